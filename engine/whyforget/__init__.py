@@ -1,0 +1,46 @@
+"""Explore and audit how an AI agent's memory forgets.
+
+The names in `__all__` are the public interface. Everything else is private and may change.
+"""
+
+from whyforget.api.loading import load_exam, load_policy, load_store
+from whyforget.compaction.loops import Drift, drift
+from whyforget.exam.gate import Check, check
+from whyforget.exam.grading import Grading, grade
+from whyforget.exam.sweep import Sweep, sweep
+from whyforget.model.errors import InputError
+from whyforget.model.events import Event
+from whyforget.model.exam import Exam, Question
+from whyforget.model.store import Store
+from whyforget.policy.explain import Explanation, explain
+from whyforget.policy.plan import Plan, cut
+from whyforget.policy.ranking import Ranking, rank
+from whyforget.policy.settings import Policy
+from whyforget.recall.search import Searcher
+
+__all__ = [
+    "Check",
+    "Drift",
+    "Event",
+    "Exam",
+    "Explanation",
+    "Grading",
+    "InputError",
+    "Plan",
+    "Policy",
+    "Question",
+    "Ranking",
+    "Searcher",
+    "Store",
+    "Sweep",
+    "check",
+    "cut",
+    "drift",
+    "explain",
+    "grade",
+    "load_exam",
+    "load_policy",
+    "load_store",
+    "rank",
+    "sweep",
+]

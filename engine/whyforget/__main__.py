@@ -1,0 +1,3 @@
+from whyforget.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Questions about a whole store or ranking."""

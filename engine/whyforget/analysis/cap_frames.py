@@ -1,0 +1,71 @@
+"""Everything that dragging the cap shows, worked out beforehand so that a page only has to paint it."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from whyforget.exam.grading import Grading
+from whyforget.exam.verdict import Verdicts
+from whyforget.model.text import shorten
+from whyforget.policy.ranking import Ranking
+
+MOST_STOPS = 300
+"""About one for each pixel of a slider. Caps between stops are worked out when asked for."""
+EITHER_SIDE = 3
+QUESTIONS_SHOWN = 48
+
+Frame = dict[str, Any]
+
+
+class CapFrames:
+    """For the ranking of one scope."""
+
+    def __init__(self, ranking: Ranking, grading: Grading | None) -> None:
+        self._verdicts = Verdicts(ranking, grading)
+        self._live = ranking.live.select("id", "content", "strength", "rank", "needs_cap", "pinned")
+        self._questions = pl.DataFrame() if grading is None else grading.questions
+        self.largest_cap = max(2, ranking.full_cap + max(2, ranking.full_cap // 5))
+
+    def at(self, cap: int) -> Frame:
+        """The verdict, and the memories on either side of the cut."""
+        verdict = self._verdicts.at(cap)
+        first = max(0, min(verdict.kept - EITHER_SIDE, self._live.height - 2 * EITHER_SIDE))
+        memories = [
+            {
+                "id": id,
+                "text": shorten(content, 90),
+                "strength": f"{strength:.3f}",
+                "rank": rank,
+                "status": "faded" if needs_cap is None else "evicted" if needs_cap > cap else "kept",
+                "pinned": pinned,
+            }
+            for id, content, strength, rank, needs_cap, pinned in self._live.slice(
+                first, 2 * EITHER_SIDE
+            ).rows()
+        ]
+        return asdict(verdict) | {"memories": memories}
+
+    def stops(self, largest: int) -> list[Frame]:
+        """Every cap up to `largest` if they are few; else an even spread, with critical breaking points."""
+        caps = set(np.linspace(1, largest, min(largest, MOST_STOPS)).round().astype(int).tolist())
+        if not self._questions.is_empty():
+            breaking = self._questions.filter("critical")["needs_cap"].drop_nulls().unique().sort().tail(20)
+            caps |= {cap - below for cap in breaking for below in (0, 1) if 1 <= cap - below <= largest}
+        return [self.at(cap) for cap in sorted(caps)]
+
+    def questions(self) -> list[Frame]:
+        """The questions to show beside the slider: the critical ones, then an even spread of the rest."""
+        if self._questions.is_empty():
+            return []
+        ordered = self._questions.sort("needs_cap", "question", nulls_last=True)
+        critical = ordered.filter("critical").tail(QUESTIONS_SHOWN)
+        others = ordered.filter(~pl.col("critical"))
+        room = min(others.height, QUESTIONS_SHOWN - critical.height)
+        spread = others[np.linspace(0, others.height - 1, room).round().astype(int)]
+        return pl.concat([critical, spread]).select("id", "text", "needs_cap", "forbidden_from").to_dicts()
+
+    @property
+    def question_count(self) -> int:
+        return self._questions.height

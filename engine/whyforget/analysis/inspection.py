@@ -1,0 +1,65 @@
+"""What a store holds, and which signals it really has."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from whyforget.model.errors import Notice
+from whyforget.model.record import WHEN_ABSENT
+from whyforget.policy.plan import Plan
+
+_GIVEN_OR_ABSENT = ("created_at", "topic", "importance", "derived_from")
+
+# The record field behind each weight of the default policy.
+SIGNAL_OF_WEIGHT = {
+    "explicit": "explicit",
+    "corroboration": "derived_from",
+    "use": "access_count",
+    "procedure": "type",
+    "activity": "activity",
+    "hearsay": "authority",
+}
+
+
+@dataclass(frozen=True)
+class Coverage:
+    given: int
+    inferred: int
+    absent: int
+
+
+@dataclass(frozen=True)
+class Inspection:
+    format: str
+    memories: int
+    live: int
+    scopes: dict[str, int]
+    signals: dict[str, Coverage]
+    problems: tuple[Notice, ...]
+
+
+def coverage(memories: pl.DataFrame) -> dict[str, Coverage]:
+    """How many of the ranked memories have each signal given, inferred or absent."""
+    signals = {}
+    for signal in (*WHEN_ABSENT, "access_count"):
+        origins = memories[f"{signal}_origin"]
+        signals[signal] = Coverage(
+            *(int((origins == origin).sum()) for origin in ("given", "inferred", "absent"))
+        )
+    for signal in _GIVEN_OR_ABSENT:
+        absent = memories[signal].null_count()
+        signals[signal] = Coverage(memories.height - absent, 0, absent)
+    return signals
+
+
+def inspect(plan: Plan) -> Inspection:
+    ranking = plan.ranking
+    memories, store = ranking.memories, ranking.store
+    return Inspection(
+        format=store.format,
+        memories=memories.height,
+        live=memories["rank"].count(),
+        scopes=store.scopes if ranking.scope is None else {ranking.scope: memories.height},
+        signals=coverage(memories),
+        problems=plan.notices,
+    )

@@ -1,0 +1,1 @@
+"""From the names that people type to stores, policies and exams."""

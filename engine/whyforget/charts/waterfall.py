@@ -1,0 +1,63 @@
+"""The why of one memory: from base through each signal to strength, in the formula's order."""
+
+import plotly.graph_objects as go
+
+from whyforget.charts.theme import FORGOTTEN, KEPT, NEUTRAL, plain, styled
+from whyforget.policy.explain import Explanation, Term
+
+MOST_STEPS = 8
+
+
+def steps_of(explanation: Explanation) -> list[Term]:
+    """The terms that moved the score, then decay. Beyond eight, the smallest are grouped."""
+    steps = [term for term in explanation.terms if round(term.value, 9)]
+    if len(steps) > MOST_STEPS:
+        largest = sorted(steps, key=lambda term: -abs(term.value))[: MOST_STEPS - 1]
+        rest = sum(term.value for term in steps if term not in largest)
+        others = Term("others", rest, f"{len(steps) - len(largest)} others", "given")
+        steps = [*(term for term in steps if term in largest), others]
+    return [*steps, explanation.decay] if explanation.decay else steps
+
+
+def waterfall(explanation: Explanation, height: int = 240) -> go.Figure:
+    steps = steps_of(explanation)
+    starts = [sum(step.value for step in steps[:index]) for index in range(len(steps))]
+    labels = [
+        plain(step.label, 34).replace(", ", ",<br>", 1) + " (inferred)" * (step.origin == "inferred")
+        for step in steps
+    ]
+    colours = [NEUTRAL if step.signal == "base" else KEPT if step.value > 0 else FORGOTTEN for step in steps]
+    rows = list(range(len(steps) + 1))
+    figure = go.Figure(
+        go.Bar(
+            orientation="h",
+            y=rows,
+            base=[*starts, 0],
+            x=[*(step.value for step in steps), explanation.strength],
+            marker_color=[*colours, KEPT if explanation.status == "kept" else FORGOTTEN],
+            width=0.62,
+            hoverinfo="skip",
+        )
+    )
+    figures = [f"{step.value:+.2f}".replace("-", "−") if step.value else "0" for step in steps]
+    for row, text in zip(rows, [*figures, f"<b>{explanation.strength:.3f}</b>"], strict=True):
+        figure.add_annotation(x=1, xref="paper", xanchor="left", y=row, text=text, showarrow=False)
+    ends = [0, explanation.strength, *(start + step.value for start, step in zip(starts, steps, strict=True))]
+    if line := explanation.line:
+        ends.append(line.strength)
+        figure.add_vline(x=line.strength, line={"dash": "dash", "width": 2, "color": NEUTRAL})
+        figure.add_annotation(
+            x=line.strength,
+            y=1,
+            yref="paper",
+            xanchor="right",
+            yanchor="bottom",
+            xshift=24,
+            text=f"{line.kind} {line.strength:.3f}",
+            showarrow=False,
+        )
+    styled(figure, height).update_layout(margin={"t": 26, "r": 52, "b": 0})
+    figure.update_xaxes(range=[min(ends), max(*ends, 0.1) * 1.04], visible=False)
+    return figure.update_yaxes(
+        tickvals=rows, ticktext=[*labels, "<b>strength</b>"], range=[len(steps) + 0.5, -0.5], showgrid=False
+    )

@@ -1,0 +1,34 @@
+"""The command line. It only presents what the engine computes."""
+
+import sys
+
+import typer
+
+from whyforget.cli import compaction, exams, recall, serve, stores
+from whyforget.cli.output import warn
+from whyforget.model.errors import InputError
+
+app = typer.Typer(
+    help="Explore and audit how an AI agent's memory forgets. With no command, opens the dashboard.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for commands in (serve, stores, exams, recall, compaction):
+    app.add_typer(commands.app)
+
+
+@app.callback(invoke_without_command=True)
+def _without_a_command(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        serve.serve_the_sample()
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Exit 0 is success, 1 a failed check, 2 bad input."""
+    try:
+        app(arguments, prog_name="whyforget")
+    except InputError as error:
+        warn(f"Error: {error}")
+        sys.exit(2)

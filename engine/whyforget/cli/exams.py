@@ -1,0 +1,86 @@
+"""Commands that judge caps by an exam."""
+
+from typing import Annotated
+
+import polars as pl
+import typer
+
+from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, graded, with_shared
+from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
+from whyforget.exam import gate
+from whyforget.exam import sweep as sweeping
+from whyforget.exam.grading import NO_LANGUAGE_MODEL, why_it_fails
+from whyforget.model.text import amount
+
+app = typer.Typer()
+Target = Annotated[float, typer.Option(help="The share of questions that are not critical that must pass.")]
+
+
+@app.command(epilog="Example: whyforget sweep priya")
+@with_shared
+def sweep(
+    shared: Shared,
+    store: StoreName,
+    exam: ExamFile = None,
+    target: Target = sweeping.TARGET,
+    margin: Annotated[float, typer.Option(help="Room to leave above the minimum cap.")] = sweeping.MARGIN,
+    confidence: Annotated[float, typer.Option(help="The certificate's confidence.")] = sweeping.CONFIDENCE,
+    as_json: AsJson = False,
+) -> None:
+    """Find the smallest cap that passes the exam, and each question's breaking point."""
+    grading = graded(shared.plan(store), exam)
+    swept = sweeping.sweep(grading, target=target, margin=margin, confidence=confidence)
+    notices = (*grading.ranking.notices, *grading.notices)
+    if as_json:
+        return print_json(
+            {
+                "minimum_cap": swept.minimum_cap,
+                "recommended_cap": swept.recommended_cap,
+                "recommended_note": swept.recommended_note,
+                "certified_cap": swept.certified_cap,
+                "certified_reason": swept.certificate.reason,
+                "problems": notices,
+                "questions": grading.questions.select(
+                    "id", "scope", "critical", "needs_cap", "reason", "wanted", "memory_id", "forbidden_from"
+                ),
+            }
+        )
+    if swept.minimum_cap is None:
+        say("No cap passes this exam.", "bold")
+    else:
+        say(f"The minimum cap is {amount(swept.minimum_cap, grading.ranking.policy.unit)}.", "bold")
+    say_setting(grading.ranking)
+    hardest_first = grading.questions.sort("critical", "needs_cap", descending=True, maintain_order=True)
+    print_table(hardest_first.select("id", "needs_cap", "reason", lost_first=pl.coalesce("memory", "wanted")))
+    say_notices(notices)
+    return say(NO_LANGUAGE_MODEL, "dim")
+
+
+@app.command(epilog="Example: whyforget check priya --cap 20 --min-margin 0.15")
+@with_shared
+def check(
+    shared: Shared,
+    store: StoreName,
+    exam: ExamFile = None,
+    target: Target = sweeping.TARGET,
+    min_margin: Annotated[float, typer.Option(help="Also fail this close above the minimum cap.")] = 0.0,
+    as_json: AsJson = False,
+) -> None:
+    """Exit 1 unless the exam passes at the cap. Made for CI."""
+    plan = shared.plan(store)
+    result = gate.check(graded(plan, exam), target=target, min_margin=min_margin)
+    because = pl.Series(
+        [why_it_fails(question, plan.cap) for question in result.failures.to_dicts()], dtype=pl.String
+    )
+    failures = result.failures.select("id", "scope", "critical", "needs_cap", "reason", because=because)
+    notices = (*plan.notices, *result.grading.notices)
+    if as_json:
+        figures = {name: getattr(result, name) for name in ("passed", "cap", "minimum_cap", "required_cap")}
+        print_json({**figures, "message": result.sentence, "problems": notices, "failures": failures})
+    else:
+        say(result.sentence, "bold")
+        say_setting(plan.ranking)
+        print_table(failures.drop("reason"))
+        say_notices(notices)
+    if not result.passed:
+        raise typer.Exit(1)

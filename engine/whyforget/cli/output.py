@@ -1,0 +1,88 @@
+"""Printing. Memory text never becomes markup or a terminal's control code."""
+
+import re
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import orjson
+import polars as pl
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from whyforget.model.errors import Notice
+from whyforget.model.text import shorten
+from whyforget.model.times import day
+from whyforget.policy.ranking import Ranking
+
+MOST_ROWS = 60
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def _text(value: object, style: str = "") -> Text:
+    return Text(_CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", str(value)), style)
+
+
+def say(sentence: str, style: str = "") -> None:
+    Console().print(_text(sentence, style), soft_wrap=True)
+
+
+def warn(sentence: str) -> None:
+    Console(stderr=True).print(_text(sentence, "red"), soft_wrap=True)
+
+
+def say_notices(notices: Iterable[Notice]) -> None:
+    for notice in notices:
+        say(f"Note: {notice.message}", "yellow")
+
+
+def say_setting(ranking: Ranking) -> None:
+    dates = set(ranking.as_of_by_scope.values())
+    when = (
+        "each scope's latest date" if len(dates) > 1 else day(ranking.as_of) if ranking.as_of else "no date"
+    )
+    say(f"{ranking.store.name} · policy {ranking.policy.name} · as of {when}", "dim")
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return "–"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int | float):
+        return f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
+    return shorten(str(value), 160)
+
+
+def print_table(rows: pl.DataFrame, most: int = MOST_ROWS) -> None:
+    """Headed by the column names. A `scope` column is left out if it tells nothing."""
+    if "scope" in rows.columns and rows["scope"].n_unique() == 1:
+        rows = rows.drop("scope")
+    if rows.is_empty():
+        return
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for name, dtype in rows.schema.items():
+        table.add_column(_text(name), justify="right" if dtype.is_numeric() else "left", overflow="fold")
+    for row in rows.head(most).iter_rows():
+        table.add_row(*(_text(_cell(value)) for value in row))
+    Console().print(table)
+    if rows.height > most:
+        say(f"… and {rows.height - most:,} more; --json lists them all.", "dim")
+
+
+def print_json(result: Mapping[str, Any]) -> None:
+    """Frames become lists of objects, and times ISO UTC."""
+
+    def frames(value: object) -> orjson.Fragment:
+        if not isinstance(value, pl.DataFrame):
+            raise TypeError(type(value))
+        times = pl.selectors.datetime().dt.strftime("%Y-%m-%dT%H:%M:%S%.fZ")
+        return orjson.Fragment(value.with_columns(times).write_json())
+
+    sys.stdout.flush()
+    sys.stdout.buffer.write(
+        orjson.dumps(result, default=frames, option=orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE)
+    )
+    sys.stdout.buffer.flush()

@@ -1,0 +1,1 @@
+"""What repeated summarising loses."""

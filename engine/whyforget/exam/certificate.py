@@ -1,0 +1,67 @@
+"""The certified cap: a distribution-free tolerance bound on the cap that unseen questions need."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import polars as pl
+
+from whyforget.model.text import count
+
+
+@dataclass(frozen=True)
+class Certificate:
+    cap: int | None
+    sampled: int
+    """Questions that have needs and are not critical."""
+    order: int | None
+    """Which of their `needs_cap`, from the smallest, is the bound."""
+    more_needed: int = 0
+    reason: str | None = None
+    """Why there is no cap."""
+
+
+def order_statistic(sampled: int, target: Fraction, confidence: Fraction) -> int | None:
+    """The least k with BinomialCDF(k − 1; sampled, target) ≥ confidence, in whole numbers throughout."""
+    hit, miss = target.numerator, target.denominator - target.numerator
+    if sampled == 0 or hit == 0:
+        return 1 if sampled else None
+    allowed = math.floor((1 - confidence) * target.denominator**sampled)
+    term, tail, least = hit**sampled, 0, None
+    for k in range(sampled, 0, -1):
+        tail += term
+        if tail > allowed:
+            break
+        least = k
+        term = term * k * miss // ((sampled - k + 1) * hit)
+    return least
+
+
+def fewest_questions(target: Fraction, confidence: Fraction) -> int:
+    """How many sampled questions any certificate takes: 29 for 90% at 95%. The target is under 1."""
+    if target == 0:
+        return 1
+    fewest = max(1, math.ceil(math.log(1 - confidence) / math.log(target)) - 1)
+    return fewest if fewest < 100_000 and target**fewest <= 1 - confidence else fewest + 1
+
+
+def certify(needs_caps: pl.Series, target: Fraction, confidence: Fraction) -> Certificate:
+    sampled = len(needs_caps)
+    if target == 1:
+        return Certificate(None, sampled, None, reason="No sample can certify a target of 100%.")
+    order = order_statistic(sampled, target, confidence)
+    if order is None:
+        fewest = fewest_questions(target, confidence)
+        reason = (
+            f"It takes {count(fewest, 'logged or randomly drawn question')}, and the exam has {sampled:,}: "
+            f"add {fewest - sampled:,} more. Hand-picked (critical) questions certify nothing."
+        )
+        return Certificate(None, sampled, None, fewest - sampled, reason)
+    cap = needs_caps.sort(nulls_last=True)[order - 1]
+    if cap is None:
+        reason = (
+            f"{needs_caps.null_count():,} of the {sampled:,} sampled questions fail at every cap, "
+            f"and a certificate allows {sampled - order:,}."
+        )
+        return Certificate(None, sampled, order, reason=reason)
+    return Certificate(cap, sampled, order)

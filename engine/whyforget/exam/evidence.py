@@ -1,0 +1,118 @@
+"""Matching an exam's needs, forbids and rules to the memories of a store."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from whyforget.model.errors import InputError
+from whyforget.model.exam import Contains, Exam, MustKeep, Reference
+from whyforget.model.text import fold, has_topic, is_one_of, mentions, phrase_pattern
+from whyforget.policy.ranking import Ranking
+
+FORBIDDEN = -1
+_QUESTION = pl.Schema(
+    {
+        "question": pl.Int64(),
+        "id": pl.String(),
+        "scope": pl.String(),
+        "text": pl.String(),
+        "critical": pl.Boolean(),
+        "rule": pl.String(),
+    }
+)
+_REFERENCE = pl.Schema(
+    {
+        "question": pl.Int64(),
+        "group": pl.Int64(),
+        "scope": pl.String(),
+        "wanted": pl.String(),
+        "by_words": pl.Boolean(),
+    }
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    questions: pl.DataFrame
+    """`question` (a number), `id`, `scope`, `text`, `critical`, and the must-keep `rule` that it stands for."""
+    links: pl.DataFrame
+    """`question`, `group` (FORBIDDEN for a forbid), what is `wanted`, and the matching `row`, null if none."""
+
+
+def find_evidence(ranking: Ranking, exam: Exam) -> Evidence:
+    """Only the ranking's scope is examined, if it has one."""
+    questions, references = _tabulate(ranking, exam)
+    memories = ranking.memories
+    by_id = references.filter(~pl.col("by_words")).join(
+        memories.select("scope", "row", wanted="id"), on=["scope", "wanted"], how="left"
+    )
+    links = pl.concat([by_id, _by_words(references.filter("by_words"), memories)]).drop("scope", "by_words")
+    first = len(exam.questions)
+    for rule in exam.rules:
+        matches = memories.filter(pl.col("retired").is_null() & matches_rule(rule)).select(
+            "row",
+            "scope",
+            question=pl.int_range(first, first + pl.len()),
+            group=pl.lit(0, pl.Int64),
+            wanted="id",
+            id=pl.lit(f"{rule.id}:") + "id",
+            text=pl.lit(f"Must keep ({rule.id})"),
+            critical=True,
+            rule=pl.lit(rule.id),
+        )
+        questions = pl.concat([questions, matches.select(list(_QUESTION))])
+        links = pl.concat([links, matches.select(links.columns)])
+        first += matches.height
+    return Evidence(questions, links)
+
+
+def matches_rule(rule: MustKeep) -> pl.Expr:
+    return (
+        mentions(pl.col("content"), rule.contains)
+        | has_topic(rule.topics)
+        | is_one_of(pl.col("type"), rule.types)
+    )
+
+
+def _tabulate(ranking: Ranking, exam: Exam) -> tuple[pl.DataFrame, pl.DataFrame]:
+    scopes = ranking.store.scopes
+    implied = next(iter(scopes)) if len(scopes) == 1 else ranking.scope
+    questions, references = [], []
+    for number, question in enumerate(exam.questions):
+        scope = implied if question.scope is None else question.scope
+        if scope is None:
+            problem = f"it names no scope, and the store has {len(scopes):,}"
+            mend = f'Add scope = "{next(iter(scopes))}" or another to it, or use --scope'
+            raise InputError(f"{exam.name}, question {question.id!r}", problem, mend)
+        # A question about a scope that the store lacks is never set aside: it fails, by name.
+        if ranking.scope not in (None, scope) and (scope in scopes or len(scopes) > 1):
+            continue
+        questions.append((number, question.id, scope, question.text, question.critical, None))
+        for group, options in [*enumerate(question.needs), (FORBIDDEN, question.forbids)]:
+            references += [(number, group, scope, *_wanted(option)) for option in options]
+    return (
+        pl.DataFrame(questions, schema=_QUESTION, orient="row"),
+        pl.DataFrame(references, schema=_REFERENCE, orient="row"),
+    )
+
+
+def _wanted(reference: Reference) -> tuple[str, bool]:
+    return (reference.contains, True) if isinstance(reference, Contains) else (reference.strip(), False)
+
+
+def _by_words(references: pl.DataFrame, memories: pl.DataFrame) -> pl.DataFrame:
+    wanted = pl.col("wanted")
+    searches = references.select("scope", "wanted").unique()
+    searches = searches.with_columns(
+        pattern=phrase_pattern(wanted), first_word=fold(wanted).str.extract(r"(\S+)")
+    )
+    texts = memories.select("scope", "row", "content").join(searches, on="scope", how="semi")
+    found = (
+        searches.lazy()
+        .join(texts.lazy().with_columns(fold(pl.col("content"))), on="scope")
+        # A plain search first, since a pattern for each row is slow.
+        .filter(pl.col("content").str.contains(pl.col("first_word"), literal=True))
+        .collect()
+        .filter(pl.col("content").str.contains(pl.col("pattern")))
+    )
+    return references.join(found.select("scope", "wanted", "row"), on=["scope", "wanted"], how="left")

@@ -1,0 +1,45 @@
+"""The gate: does the exam pass at a cap, with room to spare?"""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from whyforget.exam.grading import Grading
+from whyforget.exam.sweep import TARGET, sweep, with_margin
+from whyforget.model.text import cap_label
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    grading: Grading
+    cap: int
+    passed: bool
+    exam_passed: bool
+    """Leaving the margin aside."""
+    minimum_cap: int | None
+    required_cap: int | None
+    """The minimum with its margin."""
+    failures: pl.DataFrame
+    """Every graded question that fails, even where the target tolerates it."""
+    sentence: str
+
+
+def check(
+    grading: Grading, cap: int | None = None, *, target: float = TARGET, min_margin: float = 0.0
+) -> Check:
+    policy = grading.ranking.policy
+    cap = policy.cap if cap is None else cap
+    swept = sweep(grading, target=target)
+    with_margin(1, min_margin, "--min-margin")
+    minimum = swept.minimum_cap
+    required = None if minimum is None else with_margin(minimum, min_margin)
+    exam_passed = swept.meets(cap)
+    passed = exam_passed and required is not None and cap >= required
+    failures, total = grading.failures(cap), grading.questions.height
+    tally = f"At {cap_label(cap, policy.unit)}, {total - failures.height:,} of {total:,} questions pass."
+    if exam_passed and not passed:
+        tally += f" But a margin of {min_margin * 100:g}% over the minimum cap, {minimum:,}, takes cap {required:,}."
+    else:
+        tally += " No cap passes this exam." if minimum is None else f" The minimum cap is {minimum:,}."
+    sentence = f"{'Passed' if passed else 'Failed'}. {tally}"
+    return Check(grading, cap, passed, exam_passed, minimum, required, failures, sentence)

@@ -1,0 +1,121 @@
+"""For each question, the range of caps at which it passes. One grading answers for every cap."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from whyforget.exam.evidence import FORBIDDEN, Evidence, find_evidence
+from whyforget.model.errors import Notice
+from whyforget.model.exam import Exam
+from whyforget.model.text import count, quote, shorten
+from whyforget.policy.ranking import Ranking
+
+NO_LANGUAGE_MODEL = "The exam checks that the evidence is retrievable. It runs no language model."
+
+
+@dataclass(frozen=True, eq=False)
+class Grading:
+    """`questions` has the columns of `Evidence.questions`, and:
+
+    | Column | Meaning |
+    |---|---|
+    | `has_needs` | False for a question that only forbids. |
+    | `needs_cap` | The smallest cap that makes all its needs retrievable; null if none does. |
+    | `reason` | Why none does: `faded`, `retired` or `missing`. |
+    | `wanted`, `memory_id`, `memory`, `retired` | The need that is lost first, and its best memory. |
+    | `forbidden_from` | The smallest cap that makes a forbidden memory retrievable; null if none does. |
+    | `forbidden_id`, `forbidden` | That memory. |
+
+    `needs` has the same facts for every group of needs, each question's hardest first.
+    """
+
+    ranking: Ranking
+    exam: Exam
+    evidence: Evidence
+    questions: pl.DataFrame
+    needs: pl.DataFrame
+
+    def failures(self, cap: int) -> pl.DataFrame:
+        """The questions that fail at a cap, critical ones first, then those nearest to passing."""
+        failed = self.questions.filter(~passes_at(cap))
+        return failed.sort(
+            "critical", "needs_cap", "question", descending=[True, False, False], nulls_last=True
+        )
+
+    @cached_property
+    def notices(self) -> tuple[Notice, ...]:
+        notices = []
+        stray = self.evidence.links.filter(pl.col("group") == FORBIDDEN, pl.col("row").is_null())["wanted"]
+        if not stray.is_empty():
+            message = f"{count(len(stray), 'forbid')} matched no memory and so cannot fail, such as {stray.min()!r}."
+            notices.append(Notice("unmatched-forbid", message))
+        matched = set(self.questions["rule"].unique())
+        notices += [
+            Notice("unmatched-rule", f"The must-keep rule {rule.id!r} matches no live memory.")
+            for rule in self.exam.rules
+            if rule.id not in matched
+        ]
+        return tuple(notices)
+
+
+def passes_at(cap: int) -> pl.Expr:
+    return (pl.col("needs_cap") <= cap).fill_null(False) & (pl.col("forbidden_from") > cap).fill_null(True)
+
+
+def grade(ranking: Ranking, exam: Exam) -> Grading:
+    evidence = find_evidence(ranking, exam)
+    facts = ranking.memories.select("row", "needs_cap", "retired", "rank", memory_id="id", memory="content")
+    reason = (
+        pl.when(pl.col("needs_cap").is_not_null())
+        .then(None)
+        .when(pl.col("row").is_null() | (pl.col("retired") == "future"))
+        .then(pl.lit("missing"))
+        .when(pl.col("retired").is_not_null())
+        .then(pl.lit("retired"))
+        .otherwise(pl.lit("faded"))
+    )
+    best = (
+        evidence.links.join(facts, on="row", how="left")
+        .sort("question", "group", "needs_cap", "rank", "row", "wanted", nulls_last=True)
+        .unique(["question", "group"], keep="first", maintain_order=True)
+    )
+    needs = (
+        best.filter(pl.col("group") != FORBIDDEN)
+        .with_columns(reason=reason)
+        .sort("question", "needs_cap", "group", descending=[False, True, False], nulls_last=False)
+    )
+    hardest = needs.unique("question", keep="first").select(
+        "question", "needs_cap", "reason", "wanted", "memory_id", "memory", "retired", has_needs=True
+    )
+    forbidden = best.filter(pl.col("group") == FORBIDDEN, pl.col("needs_cap").is_not_null()).select(
+        "question", forbidden_from="needs_cap", forbidden_id="memory_id", forbidden="memory"
+    )
+    questions = (
+        evidence.questions.join(hardest, on="question", how="left", maintain_order="left")
+        .join(forbidden, on="question", how="left", maintain_order="left")
+        .with_columns(pl.col("has_needs").fill_null(False))
+        .with_columns(needs_cap=pl.when("has_needs").then("needs_cap").otherwise(1))
+    )
+    return Grading(ranking, exam, evidence, questions, needs)
+
+
+def question_name(question: Mapping[str, Any]) -> str:
+    """A graded question as the subject of a sentence: by its id if that is a word, else by its text."""
+    if question["rule"]:
+        return f"the must-keep rule {quote(question['rule'], 30)}"
+    if len(question["id"]) <= 24 and not any(character.isdigit() for character in question["id"]):
+        return f"the {question['id']} question"
+    return quote(question["text"], 50) if question["text"] else f"question {shorten(question['id'], 30)}"
+
+
+def why_it_fails(question: Mapping[str, Any], cap: int, width: int = 80) -> str:
+    """A clause, such as "“Ana is vegan” is evicted", for a graded question that fails at the cap."""
+    if question["needs_cap"] is not None and question["needs_cap"] <= cap:
+        return f"the forbidden {quote(question['forbidden'], width)} is retrievable"
+    if question["memory"] is None:
+        return f"no memory matches {quote(question['wanted'], width)}"
+    lost = {None: "is evicted", "faded": "has faded", "missing": "is not stored yet"}
+    return f"{quote(question['memory'], width)} {lost.get(question['reason']) or 'is ' + question['retired']}"

@@ -1,0 +1,102 @@
+"""The exam at every cap at once, and the caps that follow from it."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from whyforget.exam.certificate import Certificate, certify
+from whyforget.exam.grading import Grading
+from whyforget.model.errors import InputError
+
+TARGET = 0.9
+MARGIN = 0.15
+CONFIDENCE = 0.95
+
+
+def exact(number: float) -> Fraction:
+    """The decimal that was typed, so that 20 × 1.15 is 23 and not a hair more or less."""
+    return Fraction(str(number))
+
+
+def with_margin(cap: int, margin: float, option: str = "--margin") -> int:
+    if not 0 <= margin <= 1000:
+        raise InputError(option, f"{margin:g} is out of range", "Use a share of 0 or more, such as 0.15")
+    return math.ceil(cap * (1 + exact(margin)))
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    grading: Grading
+    target: float
+    margin: float
+    confidence: float
+    curve: pl.DataFrame
+    """A row for each `cap` at which something changes, from 1: questions `passed`, of which
+    `critical_passed`, and whether that `meets` the test. Each row holds until the next."""
+    minimum_cap: int | None
+    recommended_cap: int | None
+    recommended_note: str | None
+    """Why the recommended cap has less than its margin."""
+    certificate: Certificate
+
+    @property
+    def certified_cap(self) -> int | None:
+        return self.certificate.cap
+
+    def meets(self, cap: int) -> bool:
+        """Whether every critical question passes at the cap, and at least `target` of the others."""
+        return bool(self.curve.filter(pl.col("cap") <= cap)["meets"][-1])
+
+
+def passing(questions: pl.DataFrame, caps: NDArray[np.int64]) -> NDArray[np.int64]:
+    """How many of the graded questions pass at each cap."""
+    possible = questions.filter(pl.col("needs_cap") < pl.col("forbidden_from").fill_null(2**62))
+    opened, closed = (
+        np.searchsorted(possible[edge].drop_nulls().sort().to_numpy(), caps, side="right")
+        for edge in ("needs_cap", "forbidden_from")
+    )
+    return np.asarray(opened - closed, dtype=np.int64)
+
+
+def sweep(
+    grading: Grading, *, target: float = TARGET, margin: float = MARGIN, confidence: float = CONFIDENCE
+) -> Sweep:
+    if not 0 <= target <= 1:
+        raise InputError("--target", f"{target:g} is out of range", "Use a share from 0 to 1, such as 0.9")
+    if not 0 < confidence < 1:
+        raise InputError(
+            "--confidence", f"{confidence:g} is out of range", "Use a share between 0 and 1, such as 0.95"
+        )
+    with_margin(1, margin)
+    questions = grading.questions
+    if questions.is_empty():
+        problem = "no question applies to these memories, so nothing would be checked"
+        raise InputError(grading.exam.name, problem, "Add a question, or choose another scope")
+    edges = pl.concat([pl.Series([1]), questions["needs_cap"], questions["forbidden_from"]])
+    caps = edges.drop_nulls().unique().sort().to_numpy()
+    critical, others = questions.filter("critical"), questions.filter(~pl.col("critical"))
+    critical_passed, others_passed = passing(critical, caps), passing(others, caps)
+    meets = (critical_passed == critical.height) & (others_passed >= math.ceil(others.height * exact(target)))
+    curve = pl.DataFrame(
+        {
+            "cap": caps,
+            "passed": critical_passed + others_passed,
+            "critical_passed": critical_passed,
+            "meets": meets,
+        }
+    )
+    minimum = int(caps[meets][0]) if meets.any() else None
+    recommended, note = (None, None) if minimum is None else _recommend(curve, with_margin(minimum, margin))
+    certificate = certify(others.filter("has_needs")["needs_cap"], exact(target), exact(confidence))
+    return Sweep(grading, target, margin, confidence, curve, minimum, recommended, note, certificate)
+
+
+def _recommend(curve: pl.DataFrame, wished: int) -> tuple[int, str | None]:
+    last_cap = (pl.col("cap").shift(-1) - 1).fill_null(wished)
+    best = int(curve.filter(pl.col("cap") <= wished).select(last_cap.filter("meets").max()).item())
+    note = f"Lowered from {wished:,}: above {best:,} a forbidden memory becomes retrievable."
+    return best, None if best == wished else note

@@ -1,0 +1,113 @@
+"""What a cap does, in a sentence."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from whyforget.exam.grading import Grading, question_name, why_it_fails
+from whyforget.model.text import amount, cap_label, count, quote
+from whyforget.policy.ranking import Ranking
+
+Tone = Literal["good", "loss", "bad"]
+_NEVER = 2**62
+
+
+@dataclass(frozen=True)
+class Verdict:
+    cap: int
+    tone: Tone
+    """`loss` if memories are evicted, `bad` if a question fails."""
+    headline: str
+    detail: str
+    kept: int
+    evicted: int
+    faded: int
+    passed: int | None
+    """Questions; None without an exam."""
+
+
+class Verdicts:
+    """Prepared once for a ranking, after which the verdict at any cap costs a few binary searches."""
+
+    def __init__(self, ranking: Ranking, grading: Grading | None = None) -> None:
+        self._ranking = ranking
+        memories = ranking.memories.select("needs_cap", "size", "content", "faded")
+        self._contenders = memories.drop_nulls("needs_cap").sort("needs_cap", maintain_order=True)
+        self._needs_cap = self._contenders["needs_cap"].to_numpy()
+        self._filled = np.concatenate([[0], self._contenders["size"].cum_sum().to_numpy()])
+        self._faded = int(memories["faded"].sum())
+        self._one_scope = ranking.scope is not None or len(ranking.store.scopes) == 1
+        self._questions = None
+        if grading is not None and not grading.questions.is_empty():
+            # Critical questions first, and among them the one that has only just broken.
+            self._questions = grading.questions.sort(
+                ~pl.col("critical"), "needs_cap", "question", nulls_last=True
+            )
+            self._opens = self._questions["needs_cap"].fill_null(_NEVER).to_numpy()
+            self._closes = self._questions["forbidden_from"].fill_null(_NEVER).to_numpy()
+
+    def at(self, cap: int) -> Verdict:
+        kept = int(np.searchsorted(self._needs_cap, cap, side="right"))
+        evicted = len(self._needs_cap) - kept
+        opening = self._eviction(cap, evicted) if evicted else self._headroom(cap)
+        passed = None
+        tone: Tone = "loss" if evicted else "good"
+        if self._questions is None:
+            first = f", starting with {quote(self._contenders['content'][kept], 70)}" if evicted else ""
+            headline = f"{opening}{first}."
+        else:
+            passed = int(((self._opens <= cap) & (cap < self._closes)).sum())
+            headline = self._with_exam(self._questions, opening, cap, passed, evicted)
+            tone = "bad" if passed < self._questions.height else tone
+        detail = self._detail(cap, kept, evicted)
+        return Verdict(cap, tone, headline, detail, kept, evicted, self._faded, passed)
+
+    def _eviction(self, cap: int, evicted: int) -> str:
+        lost = count(evicted, "more memory" if self._faded else "memory")
+        return f"At {cap_label(cap, self._ranking.policy.unit)}, {lost} {'is' if evicted == 1 else 'are'} forgotten"
+
+    def _headroom(self, cap: int) -> str:
+        unit = self._ranking.policy.unit
+        room = cap - (self._ranking.full_cap if len(self._needs_cap) else 0)
+        name = cap_label(cap, unit).capitalize()
+        if room < 0:
+            return f"{name} is exceeded by pins alone, which all stay"
+        where = "" if self._one_scope else " in the fullest scope"
+        spare = (
+            f"there is room for {amount(room, unit).replace(' ', ' more ', 1)}"
+            if room
+            else "there is no room left"
+        )
+        return f"{name} does not bind: nothing is evicted, and {spare}{where}"
+
+    def _with_exam(self, questions: pl.DataFrame, opening: str, cap: int, passed: int, evicted: int) -> str:
+        total = questions.height
+        if passed == total:
+            everyone = {1: "the question passes", 2: "both questions pass"}.get(
+                total, f"all {total:,} questions pass"
+            )
+            return f"{opening}, but {everyone}." if evicted else f"{opening}. {everyone.capitalize()}."
+        broken = (self._opens > cap) & (self._opens < _NEVER)
+        by_cap = int(broken.sum())
+        failing = broken if by_cap else (self._opens > cap) | (self._closes <= cap)
+        question = questions.row(int(failing.argmax()), named=True)
+        name, because = question_name(question), why_it_fails(question, cap, 60)
+        if by_cap == 1:
+            return f"{opening} and {name} breaks, because {because}."
+        if by_cap:
+            return f"{opening} and {by_cap:,} of {total:,} questions break, among them {name}, because {because}."
+        which = name if total - passed == 1 else f"{total - passed:,} of {total:,} questions fail; {name}"
+        return f"{opening}. Still, {which} fails, because {because}."
+
+    def _detail(self, cap: int, kept: int, evicted: int) -> str:
+        faded = f"{self._faded:,} faded" + (", which no cap brings back" if self._faded else "")
+        parts = [
+            f"{kept:,} of {kept + evicted + self._faded:,} live memories retrievable",
+            f"{evicted:,} evicted",
+            faded,
+        ]
+        if self._one_scope:
+            parts.append(f"cap {self._filled[kept] / cap:.0%} full")
+        return " · ".join([*parts, f"all {self._ranking.memories.height:,} still stored"])

@@ -1,0 +1,1 @@
+"""Files in, stores and exams out. Nothing here writes to a source."""

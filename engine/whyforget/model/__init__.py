@@ -1,0 +1,1 @@
+"""The data that everything else works on: stores, events, exams and text."""

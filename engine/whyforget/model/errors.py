@@ -1,0 +1,52 @@
+"""The one error that users see, and the notices that do not stop a run."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import pydantic
+
+
+class InputError(ValueError):
+    """Bad input: where it is, what is wrong with it, and how to mend it."""
+
+    def __init__(self, place: str, problem: str, mend: str) -> None:
+        super().__init__(place, problem, mend)
+        self.place = place
+        self.problem = problem
+        self.mend = mend
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.problem}. {self.mend}."
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something the user should know about a result, which does not stop it."""
+
+    kind: str
+    message: str
+
+
+def choose_from(given: str, choices: Iterable[str]) -> str:
+    """The mend for a name that is not among the choices."""
+    names = list(choices)
+    if close := difflib.get_close_matches(given, names, n=1):
+        return f"Perhaps you meant {close[0]!r}"
+    shown = ", ".join(name or '""' for name in names[:20])
+    return f"Use one of: {shown}" + (f" and {len(names) - 20:,} more" if len(names) > 20 else "")
+
+
+def describe_invalid(error: pydantic.ValidationError) -> str:
+    """Every fault that Pydantic found, in one clause."""
+    faults = []
+    for fault in error.errors()[:8]:
+        key = ".".join(str(part) for part in fault["loc"])
+        if fault["type"] == "extra_forbidden":
+            faults.append(f"{key} is not a known key")
+        elif fault["type"] == "missing":
+            faults.append(f"{key} is missing")
+        else:
+            message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+            faults.append(f"{key} {message}, not {fault['input']!r:.60}" if key else message)
+    return "; ".join(faults)

@@ -1,0 +1,33 @@
+"""Dated things that happen to a memory. Usage logs, the ledger and what-ifs all speak this language."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+import polars as pl
+
+from whyforget.model.record import TIME
+
+EventKind = Literal["use", "confirm", "pin", "unpin", "retype", "supersede"]
+EVENT = pl.Schema(
+    {"scope": pl.String(), "id": pl.String(), "kind": pl.String(), "at": TIME, "value": pl.String()}
+)
+
+
+@dataclass(frozen=True)
+class Event:
+    """`value` is the new type for `retype`, and the successor's id for `supersede`.
+
+    An event with no time is a what-if: it happens on the as-of date, whichever that is.
+    """
+
+    scope: str
+    id: str
+    kind: EventKind
+    at: datetime | None = None
+    value: str | None = None
+
+
+def event_frame(events: Iterable[Event] = ()) -> pl.DataFrame:
+    return pl.DataFrame([vars(event) for event in events], schema=EVENT)

@@ -1,0 +1,95 @@
+"""An exam: questions, and the memories that each one needs within reach."""
+
+import hashlib
+from collections import Counter
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
+
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, populate_by_name=True)
+
+
+class Contains(_Part):
+    """Any memory with these words, so that an exam outlives ids."""
+
+    contains: Words
+
+
+Reference = str | Contains
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+class Question(_Part):
+    id: Words
+    scope: str | None = None
+    text: str = ""
+    needs: tuple[Annotated[tuple[Reference, ...], Field(min_length=1)], ...] = ()
+    """Every group is needed; any one memory of a group will do."""
+    forbids: tuple[Reference, ...] = ()
+    critical: bool = True
+
+    @field_validator("needs", mode="before")
+    @classmethod
+    def _lone_need_is_a_group(cls, needs: Any) -> Any:
+        return [_listed(group) for group in _listed(needs)]
+
+    @field_validator("forbids", mode="before")
+    @classmethod
+    def _lone_forbid_is_a_list(cls, forbids: Any) -> Any:
+        return _listed(forbids)
+
+    @model_validator(mode="after")
+    def _can_fail(self) -> Self:
+        if not self.needs and not self.forbids:
+            raise ValueError("it has neither needs nor forbids, so it could never fail")
+        return self
+
+
+class MustKeep(_Part):
+    """A rule that stands for one critical question per matching live memory, in every scope.
+
+    A memory matches if it has any of the words, topics or types.
+    """
+
+    id: Words
+    contains: tuple[Words, ...] = ()
+    topics: tuple[Words, ...] = ()
+    types: tuple[Words, ...] = ()
+
+    @field_validator("contains", "topics", "types", mode="before")
+    @classmethod
+    def _lone_word_is_a_list(cls, words: Any) -> Any:
+        return _listed(words)
+
+    @model_validator(mode="after")
+    def _can_match(self) -> Self:
+        if not (self.contains or self.topics or self.types):
+            raise ValueError("it has none of contains, topics and types, so it matches nothing")
+        return self
+
+
+class Exam(_Part):
+    questions: tuple[Question, ...] = Field(default=(), alias="question")
+    rules: tuple[MustKeep, ...] = Field(default=(), alias="must_keep")
+    name: str = Field(default="exam", exclude=True)
+
+    @model_validator(mode="after")
+    def _ids_are_unique(self) -> Self:
+        names = [(question.scope, question.id) for question in self.questions]
+        names += [(None, rule.id) for rule in self.rules]
+        for (_, name), times in Counter(names).most_common(1):
+            if times > 1:
+                raise ValueError(f"the id {name!r} is used {times} times")
+        return self
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.model_dump_json(by_alias=True).encode()).hexdigest()

@@ -1,0 +1,93 @@
+"""A store: records plus dated events."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from functools import cached_property
+
+import polars as pl
+
+from whyforget.model.errors import InputError, Notice, choose_from
+from whyforget.model.events import Event, event_frame
+from whyforget.model.exam import Exam
+from whyforget.model.record import TIME
+from whyforget.model.state import derive_state
+from whyforget.model.times import AsOf, parse_as_of
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Store:
+    """An agent's memories, exactly as their source gave them. It never changes."""
+
+    name: str
+    format: str
+    records: pl.DataFrame
+    """One row a memory, in file order, with the columns of `RECORD`."""
+    fingerprint: str = ""
+    """SHA-256 of everything that the store was made from. Caches key on this, never on a frame."""
+    events: pl.DataFrame = field(default_factory=event_frame)
+    inferred: pl.DataFrame | None = None
+    """Row for row with `records`: `<signal>_inferred`, `<signal>_rule` and `<signal>_words`."""
+    uses_logged: bool = False
+    """A usage log came with the store, so a memory that it omits is known to be unused."""
+    default_as_of: AsOf = "latest"
+    exam: Exam | None = None
+    """The exam that came with the store, if any."""
+    notices: tuple[Notice, ...] = ()
+
+    def __len__(self) -> int:
+        return self.records.height
+
+    def __repr__(self) -> str:
+        return f"<Store {self.name!r}: {len(self):,} memories, format {self.format}>"
+
+    @cached_property
+    def scopes(self) -> dict[str, int]:
+        """How many records each scope has, in order of first appearance."""
+        return dict(self.records.group_by("scope", maintain_order=True).len().iter_rows())
+
+    @cached_property
+    def latest_per_scope(self) -> dict[str, datetime | None]:
+        """Each scope's newest creation, confirmation, use or deletion."""
+        newest = pl.max_horizontal("created_at", "confirmed_at", "last_used_at", "deleted_at")
+        events = self.events.filter(pl.col("scope").is_in(list(self.scopes))).select("scope", "at")
+        times = pl.concat([self.records.select("scope", at=newest), events])
+        return dict(times.group_by("scope", maintain_order=True).agg(pl.col("at").max()).iter_rows())
+
+    @property
+    def latest(self) -> datetime | None:
+        return max(filter(None, self.latest_per_scope.values()), default=None)
+
+    def one_scope(self, scope: str | None) -> str:
+        """The scope meant, for work that cannot cross scopes."""
+        if scope is None and len(self.scopes) > 1:
+            problem = f"this store has {len(self.scopes):,} scopes, and this works within one"
+            raise InputError(self.name, problem, f"Add --scope. {choose_from('', self.scopes)}")
+        if scope is not None and scope not in self.scopes:
+            raise InputError(self.name, f"there is no scope {scope!r}", choose_from(scope, self.scopes))
+        return next(iter(self.scopes)) if scope is None else scope
+
+    def at(
+        self,
+        as_of: str | date | None = None,
+        extra_events: Iterable[Event] = (),
+        *,
+        scope: str | None = None,
+    ) -> pl.DataFrame:
+        """Every memory as it stood on a date (see `model.state`). Later events are ignored."""
+        memories = self.records if self.inferred is None else self.records.hstack(self.inferred)
+        memories = memories.with_row_index("row")
+        if scope is not None:
+            memories = memories.filter(pl.col("scope") == self.one_scope(scope))
+        when = self.default_as_of if as_of is None else parse_as_of(as_of)
+        events = pl.concat([self.events, event_frame(extra_events)])
+        return derive_state(
+            memories.with_columns(as_of=self._date(when)), events, uses_logged=self.uses_logged
+        )
+
+    def _date(self, when: AsOf) -> pl.Expr:
+        if when == "latest-per-scope":
+            latest = self.latest_per_scope
+            dates = pl.Series(list(latest.values()), dtype=TIME)
+            return pl.col("scope").replace_strict(list(latest), dates, return_dtype=TIME)
+        return pl.lit(self.latest if when == "latest" else when, TIME)

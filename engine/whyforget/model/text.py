@@ -1,0 +1,97 @@
+"""Memory text: its size, finding words in it, and quoting it in sentences."""
+
+from collections.abc import Sequence
+from typing import Literal, get_args
+
+import polars as pl
+
+Unit = Literal["memories", "tokens", "characters", "bytes", "lines"]
+UNITS: tuple[Unit, ...] = get_args(Unit)
+CHARACTERS_PER_TOKEN = 4
+UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
+
+
+def size_in(unit: Unit) -> pl.Expr:
+    """How much of a cap each memory uses."""
+    content = pl.col("content")
+    lines = content.str.strip_suffix("\n").str.count_matches("\n", literal=True) + 1
+    sizes = {
+        "memories": pl.lit(1),
+        "tokens": (content.str.len_chars() + CHARACTERS_PER_TOKEN - 1) // CHARACTERS_PER_TOKEN,
+        "characters": content.str.len_chars(),
+        "bytes": pl.coalesce("size_bytes", content.str.len_bytes()),
+        "lines": pl.coalesce("size_lines", lines),
+    }
+    return sizes[unit].cast(pl.Int64)
+
+
+def fold(text: pl.Expr) -> pl.Expr:
+    """Text with letter case and Unicode spelling made uniform."""
+    return text.str.normalize("NFKC").str.to_lowercase().str.replace_all("’", "'", literal=True)
+
+
+def phrase_pattern(phrase: pl.Expr) -> pl.Expr:
+    """A regular expression that finds the phrase at the start of a word of folded text.
+
+    So "allerg" finds "allergic", while "eat" does not find "meat".
+    """
+    folded = fold(phrase).str.strip_chars()
+    escaped = folded.str.escape_regex().str.replace_all(r"\s+", r"\s+")
+    starts_a_word = folded.str.contains(rf"^[\w--[{UNSPACED_SCRIPTS}]]")
+    return pl.when(starts_a_word).then(rf"(?:^|[\W_{UNSPACED_SCRIPTS}])" + escaped).otherwise(escaped)
+
+
+def mentions(text: pl.Expr, phrases: Sequence[str]) -> pl.Expr:
+    """Whether the text has any of the phrases, whatever the letter case."""
+    if not phrases:
+        return pl.lit(False)
+    patterns = pl.DataFrame({"phrase": list(phrases)}).select(phrase_pattern(pl.col("phrase"))).to_series()
+    return fold(text).str.contains("|".join(patterns))
+
+
+def is_one_of(label: pl.Expr, names: Sequence[str]) -> pl.Expr:
+    """Whether a type or topic is among the names, whatever the letter case."""
+    if not names:
+        return pl.lit(False)
+    wanted = [name.strip().lower() for name in names]
+    return label.str.strip_chars().str.to_lowercase().is_in(wanted).fill_null(False)
+
+
+def has_topic(names: Sequence[str]) -> pl.Expr:
+    """Whether a memory has any of the topics. Several topics share the field, separated by commas."""
+    if not names:
+        return pl.lit(False)
+    any_part = pl.col("topic").str.split(",").list.eval(is_one_of(pl.element(), names)).list.any()
+    return is_one_of(pl.col("topic"), names) | any_part.fill_null(False)
+
+
+def shorten(text: str, width: int = 80) -> str:
+    """One line of at most `width` characters."""
+    line = " ".join(text[: width * 8].split())
+    return line if len(line) <= width else line[: width - 1].rstrip() + "…"
+
+
+def quote(text: str, width: int = 80) -> str:
+    return f"“{shorten(text, width)}”"
+
+
+def count(number: int, singular: str, plural: str | None = None) -> str:
+    """Such as "1 memory" or "1,200 memories"."""
+    if plural is None:
+        plural = singular[:-1] + "ies" if singular.endswith("ry") else singular + "s"
+    return f"{number:,} {singular if number == 1 else plural}"
+
+
+def amount(number: int, unit: Unit) -> str:
+    """A size with its unit, tokens being labelled as the estimate that they are."""
+    singular = {"memories": "memory", "tokens": "estimated token"}.get(unit, unit[:-1])
+    return count(number, singular)
+
+
+def cap_label(cap: int, unit: Unit) -> str:
+    """Such as "cap 16" or "cap 2,048 estimated tokens"."""
+    return f"cap {cap:,}" if unit == "memories" else f"cap {amount(cap, unit)}"
+
+
+def join_and(parts: Sequence[str], word: str = "and") -> str:
+    return f" {word} ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

@@ -1,0 +1,1 @@
+"""Policies: from a store to a ranking, a plan and an explanation."""

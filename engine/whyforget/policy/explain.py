@@ -1,0 +1,178 @@
+"""Why a memory has its status, read from the very columns that ranked it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from whyforget.model.errors import InputError
+from whyforget.model.text import cap_label, join_and, quote
+from whyforget.model.times import day
+from whyforget.policy.plan import Plan, cut
+from whyforget.policy.remedies import Remedy, find_remedies
+from whyforget.policy.scorer import TERM, Row
+
+
+@dataclass(frozen=True)
+class Term:
+    signal: str
+    value: float
+    label: str
+    origin: str
+    """`given`, `inferred` or `absent`. An absent signal adds nothing, but is not known to be zero."""
+    evidence: str = ""
+
+
+@dataclass(frozen=True)
+class Line:
+    """The strength that decided the memory's status."""
+
+    kind: Literal["floor", "weakest survivor", "first evicted"]
+    strength: float
+    id: str | None = None
+    content: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation:
+    scope: str
+    id: str
+    content: str
+    status: str
+    tier: str | None
+    cause: Literal["simulated", "recorded"]
+    """`recorded` only where the source itself retired the memory."""
+    recorded_by: Literal["source"] | None
+    rank: int | None
+    salience: float
+    strength: float
+    terms: tuple[Term, ...]
+    """They sum to `salience`."""
+    decay: Term | None
+    """From `salience` to `strength`."""
+    line: Line | None
+    tie_break: str | None
+    """How a tie with the memory across the cut was settled, if there was one."""
+    sentence: str
+    remedies: tuple[Remedy, ...]
+
+    @property
+    def absent(self) -> list[str]:
+        return [term.signal for term in self.terms if term.origin == "absent"]
+
+    @property
+    def remedy_sentence(self) -> str:
+        texts = [remedy.text for remedy in self.remedies]
+        return f"What would save it: {join_and(texts, 'or')}." if texts else ""
+
+
+def explain(plan: Plan, id: str, scope: str | None = None) -> Explanation:
+    ranking = plan.ranking.within(scope)
+    plan = plan if ranking is plan.ranking else cut(ranking, plan.cap)
+    memory = plan.memories.filter(id=id)
+    if memory.is_empty():
+        raise InputError(ranking.store.name, f"there is no memory {id!r}", "See `plan` for the ids")
+    row = memory.row(0, named=True)
+    wordings = ranking.scorer.word(row, ranking.policy)
+    values = {name.removeprefix(TERM): value for name, value in row.items() if name.startswith(TERM)}
+    values["decay"] = row["strength"] - row["salience"]
+    terms = {signal: Term(signal, values[signal], **vars(wording)) for signal, wording in wordings.items()}
+    decay = terms.pop("decay", None)
+    rival = _across_the_cut(plan, row)
+    line = _line(plan, row, rival)
+    recorded = row["retired"] is not None and row["status"] != "future"
+    return Explanation(
+        **{
+            name: row[name]
+            for name in ("scope", "id", "content", "status", "tier", "rank", "salience", "strength")
+        },
+        cause="recorded" if recorded else "simulated",
+        recorded_by="source" if recorded else None,
+        terms=tuple(terms.values()),
+        decay=decay,
+        line=line,
+        tie_break=_tie_break(row, rival),
+        sentence=_retired_sentence(plan, row) if row["retired"] else _live_sentence(plan, row, line),
+        remedies=tuple(find_remedies(plan, memory)),
+    )
+
+
+def at_the_cut(plan: Plan) -> str | None:
+    """The id of the memory most worth explaining in one scope: the last one evicted, else the next to go."""
+    live = plan.ranking.live.select("id", "needs_cap")
+    evicted = live.filter(pl.col("needs_cap") > plan.cap).head(1)
+    ids = pl.concat([evicted, live.drop_nulls().tail(1), live.head(1)])["id"]
+    return None if ids.is_empty() else str(ids[0])
+
+
+def _across_the_cut(plan: Plan, row: Row) -> Row | None:
+    """The nearest unpinned memory on the other side of the cap."""
+    if row["status"] not in ("kept", "evicted") or row["pinned"]:
+        return None
+    contenders = plan.ranking.live.filter(~pl.col("pinned"))
+    fits = pl.col("needs_cap") <= plan.cap
+    rival = (
+        contenders.filter(fits).tail(1) if row["status"] == "evicted" else contenders.filter(~fits).head(1)
+    )
+    return None if rival.is_empty() else rival.row(0, named=True)
+
+
+def _line(plan: Plan, row: Row, rival: Row | None) -> Line | None:
+    if rival is not None:
+        kind: Literal["weakest survivor", "first evicted"]
+        kind = "weakest survivor" if row["status"] == "evicted" else "first evicted"
+        return Line(kind, rival["strength"], rival["id"], rival["content"])
+    floor = plan.ranking.scorer.floor(plan.ranking.policy)
+    decided_by_floor = row["status"] in ("kept", "faded") and not row["pinned"]
+    return Line("floor", floor) if floor and decided_by_floor else None
+
+
+def _tie_break(row: Row, rival: Row | None) -> str | None:
+    if rival is None or rival["sort_key"] != row["sort_key"]:
+        return None
+    rule = (
+        "the newer one stays"
+        if rival["clock"] != row["clock"]
+        else "they are equally old, so the lower id stays"
+    )
+    return f"A tie-break decided it: it scores the same as {quote(rival['content'], 50)}; {rule}."
+
+
+def _apart(first: float, second: float) -> tuple[str, str]:
+    """Two strengths, with as many decimals as it takes to see that they differ."""
+    decimals = next((places for places in range(3, 10) if f"{first:.{places}f}" != f"{second:.{places}f}"), 3)
+    return f"{first:.{decimals}f}", f"{second:.{decimals}f}"
+
+
+def _live_sentence(plan: Plan, row: Row, line: Line | None) -> str:
+    cap = cap_label(plan.cap, plan.ranking.policy.unit)
+    strength, bound = _apart(row["strength"], line.strength if line else -1)
+    if row["pinned"]:
+        how = "protected by the policy" if row["protected"] else "pinned"
+        return f"Kept: it is {how}, so it never fades and no cap evicts it."
+    if row["status"] == "faded":
+        under = (
+            f"its strength, {strength}, is under the floor of {bound}" if line else "the policy lets it go"
+        )
+        return f"Faded: {under}. No cap brings it back, but it is still stored."
+    if row["status"] == "kept":
+        lowest = cap_label(row["needs_cap"], plan.ranking.policy.unit)
+        goes = f"It is evicted below {lowest}." if row["needs_cap"] > 1 else "No cap evicts it."
+        return f"Kept: with strength {strength} it ranks {row['rank']:,}, within {cap}. {goes}"
+    if line is not None:
+        return f"Evicted: with strength {strength} it ranks {row['rank']:,}, past {cap}. The weakest survivor has {bound}."
+    blocker = "it is larger than the cap" if row["size"] > plan.cap else "what ranks above it leaves no room"
+    return f"Evicted: it ranks {row['rank']:,}, and at {cap} {blocker}."
+
+
+def _retired_sentence(plan: Plan, row: Row) -> str:
+    status = row["status"]
+    if status == "future":
+        return f"Not yet stored: it was created on {day(row['created_at'])}, after the as-of date."
+    at = row[{"deleted": "deleted_at", "superseded": "invalid_at", "expired": "expires_at"}[status]]
+    successor = plan.memories.filter(pl.col("id") == pl.lit(row["superseded_by"], pl.String))
+    by = ""
+    if status == "superseded" and not successor.is_empty():
+        by, at = f" by {quote(successor['content'][0], 60)}", at or successor["created_at"][0]
+    when = f"on {day(at)}" if at else "on a date that it does not give"
+    return f"{status.capitalize()}{by}: the source records this {when}. No policy or cap decided it."

@@ -1,0 +1,13 @@
+"""Every scorer, by the name that `--policy` takes."""
+
+from whyforget.model.errors import InputError, choose_from
+from whyforget.policy.scorer import Scorer
+from whyforget.policy.scorers import default
+
+SCORERS: dict[str, Scorer] = {scorer.name: scorer for scorer in (default.SCORER,)}
+
+
+def scorer_named(name: str, place: str = "--policy") -> Scorer:
+    if name not in SCORERS:
+        raise InputError(place, f"there is no policy named {name!r}", choose_from(name, SCORERS))
+    return SCORERS[name]

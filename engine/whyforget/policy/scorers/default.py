@@ -1,0 +1,133 @@
+"""The default policy: salience from named signals, decaying by a half-life for each type.
+
+salience = clamp(sum of terms, 0, 1)
+strength = salience × 0.5 ^ max(0, age ÷ half-life − uses)
+"""
+
+import math
+
+import polars as pl
+
+from whyforget.model.errors import Notice
+from whyforget.model.record import DEFAULT_TYPE, HEARSAY_BELOW
+from whyforget.model.text import count, join_and
+from whyforget.policy.scorer import DECIMALS, TERM, Row, Scorer, Wording
+from whyforget.policy.settings import Policy
+
+_TYPE = pl.col("type").str.to_lowercase()
+
+
+def half_life_days(policy: Policy) -> pl.Expr:
+    """Each memory's half-life; infinite for a type that never fades."""
+    days = {
+        name: math.inf if life == "never" else float(life) for name, life in policy.half_life_days.items()
+    }
+    return _TYPE.replace_strict(days, default=days[DEFAULT_TYPE], return_dtype=pl.Float64)
+
+
+def _weighted(value: pl.Expr, weight: float) -> pl.Expr:
+    product = value.cast(pl.Float64) * weight
+    return pl.when(product != 0).then(product).otherwise(0.0)  # never −0.0
+
+
+def _score(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+    weights = policy.salience
+    inputs = {
+        "base": pl.lit(1.0),
+        "explicit": pl.col("explicit"),
+        "corroboration": pl.col("sources"),
+        "use": pl.col("access_count"),
+        "procedure": _TYPE == "procedural",
+        "activity": pl.col("activity"),
+        "hearsay": pl.col("authority") < HEARSAY_BELOW,
+    }
+    terms = {TERM + name: _weighted(value, getattr(weights, name)) for name, value in inputs.items()}
+    total = pl.sum_horizontal(*terms).round(DECIMALS)
+    half_lives = (pl.col("age_days") / pl.col("half_life_days") - pl.col("access_count")).clip(lower_bound=0)
+    decay = pl.when("pinned").then(1.0).otherwise(0.5 ** half_lives.fill_null(0))
+    return (
+        state.lazy()
+        .with_columns(
+            sources=pl.col("derived_from").list.n_unique().fill_null(0), half_life_days=half_life_days(policy)
+        )
+        .with_columns(**terms)
+        .with_columns((total.clip(0, 1) - total).alias(TERM + "clamp"), salience=total.clip(0, 1))
+        .with_columns(strength=pl.col("salience") * decay)
+        .with_columns(sort_key=pl.col("strength").round(DECIMALS))
+        .with_columns(faded=pl.col("sort_key") < round(policy.tiers.long_term, DECIMALS))
+        .collect()
+    )
+
+
+def _signal(row: Row, signal: str, label: str, absent: str) -> Wording:
+    origin = row[f"{signal}_origin"]
+    if origin == "inferred":
+        return Wording(label, origin, f"rule {row[f'{signal}_rule']} matched “{row[f'{signal}_words']}”")
+    return Wording(absent if origin == "absent" else label, origin)
+
+
+def _decay(row: Row) -> Wording:
+    if row["pinned"]:
+        return Wording("pinned, so no decay")
+    if row["age_days"] is None:
+        return Wording("no date, so no decay", "absent")
+    if math.isinf(row["half_life_days"]):
+        label = "its type never fades"
+    else:
+        label = f"{count(max(0, round(row['age_days'])), 'day')} old, half-life {row['half_life_days']:,g}"
+    return _signal(row, "type", label, label) if row["type_origin"] == "inferred" else Wording(label)
+
+
+def _word(row: Row, _: Policy) -> dict[str, Wording]:
+    uses = f"used {count(row['access_count'], 'time')}" if row["access_count"] else "never used"
+    undated = (
+        f"{count(row['undated_uses'], 'use')} undated, so counted on every date"
+        if row["undated_uses"]
+        else ""
+    )
+    hearsay = row["authority"] < HEARSAY_BELOW
+    procedure = row["type"].lower() == "procedural"
+    return {
+        "base": Wording("base"),
+        "explicit": _signal(
+            row, "explicit", "asked to remember" if row["explicit"] else "not asked to remember", "explicit"
+        ),
+        "corroboration": Wording("corroboration", "absent")
+        if row["derived_from"] is None
+        else Wording(count(row["sources"], "source")),
+        "use": Wording("use", "absent")
+        if row["access_count_origin"] == "absent"
+        else Wording(uses, "given", undated),
+        "procedure": _signal(row, "type", "a procedure" if procedure else "not a procedure", "procedure"),
+        "activity": _signal(
+            row, "activity", "a finished task" if row["activity"] else "not a task", "activity"
+        ),
+        "hearsay": _signal(row, "authority", "hearsay" if hearsay else "first-hand", "hearsay"),
+        "clamp": Wording("clamp to 0–1"),
+        "decay": _decay(row),
+    }
+
+
+def _notices(live: pl.DataFrame, policy: Policy) -> list[Notice]:
+    notices = []
+    if undated := live["clock"].null_count():
+        message = (
+            f"No date, and so no fading: {count(undated, 'live memory')}. Give created_at to let them age."
+        )
+        notices.append(Notice("undated", message))
+    types = live.select(pl.col("type").unique()).select(_TYPE.unique().sort()).to_series()
+    if unknown := [repr(name) for name in types if name not in policy.half_life_days]:
+        names = join_and(unknown[:5] + ([f"{len(unknown) - 5} more"] if len(unknown) > 5 else []))
+        message = f"The policy has no half-life for type {names}, so they fade as {DEFAULT_TYPE}."
+        notices.append(Notice("unknown-type", f"{message} Add them under [half_life_days]."))
+    return notices
+
+
+SCORER = Scorer(
+    name="default",
+    summary="Salience from named signals, fading by a half-life for each type.",
+    score=_score,
+    word=_word,
+    floor=lambda policy: policy.tiers.long_term,
+    notices=_notices,
+)

@@ -1,0 +1,106 @@
+"""A policy's settings, as a policy file holds them.
+
+The signal weights, the tier bounds and the working, episodic, semantic and procedural half-lives
+are those of the Mem-101 course's `memlab`.
+"""
+
+import hashlib
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, field_validator
+
+from whyforget.model.exam import Words
+from whyforget.model.text import Unit
+
+LARGEST_CAP = 10**15
+
+
+def _half_life(days: Any) -> float | Literal["never"]:
+    if days == math.inf or (isinstance(days, str) and days.strip().lower() == "never"):
+        return "never"
+    if isinstance(days, bool) or not isinstance(days, int | float) or not 0 < days < 1e15:
+        raise ValueError('should be a number of days above 0, or "never"')
+    return int(days) if days == int(days) else days
+
+
+def _not_a_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+HalfLife = Annotated[Any, PlainValidator(_half_life)]
+Weight = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=-100, le=100)]
+Bound = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0, le=1)]
+Names = Annotated[
+    tuple[Words, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
+]
+
+HALF_LIFE_DAYS: dict[str, float | Literal["never"]] = {
+    "status": 7,
+    "working": 180,
+    "episodic": 180,
+    "semantic": 720,
+    "preference": 720,
+    "procedural": 1800,
+    "decision": "never",
+    "rule": "never",
+}
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Salience(Section):
+    base: Weight = 0.5
+    explicit: Weight = 0.30
+    corroboration: Weight = 0.10
+    """Per distinct id in `derived_from`."""
+    use: Weight = 0.05
+    """Per access."""
+    procedure: Weight = 0.15
+    """A procedure is taught once and rarely restated, so use under-serves it."""
+    activity: Weight = -0.25
+    hearsay: Weight = -0.20
+
+
+class Tiers(Section):
+    long_term: Bound = 0.40
+    """The floor: a weaker memory has faded."""
+    working: Bound = 0.20
+
+
+class Protect(Section):
+    """Matching memories are treated as pinned."""
+
+    types: Names = ()
+    topics: Names = ()
+    contains: Names = ()
+
+
+class Policy(Section):
+    name: str = "default"
+    """Which scorer orders the memories."""
+    cap: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1, le=LARGEST_CAP)] = 20
+    """Per scope."""
+    unit: Unit = "memories"
+    salience: Salience = Salience()
+    half_life_days: dict[str, HalfLife] = HALF_LIFE_DAYS
+    tiers: Tiers = Tiers()
+    protect: Protect = Protect()
+
+    @field_validator("half_life_days")
+    @classmethod
+    def _extend_the_usual_types(cls, given: dict[str, HalfLife]) -> dict[str, HalfLife]:
+        return HALF_LIFE_DAYS | {name.strip().lower(): days for name, days in given.items()}
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
+
+    @property
+    def ranking_fingerprint(self) -> str:
+        """The same for policies that differ only in their cap, as their rankings are."""
+        return hashlib.sha256(self.model_dump_json(exclude={"cap"}).encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""What a question recalls. Recall never changes what is kept."""

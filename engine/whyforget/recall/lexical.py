@@ -1,0 +1,37 @@
+"""BM25 relevance, scaled to 0–1 by the most that the query could score."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from whyforget.recall.words import terms_of
+
+K1 = 1.2
+B = 0.75
+
+
+class LexicalIndex:
+    def __init__(self, texts: pl.Series) -> None:
+        self._size = len(texts)
+        terms = terms_of(texts)
+        lengths = np.bincount(terms["text"].to_numpy(), minlength=self._size)
+        relative_length = pl.Series(lengths / max(lengths.sum() / max(self._size, 1), 1e-9))
+        postings = terms.group_by("term", "text").len("times")
+        holders, times = pl.len().over("term"), pl.col("times")
+        self._postings = postings.with_columns(length=relative_length.gather(postings["text"])).select(
+            "term",
+            "text",
+            rarity=(1 + (self._size - holders + 0.5) / (holders + 0.5)).log(),
+            saturation=times / (times + K1 * (1 - B + B * pl.col("length"))),
+        )
+
+    def relevance(self, question: str) -> NDArray[np.float64]:
+        """One figure for each indexed text."""
+        asked = terms_of(pl.Series([question]))["term"]
+        found = self._postings.filter(pl.col("term").is_in(asked.implode())).sort("term", "text")
+        if found.is_empty():
+            return np.zeros(self._size)
+        most = found.filter(pl.col("term").is_first_distinct())["rarity"].to_numpy().sum()
+        scores = (found["rarity"] * found["saturation"]).to_numpy()
+        relevance: NDArray[np.float64] = np.bincount(found["text"].to_numpy(), scores, self._size) / most
+        return relevance
