@@ -49,6 +49,10 @@ def sweep(
         say("No cap passes this exam.", "bold")
     else:
         say(f"The minimum cap is {amount(swept.minimum_cap, grading.ranking.policy.unit)}.", "bold")
+    if swept.recommended_cap is not None:
+        recommended = amount(swept.recommended_cap, grading.ranking.policy.unit)
+        note = swept.recommended_note or f"That leaves a margin of at least {margin * 100:g}%."
+        say(f"The recommended cap is {recommended}. {note}")
     say_setting(grading.ranking)
     hardest_first = grading.questions.sort("critical", "needs_cap", descending=True, maintain_order=True)
     print_table(hardest_first.select("id", "needs_cap", "reason", lost_first=pl.coalesce("memory", "wanted")))

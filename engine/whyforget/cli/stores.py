@@ -52,7 +52,7 @@ def plan(shared: Shared, store: StoreName, exam: ExamFile = None, as_json: AsJso
             }
         )
     questions = exam_for(ranking.store, exam)
-    verdict = Verdicts(ranking, questions and grade(ranking, questions)).at(planned.cap)
+    verdict = Verdicts(ranking, grade(ranking, questions) if questions else None).at(planned.cap)
     say(verdict.headline, "bold")
     say(verdict.detail)
     say_setting(ranking)

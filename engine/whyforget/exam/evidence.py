@@ -34,9 +34,9 @@ _REFERENCE = pl.Schema(
 @dataclass(frozen=True, eq=False)
 class Evidence:
     questions: pl.DataFrame
-    """`question` (a number), `id`, `scope`, `text`, `critical`, and the must-keep `rule` that it stands for."""
+    """`question` (a number), `id`, `scope`, `text`, `critical`, and its must-keep `rule`, if any."""
     links: pl.DataFrame
-    """`question`, `group` (FORBIDDEN for a forbid), what is `wanted`, and the matching `row`, null if none."""
+    """`question`, `group` (FORBIDDEN for a forbid), what is `wanted`, and the matching `row` or null."""
 
 
 def find_evidence(ranking: Ranking, exam: Exam) -> Evidence:

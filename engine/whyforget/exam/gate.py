@@ -38,7 +38,8 @@ def check(
     failures, total = grading.failures(cap), grading.questions.height
     tally = f"At {cap_label(cap, policy.unit)}, {total - failures.height:,} of {total:,} questions pass."
     if exam_passed and not passed:
-        tally += f" But a margin of {min_margin * 100:g}% over the minimum cap, {minimum:,}, takes cap {required:,}."
+        margin = f"{min_margin * 100:g}%"
+        tally += f" But a margin of {margin} over the minimum cap, {minimum:,}, takes cap {required:,}."
     else:
         tally += " No cap passes this exam." if minimum is None else f" The minimum cap is {minimum:,}."
     sentence = f"{'Passed' if passed else 'Failed'}. {tally}"

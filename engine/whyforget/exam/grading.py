@@ -50,7 +50,8 @@ class Grading:
         notices = []
         stray = self.evidence.links.filter(pl.col("group") == FORBIDDEN, pl.col("row").is_null())["wanted"]
         if not stray.is_empty():
-            message = f"{count(len(stray), 'forbid')} matched no memory and so cannot fail, such as {stray.min()!r}."
+            forbids = count(len(stray), "forbid")
+            message = f"{forbids} matched no memory and so cannot fail, such as {stray.min()!r}."
             notices.append(Notice("unmatched-forbid", message))
         matched = set(self.questions["rule"].unique())
         notices += [

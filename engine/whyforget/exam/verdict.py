@@ -66,7 +66,8 @@ class Verdicts:
 
     def _eviction(self, cap: int, evicted: int) -> str:
         lost = count(evicted, "more memory" if self._faded else "memory")
-        return f"At {cap_label(cap, self._ranking.policy.unit)}, {lost} {'is' if evicted == 1 else 'are'} forgotten"
+        verb = "is" if evicted == 1 else "are"
+        return f"At {cap_label(cap, self._ranking.policy.unit)}, {lost} {verb} forgotten"
 
     def _headroom(self, cap: int) -> str:
         unit = self._ranking.policy.unit
@@ -97,7 +98,8 @@ class Verdicts:
         if by_cap == 1:
             return f"{opening} and {name} breaks, because {because}."
         if by_cap:
-            return f"{opening} and {by_cap:,} of {total:,} questions break, among them {name}, because {because}."
+            share = f"{by_cap:,} of {total:,}"
+            return f"{opening} and {share} questions break, among them {name}, because {because}."
         which = name if total - passed == 1 else f"{total - passed:,} of {total:,} questions fail; {name}"
         return f"{opening}. Still, {which} fails, because {because}."
 

@@ -112,7 +112,7 @@ def _read(extract: Callable[[_Object], Iterator[_Object]], source: Source) -> Re
     rows = rows_from_objects(
         source.name, memories, lambda at: f"{memories[at]['scope']} {memories[at]['id']}"
     )
-    # Each question was checked as it was made; ids repeat only if scopes do, which the records' check reports.
+    # Each question was checked as it was made. Ids repeat only if scopes do, and the records' check says so.
     exam = Exam.model_construct(questions=tuple(questions), name=source.name) if questions else None
     return Reading(rows, exam, "latest-per-scope", (Notice("left-out", message),) if left_out else ())
 

@@ -30,7 +30,7 @@ def check_records(rows: Rows) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
 
 
 def _column(rows: Rows, name: str) -> pl.Series:
-    cells = rows.cells.get_column(name, default=None)
+    cells: pl.Series | None = rows.cells.get_column(name, default=None)
     if cells is None or cells.null_count() == len(cells):
         return pl.Series(name, [None], dtype=RECORD[name]).new_from_index(0, rows.cells.height)
     if name == "content":

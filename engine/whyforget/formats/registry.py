@@ -6,7 +6,7 @@ from whyforget.formats import locomo, native
 from whyforget.formats.reader import Reader
 from whyforget.formats.records import check_records
 from whyforget.formats.source import Source
-from whyforget.model.errors import InputError, choose_from
+from whyforget.model.errors import InputError, Notice, choose_from
 from whyforget.model.store import Store
 
 # Tried in order, so the most particular come first.
@@ -22,6 +22,9 @@ def read_store(source: Source, format: str | None = None) -> Store:
         raise InputError("--format", f"there is no format {format!r}", choose_from(str(format), READERS))
     reading = reader.read(source)
     records, notices = check_records(reading.rows)
+    if encoding := source.guessed_encoding:
+        message = f"The file is not UTF-8, so it was read as {encoding}, a guess. Save it as UTF-8."
+        notices += (Notice("guessed-encoding", message),)
     fingerprint = hashlib.sha256(reader.name.encode())
     fingerprint.update(source.data)
     return Store(

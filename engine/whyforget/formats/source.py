@@ -39,17 +39,27 @@ class Source:
             return self.data
         return self.text.encode()
 
-    @cached_property
+    @property
     def text(self) -> str:
+        return self._decoded[0]
+
+    @property
+    def guessed_encoding(self) -> str | None:
+        """The legacy encoding that the text was read in, if it is not Unicode."""
+        encoding = "utf_8" if self.utf8 is self.data else self._decoded[1]
+        return None if encoding.startswith("utf") else encoding
+
+    @cached_property
+    def _decoded(self) -> tuple[str, str]:
         try:
             if b"\0" not in self.data[:4]:
-                return self.data.decode("utf-8-sig")
+                return self.data.decode("utf-8-sig"), "utf_8"
         except UnicodeDecodeError:
             pass
         guess = charset_normalizer.from_bytes(self.data).best()
         if guess is None:
             raise InputError(self.name, "it is not text in any known encoding", "Save it as UTF-8")
-        return str(guess)
+        return str(guess), guess.encoding
 
     def json(self) -> Any:
         """The whole file as one JSON value."""

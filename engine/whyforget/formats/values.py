@@ -1,9 +1,10 @@
 """From text to typed values, a column at a time. What cannot be read becomes null."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import polars as pl
@@ -39,6 +40,23 @@ def _each_distinct(cells: pl.Series, parse: Callable[[str], Any], dtype: pl.Data
     return cells.to_frame("cell").join(parsed, on="cell", how="left", maintain_order="left")["value"]
 
 
+def _time(cell: str) -> datetime:
+    # Python would read some long numbers as a compact ISO date: 1712011212345 as the year 1712.
+    if re.fullmatch(r"\d{9,}(\.\d*)?", cell):
+        raise ValueError(cell)
+    return to_utc(datetime.fromisoformat(cell))
+
+
+def _unix_times(cells: pl.Series) -> pl.Series:
+    """Seconds, milliseconds or microseconds since 1970, told apart by their size."""
+    number = pl.lit(cells).cast(pl.Float64, strict=False)
+    microseconds = pl.coalesce(
+        pl.when((number * scale).is_between(1e15, 1e16, closed="left")).then(number * scale)
+        for scale in (1e6, 1e3, 1.0)
+    )
+    return pl.select(microseconds.round().cast(pl.Int64, strict=False).cast(TIME)).to_series()
+
+
 def _times(cells: pl.Series) -> pl.Series:
     times = pl.Series([None], dtype=TIME).new_from_index(0, len(cells))
     for layout in _ISO_LAYOUTS:
@@ -46,10 +64,11 @@ def _times(cells: pl.Series) -> pl.Series:
         if unread.is_null().all():
             break
         times = times.fill_null(unread.str.to_datetime(layout, time_unit="us", time_zone="UTC", strict=False))
-    unread = cells.set(times.is_not_null(), None)
-    if unread.is_null().all():
-        return times
-    return times.fill_null(_each_distinct(unread, lambda cell: to_utc(datetime.fromisoformat(cell)), TIME))
+    if times.null_count() > cells.null_count():
+        times = times.fill_null(_unix_times(cells))
+        times = times.fill_null(_each_distinct(cells.set(times.is_not_null(), None), _time, TIME))
+    # "Never" is often written as the year 9999, which a time zone can push past what Python holds.
+    return times.clip(datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC))
 
 
 def _fractions(cells: pl.Series) -> pl.Series:
@@ -85,9 +104,7 @@ def _rewordings(cells: pl.Series) -> pl.Series:
         return [
             {
                 "content": str(earlier["content"]),
-                "replaced_at": to_utc(datetime.fromisoformat(at))
-                if (at := earlier.get("replaced_at"))
-                else None,
+                "replaced_at": _time(at) if (at := earlier.get("replaced_at")) else None,
             }
             for earlier in json.loads(cell)
         ]

@@ -160,7 +160,8 @@ def _live_sentence(plan: Plan, row: Row, line: Line | None) -> str:
         goes = f"It is evicted below {lowest}." if row["needs_cap"] > 1 else "No cap evicts it."
         return f"Kept: with strength {strength} it ranks {row['rank']:,}, within {cap}. {goes}"
     if line is not None:
-        return f"Evicted: with strength {strength} it ranks {row['rank']:,}, past {cap}. The weakest survivor has {bound}."
+        survivor = f"The weakest survivor has {bound}."
+        return f"Evicted: with strength {strength} it ranks {row['rank']:,}, past {cap}. {survivor}"
     blocker = "it is larger than the cap" if row["size"] > plan.cap else "what ranks above it leaves no room"
     return f"Evicted: it ranks {row['rank']:,}, and at {cap} {blocker}."
 

@@ -61,7 +61,7 @@ def changed(policy: Policy, changes: Mapping[str, Any], place: str = "--set") ->
 
 def flatten(policy: Policy) -> dict[str, Any]:
     """Every setting by dotted key."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in policy.model_dump(mode="json").items():
         inner = value if isinstance(value, dict) else {"": value}
         flat |= {f"{key}.{name}".rstrip("."): setting for name, setting in inner.items()}

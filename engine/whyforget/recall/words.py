@@ -6,7 +6,12 @@ import Stemmer
 from whyforget.model.text import UNSPACED_SCRIPTS, fold
 
 # English words that say how a question is asked, not what it is about.
-STOP_WORDS = ["a", "about", "an", "and", "are", "as", "at", "be", "been", "but", "by", "can", "could", "d", "did", "do", "does", "for", "from", "had", "has", "have", "he", "her", "hers", "him", "his", "how", "i", "if", "in", "into", "is", "it", "its", "ll", "m", "me", "my", "of", "on", "or", "our", "re", "s", "she", "should", "so", "t", "that", "the", "their", "them", "there", "these", "they", "this", "those", "to", "ve", "was", "we", "were", "what", "when", "where", "which", "who", "whom", "why", "will", "with", "would", "you", "your"]  # fmt: skip
+_STOP_WORDS = """
+a about an and are as at be been but by can could d did do does for from had has have he her hers him his
+how i if in into is it its ll m me my of on or our re s she should so t that the their them there these
+they this those to ve was we were what when where which who whom why will with would you your
+"""
+STOP_WORDS = _STOP_WORDS.split()
 
 
 def terms_of(texts: pl.Series) -> pl.DataFrame:
