@@ -15,7 +15,7 @@ class Sample:
 
 SAMPLES = {
     "priya": Sample(
-        "A data engineer's year and a half with an assistant, constructed to show the Mem-101 course's figures.",
+        "A data engineer's year and a half with an assistant, constructed to show published figures.",
         _FOLDER / "priya.jsonl",
         _FOLDER / "priya.exam.toml",
     ),

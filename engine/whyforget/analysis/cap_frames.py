@@ -14,7 +14,7 @@ from whyforget.policy.ranking import Ranking
 MOST_STOPS = 300
 """About one for each pixel of a slider. Caps between stops are worked out when asked for."""
 EITHER_SIDE = 3
-QUESTIONS_SHOWN = 48
+QUESTIONS_SHOWN = 42
 
 Frame = dict[str, Any]
 

@@ -63,3 +63,21 @@ def inspect(plan: Plan) -> Inspection:
         signals=coverage(memories),
         problems=plan.notices,
     )
+
+
+def weight_is_idle(memories: pl.DataFrame, weight: str) -> bool:
+    """Whether a signal weight has nothing to act on, since no memory has its signal."""
+    if (signal := SIGNAL_OF_WEIGHT.get(weight)) is None:
+        return False
+    if signal in _GIVEN_OR_ABSENT:
+        return memories[signal].null_count() == memories.height
+    return bool((memories[f"{signal}_origin"] == "absent").all())
+
+
+def labels_in(memories: pl.DataFrame, most: int = 200) -> dict[str, list[str]]:
+    """The commonest `topics` and `types`, in alphabetical order."""
+    topics = memories["topic"].drop_nulls().str.split(",").explode().str.strip_chars()
+    return {
+        name: sorted(filter(None, labels.value_counts(sort=True).to_series().head(most)))
+        for name, labels in (("topics", topics), ("types", memories["type"]))
+    }

@@ -10,7 +10,7 @@ VARIABLE = "WHYFORGET_LAUNCH"
 
 
 class Launch(BaseModel):
-    store: str | None = None
+    store: str = "priya"
     format: str | None = None
     exam: str | None = None
     policy: Policy = Policy()

@@ -17,9 +17,14 @@ from whyforget.policy.settings import Policy
 from whyforget_samples import SAMPLES
 
 
+def is_sample(store: str | Path) -> bool:
+    """A file wins over a sample of the same name."""
+    return str(store) in SAMPLES and not Path(store).is_file()
+
+
 def load_store(store: str | Path, *, format: str | None = None) -> Store:
-    """Open a file or a sample. A file wins over a sample of the same name."""
-    if str(store) in SAMPLES and not Path(store).is_file():
+    """Open a file or a sample."""
+    if is_sample(store):
         return load_sample(str(store))
     if not Path(store).exists():
         mend = f"Check the path, or name a sample: {', '.join(SAMPLES)}"

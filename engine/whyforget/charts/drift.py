@@ -10,7 +10,7 @@ def drift_curves(drift: Drift, height: int = 400) -> go.Figure:
     figure = go.Figure()
     loops = (
         ("Re-derived", drift.rederived, KEPT, "circle", "top center"),
-        ("Naive", drift.naive, COMPACTED, "square", "bottom center"),
+        ("Naive", drift.naive, COMPACTED, "square", "bottom left"),
     )
     for name, loop, colour, symbol, side in loops:
         shares = loop.shares
@@ -40,5 +40,5 @@ def drift_curves(drift: Drift, height: int = 400) -> go.Figure:
             showarrow=False,
         )
     styled(figure, height).update_layout(margin={"r": 110})
-    figure.update_xaxes(title_text="Round", dtick=1, range=[-0.25, len(drift.naive.rounds) - 0.9])
+    figure.update_xaxes(title_text="Round", dtick=1, range=[-0.4, len(drift.naive.rounds) - 0.9])
     return figure.update_yaxes(title_text="Claims held", tickformat=".0%", range=[-0.08, 1.1], dtick=0.25)

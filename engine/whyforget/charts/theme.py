@@ -24,13 +24,19 @@ def styled(figure: go.Figure, height: int) -> go.Figure:
     figure.update_layout(
         template="none",
         height=height,
-        font_size=FONT_SIZE,
+        font={"size": FONT_SIZE, "family": '"Source Sans", system-ui, sans-serif'},
         showlegend=False,
         margin={"l": 8, "r": 8, "t": 8, "b": 8},
         paper_bgcolor="rgba(0,0,0,0)",
         plot_bgcolor="rgba(0,0,0,0)",
         dragmode=False,
     )
-    axis = {"automargin": True, "gridcolor": GRID, "zeroline": False, "fixedrange": True}
+    axis = {
+        "automargin": True,
+        "gridcolor": GRID,
+        "zeroline": False,
+        "fixedrange": True,
+        "ticklabelstandoff": 6,
+    }
     fonts = {"tickfont_size": FONT_SIZE, "title_font_size": FONT_SIZE}
     return figure.update_xaxes(**axis, **fonts, showgrid=False).update_yaxes(**axis, **fonts)

@@ -39,7 +39,7 @@ def serve_the_sample() -> None:
 def _serve(
     shared: Shared, store: str | None, exam: str | None, port: int | None, *, open_browser: bool
 ) -> None:
-    store = store or "priya"
+    store = store or Launch().store
     # Bad input is reported here, where it was typed, before anything starts.
     opened = shared.load_store(store)
     exam_for(opened, exam)

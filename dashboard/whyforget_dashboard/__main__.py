@@ -1,0 +1,3 @@
+from whyforget_dashboard.server import run
+
+run()

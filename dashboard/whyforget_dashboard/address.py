@@ -1,0 +1,86 @@
+"""The view, mirrored in the URL. It carries names and numbers, never paths or memory text."""
+
+import json
+import math
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from whyforget.compaction.loops import DROP_RULES
+from whyforget.model.errors import InputError
+from whyforget.model.times import parse_as_of
+from whyforget.policy.files import differences, parse_settings
+from whyforget.recall.search import LARGEST_WEIGHT
+from whyforget_dashboard.study import store_choices
+from whyforget_dashboard.view import LAUNCHED, UPLOADED, View, launch
+
+MOST_ROUNDS = 12
+_OWN_PARAMETER = {"name": "policy", "cap": "cap", "unit": "unit"}
+_MAY_HOLD_MEMORY_TEXT = "protect.contains"
+
+
+def _within(read: Callable[[str], Any], lowest: float = 0, highest: float = math.inf) -> Callable[[str], Any]:
+    def check(written: str) -> Any:
+        if not lowest <= (value := read(written)) <= highest:
+            raise ValueError(written)
+        return value
+
+    return check
+
+
+def _date(written: str) -> str:
+    parse_as_of(written)
+    return written
+
+
+# Fields of the view that have a parameter of the same name, and how each is read.
+_FIELDS: dict[str, Callable[[str], Any]] = {
+    "scope": str,
+    "as_of": _date,
+    "weight": _within(float, 0, LARGEST_WEIGHT),
+    "question": _within(int),
+    "memory": str,
+    "keep": _within(float, 0.05, 1),
+    "rounds": _within(int, 1, MOST_ROUNDS),
+    "drop": lambda written: {rule: rule for rule in DROP_RULES}[written],
+}
+
+
+def restore(view: View) -> None:
+    """Read a new tab's URL. A parameter that makes no sense is reported and left out."""
+    for name in ("store", *_FIELDS, *_OWN_PARAMETER.values(), "set"):
+        for written in st.query_params.get_all(name):
+            try:
+                _apply(view, name, written)
+            except (ValueError, KeyError):
+                problem = f"{name}={written[:40]} cannot be used, so it was left out"
+                view.problems.append(InputError("The address", problem, "Set it on the page instead"))
+
+
+def _apply(view: View, name: str, written: str) -> None:
+    if name == "store":
+        view.open_store({store: store for store in store_choices(view)}[written])
+    elif name == "set":
+        view.change_policy(parse_settings([written]))
+    elif name in _FIELDS:
+        setattr(view, name, _FIELDS[name](written))
+    else:
+        view.change_policy({"name" if name == "policy" else name: written})
+
+
+def mirror(view: View) -> None:
+    fresh = View(view.store, view.baseline, view.baseline)
+    wanted = {} if view.store in (LAUNCHED, UPLOADED) else {"store": [view.store]}
+    changes = {"cap": view.policy.cap} | differences(view.policy, launch().policy)
+    changes.pop(_MAY_HOLD_MEMORY_TEXT, None)
+    wanted |= {name: [str(changes.pop(key))] for key, name in _OWN_PARAMETER.items() if key in changes}
+    if changes:
+        wanted["set"] = [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in changes.items()]
+    for name in _FIELDS:
+        value = getattr(view, name)
+        typed_text = name == "question" and isinstance(value, str)
+        if value != getattr(fresh, name) and not typed_text:
+            wanted[name] = [str(value)]
+    if wanted != {name: st.query_params.get_all(name) for name in st.query_params}:
+        st.query_params.from_dict(wanted)

@@ -1,0 +1,30 @@
+"""The entry script, which Streamlit runs from the top after every interaction."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from whyforget.model.errors import InputError
+from whyforget_dashboard import address, show
+from whyforget_dashboard.context_bar import context_bar
+from whyforget_dashboard.navigation import current_page
+from whyforget_dashboard.view import current_view
+
+HERE = Path(__file__).parent
+
+st.set_page_config(page_title="whyforget", page_icon=(HERE / "icon.svg").read_text(), layout="wide")
+st.logo((HERE / "icon.svg").read_text())
+st.html(HERE / "page.css")
+
+page = current_page()
+if "view" not in st.session_state:
+    address.restore(current_view())
+view = current_view()
+try:
+    context_bar(view)
+    for problem in view.take_problems():
+        show.error(problem)
+    page.run()
+except InputError as error:
+    show.error(error)
+address.mirror(view)

@@ -1,0 +1,35 @@
+"""Ties a Streamlit widget to the view, which alone holds the truth."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from whyforget.model.errors import InputError
+from whyforget.policy.files import flatten
+from whyforget_dashboard.view import View, current_view
+
+
+def attempt(action: Callable[[], object]) -> None:
+    """Run a callback, keeping any bad input for the page to report."""
+    try:
+        action()
+    except InputError as error:
+        current_view().problems.append(error)
+
+
+def bound(key: str, value: Any, update: Callable[[Any], object]) -> dict[str, Any]:
+    """Keyword arguments that make a widget show `value` and hand what the user picks to `update`."""
+    st.session_state[key] = value
+    return {"key": key, "on_change": lambda: attempt(lambda: update(st.session_state[key]))}
+
+
+def bound_to_view(view: View, name: str) -> dict[str, Any]:
+    return bound(name, getattr(view, name), partial(setattr, view, name))
+
+
+def bound_to_policy(view: View, setting: str, key: str | None = None) -> dict[str, Any]:
+    return bound(
+        key or setting, flatten(view.policy)[setting], lambda value: view.change_policy({setting: value})
+    )

@@ -1,0 +1,95 @@
+"""Controls that answer during a drag, which `st.slider` cannot.
+
+Each paints frames that the engine has worked out, and tells the server only on release. Their
+scripts put text on the page through `textContent` alone.
+"""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from whyforget.analysis.cap_frames import CapFrames
+from whyforget.analysis.weight_frames import WeightFrames
+from whyforget_dashboard.controls import attempt
+from whyforget_dashboard.study import Study, remembered
+from whyforget_dashboard.view import View
+
+_HERE = Path(__file__).parent
+
+
+def _component(name: str) -> Callable[..., object]:
+    def read(*files: str) -> str:
+        return "\n".join((_HERE / file).read_text(encoding="utf-8") for file in files)
+
+    return st.components.v2.component(
+        f"whyforget_{name}",
+        html=read(f"{name}.html"),
+        css=read("live.css"),
+        js=read("slider.js", f"{name}.js"),
+    )
+
+
+_VERDICT, _CAP, _WEIGHT = _component("verdict"), _component("cap"), _component("weight")
+
+
+def _receiver(key: str, name: str, update: Callable[[Any], object]) -> Callable[[], None]:
+    def receive() -> None:
+        message = st.session_state[key][name]
+        # The script takes the server's value only once its own last message has come back.
+        st.session_state[f"{key}.{name}.received"] = message["stamp"]
+        attempt(lambda: update(message["value"]))
+
+    return receive
+
+
+def _frames(study: Study) -> CapFrames:
+    return remembered(("cap frames", study.key), lambda: CapFrames(study.ranking, study.grading))
+
+
+def verdict(study: Study, explained: str | None) -> None:
+    """The verdict. It also carries the server's cap to the slider, whose own data must stay constant."""
+    data = {
+        "study": repr(study.key),
+        "frame": _frames(study).at(study.policy.cap),
+        "received": st.session_state.get("cap.cap.received"),
+        "explained": explained,
+    }
+    _VERDICT(key="verdict", data=data)
+
+
+def cap_slider(view: View, study: Study) -> None:
+    frames = _frames(study)
+    largest = max(frames.largest_cap, view.baseline.cap if view.baseline.cap < 3 * frames.largest_cap else 0)
+    data = remembered(
+        ("cap stops", study.key, largest),
+        lambda: {
+            "study": repr(study.key),
+            "unit": "estimated tokens" if study.policy.unit == "tokens" else study.policy.unit,
+            "stops": frames.stops(largest),
+            "questions": frames.questions(),
+            "questionCount": frames.question_count,
+        },
+    )
+
+    def set_cap(cap: int) -> None:
+        view.change_policy({"cap": cap})
+        view.memory = None
+
+    _CAP(
+        key="cap",
+        data=data,
+        on_cap_change=_receiver("cap", "cap", set_cap),
+        on_memory_change=_receiver("cap", "memory", lambda id: setattr(view, "memory", str(id))),
+    )
+
+
+def weight_slider(view: View, frames: WeightFrames) -> None:
+    data = asdict(frames) | {
+        "weight": view.weight,
+        "received": st.session_state.get("weight.weight.received"),
+    }
+    receive = _receiver("weight", "weight", lambda weight: setattr(view, "weight", float(weight)))
+    _WEIGHT(key="weight", data=data, on_weight_change=receive)

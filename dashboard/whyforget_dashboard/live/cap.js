@@ -1,0 +1,95 @@
+const MOST_NAMED_QUESTIONS = 4;
+
+class CapControl {
+  constructor(root) {
+    this.find = (selector) => root.querySelector(selector);
+    this.slider = new Slider(root, { paint: (cap) => this.paint(cap), snap: (cap) => this.nearest(cap).cap });
+    this.find(".cut").addEventListener("click", (event) => {
+      const id = event.target.closest("button")?.dataset.id;
+      if (id !== undefined) this.explain(id);
+    });
+  }
+
+  load(data) {
+    if (this.data?.study === data.study && this.largest === data.stops.at(-1).cap) return;
+    this.data = data;
+    this.frames = new Map(data.stops.map((frame) => [frame.cap, frame]));
+    this.largest = data.stops.at(-1).cap;
+    this.slider.range.max = this.largest;
+    this.total = data.questionCount || Math.max(1, data.stops[0].kept + data.stops[0].evicted + data.stops[0].faded);
+    this.find(".unit").textContent = `${data.unit} for each scope`;
+    this.find(".largest").textContent = this.largest.toLocaleString("en");
+    const steps = data.stops.map((frame) => `H${this.x(frame.cap)}V${this.y(frame)}`).join("");
+    this.find(".line").setAttribute("d", `M0 ${this.y(data.stops[0])}${steps}`);
+    this.find(".area").setAttribute("d", `M0 1${steps}V1Z`);
+    const named = data.questionCount <= MOST_NAMED_QUESTIONS;
+    this.chips = data.questions.map((question) => {
+      const chip = element("span", "", named ? question.id : "");
+      chip.setAttribute("role", "listitem");
+      chip.title = question.text || question.id;
+      return chip;
+    });
+    const sampled = data.questions.length < data.questionCount ? [element("span", "aside", `${data.questions.length} shown`)] : [];
+    this.find(".questions").classList.toggle("many", !named);
+    this.find(".questions").replaceChildren(...this.chips, ...sampled);
+  }
+
+  x(cap) { return (Math.min(cap, this.largest) - 1) / (this.largest - 1); }
+
+  y(frame) { return 1 - (frame.passed ?? frame.kept) / this.total; }
+
+  nearest(cap) {
+    return this.data.stops.reduce((best, frame) => Math.abs(frame.cap - cap) < Math.abs(best.cap - cap) ? frame : best);
+  }
+
+  followServer() {
+    const server = board.server;
+    if (server?.study !== this.data.study) return;
+    this.frames.set(server.frame.cap, server.frame);
+    this.slider.follow(server.frame.cap, server.received);
+  }
+
+  paint(cap) {
+    const frame = this.frames.get(cap) ?? this.nearest(cap);
+    board.paintVerdict?.(frame, frame.cap === cap);
+    this.find(".marker").style.left = `${this.x(cap) * 100}%`;
+    this.find(".dot").style.top = `${this.y(frame) * 100}%`;
+    const [reached, what] = frame.passed === null ? [frame.kept, "memories retrievable"] : [frame.passed, "questions pass"];
+    this.find(".reading").textContent = `${reached.toLocaleString("en")} of ${this.total.toLocaleString("en")} ${what}`;
+    this.data.questions.forEach(({ id, needs_cap: from, forbidden_from: until }, index) => {
+      const passes = from !== null && from <= cap && (until === null || cap < until);
+      this.chips[index].className = `chip ${passes ? "passes" : "fails"}`;
+      this.chips[index].setAttribute("aria-label", `${id} ${passes ? "passes" : "fails"}`);
+    });
+    this.paintCut(frame);
+  }
+
+  paintCut(frame) {
+    const focused = this.find(".cut").getRootNode().activeElement?.dataset.id;
+    const rows = frame.memories.map((memory) => {
+      const row = element("button", `memory ${memory.status}`);
+      row.dataset.id = memory.id;
+      row.title = memory.text;
+      row.setAttribute("aria-pressed", memory.id === board.server?.explained);
+      row.append(
+        element("span", "rank", memory.rank.toLocaleString("en")),
+        element("span", "text", memory.text),
+        element("span", "status", memory.pinned ? "pinned" : memory.status),
+      );
+      return row;
+    });
+    const kept = frame.memories.filter((memory) => memory.status === "kept").length;
+    const line = element("div", "line-of-cut", frame.evicted ? `the cut, at cap ${frame.cap.toLocaleString("en")}` : "nothing is evicted");
+    this.find(".cut").replaceChildren(...rows.slice(0, kept), line, ...rows.slice(kept));
+    rows.find((row) => row.dataset.id === focused)?.focus();
+  }
+}
+
+export default function ({ parentElement: root, data, setStateValue }) {
+  const control = (root.querySelector(".cut").control ??= new CapControl(root));
+  control.slider.send = (message) => setStateValue("cap", message);
+  control.explain = (id) => setStateValue("memory", stamped(id));
+  control.load(data);
+  board.followServer = () => root.isConnected && control.followServer();
+  control.followServer();
+}

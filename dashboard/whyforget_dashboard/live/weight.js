@@ -1,0 +1,31 @@
+function hitRow(kind, place, text, status) {
+  const row = element("div", `memory ${kind}`);
+  row.title = text;
+  row.append(element("span", "rank", place), element("span", "text", text), element("span", "status", status));
+  return row;
+}
+
+function paintRecall(list, frames, weight) {
+  const step = Math.round(weight / frames.weights[1]);
+  const rows = frames.followed.map(({ text, status, places }) => {
+    const [start, place] = [places[0], places[step]];
+    if (place === null) return { place: Infinity, row: hitRow("evicted", "–", text, status === "kept" ? "no match" : status) };
+    const sank = start !== null && place > start;
+    const note = sank ? `▼ from ${start}` : start !== null && place < start ? `▲ from ${start}` : frames.are_needs ? "needed" : "";
+    return { place, row: hitRow(sank ? "evicted" : "kept", place.toLocaleString("en"), text, note) };
+  });
+  const first = frames.first[step];
+  if (first !== null && !frames.first_is_followed[step]) rows.push({ place: 1, row: hitRow("other", "1", first, "first place") });
+  rows.sort((a, b) => a.place - b.place || 0);
+  list.replaceChildren(...(rows.length ? rows.map(({ row }) => row) : [element("p", "aside", "Nothing is recalled. Choose or type a question.")]));
+}
+
+export default function ({ parentElement: root, data, setStateValue }) {
+  const list = root.querySelector(".recall");
+  const slider = (list.slider ??= new Slider(root, {}));
+  // Room for a row in first place, so that nothing jumps during a drag.
+  list.style.setProperty("--rows", data.followed.length + 1);
+  slider.paint = (weight) => paintRecall(list, data, weight);
+  slider.send = (message) => setStateValue("weight", message);
+  slider.follow(data.weight, data.received);
+}

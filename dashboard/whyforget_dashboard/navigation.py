@@ -1,0 +1,24 @@
+"""The pages."""
+
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+
+from whyforget_dashboard.views import compaction, explore
+
+# Title, address and the function that draws it. The first is the home page.
+PAGES = (
+    ("Explore", "explore", explore.page),
+    ("Compaction", "compaction", compaction.page),
+)
+
+
+def _pages() -> dict[str, StreamlitPage]:
+    return {path: st.Page(draw, title=title, url_path=path) for title, path, draw in PAGES}
+
+
+def current_page() -> StreamlitPage:
+    return st.navigation(list(_pages().values()), position="top")
+
+
+def go_to(path: str) -> None:
+    st.switch_page(_pages()[path])

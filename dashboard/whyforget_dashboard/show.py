@@ -1,0 +1,38 @@
+"""Text on the page. Most of Streamlit's text elements render Markdown, and so would fetch images
+named in a memory; everything that may hold a user's text goes through here instead."""
+
+from collections.abc import Iterable
+from html import escape
+from typing import TYPE_CHECKING, Literal
+
+import streamlit as st
+
+from whyforget.model.errors import InputError, Notice
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+Style = Literal["body", "heading", "memory", "note"]
+
+
+def text(words: str, style: Style = "body") -> None:
+    st.html(f'<p class="wf-{style}">{escape(words)}</p>')
+
+
+def answer(headline: str, detail: str = "", tone: Literal["good", "loss", "bad", "plain"] = "plain") -> None:
+    """The sentence that a page opens with."""
+    under = f"<p>{escape(detail)}</p>" if detail else ""
+    st.html(f'<div class="wf-answer wf-{tone}" role="status"><h1>{escape(headline)}</h1>{under}</div>')
+
+
+def error(problem: InputError) -> None:
+    st.html(f'<p class="wf-error" role="alert">{escape(str(problem))}</p>')
+
+
+def notices(found: Iterable[Notice]) -> None:
+    for notice in found:
+        st.html(f'<p class="wf-notice">{escape(notice.message)}</p>')
+
+
+def chart(figure: "Figure", key: str) -> None:
+    st.plotly_chart(figure, key=key, theme=None, config={"displayModeBar": False})

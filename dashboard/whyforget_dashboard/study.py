@@ -1,0 +1,113 @@
+"""The engine's results for a view, cached. Keys are fingerprints, never frames: Streamlit would
+hash only a frame's first and last rows."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar, cast
+
+import streamlit as st
+
+from whyforget.api.loading import load_exam, load_sample, load_store
+from whyforget.exam.grading import Grading, grade
+from whyforget.model.exam import Exam
+from whyforget.model.store import Store
+from whyforget.policy.plan import Plan, cut
+from whyforget.policy.ranking import Ranking, rank
+from whyforget.policy.settings import Policy
+from whyforget.recall.search import Searcher
+from whyforget_dashboard.view import LAUNCHED, UPLOADED, View, home_store, launch
+from whyforget_samples import SAMPLES
+
+Result = TypeVar("Result")
+
+
+@st.cache_resource(max_entries=48, show_spinner=False)
+def _cached(key: str, _compute: Callable[[], object]) -> object:
+    return _compute()
+
+
+def remembered(key: Hashable, compute: Callable[[], Result]) -> Result:
+    """Compute once for each key, which must name everything that the result depends on."""
+    return cast(Result, _cached(repr(key), compute))
+
+
+@st.cache_resource(max_entries=8, show_spinner="Reading the store…")
+def _named_store(name: str) -> Store:
+    if name == LAUNCHED:
+        return load_store(launch().store, format=launch().format)
+    return load_sample(name)
+
+
+@st.cache_resource(show_spinner=False)
+def _launched_exam() -> Exam | None:
+    path = launch().exam
+    return None if path is None else load_exam(path)
+
+
+def store_choices(view: View) -> dict[str, str]:
+    """What the view's `store` may be, and how each is shown."""
+    choices = {}
+    if view.upload is not None:
+        choices[UPLOADED] = f"{view.upload.name} (uploaded)"
+    if home_store() == LAUNCHED:
+        choices[LAUNCHED] = Path(launch().store).name
+    return choices | {name: f"{name} (sample)" for name in SAMPLES}
+
+
+@dataclass(frozen=True)
+class Study:
+    """A store under a policy on a date, for one scope or, with `scope=None`, for all.
+
+    Rankings are shared between caps, so read the cap from `policy` here and never from a ranking.
+    """
+
+    store: Store
+    policy: Policy
+    as_of: str | None
+    scope: str | None
+    exam: Exam | None
+
+    @property
+    def state_key(self) -> Hashable:
+        return self.store.fingerprint, self.store.name, self.as_of, self.scope
+
+    @cached_property
+    def key(self) -> Hashable:
+        """Names everything but the cap."""
+        return self.state_key, self.policy.ranking_fingerprint, self.exam and self.exam.fingerprint
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        key = ("ranking", self.state_key, self.policy.ranking_fingerprint)
+        return remembered(key, lambda: rank(self.store, self.policy, as_of=self.as_of, scope=self.scope))
+
+    @cached_property
+    def plan(self) -> Plan:
+        return cut(self.ranking, self.policy.cap)
+
+    @cached_property
+    def grading(self) -> Grading | None:
+        """None if no question applies."""
+        if (exam := self.exam) is None:
+            return None
+        grading = remembered(("grading", self.key), lambda: grade(self.ranking, exam))
+        return None if grading.questions.is_empty() else grading
+
+    @property
+    def searcher(self) -> Searcher:
+        return remembered(("searcher", self.state_key), lambda: Searcher(self.ranking))
+
+
+def store_of(view: View) -> Store:
+    return view.upload if view.store == UPLOADED and view.upload is not None else _named_store(view.store)
+
+
+def study_of(view: View, *, every_scope: bool = False) -> Study:
+    """For the chosen scope, or the first if none is chosen."""
+    store = store_of(view)
+    exam = view.exam or (_launched_exam() if view.store == home_store() else None) or store.exam
+    scope = view.scope if view.scope in store.scopes else next(iter(store.scopes))
+    several = every_scope and len(store.scopes) > 1
+    return Study(store, view.policy, view.as_of, None if several else scope, exam)

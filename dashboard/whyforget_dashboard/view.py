@@ -1,0 +1,84 @@
+"""What one browser tab is looking at. It follows the user from page to page."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import streamlit as st
+
+from whyforget.api.launch import Launch
+from whyforget.api.loading import is_sample
+from whyforget.model.errors import InputError
+from whyforget.model.exam import Exam
+from whyforget.model.store import Store
+from whyforget.policy.files import changed
+from whyforget.policy.settings import Policy
+
+# Stand-ins for stores whose real names are paths, which must not reach the URL.
+LAUNCHED = ":launched"
+UPLOADED = ":uploaded"
+
+
+@cache
+def launch() -> Launch:
+    return Launch.from_environment()
+
+
+def home_store() -> str:
+    """The store named on the command line."""
+    return launch().store if is_sample(launch().store) else LAUNCHED
+
+
+@dataclass
+class View:
+    store: str
+    """A sample's name, LAUNCHED or UPLOADED."""
+    policy: Policy
+    baseline: Policy
+    """The policy as it was loaded, which Reset returns to."""
+    scope: str | None = None
+    """None until the user chooses one."""
+    as_of: str | None = None
+    exam: Exam | None = None
+    """Stands in for the store's own exam."""
+    upload: Store | None = None
+    weight: float = 0.0
+    """The salience weight."""
+    question: int | str | None = None
+    """An exam question's number, or typed text."""
+    memory: str | None = None
+    """The id of the memory to explain; None for the one at the cut."""
+    keep: float = 0.7
+    rounds: int = 4
+    drop: str = "tail"
+    problems: list[InputError] = field(default_factory=list)
+
+    def change_policy(self, changes: dict[str, Any]) -> None:
+        self.policy = changed(self.policy, changes, "Policy")
+
+    def load_policy(self, policy: Policy) -> None:
+        self.policy = self.baseline = policy
+
+    def reset(self) -> None:
+        self.policy, self.weight, self.memory = self.baseline, 0.0, None
+
+    def open_scope(self, scope: str | None) -> None:
+        self.scope, self.question, self.memory = scope, None, None
+
+    def open_store(self, store: str) -> None:
+        self.store, self.exam = store, None
+        self.as_of = launch().as_of if store == home_store() else None
+        self.open_scope(launch().scope if store == home_store() else None)
+
+    def take_problems(self) -> list[InputError]:
+        """Errors from callbacks and the URL, to be shown once."""
+        problems, self.problems = self.problems, []
+        return problems
+
+
+def current_view() -> View:
+    if "view" not in st.session_state:
+        st.session_state["view"] = View(home_store(), launch().policy, launch().policy)
+        st.session_state["view"].open_store(home_store())
+    view: View = st.session_state["view"]
+    return view

@@ -1,0 +1,83 @@
+"""Choosing a memory to explain."""
+
+import polars as pl
+import streamlit as st
+
+from whyforget.model.errors import InputError
+from whyforget.model.text import count, shorten
+from whyforget.policy.explain import explain
+from whyforget.policy.lookup import matching
+from whyforget_dashboard import show
+from whyforget_dashboard.controls import bound
+from whyforget_dashboard.study import Study
+from whyforget_dashboard.view import View
+from whyforget_dashboard.why import show_why
+
+MOST_LISTED = 1000
+
+
+def _nearest_the_cut(study: Study, memories: pl.DataFrame) -> pl.DataFrame:
+    """As many as can be shown, in rank order."""
+    listed = memories.select("rank", "status", "strength", "content", "id")
+    distance = (pl.col("rank") - study.plan.counts["kept"]).abs()
+    return listed.bottom_k(MOST_LISTED, by=distance).sort("rank", "id", nulls_last=True)
+
+
+def chosen_why(view: View, study: Study, explained: str | None) -> None:
+    listed = _nearest_the_cut(study, study.plan.memories)
+    offered = {
+        f"{shorten(content, 70)} [{id}]": id for id, content in listed.select("id", "content").iter_rows()
+    }
+
+    def choose(picked: str | None) -> None:
+        if picked is None or picked in offered:
+            view.memory = offered.get(picked or "")
+        elif (found := matching(study.plan.memories, picked)).is_empty():
+            raise InputError("Why", f"no memory of this scope has the words {picked!r}", "Try fewer words")
+        else:
+            view.memory = found.sort("rank", nulls_last=True)["id"][0]
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html('<p class="wf-heading">Why</p>', width="content")
+        st.selectbox(
+            "Memory to explain",
+            list(offered),
+            index=None,
+            accept_new_options=True,
+            placeholder="Explain another memory",
+            label_visibility="collapsed",
+            **bound("explain", None, choose),
+        )
+    with st.container(key="why"):
+        if explained is None:
+            show.text("No memory is live on this date. Choose one above to see what retired it.")
+        else:
+            show_why(explain(study.plan, explained), "waterfall")
+
+
+def memory_table(study: Study) -> None:
+    """Drawn only when opened, since it is the page's heaviest part."""
+    section = st.expander("All memories", key="all-memories", on_change="rerun")
+    if not section.open:
+        return None
+    table, why = section.columns([2.08, 1], gap="medium")
+    with table:
+        words = st.text_input("Find", placeholder="Words or an id", label_visibility="collapsed")
+        found = matching(study.plan.memories, words) if words.strip() else study.plan.memories
+        if found.is_empty():
+            return show.text("No memory matches. Clear the search to see them all.")
+        listed = _nearest_the_cut(study, found)
+        picked = st.dataframe(
+            listed,
+            on_select="rerun",
+            selection_mode="single-row",
+            placeholder="–",
+            column_config={"strength": st.column_config.NumberColumn(format="%.3f"), "content": "memory"},
+            key=f"table-{hash((study.key, study.policy.cap, words))}",
+        )
+        if found.height > listed.height:
+            show.text(f"The {listed.height:,} nearest the cut, of {count(found.height, 'memory')}.", "note")
+    with why:
+        if rows := picked["selection"]["rows"]:
+            return show_why(explain(study.plan, listed["id"][rows[0]]), "table-waterfall")
+        return show.text("Tick a row to see its why.", "note")

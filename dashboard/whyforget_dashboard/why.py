@@ -1,0 +1,24 @@
+"""One memory's explanation, as any page shows it."""
+
+from whyforget.charts.waterfall import steps_of, waterfall
+from whyforget.model.text import join_and, quote
+from whyforget.policy.explain import Explanation
+from whyforget_dashboard import show
+
+
+def show_why(explanation: Explanation, key: str) -> None:
+    show.text(quote(explanation.content, 130), "memory")
+    show.text(" ".join(filter(None, (explanation.sentence, explanation.tie_break))))
+    if explanation.rank is None:
+        return
+    show.chart(waterfall(explanation, height=min(250, 76 + 40 * len(steps_of(explanation)))), key)
+    if explanation.remedies:
+        show.text(explanation.remedy_sentence)
+    if (line := explanation.line) and line.content and not explanation.tie_break:
+        show.text(f"The {line.kind} is {quote(line.content, 60)}. No tie-break was needed.", "note")
+    terms = [*explanation.terms, *filter(None, [explanation.decay])]
+    notes = [f"{term.label.capitalize()}: {term.evidence}." for term in terms if term.evidence and term.value]
+    if explanation.absent:
+        notes.append(f"Absent from the store, so not counted: {join_and(explanation.absent)}.")
+    if notes:
+        show.text(" ".join(notes), "note")

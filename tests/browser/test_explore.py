@@ -1,0 +1,146 @@
+import re
+import socket
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from builders import jsonl, memory
+from driving import serving
+
+
+def test_it_opens_on_the_sample_and_says_that_the_cap_does_not_bind(tab, server):
+    tab.open(server)
+    expect(tab.answer).to_contain_text("Cap 20 does not bind")
+    expect(tab.answer).to_contain_text("room for 2 more memories")
+
+
+def test_the_cap_answers_during_the_drag(tab, server):
+    tab.open(server)
+    marker = tab.page.locator(".marker")
+    start = marker.bounding_box()["x"]
+    tab.drag("Cap", 16)
+    expect(tab.answer).to_contain_text("the diet question breaks, because “Priya does not eat meat”")
+    expect(tab.page.get_by_role("listitem", name="diet fails")).to_be_visible()
+    expect(tab.page.locator(".cut .evicted").first).to_contain_text("Priya does not eat meat")
+    assert marker.bounding_box()["x"] < start
+    assert "cap=20" in tab.page.url, "the server has not been told yet"
+    tab.release()
+    expect(tab.page).to_have_url(re.compile("cap=16"))
+    expect(tab.part("why")).to_contain_text("What would save it: cap 17, 1 more use")
+    expect(tab.part("moves")).to_contain_text("Went out: “Priya does not eat meat”")
+
+
+def test_the_main_job_fits_the_screen(tab, server):
+    tab.open(f"{server}/?cap=16")
+    for part in (
+        tab.answer,
+        tab.slider("Cap"),
+        tab.slider("Salience weight"),
+        tab.page.locator(".cut"),
+        tab.part("why"),
+    ):
+        expect(part).to_be_in_viewport(ratio=1)
+
+
+def test_keys_and_typed_values_set_the_cap_and_reset_restores_it(tab, server):
+    tab.open(server)
+    for pause in (0, 0, 200, 250, 0, 300):
+        tab.slider("Cap").press("ArrowLeft")
+        tab.page.wait_for_timeout(pause)
+    expect(tab.page).to_have_url(re.compile("cap=14"))
+    expect(tab.slider("Cap")).to_have_value("14")
+    typed = tab.page.get_by_role("spinbutton", name="Typed value")
+    typed.fill("500")
+    typed.press("Enter")
+    expect(tab.answer).to_contain_text("room for 482 more")
+    tab.page.get_by_role("button", name="Reset").click()
+    expect(tab.slider("Cap")).to_have_value("20")
+    expect(tab.answer).to_contain_text("Cap 20")
+
+
+def test_the_salience_weight_changes_recall_and_evicts_nothing(tab, server):
+    tab.open(server)
+    hits = tab.page.locator(".recall .memory")
+    expect(hits.first).to_contain_text("Halden Freight")
+    tab.drag("Salience weight", 2)
+    expect(hits.first).to_contain_text("Weekly report")
+    expect(hits.last).to_contain_text("▼ from 1")
+    tab.release()
+    expect(tab.answer).to_contain_text("nothing is evicted")
+    tab.choose("Question", "Who is Miso?")
+    expect(tab.page.locator(".recall")).to_contain_text("cat called Miso")
+    assert "Miso" not in tab.page.url
+
+
+def test_protecting_the_diet_evicts_the_employer_and_the_address_reopens_it(new_tab, server):
+    tab = new_tab().open(f"{server}/?cap=10")
+    tab.page.get_by_role("button", name="Protect").click()
+    tab.choose("Topics", "diet")
+    expect(tab.answer).to_contain_text("the employer question breaks")
+    expect(tab.part("moves")).to_contain_text(re.compile("Came in:.*fish.*meat.*Went out:.*Halden", re.S))
+    expect(new_tab().open(tab.page.url).answer).to_contain_text("the employer question breaks")
+
+
+def test_a_signal_weight_changes_who_is_evicted(tab, server):
+    tab.open(f"{server}/?cap=8")
+    for _ in range(5):
+        tab.slider("Weight of use").press("ArrowLeft")
+    expect(tab.page).to_have_url(re.compile("salience.use"))
+    expect(tab.part("moves")).to_contain_text("Came in: “Priya's sister")
+
+
+def test_any_memory_can_be_explained(tab, server):
+    tab.open(server)
+    tab.page.locator(".cut .faded").first.click()
+    expect(tab.part("why")).to_contain_text("under the floor of 0.400")
+    tab.choose("Memory to explain", "Brightwater")
+    expect(tab.part("why")).to_contain_text("Superseded by “Priya works at Halden")
+
+
+def test_the_view_follows_to_compaction_and_back(tab, server):
+    tab.open(f"{server}/?cap=16").go_to("Compaction")
+    expect(tab.answer).to_contain_text("holds 5 of 26 claims (19%)")
+    tab.slider("Rounds").press("ArrowLeft")
+    expect(tab.answer).to_contain_text("holds 8 of 26 claims (31%)")
+    assert parse_qs(urlsplit(tab.page.url).query)["cap"] == ["16"]
+    tab.go_to("Explore")
+    expect(tab.slider("Cap")).to_have_value("16")
+
+
+def test_uploaded_text_shows_as_typed_and_only_in_its_own_tab(new_tab, server, tmp_path):
+    nasty = "![x](http://127.0.0.2/a.png) <img src=http://127.0.0.2/b> **b** $x$ :smile:"
+    path = tmp_path / "mine.jsonl"
+    path.write_text(jsonl([memory("a", 1, content=nasty, type=nasty, topic=nasty), memory("b")]))
+    tab = new_tab().open(f"{server}/?cap=1").upload("Store file", path)
+    expect(tab.answer).to_contain_text(nasty[:60])
+    expect(tab.part("why")).to_contain_text(nasty)
+    expect(tab.page.locator(".cut")).to_contain_text(nasty)
+    expect(tab.page.get_by_text("use signal is absent from this store").first).to_be_visible()
+    assert "mine" not in tab.page.url
+    expect(new_tab().open(tab.page.url).page.locator(".cut")).to_contain_text("Weekly report")
+
+
+def test_bad_input_is_explained_and_the_open_store_stays(tab, server, tmp_path):
+    path = tmp_path / "bad.jsonl"
+    path.write_text(jsonl([memory("a"), memory("b", created_at="soon")]))
+    tab.open(f"{server}/?cap=many")
+    expect(tab.page.get_by_role("alert")).to_contain_text("cap=many cannot be used")
+    tab.upload("Store file", path)
+    expect(tab.page.get_by_role("alert")).to_contain_text(
+        re.compile("bad.jsonl, line 2: created_at 'soon'.*Write it")
+    )
+    expect(tab.answer).to_contain_text("Cap 20 does not bind")
+
+
+def test_the_server_listens_on_one_loopback_address_only(server):
+    with pytest.raises(OSError, match=r"refused|timed out"):
+        socket.create_connection(("127.0.0.2", urlsplit(server).port), timeout=5)
+
+
+def test_locomo_opens_from_the_command_line(tab, locomo):
+    with serving(locomo, "--scope", "conv-26") as address:
+        tab.open(address)
+        expect(tab.page.get_by_role("status").first).to_contain_text("20 of 184 live memories")
+        expect(tab.page.get_by_text("The exam has 547 questions")).to_be_attached()
+        assert "locomo" not in tab.page.url
