@@ -1,6 +1,7 @@
 """A real server, and a real browser tab on it."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -54,7 +55,7 @@ class Tab:
         self.page = page
         self.requests = []
         self.script_errors = []
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(20_000)
         page.on("request", lambda request: self.requests.append(request.url))
         page.on("pageerror", lambda error: self.script_errors.append(error))
 
@@ -79,7 +80,7 @@ class Tab:
         return self.page.locator(f".st-key-{key}")
 
     def slider(self, name):
-        return self.page.get_by_role("slider", name=name, exact=True)
+        return self.page.get_by_role("slider", name=re.compile(f"^{name}\\b"))
 
     def drag(self, name, value):
         """Press a live slider's thumb and move it, leaving the button down."""

@@ -50,8 +50,10 @@ class Store:
     def latest_per_scope(self) -> dict[str, datetime | None]:
         """Each scope's newest creation, confirmation, use or deletion."""
         newest = pl.max_horizontal("created_at", "confirmed_at", "last_used_at", "deleted_at")
-        events = self.events.filter(pl.col("scope").is_in(list(self.scopes))).select("scope", "at")
-        times = pl.concat([self.records.select("scope", at=newest), events])
+        events = self.events.filter(
+            pl.col("scope").is_in(list(self.scopes)), pl.col("kind").is_in(["use", "confirm"])
+        )
+        times = pl.concat([self.records.select("scope", at=newest), events.select("scope", "at")])
         return dict(times.group_by("scope", maintain_order=True).agg(pl.col("at").max()).iter_rows())
 
     @property
