@@ -6,6 +6,7 @@ import pytest
 
 from builders import jsonl, memory, store_of
 from whyforget.api.loading import load_store
+from whyforget.formats.options import ReadOptions
 from whyforget.formats.registry import read_store
 from whyforget.formats.source import Source
 
@@ -68,7 +69,7 @@ def test_an_invented_locomo_file():
     assert (store.format, store.latest) == ("locomo", datetime(2023, 5, 8, 13, 56, tzinfo=UTC))
     assert [question.needs for question in store.exam.questions] == [(("O1:1", "O1:2"), ("O1:2",))]
     assert "3 are left out" in store.notices[0].message
-    assert len(read_store(source, "locomo-turns").exam.questions) == 2
+    assert len(read_store(source, ReadOptions(format="locomo-turns")).exam.questions) == 2
 
 
 @pytest.mark.parametrize(("format", "counts"), [(None, (1210, 547)), ("locomo-turns", (2760, 759))])

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from whyforget.formats.exams import read_exam
+from whyforget.formats.options import ReadOptions
 from whyforget.formats.registry import read_store
 from whyforget.formats.source import Source
 from whyforget.model.errors import InputError
@@ -29,7 +30,7 @@ def load_store(store: str | Path, *, format: str | None = None) -> Store:
     if not Path(store).exists():
         mend = f"Check the path, or name a sample: {', '.join(SAMPLES)}"
         raise InputError(str(store), "there is no such file or sample", mend)
-    return read_store(Source.read(store), format)
+    return read_store(Source.read(store), ReadOptions(format=format))
 
 
 def load_sample(name: str) -> Store:

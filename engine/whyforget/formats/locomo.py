@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 from whyforget.formats.native import opens_with
+from whyforget.formats.options import ReadOptions
 from whyforget.formats.reader import Reader, Reading
 from whyforget.formats.rows import rows_from_objects
 from whyforget.formats.source import Source
@@ -88,7 +89,7 @@ def _questions(
     return questions
 
 
-def _read(extract: Callable[[_Object], Iterator[_Object]], source: Source) -> Reading:
+def _read(extract: Callable[[_Object], Iterator[_Object]], source: Source, _: ReadOptions) -> Reading:
     document = source.json()
     memories: list[_Object] = []
     questions: list[Question] = []

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from whyforget.formats.options import ReadOptions
 from whyforget.formats.rows import Rows
 from whyforget.formats.source import Source
 from whyforget.model.errors import Notice
@@ -23,4 +24,4 @@ class Reader:
     name: str
     detect: Callable[[Source], bool]
     """Judges by content, never by file name."""
-    read: Callable[[Source], Reading]
+    read: Callable[[Source, ReadOptions], Reading]

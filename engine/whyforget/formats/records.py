@@ -4,6 +4,7 @@ import hashlib
 
 import polars as pl
 
+from whyforget.formats.options import ReadOptions
 from whyforget.formats.rows import Rows
 from whyforget.formats.values import KINDS
 from whyforget.model.errors import InputError, Notice
@@ -16,7 +17,7 @@ def derive_id(scope: str, content: str, occurrence: int) -> str:
     return hashlib.sha256(f"{scope}\0{content}\0{occurrence}".encode()).hexdigest()[:16]
 
 
-def check_records(rows: Rows) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
+def check_records(rows: Rows, options: ReadOptions) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
     if rows.cells.is_empty():
         raise InputError(rows.file, "it holds no memories", "Export the store again, or choose another file")
     records = pl.DataFrame([_column(rows, name) for name in RECORD])

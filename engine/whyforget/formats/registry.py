@@ -1,8 +1,10 @@
 """Every format that can be read, and reading a store with the right one."""
 
 import hashlib
+from collections.abc import Callable
 
-from whyforget.formats import locomo, native
+from whyforget.formats import locomo, native, systems
+from whyforget.formats.options import ReadOptions
 from whyforget.formats.reader import Reader
 from whyforget.formats.records import check_records
 from whyforget.formats.source import Source
@@ -10,22 +12,48 @@ from whyforget.model.errors import InputError, Notice, choose_from
 from whyforget.model.store import Store
 
 # Tried in order, so the most particular come first.
-_ORDER = (locomo.OBSERVATIONS, locomo.TURNS, native.JSON_LIST, native.JSON_LINES)
+_ORDER = (
+    *systems.BEFORE_NATIVE,
+    locomo.OBSERVATIONS,
+    locomo.TURNS,
+    native.JSON_LIST,
+    native.JSON_LINES,
+    *systems.BEFORE_TABLES,
+)
 READERS: dict[str, Reader] = {reader.name: reader for reader in _ORDER}
 
+Progress = Callable[[float, str], None]
+"""Told the share of the work that is done, and what comes next."""
 
-def read_store(source: Source, format: str | None = None) -> Store:
-    if not source.utf8.strip():
+
+def reader_for(source: Source, options: ReadOptions) -> Reader:
+    if not source.data or source.data.isspace():
         raise InputError(source.name, "the file is empty", "Export the store again, or choose another file")
-    reader = _detect(source) if format is None else READERS.get(format)
-    if reader is None:
-        raise InputError("--format", f"there is no format {format!r}", choose_from(str(format), READERS))
-    reading = reader.read(source)
-    records, notices = check_records(reading.rows)
+    if options.format is not None:
+        if options.format not in READERS:
+            problem = f"there is no format {options.format!r}"
+            raise InputError("--format", problem, choose_from(options.format, READERS))
+        return READERS[options.format]
+    for reader in _ORDER:
+        if reader.detect(source):
+            return reader
+    mend = 'Write one memory a line, such as {"content": "Ana is vegan"}, or name the format with --format'
+    raise InputError(f"{source.name}, line 1", "this is not a store in any known format", mend)
+
+
+def read_store(source: Source, options: ReadOptions | None = None, progress: Progress | None = None) -> Store:
+    """One file, exactly as it gives its memories: nothing is inferred here."""
+    options = options or ReadOptions()
+    tell = progress or (lambda _done, _doing: None)
+    reader = reader_for(source, options)
+    tell(0.1, "Reading rows")
+    reading = reader.read(source, options)
+    tell(0.6, "Checking values")
+    records, notices = check_records(reading.rows, options)
     if encoding := source.guessed_encoding:
-        message = f"The file is not UTF-8, so it was read as {encoding}, a guess. Save it as UTF-8."
+        message = f"The file is not UTF-8, so it was read as {encoding}, a guess. If wrong, use --encoding."
         notices += (Notice("guessed-encoding", message),)
-    fingerprint = hashlib.sha256(reader.name.encode())
+    fingerprint = hashlib.sha256((reader.name + options.model_dump_json()).encode())
     fingerprint.update(source.data)
     return Store(
         name=source.name,
@@ -36,11 +64,3 @@ def read_store(source: Source, format: str | None = None) -> Store:
         exam=reading.exam,
         notices=reading.notices + notices,
     )
-
-
-def _detect(source: Source) -> Reader:
-    for reader in _ORDER:
-        if reader.detect(source):
-            return reader
-    mend = 'Write one memory a line, such as {"content": "Ana is vegan"}, or name the format with --format'
-    raise InputError(f"{source.name}, line 1", "this is not a store in any known format", mend)

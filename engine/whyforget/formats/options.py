@@ -1,0 +1,22 @@
+"""Choices about how a file is read, for what its content cannot settle."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+
+class ReadOptions(BaseModel):
+    """Each field is the command-line option of the same name."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    format: str | None = None
+    map: dict[str, str] = {}
+    """From a record field to the column or key that holds it."""
+    date_order: Literal["dmy", "mdy"] | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    skip_bad_rows: bool = False
+    infer: bool = True
+    """Infer absent signals from wording."""
