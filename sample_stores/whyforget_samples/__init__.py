@@ -10,6 +10,7 @@ _FOLDER = Path(__file__).parent
 class Sample:
     summary: str
     store: Path
+    """A file or a folder."""
     exam: Path | None = None
 
 
@@ -18,5 +19,15 @@ SAMPLES = {
         "A data engineer's year and a half with an assistant, constructed to show published figures.",
         _FOLDER / "priya.jsonl",
         _FOLDER / "priya.exam.toml",
+    ),
+    "coding-agent": Sample(
+        "A coding agent's Markdown memory folder, after nine months on an invented ferry booking service.",
+        _FOLDER / "coding-agent",
+        _FOLDER / "coding-agent.exam.toml",
+    ),
+    "support-fleet": Sample(
+        "Synthetic: a meal-kit support assistant's memories of 50 customers, from a seeded generator.",
+        _FOLDER / "support-fleet.jsonl",
+        _FOLDER / "support-fleet.exam.toml",
     ),
 }

@@ -55,7 +55,7 @@ def find_evidence(ranking: Ranking, exam: Exam) -> Evidence:
             question=pl.int_range(first, first + pl.len()),
             group=pl.lit(0, pl.Int64),
             wanted="id",
-            id=pl.lit(f"{rule.id}:") + "id",
+            id=pl.lit(f"{rule.id}:") + pl.col("id"),
             text=pl.lit(f"Must keep ({rule.id})"),
             critical=True,
             rule=pl.lit(rule.id),

@@ -1,0 +1,33 @@
+"""Writing a store as native records."""
+
+from typing import Annotated
+
+import typer
+
+from whyforget.cli.options import Shared, StoreName, with_shared
+from whyforget.cli.output import say, say_notices
+from whyforget.formats.writing import records_jsonl, write_file
+from whyforget.model.text import count
+
+app = typer.Typer()
+
+
+@app.command()
+@with_shared
+def convert(
+    store: StoreName,
+    output: Annotated[str, typer.Option("--output", "-o", metavar="OUT.jsonl", help="The file to write.")],
+    shared: Shared,
+) -> None:
+    """Write a store as native records, in JSON Lines."""
+    loaded = shared.load_store(store)
+    write_file(output, records_jsonl(loaded, shared.scope), [store])
+    written = len(loaded) if shared.scope is None else loaded.scopes[shared.scope]
+    say(f"Wrote {count(written, 'memory', 'memories')} to {output}.")
+    say_notices(loaded.notices)
+    if loaded.exam is not None:
+        say("Note: Records do not carry the store's own exam. Give one with --exam.", "yellow")
+    if loaded.default_as_of != "latest":
+        say(f"Note: Records do not carry the as-of date. Add --as-of {loaded.default_as_of}.", "yellow")
+    if not loaded.events.is_empty():
+        say("Note: Dated uses became access_count and last_used_at, so they count on every date.", "yellow")

@@ -1,0 +1,46 @@
+import runpy
+from pathlib import Path
+
+import polars as pl
+
+from whyforget.api.loading import load_sample
+from whyforget_samples import SAMPLES
+
+
+def test_the_fleet_is_what_its_generator_writes():
+    generator = runpy.run_path(str(Path(__file__).parents[2] / "sample_stores" / "make_support_fleet.py"))
+    sample = SAMPLES["support-fleet"]
+    written = {path.name: path.read_text(encoding="utf-8") for path in (sample.store, sample.exam)}
+    is_current = generator["generate"]() == written  # too long for pytest to diff
+    assert is_current
+    assert "synthetic" in sample.summary.lower()
+
+
+def test_the_fleet_has_skewed_and_dormant_scopes():
+    store = load_sample("support-fleet")
+    assert len(store.scopes) == 50
+    assert 4900 < len(store) < 5200
+    assert max(store.scopes.values()) > 10 * min(store.scopes.values())
+    assert any((store.latest - latest).days > 180 for latest in store.latest_per_scope.values())
+    assert store.records.filter(pl.col("last_used_at") < pl.col("created_at")).is_empty()
+
+
+def test_the_fleet_fails_at_20_but_has_caps_to_defend(cli):
+    sweep = cli("sweep", "support-fleet", "--json").json
+    largest = max(load_sample("support-fleet").scopes.values())
+    assert 20 < sweep["minimum_cap"] < largest / 3
+    assert 20 < sweep["certified_cap"] < largest / 3
+    assert cli("check", "support-fleet").code == 1
+
+
+def test_a_rules_questions_are_named_after_their_memories(cli):
+    allergies = load_sample("support-fleet").records.filter(topic="allergy")["id"]
+    named = {question["id"] for question in cli("sweep", "support-fleet", "--json").json["questions"]}
+    assert {name for name in named if name.startswith("allergies:")} == {
+        f"allergies:{id}" for id in allergies
+    }
+
+
+def test_the_coding_agent_can_pass_its_exam(cli):
+    assert len(load_sample("coding-agent")) == 47
+    assert cli("sweep", "coding-agent", "--json").json["minimum_cap"] is not None
