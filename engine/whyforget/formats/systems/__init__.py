@@ -1,9 +1,35 @@
 """Readers for other memory systems' exports."""
 
 from whyforget.formats.reader import Reader
+from whyforget.formats.systems import (
+    engram,
+    generative_agents,
+    graphiti,
+    langgraph,
+    letta,
+    markdown,
+    mcp,
+    mem0,
+    ns_brain,
+)
 
 # Tried in order, so the most particular come first.
-BEFORE_NATIVE: tuple[Reader, ...] = ()
+BEFORE_NATIVE: tuple[Reader, ...] = (
+    mem0.HISTORY,
+    langgraph.SQLITE,
+    mem0.PLATFORM,
+    mem0.DUMP,
+    langgraph.POSTGRES,
+    langgraph.ITEMS,
+    letta.AGENT_FILE,
+    letta.PASSAGES,
+    graphiti.GRAPHITI,
+    graphiti.ZEP,
+    mcp.GRAPH,
+    engram.MEMORIES,
+    generative_agents.NODES,
+    ns_brain.RECALL,
+)
 """Formats that would otherwise pass for plain JSON or a plain table."""
-BEFORE_TABLES: tuple[Reader, ...] = ()
+BEFORE_TABLES: tuple[Reader, ...] = (markdown.NOTES,)
 """Text formats that are neither JSON nor a table."""

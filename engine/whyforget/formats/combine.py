@@ -1,0 +1,157 @@
+"""Several files as one store."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import PureWindowsPath
+
+import polars as pl
+
+from whyforget.formats.records import derive_id
+from whyforget.formats.systems.paging import CUT_SHORT, cut_short_together
+from whyforget.model.errors import InputError, Notice
+from whyforget.model.exam import Exam, Question
+from whyforget.model.record import IDENTITY, RECORD
+from whyforget.model.store import Store
+from whyforget.model.text import count
+
+_HISTORY = "mem0-history"
+_FROM_HISTORY = pl.col("format") == _HISTORY
+
+
+def combine(stores: Sequence[Store], name: str) -> Store:
+    """One store, in which a scope and id count once. Call it before signals are inferred."""
+    stores = list({(store.name, store.fingerprint or id(store)): store for store in stores}.values())
+    if not stores:
+        raise InputError(name, "it holds no memory files", "Choose a file or folder with an export in it")
+    stacked = _with_history_scopes(_with_markdown_ids(_stack(stores)))
+    records, merged = _once_each(stacked)
+    notices = [notice for store in stores for notice in store.notices if notice.kind != CUT_SHORT]
+    dates = {store.default_as_of for store in stores}
+    return Store(
+        name=name,
+        format="+".join(dict.fromkeys(store.format for store in stores)),
+        records=records,
+        fingerprint=hashlib.sha256(
+            repr(
+                [(store.fingerprint, owner) for store, owner in zip(stores, _owners(stores), strict=True)]
+            ).encode()
+        ).hexdigest(),
+        events=pl.concat(store.events for store in stores),
+        uses_logged=all(store.uses_logged for store in stores),
+        default_as_of=dates.pop() if len(dates) == 1 else "latest",
+        exam=_one_exam([store.exam for store in stores if store.exam], name),
+        notices=(*dict.fromkeys(notices), *merged, *cut_short_together(stores)),
+    )
+
+
+def _owners(stores: Sequence[Store]) -> list[str | None]:
+    """Every Generative Agents file counts from node_1, so several need a scope each: their folder's name."""
+    if sum(store.format == "generative-agents" for store in stores) < 2:
+        return [None] * len(stores)
+    owners: list[str | None] = []
+    seen: Counter[str] = Counter()
+    for store in stores:
+        if store.format != "generative-agents":
+            owners.append(None)
+            continue
+        usual = ("bootstrap_memory", "associative_memory", "nodes.json")
+        parts = [part for part in PureWindowsPath(store.name).parts if part not in usual]
+        owner = parts[-1] if parts else "agent"
+        seen[owner] += 1
+        owners.append(owner if seen[owner] == 1 else f"{owner} {seen[owner]}")
+    return owners
+
+
+def _stack(stores: Sequence[Store]) -> pl.DataFrame:
+    frames, start = [], 0
+    for store, owner in zip(stores, _owners(stores), strict=True):
+        frame = store.records.with_columns(
+            position=pl.col("position") + start,
+            scope=pl.col("scope") if owner is None else pl.lit(owner),
+            format=pl.lit(store.format),
+        )
+        start = frame.select(pl.col("position").max() + 1).item() or start
+        frames.append(frame)
+    return pl.concat(frames).with_row_index("row")
+
+
+def _with_markdown_ids(stacked: pl.DataFrame) -> pl.DataFrame:
+    """The same line in two files takes up room twice, so occurrences are counted across files."""
+    items = stacked.filter(format="markdown").select(
+        "row", "scope", "content", occurrence=pl.int_range(1, pl.len() + 1).over("scope", "content")
+    )
+    items = items.filter(pl.col("occurrence") > 1)
+    if items.is_empty():
+        return stacked
+    ids = [derive_id(*parts) for parts in items.drop("row").iter_rows()]
+    return stacked.with_columns(stacked["id"].clone().scatter(items["row"], ids))
+
+
+def _with_history_scopes(stacked: pl.DataFrame) -> pl.DataFrame:
+    if _HISTORY not in stacked["format"]:
+        return stacked
+    owners = stacked.filter(~_FROM_HISTORY).unique("id", keep="first").select("id", owner="scope")
+    scope = pl.when(_FROM_HISTORY).then(pl.coalesce("owner", "scope")).otherwise("scope")
+    return stacked.join(owners, on="id", how="left", maintain_order="left").with_columns(scope=scope)
+
+
+def _once_each(stacked: pl.DataFrame) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
+    repeated = pl.len().over(IDENTITY) > 1
+    clock = pl.max_horizontal("created_at", "confirmed_at")
+    versions = stacked.filter(repeated).sort(clock, ~_FROM_HISTORY, "row")
+    if versions.is_empty():
+        return stacked.select(list(RECORD)), ()
+    fields = {name: pl.col(name).drop_nulls().last() for name in RECORD if name not in IDENTITY}
+    del fields["rewordings"]
+    # A history knows nothing of these, whereas a newer export that lacks one has had it removed.
+    for name in ("expires_at", "invalid_at", "superseded_by"):
+        fields[name] = pl.col(name).filter(~_FROM_HISTORY).last()
+    fields["metadata"] = pl.coalesce(pl.col("metadata").filter(~_FROM_HISTORY).last(), fields["metadata"])
+    fields |= {name: pl.col(name).min() for name in ("row", "position", "created_at")}
+    fields["confirmed_at"] = (
+        pl.when(clock.max() > pl.col("created_at").min())
+        .then(clock.max())
+        .otherwise(pl.col("confirmed_at").max())
+    )
+    merged = versions.group_by(IDENTITY).agg(**fields)
+    merged = merged.join(_earlier_wordings(versions, clock), on=IDENTITY, how="left")
+    columns = ["row", *RECORD]
+    records = pl.concat([stacked.filter(~repeated).select(columns), merged.select(columns)])
+    exports = versions.filter(~_FROM_HISTORY).group_by(IDENTITY).agg("content")["content"]
+    message = (
+        f"{count(int((exports.list.len() > 1).sum()), 'id')} came in more than one file and each counts once;"
+        f" {(exports.list.n_unique() > 1).sum():,} differed in text, and the newest wording stands."
+    )
+    notices = (Notice("repeated", message),) if (exports.list.len() > 1).any() else ()
+    return records.sort("row").drop("row"), notices
+
+
+def _earlier_wordings(versions: pl.DataFrame, clock: pl.Expr) -> pl.DataFrame:
+    recorded = (
+        versions.select(*IDENTITY, "rewordings")
+        .filter(pl.col("rewordings").list.len() > 0)
+        .explode("rewordings")
+        .unnest("rewordings")
+    )
+    replaced = (
+        versions.with_columns(replaced_at=clock.shift(-1).over(IDENTITY))
+        .filter(pl.col("content") != pl.col("content").shift(-1).over(IDENTITY))
+        .select(recorded.columns)
+        .join(recorded, on=[*IDENTITY, "content"], how="anti", maintain_order="left")
+    )
+    wordings = pl.concat([recorded, replaced]).unique(maintain_order=True)
+    wordings = wordings.sort("replaced_at", maintain_order=True)
+    return wordings.group_by(IDENTITY).agg(rewordings=pl.struct("content", "replaced_at"))
+
+
+def _one_exam(exams: Sequence[Exam], name: str) -> Exam | None:
+    if len(exams) < 2:
+        return next(iter(exams), None)
+    questions: dict[str, Question] = {}
+    for number, exam in enumerate(exams, start=1):
+        for question in exam.questions:
+            if questions.setdefault(question.id, question) != question:
+                renamed = f"{question.id} ({number})"
+                questions[renamed] = question.model_copy(update={"id": renamed})
+    return exams[0].model_copy(update={"questions": tuple(questions.values()), "name": name})

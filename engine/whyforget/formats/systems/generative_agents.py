@@ -1,0 +1,47 @@
+"""Generative Agents (Park et al., 2023): one persona's memory stream, on the simulation's clock."""
+
+import re
+
+from whyforget.formats.options import ReadOptions
+from whyforget.formats.reader import Reader, Reading
+from whyforget.formats.source import Source
+from whyforget.formats.systems.fields import Object, labels, number, record, take
+from whyforget.formats.systems.listing import as_object, document, reading
+from whyforget.formats.systems.sniff import opening_json
+from whyforget.model.text import shorten
+
+_NODE = re.compile(r"node_\d+")
+
+
+def _is_stream(source: Source) -> bool:
+    start = opening_json(source)
+    key = next(iter(start), "") if isinstance(start, dict) else ""
+    return bool(_NODE.fullmatch(key)) and isinstance(start[key], dict)
+
+
+def _memory(key: str, node: Object) -> Object:
+    poignancy, filling = number(node.get("poignancy")), node.get("filling")
+    cited = filling if isinstance(filling, list) else [filling]
+    node.pop("embedding_key", None)
+    return record(
+        node,
+        id=key,
+        content=take(node, "description"),
+        type=labels(take(node, "type")),
+        created_at=take(node, "created"),
+        expires_at=take(node, "expiration"),
+        last_used_at=take(node, "last_accessed"),
+        importance=poignancy / 10 if poignancy is not None and 0 <= poignancy <= 10 else None,
+        derived_from=[each for each in cited if isinstance(each, str) and _NODE.fullmatch(each)] or None,
+    )
+
+
+def _read(source: Source, _: ReadOptions) -> Reading:
+    placed = []
+    for key, node in as_object(source, "line 1", document(source)).items():
+        place = shorten(key, 40)
+        placed.append((place, _memory(key, as_object(source, place, node))))
+    return reading(source, "generative-agents", placed)
+
+
+NODES = Reader("generative-agents", _is_stream, _read)

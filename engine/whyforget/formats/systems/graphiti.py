@@ -1,0 +1,34 @@
+"""Graphiti and Zep, which is built on it: each edge of the graph is a fact."""
+
+from whyforget.formats.systems.fields import Object, labels, moment, record, take
+from whyforget.formats.systems.listing import listing_reader
+
+
+def _is_edge(first: Object, _: Object) -> bool:
+    return (
+        "fact" in first
+        and "content" not in first
+        and bool(first.keys() & {"source_node_uuid", "uuid_", "valid_at"})
+    )
+
+
+def _edge(item: Object) -> Object:
+    ends = [item[key] for key in ("invalid_at", "expired_at") if item.get(key)]
+    times = [time for end in ends if (time := moment(end))]
+    unreadable = next((end for end in ends if not moment(end)), None)
+    return record(
+        item,
+        id=take(item, "uuid", "uuid_"),
+        content=take(item, "fact"),
+        scope=take(item, "group_id", "user_uuid", "graph_uuid"),
+        topic=labels(take(item, "name")),
+        created_at=take(item, "created_at"),
+        invalid_at=unreadable or min(times, default=None),
+        derived_from=take(item, "episodes", "episode_uuids"),
+    )
+
+
+GRAPHITI = listing_reader(
+    "graphiti", lambda first, wrapper: _is_edge(first, wrapper) and "group_id" in first, _edge
+)
+ZEP = listing_reader("zep", _is_edge, _edge)

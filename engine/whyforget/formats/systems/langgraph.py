@@ -1,0 +1,96 @@
+"""LangGraph's store: its SQLite file, a dump of its Postgres table, or saved items."""
+
+import csv
+import io
+import re
+from contextlib import suppress
+from typing import Any
+
+from whyforget.formats.options import ReadOptions
+from whyforget.formats.reader import Reader, Reading
+from whyforget.formats.rows import dump_json
+from whyforget.formats.source import Source, parse_json
+from whyforget.formats.systems.fields import Object, clock, first_of, record, take
+from whyforget.formats.systems.listing import Placed, listing_reader, malformed, reading
+from whyforget.formats.systems.sniff import head
+from whyforget.formats.systems.sqlite import has_table, read_table
+from whyforget.model.errors import InputError
+
+_COLUMNS = {"prefix", "key", "value"}
+_TEXTS = ("content", "text", "memory", "data")
+
+
+def _text(value: Any, rest: Object) -> Any:
+    """The text in a value, whose other keys go to `rest`. An object with no text is written out."""
+    while isinstance(value, dict):
+        key = next((key for key in _TEXTS if isinstance(value.get(key), str) and value[key].strip()), None)
+        key = key or ("content" if isinstance(value.get("content"), dict) else None)
+        rest |= {name: part for name, part in value.items() if name != key}
+        if key is None:
+            shown = {k: v for k, v in value.items() if "embedding" not in k}
+            pairs = (f"{k}: {v if isinstance(v, str) else dump_json(v)}" for k, v in shown.items())
+            return "; ".join(pairs) or "{}"
+        value = value[key]
+    return value if isinstance(value, str | None) else dump_json(value)
+
+
+def _memory(item: Object) -> Object:
+    namespace, value = take(item, "namespace", "prefix"), take(item, "value")
+    if isinstance(value, str) and value.lstrip().startswith("{"):
+        with suppress(InputError):
+            value = parse_json(value, "value")
+    fields = {
+        "id": take(item, "key"),
+        "scope": ".".join(map(str, namespace)) if isinstance(namespace, list) else namespace,
+        "expires_at": take(item, "expires_at"),
+        **clock(take(item, "created_at", "createdAt"), take(item, "updated_at", "updatedAt")),
+    }
+    memory = record(item, content=_text(value, item), **fields)
+    kind = first_of(item, "kind")
+    # LangMem calls everything "Memory", which says nothing about its lifespan.
+    return {"type": kind, **memory} if isinstance(kind, str) and kind != "Memory" else memory
+
+
+def _row(source: Source, place: str, row: Object) -> Placed:
+    if isinstance(row.get("value"), str):
+        try:
+            row["value"] = parse_json(row["value"], source.name)
+        except InputError:
+            raise malformed(source, place, "its value is not valid JSON") from None
+    return place, _memory({key: value for key, value in row.items() if value != ""})
+
+
+def _read_sqlite(source: Source, _: ReadOptions) -> Reading:
+    rows = enumerate(read_table(source, "store", _COLUMNS), start=1)
+    return reading(source, "langgraph-sqlite", [_row(source, f"store row {at}", row) for at, row in rows])
+
+
+def _is_csv(source: Source) -> bool:
+    header = head(source)[:500].partition("\n")[0]
+    return set(re.split(r'[",\s]+', header)) >= _COLUMNS and "," in header and "{" not in header
+
+
+def _read_postgres(source: Source, options: ReadOptions) -> Reading:
+    if not _is_csv(source):
+        return _JSON_AGG.read(source, options)
+    csv.field_size_limit(max(csv.field_size_limit(), min(len(source.data), 2**31 - 1)))
+    rows = csv.DictReader(io.StringIO(source.text, newline=""), strict=True)
+    placed = []
+    try:
+        for row in rows:
+            if None in row or None in row.values():
+                raise malformed(source, f"line {rows.line_num}", "it has more or fewer cells than the header")
+            placed.append(_row(source, f"line {rows.line_num}", row))
+    except csv.Error as error:
+        raise malformed(source, f"line {rows.line_num + 1}", f"this is not valid CSV ({error})") from None
+    return reading(source, "langgraph-postgres", placed)
+
+
+_JSON_AGG = listing_reader("langgraph-postgres", lambda first, _: first.keys() >= _COLUMNS, _memory)
+POSTGRES = Reader(
+    "langgraph-postgres", lambda source: _is_csv(source) or _JSON_AGG.detect(source), _read_postgres
+)
+SQLITE = Reader("langgraph-sqlite", lambda source: has_table(source, "store", _COLUMNS), _read_sqlite)
+ITEMS = listing_reader(
+    "langgraph-items", lambda first, _: first.keys() >= {"namespace", "key", "value"}, _memory
+)

@@ -1,0 +1,84 @@
+"""Letta: the memory blocks of an agent file, and archival passages. Tools are never looked at."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from whyforget.formats.options import ReadOptions
+from whyforget.formats.reader import Reader, Reading
+from whyforget.formats.source import Source
+from whyforget.formats.systems.fields import Object, clock, labels, record, take
+from whyforget.formats.systems.listing import as_list, as_object, document, listing_reader, reading
+from whyforget.formats.systems.sniff import opening_json
+
+_AGENT_KEYS = {"block_ids", "memory_blocks", "core_memory", "agent_type"}
+_PASSAGE_KEYS = {"archive_id", "embedding_config", "file_id", "source_id"}
+
+
+def _is_agent_file(source: Source) -> bool:
+    start = opening_json(source)
+    if not isinstance(start, dict) or "content" in start:
+        return False
+    agents = start.get("agents")
+    if isinstance(agents, list):
+        return "blocks" in start or any(
+            isinstance(each, dict) and each.keys() & _AGENT_KEYS for each in agents
+        )
+    return isinstance(start.get("core_memory"), list)
+
+
+def _blocks(source: Source) -> Iterator[tuple[Any, Object]]:
+    """Each block, with the name of the first agent that lists it."""
+    file = as_object(source, "line 1", document(source))
+    owners: dict[str, Any] = {}
+    for number, listed in enumerate(as_list(source, "agents", file.get("agents")), start=1):
+        agent = as_object(source, f"agent {number}", listed)
+        for block_id in as_list(source, f"block_ids of agent {number}", agent.get("block_ids")):
+            owners.setdefault(str(block_id), agent.get("name"))
+    key = "core_memory" if "core_memory" in file else "blocks"
+    for number, listed in enumerate(as_list(source, key, file.get(key)), start=1):
+        block = as_object(source, f"block {number}", listed)
+        yield owners.get(str(block.get("id")), file.get("name")), block
+
+
+def _read_agent_file(source: Source, _: ReadOptions) -> Reading:
+    placed = []
+    for number, (owner, block) in enumerate(_blocks(source), start=1):
+        if text := str(take(block, "value") or "").strip():
+            memory = record(
+                block,
+                id=take(block, "id"),
+                content=text,
+                scope=owner,
+                topic=labels(take(block, "label")),
+                # The agent cannot write to such a block, so its owner did.
+                authority=1 if block.get("read_only") is True else None,
+                retired_as="deleted" if take(block, "is_deleted") else None,
+                **clock(take(block, "created_at"), take(block, "updated_at")),
+            )
+            placed.append((f"block {number}", memory))
+    return reading(source, "letta-af", placed)
+
+
+def _is_passages(first: Object, wrapper: Object) -> bool:
+    if "results" in wrapper and first.keys() >= {"content", "timestamp"}:
+        return True
+    named = str(first.get("id")).startswith("passage-")
+    if "content" in first:
+        return named and "timestamp" in first
+    return "text" in first and (named or "archive_id" in first or len(first.keys() & _PASSAGE_KEYS) > 1)
+
+
+def _passage(item: Object) -> Object:
+    return record(
+        item,
+        id=take(item, "id"),
+        content=take(item, "text", "content"),
+        scope=take(item, "archive_id"),
+        derived_from=[str(item["file_name"])] if item.get("file_name") else None,
+        retired_as="deleted" if take(item, "is_deleted") else None,
+        **clock(take(item, "created_at", "timestamp"), take(item, "updated_at")),
+    )
+
+
+AGENT_FILE = Reader("letta-af", _is_agent_file, _read_agent_file)
+PASSAGES = listing_reader("letta-passages", _is_passages, _passage)

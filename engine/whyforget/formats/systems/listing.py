@@ -1,0 +1,141 @@
+"""What JSON exports share: wrappers, saved pages, and ids that come twice."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from whyforget.formats.options import ReadOptions
+from whyforget.formats.reader import Reader, Reading
+from whyforget.formats.rows import rows_from_objects
+from whyforget.formats.source import Source, parse_json
+from whyforget.formats.systems.fields import Object, first_of, moment, scale_importance
+from whyforget.formats.systems.paging import Page, cut_short
+from whyforget.formats.systems.sniff import opening_json
+from whyforget.model.errors import InputError, Notice
+from whyforget.model.text import count
+
+Placed = tuple[str, Object]
+"""Where a record stands in its file, and the record."""
+
+_WRAPPERS = ("results", "items", "edges", "memories", "passages")
+_TEXTS = ("content", "memory", "text", "fact")
+_DEEPEST = 4
+
+
+def malformed(source: Source, place: str, problem: str) -> InputError:
+    return InputError(f"{source.name}, {place}", problem, "Mend it there, or export the store again")
+
+
+def as_object(source: Source, place: str, value: Any) -> Object:
+    """A copy, so that taking fields from it leaves the parsed file as it was."""
+    if not isinstance(value, dict):
+        raise malformed(source, place, "this is not a JSON object")
+    return dict(value)
+
+
+def as_list(source: Source, place: str, value: Any) -> list[Any]:
+    if not isinstance(value, list | None):
+        raise malformed(source, place, "this is not a list")
+    return value or []
+
+
+def json_lines(source: Source) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(source.text.split("\n"), start=1):
+        if line.strip():
+            yield number, parse_json(line, source.name, number)
+
+
+def document(source: Source) -> Any:
+    """The file's JSON, be it one value, a value a line, or JSON inside a JSON string."""
+    if re.match(r"\s*[\[{][^\n]*[\]}][ \t\r]*\n\s*[\[{]", source.text):
+        return [value for _, value in json_lines(source)]
+    value = source.json()
+    return parse_json(value, source.name) if isinstance(value, str) else value
+
+
+def _pages(value: Any, wrapper: Object, depth: int = 0) -> Iterator[tuple[Object, list[Any]]]:
+    """Each run of records, with the object that wraps it."""
+    if depth < _DEEPEST and (key := _wrapped_in(value)):
+        yield from _pages(value[key], value, depth + 1)
+    elif not isinstance(value, list):
+        yield wrapper, [value]
+    elif depth < _DEEPEST and value and (isinstance(value[0], list) or _wrapped_in(value[0])):
+        for page in value:
+            yield from _pages(page, wrapper, depth + 1)
+    else:
+        yield wrapper, value
+
+
+def _wrapped_in(value: Any) -> str | None:
+    if not isinstance(value, dict) or any(key in value for key in _TEXTS):
+        return None
+    return next((key for key in _WRAPPERS if isinstance(value.get(key), list) or _is_page(value, key)), None)
+
+
+def _is_page(value: Object, key: str) -> bool:
+    return isinstance(value.get(key), dict) and key in value[key]
+
+
+def listing_reader(
+    name: str, claims: Callable[[Object, Object], bool], convert: Callable[[Object], Object]
+) -> Reader:
+    """A format that lists one object a memory. `claims` is shown the first of them and its wrapper."""
+
+    def detect(source: Source) -> bool:
+        pages = list(_pages(opening_json(source), {}))
+        wrapper, items = next((page for page in pages if page[1]), pages[0])
+        first = items[0] if items else {}
+        return isinstance(first, dict) and claims(first, wrapper)
+
+    def read(source: Source, _: ReadOptions) -> Reading:
+        placed: list[Placed] = []
+        pages = []
+        for wrapper, items in _pages(document(source), {}):
+            start = len(placed)
+            for number, item in enumerate(items, start=start + 1):
+                fields = as_object(source, f"record {number}", item)
+                fields.pop("score", None)  # relevance to the query that made the export
+                placed.append((f"record {number}", convert(fields)))
+            total = first_of(wrapper, "count", "total")
+            pages.append(
+                Page(
+                    frozenset(_scope(each) for _, each in placed[start:]),
+                    total if isinstance(total, int) else None,
+                    more=bool(first_of(wrapper, "next", "next_cursor")),
+                    first="previous" in wrapper and not wrapper["previous"],
+                )
+            )
+        return reading(source, name, placed, pages)
+
+    return Reader(name, detect, read)
+
+
+def reading(source: Source, name: str, placed: Sequence[Placed], pages: Sequence[Page] = ()) -> Reading:
+    distinct: dict[object, Placed] = {}
+    for index, (place, each) in enumerate(placed):
+        key = (_scope(each), str(each["id"])) if "id" in each else index
+        distinct[key] = _newer(distinct[key], (place, each)) if key in distinct else (place, each)
+    places = [place for place, _ in distinct.values()]
+    records = [each for _, each in distinct.values()]
+    scale_importance(records)
+    notices = cut_short(name, Counter(map(_scope, records)), pages)
+    if repeats := len(placed) - len(records):
+        notices += (Notice("repeated", f"{count(repeats, 'record')} repeated an id; each id counts once."),)
+    return Reading(rows_from_objects(source.name, records, places.__getitem__), notices=notices)
+
+
+def _scope(record: Object) -> str:
+    return str(record.get("scope", "")).strip()
+
+
+def _newer(earlier: Placed, later: Placed) -> Placed:
+    was, now = (moment(first_of(each, "confirmed_at", "created_at")) for _, each in (earlier, later))
+    if was and now and now < was:
+        earlier, later, now = later, earlier, was
+    old, new = earlier[1], later[1]
+    wordings = old.get("rewordings", []) + new.get("rewordings", [])
+    known = [new.get("content"), None, *(wording["content"] for wording in wordings)]
+    if old.get("content") not in known:
+        wordings.append({"content": old["content"], "replaced_at": now})
+    return later[0], new | ({"rewordings": wordings} if wordings else {})

@@ -1,0 +1,121 @@
+"""mem0: the library's dump, the Platform's pages, and the history database."""
+
+import re
+from datetime import date, timedelta
+from typing import Any
+
+from whyforget.formats.options import ReadOptions
+from whyforget.formats.reader import Reader, Reading
+from whyforget.formats.source import Source
+from whyforget.formats.systems.fields import (
+    SECOND_HAND,
+    Object,
+    clock,
+    first_of,
+    labels,
+    moment,
+    record,
+    take,
+)
+from whyforget.formats.systems.listing import listing_reader, malformed, reading
+from whyforget.formats.systems.sqlite import has_table, read_table
+
+_PLATFORM_KEYS = {"categories", "structured_attributes", "replaced_by", "synthesized", "app_id"}
+_SHARED_KEYS = {"updated_at", "agent_id", "run_id", "expiration_date"}
+_HISTORY_COLUMNS = {"memory_id", "old_memory", "new_memory", "event"}
+
+
+def _snake_case(item: Object) -> Object:
+    return {
+        key if key.islower() else re.sub(r"(?<=[a-z])[A-Z]", lambda found: "_" + found[0].lower(), key): value
+        for key, value in item.items()
+    }
+
+
+def _authority(item: Object) -> float | None:
+    speaker = first_of(item, "attributed_to", "role")
+    if item.get("synthesized") is True or speaker == "assistant":
+        return SECOND_HAND
+    # That the user said it does not make it first-hand ("my friend says…"), so wording may still decide.
+    return None
+
+
+def _end_of(day: Any) -> Any:
+    """A memory is visible through its expiration date."""
+    try:
+        return (date.fromisoformat(day) + timedelta(days=1)).isoformat()
+    except (TypeError, ValueError, OverflowError):
+        return day
+
+
+def _memory(item: Object) -> Object:
+    item = _snake_case(item)
+    return record(
+        item,
+        id=take(item, "id"),
+        content=take(item, "memory"),
+        scope=take(item, "user_id", "agent_id", "run_id", "session_id"),
+        topic=labels(item.get("categories")),
+        authority=_authority(item),
+        superseded_by=take(item, "replaced_by"),
+        expires_at=_end_of(take(item, "expiration_date")),
+        **clock(take(item, "created_at"), take(item, "updated_at")),
+    )
+
+
+def _is_memory(first: Object) -> bool:
+    return {"id", "memory"} <= first.keys() and "content" not in first
+
+
+def _is_platform(first: Object, wrapper: Object) -> bool:
+    keys = _snake_case(first).keys()
+    paged = "results" in wrapper and bool({"count", "next"} & wrapper.keys())
+    if paged and (not first or _is_memory(first)):
+        return True
+    return _is_memory(first) and "hash" not in keys and bool(keys & _PLATFORM_KEYS)
+
+
+def _is_dump(first: Object, wrapper: Object) -> bool:
+    if "results" in wrapper:
+        return not first or _is_memory(first)
+    keys = _snake_case(first).keys()
+    return _is_memory(first) and ("hash" in keys or ("created_at" in keys and bool(keys & _SHARED_KEYS)))
+
+
+def _replay(events: list[Object]) -> Object:
+    """One memory, from its rows in the order written."""
+    text = updated = None
+    wordings = []
+    gone: Object = {}
+    for event in events:
+        kind, at = str(event["event"]).upper(), event.get("updated_at")
+        text = text or event["old_memory"]
+        gone = {"deleted_at": at, "retired_as": None if at else "deleted"} if kind == "DELETE" else {}
+        if not gone and event["new_memory"]:
+            if text and text != event["new_memory"]:
+                wordings.append({"content": text, "replaced_at": moment(at)})
+            text, updated = event["new_memory"], at or updated
+    speaker = {key: events[0].get(key) for key in ("actor_id", "role")}
+    return record(
+        speaker,
+        id=events[0]["memory_id"],
+        content=text,
+        authority=_authority(speaker),
+        rewordings=wordings or None,
+        **clock(next(filter(None, (event.get("created_at") for event in events)), None), updated),
+        **gone,
+    )
+
+
+def _read_history(source: Source, _: ReadOptions) -> Reading:
+    memories: dict[object, tuple[str, list[Object]]] = {}
+    for number, event in enumerate(read_table(source, "history", _HISTORY_COLUMNS), start=1):
+        if event["memory_id"] is None:
+            raise malformed(source, f"history row {number}", "it has no memory_id")
+        memories.setdefault(event["memory_id"], (f"history row {number}", []))[1].append(event)
+    return reading(source, "mem0-history", [(place, _replay(rows)) for place, rows in memories.values()])
+
+
+PLATFORM = listing_reader("mem0-platform", _is_platform, _memory)
+DUMP = listing_reader("mem0-oss", _is_dump, _memory)
+HISTORY = Reader("mem0-history", lambda source: has_table(source, "history", _HISTORY_COLUMNS), _read_history)
