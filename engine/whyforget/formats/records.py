@@ -6,10 +6,10 @@ import polars as pl
 
 from whyforget.formats.options import ReadOptions
 from whyforget.formats.rows import Rows
-from whyforget.formats.values import KINDS
+from whyforget.formats.values import KINDS, parse_column
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.record import IDENTITY, RECORD
-from whyforget.model.text import count, shorten
+from whyforget.model.text import count
 
 
 def derive_id(scope: str, content: str, occurrence: int) -> str:
@@ -40,13 +40,7 @@ def _column(rows: Rows, name: str) -> pl.Series:
     cells = cells.set(cells.eq_missing(""), None)
     if name not in KINDS:
         return cells
-    values = KINDS[name].parse(cells).alias(name)
-    if values.null_count() > cells.null_count():
-        unread = (values.is_null() & cells.is_not_null()).arg_true()
-        others = f" (nor can {count(len(unread) - 1, 'later row')})" if len(unread) > 1 else ""
-        problem = f"{name} {shorten(cells[unread[0]], 40)!r} cannot be read{others}"
-        raise InputError(rows.place(unread[0]), problem, f"Write it as {KINDS[name].expected}")
-    return values
+    return parse_column(name, cells, ReadOptions(), name, rows.place)
 
 
 def _with_ids(records: pl.DataFrame) -> pl.DataFrame:

@@ -44,6 +44,7 @@ def reader_for(source: Source, options: ReadOptions) -> Reader:
 def read_store(source: Source, options: ReadOptions | None = None, progress: Progress | None = None) -> Store:
     """One file, exactly as it gives its memories: nothing is inferred here."""
     options = options or ReadOptions()
+    source = source.with_encoding(options.encoding)
     tell = progress or (lambda _done, _doing: None)
     reader = reader_for(source, options)
     tell(0.1, "Reading rows")
@@ -55,6 +56,7 @@ def read_store(source: Source, options: ReadOptions | None = None, progress: Pro
         notices += (Notice("guessed-encoding", message),)
     fingerprint = hashlib.sha256((reader.name + options.model_dump_json()).encode())
     fingerprint.update(source.data)
+    fingerprint.update(source.wal or b"")
     return Store(
         name=source.name,
         format=reader.name,

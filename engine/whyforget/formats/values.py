@@ -2,93 +2,93 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 
 import polars as pl
 
+from whyforget.formats.dates import iso_time, read_times
+from whyforget.formats.numbers import read_counts, read_fractions
+from whyforget.formats.options import ReadOptions
 from whyforget.formats.rows import dump_json
+from whyforget.formats.spelling import Spelling, each_distinct
+from whyforget.model.errors import InputError
 from whyforget.model.record import RECORD, RETIRED_STATUSES, TIME
-from whyforget.model.times import to_utc
+from whyforget.model.text import count, shorten
 
-_ISO_LAYOUTS = ("%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d")
-_YES_NO = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_YES = (
+    "true t yes y 1 1.0 1,0 1.00 1,00 on x ✓ ✔ ☑ checked ja j wahr waar oui vrai si sí sì sim verdadero vero"
+)
+_NO = "false f no n 0 0.0 0,0 0.00 0,00 off ✗ ☐ unchecked nein nee falsch onwaar non faux não falso"
+_YES_NO = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
+NO_VALUE = (
+    r"(?i)^(?:null|\(null\)|none|nil|nan|nat|n/?a|n\.a\.|#n/a|<na>|\\N|undefined|unknown|never|[-–—?]+)$"
+)
 
 
 @dataclass(frozen=True)
 class Kind:
-    parse: Callable[[pl.Series], pl.Series]
+    parse: Callable[[pl.Series, Spelling], pl.Series]
     expected: str
     """Completes "Write it as …"."""
 
 
-def _each_distinct(cells: pl.Series, parse: Callable[[str], Any], dtype: pl.DataType) -> pl.Series:
-    """The slow road, for the few spellings that no Polars expression reads."""
+def parse_column(
+    kind: str,
+    cells: pl.Series,
+    options: ReadOptions,
+    column_name: str,
+    place: Callable[[int], str],
+    neighbours: Iterable[pl.Series] = (),
+) -> pl.Series:
+    """Typed values, or an InputError at the first cell that cannot be read.
 
-    def or_none(cell: str) -> Any:
-        try:
-            return parse(cell)
-        except (ValueError, TypeError, KeyError, OverflowError):
-            return None
-
-    distinct = cells.drop_nulls().unique()
-    parsed = pl.DataFrame(
-        {"cell": distinct, "value": pl.Series([or_none(cell) for cell in distinct], dtype=dtype)}
-    )
-    return cells.to_frame("cell").join(parsed, on="cell", how="left", maintain_order="left")["value"]
-
-
-def _time(cell: str) -> datetime:
-    # Python would read some long numbers as a compact ISO date: 1712011212345 as the year 1712.
-    if re.fullmatch(r"\d{9,}(\.\d*)?", cell):
-        raise ValueError(cell)
-    return to_utc(datetime.fromisoformat(cell))
+    `kind` is "time", "flag", "count", "fraction", "ids" or the name of a record field.
+    """
+    values, unread = read_column(kind, cells, Spelling(options, column_name, place, tuple(neighbours)))
+    if not unread.is_empty():
+        raise unreadable(kind, cells[unread[0]], column_name, place(unread[0]), len(unread) - 1)
+    return values
 
 
-def _unix_times(cells: pl.Series) -> pl.Series:
-    """Seconds, milliseconds or microseconds since 1970, told apart by their size."""
-    number = pl.lit(cells).cast(pl.Float64, strict=False)
-    microseconds = pl.coalesce(
-        pl.when((number * scale).is_between(1e15, 1e16, closed="left")).then(number * scale)
-        for scale in (1e6, 1e3, 1.0)
-    )
-    return pl.select(microseconds.round().cast(pl.Int64, strict=False).cast(TIME)).to_series()
+def read_column(kind: str, cells: pl.Series, spelling: Spelling) -> tuple[pl.Series, pl.Series]:
+    """The values, and the indices of the cells that hold something else."""
+    cells = trimmed(cells.cast(pl.String))
+    values = KINDS[kind].parse(cells, spelling).alias(cells.name)
+    unread = cells.set(values.is_not_null(), None)
+    return values, (~unread.str.contains(NO_VALUE)).arg_true()
 
 
-def _times(cells: pl.Series) -> pl.Series:
-    times = pl.Series([None], dtype=TIME).new_from_index(0, len(cells))
-    for layout in _ISO_LAYOUTS:
-        unread = cells.set(times.is_not_null() | ~cells.str.contains(r"^\d{4}-").fill_null(False), None)
-        if unread.is_null().all():
-            break
-        times = times.fill_null(unread.str.to_datetime(layout, time_unit="us", time_zone="UTC", strict=False))
-    if times.null_count() > cells.null_count():
-        times = times.fill_null(_unix_times(cells))
-        times = times.fill_null(_each_distinct(cells.set(times.is_not_null(), None), _time, TIME))
-    # "Never" is often written as the year 9999, which a time zone can push past what Python holds.
-    return times.clip(datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC))
+def unreadable(kind: str, cell: str, column_name: str, place: str, later: int = 0) -> InputError:
+    others = f" (nor can {count(later, 'later row')})" if later else ""
+    problem = f"{column_name} {shorten(cell, 40)!r} cannot be read{others}"
+    return InputError(place, problem, f"Write it as {KINDS[kind].expected}")
 
 
-def _fractions(cells: pl.Series) -> pl.Series:
-    numbers = cells.cast(pl.Float64, strict=False)
-    return numbers.set(~numbers.is_between(0, 1).fill_null(True), None)
+def trimmed(cells: pl.Series) -> pl.Series:
+    cells = cells.str.strip_chars()
+    return cells.set(cells.eq_missing(""), None)
 
 
-def _counts(cells: pl.Series) -> pl.Series:
-    numbers = cells.cast(pl.Float64, strict=False)
-    whole = numbers.is_between(0, 1e12) & (numbers == numbers.floor())
-    return numbers.set(~whole.fill_null(True), None).cast(pl.Int64)
-
-
-def _flags(cells: pl.Series) -> pl.Series:
+def _flags(cells: pl.Series, _: Spelling) -> pl.Series:
     return cells.str.to_lowercase().replace_strict(_YES_NO, default=None, return_dtype=pl.Boolean)
 
 
-def _ids(cells: pl.Series) -> pl.Series:
+def _separated(cell: str) -> list[str]:
+    """Ids as people, Python and Postgres list them: m1; m2 or ['m1', 'm2'] or {m1,m2}."""
+    if re.match(NO_VALUE, cell) or re.search(r"""^\{\s*["'][^"']*["']\s*:|^\[.*[\[{]|^\[[^\]]*$""", cell):
+        raise ValueError(cell)
+    listed = cell[1:-1] if cell[0] + cell[-1] in ("[]", "{}") else cell
+    return [item for part in re.split(r"[,;|\n]", listed) if (item := part.strip().strip("'\""))]
+
+
+def _ids(cells: pl.Series, _: Spelling) -> pl.Series:
     def parse(cell: str) -> list[str]:
-        items = json.loads(cell) if cell.startswith(("[", "{")) else [cell]
+        try:
+            items = json.loads(cell) if cell.startswith("[") else _separated(cell)
+        except json.JSONDecodeError:
+            items = _separated(cell)
         if not isinstance(items, list) or any(isinstance(item, list | dict) for item in items):
             raise ValueError(cell)
         return [str(item) for item in items if item is not None]
@@ -96,45 +96,47 @@ def _ids(cells: pl.Series) -> pl.Series:
     plain = cells.str.contains(r'^\[(?:"[^"\\\x00-\x1f]*"(?:, ?"[^"\\\x00-\x1f]*")*)?\]$').fill_null(False)
     lists = cells.set(~plain, None).str.json_decode(pl.List(pl.String))
     others = cells.set(plain, None)
-    return lists if others.is_null().all() else lists.fill_null(_each_distinct(others, parse, lists.dtype))
+    return lists if others.is_null().all() else lists.fill_null(each_distinct(others, parse, lists.dtype))
 
 
-def _rewordings(cells: pl.Series) -> pl.Series:
+def _rewordings(cells: pl.Series, _: Spelling) -> pl.Series:
     def parse(cell: str) -> list[dict[str, Any]]:
         return [
             {
                 "content": str(earlier["content"]),
-                "replaced_at": _time(at) if (at := earlier.get("replaced_at")) else None,
+                "replaced_at": iso_time(at) if (at := earlier.get("replaced_at")) else None,
             }
             for earlier in json.loads(cell)
         ]
 
-    return _each_distinct(cells, parse, RECORD["rewordings"])
+    return each_distinct(cells, parse, RECORD["rewordings"])
 
 
-def _metadata(cells: pl.Series) -> pl.Series:
+def _metadata(cells: pl.Series, _: Spelling) -> pl.Series:
     loose = cells.set(cells.str.contains(r'^\{(?:".*)?\}$').fill_null(True), None)
     if loose.is_null().all():
         return cells
-    return _each_distinct(loose, lambda cell: dump_json({"metadata": cell}), pl.String()).fill_null(cells)
+    return each_distinct(loose, lambda cell: dump_json({"metadata": cell}), pl.String()).fill_null(cells)
 
 
-def _retirements(cells: pl.Series) -> pl.Series:
+def _retirements(cells: pl.Series, _: Spelling) -> pl.Series:
     lowered = cells.str.to_lowercase()
     return lowered.set(~lowered.is_in(RETIRED_STATUSES).fill_null(True), None)
 
 
-_TIME = Kind(_times, "a date such as 2026-03-31 or 2026-03-31T09:30:00Z")
-_COUNT = Kind(_counts, "a whole number, 0 or more")
-_FRACTION = Kind(_fractions, "a number from 0 to 1")
+_TIME = Kind(read_times, "a date such as 2026-03-31 or 2026-03-31T09:30:00Z")
+_COUNT = Kind(read_counts, "a whole number, 0 or more")
+_FRACTION = Kind(read_fractions, "a number from 0 to 1")
 _FLAG = Kind(_flags, "true or false")
+_IDS = Kind(_ids, 'a list of ids, such as ["m1", "m2"]')
 
 KINDS: dict[str, Kind] = {
+    **{"time": _TIME, "count": _COUNT, "fraction": _FRACTION, "flag": _FLAG, "ids": _IDS},
     **{name: _TIME for name, dtype in RECORD.items() if dtype == TIME},
     **{name: _COUNT for name, dtype in RECORD.items() if dtype == pl.Int64},
     **{name: _FRACTION for name, dtype in RECORD.items() if dtype == pl.Float64},
     **{name: _FLAG for name, dtype in RECORD.items() if dtype == pl.Boolean},
-    "derived_from": Kind(_ids, 'a list of ids, such as ["m1", "m2"]'),
+    "derived_from": _IDS,
     "rewordings": Kind(_rewordings, 'a list such as [{"content": "…", "replaced_at": "2026-03-31"}]'),
     "metadata": Kind(_metadata, "a JSON object"),
     "retired_as": Kind(_retirements, "deleted, superseded or expired"),

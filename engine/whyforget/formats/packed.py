@@ -1,0 +1,108 @@
+"""Workbooks and Parquet files as cells of text. Sizes are checked before anything is unpacked."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import polars as pl
+
+from whyforget.formats import limits
+from whyforget.formats.source import OLD_OFFICE, ZIP, Source
+from whyforget.model.errors import InputError, choose_from
+
+_FILLED_CELL = r'<(?:\w+:)?c r="([A-Z]{1,3})([0-9]{1,9})"[^>]*[^/>]>|<(?:\w+:)?c r="[A-Z]{1,3}[0-9]{1,9}">'
+
+
+def is_parquet(source: Source) -> bool:
+    return source.is_binary and source.data.startswith(b"PAR1")
+
+
+def is_workbook(source: Source) -> bool:
+    if source.data.startswith(ZIP):
+        return b"xl/workbook" in source.data or b"opendocument.spreadsheet" in source.data[:200]
+    return source.data.startswith(OLD_OFFICE)
+
+
+@contextmanager
+def _opening(source: Source, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in a Rust library is not an Exception
+        problem = f"it cannot be opened as {kind}: it may be damaged or have a password"
+        raise InputError(source.name, problem, "Save it again, or export it as CSV") from error
+
+
+def read_sheets(source: Source, wanted: str | None) -> dict[str, pl.DataFrame]:
+    """The sheet that was asked for, or every visible one, from row 1. Formulas give their saved values."""
+    import fastexcel
+
+    with _opening(source, "a workbook"):
+        if source.data.startswith(ZIP):
+            _check_archive(source)
+        book = fastexcel.read_excel(source.data)
+        names = [name for name in book.sheet_names if wanted is None or name.lower() == wanted.lower()]
+        if wanted is not None and not names:
+            raise InputError(
+                source.name, f"there is no sheet {wanted!r}", choose_from(wanted, book.sheet_names)
+            )
+        sheets = (book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names)
+        return {sheet.name: sheet.to_polars() for sheet in sheets if wanted or sheet.visible == "visible"}
+
+
+def _check_archive(source: Source) -> None:
+    with zipfile.ZipFile(io.BytesIO(source.data)) as archive:
+        limits.check_unpacked_size(source.name, sum(part.file_size for part in archive.infolist()))
+        for name in archive.namelist():
+            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+                with archive.open(name) as sheet:
+                    # A sheet is held as a full rectangle, so one far cell can ask for all the memory.
+                    rows = columns = 0
+                    while chunk := sheet.read(8 * limits.MEGABYTE):
+                        found = pl.Series([chunk.decode("latin-1")]).str.extract_all(_FILLED_CELL)[0]
+                        for letters in found.str.extract(r'r="([A-Z]+)').unique():
+                            number = sum(26**n * (ord(c) - 64) for n, c in enumerate(reversed(letters)))
+                            columns = max(columns, number)
+                        if len(found):
+                            rows = max(rows, int(found.tail(1).str.extract(r'r="[A-Z]+([0-9]+)').item()))
+                        limits.check_table_size(source.name, rows, columns)
+
+
+def read_parquet(source: Source) -> pl.DataFrame:
+    import pyarrow.parquet
+
+    with _opening(source, "Parquet"):
+        file = pyarrow.parquet.ParquetFile(io.BytesIO(source.data))
+        about = file.metadata
+        limits.check_table_size(source.name, about.num_rows, about.num_columns)
+        groups = (about.row_group(number) for number in range(about.num_row_groups))
+        limits.check_unpacked_size(source.name, sum(group.total_byte_size for group in groups))
+        frames, size = [], 0
+        # A repeated value is stored once, so the true size shows only as it is read.
+        for batch in file.iter_batches(batch_size=1024):
+            size += batch.nbytes
+            limits.check_unpacked_size(source.name, size)
+            batch.validate(full=True)
+            frames.append(pl.DataFrame(batch))
+        table = pl.concat(frames, rechunk=True) if frames else pl.DataFrame()
+        return pl.DataFrame([_as_text(column) for column in table])
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested():
+        encoded = column.to_frame("v").select(pl.struct("v").struct.json_encode()).to_series()
+        text = encoded.str.strip_prefix('{"v":').str.strip_suffix("}")
+        return text.set(column.is_null(), None).alias(column.name)
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+    if column.dtype == pl.Duration:
+        return column.dt.to_string()
+    if column.dtype == pl.Binary:
+        try:
+            return column.cast(pl.String)
+        except pl.exceptions.PolarsError:
+            return column.bin.encode("hex")
+    return column.cast(pl.String)
