@@ -1,0 +1,148 @@
+"""Memories that say the same thing, and the what-if with them merged. The source is never changed."""
+
+import hashlib
+from dataclasses import replace
+
+import polars as pl
+
+from whyforget.exam.grading import grade
+from whyforget.exam.sweep import sweep
+from whyforget.model.exam import Exam, Question, Reference
+from whyforget.model.store import Store
+from whyforget.model.text import amount, cap_label, count, fold, join_and, quote
+from whyforget.policy.plan import Plan, cut, moves
+from whyforget.policy.ranking import Ranking, rank
+
+# Punctuation that carries meaning: 1.5 is not 15, nor -5 5, C# C, 5% 5 or != =.
+# Symbols such as + are never dropped.
+_MEANINGFUL = r"(?:\B[-.])?\d+(?:[.,:/\-–]\d+)*|\w#|%|!="
+
+
+def duplicates(ranking: Ranking) -> pl.DataFrame:
+    """Live memories that are the same as another in their scope, but for case, spacing or punctuation.
+
+    Best first. Each has its group's best-ranked memory, which a merge keeps, as `keeper` (an id).
+    """
+    text = fold(pl.col("content"))
+    letters = text.str.replace_all(r"[\p{P}\s`\u200b\ufeff]+", "")
+    candidates = (
+        ranking.memories.select("row", "scope", "id", "content", "rank", "size")
+        .drop_nulls("rank")
+        .with_columns(letters=letters)
+        .filter(pl.len().over("scope", "letters") > 1)
+    )
+    marks = (
+        pl.when(pl.col("letters") == "")
+        .then(text)
+        .otherwise(text.str.extract_all(_MEANINGFUL).list.join(" "))
+    )
+    group = ["scope", "letters", "marks"]
+    return (
+        candidates.with_columns(marks=marks)
+        .filter(pl.len().over(group) > 1)
+        .sort("scope", "rank")
+        .with_columns(keeper=pl.col("id").first().over(group))
+        .drop("letters", "marks")
+    )
+
+
+def _copies(ranking: Ranking) -> pl.DataFrame:
+    return duplicates(ranking).filter(pl.col("id") != pl.col("keeper"))
+
+
+def merged(store: Store, ranking: Ranking | None = None) -> Store:
+    """The store with each copy superseded by the best of its group, by `ranking` or else the default policy.
+
+    The one that stays gains nothing, and a summary of several copies has one source:
+    copies are not corroboration.
+    """
+    copies = _copies(ranking or rank(store)).select("scope", "id", "keeper")
+    if copies.is_empty():
+        return store
+    records = store.records.join(copies, on=["scope", "id"], how="left", maintain_order="left")
+    keeper = pl.col("keeper")
+    records = records.with_columns(
+        superseded_by=pl.coalesce(keeper, "superseded_by"),
+        invalid_at=pl.when(keeper.is_null()).then("invalid_at"),
+        derived_from=_sources_after(store.records, copies),
+    )
+    fingerprint = hashlib.sha256(f"{store.fingerprint} merged {copies.write_json()}".encode()).hexdigest()
+    return replace(store, records=records.drop("keeper"), fingerprint=fingerprint)
+
+
+def _sources_after(records: pl.DataFrame, copies: pl.DataFrame) -> pl.Series:
+    rows = records.select("scope", "derived_from").with_row_index("row")
+    sources = (
+        rows.filter(pl.col("derived_from").list.len() > 0)
+        .explode("derived_from")
+        .join(
+            copies,
+            left_on=["scope", "derived_from"],
+            right_on=["scope", "id"],
+            how="left",
+            maintain_order="left",
+        )
+        .group_by("row")
+        .agg(sources=pl.coalesce("keeper", "derived_from").unique(maintain_order=True))
+    )
+    rows = rows.join(sources, on="row", how="left", maintain_order="left")
+    return rows.select(pl.coalesce("sources", "derived_from")).to_series()
+
+
+def merged_exam(store: Store, exam: Exam, ranking: Ranking | None = None) -> Exam:
+    """The exam for `merged(store, ranking)`: where it names a copy, it names the one that stays."""
+    ranking = ranking or rank(store)
+    keepers = {
+        (scope, id): keeper for scope, id, keeper in _copies(ranking)["scope", "id", "keeper"].iter_rows()
+    }
+    implied = next(iter(store.scopes)) if len(store.scopes) == 1 else ranking.scope
+
+    def renamed(question: Question) -> Question:
+        scope = implied if question.scope is None else question.scope
+
+        def group(names: tuple[Reference, ...]) -> tuple[Reference, ...]:
+            return tuple(
+                keepers.get((scope, name.strip()), name) if isinstance(name, str) else name for name in names
+            )
+
+        return question.model_copy(
+            update={"needs": tuple(map(group, question.needs)), "forbids": group(question.forbids)}
+        )
+
+    # Built afresh, since a copy would carry the cached fingerprint.
+    return Exam.model_construct(
+        questions=tuple(map(renamed, exam.questions)), rules=exam.rules, name=exam.name
+    )
+
+
+def merge_effect(plan: Plan, exam: Exam | None = None) -> str | None:
+    """What merging the duplicates would do, in sentences; None if there are none."""
+    ranking, unit = plan.ranking, plan.ranking.policy.unit
+    copies = _copies(ranking)
+    if copies.is_empty():
+        return None
+    dates = set(ranking.as_of_by_scope.values())
+    as_of = "latest-per-scope" if len(dates) > 1 else ranking.as_of
+    after = rank(merged(ranking.store, ranking), ranking.policy, as_of=as_of, scope=ranking.scope)
+    freed = count(copies.height, "slot") if unit == "memories" else amount(int(copies["size"].sum()), unit)
+    back = moves(plan, cut(after, plan.cap)).came_in["content"]
+    names = [quote(text, 50) for text in back.head(3)] + (
+        [f"{len(back) - 3:,} more"] if len(back) > 3 else []
+    )
+    returns = f"{join_and(names)} would come back" if names else "no memory would come back"
+    sentences = [f"Merging the duplicates would free {freed}.", f"At {cap_label(plan.cap, unit)}, {returns}."]
+    if exam is not None and not (grading := grade(ranking, exam)).questions.is_empty():
+        then = sweep(grade(after, merged_exam(ranking.store, exam, ranking))).minimum_cap
+        sentences.append(_minimum_caps(sweep(grading).minimum_cap, then))
+    return " ".join(sentences)
+
+
+def _minimum_caps(before: int | None, after: int | None) -> str:
+    if before is None:
+        then = "nor would any once merged" if after is None else f"and cap {after:,} would once merged"
+        return f"No cap passes the exam now, {then}."
+    if after is None:
+        return f"The minimum cap is {before:,} now, and no cap would pass the exam once merged."
+    if before == after:
+        return f"The minimum cap would stay at {before:,}."
+    return f"The minimum cap would go from {before:,} to {after:,}."

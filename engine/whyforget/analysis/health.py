@@ -1,0 +1,212 @@
+"""What is wrong with a store, found without an exam."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+
+from whyforget.analysis.duplicates import duplicates
+from whyforget.analysis.health_basis import ranking_basis
+from whyforget.formats.inference import worded_as_rule
+from whyforget.model.safety import SAFETY_WORDS
+from whyforget.model.text import amount, cap_label, count, join_and, mentions, quote
+from whyforget.model.times import day
+from whyforget.policy.fading import fades_at
+from whyforget.policy.plan import Plan
+
+SOON_DAYS = 30
+HIGH_IMPORTANCE = 0.8
+MOST_NAMED = 3
+# Their `derived_from` cites conversation turns or episodes, which are not memories.
+_CITING_OUTSIDE = ("locomo", "graphiti", "zep")
+_FEWEST_FOR_A_PATTERN = 3
+
+TITLES = {
+    "safety": "Safety facts at risk",
+    "fading-rule": "Rules that fade",
+    "mostly-faded": "Mostly faded",
+    "important": "Important memories at risk",
+    "duplicate": "Duplicates",
+    "missing-sources": "Missing sources",
+    "tie": "Ties across the cut",
+    "only-ties": "The ranking is only ties",
+    "only-age": "The ranking is only age",
+}
+"""Every kind of finding, most serious first."""
+
+_STATUS = pl.col("status")
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    ids: tuple[str, ...]
+    message: str
+    """It quotes memories, so it is untrusted text."""
+    mend: str
+    scope: str | None
+    """None when it spans scopes."""
+    rows: tuple[int, ...]
+    """The `row` in `plan.memories` of each of `ids`."""
+
+
+def check_health(plan: Plan) -> list[Finding]:
+    """Most serious first."""
+    live = plan.memories.with_columns(fades_at(plan.ranking)).drop_nulls("rank")
+    is_safety = mentions(pl.col("content"), [word for words in SAFETY_WORDS.values() for word in words])
+    live = live.with_columns(safety=is_safety)
+    important = live.filter(pl.col("importance") >= HIGH_IMPORTANCE, ~pl.col("safety"))
+    return [
+        *_at_risk(plan, live.filter("safety"), "safety", "safety fact"),
+        *_fading_rules(plan, live),
+        *_mostly_faded(live),
+        *_at_risk(
+            plan,
+            important.sort("importance", descending=True, maintain_order=True),
+            "important",
+            "high-importance memory",
+        ),
+        *_duplicates(plan),
+        *_missing_sources(plan, live),
+        *_ties(plan, live),
+        *_basis(plan),
+    ]
+
+
+def _finding(kind: str, memories: pl.DataFrame, message: str, mend: str) -> Finding:
+    scope = memories["scope"][0] if memories["scope"].n_unique() == 1 else None
+    return Finding(kind, tuple(memories["id"]), message, mend, scope, tuple(memories["row"]))
+
+
+def _named(memories: pl.DataFrame) -> str:
+    texts = memories["content"].unique(maintain_order=True).head(MOST_NAMED)
+    others = memories.height - len(texts)
+    return join_and([quote(text, 60) for text in texts] + ([f"{others:,} more"] if others else []))
+
+
+def _agree(memories: pl.DataFrame, one: str, many: str) -> str:
+    return one if memories.height == 1 else many
+
+
+def _at_risk(plan: Plan, memories: pl.DataFrame, kind: str, noun: str) -> Iterator[Finding]:
+    def finding(found: pl.DataFrame, one: str, many: str, mend: str) -> Finding:
+        message = f"{count(found.height, noun)} {_agree(found, one, many)}: {_named(found)}."
+        return _finding(kind, found, message, mend.format(it=_agree(found, "it", "them")))
+
+    pin = "Pin {it}, or protect {it} in the policy"
+    if (faded := memories.filter(_STATUS == "faded")).height:
+        yield finding(faded, "has faded", "have faded", f"{pin}. No cap brings back a faded memory.")
+    if (evicted := memories.filter(_STATUS == "evicted")).height:
+        unit = plan.ranking.policy.unit
+        at, enough = cap_label(plan.cap, unit), cap_label(evicted.select(pl.max("needs_cap")).item(), unit)
+        yield finding(evicted, f"is evicted at {at}", f"are evicted at {at}", f"{pin}, or use {enough}.")
+    due = pl.col("fades_at") <= pl.col("as_of") + pl.duration(days=SOON_DAYS)
+    if (soon := memories.filter(_STATUS == "kept", due).sort("fades_at", maintain_order=True)).height:
+        first = day(soon["fades_at"][0])
+        many = f"fade within {SOON_DAYS} days unless used, the first on {first}"
+        yield finding(soon, f"fades on {first} unless used", many, f"{pin}, or confirm {{it}} with the user.")
+
+
+def _fading_rules(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
+    fading = live.filter(pl.col("fades_at").is_not_null())
+    if fading.is_empty():
+        return
+    rules = fading.filter(pl.col("half_life_days").is_finite(), worded_as_rule(pl.col("content")))
+    if rules.is_empty():
+        return
+    rules = rules.sort("faded", descending=True, maintain_order=True)
+    filed = pl.when(pl.col("type_origin") == "absent").then(None).otherwise("type")
+    types = rules.select(filed.unique(maintain_order=True)).to_series().head(MOST_NAMED)
+    under = join_and(["no type" if name is None else f"type {quote(name, 30)}" for name in types], "or")
+    faded, it = int(rules["faded"].sum()), _agree(rules, "it", "them")
+    fades = _agree(rules, "is worded as a rule, but it fades", "are worded as rules, but they fade")
+    message = f"{_named(rules)} {fades}, having {under}."
+    if faded:
+        message += f" {_agree(rules, 'It', f'{faded:,}')} {'has' if faded == 1 else 'have'} already faded."
+    if plan.ranking.policy.half_life_days["rule"] != "never":
+        mend = f'Pin {it}, or use type rule and set half_life_days.rule = "never".'
+    elif (rules["fades_at"] <= rules["clock"]).any():
+        mend = f"Retype {it} to rule, which does not decay, and pin any whose salience is under the floor."
+    else:
+        mend = f"Retype {it} to rule, which never fades."
+    yield _finding("fading-rule", rules, message, mend)
+
+
+def _mostly_faded(live: pl.DataFrame) -> Iterator[Finding]:
+    where = "Most of the store has faded"
+    if 2 * live["faded"].sum() <= live.height:
+        # A healthy total can hide users who have lost nearly everything.
+        live = live.filter(
+            ((pl.col("faded").mean() > 0.5) & (pl.len() >= _FEWEST_FOR_A_PATTERN)).over("scope")
+        )
+        where = f"Most has faded in {count(live['scope'].n_unique(), 'scope')}"
+    faded = live.filter("faded")
+    if faded.is_empty():
+        return
+    message = (
+        f"{where}: {faded.height:,} of {count(live.height, 'live memory')} ({faded.height / live.height:.0%})"
+    )
+    message += f", namely {_named(faded)}."
+    mend = "Lengthen the half-lives or lower the floor. No cap brings back a faded memory."
+    if (live["access_count_origin"] == "absent").all():
+        message += " Use is not recorded, so a memory in daily use fades like one that nobody needs."
+        mend = f"Supply a usage log. {mend}"
+    yield _finding("mostly-faded", faded, message, mend)
+
+
+def _duplicates(plan: Plan) -> Iterator[Finding]:
+    unit = plan.ranking.policy.unit
+    groups = (
+        duplicates(plan.ranking)
+        .group_by("scope", "keeper", maintain_order=True)
+        .agg("id", "row", pl.col("content").first(), wasted=pl.col("size").sum() - pl.col("size").first())
+        .sort("wasted", descending=True, maintain_order=True)
+    )
+    for scope, _, ids, rows, content, wasted in groups.iter_rows():
+        waste = count(wasted, "slot") if unit == "memories" else amount(wasted, unit)
+        message = f"{quote(content, 60)} is stored {len(ids):,} times, which wastes {waste}."
+        mend = "Keep one and retire the rest. Copies are not corroboration."
+        yield Finding("duplicate", tuple(ids), message, mend, scope, tuple(rows))
+
+
+def _missing_sources(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
+    citing = live.filter(pl.col("derived_from").list.len() > 0)
+    if citing.is_empty() or plan.ranking.store.format.startswith(_CITING_OUTSIDE):
+        return
+    cited = citing.select("row", "scope", id="derived_from").explode("id")
+    cited = cited.join(plan.memories.select("scope", "id", "status"), on=["scope", "id"], how="left")
+    usual = citing.height >= _FEWEST_FOR_A_PATTERN and 2 * citing.height > live.height
+    if usual and cited["status"].is_null().all():
+        return  # Most memories cite and none cites a memory: these ids are of something else.
+    missing = cited.filter(_STATUS.is_null() | (_STATUS == "deleted"))
+    if (summaries := citing.filter(pl.col("row").is_in(missing["row"].implode()))).height:
+        sources = count(missing.select("scope", "id").n_unique(), "source")
+        cite = _agree(summaries, "cites", "cite")
+        message = f"{_named(summaries)} {cite} {sources} deleted or missing from the store."
+        mend = "Export the sources too, or check what was derived from them: it cannot be re-derived."
+        yield _finding("missing-sources", summaries, message, mend)
+
+
+def _ties(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
+    rivals = live.filter(~pl.col("pinned"), ~pl.col("faded")).select(
+        "row", "scope", "id", "content", "status", "rank", "sort_key"
+    )
+    tied = rivals.filter((_STATUS == "kept").any().over("scope", "sort_key"))
+    tied = tied.filter((_STATUS == "evicted").any().over("scope", "sort_key")).sort("scope", "rank")
+    if tied.is_empty():
+        return
+    evicted, scopes = tied.filter(_STATUS == "evicted"), tied["scope"].n_unique()
+    message = (
+        f"{count(tied.height, 'memory')} tie across {cap_label(plan.cap, plan.ranking.policy.unit)}"
+        f"{f' in {scopes:,} scopes' if scopes > 1 else ''}, so only date or id evicts {_named(evicted)}."
+    )
+    yield _finding("tie", tied, message, "Raise the cap past the tie, or pin those that matter.")
+
+
+def _basis(plan: Plan) -> Iterator[Finding]:
+    if notice := ranking_basis(plan.ranking):
+        scopes = plan.memories["scope"]
+        mend = "Supply a usage log, or give memories types and dates, so that the policy can tell them apart."
+        yield Finding(
+            notice.kind, (), notice.message, mend, scopes[0] if scopes.n_unique() == 1 else None, ()
+        )

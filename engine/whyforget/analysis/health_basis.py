@@ -1,0 +1,44 @@
+"""Whether a ranking rests on anything more than age or a tie-break."""
+
+import polars as pl
+
+from whyforget.model.errors import Notice
+from whyforget.policy.ranking import Ranking
+
+NEARLY_ALL = 0.9
+
+
+def ranking_basis(ranking: Ranking) -> Notice | None:
+    """A notice of kind `only-ties` or `only-age`, if that is what orders nearly all the memories."""
+    signals = [
+        name for name in ("salience", "half_life_days", "access_count") if name in ranking.memories.columns
+    ]
+    rivals = (
+        ranking.memories.select("scope", "rank", "pinned", "sort_key", "clock", *signals)
+        .filter(pl.col("rank").is_not_null(), ~pl.col("pinned"))
+        .filter(pl.len().over("scope") > 1)
+    )
+    if rivals.is_empty():
+        return None
+    if share := _nearly_all_alike(rivals, ["sort_key"]):
+        settled = "their ids decide" if rivals["clock"].is_null().all() else "date and then id decide"
+        message = (
+            f"This ranking is really only ties: {share} score the same within their scope, so {settled}."
+        )
+        return Notice("only-ties", message)
+    if "half_life_days" in signals and (share := _nearly_all_alike(rivals, signals)):
+        message = (
+            f"This ranking is really only age: {share} have the same salience, half-life and uses "
+            "within their scope, so the oldest go first."
+        )
+        return Notice("only-age", message)
+    return None
+
+
+def _nearly_all_alike(rivals: pl.DataFrame, columns: list[str]) -> str | None:
+    commonest = rivals.group_by("scope", *columns).len().group_by("scope").agg(pl.col("len").max())
+    alike = int(commonest["len"].sum())
+    if alike < NEARLY_ALL * rivals.height:
+        return None
+    how_many = f"all {alike:,}" if alike == rivals.height else f"{alike:,} of {rivals.height:,}"
+    return f"{how_many} unpinned memories"

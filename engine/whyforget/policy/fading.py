@@ -1,0 +1,46 @@
+"""When each memory goes under the floor, if nothing uses or confirms it again."""
+
+import polars as pl
+
+from whyforget.model.record import TIME
+from whyforget.policy.ranking import Ranking
+from whyforget.policy.scorer import DECIMALS
+
+# Past a thousand years is never, and keeps dates within what Python can hold.
+_NEVER_AFTER_DAYS = 365_000
+
+
+def fade_days(ranking: Ranking) -> pl.Series:
+    """Row for row with `ranking.memories`: the first whole day of age on which it is under the floor.
+
+    0 if it never reached the floor. Null if it never fades, is not live, or the policy has no floor.
+    """
+    memories, floor = ranking.memories, ranking.scorer.floor(ranking.policy)
+    if not floor or "half_life_days" not in memories.columns:
+        return pl.repeat(None, memories.height, dtype=pl.Int64, eager=True).alias("fade_day")
+    salience = pl.col("salience").round(DECIMALS)
+    half_lives = (salience / floor).log(2) + pl.col("access_count")
+    days = (half_lives * pl.col("half_life_days")).round(6).floor() + 1
+    day = (
+        pl.when(salience < round(floor, DECIMALS))
+        .then(0)
+        .when(days.is_between(0, _NEVER_AFTER_DAYS))
+        .then(days)
+    )
+    ages = pl.col("retired").is_null() & ~pl.col("pinned") & pl.col("clock").is_not_null()
+    return memories.select(fade_day=pl.when(ages).then(day).cast(pl.Int64)).to_series()
+
+
+def fades_at(ranking: Ranking) -> pl.Series:
+    """`fade_days` as dates, counted from each memory's clock. A faded memory's is never ahead of as-of."""
+    date = pl.col("clock") + pl.duration(days=pl.col("fade_day"))
+    overdue = pl.col("faded") & (date > pl.col("as_of"))
+    dated = ranking.memories.select("clock", "faded", "as_of").with_columns(fade_days(ranking))
+    return dated.select(fades_at=pl.when(overdue).then("as_of").otherwise(date).cast(TIME)).to_series()
+
+
+def fade_sentence(ranking: Ranking, row: int) -> str | None:
+    """Such as "Fades on day 128 unless used.", for a memory that has yet to fade."""
+    days = ranking.memories.select("row", "faded").with_columns(fade_days(ranking))
+    day = days.filter(pl.col("row") == row, ~pl.col("faded"))["fade_day"].drop_nulls()
+    return None if day.is_empty() else f"Fades on day {day[0]:,} unless used."

@@ -1,0 +1,30 @@
+"""The top of the file stays and the end is cut, as when an agent loads only the start of a memory file."""
+
+import polars as pl
+
+from whyforget.policy.scorer import TERM, Row, Scorer, Wording
+from whyforget.policy.settings import Policy
+
+
+def _score(state: pl.DataFrame, _: Policy) -> pl.DataFrame:
+    position = pl.coalesce("position", "row").cast(pl.Float64)
+    nearness = 1 / (1 + position.clip(lower_bound=0))
+    return state.with_columns(
+        nearness.alias(TERM + "position"),
+        salience=nearness,
+        strength=nearness,
+        sort_key=-position,
+        faded=pl.lit(False),
+    )
+
+
+def _word(_row: Row, _: Policy) -> dict[str, Wording]:
+    return {"position": Wording("nearness to the top of the file")}
+
+
+SCORER = Scorer(
+    name="file-order",
+    summary="The top of the file stays and the end is cut. Nothing fades.",
+    score=_score,
+    word=_word,
+)
