@@ -10,7 +10,7 @@ NEARLY_ALL = 0.9
 
 def ranking_basis(ranking: Ranking) -> Notice | None:
     """A notice of kind `only-ties` or `only-age`, if that is what orders nearly all the memories."""
-    signals = [
+    signals: list[str] = [
         name for name in ("salience", "half_life_days", "access_count") if name in ranking.memories.columns
     ]
     rivals = (
