@@ -184,3 +184,10 @@ def test_the_health_command(cli, tmp_path):
     run = cli("health", path)
     assert run.code == 0
     assert "would free 5 slots" in run.out
+
+
+def test_a_markdown_note_that_cites_its_session_misses_no_source(cli, tmp_path):
+    path = tmp_path / "note.md"
+    path.write_text("---\nname: tabs\nmetadata:\n  originSessionId: s-1\n---\n\nIndent with tabs.\n")
+    assert cli("inspect", path, "--json").json["signals"]["derived_from"]["given"] == 1
+    assert cli("health", path, "--json").json["findings"] == []
