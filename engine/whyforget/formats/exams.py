@@ -1,31 +1,40 @@
-"""Exam files: TOML or JSON."""
+"""Exam files: TOML, JSON, JSON Lines or a table."""
 
 import re
-from itertools import islice
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pydantic
+import tomli_w
 
-from whyforget.formats.source import Source
+from whyforget.formats.exam_tables import COLUMN_NAMES, Entry, table_entries
+from whyforget.formats.grid import is_table
+from whyforget.formats.headers import normalise_header
+from whyforget.formats.options import ReadOptions
+from whyforget.formats.source import Source, parse_json
 from whyforget.model.errors import InputError, choose_from, describe_invalid
 from whyforget.model.exam import Exam, MustKeep, Question
 
-_TABLES: dict[str, tuple[type[pydantic.BaseModel], str]] = {
+_PARTS: dict[str, tuple[type[pydantic.BaseModel], str]] = {
     "question": (Question, 'A question has an id, a text and needs = [["m1"], [{contains = "gluten"}]]'),
     "must_keep": (MustKeep, 'A must-keep rule has an id, and contains, topics or types = ["…"]'),
 }
+_PART_NAMES = {"questions": "question", "rules": "must_keep"}
+_FIELD_NAMES = {"question": "text", "query": "text", "user_id": "scope", "evidence": "needs"}
 
 
-def read_exam(source: Source) -> Exam:
-    is_json = re.match(r"\s*(\{|\[\s*[{\]])", source.text)
-    document = source.json() if is_json else source.toml()
-    return exam_from(document if isinstance(document, dict) else {"question": document}, source)
-
-
-def exam_from(document: dict[str, Any], source: Source) -> Exam:
-    if unknown := [key for key in document if key not in _TABLES]:
-        raise InputError(source.name, f"an exam has no part {unknown[0]!r}", choose_from(unknown[0], _TABLES))
-    parts = {table: _entries(document.get(table, []), table, source) for table in _TABLES}
+def read_exam(source: Source, options: ReadOptions | None = None) -> Exam:
+    options = options or ReadOptions()
+    source = source.with_encoding(options.encoding)
+    parts: dict[str, list[Any]] = {part: [] for part in _PARTS}
+    for part, place, fields in _entries(source, options):
+        model, mend = _PARTS[part]
+        if isinstance(fields, dict):
+            fields = {"id": f"{part}-{len(parts[part]) + 1}", **_with_usual_names(fields)}
+        try:
+            parts[part].append(model.model_validate(fields))
+        except pydantic.ValidationError as error:
+            raise InputError(place, describe_invalid(error), mend) from None
     if not any(parts.values()):
         raise InputError(source.name, "the exam has no questions", "Add a [[question]] with an id and needs")
     try:
@@ -34,24 +43,55 @@ def exam_from(document: dict[str, Any], source: Source) -> Exam:
         raise InputError(source.name, describe_invalid(error), "Give each question its own id") from None
 
 
-def _entries(entries: Any, table: str, source: Source) -> list[Any]:
-    model, mend = _TABLES[table]
-    checked = []
-    for number, entry in enumerate(entries if isinstance(entries, list) else [entries], start=1):
-        try:
-            checked.append(
-                model.model_validate(
-                    {"id": f"{table}-{number}", **entry} if isinstance(entry, dict) else entry
-                )
-            )
-        except pydantic.ValidationError as error:
-            raise InputError(_place(source, table, number), describe_invalid(error), mend) from None
-    return checked
+def exam_toml(exam: Exam) -> str:
+    return tomli_w.dumps(exam.model_dump(mode="json", by_alias=True, exclude_defaults=True))
 
 
-def _place(source: Source, table: str, number: int) -> str:
-    headers = re.finditer(rf"(?m)^[ \t]*\[\[\s*{table}\s*\]\]", source.text)
-    if header := next(islice(headers, number - 1, None), None):
-        line = source.text.count("\n", 0, header.start()) + 1
-        return f"{source.name}, line {line} ({table} {number})"
-    return f"{source.name}, {table} {number}"
+def _entries(source: Source, options: ReadOptions) -> Iterable[Entry]:
+    if re.match(rb"\s*\{[^\r\n]*\}\s*[\r\n]\s*\S", source.utf8):
+        return [
+            _loose(parse_json(line, source.name, number), f"{source.name}, line {number}")
+            for number, line in enumerate(re.split(r"\r\n?|\n", source.text), start=1)
+            if line.strip()
+        ]
+    if re.match(rb"\s*(\{|\[\s*[{\]])", source.utf8):
+        document = source.json()
+        if isinstance(document, list):
+            return [_loose(item, f"{source.name}, question {n}") for n, item in enumerate(document, start=1)]
+        if document.keys() & {"needs", "forbids", "contains"}:
+            return [_loose(document, source.name)]
+        return _parts(document, source)
+    has_toml_headers = re.search(rb"(?m)^[ \t]*\[\[\s*\w+\s*\]\]", source.utf8)
+    if not has_toml_headers and source.data.strip() and is_table(source, COLUMN_NAMES):
+        return table_entries(source, options)
+    return _parts(source.toml(), source)
+
+
+def _with_usual_names(fields: dict[str, Any]) -> dict[str, Any]:
+    """A key stays as it is where renaming would hide another, so that it is reported."""
+    renamed: dict[str, Any] = {}
+    for key, value in fields.items():
+        name = normalise_header(key)
+        name = _FIELD_NAMES.get(name, name)
+        if value is not None:
+            renamed[key if name in fields or name in renamed else name] = value
+    return renamed
+
+
+def _loose(fields: Any, place: str) -> Entry:
+    """Outside a named part, the fields tell a rule from a question."""
+    is_rule = isinstance(fields, dict) and _with_usual_names(fields).keys() & {"contains", "topics", "types"}
+    return "must_keep" if is_rule else "question", place, fields
+
+
+def _parts(document: dict[str, Any], source: Source) -> Iterator[Entry]:
+    for key, entries in document.items():
+        part = _PART_NAMES.get(normalise_header(key), normalise_header(key))
+        if part not in _PARTS:
+            raise InputError(source.name, f"an exam has no part {key!r}", choose_from(key, _PARTS))
+        header = re.compile(rf"[ \t]*\[\[\s*{re.escape(key)}\s*\]\]")
+        lines = [n for n, line in enumerate(source.text.split("\n"), start=1) if header.match(line)]
+        for index, fields in enumerate(entries if isinstance(entries, list) else [entries]):
+            which = f"{part} {index + 1}"
+            place = f"line {lines[index]} ({which})" if index < len(lines) else which
+            yield part, f"{source.name}, {place}", fields

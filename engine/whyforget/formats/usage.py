@@ -1,0 +1,146 @@
+"""A usage log: which memory reached the prompt, and when."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from whyforget.formats.grid import Grid, read_grid
+from whyforget.formats.headers import header_key
+from whyforget.formats.options import ReadOptions
+from whyforget.formats.source import Source, parse_json
+from whyforget.formats.spelling import Spelling
+from whyforget.formats.values import read_column, trimmed, unreadable
+from whyforget.model.errors import InputError, Notice
+from whyforget.model.events import EVENT
+from whyforget.model.record import IDENTITY
+from whyforget.model.store import Store
+from whyforget.model.text import count, shorten
+
+# The likeliest first: beside `memory_id`, a column `id` numbers the log's own rows.
+_NAMES = {
+    "id": ("memory_id", "mem_id", "memory_key", "record_id", "id", "memory", "key", "uuid"),
+    "at": (
+        *("used_at", "accessed_at", "retrieved_at", "recalled_at", "timestamp", "datetime"),
+        *("time", "at", "ts", "date", "when", "created_at"),
+    ),
+    "scope": ("scope", "user_id", "user", "namespace", "group_id", "agent_id"),
+}
+_KNOWN = [name for names in _NAMES.values() for name in names]
+_LISTED = 5
+_MEND = "Give each use a memory_id, a time and, if the store has several, a scope"
+
+
+def with_usage(store: Store, source: Source, options: ReadOptions) -> Store:
+    """The store, with a `use` event for each row of the log that names one of its memories."""
+    # A sheet is chosen for the store, not for its log.
+    grid = _grid(source.with_encoding(options.encoding), options.model_copy(update={"sheet": None}))
+    uses, notices = _uses(grid, options)
+    uses = _with_scopes(uses, store, grid.place)
+    matched = uses.join(store.records.select(IDENTITY), on=IDENTITY, how="semi", maintain_order="left")
+    if strays := uses.height - matched.height:
+        examples = ", ".join(
+            f"{shorten(id, 40)!r} ({grid.locate(index)})"
+            for index, id in uses.join(matched, on="index", how="anti", maintain_order="left")
+            .select("index", "id")
+            .head(_LISTED)
+            .iter_rows()
+        )
+        if matched.is_empty():
+            mend = "Check that its ids and scopes are those of this store"
+            raise InputError(source.name, f"no row matches a memory, starting with {examples}", mend)
+        message = f"{strays:,} of {count(uses.height, 'logged use')} matched no memory, such as {examples}."
+        notices += (Notice("unmatched-uses", message),)
+    events = matched.with_columns(kind=pl.lit("use"), value=pl.lit(None, pl.String)).select(list(EVENT))
+    fingerprint = hashlib.sha256(f"{store.fingerprint}\0{options.model_dump_json()}".encode())
+    fingerprint.update(source.data)
+    return replace(
+        store,
+        events=pl.concat([store.events, events]),
+        uses_logged=True,
+        fingerprint=fingerprint.hexdigest(),
+        notices=store.notices + notices,
+    )
+
+
+def _grid(source: Source, options: ReadOptions) -> Grid:
+    if not re.match(rb"\s*(\{|\[\s*[{\]])", source.utf8):
+        return read_grid(source, options, _KNOWN)
+    numbers, entries, unit = _json_entries(source)
+    for number, entry in zip(numbers, entries, strict=True):
+        if not isinstance(entry, dict):
+            raise InputError(f"{source.name}, {unit} {number}", "this is not a JSON object", _MEND)
+    known = {header_key(name) for name in _KNOWN}
+    keys = [
+        key for key in dict.fromkeys(key for entry in entries for key in entry) if header_key(key) in known
+    ]
+    cells = {
+        key: [None if (cell := entry.get(key)) is None else str(cell) for entry in entries] for key in keys
+    }
+    return Grid(source.name, pl.DataFrame(cells, dict.fromkeys(keys, pl.String)), pl.Series(numbers), unit)
+
+
+def _json_entries(source: Source) -> tuple[list[int], list[Any], str]:
+    if re.match(rb"\s*\{[^\r\n]*\}\s*[\r\n]\s*\S", source.utf8):
+        lines = {n: line for n, line in enumerate(re.split(r"\r\n?|\n", source.text), 1) if line.strip()}
+        return list(lines), [parse_json(line, source.name, n) for n, line in lines.items()], "line"
+    entries = source.json()
+    if isinstance(entries, dict):
+        lists = [part for part in entries.values() if isinstance(part, list) and part]
+        entries = lists[0] if len(lists) == 1 and isinstance(lists[0][0], dict) else [entries]
+    return list(range(1, len(entries) + 1)), entries, "record"
+
+
+def _column(grid: Grid, field: str) -> str | None:
+    columns = {header_key(name): name for name in reversed(grid.cells.columns)}
+    return next((columns[key] for key in map(header_key, _NAMES[field]) if key in columns), None)
+
+
+def _uses(grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
+    """Each readable row's `index`, `scope`, `id` and `at`."""
+    id, at, scope = (_column(grid, field) for field in _NAMES)
+    if id is None or at is None:
+        raise InputError(grid.file, f"the log has no column for the {'time' if id else 'memory id'}", _MEND)
+    times, _ = read_column("time", grid.cells[at], Spelling(options, at, grid.place))
+    uses = pl.DataFrame({"id": trimmed(grid.cells[id]), "at": times}).with_row_index("index")
+    uses = uses.with_columns(scope=trimmed(grid.cells[scope]) if scope else pl.lit(None, pl.String))
+    is_bad = pl.col("id").is_null() | pl.col("at").is_null()
+    bad = uses.filter(is_bad)["index"]
+
+    def fault(index: int) -> InputError:
+        if uses["id"][index] is None:
+            return InputError(grid.place(index), "the use has no memory id", _MEND)
+        if (cell := grid.cells[at][index]) is None:
+            return InputError(grid.place(index), "the use has no time", _MEND)
+        return unreadable("time", cell, at, grid.place(index))
+
+    if bad.is_empty() and not grid.skipped:
+        return uses, grid.notices
+    if not options.skip_bad_rows:
+        raise fault(bad[0])
+    faults = [*grid.skipped, *map(fault, bad.head(20))][:20]
+    listed = "; ".join(f"{error.place}: {error.problem}" for error in faults)
+    message = (
+        f"Skipped {count(len(bad) + len(grid.skipped), 'row')} of the usage log, starting with {listed}."
+    )
+    return uses.filter(~is_bad), (*grid.notices, Notice("skipped-uses", message))
+
+
+def _with_scopes(uses: pl.DataFrame, store: Store, place: Callable[[int], str]) -> pl.DataFrame:
+    """A use without a scope belongs to the unscoped memory with its id, else to the only one."""
+    if list(store.scopes) == [""]:
+        return uses.with_columns(scope=pl.lit(""))
+    if not uses["scope"].has_nulls():
+        return uses
+    owners = store.records.group_by("id").agg(owner=pl.col("scope").min(), owners=pl.len())
+    uses = uses.join(owners, on="id", how="left", maintain_order="left")
+    unclear = uses.filter(pl.col("scope").is_null(), pl.col("owners") > 1, pl.col("owner") != "")
+    if not unclear.is_empty():
+        problem = f"the id {shorten(unclear['id'][0], 40)!r} occurs in several scopes"
+        raise InputError(
+            place(unclear["index"][0]), problem, "Give the use its scope, in a column named scope"
+        )
+    return uses.select("index", "id", "at", scope=pl.coalesce("scope", "owner"))

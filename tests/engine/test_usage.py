@@ -1,0 +1,70 @@
+import json
+
+import pytest
+
+from builders import jsonl, memory, store_of
+from whyforget.formats.options import ReadOptions
+from whyforget.formats.source import Source
+from whyforget.formats.usage import with_usage
+from whyforget.model.errors import InputError
+
+STORE = store_of(
+    memory("a", 90, scope="ana"), memory("7", 90, scope="ana"), memory("a", 90, scope="ben", access_count=2)
+)
+USES = [
+    {"scope": "ana", "id": "a", "at": "2026-05-13"},
+    {"scope": "ben", "id": "a", "at": "2026-05-14"},
+    {"id": 7, "at": "2026-05-20"},
+]
+
+
+def logged(text, **options):
+    return with_usage(STORE, Source("log", text.encode()), ReadOptions(**options))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        jsonl(USES),
+        json.dumps(USES),
+        json.dumps({"uses": USES}, indent=1),
+        "Recalls\n\nUser ID;Memory ID;Timestamp\nana;a;13/05/2026\nben;a;14/05/2026\n;7;20/05/2026\n",
+        "id,user,memory_id,time\n1,ana,a,2026-05-13\n2,ben,a,2026-05-14\n3,,7,2026-05-20\n",
+    ],
+)
+def test_a_log_becomes_dated_uses(text):
+    store = logged(text)
+    assert store.at()["access_count"].to_list() == [1, 1, 3]
+    assert store.at("2026-05-13")["access_count"].to_list() == [1, 0, 2]
+    assert store.uses_logged
+    assert store.fingerprint != STORE.fingerprint
+
+
+def test_rows_that_match_no_memory_are_reported():
+    store = logged("id,time\n7,2026-05-13\ngone,2026-05-13\n")
+    assert store.events.height == 1
+    assert "1 of 2" in store.notices[-1].message
+    assert "'gone'" in store.notices[-1].message
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("id,time\na,2026-05-13\n", "line 2.*several scopes"),
+        ("id,time\n7,2026-05-13\n7,soon\n", "line 3.*soon"),
+        ("id,time\n7,2026-05-13\n7,\n", "line 3.*no time"),
+        ("id,time\n7,03/04/2026\n", "--date-order"),
+        ("id,colour\n7,red\n", "no column for the time"),
+        ("id,time\ngone,2026-05-13\n", "no row matches"),
+        ("", "empty"),
+    ],
+)
+def test_a_bad_log_says_what_is_wrong(text, words):
+    with pytest.raises(InputError, match=words):
+        logged(text)
+
+
+def test_bad_rows_are_skipped_and_listed_on_request():
+    store = logged("id,time\n7,2026-05-13\n7,soon\n", skip_bad_rows=True)
+    assert store.events.height == 1
+    assert "line 3" in store.notices[-1].message
