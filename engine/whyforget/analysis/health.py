@@ -17,8 +17,8 @@ from whyforget.policy.plan import Plan
 SOON_DAYS = 30
 HIGH_IMPORTANCE = 0.8
 MOST_NAMED = 3
-# Their `derived_from` cites turns, episodes or sessions, which are not memories.
-_CITING_OUTSIDE = ("locomo", "graphiti", "zep", "markdown")
+# Their `derived_from` cites turns, episodes, files or conversations, which are not memories.
+_CITING_OUTSIDE = ("locomo", "graphiti", "zep", "letta", "markdown")
 _FEWEST_FOR_A_PATTERN = 3
 
 TITLES = {
