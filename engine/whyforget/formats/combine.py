@@ -4,17 +4,19 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import PureWindowsPath
+from typing import TypeVar
 
 import polars as pl
 
 from whyforget.formats.records import derive_id
 from whyforget.formats.systems.paging import CUT_SHORT, cut_short_together
 from whyforget.model.errors import InputError, Notice
-from whyforget.model.exam import Exam, Question
+from whyforget.model.exam import Exam, MustKeep, Question
 from whyforget.model.record import IDENTITY, RECORD
 from whyforget.model.store import Store
 from whyforget.model.text import count
 
+_Part = TypeVar("_Part", Question, MustKeep)
 _HISTORY = "mem0-history"
 _FROM_HISTORY = pl.col("format") == _HISTORY
 
@@ -148,10 +150,19 @@ def _earlier_wordings(versions: pl.DataFrame, clock: pl.Expr) -> pl.DataFrame:
 def _one_exam(exams: Sequence[Exam], name: str) -> Exam | None:
     if len(exams) < 2:
         return next(iter(exams), None)
-    questions: dict[str, Question] = {}
-    for number, exam in enumerate(exams, start=1):
-        for question in exam.questions:
-            if questions.setdefault(question.id, question) != question:
-                renamed = f"{question.id} ({number})"
-                questions[renamed] = question.model_copy(update={"id": renamed})
-    return exams[0].model_copy(update={"questions": tuple(questions.values()), "name": name})
+    return Exam.model_construct(
+        questions=_distinct([question for exam in exams for question in exam.questions]),
+        rules=_distinct([rule for exam in exams for rule in exam.rules]),
+        name=name,
+    )
+
+
+def _distinct(parts: Sequence[_Part]) -> tuple[_Part, ...]:
+    """Equal parts count once; different ones that share an id are numbered."""
+    kept: dict[tuple[str | None, str], _Part] = {}
+    for number, part in enumerate(parts, start=1):
+        scope = part.scope if isinstance(part, Question) else None
+        if kept.setdefault((scope, part.id), part) != part:
+            renamed = f"{part.id} ({number})"
+            kept[scope, renamed] = part.model_copy(update={"id": renamed})
+    return tuple(kept.values())

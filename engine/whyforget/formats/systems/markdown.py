@@ -36,9 +36,15 @@ def _is_markdown(source: Source) -> bool:
     for index, line in enumerate(lines):
         # An item within quotes is a line of a table's cell.
         if _ITEM.match(line) and quotes % 2 == 0:
-            return any(map(_HEADING.match, lines[:index])) or not _is_table(lines, index)
+            if any(_HEADING.match(above) or above.startswith(("===", "---")) for above in lines[:index]):
+                return not any(map(_is_header, lines[: min(index, 10)]))
+            return not _is_table(lines, index)
         quotes += line.count('"') if re.search(r'(?:^|[,;\t])"', line) or quotes % 2 else 0
     return bool(_HEADING.match(lines[0])) and not _is_table(lines[1:], len(lines))
+
+
+def _is_header(line: str) -> bool:
+    return bool(_TEXT_COLUMN.search(line) and re.search(r"[,;\t]\S", line.strip())) and ", " not in line
 
 
 def _is_table(lines: list[str], before: int) -> bool:
