@@ -1,29 +1,93 @@
-"""whyforget's own records, as JSON Lines or a JSON list."""
+"""whyforget's own records, as JSON Lines, a JSON list, or an object that wraps one list."""
 
 import re
+from dataclasses import replace
+from typing import Any
 
+import polars as pl
+
+from whyforget.formats.fields import map_fields
+from whyforget.formats.objects import list_locator, rows_from_json_lines, rows_from_records
 from whyforget.formats.options import ReadOptions
 from whyforget.formats.reader import Reader, Reading
-from whyforget.formats.rows import rows_from_json_lines, rows_from_json_list, rows_from_objects
-from whyforget.formats.source import Source
+from whyforget.formats.rows import Rows
+from whyforget.formats.source import Source, parse_json
+from whyforget.model.errors import InputError
+
+_WORDS = r"^[^\[{]*\p{L}[^\[{]*$"
 
 
 def opens_with(source: Source, bracket: bytes) -> bool:
     return re.match(rb"\s*" + re.escape(bracket), source.utf8) is not None
 
 
-def _read_lines(source: Source, options: ReadOptions) -> Reading:
-    first_line = re.match(rb"\s*([^\n]*)", source.utf8)
-    if first_line and first_line[1].strip() == b"{":  # one record, spread over several lines
-        return Reading(rows_from_objects(source.name, [source.json()]))
-    return Reading(rows_from_json_lines(source))
+def whole_records(source: Source, options: ReadOptions) -> list[Any] | None:
+    """The records of a file that is one JSON value; None for JSON Lines."""
+    if opens_with(source, b"["):
+        return list(source.json())
+    first = re.match(rb"\s*([^\r\n]*)\s*(\S?)", source.utf8)
+    if not first or not first[1].startswith(b"{"):
+        return None
+    if first[2] == b"{" and not first[1].rstrip().endswith(b"["):
+        return None
+    if first[2] and first[1].rstrip().endswith(b"}") and first[2] not in b",]":
+        return None
+    whole = source.json()
+    lists = [
+        value for value in whole.values() if isinstance(value, list) and value and isinstance(value[0], dict)
+    ]
+    mapping = map_fields(whole, options.map)
+    if len(lists) != 1 or isinstance(whole.get(mapping.get("content")), str):
+        return [whole]
+    if not isinstance(owner := whole.get(mapping.get("scope")), str | int):
+        return lists[0]
+    return [
+        {mapping["scope"]: owner, **record} if isinstance(record, dict) else record for record in lists[0]
+    ]
 
 
-def _read_list(source: Source, options: ReadOptions) -> Reading:
-    if not opens_with(source, b"["):
-        return _read_lines(source, options)
-    return Reading(rows_from_json_list(source))
+def first_records(source: Source, options: ReadOptions, limit: int) -> list[dict[str, Any]]:
+    records = whole_records(source, options)
+    if records is None:
+        records = []
+        for _, line in zip(range(limit), re.finditer(rb"\S[^\r\n]*", source.utf8), strict=False):
+            try:
+                records.append(parse_json(line[0].decode(errors="replace"), source.name))
+            except InputError:
+                continue  # the load reports it
+    return [record for record in records[:limit] if isinstance(record, dict)]
 
 
-JSON_LINES = Reader("jsonl", lambda source: opens_with(source, b"{"), _read_lines)
-JSON_LIST = Reader("json", lambda source: opens_with(source, b"["), _read_list)
+def with_metadata_signals(rows: Rows) -> Rows:
+    """Fill an absent type, topic or importance from the usual metadata key, where its value is usable."""
+    if "metadata" not in rows.cells.columns or rows.cells["metadata"].is_null().all():
+        return rows
+    cells = rows.cells
+    for field, key in (("type", "type"), ("topic", "category"), ("importance", "importance")):
+        holders = pl.when(pl.col("metadata").str.contains(f'"{key}"', literal=True)).then("metadata")
+        value = holders.str.json_path_match(f"$.{key}")
+        number = value.cast(pl.Float64, strict=False)
+        usable = number.is_between(0, 1) if field == "importance" else value.str.contains(_WORDS)
+        given = [field] if field in cells.columns else []
+        cells = cells.with_columns(pl.coalesce(*given, pl.when(usable).then(value)).alias(field))
+    return replace(rows, cells=cells)
+
+
+def _read(source: Source, options: ReadOptions) -> Reading:
+    records = whole_records(source, options)
+    if records is None:
+        return Reading(with_metadata_signals(rows_from_json_lines(source, options)))
+    if opens_with(source, b"["):
+        locate = list_locator(source)
+    else:
+        alone = records[0] is source.json()
+        line = source.utf8.count(b"\n", 0, source.utf8.index(b"{")) + 1
+
+        def locate(index: int, /) -> str:
+            return f"line {line}" if alone else f"record {index + 1}"
+
+    return Reading(with_metadata_signals(rows_from_records(source.name, records, locate, options)))
+
+
+JSON_LINES = Reader("jsonl", lambda source: opens_with(source, b"{"), _read)
+JSON_LIST = Reader("json", lambda source: opens_with(source, b"["), _read)

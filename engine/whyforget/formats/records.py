@@ -1,15 +1,20 @@
 """From a reader's rows to checked records. Every format passes through here."""
 
 import hashlib
+from collections.abc import Callable
 
 import polars as pl
 
+from whyforget.formats import limits
 from whyforget.formats.options import ReadOptions
 from whyforget.formats.rows import Rows
-from whyforget.formats.values import KINDS, parse_column
+from whyforget.formats.spelling import Spelling
+from whyforget.formats.values import KINDS, read_column, trimmed, unreadable
 from whyforget.model.errors import InputError, Notice
-from whyforget.model.record import IDENTITY, RECORD
+from whyforget.model.record import IDENTITY, RECORD, TIME
 from whyforget.model.text import count
+
+_MOST_LISTED = 1_000
 
 
 def derive_id(scope: str, content: str, occurrence: int) -> str:
@@ -17,30 +22,68 @@ def derive_id(scope: str, content: str, occurrence: int) -> str:
     return hashlib.sha256(f"{scope}\0{content}\0{occurrence}".encode()).hexdigest()[:16]
 
 
+class _BadRows:
+    """Stops at the first bad row or, on request, notes each one."""
+
+    def __init__(self, rows: Rows, options: ReadOptions) -> None:
+        self.skip = options.skip_bad_rows
+        self.earlier = rows.skipped
+        self.faults: dict[int, Callable[[int], InputError]] = {}
+
+    def add(self, indices: pl.Series, fault: Callable[[int], InputError]) -> None:
+        if len(indices) and not self.skip:
+            raise fault(indices[0])
+        self.faults = dict.fromkeys(indices, fault) | self.faults
+
+    def without(self, records: pl.DataFrame) -> pl.DataFrame:
+        return records.filter(~pl.col("index").is_in(list(self.faults))) if self.faults else records
+
+    def listed(self) -> list[InputError]:
+        later = [self.faults[index](index) for index in sorted(self.faults)[:_MOST_LISTED]]
+        return [*self.earlier, *later][:_MOST_LISTED]
+
+    def notices(self) -> tuple[Notice, ...]:
+        messages = [f"Skipped {fault.place}: {fault.problem}." for fault in self.listed()]
+        if more := len(self.earlier) + len(self.faults) - len(messages):
+            messages.append(f"Skipped {count(more, 'more bad row')}.")
+        return tuple(Notice("skipped-row", message) for message in messages)
+
+
 def check_records(rows: Rows, options: ReadOptions) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
     if rows.cells.is_empty():
-        raise InputError(rows.file, "it holds no memories", "Export the store again, or choose another file")
-    records = pl.DataFrame([_column(rows, name) for name in RECORD])
+        mend = "Export the store again, or choose another file"
+        raise rows.skipped[0] if rows.skipped else InputError(rows.file, "it holds no memories", mend)
+    bad = _BadRows(rows, options)
+    sizes = rows.cells.select(pl.sum_horizontal(pl.col(pl.String).str.len_bytes())).to_series()
+    bad.add(
+        (sizes > limits.MAX_RECORD_BYTES).arg_true(), lambda index: limits.record_too_large(rows.place(index))
+    )
+    records = pl.DataFrame([_column(rows, name, options, bad) for name in RECORD])
     blank = ~records["content"].str.contains(r"\S").fill_null(False)
-    if blank.any():
-        mend = 'Put the memory\'s text in a field named "content"'
-        raise InputError(rows.place(blank.arg_true()[0]), "the memory has no content", mend)
+    mend = 'Put the memory\'s text in a field named "content", or add --skip-bad-rows'
+    bad.add(blank.arg_true(), lambda index: InputError(rows.place(index), "the memory has no content", mend))
+    records = bad.without(records.with_row_index("index"))
+    if records.is_empty():
+        raise bad.listed()[0]
     records = _with_ids(records.with_columns(pl.col("scope").fill_null("")))
-    records, notices = _without_repeats(records, rows)
-    return records.with_columns(pl.col("position").fill_null(pl.int_range(pl.len()))), notices
+    records, notices = _without_repeats(records, rows, bad)
+    records = records.drop("index").with_columns(pl.col("position").fill_null(pl.int_range(pl.len())))
+    return records, bad.notices() + notices
 
 
-def _column(rows: Rows, name: str) -> pl.Series:
+def _column(rows: Rows, name: str, options: ReadOptions, bad: _BadRows) -> pl.Series:
     cells: pl.Series | None = rows.cells.get_column(name, default=None)
     if cells is None or cells.null_count() == len(cells):
         return pl.Series(name, [None], dtype=RECORD[name]).new_from_index(0, rows.cells.height)
-    if name == "content":
-        return cells
-    cells = cells.str.strip_chars()
-    cells = cells.set(cells.eq_missing(""), None)
     if name not in KINDS:
-        return cells
-    return parse_column(name, cells, ReadOptions(), name, rows.place)
+        return cells if name == "content" else trimmed(cells)
+    label = (rows.columns or {}).get(name, name)
+    alike = (TIME,) if RECORD[name] == TIME else (pl.Int64, pl.Float64)
+    neighbours = tuple(column for column in rows.cells if RECORD.get(column.name) in alike)
+    values, unread = read_column(name, cells, Spelling(options, label, rows.place, neighbours))
+    later = 0 if options.skip_bad_rows else len(unread) - 1
+    bad.add(unread, lambda index: unreadable(name, cells[index], label, rows.place(index), later))
+    return values
 
 
 def _with_ids(records: pl.DataFrame) -> pl.DataFrame:
@@ -54,18 +97,21 @@ def _with_ids(records: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _without_repeats(records: pl.DataFrame, rows: Rows) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
+def _without_repeats(
+    records: pl.DataFrame, rows: Rows, bad: _BadRows
+) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
     if records.select(IDENTITY).hash_rows().n_unique() == records.height:
         return records, ()
-    distinct = records.with_row_index("index").unique(list(RECORD), keep="first", maintain_order=True)
-    clashes = distinct.filter(~pl.struct(IDENTITY).is_first_distinct())
-    if not clashes.is_empty():
-        clash = clashes.row(0, named=True)
-        first = distinct.filter(scope=clash["scope"], id=clash["id"])["index"][0]
-        problem = f"the id {clash['id']!r} already names another memory, at {rows.locate(first)}"
-        raise InputError(rows.place(clash["index"]), problem, "Give each memory of a scope its own id")
+    distinct = records.unique(list(RECORD), keep="first", maintain_order=True)
+    firsts = distinct.select("index", "id", first=pl.col("index").first().over(IDENTITY))
+    clashes = firsts.filter(pl.col("index") != pl.col("first"))
+
+    def clash(index: int) -> InputError:
+        _, name, first = clashes.filter(index=index).row(0)
+        problem = f"the id {name!r} already names another memory, at {rows.locate(first)}"
+        return InputError(rows.place(index), problem, "Give each memory of a scope its own id")
+
+    bad.add(clashes["index"], clash)
     repeats = records.height - distinct.height
-    notice = Notice(
-        "repeated", f"{count(repeats, 'record')} repeated an earlier one exactly; each counts once."
-    )
-    return distinct.drop("index"), (notice,) if repeats else ()
+    message = f"{count(repeats, 'record')} repeated an earlier one exactly; each counts once."
+    return bad.without(distinct), (Notice("repeated", message),) if repeats else ()

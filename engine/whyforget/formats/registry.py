@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 
-from whyforget.formats import locomo, native, systems
+from whyforget.formats import locomo, native, systems, tables
 from whyforget.formats.options import ReadOptions
 from whyforget.formats.reader import Reader
 from whyforget.formats.records import check_records
@@ -18,7 +18,11 @@ _ORDER = (
     locomo.TURNS,
     native.JSON_LIST,
     native.JSON_LINES,
+    tables.EXCEL,
+    tables.PARQUET,
     *systems.BEFORE_TABLES,
+    tables.TSV,
+    tables.CSV,
 )
 READERS: dict[str, Reader] = {reader.name: reader for reader in _ORDER}
 

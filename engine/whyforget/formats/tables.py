@@ -1,0 +1,66 @@
+"""Stores saved as CSV, TSV, Excel or Parquet."""
+
+import polars as pl
+
+from whyforget.formats.delimited import layout_of
+from whyforget.formats.fields import KNOWN, check_map, map_fields, no_content_column
+from whyforget.formats.grid import Grid, is_table, read_grid
+from whyforget.formats.native import with_metadata_signals
+from whyforget.formats.options import ReadOptions
+from whyforget.formats.packed import is_parquet, is_workbook
+from whyforget.formats.reader import Reader, Reading
+from whyforget.formats.rows import Rows, dump_json, merged_metadata
+from whyforget.formats.source import Source
+from whyforget.formats.values import NO_VALUE
+
+
+def store_grid(source: Source, options: ReadOptions) -> Grid:
+    return read_grid(source, options, KNOWN | {column for column in options.map.values() if column})
+
+
+def _read(source: Source, options: ReadOptions) -> Reading:
+    grid = store_grid(source, options)
+    check_map(source.name, grid.cells.columns, options.map)
+    mapping = map_fields(grid.cells.columns, options.map)
+    if "content" not in mapping:
+        raise no_content_column(source.name, grid.cells.columns)
+    cells = {field: _cleaned(field, grid.cells[column]) for field, column in mapping.items()}
+    others = grid.cells.drop(set(mapping.values()))
+    if "metadata" in cells:
+        extras = others.iter_rows(named=True) if others.width else ({} for _ in range(len(grid.cells)))
+        pairs = zip(cells["metadata"], extras, strict=True)
+        kept = (merged_metadata(given, extra) for given, extra in pairs)
+        cells["metadata"] = pl.Series([dump_json(one) if one else None for one in kept], dtype=pl.String)
+    elif others.width:
+        any_given = pl.any_horizontal(pl.all().is_not_null())
+        encoded = pl.when(any_given).then(pl.struct(pl.all()).struct.json_encode())
+        cells["metadata"] = others.select(encoded).to_series()
+    rows = Rows(source.name, pl.DataFrame(cells), grid.locate, grid.skipped, mapping)
+    return Reading(with_metadata_signals(rows), notices=grid.notices)
+
+
+def _cleaned(field: str, cells: pl.Series) -> pl.Series:
+    """Undo what a spreadsheet does to names and ids."""
+    cells = cells.str.strip_chars()
+    if field in ("type", "topic", "superseded_by", "metadata"):
+        cells = cells.set(cells.str.contains(NO_VALUE).fill_null(False), None)
+    if field == "type":
+        return cells.str.to_lowercase()
+    if field in ("id", "scope", "superseded_by", "derived_from"):
+        cells = cells.str.replace(r'^="([^"]*)"$', "$1")
+        # 7.0 is the id 7, unless ids such as 7.1 show that the point belongs to them.
+        if not cells.str.contains(r"^\d+\.(?:[1-9]|\d\d)").any():
+            return cells.str.replace(r"^(\d+)\.0$", "$1")
+    return cells
+
+
+def _is_text_table(source: Source) -> bool:
+    return not source.is_binary and is_table(source, KNOWN)
+
+
+CSV = Reader("csv", _is_text_table, _read)
+TSV = Reader(
+    "tsv", lambda source: _is_text_table(source) and layout_of(source, KNOWN).separator == "\t", _read
+)
+EXCEL = Reader("excel", is_workbook, _read)
+PARQUET = Reader("parquet", is_parquet, _read)
