@@ -34,6 +34,7 @@ def read(data):
     "text",
     [
         json.dumps([DIET, HOME]),
+        exam_toml(Exam(question=[DIET, HOME])).replace("\n", "\r"),
         json.dumps({"questions": [DIET, HOME]}, indent=2),
         f"{json.dumps(DIET)}\n{json.dumps(HOME)}\n",
         'id,text,needs,critical\ndiet,Eats?,"m1; contains:nuts, raw|m3",no\nhome,,"4, 5",\n',

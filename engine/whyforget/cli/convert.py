@@ -21,7 +21,8 @@ def convert(
 ) -> None:
     """Write a store as native records, in JSON Lines."""
     loaded = shared.load_store(store)
-    write_file(output, records_jsonl(loaded, shared.scope), [store])
+    sources = filter(None, [store, *(shared.more or []), shared.usage])
+    write_file(output, records_jsonl(loaded, shared.scope), sources)
     written = len(loaded) if shared.scope is None else loaded.scopes[shared.scope]
     say(f"Wrote {count(written, 'memory', 'memories')} to {output}.")
     say_notices(loaded.notices)

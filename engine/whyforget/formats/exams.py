@@ -61,9 +61,10 @@ def _entries(source: Source, options: ReadOptions) -> Iterable[Entry]:
         if document.keys() & {"needs", "forbids", "contains"}:
             return [_loose(document, source.name)]
         return _parts(document, source)
-    has_toml_headers = re.search(rb"(?m)^[ \t]*\[\[\s*\w+\s*\]\]", source.utf8)
+    has_toml_headers = re.search(rb"(?:^|[\r\n])[ \t]*\[\[\s*\w+\s*\]\]", source.utf8)
     if not has_toml_headers and source.data.strip() and is_table(source, COLUMN_NAMES):
         return table_entries(source, options)
+    source = Source(source.name, re.sub(rb"\r\n?", b"\n", source.utf8)) if has_toml_headers else source
     return _parts(source.toml(), source)
 
 

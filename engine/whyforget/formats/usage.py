@@ -43,9 +43,9 @@ def with_usage(store: Store, source: Source, options: ReadOptions) -> Store:
     matched = uses.join(store.records.select(IDENTITY), on=IDENTITY, how="semi", maintain_order="left")
     if strays := uses.height - matched.height:
         examples = ", ".join(
-            f"{shorten(id, 40)!r} ({grid.locate(index)})"
-            for index, id in uses.join(matched, on="index", how="anti", maintain_order="left")
-            .select("index", "id")
+            f"{shorten(id, 40)!r} ({grid.locate(index)}{f', scope {scope!r}' if scope else ''})"
+            for index, id, scope in uses.join(matched, on="index", how="anti", maintain_order="left")
+            .select("index", "id", "scope")
             .head(_LISTED)
             .iter_rows()
         )
