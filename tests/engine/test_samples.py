@@ -3,7 +3,7 @@ from pathlib import Path
 
 import polars as pl
 
-from whyforget.api.loading import load_sample
+from whyforget.api.loading import load_store
 from whyforget_samples import SAMPLES
 
 
@@ -17,7 +17,7 @@ def test_the_fleet_is_what_its_generator_writes():
 
 
 def test_the_fleet_has_skewed_and_dormant_scopes():
-    store = load_sample("support-fleet")
+    store = load_store("support-fleet")
     assert len(store.scopes) == 50
     assert 4900 < len(store) < 5200
     assert max(store.scopes.values()) > 10 * min(store.scopes.values())
@@ -27,14 +27,14 @@ def test_the_fleet_has_skewed_and_dormant_scopes():
 
 def test_the_fleet_fails_at_20_but_has_caps_to_defend(cli):
     sweep = cli("sweep", "support-fleet", "--json").json
-    largest = max(load_sample("support-fleet").scopes.values())
+    largest = max(load_store("support-fleet").scopes.values())
     assert 20 < sweep["minimum_cap"] < largest / 3
     assert 20 < sweep["certified_cap"] < largest / 3
     assert cli("check", "support-fleet").code == 1
 
 
 def test_a_rules_questions_are_named_after_their_memories(cli):
-    allergies = load_sample("support-fleet").records.filter(topic="allergy")["id"]
+    allergies = load_store("support-fleet").records.filter(topic="allergy")["id"]
     named = {question["id"] for question in cli("sweep", "support-fleet", "--json").json["questions"]}
     assert {name for name in named if name.startswith("allergies:")} == {
         f"allergies:{id}" for id in allergies
@@ -42,5 +42,5 @@ def test_a_rules_questions_are_named_after_their_memories(cli):
 
 
 def test_the_coding_agent_can_pass_its_exam(cli):
-    assert len(load_sample("coding-agent")) == 47
+    assert len(load_store("coding-agent")) == 47
     assert cli("sweep", "coding-agent", "--json").json["minimum_cap"] is not None
