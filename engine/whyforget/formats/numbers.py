@@ -36,6 +36,7 @@ def read_counts(cells: pl.Series, spelling: Spelling) -> pl.Series:
 
 
 def _bare(cells: pl.Series) -> pl.Series:
+    cells = cells.str.normalize("NFKC")
     return cells.str.replace_all(r"^['+]|\s+(%)$", "$1").str.replace_all(r"[\s'’_](\d{3})", "$1")
 
 

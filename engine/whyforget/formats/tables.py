@@ -44,6 +44,8 @@ def _cleaned(field: str, cells: pl.Series) -> pl.Series:
     cells = cells.str.strip_chars()
     if field in ("type", "topic", "superseded_by", "metadata"):
         cells = cells.set(cells.str.contains(NO_VALUE).fill_null(False), None)
+    if field in ("scope", "type", "topic"):
+        cells = cells.str.normalize("NFC")
     if field == "type":
         return cells.str.to_lowercase()
     if field in ("id", "scope", "superseded_by", "derived_from"):

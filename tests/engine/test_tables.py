@@ -1,0 +1,158 @@
+import io
+import json
+import random
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import polars as pl
+import pytest
+
+from whyforget.formats import limits
+from whyforget.formats.columns import preview
+from whyforget.formats.options import ReadOptions
+from whyforget.formats.registry import read_store
+from whyforget.formats.source import Source
+from whyforget.model.errors import InputError
+
+CLEAN = 'id,content,created_at,authority,pinned\n007,"Zoë’s café, daily",2026-03-25,0.5,true\n7,Rows,2026-04-03,,false\n'  # noqa: E501
+
+
+def load(data, **options):
+    return read_store(Source("s", data.encode() if isinstance(data, str) else data), ReadOptions(**options))
+
+
+def column(field, *cells, **options):
+    text = f"content\t{field}\n" + "".join(f"m{n}\t{cell}\n" for n, cell in enumerate(cells))
+    return load(text, **options).records[field].to_list()
+
+
+def packed(kind):
+    file = io.BytesIO()
+    table = pl.read_csv(CLEAN.encode(), try_parse_dates=True, schema_overrides={"id": pl.String})
+    getattr(table, f"write_{kind}")(file)
+    return file.getvalue()
+
+
+MESSY = (
+    "sep=;\r\nMemories\r\n\r\n Memory ID ;TEXT;Timestamp;Authority;Pinned;\r\n"
+    "007;Zoë’s café, daily;25/03/26;0,5;Yes;\r\n;;;;;\r\n"
+    " Memory ID ;TEXT;Timestamp;Authority;Pinned;\r\n7.0;Rows;03/04/26;N/A;n\r\n"
+)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_messy_table_equals_a_clean_one(encoding):
+    records = load(MESSY.encode(encoding)).records
+    assert records.select("id", "content", "authority").row(0) == ("007", "Zoë’s café, daily", 0.5)
+    assert records.equals(load(CLEAN).records)
+
+
+@pytest.mark.parametrize("kind", ["excel", "parquet"])
+def test_packed_tables(kind):
+    store = load(packed(kind))
+    assert store.format == kind
+    assert store.records.equals(load(CLEAN).records)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "3/25/2026 6:00 PM",
+        "25.03.2026 18:00",
+        "2026/3/25 18:00:00",
+        "March 25th, 2026 at 1:00 pm EST",
+        "25-Mar-26 20:00 GMT+2",
+        "2026-03-25 19:00 Europe/Paris",
+        "46106.75",
+        "1774461600",
+    ],
+)
+def test_date_spellings(written):
+    assert column("created_at", written) == [datetime(2026, 3, 25, 18, tzinfo=UTC)]
+
+
+@pytest.mark.parametrize("written", ["March 2026", "2026-13-01", "31/02/2026", "12", "5 May 2026 9:00 IST"])
+def test_a_partial_or_impossible_date_is_refused(written):
+    with pytest.raises(InputError, match="line 2: created_at"):
+        column("created_at", written)
+
+
+def test_ambiguity_names_the_column_and_the_option():
+    with pytest.raises(InputError, match=r"created_at '03/04/2026'.*--date-order"):
+        column("created_at", "03/04/2026")
+    assert column("created_at", "03/04/2026", date_order="mdy")[0].month == 3
+    assert load("text,created,updated\na,03/04/2026,25/04/2026").records["created_at"][0].month == 4
+    with pytest.raises(InputError, match=r"access_count.*--decimal"):
+        column("access_count", "1.000")
+    assert column("access_count", "1.000", decimal=",") == [1000]
+
+
+def test_numbers_and_lists():
+    assert column("access_count", "1,234", "1 234", "3.0", "-") == [1234, 1234, 3, None]
+    assert column("importance", "50 %", "0,25") == [0.5, 0.25]
+    assert column("derived_from", "a; b", "['a', 'b']", '["a","b"]', "{a,b}") == [["a", "b"]] * 4
+
+
+def test_typed_text_keeps_its_commas_and_quotes():
+    texts = ["Likes tea, not coffee", '"Soon", she said']
+    assert load("\n".join(["content", *texts])).records["content"].to_list() == texts
+
+
+@pytest.mark.parametrize("text", ["note,mood\nRows,calm\n", '{"note": "Rows", "mood": "calm"}\n'])
+def test_mapping(text):
+    with pytest.raises(InputError, match=r"'note', 'mood'.*--map content=note"):
+        load(text)
+    seen = preview(Source("s", text.encode()), ReadOptions())
+    assert (seen.sample.to_dicts(), seen.mapping) == ([{"note": "Rows", "mood": "calm"}], {})
+    records = load(text, map={"content": "note"}).records
+    assert records.select("content", "metadata").row(0) == ("Rows", '{"mood":"calm"}')
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_usual_json_keys_in_a_wrapper(indent):
+    record = {"content": "Rows", "text": "x", "userId": 7, "metadata": {"category": "sport", "importance": 9}}
+    records = load(json.dumps({"memories": [record]}, indent=indent)).records
+    assert records.select("content", "scope", "topic", "importance").row(0) == ("Rows", "7", "sport", None)
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ('id,content,pinned\na,"Two\nlines",\nb,x,no,extra\nc,x,maybe\nd,,\na,Other,\n', [4, 5, 6, 7]),
+        ('{"id":"a","content":"x"}\n{"content":\n{"content":["x"]}\n7\n{"id":"b"}\n', [2, 3, 4, 5]),
+    ],
+)
+def test_bad_rows_stop_the_load_or_are_listed(text, lines):
+    with pytest.raises(InputError, match=f"line {lines[0]}:"):
+        load(text)
+    store = load(text, skip_bad_rows=True)
+    assert store.records["id"].to_list() == ["a"]
+    assert [(notice.kind, notice.message.split(":")[0]) for notice in store.notices] == [
+        ("skipped-row", f"Skipped s, line {line}") for line in lines
+    ]
+
+
+@pytest.mark.parametrize("limit", ["MAX_FILE_BYTES", "MAX_UNPACKED_BYTES", "MAX_RECORD_BYTES", "MAX_CELLS"])
+@pytest.mark.parametrize("kind", ["excel", "parquet"])
+def test_limits(monkeypatch, limit, kind):
+    monkeypatch.setattr(limits, limit, 5)
+    with pytest.raises(InputError, match="over the limit"):
+        load(packed(kind))
+
+
+@pytest.mark.parametrize("depth", [101, 100_000])
+def test_nesting_limit(depth):
+    with pytest.raises(InputError, match="nested too deeply"):
+        load('{"content": "a"}\n{"content": "b", "x": ' + "[" * depth + "]" * depth + "}")
+
+
+@pytest.mark.parametrize("kind", ["noise", "messy", "ndjson", "json", "excel", "parquet"])
+def test_any_bytes_give_a_store_or_a_clear_error(kind):
+    chance = random.Random(kind)
+    valid = MESSY.encode() if kind == "messy" else b"" if kind == "noise" else packed(kind)
+    for _ in range(80):
+        data = bytearray(valid or chance.randbytes(chance.randint(1, 80)))
+        for _ in range(chance.randint(1, 4)):
+            data[chance.randrange(len(data))] = chance.choice(b'\0\xff\n\r",;{}[]\\/:.-09e ')
+        with suppress(InputError):
+            assert len(load(bytes(data), skip_bad_rows=chance.random() < 0.5)) > 0
