@@ -136,7 +136,7 @@ def _in_words(cell: str) -> datetime:
     elif not re.search(r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", cell):
         raise ValueError(cell)
     one, other = (
-        parser.parse(cell, default=datetime(2000 + 4 * n, 1 + 2 * n, 1 + n), tzinfos=_zone)  # type: ignore[arg-type]  # noqa: DTZ001
+        parser.parse(cell, default=datetime(2000 + 4 * n, 1 + 2 * n, 1 + n), tzinfos=_zone)  # noqa: DTZ001
         for n in (0, 1)
     )
     if one != other:
