@@ -17,8 +17,6 @@ from whyforget.model.errors import InputError
 from whyforget.model.events import Event, event_frame
 
 TEXT = st.text(min_size=1).map(lambda text: f"x{text}")
-NESTED = st.text(st.characters(codec="utf-8", min_codepoint=32), min_size=1).map(lambda text: f"x{text}")
-KEYS = st.text("abé _.", min_size=1)
 TIMES = st.datetimes(timezones=st.just(UTC)).map(datetime.isoformat)
 RECORDS = st.fixed_dictionaries(
     {"content": TEXT},
@@ -28,10 +26,10 @@ RECORDS = st.fixed_dictionaries(
         "access_count": st.integers(0, 99),
         "explicit": st.booleans(),
         "importance": st.floats(0, 1),
-        "derived_from": st.lists(NESTED, max_size=2),
+        "derived_from": st.lists(TEXT, max_size=2),
         "retired_as": st.just("expired"),
-        "rewordings": st.lists(st.fixed_dictionaries({"content": NESTED}, optional={"replaced_at": TIMES})),
-        "metadata": st.dictionaries(KEYS, NESTED | st.lists(st.integers(0, 9)), min_size=1, max_size=2),
+        "rewordings": st.lists(st.fixed_dictionaries({"content": TEXT}, optional={"replaced_at": TIMES})),
+        "metadata": st.dictionaries(TEXT, TEXT | st.lists(st.integers(0, 9)), min_size=1, max_size=2),
     },
 )
 
@@ -51,7 +49,6 @@ def test_records_survive_a_round_trip(records):
     assert values(again(store)) == values(store)
 
 
-@pytest.mark.xfail(reason="Polars hands nested JSON over with keys and control characters unescaped")
 def test_nested_quotes_and_control_characters_survive():
     record = {"content": "Tea", "metadata": {'a"b': "c\x1b"}, "derived_from": ["d\x1f."]}
     assert record.items() <= json.loads(records_jsonl(store_of(record))).items()
