@@ -136,7 +136,6 @@ def test_convert_never_overwrites_a_usage_log(cli, tmp_path):
     assert "is a source" in cli("convert", "priya", "--usage", log, "-o", log).err
 
 
-@pytest.mark.xfail(reason="the JSON Lines reader leaves a line break in a metadata key unescaped")
 def test_a_metadata_key_may_hold_a_line_break():
     record = {"content": "Tea", "metadata": {"a\nb": [1]}}
     assert record.items() <= json.loads(records_jsonl(store_of(record))).items()
