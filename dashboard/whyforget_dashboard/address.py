@@ -41,6 +41,7 @@ _FIELDS: dict[str, Callable[[str], Any]] = {
     "weight": _within(float, 0, LARGEST_WEIGHT),
     "question": _within(int),
     "memory": str,
+    "infer": lambda written: {"True": True, "False": False}[written],
     "keep": _within(float, 0.05, 1),
     "rounds": _within(int, 1, MOST_ROUNDS),
     "drop": lambda written: {rule: rule for rule in DROP_RULES}[written],

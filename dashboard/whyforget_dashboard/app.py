@@ -7,7 +7,7 @@ import streamlit as st
 from whyforget.model.errors import InputError
 from whyforget_dashboard import address, show
 from whyforget_dashboard.context_bar import context_bar
-from whyforget_dashboard.navigation import current_page
+from whyforget_dashboard.navigation import SPAN_SCOPES, current_page
 from whyforget_dashboard.view import current_view
 
 HERE = Path(__file__).parent
@@ -21,7 +21,7 @@ if "view" not in st.session_state:
     address.restore(current_view())
 view = current_view()
 try:
-    context_bar(view)
+    context_bar(view, spans_scopes=page.url_path in SPAN_SCOPES)
     for problem in view.take_problems():
         show.error(problem)
     page.run()

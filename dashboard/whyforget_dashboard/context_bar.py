@@ -1,66 +1,67 @@
 """The row above every page: which store, scope, policy and date."""
 
-from collections.abc import Callable
-
 import streamlit as st
 
-from whyforget.formats.exams import read_exam
-from whyforget.formats.registry import read_store
-from whyforget.formats.source import Source
+from whyforget.model.text import UNITS, Unit
 from whyforget.model.times import day
-from whyforget.policy.files import differences, read_policy
-from whyforget_dashboard import show
-from whyforget_dashboard.controls import attempt, bound
-from whyforget_dashboard.study import store_choices, study_of
-from whyforget_dashboard.view import UPLOADED, View
+from whyforget.policy.files import differences
+from whyforget.policy.plan import cap_in
+from whyforget.policy.registry import SCORERS
+from whyforget_dashboard.controls import bound, bound_to_policy
+from whyforget_dashboard.opening import ask_how_to_read, open_a_file, read_pending
+from whyforget_dashboard.study import Study, store_choices, study_of
+from whyforget_dashboard.view import View
+
+_EVERY_SCOPE = "Every scope"
 
 
-def context_bar(view: View) -> None:
-    with st.container(horizontal=True, vertical_alignment="center", key="context"):
-        choices = store_choices(view)
-        st.selectbox(
-            "Store",
-            list(choices),
-            format_func=choices.__getitem__,
-            label_visibility="collapsed",
-            width=240,
-            **bound("store", view.store, view.open_store),
-        )
+def context_bar(view: View, *, spans_scopes: bool) -> None:
+    """`spans_scopes` is for pages that can show all scopes at once."""
+    row = st.container(horizontal=True, vertical_alignment="center", key="context")
+    below = st.container()
+    with below:
+        read_pending(view)
+        ask_how_to_read(view)
+    with row:
+        _store(view)
         with st.popover("Open a file"):
-            _uploads(view)
+            open_a_file(view)
         study = study_of(view)
-        scopes = study.store.scopes
-        if len(scopes) > 1:
-            st.selectbox(
-                "Scope",
-                list(scopes),
-                format_func=lambda scope: f"{scope or '(no scope)'} ({scopes[scope]:,})",
-                label_visibility="collapsed",
-                width=240,
-                **bound("scope", study.scope, view.open_scope),
-            )
-        edited = " (edited)" if differences(view.policy, view.baseline).keys() - {"cap"} else ""
-        when = f"as of {day(study.ranking.as_of)}" if study.ranking.as_of else "no dates in this store"
-        show.text(f"Simulated with policy {view.policy.name}{edited} · {when}", "note")
+        _scope(view, study, spans_scopes)
+        _policy(view, study)
 
 
-def _uploads(view: View) -> None:
-    def open_store(source: Source) -> None:
-        view.upload = read_store(source)
-        view.open_store(UPLOADED)
-
-    def open_exam(source: Source) -> None:
-        view.exam, view.question = read_exam(source), None
-
-    _uploader("Store file", open_store)
-    _uploader("Exam file", open_exam)
-    _uploader("Policy file", lambda source: view.load_policy(read_policy(source)))
-    st.caption("An upload stays private to this browser tab.")
+def _store(view: View) -> None:
+    choices = store_choices(view)
+    st.selectbox(
+        "Store",
+        list(choices),
+        format_func=choices.__getitem__,
+        label_visibility="collapsed",
+        width=220,
+        **bound("store", view.store, view.open_store),
+    )
 
 
-def _uploader(label: str, use: Callable[[Source], None]) -> None:
-    def uploaded() -> None:
-        if (file := st.session_state[label]) is not None:
-            attempt(lambda: use(Source(file.name, file.getvalue())))
+def _scope(view: View, study: Study, spans_scopes: bool) -> None:
+    if len(study.store.scopes) == 1:
+        return
+    names: dict[str, str | None] = {_EVERY_SCOPE: None} if spans_scopes else {}
+    names |= {f"{scope or '(no scope)'} ({size:,})": scope for scope, size in study.store.scopes.items()}
+    chosen = None if spans_scopes and view.scope is None else study.scope
+    shown = next(name for name, scope in names.items() if scope == chosen)
+    picked = bound("scope", shown, lambda name: view.open_scope(names[name]))
+    st.selectbox("Scope", list(names), label_visibility="collapsed", width=200, **picked)
 
-    st.file_uploader(label, key=label, on_change=uploaded)
+
+def _policy(view: View, study: Study) -> None:
+    def change_unit(unit: Unit) -> None:
+        view.change_policy({"unit": unit, "cap": cap_in(unit, study.plan)})
+
+    edited = " (edited)" if differences(view.policy, view.baseline).keys() - {"cap", "unit", "name"} else ""
+    with st.popover(f"Policy: {view.policy.name}{edited}", key="policy"):
+        st.selectbox("Policy", list(SCORERS), **bound_to_policy(view, "name"))
+        st.caption(study.ranking.scorer.summary)
+        st.radio("Count the cap in", UNITS, horizontal=True, **bound("unit", view.policy.unit, change_unit))
+        st.caption("Tokens are an estimate: characters ÷ 4.")
+    st.caption(f"As of {day(study.ranking.as_of)}" if study.ranking.as_of else "No dates in this store")

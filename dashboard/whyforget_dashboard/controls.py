@@ -6,6 +6,7 @@ from typing import Any
 
 import streamlit as st
 
+from whyforget.formats.source import Source
 from whyforget.model.errors import InputError
 from whyforget.policy.files import flatten
 from whyforget_dashboard.view import View, current_view
@@ -33,3 +34,17 @@ def bound_to_policy(view: View, setting: str, key: str | None = None) -> dict[st
     return bound(
         key or setting, flatten(view.policy)[setting], lambda value: view.change_policy({setting: value})
     )
+
+
+def uploader(label: str, use: Callable[[list[Source]], object], *, several: bool = False) -> None:
+    """Hands files over once and then empties itself, so that the next upload is not added to the last."""
+    turn = st.session_state.setdefault(f"{label} turn", 0)
+    key = f"{label} {turn}"
+
+    def uploaded() -> None:
+        files = st.session_state[key] if several else [st.session_state[key]]
+        if sources := [Source(file.name, file.getvalue()) for file in files if file is not None]:
+            st.session_state[f"{label} turn"] += 1
+            attempt(lambda: use(sources))
+
+    st.file_uploader(label, accept_multiple_files=several, key=key, on_change=uploaded)

@@ -1,6 +1,7 @@
 """The engine's results for a view, cached. Keys are fingerprints, never frames: Streamlit would
 hash only a frame's first and last rows."""
 
+import hashlib
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import TypeVar, cast
 
 import streamlit as st
 
-from whyforget.api.loading import load_exam, load_sample, load_store
+from whyforget.api.loading import load_exam, read_as_given, with_signals
 from whyforget.exam.grading import Grading, grade
 from whyforget.model.exam import Exam
 from whyforget.model.store import Store
@@ -35,9 +36,7 @@ def remembered(key: Hashable, compute: Callable[[], Result]) -> Result:
 
 @st.cache_resource(max_entries=8, show_spinner="Reading the store…")
 def _named_store(name: str) -> Store:
-    if name == LAUNCHED:
-        return load_store(launch().store, format=launch().format)
-    return load_sample(name)
+    return read_as_given([launch().store, *launch().more] if name == LAUNCHED else [name], launch().options)
 
 
 @st.cache_resource(show_spinner=False)
@@ -49,8 +48,8 @@ def _launched_exam() -> Exam | None:
 def store_choices(view: View) -> dict[str, str]:
     """What the view's `store` may be, and how each is shown."""
     choices = {}
-    if view.upload is not None:
-        choices[UPLOADED] = f"{view.upload.name} (uploaded)"
+    if view.upload is not None and view.upload.store is not None:
+        choices[UPLOADED] = f"{view.upload.store.name} (uploaded)"
     if home_store() == LAUNCHED:
         choices[LAUNCHED] = Path(launch().store).name
     return choices | {name: f"{name} (sample)" for name in SAMPLES}
@@ -100,8 +99,24 @@ class Study:
         return remembered(("searcher", self.state_key), lambda: Searcher(self.ranking))
 
 
+def given_store(view: View) -> Store:
+    """Before any usage log or inference."""
+    if view.store == UPLOADED and view.upload is not None and view.upload.store is not None:
+        return view.upload.store
+    return _named_store(view.store)
+
+
 def store_of(view: View) -> Store:
-    return view.upload if view.store == UPLOADED and view.upload is not None else _named_store(view.store)
+    given, usage = given_store(view), view.usage
+    key = (
+        "signals",
+        given.fingerprint,
+        given.name,
+        view.infer,
+        usage and hashlib.sha256(usage.data).digest(),
+    )
+    options = launch().options.model_copy(update={"infer": view.infer})
+    return remembered(key, lambda: with_signals(given, options, usage))
 
 
 def study_of(view: View, *, every_scope: bool = False) -> Study:

@@ -8,6 +8,8 @@ import streamlit as st
 
 from whyforget.api.launch import Launch
 from whyforget.api.loading import is_sample
+from whyforget.formats.options import ReadOptions
+from whyforget.formats.source import Source
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam
 from whyforget.model.store import Store
@@ -26,7 +28,17 @@ def launch() -> Launch:
 
 def home_store() -> str:
     """The store named on the command line."""
-    return launch().store if is_sample(launch().store) else LAUNCHED
+    return launch().store if is_sample(launch().store) and not launch().more else LAUNCHED
+
+
+@dataclass
+class Upload:
+    files: list[Source]
+    options: ReadOptions = field(default_factory=ReadOptions)
+    store: Store | None = None
+    asking: bool = False
+    """The page is waiting to be told how to read the files."""
+    problem: InputError | None = None
 
 
 @dataclass
@@ -41,7 +53,11 @@ class View:
     as_of: str | None = None
     exam: Exam | None = None
     """Stands in for the store's own exam."""
-    upload: Store | None = None
+    upload: Upload | None = None
+    pending: Upload | None = None
+    """Files that have arrived and are not read yet."""
+    usage: Source | None = None
+    infer: bool = True
     weight: float = 0.0
     """The salience weight."""
     question: int | str | None = None
@@ -68,6 +84,8 @@ class View:
     def open_store(self, store: str) -> None:
         self.store, self.exam = store, None
         self.as_of = launch().as_of if store == home_store() else None
+        usage = launch().usage if store == home_store() else None
+        self.usage = None if usage is None else Source.read(usage)
         self.open_scope(launch().scope if store == home_store() else None)
 
     def take_problems(self) -> list[InputError]:
@@ -78,7 +96,9 @@ class View:
 
 def current_view() -> View:
     if "view" not in st.session_state:
-        st.session_state["view"] = View(home_store(), launch().policy, launch().policy)
+        st.session_state["view"] = View(
+            home_store(), launch().policy, launch().policy, infer=launch().options.infer
+        )
         st.session_state["view"].open_store(home_store())
     view: View = st.session_state["view"]
     return view

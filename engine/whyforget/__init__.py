@@ -8,6 +8,7 @@ from whyforget.compaction.loops import Drift, drift
 from whyforget.exam.gate import Check, check
 from whyforget.exam.grading import Grading, grade
 from whyforget.exam.sweep import Sweep, sweep
+from whyforget.formats.options import ReadOptions
 from whyforget.model.errors import InputError
 from whyforget.model.events import Event
 from whyforget.model.exam import Exam, Question
@@ -30,6 +31,7 @@ __all__ = [
     "Policy",
     "Question",
     "Ranking",
+    "ReadOptions",
     "Searcher",
     "Store",
     "Sweep",

@@ -112,7 +112,7 @@ def test_uploaded_text_shows_as_typed_and_only_in_its_own_tab(new_tab, server, t
     nasty = "![x](http://127.0.0.2/a.png) <img src=http://127.0.0.2/b> **b** $x$ :smile:"
     path = tmp_path / "mine.jsonl"
     path.write_text(jsonl([memory("a", 1, content=nasty, type=nasty, topic=nasty), memory("b")]))
-    tab = new_tab().open(f"{server}/?cap=1").upload("Store file", path)
+    tab = new_tab().open(f"{server}/?cap=1").upload("Store files", path)
     expect(tab.answer).to_contain_text(nasty[:60])
     expect(tab.part("why")).to_contain_text(nasty)
     expect(tab.page.locator(".cut")).to_contain_text(nasty)
@@ -126,7 +126,7 @@ def test_bad_input_is_explained_and_the_open_store_stays(tab, server, tmp_path):
     path.write_text(jsonl([memory("a"), memory("b", created_at="soon")]))
     tab.open(f"{server}/?cap=many")
     expect(tab.page.get_by_role("alert")).to_contain_text("cap=many cannot be used")
-    tab.upload("Store file", path)
+    tab.upload("Store files", path)
     expect(tab.page.get_by_role("alert")).to_contain_text(
         re.compile("bad.jsonl, line 2: created_at 'soon'.*Write it")
     )

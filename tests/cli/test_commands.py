@@ -64,7 +64,7 @@ def test_sweep_names_both_caps(run):
         ("plan f", '{"content": "a"}\n\n{"content": ', "f, line 3: this is not valid JSON"),
         ("plan f", '{"content": "a"}\n7\n', "f, line 2: this is not a JSON object"),
         ("plan f", '{"content": "a"}\nnull\n', "f, line 2: "),
-        ("plan f", '[{"content": "a"},\n{"text": "b"}]', "f, line 2 (record 2): the memory has no content"),
+        ("plan f", '[{"content": "a"},\n{"wisdom": "b"}]', "f, line 2 (record 2): the memory has no content"),
         ("plan f", jsonl([memory("a"), memory("a", 1)]), "f, line 2: the id 'a' already"),
         ("plan f", jsonl([memory("a", authority=7)]), "Write it as a number from 0 to 1"),
         ("plan f", jsonl([memory("a", created_at="2026-02-30")]), "f, line 1: created_at"),

@@ -74,5 +74,5 @@ def test_an_invented_locomo_file():
 
 @pytest.mark.parametrize(("format", "counts"), [(None, (1210, 547)), ("locomo-turns", (2760, 759))])
 def test_locomo_counts(locomo, format, counts):
-    store = load_store(locomo, format=format)
+    store = load_store(locomo, options=ReadOptions(format=format))
     assert (len(store), len(store.exam.questions)) == counts

@@ -17,7 +17,6 @@ from whyforget.model.errors import InputError
 from whyforget.model.events import Event, event_frame
 
 TEXT = st.text(min_size=1).map(lambda text: f"x{text}")
-KEYS = st.text("abé _.", min_size=1)
 TIMES = st.datetimes(timezones=st.just(UTC)).map(datetime.isoformat)
 RECORDS = st.fixed_dictionaries(
     {"content": TEXT},
@@ -30,7 +29,7 @@ RECORDS = st.fixed_dictionaries(
         "derived_from": st.lists(TEXT, max_size=2),
         "retired_as": st.just("expired"),
         "rewordings": st.lists(st.fixed_dictionaries({"content": TEXT}, optional={"replaced_at": TIMES})),
-        "metadata": st.dictionaries(KEYS, TEXT | st.lists(st.integers(0, 9)), min_size=1, max_size=2),
+        "metadata": st.dictionaries(TEXT, TEXT | st.lists(st.integers(0, 9)), min_size=1, max_size=2),
     },
 )
 

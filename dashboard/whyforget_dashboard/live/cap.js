@@ -1,4 +1,4 @@
-const MOST_NAMED_QUESTIONS = 4;
+const MOST_NAMED_QUESTIONS = 6;
 
 class CapControl {
   constructor(root) {

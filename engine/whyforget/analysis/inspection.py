@@ -81,3 +81,17 @@ def labels_in(memories: pl.DataFrame, most: int = 200) -> dict[str, list[str]]:
         name: sorted(filter(None, labels.value_counts(sort=True).to_series().head(most)))
         for name, labels in (("topics", topics), ("types", memories["type"]))
     }
+
+
+def inferred_signals(memories: pl.DataFrame) -> pl.DataFrame:
+    """One row for each inferred signal, with the rule and the words that it matched."""
+    return pl.concat(
+        memories.filter(pl.col(f"{signal}_origin") == "inferred").select(
+            signal=pl.lit(signal),
+            value=pl.col(signal).cast(pl.String),
+            words=f"{signal}_words",
+            rule=f"{signal}_rule",
+            memory="content",
+        )
+        for signal in WHEN_ABSENT
+    )

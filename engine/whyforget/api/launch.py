@@ -4,6 +4,7 @@ import os
 
 from pydantic import BaseModel
 
+from whyforget.formats.options import ReadOptions
 from whyforget.policy.settings import Policy
 
 VARIABLE = "WHYFORGET_LAUNCH"
@@ -11,7 +12,9 @@ VARIABLE = "WHYFORGET_LAUNCH"
 
 class Launch(BaseModel):
     store: str = "priya"
-    format: str | None = None
+    more: list[str] = []
+    options: ReadOptions = ReadOptions()
+    usage: str | None = None
     exam: str | None = None
     policy: Policy = Policy()
     as_of: str | None = None

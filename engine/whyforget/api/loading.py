@@ -1,21 +1,27 @@
 """Opening stores, policies and exams by path or by name."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from whyforget.formats.combine import combine
 from whyforget.formats.exams import read_exam
+from whyforget.formats.inference import infer_signals
 from whyforget.formats.options import ReadOptions
-from whyforget.formats.registry import read_store
+from whyforget.formats.registry import Progress, read_store
 from whyforget.formats.source import Source
-from whyforget.model.errors import InputError
+from whyforget.formats.usage import with_usage
+from whyforget.model.errors import InputError, NotAStoreError, Notice
 from whyforget.model.exam import Exam
 from whyforget.model.store import Store
+from whyforget.model.text import count
 from whyforget.policy.files import changed, read_policy
 from whyforget.policy.registry import SCORERS
 from whyforget.policy.settings import Policy
 from whyforget_samples import SAMPLES
+
+_SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
 
 
 def is_sample(store: str | Path) -> bool:
@@ -23,20 +29,85 @@ def is_sample(store: str | Path) -> bool:
     return str(store) in SAMPLES and not Path(store).is_file()
 
 
-def load_store(store: str | Path, *, format: str | None = None) -> Store:
-    """Open a file or a sample."""
-    if is_sample(store):
-        return load_sample(str(store))
-    if not Path(store).exists():
+def load_store(
+    store: str | Path,
+    *more: str | Path,
+    options: ReadOptions | None = None,
+    usage: str | Path | None = None,
+    progress: Progress | None = None,
+) -> Store:
+    """Open a file, a folder or a sample. Several load as one store; `usage` is a usage log."""
+    options = options or ReadOptions()
+    given = read_as_given([store, *more], options, progress)
+    return with_signals(given, options, None if usage is None else Source.read(usage))
+
+
+def with_signals(store: Store, options: ReadOptions, usage: Source | None) -> Store:
+    """Add the uses of a usage log, and what can be inferred from wording."""
+    if usage is not None:
+        about_values = {"date_order", "decimal", "skip_bad_rows"}
+        store = with_usage(store, usage, ReadOptions(**options.model_dump(include=about_values)))
+    return infer_signals(store) if options.infer else store
+
+
+def read_as_given(
+    names: Sequence[str | Path], options: ReadOptions, progress: Progress | None = None
+) -> Store:
+    return _as_one([_read_one(name, options, progress) for name in names])
+
+
+def read_uploads(sources: Sequence[Source], options: ReadOptions, progress: Progress | None = None) -> Store:
+    """Files that arrived as bytes. A SQLite file's write-ahead log may be among them."""
+    logs = {
+        source.name.removesuffix("-wal"): source.data for source in sources if source.name.endswith("-wal")
+    }
+    files = [source for source in sources if not source.name.endswith(_SQLITE_COMPANIONS)] or sources
+    return _as_one([read_store(replace(file, wal=logs.get(file.name)), options, progress) for file in files])
+
+
+def _as_one(stores: Sequence[Store]) -> Store:
+    name = f"{stores[0].name} and {count(len(stores) - 1, 'more file')}"
+    return stores[0] if len(stores) == 1 else combine(stores, name)
+
+
+def _read_one(name: str | Path, options: ReadOptions, progress: Progress | None) -> Store:
+    if is_sample(name):
+        sample = SAMPLES[str(name)]
+        exam = load_exam(sample.exam).model_copy(update={"name": f"{name}'s exam"}) if sample.exam else None
+        return replace(_read_one(sample.store, ReadOptions(), progress), name=str(name), exam=exam)
+    if not name or not Path(name).exists():
         mend = f"Check the path, or name a sample: {', '.join(SAMPLES)}"
-        raise InputError(str(store), "there is no such file or sample", mend)
-    return read_store(Source.read(store), ReadOptions(format=format))
+        raise InputError(str(name), "there is no such file, folder or sample", mend)
+    if Path(name).is_dir():
+        return _read_folder(Path(name), options, progress)
+    return read_store(Source.read(name), options, progress)
 
 
-def load_sample(name: str) -> Store:
-    sample = SAMPLES[name]
-    exam = load_exam(sample.exam).model_copy(update={"name": f"{name}'s exam"}) if sample.exam else None
-    return replace(read_store(Source.read(sample.store)), name=name, exam=exam)
+def _read_folder(folder: Path, options: ReadOptions, progress: Progress | None) -> Store:
+    """Every store in it, hidden files aside. Files that are no store are named, not ignored."""
+    paths = sorted(
+        (path for path in folder.rglob("*") if path.is_file() and not path.name.endswith(_SQLITE_COMPANIONS)),
+        # An agent reads its index before the files that it points to.
+        key=lambda path: (path.name not in ("CLAUDE.md", "MEMORY.md"), path),
+    )
+    paths = [
+        path for path in paths if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    ]
+    stores, passed_over = [], []
+    for done, path in enumerate(paths):
+        if progress:
+            progress(done / len(paths), f"Reading file {done + 1:,} of {len(paths):,}")
+        try:
+            stores.append(read_store(Source.read(path), options))
+        except NotAStoreError:
+            passed_over.append(str(path.relative_to(folder)))
+    if not stores:
+        raise InputError(str(folder), "no file in this folder holds memories", "Name a file to see why")
+    store = replace(stores[0], name=str(folder)) if len(stores) == 1 else combine(stores, str(folder))
+    if not passed_over:
+        return store
+    message = f"No memories were found in {count(len(passed_over), 'file')}: {', '.join(passed_over[:20])}."
+    return replace(store, notices=(*store.notices, Notice("passed-over", message)))
 
 
 def load_exam(path: str | Path) -> Exam:

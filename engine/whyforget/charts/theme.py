@@ -9,6 +9,7 @@ from whyforget.model.text import shorten
 KEPT = "#0072B2"
 FORGOTTEN = "#D55E00"
 COMPACTED = "#CC79A7"
+INK = "#566170"
 NEUTRAL = "#7F8790"
 GRID = "rgba(127, 135, 144, 0.22)"
 FONT_SIZE = 16

@@ -6,11 +6,14 @@ import inspect
 from collections.abc import Callable
 from typing import Annotated, Any
 
+import pydantic
 import typer
 
 from whyforget.api.loading import load_exam, load_policy, load_store
+from whyforget.cli.output import progress_bar
 from whyforget.exam.grading import Grading, grade
-from whyforget.model.errors import InputError
+from whyforget.formats.options import ReadOptions
+from whyforget.model.errors import InputError, describe_invalid
 from whyforget.model.exam import Exam
 from whyforget.model.store import Store
 from whyforget.model.text import UNITS
@@ -19,40 +22,63 @@ from whyforget.policy.plan import Plan, cut
 from whyforget.policy.ranking import rank
 from whyforget.policy.settings import Policy
 
-StoreName = Annotated[str, typer.Argument(metavar="STORE", help="A file, or a sample's name.")]
+StoreName = Annotated[str, typer.Argument(metavar="STORE", help="A file, a folder or a sample's name.")]
 ExamFile = Annotated[
     str | None, typer.Option("--exam", metavar="FILE", help="The exam, unless the store brings its own.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
+def _option(name: str, metavar: str | None, help: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=help)
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Shared:
-    format: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The store's format, if not detected.")
-    ] = None
-    policy: Annotated[str, typer.Option(metavar="NAME|FILE", help="A policy's name, or a policy file.")] = (
-        "default"
-    )
-    cap: Annotated[
-        int | None, typer.Option(metavar="N", help="The cap for each scope; else the policy's.")
-    ] = None
-    unit: Annotated[str | None, typer.Option(metavar="NAME", help=f"The cap's unit: {', '.join(UNITS)}.")] = (
-        None
-    )
-    as_of: Annotated[
-        str | None, typer.Option(metavar="DATE", help="A date, latest, latest-per-scope or now.")
-    ] = None
-    scope: Annotated[str | None, typer.Option(metavar="NAME", help="Only this scope's memories.")] = None
-    settings: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--set", metavar="KEY=VALUE", help="Change a policy setting, such as tiers.long_term=0."
-        ),
-    ] = None
-    cap_only: Annotated[
-        bool, typer.Option("--cap-only", help="Set the floor to 0, so that nothing fades.")
-    ] = False
+class HowToRead:
+    format: Annotated[str | None, _option("--format", "NAME", "The format, if not detected.")] = None
+    more: Annotated[list[str] | None, _option("--with", "FILE", "Another file of the same store.")] = None
+    usage: Annotated[str | None, _option("--usage", "FILE", "A usage log: scope, id, time.")] = None
+    map: Annotated[list[str] | None, _option("--map", "FIELD=COLUMN", "Such as content=note.")] = None
+    date_order: Annotated[str | None, _option("--date-order", "dmy|mdy", "Settles 03/04/2026.")] = None
+    decimal: Annotated[str | None, _option("--decimal", ".|,", "Settles 1,234.")] = None
+    encoding: Annotated[str | None, _option("--encoding", "NAME", "Such as cp1252.")] = None
+    sheet: Annotated[str | None, _option("--sheet", "NAME", "A workbook's sheet.")] = None
+    skip_bad_rows: Annotated[bool, _option("--skip-bad-rows", None, "Skip and list bad rows.")] = False
+    no_infer: Annotated[bool, _option("--no-infer", None, "Infer no signal from wording.")] = False
+
+    @property
+    def read_options(self) -> ReadOptions:
+        pairs = [pair.partition("=") for pair in self.map or []]
+        for field, equals, column in pairs:
+            if not (field and column):
+                raise InputError(
+                    f"--map {field}{equals}{column}", "this is not FIELD=COLUMN", "Write it as content=note"
+                )
+        same = ("format", "date_order", "decimal", "encoding", "sheet", "skip_bad_rows")
+        values = {name: getattr(self, name) for name in same}
+        try:
+            return ReadOptions(
+                map={field.strip(): column for field, _, column in pairs}, infer=not self.no_infer, **values
+            )
+        except pydantic.ValidationError as error:
+            option = "--" + str(error.errors()[0]["loc"][0]).replace("_", "-")
+            raise InputError(option, describe_invalid(error), "Correct the value") from None
+
+    def load_store(self, store: str, *more: str) -> Store:
+        with progress_bar() as progress:
+            files = (store, *more, *(self.more or []))
+            return load_store(*files, options=self.read_options, usage=self.usage, progress=progress)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Shared(HowToRead):
+    policy: Annotated[str, _option("--policy", "NAME|FILE", "A policy's name or file.")] = "default"
+    cap: Annotated[int | None, _option("--cap", "N", "The cap for each scope; else the policy's.")] = None
+    unit: Annotated[str | None, _option("--unit", "NAME", f"One of {', '.join(UNITS)}.")] = None
+    as_of: Annotated[str | None, _option("--as-of", "DATE", "Or latest, latest-per-scope, now.")] = None
+    scope: Annotated[str | None, _option("--scope", "NAME", "Only this scope's memories.")] = None
+    settings: Annotated[list[str] | None, _option("--set", "KEY=VALUE", "Such as tiers.long_term=0.")] = None
+    cap_only: Annotated[bool, _option("--cap-only", None, "Set the floor to 0: nothing fades.")] = False
 
     def load_policy(self) -> Policy:
         policy = load_policy(self.policy, parse_settings(self.settings or []))
@@ -63,9 +89,6 @@ class Shared:
         ):
             policy = policy if value is None else changed(policy, {key: value}, option)
         return policy
-
-    def load_store(self, store: str) -> Store:
-        return load_store(store, format=self.format)
 
     def plan(self, store: str) -> Plan:
         policy = self.load_policy()
@@ -85,13 +108,14 @@ def graded(plan: Plan, path: str | None) -> Grading:
 
 
 def with_shared(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the fields of `Shared` in place of the command's `shared` parameter."""
+    """Show Typer the fields of `Shared`, or `HowToRead`, in place of the command's `shared` parameter."""
     own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "shared"]
-    common = inspect.signature(Shared).parameters
+    group = inspect.signature(command).parameters["shared"].annotation
+    common = inspect.signature(group).parameters
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
-        shared = Shared(**{name: values.pop(name) for name in common})
+        shared = group(**{name: values.pop(name) for name in common})
         command(shared=shared, **values)
 
     parameters = [*own, *common.values()]

@@ -2,13 +2,15 @@
 
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import orjson
 import polars as pl
 from rich import box
 from rich.console import Console
+from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
@@ -31,6 +33,17 @@ def say(sentence: str, style: str = "") -> None:
 
 def warn(sentence: str) -> None:
     Console(stderr=True).print(_text(sentence, "red"), soft_wrap=True)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[float, str], None] | None]:
+    """Shown on a terminal only, and gone once the work is done."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Reading", total=1)
+        yield lambda done, doing: bar.update(task, completed=done, description=doing)
 
 
 def say_notices(notices: Iterable[Notice]) -> None:

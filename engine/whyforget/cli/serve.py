@@ -21,7 +21,7 @@ USUAL_PORTS = range(8501, 8601)
 @with_shared
 def serve(
     shared: Shared,
-    store: Annotated[str | None, typer.Argument(help="A file, or a sample's name.")] = None,
+    store: Annotated[str | None, typer.Argument(help="A file, a folder or a sample's name.")] = None,
     exam: ExamFile = None,
     port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="Else the first free one from 8501.")
@@ -49,7 +49,9 @@ def _serve(
         parse_as_of(shared.as_of)
     launch = Launch(
         store=store,
-        format=shared.format,
+        more=shared.more or [],
+        options=shared.read_options,
+        usage=shared.usage,
         exam=exam,
         policy=shared.load_policy(),
         as_of=shared.as_of,

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 
 from whyforget.formats.headers import header_key
-from whyforget.model.errors import InputError, choose_from
+from whyforget.model.errors import InputError, NotAStoreError, choose_from
 from whyforget.model.record import RECORD
 from whyforget.model.text import shorten
 
@@ -56,4 +56,4 @@ def no_content_column(place: str, columns: Iterable[str]) -> InputError:
     listed = ", ".join(repr(shorten(name, 30)) for name in names[:20]) or "none"
     example = next((name for name in names if name.isidentifier() and name.lower() not in KNOWN), "note")
     mend = f"Name the one that holds the memory's text, such as --map content={shorten(example, 30)}"
-    return InputError(place, f"there is no content column; the columns are {listed}", mend)
+    return NotAStoreError(place, f"there is no content column; the columns are {listed}", mend)

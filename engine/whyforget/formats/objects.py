@@ -17,7 +17,8 @@ from whyforget.model.record import RECORD
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _FLAT_VALUE = rf'(?:{_STRING}|[-+.0-9a-zE]+|\[(?:{_STRING}|[^\[\]{{}}"])*\])'
-_FLAT_OBJECT = rf'\{{(?:{_STRING}|[^{{}}"])*\}}'
+# Without escapes, which Polars does not restore in an object's keys.
+_FLAT_OBJECT = r'\{(?:"[^"\\]*"|[^{}"])*\}'
 _FIELDS = "|".join(name for name in RECORD if name not in ("content", "metadata"))
 _PAIR = (
     rf'"(?:{_FIELDS})"\s*:\s*{_FLAT_VALUE}|"content"\s*:\s*{_STRING}|"metadata"\s*:\s*(?:null|{_FLAT_OBJECT})'

@@ -10,7 +10,7 @@ from whyforget.formats.options import ReadOptions
 from whyforget.formats.rows import Rows
 from whyforget.formats.spelling import Spelling
 from whyforget.formats.values import KINDS, read_column, trimmed, unreadable
-from whyforget.model.errors import InputError, Notice
+from whyforget.model.errors import InputError, NotAStoreError, Notice
 from whyforget.model.record import IDENTITY, RECORD, TIME
 from whyforget.model.text import count
 
@@ -52,7 +52,7 @@ class _BadRows:
 def check_records(rows: Rows, options: ReadOptions) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
     if rows.cells.is_empty():
         mend = "Export the store again, or choose another file"
-        raise rows.skipped[0] if rows.skipped else InputError(rows.file, "it holds no memories", mend)
+        raise rows.skipped[0] if rows.skipped else NotAStoreError(rows.file, "it holds no memories", mend)
     bad = _BadRows(rows, options)
     sizes = rows.cells.select(pl.sum_horizontal(pl.col(pl.String).str.len_bytes())).to_series()
     bad.add(

@@ -8,7 +8,7 @@ from whyforget.formats.options import ReadOptions
 from whyforget.formats.reader import Reader
 from whyforget.formats.records import check_records
 from whyforget.formats.source import Source
-from whyforget.model.errors import InputError, Notice, choose_from
+from whyforget.model.errors import InputError, NotAStoreError, Notice, choose_from
 from whyforget.model.store import Store
 
 # Tried in order, so the most particular come first.
@@ -32,7 +32,9 @@ Progress = Callable[[float, str], None]
 
 def reader_for(source: Source, options: ReadOptions) -> Reader:
     if not source.data or source.data.isspace():
-        raise InputError(source.name, "the file is empty", "Export the store again, or choose another file")
+        raise NotAStoreError(
+            source.name, "the file is empty", "Export the store again, or choose another file"
+        )
     if options.format is not None:
         if options.format not in READERS:
             problem = f"there is no format {options.format!r}"
@@ -42,7 +44,7 @@ def reader_for(source: Source, options: ReadOptions) -> Reader:
         if reader.detect(source):
             return reader
     mend = 'Write one memory a line, such as {"content": "Ana is vegan"}, or name the format with --format'
-    raise InputError(f"{source.name}, line 1", "this is not a store in any known format", mend)
+    raise NotAStoreError(f"{source.name}, line 1", "this is not a store in any known format", mend)
 
 
 def read_store(source: Source, options: ReadOptions | None = None, progress: Progress | None = None) -> Store:

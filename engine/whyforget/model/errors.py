@@ -20,6 +20,10 @@ class InputError(ValueError):
         return f"{self.place}: {self.problem}. {self.mend}."
 
 
+class NotAStoreError(InputError):
+    """A file holds no memories at all, as opposed to faulty ones. A folder may have such files."""
+
+
 @dataclass(frozen=True)
 class Notice:
     """Something the user should know about a result, which does not stop it."""

@@ -6,7 +6,7 @@ from functools import cached_property
 import polars as pl
 
 from whyforget.model.errors import InputError, Notice
-from whyforget.model.text import cap_label, count
+from whyforget.model.text import Unit, cap_label, count, size_in
 from whyforget.policy.ranking import Ranking
 from whyforget.policy.scorer import DECIMALS
 from whyforget.policy.settings import LARGEST_CAP
@@ -88,3 +88,9 @@ def moves(before: Plan, after: Plan) -> Moves:
     is_kept = pl.col("status") == "kept"
     changed = after.memories.filter(is_kept != was_kept).sort("scope", "rank", nulls_last=True)
     return Moves(changed.filter(is_kept), changed.filter(~is_kept))
+
+
+def cap_in(unit: Unit, plan: Plan) -> int:
+    """The cap in another unit that keeps the same memories of one scope, and is as full."""
+    kept = plan.memories.filter(status="kept").select(old="size", new=size_in(unit)).sum().row(0)
+    return max(1, kept[1] if plan.counts["evicted"] else -(-kept[1] * plan.cap // max(1, kept[0])))

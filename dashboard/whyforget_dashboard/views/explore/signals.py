@@ -9,6 +9,7 @@ from whyforget.analysis.inspection import labels_in, weight_is_idle
 from whyforget.model.text import count, join_and, quote
 from whyforget.policy.files import flatten
 from whyforget.policy.plan import Moves, moves
+from whyforget.policy.scorer import TERM
 from whyforget.policy.settings import Salience
 from whyforget_dashboard import show
 from whyforget_dashboard.controls import bound, bound_to_policy
@@ -59,7 +60,9 @@ def _weight(view: View, signal: str, place: str, *, labelled: bool) -> None:
 
 
 def _say_if_idle(study: Study, signal: str) -> None:
-    if weight_is_idle(study.ranking.memories, signal):
+    if TERM + signal not in study.ranking.memories.columns:
+        show.text(f"Policy {study.policy.name} does not weigh {signal}, so this changes nothing.", "note")
+    elif weight_is_idle(study.ranking.memories, signal):
         show.text(f"The {signal} signal is absent from this store, so its slider changes nothing.", "note")
 
 

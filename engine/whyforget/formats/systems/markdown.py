@@ -12,7 +12,7 @@ from whyforget.formats.source import Source
 from whyforget.formats.systems.fields import Object, moment, record, take
 from whyforget.formats.systems.listing import Placed, reading
 from whyforget.formats.systems.sniff import head
-from whyforget.model.errors import InputError
+from whyforget.model.errors import NotAStoreError
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _MARKER = r" {0,3}(?:[-*+]|\d{1,9}[.)])"
@@ -142,7 +142,7 @@ def _read(source: Source, _: ReadOptions) -> Reading:
     if placed := list(_items(lines, start)):
         return reading(source, "markdown", placed)
     mend = 'Start each memory with "- ", or give the file front matter with a name'
-    raise InputError(source.name, "it holds no memories, since paragraphs and code are not read", mend)
+    raise NotAStoreError(source.name, "it holds no memories, since paragraphs and code are not read", mend)
 
 
 NOTES = Reader("markdown", _is_markdown, _read)

@@ -1,0 +1,118 @@
+"""Uploading files, and the step that asks how to read one when its content does not say."""
+
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from whyforget.api.loading import read_uploads, with_signals
+from whyforget.formats.columns import preview
+from whyforget.formats.exams import read_exam
+from whyforget.formats.options import ReadOptions
+from whyforget.formats.source import Source
+from whyforget.model.errors import InputError
+from whyforget.policy.files import read_policy
+from whyforget_dashboard import show
+from whyforget_dashboard.controls import bound, uploader
+from whyforget_dashboard.study import given_store
+from whyforget_dashboard.view import UPLOADED, Upload, View
+
+MAPPED_FIELDS = ("content", "scope", "id", "created_at", "type", "topic", "access_count")
+_DATE_ORDERS = {None: "As the file shows", "dmy": "Day first", "mdy": "Month first"}
+_DECIMALS = {None: "As the file shows", ".": "0.5", ",": "0,5"}
+
+
+def open_a_file(view: View) -> None:
+    def add_store(files: list[Source]) -> None:
+        earlier = view.upload.files if view.upload and st.session_state.get("add-to-upload") else []
+        view.pending = Upload([*earlier, *files])
+
+    def add_exam(files: list[Source]) -> None:
+        view.exam, view.question = read_exam(files[0]), None
+
+    def add_usage(files: list[Source]) -> None:
+        with_signals(given_store(view), ReadOptions(infer=False), files[0])  # refuse a bad log at once
+        view.usage = files[0]
+
+    uploader("Store files (several load as one)", add_store, several=True)
+    if view.store == UPLOADED:
+        st.checkbox("Add to the files already open", key="add-to-upload")
+    uploader("Exam file", add_exam)
+    uploader("Usage log", add_usage)
+    uploader("Policy file", lambda files: view.load_policy(read_policy(files[0])))
+    st.caption("An upload stays private to this browser tab.")
+
+
+def read_pending(view: View) -> None:
+    """Read a new upload. The store that is open stays open unless this succeeds."""
+    if (upload := view.pending) is None or upload.asking:
+        return
+    bar = st.progress(0.0, "Reading")
+    try:
+        upload.store = read_uploads(upload.files, upload.options, lambda done, doing: _tell(bar, done, doing))
+    except InputError as error:
+        upload.problem, upload.asking = error, True
+    else:
+        view.upload, view.pending = upload, None
+        view.open_store(UPLOADED)
+    bar.empty()
+
+
+def _tell(bar: Any, done: float, doing: str) -> None:
+    bar.progress(done, doing)
+
+
+def ask_how_to_read(view: View) -> None:
+    if (upload := view.pending) is None:
+        return
+    with st.container(border=True, key="mapping"):
+        if upload.problem:
+            show.error(upload.problem)
+        _columns(upload)
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            for label, name, choices in (
+                ("Dates", "date_order", _DATE_ORDERS),
+                ("Decimals", "decimal", _DECIMALS),
+            ):
+                st.selectbox(label, list(choices.values()), width=190, **_named_option(upload, name, choices))
+            skip = bound("skip", upload.options.skip_bad_rows, _setter(upload, "skip_bad_rows"))
+            st.checkbox("Skip bad rows and list them", **skip)
+            st.button("Read it this way", type="primary", on_click=setattr, args=(upload, "asking", False))
+            st.button("Cancel", on_click=setattr, args=(view, "pending", None))
+
+
+def _setter(upload: Upload, option: str) -> Callable[[Any], None]:
+    return lambda value: setattr(upload, "options", upload.options.model_copy(update={option: value}))
+
+
+def _named_option(upload: Upload, option: str, names: dict[str | None, str]) -> dict[str, Any]:
+    values = {name: value for value, name in names.items()}
+    return bound(
+        option, names[getattr(upload.options, option)], lambda name: _setter(upload, option)(values[name])
+    )
+
+
+def _columns(upload: Upload) -> None:
+    try:
+        seen = next(filter(None, (preview(file, upload.options) for file in upload.files)), None)
+    except InputError:
+        seen = None
+    if seen is None:
+        return
+
+    def mapper(field: str) -> Callable[[str | None], None]:
+        def remap(column: str | None) -> None:
+            others = {
+                name: held
+                for name, held in upload.options.map.items()
+                if name != field and (held != column or not held)
+            }
+            _setter(upload, "map")(others | {field: column or ""})
+
+        return remap
+
+    show.text("Which column holds what? Only content is required; other columns are kept as metadata.")
+    st.dataframe(seen.sample.head(3), placeholder="")
+    for slot, field in zip(st.columns(len(MAPPED_FIELDS)), MAPPED_FIELDS, strict=True):
+        chosen = bound(f"map-{field}", seen.mapping.get(field), mapper(field))
+        slot.selectbox(field, seen.sample.columns, index=None, placeholder="None", **chosen)
