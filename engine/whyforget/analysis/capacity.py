@@ -1,0 +1,132 @@
+"""What each cap evicts and saves, which can be told without an exam."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from whyforget.model.safety import SAFETY_WORDS
+from whyforget.model.text import amount, cap_label, count, mentions, size_in
+from whyforget.policy.plan import Plan
+from whyforget.policy.ranking import Ranking
+
+CAPACITY_NOT_CORRECTNESS = (
+    "This is capacity, not correctness: it counts what is evicted, and only an exam can say "
+    "whether anything needed is lost."
+)
+UNTOUCHED_PERCENTS = (50, 90, 99)
+MOST_ROWS = 500
+
+
+@dataclass(frozen=True)
+class AtCap:
+    cap: int
+    users_affected: int
+    """Scopes that lose a memory to the cap."""
+    evicted: int
+    tokens: int
+    """Retrievable, and estimated."""
+    tokens_saved: int
+    """Against no cap. Faded memories are no saving of the cap's."""
+
+
+class Capacity:
+    """Prepared once for a ranking, after which any cap costs two binary searches."""
+
+    def __init__(self, ranking: Ranking) -> None:
+        self.unit = ranking.policy.unit
+        memories = ranking.memories.filter(pl.col("retired").ne_missing("future")).select(
+            "scope", "needs_cap", "faded", tokens=size_in("tokens")
+        )
+        contenders = memories.drop_nulls("needs_cap").sort("needs_cap")
+        users = memories.group_by("scope").agg(pl.col("needs_cap").max().fill_null(1))
+        self._needs_cap = contenders["needs_cap"].to_numpy()
+        self._tokens = np.concatenate([[0], contenders["tokens"].cum_sum().to_numpy()])
+        self._user_caps = users["needs_cap"].sort().to_numpy()
+        self.users = users.height
+        """Scopes that had a memory by the as-of date."""
+        self.faded = int(memories["faded"].sum())
+        self.full_cap = self._leaving_untouched(100)
+        self.untouched_caps = {percent: self._leaving_untouched(percent) for percent in UNTOUCHED_PERCENTS}
+        """The smallest caps that evict nothing from at least so many percent of users."""
+
+    def _leaving_untouched(self, percent: int) -> int:
+        enough = -(-self.users * percent // 100)
+        return int(self._user_caps[enough - 1]) if enough else 1
+
+    def at(self, cap: int) -> AtCap:
+        kept = int(np.searchsorted(self._needs_cap, cap, side="right"))
+        affected = self.users - int(np.searchsorted(self._user_caps, cap, side="right"))
+        tokens = int(self._tokens[kept])
+        return AtCap(cap, affected, len(self._needs_cap) - kept, tokens, int(self._tokens[-1]) - tokens)
+
+    @cached_property
+    def curve(self) -> pl.DataFrame:
+        """`AtCap` for each cap at which something changes; an even choice of them if they are many."""
+        caps = np.union1d(self._needs_cap, [1])
+        if len(caps) > MOST_ROWS:
+            marked = list(self.untouched_caps.values())
+            spread = np.linspace(1, caps[-1], MOST_ROWS - len(marked))
+            caps = np.union1d(caps[np.searchsorted(caps, spread, side="right") - 1], marked)
+        return pl.DataFrame([asdict(self.at(cap)) for cap in caps.tolist()])
+
+    @property
+    def headline(self) -> str:
+        if self.users <= 1:
+            return f"{cap_label(self.full_cap, self.unit).capitalize()} is the smallest that evicts nothing."
+        cap = cap_label(self.untouched_caps[90], self.unit).capitalize()
+        return f"{cap} leaves at least 90% of {self.users:,} users untouched."
+
+    def sentence(self, cap: int) -> str:
+        at, name = self.at(cap), cap_label(cap, self.unit).capitalize()
+        if not at.evicted:
+            return f"{name} evicts nothing, and so saves nothing."
+        whose = f" from {at.users_affected:,} of {self.users:,} users" if self.users > 1 else ""
+        uncapped = at.tokens + at.tokens_saved
+        saved = f"{at.tokens_saved:,} of {amount(uncapped, 'tokens')}"
+        return f"{name} evicts {count(at.evicted, 'memory')}{whose}, and saves {saved}."
+
+
+def capacity(ranking: Ranking) -> Capacity:
+    return Capacity(ranking)
+
+
+def safety_kind() -> pl.Expr:
+    """Such as "allergy", for a memory with one of the safety words; else null."""
+    content = pl.col("content")
+    return pl.coalesce(
+        pl.when(mentions(content, words)).then(pl.lit(kind)) for kind, words in SAFETY_WORDS.items()
+    )
+
+
+def worst_losses(plan: Plan, limit: int = 20) -> pl.DataFrame:
+    """The evicted memories that look most costly: scope, id, content, strength, needs_cap and `why`.
+
+    Safety facts come first, then what users asked to have remembered, then by importance and strength.
+    """
+    evicted = plan.ranking.memories.select(
+        "scope", "id", "content", "strength", "needs_cap", "explicit", "importance"
+    ).filter(pl.col("needs_cap") > plan.cap)
+    safety = pl.col("safety")
+    why = pl.coalesce(
+        pl.format("safety: {}", safety),
+        pl.when("explicit").then(pl.lit("asked to remember")),
+        pl.format("importance {}", pl.col("importance").round(2)),
+        pl.lit("among the strongest evicted"),
+    )
+    return (
+        evicted.with_columns(safety=safety_kind())
+        .sort(
+            safety.is_not_null(),
+            "explicit",
+            "importance",
+            "strength",
+            "scope",
+            "id",
+            descending=[True, True, True, True, False, False],
+            nulls_last=True,
+        )
+        .head(limit)
+        .select("scope", "id", "content", "strength", "needs_cap", why=why)
+    )
