@@ -7,9 +7,8 @@ import typer
 
 from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, graded, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
-from whyforget.exam import gate
 from whyforget.exam import sweep as sweeping
-from whyforget.exam.grading import NO_LANGUAGE_MODEL, why_it_fails
+from whyforget.exam.grading import NO_LANGUAGE_MODEL
 from whyforget.model.text import amount
 
 app = typer.Typer()
@@ -58,33 +57,3 @@ def sweep(
     print_table(hardest_first.select("id", "needs_cap", "reason", lost_first=pl.coalesce("memory", "wanted")))
     say_notices(notices)
     return say(NO_LANGUAGE_MODEL, "dim")
-
-
-@app.command(epilog="Example: whyforget check priya --cap 20 --min-margin 0.15")
-@with_shared
-def check(
-    shared: Shared,
-    store: StoreName,
-    exam: ExamFile = None,
-    target: Target = sweeping.TARGET,
-    min_margin: Annotated[float, typer.Option(help="Also fail this close above the minimum cap.")] = 0.0,
-    as_json: AsJson = False,
-) -> None:
-    """Exit 1 unless the exam passes at the cap. Made for CI."""
-    plan = shared.plan(store)
-    result = gate.check(graded(plan, exam), target=target, min_margin=min_margin)
-    because = pl.Series(
-        [why_it_fails(question, plan.cap) for question in result.failures.to_dicts()], dtype=pl.String
-    )
-    failures = result.failures.select("id", "scope", "critical", "needs_cap", "reason", because=because)
-    notices = (*plan.notices, *result.grading.notices)
-    if as_json:
-        figures = {name: getattr(result, name) for name in ("passed", "cap", "minimum_cap", "required_cap")}
-        print_json({**figures, "message": result.sentence, "problems": notices, "failures": failures})
-    else:
-        say(result.sentence, "bold")
-        say_setting(plan.ranking)
-        print_table(failures.drop("reason"))
-        say_notices(notices)
-    if not result.passed:
-        raise typer.Exit(1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from whyforget.exam.grading import Grading
-from whyforget.exam.sweep import TARGET, sweep, with_margin
+from whyforget.exam.sweep import TARGET, exact, sweep, with_margin
 from whyforget.model.text import cap_label
 
 
@@ -22,6 +22,8 @@ class Check:
     failures: pl.DataFrame
     """Every graded question that fails, even where the target tolerates it."""
     sentence: str
+    target_met: bool
+    """Enough of the questions that are not critical pass."""
 
 
 def check(
@@ -43,4 +45,6 @@ def check(
     else:
         tally += " No cap passes this exam." if minimum is None else f" The minimum cap is {minimum:,}."
     sentence = f"{'Passed' if passed else 'Failed'}. {tally}"
-    return Check(grading, cap, passed, exam_passed, minimum, required, failures, sentence)
+    others, others_failed = (int((~rows["critical"]).sum()) for rows in (grading.questions, failures))
+    target_met = others - others_failed >= others * exact(target)
+    return Check(grading, cap, passed, exam_passed, minimum, required, failures, sentence, target_met)

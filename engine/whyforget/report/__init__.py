@@ -1,0 +1,1 @@
+"""Documents and files that leave whyforget: the report, the plan and the gate's results."""

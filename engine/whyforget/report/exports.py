@@ -1,0 +1,52 @@
+"""The plan as a list of ids to demote, for the user to apply in their own system."""
+
+import orjson
+import polars as pl
+
+from whyforget.formats.writing import table_csv
+from whyforget.model.text import cap_label
+from whyforget.policy.plan import Plan
+
+
+def why_demoted(plan: Plan) -> pl.Expr:
+    """The reason for an evicted or faded memory. It quotes nothing from the store."""
+    policy = plan.ranking.policy
+    cap = pl.lit(cap_label(plan.cap, policy.unit))
+    evicted = pl.format("Rank {} is past {}; cap {} would keep it.", "rank", cap, "needs_cap")
+    floor = pl.lit(f"{plan.ranking.scorer.floor(policy) or 0:g}")
+    strength = (pl.col("strength") * 1000).round(6).floor() / 1000  # rounding up could reach the floor
+    faded = pl.format("Strength {} is under the floor of {}; no cap brings it back.", strength, floor)
+    return pl.when(pl.col("status") == "evicted").then(evicted).otherwise(faded)
+
+
+def demotions(plan: Plan) -> pl.DataFrame:
+    """Evicted memories, then faded ones, each by scope and rank."""
+    return (
+        plan.memories.filter(pl.col("status").is_in(["evicted", "faded"]))
+        .select(
+            *("scope", "id", "status", "tier", "rank", "strength", "needs_cap"),
+            cause=pl.lit("simulated"),
+            reason=why_demoted(plan),
+        )
+        .sort("status", "scope", "rank")
+    )
+
+
+def plan_csv(plan: Plan) -> bytes:
+    return table_csv(demotions(plan))
+
+
+def plan_json(plan: Plan) -> bytes:
+    ranking = plan.ranking
+    document = {
+        "cause": "simulated",
+        "store_fingerprint": ranking.store.fingerprint,
+        "as_of": ranking.as_of,
+        "policy": ranking.policy.name,
+        "cap": plan.cap,
+        "unit": ranking.policy.unit,
+        "counts": plan.counts,
+        "problems": plan.notices,
+        "demote": orjson.Fragment(demotions(plan).write_json()),
+    }
+    return orjson.dumps(document, option=orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE)

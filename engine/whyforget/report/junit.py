@@ -1,0 +1,47 @@
+"""The gate's result as JUnit XML, which CI systems display."""
+
+import re
+from xml.etree import ElementTree
+
+from whyforget.exam.gate import Check
+from whyforget.exam.grading import passes_at, why_it_fails
+
+# XML 1.0 has no way to write these, even escaped.
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def junit_xml(result: Check) -> bytes:
+    """A case for each question and one for the margin. The suite fails exactly when the gate does."""
+    suite = ElementTree.Element("testsuite", name="whyforget")
+    for question in result.grading.questions.with_columns(passes=passes_at(result.cap)).iter_rows(named=True):
+        group = ".".join(filter(None, ["exam", question["scope"]]))
+        case = _add(suite, "testcase", classname=group, name=question["id"])
+        if question["passes"]:
+            continue
+        because = f"At cap {result.cap:,}, {why_it_fails(question, result.cap)}."
+        if question["critical"] or not result.target_met:
+            _add(case, "failure", f"{question['text'] or ''}\n{because}".strip(), message=because)
+        else:
+            _add(case, "skipped", message=f"Fails, but the target tolerates it. {because}")
+    margin = _add(suite, "testcase", classname="gate", name="margin")
+    if result.required_cap is None or result.cap < result.required_cap:
+        needed = "" if result.required_cap is None else f" The gate asks for cap {result.required_cap:,}."
+        _add(margin, "failure", result.sentence + needed, message=result.sentence)
+    for total, tag in (("tests", "testcase"), ("failures", "failure"), ("skipped", "skipped")):
+        suite.set(total, str(len(suite.findall(f".//{tag}"))))
+    suite.set("errors", "0")
+    suites = ElementTree.Element("testsuites")
+    suites.append(suite)
+    ElementTree.indent(suites)
+    xml: bytes = ElementTree.tostring(suites, encoding="utf-8", xml_declaration=True)
+    return xml + b"\n"
+
+
+def _add(parent: ElementTree.Element, tag: str, text: str = "", **attributes: str) -> ElementTree.Element:
+    element = ElementTree.SubElement(parent, tag, {key: _legal(value) for key, value in attributes.items()})
+    element.text = _legal(text)
+    return element
+
+
+def _legal(text: str) -> str:
+    return _NOT_XML.sub(lambda found: ascii(found[0])[1:-1], text)
