@@ -21,7 +21,7 @@ if "view" not in st.session_state:
     address.restore(current_view())
 view = current_view()
 try:
-    context_bar(view, spans_scopes=page.url_path in SPAN_SCOPES)
+    context_bar(view, spans_scopes=page.url_path in SPAN_SCOPES, spans_fleet=page.title == "Explore")
     for problem in view.take_problems():
         show.error(problem)
     page.run()

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from whyforget.analysis.fleet import is_fleet
 from whyforget.model.text import UNITS, Unit
 from whyforget.model.times import day
 from whyforget.policy.files import differences
@@ -9,14 +10,14 @@ from whyforget.policy.plan import cap_in
 from whyforget.policy.registry import SCORERS
 from whyforget_dashboard.controls import bound, bound_to_policy
 from whyforget_dashboard.opening import ask_how_to_read, open_a_file, read_pending
-from whyforget_dashboard.study import Study, store_choices, study_of
+from whyforget_dashboard.study import Study, store_choices, store_of, study_of
 from whyforget_dashboard.view import View
 
 _EVERY_SCOPE = "Every scope"
 
 
-def context_bar(view: View, *, spans_scopes: bool) -> None:
-    """`spans_scopes` is for pages that can show all scopes at once."""
+def context_bar(view: View, *, spans_scopes: bool, spans_fleet: bool = False) -> None:
+    """`spans_scopes` is for pages that can show all scopes at once; `spans_fleet`, only if they are many."""
     row = st.container(horizontal=True, vertical_alignment="center", key="context")
     below = st.container()
     with below:
@@ -26,7 +27,9 @@ def context_bar(view: View, *, spans_scopes: bool) -> None:
         _store(view)
         with st.popover("Open a file"):
             open_a_file(view)
-        study = study_of(view)
+        store = store_of(view)
+        spans_scopes = spans_scopes or (spans_fleet and is_fleet(store))
+        study = study_of(view, every_scope=spans_scopes and view.scope not in store.scopes)
         _scope(view, study, spans_scopes)
         _policy(view, study)
 
@@ -48,8 +51,7 @@ def _scope(view: View, study: Study, spans_scopes: bool) -> None:
         return
     names: dict[str, str | None] = {_EVERY_SCOPE: None} if spans_scopes else {}
     names |= {f"{scope or '(no scope)'} ({size:,})": scope for scope, size in study.store.scopes.items()}
-    chosen = None if spans_scopes and view.scope is None else study.scope
-    shown = next(name for name, scope in names.items() if scope == chosen)
+    shown = next(name for name, scope in names.items() if scope == study.scope)
     picked = bound("scope", shown, lambda name: view.open_scope(names[name]))
     st.selectbox("Scope", list(names), label_visibility="collapsed", width=200, **picked)
 

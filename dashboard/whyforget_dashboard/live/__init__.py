@@ -11,7 +11,8 @@ from typing import Any
 
 import streamlit as st
 
-from whyforget.analysis.cap_frames import CapFrames
+from whyforget.analysis.cap_frames import CapFrames, Frame
+from whyforget.analysis.fleet import Fleet
 from whyforget.analysis.weight_frames import WeightFrames
 from whyforget_dashboard.controls import attempt
 from whyforget_dashboard.study import Study, remembered
@@ -50,10 +51,18 @@ def _frames(study: Study) -> CapFrames:
 
 
 def verdict(study: Study, explained: str | None) -> None:
-    """The verdict. It also carries the server's cap to the slider, whose own data must stay constant."""
+    _verdict(study, _frames(study).at(study.policy.cap), explained)
+
+
+def fleet_verdict(study: Study, fleet: Fleet) -> None:
+    _verdict(study, asdict(fleet.at(study.policy.cap)), None)
+
+
+def _verdict(study: Study, frame: Frame, explained: str | None) -> None:
+    """It also carries the server's cap to the slider, whose own data must stay constant."""
     data = {
         "study": repr(study.key),
-        "frame": _frames(study).at(study.policy.cap),
+        "frame": frame,
         "received": st.session_state.get("cap.cap.received"),
         "explained": explained,
     }
@@ -62,16 +71,27 @@ def verdict(study: Study, explained: str | None) -> None:
 
 def cap_slider(view: View, study: Study) -> None:
     frames = _frames(study)
-    largest = max(frames.largest_cap, view.baseline.cap if view.baseline.cap < 3 * frames.largest_cap else 0)
+
+    def prepare(largest: int) -> Frame:
+        questions = {"questions": frames.questions(), "questionCount": frames.question_count}
+        return {"stops": frames.stops(largest), **questions}
+
+    _cap_slider(view, study, frames.largest_cap, prepare)
+
+
+def fleet_slider(view: View, study: Study, fleet: Fleet) -> None:
+    def prepare(largest: int) -> Frame:
+        stops = [asdict(fleet.at(cap)) for cap in fleet.stops(largest)]
+        return {"stops": stops, "users": fleet.capacity.users, "questions": [], "questionCount": 0}
+
+    _cap_slider(view, study, fleet.largest_cap, prepare)
+
+
+def _cap_slider(view: View, study: Study, enough: int, prepare: Callable[[int], Frame]) -> None:
+    largest = max(enough, view.baseline.cap if view.baseline.cap < 3 * enough else 0)
+    unit = "estimated tokens" if study.policy.unit == "tokens" else study.policy.unit
     data = remembered(
-        ("cap stops", study.key, largest),
-        lambda: {
-            "study": repr(study.key),
-            "unit": "estimated tokens" if study.policy.unit == "tokens" else study.policy.unit,
-            "stops": frames.stops(largest),
-            "questions": frames.questions(),
-            "questionCount": frames.question_count,
-        },
+        ("cap stops", study.key, largest), lambda: {"study": repr(study.key), "unit": unit} | prepare(largest)
     )
 
     def set_cap(cap: int) -> None:

@@ -16,7 +16,7 @@ class CapControl {
     this.frames = new Map(data.stops.map((frame) => [frame.cap, frame]));
     this.largest = data.stops.at(-1).cap;
     this.slider.range.max = this.largest;
-    this.total = data.questionCount || Math.max(1, data.stops[0].kept + data.stops[0].evicted + data.stops[0].faded);
+    this.total = data.users ?? (data.questionCount || Math.max(1, data.stops[0].kept + data.stops[0].evicted + data.stops[0].faded));
     this.find(".unit").textContent = `${data.unit} for each scope`;
     this.find(".largest").textContent = this.largest.toLocaleString("en");
     const steps = data.stops.map((frame) => `H${this.x(frame.cap)}V${this.y(frame)}`).join("");
@@ -36,7 +36,12 @@ class CapControl {
 
   x(cap) { return (Math.min(cap, this.largest) - 1) / (this.largest - 1); }
 
-  y(frame) { return 1 - (frame.passed ?? frame.kept) / this.total; }
+  y(frame) { return 1 - this.reading(frame)[0] / Math.max(1, this.total); }
+
+  reading(frame) {
+    if ("untouched" in frame) return [frame.untouched, "users untouched"];
+    return frame.passed === null ? [frame.kept, "memories retrievable"] : [frame.passed, "questions pass"];
+  }
 
   nearest(cap) {
     return this.data.stops.reduce((best, frame) => Math.abs(frame.cap - cap) < Math.abs(best.cap - cap) ? frame : best);
@@ -54,14 +59,15 @@ class CapControl {
     board.paintVerdict?.(frame, frame.cap === cap);
     this.find(".marker").style.left = `${this.x(cap) * 100}%`;
     this.find(".dot").style.top = `${this.y(frame) * 100}%`;
-    const [reached, what] = frame.passed === null ? [frame.kept, "memories retrievable"] : [frame.passed, "questions pass"];
+    const [reached, what] = this.reading(frame);
     this.find(".reading").textContent = `${reached.toLocaleString("en")} of ${this.total.toLocaleString("en")} ${what}`;
     this.data.questions.forEach(({ id, needs_cap: from, forbidden_from: until }, index) => {
       const passes = from !== null && from <= cap && (until === null || cap < until);
       this.chips[index].className = `chip ${passes ? "passes" : "fails"}`;
       this.chips[index].setAttribute("aria-label", `${id} ${passes ? "passes" : "fails"}`);
     });
-    this.paintCut(frame);
+    if (frame.memories) this.paintCut(frame);
+    else this.find(".cut").replaceChildren();
   }
 
   paintCut(frame) {

@@ -2,11 +2,13 @@
 
 import streamlit as st
 
+from whyforget.analysis.fleet import is_fleet
 from whyforget.exam.grading import NO_LANGUAGE_MODEL
 from whyforget.policy.explain import at_the_cut
 from whyforget_dashboard import live, show
-from whyforget_dashboard.study import study_of
-from whyforget_dashboard.view import current_view
+from whyforget_dashboard.study import Study, store_of, study_of
+from whyforget_dashboard.view import View, current_view
+from whyforget_dashboard.views.explore.fleet import fleet_view
 from whyforget_dashboard.views.explore.memories import chosen_why, memory_table
 from whyforget_dashboard.views.explore.question import question_recall
 from whyforget_dashboard.views.explore.signals import last_moves, signal_weights
@@ -14,7 +16,14 @@ from whyforget_dashboard.views.explore.signals import last_moves, signal_weights
 
 def page() -> None:
     view = current_view()
-    study = study_of(view)
+    store = store_of(view)
+    if is_fleet(store) and view.scope not in store.scopes:
+        fleet_view(view, study_of(view, every_scope=True))
+    else:
+        _one_scope(view, study_of(view))
+
+
+def _one_scope(view: View, study: Study) -> None:
     is_stored = view.memory is not None and (study.ranking.memories["id"] == view.memory).any()
     explained = view.memory if is_stored else at_the_cut(study.plan)
     live.verdict(study, explained)

@@ -1,0 +1,87 @@
+"""Explore, for a store of many users: whom the cap binds for, and a way through to each."""
+
+import polars as pl
+import streamlit as st
+
+from whyforget.analysis.fleet import DORMANT_RULE, Fleet, Group
+from whyforget.exam.grading import NO_LANGUAGE_MODEL, Grading
+from whyforget.model.errors import InputError
+from whyforget.model.text import count
+from whyforget_dashboard import live, show
+from whyforget_dashboard.study import Study, remembered
+from whyforget_dashboard.view import View
+
+MOST_LISTED = 500
+_COLUMNS = {
+    "scope": "user",
+    "failing": "questions failing",
+    "safety_evicted": "safety facts evicted",
+    "evicted": "evicted",
+    "kept": "kept",
+    "faded": "faded",
+    "last_active": "last active",
+    "failing_question": "worst failure",
+}
+
+
+def fleet_view(view: View, study: Study) -> None:
+    grading = _grading(study)
+    fleet = remembered(("fleet", study.key), lambda: Fleet(study.ranking, grading))
+    live.fleet_verdict(study, fleet)
+    cap, users = st.columns([1, 2.1], gap="medium")
+    with cap:
+        live.fleet_slider(view, study, fleet)
+        show.text("The cap binds for a user when it evicts one of their memories.", "note")
+        show.text(DORMANT_RULE, "note")
+        show.text("Safety facts are found by English words for allergies, medication and diet.", "note")
+        if grading is not None:
+            show.text(NO_LANGUAGE_MODEL, "note")
+    with users:
+        _users(view, study, fleet)
+    show.notices([*study.plan.notices, *(grading.notices if grading else ())])
+
+
+def _grading(study: Study) -> Grading | None:
+    """An exam that names no scopes suits one user, and must not hide the fleet."""
+    try:
+        return study.grading
+    except InputError as error:
+        show.error(error)
+        return None
+
+
+def _users(view: View, study: Study, fleet: Fleet) -> None:
+    sizes: dict[Group, int] = {"active": fleet.active, "dormant": fleet.dormant}
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html('<p class="wf-heading">Hit worst</p>', width="content")
+        group = st.radio(
+            "Users to list",
+            [group for group, size in sizes.items() if size],
+            format_func=lambda group: f"{sizes[group]:,} {group}",
+            horizontal=True,
+            label_visibility="collapsed",
+        )
+        named = st.text_input("Find a user", placeholder="Find a user", label_visibility="collapsed").strip()
+    found = fleet.users(study.policy.cap, group=None if named else group, named=named)
+    if found.is_empty():
+        return show.text("No user matches. Clear the search, or try a part of the name.")
+    _table(view, found.head(MOST_LISTED), f"users-{hash((study.key, study.policy.cap, group, named))}")
+    part = f"The {MOST_LISTED} worst hit of {count(found.height, 'user')}. " * (found.height > MOST_LISTED)
+    order = "Critical questions weigh most. " if "failing" in found.columns else "Safety facts weigh most. "
+    return show.text(f"{part}{order}Click a user to see what they lose, and why.", "note")
+
+
+def _table(view: View, users: pl.DataFrame, key: str) -> None:
+    def open_user() -> None:
+        if cells := st.session_state[key]["selection"]["cells"]:
+            view.open_scope(users["scope"][cells[0][0]])
+
+    shown = {column: title for column, title in _COLUMNS.items() if column in users.columns}
+    st.dataframe(
+        users.with_columns(pl.col("last_active").dt.strftime("%F")).select(*shown).rename(shown),
+        height=423 if users.height > 11 else "content",
+        on_select=open_user,
+        selection_mode="single-cell",
+        placeholder="–",
+        key=key,
+    )

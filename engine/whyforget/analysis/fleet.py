@@ -1,0 +1,152 @@
+"""A store of many users: whom the cap binds for, and who is hit worst."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from whyforget.analysis.cap_frames import MOST_STOPS
+from whyforget.analysis.capacity import capacity, safety_kind
+from whyforget.exam.grading import Grading, passes_at
+from whyforget.exam.verdict import Tone
+from whyforget.model.record import TIME
+from whyforget.model.store import Store
+from whyforget.model.text import amount, cap_label, count, fold
+from whyforget.policy.ranking import Ranking
+
+FLEET_FROM = 10
+"""With fewer scopes, looking at each in turn is easy enough."""
+DORMANT_AFTER = timedelta(days=90)
+DORMANT_RULE = (
+    f"A user is dormant if no memory of theirs was created, confirmed or used in the {DORMANT_AFTER.days} "
+    "days up to the as-of date. A user with no dates counts as active."
+)
+_NEVER = 2**62
+
+Group = Literal["active", "dormant"]
+
+
+def is_fleet(store: Store) -> bool:
+    return len(store.scopes) >= FLEET_FROM
+
+
+@dataclass(frozen=True)
+class FleetVerdict:
+    cap: int
+    tone: Tone
+    headline: str
+    detail: str
+    active_affected: int
+    dormant_affected: int
+    untouched: int
+    failing: int | None
+    """Questions; None without an exam."""
+
+
+class Fleet:
+    """Prepared once for a ranking of every scope, and then asked about any cap."""
+
+    def __init__(self, ranking: Ranking, grading: Grading | None = None) -> None:
+        self.capacity = capacity(ranking)
+        self.largest_cap = self.capacity.full_cap + max(2, self.capacity.full_cap // 10)
+        self._memories = ranking.memories.filter(pl.col("retired").ne_missing("future")).select(
+            "scope",
+            "needs_cap",
+            "faded",
+            safety=safety_kind().is_not_null(),
+            seen=pl.max_horizontal("clock", "last_used_at"),
+        )
+        idle = pl.lit(ranking.as_of, TIME) - pl.col("last_active")
+        self._users = (
+            self._memories.group_by("scope")
+            .agg(untouched_from=pl.col("needs_cap").max().fill_null(1), last_active=pl.col("seen").max())
+            .with_columns(dormant=(idle > DORMANT_AFTER).fill_null(False))
+        )
+        self._dormant_caps = self._users.filter("dormant")["untouched_from"].to_numpy()
+        self.dormant = len(self._dormant_caps)
+        self.active = self._users.height - self.dormant
+        self._questions = None if grading is None else grading.questions
+        if self._questions is not None:
+            self._opens = self._questions["needs_cap"].fill_null(_NEVER).to_numpy()
+            self._closes = self._questions["forbidden_from"].fill_null(_NEVER).to_numpy()
+
+    def at(self, cap: int) -> FleetVerdict:
+        cost, users = self.capacity.at(cap), self.capacity.users
+        affected, dormant = cost.users_affected, int((self._dormant_caps > cap).sum())
+        name = cap_label(cap, self.capacity.unit).capitalize()
+        headline = f"{name} binds for {f'{affected:,}' if affected else 'none'} of {count(users, 'user')}"
+        if affected and self.dormant:
+            headline += (
+                f": {affected - dormant:,} of {self.active:,} active, {dormant:,} of {self.dormant:,} dormant"
+            )
+        parts = [
+            f"{count(cost.evicted, 'memory')} evicted",
+            f"{self.capacity.faded:,} faded" + (", which no cap brings back" if self.capacity.faded else ""),
+            f"{amount(cost.tokens_saved, 'tokens')} saved",
+        ]
+        failing = None
+        if self._questions is not None:
+            failing = int(((self._opens > cap) | (self._closes <= cap)).sum())
+            headline += f". {self._exam_clause(failing)}"
+            if hopeless := int((self._opens >= self._closes).sum()):
+                parts.append(f"no cap can save {count(hopeless, 'question')}")
+        tone: Tone = "bad" if failing else "loss" if affected else "good"
+        detail = " · ".join(parts)
+        return FleetVerdict(
+            cap, tone, f"{headline}.", detail, affected - dormant, dormant, users - affected, failing
+        )
+
+    def _exam_clause(self, failing: int) -> str:
+        if not failing:
+            return "Every question passes"
+        return f"{failing:,} of {count(len(self._opens), 'question')} {'fails' if failing == 1 else 'fail'}"
+
+    def stops(self, largest: int) -> list[int]:
+        """Caps for a slider: all if they are few; else closer at the low end, where most users are."""
+        if largest <= MOST_STOPS:
+            return list(range(1, largest + 1))
+        spreads = [space(1, largest, MOST_STOPS // 2) for space in (np.linspace, np.geomspace)]
+        return sorted(set(np.concatenate(spreads).round().astype(int).tolist()))
+
+    def users(self, cap: int, *, group: Group | None = None, named: str = "") -> pl.DataFrame:
+        """A row a user, the worst hit first: by questions that the cap breaks, safety facts, then number.
+
+        The columns are scope, kept, evicted, faded, safety_evicted, untouched_from, last_active and
+        dormant; and with an exam `failing` (null for a user without questions) and `failing_question`.
+        """
+        evicted = pl.col("needs_cap") > cap
+        losses = self._memories.group_by("scope").agg(
+            kept=(~evicted).sum(),
+            evicted=evicted.sum(),
+            faded=pl.col("faded").sum(),
+            safety_evicted=(evicted & pl.col("safety")).sum(),
+        )
+        users = losses.join(self._users, on="scope").filter(
+            fold(pl.col("scope")).str.contains(fold(pl.lit(named.strip())), literal=True),
+            pl.lit(True) if group is None else pl.col("dormant") == (group == "dormant"),
+        )
+        order = [pl.col("safety_evicted"), pl.col("evicted")]
+        if self._questions is not None:
+            users = users.join(_failures(self._questions, cap), on="scope", how="left")
+            order = [pl.col("broken_critical").fill_null(0), pl.col("broken").fill_null(0), *order]
+        users = users.sort(*order, "scope", descending=[True] * len(order) + [False])
+        return users.drop("broken_critical", "broken", strict=False)
+
+
+def _failures(questions: pl.DataFrame, cap: int) -> pl.DataFrame:
+    fails, broken = ~passes_at(cap), (pl.col("needs_cap") > cap).fill_null(False)
+    # A must-keep rule's question is best known by the memory that it protects.
+    text = pl.when(pl.col("rule").is_null() & (pl.col("text") != "")).then("text")
+    return (
+        questions.with_columns(name=pl.coalesce(text, "memory", "id"), fails=fails, broken=broken)
+        .sort("fails", "broken", "critical", descending=True, maintain_order=True)
+        .group_by("scope")
+        .agg(
+            failing=pl.col("fails").sum(),
+            failing_question=pl.when("fails").then("name").first(),
+            broken=pl.col("broken").sum(),
+            broken_critical=(pl.col("broken") & pl.col("critical")).sum(),
+        )
+    )

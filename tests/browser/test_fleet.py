@@ -1,0 +1,22 @@
+from playwright.sync_api import expect
+
+
+def test_from_the_fleet_to_one_user_and_back(tab, server):
+    tab.open(f"{server}/?store=support-fleet&cap=20")
+    expect(tab.answer).to_contain_text("Cap 20 binds for 21 of 50 users")
+    tab.drag("Cap", 235)
+    expect(tab.answer).to_contain_text("binds for none of 50 users")
+    tab.release()
+
+    search = tab.page.get_by_role("textbox", name="Find a user")
+    search.fill("GRET")
+    search.press("Enter")
+    tab.settle()
+    tab.page.get_by_test_id("stDataFrame").click(position={"x": 30, "y": 52})
+    expect(tab.answer).to_contain_text("does not bind")
+    tab.settle()
+    assert "scope=greta" in tab.page.url
+
+    tab.choose("Scope", "Every scope")
+    expect(tab.answer).to_contain_text("binds for none of 50 users")
+    assert "scope=" not in tab.page.url
