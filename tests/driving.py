@@ -109,6 +109,14 @@ class Tab:
         self.page.get_by_role("option").filter(has_text=text).first.click()
         return self.settle()
 
+    def press(self, button):
+        self.page.get_by_role("button", name=button).first.click()
+        return self.settle()
+
+    def section(self, name):
+        self.part("section").get_by_text(name, exact=True).click()
+        return self.settle()
+
     def go_to(self, title):
         self.page.get_by_role("link", name=title).click()
         return self.settle()

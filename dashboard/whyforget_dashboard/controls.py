@@ -1,6 +1,6 @@
 """Ties a Streamlit widget to the view, which alone holds the truth."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -48,3 +48,16 @@ def uploader(label: str, use: Callable[[list[Source]], object], *, several: bool
             attempt(lambda: use(sources))
 
     st.file_uploader(label, accept_multiple_files=several, key=key, on_change=uploaded)
+
+
+def section_chooser(view: View, sections: Sequence[str]) -> str:
+    """Like tabs, but only the chosen section is computed, and the choice lives in the URL."""
+    current = view.section if view.section in sections else sections[0]
+
+    def choose(section: str | None) -> None:
+        view.section = None if section == sections[0] else section or view.section
+
+    st.segmented_control(
+        "Section", sections, label_visibility="collapsed", **bound("section", current, choose)
+    )
+    return str(current)

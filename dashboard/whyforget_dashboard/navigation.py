@@ -3,15 +3,16 @@
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from whyforget_dashboard.views import compaction, explore, store
+from whyforget_dashboard.views import choose, compaction, explore, store
 
 # Title, address and the function that draws it. The first is the home page.
 PAGES = (
     ("Explore", "explore", explore.page),
+    ("Choose a cap", "choose", choose.page),
     ("Compaction", "compaction", compaction.page),
     ("Store", "store", store.page),
 )
-SPAN_SCOPES = {"store"}
+SPAN_SCOPES = {"choose", "store"}
 """Pages that can show every scope at once."""
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from html import escape
 from typing import TYPE_CHECKING, Literal
 
+import polars as pl
 import streamlit as st
 
 from whyforget.model.errors import InputError, Notice
@@ -36,3 +37,8 @@ def notices(found: Iterable[Notice]) -> None:
 
 def chart(figure: "Figure", key: str) -> None:
     st.plotly_chart(figure, key=key, theme=None, config={"displayModeBar": False})
+
+
+def table(frame: pl.DataFrame, rows: int = 8) -> None:
+    """Cells show text as it is. Beyond `rows` it scrolls."""
+    st.dataframe(frame, height=38 + 35 * max(1, min(rows, frame.height)), placeholder="–")

@@ -8,6 +8,7 @@ import streamlit as st
 
 from whyforget.api.launch import Launch
 from whyforget.api.loading import is_sample
+from whyforget.exam.sweep import CONFIDENCE, MARGIN, TARGET
 from whyforget.formats.options import ReadOptions
 from whyforget.formats.source import Source
 from whyforget.model.errors import InputError
@@ -64,6 +65,11 @@ class View:
     """An exam question's number, or typed text."""
     memory: str | None = None
     """The id of the memory to explain; None for the one at the cut."""
+    section: str | None = None
+    """The part of the page in view; None for its first."""
+    target: float = TARGET
+    margin: float = MARGIN
+    confidence: float = CONFIDENCE
     keep: float = 0.7
     rounds: int = 4
     drop: str = "tail"

@@ -8,8 +8,8 @@ import typer
 from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, graded, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
 from whyforget.exam import sweep as sweeping
-from whyforget.exam.grading import NO_LANGUAGE_MODEL
-from whyforget.model.text import amount
+from whyforget.exam.decision import breaking_points, cap_costs, decide, named_caps, unsavable
+from whyforget.model.text import count
 
 app = typer.Typer()
 Target = Annotated[float, typer.Option(help="The share of questions that are not critical that must pass.")]
@@ -26,34 +26,45 @@ def sweep(
     confidence: Annotated[float, typer.Option(help="The certificate's confidence.")] = sweeping.CONFIDENCE,
     as_json: AsJson = False,
 ) -> None:
-    """Find the smallest cap that passes the exam, and each question's breaking point."""
-    grading = graded(shared.plan(store), exam)
+    """Find a cap to defend, and each question's breaking point."""
+    plan = shared.plan(store)
+    grading = graded(plan, exam)
     swept = sweeping.sweep(grading, target=target, margin=margin, confidence=confidence)
+    decision = decide(swept)
+    costs = cap_costs(swept, named_caps(decision, plan.cap))
     notices = (*grading.ranking.notices, *grading.notices)
     if as_json:
         return print_json(
             {
+                "cap": decision.cap,
                 "minimum_cap": swept.minimum_cap,
                 "recommended_cap": swept.recommended_cap,
                 "recommended_note": swept.recommended_note,
                 "certified_cap": swept.certified_cap,
                 "certified_reason": swept.certificate.reason,
+                "assumptions": decision.assumptions,
+                "warnings": decision.warnings,
+                "costs": costs,
                 "problems": notices,
                 "questions": grading.questions.select(
                     "id", "scope", "critical", "needs_cap", "reason", "wanted", "memory_id", "forbidden_from"
                 ),
             }
         )
-    if swept.minimum_cap is None:
-        say("No cap passes this exam.", "bold")
-    else:
-        say(f"The minimum cap is {amount(swept.minimum_cap, grading.ranking.policy.unit)}.", "bold")
-    if swept.recommended_cap is not None:
-        recommended = amount(swept.recommended_cap, grading.ranking.policy.unit)
-        note = swept.recommended_note or f"That leaves a margin of at least {margin * 100:g}%."
-        say(f"The recommended cap is {recommended}. {note}")
+    say(decision.headline, "bold")
+    for sentence in (decision.minimum_sentence, decision.certificate_sentence):
+        say(sentence)
+    for warning in decision.warnings:
+        say(f"Warning: {warning}", "yellow")
     say_setting(grading.ranking)
-    hardest_first = grading.questions.sort("critical", "needs_cap", descending=True, maintain_order=True)
-    print_table(hardest_first.select("id", "needs_cap", "reason", lost_first=pl.coalesce("memory", "wanted")))
+    print_table(costs.rename({"name": "", "passed": "questions that pass", "tokens": "tokens (estimate)"}))
+    if not (lost := unsavable(grading)).is_empty():
+        say(f"No cap can save {count(lost.height, 'question')}:", "bold")
+        print_table(lost.select("id", "critical", "because", "mend"), 20)
+    if not (points := breaking_points(grading)).is_empty():
+        say("What breaks first:", "bold")
+        print_table(
+            points.select("id", "critical", "needs_cap", pl.col("memory").alias("when this is evicted")), 20
+        )
     say_notices(notices)
-    return say(NO_LANGUAGE_MODEL, "dim")
+    return say(" ".join(decision.assumptions), "dim")

@@ -2,9 +2,11 @@
 
 from whyforget.model.errors import InputError, choose_from
 from whyforget.policy.scorer import Scorer
-from whyforget.policy.scorers import default, file_order
+from whyforget.policy.scorers import default, file_order, recency
 
-SCORERS: dict[str, Scorer] = {scorer.name: scorer for scorer in (default.SCORER, file_order.SCORER)}
+SCORERS: dict[str, Scorer] = {
+    scorer.name: scorer for scorer in (default.SCORER, recency.SCORER, file_order.SCORER)
+}
 
 
 def scorer_named(name: str, place: str = "--policy") -> Scorer:

@@ -1,0 +1,53 @@
+"""Choose a cap: one that can be defended, and a gate that keeps it so."""
+
+import streamlit as st
+
+from whyforget.analysis.capacity import CAPACITY_NOT_CORRECTNESS, capacity
+from whyforget.exam.decision import decide
+from whyforget.exam.sweep import sweep
+from whyforget.policy.settings import LARGEST_CAP
+from whyforget_dashboard import show
+from whyforget_dashboard.controls import bound_to_policy, section_chooser
+from whyforget_dashboard.study import remembered, study_of
+from whyforget_dashboard.view import current_view
+from whyforget_dashboard.views.choose.answer import answer_section
+from whyforget_dashboard.views.choose.capacity import capacity_section
+from whyforget_dashboard.views.choose.defend import defend_section
+from whyforget_dashboard.views.choose.exam import exam_section
+from whyforget_dashboard.views.choose.forecast import forecast_section
+
+
+def page() -> None:
+    view = current_view()
+    study = study_of(view, every_scope=view.scope is None)
+    decision = None
+    if (grading := study.grading) is None:
+        headline = remembered(("capacity headline", study.key), lambda: capacity(study.ranking).headline)
+        show.answer(headline, f"{CAPACITY_NOT_CORRECTNESS} Build one under Exam.")
+    else:
+        terms = {"target": view.target, "margin": view.margin, "confidence": view.confidence}
+        decision = remembered(("decision", study.key, terms), lambda: decide(sweep(grading, **terms)))
+        verdict = "passes" if decision.sweep.meets(study.policy.cap) else "fails"
+        detail = f"The current cap, {study.policy.cap:,}, {verdict} the exam."
+        show.answer(decision.headline, detail, "bad" if decision.cap is None else "good")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        sections = ["Answer", *(["Cost"] if decision else []), "Exam", "Time", "Defend"]
+        section = section_chooser(view, sections)
+        st.space("stretch")
+        st.markdown("Current cap", width="content")
+        cap = bound_to_policy(view, "cap", "current-cap")
+        st.number_input("Cap", 1, LARGEST_CAP, label_visibility="collapsed", width=150, **cap)
+        if decision is not None and decision.cap not in (None, study.policy.cap):
+            use = ({"cap": decision.cap},)
+            st.button(f"Use cap {decision.cap:,}", type="primary", on_click=view.change_policy, args=use)
+    if section == "Exam":
+        exam_section(view, study)
+    elif section == "Time":
+        forecast_section(view, study)
+    elif section == "Defend":
+        defend_section(view, study, decision)
+    elif section == "Cost" or decision is None:
+        capacity_section(view, study)
+    else:
+        answer_section(view, study, decision)
+    show.notices([*study.plan.notices, *(grading.notices if grading else ())])

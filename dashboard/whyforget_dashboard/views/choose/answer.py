@@ -1,0 +1,53 @@
+"""The grounds for the cap: the minimum, the certificate, the sweep and what breaks first."""
+
+import polars as pl
+import streamlit as st
+
+from whyforget.charts.sweep import sweep_curve
+from whyforget.exam.decision import Decision, breaking_points, cap_costs, named_caps, unsavable
+from whyforget.model.text import count
+from whyforget_dashboard import show
+from whyforget_dashboard.controls import bound_to_view
+from whyforget_dashboard.study import Study
+from whyforget_dashboard.view import View
+
+MOST_LISTED = 2000
+
+
+def answer_section(view: View, study: Study, decision: Decision) -> None:
+    grading = decision.sweep.grading
+    chart, grounds = st.columns([1.45, 1], gap="large")
+    with chart:
+        show.chart(sweep_curve(decision, study.policy.cap, height=270), "sweep")
+    with grounds:
+        for sentence in (decision.minimum_sentence, decision.certificate_sentence):
+            show.text(sentence)
+        if decision.warnings:
+            show.text("⚠ " + " ".join(decision.warnings))
+        show.text(" ".join(decision.assumptions), "note")
+    name = pl.when(pl.col("text") != "").then("text").otherwise("id").alias("question")
+    scope = [] if study.scope is not None else ["scope"]
+    if not (lost := unsavable(grading)).is_empty():
+        show.text(f"No cap can save {count(lost.height, 'question')}", "heading")
+        show.table(lost.head(MOST_LISTED).select("critical", name, *scope, "because", "mend"), rows=4)
+    points = breaking_points(grading)
+    show.text("What breaks first", "heading")
+    columns = ["critical", pl.col("needs_cap").alias("breaks below cap"), name, *scope]
+    show.table(points.head(MOST_LISTED).select(*columns, pl.col("memory").alias("when this is evicted")))
+    if points.height > MOST_LISTED:
+        show.text(
+            f"The first {MOST_LISTED:,} of {points.height:,}. `whyforget sweep --json` lists them all.",
+            "note",
+        )
+    costs, terms = st.columns([1.45, 1], gap="large")
+    with costs:
+        show.text("What each cap costs", "heading")
+        names = {"name": " ", "passed": "questions that pass", "tokens": "retrievable tokens (estimate)"}
+        show.table(cap_costs(decision.sweep, named_caps(decision, study.policy.cap)).rename(names))
+    with terms, st.expander("Target, margin and confidence"):
+        for label, field, lowest, highest in (
+            ("Target: the share of sampled questions that must pass", "target", 0.5, 1.0),
+            ("Margin above the minimum", "margin", 0.0, 1.0),
+            ("Confidence of the certificate", "confidence", 0.5, 0.99),
+        ):
+            st.slider(label, lowest, highest, step=0.01, format="percent", **bound_to_view(view, field))

@@ -1,0 +1,28 @@
+import re
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from builders import jsonl, memory
+
+
+def test_from_a_store_with_no_exam_to_a_downloaded_report(tab, server, tmp_path):
+    path = tmp_path / "store.jsonl"
+    facts = [memory(f"{user}{n}", n, scope=user) for user in ("ana", "bo") for n in range(29)]
+    path.write_text(jsonl([*facts, memory("x", 60, scope="ana", content="Ana is allergic to penicillin")]))
+    tab.open(f"{server}/choose").upload("Store files", path)
+    expect(tab.page.get_by_role("status").first).to_contain_text("capacity", ignore_case=True)
+    tab.section("Exam").press("Add the starter rules")
+    expect(tab.answer).to_contain_text("Set the cap to 35 memories")
+    tab.press("Use cap 35").section("Defend")
+    with tab.page.expect_download() as download:
+        tab.press("Download the report")
+    report = Path(download.value.path()).read_text()
+    assert "Set the cap to 35 memories" in report
+    assert "Ana is allergic to penicillin" in report
+
+
+def test_the_fleet_sample_has_a_certified_cap_with_its_assumptions(tab, server):
+    tab.open(f"{server}/choose?store=support-fleet")
+    expect(tab.page.get_by_text(re.compile(r"The certified cap is \d+"))).to_be_in_viewport()
+    expect(tab.page.get_by_text("not each user, and not new users")).to_be_in_viewport()
