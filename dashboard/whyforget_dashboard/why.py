@@ -8,7 +8,9 @@ from whyforget_dashboard import show
 
 def show_why(explanation: Explanation, key: str) -> None:
     show.text(quote(explanation.content, 130), "memory")
-    show.text(" ".join(filter(None, (explanation.sentence, explanation.tie_break))))
+    show.text(
+        " ".join(filter(None, (explanation.sentence, explanation.tie_break, explanation.fade_sentence)))
+    )
     if explanation.rank is None:
         return
     show.chart(waterfall(explanation, height=min(250, 76 + 40 * len(steps_of(explanation)))), key)

@@ -4,7 +4,19 @@ import sys
 
 import typer
 
-from whyforget.cli import compaction, convert, exams, gate, health, recall, report, serve, stores
+from whyforget.cli import (
+    compaction,
+    convert,
+    exam_building,
+    exams,
+    forecast,
+    gate,
+    health,
+    recall,
+    report,
+    serve,
+    stores,
+)
 from whyforget.cli.output import warn
 from whyforget.model.errors import InputError
 
@@ -15,7 +27,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (serve, stores, health, convert, exams, gate, report, recall, compaction):
+for commands in (
+    serve,
+    stores,
+    health,
+    convert,
+    exams,
+    exam_building,
+    gate,
+    report,
+    forecast,
+    recall,
+    compaction,
+):
     app.add_typer(commands.app)
 
 

@@ -84,7 +84,8 @@ def why(
 
 def print_explanation(explanation: Explanation) -> None:
     say(f"{explanation.id}: {explanation.content}", "bold")
-    for sentence in filter(None, (explanation.sentence, explanation.tie_break, explanation.remedy_sentence)):
+    sentences = (explanation.sentence, explanation.tie_break, explanation.fade_sentence)
+    for sentence in filter(None, (*sentences, explanation.remedy_sentence)):
         say(sentence)
     rows = [
         (term.signal, "absent", "") if term.origin == "absent" else (term.signal, f"{term.value:+.3f}", note)

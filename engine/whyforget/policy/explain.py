@@ -8,6 +8,7 @@ import polars as pl
 from whyforget.model.errors import InputError
 from whyforget.model.text import cap_label, join_and, quote
 from whyforget.model.times import day
+from whyforget.policy.fading import fade_sentence
 from whyforget.policy.plan import Plan, cut
 from whyforget.policy.remedies import Remedy, find_remedies
 from whyforget.policy.scorer import TERM, Row
@@ -54,6 +55,8 @@ class Explanation:
     tie_break: str | None
     """How a tie with the memory across the cut was settled, if there was one."""
     sentence: str
+    fade_sentence: str | None
+    """When it fades, for a memory that has yet to."""
     remedies: tuple[Remedy, ...]
 
     @property
@@ -93,6 +96,7 @@ def explain(plan: Plan, id: str, scope: str | None = None) -> Explanation:
         line=line,
         tie_break=_tie_break(row, rival),
         sentence=_retired_sentence(plan, row) if row["retired"] else _live_sentence(plan, row, line),
+        fade_sentence=fade_sentence(ranking, row["row"]),
         remedies=tuple(find_remedies(plan, memory)),
     )
 

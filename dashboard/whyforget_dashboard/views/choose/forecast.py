@@ -1,0 +1,40 @@
+"""Time: when the cap binds, needed memories fade, and the exam first fails."""
+
+import streamlit as st
+
+from whyforget.analysis.forecast import forecast
+from whyforget.charts.forecast import forecast_timeline
+from whyforget_dashboard import show
+from whyforget_dashboard.study import Study, remembered
+from whyforget_dashboard.view import View
+
+MOST_ROWS = 1_000
+
+
+def forecast_section(view: View, study: Study) -> None:
+    with st.spinner("Looking ahead…"):
+        key = ("forecast", study.key, study.policy.cap)
+        found = remembered(key, lambda: forecast(study.plan, study.grading))
+    several = found.scopes.height > 1
+    show.text(" ".join(found.sentences[:2]), "memory")
+    if failure := found.first_failure:
+        show.text(failure.sentence + (f" Scope: {failure.scope}." if several else ""))
+    if not found.timeline.is_empty():
+        show.chart(forecast_timeline(found), "forecast")
+    if not found.needed.is_empty():
+        show.text(found.sentences[-1])
+        st.dataframe(
+            found.needed.head(MOST_ROWS),
+            column_order=[*(["scope"] if several else []), "fades_at", "content", "status", "question"],
+            column_config={
+                "fades_at": st.column_config.DatetimeColumn("fades unless used", format="D MMM YYYY"),
+                "content": st.column_config.TextColumn("needed memory", width="large"),
+                "status": "today",
+            },
+            placeholder="not forecast",
+            key="needed-fading",
+        )
+        if found.needed.height > MOST_ROWS:
+            show.text(f"The first {MOST_ROWS:,} to fade. whyforget forecast --json lists them all.", "note")
+    show.text("Assumptions", "heading")
+    show.text(" ".join(found.assumptions), "note")

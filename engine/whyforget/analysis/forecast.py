@@ -1,0 +1,221 @@
+"""When the cap will bind, when needed memories will fade, and when the exam will first fail."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+import polars as pl
+
+from whyforget.analysis.forecast_exam import CAUSES, Failure, fails_today, first_failure
+from whyforget.analysis.forecast_future import WINDOW_DAYS, Future, future_of
+from whyforget.exam.evidence import FORBIDDEN
+from whyforget.exam.grading import Grading
+from whyforget.model.state import days_since
+from whyforget.model.text import Unit, amount, cap_label, count
+from whyforget.model.times import day
+from whyforget.policy.fading import fade_days, fades_at
+from whyforget.policy.plan import Plan
+
+ExamOutlook = Literal["no exam", "fails today", "no dates", "will fail", "holds"]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Forecast:
+    """`sentences` and `assumptions` hold no memory text, question text or scope names."""
+
+    as_of: datetime | None
+    cap: int
+    unit: Unit
+    horizon_days: int
+    sentences: tuple[str, ...]
+    """About the cap, then the exam, then (with an exam) the needed memories."""
+    assumptions: tuple[str, ...]
+    scopes: pl.DataFrame
+    """Soonest first: `scope`, `used`, `share` of the cap, `per_day`, `binds_in_days` (0: now), `binds_at`."""
+    timeline: pl.DataFrame
+    """`day`, `at` and `value`: what one scope would hold uncapped, or for how many the cap has bound."""
+    needed: pl.DataFrame
+    """Soonest first: `scope`, `id`, `content`, `question`, `critical`, `status`, `fade_day` (of its age),
+    `fades_at` and `fades_in_days`. The last three are null for a memory that never fades."""
+    exam: ExamOutlook
+    first_failure: Failure | None
+
+    @property
+    def binds_in_days(self) -> int | None:
+        """For the scope that is full soonest; None if not within the horizon."""
+        return min(self.scopes["binds_in_days"].drop_nulls(), default=None)
+
+
+def forecast(plan: Plan, grading: Grading | None = None, *, target: float = 0.9) -> Forecast:
+    """Look ahead for the scopes that the plan covers. The cap binds once a scope has filled it."""
+    ranking = plan.ranking
+    future = future_of(ranking)
+    filling = future.filling()
+    scopes = _scopes(plan, future, filling)
+    needed = _needed(plan, grading, future)
+    failure, every_day = None, True
+    outlook: ExamOutlook
+    if grading is None or grading.questions.is_empty():
+        outlook = "no exam"
+    elif fails_today(grading, plan.cap, target):
+        outlook = "fails today"
+    elif ranking.as_of is None:
+        outlook = "no dates"
+    else:
+        failure, every_day = first_failure(future, grading, plan.cap, target)
+        outlook = "will fail" if failure else "holds"
+    dated = ranking.memories["created_at"].is_not_null().any()
+    sentences = [
+        _cap_sentence(plan, scopes, future.horizon, dated=dated),
+        _exam_sentence(outlook, failure, plan, future.horizon),
+    ]
+    if not needed.is_empty():
+        sentences.append(_fade_sentence(needed, future.horizon))
+    return Forecast(
+        as_of=ranking.as_of,
+        cap=plan.cap,
+        unit=ranking.policy.unit,
+        horizon_days=future.horizon,
+        sentences=tuple(sentences),
+        assumptions=_assumptions(future, outlook, target, every_day=every_day),
+        scopes=scopes,
+        timeline=_timeline(scopes, filling, ranking.as_of, future.horizon),
+        needed=needed,
+        exam=outlook,
+        first_failure=failure,
+    )
+
+
+def _scopes(plan: Plan, future: Future, filling: pl.DataFrame) -> pl.DataFrame:
+    full = filling.filter(pl.col("used") >= plan.cap).group_by("scope").agg(binds_in_days=pl.col("day").min())
+    return (
+        plan.ranking.memories.group_by("scope")
+        .agg(pl.col("as_of").first(), used=pl.col("filled").max().fill_null(0))
+        .join(future.growth, on="scope", how="left")
+        .join(full, on="scope", how="left")
+        .select(
+            "scope",
+            "used",
+            "per_day",
+            "binds_in_days",
+            share=pl.col("used") / plan.cap,
+            binds_at=pl.col("as_of") + pl.duration(days="binds_in_days"),
+        )
+        .sort("binds_in_days", -pl.col("used"), "scope", nulls_last=True)
+    )
+
+
+def _timeline(scopes: pl.DataFrame, filling: pl.DataFrame, as_of: datetime | None, last: int) -> pl.DataFrame:
+    steps = filling.select("day", value="used")
+    if scopes.height > 1:
+        bound = scopes.group_by(day="binds_in_days").len().drop_nulls().sort("day")
+        steps = bound.select("day", value=pl.col("len").cum_sum().cast(pl.Int64))
+    days = pl.DataFrame({"day": range(last + 1 if as_of else 0)}, schema={"day": pl.Int64})
+    return days.join(steps, on="day", how="left", maintain_order="left").select(
+        "day",
+        pl.col("value").forward_fill().fill_null(0),
+        at=pl.lit(as_of, scopes["binds_at"].dtype) + pl.duration(days="day"),
+    )
+
+
+def _needed(plan: Plan, grading: Grading | None, future: Future) -> pl.DataFrame:
+    asked = pl.DataFrame(schema={"row": pl.UInt32, "question": pl.String, "critical": pl.Boolean})
+    if grading is not None:
+        asked = (
+            grading.evidence.links.filter(pl.col("group") != FORBIDDEN)
+            .join(grading.questions, on="question")
+            .sort(~pl.col("critical"), "question")
+            .unique("row", keep="first")
+            .select("row", "critical", question=pl.when(pl.col("text") != "").then("text").otherwise("id"))
+        )
+    ahead = pl.when(~pl.col("faded")).then(pl.col("as_of") + pl.duration(days="fades"))
+    return (
+        plan.memories.with_columns(fade_days(plan.ranking), fades_at(plan.ranking))
+        .join(asked, on="row")
+        .join(future.memories.select("row", "fades"), on="row")
+        .with_columns(fades_at=pl.coalesce(ahead, "fades_at"))
+        .with_columns(fades_in_days=(-days_since(pl.col("fades_at"))).ceil().cast(pl.Int64))
+        .sort("fades_at", "row", nulls_last=True)
+        .select("scope", "id", "content", "question", "critical", "status", "fade_day", "^fades_.*$")
+    )
+
+
+def _in(days: int, at: datetime) -> str:
+    return f"in {count(days, 'day')}, on {day(at)}"
+
+
+def _cap_sentence(plan: Plan, scopes: pl.DataFrame, horizon: int, *, dated: bool) -> str:
+    unit, within = plan.ranking.policy.unit, f"within {count(horizon, 'day')}"
+    later = scopes.filter(pl.col("binds_in_days") > 0)
+    soonest = "" if later.is_empty() else _in(*later.select("binds_in_days", "binds_at").row(0))
+    bound = scopes.filter(binds_in_days=0).height
+    if scopes.height > 1:
+        now = f"The cap binds for {bound:,} of {count(scopes.height, 'user')} today"
+        if bound == scopes.height:
+            return f"{now}."
+        if not dated:
+            return f"{now}. The store has no creation dates, so growth cannot be forecast."
+        if not soonest:
+            return f"{now}, and for no more {within}."
+        return f"{now}, and for {later.height:,} more {within}: the next {soonest}."
+    scope = scopes.row(0, named=True)
+    if bound:
+        return f"The cap already binds: {amount(scope['used'], unit)} against {cap_label(plan.cap, unit)}."
+    used = f"{min(scope['share'], 0.99):.0%} used ({scope['used']:,} of {amount(plan.cap, unit)})"
+    if not dated:
+        return f"{used}. The store has no creation dates, so growth cannot be forecast."
+    if not scope["per_day"]:
+        return f"{used}. There is no recent growth to go by, so the cap is not forecast to bind."
+    rate = f"{scope['per_day']:,.2f}".rstrip("0").rstrip(".")
+    binds = f"binds {soonest}" if soonest else f"does not bind {within}"
+    return f"{used}. Growing by {rate} a day, the cap {binds}."
+
+
+def _exam_sentence(outlook: ExamOutlook, failure: Failure | None, plan: Plan, horizon: int) -> str:
+    cap = cap_label(plan.cap, plan.ranking.policy.unit)
+    if failure is not None:
+        memory = f"a {'forbidden' if failure.cause == 'forbidden' else 'needed'} memory"
+        effect = "" if failure.critical else ", and too few questions pass"
+        when = _in(failure.days, failure.at)
+        return f"At {cap} the exam first fails {when}: {memory} {CAUSES[failure.cause]}{effect}."
+    return {
+        "no exam": "With no exam, there is no forecast of when a needed memory is lost.",
+        "fails today": f"The exam already fails at {cap}.",
+        "no dates": f"The exam passes at {cap}. The store has no dates, so its failure cannot be forecast.",
+        "holds": f"At {cap} the exam is not forecast to fail within {count(horizon, 'day')}.",
+    }[outlook]
+
+
+def _fade_sentence(needed: pl.DataFrame, horizon: int) -> str:
+    faded = needed.filter(status="faded").height
+    ahead = needed.filter(pl.col("status") != "faded", pl.col("fades_at").is_not_null())
+    opening = f"Of {count(needed.height, 'needed memory')}, " + (
+        f"{faded:,} faded already and " if faded else ""
+    )
+    if ahead.is_empty():
+        return f"{opening}{'no more are' if faded else 'none is'} forecast to fade."
+    soon = ahead.filter(pl.col("fades_in_days") <= horizon).height
+    when = _in(*ahead.select("fades_in_days", "fades_at").row(0))
+    return f"{opening}{soon or 'none'} will fade within {count(horizon, 'day')}. The next fades {when}."
+
+
+def _assumptions(future: Future, outlook: ExamOutlook, target: float, *, every_day: bool) -> tuple[str, ...]:
+    assumptions = [
+        "No memory is used or confirmed again, and the policy and the cap stay as they are.",
+        f"Each scope grows at its own rate over the {WINDOW_DAYS} days up to the as-of date, or since its "
+        "first memory if that is later. Less than a day of history gives no rate.",
+        "New memories are like the recent ones in size, type and signals, arrive evenly, and answer no "
+        "question of the exam.",
+        "The cap binds once it is full. Memories that fade or expire make room.",
+        f"The forecast looks {count(future.horizon, 'day')} ahead. It is a simulation, not a record.",
+    ]
+    if outlook in ("will fail", "holds"):
+        assumptions.append(
+            f"The exam fails when a critical question does, or under {target * 100:g}% of the others pass."
+        )
+    if not every_day:
+        assumptions.append(
+            "The store is large, so the exam is tried on days 1, 2, 4, 8 and so on, then narrowed to the "
+            "day. A failure that mends itself between two tries is missed."
+        )
+    return tuple(assumptions)

@@ -1,0 +1,33 @@
+"""The command that looks ahead."""
+
+import polars as pl
+import typer
+
+from whyforget.analysis import forecast as forecasting
+from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, exam_for, with_shared
+from whyforget.cli.output import print_json, print_table, say, say_setting
+from whyforget.exam.grading import grade
+
+app = typer.Typer()
+
+
+@app.command(epilog="Example: whyforget forecast priya --cap 30")
+@with_shared
+def forecast(shared: Shared, store: StoreName, exam: ExamFile = None, as_json: AsJson = False) -> None:
+    """Say when the cap will bind, needed memories will fade, and the exam will first fail."""
+    plan = shared.plan(store)
+    questions = exam_for(plan.ranking.store, exam)
+    found = forecasting.forecast(plan, grade(plan.ranking, questions) if questions else None)
+    if as_json:
+        return print_json(vars(found) | {"binds_in_days": found.binds_in_days})
+    for sentence in found.sentences:
+        say(sentence, "bold")
+    if failure := found.first_failure:
+        say(failure.sentence + (f" Scope: {failure.scope}." if found.scopes.height > 1 else ""))
+    if found.scopes.height > 1:
+        print_table(found.scopes.select("scope", "used", "per_day", "binds_in_days"), 10)
+    fades = pl.col("fades_at").dt.date()
+    print_table(found.needed.select("scope", fades, "status", "id", "content", "question"), 20)
+    for assumption in found.assumptions:
+        say(assumption, "dim")
+    return say_setting(plan.ranking)

@@ -1,0 +1,89 @@
+import random
+from datetime import timedelta
+
+import pytest
+
+from builders import TODAY, days_ago, exam_of, jsonl, memory, store_of
+from whyforget.analysis import forecast_exam
+from whyforget.analysis.forecast import forecast
+from whyforget.exam.grading import grade
+from whyforget.policy.explain import explain
+from whyforget.policy.files import changed
+from whyforget.policy.plan import cut
+from whyforget.policy.ranking import rank
+from whyforget.policy.registry import SCORERS
+from whyforget.policy.settings import Policy
+
+
+def planned(records, cap, days=0, **settings):
+    policy = changed(Policy(), settings, "test")
+    return cut(rank(store_of(*records), policy, as_of=TODAY + timedelta(days=days)), cap)
+
+
+def foreseen(records, cap, exam=None, **settings):
+    plan = planned(records, cap, **settings)
+    return forecast(plan, exam and grade(plan.ranking, exam))
+
+
+def test_a_nearly_full_store_binds_in_ten_days(cli, tmp_path):
+    path = tmp_path / "store.jsonl"
+    path.write_text(jsonl(memory(f"m{age}", age, content=f"{age:020}") for age in range(100)))
+    said = cli("forecast", path, "--cap", 2200, "--unit", "characters", "--json").json
+    assert (said["binds_in_days"], said["scopes"][0]["per_day"]) == (10, 20)
+    assert "91% used" in said["sentences"][0]
+    assert "binds in 10 days" in said["sentences"][0]
+
+
+def test_an_important_fact_fades_on_day_128():
+    records = [memory("secret", explicit=True)]
+    settings = {"half_life_days.semantic": 90, "tiers.long_term": 0.3}
+    found = foreseen(records, 5, exam_of({"id": "secret", "needs": "secret"}), **settings)
+    assert (found.first_failure.days, found.first_failure.cause) == (128, "faded")
+    assert found.needed["fades_in_days"].to_list() == [128]
+    assert "secret" not in " ".join(found.sentences + found.assumptions)
+    assert explain(planned(records, 5, **settings), "secret").fade_sentence == "Fades on day 128 unless used."
+
+
+def test_other_questions_may_fail_down_to_the_target():
+    records = [memory(f"m{n}", expires_at=days_ago(-5 * n)) for n in range(1, 11)]
+    exam = exam_of(*({"id": f"q{n}", "needs": f"m{n}", "critical": False} for n in range(1, 11)))
+    failure = foreseen(records, 20, exam).first_failure
+    assert (failure.days, failure.question_id, failure.cause) == (10, "q2", "expired")
+
+
+@pytest.mark.parametrize("name", SCORERS)
+@pytest.mark.parametrize("seed", range(4))
+def test_the_exam_really_fails_on_the_day_and_not_before(name, seed, monkeypatch):
+    if seed % 2:
+        monkeypatch.setattr(forecast_exam, "ROWS_AT_ONCE", 1)
+    draw = random.Random(seed)
+    old = [memory(f"o{n}", draw.randint(31, 90), access_count=draw.randint(0, 1)) for n in range(8)]
+    old += [memory("needed", 40, expires_at=days_ago(-200))]
+    exam, cap = exam_of({"id": "q", "needs": "needed"}), draw.randint(20, 40)
+
+    def grown(days):
+        return old + [memory(f"n{age}", age) for age in range(27, -days - 1, -3)]
+
+    days = foreseen(grown(0), cap, exam, name=name).first_failure.days
+    for ahead, failures in ((days - 1, 0), (days, 1)):
+        assert (
+            grade(planned(grown(ahead), cap, ahead, name=name).ranking, exam).failures(cap).height == failures
+        )
+
+
+def test_each_scope_grows_at_its_own_rate():
+    records = [memory(f"m{n}", n * gap, scope=f"u{gap}") for gap in (1, 2) for n in range(5)]
+    found = foreseen([*records, memory("idle", 60, scope="idle")], 8)
+    assert found.scopes.select("scope", "binds_in_days").rows() == [("u1", 3), ("u2", 6), ("idle", None)]
+
+
+def test_it_says_when_it_cannot_forecast():
+    exam = exam_of({"id": "q", "needs": "b"})
+    ranking = rank(store_of({"id": "b", "content": "Undated"}))
+    undated = forecast(cut(ranking), grade(ranking, exam))
+    assert undated.exam == "no dates"
+    assert "no creation dates" in undated.sentences[0]
+    assert "no recent growth" in foreseen([memory("a", 60)], 5).sentences[0]
+    full = foreseen([memory("a"), memory("b", 60)], 1, exam)
+    assert (full.binds_in_days, full.exam) == (0, "fails today")
+    assert foreseen([memory("b", type="rule")], 5, exam).exam == "holds"
