@@ -1,8 +1,9 @@
 """A usage log: which memory reached the prompt, and when."""
 
 import hashlib
+import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -20,6 +21,7 @@ from whyforget.model.record import IDENTITY
 from whyforget.model.store import Store
 from whyforget.model.text import count, shorten
 
+SCOPE_NAMES = ("scope", "user_id", "user", "namespace", "group_id", "agent_id")
 # The likeliest first: beside `memory_id`, a column `id` numbers the log's own rows.
 _NAMES = {
     "id": ("memory_id", "mem_id", "memory_key", "record_id", "id", "memory", "key", "uuid"),
@@ -27,7 +29,7 @@ _NAMES = {
         *("used_at", "accessed_at", "retrieved_at", "recalled_at", "timestamp", "datetime"),
         *("time", "at", "ts", "date", "when", "created_at"),
     ),
-    "scope": ("scope", "user_id", "user", "namespace", "group_id", "agent_id"),
+    "scope": SCOPE_NAMES,
 }
 _KNOWN = [name for names in _NAMES.values() for name in names]
 _LISTED = 5
@@ -36,8 +38,7 @@ _MEND = "Give each use a memory_id, a time and, if the store has several, a scop
 
 def with_usage(store: Store, source: Source, options: ReadOptions) -> Store:
     """The store, with a `use` event for each row of the log that names one of its memories."""
-    # A sheet is chosen for the store, not for its log.
-    grid = _grid(source.with_encoding(options.encoding), options.model_copy(update={"sheet": None}))
+    grid = log_grid(source, options, _KNOWN, _MEND)
     uses, notices = _uses(grid, options)
     uses = _with_scopes(uses, store, grid.place)
     matched = uses.join(store.records.select(IDENTITY), on=IDENTITY, how="semi", maintain_order="left")
@@ -66,42 +67,52 @@ def with_usage(store: Store, source: Source, options: ReadOptions) -> Store:
     )
 
 
-def _grid(source: Source, options: ReadOptions) -> Grid:
+def log_grid(source: Source, options: ReadOptions, names: Collection[str], mend: str) -> Grid:
+    """Any log as a table of text. Of JSON, only the keys among `names` are read."""
+    source = source.with_encoding(options.encoding)
     if not re.match(rb"\s*(\{|\[\s*[{\]])", source.utf8):
-        return read_grid(source, options, _KNOWN)
-    numbers, entries, unit = _json_entries(source)
+        # A sheet is chosen for the store, not for its log.
+        return read_grid(source, options.model_copy(update={"sheet": None}), names)
+    known = {header_key(name) for name in names}
+    numbers, entries, unit = _json_entries(source, known)
     for number, entry in zip(numbers, entries, strict=True):
         if not isinstance(entry, dict):
-            raise InputError(f"{source.name}, {unit} {number}", "this is not a JSON object", _MEND)
-    known = {header_key(name) for name in _KNOWN}
+            raise InputError(f"{source.name}, {unit} {number}", "this is not a JSON object", mend)
     keys = [
         key for key in dict.fromkeys(key for entry in entries for key in entry) if header_key(key) in known
     ]
-    cells = {
-        key: [None if (cell := entry.get(key)) is None else str(cell) for entry in entries] for key in keys
-    }
+    cells = {key: [_as_text(entry.get(key)) for entry in entries] for key in keys}
     return Grid(source.name, pl.DataFrame(cells, dict.fromkeys(keys, pl.String)), pl.Series(numbers), unit)
 
 
-def _json_entries(source: Source) -> tuple[list[int], list[Any], str]:
+def _as_text(cell: Any) -> str | None:
+    if isinstance(cell, list | dict):
+        return json.dumps(cell, ensure_ascii=False)
+    return None if cell is None else str(cell)
+
+
+def _json_entries(source: Source, known: Collection[str]) -> tuple[list[int], list[Any], str]:
     if re.match(rb"\s*\{[^\r\n]*\}\s*[\r\n]\s*\S", source.utf8):
         lines = {n: line for n, line in enumerate(re.split(r"\r\n?|\n", source.text), 1) if line.strip()}
         return list(lines), [parse_json(line, source.name, n) for n, line in lines.items()], "line"
     entries = source.json()
     if isinstance(entries, dict):
         lists = [part for part in entries.values() if isinstance(part, list) and part]
-        entries = lists[0] if len(lists) == 1 and isinstance(lists[0][0], dict) else [entries]
+        fields = [part for key, part in entries.items() if header_key(key) in known]
+        is_entry = len(fields) > 1 and any(isinstance(part, list) for part in fields)
+        wraps = len(lists) == 1 and isinstance(lists[0][0], dict) and not is_entry
+        entries = lists[0] if wraps else [entries]
     return list(range(1, len(entries) + 1)), entries, "record"
 
 
-def _column(grid: Grid, field: str) -> str | None:
+def log_column(grid: Grid, names: Sequence[str]) -> str | None:
     columns = {header_key(name): name for name in reversed(grid.cells.columns)}
-    return next((columns[key] for key in map(header_key, _NAMES[field]) if key in columns), None)
+    return next((columns[key] for key in map(header_key, names) if key in columns), None)
 
 
 def _uses(grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
     """Each readable row's `index`, `scope`, `id` and `at`."""
-    id, at, scope = (_column(grid, field) for field in _NAMES)
+    id, at, scope = (log_column(grid, names) for names in _NAMES.values())
     if id is None or at is None:
         raise InputError(grid.file, f"the log has no column for the {'time' if id else 'memory id'}", _MEND)
     times, _ = read_column("time", grid.cells[at], Spelling(options, at, grid.place))

@@ -3,6 +3,7 @@
 import polars as pl
 import streamlit as st
 
+from whyforget.exam.labels import UNTESTED_IS_NOT_SAFE, label_memories
 from whyforget.model.errors import InputError
 from whyforget.model.text import count, shorten
 from whyforget.policy.explain import explain
@@ -11,6 +12,7 @@ from whyforget_dashboard import show
 from whyforget_dashboard.controls import bound
 from whyforget_dashboard.study import Study
 from whyforget_dashboard.view import View
+from whyforget_dashboard.views.choose.exam.marks import mark_control
 from whyforget_dashboard.why import show_why
 
 MOST_LISTED = 1000
@@ -18,7 +20,7 @@ MOST_LISTED = 1000
 
 def _nearest_the_cut(study: Study, memories: pl.DataFrame) -> pl.DataFrame:
     """As many as can be shown, in rank order."""
-    listed = memories.select("rank", "status", "strength", "content", "id")
+    listed = memories.select("rank", "status", "strength", pl.col("^exam$"), "content", "id")
     distance = (pl.col("rank") - study.plan.counts["kept"]).abs()
     return listed.bottom_k(MOST_LISTED, by=distance).sort("rank", "id", nulls_last=True)
 
@@ -53,6 +55,8 @@ def chosen_why(view: View, study: Study, explained: str | None) -> None:
             show.text("No memory is live on this date. Choose one above to see what retired it.")
         else:
             show_why(explain(study.plan, explained), "waterfall")
+    if explained is not None:
+        mark_control(view, study, (study.store.one_scope(study.scope), explained))
 
 
 def memory_table(study: Study) -> None:
@@ -63,7 +67,8 @@ def memory_table(study: Study) -> None:
     table, why = section.columns([2.08, 1], gap="medium")
     with table:
         words = st.text_input("Find", placeholder="Words or an id", label_visibility="collapsed")
-        found = matching(study.plan.memories, words) if words.strip() else study.plan.memories
+        labelled = study.plan.memories.with_columns(exam=label_memories(study.ranking, study.grading))
+        found = matching(labelled, words) if words.strip() else labelled
         if found.is_empty():
             return show.text("No memory matches. Clear the search to see them all.")
         listed = _nearest_the_cut(study, found)
@@ -75,6 +80,7 @@ def memory_table(study: Study) -> None:
             column_config={"strength": st.column_config.NumberColumn(format="%.3f"), "content": "memory"},
             key=f"table-{hash((study.key, study.policy.cap, words))}",
         )
+        show.text(UNTESTED_IS_NOT_SAFE, "note")
         if found.height > listed.height:
             show.text(f"The {listed.height:,} nearest the cut, of {count(found.height, 'memory')}.", "note")
     with why:

@@ -1,0 +1,46 @@
+"""Building an exam on the page, one way of adding at a time."""
+
+import streamlit as st
+
+from whyforget.exam.labels import UNTESTED_IS_NOT_SAFE, label_counts, label_memories
+from whyforget.model.text import count
+from whyforget_dashboard import show
+from whyforget_dashboard.study import Study
+from whyforget_dashboard.view import View
+from whyforget_dashboard.views.choose.exam.current import exam_of
+from whyforget_dashboard.views.choose.exam.files import downloads, edit_table, import_files
+from whyforget_dashboard.views.choose.exam.marks import mark_a_memory
+from whyforget_dashboard.views.choose.exam.question import type_a_question
+from whyforget_dashboard.views.choose.exam.queue import random_draw
+from whyforget_dashboard.views.choose.exam.rules import must_keep_rules
+
+WAYS = {
+    "Must-keep rules": must_keep_rules,
+    "Random draw": random_draw,
+    "Type a question": type_a_question,
+    "Mark a memory": mark_a_memory,
+    "Import a file or log": import_files,
+    "Edit or remove": edit_table,
+}
+
+
+def exam_section(view: View, study: Study) -> None:
+    ways, work, summary = st.columns([1, 3.6, 1.35], gap="medium")
+    way = ways.radio("Build the exam", list(WAYS), key="exam-way")
+    with work, st.container(key="exam-work"):
+        WAYS[way](view, study)
+    with summary, st.container(key="exam-summary", border=True):
+        _summary(study)
+
+
+def _summary(study: Study) -> None:
+    exam = exam_of(study)
+    is_empty = not (exam.questions or exam.rules)
+    size = f"{count(len(exam.questions), 'question')}, {count(len(exam.rules), 'rule')}"
+    show.text("No exam yet" if is_empty else size, "heading")
+    counts = label_counts(label_memories(study.ranking, study.grading))
+    show.text("Memories: " + ", ".join(f"{number:,} {label}" for label, number in counts.items()) + ".")
+    show.text(UNTESTED_IS_NOT_SAFE, "note")
+    if not is_empty:
+        downloads(exam)
+        show.text("Edits last as long as this tab.", "note")

@@ -1,0 +1,47 @@
+"""Marking one memory must-keep or must-forget."""
+
+import polars as pl
+import streamlit as st
+
+from whyforget.exam.building import MUST_FORGET, MUST_KEEP, Identity, mark_of, with_mark
+from whyforget.model.text import shorten
+from whyforget.policy.lookup import matching
+from whyforget_dashboard import show
+from whyforget_dashboard.controls import bound
+from whyforget_dashboard.study import Study
+from whyforget_dashboard.view import View
+from whyforget_dashboard.views.choose.exam.current import change, exam_of
+
+MOST_SHOWN = 8
+
+
+def mark_control(view: View, study: Study, memory: Identity) -> None:
+    def choose(mark: str | None) -> None:
+        found = study.store.records.filter(pl.col("scope") == memory[0], pl.col("id") == memory[1])
+        change(view, lambda exam: with_mark(exam, memory, found["content"][0], mark))
+
+    st.segmented_control(
+        "In the exam",
+        [MUST_KEEP, MUST_FORGET],
+        format_func=lambda mark: mark.capitalize(),
+        label_visibility="collapsed",
+        **bound(f"mark-{hash(memory)}", mark_of(exam_of(study), memory), choose),
+    )
+
+
+def mark_a_memory(view: View, study: Study) -> None:
+    words = st.text_input("Find the memory", placeholder="Words or an id")
+    if not words.strip():
+        return show.text("A mark adds a critical question to the exam. It does not pin or delete.", "note")
+    found = matching(study.ranking.memories, words)
+    for scope, id, content in found.select("scope", "id", "content").head(MOST_SHOWN).iter_rows():
+        text, control = st.columns([3, 2], vertical_alignment="center")
+        with text:
+            show.text((f"{scope}: " if study.scope is None else "") + shorten(content, 200))
+        with control:
+            mark_control(view, study, (scope, id))
+    if found.is_empty():
+        show.text("No memory matches. Try fewer words.")
+    elif found.height > MOST_SHOWN:
+        show.text(f"The first {MOST_SHOWN} of {found.height:,}. Add words or choose a scope.", "note")
+    return None

@@ -1,0 +1,42 @@
+"""Typing a question, and ticking its evidence."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from whyforget.exam.building import with_question
+from whyforget_dashboard import show
+from whyforget_dashboard.study import Study
+from whyforget_dashboard.view import View
+from whyforget_dashboard.views.choose.exam.current import change
+
+
+def type_a_question(view: View, study: Study) -> None:
+    scope = study.scope
+    if scope is None:
+        scopes = list(study.store.scopes)
+        scope = st.selectbox("Whose question", scopes) if len(scopes) > 1 else scopes[0]
+    text = st.text_input("Question", placeholder="What might the agent be asked?", key="typed-question")
+    if not text.strip():
+        return show.text("A typed question is critical: it must pass, but it certifies nothing.", "note")
+    one = replace(study, scope=scope)
+    hits = one.searcher.recall(one.plan, text, archive=True)
+    if hits.is_empty():
+        return show.text("No memory shares a word with this question. Try the words that its answer has.")
+    show.text("Tick the memories that answer it.")
+    rows = st.dataframe(
+        hits.select("content", "status", "id"),
+        column_config={"content": st.column_config.TextColumn("memory", width="large")},
+        on_select="rerun",
+        selection_mode="multi-row",
+        key=f"evidence-{hash((one.state_key, text))}",
+    )["selection"]["rows"]
+    any_one = len(rows) > 1 and st.checkbox("Any one of them will do")
+
+    def add() -> None:
+        ids = [hits["id"][row] for row in rows]
+        change(view, lambda exam: with_question(exam, scope, text, ids, any_one=any_one))
+        st.session_state["typed-question"] = ""
+
+    st.button("Add the question", type="primary", disabled=not rows, on_click=add)
+    return None

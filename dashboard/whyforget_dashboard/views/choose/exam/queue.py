@@ -1,0 +1,55 @@
+"""Randomly drawn memories, to mark as needed or not. Nothing here may show how one is ranked."""
+
+import streamlit as st
+
+from whyforget.exam.building import Identity, draw_order, still_to_mark, with_drawn, without_drawn
+from whyforget.exam.certificate import fewest_questions
+from whyforget.exam.sweep import exact
+from whyforget.model.text import shorten
+from whyforget_dashboard import show
+from whyforget_dashboard.study import Study, given_store, remembered
+from whyforget_dashboard.view import View
+from whyforget_dashboard.views.choose.exam.current import change, exam_of
+
+
+def random_draw(view: View, study: Study) -> None:
+    marks: dict[Identity, bool] = st.session_state.setdefault(f"drawn {given_store(view).fingerprint}", {})
+    order = remembered(("draw", study.state_key), lambda: draw_order(study.ranking))
+    left = still_to_mark(order, exam_of(study), [memory for memory, needed in marks.items() if not needed])
+
+    def mark(memory: Identity, content: str, needed: bool) -> None:
+        marks[memory] = needed
+        if needed:
+            change(view, lambda exam: with_drawn(exam, memory, content))
+
+    def undo() -> None:
+        if marks and (last := marks.popitem())[1]:
+            change(view, lambda exam: without_drawn(exam, last[0]))
+
+    show.text("Would the agent need this memory? It is drawn at random; its status is hidden on purpose.")
+    with st.container(border=True, key="drawn"):
+        if left.is_empty():
+            show.text("No live memory is left to mark. Import a retrieval log for more questions.")
+        else:
+            scope, id, content = left.row(0)
+            show.text(shorten(content, 1500), "memory")
+            if len(study.store.scopes) > 1:
+                show.text(f"Scope {scope}", "note")
+    with st.container(horizontal=True):
+        if not left.is_empty():
+            st.button("Needed", on_click=mark, args=((scope, id), content, True))
+            st.button("Not needed", on_click=mark, args=((scope, id), content, False))
+        st.button("Undo", type="tertiary", on_click=undo, disabled=not marks)
+    _progress(view, study)
+
+
+def _progress(view: View, study: Study) -> None:
+    if view.target == 1:
+        show.text("No sample can certify a target of 100%. Lower it under Answer.", "note")
+        return
+    fewest = fewest_questions(exact(view.target), exact(view.confidence))
+    sampled = study.grading.questions.filter("has_needs", critical=False).height if study.grading else 0
+    st.progress(
+        min(1.0, sampled / fewest),
+        f"{sampled:,} drawn or logged. A certificate takes at least {fewest:,}.",
+    )

@@ -1,0 +1,30 @@
+"""Turning a retrieval log into an exam."""
+
+from typing import Annotated
+
+import typer
+
+from whyforget.cli.options import HowToRead
+from whyforget.cli.output import say, say_notices
+from whyforget.formats.exams import exam_toml
+from whyforget.formats.retrieval_log import read_retrieval_log
+from whyforget.formats.source import Source
+from whyforget.formats.writing import write_file
+from whyforget.model.text import count
+
+app = typer.Typer()
+
+
+@app.command()
+def exam(
+    log: Annotated[
+        str, typer.Argument(metavar="LOG", help="Questions, and the ids that reached the prompt.")
+    ],
+    output: Annotated[str, typer.Option("--output", "-o", metavar="EXAM.toml", help="The file to write.")],
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Such as cp1252.")] = None,
+) -> None:
+    """Turn a retrieval log into an exam."""
+    made, notices = read_retrieval_log(Source.read(log), HowToRead(encoding=encoding).read_options)
+    write_file(output, exam_toml(made).encode(), [log])
+    say(f"Wrote {count(len(made.questions), 'question')} to {output}.")
+    say_notices(notices)

@@ -1,0 +1,93 @@
+"""A retrieval log: each question, and the memories that reached its prompt. It becomes an exam."""
+
+import json
+import re
+from typing import Any
+
+from whyforget.formats.headers import header_key
+from whyforget.formats.options import ReadOptions
+from whyforget.formats.source import Source
+from whyforget.formats.usage import SCOPE_NAMES, log_column, log_grid
+from whyforget.model.errors import InputError, Notice
+from whyforget.model.exam import Exam, Question
+from whyforget.model.text import count
+
+OMITS_THE_FORGOTTEN = (
+    "A retrieval log omits what was already forgotten, so it cannot show what today's cap is losing."
+)
+_ONE_ID = ("memory_id", "mem_id", "record_id", "id")
+_NAMES = {
+    "text": ("question", "query", "prompt", "question_text", "input", "message", "q", "text"),
+    "ids": (
+        *("memory_ids", "retrieved_ids", "recalled_ids", "ids", "retrieved", "recalled", "memories"),
+        *("retrieved_memories", "context_ids", "hits", "results", "evidence", "needs", *_ONE_ID[:-1]),
+    ),
+    "scope": SCOPE_NAMES,
+    "request": ("question_id", "query_id", "request_id", "trace_id"),
+}
+_MEND = "Give each row a question, its memory_ids and, if the store has several, a scope"
+
+
+def read_retrieval_log(source: Source, options: ReadOptions | None = None) -> tuple[Exam, tuple[Notice, ...]]:
+    """Each question needs every memory that reached its prompt, and is not critical."""
+    known = [*(name for names in _NAMES.values() for name in names), "id"]
+    grid = log_grid(source, options or ReadOptions(), known, _MEND)
+    text, ids, scope, request = (log_column(grid, names) for names in _NAMES.values())
+    ids = ids or log_column(grid, ["id"])
+    if text is None or ids is None:
+        missing = "memory ids" if text else "question"
+        raise InputError(grid.file, f"the log has no column for the {missing}", _MEND)
+    # With a row for each memory, the rows of one question make one sample and not several.
+    row_per_memory = header_key(ids) in map(header_key, _ONE_ID)
+    asked: dict[tuple[str | None, str, object], list[str]] = {}
+    for index, row in enumerate(grid.cells.iter_rows(named=True)):
+        words, found = (row[text] or "").strip(), _ids(row[ids] or "", grid.place(index))
+        if found and not words:
+            raise InputError(grid.place(index), "the row has no question", _MEND)
+        whose = (row[scope] or "").strip() or None if scope else None
+        occasion = (row[request] if request else None) or (None if row_per_memory else index)
+        asked.setdefault((whose, words, occasion), []).extend(found)
+    questions = [
+        Question(
+            id=f"log-{n}",
+            scope=whose,
+            text=words,
+            needs=tuple((id,) for id in dict.fromkeys(found)),
+            critical=False,
+        )
+        for n, ((whose, words, _), found) in enumerate(asked.items(), start=1)
+        if found
+    ]
+    if not questions:
+        raise InputError(grid.file, "no question in the log recalled a memory", _MEND)
+    notices = [*grid.notices, Notice("log-omits-forgotten", OMITS_THE_FORGOTTEN)]
+    if empty := len(asked) - len(questions):
+        notices.append(
+            Notice("nothing-recalled", f"Left out {count(empty, 'question')} that recalled nothing.")
+        )
+    return Exam.model_validate({"questions": questions, "name": source.name}), tuple(notices)
+
+
+def _ids(cell: str, place: str) -> list[str]:
+    try:
+        listed = json.loads(cell) if cell.lstrip().startswith(("[", "{")) else None
+    except (ValueError, RecursionError):
+        listed = None
+    if listed is None:
+        # Also a list as Python or PostgreSQL prints it.
+        inner = re.sub(r"(?s)^\s*[\[{](.*)[\]}]\s*$", r"\1", cell)
+        if "{" in inner and ":" in inner:
+            raise InputError(
+                place, "the memory ids open like JSON, but are not", 'Write them as ["m1", "m2"]'
+            )
+        return [id for piece in re.split(r"[,;|\n]", inner) if (id := piece.strip().strip("'\""))]
+    return [_id(hit, place) for hit in (listed if isinstance(listed, list) else [listed])]
+
+
+def _id(hit: Any, place: str) -> str:
+    if isinstance(hit, dict):
+        fields = {header_key(key): value for key, value in hit.items()}
+        hit = next((fields[key] for key in map(header_key, (*_ONE_ID, "key", "uuid")) if key in fields), None)
+    if not isinstance(hit, str | int) or not str(hit).strip():
+        raise InputError(place, "a recalled memory has no id", 'List ids, as ["m1"] or [{"id": "m1"}]')
+    return str(hit).strip()

@@ -1,0 +1,98 @@
+import json
+from collections import Counter
+
+import pytest
+
+from builders import exam_of, jsonl, memory, store_of
+from whyforget.exam import building
+from whyforget.exam.grading import grade
+from whyforget.exam.labels import label_memories
+from whyforget.exam.rules import rule_reach, typed_rule
+from whyforget.formats.exams import read_exam
+from whyforget.formats.retrieval_log import read_retrieval_log
+from whyforget.formats.source import Source
+from whyforget.model.errors import InputError
+from whyforget.model.exam import Exam
+from whyforget.policy.ranking import rank
+from whyforget.policy.settings import Policy
+
+
+def test_old_rules_are_needed_replaced_or_untested():
+    ranking = rank(store_of(memory("a"), memory("b", 9, superseded_by="a"), memory("c")))
+    grading = grade(ranking, exam_of({"id": "q", "needs": "a"}))
+    assert label_memories(ranking, grading).to_list() == ["needed", "replaced", "untested"]
+    assert label_memories(ranking, None).to_list() == ["untested", "replaced", "untested"]
+    assert label_memories(ranking, grade(ranking, exam_of({"id": "q", "needs": "b"})))[1] == "needed"
+
+
+def test_a_rule_counts_users_who_lose_one_and_the_faded_apart():
+    ages = {"ana": 5, "bo": 5, "cy": 2000}
+    allergies = [memory("a", age, scope=user, content="Nut allergy") for user, age in ages.items()]
+    ranking = rank(store_of(*allergies, *(memory("b", scope=user) for user in ages)))
+    reach = rule_reach(ranking, typed_rule("", "allerg, "))
+    assert "3 memories for 3 users; cap 1 loses one for 2 users." in reach.sentence(1)
+    assert "loses none. Apart from that, 1 has faded for 1 user" in reach.sentence(2)
+
+
+def test_the_draw_is_uniform_over_live_memories_whatever_the_policy():
+    store = store_of(*(memory(f"m{n}", 900 - n * 300) for n in range(4)), memory("x", superseded_by="m0"))
+    ranking = rank(store)
+    assert building.draw_order(ranking).equals(building.draw_order(rank(store, Policy(name="file-order"))))
+    firsts = Counter(building.draw_order(ranking, seed)["id"][0] for seed in range(400))
+    assert set(firsts) == {"m0", "m1", "m2", "m3"}
+    assert all(70 < times < 130 for times in firsts.values())
+
+
+def test_a_marked_memory_is_not_drawn_again():
+    order = building.draw_order(rank(store_of(memory("a"), memory("b"), memory("c"))))
+    exam = building.with_drawn(Exam(), ("", "a"), "Fact a")
+    assert not exam.questions[0].critical
+    assert building.still_to_mark(order, exam, [("", "b")])["id"].to_list() == ["c"]
+
+
+def test_a_mark_replaces_the_last_one():
+    kept = building.with_mark(Exam(), ("", "a"), "Fact", building.MUST_KEEP)
+    before = kept.fingerprint
+    gone = building.with_mark(kept, ("", "a"), "Fact", building.MUST_FORGET)
+    assert [(q.needs, q.forbids, q.critical) for q in gone.questions] == [((), ("a",), True)]
+    assert gone.fingerprint != before
+    assert building.with_mark(gone, ("", "a"), "Fact", None).questions == ()
+
+
+def test_merging_renames_a_clash_and_adds_nothing_twice():
+    other = exam_of({"id": "q", "needs": "b"})
+    both = building.merged(exam_of({"id": "q", "needs": "a"}), other)
+    assert [question.id for question in building.merged(both, other).questions] == ["q", "q-2"]
+
+
+def test_ids_tell_a_question_its_scope_or_it_is_refused():
+    store = store_of(memory("a", scope="ana"), memory("a", scope="bo"), memory("b", scope="bo"))
+    assert building.with_scopes(exam_of({"id": "q", "needs": ["a", "b"]}), store).questions[0].scope == "bo"
+    with pytest.raises(InputError, match="names no scope"):
+        building.with_scopes(exam_of({"id": "q", "needs": "a"}), store)
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "user,Question,Memory IDs\nana,Tea?,a; 7\nana,Hello,\n",
+        "user,query,retrieved\nana,Tea?,\"['a', 7]\"\n",
+        "id,user_id,query,memory_id\n1,ana,Tea?,a\n2,ana,Tea?,7\n",
+        jsonl([{"scope": "ana", "question": "Tea?", "ids": ids} for ids in (["a", 7], [])]),
+        json.dumps({"user": "ana", "query": "Tea?", "results": [{"id": "a"}, {"id": 7}]}),
+        json.dumps({"log": [{"user": "ana", "query": "Tea?", "ids": ["a", "7"]}]}),
+    ],
+)
+def test_a_log_is_read_however_it_is_laid_out(log):
+    (question,) = read_retrieval_log(Source("log", log.encode()))[0].questions
+    assert (question.scope, question.text, question.needs) == ("ana", "Tea?", (("a",), ("7",)))
+    assert not question.critical
+
+
+def test_the_command_writes_an_exam_and_says_what_a_log_omits(cli, tmp_path):
+    log, out = tmp_path / "log.csv", tmp_path / "exam.toml"
+    log.write_text("question,ids\nTea?,a\nTea?,a\n")
+    assert "already forgotten" in cli("exam", log, "-o", out).out
+    assert [question.critical for question in read_exam(Source.read(out)).questions] == [False, False]
+    log.write_text("question,time\nTea?,noon\n")
+    assert cli("exam", log, "-o", out).code == 2
