@@ -11,7 +11,8 @@ from whyforget.charts.capacity import capacity_curves
 from whyforget.charts.sweep import sweep_curve
 from whyforget.exam.decision import Decision, breaking_points, unsavable
 from whyforget.exam.gate import check
-from whyforget.exam.grading import NO_LANGUAGE_MODEL, passes_at, why_it_fails
+from whyforget.exam.grading import passes_at, why_it_fails
+from whyforget.formats.systems.paging import CUT_SHORT
 from whyforget.model.errors import Notice
 from whyforget.model.text import cap_label, count
 from whyforget.policy.files import policy_toml
@@ -22,9 +23,9 @@ from whyforget.report.document import MOST_ROWS, Listing, render
 from whyforget.report.exports import why_demoted
 
 # A redacted report shows these columns and no other, so a new column is private until it is named here.
-_SHAREABLE = {"Critical", "Needs cap", "Passes", "Reason", "Tier", "Why"}
+_SHAREABLE = {"Critical", "Needs cap", "Passes", "Reason", "Tier", "Why", "Mend"}
 _NOTICE_GISTS = {
-    "cut-short": "The export may be cut short, so memories may be missing from every figure here.",
+    CUT_SHORT: "The export may be cut short, so memories may be missing from every figure here.",
     "pins-exceed-cap": "Pinned and protected memories alone exceed the cap in at least one scope.",
     "undated": "Some memories have no date, and so do not fade.",
     "skipped-row": "Rows that could not be read were skipped.",
@@ -55,7 +56,7 @@ def cap_report(plan: Plan, decision: Decision | None, inputs: Inputs, *, redact:
         forecast=forecast(plan, grading),
         plan=plan,
         cap=cap_label(plan.cap, policy.unit),
-        caveat=CAPACITY_NOT_CORRECTNESS if decision is None else NO_LANGUAGE_MODEL,
+        caveat=CAPACITY_NOT_CORRECTNESS,
         subject=_subject(ranking, redact),
         tables={name: Listing.of(_visible(table, ranking, redact)) for name, table in tables.items()},
         notices=messages[:MOST_ROWS],

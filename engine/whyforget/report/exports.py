@@ -14,7 +14,8 @@ def why_demoted(plan: Plan) -> pl.Expr:
     cap = pl.lit(cap_label(plan.cap, policy.unit))
     evicted = pl.format("Rank {} is past {}; cap {} would keep it.", "rank", cap, "needs_cap")
     floor = pl.lit(f"{plan.ranking.scorer.floor(policy) or 0:g}")
-    strength = (pl.col("strength") * 1000).round(6).floor() / 1000  # rounding up could reach the floor
+    # Rounding to the nearest could show a strength that is on the floor.
+    strength = ((pl.col("strength") * 1000).round(6).floor() / 1000).round(3).cast(pl.Decimal(9, 3))
     faded = pl.format("Strength {} is under the floor of {}; no cap brings it back.", strength, floor)
     return pl.when(pl.col("status") == "evicted").then(evicted).otherwise(faded)
 

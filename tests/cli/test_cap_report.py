@@ -1,0 +1,105 @@
+import html
+import json
+import re
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from builders import jsonl, memory, store_of
+from whyforget import cut, rank
+from whyforget.formats.systems.paging import CUT_SHORT
+from whyforget.model.errors import Notice
+from whyforget.report.cap_report import cap_report
+from whyforget.report.command import Inputs, check_command
+
+MARKUP = "<img src=x onerror=alert(1)></script>{{ 7*7 }}"
+PRIVATE = ("zqx store's.jsonl", "--exam", "zqx exam.json", "--policy", "zqx.toml")
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    """Everything that a user could word has `zqx` in it."""
+    monkeypatch.chdir(tmp_path)
+    records = [
+        memory(f"zqx{age}", age, scope=scope, content=f"zqx {age} {MARKUP}", type="zqxtype", topic="zqxtopic")
+        for scope in ("zqxana", "zqxbo")
+        for age in (0, 1, 2, 3, 3000)
+    ]
+    Path(PRIVATE[0]).write_text(jsonl(records))
+    questions = [
+        {"id": f"zqxq{need}", "scope": "zqxana", "text": f"zqx? {MARKUP}", "needs": [need]}
+        for need in ("zqx3", "zqx3000", "zqxmissing")
+    ]
+    questions.append({"id": "zqxleak", "scope": "zqxana", "forbids": ["zqx1", "zqxstray"]})
+    rules = [{"id": "zqxrule", "contains": "zqx 2"}, {"id": "zqxidle", "contains": "zqxnothing"}]
+    Path(PRIVATE[2]).write_text(json.dumps({"question": questions, "must_keep": rules}))
+    policy = 'cap = 2\n[protect]\ncontains = ["zqx it\'s \\"é\\""]\n[half_life_days]\n"zqx.a=b" = 9'
+    Path(PRIVATE[4]).write_text(policy, encoding="utf-8")
+
+
+def written(cli, *arguments):
+    run = cli("report", *arguments, "-o", "first.html")
+    assert run.code == 0, run.err
+    return Path("first.html").read_text(encoding="utf-8")
+
+
+def own_part(page):
+    """Without the chart library, in which any few letters may occur."""
+    before, _library, after = re.split(r"<script>", page, maxsplit=2)
+    return re.sub(r"'sha256-.*?'", "", before + after)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("priya", "--unit", "tokens", "--cap", 200, "--target", 0.8, "--margin", 0, "--cap-only"),
+        (*PRIVATE, "--scope", "zqxana", "--as-of", "now", "--no-infer"),
+        (PRIVATE[0], "--policy", "file-order", "--as-of", "latest-per-scope"),
+    ],
+)
+def test_the_printed_command_writes_the_same_bytes(cli, arguments):
+    page = written(cli, *arguments)
+    command = shlex.split(html.unescape(re.search(r'<pre id="command">(.*?)</pre>', page, re.S)[1]))
+    assert "now" not in command
+    assert cli(*command[1:]).code == 0
+    same = Path("report.html").read_bytes() == Path("first.html").read_bytes()
+    assert same
+
+
+@pytest.mark.parametrize("arguments", [PRIVATE, (*PRIVATE, "--scope", "zqxana"), (PRIVATE[0], "--cap", 1)])
+def test_redaction_leaves_no_word_of_the_users(cli, arguments):
+    page = own_part(written(cli, *arguments))
+    assert "zqxana" in page
+    assert "<img" not in page
+    assert html.escape(MARKUP) in page
+    redacted = own_part(written(cli, *arguments, "--redact"))
+    assert re.findall(r".{0,60}(?:zqx|onerror).{0,20}", redacted, re.I) == []
+    assert "Rank 3 is past cap" in redacted
+
+
+def test_the_report_gives_the_decision_and_examines_the_cap(cli):
+    page = own_part(written(cli, "priya", "--cap", 16))
+    assert "Set the cap to 20 memories." in page
+    assert "Failed. At cap 16" in page
+    assert "default-src 'none'" in page
+
+
+def test_with_no_exam_it_is_capacity_and_says_what_it_omits():
+    store = store_of(*(memory(f"m{age}", age) for age in range(30)))
+    store = replace(store, notices=(Notice(CUT_SHORT, "zqx.json is one page."),))
+    plain, redacted = (
+        own_part(cap_report(cut(rank(store), 2), None, Inputs(store="s"), redact=redact).decode())
+        for redact in (False, True)
+    )
+    for words in ("capacity, not correctness", "28 memories evicted", "3 more are not shown", "cap = 2\n"):
+        assert words in plain
+    assert "zqx.json is one page." in plain
+    assert "may be cut short" in redacted
+    assert store.fingerprint in redacted
+
+
+def test_the_gate_command_carries_the_cap_and_a_target_of_zero():
+    command = check_command(cut(rank(store_of(memory("a"))), 7), Inputs(store="my store", target=0.0))
+    assert command == "whyforget check 'my store' --cap 7 --target 0.0 --junit whyforget.xml"
