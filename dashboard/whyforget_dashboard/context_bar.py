@@ -6,7 +6,7 @@ from whyforget.analysis.fleet import is_fleet
 from whyforget.model.text import UNITS, Unit
 from whyforget.model.times import day
 from whyforget.policy.files import differences
-from whyforget.policy.plan import cap_in
+from whyforget.policy.plan import cap_in, cut
 from whyforget.policy.registry import SCORERS
 from whyforget_dashboard.controls import bound, bound_to_policy
 from whyforget_dashboard.opening import ask_how_to_read, open_a_file, read_pending
@@ -32,6 +32,8 @@ def context_bar(view: View, *, spans_scopes: bool, spans_fleet: bool = False) ->
         study = study_of(view, every_scope=spans_scopes and view.scope not in store.scopes)
         _scope(view, study, spans_scopes)
         _policy(view, study)
+        if spans_fleet and is_fleet(store) and study.scope is not None:
+            st.button("← Every scope", type="tertiary", on_click=view.open_scope, args=(None,))
 
 
 def _store(view: View) -> None:
@@ -58,7 +60,11 @@ def _scope(view: View, study: Study, spans_scopes: bool) -> None:
 
 def _policy(view: View, study: Study) -> None:
     def change_unit(unit: Unit) -> None:
-        view.change_policy({"unit": unit, "cap": cap_in(unit, study.plan)})
+        # A cap is for each scope, so it is converted on one: the chosen one, or else the largest.
+        sizes = study.store.scopes
+        scope = max(sizes, key=sizes.__getitem__) if study.scope is None else study.scope
+        plan = cut(study.ranking.within(scope), study.policy.cap)
+        view.change_policy({"unit": unit, "cap": cap_in(unit, plan)})
 
     edited = " (edited)" if differences(view.policy, view.baseline).keys() - {"cap", "unit", "name"} else ""
     with st.popover(f"Policy: {view.policy.name}{edited}", key="policy"):
