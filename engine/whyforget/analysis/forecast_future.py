@@ -7,6 +7,7 @@ import polars as pl
 from whyforget.model.record import TIME
 from whyforget.model.state import days_since
 from whyforget.policy.ranking import Ranking, best_first, score
+from whyforget.policy.scorer import TERM
 from whyforget.policy.settings import Policy
 
 WINDOW_DAYS = 30
@@ -85,7 +86,9 @@ class Future:
 def future_of(ranking: Ranking) -> Future:
     """The ranking must have an as-of date for anything to change."""
     policy = ranking.policy
-    state = ranking.memories.drop("rank", "filled", "needs_cap", "rewordings")
+    # Rows are copied many times over, so leave behind what only explanations read.
+    wording = pl.selectors.ends_with("_rule", "_words", "_inferred") | pl.selectors.starts_with(TERM)
+    state = ranking.memories.drop("rank", "filled", "needs_cap", "rewordings", wording)
     memories = _with_lifespans(state.filter(pl.col("retired").is_null()), policy)
     recent = _recent(state)
     growth = recent.group_by("scope", maintain_order=True).agg(
