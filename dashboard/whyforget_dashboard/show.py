@@ -41,4 +41,7 @@ def chart(figure: "Figure", key: str) -> None:
 
 def table(frame: pl.DataFrame, rows: int = 8) -> None:
     """Cells show text as it is. Beyond `rows` it scrolls."""
+    frame = frame.with_columns(
+        pl.selectors.boolean().replace_strict({True: "yes", False: "no"}, default=None)
+    )
     st.dataframe(frame, height=38 + 35 * max(1, min(rows, frame.height)), placeholder="–")

@@ -5,6 +5,7 @@ import streamlit as st
 
 from whyforget.charts.sweep import sweep_curve
 from whyforget.exam.decision import Decision, breaking_points, cap_costs, named_caps, unsavable
+from whyforget.exam.grading import Grading
 from whyforget.model.text import count
 from whyforget_dashboard import show
 from whyforget_dashboard.controls import bound_to_view
@@ -25,20 +26,11 @@ def answer_section(view: View, study: Study, decision: Decision) -> None:
         if decision.warnings:
             show.text("⚠ " + " ".join(decision.warnings))
         show.text(" ".join(decision.assumptions), "note")
-    name = pl.when(pl.col("text") != "").then("text").otherwise("id").alias("question")
-    scope = [] if study.scope is not None else ["scope"]
-    if not (lost := unsavable(grading)).is_empty():
-        show.text(f"No cap can save {count(lost.height, 'question')}", "heading")
-        show.table(lost.head(MOST_LISTED).select("critical", name, *scope, "because", "mend"), rows=4)
-    points = breaking_points(grading)
-    show.text("What breaks first", "heading")
-    columns = ["critical", pl.col("needs_cap").alias("breaks below cap"), name, *scope]
-    show.table(points.head(MOST_LISTED).select(*columns, pl.col("memory").alias("when this is evicted")))
-    if points.height > MOST_LISTED:
-        show.text(
-            f"The first {MOST_LISTED:,} of {points.height:,}. `whyforget sweep --json` lists them all.",
-            "note",
-        )
+    named = [pl.when(pl.col("text") != "").then("text").otherwise("id").alias("question")]
+    named += [] if study.scope is not None else [pl.col("scope")]
+    # What blocks the answer comes first.
+    for table in (_unsavable, _breaking_points) if decision.cap is None else (_breaking_points, _unsavable):
+        table(grading, named)
     costs, terms = st.columns([1.45, 1], gap="large")
     with costs:
         show.text("What each cap costs", "heading")
@@ -51,3 +43,23 @@ def answer_section(view: View, study: Study, decision: Decision) -> None:
             ("Confidence of the certificate", "confidence", 0.5, 0.99),
         ):
             st.slider(label, lowest, highest, step=0.01, format="percent", **bound_to_view(view, field))
+
+
+def _unsavable(grading: Grading, named: list[pl.Expr]) -> None:
+    if not (lost := unsavable(grading)).is_empty():
+        show.text(f"No cap can save {count(lost.height, 'question')}", "heading")
+        show.table(lost.head(MOST_LISTED).select("critical", *named, "reason", "because", "mend"))
+
+
+def _breaking_points(grading: Grading, named: list[pl.Expr]) -> None:
+    points = breaking_points(grading)
+    show.text("What breaks first", "heading")
+    breaks, lost = (
+        pl.col("needs_cap").alias("breaks below cap"),
+        pl.col("memory").alias("when this is evicted"),
+    )
+    show.table(points.head(MOST_LISTED).select("critical", breaks, *named, lost))
+    if points.height > MOST_LISTED:
+        show.text(
+            f"The first {MOST_LISTED:,} of {points.height:,}; the sweep command lists them all.", "note"
+        )
