@@ -53,7 +53,7 @@ def cap_report(plan: Plan, decision: Decision | None, inputs: Inputs, *, redact:
         decision=decision,
         gate=decision and check(decision.sweep.grading, plan.cap, target=decision.sweep.target),
         capacity=room,
-        forecast=forecast(plan, grading),
+        forecast=forecast(plan, grading, target=inputs.target),
         plan=plan,
         cap=cap_label(plan.cap, policy.unit),
         caveat=CAPACITY_NOT_CORRECTNESS,
@@ -94,7 +94,7 @@ def _questions(decision: Decision, cap: int) -> dict[str, pl.DataFrame]:
     named: dict[str, Any] = {"Scope": "scope", "Question": text, "Critical": "critical"}
     passing = grading.questions.filter(passes_at(cap)).select(pl.struct("scope", "id")).to_series()
     passes = pl.struct("scope", "id").is_in(passing.implode())
-    breaks = {"Needs cap": "needs_cap", "Passes": passes, "Breaks on losing": "memory"}
+    breaks: dict[str, Any] = {"Needs cap": "needs_cap", "Passes": passes, "Breaks on losing": "memory"}
     leaking = grading.failures(cap).filter(pl.col("needs_cap") <= cap)
     leaks = [why_it_fails(question, cap) for question in leaking.head(MOST_ROWS).to_dicts()]
     because = pl.Series(leaks, dtype=pl.String).extend_constant(None, leaking.height - len(leaks))
