@@ -7,7 +7,7 @@ from builders import exam_of, jsonl, memory, store_of
 from whyforget.exam import building
 from whyforget.exam.grading import grade
 from whyforget.exam.labels import label_memories
-from whyforget.exam.rules import rule_reach, typed_rule
+from whyforget.exam.rules import missing_starters, rule_reach, typed_rule
 from whyforget.formats.exams import read_exam
 from whyforget.formats.retrieval_log import read_retrieval_log
 from whyforget.formats.source import Source
@@ -32,6 +32,13 @@ def test_a_rule_counts_users_who_lose_one_and_the_faded_apart():
     reach = rule_reach(ranking, typed_rule("", "allerg, "))
     assert "3 memories for 3 users; cap 1 loses one for 2 users." in reach.sentence(1)
     assert "loses none. Apart from that, 1 has faded for 1 user" in reach.sentence(2)
+
+
+def test_a_starter_is_offered_once_though_a_question_has_its_name():
+    exam = exam_of({"id": "diet", "needs": "a"})
+    added = building.with_rules(exam, missing_starters(exam))
+    assert [rule.id for rule in added.rules] == ["allergy", "medication", "diet-2"]
+    assert missing_starters(added) == []
 
 
 def test_the_draw_is_uniform_over_live_memories_whatever_the_policy():

@@ -7,7 +7,8 @@ import polars as pl
 
 from whyforget.exam.evidence import matches_rule
 from whyforget.model.errors import InputError
-from whyforget.model.exam import MustKeep
+from whyforget.model.exam import Exam, MustKeep
+from whyforget.model.safety import STARTER_RULES
 from whyforget.model.text import cap_label, count
 from whyforget.policy.ranking import Ranking
 
@@ -43,6 +44,12 @@ class RuleReach:
 def rule_reach(ranking: Ranking, rule: MustKeep) -> RuleReach:
     matches = ranking.memories.filter(pl.col("retired").is_null() & matches_rule(rule))
     return RuleReach(ranking, matches.select("scope", "id", "content", "needs_cap", "faded"))
+
+
+def missing_starters(exam: Exam) -> list[MustKeep]:
+    """A starter is there even if it was edited, or numbered because a question has its name."""
+    names = {re.sub(r"-\d+$", "", rule.id) for rule in exam.rules}
+    return [rule for rule in STARTER_RULES if rule.id not in names]
 
 
 def typed_rule(name: str, words: str, topics: str = "", types: str = "") -> MustKeep:

@@ -27,6 +27,7 @@ def type_a_question(view: View, study: Study) -> None:
     rows = st.dataframe(
         hits.select("content", "status", "id"),
         column_config={"content": st.column_config.TextColumn("memory", width="large")},
+        height=min(215, 38 + 35 * hits.height),
         on_select="rerun",
         selection_mode="multi-row",
         key=f"evidence-{hash((one.state_key, text))}",

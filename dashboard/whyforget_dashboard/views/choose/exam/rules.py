@@ -4,10 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from whyforget.exam.building import with_rules, without_rule
-from whyforget.exam.rules import rule_reach, typed_rule
+from whyforget.exam.building import merged, with_rules, without_rule
+from whyforget.exam.rules import missing_starters, rule_reach, typed_rule
 from whyforget.model.exam import Exam, MustKeep
-from whyforget.model.safety import STARTER_RULES
 from whyforget_dashboard import show
 from whyforget_dashboard.study import Study, remembered
 from whyforget_dashboard.view import View
@@ -18,7 +17,7 @@ _FIELDS = {"contains": "Words", "topics": "Topics", "types": "Types"}
 
 def must_keep_rules(view: View, study: Study) -> None:
     rules = exam_of(study).rules
-    starters = [rule for rule in STARTER_RULES if rule.id not in {own.id for own in rules}]
+    starters = missing_starters(exam_of(study))
     show.text("A rule makes every memory that it matches critical, for every user.")
     for rule in rules or starters:
         key = ("rule", study.state_key, study.policy.ranking_fingerprint, rule.model_dump_json())
@@ -44,7 +43,9 @@ def _form(view: View, rule: MustKeep | None) -> None:
 
     def saved(exam: Exam) -> Exam:
         name = rule.id if rule else st.session_state[f"{key}-name"]
-        return with_rules(exam, [typed_rule(name, *(st.session_state[f"{key}-{f}"] for f in _FIELDS))])
+        typed = typed_rule(name, *(st.session_state[f"{key}-{field}"] for field in _FIELDS))
+        # A new rule must not overwrite one of the same name.
+        return with_rules(exam, [typed]) if rule else merged(exam, Exam(must_keep=(typed,)))
 
     with st.form(key, border=False, clear_on_submit=rule is None, width=420):
         if rule is None:
