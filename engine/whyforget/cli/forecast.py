@@ -4,20 +4,24 @@ import polars as pl
 import typer
 
 from whyforget.analysis import forecast as forecasting
+from whyforget.cli.exams import Target
 from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, exam_for, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_setting
 from whyforget.exam.grading import grade
+from whyforget.exam.sweep import TARGET
 
 app = typer.Typer()
 
 
 @app.command(epilog="Example: whyforget forecast priya --cap 30")
 @with_shared
-def forecast(shared: Shared, store: StoreName, exam: ExamFile = None, as_json: AsJson = False) -> None:
+def forecast(
+    shared: Shared, store: StoreName, exam: ExamFile = None, target: Target = TARGET, as_json: AsJson = False
+) -> None:
     """Say when the cap will bind, needed memories will fade, and the exam will first fail."""
     plan = shared.plan(store)
     questions = exam_for(plan.ranking.store, exam)
-    found = forecasting.forecast(plan, grade(plan.ranking, questions) if questions else None)
+    found = forecasting.forecast(plan, grade(plan.ranking, questions) if questions else None, target=target)
     if as_json:
         return print_json(vars(found) | {"binds_in_days": found.binds_in_days})
     for sentence in found.sentences:

@@ -75,7 +75,8 @@ def _minimum(sweep: Sweep) -> str:
     others = questions.height - critical
     tests = []
     if critical:
-        tests.append("the critical question" if critical == 1 else f"all {critical:,} critical questions")
+        few = {1: "the critical question", 2: "both critical questions"}
+        tests.append(few.get(critical, f"all {critical:,} critical questions"))
     if others:
         tests.append(f"at least {percent(sweep.target)} of the {count(others, 'sampled question')}")
     test = " and ".join(tests)

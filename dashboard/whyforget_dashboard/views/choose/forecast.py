@@ -13,8 +13,8 @@ MOST_ROWS = 1_000
 
 def forecast_section(view: View, study: Study) -> None:
     with st.spinner("Looking ahead…"):
-        key = ("forecast", study.key, study.policy.cap)
-        found = remembered(key, lambda: forecast(study.plan, study.grading))
+        key = ("forecast", study.key, study.policy.cap, view.target)
+        found = remembered(key, lambda: forecast(study.plan, study.grading, target=view.target))
     several = found.scopes.height > 1
     show.text(" ".join(found.sentences[:2]), "memory")
     if failure := found.first_failure:
