@@ -50,7 +50,8 @@ def import_files(view: View, study: Study) -> None:
 def edit_table(view: View, study: Study) -> None:
     exam = exam_of(study)
     if not (exam.questions or exam.rules):
-        return show.text("The exam is empty. Start with the must-keep rules.")
+        show.text("The exam is empty. Start with the must-keep rules.")
+        return
     with st.form(f"exam-table-{exam.fingerprint}", border=False):
         edited = st.data_editor(
             exam_table(exam),
@@ -65,12 +66,13 @@ def edit_table(view: View, study: Study) -> None:
             "note",
         )
         if not st.form_submit_button("Save the changes", type="primary"):
-            return None
+            return
     try:
         view.exam = with_scopes(_exam_in(pl.DataFrame(edited)), study.store, study.scope)
     except InputError as error:
-        return show.error(error)
-    return st.rerun()
+        show.error(error)
+    else:
+        st.rerun()
 
 
 def _exam_in(table: pl.DataFrame) -> Exam:

@@ -45,7 +45,7 @@ def _form(view: View, rule: MustKeep | None) -> None:
         name = rule.id if rule else st.session_state[f"{key}-name"]
         typed = typed_rule(name, *(st.session_state[f"{key}-{field}"] for field in _FIELDS))
         # A new rule must not overwrite one of the same name.
-        return with_rules(exam, [typed]) if rule else merged(exam, Exam(must_keep=(typed,)))
+        return with_rules(exam, [typed]) if rule else merged(exam, Exam(rules=(typed,)))
 
     with st.form(key, border=False, clear_on_submit=rule is None, width=420):
         if rule is None:
