@@ -10,7 +10,7 @@ import polars as pl
 from whyforget.exam.evidence import FORBIDDEN, Evidence, find_evidence
 from whyforget.model.errors import Notice
 from whyforget.model.exam import Exam
-from whyforget.model.text import count, quote, shorten
+from whyforget.model.text import count, join_and, quote, shorten
 from whyforget.policy.ranking import Ranking
 
 NO_LANGUAGE_MODEL = "The exam checks that the evidence is retrievable. It runs no language model."
@@ -54,11 +54,10 @@ class Grading:
             message = f"{forbids} matched no memory and so cannot fail, such as {stray.min()!r}."
             notices.append(Notice("unmatched-forbid", message))
         matched = set(self.questions["rule"].unique())
-        notices += [
-            Notice("unmatched-rule", f"The must-keep rule {rule.id!r} matches no live memory.")
-            for rule in self.exam.rules
-            if rule.id not in matched
-        ]
+        if idle := [repr(rule.id) for rule in self.exam.rules if rule.id not in matched]:
+            notices.append(
+                Notice("unmatched-rule", f"No live memory matches the must-keep rule {join_and(idle, 'or')}.")
+            )
         return tuple(notices)
 
 

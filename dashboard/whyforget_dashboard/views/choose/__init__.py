@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from whyforget.analysis.capacity import CAPACITY_NOT_CORRECTNESS, capacity
 from whyforget.exam.decision import decide
 from whyforget.exam.sweep import sweep
 from whyforget.policy.settings import LARGEST_CAP
@@ -11,7 +10,7 @@ from whyforget_dashboard.controls import bound_to_policy, section_chooser
 from whyforget_dashboard.study import remembered, study_of
 from whyforget_dashboard.view import current_view
 from whyforget_dashboard.views.choose.answer import answer_section
-from whyforget_dashboard.views.choose.capacity import capacity_section
+from whyforget_dashboard.views.choose.capacity import capacity_of, capacity_section
 from whyforget_dashboard.views.choose.defend import defend_section
 from whyforget_dashboard.views.choose.exam import exam_section
 from whyforget_dashboard.views.choose.forecast import forecast_section
@@ -22,11 +21,14 @@ def page() -> None:
     study = study_of(view, every_scope=view.scope is None)
     decision = None
     if (grading := study.grading) is None:
-        headline = remembered(("capacity headline", study.key), lambda: capacity(study.ranking).headline)
-        show.answer(headline, f"{CAPACITY_NOT_CORRECTNESS} Build one under Exam.")
+        show.answer(
+            capacity_of(study).headline, "This is capacity only. To learn what a cap breaks, open Exam."
+        )
     else:
         terms = {"target": view.target, "margin": view.margin, "confidence": view.confidence}
-        decision = remembered(("decision", study.key, terms), lambda: decide(sweep(grading, **terms)))
+        decision = remembered(
+            ("decision", study.key, *terms.values()), lambda: decide(sweep(grading, **terms))
+        )
         verdict = "passes" if decision.sweep.meets(study.policy.cap) else "fails"
         detail = f"The current cap, {study.policy.cap:,}, {verdict} the exam."
         show.answer(decision.headline, detail, "bad" if decision.cap is None else "good")
