@@ -18,6 +18,19 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _away_from_the_users_data(tmp_path_factory):
+    """For servers, which outlive a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WHYFORGET_WORKSPACE", str(tmp_path_factory.mktemp("data") / "workspace.db"))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _private_workspace(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("WHYFORGET_WORKSPACE", str(tmp_path_factory.mktemp("data") / "workspace.db"))
+
+
 @dataclass
 class Run:
     code: int

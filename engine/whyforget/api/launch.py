@@ -19,6 +19,7 @@ class Launch(BaseModel):
     policy: Policy = Policy()
     as_of: str | None = None
     scope: str | None = None
+    workspace: str | None = None
     port: int = 8501
     open_browser: bool = False
 
