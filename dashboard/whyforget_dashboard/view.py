@@ -20,6 +20,8 @@ from whyforget.policy.settings import Policy
 # Stand-ins for stores whose real names are paths, which must not reach the URL.
 LAUNCHED = ":launched"
 UPLOADED = ":uploaded"
+# Comes before the name of a workspace store, which a sample may share.
+WORKSPACE = "workspace:"
 
 
 @cache

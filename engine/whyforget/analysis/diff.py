@@ -1,0 +1,166 @@
+"""What the source system did between two exports. Nothing here is simulated."""
+
+from dataclasses import dataclass
+
+import orjson
+import polars as pl
+
+from whyforget.analysis.exports import DELETED, HISTORY, Export
+from whyforget.formats.inference import infer_signals
+from whyforget.formats.systems.paging import CUT_SHORT
+from whyforget.model.errors import Notice
+from whyforget.model.record import IDENTITY, RECORD, TIME
+from whyforget.model.store import Store
+from whyforget.model.text import count
+from whyforget.policy.ranking import rank
+from whyforget.policy.settings import Policy
+
+_FIELDS = [name for name in RECORD if name not in IDENTITY]
+
+
+@dataclass(frozen=True, eq=False)
+class Diff:
+    """Each frame has `scope`, `id`, `content` and `salience`, most important first."""
+
+    old: Export
+    new: Export
+    added: pl.DataFrame
+    changed: pl.DataFrame
+    """Also `was` (the earlier text), `reworded`, `fields`, `cause`, `recorded_by` and `reworded_at`."""
+    gone: pl.DataFrame
+    """`content` is the last text. Also `cause`, `recorded_by`, `deleted_at`, `last_seen`, `missing_by`."""
+    notices: tuple[Notice, ...]
+
+    @property
+    def headline(self) -> str:
+        if not (self.added.height or self.changed.height or self.gone.height):
+            return "Nothing changed between these exports."
+        gone = f"{count(self.gone.height, 'memory')} {'is' if self.gone.height == 1 else 'are'} gone"
+        return f"{gone}, {self.changed.height:,} changed and {self.added.height:,} added."
+
+    @property
+    def detail(self) -> str:
+        recorded = self.gone.filter(cause="recorded").height
+        sentences = [f"From {self.old.when} to {self.new.when}."]
+        if recorded:
+            sentences.append(f"The source's history records {count(recorded, 'deletion')}.")
+        if unknown := self.gone.height - recorded:
+            sentences.append(f"{count(unknown, 'memory')} vanished, and nothing says why.")
+        return " ".join(sentences)
+
+
+def diff(old: Export | Store, new: Export | Store, *, scope: str | None = None) -> Diff:
+    old, new = _export(old), _export(new)
+    before, after = (export.present.with_row_index("row") for export in (old, new))
+    if scope is not None:
+        before, after = before.filter(scope=scope), after.filter(scope=scope)
+    history = new.store if new.history is None else new.history
+    recorded = history.records if HISTORY in history.format else history.records.clear()
+    added = after.join(before, on=IDENTITY, how="anti").select(*IDENTITY, "content")
+    gone = _gone(before.join(after, on=IDENTITY, how="anti"), recorded, old, new)
+    importance = _importance(new.store)
+    return Diff(
+        old,
+        new,
+        added=_most_important_first(added, importance),
+        changed=_most_important_first(_changed(before, after, recorded), importance),
+        gone=_most_important_first(gone, _importance(old.store)),
+        notices=_notices(old, new),
+    )
+
+
+def _export(given: Export | Store) -> Export:
+    return given if isinstance(given, Export) else Export(given, given.latest, estimated=True)
+
+
+def _cause(recorded: pl.Expr) -> dict[str, pl.Expr]:
+    return {
+        "cause": pl.when(recorded).then(pl.lit("recorded")).otherwise(pl.lit("unknown")),
+        "recorded_by": pl.when(recorded).then(pl.lit("source")),
+    }
+
+
+def _gone(missing: pl.DataFrame, history: pl.DataFrame, old: Export, new: Export) -> pl.DataFrame:
+    deletions = history.filter(DELETED).select("id", "deleted_at", last="content").unique("id", keep="last")
+    return (
+        missing.select(*IDENTITY, "content")
+        .join(deletions, on="id", how="left")
+        .select(
+            *IDENTITY,
+            content=pl.coalesce("last", "content"),
+            **_cause(pl.col("last").is_not_null()),
+            deleted_at="deleted_at",
+            last_seen=pl.lit(old.taken_at, TIME),
+            missing_by=pl.lit(new.taken_at, TIME),
+        )
+    )
+
+
+def _changed(before: pl.DataFrame, after: pl.DataFrame, history: pl.DataFrame) -> pl.DataFrame:
+    both = after.join(before, on=IDENTITY, suffix="_was")
+    differs = {name: pl.col(name).ne_missing(pl.col(f"{name}_was")) for name in _FIELDS}
+    # A position that is only the row's number moves whenever an earlier memory comes or goes.
+    differs["position"] &= (pl.col("position") != pl.col("row")) | (
+        pl.col("position_was") != pl.col("row_was")
+    )
+    both = both.filter(pl.any_horizontal(differs.values())).with_columns(
+        pl.col("metadata", "metadata_was").map_elements(_with_sorted_keys, return_dtype=pl.String)
+    )
+    names = pl.concat_list(pl.when(differ).then(pl.lit(name)) for name, differ in differs.items())
+    overwrites = (
+        history.filter(pl.col("rewordings").list.len() > 0)
+        .select("id", "rewordings")
+        .explode("rewordings")
+        .unnest("rewordings")
+        .select("id", was="content", reworded_at="replaced_at", reworded=True, overwritten=True)
+        .unique(["id", "was"], keep="last")
+    )
+    return (
+        both.filter(pl.any_horizontal(differs.values()))
+        .select(
+            *IDENTITY,
+            "content",
+            was="content_was",
+            reworded=differs["content"],
+            fields=names.list.drop_nulls(),
+        )
+        .join(overwrites, on=["id", "was", "reworded"], how="left")
+        .with_columns(**_cause(pl.col("overwritten")))
+        .drop("overwritten")
+    )
+
+
+def _with_sorted_keys(metadata: str) -> str:
+    return orjson.dumps(orjson.loads(metadata), option=orjson.OPT_SORT_KEYS).decode()
+
+
+def _importance(store: Store) -> pl.DataFrame:
+    """By the default policy's salience, which does not depend on a cap or on age."""
+    signals = infer_signals(store) if store.inferred is None else store
+    return rank(signals, Policy()).memories.select(*IDENTITY, "pinned", "salience", "importance")
+
+
+def _most_important_first(rows: pl.DataFrame, importance: pl.DataFrame) -> pl.DataFrame:
+    order = ["pinned", "salience", "importance"]
+    return (
+        rows.join(importance, on=IDENTITY, how="left")
+        .sort(*order, *IDENTITY, descending=[True] * len(order) + [False, False], nulls_last=True)
+        .drop("pinned", "importance")
+    )
+
+
+def _notices(old: Export, new: Export) -> tuple[Notice, ...]:
+    doubts = (
+        (new, "The later export may be cut short, so a memory listed as gone may still be stored."),
+        (old, "The earlier export may be cut short, so a memory listed as added may not be new."),
+    )
+    notices = [
+        Notice(CUT_SHORT, f"{doubt} {notice.message}")
+        for export, doubt in doubts
+        for notice in (export.store if export.listed is None else export.listed).notices
+        if notice.kind == CUT_SHORT
+    ]
+    if any(export.estimated and export.taken_at for export in (old, new)):
+        message = "An estimated date is the newest time in the files; the export was taken then or later."
+        notices.append(Notice("estimated-date", message))
+    return tuple(notices)
