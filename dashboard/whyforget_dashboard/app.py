@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from whyforget.model.errors import InputError
-from whyforget_dashboard import address, show
+from whyforget_dashboard import address, identity, show, sign_in
 from whyforget_dashboard.context_bar import context_bar
 from whyforget_dashboard.navigation import SPAN_SCOPES, current_page
 from whyforget_dashboard.view import current_view
@@ -15,6 +15,13 @@ HERE = Path(__file__).parent
 st.set_page_config(page_title="whyforget", page_icon=(HERE / "icon.svg").read_text(), layout="wide")
 st.logo((HERE / "icon.svg").read_text())
 st.html(HERE / "page.css")
+
+if identity.role() is None:
+    st.session_state.pop("view", None)
+    sign_in.door()
+    st.stop()
+if identity.is_team():
+    sign_in.account()
 
 page = current_page()
 if "view" not in st.session_state:

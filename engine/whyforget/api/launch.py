@@ -4,10 +4,20 @@ import os
 
 from pydantic import BaseModel
 
+from whyforget.api.team import is_loopback
 from whyforget.formats.options import ReadOptions
+from whyforget.model.errors import InputError
 from whyforget.policy.settings import Policy
 
 VARIABLE = "WHYFORGET_LAUNCH"
+LOOPBACK = "127.0.0.1"
+
+
+def require_sign_in(host: str, team: str | None) -> None:
+    if team is None and not is_loopback(host):
+        problem = "other machines could read every memory without signing in"
+        mend = "Add --team FILE, with the OIDC sign-in and who may view and change, or leave out --host"
+        raise InputError(f"--host {host}", problem, mend)
 
 
 class Launch(BaseModel):
@@ -20,6 +30,9 @@ class Launch(BaseModel):
     as_of: str | None = None
     scope: str | None = None
     workspace: str | None = None
+    team: str | None = None
+    """The team file's path. Its secrets are read by the dashboard and never pass through here."""
+    host: str = LOOPBACK
     port: int = 8501
     open_browser: bool = False
 

@@ -1,14 +1,17 @@
 """The serve command. The dashboard runs as its own program, so the engine never imports Streamlit."""
 
+import errno
 import os
 import socket
 import subprocess
 import sys
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
-from whyforget.api.launch import VARIABLE, Launch
+from whyforget.api.launch import LOOPBACK, VARIABLE, Launch, require_sign_in
+from whyforget.api.team import load_team
 from whyforget.cli.options import ExamFile, Shared, exam_for, with_shared
 from whyforget.model.errors import InputError
 from whyforget.model.times import parse_as_of
@@ -26,10 +29,16 @@ def serve(
     port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="Else the first free one from 8501.")
     ] = None,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Where to listen. Beyond this machine needs --team.")
+    ] = LOOPBACK,
+    team: Annotated[
+        str | None, typer.Option(metavar="FILE", help="OIDC sign-in, and who may view and change.")
+    ] = None,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")] = False,
 ) -> None:
-    """Open the dashboard, on this machine only."""
-    _serve(shared, store, exam, port, open_browser=not no_browser)
+    """Open the dashboard, on this machine only unless a team signs in."""
+    _serve(shared, store, exam, port, open_browser=not no_browser, host=host, team=team)
 
 
 def serve_the_sample() -> None:
@@ -37,8 +46,20 @@ def serve_the_sample() -> None:
 
 
 def _serve(
-    shared: Shared, store: str | None, exam: str | None, port: int | None, *, open_browser: bool
+    shared: Shared,
+    store: str | None,
+    exam: str | None,
+    port: int | None,
+    *,
+    open_browser: bool,
+    host: str = LOOPBACK,
+    team: str | None = None,
 ) -> None:
+    require_sign_in(host, team)
+    if team is not None:
+        load_team(team)
+        _require_team_extra()
+        port = port or Launch().port  # a proxy or the provider expects one port, not the first free one
     store = store or Launch().store
     # Bad input is reported here, where it was typed, before anything starts.
     opened = shared.load_store(store)
@@ -56,7 +77,10 @@ def _serve(
         policy=shared.load_policy(),
         as_of=shared.as_of,
         scope=shared.scope,
-        port=_free_port(port),
+        workspace=getattr(shared, "workspace", None),
+        team=team,
+        host=host,
+        port=_free_port(host, port),
         open_browser=open_browser,
     )
     # -P keeps the working folder, which holds other people's files, off the import path.
@@ -67,11 +91,21 @@ def _serve(
     os.execve(sys.executable, command, environment)
 
 
-def _free_port(wanted: int | None) -> int:
+def _require_team_extra() -> None:
+    if missing := [name for name in ("authlib", "httpx") if find_spec(name) is None]:
+        mend = "Install whyforget with its team extra: pip install '.[team]' in its folder"
+        raise InputError("--team", f"sign-in needs {' and '.join(missing)}", mend)
+
+
+def _free_port(host: str, wanted: int | None) -> int:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     for port in USUAL_PORTS if wanted is None else [wanted]:
         try:
-            socket.create_server(("127.0.0.1", port)).close()
-        except OSError:
-            continue
+            socket.create_server((host, port), family=family).close()
+        except OSError as error:
+            if error.errno in (errno.EADDRINUSE, errno.EACCES):
+                continue
+            mend = "Give one of this machine's addresses, with no port, or 0.0.0.0 for all"
+            raise InputError(f"--host {host}", "this machine cannot listen there", mend) from None
         return port
     raise InputError("--port", f"port {port} is in use or not allowed", "Choose another with --port")

@@ -1,0 +1,106 @@
+"""Sign-in against a local OIDC provider. Everything listens on loopback."""
+
+import json
+import re
+from types import SimpleNamespace
+from urllib.parse import urlencode, urlsplit
+
+import pytest
+from oidc_provider_mock import User, run_server_in_thread
+from playwright.sync_api import expect
+
+import driving
+from teams import team_file
+
+SECRET = "Mira is allergic to walnuts"
+UNSERVED = "A file that was never served"
+USERS = {
+    "viewer": {"email": "vik@example.com"},
+    "changer": {"email": "Cho@Example.com", "email_verified": True},
+    "stranger": {"email": "sam@example.com"},
+    "unverified": {"email": "cho@example.com", "email_verified": False},
+}
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder, port = tmp_path_factory.mktemp("team"), driving.free_port()
+    for name, content in (("clinic", SECRET), ("unserved", UNSERVED)):
+        memory = {"id": "m1", "content": content, "created_at": "2026-03-01"}
+        (folder / f"{name}.jsonl").write_text(json.dumps(memory))
+    users = [User(sub=name, claims=claims) for name, claims in USERS.items()]
+    with run_server_in_thread(user_claims=users) as provider, pytest.MonkeyPatch.context() as patch:
+        team = team_file(
+            folder,
+            redirect_uri=f"http://127.0.0.1:{port}/oauth2callback",
+            server_metadata_url=f"http://localhost:{provider.server_port}/.well-known/openid-configuration",
+        )
+        patch.setattr(driving, "free_port", lambda: port)
+        workspace = folder / "workspace.db"
+        with driving.serving(
+            folder / "clinic.jsonl", "--team", team, environment={"WHYFORGET_WORKSPACE": str(workspace)}
+        ) as address:
+            yield SimpleNamespace(address=address, folder=folder, team=team, workspace=workspace)
+
+
+@pytest.fixture
+def tab(browser):
+    """Keeps all that the server sends over the socket, in `received`."""
+    tab = driving.Tab(browser.new_page(viewport={"width": 1280, "height": 720}))
+    tab.received = bytearray()
+    # The provider's form links to a style sheet on the web.
+    tab.page.route(lambda url: urlsplit(url).hostname not in ("127.0.0.1", "localhost"), lambda r: r.abort())
+    tab.page.on("websocket", lambda ws: ws.on("framereceived", lambda frame: tab.received.extend(frame)))
+    yield tab
+    tab.page.context.close()
+
+
+def sign_in(tab, site, user):
+    tab.open(site.address)
+    tab.page.get_by_role("button", name="Sign in").click()
+    tab.page.get_by_role("button", name=user, exact=True).click()
+    expect(tab.page.locator(".wf-answer h1").first).not_to_contain_text("Sign in", timeout=90_000)
+    return tab.settle()
+
+
+@pytest.mark.parametrize(("user", "why"), [("stranger", "not on the team"), ("unverified", "not verified")])
+def test_nothing_is_sent_before_sign_in_or_to_someone_refused(tab, site, user, why):
+    tab.open(f"{site.address}/store")
+    expect(tab.answer).to_have_text("Sign in to whyforget")
+    expect(tab.page.get_by_role("dialog")).to_have_count(0)
+    sign_in(tab, site, user).open(f"{site.address}/store")
+    expect(tab.answer).to_have_text("You do not have access")
+    expect(tab.page.get_by_role("status")).to_contain_text(why)
+    assert b"You do not have access" in tab.received
+    assert SECRET.encode() not in tab.received
+    assert b"clinic" not in tab.received
+
+
+def test_a_viewer_sees_the_store_but_no_other_path_and_signs_out(tab, site):
+    sign_in(tab, site, "viewer")
+    assert SECRET.encode() in tab.received
+    (policy := site.folder / "policy.toml").write_text("cap = 4321")
+    paths = {"store": site.folder / "unserved.jsonl", "policy": policy, "set": f"name={policy}"}
+    tab.open(f"{site.address}/?{urlencode(paths)}")
+    expect(tab.page.locator(".wf-error").filter(has_text="cannot be used")).to_have_count(3)
+    assert UNSERVED.encode() not in tab.received
+    assert "cap=4321" not in tab.page.url
+
+    tab.press("View only")
+    expect(tab.page.get_by_text("Signed in as vik@example.com")).to_be_visible()
+    tab.page.screenshot(path="/tmp/shots/team.png")
+    tab.page.get_by_role("button", name="Sign out").click()
+    tab.page.get_by_role("button", name="End session").click()
+    expect(tab.answer).to_have_text("Sign in to whyforget")
+
+
+@pytest.mark.parametrize("edit", [("Vik@", "val@"), ("[people]", "[people")])
+def test_an_edited_or_broken_list_shuts_an_open_tab(tab, site, edit):
+    sign_in(tab, site, "viewer")
+    before = site.team.read_text()
+    site.team.write_text(before.replace(*edit))
+    try:
+        tab.page.get_by_role("link", name=re.compile("^Store")).click()
+        expect(tab.answer).to_have_text("You do not have access")
+    finally:
+        site.team.write_text(before)
