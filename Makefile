@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test test-postgres lint
 
 run: .venv/.installed
 	$(BIN)/whyforget serve $(STORE)
@@ -9,6 +9,9 @@ run: .venv/.installed
 test: .venv/.installed-dev
 	$(BIN)/python tests/chromium.py
 	$(BIN)/pytest -n auto --dist loadfile
+
+test-postgres:
+	.ci/with-postgres $(MAKE) test
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
