@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from whyforget.audit.location import may_exist
 from whyforget.formats.combine import combine
 from whyforget.formats.exams import read_exam
 from whyforget.formats.inference import infer_signals
@@ -21,6 +22,9 @@ from whyforget.policy.registry import SCORERS
 from whyforget.policy.settings import Policy
 from whyforget_samples import SAMPLES
 
+if TYPE_CHECKING:
+    from whyforget.audit.workspace import Workspace
+
 _SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
 
 
@@ -35,10 +39,11 @@ def load_store(
     options: ReadOptions | None = None,
     usage: str | Path | None = None,
     progress: Progress | None = None,
+    workspace: str | Path | None = None,
 ) -> Store:
-    """Open a file, a folder or a sample. Several load as one store; `usage` is a usage log."""
+    """Open a file, folder, sample or store in the workspace. Several load as one; `usage` is a usage log."""
     options = options or ReadOptions()
-    given = read_as_given([store, *more], options, progress)
+    given = read_as_given([store, *more], options, progress, workspace)
     return with_signals(given, options, None if usage is None else Source.read(usage))
 
 
@@ -51,9 +56,31 @@ def with_signals(store: Store, options: ReadOptions, usage: Source | None) -> St
 
 
 def read_as_given(
-    names: Sequence[str | Path], options: ReadOptions, progress: Progress | None = None
+    names: Sequence[str | Path],
+    options: ReadOptions,
+    progress: Progress | None = None,
+    workspace: str | Path | None = None,
 ) -> Store:
-    return _as_one([_read_one(name, options, progress) for name in names])
+    return _as_one([_from_workspace(name, workspace) or _read_one(name, options, progress) for name in names])
+
+
+def workspace_holding(name: str | Path, workspace: str | Path | None = None) -> "Workspace | None":
+    """The workspace, if `name` (or NAME@SNAPSHOT) is one of its stores. Files win; samples do not."""
+    if Path(name).exists() or not may_exist(workspace):
+        return None
+    from whyforget.audit.workspace import Workspace  # SQLModel is slow to import
+
+    opened = Workspace(workspace)
+    return opened if str(name).partition("@")[0] in opened.names() else None
+
+
+def _from_workspace(name: str | Path, workspace: str | Path | None) -> Store | None:
+    if (opened := workspace_holding(name, workspace)) is None:
+        return None
+    store, _, number = str(name).partition("@")
+    if number and not (number.isascii() and number.isdigit()):
+        raise InputError(str(name), f"{number!r} is not a snapshot's number", f"Write it as {store}@1")
+    return opened.load(store, int(number) if number else None)
 
 
 def read_uploads(sources: Sequence[Source], options: ReadOptions, progress: Progress | None = None) -> Store:
@@ -77,7 +104,7 @@ def _read_one(name: str | Path, options: ReadOptions, progress: Progress | None)
         return replace(_read_one(sample.store, ReadOptions(), progress), name=str(name), exam=exam)
     if not name or not Path(name).exists():
         mend = f"Check the path, or name a sample: {', '.join(SAMPLES)}"
-        raise InputError(str(name), "there is no such file, folder or sample", mend)
+        raise InputError(str(name), "there is no such file, folder, sample or store in the workspace", mend)
     if Path(name).is_dir():
         return _read_folder(Path(name), options, progress)
     return read_store(Source.read(name), options, progress)

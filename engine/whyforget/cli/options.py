@@ -22,9 +22,15 @@ from whyforget.policy.plan import Plan, cut
 from whyforget.policy.ranking import rank
 from whyforget.policy.settings import Policy
 
-StoreName = Annotated[str, typer.Argument(metavar="STORE", help="A file, a folder or a sample's name.")]
+StoreName = Annotated[
+    str, typer.Argument(metavar="STORE", help="A file, folder, sample or store in the workspace.")
+]
 ExamFile = Annotated[
     str | None, typer.Option("--exam", metavar="FILE", help="The exam, unless the store brings its own.")
+]
+WorkspaceOption = Annotated[
+    str | None,
+    typer.Option("--workspace", metavar="PATH|URL", help="Else $WHYFORGET_WORKSPACE, else your data folder."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
@@ -45,6 +51,7 @@ class HowToRead:
     sheet: Annotated[str | None, _option("--sheet", "NAME", "A workbook's sheet.")] = None
     skip_bad_rows: Annotated[bool, _option("--skip-bad-rows", None, "Skip and list bad rows.")] = False
     no_infer: Annotated[bool, _option("--no-infer", None, "Infer no signal from wording.")] = False
+    workspace: WorkspaceOption = None
 
     @property
     def read_options(self) -> ReadOptions:
@@ -67,7 +74,13 @@ class HowToRead:
     def load_store(self, store: str, *more: str) -> Store:
         with progress_bar() as progress:
             files = (store, *more, *(self.more or []))
-            return load_store(*files, options=self.read_options, usage=self.usage, progress=progress)
+            return load_store(
+                *files,
+                options=self.read_options,
+                usage=self.usage,
+                progress=progress,
+                workspace=self.workspace,
+            )
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

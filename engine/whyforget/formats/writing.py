@@ -22,15 +22,19 @@ _SHEET_ROWS = 1_048_575
 _CELL_CHARACTERS = 32_767
 
 
-def records_jsonl(store: Store, scope: str | None = None) -> bytes:
-    """Native records with what the source gave: absent and inferred values are left out."""
+def record_lines(store: Store) -> pl.Series:
+    """Each native record as JSON, with what the source gave: absent and inferred values are left out."""
     records = _with_events(store)
-    if scope is not None:
-        records = records.filter(pl.col("scope") == store.one_scope(scope))
     pairs = [_pair(name) for name in RECORD if records[name].is_not_null().any()]
-    line = pl.concat_str(pl.lit("{"), pl.concat_str(pairs, separator=",", ignore_nulls=True), pl.lit("}\n"))
-    text: str = records.lazy().select(line.str.join("")).collect().item()
-    return text.encode()
+    line = pl.concat_str(pl.lit("{"), pl.concat_str(pairs, separator=",", ignore_nulls=True), pl.lit("}"))
+    return records.lazy().select(line).collect().to_series()
+
+
+def records_jsonl(store: Store, scope: str | None = None) -> bytes:
+    lines = record_lines(store)
+    if scope is not None:
+        lines = lines.filter(store.records["scope"] == store.one_scope(scope))
+    return f"{lines.str.join(chr(10)).item()}\n".encode()
 
 
 def _with_events(store: Store) -> pl.DataFrame:

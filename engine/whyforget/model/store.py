@@ -82,7 +82,13 @@ class Store:
         if scope is not None:
             memories = memories.filter(pl.col("scope") == self.one_scope(scope))
         when = self.default_as_of if as_of is None else parse_as_of(as_of)
-        events = pl.concat([self.events, event_frame(extra_events)])
+        events = self.events
+        if isinstance(when, str) and not events.is_empty():
+            # Pins, retypes and supersessions do not move `latest`, yet they belong to the latest state.
+            is_later = pl.col("at") > self._date(when)
+            events = events.filter(pl.col("scope").is_in(list(self.scopes))).sort("at", maintain_order=True)
+            events = events.with_columns(at=pl.when(is_later).then(None).otherwise("at"))
+        events = pl.concat([events, event_frame(extra_events)])
         return derive_state(
             memories.with_columns(as_of=self._date(when)), events, uses_logged=self.uses_logged
         )

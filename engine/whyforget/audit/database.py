@@ -1,0 +1,148 @@
+"""Connections and transactions. Every write is one transaction, and writers take turns."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.engine import URL, Connection
+
+from whyforget.audit.location import workspace_location
+from whyforget.audit.tables import REVISION, VERSION_TABLE, Row
+from whyforget.model.errors import InputError
+
+WAIT_SECONDS = 300
+_WRITER_LOCK = 0x77687966  # any number that every writer agrees on
+_MIGRATIONS = Path(__file__).parent / "migrations"
+
+
+def _url(location: str) -> URL:
+    if "://" not in location:
+        return URL.create("sqlite", database=str(Path(location).expanduser()))
+    mend = "Give a SQLite file's path, or a URL such as postgresql://user@host/database"
+    try:
+        url = sa.make_url(location)
+    except (sa.exc.ArgumentError, ValueError):
+        raise InputError("--workspace", "this is not a database URL", mend) from None
+    if url.drivername in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() != "postgresql" and not (url.get_backend_name() == "sqlite" and url.database):
+        raise InputError("--workspace", f"a workspace cannot be kept in {url.drivername} like this", mend)
+    return url
+
+
+class Database:
+    def __init__(self, location: str | Path | None) -> None:
+        url = _url(workspace_location(location))
+        self.file = Path(str(url.database)) if url.get_backend_name() == "sqlite" else None
+        self.place = str(self.file or url.render_as_string(hide_password=True))
+        waiting = {"timeout": WAIT_SECONDS} if self.file else {"connect_timeout": 15}
+        try:
+            # The drivers' own transactions are off: SQLite's would leave schema changes and reads outside.
+            self._engine = sa.create_engine(
+                url,
+                poolclass=sa.NullPool,
+                connect_args=waiting,
+                isolation_level="AUTOCOMMIT",
+                hide_parameters=True,
+            )
+        except (ImportError, sa.exc.NoSuchModuleError):
+            mend = 'Install it with pip install ".[postgres]" in the whyforget checkout'
+            raise InputError(self.place, "the PostgreSQL driver is missing", mend) from None
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection | None]:
+        """A consistent view, or None where there is no workspace yet. It creates nothing."""
+        if self.file and not self.file.exists():
+            yield None
+            return
+        begin = "BEGIN" if self.file else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+        with self._transaction(begin) as connection:
+            revision = self._revision(connection)
+            if revision in (None, REVISION):
+                yield connection if revision else None
+                return
+        with self.writing() as connection:  # an older workspace is migrated first
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        if self.file:
+            self._create_file(self.file)
+            begin = ["PRAGMA secure_delete = ON", "PRAGMA foreign_keys = ON", "BEGIN IMMEDIATE"]
+        else:
+            begin = ["BEGIN ISOLATION LEVEL READ COMMITTED", f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})"]
+        with self._transaction(*begin) as connection:
+            if self._revision(connection) != REVISION:
+                _migrate(connection)
+            yield connection
+
+    def purge(self) -> None:
+        """Rewrite the storage, so that deleted rows are in no free page or write-ahead log."""
+        with self._connection() as connection:
+            if not self.file:
+                connection.exec_driver_sql(f"VACUUM FULL {', '.join(Row.metadata.tables)}")
+                return
+            connection.exec_driver_sql("VACUUM")
+            busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+        if busy:
+            problem = "the memory is erased, but another program keeps the write-ahead log from being emptied"
+            raise InputError(self.place, problem, "Close that program, and run the same erase again")
+
+    def _create_file(self, file: Path) -> None:
+        try:
+            if not file.exists():
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.touch(mode=0o600)
+        except OSError as error:
+            raise InputError(
+                self.place, f"it cannot be made ({error.strerror})", "Choose another --workspace"
+            ) from None
+
+    @contextmanager
+    def _connection(self) -> Iterator[Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except sa.exc.DBAPIError as error:
+            problem = f"the workspace cannot be used ({str(error.orig).strip().splitlines()[0]})"
+            raise InputError(self.place, problem, "Nothing was changed. Check --workspace") from error
+
+    @contextmanager
+    def _transaction(self, *begin: str) -> Iterator[Connection]:
+        # On any error the connection closes uncommitted, which rolls everything back.
+        with self._connection() as connection:
+            for statement in begin:
+                connection.exec_driver_sql(statement)
+            yield connection
+            connection.exec_driver_sql("COMMIT")
+
+    def _revision(self, connection: Connection) -> str | None:
+        tables = set(sa.inspect(connection).get_table_names())
+        if VERSION_TABLE not in tables:
+            if tables if self.file else tables & set(Row.metadata.tables):
+                problem = "this database holds other tables and is not a workspace, so it was left untouched"
+                raise InputError(self.place, problem, "Choose another --workspace")
+            return None
+        revision = str(connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar())
+        if not any(path.name.startswith(f"v{revision}_") for path in (_MIGRATIONS / "versions").iterdir()):
+            problem = f"a newer whyforget wrote this workspace (version {revision}), so it was left untouched"
+            raise InputError(self.place, problem, "Upgrade whyforget")
+        return revision
+
+
+def _migrate(connection: Connection) -> None:
+    from alembic import command, config
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    command.upgrade(settings, "head")
+
+
+def insert_rows(connection: Connection, table: sa.Table, rows: Sequence[tuple[Any, ...]]) -> None:
+    """Bulk rows, in the table's column order. Core compiles the statement once; the driver does the rest."""
+    if rows:
+        marks: sa.ColumnElement[Any] = sa.literal_column("?" if connection.dialect.name == "sqlite" else "%s")
+        statement = str(table.insert().values(dict.fromkeys(table.c.keys(), marks)).inline())
+        connection.exec_driver_sql(statement, list(rows))

@@ -1,0 +1,175 @@
+"""Applying a policy: recording each change of status with all that decided it, and replaying one."""
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any
+
+import polars as pl
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from whyforget.audit import history, ledger, snapshots
+from whyforget.audit.ledger import Entry
+from whyforget.audit.tables import LEDGER, MEMORY_KEYS, STORES, StoreRow, stamp
+from whyforget.formats.inference import infer_signals
+from whyforget.formats.source import Source
+from whyforget.model.errors import InputError
+from whyforget.model.store import Store
+from whyforget.model.text import count
+from whyforget.model.times import day, iso, parse_as_of
+from whyforget.policy.files import policy_toml, read_policy
+from whyforget.policy.plan import LIVE_STATUSES, Plan, cut
+from whyforget.policy.ranking import rank
+from whyforget.policy.scorer import TERM
+from whyforget.policy.settings import Policy
+
+
+@dataclass(frozen=True)
+class Applied:
+    seq: int | None
+    """The pass's own entry; None if there was nothing new to record."""
+    as_of: datetime | None
+    changes: dict[str, int]
+    """How many memories took each status."""
+
+
+@dataclass(frozen=True)
+class Replay:
+    same: bool
+    message: str
+
+
+def policy_facts(connection: Connection, store: StoreRow, policy: Policy) -> dict[str, Any]:
+    version = snapshots.save_document(connection, store, "policy", policy_toml(policy))
+    return {"policy": policy.name, "policy_version": version, "cap": policy.cap, "unit": policy.unit}
+
+
+def saved_policy(connection: Connection, store: StoreRow, version: int | None = None) -> Policy | None:
+    body = snapshots.document(connection, store, "policy", version)
+    return None if body is None else read_policy(Source(f"{store.name}'s policy", body.encode()))
+
+
+def _plan(store: Store, policy: Policy, as_of: str, infer: bool, scope: str | None = None) -> Plan:
+    return cut(rank(infer_signals(store) if infer else store, policy, as_of=as_of, scope=scope))
+
+
+def apply(
+    connection: Connection,
+    row: StoreRow,
+    policy: Policy,
+    *,
+    actor: str,
+    as_of: str | date | None,
+    scope: str | None,
+    infer: bool,
+    reason: str,
+) -> Applied:
+    store = snapshots.load(connection, row)
+    when = store.default_as_of if as_of is None else parse_as_of(as_of)
+    asked = when if isinstance(when, str) else stamp(when)
+    plan = _plan(store, policy, asked, infer, scope)
+    # The whole store's date, so that passes over single scopes can be compared.
+    effective = store.latest if isinstance(when, str) else when
+    passes = sa.select(LEDGER.c.facts).where(LEDGER.c.store_key == row.key, LEDGER.c.kind == "apply")
+    previous = json.loads(connection.scalar(passes.order_by(LEDGER.c.seq.desc()).limit(1)) or "{}")
+    if effective and (last := previous.get("effective_at")) and stamp(effective) < last:
+        problem = f"the as-of date, {day(effective)}, is earlier than the last pass's"
+        mend = f"Use --as-of {iso(datetime.fromisoformat(last))} or later; `plan` can look at any date"
+        raise InputError(row.name, problem, mend)
+    setting = policy_facts(connection, row, policy)
+    facts = setting | {
+        "effective_at": effective and stamp(effective),
+        "as_of": asked,
+        "snapshot": snapshots.snapshot_rows(connection, row)[-1].number,
+        "infer": infer,
+    }
+    known = plan.memories.join(
+        history.statuses(connection, row), ["scope", "id"], "left", maintain_order="left"
+    )
+    # A memory that its source retired before any pass saw it is no decision of ours.
+    changed = known.filter(
+        pl.col("status").ne_missing(pl.col("was")),
+        pl.col("status").is_in(LIVE_STATUSES) | pl.col("was").is_not_null(),
+    )
+    if changed.is_empty() and facts == previous:
+        return Applied(None, effective, {})
+    seq = ledger.last(connection)[0] + 1
+    entries = [
+        Entry("apply", None, facts, {"reason": reason}),
+        *_decisions(plan, changed, setting | {"pass": seq}),
+    ]
+    ledger.append(connection, row, actor, entries)
+    return Applied(seq, effective, dict(changed["status"].value_counts().sort("status").iter_rows()))
+
+
+def _decisions(plan: Plan, memories: pl.DataFrame, setting: dict[str, Any]) -> Iterator[Entry]:
+    for memory in memories.iter_rows(named=True):
+        wordings = plan.ranking.scorer.word(memory, plan.ranking.policy)
+        given = [
+            signal
+            for signal, wording in wordings.items()
+            if TERM + signal in memory and wording.origin != "absent"
+        ]
+        signals = [signal for signal in wordings if signal in given or memory.get(TERM + signal)]
+        facts = setting | {
+            name: memory.get(name) for name in ("status", "was", "rank", "salience", "strength")
+        }
+        facts["effective_at"] = memory["as_of"] and stamp(memory["as_of"])
+        facts["terms"] = [{"signal": signal, "value": memory[TERM + signal]} for signal in signals]
+        labels = [
+            "; ".join(filter(None, (wordings[signal].label, wordings[signal].evidence))) for signal in signals
+        ]
+        kind = memory["status"] if memory["status"] in LIVE_STATUSES else "retired"
+        yield Entry(kind, (memory["scope"], memory["id"]), facts, {"labels": labels})
+
+
+def replay(connection: Connection | None, seq: int, place: str) -> Replay:
+    """Run a pass again from what was recorded, for one of its decisions or for all."""
+    entry = connection and connection.execute(sa.select(LEDGER).where(LEDGER.c.seq == seq)).first()
+    if connection is None or not entry or entry.kind not in ("apply", *history.DECISIONS):
+        raise InputError(place, f"entry {seq} is not a pass or a decision", "Find one with `log`")
+    first = json.loads(entry.facts).get("pass", seq)
+    facts = json.loads(connection.scalar(sa.select(LEDGER.c.facts).where(LEDGER.c.seq == first)) or "{}")
+    row = StoreRow(
+        **connection.execute(sa.select(STORES).where(STORES.c.key == entry.store_key)).mappings().one()
+    )
+    if not facts or (policy := saved_policy(connection, row, facts["policy_version"])) is None:
+        return Replay(False, f"The pass or the policy behind entry {seq:,} is missing. Run `verify`.")
+    plan = _plan(
+        snapshots.load(connection, row, facts["snapshot"], first), policy, facts["as_of"], facts["infer"]
+    )
+    again = {made.memory: made.facts for made in _decisions(plan, plan.memories, {})}
+    later = connection.execute(
+        sa.select(LEDGER.c.seq, LEDGER.c.kind, LEDGER.c.facts, MEMORY_KEYS.c.scope, MEMORY_KEYS.c.memory_id)
+        .join(MEMORY_KEYS, MEMORY_KEYS.c.key == LEDGER.c.memory_key)
+        .where(LEDGER.c.seq > first)
+        .order_by(LEDGER.c.seq)
+    ).all()
+    chosen = [
+        made for made in later if seq in (first, made.seq) and json.loads(made.facts).get("pass") == first
+    ]
+    for made in chosen:
+        if not _agree(json.loads(made.facts), again.get((made.scope, made.memory_id))):
+            erased = any(other.kind == "erase" for other in later)
+            why = (
+                "A memory has been erased since, which changes ranks."
+                if erased
+                else "Its inputs have changed."
+            )
+            return Replay(False, f"Entry {made.seq:,} does not replay to the recorded result. {why}")
+    return Replay(True, f"Replayed {count(len(chosen), 'decision')} to the recorded status, rank and terms.")
+
+
+def _agree(recorded: dict[str, Any], again: dict[str, Any] | None) -> bool:
+    def figures(facts: dict[str, Any]) -> list[float]:
+        return [facts["strength"], facts["salience"], *(term["value"] for term in facts["terms"])]
+
+    if again is None or any(recorded[name] != again[name] for name in ("status", "rank")):
+        return False
+    old, new = figures(recorded), figures(again)
+    return len(old) == len(new) and all(
+        math.isclose(*pair, abs_tol=1e-9) for pair in zip(old, new, strict=True)
+    )

@@ -1,0 +1,187 @@
+"""The hash chain: adding entries to it, and proving that it is whole."""
+
+import hashlib
+import hmac
+import json
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from whyforget.audit.database import insert_rows
+from whyforget.audit.tables import DETAILS, LEDGER, MEMORY_KEYS, STORES, StoreRow, stamp
+from whyforget.formats.rows import dump_json
+from whyforget.model.errors import InputError
+from whyforget.model.text import count
+
+VERSION = 1
+GENESIS = "0" * 64
+Identity = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: str
+    memory: Identity | None = None
+    facts: dict[str, Any] = field(default_factory=dict)
+    """Chained for ever, so never a memory's text."""
+    words: dict[str, Any] = field(default_factory=dict)
+    """Committed to, and erasable."""
+
+
+def _canonical(values: Sequence[Any]) -> bytes:
+    return json.dumps(list(values), separators=(",", ":"), ensure_ascii=True, default=repr).encode()
+
+
+def entry_hash(columns: Sequence[Any]) -> str:
+    """Version 1: SHA-256 of the compact ASCII JSON list of a row's other columns, in table order."""
+    return hashlib.sha256(_canonical(columns)).hexdigest()
+
+
+def commitment(salt: str, words: str) -> str:
+    return hashlib.sha256(_canonical([salt, words])).hexdigest()
+
+
+def memory_key(secret: str, memory: Identity) -> str:
+    return hmac.digest(secret.encode(), _canonical(memory), "sha256").hex()[:32]
+
+
+def last(connection: Connection) -> tuple[int, str]:
+    """The newest entry's number and hash."""
+    row = connection.execute(
+        sa.select(LEDGER.c.seq, LEDGER.c.hash).order_by(LEDGER.c.seq.desc()).limit(1)
+    ).first()
+    return (row.seq, row.hash) if row else (0, GENESIS)
+
+
+def append(connection: Connection, store: StoreRow, actor: str, entries: Iterable[Entry]) -> int:
+    """Within a write. Gives the first new entry's number."""
+    if not actor.strip():
+        raise InputError("--actor", "the ledger needs to know who is acting", "Give a name")
+    before, previous = last(connection)
+    now = stamp(datetime.now(UTC))
+    chained, details, identities = [], [], {}
+    for seq, entry in enumerate(entries, start=before + 1):
+        key = committed = None
+        if entry.memory is not None:
+            key = memory_key(store.secret, entry.memory)
+            identities[key] = entry.memory
+        if words := {name: value for name, value in entry.words.items() if value}:
+            details.append((seq, secrets.token_hex(16), dump_json(words)))
+            committed = commitment(*details[-1][1:])
+        columns = (
+            seq,
+            VERSION,
+            now,
+            actor,
+            entry.kind,
+            store.key,
+            key,
+            dump_json(entry.facts),
+            committed,
+            previous,
+        )
+        previous = entry_hash(columns)
+        chained.append((*columns, previous))
+    insert_rows(connection, LEDGER, chained)
+    insert_rows(connection, DETAILS, details)
+    name_memories(connection, store, identities)
+    return before + 1
+
+
+def name_memories(connection: Connection, store: StoreRow, identities: dict[str, Identity]) -> None:
+    among = (
+        MEMORY_KEYS.c.key.in_(identities) if len(identities) < 100 else MEMORY_KEYS.c.store_key == store.key
+    )
+    known = set(connection.scalars(sa.select(MEMORY_KEYS.c.key).where(among)))
+    insert_rows(
+        connection,
+        MEMORY_KEYS,
+        [(key, store.key, *who) for key, who in identities.items() if key not in known],
+    )
+
+
+@dataclass(frozen=True)
+class Verification:
+    ok: bool
+    entries: int
+    head: str | None
+    first_bad: int | None
+    message: str
+
+
+def verify(connection: Connection | None, head: str | None) -> Verification:
+    """`head` is a hash kept elsewhere, which must be in the chain: entries made since then are fine."""
+    wanted = None if head is None else head.strip().lower()
+    if wanted is not None and (len(wanted) != len(GENESIS) or wanted.strip("0123456789abcdef")):
+        raise InputError("--head", "this is not a head hash", "Copy all 64 characters from the report")
+    entries, newest = 0, None
+    if connection is not None:
+        entries = connection.scalar(sa.select(sa.func.count()).select_from(LEDGER)) or 0
+        newest = last(connection)[1] if entries else None
+        if fault := next(_faults(connection), None):
+            return Verification(False, entries, newest, fault[0], f"Broken: entry {fault[0]:,} {fault[1]}.")
+    if wanted is None:
+        note = "Only a head hash kept elsewhere can show that it was not cut off or rewritten."
+        return Verification(
+            True, entries, newest, None, f"The chain of {count(entries, 'entry')} is whole. {note}"
+        )
+    found = connection and connection.scalar(sa.select(LEDGER.c.seq).where(LEDGER.c.hash == wanted))
+    if not found:
+        message = "Broken: no entry has that head hash, so the chain was cut off or rewritten since."
+        return Verification(False, entries, newest, None, message)
+    message = f"The chain of {count(entries, 'entry')} is whole, and entry {found:,} has that head hash."
+    return Verification(True, entries, newest, None, message)
+
+
+def _faults(connection: Connection) -> Iterator[tuple[int, str]]:
+    erased = _erased_details(connection)
+    rows = connection.execute(
+        sa.select(
+            LEDGER,
+            DETAILS.c.salt,
+            DETAILS.c.words,
+            MEMORY_KEYS.c.scope,
+            MEMORY_KEYS.c.memory_id,
+            STORES.c.secret,
+        )
+        .outerjoin(DETAILS, DETAILS.c.seq == LEDGER.c.seq)
+        .outerjoin(MEMORY_KEYS, MEMORY_KEYS.c.key == LEDGER.c.memory_key)
+        .outerjoin(STORES, STORES.c.key == LEDGER.c.store_key)
+        .order_by(LEDGER.c.seq)
+    ).all()
+    previous = GENESIS
+    for expected, row in enumerate(rows, start=1):
+        if row.seq != expected:
+            yield expected, "is missing"
+        if row.hash != entry_hash(row[: len(LEDGER.c) - 1]):
+            yield row.seq, "was altered"
+        if row.previous != previous:
+            yield max(1, row.seq - 1), f"was rewritten, or entry {row.seq:,} was: they no longer link"
+        if row.words is None:
+            if row.commitment is not None and row.seq not in erased:
+                yield row.seq, "has lost its reason or labels, and no erasure accounts for that"
+        elif commitment(row.salt, row.words) != row.commitment:
+            yield row.seq, "has an altered reason or label"
+        if row.secret is None:
+            yield row.seq, "names a store that is missing"
+        if row.memory_key and row.memory_key != memory_key(str(row.secret), (row.scope, row.memory_id)):
+            yield row.seq, "no longer names the same memory"
+        previous = row.hash
+    orphan = connection.scalar(sa.select(sa.func.min(DETAILS.c.seq)).where(DETAILS.c.seq > len(rows)))
+    if orphan is not None:
+        yield len(rows) + 1, "is missing"
+
+
+def _erased_details(connection: Connection) -> set[int]:
+    erased: set[int] = set()
+    for facts in connection.scalars(sa.select(LEDGER.c.facts).where(LEDGER.c.kind == "erase")):
+        try:
+            erased.update(json.loads(facts)["details"])
+        except (ValueError, KeyError, TypeError):
+            continue  # that entry was altered, which its own hash shows
+    return erased

@@ -1,0 +1,207 @@
+"""Stores in the workspace: their dated snapshots, policies and exams."""
+
+import hashlib
+import json
+import re
+import secrets
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+import polars as pl
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from whyforget.audit import history, ledger
+from whyforget.audit.database import insert_rows
+from whyforget.audit.tables import (
+    DOCUMENTS,
+    RECORDS,
+    SNAPSHOTS,
+    STORES,
+    TOMBSTONES,
+    USAGE,
+    StoreRow,
+    TombstoneRow,
+    stamp,
+)
+from whyforget.audit.tombstones import Eraser
+from whyforget.formats.exams import read_exam
+from whyforget.formats.options import ReadOptions
+from whyforget.formats.registry import read_store
+from whyforget.formats.rows import dump_json
+from whyforget.formats.source import Source
+from whyforget.formats.writing import record_lines
+from whyforget.model.errors import InputError, Notice, choose_from
+from whyforget.model.events import Event, event_frame
+from whyforget.model.store import Store
+from whyforget.model.times import parse_as_of
+
+# These quote rows or name files, which erasure could not recognise.
+_NOT_KEPT = ("skipped-row", "passed-over", "skipped-uses", "unmatched-uses", "title-rows")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    number: int
+    taken_at: datetime
+    imported_at: datetime
+    format: str
+    memories: int
+
+
+def store_names(connection: Connection | None) -> list[str]:
+    return [] if connection is None else sorted(connection.scalars(sa.select(STORES.c.name)))
+
+
+def find_store(connection: Connection | None, name: str, place: str) -> StoreRow:
+    row = connection and connection.execute(sa.select(STORES).where(STORES.c.name == name)).mappings().first()
+    if not row:
+        names = store_names(connection)
+        mend = choose_from(name, names) if names else f"Add one with: whyforget import FILE --name {name}"
+        raise InputError(place, f"the workspace has no store {name!r}", mend)
+    return StoreRow(**row)
+
+
+def check_name(name: str) -> None:
+    if not re.fullmatch(r"\w[\w .-]{0,79}", name) or name != name.strip():
+        raise InputError(
+            "--name", f"{name!r} cannot name a store", "Use letters, digits, spaces, dots and dashes"
+        )
+
+
+def ensure_store(connection: Connection, name: str) -> StoreRow:
+    if name not in store_names(connection):
+        connection.execute(
+            STORES.insert().values(key=secrets.token_hex(8), name=name, secret=secrets.token_hex(32))
+        )
+    return find_store(connection, name, name)
+
+
+def snapshot_rows(connection: Connection, store: StoreRow) -> list[sa.Row[Any]]:
+    """Oldest first, by when they were taken."""
+    query = sa.select(SNAPSHOTS).where(SNAPSHOTS.c.store_key == store.key)
+    return list(connection.execute(query.order_by(SNAPSHOTS.c.taken_at, SNAPSHOTS.c.number)))
+
+
+def describe(connection: Connection, row: sa.Row[Any]) -> Snapshot:
+    size = connection.scalar(sa.select(sa.func.count()).where(RECORDS.c.snapshot_id == row.id)) or 0
+    taken_at, imported_at = map(datetime.fromisoformat, (row.taken_at, row.imported_at))
+    return Snapshot(row.number, taken_at, imported_at, row.format, size)
+
+
+def eraser_of(connection: Connection) -> Eraser:
+    return Eraser([TombstoneRow(**row) for row in connection.execute(sa.select(TOMBSTONES)).mappings()])
+
+
+def add_snapshot(
+    connection: Connection, row: StoreRow, store: Store, id: int, taken_at: datetime | None
+) -> tuple[int, int]:
+    """Gives its number, and how many erased memories were kept out of it."""
+    now = datetime.now(UTC)
+    number = len(snapshot_rows(connection, row)) + 1
+    notices = [vars(notice) for notice in store.notices if notice.kind not in _NOT_KEPT]
+    connection.execute(
+        SNAPSHOTS.insert().values(
+            id=id,
+            store_key=row.key,
+            number=number,
+            taken_at=stamp(taken_at or now),
+            imported_at=stamp(now),
+            format=store.format,
+            default_as_of=str(store.default_as_of),
+            uses_logged=store.uses_logged,
+            notices=dump_json(notices),
+        )
+    )
+    is_use = pl.col("kind") == "use"
+    lines = record_lines(replace(store, events=store.events.filter(~is_use), uses_logged=False))
+    place = {"snapshot": pl.lit(id), "number": pl.int_range(pl.len())}
+    records = store.records.select(**place, scope="scope", id="id", line=lines).rows()
+    if (eraser := eraser_of(connection)).tombstones:
+        cleaned = ((*record[:4], eraser.clean(row.key, *record[2:])) for record in records)
+        records = [record for record in cleaned if record[4] is not None]
+    insert_rows(connection, RECORDS, records)
+    at = pl.col("at").dt.strftime("%Y-%m-%dT%H:%M:%S%.6fZ")
+    insert_rows(
+        connection, USAGE, store.events.filter(is_use).select(**place, scope="scope", id="id", at=at).rows()
+    )
+    return number, len(store) - len(records)
+
+
+def load(
+    connection: Connection, store: StoreRow, number: int | None = None, before: int | None = None
+) -> Store:
+    """A snapshot with the ledger's actions, optionally only those before an entry."""
+    snapshots = snapshot_rows(connection, store)
+    chosen = [row for row in snapshots if number in (None, row.number)]
+    if not chosen:
+        raise InputError(store.name, f"there is no snapshot {number}", f"Use 1 to {len(snapshots)}")
+    snapshot = chosen[-1]
+    lines = sa.select(RECORDS.c.record).where(RECORDS.c.snapshot_id == snapshot.id).order_by(RECORDS.c.number)
+    text = "\n".join(connection.scalars(lines))
+    if not text:
+        raise InputError(store.name, "every memory of this snapshot was erased", "Import a newer export")
+    logged = connection.execute(
+        sa.select(USAGE).where(USAGE.c.snapshot_id == snapshot.id).order_by(USAGE.c.number)
+    )
+    uses = event_frame(
+        Event(use.scope, use.memory_id, "use", use.at and datetime.fromisoformat(use.at)) for use in logged
+    )
+    read = read_store(Source(store.name, text.encode()), ReadOptions(format="jsonl"))
+    actions = history.events(connection, store, before)
+    exam = document(connection, store, "exam")
+    made_from = f"{read.fingerprint}{snapshot.id}{uses.write_json()}{actions.write_json()}"
+    return replace(
+        read,
+        format=snapshot.format,
+        fingerprint=hashlib.sha256(made_from.encode()).hexdigest(),
+        events=pl.concat([uses, actions]),
+        uses_logged=snapshot.uses_logged,
+        default_as_of=parse_as_of(snapshot.default_as_of),
+        exam=read_exam(Source(f"{store.name}'s exam", exam.encode())) if exam else None,
+        notices=tuple(Notice(**notice) for notice in json.loads(snapshot.notices)),
+    )
+
+
+def _documents(store: StoreRow, kind: str) -> sa.Select[Any]:
+    query = sa.select(DOCUMENTS.c.version, DOCUMENTS.c.body).order_by(DOCUMENTS.c.version.desc()).limit(1)
+    return query.where(DOCUMENTS.c.store_key == store.key, DOCUMENTS.c.kind == kind)
+
+
+def document(connection: Connection, store: StoreRow, kind: str, version: int | None = None) -> str | None:
+    query = _documents(store, kind)
+    row = connection.execute(
+        query if version is None else query.where(DOCUMENTS.c.version == version)
+    ).first()
+    return None if row is None else str(row.body)
+
+
+def save_document(connection: Connection, store: StoreRow, kind: str, body: str) -> int:
+    """Gives its version, which is the last one's if nothing has changed."""
+    version, saved = connection.execute(_documents(store, kind)).first() or (0, None)
+    if saved != body:
+        version += 1
+        connection.execute(
+            DOCUMENTS.insert().values(store_key=store.key, kind=kind, version=version, body=body)
+        )
+    return int(version)
+
+
+def identify(
+    connection: Connection, store: StoreRow, id: str, scope: str | None, *, ever: bool = False
+) -> ledger.Identity:
+    """The scope and id of a memory in the newest snapshot or, with `ever`, in any."""
+    snapshots = [row.id for row in snapshot_rows(connection, store)][0 if ever else -1 :]
+    query = sa.select(RECORDS.c.scope).where(RECORDS.c.snapshot_id.in_(snapshots), RECORDS.c.memory_id == id)
+    scopes = sorted(found for found in connection.scalars(query.distinct()) if scope in (None, found))
+    if not scopes:
+        where = "" if scope is None else f" in scope {scope!r}"
+        raise InputError(store.name, f"there is no memory {id!r}{where}", "See `plan` for the ids")
+    if len(scopes) > 1:
+        raise InputError(
+            store.name,
+            f"{len(scopes):,} scopes have a memory {id!r}",
+            f"Add --scope. {choose_from('', scopes)}",
+        )
+    return scopes[0], id

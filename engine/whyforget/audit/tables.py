@@ -1,0 +1,128 @@
+"""The workspace's tables. Times are ISO 8601 text in UTC, which sorts and hashes alike everywhere.
+
+`ledger` holds only opaque keys, figures and salted commitments. Whatever could quote a memory is
+in other tables, whose rows can be erased.
+"""
+
+from datetime import datetime
+
+from sqlalchemy import MetaData, Table, Text
+from sqlmodel import Field, SQLModel
+
+from whyforget.model.times import to_utc
+
+VERSION_TABLE = "whyforget_version"
+REVISION = "0001"
+
+
+def stamp(moment: datetime) -> str:
+    return to_utc(moment).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+class Row(SQLModel):
+    # Apart from SQLModel's shared metadata, which belongs to the program that imports us.
+    metadata = MetaData()
+
+
+class StoreRow(Row, table=True):
+    __tablename__ = "stores"
+    key: str = Field(primary_key=True)
+    name: str = Field(unique=True)
+    secret: str
+    """Keys this store's memory keys."""
+
+
+class SnapshotRow(Row, table=True):
+    __tablename__ = "snapshots"
+    id: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    """The ledger entry of its import."""
+    store_key: str = Field(foreign_key="stores.key")
+    number: int
+    taken_at: str
+    imported_at: str
+    format: str
+    default_as_of: str
+    uses_logged: bool
+    notices: str = Field(sa_type=Text)
+
+
+class RecordRow(Row, table=True):
+    __tablename__ = "records"
+    snapshot_id: int = Field(primary_key=True, foreign_key="snapshots.id")
+    number: int = Field(primary_key=True)
+    scope: str
+    memory_id: str
+    record: str = Field(sa_type=Text)
+    """The native record, as JSON."""
+
+
+class UsageRow(Row, table=True):
+    __tablename__ = "usage"
+    snapshot_id: int = Field(primary_key=True, foreign_key="snapshots.id")
+    number: int = Field(primary_key=True)
+    scope: str
+    memory_id: str
+    at: str | None
+
+
+class DocumentRow(Row, table=True):
+    """A policy or an exam, as TOML."""
+
+    __tablename__ = "documents"
+    store_key: str = Field(primary_key=True, foreign_key="stores.key")
+    kind: str = Field(primary_key=True)
+    version: int = Field(primary_key=True)
+    body: str = Field(sa_type=Text)
+
+
+class LedgerRow(Row, table=True):
+    __tablename__ = "ledger"
+    seq: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    version: int
+    at: str
+    actor: str
+    kind: str
+    store_key: str = Field(index=True)
+    memory_key: str | None = Field(index=True)
+    facts: str = Field(sa_type=Text)
+    commitment: str | None
+    previous: str
+    hash: str
+
+
+class DetailRow(Row, table=True):
+    """An entry's words: its reason, and the labels of its terms."""
+
+    __tablename__ = "ledger_details"
+    seq: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    salt: str
+    words: str = Field(sa_type=Text)
+
+
+class MemoryKeyRow(Row, table=True):
+    __tablename__ = "memory_keys"
+    key: str = Field(primary_key=True)
+    store_key: str = Field(foreign_key="stores.key")
+    scope: str
+    memory_id: str
+
+
+class TombstoneRow(Row, table=True):
+    """Recognises one erased wording, without holding it."""
+
+    __tablename__ = "tombstones"
+    digest: str = Field(primary_key=True)
+    salt: str
+    length: int
+    store_key: str
+    scope: str
+    memory_id: str
+
+
+def _table(name: str) -> Table:
+    return Row.metadata.tables[name]
+
+
+STORES, SNAPSHOTS, RECORDS, USAGE = map(_table, ("stores", "snapshots", "records", "usage"))
+DOCUMENTS, LEDGER, DETAILS = map(_table, ("documents", "ledger", "ledger_details"))
+MEMORY_KEYS, TOMBSTONES = map(_table, ("memory_keys", "tombstones"))

@@ -1,0 +1,224 @@
+"""The workspace: stores as dated snapshots, their policies and exams, and the ledger."""
+
+import json
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+import polars as pl
+import sqlalchemy as sa
+import tomli_w
+from sqlalchemy.engine import Connection
+
+from whyforget.audit import decisions, history, ledger, snapshots
+from whyforget.audit.database import Database
+from whyforget.audit.decisions import Applied, Replay
+from whyforget.audit.erasure import Effects, Erasure, already_erased, without_erased
+from whyforget.audit.ledger import Entry, Verification
+from whyforget.audit.snapshots import Snapshot
+from whyforget.audit.tables import LEDGER, MEMORY_KEYS, StoreRow, stamp
+from whyforget.formats.exams import exam_toml
+from whyforget.model.errors import InputError, choose_from
+from whyforget.model.store import Store
+from whyforget.policy.settings import Policy
+
+
+@dataclass(frozen=True)
+class Imported:
+    seq: int
+    snapshot: int
+    memories: int
+    left_out: int
+    """Erased memories, which no import brings back."""
+
+
+class Workspace:
+    """A SQLite file or a PostgreSQL database. Reading creates nothing; each write is one transaction."""
+
+    def __init__(self, location: str | Path | None = None) -> None:
+        self._database = Database(location)
+        self.place = self._database.place
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[tuple[Connection, StoreRow]]:
+        with self._database.reading() as connection:
+            store = snapshots.find_store(connection, name, self.place)
+            assert connection is not None
+            yield connection, store
+
+    @contextmanager
+    def _writing(self, name: str) -> Iterator[tuple[Connection, StoreRow]]:
+        with self._reading(name):
+            pass  # a mistyped name or path must not leave an empty workspace behind
+        with self._database.writing() as connection:
+            yield connection, snapshots.find_store(connection, name, self.place)
+
+    def names(self) -> list[str]:
+        with self._database.reading() as connection:
+            return snapshots.store_names(connection)
+
+    def snapshots(self, name: str) -> list[Snapshot]:
+        """Oldest first, by when they were taken."""
+        with self._reading(name) as (connection, store):
+            return [snapshots.describe(connection, row) for row in snapshots.snapshot_rows(connection, store)]
+
+    def load(self, name: str, snapshot: int | None = None) -> Store:
+        """The newest snapshot, or a numbered one, with the ledger's actions. Nothing is inferred."""
+        with self._reading(name) as (connection, store):
+            return snapshots.load(connection, store, snapshot)
+
+    def saved_policy(self, name: str) -> Policy | None:
+        """The policy last applied or signed off."""
+        with self._reading(name) as (connection, store):
+            return decisions.saved_policy(connection, store)
+
+    def log(self, name: str, *, scope: str | None = None, id: str | None = None) -> pl.DataFrame:
+        """A store's entries, oldest first."""
+        with self._reading(name) as (connection, store):
+            return history.log(connection, store, scope, id)
+
+    def head(self) -> str | None:
+        """The newest entry's hash. Keep it elsewhere, and give it to `verify` later."""
+        with self._database.reading() as connection:
+            seq, head = ledger.last(connection) if connection else (0, "")
+        return head if seq else None
+
+    def erasures(self) -> int:
+        """How many there have been. A cache must be dropped when this grows."""
+        with self._database.reading() as connection:
+            query = sa.select(sa.func.count()).where(LEDGER.c.kind == "erase")
+            return (connection and connection.scalar(query)) or 0
+
+    def verify(self, head: str | None = None) -> Verification:
+        with self._database.reading() as connection:
+            if connection is None and head is None:
+                raise InputError(self.place, "there is no workspace here to verify", "Check --workspace")
+            return ledger.verify(connection, head)
+
+    def replay(self, seq: int) -> Replay:
+        with self._database.reading() as connection:
+            return decisions.replay(connection, seq, self.place)
+
+    def import_store(
+        self, store: Store, name: str, *, actor: str, taken_at: datetime | None = None
+    ) -> Imported:
+        """Add a snapshot, and save the store's exam if it has one."""
+        snapshots.check_name(name)
+        with self._database.writing() as connection:
+            row = snapshots.ensure_store(connection, name)
+            seq = ledger.last(connection)[0] + 1
+            number, left_out = snapshots.add_snapshot(connection, row, store, seq, taken_at)
+            if store.exam is not None:
+                exam = without_erased(
+                    tomllib.loads(exam_toml(store.exam)), snapshots.eraser_of(connection).tombstones
+                )
+                snapshots.save_document(connection, row, "exam", tomli_w.dumps(exam))
+            memories = len(store) - left_out
+            facts = {
+                "snapshot": number,
+                "memories": memories,
+                "effective_at": stamp(taken_at or datetime.now(UTC)),
+            }
+            ledger.append(connection, row, actor, [Entry("import", facts=facts)])
+        return Imported(seq, number, memories, left_out)
+
+    def apply(
+        self,
+        name: str,
+        policy: Policy,
+        *,
+        actor: str,
+        as_of: str | date | None = None,
+        scope: str | None = None,
+        infer: bool = True,
+        reason: str = "",
+    ) -> Applied:
+        """Run a policy on the newest snapshot, and record each change of status."""
+        with self._writing(name) as (connection, store):
+            return decisions.apply(
+                connection, store, policy, actor=actor, as_of=as_of, scope=scope, infer=infer, reason=reason
+            )
+
+    def record(
+        self,
+        name: str,
+        kind: str,
+        id: str,
+        *,
+        actor: str,
+        scope: str | None = None,
+        reason: str = "",
+        value: str | None = None,
+        at: datetime | None = None,
+    ) -> int:
+        """Record a use, confirm, pin, unpin, retype (to `value`) or supersede (by the id `value`)."""
+        if kind not in history.ACTIONS:
+            raise InputError(name, f"{kind!r} cannot be recorded", choose_from(kind, history.ACTIONS))
+        value = (value or "").strip()
+        if kind in ("retype", "supersede") and value in ("", id if kind == "supersede" else ""):
+            wanted = "the new type" if kind == "retype" else "the id of another memory, which replaces it"
+            raise InputError(name, f"{kind} lacks its value", f"Give {wanted}")
+        with self._writing(name) as (connection, store):
+            memory = snapshots.identify(connection, store, id, scope)
+            facts = {"effective_at": stamp(at or datetime.now(UTC))}
+            if kind == "retype":
+                facts["value"] = value
+            if kind == "supersede":
+                successor = snapshots.identify(connection, store, value, memory[0])
+                facts["successor"] = ledger.memory_key(store.secret, successor)
+                ledger.name_memories(connection, store, {facts["successor"]: successor})
+            return ledger.append(connection, store, actor, [Entry(kind, memory, facts, {"reason": reason})])
+
+    def sign_off(self, name: str, policy: Policy, *, actor: str, reason: str = "") -> int:
+        """Record that someone answers for this policy's cap."""
+        with self._writing(name) as (connection, store):
+            facts = decisions.policy_facts(connection, store, policy)
+            return ledger.append(
+                connection, store, actor, [Entry("sign-off", None, facts, {"reason": reason})]
+            )
+
+    def undo(self, name: str, seq: int, *, actor: str, reason: str = "") -> int:
+        """Cancel an action or a sign-off, by a later entry."""
+        with self._writing(name) as (connection, store):
+            mine = LEDGER.c.store_key == store.key
+            query = sa.select(LEDGER.c.kind, MEMORY_KEYS.c.scope, MEMORY_KEYS.c.memory_id).where(
+                mine, LEDGER.c.seq == seq
+            )
+            entry = connection.execute(
+                query.outerjoin(MEMORY_KEYS, MEMORY_KEYS.c.key == LEDGER.c.memory_key)
+            ).first()
+            if entry is None or entry.kind not in (*history.ACTIONS, "sign-off"):
+                mend = "Choose an action or a sign-off from `log`; a decision changes with the next pass"
+                raise InputError(name, f"entry {seq} cannot be undone", mend)
+            undos = connection.scalars(sa.select(LEDGER.c.facts).where(mine, LEDGER.c.kind == "undo"))
+            if seq in [json.loads(facts)["undoes"] for facts in undos]:
+                raise InputError(name, f"entry {seq} is already undone", "To bring it back, record it again")
+            memory = None if entry.memory_id is None else (entry.scope, entry.memory_id)
+            return ledger.append(
+                connection, store, actor, [Entry("undo", memory, {"undoes": seq}, {"reason": reason})]
+            )
+
+    def erasure_effects(self, name: str, id: str, *, scope: str | None = None) -> Effects:
+        """What `erase` would do."""
+        with self._reading(name) as (connection, store):
+            return Erasure(
+                connection, store, snapshots.identify(connection, store, id, scope, ever=True)
+            ).effects()
+
+    def erase(self, name: str, id: str, *, actor: str, reason: str, scope: str | None = None) -> Effects:
+        """Destroy every wording of a memory, everywhere in the workspace. This cannot be undone."""
+        if not reason.strip():
+            raise InputError("--reason", "an erasure needs a reason", "Say why, without quoting the memory")
+        with self._reading(name) as (connection, store):
+            repeated = already_erased(connection, store, id, scope)
+        if repeated:  # the first attempt may have been killed before its purge
+            self._database.purge()
+        with self._writing(name) as (connection, store):
+            erasure = Erasure(connection, store, snapshots.identify(connection, store, id, scope, ever=True))
+            effects = erasure.effects()
+            erasure.carry_out(actor, reason)
+        self._database.purge()
+        return effects
