@@ -13,7 +13,7 @@ from whyforget.model.times import parse_as_of
 from whyforget.policy.files import differences, parse_settings
 from whyforget.recall.search import LARGEST_WEIGHT
 from whyforget_dashboard.study import store_choices
-from whyforget_dashboard.view import LAUNCHED, UPLOADED, View, launch
+from whyforget_dashboard.view import LAUNCHED, UPLOADED, WORKSPACE, View, opening_policy
 
 MOST_ROUNDS = 12
 _OWN_PARAMETER = {"name": "policy", "cap": "cap", "unit": "unit"}
@@ -65,7 +65,7 @@ def restore(view: View) -> None:
 
 def _apply(view: View, name: str, written: str) -> None:
     if name == "store":
-        view.open_store({store: store for store in store_choices(view)}[written])
+        view.open_store({store.removeprefix(WORKSPACE): store for store in store_choices(view)}[written])
     elif name == "set":
         view.change_policy(parse_settings([written]))
     elif name in _FIELDS:
@@ -76,8 +76,8 @@ def _apply(view: View, name: str, written: str) -> None:
 
 def mirror(view: View) -> None:
     fresh = View(view.store, view.baseline, view.baseline)
-    wanted = {} if view.store in (LAUNCHED, UPLOADED) else {"store": [view.store]}
-    changes = {"cap": view.policy.cap} | differences(view.policy, launch().policy)
+    wanted = {} if view.store in (LAUNCHED, UPLOADED) else {"store": [view.store.removeprefix(WORKSPACE)]}
+    changes = {"cap": view.policy.cap} | differences(view.policy, opening_policy(view.store))
     changes.pop(_MAY_HOLD_MEMORY_TEXT, None)
     wanted |= {name: [str(changes.pop(key))] for key, name in _OWN_PARAMETER.items() if key in changes}
     if changes:

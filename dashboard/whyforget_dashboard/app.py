@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from whyforget.model.errors import InputError
-from whyforget_dashboard import address, identity, show, sign_in
+from whyforget_dashboard import address, identity, recorded, show, sign_in
 from whyforget_dashboard.context_bar import context_bar
 from whyforget_dashboard.navigation import SPAN_SCOPES, current_page
 from whyforget_dashboard.view import current_view
@@ -28,9 +28,11 @@ if "view" not in st.session_state:
     address.restore(current_view())
 view = current_view()
 try:
+    recorded.keep_up(view)
     context_bar(view, spans_scopes=page.url_path in SPAN_SCOPES, spans_fleet=page.title == "Explore")
     for problem in view.take_problems():
         show.error(problem)
+    recorded.show_news()
     page.run()
 except InputError as error:
     show.error(error)

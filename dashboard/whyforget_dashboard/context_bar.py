@@ -10,6 +10,7 @@ from whyforget.policy.plan import cap_in, cut
 from whyforget.policy.registry import SCORERS
 from whyforget_dashboard.controls import bound, bound_to_policy
 from whyforget_dashboard.opening import ask_how_to_read, open_a_file, read_pending
+from whyforget_dashboard.saving import save_to_workspace
 from whyforget_dashboard.study import Study, store_choices, store_of, study_of
 from whyforget_dashboard.view import View
 
@@ -27,6 +28,7 @@ def context_bar(view: View, *, spans_scopes: bool, spans_fleet: bool = False) ->
         _store(view)
         with st.popover("Open a file"):
             open_a_file(view)
+        save_to_workspace(view)
         store = store_of(view)
         spans_scopes = spans_scopes or (spans_fleet and is_fleet(store))
         study = study_of(view, every_scope=spans_scopes and view.scope not in store.scopes)

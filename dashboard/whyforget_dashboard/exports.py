@@ -3,9 +3,8 @@
 from whyforget.analysis.exports import Export, exports_from, snapshot_export
 from whyforget.api.loading import read_as_given, read_uploads
 from whyforget.model.store import Store
-from whyforget_dashboard.recorded import recorded_name, workspace
 from whyforget_dashboard.study import given_store, remembered
-from whyforget_dashboard.view import LAUNCHED, UPLOADED, Upload, View, launch
+from whyforget_dashboard.view import LAUNCHED, UPLOADED, Upload, View, launch, recorded_name, workspace
 
 _COMPANIONS = ("-wal", "-shm", "-journal")
 
@@ -30,7 +29,10 @@ def _files(view: View) -> list[Store]:
     if view.store == UPLOADED and view.upload is not None:
         return _uploaded(view.upload)
     if view.store == LAUNCHED and launch().more:
-        return [read_as_given([name], launch().options) for name in (launch().store, *launch().more)]
+        return [
+            read_as_given([name], launch().options, workspace=launch().workspace)
+            for name in (launch().store, *launch().more)
+        ]
     return []
 
 

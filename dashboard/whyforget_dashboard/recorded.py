@@ -1,21 +1,73 @@
-"""The workspace, as the dashboard sees it."""
+"""The workspace, as the dashboard sees it. Every write goes through `change`."""
 
-from functools import cache
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from whyforget_dashboard.view import WORKSPACE, View, launch
+import streamlit as st
 
-if TYPE_CHECKING:
-    from whyforget.audit.workspace import Workspace
+from whyforget.model.errors import InputError, Notice
+from whyforget_dashboard import identity, show
+from whyforget_dashboard.controls import attempt
+from whyforget_dashboard.view import UPLOADED, WORKSPACE, View, home_store, recorded_name, workspace
+
+__all__ = ["change", "keep_up", "recorded_name", "show_news", "tell", "workspace"]
+
+_NEWS = "workspace news"
+_SEEN = "erasures seen"
 
 
-@cache
-def workspace() -> "Workspace":
-    from whyforget.audit.workspace import Workspace
-
-    return Workspace(launch().workspace)
+@dataclass
+class _Caches:
+    erasures: int = 0
 
 
-def recorded_name(view: View) -> str | None:
-    """The name of the workspace store in view, if it is one."""
-    return view.store.removeprefix(WORKSPACE) if view.store.startswith(WORKSPACE) else None
+_caches = _Caches()
+
+
+def change(write: Callable[[str], str]) -> None:
+    """Run `write(actor)` if this user may, and report the sentence that it returns."""
+
+    def guarded() -> None:
+        if not identity.may_change():
+            raise InputError("The workspace", "you may view it but not change it", "Ask someone who may")
+        tell(write(identity.actor()))
+
+    attempt(guarded)
+
+
+def tell(sentence: str) -> None:
+    st.session_state.setdefault(_NEWS, []).append(Notice("workspace", sentence))
+
+
+def show_news() -> None:
+    # The container is always there, so that the page under it keeps its place and its open parts.
+    with st.container():
+        show.notices(st.session_state.pop(_NEWS, []))
+
+
+def keep_up(view: View) -> None:
+    """After an erasure, by anyone, drop every copy that could still hold the text."""
+    try:
+        erasures = workspace().erasures()
+    except InputError as error:
+        view.problems.append(error)
+        return
+    if erasures != _caches.erasures:
+        st.cache_resource.clear()
+        st.cache_data.clear()
+        _caches.erasures = erasures
+    if erasures != st.session_state.setdefault(_SEEN, erasures):
+        _drop_copies(view)
+        st.session_state[_SEEN] = erasures
+    if view.store in workspace().names():  # as on the command line, a saved store wins over a sample
+        view.open_store(WORKSPACE + view.store)
+
+
+def _drop_copies(view: View) -> None:
+    if view.upload or view.pending or view.exam:
+        tell("A memory was erased, so this tab's uploads and unsaved exam were closed. Open them again.")
+    view.upload = view.pending = view.exam = view.question = view.memory = None
+    if view.store == UPLOADED:
+        view.open_store(home_store())
+    for key in set(st.session_state) - {"view", _NEWS}:
+        del st.session_state[key]

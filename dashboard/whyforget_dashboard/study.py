@@ -12,13 +12,23 @@ import streamlit as st
 
 from whyforget.api.loading import load_exam, read_as_given, with_signals
 from whyforget.exam.grading import Grading, grade
+from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam
 from whyforget.model.store import Store
 from whyforget.policy.plan import Plan, cut
 from whyforget.policy.ranking import Ranking, rank
 from whyforget.policy.settings import Policy
 from whyforget.recall.search import Searcher
-from whyforget_dashboard.view import LAUNCHED, UPLOADED, View, home_store, launch
+from whyforget_dashboard.view import (
+    LAUNCHED,
+    UPLOADED,
+    WORKSPACE,
+    View,
+    home_store,
+    launch,
+    recorded_name,
+    workspace,
+)
 from whyforget_samples import SAMPLES
 
 Result = TypeVar("Result")
@@ -36,7 +46,21 @@ def remembered(key: Hashable, compute: Callable[[], Result]) -> Result:
 
 @st.cache_resource(max_entries=8, show_spinner="Reading the store…")
 def _named_store(name: str) -> Store:
-    return read_as_given([launch().store, *launch().more] if name == LAUNCHED else [name], launch().options)
+    names = [launch().store, *launch().more] if name == LAUNCHED else [name]
+    return read_as_given(names, launch().options, workspace=launch().workspace)
+
+
+@st.cache_resource(max_entries=4, show_spinner="Reading the workspace…")
+def _recorded_store(name: str, head: str | None) -> Store:
+    """`head` is only the key: every write moves it."""
+    return workspace().load(name)
+
+
+def _recorded_names() -> list[str]:
+    try:
+        return workspace().names()
+    except InputError:
+        return []  # files and samples still open; `recorded.keep_up` reports the fault
 
 
 @st.cache_resource(show_spinner=False)
@@ -52,7 +76,9 @@ def store_choices(view: View) -> dict[str, str]:
         choices[UPLOADED] = f"{view.upload.store.name} (uploaded)"
     if home_store() == LAUNCHED:
         choices[LAUNCHED] = Path(launch().store).name
-    return choices | {name: f"{name} (sample)" for name in SAMPLES}
+    recorded = _recorded_names()
+    choices |= {WORKSPACE + name: f"{name} (workspace)" for name in recorded}
+    return choices | {name: f"{name} (sample)" for name in SAMPLES if name not in recorded}
 
 
 @dataclass(frozen=True)
@@ -103,6 +129,8 @@ def given_store(view: View) -> Store:
     """Before any usage log or inference."""
     if view.store == UPLOADED and view.upload is not None and view.upload.store is not None:
         return view.upload.store
+    if (name := recorded_name(view)) is not None:
+        return _recorded_store(name, workspace().head())
     return _named_store(view.store)
 
 
@@ -112,6 +140,7 @@ def store_of(view: View) -> Store:
         "signals",
         given.fingerprint,
         given.name,
+        given.exam and given.exam.fingerprint,
         view.infer,
         usage and hashlib.sha256(usage.data).digest(),
     )

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 
 from whyforget.api.launch import Launch
-from whyforget.api.loading import is_sample
+from whyforget.api.loading import is_sample, workspace_holding
 from whyforget.exam.sweep import CONFIDENCE, MARGIN, TARGET
 from whyforget.formats.options import ReadOptions
 from whyforget.formats.source import Source
@@ -17,10 +17,13 @@ from whyforget.model.store import Store
 from whyforget.policy.files import changed
 from whyforget.policy.settings import Policy
 
+if TYPE_CHECKING:
+    from whyforget.audit.workspace import Workspace
+
 # Stand-ins for stores whose real names are paths, which must not reach the URL.
 LAUNCHED = ":launched"
 UPLOADED = ":uploaded"
-# Comes before the name of a workspace store, which a sample may share.
+# Comes before the name of a workspace store.
 WORKSPACE = "workspace:"
 
 
@@ -29,9 +32,31 @@ def launch() -> Launch:
     return Launch.from_environment()
 
 
+@cache
+def workspace() -> "Workspace":
+    from whyforget.audit.workspace import Workspace
+
+    return Workspace(launch().workspace)
+
+
+@cache
 def home_store() -> str:
     """The store named on the command line."""
-    return launch().store if is_sample(launch().store) and not launch().more else LAUNCHED
+    name = launch().store
+    if launch().more:
+        return LAUNCHED
+    held = workspace_holding(name, launch().workspace)
+    if held is not None:
+        return WORKSPACE + name if name in held.names() else LAUNCHED
+    return name if is_sample(name) else LAUNCHED
+
+
+def opening_policy(store: str) -> Policy:
+    """A workspace store's saved policy, unless the command line gave another for it."""
+    overruled = store == home_store() and launch().policy != Policy()
+    if overruled or not store.startswith(WORKSPACE):
+        return launch().policy
+    return workspace().saved_policy(store.removeprefix(WORKSPACE)) or launch().policy
 
 
 @dataclass
@@ -47,7 +72,7 @@ class Upload:
 @dataclass
 class View:
     store: str
-    """A sample's name, LAUNCHED or UPLOADED."""
+    """A sample's name, LAUNCHED, UPLOADED, or WORKSPACE and a name."""
     policy: Policy
     baseline: Policy
     """The policy as it was loaded, which Reset returns to."""
@@ -91,6 +116,8 @@ class View:
 
     def open_store(self, store: str) -> None:
         self.store, self.exam = store, None
+        if (saved := opening_policy(store)) is not launch().policy:
+            self.load_policy(saved)
         self.as_of = launch().as_of if store == home_store() else None
         usage = launch().usage if store == home_store() else None
         self.usage = None if usage is None else Source.read(usage)
@@ -100,6 +127,11 @@ class View:
         """Errors from callbacks and the URL, to be shown once."""
         problems, self.problems = self.problems, []
         return problems
+
+
+def recorded_name(view: View) -> str | None:
+    """The name of the workspace store in view, if it is one."""
+    return view.store.removeprefix(WORKSPACE) if view.store.startswith(WORKSPACE) else None
 
 
 def current_view() -> View:

@@ -10,8 +10,9 @@ from whyforget.formats.inference import infer_signals
 from whyforget.formats.systems.paging import CUT_SHORT
 from whyforget.model.errors import Notice
 from whyforget.model.record import IDENTITY, RECORD, TIME
+from whyforget.model.safety import SAFETY_WORDS
 from whyforget.model.store import Store
-from whyforget.model.text import count
+from whyforget.model.text import count, mentions
 from whyforget.policy.ranking import rank
 from whyforget.policy.settings import Policy
 
@@ -67,6 +68,36 @@ def diff(old: Export | Store, new: Export | Store, *, scope: str | None = None) 
         gone=_most_important_first(gone, _importance(old.store)),
         notices=_notices(old, new),
     )
+
+
+def shown(found: Diff) -> dict[str, pl.DataFrame]:
+    """The lists that are not empty, in words, by title."""
+
+    def on(column: str) -> pl.Expr:
+        return pl.col(column).dt.strftime(" on %-d %b %Y").fill_null("")
+
+    recorded = pl.col("cause") == "recorded"
+    vanished = f"unknown: went between {found.old.when} and {found.new.when}"
+    deleted = pl.format("recorded by the source: deleted{}", on("deleted_at"))
+    overwritten = pl.format("recorded by the source: overwritten{}", on("reworded_at"))
+    lists = {
+        "Gone": found.gone.select(
+            pl.col("content").alias("last text"),
+            pl.when(recorded).then(deleted).otherwise(pl.lit(vanished)).alias("cause"),
+            *IDENTITY,
+        ),
+        "Reworded": found.changed.filter("reworded").select(
+            "was",
+            pl.col("content").alias("now"),
+            pl.when(recorded).then(overwritten).otherwise("cause").alias("cause"),
+            *IDENTITY,
+        ),
+        "Changed in other fields": found.changed.filter(~pl.col("reworded")).select(
+            "content", pl.col("fields").list.join(", "), *IDENTITY
+        ),
+        "Added": found.added.select("content", *IDENTITY),
+    }
+    return {f"{title} ({rows.height:,})": rows for title, rows in lists.items() if rows.height}
 
 
 def _export(given: Export | Store) -> Export:
@@ -141,11 +172,15 @@ def _importance(store: Store) -> pl.DataFrame:
 
 
 def _most_important_first(rows: pl.DataFrame, importance: pl.DataFrame) -> pl.DataFrame:
-    order = ["pinned", "salience", "importance"]
+    order = ["pinned", "safety", "salience", "importance"]
+    words = [word for group in SAFETY_WORDS.values() for word in group]
+    # A rewording that drops an allergy matters as much as one that adds it.
+    texts = [name for name in ("content", "was") if name in rows.columns]
     return (
         rows.join(importance, on=IDENTITY, how="left")
+        .with_columns(safety=pl.any_horizontal(mentions(pl.col(name), words) for name in texts))
         .sort(*order, *IDENTITY, descending=[True] * len(order) + [False, False], nulls_last=True)
-        .drop("pinned", "importance")
+        .drop("pinned", "safety", "importance")
     )
 
 

@@ -82,11 +82,11 @@ def in_order(stores: Sequence[Store], history: Store | None = None) -> list[Expo
     return exports
 
 
-def snapshot_export(store: Store, taken_at: datetime | None) -> Export:
+def snapshot_export(store: Store, taken_at: datetime | None, history: Store | None = None) -> Export:
     """A snapshot has gaps where memories were erased, and a gap is not a move."""
     if store.records["position"].is_sorted():
         store = replace(store, records=store.records.with_columns(position=pl.int_range(pl.len())))
-    return Export(store, taken_at)
+    return Export(store, taken_at, estimated=taken_at == store.latest, history=history)
 
 
 def _as_one(stores: Sequence[Store]) -> Store:

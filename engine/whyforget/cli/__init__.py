@@ -7,15 +7,18 @@ import typer
 from whyforget.cli import (
     compaction,
     convert,
+    diff,
     exam_building,
     exams,
     forecast,
     gate,
     health,
+    ledger,
     recall,
     report,
     serve,
     stores,
+    workspace,
 )
 from whyforget.cli.output import warn
 from whyforget.model.errors import InputError
@@ -32,6 +35,7 @@ for commands in (
     stores,
     health,
     convert,
+    diff,
     exams,
     exam_building,
     gate,
@@ -39,6 +43,8 @@ for commands in (
     forecast,
     recall,
     compaction,
+    workspace,
+    ledger,
 ):
     app.add_typer(commands.app)
 

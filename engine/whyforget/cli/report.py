@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from whyforget.api.loading import workspace_holding
 from whyforget.cli.gate import Target, files_read
 from whyforget.cli.options import ExamFile, Shared, StoreName, exam_for, with_shared
 from whyforget.cli.output import say, say_notices
@@ -53,7 +54,11 @@ def report(
         margin=margin,
         confidence=confidence,
     )
-    write_file(output, cap_report(plan, decision, inputs, redact=redact), files_read(shared, store, exam))
+    workspace = workspace_holding(store, shared.workspace)
+    page = cap_report(
+        plan, decision, inputs, redact=redact, ledger_head=None if workspace is None else workspace.head()
+    )
+    write_file(output, page, files_read(shared, store, exam))
     say(
         decision.headline if decision else "With no exam, the report shows capacity, not correctness.", "bold"
     )

@@ -34,7 +34,14 @@ _NOTICE_GISTS = {
 }
 
 
-def cap_report(plan: Plan, decision: Decision | None, inputs: Inputs, *, redact: bool = False) -> bytes:
+def cap_report(
+    plan: Plan,
+    decision: Decision | None,
+    inputs: Inputs,
+    *,
+    redact: bool = False,
+    ledger_head: str | None = None,
+) -> bytes:
     """With no decision, for want of an exam, it reports capacity alone."""
     ranking, policy = plan.ranking, policy_of(plan)
     grading = None if decision is None else decision.sweep.grading
@@ -63,7 +70,7 @@ def cap_report(plan: Plan, decision: Decision | None, inputs: Inputs, *, redact:
         notices_omitted=len(messages[MOST_ROWS:]),
         policy=policy_toml(shown_policy),
         policy_is_partial=shown_policy != policy,
-        provenance=_provenance(plan, decision),
+        provenance=_provenance(plan, decision) | ({"Ledger head hash": ledger_head} if ledger_head else {}),
         command=report_command(plan, inputs, redact=redact),
     )
 

@@ -12,8 +12,9 @@ from whyforget.policy.files import policy_toml
 from whyforget.report.cap_report import cap_report
 from whyforget.report.command import Inputs, check_command
 from whyforget.report.exports import plan_csv, plan_json
-from whyforget_dashboard import show
+from whyforget_dashboard import identity, show
 from whyforget_dashboard.controls import bound
+from whyforget_dashboard.recorded import change, recorded_name, workspace
 from whyforget_dashboard.study import Study
 from whyforget_dashboard.view import LAUNCHED, UPLOADED, View, home_store, launch
 
@@ -23,6 +24,8 @@ _REDACT = "redact the report"
 
 def defend_section(view: View, study: Study, decision: Decision | None) -> None:
     plan, inputs = study.plan, _inputs(view, study, decision)
+    recorded = recorded_name(view)
+    head = None if recorded is None else workspace().head()
     show.text(f"These downloads are for {cap_label(plan.cap, study.policy.unit)}", "heading")
     if decision is not None:
         show.text(check(decision.sweep.grading, plan.cap, target=decision.sweep.target).sentence)
@@ -34,7 +37,7 @@ def defend_section(view: View, study: Study, decision: Decision | None) -> None:
         )
         st.download_button(
             "Download the report",
-            lambda: cap_report(plan, decision, inputs, redact=redact),
+            lambda: cap_report(plan, decision, inputs, redact=redact, ledger_head=head),
             "report-redacted.html" if redact else "report.html",
             "text/html",
             type="primary",
@@ -52,6 +55,8 @@ def defend_section(view: View, study: Study, decision: Decision | None) -> None:
                 st.download_button(label, write, name, on_click="ignore")
         demoted = f"{count(plan.counts['evicted'], 'evicted memory')} and {plan.counts['faded']:,} faded"
         show.text(f"The plan lists {demoted} by id and user name, to demote in your own system.", "note")
+    if recorded is not None and identity.may_change():
+        _sign_off(study, recorded)
     show.text("Keep it defended in CI", "heading")
     if decision is None:
         show.text("The gate needs an exam. Add a must-keep rule or a question first.")
@@ -61,13 +66,26 @@ def defend_section(view: View, study: Study, decision: Decision | None) -> None:
     show.text(f"It exits 1 when the exam fails. Add --min-margin 0.1 to be told earlier.{save}", "note")
 
 
+def _sign_off(study: Study, name: str) -> None:
+    cap = cap_label(study.policy.cap, study.policy.unit)
+
+    def sign(actor: str) -> str:
+        reason = st.session_state["sign-off-reason"].strip()
+        seq = workspace().sign_off(name, study.policy, actor=actor, reason=reason)
+        return f"Signed off {cap} as ledger entry {seq}. A report downloaded now carries the new head hash."
+
+    with st.form("sign-off", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        st.text_input("Reason, for the ledger", key="sign-off-reason")
+        st.form_submit_button(f"Sign off {cap}", on_click=change, args=(sign,))
+
+
 def _choose_redaction(redact: bool) -> None:
     st.session_state[_REDACT] = redact
 
 
 def _inputs(view: View, study: Study, decision: Decision | None) -> Inputs:
     """An upload has no path, so it goes by the name of its file."""
-    names, options = [view.store], ReadOptions()
+    names, options = [recorded_name(view) or view.store], ReadOptions()
     if view.store == UPLOADED and view.upload is not None:
         names, options = [file.name for file in view.upload.files], view.upload.options
     elif view.store == LAUNCHED:

@@ -1,0 +1,50 @@
+"""What the source system did between one export and the next."""
+
+import streamlit as st
+
+from whyforget.analysis.diff import diff, shown
+from whyforget_dashboard import show
+from whyforget_dashboard.exports import exports_of
+from whyforget_dashboard.recorded import recorded_name
+from whyforget_dashboard.study import Study, remembered
+from whyforget_dashboard.view import View
+
+MOST_ROWS = 1_000
+
+
+def changes_section(view: View, study: Study) -> None:
+    exports = exports_of(view)
+    if len(exports) < 2:
+        name = recorded_name(view)
+        mend = (
+            "Under Open a file, drop in two exports of the same store together, with mem0's history.db if"
+            " you have it. Files that share no id count as one export."
+            if name is None
+            else f"Open a later export and save it to the workspace as {name}."
+        )
+        show.answer("There is only one export, so there is nothing to compare.", mend)
+        return
+    top = st.container()
+    later = len(exports) - 1
+    if later > 1:
+        later = st.selectbox(
+            "Compare",
+            range(later, 0, -1),
+            format_func=lambda n: f"{n} to {n + 1}: {exports[n - 1].when} to {exports[n].when}",
+            width=520,
+        )
+    old, new = exports[later - 1], exports[later]
+    # Every scope unless one was chosen: a user whose memories all went is in no later export.
+    scope = study.scope if view.scope is not None else None
+    key = [(each.store.fingerprint, each.store.name, each.taken_at) for each in (old, new)]
+    found = remembered(("diff", key, scope), lambda: diff(old, new, scope=scope))
+    with top:
+        show.answer(found.headline, found.detail, "loss" if found.gone.height else "plain")
+    show.notices(notice for notice in found.notices if notice.kind == "cut-short")
+    for title, rows in shown(found).items():
+        show.text(title, "heading")
+        show.table(rows.head(MOST_ROWS), rows=6)
+        if rows.height > MOST_ROWS:
+            show.text(f"These are the first {MOST_ROWS:,}; whyforget diff --json lists them all.", "note")
+    notes = [notice.message for notice in found.notices if notice.kind != "cut-short"]
+    show.text(" ".join(["Most important first: pins, safety facts, then salience.", *notes]), "note")

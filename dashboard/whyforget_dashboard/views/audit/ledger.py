@@ -1,0 +1,93 @@
+"""The ledger: what was decided, by whom, and whether the record is whole."""
+
+import polars as pl
+import streamlit as st
+
+from whyforget.audit.flapping import flapping
+from whyforget.model.record import IDENTITY
+from whyforget.model.text import cap_label, count, join_and
+from whyforget_dashboard import identity, show
+from whyforget_dashboard.recorded import change, recorded_name, workspace
+from whyforget_dashboard.study import Study, remembered
+from whyforget_dashboard.view import View
+from whyforget_dashboard.views.audit.ledger_entries import replay_form, undo_form, verify_form
+from whyforget_dashboard.views.audit.ledger_memory import erase_form, record_form
+
+MOST_ROWS = 1_000
+
+
+def ledger_section(view: View, study: Study) -> None:
+    if (name := recorded_name(view)) is None:
+        mend = "Save it to the workspace, above, to record decisions. Exploring writes nothing."
+        show.answer("This store has no ledger yet.", mend)
+        return
+    # Never cached: an altered entry does not move the head.
+    checked = workspace().verify()
+    log = remembered(("log", name, checked.head), lambda: workspace().log(name))
+    entries = count(log.height, "entry", "entries")
+    if checked.ok:
+        show.answer(
+            f"This store has {entries}, and the chain verifies.", f"Head hash: {checked.head}", "good"
+        )
+    else:
+        show.answer(f"This store has {entries}, and the chain is broken.", checked.message, "bad")
+    if view.scope is not None:
+        log = log.filter(pl.col("scope").is_null() | (pl.col("scope") == study.scope))
+    forms = {"Replay": lambda: replay_form(log), "Verify": verify_form}
+    if identity.may_change():
+        forms = {
+            "Apply the policy": lambda: _apply_form(view, study, name),
+            "Record": lambda: record_form(study, name),
+            "Undo": lambda: undo_form(log, name),
+            **forms,
+            "Erase": lambda: erase_form(view, study, name),
+        }
+    chosen = st.pills("Action", list(forms), key="ledger-action", label_visibility="collapsed")
+    if chosen in forms:
+        with st.container(border=True, key="ledger-form"):
+            forms[chosen]()
+    texts = study.store.records.select(*IDENTITY, memory="content")
+    if not (flaps := flapping(log)).is_empty():
+        show.text(f"Flapping: {count(flaps.height, 'memory')} went in and out across passes", "heading")
+        flaps = flaps.head(MOST_ROWS).join(texts, on=IDENTITY, how="left", maintain_order="left")
+        show.table(flaps.select("memory", pl.col("statuses").list.join(" → "), *IDENTITY), rows=3)
+    _entries(log, texts)
+
+
+def _entries(log: pl.DataFrame, texts: pl.DataFrame) -> None:
+    newest = log.tail(MOST_ROWS).reverse().join(texts, on=IDENTITY, how="left", maintain_order="left")
+    show.table(
+        newest.select(
+            pl.col("seq").alias("entry"),
+            pl.col("at").dt.strftime("%-d %b %Y %H:%M").alias("at (UTC)"),
+            "actor",
+            pl.when("undone").then(pl.col("kind") + " (undone)").otherwise("kind").alias("kind"),
+            "memory",
+            "reason",
+            "rank",
+            "cap",
+            "value",
+            *IDENTITY,
+        )
+    )
+    more = f" These are the newest {MOST_ROWS:,}; whyforget log lists all." if log.height > MOST_ROWS else ""
+    show.text(f"Decisions are whyforget's own, and not known to be enforced by the source.{more}", "note")
+
+
+def _apply_form(view: View, study: Study, name: str) -> None:
+    policy, scope = study.policy, study.scope if view.scope is not None else None
+
+    def apply(actor: str) -> str:
+        reason = st.session_state["apply-reason"].strip()
+        applied = workspace().apply(
+            name, policy, actor=actor, as_of=study.as_of, scope=scope, infer=view.infer, reason=reason
+        )
+        changes = [f"{number:,} {status}" for status, number in applied.changes.items() if number]
+        return f"Recorded {join_and(changes)}." if changes else "No status changed."
+
+    where = "every scope" if scope is None else f"scope {scope}"
+    cap = cap_label(policy.cap, policy.unit)
+    show.text(f"Record each change of status under policy {policy.name} at {cap}, for {where}.")
+    with st.form("apply", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        st.text_input("Reason", key="apply-reason")
+        st.form_submit_button("Apply and record", type="primary", on_click=change, args=(apply,))
