@@ -3,16 +3,17 @@
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from whyforget_dashboard.views import choose, compaction, explore, store
+from whyforget_dashboard.views import audit, choose, compaction, explore, store
 
 # Title, address and the function that draws it. The first is the home page.
 PAGES = (
     ("Explore", "explore", explore.page),
     ("Choose a cap", "choose", choose.page),
+    ("Audit", "audit", audit.page),
     ("Compaction", "compaction", compaction.page),
     ("Store", "store", store.page),
 )
-SPAN_SCOPES = {"choose", "store"}
+SPAN_SCOPES = {"choose", "audit", "store"}
 """Pages that can show every scope at once."""
 
 

@@ -1,9 +1,13 @@
 """Commands about what a store holds and what a policy does to it."""
 
+from typing import TYPE_CHECKING
+
 import polars as pl
 import typer
 
 from whyforget.analysis import inspection
+from whyforget.api.loading import workspace_holding
+from whyforget.audit.inquiry.recorded import cause_label
 from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, exam_for, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
 from whyforget.exam.grading import grade
@@ -11,6 +15,10 @@ from whyforget.exam.verdict import Verdicts
 from whyforget.model.text import count
 from whyforget.policy.explain import Explanation, explain
 from whyforget.policy.lookup import find_memory
+from whyforget.policy.plan import Plan
+
+if TYPE_CHECKING:
+    from whyforget.audit.workspace import Workspace
 
 app = typer.Typer()
 
@@ -74,12 +82,36 @@ def why(
 ) -> None:
     """Explain one memory's status, signal by signal, and say what would save it."""
     planned = shared.plan(store)
+    if workspace := workspace_holding(store, shared.workspace):
+        return _why_recorded(workspace, store, planned, memory, shared, as_json)
     scope, id = find_memory(planned, memory)
     explanation = explain(planned, id, scope)
     if as_json:
         return print_json(vars(explanation))
     print_explanation(explanation)
     return say_setting(planned.ranking.within(scope))
+
+
+def _why_recorded(
+    workspace: "Workspace", store: str, planned: Plan, memory: str, shared: Shared, as_json: bool
+) -> None:
+    from whyforget.audit.inquiry.why import why_recorded
+
+    name, _, number = store.partition("@")
+    found = why_recorded(
+        workspace,
+        name,
+        planned,
+        memory,
+        snapshot=int(number) if number else None,
+        dated=shared.as_of is not None,
+    )
+    if as_json:
+        return print_json(vars(found.explanation) | found.record | {"notes": found.notes})
+    print_explanation(found.explanation)
+    for note in found.notes:
+        say(note)
+    return None
 
 
 def print_explanation(explanation: Explanation) -> None:
@@ -97,5 +129,4 @@ def print_explanation(explanation: Explanation) -> None:
         rows.append(("decay", f"{decay.value:+.3f}", "; ".join(filter(None, (decay.label, decay.evidence)))))
     rows.append(("strength", f"{explanation.strength:.3f}", ""))
     print_table(pl.DataFrame(rows, schema=["signal", "value", "because"], orient="row"))
-    simulated = explanation.cause == "simulated"
-    say("Cause: simulated. This policy would do it." if simulated else "Cause: recorded by the source.")
+    say(cause_label(explanation.cause, explanation.recorded_by))

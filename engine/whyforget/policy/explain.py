@@ -41,9 +41,9 @@ class Explanation:
     content: str
     status: str
     tier: str | None
-    cause: Literal["simulated", "recorded"]
-    """`recorded` only where the source itself retired the memory."""
-    recorded_by: Literal["source"] | None
+    cause: Literal["simulated", "recorded", "unknown"]
+    """`recorded` only where the source retired the memory, or the ledger holds a decision."""
+    recorded_by: Literal["source", "whyforget"] | None
     rank: int | None
     salience: float
     strength: float
@@ -90,7 +90,7 @@ def explain(plan: Plan, id: str, scope: str | None = None) -> Explanation:
             for name in ("scope", "id", "content", "status", "tier", "rank", "salience", "strength")
         },
         cause="recorded" if recorded else "simulated",
-        recorded_by="source" if recorded else None,
+        recorded_by="whyforget" if _marked_here(plan, row) else "source" if recorded else None,
         terms=tuple(terms.values()),
         decay=decay,
         line=line,
@@ -99,6 +99,14 @@ def explain(plan: Plan, id: str, scope: str | None = None) -> Explanation:
         fade_sentence=fade_sentence(ranking, row["row"]),
         remedies=tuple(find_remedies(plan, memory)),
     )
+
+
+def _marked_here(plan: Plan, row: Row) -> bool:
+    """A supersession that came as an event is the ledger's, not the source's."""
+    if row["status"] != "superseded":
+        return False
+    marks = plan.ranking.store.events.filter(kind="supersede", scope=row["scope"], id=row["id"])
+    return row["invalid_at"] in marks["at"].to_list()
 
 
 def at_the_cut(plan: Plan) -> str | None:
@@ -180,4 +188,5 @@ def _retired_sentence(plan: Plan, row: Row) -> str:
     if status == "superseded" and not successor.is_empty():
         by, at = f" by {quote(successor['content'][0], 60)}", at or successor["created_at"][0]
     when = f"on {day(at)}" if at else "on a date that it does not give"
-    return f"{status.capitalize()}{by}: the source records this {when}. No policy or cap decided it."
+    keeper = "ledger" if _marked_here(plan, row) else "source"
+    return f"{status.capitalize()}{by}: the {keeper} records this {when}. No policy or cap decided it."

@@ -1,0 +1,16 @@
+"""Audit: why a memory was forgotten, what changed between exports, and the ledger."""
+
+from whyforget_dashboard.controls import section_chooser
+from whyforget_dashboard.study import study_of
+from whyforget_dashboard.view import current_view
+from whyforget_dashboard.views.audit.ask import ask_section
+from whyforget_dashboard.views.audit.changes import changes_section
+from whyforget_dashboard.views.audit.ledger import ledger_section
+
+SECTIONS = {"Ask": ask_section, "Changes": changes_section, "Ledger": ledger_section}
+
+
+def page() -> None:
+    view = current_view()
+    study = study_of(view, every_scope=view.scope is None)
+    SECTIONS[section_chooser(view, list(SECTIONS))](view, study)

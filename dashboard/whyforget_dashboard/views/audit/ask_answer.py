@@ -1,0 +1,84 @@
+"""An answer on the page: the verdict, the evidence, and only then the simulation."""
+
+from collections.abc import Hashable
+from datetime import date, datetime
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from whyforget.audit.inquiry.answer import Answer
+from whyforget.audit.inquiry.case import Case
+from whyforget.audit.inquiry.evidence import facts_table
+from whyforget.audit.inquiry.question import Period
+from whyforget.audit.inquiry.timeline import course, store_on
+from whyforget.charts.timeline import memory_timeline
+from whyforget.model.errors import Notice
+from whyforget.model.text import quote
+from whyforget.policy.settings import Policy
+from whyforget.report.dossier import dossier
+from whyforget_dashboard import show
+from whyforget_dashboard.study import remembered
+
+EARLIEST, LATEST = date(1970, 1, 1), date(2100, 1, 1)
+MOST_FACTS = 8
+MOST_ROWS = 5000
+
+
+def show_answer(answer: Answer) -> None:
+    show.answer(answer.headline, f"{answer.cause_label} {answer.remedy}", "loss" if answer.loss else "plain")
+    if answer.memory and answer.outcome != "overwritten":
+        show.text(quote(answer.memory["matched"], 200), "memory")
+    show.text(answer.why, "memory" if answer.outcome == "overwritten" else "body")
+    show.notices(Notice("caution", caution) for caution in answer.cautions)
+
+
+def show_details(
+    case: Case, answer: Answer, policy: Policy, head: str | None, key: Hashable, row: DeltaGenerator
+) -> None:
+    points = remembered(("course", key), lambda: course(case, answer, policy))
+    with row:
+        named = answer.unowned and st.checkbox("Put its text in the dossier")
+        st.download_button(
+            "Download the dossier",
+            lambda: dossier(case, answer, points, head=head, unowned_text=named),
+            "dossier.html",
+            "text/html",
+            type="primary",
+            on_click="ignore",
+        )
+    evidence, simulation = st.columns(2, gap="medium")
+    with evidence:
+        show.text("Evidence", "heading")
+        for fact in answer.facts[-MOST_FACTS:]:
+            detail = "" if fact is answer.loss else fact.detail
+            show.text(f"{fact.kind.capitalize()} {fact.when}. {detail}")
+        for link, other in answer.related:
+            show.text(f"{link} {other}")
+        if len(answer.facts) > MOST_FACTS:
+            with st.expander(f"All {len(answer.facts):,} events"):
+                show.table(facts_table(answer.facts))
+        show.text(f"From {case.basis}.", "note")
+    if answer.simulation or not points.is_empty():
+        with simulation:
+            show.text("Simulation, not evidence", "heading")
+            show.text(answer.simulation, "note")
+            if not points.is_empty():
+                show.chart(memory_timeline(answer, points), "memory-timeline")
+
+
+def show_store(case: Case, scope: str, policy: Policy, at: datetime | None, key: Hashable) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("**This user's store as of**" if at else "**This user's store**", width="content")
+        if at is not None:
+            first, last = min(EARLIEST, at.date()), max(LATEST, at.date())
+            chosen = st.date_input(
+                "As of", at.date(), first, last, format="YYYY-MM-DD", label_visibility="collapsed", width=150
+            )
+            at = Period.of(chosen).end
+    setting = ("store on", key, scope, at, policy.ranking_fingerprint, policy.cap)
+    memories = remembered(setting, lambda: store_on(case, scope, at, policy))
+    if memories.is_empty():
+        return show.text("These files hold nothing of this user by that date. Choose a later one.")
+    if memories.height > MOST_ROWS:
+        show.text(f"The first {MOST_ROWS:,} of {memories.height:,}, by rank.", "note")
+    return show.table(memories.head(MOST_ROWS))

@@ -1,0 +1,1 @@
+"""Answering "why did you forget that?" from exports and the ledger."""

@@ -1,0 +1,88 @@
+"""What the ledger says about one memory."""
+
+import json
+from dataclasses import replace
+from datetime import datetime
+
+import polars as pl
+
+from whyforget.model.text import cap_label
+from whyforget.model.times import day
+from whyforget.policy.explain import Explanation, Term
+from whyforget.policy.plan import LIVE_STATUSES
+from whyforget.policy.scorer import Row
+
+WHEN = pl.coalesce("effective_at", "at")
+
+
+def entries(ledger: pl.DataFrame | None, scope: str, id: str) -> list[Row]:
+    """Those that stand, in the order written, each with `when` it took effect."""
+    if ledger is None:
+        return []
+    return ledger.filter(~pl.col("undone"), scope=scope, id=id).with_columns(when=WHEN).to_dicts()
+
+
+def decisions(standing: list[Row], until: datetime | None = None) -> list[Row]:
+    return [
+        entry
+        for entry in standing
+        if entry["kind"] in (*LIVE_STATUSES, "retired") and (until is None or entry["when"] <= until)
+    ]
+
+
+def signature(entry: Row) -> str:
+    reason = f" Reason given: {entry['reason']}" if entry["reason"] else ""
+    return f"Ledger entry {entry['seq']:,}, by {entry['actor']} on {day(entry['at'])}.{reason}"
+
+
+def grounds(decision: Row) -> str:
+    """Why, in the figures recorded at the time."""
+    strength, policy = f"{decision['strength']:.3f}", f"Under policy {decision['policy']}"
+    if decision["kind"] == "faded":
+        return f"{policy} its strength, {strength}, was under the floor."
+    side = "within" if decision["kind"] == "kept" else "past"
+    cap = cap_label(decision["cap"], decision["unit"])
+    return f"{policy}, with strength {strength}, it ranked {decision['rank']:,}, {side} {cap}."
+
+
+def terms(decision: Row) -> tuple[Term, ...]:
+    return tuple(
+        Term(term["signal"], term["value"], term["label"], term.get("origin", "recorded"))
+        for term in json.loads(decision["terms"] or "[]")
+        if term["signal"] != "decay"
+    )
+
+
+def as_recorded(simulated: Explanation, decision: Row) -> Explanation:
+    """The decision's own figures. Only the remedies are still worked out."""
+    status, lost = decision["kind"], decision["strength"] - decision["salience"]
+    as_of = f" as of {day(decision['effective_at'])}" if decision["effective_at"] else ""
+    return replace(
+        simulated,
+        status=status,
+        tier={"kept": "long_term", "evicted": "working"}.get(
+            status, simulated.tier if simulated.status == "faded" else None
+        ),
+        cause="recorded",
+        recorded_by="whyforget",
+        rank=decision["rank"],
+        salience=decision["salience"],
+        strength=decision["strength"],
+        terms=terms(decision),
+        decay=Term("decay", lost, "age", "recorded") if lost else None,
+        line=None,
+        tie_break=None,
+        fade_sentence=None,
+        sentence=f"{status.capitalize()}{as_of}. {grounds(decision)} {signature(decision)}",
+        remedies=() if status == "kept" else simulated.remedies,
+    )
+
+
+def cause_label(cause: str, recorded_by: str | None) -> str:
+    if recorded_by == "whyforget":
+        return "Cause: recorded by whyforget, and not known to have been enforced."
+    return {
+        "recorded": "Cause: recorded by the source.",
+        "simulated": "Cause: simulated. This policy would do it.",
+        "unknown": "Cause: unknown. Nothing in these files says why.",
+    }[cause]
