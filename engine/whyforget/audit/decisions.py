@@ -47,7 +47,12 @@ def policy_facts(connection: Connection, store: StoreRow, policy: Policy) -> dic
     return {"policy": policy.name, "policy_version": version, "cap": policy.cap, "unit": policy.unit}
 
 
-def saved_policy(connection: Connection, store: StoreRow, version: int | None = None) -> Policy | None:
+def standing_policy(connection: Connection, store: StoreRow) -> Policy | None:
+    version = history.policy_version(connection, store)
+    return None if version is None else saved_policy(connection, store, version)
+
+
+def saved_policy(connection: Connection, store: StoreRow, version: int) -> Policy | None:
     body = snapshots.document(connection, store, "policy", version)
     return None if body is None else read_policy(Source(f"{store.name}'s policy", body.encode()))
 

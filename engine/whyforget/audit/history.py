@@ -87,6 +87,13 @@ def events(connection: Connection, store: StoreRow, before: int | None = None) -
     return standing.with_columns(at="effective_at").select(list(EVENT))
 
 
+def policy_version(connection: Connection, store: StoreRow) -> int | None:
+    """That of the last pass, or of a later sign-off that was not undone."""
+    entries = _entries(connection, store, LEDGER.c.kind.in_(["apply", "sign-off", "undo"]))
+    versions = entries.filter(~pl.col("undone"))["policy_version"].drop_nulls()
+    return int(versions[-1]) if len(versions) else None
+
+
 def statuses(connection: Connection, store: StoreRow) -> pl.DataFrame:
     """Each memory's last recorded status, as `was`."""
     newest = (

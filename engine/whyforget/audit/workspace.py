@@ -73,7 +73,7 @@ class Workspace:
     def saved_policy(self, name: str) -> Policy | None:
         """The policy last applied or signed off."""
         with self._reading(name) as (connection, store):
-            return decisions.saved_policy(connection, store)
+            return decisions.standing_policy(connection, store)
 
     def log(self, name: str, *, scope: str | None = None, id: str | None = None) -> pl.DataFrame:
         """A store's entries, oldest first."""
@@ -103,7 +103,7 @@ class Workspace:
             return decisions.replay(connection, seq, self.place)
 
     def import_store(
-        self, store: Store, name: str, *, actor: str, taken_at: datetime | None = None
+        self, store: Store, name: str, *, actor: str, taken_at: datetime | None = None, reason: str = ""
     ) -> Imported:
         """Add a snapshot, and save the store's exam if it has one."""
         snapshots.check_name(name)
@@ -122,7 +122,7 @@ class Workspace:
                 "memories": memories,
                 "effective_at": stamp(taken_at or datetime.now(UTC)),
             }
-            ledger.append(connection, row, actor, [Entry("import", facts=facts)])
+            ledger.append(connection, row, actor, [Entry("import", None, facts, {"reason": reason})])
         return Imported(seq, number, memories, left_out)
 
     def apply(

@@ -1,0 +1,161 @@
+"""Adding to the ledger, reading it and checking it."""
+
+import dataclasses
+from datetime import datetime
+from typing import Annotated
+
+import polars as pl
+import typer
+
+from whyforget.cli.options import AsJson, WorkspaceOption, with_shared
+from whyforget.cli.output import MOST_ROWS, print_json, print_table, say
+from whyforget.cli.workspace_options import MemoryId, Name, Scope, Writing, moment, open_workspace
+from whyforget.model.events import EventKind
+
+app = typer.Typer()
+
+Seq = Annotated[int, typer.Argument(metavar="SEQ", min=1, max=2**31 - 1, help="An entry's number in `log`.")]
+At = Annotated[str | None, typer.Option("--at", metavar="DATE", help="When it happened.")]
+_TERMS = pl.List(pl.Struct({"signal": pl.String, "value": pl.Float64, "label": pl.String}))
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class OnMemory(Writing):
+    scope: Scope = None
+
+    def record(
+        self, name: str, kind: EventKind, id: str, value: str | None = None, at: datetime | None = None
+    ) -> None:
+        seq = self.open().record(
+            name, kind, id, actor=self.who, scope=self.scope, reason=self.reason, value=value, at=at
+        )
+        if self.as_json:
+            print_json({"seq": seq, "kind": kind, "id": id})
+        else:
+            say(f"Entry {seq}: {kind}, memory {id}. The next `apply` records any change of status.")
+
+
+@app.command(epilog="Example: whyforget reinforce support m12 --at 2026-03-31")
+@with_shared
+def reinforce(name: Name, id: MemoryId, shared: OnMemory, at: At = None) -> None:
+    """Record a use of a memory."""
+    shared.record(name, "use", id, at=moment(at, "--at"))
+
+
+@app.command(epilog="Example: whyforget confirm support m12 --reason 'She said so again'")
+@with_shared
+def confirm(name: Name, id: MemoryId, shared: OnMemory, at: At = None) -> None:
+    """Record that a memory is still true, which restarts its clock."""
+    shared.record(name, "confirm", id, at=moment(at, "--at"))
+
+
+@app.command(epilog="Example: whyforget pin support m12 --reason Allergy")
+@with_shared
+def pin(name: Name, id: MemoryId, shared: OnMemory, at: At = None) -> None:
+    """Pin a memory, so that it never fades and is never evicted."""
+    shared.record(name, "pin", id, at=moment(at, "--at"))
+
+
+@app.command(epilog="Example: whyforget unpin support m12")
+@with_shared
+def unpin(name: Name, id: MemoryId, shared: OnMemory, at: At = None) -> None:
+    """Take a memory's pin away."""
+    shared.record(name, "unpin", id, at=moment(at, "--at"))
+
+
+@app.command(epilog="Example: whyforget retype support m12 rule")
+@with_shared
+def retype(
+    name: Name,
+    id: MemoryId,
+    type: Annotated[str, typer.Argument(metavar="TYPE", help="The new type, which picks the lifespan.")],
+    shared: OnMemory,
+    at: At = None,
+) -> None:
+    """Change a memory's type."""
+    shared.record(name, "retype", id, type, moment(at, "--at"))
+
+
+@app.command(epilog="Example: whyforget supersede support m07 m31")
+@with_shared
+def supersede(
+    name: Name,
+    id: MemoryId,
+    by: Annotated[str, typer.Argument(metavar="BY", help="The id of the memory that replaces it.")],
+    shared: OnMemory,
+    at: At = None,
+) -> None:
+    """Retire a memory in favour of another."""
+    shared.record(name, "supersede", id, by, moment(at, "--at"))
+
+
+@app.command(epilog="Example: whyforget undo support 41 --reason 'Wrong memory'")
+@with_shared
+def undo(name: Name, seq: Seq, shared: Writing) -> None:
+    """Undo an entry by adding a later one."""
+    added = shared.open().undo(name, seq, actor=shared.who, reason=shared.reason)
+    if shared.as_json:
+        print_json({"seq": added, "kind": "undo", "undoes": seq})
+    else:
+        say(f"Entry {added}: undid entry {seq}.")
+
+
+@app.command(epilog="Example: whyforget log support --id m12")
+def log(
+    name: Name,
+    id: Annotated[str | None, typer.Option("--id", metavar="ID", help="Only this memory.")] = None,
+    scope: Annotated[str | None, typer.Option("--scope", metavar="NAME", help="Only this scope.")] = None,
+    workspace: WorkspaceOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """List a store's ledger, oldest first."""
+    opened = open_workspace(workspace)
+    entries = opened.log(name, scope=scope, id=id)
+    if as_json:
+        events = entries.with_columns(pl.col("terms").str.json_decode(_TERMS))
+        print_json({"events": events, "head": opened.head()})
+        return
+    if entries.is_empty():
+        say("The ledger has no such entry. Leave out --id and --scope to see them all.")
+    if entries.height > MOST_ROWS:
+        say(f"The last {MOST_ROWS} of {entries.height:,} entries; --json lists them all.", "dim")
+    rows = entries.tail(MOST_ROWS).select(
+        "seq",
+        pl.col("at").dt.strftime("%Y-%m-%d %H:%M").alias("at (UTC)"),
+        "actor",
+        pl.when("undone").then(pl.col("kind") + " (undone)").otherwise("kind").alias("kind"),
+        *(["scope"] if entries["scope"].drop_nulls().n_unique() > 1 else []),
+        *("id", "rank", "cap", "value"),
+        pl.col("reason").replace("", None),
+    )
+    print_table(rows.select(column.name for column in rows if column.null_count() < rows.height))
+
+
+@app.command(epilog="Example: whyforget verify --head HASH-FROM-A-REPORT")
+def verify(
+    head: Annotated[
+        str | None, typer.Option("--head", metavar="HASH", help="A head hash that was kept elsewhere.")
+    ] = None,
+    workspace: WorkspaceOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check the ledger's hash chain. Exits 1 if it is broken."""
+    found = open_workspace(workspace).verify(head)
+    if as_json:
+        print_json(dataclasses.asdict(found))
+    else:
+        say(found.message, "bold green" if found.ok else "bold red")
+        if found.ok and found.head:
+            say(f"Head: {found.head}")
+    raise typer.Exit(0 if found.ok else 1)
+
+
+@app.command(epilog="Example: whyforget replay 41")
+def replay(seq: Seq, workspace: WorkspaceOption = None, as_json: AsJson = False) -> None:
+    """Work a recorded decision out again. Exits 1 if the result differs."""
+    found = open_workspace(workspace).replay(seq)
+    if as_json:
+        print_json(dataclasses.asdict(found))
+    else:
+        say(found.message, "bold green" if found.same else "bold red")
+    raise typer.Exit(0 if found.same else 1)

@@ -1,0 +1,198 @@
+"""Putting stores in the workspace, applying a policy to them, and erasing from them."""
+
+import dataclasses
+import sys
+from typing import Annotated
+
+import polars as pl
+import typer
+
+from whyforget.api.loading import load_exam
+from whyforget.cli.options import AsJson, ExamFile, HowToRead, Shared, WorkspaceOption, with_shared
+from whyforget.cli.output import print_json, print_table, say, say_notices
+from whyforget.cli.workspace_options import (
+    Actor,
+    MemoryId,
+    Name,
+    Reason,
+    Scope,
+    Writing,
+    acting,
+    moment,
+    open_workspace,
+)
+from whyforget.model.errors import InputError
+from whyforget.model.text import UNITS, cap_label, count, join_and, quote
+from whyforget.model.times import day
+from whyforget.policy.files import changed
+from whyforget.policy.settings import Policy
+
+app = typer.Typer()
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Deciding(Writing):
+    policy: Annotated[
+        str | None, typer.Option("--policy", metavar="NAME|FILE", help="A policy's name or file.")
+    ] = None
+    unit: Annotated[
+        str | None, typer.Option("--unit", metavar="NAME", help=f"One of {', '.join(UNITS)}.")
+    ] = None
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Such as tiers.long_term=0.")
+    ] = None
+    cap_only: Annotated[bool, typer.Option("--cap-only", help="Set the floor to 0: nothing fades.")] = False
+
+    def policy_for(self, name: str, cap: int | None = None) -> Policy:
+        """The store's saved policy, unless an option asks for anything else."""
+        untouched = (self.policy, self.unit, cap) == (None, None, None) and not (
+            self.settings or self.cap_only
+        )
+        if untouched and (saved := self.open().saved_policy(name)):
+            return saved
+        base = "default" if self.policy is None else self.policy
+        return Shared(
+            policy=base, cap=cap, unit=self.unit, settings=self.settings, cap_only=self.cap_only
+        ).load_policy()
+
+
+@app.command("import", epilog="Example: whyforget import export.json history.db --name support")
+@with_shared
+def import_files(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="The files of one export.")],
+    name: Annotated[str, typer.Option("--name", metavar="NAME", help="Use it again to add a snapshot.")],
+    shared: HowToRead,
+    taken_at: Annotated[
+        str | None, typer.Option("--taken-at", metavar="DATE", help="When the export was made.")
+    ] = None,
+    exam: ExamFile = None,
+    actor: Actor = None,
+    reason: Reason = "",
+    as_json: AsJson = False,
+) -> None:
+    """Save a store in the workspace, as a dated snapshot."""
+    when, who = moment(taken_at, "--taken-at"), acting(actor)
+    store = dataclasses.replace(shared, no_infer=True).load_store(*files)
+    if exam is not None:
+        store = dataclasses.replace(store, exam=load_exam(exam))
+    done = open_workspace(shared.workspace).import_store(store, name, actor=who, taken_at=when, reason=reason)
+    if as_json:
+        print_json({"name": name, **dataclasses.asdict(done)})
+        return
+    say(f"Saved {count(done.memories, 'memory', 'memories')} as snapshot {done.snapshot} of {name}.", "bold")
+    if done.left_out:
+        say(f"Left out {count(done.left_out, 'erased memory', 'erased memories')}.", "yellow")
+    say_notices(store.notices)
+
+
+@app.command(epilog="Example: whyforget stores")
+def stores(workspace: WorkspaceOption = None, as_json: AsJson = False) -> None:
+    """List the workspace's stores and their snapshots."""
+    opened = open_workspace(workspace)
+    held = {name: [dataclasses.asdict(each) for each in opened.snapshots(name)] for name in opened.names()}
+    if as_json:
+        print_json({"stores": [{"name": name, "snapshots": snapshots} for name, snapshots in held.items()]})
+    elif not held:
+        say("The workspace holds no store. Add one with: whyforget import FILE --name NAME")
+    else:
+        rows = [
+            (name, each["number"], day(each["taken_at"]), each["format"], each["memories"])
+            for name, snapshots in held.items()
+            for each in snapshots
+        ]
+        print_table(pl.DataFrame(rows, ["store", "snapshot", "taken", "format", "memories"], orient="row"))
+
+
+@app.command(epilog="Example: whyforget apply support --cap 16 --reason 'Monthly pass'")
+@with_shared
+def apply(
+    name: Name,
+    shared: Deciding,
+    cap: Annotated[int | None, typer.Option("--cap", metavar="N", help="The cap for each scope.")] = None,
+    as_of: Annotated[
+        str | None, typer.Option("--as-of", metavar="DATE", help="Or latest, latest-per-scope, now.")
+    ] = None,
+    scope: Annotated[str | None, typer.Option("--scope", metavar="NAME", help="Only this scope.")] = None,
+    no_infer: Annotated[bool, typer.Option("--no-infer", help="Infer no signal from wording.")] = False,
+) -> None:
+    """Run a policy and record each change of status.
+
+    With no policy option, the policy last applied or signed off is used.
+    """
+    policy = shared.policy_for(name, cap)
+    done = shared.open().apply(
+        name, policy, actor=shared.who, as_of=as_of, scope=scope, infer=not no_infer, reason=shared.reason
+    )
+    if shared.as_json:
+        print_json({**dataclasses.asdict(done), "policy": policy.name, "cap": policy.cap})
+        return
+    changes = [f"{number:,} {status}" for status, number in done.changes.items() if number]
+    say(f"Recorded {join_and(changes)}." if changes else "No memory changed status.", "bold")
+    when = f"as of {day(done.as_of)}" if done.as_of else "no date"
+    say(f"{name} · policy {policy.name} · {cap_label(policy.cap, policy.unit)} · {when}", "dim")
+
+
+@app.command("sign-off", epilog="Example: whyforget sign-off support --cap 24 --reason 'March review'")
+@with_shared
+def sign_off(
+    name: Name,
+    cap: Annotated[int, typer.Option("--cap", metavar="N", help="The cap that was agreed.")],
+    shared: Deciding,
+) -> None:
+    """Record that a cap was agreed.
+
+    With no other policy option, it is a cap for the policy last applied or signed off.
+    """
+    policy = changed(shared.policy_for(name), {"cap": cap}, "--cap")
+    seq = shared.open().sign_off(name, policy, actor=shared.who, reason=shared.reason)
+    if shared.as_json:
+        print_json({"seq": seq, "policy": policy.name, "cap": policy.cap, "unit": policy.unit})
+    else:
+        say(f"Entry {seq}: signed off {cap_label(policy.cap, policy.unit)} under policy {policy.name}.")
+
+
+@app.command(epilog="Example: whyforget erase support m12 --reason 'Request 4411' --yes")
+def erase(
+    name: Name,
+    id: MemoryId,
+    reason: Reason,
+    scope: Scope = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+    workspace: WorkspaceOption = None,
+    actor: Actor = None,
+    as_json: AsJson = False,
+) -> None:
+    """Destroy a memory's text throughout the workspace. This cannot be undone."""
+    opened, who = open_workspace(workspace), acting(actor)
+    if not reason.strip():
+        raise InputError("--reason", "an erasure needs a reason", "Say why, such as the request's number")
+    if yes:
+        effects = opened.erase(name, id, actor=who, reason=reason, scope=scope)
+    else:
+        effects = opened.erasure_effects(name, id, scope=scope)
+    affected = {
+        "scope": effects.scope,
+        "id": effects.id,
+        "copies": effects.copies,
+        "quoting": effects.quoting,
+        "derived": [derived for derived, _ in effects.derived],
+        "questions": effects.questions,
+    }
+    if not as_json:
+        # With --yes the output is likely to be logged, and a log would keep the text.
+        say(f"Memory {id}" + ("" if yes else f": {quote(effects.content)}"), "bold")
+        say(f"Copies, erased too: {effects.copies:,}. Memories that lose a quotation: {effects.quoting:,}.")
+        if effects.questions:
+            say(f"Saved exam questions removed: {', '.join(effects.questions)}.")
+        for derived, content in effects.derived:
+            say(f"Derived from it, so may say the same: {derived}" + ("" if yes else f" {quote(content)}"))
+    if not yes:
+        if as_json:
+            print_json({"erased": False, **affected})
+        if as_json or not sys.stdin.isatty() or not typer.confirm("Erase it for good?"):
+            raise InputError(f"{name}, {id}", "nothing was erased", "Add --yes to erase it for good")
+        opened.erase(name, id, actor=who, reason=reason, scope=effects.scope)
+    if as_json:
+        print_json({"erased": True, **affected})
+    else:
+        say("Erased. Source files, downloaded reports and backups still hold the text.", "bold")
