@@ -36,7 +36,7 @@ def changes_section(view: View, study: Study) -> None:
     old, new = exports[later - 1], exports[later]
     # Every scope unless one was chosen: a user whose memories all went is in no later export.
     scope = study.scope if view.scope is not None else None
-    key = [(each.store.fingerprint, each.store.name, each.taken_at) for each in (old, new)]
+    key = tuple((each.store.fingerprint, each.store.name, each.taken_at) for each in (old, new))
     found = remembered(("diff", key, scope), lambda: diff(old, new, scope=scope))
     with top:
         show.answer(found.headline, found.detail, "loss" if found.gone.height else "plain")

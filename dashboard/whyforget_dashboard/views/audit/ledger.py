@@ -79,8 +79,9 @@ def _apply_form(view: View, study: Study, name: str) -> None:
 
     def apply(actor: str) -> str:
         reason = st.session_state["apply-reason"].strip()
+        as_of = "now" if st.session_state["apply-now"] else study.as_of
         applied = workspace().apply(
-            name, policy, actor=actor, as_of=study.as_of, scope=scope, infer=view.infer, reason=reason
+            name, policy, actor=actor, as_of=as_of, scope=scope, infer=view.infer, reason=reason
         )
         changes = [f"{number:,} {status}" for status, number in applied.changes.items() if number]
         return f"Recorded {join_and(changes)}." if changes else "No status changed."
@@ -90,4 +91,5 @@ def _apply_form(view: View, study: Study, name: str) -> None:
     show.text(f"Record each change of status under policy {policy.name} at {cap}, for {where}.")
     with st.form("apply", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.text_input("Reason", key="apply-reason")
+        st.checkbox("As of now, not the date in view", key="apply-now")
         st.form_submit_button("Apply and record", type="primary", on_click=change, args=(apply,))
