@@ -14,7 +14,7 @@ def ask(tab, text):
 
 def test_it_forgot_my_allergy_in_march(tab, new_tab, server, tmp_path):
     tab.open(f"{server}/audit").upload("Store files", *write_files(tmp_path))
-    tab.choose("User", "ana")
+    expect(tab.answer).to_contain_text("Why did you forget that?")
     ask(tab, "it forgot my allergy in March")
     expect(tab.answer).to_contain_text("Overwritten on 14 Mar 2026")
     expect(tab.page.locator(".wf-answer")).to_contain_text("recorded by the source")
@@ -35,3 +35,4 @@ def test_it_forgot_my_allergy_in_march(tab, new_tab, server, tmp_path):
 
     expect(ask(tab, "green tea in March").answer).to_contain_text("Stored throughout March 2026")
     expect(ask(tab, "shellfish").answer).to_contain_text("Not found in these files")
+    expect(tab.choose("User", "ben").answer).to_contain_text("Deleted on 2 Mar 2026")

@@ -105,8 +105,9 @@ def _marked_here(plan: Plan, row: Row) -> bool:
     """A supersession that came as an event is the ledger's, not the source's."""
     if row["status"] != "superseded":
         return False
-    marks = plan.ranking.store.events.filter(kind="supersede", scope=row["scope"], id=row["id"])
-    return row["invalid_at"] in marks["at"].to_list()
+    store = plan.ranking.store
+    marks = store.events.filter(kind="supersede", scope=row["scope"], id=row["id"])
+    return not marks.is_empty() and row["invalid_at"] != store.records["invalid_at"][row["row"]]
 
 
 def at_the_cut(plan: Plan) -> str | None:

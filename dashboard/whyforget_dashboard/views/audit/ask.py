@@ -55,7 +55,7 @@ def ask_section(view: View, study: Study) -> None:
     with top:
         show_answer(answer)
     show_details(case, answer, view.policy, head, answer_key, row)
-    period_end = question.period and question.period.end
+    period_end = question.period.end if question.period else None
     return show_store(
         case, scope, view.policy, min(filter(None, [period_end, case.latest]), default=None), key
     )

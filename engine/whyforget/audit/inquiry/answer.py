@@ -218,17 +218,17 @@ def with_simulation(case: Case, answer: Answer, policy: Policy, applied: Policy 
     """Add what `policy` would have done. Remedies for a recorded decision are tried under `applied`."""
     if answer.memory is None or answer.unowned or answer.outcome == "not yet stored":
         return answer
-    period, loss = answer.question.period, answer.loss
-    at = min(filter(None, [period and period.end, case.latest]), default=None)
+    memory, period, loss = answer.memory, answer.question.period, answer.loss
+    at = min(filter(None, [period.end if period else None, case.latest]), default=None)
     if loss and loss.kind in LIVE_STATUSES and not answer.remedy:
-        tried = _explained(case, answer.memory, applied or policy, case.latest)
+        tried = _explained(case, memory, applied or policy, case.latest)
         texts = join_and([remedy.text for remedy in tried.remedies], "or")
         remedy = f"What would bring it back: {texts}." if texts else ""
         again = "Applying the policy again would keep it." if tried.status == "kept" else ""
         answer = replace(answer, remedy=remedy or again or f"It has since been {tried.status}.")
     elif loss:
         at = loss.after or (loss.at and loss.at - timedelta(seconds=1)) or at
-    found = _explained(case, answer.memory, policy, at)
+    found = _explained(case, memory, policy, at)
     if found.status not in LIVE_STATUSES:
         return answer
     setting = f"Policy {policy.name} at {cap_label(policy.cap, policy.unit)}" + (

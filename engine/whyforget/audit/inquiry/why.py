@@ -75,7 +75,7 @@ def why_recorded(
     if simulated.status != decision["kind"]:
         policy = plan.ranking.policy
         notes.append(
-            f"Simulated, under policy {policy.name} at {cap_label(plan.cap, policy.unit)}: {simulated.status}."
+            f"Simulated by policy {policy.name} at {cap_label(plan.cap, policy.unit)}: {simulated.status}."
         )
     return Why(recorded.as_recorded(tried, decision), record, tuple(notes))
 
