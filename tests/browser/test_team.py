@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 import driving
 from teams import team_file
+from whyforget.audit.workspace import Workspace
 
 SECRET = "Mira is allergic to walnuts"
 UNSERVED = "A file that was never served"
@@ -59,7 +60,9 @@ def sign_in(tab, site, user):
     tab.open(site.address)
     tab.page.get_by_role("button", name="Sign in").click()
     tab.page.get_by_role("button", name=user, exact=True).click()
-    expect(tab.page.locator(".wf-answer h1").first).not_to_contain_text("Sign in", timeout=90_000)
+    signed_in = tab.page.get_by_role("button", name=re.compile("Account|View only|Sign out"))
+    expect(signed_in.first).to_be_visible(timeout=40_000)
+    expect(tab.answer).not_to_be_empty()
     return tab.settle()
 
 
@@ -104,3 +107,22 @@ def test_an_edited_or_broken_list_shuts_an_open_tab(tab, site, edit):
         expect(tab.answer).to_have_text("You do not have access")
     finally:
         site.team.write_text(before)
+
+
+def test_only_a_changer_writes_and_is_the_actor(tab, site, cli):
+    workspace = Workspace(site.workspace)
+    run = cli("import", site.folder / "clinic.jsonl", "--name", "ward", "--workspace", site.workspace)
+    assert run.code == 0
+    ledger = f"{site.address}/audit?store=workspace:ward&section=Ledger"
+
+    sign_in(tab, site, "viewer").open(ledger)
+    expect(tab.answer).to_contain_text("the chain verifies")
+    expect(tab.part("ledger-action").locator("button")).to_have_text(["Replay", "Verify"])
+
+    tab.page.context.clear_cookies()
+    sign_in(tab, site, "changer").open(ledger)
+    assert workspace.log("ward")["kind"].to_list() == ["import"]
+    tab.part("ledger-action").get_by_text("Apply the policy").click()
+    tab.press("Apply and record")
+    expect(tab.page.get_by_text("Recorded 1")).to_be_visible()
+    assert set(workspace.log("ward")["actor"][1:]) == {"cho@example.com"}

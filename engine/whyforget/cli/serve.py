@@ -77,7 +77,7 @@ def _serve(
         policy=shared.load_policy(),
         as_of=shared.as_of,
         scope=shared.scope,
-        workspace=getattr(shared, "workspace", None),
+        workspace=shared.workspace,
         team=team,
         host=host,
         port=_free_port(host, port),
