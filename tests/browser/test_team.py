@@ -91,7 +91,6 @@ def test_a_viewer_sees_the_store_but_no_other_path_and_signs_out(tab, site):
 
     tab.press("View only")
     expect(tab.page.get_by_text("Signed in as vik@example.com")).to_be_visible()
-    tab.page.screenshot(path="/tmp/shots/team.png")
     tab.page.get_by_role("button", name="Sign out").click()
     tab.page.get_by_role("button", name="End session").click()
     expect(tab.answer).to_have_text("Sign in to whyforget")
