@@ -49,7 +49,7 @@ def _entries(connection: Connection, store: StoreRow, *only: sa.ColumnElement[bo
     named = connection.execute(
         sa.select(MEMORY_KEYS.c.key, MEMORY_KEYS.c.memory_id).where(MEMORY_KEYS.c.key.in_(keys))
     )
-    successor = pl.col("successor").replace(dict(named.tuples().all()))
+    successor = pl.col("successor").replace({row.key: row.memory_id for row in named})
     return entries.with_columns(
         _time("at"),
         _time("effective_at"),

@@ -27,13 +27,12 @@ from whyforget.audit.tables import (
 )
 from whyforget.audit.tombstones import Eraser
 from whyforget.formats.exams import read_exam
-from whyforget.formats.options import ReadOptions
-from whyforget.formats.registry import read_store
 from whyforget.formats.rows import dump_json
 from whyforget.formats.source import Source
 from whyforget.formats.writing import record_lines
 from whyforget.model.errors import InputError, Notice, choose_from
 from whyforget.model.events import Event, event_frame
+from whyforget.model.record import RECORD, TIME
 from whyforget.model.store import Store
 from whyforget.model.times import parse_as_of
 
@@ -148,12 +147,12 @@ def load(
     uses = event_frame(
         Event(use.scope, use.memory_id, "use", use.at and datetime.fromisoformat(use.at)) for use in logged
     )
-    read = read_store(Source(store.name, text.encode()), ReadOptions(format="jsonl"))
     actions = history.events(connection, store, before)
     exam = document(connection, store, "exam")
-    made_from = f"{read.fingerprint}{snapshot.id}{uses.write_json()}{actions.write_json()}"
-    return replace(
-        read,
+    made_from = f"{text}{snapshot.id}{uses.write_json()}{actions.write_json()}"
+    return Store(
+        name=store.name,
+        records=_decoded(text),
         format=snapshot.format,
         fingerprint=hashlib.sha256(made_from.encode()).hexdigest(),
         events=pl.concat([uses, actions]),
@@ -161,6 +160,26 @@ def load(
         default_as_of=parse_as_of(snapshot.default_as_of),
         exam=read_exam(Source(f"{store.name}'s exam", exam.encode())) if exam else None,
         notices=tuple(Notice(**notice) for notice in json.loads(snapshot.notices)),
+    )
+
+
+def _decoded(text: str) -> pl.DataFrame:
+    """Saved lines, exactly as saved. A file reader would tidy them and fill fields from their metadata."""
+    times = [name for name, kind in RECORD.items() if kind.is_temporal()]
+    written = {name: kind for name, kind in RECORD.items() if name != "metadata"}
+    written |= dict.fromkeys(times, pl.String())
+    written["rewordings"] = pl.List(pl.Struct({"content": pl.String, "replaced_at": pl.String}))
+
+    def time(value: pl.Expr) -> pl.Expr:
+        return value.str.to_datetime("%Y-%m-%dT%H:%M:%S%.fZ", time_zone="UTC").cast(TIME)
+
+    # Metadata is the last field, and within a JSON string its key's quotes would be escaped.
+    parts = pl.Series(text.split("\n")).str.strip_suffix("}").str.splitn(',"metadata":', 2).struct.unnest()
+    fields = (parts["field_0"] + "}").str.json_decode(pl.Struct(written)).struct.unnest()
+    return fields.with_columns(
+        time(pl.col(times)),
+        pl.col("rewordings").list.eval(pl.element().struct.with_fields(time(pl.field("replaced_at")))),
+        metadata=parts["field_1"],
     )
 
 

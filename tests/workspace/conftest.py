@@ -1,0 +1,68 @@
+"""Every test that takes `location` or `ws` runs on SQLite and on PostgreSQL."""
+
+import os
+import uuid
+
+import pytest
+import sqlalchemy as sa
+
+from builders import TODAY, memory, store_of
+from whyforget.audit.workspace import Workspace
+
+
+def connect(location, **options):
+    """As an auditor would: with none of the workspace's own settings."""
+    url = sa.make_url(location).set(drivername="postgresql+psycopg") if "://" in location else None
+    return sa.create_engine(url or f"sqlite:///{location}", poolclass=sa.NullPool, **options)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def location(request, tmp_path, monkeypatch):
+    if request.param == "sqlite":
+        path = str(tmp_path / "data" / "workspace.db")
+        monkeypatch.setenv("WHYFORGET_WORKSPACE", path)
+        yield path
+        return
+    server = os.environ.get("WHYFORGET_TEST_POSTGRES")
+    if not server:
+        pytest.skip("WHYFORGET_TEST_POSTGRES is not set; `make test-postgres` starts a server")
+    name = f"whyforget_{uuid.uuid4().hex}"
+    url = sa.make_url(server).set(database=name).render_as_string(hide_password=False)
+    monkeypatch.setenv("WHYFORGET_WORKSPACE", url)
+    with connect(server, isolation_level="AUTOCOMMIT").connect() as admin:
+        admin.exec_driver_sql(f"CREATE DATABASE {name}")
+        yield url
+        admin.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def database(location):
+    return connect(location)
+
+
+@pytest.fixture
+def sql(database):
+    def run(statement, **values):
+        with database.begin() as connection:
+            result = connection.execute(sa.text(statement), values)
+            return [tuple(row) for row in result] if result.returns_rows else result.rowcount
+
+    return run
+
+
+@pytest.fixture
+def dump(database, sql):
+    """Every row of every table."""
+    return lambda: {
+        table: sorted(sql(f'SELECT * FROM "{table}"'), key=repr)
+        for table in sa.inspect(database).get_table_names()
+    }
+
+
+@pytest.fixture
+def ws(location):
+    """Store `s`. On TODAY at cap 2, a and b are kept, c is evicted and d has faded."""
+    workspace = Workspace(location)
+    store = store_of(memory("a"), memory("b", 10), memory("c", 20), memory("d", 900))
+    workspace.import_store(store, "s", actor="ann", taken_at=TODAY)
+    return workspace
