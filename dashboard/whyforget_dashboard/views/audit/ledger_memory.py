@@ -82,9 +82,10 @@ def erase_form(view: View, study: Study, name: str) -> None:
         return
     scope, id = memory
     effects = workspace().erasure_effects(name, id, scope=scope)
+    copies = f" and {count(effects.copies, 'copy', 'copies')} of it" if effects.copies else ""
     show.text(
-        f"Erasure cannot be undone. It removes {count(effects.copies, 'copy', 'copies')} of"
-        f" {quote(effects.content)}, and cannot reach source files, downloaded reports or backups."
+        f"Erasure cannot be undone. It removes {quote(effects.content)}{copies} from every snapshot."
+        " It cannot reach source files, downloaded reports or backups."
     )
     if effects.derived:
         show.text(f"Derived from it, and to be reviewed: {count(len(effects.derived), 'memory')}", "heading")
