@@ -9,8 +9,6 @@ from builders import jsonl, memory
 COMMANDS = (
     "import stores apply reinforce confirm pin unpin retype supersede sign-off undo erase log verify replay"
 )
-    "import stores apply reinforce confirm pin unpin retype supersede sign-off undo erase log verify replay"
-)
 
 
 def test_from_import_to_verify(location, cli, tmp_path, monkeypatch):
