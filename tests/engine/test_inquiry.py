@@ -55,7 +55,11 @@ def test_near_matches(words):
 @pytest.mark.parametrize(
     ("text", "headline", "cause"),
     [
-        ("it forgot my allergy in March", "Overwritten on 14 Mar 2026", "recorded"),
+        (
+            "it forgot my allergy in March",
+            "Overwritten on 14 Mar 2026: the new wording drops “allergy”",
+            "recorded",
+        ),
         ("my beagle in March", "Deleted on 20 Mar 2026", "recorded"),
         ("cycling", "Vanished between 27 Feb 2026 and 20 Apr 2026", "unknown"),
         ("tea in March", "Stored throughout March 2026; these files cannot show whether it was", "unknown"),

@@ -69,4 +69,4 @@ def memory_timeline(answer: Answer, course: pl.DataFrame, height: int = 240) -> 
         showlegend=True, legend={"orientation": "h", "y": -0.2, "yanchor": "top"}, margin_r=44
     )
     figure.update_xaxes(type="date", nticks=6)
-    return figure.update_yaxes(title_text="simulated strength", range=[0, 1.35], tickvals=[0, 0.5, 1])
+    return figure.update_yaxes(title_text="strength", range=[0, 1.35], tickvals=[0, 0.5, 1])

@@ -8,6 +8,7 @@ from typing import Self
 
 from whyforget.model.errors import InputError
 from whyforget.model.times import day
+from whyforget.recall.words import STOP_WORDS
 
 _MONTHS = {
     name.lower(): number
@@ -60,7 +61,8 @@ def read_question(scope: str, text: str, latest: datetime | None, period: Period
         raise InputError(
             "Question", "it names a date that does not exist", "Write it as 2026-03-31"
         ) from None
-    subject = " ".join(_COMPLAINT.sub(" ", words).split())
+    left = (word.strip("?!.,") for word in _COMPLAINT.sub(" ", words).split())
+    subject = " ".join(word for word in left if word and word.lower() not in STOP_WORDS)
     return Question(scope, subject or words.strip() or text.strip(), period or named, text.strip())
 
 
