@@ -112,7 +112,7 @@ def test_only_a_changer_writes_and_is_the_actor(tab, site, cli):
     workspace = Workspace(site.workspace)
     run = cli("import", site.folder / "clinic.jsonl", "--name", "ward", "--workspace", site.workspace)
     assert run.code == 0
-    ledger = f"{site.address}/audit?store=workspace:ward&section=Ledger"
+    ledger = f"{site.address}/audit?store=ward&section=Ledger"
 
     sign_in(tab, site, "viewer").open(ledger)
     expect(tab.answer).to_contain_text("the chain verifies")
