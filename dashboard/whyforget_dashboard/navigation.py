@@ -3,7 +3,7 @@
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from whyforget_dashboard.views import audit, choose, compaction, explore, store
+from whyforget_dashboard.views import audit, choose, compaction, explore, policies, store
 
 # Title, address and the function that draws it. The first is the home page.
 PAGES = (
@@ -11,6 +11,7 @@ PAGES = (
     ("Choose a cap", "choose", choose.page),
     ("Audit", "audit", audit.page),
     ("Compaction", "compaction", compaction.page),
+    ("Policies", "policies", policies.page),
     ("Store", "store", store.page),
 )
 SPAN_SCOPES = {"choose", "audit", "store"}
