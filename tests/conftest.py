@@ -23,11 +23,13 @@ def _away_from_the_users_data(tmp_path_factory):
     """For servers, which outlive a test."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WHYFORGET_WORKSPACE", str(tmp_path_factory.mktemp("data") / "workspace.db"))
+        patch.setenv("WHYFORGET_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
 
 
 @pytest.fixture(autouse=True)
 def _private_workspace(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("WHYFORGET_CACHE", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setenv("WHYFORGET_WORKSPACE", str(tmp_path_factory.mktemp("data") / "workspace.db"))
 
 

@@ -24,6 +24,7 @@ from whyforget.formats.exams import exam_toml
 from whyforget.model.errors import InputError, choose_from
 from whyforget.model.store import Store
 from whyforget.policy.settings import Policy
+from whyforget.recall.vectors import drop_vectors
 
 
 @dataclass(frozen=True)
@@ -214,6 +215,7 @@ class Workspace:
             raise InputError("--reason", "an erasure needs a reason", "Say why, without quoting the memory")
         with self._reading(name) as (connection, store):
             repeated = already_erased(connection, store, id, scope)
+        drop_vectors()  # first, so that a cache that cannot be removed stops the erasure whole
         if repeated:  # the first attempt may have been killed before its purge
             self._database.purge()
         with self._writing(name) as (connection, store):
@@ -221,4 +223,5 @@ class Workspace:
             effects = erasure.effects()
             erasure.carry_out(actor, reason)
         self._database.purge()
+        drop_vectors()  # and whatever a search cached meanwhile
         return effects

@@ -1,0 +1,132 @@
+"""Sentence embeddings from an ONNX model. Needs the `hybrid` extra, which is imported only on use."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from whyforget.model.errors import InputError
+
+Vectors = NDArray[np.float32]
+Progress = Callable[[float, str], None]
+
+LONGEST_TEXT = 256  # in tokens
+_LIBRARIES = ("onnxruntime", "tokenizers", "huggingface_hub")
+_TOKENIZER = "tokenizer.json"
+_POOLING = "1_Pooling/config.json"
+_WEIGHTS = ("onnx/model.onnx", "model.onnx")
+_MEND = f"Name a sentence-embedding model or a folder that has {_TOKENIZER} and {' or '.join(_WEIGHTS)}"
+_UNRELATED = (
+    "The invoice is due at the end of the month.",
+    "Where do penguins build their nests?",
+    "He repainted the kitchen ceiling.",
+    "Which planet has the longest day?",
+    "The midfielder was booked for a late tackle.",
+    "She is learning to play the cello.",
+)
+
+
+def is_available() -> bool:
+    """Whether the `hybrid` extra is installed."""
+    return all(find_spec(library) for library in _LIBRARIES)
+
+
+class Embedder:
+    def __init__(self, tokenizer: Path, weights: Path, pooling: Path) -> None:
+        import onnxruntime
+        from tokenizers import Padding, Tokenizer, Truncation
+
+        spec = Tokenizer.from_file(str(tokenizer))
+        spec.padding = Padding(pad_id=spec.padding.pad_id if spec.padding else 0)
+        spec.truncation = Truncation(max_length=LONGEST_TEXT)
+        self._tokenizer = spec.compile()
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 4
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # cores may be shared
+        self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+        self._by_first_token = pooling.is_file() and bool(
+            json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
+        )
+        self.key = f"{_digest(weights)}:{_digest(tokenizer)}:{self._by_first_token}:{LONGEST_TEXT}"
+        """Changes whenever the vectors would."""
+        probes = self.embed(_UNRELATED)
+        self.width: int = probes.shape[1]
+        self.baseline = float((probes @ probes.T)[np.triu_indices(len(probes), 1)].mean())
+        """The cosine of unrelated sentences, which is near 0 for some models and far above it for others."""
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """One vector of length 1 for each text of a batch."""
+        encodings = self._tokenizer.encode_batch(list(texts))
+        ids = np.array([encoding.ids for encoding in encodings], np.int64)
+        mask = np.array([encoding.attention_mask for encoding in encodings], np.int64)
+        offered = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        wanted = {entry.name for entry in self._session.get_inputs()}
+        pooled = any(entry.name == "sentence_embedding" for entry in self._session.get_outputs())
+        output = self._session.run(
+            ["sentence_embedding"] if pooled else None,
+            {name: values for name, values in offered.items() if name in wanted},
+        )[0]
+        if output.ndim == 3:
+            output = output[:, 0] if self._by_first_token else (output * mask[:, :, None]).sum(axis=1)
+        return np.asarray(output / np.linalg.norm(output, axis=1, keepdims=True).clip(1e-12), np.float32)
+
+
+def load_embedder(model: str, progress: Progress | None = None) -> Embedder:
+    """From a folder, or by name from the Hugging Face hub, which is asked only the first time."""
+    if not is_available():
+        raise InputError(
+            "--hybrid", "hybrid search is not installed", "Install it with: pip install 'whyforget[hybrid]'"
+        )
+    try:
+        folder = Path(model).expanduser()
+        if not (model and folder.is_dir()):
+            folder = _downloaded(model, progress)
+        weights = next((folder / name for name in _WEIGHTS if (folder / name).is_file()), None)
+        if weights is None or not (folder / _TOKENIZER).is_file():
+            raise InputError("--model", f"{model!r} lacks an ONNX model or its tokenizer", _MEND)
+        return _opened(folder, weights, weights.stat().st_mtime_ns)
+    except InputError:
+        raise
+    except Exception as error:  # the three libraries share no narrower class
+        fault = (str(error).strip() or type(error).__name__).splitlines()[0][:160].rstrip(".")
+        mend = f"{_MEND}. A name needs a connection the first time"
+        raise InputError("--model", f"{model!r} cannot be loaded: {fault}", mend) from error
+
+
+@lru_cache(maxsize=2)
+def _opened(folder: Path, weights: Path, _modified: int) -> Embedder:
+    return Embedder(folder / _TOKENIZER, weights, folder / _POOLING)
+
+
+def _downloaded(model: str, progress: Progress | None) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import EntryNotFoundError
+
+    def held(name: str) -> str | None:
+        path = try_to_load_from_cache(model, name)
+        return path if isinstance(path, str) else None
+
+    def fetch(name: str) -> bool:
+        try:
+            return bool(hf_hub_download(model, name))
+        except EntryNotFoundError:
+            return False
+
+    if (tokenizer := held(_TOKENIZER)) and any(map(held, _WEIGHTS)):
+        return Path(tokenizer).parent
+    if progress:
+        progress(0.0, "Downloading the model")
+    folder = Path(hf_hub_download(model, _TOKENIZER)).parent
+    fetch(_POOLING)
+    any(map(fetch, _WEIGHTS))  # last, so that their presence means a whole download
+    return folder
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
