@@ -1,7 +1,8 @@
 """Text on the page. Most of Streamlit's text elements render Markdown, and so would fetch images
 named in a memory; everything that may hold a user's text goes through here instead."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from html import escape
 from typing import TYPE_CHECKING, Literal
 
@@ -45,3 +46,15 @@ def table(frame: pl.DataFrame, rows: int = 8) -> None:
         pl.selectors.boolean().replace_strict({True: "yes", False: "no"}, default=None)
     )
     st.dataframe(frame, height=38 + 35 * max(1, min(rows, frame.height)), placeholder="–")
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[float, str], None]]:
+    """A bar that appears when first told something, and is gone when the work is."""
+    slot = st.empty()
+
+    def tell(done: float, doing: str) -> None:
+        slot.progress(min(1.0, done), doing)
+
+    yield tell
+    slot.empty()

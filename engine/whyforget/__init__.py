@@ -3,7 +3,8 @@
 The names in `__all__` are the public interface. Everything else is private and may change.
 """
 
-from whyforget.api.loading import load_exam, load_policy, load_store
+from whyforget.analysis.duplicates import find_restated
+from whyforget.api.loading import load_exam, load_policy, load_store, store_from_records
 from whyforget.compaction.loops import Drift, drift
 from whyforget.exam.gate import Check, check
 from whyforget.exam.grading import Grading, grade
@@ -17,10 +18,11 @@ from whyforget.policy.explain import Explanation, explain
 from whyforget.policy.plan import Plan, cut
 from whyforget.policy.ranking import Ranking, rank
 from whyforget.policy.settings import Policy
-from whyforget.recall.search import Searcher
+from whyforget.recall.search import Cue, Searcher, fetch
 
 __all__ = [
     "Check",
+    "Cue",
     "Drift",
     "Event",
     "Exam",
@@ -39,10 +41,13 @@ __all__ = [
     "cut",
     "drift",
     "explain",
+    "fetch",
+    "find_restated",
     "grade",
     "load_exam",
     "load_policy",
     "load_store",
     "rank",
+    "store_from_records",
     "sweep",
 ]

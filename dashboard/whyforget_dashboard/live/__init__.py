@@ -108,8 +108,8 @@ def _cap_slider(view: View, study: Study, enough: int, prepare: Callable[[int], 
 
 def weight_slider(view: View, frames: WeightFrames) -> None:
     data = asdict(frames) | {
-        "weight": view.weight,
+        "weight": view.policy.recall.weight,
         "received": st.session_state.get("weight.weight.received"),
     }
-    receive = _receiver("weight", "weight", lambda weight: setattr(view, "weight", float(weight)))
+    receive = _receiver("weight", "weight", lambda weight: view.change_policy({"recall.weight": weight}))
     _WEIGHT(key="weight", data=data, on_weight_change=receive)

@@ -23,10 +23,25 @@ def duplicates(ranking: Ranking) -> pl.DataFrame:
 
     Best first. Each has its group's best-ranked memory, which a merge keeps, as `keeper` (an id).
     """
+    return _duplicates(ranking.memories)
+
+
+def find_restated(ranking: Ranking, text: str) -> str | None:
+    """The id of the live memory, in one scope, that the text says again."""
+    live = ranking.within(None).live.select("row", "scope", "id", "content", "rank", "size")
+    # An id is never empty, so "" stands for the newcomer, which ranks last.
+    newcomer = live.head(1).with_columns(
+        id=pl.lit(""), content=pl.lit(text), rank=pl.lit(live.height + 1, pl.Int64)
+    )
+    keepers = _duplicates(pl.concat([live, newcomer])).filter(id="")["keeper"]
+    return None if keepers.is_empty() else str(keepers[0])
+
+
+def _duplicates(memories: pl.DataFrame) -> pl.DataFrame:
     text = fold(pl.col("content"))
     letters = text.str.replace_all(r"[\p{P}\s`\u200b\ufeff]+", "")
     candidates = (
-        ranking.memories.select("row", "scope", "id", "content", "rank", "size")
+        memories.select("row", "scope", "id", "content", "rank", "size")
         .drop_nulls("rank")
         .with_columns(letters=letters)
         .filter(pl.len().over("scope", "letters") > 1)

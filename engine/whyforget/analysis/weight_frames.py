@@ -10,7 +10,8 @@ from whyforget.exam.grading import Grading
 from whyforget.model.text import shorten
 from whyforget.policy.plan import Plan
 from whyforget.policy.scorer import DECIMALS
-from whyforget.recall.search import LARGEST_WEIGHT, Searcher
+from whyforget.policy.settings import LARGEST_WEIGHT
+from whyforget.recall.search import Searcher
 
 WEIGHT_STEP = 0.05
 WEIGHTS = [round(step * WEIGHT_STEP, 2) for step in range(round(LARGEST_WEIGHT / WEIGHT_STEP) + 1)]

@@ -1,6 +1,6 @@
 """Opening stores, policies and exams by path or by name."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ from whyforget.formats.exams import read_exam
 from whyforget.formats.inference import infer_signals
 from whyforget.formats.options import ReadOptions
 from whyforget.formats.registry import Progress, read_store
+from whyforget.formats.rows import dump_json
 from whyforget.formats.source import Source
 from whyforget.formats.usage import with_usage
 from whyforget.model.errors import InputError, NotAStoreError, Notice
@@ -45,6 +46,13 @@ def load_store(
     options = options or ReadOptions()
     given = read_as_given([store, *more], options, progress, workspace)
     return with_signals(given, options, None if usage is None else Source.read(usage))
+
+
+def store_from_records(records: Iterable[Mapping[str, Any]], *, infer: bool = True) -> Store:
+    """A store from native records in memory, read exactly as the same records in a file would be."""
+    options = ReadOptions(format="jsonl", infer=infer)
+    lines = "\n".join(dump_json(dict(record)) for record in records)
+    return with_signals(read_store(Source("records", lines.encode()), options), options, None)
 
 
 def with_signals(store: Store, options: ReadOptions, usage: Source | None) -> Store:

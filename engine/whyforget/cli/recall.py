@@ -5,13 +5,15 @@ from typing import Annotated
 import typer
 
 from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, graded, with_shared
-from whyforget.cli.output import print_json, print_table, say
-from whyforget.exam.recalled import recall_exam
+from whyforget.cli.output import print_json, print_table, progress_bar, say
+from whyforget.exam.recalled import recall_exam, recalled_sentence
 from whyforget.model.errors import InputError
-from whyforget.model.text import count
-from whyforget.recall.search import DEFAULT_LIMIT, Searcher
+from whyforget.policy.files import changed, parse_settings
+from whyforget.recall.misses import open_recall
+from whyforget.recall.search import SOFT, Cue, Searcher, fetch, overridden, slice_width
 
 app = typer.Typer()
+_HIT = ("id", "relevance", "strength", "penalty", "score", "status", "content")
 
 
 @app.command(epilog='Example: whyforget recall priya "Where does Priya work?" --weight 1')
@@ -21,31 +23,70 @@ def recall(
     store: StoreName,
     question: Annotated[str | None, typer.Argument(help="Leave it out to ask the exam's questions.")] = None,
     exam: ExamFile = None,
-    weight: Annotated[float, typer.Option(help="The salience weight, 0 to 2. It evicts nothing.")] = 0.0,
-    limit: Annotated[int, typer.Option(help="How many hits.")] = DEFAULT_LIMIT,
-    archive: Annotated[
-        bool, typer.Option("--archive", help="Search every status, by relevance alone.")
+    id: Annotated[str | None, typer.Option(help="Fetch this memory, whatever its status.")] = None,
+    weight: Annotated[float | None, typer.Option(help="The salience weight, 0 to 2; usually 0.")] = None,
+    limit: Annotated[int | None, typer.Option(help="The slice: how many hits; usually 10.")] = None,
+    soft: Annotated[
+        bool, typer.Option("--soft", help="Pool 12, slice 4, −0.15 after 120 idle days.")
     ] = False,
+    topic: Annotated[list[str] | None, typer.Option(help="Only this topic.")] = None,
+    where: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only this metadata.")] = None,
+    archive: Annotated[bool, typer.Option("--archive", help="Every status, by relevance alone.")] = False,
+    hybrid: Annotated[bool, typer.Option("--hybrid", help="Search by meaning as well as words.")] = False,
+    model: Annotated[str | None, typer.Option(metavar="NAME|FOLDER", help="Hybrid, with this model.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show what a question recalls, or which of the exam's questions recall all that they need."""
+    if sum(given is not None for given in (question, exam, id)) > 1:
+        raise InputError("recall", "a question, --exam and --id exclude each other", "Give only one of them")
     plan = shared.plan(store)
-    if question is None:
-        asked = recall_exam(graded(plan, exam), weight=weight, limit=limit, archive=archive)
-        if as_json:
-            return print_json({"questions": asked.select("id", "scope", "recalled")})
-        recalled = int(asked["recalled"].sum())
-        say(
-            f"{recalled:,} of {count(asked.height, 'question')} have all their needs in the top {limit}.",
-            "bold",
+    if id is not None:
+        found = fetch(plan, id).select("id", "strength", "status", "content")
+        return (
+            print_json({"hits": found.with_columns(relevance=None, score=None)})
+            if as_json
+            else print_table(found)
         )
-        return print_table(asked.sort("recalled", maintain_order=True).select("id", "recalled", "text"))
-    if exam is not None:
-        raise InputError("--exam", "there is a question too", "Give either a question or an exam")
-    hits = Searcher(plan.ranking).recall(plan, question, weight=weight, limit=limit, archive=archive)
-    hits = hits.select("id", "relevance", "strength", "score", "status", "content")
+    policy = (
+        changed(plan.ranking.policy, SOFT | parse_settings(shared.settings or []))
+        if soft
+        else plan.ranking.policy
+    )
+    settings = overridden(policy.recall, weight=weight, limit=limit)
+    cue = Cue(topic or (), _metadata(where or []))
+    if hybrid and model is None:
+        from whyforget.recall.hybrid import DEFAULT_MODEL
+
+        model = DEFAULT_MODEL
+    if question is None:
+        with progress_bar() as bar:
+            asked = recall_exam(
+                graded(plan, exam), archive=archive, cue=cue, settings=settings, model=model, progress=bar
+            )
+        if as_json:
+            return print_json(
+                {"questions": asked.select("id", "scope", "recalled", "recalls_forbidden", "retrievable")}
+            )
+        say(recalled_sentence(asked, slice_width(settings, cue)), "bold")
+        return print_table(
+            asked.sort("recalled", maintain_order=True).select("id", "recalled", "retrievable", "text")
+        )
+    with progress_bar() as bar:
+        searcher = Searcher(plan.ranking, model=model, progress=bar)
+    result = open_recall(searcher, plan, question, settings, cue, archive=archive)
+    missed = result.missed.select("id", "relevance", "status", "in_pool", "because", "content")
     if as_json:
-        return print_json({"hits": hits})
-    if hits.is_empty():
-        say("Nothing is recalled." + ("" if archive else " Add --archive to search forgotten memories too."))
-    return print_table(hits)
+        return print_json({"hits": result.slice.select(*_HIT, "always"), "missed": missed})
+    say(result.sentence, "bold")
+    say(result.detail, "dim")
+    print_table(result.slice.select(_HIT).drop([] if settings.age_penalty else ["penalty"]))
+    if not missed.is_empty():
+        say("What missed the slice:", "bold")
+    return print_table(missed.drop("in_pool"))
+
+
+def _metadata(pairs: list[str]) -> dict[str, str]:
+    for pair in pairs:
+        if "=" not in pair:
+            raise InputError(f"--where {pair}", "this is not KEY=VALUE", "Write it as speaker=Ana")
+    return dict(pair.split("=", 1) for pair in pairs)

@@ -1,34 +1,62 @@
 """The exam judged on what reaches the top K of recall, not only on what is retrievable."""
 
+from collections.abc import Callable
+
 import polars as pl
 
 from whyforget.exam.evidence import FORBIDDEN
-from whyforget.exam.grading import Grading
+from whyforget.exam.grading import Grading, passes_at
 from whyforget.policy.plan import cut
-from whyforget.recall.search import DEFAULT_LIMIT, Searcher
+from whyforget.policy.settings import RecallSettings
+from whyforget.recall.search import Cue, Searcher, overridden
 
 
 def recall_exam(
     grading: Grading,
     cap: int | None = None,
     *,
-    weight: float = 0.0,
-    limit: int = DEFAULT_LIMIT,
+    weight: float | None = None,
+    limit: int | None = None,
     archive: bool = False,
+    cue: Cue | None = None,
+    settings: RecallSettings | None = None,
+    model: str | None = None,
+    progress: Callable[[float, str], None] | None = None,
 ) -> pl.DataFrame:
-    """The graded questions, with `recalled`: whether all its needs are among its first `limit` hits."""
+    """The graded questions, each with:
+
+    `recalled` (all its needs are in its slice), `recalls_forbidden` (so is something that it forbids)
+    and `retrievable` (it passes the ordinary exam).
+    """
+    policy = grading.ranking.policy
+    cap = policy.cap if cap is None else cap
+    settings = overridden(settings or policy.recall, weight=weight, limit=limit)
     found = [pl.DataFrame(schema={"question": pl.Int64, "row": pl.UInt32})]
-    for (scope,), questions in grading.questions.group_by("scope"):
+    for (scope,), questions in grading.questions.group_by("scope", maintain_order=True):
         if scope not in grading.ranking.store.scopes:
             continue
         plan = cut(grading.ranking.within(str(scope)), cap)
-        searcher = Searcher(plan.ranking)
+        searcher = Searcher(plan.ranking, model=model, progress=progress)
         # A must-keep rule has no question of its own, so it asks for its memory in the memory's words.
         asked = pl.when(pl.col("rule").is_null()).then("text").otherwise("memory")
         for number, text in questions.select("question", asked).iter_rows():
-            hits = searcher.recall(plan, text, weight=weight, limit=limit, archive=archive)
+            hits = searcher.recall(plan, text, archive=archive, cue=cue, settings=settings)
             found.append(hits.select(question=pl.lit(number, pl.Int64), row="row"))
-    needs = grading.evidence.links.filter(pl.col("group") != FORBIDDEN)
-    met = needs.join(pl.concat(found), on=["question", "row"], how="semi")
-    unmet = needs.join(met, on=["question", "group"], how="anti")["question"]
-    return grading.questions.with_columns(recalled=~pl.col("question").is_in(unmet.implode()))
+    links = grading.evidence.links
+    reached = links.join(pl.concat(found), on=["question", "row"], how="semi")
+    unmet = links.filter(pl.col("group") != FORBIDDEN).join(reached, on=["question", "group"], how="anti")
+    question = pl.col("question")
+    return grading.questions.with_columns(
+        recalled=~question.is_in(unmet["question"].implode()),
+        recalls_forbidden=question.is_in(reached.filter(group=FORBIDDEN)["question"].implode()),
+        retrievable=passes_at(cap),
+    )
+
+
+def recalled_sentence(asked: pl.DataFrame, width: int) -> str:
+    sentence = (
+        f"{asked['recalled'].sum():,} of {asked.height:,} questions have all their needs in the top {width:,}; "
+        f"{asked['retrievable'].sum():,} pass when the evidence need only be retrievable."
+    )
+    forbidden = asked["recalls_forbidden"].sum()
+    return f"{sentence} A forbidden memory is recalled for {forbidden:,}." if forbidden else sentence

@@ -89,7 +89,7 @@ def rank(
     protect = policy.protect
     protected = (
         is_one_of(pl.col("type"), protect.types)
-        | has_topic(protect.topics)
+        | has_topic(protect.topics + policy.recall.always_topics)
         | mentions(pl.col("content"), protect.contains)
     )
     state = store.at(as_of, events, scope=scope).with_columns(size=size_in(policy.unit), protected=protected)

@@ -14,6 +14,7 @@ from whyforget.model.exam import Words
 from whyforget.model.text import Unit
 
 LARGEST_CAP = 10**15
+LARGEST_WEIGHT = 2.0
 
 
 def _half_life(days: Any) -> float | Literal["never"]:
@@ -80,6 +81,19 @@ class Protect(Section):
     contains: Names = ()
 
 
+class RecallSettings(Section):
+    """They change what a question recalls. Only `always_topics` changes what is kept."""
+
+    weight: Annotated[float, Field(ge=0, le=LARGEST_WEIGHT)] = 0.0
+    """The salience weight."""
+    pool: Annotated[int, Field(ge=1, le=LARGEST_CAP)] = 12
+    slice: Annotated[int, Field(ge=1, le=LARGEST_CAP)] = 10
+    cued_slice: Annotated[int, Field(ge=0, le=LARGEST_CAP)] = 0
+    age_penalty: Bound = 0.0
+    penalty_after_days: Annotated[int, Field(ge=0, le=LARGEST_CAP)] = 120
+    always_topics: Names = ()
+
+
 class Policy(Section):
     name: str = "default"
     """Which scorer orders the memories."""
@@ -90,6 +104,7 @@ class Policy(Section):
     half_life_days: dict[str, HalfLife] = HALF_LIFE_DAYS
     tiers: Tiers = Tiers()
     protect: Protect = Protect()
+    recall: RecallSettings = RecallSettings()
 
     @field_validator("half_life_days")
     @classmethod
@@ -102,5 +117,6 @@ class Policy(Section):
 
     @property
     def ranking_fingerprint(self) -> str:
-        """The same for policies that differ only in their cap, as their rankings are."""
-        return hashlib.sha256(self.model_dump_json(exclude={"cap"}).encode()).hexdigest()
+        """The same for policies that differ only in their cap or in how they recall, as their rankings are."""
+        ranked_by = self.model_dump_json(exclude={"cap", "recall"}) + repr(self.recall.always_topics)
+        return hashlib.sha256(ranked_by.encode()).hexdigest()

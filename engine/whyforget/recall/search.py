@@ -1,34 +1,95 @@
-"""Recall within one scope: score = relevance + salience weight × strength."""
+"""Recall within one scope: fetch a wide pool, and pass on a narrow slice.
 
-import math
+score = relevance + salience weight × strength − age penalty
+"""
 
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import orjson
 import polars as pl
 
 from whyforget.model.errors import InputError
+from whyforget.model.state import days_since
+from whyforget.model.text import has_topic
+from whyforget.policy.files import changed
 from whyforget.policy.plan import Plan
 from whyforget.policy.ranking import Ranking
 from whyforget.policy.scorer import DECIMALS
+from whyforget.policy.settings import Policy, RecallSettings
 from whyforget.recall.lexical import LexicalIndex
 
-LARGEST_WEIGHT = 2.0
-DEFAULT_LIMIT = 10
+SOFT = {"recall.pool": 12, "recall.slice": 4, "recall.cued_slice": 8, "recall.age_penalty": 0.15}
+"""The gentler alternative to a cap, as changes to a policy."""
+
+_SHOWN = ("row", "scope", "id", "content", "status", "strength", "rank")
+
+
+@dataclass(frozen=True)
+class Cue:
+    """Narrows a recall to memories with any of the topics and all of the metadata values."""
+
+    topics: Sequence[str] = ()
+    metadata: Mapping[str, str] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.topics or self.metadata)
+
+    def matches(self, memories: pl.DataFrame) -> pl.Expr:
+        matched = has_topic(self.topics) if self.topics else pl.lit(True)
+        if not self.metadata:
+            return matched
+        fitting = [
+            text for text in memories["metadata"].drop_nulls().unique() if self._fits(orjson.loads(text))
+        ]
+        return matched & pl.col("metadata").is_in(pl.Series(fitting, dtype=pl.String).implode()).fill_null(
+            False
+        )
+
+    def _fits(self, metadata: dict[str, object]) -> bool:
+        def values(held: object) -> list[str]:
+            return [str(value).lower() for value in (held if isinstance(held, list) else [held])]
+
+        return all(
+            key in metadata and str(wanted).lower() in values(metadata[key])
+            for key, wanted in self.metadata.items()
+        )
 
 
 class Searcher:
-    """An index of one scope's texts on one date. It serves every policy and cap."""
+    """An index of one scope's texts on one date. It serves every policy and cap.
 
-    def __init__(self, ranking: Ranking) -> None:
+    With `model`, a sentence-embedding model's name or folder, the search is hybrid.
+    """
+
+    def __init__(
+        self,
+        ranking: Ranking,
+        *,
+        model: str | None = None,
+        progress: Callable[[float, str], None] | None = None,
+    ) -> None:
         self.scope = ranking.store.one_scope(ranking.scope)
-        stored = ranking.memories.filter(pl.col("retired").ne_missing("future"))
-        self._index = LexicalIndex(stored["content"])
+        texts = ranking.memories.select("content", "retired").filter(pl.col("retired").ne_missing("future"))[
+            "content"
+        ]
+        if model is None:
+            self._relevance = LexicalIndex(texts).relevance
+        else:
+            from whyforget.recall.hybrid import HybridIndex
+
+            self._relevance = HybridIndex(texts, model, progress).relevance
+
+    def stored(self, plan: Plan, question: str) -> pl.DataFrame:
+        """Every memory that is stored on the date, whatever its status, with its `relevance`."""
+        touched = pl.max_horizontal("clock", "last_used_at")
+        memories = plan.memories.select(*_SHOWN, "topic", "metadata", idle_days=days_since(touched))
+        memories = memories.filter(pl.col("scope") == self.scope, pl.col("status") != "future")
+        return memories.with_columns(relevance=self._relevance(question))
 
     def candidates(self, plan: Plan, question: str, *, archive: bool = False) -> pl.DataFrame:
-        """The memories that the question can reach, each with its `relevance`."""
-        columns = ("row", "scope", "id", "content", "status", "strength", "rank")
-        stored = plan.memories.select(columns).filter(
-            pl.col("scope") == self.scope, pl.col("status") != "future"
-        )
-        stored = stored.with_columns(relevance=self._index.relevance(question))
+        """The memories that the question can reach."""
+        stored = self.stored(plan, question)
         return stored if archive else stored.filter(status="kept")
 
     def recall(
@@ -36,23 +97,81 @@ class Searcher:
         plan: Plan,
         question: str,
         *,
-        weight: float = 0.0,
-        limit: int = DEFAULT_LIMIT,
+        weight: float | None = None,
+        limit: int | None = None,
         archive: bool = False,
+        cue: Cue | None = None,
+        settings: RecallSettings | None = None,
     ) -> pl.DataFrame:
-        """The best hits first. The archive is every stored memory, by relevance alone."""
-        if not (math.isfinite(weight) and 0 <= weight <= LARGEST_WEIGHT):
-            raise InputError(
-                "--weight", f"{weight:g} is out of range", f"Use a number from 0 to {LARGEST_WEIGHT:g}"
-            )
-        if limit < 1:
-            raise InputError("--limit", f"{limit} would recall nothing", "Use 1 or more")
-        hits = hits_at(self.candidates(plan, question, archive=archive), 0.0 if archive else weight)
-        return hits.head(min(limit, hits.height))
+        """The slice that would reach the prompt, best first, by the policy's `[recall]` settings.
+
+        `weight` and `limit` stand in for its salience weight and slice. The archive is every stored
+        memory, by relevance alone.
+        """
+        settings = overridden(settings or plan.ranking.policy.recall, weight=weight, limit=limit)
+        return pool_of(
+            self.candidates(plan, question, archive=archive), settings, cue, archive=archive
+        ).filter("passed")
+
+
+def overridden(settings: RecallSettings, *, weight: float | None, limit: int | None) -> RecallSettings:
+    if weight is None and limit is None:
+        return settings
+    policy = Policy(recall=settings)
+    if weight is not None:
+        policy = changed(policy, {"recall.weight": weight}, "--weight")
+    if limit is not None:
+        policy = changed(policy, {"recall.slice": limit, "recall.cued_slice": 0}, "--limit")
+    return policy.recall
 
 
 def hits_at(candidates: pl.DataFrame, weight: float) -> pl.DataFrame:
     """Candidates that score at all, best first. Ties go to the more relevant, then to file order."""
     scored = candidates.with_columns(score=pl.col("relevance") + weight * pl.col("strength"))
+    return _best_first(scored.filter(pl.col("score") > 0))
+
+
+def _best_first(scored: pl.DataFrame) -> pl.DataFrame:
     order = (pl.col("score").round(DECIMALS), pl.col("relevance").round(DECIMALS), "row")
-    return scored.filter(pl.col("score") > 0).sort(*order, descending=[True, True, False])
+    return scored.sort(*order, descending=[True, True, False])
+
+
+def slice_width(settings: RecallSettings, cue: Cue | None) -> int:
+    return max(settings.slice, settings.cued_slice if cue else 0)
+
+
+def pool_of(
+    candidates: pl.DataFrame, settings: RecallSettings, cue: Cue | None, *, archive: bool
+) -> pl.DataFrame:
+    """The pool, best first, with each memory's `penalty`, whether it is `always` fetched and whether it `passed`.
+
+    The pool is chosen before the age penalty and the slice after it. What is always fetched comes on top of both.
+    """
+    width = slice_width(settings, cue)
+    weight, penalty = (0.0, 0.0) if archive else (settings.weight, settings.age_penalty)
+    always = has_topic(() if archive else settings.always_topics)
+    cued = candidates.filter(~always & (cue or Cue()).matches(candidates))
+    pool = (
+        hits_at(cued, weight)
+        .head(min(cued.height, max(width, settings.pool)))
+        .with_row_index("fetched", offset=1)
+    )
+    is_idle = pl.col("idle_days") > settings.penalty_after_days
+    pool = pool.with_columns(penalty=pl.when(is_idle).then(penalty).otherwise(0.0), always=False)
+    pool = _best_first(pool.with_columns(score=pl.col("score") - pl.col("penalty")))
+    standing = candidates.filter(always).with_columns(
+        score=pl.col("relevance") + weight * pl.col("strength"), penalty=0.0, always=True, passed=True
+    )
+    return _best_first(
+        pl.concat([pool.with_columns(passed=pl.int_range(pl.len()) < width), standing], how="diagonal")
+    )
+
+
+def fetch(plan: Plan, id: str, scope: str | None = None) -> pl.DataFrame:
+    """One memory by id, whatever its status, as a frame of one row."""
+    ranking = plan.ranking
+    scope = ranking.store.one_scope(ranking.scope if scope is None else scope)
+    found = plan.memories.select(_SHOWN).filter(scope=scope, id=id)
+    if found.is_empty():
+        raise InputError(ranking.store.name, f"there is no memory {id!r}", "See `plan` for the ids")
+    return found

@@ -1,0 +1,39 @@
+"""Choosing one of the exam's questions, or typing another."""
+
+import streamlit as st
+
+from whyforget_dashboard.controls import bound
+from whyforget_dashboard.study import Study
+from whyforget_dashboard.view import View
+
+MOST_OFFERED = 500
+
+
+def _offered(study: Study) -> dict[str, int]:
+    if (grading := study.grading) is None:
+        return {}
+    asked = grading.questions.filter(grading.questions["rule"].is_null(), grading.questions["text"] != "")
+    return dict(asked.head(MOST_OFFERED).select("text", "question").iter_rows())
+
+
+def asked_question(view: View, study: Study) -> tuple[str, int | None]:
+    """Its text, and its number if it is the exam's."""
+    offered, chosen = _offered(study), view.question
+    texts = {number: text for text, number in offered.items()}
+    text = chosen if isinstance(chosen, str) else texts.get(chosen or 0, next(iter(offered), ""))
+    return text, offered.get(text)
+
+
+def question_box(view: View, study: Study, placeholder: str = "Type a question") -> None:
+    offered, (text, _) = _offered(study), asked_question(view, study)
+    st.selectbox(
+        "Question",
+        list(dict.fromkeys(filter(None, [*offered, text]))),
+        index=None,
+        accept_new_options=True,
+        placeholder=placeholder,
+        label_visibility="collapsed",
+        **bound(
+            "question", text or None, lambda picked: setattr(view, "question", offered.get(picked, picked))
+        ),
+    )

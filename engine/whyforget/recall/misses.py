@@ -1,0 +1,73 @@
+"""One recall laid open: the slice, the rest of the pool, and why each relevant memory missed."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from whyforget.model.text import count, quote
+from whyforget.policy.plan import Plan
+from whyforget.policy.settings import RecallSettings
+from whyforget.recall.search import Cue, Searcher, hits_at, pool_of, slice_width
+
+MOST_OUTSIDE = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Recall:
+    slice: pl.DataFrame
+    missed: pl.DataFrame
+    """The rest of the pool, then the most relevant memories outside it. Each has `in_pool` and `because`."""
+    sentence: str
+    detail: str
+
+
+def open_recall(
+    searcher: Searcher,
+    plan: Plan,
+    question: str,
+    settings: RecallSettings,
+    cue: Cue | None = None,
+    *,
+    archive: bool = False,
+) -> Recall:
+    stored = searcher.stored(plan, question)
+    pool = pool_of(stored if archive else stored.filter(status="kept"), settings, cue, archive=archive)
+    width = slice_width(settings, cue)
+    penalised = pl.format("age penalty: untouched for {} days", pl.col("idle_days").floor().cast(pl.Int64))
+    was_ahead = (pl.col("penalty") > 0) & (pl.col("fetched") <= width)
+    rest = pool.filter(~pl.col("passed")).with_columns(
+        in_pool=True, because=pl.when(was_ahead).then(penalised).otherwise(pl.lit(f"{width:,} scored higher"))
+    )
+    status = pl.col("status")
+    because = (
+        pl.when(~(cue or Cue()).matches(stored))
+        .then(pl.lit("does not match the filter"))
+        .when((status != "kept") & (not archive))
+        .then(status + ": the archive still has it")
+        .otherwise(pl.lit("not among the best fetched"))
+    )
+    others = stored.with_columns(in_pool=False, because=because).join(pool, "row", "anti")
+    outside = hits_at(others, 0).head(MOST_OUTSIDE).drop("score")
+    passed = pool.filter("passed")
+    return Recall(
+        passed, pl.concat([rest, outside], how="diagonal"), _sentence(passed, outside), _detail(pool, archive)
+    )
+
+
+def _sentence(passed: pl.DataFrame, outside: pl.DataFrame) -> str:
+    best = passed.select(pl.col("relevance").max().fill_null(0)).item()
+    opening = "Nothing is recalled."
+    if not passed.is_empty():
+        first = passed.row(0, named=True)
+        label = "" if first["status"] == "kept" else f" ({first['status']})"
+        opening = f"First comes {quote(first['content'], 70)}{label}."
+    unreached = outside.filter(pl.col("status").is_in(["faded", "evicted"]), pl.col("relevance") > best)
+    if unreached.is_empty():
+        return opening
+    closer = unreached.row(0, named=True)
+    return f"{opening} A closer match, {quote(closer['content'], 60)}, is {closer['status']}: the archive has it."
+
+
+def _detail(pool: pl.DataFrame, archive: bool) -> str:
+    sizes = f"{count(pool.height, 'memory')} in the pool, {pool['passed'].sum():,} passed on"
+    return f"{sizes} · archive: every status, by relevance alone" if archive else sizes
