@@ -55,7 +55,7 @@ def recall_exam(
 
 def recalled_sentence(asked: pl.DataFrame, width: int) -> str:
     sentence = (
-        f"{asked['recalled'].sum():,} of {asked.height:,} questions have all their needs in the top {width:,}; "
+        f"{asked['recalled'].sum():,} of {asked.height:,} questions have their needs in the top {width:,}; "
         f"{asked['retrievable'].sum():,} pass when the evidence need only be retrievable."
     )
     forbidden = asked["recalls_forbidden"].sum()

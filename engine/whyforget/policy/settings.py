@@ -117,6 +117,6 @@ class Policy(Section):
 
     @property
     def ranking_fingerprint(self) -> str:
-        """The same for policies that differ only in their cap or in how they recall, as their rankings are."""
+        """The same for policies whose rankings are: those that differ only in cap or in recall."""
         ranked_by = self.model_dump_json(exclude={"cap", "recall"}) + repr(self.recall.always_topics)
         return hashlib.sha256(ranked_by.encode()).hexdigest()

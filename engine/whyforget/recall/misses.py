@@ -65,7 +65,8 @@ def _sentence(passed: pl.DataFrame, outside: pl.DataFrame) -> str:
     if unreached.is_empty():
         return opening
     closer = unreached.row(0, named=True)
-    return f"{opening} A closer match, {quote(closer['content'], 60)}, is {closer['status']}: the archive has it."
+    match = f"{quote(closer['content'], 60)}, is {closer['status']}"
+    return f"{opening} A closer match, {match}: the archive has it."
 
 
 def _detail(pool: pl.DataFrame, archive: bool) -> str:

@@ -143,9 +143,9 @@ def slice_width(settings: RecallSettings, cue: Cue | None) -> int:
 def pool_of(
     candidates: pl.DataFrame, settings: RecallSettings, cue: Cue | None, *, archive: bool
 ) -> pl.DataFrame:
-    """The pool, best first, with each memory's `penalty`, whether it is `always` fetched and whether it `passed`.
+    """The pool, best first, with each one's `penalty`, and whether it is `always` fetched and has `passed`.
 
-    The pool is chosen before the age penalty and the slice after it. What is always fetched comes on top of both.
+    The pool is chosen before the age penalty, the slice after it. What is always fetched is extra.
     """
     width = slice_width(settings, cue)
     weight, penalty = (0.0, 0.0) if archive else (settings.weight, settings.age_penalty)
