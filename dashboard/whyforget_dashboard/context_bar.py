@@ -4,15 +4,16 @@ import streamlit as st
 
 from whyforget.analysis.fleet import is_fleet
 from whyforget.model.text import UNITS, Unit
-from whyforget.model.times import day
 from whyforget.policy.files import differences
 from whyforget.policy.plan import cap_in, cut
 from whyforget.policy.registry import SCORERS
+from whyforget_dashboard.as_of import as_of_control
 from whyforget_dashboard.controls import bound, bound_to_policy
 from whyforget_dashboard.opening import ask_how_to_read, open_a_file, read_pending
 from whyforget_dashboard.saving import save_to_workspace
 from whyforget_dashboard.study import Study, store_choices, store_of, study_of
 from whyforget_dashboard.view import View
+from whyforget_dashboard.what_ifs import what_if_flag
 
 _EVERY_SCOPE = "Every scope"
 
@@ -34,6 +35,8 @@ def context_bar(view: View, *, spans_scopes: bool, spans_fleet: bool = False) ->
         study = study_of(view, every_scope=spans_scopes and view.scope not in store.scopes)
         _scope(view, study, spans_scopes)
         _policy(view, study)
+        as_of_control(view, study)
+        what_if_flag(view)
         if spans_fleet and is_fleet(store) and study.scope is not None:
             st.button("← Every scope", type="tertiary", on_click=view.open_scope, args=(None,))
 
@@ -74,4 +77,3 @@ def _policy(view: View, study: Study) -> None:
         st.caption(study.ranking.scorer.summary)
         st.radio("Count the cap in", UNITS, horizontal=True, **bound("unit", view.policy.unit, change_unit))
         st.caption("Tokens are an estimate: characters ÷ 4.")
-    st.caption(f"As of {day(study.ranking.as_of)}" if study.ranking.as_of else "No dates in this store")

@@ -4,6 +4,7 @@ hash only a frame's first and last rows."""
 import hashlib
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar, cast
@@ -13,6 +14,7 @@ import streamlit as st
 from whyforget.api.loading import load_exam, read_as_given, with_signals
 from whyforget.exam.grading import Grading, grade
 from whyforget.model.errors import InputError
+from whyforget.model.events import Event
 from whyforget.model.exam import Exam
 from whyforget.model.store import Store
 from whyforget.policy.plan import Plan, cut
@@ -93,10 +95,13 @@ class Study:
     as_of: str | None
     scope: str | None
     exam: Exam | None
+    what_ifs: tuple[Event, ...] = ()
 
-    @property
+    @cached_property
     def state_key(self) -> Hashable:
-        return self.store.fingerprint, self.store.name, self.as_of, self.scope
+        # The cache outlives a tab, so "now" must not mean the first time that anyone asked.
+        hour = f"{datetime.now(UTC):%F %H}" if str(self.as_of).strip().lower() == "now" else None
+        return self.store.fingerprint, self.store.name, self.as_of, hour, self.scope, self.what_ifs
 
     @cached_property
     def key(self) -> Hashable:
@@ -106,7 +111,10 @@ class Study:
     @cached_property
     def ranking(self) -> Ranking:
         key = ("ranking", self.state_key, self.policy.ranking_fingerprint)
-        return remembered(key, lambda: rank(self.store, self.policy, as_of=self.as_of, scope=self.scope))
+        return remembered(
+            key,
+            lambda: rank(self.store, self.policy, as_of=self.as_of, scope=self.scope, events=self.what_ifs),
+        )
 
     @cached_property
     def plan(self) -> Plan:
@@ -148,10 +156,15 @@ def store_of(view: View) -> Store:
     return remembered(key, lambda: with_signals(given, options, usage))
 
 
-def study_of(view: View, *, every_scope: bool = False) -> Study:
-    """For the chosen scope, or the first if none is chosen."""
+def study_of(view: View, *, every_scope: bool = False, what_ifs: bool = True) -> Study:
+    """For the chosen scope, or the first if none is chosen.
+
+    Whatever is recorded, or claims to be reproducible, passes `what_ifs=False`.
+    """
     store = store_of(view)
     exam = view.exam or (_launched_exam() if view.store == home_store() else None) or store.exam
     scope = view.scope if view.scope in store.scopes else next(iter(store.scopes))
     several = every_scope and len(store.scopes) > 1
-    return Study(store, view.policy, view.as_of, None if several else scope, exam)
+    return Study(
+        store, view.policy, view.as_of, None if several else scope, exam, view.what_ifs if what_ifs else ()
+    )

@@ -12,6 +12,7 @@ from whyforget.exam.sweep import CONFIDENCE, MARGIN, TARGET
 from whyforget.formats.options import ReadOptions
 from whyforget.formats.source import Source
 from whyforget.model.errors import InputError
+from whyforget.model.events import Event
 from whyforget.model.exam import Exam
 from whyforget.model.store import Store
 from whyforget.policy.files import changed
@@ -79,6 +80,8 @@ class View:
     scope: str | None = None
     """None until the user chooses one."""
     as_of: str | None = None
+    what_ifs: tuple[Event, ...] = ()
+    """Tried in this tab and written nowhere, not even in the URL."""
     exam: Exam | None = None
     """Stands in for the store's own exam."""
     upload: Upload | None = None
@@ -86,8 +89,6 @@ class View:
     """Files that have arrived and are not read yet."""
     usage: Source | None = None
     infer: bool = True
-    weight: float = 0.0
-    """The salience weight."""
     question: int | str | None = None
     """An exam question's number, or typed text."""
     memory: str | None = None
@@ -108,14 +109,26 @@ class View:
     def load_policy(self, policy: Policy) -> None:
         self.policy = self.baseline = policy
 
+    def try_out(self, event: Event) -> None:
+        """The memory stays in view, though it may move away from the cut."""
+        self.what_ifs, self.memory = (*self.what_ifs, event), event.id
+
+    def undo_what_if(self, place: int) -> None:
+        self.what_ifs = self.what_ifs[:place] + self.what_ifs[place + 1 :]
+
+    def clear_what_ifs(self) -> None:
+        self.what_ifs = ()
+
     def reset(self) -> None:
-        self.policy, self.weight, self.memory = self.baseline, 0.0, None
+        self.clear_what_ifs()
+        self.policy, self.memory = self.baseline, None
 
     def open_scope(self, scope: str | None) -> None:
         self.scope, self.question, self.memory = scope, None, None
 
     def open_store(self, store: str) -> None:
         self.store, self.exam = store, None
+        self.clear_what_ifs()
         if (saved := opening_policy(store)) is not launch().policy:
             self.load_policy(saved)
         self.as_of = launch().as_of if store == home_store() else None

@@ -15,13 +15,15 @@ from whyforget_dashboard import show
 from whyforget_dashboard.controls import bound_to_view
 from whyforget_dashboard.study import Study, remembered, study_of
 from whyforget_dashboard.view import UPLOADED, View, current_view
+from whyforget_dashboard.what_ifs import say_left_out
 
 MOST_LISTED = 500
 
 
 def page() -> None:
     view = current_view()
-    study = study_of(view, every_scope=view.scope is None)
+    study = study_of(view, every_scope=view.scope is None, what_ifs=False)
+    say_left_out(view)
     found = remembered(("inspection", study.key, study.policy.cap), lambda: inspect(study.plan))
     findings = remembered(("health", study.key, study.policy.cap), lambda: check_health(study.plan))
     held = f"{count(found.memories, 'memory')}, {found.live:,} live, in {count(len(found.scopes), 'scope')}"

@@ -6,11 +6,13 @@ from whyforget_dashboard.view import current_view
 from whyforget_dashboard.views.audit.ask import ask_section
 from whyforget_dashboard.views.audit.changes import changes_section
 from whyforget_dashboard.views.audit.ledger import ledger_section
+from whyforget_dashboard.what_ifs import say_left_out
 
 SECTIONS = {"Ask": ask_section, "Changes": changes_section, "Ledger": ledger_section}
 
 
 def page() -> None:
     view = current_view()
-    study = study_of(view, every_scope=view.scope is None)
+    study = study_of(view, every_scope=view.scope is None, what_ifs=False)
+    say_left_out(view)
     SECTIONS[section_chooser(view, list(SECTIONS))](view, study)

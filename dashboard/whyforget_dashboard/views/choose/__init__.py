@@ -14,11 +14,12 @@ from whyforget_dashboard.views.choose.capacity import capacity_of, capacity_sect
 from whyforget_dashboard.views.choose.defend import defend_section
 from whyforget_dashboard.views.choose.exam import exam_section
 from whyforget_dashboard.views.choose.forecast import forecast_section
+from whyforget_dashboard.what_ifs import say_left_out
 
 
 def page() -> None:
     view = current_view()
-    study = study_of(view, every_scope=view.scope is None)
+    study = study_of(view, every_scope=view.scope is None, what_ifs=view.section != "Defend")
     decision = None
     if (grading := study.grading) is None:
         show.answer(
@@ -47,6 +48,7 @@ def page() -> None:
     elif section == "Time":
         forecast_section(view, study)
     elif section == "Defend":
+        say_left_out(view)
         defend_section(view, study, decision)
     elif section == "Cost" or decision is None:
         capacity_section(view, study)

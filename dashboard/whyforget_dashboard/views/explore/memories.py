@@ -13,6 +13,7 @@ from whyforget_dashboard.controls import bound
 from whyforget_dashboard.study import Study
 from whyforget_dashboard.view import View
 from whyforget_dashboard.views.choose.exam.marks import mark_control
+from whyforget_dashboard.what_ifs import try_controls
 from whyforget_dashboard.why import show_why
 
 MOST_LISTED = 1000
@@ -25,7 +26,7 @@ def _nearest_the_cut(study: Study, memories: pl.DataFrame) -> pl.DataFrame:
     return listed.bottom_k(MOST_LISTED, by=distance).sort("rank", "id", nulls_last=True)
 
 
-def chosen_why(view: View, study: Study, explained: str | None) -> None:
+def memory_chooser(view: View, study: Study, label: str, placeholder: str) -> None:
     listed = _nearest_the_cut(study, study.plan.memories)
     offered = {
         f"{shorten(content, 70)} [{id}]": id for id, content in listed.select("id", "content").iter_rows()
@@ -35,28 +36,37 @@ def chosen_why(view: View, study: Study, explained: str | None) -> None:
         if picked is None or picked in offered:
             view.memory = offered.get(picked or "")
         elif (found := matching(study.plan.memories, picked)).is_empty():
-            raise InputError("Why", f"no memory of this scope has the words {picked!r}", "Try fewer words")
+            raise InputError(label, f"no memory of this scope has the words {picked!r}", "Try fewer words")
         else:
             view.memory = found.sort("rank", nulls_last=True)["id"][0]
 
+    st.selectbox(
+        label,
+        list(offered),
+        index=None,
+        accept_new_options=True,
+        placeholder=placeholder,
+        label_visibility="collapsed",
+        **bound("explain", None, choose),
+    )
+
+
+def chosen_why(view: View, study: Study, explained: str | None) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html('<p class="wf-heading">Why</p>', width="content")
-        st.selectbox(
-            "Memory to explain",
-            list(offered),
-            index=None,
-            accept_new_options=True,
-            placeholder="Explain another memory",
-            label_visibility="collapsed",
-            **bound("explain", None, choose),
-        )
+        memory_chooser(view, study, "Memory to explain", "Explain another memory")
     with st.container(key="why"):
         if explained is None:
             show.text("No memory is live on this date. Choose one above to see what retired it.")
         else:
             show_why(explain(study.plan, explained), "waterfall")
     if explained is not None:
-        mark_control(view, study, (study.store.one_scope(study.scope), explained))
+        memory = (study.store.one_scope(study.scope), explained)
+        with st.container(horizontal=True, vertical_alignment="center", gap="small"):
+            mark_control(view, study, memory)
+            with st.popover("Try", key="try"):
+                st.caption("A what-if, on the as-of date. Nothing is saved.")
+                try_controls(view, study, *memory)
 
 
 def memory_table(study: Study) -> None:

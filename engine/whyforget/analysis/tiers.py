@@ -1,0 +1,88 @@
+"""How many memories each tier holds, date by date."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+
+import polars as pl
+
+from whyforget.model.events import Event
+from whyforget.model.record import TIME
+from whyforget.model.text import count
+from whyforget.model.times import day
+from whyforget.policy.plan import Plan, cut
+from whyforget.policy.ranking import Ranking, rank
+
+TIERS = ("long_term", "working", "scratch", "retired")
+EARLIEST, LATEST = date(1900, 1, 1), date(2200, 1, 1)
+"""Sources write years such as 1 and 9999 for "unknown", which would flatten every other date."""
+YEAR = timedelta(days=365)
+MOST_DATES, FEWEST_DATES = 30, 6
+_ROWS_TO_RANK = 800_000
+_COUNTS = pl.Schema({"at": TIME, **dict.fromkeys(TIERS, pl.Int64())})
+
+
+def within_calendar(moment: date) -> date:
+    return min(max(moment, EARLIEST), LATEST)
+
+
+def span(ranking: Ranking) -> tuple[date, date] | None:
+    """From the first memory to a year after the store's latest, widened to hold the as-of date."""
+    if (latest := ranking.store.latest) is None:
+        return None
+    first = ranking.memories.select(pl.col("created_at").min()).item() or latest
+    as_of = (ranking.as_of or latest).date()
+    end = within_calendar(max(within_calendar(latest.date()) + YEAR, as_of))
+    return min(within_calendar(min(first.date(), as_of)), end - YEAR), end
+
+
+def spread(start: date, end: date, memories: int) -> list[date]:
+    """Evenly spaced dates, both ends included. Each costs a ranking, so a large store gets fewer."""
+    steps = min(MOST_DATES, max(FEWEST_DATES, _ROWS_TO_RANK // max(1, memories))) - 1
+    return sorted({start + (end - start) * step // steps for step in range(steps + 1)})
+
+
+def tier_counts(plan: Plan) -> dict[str, int]:
+    """A memory that is not yet created is in none of them."""
+    present = plan.memories.select("status", "tier").filter(pl.col("status") != "future")
+    found = dict(present["tier"].fill_null("retired").value_counts().iter_rows())
+    return {tier: found.get(tier, 0) for tier in TIERS}
+
+
+def tiers_by_date(plan: Plan, dates: Iterable[date], what_ifs: Iterable[Event] = ()) -> pl.DataFrame:
+    """`at` and a count for each tier. A what-if happens once, on the plan's as-of date, and then ages."""
+    ranking = plan.ranking
+    events = [replace(event, at=event.at or ranking.as_of_by_scope.get(event.scope)) for event in what_ifs]
+    rows = []
+    for at in dates:
+        then = rank(ranking.store, ranking.policy, as_of=at, scope=ranking.scope, events=events)
+        rows.append({"at": then.as_of, **tier_counts(cut(then, plan.cap))})
+    return pl.DataFrame(rows, schema=_COUNTS)
+
+
+def through_as_of(counts: pl.DataFrame, plan: Plan) -> pl.DataFrame:
+    """Adds the plan's own counts, so that a chart agrees with it. Scopes on different dates add nothing."""
+    at: datetime | None = plan.ranking.as_of
+    if at is None or len(set(plan.ranking.as_of_by_scope.values())) > 1:
+        return counts
+    own = pl.DataFrame([{"at": at, **tier_counts(plan)}], schema=_COUNTS)
+    return pl.concat([own, counts]).unique("at", keep="first").sort("at")
+
+
+def tier_sentences(plan: Plan) -> tuple[str, str]:
+    """A headline and its detail."""
+    counts, statuses = tier_counts(plan), plan.counts
+    when = f"On {day(plan.ranking.as_of)}" if plan.ranking.as_of else "With no dates"
+    if not any(counts.values()):
+        return f"{when} no memory has been created yet.", "Move to a later date."
+    live = count(sum(counts.values()) - counts["retired"], "live memory")
+    headline = (
+        f"{when} the agent keeps {statuses['kept']:,} of {live}: "
+        f"{statuses['evicted']:,} evicted, {statuses['faded']:,} faded."
+    )
+    detail = " · ".join(f"{tier_label(tier)} {number:,}" for tier, number in counts.items())
+    return headline, detail + (f" · not yet created {statuses['future']:,}" if "future" in statuses else "")
+
+
+def tier_label(tier: str) -> str:
+    return tier.replace("_", "-")

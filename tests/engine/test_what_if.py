@@ -1,0 +1,87 @@
+from datetime import date, timedelta
+
+import pytest
+
+from builders import TODAY, days_ago, memory, store_of
+from whyforget.analysis.tiers import TIERS, span, spread, through_as_of, tier_sentences, tiers_by_date
+from whyforget.analysis.what_if import effect, first_outside
+from whyforget.model.events import Event
+from whyforget.policy.plan import cut
+from whyforget.policy.ranking import rank
+
+# Strengths: 0.5, just under 0.5, and 0.8 halved twice.
+STORE = store_of(memory("new"), memory("older", 10), memory("outage", 14, type="status", explicit=True))
+
+
+def plan(*events, store=STORE, as_of=None):
+    return cut(rank(store, events=events, as_of=as_of), 2)
+
+
+def after(days):
+    return TODAY.date() + timedelta(days=days)
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "strength"),
+    [("confirm", None, 0.8), ("pin", None, 0.8), ("retype", "rule", 0.8)],
+)
+def test_a_faded_memory_climbs_back_and_displaces_the_weakest(kind, value, strength):
+    found = effect(plan(), plan(Event("", "outage", kind, value=value)), "", "outage")
+    assert (found.before.status, found.before.rank, found.before.strength) == ("faded", 3, pytest.approx(0.2))
+    assert (found.after.status, found.after.rank, found.after.strength) == (
+        "kept",
+        1,
+        pytest.approx(strength),
+    )
+    assert found.displaced["id"].to_list() == ["older"]
+    assert "climbs back from faded to kept" in found.headline
+
+
+def test_one_use_clears_the_floor_but_not_the_cap():
+    found = effect(plan(), plan(Event("", "outage", "use")), "", "outage")
+    assert (found.after.status, found.after.strength) == ("evicted", pytest.approx(0.85 / 2))
+    assert found.detail == "Nobody is displaced."
+
+
+def test_no_what_if_revives_a_retired_memory():
+    store = store_of(memory("a"), memory("b", 9, expires_at=days_ago(1)))
+    found = effect(plan(store=store), plan(Event("", "b", "pin"), store=store), "", "b")
+    assert "is expired on this date" in found.headline
+
+
+def test_the_first_memory_offered_is_the_best_one_outside():
+    assert first_outside(plan()) == ("", "outage")
+    assert first_outside(plan(as_of="2000-01-01")) is None
+
+
+def test_tiers_by_date():
+    store = store_of(memory("a"), memory("b", 14, type="status"), memory("c", 10, expires_at=days_ago(2)))
+    counts = tiers_by_date(plan(store=store), [after(-15), after(-14), after(-7), after(0)])
+    assert counts.select(TIERS).rows() == [(0, 0, 0, 0), (1, 0, 0, 0), (1, 1, 0, 0), (1, 0, 1, 1)]
+
+
+def test_a_what_if_happens_once_and_then_ages():
+    confirm = Event("", "outage", "confirm")
+    counts = tiers_by_date(plan(confirm), [after(0), after(30)], [confirm])
+    assert counts["scratch"].to_list() == [0, 1]
+
+
+def test_the_chart_passes_through_the_as_of_date():
+    counts = through_as_of(tiers_by_date(plan(), [after(-20), after(20)]), plan())
+    assert counts.row(1) == (TODAY, 2, 1, 0, 0)
+
+
+def test_the_span_reaches_a_year_ahead_and_holds_the_as_of_date():
+    assert span(plan().ranking) == (after(-14), after(365))
+    assert span(plan(as_of="2020-01-01").ranking) == (date(2020, 1, 1), after(365))
+    assert span(plan(store=store_of({"content": "Undated"})).ranking) is None
+
+
+@pytest.mark.parametrize(("memories", "dates"), [(50, 30), (100_000, 8), (5_000_000, 6)])
+def test_a_large_store_gets_fewer_dates(memories, dates):
+    found = spread(after(0), after(400), memories)
+    assert (len(found), found[0], found[-1]) == (dates, after(0), after(400))
+
+
+def test_a_date_before_the_first_memory_says_so():
+    assert tier_sentences(plan(as_of="2000-01-01"))[0] == "On 1 Jan 2000 no memory has been created yet."
