@@ -98,7 +98,7 @@ def _slice_and_pool(result: Recall) -> None:
         else:
             status = pl.when("always").then(pl.lit("always fetched")).otherwise("status")
             show.table(
-                result.slice.select(pl.col("score").round(2), status=status, memory="content"), rows=10
+                result.slice.select(pl.col("score").round(3), status=status, memory="content"), rows=10
             )
     with missed:
         show.text("The rest of the pool, and what was out of reach", "heading")
@@ -106,7 +106,8 @@ def _slice_and_pool(result: Recall) -> None:
             show.text("No other memory matches the question.")
         else:
             why = pl.col("because").alias("why it missed")
-            show.table(result.missed.select(pl.col("relevance").round(2), why, memory="content"), rows=10)
+            closest = result.missed.sort("relevance", descending=True, maintain_order=True)
+            show.table(closest.select(pl.col("relevance").round(3), why, memory="content"), rows=9)
 
 
 def _exam(study: Study, cue: Cue, archive: bool, model: str | None) -> None:
