@@ -1,0 +1,154 @@
+"""What a half-life for each type does to a store, and what one half-life for all would do."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from whyforget.model.record import DEFAULT_TYPE, WHEN_ABSENT
+from whyforget.model.text import count, is_one_of, quote
+from whyforget.policy.files import changed
+from whyforget.policy.plan import Plan, cut, moves
+from whyforget.policy.ranking import Ranking, rank, score
+
+MOST_POINTS = 400
+MOST_TYPES = 40
+
+# Minutes since learning, and the share of learning time saved on relearning.
+EBBINGHAUS_SAVINGS = {20: 0.582, 64: 0.442, 526: 0.358, 1440: 0.337, 2880: 0.278, 8640: 0.254, 44640: 0.211}
+EBBINGHAUS_NOTE = (
+    "Ebbinghaus (1885) measured savings on relearning nonsense syllables: the share of learning time saved, "
+    "not the chance of recall, and not strength. "
+    "Source: Murre & Dros (2015), PLoS ONE 10(7): e0120644, Table 3."
+)
+
+_TYPE = pl.col("type").str.to_lowercase()
+
+
+def has_lifespans(ranking: Ranking) -> bool:
+    return "half_life_days" in ranking.memories.columns
+
+
+def types(plan: Plan) -> pl.DataFrame:
+    """The policy's types, then the store's others, commonest first, with figures for their live memories.
+
+    `days` is null for a type that never fades (`never`) and for one that the policy lacks (not `listed`).
+    """
+    lives = plan.ranking.policy.half_life_days
+    listed = pl.DataFrame(
+        [(name, None if days == "never" else float(days), days == "never") for name, days in lives.items()],
+        schema={"type": pl.String, "days": pl.Float64, "never": pl.Boolean},
+        orient="row",
+    ).with_row_index("place")
+    salience, status = pl.col("salience"), pl.col("status")
+    held = (
+        plan.memories.filter(pl.col("rank").is_not_null())
+        .group_by(_TYPE)
+        .agg(
+            *((status == name).sum().alias(name) for name in ("kept", "evicted", "faded")),
+            memories=pl.len(),
+            lowest=salience.min(),
+            median=salience.median(),
+            highest=salience.max(),
+        )
+    )
+    return (
+        listed.join(held, on="type", how="full", coalesce=True)
+        .with_columns(
+            pl.col("memories", "kept", "evicted", "faded").fill_null(0),
+            pl.col("never").fill_null(False),
+            listed=pl.col("place").is_not_null(),
+        )
+        .sort("place", "memories", "type", descending=[False, True, False], nulls_last=True)
+        .drop("place")
+    )
+
+
+def curves(ranking: Ranking, ages: list[float]) -> pl.DataFrame:
+    """`strength` by `type` and `age_days`, as the policy scores a memory with no signals and no uses."""
+    policy, schema = ranking.policy, ranking.memories.schema
+    grid = pl.DataFrame({"type": list(policy.half_life_days)}).join(
+        pl.DataFrame({"age_days": ages}, schema={"age_days": pl.Float64}),
+        how="cross",
+        maintain_order="left_right",
+    )
+    plain = {**WHEN_ABSENT, "access_count": 0, "derived_from": None, "retired": None}
+    probes = (
+        ranking.memories.head(1)
+        .with_columns(pl.lit(value, schema[name]).alias(name) for name, value in plain.items())
+        .drop(grid.columns)
+        .join(grid, how="cross", maintain_order="left_right")
+        .with_columns(pinned=is_one_of(pl.col("type"), policy.protect.types))
+    )
+    return score(probes, policy).select("type", "age_days", "strength")
+
+
+def points(plan: Plan, most: int = MOST_POINTS) -> pl.DataFrame:
+    """The dated live memories; of more than `most`, that many, evenly spaced through the ranking."""
+    dated = plan.memories.filter(pl.col("rank").is_not_null(), pl.col("age_days").is_not_null())
+    dated = dated.select("content", "type", "age_days", "strength", "status", "rank").sort("rank")
+    if dated.height <= most:
+        return dated
+    return dated[[step * (dated.height - 1) // max(1, most - 1) for step in range(most)]]
+
+
+def summary(plan: Plan) -> str:
+    """Who has faded under the policy's own lifespans."""
+    table = types(plan).sort("faded", descending=True, maintain_order=True)
+    live, faded = int(table["memories"].sum()), plan.counts["faded"]
+    if not live:
+        return "No memory is live on this date."
+    if not faded:
+        return f"With these lifespans, nothing has faded among {count(live, 'live memory')}."
+    most = table.row(0, named=True)
+    return (
+        f"With these lifespans, {faded:,} of {count(live, 'live memory')} {'has' if faded == 1 else 'have'} "
+        f"faded, {most['faded']:,} of type {quote(most['type'], 24)}."
+    )
+
+
+def usual_half_life(ranking: Ranking) -> float | None:
+    """That of an untyped memory, or None if it never fades."""
+    days = ranking.policy.half_life_days[DEFAULT_TYPE]
+    return None if days == "never" else float(days)
+
+
+@dataclass(frozen=True, eq=False)
+class OneForAll:
+    """Memories whose own half-life is furthest from the shared one come first."""
+
+    days: float
+    plan: Plan
+    lingers: pl.DataFrame
+    """Retrievable only under the shared half-life. `was` is the status under the policy's own."""
+    vanishes: pl.DataFrame
+    """Retrievable only under the policy's own half-lives."""
+
+    @property
+    def sentence(self) -> str:
+        def named(rows: pl.DataFrame, one: str, many: str) -> str:
+            first = quote(rows["content"][0], 48)
+            return f"{first} {one}" if rows.height == 1 else f"{first} and {rows.height - 1:,} more {many}"
+
+        sides = ((self.lingers, "lingers", "linger"), (self.vanishes, "vanishes", "vanish"))
+        outcome = "; ".join(named(*side) for side in sides if side[0].height)
+        days = f"{self.days:,g} {'day' if self.days == 1 else 'days'}"
+        return f"With one half-life of {days} for all, {outcome or 'the same memories are retrievable'}."
+
+
+def one_for_all(plan: Plan, days: float, as_of: str | None = None) -> OneForAll:
+    """Give every type the same half-life. `as_of` is what the plan was ranked with."""
+    ranking = plan.ranking
+    shared = {"half_life_days": dict.fromkeys(ranking.policy.half_life_days, days)}
+    policy = changed(ranking.policy, shared, "One half-life for all")
+    after = cut(rank(ranking.store, policy, as_of=as_of, scope=ranking.scope), plan.cap)
+    moved = moves(plan, after)
+    own = plan.memories.select("row", own="half_life_days", was="status")
+
+    def most_telling(rows: pl.DataFrame, *, longest: bool) -> pl.DataFrame:
+        return rows.join(own, on="row").sort(
+            "own", "age_days", "row", descending=[longest, not longest, False], nulls_last=True
+        )
+
+    return OneForAll(
+        days, after, most_telling(moved.came_in, longest=False), most_telling(moved.went_out, longest=True)
+    )
