@@ -77,7 +77,7 @@ def tier_sentences(plan: Plan) -> tuple[str, str]:
         return f"{when} no memory has been created yet.", "Move to a later date."
     live = count(sum(counts.values()) - counts["retired"], "live memory")
     headline = (
-        f"{when} the agent keeps {statuses['kept']:,} of {live}: "
+        f"{when} this policy keeps {statuses['kept']:,} of {live}: "
         f"{statuses['evicted']:,} evicted, {statuses['faded']:,} faded."
     )
     detail = " · ".join(f"{tier_label(tier)} {number:,}" for tier, number in counts.items())

@@ -64,7 +64,8 @@ def chosen_why(view: View, study: Study, explained: str | None) -> None:
         memory = (study.store.one_scope(study.scope), explained)
         with st.container(horizontal=True, vertical_alignment="center", gap="small"):
             mark_control(view, study, memory)
-            with st.popover("Try", key="try"):
+            # A new key closes it after each try, or it would cover who came in and went out.
+            with st.popover("Try", key=f"try-{len(view.what_ifs)}"):
                 st.caption("A what-if, on the as-of date. Nothing is saved.")
                 try_controls(view, study, *memory)
 
