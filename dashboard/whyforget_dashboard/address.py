@@ -11,12 +11,11 @@ from whyforget.compaction.loops import DROP_RULES
 from whyforget.model.errors import InputError
 from whyforget.model.times import parse_as_of
 from whyforget.policy.files import differences, parse_settings
-from whyforget.recall.search import LARGEST_WEIGHT
 from whyforget_dashboard.study import store_choices
 from whyforget_dashboard.view import LAUNCHED, UPLOADED, WORKSPACE, View, opening_policy
 
 MOST_ROUNDS = 12
-_OWN_PARAMETER = {"name": "policy", "cap": "cap", "unit": "unit"}
+_OWN_PARAMETER = {"name": "policy", "cap": "cap", "unit": "unit", "recall.weight": "weight"}
 _MAY_HOLD_MEMORY_TEXT = "protect.contains"
 
 
@@ -38,7 +37,6 @@ def _date(written: str) -> str:
 _FIELDS: dict[str, Callable[[str], Any]] = {
     "scope": str,
     "as_of": _date,
-    "weight": _within(float, 0, LARGEST_WEIGHT),
     "question": _within(int),
     "memory": str,
     "infer": lambda written: {"True": True, "False": False}[written],
@@ -71,7 +69,7 @@ def _apply(view: View, name: str, written: str) -> None:
     elif name in _FIELDS:
         setattr(view, name, _FIELDS[name](written))
     else:
-        view.change_policy({"name" if name == "policy" else name: written})
+        view.change_policy({key: written for key, own in _OWN_PARAMETER.items() if own == name})
 
 
 def mirror(view: View) -> None:
