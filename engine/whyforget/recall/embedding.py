@@ -85,6 +85,8 @@ def load_embedder(model: str, progress: Progress | None = None) -> Embedder:
     try:
         folder = Path(model).expanduser()
         if not (model and folder.is_dir()):
+            if folder.is_absolute() or model.startswith(".") or not model:
+                raise InputError("--model", f"{model!r} is not a folder", _MEND)
             folder = _downloaded(model, progress)
         weights = next((folder / name for name in _WEIGHTS if (folder / name).is_file()), None)
         if weights is None or not (folder / _TOKENIZER).is_file():

@@ -11,7 +11,7 @@ from whyforget.recall.vectors import vectors_of
 __all__ = ["DEFAULT_MODEL", "HybridIndex", "is_available"]
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
-MEANING_SHARE = 0.5
+MEANING_SHARE = 0.4
 NOISE = 0.2
 """How far from the model's baseline towards 1 a cosine must be before it counts as likeness."""
 

@@ -30,7 +30,10 @@ def _stems(folded: pl.DataFrame) -> pl.DataFrame:
 
 
 def _character_pairs(folded: pl.DataFrame) -> pl.DataFrame:
-    """Scripts without spaces are indexed by single characters and by overlapping pairs."""
+    """Scripts without spaces are indexed by overlapping pairs, and by characters that can be a word.
+
+    A Thai or kana letter is not one: nearly every text would share some with the question.
+    """
     runs = folded.select("text", run=pl.col("folded").str.extract_all(rf"[{UNSPACED_SCRIPTS}]+")).explode(
         "run"
     )
@@ -40,4 +43,5 @@ def _character_pairs(folded: pl.DataFrame) -> pl.DataFrame:
     singles, pairs = (
         starts.select("text", term=pl.col("run").str.slice("start", length)) for length in (1, 2)
     )
+    singles = singles.filter(pl.col("term").str.contains(r"[\p{Han}\p{Hangul}]"))
     return pl.concat([singles, pairs.filter(pl.col("term").str.len_chars() == 2)])
