@@ -3,6 +3,7 @@ from datetime import date, timedelta
 import pytest
 
 from builders import TODAY, days_ago, memory, store_of
+from whyforget.analysis.lifespans import one_for_all
 from whyforget.analysis.tiers import TIERS, span, spread, through_as_of, tier_sentences, tiers_by_date
 from whyforget.analysis.what_if import effect, first_outside
 from whyforget.model.events import Event
@@ -85,3 +86,9 @@ def test_a_large_store_gets_fewer_dates(memories, dates):
 
 def test_a_date_before_the_first_memory_says_so():
     assert tier_sentences(plan(as_of="2000-01-01"))[0] == "On 1 Jan 2000 no memory has been created yet."
+
+
+def test_one_half_life_for_all_keeps_a_what_if_on_both_sides():
+    pin = Event("", "outage", "pin")
+    assert "outage" in one_for_all(plan(pin), 1).vanishes["id"]
+    assert "outage" not in one_for_all(plan(pin), 1, events=(pin,)).vanishes["id"]

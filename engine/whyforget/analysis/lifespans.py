@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from whyforget.model.events import Event
 from whyforget.model.record import DEFAULT_TYPE, WHEN_ABSENT
 from whyforget.model.text import count, is_one_of, quote
 from whyforget.policy.files import changed
@@ -135,12 +136,14 @@ class OneForAll:
         return f"With one half-life of {days} for all, {outcome or 'the same memories are retrievable'}."
 
 
-def one_for_all(plan: Plan, days: float, as_of: str | None = None) -> OneForAll:
-    """Give every type the same half-life. `as_of` is what the plan was ranked with."""
+def one_for_all(
+    plan: Plan, days: float, as_of: str | None = None, events: tuple[Event, ...] = ()
+) -> OneForAll:
+    """Give every type the same half-life. `as_of` and `events` are what the plan was ranked with."""
     ranking = plan.ranking
     shared = {"half_life_days": dict.fromkeys(ranking.policy.half_life_days, days)}
     policy = changed(ranking.policy, shared, "One half-life for all")
-    after = cut(rank(ranking.store, policy, as_of=as_of, scope=ranking.scope), plan.cap)
+    after = cut(rank(ranking.store, policy, as_of=as_of, scope=ranking.scope, events=events), plan.cap)
     moved = moves(plan, after)
     own = plan.memories.select("row", own="half_life_days", was="status")
 
