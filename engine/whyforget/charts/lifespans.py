@@ -13,7 +13,7 @@ _TICKS = {1 / 24: "1 hour", 1: "1 day", 7: "1 week", 30: "1 month", 365: "1 year
 _MARKS = {"kept": (KEPT, "circle"), "evicted": (FORGOTTEN, "x"), "faded": (FORGOTTEN, "circle-open")}
 _STEPS = 120
 # Neighbouring curves are labelled at different shares of their first strength, so that labels do not meet.
-_LABEL_AT = (0.2, 0.55, 0.28, 0.45)
+_LABEL_AT = (0.24, 0.58, 0.24, 0.45)
 
 
 def lifespan_curves(plan: Plan, *, ebbinghaus: bool = False, height: int = 420) -> go.Figure:
@@ -69,7 +69,7 @@ def lifespan_curves(plan: Plan, *, ebbinghaus: bool = False, height: int = 420) 
         ticktext=list(_TICKS.values()),
         title="Age (log scale)",
     )
-    return figure.update_yaxes(range=[0, 1.02], title="Strength", showgrid=False)
+    return figure.update_yaxes(range=[0, 1.02], title="Strength", title_standoff=14, showgrid=False)
 
 
 def _add_curves(figure: go.Figure, scored: pl.DataFrame, ages: list[float]) -> None:
@@ -83,7 +83,7 @@ def _add_curves(figure: go.Figure, scored: pl.DataFrame, ages: list[float]) -> N
     )
     for place, (strengths, kinds) in enumerate(alike.iter_rows()):
         names = [plain(kind, 16) for kind in kinds]
-        names = names if len(names) <= 3 else [*names[:2], f"{len(names) - 2} more types"]
+        names = names if len(names) <= 3 else [f"{len(names)} types"]
         figure.add_scatter(
             x=ages,
             y=strengths,
@@ -95,14 +95,15 @@ def _add_curves(figure: go.Figure, scored: pl.DataFrame, ages: list[float]) -> N
         )
         level = strengths[0] * _LABEL_AT[place % len(_LABEL_AT)]
         at = next((step for step, strength in enumerate(strengths) if strength < level), None)
+        after = at is not None and (place > 2 or place == alike.height - 1)
         figure.add_annotation(
             text="<b>" + "<br>".join(names) + "</b>",
             x=math.log10(ages[-1 if at is None else at]),
             y=strengths[-1 if at is None else at],
-            xanchor="right" if at is None else "left",
+            xanchor="left" if after else "right",
             yanchor="bottom" if at is None else "middle",
-            xshift=4,
-            align="left",
+            xshift=8 if after else -16,
+            align="left" if after else "right",
             font={"size": 14},
             showarrow=False,
         )

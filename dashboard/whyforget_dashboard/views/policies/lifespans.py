@@ -9,6 +9,7 @@ from whyforget.analysis import lifespans
 from whyforget.charts.lifespans import lifespan_curves, salience_by_type
 from whyforget.model.errors import InputError
 from whyforget.model.record import DEFAULT_TYPE
+from whyforget.model.text import count
 from whyforget.policy.plan import Plan
 from whyforget_dashboard import show
 from whyforget_dashboard.controls import attempt
@@ -48,7 +49,8 @@ def lifespans_section(view: View, study: Study) -> None:
             )
             show.answer(compared.sentence, detail, "loss" if compared.vanishes.height else "plain")
         else:
-            detail = f"The cap evicts {plan.counts['evicted']:,}. A faded memory stays in the store."
+            evicted = count(plan.counts["evicted"], "memory")
+            detail = f"The cap evicts {evicted}. A faded memory stays in the store."
             show.answer(lifespans.summary(plan), detail)
     if compared:
         _who_moves(compared)
@@ -125,7 +127,9 @@ def _chart_controls(study: Study, usual: float) -> tuple[lifespans.OneForAll | N
     if not comparing:
         return None, ebbinghaus
     key = ("one for all", study.key, study.plan.cap, days)
-    return remembered(key, lambda: lifespans.one_for_all(study.plan, days, study.as_of)), ebbinghaus
+    return remembered(
+        key, lambda: lifespans.one_for_all(study.plan, days, study.as_of, study.what_ifs)
+    ), ebbinghaus
 
 
 def _chart_note(plan: Plan) -> str:
