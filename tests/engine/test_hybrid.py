@@ -172,4 +172,4 @@ def test_the_curve_counts_questions_with_all_their_evidence(tmp_path):
 def test_recall_on_locomo(locomo, model):
     at_zero = recall_curve(locomo, model).row(0, named=True)
     assert at_zero["bm25"] >= 0.72
-    assert at_zero["hybrid"] >= at_zero["bm25"] + 0.05
+    assert at_zero["hybrid"] >= 0.81

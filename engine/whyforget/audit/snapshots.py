@@ -198,7 +198,8 @@ def document(connection: Connection, store: StoreRow, kind: str, version: int | 
 
 def save_document(connection: Connection, store: StoreRow, kind: str, body: str) -> int:
     """Gives its version, which is the last one's if nothing has changed."""
-    version, saved = connection.execute(_documents(store, kind)).first() or (0, None)
+    last = connection.execute(_documents(store, kind)).first()
+    version, saved = (last.version, last.body) if last else (0, None)
     if saved != body:
         version += 1
         connection.execute(

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from whyforget.recall.embedding import Progress, is_available, load_embedder
+from whyforget.recall.embedding import Progress, Vectors, is_available, load_embedder
 from whyforget.recall.lexical import LexicalIndex
 from whyforget.recall.vectors import vectors_of
 
@@ -14,15 +14,32 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 MEANING_SHARE = 0.4
 NOISE = 0.2
 """How far from the model's baseline towards 1 a cosine must be before it counts as likeness."""
+LEAST_LIKENESS = 0.001
+FEW_MEMORIES = 10
+"""In a smaller scope, the mean vector is mostly each memory itself, so it counts for less."""
+
+
+def _unit(vectors: Vectors) -> Vectors:
+    unit: Vectors = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-9)
+    return unit
 
 
 class HybridIndex:
     def __init__(
-        self, texts: pl.Series, model: str = DEFAULT_MODEL, progress: Progress | None = None
+        self,
+        texts: pl.Series,
+        model: str = DEFAULT_MODEL,
+        progress: Progress | None = None,
+        dates: pl.Series | None = None,
     ) -> None:
+        """With `dates`, a question that names a day, month or year also finds what was said then."""
         self._embedder = load_embedder(model, progress)
-        self._words = LexicalIndex(texts)
+        dated = texts if dates is None else texts + dates.dt.strftime(" %-d %B %Y").fill_null("")
+        self._words = LexicalIndex(dated)
         self._vectors = vectors_of(texts.fill_null("").to_list(), self._embedder, progress)
+        # What all of a user's memories share, such as their name, tells none of them apart.
+        self._common = self._vectors.sum(axis=0) / (len(texts) + FEW_MEMORIES)
+        self._distinctive = _unit(self._vectors - self._common)
         self._floor = self._embedder.baseline + NOISE * (1 - self._embedder.baseline)
 
     def relevance(self, question: str) -> NDArray[np.float64]:
@@ -30,7 +47,8 @@ class HybridIndex:
         by_words = self._words.relevance(question)
         if not any(character.isalnum() for character in question):
             return by_words
-        cosine = (self._vectors @ self._embedder.embed([question])[0]).astype(np.float64)
-        by_meaning = ((cosine - self._floor) / max(1 - self._floor, 1e-9)).clip(0, 1)
+        asked = self._embedder.embed([question])[0]
+        likeness = (self._distinctive @ _unit(asked - self._common)).astype(np.float64)
+        by_meaning = np.where(self._vectors @ asked > self._floor, likeness.clip(LEAST_LIKENESS, 1), 0)
         relevance: NDArray[np.float64] = (1 - MEANING_SHARE) * by_words + MEANING_SHARE * by_meaning
         return relevance

@@ -70,15 +70,14 @@ class Searcher:
         progress: Callable[[float, str], None] | None = None,
     ) -> None:
         self.scope = ranking.store.one_scope(ranking.scope)
-        texts = ranking.memories.select("content", "retired").filter(pl.col("retired").ne_missing("future"))[
-            "content"
-        ]
+        stored = ranking.memories.select("content", "created_at", "retired")
+        texts, dates, _ = stored.filter(pl.col("retired").ne_missing("future"))
         if model is None:
             self._relevance = LexicalIndex(texts).relevance
         else:
             from whyforget.recall.hybrid import HybridIndex
 
-            self._relevance = HybridIndex(texts, model, progress).relevance
+            self._relevance = HybridIndex(texts, model, progress, dates).relevance
 
     def stored(self, plan: Plan, question: str) -> pl.DataFrame:
         """Every memory that is stored on the date, whatever its status, with its `relevance`."""

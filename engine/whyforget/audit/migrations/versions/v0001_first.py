@@ -33,7 +33,8 @@ def upgrade() -> None:
         *_required(sa.Boolean, "uses_logged"),
         *_required(sa.Text, "notices"),
     )
-    for table, own in (("records", *_required(sa.Text, "record")), ("usage", sa.Column("at", sa.String))):
+    own_column = {"records": _required(sa.Text, "record")[0], "usage": sa.Column("at", sa.String)}
+    for table, own in own_column.items():
         place = (_key("snapshot_id", sa.Integer, "snapshots.id"), _key("number", sa.Integer))
         op.create_table(table, *place, *_required(sa.String, "scope", "memory_id"), own)
     op.create_table(
