@@ -1,44 +1,36 @@
 """Claims held in each round, by both loops."""
 
+from collections.abc import Sequence
+
 import plotly.graph_objects as go
 
 from whyforget.charts.theme import COMPACTED, KEPT, styled
-from whyforget.compaction.loops import Drift
 
 
-def drift_curves(drift: Drift, height: int = 400) -> go.Figure:
+def loop_curves(naive: Sequence[int], rederived: Sequence[int], height: int = 400) -> go.Figure:
+    """Each is the number of claims held in each round, from round 0."""
     figure = go.Figure()
     loops = (
-        ("Re-derived", drift.rederived, KEPT, "circle", "top center"),
-        ("Naive", drift.naive, COMPACTED, "square", "bottom left"),
+        ("Re-derived", rederived, KEPT, "circle", "top center", 10),
+        ("Naive", naive, COMPACTED, "square", "bottom left", -10),
     )
-    for name, loop, colour, symbol, side in loops:
-        shares = loop.shares
+    for name, claims, colour, symbol, side, shift in loops:
+        shares = [held / claims[0] for held in claims]
+        is_labelled = [name == "Naive" or held != other for held, other in zip(claims, naive, strict=True)]
         figure.add_scatter(
             name=name,
             y=shares,
             mode="lines+markers+text",
-            text=[
-                f"{share:.0%}" if name == "Naive" or share != drift.naive.shares[at] else ""
-                for at, share in enumerate(shares)
-            ],
+            text=[f"{share:.0%}" if shown else "" for share, shown in zip(shares, is_labelled, strict=True)],
             textposition=side,
             cliponaxis=False,
             line={"color": colour, "width": 4},
             marker={"size": 11, "symbol": symbol},
-            customdata=loop.claims,
+            customdata=list(claims),
             hovertemplate="%{customdata} claims<extra></extra>",
         )
-        shift = 10 if name == "Re-derived" else -10
-        figure.add_annotation(
-            x=len(shares) - 1,
-            y=shares[-1],
-            text=f"<b>{name}</b>",
-            xanchor="left",
-            xshift=20,
-            yshift=shift,
-            showarrow=False,
-        )
+        end = {"x": len(shares) - 1, "y": shares[-1], "xshift": 20, "yshift": shift}
+        figure.add_annotation(text=f"<b>{name}</b>", xanchor="left", showarrow=False, **end)
     styled(figure, height).update_layout(margin={"r": 110})
-    figure.update_xaxes(title_text="Round", dtick=1, range=[-0.4, len(drift.naive.rounds) - 0.9])
+    figure.update_xaxes(title_text="Round", dtick=1, range=[-0.6, len(naive) - 0.9])
     return figure.update_yaxes(title_text="Claims held", tickformat=".0%", range=[-0.08, 1.1], dtick=0.25)

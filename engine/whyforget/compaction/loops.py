@@ -13,8 +13,20 @@ from whyforget.policy.ranking import Ranking
 
 MOST_ROUNDS = 1000
 
-# Each rule gives the order in which claims are kept. `claim` numbers them oldest first.
-DROP_RULES: dict[str, pl.Expr] = {"tail": pl.col("claim"), "head": -pl.col("claim")}
+
+@dataclass(frozen=True, eq=False)
+class DropRule:
+    kept_first: pl.Expr
+    """`claim` numbers the claims oldest first."""
+    cost: str
+
+
+DROP_RULES = {
+    "tail": DropRule(pl.col("claim"), "Loses the newest facts, so old ones can look current."),
+    "head": DropRule(-pl.col("claim"), "Loses long-standing facts that were said only once."),
+    "longest": DropRule(pl.col("content").str.len_chars(), "Loses the detail: procedures and reasons."),
+    "weakest": DropRule(pl.col("rank"), "Repeats the policy's blind spots."),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,20 +74,24 @@ def claims_of(ranking: Ranking) -> pl.DataFrame:
 
 def compact(claims: pl.DataFrame, keep: float, drop: str) -> pl.DataFrame:
     kept = max(1, math.floor(claims.height * exact(keep)))
-    return claims.sort(DROP_RULES[drop], "claim").head(kept).sort("claim")
+    return claims.sort(DROP_RULES[drop].kept_first, "claim").head(kept).sort("claim")
 
 
-def drift(ranking: Ranking, *, keep: float = 0.7, rounds: int = 4, drop: str = "tail") -> Drift:
+def check_settings(keep: float, drop: str) -> None:
     if not 0 < keep <= 1:
         raise InputError(
             "--keep", f"{keep:g} is out of range", "Use a share above 0 and up to 1, such as 0.7"
         )
+    if drop not in DROP_RULES:
+        raise InputError("--drop", f"there is no drop rule {drop!r}", choose_from(drop, DROP_RULES))
+
+
+def drift(ranking: Ranking, *, keep: float = 0.7, rounds: int = 4, drop: str = "tail") -> Drift:
+    check_settings(keep, drop)
     if not 0 <= rounds <= MOST_ROUNDS:
         raise InputError(
             "--rounds", f"{rounds} is out of range", f"Use a whole number from 0 to {MOST_ROUNDS:,}"
         )
-    if drop not in DROP_RULES:
-        raise InputError("--drop", f"there is no drop rule {drop!r}", choose_from(drop, DROP_RULES))
     originals = claims_of(ranking)
     if originals.is_empty():
         raise InputError(

@@ -1,0 +1,100 @@
+"""Compaction by a keep ratio and a drop rule: which facts go, which end to drop, and the summary itself."""
+
+import streamlit as st
+
+from whyforget.charts.claim_grid import MOST_CLAIMS, claim_grid
+from whyforget.charts.drift import loop_curves
+from whyforget.compaction import losses
+from whyforget.compaction.loops import DROP_RULES, drift
+from whyforget.compaction.summary import summarise, worth_sentence
+from whyforget.model.text import count, join_and, shorten
+from whyforget_dashboard import show
+from whyforget_dashboard.address import MOST_ROUNDS
+from whyforget_dashboard.controls import bound_to_view
+from whyforget_dashboard.study import Study
+from whyforget_dashboard.view import View
+
+MOST_LISTED = 1000
+MOST_NAMED = 8
+
+
+def _controls(view: View, *, rounds: bool = False, drop: bool = False) -> None:
+    ratio, times, rule = st.columns([1, 1, 1.5], gap="large")
+    ratio.slider("Keep ratio", 0.05, 1.0, step=0.05, **bound_to_view(view, "keep"))
+    if rounds:
+        times.slider("Rounds", 1, MOST_ROUNDS, **bound_to_view(view, "rounds"))
+    if drop:
+        rule.radio("Drop the", list(DROP_RULES), horizontal=True, **bound_to_view(view, "drop"))
+
+
+def facts_section(view: View, study: Study) -> None:
+    result = drift(study.ranking, keep=view.keep, rounds=view.rounds, drop=view.drop)
+    show.answer(result.sentence, losses.breaks_sentence(result, study.grading))
+    _controls(view, rounds=True, drop=True)
+    curves, lost = st.columns([1, 1.15], gap="medium")
+    with curves:
+        show.chart(loop_curves(result.naive.claims, result.rederived.claims, height=350), "drift")
+    with lost:
+        names = {"naive": "round lost", "content": "claim", "rederived": "re-derived", "breaks": "breaks"}
+        show.table(
+            losses.losses_by_round(result, study.grading).head(MOST_LISTED).select(list(names)).rename(names),
+            9,
+        )
+    loops = "Naive compacts the last round's summary; re-derived compacts the originals every time."
+    show.text(f"{loops} {losses.idempotence_sentence(result)}", "note")
+    spread = " (an even spread)" if result.naive.claims[0] > MOST_CLAIMS else ""
+    show.text(f"Claims by round{spread}: ■ held, ✕ lost", "heading")
+    show.chart(claim_grid(result), "grid")
+    if study.grading is not None:
+        show.text("The round in which each question breaks", "heading")
+        naive, rederived = (
+            losses.breaking_rounds(loop, study.grading) for loop in (result.naive, result.rederived)
+        )
+        both = naive.join(rederived.select("question", again="breaks_in"), "question", maintain_order="left")
+        names = {
+            "id": "question",
+            "text": "asks",
+            "breaks_in": "naive",
+            "again": "re-derived",
+            "claim": "for want of",
+        }
+        show.table(both.head(MOST_LISTED).select(list(names)).rename(names))
+        show.text("A dash means never. Round 0 means that a need is not among the live memories.", "note")
+
+
+def ends_section(view: View, study: Study) -> None:
+    ends = losses.compare_ends(study.ranking, study.grading, view.keep)
+    show.answer(
+        losses.ends_sentence(ends), "There is no neutral choice: the same ratio leaves different survivors."
+    )
+    _controls(view)
+    for column, end in zip(st.columns(len(ends), border=True), ends, strict=True):
+        with column, st.container(gap="xxsmall"):
+            show.text(f"Drop the {end.drop}", "heading")
+            if end.broken is not None:
+                named = join_and(end.broken) if len(end.broken) <= 2 else count(len(end.broken), "question")
+                show.text(f"✕ Breaks {named}" if end.broken else "✓ Breaks no question", "memory")
+            show.text(f"{end.cost} Keeps {count(end.tokens_kept, 'estimated token')}.")
+            show.text("Lost, strongest first:", "note")
+            for content in end.lost["content"].head(MOST_NAMED):
+                show.text(f"• {shorten(content, 38)}", "note")
+            if end.lost.height > MOST_NAMED:
+                show.text(f"and {end.lost.height - MOST_NAMED:,} more", "note")
+
+
+def summary_section(view: View, study: Study) -> None:
+    binds = study.plan.counts["evicted"] > 0
+    headline, detail = worth_sentence(study.plan, study.grading, keep=view.keep, drop=view.drop)
+    show.answer(headline, detail or "Lower the cap on Explore to see what a summary would save.")
+    _controls(view, drop=True)
+    evicted_only = binds and st.toggle("Summarise only the evicted memories", value=True)
+    summary = summarise(study.plan, keep=view.keep, drop=view.drop, evicted_only=evicted_only)
+    for column, title, claims in zip(
+        st.columns(2), ("says", "omits"), (summary.kept, summary.omitted), strict=True
+    ):
+        with column:
+            show.text(f"The summary {title} {count(claims.height, 'claim')}", "heading")
+            show.table(claims.head(MOST_LISTED).select("id", claim="content"), rows=6)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.download_button("Download the summary", summary.jsonl, "summary.jsonl")
+        show.text("A native record with its sources, ratio and drop rule, so it can be re-derived.", "note")

@@ -1,0 +1,119 @@
+"""Which claims each loop loses, in which round, and which questions break with them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import polars as pl
+
+from whyforget.compaction.loops import DROP_RULES, Drift, Loop, drift
+from whyforget.exam.evidence import FORBIDDEN
+from whyforget.exam.grading import Grading, question_name
+from whyforget.model.text import count, join_and, quote, size_in
+from whyforget.policy.ranking import Ranking
+
+
+def lost_rounds(loop: Loop) -> pl.DataFrame:
+    """The claims, oldest first, each with the round that it is `lost_in`; null if it survives."""
+    held = pl.concat(claims.select("row", round=pl.lit(number)) for number, claims in enumerate(loop.rounds))
+    last = held.group_by("row").agg(lost_in=pl.col("round").max().cast(pl.Int64) + 1)
+    lost = loop.rounds[0].join(last, "row", maintain_order="left")
+    return lost.with_columns(lost_in=pl.when(pl.col("lost_in") < len(loop.rounds)).then("lost_in"))
+
+
+def breaking_rounds(loop: Loop, grading: Grading) -> pl.DataFrame:
+    """Each question that has needs, with the round that it `breaks_in` and the `claim` whose loss does it.
+
+    Null if it never breaks; 0 if a need is not among the claims to begin with.
+    """
+    claims = lost_rounds(loop).select(
+        "row", claim="content", until=pl.col("lost_in").fill_null(len(loop.rounds))
+    )
+    needs = grading.evidence.links.filter(pl.col("group") != FORBIDDEN).join(claims, "row", "left")
+    until = pl.col("until")
+    first_gone = (
+        needs.with_columns(until.fill_null(0))
+        .sort("until", "row", descending=True)
+        .unique(["question", "group"], keep="first")
+        .sort("until", "group")
+        .unique("question", keep="first")
+    )
+    breaks = until < len(loop.rounds)
+    found = first_gone.select(
+        "question", breaks_in=pl.when(breaks).then(until), claim=pl.when(breaks).then("claim")
+    )
+    questions = grading.questions.select("question", "id", "text", "critical", "rule").join(found, "question")
+    return questions.sort("breaks_in", ~pl.col("critical"), "question", nulls_last=True)
+
+
+def losses_by_round(result: Drift, grading: Grading | None) -> pl.DataFrame:
+    """Each lost claim, with the round of each loop that loses it, and the questions that then break."""
+    naive, rederived = lost_rounds(result.naive), lost_rounds(result.rederived)
+    lost = naive.select("id", "content", naive="lost_in", rederived=rederived["lost_in"]).drop_nulls("naive")
+    breaks = pl.DataFrame(schema={"content": pl.String, "breaks": pl.String})
+    if grading is not None:
+        broken = breaking_rounds(result.naive, grading).drop_nulls("claim")
+        breaks = broken.group_by(content="claim").agg(breaks=pl.col("id").str.join(", "))
+    return lost.join(breaks, "content", "left", maintain_order="left").sort("naive", maintain_order=True)
+
+
+def breaks_sentence(result: Drift, grading: Grading | None) -> str:
+    """The first question that naive compaction breaks, or else the first claim that it alone loses."""
+    if grading is not None:
+        broken = breaking_rounds(result.naive, grading).filter(pl.col("breaks_in") > 0)
+        if broken.is_empty():
+            return "No question breaks."
+        first = broken.row(0, named=True)
+        others = f", and {count(broken.height - 1, 'other')} by the last round" if broken.height > 1 else ""
+        loses = f"Round {first['breaks_in']} loses {quote(first['claim'], 60)}"
+        return f"{loses} and breaks {question_name(first)}{others}."
+    only_naive = losses_by_round(result, None).filter(pl.col("rederived").is_null())
+    if only_naive.is_empty():
+        return "Both loops lose the same claims."
+    first = only_naive.row(0, named=True)
+    return f"Round {first['naive']} loses {quote(first['content'], 60)}, which re-deriving keeps."
+
+
+def idempotence_sentence(result: Drift) -> str:
+    def verdict(loop: Loop) -> str:
+        return "the same claims (idempotent)" if loop.idempotent else "other claims (not idempotent)"
+
+    return f"Run twice, naive leaves {verdict(result.naive)}; re-derived leaves {verdict(result.rederived)}."
+
+
+@dataclass(frozen=True, eq=False)
+class End:
+    """What one drop rule costs in a single round."""
+
+    drop: str
+    cost: str
+    lost: pl.DataFrame
+    tokens_kept: int
+    broken: list[str] | None
+    """The ids of the questions that it breaks; None without an exam."""
+
+
+def compare_ends(ranking: Ranking, grading: Grading | None, keep: float) -> list[End]:
+    ends = []
+    for name, rule in DROP_RULES.items():
+        loop = drift(ranking, keep=keep, rounds=1, drop=name).rederived
+        lost = lost_rounds(loop).drop_nulls("lost_in").sort("rank")
+        broken = (
+            None if grading is None else breaking_rounds(loop, grading).filter(breaks_in=1)["id"].to_list()
+        )
+        ends.append(End(name, rule.cost, lost, loop.rounds[1].select(size_in("tokens").sum()).item(), broken))
+    return ends
+
+
+def ends_sentence(ends: Iterable[End]) -> str:
+    ends = list(ends)
+    lost_by_any = pl.concat(end.lost["row"] for end in ends).value_counts()
+    if lost_by_any.is_empty():
+        return "At this ratio nothing is dropped."
+    disputed = lost_by_any.filter(pl.col("count") < len(ends)).height
+    opening = f"Each rule drops {count(ends[0].lost.height, 'claim')}, but they disagree on {disputed:,}."
+    if ends[0].broken is None:
+        return opening
+    harmless = [f"the {end.drop}" for end in ends if not end.broken]
+    if not harmless:
+        return f"{opening} Every rule breaks a question."
+    return f"{opening} Dropping {join_and(harmless, 'or')} breaks no question."

@@ -1,0 +1,127 @@
+"""A summary as a derived memory, which records all that it takes to derive it again."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+import polars as pl
+
+from whyforget.compaction.loops import check_settings, claims_of, compact
+from whyforget.exam.evidence import FORBIDDEN
+from whyforget.exam.grading import Grading
+from whyforget.formats.records import derive_id
+from whyforget.model.errors import InputError
+from whyforget.model.text import amount, cap_label, count, quote, size_in
+from whyforget.policy.plan import Plan
+from whyforget.policy.ranking import Ranking
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    record: dict[str, Any]
+    """A native record. Its metadata has `keep`, `drop`, the ids that it `omits`, and the sources' `ranks`."""
+    kept: pl.DataFrame
+    omitted: pl.DataFrame
+
+    @property
+    def text(self) -> str:
+        return str(self.record["content"])
+
+    def jsonl(self) -> bytes:
+        return orjson.dumps(self.record, option=orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE)
+
+
+def summarise(plan: Plan, *, keep: float = 0.7, drop: str = "tail", evicted_only: bool = False) -> Summary:
+    """One round over a scope's live memories, or over those that the cap evicts."""
+    check_settings(keep, drop)
+    ranking = plan.ranking.within(None)
+    claims = claims_of(ranking)
+    if evicted_only:
+        claims = claims.join(
+            plan.memories.filter(status="evicted").select("row"), "row", "semi", maintain_order="left"
+        )
+    if claims.is_empty():
+        raise InputError(
+            ranking.store.name, "there is nothing to summarise", "Choose a lower cap or another date"
+        )
+    kept = compact(claims, keep, drop)
+    omitted = claims.join(kept, "row", "anti", maintain_order="left")
+    text = _text(kept)
+    record = {
+        "scope": ranking.scope,
+        "id": "summary-" + derive_id(str(ranking.scope), text, 1),
+        "content": text,
+        "created_at": ranking.as_of,
+        "derived_from": claims["id"].to_list(),
+        # The ranks are recorded because "the weakest" changes with the policy and the date.
+        "metadata": {
+            "keep": keep,
+            "drop": drop,
+            "omits": omitted["id"].to_list(),
+            "ranks": claims["rank"].to_list(),
+        },
+    }
+    return Summary(record, kept, omitted)
+
+
+def _text(kept: pl.DataFrame) -> str:
+    return "\n".join(kept["content"])
+
+
+def rederive(summary: Mapping[str, Any], ranking: Ranking) -> str:
+    """The text that a summary's recorded sources, ratio and rule give from this store."""
+    place = f"summary {summary.get('id')!r}"
+    try:
+        how = summary["metadata"]
+        how = orjson.loads(how) if isinstance(how, str) else how
+        sources = pl.DataFrame(
+            {"id": summary["derived_from"], "rank": how["ranks"]}, {"id": pl.String, "rank": pl.Int64}
+        )
+        keep, drop = float(how["keep"]), str(how["drop"])
+    except (KeyError, TypeError, ValueError, pl.exceptions.PolarsError):
+        problem = "it does not record its sources, ratio and drop rule"
+        raise InputError(place, problem, "Use a summary that whyforget exported") from None
+    check_settings(keep, drop)
+    texts = ranking.within(summary.get("scope") or None).memories.select("id", "content")
+    claims = sources.join(texts, "id", "left", maintain_order="left").with_row_index("claim")
+    if missing := claims.filter(pl.col("content").is_null())["id"].to_list():
+        problem = f"the store lacks {count(len(missing), 'source')}, such as {missing[0]!r}"
+        raise InputError(place, problem, "Open a store that still has them")
+    return _text(compact(claims.cast({"claim": pl.Int64}), keep, drop))
+
+
+def worth_sentence(plan: Plan, grading: Grading | None, *, keep: float, drop: str) -> tuple[str, str]:
+    """Whether compaction is worth its loss at this cap, and what a summary of the evicted would do."""
+    unit, evicted = plan.ranking.policy.unit, plan.counts["evicted"]
+    label = cap_label(plan.cap, unit).capitalize()
+    if not evicted:
+        return f"{label} does not bind, so compaction would lose claims and gain nothing.", ""
+    summary = summarise(plan, keep=keep, drop=drop, evicted_only=True)
+    saved = count(summary.kept.height, "claim")
+    headline = f"{label} binds. A summary of the {evicted:,} evicted would keep {saved}."
+    nothing = pl.lit(None, pl.Int64)
+    size = (
+        pl.select(content=pl.lit(summary.text), size_bytes=nothing, size_lines=nothing)
+        .select(size_in(unit))
+        .item()
+    )
+    kept = plan.memories.filter(status="kept")
+    if size + kept.filter("pinned")["size"].sum() > plan.cap:
+        return headline, f"But at {amount(size, unit)} it would not fit under the cap. Lower the keep ratio."
+    displaced = kept.filter(~pl.col("pinned"), pl.col("filled") + size > plan.cap).sort("rank")
+    detail = f"It takes {amount(size, unit)} of the cap"
+    if not displaced.is_empty():
+        others = f" and {displaced.height - 1:,} more" if displaced.height > 1 else ""
+        detail += f", which evicts {quote(displaced['content'][0], 60)}{others}"
+    if grading is None:
+        return headline, f"{detail}."
+    after = pl.concat([kept.join(displaced, "row", "anti")["row"], summary.kept["row"]])
+    passing = f"{_with_evidence(grading, after):,} with it, {_with_evidence(grading, kept['row']):,} without"
+    return headline, f"{detail}. Questions with all their evidence: {passing}."
+
+
+def _with_evidence(grading: Grading, rows: pl.Series) -> int:
+    needs = grading.evidence.links.filter(pl.col("group") != FORBIDDEN)
+    groups = needs.group_by("question", "group").agg(met=pl.col("row").is_in(rows.implode()).any())
+    return int(groups.group_by("question").agg(pl.col("met").all())["met"].sum())
