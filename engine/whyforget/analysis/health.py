@@ -7,6 +7,7 @@ import polars as pl
 
 from whyforget.analysis.duplicates import duplicates
 from whyforget.analysis.health_basis import ranking_basis
+from whyforget.compaction.lineage import citations
 from whyforget.formats.inference import worded_as_rule
 from whyforget.model.safety import SAFETY_WORDS
 from whyforget.model.text import amount, cap_label, count, join_and, mentions, quote
@@ -17,8 +18,6 @@ from whyforget.policy.plan import Plan
 SOON_DAYS = 30
 HIGH_IMPORTANCE = 0.8
 MOST_NAMED = 3
-# Their `derived_from` cites turns, episodes, files or conversations, which are not memories.
-_CITING_OUTSIDE = ("locomo", "graphiti", "zep", "letta", "markdown")
 _FEWEST_FOR_A_PATTERN = 3
 
 TITLES = {
@@ -170,17 +169,9 @@ def _duplicates(plan: Plan) -> Iterator[Finding]:
 
 
 def _missing_sources(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
-    citing = live.filter(pl.col("derived_from").list.len() > 0)
-    if citing.is_empty() or plan.ranking.store.format.startswith(_CITING_OUTSIDE):
-        return
-    cited = citing.select("row", "scope", id="derived_from").explode("id")
-    cited = cited.join(plan.memories.select("scope", "id", "status"), on=["scope", "id"], how="left")
-    usual = citing.height >= _FEWEST_FOR_A_PATTERN and 2 * citing.height > live.height
-    if usual and cited["status"].is_null().all():
-        return  # Most memories cite and none cites a memory: these ids are of something else.
-    missing = cited.filter(_STATUS.is_null() | (_STATUS == "deleted"))
-    if (summaries := citing.filter(pl.col("row").is_in(missing["row"].implode()))).height:
-        sources = count(missing.select("scope", "id").n_unique(), "source")
+    missing = citations(plan.ranking).filter("live", "missing")
+    if (summaries := live.filter(pl.col("row").is_in(missing["row"].implode()))).height:
+        sources = count(missing.select("scope", "source").n_unique(), "source")
         cite = _agree(summaries, "cites", "cite")
         message = f"{_named(summaries)} {cite} {sources} deleted or missing from the store."
         mend = "Export the sources too, or check what was derived from them: it cannot be re-derived."

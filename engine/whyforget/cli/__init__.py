@@ -14,6 +14,7 @@ from whyforget.cli import (
     gate,
     health,
     ledger,
+    lineage,
     recall,
     report,
     serve,
@@ -43,6 +44,7 @@ for commands in (
     forecast,
     recall,
     compaction,
+    lineage,
     workspace,
     ledger,
 ):

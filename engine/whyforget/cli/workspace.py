@@ -185,7 +185,8 @@ def erase(
         if effects.questions:
             say(f"Saved exam questions removed: {', '.join(effects.questions)}.")
         for derived, content in effects.derived:
-            say(f"Derived from it, so may say the same: {derived}" + ("" if yes else f" {quote(content)}"))
+            named = derived + ("" if yes else f" {quote(content)}")
+            say(f"Derived from it, so may say the same, and could no longer be re-derived: {named}")
     if not yes:
         if as_json:
             print_json({"erased": False, **affected})

@@ -88,7 +88,8 @@ def erase_form(view: View, study: Study, name: str) -> None:
         " It cannot reach source files, downloaded reports or backups."
     )
     if effects.derived:
-        show.text(f"Derived from it, and to be reviewed: {count(len(effects.derived), 'memory')}", "heading")
+        derived = count(len(effects.derived), "memory")
+        show.text(f"{derived} derived from it could no longer be re-derived, and may say the same", "heading")
         show.table(pl.DataFrame(effects.derived, ["id", "content"], orient="row"), rows=3)
     if effects.quoting or effects.questions:
         others = count(effects.quoting, "other memory")

@@ -1,0 +1,113 @@
+"""The store's own summaries, traced to their sources."""
+
+from html import escape
+
+import polars as pl
+import streamlit as st
+
+from whyforget.compaction.lineage import (
+    ESTIMATE,
+    Comparison,
+    Lineage,
+    headline,
+    lineage,
+    scopes_with_summaries,
+    what_if_sentence,
+)
+from whyforget.model.text import count, shorten
+from whyforget_dashboard import show
+from whyforget_dashboard.controls import bound
+from whyforget_dashboard.study import Study, remembered, study_of
+from whyforget_dashboard.view import View
+
+MOST_BRANCHES = 100
+MOST_INDENTS = 8
+_MARKS = {"still said": "✓ ", "no longer said": "✕ ", "missing": "? "}
+
+
+def lineage_section(view: View, study: Study) -> None:
+    found = remembered(("lineage", study.state_key), lambda: lineage(study.ranking))
+    if not found.summaries:
+        return _no_summaries(view)
+    flagged = any(summary.flags for summary in found.summaries)
+    show.answer(headline(found.summaries), ESTIMATE, "loss" if flagged else "plain")
+    # Ids repeat between scopes and stores, so a choice must not carry over.
+    place = f"{hash((study.store.fingerprint, study.scope))}"
+    tree, what_if = st.columns([2, 1], gap="large")
+    with tree:
+        summaries = {summary.id: summary for summary in found.summaries}
+        id = st.selectbox(
+            "Summary",
+            list(summaries),
+            format_func=lambda id: _named(found, id),
+            key=f"lineage-summary {place}",
+        )
+        _tree(remembered(("lineage", study.state_key, id), lambda: found.compare(summaries[id])))
+    with what_if:
+        return _what_if(found, place)
+
+
+def _named(found: Lineage, id: str) -> str:
+    return f"{id} · {shorten(found.texts[id], 90)}"
+
+
+def _no_summaries(view: View) -> None:
+    whole = study_of(view, every_scope=True)
+    scopes = remembered(("summarised scopes", whole.state_key), lambda: scopes_with_summaries(whole.ranking))
+    if not scopes:
+        return show.answer(
+            "This store has no summaries of its own memories.",
+            "A summary lists the ids of its source memories in derived_from. "
+            "Export that field, or open the support-fleet sample to see some.",
+        )
+    show.answer(
+        "This scope has no summaries.", f"{count(len(scopes), 'other scope has', 'other scopes have')} some."
+    )
+    st.selectbox(
+        "Open a scope with summaries",
+        scopes,
+        index=None,
+        format_func=lambda name: name or "(not named)",
+        width=320,
+        **bound("lineage-scope", None, view.open_scope),
+    )
+    return None
+
+
+def _tree(compared: Comparison) -> None:
+    show.text(compared.sentence, "heading")
+    lines = []
+    for branch in compared.tree[:MOST_BRANCHES]:
+        label = compared.label(branch) if branch.level else "; ".join(compared.summary.flags) or "summary"
+        text = shorten(branch.content or "", 300) or "Deleted, or not in this scope."
+        indent = 1.4 * min(branch.level, MOST_INDENTS)
+        lines.append(
+            f'<p class="wf-body" style="margin: 0 0 0.35rem {indent:.1f}rem">'
+            f"<b>{_MARKS.get(label, '')}{escape(label.capitalize())}</b>"
+            f" · {escape(shorten(branch.id, 40))} · {escape(text)}</p>"
+        )
+    st.html("".join(lines))
+    if (rest := len(compared.tree) - MOST_BRANCHES) > 0:
+        show.text(f"… and {count(rest, 'more source')}.", "note")
+    if compared.originals:
+        rows = [(id, match.claim, match.survived, match.sentence) for id, match in compared.originals.items()]
+        schema = {"id": str, "original": str, "still said": bool, "nearest sentence": str}
+        with st.expander("The nearest sentences"):
+            show.table(pl.DataFrame(rows, schema, orient="row"))
+
+
+def _what_if(found: Lineage, place: str) -> None:
+    removed = st.multiselect(
+        "What if these sources were removed?",
+        found.cited,
+        format_func=lambda id: _named(found, id),
+        key=f"lineage-without {place}",
+        placeholder="Choose sources",
+    )
+    if not removed:
+        show.text("See which summaries could no longer be re-derived. Nothing is removed.", "note")
+        return
+    lost = found.not_rederivable(removed)
+    show.text(what_if_sentence(removed, lost), "heading")
+    if lost:
+        show.table(pl.DataFrame({"id": [s.id for s in lost], "summary": [s.content for s in lost]}))

@@ -1,0 +1,91 @@
+"""The command that audits a store's own summaries."""
+
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import typer
+
+from whyforget.cli.options import AsJson, Shared, StoreName, with_shared
+from whyforget.cli.output import MOST_ROWS, print_json, say, say_notices, say_setting
+from whyforget.compaction.lineage import (
+    ESTIMATE,
+    Comparison,
+    Lineage,
+    Summary,
+    deepest_first,
+    headline,
+    lineages,
+    not_rederivable,
+    what_if_sentence,
+)
+from whyforget.model.text import quote, shorten
+
+MOST_TREES = 10
+MOST_INDENTS = 8
+# A rolling summary repeats all earlier lineage, so comparing every one grows with the square of the chain.
+MOST_BRANCHES = 200_000
+
+Without = Annotated[
+    list[str] | None,
+    typer.Option("--without", metavar="ID", help="What if this memory were gone? Repeatable."),
+]
+
+app = typer.Typer()
+
+
+@app.command(epilog="Example: whyforget lineage support-fleet --scope farid")
+@with_shared
+def lineage(shared: Shared, store: StoreName, without: Without = None, as_json: AsJson = False) -> None:
+    """Trace the store's summaries to their sources, and estimate what each no longer says."""
+    plan = shared.plan(store)
+    found = lineages(plan.ranking)
+    summaries = sorted((each for scope in found.values() for each in scope.summaries), key=deepest_first)
+    lost = not_rederivable(plan.ranking, shared.scope, without) if without else None
+    if as_json:
+        cycles = [{"scope": scope, "ids": ids} for scope, each in found.items() for ids in each.cycles]
+        result = {"summaries": _compared(found, summaries), "cycles": cycles, "not_rederivable": lost}
+        return print_json({**result, "method": ESTIMATE, "problems": plan.notices})
+    say(headline(summaries) if lost is None else what_if_sentence(without or [], lost), "bold")
+    say_setting(plan.ranking)
+    if lost is not None:
+        for summary in lost[:MOST_ROWS]:
+            say(f"- {shorten(summary.id)} {quote(summary.content, 160)}")
+        _say_rest(len(lost) - MOST_ROWS, "summaries")
+    elif summaries:
+        say(ESTIMATE, "dim")
+        for summary in summaries[:MOST_TREES]:
+            _say_tree(found[summary.scope].compare(summary), len(plan.ranking.store.scopes) > 1)
+        _say_rest(len(summaries) - MOST_TREES, "summaries")
+    else:
+        say("A summary lists the ids of its source memories in derived_from.")
+    return say_notices(plan.notices)
+
+
+def _compared(found: dict[str, Lineage], summaries: list[Summary]) -> list[dict[str, Any]]:
+    rows, branches = [], 0
+    for summary in summaries:
+        row = asdict(summary) | dict.fromkeys(("originals", "omitted", "missing"))
+        if branches < MOST_BRANCHES:
+            compared = found[summary.scope].compare(summary)
+            branches += len(compared.tree)
+            originals = [{"id": id, **asdict(match)} for id, match in compared.originals.items()]
+            row |= {"originals": originals, "omitted": compared.omitted, "missing": compared.missing}
+        rows.append(row)
+    return rows
+
+
+def _say_tree(compared: Comparison, name_scope: bool) -> None:
+    summary, branches = compared.summary, compared.tree[1:]
+    scope = f"{shorten(summary.scope, 40)}, " if name_scope else ""
+    say(f"\n{scope}{shorten(summary.id)} {quote(summary.content, 160)}", "bold")
+    say(" ".join([*(f"{flag.capitalize()}." for flag in summary.flags), compared.sentence]))
+    for branch in branches[:MOST_ROWS]:
+        text = "" if branch.content is None else f" {quote(branch.content, 100)}"
+        indent = "  " * min(branch.level, MOST_INDENTS)
+        say(f"{indent}└ [{compared.label(branch)}] {shorten(branch.id)}{text}")
+    _say_rest(len(branches) - MOST_ROWS, "sources")
+
+
+def _say_rest(number: int, what: str) -> None:
+    if number > 0:
+        say(f"… and {number:,} more {what}; --json lists them.", "dim")

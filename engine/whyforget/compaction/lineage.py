@@ -1,0 +1,299 @@
+"""The store's own summaries: what each rests on, and what it no longer says."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+
+import polars as pl
+
+from whyforget.compaction.matching import Match, match_claims
+from whyforget.model.errors import InputError
+from whyforget.model.store import Store
+from whyforget.model.text import count, join_and, quote, shorten
+from whyforget.policy.ranking import Ranking
+
+ESTIMATE = "What a summary no longer says is an estimate, made by matching words."
+# Their `derived_from` cites turns, episodes, files or conversations, which are not memories.
+_CITING_OUTSIDE = ("locomo", "graphiti", "zep", "letta", "markdown")
+_FEWEST_FOR_A_PATTERN = 3
+_CITES = pl.col("derived_from").list.len() > 0
+
+
+def _cites_outside(store: Store) -> bool:
+    """Judged on the whole store, so that the answer is the same for every scope and date."""
+    if store.format.startswith(_CITING_OUTSIDE):
+        return True
+    citing = store.records.select("scope", "derived_from").filter(_CITES)
+    if citing.height < _FEWEST_FOR_A_PATTERN or 2 * citing.height <= store.records.height:
+        return False
+    # Most memories cite. If none cites a memory, these ids are of something else.
+    cited = citing.select("scope", id="derived_from").explode("id")
+    return cited.join(store.records.select("scope", "id"), on=["scope", "id"], how="semi").is_empty()
+
+
+def citations(ranking: Ranking) -> pl.DataFrame:
+    """A row for each source of each summary, in file order.
+
+    `row`, `scope`, `id` and `live` are the summary's. Its `source` is `missing` if deleted or absent.
+    """
+    retired = pl.col("retired")
+    cited = (
+        ranking.memories.select("row", "scope", "id", "derived_from", "retired")
+        .filter(_CITES, retired.ne_missing("deleted"))
+        .select("row", "scope", "id", live=retired.is_null(), source="derived_from")
+        .explode("source")
+        .drop_nulls("source")
+        .unique(["row", "source"], maintain_order=True)
+    )
+    sources = ranking.memories.select("scope", source="id", deleted=retired.eq_missing("deleted"))
+    cited = cited.join(sources, on=["scope", "source"], how="left", maintain_order="left")
+    if _cites_outside(ranking.store):
+        cited = cited.drop_nulls("deleted")
+    return cited.with_columns(missing=pl.col("deleted").fill_null(True)).drop("deleted")
+
+
+def scopes_with_summaries(ranking: Ranking) -> list[str]:
+    return citations(ranking).filter("live")["scope"].unique(maintain_order=True).to_list()
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A live memory that is derived from others."""
+
+    scope: str
+    id: str
+    content: str
+    sources: tuple[str, ...]
+    depth: int | None
+    """Its longest chain of summarising: 2 is a summary of a summary. None if the chain meets a cycle."""
+    in_cycle: bool
+    missing_sources: bool
+    """At any depth."""
+
+    @property
+    def flags(self) -> list[str]:
+        found = {
+            "in a cycle": self.in_cycle,
+            "rests on a cycle": self.depth is None and not self.in_cycle,
+            f"summary of a summary, depth {self.depth or 0:,}": (self.depth or 0) > 1,
+            "missing sources": self.missing_sources,
+        }
+        return [flag for flag, holds in found.items() if holds]
+
+
+@dataclass(frozen=True)
+class Branch:
+    """A line of a summary's tree."""
+
+    level: int
+    id: str
+    content: str | None
+    """None for a missing source."""
+    repeated: bool
+    """It stands higher up too, with its sources."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A summary beside its original sources."""
+
+    summary: Summary
+    tree: list[Branch]
+    originals: dict[str, Match]
+    """By id. Whether each survived is an estimate."""
+
+    @property
+    def missing(self) -> list[str]:
+        return [branch.id for branch in self.tree if branch.content is None and not branch.repeated]
+
+    @property
+    def omitted(self) -> list[str]:
+        return [id for id, match in self.originals.items() if not match.survived]
+
+    @property
+    def sentence(self) -> str:
+        if not self.originals:
+            return "No original source is left to compare it with."
+        originals = count(len(self.originals), "original source")
+        omitted = f"no longer says {len(self.omitted):,} of" if self.omitted else "still says"
+        return f"It {omitted} its {originals} (estimate)."
+
+    def label(self, branch: Branch) -> str:
+        if branch.content is None:
+            return "missing"
+        if branch.repeated:
+            return "see above"
+        if branch.id not in self.originals:
+            return "summary"
+        return "still said" if self.originals[branch.id].survived else "no longer said"
+
+
+def _reached(starts: Iterable[str], links: Mapping[str, Sequence[str]]) -> set[str]:
+    """All that is one or more links away."""
+    reached: set[str] = set()
+    waiting = list(starts)
+    while waiting:
+        new = set(links.get(waiting.pop(), ())) - reached
+        reached |= new
+        waiting += new
+    return reached
+
+
+@dataclass(frozen=True, eq=False)
+class Lineage:
+    """One scope's `derived_from`, as a graph. Nothing recurses, since rolling summaries make long chains."""
+
+    scope: str
+    sources: dict[str, list[str]]
+    """Of retired summaries too, which a live one may rest on."""
+    texts: dict[str, str]
+    """Of every summary, and of every source that is not missing."""
+    live: list[str]
+
+    @cached_property
+    def _cited_by(self) -> dict[str, list[str]]:
+        cited_by = defaultdict(list)
+        for id, sources in self.sources.items():
+            for source in sources:
+                cited_by[source].append(id)
+        return dict(cited_by)
+
+    @cached_property
+    def _depths(self) -> dict[str, int]:
+        """Whatever meets a cycle is left out."""
+        order = TopologicalSorter(self.sources)
+        with suppress(CycleError):  # The sorter still gives all that no cycle blocks.
+            order.prepare()
+        depths: dict[str, int] = {}
+        while ready := order.get_ready():
+            for id in ready:
+                depths[id] = 1 + max((depths[source] for source in self.sources.get(id, ())), default=-1)
+            order.done(*ready)
+        return depths
+
+    @cached_property
+    def cycles(self) -> list[list[str]]:
+        """Each group of memories that are derived from one another."""
+        blocked = {id: n for n, id in enumerate(id for id in self.sources if id not in self._depths)}
+        if not blocked:
+            return []
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        links = [(n, blocked[s]) for id, n in blocked.items() for s in self.sources[id] if s in blocked]
+        graph = coo_array(([1] * len(links), tuple(zip(*links, strict=True))), (len(blocked), len(blocked)))
+        groups = defaultdict(list)
+        for id, group in zip(blocked, connected_components(graph, connection="strong")[1], strict=True):
+            groups[group].append(id)
+        return [ids for ids in groups.values() if len(ids) > 1 or ids[0] in self.sources[ids[0]]]
+
+    @cached_property
+    def summaries(self) -> list[Summary]:
+        """Those that meet a cycle first, then the deepest."""
+        cyclic = {id for cycle in self.cycles for id in cycle}
+        broken = _reached(self._cited_by.keys() - self.texts.keys(), self._cited_by)
+        found = [
+            Summary(
+                self.scope,
+                id,
+                self.texts[id],
+                tuple(self.sources[id]),
+                self._depths.get(id),
+                id in cyclic,
+                id in broken,
+            )
+            for id in self.live
+        ]
+        return sorted(found, key=deepest_first)
+
+    @property
+    def cited(self) -> list[str]:
+        """The memories that some summary cites."""
+        return [id for id in self._cited_by if id in self.texts]
+
+    def tree(self, id: str) -> Iterator[Branch]:
+        seen: set[str] = set()
+        waiting = [(0, id)]
+        while waiting:
+            level, id = waiting.pop()
+            yield Branch(level, id, self.texts.get(id), id in seen)
+            if id not in seen:
+                seen.add(id)
+                waiting += [(level + 1, source) for source in reversed(self.sources.get(id, []))]
+
+    def compare(self, summary: Summary) -> Comparison:
+        tree = list(self.tree(summary.id))
+        originals = {b.id: b.content for b in tree if b.content is not None and b.id not in self.sources}
+        matches = match_claims(list(originals.values()), summary.content)
+        return Comparison(summary, tree, dict(zip(originals, matches, strict=True)))
+
+    def not_rederivable(self, removed_ids: Iterable[str]) -> list[Summary]:
+        """The remaining summaries that rest, at any depth, on a removed memory."""
+        removed = set(removed_ids)
+        resting = _reached(removed, self._cited_by) - removed
+        return [summary for summary in self.summaries if summary.id in resting]
+
+
+def deepest_first(summary: Summary) -> tuple[bool, int]:
+    return summary.depth is not None, -(summary.depth or 0)
+
+
+def lineages(ranking: Ranking) -> dict[str, Lineage]:
+    """For each scope that has a summary."""
+    cited = citations(ranking).filter(pl.col("live").any().over("scope"))
+    named = pl.concat(
+        [cited.select("scope", "id"), cited.filter(~pl.col("missing")).select("scope", id="source")]
+    )
+    texts = ranking.memories.select("scope", "id", "content").join(named, on=["scope", "id"], how="semi")
+    found = {scope: Lineage(scope, {}, {}, []) for scope in cited["scope"].unique(maintain_order=True)}
+    for scope, id, content in texts.iter_rows():
+        found[scope].texts[id] = content
+    summaries = cited.group_by("scope", "id", "live", maintain_order=True).agg("source")
+    for scope, id, live, sources in summaries.iter_rows():
+        found[scope].sources[id] = sources
+        if live:
+            found[scope].live.append(id)
+    return found
+
+
+def lineage(ranking: Ranking, scope: str | None = None) -> Lineage:
+    ranking = ranking.within(scope)
+    return next(iter(lineages(ranking).values()), Lineage(ranking.scope or "", {}, {}, []))
+
+
+def not_rederivable(ranking: Ranking, scope: str | None, removed_ids: Iterable[str]) -> list[Summary]:
+    """The summaries that could no longer be re-derived from their originals. Nothing is removed."""
+    ranking, removed = ranking.within(scope), set(removed_ids)
+    if unknown := sorted(removed - set(ranking.memories["id"])):
+        problem = f"this scope has no memory with the id {quote(unknown[0], 60)}"
+        raise InputError(ranking.store.name, problem, "List the ids with whyforget plan")
+    return lineage(ranking).not_rederivable(removed)
+
+
+def headline(summaries: Sequence[Summary]) -> str:
+    if not summaries:
+        return "No live memory is a summary of other memories."
+    depths = [summary.depth for summary in summaries if summary.depth and summary.depth > 1]
+    broken = sum(summary.missing_sources for summary in summaries)
+    cyclic = sum(summary.depth is None for summary in summaries)
+    nested = count(len(depths), "is a summary of a summary", "are summaries of summaries")
+    findings = [
+        depths and f"{nested} (depth {'up to ' * (len(set(depths)) > 1)}{max(depths):,})",
+        broken and f"{count(broken, 'has', 'have')} missing sources",
+        cyclic and f"{count(cyclic, 'rests', 'rest')} on a cycle",
+    ]
+    total = count(len(summaries), "summary")
+    if found := [finding for finding in findings if isinstance(finding, str)]:
+        return f"Of {total}, {join_and(found)}."
+    return f"{total}, made straight from original sources that are all in the store."
+
+
+def what_if_sentence(removed_ids: Sequence[str], lost: Sequence[Summary]) -> str:
+    ids = [shorten(id, 40) for id in dict.fromkeys(removed_ids)]
+    removed = join_and(ids) if len(ids) <= 3 else count(len(ids), "memory")
+    if not lost:
+        return f"Without {removed}, no remaining summary loses a source."
+    return f"Without {removed}, {count(len(lost), 'summary')} could no longer be re-derived."
