@@ -1,0 +1,61 @@
+"""A saved run of the user's own summariser. The page shows it and runs nothing."""
+
+import polars as pl
+import streamlit as st
+
+from whyforget.charts.drift import loop_curves
+from whyforget.compaction.matching import ESTIMATE
+from whyforget.compaction.saved_run import SummariserRun, read_run
+from whyforget.formats.source import Source
+from whyforget.model.text import count, shorten
+from whyforget_dashboard import show
+from whyforget_dashboard.controls import uploader
+from whyforget_dashboard.study import Study
+from whyforget_dashboard.view import View
+
+_RUN = "summariser run"
+_COMMAND = 'whyforget drift STORE --summariser "python summarise.py" -o result.json'
+
+
+def summariser_section(view: View, study: Study) -> None:
+    """The result names its own store, which need not be the one in view."""
+    run: SummariserRun | None = st.session_state.get(_RUN)
+    if run is None:
+        detail = "Run any program that reads text and prints a summary, then open the result here."
+        show.answer("See what your own summariser loses.", detail)
+        st.code(_COMMAND, language=None)
+    else:
+        show.answer(run.sentence, ESTIMATE)
+        _result(run)
+    uploader("Open a saved result", _open)
+
+
+def _open(sources: list[Source]) -> None:
+    st.session_state[_RUN] = read_run(sources[0])
+
+
+def _result(run: SummariserRun) -> None:
+    chart, claims = st.columns([2, 3], gap="large")
+    with chart:
+        show.chart(loop_curves(run.naive.claims, run.rederived.claims, height=340), "summariser-curves")
+        show.text(run.idempotence, "note")
+        show.text(f"From the store {shorten(run.store)}, through: {shorten(run.command, 200)}", "note")
+    with claims:
+        left, right = st.columns(2)
+        name = left.radio("Loop", list(run.loops), horizontal=True)
+        number = right.slider("Round", 1, run.last_round, run.last_round) if run.last_round > 1 else -1
+        held = run.loops[name].rounds[number]
+        table = run.claim_table(held).sort(pl.col("estimate") == "lost", maintain_order=True)
+        widths = {"claim": 230, "estimate": 75, "nearest sentence": 300}
+        st.dataframe(
+            table.select(list(widths)),
+            column_config={key: st.column_config.TextColumn(width=width) for key, width in widths.items()},
+            height=300,
+            row_height=52,
+            placeholder="–",
+        )
+        if held.failing:
+            failing = shorten(", ".join(held.failing), 300)
+            show.text(f"The summary fails {count(len(held.failing), 'exam question')}: {failing}", "note")
+        with st.expander("The summary itself"):
+            st.text(held.text)

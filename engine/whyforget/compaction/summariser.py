@@ -1,0 +1,98 @@
+"""Both compaction loops through the user's own summariser."""
+
+from collections.abc import Callable
+from functools import cache
+
+import polars as pl
+
+from whyforget.compaction.loops import MOST_ROUNDS, claims_of
+from whyforget.compaction.matching import match_claims
+from whyforget.compaction.program import TIMEOUT, summarise_with
+from whyforget.compaction.saved_run import Claim, Finding, Round, SummariserRun, SummaryLoop
+from whyforget.exam.evidence import FORBIDDEN
+from whyforget.exam.grading import Grading
+from whyforget.model.errors import InputError
+from whyforget.policy.ranking import Ranking
+
+
+def summariser_drift(
+    ranking: Ranking,
+    command: str,
+    *,
+    grading: Grading | None = None,
+    rounds: int = 4,
+    timeout: float = TIMEOUT,
+    progress: Callable[[float, str], None] | None = None,
+) -> SummariserRun:
+    if not 0 <= rounds <= MOST_ROUNDS:
+        mend = f"Use a whole number from 0 to {MOST_ROUNDS:,}"
+        raise InputError("--rounds", f"{rounds} is out of range", mend)
+    claims = claims_of(ranking)
+    if claims.is_empty():
+        mend = "Choose another scope or date"
+        raise InputError(ranking.store.name, "there are no live memories to compact", mend)
+    ids, contents = claims["id"].to_list(), claims["content"].to_list()
+    scope = ranking.memories.join(claims, on="row", how="semi")["scope"][0]
+
+    def round_of(text: str, findings: list[Finding]) -> Round:
+        rows = claims["row"].filter([finding.survived for finding in findings])
+        failing = None if grading is None else _failing(grading, scope, rows)
+        return Round(text=text, matches=findings, failing=failing)
+
+    @cache
+    def judged(text: str) -> Round:
+        matches = zip(ids, match_claims(contents, text), strict=True)
+        return round_of(
+            text,
+            [Finding(id=id, survived=m.survived, sentence=m.sentence, score=m.score) for id, m in matches],
+        )
+
+    originals = [Claim(id=id, content=content) for id, content in zip(ids, contents, strict=True)]
+    start = round_of(
+        "\n".join(map(_as_sentence, contents)),
+        [Finding(id=claim.id, survived=True, sentence=claim.content, score=1) for claim in originals],
+    )
+    naive, rederived = [start], [start]
+    # Idempotence needs two runs, however few rounds are shown.
+    runs = max(rounds, 2)
+    for number in range(1, runs + 1):
+        if progress:
+            progress((number - 1) / runs, f"Summarising, round {number} of {runs}")
+        try:
+            rederived.append(judged(summarise_with(command, f"{start.text}\n", timeout)))
+            # The first round is the same job in both loops.
+            naive.append(
+                judged(summarise_with(command, f"{naive[-1].text}\n", timeout))
+                if number > 1
+                else rederived[1]
+            )
+        except InputError as error:
+            place = f"{error.place}, round {number}" if number > 1 else error.place
+            raise InputError(place, error.problem, error.mend) from None
+
+    def loop(held: list[Round]) -> SummaryLoop:
+        return SummaryLoop(idempotent=held[1].survivors == held[2].survivors, rounds=held[: rounds + 1])
+
+    return SummariserRun(
+        kind="summariser-run",
+        store=ranking.store.name,
+        command=command,
+        originals=originals,
+        naive=loop(naive),
+        rederived=loop(rederived),
+    )
+
+
+def _as_sentence(claim: str) -> str:
+    """One line with a full stop, since a model may not see line ends."""
+    line = " ".join(claim.split())
+    return line if line.endswith(tuple(".!?。！？")) else f"{line}."
+
+
+def _failing(grading: Grading, scope: str, rows: pl.Series) -> list[str]:
+    groups = grading.evidence.links.group_by("question", "group").agg(
+        held=pl.col("row").is_in(rows.implode()).any()
+    )
+    failed = groups.filter(pl.col("held") == (pl.col("group") == FORBIDDEN))
+    questions = grading.evidence.questions.filter(pl.col("scope") == scope)
+    return questions.join(failed, on="question", how="semi").sort("question")["id"].to_list()

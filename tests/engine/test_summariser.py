@@ -1,0 +1,119 @@
+import json
+import shlex
+import sys
+
+import polars as pl
+import pytest
+
+from whyforget.benchmarks.matcher import agreement
+from whyforget.cli.options import Shared, graded
+from whyforget.cli.summariser import run_summariser
+from whyforget.compaction.matching import match_claims
+from whyforget.compaction.program import summarise_with
+from whyforget.compaction.saved_run import read_run
+from whyforget.compaction.summariser import summariser_drift
+from whyforget.formats.source import Source
+from whyforget.model.errors import InputError
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the summarisers here are POSIX programs")
+
+
+@pytest.fixture
+def plan(tmp_path):
+    path = tmp_path / "ana.jsonl"
+    texts = ["Ana keeps bees", "Ana is vegan", "Ana plays chess", "Ana owns 2 boats"]
+    path.write_text(
+        "\n".join(json.dumps({"id": id, "content": text}) for id, text in zip("abcd", texts, strict=True))
+    )
+    return Shared().plan(str(path))
+
+
+@pytest.mark.parametrize(
+    ("claim", "text", "survived"),
+    [
+        ("Ana keeps bees", "It rains. She is keeping bees.", True),
+        ("Ana keeps bees", "Ana no longer keeps bees.", False),
+        ("Ana doesn’t eat meat", "Ana never eats meat.", True),
+        ("Ana doesn’t eat meat", "Ana eats meat.", False),
+        ("Ana likes tea, not coffee", "Ana likes coffee, not tea.", False),
+        ("Ana keeps bees", "Ana does not ski, but she keeps bees.", True),
+        ("Ana owns 2 old red boats", "Ana owns two old red boats.", True),
+        ("Ana owns 2 old red boats", "Ana owns 3 old red boats.", False),
+        ("Ana moved. Her flat is small.", "It rains. Ana moved. Her flat is small.", True),
+        ("Ana skis", "Ana sings.", False),
+        ("安娜喜欢喝茶", "天气很好。安娜喜欢喝茶。", True),
+        ("Ana skis", "", False),
+    ],
+)
+def test_matching(claim, text, survived):
+    assert match_claims([claim, "Ana paints", "Ana rows"], text)[0].survived is survived
+
+
+def test_agreement_by_hand():
+    pairs = pl.DataFrame(
+        {"kind": "k", "survived": [True, True, True, False], "judged": [True, False, False, True]}
+    )
+    assert agreement(pairs).row(-1) == ("all", 4, 3, 0.25, 0.5, pytest.approx(1 / 3))
+
+
+def test_naive_reads_its_own_output_and_rederived_the_originals(plan):
+    run = summariser_drift(plan.ranking, "sed $d", rounds=3)
+    assert (run.naive.claims, run.naive.survivors, run.naive.idempotent) == ([4, 3, 2, 1], ["a"], False)
+    assert (run.rederived.claims, run.rederived.idempotent) == ([4, 3, 3, 3], True)
+    assert run.naive.rounds[-1].matches[0].sentence == "Ana keeps bees."
+
+
+def test_idempotence_compares_claims_and_not_their_number(plan, tmp_path):
+    script = 'if [ -e "$0" ]; then tail -n 1; else touch "$0"; head -n 1; fi'
+    run = summariser_drift(plan.ranking, shlex.join(["sh", "-c", script, str(tmp_path / "ran")]), rounds=1)
+    assert (run.rederived.claims, run.rederived.idempotent) == ([4, 1], False)
+
+
+def test_an_exam_question_fails_once_its_claim_is_lost(plan, tmp_path):
+    exam = tmp_path / "exam.toml"
+    exam.write_text('[[question]]\nid = "game"\ntext = "Which game?"\nneeds = [["c"]]')
+    run = summariser_drift(plan.ranking, "sed $d", grading=graded(plan, str(exam)), rounds=2)
+    assert [held.failing for held in run.naive.rounds] == [[], [], ["game"]]
+
+
+def test_copying_a_sample_loses_nothing():
+    run = summariser_drift(Shared().plan("coding-agent").ranking, "cat", rounds=1)
+    assert (run.naive.claims[1], run.naive.idempotent) == (len(run.originals), True)
+
+
+@pytest.mark.parametrize(
+    ("command", "problem"),
+    [
+        ("", "is empty"),
+        ("cat 'open", "cannot be read"),
+        ("no-such-summariser", "cannot be started"),
+        ("sh -c 'echo out of memory >&2; exit 3'", "status 3.*out of memory"),
+        ("true", "no summary"),
+        (r"printf '\377'", "not UTF-8"),
+        ("head -c 17000000 /dev/zero", "more than 16 MB"),
+    ],
+)
+def test_a_failing_program_is_explained(command, problem):
+    with pytest.raises(InputError, match=problem):
+        summarise_with(command, "text")
+
+
+def test_the_time_limit():
+    with pytest.raises(InputError, match="did not finish"):
+        summarise_with("sh -c 'sleep 60 & wait'", "text", timeout=0.1)
+
+
+def test_there_is_no_shell():
+    assert summarise_with("echo $HOME | cat", "text") == "$HOME | cat"
+
+
+def test_the_saved_result_is_the_json_and_is_checked_when_read(plan, tmp_path, capsys):
+    path = tmp_path / "result.json"
+    run_summariser(plan, None, "sed $d", rounds=2, timeout=60, output=path, as_json=True)
+    printed = json.loads(capsys.readouterr().out)
+    assert printed == read_run(Source.read(path)).model_dump()
+    assert (printed["naive"]["claims"], printed["naive"]["survivors"]) == ([4, 3, 2], ["a", "b"])
+    printed["originals"].pop()
+    for document, problem in ((printed, "original claims"), ([], "not a saved")):
+        with pytest.raises(InputError, match=problem):
+            read_run(Source("result.json", json.dumps(document).encode()))
