@@ -35,7 +35,12 @@ def facts_section(view: View, study: Study) -> None:
     with curves:
         show.chart(loop_curves(result.naive.claims, result.rederived.claims, height=350), "drift")
     with lost:
-        names = {"naive": "round lost", "content": "claim", "rederived": "re-derived", "breaks": "breaks"}
+        names = {
+            "content": "claim lost",
+            "naive": "naive round",
+            "rederived": "re-derived",
+            "breaks": "breaks",
+        }
         show.table(
             losses.losses_by_round(result, study.grading).head(MOST_LISTED).select(list(names)).rename(names),
             9,
