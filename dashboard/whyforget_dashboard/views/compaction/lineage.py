@@ -22,6 +22,7 @@ from whyforget_dashboard.view import View
 
 MOST_BRANCHES = 100
 MOST_INDENTS = 8
+MOST_NAMED = 5
 _MARKS = {"still said": "✓ ", "no longer said": "✕ ", "missing": "? "}
 
 
@@ -109,5 +110,8 @@ def _what_if(found: Lineage, place: str) -> None:
         return
     lost = found.not_rederivable(removed)
     show.text(what_if_sentence(removed, lost), "heading")
-    if lost:
-        show.table(pl.DataFrame({"id": [s.id for s in lost], "summary": [s.content for s in lost]}))
+    for summary in lost[:MOST_NAMED]:
+        show.text(_named(found, summary.id))
+    if rest := lost[MOST_NAMED:]:
+        with st.expander(f"{len(rest):,} more"):
+            show.table(pl.DataFrame({"id": [s.id for s in rest], "summary": [s.content for s in rest]}))
