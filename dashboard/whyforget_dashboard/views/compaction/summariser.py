@@ -46,12 +46,12 @@ def _result(run: SummariserRun) -> None:
         number = right.slider("Round", 1, run.last_round, run.last_round) if run.last_round > 1 else -1
         held = run.loops[name].rounds[number]
         table = run.claim_table(held).sort(pl.col("estimate") == "lost", maintain_order=True)
-        widths = {"claim": 230, "estimate": 75, "nearest sentence": 300}
+        widths = {"claim": 290, "estimate": 75, "nearest sentence": 300}
         st.dataframe(
             table.select(list(widths)),
             column_config={key: st.column_config.TextColumn(width=width) for key, width in widths.items()},
-            height=300,
-            row_height=52,
+            height=318,
+            row_height=70,  # tall enough that cells wrap
             placeholder="–",
         )
         if held.failing:
