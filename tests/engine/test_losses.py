@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from builders import exam_of, memory, store_of
+from builders import exam_of, jsonl, memory, store_of
 from whyforget import InputError, cut, drift, grade, load_policy, load_store, rank
 from whyforget.compaction.loops import DROP_RULES
 from whyforget.compaction.losses import breaking_rounds, compare_ends, ends_sentence, lost_rounds
@@ -81,3 +81,11 @@ def test_the_command_line_exports_and_checks_a_summary(cli, tmp_path):
     path.write_text(path.read_text().replace("Weekly", "Daily"))
     assert cli("summary", "priya", "--rederive", path).code == 1
     assert cli("drift", "priya", "--json").json["naive"]["questions"][0] == {"id": "employer", "breaks_in": 1}
+
+
+@pytest.mark.parametrize("command", [["summary"], ["drift", "--summariser", "cat"]])
+def test_a_result_is_never_written_over_the_store(cli, tmp_path, command):
+    path = tmp_path / "store.jsonl"
+    path.write_text(jsonl(CLAIMS))
+    assert cli(command[0], path, *command[1:], "-o", path).code == 2
+    assert path.read_text() == jsonl(CLAIMS)

@@ -6,8 +6,10 @@ import polars as pl
 import typer
 
 from whyforget.api.loading import load_store
+from whyforget.cli.gate import files_read
 from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, exam_for, with_shared
 from whyforget.cli.output import print_json, print_table, say
+from whyforget.cli.summariser import run_summariser
 from whyforget.compaction import loops, losses
 from whyforget.compaction.summary import rederive, summarise, worth_sentence
 from whyforget.exam.grading import Grading, grade
@@ -48,10 +50,15 @@ def drift(
     """Compare naive compaction, a summary of a summary, with re-deriving from the originals."""
     plan, grading = _one_scope(shared, store, exam)
     if summariser is not None:
-        from whyforget.cli.summariser import run_summariser
-
         return run_summariser(
-            plan, grading, summariser, rounds=rounds, timeout=timeout, output=output, as_json=as_json
+            plan,
+            grading,
+            summariser,
+            rounds=rounds,
+            timeout=timeout,
+            output=output,
+            as_json=as_json,
+            sources=files_read(shared, store, exam),
         )
     if output is not None:
         raise InputError("-o", "it saves a summariser's result", "Add --summariser CMD, or use `summary`")
@@ -109,7 +116,7 @@ def summary(
         raise typer.Exit(0 if same else 1)
     made = summarise(plan, keep=keep, drop=drop, evicted_only=evicted)
     if output is not None:
-        write_file(output, made.jsonl(), [store, *(shared.more or [])])
+        write_file(output, made.jsonl(), files_read(shared, store, None))
     if as_json:
         return print_json(made.record)
     say(f"The summary keeps {count(made.kept.height, 'claim')} and omits {made.omitted.height:,}.", "bold")

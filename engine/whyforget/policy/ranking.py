@@ -93,7 +93,8 @@ def rank(
         | mentions(pl.col("content"), protect.contains)
     )
     state = store.at(as_of, events, scope=scope).with_columns(size=size_in(policy.unit), protected=protected)
-    scored = score(state.with_columns(pinned=pl.col("pinned") | pl.col("protected")), policy)
+    state = state.with_columns(pinned=pl.col("pinned") | pl.col("protected"))
+    scored = score(scorer_named(policy.name).prepare(state, policy), policy)
     return Ranking(store, policy, _with_places(scored), scope)
 
 
