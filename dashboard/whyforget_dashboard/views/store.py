@@ -14,6 +14,7 @@ from whyforget.model.text import count
 from whyforget_dashboard import show
 from whyforget_dashboard.controls import bound_to_view
 from whyforget_dashboard.study import Study, remembered, study_of
+from whyforget_dashboard.suggestion import suggest_a_policy
 from whyforget_dashboard.view import UPLOADED, View, current_view
 from whyforget_dashboard.what_ifs import say_left_out
 
@@ -35,6 +36,7 @@ def page() -> None:
         show.answer(
             f"No health check finds fault with this store of {held}.", f"Format {found.format}", "good"
         )
+    suggest_a_policy(view, study)
     show.notices(found.problems)
     health, signals = st.columns([1.6, 1], gap="large")
     with health:

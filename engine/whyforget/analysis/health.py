@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from whyforget.analysis.duplicates import duplicates
-from whyforget.analysis.health_basis import ranking_basis
+from whyforget.analysis.health_basis import BETTER_POLICY, ranking_basis
 from whyforget.compaction.lineage import citations
 from whyforget.formats.inference import worded_as_rule
 from whyforget.model.safety import SAFETY_WORDS
@@ -198,6 +198,8 @@ def _basis(plan: Plan) -> Iterator[Finding]:
     if notice := ranking_basis(plan.ranking):
         scopes = plan.memories["scope"]
         mend = "Supply a usage log, or give memories types and dates, so that the policy can tell them apart."
+        if plan.ranking.policy.name != BETTER_POLICY:
+            mend += f" Or switch to the policy {BETTER_POLICY}, which weighs what each memory says."
         yield Finding(
             notice.kind, (), notice.message, mend, scopes[0] if scopes.n_unique() == 1 else None, ()
         )

@@ -6,6 +6,7 @@ from whyforget.model.errors import Notice
 from whyforget.policy.ranking import Ranking
 
 NEARLY_ALL = 0.9
+BETTER_POLICY = "informative"
 
 
 def ranking_basis(ranking: Ranking) -> Notice | None:
@@ -33,6 +34,14 @@ def ranking_basis(ranking: Ranking) -> Notice | None:
         )
         return Notice("only-age", message)
     return None
+
+
+def suggestion(ranking: Ranking) -> str | None:
+    """Why to switch to BETTER_POLICY, if the default has nothing but age or ties to go on."""
+    if ranking.policy.name != "default" or (notice := ranking_basis(ranking)) is None:
+        return None
+    basis = "age" if notice.kind == "only-age" else "ties"
+    return f"The default has only {basis} to go on here; {BETTER_POLICY} weighs the words."
 
 
 def _nearly_all_alike(rivals: pl.DataFrame, columns: list[str]) -> str | None:

@@ -1,1 +1,1 @@
-"""Speed, measured as ratios within one run."""
+"""Measurements that a user can repeat with `whyforget benchmark`. Speed is a ratio within one run."""

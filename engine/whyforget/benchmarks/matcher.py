@@ -1,4 +1,4 @@
-"""How often the claim matcher agrees with model-labelled pairs: `python -m whyforget.benchmarks.matcher`."""
+"""How often the claim matcher agrees with model-labelled pairs."""
 
 from importlib.resources import files
 
@@ -30,7 +30,3 @@ def agreement(pairs: pl.DataFrame) -> pl.DataFrame:
         precision=(found / judged.sum()).fill_nan(None),
         recall=(found / label.sum()).fill_nan(None),
     )
-
-
-if __name__ == "__main__":
-    print(agreement(judged_pairs()))

@@ -1,6 +1,5 @@
 """How often recall finds a LoCoMo question's evidence, against the salience weight."""
 
-import sys
 from collections import Counter
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from whyforget.model.store import Store
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank
 from whyforget.policy.settings import LARGEST_CAP, Policy, Tiers
-from whyforget.recall.hybrid import DEFAULT_MODEL, is_available
+from whyforget.recall.hybrid import DEFAULT_MODEL
 from whyforget.recall.search import Searcher, hits_at
 
 WEIGHTS = (0.0, 0.25, 0.5, 1.0, 2.0)
@@ -44,28 +43,10 @@ def recall_curve(path: str | Path, model: str | None = DEFAULT_MODEL) -> pl.Data
 
     Nothing is evicted or faded. With no model there is no `hybrid` column.
     """
-    store = read_store(Source(Path(path).name, Path(path).read_bytes()))
+    store = read_store(Source.read(str(path)))
     if store.exam is None:
         raise InputError(str(path), "it has no questions", "Use a LoCoMo file")
     curve = pl.DataFrame({"weight": WEIGHTS, "bm25": _shares(store, None)})
     if model is not None:
         curve = curve.with_columns(hybrid=pl.Series(_shares(store, model)))
     return curve.with_columns(questions=len(store.exam.questions))
-
-
-def main(arguments: list[str]) -> None:
-    if len(arguments) not in (1, 2):
-        sys.exit("Usage: python -m whyforget.benchmarks.recall FILE [MODEL]")
-    path, *named = arguments
-    try:
-        curve = recall_curve(path, named[0] if named else DEFAULT_MODEL if is_available() else None)
-    except (InputError, OSError) as error:
-        sys.exit(str(error))
-    print(f"All evidence in the top {TOP}, of {curve['questions'][0]:,} questions")
-    for row in curve.iter_rows(named=True):
-        hybrid = f"{row['hybrid']:.1%}" if "hybrid" in row else "not installed"
-        print(f"salience weight {row['weight']:<4g}  BM25 {row['bm25']:.1%}  hybrid {hybrid}")
-
-
-if __name__ == "__main__":
-    main(sys.argv[1:])

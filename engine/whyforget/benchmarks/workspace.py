@@ -65,11 +65,3 @@ def time_import(memories: int = 100_000, repeats: int = 3) -> ImportTimings:
             for turn in range(repeats)
         ]
     return ImportTimings(min(turn[0] for turn in turns), min(turn[1] for turn in turns))
-
-
-if __name__ == "__main__":
-    timings = time_import()
-    ratio = timings.workspace / timings.plain
-    print(
-        f"100,000 memories: workspace {timings.workspace:.2f} s, sqlite3 {timings.plain:.2f} s, {ratio:.1f}×"
-    )

@@ -5,7 +5,9 @@ import sys
 import typer
 
 from whyforget.cli import (
+    benchmark,
     compaction,
+    compare,
     convert,
     diff,
     exam_building,
@@ -38,6 +40,7 @@ for commands in (
     convert,
     diff,
     exams,
+    compare,
     exam_building,
     gate,
     report,
@@ -47,6 +50,7 @@ for commands in (
     lineage,
     workspace,
     ledger,
+    benchmark,
 ):
     app.add_typer(commands.app)
 

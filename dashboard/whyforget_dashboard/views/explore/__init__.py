@@ -7,6 +7,7 @@ from whyforget.exam.grading import NO_LANGUAGE_MODEL
 from whyforget.policy.explain import at_the_cut
 from whyforget_dashboard import live, show
 from whyforget_dashboard.study import Study, store_of, study_of
+from whyforget_dashboard.suggestion import suggest_a_policy
 from whyforget_dashboard.view import View, current_view
 from whyforget_dashboard.views.explore.fleet import fleet_view
 from whyforget_dashboard.views.explore.memories import chosen_why, memory_table
@@ -33,6 +34,7 @@ def _one_scope(view: View, study: Study) -> None:
     with weights:
         question_recall(view, study)
         signal_weights(view, study)
+        suggest_a_policy(view, study)
         last_moves(study)
     with why:
         chosen_why(view, study, explained)

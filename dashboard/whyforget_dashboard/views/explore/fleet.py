@@ -9,6 +9,7 @@ from whyforget.model.errors import InputError
 from whyforget.model.text import count
 from whyforget_dashboard import live, show
 from whyforget_dashboard.study import Study, remembered
+from whyforget_dashboard.suggestion import suggest_a_policy
 from whyforget_dashboard.view import View
 
 MOST_LISTED = 500
@@ -31,6 +32,7 @@ def fleet_view(view: View, study: Study) -> None:
     cap, users = st.columns([1, 2.1], gap="medium")
     with cap:
         live.fleet_slider(view, study, fleet)
+        suggest_a_policy(view, study)
         show.text("The cap binds for a user when it evicts one of their memories.", "note")
         show.text(DORMANT_RULE, "note")
         show.text("Safety facts are found by English words for allergies, medication and diet.", "note")

@@ -1,0 +1,95 @@
+"""The commands that repeat the measurements in the manual."""
+
+from typing import Annotated
+
+import polars as pl
+import typer
+
+from whyforget.cli.options import AsJson
+from whyforget.cli.output import print_json, print_table, say
+
+LocomoFile = Annotated[str, typer.Argument(metavar="LOCOMO_FILE", help="Your copy of the LoCoMo data set.")]
+
+app = typer.Typer(name="benchmark", help="Repeat the measurements in the manual.", no_args_is_help=True)
+
+
+def _print_shares(table: pl.DataFrame) -> None:
+    percent = (pl.selectors.float() * 100).round(1).cast(pl.String) + "%"
+    print_table(table.with_columns(percent))
+
+
+@app.command(epilog="Example: whyforget benchmark retention locomo10.json")
+def retention(file: LocomoFile, as_json: AsJson = False) -> None:
+    """How many questions keep their evidence under each policy, beside retainkit."""
+    from whyforget.benchmarks import peer
+    from whyforget.benchmarks.retention import FITTED_ON, TOKENS, read_locomo, retention_table
+
+    locomo = read_locomo(file)
+    table = retention_table(locomo)
+    beside = peer.peer_table(locomo.turns) if peer.is_available() else None
+    notes = [FITTED_ON]
+    if locomo.observations is None:
+        notes.append("The file has no observations that answer a question, so only turns were measured.")
+    if beside is None:
+        notes.append(peer.MISSING)
+    if as_json:
+        scopes = list(locomo.turns.scopes)
+        return print_json({"scopes": scopes, "retention": table, "retainkit": beside, "notes": notes})
+    say("Questions with all their evidence kept, pooled over conversations", "bold")
+    say("The cap is for each conversation, and nothing fades. Tokens are an estimate: characters ÷ 4.", "dim")
+    _print_shares(table)
+    if beside is not None:
+        say(f"retainkit's question-blind policies, on the same turns at {TOKENS:,} tokens", "bold")
+        say('"Whole" is the rule above. "In part" is its own: one sentence stands for its turn.', "dim")
+        _print_shares(beside.rename({"in_part": "in part"}))
+    for note in notes:
+        say(f"Note: {note}", "yellow")
+    return None
+
+
+@app.command(epilog="Example: whyforget benchmark recall locomo10.json")
+def recall(
+    file: LocomoFile,
+    model: Annotated[str | None, typer.Option(help="Another embedding model for hybrid recall.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """How often recall finds a question's evidence, against the salience weight."""
+    from whyforget.benchmarks.recall import TOP, recall_curve
+    from whyforget.recall.hybrid import DEFAULT_MODEL, is_available
+
+    curve = recall_curve(file, model or (DEFAULT_MODEL if is_available() else None))
+    if as_json:
+        return print_json({"top": TOP, "recall": curve})
+    say(f"Questions with all their evidence in the top {TOP}, by salience weight", "bold")
+    if "hybrid" not in curve.columns:
+        say("Hybrid recall was not run: install the extra whyforget[hybrid].", "yellow")
+    return _print_shares(curve.with_columns(pl.col("weight").cast(pl.String)))
+
+
+@app.command()
+def matcher(as_json: AsJson = False) -> None:
+    """How often the claim matcher agrees with model-labelled pairs."""
+    from whyforget.benchmarks.matcher import agreement, judged_pairs
+
+    table = agreement(judged_pairs())
+    if as_json:
+        return print_json({"agreement": table})
+    say("The claim matcher against model-labelled pairs", "bold")
+    return _print_shares(table)
+
+
+@app.command("import")
+def import_speed(
+    memories: Annotated[int, typer.Option(min=1, help="How many invented memories to import.")] = 100_000,
+    as_json: AsJson = False,
+) -> None:
+    """Time an import into a temporary workspace, against plain sqlite3 inserts."""
+    from whyforget.benchmarks.workspace import time_import
+
+    took = time_import(memories)
+    ratio = took.workspace / took.plain
+    if as_json:
+        return print_json({"memories": memories, "seconds": took, "ratio": ratio})
+    return say(
+        f"{memories:,} memories: workspace {took.workspace:.2f} s, sqlite3 {took.plain:.2f} s, {ratio:.1f}×"
+    )
