@@ -12,7 +12,8 @@ from whyforget.exam.sweep import sweep
 from whyforget.policy.explain import explain
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank
-from whyforget.policy.settings import Policy
+from whyforget.policy.registry import SCORERS
+from whyforget.policy.settings import Options, Policy
 
 HALF_LIVES = {"status": 7, "episodic": 180, "semantic": 720, "procedural": 1800, "rule": math.inf}
 
@@ -99,9 +100,14 @@ def test_ranks_statuses_and_caps_match_the_reference(seed):
     assert (swept.minimum_cap, swept.recommended_cap) == (minimum, recommended)
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_terms_sum_to_salience_and_each_remedy_is_just_enough(seed):
-    _, records, ages, policy = random_case(seed)
+@pytest.mark.parametrize(
+    ("name", "seed"), [(name, seed) for name in SCORERS for seed in range(8 if name == "default" else 2)]
+)
+def test_terms_sum_to_salience_and_each_remedy_is_just_enough(name, seed):
+    draw, records, ages, policy = random_case(seed)
+    options = Options(variant="paper" if seed % 2 else "code")
+    policy = policy.model_copy(update={"name": name, "options": options})
+    records = [record | {"importance": draw.choice([None, 0.2, 0.5, 0.9])} for record in records]
     store = store_of(*records)
     plan = cut(rank(store, policy, as_of=TODAY))
 

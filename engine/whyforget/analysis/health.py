@@ -108,7 +108,7 @@ def _at_risk(plan: Plan, memories: pl.DataFrame, kind: str, noun: str) -> Iterat
 
 def _fading_rules(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
     fading = live.filter(pl.col("fades_at").is_not_null())
-    if fading.is_empty():
+    if fading.is_empty() or "half_life_days" not in fading.columns:
         return
     rules = fading.filter(pl.col("half_life_days").is_finite(), worded_as_rule(pl.col("content")))
     if rules.is_empty():

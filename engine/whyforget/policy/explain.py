@@ -13,6 +13,8 @@ from whyforget.policy.plan import Plan, cut
 from whyforget.policy.remedies import Remedy, find_remedies
 from whyforget.policy.scorer import TERM, Row
 
+_SMALLEST_SHOWN = 0.0005
+
 
 @dataclass(frozen=True)
 class Term:
@@ -141,8 +143,13 @@ def _line(plan: Plan, row: Row, rival: Row | None) -> Line | None:
 
 
 def _tie_break(row: Row, rival: Row | None) -> str | None:
-    if rival is None or rival["sort_key"] != row["sort_key"]:
+    if rival is None:
         return None
+    if rival["sort_key"] != row["sort_key"]:
+        if len(set(_apart(row["strength"], rival["strength"]))) > 1:
+            return None
+        other = quote(rival["content"], 50)
+        return f"Its strength differs from that of {other} by too little to show, but that decided it."
     rule = (
         "the newer one stays"
         if rival["clock"] != row["clock"]
@@ -152,7 +159,10 @@ def _tie_break(row: Row, rival: Row | None) -> str | None:
 
 
 def _apart(first: float, second: float) -> tuple[str, str]:
-    """Two strengths, with as many decimals as it takes to see that they differ."""
+    """Two strengths, with as many decimals as it takes to see that they differ, and that neither is 0."""
+    if any(0 < strength < _SMALLEST_SHOWN for strength in (first, second)):
+        digits = next((n for n in range(2, 10) if f"{first:.{n}g}" != f"{second:.{n}g}"), 2)
+        return f"{first:.{digits}g}", f"{second:.{digits}g}"
     decimals = next((places for places in range(3, 10) if f"{first:.{places}f}" != f"{second:.{places}f}"), 3)
     return f"{first:.{decimals}f}", f"{second:.{decimals}f}"
 
@@ -164,9 +174,8 @@ def _live_sentence(plan: Plan, row: Row, line: Line | None) -> str:
         how = "protected by the policy" if row["protected"] else "pinned"
         return f"Kept: it is {how}, so it never fades and no cap evicts it."
     if row["status"] == "faded":
-        under = (
-            f"its strength, {strength}, is under the floor of {bound}" if line else "the policy lets it go"
-        )
+        under = f"its strength, {strength}, is under the floor of {bound}"
+        under = under if line else plan.ranking.scorer.why_faded(plan.ranking.policy)
         return f"Faded: {under}. No cap brings it back, but it is still stored."
     if row["status"] == "kept":
         lowest = cap_label(row["needs_cap"], plan.ranking.policy.unit)

@@ -1,4 +1,4 @@
-"""When each memory goes under the floor, if nothing uses or confirms it again."""
+"""When each memory fades, if nothing uses or confirms it again."""
 
 import polars as pl
 
@@ -11,22 +11,21 @@ _NEVER_AFTER_DAYS = 365_000
 
 
 def fade_days(ranking: Ranking) -> pl.Series:
-    """Row for row with `ranking.memories`: the first whole day of age on which it is under the floor.
+    """Row for row with `ranking.memories`: the first whole day of age on which it has faded.
 
-    0 if it never reached the floor. Null if it never fades, is not live, or the policy has no floor.
+    0 if it never reached the floor. Null if it never fades or is not live.
     """
     memories, floor = ranking.memories, ranking.scorer.floor(ranking.policy)
-    if not floor or "half_life_days" not in memories.columns:
+    if ranking.scorer.fade_day:
+        days = ranking.scorer.fade_day(ranking.policy)
+    elif floor and "half_life_days" in memories.columns:
+        salience = pl.col("salience").round(DECIMALS)
+        half_lives = (salience / floor).log(2) + pl.col("access_count")
+        lasts = (half_lives * pl.col("half_life_days")).round(6).floor() + 1
+        days = pl.when(salience < round(floor, DECIMALS)).then(0).otherwise(lasts)
+    else:
         return pl.repeat(None, memories.height, dtype=pl.Int64, eager=True).alias("fade_day")
-    salience = pl.col("salience").round(DECIMALS)
-    half_lives = (salience / floor).log(2) + pl.col("access_count")
-    days = (half_lives * pl.col("half_life_days")).round(6).floor() + 1
-    day = (
-        pl.when(salience < round(floor, DECIMALS))
-        .then(0)
-        .when(days.is_between(0, _NEVER_AFTER_DAYS))
-        .then(days)
-    )
+    day = pl.when(days.is_between(0, _NEVER_AFTER_DAYS)).then(days)
     ages = pl.col("retired").is_null() & ~pl.col("pinned") & pl.col("clock").is_not_null()
     return memories.select(fade_day=pl.when(ages).then(day).cast(pl.Int64)).to_series()
 

@@ -2,10 +2,37 @@
 
 from whyforget.model.errors import InputError, choose_from
 from whyforget.policy.scorer import Scorer
-from whyforget.policy.scorers import default, file_order, recency
+from whyforget.policy.scorers import (
+    crewai,
+    default,
+    file_order,
+    generative_agents,
+    langchain,
+    lfu,
+    lru,
+    memorybank,
+    random,
+    recency,
+    redis,
+    ttl,
+)
 
 SCORERS: dict[str, Scorer] = {
-    scorer.name: scorer for scorer in (default.SCORER, recency.SCORER, file_order.SCORER)
+    scorer.name: scorer
+    for scorer in (
+        default.SCORER,
+        recency.SCORER,
+        file_order.SCORER,
+        lru.SCORER,
+        lfu.SCORER,
+        random.SCORER,
+        generative_agents.SCORER,
+        memorybank.SCORER,
+        crewai.SCORER,
+        langchain.SCORER,
+        redis.SCORER,
+        ttl.SCORER,
+    )
 }
 
 

@@ -38,7 +38,8 @@ def find_remedies(plan: Plan, memory: pl.DataFrame) -> list[Remedy]:
         )
     bar = _bar(plan, row["row"], row["size"])
     trial = pl.col("trial")
-    used = memory.join(pl.select(trial=pl.int_range(1, MOST_USES_TRIED + 1)), how="cross").with_columns(
+    most_uses = 1 if plan.ranking.scorer.use_moves_others else MOST_USES_TRIED
+    used = memory.join(pl.select(trial=pl.int_range(1, most_uses + 1)), how="cross").with_columns(
         access_count=pl.col("access_count") + trial, last_used_at="as_of"
     )
     if (uses := _first_kept(plan, used, bar)) is not None:
@@ -59,8 +60,19 @@ def _bar(plan: Plan, row: int, size: int) -> pl.DataFrame:
 
 
 def _first_kept(plan: Plan, trials: pl.DataFrame, bar: pl.DataFrame) -> int | None:
+    if plan.ranking.scorer.use_moves_others:
+        return 1 if _kept_when_ranked_again(plan, trials) else None
     scored = score(trials, plan.ranking.policy).filter(~pl.col("faded"), pl.col("size") <= plan.cap)
     ordered = best_first(pl.concat([scored.select("trial", *ORDER), bar], how="diagonal"))
     above_the_bar = ordered.filter(pl.col("trial").is_null().cum_sum() == 0)
     first: int | None = above_the_bar.select(pl.col("trial").min()).item()
     return first
+
+
+def _kept_when_ranked_again(plan: Plan, changed: pl.DataFrame) -> bool:
+    ranking, is_it = plan.ranking, pl.col("row") == changed["row"].item()
+    others = ranking.live.filter(~is_it)
+    state = pl.concat([others, changed.select(others.columns)], how="vertical_relaxed").sort("row")
+    ordered = best_first(score(ranking.scorer.prepare(state, ranking.policy), ranking.policy))
+    fits = ~pl.col("faded") & (pl.col("size").cum_sum() <= plan.cap)
+    return bool(ordered.select((is_it & fits).any()).item())

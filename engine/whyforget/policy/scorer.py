@@ -41,7 +41,13 @@ class Scorer:
     word: Callable[[Row, Policy], dict[str, Wording]]
     """Labels a scored row's terms by signal, and `decay` if strength can differ from salience."""
     prepare: Callable[[pl.DataFrame, Policy], pl.DataFrame] = lambda state, _: state
-    """Adds, before `score`, the columns that depend on a memory's neighbours and that no event changes."""
+    """Adds, before `score`, the columns that depend on a memory's neighbours or that time never changes."""
     floor: Callable[[Policy], float | None] = lambda _: None
     notices: Callable[[pl.DataFrame, Policy], list[Notice]] = lambda _live, _policy: []
     """What the scorer had to assume about these live memories."""
+    use_moves_others: bool = False
+    """`prepare` reads the last access, so a remedy is tried by ranking the whole scope again."""
+    fade_day: Callable[[Policy], pl.Expr] | None = None
+    """For a policy that fades without a floor: the first whole day of age on which a memory has faded."""
+    why_faded: Callable[[Policy], str] = lambda _: "the policy lets it go"
+    """For such a policy, the reason as a clause."""

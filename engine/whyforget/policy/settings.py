@@ -94,6 +94,19 @@ class RecallSettings(Section):
     always_topics: Names = ()
 
 
+class Options(Section):
+    """Settings of the policies other than the default."""
+
+    seed: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0, le=LARGEST_CAP)] = 0
+    """Of `random`."""
+    variant: Literal["code", "paper"] = "code"
+    """Which `generative-agents` and `memorybank` follow, since their code and papers differ."""
+    decay_rate: Annotated[float, Field(gt=0, lt=1)] = 0.01
+    """Of `langchain`, per hour."""
+    ttl_days: Annotated[float, BeforeValidator(_not_a_flag), Field(gt=0, le=LARGEST_CAP)] = 90.0
+    ttl_refresh_on_use: bool = True
+
+
 class Policy(Section):
     name: str = "default"
     """Which scorer orders the memories."""
@@ -105,6 +118,7 @@ class Policy(Section):
     tiers: Tiers = Tiers()
     protect: Protect = Protect()
     recall: RecallSettings = RecallSettings()
+    options: Options = Options()
 
     @field_validator("half_life_days")
     @classmethod

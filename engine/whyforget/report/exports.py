@@ -17,6 +17,8 @@ def why_demoted(plan: Plan) -> pl.Expr:
     # Rounding to the nearest could show a strength that is on the floor.
     strength = ((pl.col("strength") * 1000).round(6).floor() / 1000).round(3).cast(pl.Decimal(9, 3))
     faded = pl.format("Strength {} is under the floor of {}; no cap brings it back.", strength, floor)
+    if plan.ranking.scorer.floor(policy) is None:
+        faded = pl.lit(f"{plan.ranking.scorer.why_faded(policy).capitalize()}; no cap brings it back.")
     return pl.when(pl.col("status") == "evicted").then(evicted).otherwise(faded)
 
 

@@ -1,0 +1,83 @@
+"""The inputs that several scorers read, and what they say when a store lacks one."""
+
+import math
+
+import polars as pl
+
+from whyforget.model.errors import Notice
+from whyforget.model.state import days_since
+from whyforget.model.text import count
+from whyforget.policy.scorer import DECIMALS, TERM, Row, Wording
+
+LAST_ACCESS = pl.max_horizontal("clock", "last_used_at")
+"""The latest creation, confirmation or use."""
+CREATION = pl.coalesce("created_at", "confirmed_at")
+IDLE_DAYS = days_since(LAST_ACCESS).clip(lower_bound=0)
+DAYS_STORED = days_since(CREATION).clip(lower_bound=0)
+
+_A_DECADE = 3650
+
+
+def scored(state: pl.DataFrame, terms: dict[str, pl.Expr], sort_key: pl.Expr) -> pl.DataFrame:
+    """Strength is the sum of the terms, and nothing fades. A null term adds nothing; a null key is last."""
+    columns = {TERM + name: value.fill_null(0.0) for name, value in terms.items()}
+    return (
+        state.with_columns(**columns)
+        .with_columns(salience=pl.sum_horizontal(*columns))
+        .with_columns(
+            strength=pl.col("salience").clip(0, 1),
+            sort_key=sort_key.cast(pl.Float64).fill_null(-math.inf),
+            faded=pl.lit(False),
+        )
+    )
+
+
+def then_lowest(score: pl.Expr, staleness: pl.Expr) -> pl.Expr:
+    """A sort key: the score at 9 decimals, then the lowest staleness, for decay too small to show there."""
+    within_a_step = (0.9 / (1 + staleness / _A_DECADE)).fill_null(0.0)
+    return (score * 10**DECIMALS).round() + within_a_step
+
+
+def span(days: float) -> str:
+    return count(round(days * 24), "hour") if 0 < days < 2 else count(max(0, round(days)), "day")
+
+
+def idle_wording(row: Row) -> Wording:
+    last = max(filter(None, (row["clock"], row["last_used_at"])), default=None)
+    if last is None:
+        return Wording("no date", "absent")
+    idle = span((row["as_of"] - last).total_seconds() / 86_400)
+    if last == row["last_used_at"]:
+        return Wording(f"last used {idle} ago")
+    since = "confirmed" if last == row["confirmed_at"] else "stored"
+    return Wording(f"{since} {idle} ago, no dated use since")
+
+
+def age_wording(row: Row) -> Wording:
+    created = row["created_at"] or row["confirmed_at"]
+    if created is None:
+        return Wording("no creation date", "absent")
+    return Wording(f"{span((row['as_of'] - created).total_seconds() / 86_400)} old")
+
+
+def lacking(live: pl.DataFrame, missing: pl.Expr, kind: str, what: str, instead: str) -> list[Notice]:
+    lack = live.select(missing.sum()).item()
+    return [Notice(kind, f"No {what} for {count(lack, 'live memory')}: {instead}.")] if lack else []
+
+
+def access_notices(live: pl.DataFrame, undated: str = "such a memory goes first") -> list[Notice]:
+    unknown_use = (pl.col("access_count_origin") == "absent") | (pl.col("access_count") > 0)
+    stands_in = unknown_use & pl.col("last_used_at").is_null() & pl.col("clock").is_not_null()
+    instead = "the date of creation or confirmation stands in"
+    return [
+        *lacking(live, LAST_ACCESS.is_null(), "undated", "date", undated),
+        *lacking(live, stands_in, "no-last-use", "date of last use", instead),
+    ]
+
+
+def use_notices(live: pl.DataFrame, instead: str) -> list[Notice]:
+    return lacking(live, pl.col("access_count_origin") == "absent", "no-use", "count of uses", instead)
+
+
+def importance_notices(live: pl.DataFrame, instead: str) -> list[Notice]:
+    return lacking(live, pl.col("importance").is_null(), "no-importance", "importance", instead)

@@ -1,0 +1,154 @@
+import pytest
+
+from builders import TODAY, days_ago, exam_of, memory, store_of
+from whyforget.analysis import lifespans
+from whyforget.analysis.forecast import forecast
+from whyforget.analysis.health import check_health
+from whyforget.charts.waterfall import waterfall
+from whyforget.exam.grading import grade
+from whyforget.model.errors import InputError
+from whyforget.policy.explain import at_the_cut, explain
+from whyforget.policy.files import changed
+from whyforget.policy.plan import cut
+from whyforget.policy.ranking import rank
+from whyforget.policy.registry import SCORERS
+from whyforget.policy.settings import Policy
+from whyforget.report.exports import demotions
+
+
+def ranked(name, *records, scope=None, **options):
+    policy = changed(Policy(), {"name": name, "options": options})
+    return rank(store_of(*records), policy, as_of=TODAY, scope=scope)
+
+
+def scores(name, *records, **options):
+    return ranked(name, *records, **options).memories["salience"].to_list()
+
+
+def order(name, *records, **options):
+    return "".join(ranked(name, *records, **options).live["id"])
+
+
+def used(id, age, idle, **fields):
+    return memory(id, age, last_used_at=days_ago(idle), **fields)
+
+
+@pytest.mark.parametrize(
+    ("variant", "weight", "expected"), [("code", 3, [4.0, 3.249, 0.8]), ("paper", 1, [1.5, 1.887, 1.4])]
+)
+def test_generative_agents_worked_example(variant, weight, expected):
+    cases = [("A", 100, 0.8), ("B", 10, 0.3), ("C", 1, 0.5)]
+    records = [used(id, 9, hours / 24, importance=importance) for id, hours, importance in cases]
+    records += [memory("retired", 50, importance=1, deleted_at=days_ago(1)), memory("far", 99, scope="other")]
+    *found, _, alone = scores("generative-agents", *records, variant=variant)
+    totals = [score + weight * relevance for score, relevance in zip(found, [0.5, 1, 0], strict=True)]
+    assert totals == pytest.approx(expected, abs=5e-4)
+    assert alone == {"code": 1.25, "paper": 1.0}[variant]
+
+
+def test_langchain_worked_example():
+    assert scores("langchain", used("a", 9, 2))[0] + 0.7 == pytest.approx(1.31729, abs=5e-6)
+
+
+def test_crewai_worked_example():
+    assert scores("crewai", used("a", 60, 0, importance=0.9))[0] + 0.5 * 0.8 == pytest.approx(0.655)
+
+
+@pytest.mark.parametrize(("variant", "expected"), [("code", [0.3679, 0.0498]), ("paper", [0.0067, 0.1889])])
+def test_memorybank_worked_example(variant, expected):
+    records = memory("a", 5), used("b", 20, 5, access_count=2)
+    assert scores("memorybank", *records, variant=variant) == pytest.approx(expected, abs=5e-5)
+
+
+def test_redis_worked_example():
+    records = used("A", 60, 14), used("B", 10, 10), used("C", 400, 0)
+    assert scores("redis", *records) == pytest.approx([0.25, 0.5404, 0.6], abs=5e-5)
+    assert order("redis", *records) == "CBA"
+
+
+@pytest.mark.parametrize(("refresh", "faded"), [(True, [False, True]), (False, [True, True])])
+def test_ttl_worked_example(refresh, faded):
+    second = 1 / 86_400
+    records = used("a", 8 * second, 4 * second), memory("b", 8 * second)
+    ranking = ranked("ttl", *records, ttl_days=6 * second, ttl_refresh_on_use=refresh)
+    assert ranking.memories["faded"].to_list() == faded
+
+
+def test_ttl_says_why_and_when():
+    plan = cut(ranked("ttl", memory("old", 31), used("read", 50, 30), ttl_days=30))
+    why = explain(plan, "old")
+    assert why.sentence.startswith("Faded: its time to live of 30 days has run out.")
+    assert why.remedy_sentence == "What would save it: 1 more use, a confirmation or a pin."
+    assert "time to live" in demotions(plan)["reason"].item()
+    assert explain(plan, "read").fade_sentence == "Fades on day 51 unless used."
+
+
+def test_lru_and_lfu():
+    records = used("a", 90, 1, access_count=1), used("b", 50, 40, access_count=5), memory("c", 9)
+    assert (order("lru", *records), order("lfu", *records)) == ("acb", "bac")
+
+
+def test_random_depends_only_on_seed_scope_and_id():
+    def draws(records, **options):
+        return dict(ranked("random", *records, **options).memories.select("id", "strength").rows())
+
+    records = [memory(f"é{n}", scope=f"s{n % 2}") for n in range(2000)]
+    found = draws(records)
+    assert draws(records[::-1]) == found
+    assert draws(records, scope="s1").items() < found.items()
+    assert not draws(records, seed=1).items() & found.items()
+    assert 450 < sum(draw < 0.25 for draw in found.values()) < 550
+    assert found["é0"] == 0.22965788752532623  # worked out with plain integers
+
+
+@pytest.mark.parametrize("name", ["lru", "langchain", "memorybank", "generative-agents", "redis"])
+def test_ancient_memories_are_still_ordered_by_last_use(name):
+    records = used("a", 40_000, 39_000), used("b", 40_000, 38_000), memory("c")
+    assert order(name, *records, variant="paper") == "cba"
+
+
+def test_crewai_orders_ancient_memories_by_creation():
+    assert order("crewai", memory("a", 9000, confirmed_at=days_ago(1)), memory("b", 8000)) == "ba"
+
+
+def test_tiny_strengths_are_not_shown_as_zero():
+    plan = cut(ranked("langchain", memory("a", 100), memory("b", 101)), 1)
+    assert "strength 2.6e-11" in explain(plan, "b").sentence
+    plan = cut(ranked("langchain", memory("a", 9000), memory("b", 9001)), 1)
+    assert "too little to show" in explain(plan, "b").tie_break
+
+
+def test_a_missing_input_is_reported():
+    def kinds(name, record):
+        return {notice.kind for notice in ranked(name, record).notices}
+
+    assert {"variant", "no-importance", "no-last-use"} <= kinds("generative-agents", memory("a"))
+    assert {"no-use", "undated"} <= kinds("memorybank", {"content": "Undated"})
+    assert not {"no-importance", "no-last-use"} & kinds("generative-agents", used("a", 2, 1, importance=1))
+
+
+@pytest.mark.parametrize("option", [{"seed": -1}, {"ttl_days": 0}, {"variant": "blog"}, {"decay_rate": 1}])
+def test_a_bad_option_is_refused(option):
+    with pytest.raises(InputError):
+        changed(Policy(), {"options": option})
+
+
+@pytest.mark.parametrize("name", SCORERS)
+def test_every_policy_works_on_an_undated_store(name):
+    store = store_of(*({"id": id, "content": f"Fact {id}", "pinned": id == "c"} for id in "abc"))
+    plan = cut(rank(store, Policy(name=name)), 2)
+    assert plan.ranking.live["id"][0] == "c"
+    assert plan.memories["strength"].is_between(0, 1).all()
+    assert plan.counts == {"kept": 2, "evicted": 1, "faded": 0}
+    assert waterfall(explain(plan, at_the_cut(plan))).data
+    assert all(finding.message for finding in check_health(plan))
+    assert lifespans.summary(plan)
+    assert forecast(plan, grade(plan.ranking, exam_of({"id": "q", "needs": "c"}))).exam == "no dates"
+
+
+@pytest.mark.parametrize("name", SCORERS)
+def test_every_policy_works_on_the_sample(name, cli, tmp_path):
+    assert "findings" in cli("health", "priya", "--policy", name, "--json").json
+    assert cli("forecast", "priya", "--policy", name, "--json").json["sentences"]
+    cli("report", "priya", "--policy", name, "-o", tmp_path / "report.html")
+    assert name in (tmp_path / "report.html").read_text()
