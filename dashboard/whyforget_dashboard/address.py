@@ -44,6 +44,7 @@ _FIELDS: dict[str, Callable[[str], Any]] = {
     "target": _within(float, 0.5, 1),
     "margin": _within(float, 0, 1),
     "confidence": _within(float, 0.5, 0.99),
+    "compared": _within(int, 1, 1000),
     "keep": _within(float, 0.05, 1),
     "rounds": _within(int, 1, MOST_ROUNDS),
     "drop": lambda written: {rule: rule for rule in DROP_RULES}[written],

@@ -7,7 +7,7 @@ import streamlit as st
 from whyforget.model.errors import InputError
 from whyforget_dashboard import address, identity, recorded, show, sign_in
 from whyforget_dashboard.context_bar import context_bar
-from whyforget_dashboard.navigation import SPAN_SCOPES, current_page
+from whyforget_dashboard.navigation import current_page, spans_scopes
 from whyforget_dashboard.view import current_view
 
 HERE = Path(__file__).parent
@@ -29,7 +29,7 @@ if "view" not in st.session_state:
 view = current_view()
 try:
     recorded.keep_up(view)
-    context_bar(view, spans_scopes=page.url_path in SPAN_SCOPES, spans_fleet=page.title == "Explore")
+    context_bar(view, spans_scopes=spans_scopes(page, view), spans_fleet=page.title == "Explore")
     for problem in view.take_problems():
         show.error(problem)
     recorded.show_news()

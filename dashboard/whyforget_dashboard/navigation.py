@@ -3,6 +3,7 @@
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
+from whyforget_dashboard.view import View
 from whyforget_dashboard.views import audit, choose, compaction, explore, policies, store
 
 # Title, address and the function that draws it. The first is the home page.
@@ -16,6 +17,10 @@ PAGES = (
 )
 SPAN_SCOPES = {"choose", "audit", "store"}
 """Pages that can show every scope at once."""
+
+
+def spans_scopes(page: StreamlitPage, view: View) -> bool:
+    return page.url_path in SPAN_SCOPES or (page.url_path == "policies" and policies.spans_scopes(view))
 
 
 def _pages() -> dict[str, StreamlitPage]:

@@ -98,6 +98,8 @@ class View:
     target: float = TARGET
     margin: float = MARGIN
     confidence: float = CONFIDENCE
+    compared: int = 1
+    """How many policies this one was picked from on the exam. Certificates are corrected for it."""
     keep: float = 0.7
     rounds: int = 4
     drop: str = "tail"
@@ -127,7 +129,7 @@ class View:
         self.scope, self.question, self.memory = scope, None, None
 
     def open_store(self, store: str) -> None:
-        self.store, self.exam = store, None
+        self.store, self.exam, self.compared = store, None, 1
         self.clear_what_ifs()
         if (saved := opening_policy(store)) is not launch().policy:
             self.load_policy(saved)

@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 
 def test_editing_lifespans_and_comparing_with_one_for_all(tab, server):
-    tab.open(f"{server}/policies?store=priya&policy=recency")
+    tab.open(f"{server}/policies?store=priya&policy=recency&section=Lifespans")
     expect(tab.answer).to_contain_text("has no half-lives")
     tab.press("Use the default policy")
     expect(tab.answer).to_contain_text("8 of 26 live memories have faded")

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from whyforget.analysis.compare import corrected_decimal, correction_note
 from whyforget.exam.decision import decide
 from whyforget.exam.sweep import sweep
 from whyforget.policy.settings import LARGEST_CAP
@@ -26,13 +27,16 @@ def page() -> None:
             capacity_of(study).headline, "This is capacity only. To learn what a cap breaks, open Exam."
         )
     else:
-        terms = {"target": view.target, "margin": view.margin, "confidence": view.confidence}
+        confidence = corrected_decimal(view.confidence, view.compared)
+        terms = {"target": view.target, "margin": view.margin, "confidence": confidence}
         decision = remembered(
             ("decision", study.key, *terms.values()), lambda: decide(sweep(grading, **terms))
         )
         verdict = "passes" if decision.sweep.meets(study.policy.cap) else "fails"
         detail = f"The current cap, {study.policy.cap:,}, {verdict} the exam."
         show.answer(decision.headline, detail, "bad" if decision.cap is None else "good")
+        if view.compared > 1:
+            show.text(correction_note(view.target, view.confidence, view.compared), "note")
     with st.container(horizontal=True, vertical_alignment="center"):
         sections = ["Answer", *(["Cost"] if decision else []), "Exam", "Time", "Defend"]
         section = section_chooser(view, sections)

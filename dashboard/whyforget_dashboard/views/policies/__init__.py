@@ -1,14 +1,16 @@
-"""Policies: how long each type of memory lasts, and what is recalled."""
+"""Policies: which keeps the most, how long each type of memory lasts, and what is recalled."""
 
 from whyforget_dashboard.controls import section_chooser
-from whyforget_dashboard.study import study_of
-from whyforget_dashboard.view import current_view
+from whyforget_dashboard.study import store_of, study_of
+from whyforget_dashboard.view import View, current_view
+from whyforget_dashboard.views.policies.compare import compare_section
 from whyforget_dashboard.views.policies.lifespans import lifespans_section
 from whyforget_dashboard.views.policies.recall import recall_section
 from whyforget_dashboard.views.policies.time import time_section
 from whyforget_dashboard.views.policies.what_if import what_if_section
 
 SECTIONS = {
+    "Compare": compare_section,
     "Lifespans": lifespans_section,
     "Time": time_section,
     "What if": what_if_section,
@@ -16,6 +18,12 @@ SECTIONS = {
 }
 
 
+def spans_scopes(view: View) -> bool:
+    """Only Compare, the first section, can show every scope at once."""
+    return view.section == "Compare" or view.section not in SECTIONS
+
+
 def page() -> None:
     view = current_view()
-    SECTIONS[section_chooser(view, list(SECTIONS))](view, study_of(view))
+    every_scope = spans_scopes(view) and view.scope not in store_of(view).scopes
+    SECTIONS[section_chooser(view, list(SECTIONS))](view, study_of(view, every_scope=every_scope))

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from whyforget.analysis.compare import corrected
 from whyforget.exam.building import Identity, draw_order, still_to_mark, with_drawn, without_drawn
 from whyforget.exam.certificate import fewest_questions
 from whyforget.exam.sweep import exact
@@ -47,7 +48,7 @@ def _progress(view: View, study: Study) -> None:
     if view.target == 1:
         show.text("No sample can certify a target of 100%. Lower it under Answer.", "note")
         return
-    fewest = fewest_questions(exact(view.target), exact(view.confidence))
+    fewest = fewest_questions(exact(view.target), corrected(view.confidence, view.compared))
     sampled = study.grading.questions.filter("has_needs", critical=False).height if study.grading else 0
     st.progress(
         min(1.0, sampled / fewest),

@@ -1,0 +1,128 @@
+"""Compare: every policy on the exam, and what two of them disagree on."""
+
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+import streamlit as st
+
+from whyforget.analysis import compare as comparing
+from whyforget.analysis.ceiling import Point, ceiling, ceiling_caps, ceiling_sentence
+from whyforget.analysis.compare import Comparison
+from whyforget.charts.compare import policy_curves
+from whyforget.exam.decision import CERTIFICATE_ASSUMPTIONS
+from whyforget.exam.grading import NO_LANGUAGE_MODEL, Grading
+from whyforget.policy.registry import SCORERS
+from whyforget.policy.settings import LARGEST_CAP
+from whyforget_dashboard import show
+from whyforget_dashboard.controls import bound, bound_to_policy
+from whyforget_dashboard.study import Study, remembered
+from whyforget_dashboard.view import View
+
+MOST_ROWS = 1000
+_PICKED = "compared pair"
+_SOLVED = "solved ceiling"
+
+
+def compare_section(view: View, study: Study) -> None:
+    cap, current = study.policy.cap, study.policy.name
+    comparison = _comparison(view, study)
+    picked = st.session_state.setdefault(_PICKED, {})
+    names = (
+        picked.get("first", current),
+        picked.get("second", comparison.proposed(cap) if comparison else comparing.usual_rival(current)),
+    )
+    first, second = (replace(study, policy=comparing.under(study.policy, name)) for name in names)
+    memories = comparing.differing_memories(first.ranking, second.ranking, cap)
+    if comparison is None or study.grading is None:
+        detail = f"{comparing.NEEDS_AN_EXAM} Add one under Choose a cap, Exam."
+        show.answer(comparing.difference_sentence(memories, "memory", *names), detail)
+        _controls(view, names, compared=1)
+        _rows(memories)
+        _assumptions(first, second)
+        return
+    show.answer(comparison.headline(cap))
+    _controls(view, names, len(comparison.standings))
+    left, right = st.columns([3, 2])
+    with left:
+        chart, note = st.empty(), st.empty()
+    with right:
+        show.table(comparison.table(cap), rows=9)
+    # The solver runs last, so that it never holds up the answer.
+    key = ("ceiling", study.key, cap)
+    solve = partial(remembered, key, partial(_ceiling, study.grading, comparison, cap))
+
+    def draw(points: list[Point]) -> None:
+        with chart:
+            show.chart(policy_curves(comparison, *names, cap, points, 330), f"policies-{bool(points)}")
+        with note:
+            show.text(ceiling_sentence(points, cap) if points else "Working out the ceiling…", "note")
+
+    solved = st.session_state.get(_SOLVED) == key
+    draw(solve() if solved else [])
+    show.text(f"{comparison.correction} {comparison.certificate_note(names[1], cap)}")
+    if first.grading is not None and second.grading is not None:
+        questions = comparing.differing_questions(first.grading, second.grading, cap)
+        show.text(comparing.difference_sentence(questions, "question", *names), "heading")
+        _rows(questions)
+    show.text(comparing.difference_sentence(memories, "memory", *names), "heading")
+    _rows(memories)
+    _assumptions(first, second)
+    with st.expander("What every policy and the certificates assume"):
+        for name, standing in comparison.standings.items():
+            show.text(" ".join([f"{name}: {SCORERS[name].summary}", *(n.message for n in standing.notices)]))
+        show.text(" ".join((NO_LANGUAGE_MODEL, *CERTIFICATE_ASSUMPTIONS)), "note")
+    if not solved:
+        points = solve()
+        st.session_state[_SOLVED] = key
+        draw(points)
+
+
+def _comparison(view: View, study: Study) -> Comparison | None:
+    if study.grading is None:
+        return None
+    run = partial(
+        comparing.compare, study.ranking, study.grading.exam, as_of=study.as_of, events=study.what_ifs
+    )
+    with st.spinner("Comparing the policies…"):
+        return remembered(
+            ("comparison", study.key, view.target, view.confidence),
+            lambda: run(target=view.target, confidence=view.confidence),
+        )
+
+
+def _ceiling(grading: Grading, comparison: Comparison, cap: int) -> list[Point]:
+    return ceiling(grading, ceiling_caps(cap, max(one.full_cap for one in comparison.standings.values())))
+
+
+def _controls(view: View, names: tuple[str, str], compared: int) -> None:
+    picked = st.session_state[_PICKED]
+
+    def switch() -> None:
+        view.change_policy({"name": names[1]})
+        view.compared = max(view.compared, compared)
+        picked.update(first=names[0], second=names[1])
+
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        for side, label, name in zip(("first", "second"), ("Compare", "With"), names, strict=True):
+            choice = bound(f"compare-{side}", name, partial(picked.__setitem__, side))
+            st.selectbox(label, list(SCORERS), width=230, **choice)
+        st.number_input("Cap", 1, LARGEST_CAP, width=150, **bound_to_policy(view, "cap", "compare-cap"))
+        if names[1] != view.policy.name:
+            st.button(f"Switch to {names[1]}", type="primary", on_click=switch)
+
+
+def _rows(differing: pl.DataFrame) -> None:
+    if differing.is_empty():
+        return
+    hidden = ["scope"] if differing["scope"].n_unique() == 1 else []
+    shown = differing.head(MOST_ROWS).drop(hidden)
+    show.table(shown.select(pl.col("kept_by").alias("kept only by"), pl.exclude("kept_by")), rows=6)
+    if differing.height > MOST_ROWS:
+        show.text(f"These are the first {MOST_ROWS:,}; whyforget compare --json lists them all.", "note")
+
+
+def _assumptions(*studies: Study) -> None:
+    for name, ranking in {study.policy.name: study.ranking for study in studies}.items():
+        show.notices(replace(one, message=f"{name}: {one.message}") for one in comparing.assumed_by(ranking))
+    show.notices(studies[0].store.notices)

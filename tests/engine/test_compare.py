@@ -1,0 +1,118 @@
+import itertools
+import random
+from fractions import Fraction
+
+import pytest
+
+from builders import exam_of, jsonl, memory, store_of
+from whyforget.analysis.ceiling import Point, ceiling, ceiling_sentence
+from whyforget.analysis.compare import (
+    compare,
+    corrected,
+    corrected_decimal,
+    correction_note,
+    differing_memories,
+    differing_questions,
+    rerank,
+)
+from whyforget.exam.grading import grade
+from whyforget.exam.sweep import sweep
+from whyforget.policy.ranking import rank
+from whyforget.policy.registry import SCORERS
+from whyforget.policy.settings import Policy
+
+NIGHTLY_IMPORT = [memory(f"used{n}", 30, access_count=3) for n in range(2)]
+NIGHTLY_IMPORT += [memory(f"new{n}") for n in range(5)]
+
+
+def test_recency_lets_a_nightly_import_push_out_what_is_in_use():
+    default, exam = rank(store_of(*NIGHTLY_IMPORT)), exam_of({"id": "q", "needs": ["used0", "used1"]})
+    recency = rerank(default, "recency")
+    memories = differing_memories(default, recency, 5)
+    assert memories.filter(kept_by="default", otherwise="evicted")["id"].to_list() == ["used0", "used1"]
+    assert memories.filter(kept_by="recency")["id"].to_list() == ["new3", "new4"]
+    questions = differing_questions(grade(default, exam), grade(recency, exam), 5)
+    assert questions.select("id", "kept_by").rows() == [("q", "default")]
+    comparison = compare(recency, exam)
+    assert [comparison.standings[name].minimum_cap for name in ("default", "recency")] == [2, 7]
+    assert comparison.headline(5) == "At cap 5, default keeps 1 of 1 question; recency keeps 0."
+
+
+def test_protection_carries_over_to_every_policy():
+    ranking = rank(store_of(*NIGHTLY_IMPORT), Policy(protect={"contains": ["new3"]}))
+    standings = compare(ranking, exam_of({"id": "q", "needs": ["new3"]})).standings
+    assert {name: one.minimum_cap for name, one in standings.items()} == dict.fromkeys(SCORERS, 1)
+
+
+def test_the_confidence_is_corrected_for_the_number_compared():
+    assert corrected(0.95, 13) == Fraction(259, 260)
+    assert corrected_decimal(0.95, 13) == 0.996154
+    assert "at least 53 sampled questions, 24 more" in correction_note(0.9, 0.95, 13)
+    ranking = rank(store_of(*NIGHTLY_IMPORT))
+    exam = exam_of(*({"id": n, "needs": ["used0"], "critical": False} for n in range(29)))
+    assert sweep(grade(ranking, exam)).certified_cap == 1
+    assert compare(ranking, exam).standings["default"].certificate.cap is None
+
+
+def tiny_case(seed):
+    draw, ids = random.Random(seed), list("abcdefg")
+    records = [
+        memory(id, draw.randrange(900), content="x" * draw.randint(1, 6), pinned=draw.random() < 0.15)
+        for id in ids
+    ]
+    records[-1]["deleted_at"] = records[-1]["created_at"]
+    questions = [
+        {
+            "id": n,
+            "needs": [draw.sample([*ids, "absent"], draw.randint(1, 2)) for _ in range(draw.randint(1, 2))],
+            "forbids": draw.sample(ids, draw.random() < 0.3),
+        }
+        for n in range(8)
+    ]
+    return records, questions
+
+
+def brute_force(live, questions, cap):
+    pins = {record["id"] for record in live if record["pinned"]}
+    best = 0
+    for choice in itertools.product((False, True), repeat=len(live)):
+        kept = pins | {record["id"] for record in itertools.compress(live, choice)}
+        if kept == pins or sum(len(record["content"]) for record in live if record["id"] in kept) <= cap:
+            passes = (
+                all(kept & set(group) for group in one["needs"]) and not kept & set(one["forbids"])
+                for one in questions
+            )
+            best = max(best, sum(passes))
+    return best
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_ceiling_is_the_best_possible_and_no_policy_exceeds_it(seed):
+    records, questions = tiny_case(seed)
+    ranking, exam = rank(store_of(*records), Policy(unit="characters")), exam_of(*questions)
+    caps, grading = (1, 4, 8, 13, 40), grade(ranking, exam)
+    best = [Point(cap, brute_force(records[:-1], questions, cap), True) for cap in caps]
+    assert ceiling(grading, caps, 600) == best
+    standings = compare(ranking, exam).standings.values()
+    for point, bound in zip(best, ceiling(grading, caps, 0), strict=True):
+        assert max(one.at(point.cap) for one in standings) <= point.passed <= bound.passed
+
+
+def test_each_scope_has_its_own_cap_and_a_ceiling_cut_short_says_so():
+    store = store_of(*(memory(id, scope=scope) for scope in "xy" for id in "ab"))
+    exam = exam_of(*({"id": id, "scope": scope, "needs": [id]} for scope in "xy" for id in "ab"))
+    grading = grade(rank(store), exam)
+    assert ceiling(grading, [1], 600) == [Point(1, 2, True)]
+    assert "at most 4 questions: a bound" in ceiling_sentence(ceiling(grading, [1], 0), 1)
+
+
+def test_the_command(cli, tmp_path):
+    result = cli("compare", "priya", "--cap", 10, "--json").json
+    assert {one["name"] for one in result["policies"]} == set(SCORERS)
+    assert result["policies"][0]["passed"] <= next(p["passed"] for p in result["ceiling"] if p["cap"] == 10)
+    assert cli("compare", "priya").out.startswith("At cap 20, ")
+    assert cli("compare", "priya", "--between", "default", "nope").code == 2
+    (path := tmp_path / "store.jsonl").write_text(jsonl(NIGHTLY_IMPORT))
+    out = cli("compare", path, "--cap", 5, "--between", "default", "recency").out
+    assert out.startswith("default and recency differ on 4 memories")
+    assert "need an exam" in out
