@@ -7,6 +7,7 @@ import typer
 
 from whyforget.cli.options import AsJson
 from whyforget.cli.output import print_json, print_table, say
+from whyforget.formats.writing import write_file
 
 LocomoFile = Annotated[str, typer.Argument(metavar="LOCOMO_FILE", help="Your copy of the LoCoMo data set.")]
 
@@ -37,7 +38,9 @@ def retention(file: LocomoFile, as_json: AsJson = False) -> None:
         return print_json({"scopes": scopes, "retention": table, "retainkit": beside, "notes": notes})
     say("Questions with all their evidence kept, pooled over conversations", "bold")
     say("The cap is for each conversation, and nothing fades. Tokens are an estimate: characters ÷ 4.", "dim")
-    _print_shares(table)
+    asked = dict(table.select("memories", "questions").iter_rows())
+    say(f"Questions: {', '.join(f'{number:,} on {kind}' for kind, number in asked.items())}.", "dim")
+    _print_shares(table.drop("questions"))
     if beside is not None:
         say(f"retainkit's question-blind policies, on the same turns at {TOKENS:,} tokens", "bold")
         say('"Whole" is the rule above. "In part" is its own: one sentence stands for its turn.', "dim")
@@ -64,6 +67,26 @@ def recall(
     if "hybrid" not in curve.columns:
         say("Hybrid recall was not run: install the extra whyforget[hybrid].", "yellow")
     return _print_shares(curve.with_columns(pl.col("weight").cast(pl.String)))
+
+
+@app.command(epilog="Example: whyforget benchmark fit locomo10.json")
+def fit(
+    file: LocomoFile,
+    output: Annotated[
+        str | None, typer.Option("--output", "-o", help="Save weights fitted on it all.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Refit the informative policy, and judge it on each conversation left out of the fit."""
+    from whyforget.benchmarks import fitting
+
+    table = fitting.cross_validate(file)
+    if output is not None:
+        write_file(output, fitting.weights_json(fitting.fit(file)).encode(), [file])
+    if as_json:
+        return print_json({"left_out": table})
+    say("Questions with all their evidence kept, in conversations left out of the fit", "bold")
+    return _print_shares(table)
 
 
 @app.command()
