@@ -83,6 +83,14 @@ def test_ttl_says_why_and_when():
     assert explain(plan, "read").fade_sentence == "Fades on day 51 unless used."
 
 
+def test_cap_only_turns_the_time_to_live_off():
+    plan = cut(
+        rank(store_of(memory("a", 200), memory("b")), changed(Policy(name="ttl"), {"tiers.long_term": 0}))
+    )
+    assert plan.counts["kept"] == 2
+    assert explain(plan, "a").fade_sentence is None
+
+
 def test_lru_and_lfu():
     records = used("a", 90, 1, access_count=1), used("b", 50, 40, access_count=5), memory("c", 9)
     assert (order("lru", *records), order("lfu", *records)) == ("acb", "bac")

@@ -39,6 +39,8 @@ def grounds(decision: Row) -> str:
     """Why, in the figures recorded at the time."""
     strength, policy = f"{decision['strength']:.3f}", f"Under policy {decision['policy']}"
     if decision["kind"] == "faded":
+        if decision["policy"] == "ttl":
+            return f"{policy} its time to live had run out."
         return f"{policy} its strength, {strength}, was under the floor."
     side = "within" if decision["kind"] == "kept" else "past"
     cap = cap_label(decision["cap"], decision["unit"])

@@ -19,6 +19,11 @@ def _start(policy: Policy) -> pl.Expr:
     return inputs.LAST_ACCESS if policy.options.ttl_refresh_on_use else pl.col("clock")
 
 
+def _fades(policy: Policy) -> pl.Expr:
+    """The "cap only" switch, a floor of 0, promises that nothing fades."""
+    return pl.lit(policy.tiers.long_term > 0)
+
+
 def _limit(policy: Policy) -> str:
     days = policy.options.ttl_days
     return f"{days:,.10g} day{'s' * (days != 1)}"
@@ -27,12 +32,12 @@ def _limit(policy: Policy) -> str:
 def _score(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
     left = 1 - days_since(_start(policy)) / policy.options.ttl_days
     scored = inputs.scored(state, {"time_left": left.clip(0, 1)}, _start(policy).dt.epoch("us"))
-    return scored.with_columns(faded=(left.round(DECIMALS) < 0).fill_null(False))
+    return scored.with_columns(faded=(left.round(DECIMALS) < 0).fill_null(False) & _fades(policy))
 
 
 def _fade_day(policy: Policy) -> pl.Expr:
     renewed_after = pl.col("age_days") - days_since(_start(policy))
-    return (renewed_after + policy.options.ttl_days).round(6).floor() + 1
+    return pl.when(_fades(policy)).then((renewed_after + policy.options.ttl_days).round(6).floor() + 1)
 
 
 def _word(row: Row, policy: Policy) -> dict[str, Wording]:
