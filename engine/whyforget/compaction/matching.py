@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from whyforget.model.text import fold
-from whyforget.recall.words import terms_of
+from whyforget.model.words import terms_of
 
 ENOUGH = 0.6
 ESTIMATE = "Which claims survived is an estimate, made by matching words. Read the matched sentences."

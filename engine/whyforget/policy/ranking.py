@@ -86,16 +86,27 @@ def rank(
 ) -> Ranking:
     """Order every scope's memories, or one scope's. `events` are what-ifs: nothing is stored."""
     policy = policy or Policy()
+    prepared = scorer_named(policy.name).prepare(
+        _pinned_and_sized(store.at(as_of, events, scope=scope), policy), policy
+    )
+    return Ranking(store, policy, _with_places(score(prepared, policy)), scope)
+
+
+def ranking_of(store: Store, prepared: pl.DataFrame, policy: Policy, scope: str | None) -> Ranking:
+    """For a state frame that was prepared some other way, as when weights are being fitted."""
+    return Ranking(store, policy, _with_places(score(_pinned_and_sized(prepared, policy), policy)), scope)
+
+
+def _pinned_and_sized(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
     protect = policy.protect
     protected = (
         is_one_of(pl.col("type"), protect.types)
         | has_topic(protect.topics + policy.recall.always_topics)
         | mentions(pl.col("content"), protect.contains)
     )
-    state = store.at(as_of, events, scope=scope).with_columns(size=size_in(policy.unit), protected=protected)
-    state = state.with_columns(pinned=pl.col("pinned") | pl.col("protected"))
-    scored = score(scorer_named(policy.name).prepare(state, policy), policy)
-    return Ranking(store, policy, _with_places(scored), scope)
+    return state.with_columns(
+        size=size_in(policy.unit), protected=protected, pinned=pl.col("pinned") | protected
+    )
 
 
 def score(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:

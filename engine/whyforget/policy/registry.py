@@ -7,6 +7,7 @@ from whyforget.policy.scorers import (
     default,
     file_order,
     generative_agents,
+    informative,
     langchain,
     lfu,
     lru,
@@ -21,6 +22,7 @@ SCORERS: dict[str, Scorer] = {
     scorer.name: scorer
     for scorer in (
         default.SCORER,
+        informative.SCORER,
         recency.SCORER,
         file_order.SCORER,
         lru.SCORER,

@@ -3,7 +3,7 @@
 import polars as pl
 from rapidfuzz.distance import OSA, Prefix
 
-from whyforget.recall.words import terms_of
+from whyforget.model.words import terms_of
 
 NEAR = 0.8
 """What a near match counts for, an exact one being 1."""

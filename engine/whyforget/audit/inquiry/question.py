@@ -8,7 +8,7 @@ from typing import Self
 
 from whyforget.model.errors import InputError
 from whyforget.model.times import day
-from whyforget.recall.words import STOP_WORDS
+from whyforget.model.words import STOP_WORDS
 
 _MONTHS = {
     name.lower(): number

@@ -25,7 +25,7 @@ def half_life_days(policy: Policy) -> pl.Expr:
     return _TYPE.replace_strict(days, default=days[DEFAULT_TYPE], return_dtype=pl.Float64)
 
 
-def _weighted(value: pl.Expr, weight: float) -> pl.Expr:
+def weighted(value: pl.Expr, weight: float) -> pl.Expr:
     product = value.cast(pl.Float64) * weight
     return pl.when(product != 0).then(product).otherwise(0.0)  # never −0.0
 
@@ -41,7 +41,7 @@ def _score(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         "activity": pl.col("activity"),
         "hearsay": pl.col("authority") < HEARSAY_BELOW,
     }
-    terms = {TERM + name: _weighted(value, getattr(weights, name)) for name, value in inputs.items()}
+    terms = {TERM + name: weighted(value, getattr(weights, name)) for name, value in inputs.items()}
     total = pl.sum_horizontal(*terms).round(DECIMALS)
     half_lives = (pl.col("age_days") / pl.col("half_life_days") - pl.col("access_count")).clip(lower_bound=0)
     decay = pl.when("pinned").then(1.0).otherwise(0.5 ** half_lives.fill_null(0))
@@ -78,26 +78,29 @@ def _decay(row: Row) -> Wording:
     return _signal(row, "type", label, label) if row["type_origin"] == "inferred" else Wording(label)
 
 
-def _word(row: Row, _: Policy) -> dict[str, Wording]:
+def request_and_use(row: Row) -> dict[str, Wording]:
     uses = f"used {count(row['access_count'], 'time')}" if row["access_count"] else "never used"
-    undated = (
-        f"{count(row['undated_uses'], 'use')} undated, so counted on every date"
-        if row["undated_uses"]
-        else ""
-    )
+    undated = f"{count(row['undated_uses'], 'use')} undated, so counted on every date"
+    asked = "asked to remember" if row["explicit"] else "not asked to remember"
+    return {
+        "explicit": _signal(row, "explicit", asked, "explicit"),
+        "use": Wording("use", "absent")
+        if row["access_count_origin"] == "absent"
+        else Wording(uses, "given", undated if row["undated_uses"] else ""),
+    }
+
+
+def _word(row: Row, _: Policy) -> dict[str, Wording]:
     hearsay = row["authority"] < HEARSAY_BELOW
     procedure = row["type"].lower() == "procedural"
+    shared = request_and_use(row)
     return {
         "base": Wording("base"),
-        "explicit": _signal(
-            row, "explicit", "asked to remember" if row["explicit"] else "not asked to remember", "explicit"
-        ),
+        "explicit": shared["explicit"],
         "corroboration": Wording("corroboration", "absent")
         if row["derived_from"] is None
         else Wording(count(row["sources"], "source")),
-        "use": Wording("use", "absent")
-        if row["access_count_origin"] == "absent"
-        else Wording(uses, "given", undated),
+        "use": shared["use"],
         "procedure": _signal(row, "type", "a procedure" if procedure else "not a procedure", "procedure"),
         "activity": _signal(
             row, "activity", "a finished task" if row["activity"] else "not a task", "activity"

@@ -1,0 +1,152 @@
+"""whyforget's own policy: keep what is most likely to be asked about, judged from the text alone.
+
+A logistic model gives the odds that a question will need a memory. Its log-odds, scaled into 0–1, are the
+sum of the named signals in `features.SIGNALS`. Under a size budget the order is by chance per size.
+Explicit requests and use add the default policy's weights. Nothing fades, and no exam is ever read.
+"""
+
+import json
+import re
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from whyforget.model.errors import Notice
+from whyforget.model.text import shorten, size_in
+from whyforget.policy.scorer import DECIMALS, TERM, Row, Scorer, Wording
+from whyforget.policy.scorers import default
+from whyforget.policy.scorers.informative import wording
+from whyforget.policy.scorers.informative.features import SIGNALS, measure
+from whyforget.policy.settings import Policy
+
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+LOG_ODDS_PER_POINT = 16
+"""So the default's +0.30 for an explicit request outweighs nearly any wording."""
+SIZE_EXPONENT = 0.75
+"""Under 1, since a question often needs several memories and the fitted odds are cautious."""
+USUAL_TOKENS = 25
+
+Model = Mapping[str, Any]
+"""For `notes` and for `dialogue`: a `base` in log-odds, and each measurement's `[mean, weight]`."""
+
+# How each signal reads when it raises the score, and when it lowers it.
+_LABELS = {
+    "rare_words": ("rare or new words", "ordinary words"),
+    "names": ("names something", "names little"),
+    "when": ("says when", "says no date"),
+    "specifics": ("specifics", "few specifics"),
+    "personal": ("personal", "impersonal"),
+    "event": ("something happened", "little happened"),
+    "vagueness": ("concrete", "vague or an attitude"),
+    "small_talk": ("not small talk", "small talk"),
+    "topic": ("opens a topic", "repeats a topic"),
+    "answer": ("answers a question", "answers no question"),
+    "taken_up": ("taken up next", "not taken up"),
+    "setting": ("place in its session", "place in its session"),
+}
+
+
+@cache
+def _fitted() -> Model:
+    model: Model = json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))
+    return model
+
+
+def weigh(state: pl.DataFrame, measured: pl.DataFrame, model: Model) -> pl.DataFrame:
+    """The state with a term for each signal of its text."""
+
+    def term(kind: str, signal: str) -> pl.Expr:
+        if signal == "base":
+            return pl.lit(0.5 + model[kind]["base"] / LOG_ODDS_PER_POINT)
+        parts = ((pl.col(name) - model[kind][name][0]) * model[kind][name][1] for name in SIGNALS[signal])
+        return pl.sum_horizontal(parts) / LOG_ODDS_PER_POINT
+
+    terms = {
+        TERM + signal: pl.when("dialogue").then(term("dialogue", signal)).otherwise(term("notes", signal))
+        for signal in ("base", *SIGNALS)
+    }
+    weighed = state.join(
+        measured.select("row", "rarest_terms", **terms), "row", "left", maintain_order="left"
+    )
+    return weighed.with_columns(pl.col(list(terms)).fill_null(0.0))
+
+
+def _prepare(state: pl.DataFrame, _: Policy) -> pl.DataFrame:
+    return weigh(state, measure(state), _fitted())
+
+
+def _score(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+    text = pl.sum_horizontal(TERM + signal for signal in ("base", *SIGNALS))
+    terms = {
+        TERM + "explicit": default.weighted(pl.col("explicit"), policy.salience.explicit),
+        TERM + "use": default.weighted(pl.col("access_count"), policy.salience.use),
+        TERM + "size": _per_size(text, policy),
+    }
+    total = (text + pl.sum_horizontal(*terms)).round(DECIMALS)
+    salience = total.clip(0, 1)
+    return state.with_columns(**terms).with_columns(
+        (salience - total).alias(TERM + "clamp"),
+        salience=salience,
+        strength=salience,
+        sort_key=total,
+        faded=False,
+    )
+
+
+def _per_size(text: pl.Expr, policy: Policy) -> pl.Expr:
+    """What turns log-odds into the logarithm of chance ÷ size."""
+    if policy.unit == "memories":
+        return pl.lit(0.0)
+    usual = {"tokens": USUAL_TOKENS, "lines": 1}.get(policy.unit, 4 * USUAL_TOKENS)
+    odds_to_chance = -((text - 0.5) * LOG_ODDS_PER_POINT).exp().log1p()
+    size = (size_in(policy.unit).clip(1) / usual).log()
+    return (odds_to_chance - SIZE_EXPONENT * size) / LOG_ODDS_PER_POINT
+
+
+def _words_behind(row: Row, signal: str) -> list[str]:
+    text = row["content"][:2000]
+    if signal == "rare_words":
+        words = re.findall(r"\w+", text.lower())
+        stems = row["rarest_terms"] or []
+        return [next((word for word in words if word.startswith(stem[:-1] or stem)), stem) for stem in stems]
+    found = re.findall(wording.NAME, text) if signal == "names" else []
+    cues = (wording.CUES[name] for name in SIGNALS[signal] if name in wording.CUES)
+    return [*found, *(match[0].strip(" ,") for cue in cues for match in re.finditer(cue, text.lower()))]
+
+
+def _word(row: Row, policy: Policy) -> dict[str, Wording]:
+    words = {"base": Wording("base")}
+    for signal, (raises, lowers) in _LABELS.items():
+        helps = row[TERM + signal] > 0
+        # Vague words are evidence when they hurt; all others when they help.
+        behind = (
+            list(dict.fromkeys(_words_behind(row, signal)))[:4] if helps != (signal == "vagueness") else []
+        )
+        evidence = ", ".join(f"“{shorten(word, 30)}”" for word in behind)
+        words[signal] = Wording(raises if helps else lowers, "given", evidence)
+    return (
+        words
+        | default.request_and_use(row)
+        | {
+            "size": Wording("value for its size" if policy.unit != "memories" else "size does not count"),
+            "clamp": Wording("clamp to 0–1"),
+        }
+    )
+
+
+def _notices(_live: pl.DataFrame, _: Policy) -> list[Notice]:
+    message = "This policy reads English wording, and was fitted on conversations about people's lives."
+    return [Notice("informative", f"{message} Check it against your own exam.")]
+
+
+SCORER = Scorer(
+    name="informative",
+    summary="What is most likely to be asked about stays, judged from its words. Nothing fades.",
+    score=_score,
+    word=_word,
+    prepare=_prepare,
+    notices=_notices,
+)

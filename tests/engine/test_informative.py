@@ -1,0 +1,82 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from builders import TODAY, exam_of, memory, store_of
+from whyforget import cut, explain, load_policy, rank
+from whyforget.benchmarks import fitting
+from whyforget.policy.scorers.informative import WEIGHTS_FILE
+
+CHAT = [
+    "Ana: Hi Bo! How are you?",
+    "Bo: Good, thanks! And you?",
+    "Ana: Fine. What did you do at the weekend?",
+    "Bo: I adopted a greyhound called Pixel last Saturday.",
+    "Ana: Wow, congratulations!",
+    "Bo: Thanks, it means a lot.",
+    "Ana: See you soon!",
+]
+
+
+def chat(**fields_by_id):
+    return store_of(
+        *(memory(f"t{n}", 1, content=text, **fields_by_id.get(f"t{n}", {})) for n, text in enumerate(CHAT))
+    )
+
+
+def order(store, **changes):
+    return rank(store, load_policy("informative", changes), as_of=TODAY).live["id"].to_list()
+
+
+def test_the_fact_outranks_the_small_talk_and_shows_its_words():
+    why = explain(cut(rank(chat(), load_policy("informative")), 1), "t3")
+    evidence = {term.signal: term.evidence for term in why.terms}
+    assert why.status == "kept"
+    assert "saturday" in evidence["when"]
+    assert "Pixel" in evidence["names"]
+    assert sum(term.value for term in why.terms) == pytest.approx(why.salience)
+
+
+@pytest.mark.parametrize("respected", [{"pinned": True}, {"explicit": True}, {"access_count": 8}])
+def test_pins_requests_and_use_outweigh_wording(respected):
+    assert order(chat()).index("t5") > 2
+    assert order(chat(t5=respected)).index("t5") <= 1
+
+
+def test_a_size_budget_prefers_the_shorter_of_two_like_memories():
+    store = store_of(
+        memory("a", content="Ana visited Oslo" + " and on" * 40), memory("b", content="Ana visited Rome")
+    )
+    sizes = rank(store, load_policy("informative", {"unit": "tokens"})).memories["term.size"]
+    assert sizes[0] < sizes[1]
+    assert order(store, unit="tokens") == ["b", "a"]
+
+
+def test_the_exam_later_memories_and_other_scopes_change_nothing():
+    records = [memory(f"t{n}", 1, content=text) for n, text in enumerate(CHAT)]
+    noise = [memory("later", -5, content=CHAT[3]), memory("other", 1, scope="z", content=CHAT[3])]
+    assert order(store_of(*records, *noise))[:-1] == order(chat())
+    assert order(replace(chat(), exam=exam_of({"id": "q", "needs": ["t0"]}))) == order(chat())
+
+
+@pytest.mark.parametrize("content", ["!", "返信は日本語で", "the", "Ana: ", "Ana: [photo]"])
+def test_a_memory_with_no_english_word_is_still_ranked(content):
+    ranking = rank(store_of({"id": "a", "content": content}), load_policy("informative"))
+    assert 0 <= explain(cut(ranking), "a").strength <= 1
+
+
+def test_a_date_before_every_memory_ranks_nothing():
+    assert rank(chat(), load_policy("informative"), as_of="2000-01-01").live.is_empty()
+
+
+def test_the_shipped_weights_are_what_fitting_gives(locomo):
+    shipped, fitted = json.loads(WEIGHTS_FILE.read_text()), fitting.fit(locomo)
+    for kind, weights in fitted.items():
+        for name, value in weights.items():
+            assert shipped[kind][name] == pytest.approx(value, abs=1e-3)
+
+
+def test_it_holds_on_conversations_left_out_of_the_fit(locomo):
+    shares = fitting.cross_validate(locomo)["share"]
+    assert all(share >= least for share, least in zip(shares, [0.48, 0.74, 0.64, 0.89, 0.27], strict=True))
