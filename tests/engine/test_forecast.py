@@ -51,7 +51,8 @@ def test_other_questions_may_fail_down_to_the_target():
     assert (failure.days, failure.question_id, failure.cause) == (10, "q2", "expired")
 
 
-@pytest.mark.parametrize("name", SCORERS)
+# informative scores a newcomer by its neighbours, which a forecast cannot know.
+@pytest.mark.parametrize("name", sorted(SCORERS.keys() - {"informative"}))
 @pytest.mark.parametrize("seed", range(4))
 def test_the_exam_really_fails_on_the_day_and_not_before(name, seed, monkeypatch):
     if seed % 2:

@@ -28,6 +28,7 @@ LOG_ODDS_PER_POINT = 16
 SIZE_EXPONENT = 0.75
 """Under 1, since a question often needs several memories and the fitted odds are cautious."""
 USUAL_TOKENS = 25
+_WEIGHED = ".weighed"
 
 Model = Mapping[str, Any]
 """For `notes` and for `dialogue`: a `base` in log-odds, and each measurement's `[mean, weight]`."""
@@ -56,7 +57,7 @@ def _fitted() -> Model:
 
 
 def weigh(state: pl.DataFrame, measured: pl.DataFrame, model: Model) -> pl.DataFrame:
-    """The state with a term for each signal of its text."""
+    """The state with each signal of its text weighed."""
 
     def term(kind: str, signal: str) -> pl.Expr:
         if signal == "base":
@@ -65,7 +66,7 @@ def weigh(state: pl.DataFrame, measured: pl.DataFrame, model: Model) -> pl.DataF
         return pl.sum_horizontal(parts) / LOG_ODDS_PER_POINT
 
     terms = {
-        TERM + signal: pl.when("dialogue").then(term("dialogue", signal)).otherwise(term("notes", signal))
+        signal + _WEIGHED: pl.when("dialogue").then(term("dialogue", signal)).otherwise(term("notes", signal))
         for signal in ("base", *SIGNALS)
     }
     weighed = state.join(
@@ -79,13 +80,14 @@ def _prepare(state: pl.DataFrame, _: Policy) -> pl.DataFrame:
 
 
 def _score(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
-    text = pl.sum_horizontal(TERM + signal for signal in ("base", *SIGNALS))
-    terms = {
+    from_text = {TERM + signal: pl.col(signal + _WEIGHED) for signal in ("base", *SIGNALS)}
+    text = pl.sum_horizontal(from_text.values())
+    terms = from_text | {
         TERM + "explicit": default.weighted(pl.col("explicit"), policy.salience.explicit),
         TERM + "use": default.weighted(pl.col("access_count"), policy.salience.use),
         TERM + "size": _per_size(text, policy),
     }
-    total = (text + pl.sum_horizontal(*terms)).round(DECIMALS)
+    total = pl.sum_horizontal(*terms).round(DECIMALS)
     salience = total.clip(0, 1)
     return state.with_columns(**terms).with_columns(
         (salience - total).alias(TERM + "clamp"),
@@ -139,7 +141,7 @@ def _word(row: Row, policy: Policy) -> dict[str, Wording]:
 
 def _notices(_live: pl.DataFrame, _: Policy) -> list[Notice]:
     message = "This policy reads English wording, and was fitted on conversations about people's lives."
-    return [Notice("informative", f"{message} Check it against your own exam.")]
+    return [Notice("informative", f"{message} Check it against your own exam; its forecasts are rough.")]
 
 
 SCORER = Scorer(
