@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import streamlit as st
@@ -11,8 +11,10 @@ from whyforget.compaction.loops import DROP_RULES
 from whyforget.model.errors import InputError
 from whyforget.model.times import parse_as_of
 from whyforget.policy.files import differences, parse_settings
+from whyforget.policy.registry import SCORERS
+from whyforget.policy.settings import Salience
 from whyforget_dashboard.study import store_choices
-from whyforget_dashboard.view import LAUNCHED, UPLOADED, WORKSPACE, View, opening_policy
+from whyforget_dashboard.view import LAUNCHED, TOURED, UPLOADED, WORKSPACE, View, opening_policy
 
 MOST_ROUNDS = 12
 _OWN_PARAMETER = {"name": "policy", "cap": "cap", "unit": "unit", "recall.weight": "weight"}
@@ -28,6 +30,14 @@ def _within(read: Callable[[str], Any], lowest: float = 0, highest: float = math
     return check
 
 
+def _one_of(names: Iterable[str]) -> Callable[[str], str]:
+    return {name: name for name in names}.__getitem__
+
+
+def _switch(written: str) -> bool:
+    return {"True": True, "False": False}[written]
+
+
 def _date(written: str) -> str:
     parse_as_of(written)
     return written
@@ -39,7 +49,7 @@ _FIELDS: dict[str, Callable[[str], Any]] = {
     "as_of": _date,
     "question": _within(int),
     "memory": str,
-    "infer": lambda written: {"True": True, "False": False}[written],
+    "infer": _switch,
     "section": str,
     "target": _within(float, 0.5, 1),
     "margin": _within(float, 0, 1),
@@ -47,7 +57,12 @@ _FIELDS: dict[str, Callable[[str], Any]] = {
     "compared": _within(int, 1, 1000),
     "keep": _within(float, 0.05, 1),
     "rounds": _within(int, 1, MOST_ROUNDS),
-    "drop": lambda written: {rule: rule for rule in DROP_RULES}[written],
+    "drop": _one_of(DROP_RULES),
+    "evicted_only": _switch,
+    "compare": _one_of(SCORERS),
+    "against": _one_of(SCORERS),
+    "archive": _switch,
+    "signal": _one_of(Salience.model_fields),
 }
 
 
@@ -76,6 +91,8 @@ def _apply(view: View, name: str, written: str) -> None:
 def mirror(view: View) -> None:
     fresh = View(view.store, view.baseline, view.baseline)
     wanted = {} if view.store in (LAUNCHED, UPLOADED) else {"store": [view.store.removeprefix(WORKSPACE)]}
+    if view.store == TOURED:
+        wanted = {"tour": [str(view.tour)]}
     changes = {"cap": view.policy.cap} | differences(view.policy, opening_policy(view.store))
     changes.pop(_MAY_HOLD_MEMORY_TEXT, None)
     wanted |= {name: [str(changes.pop(key))] for key, name in _OWN_PARAMETER.items() if key in changes}

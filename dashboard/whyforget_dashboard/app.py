@@ -5,9 +5,9 @@ from pathlib import Path
 import streamlit as st
 
 from whyforget.model.errors import InputError
-from whyforget_dashboard import address, identity, recorded, show, sign_in
+from whyforget_dashboard import address, identity, recorded, show, sign_in, tour
 from whyforget_dashboard.context_bar import context_bar
-from whyforget_dashboard.navigation import current_page, spans_scopes
+from whyforget_dashboard.navigation import current_page
 from whyforget_dashboard.view import current_view
 
 HERE = Path(__file__).parent
@@ -25,11 +25,16 @@ if identity.is_team():
 
 page = current_page()
 if "view" not in st.session_state:
+    tour.resume(current_view())
     address.restore(current_view())
 view = current_view()
 try:
     recorded.keep_up(view)
-    context_bar(view, spans_scopes=spans_scopes(page, view), spans_fleet=page.title == "Explore")
+    tour.turn_page(page)
+    if tour.is_on(view):
+        tour.strip(view)
+    else:
+        context_bar(view, page)
     for problem in view.take_problems():
         show.error(problem)
     recorded.show_news()

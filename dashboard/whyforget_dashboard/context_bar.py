@@ -1,12 +1,14 @@
 """The row above every page: which store, scope, policy and date."""
 
 import streamlit as st
+from streamlit.navigation.page import StreamlitPage
 
 from whyforget.analysis.fleet import is_fleet
 from whyforget.model.text import UNITS, Unit
 from whyforget.policy.files import differences
 from whyforget.policy.plan import cap_in, cut
 from whyforget.policy.registry import SCORERS
+from whyforget_dashboard import navigation, tour
 from whyforget_dashboard.as_of import as_of_control
 from whyforget_dashboard.controls import bound, bound_to_policy
 from whyforget_dashboard.opening import ask_how_to_read, open_a_file, read_pending
@@ -18,9 +20,10 @@ from whyforget_dashboard.what_ifs import what_if_flag
 _EVERY_SCOPE = "Every scope"
 
 
-def context_bar(view: View, *, spans_scopes: bool, spans_fleet: bool = False) -> None:
-    """`spans_scopes` is for pages that can show all scopes at once; `spans_fleet`, only if they are many."""
-    row = st.container(horizontal=True, vertical_alignment="center", key="context")
+def context_bar(view: View, page: StreamlitPage) -> None:
+    # Some pages can show all scopes at once; Explore does so only if they are many.
+    spans_scopes, spans_fleet = navigation.spans_scopes(page, view), page.title == "Explore"
+    row = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="context")
     below = st.container()
     with below:
         read_pending(view)
@@ -39,6 +42,7 @@ def context_bar(view: View, *, spans_scopes: bool, spans_fleet: bool = False) ->
         what_if_flag(view)
         if spans_fleet and is_fleet(store) and study.scope is not None:
             st.button("← Every scope", type="tertiary", on_click=view.open_scope, args=(None,))
+        tour.start_button(view, page)
 
 
 def _store(view: View) -> None:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Literal, TypeVar, cast
 
 import streamlit as st
 
-from whyforget.api.loading import load_exam, read_as_given, with_signals
+from whyforget.api.loading import load_exam, read_as_given, read_sample, with_signals
 from whyforget.exam.grading import Grading, grade
 from whyforget.model.errors import InputError
 from whyforget.model.events import Event
@@ -21,8 +21,10 @@ from whyforget.policy.plan import Plan, cut
 from whyforget.policy.ranking import Ranking, rank
 from whyforget.policy.settings import Policy
 from whyforget.recall.search import Searcher
+from whyforget_dashboard.cache import Cache
 from whyforget_dashboard.view import (
     LAUNCHED,
+    TOURED,
     UPLOADED,
     WORKSPACE,
     View,
@@ -36,26 +38,35 @@ from whyforget_samples import SAMPLES
 Result = TypeVar("Result")
 
 
-@st.cache_resource(max_entries=48, show_spinner=False)
-def _cached(key: str, _compute: Callable[[], object]) -> object:
-    return _compute()
+CACHE_BYTES = 2**30
+
+
+@st.cache_resource(show_spinner=False)
+def _cache(of: Literal["stores", "results"]) -> Cache:
+    """Apart, so that one tab's results never push out another's store. An erasure clears both."""
+    return Cache(CACHE_BYTES)
 
 
 def remembered(key: Hashable, compute: Callable[[], Result]) -> Result:
     """Compute once for each key, which must name everything that the result depends on."""
-    return cast(Result, _cached(repr(key), compute))
+    return cast(Result, _cache("results").get(repr(key), compute))
 
 
-@st.cache_resource(max_entries=8, show_spinner="Reading the store…")
+def _remembered_store(key: Hashable, read: Callable[[], Store]) -> Store:
+    return cast(Store, _cache("stores").get(repr(key), read))
+
+
 def _named_store(name: str) -> Store:
+    if name == TOURED:
+        return read_sample("priya")
     names = [launch().store, *launch().more] if name == LAUNCHED else [name]
-    return read_as_given(names, launch().options, workspace=launch().workspace)
+    with st.spinner("Reading the store…"):
+        return read_as_given(names, launch().options, workspace=launch().workspace)
 
 
-@st.cache_resource(max_entries=4, show_spinner="Reading the workspace…")
-def _recorded_store(name: str, head: str | None) -> Store:
-    """`head` is only the key: every write moves it."""
-    return workspace().load(name)
+def _recorded_store(name: str) -> Store:
+    with st.spinner("Reading the workspace…"):
+        return workspace().load(name)
 
 
 def _recorded_names() -> list[str]:
@@ -138,8 +149,9 @@ def given_store(view: View) -> Store:
     if view.store == UPLOADED and view.upload is not None and view.upload.store is not None:
         return view.upload.store
     if (name := recorded_name(view)) is not None:
-        return _recorded_store(name, workspace().head())
-    return _named_store(view.store)
+        # Every write moves the head.
+        return _remembered_store(("recorded", name, workspace().head()), lambda: _recorded_store(name))
+    return _remembered_store(("named", view.store), lambda: _named_store(view.store))
 
 
 def store_of(view: View) -> Store:
@@ -153,7 +165,7 @@ def store_of(view: View) -> Store:
         usage and hashlib.sha256(usage.data).digest(),
     )
     options = launch().options.model_copy(update={"infer": view.infer})
-    return remembered(key, lambda: with_signals(given, options, usage))
+    return _remembered_store(key, lambda: with_signals(given, options, usage))
 
 
 def study_of(view: View, *, every_scope: bool = False, what_ifs: bool = True) -> Study:

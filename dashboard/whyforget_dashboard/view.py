@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 # Stand-ins for stores whose real names are paths, which must not reach the URL.
 LAUNCHED = ":launched"
 UPLOADED = ":uploaded"
+# The tour's sample, which no file or workspace store of the same name can displace.
+TOURED = ":toured"
 # Comes before the name of a workspace store.
 WORKSPACE = "workspace:"
 
@@ -54,6 +56,8 @@ def home_store() -> str:
 
 def opening_policy(store: str) -> Policy:
     """A workspace store's saved policy, unless the command line gave another for it."""
+    if store == TOURED:
+        return Policy()
     overruled = store == home_store() and launch().policy != Policy()
     if overruled or not store.startswith(WORKSPACE):
         return launch().policy
@@ -73,7 +77,7 @@ class Upload:
 @dataclass
 class View:
     store: str
-    """A sample's name, LAUNCHED, UPLOADED, or WORKSPACE and a name."""
+    """A sample's name, LAUNCHED, UPLOADED, TOURED, or WORKSPACE and a name."""
     policy: Policy
     baseline: Policy
     """The policy as it was loaded, which Reset returns to."""
@@ -103,6 +107,15 @@ class View:
     keep: float = 0.7
     rounds: int = 4
     drop: str = "tail"
+    evicted_only: bool = True
+    compare: str | None = None
+    against: str | None = None
+    """The two policies side by side; None until the user picks one."""
+    archive: bool = False
+    signal: str = "use"
+    """The one whose weight has a slider on Explore."""
+    tour: int = 0
+    """The tour's step, counted from 1."""
     problems: list[InputError] = field(default_factory=list)
 
     def change_policy(self, changes: dict[str, Any]) -> None:

@@ -29,8 +29,9 @@ def page() -> None:
     findings = remembered(("health", study.key, study.policy.cap), lambda: check_health(study.plan))
     held = f"{count(found.memories, 'memory')}, {found.live:,} live, in {count(len(found.scopes), 'scope')}"
     if findings:
-        titles = list(dict.fromkeys(TITLES[finding.kind].lower() for finding in findings))
-        headline = f"{count(len(titles), 'thing')} to look at: {'; '.join(titles)}."
+        kinds = {finding.kind for finding in findings}
+        worst, *others = (title for kind, title in TITLES.items() if kind in kinds)
+        headline = f"{worst}, and {count(len(others), 'other thing')} to look at." if others else f"{worst}."
         show.answer(headline, f"{held} · format {found.format}", "loss")
     else:
         show.answer(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from whyforget.audit.location import may_exist
-from whyforget.formats.combine import combine
+from whyforget.formats.combine import as_one, combine
 from whyforget.formats.exams import read_exam
 from whyforget.formats.inference import infer_signals
 from whyforget.formats.options import ReadOptions
@@ -69,11 +69,25 @@ def read_as_given(
     progress: Progress | None = None,
     workspace: str | Path | None = None,
 ) -> Store:
-    return _as_one([_from_workspace(name, workspace) or _read_one(name, options, progress) for name in names])
+    return as_one([_open_one(name, options, progress, workspace) for name in names])
 
 
 def workspace_holding(name: str | Path, workspace: str | Path | None = None) -> "Workspace | None":
     """The workspace, if `name` (or NAME@SNAPSHOT) is one of its stores. Files win; samples do not."""
+    try:
+        return _holding(name, workspace)
+    except InputError:
+        if _needs_no_workspace(name, workspace):
+            return None
+        raise
+
+
+def _needs_no_workspace(name: str | Path, workspace: str | Path | None) -> bool:
+    """A workspace that cannot be used stops a sample only if it was asked for."""
+    return workspace is None and is_sample(name)
+
+
+def _holding(name: str | Path, workspace: str | Path | None) -> "Workspace | None":
     if Path(name).exists() or not may_exist(workspace):
         return None
     from whyforget.audit.workspace import Workspace  # SQLModel is slow to import
@@ -82,9 +96,21 @@ def workspace_holding(name: str | Path, workspace: str | Path | None = None) -> 
     return opened if str(name).partition("@")[0] in opened.names() else None
 
 
-def _from_workspace(name: str | Path, workspace: str | Path | None) -> Store | None:
-    if (opened := workspace_holding(name, workspace)) is None:
-        return None
+def _open_one(
+    name: str | Path, options: ReadOptions, progress: Progress | None, workspace: str | Path | None
+) -> Store:
+    try:
+        opened = _holding(name, workspace)
+    except InputError as error:
+        if not _needs_no_workspace(name, workspace):
+            raise
+        sample = _read_one(name, options, progress)
+        notice = Notice(
+            "workspace-unusable", f"This is the bundled sample: the workspace was not read. {error}"
+        )
+        return replace(sample, notices=(*sample.notices, notice))
+    if opened is None:
+        return _read_one(name, options, progress)
     store, _, number = str(name).partition("@")
     if number and not (number.isascii() and number.isdigit()):
         raise InputError(str(name), f"{number!r} is not a snapshot's number", f"Write it as {store}@1")
@@ -97,19 +123,19 @@ def read_uploads(sources: Sequence[Source], options: ReadOptions, progress: Prog
         source.name.removesuffix("-wal"): source.data for source in sources if source.name.endswith("-wal")
     }
     files = [source for source in sources if not source.name.endswith(_SQLITE_COMPANIONS)] or sources
-    return _as_one([read_store(replace(file, wal=logs.get(file.name)), options, progress) for file in files])
+    return as_one([read_store(replace(file, wal=logs.get(file.name)), options, progress) for file in files])
 
 
-def _as_one(stores: Sequence[Store]) -> Store:
-    name = f"{stores[0].name} and {count(len(stores) - 1, 'more file')}"
-    return stores[0] if len(stores) == 1 else combine(stores, name)
+def read_sample(name: str, progress: Progress | None = None) -> Store:
+    """The sample itself, even where a file or a workspace store has its name."""
+    sample = SAMPLES[name]
+    exam = load_exam(sample.exam).model_copy(update={"name": f"{name}'s exam"}) if sample.exam else None
+    return replace(_read_one(sample.store, ReadOptions(), progress), name=name, exam=exam)
 
 
 def _read_one(name: str | Path, options: ReadOptions, progress: Progress | None) -> Store:
     if is_sample(name):
-        sample = SAMPLES[str(name)]
-        exam = load_exam(sample.exam).model_copy(update={"name": f"{name}'s exam"}) if sample.exam else None
-        return replace(_read_one(sample.store, ReadOptions(), progress), name=str(name), exam=exam)
+        return read_sample(str(name), progress)
     if not name or not Path(name).exists():
         mend = f"Check the path, or name a sample: {', '.join(SAMPLES)}"
         raise InputError(str(name), "there is no such file, folder, sample or store in the workspace", mend)

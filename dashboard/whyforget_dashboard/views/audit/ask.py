@@ -36,17 +36,19 @@ def ask_section(view: View, study: Study) -> None:
     key: Hashable = ("case", study.store.fingerprint, study.store.name, head)
     case = remembered(key, lambda: _case(view, name))
     asked: Asked = st.session_state.setdefault("asked", Asked())
+    top = st.container()
     scope = _question(view, case, asked)
     if not asked.text.strip():
-        show.answer(
-            "Why did you forget that? Ask in the user's own words.",
-            f"These files {case.coverage}. For what the source did, open two exports together, "
-            "with mem0's history.db if you have it.",
-        )
+        with top:
+            show.answer(
+                "Why did you forget that? Ask in the user's own words.",
+                f"These files {case.coverage}. For what the source did, open two exports together, "
+                "with mem0's history.db if you have it.",
+            )
         return show_store(case, scope, view.policy, case.latest, key)
     question = read_question(scope, asked.text, case.latest, Period.of(*asked.dates) if asked.dates else None)
     answers = remembered((key, question), lambda: inquire(case, question))
-    top, row = st.container(), st.container(horizontal=True, vertical_alignment="center")
+    row = st.container(horizontal=True, vertical_alignment="center")
     with row:
         chosen = _match(answers, asked)
     applied = workspace().saved_policy(name) if name else None

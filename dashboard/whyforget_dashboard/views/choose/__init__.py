@@ -21,6 +21,7 @@ from whyforget_dashboard.what_ifs import say_left_out
 def page() -> None:
     view = current_view()
     study = study_of(view, every_scope=view.scope is None, what_ifs=view.section != "Defend")
+    row = st.container(horizontal=True, vertical_alignment="center")
     decision = None
     if (grading := study.grading) is None:
         show.answer(
@@ -37,7 +38,7 @@ def page() -> None:
         show.answer(decision.headline, detail, "bad" if decision.cap is None else "good")
         if view.compared > 1:
             show.text(correction_note(view.target, view.confidence, view.compared), "note")
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with row:
         sections = ["Answer", *(["Cost"] if decision else []), "Exam", "Time", "Defend"]
         section = section_chooser(view, sections)
         st.space("stretch")

@@ -92,7 +92,9 @@ def summary_section(view: View, study: Study) -> None:
     headline, detail = worth_sentence(study.plan, study.grading, keep=view.keep, drop=view.drop)
     show.answer(headline, detail or "Lower the cap on Explore to see what a summary would save.")
     _controls(view, drop=True)
-    evicted_only = binds and st.toggle("Summarise only the evicted memories", value=True)
+    evicted_only = binds and st.toggle(
+        "Summarise only the evicted memories", **bound_to_view(view, "evicted_only")
+    )
     summary = summarise(study.plan, keep=view.keep, drop=view.drop, evicted_only=evicted_only)
     for column, title, claims in zip(
         st.columns(2), ("says", "omits"), (summary.kept, summary.omitted), strict=True

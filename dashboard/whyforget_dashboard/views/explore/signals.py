@@ -12,7 +12,7 @@ from whyforget.policy.plan import Moves, moves
 from whyforget.policy.scorer import TERM
 from whyforget.policy.settings import Salience
 from whyforget_dashboard import show
-from whyforget_dashboard.controls import bound, bound_to_policy
+from whyforget_dashboard.controls import bound, bound_to_policy, bound_to_view
 from whyforget_dashboard.study import Study, remembered
 from whyforget_dashboard.view import View
 
@@ -27,7 +27,8 @@ def signal_weights(view: View, study: Study) -> None:
             _protection(view, study)
         st.button("Reset", on_click=view.reset)
     chooser, slider, rest = st.columns([1.35, 1.5, 0.75], vertical_alignment="center")
-    in_view = chooser.selectbox("Signal", SIGNALS, index=SIGNALS.index("use"), label_visibility="collapsed")
+    in_view = view.signal
+    chooser.selectbox("Signal", SIGNALS, label_visibility="collapsed", **bound_to_view(view, "signal"))
     with slider:
         _weight(view, in_view, "in-view", labelled=False)
     with rest.popover("All"):

@@ -20,17 +20,15 @@ from whyforget_dashboard.study import Study, remembered
 from whyforget_dashboard.view import View
 
 MOST_ROWS = 1000
-_PICKED = "compared pair"
 _SOLVED = "solved ceiling"
 
 
 def compare_section(view: View, study: Study) -> None:
     cap, current = study.policy.cap, study.policy.name
     comparison = _comparison(view, study)
-    picked = st.session_state.setdefault(_PICKED, {})
     names = (
-        picked.get("first", current),
-        picked.get("second", comparison.proposed(cap) if comparison else comparing.usual_rival(current)),
+        view.compare or current,
+        view.against or (comparison.proposed(cap) if comparison else comparing.usual_rival(current)),
     )
     first, second = (replace(study, policy=comparing.under(study.policy, name)) for name in names)
     memories = comparing.differing_memories(first.ranking, second.ranking, cap)
@@ -96,16 +94,14 @@ def _ceiling(grading: Grading, comparison: Comparison, cap: int) -> list[Point]:
 
 
 def _controls(view: View, names: tuple[str, str], compared: int) -> None:
-    picked = st.session_state[_PICKED]
-
     def switch() -> None:
         view.change_policy({"name": names[1]})
         view.compared = max(view.compared, compared)
-        picked.update(first=names[0], second=names[1])
+        view.compare, view.against = names
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        for side, label, name in zip(("first", "second"), ("Compare", "With"), names, strict=True):
-            choice = bound(f"compare-{side}", name, partial(picked.__setitem__, side))
+        for side, label, name in zip(("compare", "against"), ("Compare", "With"), names, strict=True):
+            choice = bound(f"compare-{side}", name, partial(setattr, view, side))
             st.selectbox(label, list(SCORERS), width=230, **choice)
         st.number_input("Cap", 1, LARGEST_CAP, width=150, **bound_to_policy(view, "cap", "compare-cap"))
         if names[1] != view.policy.name:

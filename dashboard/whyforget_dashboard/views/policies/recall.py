@@ -12,7 +12,7 @@ from whyforget.recall import hybrid
 from whyforget.recall.misses import Recall, open_recall
 from whyforget.recall.search import SOFT, Cue, Searcher, fetch, slice_width
 from whyforget_dashboard import show
-from whyforget_dashboard.controls import bound, bound_to_policy
+from whyforget_dashboard.controls import bound, bound_to_policy, bound_to_view
 from whyforget_dashboard.questions import asked_question, question_box
 from whyforget_dashboard.study import Study, remembered
 from whyforget_dashboard.view import View
@@ -29,7 +29,9 @@ def recall_section(view: View, study: Study) -> None:
             "soft", study.policy.recall.age_penalty > 0, lambda on: view.change_policy(SOFT if on else usual)
         )
         st.toggle("Soft forgetting", help="Pool 12, slice 4, and −0.15 after 120 days untouched.", **soft)
-        archive = st.toggle("Archive", help="Search every status, by relevance alone.")
+        archive = st.toggle(
+            "Archive", help="Search every status, by relevance alone.", **bound_to_view(view, "archive")
+        )
         with st.popover("Filter"):
             cue = _cue(topics)
         with st.popover("Settings"):

@@ -1,0 +1,169 @@
+"""A guided tour of the priya sample. Each step sets the real controls and the page works out the result,
+so a caption says where to look and never gives a figure."""
+
+from dataclasses import dataclass, field
+from html import escape
+from typing import Any
+
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+
+from whyforget.model.errors import InputError
+from whyforget.policy.settings import Policy
+from whyforget_dashboard.navigation import PAGES, go_to
+from whyforget_dashboard.view import TOURED, View, home_store
+
+_EARLIER = "view before the tour"
+_DESTINATION = "page that the tour wants"
+_HOME = PAGES[0][1]
+# The parts of a view that the tour leaves alone.
+_OWN_TO_THE_TAB = {"upload", "problems"}
+
+
+@dataclass(frozen=True)
+class Step:
+    title: str
+    caption: str
+    spotlight: str | None = None
+    """The key of the part to look at."""
+    page: str = _HOME
+    settings: dict[str, Any] = field(default_factory=dict)
+    choices: dict[str, Any] = field(default_factory=dict)
+    """Fields of the view."""
+
+
+STEPS = (
+    Step(
+        "The cap that does not bind",
+        "Priya's assistant may keep only so many memories. This cap has room to spare, "
+        "so it evicts nothing. Every control below is live.",
+        "cap",
+        settings={"cap": 20},
+    ),
+    Step(
+        "The cap that forgets the diet",
+        "Lower the cap a little and the weakest memories go. One of them is something Priya does not eat, "
+        "so an exam question breaks.",
+        "cap",
+        settings={"cap": 16},
+    ),
+    Step(
+        "Why",
+        "Signals add up to salience, and age wears that down to strength. The chart on the right shows "
+        "each step, the line that this memory missed, and what would save it.",
+        "why",
+        settings={"cap": 16},
+    ),
+    Step(
+        "The protection that loses the employer",
+        "The cap is tighter, and the topic diet is protected. Protection makes no room: "
+        "the diet stays, and other memories go in its place.",
+        "cap",
+        settings={"cap": 10, "protect.topics": ["diet"]},
+    ),
+    Step(
+        "The salience weight that answers the wrong question",
+        "Nothing is evicted, yet an important memory now outranks the relevant one. "
+        "Drag the weight down to get the employer back.",
+        "weight",
+        settings={"cap": 20, "recall.weight": 2},
+    ),
+    Step(
+        "The summary of a summary",
+        "Summarising the last summary loses more claims every round. "
+        "Summarising the originals each time loses some once, then holds.",
+        page="compaction",
+        choices={"drop": "head"},
+    ),
+)
+
+
+def is_on(view: View) -> bool:
+    return view.store == TOURED
+
+
+def start_button(view: View, page: StreamlitPage) -> None:
+    st.button("Tour", key="tour-start", on_click=_start, args=(view, page.url_path or _HOME))
+
+
+def resume(view: View) -> None:
+    """Open the step in a new tab's URL. Any settings beside it stand in for the step's own."""
+    if (written := st.query_params.get("tour")) is None:
+        return
+    if written not in [str(number) for number in range(1, len(STEPS) + 1)]:
+        problem = f"tour={written[:40]} is not a step of the tour, so it was left out"
+        view.problems.append(InputError("The address", problem, "Press Tour to start it"))
+        return
+    _remember(view, _HOME)
+    if "cap" in st.query_params:
+        _clear(view, int(written))
+    else:
+        _go(view, int(written))
+
+
+def turn_page(page: StreamlitPage) -> None:
+    """A button's callback cannot change the page, so it leaves word for this."""
+    wanted = st.session_state.pop(_DESTINATION, None)
+    if wanted not in (None, page.url_path or _HOME):
+        go_to(wanted)
+
+
+def strip(view: View) -> None:
+    """It takes the context bar's place, so that no page grows taller."""
+    number, step = view.tour, STEPS[view.tour - 1]
+    with st.container(horizontal=True, vertical_alignment="center", key="tour"):
+        st.html(
+            f'<p class="wf-tour-place">Tour {number} of {len(STEPS)}<small>priya (sample)</small></p>',
+            width="content",
+        )
+        st.html(
+            f'<p class="wf-body" aria-live="polite"><b>{escape(step.title)}.</b> {escape(step.caption)}</p>'
+        )
+        # A presenter's clicker sends Page Up and Page Down.
+        st.button("Back", disabled=number == 1, shortcut="PageUp", on_click=_go, args=(view, number - 1))
+        last = number == len(STEPS)
+        st.button(
+            "Next", type="primary", disabled=last, shortcut="PageDown", on_click=_go, args=(view, number + 1)
+        )
+        st.button("End", on_click=_end, args=(view,))
+    if step.spotlight:
+        st.html(f"<style>.st-key-{step.spotlight} {{ outline: var(--wf-spotlight); }}</style>")
+
+
+def _start(view: View, page: str) -> None:
+    _remember(view, page)
+    _go(view, 1)
+
+
+def _remember(view: View, page: str) -> None:
+    st.session_state[_EARLIER] = _borrowed(view), page
+
+
+def _borrowed(view: View) -> dict[str, Any]:
+    return {name: value for name, value in vars(view).items() if name not in _OWN_TO_THE_TAB}
+
+
+def _clear(view: View, number: int) -> None:
+    vars(view).update(_borrowed(View(TOURED, Policy(), Policy(), tour=number)))
+    st.session_state.pop("last-shown", None)  # who moved between two steps is no result
+
+
+def _go(view: View, number: int) -> None:
+    if not 1 <= number <= len(STEPS):
+        return
+    step = STEPS[number - 1]
+    _clear(view, number)
+    view.change_policy(step.settings)
+    view.baseline = view.policy
+    vars(view).update(step.choices)
+    st.session_state[_DESTINATION] = step.page
+
+
+def _end(view: View) -> None:
+    if _EARLIER in st.session_state:
+        earlier, st.session_state[_DESTINATION] = st.session_state.pop(_EARLIER)
+        vars(view).update(earlier)
+    else:  # an erasure has dropped every copy that this tab held
+        _clear(view, 0)
+        view.open_store(home_store())
+    st.session_state.pop("last-shown", None)
