@@ -62,6 +62,8 @@ _FIELDS: dict[str, Callable[[str], Any]] = {
     "compare": _one_of(SCORERS),
     "against": _one_of(SCORERS),
     "archive": _switch,
+    "shared_days": _within(float, 1e-9, 1e9),
+    "ebbinghaus": _switch,
     "signal": _one_of(Salience.model_fields),
 }
 

@@ -112,6 +112,9 @@ class View:
     against: str | None = None
     """The two policies side by side; None until the user picks one."""
     archive: bool = False
+    shared_days: float | None = None
+    """One half-life for every type, tried on Lifespans."""
+    ebbinghaus: bool = False
     signal: str = "use"
     """The one whose weight has a slider on Explore."""
     tour: int = 0

@@ -1,9 +1,14 @@
 """One memory's explanation, as any page shows it."""
 
+import streamlit as st
+
 from whyforget.charts.waterfall import steps_of, waterfall
 from whyforget.model.text import join_and, quote
 from whyforget.policy.explain import Explanation
 from whyforget_dashboard import show
+
+MOST_NOTES = 3
+"""More would run off the screen, so they fold away."""
 
 
 def show_why(explanation: Explanation, key: str) -> None:
@@ -22,5 +27,9 @@ def show_why(explanation: Explanation, key: str) -> None:
     notes = [f"{term.label.capitalize()}: {term.evidence}." for term in terms if term.evidence and term.value]
     if explanation.absent:
         notes.append(f"Absent from the store, so not counted: {join_and(explanation.absent)}.")
-    if notes:
+    if len(notes) > MOST_NOTES:
+        with st.expander("The evidence for each step", key=f"{key}-evidence", type="compact"):
+            for note in notes:
+                show.text(note, "note")
+    elif notes:
         show.text(" ".join(notes), "note")

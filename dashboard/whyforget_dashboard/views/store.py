@@ -31,7 +31,11 @@ def page() -> None:
     if findings:
         kinds = {finding.kind for finding in findings}
         worst, *others = (title for kind, title in TITLES.items() if kind in kinds)
-        headline = f"{worst}, and {count(len(others), 'other thing')} to look at." if others else f"{worst}."
+        headline = (
+            f"{worst}, and {count(len(others), 'other thing')} to look at."
+            if others
+            else f"One thing to look at: {worst.lower()}."
+        )
         show.answer(headline, f"{held} · format {found.format}", "loss")
     else:
         show.answer(

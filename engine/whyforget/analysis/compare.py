@@ -36,9 +36,12 @@ def corrected_decimal(confidence: float, compared: int) -> float:
 
 
 def correction_note(target: float, confidence: float, compared: int) -> str:
+    level = corrected_decimal(confidence, compared)
+    # Rounded down, so that the sentence promises neither more than is certified nor 100%.
+    shown = math.floor(round(level * 10**4, 6)) / 10**4
     note = (
         f"Picking a policy on the exam spends the exam. To stay {percent(confidence)} sure after comparing "
-        f"{compared} policies, each is certified at {percent(corrected_decimal(confidence, compared))} "
+        f"{compared} policies, each is certified at {'' if shown == level else 'about '}{percent(shown)} "
         "(Bonferroni)."
     )
     if target == 1:

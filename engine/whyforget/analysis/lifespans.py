@@ -97,12 +97,13 @@ def summary(plan: Plan) -> str:
     table = types(plan).sort("faded", descending=True, maintain_order=True)
     live, faded = int(table["memories"].sum()), plan.counts["faded"]
     if not live:
-        return "No memory is live on this date."
+        return "No memory is live on this date. Choose a later one."
+    under = "With these lifespans" if has_lifespans(plan.ranking) else f"Under {plan.ranking.policy.name}"
     if not faded:
-        return f"With these lifespans, nothing has faded among {count(live, 'live memory')}."
+        return f"{under}, nothing has faded among {count(live, 'live memory')}."
     most = table.row(0, named=True)
     return (
-        f"With these lifespans, {faded:,} of {count(live, 'live memory')} {'has' if faded == 1 else 'have'} "
+        f"{under}, {faded:,} of {count(live, 'live memory')} {'has' if faded == 1 else 'have'} "
         f"faded, {most['faded']:,} of type {quote(most['type'], 24)}."
     )
 

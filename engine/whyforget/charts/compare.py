@@ -7,11 +7,10 @@ import polars as pl
 
 from whyforget.analysis.ceiling import Point
 from whyforget.analysis.compare import Comparison
-from whyforget.charts.theme import KEPT, NEUTRAL, styled
+from whyforget.charts.theme import INK, KEPT, NEUTRAL, styled
 
 MOST_POINTS = 400
 _MUTED = {"color": "rgba(127, 135, 144, 0.3)", "width": 1.5}
-_CEILING = "#009E73"
 _LABEL_PIXELS = 26
 
 
@@ -53,13 +52,13 @@ def policy_curves(
             x=[point.cap for point in ceiling],
             y=[point.passed / total for point in ceiling],
             mode="lines+markers",
-            line={"color": _CEILING, "width": 2, "dash": "dot"},
+            line={"color": INK, "width": 2, "dash": "dot"},
             marker={"size": 12, "symbol": ["diamond" if p.exact else "triangle-down-open" for p in ceiling]},
             customdata=[f"{'' if point.exact else 'at most '}{point.passed:,}" for point in ceiling],
             hovertemplate=f"ceiling, cap %{{x:,}}: %{{customdata}} of {total:,}<extra></extra>",
         )
         name = "ceiling" if all(point.exact for point in ceiling) else "ceiling (▽ a bound)"
-        labels.append((ceiling[-1].passed / total, "◆", name, _CEILING))
+        labels.append((ceiling[-1].passed / total, "◆", name, INK))
     above = 2.0
     for share, sign, text, colour in sorted(labels, key=lambda label: label[0])[::-1]:
         above = min(share, above - _LABEL_PIXELS / (height - 90))

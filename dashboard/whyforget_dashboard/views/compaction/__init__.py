@@ -1,8 +1,11 @@
 """Compaction: which facts a summary of a summary loses."""
 
+import streamlit as st
+
+from whyforget_dashboard import show
 from whyforget_dashboard.controls import section_chooser
 from whyforget_dashboard.study import study_of
-from whyforget_dashboard.view import current_view
+from whyforget_dashboard.view import View, current_view
 from whyforget_dashboard.views.compaction.lineage import lineage_section
 from whyforget_dashboard.views.compaction.rules import ends_section, facts_section, summary_section
 from whyforget_dashboard.views.compaction.summariser import summariser_section
@@ -18,4 +21,18 @@ SECTIONS = {
 
 def page() -> None:
     view = current_view()
-    SECTIONS[section_chooser(view, list(SECTIONS))](view, study_of(view))
+    study = study_of(view)
+    section = SECTIONS[section_chooser(view, list(SECTIONS))]
+    if section in (facts_section, ends_section, summary_section) and study.ranking.live.is_empty():
+        _nothing_live(view)
+    else:
+        section(view, study)
+
+
+def _nothing_live(view: View) -> None:
+    show.answer(
+        "No memory of this scope is live on this date, so there is nothing to compact.",
+        "Choose another date, scope or store in the bar above.",
+    )
+    if view.as_of is not None:
+        st.button("Go to the latest date", type="primary", on_click=setattr, args=(view, "as_of", None))

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from functools import partial
+
 import polars as pl
 import streamlit as st
 
@@ -12,7 +14,7 @@ from whyforget.model.record import DEFAULT_TYPE
 from whyforget.model.text import count
 from whyforget.policy.plan import Plan
 from whyforget_dashboard import show
-from whyforget_dashboard.controls import attempt
+from whyforget_dashboard.controls import attempt, bound, bound_to_view
 from whyforget_dashboard.study import Study, remembered
 from whyforget_dashboard.view import View
 
@@ -36,7 +38,7 @@ def lifespans_section(view: View, study: Study) -> None:
     with side:
         _editor(view, lifespans.types(study.plan), usual)
     with main:
-        compared, ebbinghaus = _chart_controls(study, usual)
+        compared, ebbinghaus = _chart_controls(view, study, usual)
         plan = compared.plan if compared else study.plan
         show.chart(lifespan_curves(plan, ebbinghaus=ebbinghaus, height=370), "lifespans")
         if ebbinghaus:
@@ -112,18 +114,22 @@ def _add(view: View) -> None:
     view.change_policy({"half_life_days": {name: st.session_state["new half-life"]}})
 
 
-def _chart_controls(study: Study, usual: float) -> tuple[lifespans.OneForAll | None, bool]:
+def _chart_controls(view: View, study: Study, usual: float) -> tuple[lifespans.OneForAll | None, bool]:
     switch, slider, overlay = st.columns([1, 1.3, 1.1], vertical_alignment="center")
-    comparing = switch.toggle("One half-life for all", key="one-for-all")
-    days = slider.select_slider(
+    comparing, days = view.shared_days is not None, view.shared_days or usual
+    share = partial(setattr, view, "shared_days")
+    switch.toggle(
+        "One half-life for all", **bound("one-for-all", comparing, lambda on: share(usual if on else None))
+    )
+    slider.select_slider(
         "Shared half-life",
-        sorted({*map(float, _SHARED_DAYS), usual}),
-        value=usual,
+        sorted({*map(float, _SHARED_DAYS), usual, days}),
         format_func=lambda days: f"{days:,g} {'day' if days == 1 else 'days'}",
         disabled=not comparing,
         label_visibility="collapsed",
+        **bound("shared-days", days, share),
     )
-    ebbinghaus = overlay.toggle("Ebbinghaus's savings", key="ebbinghaus")
+    ebbinghaus = overlay.toggle("Ebbinghaus's savings", **bound_to_view(view, "ebbinghaus"))
     if not comparing:
         return None, ebbinghaus
     key = ("one for all", study.key, study.plan.cap, days)
