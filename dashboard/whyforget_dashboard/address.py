@@ -13,12 +13,13 @@ from whyforget.model.times import parse_as_of
 from whyforget.policy.files import differences, parse_settings
 from whyforget.policy.registry import SCORERS
 from whyforget.policy.settings import Salience
-from whyforget_dashboard.study import store_choices
+from whyforget_dashboard.study import given_store, store_choices
 from whyforget_dashboard.view import LAUNCHED, TOURED, UPLOADED, WORKSPACE, View, opening_policy
 
 MOST_ROUNDS = 12
 _OWN_PARAMETER = {"name": "policy", "cap": "cap", "unit": "unit", "recall.weight": "weight"}
 _MAY_HOLD_MEMORY_TEXT = "protect.contains"
+_HOLD_TOPICS = ("protect.topics", "recall.always_topics")
 
 
 def _within(read: Callable[[str], Any], lowest: float = 0, highest: float = math.inf) -> Callable[[str], Any]:
@@ -50,6 +51,7 @@ _FIELDS: dict[str, Callable[[str], Any]] = {
     "question": _within(int),
     "memory": str,
     "infer": _switch,
+    "mask": lambda written: {"True": True, "False": False}[written],
     "section": str,
     "target": _within(float, 0.5, 1),
     "margin": _within(float, 0, 1),
@@ -70,7 +72,7 @@ _FIELDS: dict[str, Callable[[str], Any]] = {
 
 def restore(view: View) -> None:
     """Read a new tab's URL. A parameter that makes no sense is reported and left out."""
-    for name in ("store", *_FIELDS, *_OWN_PARAMETER.values(), "set"):
+    for name in ("store", *_FIELDS, "user", "row", *_OWN_PARAMETER.values(), "set"):
         for written in st.query_params.get_all(name):
             try:
                 _apply(view, name, written)
@@ -82,6 +84,12 @@ def restore(view: View) -> None:
 def _apply(view: View, name: str, written: str) -> None:
     if name == "store":
         view.open_store({store.removeprefix(WORKSPACE): store for store in store_choices(view)}[written])
+    elif name == "user":
+        scopes = list(given_store(view).scopes)
+        view.scope = scopes[_within(int, 1, len(scopes))(written) - 1]
+    elif name == "row":
+        ids = given_store(view).records["id"]
+        view.memory = ids[_within(int, 1, len(ids))(written) - 1]
     elif name == "set":
         view.change_policy(parse_settings([written]))
     elif name in _FIELDS:
@@ -90,13 +98,25 @@ def _apply(view: View, name: str, written: str) -> None:
         view.change_policy({key: written for key, own in _OWN_PARAMETER.items() if own == name})
 
 
+def _number_the_names(view: View, wanted: dict[str, list[str]]) -> None:
+    """A user goes by their place in the store, and so does a memory, whose id may name the user."""
+    if not any([wanted.pop("scope", None), wanted.pop("memory", None)]):
+        return
+    store = given_store(view)
+    if view.scope in store.scopes:
+        wanted["user"] = [str(list(store.scopes).index(view.scope) + 1)]
+    if view.memory is not None and (row := store.records["id"].index_of(view.memory)) is not None:
+        wanted["row"] = [str(row + 1)]
+
+
 def mirror(view: View) -> None:
     fresh = View(view.store, view.baseline, view.baseline)
     wanted = {} if view.store in (LAUNCHED, UPLOADED) else {"store": [view.store.removeprefix(WORKSPACE)]}
     if view.store == TOURED:
         wanted = {"tour": [str(view.tour)]}
     changes = {"cap": view.policy.cap} | differences(view.policy, opening_policy(view.store))
-    changes.pop(_MAY_HOLD_MEMORY_TEXT, None)
+    for private in (_MAY_HOLD_MEMORY_TEXT, *(_HOLD_TOPICS if view.mask else ())):
+        changes.pop(private, None)
     wanted |= {name: [str(changes.pop(key))] for key, name in _OWN_PARAMETER.items() if key in changes}
     if changes:
         wanted["set"] = [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in changes.items()]
@@ -105,5 +125,7 @@ def mirror(view: View) -> None:
         typed_text = name == "question" and isinstance(value, str)
         if value != getattr(fresh, name) and not typed_text:
             wanted[name] = [str(value)]
+    if view.mask:
+        _number_the_names(view, wanted)
     if wanted != {name: st.query_params.get_all(name) for name in st.query_params}:
         st.query_params.from_dict(wanted)

@@ -1,13 +1,15 @@
 """The entry script, which Streamlit runs from the top after every interaction."""
 
+from contextlib import ExitStack
 from pathlib import Path
 
 import streamlit as st
 
 from whyforget.model.errors import InputError
-from whyforget_dashboard import address, identity, recorded, show, sign_in, tour
+from whyforget_dashboard import address, identity, mask, recorded, show, sign_in, tour
 from whyforget_dashboard.context_bar import context_bar
 from whyforget_dashboard.navigation import current_page
+from whyforget_dashboard.study import store_of
 from whyforget_dashboard.view import current_view
 
 HERE = Path(__file__).parent
@@ -28,17 +30,19 @@ if "view" not in st.session_state:
     tour.resume(current_view())
     address.restore(current_view())
 view = current_view()
-try:
-    recorded.keep_up(view)
-    tour.turn_page(page)
-    if tour.is_on(view):
-        tour.strip(view)
-    else:
-        context_bar(view, page)
-    for problem in view.take_problems():
-        show.error(problem)
-    recorded.show_news()
-    page.run()
-except InputError as error:
-    show.error(error)
+with ExitStack() as drawing:
+    try:
+        recorded.keep_up(view)
+        drawing.enter_context(mask.applied(store_of(view) if view.mask else None))
+        tour.turn_page(page)
+        if tour.is_on(view):
+            tour.strip(view)
+        else:
+            context_bar(view, page)
+        for problem in view.take_problems():
+            show.error(problem)
+        recorded.show_news()
+        page.run()
+    except InputError as error:
+        show.error(error)
 address.mirror(view)

@@ -8,7 +8,7 @@ from whyforget.model.text import UNITS, Unit
 from whyforget.policy.files import differences
 from whyforget.policy.plan import cap_in, cut
 from whyforget.policy.registry import SCORERS
-from whyforget_dashboard import navigation, tour
+from whyforget_dashboard import mask, navigation, tour
 from whyforget_dashboard.as_of import as_of_control
 from whyforget_dashboard.controls import bound, bound_to_policy
 from whyforget_dashboard.opening import ask_how_to_read, open_a_file, read_pending
@@ -39,10 +39,22 @@ def context_bar(view: View, page: StreamlitPage) -> None:
         _scope(view, study, spans_scopes)
         _policy(view, study)
         as_of_control(view, study)
+        _mask(view)
         what_if_flag(view)
         if spans_fleet and is_fleet(store) and study.scope is not None:
             st.button("← Every scope", type="tertiary", on_click=view.open_scope, args=(None,))
         tour.start_button(view, page)
+
+
+def _mask(view: View) -> None:
+    def switch(on: bool) -> None:
+        view.mask = on
+        # What was typed may quote a memory.
+        st.session_state.pop("asked", None)
+        if isinstance(view.question, str):
+            view.question = None
+
+    st.toggle("Mask", **bound("mask", view.mask, switch))
 
 
 def _store(view: View) -> None:
@@ -52,7 +64,7 @@ def _store(view: View) -> None:
         list(choices),
         format_func=choices.__getitem__,
         label_visibility="collapsed",
-        width=220,
+        width=185,
         **bound("store", view.store, view.open_store),
     )
 
@@ -61,10 +73,12 @@ def _scope(view: View, study: Study, spans_scopes: bool) -> None:
     if len(study.store.scopes) == 1:
         return
     names: dict[str, str | None] = {_EVERY_SCOPE: None} if spans_scopes else {}
-    names |= {f"{scope or '(no scope)'} ({size:,})": scope for scope, size in study.store.scopes.items()}
+    names |= {
+        f"{mask.user(scope, '(no scope)')} ({size:,})": scope for scope, size in study.store.scopes.items()
+    }
     shown = next(name for name, scope in names.items() if scope == study.scope)
     picked = bound("scope", shown, lambda name: view.open_scope(names[name]))
-    st.selectbox("Scope", list(names), label_visibility="collapsed", width=200, **picked)
+    st.selectbox("Scope", list(names), label_visibility="collapsed", width=150, **picked)
 
 
 def _policy(view: View, study: Study) -> None:

@@ -11,8 +11,9 @@ from whyforget.formats.exams import read_exam
 from whyforget.formats.options import ReadOptions
 from whyforget.formats.source import Source
 from whyforget.model.errors import InputError
+from whyforget.model.text import masking
 from whyforget.policy.files import read_policy
-from whyforget_dashboard import show
+from whyforget_dashboard import mask, show
 from whyforget_dashboard.controls import bound, uploader
 from whyforget_dashboard.study import given_store
 from whyforget_dashboard.view import UPLOADED, Upload, View
@@ -43,6 +44,7 @@ def open_a_file(view: View) -> None:
     st.caption("An upload stays private to this browser tab.")
 
 
+@masking(None)  # the store outlives the mask
 def read_pending(view: View) -> None:
     """Read a new upload. The store that is open stays open unless this succeeds."""
     if (upload := view.pending) is None or upload.asking:
@@ -112,6 +114,9 @@ def _columns(upload: Upload) -> None:
         return remap
 
     show.text("Which column holds what? Only content is required; other columns are kept as metadata.")
+    if mask.is_masked():
+        show.needs_real_text("see the columns")
+        return
     st.dataframe(seen.sample.head(3), placeholder="")
     for slot, field in zip(st.columns(len(MAPPED_FIELDS)), MAPPED_FIELDS, strict=True):
         chosen = bound(f"map-{field}", seen.mapping.get(field), mapper(field))

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from whyforget_dashboard import mask
 from whyforget_dashboard.controls import bound
 from whyforget_dashboard.study import Study
 from whyforget_dashboard.view import View
@@ -26,14 +27,16 @@ def asked_question(view: View, study: Study) -> tuple[str, int | None]:
 
 def question_box(view: View, study: Study, placeholder: str = "Type a question") -> None:
     offered, (text, _) = _offered(study), asked_question(view, study)
+    numbers = {mask.masked(asked): number for asked, number in offered.items()}
+    shown = mask.masked(text) if text in offered else text
     st.selectbox(
         "Question",
-        list(dict.fromkeys(filter(None, [*offered, text]))),
+        list(dict.fromkeys(filter(None, [*numbers, shown]))),
         index=None,
         accept_new_options=True,
         placeholder=placeholder,
         label_visibility="collapsed",
         **bound(
-            "question", text or None, lambda picked: setattr(view, "question", offered.get(picked, picked))
+            "question", shown or None, lambda picked: setattr(view, "question", numbers.get(picked, picked))
         ),
     )

@@ -10,11 +10,14 @@ import polars as pl
 import streamlit as st
 
 from whyforget.model.errors import InputError, Notice
+from whyforget_dashboard import mask
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 Style = Literal["body", "heading", "memory", "note"]
+_MASKED_ERROR = "Something could not be used. The message may quote your data: turn off Mask and try again."
+_MASKED_NOTE = "There is a note on how the files were read. Turn off Mask to see it."
 
 
 def text(words: str, style: Style = "body") -> None:
@@ -28,21 +31,31 @@ def answer(headline: str, detail: str = "", tone: Literal["good", "loss", "bad",
 
 
 def error(problem: InputError) -> None:
-    st.html(f'<p class="wf-error" role="alert">{escape(str(problem))}</p>')
+    said = _MASKED_ERROR if mask.is_masked() else str(problem)
+    st.html(f'<p class="wf-error" role="alert">{escape(said)}</p>')
 
 
 def notices(found: Iterable[Notice]) -> None:
-    for notice in found:
-        st.html(f'<p class="wf-notice">{escape(notice.message)}</p>')
+    for message in dict.fromkeys(map(notice_text, found)):
+        st.html(f'<p class="wf-notice">{escape(message)}</p>')
+
+
+def notice_text(notice: Notice) -> str:
+    return _MASKED_NOTE if mask.is_reading_note(notice.message) else notice.message
+
+
+def needs_real_text(to: str) -> None:
+    """In place of a control that is of no use without the real text."""
+    text(f"Turn off Mask to {to}.", "note")
 
 
 def chart(figure: "Figure", key: str) -> None:
     st.plotly_chart(figure, key=key, theme=None, config={"displayModeBar": False})
 
 
-def table(frame: pl.DataFrame, rows: int = 8) -> None:
-    """Cells show text as it is. Beyond `rows` it scrolls."""
-    frame = frame.with_columns(
+def table(frame: pl.DataFrame, rows: int = 8, own: Iterable[str] = ()) -> None:
+    """Cells show text as it is. Beyond `rows` it scrolls. Mask spares the columns in `own`."""
+    frame = mask.frame(frame, own).with_columns(
         pl.selectors.boolean().replace_strict({True: "yes", False: "no"}, default=None)
     )
     st.dataframe(frame, height=38 + 35 * max(1, min(rows, frame.height)), placeholder="–")

@@ -17,6 +17,7 @@ from whyforget.model.errors import InputError
 from whyforget.model.events import Event
 from whyforget.model.exam import Exam
 from whyforget.model.store import Store
+from whyforget.model.text import masking
 from whyforget.policy.plan import Plan, cut
 from whyforget.policy.ranking import Ranking, rank
 from whyforget.policy.settings import Policy
@@ -86,9 +87,9 @@ def store_choices(view: View) -> dict[str, str]:
     """What the view's `store` may be, and how each is shown."""
     choices = {}
     if view.upload is not None and view.upload.store is not None:
-        choices[UPLOADED] = f"{view.upload.store.name} (uploaded)"
+        choices[UPLOADED] = f"{'Your store' if view.mask else view.upload.store.name} (uploaded)"
     if home_store() == LAUNCHED:
-        choices[LAUNCHED] = Path(launch().store).name
+        choices[LAUNCHED] = "Your store" if view.mask else Path(launch().store).name
     recorded = _recorded_names()
     choices |= {WORKSPACE + name: f"{name} (workspace)" for name in recorded}
     return choices | {name: f"{name} (sample)" for name in SAMPLES if name not in recorded}
@@ -144,6 +145,7 @@ class Study:
         return remembered(("searcher", self.state_key), lambda: Searcher(self.ranking))
 
 
+@masking(None)  # a store is shared between tabs, and may be saved
 def given_store(view: View) -> Store:
     """Before any usage log or inference."""
     if view.store == UPLOADED and view.upload is not None and view.upload.store is not None:
@@ -154,6 +156,7 @@ def given_store(view: View) -> Store:
     return _remembered_store(("named", view.store), lambda: _named_store(view.store))
 
 
+@masking(None)
 def store_of(view: View) -> Store:
     given, usage = given_store(view), view.usage
     key = (

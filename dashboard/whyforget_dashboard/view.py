@@ -93,6 +93,8 @@ class View:
     """Files that have arrived and are not read yet."""
     usage: Source | None = None
     infer: bool = True
+    mask: bool = False
+    """Placeholders stand in for memory text and user names."""
     question: int | str | None = None
     """An exam question's number, or typed text."""
     memory: str | None = None

@@ -5,7 +5,7 @@ import streamlit as st
 from whyforget.charts.waterfall import steps_of, waterfall
 from whyforget.model.text import join_and, quote
 from whyforget.policy.explain import Explanation
-from whyforget_dashboard import show
+from whyforget_dashboard import mask, show
 
 MOST_NOTES = 3
 """More would run off the screen, so they fold away."""
@@ -25,6 +25,8 @@ def show_why(explanation: Explanation, key: str) -> None:
         show.text(f"The {line.kind} is {quote(line.content, 60)}. No tie-break was needed.", "note")
     terms = [*explanation.terms, *filter(None, [explanation.decay])]
     notes = [f"{term.label.capitalize()}: {term.evidence}." for term in terms if term.evidence and term.value]
+    if mask.is_masked():
+        notes = []  # evidence quotes the memory's words
     if explanation.absent:
         notes.append(f"Absent from the store, so not counted: {join_and(explanation.absent)}.")
     if len(notes) > MOST_NOTES:

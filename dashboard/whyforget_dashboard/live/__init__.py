@@ -14,6 +14,7 @@ import streamlit as st
 from whyforget.analysis.cap_frames import CapFrames, Frame
 from whyforget.analysis.fleet import Fleet
 from whyforget.analysis.weight_frames import WeightFrames
+from whyforget_dashboard import mask
 from whyforget_dashboard.controls import attempt
 from whyforget_dashboard.study import Study, remembered
 from whyforget_dashboard.view import View
@@ -61,12 +62,12 @@ def fleet_verdict(study: Study, fleet: Fleet) -> None:
 def _verdict(study: Study, frame: Frame, explained: str | None) -> None:
     """It also carries the server's cap to the slider, whose own data must stay constant."""
     data = {
-        "study": repr(study.key),
+        "study": mask.key(study.key),
         "frame": frame,
         "received": st.session_state.get("cap.cap.received"),
         "explained": explained,
     }
-    _VERDICT(key="verdict", data=data)
+    _VERDICT(key="verdict", data=mask.data(data))
 
 
 def cap_slider(view: View, study: Study) -> None:
@@ -91,7 +92,8 @@ def _cap_slider(view: View, study: Study, enough: int, prepare: Callable[[int], 
     largest = max(enough, view.baseline.cap if view.baseline.cap < 3 * enough else 0)
     unit = "estimated tokens" if study.policy.unit == "tokens" else study.policy.unit
     data = remembered(
-        ("cap stops", study.key, largest), lambda: {"study": repr(study.key), "unit": unit} | prepare(largest)
+        ("cap stops", study.key, largest),
+        lambda: {"study": mask.key(study.key), "unit": unit} | mask.data(prepare(largest)),
     )
 
     def set_cap(cap: int) -> None:
@@ -102,12 +104,16 @@ def _cap_slider(view: View, study: Study, enough: int, prepare: Callable[[int], 
         key="cap",
         data=data,
         on_cap_change=_receiver("cap", "cap", set_cap),
-        on_memory_change=_receiver("cap", "memory", lambda id: setattr(view, "memory", str(id))),
+        on_memory_change=_receiver(
+            "cap",
+            "memory",
+            lambda id: setattr(view, "memory", mask.real_id(str(id)) if view.mask else str(id)),
+        ),
     )
 
 
 def weight_slider(view: View, frames: WeightFrames) -> None:
-    data = asdict(frames) | {
+    data = mask.data(asdict(frames)) | {
         "weight": view.policy.recall.weight,
         "received": st.session_state.get("weight.weight.received"),
     }

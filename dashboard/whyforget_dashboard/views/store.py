@@ -11,7 +11,7 @@ from whyforget.analysis.inspection import inferred_signals, inspect
 from whyforget.charts.coverage import coverage_bars
 from whyforget.formats.writing import records_jsonl
 from whyforget.model.text import count
-from whyforget_dashboard import show
+from whyforget_dashboard import mask, show
 from whyforget_dashboard.controls import bound_to_view
 from whyforget_dashboard.study import Study, remembered, study_of
 from whyforget_dashboard.suggestion import suggest_a_policy
@@ -71,7 +71,9 @@ def _findings(study: Study, findings: list[Finding]) -> None:
             section = st.expander("The memories", key=f"finding-{kind}", on_change="rerun", type="compact")
             if section.open:
                 named = study.plan.memories.filter(pl.col("row").is_in(rows))
-                section.dataframe(named.select("status", memory="content", scope="scope", id="id"))
+                section.dataframe(
+                    mask.frame(named.select("status", memory="content", scope="scope", id="id"))
+                )
 
 
 def _inferred(study: Study) -> None:
@@ -83,12 +85,17 @@ def _inferred(study: Study) -> None:
         if inferred.is_empty():
             show.text("Nothing was inferred.")
         else:
-            st.dataframe(inferred.head(MOST_LISTED))
+            st.dataframe(mask.frame(inferred.head(MOST_LISTED), own=["value", "rule"]))
 
 
 def _files(view: View, study: Study) -> None:
     with st.container(horizontal=True):
-        st.download_button("Download as native records", lambda: records_jsonl(study.store), "store.jsonl")
+        st.download_button(
+            "Download as native records",
+            lambda: records_jsonl(study.store),
+            "store.jsonl",
+            disabled=mask.is_masked(),
+        )
         if view.store == UPLOADED and view.upload is not None:
             again = replace(view.upload, asking=True, problem=None)
             st.button("Change how it is read", on_click=setattr, args=(view, "pending", again))

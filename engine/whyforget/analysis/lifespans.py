@@ -6,7 +6,7 @@ import polars as pl
 
 from whyforget.model.events import Event
 from whyforget.model.record import DEFAULT_TYPE, WHEN_ABSENT
-from whyforget.model.text import count, is_one_of, quote
+from whyforget.model.text import clip, count, is_one_of, quote
 from whyforget.policy.files import changed
 from whyforget.policy.plan import Plan, cut, moves
 from whyforget.policy.ranking import Ranking, rank, score
@@ -104,7 +104,7 @@ def summary(plan: Plan) -> str:
     most = table.row(0, named=True)
     return (
         f"{under}, {faded:,} of {count(live, 'live memory')} {'has' if faded == 1 else 'have'} "
-        f"faded, {most['faded']:,} of type {quote(most['type'], 24)}."
+        f"faded, {most['faded']:,} of type “{clip(most['type'], 24)}”."
     )
 
 

@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 import polars as pl
 
 from whyforget.analysis.lifespans import EBBINGHAUS_SAVINGS, MOST_TYPES, curves, points, types
-from whyforget.charts.theme import FORGOTTEN, KEPT, NEUTRAL, plain, styled
+from whyforget.charts.theme import FORGOTTEN, KEPT, NEUTRAL, plain, plain_label, styled
 from whyforget.policy.plan import Plan
 
 _TICKS = {1 / 24: "1 hour", 1: "1 day", 7: "1 week", 30: "1 month", 365: "1 year", 3650: "10 years"}
@@ -35,7 +35,7 @@ def lifespan_curves(plan: Plan, *, ebbinghaus: bool = False, height: int = 420) 
             x=rows["age_days"].clip(lower_bound=youngest).to_list(),
             y=rows["strength"].to_list(),
             text=[
-                f"{plain(content)}<br>{plain(kind, 24)}, day {age:,.0f}"
+                f"{plain(content)}<br>{plain_label(kind, 24)}, day {age:,.0f}"
                 for content, kind, age in rows.select("content", "type", "age_days").iter_rows()
             ],
             name=status,
@@ -82,7 +82,7 @@ def _add_curves(figure: go.Figure, scored: pl.DataFrame, ages: list[float]) -> N
         .sort(pl.col("strength").list.sum(), maintain_order=True)
     )
     for place, (strengths, kinds) in enumerate(alike.iter_rows()):
-        names = [plain(kind, 16) for kind in kinds]
+        names = [plain_label(kind, 16) for kind in kinds]
         names = names if len(names) <= 3 else [f"{len(names)} types"]
         figure.add_scatter(
             x=ages,
@@ -128,6 +128,8 @@ def salience_by_type(plan: Plan) -> go.Figure:
         },
         hoverinfo="skip",
     )
-    labels = [f"{plain(kind, 24)} ({number:,})" for kind, number in held.select("type", "memories").rows()]
+    labels = [
+        f"{plain_label(kind, 24)} ({number:,})" for kind, number in held.select("type", "memories").rows()
+    ]
     styled(figure, 80 + 42 * held.height).update_xaxes(range=[-0.03, 1.03], title="Salience")
     return figure.update_yaxes(tickvals=places, ticktext=labels, range=[-0.5, held.height - 0.2])

@@ -5,7 +5,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from whyforget.model.text import shorten
+from whyforget.model.text import clip, masked
 
 KEPT = "#0072B2"
 FORGOTTEN = "#D55E00"
@@ -26,8 +26,13 @@ AXIS = {
 
 
 def plain(text: str, width: int = 60) -> str:
+    """The user's text, or its placeholder, for a label or a hover."""
+    return plain_label(masked(text), width)
+
+
+def plain_label(text: str, width: int = 60) -> str:
     """Text made safe for a label or a hover, where Plotly would read tags, templates and TeX."""
-    return html.escape(shorten(text, width), quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
+    return html.escape(clip(text, width), quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
 
 
 def look(height: int) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import plotly.graph_objects as go
 
-from whyforget.charts.theme import FORGOTTEN, KEPT, NEUTRAL, plain, styled
+from whyforget.charts.theme import AXIS, FORGOTTEN, KEPT, NEUTRAL, look, plain_label
 from whyforget.policy.explain import Explanation, Term
 
 MOST_STEPS = 8
@@ -23,41 +23,51 @@ def waterfall(explanation: Explanation, height: int = 240) -> go.Figure:
     steps = steps_of(explanation)
     starts = [sum(step.value for step in steps[:index]) for index in range(len(steps))]
     labels = [
-        plain(step.label, 34).replace(", ", ",<br>", 1) + " (inferred)" * (step.origin == "inferred")
+        plain_label(step.label, 34).replace(", ", ",<br>", 1) + " (inferred)" * (step.origin == "inferred")
         for step in steps
     ]
     colours = [NEUTRAL if step.signal == "base" else KEPT if step.value > 0 else FORGOTTEN for step in steps]
     rows = list(range(len(steps) + 1))
-    figure = go.Figure(
-        go.Bar(
-            orientation="h",
-            y=rows,
-            base=[*starts, 0],
-            x=[*(step.value for step in steps), explanation.strength],
-            marker_color=[*colours, KEPT if explanation.status == "kept" else FORGOTTEN],
-            width=0.62,
-            hoverinfo="skip",
-        )
-    )
+    bars = {
+        "type": "bar",
+        "orientation": "h",
+        "y": rows,
+        "base": [*starts, 0],
+        "x": [*(step.value for step in steps), explanation.strength],
+        "marker": {"color": [*colours, KEPT if explanation.status == "kept" else FORGOTTEN]},
+        "width": 0.62,
+        "hoverinfo": "skip",
+    }
     figures = [f"{step.value:+.2f}".replace("-", "−") if step.value else "0" for step in steps]
-    for row, text in zip(rows, [*figures, f"<b>{explanation.strength:.3f}</b>"], strict=True):
-        figure.add_annotation(x=1, xref="paper", xanchor="left", y=row, text=text, showarrow=False)
+    notes = [
+        {"x": 1, "xref": "paper", "xanchor": "left", "y": row, "text": text, "showarrow": False}
+        for row, text in zip(rows, [*figures, f"<b>{explanation.strength:.3f}</b>"], strict=True)
+    ]
     ends = [0, explanation.strength, *(start + step.value for start, step in zip(starts, steps, strict=True))]
+    # Made in one call: it is redrawn at every release of a slider, and Plotly's updates are slow.
+    layout = look(height)
     if line := explanation.line:
         ends.append(line.strength)
-        figure.add_vline(x=line.strength, line={"dash": "dash", "width": 2, "color": NEUTRAL})
-        figure.add_annotation(
-            x=line.strength,
-            y=1,
-            yref="paper",
-            xanchor="right",
-            yanchor="bottom",
-            xshift=24,
-            text=f"{line.kind} {line.strength:.3f}",
-            showarrow=False,
+        across = {"x0": line.strength, "x1": line.strength, "xref": "x", "y0": 0, "y1": 1, "yref": "y domain"}
+        layout["shapes"] = [
+            {"type": "line", "line": {"dash": "dash", "width": 2, "color": NEUTRAL}, **across}
+        ]
+        notes.append(
+            {
+                "x": line.strength,
+                "y": 1,
+                "yref": "paper",
+                "xanchor": "right",
+                "yanchor": "bottom",
+                "xshift": 24,
+                "text": f"{line.kind} {line.strength:.3f}",
+                "showarrow": False,
+            }
         )
-    styled(figure, height).update_layout(margin={"t": 26, "r": 52, "b": 0})
-    figure.update_xaxes(range=[min(ends), max(*ends, 0.1) * 1.04], visible=False)
-    return figure.update_yaxes(
-        tickvals=rows, ticktext=[*labels, "<b>strength</b>"], range=[len(steps) + 0.5, -0.5], showgrid=False
-    )
+    layout["annotations"] = notes
+    layout["margin"] |= {"t": 26, "r": 52, "b": 0}
+    axis = AXIS | {"showgrid": False}
+    layout["xaxis"] = axis | {"range": [min(ends), max(*ends, 0.1) * 1.04], "visible": False}
+    ticks = {"tickvals": rows, "ticktext": [*labels, "<b>strength</b>"]}
+    layout["yaxis"] = axis | ticks | {"range": [len(steps) + 0.5, -0.5]}
+    return go.Figure([bars], layout)

@@ -10,7 +10,7 @@ import polars as pl
 from whyforget.exam.evidence import FORBIDDEN, Evidence, find_evidence
 from whyforget.model.errors import Notice
 from whyforget.model.exam import Exam
-from whyforget.model.text import count, join_and, quote, shorten
+from whyforget.model.text import count, join_and, masked, quote, shorten
 from whyforget.policy.ranking import Ranking
 
 NO_LANGUAGE_MODEL = "The exam checks that the evidence is retrievable. It runs no language model."
@@ -107,7 +107,7 @@ def question_name(question: Mapping[str, Any]) -> str:
     if question["rule"]:
         return f"the must-keep rule {quote(question['rule'], 30)}"
     if len(question["id"]) <= 24 and not any(character.isdigit() for character in question["id"]):
-        return f"the {question['id']} question"
+        return f"the {masked(question['id'], 'Id')} question"
     return quote(question["text"], 50) if question["text"] else f"question {shorten(question['id'], 30)}"
 
 

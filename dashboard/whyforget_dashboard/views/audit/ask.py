@@ -13,7 +13,7 @@ from whyforget.audit.inquiry.answer import Answer, inquire, with_simulation
 from whyforget.audit.inquiry.case import Case
 from whyforget.audit.inquiry.question import Period, read_question
 from whyforget.model.text import shorten
-from whyforget_dashboard import show
+from whyforget_dashboard import mask, show
 from whyforget_dashboard.controls import bound
 from whyforget_dashboard.exports import exports_of
 from whyforget_dashboard.recorded import recorded_name, workspace
@@ -82,7 +82,7 @@ def _question(view: View, case: Case, asked: Asked) -> str:
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         user = bound("ask-user", scope, choose)
-        st.selectbox("User", case.scopes, format_func=lambda name: name or "(not named)", width=200, **user)
+        st.selectbox("User", case.scopes, format_func=mask.labels(case.scopes, mask.user), width=200, **user)
         st.text_input("What was forgotten?", placeholder="it forgot my allergy in March", **field("text"))
         st.date_input(
             "Dates, if not in the question",

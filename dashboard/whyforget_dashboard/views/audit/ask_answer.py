@@ -16,7 +16,7 @@ from whyforget.model.errors import Notice
 from whyforget.model.text import quote
 from whyforget.policy.settings import Policy
 from whyforget.report.dossier import dossier
-from whyforget_dashboard import show
+from whyforget_dashboard import mask, show
 from whyforget_dashboard.study import remembered
 
 EARLIEST, LATEST = date(1970, 1, 1), date(2100, 1, 1)
@@ -45,6 +45,7 @@ def show_details(
             "text/html",
             type="primary",
             on_click="ignore",
+            disabled=mask.is_masked(),
         )
     evidence, simulation = st.columns(2, gap="medium")
     with evidence:

@@ -46,5 +46,5 @@ def changes_section(view: View, study: Study) -> None:
         show.table(rows.head(MOST_ROWS), rows=6)
         if rows.height > MOST_ROWS:
             show.text(f"These are the first {MOST_ROWS:,}; whyforget diff --json lists them all.", "note")
-    notes = [notice.message for notice in found.notices if notice.kind != "cut-short"]
+    notes = [show.notice_text(notice) for notice in found.notices if notice.kind != "cut-short"]
     show.text(" ".join(["Most important first: pins, safety facts, then salience.", *notes]), "note")

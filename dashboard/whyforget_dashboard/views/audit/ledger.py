@@ -34,7 +34,9 @@ def ledger_section(view: View, study: Study) -> None:
     if view.scope is not None:
         log = log.filter(pl.col("scope").is_null() | (pl.col("scope") == study.scope))
     forms = {"Replay": lambda: replay_form(log), "Verify": verify_form}
-    if identity.may_change():
+    if identity.may_change() and view.mask:
+        show.needs_real_text("record, undo or erase")
+    elif identity.may_change():
         forms = {
             "Apply the policy": lambda: _apply_form(view, study, name),
             "Record": lambda: record_form(study, name),

@@ -48,7 +48,10 @@ def answer_section(view: View, study: Study, decision: Decision) -> None:
 def _unsavable(grading: Grading, named: list[pl.Expr]) -> None:
     if not (lost := unsavable(grading)).is_empty():
         show.text(f"No cap can save {count(lost.height, 'question')}", "heading")
-        show.table(lost.head(MOST_LISTED).select("critical", *named, "reason", "because", "mend"))
+        show.table(
+            lost.head(MOST_LISTED).select("critical", *named, "reason", "because", "mend"),
+            own=["reason", "because"],
+        )
 
 
 def _breaking_points(grading: Grading, named: list[pl.Expr]) -> None:

@@ -5,7 +5,7 @@ import streamlit as st
 from whyforget.analysis.capacity import CAPACITY_NOT_CORRECTNESS, Capacity, capacity, worst_losses
 from whyforget.charts.capacity import capacity_curves
 from whyforget.model.text import cap_label, count
-from whyforget_dashboard import show
+from whyforget_dashboard import mask, show
 from whyforget_dashboard.study import Study, remembered
 from whyforget_dashboard.view import View
 
@@ -40,7 +40,7 @@ def _worst_losses(study: Study, found: Capacity) -> None:
         show.text(f"Worst losses at {cap_label(study.policy.cap, found.unit)}", "heading")
         whose = ["scope"] if found.users > 1 else []
         st.dataframe(
-            worst_losses(study.plan),
+            mask.frame(worst_losses(study.plan)),
             column_order=[*whose, "content", "why", "strength", "needs_cap", "id"],
             column_config={
                 "content": st.column_config.TextColumn("memory", width="large"),

@@ -33,7 +33,8 @@ def defend_section(view: View, study: Study, decision: Decision | None) -> None:
     with report:
         redact = st.toggle(
             "Leave out memory text, questions and user names",
-            **bound("redact", st.session_state.get(_REDACT, False), _choose_redaction),
+            disabled=view.mask,
+            **bound("redact", view.mask or st.session_state.get(_REDACT, False), _choose_redaction),
         )
         st.download_button(
             "Download the report",
@@ -52,7 +53,7 @@ def defend_section(view: View, study: Study, decision: Decision | None) -> None:
                 ("Download the plan (CSV)", lambda: plan_csv(plan), "plan.csv"),
                 ("Download the plan (JSON)", lambda: plan_json(plan), "plan.json"),
             ):
-                st.download_button(label, write, name, on_click="ignore")
+                st.download_button(label, write, name, on_click="ignore", disabled=view.mask)
         demoted = f"{count(plan.counts['evicted'], 'evicted memory')} and {plan.counts['faded']:,} faded"
         show.text(f"The plan lists {demoted} by id and user name, to demote in your own system.", "note")
     if recorded is not None and identity.may_change():
@@ -60,6 +61,9 @@ def defend_section(view: View, study: Study, decision: Decision | None) -> None:
     show.text("Keep it defended in CI", "heading")
     if decision is None:
         show.text("The gate needs an exam. Add a must-keep rule or a question first.")
+        return
+    if view.mask:
+        show.needs_real_text("see the command, which names your files, and to download the policy or plan")
         return
     st.code(check_command(plan, inputs), language=None, wrap_lines=True)
     save = " Download the exam first, as exam.toml." if view.exam is not None else ""

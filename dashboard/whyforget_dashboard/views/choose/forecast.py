@@ -4,7 +4,7 @@ import streamlit as st
 
 from whyforget.analysis.forecast import forecast
 from whyforget.charts.forecast import forecast_timeline
-from whyforget_dashboard import show
+from whyforget_dashboard import mask, show
 from whyforget_dashboard.study import Study, remembered
 from whyforget_dashboard.view import View
 
@@ -18,13 +18,13 @@ def forecast_section(view: View, study: Study) -> None:
     several = found.scopes.height > 1
     show.text(" ".join(found.sentences[:2]), "memory")
     if failure := found.first_failure:
-        show.text(failure.sentence + (f" Scope: {failure.scope}." if several else ""))
+        show.text(failure.sentence + (f" Scope: {mask.user(failure.scope)}." if several else ""))
     if not found.timeline.is_empty():
         show.chart(forecast_timeline(found), "forecast")
     if not found.needed.is_empty():
         show.text(found.sentences[-1])
         st.dataframe(
-            found.needed.head(MOST_ROWS),
+            mask.frame(found.needed.head(MOST_ROWS)),
             column_order=[*(["scope"] if several else []), "fades_at", "content", "status", "question"],
             column_config={
                 "fades_at": st.column_config.DatetimeColumn("fades unless used", format="D MMM YYYY"),

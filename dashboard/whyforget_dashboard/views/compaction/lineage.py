@@ -15,7 +15,7 @@ from whyforget.compaction.lineage import (
     what_if_sentence,
 )
 from whyforget.model.text import count, shorten
-from whyforget_dashboard import show
+from whyforget_dashboard import mask, show
 from whyforget_dashboard.controls import bound
 from whyforget_dashboard.study import Study, remembered, study_of
 from whyforget_dashboard.view import View
@@ -33,14 +33,14 @@ def lineage_section(view: View, study: Study) -> None:
     flagged = any(summary.flags for summary in found.summaries)
     show.answer(headline(found.summaries), ESTIMATE, "loss" if flagged else "plain")
     # Ids repeat between scopes and stores, so a choice must not carry over.
-    place = f"{hash((study.store.fingerprint, study.scope))}"
+    place = f"{hash((study.store.fingerprint, study.scope, view.mask))}"
     tree, what_if = st.columns([2, 1], gap="large")
     with tree:
         summaries = {summary.id: summary for summary in found.summaries}
         id = st.selectbox(
             "Summary",
             list(summaries),
-            format_func=lambda id: _named(found, id),
+            format_func=mask.labels(summaries, lambda id: _named(found, id)),
             key=f"lineage-summary {place}",
         )
         _tree(remembered(("lineage", study.state_key, id), lambda: found.compare(summaries[id])))
@@ -49,7 +49,7 @@ def lineage_section(view: View, study: Study) -> None:
 
 
 def _named(found: Lineage, id: str) -> str:
-    return f"{id} · {shorten(found.texts[id], 90)}"
+    return f"{mask.masked(id, 'Id')} · {shorten(found.texts[id], 90)}"
 
 
 def _no_summaries(view: View) -> None:
@@ -68,7 +68,7 @@ def _no_summaries(view: View) -> None:
         "Open a scope with summaries",
         scopes,
         index=None,
-        format_func=lambda name: name or "(not named)",
+        format_func=mask.labels(scopes, mask.user),
         width=320,
         **bound("lineage-scope", None, view.open_scope),
     )
@@ -85,7 +85,7 @@ def _tree(compared: Comparison) -> None:
         lines.append(
             f'<p class="wf-body" style="margin: 0 0 0.35rem {indent:.1f}rem">'
             f"<b>{_MARKS.get(label, '')}{escape(label.capitalize())}</b>"
-            f" · {escape(shorten(branch.id, 40))} · {escape(text)}</p>"
+            f" · {escape(shorten(mask.masked(branch.id, 'Id'), 40))} · {escape(text)}</p>"
         )
     st.html("".join(lines))
     if (rest := len(compared.tree) - MOST_BRANCHES) > 0:
@@ -101,7 +101,7 @@ def _what_if(found: Lineage, place: str) -> None:
     removed = st.multiselect(
         "What if these sources were removed?",
         found.cited,
-        format_func=lambda id: _named(found, id),
+        format_func=mask.labels(found.cited, lambda id: _named(found, id)),
         key=f"lineage-without {place}",
         placeholder="Choose sources",
     )

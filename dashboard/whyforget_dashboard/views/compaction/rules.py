@@ -8,7 +8,7 @@ from whyforget.compaction import losses
 from whyforget.compaction.loops import DROP_RULES, drift
 from whyforget.compaction.summary import summarise, worth_sentence
 from whyforget.model.text import count, join_and, shorten
-from whyforget_dashboard import show
+from whyforget_dashboard import mask, show
 from whyforget_dashboard.address import MOST_ROUNDS
 from whyforget_dashboard.controls import bound_to_view
 from whyforget_dashboard.study import Study
@@ -77,7 +77,11 @@ def ends_section(view: View, study: Study) -> None:
         with column, st.container(gap="xxsmall"):
             show.text(f"Drop the {end.drop}", "heading")
             if end.broken is not None:
-                named = join_and(end.broken) if len(end.broken) <= 2 else count(len(end.broken), "question")
+                named = (
+                    join_and([mask.masked(id, "Id") for id in end.broken])
+                    if len(end.broken) <= 2
+                    else count(len(end.broken), "question")
+                )
                 show.text(f"✕ Breaks {named}" if end.broken else "✓ Breaks no question", "memory")
             show.text(f"{end.cost} Keeps {count(end.tokens_kept, 'estimated token')}.")
             show.text("Lost, strongest first:", "note")
@@ -103,5 +107,5 @@ def summary_section(view: View, study: Study) -> None:
             show.text(f"The summary {title} {count(claims.height, 'claim')}", "heading")
             show.table(claims.head(MOST_LISTED).select("id", claim="content"), rows=6)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.download_button("Download the summary", summary.jsonl, "summary.jsonl")
+        st.download_button("Download the summary", summary.jsonl, "summary.jsonl", disabled=view.mask)
         show.text("A native record with its sources, ratio and drop rule, so it can be re-derived.", "note")

@@ -8,7 +8,7 @@ from whyforget.compaction.matching import ESTIMATE
 from whyforget.compaction.saved_run import SummariserRun, read_run
 from whyforget.formats.source import Source
 from whyforget.model.text import count, shorten
-from whyforget_dashboard import show
+from whyforget_dashboard import mask, show
 from whyforget_dashboard.controls import uploader
 from whyforget_dashboard.study import Study
 from whyforget_dashboard.view import View
@@ -48,7 +48,7 @@ def _result(run: SummariserRun) -> None:
         table = run.claim_table(held).sort(pl.col("estimate") == "lost", maintain_order=True)
         widths = {"claim": 290, "estimate": 75, "nearest sentence": 300}
         st.dataframe(
-            table.select(list(widths)),
+            mask.frame(table.select(list(widths))),
             column_config={key: st.column_config.TextColumn(width=width) for key, width in widths.items()},
             height=318,
             row_height=70,  # tall enough that cells wrap
@@ -58,4 +58,4 @@ def _result(run: SummariserRun) -> None:
             failing = shorten(", ".join(held.failing), 300)
             show.text(f"The summary fails {count(len(held.failing), 'exam question')}: {failing}", "note")
         with st.expander("The summary itself"):
-            st.text(held.text)
+            st.text(mask.masked(held.text))

@@ -7,7 +7,7 @@ from whyforget.analysis.fleet import DORMANT_RULE, Fleet, Group
 from whyforget.exam.grading import NO_LANGUAGE_MODEL, Grading
 from whyforget.model.errors import InputError
 from whyforget.model.text import count
-from whyforget_dashboard import live, show
+from whyforget_dashboard import live, mask, show
 from whyforget_dashboard.study import Study, remembered
 from whyforget_dashboard.suggestion import suggest_a_policy
 from whyforget_dashboard.view import View
@@ -63,7 +63,9 @@ def _users(view: View, study: Study, fleet: Fleet) -> None:
             horizontal=True,
             label_visibility="collapsed",
         )
-        named = st.text_input("Find a user", placeholder="Find a user", label_visibility="collapsed").strip()
+        named = st.text_input(
+            "Find a user", placeholder="Find a user", key=mask.key("find-user"), label_visibility="collapsed"
+        ).strip()
     found = fleet.users(study.policy.cap, group=None if named else group, named=named)
     if found.is_empty():
         return show.text("No user matches. Clear the search, or try a part of the name.")
@@ -80,7 +82,7 @@ def _table(view: View, users: pl.DataFrame, key: str) -> None:
 
     shown = {column: title for column, title in _COLUMNS.items() if column in users.columns}
     st.dataframe(
-        users.with_columns(pl.col("last_active").dt.strftime("%F")).select(*shown).rename(shown),
+        mask.frame(users.with_columns(pl.col("last_active").dt.strftime("%F")).select(*shown).rename(shown)),
         height=423 if users.height > 11 else "content",
         on_select=open_user,
         selection_mode="single-cell",

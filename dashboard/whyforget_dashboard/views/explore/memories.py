@@ -8,7 +8,7 @@ from whyforget.model.errors import InputError
 from whyforget.model.text import count, shorten
 from whyforget.policy.explain import explain
 from whyforget.policy.lookup import matching
-from whyforget_dashboard import show
+from whyforget_dashboard import mask, show
 from whyforget_dashboard.controls import bound
 from whyforget_dashboard.study import Study
 from whyforget_dashboard.view import View
@@ -29,7 +29,8 @@ def _nearest_the_cut(study: Study, memories: pl.DataFrame) -> pl.DataFrame:
 def memory_chooser(view: View, study: Study, label: str, placeholder: str) -> None:
     listed = _nearest_the_cut(study, study.plan.memories)
     offered = {
-        f"{shorten(content, 70)} [{id}]": id for id, content in listed.select("id", "content").iter_rows()
+        f"{shorten(content, 70)} [{mask.masked(id, 'Id')}]": id
+        for id, content in listed.select("id", "content").iter_rows()
     }
 
     def choose(picked: str | None) -> None:
@@ -77,14 +78,16 @@ def memory_table(study: Study) -> None:
         return None
     table, why = section.columns([2.08, 1], gap="medium")
     with table:
-        words = st.text_input("Find", placeholder="Words or an id", label_visibility="collapsed")
+        words = st.text_input(
+            "Find", placeholder="Words or an id", key=mask.key("find"), label_visibility="collapsed"
+        )
         labelled = study.plan.memories.with_columns(exam=label_memories(study.ranking, study.grading))
         found = matching(labelled, words) if words.strip() else labelled
         if found.is_empty():
             return show.text("No memory matches. Clear the search to see them all.")
         listed = _nearest_the_cut(study, found)
         picked = st.dataframe(
-            listed,
+            mask.frame(listed),
             on_select="rerun",
             selection_mode="single-row",
             placeholder="–",

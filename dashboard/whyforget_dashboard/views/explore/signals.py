@@ -11,7 +11,7 @@ from whyforget.policy.files import flatten
 from whyforget.policy.plan import Moves, moves
 from whyforget.policy.scorer import TERM
 from whyforget.policy.settings import Salience
-from whyforget_dashboard import show
+from whyforget_dashboard import mask, show
 from whyforget_dashboard.controls import bound, bound_to_policy, bound_to_view
 from whyforget_dashboard.study import Study, remembered
 from whyforget_dashboard.view import View
@@ -69,6 +69,9 @@ def _say_if_idle(study: Study, signal: str) -> None:
 
 def _protection(view: View, study: Study) -> None:
     st.caption("Protected memories are treated as pinned: they stay, and others go in their place.")
+    if view.mask:
+        show.needs_real_text("choose topics or words")
+        return
     found = remembered(("labels", study.state_key), lambda: labels_in(study.ranking.memories))
     for label, name in (("Topics", "topics"), ("Types", "types"), ("Words", "contains")):
         chosen = getattr(view.policy.protect, name)
@@ -107,7 +110,7 @@ def last_moves(study: Study) -> None:
         if max(last.moves.came_in.height, last.moves.went_out.height) > MOST_NAMED:
             with st.popover("Everyone who moved"):
                 moved = pl.concat([last.moves.came_in.head(500), last.moves.went_out.head(500)])
-                st.dataframe(moved.select(now="status", memory="content"), width=640)
+                st.dataframe(mask.frame(moved.select(now="status", memory="content")), width=640)
 
 
 def _named(memories: pl.DataFrame) -> str:

@@ -11,7 +11,7 @@ from whyforget.policy.settings import LARGEST_WEIGHT, Policy
 from whyforget.recall import hybrid
 from whyforget.recall.misses import Recall, open_recall
 from whyforget.recall.search import SOFT, Cue, Searcher, fetch, slice_width
-from whyforget_dashboard import show
+from whyforget_dashboard import mask, show
 from whyforget_dashboard.controls import bound, bound_to_policy, bound_to_view
 from whyforget_dashboard.questions import asked_question, question_box
 from whyforget_dashboard.study import Study, remembered
@@ -39,7 +39,9 @@ def recall_section(view: View, study: Study) -> None:
     if (study.plan.memories["id"] == question).any():
         found = fetch(study.plan, question)
         with answer:
-            show.answer(f"Fetched by id: this memory is {found['status'][0]}.", found["content"][0])
+            show.answer(
+                f"Fetched by id: this memory is {found['status'][0]}.", mask.masked(found["content"][0])
+            )
         return
     result = open_recall(
         _searcher(study, model), study.plan, question, study.policy.recall, cue, archive=archive
@@ -51,6 +53,9 @@ def recall_section(view: View, study: Study) -> None:
 
 
 def _cue(topics: list[str]) -> Cue:
+    if mask.is_masked():
+        show.needs_real_text("filter by topic or metadata")
+        return Cue((), {})
     chosen = st.multiselect("Only these topics", topics)
     key, equals, value = st.text_input("Only this metadata", placeholder="speaker=Ana").partition("=")
     if key and not equals:
@@ -71,9 +76,10 @@ def _settings(view: View, topics: list[str]) -> str | None:
     left.slider("Age penalty", 0.0, 1.0, step=0.01, **bound_to_policy(view, "recall.age_penalty"))
     right.slider("Salience weight", 0.0, LARGEST_WEIGHT, step=0.05, **bound_to_policy(view, "recall.weight"))
     offered = list(dict.fromkeys([*topics, *view.policy.recall.always_topics]))
-    st.multiselect(
-        "Always fetched, and never fading", offered, **bound_to_policy(view, "recall.always_topics")
-    )
+    if not view.mask:
+        st.multiselect(
+            "Always fetched, and never fading", offered, **bound_to_policy(view, "recall.always_topics")
+        )
     if not hybrid.is_available():
         st.caption('To search by meaning too, install the extra: `pip install ".[hybrid]"`.')
         return None

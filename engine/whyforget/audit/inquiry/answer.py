@@ -12,7 +12,7 @@ from whyforget.audit.inquiry.evidence import LOSSES, Fact, ended_by, facts_about
 from whyforget.audit.inquiry.question import Period, Question
 from whyforget.audit.inquiry.search import search
 from whyforget.formats.systems.paging import CUT_SHORT
-from whyforget.model.text import cap_label, join_and, quote
+from whyforget.model.text import cap_label, join_and, masked, quote
 from whyforget.model.times import day
 from whyforget.policy.explain import Explanation, explain
 from whyforget.policy.plan import LIVE_STATUSES, cut
@@ -209,7 +209,10 @@ def _related(case: Case, memory: Row) -> tuple[tuple[str, str], ...]:
     known = case.memories.filter(pl.col("id").is_in([id for _, id in links]), scope=memory["scope"])
     texts = dict(known.select("id", "content").iter_rows())
     return tuple(
-        (link, quote(texts[id], 120) if id in texts else f"{id} (not among this user's memories)")
+        (
+            link,
+            quote(texts[id], 120) if id in texts else f"{masked(id, 'Id')} (not among this user's memories)",
+        )
         for link, id in dict.fromkeys(links)
     )
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import polars as pl
 
-from whyforget.model.text import cap_label
+from whyforget.model.text import cap_label, masked
 from whyforget.model.times import day
 from whyforget.policy.explain import Explanation, Term
 from whyforget.policy.plan import LIVE_STATUSES
@@ -31,8 +31,10 @@ def decisions(standing: list[Row], until: datetime | None = None) -> list[Row]:
 
 
 def signature(entry: Row) -> str:
-    reason = f" Reason given: {entry['reason']}" if entry["reason"] else ""
-    return f"Ledger entry {entry['seq']:,}, by {entry['actor']} on {day(entry['at'])}.{reason}"
+    reason = f" Reason given: {masked(entry['reason'])}" if entry["reason"] else ""
+    return (
+        f"Ledger entry {entry['seq']:,}, by {masked(entry['actor'], 'Person')} on {day(entry['at'])}.{reason}"
+    )
 
 
 def grounds(decision: Row) -> str:

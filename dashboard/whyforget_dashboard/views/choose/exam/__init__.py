@@ -4,7 +4,7 @@ import streamlit as st
 
 from whyforget.exam.labels import UNTESTED_IS_NOT_SAFE, label_counts, label_memories
 from whyforget.model.text import count
-from whyforget_dashboard import show
+from whyforget_dashboard import mask, show
 from whyforget_dashboard.study import Study
 from whyforget_dashboard.view import View
 from whyforget_dashboard.views.choose.exam.current import exam_of
@@ -28,7 +28,10 @@ def exam_section(view: View, study: Study) -> None:
     ways, work, summary = st.columns([1, 3.6, 1.35], gap="medium")
     way = ways.radio("Build the exam", list(WAYS), key="exam-way")
     with work, st.container(key="exam-work"):
-        WAYS[way](view, study)
+        if view.mask:
+            show.needs_real_text("build or download the exam")
+        else:
+            WAYS[way](view, study)
     with summary, st.container(key="exam-summary", border=True):
         _summary(study)
 
@@ -41,6 +44,6 @@ def _summary(study: Study) -> None:
     counts = label_counts(label_memories(study.ranking, study.grading))
     show.text("Memories: " + ", ".join(f"{number:,} {label}" for label, number in counts.items()) + ".")
     show.text(UNTESTED_IS_NOT_SAFE, "note")
-    if not is_empty:
+    if not is_empty and not mask.is_masked():
         downloads(exam)
         show.text("Edits last as long as this tab.", "note")
