@@ -6,10 +6,9 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from whyforget.formats.combine import combine
+from whyforget.formats.combine import as_one, combine
 from whyforget.model.record import IDENTITY, TIME
 from whyforget.model.store import Store
-from whyforget.model.text import count
 from whyforget.model.times import day
 
 HISTORY = "mem0-history"
@@ -48,7 +47,7 @@ def exports_from(stores: Sequence[Store]) -> list[Export]:
     """Oldest first. Files that share no id, such as pages or one file a user, are one export."""
     histories = [store for store in stores if store.format == HISTORY]
     files = [store for store in stores if store.format != HISTORY]
-    history = _as_one(histories) if histories else None
+    history = as_one(histories) if histories else None
     if not files:
         return [] if history is None else [Export(history, history.latest, estimated=True, history=history)]
     groups: list[list[Store]] = []
@@ -58,7 +57,7 @@ def exports_from(stores: Sequence[Store]) -> list[Export]:
         if last_shared + 1 == len(groups):
             groups.append([])
         groups[last_shared + 1].append(file)
-    return in_order([_as_one(sorted(group, key=files.index)) for group in groups], history)
+    return in_order([as_one(sorted(group, key=files.index)) for group in groups], history)
 
 
 def in_order(stores: Sequence[Store], history: Store | None = None) -> list[Export]:
@@ -87,11 +86,6 @@ def snapshot_export(store: Store, taken_at: datetime | None, history: Store | No
     if store.records["position"].is_sorted():
         store = replace(store, records=store.records.with_columns(position=pl.int_range(pl.len())))
     return Export(store, taken_at, estimated=taken_at == store.latest, history=history)
-
-
-def _as_one(stores: Sequence[Store]) -> Store:
-    name = f"{stores[0].name} and {count(len(stores) - 1, 'more file')}"
-    return stores[0] if len(stores) == 1 else combine(stores, name)
 
 
 def _shares_ids(file: Store, group: Sequence[Store]) -> bool:

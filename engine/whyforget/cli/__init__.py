@@ -23,11 +23,14 @@ from whyforget.cli import (
     stores,
     workspace,
 )
+from whyforget.cli.listing import Sectioned
 from whyforget.cli.output import warn
 from whyforget.model.errors import InputError
 
 app = typer.Typer(
     help="Explore and audit how an AI agent's memory forgets. With no command, opens the dashboard.",
+    epilog="Try: whyforget plan priya --cap 16. Every command has --help.",
+    cls=Sectioned,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -67,4 +70,9 @@ def main(arguments: list[str] | None = None) -> None:
         app(arguments, prog_name="whyforget")
     except InputError as error:
         warn(f"Error: {error}")
+        sys.exit(2)
+    except OSError as error:  # such as a full disk, or a folder that may not be entered
+        problem = f"it cannot be used ({error.strerror or error})"
+        place = str(error.filename or "the output")
+        warn(f"Error: {InputError(place, problem, 'Check the path, its permissions and the free space')}")
         sys.exit(2)

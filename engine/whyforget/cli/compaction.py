@@ -6,7 +6,6 @@ import polars as pl
 import typer
 
 from whyforget.api.loading import load_store
-from whyforget.cli.gate import files_read
 from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, exam_for, with_shared
 from whyforget.cli.output import print_json, print_table, say
 from whyforget.cli.summariser import run_summariser
@@ -47,7 +46,7 @@ def drift(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Compare naive compaction, a summary of a summary, with re-deriving from the originals."""
+    """Show what a summary of a summary loses, against re-deriving."""
     plan, grading = _one_scope(shared, store, exam)
     if summariser is not None:
         return run_summariser(
@@ -58,7 +57,7 @@ def drift(
             timeout=timeout,
             output=output,
             as_json=as_json,
-            sources=files_read(shared, store, exam),
+            sources=shared.files_read(store, exam),
         )
     if output is not None:
         raise InputError("-o", "it saves a summariser's result", "Add --summariser CMD, or use `summary`")
@@ -98,7 +97,7 @@ def summary(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Make a summary that records its sources, ratio and drop rule, or derive a saved one again."""
+    """Make a summary that can be re-derived. It records its sources, ratio and drop rule."""
     plan = shared.plan(store)
     if again is not None:
         same = all(
@@ -116,7 +115,7 @@ def summary(
         raise typer.Exit(0 if same else 1)
     made = summarise(plan, keep=keep, drop=drop, evicted_only=evicted)
     if output is not None:
-        write_file(output, made.jsonl(), files_read(shared, store, None))
+        write_file(output, made.jsonl(), shared.files_read(store))
     if as_json:
         return print_json(made.record)
     say(f"The summary keeps {count(made.kept.height, 'claim')} and omits {made.omitted.height:,}.", "bold")

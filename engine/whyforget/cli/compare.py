@@ -7,8 +7,7 @@ import typer
 
 from whyforget.analysis import compare as comparing
 from whyforget.analysis.ceiling import SECONDS, ceiling, ceiling_caps, ceiling_sentence
-from whyforget.cli.exams import Target
-from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, exam_for, with_shared
+from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, Target, exam_for, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
 from whyforget.exam.decision import CERTIFICATE_ASSUMPTIONS
 from whyforget.exam.grading import NO_LANGUAGE_MODEL, grade

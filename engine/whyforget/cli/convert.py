@@ -12,7 +12,7 @@ from whyforget.model.text import count
 app = typer.Typer()
 
 
-@app.command()
+@app.command(epilog="Example: whyforget convert export.json -o memories.jsonl")
 @with_shared
 def convert(
     store: StoreName,
@@ -20,9 +20,9 @@ def convert(
     shared: Shared,
 ) -> None:
     """Write a store as native records, in JSON Lines."""
+    shared.check()
     loaded = shared.load_store(store)
-    sources = filter(None, [store, *(shared.more or []), shared.usage])
-    write_file(output, records_jsonl(loaded, shared.scope), sources)
+    write_file(output, records_jsonl(loaded, shared.scope), shared.files_read(store))
     written = len(loaded) if shared.scope is None else loaded.scopes[shared.scope]
     say(f"Wrote {count(written, 'memory', 'memories')} to {output}.")
     say_notices(loaded.notices)

@@ -27,6 +27,7 @@ def diff(
     as_json: AsJson = False,
 ) -> None:
     """List what was added, changed and gone between two exports. No policy is simulated."""
+    shared.check()
     if shared.more:
         mend = "Put each export's files in a folder of its own, and name a history with --history"
         raise InputError("--with", "it does not say which export the file belongs to", mend)

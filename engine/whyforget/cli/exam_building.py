@@ -15,7 +15,7 @@ from whyforget.model.text import count
 app = typer.Typer()
 
 
-@app.command()
+@app.command(epilog="Example: whyforget exam retrievals.jsonl -o exam.toml")
 def exam(
     log: Annotated[
         str, typer.Argument(metavar="LOG", help="Questions, and the ids that reached the prompt.")

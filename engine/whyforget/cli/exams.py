@@ -1,18 +1,25 @@
 """Commands that judge caps by an exam."""
 
-from typing import Annotated
-
 import polars as pl
 import typer
 
-from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, graded, with_shared
+from whyforget.cli.options import (
+    AsJson,
+    Confidence,
+    ExamFile,
+    Margin,
+    Shared,
+    StoreName,
+    Target,
+    graded,
+    with_shared,
+)
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
 from whyforget.exam import sweep as sweeping
 from whyforget.exam.decision import breaking_points, cap_costs, decide, named_caps, unsavable
 from whyforget.model.text import count
 
 app = typer.Typer()
-Target = Annotated[float, typer.Option(help="The share of questions that are not critical that must pass.")]
 
 
 @app.command(epilog="Example: whyforget sweep priya")
@@ -22,8 +29,8 @@ def sweep(
     store: StoreName,
     exam: ExamFile = None,
     target: Target = sweeping.TARGET,
-    margin: Annotated[float, typer.Option(help="Room to leave above the minimum cap.")] = sweeping.MARGIN,
-    confidence: Annotated[float, typer.Option(help="The certificate's confidence.")] = sweeping.CONFIDENCE,
+    margin: Margin = sweeping.MARGIN,
+    confidence: Confidence = sweeping.CONFIDENCE,
     as_json: AsJson = False,
 ) -> None:
     """Find a cap to defend, and each question's breaking point."""

@@ -4,9 +4,8 @@ import polars as pl
 import typer
 
 from whyforget.analysis import forecast as forecasting
-from whyforget.cli.exams import Target
-from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, exam_for, with_shared
-from whyforget.cli.output import print_json, print_table, say, say_setting
+from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, Target, exam_for, with_shared
+from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
 from whyforget.exam.grading import grade
 from whyforget.exam.sweep import TARGET
 
@@ -18,7 +17,7 @@ app = typer.Typer()
 def forecast(
     shared: Shared, store: StoreName, exam: ExamFile = None, target: Target = TARGET, as_json: AsJson = False
 ) -> None:
-    """Say when the cap will bind, needed memories will fade, and the exam will first fail."""
+    """Say when the cap will bind and the exam will first fail."""
     plan = shared.plan(store)
     questions = exam_for(plan.ranking.store, exam)
     found = forecasting.forecast(plan, grade(plan.ranking, questions) if questions else None, target=target)
@@ -34,4 +33,5 @@ def forecast(
     print_table(found.needed.select("scope", fades, "status", "id", "content", "question"), 20)
     for assumption in found.assumptions:
         say(assumption, "dim")
-    return say_setting(plan.ranking)
+    say_setting(plan.ranking)
+    return say_notices(plan.notices)

@@ -5,7 +5,7 @@ from typing import Annotated
 import polars as pl
 import typer
 
-from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, graded, with_shared
+from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, Target, graded, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
 from whyforget.exam import gate
 from whyforget.exam.grading import why_it_fails
@@ -14,12 +14,6 @@ from whyforget.formats.writing import write_file
 from whyforget.report.junit import junit_xml
 
 app = typer.Typer()
-Target = Annotated[float, typer.Option(help="The share of questions that are not critical that must pass.")]
-
-
-def files_read(shared: Shared, *others: str | None) -> list[str]:
-    """What a command must never write over."""
-    return list(filter(None, [*others, *(shared.more or []), shared.usage, shared.policy]))
 
 
 @app.command(epilog="Example: whyforget check priya --cap 20 --min-margin 0.15")
@@ -37,7 +31,7 @@ def check(
     plan = shared.plan(store)
     result = gate.check(graded(plan, exam), target=target, min_margin=min_margin)
     if junit is not None:
-        write_file(junit, junit_xml(result), files_read(shared, store, exam))
+        write_file(junit, junit_xml(result), shared.files_read(store, exam))
     because = pl.Series(
         [why_it_fails(question, plan.cap) for question in result.failures.to_dicts()], dtype=pl.String
     )

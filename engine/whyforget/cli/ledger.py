@@ -7,7 +7,7 @@ from typing import Annotated
 import polars as pl
 import typer
 
-from whyforget.cli.options import AsJson, WorkspaceOption, with_shared
+from whyforget.cli.options import AsJson, OnlyScope, WorkspaceOption, with_shared
 from whyforget.cli.output import MOST_ROWS, print_json, print_table, say
 from whyforget.cli.workspace_options import MemoryId, Name, Scope, Writing, moment, open_workspace
 from whyforget.model.events import EventKind
@@ -104,7 +104,7 @@ def undo(name: Name, seq: Seq, shared: Writing) -> None:
 def log(
     name: Name,
     id: Annotated[str | None, typer.Option("--id", metavar="ID", help="Only this memory.")] = None,
-    scope: Annotated[str | None, typer.Option("--scope", metavar="NAME", help="Only this scope.")] = None,
+    scope: OnlyScope = None,
     workspace: WorkspaceOption = None,
     as_json: AsJson = False,
 ) -> None:

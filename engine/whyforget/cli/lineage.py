@@ -36,7 +36,7 @@ app = typer.Typer()
 @app.command(epilog="Example: whyforget lineage support-fleet --scope farid")
 @with_shared
 def lineage(shared: Shared, store: StoreName, without: Without = None, as_json: AsJson = False) -> None:
-    """Trace the store's summaries to their sources, and estimate what each no longer says."""
+    """Trace a store's summaries to their sources. What each no longer says is an estimate."""
     plan = shared.plan(store)
     found = lineages(plan.ranking)
     summaries = sorted((each for scope in found.values() for each in scope.summaries), key=deepest_first)

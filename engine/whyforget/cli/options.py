@@ -10,13 +10,14 @@ import pydantic
 import typer
 
 from whyforget.api.loading import load_exam, load_policy, load_store
-from whyforget.cli.output import progress_bar
+from whyforget.cli.output import progress_bar, warn
 from whyforget.exam.grading import Grading, grade
 from whyforget.formats.options import ReadOptions
 from whyforget.model.errors import InputError, describe_invalid
 from whyforget.model.exam import Exam
 from whyforget.model.store import Store
-from whyforget.model.text import UNITS
+from whyforget.model.text import UNITS, cap_label
+from whyforget.model.times import parse_as_of
 from whyforget.policy.files import changed, parse_settings
 from whyforget.policy.plan import Plan, cut
 from whyforget.policy.ranking import rank
@@ -33,10 +34,22 @@ WorkspaceOption = Annotated[
     typer.Option("--workspace", metavar="PATH|URL", help="Else $WHYFORGET_WORKSPACE, else your data folder."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Target = Annotated[float, typer.Option(help="The share of questions that are not critical that must pass.")]
+Margin = Annotated[float, typer.Option(help="Room to leave above the minimum cap.")]
+Confidence = Annotated[float, typer.Option(help="The certificate's confidence.")]
 
 
 def _option(name: str, metavar: str | None, help: str) -> Any:
     return typer.Option(name, metavar=metavar, help=help)
+
+
+Cap = Annotated[int | None, _option("--cap", "N", "The cap for each scope; else the policy's.")]
+UnitName = Annotated[str | None, _option("--unit", "NAME", f"One of {', '.join(UNITS)}.")]
+AsOfDate = Annotated[str | None, _option("--as-of", "DATE", "Or latest, latest-per-scope, now.")]
+OnlyScope = Annotated[str | None, _option("--scope", "NAME", "Only this scope.")]
+Settings = Annotated[list[str] | None, _option("--set", "KEY=VALUE", "Such as tiers.long_term=0.")]
+CapOnly = Annotated[bool, _option("--cap-only", None, "Set the floor to 0: nothing fades.")]
+NoInfer = Annotated[bool, _option("--no-infer", None, "Infer no signal from wording.")]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -50,7 +63,7 @@ class HowToRead:
     encoding: Annotated[str | None, _option("--encoding", "NAME", "Such as cp1252.")] = None
     sheet: Annotated[str | None, _option("--sheet", "NAME", "A workbook's sheet.")] = None
     skip_bad_rows: Annotated[bool, _option("--skip-bad-rows", None, "Skip and list bad rows.")] = False
-    no_infer: Annotated[bool, _option("--no-infer", None, "Infer no signal from wording.")] = False
+    no_infer: NoInfer = False
     workspace: WorkspaceOption = None
 
     @property
@@ -86,14 +99,32 @@ class HowToRead:
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Shared(HowToRead):
     policy: Annotated[str, _option("--policy", "NAME|FILE", "A policy's name or file.")] = "default"
-    cap: Annotated[int | None, _option("--cap", "N", "The cap for each scope; else the policy's.")] = None
-    unit: Annotated[str | None, _option("--unit", "NAME", f"One of {', '.join(UNITS)}.")] = None
-    as_of: Annotated[str | None, _option("--as-of", "DATE", "Or latest, latest-per-scope, now.")] = None
-    scope: Annotated[str | None, _option("--scope", "NAME", "Only this scope's memories.")] = None
-    settings: Annotated[list[str] | None, _option("--set", "KEY=VALUE", "Such as tiers.long_term=0.")] = None
-    cap_only: Annotated[bool, _option("--cap-only", None, "Set the floor to 0: nothing fades.")] = False
+    cap: Cap = None
+    unit: UnitName = None
+    as_of: AsOfDate = None
+    scope: OnlyScope = None
+    settings: Settings = None
+    cap_only: CapOnly = False
 
     def load_policy(self) -> Policy:
+        policy = self._policy()
+        cap_given = self.cap is not None or "cap" in parse_settings(self.settings or [])
+        if not cap_given and policy.unit != (unit := load_policy(self.policy).unit):
+            was, now = cap_label(policy.cap, unit), cap_label(policy.cap, policy.unit)
+            warn(f"Note: The unit changed and the number did not: {was} is now {now}. Add --cap N.", "yellow")
+        return policy
+
+    def check(self) -> None:
+        """A mistyped option is refused even where no ranking will be made from it."""
+        self._policy()
+        if self.as_of is not None:
+            parse_as_of(self.as_of)
+
+    def files_read(self, *others: str | None) -> list[str]:
+        """What a command must never write over."""
+        return list(filter(None, [*others, *(self.more or []), self.usage, self.policy]))
+
+    def _policy(self) -> Policy:
         policy = load_policy(self.policy, parse_settings(self.settings or []))
         for option, key, value in (
             ("--cap", "cap", self.cap),

@@ -1,9 +1,11 @@
 """Printing. Memory text never becomes markup or a terminal's control code."""
 
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -23,16 +25,24 @@ MOST_ROWS = 60
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """A reader such as `head` has left. The command goes on, so exit 1 still means a failed check."""
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), self.file.fileno())
+        self.quiet = True
+
+
 def _text(value: object, style: str = "") -> Text:
     return Text(_CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", str(value)), style)
 
 
 def say(sentence: str, style: str = "") -> None:
-    Console().print(_text(sentence, style), soft_wrap=True)
+    _Console().print(_text(sentence, style), soft_wrap=True)
 
 
-def warn(sentence: str) -> None:
-    Console(stderr=True).print(_text(sentence, "red"), soft_wrap=True)
+def warn(sentence: str, style: str = "red") -> None:
+    _Console(stderr=True).print(_text(sentence, style), soft_wrap=True)
 
 
 @contextmanager
@@ -80,7 +90,7 @@ def print_table(rows: pl.DataFrame, most: int = MOST_ROWS) -> None:
         table.add_column(_text(name), justify="right" if dtype.is_numeric() else "left", overflow="fold")
     for row in rows.head(most).iter_rows():
         table.add_row(*(_text(_cell(value)) for value in row))
-    Console().print(table)
+    _Console().print(table)
     if rows.height > most:
         say(f"… and {rows.height - most:,} more; --json lists them all.", "dim")
 
@@ -94,8 +104,10 @@ def print_json(result: Mapping[str, Any]) -> None:
         times = pl.selectors.datetime().dt.strftime("%Y-%m-%dT%H:%M:%S%.fZ")
         return orjson.Fragment(value.with_columns(times).write_json())
 
-    sys.stdout.flush()
-    sys.stdout.buffer.write(
-        orjson.dumps(result, default=frames, option=orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE)
-    )
-    sys.stdout.buffer.flush()
+    data = orjson.dumps(result, default=frames, option=orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE)
+    try:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        _Console().on_broken_pipe()

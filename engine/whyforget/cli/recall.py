@@ -36,7 +36,7 @@ def recall(
     model: Annotated[str | None, typer.Option(metavar="NAME|FOLDER", help="Hybrid, with this model.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what a question recalls, or which of the exam's questions recall all that they need."""
+    """Show what a question recalls. With none, show which of the exam's recall all that they need."""
     if sum(given is not None for given in (question, exam, id)) > 1:
         raise InputError("recall", "a question, --exam and --id exclude each other", "Give only one of them")
     plan = shared.plan(store)

@@ -6,9 +6,18 @@ from typing import Annotated
 import typer
 
 from whyforget.api.loading import workspace_holding
-from whyforget.cli.gate import Target, files_read
-from whyforget.cli.options import ExamFile, Shared, StoreName, exam_for, with_shared
+from whyforget.cli.options import (
+    Confidence,
+    ExamFile,
+    Margin,
+    Shared,
+    StoreName,
+    Target,
+    exam_for,
+    with_shared,
+)
 from whyforget.cli.output import say, say_notices
+from whyforget.exam.decision import decide
 from whyforget.exam.grading import grade
 from whyforget.exam.sweep import CONFIDENCE, MARGIN, TARGET, sweep
 from whyforget.formats.writing import write_file
@@ -32,11 +41,10 @@ def report(
         bool, typer.Option("--redact", help="Leave out memory text, questions, names.")
     ] = False,
     target: Target = TARGET,
-    margin: Annotated[float, typer.Option(help="Room to leave above the minimum cap.")] = MARGIN,
-    confidence: Annotated[float, typer.Option(help="The certificate's confidence.")] = CONFIDENCE,
+    margin: Margin = MARGIN,
+    confidence: Confidence = CONFIDENCE,
 ) -> None:
     """Write one HTML file that defends a cap. With no exam it reports capacity."""
-    from whyforget.exam.decision import decide
     from whyforget.report.cap_report import cap_report
 
     plan, decision = shared.plan(store), None
@@ -58,7 +66,7 @@ def report(
     page = cap_report(
         plan, decision, inputs, redact=redact, ledger_head=None if workspace is None else workspace.head()
     )
-    write_file(output, page, files_read(shared, store, exam))
+    write_file(output, page, shared.files_read(store, exam))
     say(
         decision.headline if decision else "With no exam, the report shows capacity, not correctness.", "bold"
     )
@@ -75,12 +83,12 @@ def export(
         str, typer.Option("--output", "-o", metavar="FILE", help="plan.csv, plan.json or policy.toml.")
     ],
 ) -> None:
-    """Write the plan (ids to demote, with reasons) or the policy. The file's ending says which."""
+    """Write the plan or the policy. The file's ending says which; a plan has ids to demote, and why."""
     ending = Path(output).suffix.lower()
     if ending not in (".csv", ".json", ".toml"):
         mend = "End it in .csv or .json for the plan, or .toml for the policy"
         raise InputError(output, "the name does not say what to write", mend)
-    plan, sources = shared.plan(store), files_read(shared, store)
+    plan, sources = shared.plan(store), shared.files_read(store)
     if ending == ".toml":
         write_file(output, policy_toml(policy_of(plan)).encode(), sources)
         say(f"Wrote the policy to {output}. Load it with --policy.")

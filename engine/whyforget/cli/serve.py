@@ -14,7 +14,6 @@ from whyforget.api.launch import LOOPBACK, VARIABLE, Launch, require_sign_in
 from whyforget.api.team import load_team
 from whyforget.cli.options import ExamFile, Shared, exam_for, with_shared
 from whyforget.model.errors import InputError
-from whyforget.model.times import parse_as_of
 
 app = typer.Typer()
 USUAL_PORTS = range(8501, 8601)
@@ -24,7 +23,9 @@ USUAL_PORTS = range(8501, 8601)
 @with_shared
 def serve(
     shared: Shared,
-    store: Annotated[str | None, typer.Argument(help="A file, a folder or a sample's name.")] = None,
+    store: Annotated[
+        str | None, typer.Argument(help="A file, folder, sample or store in the workspace.")
+    ] = None,
     exam: ExamFile = None,
     port: Annotated[
         int | None, typer.Option(min=1, max=65535, help="Else the first free one from 8501.")
@@ -37,7 +38,7 @@ def serve(
     ] = None,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")] = False,
 ) -> None:
-    """Open the dashboard, on this machine only unless a team signs in."""
+    """Open the dashboard. It is for this machine only, unless a team signs in."""
     _serve(shared, store, exam, port, open_browser=not no_browser, host=host, team=team)
 
 
@@ -66,8 +67,7 @@ def _serve(
     exam_for(opened, exam)
     if shared.scope is not None:
         opened.one_scope(shared.scope)
-    if shared.as_of is not None:
-        parse_as_of(shared.as_of)
+    shared.check()
     launch = Launch(
         store=store,
         more=shared.more or [],

@@ -1,6 +1,6 @@
 """Commands about what a store holds and what a policy does to it."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import polars as pl
 import typer
@@ -44,6 +44,7 @@ def plan(shared: Shared, store: StoreName, exam: ExamFile = None, as_json: AsJso
     """Give every memory its rank and status at the cap."""
     planned = shared.plan(store)
     ranking = planned.ranking
+    questions = exam_for(ranking.store, exam)
     memories = planned.memories.select(
         "scope", "id", "content", "salience", "strength", "rank", "tier", "status"
     )
@@ -59,7 +60,6 @@ def plan(shared: Shared, store: StoreName, exam: ExamFile = None, as_json: AsJso
                 "memories": memories,
             }
         )
-    questions = exam_for(ranking.store, exam)
     verdict = Verdicts(ranking, grade(ranking, questions) if questions else None).at(planned.cap)
     say(verdict.headline, "bold")
     say(verdict.detail)
@@ -77,10 +77,12 @@ def plan(shared: Shared, store: StoreName, exam: ExamFile = None, as_json: AsJso
 def why(
     shared: Shared,
     store: StoreName,
-    memory: str = typer.Argument(metavar="ID-OR-WORDS"),
+    memory: Annotated[
+        str, typer.Argument(metavar="ID-OR-WORDS", help="A memory's id, or words of its text.")
+    ],
     as_json: AsJson = False,
 ) -> None:
-    """Explain one memory's status, signal by signal, and say what would save it."""
+    """Explain one memory's status, and say what would save it."""
     planned = shared.plan(store)
     if workspace := workspace_holding(store, shared.workspace):
         return _why_recorded(workspace, store, planned, memory, shared, as_json)

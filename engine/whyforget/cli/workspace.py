@@ -8,8 +8,22 @@ import polars as pl
 import typer
 
 from whyforget.api.loading import load_exam
-from whyforget.cli.options import AsJson, ExamFile, HowToRead, Shared, WorkspaceOption, with_shared
-from whyforget.cli.output import print_json, print_table, say, say_notices
+from whyforget.cli.options import (
+    AsJson,
+    AsOfDate,
+    Cap,
+    CapOnly,
+    ExamFile,
+    HowToRead,
+    NoInfer,
+    OnlyScope,
+    Settings,
+    Shared,
+    UnitName,
+    WorkspaceOption,
+    with_shared,
+)
+from whyforget.cli.output import print_json, print_table, say, say_notices, warn
 from whyforget.cli.workspace_options import (
     Actor,
     MemoryId,
@@ -22,9 +36,9 @@ from whyforget.cli.workspace_options import (
     open_workspace,
 )
 from whyforget.model.errors import InputError
-from whyforget.model.text import UNITS, cap_label, count, join_and, quote
+from whyforget.model.text import cap_label, count, join_and, quote
 from whyforget.model.times import day
-from whyforget.policy.files import changed
+from whyforget.policy.files import changed, differences
 from whyforget.policy.settings import Policy
 
 app = typer.Typer()
@@ -35,25 +49,30 @@ class Deciding(Writing):
     policy: Annotated[
         str | None, typer.Option("--policy", metavar="NAME|FILE", help="A policy's name or file.")
     ] = None
-    unit: Annotated[
-        str | None, typer.Option("--unit", metavar="NAME", help=f"One of {', '.join(UNITS)}.")
-    ] = None
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Such as tiers.long_term=0.")
-    ] = None
-    cap_only: Annotated[bool, typer.Option("--cap-only", help="Set the floor to 0: nothing fades.")] = False
+    unit: UnitName = None
+    settings: Settings = None
+    cap_only: CapOnly = False
+
+    @property
+    def changes_policy(self) -> bool:
+        return self.policy is not None or self.unit is not None or bool(self.settings) or self.cap_only
 
     def policy_for(self, name: str, cap: int | None = None) -> Policy:
         """The store's saved policy, unless an option asks for anything else."""
-        untouched = (self.policy, self.unit, cap) == (None, None, None) and not (
-            self.settings or self.cap_only
-        )
-        if untouched and (saved := self.open().saved_policy(name)):
+        saved = self.open().saved_policy(name)
+        if saved and cap is None and not self.changes_policy:
             return saved
         base = "default" if self.policy is None else self.policy
-        return Shared(
-            policy=base, cap=cap, unit=self.unit, settings=self.settings, cap_only=self.cap_only
-        ).load_policy()
+        asked = Shared(policy=base, cap=cap, unit=self.unit, settings=self.settings, cap_only=self.cap_only)
+        policy = asked.load_policy()
+        if saved and self.policy is None:
+            given = differences(policy, Policy()).keys() | (set() if cap is None else {"cap"})
+            if lost := sorted(differences(policy, saved).keys() - given):
+                note = (
+                    f"This starts from the default policy, not the saved one, so it resets {join_and(lost)}."
+                )
+                warn(f"Note: {note}", "yellow")
+        return policy
 
 
 @app.command("import", epilog="Example: whyforget import export.json history.db --name support")
@@ -108,12 +127,10 @@ def stores(workspace: WorkspaceOption = None, as_json: AsJson = False) -> None:
 def apply(
     name: Name,
     shared: Deciding,
-    cap: Annotated[int | None, typer.Option("--cap", metavar="N", help="The cap for each scope.")] = None,
-    as_of: Annotated[
-        str | None, typer.Option("--as-of", metavar="DATE", help="Or latest, latest-per-scope, now.")
-    ] = None,
-    scope: Annotated[str | None, typer.Option("--scope", metavar="NAME", help="Only this scope.")] = None,
-    no_infer: Annotated[bool, typer.Option("--no-infer", help="Infer no signal from wording.")] = False,
+    cap: Cap = None,
+    as_of: AsOfDate = None,
+    scope: OnlyScope = None,
+    no_infer: NoInfer = False,
 ) -> None:
     """Run a policy and record each change of status.
 
@@ -143,7 +160,7 @@ def sign_off(
 
     With no other policy option, it is a cap for the policy last applied or signed off.
     """
-    policy = changed(shared.policy_for(name), {"cap": cap}, "--cap")
+    policy = changed(shared.policy_for(name, cap if shared.changes_policy else None), {"cap": cap}, "--cap")
     seq = shared.open().sign_off(name, policy, actor=shared.who, reason=shared.reason)
     if shared.as_json:
         print_json({"seq": seq, "policy": policy.name, "cap": policy.cap, "unit": policy.unit})

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from whyforget.audit.location import local_actor
-from whyforget.cli.options import WorkspaceOption
+from whyforget.cli.options import AsJson, WorkspaceOption
 from whyforget.model.errors import InputError
 from whyforget.model.times import parse_as_of
 
@@ -42,7 +42,7 @@ class Writing:
     workspace: WorkspaceOption = None
     actor: Actor = None
     reason: Reason = ""
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False
+    as_json: AsJson = False
 
     def open(self) -> "Workspace":
         return open_workspace(self.workspace)

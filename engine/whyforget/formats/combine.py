@@ -21,6 +21,12 @@ _HISTORY = "mem0-history"
 _FROM_HISTORY = pl.col("format") == _HISTORY
 
 
+def as_one(stores: Sequence[Store]) -> Store:
+    """One store as it is; several combined, and named after the first."""
+    name = f"{stores[0].name} and {count(len(stores) - 1, 'more file')}"
+    return stores[0] if len(stores) == 1 else combine(stores, name)
+
+
 def combine(stores: Sequence[Store], name: str) -> Store:
     """One store, in which a scope and id count once. Call it before signals are inferred."""
     stores = list({(store.name, store.fingerprint or id(store)): store for store in stores}.values())

@@ -1,0 +1,96 @@
+"""What a newcomer meets: the help, slips in options, a broken workspace, a closed pipe."""
+
+import json
+import os
+import sqlite3
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from whyforget.audit.tables import VERSION_TABLE
+from whyforget.cli import main
+
+
+@pytest.fixture(autouse=True)
+def _own_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [{"id": f"m{n}", "content": f"Fact {n}", "created_at": f"2026-01-0{n}"} for n in (1, 2, 3)]
+    Path("s.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    Path("e.toml").write_text('[[question]]\nid = "q"\ntext = "Fact?"\nneeds = [["m1"]]\n')
+
+
+def test_help_gives_every_command_one_whole_line(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    listed = cli("--help").out.partition("Look at a store:")[2].partition("Try:")[0]
+    lines = [line for line in listed.splitlines() if line.strip() and not line.endswith(":")]
+    assert [line.split()[0] for line in lines[:3]] == ["serve", "inspect", "plan"]
+    assert all(line.endswith(".") and "..." not in line and line[2] != " " for line in lines)
+
+
+@pytest.mark.parametrize("command", ["convert s.jsonl -o o.jsonl", "diff s.jsonl s.jsonl", "plan s.jsonl"])
+@pytest.mark.parametrize("option", ["--policy", "--unit", "--as-of", "--set", "--scope"])
+def test_a_mistyped_option_is_refused_even_where_it_changes_nothing(cli, command, option):
+    assert cli(*command.split(), option, "oops").code == 2
+    assert not Path("o.jsonl").exists()
+
+
+def test_json_does_not_hide_a_missing_exam(cli):
+    assert cli("plan", "s.jsonl", "--exam", "nowhere.toml", "--json").code == 2
+
+
+def test_convert_does_not_write_over_the_policy(cli):
+    Path("p.toml").write_text("cap = 2")
+    assert cli("convert", "s.jsonl", "--policy", "p.toml", "-o", "p.toml").code == 2
+    assert Path("p.toml").read_text() == "cap = 2"
+
+
+def test_a_unit_without_a_cap_is_noted_apart_from_the_json(cli):
+    run = cli("plan", "s.jsonl", "--unit", "bytes", "--json")
+    assert run.json["cap"] == 20
+    assert "20 bytes" in run.err
+    for given in (["--cap", 20], ["--set", "cap=20"]):
+        assert cli("plan", "s.jsonl", "--unit", "bytes", *given).err == ""
+
+
+def test_apply_says_which_saved_settings_an_option_resets(cli):
+    cli("import", "s.jsonl", "--name", "s")
+    assert cli("apply", "s", "--cap", 1).err == ""
+    assert cli("apply", "s", "--cap", 2).err == ""
+    assert "resets cap." in cli("apply", "s", "--cap-only").err
+    assert "resets tiers.long_term." in cli("apply", "s", "--cap", 2).err
+
+
+@pytest.mark.parametrize("fault", ["garbled", "newer"])
+def test_an_unusable_workspace_stops_a_sample_only_if_named(cli, fault):
+    workspace = Path(os.environ["WHYFORGET_WORKSPACE"])
+    if fault == "garbled":
+        workspace.write_text("This is no database. " * 20)
+    else:
+        cli("import", "s.jsonl", "--name", "s")
+        with closing(sqlite3.connect(workspace)) as database, database:
+            database.execute(f"UPDATE {VERSION_TABLE} SET version_num = '9999'")
+    before = workspace.read_bytes()
+    assert "workspace-unusable" in [note["kind"] for note in cli("plan", "priya", "--json").json["problems"]]
+    assert cli("why", "priya", "eat meat").code == 0
+    assert cli("plan", "priya", "--workspace", workspace).code == 2
+    assert str(workspace) in cli("plan", "s").err
+    assert workspace.read_bytes() == before
+
+
+@pytest.mark.parametrize("arguments", [["x" * 300], ["s.jsonl", "--policy", "x" * 300]])
+def test_a_path_that_the_system_refuses_is_bad_input(cli, arguments):
+    assert cli("plan", *arguments).code == 2
+
+
+@pytest.mark.parametrize("style", [[], ["--json"]])
+@pytest.mark.parametrize(("cap", "code"), [("3", 0), ("1", 1)])
+def test_a_closed_pipe_does_not_change_the_verdict(monkeypatch, style, cap, code):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "w") as pipe, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", pipe)
+        with pytest.raises(SystemExit) as stopped:
+            main(["check", "s.jsonl", "--exam", "e.toml", "--cap", cap, *style])
+    assert stopped.value.code == code
