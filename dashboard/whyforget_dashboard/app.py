@@ -44,5 +44,5 @@ with ExitStack() as drawing:
         recorded.show_news()
         page.run()
     except InputError as error:
-        show.error(error)
+        show.error(error, masked=view.mask)
 address.mirror(view)

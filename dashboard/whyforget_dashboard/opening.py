@@ -57,6 +57,8 @@ def read_pending(view: View) -> None:
     else:
         view.upload, view.pending = upload, None
         view.open_store(UPLOADED)
+        if view.mask:
+            st.rerun()  # the placeholders in force are the last store's
     bar.empty()
 
 

@@ -30,8 +30,8 @@ def answer(headline: str, detail: str = "", tone: Literal["good", "loss", "bad",
     st.html(f'<div class="wf-answer wf-{tone}" role="status"><h1>{escape(headline)}</h1>{under}</div>')
 
 
-def error(problem: InputError) -> None:
-    said = _MASKED_ERROR if mask.is_masked() else str(problem)
+def error(problem: InputError, *, masked: bool = False) -> None:
+    said = _MASKED_ERROR if masked or mask.is_masked() else str(problem)
     st.html(f'<p class="wf-error" role="alert">{escape(said)}</p>')
 
 

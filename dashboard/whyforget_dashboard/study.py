@@ -22,6 +22,7 @@ from whyforget.policy.plan import Plan, cut
 from whyforget.policy.ranking import Ranking, rank
 from whyforget.policy.settings import Policy
 from whyforget.recall.search import Searcher
+from whyforget_dashboard import mask
 from whyforget_dashboard.cache import Cache
 from whyforget_dashboard.view import (
     LAUNCHED,
@@ -50,11 +51,11 @@ def _cache(of: Literal["stores", "results"]) -> Cache:
 
 def remembered(key: Hashable, compute: Callable[[], Result]) -> Result:
     """Compute once for each key, which must name everything that the result depends on."""
-    return cast(Result, _cache("results").get(repr(key), compute))
+    return cast(Result, _cache("results").get(mask.key(repr(key)), compute))
 
 
 def _remembered_store(key: Hashable, read: Callable[[], Store]) -> Store:
-    return cast(Store, _cache("stores").get(repr(key), read))
+    return cast(Store, _cache("stores").get(mask.key(repr(key)), read))
 
 
 def _named_store(name: str) -> Store:

@@ -56,7 +56,10 @@ class Grading:
         matched = set(self.questions["rule"].unique())
         if idle := [repr(rule.id) for rule in self.exam.rules if rule.id not in matched]:
             notices.append(
-                Notice("unmatched-rule", f"No live memory matches the must-keep rule {join_and(idle, 'or')}.")
+                Notice(
+                    "unmatched-rule",
+                    f"No live memory matches the must-keep rule {join_and([masked(id, 'Id') for id in idle], 'or')}.",
+                )
             )
         return tuple(notices)
 
@@ -68,6 +71,7 @@ def passes_at(cap: int) -> pl.Expr:
 def grade(ranking: Ranking, exam: Exam) -> Grading:
     evidence = find_evidence(ranking, exam)
     facts = ranking.memories.select("row", "needs_cap", "retired", "rank", memory_id="id", memory="content")
+    facts = facts.filter(pl.col("row").is_in(evidence.links["row"].drop_nulls().implode()))
     reason = (
         pl.when(pl.col("needs_cap").is_not_null())
         .then(None)
