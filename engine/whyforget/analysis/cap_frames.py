@@ -1,6 +1,6 @@
 """Everything that dragging the cap shows, worked out beforehand so that a page only has to paint it."""
 
-from dataclasses import asdict
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -19,33 +19,43 @@ QUESTIONS_SHOWN = 42
 Frame = dict[str, Any]
 
 
+def _memory(cap: int, row: tuple[Any, ...]) -> Frame:
+    id, content, strength, rank, needs_cap, pinned = row
+    return {
+        "id": id,
+        "text": shorten(content, 90),
+        "strength": f"{strength:.3f}",
+        "rank": rank,
+        "status": "faded" if needs_cap is None else "evicted" if needs_cap > cap else "kept",
+        "pinned": pinned,
+    }
+
+
 class CapFrames:
     """For the ranking of one scope."""
 
     def __init__(self, ranking: Ranking, grading: Grading | None) -> None:
         self._verdicts = Verdicts(ranking, grading)
-        self._live = ranking.live.select("id", "content", "strength", "rank", "needs_cap", "pinned")
+        self._memories = ranking.memories.select("id", "content", "strength", "rank", "needs_cap", "pinned")
+        ranks = self._memories["rank"]
+        self._best_first = ranks.arg_sort(nulls_last=True).head(ranks.count()).to_numpy()
         self._questions = pl.DataFrame() if grading is None else grading.questions
         self.largest_cap = max(2, ranking.full_cap + max(2, ranking.full_cap // 5))
 
     def at(self, cap: int) -> Frame:
         """The verdict, and the memories on either side of the cut."""
-        verdict = self._verdicts.at(cap)
-        first = max(0, min(verdict.kept - EITHER_SIDE, self._live.height - 2 * EITHER_SIDE))
-        memories = [
-            {
-                "id": id,
-                "text": shorten(content, 90),
-                "strength": f"{strength:.3f}",
-                "rank": rank,
-                "status": "faded" if needs_cap is None else "evicted" if needs_cap > cap else "kept",
-                "pinned": pinned,
-            }
-            for id, content, strength, rank, needs_cap, pinned in self._live.slice(
-                first, 2 * EITHER_SIDE
-            ).rows()
+        return self._frames([cap])[0]
+
+    def _frames(self, caps: list[int]) -> list[Frame]:
+        verdicts = [self._verdicts.at(cap) for cap in caps]
+        live = len(self._best_first)
+        shown = min(live, 2 * EITHER_SIDE)
+        firsts = np.clip([verdict.kept - EITHER_SIDE for verdict in verdicts], 0, live - shown)
+        rows = self._memories[self._best_first[np.add.outer(firsts, np.arange(shown)).ravel()]].iter_rows()
+        return [
+            vars(verdict) | {"memories": [_memory(verdict.cap, row) for row in islice(rows, shown)]}
+            for verdict in verdicts
         ]
-        return asdict(verdict) | {"memories": memories}
 
     def stops(self, largest: int) -> list[Frame]:
         """Every cap up to `largest` if they are few; else an even spread, with critical breaking points."""
@@ -53,7 +63,7 @@ class CapFrames:
         if not self._questions.is_empty():
             breaking = self._questions.filter("critical")["needs_cap"].drop_nulls().unique().sort().tail(20)
             caps |= {cap - below for cap in breaking for below in (0, 1) if 1 <= cap - below <= largest}
-        return [self.at(cap) for cap in sorted(caps)]
+        return self._frames(sorted(caps))
 
     def questions(self) -> list[Frame]:
         """The questions to show beside the slider: the critical ones, then an even spread of the rest."""

@@ -48,7 +48,7 @@ def weight_frames(
     searcher: Searcher, plan: Plan, question: str, needed: list[int] | None = None
 ) -> WeightFrames:
     """Counts places instead of sorting at each weight, in the order of `recall.search.hits_at`."""
-    candidates = searcher.candidates(plan, question)
+    candidates = searcher.candidates(plan, question).select("row", "content", "relevance", "strength")
     candidates = candidates.sort(pl.col("relevance").round(DECIMALS), "row", descending=[True, False])
     relevance, strength = candidates["relevance"].to_numpy(), candidates["strength"].to_numpy()
     rows = needed or candidates.filter(pl.col("relevance") > 0)["row"].head(FOLLOWED).to_list()

@@ -89,6 +89,25 @@ def fit(
     return _print_shares(table)
 
 
+@app.command(epilog="Example: whyforget benchmark speed --locomo locomo10.json")
+def speed(
+    memories: Annotated[int, typer.Option(min=5000, help="The size of the invented store.")] = 1_000_000,
+    policy: Annotated[
+        list[str] | None, typer.Option(help="Whose growth to time; else every policy's.")
+    ] = None,
+    locomo: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Also race retainkit on this file.")
+    ] = None,
+    repeats: Annotated[int, typer.Option(min=1, help="The fastest of this many runs counts.")] = 3,
+    as_json: AsJson = False,
+) -> None:
+    """Time a sweep against its yardsticks, each pair in this one run."""
+    from whyforget.benchmarks.speed import measure_speed
+
+    table = measure_speed(memories, policy, locomo, repeats)
+    return print_json({"speed": table}) if as_json else print_table(table)
+
+
 @app.command()
 def matcher(as_json: AsJson = False) -> None:
     """How often the claim matcher agrees with model-labelled pairs."""
@@ -115,4 +134,29 @@ def import_speed(
         return print_json({"memories": memories, "seconds": took, "ratio": ratio})
     return say(
         f"{memories:,} memories: workspace {took.workspace:.2f} s, sqlite3 {took.plain:.2f} s, {ratio:.1f}×"
+    )
+
+
+@app.command(epilog="Example: whyforget benchmark dashboard")
+def dashboard(
+    memories: Annotated[int, typer.Option(min=100, help="Invented memories, all in one scope.")] = 100_000,
+    rounds: Annotated[int, typer.Option(min=1, max=20, help="How often each slider is moved.")] = 11,
+    as_json: AsJson = False,
+) -> None:
+    """Time the sliders in Chromium, against a bare range input and a bare Streamlit page."""
+    from whyforget.benchmarks.dashboard import time_dashboard
+
+    pairs = time_dashboard(memories, rounds)
+    if as_json:
+        return print_json({"memories": memories, "pairs": pairs})
+    say(f"The Explore page, on one scope of {memories:,} memories", "bold")
+    say("A drag is timed from input to paint, a release until the rerun has finished.", "dim")
+    return print_table(
+        pairs.select(
+            "work",
+            "statistic",
+            whyforget=pl.format("{} ms", pl.col("whyforget_ms").round().cast(pl.Int64)),
+            bare=pl.format("{} ms", pl.col("bare_ms").round().cast(pl.Int64)),
+            ratio=pl.format("{}×", pl.col("ratio").round(2)),
+        )
     )

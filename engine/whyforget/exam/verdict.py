@@ -33,10 +33,12 @@ class Verdicts:
 
     def __init__(self, ranking: Ranking, grading: Grading | None = None) -> None:
         self._ranking = ranking
-        memories = ranking.memories.select("needs_cap", "size", "content", "faded")
-        self._contenders = memories.drop_nulls("needs_cap").sort("needs_cap", maintain_order=True)
-        self._needs_cap = self._contenders["needs_cap"].to_numpy()
-        self._filled = np.concatenate([[0], self._contenders["size"].cum_sum().to_numpy()])
+        memories = ranking.memories
+        contenders = memories.select("needs_cap", "size").with_row_index("place").drop_nulls("needs_cap")
+        contenders = contenders.sort("needs_cap", maintain_order=True)
+        self._content, self._places = memories["content"], contenders["place"].to_numpy()
+        self._needs_cap = contenders["needs_cap"].to_numpy()
+        self._filled = np.concatenate([[0], contenders["size"].cum_sum().to_numpy()])
         self._faded = int(memories["faded"].sum())
         self._one_scope = ranking.scope is not None or len(ranking.store.scopes) == 1
         self._questions = None
@@ -55,7 +57,7 @@ class Verdicts:
         passed = None
         tone: Tone = "loss" if evicted else "good"
         if self._questions is None:
-            first = f", starting with {quote(self._contenders['content'][kept], 70)}" if evicted else ""
+            first = f", starting with {quote(self._content[int(self._places[kept])], 70)}" if evicted else ""
             headline = f"{opening}{first}."
         else:
             passed = int(((self._opens <= cap) & (cap < self._closes)).sum())

@@ -1,6 +1,6 @@
 """Why a memory has its status, read from the very columns that ranked it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import polars as pl
@@ -98,7 +98,7 @@ def explain(plan: Plan, id: str, scope: str | None = None) -> Explanation:
         line=line,
         tie_break=_tie_break(row, rival),
         sentence=_retired_sentence(plan, row) if row["retired"] else _live_sentence(plan, row, line),
-        fade_sentence=fade_sentence(ranking, row["row"]),
+        fade_sentence=fade_sentence(replace(ranking, memories=memory), row["row"]),
         remedies=tuple(find_remedies(plan, memory)),
     )
 
@@ -114,22 +114,30 @@ def _marked_here(plan: Plan, row: Row) -> bool:
 
 def at_the_cut(plan: Plan) -> str | None:
     """The id of the memory most worth explaining in one scope: the last one evicted, else the next to go."""
-    live = plan.ranking.live.select("id", "needs_cap")
-    evicted = live.filter(pl.col("needs_cap") > plan.cap).head(1)
-    ids = pl.concat([evicted, live.drop_nulls().tail(1), live.head(1)])["id"]
-    return None if ids.is_empty() else str(ids[0])
+    memories, rank, needs_cap = plan.ranking.memories, pl.col("rank"), pl.col("needs_cap")
+    place = memories.select(
+        pl.coalesce(
+            pl.when(needs_cap > plan.cap).then(rank).arg_min(),
+            pl.when(needs_cap.is_not_null()).then(rank).arg_max(),
+            rank.arg_min(),
+        )
+    ).item()
+    return None if place is None else str(memories["id"][place])
 
 
 def _across_the_cut(plan: Plan, row: Row) -> Row | None:
     """The nearest unpinned memory on the other side of the cap."""
     if row["status"] not in ("kept", "evicted") or row["pinned"]:
         return None
-    contenders = plan.ranking.live.filter(~pl.col("pinned"))
-    fits = pl.col("needs_cap") <= plan.cap
-    rival = (
-        contenders.filter(fits).tail(1) if row["status"] == "evicted" else contenders.filter(~fits).head(1)
+    memories, fits = plan.ranking.memories, pl.col("needs_cap") <= plan.cap
+    rank = pl.when(~pl.col("pinned")).then("rank")
+    nearest = (
+        pl.when(fits).then(rank).arg_max()
+        if row["status"] == "evicted"
+        else pl.when(~fits).then(rank).arg_min()
     )
-    return None if rival.is_empty() else rival.row(0, named=True)
+    place = memories.select(nearest).item()
+    return None if place is None else memories.row(place, named=True)
 
 
 def _line(plan: Plan, row: Row, rival: Row | None) -> Line | None:

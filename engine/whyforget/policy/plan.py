@@ -84,9 +84,13 @@ class Moves:
 
 def moves(before: Plan, after: Plan) -> Moves:
     """Compare two plans of the same store."""
-    was_kept = pl.col("row").is_in(before.memories.filter(status="kept")["row"].implode())
+    was, now = before.memories, after.memories
+    if was["row"].equals(now["row"]):
+        was_kept = pl.lit(was["status"] == "kept")
+    else:
+        was_kept = pl.col("row").is_in(was["row"].filter(was["status"] == "kept").implode())
     is_kept = pl.col("status") == "kept"
-    changed = after.memories.filter(is_kept != was_kept).sort("scope", "rank", nulls_last=True)
+    changed = now.filter(is_kept != was_kept).sort("scope", "rank", nulls_last=True)
     return Moves(changed.filter(is_kept), changed.filter(~is_kept))
 
 

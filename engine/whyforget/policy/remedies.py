@@ -55,8 +55,18 @@ def find_remedies(plan: Plan, memory: pl.DataFrame) -> list[Remedy]:
 
 def _bar(plan: Plan, row: int, size: int) -> pl.DataFrame:
     """The memory that this one must outrank to fit; empty if there is room behind them all."""
-    others = plan.ranking.live.select("row", "size", *ORDER).filter(pl.col("row") != row, ~pl.col("faded"))
-    return others.filter(pl.col("size").cum_sum() + size > plan.cap).head(1).select(*ORDER)
+    memories = plan.ranking.memories
+    itself = memories.select("row", "filled").filter(row=row)["filled"].item()
+    # What ranks below it already counts its size, unless it has faded.
+    counts_it = (
+        pl.lit(False)
+        if itself is None
+        else pl.col("rank") > pl.col("rank").filter(pl.col("row") == row).first()
+    )
+    with_it = pl.col("filled") + pl.when(counts_it).then(0).otherwise(size)
+    too_full = (pl.col("row") != row) & (with_it > plan.cap)
+    place = memories.select(pl.when(too_full).then("rank").arg_min()).item()
+    return (memories.clear() if place is None else memories.slice(place, 1)).select(*ORDER)
 
 
 def _first_kept(plan: Plan, trials: pl.DataFrame, bar: pl.DataFrame) -> int | None:

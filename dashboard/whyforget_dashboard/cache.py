@@ -1,0 +1,91 @@
+"""A cache bounded by the memory that it keeps alive.
+
+Results share most of their weight: a grading holds its ranking, which holds its store. Caches that
+add up a size for each entry would count those many times, so this one counts each frame once.
+"""
+
+import sys
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from threading import Lock
+from types import MethodType
+
+import numpy as np
+import polars as pl
+
+MOST_ENTRIES = 256
+ROOM_FOR_LARGEST = 3
+"""The budget stretches to this many of the largest result, or one huge store would never stay cached."""
+_SAMPLED = 8
+
+
+def weigh(value: object) -> dict[int, int]:
+    """Estimated bytes of what `value` keeps alive, by the identity of each frame, array or object."""
+    parts: dict[int, int] = {}
+    seen: set[int] = set()
+
+    def loose_bytes(item: object) -> int:
+        if id(item) in seen:
+            return 0
+        seen.add(id(item))
+        if isinstance(item, pl.DataFrame | pl.Series):
+            parts[id(item)] = int(item.estimated_size())
+        elif isinstance(item, np.ndarray):
+            parts[id(item)] = item.nbytes
+        elif isinstance(item, MethodType):
+            return loose_bytes(item.__self__)
+        elif isinstance(item, dict | list | tuple | set | frozenset):
+            members = list(item.values() if isinstance(item, dict) else item)
+            sample = members[:: max(1, len(members) // _SAMPLED)]
+            return sys.getsizeof(item) + sum(map(loose_bytes, sample)) * len(members) // max(1, len(sample))
+        elif type(item).__module__.startswith("whyforget") and hasattr(item, "__dict__"):
+            parts[id(item)] = sum(map(loose_bytes, list(vars(item).values())))
+        else:
+            return sys.getsizeof(item)
+        return 0
+
+    loose = loose_bytes(value)
+    return {id(value): loose} | parts
+
+
+@dataclass
+class _Entry:
+    lock: Lock = field(default_factory=Lock)
+    value: object = None
+    parts: dict[int, int] | None = None
+    """None until the value is computed."""
+
+
+class Cache:
+    """The least recently used go first. Tabs that ask for one key at once share one computation."""
+
+    def __init__(self, budget: int) -> None:
+        self._budget = budget
+        self._entries: OrderedDict[str, _Entry] = OrderedDict()
+        self._lock = Lock()
+
+    def get(self, key: str, compute: Callable[[], object]) -> object:
+        with self._lock:
+            entry = self._entries.setdefault(key, _Entry())
+            self._entries.move_to_end(key)
+        with entry.lock:
+            if entry.parts is None:
+                try:
+                    entry.value = compute()
+                    entry.parts = weigh(entry.value)
+                finally:
+                    self._trim()
+            return entry.value
+
+    def _trim(self) -> None:
+        with self._lock:
+            weighed = [(key, entry.parts or {}) for key, entry in reversed(self._entries.items())]
+            largest = max((sum(parts.values()) for _, parts in weighed), default=0)
+            room = max(self._budget, ROOM_FOR_LARGEST * largest)
+            counted: set[int] = set()
+            for place, (key, parts) in enumerate(weighed):
+                room -= sum(parts[part] for part in parts.keys() - counted)
+                counted.update(parts)
+                if room < 0 or place >= MOST_ENTRIES:
+                    del self._entries[key]
