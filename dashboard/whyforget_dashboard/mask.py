@@ -14,18 +14,21 @@ from typing import Any
 import polars as pl
 import streamlit as st
 
+from whyforget.model.record import RETIRED_STATUSES
 from whyforget.model.store import Store
 from whyforget.model.text import is_masked, masked, masking
+from whyforget.policy.plan import LIVE_STATUSES
 
 __all__ = ["applied", "data", "frame", "is_masked", "key", "labels", "masked", "real_id", "user"]
 
 _STATE = "placeholders"
 # Columns that hold only whyforget's own words, or a type. Every other column of text is masked.
 _OWN_WORDS = {
-    *("status", "statuses", "now", "was", "kind", "type", "by its type", "one for all", "exam", "estimate"),
-    *("why", "why it missed", "mend", "policy", "kept only by", "signal", "at (utc)", "last active", "when"),
+    *("status", "statuses", "kind", "type", "by its type", "one for all", "exam", "estimate"),
+    *("why", "why it missed", "mend", "policy", "kept only by", "signal", "at (utc)", "last active"),
     " ",
 }
+_SPARED_CELLS = {None, *LIVE_STATUSES, *RETIRED_STATUSES}
 _NOUNS = {"scope": "User", "user": "User", "id": "Id", "actor": "Person", "topic": "Topic"}
 
 
@@ -110,7 +113,7 @@ def _column(column: pl.Series) -> pl.Series:
     if column.dtype != pl.String:
         return column
     noun = _NOUNS.get(column.name, "Text")
-    cells = [None if cell is None else masked(cell, noun) for cell in column]
+    cells = [cell if cell in _SPARED_CELLS else masked(cell, noun) for cell in column]
     return pl.Series(column.name, cells, pl.String)
 
 

@@ -55,7 +55,7 @@ def remembered(key: Hashable, compute: Callable[[], Result]) -> Result:
 
 
 def _remembered_store(key: Hashable, read: Callable[[], Store]) -> Store:
-    return cast(Store, _cache("stores").get(mask.key(repr(key)), read))
+    return cast(Store, _cache("stores").get(repr(key), read))
 
 
 def _named_store(name: str) -> Store:

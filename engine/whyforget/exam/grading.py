@@ -51,7 +51,7 @@ class Grading:
         stray = self.evidence.links.filter(pl.col("group") == FORBIDDEN, pl.col("row").is_null())["wanted"]
         if not stray.is_empty():
             forbids = count(len(stray), "forbid")
-            message = f"{forbids} matched no memory and so cannot fail, such as {stray.min()!r}."
+            message = f"{forbids} matched no memory and so cannot fail, such as {masked(str(stray.min()))!r}."
             notices.append(Notice("unmatched-forbid", message))
         matched = set(self.questions["rule"].unique())
         if idle := [repr(rule.id) for rule in self.exam.rules if rule.id not in matched]:

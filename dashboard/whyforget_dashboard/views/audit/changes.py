@@ -43,7 +43,7 @@ def changes_section(view: View, study: Study) -> None:
     show.notices(notice for notice in found.notices if notice.kind == "cut-short")
     for title, rows in shown(found).items():
         show.text(title, "heading")
-        show.table(rows.head(MOST_ROWS), rows=6)
+        show.table(rows.head(MOST_ROWS), rows=6, own=["cause", "fields"])
         if rows.height > MOST_ROWS:
             show.text(f"These are the first {MOST_ROWS:,}; whyforget diff --json lists them all.", "note")
     notes = [show.notice_text(notice) for notice in found.notices if notice.kind != "cut-short"]
