@@ -33,6 +33,7 @@ view = current_view()
 with ExitStack() as drawing:
     try:
         recorded.keep_up(view)
+        tour.lift_mask(view, page)
         drawing.enter_context(mask.applied(store_of(view) if view.mask else None))
         tour.turn_page(page)
         if tour.is_on(view):

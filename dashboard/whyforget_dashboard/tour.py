@@ -17,7 +17,7 @@ _EARLIER = "view before the tour"
 _DESTINATION = "page that the tour wants"
 _HOME = PAGES[0][1]
 # The parts of a view that the tour leaves alone.
-_OWN_TO_THE_TAB = {"upload", "problems"}
+_OWN_TO_THE_TAB = {"upload", "problems", "mask_after_tour"}
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ STEPS = (
     ),
     Step(
         "The cap that forgets the diet",
-        "Lower the cap a little and the weakest memories go. One of them is something Priya does not eat, "
+        "With a slightly lower cap, the weakest memories go. One of them is something Priya does not eat, "
         "so an exam question breaks.",
         "cap",
         settings={"cap": 16},
@@ -60,6 +60,7 @@ STEPS = (
         "the diet stays, and other memories go in its place.",
         "cap",
         settings={"cap": 10, "protect.topics": ["diet"]},
+        choices={"memory": "m35"},  # the employer
     ),
     Step(
         "The salience weight that answers the wrong question",
@@ -94,6 +95,7 @@ def resume(view: View) -> None:
         problem = f"tour={written[:40]} is not a step of the tour, so it was left out"
         view.problems.append(InputError("The address", problem, "Press Tour to start it"))
         return
+    view.mask = "True" in (st.query_params.get("mask"), st.query_params.get("mask_after_tour"))
     _remember(view, _HOME)
     if "cap" in st.query_params:
         _clear(view, int(written))
@@ -106,6 +108,13 @@ def turn_page(page: StreamlitPage) -> None:
     wanted = st.session_state.pop(_DESTINATION, None)
     if wanted not in (None, page.url_path or _HOME):
         go_to(wanted)
+
+
+def lift_mask(view: View, page: StreamlitPage) -> None:
+    """Only where nothing but the invented sample can show: other sections may hold the user's own files."""
+    if is_on(view):
+        on_step = (page.url_path or _HOME) == STEPS[view.tour - 1].page and not (view.section or view.exam)
+        view.mask = view.mask_after_tour and not on_step
 
 
 def strip(view: View) -> None:
@@ -137,6 +146,7 @@ def _start(view: View, page: str) -> None:
 
 def _remember(view: View, page: str) -> None:
     st.session_state[_EARLIER] = _borrowed(view), page
+    view.mask_after_tour = view.mask
 
 
 def _borrowed(view: View) -> dict[str, Any]:
@@ -166,4 +176,5 @@ def _end(view: View) -> None:
     else:  # an erasure has dropped every copy that this tab held
         _clear(view, 0)
         view.open_store(home_store())
+    view.mask, view.mask_after_tour = view.mask_after_tour, False
     st.session_state.pop("last-shown", None)

@@ -121,6 +121,7 @@ class View:
     """The one whose weight has a slider on Explore."""
     tour: int = 0
     """The tour's step, counted from 1."""
+    mask_after_tour: bool = False
     problems: list[InputError] = field(default_factory=list)
 
     def change_policy(self, changes: dict[str, Any]) -> None:

@@ -36,10 +36,10 @@ def facts_section(view: View, study: Study) -> None:
         show.chart(loop_curves(result.naive.claims, result.rederived.claims, height=350), "drift")
     with lost:
         names = {
-            "content": "claim lost",
             "naive": "naive round",
             "rederived": "re-derived",
             "breaks": "breaks",
+            "content": "claim lost",  # last, since a long one would push the rest out of sight
         }
         show.table(
             losses.losses_by_round(result, study.grading).head(MOST_LISTED).select(list(names)).rename(names),

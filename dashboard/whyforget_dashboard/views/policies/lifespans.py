@@ -1,8 +1,7 @@
 """Lifespans: a half-life for each type of memory, against one for all."""
 
-from typing import Any
-
 from functools import partial
+from typing import Any
 
 import polars as pl
 import streamlit as st

@@ -1,0 +1,54 @@
+import re
+
+from playwright.sync_api import expect
+
+from builders import jsonl, memory
+from driving import serving
+
+
+def test_the_tour_is_walked_by_keyboard_and_gives_the_view_back(new_tab, cli, tmp_path):
+    own, workspace = tmp_path / "own.jsonl", tmp_path / "workspace.db"
+    own.write_text(jsonl([memory("a"), memory("b"), memory("c")]))
+    cli("import", own, "--name", "priya", "--workspace", workspace)
+    with serving("priya", "--workspace", workspace) as server:
+        tab = new_tab().open(f"{server}/store?cap=2&mask=True")
+        earlier, keyboard = tab.page.url, tab.page.keyboard
+        expect(tab.page.get_by_role("status").first).to_contain_text("3 memories")
+
+        def arrive(step, verdict):
+            expect(tab.page).to_have_url(re.compile(f"tour={step}"))
+            expect(tab.answer).to_contain_text(verdict)
+            tab.settle()
+
+        tab.page.get_by_role("button", name="Tour").press("Enter")
+        arrive(1, "Cap 20 does not bind")
+        tab.page.get_by_role("button", name="Next").press("Enter")
+        arrive(2, "the diet question breaks")
+        expect(tab.slider("Cap")).to_have_value("16")
+        keyboard.press("Enter")
+        arrive(3, "“Priya does not eat meat”")
+        expect(tab.part("why")).to_contain_text("What would save it: cap 17")
+        for part in (tab.part("tour"), tab.part("why"), tab.page.locator(".cut")):
+            expect(part).to_be_in_viewport(ratio=1)
+        keyboard.press("PageDown")
+        arrive(4, "the employer question breaks")
+        copied = new_tab().open(tab.page.url)
+        expect(copied.part("tour")).to_contain_text("Tour 4 of 6")
+        expect(copied.answer).to_have_text(tab.answer.inner_text())
+        copied.press("End")
+        expect(
+            copied.page.get_by_role("switch", name="Mask").or_(
+                copied.page.get_by_role("checkbox", name="Mask")
+            )
+        ).to_be_checked()
+        keyboard.press("PageDown")
+        arrive(5, "nothing is evicted")
+        expect(tab.page.locator(".recall .memory").first).to_contain_text("Weekly report")
+        keyboard.press("PageDown")
+        arrive(6, "holds 5 of 26 claims")
+        keyboard.press("PageUp")
+        arrive(5, "nothing is evicted")
+
+        tab.page.get_by_role("button", name="End", exact=True).press("Enter")
+        expect(tab.page).to_have_url(earlier)
+        expect(tab.page.get_by_role("status").first).to_contain_text("3 memories")
