@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-postgres lint
+.PHONY: run test test-postgres lint wheel-check docs
 
 run: .venv/.installed
 	$(BIN)/whyforget serve $(STORE)
@@ -18,6 +18,12 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheel-check: | $(BIN)/python
+	.ci/wheel-check $(BIN)/python
+
+docs: .venv/.installed-dev
+	$(BIN)/python tests/release/reference.py
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "whyforget needs Python 3.11 or newer: try make PYTHON=python3.12")'

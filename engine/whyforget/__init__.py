@@ -3,6 +3,8 @@
 The names in `__all__` are the public interface. Everything else is private and may change.
 """
 
+from typing import TYPE_CHECKING
+
 from whyforget.analysis.duplicates import find_restated
 from whyforget.api.loading import load_exam, load_policy, load_store, store_from_records
 from whyforget.compaction.loops import Drift, drift
@@ -19,6 +21,19 @@ from whyforget.policy.plan import Plan, cut
 from whyforget.policy.ranking import Ranking, rank
 from whyforget.policy.settings import Policy
 from whyforget.recall.search import Cue, Searcher, fetch
+
+if TYPE_CHECKING:
+    from whyforget.audit.workspace import Workspace
+else:
+
+    def __getattr__(name: str) -> object:
+        # The database libraries are slow to import, and most programs never open a workspace.
+        if name == "Workspace":
+            from whyforget.audit.workspace import Workspace
+
+            return Workspace
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
 
 __all__ = [
     "Check",
@@ -37,6 +52,7 @@ __all__ = [
     "Searcher",
     "Store",
     "Sweep",
+    "Workspace",
     "check",
     "cut",
     "drift",

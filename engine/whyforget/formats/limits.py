@@ -1,4 +1,4 @@
-"""How much can be read. Each limit is far above a real store; docs/tables.md states them."""
+"""How much can be read. Each limit is far above a real store; docs/formats.md states them."""
 
 from whyforget.model.errors import InputError
 

@@ -1,0 +1,88 @@
+import re
+import shlex
+from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+import pytest
+from markdown_it import MarkdownIt
+
+from driving import serving
+from release import reference
+
+ROOT = Path(__file__).parents[2]
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def tokens(page):
+    return MarkdownIt().enable("table").parse(page.read_text(encoding="utf-8"))
+
+
+def links(page):
+    inline = [child for token in tokens(page) for child in token.children or []]
+    return [address for child in inline if (address := child.attrs.get("href") or child.attrs.get("src"))]
+
+
+def anchors(page):
+    found = tokens(page)
+    titles = [found[at + 1].content for at, token in enumerate(found) if token.type == "heading_open"]
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def readme_lines(program):
+    lines = [
+        line for token in tokens(PAGES[0]) if token.type == "fence" for line in token.content.splitlines()
+    ]
+    found = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith(f"{program} ")]
+    assert found
+    return found
+
+
+@pytest.mark.parametrize("arguments", readme_lines("whyforget"), ids=" ".join)
+def test_the_readmes_commands_run(arguments, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    if arguments[0] == "serve":
+        with serving(*arguments[1:]) as address:
+            assert (
+                build_opener(ProxyHandler({})).open(f"{address}/_stcore/health", timeout=60).read() == b"ok"
+            )
+    else:
+        run = cli(*arguments)
+        assert run.code == 0, run.err
+        assert run.out
+
+
+def test_the_readmes_make_targets_exist():
+    targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.M)
+    assert {target for (target,) in readme_lines("make")} <= set(targets)
+
+
+def test_the_readmes_figures_are_those_of_the_benchmarks():
+    figures = set(re.findall(r"\d+\.\d+[%×]", README))
+    assert figures
+    assert figures <= set(re.findall(r"\d+\.\d+[%×]", (ROOT / "docs/benchmarks.md").read_text("utf-8")))
+
+
+def test_the_readme_lists_every_page():
+    assert {f"docs/{page.name}" for page in PAGES[1:]} <= set(links(PAGES[0]))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for address in links(page):
+        if "://" not in address:
+            name, _, anchor = address.partition("#")
+            target = page.parent / name if name else page
+            assert target.exists(), address
+            assert not anchor or anchor in anchors(target), address
+
+
+def test_the_command_reference_is_current():
+    assert reference.PAGE.read_text(encoding="utf-8") == reference.page(), "run `make docs`"
+
+
+def test_the_librarys_example_runs(capsys):
+    exec(next(token.content for token in tokens(ROOT / "docs/library.md") if token.info == "python"), {})
+    sentence, minimum = capsys.readouterr().out.splitlines()
+    assert "evicted" in sentence.lower()
+    assert int(minimum) > 16
