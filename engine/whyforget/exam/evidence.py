@@ -43,9 +43,12 @@ def find_evidence(ranking: Ranking, exam: Exam) -> Evidence:
     """Only the ranking's scope is examined, if it has one."""
     questions, references = _tabulate(ranking, exam)
     memories = ranking.memories
-    by_id = references.filter(~pl.col("by_words")).join(
-        memories.select("scope", "row", wanted="id"), on=["scope", "wanted"], how="left"
+    named = references.filter(~pl.col("by_words"))
+    # Narrowed first, so that the join does not index every memory.
+    ids = memories.select("scope", "row", wanted="id").filter(
+        pl.col("wanted").is_in(named["wanted"].implode())
     )
+    by_id = named.join(ids, on=["scope", "wanted"], how="left")
     links = pl.concat([by_id, _by_words(references.filter("by_words"), memories)]).drop("scope", "by_words")
     first = len(exam.questions)
     for rule in exam.rules:
@@ -101,6 +104,8 @@ def _wanted(reference: Reference) -> tuple[str, bool]:
 
 
 def _by_words(references: pl.DataFrame, memories: pl.DataFrame) -> pl.DataFrame:
+    if references.is_empty():
+        return references.with_columns(row=pl.lit(None, memories["row"].dtype))
     wanted = pl.col("wanted")
     searches = references.select("scope", "wanted").unique()
     searches = searches.with_columns(

@@ -20,6 +20,7 @@ from whyforget.model.exam import Exam, Question
 from whyforget.model.text import count, join_and
 
 _UNANSWERABLE = 5
+_SNIFFED_BYTES = 2**22
 _Object = dict[str, Any]
 
 
@@ -119,7 +120,7 @@ def _read(extract: Callable[[_Object], Iterator[_Object]], source: Source, _: Re
 
 
 def _is_locomo(source: Source, part: str) -> bool:
-    if b'"session_1_date_time"' not in source.utf8 or not (
+    if source.utf8.find(b'"session_1_date_time"', 0, _SNIFFED_BYTES) < 0 or not (
         opens_with(source, b"[") or opens_with(source, b"{")
     ):
         return False

@@ -68,6 +68,8 @@ def with_metadata_signals(rows: Rows) -> Rows:
         value = holders.str.json_path_match(f"$.{key}")
         number = value.cast(pl.Float64, strict=False)
         usable = number.is_between(0, 1) if field == "importance" else value.str.contains(_WORDS)
+        if field in cells.columns and cells[field].dtype != pl.String:
+            value = number
         given = [field] if field in cells.columns else []
         cells = cells.with_columns(pl.coalesce(*given, pl.when(usable).then(value)).alias(field))
     return replace(rows, cells=cells)

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from whyforget.formats import limits
+from whyforget.formats.clean_lines import read_clean_lines
 from whyforget.formats.fields import check_map, map_fields, no_content_column
 from whyforget.formats.options import ReadOptions
 from whyforget.formats.rows import Rows, cells_of, flat_record, not_an_object
@@ -80,6 +81,8 @@ def rows_from_records(
 
 def rows_from_json_lines(source: Source, options: ReadOptions) -> Rows:
     data = source.utf8 if b"\n" in source.utf8 else source.utf8.replace(b"\r", b"\n")
+    if not options.map and (cells := read_clean_lines(data)) is not None:
+        return Rows(source.name, cells, lambda index: f"line {index + 1}")
     line = pl.col("line")
     plain = line.str.contains(_ONLY_FIELDS) & ~line.str.contains(_HALF_AN_EMOJI) & (not options.map)
     numbered = pl.read_lines(data).with_row_index("number", offset=1).filter(line.str.contains(r"\S"))

@@ -75,11 +75,15 @@ def _column(rows: Rows, name: str, options: ReadOptions, bad: _BadRows) -> pl.Se
     cells: pl.Series | None = rows.cells.get_column(name, default=None)
     if cells is None or cells.null_count() == len(cells):
         return pl.Series(name, [None], dtype=RECORD[name]).new_from_index(0, rows.cells.height)
+    if cells.dtype != pl.String:  # its reader has proved it valid
+        return cells
     if name not in KINDS:
         return cells if name == "content" else trimmed(cells)
     label = (rows.columns or {}).get(name, name)
     alike = (TIME,) if RECORD[name] == TIME else (pl.Int64, pl.Float64)
-    neighbours = tuple(column for column in rows.cells if RECORD.get(column.name) in alike)
+    neighbours = tuple(
+        column for column in rows.cells.select(pl.col(pl.String)) if RECORD.get(column.name) in alike
+    )
     values, unread = read_column(name, cells, Spelling(options, label, rows.place, neighbours))
     later = 0 if options.skip_bad_rows else len(unread) - 1
     bad.add(unread, lambda index: unreadable(name, cells[index], label, rows.place(index), later))

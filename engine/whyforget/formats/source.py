@@ -1,8 +1,8 @@
 """A file's bytes, and the text, JSON or TOML in them."""
 
+import codecs
 import json
 import re
-import tomllib
 from codecs import BOM_UTF32_BE, BOM_UTF32_LE
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import charset_normalizer
+import tomli  # tomllib, compiled: a large exam parses three times as fast
 
 from whyforget.formats import limits
 from whyforget.model.errors import InputError
@@ -67,7 +68,7 @@ class Source:
         """The text as UTF-8 with no byte-order mark, whatever it was saved in. A binary file has none."""
         if self.is_binary:
             return b""
-        if self.encoding is None and self.data.isascii() and b"\0" not in self.data[:64]:
+        if self.encoding is None and _is_plain_utf8(self.data):
             return self.data
         return self.text.encode(errors="replace")
 
@@ -114,10 +115,26 @@ class Source:
 
     def toml(self) -> dict[str, Any]:
         try:
-            return tomllib.loads(self.text)
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            return tomli.loads(self.text)
+        except (tomli.TOMLDecodeError, RecursionError) as error:
             mend = "Mend it there; text needs double quotes around it"
             raise InputError(self.name, f"it is not valid TOML: {error}", mend) from None
+
+
+def _is_plain_utf8(data: bytes) -> bool:
+    """Checked a piece at a time: one emoji would make the whole decoded text four times the file's size."""
+    if b"\0" in data[:64] or data.startswith(codecs.BOM_UTF8):
+        return False
+    if data.isascii():
+        return True
+    try:
+        for _ in codecs.iterdecode(
+            (data[start : start + 2**20] for start in range(0, len(data), 2**20)), "utf-8"
+        ):
+            pass
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _read_bytes(path: str | Path) -> bytes:

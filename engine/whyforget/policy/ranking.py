@@ -65,7 +65,7 @@ class Ranking:
 
     @cached_property
     def notices(self) -> tuple[Notice, ...]:
-        live = self.memories.filter(pl.col("rank").is_not_null())
+        live = self.memories.drop_nulls("rank") if self.memories["rank"].has_nulls() else self.memories
         return (*self.store.notices, *self.scorer.notices(live, self.policy))
 
     def within(self, scope: str | None) -> "Ranking":

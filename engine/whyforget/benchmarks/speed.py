@@ -1,0 +1,122 @@
+"""The speed of a sweep, as ratios to yardsticks that are measured beside it."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from whyforget.benchmarks import peer
+from whyforget.benchmarks.retention import read_locomo
+from whyforget.exam.grading import grade
+from whyforget.exam.sweep import sweep
+from whyforget.model.errors import InputError
+from whyforget.policy.ranking import rank
+from whyforget.policy.registry import SCORERS, scorer_named
+from whyforget.policy.settings import Policy
+
+MEMORIES_PER_SCOPE = 500
+MEMORIES_PER_QUESTION = 100
+_ONLY_READ = "import polars, sys; polars.read_ndjson(sys.argv[1], infer_schema_length=None)"
+_WRITE = """
+import pathlib, sys
+from whyforget.benchmarks import synthetic
+memories, scopes, questions = map(int, sys.argv[3:])
+synthetic.write_store(pathlib.Path(sys.argv[1]), memories, scopes)
+synthetic.write_exam(pathlib.Path(sys.argv[2]), memories, scopes, questions)
+"""
+
+
+@dataclass(frozen=True, order=True)
+class _Run:
+    seconds: float
+    peak_megabytes: float
+
+
+def _process(*arguments: object) -> _Run:
+    start = time.perf_counter()
+    with subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL) as child:
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise InputError("benchmark", "a timed process failed", "See its message above")
+    return _Run(
+        time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+    )
+
+
+def _files(folder: Path, memories: int) -> tuple[Path, Path]:
+    """Written by another process, since a child's peak memory starts at its parent's."""
+    store, exam = folder / f"{memories}.jsonl", folder / f"{memories}.toml"
+    _process(
+        "-c", _WRITE, store, exam, memories, memories // MEMORIES_PER_SCOPE, memories // MEMORIES_PER_QUESTION
+    )
+    return store, exam
+
+
+def _sweep(files: tuple[Path, Path], policy: str) -> _Run:
+    return _process("-m", "whyforget", "sweep", files[0], "--exam", files[1], "--policy", policy, "--json")
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+Pair = tuple[str, float, float]
+"""What was measured, its figure, and its yardstick's."""
+
+
+def _at_scale(memories: int, policies: Sequence[str], repeats: int) -> Iterator[Pair]:
+    with tempfile.TemporaryDirectory() as folder:
+        large, small = _files(Path(folder), memories), _files(Path(folder), memories // 10)
+        pairs = [(_sweep(large, "default"), _process("-c", _ONLY_READ, large[0])) for _ in range(repeats)]
+        swept, read = zip(*pairs, strict=True)
+        yield "sweep against only reading the file (s)", min(swept).seconds, min(read).seconds
+        yield (
+            "its peak memory against the file (MB)",
+            max(run.peak_megabytes for run in swept),
+            large[0].stat().st_size / 1e6,
+        )
+        for policy in policies:
+            yield (
+                f"{policy} against a tenth of the store (s)",
+                _sweep(large, policy).seconds,
+                _sweep(small, policy).seconds,
+            )
+
+
+def _against_retainkit(locomo: str, repeats: int) -> Pair:
+    if not peer.is_available():
+        raise InputError(
+            "--locomo", "retainkit is not installed", 'Install the extra: pip install ".[benchmark]"'
+        )
+    turns = read_locomo(locomo).turns
+    cases, exam = peer.cases_of(turns), turns.exam
+    assert exam is not None
+    policy = Policy(unit="tokens")
+    ours = min(_seconds(lambda: sweep(grade(rank(turns, policy), exam))) for _ in range(repeats))
+    return (
+        "retainkit's seven budgets against every cap (s)",
+        _seconds(lambda: peer.own_evaluation(cases)),
+        ours,
+    )
+
+
+def measure_speed(
+    memories: int, policies: Sequence[str] | None, locomo: str | None, repeats: int
+) -> pl.DataFrame:
+    if sys.platform == "win32":
+        raise InputError(
+            "benchmark speed", "peak memory cannot be read on Windows", "Run it on Linux or macOS"
+        )
+    names = [scorer_named(name).name for name in policies or SCORERS]
+    race = [] if locomo is None else [_against_retainkit(locomo, repeats)]
+    pairs = [*_at_scale(memories, names, repeats), *race]
+    table = pl.DataFrame(pairs, schema=["work", "measured", "yardstick"], orient="row")
+    return table.with_columns(ratio=pl.col("measured") / pl.col("yardstick"))

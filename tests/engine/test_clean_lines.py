@@ -1,0 +1,68 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from builders import jsonl, memory
+from whyforget import InputError
+from whyforget.benchmarks.speed import measure_speed
+from whyforget.formats import clean_lines
+from whyforget.formats.registry import read_store
+from whyforget.formats.source import Source
+
+TEXT = st.text(min_size=1).map(lambda text: f"x{text}")
+RECORD = st.fixed_dictionaries(
+    {"content": TEXT},
+    optional={
+        "scope": TEXT | st.none(),
+        "topic": st.sampled_from([" diet ", "", None]),
+        "created_at": st.sampled_from(["2026-01-02", "2026-01-02T03:04:05+02:00", None]),
+        "explicit": st.booleans(),
+        "access_count": st.integers(0, 10**9),
+        "authority": st.sampled_from([0, 1, 0.25, 1.0]),
+        "derived_from": st.lists(st.sampled_from(["a", "b c"]), max_size=2),
+        "metadata": st.dictionaries(
+            st.sampled_from(["type", "importance"]), st.sampled_from(["rule", 0.5]), min_size=1
+        ),
+    },
+)
+
+
+def records_of(text):
+    return read_store(Source("s", text.encode())).records
+
+
+@given(st.lists(RECORD, min_size=2, max_size=4), st.booleans())
+def test_the_fast_road_and_the_forgiving_one_agree(records, ascii_only):
+    text = "".join(json.dumps(record, ensure_ascii=ascii_only) + "\n" for record in records)
+    assert clean_lines.read_clean_lines(text.encode()) is not None
+    assert clean_lines.read_clean_lines(f"\n{text}".encode()) is None
+    fast, forgiving = records_of(text), records_of(f"\n{text}")
+    assert fast.drop("metadata").equals(forgiving.drop("metadata"))
+    assert [json.loads(held or "null") for held in fast["metadata"]] == [
+        row.get("metadata") for row in records
+    ]
+
+
+@pytest.mark.parametrize(
+    "late", [{"mood": "calm"}, {"explicit": "yes"}, {"id": 7}, {"content": "half \ud83d"}]
+)
+def test_one_unusual_line_in_a_late_block_is_not_missed(monkeypatch, late):
+    monkeypatch.setattr(clean_lines, "BLOCK_BYTES", 200)
+    text = jsonl([*(memory(f"m{n}") for n in range(20)), memory("last") | late])
+    assert clean_lines.read_clean_lines(text.encode()) is None
+
+
+def test_a_field_first_seen_in_a_late_block_is_read_and_a_fault_has_its_line(monkeypatch):
+    monkeypatch.setattr(clean_lines, "BLOCK_BYTES", 20_000)
+    many = [memory(f"m{n}") for n in range(1500)]
+    assert records_of(jsonl([*many, memory("last", pinned=True)]))["pinned"].sum() == 1
+    with pytest.raises(InputError, match="line 1501"):
+        records_of(jsonl([*many, memory("last", created_at="soon")]))
+
+
+def test_the_speed_benchmark_gives_each_pair_its_ratio():
+    table = measure_speed(5000, ["recency"], None, 1)
+    assert [work.split()[0] for work in table["work"]] == ["sweep", "its", "recency"]
+    assert (table["ratio"] * table["yardstick"]).to_list() == pytest.approx(table["measured"].to_list())
