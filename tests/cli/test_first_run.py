@@ -1,10 +1,12 @@
 """What a newcomer meets: the help, slips in options, a broken workspace, a closed pipe."""
 
+import io
 import json
 import os
 import sqlite3
 import sys
 from contextlib import closing
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -94,3 +96,23 @@ def test_a_closed_pipe_does_not_change_the_verdict(monkeypatch, style, cap, code
         with pytest.raises(SystemExit) as stopped:
             main(["check", "s.jsonl", "--exam", "e.toml", "--cap", cap, *style])
     assert stopped.value.code == code
+
+
+def test_version(cli):
+    assert cli("--version").out == f"whyforget {metadata.version('whyforget')}\n"
+
+
+@pytest.mark.parametrize("command", ["why", "recall"])
+def test_an_argument_that_is_not_utf8_is_bad_input(cli, command):
+    run = cli(command, "s.jsonl", "caf\udce9")
+    assert (run.code, "not UTF-8" in run.err) == (2, True)
+
+
+def test_a_terminal_that_cannot_show_a_memory_gets_escapes(monkeypatch):
+    Path("tea.jsonl").write_text(json.dumps({"content": "Likes 茶"}))
+    terminal = io.TextIOWrapper(io.BytesIO(), encoding="ascii", write_through=True)
+    monkeypatch.setattr(sys, "stdout", terminal)
+    with pytest.raises(SystemExit) as stopped:
+        main(["plan", "tea.jsonl"])
+    assert stopped.value.code == 0
+    assert b"Likes \\u8336" in terminal.buffer.getvalue()

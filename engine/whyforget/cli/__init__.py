@@ -1,6 +1,8 @@
 """The command line. It only presents what the engine computes."""
 
+import io
 import sys
+from typing import Annotated
 
 import typer
 
@@ -24,7 +26,7 @@ from whyforget.cli import (
     workspace,
 )
 from whyforget.cli.listing import Sectioned
-from whyforget.cli.output import warn
+from whyforget.cli.output import say, warn
 from whyforget.model.errors import InputError
 
 app = typer.Typer(
@@ -59,20 +61,41 @@ for commands in (
 
 
 @app.callback(invoke_without_command=True)
-def _without_a_command(context: typer.Context) -> None:
+def _without_a_command(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    if version:
+        from importlib import metadata
+
+        say(f"whyforget {metadata.version('whyforget')}")
+        raise typer.Exit
     if context.invoked_subcommand is None:
         serve.serve_the_sample()
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit 0 is success, 1 a failed check, 2 bad input."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show every memory
     try:
-        app(arguments, prog_name="whyforget")
+        _run(arguments)
     except InputError as error:
         warn(f"Error: {error}")
         sys.exit(2)
+
+
+def _run(arguments: list[str] | None) -> None:
+    try:
+        app(arguments, prog_name="whyforget")
     except OSError as error:  # such as a full disk, or a folder that may not be entered
-        problem = f"it cannot be used ({error.strerror or error})"
-        place = str(error.filename or "the output")
-        warn(f"Error: {InputError(place, problem, 'Check the path, its permissions and the free space')}")
-        sys.exit(2)
+        place, problem = str(error.filename or "the output"), f"it cannot be used ({error.strerror or error})"
+        raise InputError(place, problem, "Check the path, its permissions and the free space") from None
+    except (TypeError, ValueError) as error:
+        # Libraries refuse such text in many ways. It is not refused up front, as a file may be named so.
+        typed = sys.argv[1:] if arguments is None else arguments
+        garbled = [each for each in typed if each != each.encode(errors="replace").decode()]
+        if isinstance(error, InputError) or not garbled:
+            raise
+        mend = "Set the terminal to UTF-8, or rename the file"
+        raise InputError(ascii(garbled[0]), "this argument is not UTF-8 text", mend) from None
