@@ -37,12 +37,12 @@ def context_bar(view: View, page: StreamlitPage) -> None:
         spans_scopes = spans_scopes or (spans_fleet and is_fleet(store))
         study = study_of(view, every_scope=spans_scopes and view.scope not in store.scopes)
         _scope(view, study, spans_scopes)
+        if spans_fleet and is_fleet(store) and study.scope is not None:
+            st.button("← Every scope", type="tertiary", on_click=view.open_scope, args=(None,))
         _policy(view, study)
         as_of_control(view, study)
         _mask(view)
         what_if_flag(view)
-        if spans_fleet and is_fleet(store) and study.scope is not None:
-            st.button("← Every scope", type="tertiary", on_click=view.open_scope, args=(None,))
         tour.start_button(view, page)
 
 
