@@ -85,7 +85,7 @@ def _inferred(study: Study) -> None:
         if inferred.is_empty():
             show.text("Nothing was inferred.")
         else:
-            st.dataframe(mask.frame(inferred.head(MOST_LISTED), own=["value", "rule"]))
+            st.dataframe(mask.frame(inferred.head(MOST_LISTED), own=["rule"]))
 
 
 def _files(view: View, study: Study) -> None:
