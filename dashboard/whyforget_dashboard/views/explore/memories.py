@@ -10,7 +10,7 @@ from whyforget.policy.explain import explain
 from whyforget.policy.lookup import matching
 from whyforget_dashboard import mask, show
 from whyforget_dashboard.controls import bound
-from whyforget_dashboard.study import Study
+from whyforget_dashboard.study import Study, remembered
 from whyforget_dashboard.view import View
 from whyforget_dashboard.views.choose.exam.marks import mark_control
 from whyforget_dashboard.what_ifs import try_controls
@@ -27,7 +27,8 @@ def _nearest_the_cut(study: Study, memories: pl.DataFrame) -> pl.DataFrame:
 
 
 def memory_chooser(view: View, study: Study, label: str, placeholder: str) -> None:
-    listed = _nearest_the_cut(study, study.plan.memories)
+    key = ("nearest the cut", study.key, study.policy.cap)
+    listed = remembered(key, lambda: _nearest_the_cut(study, study.plan.memories))
     offered = {
         f"{shorten(content, 70)} [{mask.masked(id, 'Id')}]": id
         for id, content in listed.select("id", "content").iter_rows()
@@ -60,7 +61,8 @@ def chosen_why(view: View, study: Study, explained: str | None) -> None:
         if explained is None:
             show.text("No memory is live on this date. Choose one above to see what retired it.")
         else:
-            show_why(explain(study.plan, explained), "waterfall")
+            key = ("explanation", study.key, study.policy.cap, explained)
+            show_why(remembered(key, lambda: explain(study.plan, explained)), "waterfall")
     if explained is not None:
         memory = (study.store.one_scope(study.scope), explained)
         with st.container(horizontal=True, vertical_alignment="center", gap="small"):
