@@ -26,6 +26,7 @@ from whyforget_dashboard import mask
 from whyforget_dashboard.cache import Cache
 from whyforget_dashboard.view import (
     LAUNCHED,
+    TOUR_SAMPLE,
     TOURED,
     UPLOADED,
     WORKSPACE,
@@ -60,7 +61,7 @@ def _remembered_store(key: Hashable, read: Callable[[], Store]) -> Store:
 
 def _named_store(name: str) -> Store:
     if name == TOURED:
-        return read_sample("priya")
+        return read_sample(TOUR_SAMPLE)
     names = [launch().store, *launch().more] if name == LAUNCHED else [name]
     with st.spinner("Reading the store…"):
         return read_as_given(names, launch().options, workspace=launch().workspace)

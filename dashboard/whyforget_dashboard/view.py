@@ -26,6 +26,7 @@ LAUNCHED = ":launched"
 UPLOADED = ":uploaded"
 # The tour's sample, which no file or workspace store of the same name can displace.
 TOURED = ":toured"
+TOUR_SAMPLE = "priya"
 # Comes before the name of a workspace store.
 WORKSPACE = "workspace:"
 

@@ -16,7 +16,7 @@ from whyforget_dashboard import identity, show
 from whyforget_dashboard.controls import bound
 from whyforget_dashboard.recorded import change, recorded_name, workspace
 from whyforget_dashboard.study import Study
-from whyforget_dashboard.view import LAUNCHED, UPLOADED, View, home_store, launch
+from whyforget_dashboard.view import LAUNCHED, TOUR_SAMPLE, TOURED, UPLOADED, View, home_store, launch
 
 # Streamlit drops a widget's state when the user leaves the section, and this choice must outlive that.
 _REDACT = "redact the report"
@@ -92,6 +92,8 @@ def _inputs(view: View, study: Study, decision: Decision | None) -> Inputs:
     names, options = [recorded_name(view) or view.store], ReadOptions()
     if view.store == UPLOADED and view.upload is not None:
         names, options = [file.name for file in view.upload.files], view.upload.options
+    elif view.store == TOURED:
+        names = [TOUR_SAMPLE]
     elif view.store == LAUNCHED:
         names, options = [launch().store, *launch().more], launch().options
     inputs = Inputs(
