@@ -102,7 +102,7 @@ def new_app(workspace, monkeypatch):
 
 def sent(app):
     """Every element as it goes to the browser, with tables' bytes and charts' JSON, and the address."""
-    assert not app.exception, app.exception[0].stack_trace + [app.exception[0].message]
+    assert not app.exception, app.exception[0].message
     protos = [node.proto for node in app._tree if getattr(node, "proto", None) is not None]
     return b"\n".join([*(proto.SerializeToString() for proto in protos), repr(app.query_params).encode()])
 
@@ -136,8 +136,8 @@ def test_masking_changes_no_figure_and_leaves_no_placeholder_behind(new_app):
     app = new_app(scope=USER)
 
     def table():
-        visit(app, "choose", "Cost")
-        return app.dataframe[0].value
+        visit(app, "explore")
+        return app.dataframe[-1].value
 
     real = table()
     app.toggle("mask").set_value(True).run()

@@ -54,11 +54,11 @@ class Grading:
             message = f"{forbids} matched no memory and so cannot fail, such as {masked(str(stray.min()))!r}."
             notices.append(Notice("unmatched-forbid", message))
         matched = set(self.questions["rule"].unique())
-        if idle := [repr(rule.id) for rule in self.exam.rules if rule.id not in matched]:
+        if idle := [repr(masked(rule.id, "Id")) for rule in self.exam.rules if rule.id not in matched]:
             notices.append(
                 Notice(
                     "unmatched-rule",
-                    f"No live memory matches the must-keep rule {join_and([masked(id, 'Id') for id in idle], 'or')}.",
+                    f"No live memory matches the must-keep rule {join_and(idle, 'or')}.",
                 )
             )
         return tuple(notices)
