@@ -18,7 +18,7 @@ class CapControl {
     this.slider.range.max = this.largest;
     this.total = data.users ?? (data.questionCount || Math.max(1, data.stops[0].kept + data.stops[0].evicted + data.stops[0].faded));
     this.find(".unit").textContent = `${data.unit} for each scope`;
-    this.find(".largest").textContent = this.largest.toLocaleString("en");
+    this.find(".largest").textContent = grouped(this.largest);
     const steps = data.stops.map((frame) => `H${this.x(frame.cap)}V${this.y(frame)}`).join("");
     this.find(".line").setAttribute("d", `M0 ${this.y(data.stops[0])}${steps}`);
     this.find(".area").setAttribute("d", `M0 1${steps}V1Z`);
@@ -60,10 +60,12 @@ class CapControl {
     this.find(".marker").style.left = `${this.x(cap) * 100}%`;
     this.find(".dot").style.top = `${this.y(frame) * 100}%`;
     const [reached, what] = this.reading(frame);
-    this.find(".reading").textContent = `${reached.toLocaleString("en")} of ${this.total.toLocaleString("en")} ${what}`;
+    this.find(".reading").textContent = `${grouped(reached)} of ${grouped(this.total)} ${what}`;
     this.data.questions.forEach(({ id, needs_cap: from, forbidden_from: until }, index) => {
       const passes = from !== null && from <= cap && (until === null || cap < until);
-      this.chips[index].className = `chip ${passes ? "passes" : "fails"}`;
+      const className = `chip ${passes ? "passes" : "fails"}`;
+      if (this.chips[index].className === className) return;
+      this.chips[index].className = className;
       this.chips[index].setAttribute("aria-label", `${id} ${passes ? "passes" : "fails"}`);
     });
     if (frame.memories) this.paintCut(frame);
@@ -78,14 +80,14 @@ class CapControl {
       row.title = memory.text;
       row.setAttribute("aria-pressed", memory.id === board.server?.explained);
       row.append(
-        element("span", "rank", memory.rank.toLocaleString("en")),
+        element("span", "rank", grouped(memory.rank)),
         element("span", "text", memory.text),
         element("span", "status", memory.pinned ? "pinned" : memory.status),
       );
       return row;
     });
     const kept = frame.memories.filter((memory) => memory.status === "kept").length;
-    const line = element("div", "line-of-cut", frame.evicted ? `the cut, at cap ${frame.cap.toLocaleString("en")}` : "nothing is evicted");
+    const line = element("div", "line-of-cut", frame.evicted ? `the cut, at cap ${grouped(frame.cap)}` : "nothing is evicted");
     this.find(".cut").replaceChildren(...rows.slice(0, kept), line, ...rows.slice(kept));
     rows.find((row) => row.dataset.id === focused)?.focus();
   }

@@ -5,6 +5,8 @@ const KEYBOARD_PAUSE_MS = 180;
 // Scripts of different components meet here, whichever of them is mounted first.
 const board = (window.whyforgetBoard ??= {});
 
+const grouped = new Intl.NumberFormat("en").format;
+
 function element(tag, className, text) {
   const made = document.createElement(tag);
   made.className = className;

@@ -12,7 +12,7 @@ function paintRecall(list, frames, weight) {
     if (place === null) return { place: Infinity, row: hitRow("evicted", "–", text, status === "kept" ? "no match" : status) };
     const sank = start !== null && place > start;
     const note = sank ? `▼ from ${start}` : start !== null && place < start ? `▲ from ${start}` : frames.are_needs ? "needed" : "";
-    return { place, row: hitRow(sank ? "evicted" : "kept", place.toLocaleString("en"), text, note) };
+    return { place, row: hitRow(sank ? "evicted" : "kept", grouped(place), text, note) };
   });
   const first = frames.first[step];
   if (first !== null && !frames.first_is_followed[step]) rows.push({ place: 1, row: hitRow("other", "1", first, "first place") });

@@ -19,6 +19,11 @@ def steps_of(explanation: Explanation) -> list[Term]:
     return [*steps, explanation.decay] if explanation.decay else steps
 
 
+def _signed(value: float) -> str:
+    """Two decimals, or three where two would show nothing."""
+    return f"{value:+.{2 if round(value, 2) else 3}f}".replace("-", "−") if round(value, 3) else "0"
+
+
 def waterfall(explanation: Explanation, height: int = 240) -> go.Figure:
     steps = steps_of(explanation)
     starts = [sum(step.value for step in steps[:index]) for index in range(len(steps))]
@@ -38,7 +43,7 @@ def waterfall(explanation: Explanation, height: int = 240) -> go.Figure:
         "width": 0.62,
         "hoverinfo": "skip",
     }
-    figures = [f"{step.value:+.2f}".replace("-", "−") if step.value else "0" for step in steps]
+    figures = [_signed(step.value) for step in steps]
     notes = [
         {"x": 1, "xref": "paper", "xanchor": "left", "y": row, "text": text, "showarrow": False}
         for row, text in zip(rows, [*figures, f"<b>{explanation.strength:.3f}</b>"], strict=True)

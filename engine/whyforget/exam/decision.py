@@ -89,8 +89,9 @@ def _certificate(sweep: Sweep) -> str:
     certificate = sweep.certificate
     if certificate.cap is None:
         return f"There is no certified cap. {certificate.reason}"
+    sample = count(certificate.sampled, "sampled question")
     return (
-        f"The certified cap is {certificate.cap:,}: going by {count(certificate.sampled, 'sampled question')}, "
+        f"The certified cap is {certificate.cap:,}: going by {sample}, "
         f"we are {percent(sweep.confidence)} sure that it keeps the evidence for at least "
         f"{percent(sweep.target)} of questions that nobody has tested."
     )

@@ -17,18 +17,20 @@ from whyforget_dashboard.what_ifs import try_controls
 from whyforget_dashboard.why import show_why
 
 MOST_LISTED = 1000
+MOST_OFFERED = 100
+"""Any other memory is found by typing its words."""
 
 
-def _nearest_the_cut(study: Study, memories: pl.DataFrame) -> pl.DataFrame:
+def _nearest_the_cut(study: Study, memories: pl.DataFrame, most: int = MOST_LISTED) -> pl.DataFrame:
     """As many as can be shown, in rank order."""
     listed = memories.select("rank", "status", "strength", pl.col("^exam$"), "content", "id")
     distance = (pl.col("rank") - study.plan.counts["kept"]).abs()
-    return listed.bottom_k(MOST_LISTED, by=distance).sort("rank", "id", nulls_last=True)
+    return listed.bottom_k(most, by=distance).sort("rank", "id", nulls_last=True)
 
 
 def memory_chooser(view: View, study: Study, label: str, placeholder: str) -> None:
     key = ("nearest the cut", study.key, study.policy.cap)
-    listed = remembered(key, lambda: _nearest_the_cut(study, study.plan.memories))
+    listed = remembered(key, lambda: _nearest_the_cut(study, study.plan.memories, MOST_OFFERED))
     offered = {
         f"{shorten(content, 70)} [{mask.masked(id, 'Id')}]": id
         for id, content in listed.select("id", "content").iter_rows()

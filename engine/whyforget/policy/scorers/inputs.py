@@ -35,7 +35,8 @@ def scored(state: pl.DataFrame, terms: dict[str, pl.Expr], sort_key: pl.Expr) ->
 def then_lowest(score: pl.Expr, staleness: pl.Expr) -> pl.Expr:
     """A sort key: the score at 9 decimals, then the lowest staleness, for decay too small to show there."""
     within_a_step = (0.9 / (1 + staleness / _A_DECADE)).fill_null(0.0)
-    return (score * 10**DECIMALS).round() + within_a_step
+    steps: pl.Expr = (score * 10**DECIMALS).round()
+    return steps + within_a_step
 
 
 def span(days: float) -> str:
