@@ -13,6 +13,8 @@ from whyforget.policy.ranking import Ranking
 
 MOST_STOPS = 300
 """About one for each pixel of a slider. Caps between stops are worked out when asked for."""
+SPREAD_STOPS = 120
+"""Where every cap would be too many. They are sent again whenever the ranking changes."""
 EITHER_SIDE = 3
 QUESTIONS_SHOWN = 42
 
@@ -59,7 +61,12 @@ class CapFrames:
 
     def stops(self, largest: int) -> list[Frame]:
         """Every cap up to `largest` if they are few; else an even spread, with critical breaking points."""
-        caps = set(np.linspace(1, largest, min(largest, MOST_STOPS)).round().astype(int).tolist())
+        caps = set(
+            np.linspace(1, largest, largest if largest <= MOST_STOPS else SPREAD_STOPS)
+            .round()
+            .astype(int)
+            .tolist()
+        )
         if not self._questions.is_empty():
             breaking = self._questions.filter("critical")["needs_cap"].drop_nulls().unique().sort().tail(20)
             caps |= {cap - below for cap in breaking for below in (0, 1) if 1 <= cap - below <= largest}

@@ -70,9 +70,10 @@ def chosen_why(view: View, study: Study, explained: str | None) -> None:
         with st.container(horizontal=True, vertical_alignment="center", gap="small"):
             mark_control(view, study, memory)
             # A new key closes it after each try, or it would cover who came in and went out.
-            with st.popover("Try", key=f"try-{len(view.what_ifs)}"):
-                st.caption("A what-if, on the as-of date. Nothing is saved.")
-                try_controls(view, study, *memory)
+            if (tries := st.popover("Try", key=f"try-{len(view.what_ifs)}", on_change="rerun")).open:
+                with tries:
+                    st.caption("A what-if, on the as-of date. Nothing is saved.")
+                    try_controls(view, study, *memory)
 
 
 def memory_table(study: Study) -> None:

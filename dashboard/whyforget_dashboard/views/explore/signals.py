@@ -31,20 +31,26 @@ def signal_weights(view: View, study: Study) -> None:
     chooser.selectbox("Signal", SIGNALS, label_visibility="collapsed", **bound_to_view(view, "signal"))
     with slider:
         _weight(view, in_view, "in-view", labelled=False)
-    with rest.popover("All"):
-        for signal in SIGNALS:
-            _weight(view, signal, "folded", labelled=True)
-            _say_if_idle(study, signal)
-        floor = view.baseline.tiers.long_term or type(view.policy)().tiers.long_term
-        st.toggle(
-            "Cap only: set the floor to 0, so that nothing fades",
-            **bound(
-                "cap-only",
-                view.policy.tiers.long_term == 0,
-                lambda on: view.change_policy({"tiers.long_term": 0 if on else floor}),
-            ),
-        )
+    # Drawn only while open: every element adds to the wait after each release.
+    if (folded := rest.popover("All", key="all-weights", on_change="rerun")).open:
+        with folded:
+            _all_weights(view, study)
     _say_if_idle(study, in_view)
+
+
+def _all_weights(view: View, study: Study) -> None:
+    for signal in SIGNALS:
+        _weight(view, signal, "folded", labelled=True)
+        _say_if_idle(study, signal)
+    floor = view.baseline.tiers.long_term or type(view.policy)().tiers.long_term
+    st.toggle(
+        "Cap only: set the floor to 0, so that nothing fades",
+        **bound(
+            "cap-only",
+            view.policy.tiers.long_term == 0,
+            lambda on: view.change_policy({"tiers.long_term": 0 if on else floor}),
+        ),
+    )
 
 
 def _weight(view: View, signal: str, place: str, *, labelled: bool) -> None:
