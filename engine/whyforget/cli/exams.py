@@ -1,8 +1,11 @@
 """Commands that judge caps by an exam."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import polars as pl
 import typer
 
+from whyforget.api.loading import load_exam
 from whyforget.cli.options import (
     AsJson,
     Confidence,
@@ -17,6 +20,7 @@ from whyforget.cli.options import (
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
 from whyforget.exam import sweep as sweeping
 from whyforget.exam.decision import breaking_points, cap_costs, decide, named_caps, unsavable
+from whyforget.exam.grading import grade
 from whyforget.model.text import count
 
 app = typer.Typer()
@@ -34,8 +38,10 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Find a cap to defend, and each question's breaking point."""
-    plan = shared.plan(store)
-    grading = graded(plan, exam)
+    with ThreadPoolExecutor(1) as aside:  # a large exam is read while the store is
+        asked = None if exam is None else aside.submit(load_exam, exam)
+        plan = shared.plan(store)
+    grading = graded(plan, None) if asked is None else grade(plan.ranking, asked.result())
     swept = sweeping.sweep(grading, target=target, margin=margin, confidence=confidence)
     decision = decide(swept)
     costs = cap_costs(swept, named_caps(decision, plan.cap))

@@ -12,8 +12,6 @@ import orjson
 import polars as pl
 from rich import box
 from rich.console import Console
-from rich.progress import Progress
-from rich.table import Table
 from rich.text import Text
 
 from whyforget.model.errors import Notice
@@ -51,6 +49,8 @@ def progress_bar() -> Iterator[Callable[[float, str], None] | None]:
     if not sys.stderr.isatty():
         yield None
         return
+    from rich.progress import Progress
+
     with Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Reading", total=1)
         yield lambda done, doing: bar.update(task, completed=done, description=doing)
@@ -85,6 +85,8 @@ def print_table(rows: pl.DataFrame, most: int = MOST_ROWS) -> None:
         rows = rows.drop("scope")
     if rows.is_empty():
         return
+    from rich.table import Table
+
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for name, dtype in rows.schema.items():
         table.add_column(_text(name), justify="right" if dtype.is_numeric() else "left", overflow="fold")

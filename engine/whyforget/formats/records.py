@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
@@ -31,7 +32,9 @@ class _BadRows:
         self.faults: dict[int, Callable[[int], InputError]] = {}
 
     def add(self, indices: pl.Series, fault: Callable[[int], InputError]) -> None:
-        if len(indices) and not self.skip:
+        if indices.is_empty():
+            return
+        if not self.skip:
             raise fault(indices[0])
         self.faults = dict.fromkeys(indices, fault) | self.faults
 
@@ -58,7 +61,9 @@ def check_records(rows: Rows, options: ReadOptions) -> tuple[pl.DataFrame, tuple
     bad.add(
         (sizes > limits.MAX_RECORD_BYTES).arg_true(), lambda index: limits.record_too_large(rows.place(index))
     )
-    records = pl.DataFrame([_column(rows, name, options, bad) for name in RECORD])
+    # Bad rows that are skipped must be noted in order.
+    with ThreadPoolExecutor(1 if options.skip_bad_rows else pl.thread_pool_size()) as pool:
+        records = pl.DataFrame(list(pool.map(lambda name: _column(rows, name, options, bad), RECORD)))
     blank = ~records["content"].str.contains(r"\S").fill_null(False)
     mend = 'Put the memory\'s text in a field named "content", or add --skip-bad-rows'
     bad.add(blank.arg_true(), lambda index: InputError(rows.place(index), "the memory has no content", mend))

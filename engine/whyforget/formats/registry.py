@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 from whyforget.formats import locomo, native, systems, tables
 from whyforget.formats.options import ReadOptions
@@ -56,19 +57,25 @@ def read_store(source: Source, options: ReadOptions | None = None, progress: Pro
     tell(0.1, "Reading rows")
     reading = reader.read(source, options)
     tell(0.6, "Checking values")
-    records, notices = check_records(reading.rows, options)
+    with ThreadPoolExecutor(1) as aside:  # checking leaves a core free
+        fingerprint = aside.submit(_fingerprint, source, reader, options)
+        records, notices = check_records(reading.rows, options)
     if encoding := source.guessed_encoding:
         message = f"The file is not UTF-8, so it was read as {encoding}, a guess. If wrong, use --encoding."
         notices += (Notice("guessed-encoding", message),)
-    fingerprint = hashlib.sha256((reader.name + options.model_dump_json()).encode())
-    fingerprint.update(source.data)
-    fingerprint.update(source.wal or b"")
     return Store(
         name=source.name,
         format=reader.name,
         records=records,
-        fingerprint=fingerprint.hexdigest(),
+        fingerprint=fingerprint.result(),
         default_as_of=reading.default_as_of,
         exam=reading.exam,
         notices=reading.notices + notices,
     )
+
+
+def _fingerprint(source: Source, reader: Reader, options: ReadOptions) -> str:
+    digest = hashlib.sha256((reader.name + options.model_dump_json()).encode())
+    digest.update(source.data)
+    digest.update(source.wal or b"")
+    return digest.hexdigest()

@@ -10,7 +10,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import tomli  # tomllib, compiled: a large exam parses three times as fast
 
 from whyforget.formats import limits
@@ -96,6 +95,8 @@ class Source:
         if b"\0" not in self.data[:64]:
             with suppress(UnicodeDecodeError):
                 return self.data.decode("utf-8-sig"), "utf_8"
+        import charset_normalizer  # slow to import, and few files need it
+
         guesses = charset_normalizer.from_bytes(self.data, cp_isolation=_USUAL_ENCODINGS)
         if (best := guesses.best()) is None:
             mend = "Save it as UTF-8, or name its encoding with --encoding"

@@ -4,8 +4,6 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from markdown_it import MarkdownIt
-
 from whyforget.formats.options import ReadOptions
 from whyforget.formats.reader import Reader, Reading
 from whyforget.formats.source import Source
@@ -119,6 +117,8 @@ def _dated(text: str) -> tuple[str | None, str]:
 def _items(lines: list[str], start: int) -> Iterator[Placed]:
     # A tag on its own line would turn the list below it into raw HTML.
     shown = ("\n" if at < start or _LONE_TAG.fullmatch(line) else line for at, line in enumerate(lines))
+    from markdown_it import MarkdownIt  # slow to import, and few stores need it
+
     tokens = MarkdownIt("commonmark").disable("inline").parse(_joined(list(shown)))
     topic = None
     for index, token in enumerate(tokens):
