@@ -292,3 +292,16 @@ def test_values_of_the_wrong_kind_give_a_store_or_a_clear_error(export, random):
         return [mutated(part) for part in value[:3]] if isinstance(value, list) else value
 
     store_or_refusal(json.dumps(mutated(export), default=str))
+
+
+def test_a_postgres_dump_saved_again_by_a_spreadsheet_reads_the_same():
+    text = 'Export\nPrefix;Key;Value;Created At\nusers.ana;k1;"{""content"": ""Ana is vegan""}";2026-01-02\n'
+    store = read_store(Source("store.csv", text.encode()))
+    assert store.format == "langgraph-postgres"
+    assert store.records.select("scope", "content").row(0) == ("users.ana", "Ana is vegan")
+    assert store.records["created_at"][0].day == 2
+
+
+def test_a_no_break_space_after_a_bullet_does_not_hide_the_item():
+    store = read_store(Source("MEMORY.md", "- Ana cycles\n-\xa0Ana is vegan\n".encode()))
+    assert store.records["content"].to_list() == ["Ana cycles", "Ana is vegan"]

@@ -1,11 +1,11 @@
 """LangGraph's store: its SQLite file, a dump of its Postgres table, or saved items."""
 
-import csv
-import io
 import re
 from contextlib import suppress
 from typing import Any
 
+from whyforget.formats.grid import read_grid
+from whyforget.formats.headers import normalise_header
 from whyforget.formats.options import ReadOptions
 from whyforget.formats.reader import Reader, Reading
 from whyforget.formats.rows import dump_json
@@ -66,24 +66,22 @@ def _read_sqlite(source: Source, _: ReadOptions) -> Reading:
 
 
 def _is_csv(source: Source) -> bool:
-    header = head(source)[:500].partition("\n")[0]
-    return set(re.split(r'[",\s]+', header)) >= _COLUMNS and "," in header and "{" not in header
+    """Also after a spreadsheet has saved it again, with another separator or a title."""
+    headers = (line.lower() for line in head(source)[:2000].splitlines()[:5] if "{" not in line)
+    return any(
+        re.search("[,;\t]", line) and set(re.split(r'\s*[",;\t]+\s*', line.strip())) >= _COLUMNS
+        for line in headers
+    )
 
 
 def _read_postgres(source: Source, options: ReadOptions) -> Reading:
     if not _is_csv(source):
         return _JSON_AGG.read(source, options)
-    csv.field_size_limit(max(csv.field_size_limit(), min(len(source.data), 2**31 - 1)))
-    rows = csv.DictReader(io.StringIO(source.text, newline=""), strict=True)
-    placed = []
-    try:
-        for row in rows:
-            if None in row or None in row.values():
-                raise malformed(source, f"line {rows.line_num}", "it has more or fewer cells than the header")
-            placed.append(_row(source, f"line {rows.line_num}", row))
-    except csv.Error as error:
-        raise malformed(source, f"line {rows.line_num + 1}", f"this is not valid CSV ({error})") from None
-    return reading(source, "langgraph-postgres", placed)
+    grid = read_grid(source, options.model_copy(update={"skip_bad_rows": False}), _COLUMNS)
+    rows = grid.cells.rename(normalise_header).iter_rows(named=True)
+    return reading(
+        source, "langgraph-postgres", [_row(source, grid.locate(at), row) for at, row in enumerate(rows)]
+    )
 
 
 _JSON_AGG = listing_reader("langgraph-postgres", lambda first, _: first.keys() >= _COLUMNS, _memory)

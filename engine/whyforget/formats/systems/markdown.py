@@ -115,8 +115,12 @@ def _dated(text: str) -> tuple[str | None, str]:
 
 
 def _items(lines: list[str], start: int) -> Iterator[Placed]:
-    # A tag on its own line would turn the list below it into raw HTML.
-    shown = ("\n" if at < start or _LONE_TAG.fullmatch(line) else line for at, line in enumerate(lines))
+    # A tag on its own line would turn the list below it into raw HTML, and a no-break space
+    # after a bullet would hide the item.
+    shown = (
+        "\n" if at < start or _LONE_TAG.fullmatch(line) else line.replace("\xa0", " ")
+        for at, line in enumerate(lines)
+    )
     from markdown_it import MarkdownIt  # slow to import, and few stores need it
 
     tokens = MarkdownIt("commonmark").disable("inline").parse(_joined(list(shown)))
