@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import polars as pl
 import pytest
 from hypothesis import given
@@ -100,3 +102,12 @@ def test_flapping_takes_two_crossings_that_still_stand():
     rows = [("", id, kind, (id, n) == ("undone", 2)) for id in passes for n, kind in enumerate(passes[id])]
     log = pl.DataFrame(rows, ["scope", "id", "kind", "undone"], orient="row").with_row_index("seq")
     assert flapping(log).select("id", "crossings").rows() == [("flaps", 2)]
+
+
+def test_a_memory_that_only_the_history_knows_was_not_in_the_export():
+    def with_history(*records):
+        return replace(store_of(*records), format="mem0-oss+mem0-history")
+
+    old = with_history(memory("later"), memory("a", scope="ana"))
+    found = diff(old, with_history(memory("a", scope="ana"), memory("later", scope="ana")))
+    assert (found.added["id"].to_list(), found.gone.height, found.changed.height) == (["later"], 0, 0)

@@ -34,7 +34,11 @@ class Export:
     def present(self) -> pl.DataFrame:
         """The records that the export itself lists."""
         store = self.store if self.listed is None else self.listed
-        return store.records.filter(~DELETED) if HISTORY in store.format else store.records
+        if HISTORY not in store.format:
+            return store.records
+        # Where an export names users, a memory with none is known only to the history.
+        is_listed = (pl.col("scope") != "") | (list(store.scopes) == [""])
+        return store.records.filter(~DELETED, is_listed).with_columns(position=pl.int_range(pl.len()))
 
     @property
     def when(self) -> str:
