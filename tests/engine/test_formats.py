@@ -76,3 +76,10 @@ def test_an_invented_locomo_file():
 def test_locomo_counts(locomo, format, counts):
     store = load_store(locomo, options=ReadOptions(format=format))
     assert (len(store), len(store.exam.questions)) == counts
+
+
+def test_a_conversation_in_locomos_shape_may_spell_its_times_another_way():
+    turn = {"speaker": "Ana", "dia_id": "D1:1", "text": "hi"}
+    conversation = {"conversation": {"session_1_date_time": "29.12.2025, 22:42:04", "session_1": [turn]}}
+    store = read_store(Source("chat.json", jsonl([conversation]).encode()))
+    assert store.records["created_at"][0].isoformat() == "2025-12-29T22:42:04+00:00"

@@ -34,9 +34,13 @@ def _sessions(parts: _Object, suffix: str) -> list[int]:
     return sorted(int(found[1]) for key in parts if (found := re.fullmatch(rf"session_(\d+){suffix}", key)))
 
 
-def _time(conversation: _Object, session: int) -> datetime | None:
+def _time(conversation: _Object, session: int) -> datetime | str | None:
+    """Another spelling is left to the reader of dates, which knows many."""
     written = conversation["conversation"].get(f"session_{session}_date_time")
-    return datetime.strptime(written, "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC) if written else None
+    try:
+        return datetime.strptime(written, "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC) if written else None
+    except ValueError:
+        return str(written)
 
 
 def _observations(conversation: _Object) -> Iterator[_Object]:
