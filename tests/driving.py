@@ -77,7 +77,8 @@ class Tab:
         return self.page.locator("h1").first
 
     def part(self, key):
-        return self.page.locator(f".st-key-{key}")
+        """Not the stale copy that Streamlit keeps on the page while an element moves."""
+        return self.page.locator(f".st-key-{key}:not([data-retained=true], [data-retained=true] *)")
 
     def slider(self, name):
         return self.page.get_by_role("slider", name=re.compile(f"^{name}\\b"))

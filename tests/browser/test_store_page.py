@@ -15,6 +15,7 @@ def test_a_store_opens_on_what_is_wrong_with_it(tab, server, tmp_path):
     expect(tab.page.get_by_text(re.compile("ana likes tea", re.I)).first).to_be_visible()
     expect(tab.part("coverage")).to_contain_text("inferred")
     tab.page.get_by_text("Infer absent signals").click()
+    tab.settle()
     expect(tab.part("coverage")).not_to_contain_text("inferred")
 
 
