@@ -36,6 +36,7 @@ with ExitStack() as drawing:
         tour.lift_mask(view, page)
         drawing.enter_context(mask.applied(store_of(view) if view.mask else None))
         tour.turn_page(page)
+        address.mirror(view)  # now, so that the browser deals with it while the page is worked out
         if tour.is_on(view):
             tour.strip(view)
         else:

@@ -78,6 +78,10 @@ class Cache:
                     self._trim()
             return entry.value
 
+    def clear(self) -> None:
+        with self._lock:
+            self._entries.clear()
+
     def _trim(self) -> None:
         with self._lock:
             weighed = [(key, entry.parts or {}) for key, entry in reversed(self._entries.items())]

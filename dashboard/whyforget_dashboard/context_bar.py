@@ -10,7 +10,7 @@ from whyforget.policy.plan import cap_in, cut
 from whyforget.policy.registry import SCORERS
 from whyforget_dashboard import mask, navigation, tour
 from whyforget_dashboard.as_of import as_of_control
-from whyforget_dashboard.controls import bound, bound_to_policy
+from whyforget_dashboard.controls import bound, bound_to_policy, popover
 from whyforget_dashboard.opening import ask_how_to_read, open_a_file, read_pending
 from whyforget_dashboard.saving import save_to_workspace
 from whyforget_dashboard.study import Study, store_choices, store_of, study_of
@@ -89,9 +89,11 @@ def _policy(view: View, study: Study) -> None:
         plan = cut(study.ranking.within(scope), study.policy.cap)
         view.change_policy({"unit": unit, "cap": cap_in(unit, plan)})
 
-    edited = " (edited)" if differences(view.policy, view.baseline).keys() - {"cap", "unit", "name"} else ""
-    with st.popover(f"Policy: {view.policy.name}{edited}", key="policy"):
+    def choices() -> None:
         st.selectbox("Policy", list(SCORERS), **bound_to_policy(view, "name"))
         st.caption(study.ranking.scorer.summary)
         st.radio("Count the cap in", UNITS, horizontal=True, **bound("unit", view.policy.unit, change_unit))
         st.caption("Tokens are an estimate: characters ÷ 4.")
+
+    edited = " (edited)" if differences(view.policy, view.baseline).keys() - {"cap", "unit", "name"} else ""
+    popover(f"Policy: {view.policy.name}{edited}", "policy", choices)

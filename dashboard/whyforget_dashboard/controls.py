@@ -50,6 +50,13 @@ def uploader(label: str, use: Callable[[list[Source]], object], *, several: bool
     st.file_uploader(label, accept_multiple_files=several, key=key, on_change=uploaded)
 
 
+def popover(label: str, key: str, draw: Callable[[], object]) -> None:
+    """Drawn only while open: every element adds to the wait after a slider's release."""
+    if (panel := st.popover(label, key=key, on_change="rerun")).open:
+        with panel:
+            draw()
+
+
 def section_chooser(view: View, sections: Sequence[str]) -> str:
     """Like tabs, but only the chosen section is computed, and the choice lives in the URL."""
     current = view.section if view.section in sections else sections[0]

@@ -1,10 +1,11 @@
 """Choosing one of the exam's questions, or typing another."""
 
+import polars as pl
 import streamlit as st
 
 from whyforget_dashboard import mask
 from whyforget_dashboard.controls import bound
-from whyforget_dashboard.study import Study
+from whyforget_dashboard.study import Study, remembered
 from whyforget_dashboard.view import View
 
 MOST_OFFERED = 500
@@ -13,8 +14,12 @@ MOST_OFFERED = 500
 def _offered(study: Study) -> dict[str, int]:
     if (grading := study.grading) is None:
         return {}
-    asked = grading.questions.filter(grading.questions["rule"].is_null(), grading.questions["text"] != "")
-    return dict(asked.head(MOST_OFFERED).select("text", "question").iter_rows())
+
+    def compute() -> dict[str, int]:
+        asked = grading.questions.filter(pl.col("rule").is_null(), pl.col("text") != "")
+        return dict(asked.head(MOST_OFFERED).select("text", "question").iter_rows())
+
+    return remembered(("offered questions", study.state_key, grading.exam.fingerprint), compute)
 
 
 def asked_question(view: View, study: Study) -> tuple[str, int | None]:

@@ -8,6 +8,7 @@ import streamlit as st
 from whyforget.model.errors import InputError, Notice
 from whyforget_dashboard import identity, show
 from whyforget_dashboard.controls import attempt
+from whyforget_dashboard.study import drop_caches
 from whyforget_dashboard.view import UPLOADED, WORKSPACE, View, home_store, recorded_name, workspace
 
 __all__ = ["change", "keep_up", "recorded_name", "show_news", "tell", "workspace"]
@@ -53,8 +54,7 @@ def keep_up(view: View) -> None:
         view.problems.append(error)
         return
     if erasures != _caches.erasures:
-        st.cache_resource.clear()
-        st.cache_data.clear()
+        drop_caches()
         _caches.erasures = erasures
     if erasures != st.session_state.setdefault(_SEEN, erasures):
         _drop_copies(view)

@@ -10,6 +10,7 @@ from whyforget.formats.options import ReadOptions
 from whyforget.model.errors import InputError
 from whyforget.model.text import count
 from whyforget_dashboard import identity, show
+from whyforget_dashboard.controls import popover
 from whyforget_dashboard.exports import exports_of
 from whyforget_dashboard.recorded import change, recorded_name, workspace
 from whyforget_dashboard.study import study_of
@@ -17,9 +18,12 @@ from whyforget_dashboard.view import WORKSPACE, View
 
 
 def save_to_workspace(view: View) -> None:
-    if recorded_name(view) is not None or not identity.may_change():
-        return
-    with st.popover("Save to the workspace"), st.form("save", border=False):
+    if recorded_name(view) is None and identity.may_change():
+        popover("Save to the workspace", "saving", lambda: _form(view))
+
+
+def _form(view: View) -> None:
+    with st.form("save", border=False):
         st.text_input("Name", key="save-name", help="Saving under a name already in use adds a snapshot.")
         st.date_input("Date of the newest export (optional)", None, date(1970, 1, 1), key="save-date")
         show.text("Each export becomes a dated snapshot. The exam in view is saved too.", "note")

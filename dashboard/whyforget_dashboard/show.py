@@ -20,8 +20,14 @@ _MASKED_ERROR = "Something could not be used. The message may quote your data: t
 _MASKED_NOTE = "There is a note on how the files were read. Turn off Mask to see it."
 
 
+def paragraph(words: str, style: Style = "body") -> str:
+    """HTML, for putting several in one element: each element adds to the wait after a slider's release."""
+    return f'<p class="wf-{style}">{escape(words)}</p>' if words else ""
+
+
 def text(words: str, style: Style = "body") -> None:
-    st.html(f'<p class="wf-{style}">{escape(words)}</p>')
+    if words:
+        st.html(paragraph(words, style))
 
 
 def answer(headline: str, detail: str = "", tone: Literal["good", "loss", "bad", "plain"] = "plain") -> None:

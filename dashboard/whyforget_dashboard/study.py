@@ -7,19 +7,20 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, TypeVar, cast
+from typing import TypeVar, cast
 
 import streamlit as st
 
 from whyforget.api.loading import load_exam, read_as_given, read_sample, with_signals
-from whyforget.exam.grading import Grading, grade
+from whyforget.exam.evidence import find_evidence
+from whyforget.exam.grading import Grading, grade_evidence
 from whyforget.model.errors import InputError
 from whyforget.model.events import Event
 from whyforget.model.exam import Exam
 from whyforget.model.store import Store
 from whyforget.model.text import masking
 from whyforget.policy.plan import Plan, cut
-from whyforget.policy.ranking import Ranking, rank
+from whyforget.policy.ranking import Lineup, Ranking, line_up
 from whyforget.policy.settings import Policy
 from whyforget.recall.search import Searcher
 from whyforget_dashboard import mask
@@ -42,21 +43,23 @@ Result = TypeVar("Result")
 
 
 CACHE_BYTES = 2**30
+# Apart, so that one tab's results never push out another's store.
+_stores, _results = Cache(CACHE_BYTES), Cache(CACHE_BYTES)
 
 
-@st.cache_resource(show_spinner=False)
-def _cache(of: Literal["stores", "results"]) -> Cache:
-    """Apart, so that one tab's results never push out another's store. An erasure clears both."""
-    return Cache(CACHE_BYTES)
+def drop_caches() -> None:
+    _stores.clear()
+    _results.clear()
+    st.cache_resource.clear()
 
 
 def remembered(key: Hashable, compute: Callable[[], Result]) -> Result:
     """Compute once for each key, which must name everything that the result depends on."""
-    return cast(Result, _cache("results").get(mask.key(repr(key)), compute))
+    return cast(Result, _results.get(mask.key(repr(key)), compute))
 
 
 def _remembered_store(key: Hashable, read: Callable[[], Store]) -> Store:
-    return cast(Store, _cache("stores").get(repr(key), read))
+    return cast(Store, _stores.get(repr(key), read))
 
 
 def _named_store(name: str) -> Store:
@@ -125,9 +128,13 @@ class Study:
     @cached_property
     def ranking(self) -> Ranking:
         key = ("ranking", self.state_key, self.policy.ranking_fingerprint)
+        return remembered(key, lambda: self.lineup.rank(self.policy))
+
+    @cached_property
+    def lineup(self) -> Lineup:
+        key = ("lineup", self.state_key, self.policy.lineup_fingerprint)
         return remembered(
-            key,
-            lambda: rank(self.store, self.policy, as_of=self.as_of, scope=self.scope, events=self.what_ifs),
+            key, lambda: line_up(self.store, self.policy, self.as_of, self.scope, self.what_ifs)
         )
 
     @cached_property
@@ -139,7 +146,10 @@ class Study:
         """None if no question applies."""
         if (exam := self.exam) is None:
             return None
-        grading = remembered(("grading", self.key), lambda: grade(self.ranking, exam))
+        evidence = remembered(
+            ("evidence", self.state_key, exam.fingerprint), lambda: find_evidence(self.ranking, exam)
+        )
+        grading = remembered(("grading", self.key), lambda: grade_evidence(self.ranking, exam, evidence))
         return None if grading.questions.is_empty() else grading
 
     @property

@@ -8,8 +8,12 @@ from whyforget_dashboard.study import Study, remembered
 from whyforget_dashboard.view import View
 
 
+def reason_to_switch(study: Study) -> str | None:
+    return remembered(("suggestion", study.key), lambda: suggestion(study.ranking))
+
+
 def suggest_a_policy(view: View, study: Study) -> None:
-    if (reason := remembered(("suggestion", study.key), lambda: suggestion(study.ranking))) is None:
+    if (reason := reason_to_switch(study)) is None:
         return
     with st.container(
         horizontal=True, wrap=False, vertical_alignment="center", gap="small", key="suggestion"

@@ -144,3 +144,14 @@ def test_locomo_opens_from_the_command_line(tab, locomo):
         expect(tab.page.get_by_role("status").first).to_contain_text("20 of 184 live memories")
         expect(tab.page.get_by_text("The exam has 547 questions")).to_be_attached()
         assert "locomo" not in tab.page.url
+
+
+def test_each_signal_has_its_own_weight_and_the_address_reopens_it(new_tab, server):
+    tab = new_tab().open(server)
+    tab.slider("Weight of use").press("ArrowRight")
+    tab.page.get_by_role("combobox", name="Signal", exact=True).select_option("base")
+    tab.slider("Weight of base").press("ArrowLeft")
+    expect(tab.page).to_have_url(re.compile(r"base%3D0\.49.*use%3D0\.06.*signal=base"))
+    expect(new_tab().open(tab.page.url).slider("Weight of base")).to_have_value("0.49")
+    tab.press("Reset")
+    expect(tab.slider("Weight of base")).to_have_value("0.5")

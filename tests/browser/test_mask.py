@@ -27,7 +27,10 @@ SECTIONS = {
     "policies": ["Compare", "Lifespans", "Time", "What if", "Recall"],
     "store": [None],
 }
-FOLDED = ("all-memories", "inferred", "exam-top", "finding-duplicate")
+FOLDED = (
+    *("all-memories", "inferred", "exam-top", "finding-duplicate"),
+    *("policy", "as-of", "saving", "protect", "all-weights", "all-moves", "try-0"),
+)
 TEXTS = [
     "is allergic to nuts",
     "likes tea",

@@ -4,7 +4,7 @@ from builders import TODAY, days_ago, exam_of, memory, store_of
 from whyforget.analysis import lifespans
 from whyforget.analysis.forecast import forecast
 from whyforget.analysis.health import check_health
-from whyforget.charts.waterfall import waterfall
+from whyforget.charts.waterfall import bars
 from whyforget.exam.grading import grade
 from whyforget.model.errors import InputError
 from whyforget.policy.explain import at_the_cut, explain
@@ -148,7 +148,8 @@ def test_every_policy_works_on_an_undated_store(name):
     assert plan.ranking.live["id"][0] == "c"
     assert plan.memories["strength"].is_between(0, 1).all()
     assert plan.counts == {"kept": 2, "evicted": 1, "faded": 0}
-    assert waterfall(explain(plan, at_the_cut(plan))).data
+    *steps, strength = bars(explain(plan, at_the_cut(plan)))
+    assert (steps[-1].end if steps else 0) == pytest.approx(strength.end)
     assert all(finding.message for finding in check_health(plan))
     assert lifespans.summary(plan)
     assert forecast(plan, grade(plan.ranking, exam_of({"id": "q", "needs": "c"}))).exam == "no dates"

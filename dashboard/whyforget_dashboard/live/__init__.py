@@ -4,11 +4,13 @@ Each paints frames that the engine has worked out, and tells the server only on 
 scripts put text on the page through `textContent` alone.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import orjson
 import streamlit as st
 
 from whyforget.analysis.cap_frames import CapFrames, Frame
@@ -34,7 +36,7 @@ def _component(name: str) -> Callable[..., object]:
     )
 
 
-_VERDICT, _CAP, _WEIGHT = _component("verdict"), _component("cap"), _component("weight")
+_VERDICT, _CAP, _WEIGHT, _SIGNAL = map(_component, ("verdict", "cap", "weight", "signal"))
 
 
 def _receiver(key: str, name: str, update: Callable[[Any], object]) -> Callable[[], None]:
@@ -70,39 +72,45 @@ def _verdict(study: Study, frame: Frame, explained: str | None) -> None:
     _VERDICT(key="verdict", data=mask.data(data))
 
 
-def cap_slider(view: View, study: Study) -> None:
+def scope_stops(view: View, study: Study) -> Frame:
+    """What the cap slider is sent."""
     frames = _frames(study)
 
     def prepare(largest: int) -> Frame:
         questions = {"questions": frames.questions(), "questionCount": frames.question_count}
         return {"stops": frames.stops(largest), **questions}
 
-    _cap_slider(view, study, frames.largest_cap, prepare)
+    return _stops(view, study, frames.largest_cap, prepare)
 
 
-def fleet_slider(view: View, study: Study, fleet: Fleet) -> None:
+def fleet_stops(view: View, study: Study, fleet: Fleet) -> Frame:
     def prepare(largest: int) -> Frame:
         stops = [asdict(fleet.at(cap)) for cap in fleet.stops(largest)]
         return {"stops": stops, "users": fleet.capacity.users, "questions": [], "questionCount": 0}
 
-    _cap_slider(view, study, fleet.largest_cap, prepare)
+    return _stops(view, study, fleet.largest_cap, prepare)
 
 
-def _cap_slider(view: View, study: Study, enough: int, prepare: Callable[[int], Frame]) -> None:
+def _stops(view: View, study: Study, enough: int, prepare: Callable[[int], Frame]) -> Frame:
     largest = max(enough, view.baseline.cap if view.baseline.cap < 3 * enough else 0)
     unit = "estimated tokens" if study.policy.unit == "tokens" else study.policy.unit
-    data = remembered(
-        ("cap stops", study.key, largest),
-        lambda: {"study": mask.key(study.key), "unit": unit} | mask.data(prepare(largest)),
-    )
 
+    def encode() -> Frame:
+        # Once, since Streamlit would encode it all twice at every rerun.
+        encoded = orjson.dumps({"unit": unit} | mask.data(prepare(largest))).decode()
+        return {"study": mask.key(study.key), "largest": largest, "encoded": encoded}
+
+    return remembered(("cap stops", study.key, largest), encode)
+
+
+def cap_slider(view: View, stops: Frame) -> None:
     def set_cap(cap: int) -> None:
         view.change_policy({"cap": cap})
         view.memory = None
 
     _CAP(
         key="cap",
-        data=data,
+        data=stops,
         on_cap_change=_receiver("cap", "cap", set_cap),
         on_memory_change=_receiver(
             "cap",
@@ -119,3 +127,25 @@ def weight_slider(view: View, frames: WeightFrames) -> None:
     }
     receive = _receiver("weight", "weight", lambda weight: view.change_policy({"recall.weight": weight}))
     _WEIGHT(key="weight", data=data, on_weight_change=receive)
+
+
+def weight_range(signal: str, weight: float) -> tuple[float, float]:
+    """The usual range, stretched in whole steps to hold a policy file's weight."""
+    lowest, highest = (0.0, 1.0) if signal == "base" else (-0.5, 0.5)
+    return min(lowest, math.floor(weight * 100) / 100), max(highest, math.ceil(weight * 100) / 100)
+
+
+def signal_slider(view: View) -> None:
+    def change(message: dict[str, Any]) -> None:
+        view.change_policy({"salience": message["weights"]})
+        if message["signal"] in weights:
+            view.signal = message["signal"]
+
+    weights = view.policy.salience.model_dump()
+    data = {
+        "signal": view.signal,
+        "weights": weights,
+        "ranges": {signal: weight_range(signal, weight) for signal, weight in weights.items()},
+        "received": st.session_state.get("signal.weights.received"),
+    }
+    _SIGNAL(key="signal", data=data, on_weights_change=_receiver("signal", "weights", change))

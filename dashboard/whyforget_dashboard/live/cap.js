@@ -10,11 +10,11 @@ class CapControl {
     });
   }
 
-  load(data) {
-    if (this.data?.study === data.study && this.largest === data.stops.at(-1).cap) return;
-    this.data = data;
+  load({ study, largest, encoded }) {
+    if (this.data?.study === study && this.largest === largest) return;
+    const data = (this.data = { study, ...JSON.parse(encoded) });
     this.frames = new Map(data.stops.map((frame) => [frame.cap, frame]));
-    this.largest = data.stops.at(-1).cap;
+    this.largest = largest;
     this.slider.range.max = this.largest;
     this.total = data.users ?? (data.questionCount || Math.max(1, data.stops[0].kept + data.stops[0].evicted + data.stops[0].faded));
     this.find(".unit").textContent = `${data.unit} for each scope`;

@@ -67,9 +67,12 @@ class Slider {
   }
 
   // A late answer to an earlier move must not pull the thumb back.
+  isSettled(received) {
+    return (this.sent === null || this.sent === received) && !this.dragging && !this.unsent;
+  }
+
   follow(value, received) {
-    const caughtUp = this.sent === null || this.sent === received;
-    if (caughtUp && !this.dragging && !this.unsent) this.show(value);
+    if (this.isSettled(received)) this.show(value);
     else this.paint(this.value);
   }
 

@@ -11,7 +11,7 @@ function paintRecall(list, frames, weight) {
     const [start, place] = [places[0], places[step]];
     if (place === null) return { place: Infinity, row: hitRow("evicted", "–", text, status === "kept" ? "no match" : status) };
     const sank = start !== null && place > start;
-    const note = sank ? `▼ from ${start}` : start !== null && place < start ? `▲ from ${start}` : frames.are_needs ? "needed" : "";
+    const note = sank ? `▼ from ${grouped(start)}` : start !== null && place < start ? `▲ from ${grouped(start)}` : frames.are_needs ? "needed" : "";
     return { place, row: hitRow(sank ? "evicted" : "kept", grouped(place), text, note) };
   });
   const first = frames.first[step];
@@ -24,7 +24,7 @@ export default function ({ parentElement: root, data, setStateValue }) {
   const list = root.querySelector(".recall");
   const slider = (list.slider ??= new Slider(root, {}));
   // Room for a row in first place, so that nothing jumps during a drag.
-  list.style.setProperty("--rows", data.followed.length + 1);
+  list.style.height = `calc(${data.followed.length + 1} * var(--row) + 4px)`;
   slider.paint = (weight) => paintRecall(list, data, weight);
   slider.send = (message) => setStateValue("weight", message);
   slider.follow(data.weight, data.received);

@@ -13,7 +13,7 @@ from whyforget.policy.ranking import Ranking
 
 MOST_STOPS = 300
 """About one for each pixel of a slider. Caps between stops are worked out when asked for."""
-SPREAD_STOPS = 120
+SPREAD_STOPS = 80
 """Where every cap would be too many. They are sent again whenever the ranking changes."""
 EITHER_SIDE = 3
 QUESTIONS_SHOWN = 42
@@ -22,11 +22,10 @@ Frame = dict[str, Any]
 
 
 def _memory(cap: int, row: tuple[Any, ...]) -> Frame:
-    id, content, strength, rank, needs_cap, pinned = row
+    id, content, rank, needs_cap, pinned = row
     return {
         "id": id,
         "text": shorten(content, 90),
-        "strength": f"{strength:.3f}",
         "rank": rank,
         "status": "faded" if needs_cap is None else "evicted" if needs_cap > cap else "kept",
         "pinned": pinned,
@@ -38,9 +37,11 @@ class CapFrames:
 
     def __init__(self, ranking: Ranking, grading: Grading | None) -> None:
         self._verdicts = Verdicts(ranking, grading)
-        self._memories = ranking.memories.select("id", "content", "strength", "rank", "needs_cap", "pinned")
+        self._memories = ranking.memories.select("id", "content", "rank", "needs_cap", "pinned")
         ranks = self._memories["rank"]
-        self._best_first = ranks.arg_sort(nulls_last=True).head(ranks.count()).to_numpy()
+        by_rank = np.empty(ranks.count() + 1, np.int64)
+        by_rank[ranks.fill_null(0).to_numpy()] = np.arange(len(ranks))
+        self._best_first = by_rank[1:]
         self._questions = pl.DataFrame() if grading is None else grading.questions
         self.largest_cap = max(2, ranking.full_cap + max(2, ranking.full_cap // 5))
 

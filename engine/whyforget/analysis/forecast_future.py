@@ -6,7 +6,8 @@ import polars as pl
 
 from whyforget.model.record import TIME
 from whyforget.model.state import days_since
-from whyforget.policy.ranking import Ranking, best_first, score
+from whyforget.policy.places import best_first
+from whyforget.policy.ranking import Ranking, score
 from whyforget.policy.scorer import TERM
 from whyforget.policy.settings import Policy
 

@@ -14,11 +14,12 @@ def ranking_basis(ranking: Ranking) -> Notice | None:
     signals: list[str] = [
         name for name in ("salience", "half_life_days", "access_count") if name in ranking.memories.columns
     ]
-    rivals = (
-        ranking.memories.select("scope", "rank", "pinned", "sort_key", "clock", *signals)
-        .filter(pl.col("rank").is_not_null(), ~pl.col("pinned"))
-        .filter(pl.len().over("scope") > 1)
+    rivals = ranking.memories.select("scope", "rank", "pinned", "sort_key", "clock", *signals).filter(
+        pl.col("rank").is_not_null(), ~pl.col("pinned")
     )
+    if all(_plainly_varied(rivals, columns) for columns in (["sort_key"], signals)):
+        return None
+    rivals = rivals.filter(pl.len().over("scope") > 1)
     if rivals.is_empty():
         return None
     if share := _nearly_all_alike(rivals, ["sort_key"]):
@@ -42,6 +43,13 @@ def suggestion(ranking: Ranking) -> str | None:
         return None
     basis = "age" if notice.kind == "only-age" else "ties"
     return f"The default has only {basis} to go on here; {BETTER_POLICY} weighs the words."
+
+
+def _plainly_varied(rivals: pl.DataFrame, columns: list[str]) -> bool:
+    """A short cut past counting: each memory that is unlike the rest differs from two neighbours at most."""
+    differs = pl.any_horizontal(pl.col(columns).ne_missing(pl.col(columns).shift()))
+    changes = rivals.select((differs & (pl.col("scope") == pl.col("scope").shift())).sum()).item()
+    return bool(changes > 2 * (1 - NEARLY_ALL) * rivals.height + 1)
 
 
 def _nearly_all_alike(rivals: pl.DataFrame, columns: list[str]) -> str | None:

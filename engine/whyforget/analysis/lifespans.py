@@ -80,7 +80,7 @@ def curves(ranking: Ranking, ages: list[float]) -> pl.DataFrame:
         .join(grid, how="cross", maintain_order="left_right")
         .with_columns(pinned=is_one_of(pl.col("type"), policy.protect.types))
     )
-    return score(probes, policy).select("type", "age_days", "strength")
+    return score(ranking.scorer.prepare(probes, policy), policy).select("type", "age_days", "strength")
 
 
 def points(plan: Plan, most: int = MOST_POINTS) -> pl.DataFrame:
@@ -146,7 +146,7 @@ def one_for_all(
     policy = changed(ranking.policy, shared, "One half-life for all")
     after = cut(rank(ranking.store, policy, as_of=as_of, scope=ranking.scope, events=events), plan.cap)
     moved = moves(plan, after)
-    own = plan.memories.select("row", own="half_life_days", was="status")
+    own = plan.memories.select("row", "type", "age_days", own="half_life_days", was="status")
 
     def most_telling(rows: pl.DataFrame, *, longest: bool) -> pl.DataFrame:
         return rows.join(own, on="row").sort(

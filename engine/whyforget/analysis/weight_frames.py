@@ -48,33 +48,52 @@ def weight_frames(
     searcher: Searcher, plan: Plan, question: str, needed: list[int] | None = None
 ) -> WeightFrames:
     """Counts places instead of sorting at each weight, in the order of `recall.search.hits_at`."""
-    candidates = searcher.candidates(plan, question).select("row", "content", "relevance", "strength")
-    candidates = candidates.sort(pl.col("relevance").round(DECIMALS), "row", descending=[True, False])
+    candidates = searcher.scores(plan, question)
     relevance, strength = candidates["relevance"].to_numpy(), candidates["strength"].to_numpy()
-    rows = needed or candidates.filter(pl.col("relevance") > 0)["row"].head(FOLLOWED).to_list()
+    tie_break = relevance.round(DECIMALS)
+    rows = needed or _most_relevant(candidates)
     indices = [candidates["row"].index_of(row) for row in rows[:FOLLOWED]]
     places: list[list[int | None]] = [[] for _ in indices]
     firsts: list[int | None] = []
+    scores = np.empty_like(relevance)
     for weight in WEIGHTS:
-        scores = (relevance + weight * strength).round(DECIMALS)
-        firsts.append(int(scores.argmax()) if scores.any() else None)
+        np.add(relevance, np.multiply(strength, weight, out=scores), out=scores).round(DECIMALS, out=scores)
+        firsts.append(_first(scores, tie_break))
         for index, found in zip(indices, places, strict=True):
-            is_hit = index is not None and scores[index] > 0
-            found.append(_place(scores, index) if is_hit and index is not None else None)
-    memories = plan.memories.select("row", "id", "content", "status")
+            found.append(_place(scores, tie_break, index))
+    first_rows = [None if index is None else candidates["row"][index] for index in firsts]
+    named = plan.memories["row", "id", "content", "status"]
+    named = named[named["row"].search_sorted(pl.Series([*rows, *first_rows], dtype=pl.UInt32).drop_nulls())]
+    texts = dict(named["row", "content"].iter_rows())
     followed = [
         Followed(memory["id"], shorten(memory["content"], 90), memory["status"], found)
-        for row, found in zip(rows, places, strict=False)
-        for memory in memories.filter(row=row).to_dicts()
+        for memory, found in zip(named.iter_rows(named=True), places, strict=False)
     ]
     return WeightFrames(
         weights=WEIGHTS,
-        first=[None if index is None else shorten(candidates["content"][index], 110) for index in firsts],
-        first_is_followed=[index is not None and candidates["row"][index] in rows for index in firsts],
+        first=[None if row is None else shorten(texts[row], 110) for row in first_rows],
+        first_is_followed=[row in rows for row in first_rows],
         followed=followed,
         are_needs=bool(needed),
     )
 
 
-def _place(scores: np.ndarray, index: int) -> int:
-    return 1 + int((scores[:index] >= scores[index]).sum() + (scores[index:] > scores[index]).sum())
+def _most_relevant(candidates: pl.DataFrame) -> list[int]:
+    order = pl.col("relevance").round(DECIMALS), "row"
+    hits = candidates.filter(pl.col("relevance") > 0).top_k(FOLLOWED, by=order, reverse=[False, True])
+    return hits.sort(order, descending=[True, False])["row"].to_list()
+
+
+def _first(scores: np.ndarray, tie_break: np.ndarray) -> int | None:
+    if not (best := scores.max(initial=0)):
+        return None
+    tied = np.flatnonzero(scores == best)
+    return int(tied[tie_break[tied].argmax()])
+
+
+def _place(scores: np.ndarray, tie_break: np.ndarray, index: int | None) -> int | None:
+    if index is None or scores[index] <= 0:
+        return None
+    tied = np.flatnonzero(scores == scores[index])
+    wins = (tie_break[tied] > tie_break[index]) | ((tie_break[tied] == tie_break[index]) & (tied < index))
+    return 1 + int(np.count_nonzero(scores > scores[index]) + np.count_nonzero(wins))

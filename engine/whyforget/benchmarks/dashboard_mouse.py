@@ -35,7 +35,7 @@ def open_page(browser: Browser, address: str) -> Page:
     page.add_init_script(_STOPWATCH)
     page.goto(address)
     if address.startswith("http"):
-        page.locator(".js-plotly-plot").first.wait_for()
+        page.locator(".js-plotly-plot, .wf-waterfall").first.wait_for()
         page.locator("[data-test-script-state=notRunning]").wait_for()
     return page
 

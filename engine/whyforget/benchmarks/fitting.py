@@ -15,7 +15,7 @@ from whyforget.exam.grading import grade
 from whyforget.formats.options import ReadOptions
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam
-from whyforget.policy.ranking import Ranking, rank, ranking_of
+from whyforget.policy.ranking import Lineup, Ranking, pinned_and_sized, rank
 from whyforget.policy.scorers.informative import weigh
 from whyforget.policy.scorers.informative.features import MEASUREMENTS, measure
 from whyforget.policy.settings import Policy
@@ -98,9 +98,8 @@ def cross_validate(path: str | Path) -> pl.DataFrame:
             for budget, unit, cap in budgets:
                 policy = Policy.model_validate({"name": "informative", "unit": unit})
                 state = weigh(store.at(scope=scope), examples.measured, model)
-                needs_cap = grade(ranking_of(store, state, policy, scope), examples.exam).questions[
-                    "needs_cap"
-                ]
+                ranking = Lineup(store, pinned_and_sized(state, policy), scope).rank(policy)
+                needs_cap = grade(ranking, examples.exam).questions["needs_cap"]
                 outcomes += [(format, budget, kept) for kept in needs_cap <= cap]
     frame = pl.DataFrame(outcomes, schema=["format", "kept", "share"], orient="row")
     return frame.group_by("format", "kept", maintain_order=True).mean()

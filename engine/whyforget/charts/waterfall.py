@@ -1,14 +1,31 @@
-"""The why of one memory: from base through each signal to strength, in the formula's order."""
+"""The why of one memory: from base through each signal to strength, in the formula's order.
 
-import plotly.graph_objects as go
+It is HTML and not a Plotly figure, because it is drawn again at every release of a slider.
+"""
 
-from whyforget.charts.theme import AXIS, FORGOTTEN, KEPT, NEUTRAL, look, plain_label
-from whyforget.policy.explain import Explanation, Term
+from dataclasses import dataclass
+from html import escape
+from itertools import accumulate
+
+from whyforget.charts.theme import FORGOTTEN, KEPT, NEUTRAL
+from whyforget.model.text import clip
+from whyforget.policy.explain import Explanation, Term, apart
 
 MOST_STEPS = 8
+_ROOM_ON_THE_LEFT = 0.3
+"""From this share of the width, the line's name fits before it."""
 
 
-def steps_of(explanation: Explanation) -> list[Term]:
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    figure: str
+    start: float
+    end: float
+    colour: str
+
+
+def _steps(explanation: Explanation) -> list[Term]:
     """The terms that moved the score, then decay. Beyond eight, the smallest are grouped."""
     steps = [term for term in explanation.terms if round(term.value, 9)]
     if len(steps) > MOST_STEPS:
@@ -24,55 +41,46 @@ def _signed(value: float) -> str:
     return f"{value:+.{2 if round(value, 2) else 3}f}".replace("-", "−") if round(value, 3) else "0"
 
 
-def waterfall(explanation: Explanation, height: int = 240) -> go.Figure:
-    steps = steps_of(explanation)
-    starts = [sum(step.value for step in steps[:index]) for index in range(len(steps))]
-    labels = [
-        plain_label(step.label, 34).replace(", ", ",<br>", 1) + " (inferred)" * (step.origin == "inferred")
-        for step in steps
-    ]
-    colours = [NEUTRAL if step.signal == "base" else KEPT if step.value > 0 else FORGOTTEN for step in steps]
-    rows = list(range(len(steps) + 1))
-    bars = {
-        "type": "bar",
-        "orientation": "h",
-        "y": rows,
-        "base": [*starts, 0],
-        "x": [*(step.value for step in steps), explanation.strength],
-        "marker": {"color": [*colours, KEPT if explanation.status == "kept" else FORGOTTEN]},
-        "width": 0.62,
-        "hoverinfo": "skip",
-    }
-    figures = [_signed(step.value) for step in steps]
-    notes = [
-        {"x": 1, "xref": "paper", "xanchor": "left", "y": row, "text": text, "showarrow": False}
-        for row, text in zip(rows, [*figures, f"<b>{explanation.strength:.3f}</b>"], strict=True)
-    ]
-    ends = [0, explanation.strength, *(start + step.value for start, step in zip(starts, steps, strict=True))]
-    # Made in one call: it is redrawn at every release of a slider, and Plotly's updates are slow.
-    layout = look(height)
-    if line := explanation.line:
-        ends.append(line.strength)
-        across = {"x0": line.strength, "x1": line.strength, "xref": "x", "y0": 0, "y1": 1, "yref": "y domain"}
-        layout["shapes"] = [
-            {"type": "line", "line": {"dash": "dash", "width": 2, "color": NEUTRAL}, **across}
-        ]
-        notes.append(
-            {
-                "x": line.strength,
-                "y": 1,
-                "yref": "paper",
-                "xanchor": "right",
-                "yanchor": "bottom",
-                "xshift": 24,
-                "text": f"{line.kind} {line.strength:.3f}",
-                "showarrow": False,
-            }
+def _figures(explanation: Explanation) -> tuple[str, str]:
+    """The strength and the line, exactly as the sentence gives them."""
+    return apart(explanation.strength, explanation.line.strength if explanation.line else -1)
+
+
+def bars(explanation: Explanation) -> list[Bar]:
+    """One for each step, starting where the last ended, then one for strength."""
+    steps = _steps(explanation)
+    moves = [
+        Bar(
+            clip(step.label, 40) + " (inferred)" * (step.origin == "inferred"),
+            _signed(step.value),
+            end - step.value,
+            end,
+            NEUTRAL if step.signal == "base" else KEPT if step.value > 0 else FORGOTTEN,
         )
-    layout["annotations"] = notes
-    layout["margin"] |= {"t": 26, "r": 52, "b": 0}
-    axis = AXIS | {"showgrid": False}
-    layout["xaxis"] = axis | {"range": [min(ends), max(*ends, 0.1) * 1.04], "visible": False}
-    ticks = {"tickvals": rows, "ticktext": [*labels, "<b>strength</b>"]}
-    layout["yaxis"] = axis | ticks | {"range": [len(steps) + 0.5, -0.5]}
-    return go.Figure([bars], layout)
+        for step, end in zip(steps, accumulate(step.value for step in steps), strict=True)
+    ]
+    colour = KEPT if explanation.status == "kept" else FORGOTTEN
+    return [*moves, Bar("strength", _figures(explanation)[0], 0, explanation.strength, colour)]
+
+
+def waterfall(explanation: Explanation) -> str:
+    """A table, which the page's `wf-waterfall` styles lay out."""
+    drawn, line = bars(explanation), explanation.line
+    ends = [0, 0.1, *(bar.end for bar in drawn), *([line.strength] if line else [])]
+    lowest, span = min(ends), max(ends) - min(ends)
+
+    at = (line.strength - lowest) / span if line else 0
+    mark = f'<s style="left: {at:.1%}"></s>' if line else ""
+
+    def row(bar: Bar) -> str:
+        left, width = (min(bar.start, bar.end) - lowest) / span, abs(bar.end - bar.start) / span
+        drawing = f'<i style="left: {left:.1%}; width: {width:.1%}; background: {bar.colour}"></i>{mark}'
+        label = escape(bar.label).replace(", ", ",<br>", 1)
+        return f'<tr><th scope="row">{label}</th><td>{drawing}</td><td>{bar.figure}</td></tr>'
+
+    head = ""
+    if line:
+        side = f"right: {1 - at:.1%}" if at > _ROOM_ON_THE_LEFT else f"left: {at:.1%}"
+        name = f'<span style="{side}">{line.kind} {_figures(explanation)[1]}</span>'
+        head = f"<thead><tr><td></td><td>{name}{mark}</td><td></td></tr></thead>"
+    return f'<table class="wf-waterfall">{head}<tbody>{"".join(map(row, drawn))}</tbody></table>'

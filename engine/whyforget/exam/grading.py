@@ -69,7 +69,11 @@ def passes_at(cap: int) -> pl.Expr:
 
 
 def grade(ranking: Ranking, exam: Exam) -> Grading:
-    evidence = find_evidence(ranking, exam)
+    return grade_evidence(ranking, exam, find_evidence(ranking, exam))
+
+
+def grade_evidence(ranking: Ranking, exam: Exam, evidence: Evidence) -> Grading:
+    """The evidence may come from any ranking of the same memories on the same date."""
     facts = ranking.memories.select("row", "needs_cap", "retired", "rank", memory_id="id", memory="content")
     facts = facts.filter(pl.col("row").is_in(evidence.links["row"].drop_nulls().implode()))
     reason = (

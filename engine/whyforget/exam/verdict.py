@@ -34,13 +34,11 @@ class Verdicts:
     def __init__(self, ranking: Ranking, grading: Grading | None = None) -> None:
         self._ranking = ranking
         memories = ranking.memories
-        contenders = memories.select("needs_cap", "size").with_row_index("place").drop_nulls("needs_cap")
-        contenders = contenders.sort("needs_cap", maintain_order=True)
-        self._content, self._places = memories["content"], contenders["place"].to_numpy()
-        self._needs_cap = contenders["needs_cap"].to_numpy()
-        self._filled = np.concatenate([[0], contenders["size"].cum_sum().to_numpy()])
+        self._needs_cap = np.sort(memories["needs_cap"].drop_nulls().to_numpy())
         self._faded = int(memories["faded"].sum())
         self._one_scope = ranking.scope is not None or len(ranking.store.scopes) == 1
+        # Within one scope this only grows with rank, so the last kept memory says how full the cap is.
+        self._filled = np.sort(memories["filled"].drop_nulls().to_numpy()) if self._one_scope else None
         self._questions = None
         if grading is not None and not grading.questions.is_empty():
             # Critical questions first, and among them the one that has only just broken.
@@ -57,7 +55,7 @@ class Verdicts:
         passed = None
         tone: Tone = "loss" if evicted else "good"
         if self._questions is None:
-            first = f", starting with {quote(self._content[int(self._places[kept])], 70)}" if evicted else ""
+            first = f", starting with {quote(self._first_evicted(kept), 70)}" if evicted else ""
             headline = f"{opening}{first}."
         else:
             passed = int(((self._opens <= cap) & (cap < self._closes)).sum())
@@ -65,6 +63,10 @@ class Verdicts:
             tone = "bad" if passed < self._questions.height else tone
         detail = self._detail(cap, kept, evicted)
         return Verdict(cap, tone, headline, detail, kept, evicted, self._faded, passed)
+
+    def _first_evicted(self, kept: int) -> str:
+        memories = self._ranking.memories
+        return str(memories["content"][memories["needs_cap"].index_of(int(self._needs_cap[kept])) or 0])
 
     def _eviction(self, cap: int, evicted: int) -> str:
         lost = count(evicted, "more memory" if self._faded else "memory")
@@ -112,6 +114,6 @@ class Verdicts:
             f"{evicted:,} evicted",
             faded,
         ]
-        if self._one_scope:
-            parts.append(f"cap {self._filled[kept] / cap:.0%} full")
+        if self._filled is not None:
+            parts.append(f"cap {(self._filled[kept - 1] if kept else 0) / cap:.0%} full")
         return " · ".join([*parts, f"all {self._ranking.memories.height:,} still stored"])

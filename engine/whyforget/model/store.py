@@ -79,8 +79,8 @@ class Store:
         """Every memory as it stood on a date (see `model.state`). Later events are ignored."""
         memories = self.records if self.inferred is None else self.records.hstack(self.inferred)
         memories = memories.with_row_index("row")
-        if scope is not None:
-            memories = memories.filter(pl.col("scope") == self.one_scope(scope))
+        if scope is not None and self.scopes[self.one_scope(scope)] < len(self):
+            memories = memories.filter(scope=scope).rechunk()
         when = self.default_as_of if as_of is None else parse_as_of(as_of)
         events = self.events
         if isinstance(when, str) and not events.is_empty():

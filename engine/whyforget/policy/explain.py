@@ -154,7 +154,7 @@ def _tie_break(row: Row, rival: Row | None) -> str | None:
     if rival is None:
         return None
     if rival["sort_key"] != row["sort_key"]:
-        if len(set(_apart(row["strength"], rival["strength"]))) > 1:
+        if len(set(apart(row["strength"], rival["strength"]))) > 1:
             return None
         other = quote(rival["content"], 50)
         return f"Its strength differs from that of {other} by too little to show, but that decided it."
@@ -166,7 +166,7 @@ def _tie_break(row: Row, rival: Row | None) -> str | None:
     return f"A tie-break decided it: it scores the same as {quote(rival['content'], 50)}; {rule}."
 
 
-def _apart(first: float, second: float) -> tuple[str, str]:
+def apart(first: float, second: float) -> tuple[str, str]:
     """Two strengths, with as many decimals as it takes to see that they differ, and that neither is 0."""
     if any(0 < strength < _SMALLEST_SHOWN for strength in (first, second)):
         digits = next((n for n in range(2, 10) if f"{first:.{n}g}" != f"{second:.{n}g}"), 2)
@@ -177,7 +177,7 @@ def _apart(first: float, second: float) -> tuple[str, str]:
 
 def _live_sentence(plan: Plan, row: Row, line: Line | None) -> str:
     cap = cap_label(plan.cap, plan.ranking.policy.unit)
-    strength, bound = _apart(row["strength"], line.strength if line else -1)
+    strength, bound = apart(row["strength"], line.strength if line else -1)
     if row["pinned"]:
         how = "protected by the policy" if row["protected"] else "pinned"
         return f"Kept: it is {how}, so it never fades and no cap evicts it."

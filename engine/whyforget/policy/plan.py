@@ -12,18 +12,13 @@ from whyforget.policy.scorer import DECIMALS
 from whyforget.policy.settings import LARGEST_CAP
 
 LIVE_STATUSES = ("kept", "evicted", "faded")
-
-
-def status_at(cap: int) -> pl.Expr:
-    """Each ranked memory's status."""
-    live = (
-        pl.when("faded")
-        .then(pl.lit("faded"))
-        .when(pl.col("needs_cap") > cap)
-        .then(pl.lit("evicted"))
-        .otherwise(pl.lit("kept"))
-    )
-    return pl.coalesce("retired", live)
+# The status and tier of each way that a live memory can stand, then of one that is not live.
+_STANDINGS = pl.DataFrame(
+    {
+        "status": ["kept", "evicted", "faded", "faded", None],
+        "tier": ["long_term", "working", "working", "scratch", None],
+    }
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,24 +29,30 @@ class Plan:
     @cached_property
     def memories(self) -> pl.DataFrame:
         """The ranking's frame with `status` and `tier`."""
-        status = pl.col("status")
+        memories = self.ranking.memories
+        status, tier = _STANDINGS[self._standings]
+        retired = memories["retired"]
+        return memories.hstack([status.fill_null(retired) if retired.count() else status, tier])
+
+    @property
+    def _standings(self) -> pl.Series:
+        """Each memory's row of `_STANDINGS`. Looking words up is faster than choosing among them."""
         weak = pl.col("strength").round(DECIMALS) < round(self.ranking.policy.tiers.working, DECIMALS)
-        tier = (
-            pl.when(status == "kept")
-            .then(pl.lit("long_term"))
-            .when((status == "faded") & weak)
-            .then(pl.lit("scratch"))
-            .when(status.is_in(LIVE_STATUSES))
-            .then(pl.lit("working"))
+        standing = (
+            pl.when(pl.col("retired").is_not_null())
+            .then(4)
+            .when("faded")
+            .then(2 + weak.cast(pl.Int32))
+            .otherwise((pl.col("needs_cap") > self.cap).cast(pl.Int32))
         )
-        return self.ranking.memories.with_columns(status=status_at(self.cap)).with_columns(tier=tier)
+        return self.ranking.memories.select(standing.cast(pl.UInt32)).to_series()
 
     @cached_property
     def counts(self) -> dict[str, int]:
         """Memories by status. The live statuses are always there."""
-        return dict.fromkeys(LIVE_STATUSES, 0) | dict(
-            self.memories["status"].value_counts().sort("status").iter_rows()
-        )
+        status = self.memories["status"]
+        retired = self.ranking.memories["retired"].drop_nulls().value_counts().sort("retired")
+        return {name: int((status == name).sum()) for name in LIVE_STATUSES} | dict(retired.iter_rows())
 
     @cached_property
     def notices(self) -> tuple[Notice, ...]:
@@ -76,7 +77,7 @@ def cut(ranking: Ranking, cap: int | None = None) -> Plan:
 
 @dataclass(frozen=True, eq=False)
 class Moves:
-    """Rows of the later plan that became retrievable, and that stopped being so."""
+    """Memories of the later plan that became retrievable, and that stopped being so, best first."""
 
     came_in: pl.DataFrame
     went_out: pl.DataFrame
@@ -90,7 +91,8 @@ def moves(before: Plan, after: Plan) -> Moves:
     else:
         was_kept = pl.col("row").is_in(was["row"].filter(was["status"] == "kept").implode())
     is_kept = pl.col("status") == "kept"
-    changed = now.filter(is_kept != was_kept).sort("scope", "rank", nulls_last=True)
+    shown = now["row", "scope", "id", "content", "rank", "status"]
+    changed = shown.filter(is_kept != was_kept).sort("scope", "rank", nulls_last=True)
     return Moves(changed.filter(is_kept), changed.filter(~is_kept))
 
 

@@ -11,12 +11,10 @@ from whyforget.model.errors import Notice
 from whyforget.model.events import Event
 from whyforget.model.store import Store
 from whyforget.model.text import has_topic, is_one_of, mentions, size_in
+from whyforget.policy.places import Placer
 from whyforget.policy.registry import scorer_named
 from whyforget.policy.scorer import Scorer
 from whyforget.policy.settings import Policy
-
-# Best first. Each key comes with whether it sorts descending.
-ORDER = {"pinned": True, "faded": False, "sort_key": True, "clock": True, "id": False}
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +54,7 @@ class Ranking:
     @property
     def as_of(self) -> datetime | None:
         """The as-of date, or the newest of them where each scope has its own."""
-        return max(filter(None, self.as_of_by_scope.values()), default=None)
+        return _newest_as_of(self.memories)
 
     @cached_property
     def full_cap(self) -> int:
@@ -73,7 +71,33 @@ class Ranking:
         scope = self.store.one_scope(self.scope if scope is None else scope)
         if scope == self.scope:
             return self
-        return Ranking(self.store, self.policy, self.memories.filter(pl.col("scope") == scope), scope)
+        return Ranking(self.store, self.policy, self.memories.filter(scope=scope).rechunk(), scope)
+
+
+def _newest_as_of(state: pl.DataFrame) -> datetime | None:
+    newest: datetime | None = state.select(pl.col("as_of").max()).item()
+    return newest
+
+
+class Lineup:
+    """Memories on a date, ready to be scored. It serves every policy of one `lineup_fingerprint`."""
+
+    def __init__(self, store: Store, prepared: pl.DataFrame, scope: str | None) -> None:
+        self._store, self._prepared, self._scope = store, prepared, scope
+        self._placer = Placer(prepared)
+        self.as_of = _newest_as_of(prepared)
+
+    def rank(self, policy: Policy) -> Ranking:
+        # Polars copies every column of a frame whose chunks differ, at each later step.
+        memories = self._placer.with_places(score(self._prepared, policy)).rechunk()
+        return Ranking(self._store, policy, memories, self._scope)
+
+
+def line_up(
+    store: Store, policy: Policy, as_of: str | date | None, scope: str | None, events: Iterable[Event]
+) -> Lineup:
+    state = pinned_and_sized(store.at(as_of, events, scope=scope), policy)
+    return Lineup(store, scorer_named(policy.name).prepare(state, policy), scope)
 
 
 def rank(
@@ -86,18 +110,10 @@ def rank(
 ) -> Ranking:
     """Order every scope's memories, or one scope's. `events` are what-ifs: nothing is stored."""
     policy = policy or Policy()
-    prepared = scorer_named(policy.name).prepare(
-        _pinned_and_sized(store.at(as_of, events, scope=scope), policy), policy
-    )
-    return Ranking(store, policy, _with_places(score(prepared, policy)), scope)
+    return line_up(store, policy, as_of, scope, events).rank(policy)
 
 
-def ranking_of(store: Store, prepared: pl.DataFrame, policy: Policy, scope: str | None) -> Ranking:
-    """For a state frame that was prepared some other way, as when weights are being fitted."""
-    return Ranking(store, policy, _with_places(score(_pinned_and_sized(prepared, policy), policy)), scope)
-
-
-def _pinned_and_sized(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+def pinned_and_sized(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
     protect = policy.protect
     protected = (
         is_one_of(pl.col("type"), protect.types)
@@ -112,27 +128,3 @@ def _pinned_and_sized(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
 def score(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
     scored = scorer_named(policy.name).score(state, policy)
     return scored.with_columns(faded=pl.col("faded") & ~pl.col("pinned") & pl.col("retired").is_null())
-
-
-def best_first(memories: pl.DataFrame, *leading: str) -> pl.DataFrame:
-    descending = [False] * len(leading) + list(ORDER.values())
-    return memories.sort(*leading, *ORDER, descending=descending, nulls_last=True, maintain_order=True)
-
-
-def _with_places(scored: pl.DataFrame) -> pl.DataFrame:
-    live = scored.select("scope", "size", "retired", *ORDER).with_row_index("index")
-    live = live.filter(pl.col("retired").is_null()).with_columns(
-        pl.col("scope").cast(pl.Categorical).to_physical()
-    )
-    filled = pl.when(~pl.col("faded")).then(pl.col("size").cum_sum().over("scope"))
-    places = best_first(live, "scope").select(
-        "index",
-        rank=pl.int_range(1, pl.len() + 1).over("scope"),
-        filled=filled,
-        needs_cap=pl.when("pinned").then(1).otherwise(filled.clip(lower_bound=1)),
-    )
-    unplaced = pl.Series([None], dtype=pl.Int64).new_from_index(0, scored.height)
-    return scored.with_columns(
-        unplaced.alias(name).scatter(places["index"], places[name])
-        for name in ("rank", "filled", "needs_cap")
-    )

@@ -7,10 +7,13 @@ import polars as pl
 
 from whyforget.model.events import Event
 from whyforget.model.text import cap_label, count
+from whyforget.policy.places import ORDER, best_first
 from whyforget.policy.plan import Plan
-from whyforget.policy.ranking import ORDER, best_first, score
+from whyforget.policy.ranking import score
+from whyforget.policy.scorer import Row
 
 MOST_USES_TRIED = 1000
+_CONFIRMATION = 0
 
 
 @dataclass(frozen=True)
@@ -36,47 +39,49 @@ def find_remedies(plan: Plan, memory: pl.DataFrame) -> list[Remedy]:
         remedies.append(
             Remedy("cap", cap_label(row["needs_cap"], plan.ranking.policy.unit), row["needs_cap"])
         )
-    bar = _bar(plan, row["row"], row["size"])
-    trial = pl.col("trial")
-    most_uses = 1 if plan.ranking.scorer.use_moves_others else MOST_USES_TRIED
-    used = memory.join(pl.select(trial=pl.int_range(1, most_uses + 1)), how="cross").with_columns(
-        access_count=pl.col("access_count") + trial, last_used_at="as_of"
-    )
-    if (uses := _first_kept(plan, used, bar)) is not None:
+    saving = _saving(plan, row, _trials(plan, memory))
+    if uses := min(saving - {_CONFIRMATION}, default=None):
         remedies.append(Remedy("use", count(uses, "more use"), uses))
-    if row["as_of"] is not None:
-        confirmed = memory.with_columns(
-            trial=pl.lit(1, pl.Int64), confirmed_at="as_of", clock="as_of", age_days=0.0
-        )
-        if _first_kept(plan, confirmed, bar) is not None:
-            remedies.append(Remedy("confirm", "a confirmation"))
+    if _CONFIRMATION in saving:
+        remedies.append(Remedy("confirm", "a confirmation"))
     return [*remedies, Remedy("pin", "a pin")]
 
 
-def _bar(plan: Plan, row: int, size: int) -> pl.DataFrame:
+def _trials(plan: Plan, memory: pl.DataFrame) -> pl.DataFrame:
+    """A row for the memory after each `trial`: so many more uses, or a confirmation."""
+    first = 1 if memory["as_of"].has_nulls() else _CONFIRMATION
+    last = 1 if plan.ranking.scorer.use_moves_others else MOST_USES_TRIED
+    trial = pl.int_range(first, last + 1, eager=True)
+    confirmed = pl.lit(trial == _CONFIRMATION)
+    return memory[[0] * len(trial)].with_columns(
+        trial=trial,
+        access_count=pl.col("access_count") + trial,
+        last_used_at=pl.when(confirmed).then("last_used_at").otherwise("as_of"),
+        confirmed_at=pl.when(confirmed).then("as_of").otherwise("confirmed_at"),
+        clock=pl.when(confirmed).then("as_of").otherwise("clock"),
+        age_days=pl.when(confirmed).then(0.0).otherwise("age_days"),
+    )
+
+
+def _saving(plan: Plan, row: Row, trials: pl.DataFrame) -> set[int]:
+    """The trials after which the memory is kept."""
+    if plan.ranking.scorer.use_moves_others:
+        return {one["trial"].item() for one in trials.iter_slices(1) if _kept_when_ranked_again(plan, one)}
+    scored = score(trials, plan.ranking.policy)["trial", "size", *ORDER]
+    fitting = scored.filter(~pl.col("faded"), pl.col("size") <= plan.cap)
+    ordered = best_first(pl.concat([fitting, _bar(plan, row)], how="diagonal"))["trial"]
+    return set(ordered.filter(ordered.is_null().cum_sum() == 0))
+
+
+def _bar(plan: Plan, row: Row) -> pl.DataFrame:
     """The memory that this one must outrank to fit; empty if there is room behind them all."""
     memories = plan.ranking.memories
-    itself = memories.select("row", "filled").filter(row=row)["filled"].item()
     # What ranks below it already counts its size, unless it has faded.
-    counts_it = (
-        pl.lit(False)
-        if itself is None
-        else pl.col("rank") > pl.col("rank").filter(pl.col("row") == row).first()
-    )
-    with_it = pl.col("filled") + pl.when(counts_it).then(0).otherwise(size)
-    too_full = (pl.col("row") != row) & (with_it > plan.cap)
+    counts_it = (pl.col("rank") > row["rank"]) & (row["filled"] is not None)
+    with_it = pl.col("filled") + pl.when(counts_it).then(0).otherwise(row["size"])
+    too_full = (pl.col("row") != row["row"]) & (with_it > plan.cap)
     place = memories.select(pl.when(too_full).then("rank").arg_min()).item()
-    return (memories.clear() if place is None else memories.slice(place, 1)).select(*ORDER)
-
-
-def _first_kept(plan: Plan, trials: pl.DataFrame, bar: pl.DataFrame) -> int | None:
-    if plan.ranking.scorer.use_moves_others:
-        return 1 if _kept_when_ranked_again(plan, trials) else None
-    scored = score(trials, plan.ranking.policy).filter(~pl.col("faded"), pl.col("size") <= plan.cap)
-    ordered = best_first(pl.concat([scored.select("trial", *ORDER), bar], how="diagonal"))
-    above_the_bar = ordered.filter(pl.col("trial").is_null().cum_sum() == 0)
-    first: int | None = above_the_bar.select(pl.col("trial").min()).item()
-    return first
+    return (memories.clear() if place is None else memories.slice(place, 1))[list(ORDER)]
 
 
 def _kept_when_ranked_again(plan: Plan, changed: pl.DataFrame) -> bool:

@@ -41,7 +41,10 @@ class Scorer:
     word: Callable[[Row, Policy], dict[str, Wording]]
     """Labels a scored row's terms by signal, and `decay` if strength can differ from salience."""
     prepare: Callable[[pl.DataFrame, Policy], pl.DataFrame] = lambda state, _: state
-    """Adds, before `score`, the columns that depend on a memory's neighbours or that time never changes."""
+    """Adds, before `score`, the columns that depend on a memory's neighbours or that time never changes.
+
+    It may not read the policy's weights, half-lives or tiers.
+    """
     floor: Callable[[Policy], float | None] = lambda _: None
     notices: Callable[[pl.DataFrame, Policy], list[Notice]] = lambda _live, _policy: []
     """What the scorer had to assume about these live memories."""

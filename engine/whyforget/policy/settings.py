@@ -132,5 +132,13 @@ class Policy(Section):
     @property
     def ranking_fingerprint(self) -> str:
         """The same for policies whose rankings are: those that differ only in cap or in recall."""
-        ranked_by = self.model_dump_json(exclude={"cap", "recall"}) + repr(self.recall.always_topics)
-        return hashlib.sha256(ranked_by.encode()).hexdigest()
+        return self._fingerprint_without()
+
+    @property
+    def lineup_fingerprint(self) -> str:
+        """The same for policies that also differ in what only `Scorer.score` reads."""
+        return self._fingerprint_without("salience", "half_life_days", "tiers")
+
+    def _fingerprint_without(self, *sections: str) -> str:
+        kept = self.model_dump_json(exclude={"cap", "recall", *sections}) + repr(self.recall.always_topics)
+        return hashlib.sha256(kept.encode()).hexdigest()

@@ -4,15 +4,20 @@ import streamlit as st
 
 from whyforget.analysis.fleet import is_fleet
 from whyforget.exam.grading import NO_LANGUAGE_MODEL
-from whyforget.policy.explain import at_the_cut
 from whyforget_dashboard import live, show
+from whyforget_dashboard.questions import question_box
 from whyforget_dashboard.study import Study, store_of, study_of
-from whyforget_dashboard.suggestion import suggest_a_policy
+from whyforget_dashboard.suggestion import reason_to_switch, suggest_a_policy
 from whyforget_dashboard.view import View, current_view
 from whyforget_dashboard.views.explore.fleet import fleet_view
-from whyforget_dashboard.views.explore.memories import chosen_why, memory_table
-from whyforget_dashboard.views.explore.question import question_recall
-from whyforget_dashboard.views.explore.signals import last_moves, signal_weights
+from whyforget_dashboard.views.explore.memories import (
+    chosen_explanation,
+    chosen_why,
+    memory_table,
+    offered_memories,
+)
+from whyforget_dashboard.views.explore.question import question_frames
+from whyforget_dashboard.views.explore.signals import last_moves, show_moves, signal_weights
 
 
 def page() -> None:
@@ -25,20 +30,25 @@ def page() -> None:
 
 
 def _one_scope(view: View, study: Study) -> None:
-    is_stored = view.memory is not None and (study.ranking.memories["id"] == view.memory).any()
-    explained = view.memory if is_stored else at_the_cut(study.plan)
-    live.verdict(study, explained)
+    # All is worked out first, because the browser lays the page out again at each pause in the drawing.
+    explanation, moved = chosen_explanation(view, study), last_moves(study)
+    stops, recall = live.scope_stops(view, study), question_frames(view, study)
+    notices = [*study.plan.notices, *(study.grading.notices if study.grading else ())]
+    offered_memories(study)
+    reason_to_switch(study)
+    live.verdict(study, explanation.id if explanation else None)
     cap, weights, why = st.columns([1.08, 1, 1], gap="medium")
     with cap:
-        live.cap_slider(view, study)
+        live.cap_slider(view, stops)
     with weights:
-        question_recall(view, study)
+        live.weight_slider(view, recall)
+        question_box(view, study)
         signal_weights(view, study)
         suggest_a_policy(view, study)
-        last_moves(study)
+        show_moves(moved)
     with why:
-        chosen_why(view, study, explained)
-    show.notices([*study.plan.notices, *(study.grading.notices if study.grading else ())])
+        chosen_why(view, study, explanation)
+    show.notices(notices)
     if study.grading is not None:
         show.text(NO_LANGUAGE_MODEL, "note")
     memory_table(study)

@@ -31,7 +31,7 @@ def fleet_view(view: View, study: Study) -> None:
     live.fleet_verdict(study, fleet)
     cap, users = st.columns([1, 2.1], gap="medium")
     with cap:
-        live.fleet_slider(view, study, fleet)
+        live.cap_slider(view, live.fleet_stops(view, study, fleet))
         suggest_a_policy(view, study)
         show.text("The cap binds for a user when it evicts one of their memories.", "note")
         show.text(DORMANT_RULE, "note")

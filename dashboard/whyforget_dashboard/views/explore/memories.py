@@ -6,31 +6,42 @@ import streamlit as st
 from whyforget.exam.labels import UNTESTED_IS_NOT_SAFE, label_memories
 from whyforget.model.errors import InputError
 from whyforget.model.text import count, shorten
-from whyforget.policy.explain import explain
+from whyforget.policy.explain import Explanation, at_the_cut, explain
 from whyforget.policy.lookup import matching
 from whyforget_dashboard import mask, show
-from whyforget_dashboard.controls import bound
+from whyforget_dashboard.controls import bound, popover
 from whyforget_dashboard.study import Study, remembered
 from whyforget_dashboard.view import View
 from whyforget_dashboard.views.choose.exam.marks import mark_control
 from whyforget_dashboard.what_ifs import try_controls
-from whyforget_dashboard.why import show_why
+from whyforget_dashboard.why import show_evidence, show_why
 
 MOST_LISTED = 1000
-MOST_OFFERED = 100
-"""Any other memory is found by typing its words."""
+ALL_OFFERED_UP_TO = 100
+NEAREST_OFFERED = 20
+"""Of a larger scope. Any other memory is found by typing its words."""
 
 
 def _nearest_the_cut(study: Study, memories: pl.DataFrame, most: int = MOST_LISTED) -> pl.DataFrame:
     """As many as can be shown, in rank order."""
     listed = memories.select("rank", "status", "strength", pl.col("^exam$"), "content", "id")
     distance = (pl.col("rank") - study.plan.counts["kept"]).abs()
+    if (near := listed.filter(distance <= most)).height >= most:
+        listed = near
     return listed.bottom_k(most, by=distance).sort("rank", "id", nulls_last=True)
 
 
+def offered_memories(study: Study) -> pl.DataFrame:
+    def compute() -> pl.DataFrame:
+        memories = study.plan.memories
+        few = memories.height <= ALL_OFFERED_UP_TO
+        return _nearest_the_cut(study, memories, ALL_OFFERED_UP_TO if few else NEAREST_OFFERED)
+
+    return remembered(("offered memories", study.key, study.policy.cap), compute)
+
+
 def memory_chooser(view: View, study: Study, label: str, placeholder: str) -> None:
-    key = ("nearest the cut", study.key, study.policy.cap)
-    listed = remembered(key, lambda: _nearest_the_cut(study, study.plan.memories, MOST_OFFERED))
+    listed = offered_memories(study)
     offered = {
         f"{shorten(content, 70)} [{mask.masked(id, 'Id')}]": id
         for id, content in listed.select("id", "content").iter_rows()
@@ -55,25 +66,38 @@ def memory_chooser(view: View, study: Study, label: str, placeholder: str) -> No
     )
 
 
-def chosen_why(view: View, study: Study, explained: str | None) -> None:
+def chosen_explanation(view: View, study: Study) -> Explanation | None:
+    """Of the memory in view, or else the one at the cut."""
+
+    def compute() -> Explanation | None:
+        is_stored = view.memory is not None and (study.ranking.memories["id"] == view.memory).any()
+        id = view.memory if is_stored else at_the_cut(study.plan)
+        return None if id is None else explain(study.plan, id)
+
+    return remembered(("explanation", study.key, study.policy.cap, view.memory), compute)
+
+
+def chosen_why(view: View, study: Study, explanation: Explanation | None) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html('<p class="wf-heading">Why</p>', width="content")
         memory_chooser(view, study, "Memory to explain", "Explain another memory")
-    with st.container(key="why"):
-        if explained is None:
+    if explanation is None:
+        with st.container(key="why"):
             show.text("No memory is live on this date. Choose one above to see what retired it.")
-        else:
-            key = ("explanation", study.key, study.policy.cap, explained)
-            show_why(remembered(key, lambda: explain(study.plan, explained)), "waterfall")
-    if explained is not None:
-        memory = (study.store.one_scope(study.scope), explained)
+        return
+    with st.container(key="why"):
+        show_why(explanation)
+        memory = (explanation.scope, explanation.id)
         with st.container(horizontal=True, vertical_alignment="center", gap="small"):
-            mark_control(view, study, memory)
+            mark_control(view, study, memory, "explained")
             # A new key closes it after each try, or it would cover who came in and went out.
-            if (tries := st.popover("Try", key=f"try-{len(view.what_ifs)}", on_change="rerun")).open:
-                with tries:
-                    st.caption("A what-if, on the as-of date. Nothing is saved.")
-                    try_controls(view, study, *memory)
+            popover("Try", f"try-{len(view.what_ifs)}", lambda: _tries(view, study, *memory))
+        show_evidence(explanation)
+
+
+def _tries(view: View, study: Study, scope: str, id: str) -> None:
+    st.caption("A what-if, on the as-of date. Nothing is saved.")
+    try_controls(view, study, scope, id)
 
 
 def memory_table(study: Study) -> None:
@@ -104,5 +128,7 @@ def memory_table(study: Study) -> None:
             show.text(f"The {listed.height:,} nearest the cut, of {count(found.height, 'memory')}.", "note")
     with why:
         if rows := picked["selection"]["rows"]:
-            return show_why(explain(study.plan, listed["id"][rows[0]]), "table-waterfall")
+            explanation = explain(study.plan, listed["id"][rows[0]])
+            show_why(explanation)
+            return show_evidence(explanation)
         return show.text("Tick a row to see its why.", "note")

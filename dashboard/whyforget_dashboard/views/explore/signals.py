@@ -7,40 +7,30 @@ import streamlit as st
 
 from whyforget.analysis.inspection import labels_in, weight_is_idle
 from whyforget.model.text import count, join_and, quote
-from whyforget.policy.files import flatten
 from whyforget.policy.plan import Moves, moves
 from whyforget.policy.scorer import TERM
-from whyforget.policy.settings import Salience
-from whyforget_dashboard import mask, show
-from whyforget_dashboard.controls import bound, bound_to_policy, bound_to_view
+from whyforget_dashboard import live, mask, show
+from whyforget_dashboard.controls import bound, bound_to_policy, popover
 from whyforget_dashboard.study import Study, remembered
 from whyforget_dashboard.view import View
 
-SIGNALS = list(Salience.model_fields)
 MOST_NAMED = 2
+MOST_LISTED = 500
 
 
 def signal_weights(view: View, study: Study) -> None:
-    with st.container(horizontal=True, vertical_alignment="center", gap="small"):
-        show.text("Signal weights", "heading")
-        with st.popover("Protect"):
-            _protection(view, study)
+    live.signal_slider(view)
+    _say_if_idle(study, view.signal)
+    with st.container(horizontal=True, gap="xsmall"):
+        popover("All weights", "all-weights", lambda: _all_weights(view, study))
+        popover("Protect", "protect", lambda: _protection(view, study))
         st.button("Reset", on_click=view.reset)
-    chooser, slider, rest = st.columns([1.35, 1.5, 0.75], vertical_alignment="center")
-    in_view = view.signal
-    chooser.selectbox("Signal", SIGNALS, label_visibility="collapsed", **bound_to_view(view, "signal"))
-    with slider:
-        _weight(view, in_view, "in-view", labelled=False)
-    # Drawn only while open: every element adds to the wait after each release.
-    if (folded := rest.popover("All", key="all-weights", on_change="rerun")).open:
-        with folded:
-            _all_weights(view, study)
-    _say_if_idle(study, in_view)
 
 
 def _all_weights(view: View, study: Study) -> None:
-    for signal in SIGNALS:
-        _weight(view, signal, "folded", labelled=True)
+    for signal, weight in view.policy.salience:
+        ends = live.weight_range(signal, weight)
+        st.slider(f"Weight of {signal}", *ends, step=0.01, **bound_to_policy(view, f"salience.{signal}"))
         _say_if_idle(study, signal)
     floor = view.baseline.tiers.long_term or type(view.policy)().tiers.long_term
     st.toggle(
@@ -50,19 +40,6 @@ def _all_weights(view: View, study: Study) -> None:
             view.policy.tiers.long_term == 0,
             lambda on: view.change_policy({"tiers.long_term": 0 if on else floor}),
         ),
-    )
-
-
-def _weight(view: View, signal: str, place: str, *, labelled: bool) -> None:
-    setting = f"salience.{signal}"
-    value = flatten(view.policy)[setting]
-    st.slider(
-        f"Weight of {signal}",
-        min(0.0 if signal == "base" else -0.5, value),
-        max(1.0 if signal == "base" else 0.5, value),
-        step=0.01,
-        label_visibility="visible" if labelled else "collapsed",
-        **bound_to_policy(view, setting, f"{place}-{signal}"),
     )
 
 
@@ -96,7 +73,7 @@ class _Shown:
     moves: Moves | None
 
 
-def last_moves(study: Study) -> None:
+def last_moves(study: Study) -> Moves | None:
     """Who came in and went out with the last change. It stays until the next one."""
     last: _Shown | None = st.session_state.get("last-shown")
     if last is None or (last.study.store.fingerprint, last.study.scope) != (
@@ -107,19 +84,29 @@ def last_moves(study: Study) -> None:
     elif (last.study.key, last.study.policy.cap) != (study.key, study.policy.cap):
         last = _Shown(study, moves(last.study.plan, study.plan))
     st.session_state["last-shown"] = last
+    return last.moves
+
+
+def show_moves(moved: Moves | None) -> None:
     with st.container(key="moves", gap="xxsmall"):
-        if last.moves is None:
+        if moved is None:
             show.text("Signal weights do change who is evicted.", "note")
             return
-        show.text(f"▲ Came in: {_named(last.moves.came_in)}")
-        show.text(f"▼ Went out: {_named(last.moves.went_out)}")
-        if max(last.moves.came_in.height, last.moves.went_out.height) > MOST_NAMED:
-            with st.popover("Everyone who moved"):
-                moved = pl.concat([last.moves.came_in.head(500), last.moves.went_out.head(500)])
-                st.dataframe(mask.frame(moved.select(now="status", memory="content")), width=640)
+        lines = f"▲ Came in: {_named(moved.came_in)}", f"▼ Went out: {_named(moved.went_out)}"
+        st.html("".join(map(show.paragraph, lines)))
+        if max(moved.came_in.height, moved.went_out.height) > MOST_NAMED:
+            popover("Everyone who moved", "all-moves", lambda: _all_moves(moved))
+
+
+def _all_moves(moved: Moves) -> None:
+    listed = pl.concat([moved.came_in.head(MOST_LISTED), moved.went_out.head(MOST_LISTED)])
+    st.dataframe(mask.frame(listed.select(now="status", memory="content")), width=640)
+    if listed.height < moved.came_in.height + moved.went_out.height:
+        show.text(f"The first {MOST_LISTED} each way, by rank.", "note")
 
 
 def _named(memories: pl.DataFrame) -> str:
-    names = [quote(content, 44) for content in memories["content"].head(MOST_NAMED)]
-    rest = [count(memories.height - MOST_NAMED, "other")] if memories.height > MOST_NAMED else []
+    named = memories.height if memories.height <= MOST_NAMED else 1
+    names = [quote(content, 44) for content in memories["content"].head(named)]
+    rest = [count(memories.height - named, "other")] if memories.height > named else []
     return join_and(names + rest) or "nobody"

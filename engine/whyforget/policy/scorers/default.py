@@ -5,6 +5,7 @@ strength = salience × 0.5 ^ max(0, age ÷ half-life − uses)
 """
 
 import math
+from typing import cast
 
 import polars as pl
 
@@ -14,20 +15,32 @@ from whyforget.model.text import count, join_and
 from whyforget.policy.scorer import DECIMALS, TERM, Row, Scorer, Wording
 from whyforget.policy.settings import Policy
 
-_TYPE = pl.col("type").str.to_lowercase()
+
+def _prepare(state: pl.DataFrame, _: Policy) -> pl.DataFrame:
+    """`lifespan` is the type in lower case. A store has few, so each is looked at once."""
+    spellings = state["type"].unique().sort()
+    names = spellings.str.to_lowercase()
+    lifespans = names.cast(pl.Enum(names.unique(maintain_order=True)))
+    return state.with_columns(
+        sources=pl.col("derived_from").list.n_unique().fill_null(0),
+        procedure=pl.col("type").is_in(spellings.filter(names == "procedural").implode()),
+        lifespan=lifespans.gather(state["type"].cast(pl.Enum(spellings)).to_physical()),
+    )
 
 
-def half_life_days(policy: Policy) -> pl.Expr:
-    """Each memory's half-life; infinite for a type that never fades."""
+def _half_life_days(lifespan: pl.Series, policy: Policy) -> pl.Series:
+    """Infinite for a type that never fades."""
     days = {
         name: math.inf if life == "never" else float(life) for name, life in policy.half_life_days.items()
     }
-    return _TYPE.replace_strict(days, default=days[DEFAULT_TYPE], return_dtype=pl.Float64)
+    names = cast(pl.Enum, lifespan.dtype).categories
+    by_name = names.replace_strict(days, default=days[DEFAULT_TYPE], return_dtype=pl.Float64)
+    return by_name.gather(lifespan.to_physical())
 
 
 def weighted(value: pl.Expr, weight: float) -> pl.Expr:
-    product = value.cast(pl.Float64) * weight
-    return pl.when(product != 0).then(product).otherwise(0.0)  # never −0.0
+    # Taken from 0, so that it is never −0.0.
+    return 0.0 - value.cast(pl.Float64) * -weight
 
 
 def _score(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
@@ -37,25 +50,23 @@ def _score(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         "explicit": pl.col("explicit"),
         "corroboration": pl.col("sources"),
         "use": pl.col("access_count"),
-        "procedure": _TYPE == "procedural",
+        "procedure": pl.col("procedure"),
         "activity": pl.col("activity"),
         "hearsay": pl.col("authority") < HEARSAY_BELOW,
     }
     terms = {TERM + name: weighted(value, getattr(weights, name)) for name, value in inputs.items()}
-    total = pl.sum_horizontal(*terms).round(DECIMALS)
     half_lives = (pl.col("age_days") / pl.col("half_life_days") - pl.col("access_count")).clip(lower_bound=0)
     decay = pl.when("pinned").then(1.0).otherwise(0.5 ** half_lives.fill_null(0))
+    total = pl.col("salience")  # until it is clamped
     return (
         state.lazy()
-        .with_columns(
-            sources=pl.col("derived_from").list.n_unique().fill_null(0), half_life_days=half_life_days(policy)
-        )
-        .with_columns(**terms)
+        .with_columns(half_life_days=_half_life_days(state["lifespan"], policy), **terms)
+        .with_columns(salience=pl.sum_horizontal(*terms).round(DECIMALS))
         .with_columns((total.clip(0, 1) - total).alias(TERM + "clamp"), salience=total.clip(0, 1))
         .with_columns(strength=pl.col("salience") * decay)
         .with_columns(sort_key=pl.col("strength").round(DECIMALS))
         .with_columns(faded=pl.col("sort_key") < round(policy.tiers.long_term, DECIMALS))
-        .collect()
+        .collect(engine="in-memory")
     )
 
 
@@ -92,7 +103,7 @@ def request_and_use(row: Row) -> dict[str, Wording]:
 
 def _word(row: Row, _: Policy) -> dict[str, Wording]:
     hearsay = row["authority"] < HEARSAY_BELOW
-    procedure = row["type"].lower() == "procedural"
+    procedure = row["procedure"]
     shared = request_and_use(row)
     return {
         "base": Wording("base"),
@@ -118,7 +129,7 @@ def _notices(live: pl.DataFrame, policy: Policy) -> list[Notice]:
             f"No date, and so no fading: {count(undated, 'live memory')}. Give created_at to let them age."
         )
         notices.append(Notice("undated", message))
-    types = live.select(pl.col("type").unique()).select(_TYPE.unique().sort()).to_series()
+    types = sorted(live["lifespan"].unique())
     if unknown := [repr(name) for name in types if name not in policy.half_life_days]:
         names = join_and(unknown[:5] + ([f"{len(unknown) - 5} more"] if len(unknown) > 5 else []))
         message = f"The policy has no half-life for type {names}, so they fade as {DEFAULT_TYPE}."
@@ -131,6 +142,7 @@ SCORER = Scorer(
     summary="Salience from named signals, fading by a half-life for each type.",
     score=_score,
     word=_word,
+    prepare=_prepare,
     floor=lambda policy: policy.tiers.long_term,
     notices=_notices,
 )

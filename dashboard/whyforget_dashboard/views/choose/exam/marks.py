@@ -15,7 +15,7 @@ from whyforget_dashboard.views.choose.exam.current import change, exam_of
 MOST_SHOWN = 8
 
 
-def mark_control(view: View, study: Study, memory: Identity) -> None:
+def mark_control(view: View, study: Study, memory: Identity, key: str) -> None:
     def choose(mark: str | None) -> None:
         found = study.store.records.filter(pl.col("scope") == memory[0], pl.col("id") == memory[1])
         change(view, lambda exam: with_mark(exam, memory, found["content"][0], mark))
@@ -25,7 +25,7 @@ def mark_control(view: View, study: Study, memory: Identity) -> None:
         [MUST_KEEP, MUST_FORGET],
         format_func=lambda mark: mark.capitalize(),
         label_visibility="collapsed",
-        **bound(f"mark-{hash(memory)}", mark_of(exam_of(study), memory), choose),
+        **bound(f"mark-{key}", mark_of(exam_of(study), memory), choose),
     )
 
 
@@ -39,7 +39,7 @@ def mark_a_memory(view: View, study: Study) -> None:
         with text:
             show.text((f"{scope}: " if study.scope is None else "") + shorten(content, 200))
         with control:
-            mark_control(view, study, (scope, id))
+            mark_control(view, study, (scope, id), str(hash((scope, id))))
     if found.is_empty():
         show.text("No memory matches. Try fewer words.")
     elif found.height > MOST_SHOWN:
