@@ -54,6 +54,7 @@ _FIELDS: dict[str, Callable[[str], Any]] = {
     "mask": _switch,
     "mask_after_tour": _switch,
     "section": str,
+    "part": str,
     "target": _within(float, 0.5, 1),
     "margin": _within(float, 0, 1),
     "confidence": _within(float, 0.5, 0.99),
@@ -73,7 +74,7 @@ _FIELDS: dict[str, Callable[[str], Any]] = {
 
 def restore(view: View) -> None:
     """Read a new tab's URL. A parameter that makes no sense is reported and left out."""
-    for name in ("store", *_FIELDS, "user", "row", *_OWN_PARAMETER.values(), "set"):
+    for name in ("store", *_FIELDS, "user", "row", "topic", *_OWN_PARAMETER.values(), "set"):
         for written in st.query_params.get_all(name):
             try:
                 _apply(view, name, written)
@@ -91,6 +92,8 @@ def _apply(view: View, name: str, written: str) -> None:
     elif name == "row":
         ids = given_store(view).records["id"]
         view.memory = ids[_within(int, 1, len(ids))(written) - 1]
+    elif name == "topic":
+        view.topics = (*view.topics, written)
     elif name == "set":
         view.change_policy(parse_settings([written]))
     elif name in _FIELDS:
@@ -128,5 +131,7 @@ def mirror(view: View) -> None:
             wanted[name] = [str(value)]
     if view.mask:
         _number_the_names(view, wanted)
+    elif view.topics:
+        wanted["topic"] = list(view.topics)
     if wanted != {name: st.query_params.get_all(name) for name in st.query_params}:
         st.query_params.from_dict(wanted)

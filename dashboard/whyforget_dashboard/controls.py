@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import streamlit as st
 
@@ -10,6 +10,8 @@ from whyforget.formats.source import Source
 from whyforget.model.errors import InputError
 from whyforget.policy.files import flatten
 from whyforget_dashboard.view import View, current_view
+
+Option = TypeVar("Option")
 
 
 def attempt(action: Callable[[], object]) -> None:
@@ -34,6 +36,15 @@ def bound_to_policy(view: View, setting: str, key: str | None = None) -> dict[st
     return bound(
         key or setting, flatten(view.policy)[setting], lambda value: view.change_policy({setting: value})
     )
+
+
+def bound_to_part(view: View, key: str, options: Sequence[Option], default: Option | None) -> dict[str, Any]:
+    """For the choice within a section. One that is left over from another page gives the default."""
+
+    def choose(option: Option | None) -> None:
+        view.part = None if option in (None, default) else str(option)
+
+    return bound(key, next((option for option in options if str(option) == view.part), default), choose)
 
 
 def uploader(label: str, use: Callable[[list[Source]], object], *, several: bool = False) -> None:
@@ -63,6 +74,7 @@ def section_chooser(view: View, sections: Sequence[str]) -> str:
 
     def choose(section: str | None) -> None:
         view.section = None if section == sections[0] else section or view.section
+        view.part = None
 
     st.segmented_control(
         "Section", sections, label_visibility="collapsed", **bound("section", current, choose)

@@ -102,6 +102,10 @@ class View:
     """The id of the memory to explain; None for the one at the cut."""
     section: str | None = None
     """The part of the page in view; None for its first."""
+    part: str | None = None
+    """The choice within the section, by its name or number; None for the one that it opens with."""
+    topics: tuple[str, ...] = ()
+    """Recall's filter."""
     target: float = TARGET
     margin: float = MARGIN
     confidence: float = CONFIDENCE
@@ -146,10 +150,10 @@ class View:
         self.policy, self.memory = self.baseline, None
 
     def open_scope(self, scope: str | None) -> None:
-        self.scope, self.question, self.memory = scope, None, None
+        self.scope, self.question, self.memory, self.topics = scope, None, None, ()
 
     def open_store(self, store: str) -> None:
-        self.store, self.exam, self.compared = store, None, 1
+        self.store, self.exam, self.compared, self.part = store, None, 1, None
         self.clear_what_ifs()
         if (saved := opening_policy(store)) is not launch().policy:
             self.load_policy(saved)

@@ -45,7 +45,7 @@ def ask_section(view: View, study: Study) -> None:
                 f"These files {case.coverage}. For what the source did, open two exports together, "
                 "with mem0's history.db if you have it.",
             )
-        return show_store(case, scope, view.policy, case.latest, key)
+        return show_store(view, case, scope, case.latest, key)
     question = read_question(scope, asked.text, case.latest, Period.of(*asked.dates) if asked.dates else None)
     answers = remembered((key, question), lambda: inquire(case, question))
     row = st.container(horizontal=True, vertical_alignment="center")
@@ -58,9 +58,7 @@ def ask_section(view: View, study: Study) -> None:
         show_answer(answer)
     show_details(case, answer, view.policy, head, answer_key, row)
     period_end = question.period.end if question.period else None
-    return show_store(
-        case, scope, view.policy, min(filter(None, [period_end, case.latest]), default=None), key
-    )
+    return show_store(view, case, scope, min(filter(None, [period_end, case.latest]), default=None), key)
 
 
 def _case(view: View, name: str | None) -> Case:
@@ -78,7 +76,11 @@ def _question(view: View, case: Case, asked: Asked) -> str:
         view.open_scope(user if user in case.exports[-1].store.scopes else None)
 
     def field(name: str) -> dict[str, Any]:
-        return bound(f"ask-{name}", getattr(asked, name), partial(setattr, asked, name))
+        def update(value: object) -> None:
+            setattr(asked, name, value)
+            view.part = None  # the store below follows the question's dates again
+
+        return bound(f"ask-{name}", getattr(asked, name), update)
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         user = bound("ask-user", scope, choose)

@@ -17,7 +17,9 @@ from whyforget.model.text import quote
 from whyforget.policy.settings import Policy
 from whyforget.report.dossier import dossier
 from whyforget_dashboard import mask, show
+from whyforget_dashboard.controls import bound
 from whyforget_dashboard.study import remembered
+from whyforget_dashboard.view import View
 
 EARLIEST, LATEST = date(1970, 1, 1), date(2100, 1, 1)
 MOST_FACTS = 8
@@ -67,15 +69,30 @@ def show_details(
                 show.chart(memory_timeline(answer, points), "memory-timeline")
 
 
-def show_store(case: Case, scope: str, policy: Policy, at: datetime | None, key: Hashable) -> None:
+def _chosen_day(view: View, usual: date) -> date:
+    first, last = min(EARLIEST, usual), max(LATEST, usual)
+    try:
+        day = min(max(date.fromisoformat(view.part or ""), first), last)
+    except ValueError:
+        day = usual
+    st.date_input(
+        "As of",
+        min_value=first,
+        max_value=last,
+        format="YYYY-MM-DD",
+        label_visibility="collapsed",
+        width=150,
+        **bound("store-on", day, lambda picked: setattr(view, "part", picked and picked.isoformat())),
+    )
+    return day
+
+
+def show_store(view: View, case: Case, scope: str, at: datetime | None, key: Hashable) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown("**This user's store as of**" if at else "**This user's store**", width="content")
         if at is not None:
-            first, last = min(EARLIEST, at.date()), max(LATEST, at.date())
-            chosen = st.date_input(
-                "As of", at.date(), first, last, format="YYYY-MM-DD", label_visibility="collapsed", width=150
-            )
-            at = Period.of(chosen).end
+            at = Period.of(_chosen_day(view, at.date())).end
+    policy = view.policy
     setting = ("store on", key, scope, at, policy.ranking_fingerprint, policy.cap)
     memories = remembered(setting, lambda: store_on(case, scope, at, policy))
     if memories.is_empty():

@@ -4,6 +4,7 @@ import streamlit as st
 
 from whyforget.analysis.diff import diff, shown
 from whyforget_dashboard import show
+from whyforget_dashboard.controls import bound_to_part
 from whyforget_dashboard.exports import exports_of
 from whyforget_dashboard.recorded import recorded_name
 from whyforget_dashboard.study import Study, remembered
@@ -32,6 +33,7 @@ def changes_section(view: View, study: Study) -> None:
             range(later, 0, -1),
             format_func=lambda n: f"{n} to {n + 1}: {exports[n - 1].when} to {exports[n].when}",
             width=520,
+            **bound_to_part(view, "exports", range(1, later + 1), later),
         )
     old, new = exports[later - 1], exports[later]
     # Every scope unless one was chosen: a user whose memories all went is in no later export.

@@ -7,6 +7,7 @@ from whyforget.audit.flapping import flapping
 from whyforget.model.record import IDENTITY
 from whyforget.model.text import cap_label, count, join_and
 from whyforget_dashboard import identity, show
+from whyforget_dashboard.controls import bound_to_part
 from whyforget_dashboard.recorded import change, recorded_name, workspace
 from whyforget_dashboard.study import Study, remembered
 from whyforget_dashboard.view import View
@@ -44,7 +45,8 @@ def ledger_section(view: View, study: Study) -> None:
             **forms,
             "Erase": lambda: erase_form(view, study, name),
         }
-    chosen = st.pills("Action", list(forms), key="ledger-action", label_visibility="collapsed")
+    action = bound_to_part(view, "ledger-action", list(forms), None)
+    chosen = st.pills("Action", list(forms), label_visibility="collapsed", **action)
     if chosen in forms:
         with st.container(border=True, key="ledger-form"):
             forms[chosen]()

@@ -1,5 +1,6 @@
 """The store's own summaries, traced to their sources."""
 
+from functools import partial
 from html import escape
 
 import polars as pl
@@ -37,11 +38,12 @@ def lineage_section(view: View, study: Study) -> None:
     tree, what_if = st.columns([2, 1], gap="large")
     with tree:
         summaries = {summary.id: summary for summary in found.summaries}
-        id = st.selectbox(
+        id = view.memory if view.memory in summaries else next(iter(summaries))
+        st.selectbox(
             "Summary",
             list(summaries),
             format_func=mask.labels(summaries, lambda id: _named(found, id)),
-            key=f"lineage-summary {place}",
+            **bound(f"lineage-summary {place}", id, partial(setattr, view, "memory")),
         )
         _tree(remembered(("lineage", study.state_key, id), lambda: found.compare(summaries[id])))
     with what_if:

@@ -8,6 +8,7 @@ from whyforget.exam.grading import NO_LANGUAGE_MODEL, Grading
 from whyforget.model.errors import InputError
 from whyforget.model.text import count
 from whyforget_dashboard import live, mask, show
+from whyforget_dashboard.controls import bound_to_part
 from whyforget_dashboard.study import Study, remembered
 from whyforget_dashboard.suggestion import suggest_a_policy
 from whyforget_dashboard.view import View
@@ -54,14 +55,16 @@ def _grading(study: Study) -> Grading | None:
 
 def _users(view: View, study: Study, fleet: Fleet) -> None:
     sizes: dict[Group, int] = {"active": fleet.active, "dormant": fleet.dormant}
+    groups = [group for group, size in sizes.items() if size] or list(sizes)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html('<p class="wf-heading">Hit worst</p>', width="content")
         group = st.radio(
             "Users to list",
-            [group for group, size in sizes.items() if size],
+            groups,
             format_func=lambda group: f"{sizes[group]:,} {group}",
             horizontal=True,
             label_visibility="collapsed",
+            **bound_to_part(view, "user-group", groups, groups[0]),
         )
         named = st.text_input(
             "Find a user", placeholder="Find a user", key=mask.key("find-user"), label_visibility="collapsed"

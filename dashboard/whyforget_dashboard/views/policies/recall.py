@@ -32,8 +32,8 @@ def recall_section(view: View, study: Study) -> None:
         archive = st.toggle(
             "Archive", help="Search every status, by relevance alone.", **bound_to_view(view, "archive")
         )
-        with st.popover("Filter"):
-            cue = _cue(topics)
+        with st.popover("Filter (on)" if view.topics and not view.mask else "Filter", key="filter"):
+            cue = _cue(view, topics)
         with st.popover("Settings"):
             model = _settings(view, topics)
     if (study.plan.memories["id"] == question).any():
@@ -52,11 +52,13 @@ def recall_section(view: View, study: Study) -> None:
     _exam(study, cue, archive, model)
 
 
-def _cue(topics: list[str]) -> Cue:
+def _cue(view: View, topics: list[str]) -> Cue:
     if mask.is_masked():
         show.needs_real_text("filter by topic or metadata")
         return Cue((), {})
-    chosen = st.multiselect("Only these topics", topics)
+    chosen = [topic for topic in view.topics if topic in topics]
+    pick = bound("topics", chosen, lambda picked: setattr(view, "topics", tuple(picked)))
+    st.multiselect("Only these topics", topics, **pick)
     key, equals, value = st.text_input("Only this metadata", placeholder="speaker=Ana").partition("=")
     if key and not equals:
         show.error(InputError("Filter", "this is not KEY=VALUE", "Write it as speaker=Ana"))

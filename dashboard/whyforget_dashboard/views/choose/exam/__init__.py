@@ -5,6 +5,7 @@ import streamlit as st
 from whyforget.exam.labels import UNTESTED_IS_NOT_SAFE, label_counts, label_memories
 from whyforget.model.text import count
 from whyforget_dashboard import mask, show
+from whyforget_dashboard.controls import bound_to_part
 from whyforget_dashboard.study import Study
 from whyforget_dashboard.view import View
 from whyforget_dashboard.views.choose.exam.current import exam_of
@@ -26,7 +27,8 @@ WAYS = {
 
 def exam_section(view: View, study: Study) -> None:
     ways, work, summary = st.columns([1, 3.6, 1.35], gap="medium")
-    way = ways.radio("Build the exam", list(WAYS), key="exam-way")
+    names = list(WAYS)
+    way = ways.radio("Build the exam", names, **bound_to_part(view, "exam-way", names, names[0]))
     with work, st.container(key="exam-work"):
         if view.mask:
             show.needs_real_text("build or download the exam")
