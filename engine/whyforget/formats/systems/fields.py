@@ -1,7 +1,7 @@
 """From another system's values to record fields."""
 
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from whyforget.model.times import to_utc
@@ -14,11 +14,10 @@ _VECTORS = ("embedding", "embeddings", "embedding_config")
 
 
 def moment(value: Any) -> datetime | None:
+    """A time in ISO, as `respell_times` leaves every time that can be read."""
     try:
-        if isinstance(value, int | float):
-            return datetime.fromtimestamp(value / 1000 if value > 1e11 else value, UTC)
         return to_utc(datetime.fromisoformat(value))
-    except (TypeError, ValueError, OverflowError, OSError):
+    except (TypeError, ValueError, OverflowError):
         return None
 
 
@@ -71,7 +70,6 @@ def record(rest: Object, **fields: Any) -> Object:
 
 
 def _worth_keeping(key: str, value: Any) -> bool:
-
     return not key.endswith(_VECTORS) and value not in (None, [], {})
 
 

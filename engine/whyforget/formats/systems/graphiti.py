@@ -3,6 +3,9 @@
 from whyforget.formats.systems.fields import Object, labels, moment, record, take
 from whyforget.formats.systems.listing import listing_reader
 
+_ENDS = ("invalid_at", "expired_at")
+_TIME_KEYS = ("created_at", *_ENDS)
+
 
 def _is_edge(first: Object, _: Object) -> bool:
     return (
@@ -13,7 +16,7 @@ def _is_edge(first: Object, _: Object) -> bool:
 
 
 def _edge(item: Object) -> Object:
-    ends = [item[key] for key in ("invalid_at", "expired_at") if item.get(key)]
+    ends = [item[key] for key in _ENDS if item.get(key)]
     times = [time for end in ends if (time := moment(end))]
     unreadable = next((end for end in ends if not moment(end)), None)
     return record(
@@ -29,6 +32,6 @@ def _edge(item: Object) -> Object:
 
 
 GRAPHITI = listing_reader(
-    "graphiti", lambda first, wrapper: _is_edge(first, wrapper) and "group_id" in first, _edge
+    "graphiti", lambda first, wrapper: _is_edge(first, wrapper) and "group_id" in first, _edge, _TIME_KEYS
 )
-ZEP = listing_reader("zep", _is_edge, _edge)
+ZEP = listing_reader("zep", _is_edge, _edge, _TIME_KEYS)

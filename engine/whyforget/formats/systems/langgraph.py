@@ -14,9 +14,11 @@ from whyforget.formats.systems.fields import Object, clock, first_of, record, ta
 from whyforget.formats.systems.listing import Placed, listing_reader, malformed, reading
 from whyforget.formats.systems.sniff import head
 from whyforget.formats.systems.sqlite import has_table, read_table
+from whyforget.formats.systems.times import CLOCK_KEYS, respell_times
 from whyforget.model.errors import InputError
 
 _COLUMNS = {"prefix", "key", "value"}
+_TIME_KEYS = (*CLOCK_KEYS, "expires_at", "createdAt", "updatedAt")
 _TEXTS = ("content", "text", "memory", "data")
 
 
@@ -60,9 +62,11 @@ def _row(source: Source, place: str, row: Object) -> Placed:
     return place, _memory({key: value for key, value in row.items() if value != ""})
 
 
-def _read_sqlite(source: Source, _: ReadOptions) -> Reading:
-    rows = enumerate(read_table(source, "store", _COLUMNS), start=1)
-    return reading(source, "langgraph-sqlite", [_row(source, f"store row {at}", row) for at, row in rows])
+def _read_sqlite(source: Source, options: ReadOptions) -> Reading:
+    rows = read_table(source, "store", _COLUMNS)
+    respell_times(rows, _TIME_KEYS, options)
+    placed = [_row(source, f"store row {number}", row) for number, row in enumerate(rows, start=1)]
+    return reading(source, "langgraph-sqlite", placed)
 
 
 def _is_csv(source: Source) -> bool:
@@ -78,17 +82,20 @@ def _read_postgres(source: Source, options: ReadOptions) -> Reading:
     if not _is_csv(source):
         return _JSON_AGG.read(source, options)
     grid = read_grid(source, options.model_copy(update={"skip_bad_rows": False}), _COLUMNS)
-    rows = grid.cells.rename(normalise_header).iter_rows(named=True)
+    rows = grid.cells.rename(normalise_header).to_dicts()
+    respell_times(rows, _TIME_KEYS, options)
     return reading(
         source, "langgraph-postgres", [_row(source, grid.locate(at), row) for at, row in enumerate(rows)]
     )
 
 
-_JSON_AGG = listing_reader("langgraph-postgres", lambda first, _: first.keys() >= _COLUMNS, _memory)
+_JSON_AGG = listing_reader(
+    "langgraph-postgres", lambda first, _: first.keys() >= _COLUMNS, _memory, _TIME_KEYS
+)
 POSTGRES = Reader(
     "langgraph-postgres", lambda source: _is_csv(source) or _JSON_AGG.detect(source), _read_postgres
 )
 SQLITE = Reader("langgraph-sqlite", lambda source: has_table(source, "store", _COLUMNS), _read_sqlite)
 ITEMS = listing_reader(
-    "langgraph-items", lambda first, _: first.keys() >= {"namespace", "key", "value"}, _memory
+    "langgraph-items", lambda first, _: first.keys() >= {"namespace", "key", "value"}, _memory, _TIME_KEYS
 )

@@ -9,6 +9,7 @@ from whyforget.formats.source import Source
 from whyforget.formats.systems.fields import Object, clock, labels, record, take
 from whyforget.formats.systems.listing import as_list, as_object, document, listing_reader, reading
 from whyforget.formats.systems.sniff import opening_json
+from whyforget.formats.systems.times import CLOCK_KEYS, respell_times
 
 _AGENT_KEYS = {"block_ids", "memory_blocks", "core_memory", "agent_type"}
 _PASSAGE_KEYS = {"archive_id", "embedding_config", "file_id", "source_id"}
@@ -40,9 +41,11 @@ def _blocks(source: Source) -> Iterator[tuple[Any, Object]]:
         yield owners.get(str(block.get("id")), file.get("name")), block
 
 
-def _read_agent_file(source: Source, _: ReadOptions) -> Reading:
+def _read_agent_file(source: Source, options: ReadOptions) -> Reading:
+    blocks = list(_blocks(source))
+    respell_times([block for _, block in blocks], CLOCK_KEYS, options)
     placed = []
-    for number, (owner, block) in enumerate(_blocks(source), start=1):
+    for number, (owner, block) in enumerate(blocks, start=1):
         if text := str(take(block, "value") or "").strip():
             memory = record(
                 block,
@@ -81,4 +84,4 @@ def _passage(item: Object) -> Object:
 
 
 AGENT_FILE = Reader("letta-af", _is_agent_file, _read_agent_file)
-PASSAGES = listing_reader("letta-passages", _is_passages, _passage)
+PASSAGES = listing_reader("letta-passages", _is_passages, _passage, (*CLOCK_KEYS, "timestamp"))

@@ -12,6 +12,7 @@ from whyforget.formats.source import Source, parse_json
 from whyforget.formats.systems.fields import Object, first_of, moment, scale_importance
 from whyforget.formats.systems.paging import Page, cut_short
 from whyforget.formats.systems.sniff import opening_json
+from whyforget.formats.systems.times import CLOCK_KEYS, respell_times
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.text import count
 
@@ -78,7 +79,10 @@ def _is_page(value: Object, key: str) -> bool:
 
 
 def listing_reader(
-    name: str, claims: Callable[[Object, Object], bool], convert: Callable[[Object], Object]
+    name: str,
+    claims: Callable[[Object, Object], bool],
+    convert: Callable[[Object], Object],
+    time_keys: Sequence[str] = CLOCK_KEYS,
 ) -> Reader:
     """A format that lists one object a memory. `claims` is shown the first of them and its wrapper."""
 
@@ -88,13 +92,16 @@ def listing_reader(
         first = items[0] if items else {}
         return isinstance(first, dict) and claims(first, wrapper)
 
-    def read(source: Source, _: ReadOptions) -> Reading:
+    def read(source: Source, options: ReadOptions) -> Reading:
+        runs = list(_pages(document(source), {}))
+        listed = enumerate((item for _, items in runs for item in items), start=1)
+        objects = [as_object(source, f"record {number}", item) for number, item in listed]
+        respell_times(objects, time_keys, options)
         placed: list[Placed] = []
         pages = []
-        for wrapper, items in _pages(document(source), {}):
+        for wrapper, items in runs:
             start = len(placed)
-            for number, item in enumerate(items, start=start + 1):
-                fields = as_object(source, f"record {number}", item)
+            for number, fields in enumerate(objects[start : start + len(items)], start=start + 1):
                 fields.pop("score", None)  # relevance to the query that made the export
                 placed.append((f"record {number}", convert(fields)))
             total = first_of(wrapper, "count", "total")

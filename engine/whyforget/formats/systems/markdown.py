@@ -10,6 +10,7 @@ from whyforget.formats.source import Source
 from whyforget.formats.systems.fields import Object, moment, record, take
 from whyforget.formats.systems.listing import Placed, reading
 from whyforget.formats.systems.sniff import head
+from whyforget.formats.systems.times import respell_times
 from whyforget.model.errors import NotAStoreError
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
@@ -136,10 +137,11 @@ def _items(lines: list[str], start: int) -> Iterator[Placed]:
                 yield f"line {token.map[0] + 1}", item
 
 
-def _read(source: Source, _: ReadOptions) -> Reading:
+def _read(source: Source, options: ReadOptions) -> Reading:
     lines = _LINE.findall(source.text)
     keys, start = _front_matter(lines)
     if keys.get("name"):
+        respell_times([keys], ["modified"], options)
         return reading(
             source, "markdown", [(f"line {start + 1}", _whole_file(keys, _trimmed(lines[start:])))]
         )

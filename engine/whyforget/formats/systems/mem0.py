@@ -19,9 +19,11 @@ from whyforget.formats.systems.fields import (
 )
 from whyforget.formats.systems.listing import listing_reader, malformed, reading
 from whyforget.formats.systems.sqlite import has_table, read_table
+from whyforget.formats.systems.times import CLOCK_KEYS, respell_times
 
 _PLATFORM_KEYS = {"categories", "structured_attributes", "replaced_by", "synthesized", "app_id"}
 _SHARED_KEYS = {"updated_at", "agent_id", "run_id", "expiration_date"}
+_TIME_KEYS = (*CLOCK_KEYS, "expiration_date", "createdAt", "updatedAt", "expirationDate")
 _HISTORY_COLUMNS = {"memory_id", "old_memory", "new_memory", "event"}
 
 
@@ -107,15 +109,17 @@ def _replay(events: list[Object]) -> Object:
     )
 
 
-def _read_history(source: Source, _: ReadOptions) -> Reading:
+def _read_history(source: Source, options: ReadOptions) -> Reading:
+    events = read_table(source, "history", _HISTORY_COLUMNS)
+    respell_times(events, CLOCK_KEYS, options)
     memories: dict[object, tuple[str, list[Object]]] = {}
-    for number, event in enumerate(read_table(source, "history", _HISTORY_COLUMNS), start=1):
+    for number, event in enumerate(events, start=1):
         if event["memory_id"] is None:
             raise malformed(source, f"history row {number}", "it has no memory_id")
         memories.setdefault(event["memory_id"], (f"history row {number}", []))[1].append(event)
     return reading(source, "mem0-history", [(place, _replay(rows)) for place, rows in memories.values()])
 
 
-PLATFORM = listing_reader("mem0-platform", _is_platform, _memory)
-DUMP = listing_reader("mem0-oss", _is_dump, _memory)
+PLATFORM = listing_reader("mem0-platform", _is_platform, _memory, _TIME_KEYS)
+DUMP = listing_reader("mem0-oss", _is_dump, _memory, _TIME_KEYS)
 HISTORY = Reader("mem0-history", lambda source: has_table(source, "history", _HISTORY_COLUMNS), _read_history)
