@@ -7,6 +7,7 @@ from builders import TODAY, days_ago, exam_of, jsonl, memory, store_of
 from whyforget.analysis import forecast_exam
 from whyforget.analysis.forecast import forecast
 from whyforget.exam.grading import grade
+from whyforget.model.errors import InputError
 from whyforget.policy.explain import explain
 from whyforget.policy.files import changed
 from whyforget.policy.plan import cut
@@ -49,6 +50,18 @@ def test_other_questions_may_fail_down_to_the_target():
     exam = exam_of(*({"id": f"q{n}", "needs": f"m{n}", "critical": False} for n in range(1, 11)))
     failure = foreseen(records, 20, exam).first_failure
     assert (failure.days, failure.question_id, failure.cause) == (10, "q2", "expired")
+
+
+@pytest.mark.parametrize("target", ["90", "-1", "nan"])
+def test_a_target_that_is_not_a_share_is_refused(target):
+    with pytest.raises(InputError, match=f"{target} is out of range"):
+        forecast(planned([memory("m1")], 5), target=float(target))
+
+
+def test_a_large_count_of_fading_memories_has_its_comma():
+    records = [memory(f"m{n}") for n in range(1000)]
+    exam = exam_of({"id": "any", "needs": [[record["id"] for record in records]]})
+    assert "Of 1,000 needed memories, 1,000 will fade" in foreseen(records, 1000, exam).sentences[2]
 
 
 # informative scores a newcomer by its neighbours, which a forecast cannot know.

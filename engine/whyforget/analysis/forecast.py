@@ -10,6 +10,8 @@ from whyforget.analysis.forecast_exam import CAUSES, Failure, fails_today, first
 from whyforget.analysis.forecast_future import WINDOW_DAYS, Future, future_of
 from whyforget.exam.evidence import FORBIDDEN
 from whyforget.exam.grading import Grading
+from whyforget.exam.sweep import TARGET
+from whyforget.model.errors import InputError
 from whyforget.model.state import days_since
 from whyforget.model.text import Unit, amount, cap_label, count
 from whyforget.model.times import day
@@ -46,8 +48,10 @@ class Forecast:
         return min(self.scopes["binds_in_days"].drop_nulls(), default=None)
 
 
-def forecast(plan: Plan, grading: Grading | None = None, *, target: float = 0.9) -> Forecast:
+def forecast(plan: Plan, grading: Grading | None = None, *, target: float = TARGET) -> Forecast:
     """Look ahead for the scopes that the plan covers. The cap binds once a scope has filled it."""
+    if not 0 <= target <= 1:
+        raise InputError("--target", f"{target:g} is out of range", "Use a share from 0 to 1, such as 0.9")
     ranking = plan.ranking
     future = future_of(ranking)
     filling = future.filling()
@@ -196,7 +200,8 @@ def _fade_sentence(needed: pl.DataFrame, horizon: int) -> str:
         return f"{opening}{'no more are' if faded else 'none is'} forecast to fade."
     soon = ahead.filter(pl.col("fades_in_days") <= horizon).height
     when = _in(*ahead.select("fades_in_days", "fades_at").row(0))
-    return f"{opening}{soon or 'none'} will fade within {count(horizon, 'day')}. The next fades {when}."
+    how_many = f"{soon:,}" if soon else "none"
+    return f"{opening}{how_many} will fade within {count(horizon, 'day')}. The next fades {when}."
 
 
 def _assumptions(future: Future, outlook: ExamOutlook, target: float, *, every_day: bool) -> tuple[str, ...]:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from fractions import Fraction
 from math import floor
 from typing import Literal
 
@@ -11,6 +10,7 @@ import polars as pl
 from whyforget.analysis.forecast_future import Future
 from whyforget.exam.evidence import FORBIDDEN
 from whyforget.exam.grading import Grading, question_name
+from whyforget.exam.sweep import exact
 from whyforget.model.text import quote
 
 ROWS_AT_ONCE = 250_000
@@ -43,7 +43,7 @@ class Failure:
 
 def spare_failures(grading: Grading, target: float) -> int:
     """How many questions that are not critical may fail."""
-    return floor(grading.questions.filter(~pl.col("critical")).height * (1 - Fraction(str(target))))
+    return floor(grading.questions.filter(~pl.col("critical")).height * (1 - exact(target)))
 
 
 def fails_today(grading: Grading, cap: int, target: float) -> bool:
@@ -91,10 +91,10 @@ def first_failure(future: Future, grading: Grading, cap: int, target: float) -> 
         middle = (passing + failing) // 2
         passing, failing = (passing, middle) if earliest([middle]) else (middle, failing)
     lost = broken([failing]).join(broken([passing]), on="question", how="anti")
-    return _name(lost, future.kept([passing], cap, crowded), grading, failing), every_day
+    return _failure(lost, future.kept([passing], cap, crowded), grading, failing), every_day
 
 
-def _name(lost: pl.DataFrame, before: pl.DataFrame, grading: Grading, days: int) -> Failure:
+def _failure(lost: pl.DataFrame, before: pl.DataFrame, grading: Grading, days: int) -> Failure:
     """Of the links that broke on the day, the one that had held until then, critical questions first."""
     held = pl.col("row").is_in(before["row"].implode()) | (pl.col("group") == FORBIDDEN)
     link = lost.filter(held).sort(~pl.col("critical"), "question", "row").row(0, named=True)
