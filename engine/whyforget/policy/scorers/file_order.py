@@ -2,20 +2,15 @@
 
 import polars as pl
 
-from whyforget.policy.scorer import TERM, Row, Scorer, Wording
+from whyforget.policy.scorer import Row, Scorer, Wording
+from whyforget.policy.scorers import inputs
 from whyforget.policy.settings import Policy
 
 
 def _score(state: pl.DataFrame, _: Policy) -> pl.DataFrame:
     position = pl.coalesce("position", "row").cast(pl.Float64)
     nearness = 1 / (1 + position.clip(lower_bound=0))
-    return state.with_columns(
-        nearness.alias(TERM + "position"),
-        salience=nearness,
-        strength=nearness,
-        sort_key=-position,
-        faded=pl.lit(False),
-    )
+    return inputs.scored(state, {"position": nearness}, -position)
 
 
 def _word(_row: Row, _: Policy) -> dict[str, Wording]:

@@ -3,26 +3,19 @@
 strength = 1 ÷ (1 + age ÷ 30 days), which only shows the order: the clock itself decides it.
 """
 
-import math
-
 import polars as pl
 
 from whyforget.model.text import count
-from whyforget.policy.scorer import TERM, Row, Scorer, Wording
+from whyforget.policy.scorer import Row, Scorer, Wording
+from whyforget.policy.scorers import inputs
 from whyforget.policy.settings import Policy
 
 HALVED_AT_DAYS = 30
 
 
 def _score(state: pl.DataFrame, _: Policy) -> pl.DataFrame:
-    newness = (1 / (1 + pl.col("age_days").clip(lower_bound=0) / HALVED_AT_DAYS)).fill_null(0.0)
-    return state.with_columns(
-        newness.alias(TERM + "recency"),
-        salience=newness,
-        strength=newness,
-        sort_key=pl.col("clock").dt.epoch("us").cast(pl.Float64).fill_null(-math.inf),
-        faded=pl.lit(False),
-    )
+    newness = 1 / (1 + pl.col("age_days").clip(lower_bound=0) / HALVED_AT_DAYS)
+    return inputs.scored(state, {"recency": newness}, pl.col("clock").dt.epoch("us"))
 
 
 def _word(row: Row, _: Policy) -> dict[str, Wording]:
