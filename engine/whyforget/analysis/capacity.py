@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from whyforget.model.safety import SAFETY_WORDS
-from whyforget.model.text import amount, cap_label, count, mentions, size_in
+from whyforget.analysis.safety import safety_kind
+from whyforget.model.text import amount, cap_label, count, size_in
 from whyforget.policy.plan import Plan
 from whyforget.policy.ranking import Ranking
 
@@ -90,14 +90,6 @@ class Capacity:
 
 def capacity(ranking: Ranking) -> Capacity:
     return Capacity(ranking)
-
-
-def safety_kind() -> pl.Expr:
-    """Such as "allergy", for a memory with one of the safety words; else null."""
-    content = pl.col("content")
-    return pl.coalesce(
-        pl.when(mentions(content, words)).then(pl.lit(kind)) for kind, words in SAFETY_WORDS.items()
-    )
 
 
 def worst_losses(plan: Plan, limit: int = 20) -> pl.DataFrame:

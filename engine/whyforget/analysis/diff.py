@@ -6,13 +6,13 @@ import orjson
 import polars as pl
 
 from whyforget.analysis.exports import DELETED, HISTORY, Export
+from whyforget.analysis.safety import is_safety_fact
 from whyforget.formats.inference import infer_signals
 from whyforget.formats.systems.paging import CUT_SHORT
 from whyforget.model.errors import Notice
 from whyforget.model.record import IDENTITY, RECORD, TIME
-from whyforget.model.safety import SAFETY_WORDS
 from whyforget.model.store import Store
-from whyforget.model.text import count, mentions
+from whyforget.model.text import count
 from whyforget.policy.ranking import rank
 from whyforget.policy.settings import Policy
 
@@ -173,12 +173,11 @@ def _importance(store: Store) -> pl.DataFrame:
 
 def _most_important_first(rows: pl.DataFrame, importance: pl.DataFrame) -> pl.DataFrame:
     order = ["pinned", "safety", "salience", "importance"]
-    words = [word for group in SAFETY_WORDS.values() for word in group]
     # A rewording that drops an allergy matters as much as one that adds it.
     texts = [name for name in ("content", "was") if name in rows.columns]
     return (
         rows.join(importance, on=IDENTITY, how="left")
-        .with_columns(safety=pl.any_horizontal(mentions(pl.col(name), words) for name in texts))
+        .with_columns(safety=pl.any_horizontal(is_safety_fact(name) for name in texts))
         .sort(*order, *IDENTITY, descending=[True] * len(order) + [False, False], nulls_last=True)
         .drop("pinned", "safety", "importance")
     )

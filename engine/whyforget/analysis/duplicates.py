@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import polars as pl
 
+from whyforget.exam.evidence import implied_scope
 from whyforget.exam.grading import grade
 from whyforget.exam.sweep import sweep
 from whyforget.model.exam import Exam, Question, Reference
 from whyforget.model.store import Store
-from whyforget.model.text import amount, cap_label, count, fold, join_and, quote
+from whyforget.model.text import Unit, amount, cap_label, count, fold, join_and, quote
 from whyforget.policy.plan import Plan, cut, moves
 from whyforget.policy.ranking import Ranking, rank
 
@@ -110,7 +111,7 @@ def merged_exam(store: Store, exam: Exam, ranking: Ranking | None = None) -> Exa
     keepers = {
         (scope, id): keeper for scope, id, keeper in _copies(ranking)["scope", "id", "keeper"].iter_rows()
     }
-    implied = next(iter(store.scopes)) if len(store.scopes) == 1 else ranking.scope
+    implied = implied_scope(ranking)
 
     def renamed(question: Question) -> Question:
         scope = implied if question.scope is None else question.scope
@@ -130,6 +131,11 @@ def merged_exam(store: Store, exam: Exam, ranking: Ranking | None = None) -> Exa
     )
 
 
+def room_taken(size: int, unit: Unit) -> str:
+    """Such as "2 slots" or "80 bytes"."""
+    return count(size, "slot") if unit == "memories" else amount(size, unit)
+
+
 def merge_effect(plan: Plan, exam: Exam | None = None) -> str | None:
     """What merging the duplicates would do, in sentences; None if there are none."""
     ranking, unit = plan.ranking, plan.ranking.policy.unit
@@ -139,7 +145,7 @@ def merge_effect(plan: Plan, exam: Exam | None = None) -> str | None:
     dates = set(ranking.as_of_by_scope.values())
     as_of = "latest-per-scope" if len(dates) > 1 else ranking.as_of
     after = rank(merged(ranking.store, ranking), ranking.policy, as_of=as_of, scope=ranking.scope)
-    freed = count(copies.height, "slot") if unit == "memories" else amount(int(copies["size"].sum()), unit)
+    freed = room_taken(int(copies["size"].sum()), unit)
     back = moves(plan, cut(after, plan.cap)).came_in["content"]
     names = [quote(text, 50) for text in back.head(3)] + (
         [f"{len(back) - 3:,} more"] if len(back) > 3 else []

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from whyforget.analysis.cap_frames import MOST_STOPS
-from whyforget.analysis.capacity import capacity, safety_kind
-from whyforget.exam.grading import Grading, passes_at
+from whyforget.analysis.capacity import capacity
+from whyforget.analysis.safety import is_safety_fact
+from whyforget.exam.grading import Grading, passes_at, passing_ranges
 from whyforget.exam.verdict import Tone
 from whyforget.model.record import TIME
 from whyforget.model.store import Store
@@ -23,7 +24,6 @@ DORMANT_RULE = (
     f"A user is dormant if no memory of theirs was created, confirmed or used in the {DORMANT_AFTER.days} "
     "days up to the as-of date. A user with no dates counts as active."
 )
-_NEVER = 2**62
 
 Group = Literal["active", "dormant"]
 
@@ -38,8 +38,6 @@ class FleetVerdict:
     tone: Tone
     headline: str
     detail: str
-    active_affected: int
-    dormant_affected: int
     untouched: int
     failing: int | None
     """Questions; None without an exam."""
@@ -55,7 +53,7 @@ class Fleet:
             "scope",
             "needs_cap",
             "faded",
-            safety=safety_kind().is_not_null(),
+            safety=is_safety_fact(),
             seen=pl.max_horizontal("clock", "last_used_at"),
         )
         idle = pl.lit(ranking.as_of, TIME) - pl.col("last_active")
@@ -69,8 +67,7 @@ class Fleet:
         self.active = self._users.height - self.dormant
         self._questions = None if grading is None else grading.questions
         if self._questions is not None:
-            self._opens = self._questions["needs_cap"].fill_null(_NEVER).to_numpy()
-            self._closes = self._questions["forbidden_from"].fill_null(_NEVER).to_numpy()
+            self._opens, self._closes = passing_ranges(self._questions)
 
     def at(self, cap: int) -> FleetVerdict:
         cost, users = self.capacity.at(cap), self.capacity.users
@@ -93,10 +90,7 @@ class Fleet:
             if hopeless := int((self._opens >= self._closes).sum()):
                 parts.append(f"no cap can save {count(hopeless, 'question')}")
         tone: Tone = "bad" if failing else "loss" if affected else "good"
-        detail = " · ".join(parts)
-        return FleetVerdict(
-            cap, tone, f"{headline}.", detail, affected - dormant, dormant, users - affected, failing
-        )
+        return FleetVerdict(cap, tone, f"{headline}.", " · ".join(parts), users - affected, failing)
 
     def _exam_clause(self, failing: int) -> str:
         if not failing:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from whyforget.analysis.duplicates import duplicates
+from whyforget.analysis.duplicates import duplicates, room_taken
 from whyforget.analysis.health_basis import BETTER_POLICY, ranking_basis
+from whyforget.analysis.safety import is_safety_fact
 from whyforget.compaction.lineage import citations
 from whyforget.formats.inference import worded_as_rule
-from whyforget.model.safety import SAFETY_WORDS
-from whyforget.model.text import amount, cap_label, clip, count, join_and, mentions, quote
+from whyforget.model.text import cap_label, clip, count, join_and, quote
 from whyforget.model.times import day
 from whyforget.policy.fading import fades_at
 from whyforget.policy.plan import Plan
@@ -52,8 +52,7 @@ class Finding:
 def check_health(plan: Plan) -> list[Finding]:
     """Most serious first."""
     live = plan.memories.with_columns(fades_at(plan.ranking)).drop_nulls("rank")
-    is_safety = mentions(pl.col("content"), [word for words in SAFETY_WORDS.values() for word in words])
-    live = live.with_columns(safety=is_safety)
+    live = live.with_columns(safety=is_safety_fact())
     important = live.filter(pl.col("importance") >= HIGH_IMPORTANCE, ~pl.col("safety"))
     return [
         *_at_risk(plan, live.filter("safety"), "safety", "safety fact"),
@@ -163,7 +162,7 @@ def _duplicates(plan: Plan) -> Iterator[Finding]:
         .sort("wasted", descending=True, maintain_order=True)
     )
     for scope, _, ids, rows, content, wasted in groups.iter_rows():
-        waste = count(wasted, "slot") if unit == "memories" else amount(wasted, unit)
+        waste = room_taken(wasted, unit)
         message = f"{quote(content, 60)} is stored {len(ids):,} times, which wastes {waste}."
         mend = "Keep one and retire the rest. Copies are not corroboration."
         yield Finding("duplicate", tuple(ids), message, mend, scope, tuple(rows))

@@ -77,9 +77,15 @@ def matches_rule(rule: MustKeep) -> pl.Expr:
     )
 
 
+def implied_scope(ranking: Ranking) -> str | None:
+    """The scope of a question that names none; None if it could be any of several."""
+    scopes = ranking.store.scopes
+    return next(iter(scopes)) if len(scopes) == 1 else ranking.scope
+
+
 def _tabulate(ranking: Ranking, exam: Exam) -> tuple[pl.DataFrame, pl.DataFrame]:
     scopes = ranking.store.scopes
-    implied = next(iter(scopes)) if len(scopes) == 1 else ranking.scope
+    implied = implied_scope(ranking)
     questions, references = [], []
     for number, question in enumerate(exam.questions):
         scope = implied if question.scope is None else question.scope

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from whyforget.exam.evidence import FORBIDDEN, Evidence, find_evidence
 from whyforget.model.errors import Notice
@@ -14,6 +16,8 @@ from whyforget.model.text import count, join_and, masked, quote, shorten
 from whyforget.policy.ranking import Ranking
 
 NO_LANGUAGE_MODEL = "The exam checks that the evidence is retrievable. It runs no language model."
+NEVER = 2**62
+"""Stands for a cap that is never reached."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +70,12 @@ class Grading:
 
 def passes_at(cap: int) -> pl.Expr:
     return (pl.col("needs_cap") <= cap).fill_null(False) & (pl.col("forbidden_from") > cap).fill_null(True)
+
+
+def passing_ranges(questions: pl.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """For each graded question, the cap at which it starts to pass and the cap at which it stops."""
+    opens, closes = (questions[edge].fill_null(NEVER).to_numpy() for edge in ("needs_cap", "forbidden_from"))
+    return opens, closes
 
 
 def grade(ranking: Ranking, exam: Exam) -> Grading:

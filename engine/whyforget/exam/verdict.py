@@ -6,12 +6,11 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from whyforget.exam.grading import Grading, question_name, why_it_fails
+from whyforget.exam.grading import NEVER, Grading, passing_ranges, question_name, why_it_fails
 from whyforget.model.text import amount, cap_label, count, quote
 from whyforget.policy.ranking import Ranking
 
 Tone = Literal["good", "loss", "bad"]
-_NEVER = 2**62
 
 
 @dataclass(frozen=True)
@@ -45,8 +44,7 @@ class Verdicts:
             self._questions = grading.questions.sort(
                 ~pl.col("critical"), "needs_cap", "question", nulls_last=True
             )
-            self._opens = self._questions["needs_cap"].fill_null(_NEVER).to_numpy()
-            self._closes = self._questions["forbidden_from"].fill_null(_NEVER).to_numpy()
+            self._opens, self._closes = passing_ranges(self._questions)
 
     def at(self, cap: int) -> Verdict:
         kept = int(np.searchsorted(self._needs_cap, cap, side="right"))
@@ -94,7 +92,7 @@ class Verdicts:
                 total, f"all {total:,} questions pass"
             )
             return f"{opening}, but {everyone}." if evicted else f"{opening}. {everyone.capitalize()}."
-        broken = (self._opens > cap) & (self._opens < _NEVER)
+        broken = (self._opens > cap) & (self._opens < NEVER)
         by_cap = int(broken.sum())
         failing = broken if by_cap else (self._opens > cap) | (self._closes <= cap)
         question = questions.row(int(failing.argmax()), named=True)
