@@ -174,7 +174,7 @@ def rerank(current: Ranking, name: str, as_of: str | None = None, events: Sequen
 
 def usual_rival(current: str) -> str:
     """What to set beside a policy when there is no exam to choose by."""
-    return next(name for name in ("informative", *SCORERS) if name in SCORERS and name != current)
+    return next(name for name in ("informative", *SCORERS) if name != current)
 
 
 def differing_memories(first: Ranking, second: Ranking, cap: int) -> pl.DataFrame:

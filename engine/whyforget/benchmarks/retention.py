@@ -14,7 +14,6 @@ from whyforget.model.errors import InputError
 from whyforget.model.store import Store
 from whyforget.model.text import Unit
 from whyforget.policy.ranking import rank
-from whyforget.policy.registry import SCORERS
 from whyforget.policy.settings import Policy, Tiers
 
 POLICIES = ("default", "recency", "random", "informative")
@@ -69,7 +68,6 @@ def _rows(memories: str, store: Store, unit: Unit, caps: dict[str, pl.Expr]) -> 
     rankings = {
         name: rank(store, Policy(name=name, unit=unit, tiers=Tiers(long_term=0.0, working=0.0)))
         for name in POLICIES
-        if name in SCORERS
     }
     return [
         {"memories": memories, "cap": label, "questions": len(store.exam.questions)}

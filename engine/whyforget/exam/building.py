@@ -19,13 +19,13 @@ MUST_FORGET = "must-forget"
 _DRAWN = "drawn:"
 
 
-def _with(exam: Exam, questions: Iterable[Question], rules: Iterable[MustKeep] | None = None) -> Exam:
+def _rebuilt(exam: Exam, questions: Iterable[Question], rules: Iterable[MustKeep] | None = None) -> Exam:
     # Not model_copy, which would carry the cached fingerprint along.
     parts = {"questions": tuple(questions), "rules": exam.rules if rules is None else tuple(rules)}
     return Exam.model_validate({"name": exam.name, **parts})
 
 
-def _free(name: str, taken: set[str]) -> str:
+def _take_name(name: str, taken: set[str]) -> str:
     """Take the name, or the first numbered one that is free."""
     free, number = name, 1
     while free in taken:
@@ -51,8 +51,8 @@ def merged(exam: Exam, other: Exam) -> Exam:
         unmatched[substance(part)] -= 1
         if unmatched[substance(part)] < 0:
             names = taken.setdefault(getattr(part, "scope", None), set())
-            old.append(part.model_copy(update={"id": _free(part.id, names)}))
-    return _with(
+            old.append(part.model_copy(update={"id": _take_name(part.id, names)}))
+    return _rebuilt(
         exam,
         (part for part in old if isinstance(part, Question)),
         (part for part in old if isinstance(part, MustKeep)),
@@ -64,13 +64,13 @@ def with_rules(exam: Exam, rules: Iterable[MustKeep]) -> Exam:
     by_id = {rule.id: rule for rule in exam.rules}
     taken = {question.id for question in exam.questions if question.scope is None}
     for rule in rules:
-        name = _free(rule.id, taken)
+        name = _take_name(rule.id, taken)
         by_id[name] = rule.model_copy(update={"id": name})
-    return _with(exam, exam.questions, by_id.values())
+    return _rebuilt(exam, exam.questions, by_id.values())
 
 
 def without_rule(exam: Exam, id: str) -> Exam:
-    return _with(exam, exam.questions, (rule for rule in exam.rules if rule.id != id))
+    return _rebuilt(exam, exam.questions, (rule for rule in exam.rules if rule.id != id))
 
 
 def with_question(exam: Exam, scope: str, text: str, ids: Sequence[str], *, any_one: bool = False) -> Exam:
@@ -79,7 +79,7 @@ def with_question(exam: Exam, scope: str, text: str, ids: Sequence[str], *, any_
         raise InputError("The question", "it has no evidence", "Tick the memories that answer it")
     needs = (tuple(ids),) if any_one else tuple((id,) for id in ids)
     question = Question(id=f"q{len(exam.questions) + 1}", scope=scope, text=text.strip(), needs=needs)
-    return merged(exam, _with(Exam(), [question]))
+    return merged(exam, _rebuilt(Exam(), [question]))
 
 
 def _is_mark(question: Question, mark: str, memory: Identity) -> bool:
@@ -103,7 +103,7 @@ def with_mark(exam: Exam, memory: Identity, content: str, mark: str | None) -> E
         verb, field = ("Must keep", "needs") if mark == MUST_KEEP else ("Must forget", "forbids")
         fields = {"id": f"{mark}:{id}", "scope": scope, "text": f"{verb}: {clip(content)}", field: id}
         questions.append(Question.model_validate(fields))
-    return _with(exam, questions)
+    return _rebuilt(exam, questions)
 
 
 def draw_order(ranking: Ranking, seed: int = 0) -> pl.DataFrame:
@@ -125,16 +125,16 @@ def with_drawn(exam: Exam, memory: Identity, content: str) -> Exam:
     scope, id = memory
     text = f"Needed: {clip(content)}"
     question = Question(id=_DRAWN + id, scope=scope, text=text, needs=((id,),), critical=False)
-    return merged(exam, _with(Exam(), [question]))
+    return merged(exam, _rebuilt(Exam(), [question]))
 
 
 def without_drawn(exam: Exam, memory: Identity) -> Exam:
-    return _with(exam, (q for q in exam.questions if (q.scope, q.id) != (memory[0], _DRAWN + memory[1])))
+    return _rebuilt(exam, (q for q in exam.questions if (q.scope, q.id) != (memory[0], _DRAWN + memory[1])))
 
 
 def without_scopes(exam: Exam) -> Exam:
     """For a log that names users, beside a store that does not."""
-    return _with(exam, (question.model_copy(update={"scope": None}) for question in exam.questions))
+    return _rebuilt(exam, (question.model_copy(update={"scope": None}) for question in exam.questions))
 
 
 def with_scopes(exam: Exam, store: Store, chosen: str | None = None) -> Exam:
@@ -161,5 +161,5 @@ def with_scopes(exam: Exam, store: Store, chosen: str | None = None) -> Exam:
             raise InputError(f"{exam.name}, question {question.id!r}", problem, "Give it a scope")
         return question.model_copy(update={"scope": scope})
 
-    scoped = _with(exam, (question for question in exam.questions if question.scope is not None))
-    return merged(scoped, _with(Exam(), (placed(q) for q in exam.questions if q.scope is None)))
+    scoped = _rebuilt(exam, (question for question in exam.questions if question.scope is not None))
+    return merged(scoped, _rebuilt(Exam(), (placed(q) for q in exam.questions if q.scope is None)))

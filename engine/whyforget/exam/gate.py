@@ -32,7 +32,7 @@ def check(
     policy = grading.ranking.policy
     cap = policy.cap if cap is None else cap
     swept = sweep(grading, target=target)
-    with_margin(1, min_margin, "--min-margin")
+    with_margin(1, min_margin, "--min-margin")  # refuses a bad margin even where no cap passes
     minimum = swept.minimum_cap
     required = None if minimum is None else with_margin(minimum, min_margin)
     exam_passed = swept.meets(cap)
