@@ -17,6 +17,7 @@ _MONTHS = {
     if name
 }
 _ISO_DAY = re.compile(r"(?<![\w-])\d{4}-\d\d-\d\d(?![\w-])")
+_SINCE_DAY = re.compile(rf"\bsince\s+{_ISO_DAY.pattern}", re.IGNORECASE)
 # "May" and "march" are also ordinary words, so a month needs a preposition before it.
 _MONTH = re.compile(
     rf"\b(in|during|since|around|on|last)\s+(?:(\d\d?)\s+)?({'|'.join(_MONTHS)})\b(?:\s+(\d\d?)\b)?(?:,?\s+((?:19|20)\d\d)\b)?",
@@ -68,6 +69,8 @@ def read_question(scope: str, text: str, latest: datetime | None, period: Period
 
 def _without_dates(text: str, latest: date) -> tuple[str, Period | None]:
     if days := [date.fromisoformat(found) for found in _ISO_DAY.findall(text)]:
+        if len(days) == 1 and _SINCE_DAY.search(text):
+            return _SINCE_DAY.sub(" ", text), Period.of(days[0], max(days[0], latest))
         return _ISO_DAY.sub(" ", text), Period.of(min(days), max(days))
     if (found := _MONTH.search(text)) is None:
         return text, None

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import replace
-from datetime import datetime
 
 import polars as pl
 
@@ -22,12 +21,8 @@ def entries(ledger: pl.DataFrame | None, scope: str, id: str) -> list[Row]:
     return ledger.filter(~pl.col("undone"), scope=scope, id=id).with_columns(when=WHEN).to_dicts()
 
 
-def decisions(standing: list[Row], until: datetime | None = None) -> list[Row]:
-    return [
-        entry
-        for entry in standing
-        if entry["kind"] in (*LIVE_STATUSES, "retired") and (until is None or entry["when"] <= until)
-    ]
+def decisions(standing: list[Row]) -> list[Row]:
+    return [entry for entry in standing if entry["kind"] in (*LIVE_STATUSES, "retired")]
 
 
 def signature(entry: Row) -> str:
@@ -44,14 +39,16 @@ def grounds(decision: Row) -> str:
         if decision["policy"] == "ttl":
             return f"{policy} its time to live had run out."
         return f"{policy} its strength, {strength}, was under the floor."
-    side = "within" if decision["kind"] == "kept" else "past"
     cap = cap_label(decision["cap"], decision["unit"])
+    if decision["kind"] == "kept" and decision["rank"] > decision["cap"] and decision["unit"] == "memories":
+        return f"{policy} it ranked {decision['rank']:,}, past {cap}, but was pinned or protected."
+    side = "within" if decision["kind"] == "kept" else "past"
     return f"{policy}, with strength {strength}, it ranked {decision['rank']:,}, {side} {cap}."
 
 
 def terms(decision: Row) -> tuple[Term, ...]:
     return tuple(
-        Term(term["signal"], term["value"], term["label"], term.get("origin", "recorded"))
+        Term(term["signal"], term["value"], term["label"], "recorded")
         for term in json.loads(decision["terms"] or "[]")
         if term["signal"] != "decay"
     )
