@@ -89,7 +89,7 @@ class Erasure:
         quoting = {
             (row.store_key, row.scope, row.memory_id) for row, line in self._changes if line is not None
         }
-        questions = sorted({name for _, _, removed in self._documents() for name in removed})
+        questions = sorted({name for _, _, removed in self._changed_documents() for name in removed})
         return Effects(
             *self.memory,
             self.wordings[-1],
@@ -114,7 +114,7 @@ class Erasure:
             if id in reached and id != self.memory[1]
         ]
 
-    def _documents(self) -> Iterator[tuple[sa.Row[Any], str, list[str]]]:
+    def _changed_documents(self) -> Iterator[tuple[sa.Row[Any], str, list[str]]]:
         """Each policy or exam that changes, its new text, and the questions that it loses."""
         for row in self.connection.execute(sa.select(DOCUMENTS)).all():
             saved = tomllib.loads(row.body)
@@ -153,7 +153,7 @@ class Erasure:
 
     def carry_out(self, actor: str, reason: str) -> None:
         execute = self.connection.execute
-        for row, body, _ in list(self._documents()):
+        for row, body, _ in list(self._changed_documents()):
             same = (DOCUMENTS.c[name] == getattr(row, name) for name in ("store_key", "kind", "version"))
             execute(DOCUMENTS.update().where(*same).values(body=body))
         for row, line in self._changes:
@@ -169,7 +169,7 @@ class Erasure:
                         snapshot_id=row.snapshot_id, scope=row.scope, memory_id=row.memory_id
                     )
                 )
-        details = self._details()
+        details = self._details_to_erase()
         if details:
             execute(
                 DETAILS.delete().where(DETAILS.c.seq == sa.bindparam("gone")),
@@ -179,7 +179,7 @@ class Erasure:
         entry = Entry("erase", self.memory, {"details": details}, {"reason": scrub(reason, self.tombstones)})
         ledger.append(self.connection, self.store, actor, [entry])
 
-    def _details(self) -> list[int]:
+    def _details_to_erase(self) -> list[int]:
         """Entries whose words go: those about an erased or quoting memory, and any that quotes it."""
         touched = {(row.store_key, row.scope, row.memory_id) for row, _ in self._changes}
         rows = self.connection.execute(

@@ -37,7 +37,7 @@ from whyforget.model.store import Store
 from whyforget.model.times import parse_as_of
 
 # These quote rows or name files, which erasure could not recognise.
-_NOT_KEPT = ("skipped-row", "passed-over", "skipped-uses", "unmatched-uses", "title-rows")
+_UNSAVED_NOTICES = ("skipped-row", "passed-over", "skipped-uses", "unmatched-uses", "title-rows")
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def add_snapshot(
     """Gives its number, and how many erased memories were kept out of it."""
     now = datetime.now(UTC)
     number = len(snapshot_rows(connection, row)) + 1
-    notices = [vars(notice) for notice in store.notices if notice.kind not in _NOT_KEPT]
+    notices = [vars(notice) for notice in store.notices if notice.kind not in _UNSAVED_NOTICES]
     connection.execute(
         SNAPSHOTS.insert().values(
             id=id,
@@ -183,13 +183,13 @@ def _decoded(text: str) -> pl.DataFrame:
     )
 
 
-def _documents(store: StoreRow, kind: str) -> sa.Select[Any]:
+def _newest_document(store: StoreRow, kind: str) -> sa.Select[Any]:
     query = sa.select(DOCUMENTS.c.version, DOCUMENTS.c.body).order_by(DOCUMENTS.c.version.desc()).limit(1)
     return query.where(DOCUMENTS.c.store_key == store.key, DOCUMENTS.c.kind == kind)
 
 
 def document(connection: Connection, store: StoreRow, kind: str, version: int | None = None) -> str | None:
-    query = _documents(store, kind)
+    query = _newest_document(store, kind)
     row = connection.execute(
         query if version is None else query.where(DOCUMENTS.c.version == version)
     ).first()
@@ -198,7 +198,7 @@ def document(connection: Connection, store: StoreRow, kind: str, version: int | 
 
 def save_document(connection: Connection, store: StoreRow, kind: str, body: str) -> int:
     """Gives its version, which is the last one's if nothing has changed."""
-    last = connection.execute(_documents(store, kind)).first()
+    last = connection.execute(_newest_document(store, kind)).first()
     version, saved = (last.version, last.body) if last else (0, None)
     if saved != body:
         version += 1

@@ -35,8 +35,8 @@ class Listing:
     omitted: int
 
     @classmethod
-    def of(cls, table: pl.DataFrame, most: int = MOST_ROWS) -> Self:
-        rows = [[_cell(value) for value in row] for row in table.head(most).iter_rows()]
+    def of(cls, table: pl.DataFrame) -> Self:
+        rows = [[_cell(value) for value in row] for row in table.head(MOST_ROWS).iter_rows()]
         return cls(
             table.columns, rows, [kind.is_numeric() for kind in table.dtypes], table.height - len(rows)
         )

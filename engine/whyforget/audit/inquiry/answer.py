@@ -140,7 +140,7 @@ def _lost(case: Case, found: Answer, memory: Row, loss: Fact) -> Answer:
     if period and (loss.at is None or loss.at > period.end):
         cautions.append(f"These files cannot show whether that was before the end of {period}.")
     if loss.kind == "vanished":
-        cautions += _doubts(case, memory["scope"], loss)
+        cautions += _export_doubts(case, memory["scope"], loss)
     return replace(
         found,
         outcome=loss.kind,
@@ -154,7 +154,7 @@ def _lost(case: Case, found: Answer, memory: Row, loss: Fact) -> Answer:
     )
 
 
-def _doubts(case: Case, scope: str, loss: Fact) -> list[str]:
+def _export_doubts(case: Case, scope: str, loss: Fact) -> list[str]:
     """About a memory that an export lacks."""
     later = next(export for export in reversed(case.exports) if export.taken_at == loss.at)
     doubts = []

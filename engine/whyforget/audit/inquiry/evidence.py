@@ -13,6 +13,7 @@ from whyforget.audit.inquiry.case import Case
 from whyforget.audit.inquiry.matching import fit
 from whyforget.model.text import quote
 from whyforget.model.times import day
+from whyforget.policy.plan import LIVE_STATUSES
 from whyforget.policy.scorer import Row
 
 LOSSES = ("deleted", "superseded", "expired", "overwritten", "vanished", "evicted", "faded")
@@ -54,7 +55,7 @@ def facts_about(case: Case, memory: Row, words: str) -> list[Fact]:
     return sorted(facts, key=lambda fact: fact.at or datetime.max.replace(tzinfo=UTC))
 
 
-def _successor(case: Case, scope: str, id: str | None) -> str:
+def _by_successor(case: Case, scope: str, id: str | None) -> str:
     found = case.memories.filter(pl.col("id") == pl.lit(id, pl.String), scope=scope)
     return "" if found.is_empty() else f" by {quote(found['content'][0], 120)}"
 
@@ -74,7 +75,7 @@ def _from_source(case: Case, memory: Row) -> list[Fact]:
     if successor := memory["superseded_by"]:
         at = at or next(iter(case.memories.filter(scope=scope, id=successor)["created_at"]), None)
     if at or successor or undated == "superseded":
-        by = _successor(case, scope, successor)
+        by = _by_successor(case, scope, successor)
         facts.append(Fact("superseded", at, f"The source marks it as superseded{by}."))
     if memory["expires_at"] or undated == "expired":
         facts.append(Fact("expired", memory["expires_at"], "The source gave it an expiry."))
@@ -119,10 +120,10 @@ def _from_ledger(case: Case, memory: Row) -> list[Fact]:
     facts = []
     for entry in recorded.entries(case.ledger, memory["scope"], memory["id"]):
         kind, detail = entry["kind"], ""
-        if kind in ("kept", "evicted", "faded"):
+        if kind in LIVE_STATUSES:
             detail = recorded.grounds(entry)
         elif kind == "supersede":
-            by = _successor(case, memory["scope"], entry["value"])
+            by = _by_successor(case, memory["scope"], entry["value"])
             kind, detail = "superseded", f"It was marked as superseded{by}."
         elif kind in _ACTS:
             kind, detail = _ACTS[kind], f"Now {entry['value']}." if kind == "retype" else ""
@@ -137,7 +138,7 @@ def ended_by(loss: Fact, facts: list[Fact]) -> Fact | None:
     """The later fact that undid a loss: another decision, or a rewording that put the words back."""
     later = facts[facts.index(loss) + 1 :]
     if loss.kind in ("evicted", "faded"):
-        return next((fact for fact in later if fact.kind in ("kept", "evicted", "faded")), None)
+        return next((fact for fact in later if fact.kind in LIVE_STATUSES), None)
     if loss.kind == "vanished":
         return next((fact for fact in later if fact.kind == "reappeared"), None)
     if loss.kind == "overwritten":
