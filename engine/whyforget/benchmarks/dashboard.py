@@ -1,4 +1,4 @@
-"""The Explore page's sliders in a real browser, each beside the least that could do its job."""
+"""The dashboard's sliders in a real browser, each beside the least that could do its job."""
 
 import re
 import shutil
@@ -27,6 +27,19 @@ QUESTIONS = 200
 _PLACE = "benchmark dashboard"
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 _STARTUP_SECONDS = 120
+# The sliders beyond Explore: the address, the slider's name, and what to press to see it.
+_ELSEWHERE = {
+    "Target": ("choose", "Target", "Target, margin and confidence"),
+    "Keep ratio (Which facts)": ("compaction", "Keep ratio", None),
+    "Rounds": ("compaction", "Rounds", None),
+    "Keep ratio (Which end)": ("compaction?section=Which end", "Keep ratio", None),
+    "Keep ratio (Summary)": ("compaction?section=Summary", "Keep ratio", None),
+    "Shared half-life": ("policies?section=Lifespans&shared_days=720", "Shared half-life", None),
+    "As-of date": ("policies?section=Time", "As-of date", None),
+    "Age penalty": ("policies?section=Recall", "Age penalty", "Settings"),
+}
+_MOST_COARSE_ROUNDS = 6
+"""Some of those have a dozen steps, and each round needs a new one."""
 
 
 def time_dashboard(memories: int, rounds: int) -> pl.DataFrame:
@@ -40,10 +53,31 @@ def time_dashboard(memories: int, rounds: int) -> pl.DataFrame:
         serve = ["whyforget", "serve", str(store), "--exam", str(exam), "--no-browser"]
         ours = stack.enter_context(_serving(*serve, "--workspace", str(folder / "workspace.db"), "--port"))
         bare = stack.enter_context(_serving("streamlit", "run", *_bare_page(), "--server.port"))
-        return _measure(browser, ours, bare, rounds)
+        rows = _on_explore(browser, ours, bare, rounds)
+        rows += [
+            _elsewhere(browser, ours, bare, name, min(rounds, _MOST_COARSE_ROUNDS)) for name in _ELSEWHERE
+        ]
+    return pl.DataFrame(rows).with_columns(ratio=pl.col("whyforget_ms") / pl.col("bare_ms"))
 
 
-def _measure(browser: "Browser", ours: str, bare: str, rounds: int) -> pl.DataFrame:
+def _places(rounds: int) -> list[float]:
+    """Each is new, so that no release is answered from the cache. The first only warms up."""
+    return [float(place) for place in np.linspace(0.15, 0.75, rounds + 1)]
+
+
+def _elsewhere(browser: "Browser", ours: str, bare: str, name: str, rounds: int) -> dict[str, object]:
+    from whyforget.benchmarks.dashboard_mouse import Slider, open_page
+
+    path, label, opener = _ELSEWHERE[name]
+    with open_page(browser, f"{ours}/{path}") as page, open_page(browser, bare) as bare_page:
+        if opener:
+            page.get_by_text(opener, exact=True).click()
+        sliders = Slider(page, label), Slider(bare_page, "Bare")
+        times = np.array([[slider.move(0.9, place) for slider in sliders] for place in _places(rounds)])
+    return _pair(f"Releasing {name}", 50, times[1:, 0], times[1:, 1])
+
+
+def _on_explore(browser: "Browser", ours: str, bare: str, rounds: int) -> list[dict[str, object]]:
     from whyforget.benchmarks.dashboard_mouse import Slider, open_page
 
     explore, bare_page, blank = (open_page(browser, address) for address in (ours, bare, "about:blank"))
@@ -55,24 +89,22 @@ def _measure(browser: "Browser", ours: str, bare: str, rounds: int) -> pl.DataFr
         "Releasing Salience weight": Slider(explore, "Salience weight"),
         "Releasing a signal weight": Slider(explore, "Weight of use"),
     }
-    # Each place is new, so that no release is answered from the cache. The first only warms up.
-    places = np.linspace(0.15, 0.75, rounds + 1).tolist()
     releases: dict[str, list[float]] = {work: [] for work in released}
     bare_releases, drags, bare_drags = [], [], []
-    for place in places:
+    for place in _places(rounds):
         bare_drags.append(bare_range.drag(0.9, place))
         bare_range.let_go()
         drags.append(cap.drag(0.9, place))
         releases["Releasing Cap"].append(cap.release())
-        bare_slider.drag(0.9, place)
-        bare_releases.append(bare_slider.release())
+        bare_releases.append(bare_slider.move(0.9, place))
         for work, slider in released.items():
             if slider is not cap:
-                slider.drag(0.9, place)
-                releases[work].append(slider.release())
+                releases[work].append(slider.move(0.9, place))
     rows = [_pair("Dragging Cap", 95, np.concatenate(drags[1:]), np.concatenate(bare_drags[1:]))]
     rows += [_pair(work, 50, np.array(ms[1:]), np.array(bare_releases[1:])) for work, ms in releases.items()]
-    return pl.DataFrame(rows).with_columns(ratio=pl.col("whyforget_ms") / pl.col("bare_ms"))
+    for page in (explore, bare_page, blank):
+        page.close()
+    return rows
 
 
 def _pair(work: str, percentile: int, ours: np.ndarray, bare: np.ndarray) -> dict[str, object]:

@@ -35,7 +35,7 @@ def open_page(browser: Browser, address: str) -> Page:
     page.add_init_script(_STOPWATCH)
     page.goto(address)
     if address.startswith("http"):
-        page.locator(".js-plotly-plot, .wf-waterfall").first.wait_for()
+        page.locator("h1, .js-plotly-plot").first.wait_for()
         page.locator("[data-test-script-state=notRunning]").wait_for()
     return page
 
@@ -44,6 +44,7 @@ class Slider:
     def __init__(self, page: Page, name: str | Pattern[str] | None) -> None:
         self._page = page
         handle = page.get_by_role("slider", name=name).first
+        handle.wait_for(state="attached")
         # Streamlit's own slider gives the role to its thumb, and not to the track.
         track = page.get_by_test_id("stSlider").filter(has=handle).first
         self._track = track if track.count() else handle
@@ -77,3 +78,8 @@ class Slider:
         self._page.wait_for_function("() => stopwatch.rerun !== null", polling=100)
         self._page.wait_for_timeout(_REST_MS)
         return float(self._page.evaluate("stopwatch.rerun"))
+
+    def move(self, start: float, end: float) -> float:
+        """Drag and release, timing the release."""
+        self.drag(start, end)
+        return self.release()

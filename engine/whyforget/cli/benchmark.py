@@ -149,7 +149,7 @@ def dashboard(
     pairs = time_dashboard(memories, rounds)
     if as_json:
         return print_json({"memories": memories, "pairs": pairs})
-    say(f"The Explore page, on one scope of {memories:,} memories", "bold")
+    say(f"The sliders, on one scope of {memories:,} memories", "bold")
     say("A drag is timed from input to paint, a release until the rerun has finished.", "dim")
     return print_table(
         pairs.select(
