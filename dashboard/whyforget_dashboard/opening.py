@@ -49,9 +49,9 @@ def read_pending(view: View) -> None:
     """Read a new upload. The store that is open stays open unless this succeeds."""
     if (upload := view.pending) is None or upload.asking:
         return
-    bar = st.progress(0.0, "Reading")
     try:
-        upload.store = read_uploads(upload.files, upload.options, lambda done, doing: _tell(bar, done, doing))
+        with show.progress() as tell:
+            upload.store = read_uploads(upload.files, upload.options, tell)
     except InputError as error:
         upload.problem, upload.asking = error, True
     else:
@@ -59,11 +59,6 @@ def read_pending(view: View) -> None:
         view.open_store(UPLOADED)
         if view.mask:
             st.rerun()  # the placeholders in force are the last store's
-    bar.empty()
-
-
-def _tell(bar: Any, done: float, doing: str) -> None:
-    bar.progress(done, doing)
 
 
 def ask_how_to_read(view: View) -> None:

@@ -1,7 +1,7 @@
 """Text on the page. Most of Streamlit's text elements render Markdown, and so would fetch images
 named in a memory; everything that may hold a user's text goes through here instead."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from html import escape
 from typing import TYPE_CHECKING, Literal
@@ -10,6 +10,7 @@ import polars as pl
 import streamlit as st
 
 from whyforget.model.errors import InputError, Notice
+from whyforget.model.progress import Progress
 from whyforget_dashboard import mask
 
 if TYPE_CHECKING:
@@ -68,12 +69,14 @@ def table(frame: pl.DataFrame, rows: int = 8, own: Iterable[str] = ()) -> None:
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[float, str], None]]:
+def progress() -> Iterator[Progress]:
     """A bar that appears when first told something, and is gone when the work is."""
     slot = st.empty()
 
     def tell(done: float, doing: str) -> None:
         slot.progress(min(1.0, done), doing)
 
-    yield tell
-    slot.empty()
+    try:
+        yield tell
+    finally:
+        slot.empty()

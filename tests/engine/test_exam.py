@@ -69,5 +69,5 @@ def test_the_order_statistic_follows_the_binomial(target):
 def test_a_certificate_takes_29_questions_that_can_pass():
     usual = Fraction(9, 10), Fraction(19, 20)
     assert certify(pl.Series(range(1, 30)), *usual).cap == 29
-    assert certify(pl.Series(range(1, 29)), *usual).more_needed == 1
+    assert "add 1 more" in certify(pl.Series(range(1, 29)), *usual).reason
     assert certify(pl.Series([None, *range(1, 29)]), *usual).cap is None

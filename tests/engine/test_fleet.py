@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from builders import days_ago, exam_of, memory, store_of
-from whyforget.analysis.capacity import MOST_ROWS, AtCap, capacity, worst_losses
+from whyforget.analysis.capacity import MOST_ROWS, AtCap, Capacity, worst_losses
 from whyforget.analysis.fleet import Fleet
 from whyforget.charts.capacity import capacity_curves
 from whyforget.exam.grading import grade
@@ -20,7 +20,7 @@ def user(scope, size, age=0):
 
 
 def test_ten_users_with_one_to_ten_memories():
-    found = capacity(rank(store_of(*(each for size in range(1, 11) for each in user(f"u{size}", size)))))
+    found = Capacity(rank(store_of(*(each for size in range(1, 11) for each in user(f"u{size}", size)))))
     assert found.untouched_caps == {50: 5, 90: 9, 99: 10}
     assert found.at(8) == AtCap(8, users_affected=2, evicted=3, tokens=104, tokens_saved=6)
     assert found.headline == "Cap 9 leaves at least 90% of 10 users untouched."
@@ -39,7 +39,7 @@ def test_capacity_agrees_with_the_plan(unit):
         for number in range(1500)
     ]
     ranking = rank(store_of(*records), Policy(unit=unit))
-    found = capacity(ranking)
+    found = Capacity(ranking)
     assert found.curve.height <= MOST_ROWS
     assert found.curve["evicted"][-1] == 0
     for row in found.curve.sample(12, seed=1).rows(named=True):
@@ -52,8 +52,8 @@ def test_capacity_agrees_with_the_plan(unit):
 @pytest.mark.parametrize("as_of", ["2001-01-01", "2060-01-01"])
 def test_a_date_on_which_nothing_is_retrievable(as_of):
     ranking = rank(store_of(*user("a", 2), *user("b", 2)), as_of=as_of)
-    assert capacity(ranking).at(1) == AtCap(1, 0, 0, 0, 0)
-    assert set(capacity_curves(capacity(ranking), 1).data[0].y) == {0}
+    assert Capacity(ranking).at(1) == AtCap(1, 0, 0, 0, 0)
+    assert set(capacity_curves(Capacity(ranking), 1).data[0].y) == {0}
     assert Fleet(ranking).users(1)["evicted"].sum() == 0
 
 

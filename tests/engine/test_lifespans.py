@@ -16,6 +16,11 @@ def plan_of(*records, **settings):
     return cut(rank(store_of(*records), Policy(**settings), as_of=AS_OF))
 
 
+def one_for_all(plan, days):
+    shared = lifespans.with_one_half_life(plan.ranking.policy, days)
+    return lifespans.one_for_all(plan, cut(rank(plan.ranking.store, shared, as_of=AS_OF)))
+
+
 def test_curves_halve_and_owe_nothing_to_the_stores_memories():
     loud = memory("a", explicit=True, pinned=True, access_count=9, authority=0.1, derived_from=["x"])
     plan = plan_of(loud, half_life_days={"outage": 7}, protect={"types": ["status"]})
@@ -31,12 +36,12 @@ def test_curves_halve_and_owe_nothing_to_the_stores_memories():
     [(720, "“Fact outage” lingers."), (7, "“Fact decision” vanishes.")],
 )
 def test_one_half_life_keeps_the_outage_or_loses_the_decision(days, outcome):
-    compared = lifespans.one_for_all(plan_of(OUTAGE, DECISION), days, AS_OF)
+    compared = one_for_all(plan_of(OUTAGE, DECISION), days)
     assert compared.sentence == f"With one half-life of {days} days for all, {outcome}"
 
 
 def test_what_lingers_can_push_another_past_the_cap():
-    compared = lifespans.one_for_all(plan_of(OUTAGE, DECISION, cap=1), 720, AS_OF)
+    compared = one_for_all(plan_of(OUTAGE, DECISION, cap=1), 720)
     assert compared.vanishes.select("id", "was", "status").rows() == [("decision", "kept", "evicted")]
 
 

@@ -1,11 +1,19 @@
 import json
+import re
 
 import pytest
 
 from builders import exam_of, jsonl, memory, store_of
 from whyforget import InputError, cut, drift, grade, load_policy, load_store, rank
-from whyforget.compaction.loops import DROP_RULES
-from whyforget.compaction.losses import breaking_rounds, compare_ends, ends_sentence, lost_rounds
+from whyforget.charts.claim_grid import claim_grid
+from whyforget.compaction.loops import DROP_RULES, claims_of, compact
+from whyforget.compaction.losses import (
+    breaking_rounds,
+    compare_ends,
+    ends_sentence,
+    losses_by_round,
+    lost_rounds,
+)
 from whyforget.compaction.summary import rederive, summarise, worth_sentence
 
 CLAIMS = [memory(f"c{n}", 11 - n) for n in range(1, 11)]
@@ -89,3 +97,26 @@ def test_a_result_is_never_written_over_the_store(cli, tmp_path, command):
     path.write_text(jsonl(CLAIMS))
     assert cli(command[0], path, *command[1:], "-o", path).code == 2
     assert path.read_text() == jsonl(CLAIMS)
+
+
+@pytest.mark.parametrize("drop", DROP_RULES)
+@pytest.mark.parametrize("keep", [0.3, 0.7, 1])
+def test_each_naive_round_is_one_compaction_of_the_last(drop, keep):
+    held, naive = claims_of(TEN), drift(TEN, keep=keep, rounds=5, drop=drop).naive
+    for number in range(1, 6):
+        held, _ = compact(held, keep, drop)
+        assert naive.held(number)["id"].equals(held["id"])
+
+
+def test_a_question_breaks_beside_the_copy_that_it_needs():
+    twins = rank(store_of(memory("a", 2), memory("b", 1, content="Twin"), memory("c", content="Twin")))
+    lost = losses_by_round(drift(twins, keep=0.4), grade(twins, exam_of({"id": "q", "needs": ["c"]})))
+    assert lost.select("id", "breaks").rows() == [("b", None), ("c", "q")]
+
+
+def test_the_grid_marks_each_round_and_keeps_text_as_text():
+    pair = rank(store_of(memory("a", 1), memory("b", content="<i>new")))
+    grid = claim_grid(drift(pair, keep=0.5, rounds=2))
+    assert re.findall(r"--marks: (\d)", grid) == [*"3030", *"1212"]
+    assert re.findall('title="(.*?)"', grid) == ["never lost"] * 2 + ["lost in round 1"] * 2
+    assert "&lt;i&gt;new" in grid

@@ -47,7 +47,7 @@ def test_weight_frames_agree_with_recall(seed):
     candidates = searcher.candidates(plan, "cat milk")
     assert len(frames.followed) == 3
     for step, weight in enumerate(frames.weights):
-        hits = hits_at(candidates, weight)
+        hits = hits_at(candidates, weight, candidates.height)
         places = {id: place for place, id in enumerate(hits["id"], start=1)}
         assert frames.first[step] == hits["content"][0]
         assert [one.places[step] for one in frames.followed] == [

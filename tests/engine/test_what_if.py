@@ -3,12 +3,13 @@ from datetime import date, timedelta
 import pytest
 
 from builders import TODAY, days_ago, memory, store_of
-from whyforget.analysis.lifespans import one_for_all
+from whyforget.analysis.lifespans import one_for_all, with_one_half_life
 from whyforget.analysis.tiers import TIERS, span, spread, through_as_of, tier_sentences, tiers_by_date
 from whyforget.analysis.what_if import effect, first_outside
 from whyforget.model.events import Event
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank
+from whyforget.policy.settings import Policy
 
 # Strengths: 0.5, just under 0.5, and 0.8 halved twice.
 STORE = store_of(memory("new"), memory("older", 10), memory("outage", 14, type="status", explicit=True))
@@ -90,5 +91,6 @@ def test_a_date_before_the_first_memory_says_so():
 
 def test_one_half_life_for_all_keeps_a_what_if_on_both_sides():
     pin = Event("", "outage", "pin")
-    assert "outage" in one_for_all(plan(pin), 1).vanishes["id"]
-    assert "outage" not in one_for_all(plan(pin), 1, events=(pin,)).vanishes["id"]
+    shared = cut(rank(STORE, with_one_half_life(Policy(), 1), events=[pin]), 2)
+    assert one_for_all(plan(pin), shared).vanishes["id"].to_list() == []
+    assert one_for_all(plan(), shared).lingers["id"].to_list() == ["outage"]

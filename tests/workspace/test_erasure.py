@@ -4,6 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from sqlalchemy import Engine, event
+from sqlalchemy.exc import DBAPIError
 
 from builders import TODAY, days_ago, exam_of, memory, store_of
 from whyforget.audit.workspace import Workspace
@@ -156,3 +158,18 @@ def test_a_store_may_lose_its_last_memory(location, cli):
     workspace.import_store(store_of(zoe("m1", TEXT)), "s", actor="ann", taken_at=TODAY)
     erase(workspace)
     assert {cli(command, "s").code for command in ("plan", "apply", "log")} <= {0, 2}
+
+
+def test_a_failed_purge_does_not_claim_that_nothing_changed(held, traces):
+    def refuse(connection, cursor, statement, *rest):
+        if statement.startswith("VACUUM"):
+            raise DBAPIError(statement, None, OSError("disk full"))
+
+    event.listen(Engine, "before_cursor_execute", refuse)
+    try:
+        with pytest.raises(InputError, match=r"disk full.*The memory is erased.*same erase again"):
+            held.erase("s", "m1", actor="ann", reason="asked")
+    finally:
+        event.remove(Engine, "before_cursor_execute", refuse)
+    held.erase("s", "m1", actor="ann", reason="asked")
+    assert traces() == []

@@ -16,6 +16,7 @@ import streamlit as st
 from whyforget.analysis.cap_frames import CapFrames, Frame
 from whyforget.analysis.fleet import Fleet
 from whyforget.analysis.weight_frames import WeightFrames
+from whyforget.model.text import unit_label
 from whyforget_dashboard import mask
 from whyforget_dashboard.controls import attempt
 from whyforget_dashboard.study import Study, remembered
@@ -93,7 +94,7 @@ def fleet_stops(view: View, study: Study, fleet: Fleet) -> Frame:
 
 def _stops(view: View, study: Study, enough: int, prepare: Callable[[int], Frame]) -> Frame:
     largest = max(enough, view.baseline.cap if view.baseline.cap < 3 * enough else 0)
-    unit = "estimated tokens" if study.policy.unit == "tokens" else study.policy.unit
+    unit = unit_label(study.policy.unit)
 
     def encode() -> Frame:
         # Once, since Streamlit would encode it all twice at every rerun.

@@ -88,10 +88,6 @@ class Capacity:
         return f"{name} evicts {count(at.evicted, 'memory')}{whose}, and saves {saved}."
 
 
-def capacity(ranking: Ranking) -> Capacity:
-    return Capacity(ranking)
-
-
 def worst_losses(plan: Plan, limit: int = 20) -> pl.DataFrame:
     """The evicted memories that look most costly: scope, id, content, strength, needs_cap and `why`.
 

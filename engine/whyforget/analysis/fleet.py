@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from whyforget.analysis.cap_frames import MOST_STOPS
-from whyforget.analysis.capacity import capacity
+from whyforget.analysis.capacity import Capacity
 from whyforget.analysis.safety import is_safety_fact
 from whyforget.exam.grading import Grading, passes_at, passing_ranges
 from whyforget.exam.verdict import Tone
@@ -47,7 +47,7 @@ class Fleet:
     """Prepared once for a ranking of every scope, and then asked about any cap."""
 
     def __init__(self, ranking: Ranking, grading: Grading | None = None) -> None:
-        self.capacity = capacity(ranking)
+        self.capacity = Capacity(ranking)
         self.largest_cap = self.capacity.full_cap + max(2, self.capacity.full_cap // 10)
         self._memories = ranking.memories.filter(pl.col("retired").ne_missing("future")).select(
             "scope",

@@ -10,8 +10,7 @@ from whyforget.analysis.forecast_exam import CAUSES, Failure, fails_today, first
 from whyforget.analysis.forecast_future import WINDOW_DAYS, Future, future_of
 from whyforget.exam.evidence import FORBIDDEN
 from whyforget.exam.grading import Grading
-from whyforget.exam.sweep import TARGET
-from whyforget.model.errors import InputError
+from whyforget.exam.sweep import TARGET, check_target
 from whyforget.model.state import days_since
 from whyforget.model.text import Unit, amount, cap_label, count
 from whyforget.model.times import day
@@ -50,8 +49,7 @@ class Forecast:
 
 def forecast(plan: Plan, grading: Grading | None = None, *, target: float = TARGET) -> Forecast:
     """Look ahead for the scopes that the plan covers. The cap binds once a scope has filled it."""
-    if not 0 <= target <= 1:
-        raise InputError("--target", f"{target:g} is out of range", "Use a share from 0 to 1, such as 0.9")
+    check_target(target)
     ranking = plan.ranking
     future = future_of(ranking)
     filling = future.filling()

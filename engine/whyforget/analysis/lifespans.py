@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from whyforget.model.events import Event
 from whyforget.model.record import DEFAULT_TYPE, WHEN_ABSENT
 from whyforget.model.text import clip, count, is_one_of, quote
 from whyforget.policy.files import changed
-from whyforget.policy.plan import Plan, cut, moves
-from whyforget.policy.ranking import Ranking, rank, score
+from whyforget.policy.plan import Plan, moves
+from whyforget.policy.ranking import Ranking, score
+from whyforget.policy.settings import Policy
 
-MOST_POINTS = 400
+MOST_POINTS = 200
 MOST_TYPES = 40
 
 # Minutes since learning, and the share of learning time saved on relearning.
@@ -42,7 +42,8 @@ def types(plan: Plan) -> pl.DataFrame:
     ).with_row_index("place")
     salience, status = pl.col("salience"), pl.col("status")
     held = (
-        plan.memories.filter(pl.col("rank").is_not_null())
+        plan.memories["type", "status", "salience", "rank"]
+        .drop_nulls("rank")
         .group_by(_TYPE)
         .agg(
             *((status == name).sum().alias(name) for name in ("kept", "evicted", "faded")),
@@ -85,11 +86,12 @@ def curves(ranking: Ranking, ages: list[float]) -> pl.DataFrame:
 
 def points(plan: Plan, most: int = MOST_POINTS) -> pl.DataFrame:
     """The dated live memories; of more than `most`, that many, evenly spaced through the ranking."""
-    dated = plan.memories.filter(pl.col("rank").is_not_null(), pl.col("age_days").is_not_null())
-    dated = dated.select("content", "type", "age_days", "strength", "status", "rank").sort("rank")
-    if dated.height <= most:
-        return dated
-    return dated[[step * (dated.height - 1) // max(1, most - 1) for step in range(most)]]
+    shown = plan.memories["content", "type", "age_days", "strength", "status", "rank"]
+    ranks = shown.select(pl.when(pl.col("age_days").is_not_null()).then("rank")).to_series()
+    dated = ranks.arg_sort(nulls_last=True).head(ranks.count())
+    if len(dated) > most:
+        dated = dated.gather([step * (len(dated) - 1) // max(1, most - 1) for step in range(most)])
+    return shown[dated]
 
 
 def summary(plan: Plan) -> str:
@@ -137,19 +139,19 @@ class OneForAll:
         return f"With one half-life of {days} for all, {outcome or 'the same memories are retrievable'}."
 
 
-def one_for_all(
-    plan: Plan, days: float, as_of: str | None = None, events: tuple[Event, ...] = ()
-) -> OneForAll:
-    """Give every type the same half-life. `as_of` and `events` are what the plan was ranked with."""
-    ranking = plan.ranking
-    shared = {"half_life_days": dict.fromkeys(ranking.policy.half_life_days, days)}
-    policy = changed(ranking.policy, shared, "One half-life for all")
-    after = cut(rank(ranking.store, policy, as_of=as_of, scope=ranking.scope, events=events), plan.cap)
+def with_one_half_life(policy: Policy, days: float) -> Policy:
+    shared = {"half_life_days": dict.fromkeys(policy.half_life_days, days)}
+    return changed(policy, shared, "One half-life for all")
+
+
+def one_for_all(plan: Plan, after: Plan) -> OneForAll:
+    """`after` is the same plan under `with_one_half_life`."""
+    days = float(after.ranking.policy.half_life_days[DEFAULT_TYPE])
     moved = moves(plan, after)
     own = plan.memories.select("row", "type", "age_days", own="half_life_days", was="status")
 
     def most_telling(rows: pl.DataFrame, *, longest: bool) -> pl.DataFrame:
-        return rows.join(own, on="row").sort(
+        return rows.hstack(own[own["row"].search_sorted(rows["row"])].drop("row")).sort(
             "own", "age_days", "row", descending=[longest, not longest, False], nulls_last=True
         )
 

@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 import polars as pl
 
 from whyforget.model.events import Event
-from whyforget.model.record import TIME
+from whyforget.model.record import RETIRED_STATUSES, TIME
 from whyforget.model.text import count
 from whyforget.model.times import day
 from whyforget.policy.plan import Plan, cut
@@ -44,9 +44,8 @@ def spread(start: date, end: date, memories: int) -> list[date]:
 
 def tier_counts(plan: Plan) -> dict[str, int]:
     """A memory that is not yet created is in none of them."""
-    present = plan.memories.select("status", "tier").filter(pl.col("status") != "future")
-    found = dict(present["tier"].fill_null("retired").value_counts().iter_rows())
-    return {tier: found.get(tier, 0) for tier in TIERS}
+    live = {tier: int((plan.memories["tier"] == tier).sum()) for tier in TIERS[:-1]}
+    return live | {"retired": sum(plan.counts.get(status, 0) for status in RETIRED_STATUSES)}
 
 
 def tiers_by_date(plan: Plan, dates: Iterable[date], what_ifs: Iterable[Event] = ()) -> pl.DataFrame:

@@ -10,12 +10,13 @@ from whyforget.formats.combine import as_one, combine
 from whyforget.formats.exams import read_exam
 from whyforget.formats.inference import infer_signals
 from whyforget.formats.options import ReadOptions
-from whyforget.formats.registry import Progress, read_store
+from whyforget.formats.registry import read_store
 from whyforget.formats.rows import dump_json
 from whyforget.formats.source import Source
 from whyforget.formats.usage import with_usage
 from whyforget.model.errors import InputError, NotAStoreError, Notice
 from whyforget.model.exam import Exam
+from whyforget.model.progress import Progress
 from whyforget.model.store import Store
 from whyforget.model.text import count
 from whyforget.policy.files import changed, read_policy

@@ -80,7 +80,8 @@ class Database:
 
     def purge(self) -> None:
         """Rewrite the storage, so that deleted rows are in no free page or write-ahead log."""
-        with self._connection() as connection:
+        mend = "The memory is erased, but its text may linger in free space. Run the same erase again"
+        with self._connection(mend) as connection:
             if not self.file:
                 connection.exec_driver_sql(f"VACUUM FULL {', '.join(Row.metadata.tables)}")
                 return
@@ -101,13 +102,13 @@ class Database:
             ) from None
 
     @contextmanager
-    def _connection(self) -> Iterator[Connection]:
+    def _connection(self, mend: str = "Nothing was changed. Check --workspace") -> Iterator[Connection]:
         try:
             with self._engine.connect() as connection:
                 yield connection
         except sa.exc.DBAPIError as error:
             problem = f"the workspace cannot be used ({str(error.orig).strip().splitlines()[0]})"
-            raise InputError(self.place, problem, "Nothing was changed. Check --workspace") from error
+            raise InputError(self.place, problem, mend) from error
 
     @contextmanager
     def _transaction(self, *begin: str) -> Iterator[Connection]:

@@ -12,7 +12,7 @@ import tomli_w
 from sqlalchemy.engine import Connection
 
 from whyforget.audit import ledger, snapshots
-from whyforget.audit.ledger import Entry, Identity
+from whyforget.audit.ledger import Entry
 from whyforget.audit.tables import (
     DETAILS,
     DOCUMENTS,
@@ -26,6 +26,7 @@ from whyforget.audit.tables import (
     TombstoneRow,
 )
 from whyforget.audit.tombstones import Eraser, scrub, tombstone
+from whyforget.model.record import Identity
 from whyforget.model.text import mentions
 
 

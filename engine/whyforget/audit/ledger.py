@@ -16,11 +16,11 @@ from whyforget.audit.database import insert_rows
 from whyforget.audit.tables import DETAILS, LEDGER, MEMORY_KEYS, STORES, StoreRow, stamp
 from whyforget.formats.rows import dump_json
 from whyforget.model.errors import InputError
+from whyforget.model.record import Identity
 from whyforget.model.text import count
 
 VERSION = 1
 GENESIS = "0" * 64
-Identity = tuple[str, str]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from whyforget.audit import history, ledger
+from whyforget.audit import history
 from whyforget.audit.database import insert_rows
 from whyforget.audit.tables import (
     DOCUMENTS,
@@ -32,7 +32,7 @@ from whyforget.formats.source import Source
 from whyforget.formats.writing import record_lines
 from whyforget.model.errors import InputError, Notice, choose_from
 from whyforget.model.events import Event, event_frame
-from whyforget.model.record import RECORD, TIME
+from whyforget.model.record import RECORD, TIME, Identity
 from whyforget.model.store import Store
 from whyforget.model.times import parse_as_of
 
@@ -210,7 +210,7 @@ def save_document(connection: Connection, store: StoreRow, kind: str, body: str)
 
 def identify(
     connection: Connection, store: StoreRow, id: str, scope: str | None, *, ever: bool = False
-) -> ledger.Identity:
+) -> Identity:
     """The scope and id of a memory in the newest snapshot or, with `ever`, in any."""
     snapshots = [row.id for row in snapshot_rows(connection, store)][0 if ever else -1 :]
     query = sa.select(RECORDS.c.scope).where(RECORDS.c.snapshot_id.in_(snapshots), RECORDS.c.memory_id == id)

@@ -33,7 +33,7 @@ def _shares(store: Store, model: str | None) -> list[float]:
             groups = needs.filter(question=number).group_by("group").agg("row")["row"].to_list()
             candidates = searcher.candidates(plan, text)
             for weight in WEIGHTS:
-                top = set(hits_at(candidates, weight)["row"].head(TOP))
+                top = set(hits_at(candidates, weight, TOP)["row"])
                 recalled[weight] += all(top.intersection(group) for group in groups)
     return [recalled[weight] / evidence.questions.height for weight in WEIGHTS]
 

@@ -1,10 +1,11 @@
 """Users affected and tokens saved, at every cap."""
 
 import plotly.graph_objects as go
-from plotly.subplots import make_subplots
 
 from whyforget.analysis.capacity import Capacity
-from whyforget.charts.theme import FORGOTTEN, KEPT, NEUTRAL, styled
+from whyforget.charts.sketch import Sketch, axis
+from whyforget.charts.theme import FORGOTTEN, KEPT, NEUTRAL
+from whyforget.model.text import unit_label
 
 
 def capacity_curves(capacity: Capacity, cap: int, height: int = 300) -> go.Figure:
@@ -14,31 +15,36 @@ def capacity_curves(capacity: Capacity, cap: int, height: int = 300) -> go.Figur
     # A cap far past the store would squeeze the curves into a corner.
     in_view = cap <= 3 * capacity.full_cap
     end = max(capacity.full_cap, cap if in_view else 0) * 21 // 20 + 1
-    figure = make_subplots(cols=2, horizontal_spacing=0.1)
-    for place, (column, name, colour) in enumerate(panels, start=1):
-        here, panel = getattr(capacity.at(cap), column), {"row": 1, "col": place}
+    sketch, tops = Sketch(), []
+    for panel, (column, name, colour) in zip(("", "2"), panels, strict=True):
+        here, axes = getattr(capacity.at(cap), column), {"xaxis": f"x{panel}", "yaxis": f"y{panel}"}
         points = dict(capacity.curve.select("cap", column).iter_rows()) | {min(cap, end): here, end: 0}
         caps = sorted(points)
-        figure.add_scatter(
+        sketch.scatter(
             name=name,
             x=caps,
             y=[points[each] for each in caps],
             mode="lines",
             line={"color": colour, "width": 3, "shape": "hv"},
             hovertemplate=f"Cap %{{x:,}}<br>{name}: %{{y:,}}<extra></extra>",
-            **panel,
+            **axes,
         )
         if in_view:
-            figure.add_vline(cap, line={"color": NEUTRAL, "dash": "dash", "width": 2}, **panel)
+            sketch.upright(cap, {"color": NEUTRAL, "dash": "dash", "width": 2}, panel)
             marker = {"color": colour, "size": 13}
-            figure.add_scatter(x=[cap], y=[here], mode="markers", marker=marker, hoverinfo="skip", **panel)
-        title = f"<b>{name}: {here:,}</b> at cap {cap:,}"
-        corner = {"x": 0, "y": 1, "xref": "x domain", "yref": "y domain"}
-        figure.add_annotation(
-            text=title, showarrow=False, xanchor="left", yanchor="bottom", **corner, **panel
+            sketch.scatter(x=[cap], y=[here], mode="markers", marker=marker, hoverinfo="skip", **axes)
+        corner = {"x": 0, "y": 1, "xref": f"x{panel} domain", "yref": f"y{panel} domain"}
+        sketch.note(
+            text=f"<b>{name}: {here:,}</b> at cap {cap:,}", xanchor="left", yanchor="bottom", **corner
         )
-        top = max(1, *points.values())
-        figure.update_yaxes(range=[-0.04 * top, 1.08 * top], dtick=1 if top < 6 else None, **panel)
-    unit = "estimated tokens" if capacity.unit == "tokens" else capacity.unit
-    styled(figure, height).update_layout(margin={"t": 32})
-    return figure.update_xaxes(title_text=f"Cap, in {unit} for each scope", range=[0, end])
+        tops.append(max(1, *points.values()))
+    across = axis(f"Cap, in {unit_label(capacity.unit)} for each scope", range=[0, end], showgrid=False)
+    left, right = (axis(range=[-0.04 * top, 1.08 * top], dtick=1 if top < 6 else None) for top in tops)
+    return sketch.figure(
+        height,
+        across | {"domain": [0, 0.45], "anchor": "y"},
+        left | {"anchor": "x"},
+        {"t": 32},
+        xaxis2=across | {"domain": [0.55, 1], "anchor": "y2"},
+        yaxis2=right | {"anchor": "x2"},
+    )

@@ -7,7 +7,9 @@ import polars as pl
 
 from whyforget.analysis.ceiling import Point
 from whyforget.analysis.compare import Comparison
-from whyforget.charts.theme import INK, KEPT, NEUTRAL, styled
+from whyforget.charts.sketch import Sketch, axis
+from whyforget.charts.theme import INK, KEPT, NEUTRAL
+from whyforget.model.text import unit_label
 
 MOST_POINTS = 400
 _MUTED = {"color": "rgba(127, 135, 144, 0.3)", "width": 1.5}
@@ -26,13 +28,13 @@ def policy_curves(
     full = max(one.full_cap for one in comparison.standings.values())
     right = int(max(full, min(cap, 3 * full)) * 1.02) + 1
     chosen = {first: {"color": NEUTRAL, "width": 4, "dash": "dash"}, second: {"color": KEPT, "width": 5}}
-    figure, labels = go.Figure(), []
+    sketch, labels = Sketch(), []
     for name in [*(name for name in comparison.standings if name not in chosen), *chosen]:
         curve = comparison.standings[name].curve.select("cap", "passed")
         last = curve.tail(1)
         thinned = curve.gather_every(curve.height // MOST_POINTS + 1)
         curve = pl.concat([thinned, last, last.with_columns(cap=pl.lit(right, pl.Int64))])
-        figure.add_scatter(
+        sketch.scatter(
             name=name,
             x=curve["cap"].to_list(),
             y=(curve["passed"] / total).to_list(),
@@ -47,7 +49,7 @@ def policy_curves(
                 (curve["passed"][-1] / total, "━━" if name == second else "╍╍", name, chosen[name]["color"])
             )
     if ceiling := [point for point in ceiling if point.cap <= right]:
-        figure.add_scatter(
+        sketch.scatter(
             name="ceiling",
             x=[point.cap for point in ceiling],
             y=[point.passed / total for point in ceiling],
@@ -62,7 +64,7 @@ def policy_curves(
     above = 2.0
     for share, sign, text, colour in sorted(labels, key=lambda label: label[0])[::-1]:
         above = min(share, above - _LABEL_PIXELS / (height - 90))
-        figure.add_annotation(
+        sketch.note(
             x=1,
             xref="paper",
             y=0,
@@ -70,14 +72,10 @@ def policy_curves(
             xanchor="left",
             text=f'<span style="color:{colour}">{sign}</span> <b>{text}</b>',
             font={"size": 18},
-            showarrow=False,
         )
     if cap <= right:
-        figure.add_vline(x=cap, line={"width": 1.5, "color": NEUTRAL})
-        figure.add_annotation(
-            x=cap, y=1, yref="paper", yanchor="bottom", text=f"cap {cap:,}", showarrow=False
-        )
-    styled(figure, height).update_layout(margin={"t": 28, "r": 205, "b": 62})
-    unit = "estimated tokens" if comparison.unit == "tokens" else comparison.unit
-    figure.update_xaxes(title_text=f"Cap ({unit})", range=[0, right])
-    return figure.update_yaxes(title_text="Questions kept", tickformat=".0%", range=[-0.03, 1.05], dtick=0.25)
+        sketch.upright(cap, {"width": 1.5, "color": NEUTRAL})
+        sketch.note(x=cap, y=1, yref="paper", yanchor="bottom", text=f"cap {cap:,}")
+    across = axis(f"Cap ({unit_label(comparison.unit)})", range=[0, right])
+    shares = axis("Questions kept", tickformat=".0%", range=[-0.03, 1.05], dtick=0.25)
+    return sketch.figure(height, across, shares, {"t": 28, "r": 205, "b": 62})

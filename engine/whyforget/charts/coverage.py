@@ -5,15 +5,16 @@ from collections.abc import Mapping
 import plotly.graph_objects as go
 
 from whyforget.analysis.inspection import Coverage
-from whyforget.charts.theme import GRID, INK, styled
+from whyforget.charts.sketch import Sketch, axis
+from whyforget.charts.theme import GRID, INK
 
 
 def coverage_bars(signals: Mapping[str, Coverage], height: int = 320) -> go.Figure:
-    figure = go.Figure()
+    sketch = Sketch()
     totals = [max(1, cover.given + cover.inferred + cover.absent) for cover in signals.values()]
     for origin, colour, pattern in (("given", INK, ""), ("inferred", INK, "/"), ("absent", GRID, "")):
         numbers = [getattr(cover, origin) for cover in signals.values()]
-        figure.add_bar(
+        sketch.bar(
             name=origin,
             orientation="h",
             y=list(signals),
@@ -29,10 +30,10 @@ def coverage_bars(signals: Mapping[str, Coverage], height: int = 320) -> go.Figu
             if number
         ]
         text = ", ".join(parts) or "absent"
-        figure.add_annotation(x=1, xref="paper", xanchor="left", xshift=4, y=row, text=text, showarrow=False)
+        sketch.note(x=1, xref="paper", xanchor="left", xshift=4, y=row, text=text)
     both = any(cover.given and cover.inferred for cover in signals.values())
-    styled(figure, height).update_layout(barmode="stack", bargap=0.35, margin={"r": 180 if both else 110})
-    return figure.update_xaxes(visible=False, range=[0, 1]).update_yaxes(autorange="reversed", showgrid=False)
+    axes = axis(visible=False, range=[0, 1]), axis(autorange="reversed", showgrid=False)
+    return sketch.figure(height, *axes, {"r": 180 if both else 110}, barmode="stack", bargap=0.35)
 
 
 def _share(share: float) -> str:

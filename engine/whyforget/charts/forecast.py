@@ -3,37 +3,33 @@
 import plotly.graph_objects as go
 
 from whyforget.analysis.forecast import Forecast
-from whyforget.charts.theme import FORGOTTEN, KEPT, NEUTRAL, styled
-from whyforget.model.text import cap_label
+from whyforget.charts.sketch import Sketch, axis
+from whyforget.charts.theme import FORGOTTEN, KEPT, NEUTRAL
+from whyforget.model.text import cap_label, unit_label
 
 
 def forecast_timeline(found: Forecast, height: int = 260) -> go.Figure:
     """It holds no memory text, question text or scope names."""
     several = found.scopes.height > 1
-    unit = "estimated tokens" if found.unit == "tokens" else found.unit
-    title = "users at the cap" if several else f"{unit}, uncapped"
+    title = "users at the cap" if several else f"{unit_label(found.unit)}, uncapped"
     dates = found.timeline["at"].dt.date().to_list()
-    figure = go.Figure(
-        go.Scatter(
-            x=dates,
-            y=found.timeline["value"].to_list(),
-            mode="lines",
-            line={"color": KEPT, "width": 3, "shape": "hv"},
-            hovertemplate=f"%{{x|%-d %b %Y}}: %{{y:,}} {title}<extra></extra>",
-        )
+    sketch = Sketch()
+    sketch.scatter(
+        x=dates,
+        y=found.timeline["value"].to_list(),
+        mode="lines",
+        line={"color": KEPT, "width": 3, "shape": "hv"},
+        hovertemplate=f"%{{x|%-d %b %Y}}: %{{y:,}} {title}<extra></extra>",
     )
     if not several:
-        figure.add_hline(
-            found.cap,
-            line={"color": NEUTRAL, "dash": "dash", "width": 2},
-            annotation_text=cap_label(found.cap, found.unit),
-            annotation_position="top right",
+        sketch.level(found.cap, {"color": NEUTRAL, "dash": "dash", "width": 2})
+        label = cap_label(found.cap, found.unit)
+        sketch.note(
+            x=1, xref="x domain", y=found.cap, yref="y", text=label, xanchor="right", yanchor="bottom"
         )
     if failure := found.first_failure:
         at = dates[failure.days]
-        figure.add_vline(at.isoformat(), line={"color": FORGOTTEN, "width": 3})
+        sketch.upright(at.isoformat(), {"color": FORGOTTEN, "width": 3})
         side = "left" if failure.days < found.horizon_days / 2 else "right"
-        figure.add_annotation(
-            x=at, y=1, yref="paper", text=" exam fails ", showarrow=False, xanchor=side, yanchor="top"
-        )
-    return styled(figure, height).update_yaxes(title_text=title, rangemode="tozero")
+        sketch.note(x=at, y=1, yref="paper", text=" exam fails ", xanchor=side, yanchor="top")
+    return sketch.figure(height, axis(), axis(title, rangemode="tozero"))

@@ -3,8 +3,10 @@
 import plotly.graph_objects as go
 import polars as pl
 
-from whyforget.charts.theme import INK, KEPT, NEUTRAL, styled
+from whyforget.charts.sketch import ROOM_FOR_AXES, Sketch, axis
+from whyforget.charts.theme import INK, KEPT, NEUTRAL
 from whyforget.exam.decision import Decision
+from whyforget.model.text import unit_label
 
 MOST_POINTS = 1500
 
@@ -30,11 +32,11 @@ def sweep_curve(decision: Decision, cap: int, height: int = 300) -> go.Figure:
         ),
         ("critical", curve["critical_passed"], critical, {"color": KEPT}),
     )
-    figure = go.Figure()
+    sketch = Sketch()
     # Lowest first, so that the two labels at the right can be nudged apart.
     drawn = sorted((line for line in lines if line[2]), key=lambda line: line[1][-1] / line[2])
     for place, (name, passed, total, style) in enumerate(drawn):
-        figure.add_scatter(
+        sketch.scatter(
             name=name,
             x=curve["cap"].to_list(),
             y=(passed / total).to_list(),
@@ -44,18 +46,17 @@ def sweep_curve(decision: Decision, cap: int, height: int = 300) -> go.Figure:
             hovertemplate=f"cap %{{x:,}}: %{{customdata:,}} of {total:,} {name}<extra></extra>",
         )
         apart = 0 if len(drawn) == 1 else 10 if place else -10
-        figure.add_annotation(
+        sketch.note(
             x=1,
             xref="paper",
             y=passed[-1] / total,
             yshift=apart,
             xanchor="left",
             text=f"{total:,} {name}",
-            showarrow=False,
         )
     if cap <= right and cap != decision.cap:
         _mark(
-            figure,
+            sketch,
             cap,
             f"current {cap:,}",
             "dash",
@@ -63,18 +64,13 @@ def sweep_curve(decision: Decision, cap: int, height: int = 300) -> go.Figure:
             left=decision.cap is not None and cap < decision.cap,
         )
     if decision.cap is not None:
-        _mark(figure, decision.cap, f"<b>cap {decision.cap:,}</b>", "solid", INK, left=cap > decision.cap)
-    styled(figure, height).update_layout(margin={"t": 28, "r": 110})
-    unit = sweep.grading.ranking.policy.unit
-    figure.update_xaxes(
-        title_text=f"Cap ({'estimated tokens' if unit == 'tokens' else unit})", range=[0, right]
-    )
-    return figure.update_yaxes(title_text="Questions pass", tickformat=".0%", range=[-0.03, 1.05], dtick=0.5)
+        _mark(sketch, decision.cap, f"<b>cap {decision.cap:,}</b>", "solid", INK, left=cap > decision.cap)
+    across = axis(f"Cap ({unit_label(sweep.grading.ranking.policy.unit)})", range=[0, right])
+    shares = axis("Questions pass", tickformat=".0%", range=[-0.03, 1.05], dtick=0.5)
+    return sketch.figure(height, across, shares, ROOM_FOR_AXES | {"t": 28, "r": 110})
 
 
-def _mark(figure: go.Figure, cap: int, text: str, dash: str, colour: str, *, left: bool) -> None:
-    figure.add_vline(x=cap, line={"dash": dash, "width": 2, "color": colour})
+def _mark(sketch: Sketch, cap: int, text: str, dash: str, colour: str, *, left: bool) -> None:
+    sketch.upright(cap, {"dash": dash, "width": 2, "color": colour})
     anchor = "right" if left else "left"
-    figure.add_annotation(
-        x=cap, y=1, yref="paper", yanchor="bottom", xanchor=anchor, text=text, showarrow=False
-    )
+    sketch.note(x=cap, y=1, yref="paper", yanchor="bottom", xanchor=anchor, text=text)

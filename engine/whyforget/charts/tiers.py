@@ -6,7 +6,8 @@ import plotly.graph_objects as go
 import polars as pl
 
 from whyforget.analysis.tiers import TIERS, tier_label
-from whyforget.charts.theme import FORGOTTEN, GRID, KEPT, NEUTRAL, styled
+from whyforget.charts.sketch import ROOM_FOR_AXES, Sketch, axis
+from whyforget.charts.theme import FORGOTTEN, KEPT, NEUTRAL
 
 # Each band has a pattern too, so that colour is never the only sign.
 _LOOK = {
@@ -22,10 +23,10 @@ def tier_areas(
 ) -> go.Figure:
     """Stacked counts by date. What lies after `latest`, the end of the record, is shaded."""
     dates = counts["at"].to_list()
-    figure = go.Figure()
+    sketch = Sketch()
     for tier in TIERS:
         colour, shape = _LOOK[tier]
-        figure.add_scatter(
+        sketch.scatter(
             x=dates,
             y=counts[tier].to_list(),
             name=tier_label(tier),
@@ -36,21 +37,25 @@ def tier_areas(
             hovertemplate=f"%{{x|%-d %b %Y}}: %{{y:,}} {tier_label(tier)}<extra></extra>",
         )
     if latest < dates[-1]:
-        figure.add_vrect(
-            latest.isoformat(), dates[-1].isoformat(), fillcolor=GRID, line_width=0, layer="below"
-        )
-        figure.add_annotation(
+        sketch.shade(latest.isoformat(), dates[-1].isoformat())
+        sketch.note(
             x=1,
             xref="paper",
             y=1,
             yref="paper",
             text="if nothing new happens ",
-            showarrow=False,
             yanchor="top",
         )
     if as_of is not None:
-        figure.add_vline(as_of.isoformat(), line={"color": NEUTRAL, "width": 3})
-        figure.add_annotation(x=as_of, y=1, yref="paper", text="as of", showarrow=False, yanchor="bottom")
+        sketch.upright(as_of.isoformat(), {"color": NEUTRAL, "width": 3})
+        sketch.note(x=as_of, y=1, yref="paper", text="as of", yanchor="bottom")
     top = max(1, counts.select(pl.sum_horizontal(TIERS).max()).item())
-    styled(figure, height).update_layout(showlegend=True, legend={"orientation": "h"}, margin_t=28)
-    return figure.update_yaxes(title_text="memories", range=[0, top * 1.15])
+    memories = axis("memories", range=[0, top * 1.15])
+    return sketch.figure(
+        height,
+        axis(),
+        memories,
+        ROOM_FOR_AXES | {"t": 28, "b": 70},
+        showlegend=True,
+        legend={"orientation": "h"},
+    )

@@ -5,7 +5,8 @@ import polars as pl
 
 from whyforget.audit.inquiry.answer import Answer
 from whyforget.audit.inquiry.evidence import LOSSES
-from whyforget.charts.theme import FORGOTTEN, GRID, KEPT, NEUTRAL, styled
+from whyforget.charts.sketch import Sketch, axis
+from whyforget.charts.theme import FORGOTTEN, KEPT, NEUTRAL
 
 _TIERS = {"long_term": (KEPT, "circle"), "working": (FORGOTTEN, "square-open"), "scratch": (NEUTRAL, "x")}
 _EVENT_ROW = 1.12
@@ -15,8 +16,8 @@ _MOST_LABELS = 6
 def memory_timeline(answer: Answer, course: pl.DataFrame, height: int = 240) -> go.Figure:
     """It holds no memory text."""
     line = {"color": NEUTRAL, "dash": "dot", "width": 2}
-    figure = go.Figure()
-    figure.add_scatter(
+    sketch = Sketch()
+    sketch.scatter(
         x=course["at"].to_list(),
         y=course["strength"].to_list(),
         mode="lines",
@@ -26,7 +27,7 @@ def memory_timeline(answer: Answer, course: pl.DataFrame, height: int = 240) -> 
     )
     for (tier,), points in course.group_by("tier", maintain_order=True):
         colour, symbol = _TIERS[tier]
-        figure.add_scatter(
+        sketch.scatter(
             x=points["at"].to_list(),
             y=points["strength"].to_list(),
             text=points["status"].to_list(),
@@ -37,7 +38,7 @@ def memory_timeline(answer: Answer, course: pl.DataFrame, height: int = 240) -> 
         )
     facts = [fact for fact in answer.facts if fact.at]
     labelled = [*facts[-_MOST_LABELS:], answer.loss]
-    figure.add_scatter(
+    sketch.scatter(
         x=[fact.at for fact in facts],
         y=[_EVENT_ROW] * len(facts),
         text=[fact.kind if fact in labelled else "" for fact in facts],
@@ -55,7 +56,7 @@ def memory_timeline(answer: Answer, course: pl.DataFrame, height: int = 240) -> 
     )
     for fact in facts:
         if fact.after:
-            figure.add_shape(
+            sketch.shape(
                 type="line",
                 x0=fact.after,
                 x1=fact.at,
@@ -64,9 +65,12 @@ def memory_timeline(answer: Answer, course: pl.DataFrame, height: int = 240) -> 
                 line={"color": FORGOTTEN, "width": 3},
             )
     if period := answer.question.period:
-        figure.add_vrect(period.start, period.end, fillcolor=GRID, line_width=0, layer="below")
-    styled(figure, height).update_layout(
-        showlegend=True, legend={"orientation": "h", "y": -0.2, "yanchor": "top"}, margin_r=44
+        sketch.shade(period.start, period.end)
+    return sketch.figure(
+        height,
+        axis(type="date", nticks=6),
+        axis("strength", range=[0, 1.35], tickvals=[0, 0.5, 1]),
+        {"r": 44},
+        showlegend=True,
+        legend={"orientation": "h", "y": -0.2, "yanchor": "top"},
     )
-    figure.update_xaxes(type="date", nticks=6)
-    return figure.update_yaxes(title_text="strength", range=[0, 1.35], tickvals=[0, 0.5, 1])

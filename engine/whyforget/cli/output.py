@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from rich.console import Console
 from rich.text import Text
 
 from whyforget.model.errors import Notice
+from whyforget.model.progress import Progress
 from whyforget.model.text import shorten
 from whyforget.model.times import day
 from whyforget.policy.ranking import Ranking
@@ -44,7 +45,7 @@ def warn(sentence: str, style: str = "red") -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[float, str], None] | None]:
+def progress_bar() -> Iterator[Progress | None]:
     """Shown on a terminal only, and gone once the work is done."""
     if not sys.stderr.isatty():
         yield None

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import polars as pl
 
 from whyforget.exam.sweep import exact
 from whyforget.model.errors import InputError, choose_from
-from whyforget.model.text import count
+from whyforget.model.text import count, size_in
 from whyforget.policy.ranking import Ranking
 
 MOST_ROUNDS = 1000
@@ -31,14 +32,15 @@ DROP_RULES = {
 
 @dataclass(frozen=True, eq=False)
 class Loop:
-    rounds: tuple[pl.DataFrame, ...]
-    """The claims held after each round, from round 0."""
+    originals: pl.DataFrame
+    """The claims, oldest first, each with its `place` in the order that the drop rule keeps them."""
+    claims: list[int]
+    """How many are held after each round, from round 0: those with the first places."""
     idempotent: bool
     """Running the job a second time left the same claims as the first."""
 
-    @property
-    def claims(self) -> list[int]:
-        return [held.height for held in self.rounds]
+    def held(self, round: int) -> pl.DataFrame:
+        return self.originals.filter(pl.col("place") < self.claims[round])
 
     @property
     def shares(self) -> list[float]:
@@ -46,7 +48,7 @@ class Loop:
 
     @property
     def survivors(self) -> list[str]:
-        return self.rounds[-1]["id"].to_list()
+        return self.held(-1)["id"].to_list()
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,21 +62,43 @@ class Drift:
     def sentence(self) -> str:
         naive, rederived = self.naive, self.rederived
         return (
-            f"After {count(len(naive.rounds) - 1, 'round')}, naive compaction holds {naive.claims[-1]:,} of "
+            f"After {count(len(naive.claims) - 1, 'round')}, naive compaction holds {naive.claims[-1]:,} of "
             f"{count(naive.claims[0], 'claim')} ({naive.shares[-1]:.0%}). "
             f"Re-derived from the originals, it holds {rederived.claims[-1]:,} ({rederived.shares[-1]:.0%})."
         )
 
 
+# Sorting is most of the work, and one sort serves every ratio and number of rounds.
+_sorted: WeakKeyDictionary[Ranking, pl.DataFrame] = WeakKeyDictionary()
+
+
 def claims_of(ranking: Ranking) -> pl.DataFrame:
-    """One scope's live memories, by creation time, then position. Undated ones come first."""
-    live = ranking.within(None).live.sort("created_at", "position", "row")
-    return live.select("row", "id", "content", "created_at", "rank", claim=pl.int_range(pl.len()))
+    """One scope's live memories, by creation time, then position. Undated ones come first.
+
+    Each has its estimated `tokens`, and its place under each drop rule in a column of the rule's name.
+    """
+    if (claims := _sorted.get(ranking)) is None:
+        live = ranking.within(None).live("row", "id", "content", "created_at", "position", "rank")
+        claims = _sorted[ranking] = (
+            live.sort("created_at", "position", "row")
+            .with_columns(claim=pl.int_range(pl.len()), tokens=size_in("tokens"))
+            .with_columns(**{name: _place(name) for name in DROP_RULES})
+        )
+    return claims
 
 
-def compact(claims: pl.DataFrame, keep: float, drop: str) -> pl.DataFrame:
-    kept = max(1, math.floor(claims.height * exact(keep)))
-    return claims.sort(DROP_RULES[drop].kept_first, "claim").head(kept).sort("claim")
+def _place(drop: str) -> pl.Expr:
+    return DROP_RULES[drop].kept_first.rank("ordinal").cast(pl.Int64) - 1
+
+
+def _kept(claims: int, keep: float) -> int:
+    return max(1, math.floor(claims * exact(keep)))
+
+
+def compact(claims: pl.DataFrame, keep: float, drop: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The claims that one round keeps, and those that it drops."""
+    stays = claims.select(_place(drop) < _kept(claims.height, keep)).to_series()
+    return claims.filter(stays), claims.filter(~stays)
 
 
 def check_settings(keep: float, drop: str) -> None:
@@ -86,24 +110,29 @@ def check_settings(keep: float, drop: str) -> None:
         raise InputError("--drop", f"there is no drop rule {drop!r}", choose_from(drop, DROP_RULES))
 
 
+def claims_to_compact(ranking: Ranking, rounds: int) -> pl.DataFrame:
+    if not 0 <= rounds <= MOST_ROUNDS:
+        mend = f"Use a whole number from 0 to {MOST_ROUNDS:,}"
+        raise InputError("--rounds", f"{rounds} is out of range", mend)
+    if (claims := claims_of(ranking)).is_empty():
+        mend = "Choose another scope or date"
+        raise InputError(ranking.store.name, "there are no live memories to compact", mend)
+    return claims
+
+
 def drift(ranking: Ranking, *, keep: float = 0.7, rounds: int = 4, drop: str = "tail") -> Drift:
     check_settings(keep, drop)
-    if not 0 <= rounds <= MOST_ROUNDS:
-        raise InputError(
-            "--rounds", f"{rounds} is out of range", f"Use a whole number from 0 to {MOST_ROUNDS:,}"
-        )
-    originals = claims_of(ranking)
-    if originals.is_empty():
-        raise InputError(
-            ranking.store.name, "there are no live memories to compact", "Choose another scope or date"
-        )
-    naive = _run(lambda last: compact(last, keep, drop), originals, rounds)
-    rederived = _run(lambda _: compact(originals, keep, drop), originals, rounds)
+    originals = claims_to_compact(ranking, rounds).select(
+        "row", "id", "content", "rank", "tokens", place=drop
+    )
+    naive = _run(lambda last: _kept(last, keep), originals, rounds)
+    rederived = _run(lambda _: _kept(originals.height, keep), originals, rounds)
     return Drift(keep, drop, naive, rederived)
 
 
-def _run(job: Callable[[pl.DataFrame], pl.DataFrame], originals: pl.DataFrame, rounds: int) -> Loop:
-    held = [originals]
+def _run(job: Callable[[int], int], originals: pl.DataFrame, rounds: int) -> Loop:
+    """A rule orders any part of the claims as it orders them all, so a round only has to count."""
+    held = [originals.height]
     for _ in range(max(rounds, 2)):
         held.append(job(held[-1]))
-    return Loop(tuple(held[: rounds + 1]), idempotent=held[1]["id"].equals(held[2]["id"]))
+    return Loop(originals, held[: rounds + 1], idempotent=held[1] == held[2])

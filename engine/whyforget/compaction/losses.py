@@ -3,21 +3,21 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from whyforget.compaction.loops import DROP_RULES, Drift, Loop, drift
 from whyforget.exam.evidence import FORBIDDEN
 from whyforget.exam.grading import Grading, question_name
-from whyforget.model.text import count, join_and, quote, size_in
+from whyforget.model.text import count, join_and, quote
 from whyforget.policy.ranking import Ranking
 
 
-def lost_rounds(loop: Loop) -> pl.DataFrame:
-    """The claims, oldest first, each with the round that it is `lost_in`; null if it survives."""
-    held = pl.concat(claims.select("row", round=pl.lit(number)) for number, claims in enumerate(loop.rounds))
-    last = held.group_by("row").agg(lost_in=pl.col("round").max().cast(pl.Int64) + 1)
-    lost = loop.rounds[0].join(last, "row", maintain_order="left")
-    return lost.with_columns(lost_in=pl.when(pl.col("lost_in") < len(loop.rounds)).then("lost_in"))
+def lost_rounds(loop: Loop, claims: pl.DataFrame | None = None) -> pl.DataFrame:
+    """The claims, or some of them, each with the round that it is `lost_in`; null if it survives."""
+    claims = loop.originals if claims is None else claims
+    rounds = pl.lit(pl.Series(np.searchsorted(-np.array(loop.claims), -claims["place"].to_numpy())))
+    return claims.with_columns(lost_in=pl.when(rounds < len(loop.claims)).then(rounds))
 
 
 def breaking_rounds(loop: Loop, grading: Grading) -> pl.DataFrame:
@@ -25,10 +25,12 @@ def breaking_rounds(loop: Loop, grading: Grading) -> pl.DataFrame:
 
     Null if it never breaks; 0 if a need is not among the claims to begin with.
     """
-    claims = lost_rounds(loop).select(
-        "row", claim="content", until=pl.col("lost_in").fill_null(len(loop.rounds))
+    needs = grading.evidence.links.filter(pl.col("group") != FORBIDDEN)
+    needed = loop.originals.filter(pl.col("row").is_in(needs["row"].drop_nulls().implode()))
+    claims = lost_rounds(loop, needed).select(
+        "row", claim="content", until=pl.col("lost_in").fill_null(len(loop.claims))
     )
-    needs = grading.evidence.links.filter(pl.col("group") != FORBIDDEN).join(claims, "row", "left")
+    needs = needs.join(claims, "row", "left")
     until = pl.col("until")
     first_gone = (
         needs.with_columns(until.fill_null(0))
@@ -37,23 +39,24 @@ def breaking_rounds(loop: Loop, grading: Grading) -> pl.DataFrame:
         .sort("until", "group")
         .unique("question", keep="first")
     )
-    breaks = until < len(loop.rounds)
+    breaks = until < len(loop.claims)
     found = first_gone.select(
-        "question", breaks_in=pl.when(breaks).then(until), claim=pl.when(breaks).then("claim")
+        "question", "row", breaks_in=pl.when(breaks).then(until), claim=pl.when(breaks).then("claim")
     )
     questions = grading.questions.select("question", "id", "text", "critical", "rule").join(found, "question")
     return questions.sort("breaks_in", ~pl.col("critical"), "question", nulls_last=True)
 
 
-def losses_by_round(result: Drift, grading: Grading | None) -> pl.DataFrame:
+def losses_by_round(result: Drift, grading: Grading | None, most: int | None = None) -> pl.DataFrame:
     """Each lost claim, with the round of each loop that loses it, and the questions that then break."""
-    naive, rederived = lost_rounds(result.naive), lost_rounds(result.rederived)
-    lost = naive.select("id", "content", naive="lost_in", rederived=rederived["lost_in"]).drop_nulls("naive")
-    breaks = pl.DataFrame(schema={"content": pl.String, "breaks": pl.String})
+    lost = lost_rounds(result.naive).drop_nulls("lost_in").rename({"lost_in": "naive"})
+    lost = lost_rounds(result.rederived, lost.sort("naive", maintain_order=True)[:most])
+    breaks = pl.DataFrame(schema={"row": lost["row"].dtype, "breaks": pl.String})
     if grading is not None:
         broken = breaking_rounds(result.naive, grading).drop_nulls("claim")
-        breaks = broken.group_by(content="claim").agg(breaks=pl.col("id").str.join(", "))
-    return lost.join(breaks, "content", "left", maintain_order="left").sort("naive", maintain_order=True)
+        breaks = broken.group_by("row").agg(breaks=pl.col("id").str.join(", "))
+    lost = lost.join(breaks, "row", "left", maintain_order="left")
+    return lost.select("id", "content", "naive", pl.col("lost_in").alias("rederived"), "breaks")
 
 
 def breaks_sentence(result: Drift, grading: Grading | None) -> str:
@@ -66,11 +69,11 @@ def breaks_sentence(result: Drift, grading: Grading | None) -> str:
         others = f", and {count(broken.height - 1, 'other')} by the last round" if broken.height > 1 else ""
         loses = f"Round {first['breaks_in']} loses {quote(first['claim'], 60)}"
         return f"{loses} and breaks {question_name(first)}{others}."
-    only_naive = losses_by_round(result, None).filter(pl.col("rederived").is_null())
+    only_naive = lost_rounds(result.naive, result.rederived.held(-1)).drop_nulls("lost_in")
     if only_naive.is_empty():
         return "Both loops lose the same claims."
-    first = only_naive.row(0, named=True)
-    return f"Round {first['naive']} loses {quote(first['content'], 60)}, which re-deriving keeps."
+    first = only_naive.row(only_naive["lost_in"].arg_min() or 0, named=True)
+    return f"Round {first['lost_in']} loses {quote(first['content'], 60)}, which re-deriving keeps."
 
 
 def idempotence_sentence(result: Drift) -> str:
@@ -96,20 +99,21 @@ def compare_ends(ranking: Ranking, grading: Grading | None, keep: float) -> list
     ends = []
     for name, rule in DROP_RULES.items():
         loop = drift(ranking, keep=keep, rounds=1, drop=name).rederived
-        lost = lost_rounds(loop).drop_nulls("lost_in").sort("rank")
+        lost = loop.originals.filter(pl.col("place") >= loop.claims[1])
         broken = (
             None if grading is None else breaking_rounds(loop, grading).filter(breaks_in=1)["id"].to_list()
         )
-        ends.append(End(name, rule.cost, lost, loop.rounds[1].select(size_in("tokens").sum()).item(), broken))
+        tokens = int(loop.originals["tokens"].sum()) - int(lost["tokens"].sum())
+        ends.append(End(name, rule.cost, lost, tokens, broken))
     return ends
 
 
 def ends_sentence(ends: Iterable[End]) -> str:
     ends = list(ends)
-    lost_by_any = pl.concat(end.lost["row"] for end in ends).value_counts()
-    if lost_by_any.is_empty():
+    losers = np.bincount(pl.concat(end.lost["row"] for end in ends).to_numpy())
+    if not losers.any():
         return "At this ratio nothing is dropped."
-    disputed = lost_by_any.filter(pl.col("count") < len(ends)).height
+    disputed = np.count_nonzero((losers > 0) & (losers < len(ends)))
     opening = f"Each rule drops {count(ends[0].lost.height, 'claim')}, but they disagree on {disputed:,}."
     if ends[0].broken is None:
         return opening

@@ -1,17 +1,17 @@
 """Both compaction loops through the user's own summariser."""
 
-from collections.abc import Callable
 from functools import cache
 
 import polars as pl
 
-from whyforget.compaction.loops import MOST_ROUNDS, claims_of
+from whyforget.compaction.loops import claims_to_compact
 from whyforget.compaction.matching import match_claims
 from whyforget.compaction.program import TIMEOUT, summarise_with
 from whyforget.compaction.saved_run import Claim, Finding, Round, SummariserRun, SummaryLoop
 from whyforget.exam.evidence import FORBIDDEN
 from whyforget.exam.grading import Grading
 from whyforget.model.errors import InputError
+from whyforget.model.progress import Progress
 from whyforget.policy.ranking import Ranking
 
 
@@ -22,15 +22,9 @@ def summariser_drift(
     grading: Grading | None = None,
     rounds: int = 4,
     timeout: float = TIMEOUT,
-    progress: Callable[[float, str], None] | None = None,
+    progress: Progress | None = None,
 ) -> SummariserRun:
-    if not 0 <= rounds <= MOST_ROUNDS:
-        mend = f"Use a whole number from 0 to {MOST_ROUNDS:,}"
-        raise InputError("--rounds", f"{rounds} is out of range", mend)
-    claims = claims_of(ranking)
-    if claims.is_empty():
-        mend = "Choose another scope or date"
-        raise InputError(ranking.store.name, "there are no live memories to compact", mend)
+    claims = claims_to_compact(ranking, rounds)
     ids, contents = claims["id"].to_list(), claims["content"].to_list()
     scope = ranking.memories.join(claims, on="row", how="semi")["scope"][0]
 

@@ -19,14 +19,34 @@ from whyforget.policy.ranking import Ranking
 
 @dataclass(frozen=True, eq=False)
 class Summary:
-    record: dict[str, Any]
-    """A native record. Its metadata has `keep`, `drop`, the ids that it `omits`, and the sources' `ranks`."""
+    ranking: Ranking
+    keep: float
+    drop: str
+    sources: pl.DataFrame
     kept: pl.DataFrame
     omitted: pl.DataFrame
 
     @property
     def text(self) -> str:
-        return str(self.record["content"])
+        return _text(self.kept)
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """A native record. The ranks are in it because "the weakest" changes with the policy and the date."""
+        scope, text = self.ranking.scope, self.text
+        return {
+            "scope": scope,
+            "id": "summary-" + derive_id(str(scope), text, 1),
+            "content": text,
+            "created_at": self.ranking.as_of,
+            "derived_from": self.sources["id"].to_list(),
+            "metadata": {
+                "keep": self.keep,
+                "drop": self.drop,
+                "omits": self.omitted["id"].to_list(),
+                "ranks": self.sources["rank"].to_list(),
+            },
+        }
 
     def jsonl(self) -> bytes:
         return orjson.dumps(self.record, option=orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE)
@@ -36,37 +56,20 @@ def summarise(plan: Plan, *, keep: float = 0.7, drop: str = "tail", evicted_only
     """One round over a scope's live memories, or over those that the cap evicts."""
     check_settings(keep, drop)
     ranking = plan.ranking.within(None)
-    claims = claims_of(ranking)
+    claims = claims_of(plan.ranking).select("row", "id", "content", "rank", "claim")
     if evicted_only:
-        claims = claims.join(
-            plan.memories.filter(status="evicted").select("row"), "row", "semi", maintain_order="left"
-        )
+        evicted = pl.col("rank").filter(pl.col("needs_cap") > plan.cap)
+        first, last = ranking.memories.select(first=evicted.min(), last=evicted.max()).row(0)
+        claims = claims.clear() if first is None else claims.filter(pl.col("rank").is_between(first, last))
     if claims.is_empty():
         raise InputError(
             ranking.store.name, "there is nothing to summarise", "Choose a lower cap or another date"
         )
-    kept = compact(claims, keep, drop)
-    omitted = claims.join(kept, "row", "anti", maintain_order="left")
-    text = _text(kept)
-    record = {
-        "scope": ranking.scope,
-        "id": "summary-" + derive_id(str(ranking.scope), text, 1),
-        "content": text,
-        "created_at": ranking.as_of,
-        "derived_from": claims["id"].to_list(),
-        # The ranks are recorded because "the weakest" changes with the policy and the date.
-        "metadata": {
-            "keep": keep,
-            "drop": drop,
-            "omits": omitted["id"].to_list(),
-            "ranks": claims["rank"].to_list(),
-        },
-    }
-    return Summary(record, kept, omitted)
+    return Summary(ranking, keep, drop, claims, *compact(claims, keep, drop))
 
 
 def _text(kept: pl.DataFrame) -> str:
-    return "\n".join(kept["content"])
+    return str(kept["content"].str.join("\n").item())
 
 
 def rederive(summary: Mapping[str, Any], ranking: Ranking) -> str:
@@ -88,7 +91,7 @@ def rederive(summary: Mapping[str, Any], ranking: Ranking) -> str:
     if missing := claims.filter(pl.col("content").is_null())["id"].to_list():
         problem = f"the store lacks {count(len(missing), 'source')}, such as {missing[0]!r}"
         raise InputError(place, problem, "Open a store that still has them")
-    return _text(compact(claims.cast({"claim": pl.Int64}), keep, drop))
+    return _text(compact(claims.cast({"claim": pl.Int64}), keep, drop)[0])
 
 
 def worth_sentence(plan: Plan, grading: Grading | None, *, keep: float, drop: str) -> tuple[str, str]:
@@ -106,22 +109,24 @@ def worth_sentence(plan: Plan, grading: Grading | None, *, keep: float, drop: st
         .select(size_in(unit))
         .item()
     )
-    kept = plan.memories.filter(status="kept")
+    kept = plan.memories["row", "content", "rank", "pinned", "size", "filled", "status"].filter(status="kept")
     if size + kept.filter("pinned")["size"].sum() > plan.cap:
         return headline, f"But at {amount(size, unit)} it would not fit under the cap. Lower the keep ratio."
-    displaced = kept.filter(~pl.col("pinned"), pl.col("filled") + size > plan.cap).sort("rank")
+    is_displaced = ~pl.col("pinned") & (pl.col("filled") + size > plan.cap)
+    displaced = kept.filter(is_displaced).sort("rank")
     detail = f"It takes {amount(size, unit)} of the cap"
     if not displaced.is_empty():
         others = f" and {displaced.height - 1:,} more" if displaced.height > 1 else ""
         detail += f", which evicts {quote(displaced['content'][0], 60)}{others}"
     if grading is None:
         return headline, f"{detail}."
-    after = pl.concat([kept.join(displaced, "row", "anti")["row"], summary.kept["row"]])
+    after = pl.concat([kept.filter(~is_displaced)["row"], summary.kept["row"]])
     passing = f"{_with_evidence(grading, after):,} with it, {_with_evidence(grading, kept['row']):,} without"
     return headline, f"{detail}. Questions with all their evidence: {passing}."
 
 
 def _with_evidence(grading: Grading, rows: pl.Series) -> int:
     needs = grading.evidence.links.filter(pl.col("group") != FORBIDDEN)
-    groups = needs.group_by("question", "group").agg(met=pl.col("row").is_in(rows.implode()).any())
+    held = rows.filter(rows.is_in(needs["row"].drop_nulls().implode()))
+    groups = needs.group_by("question", "group").agg(met=pl.col("row").is_in(held.implode()).any())
     return int(groups.group_by("question").agg(pl.col("met").all())["met"].sum())

@@ -7,12 +7,11 @@ import polars as pl
 
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam, MustKeep, Question
-from whyforget.model.record import IDENTITY
+from whyforget.model.record import IDENTITY, Identity
 from whyforget.model.store import Store
 from whyforget.model.text import clip
 from whyforget.policy.ranking import Ranking
 
-Identity = tuple[str, str]
 """A memory's scope and id."""
 MUST_KEEP = "must-keep"
 MUST_FORGET = "must-forget"

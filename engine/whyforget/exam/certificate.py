@@ -16,7 +16,6 @@ class Certificate:
     """Questions that have needs and are not critical."""
     order: int | None
     """Which of their `needs_cap`, from the smallest, is the bound."""
-    more_needed: int = 0
     reason: str | None = None
     """Why there is no cap."""
 
@@ -56,7 +55,7 @@ def certify(needs_caps: pl.Series, target: Fraction, confidence: Fraction) -> Ce
             f"It takes {count(fewest, 'logged or randomly drawn question')}, and the exam has {sampled:,}: "
             f"add {fewest - sampled:,} more. Hand-picked (critical) questions certify nothing."
         )
-        return Certificate(None, sampled, None, fewest - sampled, reason)
+        return Certificate(None, sampled, None, reason)
     cap = needs_caps.sort(nulls_last=True)[order - 1]
     if cap is None:
         reason = (

@@ -1,11 +1,10 @@
 """The exam judged on what reaches the top K of recall, not only on what is retrievable."""
 
-from collections.abc import Callable
-
 import polars as pl
 
 from whyforget.exam.evidence import FORBIDDEN
 from whyforget.exam.grading import Grading, passes_at
+from whyforget.model.progress import Progress
 from whyforget.policy.plan import cut
 from whyforget.policy.settings import RecallSettings
 from whyforget.recall.search import Cue, Searcher, overridden
@@ -21,7 +20,7 @@ def recall_exam(
     cue: Cue | None = None,
     settings: RecallSettings | None = None,
     model: str | None = None,
-    progress: Callable[[float, str], None] | None = None,
+    progress: Progress | None = None,
 ) -> pl.DataFrame:
     """The graded questions, each with:
 

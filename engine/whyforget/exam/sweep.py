@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from whyforget.exam.certificate import Certificate, certify
-from whyforget.exam.grading import Grading
+from whyforget.exam.grading import NEVER, Grading
 from whyforget.model.errors import InputError
 
 TARGET = 0.9
@@ -20,6 +20,11 @@ CONFIDENCE = 0.95
 def exact(number: float) -> Fraction:
     """The decimal that was typed, so that 20 × 1.15 is 23 and not a hair more or less."""
     return Fraction(str(number))
+
+
+def check_target(target: float) -> None:
+    if not 0 <= target <= 1:
+        raise InputError("--target", f"{target:g} is out of range", "Use a share from 0 to 1, such as 0.9")
 
 
 def with_margin(cap: int, margin: float, option: str = "--margin") -> int:
@@ -54,7 +59,7 @@ class Sweep:
 
 def passing(questions: pl.DataFrame, caps: NDArray[np.int64]) -> NDArray[np.int64]:
     """How many of the graded questions pass at each cap."""
-    possible = questions.filter(pl.col("needs_cap") < pl.col("forbidden_from").fill_null(2**62))
+    possible = questions.filter(pl.col("needs_cap") < pl.col("forbidden_from").fill_null(NEVER))
     opened, closed = (
         np.searchsorted(possible[edge].drop_nulls().sort().to_numpy(), caps, side="right")
         for edge in ("needs_cap", "forbidden_from")
@@ -65,8 +70,7 @@ def passing(questions: pl.DataFrame, caps: NDArray[np.int64]) -> NDArray[np.int6
 def sweep(
     grading: Grading, *, target: float = TARGET, margin: float = MARGIN, confidence: float = CONFIDENCE
 ) -> Sweep:
-    if not 0 <= target <= 1:
-        raise InputError("--target", f"{target:g} is out of range", "Use a share from 0 to 1, such as 0.9")
+    check_target(target)
     if not 0 < confidence < 1:
         raise InputError(
             "--confidence", f"{confidence:g} is out of range", "Use a share between 0 and 1, such as 0.95"

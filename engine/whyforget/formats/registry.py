@@ -1,7 +1,6 @@
 """Every format that can be read, and reading a store with the right one."""
 
 import hashlib
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from whyforget.formats import locomo, native, systems, tables
@@ -10,6 +9,7 @@ from whyforget.formats.reader import Reader
 from whyforget.formats.records import check_records
 from whyforget.formats.source import Source
 from whyforget.model.errors import InputError, NotAStoreError, Notice, choose_from
+from whyforget.model.progress import Progress
 from whyforget.model.store import Store
 
 # Tried in order, so the most particular come first.
@@ -26,9 +26,6 @@ _ORDER = (
     tables.CSV,
 )
 READERS: dict[str, Reader] = {reader.name: reader for reader in _ORDER}
-
-Progress = Callable[[float, str], None]
-"""Told the share of the work that is done, and what comes next."""
 
 
 def reader_for(source: Source, options: ReadOptions) -> Reader:

@@ -40,6 +40,7 @@ RECORD = pl.Schema(
 )
 
 IDENTITY = ["scope", "id"]
+Identity = tuple[str, str]
 DEFAULT_TYPE = "semantic"
 HEARSAY_BELOW = 0.5
 

@@ -119,6 +119,10 @@ def amount(number: int, unit: Unit) -> str:
     return count(number, singular)
 
 
+def unit_label(unit: Unit) -> str:
+    return "estimated tokens" if unit == "tokens" else unit
+
+
 def cap_label(cap: int, unit: Unit) -> str:
     """Such as "cap 16" or "cap 2,048 estimated tokens"."""
     return f"cap {cap:,}" if unit == "memories" else f"cap {amount(cap, unit)}"

@@ -13,12 +13,21 @@ def best_first(memories: pl.DataFrame, *leading: str) -> pl.DataFrame:
     return memories.sort(*leading, *ORDER, descending=descending, nulls_last=True, maintain_order=True)
 
 
+def _by_tie_break(keys: pl.DataFrame) -> np.ndarray:
+    """By clock, and then by both keys only where clocks are equal, since that sort is many times slower."""
+    order = keys["clock"].arg_sort(descending=_TIE_BREAK["clock"], nulls_last=True)
+    clocks = keys["clock"].gather(order)
+    tied = (clocks.eq_missing(clocks.shift(1)) | clocks.eq_missing(clocks.shift(-1))).arg_true()
+    rivals = keys[order.gather(tied)].with_columns(index=order.gather(tied))
+    settled = rivals.sort(*_TIE_BREAK, descending=list(_TIE_BREAK.values()), nulls_last=True)
+    return order.scatter(tied, settled["index"]).to_numpy()
+
+
 class Placer:
     """Sorts one state frame by `ORDER`, last key first. The tie-break is sorted once, for every policy."""
 
     def __init__(self, state: pl.DataFrame) -> None:
-        tied = pl.arg_sort_by(list(_TIE_BREAK), descending=list(_TIE_BREAK.values()), nulls_last=True)
-        order = state.select(tied).to_series().to_numpy()
+        order = _by_tie_break(state[list(_TIE_BREAK)])
         self._live = order[state["retired"].is_null().to_numpy()[order]]
         scopes = state["scope"].unique()
         self._scopes = state["scope"].cast(pl.Enum(scopes)).to_physical().to_numpy()
@@ -27,7 +36,7 @@ class Placer:
 
     def _best_first(self, scored: pl.DataFrame) -> np.ndarray:
         by_score = pl.arg_sort_by("sort_key", descending=True, nulls_last=True, maintain_order=True)
-        scores = scored[["sort_key"]][self._live]
+        scores = scored[["sort_key"]][pl.Series(self._live)]
         order = self._live[scores.select(by_score).to_series().to_numpy()]
         bands = self._scopes.astype(self._band_type) * 4
         bands[~scored["pinned"].to_numpy()] += 2
@@ -39,15 +48,22 @@ class Placer:
         """Adds `rank`, `filled` and `needs_cap` to the state, once it is scored."""
         order = self._best_first(scored)
         counts = np.bincount(self._scopes[order])
-        firsts = np.cumsum(counts) - counts
-        sizes = np.concatenate([[0], np.cumsum(scored["size"].to_numpy()[order])])
-        rank, filled = np.zeros((2, scored.height), np.int64)
-        rank[order] = np.arange(1, len(order) + 1) - np.repeat(firsts, counts)
-        filled[order] = sizes[1:] - np.repeat(sizes[firsts], counts)
+
+        def running_total(amounts: np.ndarray) -> pl.Series:
+            """It starts again in each scope, and goes back into file order."""
+            totals = np.cumsum(amounts, out=amounts)
+            if len(counts) > 1:
+                totals -= np.repeat(np.concatenate([[0], totals])[np.cumsum(counts) - counts], counts)
+            in_file_order = np.zeros(scored.height, np.int64)
+            in_file_order[order] = totals
+            return pl.Series(in_file_order)
+
+        rank = running_total(np.ones(len(order), np.int64))
+        filled = running_total(scored["size"].to_numpy()[order])
         live = pl.col("retired").is_null()
-        budget = pl.when(live & ~pl.col("faded")).then(pl.Series(filled))
+        budget = pl.when(live & ~pl.col("faded")).then(filled)
         return scored.with_columns(
-            rank=pl.when(live).then(pl.Series(rank)),
+            rank=pl.when(live).then(rank),
             filled=budget,
             needs_cap=pl.when(live & pl.col("pinned")).then(1).otherwise(budget.clip(lower_bound=1)),
         )

@@ -40,10 +40,13 @@ class Ranking:
     def scorer(self) -> Scorer:
         return scorer_named(self.policy.name)
 
-    @cached_property
-    def live(self) -> pl.DataFrame:
-        """The live memories, best first within each scope."""
-        return self.memories.filter(pl.col("rank").is_not_null()).sort("scope", "rank")
+    def live(self, *columns: str) -> pl.DataFrame:
+        """These columns of the live memories, in file order."""
+        return self.memories[list(columns)].filter(self.memories["rank"].is_not_null())
+
+    @property
+    def live_count(self) -> int:
+        return self.memories["rank"].count()
 
     @cached_property
     def as_of_by_scope(self) -> dict[str, datetime | None]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from whyforget.model.errors import InputError
+from whyforget.model.progress import Progress
 
 Vectors = NDArray[np.float32]
-Progress = Callable[[float, str], None]
 
 LONGEST_TEXT = 256  # in tokens
 _LIBRARIES = ("onnxruntime", "tokenizers", "huggingface_hub")

@@ -46,8 +46,8 @@ def open_recall(
         .then(status + ": the archive still has it")
         .otherwise(pl.lit("not among the best fetched"))
     )
-    others = stored.with_columns(in_pool=False, because=because).join(pool, "row", "anti")
-    outside = hits_at(others, 0).head(MOST_OUTSIDE).drop("score")
+    others = stored.filter(~pl.col("row").is_in(pool["row"].implode()))
+    outside = hits_at(others, 0, MOST_OUTSIDE).drop("score").with_columns(in_pool=False, because=because)
     passed = pool.filter("passed")
     return Recall(
         passed, pl.concat([rest, outside], how="diagonal"), _sentence(passed, outside), _detail(pool, archive)

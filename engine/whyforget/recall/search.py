@@ -3,13 +3,14 @@
 score = relevance + salience weight × strength − age penalty
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import orjson
 import polars as pl
 
 from whyforget.model.errors import InputError
+from whyforget.model.progress import Progress
 from whyforget.model.state import days_since
 from whyforget.model.text import has_topic
 from whyforget.policy.files import changed
@@ -22,6 +23,7 @@ from whyforget.recall.lexical import LexicalIndex
 SOFT = {"recall.pool": 12, "recall.slice": 4, "recall.cued_slice": 8, "recall.age_penalty": 0.15}
 """The gentler alternative to a cap, as changes to a policy."""
 
+_ORDER = (pl.col("score").round(DECIMALS), pl.col("relevance").round(DECIMALS), pl.col("row"))
 _SHOWN = ("row", "scope", "id", "content", "status", "strength", "rank")
 
 
@@ -67,7 +69,7 @@ class Searcher:
         ranking: Ranking,
         *,
         model: str | None = None,
-        progress: Callable[[float, str], None] | None = None,
+        progress: Progress | None = None,
     ) -> None:
         self.scope = ranking.store.one_scope(ranking.scope)
         stored = ranking.memories.select("content", "created_at", "retired")
@@ -135,15 +137,15 @@ def overridden(settings: RecallSettings, *, weight: float | None, limit: int | N
     return policy.recall
 
 
-def hits_at(candidates: pl.DataFrame, weight: float) -> pl.DataFrame:
-    """Candidates that score at all, best first. Ties go to the more relevant, then to file order."""
+def hits_at(candidates: pl.DataFrame, weight: float, most: int) -> pl.DataFrame:
+    """The best of the candidates that score at all. Ties go to the more relevant, then to file order."""
     scored = candidates.with_columns(score=pl.col("relevance") + weight * pl.col("strength"))
-    return _best_first(scored.filter(pl.col("score") > 0))
+    hits = scored.filter(pl.col("score") > 0)
+    return _best_first(hits.top_k(min(most, hits.height), by=_ORDER, reverse=[False, False, True]))
 
 
 def _best_first(scored: pl.DataFrame) -> pl.DataFrame:
-    order = (pl.col("score").round(DECIMALS), pl.col("relevance").round(DECIMALS), "row")
-    return scored.sort(*order, descending=[True, True, False])
+    return scored.sort(_ORDER, descending=[True, True, False])
 
 
 def slice_width(settings: RecallSettings, cue: Cue | None) -> int:
@@ -161,11 +163,7 @@ def pool_of(
     weight, penalty = (0.0, 0.0) if archive else (settings.weight, settings.age_penalty)
     always = has_topic(() if archive else settings.always_topics)
     cued = candidates.filter(~always & (cue or Cue()).matches(candidates))
-    pool = (
-        hits_at(cued, weight)
-        .head(min(cued.height, max(width, settings.pool)))
-        .with_row_index("fetched", offset=1)
-    )
+    pool = hits_at(cued, weight, max(width, settings.pool)).with_row_index("fetched", offset=1)
     is_idle = pl.col("idle_days") > settings.penalty_after_days
     pool = pool.with_columns(penalty=pl.when(is_idle).then(penalty).otherwise(0.0), always=False)
     pool = _best_first(pool.with_columns(score=pl.col("score") - pl.col("penalty")))

@@ -12,7 +12,8 @@ import numpy as np
 import platformdirs
 
 from whyforget.model.errors import InputError
-from whyforget.recall.embedding import Embedder, Progress, Vectors
+from whyforget.model.progress import Progress
+from whyforget.recall.embedding import Embedder, Vectors
 
 BATCH = 32
 _TABLE = "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB, checksum INTEGER)"

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from whyforget.analysis.capacity import CAPACITY_NOT_CORRECTNESS, capacity
+from whyforget.analysis.capacity import CAPACITY_NOT_CORRECTNESS, Capacity
 from whyforget.analysis.forecast import forecast
 from whyforget.charts.capacity import capacity_curves
 from whyforget.charts.sweep import sweep_curve
@@ -45,7 +45,7 @@ def cap_report(
     """With no decision, for want of an exam, it reports capacity alone."""
     ranking, policy = plan.ranking, policy_of(plan)
     grading = None if decision is None else decision.sweep.grading
-    room = capacity(ranking)
+    room = Capacity(ranking)
     chart = (
         capacity_curves(room, plan.cap) if decision is None else sweep_curve(decision, plan.cap, height=320)
     )

@@ -3,13 +3,12 @@
 import polars as pl
 import streamlit as st
 
+from whyforget.audit.history import DECISIONS
 from whyforget.model.errors import InputError
 from whyforget.model.text import shorten
-from whyforget.policy.plan import LIVE_STATUSES
 from whyforget_dashboard import show
 from whyforget_dashboard.recorded import change, workspace
 
-_DECISIONS = (*LIVE_STATUSES, "retired")
 _UNDOABLE = ("use", "confirm", "pin", "unpin", "retype", "supersede", "sign-off")
 
 
@@ -41,7 +40,7 @@ def undo_form(log: pl.DataFrame, name: str) -> None:
 
 
 def replay_form(log: pl.DataFrame) -> None:
-    decisions = log.filter(pl.col("kind").is_in(["apply", *_DECISIONS]))["seq"]
+    decisions = log.filter(pl.col("kind").is_in(["apply", *DECISIONS]))["seq"]
     if decisions.is_empty():
         show.text("No decision is recorded yet. Apply the policy first.")
         return

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from whyforget.analysis.capacity import CAPACITY_NOT_CORRECTNESS, Capacity, capacity, worst_losses
+from whyforget.analysis.capacity import CAPACITY_NOT_CORRECTNESS, Capacity, worst_losses
 from whyforget.charts.capacity import capacity_curves
 from whyforget.model.text import cap_label, count
 from whyforget_dashboard import mask, show
@@ -12,7 +12,7 @@ from whyforget_dashboard.view import View
 
 def capacity_of(study: Study) -> Capacity:
     key = ("capacity", study.state_key, study.policy.ranking_fingerprint)
-    return remembered(key, lambda: capacity(study.ranking))
+    return remembered(key, lambda: Capacity(study.ranking))
 
 
 def capacity_section(view: View, study: Study) -> None:

@@ -23,7 +23,7 @@ def page() -> None:
     view = current_view()
     study = study_of(view)
     section = SECTIONS[section_chooser(view, list(SECTIONS))]
-    if section in (facts_section, ends_section, summary_section) and study.ranking.live.is_empty():
+    if section in (facts_section, ends_section, summary_section) and not study.ranking.live_count:
         _nothing_live(view)
     else:
         section(view, study)

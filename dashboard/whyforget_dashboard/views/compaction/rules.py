@@ -1,12 +1,15 @@
 """Compaction by a keep ratio and a drop rule: which facts go, which end to drop, and the summary itself."""
 
+from collections.abc import Iterator
+
 import streamlit as st
 
 from whyforget.charts.claim_grid import MOST_CLAIMS, claim_grid
 from whyforget.charts.drift import loop_curves
 from whyforget.compaction import losses
-from whyforget.compaction.loops import DROP_RULES, drift
+from whyforget.compaction.loops import DROP_RULES, Drift, drift
 from whyforget.compaction.summary import summarise, worth_sentence
+from whyforget.exam.grading import Grading
 from whyforget.model.text import count, join_and, shorten
 from whyforget_dashboard import mask, show
 from whyforget_dashboard.address import MOST_ROUNDS
@@ -16,6 +19,15 @@ from whyforget_dashboard.view import View
 
 MOST_LISTED = 1000
 MOST_NAMED = 8
+# Text comes last, since a long one would push the rest out of sight.
+_LOST = {"naive": "naive round", "rederived": "re-derived", "breaks": "breaks", "content": "claim lost"}
+_BROKEN = {
+    "id": "question",
+    "breaks_in": "naive",
+    "again": "re-derived",
+    "text": "asks",
+    "claim": "for want of",
+}
 
 
 def _controls(view: View, *, rounds: bool = False, drop: bool = False) -> None:
@@ -29,42 +41,38 @@ def _controls(view: View, *, rounds: bool = False, drop: bool = False) -> None:
 
 def facts_section(view: View, study: Study) -> None:
     result = drift(study.ranking, keep=view.keep, rounds=view.rounds, drop=view.drop)
-    show.answer(result.sentence, losses.breaks_sentence(result, study.grading))
+    # Worked out first, because the browser lays the page out again at each pause in the drawing.
+    breaks = losses.breaks_sentence(result, study.grading)
+    figure = loop_curves(result.naive.claims, result.rederived.claims, height=350)
+    lost = losses.losses_by_round(result, study.grading, MOST_LISTED)
+    show.answer(result.sentence, breaks)
     _controls(view, rounds=True, drop=True)
-    curves, lost = st.columns([1, 1.15], gap="medium")
+    curves, table = st.columns([1, 1.15], gap="medium")
     with curves:
-        show.chart(loop_curves(result.naive.claims, result.rederived.claims, height=350), "drift")
-    with lost:
-        names = {
-            "naive": "naive round",
-            "rederived": "re-derived",
-            "breaks": "breaks",
-            "content": "claim lost",  # last, since a long one would push the rest out of sight
-        }
-        show.table(
-            losses.losses_by_round(result, study.grading).head(MOST_LISTED).select(list(names)).rename(names),
-            9,
-        )
+        show.chart(figure, "drift")
+    with table:
+        show.table(lost.select(list(_LOST)).rename(_LOST), 9)
     loops = "Naive compacts the last round's summary; re-derived compacts the originals every time."
     show.text(f"{loops} {losses.idempotence_sentence(result)}", "note")
-    spread = " (an even spread)" if result.naive.claims[0] > MOST_CLAIMS else ""
-    show.text(f"Claims by round{spread}: ■ held, ✕ lost", "heading")
-    show.chart(claim_grid(result), "grid")
-    if study.grading is not None:
-        show.text("The round in which each question breaks", "heading")
-        naive, rederived = (
-            losses.breaking_rounds(loop, study.grading) for loop in (result.naive, result.rederived)
-        )
-        both = naive.join(rederived.select("question", again="breaks_in"), "question", maintain_order="left")
-        names = {
-            "id": "question",
-            "text": "asks",
-            "breaks_in": "naive",
-            "again": "re-derived",
-            "claim": "for want of",
-        }
-        show.table(both.head(MOST_LISTED).select(list(names)).rename(names))
-        show.text("A dash means never. Round 0 means that a need is not among the live memories.", "note")
+    # Of a long list the grid shows only a sample, so it waits to be asked for.
+    whole = result.naive.claims[0] <= MOST_CLAIMS
+    rounds = st.expander("Round by round", whole, key=f"round-by-round-{whole}", on_change="rerun")
+    if rounds.open:
+        with rounds:
+            show.text(
+                f"{'Every claim' if whole else 'An even spread of the claims'}: ■ held, ✕ lost", "heading"
+            )
+            st.html(claim_grid(result))
+            if study.grading is not None:
+                _breaking_rounds(result, study.grading)
+
+
+def _breaking_rounds(result: Drift, grading: Grading) -> None:
+    show.text("The round in which each question breaks", "heading")
+    naive, rederived = (losses.breaking_rounds(loop, grading) for loop in (result.naive, result.rederived))
+    both = naive.join(rederived.select("question", again="breaks_in"), "question", maintain_order="left")
+    show.table(both.head(MOST_LISTED).select(list(_BROKEN)).rename(_BROKEN))
+    show.text("A dash means never. Round 0 means that a need is not among the live memories.", "note")
 
 
 def ends_section(view: View, study: Study) -> None:
@@ -74,21 +82,22 @@ def ends_section(view: View, study: Study) -> None:
     )
     _controls(view)
     for column, end in zip(st.columns(len(ends), border=True), ends, strict=True):
-        with column, st.container(gap="xxsmall"):
-            show.text(f"Drop the {end.drop}", "heading")
-            if end.broken is not None:
-                named = (
-                    join_and([mask.masked(id, "Id") for id in end.broken])
-                    if len(end.broken) <= 2
-                    else count(len(end.broken), "question")
-                )
-                show.text(f"✕ Breaks {named}" if end.broken else "✓ Breaks no question", "memory")
-            show.text(f"{end.cost} Keeps {count(end.tokens_kept, 'estimated token')}.")
-            show.text("Lost, strongest first:", "note")
-            for content in end.lost["content"].head(MOST_NAMED):
-                show.text(f"• {shorten(content, 38)}", "note")
-            if end.lost.height > MOST_NAMED:
-                show.text(f"and {end.lost.height - MOST_NAMED:,} more", "note")
+        column.html("".join(show.paragraph(*line) for line in _end_lines(end)))
+
+
+def _end_lines(end: losses.End) -> Iterator[tuple[str, show.Style]]:
+    yield f"Drop the {end.drop}", "heading"
+    if end.broken is not None:
+        few = join_and([mask.masked(id, "Id") for id in end.broken[:2]])
+        named = few if len(end.broken) <= 2 else count(len(end.broken), "question")
+        yield f"✕ Breaks {named}" if end.broken else "✓ Breaks no question", "memory"
+    yield f"{end.cost} Keeps {count(end.tokens_kept, 'estimated token')}.", "body"
+    if end.lost.height:
+        yield "Lost, strongest first:", "note"
+    for content in end.lost.bottom_k(MOST_NAMED, by="rank").sort("rank")["content"]:
+        yield f"• {shorten(content, 38)}", "note"
+    if end.lost.height > MOST_NAMED:
+        yield f"and {end.lost.height - MOST_NAMED:,} more", "note"
 
 
 def summary_section(view: View, study: Study) -> None:

@@ -1,5 +1,6 @@
 """Lifespans: a half-life for each type of memory, against one for all."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,11 +14,12 @@ from whyforget.model.record import DEFAULT_TYPE
 from whyforget.model.text import count
 from whyforget.policy.plan import Plan
 from whyforget_dashboard import show
-from whyforget_dashboard.controls import attempt, bound, bound_to_view
+from whyforget_dashboard.controls import attempt, bound, bound_to_view, popover
 from whyforget_dashboard.study import Study, remembered
 from whyforget_dashboard.view import View
 
 _A_YEAR = 365.0
+_MOST_MOVED = 200
 _SHARED_DAYS = (1, 7, 14, 30, 60, 90, 180, 365, 720, 1800, 3650)
 
 
@@ -31,34 +33,43 @@ def lifespans_section(view: View, study: Study) -> None:
             "Use the default policy", type="primary", on_click=view.change_policy, args=({"name": "default"},)
         )
         return
-    opening = st.container()
-    side, main = st.columns([1, 2.3], gap="medium")
+    # Worked out first, because the browser lays the page out again at each pause in the drawing.
     usual = lifespans.usual_half_life(study.ranking) or _A_YEAR
+    types = remembered(("types", study.key, study.policy.cap), lambda: lifespans.types(study.plan))
+    compared = None if view.shared_days is None else _one_for_all(study, view.shared_days)
+    plan = compared.plan if compared else study.plan
+    figure = lifespan_curves(plan, ebbinghaus=view.ebbinghaus, height=370)
+    _answer(plan, compared)
+    side, main = st.columns([1, 2.3], gap="medium")
     with side:
-        _editor(view, lifespans.types(study.plan), usual)
+        _editor(view, types, usual)
     with main:
-        compared, ebbinghaus = _chart_controls(view, study, usual)
-        plan = compared.plan if compared else study.plan
-        show.chart(lifespan_curves(plan, ebbinghaus=ebbinghaus, height=370), "lifespans")
-        if ebbinghaus:
+        _chart_controls(view, usual)
+        show.chart(figure, "lifespans")
+        if view.ebbinghaus:
             show.text(lifespans.EBBINGHAUS_NOTE, "note")
         show.text(_chart_note(plan), "note")
-    with opening:
-        if compared:
-            detail = (
-                "To linger is to become retrievable; to vanish is to stop being so. All stay in the store."
-            )
-            show.answer(compared.sentence, detail, "loss" if compared.vanishes.height else "plain")
-        else:
-            evicted = count(plan.counts["evicted"], "memory")
-            detail = f"The cap evicts {evicted}. A faded memory stays in the store."
-            show.answer(lifespans.summary(plan), detail)
     if compared:
         _who_moves(compared)
-    if not study.ranking.live.is_empty():
+    elif study.ranking.live_count:
         show.text("Salience by type", "heading")
         show.text("Before any fading: the median and range of each type's live memories.", "note")
-        show.chart(salience_by_type(study.plan), "salience by type")
+        show.chart(salience_by_type(plan), "salience by type")
+
+
+def _one_for_all(study: Study, days: float) -> lifespans.OneForAll:
+    shared = replace(study, policy=lifespans.with_one_half_life(study.policy, days))
+    key = ("one for all", study.key, study.plan.cap, days)
+    return remembered(key, lambda: lifespans.one_for_all(study.plan, shared.plan))
+
+
+def _answer(plan: Plan, compared: lifespans.OneForAll | None) -> None:
+    if compared:
+        detail = "To linger is to become retrievable; to vanish is to stop being so. All stay in the store."
+        show.answer(compared.sentence, detail, "loss" if compared.vanishes.height else "plain")
+    else:
+        evicted = count(plan.counts["evicted"], "memory")
+        show.answer(lifespans.summary(plan), f"The cap evicts {evicted}. A faded memory stays in the store.")
 
 
 def _editor(view: View, types: pl.DataFrame, usual: float) -> None:
@@ -87,19 +98,17 @@ def _editor(view: View, types: pl.DataFrame, usual: float) -> None:
             "never": st.column_config.CheckboxColumn("Never"),
         },
     )
-    with st.popover("Add a type", width="stretch"), st.form("add a type", border=False, clear_on_submit=True):
-        st.selectbox(
-            "Type",
-            lacking["type"].to_list(),
-            index=None,
-            accept_new_options=True,
-            placeholder="Choose or type a name",
-            key="new type",
-        )
-        st.number_input("Half-life in days", value=30.0, step=1.0, format="%g", key="new half-life")
-        st.form_submit_button("Add", on_click=lambda: attempt(lambda: _add(view)))
+    popover("Add a type", "add-a-type", lambda: _add_form(view, lacking["type"].to_list()))
     if lacking.height:
         show.text(f"A type with no half-life fades as {DEFAULT_TYPE}. Type its days into the table.", "note")
+
+
+def _add_form(view: View, lacking: list[str]) -> None:
+    with st.form("add a type", border=False, clear_on_submit=True):
+        hint = "Choose or type a name"
+        st.selectbox("Type", lacking, index=None, accept_new_options=True, placeholder=hint, key="new type")
+        st.number_input("Half-life in days", value=30.0, step=1.0, format="%g", key="new half-life")
+        st.form_submit_button("Add", on_click=lambda: attempt(lambda: _add(view)))
 
 
 def _half_life(edit: dict[str, Any], usual: float) -> float | str | None:
@@ -113,7 +122,7 @@ def _add(view: View) -> None:
     view.change_policy({"half_life_days": {name: st.session_state["new half-life"]}})
 
 
-def _chart_controls(view: View, study: Study, usual: float) -> tuple[lifespans.OneForAll | None, bool]:
+def _chart_controls(view: View, usual: float) -> None:
     switch, slider, overlay = st.columns([1, 1.3, 1.1], vertical_alignment="center")
     comparing, days = view.shared_days is not None, view.shared_days or usual
     share = partial(setattr, view, "shared_days")
@@ -128,20 +137,14 @@ def _chart_controls(view: View, study: Study, usual: float) -> tuple[lifespans.O
         label_visibility="collapsed",
         **bound("shared-days", days, share),
     )
-    ebbinghaus = overlay.toggle("Ebbinghaus's savings", **bound_to_view(view, "ebbinghaus"))
-    if not comparing:
-        return None, ebbinghaus
-    key = ("one for all", study.key, study.plan.cap, days)
-    return remembered(
-        key, lambda: lifespans.one_for_all(study.plan, days, study.as_of, study.what_ifs)
-    ), ebbinghaus
+    overlay.toggle("Ebbinghaus's savings", **bound_to_view(view, "ebbinghaus"))
 
 
 def _chart_note(plan: Plan) -> str:
     note = (
         "A line is a memory with no signals and no uses; signals, uses and pins move a memory off its line."
     )
-    live = plan.ranking.live
+    live = plan.ranking.live("age_days")
     if undated := live["age_days"].null_count():
         note += f" Not drawn, having no date: {undated:,}."
     if live.height - undated > lifespans.MOST_POINTS:
@@ -150,8 +153,10 @@ def _chart_note(plan: Plan) -> str:
 
 
 def _who_moves(compared: lifespans.OneForAll) -> None:
-    for title, rows in (("Lingers", compared.lingers), ("Vanishes", compared.vanishes)):
-        if rows.height:
-            show.text(f"{title} ({rows.height:,})", "heading")
-            columns = {"Memory": "content", "Type": "type", "By its type": "was", "One for all": "status"}
-            show.table(rows.head(1000).select(**columns))
+    lingers, vanishes = compared.lingers, compared.vanishes
+    if lingers.height or vanishes.height:
+        show.text(f"Lingers ({lingers.height:,}) and vanishes ({vanishes.height:,})", "heading")
+        columns = {"Memory": "content", "Type": "type", "By its type": "was", "One for all": "status"}
+        show.table(pl.concat(rows.head(_MOST_MOVED) for rows in (lingers, vanishes)).select(**columns))
+        if max(lingers.height, vanishes.height) > _MOST_MOVED:
+            show.text(f"The first {_MOST_MOVED} of each.", "note")

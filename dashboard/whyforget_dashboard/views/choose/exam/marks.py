@@ -3,7 +3,8 @@
 import polars as pl
 import streamlit as st
 
-from whyforget.exam.building import MUST_FORGET, MUST_KEEP, Identity, mark_of, with_mark
+from whyforget.exam.building import MUST_FORGET, MUST_KEEP, mark_of, with_mark
+from whyforget.model.record import Identity
 from whyforget.model.text import shorten
 from whyforget.policy.lookup import matching
 from whyforget_dashboard import show

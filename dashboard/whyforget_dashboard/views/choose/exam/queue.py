@@ -3,9 +3,10 @@
 import streamlit as st
 
 from whyforget.analysis.compare import corrected
-from whyforget.exam.building import Identity, draw_order, still_to_mark, with_drawn, without_drawn
+from whyforget.exam.building import draw_order, still_to_mark, with_drawn, without_drawn
 from whyforget.exam.certificate import fewest_questions
 from whyforget.exam.sweep import exact
+from whyforget.model.record import Identity
 from whyforget.model.text import shorten
 from whyforget_dashboard import show
 from whyforget_dashboard.study import Study, given_store, remembered
