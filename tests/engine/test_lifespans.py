@@ -56,8 +56,8 @@ def test_types_offer_what_the_policy_lacks_and_give_no_salience_to_an_empty_type
 
 
 def test_points_are_bounded_and_span_the_ranking():
-    plan = plan_of(*(memory(f"m{age}", age) for age in range(9)))
-    assert lifespans.points(plan, 3)["rank"].to_list() == [1, 5, 9]
+    plan = plan_of(*(memory(f"m{age}", age) for age in range(317)))
+    assert lifespans.points(plan)["rank"].to_list() == list(range(1, 318, 4))
 
 
 @pytest.mark.parametrize(("name", "expected"), [("default", True), ("recency", False), ("file-order", False)])

@@ -11,7 +11,9 @@ from whyforget.policy.plan import Plan, moves
 from whyforget.policy.ranking import Ranking, score
 from whyforget.policy.settings import Policy
 
-MOST_POINTS = 200
+MOST_POINTS = 300
+SAMPLED_POINTS = 80
+"""Of a larger scope. More would hide the curves."""
 MOST_TYPES = 40
 
 # Minutes since learning, and the share of learning time saved on relearning.
@@ -84,13 +86,15 @@ def curves(ranking: Ranking, ages: list[float]) -> pl.DataFrame:
     return score(ranking.scorer.prepare(probes, policy), policy).select("type", "age_days", "strength")
 
 
-def points(plan: Plan, most: int = MOST_POINTS) -> pl.DataFrame:
-    """The dated live memories; of more than `most`, that many, evenly spaced through the ranking."""
+def points(plan: Plan) -> pl.DataFrame:
+    """The dated live memories; of too many, a sample that is evenly spaced through the ranking."""
     shown = plan.memories["content", "type", "age_days", "strength", "status", "rank"]
     ranks = shown.select(pl.when(pl.col("age_days").is_not_null()).then("rank")).to_series()
     dated = ranks.arg_sort(nulls_last=True).head(ranks.count())
-    if len(dated) > most:
-        dated = dated.gather([step * (len(dated) - 1) // max(1, most - 1) for step in range(most)])
+    if len(dated) > MOST_POINTS:
+        dated = dated.gather(
+            [step * (len(dated) - 1) // (SAMPLED_POINTS - 1) for step in range(SAMPLED_POINTS)]
+        )
     return shown[dated]
 
 

@@ -62,7 +62,7 @@ def tiers_by_date(plan: Plan, dates: Iterable[date], what_ifs: Iterable[Event] =
 def through_as_of(counts: pl.DataFrame, plan: Plan) -> pl.DataFrame:
     """Adds the plan's own counts, so that a chart agrees with it. Scopes on different dates add nothing."""
     at: datetime | None = plan.ranking.as_of
-    if at is None or len(set(plan.ranking.as_of_by_scope.values())) > 1:
+    if at is None or plan.ranking.memories.select(pl.col("as_of").min()).item() != at:
         return counts
     own = pl.DataFrame([{"at": at, **tier_counts(plan)}], schema=_COUNTS)
     return pl.concat([own, counts]).unique("at", keep="first").sort("at")

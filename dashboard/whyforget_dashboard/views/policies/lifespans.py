@@ -148,7 +148,7 @@ def _chart_note(plan: Plan) -> str:
     if undated := live["age_days"].null_count():
         note += f" Not drawn, having no date: {undated:,}."
     if live.height - undated > lifespans.MOST_POINTS:
-        note += f" Drawn: {lifespans.MOST_POINTS} of {live.height - undated:,}, spread evenly by rank."
+        note += f" Drawn: {lifespans.SAMPLED_POINTS} of {live.height - undated:,}, spread evenly by rank."
     return note
 
 

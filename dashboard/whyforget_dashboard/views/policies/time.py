@@ -24,8 +24,13 @@ def time_section(view: View, study: Study) -> None:
     if ends is None or latest is None:
         detail = "Give memories a created_at column, and open the file again."
         return show.answer("No memory in this store has a date, so none of them ages.", detail)
+    as_of, dates = study.ranking.as_of, spread(*ends, plan.memories.height)
+    # Only what-ifs tie the chart to the as-of date, so without them the slider computes nothing again.
+    store = study.state_key if study.what_ifs else (study.store.fingerprint, study.store.name, study.scope)
+    key = ("tiers by date", store, study.policy.ranking_fingerprint, plan.cap, ends)
+    counts = remembered(key, lambda: tiers_by_date(plan, dates, study.what_ifs))
+    figure = tier_areas(through_as_of(counts, plan), as_of, latest)
     show.answer(*tier_sentences(plan))
-    as_of = study.ranking.as_of
     slider, back = st.columns([6, 1], gap="medium", vertical_alignment="center")
     slider.slider(
         "As-of date",
@@ -35,13 +40,7 @@ def time_section(view: View, study: Study) -> None:
         **bound("time", within_calendar((as_of or latest).date()), lambda picked: move_to(view, picked)),
     )
     back.button("Reset the date", disabled=view.as_of is None, on_click=move_to, args=(view, None))
-    dates = spread(*ends, plan.memories.height)
-    # Only what-ifs tie the chart to the as-of date, so without them the slider computes nothing again.
-    store = study.state_key if study.what_ifs else (study.store.fingerprint, study.store.name, study.scope)
-    key = ("tiers by date", store, study.policy.ranking_fingerprint, plan.cap, ends)
-    with st.spinner("Moving through time…"):
-        counts = remembered(key, lambda: tiers_by_date(plan, dates, study.what_ifs))
-    show.chart(tier_areas(through_as_of(counts, plan), as_of, latest), "tiers")
+    show.chart(figure, "tiers")
     return show.text(
         "Long-term memories are kept. Working ones are evicted or faded, scratch ones have faded further, "
         "and retired ones are superseded, expired or deleted at the source. This policy is simulated on "
