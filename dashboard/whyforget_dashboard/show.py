@@ -1,7 +1,7 @@
 """Text on the page. Most of Streamlit's text elements render Markdown, and so would fetch images
 named in a memory; everything that may hold a user's text goes through here instead."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from html import escape
 from typing import TYPE_CHECKING, Literal
@@ -60,12 +60,17 @@ def chart(figure: "Figure", key: str) -> None:
     st.plotly_chart(figure, key=key, theme=None, config={"displayModeBar": False})
 
 
-def table(frame: pl.DataFrame, rows: int = 8, own: Iterable[str] = ()) -> None:
+def table(
+    frame: pl.DataFrame, rows: int = 8, own: Iterable[str] = (), widths: Mapping[str, int] = {}
+) -> None:
     """Cells show text as it is. Beyond `rows` it scrolls. Mask spares the columns in `own`."""
     frame = mask.frame(frame, own).with_columns(
         pl.selectors.boolean().replace_strict({True: "yes", False: "no"}, default=None)
     )
-    st.dataframe(frame, height=38 + 35 * max(1, min(rows, frame.height)), placeholder="–")
+    sized = {name: st.column_config.Column(width=width) for name, width in widths.items()}
+    st.dataframe(
+        frame, height=38 + 35 * max(1, min(rows, frame.height)), placeholder="–", column_config=sized
+    )
 
 
 @contextmanager

@@ -47,7 +47,7 @@ def test_case_1_copies_waste_slots_and_merging_lowers_the_minimum_cap():
     assert sweep(grade(plan.ranking, exam)).minimum_cap == 10
     after = rank(merged(store))
     assert sweep(grade(after, merged_exam(store, exam))).minimum_cap == 5
-    assert after.live["salience"].to_list() == [0.5] * 5
+    assert after.live()["salience"].to_list() == [0.5] * 5
     assert len(after.store) == 10
     assert merge_effect(plan, exam) == (
         "Merging the duplicates would free 5 slots. At cap 5, “Fact f0”, “Fact f1”, “Fact f2” and 1 more "

@@ -26,7 +26,7 @@ def chat(**fields_by_id):
 
 
 def order(store, **changes):
-    return rank(store, load_policy("informative", changes), as_of=TODAY).live["id"].to_list()
+    return rank(store, load_policy("informative", changes), as_of=TODAY).live()["id"].to_list()
 
 
 def test_the_fact_outranks_the_small_talk_and_shows_its_words():
@@ -67,7 +67,7 @@ def test_a_memory_with_no_english_word_is_still_ranked(content):
 
 
 def test_a_date_before_every_memory_ranks_nothing():
-    assert rank(chat(), load_policy("informative"), as_of="2000-01-01").live.is_empty()
+    assert rank(chat(), load_policy("informative"), as_of="2000-01-01").live().is_empty()
 
 
 def test_the_shipped_weights_are_what_fitting_gives(locomo):

@@ -26,7 +26,7 @@ def scores(name, *records, **options):
 
 
 def order(name, *records, **options):
-    return "".join(ranked(name, *records, **options).live["id"])
+    return "".join(ranked(name, *records, **options).live()["id"])
 
 
 def used(id, age, idle, **fields):
@@ -145,7 +145,7 @@ def test_a_bad_option_is_refused(option):
 def test_every_policy_works_on_an_undated_store(name):
     store = store_of(*({"id": id, "content": f"Fact {id}", "pinned": id == "c"} for id in "abc"))
     plan = cut(rank(store, Policy(name=name)), 2)
-    assert plan.ranking.live["id"][0] == "c"
+    assert plan.ranking.live()["id"][0] == "c"
     assert plan.memories["strength"].is_between(0, 1).all()
     assert plan.counts == {"kept": 2, "evicted": 1, "faded": 0}
     *steps, strength = bars(explain(plan, at_the_cut(plan)))

@@ -30,7 +30,7 @@ PRIYA = load_store("priya")
 def test_caps(cap, kept, diet, failures):
     plan = cut(rank(PRIYA), cap)
     retrievable = set(plan.memories.filter(status="kept")["id"])
-    assert (plan.memories.height, plan.ranking.live.height, len(retrievable)) == (37, 26, kept)
+    assert (plan.memories.height, plan.ranking.live().height, len(retrievable)) == (37, 26, kept)
     assert retrievable & DIET == diet
     assert grade(plan.ranking, PRIYA.exam).failures(cap)["id"].to_list() == failures
 

@@ -1,10 +1,19 @@
+from dataclasses import replace
 from datetime import date, timedelta
 
 import pytest
 
 from builders import TODAY, days_ago, memory, store_of
 from whyforget.analysis.lifespans import one_for_all, with_one_half_life
-from whyforget.analysis.tiers import TIERS, span, spread, through_as_of, tier_sentences, tiers_by_date
+from whyforget.analysis.tiers import (
+    TIERS,
+    end_of_record,
+    span,
+    spread,
+    through_as_of,
+    tier_sentences,
+    tiers_by_date,
+)
 from whyforget.analysis.what_if import effect, first_outside
 from whyforget.model.events import Event
 from whyforget.policy.plan import cut
@@ -94,3 +103,10 @@ def test_one_half_life_for_all_keeps_a_what_if_on_both_sides():
     shared = cut(rank(STORE, with_one_half_life(Policy(), 1), events=[pin]), 2)
     assert one_for_all(plan(pin), shared).vanishes["id"].to_list() == []
     assert one_for_all(plan(), shared).lingers["id"].to_list() == ["outage"]
+
+
+def test_a_scope_with_its_own_calendar_ends_at_its_own_latest():
+    store = store_of(memory("a", 100, scope="ana"), memory("b", scope="bo"))
+    assert end_of_record(rank(store, scope="ana")) == TODAY
+    apart = replace(store, default_as_of="latest-per-scope")
+    assert end_of_record(rank(apart, scope="ana")) == TODAY - timedelta(days=100)

@@ -171,5 +171,6 @@ def test_a_failed_purge_does_not_claim_that_nothing_changed(held, traces):
             held.erase("s", "m1", actor="ann", reason="asked")
     finally:
         event.remove(Engine, "before_cursor_execute", refuse)
-    held.erase("s", "m1", actor="ann", reason="asked")
+    with pytest.raises(InputError, match="already erased"):
+        held.erase("s", "m1", actor="ann", reason="asked")
     assert traces() == []

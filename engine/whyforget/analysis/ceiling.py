@@ -72,7 +72,7 @@ def ceiling_sentence(points: list[Point], cap: int) -> str:
 
 
 def _scopes(grading: Grading) -> list[_Scope]:
-    live = grading.ranking.live("row", "scope", "size", "pinned", "rank").sort("scope", "rank")
+    live = grading.ranking.live("row", "scope", "size", "pinned")
     pinned_size = dict(live.filter("pinned").group_by("scope").agg(pl.col("size").sum()).iter_rows())
     groups = (
         grading.evidence.links.join(live.drop("scope"), on="row", how="left")

@@ -29,7 +29,7 @@ def duplicates(ranking: Ranking) -> pl.DataFrame:
 
 def find_restated(ranking: Ranking, text: str) -> str | None:
     """The id of the live memory, in one scope, that the text says again."""
-    live = ranking.within(None).live("row", "scope", "id", "content", "rank", "size").sort("rank")
+    live = ranking.within(None).live("row", "scope", "id", "content", "rank", "size")
     # An id is never empty, so "" stands for the newcomer, which ranks last.
     newcomer = live.head(1).with_columns(
         id=pl.lit(""), content=pl.lit(text), rank=pl.lit(live.height + 1, pl.Int64)

@@ -26,9 +26,16 @@ def within_calendar(moment: date) -> date:
     return min(max(moment, EARLIEST), LATEST)
 
 
+def end_of_record(ranking: Ranking) -> datetime | None:
+    """The store's latest or, where each scope has a calendar of its own, this scope's."""
+    if ranking.scope is not None and ranking.store.default_as_of == "latest-per-scope":
+        return ranking.store.latest_per_scope[ranking.scope] or ranking.store.latest
+    return ranking.store.latest
+
+
 def span(ranking: Ranking) -> tuple[date, date] | None:
-    """From the first memory to a year after the store's latest, widened to hold the as-of date."""
-    if (latest := ranking.store.latest) is None:
+    """From the first memory to a year after the end of the record, widened to hold the as-of date."""
+    if (latest := end_of_record(ranking)) is None:
         return None
     first = ranking.memories.select(pl.col("created_at").min()).item() or latest
     as_of = (ranking.as_of or latest).date()

@@ -219,6 +219,9 @@ class Workspace:
         if repeated:  # the first attempt may have been killed before its purge
             self._database.purge()
         with self._writing(name) as (connection, store):
+            if repeated and not snapshots.scopes_holding(connection, store, id, scope, ever=True):
+                problem = f"{id!r} was already erased, and its free space has now been purged"
+                raise InputError(name, problem, "There is nothing more to do")
             erasure = Erasure(connection, store, snapshots.identify(connection, store, id, scope, ever=True))
             effects = erasure.effects()
             erasure.carry_out(actor, reason)

@@ -64,7 +64,14 @@ def sweep_curve(decision: Decision, cap: int, height: int = 300) -> go.Figure:
             left=decision.cap is not None and cap < decision.cap,
         )
     if decision.cap is not None:
-        _mark(sketch, decision.cap, f"<b>cap {decision.cap:,}</b>", "solid", INK, left=cap > decision.cap)
+        _mark(
+            sketch,
+            decision.cap,
+            f"<b>cap {decision.cap:,}</b>",
+            "solid",
+            INK,
+            left=not cap <= decision.cap < 0.85 * right,
+        )
     across = axis(f"Cap ({unit_label(sweep.grading.ranking.policy.unit)})", range=[0, right])
     shares = axis("Questions pass", tickformat=".0%", range=[-0.03, 1.05], dtick=0.5)
     return sketch.figure(height, across, shares, ROOM_FOR_AXES | {"t": 28, "r": 110})

@@ -114,7 +114,8 @@ def ends_sentence(ends: Iterable[End]) -> str:
     if not losers.any():
         return "At this ratio nothing is dropped."
     disputed = np.count_nonzero((losers > 0) & (losers < len(ends)))
-    opening = f"Each rule drops {count(ends[0].lost.height, 'claim')}, but they disagree on {disputed:,}."
+    dropped = count(ends[0].lost.height, "claim")
+    opening = f"Each rule drops {dropped}; the choice of rule decides the fate of {disputed:,}."
     if ends[0].broken is None:
         return opening
     harmless = [f"the {end.drop}" for end in ends if not end.broken]

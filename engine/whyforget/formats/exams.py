@@ -11,7 +11,7 @@ from whyforget.formats.exam_tables import COLUMN_NAMES, Entry, table_entries
 from whyforget.formats.grid import is_table
 from whyforget.formats.headers import normalise_header
 from whyforget.formats.options import ReadOptions
-from whyforget.formats.source import Source, parse_json
+from whyforget.formats.source import Source
 from whyforget.model.errors import InputError, choose_from, describe_invalid
 from whyforget.model.exam import Exam, MustKeep, Question
 
@@ -48,12 +48,8 @@ def exam_toml(exam: Exam) -> str:
 
 
 def _entries(source: Source, options: ReadOptions) -> Iterable[Entry]:
-    if re.match(rb"\s*\{[^\r\n]*\}\s*[\r\n]\s*\S", source.utf8):
-        return [
-            _loose(parse_json(line, source.name, number), f"{source.name}, line {number}")
-            for number, line in enumerate(re.split(r"\r\n?|\n", source.text), start=1)
-            if line.strip()
-        ]
+    if (lines := source.json_lines()) is not None:
+        return [_loose(fields, f"{source.name}, line {number}") for number, fields in lines.items()]
     if re.match(rb"\s*(\{|\[\s*[{\]])", source.utf8):
         document = source.json()
         if isinstance(document, list):

@@ -114,6 +114,13 @@ class Source:
     def _json(self) -> Any:
         return parse_json(self.text, self.name)
 
+    def json_lines(self) -> dict[int, Any] | None:
+        """Each line's value by its number; None unless the file opens with an object on a line of its own."""
+        if not re.match(rb"\s*\{[^\r\n]*\}\s*[\r\n]\s*\S", self.utf8):
+            return None
+        lines = enumerate(re.split(r"\r\n?|\n", self.text), start=1)
+        return {number: parse_json(line, self.name, number) for number, line in lines if line.strip()}
+
     def toml(self) -> dict[str, Any]:
         try:
             return tomli.loads(self.text)

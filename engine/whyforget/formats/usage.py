@@ -12,7 +12,7 @@ import polars as pl
 from whyforget.formats.grid import Grid, read_grid
 from whyforget.formats.headers import header_key
 from whyforget.formats.options import ReadOptions
-from whyforget.formats.source import Source, parse_json
+from whyforget.formats.source import Source
 from whyforget.formats.spelling import Spelling
 from whyforget.formats.values import read_column, trimmed, unreadable
 from whyforget.model.errors import InputError, Notice
@@ -92,9 +92,8 @@ def _as_text(cell: Any) -> str | None:
 
 
 def _json_entries(source: Source, known: Collection[str]) -> tuple[list[int], list[Any], str]:
-    if re.match(rb"\s*\{[^\r\n]*\}\s*[\r\n]\s*\S", source.utf8):
-        lines = {n: line for n, line in enumerate(re.split(r"\r\n?|\n", source.text), 1) if line.strip()}
-        return list(lines), [parse_json(line, source.name, n) for n, line in lines.items()], "line"
+    if (lines := source.json_lines()) is not None:
+        return list(lines), list(lines.values()), "line"
     entries = source.json()
     if isinstance(entries, dict):
         lists = [part for part in entries.values() if isinstance(part, list) and part]

@@ -41,8 +41,9 @@ class Ranking:
         return scorer_named(self.policy.name)
 
     def live(self, *columns: str) -> pl.DataFrame:
-        """These columns of the live memories, in file order."""
-        return self.memories[list(columns)].filter(self.memories["rank"].is_not_null())
+        """The live memories, best first within each scope. Naming only the columns needed saves time."""
+        order = self.memories["scope", "rank"].with_row_index().drop_nulls("rank").sort("scope", "rank")
+        return self.memories[list(columns) or self.memories.columns][order["index"]]
 
     @property
     def live_count(self) -> int:

@@ -86,7 +86,7 @@ def _bar(plan: Plan, row: Row) -> pl.DataFrame:
 
 def _kept_when_ranked_again(plan: Plan, changed: pl.DataFrame) -> bool:
     ranking, is_it = plan.ranking, pl.col("row") == changed["row"].item()
-    others = ranking.live(*ranking.memories.columns).filter(~is_it)
+    others = ranking.live().filter(~is_it)
     state = pl.concat([others, changed.select(others.columns)], how="vertical_relaxed").sort("row")
     ordered = best_first(score(ranking.scorer.prepare(state, ranking.policy), ranking.policy))
     fits = ~pl.col("faded") & (pl.col("size").cum_sum() <= plan.cap)

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from datetime import date, datetime
 
+import polars as pl
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
@@ -99,4 +100,4 @@ def show_store(view: View, case: Case, scope: str, at: datetime | None, key: Has
         return show.text("These files hold nothing of this user by that date. Choose a later one.")
     if memories.height > MOST_ROWS:
         show.text(f"The first {MOST_ROWS:,} of {memories.height:,}, by rank.", "note")
-    return show.table(memories.head(MOST_ROWS))
+    return show.table(memories.head(MOST_ROWS).select(pl.exclude("content"), memory="content"))

@@ -25,7 +25,8 @@ def capacity_section(view: View, study: Study) -> None:
 
 
 def _untouched_caps(view: View, found: Capacity) -> None:
-    offers = {f"leaves {percent}% of users untouched": cap for percent, cap in found.untouched_caps.items()}
+    most = {cap: percent for percent, cap in sorted(found.untouched_caps.items())}
+    offers = {f"leaves {percent}% of users untouched": cap for cap, percent in most.items()}
     with st.container(horizontal=True, key="untouched"):
         for effect, cap in (offers if found.users > 1 else {"evicts nothing": found.full_cap}).items():
             st.button(

@@ -51,7 +51,7 @@ def facts_section(view: View, study: Study) -> None:
     with curves:
         show.chart(figure, "drift")
     with table:
-        show.table(lost.select(list(_LOST)).rename(_LOST), 9)
+        show.table(lost.select(list(_LOST)).rename(_LOST), 9, widths={"breaks": 110})
     loops = "Naive compacts the last round's summary; re-derived compacts the originals every time."
     show.text(f"{loops} {losses.idempotence_sentence(result)}", "note")
     # Of a long list the grid shows only a sample, so it waits to be asked for.
@@ -95,7 +95,7 @@ def _end_lines(end: losses.End) -> Iterator[tuple[str, show.Style]]:
     if end.lost.height:
         yield "Lost, strongest first:", "note"
     for content in end.lost.bottom_k(MOST_NAMED, by="rank").sort("rank")["content"]:
-        yield f"• {shorten(content, 38)}", "note"
+        yield f"• {shorten(content, 34)}", "note"
     if end.lost.height > MOST_NAMED:
         yield f"and {end.lost.height - MOST_NAMED:,} more", "note"
 

@@ -144,7 +144,7 @@ def _chart_note(plan: Plan) -> str:
     note = (
         "A line is a memory with no signals and no uses; signals, uses and pins move a memory off its line."
     )
-    live = plan.ranking.live("age_days")
+    live = plan.memories["rank", "age_days"].drop_nulls("rank")
     if undated := live["age_days"].null_count():
         note += f" Not drawn, having no date: {undated:,}."
     if live.height - undated > lifespans.MOST_POINTS:

@@ -99,6 +99,13 @@ def _searcher(study: Study, model: str | None) -> Searcher:
     return held[0]
 
 
+def _figure(column: str) -> pl.Expr:
+    """A faint match must not read as none."""
+    value = pl.col(column)
+    written = value.round(3).cast(pl.Decimal(scale=3)).cast(pl.String)
+    return pl.when(value > 0, value.round(3) == 0).then(pl.lit("<0.001")).otherwise(written).alias(column)
+
+
 def _slice_and_pool(result: Recall) -> None:
     passed, missed = st.columns([1, 1.25], gap="medium")
     with passed:
@@ -107,9 +114,7 @@ def _slice_and_pool(result: Recall) -> None:
             show.text("Nothing. Try other words, clear the filter, or search the archive.")
         else:
             status = pl.when("always").then(pl.lit("always fetched")).otherwise("status")
-            show.table(
-                result.slice.select(pl.col("score").round(3), status=status, memory="content"), rows=10
-            )
+            show.table(result.slice.select(_figure("score"), status=status, memory="content"), rows=10)
     with missed:
         show.text("The rest of the pool, and what was out of reach", "heading")
         if result.missed.is_empty():
@@ -117,7 +122,7 @@ def _slice_and_pool(result: Recall) -> None:
         else:
             why = pl.col("because").alias("why it missed")
             closest = result.missed.sort("relevance", descending=True, maintain_order=True)
-            show.table(closest.select(pl.col("relevance").round(3), why, memory="content"), rows=9)
+            show.table(closest.select(_figure("relevance"), why, memory="content"), rows=9)
 
 
 def _exam(study: Study, cue: Cue, archive: bool, model: str | None) -> None:

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from whyforget.analysis.tiers import (
+    end_of_record,
     span,
     spread,
     through_as_of,
@@ -19,7 +20,7 @@ from whyforget_dashboard.view import View
 
 
 def time_section(view: View, study: Study) -> None:
-    plan, latest = study.plan, study.store.latest
+    plan, latest = study.plan, end_of_record(study.ranking)
     ends = span(study.ranking)
     if ends is None or latest is None:
         detail = "Give memories a created_at column, and open the file again."
