@@ -126,6 +126,7 @@ class Tab:
         uploader = self.page.get_by_test_id("stFileUploader").filter(has_text=label)
         if not uploader.is_visible():
             self.page.get_by_role("button", name="Open a file").click()
+            self.settle()
         uploader.locator("input[type=file]").set_input_files(paths)
         self.settle()
         self.page.keyboard.press("Escape")

@@ -30,8 +30,8 @@ def context_bar(view: View, page: StreamlitPage) -> None:
         ask_how_to_read(view)
     with row:
         _store(view)
-        with st.popover("Open a file"):
-            open_a_file(view)
+        # Once opened it stays drawn, or closing it would drop an upload that is on its way.
+        popover("Open a file", "opening", lambda: open_a_file(view), stays=True)
         save_to_workspace(view)
         store = store_of(view)
         spans_scopes = spans_scopes or (spans_fleet and is_fleet(store))

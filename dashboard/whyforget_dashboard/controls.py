@@ -61,9 +61,11 @@ def uploader(label: str, use: Callable[[list[Source]], object], *, several: bool
     st.file_uploader(label, accept_multiple_files=several, key=key, on_change=uploaded)
 
 
-def popover(label: str, key: str, draw: Callable[[], object]) -> None:
-    """Drawn only while open: every element adds to the wait after a slider's release."""
-    if (panel := st.popover(label, key=key, on_change="rerun")).open:
+def popover(label: str, key: str, draw: Callable[[], object], *, stays: bool = False) -> None:
+    """Drawn only while open, since every element adds to the wait after a slider's release."""
+    panel, was_opened = st.popover(label, key=key, on_change="rerun"), f"{key} was opened"
+    if panel.open or st.session_state.get(was_opened):
+        st.session_state[was_opened] = stays
         with panel:
             draw()
 

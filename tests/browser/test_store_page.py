@@ -39,3 +39,9 @@ def test_another_unit_keeps_the_same_memories(tab, server, unit):
     tab.page.get_by_role("button", name="Policy: default").click()
     tab.page.get_by_text(unit, exact=True).click()
     expect(tab.answer).to_contain_text(re.compile(rf"At cap \d+ (estimated )?{unit}, 2 more memories"))
+
+
+def test_the_policy_panel_stays_open_when_its_name_changes(tab, server):
+    tab.open(server).press("Policy: default").choose("Policy", "recency")
+    expect(tab.page.get_by_role("button", name="Policy: recency")).to_be_visible()
+    expect(tab.page.get_by_text("Count the cap in")).to_be_visible()
