@@ -6,7 +6,7 @@ import streamlit as st
 
 from whyforget.analysis.tiers import EARLIEST, LATEST, within_calendar
 from whyforget.model.times import day
-from whyforget_dashboard.controls import bound, popover
+from whyforget_dashboard.controls import bound
 from whyforget_dashboard.study import Study
 from whyforget_dashboard.view import View
 
@@ -30,8 +30,7 @@ def as_of_control(view: View, study: Study) -> None:
     else:
         label = f"As of {day(at)}" if at else "No dates"
     offered = [name for name in _NAMED if name != _PER_SCOPE or len(study.store.scopes) > 1 or name == word]
-
-    def choices() -> None:
+    with st.popover(label, key="as-of"):
         st.radio(
             "Show the store as of",
             offered,
@@ -50,5 +49,3 @@ def as_of_control(view: View, study: Study) -> None:
             st.caption("No memory in this store has a date, so none of them ages.")
         else:
             st.caption(f"Latest is the newest creation, confirmation, use or deletion: {day(latest)}.")
-
-    popover(label, "as-of", choices)

@@ -89,11 +89,9 @@ def _policy(view: View, study: Study) -> None:
         plan = cut(study.ranking.within(scope), study.policy.cap)
         view.change_policy({"unit": unit, "cap": cap_in(unit, plan)})
 
-    def choices() -> None:
+    edited = " (edited)" if differences(view.policy, view.baseline).keys() - {"cap", "unit", "name"} else ""
+    with st.popover(f"Policy: {view.policy.name}{edited}", key="policy"):
         st.selectbox("Policy", list(SCORERS), **bound_to_policy(view, "name"))
-        st.caption(study.ranking.scorer.summary)
+        st.caption(SCORERS[view.policy.name].summary)
         st.radio("Count the cap in", UNITS, horizontal=True, **bound("unit", view.policy.unit, change_unit))
         st.caption("Tokens are an estimate: characters ÷ 4.")
-
-    edited = " (edited)" if differences(view.policy, view.baseline).keys() - {"cap", "unit", "name"} else ""
-    popover(f"Policy: {view.policy.name}{edited}", "policy", choices)

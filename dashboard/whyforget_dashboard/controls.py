@@ -62,7 +62,10 @@ def uploader(label: str, use: Callable[[list[Source]], object], *, several: bool
 
 
 def popover(label: str, key: str, draw: Callable[[], object], *, stays: bool = False) -> None:
-    """Drawn only while open, since every element adds to the wait after a slider's release."""
+    """Drawn only while open, since every element adds to the wait after a slider's release.
+
+    Not for a label that changes: Streamlit would then close it.
+    """
     panel, was_opened = st.popover(label, key=key, on_change="rerun"), f"{key} was opened"
     if panel.open or st.session_state.get(was_opened):
         st.session_state[was_opened] = stays

@@ -32,7 +32,7 @@ SECTIONS = {
 }
 FOLDED = (
     *("all-memories", "inferred", "exam-top", "finding-duplicate"),
-    *("opening", "policy", "as-of", "saving", "protect", "all-weights", "all-moves", "try-0", "add-a-type"),
+    *("opening", "saving", "protect", "all-weights", "all-moves", "try-0", "add-a-type"),
 )
 TEXTS = [
     "is allergic to nuts",

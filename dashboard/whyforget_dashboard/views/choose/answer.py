@@ -21,11 +21,9 @@ def answer_section(view: View, study: Study, decision: Decision) -> None:
     with chart:
         show.chart(sweep_curve(decision, study.policy.cap, height=270), "sweep")
     with grounds:
-        for sentence in (decision.minimum_sentence, decision.certificate_sentence):
-            show.text(sentence)
-        if decision.warnings:
-            show.text("⚠ " + " ".join(decision.warnings))
-        show.text(" ".join(decision.assumptions), "note")
+        warning = "⚠ " + " ".join(decision.warnings) if decision.warnings else ""
+        sentences = map(show.paragraph, (decision.minimum_sentence, decision.certificate_sentence, warning))
+        st.html("".join(sentences) + show.paragraph(" ".join(decision.assumptions), "note"))
     named = [pl.when(pl.col("text") != "").then("text").otherwise("id").alias("question")]
     named += [] if study.scope is not None else [pl.col("scope")]
     # What blocks the answer comes first.
