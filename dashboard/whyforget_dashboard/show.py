@@ -57,6 +57,8 @@ def needs_real_text(to: str) -> None:
 
 
 def chart(figure: "Figure", key: str) -> None:
+    # Either would otherwise differ in Streamlit's second copy of the chart, which Plotly would draw again.
+    figure.layout.template, figure.layout.autosize = None, True
     st.plotly_chart(figure, key=key, theme=None, config={"displayModeBar": False})
 
 

@@ -13,7 +13,7 @@ from whyforget.policy.ranking import Ranking
 
 MOST_STOPS = 300
 """About one for each pixel of a slider. Caps between stops are worked out when asked for."""
-SPREAD_STOPS = 80
+SPREAD_STOPS = 64
 """Where every cap would be too many. They are sent again whenever the ranking changes."""
 EITHER_SIDE = 3
 QUESTIONS_SHOWN = 42

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from whyforget.model.record import DEFAULT_TYPE, WHEN_ABSENT
 from whyforget.model.text import clip, count, is_one_of, quote
 from whyforget.policy.files import changed
-from whyforget.policy.plan import Plan, moves
+from whyforget.policy.plan import STATUS_NEEDS, Plan, moves
 from whyforget.policy.ranking import Ranking, score
 from whyforget.policy.settings import Policy
 
@@ -87,15 +88,13 @@ def curves(ranking: Ranking, ages: list[float]) -> pl.DataFrame:
 
 
 def points(plan: Plan) -> pl.DataFrame:
-    """The dated live memories; of too many, a sample that is evenly spaced through the ranking."""
-    shown = plan.memories["content", "type", "age_days", "strength", "status", "rank"]
-    ranks = shown.select(pl.when(pl.col("age_days").is_not_null()).then("rank")).to_series()
-    dated = ranks.arg_sort(nulls_last=True).head(ranks.count())
-    if len(dated) > MOST_POINTS:
-        dated = dated.gather(
-            [step * (len(dated) - 1) // (SAMPLED_POINTS - 1) for step in range(SAMPLED_POINTS)]
-        )
-    return shown[dated]
+    """One scope's dated live memories; of too many, a sample that is evenly spaced through the ranking."""
+    shown = plan.ranking.memories["content", "type", "age_days", "rank", *STATUS_NEEDS]
+    rank = pl.when(pl.col("age_days").is_not_null()).then("rank")
+    ranks = np.sort(shown.select(rank.drop_nulls()).to_series().to_numpy())
+    if len(ranks) > MOST_POINTS:
+        ranks = ranks[np.arange(SAMPLED_POINTS) * (len(ranks) - 1) // (SAMPLED_POINTS - 1)]
+    return plan.with_status(shown.filter(rank.is_in(ranks.tolist())).sort("rank"))
 
 
 def summary(plan: Plan) -> str:

@@ -51,7 +51,7 @@ def spread(start: date, end: date, memories: int) -> list[date]:
 
 def tier_counts(plan: Plan) -> dict[str, int]:
     """A memory that is not yet created is in none of them."""
-    live = {tier: int((plan.memories["tier"] == tier).sum()) for tier in TIERS[:-1]}
+    live = {tier: plan.live_with(tier=tier) for tier in TIERS[:-1]}
     return live | {"retired": sum(plan.counts.get(status, 0) for status in RETIRED_STATUSES)}
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from whyforget.exam.evidence import FORBIDDEN
 from whyforget.exam.grading import Grading
 from whyforget.model.text import shorten
-from whyforget.policy.plan import Plan
+from whyforget.policy.plan import STATUS_NEEDS, Plan
 from whyforget.policy.scorer import DECIMALS
 from whyforget.policy.settings import LARGEST_WEIGHT
 from whyforget.recall.search import Searcher
@@ -62,12 +62,12 @@ def weight_frames(
         for index, found in zip(indices, places, strict=True):
             found.append(_place(scores, tie_break, index))
     first_rows = [None if index is None else candidates["row"][index] for index in firsts]
-    named = plan.memories["row", "id", "content", "status"]
+    named = plan.ranking.memories["row", "id", "content", *STATUS_NEEDS]
     named = named[named["row"].search_sorted(pl.Series([*rows, *first_rows], dtype=pl.UInt32).drop_nulls())]
     texts = dict(named["row", "content"].iter_rows())
     followed = [
         Followed(memory["id"], shorten(memory["content"], 90), memory["status"], found)
-        for memory, found in zip(named.iter_rows(named=True), places, strict=False)
+        for memory, found in zip(plan.with_status(named).iter_rows(named=True), places, strict=False)
     ]
     return WeightFrames(
         weights=WEIGHTS,

@@ -2,7 +2,6 @@
 
 import math
 
-import numpy as np
 import plotly.graph_objects as go
 import polars as pl
 
@@ -32,8 +31,8 @@ def lifespan_curves(plan: Plan, *, ebbinghaus: bool = False, height: int = 420) 
     for status, (colour, symbol) in _MARKS.items():
         rows = dots.filter(status=status)
         sketch.scatter(
-            x=rows["age_days"].clip(lower_bound=youngest).to_numpy(),
-            y=rows["strength"].to_numpy(),
+            x=rows["age_days"].clip(lower_bound=youngest).to_list(),
+            y=rows["strength"].to_list(),
             text=[
                 f"{plain(content)}<br>{plain_label(kind, 24)}, day {age:,.0f}"
                 for content, kind, age in rows.select("content", "type", "age_days").iter_rows()
@@ -83,8 +82,8 @@ def _add_curves(sketch: Sketch, scored: pl.DataFrame, ages: list[float]) -> None
         names = [plain_label(kind, 16) for kind in kinds]
         names = names if len(names) <= 3 else [f"{len(names)} types"]
         sketch.scatter(
-            x=np.array(ages),
-            y=np.array(strengths),
+            x=ages,
+            y=strengths,
             mode="lines",
             line={"color": NEUTRAL, "width": 2.5},
             showlegend=False,

@@ -1,7 +1,9 @@
 """One look for every chart. Each figure is made in one call, since Plotly's updates are slow."""
 
 from typing import Any
+from zlib import crc32
 
+import orjson
 import plotly.graph_objects as go
 
 from whyforget.charts.theme import GRID
@@ -78,4 +80,15 @@ class Sketch:
         if "l" in (margin or {}):
             # Plotly draws a chart again for each margin that it has to measure.
             margins["autoexpand"] = x["automargin"] = y["automargin"] = False
-        return go.Figure(self._traces, {**_LAYOUT, **parts, "height": height, "margin": margins, **layout})
+        layout = {**_LAYOUT, **parts, "height": height, "margin": margins, **layout}
+        return go.Figure(self._traces, layout | {"datarevision": _revision(self._traces, layout)})
+
+
+def _revision(traces: list[Settings], layout: Settings) -> int | None:
+    """Streamlit hands Plotly a second copy of each new chart. Told that it is the same, Plotly draws once.
+
+    But then it forgets any range that it found for itself, and hovers in the wrong place.
+    """
+    if any("range" not in settings for name, settings in layout.items() if name[1:].startswith("axis")):
+        return None
+    return crc32(orjson.dumps([traces, layout], default=list))

@@ -53,7 +53,7 @@ def tier_areas(
     memories = axis("memories", range=[0, top * 1.15])
     return sketch.figure(
         height,
-        axis(),
+        axis(range=[dates[0], dates[-1]]),
         memories,
         ROOM_FOR_AXES | {"t": 28, "b": 70},
         showlegend=True,

@@ -74,7 +74,7 @@ class Explanation:
 def explain(plan: Plan, id: str, scope: str | None = None) -> Explanation:
     ranking = plan.ranking.within(scope)
     plan = plan if ranking is plan.ranking else cut(ranking, plan.cap)
-    memory = plan.memories.filter(id=id)
+    memory = plan.with_status(ranking.memories.filter(id=id))
     if memory.is_empty():
         raise InputError(ranking.store.name, f"there is no memory {id!r}", "See `plan` for the ids")
     row = memory.row(0, named=True)
@@ -201,7 +201,7 @@ def _retired_sentence(plan: Plan, row: Row) -> str:
     if status == "future":
         return f"Not yet stored: it was created on {day(row['created_at'])}, after the as-of date."
     at = row[{"deleted": "deleted_at", "superseded": "invalid_at", "expired": "expires_at"}[status]]
-    successor = plan.memories.filter(pl.col("id") == pl.lit(row["superseded_by"], pl.String))
+    successor = plan.ranking.memories.filter(pl.col("id") == pl.lit(row["superseded_by"], pl.String))
     by = ""
     if status == "superseded" and not successor.is_empty():
         by, at = f" by {quote(successor['content'][0], 60)}", at or successor["created_at"][0]

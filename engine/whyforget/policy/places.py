@@ -3,6 +3,8 @@
 import numpy as np
 import polars as pl
 
+from whyforget.policy.scorer import DECIMALS
+
 # Best first. Each key comes with whether it sorts descending.
 _TIE_BREAK = {"clock": True, "id": False}
 ORDER = {"pinned": True, "faded": False, "sort_key": True, **_TIE_BREAK}
@@ -23,21 +25,38 @@ def _by_tie_break(keys: pl.DataFrame) -> np.ndarray:
     return order.scatter(tied, settled["index"]).to_numpy()
 
 
+def _highest_first(scores: pl.Series) -> np.ndarray:
+    """A stable sort. NumPy sorts plain integers fastest, so where it can, each score carries its index."""
+    if not scores.is_empty() and not scores.has_nulls():
+        values = scores.to_numpy()
+        units = np.rint(values * 10.0**DECIMALS)
+        if np.abs(units).max() < 2**31 and np.array_equal(units / 10.0**DECIMALS, values):
+            packed = (-units).astype(np.int64) << 32 | np.arange(len(values))
+            packed.sort()
+            indices: np.ndarray = packed & 0xFFFFFFFF
+            return indices
+    by_score = pl.arg_sort_by(scores.name, descending=True, nulls_last=True, maintain_order=True)
+    return scores.to_frame().select(by_score).to_series().to_numpy()
+
+
+def _numbered(scopes: pl.Series) -> np.ndarray:
+    if (scopes == scopes.first()).all():
+        return np.zeros(len(scopes), np.uint8)
+    return scopes.cast(pl.Enum(scopes.unique())).to_physical().to_numpy()
+
+
 class Placer:
     """Sorts one state frame by `ORDER`, last key first. The tie-break is sorted once, for every policy."""
 
     def __init__(self, state: pl.DataFrame) -> None:
-        order = _by_tie_break(state[list(_TIE_BREAK)])
-        self._live = order[state["retired"].is_null().to_numpy()[order]]
-        scopes = state["scope"].unique()
-        self._scopes = state["scope"].cast(pl.Enum(scopes)).to_physical().to_numpy()
+        is_live = state["retired"].is_null()
+        self._live = is_live.arg_true().to_numpy()[_by_tie_break(state[list(_TIE_BREAK)].filter(is_live))]
+        self._scopes = _numbered(state["scope"])
         # The narrowest type, since NumPy sorts 16 bits or fewer by counting.
-        self._band_type = np.min_scalar_type(4 * len(scopes))
+        self._band_type = np.min_scalar_type(4 * (int(self._scopes.max(initial=0)) + 1))
 
     def _best_first(self, scored: pl.DataFrame) -> np.ndarray:
-        by_score = pl.arg_sort_by("sort_key", descending=True, nulls_last=True, maintain_order=True)
-        scores = scored[["sort_key"]][pl.Series(self._live)]
-        order = self._live[scores.select(by_score).to_series().to_numpy()]
+        order = self._live[_highest_first(scored["sort_key"].gather(pl.Series(self._live)))]
         bands = self._scopes.astype(self._band_type) * 4
         bands[~scored["pinned"].to_numpy()] += 2
         bands += scored["faded"].to_numpy()

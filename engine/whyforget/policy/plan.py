@@ -12,6 +12,8 @@ from whyforget.policy.scorer import DECIMALS
 from whyforget.policy.settings import LARGEST_CAP
 
 LIVE_STATUSES = ("kept", "evicted", "faded")
+STATUS_NEEDS = ("retired", "faded", "needs_cap", "strength")
+"""The columns that `Plan.with_status` reads."""
 # The status and tier of each way that a live memory can stand, then of one that is not live.
 _STANDINGS = pl.DataFrame(
     {
@@ -29,30 +31,47 @@ class Plan:
     @cached_property
     def memories(self) -> pl.DataFrame:
         """The ranking's frame with `status` and `tier`."""
-        memories = self.ranking.memories
-        status, tier = _STANDINGS[self._standings]
+        return self.with_status(self.ranking.memories)
+
+    def with_status(self, memories: pl.DataFrame) -> pl.DataFrame:
+        """Adds `status` and `tier` to some rows of the ranking, which is far less work than to all."""
+        status, tier = _STANDINGS[self._standings(memories)]
         retired = memories["retired"]
         return memories.hstack([status.fill_null(retired) if retired.count() else status, tier])
 
     @property
-    def _standings(self) -> pl.Series:
+    def is_kept(self) -> pl.Expr:
+        """For the ranking's frame."""
+        return (pl.col("needs_cap") <= self.cap).fill_null(False)
+
+    def _standings(self, memories: pl.DataFrame) -> pl.Series:
         """Each memory's row of `_STANDINGS`. Looking words up is faster than choosing among them."""
         weak = pl.col("strength").round(DECIMALS) < round(self.ranking.policy.tiers.working, DECIMALS)
         standing = (
             pl.when(pl.col("retired").is_not_null())
-            .then(4)
+            .then(pl.lit(4, pl.UInt8))
             .when("faded")
-            .then(2 + weak.cast(pl.Int32))
-            .otherwise((pl.col("needs_cap") > self.cap).cast(pl.Int32))
+            .then(2 + weak.cast(pl.UInt8))
+            .otherwise((~self.is_kept).cast(pl.UInt8))
         )
-        return self.ranking.memories.select(standing.cast(pl.UInt32)).to_series()
+        return memories.select(standing).to_series()
+
+    @cached_property
+    def _tally(self) -> pl.DataFrame:
+        standings = self._standings(self.ranking.memories)
+        return _STANDINGS.with_columns(
+            memories=pl.Series([(standings == row).sum() for row in range(_STANDINGS.height)])
+        )
+
+    def live_with(self, **standing: str) -> int:
+        """How many live memories have a `status`, or are in a `tier`."""
+        return int(self._tally.filter(**standing)["memories"].sum())
 
     @cached_property
     def counts(self) -> dict[str, int]:
         """Memories by status. The live statuses are always there."""
-        status = self.memories["status"]
         retired = self.ranking.memories["retired"].drop_nulls().value_counts().sort("retired")
-        return {name: int((status == name).sum()) for name in LIVE_STATUSES} | dict(retired.iter_rows())
+        return {name: self.live_with(status=name) for name in LIVE_STATUSES} | dict(retired.iter_rows())
 
     @cached_property
     def notices(self) -> tuple[Notice, ...]:
@@ -85,15 +104,15 @@ class Moves:
 
 def moves(before: Plan, after: Plan) -> Moves:
     """Compare two plans of the same store."""
-    was, now = before.memories, after.memories
-    if was["row"].equals(now["row"]):
-        was_kept = pl.lit(was["status"] == "kept")
-    else:
-        was_kept = pl.col("row").is_in(was["row"].filter(was["status"] == "kept").implode())
-    is_kept = pl.col("status") == "kept"
-    shown = now["row", "scope", "id", "content", "rank", "status"]
-    changed = shown.filter(is_kept != was_kept).sort("scope", "rank", nulls_last=True)
-    return Moves(changed.filter(is_kept), changed.filter(~is_kept))
+    was, now = before.ranking.memories, after.ranking.memories
+    was_kept = was.select(before.is_kept).to_series()
+    if not was["row"].equals(now["row"]):
+        was_kept = now["row"].is_in(was["row"].filter(was_kept).implode())
+    shown = now["row", "scope", "id", "content", "rank", *STATUS_NEEDS]
+    changed = after.with_status(
+        shown.filter(after.is_kept != was_kept).sort("scope", "rank", nulls_last=True)
+    )
+    return Moves(changed.filter(after.is_kept), changed.filter(~after.is_kept))
 
 
 def cap_in(unit: Unit, plan: Plan) -> int:

@@ -84,20 +84,19 @@ class Searcher:
     def stored(self, plan: Plan, question: str) -> pl.DataFrame:
         """Every memory that is stored on the date, whatever its status, with its `relevance`."""
         touched = pl.max_horizontal("clock", "last_used_at")
-        return self._stored(
-            plan, question, *_SHOWN, "topic", "metadata", days_since(touched).alias("idle_days")
-        )
+        columns = *_SHOWN, "topic", "metadata", days_since(touched).alias("idle_days")
+        return self._stored(plan.memories, question, *columns)
 
-    def _stored(self, plan: Plan, question: str, *columns: str | pl.Expr) -> pl.DataFrame:
-        is_stored = (plan.memories["scope"] == self.scope) & (plan.memories["status"] != "future")
-        memories = plan.memories.select(columns)
+    def _stored(self, memories: pl.DataFrame, question: str, *columns: str | pl.Expr) -> pl.DataFrame:
+        is_stored = (memories["scope"] == self.scope) & memories["retired"].ne_missing("future")
+        memories = memories.select(columns)
         memories = memories if is_stored.all() else memories.filter(is_stored)
         return memories.with_columns(relevance=pl.Series(self._relevance(question)))
 
     def scores(self, plan: Plan, question: str) -> pl.DataFrame:
         """Of the candidates, only `row`, `relevance` and `strength`."""
-        stored = self._stored(plan, question, "row", "strength", pl.col("status") == "kept")
-        return stored.filter("status").drop("status")
+        stored = self._stored(plan.ranking.memories, question, "row", "strength", plan.is_kept.alias("kept"))
+        return stored.filter("kept").drop("kept")
 
     def candidates(self, plan: Plan, question: str, *, archive: bool = False) -> pl.DataFrame:
         """The memories that the question can reach."""

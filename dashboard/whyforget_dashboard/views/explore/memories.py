@@ -8,6 +8,7 @@ from whyforget.model.errors import InputError
 from whyforget.model.text import count, shorten
 from whyforget.policy.explain import Explanation, at_the_cut, explain
 from whyforget.policy.lookup import matching
+from whyforget.policy.plan import STATUS_NEEDS
 from whyforget_dashboard import mask, show
 from whyforget_dashboard.controls import bound, popover
 from whyforget_dashboard.study import Study, remembered
@@ -24,16 +25,17 @@ NEAREST_OFFERED = 20
 
 def _nearest_the_cut(study: Study, memories: pl.DataFrame, most: int = MOST_LISTED) -> pl.DataFrame:
     """As many as can be shown, in rank order."""
-    listed = memories.select("rank", "status", "strength", pl.col("^exam$"), "content", "id")
+    listed = memories.select("rank", pl.col("^exam$"), "content", "id", *STATUS_NEEDS)
     distance = (pl.col("rank") - study.plan.counts["kept"]).abs()
     if (near := listed.filter(distance <= most)).height >= most:
         listed = near
-    return listed.bottom_k(most, by=distance).sort("rank", "id", nulls_last=True)
+    nearest = listed.bottom_k(most, by=distance).sort("rank", "id", nulls_last=True)
+    return study.plan.with_status(nearest).select("rank", "status", "strength", "^exam$", "content", "id")
 
 
 def offered_memories(study: Study) -> pl.DataFrame:
     def compute() -> pl.DataFrame:
-        memories = study.plan.memories
+        memories = study.ranking.memories
         few = memories.height <= ALL_OFFERED_UP_TO
         return _nearest_the_cut(study, memories, ALL_OFFERED_UP_TO if few else NEAREST_OFFERED)
 
@@ -50,7 +52,7 @@ def memory_chooser(view: View, study: Study, label: str, placeholder: str) -> No
     def choose(picked: str | None) -> None:
         if picked is None or picked in offered:
             view.memory = offered.get(picked or "")
-        elif (found := matching(study.plan.memories, picked)).is_empty():
+        elif (found := matching(study.ranking.memories, picked)).is_empty():
             raise InputError(label, f"no memory of this scope has the words {picked!r}", "Try fewer words")
         else:
             view.memory = found.sort("rank", nulls_last=True)["id"][0]
@@ -110,7 +112,7 @@ def memory_table(study: Study) -> None:
         words = st.text_input(
             "Find", placeholder="Words or an id", key=mask.key("find"), label_visibility="collapsed"
         )
-        labelled = study.plan.memories.with_columns(exam=label_memories(study.ranking, study.grading))
+        labelled = study.ranking.memories.with_columns(exam=label_memories(study.ranking, study.grading))
         found = matching(labelled, words) if words.strip() else labelled
         if found.is_empty():
             return show.text("No memory matches. Clear the search to see them all.")

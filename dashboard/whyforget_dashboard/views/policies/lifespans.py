@@ -11,7 +11,7 @@ from whyforget.analysis import lifespans
 from whyforget.charts.lifespans import lifespan_curves, salience_by_type
 from whyforget.model.errors import InputError
 from whyforget.model.record import DEFAULT_TYPE
-from whyforget.model.text import count
+from whyforget.model.text import clip, count
 from whyforget.policy.plan import Plan
 from whyforget_dashboard import show
 from whyforget_dashboard.controls import attempt, bound, bound_to_view, popover
@@ -20,6 +20,7 @@ from whyforget_dashboard.view import View
 
 _A_YEAR = 365.0
 _MOST_MOVED = 200
+_MOST_NAMED = 12
 _SHARED_DAYS = (1, 7, 14, 30, 60, 90, 180, 365, 720, 1800, 3650)
 
 
@@ -42,7 +43,10 @@ def lifespans_section(view: View, study: Study) -> None:
     _answer(plan, compared)
     side, main = st.columns([1, 2.3], gap="medium")
     with side:
-        _editor(view, types, usual)
+        if compared:
+            _own_half_lives(types)
+        else:
+            _editor(view, types, usual)
     with main:
         _chart_controls(view, usual)
         show.chart(figure, "lifespans")
@@ -70,6 +74,17 @@ def _answer(plan: Plan, compared: lifespans.OneForAll | None) -> None:
     else:
         evicted = count(plan.counts["evicted"], "memory")
         show.answer(lifespans.summary(plan), f"The cap evicts {evicted}. A faded memory stays in the store.")
+
+
+def _own_half_lives(types: pl.DataFrame) -> None:
+    """In place of the editor, whose edits would not move the curves that are in view."""
+    listed = types.filter("listed").head(_MOST_NAMED).select("type", "days")
+    lines = [
+        show.paragraph(f"{clip(name, 24)}: {'never fades' if days is None else f'{days:,g} days'}")
+        for name, days in listed.iter_rows()
+    ]
+    note = show.paragraph("Turn off One half-life for all to edit these.", "note")
+    st.html("".join([show.paragraph("Against a half-life by type", "heading"), *lines, note]))
 
 
 def _editor(view: View, types: pl.DataFrame, usual: float) -> None:
@@ -144,7 +159,7 @@ def _chart_note(plan: Plan) -> str:
     note = (
         "A line is a memory with no signals and no uses; signals, uses and pins move a memory off its line."
     )
-    live = plan.memories["rank", "age_days"].drop_nulls("rank")
+    live = plan.ranking.memories["rank", "age_days"].drop_nulls("rank")
     if undated := live["age_days"].null_count():
         note += f" Not drawn, having no date: {undated:,}."
     if live.height - undated > lifespans.MOST_POINTS:

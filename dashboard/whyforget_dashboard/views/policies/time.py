@@ -25,7 +25,7 @@ def time_section(view: View, study: Study) -> None:
     if ends is None or latest is None:
         detail = "Give memories a created_at column, and open the file again."
         return show.answer("No memory in this store has a date, so none of them ages.", detail)
-    as_of, dates = study.ranking.as_of, spread(*ends, plan.memories.height)
+    as_of, dates = study.ranking.as_of, spread(*ends, study.ranking.memories.height)
     # Only what-ifs tie the chart to the as-of date, so without them the slider computes nothing again.
     store = study.state_key if study.what_ifs else (study.store.fingerprint, study.store.name, study.scope)
     key = ("tiers by date", store, study.policy.ranking_fingerprint, plan.cap, ends)
