@@ -69,9 +69,12 @@ def table(
     frame = mask.frame(frame, own).with_columns(
         pl.selectors.boolean().replace_strict({True: "yes", False: "no"}, default=None)
     )
-    sized = {name: st.column_config.Column(width=width) for name, width in widths.items()}
+    columns = {name: st.column_config.Column(width=width) for name, width in widths.items()}
+    for column in frame:
+        if column.dtype.is_integer() and (column >= 1000).any():
+            columns[column.name] = st.column_config.NumberColumn(width=widths.get(column.name), format="%,d")
     st.dataframe(
-        frame, height=38 + 35 * max(1, min(rows, frame.height)), placeholder="–", column_config=sized
+        frame, height=38 + 35 * max(1, min(rows, frame.height)), placeholder="–", column_config=columns
     )
 
 

@@ -4,6 +4,7 @@ from builders import exam_of, memory, store_of
 from whyforget import grade, rank
 from whyforget.analysis.cap_frames import CapFrames
 from whyforget.exam.verdict import Verdicts
+from whyforget.model.text import quote
 
 RANKING = rank(store_of(memory("a", 1), memory("b", 2), memory("c", 3), memory("old", 900)))
 
@@ -34,3 +35,12 @@ def test_faded_and_evicted_are_counted_apart():
 def test_a_frame_shows_the_memories_either_side_of_the_cut():
     shown = CapFrames(RANKING, None).at(2)["memories"]
     assert [row["status"] for row in shown] == ["kept", "kept", "evicted", "faded"]
+
+
+def test_a_quotation_leaves_the_full_stop_to_the_sentence_around_it():
+    assert [quote(text) for text in ("Eats fish.", "Eats fish...", "Fish?", ".")] == [
+        "“Eats fish”",
+        "“Eats fish...”",
+        "“Fish?”",
+        "“.”",
+    ]

@@ -6,7 +6,7 @@ import polars as pl
 
 from whyforget.exam.grading import Grading
 from whyforget.exam.sweep import TARGET, exact, sweep, with_margin
-from whyforget.model.text import cap_label
+from whyforget.model.text import cap_label, count
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,8 @@ def check(
     exam_passed = swept.meets(cap)
     passed = exam_passed and required is not None and cap >= required
     failures, total = grading.failures(cap), grading.questions.height
-    tally = f"At {cap_label(cap, policy.unit)}, {total - failures.height:,} of {total:,} questions pass."
+    passing = f"{total - failures.height:,} of {count(total, 'question passes', 'questions pass')}"
+    tally = f"At {cap_label(cap, policy.unit)}, {passing}."
     if exam_passed and not passed:
         margin = f"{min_margin * 100:g}%"
         tally += f" But a margin of {margin} over the minimum cap, {minimum:,}, takes cap {required:,}."

@@ -5,6 +5,7 @@ import polars as pl
 from whyforget.exam.evidence import FORBIDDEN
 from whyforget.exam.grading import Grading, passes_at
 from whyforget.model.progress import Progress
+from whyforget.model.text import count
 from whyforget.policy.plan import cut
 from whyforget.policy.settings import RecallSettings
 from whyforget.recall.search import Cue, Searcher, overridden
@@ -54,7 +55,8 @@ def recall_exam(
 
 def recalled_sentence(asked: pl.DataFrame, width: int) -> str:
     sentence = (
-        f"{asked['recalled'].sum():,} of {asked.height:,} questions have their needs in the top {width:,}; "
+        f"{asked['recalled'].sum():,} of {count(asked.height, 'question has its', 'questions have their')} "
+        f"needs in the top {width:,}; "
         f"{asked['retrievable'].sum():,} pass when the evidence need only be retrievable."
     )
     forbidden = asked["recalls_forbidden"].sum()

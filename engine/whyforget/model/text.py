@@ -1,5 +1,6 @@
 """Memory text: its size, finding words in it, and quoting it in sentences."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -103,7 +104,8 @@ def clip(text: str, width: int = 80) -> str:
 
 
 def quote(text: str, width: int = 80) -> str:
-    return f"“{shorten(text, width)}”"
+    """For use within a sentence, so without a full stop of its own."""
+    return "“" + re.sub(r"(?<=[^.])\.$", "", shorten(text, width)) + "”"
 
 
 def count(number: int, singular: str, plural: str | None = None) -> str:
