@@ -7,7 +7,8 @@ from builders import memory, store_of
 from whyforget import Policy, cut, explain, load_policy, rank
 from whyforget.analysis.health_basis import ranking_basis
 from whyforget.charts.waterfall import bars, waterfall
-from whyforget.policy.places import best_first
+from whyforget.policy.files import changed
+from whyforget.policy.places import _highest_first, best_first
 from whyforget.policy.ranking import line_up
 from whyforget.policy.registry import SCORERS
 
@@ -50,7 +51,31 @@ def test_a_lineup_serves_other_weights_lifespans_and_tiers(name):
     store, first = tangled_store(0), Policy(name=name)
     second = load_policy(name, {"salience.use": -0.2, "half_life_days.odd": 3, "tiers.long_term": 0.3})
     assert first.lineup_fingerprint == second.lineup_fingerprint
-    assert line_up(store, first, None, None, ()).rank(second).memories.equals(rank(store, second).memories)
+    lineup, same_weights = line_up(store, first, None, None, ()), changed(second, {"half_life_days.odd": 9})
+    for policy in (first, second, same_weights, first):
+        assert lineup.rank(policy).memories.equals(rank(store, policy).memories)
+
+
+@pytest.mark.parametrize(
+    ("scores", "order"),
+    [
+        ([0.2, 0.5, -0.1, 0.5, 0.200000001], [1, 3, 4, 0, 2]),
+        ([0.1, 0.1 + 1e-12, 0.1], [1, 0, 2]),
+        ([1.0, 3e9, -3e9, 3e9], [1, 3, 0, 2]),
+        ([None, 0.1, float("inf"), None], [2, 1, 0, 3]),
+        ([], []),
+    ],
+)
+def test_any_scores_sort_highest_first_and_ties_keep_their_order(scores, order):
+    assert _highest_first(pl.Series("score", scores, pl.Float64)).tolist() == order
+
+
+def test_a_status_does_not_depend_on_which_rows_are_asked_for():
+    plan = cut(rank(tangled_store(1)), 4)
+    for status, expected in plan.memories.partition_by("status", as_dict=True).items():
+        assert plan.with_status(plan.ranking.memories[expected["row"]]).equals(expected)
+        assert plan.counts[status[0]] == expected.height
+    assert len(plan.counts) == 4
 
 
 @pytest.mark.parametrize("change", [{"unit": "tokens"}, {"protect.types": ["odd"]}, {"options.seed": 1}])

@@ -151,10 +151,11 @@ def one_for_all(plan: Plan, after: Plan) -> OneForAll:
     """`after` is the same plan under `with_one_half_life`."""
     days = float(after.ranking.policy.half_life_days[DEFAULT_TYPE])
     moved = moves(plan, after)
-    own = plan.memories.select("row", "type", "age_days", own="half_life_days", was="status")
+    before = plan.ranking.memories["row", "type", "age_days", "half_life_days", *STATUS_NEEDS]
 
     def most_telling(rows: pl.DataFrame, *, longest: bool) -> pl.DataFrame:
-        return rows.hstack(own[own["row"].search_sorted(rows["row"])].drop("row")).sort(
+        own = plan.with_status(before[before["row"].search_sorted(rows["row"])])
+        return rows.hstack(own.select("type", "age_days", own="half_life_days", was="status")).sort(
             "own", "age_days", "row", descending=[longest, not longest, False], nulls_last=True
         )
 

@@ -14,7 +14,7 @@ from whyforget.model.text import has_topic, is_one_of, mentions, size_in
 from whyforget.policy.places import Placer
 from whyforget.policy.registry import scorer_named
 from whyforget.policy.scorer import Scorer
-from whyforget.policy.settings import Policy
+from whyforget.policy.settings import Policy, Salience
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,11 +89,16 @@ class Lineup:
     def __init__(self, store: Store, prepared: pl.DataFrame, scope: str | None) -> None:
         self._store, self._prepared, self._scope = store, prepared, scope
         self._placer = Placer(prepared)
+        self._last_weighted: tuple[Salience, pl.DataFrame] | None = None
         self.as_of = _newest_as_of(prepared)
 
     def rank(self, policy: Policy) -> Ranking:
+        last = self._last_weighted  # read once, since another thread may replace it
+        if last is None or last[0] != policy.salience:
+            weighted = scorer_named(policy.name).apply_weights(self._prepared, policy.salience)
+            last = self._last_weighted = policy.salience, weighted
         # Polars copies every column of a frame whose chunks differ, at each later step.
-        memories = self._placer.with_places(score(self._prepared, policy)).rechunk()
+        memories = self._placer.with_places(_score_weighted(last[1], policy)).rechunk()
         return Ranking(self._store, policy, memories, self._scope)
 
 
@@ -130,5 +135,9 @@ def pinned_and_sized(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
 
 
 def score(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+    return _score_weighted(scorer_named(policy.name).apply_weights(state, policy.salience), policy)
+
+
+def _score_weighted(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
     scored = scorer_named(policy.name).score(state, policy)
     return scored.with_columns(faded=pl.col("faded") & ~pl.col("pinned") & pl.col("retired").is_null())

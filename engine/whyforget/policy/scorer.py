@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from whyforget.model.errors import Notice
-from whyforget.policy.settings import Policy
+from whyforget.policy.settings import Policy, Salience
 
 TERM = "term."
 DECIMALS = 9
@@ -45,6 +45,8 @@ class Scorer:
 
     It may not read the policy's weights, half-lives or tiers.
     """
+    apply_weights: Callable[[pl.DataFrame, Salience], pl.DataFrame] = lambda state, _: state
+    """Does the part of `score` that reads the signal weights, so that a new half-life need not repeat it."""
     floor: Callable[[Policy], float | None] = lambda _: None
     notices: Callable[[pl.DataFrame, Policy], list[Notice]] = lambda _live, _policy: []
     """What the scorer had to assume about these live memories."""

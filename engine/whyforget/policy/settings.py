@@ -136,7 +136,7 @@ class Policy(Section):
 
     @property
     def lineup_fingerprint(self) -> str:
-        """The same for policies that also differ in what only `Scorer.score` reads."""
+        """The same for policies that also differ in what `Scorer.prepare` may not read."""
         return self._fingerprint_without("salience", "half_life_days", "tiers")
 
     def _fingerprint_without(self, *sections: str) -> str:

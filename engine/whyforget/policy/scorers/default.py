@@ -13,7 +13,7 @@ from whyforget.model.errors import Notice
 from whyforget.model.record import DEFAULT_TYPE, HEARSAY_BELOW
 from whyforget.model.text import count, join_and
 from whyforget.policy.scorer import DECIMALS, TERM, Row, Scorer, Wording
-from whyforget.policy.settings import Policy
+from whyforget.policy.settings import Policy, Salience
 
 
 def _prepare(state: pl.DataFrame, _: Policy) -> pl.DataFrame:
@@ -43,8 +43,7 @@ def weighted(value: pl.Expr, weight: float) -> pl.Expr:
     return 0.0 - value.cast(pl.Float64) * -weight
 
 
-def _score(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
-    weights = policy.salience
+def _salience(state: pl.DataFrame, weights: Salience) -> pl.DataFrame:
     inputs = {
         "base": pl.lit(1.0),
         "explicit": pl.col("explicit"),
@@ -55,14 +54,22 @@ def _score(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         "hearsay": pl.col("authority") < HEARSAY_BELOW,
     }
     terms = {TERM + name: weighted(value, getattr(weights, name)) for name, value in inputs.items()}
-    half_lives = (pl.col("age_days") / pl.col("half_life_days") - pl.col("access_count")).clip(lower_bound=0)
-    decay = pl.when("pinned").then(1.0).otherwise(0.5 ** half_lives.fill_null(0))
     total = pl.col("salience")  # until it is clamped
     return (
         state.lazy()
-        .with_columns(half_life_days=_half_life_days(state["lifespan"], policy), **terms)
+        .with_columns(**terms)
         .with_columns(salience=pl.sum_horizontal(*terms).round(DECIMALS))
         .with_columns((total.clip(0, 1) - total).alias(TERM + "clamp"), salience=total.clip(0, 1))
+        .collect(engine="in-memory")
+    )
+
+
+def _score(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+    half_lives = (pl.col("age_days") / pl.col("half_life_days") - pl.col("access_count")).clip(lower_bound=0)
+    decay = pl.when("pinned").then(1.0).otherwise(0.5 ** half_lives.fill_null(0))
+    return (
+        state.lazy()
+        .with_columns(half_life_days=_half_life_days(state["lifespan"], policy))
         .with_columns(strength=pl.col("salience") * decay)
         .with_columns(sort_key=pl.col("strength").round(DECIMALS))
         .with_columns(faded=pl.col("sort_key") < round(policy.tiers.long_term, DECIMALS))
@@ -143,6 +150,7 @@ SCORER = Scorer(
     score=_score,
     word=_word,
     prepare=_prepare,
+    apply_weights=_salience,
     floor=lambda policy: policy.tiers.long_term,
     notices=_notices,
 )
