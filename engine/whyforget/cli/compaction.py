@@ -67,11 +67,12 @@ def drift(
             {"naive": _loop(result.naive, grading), "rederived": _loop(result.rederived, grading)}
         )
     say(result.sentence, "bold")
-    say(f"{losses.breaks_sentence(result, grading)} {losses.idempotence_sentence(result)}")
+    broken = losses.naive_breaks(result, grading)
+    say(f"{losses.breaks_sentence(result, broken)} {losses.idempotence_sentence(result)}")
     held = {"naive": result.naive.claims, "re-derived": result.rederived.claims}
     print_table(pl.DataFrame(held).with_row_index("round"))
     say("The round in which each claim is lost:", "bold")
-    print_table(losses.losses_by_round(result, grading).rename({"rederived": "re-derived"}))
+    print_table(losses.losses_by_round(result, broken).rename({"rederived": "re-derived"}))
     return say(" ".join(worth_sentence(plan, grading, keep=keep, drop=drop)))
 
 

@@ -13,10 +13,15 @@ from whyforget.model.text import count, join_and, quote
 from whyforget.policy.ranking import Ranking
 
 
+def _lost_in(loop: Loop, claims: pl.DataFrame) -> np.ndarray:
+    """One past the last round for a survivor."""
+    return np.searchsorted(-np.array(loop.claims), -claims["place"].to_numpy())
+
+
 def lost_rounds(loop: Loop, claims: pl.DataFrame | None = None) -> pl.DataFrame:
     """The claims, or some of them, each with the round that it is `lost_in`; null if it survives."""
     claims = loop.originals if claims is None else claims
-    rounds = pl.lit(pl.Series(np.searchsorted(-np.array(loop.claims), -claims["place"].to_numpy())))
+    rounds = pl.lit(pl.Series(_lost_in(loop, claims)))
     return claims.with_columns(lost_in=pl.when(rounds < len(loop.claims)).then(rounds))
 
 
@@ -47,22 +52,32 @@ def breaking_rounds(loop: Loop, grading: Grading) -> pl.DataFrame:
     return questions.sort("breaks_in", ~pl.col("critical"), "question", nulls_last=True)
 
 
-def losses_by_round(result: Drift, grading: Grading | None, most: int | None = None) -> pl.DataFrame:
-    """Each lost claim, with the round of each loop that loses it, and the questions that then break."""
-    lost = lost_rounds(result.naive).drop_nulls("lost_in").rename({"lost_in": "naive"})
-    lost = lost_rounds(result.rederived, lost.sort("naive", maintain_order=True)[:most])
-    breaks = pl.DataFrame(schema={"row": lost["row"].dtype, "breaks": pl.String})
-    if grading is not None:
-        broken = breaking_rounds(result.naive, grading).drop_nulls("claim")
+def naive_breaks(result: Drift, grading: Grading | None) -> pl.DataFrame | None:
+    """Of `breaking_rounds`, the questions that naive compaction breaks. None without an exam."""
+    return None if grading is None else breaking_rounds(result.naive, grading).drop_nulls("claim")
+
+
+def losses_by_round(result: Drift, broken: pl.DataFrame | None, most: int | None = None) -> pl.DataFrame:
+    """Each lost claim, with the round of each loop that loses it, and the questions that then break.
+
+    Of more than `most`, it lists those that break a question, and then the first to go.
+    """
+    claims = result.naive.originals
+    breaks = pl.DataFrame(schema={"row": claims["row"].dtype, "breaks": pl.String})
+    if broken is not None:
         breaks = broken.group_by("row").agg(breaks=pl.col("id").str.join(", "))
-    lost = lost.join(breaks, "row", "left", maintain_order="left")
-    return lost.select("id", "content", "naive", pl.col("lost_in").alias("rederived"), "breaks")
+    rounds = _lost_in(result.naive, claims).astype(np.int16)
+    harmless = ~claims["row"].is_in(breaks["row"].implode()).to_numpy()
+    lost = np.flatnonzero(rounds < len(result.naive.claims))
+    listed = np.sort(lost[np.lexsort((rounds[lost], harmless[lost]))[:most]])
+    shown = lost_rounds(result.rederived, claims[listed].with_columns(naive=rounds[listed].astype(np.int64)))
+    shown = shown.join(breaks, "row", "left", maintain_order="left").sort("naive", maintain_order=True)
+    return shown.select("id", "content", "naive", pl.col("lost_in").alias("rederived"), "breaks")
 
 
-def breaks_sentence(result: Drift, grading: Grading | None) -> str:
+def breaks_sentence(result: Drift, broken: pl.DataFrame | None) -> str:
     """The first question that naive compaction breaks, or else the first claim that it alone loses."""
-    if grading is not None:
-        broken = breaking_rounds(result.naive, grading).filter(pl.col("breaks_in") > 0)
+    if broken is not None:
         if broken.is_empty():
             return "No question breaks."
         first = broken.row(0, named=True)

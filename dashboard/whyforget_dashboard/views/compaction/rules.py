@@ -18,6 +18,7 @@ from whyforget_dashboard.study import Study
 from whyforget_dashboard.view import View
 
 MOST_LISTED = 1000
+MOST_LOST = 200
 MOST_NAMED = 8
 # Text comes last, since a long one would push the rest out of sight.
 _LOST = {"naive": "naive round", "rederived": "re-derived", "breaks": "breaks", "content": "claim lost"}
@@ -42,9 +43,10 @@ def _controls(view: View, *, rounds: bool = False, drop: bool = False) -> None:
 def facts_section(view: View, study: Study) -> None:
     result = drift(study.ranking, keep=view.keep, rounds=view.rounds, drop=view.drop)
     # Worked out first, because the browser lays the page out again at each pause in the drawing.
-    breaks = losses.breaks_sentence(result, study.grading)
+    broken = losses.naive_breaks(result, study.grading)
+    breaks = losses.breaks_sentence(result, broken)
     figure = loop_curves(result.naive.claims, result.rederived.claims, height=350)
-    lost = losses.losses_by_round(result, study.grading, MOST_LISTED)
+    lost = losses.losses_by_round(result, broken, MOST_LOST)
     show.answer(result.sentence, breaks)
     _controls(view, rounds=True, drop=True)
     curves, table = st.columns([1, 1.15], gap="medium")
@@ -53,7 +55,10 @@ def facts_section(view: View, study: Study) -> None:
     with table:
         show.table(lost.select(list(_LOST)).rename(_LOST), 9, widths={"breaks": 110})
     loops = "Naive compacts the last round's summary; re-derived compacts the originals every time."
-    show.text(f"{loops} {losses.idempotence_sentence(result)}", "note")
+    note = f"{loops} {losses.idempotence_sentence(result)}"
+    if (gone := result.naive.claims[0] - result.naive.claims[-1]) > MOST_LOST:
+        note += f" Listed: {MOST_LOST} of {gone:,} lost claims, those that break a question before others."
+    show.text(note, "note")
     # Of a long list the grid shows only a sample, so it waits to be asked for.
     whole = result.naive.claims[0] <= MOST_CLAIMS
     rounds = st.expander("Round by round", whole, key=f"round-by-round-{whole}", on_change="rerun")
@@ -115,6 +120,8 @@ def summary_section(view: View, study: Study) -> None:
         with column:
             show.text(f"The summary {title} {count(claims.height, 'claim')}", "heading")
             show.table(claims.head(MOST_LISTED).select("id", claim="content"), rows=6)
+            if claims.height > MOST_LISTED:
+                show.text(f"The first {MOST_LISTED:,}.", "note")
     with st.container(horizontal=True, vertical_alignment="center"):
         st.download_button("Download the summary", summary.jsonl, "summary.jsonl", disabled=view.mask)
         show.text("A native record with its sources, ratio and drop rule, so it can be re-derived.", "note")
