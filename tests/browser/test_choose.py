@@ -26,3 +26,30 @@ def test_the_fleet_sample_has_a_certified_cap_with_its_assumptions(tab, server):
     tab.open(f"{server}/choose?store=support-fleet")
     expect(tab.page.get_by_text(re.compile(r"The certified cap is \d+"))).to_be_in_viewport()
     expect(tab.page.get_by_text("not each user, and not new users")).to_be_in_viewport()
+
+
+def test_the_terms_are_in_view_with_the_cap_that_they_move_and_the_new_chart_hovers(tab, new_tab, server):
+    tab.open(f"{server}/choose")
+    expect(tab.answer).to_contain_text("Set the cap to 20 memories")
+    tab.part("grounds").get_by_text("Target, margin and confidence").click()
+    margin = tab.settle().slider("Margin")
+    margin.press("End")
+    expect(tab.answer).to_contain_text("Set the cap to 34 memories")
+    expect(tab.answer).to_be_in_viewport()
+    expect(tab.part("margin")).to_be_in_viewport(ratio=1)
+
+    point = tab.settle().part("sweep").locator(".js-line").bounding_box()
+    tab.page.mouse.move(point["x"] + 2, point["y"] + point["height"] - 2, steps=3)
+    expect(tab.part("sweep").locator(".hovertext")).to_have_text("cap 1: 0 of 2 critical")
+
+    expect(new_tab().open(tab.page.url).part("margin")).to_contain_text("100%")
+
+
+def test_what_blocks_the_answer_is_listed_first(tab, server):
+    tab.open(f"{server}/choose?set=tiers.long_term=1")
+    expect(tab.answer).to_contain_text("No cap passes")
+    expect(tab.page.get_by_test_id("stDataFrame")).to_contain_text("has faded")
+
+
+def test_no_framing_page_may_steer_the_dashboard(tab, server):
+    assert tab.page.request.get(f"{server}/_stcore/host-config").json()["allowedOrigins"] == []

@@ -35,6 +35,8 @@ def test_exports_are_compared_saved_decided_on_and_erased(tab, tmp_path):
         tab.section("Ledger")
         expect(tab.answer).to_have_text("This store has 2 entries, and the chain verifies.")
         act("Apply the policy")
+        assert "part=Apply" in page.url
+        tab.open(page.url)
         submit("Apply and record", "First pass")
         act("Record")
         tab.choose("Memory", "Likes tea")

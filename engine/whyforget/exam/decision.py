@@ -56,8 +56,7 @@ def decide(sweep: Sweep) -> Decision:
 
 def _headline(sweep: Sweep, cap: int | None) -> str:
     if cap is None or sweep.minimum_cap is None:
-        lost = sweep.grading.questions.filter(_is_unsavable()).height
-        if lost:
+        if lost := unsavable_count(sweep.grading):
             return f"No cap passes this exam: {count(lost, 'question')} cannot be saved by any cap."
         return "No cap passes this exam: every cap that keeps what is needed also keeps something forbidden."
     if cap != sweep.recommended_cap:
@@ -119,6 +118,10 @@ def _warnings(sweep: Sweep, cap: int | None) -> tuple[str, ...]:
 
 def _is_unsavable() -> pl.Expr:
     return pl.col("needs_cap").is_null() | (pl.col("forbidden_from") <= pl.col("needs_cap")).fill_null(False)
+
+
+def unsavable_count(grading: Grading) -> int:
+    return int(grading.questions.select(_is_unsavable().sum()).item())
 
 
 def breaking_points(grading: Grading) -> pl.DataFrame:
