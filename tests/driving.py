@@ -127,7 +127,8 @@ class Tab:
         if not uploader.is_visible():
             self.page.get_by_role("button", name="Open a file").click()
             self.settle()
-        uploader.locator("input[type=file]").set_input_files(paths)
-        self.settle()
-        self.page.keyboard.press("Escape")
+        taken = uploader.locator("input[type=file]").element_handle()
+        taken.set_input_files(paths)
+        # Once it has handed the files over, an empty uploader takes its place.
+        self.page.wait_for_function("(taken) => !taken.isConnected", arg=taken)
         return self.settle()

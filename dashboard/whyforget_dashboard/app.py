@@ -41,6 +41,7 @@ with ExitStack() as drawing:
             tour.strip(view)
         else:
             context_bar(view, page)
+        view.has_messages = bool(view.problems) or recorded.has_news()
         for problem in view.take_problems():
             show.error(problem)
         recorded.show_news()

@@ -1,17 +1,18 @@
 """The row above every page: which store, scope, policy and date."""
 
+from dataclasses import replace
+
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from whyforget.analysis.fleet import is_fleet
 from whyforget.model.text import UNITS, Unit
-from whyforget.policy.files import differences
 from whyforget.policy.plan import cap_in, cut
 from whyforget.policy.registry import SCORERS
 from whyforget_dashboard import mask, navigation, tour
 from whyforget_dashboard.as_of import as_of_control
-from whyforget_dashboard.controls import bound, bound_to_policy, popover
-from whyforget_dashboard.opening import ask_how_to_read, open_a_file, read_pending
+from whyforget_dashboard.controls import bound, bound_to_policy
+from whyforget_dashboard.opening import ask_how_to_read, file_button, file_panel, read_pending
 from whyforget_dashboard.saving import save_to_workspace
 from whyforget_dashboard.study import Study, store_choices, store_of, study_of
 from whyforget_dashboard.view import View
@@ -26,12 +27,12 @@ def context_bar(view: View, page: StreamlitPage) -> None:
     row = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="context")
     below = st.container()
     with below:
+        file_panel(view)
         read_pending(view)
         ask_how_to_read(view)
     with row:
         _store(view)
-        # Once opened it stays drawn, or closing it would drop an upload that is on its way.
-        popover("Open a file", "opening", lambda: open_a_file(view), stays=True)
+        file_button()
         save_to_workspace(view)
         store = store_of(view)
         spans_scopes = spans_scopes or (spans_fleet and is_fleet(store))
@@ -86,10 +87,11 @@ def _policy(view: View, study: Study) -> None:
         # A cap is for each scope, so it is converted on one: the chosen one, or else the largest.
         sizes = study.store.scopes
         scope = max(sizes, key=sizes.__getitem__) if study.scope is None else study.scope
-        plan = cut(study.ranking.within(scope), study.policy.cap)
+        now = replace(study, policy=view.policy)  # sliders may have moved since the bar was drawn
+        plan = cut(now.ranking.within(scope), now.policy.cap)
         view.change_policy({"unit": unit, "cap": cap_in(unit, plan)})
 
-    edited = " (edited)" if differences(view.policy, view.baseline).keys() - {"cap", "unit", "name"} else ""
+    edited = " (edited)" if view.is_edited else ""
     with st.popover(f"Policy: {view.policy.name}{edited}", key="policy"):
         st.selectbox("Policy", list(SCORERS), **bound_to_policy(view, "name"))
         st.caption(SCORERS[view.policy.name].summary)

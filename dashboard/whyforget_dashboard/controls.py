@@ -61,14 +61,13 @@ def uploader(label: str, use: Callable[[list[Source]], object], *, several: bool
     st.file_uploader(label, accept_multiple_files=several, key=key, on_change=uploaded)
 
 
-def popover(label: str, key: str, draw: Callable[[], object], *, stays: bool = False) -> None:
+def popover(label: str, key: str, draw: Callable[[], object]) -> None:
     """Drawn only while open, since every element adds to the wait after a slider's release.
 
-    Not for a label that changes: Streamlit would then close it.
+    Not for a label that changes, which would close it, nor for an upload, which closing it would drop.
     """
-    panel, was_opened = st.popover(label, key=key, on_change="rerun"), f"{key} was opened"
-    if panel.open or st.session_state.get(was_opened):
-        st.session_state[was_opened] = stays
+    panel = st.popover(label, key=key, on_change="rerun")
+    if panel.open:
         with panel:
             draw()
 

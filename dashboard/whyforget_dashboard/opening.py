@@ -1,6 +1,7 @@
 """Uploading files, and the step that asks how to read one when its content does not say."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -19,29 +20,61 @@ from whyforget_dashboard.study import given_store
 from whyforget_dashboard.view import UPLOADED, Upload, View
 
 MAPPED_FIELDS = ("content", "scope", "id", "created_at", "type", "topic", "access_count")
+_PANEL = "file panel shown"
 _DATE_ORDERS = {None: "As the file shows", "dmy": "Day first", "mdy": "Month first"}
 _DECIMALS = {None: "As the file shows", ".": "0.5", ",": "0,5"}
 
 
-def open_a_file(view: View) -> None:
-    def add_store(files: list[Source]) -> None:
-        earlier = view.upload.files if view.upload and st.session_state.get("add-to-upload") else []
-        view.pending = Upload([*earlier, *files])
+def file_button() -> None:
+    st.button("Open a file", on_click=_show_panel, args=(not st.session_state.get(_PANEL),))
 
-    def add_exam(files: list[Source]) -> None:
-        view.exam, view.question = read_exam(files[0]), None
 
-    def add_usage(files: list[Source]) -> None:
-        with_signals(given_store(view), ReadOptions(infer=False), files[0])  # refuse a bad log at once
-        view.usage = files[0]
+def _show_panel(shown: bool) -> None:
+    st.session_state[_PANEL] = shown
 
-    uploader("Store files (several load as one)", add_store, several=True)
-    if view.store == UPLOADED:
-        st.checkbox("Add to the files already open", key="add-to-upload")
-    uploader("Exam file", add_exam)
-    uploader("Usage log", add_usage)
-    uploader("Policy file", lambda files: view.load_policy(read_policy(files[0])))
-    st.caption("An upload stays private to this browser tab.")
+
+def file_panel(view: View) -> None:
+    """Once drawn it is only ever hidden. Closing a popover would drop an upload that is on its way."""
+    if _PANEL not in st.session_state:
+        return
+    if not st.session_state[_PANEL]:
+        st.html("<style>div:has(> .st-key-files) { display: none; }</style>")
+    with st.container(border=True, key="files"):
+        for column, (label, use) in zip(st.columns(len(_FILES)), _FILES.items(), strict=True):
+            with column:
+                uploader(label, partial(_take, view, use), several=use is _add_store)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if view.store == UPLOADED:
+                st.checkbox("Add to the store files already open", key="add-to-upload")
+            st.caption("An upload stays private to this browser tab.")
+            st.button("Close", on_click=_show_panel, args=(False,))
+
+
+def _take(view: View, use: Callable[[View, list[Source]], None], files: list[Source]) -> None:
+    use(view, files)
+    _show_panel(False)
+
+
+def _add_store(view: View, files: list[Source]) -> None:
+    earlier = view.upload.files if view.upload and st.session_state.get("add-to-upload") else []
+    view.pending = Upload([*earlier, *files])
+
+
+def _add_exam(view: View, files: list[Source]) -> None:
+    view.exam, view.question = read_exam(files[0]), None
+
+
+def _add_usage(view: View, files: list[Source]) -> None:
+    with_signals(given_store(view), ReadOptions(infer=False), files[0])  # refuse a bad log at once
+    view.usage = files[0]
+
+
+_FILES: dict[str, Callable[[View, list[Source]], None]] = {
+    "Store files (several load as one)": _add_store,
+    "Exam file": _add_exam,
+    "Usage log": _add_usage,
+    "Policy file": lambda view, files: view.load_policy(read_policy(files[0])),
+}
 
 
 @masking(None)  # the store outlives the mask

@@ -11,7 +11,7 @@ from whyforget_dashboard.controls import attempt
 from whyforget_dashboard.study import drop_caches
 from whyforget_dashboard.view import UPLOADED, WORKSPACE, View, home_store, recorded_name, workspace
 
-__all__ = ["change", "keep_up", "recorded_name", "show_news", "tell", "workspace"]
+__all__ = ["change", "has_news", "is_kept_up", "keep_up", "recorded_name", "show_news", "tell", "workspace"]
 
 _NEWS = "workspace news"
 _SEEN = "erasures seen"
@@ -40,10 +40,22 @@ def tell(sentence: str) -> None:
     st.session_state.setdefault(_NEWS, []).append(Notice("workspace", sentence))
 
 
+def has_news() -> bool:
+    return _NEWS in st.session_state
+
+
 def show_news() -> None:
     # The container is always there, so that the page under it keeps its place and its open parts.
     with st.container():
         show.notices(st.session_state.pop(_NEWS, []))
+
+
+def is_kept_up() -> bool:
+    """There is nothing to tell, and no erasure that this tab has not dealt with."""
+    try:
+        return not has_news() and workspace().erasures() == st.session_state.get(_SEEN)
+    except InputError:
+        return False
 
 
 def keep_up(view: View) -> None:

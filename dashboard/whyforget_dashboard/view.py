@@ -15,7 +15,7 @@ from whyforget.model.errors import InputError
 from whyforget.model.events import Event
 from whyforget.model.exam import Exam
 from whyforget.model.store import Store
-from whyforget.policy.files import changed
+from whyforget.policy.files import changed, differences
 from whyforget.policy.settings import Policy
 
 if TYPE_CHECKING:
@@ -128,6 +128,13 @@ class View:
     """The tour's step, counted from 1."""
     mask_after_tour: bool = False
     problems: list[InputError] = field(default_factory=list)
+    has_messages: bool = False
+    """An error or some news stands above the page, until the next interaction."""
+
+    @property
+    def is_edited(self) -> bool:
+        """In more than the cap, its unit and the choice of policy."""
+        return bool(differences(self.policy, self.baseline).keys() - {"cap", "unit", "name"})
 
     def change_policy(self, changes: dict[str, Any]) -> None:
         self.policy = changed(self.policy, changes, "Policy")

@@ -96,13 +96,16 @@ def test_a_viewer_sees_the_store_but_no_other_path_and_signs_out(tab, site):
     expect(tab.answer).to_have_text("Sign in to whyforget")
 
 
-@pytest.mark.parametrize("edit", [("Vik@", "val@"), ("[people]", "[people")])
-def test_an_edited_or_broken_list_shuts_an_open_tab(tab, site, edit):
+@pytest.mark.parametrize(
+    ("edit", "control"),
+    [(("Vik@", "val@"), ("slider", "^Cap")), (("[people]", "[people"), ("link", "^Store"))],
+)
+def test_an_edited_or_broken_list_shuts_an_open_tab(tab, site, edit, control):
     sign_in(tab, site, "viewer")
     before = site.team.read_text()
     site.team.write_text(before.replace(*edit))
     try:
-        tab.page.get_by_role("link", name=re.compile("^Store")).click()
+        tab.page.get_by_role(control[0], name=re.compile(control[1])).click()
         expect(tab.answer).to_have_text("You do not have access")
     finally:
         site.team.write_text(before)

@@ -8,8 +8,9 @@ from whyforget.exam.sweep import sweep
 from whyforget.policy.settings import LARGEST_CAP
 from whyforget_dashboard import show
 from whyforget_dashboard.controls import bound_to_policy, section_chooser
-from whyforget_dashboard.study import remembered, study_of
-from whyforget_dashboard.view import current_view
+from whyforget_dashboard.redraw import redrawn_alone
+from whyforget_dashboard.study import Study, remembered, study_of
+from whyforget_dashboard.view import View, current_view
 from whyforget_dashboard.views.choose.answer import answer_section
 from whyforget_dashboard.views.choose.capacity import capacity_of, capacity_section
 from whyforget_dashboard.views.choose.defend import defend_section
@@ -21,6 +22,14 @@ from whyforget_dashboard.what_ifs import say_left_out
 def page() -> None:
     view = current_view()
     study = study_of(view, every_scope=view.scope is None, what_ifs=view.section != "Defend")
+    if view.section is None:
+        redrawn_alone(_choose)(view, study)
+    else:
+        with st.container():  # as a fragment has one, so that the section chooser keeps the focus
+            _choose(view, study)
+
+
+def _choose(view: View, study: Study) -> None:
     row = st.container(horizontal=True, vertical_alignment="center")
     decision = None
     if (grading := study.grading) is None:

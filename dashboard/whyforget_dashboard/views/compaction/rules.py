@@ -14,6 +14,7 @@ from whyforget.model.text import count, join_and, shorten
 from whyforget_dashboard import mask, show
 from whyforget_dashboard.address import MOST_ROUNDS
 from whyforget_dashboard.controls import bound_to_view
+from whyforget_dashboard.redraw import redrawn_alone
 from whyforget_dashboard.study import Study
 from whyforget_dashboard.view import View
 
@@ -40,6 +41,7 @@ def _controls(view: View, *, rounds: bool = False, drop: bool = False) -> None:
         rule.radio("Drop the", list(DROP_RULES), horizontal=True, **bound_to_view(view, "drop"))
 
 
+@redrawn_alone
 def facts_section(view: View, study: Study) -> None:
     result = drift(study.ranking, keep=view.keep, rounds=view.rounds, drop=view.drop)
     # Worked out first, because the browser lays the page out again at each pause in the drawing.
@@ -80,6 +82,7 @@ def _breaking_rounds(result: Drift, grading: Grading) -> None:
     show.text("A dash means never. Round 0 means that a need is not among the live memories.", "note")
 
 
+@redrawn_alone
 def ends_section(view: View, study: Study) -> None:
     ends = losses.compare_ends(study.ranking, study.grading, view.keep)
     show.answer(
@@ -105,6 +108,7 @@ def _end_lines(end: losses.End) -> Iterator[tuple[str, show.Style]]:
         yield f"and {end.lost.height - MOST_NAMED:,} more", "note"
 
 
+@redrawn_alone
 def summary_section(view: View, study: Study) -> None:
     binds = study.plan.counts["evicted"] > 0
     headline, detail = worth_sentence(study.plan, study.grading, keep=view.keep, drop=view.drop)

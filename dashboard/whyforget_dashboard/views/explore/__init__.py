@@ -6,6 +6,7 @@ from whyforget.analysis.fleet import is_fleet
 from whyforget.exam.grading import NO_LANGUAGE_MODEL
 from whyforget_dashboard import live, show
 from whyforget_dashboard.questions import question_box
+from whyforget_dashboard.redraw import redrawn_alone
 from whyforget_dashboard.study import Study, store_of, study_of
 from whyforget_dashboard.suggestion import reason_to_switch, suggest_a_policy
 from whyforget_dashboard.view import View, current_view
@@ -29,6 +30,7 @@ def page() -> None:
         _one_scope(view, study_of(view))
 
 
+@redrawn_alone
 def _one_scope(view: View, study: Study) -> None:
     # All is worked out first, because the browser lays the page out again at each pause in the drawing.
     explanation, moved = chosen_explanation(view, study), last_moves(study)

@@ -9,6 +9,7 @@ from whyforget.model.errors import InputError
 from whyforget.model.text import count
 from whyforget_dashboard import live, mask, show
 from whyforget_dashboard.controls import bound_to_part
+from whyforget_dashboard.redraw import redrawn_alone
 from whyforget_dashboard.study import Study, remembered
 from whyforget_dashboard.suggestion import suggest_a_policy
 from whyforget_dashboard.view import View
@@ -26,6 +27,7 @@ _COLUMNS = {
 }
 
 
+@redrawn_alone
 def fleet_view(view: View, study: Study) -> None:
     grading = _grading(study)
     fleet = remembered(("fleet", study.key), lambda: Fleet(study.ranking, grading))

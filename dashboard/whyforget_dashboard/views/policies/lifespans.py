@@ -15,6 +15,7 @@ from whyforget.model.text import clip, count
 from whyforget.policy.plan import Plan
 from whyforget_dashboard import show
 from whyforget_dashboard.controls import attempt, bound, bound_to_view, popover
+from whyforget_dashboard.redraw import redrawn_alone
 from whyforget_dashboard.study import Study, remembered
 from whyforget_dashboard.view import View
 
@@ -24,6 +25,7 @@ _MOST_NAMED = 12
 _SHARED_DAYS = (1, 7, 14, 30, 60, 90, 180, 365, 720, 1800, 3650)
 
 
+@redrawn_alone
 def lifespans_section(view: View, study: Study) -> None:
     if not lifespans.has_lifespans(study.ranking):
         show.answer(

@@ -14,10 +14,12 @@ from whyforget.recall.search import SOFT, Cue, Searcher, fetch, slice_width
 from whyforget_dashboard import mask, show
 from whyforget_dashboard.controls import bound, bound_to_policy, bound_to_view
 from whyforget_dashboard.questions import asked_question, question_box
+from whyforget_dashboard.redraw import redrawn_alone
 from whyforget_dashboard.study import Study, remembered
 from whyforget_dashboard.view import View
 
 
+@redrawn_alone
 def recall_section(view: View, study: Study) -> None:
     answer = st.container()
     question, _ = asked_question(view, study)
