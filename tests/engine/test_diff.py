@@ -111,3 +111,9 @@ def test_a_memory_that_only_the_history_knows_was_not_in_the_export():
     old = with_history(memory("later"), memory("a", scope="ana"))
     found = diff(old, with_history(memory("a", scope="ana"), memory("later", scope="ana")))
     assert (found.added["id"].to_list(), found.gone.height, found.changed.height) == (["later"], 0, 0)
+
+
+def test_exports_of_one_day_are_not_called_a_span():
+    assert diff(*exports_from([store_of(memory("a"), memory("b")), store_of(memory("a"))])).detail.startswith(
+        "Both exports are of 30 Jun 2026"
+    )

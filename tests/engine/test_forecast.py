@@ -6,6 +6,7 @@ import pytest
 from builders import TODAY, days_ago, exam_of, jsonl, memory, store_of
 from whyforget.analysis import forecast_exam
 from whyforget.analysis.forecast import forecast
+from whyforget.charts.forecast import forecast_timeline
 from whyforget.exam.grading import grade
 from whyforget.model.errors import InputError
 from whyforget.policy.explain import explain
@@ -101,3 +102,10 @@ def test_it_says_when_it_cannot_forecast():
     full = foreseen([memory("a"), memory("b", 60)], 1, exam)
     assert (full.binds_in_days, full.exam) == (0, "fails today")
     assert foreseen([memory("b", type="rule")], 5, exam).exam == "holds"
+
+
+@pytest.mark.parametrize(("as_of", "said"), [("latest", False), ("latest-per-scope", True)])
+def test_the_chart_says_when_users_count_from_dates_of_their_own(as_of, said):
+    store = store_of(memory("a", 90, scope="ana"), memory("b", scope="bo"))
+    title = forecast_timeline(forecast(cut(rank(store, as_of=as_of)))).layout.xaxis.title.text
+    assert ("from their own" in str(title)) == said

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, date, datetime
 
 import polars as pl
@@ -174,3 +175,13 @@ def test_why_knows_a_memory_that_vanished(cli, held):
     found = cli("why", "s", "kayak", "--json").json
     assert (found["status"], found["cause"], found["recorded_by"]) == ("vanished", "unknown", None)
     assert "between 30 Jun 2026 and 1 Aug 2026" in found["sentence"]
+
+
+def test_a_user_with_a_calendar_of_their_own_is_simulated_on_it():
+    store = store_of(memory("old", 2000, scope="ana", content="Likes tea"), memory("new", scope="bo"))
+    own, shared = (
+        ask(Case([Export(replace(store, default_as_of=as_of), None)]), "likes tea")
+        for as_of in ("latest-per-scope", "latest")
+    )
+    assert "as of 7 Jan 2021. Kept" in own.simulation
+    assert "as of 30 Jun 2026. Faded" in shared.simulation

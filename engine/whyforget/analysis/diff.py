@@ -42,7 +42,8 @@ class Diff:
     @property
     def detail(self) -> str:
         recorded = self.gone.filter(cause="recorded").height
-        sentences = [f"From {self.old.when} to {self.new.when}."]
+        old, new = self.old.when, self.new.when
+        sentences = [f"Both exports are of {old}." if old == new else f"From {old} to {new}."]
         if recorded:
             sentences.append(f"The source's history records {count(recorded, 'deletion')}.")
         if unknown := self.gone.height - recorded:
@@ -77,7 +78,8 @@ def shown(found: Diff) -> dict[str, pl.DataFrame]:
         return pl.col(column).dt.strftime(" on %-d %b %Y").fill_null("")
 
     recorded = pl.col("cause") == "recorded"
-    vanished = f"unknown: went between {found.old.when} and {found.new.when}"
+    ends = "the two exports" if found.old.when == found.new.when else f"{found.old.when} and {found.new.when}"
+    vanished = f"unknown: went between {ends}"
     deleted = pl.format("recorded by the source: deleted{}", on("deleted_at"))
     overwritten = pl.format("recorded by the source: overwritten{}", on("reworded_at"))
     lists = {

@@ -25,6 +25,8 @@ class Forecast:
     """`sentences` and `assumptions` hold no memory text, question text or scope names."""
 
     as_of: datetime | None
+    own_dates: bool
+    """The scopes start from different dates, of which `as_of` is the newest."""
     cap: int
     unit: Unit
     horizon_days: int
@@ -75,6 +77,7 @@ def forecast(plan: Plan, grading: Grading | None = None, *, target: float = TARG
         sentences.append(_fade_sentence(needed, future.horizon))
     return Forecast(
         as_of=ranking.as_of,
+        own_dates=len(set(ranking.as_of_by_scope.values()) - {None}) > 1,
         cap=plan.cap,
         unit=ranking.policy.unit,
         horizon_days=future.horizon,

@@ -32,4 +32,5 @@ def forecast_timeline(found: Forecast, height: int = 260) -> go.Figure:
         sketch.upright(at.isoformat(), {"color": FORGOTTEN, "width": 3})
         side = "left" if failure.days < found.horizon_days / 2 else "right"
         sketch.note(x=at, y=1, yref="paper", text=" exam fails ", xanchor=side, yanchor="top")
-    return sketch.figure(height, axis(), axis(title, rangemode="tozero"))
+    across = axis("The newest user's dates; each user counts from their own" if found.own_dates else None)
+    return sketch.figure(height, across, axis(title, rangemode="tozero"))

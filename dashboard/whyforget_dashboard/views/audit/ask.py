@@ -38,6 +38,7 @@ def ask_section(view: View, study: Study) -> None:
     asked: Asked = st.session_state.setdefault("asked", Asked())
     top = st.container()
     scope = _question(view, case, asked)
+    latest = case.latest_for(scope)
     if not asked.text.strip():
         with top:
             show.answer(
@@ -45,8 +46,8 @@ def ask_section(view: View, study: Study) -> None:
                 f"These files {case.coverage}. For what the source did, open two exports together, "
                 "with mem0's history.db if you have it.",
             )
-        return show_store(view, case, scope, case.latest, key)
-    question = read_question(scope, asked.text, case.latest, Period.of(*asked.dates) if asked.dates else None)
+        return show_store(view, case, scope, latest, key)
+    question = read_question(scope, asked.text, latest, Period.of(*asked.dates) if asked.dates else None)
     answers = remembered((key, question), lambda: inquire(case, question))
     row = st.container(horizontal=True, vertical_alignment="center")
     with row:
@@ -58,7 +59,7 @@ def ask_section(view: View, study: Study) -> None:
         show_answer(answer)
     show_details(case, answer, view.policy, head, answer_key, row)
     period_end = question.period.end if question.period else None
-    return show_store(view, case, scope, min(filter(None, [period_end, case.latest]), default=None), key)
+    return show_store(view, case, scope, min(filter(None, [period_end, latest]), default=None), key)
 
 
 def _case(view: View, name: str | None) -> Case:

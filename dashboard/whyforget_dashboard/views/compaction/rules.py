@@ -19,7 +19,8 @@ from whyforget_dashboard.study import Study
 from whyforget_dashboard.view import View
 
 MOST_LISTED = 1000
-MOST_LOST = 200
+FEW_LOST = 200
+"""Shown of a list of losses too long for `MOST_LISTED`."""
 MOST_NAMED = 8
 # Text comes last, since a long one would push the rest out of sight.
 _LOST = {"naive": "naive round", "rederived": "re-derived", "breaks": "breaks", "content": "claim lost"}
@@ -48,7 +49,8 @@ def facts_section(view: View, study: Study) -> None:
     broken = losses.naive_breaks(result, study.grading)
     breaks = losses.breaks_sentence(result, broken)
     figure = loop_curves(result.naive.claims, result.rederived.claims, height=350)
-    lost = losses.losses_by_round(result, broken, MOST_LOST)
+    gone = result.naive.claims[0] - result.naive.claims[-1]
+    lost = losses.losses_by_round(result, broken, None if gone <= MOST_LISTED else FEW_LOST)
     show.answer(result.sentence, breaks)
     _controls(view, rounds=True, drop=True)
     curves, table = st.columns([1, 1.15], gap="medium")
@@ -58,8 +60,9 @@ def facts_section(view: View, study: Study) -> None:
         show.table(lost.select(list(_LOST)).rename(_LOST), 9, widths={"breaks": 110})
     loops = "Naive compacts the last round's summary; re-derived compacts the originals every time."
     note = f"{loops} {losses.idempotence_sentence(result)}"
-    if (gone := result.naive.claims[0] - result.naive.claims[-1]) > MOST_LOST:
-        note += f" Listed: {MOST_LOST} of {gone:,} lost claims, those that break a question before others."
+    if lost.height < gone:
+        note += f" Of {gone:,} lost claims, the table has those that break a question and the first to go."
+        note += " The drift command lists them all."
     show.text(note, "note")
     # Of a long list the grid shows only a sample, so it waits to be asked for.
     whole = result.naive.claims[0] <= MOST_CLAIMS

@@ -41,7 +41,7 @@ def compare_section(view: View, study: Study) -> None:
         return
     show.answer(comparison.headline(cap))
     _controls(view, names, len(comparison.standings))
-    left, right = st.columns([3, 2])
+    left, right = st.columns([1.15, 1])  # narrower, and the table would cut its last figures short
     with left:
         chart, note = st.empty(), st.empty()
     with right:

@@ -222,9 +222,10 @@ def with_simulation(case: Case, answer: Answer, policy: Policy, applied: Policy 
     if answer.memory is None or answer.unowned or answer.outcome == "not yet stored":
         return answer
     memory, period, loss = answer.memory, answer.question.period, answer.loss
-    at = min(filter(None, [period.end if period else None, case.latest]), default=None)
+    latest = case.latest_for(answer.question.scope)
+    at = min(filter(None, [period.end if period else None, latest]), default=None)
     if loss and loss.kind in LIVE_STATUSES and not answer.remedy:
-        tried = _explained(case, memory, applied or policy, case.latest)
+        tried = _explained(case, memory, applied or policy, latest)
         texts = join_and([remedy.text for remedy in tried.remedies], "or")
         remedy = f"What would bring it back: {texts}." if texts else ""
         again = "Applying the policy again would keep it." if tried.status == "kept" else ""

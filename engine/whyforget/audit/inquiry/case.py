@@ -91,6 +91,15 @@ class Case:
             dates += self.ledger.select(pl.col("effective_at").max()).row(0)
         return max(filter(None, dates), default=None)
 
+    def latest_for(self, scope: str) -> datetime | None:
+        """Where each scope has a calendar of its own, another's later dates must not age this one."""
+        if self.exports[-1].store.default_as_of != "latest-per-scope":
+            return self.latest
+        dates = [export.store.latest_per_scope.get(scope) for export in self.exports]
+        if self.ledger is not None:
+            dates += self.ledger.filter(scope=scope).select(pl.col("effective_at").max()).row(0)
+        return max(filter(None, dates), default=self.latest)
+
     @cached_property
     def coverage(self) -> str:
         first = self.memories.select(pl.col("created_at").min()).item()
