@@ -9,6 +9,7 @@ from whyforget.api.loading import load_store
 from whyforget.formats.options import ReadOptions
 from whyforget.formats.registry import read_store
 from whyforget.formats.source import Source
+from whyforget.model.errors import InputError
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
@@ -83,3 +84,9 @@ def test_a_conversation_in_locomos_shape_may_spell_its_times_another_way():
     conversation = {"conversation": {"session_1_date_time": "29.12.2025, 22:42:04", "session_1": [turn]}}
     store = read_store(Source("chat.json", jsonl([conversation]).encode()))
     assert store.records["created_at"][0].isoformat() == "2025-12-29T22:42:04+00:00"
+
+
+@pytest.mark.parametrize("opening", ["```json", "// exported today"])
+def test_json_behind_a_fence_or_a_comment_is_not_taken_for_a_table(opening):
+    with pytest.raises(InputError, match="line 1: a comment or a code fence"):
+        read_store(Source("store.jsonl", f'{opening}\n{{"id": "a", "content": "Tea"}}\n'.encode()))

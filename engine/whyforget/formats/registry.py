@@ -1,6 +1,7 @@
 """Every format that can be read, and reading a store with the right one."""
 
 import hashlib
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 from whyforget.formats import locomo, native, systems, tables
@@ -26,6 +27,7 @@ _ORDER = (
     tables.CSV,
 )
 READERS: dict[str, Reader] = {reader.name: reader for reader in _ORDER}
+_NOT_YET_JSON = re.compile(rb"\s*(```|//|/\*)")
 
 
 def reader_for(source: Source, options: ReadOptions) -> Reader:
@@ -38,6 +40,9 @@ def reader_for(source: Source, options: ReadOptions) -> Reader:
             problem = f"there is no format {options.format!r}"
             raise InputError("--format", problem, choose_from(options.format, READERS))
         return READERS[options.format]
+    if source.name.lower().endswith((".json", ".jsonl")) and _NOT_YET_JSON.match(source.utf8):
+        problem = "a comment or a code fence comes before the JSON"
+        raise NotAStoreError(f"{source.name}, line 1", problem, "Delete it, and any closing fence")
     for reader in _ORDER:
         if reader.detect(source):
             return reader
