@@ -66,12 +66,12 @@ def _places(rounds: int) -> list[float]:
 
 
 def _elsewhere(browser: "Browser", ours: str, bare: str, name: str, rounds: int) -> dict[str, object]:
-    from whyforget.benchmarks.dashboard_mouse import Slider, open_page
+    from whyforget.benchmarks.dashboard_mouse import Slider, open_page, press
 
     path, label, opener = _ELSEWHERE[name]
     with open_page(browser, f"{ours}/{path}") as page, open_page(browser, bare) as bare_page:
         if opener:
-            page.get_by_text(opener, exact=True).click()
+            press(page, opener)
         sliders = Slider(page, label), Slider(bare_page, "Bare")
         times = np.array([[slider.move(0.9, place) for slider in sliders] for place in _places(rounds)])
     return _pair(f"Releasing {name}", 50, times[1:, 0], times[1:, 1])

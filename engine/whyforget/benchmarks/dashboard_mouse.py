@@ -7,6 +7,7 @@ from playwright.sync_api import Browser, Page
 _STEPS = 12
 _PATIENCE_MS = 120_000
 _REST_MS = 300
+_AT_REST = "[data-test-script-state=notRunning]"
 _STOPWATCH = """
 const watch = (window.stopwatch = { paints: [], rerun: null });
 // A message posted from an animation frame arrives once that frame is painted.
@@ -36,8 +37,15 @@ def open_page(browser: Browser, address: str) -> Page:
     page.goto(address)
     if address.startswith("http"):
         page.locator("h1, .js-plotly-plot").first.wait_for()
-        page.locator("[data-test-script-state=notRunning]").wait_for()
+        page.locator(_AT_REST).wait_for()
     return page
+
+
+def press(page: Page, text: str) -> None:
+    """Waits for any rerun, which could move a slider from under the mouse."""
+    page.get_by_text(text, exact=True).click()
+    page.wait_for_timeout(_REST_MS)
+    page.locator(_AT_REST).wait_for()
 
 
 class Slider:
