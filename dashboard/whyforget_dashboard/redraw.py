@@ -13,11 +13,13 @@ from whyforget_dashboard.study import Study, store_of
 from whyforget_dashboard.view import View
 
 Section = Callable[[View, Study], None]
+SECTION = "redrawn section"
 
 # Fields of the view that nothing above a section shows. A change to any other draws the whole page.
 _WITHIN_A_SECTION = {
     *("policy", "signal", "question", "memory", "part", "topics", "archive", "shared_days", "ebbinghaus"),
     *("target", "margin", "confidence", "keep", "rounds", "drop", "evicted_only", "problems", "has_messages"),
+    "as_of",  # `as_of.move_to` keeps the bar's date true
 }
 
 
@@ -28,7 +30,7 @@ def redrawn_alone(draw: Section) -> Section:
     def section(view: View, study: Study) -> None:
         drawn_under, runs = _above(view), count()
 
-        @st.fragment
+        @st.fragment(key=SECTION)
         def fragment() -> None:
             alone = next(runs) > 0
             if alone and not _still_stands(view, drawn_under):
@@ -36,7 +38,7 @@ def redrawn_alone(draw: Section) -> Section:
             address.mirror(view)
             try:
                 with mask.applied(study.store if view.mask else None):
-                    draw(view, replace(study, policy=view.policy) if alone else study)
+                    draw(view, replace(study, policy=view.policy, as_of=view.as_of) if alone else study)
             except InputError as error:
                 show.error(error, masked=view.mask)
             address.mirror(view)

@@ -52,3 +52,22 @@ def test_an_erasure_elsewhere_takes_effect_with_the_next_move(tab, cli, tmp_path
         tab.slider("Cap").press("ArrowLeft")
         expect(tab.page.get_by_text("A memory was erased")).to_be_visible()
         expect(tab.part("cap")).not_to_contain_text("locker")
+
+
+def test_the_bar_and_the_date_slider_follow_each_other(tab, server):
+    tab.open(f"{server}/policies?section=Time&as_of=2026-01-01").slider("As-of date").press("ArrowRight")
+    expect(tab.answer).to_contain_text("On 2 Jan 2026")
+    expect(tab.part("as-of")).to_contain_text("As of 2 Jan 2026")
+    expect(tab.page).to_have_url(re.compile("as_of=2026-01-02"))
+
+    tab.settle().press("As of 2 Jan 2026").page.get_by_text("Latest", exact=True).click()
+    expect(tab.page.get_by_role("button", name="Reset the date")).to_be_disabled()
+    expect(tab.answer).not_to_contain_text("2 Jan 2026")
+
+
+def test_the_date_slider_works_in_the_tour_which_has_no_bar(tab, server):
+    tab.open(server).press("Tour").go_to("Policies").section("Time").slider("As-of date").press("ArrowLeft")
+    expect(tab.page).to_have_url(re.compile("as_of="))
+    tab.settle().press("Reset the date")
+    expect(tab.page).not_to_have_url(re.compile("as_of="))
+    expect(tab.page.get_by_test_id("stException")).to_have_count(0)

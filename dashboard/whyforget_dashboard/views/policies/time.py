@@ -15,10 +15,12 @@ from whyforget.charts.tiers import tier_areas
 from whyforget_dashboard import show
 from whyforget_dashboard.as_of import move_to
 from whyforget_dashboard.controls import bound
+from whyforget_dashboard.redraw import redrawn_alone
 from whyforget_dashboard.study import Study, remembered
 from whyforget_dashboard.view import View
 
 
+@redrawn_alone
 def time_section(view: View, study: Study) -> None:
     plan, latest = study.plan, end_of_record(study.ranking)
     ends = span(study.ranking)
