@@ -26,7 +26,7 @@ _STATE = "placeholders"
 _OWN_WORDS = {
     *("status", "statuses", "kind", "type", "by its type", "one for all", "exam", "estimate"),
     *("why", "why it missed", "mend", "policy", "kept only by", "signal", "at (utc)", "last active"),
-    *("score", "relevance"),
+    *("score", "relevance", "passed only by"),
     " ",
 }
 _SPARED_CELLS = {None, *LIVE_STATUSES, *RETIRED_STATUSES}

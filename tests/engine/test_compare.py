@@ -35,7 +35,7 @@ def test_recency_lets_a_nightly_import_push_out_what_is_in_use():
     assert questions.select("id", "kept_by").rows() == [("q", "default")]
     comparison = compare(recency, exam)
     assert [comparison.standings[name].minimum_cap for name in ("default", "recency")] == [2, 7]
-    assert comparison.headline(5) == "At cap 5, default keeps 1 of 1 question; recency keeps 0."
+    assert comparison.headline(5) == "At cap 5, default passes 1 of 1 question; recency passes 0."
 
 
 def test_protection_carries_over_to_every_policy():

@@ -1,4 +1,4 @@
-"""The most questions that any choice of memories could keep, had it been shown the exam."""
+"""The most questions that any choice of memories could pass, had it been shown the exam."""
 
 import math
 import time

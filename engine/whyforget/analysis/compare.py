@@ -90,7 +90,7 @@ class Comparison:
     correction: str
 
     def best_first(self, cap: int) -> list[Standing]:
-        """By questions kept at the cap, then critical ones, then minimum cap. Ties go to the current one."""
+        """By questions passed at the cap, then critical ones, then minimum cap. The current one wins ties."""
         return sorted(
             self.standings.values(),
             key=lambda one: (
@@ -109,21 +109,20 @@ class Comparison:
         best, current = self.best_first(cap)[0], self.standings[self.current]
         at, of = f"At {cap_label(cap, self.unit)}", f"of {count(self.questions, 'question')}"
         if best.at(cap) == current.at(cap):
-            return f"{at}, no policy beats {current.name}, which keeps {current.at(cap):,} {of}."
+            return f"{at}, no policy beats {current.name}, which passes {current.at(cap):,} {of}."
         lost = current.at(cap, "critical_passed") - best.at(cap, "critical_passed")
         cost = f", but {lost:,} more of the critical ones" if lost > 0 else ""
-        return (
-            f"{at}, {best.name} keeps {best.at(cap):,} {of}; {current.name} keeps {current.at(cap):,}{cost}."
-        )
+        theirs = f"{current.name} passes {current.at(cap):,}{cost}"
+        return f"{at}, {best.name} passes {best.at(cap):,} {of}; {theirs}."
 
     def table(self, cap: int) -> pl.DataFrame:
         rows = [
             (one.name, one.at(cap), one.at(cap, "critical_passed"), one.minimum_cap, one.certificate.cap)
             for one in self.best_first(cap)
         ]
-        figures = ("questions kept", "critical kept", "minimum cap", "certified cap")
+        figures = ("questions passed", "critical passed", "minimum cap", "certified cap")
         table = pl.DataFrame(rows, {"policy": pl.String, **dict.fromkeys(figures, pl.Int64)}, orient="row")
-        return table if 0 < self.critical < self.questions else table.drop("critical kept")
+        return table if 0 < self.critical < self.questions else table.drop("critical passed")
 
     def certificate_note(self, name: str, cap: int) -> str:
         standing = self.standings[name]
@@ -217,11 +216,15 @@ def _either(is_first: pl.Expr, first: Ranking, second: Ranking) -> pl.Expr:
     return pl.when(is_first).then(pl.lit(first.policy.name)).otherwise(pl.lit(second.policy.name))
 
 
+def only_by(noun: str) -> str:
+    return "passed only by" if noun == "question" else "kept only by"
+
+
 def difference_sentence(differing: pl.DataFrame, noun: str, first: str, second: str) -> str:
     if differing.is_empty():
         return f"{first} and {second} differ on no {noun}."
     only_first = differing.filter(kept_by=first).height
     return (
         f"{first} and {second} differ on {count(differing.height, noun)}: "
-        f"{only_first:,} kept only by {first}, {differing.height - only_first:,} only by {second}."
+        f"{only_first:,} {only_by(noun)} {first}, {differing.height - only_first:,} only by {second}."
     )

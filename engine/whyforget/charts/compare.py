@@ -1,4 +1,4 @@
-"""Every policy's share of questions kept against the cap, two of them and the ceiling in front."""
+"""Every policy's share of questions passed against the cap, two of them and the ceiling in front."""
 
 from collections.abc import Sequence
 
@@ -77,5 +77,5 @@ def policy_curves(
         sketch.upright(cap, {"width": 1.5, "color": NEUTRAL})
         sketch.note(x=cap, y=1, yref="paper", yanchor="bottom", text=f"cap {cap:,}")
     across = axis(f"Cap ({unit_label(comparison.unit)})", range=[0, right])
-    shares = axis("Questions kept", tickformat=".0%", range=[-0.03, 1.05], dtick=0.25)
+    shares = axis("Questions pass", tickformat=".0%", range=[-0.03, 1.05], dtick=0.25)
     return sketch.figure(height, across, shares, {"t": 28, "r": 205, "b": 62})

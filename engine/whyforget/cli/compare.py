@@ -76,9 +76,9 @@ def compare(
         say(ceiling_sentence(points, cap))
         say(f"{comparison.correction} {comparison.certificate_note(names[1], cap)}")
         say(comparing.difference_sentence(questions, "question", *names), "bold")
-        print_table(questions.rename({"kept_by": "kept only by"}), 12)
+        print_table(questions.rename({"kept_by": comparing.only_by("question")}), 12)
         say(comparing.difference_sentence(memories, "memory", *names), "bold")
-    print_table(memories.rename({"kept_by": "kept only by"}), 12)
+    print_table(memories.rename({"kept_by": comparing.only_by("memory")}), 12)
     say_notices(ranking.store.notices)
     if comparison is None:
         assumed = {one.policy.name: comparing.assumed_by(one) for one in (first, second)}

@@ -36,7 +36,7 @@ def compare_section(view: View, study: Study) -> None:
         detail = f"{comparing.NEEDS_AN_EXAM} Add one under Choose a cap, Exam."
         show.answer(comparing.difference_sentence(memories, "memory", *names), detail)
         _controls(view, names, compared=1)
-        _rows(memories)
+        _rows(memories, "memory")
         _assumptions(first, second)
         return
     show.answer(comparison.headline(cap))
@@ -62,9 +62,9 @@ def compare_section(view: View, study: Study) -> None:
     if first.grading is not None and second.grading is not None:
         questions = comparing.differing_questions(first.grading, second.grading, cap)
         show.text(comparing.difference_sentence(questions, "question", *names), "heading")
-        _rows(questions)
+        _rows(questions, "question")
     show.text(comparing.difference_sentence(memories, "memory", *names), "heading")
-    _rows(memories)
+    _rows(memories, "memory")
     _assumptions(first, second)
     with st.expander("What every policy and the certificates assume"):
         for name, standing in comparison.standings.items():
@@ -108,12 +108,12 @@ def _controls(view: View, names: tuple[str, str], compared: int) -> None:
             st.button(f"Switch to {names[1]}", type="primary", on_click=switch)
 
 
-def _rows(differing: pl.DataFrame) -> None:
+def _rows(differing: pl.DataFrame, noun: str) -> None:
     if differing.is_empty():
         return
     hidden = ["scope"] if differing["scope"].n_unique() == 1 else []
     shown = differing.head(MOST_ROWS).drop(hidden)
-    show.table(shown.select(pl.col("kept_by").alias("kept only by"), pl.exclude("kept_by")), rows=6)
+    show.table(shown.select(pl.col("kept_by").alias(comparing.only_by(noun)), pl.exclude("kept_by")), rows=6)
     if differing.height > MOST_ROWS:
         show.text(f"These are the first {MOST_ROWS:,}; whyforget compare --json lists them all.", "note")
 
