@@ -13,6 +13,7 @@ from whyforget.analysis.tiers import (
     through_as_of,
     tier_sentences,
     tiers_by_date,
+    what_ifs_to_chart,
 )
 from whyforget.analysis.what_if import effect, first_outside
 from whyforget.model.events import Event
@@ -75,6 +76,11 @@ def test_a_what_if_happens_once_and_then_ages():
     confirm = Event("", "outage", "confirm")
     counts = tiers_by_date(plan(confirm), [after(0), after(30)], [confirm])
     assert counts["scratch"].to_list() == [0, 1]
+
+
+@pytest.mark.parametrize(("memories", "charted"), [(5_000, 1), (5_001, 0)])
+def test_the_chart_of_a_large_scope_leaves_what_ifs_out(memories, charted):
+    assert len(what_ifs_to_chart((Event("", "outage", "pin"),), memories)) == charted
 
 
 def test_the_chart_passes_through_the_as_of_date():

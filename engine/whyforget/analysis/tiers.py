@@ -19,6 +19,7 @@ EARLIEST, LATEST = date(1900, 1, 1), date(2200, 1, 1)
 YEAR = timedelta(days=365)
 MOST_DATES, FEWEST_DATES = 30, 6
 _ROWS_TO_RANK = 800_000
+_MOST_WITH_WHAT_IFS = 5_000
 _COUNTS = pl.Schema({"at": TIME, **dict.fromkeys(TIERS, pl.Int64())})
 
 
@@ -47,6 +48,11 @@ def spread(start: date, end: date, memories: int) -> list[date]:
     """Evenly spaced dates, both ends included. Each costs a ranking, so a large store gets fewer."""
     steps = min(MOST_DATES, max(FEWEST_DATES, _ROWS_TO_RANK // max(1, memories))) - 1
     return sorted({start + (end - start) * step // steps for step in range(steps + 1)})
+
+
+def what_ifs_to_chart(what_ifs: tuple[Event, ...], memories: int) -> tuple[Event, ...]:
+    """None in a large scope, where they are too small to see and would cost every ranking at each move."""
+    return what_ifs if memories <= _MOST_WITH_WHAT_IFS else ()
 
 
 def tier_counts(plan: Plan) -> dict[str, int]:

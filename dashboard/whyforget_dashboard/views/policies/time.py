@@ -9,6 +9,7 @@ from whyforget.analysis.tiers import (
     through_as_of,
     tier_sentences,
     tiers_by_date,
+    what_ifs_to_chart,
     within_calendar,
 )
 from whyforget.charts.tiers import tier_areas
@@ -27,11 +28,12 @@ def time_section(view: View, study: Study) -> None:
     if ends is None or latest is None:
         detail = "Give memories a created_at column, and open the file again."
         return show.answer("No memory in this store has a date, so none of them ages.", detail)
-    as_of, dates = study.ranking.as_of, spread(*ends, study.ranking.memories.height)
+    as_of, memories = study.ranking.as_of, study.ranking.memories.height
+    dates, what_ifs = spread(*ends, memories), what_ifs_to_chart(study.what_ifs, memories)
     # Only what-ifs tie the chart to the as-of date, so without them the slider computes nothing again.
-    store = study.state_key if study.what_ifs else (study.store.fingerprint, study.store.name, study.scope)
+    store = study.state_key if what_ifs else (study.store.fingerprint, study.store.name, study.scope)
     key = ("tiers by date", store, study.policy.ranking_fingerprint, plan.cap, ends)
-    counts = remembered(key, lambda: tiers_by_date(plan, dates, study.what_ifs))
+    counts = remembered(key, lambda: tiers_by_date(plan, dates, what_ifs))
     figure = tier_areas(through_as_of(counts, plan), as_of, latest)
     show.answer(*tier_sentences(plan))
     slider, back = st.columns([6, 1], gap="medium", vertical_alignment="center")
@@ -44,9 +46,11 @@ def time_section(view: View, study: Study) -> None:
     )
     back.button("Reset the date", disabled=view.as_of is None, on_click=move_to, args=(view, None))
     show.chart(figure, "tiers")
+    left_out = " In a scope this large, the chart counts what-ifs on the as-of date alone."
     return show.text(
         "Long-term memories are kept. Working ones are evicted or faded, scratch ones have faded further, "
         "and retired ones are superseded, expired or deleted at the source. This policy is simulated on "
-        f"{len(dates)} dates, joined by straight lines. Uses that have no date count on every date.",
+        f"{len(dates)} dates, joined by straight lines. Uses that have no date count on every date."
+        + (left_out if what_ifs != study.what_ifs else ""),
         "note",
     )
