@@ -61,14 +61,14 @@ def uploader(label: str, use: Callable[[list[Source]], object], *, several: bool
     st.file_uploader(label, accept_multiple_files=several, key=key, on_change=uploaded)
 
 
-def popover(label: str, key: str, draw: Callable[[], object]) -> None:
+def popover(label: str, key: str, draw: Callable[[], object], *, tall: bool = False) -> None:
     """Drawn only while open, since every element adds to the wait after a slider's release.
 
     Not for a label that changes, which would close it, nor for an upload, which closing it would drop.
     """
     panel = st.popover(label, key=key, on_change="rerun")
     if panel.open:
-        with panel:
+        with panel.container(key=f"tall-{key}") if tall else panel:
             draw()
 
 

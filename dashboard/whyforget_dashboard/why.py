@@ -33,7 +33,7 @@ def show_evidence(explanation: Explanation) -> None:
     if mask.is_masked():
         notes = []  # evidence quotes the memory's words
     if explanation.absent:
-        notes.append(f"Absent from the store, so not counted: {join_and(explanation.absent)}.")
+        notes.append(f"Absent for this memory, so not counted: {join_and(explanation.absent)}.")
     if len(notes) > MOST_NOTES:
         listed = "".join(show.paragraph(note, "note") for note in notes)
         evidence = f"<details><summary>The evidence for each step</summary>{listed}</details>"

@@ -155,3 +155,28 @@ def test_each_signal_has_its_own_weight_and_the_address_reopens_it(new_tab, serv
     expect(new_tab().open(tab.page.url).slider("Weight of base")).to_have_value("0.49")
     tab.press("Reset")
     expect(tab.slider("Weight of base")).to_have_value("0.5")
+
+
+def test_all_weights_keeps_quick_changes_to_several_and_one_typed_as_it_closes(tab, server):
+    tab.open(server).press("All weights")
+    tab.slider("Weight of base").press("ArrowLeft")
+    tab.slider("Weight of explicit").press("ArrowRight")
+    tab.page.get_by_role("spinbutton", name="Typed weight of use").fill("0.2")
+    tab.answer.click(position={"x": 5, "y": 5})
+    expect(tab.page).to_have_url(re.compile(r"base%3D0\.49.*explicit%3D0\.31.*use%3D0\.2"))
+    expect(tab.part("signal").get_by_role("slider")).to_have_value("0.2")
+    tab.press("Reset").press("All weights")
+    expect(tab.slider("Weight of base")).to_have_value("0.5")
+
+
+@pytest.mark.parametrize(
+    ("path", "button", "last"),
+    [
+        ("", "All weights", "Cap only"),
+        ("", "Protect", "Type a word"),
+        ("policies?section=Lifespans", "Add a type", re.compile("^Add$")),
+    ],
+)
+def test_a_panel_near_the_foot_of_the_screen_opens_whole(tab, server, path, button, last):
+    panel = tab.open(f"{server}/{path}").press(button).page.get_by_test_id("stPopoverBody")
+    expect(panel.get_by_text(last).or_(panel.get_by_placeholder(last)).first).to_be_in_viewport(ratio=1)

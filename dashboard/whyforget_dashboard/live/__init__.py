@@ -37,7 +37,8 @@ def _component(name: str) -> Callable[..., object]:
     )
 
 
-_VERDICT, _CAP, _WEIGHT, _SIGNAL = map(_component, ("verdict", "cap", "weight", "signal"))
+_VERDICT, _CAP, _WEIGHT = map(_component, ("verdict", "cap", "weight"))
+_SIGNAL, _SIGNALS = map(_component, ("signal", "signals"))
 
 
 def _receiver(key: str, name: str, update: Callable[[Any], object]) -> Callable[[], None]:
@@ -130,23 +131,33 @@ def weight_slider(view: View, frames: WeightFrames) -> None:
     _WEIGHT(key="weight", data=data, on_weight_change=receive)
 
 
-def weight_range(signal: str, weight: float) -> tuple[float, float]:
+def _weight_range(signal: str, weight: float) -> tuple[float, float]:
     """The usual range, stretched in whole steps to hold a policy file's weight."""
     lowest, highest = (0.0, 1.0) if signal == "base" else (-0.5, 0.5)
     return min(lowest, math.floor(weight * 100) / 100), max(highest, math.ceil(weight * 100) / 100)
 
 
+def _weights(view: View, key: str) -> Frame:
+    weights = view.policy.salience.model_dump()
+    return {
+        "weights": weights,
+        "ranges": {signal: _weight_range(signal, weight) for signal, weight in weights.items()},
+        "received": st.session_state.get(f"{key}.weights.received"),
+    }
+
+
 def signal_slider(view: View) -> None:
+    data = _weights(view, "signal") | {"signal": view.signal}
+
     def change(message: dict[str, Any]) -> None:
         view.change_policy({"salience": message["weights"]})
-        if message["signal"] in weights:
+        if message["signal"] in data["weights"]:
             view.signal = message["signal"]
 
-    weights = view.policy.salience.model_dump()
-    data = {
-        "signal": view.signal,
-        "weights": weights,
-        "ranges": {signal: weight_range(signal, weight) for signal, weight in weights.items()},
-        "received": st.session_state.get("signal.weights.received"),
-    }
     _SIGNAL(key="signal", data=data, on_weights_change=_receiver("signal", "weights", change))
+
+
+def signal_sliders(view: View, notes: dict[str, str | None]) -> None:
+    """One element for them all: a Streamlit slider for each would slow every release."""
+    receive = _receiver("signals", "weights", lambda weights: view.change_policy({"salience": weights}))
+    _SIGNALS(key="signals", data=_weights(view, "signals") | {"notes": notes}, on_weights_change=receive)

@@ -27,16 +27,22 @@ QUESTIONS = 200
 _PLACE = "benchmark dashboard"
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 _STARTUP_SECONDS = 120
-# The sliders beyond Explore: the address, the slider's name, and what to press to see it.
+_TERMS = "Target, margin and confidence"
+# The other sliders: the address, the slider's name, and what to press to see it.
 _ELSEWHERE = {
-    "Target": ("choose", "Target", "Target, margin and confidence"),
-    "Keep ratio (Which facts)": ("compaction", "Keep ratio", None),
-    "Rounds": ("compaction", "Rounds", None),
-    "Keep ratio (Which end)": ("compaction?section=Which end", "Keep ratio", None),
-    "Keep ratio (Summary)": ("compaction?section=Summary", "Keep ratio", None),
-    "Shared half-life": ("policies?section=Lifespans&shared_days=720", "Shared half-life", None),
-    "As-of date": ("policies?section=Time", "As-of date", None),
+    "a slider in All weights": ("", "Weight of explicit", "All weights"),
+    "Target": ("choose", "Target", _TERMS),
+    "Margin": ("choose", "Margin", _TERMS),
+    "Confidence": ("choose", "Confidence", _TERMS),
+    "Keep ratio (Which facts)": ("compaction", "Keep ratio"),
+    "Rounds": ("compaction", "Rounds"),
+    "Keep ratio (Which end)": ("compaction?section=Which end", "Keep ratio"),
+    "Keep ratio (Summary)": ("compaction?section=Summary", "Keep ratio"),
+    "Shared half-life": ("policies?section=Lifespans&shared_days=720", "Shared half-life"),
+    "As-of date": ("policies?section=Time", "As-of date"),
+    "As-of date (with a what-if)": ("policies?section=What if", "As-of date", "Pin it", "Time"),
     "Age penalty": ("policies?section=Recall", "Age penalty", "Settings"),
+    "Salience weight (Recall)": ("policies?section=Recall", "Salience weight", "Settings"),
 }
 _MOST_COARSE_ROUNDS = 6
 """Some of those have a dozen steps, and each round needs a new one."""
@@ -68,9 +74,9 @@ def _places(rounds: int) -> list[float]:
 def _elsewhere(browser: "Browser", ours: str, bare: str, name: str, rounds: int) -> dict[str, object]:
     from whyforget.benchmarks.dashboard_mouse import Slider, open_page, press
 
-    path, label, opener = _ELSEWHERE[name]
+    path, label, *openers = _ELSEWHERE[name]
     with open_page(browser, f"{ours}/{path}") as page, open_page(browser, bare) as bare_page:
-        if opener:
+        for opener in openers:
             press(page, opener)
         sliders = Slider(page, label), Slider(bare_page, "Bare")
         times = np.array([[slider.move(0.9, place) for slider in sliders] for place in _places(rounds)])

@@ -20,18 +20,16 @@ MOST_LISTED = 500
 
 def signal_weights(view: View, study: Study) -> None:
     live.signal_slider(view)
-    _say_if_idle(study, view.signal)
+    if note := _why_idle(study, view.signal):
+        show.text(note, "note")
     with st.container(horizontal=True, gap="xsmall"):
-        popover("All weights", "all-weights", lambda: _all_weights(view, study))
-        popover("Protect", "protect", lambda: _protection(view, study))
+        popover("All weights", "all-weights", lambda: _all_weights(view, study), tall=True)
+        popover("Protect", "protect", lambda: _protection(view, study), tall=True)
         st.button("Reset", on_click=view.reset)
 
 
 def _all_weights(view: View, study: Study) -> None:
-    for signal, weight in view.policy.salience:
-        ends = live.weight_range(signal, weight)
-        st.slider(f"Weight of {signal}", *ends, step=0.01, **bound_to_policy(view, f"salience.{signal}"))
-        _say_if_idle(study, signal)
+    live.signal_sliders(view, {signal: _why_idle(study, signal) for signal, _ in view.policy.salience})
     floor = view.baseline.tiers.long_term or type(view.policy)().tiers.long_term
     st.toggle(
         "Cap only: set the floor to 0, so that nothing fades",
@@ -43,11 +41,12 @@ def _all_weights(view: View, study: Study) -> None:
     )
 
 
-def _say_if_idle(study: Study, signal: str) -> None:
+def _why_idle(study: Study, signal: str) -> str | None:
     if TERM + signal not in study.ranking.memories.columns:
-        show.text(f"Policy {study.policy.name} does not weigh {signal}, so this changes nothing.", "note")
-    elif weight_is_idle(study.ranking.memories, signal):
-        show.text(f"The {signal} signal is absent from this store, so its slider changes nothing.", "note")
+        return "No effect: this policy does not weigh it."
+    if weight_is_idle(study.ranking.memories, signal):
+        return "No effect: the signal is absent from this store."
+    return None
 
 
 def _protection(view: View, study: Study) -> None:
@@ -95,7 +94,7 @@ def show_moves(moved: Moves | None) -> None:
         lines = f"▲ Came in: {_named(moved.came_in)}", f"▼ Went out: {_named(moved.went_out)}"
         st.html("".join(map(show.paragraph, lines)))
         if max(moved.came_in.height, moved.went_out.height) > MOST_NAMED:
-            popover("Everyone who moved", "all-moves", lambda: _all_moves(moved))
+            popover("Everyone who moved", "all-moves", lambda: _all_moves(moved), tall=True)
 
 
 def _all_moves(moved: Moves) -> None:

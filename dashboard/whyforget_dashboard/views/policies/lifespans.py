@@ -115,7 +115,7 @@ def _editor(view: View, types: pl.DataFrame, usual: float) -> None:
             "never": st.column_config.CheckboxColumn("Never"),
         },
     )
-    popover("Add a type", "add-a-type", lambda: _add_form(view, lacking["type"].to_list()))
+    popover("Add a type", "add-a-type", lambda: _add_form(view, lacking["type"].to_list()), tall=True)
     if lacking.height:
         show.text(f"A type with no half-life fades as {DEFAULT_TYPE}. Type its days into the table.", "note")
 
