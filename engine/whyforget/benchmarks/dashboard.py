@@ -114,6 +114,9 @@ def _on_explore(browser: "Browser", ours: str, bare: str, rounds: int) -> list[d
 
 
 def _pair(work: str, percentile: int, ours: np.ndarray, bare: np.ndarray) -> dict[str, object]:
+    ours, bare = ours[~np.isnan(ours)], bare[~np.isnan(bare)]
+    if not (len(ours) and len(bare)):
+        raise InputError(_PLACE, f"the page never answered in “{work}”", "Try more --rounds")
     return {
         "work": work,
         "statistic": "median" if percentile == 50 else f"p{percentile}",

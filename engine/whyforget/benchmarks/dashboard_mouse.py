@@ -1,5 +1,6 @@
 """A real mouse on a slider, timed by the page's own clock."""
 
+import math
 from re import Pattern
 
 from playwright.sync_api import Browser, Page
@@ -7,6 +8,7 @@ from playwright.sync_api import Browser, Page
 _STEPS = 12
 _PATIENCE_MS = 120_000
 _REST_MS = 300
+_UNSEEN_MS = 10_000
 _AT_REST = "[data-test-script-state=notRunning]"
 _STOPWATCH = """
 const watch = (window.stopwatch = { paints: [], rerun: null });
@@ -17,6 +19,8 @@ const afterPaint = (then) => requestAnimationFrame(() => {
   channel.port2.postMessage(0);
 });
 let moved, released;
+watch.isOver = (unseenMs) => watch.rerun !== null || (performance.now() - released > unseenMs
+  && !document.querySelector("[data-test-script-state]:not([data-test-script-state=notRunning])"));
 addEventListener("pointermove", (event) => { moved = event.timeStamp; }, true);
 addEventListener("pointerup", (event) => { released = event.timeStamp; watch.rerun = null; }, true);
 addEventListener("input", () => {
@@ -81,11 +85,15 @@ class Slider:
         self._page.mouse.up()
 
     def release(self) -> float:
-        """Milliseconds from letting go to the first paint after the rerun has finished."""
+        """Milliseconds from letting go to the first paint after the rerun has finished.
+
+        NaN if the page showed no rerun, as even the bare page now and then does not.
+        """
         self.let_go()
-        self._page.wait_for_function("() => stopwatch.rerun !== null", polling=100)
+        self._page.wait_for_function("(ms) => stopwatch.isOver(ms)", arg=_UNSEEN_MS, polling=100)
         self._page.wait_for_timeout(_REST_MS)
-        return float(self._page.evaluate("stopwatch.rerun"))
+        milliseconds = self._page.evaluate("stopwatch.rerun")
+        return math.nan if milliseconds is None else float(milliseconds)
 
     def move(self, start: float, end: float) -> float:
         """Drag and release, timing the release."""
