@@ -116,7 +116,7 @@ def test_uploaded_text_shows_as_typed_and_only_in_its_own_tab(new_tab, server, t
     expect(tab.answer).to_contain_text(nasty[:60])
     expect(tab.part("why")).to_contain_text(nasty)
     expect(tab.page.locator(".cut")).to_contain_text(nasty)
-    expect(tab.page.get_by_text("use signal is absent from this store").first).to_be_visible()
+    expect(tab.page.get_by_text("No effect: the signal is absent from this store").first).to_be_visible()
     assert "mine" not in tab.page.url
     expect(new_tab().open(tab.page.url).page.locator(".cut")).to_contain_text("Weekly report")
 
