@@ -6,9 +6,11 @@ from datetime import UTC, datetime
 
 import polars as pl
 import pytest
+import xlsxwriter
 
 from whyforget.formats import limits
 from whyforget.formats.columns import preview
+from whyforget.formats.exams import read_exam
 from whyforget.formats.options import ReadOptions
 from whyforget.formats.registry import read_store
 from whyforget.formats.source import Source
@@ -52,6 +54,48 @@ def test_packed_tables(kind):
     store = load(packed(kind))
     assert store.format == kind
     assert store.records.equals(load(CLEAN).records)
+
+
+def workbook(*rows):
+    """From cell B2, after an empty sheet. A cell such as "#REF!" is a formula that gave that error."""
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        book.add_worksheet()
+        sheet = book.add_worksheet()
+        for row, cells in enumerate(rows, start=1):
+            for column, cell in enumerate(cells, start=1):
+                if cell.startswith("#"):
+                    sheet.write_formula(row, column, "=A1", value=cell)
+                else:
+                    sheet.write(row, column, cell)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("error", ["#REF!", "#DIV/0!", "#NAME?", "#VALUE!", "#NUM!", "#NULL!"])
+def test_a_broken_formula_is_a_bad_row(error):
+    data = workbook(
+        ["Title", error], ["text", "Pinned"], ["a", "yes"], ["b", error], [error, ""], ["c", "no"]
+    )
+    with pytest.raises(InputError, match="row 5: Pinned shows an error"):
+        load(data)
+    store = load(data, skip_bad_rows=True)
+    assert store.records.select("content", "pinned").rows() == [("a", True), ("c", False)]
+    skipped = [notice.message for notice in store.notices if notice.kind == "skipped-row"]
+    assert [message.split(" shows")[0] for message in skipped] == [
+        "Skipped s, row 5: Pinned",
+        "Skipped s, row 6: text",
+    ]
+
+
+def test_a_lookup_that_found_nothing_and_an_error_in_a_spare_column_are_empty():
+    store = load(workbook(["text", "authority", "spare"], ["a", "#N/A", "#REF!"], ["b", "0.3", ""]))
+    assert store.records.select("content", "authority").rows() == [("a", None), ("b", 0.3)]
+
+
+def test_a_broken_formula_never_softens_an_exam():
+    data = workbook(["question", "needs", "forbids"], ["Diet?", "m1", "#REF!"])
+    with pytest.raises(InputError, match="row 3: forbids shows an error"):
+        read_exam(Source("s", data), ReadOptions(skip_bad_rows=True))
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from whyforget.formats.delimited import layout_of, split_rows
 from whyforget.formats.headers import ROWS_SEARCHED, Row, column_names, count_known, find_header
 from whyforget.formats.headers import normalise_header as normalise_header
 from whyforget.formats.options import ReadOptions
-from whyforget.formats.packed import is_parquet, is_workbook, read_parquet, read_sheets
+from whyforget.formats.packed import Sheet, is_parquet, is_workbook, read_parquet, read_sheets
 from whyforget.formats.source import Source
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.text import count, shorten
@@ -28,7 +28,7 @@ class Grid:
     """Each row's line or row number in the file."""
     unit: str = "line"
     skipped: tuple[InputError, ...] = ()
-    """Rows that did not fit the header, with `skip_bad_rows`."""
+    """Rows that did not fit the header or showed an error, with `skip_bad_rows`."""
     notices: tuple[Notice, ...] = ()
 
     def locate(self, index: int) -> str:
@@ -79,18 +79,38 @@ def _has_text(cells: pl.DataFrame) -> pl.Series:
 
 def _read_workbook(source: Source, options: ReadOptions, known: Collection[str]) -> Grid:
     sheets = read_sheets(source, options.sheet)
-    used = {name: _has_text(sheet).arg_true() for name, sheet in sheets.items() if sheet.width}
-    heads = {name: sheets[name][rows[:ROWS_SEARCHED]].rows() for name, rows in used.items() if len(rows)}
+    used = {name: _has_text(sheet.cells).arg_true() for name, sheet in sheets.items() if sheet.cells.width}
+    heads = {
+        name: sheets[name].cells[rows[:ROWS_SEARCHED]].rows() for name, rows in used.items() if len(rows)
+    }
     if not heads:
         raise _empty(source.name)
     name = max(heads, key=lambda name: max(count_known(row, known) for row in heads[name]))
     top: list[Row] = list(heads[name][: find_header(heads[name], known) + 1])
-    body = used[name][len(top) :]
     notices: tuple[Notice, ...] = ()
     if others := ", ".join(repr(other) for other in heads if other != name):
         notices = (Notice("other-sheets", f"Sheet {name!r} was read, not {others}. Choose with --sheet."),)
     unit = f"sheet {name!r}, row" if others else "row"
-    return _tidy(source.name, top, sheets[name][body], body + 1, unit, (), notices)
+    broken = _broken_rows(sheets[name], used[name][len(top) - 1], known)
+    mend = "Mend the formula, or clear the cell"
+    faults = tuple(
+        InputError(f"{source.name}, {unit} {row + 1}", f"{column} shows an error in place of a value", mend)
+        for row, column in broken.items()
+    )
+    if faults and not options.skip_bad_rows:
+        raise faults[0]
+    body = used[name][len(top) :]
+    body = body.filter(~body.is_in(list(broken)))
+    return _tidy(source.name, top, sheets[name].cells[body], body + 1, unit, faults, notices)
+
+
+def _broken_rows(sheet: Sheet, header_row: int, known: Collection[str]) -> dict[int, str]:
+    """Rows with an error under a known name, and that name. Read as empty, it could unpin a memory."""
+    header = sheet.cells.row(header_row)
+    names = {column: name.strip() for column, name in enumerate(header) if count_known([name], known)}
+    return {
+        row: names[column] for row, column in sorted(sheet.broken) if row > header_row and column in names
+    }
 
 
 def _tidy(

@@ -5,6 +5,8 @@ import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -12,7 +14,17 @@ from whyforget.formats import limits
 from whyforget.formats.source import OLD_OFFICE, ZIP, Source
 from whyforget.model.errors import InputError, choose_from
 
+if TYPE_CHECKING:
+    from fastexcel import ExcelSheet
+
 _FILLED_CELL = r'<(?:\w+:)?c r="([A-Z]{1,3})([0-9]{1,9})"[^>]*[^/>]>|<(?:\w+:)?c r="[A-Z]{1,3}[0-9]{1,9}">'
+
+
+@dataclass(frozen=True)
+class Sheet:
+    cells: pl.DataFrame
+    broken: list[tuple[int, int]]
+    """The row and column of each cell that shows an error. #N/A is none: it means "no value"."""
 
 
 def is_parquet(source: Source) -> bool:
@@ -36,7 +48,7 @@ def _opening(source: Source, kind: str) -> Iterator[None]:
         raise InputError(source.name, problem, "Save it again, or export it as CSV") from error
 
 
-def read_sheets(source: Source, wanted: str | None) -> dict[str, pl.DataFrame]:
+def read_sheets(source: Source, wanted: str | None) -> dict[str, Sheet]:
     """The sheet that was asked for, or every visible one, from row 1. Formulas give their saved values."""
     import fastexcel
 
@@ -50,7 +62,16 @@ def read_sheets(source: Source, wanted: str | None) -> dict[str, pl.DataFrame]:
                 source.name, f"there is no sheet {wanted!r}", choose_from(wanted, book.sheet_names)
             )
         sheets = (book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names)
-        return {sheet.name: sheet.to_polars() for sheet in sheets if wanted or sheet.visible == "visible"}
+        return {sheet.name: _sheet(sheet) for sheet in sheets if wanted or sheet.visible == "visible"}
+
+
+def _sheet(sheet: "ExcelSheet") -> Sheet:
+    if not sheet.width:
+        return Sheet(pl.DataFrame(), [])
+    cells, unread = sheet.to_arrow_with_errors()
+    errors = (cell for cell in (unread.errors if unread else ()) if "Error(" in cell.detail)
+    broken = [cell.offset_position for cell in errors if "Error(NA)" not in cell.detail]
+    return Sheet(pl.DataFrame(cells), broken)
 
 
 def _check_archive(source: Source) -> None:
