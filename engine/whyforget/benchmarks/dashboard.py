@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,13 +17,20 @@ import numpy as np
 import polars as pl
 
 from whyforget.api.launch import LOOPBACK
-from whyforget.benchmarks.synthetic import write_exam, write_store
+from whyforget.benchmarks.synthetic import write_exam, write_store, write_summariser_run
 from whyforget.model.errors import InputError
 
 if TYPE_CHECKING:
     from playwright.sync_api import Browser
 
+    from whyforget.benchmarks.dashboard_mouse import Slider
+
 QUESTIONS = 200
+FLEET_USERS = 100
+SUMMARISED_CLAIMS = 2_000
+"""A summariser reads them all in one prompt."""
+_SUMMARISER_ROUNDS = 20
+_CAP = re.compile("^Cap")
 _PLACE = "benchmark dashboard"
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 _STARTUP_SECONDS = 120
@@ -50,19 +57,16 @@ _MOST_COARSE_ROUNDS = 6
 
 def time_dashboard(memories: int, rounds: int) -> pl.DataFrame:
     """A row for each pair: `work`, `statistic`, `samples`, `whyforget_ms`, `bare_ms` and `ratio`."""
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(TemporaryDirectory()))
-        browser = stack.enter_context(_browser())
-        store, exam = folder / "store.jsonl", folder / "exam.toml"
-        write_store(store, memories, 1)
-        write_exam(exam, memories, 1, QUESTIONS)
-        serve = ["whyforget", "serve", str(store), "--exam", str(exam), "--no-browser"]
-        ours = stack.enter_context(_serving(*serve, "--workspace", str(folder / "workspace.db"), "--port"))
-        bare = stack.enter_context(_serving("streamlit", "run", *_bare_page(), "--server.port"))
-        rows = _on_explore(browser, ours, bare, rounds)
-        rows += [
-            _elsewhere(browser, ours, bare, name, min(rounds, _MOST_COARSE_ROUNDS)) for name in _ELSEWHERE
-        ]
+    few = min(rounds, _MOST_COARSE_ROUNDS)
+    with TemporaryDirectory() as scratch, _browser() as browser:
+        folder = Path(scratch)
+        with _serving("streamlit", "run", *_bare_page(), "--server.port") as bare:
+            with _serving_invented(folder / "one", memories, 1) as ours:
+                rows = _on_explore(browser, ours, bare, rounds)
+                rows += [_elsewhere(browser, ours, bare, name, few) for name in _ELSEWHERE]
+                rows.append(_on_summariser(browser, ours, bare, folder / "result.json", few))
+            with _serving_invented(folder / "fleet", memories, FLEET_USERS) as ours:
+                rows.append(_on_fleet(browser, ours, bare, few))
     return pl.DataFrame(rows).with_columns(ratio=pl.col("whyforget_ms") / pl.col("bare_ms"))
 
 
@@ -71,16 +75,40 @@ def _places(rounds: int) -> list[float]:
     return [float(place) for place in np.linspace(0.15, 0.75, rounds + 1)]
 
 
+def _releases(browser: "Browser", slider: "Slider", bare: str, name: str, rounds: int) -> dict[str, object]:
+    from whyforget.benchmarks.dashboard_mouse import Slider, open_page
+
+    with open_page(browser, bare) as bare_page:
+        sliders = slider, Slider(bare_page, "Bare")
+        times = np.array([[each.move(0.9, place) for each in sliders] for place in _places(rounds)])
+    return _pair(f"Releasing {name}", 50, times[1:, 0], times[1:, 1])
+
+
 def _elsewhere(browser: "Browser", ours: str, bare: str, name: str, rounds: int) -> dict[str, object]:
     from whyforget.benchmarks.dashboard_mouse import Slider, open_page, press
 
     path, label, *openers = _ELSEWHERE[name]
-    with open_page(browser, f"{ours}/{path}") as page, open_page(browser, bare) as bare_page:
+    with open_page(browser, f"{ours}/{path}") as page:
         for opener in openers:
             press(page, opener)
-        sliders = Slider(page, label), Slider(bare_page, "Bare")
-        times = np.array([[slider.move(0.9, place) for slider in sliders] for place in _places(rounds)])
-    return _pair(f"Releasing {name}", 50, times[1:, 0], times[1:, 1])
+        return _releases(browser, Slider(page, label), bare, name, rounds)
+
+
+def _on_summariser(browser: "Browser", ours: str, bare: str, result: Path, rounds: int) -> dict[str, object]:
+    from whyforget.benchmarks.dashboard_mouse import Slider, open_page
+
+    write_summariser_run(result, SUMMARISED_CLAIMS, _SUMMARISER_ROUNDS)
+    with open_page(browser, f"{ours}/compaction?section=Summariser") as page:
+        page.get_by_label("Open a saved result").locator("input[type=file]").set_input_files(result)
+        return _releases(browser, Slider(page, "Round"), bare, "Round (Summariser)", rounds)
+
+
+def _on_fleet(browser: "Browser", ours: str, bare: str, rounds: int) -> dict[str, object]:
+    from whyforget.benchmarks.dashboard_mouse import Slider, open_page
+
+    with open_page(browser, ours) as page:
+        page.get_by_text("Hit worst").wait_for()
+        return _releases(browser, Slider(page, _CAP), bare, f"Cap ({FLEET_USERS} users)", rounds)
 
 
 def _on_explore(browser: "Browser", ours: str, bare: str, rounds: int) -> list[dict[str, object]]:
@@ -88,7 +116,7 @@ def _on_explore(browser: "Browser", ours: str, bare: str, rounds: int) -> list[d
 
     explore, bare_page, blank = (open_page(browser, address) for address in (ours, bare, "about:blank"))
     blank.evaluate("""document.body.innerHTML = '<input type="range" max="300" style="width: 380px">'""")
-    cap = Slider(explore, re.compile("^Cap"))
+    cap = Slider(explore, _CAP)
     bare_range, bare_slider = Slider(blank, None), Slider(bare_page, "Bare")
     released = {
         "Releasing Cap": cap,
@@ -150,6 +178,17 @@ def _browser() -> Iterator["Browser"]:
             raise InputError(_PLACE, "Chromium did not start", mend) from None
         with browser:
             yield browser
+
+
+@contextmanager
+def _serving_invented(folder: Path, memories: int, scopes: int) -> Iterator[str]:
+    folder.mkdir()
+    store, exam = folder / "store.jsonl", folder / "exam.toml"
+    write_store(store, memories, scopes)
+    write_exam(exam, memories, scopes, QUESTIONS)
+    serve = ["whyforget", "serve", str(store), "--exam", str(exam), "--no-browser"]
+    with _serving(*serve, "--workspace", str(folder / "workspace.db"), "--port") as address:
+        yield address
 
 
 @contextmanager
