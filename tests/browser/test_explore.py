@@ -169,6 +169,17 @@ def test_all_weights_keeps_quick_changes_to_several_and_one_typed_as_it_closes(t
     expect(tab.slider("Weight of base")).to_have_value("0.5")
 
 
+def test_all_weights_names_the_idle_ones_once_and_leaves_the_answer_in_sight(tab, server):
+    panel = (
+        tab.open(f"{server}/?store=coding-agent").press("All weights").page.get_by_test_id("stPopoverBody")
+    )
+    expect(panel.get_by_text("No effect")).to_have_text(
+        "No effect, absent from this store: corroboration, use and hearsay."
+    )
+    answer = tab.settle().answer.bounding_box()
+    assert panel.bounding_box()["y"] >= answer["y"] + answer["height"]
+
+
 @pytest.mark.parametrize(
     ("path", "button", "last"),
     [

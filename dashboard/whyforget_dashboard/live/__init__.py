@@ -157,7 +157,7 @@ def signal_slider(view: View) -> None:
     _SIGNAL(key="signal", data=data, on_weights_change=_receiver("signal", "weights", change))
 
 
-def signal_sliders(view: View, notes: dict[str, str | None]) -> None:
+def signal_sliders(view: View, note: str) -> None:
     """One element for them all: a Streamlit slider for each would slow every release."""
     receive = _receiver("signals", "weights", lambda weights: view.change_policy({"salience": weights}))
-    _SIGNALS(key="signals", data=_weights(view, "signals") | {"notes": notes}, on_weights_change=receive)
+    _SIGNALS(key="signals", data=_weights(view, "signals") | {"note": note}, on_weights_change=receive)

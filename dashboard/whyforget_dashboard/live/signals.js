@@ -7,12 +7,12 @@ function signalRow(root, signal) {
   // The panel may be closing, and would take an unsent value with it.
   row.addEventListener("focusout", () => slider.flush());
   root.querySelector(".signals").append(row);
-  return { slider, note: row.querySelector("p") };
+  return slider;
 }
 
 export default function ({ parentElement: root, data, setStateValue }) {
   const rows = (root.querySelector(".signals").rows ??= Object.keys(data.weights).map(
-    (signal) => ({ signal, ...signalRow(root, signal) }),
+    (signal) => ({ signal, slider: signalRow(root, signal) }),
   ));
   // Every weight goes with each message, since a later message may replace one that is still on its way.
   const send = ({ stamp }) => {
@@ -20,11 +20,11 @@ export default function ({ parentElement: root, data, setStateValue }) {
     const value = Object.fromEntries(rows.map(({ signal, slider }) => [signal, slider.value]));
     setStateValue("weights", { stamp, value });
   };
-  for (const { signal, slider, note } of rows) {
+  for (const { signal, slider } of rows) {
     const [min, max] = data.ranges[signal];
     for (const input of [slider.range, slider.box]) Object.assign(input, { min, max });
     slider.send = send;
     slider.follow(data.weights[signal], data.received);
-    note.textContent = data.notes[signal] ?? "";
   }
+  root.querySelector(".idle").textContent = data.note;
 }

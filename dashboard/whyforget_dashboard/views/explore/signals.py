@@ -20,8 +20,8 @@ MOST_LISTED = 500
 
 def signal_weights(view: View, study: Study) -> None:
     live.signal_slider(view)
-    if note := _why_idle(study, view.signal):
-        show.text(note, "note")
+    if reason := _why_idle(study, view.signal):
+        show.text(f"No effect: the signal is {reason}.", "note")
     with st.container(horizontal=True, gap="xsmall"):
         popover("All weights", "all-weights", lambda: _all_weights(view, study), tall=True)
         popover("Protect", "protect", lambda: _protection(view, study), tall=True)
@@ -29,7 +29,12 @@ def signal_weights(view: View, study: Study) -> None:
 
 
 def _all_weights(view: View, study: Study) -> None:
-    live.signal_sliders(view, {signal: _why_idle(study, signal) for signal, _ in view.policy.salience})
+    idle: dict[str, list[str]] = {}
+    for signal, _ in view.policy.salience:
+        if reason := _why_idle(study, signal):
+            idle.setdefault(reason, []).append(signal)
+    notes = [f"No effect, {reason}: {join_and(signals)}." for reason, signals in idle.items()]
+    live.signal_sliders(view, " ".join(notes))
     floor = view.baseline.tiers.long_term or type(view.policy)().tiers.long_term
     st.toggle(
         "Cap only: set the floor to 0, so that nothing fades",
@@ -43,9 +48,9 @@ def _all_weights(view: View, study: Study) -> None:
 
 def _why_idle(study: Study, signal: str) -> str | None:
     if TERM + signal not in study.ranking.memories.columns:
-        return "No effect: this policy does not weigh it."
+        return "not weighed by this policy"
     if weight_is_idle(study.ranking.memories, signal):
-        return "No effect: the signal is absent from this store."
+        return "absent from this store"
     return None
 
 
