@@ -5,7 +5,7 @@ add up a size for each entry would count those many times, so this one counts ea
 """
 
 import sys
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from threading import Lock
@@ -49,12 +49,35 @@ def weigh(value: object) -> dict[int, int]:
     return {id(value): loose} | parts
 
 
+class _Scales:
+    """A running total, since adding every entry up again would slow each slider as the cache fills."""
+
+    def __init__(self) -> None:
+        self.total = 0
+        self._sizes: dict[int, int] = {}
+        self._holders: Counter[int] = Counter()
+
+    def add(self, parts: dict[int, int]) -> None:
+        self._holders.update(parts.keys())
+        for part, size in parts.items():
+            self.total += size - self._sizes.get(part, 0)
+        self._sizes |= parts
+
+    def remove(self, parts: dict[int, int]) -> None:
+        for part in parts:
+            self._holders[part] -= 1
+            if not self._holders[part]:
+                del self._holders[part]
+                self.total -= self._sizes.pop(part)
+
+
 @dataclass
 class _Entry:
     lock: Lock = field(default_factory=Lock)
+    is_computed: bool = False
     value: object = None
-    parts: dict[int, int] | None = None
-    """None until the value is computed."""
+    parts: dict[int, int] = field(default_factory=dict)
+    size: int = 0
 
 
 class Cache:
@@ -63,6 +86,7 @@ class Cache:
     def __init__(self, budget: int) -> None:
         self._budget = budget
         self._entries: OrderedDict[str, _Entry] = OrderedDict()
+        self._scales = _Scales()
         self._lock = Lock()
 
     def get(self, key: str, compute: Callable[[], object]) -> object:
@@ -70,10 +94,10 @@ class Cache:
             entry = self._entries.setdefault(key, _Entry())
             self._entries.move_to_end(key)
         with entry.lock:
-            if entry.parts is None:
+            if not entry.is_computed:
                 try:
-                    entry.value = compute()
-                    entry.parts = weigh(entry.value)
+                    entry.value, entry.is_computed = compute(), True
+                    self._count(key, entry, weigh(entry.value))
                 finally:
                     self._trim()
             return entry.value
@@ -81,15 +105,17 @@ class Cache:
     def clear(self) -> None:
         with self._lock:
             self._entries.clear()
+            self._scales = _Scales()
+
+    def _count(self, key: str, entry: _Entry, parts: dict[int, int]) -> None:
+        with self._lock:
+            if self._entries.get(key) is entry:  # it may have been dropped while it was computed
+                entry.parts, entry.size = parts, sum(parts.values())
+                self._scales.add(parts)
 
     def _trim(self) -> None:
         with self._lock:
-            weighed = [(key, entry.parts or {}) for key, entry in reversed(self._entries.items())]
-            largest = max((sum(parts.values()) for _, parts in weighed), default=0)
+            largest = max((entry.size for entry in self._entries.values()), default=0)
             room = max(self._budget, ROOM_FOR_LARGEST * largest)
-            counted: set[int] = set()
-            for place, (key, parts) in enumerate(weighed):
-                room -= sum(parts[part] for part in parts.keys() - counted)
-                counted.update(parts)
-                if room < 0 or place >= MOST_ENTRIES:
-                    del self._entries[key]
+            while self._scales.total > room or len(self._entries) > MOST_ENTRIES:
+                self._scales.remove(self._entries.popitem(last=False)[1].parts)

@@ -73,3 +73,20 @@ def test_tabs_that_ask_at_once_share_one_result():
     with ThreadPoolExecutor(5) as pool:
         results = list(pool.map(ask, range(5)))
     assert all(result is results[0] for result in results)
+
+
+def test_a_shared_frame_weighs_until_its_last_holder_goes():
+    cache, frame = Cache(450_000), pl.DataFrame({"n": block()})
+    cache.get("first", lambda: {"frame": frame})
+    made = {key: weakref.ref(cache.get(key, block)) for key in "abc"}
+    cache.get("second", lambda: {"frame": frame})
+    cache.get("d", block)
+    assert [key for key, value in made.items() if value() is None] == ["a"]
+
+
+def test_a_result_dropped_while_it_is_computed_takes_no_room():
+    cache = Cache(450_000)
+    dropped = cache.get("dropped", lambda: cache.clear() or block())
+    made = [weakref.ref(cache.get(key, block)) for key in "abcd"]
+    assert len(dropped) == 100_000
+    assert all(value() is not None for value in made)
