@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from whyforget.formats.registry import read_store
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 from whyforget.model.exam import Exam
 
 TODAY = datetime(2026, 6, 30, tzinfo=UTC)
@@ -23,7 +23,7 @@ def jsonl(records):
 
 
 def store_of(*records):
-    return read_store(Source("store.jsonl", jsonl(records).encode()))
+    return read_store(File("store.jsonl", jsonl(records).encode()))
 
 
 def exam_of(*questions):

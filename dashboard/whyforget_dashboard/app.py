@@ -6,11 +6,14 @@ from pathlib import Path
 import streamlit as st
 
 from whyforget.model.errors import InputError
-from whyforget_dashboard import address, identity, mask, recorded, show, sign_in, tour
-from whyforget_dashboard.context_bar import context_bar
+from whyforget_dashboard import tour
 from whyforget_dashboard.navigation import current_page
-from whyforget_dashboard.study import store_of
-from whyforget_dashboard.view import current_view
+from whyforget_dashboard.state import address, identity, recorded
+from whyforget_dashboard.state.study import store_of
+from whyforget_dashboard.state.view import current_view
+from whyforget_dashboard.views import sign_in
+from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets.context_bar import context_bar
 
 HERE = Path(__file__).parent
 

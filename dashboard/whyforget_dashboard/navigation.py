@@ -3,7 +3,7 @@
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from whyforget_dashboard.view import View
+from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views import audit, choose, compaction, explore, policies, store
 
 # Title, address and the function that draws it. The first is the home page.

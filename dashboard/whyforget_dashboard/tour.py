@@ -9,9 +9,9 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from whyforget.model.errors import InputError
-from whyforget.policy.settings import Policy
+from whyforget.model.policy import Policy
 from whyforget_dashboard.navigation import PAGES, go_to
-from whyforget_dashboard.view import TOURED, View, home_store
+from whyforget_dashboard.state.view import TOURED, View, home_store
 
 _EARLIER = "view before the tour"
 _DESTINATION = "page that the tour wants"

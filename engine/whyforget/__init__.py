@@ -11,15 +11,15 @@ from whyforget.compaction.loops import Drift, drift
 from whyforget.exam.gate import Check, check
 from whyforget.exam.grading import Grading, grade
 from whyforget.exam.sweep import Sweep, sweep
-from whyforget.formats.options import ReadOptions
 from whyforget.model.errors import InputError
 from whyforget.model.events import Event
 from whyforget.model.exam import Exam, Question
+from whyforget.model.policy import Policy
+from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
 from whyforget.policy.explain import Explanation, explain
 from whyforget.policy.plan import Plan, cut
 from whyforget.policy.ranking import Ranking, rank
-from whyforget.policy.settings import Policy
 from whyforget.recall.search import Cue, Searcher, fetch
 
 if TYPE_CHECKING:

@@ -16,8 +16,8 @@ from whyforget.api.launch import VARIABLE, Launch
 from whyforget.api.loading import load_exam, read_as_given
 from whyforget.audit.workspace import Workspace
 from whyforget.compaction.saved_run import read_run
-from whyforget.formats.options import ReadOptions
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
+from whyforget.model.reading import ReadOptions
 
 APP = Path(whyforget_dashboard.__file__).with_name("app.py")
 CANARY = re.compile(rb".{0,60}canary.{0,30}", re.IGNORECASE | re.DOTALL)
@@ -175,7 +175,9 @@ def test_an_upload_is_masked_from_the_moment_it_is_read(new_app):
     app = new_app(mask="True")
     view = app.session_state["view"]
     lines = jsonl([*records(1, TEXTS), {"content": "Canary", "canary-column": "canary"}])
-    view.pending = sys.modules["whyforget_dashboard.view"].Upload([Source("canary.jsonl", lines.encode())])
+    view.pending = sys.modules["whyforget_dashboard.state.view"].Upload(
+        [File("canary.jsonl", lines.encode())]
+    )
     for page in SECTIONS:
         assert not CANARY.findall(visit(app, page)), page
     view.mask = False
@@ -185,8 +187,8 @@ def test_an_upload_is_masked_from_the_moment_it_is_read(new_app):
 def test_an_upload_that_cannot_be_read_is_masked_too(new_app):
     app = new_app(mask="True")
     view = app.session_state["view"]
-    table = Source("canary.csv", b"canary-words,created_at\nCanary sings,canary day\n")
-    view.pending = sys.modules["whyforget_dashboard.view"].Upload([table])
+    table = File("canary.csv", b"canary-words,created_at\nCanary sings,canary day\n")
+    view.pending = sys.modules["whyforget_dashboard.state.view"].Upload([table])
     assert not CANARY.findall(visit(app, "explore"))
     view.mask = False
     assert CANARY.search(visit(app, "explore").split(b"wf-error")[1][:200])
@@ -197,7 +199,7 @@ def test_a_summarisers_result_is_masked(new_app, cli, tmp_path):
     store.write_text(jsonl(records(1, TEXTS)))
     assert cli("drift", store, "--summariser", "sed -e $d -e /canary-word/d", "-o", result).code == 0
     app = new_app()
-    app.session_state["summariser run"] = read_run(Source.read(result))
+    app.session_state["summariser run"] = read_run(File.read(result))
     assert b"canary-word" in visit(app, "compaction", "Summariser")
     app.session_state["view"].mask = True
     assert not CANARY.findall(visit(app, "compaction", "Summariser"))

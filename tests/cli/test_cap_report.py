@@ -11,8 +11,8 @@ from builders import jsonl, memory, store_of
 from whyforget import cut, rank
 from whyforget.formats.systems.paging import CUT_SHORT
 from whyforget.model.errors import Notice
-from whyforget.report.cap_report import cap_report
-from whyforget.report.command import Inputs, check_command
+from whyforget.present.report.cap_report import cap_report
+from whyforget.present.report.command import Inputs, check_command
 
 MARKUP = "<img src=x onerror=alert(1)></script>{{ 7*7 }}"
 PRIVATE = ("zqx store's.jsonl", "--exam", "zqx exam.json", "--policy", "zqx.toml")

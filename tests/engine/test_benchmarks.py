@@ -6,9 +6,9 @@ from whyforget.analysis.health_basis import suggestion
 from whyforget.api.loading import read_as_given
 from whyforget.benchmarks import peer
 from whyforget.benchmarks.retention import read_locomo, retention_table
-from whyforget.formats.options import ReadOptions
+from whyforget.model.policy import Policy
+from whyforget.model.reading import ReadOptions
 from whyforget.policy.ranking import rank
-from whyforget.policy.settings import Policy
 
 
 def conversation(name, sessions, evidence):

@@ -9,7 +9,7 @@ import pytest
 from whyforget.api.loading import read_sample
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank
-from whyforget_dashboard.cache import MOST_ENTRIES, Cache, weigh
+from whyforget_dashboard.state.cache import MOST_ENTRIES, Cache, weigh
 
 
 def block(kilobytes=100):

@@ -9,7 +9,7 @@ from whyforget import InputError
 from whyforget.benchmarks.speed import measure_speed
 from whyforget.formats import clean_lines
 from whyforget.formats.registry import read_store
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 
 TEXT = st.text(min_size=1).map(lambda text: f"x{text}")
 RECORD = st.fixed_dictionaries(
@@ -30,7 +30,7 @@ RECORD = st.fixed_dictionaries(
 
 
 def records_of(text):
-    return read_store(Source("s", text.encode())).records
+    return read_store(File("s", text.encode())).records
 
 
 @given(st.lists(RECORD, min_size=2, max_size=4), st.booleans())

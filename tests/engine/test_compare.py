@@ -17,9 +17,9 @@ from whyforget.analysis.compare import (
 )
 from whyforget.exam.grading import grade
 from whyforget.exam.sweep import sweep
+from whyforget.model.policy import Policy
 from whyforget.policy.ranking import rank
 from whyforget.policy.registry import SCORERS
-from whyforget.policy.settings import Policy
 
 NIGHTLY_IMPORT = [memory(f"used{n}", 30, access_count=3) for n in range(2)]
 NIGHTLY_IMPORT += [memory(f"new{n}") for n in range(5)]

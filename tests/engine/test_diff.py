@@ -11,11 +11,11 @@ from whyforget.analysis.diff import diff
 from whyforget.analysis.exports import exports_from
 from whyforget.audit.flapping import flapping
 from whyforget.formats.registry import read_store
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 
 
 def read(data):
-    return read_store(Source("export", data))
+    return read_store(File("export", data))
 
 
 def test_a_memory_that_vanished_is_gone_with_its_text_and_no_invented_cause():

@@ -10,11 +10,11 @@ from whyforget.exam.labels import label_memories
 from whyforget.exam.rules import missing_starters, rule_reach, typed_rule
 from whyforget.formats.exams import read_exam
 from whyforget.formats.retrieval_log import read_retrieval_log
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam
+from whyforget.model.policy import Policy
 from whyforget.policy.ranking import rank
-from whyforget.policy.settings import Policy
 
 
 def test_old_rules_are_needed_replaced_or_untested():
@@ -91,7 +91,7 @@ def test_ids_tell_a_question_its_scope_or_it_is_refused():
     ],
 )
 def test_a_log_is_read_however_it_is_laid_out(log):
-    (question,) = read_retrieval_log(Source("log", log.encode()))[0].questions
+    (question,) = read_retrieval_log(File("log", log.encode()))[0].questions
     assert (question.scope, question.text, question.needs) == ("ana", "Tea?", (("a",), ("7",)))
     assert not question.critical
 
@@ -100,6 +100,6 @@ def test_the_command_writes_an_exam_and_says_what_a_log_omits(cli, tmp_path):
     log, out = tmp_path / "log.csv", tmp_path / "exam.toml"
     log.write_text("question,ids\nTea?,a\nTea?,a\n")
     assert "already forgotten" in cli("exam", log, "-o", out).out
-    assert [question.critical for question in read_exam(Source.read(out)).questions] == [False, False]
+    assert [question.critical for question in read_exam(File.read(out)).questions] == [False, False]
     log.write_text("question,time\nTea?,noon\n")
     assert cli("exam", log, "-o", out).code == 2

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from whyforget.formats.exam_tables import exam_table
 from whyforget.formats.exams import exam_toml, read_exam
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 from whyforget.formats.writing import table_csv, table_xlsx
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam
@@ -27,7 +27,7 @@ QUESTIONS = st.fixed_dictionaries(
 
 
 def read(data):
-    return read_exam(Source("exam", data if isinstance(data, bytes) else data.encode()))
+    return read_exam(File("exam", data if isinstance(data, bytes) else data.encode()))
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,12 @@ import pytest
 from builders import days_ago, exam_of, memory, store_of
 from whyforget.analysis.capacity import MOST_ROWS, AtCap, Capacity, worst_losses
 from whyforget.analysis.fleet import Fleet
-from whyforget.charts.capacity import capacity_curves
 from whyforget.exam.grading import grade
+from whyforget.model.policy import Policy
 from whyforget.model.text import size_in
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank
-from whyforget.policy.settings import Policy
+from whyforget.present.charts.capacity import capacity_curves
 
 
 def user(scope, size, age=0):

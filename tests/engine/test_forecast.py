@@ -6,15 +6,15 @@ import pytest
 from builders import TODAY, days_ago, exam_of, jsonl, memory, store_of
 from whyforget.analysis import forecast_exam
 from whyforget.analysis.forecast import forecast
-from whyforget.charts.forecast import forecast_timeline
 from whyforget.exam.grading import grade
 from whyforget.model.errors import InputError
+from whyforget.model.policy import Policy
 from whyforget.policy.explain import explain
 from whyforget.policy.files import changed
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank
 from whyforget.policy.registry import SCORERS
-from whyforget.policy.settings import Policy
+from whyforget.present.charts.forecast import forecast_timeline
 
 
 def planned(records, cap, days=0, **settings):

@@ -6,21 +6,21 @@ import pytest
 
 from builders import jsonl, memory, store_of
 from whyforget.api.loading import load_store
-from whyforget.formats.options import ReadOptions
 from whyforget.formats.registry import read_store
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
+from whyforget.model.reading import ReadOptions
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
 @pytest.mark.parametrize("layout", ["{}\r\n\r\n", "[\r\n{}]"])
 def test_unicode_in_any_encoding(encoding, layout):
-    store = read_store(Source("s", layout.format('{"content": "Zoë’s 猫"}').encode(encoding)))
+    store = read_store(File("s", layout.format('{"content": "Zoë’s 猫"}').encode(encoding)))
     assert (store.records["content"].to_list(), store.notices) == (["Zoë’s 猫"], ())
 
 
 def test_a_guessed_encoding_is_reported():
-    store = read_store(Source("s", '{"content": "She likes the café near her office"}'.encode("cp1252")))
+    store = read_store(File("s", '{"content": "She likes the café near her office"}'.encode("cp1252")))
     assert [notice.kind for notice in store.notices] == ["guessed-encoding"]
 
 
@@ -48,7 +48,7 @@ def test_derived_ids_never_change():
     ],
 )
 def test_times(written):
-    records = read_store(Source("s", jsonl([memory("a", created_at=written), memory("b")]).encode())).records
+    records = read_store(File("s", jsonl([memory("a", created_at=written), memory("b")]).encode())).records
     assert records["created_at"][0] == datetime(2024, 4, 1, 22, 40, 12, tzinfo=UTC)
 
 
@@ -65,7 +65,7 @@ def test_an_invented_locomo_file():
         "observation": {"session_1_observation": {"Ana": [["Rows", "D1:1"], ["Sails", ["D1:1", "D1:2"]]]}},
         "qa": [{"question": "?", "evidence": evidence, "category": kind} for evidence, kind in asked],
     }
-    source = Source("c.json", json.dumps([conversation]).encode())
+    source = File("c.json", json.dumps([conversation]).encode())
     store = read_store(source)
     assert (store.format, store.latest) == ("locomo", datetime(2023, 5, 8, 13, 56, tzinfo=UTC))
     assert [question.needs for question in store.exam.questions] == [(("O1:1", "O1:2"), ("O1:2",))]
@@ -82,11 +82,11 @@ def test_locomo_counts(locomo, format, counts):
 def test_a_conversation_in_locomos_shape_may_spell_its_times_another_way():
     turn = {"speaker": "Ana", "dia_id": "D1:1", "text": "hi"}
     conversation = {"conversation": {"session_1_date_time": "29.12.2025, 22:42:04", "session_1": [turn]}}
-    store = read_store(Source("chat.json", jsonl([conversation]).encode()))
+    store = read_store(File("chat.json", jsonl([conversation]).encode()))
     assert store.records["created_at"][0].isoformat() == "2025-12-29T22:42:04+00:00"
 
 
 @pytest.mark.parametrize("opening", ["```json", "// exported today"])
 def test_json_behind_a_fence_or_a_comment_is_not_taken_for_a_table(opening):
     with pytest.raises(InputError, match="line 1: a comment or a code fence"):
-        read_store(Source("store.jsonl", f'{opening}\n{{"id": "a", "content": "Tea"}}\n'.encode()))
+        read_store(File("store.jsonl", f'{opening}\n{{"id": "a", "content": "Tea"}}\n'.encode()))

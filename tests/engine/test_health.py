@@ -11,11 +11,11 @@ from whyforget.exam.grading import grade
 from whyforget.exam.sweep import sweep
 from whyforget.formats.inference import infer_signals
 from whyforget.model.events import Event
+from whyforget.model.policy import Policy
 from whyforget.policy.explain import explain
 from whyforget.policy.fading import fade_sentence, fades_at
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank
-from whyforget.policy.settings import Policy
 
 SPELLINGS = [
     "Ana likes tea",

@@ -14,8 +14,8 @@ from whyforget.audit.inquiry.matching import fit
 from whyforget.audit.inquiry.question import Period, read_question
 from whyforget.audit.inquiry.timeline import course, store_on
 from whyforget.model.errors import InputError
-from whyforget.policy.settings import Policy
-from whyforget.report.dossier import dossier
+from whyforget.model.policy import Policy
+from whyforget.present.report.dossier import dossier
 
 
 @pytest.fixture

@@ -2,10 +2,10 @@ import pytest
 
 from builders import TODAY, memory, store_of
 from whyforget.analysis import lifespans
-from whyforget.charts.lifespans import lifespan_curves, salience_by_type
+from whyforget.model.policy import Policy
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank
-from whyforget.policy.settings import Policy
+from whyforget.present.charts.lifespans import lifespan_curves, salience_by_type
 
 AS_OF = TODAY.date().isoformat()
 OUTAGE = memory("outage", 28, type="status")

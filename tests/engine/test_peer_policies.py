@@ -4,16 +4,16 @@ from builders import TODAY, days_ago, exam_of, memory, store_of
 from whyforget.analysis import lifespans
 from whyforget.analysis.forecast import forecast
 from whyforget.analysis.health import check_health
-from whyforget.charts.waterfall import bars
 from whyforget.exam.grading import grade
 from whyforget.model.errors import InputError
+from whyforget.model.policy import Policy
 from whyforget.policy.explain import at_the_cut, explain
 from whyforget.policy.files import changed
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank
 from whyforget.policy.registry import SCORERS
-from whyforget.policy.settings import Policy
-from whyforget.report.exports import demotions
+from whyforget.present.charts.waterfall import bars
+from whyforget.present.report.exports import demotions
 
 
 def ranked(name, *records, scope=None, **options):

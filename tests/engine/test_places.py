@@ -6,11 +6,11 @@ import pytest
 from builders import memory, store_of
 from whyforget import Policy, cut, explain, load_policy, rank
 from whyforget.analysis.health_basis import ranking_basis
-from whyforget.charts.waterfall import bars, waterfall
 from whyforget.policy.files import changed
 from whyforget.policy.places import _highest_first, best_first
 from whyforget.policy.ranking import line_up
 from whyforget.policy.registry import SCORERS
+from whyforget.present.charts.waterfall import bars, waterfall
 
 
 def tangled_store(seed, scopes=3):

@@ -6,10 +6,10 @@ import pytest
 
 from builders import TODAY, days_ago, memory, store_of
 from whyforget.model.events import Event
+from whyforget.model.policy import Policy
 from whyforget.policy.explain import explain
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank
-from whyforget.policy.settings import Policy
 
 
 def plan_of(*records, as_of=TODAY, events=(), **policy):

@@ -6,10 +6,10 @@ from whyforget.api.loading import load_store
 from whyforget.compaction.loops import drift
 from whyforget.exam.grading import grade
 from whyforget.model.events import Event
+from whyforget.model.policy import Policy
 from whyforget.policy.explain import explain
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank
-from whyforget.policy.settings import Policy
 from whyforget.recall.search import Searcher
 
 MEAT, FISH, GLUTEN, EMPLOYER, PROCEDURE = "m03", "m10", "m24", "m35", "m07"

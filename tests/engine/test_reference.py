@@ -9,11 +9,11 @@ import pytest
 from builders import TODAY, days_ago, exam_of, memory, store_of
 from whyforget.exam.grading import grade
 from whyforget.exam.sweep import sweep
+from whyforget.model.policy import Options, Policy
 from whyforget.policy.explain import explain
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank
 from whyforget.policy.registry import SCORERS
-from whyforget.policy.settings import Options, Policy
 
 HALF_LIVES = {"status": 7, "episodic": 180, "semantic": 720, "procedural": 1800, "rule": math.inf}
 

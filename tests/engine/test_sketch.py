@@ -1,4 +1,4 @@
-from whyforget.charts.sketch import Sketch, axis
+from whyforget.present.charts.sketch import Sketch, axis
 
 
 def revision(heights, **y):

@@ -12,7 +12,7 @@ from whyforget.compaction.matching import match_claims
 from whyforget.compaction.program import summarise_with
 from whyforget.compaction.saved_run import read_run
 from whyforget.compaction.summariser import summariser_drift
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the summarisers here are POSIX programs")
@@ -111,9 +111,9 @@ def test_the_saved_result_is_the_json_and_is_checked_when_read(plan, tmp_path, c
     path = tmp_path / "result.json"
     run_summariser(plan, None, "sed $d", rounds=2, timeout=60, output=path, as_json=True)
     printed = json.loads(capsys.readouterr().out)
-    assert printed == read_run(Source.read(path)).model_dump()
+    assert printed == read_run(File.read(path)).model_dump()
     assert (printed["naive"]["claims"], printed["naive"]["survivors"]) == ([4, 3, 2], ["a", "b"])
     printed["originals"].pop()
     for document, problem in ((printed, "original claims"), ([], "not a saved")):
         with pytest.raises(InputError, match=problem):
-            read_run(Source("result.json", json.dumps(document).encode()))
+            read_run(File("result.json", json.dumps(document).encode()))

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from whyforget.formats.options import ReadOptions
 from whyforget.formats.registry import read_store
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
+from whyforget.model.reading import ReadOptions
 
 
 def on(month, day, hour=0):
@@ -17,7 +17,7 @@ def on(month, day, hour=0):
 
 def records(value, **options):
     text = value if isinstance(value, str) else json.dumps(value)
-    return read_store(Source("export", text.encode()), ReadOptions(**options)).records
+    return read_store(File("export", text.encode()), ReadOptions(**options)).records
 
 
 def mem0(**fields):

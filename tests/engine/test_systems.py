@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from whyforget.formats import systems
 from whyforget.formats.combine import combine
 from whyforget.formats.registry import read_store
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
 from whyforget.model.text import size_in
 
@@ -20,7 +20,7 @@ JAN, FEB, MAR = (datetime(2026, month, 1, tzinfo=UTC) for month in (1, 2, 3))
 
 def source(value, name="export"):
     data = value if isinstance(value, bytes | str) else json.dumps(value, default=str)
-    return Source(name, data if isinstance(data, bytes) else data.encode())
+    return File(name, data if isinstance(data, bytes) else data.encode())
 
 
 def load(value, name="export"):
@@ -104,7 +104,7 @@ def test_every_shared_sample_gives_its_expected_counts(shared):
     for expected in json.loads((shared / "formats/expected.json").read_text()):
         path = shared / "formats" / expected["file"]
         before = path.read_bytes(), sorted(path.parent.iterdir())
-        store = read_store(Source.read(path))
+        store = read_store(File.read(path))
         state = store.at("latest" if store.format == "generative-agents" else "2026-12-25")
         found = store.format, len(store), state["retired"].null_count(), store.scopes
         assert found == tuple(expected[key] for key in ("format", "memories", "live", "scopes")), path
@@ -188,7 +188,7 @@ def test_rows_still_in_the_write_ahead_log_are_read_and_nothing_is_touched(tmp_p
             insert into store values ('m', 'b', '"two"');"""
         )
         before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-        assert len(read_store(Source.read(tmp_path / "store.db"))) == 2
+        assert len(read_store(File.read(tmp_path / "store.db"))) == 2
         assert len(load(before[tmp_path / "store.db"])) == 1
         assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
@@ -296,12 +296,12 @@ def test_values_of_the_wrong_kind_give_a_store_or_a_clear_error(export, random):
 
 def test_a_postgres_dump_saved_again_by_a_spreadsheet_reads_the_same():
     text = 'Export\nPrefix;Key;Value;Created At\nusers.ana;k1;"{""content"": ""Ana is vegan""}";2026-01-02\n'
-    store = read_store(Source("store.csv", text.encode()))
+    store = read_store(File("store.csv", text.encode()))
     assert store.format == "langgraph-postgres"
     assert store.records.select("scope", "content").row(0) == ("users.ana", "Ana is vegan")
     assert store.records["created_at"][0].day == 2
 
 
 def test_a_no_break_space_after_a_bullet_does_not_hide_the_item():
-    store = read_store(Source("MEMORY.md", "- Ana cycles\n-\xa0Ana is vegan\n".encode()))
+    store = read_store(File("MEMORY.md", "- Ana cycles\n-\xa0Ana is vegan\n".encode()))
     assert store.records["content"].to_list() == ["Ana cycles", "Ana is vegan"]

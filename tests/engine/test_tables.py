@@ -8,19 +8,19 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from whyforget.formats import limits
 from whyforget.formats.columns import preview
 from whyforget.formats.exams import read_exam
-from whyforget.formats.options import ReadOptions
 from whyforget.formats.registry import read_store
-from whyforget.formats.source import Source
+from whyforget.formats.text import limits
+from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
+from whyforget.model.reading import ReadOptions
 
 CLEAN = 'id,content,created_at,authority,pinned\n007,"Zoë’s café, daily",2026-03-25,0.5,true\n7,Rows,2026-04-03,,false\n'  # noqa: E501
 
 
 def load(data, **options):
-    return read_store(Source("s", data.encode() if isinstance(data, str) else data), ReadOptions(**options))
+    return read_store(File("s", data.encode() if isinstance(data, str) else data), ReadOptions(**options))
 
 
 def column(field, *cells, **options):
@@ -95,7 +95,7 @@ def test_a_lookup_that_found_nothing_and_an_error_in_a_spare_column_are_empty():
 def test_a_broken_formula_never_softens_an_exam():
     data = workbook(["question", "needs", "forbids"], ["Diet?", "m1", "#REF!"])
     with pytest.raises(InputError, match="row 3: forbids shows an error"):
-        read_exam(Source("s", data), ReadOptions(skip_bad_rows=True))
+        read_exam(File("s", data), ReadOptions(skip_bad_rows=True))
 
 
 @pytest.mark.parametrize(
@@ -146,7 +146,7 @@ def test_typed_text_keeps_its_commas_and_quotes():
 def test_mapping(text):
     with pytest.raises(InputError, match=r"'note', 'mood'.*--map content=note"):
         load(text)
-    seen = preview(Source("s", text.encode()), ReadOptions())
+    seen = preview(File("s", text.encode()), ReadOptions())
     assert (seen.sample.to_dicts(), seen.mapping) == ([{"note": "Rows", "mood": "calm"}], {})
     records = load(text, map={"content": "note"}).records
     assert records.select("content", "metadata").row(0) == ("Rows", '{"mood":"calm"}')

@@ -3,10 +3,10 @@ import json
 import pytest
 
 from builders import jsonl, memory, store_of
-from whyforget.formats.options import ReadOptions
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 from whyforget.formats.usage import with_usage
 from whyforget.model.errors import InputError
+from whyforget.model.reading import ReadOptions
 
 STORE = store_of(
     memory("a", 90, scope="ana"), memory("7", 90, scope="ana"), memory("a", 90, scope="ben", access_count=2)
@@ -19,7 +19,7 @@ USES = [
 
 
 def logged(text, **options):
-    return with_usage(STORE, Source("log", text.encode()), ReadOptions(**options))
+    return with_usage(STORE, File("log", text.encode()), ReadOptions(**options))
 
 
 @pytest.mark.parametrize(

@@ -17,9 +17,9 @@ from whyforget.analysis.tiers import (
 )
 from whyforget.analysis.what_if import effect, first_outside
 from whyforget.model.events import Event
+from whyforget.model.policy import Policy
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank
-from whyforget.policy.settings import Policy
 
 # Strengths: 0.5, just under 0.5, and 0.8 halved twice.
 STORE = store_of(memory("new"), memory("older", 10), memory("outage", 14, type="status", explicit=True))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from builders import TODAY, jsonl, memory, store_of
 from whyforget.formats.registry import read_store
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 from whyforget.formats.writing import records_jsonl, table_csv, table_xlsx, write_file
 from whyforget.model.errors import InputError
 from whyforget.model.events import Event, event_frame
@@ -40,7 +40,7 @@ def values(store):
 
 
 def again(store):
-    return read_store(Source("out.jsonl", records_jsonl(store)))
+    return read_store(File("out.jsonl", records_jsonl(store)))
 
 
 @given(st.lists(RECORDS, min_size=1, max_size=4))
@@ -58,7 +58,7 @@ def test_every_public_store_survives_a_round_trip(shared):
     stores = []
     for path in sorted((shared / "formats").rglob("*.*")):
         try:
-            stores.append(read_store(Source.read(path)))
+            stores.append(read_store(File.read(path)))
         except InputError:
             continue  # the folder also holds files that are not stores
     assert len({store.format for store in stores}) >= 8

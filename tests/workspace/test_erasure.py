@@ -10,8 +10,8 @@ from sqlalchemy.exc import DBAPIError
 from builders import TODAY, days_ago, exam_of, memory, store_of
 from whyforget.audit.workspace import Workspace
 from whyforget.model.errors import InputError
+from whyforget.model.policy import Policy
 from whyforget.policy.files import changed
-from whyforget.policy.settings import Policy
 
 TEXT = 'Zoë takes "quetiapine" at night'
 EARLIER = "Zoë was prescribed lamotrigine"

@@ -2,7 +2,7 @@ import pytest
 
 from builders import TODAY
 from whyforget.audit.inquiry.question import read_question
-from whyforget.policy.settings import Policy
+from whyforget.model.policy import Policy
 
 
 @pytest.mark.parametrize("since", ["since 3 May", "since 2026-05-03"])

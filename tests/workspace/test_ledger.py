@@ -6,9 +6,9 @@ import pytest
 
 from builders import TODAY, memory, store_of
 from whyforget.model.errors import InputError
+from whyforget.model.policy import Policy
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank
-from whyforget.policy.settings import Policy
 
 CAP_2 = Policy(cap=2)
 AT_FIRST = {"a": "kept", "b": "kept", "c": "evicted", "d": "faded"}

@@ -32,7 +32,7 @@ WRITER = """
 import sys
 from builders import memory, store_of
 from whyforget.audit.workspace import Workspace
-from whyforget.policy.settings import Policy
+from whyforget.model.policy import Policy
 
 store, workspace, actor = store_of(memory("a"), memory("b")), Workspace(), sys.argv[1]
 print("ready", flush=True)

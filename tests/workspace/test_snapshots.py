@@ -11,11 +11,11 @@ from builders import TODAY, days_ago, exam_of, memory, store_of
 from whyforget.api.loading import load_store
 from whyforget.audit.tables import VERSION_TABLE, Row
 from whyforget.audit.workspace import Workspace
-from whyforget.formats.options import ReadOptions
 from whyforget.model.errors import InputError
 from whyforget.model.events import Event, event_frame
+from whyforget.model.policy import Policy
+from whyforget.model.reading import ReadOptions
 from whyforget.model.record import RECORD
-from whyforget.policy.settings import Policy
 from whyforget_samples import SAMPLES
 
 EVERY_FIELD = {

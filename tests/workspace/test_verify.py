@@ -5,7 +5,7 @@ import pytest
 
 from whyforget.audit.tables import LEDGER
 from whyforget.model.errors import InputError
-from whyforget.policy.settings import Policy
+from whyforget.model.policy import Policy
 
 HASHED = [
     "seq",

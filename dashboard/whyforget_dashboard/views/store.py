@@ -8,15 +8,15 @@ import streamlit as st
 from whyforget.analysis.duplicates import merge_effect
 from whyforget.analysis.health import TITLES, Finding, check_health
 from whyforget.analysis.inspection import inferred_signals, inspect
-from whyforget.charts.coverage import coverage_bars
 from whyforget.formats.writing import records_jsonl
 from whyforget.model.text import count
-from whyforget_dashboard import mask, show
-from whyforget_dashboard.controls import bound_to_view
-from whyforget_dashboard.study import Study, remembered, study_of
-from whyforget_dashboard.suggestion import suggest_a_policy
-from whyforget_dashboard.view import UPLOADED, View, current_view
-from whyforget_dashboard.what_ifs import say_left_out
+from whyforget.present.charts.coverage import coverage_bars
+from whyforget_dashboard.state.study import Study, remembered, study_of
+from whyforget_dashboard.state.view import UPLOADED, View, current_view
+from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets.controls import bound_to_view
+from whyforget_dashboard.widgets.suggestion import suggest_a_policy
+from whyforget_dashboard.widgets.what_ifs import say_left_out
 
 MOST_LISTED = 500
 

@@ -14,11 +14,11 @@ from whyforget.exam.sweep import CONFIDENCE, TARGET, exact, sweep
 from whyforget.model.errors import Notice
 from whyforget.model.events import Event
 from whyforget.model.exam import Exam
+from whyforget.model.policy import Policy
 from whyforget.model.text import Unit, cap_label, count
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import Ranking, rank
 from whyforget.policy.registry import SCORERS
-from whyforget.policy.settings import Policy
 
 NEEDS_AN_EXAM = "Curves, minimum caps and the ceiling need an exam."
 

@@ -10,11 +10,11 @@ from whyforget.analysis.safety import is_safety_fact
 from whyforget.formats.inference import infer_signals
 from whyforget.formats.systems.paging import CUT_SHORT
 from whyforget.model.errors import Notice
+from whyforget.model.policy import Policy
 from whyforget.model.record import IDENTITY, RECORD, TIME
 from whyforget.model.store import Store
 from whyforget.model.text import count
 from whyforget.policy.ranking import rank
-from whyforget.policy.settings import Policy
 
 _FIELDS = [name for name in RECORD if name not in IDENTITY]
 

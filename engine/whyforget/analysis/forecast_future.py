@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from whyforget.model.policy import Policy
 from whyforget.model.record import TIME
 from whyforget.model.state import days_since
 from whyforget.policy.places import best_first
 from whyforget.policy.ranking import Ranking, score
 from whyforget.policy.scorer import TERM
-from whyforget.policy.settings import Policy
 
 WINDOW_DAYS = 30
 HORIZON_DAYS = 365

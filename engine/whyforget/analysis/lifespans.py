@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from whyforget.model.policy import Policy
 from whyforget.model.record import DEFAULT_TYPE, WHEN_ABSENT
 from whyforget.model.text import clip, count, is_one_of, quote
 from whyforget.policy.files import changed
 from whyforget.policy.plan import STATUS_NEEDS, Plan, moves
 from whyforget.policy.ranking import Ranking, score
-from whyforget.policy.settings import Policy
 
 MOST_POINTS = 300
 SAMPLED_POINTS = 80

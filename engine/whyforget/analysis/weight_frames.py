@@ -7,10 +7,10 @@ import polars as pl
 
 from whyforget.exam.evidence import FORBIDDEN
 from whyforget.exam.grading import Grading
+from whyforget.model.policy import LARGEST_WEIGHT
 from whyforget.model.text import shorten
 from whyforget.policy.plan import STATUS_NEEDS, Plan
 from whyforget.policy.scorer import DECIMALS
-from whyforget.policy.settings import LARGEST_WEIGHT
 from whyforget.recall.search import Searcher
 
 WEIGHT_STEP = 0.05

@@ -17,7 +17,7 @@ def describe(event: Event) -> str:
 
 
 @dataclass(frozen=True)
-class Standing:
+class Position:
     status: str
     rank: int | None
     strength: float
@@ -27,8 +27,8 @@ class Standing:
 @dataclass(frozen=True, eq=False)
 class Effect:
     content: str
-    before: Standing
-    after: Standing
+    before: Position
+    after: Position
     displaced: pl.DataFrame
     """The other memories of its scope that stop being retrievable."""
     admitted: pl.DataFrame
@@ -61,7 +61,7 @@ def effect(before: Plan, after: Plan, scope: str, id: str) -> Effect:
     if now.is_empty():
         raise InputError("What if", f"there is no memory {id!r} in this scope", "Choose another memory")
     was_at, now_at = (
-        Standing(*row.select("status", "rank", "strength", "type").row(0)) for row in (was, now)
+        Position(*row.select("status", "rank", "strength", "type").row(0)) for row in (was, now)
     )
     moved, others = moves(before, after), (pl.col("scope") == scope) & (pl.col("id") != id)
     return Effect(

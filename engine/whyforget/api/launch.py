@@ -5,9 +5,9 @@ import os
 from pydantic import BaseModel
 
 from whyforget.api.team import is_loopback
-from whyforget.formats.options import ReadOptions
 from whyforget.model.errors import InputError
-from whyforget.policy.settings import Policy
+from whyforget.model.policy import Policy
+from whyforget.model.reading import ReadOptions
 
 VARIABLE = "WHYFORGET_LAUNCH"
 LOOPBACK = "127.0.0.1"

@@ -9,19 +9,19 @@ from whyforget.audit.location import may_exist
 from whyforget.formats.combine import as_one, combine
 from whyforget.formats.exams import read_exam
 from whyforget.formats.inference import infer_signals
-from whyforget.formats.options import ReadOptions
 from whyforget.formats.registry import read_store
 from whyforget.formats.rows import dump_json
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 from whyforget.formats.usage import with_usage
 from whyforget.model.errors import InputError, NotAStoreError, Notice
 from whyforget.model.exam import Exam
+from whyforget.model.policy import Policy
 from whyforget.model.progress import Progress
+from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
 from whyforget.model.text import count
 from whyforget.policy.files import changed, read_policy
 from whyforget.policy.registry import SCORERS
-from whyforget.policy.settings import Policy
 from whyforget_samples import SAMPLES
 
 if TYPE_CHECKING:
@@ -46,17 +46,17 @@ def load_store(
     """Open a file, folder, sample or store in the workspace. Several load as one; `usage` is a usage log."""
     options = options or ReadOptions()
     given = read_as_given([store, *more], options, progress, workspace)
-    return with_signals(given, options, None if usage is None else Source.read(usage))
+    return with_signals(given, options, None if usage is None else File.read(usage))
 
 
 def store_from_records(records: Iterable[Mapping[str, Any]], *, infer: bool = True) -> Store:
     """A store from native records in memory, read exactly as the same records in a file would be."""
     options = ReadOptions(format="jsonl", infer=infer)
     lines = "\n".join(dump_json(dict(record)) for record in records)
-    return with_signals(read_store(Source("records", lines.encode()), options), options, None)
+    return with_signals(read_store(File("records", lines.encode()), options), options, None)
 
 
-def with_signals(store: Store, options: ReadOptions, usage: Source | None) -> Store:
+def with_signals(store: Store, options: ReadOptions, usage: File | None) -> Store:
     """Add the uses of a usage log, and what can be inferred from wording."""
     if usage is not None:
         about_values = {"date_order", "decimal", "skip_bad_rows"}
@@ -118,7 +118,7 @@ def _open_one(
     return opened.load(store, int(number) if number else None)
 
 
-def read_uploads(sources: Sequence[Source], options: ReadOptions, progress: Progress | None = None) -> Store:
+def read_uploads(sources: Sequence[File], options: ReadOptions, progress: Progress | None = None) -> Store:
     """Files that arrived as bytes. A SQLite file's write-ahead log may be among them."""
     logs = {
         source.name.removesuffix("-wal"): source.data for source in sources if source.name.endswith("-wal")
@@ -142,7 +142,7 @@ def _read_one(name: str | Path, options: ReadOptions, progress: Progress | None)
         raise InputError(str(name), "there is no such file, folder, sample or store in the workspace", mend)
     if Path(name).is_dir():
         return _read_folder(Path(name), options, progress)
-    return read_store(Source.read(name), options, progress)
+    return read_store(File.read(name), options, progress)
 
 
 def _read_folder(folder: Path, options: ReadOptions, progress: Progress | None) -> Store:
@@ -160,7 +160,7 @@ def _read_folder(folder: Path, options: ReadOptions, progress: Progress | None) 
         if progress:
             progress(done / len(paths), f"Reading file {done + 1:,} of {len(paths):,}")
         try:
-            stores.append(read_store(Source.read(path), options))
+            stores.append(read_store(File.read(path), options))
         except NotAStoreError:
             passed_over.append(str(path.relative_to(folder)))
     if not stores:
@@ -173,7 +173,7 @@ def _read_folder(folder: Path, options: ReadOptions, progress: Progress | None) 
 
 
 def load_exam(path: str | Path) -> Exam:
-    return read_exam(Source.read(path))
+    return read_exam(File.read(path))
 
 
 def load_policy(policy: str | Path = "default", changes: Mapping[str, Any] | None = None) -> Policy:
@@ -181,7 +181,7 @@ def load_policy(policy: str | Path = "default", changes: Mapping[str, Any] | Non
     if str(policy) in SCORERS:
         loaded = Policy(name=str(policy))
     elif Path(policy).exists():
-        loaded = read_policy(Source.read(policy))
+        loaded = read_policy(File.read(policy))
     else:
         mend = f"Check the path, or name a policy: {', '.join(SCORERS)}"
         raise InputError(str(policy), "there is no such policy or file", mend)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, choose_from
 
 Role = Literal["view", "change"]
@@ -75,7 +75,7 @@ class Team:
 
 def load_team(path: str | Path) -> Team:
     """No error repeats a value of `sign_in`, since a secret may have been put in the wrong place."""
-    tables = Source.read(path).toml()
+    tables = File.read(path).toml()
     _refuse_unknown(tables, tuple(_KEYS), str(path))
     for name, keys in _KEYS.items():
         if not isinstance(tables.get(name), dict):

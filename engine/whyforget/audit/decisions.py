@@ -15,8 +15,9 @@ from whyforget.audit import history, ledger, snapshots
 from whyforget.audit.ledger import Entry
 from whyforget.audit.tables import LEDGER, MEMORY_KEYS, STORES, StoreRow, stamp
 from whyforget.formats.inference import infer_signals
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
+from whyforget.model.policy import Policy
 from whyforget.model.store import Store
 from whyforget.model.text import count
 from whyforget.model.times import day, iso, parse_as_of
@@ -24,7 +25,6 @@ from whyforget.policy.files import policy_toml, read_policy
 from whyforget.policy.plan import LIVE_STATUSES, Plan, cut
 from whyforget.policy.ranking import rank
 from whyforget.policy.scorer import TERM
-from whyforget.policy.settings import Policy
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def standing_policy(connection: Connection, store: StoreRow) -> Policy | None:
 
 def saved_policy(connection: Connection, store: StoreRow, version: int) -> Policy | None:
     body = snapshots.document(connection, store, "policy", version)
-    return None if body is None else read_policy(Source(f"{store.name}'s policy", body.encode()))
+    return None if body is None else read_policy(File(f"{store.name}'s policy", body.encode()))
 
 
 def _plan(store: Store, policy: Policy, as_of: str, infer: bool, scope: str | None = None) -> Plan:

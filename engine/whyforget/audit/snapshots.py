@@ -28,7 +28,7 @@ from whyforget.audit.tables import (
 from whyforget.audit.tombstones import Eraser
 from whyforget.formats.exams import read_exam
 from whyforget.formats.rows import dump_json
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 from whyforget.formats.writing import record_lines
 from whyforget.model.errors import InputError, Notice, choose_from
 from whyforget.model.events import Event, event_frame
@@ -158,7 +158,7 @@ def load(
         events=pl.concat([uses, actions]),
         uses_logged=snapshot.uses_logged,
         default_as_of=parse_as_of(snapshot.default_as_of),
-        exam=read_exam(Source(f"{store.name}'s exam", exam.encode())) if exam else None,
+        exam=read_exam(File(f"{store.name}'s exam", exam.encode())) if exam else None,
         notices=tuple(Notice(**notice) for notice in json.loads(snapshot.notices)),
     )
 

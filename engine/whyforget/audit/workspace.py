@@ -22,8 +22,8 @@ from whyforget.audit.snapshots import Snapshot
 from whyforget.audit.tables import LEDGER, MEMORY_KEYS, StoreRow, stamp
 from whyforget.formats.exams import exam_toml
 from whyforget.model.errors import InputError, choose_from
+from whyforget.model.policy import Policy
 from whyforget.model.store import Store
-from whyforget.policy.settings import Policy
 from whyforget.recall.vectors import drop_vectors
 
 

@@ -12,13 +12,13 @@ import polars as pl
 from whyforget.api.loading import load_store
 from whyforget.exam.evidence import find_evidence
 from whyforget.exam.grading import grade
-from whyforget.formats.options import ReadOptions
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam
+from whyforget.model.policy import Policy
+from whyforget.model.reading import ReadOptions
 from whyforget.policy.ranking import Lineup, Ranking, pinned_and_sized, rank
 from whyforget.policy.scorers.informative import weigh
 from whyforget.policy.scorers.informative.features import MEASUREMENTS, measure
-from whyforget.policy.settings import Policy
 
 FORMATS = {"notes": "locomo", "dialogue": "locomo-turns"}
 RIDGE = 300

@@ -7,12 +7,12 @@ import polars as pl
 
 from whyforget.exam.evidence import FORBIDDEN, find_evidence
 from whyforget.formats.registry import read_store
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
+from whyforget.model.policy import LARGEST_CAP, Policy, Tiers
 from whyforget.model.store import Store
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank
-from whyforget.policy.settings import LARGEST_CAP, Policy, Tiers
 from whyforget.recall.hybrid import DEFAULT_MODEL
 from whyforget.recall.search import Searcher, hits_at
 
@@ -43,7 +43,7 @@ def recall_curve(path: str | Path, model: str | None = DEFAULT_MODEL) -> pl.Data
 
     Nothing is evicted or faded. With no model there is no `hybrid` column.
     """
-    store = read_store(Source.read(str(path)))
+    store = read_store(File.read(str(path)))
     if store.exam is None:
         raise InputError(str(path), "it has no questions", "Use a LoCoMo file")
     curve = pl.DataFrame({"weight": WEIGHTS, "bm25": _shares(store, None)})

@@ -7,14 +7,14 @@ import polars as pl
 
 from whyforget.api.loading import with_signals
 from whyforget.formats.locomo import OBSERVATIONS, TURNS
-from whyforget.formats.options import ReadOptions
 from whyforget.formats.registry import read_store
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
+from whyforget.model.policy import Policy, Tiers
+from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
 from whyforget.model.text import Unit
 from whyforget.policy.ranking import rank
-from whyforget.policy.settings import Policy, Tiers
 
 POLICIES = ("default", "recency", "random", "informative")
 PERCENTS = (25, 50)
@@ -36,7 +36,7 @@ class Locomo:
 
 def read_locomo(path: str | Path) -> Locomo:
     """Signals are inferred, as they are for every other command."""
-    source = Source.read(str(path))
+    source = File.read(str(path))
     if not TURNS.detect(source):
         source.json()  # a damaged file is reported with its line
         raise InputError(str(path), "this is not LoCoMo", "Name a LoCoMo file, such as locomo10.json")

@@ -16,9 +16,9 @@ from whyforget.benchmarks.retention import read_locomo
 from whyforget.exam.grading import grade
 from whyforget.exam.sweep import sweep
 from whyforget.model.errors import InputError
+from whyforget.model.policy import Policy
 from whyforget.policy.ranking import rank
 from whyforget.policy.registry import SCORERS, scorer_named
-from whyforget.policy.settings import Policy
 
 MEMORIES_PER_SCOPE = 500
 MEMORIES_PER_QUESTION = 100

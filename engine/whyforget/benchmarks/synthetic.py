@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import tomli_w
 
-from whyforget.compaction.saved_run import Claim, Finding, Round, SummariserRun, SummaryLoop
+from whyforget.compaction.saved_run import Claim, ClaimEstimate, Round, SummariserRun, SummaryLoop
 
 _TYPES = ["semantic", "preference", "episodic", "procedural", "decision", "status"]
 _DEEDS = ["prefers", "asked about", "ordered", "returned", "is saving for", "once lost", "recommends"]
@@ -73,7 +73,9 @@ def write_summariser_run(path: Path, claims: int, rounds: int) -> None:
     def after(passes: int) -> Round:
         kept = round(claims * 0.9**passes)
         matches = [
-            Finding(id=claim.id, survived=at < kept, sentence=claim.content, score=1 if at < kept else 0)
+            ClaimEstimate(
+                id=claim.id, survived=at < kept, sentence=claim.content, score=1 if at < kept else 0
+            )
             for at, claim in enumerate(originals)
         ]
         return Round(

@@ -11,7 +11,7 @@ import polars as pl
 
 from whyforget.audit.workspace import Workspace
 from whyforget.formats.registry import read_store
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 from whyforget.model.store import Store
 
 
@@ -33,7 +33,7 @@ def _store(memories: int) -> Store:
         created_at=pl.datetime(2026, 1, 1, time_zone="UTC") + pl.duration(minutes=number),
         access_count=number % 4,
     )
-    return read_store(Source("benchmark.jsonl", rows.write_ndjson().encode()))
+    return read_store(File("benchmark.jsonl", rows.write_ndjson().encode()))
 
 
 def _time_plain(store: Store, path: Path) -> float:

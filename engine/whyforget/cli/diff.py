@@ -10,8 +10,8 @@ from whyforget.analysis.exports import HISTORY, Export, in_order, snapshot_expor
 from whyforget.api.loading import read_as_given, workspace_holding
 from whyforget.cli.options import AsJson, Shared, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_notices
-from whyforget.formats.options import ReadOptions
 from whyforget.model.errors import InputError, choose_from
+from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
 
 app = typer.Typer()

@@ -11,7 +11,7 @@ from whyforget.exam import gate
 from whyforget.exam.grading import why_it_fails
 from whyforget.exam.sweep import TARGET
 from whyforget.formats.writing import write_file
-from whyforget.report.junit import junit_xml
+from whyforget.present.report.junit import junit_xml
 
 app = typer.Typer()
 

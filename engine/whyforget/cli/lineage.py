@@ -9,9 +9,9 @@ from whyforget.cli.options import AsJson, Shared, StoreName, with_shared
 from whyforget.cli.output import MOST_ROWS, print_json, say, say_notices, say_setting
 from whyforget.compaction.lineage import (
     ESTIMATE,
-    Comparison,
     Lineage,
-    Summary,
+    StoredSummary,
+    Trace,
     deepest_first,
     headline,
     lineages,
@@ -61,7 +61,7 @@ def lineage(shared: Shared, store: StoreName, without: Without = None, as_json: 
     return say_notices(plan.notices)
 
 
-def _compared(found: dict[str, Lineage], summaries: list[Summary]) -> list[dict[str, Any]]:
+def _compared(found: dict[str, Lineage], summaries: list[StoredSummary]) -> list[dict[str, Any]]:
     rows, branches = [], 0
     for summary in summaries:
         row = asdict(summary) | dict.fromkeys(("originals", "omitted", "missing"))
@@ -74,7 +74,7 @@ def _compared(found: dict[str, Lineage], summaries: list[Summary]) -> list[dict[
     return rows
 
 
-def _say_tree(compared: Comparison, name_scope: bool) -> None:
+def _say_tree(compared: Trace, name_scope: bool) -> None:
     summary, branches = compared.summary, compared.tree[1:]
     scope = f"{shorten(summary.scope, 40)}, " if name_scope else ""
     say(f"\n{scope}{shorten(summary.id)} {quote(summary.content, 160)}", "bold")

@@ -12,16 +12,16 @@ import typer
 from whyforget.api.loading import load_exam, load_policy, load_store
 from whyforget.cli.output import progress_bar, warn
 from whyforget.exam.grading import Grading, grade
-from whyforget.formats.options import ReadOptions
 from whyforget.model.errors import InputError, describe_invalid
 from whyforget.model.exam import Exam
+from whyforget.model.policy import Policy
+from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
 from whyforget.model.text import UNITS, cap_label
 from whyforget.model.times import parse_as_of
 from whyforget.policy.files import changed, parse_settings
 from whyforget.policy.plan import Plan, cut
 from whyforget.policy.ranking import rank
-from whyforget.policy.settings import Policy
 
 StoreName = Annotated[
     str, typer.Argument(metavar="STORE", help="A file, folder, sample or store in the workspace.")

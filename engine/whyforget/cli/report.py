@@ -24,8 +24,8 @@ from whyforget.formats.writing import write_file
 from whyforget.model.errors import InputError
 from whyforget.model.text import cap_label
 from whyforget.policy.files import policy_toml
-from whyforget.report.command import Inputs, policy_of
-from whyforget.report.exports import plan_csv, plan_json
+from whyforget.present.report.command import Inputs, policy_of
+from whyforget.present.report.exports import plan_csv, plan_json
 
 app = typer.Typer()
 
@@ -45,7 +45,7 @@ def report(
     confidence: Confidence = CONFIDENCE,
 ) -> None:
     """Write one HTML file that defends a cap. With no exam it reports capacity."""
-    from whyforget.report.cap_report import cap_report
+    from whyforget.present.report.cap_report import cap_report
 
     plan, decision = shared.plan(store), None
     if (questions := exam_for(plan.ranking.store, exam)) is not None:

@@ -36,10 +36,10 @@ from whyforget.cli.workspace_options import (
     open_workspace,
 )
 from whyforget.model.errors import InputError
+from whyforget.model.policy import Policy
 from whyforget.model.text import cap_label, count, join_and, quote
 from whyforget.model.times import day
 from whyforget.policy.files import changed, differences
-from whyforget.policy.settings import Policy
 
 app = typer.Typer()
 

@@ -60,7 +60,7 @@ def scopes_with_summaries(ranking: Ranking) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Summary:
+class StoredSummary:
     """A live memory that is derived from others."""
 
     scope: str
@@ -97,10 +97,10 @@ class Branch:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Trace:
     """A summary beside its original sources."""
 
-    summary: Summary
+    summary: StoredSummary
     tree: list[Branch]
     originals: dict[str, Match]
     """By id. Whether each survived is an estimate."""
@@ -191,12 +191,12 @@ class Lineage:
         return [ids for ids in groups.values() if len(ids) > 1 or ids[0] in self.sources[ids[0]]]
 
     @cached_property
-    def summaries(self) -> list[Summary]:
+    def summaries(self) -> list[StoredSummary]:
         """Those that meet a cycle first, then the deepest."""
         cyclic = {id for cycle in self.cycles for id in cycle}
         broken = _reached(self._cited_by.keys() - self.texts.keys(), self._cited_by)
         found = [
-            Summary(
+            StoredSummary(
                 self.scope,
                 id,
                 self.texts[id],
@@ -224,20 +224,20 @@ class Lineage:
                 seen.add(id)
                 waiting += [(level + 1, source) for source in reversed(self.sources.get(id, []))]
 
-    def compare(self, summary: Summary) -> Comparison:
+    def compare(self, summary: StoredSummary) -> Trace:
         tree = list(self.tree(summary.id))
         originals = {b.id: b.content for b in tree if b.content is not None and b.id not in self.sources}
         matches = match_claims(list(originals.values()), summary.content)
-        return Comparison(summary, tree, dict(zip(originals, matches, strict=True)))
+        return Trace(summary, tree, dict(zip(originals, matches, strict=True)))
 
-    def not_rederivable(self, removed_ids: Iterable[str]) -> list[Summary]:
+    def not_rederivable(self, removed_ids: Iterable[str]) -> list[StoredSummary]:
         """The remaining summaries that rest, at any depth, on a removed memory."""
         removed = set(removed_ids)
         resting = _reached(removed, self._cited_by) - removed
         return [summary for summary in self.summaries if summary.id in resting]
 
 
-def deepest_first(summary: Summary) -> tuple[bool, int]:
+def deepest_first(summary: StoredSummary) -> tuple[bool, int]:
     return summary.depth is not None, -(summary.depth or 0)
 
 
@@ -264,7 +264,7 @@ def lineage(ranking: Ranking, scope: str | None = None) -> Lineage:
     return next(iter(lineages(ranking).values()), Lineage(ranking.scope or "", {}, {}, []))
 
 
-def not_rederivable(ranking: Ranking, scope: str | None, removed_ids: Iterable[str]) -> list[Summary]:
+def not_rederivable(ranking: Ranking, scope: str | None, removed_ids: Iterable[str]) -> list[StoredSummary]:
     """The summaries that could no longer be re-derived from their originals. Nothing is removed."""
     ranking, removed = ranking.within(scope), set(removed_ids)
     if unknown := sorted(removed - set(ranking.memories["id"])):
@@ -273,7 +273,7 @@ def not_rederivable(ranking: Ranking, scope: str | None, removed_ids: Iterable[s
     return lineage(ranking).not_rederivable(removed)
 
 
-def headline(summaries: Sequence[Summary]) -> str:
+def headline(summaries: Sequence[StoredSummary]) -> str:
     if not summaries:
         return "No live memory is a summary of other memories."
     depths = [summary.depth for summary in summaries if summary.depth and summary.depth > 1]
@@ -291,7 +291,7 @@ def headline(summaries: Sequence[Summary]) -> str:
     return f"{total}, made straight from original sources that are all in the store."
 
 
-def what_if_sentence(removed_ids: Sequence[str], lost: Sequence[Summary]) -> str:
+def what_if_sentence(removed_ids: Sequence[str], lost: Sequence[StoredSummary]) -> str:
     ids = [clip(masked(id, "Id"), 40) for id in dict.fromkeys(removed_ids)]
     removed = join_and(ids) if len(ids) <= 3 else count(len(ids), "memory")
     if not lost:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 import polars as pl
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, computed_field, model_validator
 
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, describe_invalid
 from whyforget.model.text import count
 
@@ -19,7 +19,7 @@ class Claim(_Part):
     content: str
 
 
-class Finding(_Part):
+class ClaimEstimate(_Part):
     id: str
     survived: bool
     sentence: str | None
@@ -28,7 +28,7 @@ class Finding(_Part):
 
 class Round(_Part):
     text: str
-    matches: list[Finding]
+    matches: list[ClaimEstimate]
     failing: list[str] | None
     """Ids of the exam questions that lack their evidence. None without an exam."""
 
@@ -114,7 +114,7 @@ class SummariserRun(_Part):
         return pl.DataFrame(rows, schema=schema, orient="row")
 
 
-def read_run(source: Source) -> SummariserRun:
+def read_run(source: File) -> SummariserRun:
     """The command in the file is text to show. It is never run."""
     mend = "Save one with: whyforget drift STORE --summariser CMD -o result.json"
     document = source.json()

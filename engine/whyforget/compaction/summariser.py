@@ -7,7 +7,7 @@ import polars as pl
 from whyforget.compaction.loops import claims_to_compact
 from whyforget.compaction.matching import match_claims
 from whyforget.compaction.program import TIMEOUT, summarise_with
-from whyforget.compaction.saved_run import Claim, Finding, Round, SummariserRun, SummaryLoop
+from whyforget.compaction.saved_run import Claim, ClaimEstimate, Round, SummariserRun, SummaryLoop
 from whyforget.exam.evidence import FORBIDDEN
 from whyforget.exam.grading import Grading
 from whyforget.model.errors import InputError
@@ -28,7 +28,7 @@ def summariser_drift(
     ids, contents = claims["id"].to_list(), claims["content"].to_list()
     scope = ranking.memories.join(claims, on="row", how="semi")["scope"][0]
 
-    def round_of(text: str, findings: list[Finding]) -> Round:
+    def round_of(text: str, findings: list[ClaimEstimate]) -> Round:
         rows = claims["row"].filter([finding.survived for finding in findings])
         failing = None if grading is None else _failing(grading, scope, rows)
         return Round(text=text, matches=findings, failing=failing)
@@ -38,13 +38,16 @@ def summariser_drift(
         matches = zip(ids, match_claims(contents, text), strict=True)
         return round_of(
             text,
-            [Finding(id=id, survived=m.survived, sentence=m.sentence, score=m.score) for id, m in matches],
+            [
+                ClaimEstimate(id=id, survived=m.survived, sentence=m.sentence, score=m.score)
+                for id, m in matches
+            ],
         )
 
     originals = [Claim(id=id, content=content) for id, content in zip(ids, contents, strict=True)]
     start = round_of(
         "\n".join(map(_as_sentence, contents)),
-        [Finding(id=claim.id, survived=True, sentence=claim.content, score=1) for claim in originals],
+        [ClaimEstimate(id=claim.id, survived=True, sentence=claim.content, score=1) for claim in originals],
     )
     naive, rederived = [start], [start]
     # Idempotence needs two runs, however few rounds are shown.

@@ -4,10 +4,10 @@ import polars as pl
 
 from whyforget.exam.evidence import FORBIDDEN
 from whyforget.exam.grading import Grading, passes_at
+from whyforget.model.policy import RecallSettings
 from whyforget.model.progress import Progress
 from whyforget.model.text import count
 from whyforget.policy.plan import cut
-from whyforget.policy.settings import RecallSettings
 from whyforget.recall.search import Cue, Searcher, overridden
 
 

@@ -9,14 +9,14 @@ from typing import Any
 
 import polars as pl
 
-from whyforget.formats.grid import Grid, read_grid
-from whyforget.formats.headers import header_key
-from whyforget.formats.options import ReadOptions
-from whyforget.formats.source import Source
-from whyforget.formats.values import parse_column
+from whyforget.formats.text.file import File
+from whyforget.formats.text.grid import Grid, read_grid
+from whyforget.formats.text.headers import header_key
+from whyforget.formats.text.values import parse_column
 from whyforget.formats.writing import FORMULA_START
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam
+from whyforget.model.reading import ReadOptions
 
 Entry = tuple[str, str, Any]
 """Its part of the exam (`question` or `must_keep`), its place in the file, and its fields."""
@@ -38,9 +38,9 @@ _BY_WORDS = re.compile(r"contains\s*[:=](.*)", re.IGNORECASE)
 _NO_SCOPE = '""'  # the scope of a memory that has none; an empty cell leaves the scope open
 
 
-def table_entries(source: Source, options: ReadOptions) -> Iterator[Entry]:
+def table_entries(file: File, options: ReadOptions) -> Iterator[Entry]:
     # A skipped question could pass an exam that should fail; a sheet is chosen for the store.
-    grid = read_grid(source, options.model_copy(update={"skip_bad_rows": False, "sheet": None}), COLUMN_NAMES)
+    grid = read_grid(file, options.model_copy(update={"skip_bad_rows": False, "sheet": None}), COLUMN_NAMES)
     columns = _columns(grid)
     table = grid.cells.select(**{field: pl.col(name) for field, name in columns.items()})
     table = table.select(pl.all().str.replace(f"^'({FORMULA_START})", "${1}").str.strip_chars())

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
-from whyforget.formats.headers import header_key
+from whyforget.formats.text.headers import header_key
 from whyforget.model.errors import InputError, NotAStoreError, choose_from
 from whyforget.model.record import RECORD
 from whyforget.model.text import shorten

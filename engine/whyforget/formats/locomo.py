@@ -11,12 +11,12 @@ from functools import partial
 from typing import Any
 
 from whyforget.formats.native import opens_with
-from whyforget.formats.options import ReadOptions
 from whyforget.formats.reader import Reader, Reading
 from whyforget.formats.rows import rows_from_objects
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.exam import Exam, Question
+from whyforget.model.reading import ReadOptions
 from whyforget.model.text import count, join_and
 
 _UNANSWERABLE = 5
@@ -94,8 +94,8 @@ def _questions(
     return questions
 
 
-def _read(extract: Callable[[_Object], Iterator[_Object]], source: Source, _: ReadOptions) -> Reading:
-    document = source.json()
+def _read(extract: Callable[[_Object], Iterator[_Object]], file: File, _: ReadOptions) -> Reading:
+    document = file.json()
     memories: list[_Object] = []
     questions: list[Question] = []
     left_out: Counter[str] = Counter()
@@ -108,28 +108,26 @@ def _read(extract: Callable[[_Object], Iterator[_Object]], source: Source, _: Re
             fault = f"it has no {error}" if isinstance(error, KeyError) else str(error).splitlines()[0]
             mend = "Use an unchanged LoCoMo file; for one without observations, use --format locomo-turns"
             raise InputError(
-                f"{source.name}, conversation {number}", f"this is not LoCoMo: {fault}", mend
+                f"{file.name}, conversation {number}", f"this is not LoCoMo: {fault}", mend
             ) from None
         memories += found
     reasons = join_and([f"{number:,} {reason}" for reason, number in left_out.most_common()])
     message = (
         f"The exam has {count(len(questions), 'question')}; {left_out.total():,} are left out: {reasons}."
     )
-    rows = rows_from_objects(
-        source.name, memories, lambda at: f"{memories[at]['scope']} {memories[at]['id']}"
-    )
+    rows = rows_from_objects(file.name, memories, lambda at: f"{memories[at]['scope']} {memories[at]['id']}")
     # Each question was checked as it was made. Ids repeat only if scopes do, and the records' check says so.
-    exam = Exam.model_construct(questions=tuple(questions), name=source.name) if questions else None
+    exam = Exam.model_construct(questions=tuple(questions), name=file.name) if questions else None
     return Reading(rows, exam, "latest-per-scope", (Notice("left-out", message),) if left_out else ())
 
 
-def _is_locomo(source: Source, part: str) -> bool:
-    if source.utf8.find(b'"session_1_date_time"', 0, _SNIFFED_BYTES) < 0 or not (
-        opens_with(source, b"[") or opens_with(source, b"{")
+def _is_locomo(file: File, part: str) -> bool:
+    if file.utf8.find(b'"session_1_date_time"', 0, _SNIFFED_BYTES) < 0 or not (
+        opens_with(file, b"[") or opens_with(file, b"{")
     ):
         return False
     try:
-        document = source.json()
+        document = file.json()
     except InputError:
         return False
     first = document[0] if isinstance(document, list) else document

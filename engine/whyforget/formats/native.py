@@ -8,31 +8,31 @@ import polars as pl
 
 from whyforget.formats.fields import map_fields
 from whyforget.formats.objects import list_locator, rows_from_json_lines, rows_from_records
-from whyforget.formats.options import ReadOptions
 from whyforget.formats.reader import Reader, Reading
 from whyforget.formats.rows import Rows
-from whyforget.formats.source import Source, parse_json
+from whyforget.formats.text.file import File, parse_json
 from whyforget.model.errors import InputError
+from whyforget.model.reading import ReadOptions
 
 _WORDS = r"^[^\[{]*\p{L}[^\[{]*$"
 
 
-def opens_with(source: Source, bracket: bytes) -> bool:
-    return re.match(rb"\s*" + re.escape(bracket), source.utf8) is not None
+def opens_with(file: File, bracket: bytes) -> bool:
+    return re.match(rb"\s*" + re.escape(bracket), file.utf8) is not None
 
 
-def whole_records(source: Source, options: ReadOptions) -> list[Any] | None:
+def whole_records(file: File, options: ReadOptions) -> list[Any] | None:
     """The records of a file that is one JSON value; None for JSON Lines."""
-    if opens_with(source, b"["):
-        return list(source.json())
-    first = re.match(rb"\s*([^\r\n]*)\s*(\S?)", source.utf8)
+    if opens_with(file, b"["):
+        return list(file.json())
+    first = re.match(rb"\s*([^\r\n]*)\s*(\S?)", file.utf8)
     if not first or not first[1].startswith(b"{"):
         return None
     if first[2] == b"{" and not first[1].rstrip().endswith(b"["):
         return None
     if first[2] and first[1].rstrip().endswith(b"}") and first[2] not in b",]":
         return None
-    whole = source.json()
+    whole = file.json()
     lists = [
         value for value in whole.values() if isinstance(value, list) and value and isinstance(value[0], dict)
     ]
@@ -46,13 +46,13 @@ def whole_records(source: Source, options: ReadOptions) -> list[Any] | None:
     ]
 
 
-def first_records(source: Source, options: ReadOptions, limit: int) -> list[dict[str, Any]]:
-    records = whole_records(source, options)
+def first_records(file: File, options: ReadOptions, limit: int) -> list[dict[str, Any]]:
+    records = whole_records(file, options)
     if records is None:
         records = []
-        for _, line in zip(range(limit), re.finditer(rb"\S[^\r\n]*", source.utf8), strict=False):
+        for _, line in zip(range(limit), re.finditer(rb"\S[^\r\n]*", file.utf8), strict=False):
             try:
-                records.append(parse_json(line[0].decode(errors="replace"), source.name))
+                records.append(parse_json(line[0].decode(errors="replace"), file.name))
             except InputError:
                 continue  # the load reports it
     return [record for record in records[:limit] if isinstance(record, dict)]
@@ -75,21 +75,21 @@ def with_metadata_signals(rows: Rows) -> Rows:
     return replace(rows, cells=cells)
 
 
-def _read(source: Source, options: ReadOptions) -> Reading:
-    records = whole_records(source, options)
+def _read(file: File, options: ReadOptions) -> Reading:
+    records = whole_records(file, options)
     if records is None:
-        return Reading(with_metadata_signals(rows_from_json_lines(source, options)))
-    if opens_with(source, b"["):
-        locate = list_locator(source)
+        return Reading(with_metadata_signals(rows_from_json_lines(file, options)))
+    if opens_with(file, b"["):
+        locate = list_locator(file)
     else:
-        alone = records[0] is source.json()
-        line = source.utf8.count(b"\n", 0, source.utf8.index(b"{")) + 1
+        alone = records[0] is file.json()
+        line = file.utf8.count(b"\n", 0, file.utf8.index(b"{")) + 1
 
         def locate(index: int, /) -> str:
             return f"line {line}" if alone else f"record {index + 1}"
 
-    return Reading(with_metadata_signals(rows_from_records(source.name, records, locate, options)))
+    return Reading(with_metadata_signals(rows_from_records(file.name, records, locate, options)))
 
 
-JSON_LINES = Reader("jsonl", lambda source: opens_with(source, b"{"), _read)
-JSON_LIST = Reader("json", lambda source: opens_with(source, b"["), _read)
+JSON_LINES = Reader("jsonl", lambda file: opens_with(file, b"{"), _read)
+JSON_LIST = Reader("json", lambda file: opens_with(file, b"["), _read)

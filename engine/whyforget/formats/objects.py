@@ -7,13 +7,13 @@ from typing import Any
 
 import polars as pl
 
-from whyforget.formats import limits
 from whyforget.formats.clean_lines import read_clean_lines
 from whyforget.formats.fields import check_map, map_fields, no_content_column
-from whyforget.formats.options import ReadOptions
 from whyforget.formats.rows import Rows, cells_of, flat_record, not_an_object
-from whyforget.formats.source import Source, parse_json
+from whyforget.formats.text import limits
+from whyforget.formats.text.file import File, parse_json
 from whyforget.model.errors import InputError
+from whyforget.model.reading import ReadOptions
 from whyforget.model.record import RECORD
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
@@ -79,19 +79,19 @@ def rows_from_records(
     return renamer.rows(cells_of(lines), lambda index: locate(kept[index]))
 
 
-def rows_from_json_lines(source: Source, options: ReadOptions) -> Rows:
-    data = source.utf8 if b"\n" in source.utf8 else source.utf8.replace(b"\r", b"\n")
+def rows_from_json_lines(file: File, options: ReadOptions) -> Rows:
+    data = file.utf8 if b"\n" in file.utf8 else file.utf8.replace(b"\r", b"\n")
     if not options.map and (cells := read_clean_lines(data)) is not None:
-        return Rows(source.name, cells, lambda index: f"line {index + 1}")
+        return Rows(file.name, cells, lambda index: f"line {index + 1}")
     line = pl.col("line")
     plain = line.str.contains(_ONLY_FIELDS) & ~line.str.contains(_HALF_AN_EMOJI) & (not options.map)
     numbered = pl.read_lines(data).with_row_index("number", offset=1).filter(line.str.contains(r"\S"))
     others = numbered.lazy().select(~plain).collect().to_series().arg_true()
     try:
-        return _rows_of_lines(source.name, numbered, others, options, data)
+        return _rows_of_lines(file.name, numbered, others, options, data)
     except (pl.exceptions.PolarsError, _LinesDifferError):
         # Python's parser is slower than Polars', but forgives more and says where a fault is.
-        return _rows_of_lines(source.name, numbered, pl.int_range(len(numbered), eager=True), options, data)
+        return _rows_of_lines(file.name, numbered, pl.int_range(len(numbered), eager=True), options, data)
 
 
 class _LinesDifferError(Exception):
@@ -121,7 +121,7 @@ def _rows_of_lines(
     return renamer.rows(cells, lambda index: f"line {numbers[index]}")
 
 
-def list_locator(source: Source) -> Callable[[int], str]:
+def list_locator(file: File) -> Callable[[int], str]:
     """Where each item of a JSON list starts. The file is walked once, and only as far as is asked."""
     decoder, item = json.JSONDecoder(strict=False), re.compile(r"[^\s,]")
     lines: list[int] = []
@@ -129,13 +129,13 @@ def list_locator(source: Source) -> Callable[[int], str]:
 
     def locate(index: int) -> str:
         nonlocal start, end
-        text = source.text
+        text = file.text
         while len(lines) <= index and (found := item.search(text, end or text.index("[") + 1)):
             lines.append((lines[-1] if lines else 1) + text.count("\n", start, found.start()))
             try:
                 start, end = found.start(), decoder.raw_decode(text, found.start())[1]
             except RecursionError:
-                raise limits.nested_too_deeply(f"{source.name}, line {lines[-1]}") from None
+                raise limits.nested_too_deeply(f"{file.name}, line {lines[-1]}") from None
         return f"line {lines[index]} (record {index + 1})"
 
     return locate

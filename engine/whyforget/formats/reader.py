@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from whyforget.formats.options import ReadOptions
 from whyforget.formats.rows import Rows
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 from whyforget.model.errors import Notice
 from whyforget.model.exam import Exam
+from whyforget.model.reading import ReadOptions
 from whyforget.model.times import AsOf
 
 
@@ -22,6 +22,6 @@ class Reading:
 @dataclass(frozen=True)
 class Reader:
     name: str
-    detect: Callable[[Source], bool]
+    detect: Callable[[File], bool]
     """Judges by content, never by file name."""
-    read: Callable[[Source, ReadOptions], Reading]
+    read: Callable[[File, ReadOptions], Reading]

@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
-from whyforget.formats import limits
-from whyforget.formats.options import ReadOptions
 from whyforget.formats.rows import Rows
-from whyforget.formats.spelling import Spelling
-from whyforget.formats.values import KINDS, read_column, trimmed, unreadable
+from whyforget.formats.text import limits
+from whyforget.formats.text.spelling import Spelling
+from whyforget.formats.text.values import KINDS, read_column, trimmed, unreadable
 from whyforget.model.errors import InputError, NotAStoreError, Notice
+from whyforget.model.reading import ReadOptions
 from whyforget.model.record import IDENTITY, RECORD, TIME
 from whyforget.model.text import count
 

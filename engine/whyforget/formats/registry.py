@@ -5,12 +5,12 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 from whyforget.formats import locomo, native, systems, tables
-from whyforget.formats.options import ReadOptions
 from whyforget.formats.reader import Reader
 from whyforget.formats.records import check_records
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, NotAStoreError, Notice, choose_from
 from whyforget.model.progress import Progress
+from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
 
 # Tried in order, so the most particular come first.
@@ -30,43 +30,41 @@ READERS: dict[str, Reader] = {reader.name: reader for reader in _ORDER}
 _NOT_YET_JSON = re.compile(rb"\s*(```|//|/\*)")
 
 
-def reader_for(source: Source, options: ReadOptions) -> Reader:
-    if not source.data or source.data.isspace():
-        raise NotAStoreError(
-            source.name, "the file is empty", "Export the store again, or choose another file"
-        )
+def reader_for(file: File, options: ReadOptions) -> Reader:
+    if not file.data or file.data.isspace():
+        raise NotAStoreError(file.name, "the file is empty", "Export the store again, or choose another file")
     if options.format is not None:
         if options.format not in READERS:
             problem = f"there is no format {options.format!r}"
             raise InputError("--format", problem, choose_from(options.format, READERS))
         return READERS[options.format]
-    if source.name.lower().endswith((".json", ".jsonl")) and _NOT_YET_JSON.match(source.utf8):
+    if file.name.lower().endswith((".json", ".jsonl")) and _NOT_YET_JSON.match(file.utf8):
         problem = "a comment or a code fence comes before the JSON"
-        raise NotAStoreError(f"{source.name}, line 1", problem, "Delete it, and any closing fence")
+        raise NotAStoreError(f"{file.name}, line 1", problem, "Delete it, and any closing fence")
     for reader in _ORDER:
-        if reader.detect(source):
+        if reader.detect(file):
             return reader
     mend = 'Write one memory a line, such as {"content": "Ana is vegan"}, or name the format with --format'
-    raise NotAStoreError(f"{source.name}, line 1", "this is not a store in any known format", mend)
+    raise NotAStoreError(f"{file.name}, line 1", "this is not a store in any known format", mend)
 
 
-def read_store(source: Source, options: ReadOptions | None = None, progress: Progress | None = None) -> Store:
+def read_store(file: File, options: ReadOptions | None = None, progress: Progress | None = None) -> Store:
     """One file, exactly as it gives its memories: nothing is inferred here."""
     options = options or ReadOptions()
-    source = source.with_encoding(options.encoding)
+    file = file.with_encoding(options.encoding)
     tell = progress or (lambda _done, _doing: None)
-    reader = reader_for(source, options)
+    reader = reader_for(file, options)
     tell(0.1, "Reading rows")
-    reading = reader.read(source, options)
+    reading = reader.read(file, options)
     tell(0.6, "Checking values")
     with ThreadPoolExecutor(1) as aside:  # checking leaves a core free
-        fingerprint = aside.submit(_fingerprint, source, reader, options)
+        fingerprint = aside.submit(_fingerprint, file, reader, options)
         records, notices = check_records(reading.rows, options)
-    if encoding := source.guessed_encoding:
+    if encoding := file.guessed_encoding:
         message = f"The file is not UTF-8, so it was read as {encoding}, a guess. If wrong, use --encoding."
         notices += (Notice("guessed-encoding", message),)
     return Store(
-        name=source.name,
+        name=file.name,
         format=reader.name,
         records=records,
         fingerprint=fingerprint.result(),
@@ -76,8 +74,8 @@ def read_store(source: Source, options: ReadOptions | None = None, progress: Pro
     )
 
 
-def _fingerprint(source: Source, reader: Reader, options: ReadOptions) -> str:
+def _fingerprint(file: File, reader: Reader, options: ReadOptions) -> str:
     digest = hashlib.sha256((reader.name + options.model_dump_json()).encode())
-    digest.update(source.data)
-    digest.update(source.wal or b"")
+    digest.update(file.data)
+    digest.update(file.wal or b"")
     return digest.hexdigest()

@@ -4,12 +4,12 @@ import json
 import re
 from typing import Any
 
-from whyforget.formats.headers import header_key
-from whyforget.formats.options import ReadOptions
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
+from whyforget.formats.text.headers import header_key
 from whyforget.formats.usage import SCOPE_NAMES, log_column, log_grid
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.exam import Exam, Question
+from whyforget.model.reading import ReadOptions
 from whyforget.model.text import count
 
 OMITS_THE_FORGOTTEN = (
@@ -28,10 +28,10 @@ _NAMES = {
 _MEND = "Give each row a question, its memory_ids and, if the store has several, a scope"
 
 
-def read_retrieval_log(source: Source, options: ReadOptions | None = None) -> tuple[Exam, tuple[Notice, ...]]:
+def read_retrieval_log(file: File, options: ReadOptions | None = None) -> tuple[Exam, tuple[Notice, ...]]:
     """Each question needs every memory that reached its prompt, and is not critical."""
     known = [*(name for names in _NAMES.values() for name in names), "id"]
-    grid = log_grid(source, options or ReadOptions(), known, _MEND)
+    grid = log_grid(file, options or ReadOptions(), known, _MEND)
     text, ids, scope, request = (log_column(grid, names) for names in _NAMES.values())
     ids = ids or log_column(grid, ["id"])
     if text is None or ids is None:
@@ -65,7 +65,7 @@ def read_retrieval_log(source: Source, options: ReadOptions | None = None) -> tu
         notices.append(
             Notice("nothing-recalled", f"Left out {count(empty, 'question')} that recalled nothing.")
         )
-    return Exam.model_validate({"questions": questions, "name": source.name}), tuple(notices)
+    return Exam.model_validate({"questions": questions, "name": file.name}), tuple(notices)
 
 
 def _ids(cell: str, place: str) -> list[str]:

@@ -9,8 +9,8 @@ from typing import Any
 import orjson
 import polars as pl
 
-from whyforget.formats import limits
-from whyforget.formats.source import parse_json
+from whyforget.formats.text import limits
+from whyforget.formats.text.file import parse_json
 from whyforget.model.errors import InputError
 from whyforget.model.record import RECORD
 

@@ -2,28 +2,28 @@
 
 import polars as pl
 
-from whyforget.formats.delimited import layout_of
 from whyforget.formats.fields import KNOWN, check_map, map_fields, no_content_column
-from whyforget.formats.grid import Grid, is_table, read_grid
 from whyforget.formats.native import with_metadata_signals
-from whyforget.formats.options import ReadOptions
-from whyforget.formats.packed import is_parquet, is_workbook
 from whyforget.formats.reader import Reader, Reading
 from whyforget.formats.rows import Rows, dump_json, merged_metadata
-from whyforget.formats.source import Source
-from whyforget.formats.values import NO_VALUE
+from whyforget.formats.text.delimited import layout_of
+from whyforget.formats.text.file import File
+from whyforget.formats.text.grid import Grid, is_table, read_grid
+from whyforget.formats.text.packed import is_parquet, is_workbook
+from whyforget.formats.text.values import NO_VALUE
+from whyforget.model.reading import ReadOptions
 
 
-def store_grid(source: Source, options: ReadOptions) -> Grid:
-    return read_grid(source, options, KNOWN | {column for column in options.map.values() if column})
+def store_grid(file: File, options: ReadOptions) -> Grid:
+    return read_grid(file, options, KNOWN | {column for column in options.map.values() if column})
 
 
-def _read(source: Source, options: ReadOptions) -> Reading:
-    grid = store_grid(source, options)
-    check_map(source.name, grid.cells.columns, options.map)
+def _read(file: File, options: ReadOptions) -> Reading:
+    grid = store_grid(file, options)
+    check_map(file.name, grid.cells.columns, options.map)
     mapping = map_fields(grid.cells.columns, options.map)
     if "content" not in mapping:
-        raise no_content_column(source.name, grid.cells.columns)
+        raise no_content_column(file.name, grid.cells.columns)
     cells = {field: _cleaned(field, grid.cells[column]) for field, column in mapping.items()}
     others = grid.cells.drop(set(mapping.values()))
     if "metadata" in cells:
@@ -35,7 +35,7 @@ def _read(source: Source, options: ReadOptions) -> Reading:
         any_given = pl.any_horizontal(pl.all().is_not_null())
         encoded = pl.when(any_given).then(pl.struct(pl.all()).struct.json_encode())
         cells["metadata"] = others.select(encoded).to_series()
-    rows = Rows(source.name, pl.DataFrame(cells), grid.locate, grid.skipped, mapping)
+    rows = Rows(file.name, pl.DataFrame(cells), grid.locate, grid.skipped, mapping)
     return Reading(with_metadata_signals(rows), notices=grid.notices)
 
 
@@ -56,13 +56,11 @@ def _cleaned(field: str, cells: pl.Series) -> pl.Series:
     return cells
 
 
-def _is_text_table(source: Source) -> bool:
-    return not source.is_binary and is_table(source, KNOWN)
+def _is_text_table(file: File) -> bool:
+    return not file.is_binary and is_table(file, KNOWN)
 
 
 CSV = Reader("csv", _is_text_table, _read)
-TSV = Reader(
-    "tsv", lambda source: _is_text_table(source) and layout_of(source, KNOWN).separator == "\t", _read
-)
+TSV = Reader("tsv", lambda file: _is_text_table(file) and layout_of(file, KNOWN).separator == "\t", _read)
 EXCEL = Reader("excel", is_workbook, _read)
 PARQUET = Reader("parquet", is_parquet, _read)

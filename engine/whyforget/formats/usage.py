@@ -9,14 +9,14 @@ from typing import Any
 
 import polars as pl
 
-from whyforget.formats.grid import Grid, read_grid
-from whyforget.formats.headers import header_key
-from whyforget.formats.options import ReadOptions
-from whyforget.formats.source import Source
-from whyforget.formats.spelling import Spelling
-from whyforget.formats.values import read_column, trimmed, unreadable
+from whyforget.formats.text.file import File
+from whyforget.formats.text.grid import Grid, read_grid
+from whyforget.formats.text.headers import header_key
+from whyforget.formats.text.spelling import Spelling
+from whyforget.formats.text.values import read_column, trimmed, unreadable
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.events import EVENT
+from whyforget.model.reading import ReadOptions
 from whyforget.model.record import IDENTITY
 from whyforget.model.store import Store
 from whyforget.model.text import count, shorten
@@ -36,9 +36,9 @@ _LISTED = 5
 _MEND = "Give each use a memory_id, a time and, if the store has several, a scope"
 
 
-def with_usage(store: Store, source: Source, options: ReadOptions) -> Store:
+def with_usage(store: Store, file: File, options: ReadOptions) -> Store:
     """The store, with a `use` event for each row of the log that names one of its memories."""
-    grid = log_grid(source, options, _KNOWN, _MEND)
+    grid = log_grid(file, options, _KNOWN, _MEND)
     uses, notices = _uses(grid, options)
     uses = _with_scopes(uses, store, grid.place)
     matched = uses.join(store.records.select(IDENTITY), on=IDENTITY, how="semi", maintain_order="left")
@@ -52,12 +52,12 @@ def with_usage(store: Store, source: Source, options: ReadOptions) -> Store:
         )
         if matched.is_empty():
             mend = "Check that its ids and scopes are those of this store"
-            raise InputError(source.name, f"no row matches a memory, starting with {examples}", mend)
+            raise InputError(file.name, f"no row matches a memory, starting with {examples}", mend)
         message = f"{strays:,} of {count(uses.height, 'logged use')} matched no memory, such as {examples}."
         notices += (Notice("unmatched-uses", message),)
     events = matched.with_columns(kind=pl.lit("use"), value=pl.lit(None, pl.String)).select(list(EVENT))
     fingerprint = hashlib.sha256(f"{store.fingerprint}\0{options.model_dump_json()}".encode())
-    fingerprint.update(source.data)
+    fingerprint.update(file.data)
     return replace(
         store,
         events=pl.concat([store.events, events]),
@@ -67,22 +67,22 @@ def with_usage(store: Store, source: Source, options: ReadOptions) -> Store:
     )
 
 
-def log_grid(source: Source, options: ReadOptions, names: Collection[str], mend: str) -> Grid:
+def log_grid(file: File, options: ReadOptions, names: Collection[str], mend: str) -> Grid:
     """Any log as a table of text. Of JSON, only the keys among `names` are read."""
-    source = source.with_encoding(options.encoding)
-    if not re.match(rb"\s*(\{|\[\s*[{\]])", source.utf8):
+    file = file.with_encoding(options.encoding)
+    if not re.match(rb"\s*(\{|\[\s*[{\]])", file.utf8):
         # A sheet is chosen for the store, not for its log.
-        return read_grid(source, options.model_copy(update={"sheet": None}), names)
+        return read_grid(file, options.model_copy(update={"sheet": None}), names)
     known = {header_key(name) for name in names}
-    numbers, entries, unit = _json_entries(source, known)
+    numbers, entries, unit = _json_entries(file, known)
     for number, entry in zip(numbers, entries, strict=True):
         if not isinstance(entry, dict):
-            raise InputError(f"{source.name}, {unit} {number}", "this is not a JSON object", mend)
+            raise InputError(f"{file.name}, {unit} {number}", "this is not a JSON object", mend)
     keys = [
         key for key in dict.fromkeys(key for entry in entries for key in entry) if header_key(key) in known
     ]
     cells = {key: [_as_text(entry.get(key)) for entry in entries] for key in keys}
-    return Grid(source.name, pl.DataFrame(cells, dict.fromkeys(keys, pl.String)), pl.Series(numbers), unit)
+    return Grid(file.name, pl.DataFrame(cells, dict.fromkeys(keys, pl.String)), pl.Series(numbers), unit)
 
 
 def _as_text(cell: Any) -> str | None:
@@ -91,10 +91,10 @@ def _as_text(cell: Any) -> str | None:
     return None if cell is None else str(cell)
 
 
-def _json_entries(source: Source, known: Collection[str]) -> tuple[list[int], list[Any], str]:
-    if (lines := source.json_lines()) is not None:
+def _json_entries(file: File, known: Collection[str]) -> tuple[list[int], list[Any], str]:
+    if (lines := file.json_lines()) is not None:
         return list(lines), list(lines.values()), "line"
-    entries = source.json()
+    entries = file.json()
     if isinstance(entries, dict):
         lists = [part for part in entries.values() if isinstance(part, list) and part]
         fields = [part for key, part in entries.items() if header_key(key) in known]

@@ -8,13 +8,13 @@ from typing import Any
 import pydantic
 import tomli_w
 
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, choose_from, describe_invalid
+from whyforget.model.policy import Policy
 from whyforget.policy.registry import scorer_named
-from whyforget.policy.settings import Policy
 
 
-def read_policy(source: Source) -> Policy:
+def read_policy(source: File) -> Policy:
     """A policy file needs only the keys that differ from the default."""
     settings = source.json() if source.text.lstrip().startswith("{") else source.toml()
     if not settings:

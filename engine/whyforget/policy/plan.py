@@ -6,10 +6,10 @@ from functools import cached_property
 import polars as pl
 
 from whyforget.model.errors import InputError, Notice
+from whyforget.model.policy import LARGEST_CAP
 from whyforget.model.text import Unit, cap_label, count, size_in
 from whyforget.policy.ranking import Ranking
 from whyforget.policy.scorer import DECIMALS
-from whyforget.policy.settings import LARGEST_CAP
 
 LIVE_STATUSES = ("kept", "evicted", "faded")
 STATUS_NEEDS = ("retired", "faded", "needs_cap", "strength")

@@ -9,12 +9,12 @@ import polars as pl
 
 from whyforget.model.errors import Notice
 from whyforget.model.events import Event
+from whyforget.model.policy import Policy, Salience
 from whyforget.model.store import Store
 from whyforget.model.text import has_topic, is_one_of, mentions, size_in
 from whyforget.policy.places import Placer
 from whyforget.policy.registry import scorer_named
 from whyforget.policy.scorer import Scorer
-from whyforget.policy.settings import Policy, Salience
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from whyforget.model.errors import Notice
-from whyforget.policy.settings import Policy, Salience
+from whyforget.model.policy import Policy, Salience
 
 TERM = "term."
 DECIMALS = 9

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from whyforget.model.policy import RecallSettings
 from whyforget.model.text import count, quote
 from whyforget.policy.plan import Plan
-from whyforget.policy.settings import RecallSettings
 from whyforget.recall.search import Cue, Searcher, hits_at, pool_of, slice_width
 
 MOST_OUTSIDE = 5

@@ -10,6 +10,7 @@ import orjson
 import polars as pl
 
 from whyforget.model.errors import InputError
+from whyforget.model.policy import Policy, RecallSettings
 from whyforget.model.progress import Progress
 from whyforget.model.state import days_since
 from whyforget.model.text import has_topic
@@ -17,7 +18,6 @@ from whyforget.policy.files import changed
 from whyforget.policy.plan import Plan
 from whyforget.policy.ranking import Ranking
 from whyforget.policy.scorer import DECIMALS
-from whyforget.policy.settings import Policy, RecallSettings
 from whyforget.recall.lexical import LexicalIndex
 
 SOFT = {"recall.pool": 12, "recall.slice": 4, "recall.cued_slice": 8, "recall.age_penalty": 0.15}

@@ -13,13 +13,13 @@ from whyforget.audit.inquiry.answer import Answer, inquire, with_simulation
 from whyforget.audit.inquiry.case import Case
 from whyforget.audit.inquiry.question import Period, read_question
 from whyforget.model.text import shorten
-from whyforget_dashboard import mask, show
-from whyforget_dashboard.controls import bound
-from whyforget_dashboard.exports import exports_of
-from whyforget_dashboard.recorded import recorded_name, workspace
-from whyforget_dashboard.study import Study, remembered
-from whyforget_dashboard.view import View, launch
+from whyforget_dashboard.state.exports import exports_of
+from whyforget_dashboard.state.recorded import recorded_name, workspace
+from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.view import View, launch
 from whyforget_dashboard.views.audit.ask_answer import EARLIEST, LATEST, show_answer, show_details, show_store
+from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets.controls import bound
 
 
 @dataclass

@@ -12,15 +12,15 @@ from whyforget.audit.inquiry.case import Case
 from whyforget.audit.inquiry.evidence import facts_table
 from whyforget.audit.inquiry.question import Period
 from whyforget.audit.inquiry.timeline import course, store_on
-from whyforget.charts.timeline import memory_timeline
 from whyforget.model.errors import Notice
+from whyforget.model.policy import Policy
 from whyforget.model.text import quote
-from whyforget.policy.settings import Policy
-from whyforget.report.dossier import dossier
-from whyforget_dashboard import mask, show
-from whyforget_dashboard.controls import bound
-from whyforget_dashboard.study import remembered
-from whyforget_dashboard.view import View
+from whyforget.present.charts.timeline import memory_timeline
+from whyforget.present.report.dossier import dossier
+from whyforget_dashboard.state.study import remembered
+from whyforget_dashboard.state.view import View
+from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets.controls import bound
 
 EARLIEST, LATEST = date(1970, 1, 1), date(2100, 1, 1)
 MOST_FACTS = 8

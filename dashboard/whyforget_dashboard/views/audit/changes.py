@@ -3,12 +3,12 @@
 import streamlit as st
 
 from whyforget.analysis.diff import diff, shown
-from whyforget_dashboard import show
-from whyforget_dashboard.controls import bound_to_part
-from whyforget_dashboard.exports import exports_of
-from whyforget_dashboard.recorded import recorded_name
-from whyforget_dashboard.study import Study, remembered
-from whyforget_dashboard.view import View
+from whyforget_dashboard.state.exports import exports_of
+from whyforget_dashboard.state.recorded import recorded_name
+from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.view import View
+from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.controls import bound_to_part
 
 MOST_ROWS = 1_000
 

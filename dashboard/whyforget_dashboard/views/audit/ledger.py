@@ -6,13 +6,14 @@ import streamlit as st
 from whyforget.audit.flapping import flapping
 from whyforget.model.record import IDENTITY
 from whyforget.model.text import cap_label, count, join_and
-from whyforget_dashboard import identity, show
-from whyforget_dashboard.controls import bound_to_part
-from whyforget_dashboard.recorded import change, recorded_name, workspace
-from whyforget_dashboard.study import Study, remembered
-from whyforget_dashboard.view import View
+from whyforget_dashboard.state import identity
+from whyforget_dashboard.state.recorded import change, recorded_name, workspace
+from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.audit.ledger_entries import replay_form, undo_form, verify_form
 from whyforget_dashboard.views.audit.ledger_memory import erase_form, record_form
+from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.controls import bound_to_part
 
 MOST_ROWS = 1_000
 

@@ -6,8 +6,8 @@ import streamlit as st
 from whyforget.audit.history import DECISIONS
 from whyforget.model.errors import InputError
 from whyforget.model.text import shorten
-from whyforget_dashboard import show
-from whyforget_dashboard.recorded import change, workspace
+from whyforget_dashboard.state.recorded import change, workspace
+from whyforget_dashboard.widgets import show
 
 _UNDOABLE = ("use", "confirm", "pin", "unpin", "retype", "supersede", "sign-off")
 

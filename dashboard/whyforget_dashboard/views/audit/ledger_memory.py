@@ -8,12 +8,12 @@ import streamlit as st
 from whyforget.model.errors import InputError
 from whyforget.model.record import IDENTITY
 from whyforget.model.text import count, mentions, quote, shorten
-from whyforget_dashboard import show
-from whyforget_dashboard.exports import exports_of
-from whyforget_dashboard.recorded import change, workspace
-from whyforget_dashboard.study import Study
-from whyforget_dashboard.view import View
+from whyforget_dashboard.state.exports import exports_of
+from whyforget_dashboard.state.recorded import change, workspace
+from whyforget_dashboard.state.study import Study
+from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.audit.ledger_entries import reason_given
+from whyforget_dashboard.widgets import show
 
 MOST_CHOICES = 200
 _KINDS: dict[str, Any] = {

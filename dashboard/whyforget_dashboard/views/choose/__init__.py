@@ -5,18 +5,18 @@ import streamlit as st
 from whyforget.analysis.compare import corrected_decimal, correction_note
 from whyforget.exam.decision import decide
 from whyforget.exam.sweep import sweep
-from whyforget.policy.settings import LARGEST_CAP
-from whyforget_dashboard import show
-from whyforget_dashboard.controls import bound_to_policy, section_chooser
-from whyforget_dashboard.redraw import redrawn_alone
-from whyforget_dashboard.study import Study, remembered, study_of
-from whyforget_dashboard.view import View, current_view
+from whyforget.model.policy import LARGEST_CAP
+from whyforget_dashboard.state.redraw import redrawn_alone
+from whyforget_dashboard.state.study import Study, remembered, study_of
+from whyforget_dashboard.state.view import View, current_view
 from whyforget_dashboard.views.choose.answer import answer_section
 from whyforget_dashboard.views.choose.capacity import capacity_of, capacity_section
 from whyforget_dashboard.views.choose.defend import defend_section
 from whyforget_dashboard.views.choose.exam import exam_section
 from whyforget_dashboard.views.choose.forecast import forecast_section
-from whyforget_dashboard.what_ifs import say_left_out
+from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.controls import bound_to_policy, section_chooser
+from whyforget_dashboard.widgets.what_ifs import say_left_out
 
 
 def page() -> None:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 import polars as pl
 import streamlit as st
 
-from whyforget.charts.sweep import sweep_curve
 from whyforget.exam.decision import (
     Decision,
     breaking_points,
@@ -15,10 +14,11 @@ from whyforget.exam.decision import (
     unsavable_count,
 )
 from whyforget.model.text import count
-from whyforget_dashboard import show
-from whyforget_dashboard.controls import bound_to_part, bound_to_view
-from whyforget_dashboard.study import Study
-from whyforget_dashboard.view import View
+from whyforget.present.charts.sweep import sweep_curve
+from whyforget_dashboard.state.study import Study
+from whyforget_dashboard.state.view import View
+from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.controls import bound_to_part, bound_to_view
 
 MOST_LISTED = 2000
 _TERMS = {

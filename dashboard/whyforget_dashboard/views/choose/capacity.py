@@ -3,11 +3,11 @@
 import streamlit as st
 
 from whyforget.analysis.capacity import CAPACITY_NOT_CORRECTNESS, Capacity, worst_losses
-from whyforget.charts.capacity import capacity_curves
 from whyforget.model.text import cap_label, count
-from whyforget_dashboard import mask, show
-from whyforget_dashboard.study import Study, remembered
-from whyforget_dashboard.view import View
+from whyforget.present.charts.capacity import capacity_curves
+from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.view import View
+from whyforget_dashboard.widgets import mask, show
 
 
 def capacity_of(study: Study) -> Capacity:

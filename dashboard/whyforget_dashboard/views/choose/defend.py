@@ -6,17 +6,18 @@ import streamlit as st
 
 from whyforget.exam.decision import Decision
 from whyforget.exam.gate import check
-from whyforget.formats.options import ReadOptions
+from whyforget.model.reading import ReadOptions
 from whyforget.model.text import cap_label, count
 from whyforget.policy.files import policy_toml
-from whyforget.report.cap_report import cap_report
-from whyforget.report.command import Inputs, check_command
-from whyforget.report.exports import plan_csv, plan_json
-from whyforget_dashboard import identity, show
-from whyforget_dashboard.controls import bound
-from whyforget_dashboard.recorded import change, recorded_name, workspace
-from whyforget_dashboard.study import Study
-from whyforget_dashboard.view import LAUNCHED, TOUR_SAMPLE, TOURED, UPLOADED, View, home_store, launch
+from whyforget.present.report.cap_report import cap_report
+from whyforget.present.report.command import Inputs, check_command
+from whyforget.present.report.exports import plan_csv, plan_json
+from whyforget_dashboard.state import identity
+from whyforget_dashboard.state.recorded import change, recorded_name, workspace
+from whyforget_dashboard.state.study import Study
+from whyforget_dashboard.state.view import LAUNCHED, TOUR_SAMPLE, TOURED, UPLOADED, View, home_store, launch
+from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.controls import bound
 
 # Streamlit drops a widget's state when the user leaves the section, and this choice must outlive that.
 _REDACT = "redact the report"

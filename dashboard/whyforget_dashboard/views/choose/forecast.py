@@ -3,10 +3,10 @@
 import streamlit as st
 
 from whyforget.analysis.forecast import forecast
-from whyforget.charts.forecast import forecast_timeline
-from whyforget_dashboard import mask, show
-from whyforget_dashboard.study import Study, remembered
-from whyforget_dashboard.view import View
+from whyforget.present.charts.forecast import forecast_timeline
+from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.view import View
+from whyforget_dashboard.widgets import mask, show
 
 MOST_ROWS = 1_000
 

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from whyforget_dashboard import show
-from whyforget_dashboard.controls import section_chooser
-from whyforget_dashboard.study import study_of
-from whyforget_dashboard.view import View, current_view
+from whyforget_dashboard.state.study import study_of
+from whyforget_dashboard.state.view import View, current_view
 from whyforget_dashboard.views.compaction.lineage import lineage_section
 from whyforget_dashboard.views.compaction.rules import ends_section, facts_section, summary_section
 from whyforget_dashboard.views.compaction.summariser import summariser_section
+from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.controls import section_chooser
 
 SECTIONS = {
     "Which facts": facts_section,

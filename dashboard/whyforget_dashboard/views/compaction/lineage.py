@@ -8,18 +8,18 @@ import streamlit as st
 
 from whyforget.compaction.lineage import (
     ESTIMATE,
-    Comparison,
     Lineage,
+    Trace,
     headline,
     lineage,
     scopes_with_summaries,
     what_if_sentence,
 )
 from whyforget.model.text import count, shorten
-from whyforget_dashboard import mask, show
-from whyforget_dashboard.controls import bound
-from whyforget_dashboard.study import Study, remembered, study_of
-from whyforget_dashboard.view import View
+from whyforget_dashboard.state.study import Study, remembered, study_of
+from whyforget_dashboard.state.view import View
+from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets.controls import bound
 
 MOST_BRANCHES = 100
 MOST_INDENTS = 8
@@ -77,7 +77,7 @@ def _no_summaries(view: View) -> None:
     return None
 
 
-def _tree(compared: Comparison) -> None:
+def _tree(compared: Trace) -> None:
     show.text(compared.sentence, "heading")
     lines = []
     for branch in compared.tree[:MOST_BRANCHES]:

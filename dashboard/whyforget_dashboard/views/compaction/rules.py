@@ -4,19 +4,19 @@ from collections.abc import Iterator
 
 import streamlit as st
 
-from whyforget.charts.claim_grid import MOST_CLAIMS, claim_grid
-from whyforget.charts.drift import loop_curves
 from whyforget.compaction import losses
 from whyforget.compaction.loops import DROP_RULES, Drift, drift
 from whyforget.compaction.summary import summarise, worth_sentence
 from whyforget.exam.grading import Grading
 from whyforget.model.text import count, join_and, shorten
-from whyforget_dashboard import mask, show
-from whyforget_dashboard.address import MOST_ROUNDS
-from whyforget_dashboard.controls import bound_to_view
-from whyforget_dashboard.redraw import redrawn_alone
-from whyforget_dashboard.study import Study
-from whyforget_dashboard.view import View
+from whyforget.present.charts.claim_grid import MOST_CLAIMS, claim_grid
+from whyforget.present.charts.drift import loop_curves
+from whyforget_dashboard.state.address import MOST_ROUNDS
+from whyforget_dashboard.state.redraw import redrawn_alone
+from whyforget_dashboard.state.study import Study
+from whyforget_dashboard.state.view import View
+from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets.controls import bound_to_view
 
 MOST_LISTED = 1000
 FEW_LOST = 200

@@ -3,15 +3,15 @@
 import polars as pl
 import streamlit as st
 
-from whyforget.charts.drift import loop_curves
 from whyforget.compaction.matching import ESTIMATE
 from whyforget.compaction.saved_run import SummariserRun, read_run
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 from whyforget.model.text import count, shorten
-from whyforget_dashboard import mask, show
-from whyforget_dashboard.controls import uploader
-from whyforget_dashboard.study import Study
-from whyforget_dashboard.view import View
+from whyforget.present.charts.drift import loop_curves
+from whyforget_dashboard.state.study import Study
+from whyforget_dashboard.state.view import View
+from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets.controls import uploader
 
 _RUN = "summariser run"
 _COMMAND = 'whyforget drift STORE --summariser "python summarise.py" -o result.json'
@@ -30,7 +30,7 @@ def summariser_section(view: View, study: Study) -> None:
     uploader("Open a saved result", _open)
 
 
-def _open(sources: list[Source]) -> None:
+def _open(sources: list[File]) -> None:
     st.session_state[_RUN] = read_run(sources[0])
 
 

@@ -4,12 +4,9 @@ import streamlit as st
 
 from whyforget.analysis.fleet import is_fleet
 from whyforget.exam.grading import NO_LANGUAGE_MODEL
-from whyforget_dashboard import live, show
-from whyforget_dashboard.questions import question_box
-from whyforget_dashboard.redraw import redrawn_alone
-from whyforget_dashboard.study import Study, store_of, study_of
-from whyforget_dashboard.suggestion import reason_to_switch, suggest_a_policy
-from whyforget_dashboard.view import View, current_view
+from whyforget_dashboard.state.redraw import redrawn_alone
+from whyforget_dashboard.state.study import Study, store_of, study_of
+from whyforget_dashboard.state.view import View, current_view
 from whyforget_dashboard.views.explore.fleet import fleet_view
 from whyforget_dashboard.views.explore.memories import (
     chosen_explanation,
@@ -19,6 +16,9 @@ from whyforget_dashboard.views.explore.memories import (
 )
 from whyforget_dashboard.views.explore.question import question_frames
 from whyforget_dashboard.views.explore.signals import last_moves, show_moves, signal_weights
+from whyforget_dashboard.widgets import live, show
+from whyforget_dashboard.widgets.questions import question_box
+from whyforget_dashboard.widgets.suggestion import reason_to_switch, suggest_a_policy
 
 
 def page() -> None:

@@ -7,12 +7,12 @@ from whyforget.analysis.fleet import DORMANT_RULE, Fleet, Group
 from whyforget.exam.grading import NO_LANGUAGE_MODEL, Grading
 from whyforget.model.errors import InputError
 from whyforget.model.text import count
-from whyforget_dashboard import live, mask, show
-from whyforget_dashboard.controls import bound_to_part
-from whyforget_dashboard.redraw import redrawn_alone
-from whyforget_dashboard.study import Study, remembered
-from whyforget_dashboard.suggestion import suggest_a_policy
-from whyforget_dashboard.view import View
+from whyforget_dashboard.state.redraw import redrawn_alone
+from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.view import View
+from whyforget_dashboard.widgets import live, mask, show
+from whyforget_dashboard.widgets.controls import bound_to_part
+from whyforget_dashboard.widgets.suggestion import suggest_a_policy
 
 MOST_LISTED = 500
 _COLUMNS = {

@@ -9,13 +9,13 @@ from whyforget.model.text import count, shorten
 from whyforget.policy.explain import Explanation, at_the_cut, explain
 from whyforget.policy.lookup import matching
 from whyforget.policy.plan import STATUS_NEEDS
-from whyforget_dashboard import mask, show
-from whyforget_dashboard.controls import bound, popover
-from whyforget_dashboard.study import Study, remembered
-from whyforget_dashboard.view import View
+from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.marks import mark_control
-from whyforget_dashboard.what_ifs import try_controls
-from whyforget_dashboard.why import show_evidence, show_why
+from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets.controls import bound, popover
+from whyforget_dashboard.widgets.what_ifs import try_controls
+from whyforget_dashboard.widgets.why import show_evidence, show_why
 
 MOST_LISTED = 1000
 ALL_OFFERED_UP_TO = 100

@@ -1,9 +1,9 @@
 """The salience weight, shown on one question."""
 
 from whyforget.analysis.weight_frames import WeightFrames, needed_rows, weight_frames
-from whyforget_dashboard.questions import asked_question
-from whyforget_dashboard.study import Study, remembered
-from whyforget_dashboard.view import View
+from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.view import View
+from whyforget_dashboard.widgets.questions import asked_question
 
 
 def question_frames(view: View, study: Study) -> WeightFrames:

@@ -9,10 +9,10 @@ from whyforget.analysis.inspection import labels_in, weight_is_idle
 from whyforget.model.text import count, join_and, quote
 from whyforget.policy.plan import Moves, moves
 from whyforget.policy.scorer import TERM
-from whyforget_dashboard import live, mask, show
-from whyforget_dashboard.controls import bound, bound_to_policy, popover
-from whyforget_dashboard.study import Study, remembered
-from whyforget_dashboard.view import View
+from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.view import View
+from whyforget_dashboard.widgets import live, mask, show
+from whyforget_dashboard.widgets.controls import bound, bound_to_policy, popover
 
 MOST_NAMED = 2
 MOST_LISTED = 500

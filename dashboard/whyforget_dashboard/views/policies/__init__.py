@@ -1,13 +1,13 @@
 """Policies: which keeps the most, how long each type of memory lasts, and what is recalled."""
 
-from whyforget_dashboard.controls import section_chooser
-from whyforget_dashboard.study import store_of, study_of
-from whyforget_dashboard.view import View, current_view
+from whyforget_dashboard.state.study import store_of, study_of
+from whyforget_dashboard.state.view import View, current_view
 from whyforget_dashboard.views.policies.compare import compare_section
 from whyforget_dashboard.views.policies.lifespans import lifespans_section
 from whyforget_dashboard.views.policies.recall import recall_section
 from whyforget_dashboard.views.policies.time import time_section
 from whyforget_dashboard.views.policies.what_if import what_if_section
+from whyforget_dashboard.widgets.controls import section_chooser
 
 SECTIONS = {
     "Compare": compare_section,

@@ -9,15 +9,15 @@ import streamlit as st
 from whyforget.analysis import compare as comparing
 from whyforget.analysis.ceiling import Point, ceiling, ceiling_caps, ceiling_sentence
 from whyforget.analysis.compare import Comparison
-from whyforget.charts.compare import policy_curves
 from whyforget.exam.decision import CERTIFICATE_ASSUMPTIONS
 from whyforget.exam.grading import NO_LANGUAGE_MODEL, Grading
+from whyforget.model.policy import LARGEST_CAP
 from whyforget.policy.registry import SCORERS
-from whyforget.policy.settings import LARGEST_CAP
-from whyforget_dashboard import show
-from whyforget_dashboard.controls import bound, bound_to_policy
-from whyforget_dashboard.study import Study, remembered
-from whyforget_dashboard.view import View
+from whyforget.present.charts.compare import policy_curves
+from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.view import View
+from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.controls import bound, bound_to_policy
 
 MOST_ROWS = 1000
 _SOLVED = "solved ceiling"

@@ -8,16 +8,16 @@ import polars as pl
 import streamlit as st
 
 from whyforget.analysis import lifespans
-from whyforget.charts.lifespans import lifespan_curves, salience_by_type
 from whyforget.model.errors import InputError
 from whyforget.model.record import DEFAULT_TYPE
 from whyforget.model.text import clip, count
 from whyforget.policy.plan import Plan
-from whyforget_dashboard import show
-from whyforget_dashboard.controls import attempt, bound, bound_to_view, popover
-from whyforget_dashboard.redraw import redrawn_alone
-from whyforget_dashboard.study import Study, remembered
-from whyforget_dashboard.view import View
+from whyforget.present.charts.lifespans import lifespan_curves, salience_by_type
+from whyforget_dashboard.state.redraw import redrawn_alone
+from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.view import View
+from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.controls import attempt, bound, bound_to_view, popover
 
 _A_YEAR = 365.0
 _MOST_MOVED = 200

@@ -6,17 +6,17 @@ import streamlit as st
 from whyforget.analysis.inspection import labels_in
 from whyforget.exam.recalled import recall_exam, recalled_sentence
 from whyforget.model.errors import InputError
+from whyforget.model.policy import LARGEST_WEIGHT, Policy
 from whyforget.policy.files import flatten
-from whyforget.policy.settings import LARGEST_WEIGHT, Policy
 from whyforget.recall import hybrid
 from whyforget.recall.misses import Recall, open_recall
 from whyforget.recall.search import SOFT, Cue, Searcher, fetch, slice_width
-from whyforget_dashboard import mask, show
-from whyforget_dashboard.controls import bound, bound_to_policy, bound_to_view
-from whyforget_dashboard.questions import asked_question, question_box
-from whyforget_dashboard.redraw import redrawn_alone
-from whyforget_dashboard.study import Study, remembered
-from whyforget_dashboard.view import View
+from whyforget_dashboard.state.redraw import redrawn_alone
+from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.view import View
+from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets.controls import bound, bound_to_policy, bound_to_view
+from whyforget_dashboard.widgets.questions import asked_question, question_box
 
 
 @redrawn_alone

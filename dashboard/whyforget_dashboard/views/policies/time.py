@@ -12,13 +12,13 @@ from whyforget.analysis.tiers import (
     what_ifs_to_chart,
     within_calendar,
 )
-from whyforget.charts.tiers import tier_areas
-from whyforget_dashboard import show
-from whyforget_dashboard.as_of import move_to
-from whyforget_dashboard.controls import bound
-from whyforget_dashboard.redraw import redrawn_alone
-from whyforget_dashboard.study import Study, remembered
-from whyforget_dashboard.view import View
+from whyforget.present.charts.tiers import tier_areas
+from whyforget_dashboard.state.redraw import redrawn_alone
+from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.view import View
+from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.as_of import move_to
+from whyforget_dashboard.widgets.controls import bound
 
 
 @redrawn_alone

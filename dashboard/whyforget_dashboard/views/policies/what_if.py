@@ -7,11 +7,11 @@ import streamlit as st
 
 from whyforget.analysis.what_if import Effect, describe, effect, first_outside
 from whyforget.model.text import count, quote
-from whyforget_dashboard import mask, show
-from whyforget_dashboard.study import Study
-from whyforget_dashboard.view import View
+from whyforget_dashboard.state.study import Study
+from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.explore.memories import memory_chooser
-from whyforget_dashboard.what_ifs import try_controls
+from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets.what_ifs import try_controls
 
 MOST_MOVED = 200
 

@@ -9,16 +9,16 @@ import polars as pl
 from whyforget.audit.inquiry import recorded
 from whyforget.audit.inquiry.case import Case
 from whyforget.audit.inquiry.evidence import LOSSES, Fact, ended_by, facts_about
-from whyforget.audit.inquiry.question import Period, Question
+from whyforget.audit.inquiry.question import Complaint, Period
 from whyforget.audit.inquiry.search import search
 from whyforget.formats.systems.paging import CUT_SHORT
+from whyforget.model.policy import Policy
 from whyforget.model.text import cap_label, join_and, masked, quote
 from whyforget.model.times import day
 from whyforget.policy.explain import Explanation, explain
 from whyforget.policy.plan import LIVE_STATUSES, cut
 from whyforget.policy.ranking import rank
 from whyforget.policy.scorer import Row
-from whyforget.policy.settings import Policy
 
 MOST_MATCHES = 20
 _NOT_SHOWN = "these files cannot show whether it was retrieved"
@@ -26,7 +26,7 @@ _NOT_SHOWN = "these files cannot show whether it was retrieved"
 
 @dataclass(frozen=True, kw_only=True)
 class Answer:
-    question: Question
+    question: Complaint
     outcome: str
     """One of `LOSSES`, or `stored`, `not yet stored` or `not found`."""
     headline: str
@@ -54,7 +54,7 @@ class Answer:
         return bool(self.memory and self.memory["unowned"])
 
 
-def inquire(case: Case, question: Question) -> list[Answer]:
+def inquire(case: Case, question: Complaint) -> list[Answer]:
     """From evidence alone, for the best matches. Among equally good ones, a loss comes first."""
     answers = [_answer(case, question, row) for row in search(case, question).head(MOST_MATCHES).to_dicts()]
     if not answers:
@@ -70,7 +70,7 @@ def inquire(case: Case, question: Question) -> list[Answer]:
     return sorted(answers, key=order)
 
 
-def _answer(case: Case, question: Question, memory: Row) -> Answer:
+def _answer(case: Case, question: Complaint, memory: Row) -> Answer:
     facts, period = facts_about(case, memory, question.words), question.period
     found = Answer(
         question=question,

@@ -46,7 +46,7 @@ class Period:
 
 
 @dataclass(frozen=True)
-class Question:
+class Complaint:
     scope: str
     words: str
     period: Period | None = None
@@ -54,7 +54,7 @@ class Question:
     """As it was asked."""
 
 
-def read_question(scope: str, text: str, latest: datetime | None, period: Period | None = None) -> Question:
+def read_question(scope: str, text: str, latest: datetime | None, period: Period | None = None) -> Complaint:
     """A month without a year is the last one to begin by `latest`. A given `period` wins over the text."""
     try:
         words, named = _without_dates(text, (latest or datetime.now(UTC)).date())
@@ -64,7 +64,7 @@ def read_question(scope: str, text: str, latest: datetime | None, period: Period
         ) from None
     left = (word.strip("?!.,") for word in _COMPLAINT.sub(" ", words).split())
     subject = " ".join(word for word in left if word and word.lower() not in STOP_WORDS)
-    return Question(scope, subject or words.strip() or text.strip(), period or named, text.strip())
+    return Complaint(scope, subject or words.strip() or text.strip(), period or named, text.strip())
 
 
 def _without_dates(text: str, latest: date) -> tuple[str, Period | None]:

@@ -4,11 +4,11 @@ import polars as pl
 
 from whyforget.audit.inquiry.case import Case
 from whyforget.audit.inquiry.matching import fit
-from whyforget.audit.inquiry.question import Question
+from whyforget.audit.inquiry.question import Complaint
 from whyforget.model.record import IDENTITY
 
 
-def search(case: Case, question: Question) -> pl.DataFrame:
+def search(case: Case, question: Complaint) -> pl.DataFrame:
     """Rows of `case.memories`, best first, with `fit` and `matched`, the wording that fits best.
 
     It covers the user's memories in any status and wording, and deletions that name no user.

@@ -7,10 +7,10 @@ import polars as pl
 from whyforget.audit.inquiry.answer import Answer
 from whyforget.audit.inquiry.case import Case
 from whyforget.audit.inquiry.recorded import WHEN
+from whyforget.model.policy import Policy
 from whyforget.model.record import TIME
 from whyforget.policy.plan import LIVE_STATUSES, cut
 from whyforget.policy.ranking import rank
-from whyforget.policy.settings import Policy
 
 STEPS = 12
 _COURSE = pl.Schema({"at": TIME, "strength": pl.Float64(), "tier": pl.String(), "status": pl.String()})

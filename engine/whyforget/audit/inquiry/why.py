@@ -9,7 +9,7 @@ from whyforget.analysis.exports import snapshot_export
 from whyforget.audit.inquiry import recorded
 from whyforget.audit.inquiry.answer import inquire
 from whyforget.audit.inquiry.case import Case
-from whyforget.audit.inquiry.question import Question
+from whyforget.audit.inquiry.question import Complaint
 from whyforget.audit.workspace import Workspace
 from whyforget.formats.inference import infer_signals
 from whyforget.model.text import cap_label
@@ -99,7 +99,7 @@ def _vanished(workspace: Workspace, name: str, plan: Plan, words: str) -> Why | 
     then = cut(rank(infer_signals(last.store), plan.ranking.policy, scope=scope), plan.cap)
     scope, id = find_memory(then, words)
     before = explain(then, id, scope)
-    answer = inquire(case, Question(scope, id))[0]
+    answer = inquire(case, Complaint(scope, id))[0]
     if before.status not in LIVE_STATUSES or answer.outcome != "vanished" or answer.loss is None:
         return Why(before, notes=("The newest snapshot no longer lists it.",))
     explanation = replace(

@@ -2,19 +2,19 @@
 
 import re
 
-from whyforget.formats.options import ReadOptions
 from whyforget.formats.reader import Reader, Reading
-from whyforget.formats.source import Source
 from whyforget.formats.systems.fields import Object, labels, number, record, take
 from whyforget.formats.systems.listing import as_object, document, reading
 from whyforget.formats.systems.sniff import opening_json
+from whyforget.formats.text.file import File
+from whyforget.model.reading import ReadOptions
 from whyforget.model.text import shorten
 
 _NODE = re.compile(r"node_\d+")
 
 
-def _is_stream(source: Source) -> bool:
-    start = opening_json(source)
+def _is_stream(file: File) -> bool:
+    start = opening_json(file)
     key = next(iter(start), "") if isinstance(start, dict) else ""
     return bool(_NODE.fullmatch(key)) and isinstance(start[key], dict)
 
@@ -36,12 +36,12 @@ def _memory(key: str, node: Object) -> Object:
     )
 
 
-def _read(source: Source, _: ReadOptions) -> Reading:
+def _read(file: File, _: ReadOptions) -> Reading:
     placed = []
-    for key, node in as_object(source, "line 1", document(source)).items():
+    for key, node in as_object(file, "line 1", document(file)).items():
         place = shorten(key, 40)
-        placed.append((place, _memory(key, as_object(source, place, node))))
-    return reading(source, "generative-agents", placed)
+        placed.append((place, _memory(key, as_object(file, place, node))))
+    return reading(file, "generative-agents", placed)
 
 
 NODES = Reader("generative-agents", _is_stream, _read)

@@ -4,18 +4,18 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from whyforget.formats.grid import read_grid
-from whyforget.formats.headers import normalise_header
-from whyforget.formats.options import ReadOptions
 from whyforget.formats.reader import Reader, Reading
 from whyforget.formats.rows import dump_json
-from whyforget.formats.source import Source, parse_json
 from whyforget.formats.systems.fields import Object, clock, first_of, record, take
 from whyforget.formats.systems.listing import Placed, listing_reader, malformed, reading
 from whyforget.formats.systems.sniff import head
 from whyforget.formats.systems.sqlite import has_table, read_table
 from whyforget.formats.systems.times import CLOCK_KEYS, respell_times
+from whyforget.formats.text.file import File, parse_json
+from whyforget.formats.text.grid import read_grid
+from whyforget.formats.text.headers import normalise_header
 from whyforget.model.errors import InputError
+from whyforget.model.reading import ReadOptions
 
 _COLUMNS = {"prefix", "key", "value"}
 _TIME_KEYS = (*CLOCK_KEYS, "expires_at", "createdAt", "updatedAt")
@@ -53,49 +53,47 @@ def _memory(item: Object) -> Object:
     return {"type": kind, **memory} if isinstance(kind, str) and kind != "Memory" else memory
 
 
-def _row(source: Source, place: str, row: Object) -> Placed:
+def _row(file: File, place: str, row: Object) -> Placed:
     if isinstance(row.get("value"), str):
         try:
-            row["value"] = parse_json(row["value"], source.name)
+            row["value"] = parse_json(row["value"], file.name)
         except InputError:
-            raise malformed(source, place, "its value is not valid JSON") from None
+            raise malformed(file, place, "its value is not valid JSON") from None
     return place, _memory({key: value for key, value in row.items() if value != ""})
 
 
-def _read_sqlite(source: Source, options: ReadOptions) -> Reading:
-    rows = read_table(source, "store", _COLUMNS)
+def _read_sqlite(file: File, options: ReadOptions) -> Reading:
+    rows = read_table(file, "store", _COLUMNS)
     respell_times(rows, _TIME_KEYS, options)
-    placed = [_row(source, f"store row {number}", row) for number, row in enumerate(rows, start=1)]
-    return reading(source, "langgraph-sqlite", placed)
+    placed = [_row(file, f"store row {number}", row) for number, row in enumerate(rows, start=1)]
+    return reading(file, "langgraph-sqlite", placed)
 
 
-def _is_csv(source: Source) -> bool:
+def _is_csv(file: File) -> bool:
     """Also after a spreadsheet has saved it again, with another separator or a title."""
-    headers = (line.lower() for line in head(source)[:2000].splitlines()[:5] if "{" not in line)
+    headers = (line.lower() for line in head(file)[:2000].splitlines()[:5] if "{" not in line)
     return any(
         re.search("[,;\t]", line) and set(re.split(r'\s*[",;\t]+\s*', line.strip())) >= _COLUMNS
         for line in headers
     )
 
 
-def _read_postgres(source: Source, options: ReadOptions) -> Reading:
-    if not _is_csv(source):
-        return _JSON_AGG.read(source, options)
-    grid = read_grid(source, options.model_copy(update={"skip_bad_rows": False}), _COLUMNS)
+def _read_postgres(file: File, options: ReadOptions) -> Reading:
+    if not _is_csv(file):
+        return _JSON_AGG.read(file, options)
+    grid = read_grid(file, options.model_copy(update={"skip_bad_rows": False}), _COLUMNS)
     rows = grid.cells.rename(normalise_header).to_dicts()
     respell_times(rows, _TIME_KEYS, options)
     return reading(
-        source, "langgraph-postgres", [_row(source, grid.locate(at), row) for at, row in enumerate(rows)]
+        file, "langgraph-postgres", [_row(file, grid.locate(at), row) for at, row in enumerate(rows)]
     )
 
 
 _JSON_AGG = listing_reader(
     "langgraph-postgres", lambda first, _: first.keys() >= _COLUMNS, _memory, _TIME_KEYS
 )
-POSTGRES = Reader(
-    "langgraph-postgres", lambda source: _is_csv(source) or _JSON_AGG.detect(source), _read_postgres
-)
-SQLITE = Reader("langgraph-sqlite", lambda source: has_table(source, "store", _COLUMNS), _read_sqlite)
+POSTGRES = Reader("langgraph-postgres", lambda file: _is_csv(file) or _JSON_AGG.detect(file), _read_postgres)
+SQLITE = Reader("langgraph-sqlite", lambda file: has_table(file, "store", _COLUMNS), _read_sqlite)
 ITEMS = listing_reader(
     "langgraph-items", lambda first, _: first.keys() >= {"namespace", "key", "value"}, _memory, _TIME_KEYS
 )

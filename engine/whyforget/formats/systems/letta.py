@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from typing import Any
 
-from whyforget.formats.options import ReadOptions
 from whyforget.formats.reader import Reader, Reading
-from whyforget.formats.source import Source
 from whyforget.formats.systems.fields import Object, clock, labels, record, take
 from whyforget.formats.systems.listing import as_list, as_object, document, listing_reader, reading
 from whyforget.formats.systems.sniff import opening_json
 from whyforget.formats.systems.times import CLOCK_KEYS, respell_times
+from whyforget.formats.text.file import File
+from whyforget.model.reading import ReadOptions
 
 _AGENT_KEYS = {"block_ids", "memory_blocks", "core_memory", "agent_type"}
 _PASSAGE_KEYS = {"archive_id", "embedding_config", "file_id", "source_id"}
 
 
-def _is_agent_file(source: Source) -> bool:
-    start = opening_json(source)
+def _is_agent_file(file: File) -> bool:
+    start = opening_json(file)
     if not isinstance(start, dict) or "content" in start:
         return False
     agents = start.get("agents")
@@ -27,22 +27,22 @@ def _is_agent_file(source: Source) -> bool:
     return isinstance(start.get("core_memory"), list)
 
 
-def _blocks(source: Source) -> Iterator[tuple[Any, Object]]:
+def _blocks(file: File) -> Iterator[tuple[Any, Object]]:
     """Each block, with the name of the first agent that lists it."""
-    file = as_object(source, "line 1", document(source))
+    agent_file = as_object(file, "line 1", document(file))
     owners: dict[str, Any] = {}
-    for number, listed in enumerate(as_list(source, "agents", file.get("agents")), start=1):
-        agent = as_object(source, f"agent {number}", listed)
-        for block_id in as_list(source, f"block_ids of agent {number}", agent.get("block_ids")):
+    for number, listed in enumerate(as_list(file, "agents", agent_file.get("agents")), start=1):
+        agent = as_object(file, f"agent {number}", listed)
+        for block_id in as_list(file, f"block_ids of agent {number}", agent.get("block_ids")):
             owners.setdefault(str(block_id), agent.get("name"))
-    key = "core_memory" if "core_memory" in file else "blocks"
-    for number, listed in enumerate(as_list(source, key, file.get(key)), start=1):
-        block = as_object(source, f"block {number}", listed)
-        yield owners.get(str(block.get("id")), file.get("name")), block
+    key = "core_memory" if "core_memory" in agent_file else "blocks"
+    for number, listed in enumerate(as_list(file, key, agent_file.get(key)), start=1):
+        block = as_object(file, f"block {number}", listed)
+        yield owners.get(str(block.get("id")), agent_file.get("name")), block
 
 
-def _read_agent_file(source: Source, options: ReadOptions) -> Reading:
-    blocks = list(_blocks(source))
+def _read_agent_file(file: File, options: ReadOptions) -> Reading:
+    blocks = list(_blocks(file))
     respell_times([block for _, block in blocks], CLOCK_KEYS, options)
     placed = []
     for number, (owner, block) in enumerate(blocks, start=1):
@@ -59,7 +59,7 @@ def _read_agent_file(source: Source, options: ReadOptions) -> Reading:
                 **clock(take(block, "created_at"), take(block, "updated_at")),
             )
             placed.append((f"block {number}", memory))
-    return reading(source, "letta-af", placed)
+    return reading(file, "letta-af", placed)
 
 
 def _is_passages(first: Object, wrapper: Object) -> bool:

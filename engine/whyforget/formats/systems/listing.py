@@ -5,15 +5,15 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from whyforget.formats.options import ReadOptions
 from whyforget.formats.reader import Reader, Reading
 from whyforget.formats.rows import rows_from_objects
-from whyforget.formats.source import Source, parse_json
 from whyforget.formats.systems.fields import Object, first_of, moment, scale_importance
 from whyforget.formats.systems.paging import Page, cut_short
 from whyforget.formats.systems.sniff import opening_json
 from whyforget.formats.systems.times import CLOCK_KEYS, respell_times
+from whyforget.formats.text.file import File, parse_json
 from whyforget.model.errors import InputError, Notice
+from whyforget.model.reading import ReadOptions
 from whyforget.model.text import count
 
 Placed = tuple[str, Object]
@@ -24,35 +24,35 @@ _TEXTS = ("content", "memory", "text", "fact")
 _DEEPEST = 4
 
 
-def malformed(source: Source, place: str, problem: str) -> InputError:
-    return InputError(f"{source.name}, {place}", problem, "Mend it there, or export the store again")
+def malformed(file: File, place: str, problem: str) -> InputError:
+    return InputError(f"{file.name}, {place}", problem, "Mend it there, or export the store again")
 
 
-def as_object(source: Source, place: str, value: Any) -> Object:
+def as_object(file: File, place: str, value: Any) -> Object:
     """A copy, so that taking fields from it leaves the parsed file as it was."""
     if not isinstance(value, dict):
-        raise malformed(source, place, "this is not a JSON object")
+        raise malformed(file, place, "this is not a JSON object")
     return dict(value)
 
 
-def as_list(source: Source, place: str, value: Any) -> list[Any]:
+def as_list(file: File, place: str, value: Any) -> list[Any]:
     if not isinstance(value, list | None):
-        raise malformed(source, place, "this is not a list")
+        raise malformed(file, place, "this is not a list")
     return value or []
 
 
-def json_lines(source: Source) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(source.text.split("\n"), start=1):
+def json_lines(file: File) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(file.text.split("\n"), start=1):
         if line.strip():
-            yield number, parse_json(line, source.name, number)
+            yield number, parse_json(line, file.name, number)
 
 
-def document(source: Source) -> Any:
+def document(file: File) -> Any:
     """The file's JSON, be it one value, a value a line, or JSON inside a JSON string."""
-    if re.match(r"\s*[\[{][^\n]*[\]}][ \t\r]*\n\s*[\[{]", source.text):
-        return [value for _, value in json_lines(source)]
-    value = source.json()
-    return parse_json(value, source.name) if isinstance(value, str) else value
+    if re.match(r"\s*[\[{][^\n]*[\]}][ \t\r]*\n\s*[\[{]", file.text):
+        return [value for _, value in json_lines(file)]
+    value = file.json()
+    return parse_json(value, file.name) if isinstance(value, str) else value
 
 
 def _pages(value: Any, wrapper: Object, depth: int = 0) -> Iterator[tuple[Object, list[Any]]]:
@@ -86,16 +86,16 @@ def listing_reader(
 ) -> Reader:
     """A format that lists one object a memory. `claims` is shown the first of them and its wrapper."""
 
-    def detect(source: Source) -> bool:
-        pages = list(_pages(opening_json(source), {}))
+    def detect(file: File) -> bool:
+        pages = list(_pages(opening_json(file), {}))
         wrapper, items = next((page for page in pages if page[1]), pages[0])
         first = items[0] if items else {}
         return isinstance(first, dict) and claims(first, wrapper)
 
-    def read(source: Source, options: ReadOptions) -> Reading:
-        runs = list(_pages(document(source), {}))
+    def read(file: File, options: ReadOptions) -> Reading:
+        runs = list(_pages(document(file), {}))
         listed = enumerate((item for _, items in runs for item in items), start=1)
-        objects = [as_object(source, f"record {number}", item) for number, item in listed]
+        objects = [as_object(file, f"record {number}", item) for number, item in listed]
         respell_times(objects, time_keys, options)
         placed: list[Placed] = []
         pages = []
@@ -113,12 +113,12 @@ def listing_reader(
                     first="previous" in wrapper and not wrapper["previous"],
                 )
             )
-        return reading(source, name, placed, pages)
+        return reading(file, name, placed, pages)
 
     return Reader(name, detect, read)
 
 
-def reading(source: Source, name: str, placed: Sequence[Placed], pages: Sequence[Page] = ()) -> Reading:
+def reading(file: File, name: str, placed: Sequence[Placed], pages: Sequence[Page] = ()) -> Reading:
     distinct: dict[object, Placed] = {}
     for index, (place, each) in enumerate(placed):
         key = (_scope(each), str(each["id"])) if "id" in each else index
@@ -129,7 +129,7 @@ def reading(source: Source, name: str, placed: Sequence[Placed], pages: Sequence
     notices = cut_short(name, Counter(map(_scope, records)), pages)
     if repeats := len(placed) - len(records):
         notices += (Notice("repeated", f"{count(repeats, 'record')} repeated an id; each id counts once."),)
-    return Reading(rows_from_objects(source.name, records, places.__getitem__), notices=notices)
+    return Reading(rows_from_objects(file.name, records, places.__getitem__), notices=notices)
 
 
 def _scope(record: Object) -> str:

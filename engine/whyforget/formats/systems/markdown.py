@@ -4,14 +4,14 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from whyforget.formats.options import ReadOptions
 from whyforget.formats.reader import Reader, Reading
-from whyforget.formats.source import Source
 from whyforget.formats.systems.fields import Object, moment, record, take
 from whyforget.formats.systems.listing import Placed, reading
 from whyforget.formats.systems.sniff import head
 from whyforget.formats.systems.times import respell_times
+from whyforget.formats.text.file import File
 from whyforget.model.errors import NotAStoreError
+from whyforget.model.reading import ReadOptions
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _MARKER = r" {0,3}(?:[-*+]|\d{1,9}[.)])"
@@ -24,8 +24,8 @@ _LONE_TAG = re.compile(r"</?[A-Za-z][^<>]*>\s*|<summary>.*</summary>\s*")
 _TEXT_COLUMN = re.compile(r'(?i)(?:^|[,;\t|])"?(?:content|text|memory)"?(?:[,;\t|]|$)')
 
 
-def _is_markdown(source: Source) -> bool:
-    text = head(source)
+def _is_markdown(file: File) -> bool:
+    text = head(file)
     lines = [line for line in text.splitlines() if line.strip()]
     if not lines or "\0" in text:
         return False
@@ -137,18 +137,16 @@ def _items(lines: list[str], start: int) -> Iterator[Placed]:
                 yield f"line {token.map[0] + 1}", item
 
 
-def _read(source: Source, options: ReadOptions) -> Reading:
-    lines = _LINE.findall(source.text)
+def _read(file: File, options: ReadOptions) -> Reading:
+    lines = _LINE.findall(file.text)
     keys, start = _front_matter(lines)
     if keys.get("name"):
         respell_times([keys], ["modified"], options)
-        return reading(
-            source, "markdown", [(f"line {start + 1}", _whole_file(keys, _trimmed(lines[start:])))]
-        )
+        return reading(file, "markdown", [(f"line {start + 1}", _whole_file(keys, _trimmed(lines[start:])))])
     if placed := list(_items(lines, start)):
-        return reading(source, "markdown", placed)
+        return reading(file, "markdown", placed)
     mend = 'Start each memory with "- ", or give the file front matter with a name'
-    raise NotAStoreError(source.name, "it holds no memories, since paragraphs and code are not read", mend)
+    raise NotAStoreError(file.name, "it holds no memories, since paragraphs and code are not read", mend)
 
 
 NOTES = Reader("markdown", _is_markdown, _read)

@@ -4,9 +4,7 @@ import re
 from datetime import date, timedelta
 from typing import Any
 
-from whyforget.formats.options import ReadOptions
 from whyforget.formats.reader import Reader, Reading
-from whyforget.formats.source import Source
 from whyforget.formats.systems.fields import (
     SECOND_HAND,
     Object,
@@ -20,6 +18,8 @@ from whyforget.formats.systems.fields import (
 from whyforget.formats.systems.listing import listing_reader, malformed, reading
 from whyforget.formats.systems.sqlite import has_table, read_table
 from whyforget.formats.systems.times import CLOCK_KEYS, respell_times
+from whyforget.formats.text.file import File
+from whyforget.model.reading import ReadOptions
 
 _PLATFORM_KEYS = {"categories", "structured_attributes", "replaced_by", "synthesized", "app_id"}
 _SHARED_KEYS = {"updated_at", "agent_id", "run_id", "expiration_date"}
@@ -109,17 +109,17 @@ def _replay(events: list[Object]) -> Object:
     )
 
 
-def _read_history(source: Source, options: ReadOptions) -> Reading:
-    events = read_table(source, "history", _HISTORY_COLUMNS)
+def _read_history(file: File, options: ReadOptions) -> Reading:
+    events = read_table(file, "history", _HISTORY_COLUMNS)
     respell_times(events, CLOCK_KEYS, options)
     memories: dict[object, tuple[str, list[Object]]] = {}
     for number, event in enumerate(events, start=1):
         if event["memory_id"] is None:
-            raise malformed(source, f"history row {number}", "it has no memory_id")
+            raise malformed(file, f"history row {number}", "it has no memory_id")
         memories.setdefault(event["memory_id"], (f"history row {number}", []))[1].append(event)
-    return reading(source, "mem0-history", [(place, _replay(rows)) for place, rows in memories.values()])
+    return reading(file, "mem0-history", [(place, _replay(rows)) for place, rows in memories.values()])
 
 
 PLATFORM = listing_reader("mem0-platform", _is_platform, _memory, _TIME_KEYS)
 DUMP = listing_reader("mem0-oss", _is_dump, _memory, _TIME_KEYS)
-HISTORY = Reader("mem0-history", lambda source: has_table(source, "history", _HISTORY_COLUMNS), _read_history)
+HISTORY = Reader("mem0-history", lambda file: has_table(file, "history", _HISTORY_COLUMNS), _read_history)

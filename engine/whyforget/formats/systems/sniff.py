@@ -7,21 +7,21 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 
 # Room for an embedding ahead of the first record's text.
 _HEAD_BYTES = 256 * 1024
 
 
-def head(source: Source) -> str:
-    start = source.data[:_HEAD_BYTES]
+def head(file: File) -> str:
+    start = file.data[:_HEAD_BYTES]
     wide = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     return start.decode("utf-16" if wide else "utf-8-sig", errors="replace")
 
 
-def opening_json(source: Source) -> Any:
+def opening_json(file: File) -> Any:
     """As much of the first JSON value as the head holds, or None."""
-    return _partial(head(source))
+    return _partial(head(file))
 
 
 @lru_cache(maxsize=2)

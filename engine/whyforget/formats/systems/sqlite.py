@@ -7,8 +7,8 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from whyforget.formats.source import Source
 from whyforget.formats.systems.fields import Object
+from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
 
 _MAGIC = b"SQLite format 3\0"
@@ -18,18 +18,18 @@ _FAULTS = (sqlite3.Error, UnicodeError, OverflowError, MemoryError)
 
 
 @contextmanager
-def _opened(source: Source) -> Iterator[sqlite3.Connection]:
+def _opened(file: File) -> Iterator[sqlite3.Connection]:
     with ExitStack() as stack:
-        if source.wal:
+        if file.wal:
             copy = Path(stack.enter_context(TemporaryDirectory())) / "copy.db"
-            copy.write_bytes(source.data)
-            copy.with_name("copy.db-wal").write_bytes(source.wal)
+            copy.write_bytes(file.data)
+            copy.with_name("copy.db-wal").write_bytes(file.wal)
             database = stack.enter_context(closing(sqlite3.connect(copy)))
         else:
             database = stack.enter_context(closing(sqlite3.connect(":memory:")))
             # Bytes 18 and 19 ask for WAL mode, which a database in memory cannot have.
-            database.deserialize(source.data[:18] + b"\1\1" + source.data[20:])
-        allowed = 100 + (len(source.data) + len(source.wal or b"")) * _STEPS_PER_BYTE // _STEPS_PER_CHECK
+            database.deserialize(file.data[:18] + b"\1\1" + file.data[20:])
+        allowed = 100 + (len(file.data) + len(file.wal or b"")) * _STEPS_PER_BYTE // _STEPS_PER_CHECK
         checks = count()
         database.set_progress_handler(lambda: next(checks) > allowed, _STEPS_PER_CHECK)
         database.text_factory = lambda data: data.decode(errors="replace")
@@ -46,26 +46,26 @@ def _stored_columns(database: sqlite3.Connection, table: str) -> list[str]:
     return [column[1] for column in database.execute(f"pragma table_xinfo({table})") if not column[6]]
 
 
-def has_table(source: Source, table: str, columns: Set[str]) -> bool:
-    if not source.data.startswith(_MAGIC):
+def has_table(file: File, table: str, columns: Set[str]) -> bool:
+    if not file.data.startswith(_MAGIC):
         return False
     try:
-        with _opened(source) as database:
+        with _opened(file) as database:
             return columns <= set(_stored_columns(database, table))
     except _FAULTS:
         # Damaged: claim it by the schema's text, so that reading says what is wrong.
-        return all(column.encode() in source.data[:65536] for column in columns)
+        return all(column.encode() in file.data[:65536] for column in columns)
 
 
-def read_table(source: Source, table: str, columns: Set[str]) -> list[Object]:
+def read_table(file: File, table: str, columns: Set[str]) -> list[Object]:
     """Every row, in the order written."""
     mend = "Stop the application and copy the database again, with its -wal file if it has one"
     try:
-        with _opened(source) as database:
+        with _opened(file) as database:
             names = _stored_columns(database, table)
             if not columns <= set(names):
                 problem = f"it has no table {table!r} with the columns {', '.join(sorted(columns))}"
-                raise InputError(source.name, problem, mend)
+                raise InputError(file.name, problem, mend)
             quoted = ", ".join('"' + name.replace('"', '""') + '"' for name in names)
             return [
                 {
@@ -75,4 +75,4 @@ def read_table(source: Source, table: str, columns: Set[str]) -> list[Object]:
                 for row in database.execute(f"select {quoted} from {table} not indexed")
             ]
     except _FAULTS:
-        raise InputError(source.name, "it is not a whole, sound SQLite database", mend) from None
+        raise InputError(file.name, "it is not a whole, sound SQLite database", mend) from None

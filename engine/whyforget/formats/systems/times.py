@@ -7,11 +7,11 @@ from datetime import datetime, time
 
 import polars as pl
 
-from whyforget.formats.dates import read_times
-from whyforget.formats.options import ReadOptions
-from whyforget.formats.spelling import Spelling
 from whyforget.formats.systems.fields import Object
+from whyforget.formats.text.dates import read_times
+from whyforget.formats.text.spelling import Spelling
 from whyforget.model.errors import InputError
+from whyforget.model.reading import ReadOptions
 from whyforget.model.times import iso
 
 CLOCK_KEYS = ("created_at", "updated_at")

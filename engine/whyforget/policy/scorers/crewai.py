@@ -8,9 +8,9 @@ Use never refreshes it. Source: `memory/types.py` in crewai 1.15.44.
 import polars as pl
 
 from whyforget.model.errors import Notice
+from whyforget.model.policy import Policy
 from whyforget.policy.scorer import Row, Scorer, Wording
 from whyforget.policy.scorers import inputs
-from whyforget.policy.settings import Policy
 
 RECENCY_WEIGHT = 0.3
 IMPORTANCE_WEIGHT = 0.2

@@ -10,10 +10,10 @@ from typing import cast
 import polars as pl
 
 from whyforget.model.errors import Notice
+from whyforget.model.policy import Policy, Salience
 from whyforget.model.record import DEFAULT_TYPE, HEARSAY_BELOW
 from whyforget.model.text import count, join_and
 from whyforget.policy.scorer import DECIMALS, TERM, Row, Scorer, Wording
-from whyforget.policy.settings import Policy, Salience
 
 
 def _prepare(state: pl.DataFrame, _: Policy) -> pl.DataFrame:

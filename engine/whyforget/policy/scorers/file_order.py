@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from whyforget.model.policy import Policy
 from whyforget.policy.scorer import Row, Scorer, Wording
 from whyforget.policy.scorers import inputs
-from whyforget.policy.settings import Policy
 
 
 def _score(state: pl.DataFrame, _: Policy) -> pl.DataFrame:

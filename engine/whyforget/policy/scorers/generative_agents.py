@@ -11,9 +11,9 @@ Source: `persona/cognitive_modules/retrieve.py` at 51072d4; the paper through se
 import polars as pl
 
 from whyforget.model.errors import Notice
+from whyforget.model.policy import Policy
 from whyforget.policy.scorer import Row, Scorer, Wording
 from whyforget.policy.scorers import inputs
-from whyforget.policy.settings import Policy
 
 WEIGHTS = {"code": (0.5, 2.0), "paper": (1.0, 1.0)}
 """Of recency and importance."""

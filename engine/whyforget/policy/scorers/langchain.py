@@ -8,9 +8,9 @@ Source: `retrievers/time_weighted_retriever.py` in langchain-classic 1.1.0.
 import polars as pl
 
 from whyforget.model.errors import Notice
+from whyforget.model.policy import Policy
 from whyforget.policy.scorer import Scorer
 from whyforget.policy.scorers import inputs
-from whyforget.policy.settings import Policy
 
 
 def _score(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:

@@ -5,10 +5,10 @@ strength = uses ÷ (uses + 1), which only shows the order: the count itself deci
 
 import polars as pl
 
+from whyforget.model.policy import Policy
 from whyforget.model.text import count
 from whyforget.policy.scorer import Row, Scorer, Wording
 from whyforget.policy.scorers import inputs
-from whyforget.policy.settings import Policy
 
 
 def _score(state: pl.DataFrame, _: Policy) -> pl.DataFrame:

@@ -5,9 +5,9 @@ strength = 1 ÷ (1 + idle ÷ 30 days), which only shows the order: the last acce
 
 import polars as pl
 
+from whyforget.model.policy import Policy
 from whyforget.policy.scorer import Scorer
 from whyforget.policy.scorers import inputs
-from whyforget.policy.settings import Policy
 
 HALVED_AT_DAYS = 30
 

@@ -10,10 +10,10 @@ Source: `memory_bank/memory_retrieval/forget_memory.py` at cf61c41; the paper th
 import polars as pl
 
 from whyforget.model.errors import Notice
+from whyforget.model.policy import Policy
 from whyforget.model.text import count
 from whyforget.policy.scorer import DECIMALS, Row, Scorer, Wording
 from whyforget.policy.scorers import inputs
-from whyforget.policy.settings import Policy
 
 
 def _score(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:

@@ -9,9 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from whyforget.model.errors import Notice
+from whyforget.model.policy import Policy
 from whyforget.policy.scorer import Scorer, Wording
 from whyforget.policy.scorers import inputs
-from whyforget.policy.settings import Policy
 
 _ROWS_AT_ONCE = 20_000
 

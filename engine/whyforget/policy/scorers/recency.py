@@ -5,10 +5,10 @@ strength = 1 ÷ (1 + age ÷ 30 days), which only shows the order: the clock itse
 
 import polars as pl
 
+from whyforget.model.policy import Policy
 from whyforget.model.text import count
 from whyforget.policy.scorer import Row, Scorer, Wording
 from whyforget.policy.scorers import inputs
-from whyforget.policy.settings import Policy
 
 HALVED_AT_DAYS = 30
 

@@ -10,9 +10,9 @@ import math
 import polars as pl
 
 from whyforget.model.errors import Notice
+from whyforget.model.policy import Policy
 from whyforget.policy.scorer import Scorer
 from whyforget.policy.scorers import inputs
-from whyforget.policy.settings import Policy
 
 _LOG_FRESHNESS = math.log2(0.6) - inputs.IDLE_DAYS / 7
 _LOG_NOVELTY = math.log2(0.4) - inputs.DAYS_STORED / 30

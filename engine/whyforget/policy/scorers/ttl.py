@@ -9,10 +9,10 @@ Source: `store/base/__init__.py` in langgraph-checkpoint 4.4.2.
 import polars as pl
 
 from whyforget.model.errors import Notice
+from whyforget.model.policy import Policy
 from whyforget.model.state import days_since
 from whyforget.policy.scorer import DECIMALS, Row, Scorer, Wording
 from whyforget.policy.scorers import inputs
-from whyforget.policy.settings import Policy
 
 
 def _start(policy: Policy) -> pl.Expr:

@@ -4,16 +4,16 @@ import streamlit as st
 
 from whyforget.exam.labels import UNTESTED_IS_NOT_SAFE, label_counts, label_memories
 from whyforget.model.text import count
-from whyforget_dashboard import mask, show
-from whyforget_dashboard.controls import bound_to_part
-from whyforget_dashboard.study import Study
-from whyforget_dashboard.view import View
+from whyforget_dashboard.state.study import Study
+from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import exam_of
 from whyforget_dashboard.views.choose.exam.files import downloads, edit_table, import_files
 from whyforget_dashboard.views.choose.exam.marks import mark_a_memory
 from whyforget_dashboard.views.choose.exam.question import type_a_question
 from whyforget_dashboard.views.choose.exam.queue import random_draw
 from whyforget_dashboard.views.choose.exam.rules import must_keep_rules
+from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets.controls import bound_to_part
 
 WAYS = {
     "Must-keep rules": must_keep_rules,

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from whyforget.model.exam import Exam
-from whyforget_dashboard.controls import attempt
-from whyforget_dashboard.study import Study, study_of
-from whyforget_dashboard.view import View
+from whyforget_dashboard.state.study import Study, study_of
+from whyforget_dashboard.state.view import View
+from whyforget_dashboard.widgets.controls import attempt
 
 
 def exam_of(study: Study) -> Exam:

@@ -7,15 +7,15 @@ from whyforget.exam.building import merged, with_scopes, without_scopes
 from whyforget.formats.exam_tables import exam_table
 from whyforget.formats.exams import exam_toml, read_exam
 from whyforget.formats.retrieval_log import OMITS_THE_FORGOTTEN, read_retrieval_log
-from whyforget.formats.source import Source
+from whyforget.formats.text.file import File
 from whyforget.formats.writing import table_csv, table_xlsx
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam
-from whyforget_dashboard import show
-from whyforget_dashboard.controls import uploader
-from whyforget_dashboard.study import Study
-from whyforget_dashboard.view import View
+from whyforget_dashboard.state.study import Study
+from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import change, exam_of
+from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.controls import uploader
 
 
 def downloads(exam: Exam) -> None:
@@ -32,7 +32,7 @@ def import_files(view: View, study: Study) -> None:
         new = with_scopes(new, study.store, study.scope)
         change(view, lambda exam: new if replaces else merged(exam, new))
 
-    def take_log(files: list[Source]) -> None:
+    def take_log(files: list[File]) -> None:
         new, notices = read_retrieval_log(files[0])
         take(without_scopes(new) if list(study.store.scopes) == [""] else new)
         st.session_state["log notices"] = [n for n in notices if n.message != OMITS_THE_FORGOTTEN]
@@ -78,4 +78,4 @@ def edit_table(view: View, study: Study) -> None:
 def _exam_in(table: pl.DataFrame) -> Exam:
     is_filled = pl.any_horizontal(pl.exclude("critical").cast(pl.String).fill_null("") != "")
     rows = table.filter(is_filled)
-    return Exam() if rows.is_empty() else read_exam(Source("exam table", table_csv(rows)))
+    return Exam() if rows.is_empty() else read_exam(File("exam table", table_csv(rows)))

@@ -7,11 +7,11 @@ from whyforget.exam.building import MUST_FORGET, MUST_KEEP, mark_of, with_mark
 from whyforget.model.record import Identity
 from whyforget.model.text import shorten
 from whyforget.policy.lookup import matching
-from whyforget_dashboard import show
-from whyforget_dashboard.controls import bound
-from whyforget_dashboard.study import Study
-from whyforget_dashboard.view import View
+from whyforget_dashboard.state.study import Study
+from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import change, exam_of
+from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.controls import bound
 
 MOST_SHOWN = 8
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 import streamlit as st
 
 from whyforget.exam.building import with_question
-from whyforget_dashboard import show
-from whyforget_dashboard.study import Study
-from whyforget_dashboard.view import View
+from whyforget_dashboard.state.study import Study
+from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import change
+from whyforget_dashboard.widgets import show
 
 
 def type_a_question(view: View, study: Study) -> None:

@@ -8,10 +8,10 @@ from whyforget.exam.certificate import fewest_questions
 from whyforget.exam.sweep import exact
 from whyforget.model.record import Identity
 from whyforget.model.text import shorten
-from whyforget_dashboard import show
-from whyforget_dashboard.study import Study, given_store, remembered
-from whyforget_dashboard.view import View
+from whyforget_dashboard.state.study import Study, given_store, remembered
+from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import change, exam_of
+from whyforget_dashboard.widgets import show
 
 
 def random_draw(view: View, study: Study) -> None:

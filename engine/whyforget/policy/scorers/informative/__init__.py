@@ -15,12 +15,12 @@ from typing import Any
 import polars as pl
 
 from whyforget.model.errors import Notice
+from whyforget.model.policy import Policy
 from whyforget.model.text import shorten, size_in
 from whyforget.policy.scorer import DECIMALS, TERM, Row, Scorer, Wording
 from whyforget.policy.scorers import default
 from whyforget.policy.scorers.informative import wording
 from whyforget.policy.scorers.informative.features import SIGNALS, measure
-from whyforget.policy.settings import Policy
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 LOG_ODDS_PER_POINT = 16

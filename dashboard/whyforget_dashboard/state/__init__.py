@@ -1,0 +1,1 @@
+"""What a browser tab is looking at, and who is looking."""

@@ -1,0 +1,47 @@
+"""Who is using the page, and what they may do."""
+
+import logging
+from typing import Any
+
+import streamlit as st
+
+from whyforget.api.team import Role, email_in, load_team
+from whyforget.audit.location import local_actor
+from whyforget.model.errors import InputError
+from whyforget_dashboard.state.view import launch
+
+
+def is_team() -> bool:
+    return launch().team is not None
+
+
+def claims() -> dict[str, Any] | None:
+    """What the provider said of the signed-in user; None before sign-in."""
+    return st.user.to_dict() if st.user.get("is_logged_in") is True else None
+
+
+def role() -> Role | None:
+    """The team file is read each time, so that taking someone off a list needs no restart."""
+    if (path := launch().team) is None:
+        return "change"
+    if (user := claims()) is None:
+        return None
+    try:
+        return load_team(path).role_of(user)
+    except InputError as error:
+        logging.getLogger(__name__).error("Nobody is let in until the team file is mended. %s", error)
+        return None
+
+
+def actor() -> str:
+    """The name that the ledger records."""
+    if not is_team():
+        return local_actor()
+    # Every write asks for its actor, so this also stops a button drawn before the right was withdrawn.
+    if not may_change() or (email := email_in(claims() or {})) is None:
+        raise InputError("The ledger", "you may not change it", "Ask to be put on the team's change list")
+    return email
+
+
+def may_change() -> bool:
+    return role() == "change"

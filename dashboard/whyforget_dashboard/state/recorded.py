@@ -1,0 +1,86 @@
+"""The workspace, as the dashboard sees it. Every write goes through `change`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import streamlit as st
+
+from whyforget.model.errors import InputError, Notice
+from whyforget_dashboard.state import identity
+from whyforget_dashboard.state.study import drop_caches
+from whyforget_dashboard.state.view import UPLOADED, WORKSPACE, View, home_store, recorded_name, workspace
+from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.controls import attempt
+
+__all__ = ["change", "has_news", "is_kept_up", "keep_up", "recorded_name", "show_news", "tell", "workspace"]
+
+_NEWS = "workspace news"
+_SEEN = "erasures seen"
+
+
+@dataclass
+class _Caches:
+    erasures: int = 0
+
+
+_caches = _Caches()
+
+
+def change(write: Callable[[str], str]) -> None:
+    """Run `write(actor)` if this user may, and report the sentence that it returns."""
+
+    def guarded() -> None:
+        if not identity.may_change():
+            raise InputError("The workspace", "you may view it but not change it", "Ask someone who may")
+        tell(write(identity.actor()))
+
+    attempt(guarded)
+
+
+def tell(sentence: str) -> None:
+    st.session_state.setdefault(_NEWS, []).append(Notice("workspace", sentence))
+
+
+def has_news() -> bool:
+    return _NEWS in st.session_state
+
+
+def show_news() -> None:
+    # The container is always there, so that the page under it keeps its place and its open parts.
+    with st.container():
+        show.notices(st.session_state.pop(_NEWS, []))
+
+
+def is_kept_up() -> bool:
+    """There is nothing to tell, and no erasure that this tab has not dealt with."""
+    try:
+        return not has_news() and workspace().erasures() == st.session_state.get(_SEEN)
+    except InputError:
+        return False
+
+
+def keep_up(view: View) -> None:
+    """After an erasure, by anyone, drop every copy that could still hold the text."""
+    try:
+        erasures = workspace().erasures()
+    except InputError as error:
+        view.problems.append(error)
+        return
+    if erasures != _caches.erasures:
+        drop_caches()
+        _caches.erasures = erasures
+    if erasures != st.session_state.setdefault(_SEEN, erasures):
+        _drop_copies(view)
+        st.session_state[_SEEN] = erasures
+    if view.store in workspace().names():  # as on the command line, a saved store wins over a sample
+        view.open_store(WORKSPACE + view.store)
+
+
+def _drop_copies(view: View) -> None:
+    if view.upload or view.pending or view.exam:
+        tell("A memory was erased, so this tab's uploads and unsaved exam were closed. Open them again.")
+    view.upload = view.pending = view.exam = view.question = view.memory = None
+    if view.store == UPLOADED:
+        view.open_store(home_store())
+    for key in set(st.session_state) - {"view", _NEWS}:
+        del st.session_state[key]

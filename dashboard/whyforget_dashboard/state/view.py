@@ -1,0 +1,190 @@
+"""What one browser tab is looking at. It follows the user from page to page."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import streamlit as st
+
+from whyforget.api.launch import Launch
+from whyforget.api.loading import is_sample, workspace_holding
+from whyforget.exam.sweep import CONFIDENCE, MARGIN, TARGET
+from whyforget.formats.text.file import File
+from whyforget.model.errors import InputError
+from whyforget.model.events import Event
+from whyforget.model.exam import Exam
+from whyforget.model.policy import Policy
+from whyforget.model.reading import ReadOptions
+from whyforget.model.store import Store
+from whyforget.policy.files import changed, differences
+
+if TYPE_CHECKING:
+    from whyforget.audit.workspace import Workspace
+
+# Stand-ins for stores whose real names are paths, which must not reach the URL.
+LAUNCHED = ":launched"
+UPLOADED = ":uploaded"
+# The tour's sample, which no file or workspace store of the same name can displace.
+TOURED = ":toured"
+TOUR_SAMPLE = "priya"
+# Comes before the name of a workspace store.
+WORKSPACE = "workspace:"
+
+
+@cache
+def launch() -> Launch:
+    return Launch.from_environment()
+
+
+@cache
+def workspace() -> "Workspace":
+    from whyforget.audit.workspace import Workspace
+
+    return Workspace(launch().workspace)
+
+
+@cache
+def home_store() -> str:
+    """The store named on the command line."""
+    name = launch().store
+    if launch().more:
+        return LAUNCHED
+    held = workspace_holding(name, launch().workspace)
+    if held is not None:
+        return WORKSPACE + name if name in held.names() else LAUNCHED
+    return name if is_sample(name) else LAUNCHED
+
+
+def opening_policy(store: str) -> Policy:
+    """A workspace store's saved policy, unless the command line gave another for it."""
+    if store == TOURED:
+        return Policy()
+    overruled = store == home_store() and launch().policy != Policy()
+    if overruled or not store.startswith(WORKSPACE):
+        return launch().policy
+    return workspace().saved_policy(store.removeprefix(WORKSPACE)) or launch().policy
+
+
+@dataclass
+class Upload:
+    files: list[File]
+    options: ReadOptions = field(default_factory=ReadOptions)
+    store: Store | None = None
+    asking: bool = False
+    """The page is waiting to be told how to read the files."""
+    problem: InputError | None = None
+
+
+@dataclass
+class View:
+    store: str
+    """A sample's name, LAUNCHED, UPLOADED, TOURED, or WORKSPACE and a name."""
+    policy: Policy
+    baseline: Policy
+    """The policy as it was loaded, which Reset returns to."""
+    scope: str | None = None
+    """None until the user chooses one."""
+    as_of: str | None = None
+    what_ifs: tuple[Event, ...] = ()
+    """Tried in this tab and written nowhere, not even in the URL."""
+    exam: Exam | None = None
+    """Stands in for the store's own exam."""
+    upload: Upload | None = None
+    pending: Upload | None = None
+    """Files that have arrived and are not read yet."""
+    usage: File | None = None
+    infer: bool = True
+    mask: bool = False
+    """Placeholders stand in for memory text and user names."""
+    question: int | str | None = None
+    """An exam question's number, or typed text."""
+    memory: str | None = None
+    """The id of the memory to explain; None for the one at the cut."""
+    section: str | None = None
+    """The part of the page in view; None for its first."""
+    part: str | None = None
+    """The choice within the section, by its name or number; None for the one that it opens with."""
+    topics: tuple[str, ...] = ()
+    """Recall's filter."""
+    target: float = TARGET
+    margin: float = MARGIN
+    confidence: float = CONFIDENCE
+    compared: int = 1
+    """How many policies this one was picked from on the exam. Certificates are corrected for it."""
+    keep: float = 0.7
+    rounds: int = 4
+    drop: str = "tail"
+    evicted_only: bool = True
+    compare: str | None = None
+    against: str | None = None
+    """The two policies side by side; None until the user picks one."""
+    archive: bool = False
+    shared_days: float | None = None
+    """One half-life for every type, tried on Lifespans."""
+    ebbinghaus: bool = False
+    signal: str = "use"
+    """The one whose weight has a slider on Explore."""
+    tour: int = 0
+    """The tour's step, counted from 1."""
+    mask_after_tour: bool = False
+    problems: list[InputError] = field(default_factory=list)
+    has_messages: bool = False
+    """An error or some news stands above the page, until the next interaction."""
+
+    @property
+    def is_edited(self) -> bool:
+        """In more than the cap, its unit and the choice of policy."""
+        return bool(differences(self.policy, self.baseline).keys() - {"cap", "unit", "name"})
+
+    def change_policy(self, changes: dict[str, Any]) -> None:
+        self.policy = changed(self.policy, changes, "Policy")
+
+    def load_policy(self, policy: Policy) -> None:
+        self.policy = self.baseline = policy
+
+    def try_out(self, event: Event) -> None:
+        """The memory stays in view, though it may move away from the cut."""
+        self.what_ifs, self.memory = (*self.what_ifs, event), event.id
+
+    def undo_what_if(self, place: int) -> None:
+        self.what_ifs = self.what_ifs[:place] + self.what_ifs[place + 1 :]
+
+    def clear_what_ifs(self) -> None:
+        self.what_ifs = ()
+
+    def reset(self) -> None:
+        self.clear_what_ifs()
+        self.policy, self.memory = self.baseline, None
+
+    def open_scope(self, scope: str | None) -> None:
+        self.scope, self.question, self.memory, self.topics = scope, None, None, ()
+
+    def open_store(self, store: str) -> None:
+        self.store, self.exam, self.compared, self.part = store, None, 1, None
+        self.clear_what_ifs()
+        if (saved := opening_policy(store)) is not launch().policy:
+            self.load_policy(saved)
+        self.as_of = launch().as_of if store == home_store() else None
+        usage = launch().usage if store == home_store() else None
+        self.usage = None if usage is None else File.read(usage)
+        self.open_scope(launch().scope if store == home_store() else None)
+
+    def take_problems(self) -> list[InputError]:
+        """Errors from callbacks and the URL, to be shown once."""
+        problems, self.problems = self.problems, []
+        return problems
+
+
+def recorded_name(view: View) -> str | None:
+    """The name of the workspace store in view, if it is one."""
+    return view.store.removeprefix(WORKSPACE) if view.store.startswith(WORKSPACE) else None
+
+
+def current_view() -> View:
+    if "view" not in st.session_state:
+        st.session_state["view"] = View(
+            home_store(), launch().policy, launch().policy, infer=launch().options.infer
+        )
+        st.session_state["view"].open_store(home_store())
+    view: View = st.session_state["view"]
+    return view

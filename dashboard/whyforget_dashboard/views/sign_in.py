@@ -1,0 +1,37 @@
+"""All that is shown to someone who is not let in, and the way out for someone who is."""
+
+import streamlit as st
+
+from whyforget.api.team import email_in, is_unverified
+from whyforget_dashboard.navigation import PAGES
+from whyforget_dashboard.state import identity
+from whyforget_dashboard.widgets import show
+
+
+def door() -> None:
+    # Every page's address leads here, so that a shared link asks for sign-in and is not "not found".
+    pages = [st.Page(_explain, title="Sign in", url_path=page[1]) for page in PAGES]
+    st.navigation(pages, position="hidden").run()
+
+
+def _explain() -> None:
+    if (user := identity.claims()) is None:
+        show.answer("Sign in to whyforget", "This dashboard is open to the people on its team's list.")
+        st.button("Sign in", type="primary", on_click=st.login)
+        return
+    if (email := email_in(user)) is None:
+        why = "Your sign-in gave no email address. Sign out and use an account that has one."
+    elif is_unverified(user):
+        why = f"{email} is not verified. Verify it with your sign-in provider, then sign in again."
+    else:
+        why = f"{email} is not on the team's list. Ask whoever runs this dashboard to add it."
+    show.answer("You do not have access", why, "bad")
+    st.button("Sign out", on_click=st.logout)
+
+
+def account() -> None:
+    may_change = identity.may_change()
+    with st.container(key="account"), st.popover("Account" if may_change else "View only", type="tertiary"):
+        show.text(f"Signed in as {email_in(identity.claims() or {})}.")
+        show.text(f"You may explore, {'and' if may_change else 'but not'} write to the ledger.", "note")
+        st.button("Sign out", on_click=st.logout)

@@ -1,0 +1,100 @@
+"""The row above every page: which store, scope, policy and date."""
+
+from dataclasses import replace
+
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+
+from whyforget.analysis.fleet import is_fleet
+from whyforget.model.text import UNITS, Unit
+from whyforget.policy.plan import cap_in, cut
+from whyforget.policy.registry import SCORERS
+from whyforget_dashboard import navigation, tour
+from whyforget_dashboard.state.study import Study, store_choices, store_of, study_of
+from whyforget_dashboard.state.view import View
+from whyforget_dashboard.widgets import mask
+from whyforget_dashboard.widgets.as_of import as_of_control
+from whyforget_dashboard.widgets.controls import bound, bound_to_policy
+from whyforget_dashboard.widgets.opening import ask_how_to_read, file_button, file_panel, read_pending
+from whyforget_dashboard.widgets.saving import save_to_workspace
+from whyforget_dashboard.widgets.what_ifs import what_if_flag
+
+_EVERY_SCOPE = "Every scope"
+
+
+def context_bar(view: View, page: StreamlitPage) -> None:
+    # Some pages can show all scopes at once; Explore does so only if they are many.
+    spans_scopes, spans_fleet = navigation.spans_scopes(page, view), page.title == "Explore"
+    row = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="context")
+    below = st.container()
+    with below:
+        file_panel(view)
+        read_pending(view)
+        ask_how_to_read(view)
+    with row:
+        _store(view)
+        file_button()
+        save_to_workspace(view)
+        store = store_of(view)
+        spans_scopes = spans_scopes or (spans_fleet and is_fleet(store))
+        study = study_of(view, every_scope=spans_scopes and view.scope not in store.scopes)
+        _scope(view, study, spans_scopes)
+        if spans_fleet and is_fleet(store) and study.scope is not None:
+            st.button("← Every scope", type="tertiary", on_click=view.open_scope, args=(None,))
+        _policy(view, study)
+        as_of_control(view, study)
+        _mask(view)
+        what_if_flag(view)
+        tour.start_button(view, page)
+
+
+def _mask(view: View) -> None:
+    def switch(on: bool) -> None:
+        view.mask = on
+        # What was typed may quote a memory.
+        st.session_state.pop("asked", None)
+        if isinstance(view.question, str):
+            view.question = None
+
+    st.toggle("Mask", **bound("mask", view.mask, switch))
+
+
+def _store(view: View) -> None:
+    choices = store_choices(view)
+    st.selectbox(
+        "Store",
+        list(choices),
+        format_func=choices.__getitem__,
+        label_visibility="collapsed",
+        width=185,
+        **bound("store", view.store, view.open_store),
+    )
+
+
+def _scope(view: View, study: Study, spans_scopes: bool) -> None:
+    if len(study.store.scopes) == 1:
+        return
+    names: dict[str, str | None] = {_EVERY_SCOPE: None} if spans_scopes else {}
+    names |= {
+        f"{mask.user(scope, '(no scope)')} ({size:,})": scope for scope, size in study.store.scopes.items()
+    }
+    shown = next(name for name, scope in names.items() if scope == study.scope)
+    picked = bound("scope", shown, lambda name: view.open_scope(names[name]))
+    st.selectbox("Scope", list(names), label_visibility="collapsed", width=150, **picked)
+
+
+def _policy(view: View, study: Study) -> None:
+    def change_unit(unit: Unit) -> None:
+        # A cap is for each scope, so it is converted on one: the chosen one, or else the largest.
+        sizes = study.store.scopes
+        scope = max(sizes, key=sizes.__getitem__) if study.scope is None else study.scope
+        now = replace(study, policy=view.policy)  # sliders may have moved since the bar was drawn
+        plan = cut(now.ranking.within(scope), now.policy.cap)
+        view.change_policy({"unit": unit, "cap": cap_in(unit, plan)})
+
+    edited = " (edited)" if view.is_edited else ""
+    with st.popover(f"Policy: {view.policy.name}{edited}", key="policy"):
+        st.selectbox("Policy", list(SCORERS), **bound_to_policy(view, "name"))
+        st.caption(SCORERS[view.policy.name].summary)
+        st.radio("Count the cap in", UNITS, horizontal=True, **bound("unit", view.policy.unit, change_unit))
+        st.caption("Tokens are an estimate: characters ÷ 4.")

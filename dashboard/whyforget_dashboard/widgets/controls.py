@@ -1,0 +1,86 @@
+"""Ties a Streamlit widget to the view, which alone holds the truth."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from whyforget.formats.text.file import File
+from whyforget.model.errors import InputError
+from whyforget.policy.files import flatten
+from whyforget_dashboard.state.view import View, current_view
+
+Option = TypeVar("Option")
+
+
+def attempt(action: Callable[[], object]) -> None:
+    """Run a callback, keeping any bad input for the page to report."""
+    try:
+        action()
+    except InputError as error:
+        current_view().problems.append(error)
+
+
+def bound(key: str, value: Any, update: Callable[[Any], object]) -> dict[str, Any]:
+    """Keyword arguments that make a widget show `value` and hand what the user picks to `update`."""
+    st.session_state[key] = value
+    return {"key": key, "on_change": lambda: attempt(lambda: update(st.session_state[key]))}
+
+
+def bound_to_view(view: View, name: str) -> dict[str, Any]:
+    return bound(name, getattr(view, name), partial(setattr, view, name))
+
+
+def bound_to_policy(view: View, setting: str, key: str | None = None) -> dict[str, Any]:
+    return bound(
+        key or setting, flatten(view.policy)[setting], lambda value: view.change_policy({setting: value})
+    )
+
+
+def bound_to_part(view: View, key: str, options: Sequence[Option], default: Option | None) -> dict[str, Any]:
+    """For the choice within a section. One that is left over from another page gives the default."""
+
+    def choose(option: Option | None) -> None:
+        view.part = None if option in (None, default) else str(option)
+
+    return bound(key, next((option for option in options if str(option) == view.part), default), choose)
+
+
+def uploader(label: str, use: Callable[[list[File]], object], *, several: bool = False) -> None:
+    """Hands files over once and then empties itself, so that the next upload is not added to the last."""
+    turn = st.session_state.setdefault(f"{label} turn", 0)
+    key = f"{label} {turn}"
+
+    def uploaded() -> None:
+        files = st.session_state[key] if several else [st.session_state[key]]
+        if sources := [File(file.name, file.getvalue()) for file in files if file is not None]:
+            st.session_state[f"{label} turn"] += 1
+            attempt(lambda: use(sources))
+
+    st.file_uploader(label, accept_multiple_files=several, key=key, on_change=uploaded)
+
+
+def popover(label: str, key: str, draw: Callable[[], object], *, tall: bool = False) -> None:
+    """Drawn only while open, since every element adds to the wait after a slider's release.
+
+    Not for a label that changes, which would close it, nor for an upload, which closing it would drop.
+    """
+    panel = st.popover(label, key=key, on_change="rerun")
+    if panel.open:
+        with panel.container(key=f"tall-{key}") if tall else panel:
+            draw()
+
+
+def section_chooser(view: View, sections: Sequence[str]) -> str:
+    """Like tabs, but only the chosen section is computed, and the choice lives in the URL."""
+    current = view.section if view.section in sections else sections[0]
+
+    def choose(section: str | None) -> None:
+        view.section = None if section == sections[0] else section or view.section
+        view.part = None
+
+    st.segmented_control(
+        "Section", sections, label_visibility="collapsed", **bound("section", current, choose)
+    )
+    return str(current)

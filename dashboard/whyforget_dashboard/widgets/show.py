@@ -1,0 +1,92 @@
+"""Text on the page. Most of Streamlit's text elements render Markdown, and so would fetch images
+named in a memory; everything that may hold a user's text goes through here instead."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from html import escape
+from typing import TYPE_CHECKING, Literal
+
+import polars as pl
+import streamlit as st
+
+from whyforget.model.errors import InputError, Notice
+from whyforget.model.progress import Progress
+from whyforget_dashboard.widgets import mask
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+Style = Literal["body", "heading", "memory", "note"]
+_MASKED_ERROR = "Something could not be used. The message may quote your data: turn off Mask and try again."
+_MASKED_NOTE = "There is a note on how the files were read. Turn off Mask to see it."
+
+
+def paragraph(words: str, style: Style = "body") -> str:
+    """HTML, for putting several in one element: each element adds to the wait after a slider's release."""
+    return f'<p class="wf-{style}">{escape(words)}</p>' if words else ""
+
+
+def text(words: str, style: Style = "body") -> None:
+    if words:
+        st.html(paragraph(words, style))
+
+
+def answer(headline: str, detail: str = "", tone: Literal["good", "loss", "bad", "plain"] = "plain") -> None:
+    """The sentence that a page opens with."""
+    under = f"<p>{escape(detail)}</p>" if detail else ""
+    st.html(f'<div class="wf-answer wf-{tone}" role="status"><h1>{escape(headline)}</h1>{under}</div>')
+
+
+def error(problem: InputError, *, masked: bool = False) -> None:
+    said = _MASKED_ERROR if masked or mask.is_masked() else str(problem)
+    st.html(f'<p class="wf-error" role="alert">{escape(said)}</p>')
+
+
+def notices(found: Iterable[Notice]) -> None:
+    for message in dict.fromkeys(map(notice_text, found)):
+        st.html(f'<p class="wf-notice">{escape(message)}</p>')
+
+
+def notice_text(notice: Notice) -> str:
+    return _MASKED_NOTE if mask.is_reading_note(notice.message) else notice.message
+
+
+def needs_real_text(to: str) -> None:
+    """In place of a control that is of no use without the real text."""
+    text(f"Turn off Mask to {to}.", "note")
+
+
+def chart(figure: "Figure", key: str) -> None:
+    # Either would otherwise differ in Streamlit's second copy of the chart, which Plotly would draw again.
+    figure.layout.template, figure.layout.autosize = None, True
+    st.plotly_chart(figure, key=key, theme=None, config={"displayModeBar": False})
+
+
+def table(
+    frame: pl.DataFrame, rows: int = 8, own: Iterable[str] = (), widths: Mapping[str, int] = {}
+) -> None:
+    """Cells show text as it is. Beyond `rows` it scrolls. Mask spares the columns in `own`."""
+    frame = mask.frame(frame, own).with_columns(
+        pl.selectors.boolean().replace_strict({True: "yes", False: "no"}, default=None)
+    )
+    columns = {name: st.column_config.Column(width=width) for name, width in widths.items()}
+    for column in frame:
+        if column.dtype.is_integer() and (column >= 1000).any():
+            columns[column.name] = st.column_config.NumberColumn(width=widths.get(column.name), format="%,d")
+    st.dataframe(
+        frame, height=38 + 35 * max(1, min(rows, frame.height)), placeholder="–", column_config=columns
+    )
+
+
+@contextmanager
+def progress() -> Iterator[Progress]:
+    """A bar that appears when first told something, and is gone when the work is."""
+    slot = st.empty()
+
+    def tell(done: float, doing: str) -> None:
+        slot.progress(min(1.0, done), doing)
+
+    try:
+        yield tell
+    finally:
+        slot.empty()

@@ -1,0 +1,1 @@
+"""From bytes to text, tables and values, whatever they are about."""

@@ -1,0 +1,176 @@
+"""A file's bytes, and the text, JSON or TOML in them."""
+
+import codecs
+import json
+import re
+from codecs import BOM_UTF32_BE, BOM_UTF32_LE
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import tomli  # tomllib, compiled: a large exam parses three times as fast
+
+from whyforget.formats.text import limits
+from whyforget.model.errors import InputError
+
+ZIP = b"PK\x03\x04"
+OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_SQLITE = b"SQLite format 3\0"
+_BINARY_OPENINGS = (_SQLITE, ZIP, OLD_OFFICE, b"PAR1\x15", b"\x1f\x8b", b"%PDF-", b"\x89PNG", b"\xff\xd8\xff")
+_USUAL_ENCODINGS = [
+    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
+    *(f"cp{page}" for page in (1252, 1250, 1251, 1253, 1254, 1255, 1256, 1257, 874, 932, 949, 850)),
+    *("mac_roman", "gb18030", "big5", "euc_jp", "koi8_r"),
+]
+# A few accented letters fit many encodings about equally well, and Western Windows is the most common.
+_TIE = 0.02
+
+_LONE_SURROGATE = re.compile(
+    r"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|(?P<lone>\\u[dD][89a-fA-F][0-9a-fA-F]{2})"
+)
+
+
+@dataclass(frozen=True)
+class File:
+    """Read from disk or uploaded: readers never see the difference, and cannot touch the original."""
+
+    name: str
+    data: bytes = field(repr=False)
+    wal: bytes | None = field(default=None, repr=False)
+    """The write-ahead log beside a SQLite file, which holds its newest rows."""
+    encoding: str | None = None
+    """The encoding that the user named, if any."""
+
+    def __post_init__(self) -> None:
+        limits.check_file_size(self.name, len(self.data))
+
+    @classmethod
+    def read(cls, path: str | Path, encoding: str | None = None) -> "File":
+        data, log = _read_bytes(path), f"{path}-wal"
+        has_log = data.startswith(_SQLITE) and Path(log).is_file()
+        return cls(str(path), data, _read_bytes(log) if has_log else None, encoding)
+
+    def with_encoding(self, encoding: str | None) -> "File":
+        return self if encoding in (None, self.encoding) else replace(self, encoding=encoding)
+
+    @property
+    def is_binary(self) -> bool:
+        """A database, workbook, archive or picture: never to be decoded as text."""
+        if self.data.startswith(_BINARY_OPENINGS) or (self.data[:4] == self.data[-4:] == b"PAR1"):
+            return True
+        return b"\0\0\0\0" in self.data[:1024] and not self.data.startswith((BOM_UTF32_LE, BOM_UTF32_BE))
+
+    @cached_property
+    def utf8(self) -> bytes:
+        """The text as UTF-8 with no byte-order mark, whatever it was saved in. A binary file has none."""
+        if self.is_binary:
+            return b""
+        if self.encoding is None and _is_plain_utf8(self.data):
+            return self.data
+        return self.text.encode(errors="replace")
+
+    @property
+    def text(self) -> str:
+        return self._decoded[0]
+
+    @property
+    def guessed_encoding(self) -> str | None:
+        """The legacy encoding that the text was read in, if it is not Unicode and nobody named it."""
+        if self.is_binary or self.encoding or self.utf8 is self.data:
+            return None
+        return None if self._decoded[1].startswith("utf") else self._decoded[1]
+
+    @cached_property
+    def _decoded(self) -> tuple[str, str]:
+        if self.is_binary:
+            raise InputError(self.name, "it is not a text file", "Choose another file, or leave out --format")
+        if self.encoding:
+            try:
+                return self.data.decode(self.encoding).removeprefix("\ufeff"), self.encoding
+            except (LookupError, ValueError):
+                mend = "Give --encoding a name such as utf-8, cp1252 or shift_jis, or leave it out"
+                raise InputError(self.name, f"it cannot be read as {self.encoding!r}", mend) from None
+        if b"\0" not in self.data[:64]:
+            with suppress(UnicodeDecodeError):
+                return self.data.decode("utf-8-sig"), "utf_8"
+        import charset_normalizer  # slow to import, and few files need it
+
+        guesses = charset_normalizer.from_bytes(self.data, cp_isolation=_USUAL_ENCODINGS)
+        if (best := guesses.best()) is None:
+            mend = "Save it as UTF-8, or name its encoding with --encoding"
+            raise InputError(self.name, "it is not text in any known encoding", mend)
+        for guess in guesses:
+            if "cp1252" in guess.could_be_from_charset and guess.chaos <= best.chaos + _TIE:
+                return str(guess), "cp1252"
+        return str(best), best.encoding
+
+    def json(self) -> Any:
+        """The whole file as one JSON value."""
+        return self._json
+
+    @cached_property
+    def _json(self) -> Any:
+        return parse_json(self.text, self.name)
+
+    def json_lines(self) -> dict[int, Any] | None:
+        """Each line's value by its number; None unless the file opens with an object on a line of its own."""
+        if not re.match(rb"\s*\{[^\r\n]*\}\s*[\r\n]\s*\S", self.utf8):
+            return None
+        lines = enumerate(re.split(r"\r\n?|\n", self.text), start=1)
+        return {number: parse_json(line, self.name, number) for number, line in lines if line.strip()}
+
+    def toml(self) -> dict[str, Any]:
+        try:
+            return tomli.loads(self.text)
+        except (tomli.TOMLDecodeError, RecursionError) as error:
+            mend = "Mend it there; text needs double quotes around it"
+            raise InputError(self.name, f"it is not valid TOML: {error}", mend) from None
+
+
+def _is_plain_utf8(data: bytes) -> bool:
+    """Checked a piece at a time: one emoji would make the whole decoded text four times the file's size."""
+    if b"\0" in data[:64] or data.startswith(codecs.BOM_UTF8):
+        return False
+    if data.isascii():
+        return True
+    try:
+        for _ in codecs.iterdecode(
+            (data[start : start + 2**20] for start in range(0, len(data), 2**20)), "utf-8"
+        ):
+            pass
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def _read_bytes(path: str | Path) -> bytes:
+    try:
+        size = Path(path).stat().st_size
+        limits.check_file_size(str(path), size)
+        with Path(path).open("rb") as file:
+            # A pipe has no size, and may have no end.
+            return file.read() if size else file.read(limits.MAX_FILE_BYTES + 1)
+    except InputError:
+        raise
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or str(error)
+        raise InputError(str(path), f"it cannot be read ({reason})", "Check the path") from None
+
+
+def parse_json(text: str, name: str, first_line: int = 1) -> Any:
+    """JSON as programs write it: NaN means no value, and half an emoji becomes U+FFFD."""
+    if "\\ud" in text or "\\uD" in text:
+        text = _LONE_SURROGATE.sub(lambda found: r"\ufffd" if found["lone"] else found[0], text)
+    try:
+        return json.loads(text, parse_constant=lambda _: None, strict=False)
+    except json.JSONDecodeError as error:
+        place = f"{name}, line {first_line + error.lineno - 1}"
+        problem = f"this is not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
+        raise InputError(place, problem, "Mend it there, or export the file again") from None
+    except RecursionError:
+        raise limits.nested_too_deeply(f"{name}, line {first_line}") from None
+    except ValueError:
+        problem = "the JSON holds an enormous number"
+        raise InputError(f"{name}, line {first_line}", problem, "Remove that value") from None

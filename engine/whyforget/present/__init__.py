@@ -1,0 +1,1 @@
+"""What people see: the redactor, charts and documents. Nothing here decides anything."""

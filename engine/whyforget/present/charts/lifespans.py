@@ -1,0 +1,132 @@
+"""Every type's curve against the tier bounds, and salience by type."""
+
+import math
+
+import plotly.graph_objects as go
+import polars as pl
+
+from whyforget.analysis.lifespans import EBBINGHAUS_SAVINGS, MOST_TYPES, curves, points, types
+from whyforget.policy.plan import Plan
+from whyforget.present.charts.sketch import ROOM_FOR_AXES, Sketch, axis
+from whyforget.present.charts.theme import FORGOTTEN, KEPT, NEUTRAL, plain, plain_label
+
+_TICKS = {1 / 24: "1 hour", 1: "1 day", 7: "1 week", 30: "1 month", 365: "1 year", 3650: "10 years"}
+_MARKS = {"kept": (KEPT, "circle"), "evicted": (FORGOTTEN, "x"), "faded": (FORGOTTEN, "circle-open")}
+_STEPS = 72
+# Neighbouring curves are labelled at different shares of their first strength, so that labels do not meet.
+_LABEL_AT = (0.24, 0.58, 0.24, 0.45)
+
+
+def lifespan_curves(plan: Plan, *, ebbinghaus: bool = False, height: int = 420) -> go.Figure:
+    dots = points(plan)
+    youngest = 0.01 if ebbinghaus else 1.0
+    oldest = max([20_000.0, *dots["age_days"]])
+    ages = [youngest * (oldest / youngest) ** (step / _STEPS) for step in range(_STEPS + 1)]
+    sketch = Sketch()
+    _add_curves(sketch, curves(plan.ranking, ages), ages)
+    tiers = plan.ranking.policy.tiers
+    for name, bound in (("long-term", tiers.long_term), ("working", tiers.working)):
+        sketch.level(bound, {"color": NEUTRAL, "dash": "dot", "width": 1.5})
+        sketch.note(text=f"{name} {bound:.2f}", xref="paper", x=1, y=bound, xanchor="left")
+    for status, (colour, symbol) in _MARKS.items():
+        rows = dots.filter(status=status)
+        sketch.scatter(
+            x=rows["age_days"].clip(lower_bound=youngest).to_list(),
+            y=rows["strength"].to_list(),
+            text=[
+                f"{plain(content)}<br>{plain_label(kind, 24)}, day {age:,.0f}"
+                for content, kind, age in rows.select("content", "type", "age_days").iter_rows()
+            ],
+            name=status,
+            mode="markers",
+            cliponaxis=False,
+            marker={
+                "color": colour,
+                "symbol": symbol,
+                "size": 10,
+                "line": {"width": 2 * (status == "faded")},
+            },
+            hovertemplate="%{text}<br>strength %{y:.2f}, " + status + "<extra></extra>",
+        )
+    if ebbinghaus:
+        sketch.scatter(
+            x=[minutes / 1440 for minutes in EBBINGHAUS_SAVINGS],
+            y=list(EBBINGHAUS_SAVINGS.values()),
+            name="Ebbinghaus: savings on relearning",
+            mode="lines+markers",
+            line={"color": NEUTRAL, "dash": "dash"},
+            marker={"symbol": "diamond", "size": 9},
+            hovertemplate="%{y:.1%} of learning time saved<extra></extra>",
+        )
+    ticks = {"tickvals": list(_TICKS), "ticktext": list(_TICKS.values())}
+    return sketch.figure(
+        height,
+        axis("Age (log scale)", type="log", range=[math.log10(youngest), math.log10(oldest)], **ticks),
+        axis("Strength", range=[0, 1.02], showgrid=False),
+        ROOM_FOR_AXES | {"r": 116, "t": 30},
+        showlegend=True,
+        legend={"orientation": "h", "y": 1, "yanchor": "bottom"},
+    )
+
+
+def _add_curves(sketch: Sketch, scored: pl.DataFrame, ages: list[float]) -> None:
+    """Types that fade alike share one line and one label."""
+    alike = (
+        scored.group_by("type", maintain_order=True)
+        .agg("strength")
+        .group_by("strength", maintain_order=True)
+        .agg("type")
+        .sort(pl.col("strength").list.sum(), maintain_order=True)
+    )
+    for place, (strengths, kinds) in enumerate(alike.iter_rows()):
+        names = [plain_label(kind, 16) for kind in kinds]
+        names = names if len(names) <= 3 else [f"{len(names)} types"]
+        sketch.scatter(
+            x=ages,
+            y=strengths,
+            mode="lines",
+            line={"color": NEUTRAL, "width": 2.5},
+            showlegend=False,
+            text=", ".join(names),
+            hovertemplate="%{text}<br>day %{x:,.0f}: strength %{y:.2f}<extra></extra>",
+        )
+        level = strengths[0] * _LABEL_AT[place % len(_LABEL_AT)]
+        at = next((step for step, strength in enumerate(strengths) if strength < level), None)
+        after = at is not None and (place > 2 or place == alike.height - 1)
+        sketch.note(
+            text="<b>" + "<br>".join(names) + "</b>",
+            x=math.log10(ages[-1 if at is None else at]),
+            y=strengths[-1 if at is None else at],
+            xanchor="left" if after else "right",
+            yanchor="bottom" if at is None else "middle",
+            xshift=8 if after else -16,
+            align="left" if after else "right",
+            font={"size": 14},
+        )
+
+
+def salience_by_type(plan: Plan) -> go.Figure:
+    """Each type's median, with a line from its lowest to its highest."""
+    held = types(plan).filter(pl.col("memories") > 0).sort("memories", "type", descending=[True, False])
+    held = held.head(MOST_TYPES).sort("median", maintain_order=True)
+    places = list(range(held.height))
+    sketch = Sketch()
+    sketch.scatter(
+        x=held["median"].to_list(),
+        y=places,
+        mode="markers+text",
+        texttemplate="%{x:.2f}",
+        textposition="top center",
+        marker={"color": NEUTRAL, "size": 12},
+        error_x={
+            "array": (held["highest"] - held["median"]).to_list(),
+            "arrayminus": (held["median"] - held["lowest"]).to_list(),
+            "color": NEUTRAL,
+        },
+        hoverinfo="skip",
+    )
+    labels = [
+        f"{plain_label(kind, 24)} ({number:,})" for kind, number in held.select("type", "memories").rows()
+    ]
+    names = axis(tickvals=places, ticktext=labels, range=[-0.5, held.height - 0.2])
+    return sketch.figure(80 + 42 * held.height, axis("Salience", range=[-0.03, 1.03]), names)

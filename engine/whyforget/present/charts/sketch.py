@@ -1,0 +1,94 @@
+"""One look for every chart. Each figure is made in one call, since Plotly's updates are slow."""
+
+from typing import Any
+from zlib import crc32
+
+import orjson
+import plotly.graph_objects as go
+
+from whyforget.present.charts.theme import GRID
+
+Settings = dict[str, Any]
+ROOM_FOR_AXES = {"l": 80, "b": 58}
+"""Enough for a title and short numbers, on each axis."""
+_FONT = {"size": 16}
+_AXIS = {
+    "automargin": True,
+    "gridcolor": GRID,
+    "zeroline": False,
+    "fixedrange": True,
+    "ticklabelstandoff": 6,
+    "tickfont": _FONT,
+}
+# Backgrounds and text colour are left to the page, so that light and dark both work.
+_LAYOUT = {
+    "template": "none",
+    "font": _FONT | {"family": '"Source Sans", system-ui, sans-serif'},
+    "showlegend": False,
+    "paper_bgcolor": "rgba(0,0,0,0)",
+    "plot_bgcolor": "rgba(0,0,0,0)",
+    "dragmode": False,
+}
+
+
+def axis(title: str | None = None, **settings: Any) -> Settings:
+    return {**_AXIS, "title": {"text": title, "font": _FONT, "standoff": 14}, **settings}
+
+
+class Sketch:
+    """Settings are Plotly's own."""
+
+    def __init__(self) -> None:
+        self._traces: list[Settings] = []
+        self._notes: list[Settings] = []
+        self._shapes: list[Settings] = []
+
+    def scatter(self, **settings: Any) -> None:
+        self._traces.append({"type": "scatter", **settings})
+
+    def bar(self, **settings: Any) -> None:
+        self._traces.append({"type": "bar", **settings})
+
+    def note(self, **settings: Any) -> None:
+        self._notes.append({"showarrow": False, **settings})
+
+    def shape(self, **settings: Any) -> None:
+        self._shapes.append(settings)
+
+    def upright(self, x: object, line: Settings, panel: str = "") -> None:
+        self.shape(type="line", x0=x, x1=x, xref=f"x{panel}", y0=0, y1=1, yref=f"y{panel} domain", line=line)
+
+    def level(self, y: float, line: Settings) -> None:
+        self.shape(type="line", x0=0, x1=1, xref="x domain", y0=y, y1=y, yref="y", line=line)
+
+    def shade(self, start: object, end: object) -> None:
+        across = {"x0": start, "x1": end, "xref": "x", "y0": 0, "y1": 1, "yref": "y domain"}
+        self.shape(type="rect", fillcolor=GRID, line={"width": 0}, layer="below", **across)
+
+    def figure(
+        self, height: int, x: Settings, y: Settings, margin: Settings | None = None, **layout: Any
+    ) -> go.Figure:
+        """Margins grow to fit the labels, unless the left one is given, as by `ROOM_FOR_AXES`."""
+        x, y = {"showgrid": False} | x, dict(y)
+        parts = {
+            "xaxis": x,
+            "yaxis": y,
+            "annotations": self._notes,
+            "shapes": self._shapes,
+        }
+        margins = dict.fromkeys("lrtb", 8) | (margin or {})
+        if "l" in (margin or {}):
+            # Plotly draws a chart again for each margin that it has to measure.
+            margins["autoexpand"] = x["automargin"] = y["automargin"] = False
+        layout = {**_LAYOUT, **parts, "height": height, "margin": margins, **layout}
+        return go.Figure(self._traces, layout | {"datarevision": _revision(self._traces, layout)})
+
+
+def _revision(traces: list[Settings], layout: Settings) -> int | None:
+    """Streamlit hands Plotly a second copy of each new chart. Told that it is the same, Plotly draws once.
+
+    But then it forgets any range that it found for itself, and hovers in the wrong place.
+    """
+    if any("range" not in settings for name, settings in layout.items() if name[1:].startswith("axis")):
+        return None
+    return crc32(orjson.dumps([traces, layout], default=list))

@@ -1,0 +1,83 @@
+"""The share of questions that pass, at every cap."""
+
+import plotly.graph_objects as go
+import polars as pl
+
+from whyforget.exam.decision import Decision
+from whyforget.model.text import unit_label
+from whyforget.present.charts.sketch import ROOM_FOR_AXES, Sketch, axis
+from whyforget.present.charts.theme import INK, KEPT, NEUTRAL
+
+MOST_POINTS = 1500
+
+
+def sweep_curve(decision: Decision, cap: int, height: int = 300) -> go.Figure:
+    """Critical questions have a line of their own, so that an average cannot hide one of them."""
+    sweep = decision.sweep
+    questions = sweep.grading.questions
+    critical = int(questions["critical"].sum())
+    others = questions.height - critical
+    last = max(sweep.curve["cap"][-1], decision.cap or 1, min(cap, 3 * sweep.grading.ranking.full_cap))
+    right = last * 1.06 + 1
+    curve = sweep.curve.gather_every(sweep.curve.height // MOST_POINTS + 1)
+    curve = pl.concat(
+        [curve, sweep.curve.tail(1), sweep.curve.tail(1).with_columns(cap=pl.lit(int(right), pl.Int64))]
+    )
+    lines = (
+        (
+            "sampled",
+            curve["passed"] - curve["critical_passed"],
+            others,
+            {"color": INK, "dash": "dot" if critical else "solid"},
+        ),
+        ("critical", curve["critical_passed"], critical, {"color": KEPT}),
+    )
+    sketch = Sketch()
+    # Lowest first, so that the two labels at the right can be nudged apart.
+    drawn = sorted((line for line in lines if line[2]), key=lambda line: line[1][-1] / line[2])
+    for place, (name, passed, total, style) in enumerate(drawn):
+        sketch.scatter(
+            name=name,
+            x=curve["cap"].to_list(),
+            y=(passed / total).to_list(),
+            mode="lines",
+            line={"shape": "hv", "width": 4, **style},
+            customdata=passed.to_list(),
+            hovertemplate=f"cap %{{x:,}}: %{{customdata:,}} of {total:,} {name}<extra></extra>",
+        )
+        apart = 0 if len(drawn) == 1 else 10 if place else -10
+        sketch.note(
+            x=1,
+            xref="paper",
+            y=passed[-1] / total,
+            yshift=apart,
+            xanchor="left",
+            text=f"{total:,} {name}",
+        )
+    if cap <= right and cap != decision.cap:
+        _mark(
+            sketch,
+            cap,
+            f"current {cap:,}",
+            "dash",
+            NEUTRAL,
+            left=decision.cap is not None and cap < decision.cap,
+        )
+    if decision.cap is not None:
+        _mark(
+            sketch,
+            decision.cap,
+            f"<b>cap {decision.cap:,}</b>",
+            "solid",
+            INK,
+            left=not cap <= decision.cap < 0.85 * right,
+        )
+    across = axis(f"Cap ({unit_label(sweep.grading.ranking.policy.unit)})", range=[0, right])
+    shares = axis("Questions pass", tickformat=".0%", range=[-0.03, 1.05], dtick=0.5)
+    return sketch.figure(height, across, shares, ROOM_FOR_AXES | {"t": 28, "r": 110})
+
+
+def _mark(sketch: Sketch, cap: int, text: str, dash: str, colour: str, *, left: bool) -> None:
+    sketch.upright(cap, {"dash": dash, "width": 2, "color": colour})
+    anchor = "right" if left else "left"
+    sketch.note(x=cap, y=1, yref="paper", yanchor="bottom", xanchor=anchor, text=text)

@@ -1,0 +1,138 @@
+"""The report that defends a cap."""
+
+from pathlib import PurePath
+from typing import Any
+
+import polars as pl
+
+from whyforget.analysis.capacity import CAPACITY_NOT_CORRECTNESS, Capacity
+from whyforget.analysis.forecast import forecast
+from whyforget.exam.decision import Decision, breaking_points, unsavable
+from whyforget.exam.gate import check
+from whyforget.exam.grading import passes_at, why_it_fails
+from whyforget.formats.systems.paging import CUT_SHORT
+from whyforget.model.errors import Notice
+from whyforget.model.text import cap_label, count
+from whyforget.policy.files import policy_toml
+from whyforget.policy.plan import Plan
+from whyforget.policy.ranking import Ranking
+from whyforget.present.charts.capacity import capacity_curves
+from whyforget.present.charts.sweep import sweep_curve
+from whyforget.present.report.command import Inputs, policy_of, report_command, without_words
+from whyforget.present.report.document import MOST_ROWS, Listing, render
+from whyforget.present.report.exports import why_demoted
+
+# A redacted report shows these columns and no other, so a new column is private until it is named here.
+_SHAREABLE = {"Critical", "Needs cap", "Passes", "Reason", "Tier", "Why", "Mend"}
+_NOTICE_GISTS = {
+    CUT_SHORT: "The export may be cut short, so memories may be missing from every figure here.",
+    "pins-exceed-cap": "Pinned and protected memories alone exceed the cap in at least one scope.",
+    "undated": "Some memories have no date, and so do not fade.",
+    "skipped-row": "Rows that could not be read were skipped.",
+    "unmatched-rule": "A must-keep rule matches no live memory.",
+    "unmatched-forbid": "A forbid matches no memory, and so cannot fail.",
+}
+
+
+def cap_report(
+    plan: Plan,
+    decision: Decision | None,
+    inputs: Inputs,
+    *,
+    redact: bool = False,
+    ledger_head: str | None = None,
+) -> bytes:
+    """With no decision, for want of an exam, it reports capacity alone."""
+    ranking, policy = plan.ranking, policy_of(plan)
+    grading = None if decision is None else decision.sweep.grading
+    room = Capacity(ranking)
+    chart = (
+        capacity_curves(room, plan.cap) if decision is None else sweep_curve(decision, plan.cap, height=320)
+    )
+    shown_policy = without_words(policy) if redact else policy
+    notices = [*plan.notices, *(grading.notices if grading else ())]
+    messages = list(dict.fromkeys(_gist(notice) if redact else notice.message for notice in notices))
+    tables = _forgotten(plan) | ({} if decision is None else _questions(decision, plan.cap))
+    return render(
+        "cap_report.html",
+        {"main": chart},
+        redacted=redact,
+        decision=decision,
+        gate=decision and check(decision.sweep.grading, plan.cap, target=decision.sweep.target),
+        capacity=room,
+        forecast=forecast(plan, grading, target=inputs.target),
+        plan=plan,
+        cap=cap_label(plan.cap, policy.unit),
+        caveat=CAPACITY_NOT_CORRECTNESS,
+        subject=_subject(ranking, redact),
+        tables={name: Listing.of(_visible(table, ranking, redact)) for name, table in tables.items()},
+        notices=messages[:MOST_ROWS],
+        notices_omitted=len(messages[MOST_ROWS:]),
+        policy=policy_toml(shown_policy),
+        policy_is_partial=shown_policy != policy,
+        provenance=_provenance(plan, decision) | ({"Ledger head hash": ledger_head} if ledger_head else {}),
+        command=report_command(plan, inputs, redact=redact),
+    )
+
+
+def _gist(notice: Notice) -> str:
+    return _NOTICE_GISTS.get(notice.kind, f"A notice of kind “{notice.kind}” is left out with the text.")
+
+
+def _visible(table: pl.DataFrame, ranking: Ranking, redact: bool) -> pl.DataFrame:
+    if redact:
+        return table.select(name for name in table.columns if name in _SHAREABLE)
+    return table.drop("Scope") if len(ranking.as_of_by_scope) == 1 else table
+
+
+def _forgotten(plan: Plan) -> dict[str, pl.DataFrame]:
+    strongest_first = plan.memories.sort("strength", "row", descending=[True, False], nulls_last=True)
+    return {
+        status: strongest_first.filter(status=status).select(
+            Scope="scope", Id="id", Memory="content", Tier="tier", Why=why_demoted(plan)
+        )
+        for status in ("evicted", "faded")
+    }
+
+
+def _questions(decision: Decision, cap: int) -> dict[str, pl.DataFrame]:
+    grading = decision.sweep.grading
+    text = pl.when(pl.col("text") != "").then("text").otherwise("id")
+    named: dict[str, Any] = {"Scope": "scope", "Question": text, "Critical": "critical"}
+    passing = grading.questions.filter(passes_at(cap)).select(pl.struct("scope", "id")).to_series()
+    passes = pl.struct("scope", "id").is_in(passing.implode())
+    breaks: dict[str, Any] = {"Needs cap": "needs_cap", "Passes": passes, "Breaks on losing": "memory"}
+    leaking = grading.failures(cap).filter(pl.col("needs_cap") <= cap)
+    leaks = [why_it_fails(question, cap) for question in leaking.head(MOST_ROWS).to_dicts()]
+    because = pl.Series(leaks, dtype=pl.String).extend_constant(None, leaking.height - len(leaks))
+    return {
+        "breaking": breaking_points(grading).select(**named, **breaks),
+        "unsavable": unsavable(grading).select(**named, Reason="reason", Because="because", Mend="mend"),
+        "forbidden": leaking.select(**named, Because=because),
+    }
+
+
+def _subject(ranking: Ranking, redact: bool) -> str:
+    scopes = count(len(ranking.as_of_by_scope), "scope")
+    parts = [] if redact else [PurePath(ranking.store.name).name or ranking.store.name]
+    if ranking.scope is not None and len(ranking.store.scopes) > 1:
+        scopes = f"1 of {len(ranking.store.scopes):,} scopes" + ("" if redact else f" ({ranking.scope})")
+    parts += [count(ranking.memories.height, "memory"), scopes, f"policy {ranking.policy.name}"]
+    return " · ".join([*parts, f"as of {_as_of(ranking)}"])
+
+
+def _as_of(ranking: Ranking) -> str:
+    if ranking.as_of is None:
+        return "no date (the store has no times)"
+    moment = f"{ranking.as_of:%Y-%m-%d %H:%M} UTC"
+    several = len(set(ranking.as_of_by_scope.values())) > 1
+    return f"each scope's latest date, up to {moment}" if several else moment
+
+
+def _provenance(plan: Plan, decision: Decision | None) -> dict[str, str]:
+    return {
+        "As of": _as_of(plan.ranking),
+        "Store fingerprint": plan.ranking.store.fingerprint,
+        "Exam fingerprint": "no exam" if decision is None else decision.sweep.grading.exam.fingerprint,
+        "Policy fingerprint": policy_of(plan).fingerprint,
+    }

@@ -1,0 +1,122 @@
+"""The command lines that repeat a result."""
+
+import json
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from whyforget.exam.sweep import CONFIDENCE, MARGIN, TARGET
+from whyforget.model.policy import HALF_LIFE_DAYS, Policy, Protect
+from whyforget.model.reading import ReadOptions
+from whyforget.policy.files import differences
+from whyforget.policy.plan import Plan
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    """What a plan and its exam were made from, as a command line names them."""
+
+    store: str
+    more: tuple[str, ...] = ()
+    usage: str | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)
+    exam: str | None = None
+    as_of: str | None = None
+    target: float = TARGET
+    margin: float = MARGIN
+    confidence: float = CONFIDENCE
+
+    def unnamed(self) -> Self:
+        """With a placeholder for each name of a file, a sheet or a column."""
+        options = {
+            "map": dict.fromkeys(self.options.map, "COLUMN"),
+            "sheet": self.options.sheet and "SHEET",
+        }
+        return replace(
+            self,
+            store="STORE",
+            more=("FILE",) * len(self.more),
+            usage=self.usage and "USAGE",
+            exam=self.exam and "EXAM",
+            options=self.options.model_copy(update=options),
+        )
+
+
+def policy_of(plan: Plan) -> Policy:
+    """Rankings are shared between caps, so a ranking's policy may hold another cap."""
+    return plan.ranking.policy.model_copy(update={"cap": plan.cap})
+
+
+def without_words(policy: Policy) -> Policy:
+    """Without the settings that the user words: what is protected, and types of their own."""
+    usual = {name: policy.half_life_days[name] for name in HALF_LIFE_DAYS}
+    return policy.model_copy(update={"protect": Protect(), "half_life_days": usual})
+
+
+def report_command(plan: Plan, inputs: Inputs, *, redact: bool = False) -> str:
+    figures = {"target": TARGET, "margin": MARGIN, "confidence": CONFIDENCE}
+    chosen = {
+        name: getattr(inputs, name) for name, usual in figures.items() if getattr(inputs, name) != usual
+    }
+    as_of = inputs.as_of
+    if as_of is not None and as_of.strip().lower() == "now" and plan.ranking.as_of is not None:
+        as_of = plan.ranking.as_of.isoformat()
+    words = _arguments(plan, replace(inputs, as_of=as_of), redact) + _options(chosen | {"redact": redact})
+    return shlex.join(["whyforget", "report", *words, "-o", "report.html"])
+
+
+def check_command(plan: Plan, inputs: Inputs, min_margin: float = 0) -> str:
+    gate = {"target": inputs.target != TARGET and inputs.target, "min_margin": min_margin or None}
+    words = _arguments(plan, inputs, redact=False) + _options(gate)
+    return shlex.join(["whyforget", "check", *words, "--junit", "whyforget.xml"])
+
+
+def _arguments(plan: Plan, inputs: Inputs, redact: bool) -> list[str]:
+    policy, scope = policy_of(plan), plan.ranking.scope
+    if len(plan.ranking.store.scopes) == 1:
+        scope = None
+    if redact:
+        inputs, scope = inputs.unnamed(), None if scope is None else "SCOPE"
+    reading = inputs.options
+    chosen = {
+        "with": inputs.more,
+        "usage": inputs.usage,
+        **reading.model_dump(exclude={"map", "infer"}),
+        "map": tuple(f"{name}={column}" for name, column in reading.map.items()),
+        "no_infer": not reading.infer,
+        "exam": inputs.exam,
+        "scope": scope,
+        "as_of": inputs.as_of,
+        **({"policy": "POLICY"} if redact and without_words(policy) != policy else _settings(policy)),
+        "cap": plan.cap,
+    }
+    return [f"./{inputs.store}" if inputs.store.startswith("-") else inputs.store, *_options(chosen)]
+
+
+def _settings(policy: Policy) -> dict[str, Any]:
+    """The whole policy as options, so that the command needs no policy file."""
+    changes = differences(policy, Policy())
+    name, unit, _ = (changes.pop(key, None) for key in ("name", "unit", "cap"))
+    return {"policy": name, "unit": unit, "set": tuple(_assignment(*change) for change in changes.items())}
+
+
+def _assignment(key: str, value: Any) -> str:
+    section, _, name = key.partition(".")
+    if re.fullmatch(r"[\w-]+", name):
+        return f"{key}={_toml(value)}"
+    return f"{section}={{{_toml(name)}={_toml(value)}}}"
+
+
+def _toml(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
+
+
+def _options(chosen: Mapping[str, Any]) -> list[str]:
+    words = []
+    for name, value in chosen.items():
+        for one in value if isinstance(value, tuple) else [value]:
+            if one is not None and one is not False:
+                words += ["--" + name.replace("_", "-"), *([] if one is True else [str(one)])]
+    return words
