@@ -1,6 +1,5 @@
 """The entry script, which Streamlit runs from the top after every interaction."""
 
-from contextlib import ExitStack
 from pathlib import Path
 
 import streamlit as st
@@ -9,7 +8,7 @@ from whyforget.model.errors import InputError
 from whyforget_dashboard import tour
 from whyforget_dashboard.navigation import current_page
 from whyforget_dashboard.state import address, identity, recorded
-from whyforget_dashboard.state.study import store_of
+from whyforget_dashboard.state.study import store_of, study_of
 from whyforget_dashboard.state.view import current_view
 from whyforget_dashboard.views import sign_in
 from whyforget_dashboard.widgets import mask, show
@@ -33,22 +32,20 @@ if "view" not in st.session_state:
     tour.resume(current_view())
     address.restore(current_view())
 view = current_view()
-with ExitStack() as drawing:
-    try:
-        recorded.keep_up(view)
-        tour.lift_mask(view, page)
-        drawing.enter_context(mask.applied(store_of(view) if view.mask else None))
-        tour.turn_page(page)
-        address.mirror(view)  # now, so that the browser deals with it while the page is worked out
-        if tour.is_on(view):
-            tour.strip(view)
-        else:
-            context_bar(view, page)
-        view.has_messages = bool(view.problems) or recorded.has_news()
-        for problem in view.take_problems():
-            show.error(problem)
-        recorded.show_news()
-        page.run()
-    except InputError as error:
-        show.error(error, masked=view.mask)
+try:
+    recorded.keep_up(view)
+    tour.lift_mask(view, page)
+    mask.apply(store_of(view) if view.mask else None, study_of(view).exam)
+    tour.turn_page(page)
+    address.mirror(view)  # now, so that the browser deals with it while the page is worked out
+    if tour.is_on(view):
+        tour.strip(view)
+    else:
+        context_bar(view, page)
+    for problem in view.take_problems():
+        show.error(problem)
+    recorded.show_news()
+    page.run()
+except InputError as error:
+    show.error(error, masked=view.mask)
 address.mirror(view)

@@ -17,7 +17,7 @@ _EARLIER = "view before the tour"
 _DESTINATION = "page that the tour wants"
 _HOME = PAGES[0][1]
 # The parts of a view that the tour leaves alone.
-_OWN_TO_THE_TAB = {"upload", "problems", "has_messages", "mask_after_tour"}
+_OWN_TO_THE_TAB = {"upload", "problems", "mask_after_tour"}
 
 
 @dataclass(frozen=True)

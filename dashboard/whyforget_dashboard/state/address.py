@@ -10,8 +10,8 @@ import streamlit as st
 from whyforget.compaction.loops import DROP_RULES
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Salience
+from whyforget.model.settings import differences, parse_settings
 from whyforget.model.times import parse_as_of
-from whyforget.policy.files import differences, parse_settings
 from whyforget.policy.registry import SCORERS
 from whyforget_dashboard.state.study import given_store, store_choices
 from whyforget_dashboard.state.view import LAUNCHED, TOURED, UPLOADED, WORKSPACE, View, opening_policy

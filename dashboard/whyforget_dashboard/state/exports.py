@@ -3,14 +3,12 @@
 from whyforget.analysis.exports import Export, exports_from, snapshot_export
 from whyforget.api.loading import read_as_given, read_uploads
 from whyforget.model.store import Store
-from whyforget.model.text import masking
 from whyforget_dashboard.state.study import given_store, remembered
 from whyforget_dashboard.state.view import LAUNCHED, UPLOADED, Upload, View, launch, recorded_name, workspace
 
 _COMPANIONS = ("-wal", "-shm", "-journal")
 
 
-@masking(None)  # exports may be saved
 def exports_of(view: View) -> list[Export]:
     """Oldest first, and never empty: a workspace store's snapshots, or the files read separately."""
     given = given_store(view)

@@ -12,7 +12,7 @@ from whyforget_dashboard.state.view import UPLOADED, WORKSPACE, View, home_store
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import attempt
 
-__all__ = ["change", "has_news", "is_kept_up", "keep_up", "recorded_name", "show_news", "tell", "workspace"]
+__all__ = ["change", "keep_up", "recorded_name", "show_news", "tell", "workspace"]
 
 _NEWS = "workspace news"
 _SEEN = "erasures seen"
@@ -41,22 +41,10 @@ def tell(sentence: str) -> None:
     st.session_state.setdefault(_NEWS, []).append(Notice("workspace", sentence))
 
 
-def has_news() -> bool:
-    return _NEWS in st.session_state
-
-
 def show_news() -> None:
     # The container is always there, so that the page under it keeps its place and its open parts.
     with st.container():
         show.notices(st.session_state.pop(_NEWS, []))
-
-
-def is_kept_up() -> bool:
-    """There is nothing to tell, and no erasure that this tab has not dealt with."""
-    try:
-        return not has_news() and workspace().erasures() == st.session_state.get(_SEEN)
-    except InputError:
-        return False
 
 
 def keep_up(view: View) -> None:

@@ -19,7 +19,6 @@ from whyforget.model.events import Event
 from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy
 from whyforget.model.store import Store
-from whyforget.model.text import masking
 from whyforget.policy.plan import Plan, cut
 from whyforget.policy.ranking import Lineup, Ranking, line_up
 from whyforget.recall.search import Searcher
@@ -157,7 +156,6 @@ class Study:
         return remembered(("searcher", self.state_key), lambda: Searcher(self.ranking))
 
 
-@masking(None)  # a store is shared between tabs, and may be saved
 def given_store(view: View) -> Store:
     """Before any usage log or inference."""
     if view.store == UPLOADED and view.upload is not None and view.upload.store is not None:
@@ -168,7 +166,6 @@ def given_store(view: View) -> Store:
     return _remembered_store(("named", view.store), lambda: _named_store(view.store))
 
 
-@masking(None)
 def store_of(view: View) -> Store:
     given, usage = given_store(view), view.usage
     key = (

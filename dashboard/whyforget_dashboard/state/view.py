@@ -15,8 +15,9 @@ from whyforget.model.events import Event
 from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions
+from whyforget.model.settings import differences
 from whyforget.model.store import Store
-from whyforget.policy.files import changed, differences
+from whyforget.policy.files import changed
 
 if TYPE_CHECKING:
     from whyforget.audit.workspace import Workspace
@@ -128,8 +129,6 @@ class View:
     """The tour's step, counted from 1."""
     mask_after_tour: bool = False
     problems: list[InputError] = field(default_factory=list)
-    has_messages: bool = False
-    """An error or some news stands above the page, until the next interaction."""
 
     @property
     def is_edited(self) -> bool:

@@ -13,8 +13,9 @@ from whyforget.model.text import count
 from whyforget.present.charts.coverage import coverage_bars
 from whyforget_dashboard.state.study import Study, remembered, study_of
 from whyforget_dashboard.state.view import UPLOADED, View, current_view
-from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_view
+from whyforget_dashboard.widgets.mask import redactor
 from whyforget_dashboard.widgets.suggestion import suggest_a_policy
 from whyforget_dashboard.widgets.what_ifs import say_left_out
 
@@ -72,7 +73,7 @@ def _findings(study: Study, findings: list[Finding]) -> None:
             if section.open:
                 named = study.plan.memories.filter(pl.col("row").is_in(rows))
                 section.dataframe(
-                    mask.frame(named.select("status", memory="content", scope="scope", id="id"))
+                    redactor().table(named.select("status", memory="content", scope="scope", id="id"))
                 )
 
 
@@ -85,7 +86,7 @@ def _inferred(study: Study) -> None:
         if inferred.is_empty():
             show.text("Nothing was inferred.")
         else:
-            st.dataframe(mask.frame(inferred.head(MOST_LISTED), own=["rule"]))
+            st.dataframe(redactor().table(inferred.head(MOST_LISTED), own=["rule"]))
 
 
 def _files(view: View, study: Study) -> None:
@@ -94,7 +95,7 @@ def _files(view: View, study: Study) -> None:
             "Download as native records",
             lambda: records_jsonl(study.store),
             "store.jsonl",
-            disabled=mask.is_masked(),
+            disabled=redactor().on,
         )
         if view.store == UPLOADED and view.upload is not None:
             again = replace(view.upload, asking=True, problem=None)

@@ -12,9 +12,9 @@ from whyforget.policy.registry import SCORERS
 from whyforget_dashboard import navigation, tour
 from whyforget_dashboard.state.study import Study, store_choices, store_of, study_of
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.widgets import mask
 from whyforget_dashboard.widgets.as_of import as_of_control
 from whyforget_dashboard.widgets.controls import bound, bound_to_policy
+from whyforget_dashboard.widgets.mask import redactor
 from whyforget_dashboard.widgets.opening import ask_how_to_read, file_button, file_panel, read_pending
 from whyforget_dashboard.widgets.saving import save_to_workspace
 from whyforget_dashboard.widgets.what_ifs import what_if_flag
@@ -75,9 +75,7 @@ def _scope(view: View, study: Study, spans_scopes: bool) -> None:
     if len(study.store.scopes) == 1:
         return
     names: dict[str, str | None] = {_EVERY_SCOPE: None} if spans_scopes else {}
-    names |= {
-        f"{mask.user(scope, '(no scope)')} ({size:,})": scope for scope, size in study.store.scopes.items()
-    }
+    names |= {f"{redactor().user(scope)} ({size:,})": scope for scope, size in study.store.scopes.items()}
     shown = next(name for name, scope in names.items() if scope == study.scope)
     picked = bound("scope", shown, lambda name: view.open_scope(names[name]))
     st.selectbox("Scope", list(names), label_visibility="collapsed", width=150, **picked)

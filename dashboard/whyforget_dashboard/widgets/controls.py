@@ -8,7 +8,7 @@ import streamlit as st
 
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
-from whyforget.policy.files import flatten
+from whyforget.model.settings import flatten
 from whyforget_dashboard.state.view import View, current_view
 
 Option = TypeVar("Option")

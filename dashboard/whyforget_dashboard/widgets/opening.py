@@ -12,12 +12,12 @@ from whyforget.formats.exams import read_exam
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions
-from whyforget.model.text import masking
 from whyforget.policy.files import read_policy
 from whyforget_dashboard.state.study import given_store
 from whyforget_dashboard.state.view import UPLOADED, Upload, View
-from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound, uploader
+from whyforget_dashboard.widgets.mask import redactor
 
 MAPPED_FIELDS = ("content", "scope", "id", "created_at", "type", "topic", "access_count")
 _PANEL = "file panel shown"
@@ -77,7 +77,6 @@ _FILES: dict[str, Callable[[View, list[File]], None]] = {
 }
 
 
-@masking(None)  # the store outlives the mask
 def read_pending(view: View) -> None:
     """Read a new upload. The store that is open stays open unless this succeeds."""
     if (upload := view.pending) is None or upload.asking:
@@ -144,7 +143,7 @@ def _columns(upload: Upload) -> None:
         return remap
 
     show.text("Which column holds what? Only content is required; other columns are kept as metadata.")
-    if mask.is_masked():
+    if redactor().on:
         show.needs_real_text("see the columns")
         return
     st.dataframe(seen.sample.head(3), placeholder="")

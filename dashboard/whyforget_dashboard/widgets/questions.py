@@ -5,8 +5,8 @@ import streamlit as st
 
 from whyforget_dashboard.state.study import Study, remembered
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.widgets import mask
 from whyforget_dashboard.widgets.controls import bound
+from whyforget_dashboard.widgets.mask import redactor
 
 MOST_OFFERED = 500
 
@@ -32,8 +32,8 @@ def asked_question(view: View, study: Study) -> tuple[str, int | None]:
 
 def question_box(view: View, study: Study, placeholder: str = "Type a question") -> None:
     offered, (text, _) = _offered(study), asked_question(view, study)
-    numbers = {mask.masked(asked): number for asked, number in offered.items()}
-    shown = mask.masked(text) if text in offered else text
+    numbers = {redactor().text(asked): number for asked, number in offered.items()}
+    shown = redactor().text(text) if text in offered else text
     st.selectbox(
         "Question",
         list(dict.fromkeys(filter(None, [*numbers, shown]))),

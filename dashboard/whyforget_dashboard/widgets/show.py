@@ -11,19 +11,18 @@ import streamlit as st
 
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.progress import Progress
-from whyforget_dashboard.widgets import mask
+from whyforget_dashboard.widgets.mask import redactor
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 Style = Literal["body", "heading", "memory", "note"]
 _MASKED_ERROR = "Something could not be used. The message may quote your data: turn off Mask and try again."
-_MASKED_NOTE = "There is a note on how the files were read. Turn off Mask to see it."
 
 
 def paragraph(words: str, style: Style = "body") -> str:
     """HTML, for putting several in one element: each element adds to the wait after a slider's release."""
-    return f'<p class="wf-{style}">{escape(words)}</p>' if words else ""
+    return f'<p class="wf-{style}">{escape(redactor().sentence(words))}</p>' if words else ""
 
 
 def text(words: str, style: Style = "body") -> None:
@@ -33,22 +32,19 @@ def text(words: str, style: Style = "body") -> None:
 
 def answer(headline: str, detail: str = "", tone: Literal["good", "loss", "bad", "plain"] = "plain") -> None:
     """The sentence that a page opens with."""
+    headline, detail = map(redactor().sentence, (headline, detail))
     under = f"<p>{escape(detail)}</p>" if detail else ""
     st.html(f'<div class="wf-answer wf-{tone}" role="status"><h1>{escape(headline)}</h1>{under}</div>')
 
 
 def error(problem: InputError, *, masked: bool = False) -> None:
-    said = _MASKED_ERROR if masked or mask.is_masked() else str(problem)
+    said = _MASKED_ERROR if masked or redactor().on else str(problem)
     st.html(f'<p class="wf-error" role="alert">{escape(said)}</p>')
 
 
 def notices(found: Iterable[Notice]) -> None:
-    for message in dict.fromkeys(map(notice_text, found)):
+    for message in dict.fromkeys(map(redactor().notice, found)):
         st.html(f'<p class="wf-notice">{escape(message)}</p>')
-
-
-def notice_text(notice: Notice) -> str:
-    return _MASKED_NOTE if mask.is_reading_note(notice.message) else notice.message
 
 
 def needs_real_text(to: str) -> None:
@@ -66,8 +62,10 @@ def table(
     frame: pl.DataFrame, rows: int = 8, own: Iterable[str] = (), widths: Mapping[str, int] = {}
 ) -> None:
     """Cells show text as it is. Beyond `rows` it scrolls. Mask spares the columns in `own`."""
-    frame = mask.frame(frame, own).with_columns(
-        pl.selectors.boolean().replace_strict({True: "yes", False: "no"}, default=None)
+    frame = (
+        redactor()
+        .table(frame, own)
+        .with_columns(pl.selectors.boolean().replace_strict({True: "yes", False: "no"}, default=None))
     )
     columns = {name: st.column_config.Column(width=width) for name, width in widths.items()}
     for column in frame:

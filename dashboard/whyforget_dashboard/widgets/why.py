@@ -5,7 +5,7 @@ import streamlit as st
 from whyforget.model.text import join_and, quote
 from whyforget.policy.explain import Explanation
 from whyforget.present.charts.waterfall import waterfall
-from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets import show
 
 MOST_NOTES = 3
 """More would run off the screen, so they fold away."""
@@ -30,8 +30,6 @@ def show_evidence(explanation: Explanation) -> None:
         rival = f"The {line.kind} is {quote(line.content, 60)}. No tie-break was needed."
     terms = [*explanation.terms, *filter(None, [explanation.decay])]
     notes = [f"{term.label.capitalize()}: {term.evidence}." for term in terms if term.evidence and term.value]
-    if mask.is_masked():
-        notes = []  # evidence quotes the memory's words
     if explanation.absent:
         notes.append(f"Absent for this memory, so not counted: {join_and(explanation.absent)}.")
     if len(notes) > MOST_NOTES:

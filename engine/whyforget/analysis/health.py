@@ -10,7 +10,7 @@ from whyforget.analysis.health_basis import BETTER_POLICY, ranking_basis
 from whyforget.analysis.safety import is_safety_fact
 from whyforget.compaction.lineage import citations
 from whyforget.formats.inference import worded_as_rule
-from whyforget.model.text import cap_label, clip, count, join_and, quote
+from whyforget.model.text import cap_label, count, join_and, quote
 from whyforget.model.times import day
 from whyforget.policy.fading import fades_at
 from whyforget.policy.plan import Plan
@@ -115,7 +115,7 @@ def _fading_rules(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
     rules = rules.sort("faded", descending=True, maintain_order=True)
     filed = pl.when(pl.col("type_origin") == "absent").then(None).otherwise("type")
     types = rules.select(filed.unique(maintain_order=True)).to_series().head(MOST_NAMED)
-    under = join_and(["no type" if name is None else f"type “{clip(name, 30)}”" for name in types], "or")
+    under = join_and(["no type" if name is None else f"type {quote(name, 30)}" for name in types], "or")
     faded, it = int(rules["faded"].sum()), _agree(rules, "it", "them")
     fades = _agree(rules, "is worded as a rule, but it fades", "are worded as rules, but they fade")
     message = f"{_named(rules)} {fades}, having {under}."

@@ -7,7 +7,7 @@ import polars as pl
 
 from whyforget.model.policy import Policy
 from whyforget.model.record import DEFAULT_TYPE, WHEN_ABSENT
-from whyforget.model.text import clip, count, is_one_of, quote
+from whyforget.model.text import count, is_one_of, quote
 from whyforget.policy.files import changed
 from whyforget.policy.plan import STATUS_NEEDS, Plan, moves
 from whyforget.policy.ranking import Ranking, score
@@ -109,7 +109,7 @@ def summary(plan: Plan) -> str:
     most = table.row(0, named=True)
     return (
         f"{under}, {faded:,} of {count(live, 'live memory')} {'has' if faded == 1 else 'have'} "
-        f"faded, {most['faded']:,} of type “{clip(most['type'], 24)}”."
+        f"faded, {most['faded']:,} of type {quote(most['type'], 24)}."
     )
 
 

@@ -18,10 +18,11 @@ from whyforget.formats.inference import infer_signals
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy
+from whyforget.model.settings import policy_toml
 from whyforget.model.store import Store
 from whyforget.model.text import count
 from whyforget.model.times import day, iso, parse_as_of
-from whyforget.policy.files import policy_toml, read_policy
+from whyforget.policy.files import read_policy
 from whyforget.policy.plan import LIVE_STATUSES, Plan, cut
 from whyforget.policy.ranking import rank
 from whyforget.policy.scorer import TERM

@@ -16,10 +16,11 @@ from whyforget.model.errors import InputError, describe_invalid
 from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions
+from whyforget.model.settings import parse_settings
 from whyforget.model.store import Store
 from whyforget.model.text import UNITS, cap_label
 from whyforget.model.times import parse_as_of
-from whyforget.policy.files import changed, parse_settings
+from whyforget.policy.files import changed
 from whyforget.policy.plan import Plan, cut
 from whyforget.policy.ranking import rank
 

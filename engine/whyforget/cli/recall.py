@@ -8,7 +8,8 @@ from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, graded, w
 from whyforget.cli.output import print_json, print_table, progress_bar, say
 from whyforget.exam.recalled import recall_exam, recalled_sentence
 from whyforget.model.errors import InputError
-from whyforget.policy.files import changed, parse_settings
+from whyforget.model.settings import parse_settings
+from whyforget.policy.files import changed
 from whyforget.recall.misses import open_recall
 from whyforget.recall.search import SOFT, Cue, Searcher, fetch, overridden, slice_width
 

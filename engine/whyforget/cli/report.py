@@ -22,8 +22,8 @@ from whyforget.exam.grading import grade
 from whyforget.exam.sweep import CONFIDENCE, MARGIN, TARGET, sweep
 from whyforget.formats.writing import write_file
 from whyforget.model.errors import InputError
+from whyforget.model.settings import policy_toml
 from whyforget.model.text import cap_label
-from whyforget.policy.files import policy_toml
 from whyforget.present.report.command import Inputs, policy_of
 from whyforget.present.report.exports import plan_csv, plan_json
 

@@ -17,8 +17,6 @@ from whyforget.model.errors import InputError
 
 app = typer.Typer()
 USUAL_PORTS = range(8501, 8601)
-# Polars gives freed memory back within a second, and each release of a slider would pay to get it again.
-_ALLOCATOR, _KEEP_FREED_MEMORY = "_RJEM_MALLOC_CONF", "dirty_decay_ms:30000"
 
 
 @app.command(epilog="Example: whyforget serve memories.jsonl --exam exam.toml")
@@ -88,7 +86,6 @@ def _serve(
     # -P keeps the working folder, which holds other people's files, off the import path.
     command = [sys.executable, "-P", "-m", "whyforget_dashboard"]
     environment = {**os.environ, VARIABLE: launch.model_dump_json()}
-    environment[_ALLOCATOR] = ",".join(filter(None, [environment.get(_ALLOCATOR), _KEEP_FREED_MEMORY]))
     if os.name == "nt":  # exec there would detach the server from its terminal
         raise typer.Exit(subprocess.call(command, env=environment))
     os.execve(sys.executable, command, environment)

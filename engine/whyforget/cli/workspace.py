@@ -37,9 +37,10 @@ from whyforget.cli.workspace_options import (
 )
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy
+from whyforget.model.settings import differences
 from whyforget.model.text import cap_label, count, join_and, quote
 from whyforget.model.times import day
-from whyforget.policy.files import changed, differences
+from whyforget.policy.files import changed
 
 app = typer.Typer()
 

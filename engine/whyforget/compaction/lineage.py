@@ -12,7 +12,7 @@ import polars as pl
 from whyforget.compaction.matching import Match, match_claims
 from whyforget.model.errors import InputError
 from whyforget.model.store import Store
-from whyforget.model.text import clip, count, join_and, masked, quote
+from whyforget.model.text import count, join_and, quote
 from whyforget.policy.ranking import Ranking
 
 ESTIMATE = "What a summary no longer says is an estimate, made by matching words."
@@ -292,7 +292,7 @@ def headline(summaries: Sequence[StoredSummary]) -> str:
 
 
 def what_if_sentence(removed_ids: Sequence[str], lost: Sequence[StoredSummary]) -> str:
-    ids = [clip(masked(id, "Id"), 40) for id in dict.fromkeys(removed_ids)]
+    ids = [quote(id, 40) for id in dict.fromkeys(removed_ids)]
     removed = join_and(ids) if len(ids) <= 3 else count(len(ids), "memory")
     if not lost:
         return f"Without {removed}, no remaining summary loses a source."

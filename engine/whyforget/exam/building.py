@@ -9,7 +9,7 @@ from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam, MustKeep, Question
 from whyforget.model.record import IDENTITY, Identity
 from whyforget.model.store import Store
-from whyforget.model.text import clip
+from whyforget.model.text import shorten
 from whyforget.policy.ranking import Ranking
 
 """A memory's scope and id."""
@@ -100,7 +100,7 @@ def with_mark(exam: Exam, memory: Identity, content: str, mark: str | None) -> E
     ]
     if mark is not None:
         verb, field = ("Must keep", "needs") if mark == MUST_KEEP else ("Must forget", "forbids")
-        fields = {"id": f"{mark}:{id}", "scope": scope, "text": f"{verb}: {clip(content)}", field: id}
+        fields = {"id": f"{mark}:{id}", "scope": scope, "text": f"{verb}: {shorten(content)}", field: id}
         questions.append(Question.model_validate(fields))
     return _rebuilt(exam, questions)
 
@@ -122,7 +122,7 @@ def still_to_mark(order: pl.DataFrame, exam: Exam, not_needed: Collection[Identi
 def with_drawn(exam: Exam, memory: Identity, content: str) -> Exam:
     """A drawn memory that is needed. It is a sample, so it is not critical and counts for the certificate."""
     scope, id = memory
-    text = f"Needed: {clip(content)}"
+    text = f"Needed: {shorten(content)}"
     question = Question(id=_DRAWN + id, scope=scope, text=text, needs=((id,),), critical=False)
     return merged(exam, _rebuilt(Exam(), [question]))
 

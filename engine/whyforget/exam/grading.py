@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from whyforget.exam.evidence import FORBIDDEN, Evidence, find_evidence
 from whyforget.model.errors import Notice
 from whyforget.model.exam import Exam
-from whyforget.model.text import count, join_and, masked, quote, shorten
+from whyforget.model.text import count, join_and, quote
 from whyforget.policy.ranking import Ranking
 
 NO_LANGUAGE_MODEL = "The exam checks that the evidence is retrievable. It runs no language model."
@@ -55,10 +55,10 @@ class Grading:
         stray = self.evidence.links.filter(pl.col("group") == FORBIDDEN, pl.col("row").is_null())["wanted"]
         if not stray.is_empty():
             forbids = count(len(stray), "forbid")
-            message = f"{forbids} matched no memory and so cannot fail, such as {masked(str(stray.min()))!r}."
+            message = f"{forbids} matched no memory and so cannot fail, such as {quote(str(stray.min()))}."
             notices.append(Notice("unmatched-forbid", message))
         matched = set(self.questions["rule"].unique())
-        if idle := [repr(masked(rule.id, "Id")) for rule in self.exam.rules if rule.id not in matched]:
+        if idle := [quote(rule.id) for rule in self.exam.rules if rule.id not in matched]:
             notices.append(
                 Notice(
                     "unmatched-rule",
@@ -125,8 +125,8 @@ def question_name(question: Mapping[str, Any]) -> str:
     if question["rule"]:
         return f"the must-keep rule {quote(question['rule'], 30)}"
     if len(question["id"]) <= 24 and not any(character.isdigit() for character in question["id"]):
-        return f"the {masked(question['id'], 'Id')} question"
-    return quote(question["text"], 50) if question["text"] else f"question {shorten(question['id'], 30)}"
+        return f"the {question['id']} question"
+    return quote(question["text"], 50) if question["text"] else f"question {quote(question['id'], 30)}"
 
 
 def why_it_fails(question: Mapping[str, Any], cap: int, width: int = 80) -> str:

@@ -119,6 +119,8 @@ class Policy(Section):
     protect: Protect = Protect()
     recall: RecallSettings = RecallSettings()
     options: Options = Options()
+    compared: Annotated[int, Field(ge=1, le=1000, exclude_if=lambda compared: compared == 1)] = 1
+    """How many policies this one was picked from on the exam. Its certificate is corrected for that."""
 
     @field_validator("half_life_days")
     @classmethod
@@ -140,5 +142,7 @@ class Policy(Section):
         return self._fingerprint_without("salience", "half_life_days", "tiers")
 
     def _fingerprint_without(self, *sections: str) -> str:
-        kept = self.model_dump_json(exclude={"cap", "recall", *sections}) + repr(self.recall.always_topics)
+        kept = self.model_dump_json(exclude={"cap", "recall", "compared", *sections}) + repr(
+            self.recall.always_topics
+        )
         return hashlib.sha256(kept.encode()).hexdigest()

@@ -1,5 +1,6 @@
 """Choices about how a file is read, for what its content cannot settle."""
 
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -20,3 +21,14 @@ class ReadOptions(BaseModel):
     skip_bad_rows: bool = False
     infer: bool = True
     """Infer absent signals from wording."""
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file that arrived as bytes. It stands wherever a path does."""
+
+    name: str
+    data: bytes = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.name

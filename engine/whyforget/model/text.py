@@ -1,9 +1,7 @@
 """Memory text: its size, finding words in it, and quoting it in sentences."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Sequence
 from typing import Literal, get_args
 
 import polars as pl
@@ -12,10 +10,6 @@ Unit = Literal["memories", "tokens", "characters", "bytes", "lines"]
 UNITS: tuple[Unit, ...] = get_args(Unit)
 CHARACTERS_PER_TOKEN = 4
 UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
-
-Mask = Callable[[str, str], str]
-"""Gives the placeholder for a text and a noun, such as "User 7"."""
-_MASK: ContextVar[Mask | None] = ContextVar("mask", default=None)
 
 
 def size_in(unit: Unit) -> pl.Expr:
@@ -72,40 +66,16 @@ def has_topic(names: Sequence[str]) -> pl.Expr:
     return is_one_of(pl.col("topic"), names) | any_part.fill_null(False)
 
 
-@contextmanager
-def masking(mask: Mask | None) -> Iterator[None]:
-    """Sentences and charts made inside hold placeholders where they would quote the user's data."""
-    before = _MASK.set(mask)
-    try:
-        yield
-    finally:
-        _MASK.reset(before)
-
-
-def is_masked() -> bool:
-    return _MASK.get() is not None
-
-
-def masked(text: str, noun: str = "Text") -> str:
-    """The text itself, or under `masking` its placeholder."""
-    mask = _MASK.get()
-    return text if mask is None else mask(text, noun)
-
-
 def shorten(text: str, width: int = 80) -> str:
-    """The user's text, for showing: one line of at most `width` characters, or its placeholder."""
-    return clip(masked(text), width)
-
-
-def clip(text: str, width: int = 80) -> str:
-    """One line of at most `width` characters, never masked: for labels, and for what is saved."""
+    """One line of at most `width` characters."""
     line = " ".join(text[: width * 8].split())
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"
 
 
 def quote(text: str, width: int = 80) -> str:
-    """For use within a sentence, so without a full stop of its own."""
-    return "“" + re.sub(r"(?<=[^.])\.$", "", shorten(text, width)) + "”"
+    """How a user's words enter a sentence. The redactor finds them by the marks, so none is nested."""
+    line = shorten(text, width).replace("“", "‘").replace("”", "’")
+    return "“" + re.sub(r"(?<=[^.])\.$", "", line) + "”"
 
 
 def count(number: int, singular: str, plural: str | None = None) -> str:

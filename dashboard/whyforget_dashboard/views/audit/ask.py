@@ -12,7 +12,6 @@ from whyforget.api.loading import with_signals
 from whyforget.audit.inquiry.answer import Answer, inquire, with_simulation
 from whyforget.audit.inquiry.case import Case
 from whyforget.audit.inquiry.question import Period, read_question
-from whyforget.model.text import shorten
 from whyforget_dashboard.state.exports import exports_of
 from whyforget_dashboard.state.recorded import recorded_name, workspace
 from whyforget_dashboard.state.study import Study, remembered
@@ -20,6 +19,7 @@ from whyforget_dashboard.state.view import View, launch
 from whyforget_dashboard.views.audit.ask_answer import EARLIEST, LATEST, show_answer, show_details, show_store
 from whyforget_dashboard.widgets import mask, show
 from whyforget_dashboard.widgets.controls import bound
+from whyforget_dashboard.widgets.mask import redactor
 
 
 @dataclass
@@ -85,7 +85,9 @@ def _question(view: View, case: Case, asked: Asked) -> str:
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         user = bound("ask-user", scope, choose)
-        st.selectbox("User", case.scopes, format_func=mask.labels(case.scopes, mask.user), width=200, **user)
+        st.selectbox(
+            "User", case.scopes, format_func=mask.labels(case.scopes, redactor().user), width=200, **user
+        )
         st.text_input("What was forgotten?", placeholder="it forgot my allergy in March", **field("text"))
         st.date_input(
             "Dates, if not in the question",
@@ -103,7 +105,7 @@ def _match(answers: list[Answer], asked: Asked) -> int:
         return 0
     labels = [
         f"Match {number} of {len(answers)}, {answer.outcome}{', names no user' * answer.unowned}: "
-        + shorten(answer.memory["matched"] if answer.memory else "", 70)
+        + redactor().text(answer.memory["matched"] if answer.memory else "", 70)
         for number, answer in enumerate(answers, start=1)
     ]
     shown = asked.match if asked.match in labels else labels[0]

@@ -19,8 +19,9 @@ from whyforget.present.charts.timeline import memory_timeline
 from whyforget.present.report.dossier import dossier
 from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound
+from whyforget_dashboard.widgets.mask import redactor
 
 EARLIEST, LATEST = date(1970, 1, 1), date(2100, 1, 1)
 MOST_FACTS = 8
@@ -48,7 +49,7 @@ def show_details(
             "text/html",
             type="primary",
             on_click="ignore",
-            disabled=mask.is_masked(),
+            disabled=redactor().on,
         )
     evidence, simulation = st.columns(2, gap="medium")
     with evidence:

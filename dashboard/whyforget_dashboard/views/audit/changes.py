@@ -9,6 +9,7 @@ from whyforget_dashboard.state.study import Study, remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part
+from whyforget_dashboard.widgets.mask import redactor
 
 MOST_ROWS = 1_000
 
@@ -48,5 +49,5 @@ def changes_section(view: View, study: Study) -> None:
         show.table(rows.head(MOST_ROWS), rows=6, own=["cause", "fields"])
         if rows.height > MOST_ROWS:
             show.text(f"These are the first {MOST_ROWS:,}; whyforget diff --json lists them all.", "note")
-    notes = [show.notice_text(notice) for notice in found.notices if notice.kind != "cut-short"]
+    notes = [redactor().notice(notice) for notice in found.notices if notice.kind != "cut-short"]
     show.text(" ".join(["Most important first: pins, safety facts, then salience.", *notes]), "note")

@@ -7,13 +7,14 @@ import streamlit as st
 
 from whyforget.model.errors import InputError
 from whyforget.model.record import IDENTITY
-from whyforget.model.text import count, mentions, quote, shorten
+from whyforget.model.text import count, mentions, quote
 from whyforget_dashboard.state.exports import exports_of
 from whyforget_dashboard.state.recorded import change, workspace
 from whyforget_dashboard.state.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.audit.ledger_entries import reason_given
 from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.mask import redactor
 
 MOST_CHOICES = 200
 _KINDS: dict[str, Any] = {
@@ -38,7 +39,7 @@ def _choose(label: str, records: pl.DataFrame, key: str) -> tuple[str, str] | No
         several = records["scope"].n_unique() > 1
         rows = records.head(MOST_CHOICES).select(*IDENTITY, "content").iter_rows()
         choices = {
-            f"{shorten(content, 90)} ({f'{scope}, ' if several else ''}{id})": (scope, id)
+            f"{redactor().text(content, 90)} ({f'{scope}, ' if several else ''}{id})": (scope, id)
             for scope, id, content in rows
         }
         chosen = st.selectbox(label, list(choices), index=None, placeholder="Type to search", key=key)

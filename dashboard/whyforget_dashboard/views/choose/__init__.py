@@ -6,9 +6,8 @@ from whyforget.analysis.compare import corrected_decimal, correction_note
 from whyforget.exam.decision import decide
 from whyforget.exam.sweep import sweep
 from whyforget.model.policy import LARGEST_CAP
-from whyforget_dashboard.state.redraw import redrawn_alone
-from whyforget_dashboard.state.study import Study, remembered, study_of
-from whyforget_dashboard.state.view import View, current_view
+from whyforget_dashboard.state.study import remembered, study_of
+from whyforget_dashboard.state.view import current_view
 from whyforget_dashboard.views.choose.answer import answer_section
 from whyforget_dashboard.views.choose.capacity import capacity_of, capacity_section
 from whyforget_dashboard.views.choose.defend import defend_section
@@ -22,14 +21,6 @@ from whyforget_dashboard.widgets.what_ifs import say_left_out
 def page() -> None:
     view = current_view()
     study = study_of(view, every_scope=view.scope is None, what_ifs=view.section != "Defend")
-    if view.section is None:
-        redrawn_alone(_choose)(view, study)
-    else:
-        with st.container():  # as a fragment has one, so that the section chooser keeps the focus
-            _choose(view, study)
-
-
-def _choose(view: View, study: Study) -> None:
     row = st.container(horizontal=True, vertical_alignment="center")
     decision = None
     if (grading := study.grading) is None:

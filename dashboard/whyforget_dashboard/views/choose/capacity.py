@@ -7,7 +7,8 @@ from whyforget.model.text import cap_label, count
 from whyforget.present.charts.capacity import capacity_curves
 from whyforget_dashboard.state.study import Study, remembered
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.mask import redactor
 
 
 def capacity_of(study: Study) -> Capacity:
@@ -41,7 +42,7 @@ def _worst_losses(study: Study, found: Capacity) -> None:
         show.text(f"Worst losses at {cap_label(study.policy.cap, found.unit)}", "heading")
         whose = ["scope"] if found.users > 1 else []
         st.dataframe(
-            mask.frame(worst_losses(study.plan)),
+            redactor().table(worst_losses(study.plan)),
             column_order=[*whose, "content", "why", "strength", "needs_cap", "id"],
             column_config={
                 "content": st.column_config.TextColumn("memory", width="large"),

@@ -7,8 +7,8 @@ import streamlit as st
 from whyforget.exam.decision import Decision
 from whyforget.exam.gate import check
 from whyforget.model.reading import ReadOptions
+from whyforget.model.settings import policy_toml
 from whyforget.model.text import cap_label, count
-from whyforget.policy.files import policy_toml
 from whyforget.present.report.cap_report import cap_report
 from whyforget.present.report.command import Inputs, check_command
 from whyforget.present.report.exports import plan_csv, plan_json

@@ -6,7 +6,8 @@ from whyforget.analysis.forecast import forecast
 from whyforget.present.charts.forecast import forecast_timeline
 from whyforget_dashboard.state.study import Study, remembered
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.mask import redactor
 
 MOST_ROWS = 1_000
 
@@ -18,13 +19,13 @@ def forecast_section(view: View, study: Study) -> None:
     several = found.scopes.height > 1
     show.text(" ".join(found.sentences[:2]), "memory")
     if failure := found.first_failure:
-        show.text(failure.sentence + (f" Scope: {mask.user(failure.scope)}." if several else ""))
+        show.text(failure.sentence + (f" Scope: {redactor().user(failure.scope)}." if several else ""))
     if not found.timeline.is_empty():
         show.chart(forecast_timeline(found), "forecast")
     if not found.needed.is_empty():
         show.text(found.sentences[-1])
         st.dataframe(
-            mask.frame(found.needed.head(MOST_ROWS)),
+            redactor().table(found.needed.head(MOST_ROWS)),
             column_order=[*(["scope"] if several else []), "fades_at", "content", "status", "question"],
             column_config={
                 "fades_at": st.column_config.DatetimeColumn("fades unless used", format="D MMM YYYY"),

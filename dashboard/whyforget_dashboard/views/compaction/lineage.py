@@ -15,11 +15,12 @@ from whyforget.compaction.lineage import (
     scopes_with_summaries,
     what_if_sentence,
 )
-from whyforget.model.text import count, shorten
+from whyforget.model.text import count
 from whyforget_dashboard.state.study import Study, remembered, study_of
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import mask, show
 from whyforget_dashboard.widgets.controls import bound
+from whyforget_dashboard.widgets.mask import redactor
 
 MOST_BRANCHES = 100
 MOST_INDENTS = 8
@@ -51,7 +52,7 @@ def lineage_section(view: View, study: Study) -> None:
 
 
 def _named(found: Lineage, id: str) -> str:
-    return f"{mask.masked(id, 'Id')} · {shorten(found.texts[id], 90)}"
+    return f"{redactor().id(id)} · {redactor().text(found.texts[id], 90)}"
 
 
 def _no_summaries(view: View) -> None:
@@ -70,7 +71,7 @@ def _no_summaries(view: View) -> None:
         "Open a scope with summaries",
         scopes,
         index=None,
-        format_func=mask.labels(scopes, mask.user),
+        format_func=mask.labels(scopes, redactor().user),
         width=320,
         **bound("lineage-scope", None, view.open_scope),
     )
@@ -82,12 +83,12 @@ def _tree(compared: Trace) -> None:
     lines = []
     for branch in compared.tree[:MOST_BRANCHES]:
         label = compared.label(branch) if branch.level else "; ".join(compared.summary.flags) or "summary"
-        text = shorten(branch.content or "", 300) or "Deleted, or not in this scope."
+        text = redactor().text(branch.content or "", 300) or "Deleted, or not in this scope."
         indent = 1.4 * min(branch.level, MOST_INDENTS)
         lines.append(
             f'<p class="wf-body" style="margin: 0 0 0.35rem {indent:.1f}rem">'
             f"<b>{_MARKS.get(label, '')}{escape(label.capitalize())}</b>"
-            f" · {escape(shorten(mask.masked(branch.id, 'Id'), 40))} · {escape(text)}</p>"
+            f" · {escape(redactor().text(redactor().id(branch.id), 40))} · {escape(text)}</p>"
         )
     st.html("".join(lines))
     if (rest := len(compared.tree) - MOST_BRANCHES) > 0:

@@ -8,15 +8,15 @@ from whyforget.compaction import losses
 from whyforget.compaction.loops import DROP_RULES, Drift, drift
 from whyforget.compaction.summary import summarise, worth_sentence
 from whyforget.exam.grading import Grading
-from whyforget.model.text import count, join_and, shorten
+from whyforget.model.text import count, join_and
 from whyforget.present.charts.claim_grid import MOST_CLAIMS, claim_grid
 from whyforget.present.charts.drift import loop_curves
 from whyforget_dashboard.state.address import MOST_ROUNDS
-from whyforget_dashboard.state.redraw import redrawn_alone
 from whyforget_dashboard.state.study import Study
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_view
+from whyforget_dashboard.widgets.mask import redactor
 
 MOST_LISTED = 1000
 FEW_LOST = 200
@@ -42,10 +42,8 @@ def _controls(view: View, *, rounds: bool = False, drop: bool = False) -> None:
         rule.radio("Drop the", list(DROP_RULES), horizontal=True, **bound_to_view(view, "drop"))
 
 
-@redrawn_alone
 def facts_section(view: View, study: Study) -> None:
     result = drift(study.ranking, keep=view.keep, rounds=view.rounds, drop=view.drop)
-    # Worked out first, because the browser lays the page out again at each pause in the drawing.
     broken = losses.naive_breaks(result, study.grading)
     breaks = losses.breaks_sentence(result, broken)
     figure = loop_curves(result.naive.claims, result.rederived.claims, height=350)
@@ -72,7 +70,7 @@ def facts_section(view: View, study: Study) -> None:
             show.text(
                 f"{'Every claim' if whole else 'An even spread of the claims'}: ■ held, ✕ lost", "heading"
             )
-            st.html(claim_grid(result))
+            st.html(claim_grid(result, redactor()))
             if study.grading is not None:
                 _breaking_rounds(result, study.grading)
 
@@ -85,7 +83,6 @@ def _breaking_rounds(result: Drift, grading: Grading) -> None:
     show.text("A dash means never. Round 0 means that a need is not among the live memories.", "note")
 
 
-@redrawn_alone
 def ends_section(view: View, study: Study) -> None:
     ends = losses.compare_ends(study.ranking, study.grading, view.keep)
     show.answer(
@@ -99,19 +96,18 @@ def ends_section(view: View, study: Study) -> None:
 def _end_lines(end: losses.End) -> Iterator[tuple[str, show.Style]]:
     yield f"Drop the {end.drop}", "heading"
     if end.broken is not None:
-        few = join_and([mask.masked(id, "Id") for id in end.broken[:2]])
+        few = join_and([redactor().id(id) for id in end.broken[:2]])
         named = few if len(end.broken) <= 2 else count(len(end.broken), "question")
         yield f"✕ Breaks {named}" if end.broken else "✓ Breaks no question", "memory"
     yield f"{end.cost} Keeps {count(end.tokens_kept, 'estimated token')}.", "body"
     if end.lost.height:
         yield "Lost, strongest first:", "note"
     for content in end.lost.bottom_k(MOST_NAMED, by="rank").sort("rank")["content"]:
-        yield f"• {shorten(content, 34)}", "note"
+        yield f"• {redactor().text(content, 34)}", "note"
     if end.lost.height > MOST_NAMED:
         yield f"and {end.lost.height - MOST_NAMED:,} more", "note"
 
 
-@redrawn_alone
 def summary_section(view: View, study: Study) -> None:
     binds = study.plan.counts["evicted"] > 0
     headline, detail = worth_sentence(study.plan, study.grading, keep=view.keep, drop=view.drop)

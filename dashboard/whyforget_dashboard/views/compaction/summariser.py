@@ -6,12 +6,13 @@ import streamlit as st
 from whyforget.compaction.matching import ESTIMATE
 from whyforget.compaction.saved_run import SummariserRun, read_run
 from whyforget.formats.text.file import File
-from whyforget.model.text import count, shorten
+from whyforget.model.text import count
 from whyforget.present.charts.drift import loop_curves
 from whyforget_dashboard.state.study import Study
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import uploader
+from whyforget_dashboard.widgets.mask import redactor
 
 _RUN = "summariser run"
 _COMMAND = 'whyforget drift STORE --summariser "python summarise.py" -o result.json'
@@ -39,7 +40,10 @@ def _result(run: SummariserRun) -> None:
     with chart:
         show.chart(loop_curves(run.naive.claims, run.rederived.claims, height=340), "summariser-curves")
         show.text(run.idempotence, "note")
-        show.text(f"From the store {shorten(run.store)}, through: {shorten(run.command, 200)}", "note")
+        show.text(
+            f"From the store {redactor().text(run.store)}, through: {redactor().text(run.command, 200)}",
+            "note",
+        )
     with claims:
         left, right = st.columns(2)
         name = left.radio("Loop", list(run.loops), horizontal=True)
@@ -48,14 +52,14 @@ def _result(run: SummariserRun) -> None:
         table = run.claim_table(held).sort(pl.col("estimate") == "lost", maintain_order=True)
         widths = {"claim": 290, "estimate": 75, "nearest sentence": 300}
         st.dataframe(
-            mask.frame(table.select(list(widths))),
+            redactor().table(table.select(list(widths))),
             column_config={key: st.column_config.TextColumn(width=width) for key, width in widths.items()},
             height=318,
             row_height=70,  # tall enough that cells wrap
             placeholder="–",
         )
         if held.failing:
-            failing = shorten(", ".join(held.failing), 300)
+            failing = redactor().text(", ".join(held.failing), 300)
             show.text(f"The summary fails {count(len(held.failing), 'exam question')}: {failing}", "note")
         with st.expander("The summary itself"):
-            st.text(mask.masked(held.text))
+            st.text(redactor().text(held.text))

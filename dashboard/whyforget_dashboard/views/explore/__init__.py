@@ -4,7 +4,6 @@ import streamlit as st
 
 from whyforget.analysis.fleet import is_fleet
 from whyforget.exam.grading import NO_LANGUAGE_MODEL
-from whyforget_dashboard.state.redraw import redrawn_alone
 from whyforget_dashboard.state.study import Study, store_of, study_of
 from whyforget_dashboard.state.view import View, current_view
 from whyforget_dashboard.views.explore.fleet import fleet_view
@@ -30,9 +29,7 @@ def page() -> None:
         _one_scope(view, study_of(view))
 
 
-@redrawn_alone
 def _one_scope(view: View, study: Study) -> None:
-    # All is worked out first, because the browser lays the page out again at each pause in the drawing.
     explanation, moved = chosen_explanation(view, study), last_moves(study)
     stops, recall = live.scope_stops(view, study), question_frames(view, study)
     notices = [*study.plan.notices, *(study.grading.notices if study.grading else ())]

@@ -7,11 +7,11 @@ from whyforget.analysis.fleet import DORMANT_RULE, Fleet, Group
 from whyforget.exam.grading import NO_LANGUAGE_MODEL, Grading
 from whyforget.model.errors import InputError
 from whyforget.model.text import count
-from whyforget_dashboard.state.redraw import redrawn_alone
 from whyforget_dashboard.state.study import Study, remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import live, mask, show
 from whyforget_dashboard.widgets.controls import bound_to_part
+from whyforget_dashboard.widgets.mask import redactor
 from whyforget_dashboard.widgets.suggestion import suggest_a_policy
 
 MOST_LISTED = 500
@@ -27,7 +27,6 @@ _COLUMNS = {
 }
 
 
-@redrawn_alone
 def fleet_view(view: View, study: Study) -> None:
     grading = _grading(study)
     fleet = remembered(("fleet", study.key), lambda: Fleet(study.ranking, grading))
@@ -87,7 +86,9 @@ def _table(view: View, users: pl.DataFrame, key: str) -> None:
 
     shown = {column: title for column, title in _COLUMNS.items() if column in users.columns}
     st.dataframe(
-        mask.frame(users.with_columns(pl.col("last_active").dt.strftime("%F")).select(*shown).rename(shown)),
+        redactor().table(
+            users.with_columns(pl.col("last_active").dt.strftime("%F")).select(*shown).rename(shown)
+        ),
         height=423 if users.height > 11 else "content",
         on_select=open_user,
         selection_mode="single-cell",

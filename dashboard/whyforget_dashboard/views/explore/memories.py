@@ -5,7 +5,7 @@ import streamlit as st
 
 from whyforget.exam.labels import UNTESTED_IS_NOT_SAFE, label_memories
 from whyforget.model.errors import InputError
-from whyforget.model.text import count, shorten
+from whyforget.model.text import count
 from whyforget.policy.explain import Explanation, at_the_cut, explain
 from whyforget.policy.lookup import matching
 from whyforget.policy.plan import STATUS_NEEDS
@@ -14,6 +14,7 @@ from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.marks import mark_control
 from whyforget_dashboard.widgets import mask, show
 from whyforget_dashboard.widgets.controls import bound, popover
+from whyforget_dashboard.widgets.mask import redactor
 from whyforget_dashboard.widgets.what_ifs import try_controls
 from whyforget_dashboard.widgets.why import show_evidence, show_why
 
@@ -45,7 +46,7 @@ def offered_memories(study: Study) -> pl.DataFrame:
 def memory_chooser(view: View, study: Study, label: str, placeholder: str) -> None:
     listed = offered_memories(study)
     offered = {
-        f"{shorten(content, 70)} [{mask.masked(id, 'Id')}]": id
+        f"{redactor().text(content, 70)} [{redactor().id(id)}]": id
         for id, content in listed.select("id", "content").iter_rows()
     }
 
@@ -118,7 +119,7 @@ def memory_table(study: Study) -> None:
             return show.text("No memory matches. Clear the search to see them all.")
         listed = _nearest_the_cut(study, found)
         picked = st.dataframe(
-            mask.frame(listed),
+            redactor().table(listed),
             on_select="rerun",
             selection_mode="single-row",
             placeholder="–",

@@ -11,8 +11,9 @@ from whyforget.policy.plan import Moves, moves
 from whyforget.policy.scorer import TERM
 from whyforget_dashboard.state.study import Study, remembered
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.widgets import live, mask, show
+from whyforget_dashboard.widgets import live, show
 from whyforget_dashboard.widgets.controls import bound, bound_to_policy, popover
+from whyforget_dashboard.widgets.mask import redactor
 
 MOST_NAMED = 2
 MOST_LISTED = 500
@@ -104,7 +105,7 @@ def show_moves(moved: Moves | None) -> None:
 
 def _all_moves(moved: Moves) -> None:
     listed = pl.concat([moved.came_in.head(MOST_LISTED), moved.went_out.head(MOST_LISTED)])
-    st.dataframe(mask.frame(listed.select(now="status", memory="content")), width=640)
+    st.dataframe(redactor().table(listed.select(now="status", memory="content")), width=640)
     if listed.height < moved.came_in.height + moved.went_out.height:
         show.text(f"The first {MOST_LISTED} each way, by rank.", "note")
 

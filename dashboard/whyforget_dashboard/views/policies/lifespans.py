@@ -10,14 +10,14 @@ import streamlit as st
 from whyforget.analysis import lifespans
 from whyforget.model.errors import InputError
 from whyforget.model.record import DEFAULT_TYPE
-from whyforget.model.text import clip, count
+from whyforget.model.text import count, shorten
 from whyforget.policy.plan import Plan
 from whyforget.present.charts.lifespans import lifespan_curves, salience_by_type
-from whyforget_dashboard.state.redraw import redrawn_alone
 from whyforget_dashboard.state.study import Study, remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import attempt, bound, bound_to_view, popover
+from whyforget_dashboard.widgets.mask import redactor
 
 _A_YEAR = 365.0
 _MOST_MOVED = 200
@@ -25,7 +25,6 @@ _MOST_NAMED = 12
 _SHARED_DAYS = (1, 7, 14, 30, 60, 90, 180, 365, 720, 1800, 3650)
 
 
-@redrawn_alone
 def lifespans_section(view: View, study: Study) -> None:
     if not lifespans.has_lifespans(study.ranking):
         show.answer(
@@ -36,12 +35,11 @@ def lifespans_section(view: View, study: Study) -> None:
             "Use the default policy", type="primary", on_click=view.change_policy, args=({"name": "default"},)
         )
         return
-    # Worked out first, because the browser lays the page out again at each pause in the drawing.
     usual = lifespans.usual_half_life(study.ranking) or _A_YEAR
     types = remembered(("types", study.key, study.policy.cap), lambda: lifespans.types(study.plan))
     compared = None if view.shared_days is None else _one_for_all(study, view.shared_days)
     plan = compared.plan if compared else study.plan
-    figure = lifespan_curves(plan, ebbinghaus=view.ebbinghaus, height=370)
+    figure = lifespan_curves(plan, ebbinghaus=view.ebbinghaus, height=370, redactor=redactor())
     _answer(plan, compared)
     side, main = st.columns([1, 2.3], gap="medium")
     with side:
@@ -82,7 +80,7 @@ def _own_half_lives(types: pl.DataFrame) -> None:
     """In place of the editor, whose edits would not move the curves that are in view."""
     listed = types.filter("listed").head(_MOST_NAMED).select("type", "days")
     lines = [
-        show.paragraph(f"{clip(name, 24)}: {'never fades' if days is None else f'{days:,g} days'}")
+        show.paragraph(f"{shorten(name, 24)}: {'never fades' if days is None else f'{days:,g} days'}")
         for name, days in listed.iter_rows()
     ]
     note = show.paragraph("Turn off One half-life for all to edit these.", "note")

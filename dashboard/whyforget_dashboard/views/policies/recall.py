@@ -7,19 +7,18 @@ from whyforget.analysis.inspection import labels_in
 from whyforget.exam.recalled import recall_exam, recalled_sentence
 from whyforget.model.errors import InputError
 from whyforget.model.policy import LARGEST_WEIGHT, Policy
-from whyforget.policy.files import flatten
+from whyforget.model.settings import flatten
 from whyforget.recall import hybrid
 from whyforget.recall.misses import Recall, open_recall
 from whyforget.recall.search import SOFT, Cue, Searcher, fetch, slice_width
-from whyforget_dashboard.state.redraw import redrawn_alone
 from whyforget_dashboard.state.study import Study, remembered
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound, bound_to_policy, bound_to_view
+from whyforget_dashboard.widgets.mask import redactor
 from whyforget_dashboard.widgets.questions import asked_question, question_box
 
 
-@redrawn_alone
 def recall_section(view: View, study: Study) -> None:
     answer = st.container()
     question, _ = asked_question(view, study)
@@ -42,7 +41,7 @@ def recall_section(view: View, study: Study) -> None:
         found = fetch(study.plan, question)
         with answer:
             show.answer(
-                f"Fetched by id: this memory is {found['status'][0]}.", mask.masked(found["content"][0])
+                f"Fetched by id: this memory is {found['status'][0]}.", redactor().text(found["content"][0])
             )
         return
     result = open_recall(
@@ -55,7 +54,7 @@ def recall_section(view: View, study: Study) -> None:
 
 
 def _cue(view: View, topics: list[str]) -> Cue:
-    if mask.is_masked():
+    if redactor().on:
         show.needs_real_text("filter by topic or metadata")
         return Cue((), {})
     chosen = [topic for topic in view.topics if topic in topics]

@@ -13,15 +13,12 @@ from whyforget.analysis.tiers import (
     within_calendar,
 )
 from whyforget.present.charts.tiers import tier_areas
-from whyforget_dashboard.state.redraw import redrawn_alone
 from whyforget_dashboard.state.study import Study, remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.as_of import move_to
 from whyforget_dashboard.widgets.controls import bound
 
 
-@redrawn_alone
 def time_section(view: View, study: Study) -> None:
     plan, latest = study.plan, end_of_record(study.ranking)
     ends = span(study.ranking)
@@ -42,9 +39,13 @@ def time_section(view: View, study: Study) -> None:
         *ends,
         format="D MMM YYYY",
         label_visibility="collapsed",
-        **bound("time", within_calendar((as_of or latest).date()), lambda picked: move_to(view, picked)),
+        **bound(
+            "time",
+            within_calendar((as_of or latest).date()),
+            lambda picked: setattr(view, "as_of", str(picked)),
+        ),
     )
-    back.button("Reset the date", disabled=view.as_of is None, on_click=move_to, args=(view, None))
+    back.button("Reset the date", disabled=view.as_of is None, on_click=setattr, args=(view, "as_of", None))
     show.chart(figure, "tiers")
     left_out = " In a scope this large, the chart counts what-ifs on the as-of date alone."
     return show.text(

@@ -10,7 +10,8 @@ from whyforget.model.text import count, quote
 from whyforget_dashboard.state.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.explore.memories import memory_chooser
-from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.mask import redactor
 from whyforget_dashboard.widgets.what_ifs import try_controls
 
 MOST_MOVED = 200
@@ -33,7 +34,7 @@ def what_if_section(view: View, study: Study) -> None:
     memory, others = st.columns(2, gap="large")
     with memory:
         memory_chooser(view, study, "Memory to try", "Try another memory")
-        show.text(mask.masked(found.content), "memory")
+        show.text(redactor().text(found.content), "memory")
         try_controls(view, study, *chosen)
         _before_and_after(found)
     with others:
@@ -63,7 +64,7 @@ def _in_force(view: View, study: Study) -> None:
         show.text("None yet. Each happens on the as-of date, in this tab only.", "note")
     for place, event in enumerate(view.what_ifs):
         named = study.store.records.filter(scope=event.scope, id=event.id)["content"]
-        where = "" if event.scope == study.scope else f" (scope {mask.user(event.scope)})"
+        where = "" if event.scope == study.scope else f" (scope {redactor().user(event.scope)})"
         words, undo = st.columns([5, 1], vertical_alignment="center")
         with words:
             show.text(f"{quote(named[0] if len(named) else event.id, 50)}{where}: {describe(event)}")

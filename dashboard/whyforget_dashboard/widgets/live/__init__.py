@@ -21,6 +21,7 @@ from whyforget_dashboard.state.study import Study, remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import mask
 from whyforget_dashboard.widgets.controls import attempt
+from whyforget_dashboard.widgets.mask import redactor
 
 _HERE = Path(__file__).parent
 
@@ -71,7 +72,7 @@ def _verdict(study: Study, frame: Frame, explained: str | None) -> None:
         "received": st.session_state.get("cap.cap.received"),
         "explained": explained,
     }
-    _VERDICT(key="verdict", data=mask.data(data))
+    _VERDICT(key="verdict", data=redactor().data(data))
 
 
 def scope_stops(view: View, study: Study) -> Frame:
@@ -99,7 +100,7 @@ def _stops(view: View, study: Study, enough: int, prepare: Callable[[int], Frame
 
     def encode() -> Frame:
         # Once, since Streamlit would encode it all twice at every rerun.
-        encoded = orjson.dumps({"unit": unit} | mask.data(prepare(largest))).decode()
+        encoded = orjson.dumps({"unit": unit} | redactor().data(prepare(largest))).decode()
         return {"study": mask.key(study.key), "largest": largest, "encoded": encoded}
 
     return remembered(("cap stops", study.key, largest), encode)
@@ -117,13 +118,13 @@ def cap_slider(view: View, stops: Frame) -> None:
         on_memory_change=_receiver(
             "cap",
             "memory",
-            lambda id: setattr(view, "memory", mask.real_id(str(id)) if view.mask else str(id)),
+            lambda id: setattr(view, "memory", redactor().original(str(id)) if view.mask else str(id)),
         ),
     )
 
 
 def weight_slider(view: View, frames: WeightFrames) -> None:
-    data = mask.data(asdict(frames)) | {
+    data = redactor().data(asdict(frames)) | {
         "weight": view.policy.recall.weight,
         "received": st.session_state.get("weight.weight.received"),
     }

@@ -13,7 +13,7 @@ from whyforget.audit.inquiry.question import Complaint, Period
 from whyforget.audit.inquiry.search import search
 from whyforget.formats.systems.paging import CUT_SHORT
 from whyforget.model.policy import Policy
-from whyforget.model.text import cap_label, join_and, masked, quote
+from whyforget.model.text import cap_label, join_and, quote
 from whyforget.model.times import day
 from whyforget.policy.explain import Explanation, explain
 from whyforget.policy.plan import LIVE_STATUSES, cut
@@ -211,7 +211,7 @@ def _related(case: Case, memory: Row) -> tuple[tuple[str, str], ...]:
     return tuple(
         (
             link,
-            quote(texts[id], 120) if id in texts else f"{masked(id, 'Id')} (not among this user's memories)",
+            quote(texts[id], 120) if id in texts else f"{quote(id)} (not among this user's memories)",
         )
         for link, id in dict.fromkeys(links)
     )

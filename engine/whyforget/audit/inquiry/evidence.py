@@ -11,7 +11,7 @@ from whyforget.analysis.exports import DELETED
 from whyforget.audit.inquiry import recorded
 from whyforget.audit.inquiry.case import Case
 from whyforget.audit.inquiry.matching import fit
-from whyforget.model.text import quote, shorten
+from whyforget.model.text import quote
 from whyforget.model.times import day
 from whyforget.policy.plan import LIVE_STATUSES
 from whyforget.policy.scorer import Row
@@ -107,7 +107,7 @@ def _rewordings(case: Case, memory: Row, words: str) -> list[Fact]:
         Fact(
             "overwritten" if found[number] == max(found) > found[number + 1] else "reworded",
             wording["replaced_at"],
-            " became ".join(f"“{shorten(text, 160)}”" for text in texts[number : number + 2]) + ".",
+            " became ".join(quote(text, 160) for text in texts[number : number + 2]) + ".",
             "source" if wording["recorded"] else None,
             wording["last_seen"],
             restores=found[number + 1] == max(found),

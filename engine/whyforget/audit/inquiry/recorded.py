@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from whyforget.model.text import cap_label, masked
+from whyforget.model.text import cap_label, quote
 from whyforget.model.times import day
 from whyforget.policy.explain import Explanation, Term
 from whyforget.policy.plan import LIVE_STATUSES
@@ -26,10 +26,8 @@ def decisions(standing: list[Row]) -> list[Row]:
 
 
 def signature(entry: Row) -> str:
-    reason = f" Reason given: {masked(entry['reason'])}" if entry["reason"] else ""
-    return (
-        f"Ledger entry {entry['seq']:,}, by {masked(entry['actor'], 'Person')} on {day(entry['at'])}.{reason}"
-    )
+    reason = f" Reason given: {quote(entry['reason'], len(entry['reason']))}." if entry["reason"] else ""
+    return f"Ledger entry {entry['seq']:,}, by {quote(entry['actor'])} on {day(entry['at'])}.{reason}"
 
 
 def grounds(decision: Row) -> str:

@@ -14,6 +14,7 @@ import tomli  # tomllib, compiled: a large exam parses three times as fast
 
 from whyforget.formats.text import limits
 from whyforget.model.errors import InputError
+from whyforget.model.reading import Upload
 
 ZIP = b"PK\x03\x04"
 OLD_OFFICE = b"\xd0\xcf\x11\xe0"
@@ -47,7 +48,9 @@ class File:
         limits.check_file_size(self.name, len(self.data))
 
     @classmethod
-    def read(cls, path: str | Path, encoding: str | None = None) -> "File":
+    def read(cls, path: str | Path | Upload, encoding: str | None = None) -> "File":
+        if isinstance(path, Upload):
+            return cls(path.name, path.data, encoding=encoding)
         data, log = _read_bytes(path), f"{path}-wal"
         has_log = data.startswith(_SQLITE) and Path(log).is_file()
         return cls(str(path), data, _read_bytes(log) if has_log else None, encoding)

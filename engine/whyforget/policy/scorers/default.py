@@ -12,7 +12,7 @@ import polars as pl
 from whyforget.model.errors import Notice
 from whyforget.model.policy import Policy, Salience
 from whyforget.model.record import DEFAULT_TYPE, HEARSAY_BELOW
-from whyforget.model.text import count, join_and
+from whyforget.model.text import count, join_and, quote
 from whyforget.policy.scorer import DECIMALS, TERM, Row, Scorer, Wording
 
 
@@ -80,7 +80,7 @@ def _score(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
 def _signal(row: Row, signal: str, label: str, absent: str) -> Wording:
     origin = row[f"{signal}_origin"]
     if origin == "inferred":
-        return Wording(label, origin, f"rule {row[f'{signal}_rule']} matched “{row[f'{signal}_words']}”")
+        return Wording(label, origin, f"rule {row[f'{signal}_rule']} matched {quote(row[f'{signal}_words'])}")
     return Wording(absent if origin == "absent" else label, origin)
 
 
@@ -137,7 +137,7 @@ def _notices(live: pl.DataFrame, policy: Policy) -> list[Notice]:
         )
         notices.append(Notice("undated", message))
     types = sorted(live["lifespan"].unique())
-    if unknown := [repr(name) for name in types if name not in policy.half_life_days]:
+    if unknown := [quote(name) for name in types if name not in policy.half_life_days]:
         names = join_and(unknown[:5] + ([f"{len(unknown) - 5} more"] if len(unknown) > 5 else []))
         message = f"The policy has no half-life for type {names}, so they fade as {DEFAULT_TYPE}."
         notices.append(Notice("unknown-type", f"{message} Add them under [half_life_days]."))

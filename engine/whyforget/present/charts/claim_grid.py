@@ -4,12 +4,12 @@ from html import escape
 
 from whyforget.compaction.loops import Drift
 from whyforget.compaction.losses import lost_rounds
-from whyforget.model.text import shorten
+from whyforget.present.redactor import PLAIN, Redactor
 
 MOST_CLAIMS = 60
 
 
-def claim_grid(drift: Drift) -> str:
+def claim_grid(drift: Drift, redactor: Redactor = PLAIN) -> str:
     """A table, which the page's `wf-grid` styles lay out. Of a longer list, an even spread of the claims."""
     claims = lost_rounds(drift.naive).select(
         "content", "lost_in", again=lost_rounds(drift.rederived)["lost_in"]
@@ -25,7 +25,7 @@ def claim_grid(drift: Drift) -> str:
     numbers = "".join(f"<i>{number}</i>" for number in range(rounds))
     head = "".join(f'<th scope="col">{name}<br>{numbers}</th>' for name in ("Naive", "Re-derived"))
     rows = "".join(
-        f'<tr><th scope="row">{escape(shorten(content, 70))}</th>{marks(naive)}{marks(rederived)}</tr>'
+        f'<tr><th scope="row">{escape(redactor.text(content, 70))}</th>{marks(naive)}{marks(rederived)}</tr>'
         for content, naive, rederived in claims.gather_every(-(-claims.height // MOST_CLAIMS)).iter_rows()
     )
     return f'<table class="wf-grid"><thead><tr><td></td>{head}</tr></thead><tbody>{rows}</tbody></table>'

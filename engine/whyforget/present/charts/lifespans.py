@@ -8,7 +8,8 @@ import polars as pl
 from whyforget.analysis.lifespans import EBBINGHAUS_SAVINGS, MOST_TYPES, curves, points, types
 from whyforget.policy.plan import Plan
 from whyforget.present.charts.sketch import ROOM_FOR_AXES, Sketch, axis
-from whyforget.present.charts.theme import FORGOTTEN, KEPT, NEUTRAL, plain, plain_label
+from whyforget.present.charts.theme import FORGOTTEN, KEPT, NEUTRAL, plain_label
+from whyforget.present.redactor import PLAIN, Redactor
 
 _TICKS = {1 / 24: "1 hour", 1: "1 day", 7: "1 week", 30: "1 month", 365: "1 year", 3650: "10 years"}
 _MARKS = {"kept": (KEPT, "circle"), "evicted": (FORGOTTEN, "x"), "faded": (FORGOTTEN, "circle-open")}
@@ -17,7 +18,9 @@ _STEPS = 72
 _LABEL_AT = (0.24, 0.58, 0.24, 0.45)
 
 
-def lifespan_curves(plan: Plan, *, ebbinghaus: bool = False, height: int = 420) -> go.Figure:
+def lifespan_curves(
+    plan: Plan, *, ebbinghaus: bool = False, height: int = 420, redactor: Redactor = PLAIN
+) -> go.Figure:
     dots = points(plan)
     youngest = 0.01 if ebbinghaus else 1.0
     oldest = max([20_000.0, *dots["age_days"]])
@@ -34,7 +37,7 @@ def lifespan_curves(plan: Plan, *, ebbinghaus: bool = False, height: int = 420) 
             x=rows["age_days"].clip(lower_bound=youngest).to_list(),
             y=rows["strength"].to_list(),
             text=[
-                f"{plain(content)}<br>{plain_label(kind, 24)}, day {age:,.0f}"
+                f"{plain_label(redactor.text(content))}<br>{plain_label(kind, 24)}, day {age:,.0f}"
                 for content, kind, age in rows.select("content", "type", "age_days").iter_rows()
             ],
             name=status,

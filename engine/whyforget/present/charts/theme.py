@@ -2,7 +2,7 @@
 
 import html
 
-from whyforget.model.text import clip, masked
+from whyforget.model.text import shorten
 
 KEPT = "#0072B2"
 FORGOTTEN = "#D55E00"
@@ -12,11 +12,6 @@ NEUTRAL = "#7F8790"
 GRID = "rgba(127, 135, 144, 0.22)"
 
 
-def plain(text: str, width: int = 60) -> str:
-    """The user's text, or its placeholder, for a label or a hover."""
-    return plain_label(masked(text), width)
-
-
 def plain_label(text: str, width: int = 60) -> str:
     """Text made safe for a label or a hover, where Plotly would read tags, templates and TeX."""
-    return html.escape(clip(text, width), quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
+    return html.escape(shorten(text, width), quote=False).replace("%{", "%&#123;").replace("$", "&#36;")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from html import escape
 from itertools import accumulate
 
-from whyforget.model.text import clip
+from whyforget.model.text import shorten
 from whyforget.policy.explain import Explanation, Term, apart
 from whyforget.present.charts.theme import FORGOTTEN, KEPT, NEUTRAL
 
@@ -51,7 +51,7 @@ def bars(explanation: Explanation) -> list[Bar]:
     steps = _steps(explanation)
     moves = [
         Bar(
-            clip(step.label, 40) + " (inferred)" * (step.origin == "inferred"),
+            shorten(step.label, 40) + " (inferred)" * (step.origin == "inferred"),
             _signed(step.value),
             end - step.value,
             end,

@@ -10,28 +10,16 @@ from whyforget.analysis.forecast import forecast
 from whyforget.exam.decision import Decision, breaking_points, unsavable
 from whyforget.exam.gate import check
 from whyforget.exam.grading import passes_at, why_it_fails
-from whyforget.formats.systems.paging import CUT_SHORT
-from whyforget.model.errors import Notice
+from whyforget.model.settings import policy_toml
 from whyforget.model.text import cap_label, count
-from whyforget.policy.files import policy_toml
 from whyforget.policy.plan import Plan
 from whyforget.policy.ranking import Ranking
 from whyforget.present.charts.capacity import capacity_curves
 from whyforget.present.charts.sweep import sweep_curve
+from whyforget.present.redactor import PLAIN, Redactor
 from whyforget.present.report.command import Inputs, policy_of, report_command, without_words
 from whyforget.present.report.document import MOST_ROWS, Listing, render
 from whyforget.present.report.exports import why_demoted
-
-# A redacted report shows these columns and no other, so a new column is private until it is named here.
-_SHAREABLE = {"Critical", "Needs cap", "Passes", "Reason", "Tier", "Why", "Mend"}
-_NOTICE_GISTS = {
-    CUT_SHORT: "The export may be cut short, so memories may be missing from every figure here.",
-    "pins-exceed-cap": "Pinned and protected memories alone exceed the cap in at least one scope.",
-    "undated": "Some memories have no date, and so do not fade.",
-    "skipped-row": "Rows that could not be read were skipped.",
-    "unmatched-rule": "A must-keep rule matches no live memory.",
-    "unmatched-forbid": "A forbid matches no memory, and so cannot fail.",
-}
 
 
 def cap_report(
@@ -49,9 +37,10 @@ def cap_report(
     chart = (
         capacity_curves(room, plan.cap) if decision is None else sweep_curve(decision, plan.cap, height=320)
     )
+    redactor = Redactor(ranking.store, grading.exam if grading else None) if redact else PLAIN
     shown_policy = without_words(policy) if redact else policy
     notices = [*plan.notices, *(grading.notices if grading else ())]
-    messages = list(dict.fromkeys(_gist(notice) if redact else notice.message for notice in notices))
+    messages = list(dict.fromkeys(map(redactor.notice, notices)))
     tables = _forgotten(plan) | ({} if decision is None else _questions(decision, plan.cap))
     return render(
         "cap_report.html",
@@ -65,7 +54,7 @@ def cap_report(
         cap=cap_label(plan.cap, policy.unit),
         caveat=CAPACITY_NOT_CORRECTNESS,
         subject=_subject(ranking, redact),
-        tables={name: Listing.of(_visible(table, ranking, redact)) for name, table in tables.items()},
+        tables={name: _listing(table, ranking, redactor) for name, table in tables.items()},
         notices=messages[:MOST_ROWS],
         notices_omitted=len(messages[MOST_ROWS:]),
         policy=policy_toml(shown_policy),
@@ -75,14 +64,9 @@ def cap_report(
     )
 
 
-def _gist(notice: Notice) -> str:
-    return _NOTICE_GISTS.get(notice.kind, f"A notice of kind “{notice.kind}” is left out with the text.")
-
-
-def _visible(table: pl.DataFrame, ranking: Ranking, redact: bool) -> pl.DataFrame:
-    if redact:
-        return table.select(name for name in table.columns if name in _SHAREABLE)
-    return table.drop("Scope") if len(ranking.as_of_by_scope) == 1 else table
+def _listing(table: pl.DataFrame, ranking: Ranking, redactor: Redactor) -> Listing:
+    table = table.drop("Scope") if len(ranking.as_of_by_scope) == 1 else table
+    return Listing.of(redactor.table(table.head(MOST_ROWS), own=["reason", "because"]), table.height)
 
 
 def _forgotten(plan: Plan) -> dict[str, pl.DataFrame]:

@@ -10,7 +10,7 @@ from typing import Any, Self
 from whyforget.exam.sweep import CONFIDENCE, MARGIN, TARGET
 from whyforget.model.policy import HALF_LIFE_DAYS, Policy, Protect
 from whyforget.model.reading import ReadOptions
-from whyforget.policy.files import differences
+from whyforget.model.settings import differences
 from whyforget.policy.plan import Plan
 
 

@@ -35,10 +35,13 @@ class Listing:
     omitted: int
 
     @classmethod
-    def of(cls, table: pl.DataFrame) -> Self:
+    def of(cls, table: pl.DataFrame, total: int = 0) -> Self:
         rows = [[_cell(value) for value in row] for row in table.head(MOST_ROWS).iter_rows()]
         return cls(
-            table.columns, rows, [kind.is_numeric() for kind in table.dtypes], table.height - len(rows)
+            table.columns,
+            rows,
+            [kind.is_numeric() for kind in table.dtypes],
+            max(total, table.height) - len(rows),
         )
 
 

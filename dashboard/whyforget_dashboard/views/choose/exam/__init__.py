@@ -12,8 +12,9 @@ from whyforget_dashboard.views.choose.exam.marks import mark_a_memory
 from whyforget_dashboard.views.choose.exam.question import type_a_question
 from whyforget_dashboard.views.choose.exam.queue import random_draw
 from whyforget_dashboard.views.choose.exam.rules import must_keep_rules
-from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part
+from whyforget_dashboard.widgets.mask import redactor
 
 WAYS = {
     "Must-keep rules": must_keep_rules,
@@ -46,6 +47,6 @@ def _summary(study: Study) -> None:
     counts = label_counts(label_memories(study.ranking, study.grading))
     show.text("Memories: " + ", ".join(f"{number:,} {label}" for label, number in counts.items()) + ".")
     show.text(UNTESTED_IS_NOT_SAFE, "note")
-    if not is_empty and not mask.is_masked():
+    if not is_empty and not redactor().on:
         downloads(exam)
         show.text("Edits last as long as this tab.", "note")

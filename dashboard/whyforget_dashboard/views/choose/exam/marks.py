@@ -5,13 +5,13 @@ import streamlit as st
 
 from whyforget.exam.building import MUST_FORGET, MUST_KEEP, mark_of, with_mark
 from whyforget.model.record import Identity
-from whyforget.model.text import shorten
 from whyforget.policy.lookup import matching
 from whyforget_dashboard.state.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import change, exam_of
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound
+from whyforget_dashboard.widgets.mask import redactor
 
 MOST_SHOWN = 8
 
@@ -38,7 +38,7 @@ def mark_a_memory(view: View, study: Study) -> None:
     for scope, id, content in found.select("scope", "id", "content").head(MOST_SHOWN).iter_rows():
         text, control = st.columns([3, 2], vertical_alignment="center")
         with text:
-            show.text((f"{scope}: " if study.scope is None else "") + shorten(content, 200))
+            show.text((f"{scope}: " if study.scope is None else "") + redactor().text(content, 200))
         with control:
             mark_control(view, study, (scope, id), str(hash((scope, id))))
     if found.is_empty():

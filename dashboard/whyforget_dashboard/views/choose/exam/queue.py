@@ -7,11 +7,11 @@ from whyforget.exam.building import draw_order, still_to_mark, with_drawn, witho
 from whyforget.exam.certificate import fewest_questions
 from whyforget.exam.sweep import exact
 from whyforget.model.record import Identity
-from whyforget.model.text import shorten
 from whyforget_dashboard.state.study import Study, given_store, remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import change, exam_of
 from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.mask import redactor
 
 
 def random_draw(view: View, study: Study) -> None:
@@ -34,7 +34,7 @@ def random_draw(view: View, study: Study) -> None:
             show.text("No live memory is left to mark. Import a retrieval log for more questions.")
         else:
             scope, id, content = left.row(0)
-            show.text(shorten(content, 1500), "memory")
+            show.text(redactor().text(content, 1500), "memory")
             if len(study.store.scopes) > 1:
                 show.text(f"Scope {scope}", "note")
     with st.container(horizontal=True):

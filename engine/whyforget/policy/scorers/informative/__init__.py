@@ -16,7 +16,7 @@ import polars as pl
 
 from whyforget.model.errors import Notice
 from whyforget.model.policy import Policy
-from whyforget.model.text import shorten, size_in
+from whyforget.model.text import quote, size_in
 from whyforget.policy.scorer import DECIMALS, TERM, Row, Scorer, Wording
 from whyforget.policy.scorers import default
 from whyforget.policy.scorers.informative import wording
@@ -127,7 +127,7 @@ def _word(row: Row, policy: Policy) -> dict[str, Wording]:
         behind = (
             list(dict.fromkeys(_words_behind(row, signal)))[:4] if helps != (signal == "vagueness") else []
         )
-        evidence = ", ".join(f"“{shorten(word, 30)}”" for word in behind)
+        evidence = ", ".join(quote(word, 30) for word in behind)
         words[signal] = Wording(raises if helps else lowers, "given", evidence)
     return (
         words
