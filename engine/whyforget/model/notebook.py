@@ -1,0 +1,38 @@
+"""How a result shows itself: one line at a prompt, and a sentence over a table in a notebook."""
+
+from html import escape
+
+import polars as pl
+
+from whyforget.model.text import shorten
+
+ROWS_SHOWN = 20
+
+
+class Shown:
+    """A base for results. A dataclass needs `repr=False`, or it writes its own."""
+
+    def _headline(self) -> str:
+        raise NotImplementedError
+
+    def _table(self) -> pl.DataFrame:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {shorten(' '.join(self._headline().split()), 160)}>"
+
+    def _repr_html_(self) -> str:
+        table = self._table()
+        head = "".join(f"<th>{escape(name)}</th>" for name in table.columns)
+        rows = "".join(f"<tr>{''.join(map(_cell, row))}</tr>" for row in table.head(ROWS_SHOWN).iter_rows())
+        more = f"<p>The first {ROWS_SHOWN} of {table.height:,} rows.</p>" if table.height > ROWS_SHOWN else ""
+        # The classes stop Jupyter from typesetting what stands between two dollar signs.
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(self._headline())}</p>'
+            f"<table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>{more}</div>"
+        )
+
+
+def _cell(value: object) -> str:
+    text = "" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
+    return f"<td>{escape(shorten(text, 120))}</td>"
