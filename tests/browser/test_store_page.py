@@ -26,7 +26,7 @@ def test_the_mapping_step_settles_columns_and_dates(tab, server, tmp_path):
     expect(tab.part("mapping")).to_contain_text("wisdom")
     tab.choose("content", "wisdom")
     tab.page.get_by_role("button", name="Read it this way").click()
-    expect(tab.page.get_by_role("alert")).to_contain_text("--date-order")
+    expect(tab.page.get_by_role("alert")).to_contain_text("date_order")
     tab.choose("Dates", "Day first")
     tab.page.get_by_role("button", name="Read it this way").click()
     expect(tab.page.locator(".cut")).to_contain_text("Ana is vegan")

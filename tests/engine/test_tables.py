@@ -122,11 +122,11 @@ def test_a_partial_or_impossible_date_is_refused(written):
 
 
 def test_ambiguity_names_the_column_and_the_option():
-    with pytest.raises(InputError, match=r"created_at '03/04/2026'.*--date-order"):
+    with pytest.raises(InputError, match=r"created_at '03/04/2026'.*`date_order="):
         column("created_at", "03/04/2026")
     assert column("created_at", "03/04/2026", date_order="mdy")[0].month == 3
     assert load("text,created,updated\na,03/04/2026,25/04/2026").records["created_at"][0].month == 4
-    with pytest.raises(InputError, match=r"access_count.*--decimal"):
+    with pytest.raises(InputError, match=r"access_count.*`decimal="):
         column("access_count", "1.000")
     assert column("access_count", "1.000", decimal=",") == [1000]
 
@@ -144,7 +144,7 @@ def test_typed_text_keeps_its_commas_and_quotes():
 
 @pytest.mark.parametrize("text", ["note,mood\nRows,calm\n", '{"note": "Rows", "mood": "calm"}\n'])
 def test_mapping(text):
-    with pytest.raises(InputError, match=r"'note', 'mood'.*--map content=note"):
+    with pytest.raises(InputError, match=r"'note', 'mood'.*`map=..content.: .note..`"):
         load(text)
     seen = preview(File("s", text.encode()), ReadOptions())
     assert (seen.sample.to_dicts(), seen.mapping) == ([{"note": "Rows", "mood": "calm"}], {})

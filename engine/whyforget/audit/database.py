@@ -24,11 +24,11 @@ def _url(location: str) -> URL:
     try:
         url = sa.make_url(location)
     except (sa.exc.ArgumentError, ValueError):
-        raise InputError("--workspace", "this is not a database URL", mend) from None
+        raise InputError("`workspace`", "this is not a database URL", mend) from None
     if url.drivername in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg")
     if url.get_backend_name() != "postgresql" and not (url.get_backend_name() == "sqlite" and url.database):
-        raise InputError("--workspace", f"a workspace cannot be kept in {url.drivername} like this", mend)
+        raise InputError("`workspace`", f"a workspace cannot be kept in {url.drivername} like this", mend)
     return url
 
 
@@ -98,11 +98,11 @@ class Database:
                 file.touch(mode=0o600)
         except OSError as error:
             raise InputError(
-                self.place, f"it cannot be made ({error.strerror})", "Choose another --workspace"
+                self.place, f"it cannot be made ({error.strerror})", "Choose another `workspace`"
             ) from None
 
     @contextmanager
-    def _connection(self, mend: str = "Nothing was changed. Check --workspace") -> Iterator[Connection]:
+    def _connection(self, mend: str = "Nothing was changed. Check `workspace`") -> Iterator[Connection]:
         try:
             with self._engine.connect() as connection:
                 yield connection
@@ -124,7 +124,7 @@ class Database:
         if VERSION_TABLE not in tables:
             if tables if self.file else tables & set(Row.metadata.tables):
                 problem = "this database holds other tables and is not a workspace, so it was left untouched"
-                raise InputError(self.place, problem, "Choose another --workspace")
+                raise InputError(self.place, problem, "Choose another `workspace`")
             return None
         revision = str(connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar())
         if not any(path.name.startswith(f"v{revision}_") for path in (_MIGRATIONS / "versions").iterdir()):

@@ -83,7 +83,7 @@ def apply(
     previous = json.loads(connection.scalar(passes.order_by(LEDGER.c.seq.desc()).limit(1)) or "{}")
     if effective and (last := previous.get("effective_at")) and stamp(effective) < last:
         problem = f"the as-of date, {day(effective)}, is earlier than the last pass's"
-        mend = f"Use --as-of {iso(datetime.fromisoformat(last))} or later; `plan` can look at any date"
+        mend = f"Use `as_of={iso(datetime.fromisoformat(last))!r}` or later; `plan` can look at any date"
         raise InputError(row.name, problem, mend)
     setting = policy_facts(connection, row, policy)
     facts = setting | {

@@ -61,7 +61,7 @@ def last(connection: Connection) -> tuple[int, str]:
 def append(connection: Connection, store: StoreRow, actor: str, entries: Iterable[Entry]) -> int:
     """Within a write. Gives the first new entry's number."""
     if not actor.strip():
-        raise InputError("--actor", "the ledger needs to know who is acting", "Give a name")
+        raise InputError("`actor`", "the ledger needs to know who is acting", "Give a name")
     before, previous = last(connection)
     now = stamp(datetime.now(UTC))
     chained, details, identities = [], [], {}
@@ -118,7 +118,7 @@ def verify(connection: Connection | None, head: str | None) -> Verification:
     """`head` is a hash kept elsewhere, which must be in the chain: entries made since then are fine."""
     wanted = None if head is None else head.strip().lower()
     if wanted is not None and (len(wanted) != len(GENESIS) or wanted.strip("0123456789abcdef")):
-        raise InputError("--head", "this is not a head hash", "Copy all 64 characters from the report")
+        raise InputError("`head`", "this is not a head hash", "Copy all 64 characters from the report")
     entries, newest = 0, None
     if connection is not None:
         entries = connection.scalar(sa.select(sa.func.count()).select_from(LEDGER)) or 0

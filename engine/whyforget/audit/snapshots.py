@@ -65,7 +65,7 @@ def find_store(connection: Connection | None, name: str, place: str) -> StoreRow
 def check_name(name: str) -> None:
     if not re.fullmatch(r"\w[\w .-]{0,79}", name) or name != name.strip():
         raise InputError(
-            "--name", f"{name!r} cannot name a store", "Use letters, digits, spaces, dots and dashes"
+            "`name`", f"{name!r} cannot name a store", "Use letters, digits, spaces, dots and dashes"
         )
 
 
@@ -229,6 +229,6 @@ def identify(
         raise InputError(
             store.name,
             f"{len(scopes):,} scopes have a memory {id!r}",
-            f"Add --scope. {choose_from('', scopes)}",
+            f"Add `scope`. {choose_from('', scopes)}",
         )
     return scopes[0], id

@@ -96,7 +96,7 @@ class Workspace:
     def verify(self, head: str | None = None) -> Verification:
         with self._database.reading() as connection:
             if connection is None and head is None:
-                raise InputError(self.place, "there is no workspace here to verify", "Check --workspace")
+                raise InputError(self.place, "there is no workspace here to verify", "Check `workspace`")
             return ledger.verify(connection, head)
 
     def replay(self, seq: int) -> Replay:
@@ -212,7 +212,7 @@ class Workspace:
     def erase(self, name: str, id: str, *, actor: str, reason: str, scope: str | None = None) -> Effects:
         """Destroy every wording of a memory, everywhere in the workspace. This cannot be undone."""
         if not reason.strip():
-            raise InputError("--reason", "an erasure needs a reason", "Say why, without quoting the memory")
+            raise InputError("`reason`", "an erasure needs a reason", "Say why, without quoting the memory")
         with self._reading(name) as (connection, store):
             repeated = already_erased(connection, store, id, scope)
         drop_vectors()  # first, so that a cache that cannot be removed stops the erasure whole

@@ -25,6 +25,7 @@ from whyforget.cli import (
     stores,
     workspace,
 )
+from whyforget.cli.flags import as_flags
 from whyforget.cli.listing import Sectioned
 from whyforget.cli.output import say, warn
 from whyforget.model.errors import InputError
@@ -81,7 +82,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         _run(arguments)
     except InputError as error:
-        warn(f"Error: {error}")
+        warn(f"Error: {as_flags(str(error))}")
         sys.exit(2)
 
 

@@ -14,6 +14,7 @@ from rich import box
 from rich.console import Console
 from rich.text import Text
 
+from whyforget.cli.flags import as_flags
 from whyforget.model.errors import Notice
 from whyforget.model.progress import Progress
 from whyforget.model.text import shorten
@@ -59,7 +60,8 @@ def progress_bar() -> Iterator[Progress | None]:
 
 def say_notices(notices: Iterable[Notice]) -> None:
     for notice in notices:
-        say(f"Note: {notice.message}", "yellow")
+        if notice.kind != "shadowed":  # said once, on stderr, when the store is opened
+            say(f"Note: {as_flags(notice.message)}", "yellow")
 
 
 def say_setting(ranking: Ranking) -> None:
@@ -98,6 +100,14 @@ def print_table(rows: pl.DataFrame, most: int = MOST_ROWS) -> None:
         say(f"… and {rows.height - most:,} more; --json lists them all.", "dim")
 
 
+def _with_flags(value: object) -> object:
+    if isinstance(value, Notice):
+        return Notice(value.kind, as_flags(value.message))
+    if isinstance(value, Mapping):
+        return {key: _with_flags(each) for key, each in value.items()}
+    return [_with_flags(each) for each in value] if isinstance(value, list | tuple) else value
+
+
 def print_json(result: Mapping[str, Any]) -> None:
     """Frames become lists of objects, and times ISO UTC."""
 
@@ -107,7 +117,7 @@ def print_json(result: Mapping[str, Any]) -> None:
         times = pl.selectors.datetime().dt.strftime("%Y-%m-%dT%H:%M:%S%.fZ")
         return orjson.Fragment(value.with_columns(times).write_json())
 
-    data = orjson.dumps(result, default=frames, option=orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE)
+    data = orjson.dumps(_with_flags(result), frames, orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE)
     try:
         sys.stdout.flush()
         sys.stdout.buffer.write(data)

@@ -1,5 +1,6 @@
 """Which column or key holds which record field."""
 
+import json
 from collections.abc import Collection, Iterable, Mapping
 
 from whyforget.formats.text.headers import header_key
@@ -45,7 +46,7 @@ def check_map(file: str, columns: Collection[str], chosen: Mapping[str, str]) ->
     keys = {header_key(column) for column in columns}
     for field, column in chosen.items():
         if field not in RECORD:
-            raise InputError("--map", f"there is no field {field!r}", choose_from(field, RECORD))
+            raise InputError("`map`", f"there is no field {field!r}", choose_from(field, RECORD))
         if column and header_key(column) not in keys:
             problem = f"there is no column {column!r} to read {field} from"
             raise InputError(file, problem, choose_from(column, columns))
@@ -55,5 +56,6 @@ def no_content_column(place: str, columns: Iterable[str]) -> InputError:
     names = list(columns)
     listed = ", ".join(repr(shorten(name, 30)) for name in names[:20]) or "none"
     example = next((name for name in names if name.isidentifier() and name.lower() not in KNOWN), "note")
-    mend = f"Name the one that holds the memory's text, such as --map content={shorten(example, 30)}"
+    mapping = json.dumps({"content": shorten(example, 30)}, ensure_ascii=False)
+    mend = f"Name the one that holds the memory's text, such as `map={mapping}`"
     return NotAStoreError(place, f"there is no content column; the columns are {listed}", mend)

@@ -106,7 +106,7 @@ def _read(extract: Callable[[_Object], Iterator[_Object]], file: File, _: ReadOp
             questions += _questions(conversation, scope, found, left_out)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             fault = f"it has no {error}" if isinstance(error, KeyError) else str(error).splitlines()[0]
-            mend = "Use an unchanged LoCoMo file; for one without observations, use --format locomo-turns"
+            mend = 'Use an unchanged LoCoMo file; for one without observations, use `format="locomo-turns"`'
             raise InputError(
                 f"{file.name}, conversation {number}", f"this is not LoCoMo: {fault}", mend
             ) from None

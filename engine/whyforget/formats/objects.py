@@ -44,7 +44,9 @@ class _Renamer:
             self.mappings[keys] = map_fields(keys, self.options.map)
         mapping = self.mappings[keys]
         if isinstance(record.get(mapping.get("content")), dict | list):
-            mend = "Write the memory as text in double quotes, or name another key with --map content=KEY"
+            mend = (
+                'Write the memory as text in double quotes, or name another key with `map={"content": "KEY"}`'
+            )
             raise InputError(place(), "the content is a JSON object or list, not text", mend)
         return flat_record(record, mapping, place)
 

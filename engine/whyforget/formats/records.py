@@ -65,7 +65,7 @@ def check_records(rows: Rows, options: ReadOptions) -> tuple[pl.DataFrame, tuple
     with ThreadPoolExecutor(1 if options.skip_bad_rows else pl.thread_pool_size()) as pool:
         records = pl.DataFrame(list(pool.map(lambda name: _column(rows, name, options, bad), RECORD)))
     blank = ~records["content"].str.contains(r"\S").fill_null(False)
-    mend = 'Put the memory\'s text in a field named "content", or add --skip-bad-rows'
+    mend = 'Put the memory\'s text in a field named "content", or add `skip_bad_rows=True`'
     bad.add(blank.arg_true(), lambda index: InputError(rows.place(index), "the memory has no content", mend))
     records = bad.without(records.with_row_index("index"))
     if records.is_empty():

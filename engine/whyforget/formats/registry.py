@@ -36,7 +36,7 @@ def reader_for(file: File, options: ReadOptions) -> Reader:
     if options.format is not None:
         if options.format not in READERS:
             problem = f"there is no format {options.format!r}"
-            raise InputError("--format", problem, choose_from(options.format, READERS))
+            raise InputError("`format`", problem, choose_from(options.format, READERS))
         return READERS[options.format]
     if file.name.lower().endswith((".json", ".jsonl")) and _NOT_YET_JSON.match(file.utf8):
         problem = "a comment or a code fence comes before the JSON"
@@ -44,7 +44,7 @@ def reader_for(file: File, options: ReadOptions) -> Reader:
     for reader in _ORDER:
         if reader.detect(file):
             return reader
-    mend = 'Write one memory a line, such as {"content": "Ana is vegan"}, or name the format with --format'
+    mend = 'Write one memory a line, such as {"content": "Ana is vegan"}, or name the format with `format`'
     raise NotAStoreError(f"{file.name}, line 1", "this is not a store in any known format", mend)
 
 
@@ -61,7 +61,7 @@ def read_store(file: File, options: ReadOptions | None = None, progress: Progres
         fingerprint = aside.submit(_fingerprint, file, reader, options)
         records, notices = check_records(reading.rows, options)
     if encoding := file.guessed_encoding:
-        message = f"The file is not UTF-8, so it was read as {encoding}, a guess. If wrong, use --encoding."
+        message = f"The file is not UTF-8, so it was read as {encoding}, a guess. If wrong, use `encoding`."
         notices += (Notice("guessed-encoding", message),)
     return Store(
         name=file.name,

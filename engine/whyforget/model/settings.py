@@ -15,12 +15,14 @@ def policy_toml(policy: Policy) -> str:
 
 
 def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
-    """Read `--set` arguments such as `tiers.long_term=0`. A bare word counts as text."""
+    """Read assignments such as `tiers.long_term=0`. A bare word counts as text."""
     changes = {}
     for assignment in assignments:
         key, equals, written = (part.strip() for part in assignment.partition("="))
         if not (key and equals and written):
-            raise InputError(f"--set {assignment}", "this is not KEY=VALUE", "Write it as tiers.long_term=0")
+            raise InputError(
+                f"`changes` {assignment}", "this is not KEY=VALUE", "Write it as tiers.long_term=0"
+            )
         try:
             changes[key] = tomllib.loads(f"value = {written}")["value"]
         except tomllib.TOMLDecodeError:
@@ -28,7 +30,7 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
                 changes[key] = [word.strip(" \"'") for word in written[1:-1].split(",")]
             elif written[0] in "[{\"'":
                 mend = "Close its brackets and quotes, as in protect.topics='[\"diet\"]'"
-                raise InputError(f"--set {assignment}", "the value is not TOML", mend) from None
+                raise InputError(f"`changes` {assignment}", "the value is not TOML", mend) from None
             else:
                 changes[key] = written
     return changes

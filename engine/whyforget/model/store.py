@@ -64,7 +64,7 @@ class Store:
         """The scope meant, for work that cannot cross scopes."""
         if scope is None and len(self.scopes) > 1:
             problem = f"this store has {len(self.scopes):,} scopes, and this works within one"
-            raise InputError(self.name, problem, f"Add --scope. {choose_from('', self.scopes)}")
+            raise InputError(self.name, problem, f"Add `scope`. {choose_from('', self.scopes)}")
         if scope is not None and scope not in self.scopes:
             raise InputError(self.name, f"there is no scope {scope!r}", choose_from(scope, self.scopes))
         return next(iter(self.scopes)) if scope is None else scope

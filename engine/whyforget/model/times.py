@@ -22,7 +22,7 @@ def parse_as_of(value: str | date) -> AsOf:
         return to_utc(datetime.fromisoformat(word.upper()))
     except (ValueError, OverflowError):
         mend = "Use latest, latest-per-scope, now, or a date such as 2026-03-31"
-        raise InputError("--as-of", f"{value!r} is not a date", mend) from None
+        raise InputError("`as_of`", f"{value!r} is not a date", mend) from None
 
 
 def to_utc(moment: datetime) -> datetime:

@@ -100,7 +100,7 @@ def _order(cells: pl.Series, parts: pl.DataFrame, spelling: Spelling) -> str:
     index = (differs.arg_true().to_list() or [0])[0] if doubtful.is_empty() else doubtful[0]
     why = "the file has dates both ways" if proven else "no other date settles it"
     problem = f"{spelling.column} {cells[index]!r} may have the day or the month first, and {why}"
-    raise InputError(spelling.place(index), problem, "Add --date-order dmy or --date-order mdy")
+    raise InputError(spelling.place(index), problem, 'Add `date_order="dmy"` or `date_order="mdy"`')
 
 
 def _year_first(cells: pl.Series, spelling: Spelling) -> pl.Series:

@@ -88,12 +88,12 @@ class File:
     @cached_property
     def _decoded(self) -> tuple[str, str]:
         if self.is_binary:
-            raise InputError(self.name, "it is not a text file", "Choose another file, or leave out --format")
+            raise InputError(self.name, "it is not a text file", "Choose another file, or leave out `format`")
         if self.encoding:
             try:
                 return self.data.decode(self.encoding).removeprefix("\ufeff"), self.encoding
             except (LookupError, ValueError):
-                mend = "Give --encoding a name such as utf-8, cp1252 or shift_jis, or leave it out"
+                mend = "Give `encoding` a name such as utf-8, cp1252 or shift_jis, or leave it out"
                 raise InputError(self.name, f"it cannot be read as {self.encoding!r}", mend) from None
         if b"\0" not in self.data[:64]:
             with suppress(UnicodeDecodeError):
@@ -102,7 +102,7 @@ class File:
 
         guesses = charset_normalizer.from_bytes(self.data, cp_isolation=_USUAL_ENCODINGS)
         if (best := guesses.best()) is None:
-            mend = "Save it as UTF-8, or name its encoding with --encoding"
+            mend = "Save it as UTF-8, or name its encoding with `encoding`"
             raise InputError(self.name, "it is not text in any known encoding", mend)
         for guess in guesses:
             if "cp1252" in guess.could_be_from_charset and guess.chaos <= best.chaos + _TIE:

@@ -89,7 +89,7 @@ def _read_workbook(file: File, options: ReadOptions, known: Collection[str]) -> 
     top: list[Row] = list(heads[name][: find_header(heads[name], known) + 1])
     notices: tuple[Notice, ...] = ()
     if others := ", ".join(repr(other) for other in heads if other != name):
-        notices = (Notice("other-sheets", f"Sheet {name!r} was read, not {others}. Choose with --sheet."),)
+        notices = (Notice("other-sheets", f"Sheet {name!r} was read, not {others}. Choose with `sheet`."),)
     unit = f"sheet {name!r}, row" if others else "row"
     broken = _broken_rows(sheets[name], used[name][len(top) - 1], known)
     mend = "Mend the formula, or clear the cell"

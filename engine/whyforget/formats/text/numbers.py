@@ -53,5 +53,5 @@ def _decimal_mark(cells: pl.Series, spelling: Spelling) -> str:
         return "."
     problem = f"in {spelling.column}, the mark in {cells[doubtful[0]]!r} may be for decimals or for thousands"
     raise InputError(
-        spelling.place(doubtful[0]), problem, "Name the decimal mark: --decimal . or --decimal ,"
+        spelling.place(doubtful[0]), problem, 'Name the decimal mark: `decimal="."` or `decimal=","`'
     )
