@@ -9,6 +9,7 @@ import polars as pl
 from whyforget.exam.grading import Grading
 from whyforget.exam.verdict import Verdicts
 from whyforget.model.text import shorten
+from whyforget.policy.keeping import is_kept
 from whyforget.policy.ranking import Ranking
 
 MOST_STOPS = 300
@@ -27,7 +28,7 @@ def _memory(cap: int, row: tuple[Any, ...]) -> Frame:
         "id": id,
         "text": shorten(content, 90),
         "rank": rank,
-        "status": "faded" if needs_cap is None else "evicted" if needs_cap > cap else "kept",
+        "status": "kept" if is_kept(needs_cap, cap) else "faded" if needs_cap is None else "evicted",
         "pinned": pinned,
     }
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from whyforget.analysis.safety import safety_kind
 from whyforget.model.text import amount, cap_label, count, size_in
+from whyforget.policy.keeping import KeptCount, evicted_at
 from whyforget.policy.plan import Plan
 from whyforget.policy.ranking import Ranking
 
@@ -41,9 +42,9 @@ class Capacity:
         )
         contenders = memories.drop_nulls("needs_cap").sort("needs_cap")
         users = memories.group_by("scope").agg(pl.col("needs_cap").max().fill_null(1))
-        self._needs_cap = contenders["needs_cap"].to_numpy()
+        self._memories = KeptCount(contenders["needs_cap"])
         self._tokens = np.concatenate([[0], contenders["tokens"].cum_sum().to_numpy()])
-        self._user_caps = users["needs_cap"].sort().to_numpy()
+        self._users = KeptCount(users["needs_cap"])
         self.users = users.height
         """Scopes that had a memory by the as-of date."""
         self.faded = int(memories["faded"].sum())
@@ -53,18 +54,17 @@ class Capacity:
 
     def _leaving_untouched(self, percent: int) -> int:
         enough = -(-self.users * percent // 100)
-        return int(self._user_caps[enough - 1]) if enough else 1
+        return int(self._users.needs_cap[enough - 1]) if enough else 1
 
     def at(self, cap: int) -> AtCap:
-        kept = int(np.searchsorted(self._needs_cap, cap, side="right"))
-        affected = self.users - int(np.searchsorted(self._user_caps, cap, side="right"))
-        tokens = int(self._tokens[kept])
-        return AtCap(cap, affected, len(self._needs_cap) - kept, tokens, int(self._tokens[-1]) - tokens)
+        tokens = int(self._tokens[self._memories.kept(cap)])
+        saved = int(self._tokens[-1]) - tokens
+        return AtCap(cap, self._users.evicted(cap), self._memories.evicted(cap), tokens, saved)
 
     @cached_property
     def curve(self) -> pl.DataFrame:
         """`AtCap` for each cap at which something changes; an even choice of them if they are many."""
-        caps = np.union1d(self._needs_cap, [1])
+        caps = np.union1d(self._memories.needs_cap, [1])
         if len(caps) > MOST_ROWS:
             marked = list(self.untouched_caps.values())
             spread = np.linspace(1, caps[-1], MOST_ROWS - len(marked))
@@ -95,7 +95,7 @@ def worst_losses(plan: Plan, limit: int = 20) -> pl.DataFrame:
     """
     evicted = plan.ranking.memories.select(
         "scope", "id", "content", "strength", "needs_cap", "explicit", "importance"
-    ).filter(pl.col("needs_cap") > plan.cap)
+    ).filter(evicted_at(plan.cap))
     safety = pl.col("safety")
     why = pl.coalesce(
         pl.format("safety: {}", safety),

@@ -10,11 +10,12 @@ import polars as pl
 from whyforget.analysis.cap_frames import MOST_STOPS
 from whyforget.analysis.capacity import Capacity
 from whyforget.analysis.safety import is_safety_fact
-from whyforget.exam.grading import Grading, passes_at, passing_ranges
+from whyforget.exam.grading import Grading, passes_at, some_cap_passes
 from whyforget.exam.verdict import Tone
 from whyforget.model.record import TIME
 from whyforget.model.store import Store
 from whyforget.model.text import amount, cap_label, count, fold
+from whyforget.policy.keeping import KeptCount, evicted_at, kept_at
 from whyforget.policy.ranking import Ranking
 
 FLEET_FROM = 10
@@ -62,16 +63,14 @@ class Fleet:
             .agg(untouched_from=pl.col("needs_cap").max().fill_null(1), last_active=pl.col("seen").max())
             .with_columns(dormant=(idle > DORMANT_AFTER).fill_null(False))
         )
-        self._dormant_caps = self._users.filter("dormant")["untouched_from"].to_numpy()
-        self.dormant = len(self._dormant_caps)
+        self._dormant_caps = KeptCount(self._users.filter("dormant")["untouched_from"])
+        self.dormant = len(self._dormant_caps.needs_cap)
         self.active = self._users.height - self.dormant
         self._questions = None if grading is None else grading.questions
-        if self._questions is not None:
-            self._opens, self._closes = passing_ranges(self._questions)
 
     def at(self, cap: int) -> FleetVerdict:
         cost, users = self.capacity.at(cap), self.capacity.users
-        affected, dormant = cost.users_affected, int((self._dormant_caps > cap).sum())
+        affected, dormant = cost.users_affected, self._dormant_caps.evicted(cap)
         name = cap_label(cap, self.capacity.unit).capitalize()
         headline = f"{name} binds for {f'{affected:,}' if affected else 'none'} of {count(users, 'user')}"
         if affected and self.dormant:
@@ -85,17 +84,13 @@ class Fleet:
         ]
         failing = None
         if self._questions is not None:
-            failing = int(((self._opens > cap) | (self._closes <= cap)).sum())
-            headline += f". {self._exam_clause(failing)}"
-            if hopeless := int((self._opens >= self._closes).sum()):
+            lost = self._questions.select(failing=~passes_at(cap), hopeless=~some_cap_passes())
+            failing, hopeless = lost.sum().row(0)
+            headline += f". {_exam_clause(failing, lost.height)}"
+            if hopeless:
                 parts.append(f"no cap can save {count(hopeless, 'question')}")
         tone: Tone = "bad" if failing else "loss" if affected else "good"
         return FleetVerdict(cap, tone, f"{headline}.", " · ".join(parts), users - affected, failing)
-
-    def _exam_clause(self, failing: int) -> str:
-        if not failing:
-            return "Every question passes"
-        return f"{failing:,} of {count(len(self._opens), 'question')} {'fails' if failing == 1 else 'fail'}"
 
     def stops(self, largest: int) -> list[int]:
         """Caps for a slider: all if they are few; else closer at the low end, where most users are."""
@@ -110,9 +105,9 @@ class Fleet:
         The columns are scope, kept, evicted, faded, safety_evicted, untouched_from, last_active and
         dormant; and with an exam `failing` (null for a user without questions) and `failing_question`.
         """
-        evicted = pl.col("needs_cap") > cap
+        evicted = evicted_at(cap)
         losses = self._memories.group_by("scope").agg(
-            kept=(~evicted).sum(),
+            kept=kept_at(cap).sum(),
             evicted=evicted.sum(),
             faded=pl.col("faded").sum(),
             safety_evicted=(evicted & pl.col("safety")).sum(),
@@ -129,8 +124,14 @@ class Fleet:
         return users.drop("broken_critical", "broken", strict=False)
 
 
+def _exam_clause(failing: int, asked: int) -> str:
+    if not failing:
+        return "Every question passes"
+    return f"{failing:,} of {count(asked, 'question')} {'fails' if failing == 1 else 'fail'}"
+
+
 def _failures(questions: pl.DataFrame, cap: int) -> pl.DataFrame:
-    fails, broken = ~passes_at(cap), (pl.col("needs_cap") > cap).fill_null(False)
+    fails, broken = ~passes_at(cap), evicted_at(cap)
     # A must-keep rule's question is best known by the memory that it protects.
     text = pl.when(pl.col("rule").is_null() & (pl.col("text") != "")).then("text")
     return (

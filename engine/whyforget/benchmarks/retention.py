@@ -14,6 +14,7 @@ from whyforget.model.policy import Policy, Tiers
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
 from whyforget.model.text import Unit
+from whyforget.policy.keeping import kept_at
 from whyforget.policy.ranking import rank
 
 POLICIES = ("default", "recency", "random", "informative")
@@ -72,7 +73,7 @@ def _rows(memories: str, store: Store, unit: Unit, caps: dict[str, pl.Expr]) -> 
     return [
         {"memories": memories, "cap": label, "questions": len(store.exam.questions)}
         | {
-            name: share_kept(store, ranking.memories.filter(pl.col("needs_cap") <= cap))
+            name: share_kept(store, ranking.memories.filter(kept_at(cap)))
             for name, ranking in rankings.items()
         }
         for label, cap in caps.items()

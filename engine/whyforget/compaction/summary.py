@@ -13,6 +13,7 @@ from whyforget.exam.grading import Grading
 from whyforget.formats.records import derive_id
 from whyforget.model.errors import InputError
 from whyforget.model.text import amount, cap_label, count, quote, size_in
+from whyforget.policy.keeping import evicted_at
 from whyforget.policy.plan import Plan
 from whyforget.policy.ranking import Ranking
 
@@ -58,7 +59,7 @@ def summarise(plan: Plan, *, keep: float = 0.7, drop: str = "tail", evicted_only
     ranking = plan.ranking.within(None)
     claims = claims_of(plan.ranking).select("row", "id", "content", "rank", "claim")
     if evicted_only:
-        evicted = pl.col("rank").filter(pl.col("needs_cap") > plan.cap)
+        evicted = pl.col("rank").filter(evicted_at(plan.cap))
         first, last = ranking.memories.select(first=evicted.min(), last=evicted.max()).row(0)
         claims = claims.clear() if first is None else claims.filter(pl.col("rank").is_between(first, last))
     if claims.is_empty():

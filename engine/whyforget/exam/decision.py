@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from whyforget.exam.grading import NO_LANGUAGE_MODEL, Grading, passes_at, why_it_fails
+from whyforget.exam.grading import NO_LANGUAGE_MODEL, Grading, passes_at, some_cap_passes, why_it_fails
 from whyforget.exam.sweep import Sweep
 from whyforget.model.text import amount, cap_label, count, size_in
+from whyforget.policy.keeping import kept_at
 
 CERTIFICATE_ASSUMPTIONS = (
     "The certificate assumes that the sampled questions were drawn independently from what will be asked, "
@@ -116,17 +117,13 @@ def _warnings(sweep: Sweep, cap: int | None) -> tuple[str, ...]:
     return tuple(warnings)
 
 
-def _is_unsavable() -> pl.Expr:
-    return pl.col("needs_cap").is_null() | (pl.col("forbidden_from") <= pl.col("needs_cap")).fill_null(False)
-
-
 def unsavable_count(grading: Grading) -> int:
-    return int(grading.questions.select(_is_unsavable().sum()).item())
+    return int(grading.questions.select((~some_cap_passes()).sum()).item())
 
 
 def breaking_points(grading: Grading) -> pl.DataFrame:
     """Each question that some cap passes, with the memory whose loss breaks it. Critical ones come first."""
-    savable = grading.questions.filter(~_is_unsavable())
+    savable = grading.questions.filter(some_cap_passes())
     ordered = savable.sort("critical", "needs_cap", descending=True, maintain_order=True)
     return ordered.select(
         "id", "scope", "text", "critical", "needs_cap", "memory_id", "memory", "forbidden_from"
@@ -135,7 +132,7 @@ def breaking_points(grading: Grading) -> pl.DataFrame:
 
 def unsavable(grading: Grading) -> pl.DataFrame:
     """The questions that fail at every cap, with the reason and the mend."""
-    lost = grading.questions.filter(_is_unsavable()).sort("critical", descending=True, maintain_order=True)
+    lost = grading.questions.filter(~some_cap_passes()).sort("critical", descending=True, maintain_order=True)
     because = [why_it_fails(question, question["needs_cap"] or 1) for question in lost.iter_rows(named=True)]
     reason = pl.col("reason").fill_null("conflict")
     return lost.with_columns(because=pl.Series(because, dtype=pl.String)).select(
@@ -157,7 +154,7 @@ def cap_costs(sweep: Sweep, caps: dict[str, int | None]) -> pl.DataFrame:
             name,
             cap,
             sweep.curve.filter(pl.col("cap") <= cap)["passed"][-1],
-            memories.filter(pl.col("needs_cap") <= cap)["tokens"].sum(),
+            memories.filter(kept_at(cap))["tokens"].sum(),
         )
         for name, cap in caps.items()
         if cap is not None

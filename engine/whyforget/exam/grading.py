@@ -13,11 +13,10 @@ from whyforget.exam.evidence import FORBIDDEN, Evidence, find_evidence
 from whyforget.model.errors import Notice
 from whyforget.model.exam import Exam
 from whyforget.model.text import count, join_and, quote
+from whyforget.policy.keeping import KeptCount, is_kept, kept_at
 from whyforget.policy.ranking import Ranking
 
 NO_LANGUAGE_MODEL = "The exam checks that the evidence is retrievable. It runs no language model."
-NEVER = 2**62
-"""Stands for a cap that is never reached."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,14 +67,19 @@ class Grading:
         return tuple(notices)
 
 
-def passes_at(cap: int) -> pl.Expr:
-    return (pl.col("needs_cap") <= cap).fill_null(False) & (pl.col("forbidden_from") > cap).fill_null(True)
+def passes_at(cap: int | pl.Expr) -> pl.Expr:
+    """The rule for "passes": the cap keeps all that a question needs, and nothing that it forbids."""
+    return kept_at(cap) & (pl.col("forbidden_from") > cap).fill_null(True)
 
 
-def passing_ranges(questions: pl.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """For each graded question, the cap at which it starts to pass and the cap at which it stops."""
-    opens, closes = (questions[edge].fill_null(NEVER).to_numpy() for edge in ("needs_cap", "forbidden_from"))
-    return opens, closes
+def some_cap_passes() -> pl.Expr:
+    return passes_at(pl.col("needs_cap"))
+
+
+def passing(questions: pl.DataFrame, caps: NDArray[np.int64]) -> NDArray[np.int64]:
+    """`passes_at` counted for many caps: how many of the graded questions pass at each."""
+    opens, closes = questions.filter(some_cap_passes())["needs_cap", "forbidden_from"]
+    return np.asarray(KeptCount(opens).kept(caps) - KeptCount(closes).kept(caps), dtype=np.int64)
 
 
 def grade(ranking: Ranking, exam: Exam) -> Grading:
@@ -131,7 +135,7 @@ def question_name(question: Mapping[str, Any]) -> str:
 
 def why_it_fails(question: Mapping[str, Any], cap: int, width: int = 80) -> str:
     """A clause, such as "“Ana is vegan” is evicted", for a graded question that fails at the cap."""
-    if question["needs_cap"] is not None and question["needs_cap"] <= cap:
+    if is_kept(question["needs_cap"], cap):
         return f"the forbidden {quote(question['forbidden'], width)} is retrievable"
     if question["memory"] is None:
         return f"no memory matches {quote(question['wanted'], width)}"

@@ -10,6 +10,7 @@ from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam, MustKeep
 from whyforget.model.safety import STARTER_RULES
 from whyforget.model.text import cap_label, count
+from whyforget.policy.keeping import evicted_at
 from whyforget.policy.ranking import Ranking
 
 
@@ -22,7 +23,7 @@ class RuleReach:
     def sentence(self, cap: int) -> str:
         if self.matches.is_empty():
             return "Matches no live memory, so it tests nothing here."
-        evicted, faded = self.matches.filter(pl.col("needs_cap") > cap), self.matches.filter("faded")
+        evicted, faded = self.matches.filter(evicted_at(cap)), self.matches.filter("faded")
         several = self.ranking.scope is None and len(self.ranking.store.scopes) > 1
 
         def whose(memories: pl.DataFrame) -> str:

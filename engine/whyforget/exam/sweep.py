@@ -4,12 +4,10 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from whyforget.exam.certificate import Certificate, certify
-from whyforget.exam.grading import NEVER, Grading
+from whyforget.exam.grading import Grading, passing
 from whyforget.model.errors import InputError
 
 TARGET = 0.9
@@ -55,16 +53,6 @@ class Sweep:
     def meets(self, cap: int) -> bool:
         """Whether every critical question passes at the cap, and at least `target` of the others."""
         return bool(self.curve.filter(pl.col("cap") <= cap)["meets"][-1])
-
-
-def passing(questions: pl.DataFrame, caps: NDArray[np.int64]) -> NDArray[np.int64]:
-    """How many of the graded questions pass at each cap."""
-    possible = questions.filter(pl.col("needs_cap") < pl.col("forbidden_from").fill_null(NEVER))
-    opened, closed = (
-        np.searchsorted(possible[edge].drop_nulls().sort().to_numpy(), caps, side="right")
-        for edge in ("needs_cap", "forbidden_from")
-    )
-    return np.asarray(opened - closed, dtype=np.int64)
 
 
 def sweep(

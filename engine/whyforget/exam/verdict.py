@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from whyforget.exam.grading import NEVER, Grading, passing_ranges, question_name, why_it_fails
+from whyforget.exam.grading import Grading, passes_at, question_name, why_it_fails
 from whyforget.model.text import amount, cap_label, count, quote
+from whyforget.policy.keeping import KeptCount, evicted_at
 from whyforget.policy.ranking import Ranking
 
 Tone = Literal["good", "loss", "bad"]
@@ -28,12 +29,12 @@ class Verdict:
 
 
 class Verdicts:
-    """Prepared once for a ranking, after which the verdict at any cap costs a few binary searches."""
+    """Prepared once for a ranking, after which the verdict at any cap is quick."""
 
     def __init__(self, ranking: Ranking, grading: Grading | None = None) -> None:
         self._ranking = ranking
         memories = ranking.memories
-        self._needs_cap = np.sort(memories["needs_cap"].drop_nulls().to_numpy())
+        self._count = KeptCount(memories["needs_cap"])
         self._faded = int(memories["faded"].sum())
         self._one_scope = ranking.scope is not None or len(ranking.store.scopes) == 1
         # Within one scope this only grows with rank, so the last kept memory says how full the cap is.
@@ -44,11 +45,9 @@ class Verdicts:
             self._questions = grading.questions.sort(
                 ~pl.col("critical"), "needs_cap", "question", nulls_last=True
             )
-            self._opens, self._closes = passing_ranges(self._questions)
 
     def at(self, cap: int) -> Verdict:
-        kept = int(np.searchsorted(self._needs_cap, cap, side="right"))
-        evicted = len(self._needs_cap) - kept
+        kept, evicted = self._count.kept(cap), self._count.evicted(cap)
         opening = self._eviction(cap, evicted) if evicted else self._headroom(cap)
         passed = None
         tone: Tone = "loss" if evicted else "good"
@@ -56,15 +55,16 @@ class Verdicts:
             first = f", starting with {quote(self._first_evicted(kept), 70)}" if evicted else ""
             headline = f"{opening}{first}."
         else:
-            passed = int(((self._opens <= cap) & (cap < self._closes)).sum())
-            headline = self._with_exam(self._questions, opening, cap, passed, evicted)
+            passes, broken = self._questions.select(passes=passes_at(cap), broken=evicted_at(cap))
+            passed = int(passes.sum())
+            headline = self._with_exam(self._questions, opening, cap, passes, broken, evicted)
             tone = "bad" if passed < self._questions.height else tone
         detail = self._detail(cap, kept, evicted)
         return Verdict(cap, tone, headline, detail, kept, evicted, self._faded, passed)
 
     def _first_evicted(self, kept: int) -> str:
         memories = self._ranking.memories
-        return str(memories["content"][memories["needs_cap"].index_of(int(self._needs_cap[kept])) or 0])
+        return str(memories["content"][memories["needs_cap"].index_of(int(self._count.needs_cap[kept])) or 0])
 
     def _eviction(self, cap: int, evicted: int) -> str:
         lost = count(evicted, "more memory" if self._faded else "memory")
@@ -73,7 +73,7 @@ class Verdicts:
 
     def _headroom(self, cap: int) -> str:
         unit = self._ranking.policy.unit
-        room = cap - (self._ranking.full_cap if len(self._needs_cap) else 0)
+        room = cap - (self._ranking.full_cap if len(self._count.needs_cap) else 0)
         name = cap_label(cap, unit).capitalize()
         if room < 0:
             return f"{name} is exceeded by pins alone, which all stay"
@@ -85,17 +85,22 @@ class Verdicts:
         )
         return f"{name} does not bind: nothing is evicted, and {spare}{where}"
 
-    def _with_exam(self, questions: pl.DataFrame, opening: str, cap: int, passed: int, evicted: int) -> str:
-        total = questions.height
+    def _with_exam(
+        self,
+        questions: pl.DataFrame,
+        opening: str,
+        cap: int,
+        passes: pl.Series,
+        broken: pl.Series,
+        evicted: int,
+    ) -> str:
+        total, passed, by_cap = questions.height, int(passes.sum()), int(broken.sum())
         if passed == total:
             everyone = {1: "the question passes", 2: "both questions pass"}.get(
                 total, f"all {total:,} questions pass"
             )
             return f"{opening}, but {everyone}." if evicted else f"{opening}. {everyone.capitalize()}."
-        broken = (self._opens > cap) & (self._opens < NEVER)
-        by_cap = int(broken.sum())
-        failing = broken if by_cap else (self._opens > cap) | (self._closes <= cap)
-        question = questions.row(int(failing.argmax()), named=True)
+        question = questions.row((broken if by_cap else ~passes).arg_true()[0], named=True)
         name, because = question_name(question), why_it_fails(question, cap, 60)
         if by_cap == 1:
             return f"{opening} and {name} breaks, because {because}."

@@ -9,6 +9,7 @@ from whyforget.model.errors import InputError
 from whyforget.model.text import cap_label, join_and, quote
 from whyforget.model.times import day
 from whyforget.policy.fading import fade_sentence
+from whyforget.policy.keeping import evicted_at, kept_at
 from whyforget.policy.plan import Plan, cut
 from whyforget.policy.remedies import Remedy, find_remedies
 from whyforget.policy.scorer import TERM, Row
@@ -114,11 +115,11 @@ def _marked_here(plan: Plan, row: Row) -> bool:
 
 def at_the_cut(plan: Plan) -> str | None:
     """The id of the memory most worth explaining in one scope: the last one evicted, else the next to go."""
-    memories, rank, needs_cap = plan.ranking.memories, pl.col("rank"), pl.col("needs_cap")
+    memories, rank = plan.ranking.memories, pl.col("rank")
     place = memories.select(
         pl.coalesce(
-            pl.when(needs_cap > plan.cap).then(rank).arg_min(),
-            pl.when(needs_cap.is_not_null()).then(rank).arg_max(),
+            pl.when(evicted_at(plan.cap)).then(rank).arg_min(),
+            pl.when(kept_at(plan.cap)).then(rank).arg_max(),
             rank.arg_min(),
         )
     ).item()
@@ -129,12 +130,12 @@ def _across_the_cut(plan: Plan, row: Row) -> Row | None:
     """The nearest unpinned memory on the other side of the cap."""
     if row["status"] not in ("kept", "evicted") or row["pinned"]:
         return None
-    memories, fits = plan.ranking.memories, pl.col("needs_cap") <= plan.cap
+    memories = plan.ranking.memories
     rank = pl.when(~pl.col("pinned")).then("rank")
     nearest = (
-        pl.when(fits).then(rank).arg_max()
+        pl.when(kept_at(plan.cap)).then(rank).arg_max()
         if row["status"] == "evicted"
-        else pl.when(~fits).then(rank).arg_min()
+        else pl.when(evicted_at(plan.cap)).then(rank).arg_min()
     )
     place = memories.select(nearest).item()
     return None if place is None else memories.row(place, named=True)

@@ -8,6 +8,7 @@ import polars as pl
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.policy import LARGEST_CAP
 from whyforget.model.text import Unit, cap_label, count, size_in
+from whyforget.policy.keeping import kept_at
 from whyforget.policy.ranking import Ranking
 from whyforget.policy.scorer import DECIMALS
 
@@ -42,7 +43,7 @@ class Plan:
     @property
     def is_kept(self) -> pl.Expr:
         """For the ranking's frame."""
-        return (pl.col("needs_cap") <= self.cap).fill_null(False)
+        return kept_at(self.cap)
 
     def _standings(self, memories: pl.DataFrame) -> pl.Series:
         """Each memory's row of `_STANDINGS`. Looking words up is faster than choosing among them."""

@@ -12,6 +12,7 @@ from whyforget.exam.gate import check
 from whyforget.exam.grading import passes_at, why_it_fails
 from whyforget.model.settings import policy_toml
 from whyforget.model.text import cap_label, count
+from whyforget.policy.keeping import kept_at
 from whyforget.policy.plan import Plan
 from whyforget.policy.ranking import Ranking
 from whyforget.present.charts.capacity import capacity_curves
@@ -86,7 +87,7 @@ def _questions(decision: Decision, cap: int) -> dict[str, pl.DataFrame]:
     passing = grading.questions.filter(passes_at(cap)).select(pl.struct("scope", "id")).to_series()
     passes = pl.struct("scope", "id").is_in(passing.implode())
     breaks: dict[str, Any] = {"Needs cap": "needs_cap", "Passes": passes, "Breaks on losing": "memory"}
-    leaking = grading.failures(cap).filter(pl.col("needs_cap") <= cap)
+    leaking = grading.failures(cap).filter(kept_at(cap))
     leaks = [why_it_fails(question, cap) for question in leaking.head(MOST_ROWS).to_dicts()]
     because = pl.Series(leaks, dtype=pl.String).extend_constant(None, leaking.height - len(leaks))
     return {
