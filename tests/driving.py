@@ -2,14 +2,20 @@
 
 import os
 import re
+import select
 import socket
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 from playwright.sync_api import expect
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
+PATIENCE_MS = 60_000
+"""For the server's work. Only a test that fails waits this long."""
 expect.set_options(timeout=20_000)
 
 
@@ -19,35 +25,53 @@ def free_port():
 
 
 @contextmanager
-def serving(*arguments, environment=None):
-    """Run `whyforget serve`, and give its address."""
-    port = free_port()
+def serving(*arguments, environment=None, port=None):
+    """Run `whyforget serve`, and give its address. It takes seconds: prefer the `server` fixture."""
+    port = port or free_port()
     command = [
         sys.executable,
         "-m",
         "whyforget",
         "serve",
         *map(str, arguments),
-        "--port",
-        str(port),
+        f"--port={port}",
         "--no-browser",
     ]
-    with subprocess.Popen(command, env={**os.environ, **(environment or {})}) as server:
+    environment = {**os.environ, **(environment or {})}
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
         try:
-            wait_for_port(port, server)
+            assert select.select([server.stdout], [], [], 2 * PATIENCE_MS / 1000)[0], (
+                "the server did not start"
+            )
+            assert "whyforget is at" in server.stdout.readline(), "the server stopped"
             yield f"http://127.0.0.1:{port}"
         finally:
             server.kill()
 
 
-def wait_for_port(port, process):
-    for _ in range(1200):
-        assert process.poll() is None, "the server stopped"
-        try:
-            return socket.create_connection(("127.0.0.1", port)).close()
-        except OSError:
-            time.sleep(0.1)
-    raise TimeoutError(port)
+class Reruns:
+    """Follows a page's socket, to know whether the server still owes it a run of the script."""
+
+    def __init__(self, page):
+        self.asked, self.owed, self._begun = 0, False, False
+        page.on("websocket", self._follow)
+
+    def _follow(self, socket):
+        self.socket = socket
+        socket.on("framesent", self._sent)
+        socket.on("framereceived", self._received)
+        socket.on("close", lambda _: setattr(self, "owed", False))
+
+    def _sent(self, frame):
+        if BackMsg.FromString(frame).HasField("rerun_script"):
+            self.asked, self.owed, self._begun = self.asked + 1, True, False
+
+    def _received(self, frame):
+        message = ForwardMsg.FromString(frame)
+        if message.HasField("new_session"):  # each run opens with one
+            self.owed = self._begun = True
+        elif message.HasField("script_finished") and self._begun:
+            self.owed = message.script_finished == ForwardMsg.FINISHED_EARLY_FOR_RERUN
 
 
 class Tab:
@@ -55,19 +79,27 @@ class Tab:
         self.page = page
         self.requests = []
         self.script_errors = []
+        self.reruns = Reruns(page)
         page.set_default_timeout(20_000)
+        page.add_init_script(path=Path(__file__).with_name("quiet.js"))
         page.on("request", lambda request: self.requests.append(request.url))
         page.on("pageerror", lambda error: self.script_errors.append(error))
 
     def open(self, address):
         self.page.goto(address)
-        expect(self.answer).not_to_be_empty(timeout=90_000)
+        self.page.locator("h1:not(:empty)").first.wait_for(timeout=PATIENCE_MS)
         return self.settle()
 
     def settle(self):
-        """Wait for the script to finish, and see that it did not crash."""
-        self.page.wait_for_timeout(300)
-        expect(self.page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+        """Wait until the page has sent what it had to, a run begun after that is drawn, and nothing crashed.
+
+        After an action that the server is not told of, it returns at once.
+        """
+        deadline, before = time.monotonic() + PATIENCE_MS / 1000, None
+        while self.reruns.owed or before != (self.reruns.asked, False):
+            assert time.monotonic() < deadline, "the server did not finish its run"
+            before = self.reruns.asked, self.reruns.owed
+            self.page.wait_for_function("untilQuiet()", timeout=PATIENCE_MS)
         expect(self.page.get_by_test_id("stException")).to_have_count(0)
         return self
 

@@ -7,15 +7,18 @@ from chromium import on_path
 from driving import Tab, serving
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=on_path())
 
 
-@pytest.fixture(scope="module")
-def server():
-    with serving() as address:
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One for all tests, on the samples. A test that writes to the workspace starts its own."""
+    with serving(
+        environment={"WHYFORGET_WORKSPACE": str(tmp_path_factory.mktemp("served") / "w.db")}
+    ) as address:
         yield address
 
 

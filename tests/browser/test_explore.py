@@ -6,13 +6,6 @@ import pytest
 from playwright.sync_api import expect
 
 from builders import jsonl, memory
-from driving import serving
-
-
-def test_it_opens_on_the_sample_and_says_that_the_cap_does_not_bind(tab, server):
-    tab.open(server)
-    expect(tab.answer).to_contain_text("Cap 20 does not bind")
-    expect(tab.answer).to_contain_text("room for 2 more memories")
 
 
 def test_the_cap_answers_during_the_drag(tab, server):
@@ -45,9 +38,11 @@ def test_the_main_job_fits_the_screen(tab, server):
 
 def test_keys_and_typed_values_set_the_cap_and_reset_restores_it(tab, server):
     tab.open(server)
-    for pause in (0, 0, 200, 250, 0, 300):
-        tab.slider("Cap").press("ArrowLeft")
-        tab.page.wait_for_timeout(pause)
+    # Keys in a burst, and while the server is still answering the last ones.
+    for presses in (3, 1, 2):
+        with tab.reruns.socket.expect_event("framesent"):
+            for _ in range(presses):
+                tab.slider("Cap").press("ArrowLeft")
     expect(tab.page).to_have_url(re.compile("cap=14"))
     expect(tab.slider("Cap")).to_have_value("14")
     typed = tab.page.get_by_role("spinbutton", name="Typed value")
@@ -71,15 +66,6 @@ def test_the_salience_weight_changes_recall_and_evicts_nothing(tab, server):
     tab.choose("Question", "Who is Miso?")
     expect(tab.page.locator(".recall")).to_contain_text("cat called Miso")
     assert "Miso" not in tab.page.url
-
-
-def test_protecting_the_diet_evicts_the_employer_and_the_address_reopens_it(new_tab, server):
-    tab = new_tab().open(f"{server}/?cap=10")
-    tab.page.get_by_role("button", name="Protect").click()
-    tab.choose("Topics", "diet")
-    expect(tab.answer).to_contain_text("the employer question breaks")
-    expect(tab.part("moves")).to_contain_text(re.compile("Came in:.*fish.*meat.*Went out:.*Halden", re.S))
-    expect(new_tab().open(tab.page.url).answer).to_contain_text("the employer question breaks")
 
 
 def test_a_signal_weight_changes_who_is_evicted(tab, server):
@@ -121,29 +107,9 @@ def test_uploaded_text_shows_as_typed_and_only_in_its_own_tab(new_tab, server, t
     expect(new_tab().open(tab.page.url).page.locator(".cut")).to_contain_text("Weekly report")
 
 
-def test_bad_input_is_explained_and_the_open_store_stays(tab, server, tmp_path):
-    path = tmp_path / "bad.jsonl"
-    path.write_text(jsonl([memory("a"), memory("b", created_at="soon")]))
-    tab.open(f"{server}/?cap=many")
-    expect(tab.page.get_by_role("alert")).to_contain_text("cap=many cannot be used")
-    tab.upload("Store files", path)
-    expect(tab.page.get_by_role("alert")).to_contain_text(
-        re.compile("bad.jsonl, line 2: created_at 'soon'.*Write it")
-    )
-    expect(tab.answer).to_contain_text("Cap 20 does not bind")
-
-
 def test_the_server_listens_on_one_loopback_address_only(server):
     with pytest.raises(OSError, match=r"refused|timed out"):
         socket.create_connection(("127.0.0.2", urlsplit(server).port), timeout=5)
-
-
-def test_locomo_opens_from_the_command_line(tab, locomo):
-    with serving(locomo, "--scope", "conv-26") as address:
-        tab.open(address)
-        expect(tab.page.get_by_role("status").first).to_contain_text("20 of 184 live memories")
-        expect(tab.page.get_by_text("The exam has 547 questions")).to_be_attached()
-        assert "locomo" not in tab.page.url
 
 
 def test_each_signal_has_its_own_weight_and_the_address_reopens_it(new_tab, server):

@@ -30,16 +30,19 @@ def site(tmp_path_factory):
         memory = {"id": "m1", "content": content, "created_at": "2026-03-01"}
         (folder / f"{name}.jsonl").write_text(json.dumps(memory))
     users = [User(sub=name, claims=claims) for name, claims in USERS.items()]
-    with run_server_in_thread(user_claims=users) as provider, pytest.MonkeyPatch.context() as patch:
+    with run_server_in_thread(user_claims=users) as provider:
         team = team_file(
             folder,
             redirect_uri=f"http://127.0.0.1:{port}/oauth2callback",
             server_metadata_url=f"http://localhost:{provider.server_port}/.well-known/openid-configuration",
         )
-        patch.setattr(driving, "free_port", lambda: port)
         workspace = folder / "workspace.db"
         with driving.serving(
-            folder / "clinic.jsonl", "--team", team, environment={"WHYFORGET_WORKSPACE": str(workspace)}
+            folder / "clinic.jsonl",
+            "--team",
+            team,
+            port=port,
+            environment={"WHYFORGET_WORKSPACE": str(workspace)},
         ) as address:
             yield SimpleNamespace(address=address, folder=folder, team=team, workspace=workspace)
 

@@ -1,0 +1,35 @@
+import os
+
+import pytest
+
+import reading
+from whyforget.api.launch import VARIABLE
+
+
+@pytest.fixture(scope="session")
+def _imported_within_a_run():
+    reading.unimport_the_dashboard()
+
+
+@pytest.fixture
+def serve(cli, monkeypatch, _imported_within_a_run):
+    """`serve(path, "--exam", exam)` is `whyforget serve`, in this process. Called again, it is a restart."""
+
+    def become_the_server(program, command, environment):
+        monkeypatch.setenv(VARIABLE, environment[VARIABLE])
+        reading.restart()
+
+    def start(*arguments):
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "execve", become_the_server)
+            run = cli("serve", *arguments, "--no-browser")
+        assert run.code == 0, run.err
+
+    return start
+
+
+@pytest.fixture
+def visit(_imported_within_a_run):
+    """`visit("/choose?cap=7")` opens a new tab, on the samples unless `serve` was called first."""
+    reading.restart()
+    return lambda address="/": reading.Page(address)
