@@ -11,6 +11,8 @@ from whyforget.compaction.loops import Drift, drift
 from whyforget.exam.gate import Check, check
 from whyforget.exam.grading import Grading, grade
 from whyforget.exam.sweep import Sweep, sweep
+from whyforget.formats.reader import Reader
+from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
 from whyforget.model.events import Event
 from whyforget.model.exam import Exam, Question
@@ -42,6 +44,7 @@ __all__ = [
     "Event",
     "Exam",
     "Explanation",
+    "File",
     "Grading",
     "InputError",
     "Plan",
@@ -49,6 +52,7 @@ __all__ = [
     "Question",
     "Ranking",
     "ReadOptions",
+    "Reader",
     "Searcher",
     "Store",
     "Sweep",

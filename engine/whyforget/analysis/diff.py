@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import orjson
 import polars as pl
 
-from whyforget.analysis.exports import DELETED, HISTORY, Export
+from whyforget.analysis.exports import DELETED, Export
 from whyforget.analysis.safety import is_safety_fact
 from whyforget.formats.inference import infer_signals
+from whyforget.formats.registry import holds_history
 from whyforget.formats.systems.paging import CUT_SHORT
 from whyforget.model.errors import Notice
 from whyforget.model.policy import Policy
@@ -57,7 +58,7 @@ def diff(old: Export | Store, new: Export | Store, *, scope: str | None = None) 
     if scope is not None:
         before, after = before.filter(scope=scope), after.filter(scope=scope)
     history = new.store if new.history is None else new.history
-    recorded = history.records if HISTORY in history.format else history.records.clear()
+    recorded = history.records if holds_history(history) else history.records.clear()
     added = after.join(before, on=IDENTITY, how="anti").select(*IDENTITY, "content")
     gone = _gone(before.join(after, on=IDENTITY, how="anti"), recorded, old, new)
     importance = _importance(new.store)

@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 import polars as pl
 
 from whyforget.formats.combine import as_one, combine
+from whyforget.formats.registry import holds_history, traits_of
 from whyforget.model.record import IDENTITY, TIME
 from whyforget.model.store import Store
 from whyforget.model.times import day
 
-HISTORY = "mem0-history"
 DELETED = pl.col("deleted_at").is_not_null() | pl.col("retired_as").eq_missing("deleted")
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 
@@ -34,7 +34,7 @@ class Export:
     def present(self) -> pl.DataFrame:
         """The records that the export itself lists."""
         store = self.store if self.listed is None else self.listed
-        if HISTORY not in store.format:
+        if not holds_history(store):
             return store.records
         # Where an export names users, a memory with none is known only to the history.
         is_listed = (pl.col("scope") != "") | (list(store.scopes) == [""])
@@ -49,8 +49,8 @@ class Export:
 
 def exports_from(stores: Sequence[Store]) -> list[Export]:
     """Oldest first. Files that share no id, such as pages or one file a user, are one export."""
-    histories = [store for store in stores if store.format == HISTORY]
-    files = [store for store in stores if store.format != HISTORY]
+    histories = [store for store in stores if traits_of(store.format).is_history]
+    files = [store for store in stores if not traits_of(store.format).is_history]
     history = as_one(histories) if histories else None
     if not files:
         return [] if history is None else [Export(history, history.latest, estimated=True, history=history)]

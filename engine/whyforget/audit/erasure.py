@@ -26,6 +26,7 @@ from whyforget.audit.tables import (
     TombstoneRow,
 )
 from whyforget.audit.tombstones import Eraser, scrub, tombstone
+from whyforget.formats.registry import traits_in
 from whyforget.model.record import Identity
 from whyforget.model.text import mentions
 
@@ -79,12 +80,12 @@ class Erasure:
         }
 
     def _is_the_memory(self, row: sa.Row[Any]) -> bool:
-        """mem0's history names no user, so its rows are known by id alone."""
+        """A source's history names no user, so its rows may be known by id alone."""
         scope, id = self.memory
-        unnamed = "mem0" in row.format and "" in (row.scope, scope)
-        return bool(
-            row.store_key == self.store.key and row.memory_id == id and (row.scope == scope or unnamed)
-        )
+        if (row.store_key, row.memory_id) != (self.store.key, id):
+            return False
+        by_id_alone = any(traits.ids_span_scopes for traits in traits_in(row.format))
+        return bool(row.scope == scope or (by_id_alone and "" in (row.scope, scope)))
 
     def effects(self) -> Effects:
         quoting = {

@@ -6,10 +6,11 @@ import typer
 
 from whyforget.analysis.diff import diff as compare
 from whyforget.analysis.diff import shown
-from whyforget.analysis.exports import HISTORY, Export, in_order, snapshot_export
+from whyforget.analysis.exports import Export, in_order, snapshot_export
 from whyforget.api.loading import read_as_given, workspace_holding
 from whyforget.cli.options import AsJson, Shared, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_notices
+from whyforget.formats.registry import traits_of
 from whyforget.model.errors import InputError, choose_from
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
@@ -52,7 +53,7 @@ def diff(
 
 def _history(path: str) -> Store:
     history = read_as_given([path], ReadOptions())
-    if history.format != HISTORY:
+    if not traits_of(history.format).is_history:
         raise InputError(path, "this is not a mem0 history", "Name mem0's history.db, or leave out --history")
     return history
 

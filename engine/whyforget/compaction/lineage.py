@@ -10,21 +10,20 @@ from graphlib import CycleError, TopologicalSorter
 import polars as pl
 
 from whyforget.compaction.matching import Match, match_claims
+from whyforget.formats.registry import traits_in
 from whyforget.model.errors import InputError
 from whyforget.model.store import Store
 from whyforget.model.text import count, join_and, quote
 from whyforget.policy.ranking import Ranking
 
 ESTIMATE = "What a summary no longer says is an estimate, made by matching words."
-# Their `derived_from` cites turns, episodes, files or conversations, which are not memories.
-_CITING_OUTSIDE = ("locomo", "graphiti", "zep", "letta", "markdown")
 _FEWEST_FOR_A_PATTERN = 3
 _CITES = pl.col("derived_from").list.len() > 0
 
 
 def _cites_outside(store: Store) -> bool:
     """Judged on the whole store, so that the answer is the same for every scope and date."""
-    if store.format.startswith(_CITING_OUTSIDE):
+    if traits_in(store.format)[0].cites_outside:
         return True
     citing = store.records.select("scope", "derived_from").filter(_CITES)
     if citing.height < _FEWEST_FOR_A_PATTERN or 2 * citing.height <= store.records.height:

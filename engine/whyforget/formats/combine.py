@@ -3,12 +3,12 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import PureWindowsPath
 from typing import TypeVar
 
 import polars as pl
 
 from whyforget.formats.records import derive_id
+from whyforget.formats.registry import traits_of
 from whyforget.formats.systems.paging import CUT_SHORT, cut_short_together
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.exam import Exam, MustKeep, Question
@@ -17,8 +17,7 @@ from whyforget.model.store import Store
 from whyforget.model.text import count
 
 _Part = TypeVar("_Part", Question, MustKeep)
-_HISTORY = "mem0-history"
-_FROM_HISTORY = pl.col("format") == _HISTORY
+_FROM_HISTORY = pl.col("is_history")
 
 
 def as_one(stores: Sequence[Store]) -> Store:
@@ -32,7 +31,7 @@ def combine(stores: Sequence[Store], name: str) -> Store:
     stores = list({(store.name, store.fingerprint or id(store)): store for store in stores}.values())
     if not stores:
         raise InputError(name, "it holds no memory files", "Choose a file or folder with an export in it")
-    stacked = _with_history_scopes(_with_markdown_ids(_stack(stores)))
+    stacked = _with_history_scopes(_with_ids_from_text(_stack(stores)))
     records, merged = _once_each(stacked)
     notices = [notice for store in stores for notice in store.notices if notice.kind != CUT_SHORT]
     dates = {store.default_as_of for store in stores}
@@ -49,23 +48,22 @@ def combine(stores: Sequence[Store], name: str) -> Store:
         uses_logged=all(store.uses_logged for store in stores),
         default_as_of=dates.pop() if len(dates) == 1 else "latest",
         exam=_one_exam([store.exam for store in stores if store.exam], name),
-        notices=(*dict.fromkeys(notices), *merged, *cut_short_together(stores)),
+        notices=(*dict.fromkeys(notices), *merged, *cut_short_together(stores, traits_of)),
     )
 
 
 def _owners(stores: Sequence[Store]) -> list[str | None]:
-    """Every Generative Agents file counts from node_1, so several need a scope each: their folder's name."""
-    if sum(store.format == "generative-agents" for store in stores) < 2:
+    """Files that each number their memories afresh need a scope each, if there are several."""
+    namers = [traits_of(store.format).scope_from_path for store in stores]
+    if sum(map(bool, namers)) < 2:
         return [None] * len(stores)
     owners: list[str | None] = []
     seen: Counter[str] = Counter()
-    for store in stores:
-        if store.format != "generative-agents":
+    for store, scope_from_path in zip(stores, namers, strict=True):
+        if scope_from_path is None:
             owners.append(None)
             continue
-        usual = ("bootstrap_memory", "associative_memory", "nodes.json")
-        parts = [part for part in PureWindowsPath(store.name).parts if part not in usual]
-        owner = parts[-1] if parts else "agent"
+        owner = scope_from_path(store.name)
         seen[owner] += 1
         owners.append(owner if seen[owner] == 1 else f"{owner} {seen[owner]}")
     return owners
@@ -77,16 +75,17 @@ def _stack(stores: Sequence[Store]) -> pl.DataFrame:
         frame = store.records.with_columns(
             position=pl.col("position") + start,
             scope=pl.col("scope") if owner is None else pl.lit(owner),
-            format=pl.lit(store.format),
+            is_history=traits_of(store.format).is_history,
+            ids_from_text=traits_of(store.format).ids_from_text,
         )
         start = frame.select(pl.col("position").max() + 1).item() or start
         frames.append(frame)
     return pl.concat(frames).with_row_index("row")
 
 
-def _with_markdown_ids(stacked: pl.DataFrame) -> pl.DataFrame:
+def _with_ids_from_text(stacked: pl.DataFrame) -> pl.DataFrame:
     """The same line in two files takes up room twice, so occurrences are counted across files."""
-    items = stacked.filter(format="markdown").select(
+    items = stacked.filter("ids_from_text").select(
         "row", "scope", "content", occurrence=pl.int_range(1, pl.len() + 1).over("scope", "content")
     )
     items = items.filter(pl.col("occurrence") > 1)
@@ -97,7 +96,7 @@ def _with_markdown_ids(stacked: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_history_scopes(stacked: pl.DataFrame) -> pl.DataFrame:
-    if _HISTORY not in stacked["format"]:
+    if not stacked["is_history"].any():
         return stacked
     owners = stacked.filter(~_FROM_HISTORY).unique("id", keep="first").select("id", owner="scope")
     scope = pl.when(_FROM_HISTORY).then(pl.coalesce("owner", "scope")).otherwise("scope")

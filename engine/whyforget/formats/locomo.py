@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from whyforget.formats.native import opens_with
-from whyforget.formats.reader import Reader, Reading
+from whyforget.formats.reader import Reading, RowReader
 from whyforget.formats.rows import rows_from_objects
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, Notice
@@ -134,5 +134,9 @@ def _is_locomo(file: File, part: str) -> bool:
     return isinstance(first, dict) and all(isinstance(first.get(key), dict) for key in ("conversation", part))
 
 
-OBSERVATIONS = Reader("locomo", partial(_is_locomo, part="observation"), partial(_read, _observations))
-TURNS = Reader("locomo-turns", partial(_is_locomo, part="conversation"), partial(_read, _turns))
+OBSERVATIONS = RowReader(
+    "locomo", partial(_is_locomo, part="observation"), partial(_read, _observations), cites_outside=True
+)
+TURNS = RowReader(
+    "locomo-turns", partial(_is_locomo, part="conversation"), partial(_read, _turns), cites_outside=True
+)

@@ -8,7 +8,7 @@ import polars as pl
 
 from whyforget.formats.fields import map_fields
 from whyforget.formats.objects import list_locator, rows_from_json_lines, rows_from_records
-from whyforget.formats.reader import Reader, Reading
+from whyforget.formats.reader import Reading, RowReader
 from whyforget.formats.rows import Rows
 from whyforget.formats.text.file import File, parse_json
 from whyforget.model.errors import InputError
@@ -91,5 +91,5 @@ def _read(file: File, options: ReadOptions) -> Reading:
     return Reading(with_metadata_signals(rows_from_records(file.name, records, locate, options)))
 
 
-JSON_LINES = Reader("jsonl", lambda file: opens_with(file, b"{"), _read)
-JSON_LIST = Reader("json", lambda file: opens_with(file, b"["), _read)
+JSON_LINES = RowReader("jsonl", lambda file: opens_with(file, b"{"), _read)
+JSON_LIST = RowReader("json", lambda file: opens_with(file, b"["), _read)

@@ -1,14 +1,17 @@
 """Every format that can be read, and reading a store with the right one."""
 
+import functools
 import hashlib
 import re
 from concurrent.futures import ThreadPoolExecutor
 
 from whyforget.formats import locomo, native, systems, tables
-from whyforget.formats.reader import Reader
+from whyforget.formats.added import as_row_reader
+from whyforget.formats.reader import Reader, RowReader, Traits
 from whyforget.formats.records import check_records
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, NotAStoreError, Notice, choose_from
+from whyforget.model.plugins import load_plugins
 from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
@@ -26,18 +29,46 @@ _ORDER = (
     tables.TSV,
     tables.CSV,
 )
-READERS: dict[str, Reader] = {reader.name: reader for reader in _ORDER}
+_BUILT_IN: dict[str, RowReader] = {reader.name: reader for reader in _ORDER}
 _NOT_YET_JSON = re.compile(rb"\s*(```|//|/\*)")
 
 
-def reader_for(file: File, options: ReadOptions) -> Reader:
+@functools.cache
+def _added() -> dict[str, RowReader]:
+    plugins = load_plugins("whyforget.readers", Reader, _BUILT_IN)
+    return {name: as_row_reader(reader) for name, reader in plugins.items()}
+
+
+def _named(format: str) -> RowReader | None:
+    """A built-in name loads no plug-in, so that a broken one can be worked around."""
+    return _BUILT_IN.get(format) or _added().get(format)
+
+
+def traits_of(format: str) -> Traits:
+    """A mix of formats has no traits, nor has a format whose reader is no longer installed."""
+    return Traits() if "+" in format else _named(format) or Traits()
+
+
+def traits_in(format: str) -> list[Traits]:
+    """Those of each format that a store was read from: its `format` may be "a+b"."""
+    return [traits_of(name) for name in format.split("+")]
+
+
+def holds_history(store: Store) -> bool:
+    return any(traits.is_history for traits in traits_in(store.format))
+
+
+def reader_for(file: File, options: ReadOptions) -> RowReader:
     if not file.data or file.data.isspace():
         raise NotAStoreError(file.name, "the file is empty", "Export the store again, or choose another file")
     if options.format is not None:
-        if options.format not in READERS:
+        if (reader := _named(options.format)) is None:
             problem = f"there is no format {options.format!r}"
-            raise InputError("`format`", problem, choose_from(options.format, READERS))
-        return READERS[options.format]
+            raise InputError("`format`", problem, choose_from(options.format, _added() | _BUILT_IN))
+        return reader
+    for reader in _added().values():
+        if reader.detect(file):
+            return reader
     if file.name.lower().endswith((".json", ".jsonl")) and _NOT_YET_JSON.match(file.utf8):
         problem = "a comment or a code fence comes before the JSON"
         raise NotAStoreError(f"{file.name}, line 1", problem, "Delete it, and any closing fence")
@@ -74,7 +105,7 @@ def read_store(file: File, options: ReadOptions | None = None, progress: Progres
     )
 
 
-def _fingerprint(file: File, reader: Reader, options: ReadOptions) -> str:
+def _fingerprint(file: File, reader: RowReader, options: ReadOptions) -> str:
     digest = hashlib.sha256((reader.name + options.model_dump_json()).encode())
     digest.update(file.data)
     digest.update(file.wal or b"")

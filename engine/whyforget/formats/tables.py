@@ -4,7 +4,7 @@ import polars as pl
 
 from whyforget.formats.fields import KNOWN, check_map, map_fields, no_content_column
 from whyforget.formats.native import with_metadata_signals
-from whyforget.formats.reader import Reader, Reading
+from whyforget.formats.reader import Reading, RowReader
 from whyforget.formats.rows import Rows, dump_json, merged_metadata
 from whyforget.formats.text.delimited import layout_of
 from whyforget.formats.text.file import File
@@ -60,7 +60,7 @@ def _is_text_table(file: File) -> bool:
     return not file.is_binary and is_table(file, KNOWN)
 
 
-CSV = Reader("csv", _is_text_table, _read)
-TSV = Reader("tsv", lambda file: _is_text_table(file) and layout_of(file, KNOWN).separator == "\t", _read)
-EXCEL = Reader("excel", is_workbook, _read)
-PARQUET = Reader("parquet", is_parquet, _read)
+CSV = RowReader("csv", _is_text_table, _read)
+TSV = RowReader("tsv", lambda file: _is_text_table(file) and layout_of(file, KNOWN).separator == "\t", _read)
+EXCEL = RowReader("excel", is_workbook, _read)
+PARQUET = RowReader("parquet", is_parquet, _read)

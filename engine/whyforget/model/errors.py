@@ -8,7 +8,7 @@ import pydantic
 
 
 class InputError(ValueError):
-    """Bad input: where it is, what is wrong with it, and how to mend it."""
+    """Bad input: where it is (`place`), what is wrong with it (`problem`), and what to do (`mend`)."""
 
     def __init__(self, place: str, problem: str, mend: str) -> None:
         super().__init__(place, problem, mend)

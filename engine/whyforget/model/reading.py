@@ -1,5 +1,6 @@
 """Choices about how a file is read, for what its content cannot settle."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -7,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 
 class ReadOptions(BaseModel):
-    """Each field is the command-line option of the same name."""
+    """How to read what a file's content cannot settle, such as `ReadOptions(date_order="dmy")`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -21,6 +22,9 @@ class ReadOptions(BaseModel):
     skip_bad_rows: bool = False
     infer: bool = True
     """Infer absent signals from wording."""
+
+    def __repr_args__(self) -> Iterable[tuple[str, object]]:
+        return self.model_dump(exclude_defaults=True).items()
 
 
 @dataclass(frozen=True)

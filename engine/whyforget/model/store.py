@@ -10,14 +10,19 @@ import polars as pl
 from whyforget.model.errors import InputError, Notice, choose_from
 from whyforget.model.events import Event, event_frame
 from whyforget.model.exam import Exam
+from whyforget.model.notebook import Shown
 from whyforget.model.record import TIME
 from whyforget.model.state import derive_state
+from whyforget.model.text import count
 from whyforget.model.times import AsOf, parse_as_of
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Store:
-    """An agent's memories, exactly as their source gave them. It never changes."""
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Store(Shown):
+    """An agent's memories, exactly as their source gave them. It never changes.
+
+    Get one from `load_store` or `store_from_records`. `records` has one row a memory.
+    """
 
     name: str
     format: str
@@ -38,8 +43,11 @@ class Store:
     def __len__(self) -> int:
         return self.records.height
 
-    def __repr__(self) -> str:
-        return f"<Store {self.name!r}: {len(self):,} memories, format {self.format}>"
+    def _headline(self) -> str:
+        return f"{self.name}, {count(len(self), 'memory')}, format {self.format}"
+
+    def _table(self) -> pl.DataFrame:
+        return self.records.select("scope", "id", "content", "type", "topic", "created_at")
 
     @cached_property
     def scopes(self) -> dict[str, int]:

@@ -7,8 +7,9 @@ from functools import cached_property
 
 import polars as pl
 
-from whyforget.analysis.exports import DELETED, HISTORY, Export
+from whyforget.analysis.exports import DELETED, Export
 from whyforget.formats.inference import infer_signals
+from whyforget.formats.registry import holds_history
 from whyforget.model.record import IDENTITY, RECORD, TIME
 from whyforget.model.store import Store
 from whyforget.model.text import count, join_and
@@ -33,7 +34,7 @@ class Case:
                 export=pl.lit(number),
                 last_seen=pl.lit(export.taken_at, TIME),
                 next_export=pl.lit(following, TIME),
-                unowned=(pl.col("scope") == "") & (HISTORY in export.store.format),
+                unowned=(pl.col("scope") == "") & (holds_history(export.store)),
             )
             for number, (export, following) in enumerate(zip(self.exports, [*dates[1:], None], strict=True))
         )
@@ -115,7 +116,7 @@ class Case:
             count(len(self.exports), "export")
             + (f", {'most recently ' * (len(self.exports) > 3)}of {join_and(dates)}" if dates else "")
         ]
-        if any(HISTORY in export.store.format for export in self.exports):
+        if any(holds_history(export.store) for export in self.exports):
             parts.append("the source's history")
         return "; ".join([*parts, *([] if self.ledger is None else ["the ledger"])])
 

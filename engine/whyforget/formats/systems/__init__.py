@@ -1,6 +1,6 @@
 """Readers for other memory systems' exports."""
 
-from whyforget.formats.reader import Reader
+from whyforget.formats.reader import RowReader
 from whyforget.formats.systems import (
     engram,
     generative_agents,
@@ -14,7 +14,7 @@ from whyforget.formats.systems import (
 )
 
 # Tried in order, so the most particular come first.
-BEFORE_NATIVE: tuple[Reader, ...] = (
+BEFORE_NATIVE: tuple[RowReader, ...] = (
     mem0.HISTORY,
     langgraph.SQLITE,
     mem0.PLATFORM,
@@ -31,5 +31,5 @@ BEFORE_NATIVE: tuple[Reader, ...] = (
     ns_brain.RECALL,
 )
 """Formats that would otherwise pass for plain JSON or a plain table."""
-BEFORE_TABLES: tuple[Reader, ...] = (markdown.NOTES,)
+BEFORE_TABLES: tuple[RowReader, ...] = (markdown.NOTES,)
 """Text formats that are neither JSON nor a table."""

@@ -1,8 +1,9 @@
 """Generative Agents (Park et al., 2023): one persona's memory stream, on the simulation's clock."""
 
 import re
+from pathlib import PureWindowsPath
 
-from whyforget.formats.reader import Reader, Reading
+from whyforget.formats.reader import Reading, RowReader
 from whyforget.formats.systems.fields import Object, labels, number, record, take
 from whyforget.formats.systems.listing import as_object, document, reading
 from whyforget.formats.systems.sniff import opening_json
@@ -41,7 +42,13 @@ def _read(file: File, _: ReadOptions) -> Reading:
     for key, node in as_object(file, "line 1", document(file)).items():
         place = shorten(key, 40)
         placed.append((place, _memory(key, as_object(file, place, node))))
-    return reading(file, "generative-agents", placed)
+    return reading(file, placed)
 
 
-NODES = Reader("generative-agents", _is_stream, _read)
+def _agent(path: str) -> str:
+    """Every file counts from node_1, and lies in a folder named after its agent."""
+    usual = ("bootstrap_memory", "associative_memory", "nodes.json")
+    return next((part for part in reversed(PureWindowsPath(path).parts) if part not in usual), "agent")
+
+
+NODES = RowReader("generative-agents", _is_stream, _read, scope_from_path=_agent)

@@ -32,6 +32,10 @@ def _edge(item: Object) -> Object:
 
 
 GRAPHITI = listing_reader(
-    "graphiti", lambda first, wrapper: _is_edge(first, wrapper) and "group_id" in first, _edge, _TIME_KEYS
+    "graphiti",
+    lambda first, wrapper: _is_edge(first, wrapper) and "group_id" in first,
+    _edge,
+    _TIME_KEYS,
+    cites_outside=True,
 )
-ZEP = listing_reader("zep", _is_edge, _edge, _TIME_KEYS)
+ZEP = listing_reader("zep", _is_edge, _edge, _TIME_KEYS, cites_outside=True)

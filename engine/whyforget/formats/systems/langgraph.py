@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from whyforget.formats.reader import Reader, Reading
+from whyforget.formats.reader import DefaultLimit, Reading, RowReader
 from whyforget.formats.rows import dump_json
 from whyforget.formats.systems.fields import Object, clock, first_of, record, take
 from whyforget.formats.systems.listing import Placed, listing_reader, malformed, reading
@@ -66,7 +66,7 @@ def _read_sqlite(file: File, options: ReadOptions) -> Reading:
     rows = read_table(file, "store", _COLUMNS)
     respell_times(rows, _TIME_KEYS, options)
     placed = [_row(file, f"store row {number}", row) for number, row in enumerate(rows, start=1)]
-    return reading(file, "langgraph-sqlite", placed)
+    return reading(file, placed)
 
 
 def _is_csv(file: File) -> bool:
@@ -84,16 +84,20 @@ def _read_postgres(file: File, options: ReadOptions) -> Reading:
     grid = read_grid(file, options.model_copy(update={"skip_bad_rows": False}), _COLUMNS)
     rows = grid.cells.rename(normalise_header).to_dicts()
     respell_times(rows, _TIME_KEYS, options)
-    return reading(
-        file, "langgraph-postgres", [_row(file, grid.locate(at), row) for at, row in enumerate(rows)]
-    )
+    return reading(file, [_row(file, grid.locate(at), row) for at, row in enumerate(rows)])
 
 
 _JSON_AGG = listing_reader(
     "langgraph-postgres", lambda first, _: first.keys() >= _COLUMNS, _memory, _TIME_KEYS
 )
-POSTGRES = Reader("langgraph-postgres", lambda file: _is_csv(file) or _JSON_AGG.detect(file), _read_postgres)
-SQLITE = Reader("langgraph-sqlite", lambda file: has_table(file, "store", _COLUMNS), _read_sqlite)
+POSTGRES = RowReader(
+    "langgraph-postgres", lambda file: _is_csv(file) or _JSON_AGG.detect(file), _read_postgres
+)
+SQLITE = RowReader("langgraph-sqlite", lambda file: has_table(file, "store", _COLUMNS), _read_sqlite)
 ITEMS = listing_reader(
-    "langgraph-items", lambda first, _: first.keys() >= {"namespace", "key", "value"}, _memory, _TIME_KEYS
+    "langgraph-items",
+    lambda first, _: first.keys() >= {"namespace", "key", "value"},
+    _memory,
+    _TIME_KEYS,
+    default_limit=DefaultLimit({10: "limit=100000"}, per_scope=False),
 )

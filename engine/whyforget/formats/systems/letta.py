@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from whyforget.formats.reader import Reader, Reading
+from whyforget.formats.reader import Reading, RowReader
 from whyforget.formats.systems.fields import Object, clock, labels, record, take
 from whyforget.formats.systems.listing import as_list, as_object, document, listing_reader, reading
 from whyforget.formats.systems.sniff import opening_json
@@ -59,7 +59,7 @@ def _read_agent_file(file: File, options: ReadOptions) -> Reading:
                 **clock(take(block, "created_at"), take(block, "updated_at")),
             )
             placed.append((f"block {number}", memory))
-    return reading(file, "letta-af", placed)
+    return reading(file, placed)
 
 
 def _is_passages(first: Object, wrapper: Object) -> bool:
@@ -83,5 +83,7 @@ def _passage(item: Object) -> Object:
     )
 
 
-AGENT_FILE = Reader("letta-af", _is_agent_file, _read_agent_file)
-PASSAGES = listing_reader("letta-passages", _is_passages, _passage, (*CLOCK_KEYS, "timestamp"))
+AGENT_FILE = RowReader("letta-af", _is_agent_file, _read_agent_file, cites_outside=True)
+PASSAGES = listing_reader(
+    "letta-passages", _is_passages, _passage, (*CLOCK_KEYS, "timestamp"), cites_outside=True
+)

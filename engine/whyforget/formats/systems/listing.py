@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from whyforget.formats.reader import Reader, Reading
+from whyforget.formats.reader import DefaultLimit, Reading, RowReader
 from whyforget.formats.rows import rows_from_objects
 from whyforget.formats.systems.fields import Object, first_of, moment, scale_importance
 from whyforget.formats.systems.paging import Page, cut_short
@@ -83,7 +83,10 @@ def listing_reader(
     claims: Callable[[Object, Object], bool],
     convert: Callable[[Object], Object],
     time_keys: Sequence[str] = CLOCK_KEYS,
-) -> Reader:
+    *,
+    default_limit: DefaultLimit | None = None,
+    **traits: Any,
+) -> RowReader:
     """A format that lists one object a memory. `claims` is shown the first of them and its wrapper."""
 
     def detect(file: File) -> bool:
@@ -113,12 +116,14 @@ def listing_reader(
                     first="previous" in wrapper and not wrapper["previous"],
                 )
             )
-        return reading(file, name, placed, pages)
+        return reading(file, placed, pages, default_limit)
 
-    return Reader(name, detect, read)
+    return RowReader(name, detect, read, default_limit=default_limit, **traits)
 
 
-def reading(file: File, name: str, placed: Sequence[Placed], pages: Sequence[Page] = ()) -> Reading:
+def reading(
+    file: File, placed: Sequence[Placed], pages: Sequence[Page] = (), limit: DefaultLimit | None = None
+) -> Reading:
     distinct: dict[object, Placed] = {}
     for index, (place, each) in enumerate(placed):
         key = (_scope(each), str(each["id"])) if "id" in each else index
@@ -126,7 +131,7 @@ def reading(file: File, name: str, placed: Sequence[Placed], pages: Sequence[Pag
     places = [place for place, _ in distinct.values()]
     records = [each for _, each in distinct.values()]
     scale_importance(records)
-    notices = cut_short(name, Counter(map(_scope, records)), pages)
+    notices = cut_short(limit, Counter(map(_scope, records)), pages)
     if repeats := len(placed) - len(records):
         notices += (Notice("repeated", f"{count(repeats, 'record')} repeated an id; each id counts once."),)
     return Reading(rows_from_objects(file.name, records, places.__getitem__), notices=notices)

@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from whyforget.formats.reader import Reader, Reading
+from whyforget.formats.reader import Reading, RowReader
 from whyforget.formats.systems.fields import Object, moment, record, take
 from whyforget.formats.systems.listing import Placed, reading
 from whyforget.formats.systems.sniff import head
@@ -142,11 +142,11 @@ def _read(file: File, options: ReadOptions) -> Reading:
     keys, start = _front_matter(lines)
     if keys.get("name"):
         respell_times([keys], ["modified"], options)
-        return reading(file, "markdown", [(f"line {start + 1}", _whole_file(keys, _trimmed(lines[start:])))])
+        return reading(file, [(f"line {start + 1}", _whole_file(keys, _trimmed(lines[start:])))])
     if placed := list(_items(lines, start)):
-        return reading(file, "markdown", placed)
+        return reading(file, placed)
     mend = 'Start each memory with "- ", or give the file front matter with a name'
     raise NotAStoreError(file.name, "it holds no memories, since paragraphs and code are not read", mend)
 
 
-NOTES = Reader("markdown", _is_markdown, _read)
+NOTES = RowReader("markdown", _is_markdown, _read, ids_from_text=True, cites_outside=True)

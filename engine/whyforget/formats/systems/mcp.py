@@ -1,6 +1,6 @@
 """The MCP memory server's file: a line for each entity and each relation."""
 
-from whyforget.formats.reader import Reader, Reading
+from whyforget.formats.reader import Reading, RowReader
 from whyforget.formats.systems.fields import labels, record, take
 from whyforget.formats.systems.listing import Placed, as_list, as_object, json_lines, malformed, reading
 from whyforget.formats.systems.sniff import opening_json
@@ -37,7 +37,7 @@ def _read(file: File, _: ReadOptions) -> Reading:
             placed.append((place, record(line, content=text, scope=line["from"], topic="relation")))
         else:
             raise malformed(file, place, "this is neither an entity nor a whole relation")
-    return reading(file, "mcp-memory", placed)
+    return reading(file, placed)
 
 
-GRAPH = Reader("mcp-memory", _is_graph, _read)
+GRAPH = RowReader("mcp-memory", _is_graph, _read)

@@ -4,7 +4,7 @@ import re
 from datetime import date, timedelta
 from typing import Any
 
-from whyforget.formats.reader import Reader, Reading
+from whyforget.formats.reader import DefaultLimit, Reading, RowReader
 from whyforget.formats.systems.fields import (
     SECOND_HAND,
     Object,
@@ -117,9 +117,16 @@ def _read_history(file: File, options: ReadOptions) -> Reading:
         if event["memory_id"] is None:
             raise malformed(file, f"history row {number}", "it has no memory_id")
         memories.setdefault(event["memory_id"], (f"history row {number}", []))[1].append(event)
-    return reading(file, "mem0-history", [(place, _replay(rows)) for place, rows in memories.values()])
+    return reading(file, [(place, _replay(rows)) for place, rows in memories.values()])
 
 
-PLATFORM = listing_reader("mem0-platform", _is_platform, _memory, _TIME_KEYS)
-DUMP = listing_reader("mem0-oss", _is_dump, _memory, _TIME_KEYS)
-HISTORY = Reader("mem0-history", lambda file: has_table(file, "history", _HISTORY_COLUMNS), _read_history)
+_LIMIT = DefaultLimit({20: "top_k=100000", 100: "limit=100000"}, per_scope=True)
+PLATFORM = listing_reader("mem0-platform", _is_platform, _memory, _TIME_KEYS, ids_span_scopes=True)
+DUMP = listing_reader("mem0-oss", _is_dump, _memory, _TIME_KEYS, default_limit=_LIMIT, ids_span_scopes=True)
+HISTORY = RowReader(
+    "mem0-history",
+    lambda file: has_table(file, "history", _HISTORY_COLUMNS),
+    _read_history,
+    is_history=True,
+    ids_span_scopes=True,
+)

@@ -1,11 +1,12 @@
 """Signs that an export stops short of the whole store. The notices give counts, never names."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
+from whyforget.formats.reader import DefaultLimit, Traits
 from whyforget.model.errors import Notice
 from whyforget.model.record import IDENTITY
 from whyforget.model.store import Store
@@ -31,11 +32,13 @@ class _Unfinished(Notice):
     pages: Sequence[Page] = ()
 
 
-def cut_short(format: str, sizes: Mapping[str, int], pages: Sequence[Page]) -> tuple[Notice, ...]:
-    return _unfinished(sizes, pages) or _at_default_size(format, list(sizes.values()))
+def cut_short(
+    limit: DefaultLimit | None, sizes: Mapping[str, int], pages: Sequence[Page]
+) -> tuple[Notice, ...]:
+    return _unfinished(sizes, pages) or _at_default_size(limit, list(sizes.values()))
 
 
-def cut_short_together(stores: Sequence[Store]) -> tuple[Notice, ...]:
+def cut_short_together(stores: Sequence[Store], traits_of: Callable[[str], Traits]) -> tuple[Notice, ...]:
     """Judged afresh over all the files of each format."""
     notices: tuple[Notice, ...] = ()
     for format in dict.fromkeys(store.format for store in stores):
@@ -45,7 +48,8 @@ def cut_short_together(stores: Sequence[Store]) -> tuple[Notice, ...]:
             said = [page for each in store.notices if isinstance(each, _Unfinished) for page in each.pages]
             pages += said or [Page(frozenset(store.scopes))]
         ids = pl.concat(store.records.select(IDENTITY) for store in alike).unique()
-        notices += cut_short(format, dict(ids.group_by("scope").len().iter_rows()), pages)
+        sizes = dict(ids.group_by("scope").len().iter_rows())
+        notices += cut_short(traits_of(format).default_limit, sizes, pages)
     return notices
 
 
@@ -72,20 +76,16 @@ def _unfinished(sizes: Mapping[str, int], pages: Sequence[Page]) -> tuple[Notice
     return (notice,)
 
 
-def _at_default_size(format: str, sizes: Sequence[int]) -> tuple[Notice, ...]:
-    if format == "mem0-oss":
-        defaults = {20: "top_k=100000", 100: "limit=100000"}
-    elif format == "langgraph-items":
-        defaults = {10: "limit=100000"}
-    else:
+def _at_default_size(limit: DefaultLimit | None, sizes: Sequence[int]) -> tuple[Notice, ...]:
+    if limit is None:
         return ()
-    for size, option in defaults.items():
+    for size, option in limit.lifted_by.items():
         hits = sizes.count(size)
-        # mem0 is listed a user at a time; one LangGraph namespace of ten among others is mere chance.
-        at_the_top = hits >= (1 if format == "mem0-oss" else 2) and max(sizes) == size
+        # Unless scopes are listed one at a time, a single scope of this size among others is mere chance.
+        at_the_top = hits >= (1 if limit.per_scope else 2) and max(sizes) == size
         if at_the_top or (hits >= _MANY_SCOPES and hits * 4 >= len(sizes)):
             sign = f"{hits:,} of {count(len(sizes), 'scope')} {'has' if hits == 1 else 'have'}"
-        elif sum(sizes) == size and format == "langgraph-items":
+        elif sum(sizes) == size and not limit.per_scope:
             sign = "it has"
         else:
             continue

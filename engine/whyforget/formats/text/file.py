@@ -5,7 +5,7 @@ import json
 import re
 from codecs import BOM_UTF32_BE, BOM_UTF32_LE
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -33,19 +33,25 @@ _LONE_SURROGATE = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class File:
-    """Read from disk or uploaded: readers never see the difference, and cannot touch the original."""
+    """What a reader is given: a `name`, the bytes as `data`, and those decoded as `text` or `json()`.
+
+    Read from disk or uploaded: readers never see the difference, and cannot touch the original.
+    """
 
     name: str
-    data: bytes = field(repr=False)
-    wal: bytes | None = field(default=None, repr=False)
+    data: bytes
+    wal: bytes | None = None
     """The write-ahead log beside a SQLite file, which holds its newest rows."""
     encoding: str | None = None
     """The encoding that the user named, if any."""
 
     def __post_init__(self) -> None:
         limits.check_file_size(self.name, len(self.data))
+
+    def __repr__(self) -> str:
+        return f"<File {self.name!r}: {len(self.data):,} bytes>"
 
     @classmethod
     def read(cls, path: str | Path | Upload, encoding: str | None = None) -> "File":

@@ -1,0 +1,1 @@
+"""An example of adding to whyforget from another package."""
