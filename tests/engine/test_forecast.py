@@ -4,7 +4,9 @@ from datetime import timedelta
 import pytest
 
 from builders import TODAY, days_ago, exam_of, jsonl, memory, store_of
+from whyforget import load_store
 from whyforget.analysis import forecast_exam
+from whyforget.analysis.capacity import Capacity
 from whyforget.analysis.forecast import forecast
 from whyforget.exam.grading import grade
 from whyforget.model.errors import InputError
@@ -27,13 +29,13 @@ def foreseen(records, cap, exam=None, **settings):
     return forecast(plan, exam and grade(plan.ranking, exam))
 
 
-def test_a_nearly_full_store_binds_in_ten_days(cli, tmp_path):
+def test_a_nearly_full_store_binds_the_day_after_it_fills(cli, tmp_path):
     path = tmp_path / "store.jsonl"
     path.write_text(jsonl(memory(f"m{age}", age, content=f"{age:020}") for age in range(100)))
     said = cli("forecast", path, "--cap", 2200, "--unit", "characters", "--json").json
-    assert (said["binds_in_days"], said["scopes"][0]["per_day"]) == (10, 20)
+    assert (said["binds_in_days"], said["scopes"][0]["per_day"]) == (11, 20)
     assert "91% used" in said["sentences"][0]
-    assert "binds in 10 days" in said["sentences"][0]
+    assert "binds in 11 days" in said["sentences"][0]
 
 
 def test_an_important_fact_fades_on_day_128():
@@ -89,7 +91,22 @@ def test_the_exam_really_fails_on_the_day_and_not_before(name, seed, monkeypatch
 def test_each_scope_grows_at_its_own_rate():
     records = [memory(f"m{n}", n * gap, scope=f"u{gap}") for gap in (1, 2) for n in range(5)]
     found = foreseen([*records, memory("idle", 60, scope="idle")], 8)
-    assert found.scopes.select("scope", "binds_in_days").rows() == [("u1", 3), ("u2", 6), ("idle", None)]
+    assert found.scopes.select("scope", "binds_in_days").rows() == [("u1", 4), ("u2", 8), ("idle", None)]
+
+
+@pytest.mark.parametrize("cap", [1, 7, 20, 48])
+def test_the_cap_binds_for_the_users_whose_memories_it_evicts(cap):
+    plan = cut(rank(load_store("support-fleet")), cap)
+    bound = forecast(plan).scopes.filter(binds_in_days=0)["scope"]
+    assert set(bound) == set(plan.memories.filter(status="evicted")["scope"])
+    assert len(bound) == Capacity(plan.ranking).at(cap).users_affected
+
+
+@pytest.mark.parametrize(("pinned", "cap", "used"), [(False, 2, "100% used"), (True, 1, "200% used")])
+def test_a_cap_that_is_full_or_holds_only_pins_does_not_bind(pinned, cap, used):
+    found = foreseen([memory(id, 60, pinned=pinned) for id in "ab"], cap)
+    assert found.binds_in_days is None
+    assert found.sentences[0].startswith(used)
 
 
 def test_it_says_when_it_cannot_forecast():

@@ -7,7 +7,7 @@ from builders import memory, store_of
 from whyforget import Policy, cut, explain, load_policy, rank
 from whyforget.analysis.health_basis import ranking_basis
 from whyforget.policy.files import changed
-from whyforget.policy.places import _highest_first, best_first
+from whyforget.policy.places import best_first
 from whyforget.policy.ranking import line_up
 from whyforget.policy.registry import SCORERS
 from whyforget.present.charts.waterfall import bars, waterfall
@@ -56,20 +56,6 @@ def test_a_lineup_serves_other_weights_lifespans_and_tiers(name):
         assert lineup.rank(policy).memories.equals(rank(store, policy).memories)
 
 
-@pytest.mark.parametrize(
-    ("scores", "order"),
-    [
-        ([0.2, 0.5, -0.1, 0.5, 0.200000001], [1, 3, 4, 0, 2]),
-        ([0.1, 0.1 + 1e-12, 0.1], [1, 0, 2]),
-        ([1.0, 3e9, -3e9, 3e9], [1, 3, 0, 2]),
-        ([None, 0.1, float("inf"), None], [2, 1, 0, 3]),
-        ([], []),
-    ],
-)
-def test_any_scores_sort_highest_first_and_ties_keep_their_order(scores, order):
-    assert _highest_first(pl.Series("score", scores, pl.Float64)).tolist() == order
-
-
 def test_a_status_does_not_depend_on_which_rows_are_asked_for():
     plan = cut(rank(tangled_store(1)), 4)
     for status, expected in plan.memories.partition_by("status", as_dict=True).items():
@@ -89,7 +75,7 @@ def test_a_weight_times_nothing_is_never_minus_zero():
 
 
 @pytest.mark.parametrize(("unlike", "kind"), [(2, "only-age"), (3, None)])
-def test_the_short_cut_keeps_the_nine_in_ten_bound(unlike, kind):
+def test_only_age_takes_nine_in_ten_alike(unlike, kind):
     odd = range(1, 2 * unlike, 2)
     records = [memory(f"m{number}", number, explicit=number in odd) for number in range(20)]
     notice = ranking_basis(rank(store_of(*records)))

@@ -1,6 +1,5 @@
 """Everything that dragging the cap shows, worked out beforehand so that a page only has to paint it."""
 
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -38,28 +37,17 @@ class CapFrames:
 
     def __init__(self, ranking: Ranking, grading: Grading | None) -> None:
         self._verdicts = Verdicts(ranking, grading)
-        self._memories = ranking.memories.select("id", "content", "rank", "needs_cap", "pinned")
-        ranks = self._memories["rank"]
-        by_rank = np.empty(ranks.count() + 1, np.int64)
-        by_rank[ranks.fill_null(0).to_numpy()] = np.arange(len(ranks))
-        self._best_first = by_rank[1:]
+        self._memories = ranking.live("id", "content", "rank", "needs_cap", "pinned")
         self._questions = pl.DataFrame() if grading is None else grading.questions
         self.largest_cap = max(2, ranking.full_cap + max(2, ranking.full_cap // 5))
 
     def at(self, cap: int) -> Frame:
         """The verdict, and the memories on either side of the cut."""
-        return self._frames([cap])[0]
-
-    def _frames(self, caps: list[int]) -> list[Frame]:
-        verdicts = [self._verdicts.at(cap) for cap in caps]
-        live = len(self._best_first)
-        shown = min(live, 2 * EITHER_SIDE)
-        firsts = np.clip([verdict.kept - EITHER_SIDE for verdict in verdicts], 0, live - shown)
-        rows = self._memories[self._best_first[np.add.outer(firsts, np.arange(shown)).ravel()]].iter_rows()
-        return [
-            vars(verdict) | {"memories": [_memory(verdict.cap, row) for row in islice(rows, shown)]}
-            for verdict in verdicts
-        ]
+        verdict, shown = self._verdicts.at(cap), 2 * EITHER_SIDE
+        first = max(0, min(verdict.kept - EITHER_SIDE, self._memories.height - shown))
+        return vars(verdict) | {
+            "memories": [_memory(cap, row) for row in self._memories.slice(first, shown).rows()]
+        }
 
     def stops(self, largest: int) -> list[Frame]:
         """Every cap up to `largest` if they are few; else an even spread, with critical breaking points."""
@@ -72,7 +60,7 @@ class CapFrames:
         if not self._questions.is_empty():
             breaking = self._questions.filter("critical")["needs_cap"].drop_nulls().unique().sort().tail(20)
             caps |= {cap - below for cap in breaking for below in (0, 1) if 1 <= cap - below <= largest}
-        return self._frames(sorted(caps))
+        return [self.at(cap) for cap in sorted(caps)]
 
     def questions(self) -> list[Frame]:
         """The questions to show beside the slider: the critical ones, then an even spread of the rest."""

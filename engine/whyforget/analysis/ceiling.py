@@ -42,17 +42,17 @@ def ceiling_caps(cap: int, full_cap: int) -> list[int]:
     return list(dict.fromkeys([cap, *(math.ceil(full_cap * share) for share in _SHARES_OF_FULL)]))
 
 
-def ceiling(grading: Grading, caps: Iterable[int], seconds: float = SECONDS) -> list[Point]:
-    """It may keep any live memory, faded or not, so it holds for every policy. `seconds` is for all caps."""
-    if not seconds >= 0:
-        raise InputError("--time-limit", f"{seconds:g} is out of range", "Use 0 or more seconds")
+def ceiling(grading: Grading, caps: Iterable[int], time_limit: float = SECONDS) -> list[Point]:
+    """It may keep any live memory, faded or not, so it holds for every policy. The limit is for all caps."""
+    if not time_limit >= 0:
+        raise InputError("`time_limit`", f"{time_limit:g} is out of range", "Use 0 or more seconds")
     scopes, caps = _scopes(grading), list(caps)
     left, spent, points = len(caps) * len(scopes), 0.0, []
     for cap in caps:
         solved = []
         for scope in scopes:
             # Most problems take far less than an even share, so a hard one may have several.
-            passed, exact, took = _best(scope, cap, (seconds - spent) / min(left, 6))
+            passed, exact, took = _best(scope, cap, (time_limit - spent) / min(left, 6))
             solved.append((passed, exact))
             left, spent = left - 1, spent + took
         points.append(Point(cap, sum(passed for passed, _ in solved), all(exact for _, exact in solved)))

@@ -28,7 +28,12 @@ def duplicates(ranking: Ranking) -> pl.DataFrame:
 
 
 def find_restated(ranking: Ranking, text: str) -> str | None:
-    """The id of the live memory, in one scope, that the text says again."""
+    """The id of the live memory, in one scope, that the text says again.
+
+    >>> ranking = rank(store_from_records([{"id": "m1", "content": "Ana has a cat"}]))
+    >>> find_restated(ranking, "ana has a cat!")
+    'm1'
+    """
     live = ranking.within(None).live("row", "scope", "id", "content", "rank", "size")
     # An id is never empty, so "" stands for the newcomer, which ranks last.
     newcomer = live.head(1).with_columns(

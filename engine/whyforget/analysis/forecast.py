@@ -6,11 +6,11 @@ from typing import Literal
 
 import polars as pl
 
-from whyforget.analysis.forecast_exam import CAUSES, Failure, fails_today, first_failure
+from whyforget.analysis.forecast_exam import CAUSES, Failure, first_failure
 from whyforget.analysis.forecast_future import WINDOW_DAYS, Future, future_of
 from whyforget.exam.evidence import FORBIDDEN
 from whyforget.exam.grading import Grading
-from whyforget.exam.sweep import TARGET, check_target
+from whyforget.exam.sweep import TARGET, check_target, sweep
 from whyforget.model.state import days_since
 from whyforget.model.text import Unit, amount, cap_label, count
 from whyforget.model.times import day
@@ -45,23 +45,22 @@ class Forecast:
 
     @property
     def binds_in_days(self) -> int | None:
-        """For the scope that is full soonest; None if not within the horizon."""
+        """For the scope where it binds soonest; None if not within the horizon."""
         return min(self.scopes["binds_in_days"].drop_nulls(), default=None)
 
 
 def forecast(plan: Plan, grading: Grading | None = None, *, target: float = TARGET) -> Forecast:
-    """Look ahead for the scopes that the plan covers. The cap binds once a scope has filled it."""
+    """Look ahead for the scopes that the plan covers. The cap binds once it evicts a memory."""
     check_target(target)
     ranking = plan.ranking
     future = future_of(ranking)
-    filling = future.filling()
-    scopes = _scopes(plan, future, filling)
+    scopes = _scopes(plan, future)
     needed = _needed(plan, grading, future)
     failure, every_day = None, True
     outlook: ExamOutlook
     if grading is None or grading.questions.is_empty():
         outlook = "no exam"
-    elif fails_today(grading, plan.cap, target):
+    elif not sweep(grading, target=target).meets(plan.cap):
         outlook = "fails today"
     elif ranking.as_of is None:
         outlook = "no dates"
@@ -84,20 +83,20 @@ def forecast(plan: Plan, grading: Grading | None = None, *, target: float = TARG
         sentences=tuple(sentences),
         assumptions=_assumptions(future, outlook, target, every_day=every_day),
         scopes=scopes,
-        timeline=_timeline(scopes, filling, ranking.as_of, future.horizon),
+        timeline=_timeline(scopes, future.filling(), ranking.as_of, future.horizon),
         needed=needed,
         exam=outlook,
         first_failure=failure,
     )
 
 
-def _scopes(plan: Plan, future: Future, filling: pl.DataFrame) -> pl.DataFrame:
-    full = filling.filter(pl.col("used") >= plan.cap).group_by("scope").agg(binds_in_days=pl.col("day").min())
+def _scopes(plan: Plan, future: Future) -> pl.DataFrame:
+    binding = future.binding(plan.cap).rename({"since": "binds_in_days"})
     return (
         plan.ranking.memories.group_by("scope")
         .agg(pl.col("as_of").first(), used=pl.col("filled").max().fill_null(0))
         .join(future.growth, on="scope", how="left")
-        .join(full, on="scope", how="left")
+        .join(binding, on="scope", how="left")
         .select(
             "scope",
             "used",
@@ -166,7 +165,8 @@ def _cap_sentence(plan: Plan, scopes: pl.DataFrame, horizon: int, *, dated: bool
     scope = scopes.row(0, named=True)
     if bound:
         return f"The cap already binds: {amount(scope['used'], unit)} against {cap_label(plan.cap, unit)}."
-    used = f"{min(scope['share'], 0.99):.0%} used ({scope['used']:,} of {amount(plan.cap, unit)})"
+    share = scope["share"] if scope["share"] >= 1 else min(scope["share"], 0.99)
+    used = f"{share:.0%} used ({scope['used']:,} of {amount(plan.cap, unit)})"
     if not dated:
         return f"{used}. The store has no creation dates, so growth cannot be forecast."
     if not scope["per_day"]:
@@ -212,7 +212,7 @@ def _assumptions(future: Future, outlook: ExamOutlook, target: float, *, every_d
         "first memory if that is later. Less than a day of history gives no rate.",
         "New memories are like the recent ones in size, type and signals, arrive evenly, and answer no "
         "question of the exam.",
-        "The cap binds once it is full. Memories that fade or expire make room.",
+        "The cap binds once it evicts a memory. Memories that fade or expire make room.",
         f"The forecast looks {count(future.horizon, 'day')} ahead. It is a simulation, not a record.",
     ]
     if outlook in ("will fail", "holds"):

@@ -41,27 +41,17 @@ class Failure:
     sentence: str
 
 
-def spare_failures(grading: Grading, target: float) -> int:
-    """How many questions that are not critical may fail."""
-    return floor(grading.questions.filter(~pl.col("critical")).height * (1 - exact(target)))
-
-
-def fails_today(grading: Grading, cap: int, target: float) -> bool:
-    failed = grading.failures(cap)
-    return failed["critical"].any() or failed.height > spare_failures(grading, target)
-
-
 def first_failure(future: Future, grading: Grading, cap: int, target: float) -> tuple[Failure | None, bool]:
     """Also whether every day was tried. A large store is tried at intervals, then narrowed to the day."""
     future = replace(future, stays=future.stays.join(grading.questions, on="scope", how="semi"))
-    crowded = future.filling().filter(pl.col("used") > cap).group_by("scope").agg(since=pl.col("day").min())
+    crowded = future.binding(cap)
     # A must-keep rule asks only for live memories, so one that retires is no loss.
     links = (
         grading.evidence.links.join(grading.questions.select("question", "critical", "rule"), on="question")
         .join(future.memories.select("row", "fades", "retires"), on="row", how="left")
         .with_columns(excused=pl.when(pl.col("rule").is_not_null()).then("retires"))
     )
-    spare = spare_failures(grading, target)
+    spare = floor(grading.questions.filter(~pl.col("critical")).height * (1 - exact(target)))
 
     def broken(days: list[int]) -> pl.DataFrame:
         """The links of the unmet needs and the broken forbids, on each day."""

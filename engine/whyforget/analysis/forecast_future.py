@@ -7,7 +7,8 @@ import polars as pl
 from whyforget.model.policy import Policy
 from whyforget.model.record import TIME
 from whyforget.model.state import days_since
-from whyforget.policy.places import best_first
+from whyforget.policy.keeping import evicted_at, kept_at
+from whyforget.policy.places import places
 from whyforget.policy.ranking import Ranking, score
 from whyforget.policy.scorer import TERM
 
@@ -33,18 +34,30 @@ class Future:
     patterns: pl.DataFrame
     """The recent memories as they were when new, which newcomers copy."""
     stays: pl.DataFrame
-    """`scope`, `size`, and the day on which each memory `arrives` and `leaves` the budget.
+    """`scope`, `size`, `pinned`, and the day on which each memory `arrives` and `leaves` the budget.
 
     `source` is its index in `memories`, or in `patterns` for a newcomer, which has a `number`.
     """
 
     def filling(self) -> pl.DataFrame:
-        """How much each `scope` would hold without a cap (`used`), on each `day` when that changes."""
-        come = self.stays.select("scope", day="arrives", change="size")
-        go = self.stays.select("scope", day="leaves", change=-pl.col("size"))
-        changes = pl.concat([come, go]).filter(pl.col("day") <= self.horizon)
-        daily = changes.group_by("scope", "day").agg(pl.col("change").sum()).sort("scope", "day")
-        return daily.select("scope", "day", used=pl.col("change").cum_sum().over("scope"))
+        """How much each `scope` would hold without a cap (`used`), on each `day` when that changes.
+
+        `needs_cap` is the smallest cap that evicts none of it, which pins alone do not raise.
+        """
+        held = self.stays.with_columns(unpinned=(~pl.col("pinned")).cast(pl.Int64))
+        amounts = pl.col("size", "unpinned")
+        changes = pl.concat(
+            [held.select("scope", amounts, day="arrives"), held.select("scope", -amounts, day="leaves")]
+        )
+        daily = changes.filter(pl.col("day") <= self.horizon).group_by("scope", "day").sum().sort("day")
+        totals = daily.with_columns(amounts.cum_sum().over("scope"))
+        return totals.select(
+            "scope", "day", used="size", needs_cap=pl.when(pl.col("unpinned") > 0).then("size")
+        )
+
+    def binding(self, cap: int) -> pl.DataFrame:
+        """The first day (`since`) on which the cap evicts a memory of each `scope`."""
+        return self.filling().filter(evicted_at(cap)).group_by("scope").agg(since=pl.col("day").min())
 
     def kept(self, days: list[int], cap: int, crowded: pl.DataFrame) -> pl.DataFrame:
         """The `row` of each of today's memories that is kept on each `day`, as a plan would have it.
@@ -64,12 +77,8 @@ class Future:
         safe, contested = present.filter(~pl.col("contested")), present.filter("contested")
         old, new = (contested.filter(pl.col("number").is_null() == is_old) for is_old in (True, False))
         rivals = pl.concat([self.memories[old["source"]].with_columns(old["day"]), self._newcomers(new)])
-        scored = _after(rivals, day, self.policy).select(
-            "day", "row", "size", "pinned", "faded", "sort_key", "clock", "id", "scope"
-        )
-        scored = scored.with_columns(pl.col("scope").cast(pl.Categorical).to_physical())
-        fits = pl.col("pinned") | (pl.col("size").cum_sum().over("day", "scope") <= cap)
-        winners = best_first(scored, "day", "scope").filter(fits).select("day", "row")
+        placed = places(_after(rivals, day, self.policy), "day", "scope")
+        winners = placed.filter(kept_at(cap)).select("day", "row")
         unopposed = safe.select("day", row=self.memories["row"].gather(safe["source"]))
         return pl.concat([winners, unopposed])
 
@@ -105,13 +114,14 @@ def future_of(ranking: Ranking) -> Future:
     today = memories.select(
         "scope",
         "size",
+        "pinned",
         source=pl.int_range(pl.len()),
         number=pl.lit(None, pl.Int64),
         arrives=pl.lit(0, pl.Int64),
         leaves=lifespan,
     )
     arrivals = _arrivals(growth, horizon)
-    copied = patterns.select("size", lifespan=lifespan)[arrivals["source"]]
+    copied = patterns.select("size", "pinned", lifespan=lifespan)[arrivals["source"]]
     later = arrivals.hstack(copied).with_columns(leaves=pl.col("arrives") + pl.col("lifespan"))
     stays = pl.concat([today, later.select(today.columns)]).filter(pl.col("leaves") > pl.col("arrives"))
     return Future(policy, horizon, growth.select("scope", "per_day", "window"), memories, patterns, stays)

@@ -7,6 +7,7 @@ import polars as pl
 
 from whyforget.analysis.duplicates import duplicates, room_taken
 from whyforget.analysis.health_basis import BETTER_POLICY, ranking_basis
+from whyforget.analysis.lifespans import has_lifespans
 from whyforget.analysis.safety import is_safety_fact
 from whyforget.compaction.lineage import citations
 from whyforget.formats.inference import worded_as_rule
@@ -57,7 +58,7 @@ def check_health(plan: Plan) -> list[Finding]:
     return [
         *_at_risk(plan, live.filter("safety"), "safety", "safety fact"),
         *_fading_rules(plan, live),
-        *_mostly_faded(live),
+        *_mostly_faded(plan, live),
         *_at_risk(
             plan,
             important.sort("importance", descending=True, maintain_order=True),
@@ -107,7 +108,7 @@ def _at_risk(plan: Plan, memories: pl.DataFrame, kind: str, noun: str) -> Iterat
 
 def _fading_rules(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
     fading = live.filter(pl.col("fades_at").is_not_null())
-    if fading.is_empty() or "half_life_days" not in fading.columns:
+    if fading.is_empty() or not has_lifespans(plan.ranking):
         return
     rules = fading.filter(pl.col("half_life_days").is_finite(), worded_as_rule(pl.col("content")))
     if rules.is_empty():
@@ -130,7 +131,7 @@ def _fading_rules(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
     yield _finding("fading-rule", rules, message, mend)
 
 
-def _mostly_faded(live: pl.DataFrame) -> Iterator[Finding]:
+def _mostly_faded(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
     where = "Most of the store has faded"
     if 2 * live["faded"].sum() <= live.height:
         # A healthy total can hide users who have lost nearly everything.
@@ -145,7 +146,7 @@ def _mostly_faded(live: pl.DataFrame) -> Iterator[Finding]:
         f"{where}: {faded.height:,} of {count(live.height, 'live memory')} ({faded.height / live.height:.0%})"
     )
     message += f", namely {_named(faded)}."
-    longer = "the half-lives or lower the floor" if "half_life_days" in live.columns else "the time to live"
+    longer = "the half-lives or lower the floor" if has_lifespans(plan.ranking) else "the time to live"
     mend = f"Lengthen {longer}. No cap brings back a faded memory."
     if (live["access_count_origin"] == "absent").all():
         message += " Use is not recorded, so a memory in daily use fades like one that nobody needs."
@@ -198,7 +199,7 @@ def _basis(plan: Plan) -> Iterator[Finding]:
     if notice := ranking_basis(plan.ranking):
         scopes = plan.memories["scope"]
         mend = "Supply a usage log, or give memories types and dates, so that the policy can tell them apart."
-        if plan.ranking.policy.name != BETTER_POLICY:
+        if "reads-words" not in plan.ranking.scorer.traits:
             mend += f" Or switch to the policy {BETTER_POLICY}, which weighs what each memory says."
         yield Finding(
             notice.kind, (), notice.message, mend, scopes[0] if scopes.n_unique() == 1 else None, ()

@@ -9,7 +9,7 @@ from whyforget.model.policy import Policy
 from whyforget.model.record import DEFAULT_TYPE, WHEN_ABSENT
 from whyforget.model.text import count, is_one_of, quote
 from whyforget.policy.files import changed
-from whyforget.policy.plan import STATUS_NEEDS, Plan, moves
+from whyforget.policy.plan import Plan, moves
 from whyforget.policy.ranking import Ranking, score
 
 MOST_POINTS = 300
@@ -29,7 +29,7 @@ _TYPE = pl.col("type").str.to_lowercase()
 
 
 def has_lifespans(ranking: Ranking) -> bool:
-    return "half_life_days" in ranking.memories.columns
+    return "half-lives" in ranking.scorer.traits
 
 
 def types(plan: Plan) -> pl.DataFrame:
@@ -89,12 +89,11 @@ def curves(ranking: Ranking, ages: list[float]) -> pl.DataFrame:
 
 def points(plan: Plan) -> pl.DataFrame:
     """One scope's dated live memories; of too many, a sample that is evenly spaced through the ranking."""
-    shown = plan.ranking.memories["content", "type", "age_days", "rank", *STATUS_NEEDS]
-    rank = pl.when(pl.col("age_days").is_not_null()).then("rank")
-    ranks = np.sort(shown.select(rank.drop_nulls()).to_series().to_numpy())
-    if len(ranks) > MOST_POINTS:
-        ranks = ranks[np.arange(SAMPLED_POINTS) * (len(ranks) - 1) // (SAMPLED_POINTS - 1)]
-    return plan.with_status(shown.filter(rank.is_in(ranks.tolist())).sort("rank"))
+    shown = plan.memories["content", "type", "age_days", "rank", "strength", "status"]
+    shown = shown.drop_nulls(["age_days", "rank"]).sort("rank")
+    if shown.height <= MOST_POINTS:
+        return shown
+    return shown[np.arange(SAMPLED_POINTS) * (shown.height - 1) // (SAMPLED_POINTS - 1)]
 
 
 def summary(plan: Plan) -> str:
@@ -151,11 +150,10 @@ def one_for_all(plan: Plan, after: Plan) -> OneForAll:
     """`after` is the same plan under `with_one_half_life`."""
     days = float(after.ranking.policy.half_life_days[DEFAULT_TYPE])
     moved = moves(plan, after)
-    before = plan.ranking.memories["row", "type", "age_days", "half_life_days", *STATUS_NEEDS]
+    before = plan.memories.select("row", "type", "age_days", own="half_life_days", was="status")
 
     def most_telling(rows: pl.DataFrame, *, longest: bool) -> pl.DataFrame:
-        own = plan.with_status(before[before["row"].search_sorted(rows["row"])])
-        return rows.hstack(own.select("type", "age_days", own="half_life_days", was="status")).sort(
+        return rows.join(before, on="row").sort(
             "own", "age_days", "row", descending=[longest, not longest, False], nulls_last=True
         )
 

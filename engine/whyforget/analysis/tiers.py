@@ -57,7 +57,7 @@ def what_ifs_to_chart(what_ifs: tuple[Event, ...], memories: int) -> tuple[Event
 
 def tier_counts(plan: Plan) -> dict[str, int]:
     """A memory that is not yet created is in none of them."""
-    live = {tier: plan.live_with(tier=tier) for tier in TIERS[:-1]}
+    live = {tier: int((plan.memories["tier"] == tier).sum()) for tier in TIERS[:-1]}
     return live | {"retired": sum(plan.counts.get(status, 0) for status in RETIRED_STATUSES)}
 
 

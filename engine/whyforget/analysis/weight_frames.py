@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
 from whyforget.exam.evidence import FORBIDDEN
 from whyforget.exam.grading import Grading
 from whyforget.model.policy import LARGEST_WEIGHT
 from whyforget.model.text import shorten
-from whyforget.policy.plan import STATUS_NEEDS, Plan
-from whyforget.policy.scorer import DECIMALS
-from whyforget.recall.search import Searcher
+from whyforget.policy.plan import Plan
+from whyforget.recall.search import Searcher, hits_at
 
 WEIGHT_STEP = 0.05
 WEIGHTS = [round(step * WEIGHT_STEP, 2) for step in range(round(LARGEST_WEIGHT / WEIGHT_STEP) + 1)]
@@ -47,28 +45,17 @@ def needed_rows(grading: Grading, question: int) -> list[int]:
 def weight_frames(
     searcher: Searcher, plan: Plan, question: str, needed: list[int] | None = None
 ) -> WeightFrames:
-    """Counts places instead of sorting at each weight, in the order of `recall.search.hits_at`."""
-    candidates = searcher.scores(plan, question)
-    relevance, strength = candidates["relevance"].to_numpy(), candidates["strength"].to_numpy()
-    tie_break = relevance.round(DECIMALS)
-    rows = needed or _most_relevant(candidates)
-    indices = [candidates["row"].index_of(row) for row in rows[:FOLLOWED]]
-    places: list[list[int | None]] = [[] for _ in indices]
-    firsts: list[int | None] = []
-    scores = np.empty_like(relevance)
-    for weight in WEIGHTS:
-        np.add(relevance, np.multiply(strength, weight, out=scores), out=scores).round(DECIMALS, out=scores)
-        firsts.append(_first(scores, tie_break))
-        for index, found in zip(indices, places, strict=True):
-            found.append(_place(scores, tie_break, index))
-    first_rows = [None if index is None else candidates["row"][index] for index in firsts]
-    named = plan.ranking.memories["row", "id", "content", *STATUS_NEEDS]
-    named = named[named["row"].search_sorted(pl.Series([*rows, *first_rows], dtype=pl.UInt32).drop_nulls())]
+    candidates = searcher.candidates(plan, question)["row", "relevance", "strength"]
+    rows = needed or hits_at(candidates, 0, FOLLOWED)["row"].to_list()
+    hits = [hits_at(candidates, weight, candidates.height)["row"] for weight in WEIGHTS]
+    first_rows = [found[0] if len(found) else None for found in hits]
+    named = plan.memories.filter(pl.col("row").is_in([*rows, *first_rows]))
     texts = dict(named["row", "content"].iter_rows())
-    followed = [
-        Followed(memory["id"], shorten(memory["content"], 90), memory["status"], found)
-        for memory, found in zip(plan.with_status(named).iter_rows(named=True), places, strict=False)
-    ]
+    followed = []
+    for row in rows[:FOLLOWED]:
+        id, status = named.filter(row=row)["id", "status"].row(0)
+        places = [None if (index := found.index_of(row)) is None else index + 1 for found in hits]
+        followed.append(Followed(id, shorten(texts[row], 90), status, places))
     return WeightFrames(
         weights=WEIGHTS,
         first=[None if row is None else shorten(texts[row], 110) for row in first_rows],
@@ -76,24 +63,3 @@ def weight_frames(
         followed=followed,
         are_needs=bool(needed),
     )
-
-
-def _most_relevant(candidates: pl.DataFrame) -> list[int]:
-    order = pl.col("relevance").round(DECIMALS), "row"
-    hits = candidates.filter(pl.col("relevance") > 0).top_k(FOLLOWED, by=order, reverse=[False, True])
-    return hits.sort(order, descending=[True, False])["row"].to_list()
-
-
-def _first(scores: np.ndarray, tie_break: np.ndarray) -> int | None:
-    if not (best := scores.max(initial=0)):
-        return None
-    tied = np.flatnonzero(scores == best)
-    return int(tied[tie_break[tied].argmax()])
-
-
-def _place(scores: np.ndarray, tie_break: np.ndarray, index: int | None) -> int | None:
-    if index is None or scores[index] <= 0:
-        return None
-    tied = np.flatnonzero(scores == scores[index])
-    wins = (tie_break[tied] > tie_break[index]) | ((tie_break[tied] == tie_break[index]) & (tied < index))
-    return 1 + int(np.count_nonzero(scores > scores[index]) + np.count_nonzero(wins))

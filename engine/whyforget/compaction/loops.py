@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import polars as pl
 
 from whyforget.exam.sweep import exact
 from whyforget.model.errors import InputError, choose_from
+from whyforget.model.notebook import Shown
 from whyforget.model.text import count, size_in
 from whyforget.policy.ranking import Ranking
 
@@ -51,8 +51,10 @@ class Loop:
         return self.held(-1)["id"].to_list()
 
 
-@dataclass(frozen=True, eq=False)
-class Drift:
+@dataclass(frozen=True, eq=False, repr=False)
+class Drift(Shown):
+    """What repeated compaction holds: from the last summary (`naive`), and from the originals."""
+
     keep: float
     drop: str
     naive: Loop
@@ -67,24 +69,20 @@ class Drift:
             f"Re-derived from the originals, it holds {rederived.claims[-1]:,} ({rederived.shares[-1]:.0%})."
         )
 
+    def _headline(self) -> str:
+        return self.sentence
 
-# Sorting is most of the work, and one sort serves every ratio and number of rounds.
-_sorted: WeakKeyDictionary[Ranking, pl.DataFrame] = WeakKeyDictionary()
+    def _table(self) -> pl.DataFrame:
+        return pl.DataFrame({"naive": self.naive.claims, "rederived": self.rederived.claims}).with_row_index(
+            "round"
+        )
 
 
 def claims_of(ranking: Ranking) -> pl.DataFrame:
-    """One scope's live memories, by creation time, then position. Undated ones come first.
-
-    Each has its estimated `tokens`, and its place under each drop rule in a column of the rule's name.
-    """
-    if (claims := _sorted.get(ranking)) is None:
-        live = ranking.within(None).live("row", "id", "content", "created_at", "position", "rank")
-        claims = _sorted[ranking] = (
-            live.sort("created_at", "position", "row")
-            .with_columns(claim=pl.int_range(pl.len()), tokens=size_in("tokens"))
-            .with_columns(**{name: _place(name) for name in DROP_RULES})
-        )
-    return claims
+    """One scope's live memories, by creation time, then position. Undated ones come first."""
+    live = ranking.within(None).live("row", "id", "content", "created_at", "position", "rank")
+    claims = live.sort("created_at", "position", "row")
+    return claims.with_columns(claim=pl.int_range(pl.len()), tokens=size_in("tokens"))
 
 
 def _place(drop: str) -> pl.Expr:
@@ -104,16 +102,16 @@ def compact(claims: pl.DataFrame, keep: float, drop: str) -> tuple[pl.DataFrame,
 def check_settings(keep: float, drop: str) -> None:
     if not 0 < keep <= 1:
         raise InputError(
-            "--keep", f"{keep:g} is out of range", "Use a share above 0 and up to 1, such as 0.7"
+            "`keep`", f"{keep:g} is out of range", "Use a share above 0 and up to 1, such as 0.7"
         )
     if drop not in DROP_RULES:
-        raise InputError("--drop", f"there is no drop rule {drop!r}", choose_from(drop, DROP_RULES))
+        raise InputError("`drop`", f"there is no drop rule {drop!r}", choose_from(drop, DROP_RULES))
 
 
 def claims_to_compact(ranking: Ranking, rounds: int) -> pl.DataFrame:
     if not 0 <= rounds <= MOST_ROUNDS:
         mend = f"Use a whole number from 0 to {MOST_ROUNDS:,}"
-        raise InputError("--rounds", f"{rounds} is out of range", mend)
+        raise InputError("`rounds`", f"{rounds} is out of range", mend)
     if (claims := claims_of(ranking)).is_empty():
         mend = "Choose another scope or date"
         raise InputError(ranking.store.name, "there are no live memories to compact", mend)
@@ -121,9 +119,14 @@ def claims_to_compact(ranking: Ranking, rounds: int) -> pl.DataFrame:
 
 
 def drift(ranking: Ranking, *, keep: float = 0.7, rounds: int = 4, drop: str = "tail") -> Drift:
+    """Compact one scope for some `rounds`, each of which keeps the share `keep` by the rule `drop`.
+
+    >>> drift(rank(load_store("priya")), keep=0.5).rederived.idempotent
+    True
+    """
     check_settings(keep, drop)
     originals = claims_to_compact(ranking, rounds).select(
-        "row", "id", "content", "rank", "tokens", place=drop
+        "row", "id", "content", "rank", "tokens", place=_place(drop)
     )
     naive = _run(lambda last: _kept(last, keep), originals, rounds)
     rederived = _run(lambda _: _kept(originals.height, keep), originals, rounds)

@@ -15,14 +15,14 @@ from whyforget.model.errors import InputError
 
 TIMEOUT = 120.0
 MOST_BYTES = 16_000_000
-_PLACE = "--summariser"
+_PLACE = "`summariser`"
 _CONTRACT = "It must read text on standard input and print the summary, in UTF-8, on standard output"
 
 
 def summarise_with(command: str, text: str, timeout: float = TIMEOUT) -> str:
     """No shell is involved, and nothing in the program's process group outlives the call."""
     if not 0 < timeout < math.inf:
-        raise InputError("--timeout", f"{timeout:g} is out of range", "Use a number of seconds above 0")
+        raise InputError("`timeout`", f"{timeout:g} is out of range", "Use a number of seconds above 0")
     words = _words(command)
     # Files, not pipes: a program that reads nothing, or leaves a child behind, cannot block us.
     with TemporaryFile() as given, TemporaryFile() as out, TemporaryFile() as err:
@@ -72,7 +72,7 @@ def _wait(process: subprocess.Popen[bytes], timeout: float, *outputs: IO[bytes])
             return process.returncode
         if time.monotonic() > deadline:
             problem = f"it did not finish in {timeout:g} s and was stopped"
-            raise InputError(_PLACE, problem, "Allow more seconds with --timeout")
+            raise InputError(_PLACE, problem, "Allow more seconds with `timeout`")
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

@@ -91,7 +91,7 @@ def _tabulate(ranking: Ranking, exam: Exam) -> tuple[pl.DataFrame, pl.DataFrame]
         scope = implied if question.scope is None else question.scope
         if scope is None:
             problem = f"it names no scope, and the store has {len(scopes):,}"
-            mend = f'Add scope = "{next(iter(scopes))}" or another to it, or use --scope'
+            mend = f'Add scope = "{next(iter(scopes))}" or another to it, or use `scope`'
             raise InputError(f"{exam.name}, question {question.id!r}", problem, mend)
         # A question about a scope that the store lacks is never set aside: it fails, by name.
         if ranking.scope not in (None, scope) and (scope in scopes or len(scopes) > 1):

@@ -4,13 +4,16 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from whyforget.exam.grading import Grading
+from whyforget.exam.grading import QUESTION_COLUMNS, Grading
 from whyforget.exam.sweep import TARGET, exact, sweep, with_margin
+from whyforget.model.notebook import Shown
 from whyforget.model.text import cap_label, count
 
 
-@dataclass(frozen=True, eq=False)
-class Check:
+@dataclass(frozen=True, eq=False, repr=False)
+class Check(Shown):
+    """Whether a cap `passed` the gate, and its `failures`."""
+
     grading: Grading
     cap: int
     passed: bool
@@ -25,14 +28,26 @@ class Check:
     target_met: bool
     """Enough of the questions that are not critical pass."""
 
+    def _headline(self) -> str:
+        return self.sentence
+
+    def _table(self) -> pl.DataFrame:
+        return self.failures.select(QUESTION_COLUMNS)
+
 
 def check(
     grading: Grading, cap: int | None = None, *, target: float = TARGET, min_margin: float = 0.0
 ) -> Check:
+    """Whether every critical question and a `target` share of the others pass, with `min_margin` to spare.
+
+    >>> store = load_store("priya")
+    >>> check(grade(rank(store), store.exam), 5).passed
+    False
+    """
     policy = grading.ranking.policy
     cap = policy.cap if cap is None else cap
     swept = sweep(grading, target=target)
-    with_margin(1, min_margin, "--min-margin")  # refuses a bad margin even where no cap passes
+    with_margin(1, min_margin, "`min_margin`")  # refuses a bad margin even where no cap passes
     minimum = swept.minimum_cap
     required = None if minimum is None else with_margin(minimum, min_margin)
     exam_passed = swept.meets(cap)

@@ -12,16 +12,20 @@ from numpy.typing import NDArray
 from whyforget.exam.evidence import FORBIDDEN, Evidence, find_evidence
 from whyforget.model.errors import Notice
 from whyforget.model.exam import Exam
+from whyforget.model.notebook import Shown
 from whyforget.model.text import count, join_and, quote
 from whyforget.policy.keeping import KeptCount, is_kept, kept_at
 from whyforget.policy.ranking import Ranking
 
 NO_LANGUAGE_MODEL = "The exam checks that the evidence is retrievable. It runs no language model."
+QUESTION_COLUMNS = ("id", "scope", "text", "critical", "needs_cap", "reason")
 
 
-@dataclass(frozen=True, eq=False)
-class Grading:
-    """`questions` has the columns of `Evidence.questions`, and:
+@dataclass(frozen=True, eq=False, repr=False)
+class Grading(Shown):
+    """The caps at which each question of an exam passes.
+
+    `questions` has the columns of `Evidence.questions`, and:
 
     | Column | Meaning |
     |---|---|
@@ -40,6 +44,12 @@ class Grading:
     evidence: Evidence
     questions: pl.DataFrame
     needs: pl.DataFrame
+
+    def _headline(self) -> str:
+        return f"{count(self.questions.height, 'question')} under policy {self.ranking.policy.name}"
+
+    def _table(self) -> pl.DataFrame:
+        return self.questions.select(QUESTION_COLUMNS)
 
     def failures(self, cap: int) -> pl.DataFrame:
         """The questions that fail at a cap, critical ones first, then those nearest to passing."""
@@ -83,6 +93,12 @@ def passing(questions: pl.DataFrame, caps: NDArray[np.int64]) -> NDArray[np.int6
 
 
 def grade(ranking: Ranking, exam: Exam) -> Grading:
+    """Find the cap that each question needs.
+
+    >>> store = load_store("priya")
+    >>> grade(rank(store), store.exam).failures(20).height
+    0
+    """
     return grade_evidence(ranking, exam, find_evidence(ranking, exam))
 
 

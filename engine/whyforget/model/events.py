@@ -17,7 +17,9 @@ EVENT = pl.Schema(
 
 @dataclass(frozen=True)
 class Event:
-    """`value` is the new type for `retype`, and the successor's id for `supersede`.
+    """Something that happens to a memory.
+
+    `value` is the new type for `retype`, and the successor's id for `supersede`.
 
     An event with no time is a what-if: it happens on the as-of date, whichever that is.
     """

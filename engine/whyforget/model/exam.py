@@ -5,7 +5,11 @@ from collections import Counter
 from functools import cached_property
 from typing import Annotated, Any, Self
 
+import polars as pl
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
+
+from whyforget.model.notebook import Shown
+from whyforget.model.text import count, shorten
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
@@ -28,6 +32,8 @@ def _listed(value: Any) -> Any:
 
 
 class Question(_Part):
+    """The memories, by id or by words, that an answer `needs` within reach, and those that it `forbids`."""
+
     id: Words
     scope: str | None = None
     text: str = ""
@@ -51,6 +57,9 @@ class Question(_Part):
         if not self.needs and not self.forbids:
             raise ValueError("it has neither needs nor forbids, so it could never fail")
         return self
+
+    def __repr__(self) -> str:
+        return f"<Question {self.id!r}: {shorten(self.text, 60) or 'no text'}>"
 
 
 class MustKeep(_Part):
@@ -76,7 +85,9 @@ class MustKeep(_Part):
         return self
 
 
-class Exam(_Part):
+class Exam(Shown, _Part):
+    """Questions, and must-keep `rules`, that say which memories have to stay retrievable."""
+
     questions: tuple[Question, ...] = Field(default=(), alias="question")
     rules: tuple[MustKeep, ...] = Field(default=(), alias="must_keep")
     name: str = Field(default="exam", exclude=True)
@@ -89,6 +100,14 @@ class Exam(_Part):
             if times > 1:
                 raise ValueError(f"the id {name!r} is used {times} times")
         return self
+
+    def _headline(self) -> str:
+        return f"{count(len(self.questions), 'question')} and {count(len(self.rules), 'must-keep rule')}"
+
+    def _table(self) -> pl.DataFrame:
+        return pl.DataFrame(
+            [one.model_dump(exclude={"needs", "forbids"}) for one in self.questions], infer_schema_length=None
+        )
 
     @cached_property
     def fingerprint(self) -> str:

@@ -6,6 +6,7 @@ are those of the Mem-101 course's `memlab`.
 
 import hashlib
 import math
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, field_validator
@@ -52,6 +53,15 @@ HALF_LIFE_DAYS: dict[str, float | Literal["never"]] = {
 
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def __repr_args__(self) -> Iterator[tuple[str, Any]]:
+        """Only what differs from the default."""
+        for name, field in type(self).model_fields.items():
+            if (value := getattr(self, name)) == field.default:
+                continue
+            if isinstance(value, dict):
+                value = {key: held for key, held in value.items() if field.default.get(key) != held}
+            yield name, value
 
 
 class Salience(Section):
@@ -108,6 +118,12 @@ class Options(Section):
 
 
 class Policy(Section):
+    """Which scorer orders the memories, with its settings and the cap: the keys of a policy file.
+
+    >>> Policy(cap=16, salience={"use": 0.1}, half_life_days={"status": 3})
+    Policy(cap=16, salience=Salience(use=0.1), half_life_days={'status': 3})
+    """
+
     name: str = "default"
     """Which scorer orders the memories."""
     cap: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1, le=LARGEST_CAP)] = 20

@@ -6,6 +6,7 @@ from typing import Literal
 import polars as pl
 
 from whyforget.model.errors import InputError
+from whyforget.model.notebook import Shown
 from whyforget.model.text import cap_label, join_and, quote
 from whyforget.model.times import day
 from whyforget.policy.fading import fade_sentence
@@ -37,8 +38,10 @@ class Line:
     content: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Explanation:
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Explanation(Shown):
+    """Why one memory has its status: a `sentence`, the `terms` of its score, and `remedies`."""
+
     scope: str
     id: str
     content: str
@@ -71,8 +74,19 @@ class Explanation:
         texts = [remedy.text for remedy in self.remedies]
         return f"What would save it: {join_and(texts, 'or')}." if texts else ""
 
+    def _headline(self) -> str:
+        return f"{quote(self.content, 40)} {self.sentence}"
+
+    def _table(self) -> pl.DataFrame:
+        return pl.DataFrame([vars(term) for term in (*self.terms, self.decay) if term])
+
 
 def explain(plan: Plan, id: str, scope: str | None = None) -> Explanation:
+    """Why a memory is kept or forgotten. A store of several users needs the `scope`.
+
+    >>> explain(cut(rank(load_store("priya")), 5), "m03").status
+    'evicted'
+    """
     ranking = plan.ranking.within(scope)
     plan = plan if ranking is plan.ranking else cut(ranking, plan.cap)
     memory = plan.with_status(ranking.memories.filter(id=id))
@@ -146,7 +160,7 @@ def _line(plan: Plan, row: Row, rival: Row | None) -> Line | None:
         kind: Literal["weakest survivor", "first evicted"]
         kind = "weakest survivor" if row["status"] == "evicted" else "first evicted"
         return Line(kind, rival["strength"], rival["id"], rival["content"])
-    floor = plan.ranking.scorer.floor(plan.ranking.policy)
+    floor = plan.ranking.fading.floor
     decided_by_floor = row["status"] in ("kept", "faded") and not row["pinned"]
     return Line("floor", floor) if floor and decided_by_floor else None
 
@@ -155,9 +169,11 @@ def _tie_break(row: Row, rival: Row | None) -> str | None:
     if rival is None:
         return None
     if rival["sort_key"] != row["sort_key"]:
+        other = quote(rival["content"], 50)
+        if row.get(TERM + "clamp") and row["strength"] == rival["strength"]:
+            return f"It has the strength of {other}; their sums before the clamp decided it."
         if len(set(apart(row["strength"], rival["strength"]))) > 1:
             return None
-        other = quote(rival["content"], 50)
         return f"Its strength differs from that of {other} by too little to show, but that decided it."
     rule = (
         "the newer one stays"
@@ -184,7 +200,7 @@ def _live_sentence(plan: Plan, row: Row, line: Line | None) -> str:
         return f"Kept: it is {how}, so it never fades and no cap evicts it."
     if row["status"] == "faded":
         under = f"its strength, {strength}, is under the floor of {bound}"
-        under = under if line else plan.ranking.scorer.why_faded(plan.ranking.policy)
+        under = under if line else plan.ranking.fading.reason
         return f"Faded: {under}. No cap brings it back, but it is still stored."
     if row["status"] == "kept":
         lowest = cap_label(row["needs_cap"], plan.ranking.policy.unit)

@@ -4,7 +4,6 @@ import polars as pl
 
 from whyforget.model.record import TIME
 from whyforget.policy.ranking import Ranking
-from whyforget.policy.scorer import DECIMALS
 
 # Past a thousand years is never, and keeps dates within what Python can hold.
 _NEVER_AFTER_DAYS = 365_000
@@ -15,16 +14,7 @@ def fade_days(ranking: Ranking) -> pl.Series:
 
     0 if it never reached the floor. Null if it never fades or is not live.
     """
-    memories, floor = ranking.memories, ranking.scorer.floor(ranking.policy)
-    if ranking.scorer.fade_day:
-        days = ranking.scorer.fade_day(ranking.policy)
-    elif floor and "half_life_days" in memories.columns:
-        salience = pl.col("salience").round(DECIMALS)
-        half_lives = (salience / floor).log(2) + pl.col("access_count")
-        lasts = (half_lives * pl.col("half_life_days")).round(6).floor() + 1
-        days = pl.when(salience < round(floor, DECIMALS)).then(0).otherwise(lasts)
-    else:
-        return pl.repeat(None, memories.height, dtype=pl.Int64, eager=True).alias("fade_day")
+    memories, days = ranking.memories, ranking.fading.day
     day = pl.when(days.is_between(0, _NEVER_AFTER_DAYS)).then(days)
     ages = pl.col("retired").is_null() & ~pl.col("pinned") & pl.col("clock").is_not_null()
     return memories.select(fade_day=pl.when(ages).then(day).cast(pl.Int64)).to_series()

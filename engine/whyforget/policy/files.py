@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import pydantic
@@ -10,7 +11,7 @@ from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, choose_from, describe_invalid
 from whyforget.model.policy import Policy
 from whyforget.model.settings import flatten
-from whyforget.policy.registry import scorer_named
+from whyforget.policy.registry import SCORERS, scorer_named
 
 
 def read_policy(source: File) -> Policy:
@@ -21,7 +22,19 @@ def read_policy(source: File) -> Policy:
     return _validated(settings, source.name, source.text)
 
 
-def changed(policy: Policy, changes: Mapping[str, Any], place: str = "--set") -> Policy:
+def as_policy(policy: Policy | str | Path) -> Policy:
+    """The policy itself, or the one with that name, or in that file."""
+    if isinstance(policy, Policy):
+        return policy
+    if str(policy) in SCORERS:
+        return Policy(name=str(policy))
+    if Path(policy).exists():
+        return read_policy(File.read(policy))
+    mend = f"Check the path, or name a policy: {', '.join(SCORERS)}"
+    raise InputError(str(policy), "there is no such policy or file", mend)
+
+
+def changed(policy: Policy, changes: Mapping[str, Any], place: str = "`changes`") -> Policy:
     """A copy of the policy with changes such as `{"salience.use": 0.1}`."""
     settings = policy.model_dump()
     for key, value in changes.items():

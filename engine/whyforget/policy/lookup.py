@@ -39,6 +39,6 @@ def find_memory(plan: Plan, words: str) -> tuple[str, str]:
             f"{id}{f' in scope {scope}' if several_scopes else ''} {quote(content, 50)}"
             for scope, id, content in found.select("scope", "id", "content").head(8).iter_rows()
         )
-        mend = "Give one of these ids" + (", with --scope" if several_scopes else "")
+        mend = "Give one of these ids" + (", with `scope`" if several_scopes else "")
         raise InputError(place, f"{words!r} fits {count(found.height, 'memory')}: {listed}", mend)
     return found["scope"][0], found["id"][0]

@@ -6,6 +6,7 @@ from functools import cached_property
 import polars as pl
 
 from whyforget.model.errors import InputError, Notice
+from whyforget.model.notebook import Shown
 from whyforget.model.policy import LARGEST_CAP
 from whyforget.model.text import Unit, cap_label, count, size_in
 from whyforget.policy.keeping import kept_at
@@ -15,17 +16,12 @@ from whyforget.policy.scorer import DECIMALS
 LIVE_STATUSES = ("kept", "evicted", "faded")
 STATUS_NEEDS = ("retired", "faded", "needs_cap", "strength")
 """The columns that `Plan.with_status` reads."""
-# The status and tier of each way that a live memory can stand, then of one that is not live.
-_STANDINGS = pl.DataFrame(
-    {
-        "status": ["kept", "evicted", "faded", "faded", None],
-        "tier": ["long_term", "working", "working", "scratch", None],
-    }
-)
 
 
-@dataclass(frozen=True, eq=False)
-class Plan:
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan(Shown):
+    """What a cap keeps, evicts and leaves faded. It deletes nothing."""
+
     ranking: Ranking
     cap: int
 
@@ -35,44 +31,29 @@ class Plan:
         return self.with_status(self.ranking.memories)
 
     def with_status(self, memories: pl.DataFrame) -> pl.DataFrame:
-        """Adds `status` and `tier` to some rows of the ranking, which is far less work than to all."""
-        status, tier = _STANDINGS[self._standings(memories)]
-        retired = memories["retired"]
-        return memories.hstack([status.fill_null(retired) if retired.count() else status, tier])
-
-    @property
-    def is_kept(self) -> pl.Expr:
-        """For the ranking's frame."""
-        return kept_at(self.cap)
-
-    def _standings(self, memories: pl.DataFrame) -> pl.Series:
-        """Each memory's row of `_STANDINGS`. Looking words up is faster than choosing among them."""
+        """Adds `status` and `tier` to some rows of the ranking."""
         weak = pl.col("strength").round(DECIMALS) < round(self.ranking.policy.tiers.working, DECIMALS)
-        standing = (
-            pl.when(pl.col("retired").is_not_null())
-            .then(pl.lit(4, pl.UInt8))
-            .when("faded")
-            .then(2 + weak.cast(pl.UInt8))
-            .otherwise((~self.is_kept).cast(pl.UInt8))
+        faded, kept = pl.col("faded"), kept_at(self.cap)
+        status = pl.when(faded).then(pl.lit("faded")).when(kept).then(pl.lit("kept"))
+        tier = pl.when(faded & weak).then(pl.lit("scratch")).when(kept).then(pl.lit("long_term"))
+        return memories.with_columns(
+            status=pl.coalesce("retired", status, pl.lit("evicted")),
+            tier=pl.when(pl.col("retired").is_null()).then(tier.otherwise(pl.lit("working"))),
         )
-        return memories.select(standing).to_series()
-
-    @cached_property
-    def _tally(self) -> pl.DataFrame:
-        standings = self._standings(self.ranking.memories)
-        return _STANDINGS.with_columns(
-            memories=pl.Series([(standings == row).sum() for row in range(_STANDINGS.height)])
-        )
-
-    def live_with(self, **standing: str) -> int:
-        """How many live memories have a `status`, or are in a `tier`."""
-        return int(self._tally.filter(**standing)["memories"].sum())
 
     @cached_property
     def counts(self) -> dict[str, int]:
         """Memories by status. The live statuses are always there."""
-        retired = self.ranking.memories["retired"].drop_nulls().value_counts().sort("retired")
-        return {name: self.live_with(status=name) for name in LIVE_STATUSES} | dict(retired.iter_rows())
+        counts = self.memories["status"].value_counts().sort("status")
+        return dict.fromkeys(LIVE_STATUSES, 0) | dict(counts.iter_rows())
+
+    def _headline(self) -> str:
+        counts = ", ".join(f"{number:,} {status}" for status, number in self.counts.items())
+        return f"{counts} at {cap_label(self.cap, self.ranking.policy.unit)}"
+
+    def _table(self) -> pl.DataFrame:
+        shown = self.memories["scope", "rank", "id", "content", "strength", "status"]
+        return shown.sort("scope", "rank", nulls_last=True)
 
     @cached_property
     def notices(self) -> tuple[Notice, ...]:
@@ -89,9 +70,13 @@ class Plan:
 
 
 def cut(ranking: Ranking, cap: int | None = None) -> Plan:
-    """Cut a ranking at a cap, by default its policy's."""
+    """Cut a ranking at a cap, by default its policy's.
+
+    >>> cut(rank(load_store("priya")), 16).counts["kept"]
+    16
+    """
     if cap is not None and not 1 <= cap <= LARGEST_CAP:
-        raise InputError("--cap", f"{cap} is not a cap", "Use a whole number, 1 or more")
+        raise InputError("`cap`", f"{cap} is not a cap", "Use a whole number, 1 or more")
     return Plan(ranking, ranking.policy.cap if cap is None else cap)
 
 
@@ -105,15 +90,13 @@ class Moves:
 
 def moves(before: Plan, after: Plan) -> Moves:
     """Compare two plans of the same store."""
-    was, now = before.ranking.memories, after.ranking.memories
-    was_kept = was.select(before.is_kept).to_series()
-    if not was["row"].equals(now["row"]):
-        was_kept = now["row"].is_in(was["row"].filter(was_kept).implode())
-    shown = now["row", "scope", "id", "content", "rank", *STATUS_NEEDS]
-    changed = after.with_status(
-        shown.filter(after.is_kept != was_kept).sort("scope", "rank", nulls_last=True)
+    was_kept = pl.col("row").is_in(before.memories.filter(status="kept")["row"].implode())
+    now, kept = (
+        after.memories["row", "scope", "id", "content", "rank", "status", "tier", *STATUS_NEEDS],
+        kept_at(after.cap),
     )
-    return Moves(changed.filter(after.is_kept), changed.filter(~after.is_kept))
+    changed = now.filter(kept != was_kept).sort("scope", "rank", nulls_last=True)
+    return Moves(changed.filter(kept), changed.filter(~kept))
 
 
 def cap_in(unit: Unit, plan: Plan) -> int:

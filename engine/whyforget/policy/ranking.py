@@ -4,22 +4,27 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
+from pathlib import Path
 
 import polars as pl
 
 from whyforget.model.errors import Notice
 from whyforget.model.events import Event
-from whyforget.model.policy import Policy, Salience
+from whyforget.model.notebook import Shown
+from whyforget.model.policy import Policy
 from whyforget.model.store import Store
-from whyforget.model.text import has_topic, is_one_of, mentions, size_in
-from whyforget.policy.places import Placer
+from whyforget.model.text import count, has_topic, is_one_of, mentions, size_in
+from whyforget.policy.files import as_policy
+from whyforget.policy.places import with_places
 from whyforget.policy.registry import scorer_named
-from whyforget.policy.scorer import Scorer
+from whyforget.policy.scorer import Fading, Scorer
 
 
-@dataclass(frozen=True, eq=False)
-class Ranking:
-    """`memories` is the scored state frame, in file order, with these columns added:
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranking(Shown):
+    """The order in which a policy would let memories go, whatever the cap.
+
+    `memories` is the scored state frame, in file order, with these columns added:
 
     | Column | Meaning |
     |---|---|
@@ -40,10 +45,14 @@ class Ranking:
     def scorer(self) -> Scorer:
         return scorer_named(self.policy.name)
 
+    @property
+    def fading(self) -> Fading:
+        return self.scorer.fading(self.policy)
+
     def live(self, *columns: str) -> pl.DataFrame:
         """The live memories, best first within each scope. Naming only the columns needed saves time."""
-        order = self.memories["scope", "rank"].with_row_index().drop_nulls("rank").sort("scope", "rank")
-        return self.memories[list(columns) or self.memories.columns][order["index"]]
+        live = self.memories.lazy().drop_nulls("rank").sort("scope", "rank")
+        return live.select(columns or pl.all()).collect()
 
     @property
     def live_count(self) -> int:
@@ -67,8 +76,13 @@ class Ranking:
 
     @cached_property
     def notices(self) -> tuple[Notice, ...]:
-        live = self.memories.drop_nulls("rank") if self.memories["rank"].has_nulls() else self.memories
-        return (*self.store.notices, *self.scorer.notices(live, self.policy))
+        return (*self.store.notices, *self.scorer.notices(self.memories.drop_nulls("rank"), self.policy))
+
+    def _headline(self) -> str:
+        return f"{count(self.live_count, 'live memory')} of {self.store.name}, by policy {self.policy.name}"
+
+    def _table(self) -> pl.DataFrame:
+        return self.live("scope", "rank", "id", "content", "strength", "needs_cap")
 
     def within(self, scope: str | None) -> "Ranking":
         """The same ranking, narrowed to one scope."""
@@ -88,17 +102,11 @@ class Lineup:
 
     def __init__(self, store: Store, prepared: pl.DataFrame, scope: str | None) -> None:
         self._store, self._prepared, self._scope = store, prepared, scope
-        self._placer = Placer(prepared)
-        self._last_weighted: tuple[Salience, pl.DataFrame] | None = None
         self.as_of = _newest_as_of(prepared)
 
     def rank(self, policy: Policy) -> Ranking:
-        last = self._last_weighted  # read once, since another thread may replace it
-        if last is None or last[0] != policy.salience:
-            weighted = scorer_named(policy.name).apply_weights(self._prepared, policy.salience)
-            last = self._last_weighted = policy.salience, weighted
         # Polars copies every column of a frame whose chunks differ, at each later step.
-        memories = self._placer.with_places(_score_weighted(last[1], policy)).rechunk()
+        memories = with_places(score(self._prepared, policy)).rechunk()
         return Ranking(self._store, policy, memories, self._scope)
 
 
@@ -111,14 +119,20 @@ def line_up(
 
 def rank(
     store: Store,
-    policy: Policy | None = None,
+    policy: Policy | str | Path | None = None,
     *,
     as_of: str | date | None = None,
     scope: str | None = None,
     events: Iterable[Event] = (),
 ) -> Ranking:
-    """Order every scope's memories, or one scope's. `events` are what-ifs: nothing is stored."""
-    policy = policy or Policy()
+    """Order every scope's memories, or one scope's, by a `Policy` or a policy's name or file.
+
+    `events` are what-ifs: nothing is stored.
+
+    >>> rank(load_store("priya"), "lru").policy
+    Policy(name='lru')
+    """
+    policy = as_policy(policy or Policy())
     return line_up(store, policy, as_of, scope, events).rank(policy)
 
 
@@ -135,9 +149,5 @@ def pinned_and_sized(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
 
 
 def score(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
-    return _score_weighted(scorer_named(policy.name).apply_weights(state, policy.salience), policy)
-
-
-def _score_weighted(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
     scored = scorer_named(policy.name).score(state, policy)
     return scored.with_columns(faded=pl.col("faded") & ~pl.col("pinned") & pl.col("retired").is_null())

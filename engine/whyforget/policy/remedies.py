@@ -7,7 +7,8 @@ import polars as pl
 
 from whyforget.model.events import Event
 from whyforget.model.text import cap_label, count
-from whyforget.policy.places import ORDER, best_first
+from whyforget.policy.keeping import kept_at
+from whyforget.policy.places import ORDER, best_first, places
 from whyforget.policy.plan import Plan
 from whyforget.policy.ranking import score
 from whyforget.policy.scorer import Row
@@ -50,7 +51,7 @@ def find_remedies(plan: Plan, memory: pl.DataFrame) -> list[Remedy]:
 def _trials(plan: Plan, memory: pl.DataFrame) -> pl.DataFrame:
     """A row for the memory after each `trial`: so many more uses, or a confirmation."""
     first = 1 if memory["as_of"].has_nulls() else _CONFIRMATION
-    last = 1 if plan.ranking.scorer.use_moves_others else MOST_USES_TRIED
+    last = 1 if "use-moves-others" in plan.ranking.scorer.traits else MOST_USES_TRIED
     trial = pl.int_range(first, last + 1, eager=True)
     confirmed = pl.lit(trial == _CONFIRMATION)
     return memory[[0] * len(trial)].with_columns(
@@ -65,7 +66,7 @@ def _trials(plan: Plan, memory: pl.DataFrame) -> pl.DataFrame:
 
 def _saving(plan: Plan, row: Row, trials: pl.DataFrame) -> set[int]:
     """The trials after which the memory is kept."""
-    if plan.ranking.scorer.use_moves_others:
+    if "use-moves-others" in plan.ranking.scorer.traits:
         return {one["trial"].item() for one in trials.iter_slices(1) if _kept_when_ranked_again(plan, one)}
     scored = score(trials, plan.ranking.policy)["trial", "size", *ORDER]
     fitting = scored.filter(~pl.col("faded"), pl.col("size") <= plan.cap)
@@ -88,6 +89,5 @@ def _kept_when_ranked_again(plan: Plan, changed: pl.DataFrame) -> bool:
     ranking, is_it = plan.ranking, pl.col("row") == changed["row"].item()
     others = ranking.live().filter(~is_it)
     state = pl.concat([others, changed.select(others.columns)], how="vertical_relaxed").sort("row")
-    ordered = best_first(score(ranking.scorer.prepare(state, ranking.policy), ranking.policy))
-    fits = ~pl.col("faded") & (pl.col("size").cum_sum() <= plan.cap)
-    return bool(ordered.select((is_it & fits).any()).item())
+    scored = score(ranking.scorer.prepare(state, ranking.policy), ranking.policy)
+    return not places(scored, "scope").filter(is_it, kept_at(plan.cap)).is_empty()

@@ -80,24 +80,26 @@ def load_embedder(model: str, progress: Progress | None = None) -> Embedder:
     """From a folder, or by name from the Hugging Face hub, which is asked only the first time."""
     if not is_available():
         raise InputError(
-            "--hybrid", "hybrid search is not installed", "Install it with: pip install 'whyforget[hybrid]'"
+            "Search by meaning",
+            "hybrid search is not installed",
+            "Install it with: pip install 'whyforget[hybrid]'",
         )
     try:
         folder = Path(model).expanduser()
         if not (model and folder.is_dir()):
             if folder.is_absolute() or model.startswith(".") or not model:
-                raise InputError("--model", f"{model!r} is not a folder", _MEND)
+                raise InputError("`model`", f"{model!r} is not a folder", _MEND)
             folder = _downloaded(model, progress)
         weights = next((folder / name for name in _WEIGHTS if (folder / name).is_file()), None)
         if weights is None or not (folder / _TOKENIZER).is_file():
-            raise InputError("--model", f"{model!r} lacks an ONNX model or its tokenizer", _MEND)
+            raise InputError("`model`", f"{model!r} lacks an ONNX model or its tokenizer", _MEND)
         return _opened(folder, weights, weights.stat().st_mtime_ns)
     except InputError:
         raise
     except Exception as error:  # the three libraries share no narrower class
         fault = (str(error).strip() or type(error).__name__).splitlines()[0][:160].rstrip(".")
         mend = f"{_MEND}. A name needs a connection the first time"
-        raise InputError("--model", f"{model!r} cannot be loaded: {fault}", mend) from error
+        raise InputError("`model`", f"{model!r} cannot be loaded: {fault}", mend) from error
 
 
 @lru_cache(maxsize=2)

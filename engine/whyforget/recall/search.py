@@ -17,7 +17,7 @@ from whyforget.model.text import has_topic
 from whyforget.policy.files import changed
 from whyforget.policy.plan import Plan
 from whyforget.policy.ranking import Ranking
-from whyforget.policy.scorer import DECIMALS
+from whyforget.policy.scorer import DECIMALS, LAST_ACCESS
 from whyforget.recall.lexical import LexicalIndex
 
 SOFT = {"recall.pool": 12, "recall.slice": 4, "recall.cued_slice": 8, "recall.age_penalty": 0.15}
@@ -62,6 +62,10 @@ class Searcher:
     """An index of one scope's texts on one date. It serves every policy and cap.
 
     With `model`, a sentence-embedding model's name or folder, the search is hybrid.
+
+    >>> plan = cut(rank(load_store("priya")))
+    >>> Searcher(plan.ranking).recall(plan, "gluten", limit=1).height
+    1
     """
 
     def __init__(
@@ -81,22 +85,15 @@ class Searcher:
 
             self._relevance = HybridIndex(texts, model, progress, dates).relevance
 
+    def __repr__(self) -> str:
+        return f"<Searcher of scope {self.scope!r}>"
+
     def stored(self, plan: Plan, question: str) -> pl.DataFrame:
         """Every memory that is stored on the date, whatever its status, with its `relevance`."""
-        touched = pl.max_horizontal("clock", "last_used_at")
-        columns = *_SHOWN, "topic", "metadata", days_since(touched).alias("idle_days")
-        return self._stored(plan.memories, question, *columns)
-
-    def _stored(self, memories: pl.DataFrame, question: str, *columns: str | pl.Expr) -> pl.DataFrame:
-        is_stored = (memories["scope"] == self.scope) & memories["retired"].ne_missing("future")
-        memories = memories.select(columns)
-        memories = memories if is_stored.all() else memories.filter(is_stored)
-        return memories.with_columns(relevance=pl.Series(self._relevance(question)))
-
-    def scores(self, plan: Plan, question: str) -> pl.DataFrame:
-        """Of the candidates, only `row`, `relevance` and `strength`."""
-        stored = self._stored(plan.ranking.memories, question, "row", "strength", plan.is_kept.alias("kept"))
-        return stored.filter("kept").drop("kept")
+        stored = plan.memories.filter(pl.col("retired").ne_missing("future"), scope=self.scope)
+        relevance = pl.Series(self._relevance(question))
+        idle_days = days_since(LAST_ACCESS)
+        return stored.select(*_SHOWN, "topic", "metadata", idle_days=idle_days, relevance=relevance)
 
     def candidates(self, plan: Plan, question: str, *, archive: bool = False) -> pl.DataFrame:
         """The memories that the question can reach."""
@@ -130,17 +127,16 @@ def overridden(settings: RecallSettings, *, weight: float | None, limit: int | N
         return settings
     policy = Policy(recall=settings)
     if weight is not None:
-        policy = changed(policy, {"recall.weight": weight}, "--weight")
+        policy = changed(policy, {"recall.weight": weight}, "`weight`")
     if limit is not None:
-        policy = changed(policy, {"recall.slice": limit, "recall.cued_slice": 0}, "--limit")
+        policy = changed(policy, {"recall.slice": limit, "recall.cued_slice": 0}, "`limit`")
     return policy.recall
 
 
 def hits_at(candidates: pl.DataFrame, weight: float, most: int) -> pl.DataFrame:
     """The best of the candidates that score at all. Ties go to the more relevant, then to file order."""
     scored = candidates.with_columns(score=pl.col("relevance") + weight * pl.col("strength"))
-    hits = scored.filter(pl.col("score") > 0)
-    return _best_first(hits.top_k(min(most, hits.height), by=_ORDER, reverse=[False, False, True]))
+    return _best_first(scored.filter(pl.col("score") > 0)).head(most)
 
 
 def _best_first(scored: pl.DataFrame) -> pl.DataFrame:
@@ -175,7 +171,11 @@ def pool_of(
 
 
 def fetch(plan: Plan, id: str, scope: str | None = None) -> pl.DataFrame:
-    """One memory by id, whatever its status, as a frame of one row."""
+    """One memory by id, whatever its status, as a frame of one row.
+
+    >>> fetch(cut(rank(load_store("priya")), 5), "m03")["status"].item()
+    'evicted'
+    """
     ranking = plan.ranking
     scope = ranking.store.one_scope(ranking.scope if scope is None else scope)
     found = plan.memories.select(_SHOWN).filter(scope=scope, id=id)

@@ -9,6 +9,7 @@ from whyforget.model.text import cap_label, quote
 from whyforget.model.times import day
 from whyforget.policy.explain import Explanation, Term
 from whyforget.policy.plan import LIVE_STATUSES
+from whyforget.policy.registry import SCORERS
 from whyforget.policy.scorer import Row
 
 WHEN = pl.coalesce("effective_at", "at")
@@ -34,7 +35,9 @@ def grounds(decision: Row) -> str:
     """Why, in the figures recorded at the time."""
     strength, policy = f"{decision['strength']:.3f}", f"Under policy {decision['policy']}"
     if decision["kind"] == "faded":
-        if decision["policy"] == "ttl":
+        if (scorer := SCORERS.get(decision["policy"])) is None:
+            return f"{policy}, which is no longer installed, it had faded with strength {strength}."
+        if "time-to-live" in scorer.traits:
             return f"{policy} its time to live had run out."
         return f"{policy} its strength, {strength}, was under the floor."
     cap = cap_label(decision["cap"], decision["unit"])

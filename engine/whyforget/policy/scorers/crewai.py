@@ -18,36 +18,33 @@ HALF_LIFE_DAYS = 30
 USUAL_IMPORTANCE = 0.5
 
 
-def _score(state: pl.DataFrame, _: Policy) -> pl.DataFrame:
-    terms = {
-        "recency": RECENCY_WEIGHT * 0.5 ** (inputs.DAYS_STORED / HALF_LIFE_DAYS),
-        "importance": IMPORTANCE_WEIGHT * pl.col("importance").fill_null(USUAL_IMPORTANCE),
-    }
-    return inputs.scored(state, terms, inputs.then_lowest(pl.col("salience"), inputs.DAYS_STORED))
+class CrewAI(Scorer):
+    def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+        terms = {
+            "recency": RECENCY_WEIGHT * 0.5 ** (inputs.DAYS_STORED / HALF_LIFE_DAYS),
+            "importance": IMPORTANCE_WEIGHT * pl.col("importance").fill_null(USUAL_IMPORTANCE),
+        }
+        return inputs.scored(state, terms, inputs.then_lowest(pl.col("salience"), inputs.DAYS_STORED))
+
+    def word(self, row: Row, policy: Policy) -> dict[str, Wording]:
+        assumed = f"none is given, so CrewAI's default of {USUAL_IMPORTANCE} is assumed"
+        return {
+            "recency": inputs.age_wording(row),
+            "importance": Wording("default importance", "inferred", assumed)
+            if row["importance"] is None
+            else Wording(f"importance {row['importance']:g}"),
+        }
+
+    def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
+        return [
+            Notice(
+                "variant", "CrewAI's similarity term needs a query and is left out, so 0.5 is the top score."
+            ),
+            *inputs.importance_notices(live, f"CrewAI's default, {USUAL_IMPORTANCE}, is assumed"),
+            *inputs.lacking(live, inputs.CREATION.is_null(), "undated", "date", "recency adds nothing"),
+        ]
 
 
-def _word(row: Row, _: Policy) -> dict[str, Wording]:
-    assumed = f"none is given, so CrewAI's default of {USUAL_IMPORTANCE} is assumed"
-    return {
-        "recency": inputs.age_wording(row),
-        "importance": Wording("default importance", "inferred", assumed)
-        if row["importance"] is None
-        else Wording(f"importance {row['importance']:g}"),
-    }
-
-
-def _notices(live: pl.DataFrame, _: Policy) -> list[Notice]:
-    return [
-        Notice("variant", "CrewAI's similarity term needs a query and is left out, so 0.5 is the top score."),
-        *inputs.importance_notices(live, f"CrewAI's default, {USUAL_IMPORTANCE}, is assumed"),
-        *inputs.lacking(live, inputs.CREATION.is_null(), "undated", "date", "recency adds nothing"),
-    ]
-
-
-SCORER = Scorer(
-    name="crewai",
-    summary="CrewAI: importance, plus recency that halves every 30 days from creation. Nothing fades.",
-    score=_score,
-    word=_word,
-    notices=_notices,
+SCORER = CrewAI(
+    "crewai", "CrewAI: importance, plus recency that halves every 30 days from creation. Nothing fades."
 )

@@ -7,19 +7,14 @@ from whyforget.policy.scorer import Row, Scorer, Wording
 from whyforget.policy.scorers import inputs
 
 
-def _score(state: pl.DataFrame, _: Policy) -> pl.DataFrame:
-    position = pl.coalesce("position", "row").cast(pl.Float64)
-    nearness = 1 / (1 + position.clip(lower_bound=0))
-    return inputs.scored(state, {"position": nearness}, -position)
+class FileOrder(Scorer):
+    def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+        position = pl.coalesce("position", "row").cast(pl.Float64)
+        nearness = 1 / (1 + position.clip(lower_bound=0))
+        return inputs.scored(state, {"position": nearness}, -position)
+
+    def word(self, row: Row, policy: Policy) -> dict[str, Wording]:
+        return {"position": Wording("nearness to the top of the file")}
 
 
-def _word(_row: Row, _: Policy) -> dict[str, Wording]:
-    return {"position": Wording("nearness to the top of the file")}
-
-
-SCORER = Scorer(
-    name="file-order",
-    summary="The top of the file stays and the end is cut. Nothing fades.",
-    score=_score,
-    word=_word,
-)
+SCORER = FileOrder("file-order", "The top of the file stays and the end is cut. Nothing fades.")

@@ -7,12 +7,9 @@ import polars as pl
 from whyforget.model.errors import Notice
 from whyforget.model.state import days_since
 from whyforget.model.text import count
-from whyforget.policy.scorer import DECIMALS, TERM, Row, Wording
+from whyforget.policy.scorer import DECIMALS, LAST_ACCESS, TERM, Row, Wording
 
-LAST_ACCESS = pl.max_horizontal("clock", "last_used_at")
-"""The latest creation, confirmation or use."""
 CREATION = pl.coalesce("created_at", "confirmed_at")
-IDLE_DAYS = days_since(LAST_ACCESS).clip(lower_bound=0)
 DAYS_STORED = days_since(CREATION).clip(lower_bound=0)
 
 _A_DECADE = 3650

@@ -5,28 +5,28 @@ strength = uses ÷ (uses + 1), which only shows the order: the count itself deci
 
 import polars as pl
 
+from whyforget.model.errors import Notice
 from whyforget.model.policy import Policy
 from whyforget.model.text import count
 from whyforget.policy.scorer import Row, Scorer, Wording
 from whyforget.policy.scorers import inputs
 
 
-def _score(state: pl.DataFrame, _: Policy) -> pl.DataFrame:
-    uses = pl.col("access_count")
-    return inputs.scored(state, {"use": uses / (uses + 1)}, uses)
+class LeastFrequent(Scorer):
+    def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+        uses = pl.col("access_count")
+        return inputs.scored(state, {"use": uses / (uses + 1)}, uses)
+
+    def word(self, row: Row, policy: Policy) -> dict[str, Wording]:
+        if row["access_count_origin"] == "absent":
+            return {"use": Wording("use", "absent")}
+        uses = row["access_count"]
+        return {"use": Wording(f"used {count(uses, 'time')}" if uses else "never used")}
+
+    def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
+        return inputs.use_notices(live, "such a memory ranks as unused, the oldest going first")
 
 
-def _word(row: Row, _: Policy) -> dict[str, Wording]:
-    if row["access_count_origin"] == "absent":
-        return {"use": Wording("use", "absent")}
-    uses = row["access_count"]
-    return {"use": Wording(f"used {count(uses, 'time')}" if uses else "never used")}
-
-
-SCORER = Scorer(
-    name="lfu",
-    summary="The least often used memories go first, and the oldest among equals. Nothing fades.",
-    score=_score,
-    word=_word,
-    notices=lambda live, _: inputs.use_notices(live, "such a memory ranks as unused, the oldest going first"),
+SCORER = LeastFrequent(
+    "lfu", "The least often used memories go first, and the oldest among equals. Nothing fades."
 )

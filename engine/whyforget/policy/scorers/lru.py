@@ -5,22 +5,24 @@ strength = 1 ÷ (1 + idle ÷ 30 days), which only shows the order: the last acce
 
 import polars as pl
 
+from whyforget.model.errors import Notice
 from whyforget.model.policy import Policy
-from whyforget.policy.scorer import Scorer
+from whyforget.policy.scorer import IDLE_DAYS, LAST_ACCESS, Row, Scorer, Wording
 from whyforget.policy.scorers import inputs
 
 HALVED_AT_DAYS = 30
 
 
-def _score(state: pl.DataFrame, _: Policy) -> pl.DataFrame:
-    freshness = 1 / (1 + inputs.IDLE_DAYS / HALVED_AT_DAYS)
-    return inputs.scored(state, {"recency": freshness}, inputs.LAST_ACCESS.dt.epoch("us"))
+class LeastRecent(Scorer):
+    def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+        freshness = 1 / (1 + IDLE_DAYS / HALVED_AT_DAYS)
+        return inputs.scored(state, {"recency": freshness}, LAST_ACCESS.dt.epoch("us"))
+
+    def word(self, row: Row, policy: Policy) -> dict[str, Wording]:
+        return {"recency": inputs.idle_wording(row)}
+
+    def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
+        return inputs.access_notices(live)
 
 
-SCORER = Scorer(
-    name="lru",
-    summary="The least recently used memories go first. Nothing fades.",
-    score=_score,
-    word=lambda row, _: {"recency": inputs.idle_wording(row)},
-    notices=lambda live, _: inputs.access_notices(live),
-)
+SCORER = LeastRecent("lru", "The least recently used memories go first. Nothing fades.")

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from whyforget.model.errors import Notice
 from whyforget.model.policy import Policy
-from whyforget.policy.scorer import Scorer, Wording
+from whyforget.policy.scorer import Row, Scorer, Wording
 from whyforget.policy.scorers import inputs
 
 _ROWS_AT_ONCE = 20_000
@@ -34,25 +34,24 @@ def _draws(keys: pl.Series, seed: int) -> pl.Series:
     return pl.Series((_mixed(sums) >> np.uint64(11)) / 2**53)
 
 
-def _prepare(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
-    keys = state.select(key=pl.format("{}:{}{}", pl.col("scope").str.len_bytes(), "scope", "id"))
-    draws = [_draws(part["key"], policy.options.seed) for part in keys.iter_slices(_ROWS_AT_ONCE)]
-    return state.with_columns(draw=pl.concat([pl.Series(dtype=pl.Float64), *draws], rechunk=True))
+class Random(Scorer):
+    def prepare(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+        keys = state.select(key=pl.format("{}:{}{}", pl.col("scope").str.len_bytes(), "scope", "id"))
+        draws = [_draws(part["key"], policy.options.seed) for part in keys.iter_slices(_ROWS_AT_ONCE)]
+        return state.with_columns(draw=pl.concat([pl.Series(dtype=pl.Float64), *draws], rechunk=True))
+
+    def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+        return inputs.scored(state, {"chance": pl.col("draw")}, pl.col("draw"))
+
+    def word(self, row: Row, policy: Policy) -> dict[str, Wording]:
+        return {"chance": Wording(f"random draw, seed {policy.options.seed}")}
+
+    def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
+        message = (
+            f"This is one random order, from seed {policy.options.seed}; options.seed gives another. "
+            "A forecast reuses recent memories' draws for those to come, so its dates are only a guide."
+        )
+        return [Notice("variant", message)]
 
 
-def _notices(_live: pl.DataFrame, policy: Policy) -> list[Notice]:
-    message = (
-        f"This is one random order, from seed {policy.options.seed}; options.seed gives another. "
-        "A forecast reuses recent memories' draws for those to come, so its dates are only a guide."
-    )
-    return [Notice("variant", message)]
-
-
-SCORER = Scorer(
-    name="random",
-    summary="A seeded random order, as a baseline. Nothing fades.",
-    prepare=_prepare,
-    score=lambda state, _: inputs.scored(state, {"chance": pl.col("draw")}, pl.col("draw")),
-    word=lambda _, policy: {"chance": Wording(f"random draw, seed {policy.options.seed}")},
-    notices=_notices,
-)
+SCORER = Random("random", "A seeded random order, as a baseline. Nothing fades.")

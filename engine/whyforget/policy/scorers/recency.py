@@ -13,15 +13,15 @@ from whyforget.policy.scorers import inputs
 HALVED_AT_DAYS = 30
 
 
-def _score(state: pl.DataFrame, _: Policy) -> pl.DataFrame:
-    newness = 1 / (1 + pl.col("age_days").clip(lower_bound=0) / HALVED_AT_DAYS)
-    return inputs.scored(state, {"recency": newness}, pl.col("clock").dt.epoch("us"))
+class Recency(Scorer):
+    def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+        newness = 1 / (1 + pl.col("age_days").clip(lower_bound=0) / HALVED_AT_DAYS)
+        return inputs.scored(state, {"recency": newness}, pl.col("clock").dt.epoch("us"))
+
+    def word(self, row: Row, policy: Policy) -> dict[str, Wording]:
+        if row["age_days"] is None:
+            return {"recency": Wording("no date, so oldest", "absent")}
+        return {"recency": Wording(f"{count(max(0, round(row['age_days'])), 'day')} old")}
 
 
-def _word(row: Row, _: Policy) -> dict[str, Wording]:
-    if row["age_days"] is None:
-        return {"recency": Wording("no date, so oldest", "absent")}
-    return {"recency": Wording(f"{count(max(0, round(row['age_days'])), 'day')} old")}
-
-
-SCORER = Scorer(name="recency", summary="The newest memories stay. Nothing fades.", score=_score, word=_word)
+SCORER = Recency("recency", "The newest memories stay. Nothing fades.")

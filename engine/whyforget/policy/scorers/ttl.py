@@ -11,12 +11,19 @@ import polars as pl
 from whyforget.model.errors import Notice
 from whyforget.model.policy import Policy
 from whyforget.model.state import days_since
-from whyforget.policy.scorer import DECIMALS, Row, Scorer, Wording
+from whyforget.policy.scorer import (
+    DECIMALS,
+    LAST_ACCESS,
+    Fading,
+    Row,
+    Scorer,
+    Wording,
+)
 from whyforget.policy.scorers import inputs
 
 
 def _start(policy: Policy) -> pl.Expr:
-    return inputs.LAST_ACCESS if policy.options.ttl_refresh_on_use else pl.col("clock")
+    return LAST_ACCESS if policy.options.ttl_refresh_on_use else pl.col("clock")
 
 
 def _fades(policy: Policy) -> pl.Expr:
@@ -29,43 +36,36 @@ def _limit(policy: Policy) -> str:
     return f"{days:,.10g} day{'s' * (days != 1)}"
 
 
-def _score(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
-    left = 1 - days_since(_start(policy)) / policy.options.ttl_days
-    scored = inputs.scored(state, {"time_left": left.clip(0, 1)}, _start(policy).dt.epoch("us"))
-    return scored.with_columns(faded=(left.round(DECIMALS) < 0).fill_null(False) & _fades(policy))
+class TimeToLive(Scorer):
+    traits = ("time-to-live",)
+
+    def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+        left = 1 - days_since(_start(policy)) / policy.options.ttl_days
+        scored = inputs.scored(state, {"time_left": left.clip(0, 1)}, _start(policy).dt.epoch("us"))
+        return scored.with_columns(faded=(left.round(DECIMALS) < 0).fill_null(False) & _fades(policy))
+
+    def word(self, row: Row, policy: Policy) -> dict[str, Wording]:
+        idle = inputs.idle_wording(row if policy.options.ttl_refresh_on_use else row | {"last_used_at": None})
+        if idle.origin == "absent":
+            return {"time_left": Wording("no date, so it never runs out", "absent")}
+        since = idle.label.partition(",")[0]
+        return {"time_left": Wording(since, evidence=f"the time to live is {_limit(policy)}")}
+
+    def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
+        undated = "such a memory never fades, but a cap evicts it first"
+        limit = f"The time to live is {_limit(policy)} (options.ttl_days; LangGraph sets none)."
+        if not policy.options.ttl_refresh_on_use:
+            return [
+                Notice("variant", f"{limit} A use does not renew it."),
+                *inputs.lacking(live, pl.col("clock").is_null(), "undated", "date", undated),
+            ]
+        renewal = "A use renews it, as LangGraph documents; its SQLite store does so only when told to."
+        return [Notice("variant", f"{limit} {renewal}"), *inputs.access_notices(live, undated)]
+
+    def fading(self, policy: Policy) -> Fading:
+        renewed_after = pl.col("age_days") - days_since(_start(policy))
+        day = pl.when(_fades(policy)).then((renewed_after + policy.options.ttl_days).round(6).floor() + 1)
+        return Fading(day, reason=f"its time to live of {_limit(policy)} has run out")
 
 
-def _fade_day(policy: Policy) -> pl.Expr:
-    renewed_after = pl.col("age_days") - days_since(_start(policy))
-    return pl.when(_fades(policy)).then((renewed_after + policy.options.ttl_days).round(6).floor() + 1)
-
-
-def _word(row: Row, policy: Policy) -> dict[str, Wording]:
-    idle = inputs.idle_wording(row if policy.options.ttl_refresh_on_use else row | {"last_used_at": None})
-    if idle.origin == "absent":
-        return {"time_left": Wording("no date, so it never runs out", "absent")}
-    since = idle.label.partition(",")[0]
-    return {"time_left": Wording(since, evidence=f"the time to live is {_limit(policy)}")}
-
-
-def _notices(live: pl.DataFrame, policy: Policy) -> list[Notice]:
-    undated = "such a memory never fades, but a cap evicts it first"
-    limit = f"The time to live is {_limit(policy)} (options.ttl_days; LangGraph sets none)."
-    if not policy.options.ttl_refresh_on_use:
-        return [
-            Notice("variant", f"{limit} A use does not renew it."),
-            *inputs.lacking(live, pl.col("clock").is_null(), "undated", "date", undated),
-        ]
-    renewal = "A use renews it, as LangGraph documents; its SQLite store does so only when told to."
-    return [Notice("variant", f"{limit} {renewal}"), *inputs.access_notices(live, undated)]
-
-
-SCORER = Scorer(
-    name="ttl",
-    summary="A time to live: a memory fades once it has been idle for too long.",
-    score=_score,
-    word=_word,
-    notices=_notices,
-    fade_day=_fade_day,
-    why_faded=lambda policy: f"its time to live of {_limit(policy)} has run out",
-)
+SCORER = TimeToLive("ttl", "A time to live: a memory fades once it has been idle for too long.")

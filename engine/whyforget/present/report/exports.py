@@ -13,12 +13,12 @@ def why_demoted(plan: Plan) -> pl.Expr:
     policy = plan.ranking.policy
     cap = pl.lit(cap_label(plan.cap, policy.unit))
     evicted = pl.format("Rank {} is past {}; cap {} would keep it.", "rank", cap, "needs_cap")
-    floor = pl.lit(f"{plan.ranking.scorer.floor(policy) or 0:g}")
+    floor = pl.lit(f"{plan.ranking.fading.floor or 0:g}")
     # Rounding to the nearest could show a strength that is on the floor.
     strength = ((pl.col("strength") * 1000).round(6).floor() / 1000).round(3).cast(pl.Decimal(9, 3))
     faded = pl.format("Strength {} is under the floor of {}; no cap brings it back.", strength, floor)
-    if plan.ranking.scorer.floor(policy) is None:
-        faded = pl.lit(f"{plan.ranking.scorer.why_faded(policy).capitalize()}; no cap brings it back.")
+    if plan.ranking.fading.floor is None:
+        faded = pl.lit(f"{plan.ranking.fading.reason.capitalize()}; no cap brings it back.")
     return pl.when(pl.col("status") == "evicted").then(evicted).otherwise(faded)
 
 

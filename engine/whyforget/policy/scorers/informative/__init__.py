@@ -17,7 +17,7 @@ import polars as pl
 from whyforget.model.errors import Notice
 from whyforget.model.policy import Policy
 from whyforget.model.text import quote, size_in
-from whyforget.policy.scorer import DECIMALS, TERM, Row, Scorer, Wording
+from whyforget.policy.scorer import CLAMP, TERM, Row, Scorer, Wording, clamped
 from whyforget.policy.scorers import default
 from whyforget.policy.scorers.informative import wording
 from whyforget.policy.scorers.informative.features import SIGNALS, measure
@@ -75,29 +75,6 @@ def weigh(state: pl.DataFrame, measured: pl.DataFrame, model: Model) -> pl.DataF
     return weighed.with_columns(pl.col(list(terms)).fill_null(0.0))
 
 
-def _prepare(state: pl.DataFrame, _: Policy) -> pl.DataFrame:
-    return weigh(state, measure(state), _fitted())
-
-
-def _score(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
-    from_text = {TERM + signal: pl.col(signal + _WEIGHED) for signal in ("base", *SIGNALS)}
-    text = pl.sum_horizontal(from_text.values())
-    terms = from_text | {
-        TERM + "explicit": default.weighted(pl.col("explicit"), policy.salience.explicit),
-        TERM + "use": default.weighted(pl.col("access_count"), policy.salience.use),
-        TERM + "size": _per_size(text, policy),
-    }
-    total = pl.sum_horizontal(*terms).round(DECIMALS)
-    salience = total.clip(0, 1)
-    return state.with_columns(**terms).with_columns(
-        (salience - total).alias(TERM + "clamp"),
-        salience=salience,
-        strength=salience,
-        sort_key=total,
-        faded=False,
-    )
-
-
 def _per_size(text: pl.Expr, policy: Policy) -> pl.Expr:
     """What turns log-odds into the logarithm of chance ÷ size."""
     if policy.unit == "memories":
@@ -119,36 +96,42 @@ def _words_behind(row: Row, signal: str) -> list[str]:
     return [*found, *(match[0].strip(" ,") for cue in cues for match in re.finditer(cue, text.lower()))]
 
 
-def _word(row: Row, policy: Policy) -> dict[str, Wording]:
-    words = {"base": Wording("base")}
-    for signal, (raises, lowers) in _LABELS.items():
-        helps = row[TERM + signal] > 0
-        # Vague words are evidence when they hurt; all others when they help.
-        behind = (
-            list(dict.fromkeys(_words_behind(row, signal)))[:4] if helps != (signal == "vagueness") else []
-        )
-        evidence = ", ".join(quote(word, 30) for word in behind)
-        words[signal] = Wording(raises if helps else lowers, "given", evidence)
-    return (
-        words
-        | default.request_and_use(row)
-        | {
-            "size": Wording("value for its size" if policy.unit != "memories" else "size does not count"),
-            "clamp": Wording("clamp to 0–1"),
+class Informative(Scorer):
+    traits = ("reads-words",)
+
+    def prepare(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+        return weigh(state, measure(state), _fitted())
+
+    def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+        from_text = {signal: pl.col(signal + _WEIGHED) for signal in ("base", *SIGNALS)}
+        text = pl.sum_horizontal(from_text.values())
+        terms = from_text | {
+            "explicit": default.weighted(pl.col("explicit"), policy.salience.explicit),
+            "use": default.weighted(pl.col("access_count"), policy.salience.use),
+            "size": _per_size(text, policy),
         }
-    )
+        return clamped(state, terms)
+
+    def word(self, row: Row, policy: Policy) -> dict[str, Wording]:
+        words = {"base": Wording("base")}
+        for signal, (raises, lowers) in _LABELS.items():
+            helps = row[TERM + signal] > 0
+            # Vague words are evidence when they hurt; all others when they help.
+            behind = (
+                list(dict.fromkeys(_words_behind(row, signal)))[:4]
+                if helps != (signal == "vagueness")
+                else []
+            )
+            evidence = ", ".join(quote(word, 30) for word in behind)
+            words[signal] = Wording(raises if helps else lowers, "given", evidence)
+        size = Wording("value for its size" if policy.unit != "memories" else "size does not count")
+        return words | default.request_and_use(row) | {"size": size} | CLAMP
+
+    def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
+        message = "This policy reads English wording, and was fitted on conversations about people's lives."
+        return [Notice("informative", f"{message} Check it against your own exam; its forecasts are rough.")]
 
 
-def _notices(_live: pl.DataFrame, _: Policy) -> list[Notice]:
-    message = "This policy reads English wording, and was fitted on conversations about people's lives."
-    return [Notice("informative", f"{message} Check it against your own exam; its forecasts are rough.")]
-
-
-SCORER = Scorer(
-    name="informative",
-    summary="What is most likely to be asked about stays, judged from its words. Nothing fades.",
-    score=_score,
-    word=_word,
-    prepare=_prepare,
-    notices=_notices,
+SCORER = Informative(
+    "informative", "What is most likely to be asked about stays, judged from its words. Nothing fades."
 )
