@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from whyforget.analysis.duplicates import find_restated
 from whyforget.api.loading import load_exam, load_policy, load_store, store_from_records
+from whyforget.api.study import Study
 from whyforget.compaction.loops import Drift, drift
 from whyforget.exam.gate import Check, check
 from whyforget.exam.grading import Grading, grade
@@ -55,6 +56,7 @@ __all__ = [
     "Reader",
     "Searcher",
     "Store",
+    "Study",
     "Sweep",
     "Workspace",
     "check",

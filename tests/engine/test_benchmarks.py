@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from whyforget import load_store
 from whyforget.analysis.health_basis import suggestion
-from whyforget.api.loading import read_as_given
 from whyforget.benchmarks import peer
 from whyforget.benchmarks.retention import read_locomo, retention_table
 from whyforget.model.policy import Policy
@@ -103,7 +103,7 @@ def test_informative_is_suggested_only_when_the_default_has_just_age(cli, tiny):
     assert "informative" in suggestion(rank(store))
     assert "informative" in cli("health", tiny).out
     assert suggestion(rank(store, Policy(name="recency"))) is None
-    assert suggestion(rank(read_as_given(["priya"], ReadOptions()))) is None
+    assert suggestion(rank(load_store("priya", options=ReadOptions(infer=False)))) is None
 
 
 def test_informative_is_suggested_for_every_locomo_conversation(locomo):

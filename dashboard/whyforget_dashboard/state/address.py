@@ -13,11 +13,17 @@ from whyforget.model.policy import Salience
 from whyforget.model.settings import differences, parse_settings
 from whyforget.model.times import parse_as_of
 from whyforget.policy.registry import SCORERS
-from whyforget_dashboard.state.study import given_store, store_choices
+from whyforget_dashboard.state.study import store_choices, store_of
 from whyforget_dashboard.state.view import LAUNCHED, TOURED, UPLOADED, WORKSPACE, View, opening_policy
 
 MOST_ROUNDS = 12
-_OWN_PARAMETER = {"name": "policy", "cap": "cap", "unit": "unit", "recall.weight": "weight"}
+_OWN_PARAMETER = {
+    "name": "policy",
+    "cap": "cap",
+    "unit": "unit",
+    "recall.weight": "weight",
+    "compared": "compared",
+}
 _MAY_HOLD_MEMORY_TEXT = "protect.contains"
 _HOLD_TOPICS = ("protect.topics", "recall.always_topics")
 
@@ -58,7 +64,6 @@ _FIELDS: dict[str, Callable[[str], Any]] = {
     "target": _within(float, 0.5, 1),
     "margin": _within(float, 0, 1),
     "confidence": _within(float, 0.5, 0.99),
-    "compared": _within(int, 1, 1000),
     "keep": _within(float, 0.05, 1),
     "rounds": _within(int, 1, MOST_ROUNDS),
     "drop": _one_of(DROP_RULES),
@@ -87,10 +92,10 @@ def _apply(view: View, name: str, written: str) -> None:
     if name == "store":
         view.open_store({store.removeprefix(WORKSPACE): store for store in store_choices(view)}[written])
     elif name == "user":
-        scopes = list(given_store(view).scopes)
+        scopes = list(store_of(view).scopes)
         view.scope = scopes[_within(int, 1, len(scopes))(written) - 1]
     elif name == "row":
-        ids = given_store(view).records["id"]
+        ids = store_of(view).records["id"]
         view.memory = ids[_within(int, 1, len(ids))(written) - 1]
     elif name == "topic":
         view.topics = (*view.topics, written)
@@ -106,7 +111,7 @@ def _number_the_names(view: View, wanted: dict[str, list[str]]) -> None:
     """A user goes by their place in the store, and so does a memory, whose id may name the user."""
     if not any([wanted.pop("scope", None), wanted.pop("memory", None)]):
         return
-    store = given_store(view)
+    store = store_of(view)
     if view.scope in store.scopes:
         wanted["user"] = [str(list(store.scopes).index(view.scope) + 1)]
     if view.memory is not None and (row := store.records["id"].index_of(view.memory)) is not None:

@@ -2,25 +2,19 @@
 
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import streamlit as st
 
 from whyforget.api.launch import Launch
-from whyforget.api.loading import is_sample, workspace_holding
-from whyforget.exam.sweep import CONFIDENCE, MARGIN, TARGET
-from whyforget.formats.text.file import File
+from whyforget.api.loading import load_policy, source_of
+from whyforget.api.study import Study
 from whyforget.model.errors import InputError
 from whyforget.model.events import Event
 from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy
-from whyforget.model.reading import ReadOptions
+from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.settings import differences
-from whyforget.model.store import Store
-from whyforget.policy.files import changed
-
-if TYPE_CHECKING:
-    from whyforget.audit.workspace import Workspace
 
 # Stand-ins for stores whose real names are paths, which must not reach the URL.
 LAUNCHED = ":launched"
@@ -37,40 +31,36 @@ def launch() -> Launch:
     return Launch.from_environment()
 
 
-@cache
-def workspace() -> "Workspace":
-    from whyforget.audit.workspace import Workspace
-
-    return Workspace(launch().workspace)
+workspace = cache(lambda: launch().open_workspace())
 
 
 @cache
 def home_store() -> str:
     """The store named on the command line."""
-    name = launch().store
-    if launch().more:
-        return LAUNCHED
-    held = workspace_holding(name, launch().workspace)
-    if held is not None:
-        return WORKSPACE + name if name in held.names() else LAUNCHED
-    return name if is_sample(name) else LAUNCHED
+    source = source_of(launch().store, *launch().more, workspace=launch().workspace)
+    name, *more = source.names()
+    is_saved = name.startswith(WORKSPACE) and "@" not in name
+    return name if not more and (source.is_bundled or is_saved) else LAUNCHED
+
+
+def saved_policy(store: str) -> Policy | None:
+    """A workspace store's own, unless the command line gave another for it."""
+    if not store.startswith(WORKSPACE):
+        return None
+    given = launch().policy if store == home_store() else None
+    return given or workspace().saved_policy(store.removeprefix(WORKSPACE))
 
 
 def opening_policy(store: str) -> Policy:
-    """A workspace store's saved policy, unless the command line gave another for it."""
-    if store == TOURED:
-        return Policy()
-    overruled = store == home_store() and launch().policy != Policy()
-    if overruled or not store.startswith(WORKSPACE):
-        return launch().policy
-    return workspace().saved_policy(store.removeprefix(WORKSPACE)) or launch().policy
+    return Policy() if store == TOURED else saved_policy(store) or launch().policy or Policy()
 
 
 @dataclass
-class Upload:
-    files: list[File]
+class Uploaded:
+    files: tuple[Upload, ...]
     options: ReadOptions = field(default_factory=ReadOptions)
-    store: Store | None = None
+    name: str = ""
+    """The store's, once it is read."""
     asking: bool = False
     """The page is waiting to be told how to read the files."""
     problem: InputError | None = None
@@ -90,10 +80,10 @@ class View:
     """Tried in this tab and written nowhere, not even in the URL."""
     exam: Exam | None = None
     """Stands in for the store's own exam."""
-    upload: Upload | None = None
-    pending: Upload | None = None
+    upload: Uploaded | None = None
+    pending: Uploaded | None = None
     """Files that have arrived and are not read yet."""
-    usage: File | None = None
+    usage: str | Upload | None = None
     infer: bool = True
     mask: bool = False
     """Placeholders stand in for memory text and user names."""
@@ -107,11 +97,9 @@ class View:
     """The choice within the section, by its name or number; None for the one that it opens with."""
     topics: tuple[str, ...] = ()
     """Recall's filter."""
-    target: float = TARGET
-    margin: float = MARGIN
-    confidence: float = CONFIDENCE
-    compared: int = 1
-    """How many policies this one was picked from on the exam. Certificates are corrected for it."""
+    target: float = Study.target
+    margin: float = Study.margin
+    confidence: float = Study.confidence
     keep: float = 0.7
     rounds: int = 4
     drop: str = "tail"
@@ -133,10 +121,10 @@ class View:
     @property
     def is_edited(self) -> bool:
         """In more than the cap, its unit and the choice of policy."""
-        return bool(differences(self.policy, self.baseline).keys() - {"cap", "unit", "name"})
+        return bool(differences(self.policy, self.baseline).keys() - {"cap", "unit", "name", "compared"})
 
     def change_policy(self, changes: dict[str, Any]) -> None:
-        self.policy = changed(self.policy, changes, "Policy")
+        self.policy = load_policy(self.policy, changes)
 
     def load_policy(self, policy: Policy) -> None:
         self.policy = self.baseline = policy
@@ -159,13 +147,14 @@ class View:
         self.scope, self.question, self.memory, self.topics = scope, None, None, ()
 
     def open_store(self, store: str) -> None:
-        self.store, self.exam, self.compared, self.part = store, None, 1, None
+        self.store, self.exam, self.part = store, None, None
         self.clear_what_ifs()
-        if (saved := opening_policy(store)) is not launch().policy:
+        if saved := saved_policy(store):
             self.load_policy(saved)
+        else:  # the policy comes along, but it was not picked on this store's exam
+            self.change_policy({"compared": opening_policy(store).compared})
         self.as_of = launch().as_of if store == home_store() else None
-        usage = launch().usage if store == home_store() else None
-        self.usage = None if usage is None else File.read(usage)
+        self.usage = launch().usage if store == home_store() else None
         self.open_scope(launch().scope if store == home_store() else None)
 
     def take_problems(self) -> list[InputError]:
@@ -181,9 +170,8 @@ def recorded_name(view: View) -> str | None:
 
 def current_view() -> View:
     if "view" not in st.session_state:
-        st.session_state["view"] = View(
-            home_store(), launch().policy, launch().policy, infer=launch().options.infer
-        )
+        policy = opening_policy(home_store())
+        st.session_state["view"] = View(home_store(), policy, policy, infer=launch().options.infer)
         st.session_state["view"].open_store(home_store())
     view: View = st.session_state["view"]
     return view

@@ -8,10 +8,11 @@ import streamlit as st
 from whyforget.analysis.duplicates import merge_effect
 from whyforget.analysis.health import TITLES, Finding, check_health
 from whyforget.analysis.inspection import inferred_signals, inspect
+from whyforget.api.study import Study
 from whyforget.formats.writing import records_jsonl
 from whyforget.model.text import count
 from whyforget.present.charts.coverage import coverage_bars
-from whyforget_dashboard.state.study import Study, remembered, study_of
+from whyforget_dashboard.state.study import remembered, study_of
 from whyforget_dashboard.state.view import UPLOADED, View, current_view
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_view
@@ -26,8 +27,8 @@ def page() -> None:
     view = current_view()
     study = study_of(view, every_scope=view.scope is None, what_ifs=False)
     say_left_out(view)
-    found = remembered(("inspection", study.key, study.policy.cap), lambda: inspect(study.plan))
-    findings = remembered(("health", study.key, study.policy.cap), lambda: check_health(study.plan))
+    found = remembered(("inspection", study.ranking_key, study.policy.cap), lambda: inspect(study.plan()))
+    findings = remembered(("health", study.ranking_key, study.policy.cap), lambda: check_health(study.plan()))
     held = f"{count(found.memories, 'memory')}, {found.live:,} live, in {count(len(found.scopes), 'scope')}"
     if findings:
         kinds = {finding.kind for finding in findings}
@@ -66,12 +67,12 @@ def _findings(study: Study, findings: list[Finding]) -> None:
             show.text(alike[0].message + (f" ({len(alike) - 1:,} more like it.)" if len(alike) > 1 else ""))
             show.text(f"What to do: {alike[0].mend}", "note")
             if kind == "duplicate":
-                key = ("merge", study.key, study.policy.cap)
-                show.text(remembered(key, lambda: merge_effect(study.plan, study.exam)) or "")
+                key = ("merge", study.ranking_key, study.policy.cap)
+                show.text(remembered(key, lambda: merge_effect(study.plan(), study.exam)) or "")
             rows = [row for finding in alike[:MOST_LISTED] for row in finding.rows][:MOST_LISTED]
             section = st.expander("The memories", key=f"finding-{kind}", on_change="rerun", type="compact")
             if section.open:
-                named = study.plan.memories.filter(pl.col("row").is_in(rows))
+                named = study.plan().memories.filter(pl.col("row").is_in(rows))
                 section.dataframe(
                     redactor().table(named.select("status", memory="content", scope="scope", id="id"))
                 )

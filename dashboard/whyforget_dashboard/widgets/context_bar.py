@@ -1,16 +1,15 @@
 """The row above every page: which store, scope, policy and date."""
 
-from dataclasses import replace
-
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from whyforget.analysis.fleet import is_fleet
+from whyforget.api.study import Study
 from whyforget.model.text import UNITS, Unit
 from whyforget.policy.plan import cap_in, cut
 from whyforget.policy.registry import SCORERS
 from whyforget_dashboard import navigation, tour
-from whyforget_dashboard.state.study import Study, store_choices, store_of, study_of
+from whyforget_dashboard.state.study import store_choices, store_of, study_of
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets.as_of import as_of_control
 from whyforget_dashboard.widgets.controls import bound, bound_to_policy
@@ -86,7 +85,7 @@ def _policy(view: View, study: Study) -> None:
         # A cap is for each scope, so it is converted on one: the chosen one, or else the largest.
         sizes = study.store.scopes
         scope = max(sizes, key=sizes.__getitem__) if study.scope is None else study.scope
-        now = replace(study, policy=view.policy)  # sliders may have moved since the bar was drawn
+        now = study.replace(policy=view.policy)  # sliders may have moved since the bar was drawn
         plan = cut(now.ranking.within(scope), now.policy.cap)
         view.change_policy({"unit": unit, "cap": cap_in(unit, plan)})
 

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
+from whyforget.model.reading import Upload
 from whyforget.model.settings import flatten
 from whyforget_dashboard.state.view import View, current_view
 
@@ -47,14 +47,14 @@ def bound_to_part(view: View, key: str, options: Sequence[Option], default: Opti
     return bound(key, next((option for option in options if str(option) == view.part), default), choose)
 
 
-def uploader(label: str, use: Callable[[list[File]], object], *, several: bool = False) -> None:
+def uploader(label: str, use: Callable[[list[Upload]], object], *, several: bool = False) -> None:
     """Hands files over once and then empties itself, so that the next upload is not added to the last."""
     turn = st.session_state.setdefault(f"{label} turn", 0)
     key = f"{label} {turn}"
 
     def uploaded() -> None:
         files = st.session_state[key] if several else [st.session_state[key]]
-        if sources := [File(file.name, file.getvalue()) for file in files if file is not None]:
+        if sources := [Upload(file.name, file.getvalue()) for file in files if file is not None]:
             st.session_state[f"{label} turn"] += 1
             attempt(lambda: use(sources))
 
@@ -84,3 +84,15 @@ def section_chooser(view: View, sections: Sequence[str]) -> str:
         "Section", sections, label_visibility="collapsed", **bound("section", current, choose)
     )
     return str(current)
+
+
+def once(key: str, action: Callable[[], object]) -> dict[str, Any]:
+    """Keyword arguments for a button that writes. Each click changes its key, so a double click is one."""
+    turn = st.session_state.setdefault(f"{key} turn", 0)
+
+    def clicked() -> None:
+        if st.session_state[f"{key} turn"] == turn:
+            st.session_state[f"{key} turn"] += 1
+            attempt(action)
+
+    return {"key": f"once-{key}-{turn}", "on_click": clicked}

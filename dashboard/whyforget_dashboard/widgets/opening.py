@@ -1,20 +1,19 @@
 """Uploading files, and the step that asks how to read one when its content does not say."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from whyforget.api.loading import read_uploads, with_signals
+from whyforget.api.loading import load_exam, load_policy
 from whyforget.formats.columns import preview
-from whyforget.formats.exams import read_exam
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
-from whyforget.model.reading import ReadOptions
-from whyforget.policy.files import read_policy
-from whyforget_dashboard.state.study import given_store
-from whyforget_dashboard.state.view import UPLOADED, Upload, View
+from whyforget.model.reading import Upload
+from whyforget_dashboard.state.study import opened, store_of
+from whyforget_dashboard.state.view import UPLOADED, Uploaded, View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound, uploader
 from whyforget_dashboard.widgets.mask import redactor
@@ -50,30 +49,30 @@ def file_panel(view: View) -> None:
             st.button("Close", on_click=_show_panel, args=(False,))
 
 
-def _take(view: View, use: Callable[[View, list[File]], None], files: list[File]) -> None:
+def _take(view: View, use: Callable[[View, list[Upload]], None], files: list[Upload]) -> None:
     use(view, files)
     _show_panel(False)
 
 
-def _add_store(view: View, files: list[File]) -> None:
-    earlier = view.upload.files if view.upload and st.session_state.get("add-to-upload") else []
-    view.pending = Upload([*earlier, *files])
+def _add_store(view: View, files: list[Upload]) -> None:
+    earlier = view.upload.files if view.upload and st.session_state.get("add-to-upload") else ()
+    view.pending = Uploaded((*earlier, *files))
 
 
-def _add_exam(view: View, files: list[File]) -> None:
-    view.exam, view.question = read_exam(files[0]), None
+def _add_exam(view: View, files: list[Upload]) -> None:
+    view.exam, view.question = load_exam(files[0]), None
 
 
-def _add_usage(view: View, files: list[File]) -> None:
-    with_signals(given_store(view), ReadOptions(infer=False), files[0])  # refuse a bad log at once
+def _add_usage(view: View, files: list[Upload]) -> None:
+    store_of(replace(view, usage=files[0]))  # refuse a bad log at once
     view.usage = files[0]
 
 
-_FILES: dict[str, Callable[[View, list[File]], None]] = {
+_FILES: dict[str, Callable[[View, list[Upload]], None]] = {
     "Store files (several load as one)": _add_store,
     "Exam file": _add_exam,
     "Usage log": _add_usage,
-    "Policy file": lambda view, files: view.load_policy(read_policy(files[0])),
+    "Policy file": lambda view, files: view.load_policy(load_policy(files[0])),
 }
 
 
@@ -83,7 +82,8 @@ def read_pending(view: View) -> None:
         return
     try:
         with show.progress() as tell:
-            upload.store = read_uploads(upload.files, upload.options, tell)
+            options = upload.options.model_copy(update={"infer": view.infer})
+            upload.name = opened(upload.files, options, progress=tell).store.name
     except InputError as error:
         upload.problem, upload.asking = error, True
     else:
@@ -112,20 +112,20 @@ def ask_how_to_read(view: View) -> None:
             st.button("Cancel", on_click=setattr, args=(view, "pending", None))
 
 
-def _setter(upload: Upload, option: str) -> Callable[[Any], None]:
+def _setter(upload: Uploaded, option: str) -> Callable[[Any], None]:
     return lambda value: setattr(upload, "options", upload.options.model_copy(update={option: value}))
 
 
-def _named_option(upload: Upload, option: str, names: dict[str | None, str]) -> dict[str, Any]:
+def _named_option(upload: Uploaded, option: str, names: dict[str | None, str]) -> dict[str, Any]:
     values = {name: value for value, name in names.items()}
     return bound(
         option, names[getattr(upload.options, option)], lambda name: _setter(upload, option)(values[name])
     )
 
 
-def _columns(upload: Upload) -> None:
+def _columns(upload: Uploaded) -> None:
     try:
-        seen = next(filter(None, (preview(file, upload.options) for file in upload.files)), None)
+        seen = next(filter(None, (preview(File.read(file), upload.options) for file in upload.files)), None)
     except InputError:
         seen = None
     if seen is None:

@@ -3,7 +3,8 @@
 import polars as pl
 import streamlit as st
 
-from whyforget_dashboard.state.study import Study, remembered
+from whyforget.api.study import Study
+from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets.controls import bound
 from whyforget_dashboard.widgets.mask import redactor

@@ -10,7 +10,6 @@ from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions
 from whyforget.model.text import count
 from whyforget_dashboard.state import identity
-from whyforget_dashboard.state.exports import exports_of
 from whyforget_dashboard.state.recorded import change, recorded_name, workspace
 from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import WORKSPACE, View
@@ -35,14 +34,15 @@ def _save(view: View, actor: str) -> str:
     name, chosen = st.session_state["save-name"].strip(), st.session_state["save-date"]
     if not name:
         raise InputError("Save to the workspace", "the store has no name", "Type one, such as support-bot")
-    *earlier, newest = exports_of(view)
+    study = study_of(view)
+    *earlier, newest = study.exports()
     taken_at = max(filter(None, [newest.taken_at, newest.store.latest]), default=None) if earlier else None
     if chosen is not None:
         taken_at = datetime.combine(chosen, time(), UTC)
         if earlier and earlier[-1].taken_at and taken_at < earlier[-1].taken_at:
             problem = f"the date is before the previous export, of {earlier[-1].when}"
             raise InputError("Save to the workspace", problem, "Choose a later date, or none")
-    exam = study_of(view).exam
+    exam = study.exam
     store = with_signals(newest.store, ReadOptions(infer=False), view.usage)
     saved = [
         workspace().import_store(replace(each, exam=exam), name, actor=actor, taken_at=when)

@@ -3,13 +3,14 @@
 import streamlit as st
 
 from whyforget.analysis.health_basis import BETTER_POLICY, suggestion
-from whyforget_dashboard.state.study import Study, remembered
+from whyforget.api.study import Study
+from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 
 
 def reason_to_switch(study: Study) -> str | None:
-    return remembered(("suggestion", study.key), lambda: suggestion(study.ranking))
+    return remembered(("suggestion", study.ranking_key), lambda: suggestion(study.ranking))
 
 
 def suggest_a_policy(view: View, study: Study) -> None:

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
+from whyforget.api.study import Study
 from whyforget.model.events import Event, EventKind
 from whyforget.model.text import count
-from whyforget_dashboard.state.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound

@@ -1,1 +1,1 @@
-"""From the names that people type to stores, policies and exams."""
+"""`Study`, which commands, pages and programs all ask. Each module here holds its questions on one topic."""

@@ -1,6 +1,7 @@
 """What `whyforget serve` tells the dashboard, which runs in a process of its own."""
 
 import os
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
@@ -8,6 +9,10 @@ from whyforget.api.team import is_loopback
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions
+from whyforget.sources.saved import open_workspace
+
+if TYPE_CHECKING:
+    from whyforget.audit.workspace import Workspace
 
 VARIABLE = "WHYFORGET_LAUNCH"
 LOOPBACK = "127.0.0.1"
@@ -26,7 +31,8 @@ class Launch(BaseModel):
     options: ReadOptions = ReadOptions()
     usage: str | None = None
     exam: str | None = None
-    policy: Policy = Policy()
+    policy: Policy | None = None
+    """None unless the command line gave one."""
     as_of: str | None = None
     scope: str | None = None
     workspace: str | None = None
@@ -39,3 +45,6 @@ class Launch(BaseModel):
     @classmethod
     def from_environment(cls) -> "Launch":
         return cls.model_validate_json(os.environ.get(VARIABLE, "{}"))
+
+    def open_workspace(self) -> "Workspace":
+        return open_workspace(self.workspace)

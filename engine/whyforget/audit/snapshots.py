@@ -37,7 +37,7 @@ from whyforget.model.store import Store
 from whyforget.model.times import parse_as_of
 
 # These quote rows or name files, which erasure could not recognise.
-_UNSAVED_NOTICES = ("skipped-row", "passed-over", "skipped-uses", "unmatched-uses", "title-rows")
+_UNSAVED_NOTICES = ("skipped-row", "passed-over", "skipped-uses", "unmatched-uses", "title-rows", "shadowed")
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,7 @@ def convert(
     shared: Shared,
 ) -> None:
     """Write a store as native records, in JSON Lines."""
-    shared.check()
-    loaded = shared.load_store(store)
+    loaded = shared.study(store).store
     write_file(output, records_jsonl(loaded, shared.scope), shared.files_read(store))
     written = len(loaded) if shared.scope is None else loaded.scopes[shared.scope]
     say(f"Wrote {count(written, 'memory', 'memories')} to {output}.")

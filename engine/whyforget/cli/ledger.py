@@ -9,8 +9,9 @@ import typer
 
 from whyforget.cli.options import AsJson, OnlyScope, WorkspaceOption, with_shared
 from whyforget.cli.output import MOST_ROWS, print_json, print_table, say
-from whyforget.cli.workspace_options import MemoryId, Name, Scope, Writing, moment, open_workspace
+from whyforget.cli.workspace_options import MemoryId, Name, Scope, Writing, moment
 from whyforget.model.events import EventKind
+from whyforget.sources.saved import open_workspace
 
 app = typer.Typer()
 

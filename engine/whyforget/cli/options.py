@@ -3,26 +3,26 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any
 
 import pydantic
 import typer
 
-from whyforget.api.loading import load_exam, load_policy, load_store
+from whyforget.api.loading import load_exam, load_policy, source_of
+from whyforget.api.study import Study
 from whyforget.cli.output import progress_bar, warn
 from whyforget.exam.grading import Grading, grade
 from whyforget.model.errors import InputError, describe_invalid
 from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions
-from whyforget.model.settings import parse_settings
+from whyforget.model.settings import differences, parse_settings
 from whyforget.model.store import Store
-from whyforget.model.text import UNITS, cap_label
-from whyforget.model.times import parse_as_of
+from whyforget.model.text import UNITS, cap_label, join_and
 from whyforget.policy.files import changed
-from whyforget.policy.plan import Plan, cut
-from whyforget.policy.ranking import rank
+from whyforget.policy.plan import Plan
+from whyforget.sources.source import Source
 
 StoreName = Annotated[
     str, typer.Argument(metavar="STORE", help="A file, folder, sample or store in the workspace.")
@@ -50,6 +50,7 @@ AsOfDate = Annotated[str | None, _option("--as-of", "DATE", "Or latest, latest-p
 OnlyScope = Annotated[str | None, _option("--scope", "NAME", "Only this scope.")]
 Settings = Annotated[list[str] | None, _option("--set", "KEY=VALUE", "Such as tiers.long_term=0.")]
 CapOnly = Annotated[bool, _option("--cap-only", None, "Set the floor to 0: nothing fades.")]
+PolicyName = Annotated[str | None, _option("--policy", "NAME|FILE", "Else the saved one, or default.")]
 NoInfer = Annotated[bool, _option("--no-infer", None, "Infer no signal from wording.")]
 
 
@@ -85,21 +86,17 @@ class HowToRead:
             option = "--" + str(error.errors()[0]["loc"][0]).replace("_", "-")
             raise InputError(option, describe_invalid(error), "Correct the value") from None
 
-    def load_store(self, store: str, *more: str) -> Store:
-        with progress_bar() as progress:
-            files = (store, *more, *(self.more or []))
-            return load_store(
-                *files,
-                options=self.read_options,
-                usage=self.usage,
-                progress=progress,
-                workspace=self.workspace,
-            )
+    def source(self, *stores: str) -> Source:
+        found = source_of(*stores, *(self.more or []), options=self.read_options, workspace=self.workspace)
+        for notice in found.notices:
+            if notice.kind == "shadowed":
+                warn(f"Note: {notice.message}", "yellow")
+        return found
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Shared(HowToRead):
-    policy: Annotated[str, _option("--policy", "NAME|FILE", "A policy's name or file.")] = "default"
+    policy: PolicyName = None
     cap: Cap = None
     unit: UnitName = None
     as_of: AsOfDate = None
@@ -107,37 +104,54 @@ class Shared(HowToRead):
     settings: Settings = None
     cap_only: CapOnly = False
 
-    def load_policy(self) -> Policy:
-        policy = self._policy()
-        cap_given = self.cap is not None or "cap" in parse_settings(self.settings or [])
-        if not cap_given and policy.unit != (unit := load_policy(self.policy).unit):
-            was, now = cap_label(policy.cap, unit), cap_label(policy.cap, policy.unit)
-            warn(f"Note: The unit changed and the number did not: {was} is now {now}. Add --cap N.", "yellow")
-        return policy
+    @property
+    def changes_policy(self) -> bool:
+        """In more than its cap."""
+        return self.policy is not None or self.unit is not None or bool(self.settings) or self.cap_only
 
-    def check(self) -> None:
-        """A mistyped option is refused even where no ranking will be made from it."""
-        self._policy()
-        if self.as_of is not None:
-            parse_as_of(self.as_of)
-
-    def files_read(self, *others: str | None) -> list[str]:
-        """What a command must never write over."""
-        return list(filter(None, [*others, *(self.more or []), self.usage, self.policy]))
-
-    def _policy(self) -> Policy:
-        policy = load_policy(self.policy, parse_settings(self.settings or []))
+    def policy_for(self, saved: Policy | None) -> Policy:
+        """A saved policy stands, at `--cap` if given. Any other policy option starts afresh."""
+        if saved and not self.changes_policy:
+            return saved if self.cap is None else changed(saved, {"cap": self.cap}, "--cap")
+        base, settings = load_policy(self.policy or "default"), parse_settings(self.settings or [])
+        policy = changed(base, settings)
         for option, key, value in (
             ("--cap", "cap", self.cap),
             ("--unit", "unit", self.unit),
             ("--cap-only", "tiers.long_term", 0 if self.cap_only else None),
         ):
-            policy = policy if value is None else changed(policy, {key: value}, option)
+            if value is not None:
+                policy, settings[key] = changed(policy, {key: value}, option), value
+        if "cap" not in settings and policy.unit != base.unit:
+            was, now = cap_label(policy.cap, base.unit), cap_label(policy.cap, policy.unit)
+            warn(f"Note: The unit changed and the number did not: {was} is now {now}. Add --cap N.", "yellow")
+        if saved and self.policy is None:
+            say_what_is_reset(saved, policy, settings)
         return policy
 
+    def study(self, store: str, exam: str | None = None, **standard: Any) -> Study:
+        """`standard` is any of target, margin and confidence."""
+        source = self.source(store)
+        policy = self.policy_for(source.policy())
+        with progress_bar() as progress:
+            opened = Study.open(
+                source, policy=policy, exam=exam, log=self.usage, options=self.read_options, progress=progress
+            )
+        return opened.replace(as_of=self.as_of, scope=self.scope, **standard)
+
+    def files_read(self, *others: str | None) -> list[str]:
+        """What a command must never write over."""
+        return list(filter(None, [*others, *(self.more or []), self.usage, self.policy]))
+
     def plan(self, store: str) -> Plan:
-        policy = self.load_policy()
-        return cut(rank(self.load_store(store), policy, as_of=self.as_of, scope=self.scope))
+        """For commands that do not ask `Study` yet."""
+        return self.study(store).plan()
+
+
+def say_what_is_reset(saved: Policy, policy: Policy, given: Iterable[str]) -> None:
+    if lost := sorted(differences(policy, saved).keys() - differences(policy, Policy()).keys() - set(given)):
+        note = f"This starts from the default policy, not the saved one, so it resets {join_and(lost)}."
+        warn(f"Note: {note}", "yellow")
 
 
 def exam_for(store: Store, path: str | None) -> Exam | None:

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from whyforget.api.loading import workspace_holding
 from whyforget.cli.options import (
     Confidence,
     ExamFile,
@@ -62,7 +61,8 @@ def report(
         margin=margin,
         confidence=confidence,
     )
-    workspace = workspace_holding(store, shared.workspace)
+    saved = shared.source(store)
+    workspace = getattr(saved, "workspace", None)
     page = cap_report(
         plan, decision, inputs, redact=redact, ledger_head=None if workspace is None else workspace.head()
     )

@@ -12,7 +12,7 @@ import typer
 
 from whyforget.api.launch import LOOPBACK, VARIABLE, Launch, require_sign_in
 from whyforget.api.team import load_team
-from whyforget.cli.options import ExamFile, Shared, exam_for, with_shared
+from whyforget.cli.options import ExamFile, Shared, with_shared
 from whyforget.model.errors import InputError
 
 app = typer.Typer()
@@ -63,18 +63,14 @@ def _serve(
         port = port or Launch().port  # a proxy or the provider expects one port, not the first free one
     store = store or Launch().store
     # Bad input is reported here, where it was typed, before anything starts.
-    opened = shared.load_store(store)
-    exam_for(opened, exam)
-    if shared.scope is not None:
-        opened.one_scope(shared.scope)
-    shared.check()
+    study = shared.study(store, exam)
     launch = Launch(
         store=store,
         more=shared.more or [],
         options=shared.read_options,
         usage=shared.usage,
         exam=exam,
-        policy=shared.load_policy(),
+        policy=study.policy if shared.changes_policy or shared.cap is not None else None,
         as_of=shared.as_of,
         scope=shared.scope,
         workspace=shared.workspace,

@@ -6,7 +6,6 @@ import polars as pl
 import typer
 
 from whyforget.analysis import inspection
-from whyforget.api.loading import workspace_holding
 from whyforget.audit.inquiry.recorded import cause_label
 from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, exam_for, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
@@ -83,9 +82,12 @@ def why(
     as_json: AsJson = False,
 ) -> None:
     """Explain one memory's status, and say what would save it."""
-    planned = shared.plan(store)
-    if workspace := workspace_holding(store, shared.workspace):
-        return _why_recorded(workspace, store, planned, memory, shared, as_json)
+    study = shared.study(store)
+    planned = study.plan()
+    if study.saved:
+        return _why_recorded(
+            study.saved.workspace, store.removeprefix("workspace:"), planned, memory, shared, as_json
+        )
     scope, id = find_memory(planned, memory)
     explanation = explain(planned, id, scope)
     if as_json:

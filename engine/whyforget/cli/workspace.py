@@ -7,7 +7,7 @@ from typing import Annotated
 import polars as pl
 import typer
 
-from whyforget.api.loading import load_exam
+from whyforget.api.study import Study
 from whyforget.cli.options import (
     AsJson,
     AsOfDate,
@@ -17,62 +17,41 @@ from whyforget.cli.options import (
     HowToRead,
     NoInfer,
     OnlyScope,
+    PolicyName,
     Settings,
     Shared,
     UnitName,
     WorkspaceOption,
+    say_what_is_reset,
     with_shared,
 )
-from whyforget.cli.output import print_json, print_table, say, say_notices, warn
-from whyforget.cli.workspace_options import (
-    Actor,
-    MemoryId,
-    Name,
-    Reason,
-    Scope,
-    Writing,
-    acting,
-    moment,
-    open_workspace,
-)
+from whyforget.cli.output import print_json, print_table, progress_bar, say, say_notices
+from whyforget.cli.workspace_options import Actor, MemoryId, Name, Reason, Scope, Writing, acting, moment
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy
-from whyforget.model.settings import differences
 from whyforget.model.text import cap_label, count, join_and, quote
 from whyforget.model.times import day
-from whyforget.policy.files import changed
+from whyforget.sources.saved import open_workspace
 
 app = typer.Typer()
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Deciding(Writing):
-    policy: Annotated[
-        str | None, typer.Option("--policy", metavar="NAME|FILE", help="A policy's name or file.")
-    ] = None
+    policy: PolicyName = None
     unit: UnitName = None
     settings: Settings = None
     cap_only: CapOnly = False
 
-    @property
-    def changes_policy(self) -> bool:
-        return self.policy is not None or self.unit is not None or bool(self.settings) or self.cap_only
-
-    def policy_for(self, name: str, cap: int | None = None) -> Policy:
-        """The store's saved policy, unless an option asks for anything else."""
+    def policy_for(self, name: str, cap: int | None, *, cap_resets: bool) -> Policy:
+        asked = Shared(
+            policy=self.policy, cap=cap, unit=self.unit, settings=self.settings, cap_only=self.cap_only
+        )
         saved = self.open().saved_policy(name)
-        if saved and cap is None and not self.changes_policy:
-            return saved
-        base = "default" if self.policy is None else self.policy
-        asked = Shared(policy=base, cap=cap, unit=self.unit, settings=self.settings, cap_only=self.cap_only)
-        policy = asked.load_policy()
-        if saved and self.policy is None:
-            given = differences(policy, Policy()).keys() | (set() if cap is None else {"cap"})
-            if lost := sorted(differences(policy, saved).keys() - given):
-                note = (
-                    f"This starts from the default policy, not the saved one, so it resets {join_and(lost)}."
-                )
-                warn(f"Note: {note}", "yellow")
+        if not saved or not cap_resets or cap is None or asked.changes_policy:
+            return asked.policy_for(saved)
+        policy = asked.policy_for(None)
+        say_what_is_reset(saved, policy, ["cap"])
         return policy
 
 
@@ -92,9 +71,12 @@ def import_files(
 ) -> None:
     """Save a store in the workspace, as a dated snapshot."""
     when, who = moment(taken_at, "--taken-at"), acting(actor)
-    store = dataclasses.replace(shared, no_infer=True).load_store(*files)
-    if exam is not None:
-        store = dataclasses.replace(store, exam=load_exam(exam))
+    given = dataclasses.replace(shared, no_infer=True)
+    with progress_bar() as progress:
+        study = Study.open(
+            given.source(*files), exam=exam, log=given.usage, options=given.read_options, progress=progress
+        )
+    store = dataclasses.replace(study.store, exam=study.exam)
     done = open_workspace(shared.workspace).import_store(store, name, actor=who, taken_at=when, reason=reason)
     if as_json:
         print_json({"name": name, **dataclasses.asdict(done)})
@@ -137,7 +119,7 @@ def apply(
 
     With no policy option, the policy last applied or signed off is used.
     """
-    policy = shared.policy_for(name, cap)
+    policy = shared.policy_for(name, cap, cap_resets=True)
     done = shared.open().apply(
         name, policy, actor=shared.who, as_of=as_of, scope=scope, infer=not no_infer, reason=shared.reason
     )
@@ -161,7 +143,7 @@ def sign_off(
 
     With no other policy option, it is a cap for the policy last applied or signed off.
     """
-    policy = changed(shared.policy_for(name, cap if shared.changes_policy else None), {"cap": cap}, "--cap")
+    policy = shared.policy_for(name, cap, cap_resets=False)
     seq = shared.open().sign_off(name, policy, actor=shared.who, reason=shared.reason)
     if shared.as_json:
         print_json({"seq": seq, "policy": policy.name, "cap": policy.cap, "unit": policy.unit})

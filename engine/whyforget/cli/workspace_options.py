@@ -10,6 +10,7 @@ from whyforget.audit.location import local_actor
 from whyforget.cli.options import AsJson, WorkspaceOption
 from whyforget.model.errors import InputError
 from whyforget.model.times import parse_as_of
+from whyforget.sources.saved import open_workspace
 
 if TYPE_CHECKING:
     from whyforget.audit.workspace import Workspace
@@ -23,12 +24,6 @@ Actor = Annotated[
     str | None, typer.Option("--actor", metavar="WHO", help="Else $WHYFORGET_ACTOR, or your login name.")
 ]
 Reason = Annotated[str, typer.Option("--reason", metavar="TEXT", help="Why, for the ledger.")]
-
-
-def open_workspace(location: str | None) -> "Workspace":
-    from whyforget.audit.workspace import Workspace  # SQLModel is slow to import
-
-    return Workspace(location)
 
 
 def acting(actor: str | None) -> str:

@@ -9,12 +9,12 @@ from typing import Any
 import streamlit as st
 
 from whyforget.api.loading import with_signals
+from whyforget.api.study import Study
 from whyforget.audit.inquiry.answer import Answer, inquire, with_simulation
 from whyforget.audit.inquiry.case import Case
 from whyforget.audit.inquiry.question import Period, read_question
-from whyforget_dashboard.state.exports import exports_of
 from whyforget_dashboard.state.recorded import recorded_name, workspace
-from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View, launch
 from whyforget_dashboard.views.audit.ask_answer import EARLIEST, LATEST, show_answer, show_details, show_store
 from whyforget_dashboard.widgets import mask, show
@@ -34,7 +34,7 @@ def ask_section(view: View, study: Study) -> None:
     name = recorded_name(view)
     head = workspace().head() if name else None
     key: Hashable = ("case", study.store.fingerprint, study.store.name, head)
-    case = remembered(key, lambda: _case(view, name))
+    case = remembered(key, lambda: _case(view, study, name))
     asked: Asked = st.session_state.setdefault("asked", Asked())
     top = st.container()
     scope = _question(view, case, asked)
@@ -62,10 +62,10 @@ def ask_section(view: View, study: Study) -> None:
     return show_store(view, case, scope, min(filter(None, [period_end, latest]), default=None), key)
 
 
-def _case(view: View, name: str | None) -> Case:
+def _case(view: View, study: Study, name: str | None) -> Case:
     options = launch().options.model_copy(update={"infer": view.infer})
     ledger = workspace().log(name) if name else None
-    return Case(exports_of(view), ledger, partial(with_signals, options=options, usage=view.usage))
+    return Case(study.exports(), ledger, partial(with_signals, options=options, log=view.usage))
 
 
 def _question(view: View, case: Case, asked: Asked) -> str:

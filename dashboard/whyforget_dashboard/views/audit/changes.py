@@ -3,9 +3,9 @@
 import streamlit as st
 
 from whyforget.analysis.diff import diff, shown
-from whyforget_dashboard.state.exports import exports_of
+from whyforget.api.study import Study
 from whyforget_dashboard.state.recorded import recorded_name
-from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part
@@ -15,7 +15,7 @@ MOST_ROWS = 1_000
 
 
 def changes_section(view: View, study: Study) -> None:
-    exports = exports_of(view)
+    exports = study.exports()
     if len(exports) < 2:
         name = recorded_name(view)
         mend = (

@@ -3,12 +3,13 @@
 import polars as pl
 import streamlit as st
 
+from whyforget.api.study import Study
 from whyforget.audit.flapping import flapping
 from whyforget.model.record import IDENTITY
 from whyforget.model.text import cap_label, count, join_and
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import change, recorded_name, workspace
-from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.audit.ledger_entries import replay_form, undo_form, verify_form
 from whyforget_dashboard.views.audit.ledger_memory import erase_form, record_form

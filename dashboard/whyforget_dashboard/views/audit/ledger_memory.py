@@ -5,12 +5,11 @@ from typing import Any
 import polars as pl
 import streamlit as st
 
+from whyforget.api.study import Study
 from whyforget.model.errors import InputError
 from whyforget.model.record import IDENTITY
 from whyforget.model.text import count, mentions, quote
-from whyforget_dashboard.state.exports import exports_of
 from whyforget_dashboard.state.recorded import change, workspace
-from whyforget_dashboard.state.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.audit.ledger_entries import reason_given
 from whyforget_dashboard.widgets import show
@@ -75,7 +74,7 @@ def record_form(study: Study, name: str) -> None:
 
 def erase_form(view: View, study: Study, name: str) -> None:
     # A memory that has gone from the newest snapshot still has its text in the earlier ones.
-    records = pl.concat(export.store.records.select(*IDENTITY, "content") for export in exports_of(view))
+    records = pl.concat(export.store.records.select(*IDENTITY, "content") for export in study.exports())
     records = records.unique(IDENTITY, keep="last", maintain_order=True)
     if view.scope is not None and study.scope is not None:
         records = records.filter(scope=study.scope)

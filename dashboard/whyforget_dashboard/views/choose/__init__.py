@@ -28,16 +28,16 @@ def page() -> None:
             capacity_of(study).headline, "This is capacity only. To learn what a cap breaks, open Exam."
         )
     else:
-        confidence = corrected_decimal(view.confidence, view.compared)
+        confidence = corrected_decimal(view.confidence, view.policy.compared)
         terms = {"target": view.target, "margin": view.margin, "confidence": confidence}
         decision = remembered(
-            ("decision", study.key, *terms.values()), lambda: decide(sweep(grading, **terms))
+            ("decision", study.ranking_key, *terms.values()), lambda: decide(sweep(grading, **terms))
         )
         verdict = "passes" if decision.sweep.meets(study.policy.cap) else "fails"
         detail = f"The current cap, {study.policy.cap:,}, {verdict} the exam."
         show.answer(decision.headline, detail, "bad" if decision.cap is None else "good")
-        if view.compared > 1:
-            show.text(correction_note(view.target, view.confidence, view.compared), "note")
+        if view.policy.compared > 1:
+            show.text(correction_note(view.target, view.confidence, view.policy.compared), "note")
     with row:
         sections = ["Answer", *(["Cost"] if decision else []), "Exam", "Time", "Defend"]
         section = section_chooser(view, sections)
@@ -59,4 +59,4 @@ def page() -> None:
         capacity_section(view, study)
     else:
         answer_section(view, study, decision)
-    show.notices([*study.plan.notices, *(grading.notices if grading else ())])
+    show.notices([*study.plan().notices, *(grading.notices if grading else ())])

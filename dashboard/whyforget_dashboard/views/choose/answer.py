@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import polars as pl
 import streamlit as st
 
+from whyforget.api.study import Study
 from whyforget.exam.decision import (
     Decision,
     breaking_points,
@@ -15,7 +16,6 @@ from whyforget.exam.decision import (
 )
 from whyforget.model.text import count
 from whyforget.present.charts.sweep import sweep_curve
-from whyforget_dashboard.state.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part, bound_to_view

@@ -3,9 +3,10 @@
 import streamlit as st
 
 from whyforget.analysis.capacity import CAPACITY_NOT_CORRECTNESS, Capacity, worst_losses
+from whyforget.api.study import Study
 from whyforget.model.text import cap_label, count
 from whyforget.present.charts.capacity import capacity_curves
-from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.mask import redactor
@@ -42,7 +43,7 @@ def _worst_losses(study: Study, found: Capacity) -> None:
         show.text(f"Worst losses at {cap_label(study.policy.cap, found.unit)}", "heading")
         whose = ["scope"] if found.users > 1 else []
         st.dataframe(
-            redactor().table(worst_losses(study.plan)),
+            redactor().table(worst_losses(study.plan())),
             column_order=[*whose, "content", "why", "strength", "needs_cap", "id"],
             column_config={
                 "content": st.column_config.TextColumn("memory", width="large"),

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
+from whyforget.api.study import Study
 from whyforget.exam.decision import Decision
 from whyforget.exam.gate import check
 from whyforget.model.reading import ReadOptions
@@ -14,7 +15,6 @@ from whyforget.present.report.command import Inputs, check_command
 from whyforget.present.report.exports import plan_csv, plan_json
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import change, recorded_name, workspace
-from whyforget_dashboard.state.study import Study
 from whyforget_dashboard.state.view import LAUNCHED, TOUR_SAMPLE, TOURED, UPLOADED, View, home_store, launch
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound
@@ -24,7 +24,7 @@ _REDACT = "redact the report"
 
 
 def defend_section(view: View, study: Study, decision: Decision | None) -> None:
-    plan, inputs = study.plan, _inputs(view, study, decision)
+    plan, inputs = study.plan(), _inputs(view, study, decision)
     recorded = recorded_name(view)
     head = None if recorded is None else workspace().head()
     show.text(f"These downloads are for {cap_label(plan.cap, study.policy.unit)}", "heading")
@@ -100,7 +100,7 @@ def _inputs(view: View, study: Study, decision: Decision | None) -> Inputs:
     inputs = Inputs(
         store=names[0],
         more=tuple(name for name in names[1:] if not name.endswith(("-wal", "-shm"))),
-        usage=None if view.usage is None else view.usage.name,
+        usage=None if view.usage is None else str(view.usage),
         options=options.model_copy(update={"infer": view.infer}),
         as_of=study.as_of,
     )

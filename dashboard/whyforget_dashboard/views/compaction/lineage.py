@@ -6,6 +6,7 @@ from html import escape
 import polars as pl
 import streamlit as st
 
+from whyforget.api.study import Study
 from whyforget.compaction.lineage import (
     ESTIMATE,
     Lineage,
@@ -16,7 +17,7 @@ from whyforget.compaction.lineage import (
     what_if_sentence,
 )
 from whyforget.model.text import count
-from whyforget_dashboard.state.study import Study, remembered, study_of
+from whyforget_dashboard.state.study import remembered, study_of
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import mask, show
 from whyforget_dashboard.widgets.controls import bound

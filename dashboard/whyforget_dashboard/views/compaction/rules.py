@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import streamlit as st
 
+from whyforget.api.study import Study
 from whyforget.compaction import losses
 from whyforget.compaction.loops import DROP_RULES, Drift, drift
 from whyforget.compaction.summary import summarise, worth_sentence
@@ -12,7 +13,6 @@ from whyforget.model.text import count, join_and
 from whyforget.present.charts.claim_grid import MOST_CLAIMS, claim_grid
 from whyforget.present.charts.drift import loop_curves
 from whyforget_dashboard.state.address import MOST_ROUNDS
-from whyforget_dashboard.state.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_view
@@ -109,14 +109,14 @@ def _end_lines(end: losses.End) -> Iterator[tuple[str, show.Style]]:
 
 
 def summary_section(view: View, study: Study) -> None:
-    binds = study.plan.counts["evicted"] > 0
-    headline, detail = worth_sentence(study.plan, study.grading, keep=view.keep, drop=view.drop)
+    binds = study.plan().counts["evicted"] > 0
+    headline, detail = worth_sentence(study.plan(), study.grading, keep=view.keep, drop=view.drop)
     show.answer(headline, detail or "Lower the cap on Explore to see what a summary would save.")
     _controls(view, drop=True)
     evicted_only = binds and st.toggle(
         "Summarise only the evicted memories", **bound_to_view(view, "evicted_only")
     )
-    summary = summarise(study.plan, keep=view.keep, drop=view.drop, evicted_only=evicted_only)
+    summary = summarise(study.plan(), keep=view.keep, drop=view.drop, evicted_only=evicted_only)
     for column, title, claims in zip(
         st.columns(2), ("says", "omits"), (summary.kept, summary.omitted), strict=True
     ):

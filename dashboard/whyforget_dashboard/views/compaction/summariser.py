@@ -3,12 +3,13 @@
 import polars as pl
 import streamlit as st
 
+from whyforget.api.study import Study
 from whyforget.compaction.matching import ESTIMATE
 from whyforget.compaction.saved_run import SummariserRun, read_run
 from whyforget.formats.text.file import File
+from whyforget.model.reading import Upload
 from whyforget.model.text import count
 from whyforget.present.charts.drift import loop_curves
-from whyforget_dashboard.state.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import uploader
@@ -31,8 +32,8 @@ def summariser_section(view: View, study: Study) -> None:
     uploader("Open a saved result", _open)
 
 
-def _open(sources: list[File]) -> None:
-    st.session_state[_RUN] = read_run(sources[0])
+def _open(sources: list[Upload]) -> None:
+    st.session_state[_RUN] = read_run(File.read(sources[0]))
 
 
 def _result(run: SummariserRun) -> None:

@@ -3,8 +3,9 @@
 import streamlit as st
 
 from whyforget.analysis.fleet import is_fleet
+from whyforget.api.study import Study
 from whyforget.exam.grading import NO_LANGUAGE_MODEL
-from whyforget_dashboard.state.study import Study, store_of, study_of
+from whyforget_dashboard.state.study import store_of, study_of
 from whyforget_dashboard.state.view import View, current_view
 from whyforget_dashboard.views.explore.fleet import fleet_view
 from whyforget_dashboard.views.explore.memories import (
@@ -32,7 +33,7 @@ def page() -> None:
 def _one_scope(view: View, study: Study) -> None:
     explanation, moved = chosen_explanation(view, study), last_moves(study)
     stops, recall = live.scope_stops(view, study), question_frames(view, study)
-    notices = [*study.plan.notices, *(study.grading.notices if study.grading else ())]
+    notices = [*study.plan().notices, *(study.grading.notices if study.grading else ())]
     offered_memories(study)
     reason_to_switch(study)
     live.verdict(study, explanation.id if explanation else None)

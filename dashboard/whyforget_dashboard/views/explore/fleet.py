@@ -4,10 +4,11 @@ import polars as pl
 import streamlit as st
 
 from whyforget.analysis.fleet import DORMANT_RULE, Fleet, Group
+from whyforget.api.study import Study
 from whyforget.exam.grading import NO_LANGUAGE_MODEL, Grading
 from whyforget.model.errors import InputError
 from whyforget.model.text import count
-from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import live, mask, show
 from whyforget_dashboard.widgets.controls import bound_to_part
@@ -29,7 +30,7 @@ _COLUMNS = {
 
 def fleet_view(view: View, study: Study) -> None:
     grading = _grading(study)
-    fleet = remembered(("fleet", study.key), lambda: Fleet(study.ranking, grading))
+    fleet = remembered(("fleet", study.ranking_key), lambda: Fleet(study.ranking, grading))
     live.fleet_verdict(study, fleet)
     cap, users = st.columns([1, 2.1], gap="medium")
     with cap:
@@ -42,7 +43,7 @@ def fleet_view(view: View, study: Study) -> None:
             show.text(NO_LANGUAGE_MODEL, "note")
     with users:
         _users(view, study, fleet)
-    show.notices([*study.plan.notices, *(grading.notices if grading else ())])
+    show.notices([*study.plan().notices, *(grading.notices if grading else ())])
 
 
 def _grading(study: Study) -> Grading | None:
@@ -73,7 +74,9 @@ def _users(view: View, study: Study, fleet: Fleet) -> None:
     found = fleet.users(study.policy.cap, group=None if named else group, named=named)
     if found.is_empty():
         return show.text("No user matches. Clear the search, or try a part of the name.")
-    _table(view, found.head(MOST_LISTED), f"users-{hash((study.key, study.policy.cap, group, named))}")
+    _table(
+        view, found.head(MOST_LISTED), f"users-{hash((study.ranking_key, study.policy.cap, group, named))}"
+    )
     part = f"The {MOST_LISTED} worst hit of {count(found.height, 'user')}. " * (found.height > MOST_LISTED)
     order = "Critical questions weigh most. " if "failing" in found.columns else "Safety facts weigh most. "
     return show.text(f"{part}{order}Click a user to see what they lose, and why.", "note")

@@ -3,13 +3,14 @@
 import polars as pl
 import streamlit as st
 
+from whyforget.api.study import Study
 from whyforget.exam.labels import UNTESTED_IS_NOT_SAFE, label_memories
 from whyforget.model.errors import InputError
 from whyforget.model.text import count
 from whyforget.policy.explain import Explanation, at_the_cut, explain
 from whyforget.policy.lookup import matching
 from whyforget.policy.plan import STATUS_NEEDS
-from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.marks import mark_control
 from whyforget_dashboard.widgets import mask, show
@@ -27,11 +28,11 @@ NEAREST_OFFERED = 20
 def _nearest_the_cut(study: Study, memories: pl.DataFrame, most: int = MOST_LISTED) -> pl.DataFrame:
     """As many as can be shown, in rank order."""
     listed = memories.select("rank", pl.col("^exam$"), "content", "id", *STATUS_NEEDS)
-    distance = (pl.col("rank") - study.plan.counts["kept"]).abs()
+    distance = (pl.col("rank") - study.plan().counts["kept"]).abs()
     if (near := listed.filter(distance <= most)).height >= most:
         listed = near
     nearest = listed.bottom_k(most, by=distance).sort("rank", "id", nulls_last=True)
-    return study.plan.with_status(nearest).select("rank", "status", "strength", "^exam$", "content", "id")
+    return study.plan().with_status(nearest).select("rank", "status", "strength", "^exam$", "content", "id")
 
 
 def offered_memories(study: Study) -> pl.DataFrame:
@@ -40,7 +41,7 @@ def offered_memories(study: Study) -> pl.DataFrame:
         few = memories.height <= ALL_OFFERED_UP_TO
         return _nearest_the_cut(study, memories, ALL_OFFERED_UP_TO if few else NEAREST_OFFERED)
 
-    return remembered(("offered memories", study.key, study.policy.cap), compute)
+    return remembered(("offered memories", study.ranking_key, study.policy.cap), compute)
 
 
 def memory_chooser(view: View, study: Study, label: str, placeholder: str) -> None:
@@ -74,10 +75,10 @@ def chosen_explanation(view: View, study: Study) -> Explanation | None:
 
     def compute() -> Explanation | None:
         is_stored = view.memory is not None and (study.ranking.memories["id"] == view.memory).any()
-        id = view.memory if is_stored else at_the_cut(study.plan)
-        return None if id is None else explain(study.plan, id)
+        id = view.memory if is_stored else at_the_cut(study.plan())
+        return None if id is None else explain(study.plan(), id)
 
-    return remembered(("explanation", study.key, study.policy.cap, view.memory), compute)
+    return remembered(("explanation", study.ranking_key, study.policy.cap, view.memory), compute)
 
 
 def chosen_why(view: View, study: Study, explanation: Explanation | None) -> None:
@@ -124,14 +125,14 @@ def memory_table(study: Study) -> None:
             selection_mode="single-row",
             placeholder="–",
             column_config={"strength": st.column_config.NumberColumn(format="%.3f"), "content": "memory"},
-            key=f"table-{hash((study.key, study.policy.cap, words))}",
+            key=f"table-{hash((study.ranking_key, study.policy.cap, words))}",
         )
         show.text(UNTESTED_IS_NOT_SAFE, "note")
         if found.height > listed.height:
             show.text(f"The {listed.height:,} nearest the cut, of {count(found.height, 'memory')}.", "note")
     with why:
         if rows := picked["selection"]["rows"]:
-            explanation = explain(study.plan, listed["id"][rows[0]])
+            explanation = explain(study.plan(), listed["id"][rows[0]])
             show_why(explanation)
             return show_evidence(explanation)
         return show.text("Tick a row to see its why.", "note")

@@ -6,10 +6,11 @@ import polars as pl
 import streamlit as st
 
 from whyforget.analysis.inspection import labels_in, weight_is_idle
+from whyforget.api.study import Study
 from whyforget.model.text import count, join_and, quote
 from whyforget.policy.plan import Moves, moves
 from whyforget.policy.scorer import TERM
-from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import live, show
 from whyforget_dashboard.widgets.controls import bound, bound_to_policy, popover
@@ -86,8 +87,8 @@ def last_moves(study: Study) -> Moves | None:
         study.scope,
     ):
         last = _Shown(study, None)
-    elif (last.study.key, last.study.policy.cap) != (study.key, study.policy.cap):
-        last = _Shown(study, moves(last.study.plan, study.plan))
+    elif (last.study.ranking_key, last.study.policy.cap) != (study.ranking_key, study.policy.cap):
+        last = _Shown(study, moves(last.study.plan(), study.plan()))
     st.session_state["last-shown"] = last
     return last.moves
 

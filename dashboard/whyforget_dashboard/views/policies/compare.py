@@ -9,12 +9,13 @@ import streamlit as st
 from whyforget.analysis import compare as comparing
 from whyforget.analysis.ceiling import Point, ceiling, ceiling_caps, ceiling_sentence
 from whyforget.analysis.compare import Comparison
+from whyforget.api.study import Study
 from whyforget.exam.decision import CERTIFICATE_ASSUMPTIONS
 from whyforget.exam.grading import NO_LANGUAGE_MODEL, Grading
 from whyforget.model.policy import LARGEST_CAP
 from whyforget.policy.registry import SCORERS
 from whyforget.present.charts.compare import policy_curves
-from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound, bound_to_policy
@@ -30,7 +31,7 @@ def compare_section(view: View, study: Study) -> None:
         view.compare or current,
         view.against or (comparison.proposed(cap) if comparison else comparing.usual_rival(current)),
     )
-    first, second = (replace(study, policy=comparing.under(study.policy, name)) for name in names)
+    first, second = (study.replace(policy=comparing.under(study.policy, name)) for name in names)
     memories = comparing.differing_memories(first.ranking, second.ranking, cap)
     if comparison is None or study.grading is None:
         detail = f"{comparing.NEEDS_AN_EXAM} Add one under Choose a cap, Exam."
@@ -47,7 +48,7 @@ def compare_section(view: View, study: Study) -> None:
     with right:
         show.table(comparison.table(cap), rows=9)
     # The solver runs last, so that it never holds up the answer.
-    key = ("ceiling", study.key, cap)
+    key = ("ceiling", study.ranking_key, cap)
     solve = partial(remembered, key, partial(_ceiling, study.grading, comparison, cap))
 
     def draw(points: list[Point]) -> None:
@@ -84,7 +85,7 @@ def _comparison(view: View, study: Study) -> Comparison | None:
     )
     with st.spinner("Comparing the policies…"):
         return remembered(
-            ("comparison", study.key, view.target, view.confidence),
+            ("comparison", study.ranking_key, view.target, view.confidence),
             lambda: run(target=view.target, confidence=view.confidence),
         )
 
@@ -95,8 +96,7 @@ def _ceiling(grading: Grading, comparison: Comparison, cap: int) -> list[Point]:
 
 def _controls(view: View, names: tuple[str, str], compared: int) -> None:
     def switch() -> None:
-        view.change_policy({"name": names[1]})
-        view.compared = max(view.compared, compared)
+        view.change_policy({"name": names[1], "compared": max(view.policy.compared, compared)})
         view.compare, view.against = names
 
     with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -1,6 +1,5 @@
 """Lifespans: a half-life for each type of memory, against one for all."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,12 +7,13 @@ import polars as pl
 import streamlit as st
 
 from whyforget.analysis import lifespans
+from whyforget.api.study import Study
 from whyforget.model.errors import InputError
 from whyforget.model.record import DEFAULT_TYPE
 from whyforget.model.text import count, shorten
 from whyforget.policy.plan import Plan
 from whyforget.present.charts.lifespans import lifespan_curves, salience_by_type
-from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import attempt, bound, bound_to_view, popover
@@ -36,9 +36,9 @@ def lifespans_section(view: View, study: Study) -> None:
         )
         return
     usual = lifespans.usual_half_life(study.ranking) or _A_YEAR
-    types = remembered(("types", study.key, study.policy.cap), lambda: lifespans.types(study.plan))
+    types = remembered(("types", study.ranking_key, study.policy.cap), lambda: lifespans.types(study.plan()))
     compared = None if view.shared_days is None else _one_for_all(study, view.shared_days)
-    plan = compared.plan if compared else study.plan
+    plan = compared.plan if compared else study.plan()
     figure = lifespan_curves(plan, ebbinghaus=view.ebbinghaus, height=370, redactor=redactor())
     _answer(plan, compared)
     side, main = st.columns([1, 2.3], gap="medium")
@@ -62,9 +62,9 @@ def lifespans_section(view: View, study: Study) -> None:
 
 
 def _one_for_all(study: Study, days: float) -> lifespans.OneForAll:
-    shared = replace(study, policy=lifespans.with_one_half_life(study.policy, days))
-    key = ("one for all", study.key, study.plan.cap, days)
-    return remembered(key, lambda: lifespans.one_for_all(study.plan, shared.plan))
+    shared = study.replace(policy=lifespans.with_one_half_life(study.policy, days))
+    key = ("one for all", study.ranking_key, study.plan().cap, days)
+    return remembered(key, lambda: lifespans.one_for_all(study.plan(), shared.plan()))
 
 
 def _answer(plan: Plan, compared: lifespans.OneForAll | None) -> None:

@@ -4,6 +4,7 @@ import polars as pl
 import streamlit as st
 
 from whyforget.analysis.inspection import labels_in
+from whyforget.api.study import Study
 from whyforget.exam.recalled import recall_exam, recalled_sentence
 from whyforget.model.errors import InputError
 from whyforget.model.policy import LARGEST_WEIGHT, Policy
@@ -11,7 +12,7 @@ from whyforget.model.settings import flatten
 from whyforget.recall import hybrid
 from whyforget.recall.misses import Recall, open_recall
 from whyforget.recall.search import SOFT, Cue, Searcher, fetch, slice_width
-from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound, bound_to_policy, bound_to_view
@@ -37,15 +38,15 @@ def recall_section(view: View, study: Study) -> None:
             cue = _cue(view, topics)
         with st.popover("Settings"):
             model = _settings(view, topics)
-    if (study.plan.memories["id"] == question).any():
-        found = fetch(study.plan, question)
+    if (study.plan().memories["id"] == question).any():
+        found = fetch(study.plan(), question)
         with answer:
             show.answer(
                 f"Fetched by id: this memory is {found['status'][0]}.", redactor().text(found["content"][0])
             )
         return
     result = open_recall(
-        _searcher(study, model), study.plan, question, study.policy.recall, cue, archive=archive
+        _searcher(study, model), study.plan(), question, study.policy.recall, cue, archive=archive
     )
     with answer:
         show.answer(result.sentence if question else "Type a question to see what it recalls.", result.detail)
@@ -91,7 +92,7 @@ def _settings(view: View, topics: list[str]) -> str | None:
 
 def _searcher(study: Study, model: str | None) -> Searcher:
     if model is None:
-        return study.searcher
+        return study.searcher()
     # Built outside the cache, which would try to replay the progress bar.
     held: list[Searcher] = remembered(("hybrid searcher", study.state_key), list)
     if not held:
@@ -136,7 +137,7 @@ def _exam(study: Study, cue: Cue, archive: bool, model: str | None) -> None:
             return
         settings, cap = study.policy.recall, study.policy.cap
         asked = remembered(
-            ("recalled", study.key, cap, settings, cue, archive, model),
+            ("recalled", study.ranking_key, cap, settings, cue, archive, model),
             lambda: recall_exam(grading, cap, archive=archive, cue=cue, settings=settings, model=model),
         )
         show.text(recalled_sentence(asked, slice_width(settings, cue)), "memory")

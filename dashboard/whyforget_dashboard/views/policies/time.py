@@ -12,15 +12,16 @@ from whyforget.analysis.tiers import (
     what_ifs_to_chart,
     within_calendar,
 )
+from whyforget.api.study import Study
 from whyforget.present.charts.tiers import tier_areas
-from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound
 
 
 def time_section(view: View, study: Study) -> None:
-    plan, latest = study.plan, end_of_record(study.ranking)
+    plan, latest = study.plan(), end_of_record(study.ranking)
     ends = span(study.ranking)
     if ends is None or latest is None:
         detail = "Give memories a created_at column, and open the file again."

@@ -1,13 +1,11 @@
 """What if: try something on a memory, and see it climb back and whom it displaces."""
 
-from dataclasses import replace
-
 import polars as pl
 import streamlit as st
 
 from whyforget.analysis.what_if import Effect, describe, effect, first_outside
+from whyforget.api.study import Study
 from whyforget.model.text import count, quote
-from whyforget_dashboard.state.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.explore.memories import memory_chooser
 from whyforget_dashboard.widgets import show
@@ -20,12 +18,12 @@ MOST_MOVED = 200
 def what_if_section(view: View, study: Study) -> None:
     if study.scope is None:
         return show.answer("A what-if stays within one scope.", "Choose a scope above.")
-    before = replace(study, what_ifs=()).plan
+    before = study.replace(what_ifs=()).plan()
     is_stored = view.memory is not None and (study.ranking.memories["id"] == view.memory).any()
     chosen = (study.scope, view.memory) if view.memory is not None and is_stored else first_outside(before)
     if chosen is None:
         return show.answer("No memory is live on this date.", "Choose another as-of date above.")
-    found = effect(before, study.plan, *chosen)
+    found = effect(before, study.plan(), *chosen)
     if any(event.scope == study.scope for event in study.what_ifs) or found.after.rank is None:
         show.answer(found.headline, found.detail, "good" if found.after.status == "kept" else "loss")
     else:

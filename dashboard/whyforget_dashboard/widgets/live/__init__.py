@@ -16,8 +16,9 @@ import streamlit as st
 from whyforget.analysis.cap_frames import CapFrames, Frame
 from whyforget.analysis.fleet import Fleet
 from whyforget.analysis.weight_frames import WeightFrames
+from whyforget.api.study import Study
 from whyforget.model.text import unit_label
-from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import mask
 from whyforget_dashboard.widgets.controls import attempt
@@ -53,7 +54,7 @@ def _receiver(key: str, name: str, update: Callable[[Any], object]) -> Callable[
 
 
 def _frames(study: Study) -> CapFrames:
-    return remembered(("cap frames", study.key), lambda: CapFrames(study.ranking, study.grading))
+    return remembered(("cap frames", study.ranking_key), lambda: CapFrames(study.ranking, study.grading))
 
 
 def verdict(study: Study, explained: str | None) -> None:
@@ -67,7 +68,7 @@ def fleet_verdict(study: Study, fleet: Fleet) -> None:
 def _verdict(study: Study, frame: Frame, explained: str | None) -> None:
     """It also carries the server's cap to the slider, whose own data must stay constant."""
     data = {
-        "study": mask.key(study.key),
+        "study": mask.key(study.ranking_key),
         "frame": frame,
         "received": st.session_state.get("cap.cap.received"),
         "explained": explained,
@@ -101,9 +102,9 @@ def _stops(view: View, study: Study, enough: int, prepare: Callable[[int], Frame
     def encode() -> Frame:
         # Once, since Streamlit would encode it all twice at every rerun.
         encoded = orjson.dumps({"unit": unit} | redactor().data(prepare(largest))).decode()
-        return {"study": mask.key(study.key), "largest": largest, "encoded": encoded}
+        return {"study": mask.key(study.ranking_key), "largest": largest, "encoded": encoded}
 
-    return remembered(("cap stops", study.key, largest), encode)
+    return remembered(("cap stops", study.ranking_key, largest), encode)
 
 
 def cap_slider(view: View, stops: Frame) -> None:

@@ -3,6 +3,7 @@
 import polars as pl
 import streamlit as st
 
+from whyforget.api.study import Study
 from whyforget.exam.building import merged, with_scopes, without_scopes
 from whyforget.formats.exam_tables import exam_table
 from whyforget.formats.exams import exam_toml, read_exam
@@ -11,7 +12,7 @@ from whyforget.formats.text.file import File
 from whyforget.formats.writing import table_csv, table_xlsx
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam
-from whyforget_dashboard.state.study import Study
+from whyforget.model.reading import Upload
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import change, exam_of
 from whyforget_dashboard.widgets import show
@@ -32,14 +33,14 @@ def import_files(view: View, study: Study) -> None:
         new = with_scopes(new, study.store, study.scope)
         change(view, lambda exam: new if replaces else merged(exam, new))
 
-    def take_log(files: list[File]) -> None:
-        new, notices = read_retrieval_log(files[0])
+    def take_log(files: list[Upload]) -> None:
+        new, notices = read_retrieval_log(File.read(files[0]))
         take(without_scopes(new) if list(study.store.scopes) == [""] else new)
         st.session_state["log notices"] = [n for n in notices if n.message != OMITS_THE_FORGOTTEN]
 
     exam, log = st.columns(2)
     with exam:
-        uploader("Exam to import", lambda files: take(read_exam(files[0])))
+        uploader("Exam to import", lambda files: take(read_exam(File.read(files[0]))))
         show.text("TOML, JSON or a spreadsheet with a row for each question.", "note")
     with log:
         uploader("Retrieval log", take_log)

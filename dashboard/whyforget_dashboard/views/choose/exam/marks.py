@@ -3,10 +3,10 @@
 import polars as pl
 import streamlit as st
 
+from whyforget.api.study import Study
 from whyforget.exam.building import MUST_FORGET, MUST_KEEP, mark_of, with_mark
 from whyforget.model.record import Identity
 from whyforget.policy.lookup import matching
-from whyforget_dashboard.state.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import change, exam_of
 from whyforget_dashboard.widgets import show

@@ -1,11 +1,9 @@
 """Typing a question, and ticking its evidence."""
 
-from dataclasses import replace
-
 import streamlit as st
 
+from whyforget.api.study import Study
 from whyforget.exam.building import with_question
-from whyforget_dashboard.state.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import change
 from whyforget_dashboard.widgets import show
@@ -19,8 +17,8 @@ def type_a_question(view: View, study: Study) -> None:
     text = st.text_input("Question", placeholder="What might the agent be asked?", key="typed-question")
     if not text.strip():
         return show.text("A typed question is critical: it must pass, but it certifies nothing.", "note")
-    one = replace(study, scope=scope)
-    hits = one.searcher.recall(one.plan, text, archive=True)
+    one = study.replace(scope=scope)
+    hits = one.searcher().recall(one.plan(), text, archive=True)
     if hits.is_empty():
         return show.text("No memory shares a word with this question. Try the words that its answer has.")
     show.text("Tick the memories that answer it.")

@@ -3,11 +3,12 @@
 import streamlit as st
 
 from whyforget.analysis.compare import corrected
+from whyforget.api.study import Study
 from whyforget.exam.building import draw_order, still_to_mark, with_drawn, without_drawn
 from whyforget.exam.certificate import fewest_questions
 from whyforget.exam.sweep import exact
 from whyforget.model.record import Identity
-from whyforget_dashboard.state.study import Study, given_store, remembered
+from whyforget_dashboard.state.study import remembered, store_of
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import change, exam_of
 from whyforget_dashboard.widgets import show
@@ -15,7 +16,7 @@ from whyforget_dashboard.widgets.mask import redactor
 
 
 def random_draw(view: View, study: Study) -> None:
-    marks: dict[Identity, bool] = st.session_state.setdefault(f"drawn {given_store(view).fingerprint}", {})
+    marks: dict[Identity, bool] = st.session_state.setdefault(f"drawn {store_of(view).fingerprint}", {})
     order = remembered(("draw", study.state_key), lambda: draw_order(study.ranking))
     left = still_to_mark(order, exam_of(study), [memory for memory, needed in marks.items() if not needed])
 
@@ -49,7 +50,7 @@ def _progress(view: View, study: Study) -> None:
     if view.target == 1:
         show.text("No sample can certify a target of 100%. Lower it under Answer.", "note")
         return
-    fewest = fewest_questions(exact(view.target), corrected(view.confidence, view.compared))
+    fewest = fewest_questions(exact(view.target), corrected(view.confidence, view.policy.compared))
     sampled = study.grading.questions.filter("has_needs", critical=False).height if study.grading else 0
     st.progress(
         min(1.0, sampled / fewest),

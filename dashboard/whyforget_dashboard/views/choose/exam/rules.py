@@ -4,10 +4,11 @@ from functools import partial
 
 import streamlit as st
 
+from whyforget.api.study import Study
 from whyforget.exam.building import merged, with_rules, without_rule
 from whyforget.exam.rules import missing_starters, rule_reach, typed_rule
 from whyforget.model.exam import Exam, MustKeep
-from whyforget_dashboard.state.study import Study, remembered
+from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import change, exam_of
 from whyforget_dashboard.widgets import show

@@ -1,0 +1,32 @@
+"""What is known to have happened."""
+
+from whyforget.analysis.diff import Diff, diff
+from whyforget.analysis.exports import Export, in_order, snapshot_export
+from whyforget.api.setting import Setting
+from whyforget.formats.registry import traits_of
+from whyforget.model.errors import InputError, choose_from
+from whyforget.sources.source import Source
+
+
+class Auditing(Setting):
+    def exports(self) -> list[Export]:
+        """The store as it was on each known date, oldest first."""
+        found: list[Export] = self.memo("exports", self.source.exports)
+        return found
+
+
+def changes_between(old: Source, new: Source, history: Source | None, scope: str | None) -> Diff:
+    """Two exports in the order given, with the source system's own history if there is one."""
+    stores, known = [old.read(), new.read()], None if history is None else history.read()
+    scopes = stores[0].scopes | stores[1].scopes
+    if scope is not None and scope not in scopes:
+        raise InputError("`scope`", f"neither export has a scope {scope!r}", choose_from(scope, scopes))
+    if known is not None and not traits_of(known.format).is_history:
+        raise InputError(
+            known.name, "this is not a mem0 history", "Name mem0's history.db, or leave out `history`"
+        )
+    before, after = (
+        snapshot_export(export.listed or export.store, taken_at, export.history) if taken_at else export
+        for export, taken_at in zip(in_order(stores, known), (old.taken_at(), new.taken_at()), strict=True)
+    )
+    return diff(before, after, scope=scope)

@@ -1,0 +1,7 @@
+"""What summaries lose."""
+
+from whyforget.api.setting import Setting
+
+
+class Compacting(Setting):
+    pass

@@ -1,0 +1,97 @@
+"""The front door."""
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date
+from pathlib import Path
+from typing import Any, Self
+
+import polars as pl
+
+from whyforget.api.ageing import Ageing
+from whyforget.api.auditing import Auditing
+from whyforget.api.choosing import Choosing
+from whyforget.api.compacting import Compacting
+from whyforget.api.comparing import Comparing
+from whyforget.api.examining import Examining
+from whyforget.api.explaining import Explaining
+from whyforget.api.inspecting import Inspecting
+from whyforget.api.loading import load_exam, load_policy, read_source, source_of
+from whyforget.api.memo import memo_for
+from whyforget.api.recalling import Recalling
+from whyforget.api.recording import Recording
+from whyforget.model.exam import Exam
+from whyforget.model.notebook import Shown
+from whyforget.model.policy import Policy
+from whyforget.model.progress import Progress
+from whyforget.model.reading import ReadOptions, Upload
+from whyforget.model.store import Store
+from whyforget.sources.naming import StoreName
+from whyforget.sources.source import Source
+
+
+class Study(
+    Explaining,
+    Inspecting,
+    Choosing,
+    Examining,
+    Comparing,
+    Ageing,
+    Recalling,
+    Compacting,
+    Auditing,
+    Recording,
+    Shown,
+):
+    """A store with its policy, cap, exam, date and scope. It never changes: `replace` makes another.
+
+    >>> study = Study.open("sample:priya", cap=16)
+    >>> study.why("not eat meat").status
+    'evicted'
+    >>> study.replace(cap=17).why("not eat meat").status
+    'kept'
+    """
+
+    @classmethod
+    def open(
+        cls,
+        store: StoreName | Store | Source,
+        *more: StoreName,
+        policy: str | Path | Policy | None = None,
+        cap: int | None = None,
+        changes: Mapping[str, Any] | None = None,
+        exam: str | Path | Exam | None = None,
+        log: str | Path | Upload | None = None,
+        as_of: str | date | None = None,
+        scope: str | None = None,
+        workspace: str | Path | None = None,
+        options: ReadOptions | None = None,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Open a file, folder, sample or store in the workspace. Several load as one.
+
+        With no `policy` or `exam`, those that come with the store are used. `log` is a usage log.
+        """
+        options = options or ReadOptions()
+        source = source_of(store, *more, options=options, workspace=workspace)
+        chosen = load_policy(policy or source.policy() or "default", changes)
+        with ThreadPoolExecutor(1) as aside:  # a large exam is read while the store is
+            asked = None if isinstance(exam, Exam | None) else aside.submit(load_exam, exam)
+            read = read_source(source, options, log, progress)
+        return cls(
+            store=read,
+            policy=chosen,
+            exam=asked.result() if asked else exam if isinstance(exam, Exam) else read.exam,
+            exam_file=str(exam) if asked else None,
+            source=source,
+            options=options,
+            log=str(log) if isinstance(log, Path) else log,
+            memo=memo_for(read),
+        ).replace(cap=cap, as_of=as_of, scope=scope)
+
+    def _headline(self) -> str:
+        scope = "" if self.scope is None else f", scope {self.scope}"
+        return f"{self.store.name}{scope}, under policy {self.policy.name} at {self.cap_label}"
+
+    def _table(self) -> pl.DataFrame:
+        return self.memories()

@@ -1,0 +1,1 @@
+"""What a STORE names: files, a sample or a store in the workspace."""

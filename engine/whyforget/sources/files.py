@@ -1,0 +1,85 @@
+"""Stores in files: on disk, uploaded or bundled."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from whyforget.formats.combine import combine
+from whyforget.formats.exams import read_exam
+from whyforget.formats.registry import read_store
+from whyforget.formats.text.file import File
+from whyforget.model.errors import InputError, NotAStoreError, Notice
+from whyforget.model.progress import Progress
+from whyforget.model.reading import ReadOptions, Upload
+from whyforget.model.store import Store
+from whyforget.model.text import count
+from whyforget.sources.source import Source
+from whyforget_samples import SAMPLES
+
+SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
+
+
+@dataclass(frozen=True)
+class Files(Source):
+    """A file, an upload, or every store in a folder."""
+
+    path: str | Upload
+    options: ReadOptions = field(default_factory=ReadOptions)
+    wal: bytes | None = field(default=None, repr=False)
+    """The write-ahead log that was uploaded with a SQLite file."""
+
+    def names(self) -> tuple[str, ...]:
+        return (str(self.path),)
+
+    def version(self) -> Hashable:
+        return self.path, self.wal, self.options.model_dump_json()
+
+    def read(self, progress: Progress | None = None) -> Store:
+        if isinstance(self.path, str) and Path(self.path).is_dir():
+            return _read_folder(Path(self.path), self.options, progress)
+        file = File.read(self.path)
+        return read_store(replace(file, wal=self.wal or file.wal), self.options, progress)
+
+
+@dataclass(frozen=True)
+class Sample(Source):
+    is_bundled = True
+    name: str
+
+    def names(self) -> tuple[str, ...]:
+        return (self.name,)
+
+    def read(self, progress: Progress | None = None) -> Store:
+        sample = SAMPLES[self.name]
+        store = replace(Files(str(sample.store)).read(progress), name=self.name)
+        if sample.exam is None:
+            return store
+        exam = read_exam(File.read(sample.exam))
+        return replace(store, exam=exam.model_copy(update={"name": f"{self.name}'s exam"}))
+
+
+def _read_folder(folder: Path, options: ReadOptions, progress: Progress | None) -> Store:
+    """Every store in it, hidden files aside. Files that are no store are named, not ignored."""
+    paths = sorted(
+        (path for path in folder.rglob("*") if path.is_file() and not path.name.endswith(SQLITE_COMPANIONS)),
+        # An agent reads its index before the files that it points to.
+        key=lambda path: (path.name not in ("CLAUDE.md", "MEMORY.md"), path),
+    )
+    paths = [
+        path for path in paths if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    ]
+    stores, passed_over = [], []
+    for done, path in enumerate(paths):
+        if progress:
+            progress(done / len(paths), f"Reading file {done + 1:,} of {len(paths):,}")
+        try:
+            stores.append(read_store(File.read(path), options))
+        except NotAStoreError:
+            passed_over.append(str(path.relative_to(folder)))
+    if not stores:
+        raise InputError(str(folder), "no file in this folder holds memories", "Name a file to see why")
+    store = replace(stores[0], name=str(folder)) if len(stores) == 1 else combine(stores, str(folder))
+    if not passed_over:
+        return store
+    message = f"No memories were found in {count(len(passed_over), 'file')}: {', '.join(passed_over[:20])}."
+    return replace(store, notices=(*store.notices, Notice("passed-over", message)))

@@ -1,0 +1,73 @@
+"""From the names that people type to a source."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from whyforget.audit.location import may_exist
+from whyforget.model.errors import InputError, Notice
+from whyforget.model.reading import ReadOptions, Upload
+from whyforget.sources.files import SQLITE_COMPANIONS, Files, Sample
+from whyforget.sources.saved import Saved, open_workspace
+from whyforget.sources.source import Source, Together
+from whyforget_samples import SAMPLES
+
+StoreName = str | Path | Upload
+
+
+def find_source(names: Sequence[StoreName], options: ReadOptions, workspace: str | Path | None) -> Source:
+    """Several names load as one store. A SQLite file's write-ahead log may be among the uploads."""
+    uploads = {name.name: name.data for name in names if isinstance(name, Upload)}
+    stores = [name for name in names if not (str(name) in uploads and str(name).endswith(SQLITE_COMPANIONS))]
+    parts = tuple(
+        Files(name, options, uploads.get(f"{name}-wal"))
+        if isinstance(name, Upload)
+        else _named(str(name), options, workspace)
+        for name in stores or names
+    )
+    notices = tuple(notice for part in parts for notice in part.notices)
+    return parts[0] if len(parts) == 1 else Together(parts, notices=notices)
+
+
+def _named(name: str, options: ReadOptions, workspace: str | Path | None) -> Source:
+    on_disk, (kind, _, rest) = bool(name) and Path(name).exists(), name.partition(":")
+    if not on_disk and kind == "workspace" and rest:
+        return Saved.named(rest, open_workspace(workspace))
+    if not on_disk and kind == "sample" and rest in SAMPLES:
+        return Sample(rest)
+
+    # All that the name could mean, the one that wins first, each with the name that means only it.
+    meanings: list[tuple[str, str, Source]] = []
+    notices = []
+    if on_disk:
+        meanings.append(
+            ("the folder" if Path(name).is_dir() else "the file", f"./{name}", Files(name, options))
+        )
+    try:
+        if saved := _saved(name, workspace):
+            meanings.append(("the store in the workspace", f"workspace:{name}", saved))
+    except InputError as error:
+        if not on_disk and (workspace is not None or name not in SAMPLES):
+            raise
+        if not on_disk:
+            message = f"This is the bundled sample: the workspace was not read. {error}"
+            notices.append(Notice("workspace-unusable", message))
+    if name in SAMPLES:
+        place = 0 if Path(name).is_dir() else len(meanings)
+        meanings.insert(place, ("the bundled sample", f"sample:{name}", Sample(name)))
+    if not meanings:
+        mend = f"Check the path, or name a sample: {', '.join(SAMPLES)}"
+        raise InputError(name, "there is no such file, folder, sample or store in the workspace", mend)
+
+    (read, _, source), *others = meanings
+    for other, its_name, _ in others:
+        notices.append(Notice("shadowed", f"{name} was read as {read}. For {other}, write {its_name}."))
+    return replace(source, notices=tuple(notices))
+
+
+def _saved(name: str, workspace: str | Path | None) -> Saved | None:
+    if not re.fullmatch(r"\w[^/\\]*", name) or not may_exist(workspace):
+        return None
+    opened = open_workspace(workspace)
+    return Saved.named(name, opened) if name.partition("@")[0] in opened.names() else None
