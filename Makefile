@@ -8,7 +8,7 @@ run: .venv/.installed
 
 test: .venv/.installed-dev
 	$(BIN)/python tests/chromium.py
-	$(BIN)/pytest -n auto --dist loadfile
+	$(BIN)/pytest -n auto --dist worksteal
 
 test-postgres:
 	.ci/with-postgres $(MAKE) test

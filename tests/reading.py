@@ -116,6 +116,11 @@ class Page:
         nodes = found[0] if found and hasattr(found[0], "children") else found
         return "\n".join(line for node in nodes for line in _lines(node))
 
+    def chart(self, key):
+        """Its traces and layout, as the JSON that is sent."""
+        (found,) = (node for node in self.app.get("plotly_chart") if node.key == key)
+        return found.proto.spec
+
     @property
     def errors(self):
         return [
@@ -141,9 +146,20 @@ class Page:
         assert found, f"no {name!r} among {[(node.key, _field(node, 'label')) for node in controls]}"
         return found[0]
 
+    def offering(self, option):
+        """The key of the control that has this option."""
+        (found,) = (node for node in self.app._tree if option in vars(node).get("options", ()))
+        return found.key
+
     def press(self, name):
         self.control(name, can="click").click()
         return self.run()
+
+    def submit(self, button, **values):
+        """Fill in a form's fields, by label, and press its button."""
+        for name, value in values.items():
+            self.control(name).set_value(value)
+        return self.press(button)
 
     def set(self, name, value):
         """Type in a box, tick or untick, or move one of Streamlit's own sliders."""
@@ -177,7 +193,7 @@ class Page:
         folded = [node for node in self.app._tree if hasattr(node, "children") and _field(node, "label")]
         folded = [node for node in folded if not names or {node.key, _field(node, "label")} & {*names}]
         assert len(folded) >= len(names), f"not all of {names} are on the page"
-        ids = {_field(node, "id") for node in folded} - {"", None}
+        ids = {_field(node, "id") for node in folded} - {"", None, *self._unfolded}
         self._unfolded |= ids
         return self.run() if ids else self
 

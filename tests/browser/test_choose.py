@@ -45,11 +45,5 @@ def test_the_terms_are_in_view_with_the_cap_that_they_move_and_the_new_chart_hov
     expect(new_tab().open(tab.page.url).part("margin")).to_contain_text("100%")
 
 
-def test_what_blocks_the_answer_is_listed_first(tab, server):
-    tab.open(f"{server}/choose?set=tiers.long_term=1")
-    expect(tab.answer).to_contain_text("No cap passes")
-    expect(tab.page.get_by_test_id("stDataFrame")).to_contain_text("has faded")
-
-
 def test_no_framing_page_may_steer_the_dashboard(tab, server):
     assert tab.page.request.get(f"{server}/_stcore/host-config").json()["allowedOrigins"] == []

@@ -1,6 +1,6 @@
 import re
 import socket
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect
@@ -82,16 +82,6 @@ def test_any_memory_can_be_explained(tab, server):
     expect(tab.part("why")).to_contain_text("under the floor of 0.400")
     tab.choose("Memory to explain", "Brightwater")
     expect(tab.part("why")).to_contain_text("Superseded by “Priya works at Halden")
-
-
-def test_the_view_follows_to_compaction_and_back(tab, server):
-    tab.open(f"{server}/?cap=16").go_to("Compaction")
-    expect(tab.answer).to_contain_text("holds 5 of 26 claims (19%)")
-    tab.slider("Rounds").press("ArrowLeft")
-    expect(tab.answer).to_contain_text("holds 8 of 26 claims (31%)")
-    assert parse_qs(urlsplit(tab.page.url).query)["cap"] == ["16"]
-    tab.go_to("Explore")
-    expect(tab.slider("Cap")).to_have_value("16")
 
 
 def test_uploaded_text_shows_as_typed_and_only_in_its_own_tab(new_tab, server, tmp_path):

@@ -10,5 +10,4 @@ def test_an_exam_is_built_from_a_log_rules_a_draw_and_a_mark(visit, tmp_path):
     assert "2 drawn or logged" in page.part("exam-work")
     assert not page.choose("exam-way", "Edit or remove").press("Save the changes").errors
     page.choose("exam-way", "Mark a memory").set("Find the memory", "m03")
-    (marks,) = (group for group in page.app.get("button_group") if "Must-keep" in group.options)
-    assert "3 questions, 3 rules" in page.choose(marks.key, "Must-keep").part("exam-summary")
+    assert "3 questions, 3 rules" in page.choose(page.offering("Must-keep"), "Must-keep").part("exam-summary")

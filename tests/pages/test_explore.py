@@ -32,3 +32,11 @@ def test_locomo_opens_from_the_command_line(serve, visit, locomo):
     assert "20 of 184 live memories" in page.text
     assert "The exam has 547 questions" in page.text
     assert "locomo" not in page.address
+
+
+def test_the_view_follows_to_compaction_and_back(visit):
+    page = visit("/?cap=16").go_to("compaction")
+    assert "holds 5 of 26 claims (19%)" in page.headline
+    assert "holds 8 of 26 claims (31%)" in page.set("Rounds", 3).headline
+    assert "cap=16" in page.address
+    assert "At cap 16" in page.go_to("explore").headline

@@ -1,0 +1,33 @@
+import re
+
+import pytest
+
+from builders import jsonl, memory
+
+
+def test_a_store_opens_on_what_is_wrong_with_it(visit, tmp_path):
+    path = tmp_path / "copies.jsonl"
+    copies = [memory(f"c{n}", content=text) for n, text in enumerate(["Ana likes tea", "ana likes tea!"])]
+    path.write_text(jsonl([*copies, memory("r", 400, content="Always answer in French")]))
+    page = visit("/store").upload("Store files", path)
+    assert "to look at" in page.headline
+    assert "ana likes tea" in page.text.lower()
+    assert "% inferred" in page.chart("coverage")
+    assert "% inferred" not in page.set("Infer absent signals", False).chart("coverage")
+
+
+def test_the_mapping_step_settles_columns_and_dates(visit, tmp_path):
+    path = tmp_path / "sheet.csv"
+    path.write_text("wisdom;created_at\nAna is vegan;03/04/2026\nAna cycles;01/02/2026\n")
+    page = visit().upload("Store files", path)
+    assert "wisdom" in page.part("mapping")
+    assert "day or the month first" in page.choose("content", "wisdom").press("Read it this way").errors[0]
+    assert not page.choose("Dates", "Day first").press("Read it this way").part("mapping")
+    assert "Ana is vegan" in page.unfold("All memories").text
+    assert "3 Apr 2026" in page.part("context")
+
+
+@pytest.mark.parametrize("unit", ["tokens", "lines"])
+def test_another_unit_keeps_the_same_memories(visit, unit):
+    page = visit("/?cap=16").choose("Count the cap in", unit)
+    assert re.search(rf"At cap \d+ (estimated )?{unit}, 2 more memories", page.headline)
