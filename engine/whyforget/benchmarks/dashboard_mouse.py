@@ -45,13 +45,6 @@ def open_page(browser: Browser, address: str) -> Page:
     return page
 
 
-def press(page: Page, text: str) -> None:
-    """Waits for any rerun, which could move a slider from under the mouse."""
-    page.get_by_text(text, exact=True).click()
-    page.wait_for_timeout(_REST_MS)
-    page.locator(_AT_REST).wait_for()
-
-
 class Slider:
     def __init__(self, page: Page, name: str | Pattern[str] | None) -> None:
         self._page = page

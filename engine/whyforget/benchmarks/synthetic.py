@@ -1,4 +1,4 @@
-"""Invented stores, exams and summariser results of any size, the same on every run."""
+"""Invented stores and exams of any size, the same on every run."""
 
 from datetime import UTC, datetime
 from pathlib import Path
@@ -6,8 +6,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import tomli_w
-
-from whyforget.compaction.saved_run import Claim, ClaimEstimate, Round, SummariserRun, SummaryLoop
 
 _TYPES = ["semantic", "preference", "episodic", "procedural", "decision", "status"]
 _DEEDS = ["prefers", "asked about", "ordered", "returned", "is saving for", "once lost", "recommends"]
@@ -61,34 +59,3 @@ def write_exam(path: Path, memories: int, scopes: int, questions: int) -> None:
         for at, n in enumerate(needed)
     ]
     path.write_text(tomli_w.dumps({"question": asked}), encoding="utf-8")
-
-
-def write_summariser_run(path: Path, claims: int, rounds: int) -> None:
-    """As from a summariser that drops the last tenth of what it reads."""
-    originals = [
-        Claim(id=f"m{n}", content=f"The customer ordered {_THINGS[n % len(_THINGS)]} in order {n}.")
-        for n in range(claims)
-    ]
-
-    def after(passes: int) -> Round:
-        kept = round(claims * 0.9**passes)
-        matches = [
-            ClaimEstimate(
-                id=claim.id, survived=at < kept, sentence=claim.content, score=1 if at < kept else 0
-            )
-            for at, claim in enumerate(originals)
-        ]
-        return Round(
-            text=" ".join(claim.content for claim in originals[:kept]), matches=matches, failing=None
-        )
-
-    naive = [after(passes) for passes in range(rounds + 1)]
-    run = SummariserRun(
-        kind="summariser-run",
-        store="invented",
-        command="none: the result is invented",
-        originals=originals,
-        naive=SummaryLoop(idempotent=False, rounds=naive),
-        rederived=SummaryLoop(idempotent=True, rounds=[naive[0], *[naive[1]] * rounds]),
-    )
-    path.write_text(run.model_dump_json(), encoding="utf-8")
