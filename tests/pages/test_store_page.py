@@ -13,7 +13,7 @@ def test_a_store_opens_on_what_is_wrong_with_it(visit, tmp_path):
     assert "to look at" in page.headline
     assert "ana likes tea" in page.text.lower()
     assert "% inferred" in page.chart("coverage")
-    assert "% inferred" not in page.set("Infer absent signals", False).chart("coverage")
+    assert "% inferred" not in page.set("infer", False).chart("coverage")
 
 
 def test_the_mapping_step_settles_columns_and_dates(visit, tmp_path):
