@@ -15,7 +15,7 @@ ENGINE = Path(whyforget.__file__).parent
 # These serve only a command, or write real command lines or CSS.
 MAY_SAY_FLAGS = ("cli/", "benchmarks/", "api/launch.py", "api/team.py", "present/report/command.py")
 MAY_SAY_FLAGS += ("present/charts/claim_grid.py",)
-TO_BE_CONVERTED = ("policy/", "exam/", "recall/", "compaction/", "analysis/")
+TO_BE_CONVERTED = ("exam/sweep.py",)
 
 
 def test_no_message_of_the_library_names_a_flag():
