@@ -6,7 +6,7 @@ import re
 import pytest
 
 from builders import jsonl
-from whyforget.api.loading import load_exam, read_as_given
+from whyforget.api.loading import load_exam, load_store
 from whyforget.audit.workspace import Workspace
 from whyforget.model.reading import ReadOptions
 
@@ -50,7 +50,7 @@ def workspace(tmp_path_factory):
     for texts in ([*TEXTS, "moved house"], [*TEXTS[:-1], "swam today"]):
         path = folder / "canary.jsonl"
         path.write_text("\n".join(map(json.dumps, records(30, texts))))
-        store = read_as_given([str(path)], ReadOptions())
+        store = load_store(path, options=ReadOptions(infer=False))
         held.import_store(store, "bot", actor="canary-auditor", reason="canary reason")
     held.record("bot", "use", f"{USER}-1", actor="canary-auditor", scope=USER, reason="canary reason")
     questions = [

@@ -6,7 +6,6 @@ from typing import Any
 import streamlit as st
 
 from whyforget.api.team import Role, email_in, load_team
-from whyforget.audit.location import local_actor
 from whyforget.model.errors import InputError
 from whyforget_dashboard.state.view import launch
 
@@ -36,7 +35,7 @@ def role() -> Role | None:
 def actor() -> str:
     """The name that the ledger records."""
     if not is_team():
-        return local_actor()
+        return launch().local_actor
     # Every write asks for its actor, so this also stops a button drawn before the right was withdrawn.
     if not may_change() or (email := email_in(claims() or {})) is None:
         raise InputError("The ledger", "you may not change it", "Ask to be put on the team's change list")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import streamlit as st
 
@@ -10,9 +11,9 @@ from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.study import drop_caches
 from whyforget_dashboard.state.view import UPLOADED, WORKSPACE, View, home_store, recorded_name, workspace
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import attempt
+from whyforget_dashboard.widgets.controls import attempt, once
 
-__all__ = ["change", "keep_up", "recorded_name", "show_news", "tell", "workspace"]
+__all__ = ["change", "keep_up", "recorded_name", "show_news", "tell", "workspace", "writes"]
 
 _NEWS = "workspace news"
 _SEEN = "erasures seen"
@@ -35,6 +36,11 @@ def change(write: Callable[[str], str]) -> None:
         tell(write(identity.actor()))
 
     attempt(guarded)
+
+
+def writes(key: str, write: Callable[[str], str]) -> dict[str, Any]:
+    """Keyword arguments for a button that makes a `change`, once."""
+    return once(key, lambda: change(write))
 
 
 def tell(sentence: str) -> None:

@@ -3,10 +3,8 @@
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from whyforget.analysis.fleet import is_fleet
 from whyforget.api.study import Study
 from whyforget.model.text import UNITS, Unit
-from whyforget.policy.plan import cap_in, cut
 from whyforget.policy.registry import SCORERS
 from whyforget_dashboard import navigation, tour
 from whyforget_dashboard.state.study import store_choices, store_of, study_of
@@ -34,11 +32,11 @@ def context_bar(view: View, page: StreamlitPage) -> None:
         _store(view)
         file_button()
         save_to_workspace(view)
-        store = store_of(view)
-        spans_scopes = spans_scopes or (spans_fleet and is_fleet(store))
+        store, is_fleet = store_of(view), spans_fleet and study_of(view).is_fleet
+        spans_scopes = spans_scopes or is_fleet
         study = study_of(view, every_scope=spans_scopes and view.scope not in store.scopes)
         _scope(view, study, spans_scopes)
-        if spans_fleet and is_fleet(store) and study.scope is not None:
+        if is_fleet and study.scope is not None:
             st.button("← Every scope", type="tertiary", on_click=view.open_scope, args=(None,))
         _policy(view, study)
         as_of_control(view, study)
@@ -82,12 +80,7 @@ def _scope(view: View, study: Study, spans_scopes: bool) -> None:
 
 def _policy(view: View, study: Study) -> None:
     def change_unit(unit: Unit) -> None:
-        # A cap is for each scope, so it is converted on one: the chosen one, or else the largest.
-        sizes = study.store.scopes
-        scope = max(sizes, key=sizes.__getitem__) if study.scope is None else study.scope
-        now = study.replace(policy=view.policy)  # sliders may have moved since the bar was drawn
-        plan = cut(now.ranking.within(scope), now.policy.cap)
-        view.change_policy({"unit": unit, "cap": cap_in(unit, plan)})
+        view.change_policy({"unit": unit, "cap": study.cap_in(unit)})
 
     edited = " (edited)" if view.is_edited else ""
     with st.popover(f"Policy: {view.policy.name}{edited}", key="policy"):

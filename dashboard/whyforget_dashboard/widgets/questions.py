@@ -1,38 +1,23 @@
 """Choosing one of the exam's questions, or typing another."""
 
-import polars as pl
 import streamlit as st
 
 from whyforget.api.study import Study
-from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets.controls import bound
 from whyforget_dashboard.widgets.mask import redactor
 
-MOST_OFFERED = 500
-
-
-def _offered(study: Study) -> dict[str, int]:
-    if (grading := study.grading) is None:
-        return {}
-
-    def compute() -> dict[str, int]:
-        asked = grading.questions.filter(pl.col("rule").is_null(), pl.col("text") != "")
-        return dict(asked.head(MOST_OFFERED).select("text", "question").iter_rows())
-
-    return remembered(("offered questions", study.state_key, grading.exam.fingerprint), compute)
-
 
 def asked_question(view: View, study: Study) -> tuple[str, int | None]:
     """Its text, and its number if it is the exam's."""
-    offered, chosen = _offered(study), view.question
+    offered, chosen = study.questions(), view.question
     texts = {number: text for text, number in offered.items()}
     text = chosen if isinstance(chosen, str) else texts.get(chosen or 0, next(iter(offered), ""))
     return text, offered.get(text)
 
 
 def question_box(view: View, study: Study, placeholder: str = "Type a question") -> None:
-    offered, (text, _) = _offered(study), asked_question(view, study)
+    offered, (text, _) = study.questions(), asked_question(view, study)
     numbers = {redactor().text(asked): number for asked, number in offered.items()}
     shown = redactor().text(text) if text in offered else text
     st.selectbox(

@@ -1,5 +1,7 @@
 """Controls that add what-ifs, and the flag that shows while any is in force."""
 
+from functools import partial
+
 import streamlit as st
 
 from whyforget.api.study import Study
@@ -7,7 +9,7 @@ from whyforget.model.events import Event, EventKind
 from whyforget.model.text import count
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import bound
+from whyforget_dashboard.widgets.controls import bound, once
 
 _BUTTONS: dict[str, EventKind] = {"Use it": "use", "Confirm it": "confirm", "Pin it": "pin"}
 
@@ -24,9 +26,7 @@ def try_controls(view: View, study: Study, scope: str, id: str) -> None:
         for label, kind in _BUTTONS.items():
             idle = (kind == "pin" and memory["pinned"]) or (kind == "confirm" and memory["as_of"] is None)
             event = Event(scope, id, kind)
-            st.button(
-                label, key=f"try-{kind}", disabled=retired or idle, on_click=view.try_out, args=(event,)
-            )
+            st.button(label, disabled=retired or idle, **once(f"try-{kind}", partial(view.try_out, event)))
         st.selectbox(
             "Another type",
             [name for name in study.policy.half_life_days if name != memory["type"]],

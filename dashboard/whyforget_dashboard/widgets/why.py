@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from whyforget.api.explaining import Why
 from whyforget.model.text import join_and, quote
-from whyforget.policy.explain import Explanation
 from whyforget.present.charts.waterfall import waterfall
 from whyforget_dashboard.widgets import show
 
@@ -11,7 +11,7 @@ MOST_NOTES = 3
 """More would run off the screen, so they fold away."""
 
 
-def show_why(explanation: Explanation) -> None:
+def show_why(explanation: Why) -> None:
     sentences = (explanation.sentence, explanation.tie_break, explanation.fade_sentence)
     st.html(
         show.paragraph(quote(explanation.content, 130), "memory")
@@ -21,7 +21,7 @@ def show_why(explanation: Explanation) -> None:
     )
 
 
-def show_evidence(explanation: Explanation) -> None:
+def show_evidence(explanation: Why) -> None:
     """The small print, which comes after any controls."""
     if explanation.rank is None:
         return

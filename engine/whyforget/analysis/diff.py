@@ -51,6 +51,36 @@ class Diff:
             sentences.append(f"{count(unknown, 'memory')} vanished, and nothing says why.")
         return " ".join(sentences)
 
+    def lists(self) -> dict[str, pl.DataFrame]:
+        """The lists that are not empty, in words, by title."""
+
+        def on(column: str) -> pl.Expr:
+            return pl.col(column).dt.strftime(" on %-d %b %Y").fill_null("")
+
+        recorded = pl.col("cause") == "recorded"
+        ends = "the two exports" if self.old.when == self.new.when else f"{self.old.when} and {self.new.when}"
+        vanished = f"unknown: went between {ends}"
+        deleted = pl.format("recorded by the source: deleted{}", on("deleted_at"))
+        overwritten = pl.format("recorded by the source: overwritten{}", on("reworded_at"))
+        lists = {
+            "Gone": self.gone.select(
+                pl.col("content").alias("last text"),
+                pl.when(recorded).then(deleted).otherwise(pl.lit(vanished)).alias("cause"),
+                *IDENTITY,
+            ),
+            "Reworded": self.changed.filter("reworded").select(
+                "was",
+                pl.col("content").alias("now"),
+                pl.when(recorded).then(overwritten).otherwise("cause").alias("cause"),
+                *IDENTITY,
+            ),
+            "Changed in other fields": self.changed.filter(~pl.col("reworded")).select(
+                "content", pl.col("fields").list.join(", "), *IDENTITY
+            ),
+            "Added": self.added.select("content", *IDENTITY),
+        }
+        return {f"{title} ({rows.height:,})": rows for title, rows in lists.items() if rows.height}
+
 
 def diff(old: Export | Store, new: Export | Store, *, scope: str | None = None) -> Diff:
     old, new = _export(old), _export(new)
@@ -70,37 +100,6 @@ def diff(old: Export | Store, new: Export | Store, *, scope: str | None = None) 
         gone=_most_important_first(gone, _importance(old.store)),
         notices=_notices(old, new),
     )
-
-
-def shown(found: Diff) -> dict[str, pl.DataFrame]:
-    """The lists that are not empty, in words, by title."""
-
-    def on(column: str) -> pl.Expr:
-        return pl.col(column).dt.strftime(" on %-d %b %Y").fill_null("")
-
-    recorded = pl.col("cause") == "recorded"
-    ends = "the two exports" if found.old.when == found.new.when else f"{found.old.when} and {found.new.when}"
-    vanished = f"unknown: went between {ends}"
-    deleted = pl.format("recorded by the source: deleted{}", on("deleted_at"))
-    overwritten = pl.format("recorded by the source: overwritten{}", on("reworded_at"))
-    lists = {
-        "Gone": found.gone.select(
-            pl.col("content").alias("last text"),
-            pl.when(recorded).then(deleted).otherwise(pl.lit(vanished)).alias("cause"),
-            *IDENTITY,
-        ),
-        "Reworded": found.changed.filter("reworded").select(
-            "was",
-            pl.col("content").alias("now"),
-            pl.when(recorded).then(overwritten).otherwise("cause").alias("cause"),
-            *IDENTITY,
-        ),
-        "Changed in other fields": found.changed.filter(~pl.col("reworded")).select(
-            "content", pl.col("fields").list.join(", "), *IDENTITY
-        ),
-        "Added": found.added.select("content", *IDENTITY),
-    }
-    return {f"{title} ({rows.height:,})": rows for title, rows in lists.items() if rows.height}
 
 
 def _export(given: Export | Store) -> Export:

@@ -13,7 +13,6 @@ from whyforget.analysis.safety import is_safety_fact
 from whyforget.exam.grading import Grading, passes_at, some_cap_passes
 from whyforget.exam.verdict import Tone
 from whyforget.model.record import TIME
-from whyforget.model.store import Store
 from whyforget.model.text import amount, cap_label, count, fold
 from whyforget.policy.keeping import KeptCount, evicted_at, kept_at
 from whyforget.policy.ranking import Ranking
@@ -27,10 +26,6 @@ DORMANT_RULE = (
 )
 
 Group = Literal["active", "dormant"]
-
-
-def is_fleet(store: Store) -> bool:
-    return len(store.scopes) >= FLEET_FROM
 
 
 @dataclass(frozen=True)

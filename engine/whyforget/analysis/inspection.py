@@ -6,6 +6,7 @@ import polars as pl
 
 from whyforget.model.errors import Notice
 from whyforget.model.record import WHEN_ABSENT
+from whyforget.model.text import count
 from whyforget.policy.plan import Plan
 
 _GIVEN_OR_ABSENT = ("created_at", "topic", "importance", "derived_from")
@@ -36,6 +37,10 @@ class Inspection:
     scopes: dict[str, int]
     signals: dict[str, Coverage]
     problems: tuple[Notice, ...]
+
+    @property
+    def held(self) -> str:
+        return f"{count(self.memories, 'memory')}, {self.live:,} live, in {count(len(self.scopes), 'scope')}"
 
 
 def coverage(memories: pl.DataFrame) -> dict[str, Coverage]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel
 
 from whyforget.api.team import is_loopback
+from whyforget.audit.location import local_actor
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions
@@ -45,6 +46,11 @@ class Launch(BaseModel):
     @classmethod
     def from_environment(cls) -> "Launch":
         return cls.model_validate_json(os.environ.get(VARIABLE, "{}"))
+
+    @property
+    def local_actor(self) -> str:
+        """Who the ledger names when nobody signs in."""
+        return local_actor()
 
     def open_workspace(self) -> "Workspace":
         return open_workspace(self.workspace)

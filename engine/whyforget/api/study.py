@@ -15,10 +15,10 @@ from whyforget.api.compacting import Compacting
 from whyforget.api.comparing import Comparing
 from whyforget.api.examining import Examining
 from whyforget.api.explaining import Explaining
+from whyforget.api.exploring import Exploring
 from whyforget.api.inspecting import Inspecting
 from whyforget.api.loading import load_exam, load_policy, read_source, source_of
 from whyforget.api.memo import memo_for
-from whyforget.api.recalling import Recalling
 from whyforget.api.recording import Recording
 from whyforget.model.exam import Exam
 from whyforget.model.notebook import Shown
@@ -37,7 +37,7 @@ class Study(
     Examining,
     Comparing,
     Ageing,
-    Recalling,
+    Exploring,
     Compacting,
     Auditing,
     Recording,

@@ -10,8 +10,9 @@ from whyforget.analysis.ceiling import SECONDS, ceiling, ceiling_caps, ceiling_s
 from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, Target, exam_for, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
 from whyforget.exam.decision import CERTIFICATE_ASSUMPTIONS
-from whyforget.exam.grading import NO_LANGUAGE_MODEL, grade
+from whyforget.exam.grading import grade
 from whyforget.exam.sweep import CONFIDENCE, TARGET
+from whyforget.model.exam import NO_LANGUAGE_MODEL
 from whyforget.policy.registry import SCORERS, scorer_named
 
 app = typer.Typer()

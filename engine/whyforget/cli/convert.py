@@ -6,7 +6,7 @@ import typer
 
 from whyforget.cli.options import Shared, StoreName, with_shared
 from whyforget.cli.output import say, say_notices
-from whyforget.formats.writing import records_jsonl, write_file
+from whyforget.formats.writing import write_file
 from whyforget.model.text import count
 
 app = typer.Typer()
@@ -20,8 +20,9 @@ def convert(
     shared: Shared,
 ) -> None:
     """Write a store as native records, in JSON Lines."""
-    loaded = shared.study(store).store
-    write_file(output, records_jsonl(loaded, shared.scope), shared.files_read(store))
+    study = shared.study(store)
+    loaded = study.store
+    write_file(output, study.native_records(), shared.files_read(store))
     written = len(loaded) if shared.scope is None else loaded.scopes[shared.scope]
     say(f"Wrote {count(written, 'memory', 'memories')} to {output}.")
     say_notices(loaded.notices)

@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from whyforget.analysis.diff import shown
 from whyforget.api.auditing import changes_between
 from whyforget.api.loading import source_of
 from whyforget.cli.options import AsJson, Shared, with_shared
@@ -37,7 +36,7 @@ def diff(
         return print_json(lists | {"problems": found.notices})
     say(found.headline, "bold")
     say(found.detail)
-    for title, rows in shown(found).items():
+    for title, rows in found.lists().items():
         say(f"\n{title}", "bold")
         print_table(rows)
     return say_notices(found.notices)

@@ -1,23 +1,13 @@
 """Commands about what a store holds and what a policy does to it."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import polars as pl
 import typer
 
-from whyforget.analysis import inspection
-from whyforget.audit.inquiry.recorded import cause_label
-from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, exam_for, with_shared
+from whyforget.api.explaining import Why
+from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
-from whyforget.exam.grading import grade
-from whyforget.exam.verdict import Verdicts
-from whyforget.model.text import count
-from whyforget.policy.explain import Explanation, explain
-from whyforget.policy.lookup import find_memory
-from whyforget.policy.plan import Plan
-
-if TYPE_CHECKING:
-    from whyforget.audit.workspace import Workspace
 
 app = typer.Typer()
 
@@ -26,11 +16,10 @@ app = typer.Typer()
 @with_shared
 def inspect(shared: Shared, store: StoreName, as_json: AsJson = False) -> None:
     """Count a store's memories, and show which signals it has."""
-    found = inspection.inspect(shared.plan(store))
+    found = shared.study(store).inspect()
     if as_json:
         return print_json(vars(found))
-    held = f"{count(found.memories, 'memory')}, {found.live:,} live, in {count(len(found.scopes), 'scope')}"
-    say(f"{held} (format {found.format}).", "bold")
+    say(f"{found.held} (format {found.format}).", "bold")
     if len(found.scopes) > 1:
         print_table(pl.DataFrame({"scope": list(found.scopes), "memories": list(found.scopes.values())}), 20)
     print_table(pl.DataFrame([{"signal": name, **vars(cover)} for name, cover in found.signals.items()]))
@@ -41,12 +30,8 @@ def inspect(shared: Shared, store: StoreName, as_json: AsJson = False) -> None:
 @with_shared
 def plan(shared: Shared, store: StoreName, exam: ExamFile = None, as_json: AsJson = False) -> None:
     """Give every memory its rank and status at the cap."""
-    planned = shared.plan(store)
-    ranking = planned.ranking
-    questions = exam_for(ranking.store, exam)
-    memories = planned.memories.select(
-        "scope", "id", "content", "salience", "strength", "rank", "tier", "status"
-    )
+    study = shared.study(store, exam)
+    planned, ranking = study.plan(), study.ranking
     if as_json:
         return print_json(
             {
@@ -56,18 +41,20 @@ def plan(shared: Shared, store: StoreName, exam: ExamFile = None, as_json: AsJso
                 "unit": ranking.policy.unit,
                 "counts": planned.counts,
                 "problems": planned.notices,
-                "memories": memories,
+                "memories": planned.memories.select(
+                    "scope", "id", "content", "salience", "strength", "rank", "tier", "status"
+                ),
             }
         )
-    verdict = Verdicts(ranking, grade(ranking, questions) if questions else None).at(planned.cap)
+    verdict = study.verdict()
     say(verdict.headline, "bold")
     say(verdict.detail)
     say_setting(ranking)
-    listed = memories.sort("scope", "rank", nulls_last=True, maintain_order=True)
+    listed = study.memories()
     if listed.height > 200:
         say("The forgotten memories, nearest to the cut first:")
         listed = listed.filter(pl.col("status").is_in(["evicted", "faded"])).sort("rank", maintain_order=True)
-    print_table(listed.select("scope", "rank", "status", "strength", "id", "content"), 200)
+    print_table(listed, 200)
     return say_notices(planned.notices)
 
 
@@ -83,42 +70,17 @@ def why(
 ) -> None:
     """Explain one memory's status, and say what would save it."""
     study = shared.study(store)
-    planned = study.plan()
-    if study.saved:
-        return _why_recorded(
-            study.saved.workspace, store.removeprefix("workspace:"), planned, memory, shared, as_json
-        )
-    scope, id = find_memory(planned, memory)
-    explanation = explain(planned, id, scope)
+    found = study.why(memory)
     if as_json:
-        return print_json(vars(explanation))
-    print_explanation(explanation)
-    return say_setting(planned.ranking.within(scope))
-
-
-def _why_recorded(
-    workspace: "Workspace", store: str, planned: Plan, memory: str, shared: Shared, as_json: bool
-) -> None:
-    from whyforget.audit.inquiry.why import why_recorded
-
-    name, _, number = store.partition("@")
-    found = why_recorded(
-        workspace,
-        name,
-        planned,
-        memory,
-        snapshot=int(number) if number else None,
-        dated=shared.as_of is not None,
-    )
-    if as_json:
-        return print_json(vars(found.explanation) | found.record | {"notes": found.notes})
-    print_explanation(found.explanation)
+        said = {name: part for name, part in vars(found).items() if name != "record"}
+        return print_json(said | found.record)
+    print_explanation(found)
     for note in found.notes:
         say(note)
-    return None
+    return None if found.record else say_setting(study.replace(scope=found.scope).ranking)
 
 
-def print_explanation(explanation: Explanation) -> None:
+def print_explanation(explanation: Why) -> None:
     say(f"{explanation.id}: {explanation.content}", "bold")
     sentences = (explanation.sentence, explanation.tie_break, explanation.fade_sentence)
     for sentence in filter(None, (*sentences, explanation.remedy_sentence)):
@@ -133,4 +95,4 @@ def print_explanation(explanation: Explanation) -> None:
         rows.append(("decay", f"{decay.value:+.3f}", "; ".join(filter(None, (decay.label, decay.evidence)))))
     rows.append(("strength", f"{explanation.strength:.3f}", ""))
     print_table(pl.DataFrame(rows, schema=["signal", "value", "because"], orient="row"))
-    say(cause_label(explanation.cause, explanation.recorded_by))
+    say(explanation.cause_label)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from whyforget.exam.grading import NO_LANGUAGE_MODEL, Grading, passes_at, some_cap_passes, why_it_fails
+from whyforget.exam.grading import Grading, passes_at, some_cap_passes, why_it_fails
 from whyforget.exam.sweep import Sweep
+from whyforget.model.exam import NO_LANGUAGE_MODEL
 from whyforget.model.text import amount, cap_label, count, size_in
 from whyforget.policy.keeping import kept_at
 

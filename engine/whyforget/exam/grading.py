@@ -17,7 +17,6 @@ from whyforget.model.text import count, join_and, quote
 from whyforget.policy.keeping import KeptCount, is_kept, kept_at
 from whyforget.policy.ranking import Ranking
 
-NO_LANGUAGE_MODEL = "The exam checks that the evidence is retrievable. It runs no language model."
 QUESTION_COLUMNS = ("id", "scope", "text", "critical", "needs_cap", "reason")
 
 

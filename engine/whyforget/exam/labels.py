@@ -7,7 +7,6 @@ from whyforget.exam.grading import Grading
 from whyforget.policy.ranking import Ranking
 
 LABELS = ("needed", "replaced", "untested")
-UNTESTED_IS_NOT_SAFE = "Untested does not mean safe to forget: the exam would not notice the loss."
 
 
 def label_memories(ranking: Ranking, grading: Grading | None) -> pl.Series:

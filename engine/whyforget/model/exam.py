@@ -11,6 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_vali
 from whyforget.model.notebook import Shown
 from whyforget.model.text import count, shorten
 
+NO_LANGUAGE_MODEL = "The exam checks that the evidence is retrievable. It runs no language model."
+UNTESTED_IS_NOT_SAFE = "Untested does not mean safe to forget: the exam would not notice the loss."
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 

@@ -1,6 +1,5 @@
 """Ask why something was forgotten. The question stays out of the URL, since it may quote a memory."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
@@ -8,14 +7,9 @@ from typing import Any
 
 import streamlit as st
 
-from whyforget.api.loading import with_signals
+from whyforget.api.auditing import Inquiry
 from whyforget.api.study import Study
-from whyforget.audit.inquiry.answer import Answer, inquire, with_simulation
-from whyforget.audit.inquiry.case import Case
-from whyforget.audit.inquiry.question import Period, read_question
-from whyforget_dashboard.state.recorded import recorded_name, workspace
-from whyforget_dashboard.state.study import remembered
-from whyforget_dashboard.state.view import View, launch
+from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.audit.ask_answer import EARLIEST, LATEST, show_answer, show_details, show_store
 from whyforget_dashboard.widgets import mask, show
 from whyforget_dashboard.widgets.controls import bound
@@ -31,13 +25,10 @@ class Asked:
 
 
 def ask_section(view: View, study: Study) -> None:
-    name = recorded_name(view)
-    head = workspace().head() if name else None
-    key: Hashable = ("case", study.store.fingerprint, study.store.name, head)
-    case = remembered(key, lambda: _case(view, study, name))
+    case = study.case()
     asked: Asked = st.session_state.setdefault("asked", Asked())
     top = st.container()
-    scope = _question(view, case, asked)
+    scope = _question(view, study, asked)
     latest = case.latest_for(scope)
     if not asked.text.strip():
         with top:
@@ -46,30 +37,24 @@ def ask_section(view: View, study: Study) -> None:
                 f"These files {case.coverage}. For what the source did, open two exports together, "
                 "with mem0's history.db if you have it.",
             )
-        return show_store(view, case, scope, latest, key)
-    question = read_question(scope, asked.text, latest, Period.of(*asked.dates) if asked.dates else None)
-    answers = remembered((key, question), lambda: inquire(case, question))
+        return show_store(view, study, scope, latest)
+
+    inquiries = study.inquire(scope, asked.text, asked.dates)
     row = st.container(horizontal=True, vertical_alignment="center")
     with row:
-        chosen = _match(answers, asked)
-    applied = workspace().saved_policy(name) if name else None
-    answer_key = (key, question, chosen, view.policy.ranking_fingerprint, view.policy.cap)
-    answer = remembered(answer_key, lambda: with_simulation(case, answers[chosen], view.policy, applied))
+        inquiry = inquiries[_match(inquiries, asked)]
     with top:
-        show_answer(answer)
-    show_details(case, answer, view.policy, head, answer_key, row)
-    period_end = question.period.end if question.period else None
-    return show_store(view, case, scope, min(filter(None, [period_end, latest]), default=None), key)
+        show_answer(inquiry)
+    show_details(inquiry, row)
+    period = inquiry.answer.question.period
+    return show_store(
+        view, study, scope, min(filter(None, [period.end if period else None, latest]), default=None)
+    )
 
 
-def _case(view: View, study: Study, name: str | None) -> Case:
-    options = launch().options.model_copy(update={"infer": view.infer})
-    ledger = workspace().log(name) if name else None
-    return Case(study.exports(), ledger, partial(with_signals, options=options, log=view.usage))
-
-
-def _question(view: View, case: Case, asked: Asked) -> str:
+def _question(view: View, study: Study, asked: Asked) -> str:
     """The controls. A user whom only an earlier export has is not a scope of the store in view."""
+    case = study.case()
     scope = next(each for each in (view.scope, asked.scope, case.scopes[0]) if each in case.scopes)
 
     def choose(user: str) -> None:
@@ -100,7 +85,8 @@ def _question(view: View, case: Case, asked: Asked) -> str:
     return str(scope)
 
 
-def _match(answers: list[Answer], asked: Asked) -> int:
+def _match(inquiries: list[Inquiry], asked: Asked) -> int:
+    answers = [inquiry.evidence for inquiry in inquiries]
     if len(answers) == 1:
         return 0
     labels = [

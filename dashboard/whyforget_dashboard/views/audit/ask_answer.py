@@ -1,23 +1,16 @@
 """An answer on the page: the verdict, the evidence, and only then the simulation."""
 
-from collections.abc import Hashable
 from datetime import date, datetime
 
 import polars as pl
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from whyforget.audit.inquiry.answer import Answer
-from whyforget.audit.inquiry.case import Case
-from whyforget.audit.inquiry.evidence import facts_table
-from whyforget.audit.inquiry.question import Period
-from whyforget.audit.inquiry.timeline import course, store_on
+from whyforget.api.auditing import Inquiry
+from whyforget.api.study import Study
 from whyforget.model.errors import Notice
-from whyforget.model.policy import Policy
 from whyforget.model.text import quote
 from whyforget.present.charts.timeline import memory_timeline
-from whyforget.present.report.dossier import dossier
-from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound
@@ -28,7 +21,8 @@ MOST_FACTS = 8
 MOST_ROWS = 5000
 
 
-def show_answer(answer: Answer) -> None:
+def show_answer(inquiry: Inquiry) -> None:
+    answer = inquiry.answer
     show.answer(answer.headline, f"{answer.cause_label} {answer.remedy}", "loss" if answer.loss else "plain")
     if answer.memory and answer.outcome != "overwritten":
         show.text(quote(answer.memory["matched"], 200), "memory")
@@ -36,15 +30,13 @@ def show_answer(answer: Answer) -> None:
     show.notices(Notice("caution", caution) for caution in answer.cautions)
 
 
-def show_details(
-    case: Case, answer: Answer, policy: Policy, head: str | None, key: Hashable, row: DeltaGenerator
-) -> None:
-    points = remembered(("course", key), lambda: course(case, answer, policy))
+def show_details(inquiry: Inquiry, row: DeltaGenerator) -> None:
+    answer, points = inquiry.answer, inquiry.course
     with row:
         named = answer.unowned and st.checkbox("Put its text in the dossier")
         st.download_button(
             "Download the dossier",
-            lambda: dossier(case, answer, points, head=head, unowned_text=named),
+            lambda: inquiry.dossier(unowned_text=named),
             "dossier.html",
             "text/html",
             type="primary",
@@ -61,8 +53,8 @@ def show_details(
             show.text(f"{link} {other}")
         if len(answer.facts) > MOST_FACTS:
             with st.expander(f"All {len(answer.facts):,} events"):
-                show.table(facts_table(answer.facts))
-        show.text(f"From {case.basis}.", "note")
+                show.table(inquiry.events)
+        show.text(f"From {inquiry.study.case().basis}.", "note")
     if answer.simulation or not points.is_empty():
         with simulation:
             show.text("Simulation, not evidence", "heading")
@@ -89,14 +81,10 @@ def _chosen_day(view: View, usual: date) -> date:
     return day
 
 
-def show_store(view: View, case: Case, scope: str, at: datetime | None, key: Hashable) -> None:
+def show_store(view: View, study: Study, scope: str, at: datetime | None) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown("**This user's store as of**" if at else "**This user's store**", width="content")
-        if at is not None:
-            at = Period.of(_chosen_day(view, at.date())).end
-    policy = view.policy
-    setting = ("store on", key, scope, at, policy.ranking_fingerprint, policy.cap)
-    memories = remembered(setting, lambda: store_on(case, scope, at, policy))
+        memories = study.store_on(scope, at and _chosen_day(view, at.date()))
     if memories.is_empty():
         return show.text("These files hold nothing of this user by that date. Choose a later one.")
     if memories.height > MOST_ROWS:

@@ -2,10 +2,8 @@
 
 import streamlit as st
 
-from whyforget.analysis.diff import diff, shown
 from whyforget.api.study import Study
 from whyforget_dashboard.state.recorded import recorded_name
-from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part
@@ -36,15 +34,12 @@ def changes_section(view: View, study: Study) -> None:
             width=520,
             **bound_to_part(view, "exports", range(1, later + 1), later),
         )
-    old, new = exports[later - 1], exports[later]
     # Every scope unless one was chosen: a user whose memories all went is in no later export.
-    scope = study.scope if view.scope is not None else None
-    key = tuple((each.store.fingerprint, each.store.name, each.taken_at) for each in (old, new))
-    found = remembered(("diff", key, scope), lambda: diff(old, new, scope=scope))
+    found = (study if view.scope is not None else study.replace(scope=None)).changes(later)
     with top:
         show.answer(found.headline, found.detail, "loss" if found.gone.height else "plain")
     show.notices(notice for notice in found.notices if notice.kind == "cut-short")
-    for title, rows in shown(found).items():
+    for title, rows in found.lists().items():
         show.text(title, "heading")
         show.table(rows.head(MOST_ROWS), rows=6, own=["cause", "fields"])
         if rows.height > MOST_ROWS:

@@ -4,12 +4,10 @@ import polars as pl
 import streamlit as st
 
 from whyforget.api.study import Study
-from whyforget.audit.flapping import flapping
 from whyforget.model.record import IDENTITY
 from whyforget.model.text import cap_label, count, join_and
 from whyforget_dashboard.state import identity
-from whyforget_dashboard.state.recorded import change, recorded_name, workspace
-from whyforget_dashboard.state.study import remembered
+from whyforget_dashboard.state.recorded import recorded_name, workspace, writes
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.audit.ledger_entries import replay_form, undo_form, verify_form
 from whyforget_dashboard.views.audit.ledger_memory import erase_form, record_form
@@ -20,13 +18,12 @@ MOST_ROWS = 1_000
 
 
 def ledger_section(view: View, study: Study) -> None:
-    if (name := recorded_name(view)) is None:
+    if (name := recorded_name(view)) is None or (log := study.ledger()) is None:
         mend = "Save it to the workspace, above, to record decisions. Exploring writes nothing."
         show.answer("This store has no ledger yet.", mend)
         return
     # Never cached: an altered entry does not move the head.
     checked = workspace().verify()
-    log = remembered(("log", name, checked.head), lambda: workspace().log(name))
     entries = count(log.height, "entry", "entries")
     if checked.ok:
         show.answer(
@@ -53,7 +50,7 @@ def ledger_section(view: View, study: Study) -> None:
         with st.container(border=True, key="ledger-form"):
             forms[chosen]()
     texts = study.store.records.select(*IDENTITY, memory="content")
-    if not (flaps := flapping(log)).is_empty():
+    if not (flaps := study.flapping()).is_empty():
         show.text(f"Flapping: {count(flaps.height, 'memory')} went in and out across passes", "heading")
         flaps = flaps.head(MOST_ROWS).join(texts, on=IDENTITY, how="left", maintain_order="left")
         show.table(flaps.select("memory", pl.col("statuses").list.join(" → "), *IDENTITY), rows=3)
@@ -98,4 +95,4 @@ def _apply_form(view: View, study: Study, name: str) -> None:
     with st.form("apply", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.text_input("Reason", key="apply-reason")
         st.checkbox("As of now, not the date in view", key="apply-now")
-        st.form_submit_button("Apply and record", type="primary", on_click=change, args=(apply,))
+        st.form_submit_button("Apply and record", type="primary", **writes("apply", apply))

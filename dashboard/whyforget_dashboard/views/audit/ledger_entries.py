@@ -3,10 +3,9 @@
 import polars as pl
 import streamlit as st
 
-from whyforget.audit.history import DECISIONS
 from whyforget.model.errors import InputError
 from whyforget.model.text import shorten
-from whyforget_dashboard.state.recorded import change, workspace
+from whyforget_dashboard.state.recorded import workspace, writes
 from whyforget_dashboard.widgets import show
 
 _UNDOABLE = ("use", "confirm", "pin", "unpin", "retype", "supersede", "sign-off")
@@ -36,11 +35,11 @@ def undo_form(log: pl.DataFrame, name: str) -> None:
     with st.form("undo", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox("Entry", list(labels), format_func=labels.__getitem__, key="undo-entry")
         st.text_input("Reason", key="undo-reason")
-        st.form_submit_button("Undo the entry", type="primary", on_click=change, args=(undo,))
+        st.form_submit_button("Undo the entry", type="primary", **writes("undo", undo))
 
 
 def replay_form(log: pl.DataFrame) -> None:
-    decisions = log.filter(pl.col("kind").is_in(["apply", *DECISIONS]))["seq"]
+    decisions = log.filter((pl.col("kind") == "apply") | pl.col("status").is_not_null())["seq"]
     if decisions.is_empty():
         show.text("No decision is recorded yet. Apply the policy first.")
         return

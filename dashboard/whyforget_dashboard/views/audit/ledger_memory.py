@@ -9,7 +9,7 @@ from whyforget.api.study import Study
 from whyforget.model.errors import InputError
 from whyforget.model.record import IDENTITY
 from whyforget.model.text import count, mentions, quote
-from whyforget_dashboard.state.recorded import change, workspace
+from whyforget_dashboard.state.recorded import workspace, writes
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.audit.ledger_entries import reason_given
 from whyforget_dashboard.widgets import show
@@ -69,7 +69,7 @@ def record_form(study: Study, name: str) -> None:
 
     with st.form("record", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.text_input("Reason", key="record-reason")
-        st.form_submit_button("Record it", type="primary", on_click=change, args=(record,))
+        st.form_submit_button("Record it", type="primary", **writes("record", record))
 
 
 def erase_form(view: View, study: Study, name: str) -> None:
@@ -106,4 +106,4 @@ def erase_form(view: View, study: Study, name: str) -> None:
     with st.form("erase", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.text_input("Reason", key="erase-reason")
         st.checkbox("I understand that this is permanent", key=sure)
-        st.form_submit_button("Erase for good", type="primary", on_click=change, args=(erase,))
+        st.form_submit_button("Erase for good", type="primary", **writes("erase", erase))

@@ -3,12 +3,10 @@
 import polars as pl
 import streamlit as st
 
-from whyforget.analysis.fleet import DORMANT_RULE, Fleet, Group
 from whyforget.api.study import Study
-from whyforget.exam.grading import NO_LANGUAGE_MODEL, Grading
 from whyforget.model.errors import InputError
+from whyforget.model.exam import NO_LANGUAGE_MODEL
 from whyforget.model.text import count
-from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import live, mask, show
 from whyforget_dashboard.widgets.controls import bound_to_part
@@ -29,34 +27,26 @@ _COLUMNS = {
 
 
 def fleet_view(view: View, study: Study) -> None:
-    grading = _grading(study)
-    fleet = remembered(("fleet", study.ranking_key), lambda: Fleet(study.ranking, grading))
-    live.fleet_verdict(study, fleet)
+    try:
+        notices = study.notices
+    except InputError as error:  # an exam that names no scopes suits one user, and must not hide the fleet
+        show.error(error)
+        study = study.replace(exam=None)
+        notices = study.notices
+    live.verdict(study)
     cap, users = st.columns([1, 2.1], gap="medium")
     with cap:
-        live.cap_slider(view, live.fleet_stops(view, study, fleet))
+        live.cap_slider(view, study)
         suggest_a_policy(view, study)
-        show.text("The cap binds for a user when it evicts one of their memories.", "note")
-        show.text(DORMANT_RULE, "note")
-        show.text("Safety facts are found by English words for allergies, medication and diet.", "note")
-        if grading is not None:
-            show.text(NO_LANGUAGE_MODEL, "note")
+        for note in (*study.fleet_notes, *([NO_LANGUAGE_MODEL] if study.grading else [])):
+            show.text(note, "note")
     with users:
-        _users(view, study, fleet)
-    show.notices([*study.plan().notices, *(grading.notices if grading else ())])
+        _users(view, study)
+    show.notices(notices)
 
 
-def _grading(study: Study) -> Grading | None:
-    """An exam that names no scopes suits one user, and must not hide the fleet."""
-    try:
-        return study.grading
-    except InputError as error:
-        show.error(error)
-        return None
-
-
-def _users(view: View, study: Study, fleet: Fleet) -> None:
-    sizes: dict[Group, int] = {"active": fleet.active, "dormant": fleet.dormant}
+def _users(view: View, study: Study) -> None:
+    sizes = study.user_groups()
     groups = [group for group, size in sizes.items() if size] or list(sizes)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html('<p class="wf-heading">Hit worst</p>', width="content")
@@ -71,12 +61,10 @@ def _users(view: View, study: Study, fleet: Fleet) -> None:
         named = st.text_input(
             "Find a user", placeholder="Find a user", key=mask.key("find-user"), label_visibility="collapsed"
         ).strip()
-    found = fleet.users(study.policy.cap, group=None if named else group, named=named)
+    found = study.users(None if named else group, named)
     if found.is_empty():
         return show.text("No user matches. Clear the search, or try a part of the name.")
-    _table(
-        view, found.head(MOST_LISTED), f"users-{hash((study.ranking_key, study.policy.cap, group, named))}"
-    )
+    _table(view, found.head(MOST_LISTED), f"users-{hash((study.key, group, named))}")
     part = f"The {MOST_LISTED} worst hit of {count(found.height, 'user')}. " * (found.height > MOST_LISTED)
     order = "Critical questions weigh most. " if "failing" in found.columns else "Safety facts weigh most. "
     return show.text(f"{part}{order}Click a user to see what they lose, and why.", "note")

@@ -11,7 +11,8 @@ from whyforget.analysis.ceiling import Point, ceiling, ceiling_caps, ceiling_sen
 from whyforget.analysis.compare import Comparison
 from whyforget.api.study import Study
 from whyforget.exam.decision import CERTIFICATE_ASSUMPTIONS
-from whyforget.exam.grading import NO_LANGUAGE_MODEL, Grading
+from whyforget.exam.grading import Grading
+from whyforget.model.exam import NO_LANGUAGE_MODEL
 from whyforget.model.policy import LARGEST_CAP
 from whyforget.policy.registry import SCORERS
 from whyforget.present.charts.compare import policy_curves

@@ -6,19 +6,13 @@ scripts put text on the page through `textContent` alone.
 
 import math
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import orjson
 import streamlit as st
 
-from whyforget.analysis.cap_frames import CapFrames, Frame
-from whyforget.analysis.fleet import Fleet
-from whyforget.analysis.weight_frames import WeightFrames
+from whyforget.api.exploring import Frame
 from whyforget.api.study import Study
-from whyforget.model.text import unit_label
-from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import mask
 from whyforget_dashboard.widgets.controls import attempt
@@ -53,79 +47,30 @@ def _receiver(key: str, name: str, update: Callable[[Any], object]) -> Callable[
     return receive
 
 
-def _frames(study: Study) -> CapFrames:
-    return remembered(("cap frames", study.ranking_key), lambda: CapFrames(study.ranking, study.grading))
-
-
-def verdict(study: Study, explained: str | None) -> None:
-    _verdict(study, _frames(study).at(study.policy.cap), explained)
-
-
-def fleet_verdict(study: Study, fleet: Fleet) -> None:
-    _verdict(study, asdict(fleet.at(study.policy.cap)), None)
-
-
-def _verdict(study: Study, frame: Frame, explained: str | None) -> None:
+def verdict(study: Study, explained: str | None = None) -> None:
     """It also carries the server's cap to the slider, whose own data must stay constant."""
-    data = {
-        "study": mask.key(study.ranking_key),
-        "frame": frame,
-        "received": st.session_state.get("cap.cap.received"),
-        "explained": explained,
-    }
-    _VERDICT(key="verdict", data=redactor().data(data))
+    data = redactor().data({"frame": study.cap_frame(), "explained": explained})
+    received = st.session_state.get("cap.cap.received")
+    _VERDICT(key="verdict", data=data | {"study": mask.key(study.ranking_key), "received": received})
 
 
-def scope_stops(view: View, study: Study) -> Frame:
-    """What the cap slider is sent."""
-    frames = _frames(study)
-
-    def prepare(largest: int) -> Frame:
-        questions = {"questions": frames.questions(), "questionCount": frames.question_count}
-        return {"stops": frames.stops(largest), **questions}
-
-    return _stops(view, study, frames.largest_cap, prepare)
-
-
-def fleet_stops(view: View, study: Study, fleet: Fleet) -> Frame:
-    def prepare(largest: int) -> Frame:
-        stops = [asdict(fleet.at(cap)) for cap in fleet.stops(largest)]
-        return {"stops": stops, "users": fleet.capacity.users, "questions": [], "questionCount": 0}
-
-    return _stops(view, study, fleet.largest_cap, prepare)
-
-
-def _stops(view: View, study: Study, enough: int, prepare: Callable[[int], Frame]) -> Frame:
-    largest = max(enough, view.baseline.cap if view.baseline.cap < 3 * enough else 0)
-    unit = unit_label(study.policy.unit)
-
-    def encode() -> Frame:
-        # Once, since Streamlit would encode it all twice at every rerun.
-        encoded = orjson.dumps({"unit": unit} | redactor().data(prepare(largest))).decode()
-        return {"study": mask.key(study.ranking_key), "largest": largest, "encoded": encoded}
-
-    return remembered(("cap stops", study.ranking_key, largest), encode)
-
-
-def cap_slider(view: View, stops: Frame) -> None:
+def cap_slider(view: View, study: Study) -> None:
     def set_cap(cap: int) -> None:
         view.change_policy({"cap": cap})
         view.memory = None
 
     _CAP(
         key="cap",
-        data=stops,
+        data=redactor().data(study.cap_frames(view.baseline.cap)) | {"study": mask.key(study.ranking_key)},
         on_cap_change=_receiver("cap", "cap", set_cap),
         on_memory_change=_receiver(
-            "cap",
-            "memory",
-            lambda id: setattr(view, "memory", redactor().original(str(id)) if view.mask else str(id)),
+            "cap", "memory", lambda id: setattr(view, "memory", redactor().original(id))
         ),
     )
 
 
-def weight_slider(view: View, frames: WeightFrames) -> None:
-    data = redactor().data(asdict(frames)) | {
+def weight_slider(view: View, frames: Frame) -> None:
+    data = redactor().data(frames) | {
         "weight": view.policy.recall.weight,
         "received": st.session_state.get("weight.weight.received"),
     }

@@ -10,11 +10,11 @@ class CapControl {
     });
   }
 
-  load({ study, largest, encoded }) {
-    if (this.data?.study === study && this.largest === largest) return;
-    const data = (this.data = { study, ...JSON.parse(encoded) });
+  load(data) {
+    if (this.data?.study === data.study && this.largest === data.largest) return;
+    this.data = data;
     this.frames = new Map(data.stops.map((frame) => [frame.cap, frame]));
-    this.largest = largest;
+    this.largest = data.largest;
     this.slider.range.max = this.largest;
     this.total = data.users ?? (data.questionCount || Math.max(1, data.stops[0].kept + data.stops[0].evicted + data.stops[0].faded));
     this.find(".unit").textContent = `${data.unit} for each scope`;

@@ -1,7 +1,8 @@
 """`why` for a workspace store: the ledger first, and a simulation only where it is silent."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import datetime
+from typing import NamedTuple
 
 import polars as pl
 
@@ -22,10 +23,9 @@ from whyforget.policy.scorer import Row
 _RECORD = ("seq", "at", "actor", "effective_at", "cap", "unit", "policy", "policy_version")
 
 
-@dataclass(frozen=True)
-class Why:
+class Recorded(NamedTuple):
     explanation: Explanation
-    record: Row = field(default_factory=dict)
+    record: Row
     """What the ledger or the snapshots add: who, when, and under which cap and policy."""
     notes: tuple[str, ...] = ()
 
@@ -38,7 +38,7 @@ def why_recorded(
     *,
     snapshot: int | None = None,
     dated: bool = False,
-) -> Why:
+) -> Recorded:
     """`plan` is the simulation. If `dated`, or for one snapshot, later decisions are ignored."""
     missing = matching(plan.memories, words).is_empty()
     if missing and snapshot is None and (vanished := _vanished(workspace, name, plan, words)):
@@ -49,20 +49,20 @@ def why_recorded(
     standing = [entry for entry in standing if until is None or entry["when"] <= until]
     simulated = explain(plan, id, scope)
     if simulated.recorded_by == "source":
-        return Why(simulated)
+        return Recorded(simulated, {})
     if marks := [entry for entry in standing if entry["kind"] == "supersede"]:
         marked = explain(_replanned(plan, scope, marks[-1]["when"]), id, scope)
-        return Why(marked, {key: marks[-1][key] for key in _RECORD}, (recorded.signature(marks[-1]),))
+        return Recorded(marked, {key: marks[-1][key] for key in _RECORD}, (recorded.signature(marks[-1]),))
     decided = recorded.decisions(standing)
     if not decided or simulated.status == "future":
-        return Why(
-            simulated, notes=("The ledger holds no decision on this memory, so this is a simulation.",)
+        return Recorded(
+            simulated, {}, ("The ledger holds no decision on this memory, so this is a simulation.",)
         )
     decision = decided[-1]
     record = {key: decision[key] for key in _RECORD}
     if decision["kind"] == "retired":
         then = explain(_replanned(plan, scope, decision["effective_at"]), id, scope)
-        return Why(then, record if then.cause == "recorded" else {})
+        return Recorded(then, record if then.cause == "recorded" else {})
     # Remedies are tried under the policy last applied, whichever is being simulated.
     applied = workspace.saved_policy(name) or plan.ranking.policy
     at = until or max(filter(None, [decision["effective_at"], plan.ranking.as_of]), default=None)
@@ -77,14 +77,14 @@ def why_recorded(
         notes.append(
             f"Simulated by policy {policy.name} at {cap_label(plan.cap, policy.unit)}: {simulated.status}."
         )
-    return Why(recorded.as_recorded(tried, decision), record, tuple(notes))
+    return Recorded(recorded.as_recorded(tried, decision), record, tuple(notes))
 
 
 def _replanned(plan: Plan, scope: str, at: datetime | None) -> Plan:
     return cut(rank(plan.ranking.store, plan.ranking.policy, as_of=at, scope=scope), plan.cap)
 
 
-def _vanished(workspace: Workspace, name: str, plan: Plan, words: str) -> Why | None:
+def _vanished(workspace: Workspace, name: str, plan: Plan, words: str) -> Recorded | None:
     """A memory that only an earlier snapshot has, with the figures of the last one that did."""
     exports = [
         snapshot_export(workspace.load(name, each.number), each.taken_at)
@@ -101,7 +101,7 @@ def _vanished(workspace: Workspace, name: str, plan: Plan, words: str) -> Why | 
     before = explain(then, id, scope)
     answer = inquire(case, Complaint(scope, id))[0]
     if before.status not in LIVE_STATUSES or answer.outcome != "vanished" or answer.loss is None:
-        return Why(before, notes=("The newest snapshot no longer lists it.",))
+        return Recorded(before, {}, ("The newest snapshot no longer lists it.",))
     explanation = replace(
         before,
         status="vanished",
@@ -114,4 +114,6 @@ def _vanished(workspace: Workspace, name: str, plan: Plan, words: str) -> Why | 
         tie_break=None,
         fade_sentence=None,
     )
-    return Why(explanation, {"last_seen": answer.loss.after, "missing_by": answer.loss.at}, answer.cautions)
+    return Recorded(
+        explanation, {"last_seen": answer.loss.after, "missing_by": answer.loss.at}, answer.cautions
+    )
