@@ -23,6 +23,7 @@ from whyforget.model.store import Store
 from whyforget.policy.explain import Explanation, explain
 from whyforget.policy.plan import Plan, cut
 from whyforget.policy.ranking import Ranking, rank
+from whyforget.policy.scorer import Scorer
 from whyforget.recall.search import Cue, Searcher, fetch
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ __all__ = [
     "Ranking",
     "ReadOptions",
     "Reader",
+    "Scorer",
     "Searcher",
     "Store",
     "Study",

@@ -52,3 +52,55 @@ def test_a_saved_store_outlives_its_reader(installed, diary, cli):
     assert run(installed, "import", diary, "--name", "days").returncode == 0
     assert cli("inspect", "days", "--json").json["format"] == "diary"  # this process lacks the plug-in
     assert cli("diff", "days@1", "days@1").code == 0
+
+
+def answer(site, *arguments):
+    done = run(site, *arguments, "--json")
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def test_an_installed_policy_explains_itself(installed, tmp_path):
+    (path := tmp_path / "one.jsonl").write_text(json.dumps({"id": "a", "content": "x" * 40, "importance": 1}))
+    why = answer(installed, "why", path, "a", "--policy", "brief")
+    assert why["strength"] == 0.5
+    assert {term["signal"]: term["value"] for term in why["terms"] if term["value"]} == {
+        "brevity": 0.2,
+        "importance": 0.3,
+    }
+
+
+def test_an_installed_policy_is_swept_compared_and_forecast(installed):
+    brief = ("priya", "--policy", "brief")
+    minimum = answer(installed, "sweep", *brief)["minimum_cap"]
+    compared = {one["name"]: one for one in answer(installed, "compare", "priya")["policies"]}
+    assert compared["brief"]["minimum_cap"] == minimum
+    assert answer(installed, "forecast", *brief, "--cap", "5")["binds_in_days"] == 0
+
+
+def test_its_decisions_replay_and_outlive_it(installed, diary, cli):
+    diary.write_text(DIARY + "2026-03-01 ana: Ana sings\n")
+    answer(installed, "import", diary, "--name", "days")
+    applied = answer(installed, "apply", "days", "--policy", "brief", "--cap", "1")
+    assert applied["changes"] == {"evicted": 1, "kept": 2}
+    assert answer(installed, "replay", str(applied["seq"]))["same"]
+    why = cli("why", "days", "vegan", "--scope", "ana", "--policy", "default", "--json").json
+    assert (why["status"], why["cause"]) == ("evicted", "recorded")
+    assert "Under policy brief" in why["sentence"]
+
+
+@pytest.mark.parametrize(
+    ("scorer", "problem"),
+    [
+        ('Scorer("lru", "Mine.", {"use": pl.col("access_count")})', "the name 'lru' is taken"),
+        ('Scorer("mine", "Mine.", {"use": pl.col("uses")})', "no known column"),
+    ],
+)
+def test_a_broken_policy_is_named_and_spares_the_built_in_ones(tmp_path, scorer, problem):
+    (tmp_path / "mine.py").write_text(f"import polars as pl\nfrom whyforget import Scorer\nMINE = {scorer}")
+    (about := tmp_path / "mine-1.dist-info").mkdir()
+    (about / "METADATA").write_text("Name: mine\nVersion: 1")
+    (about / "entry_points.txt").write_text("[whyforget.policies]\nmine = mine:MINE")
+    done = run(tmp_path, "plan", "priya", "--policy", "mine")
+    assert (done.returncode, "mine:MINE" in done.stderr, problem in done.stderr) == (2, True, True)
+    assert run(tmp_path, "plan", "priya", "--policy", "lru").returncode == 0

@@ -1,0 +1,75 @@
+"""Policies made of terms, as a plug-in makes them."""
+
+import polars as pl
+import pytest
+
+from builders import memory, store_of
+from whyforget import InputError, Policy, Scorer, cut, explain, rank
+from whyforget.audit.inquiry.recorded import grounds
+from whyforget.policy import registry
+
+USES = pl.col("access_count")
+
+
+@pytest.fixture
+def ranked(monkeypatch):
+    def ranked(terms, *records):
+        monkeypatch.setitem(registry._installed(), "mine", Scorer("mine", "Mine.", terms, {"use": "uses"}))
+        return rank(store_of(*records), "mine")
+
+    return ranked
+
+
+def test_terms_add_up_and_an_unknown_one_is_absent(ranked):
+    terms = {"base": pl.lit(0.25), "use": USES / 8, "importance": pl.col("importance")}
+    plan = cut(ranked(terms, memory("a", access_count=1), memory("b", access_count=3, importance=0.125)), 1)
+    why = explain(plan, "a")
+    assert (why.status, why.strength, why.line.strength, why.absent) == (
+        "evicted",
+        0.375,
+        0.75,
+        ["importance"],
+    )
+    assert [term.label for term in why.terms[:2]] == ["base", "uses"]
+    assert [(remedy.kind, remedy.value) for remedy in why.remedies] == [("cap", 2), ("use", 3), ("pin", None)]
+
+
+def test_sums_above_one_keep_their_order(ranked):
+    why = explain(
+        cut(ranked({"use": USES}, memory("a", access_count=2), memory("b", access_count=3)), 1), "a"
+    )
+    assert (why.status, why.strength) == ("evicted", 1)
+    assert "before the clamp" in why.tie_break
+
+
+@pytest.mark.parametrize(
+    ("terms", "problem"),
+    [
+        ({}, "no terms"),
+        ({"use": 0.5}, "not an expression"),
+        ({"use": USES / USES.max()}, "not an expression of one memory"),
+        ({"use": pl.col("acess_count")}, "Perhaps you meant 'access_count'"),
+        ({"decay": USES}, "reserved"),
+        ({"use": 1 / USES}, "not finite"),
+        ({"text": pl.col("content")}, "a term fails"),
+    ],
+)
+def test_a_bad_term_names_its_policy(ranked, terms, problem):
+    with pytest.raises(InputError, match=f"Policy 'mine'.*{problem}"):
+        ranked(terms, memory("a"))
+
+
+@pytest.mark.parametrize(
+    ("policy", "said"),
+    [("default", "under the floor"), ("ttl", "time to live"), ("gone", "no longer installed")],
+)
+def test_a_recorded_fading_is_explained_by_its_policys_traits(policy, said):
+    assert said in grounds({"kind": "faded", "policy": policy, "strength": 0.1})
+
+
+def test_rank_takes_a_name_or_a_file(tmp_path):
+    (path := tmp_path / "policy.toml").write_text('name = "lru"')
+    store = store_of(memory("a"))
+    assert [rank(store, given).policy for given in ("lru", path, str(path))] == [Policy(name="lru")] * 3
+    with pytest.raises(InputError, match="no such policy or file"):
+        rank(store, "lur")
