@@ -15,7 +15,7 @@ from whyforget.model.policy import Policy
 from whyforget.model.store import Store
 from whyforget.model.text import count, has_topic, is_one_of, mentions, size_in
 from whyforget.policy.files import as_policy
-from whyforget.policy.places import with_places
+from whyforget.policy.places import by_tie_break, with_places
 from whyforget.policy.registry import scorer_named
 from whyforget.policy.scorer import Fading, Scorer
 
@@ -102,11 +102,12 @@ class Lineup:
 
     def __init__(self, store: Store, prepared: pl.DataFrame, scope: str | None) -> None:
         self._store, self._prepared, self._scope = store, prepared, scope
+        self._tie_broken = by_tie_break(prepared)
         self.as_of = _newest_as_of(prepared)
 
     def rank(self, policy: Policy) -> Ranking:
         # Polars copies every column of a frame whose chunks differ, at each later step.
-        memories = with_places(score(self._prepared, policy)).rechunk()
+        memories = with_places(score(self._prepared, policy), self._tie_broken).rechunk()
         return Ranking(self._store, policy, memories, self._scope)
 
 
