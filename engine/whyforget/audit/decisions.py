@@ -55,7 +55,9 @@ def standing_policy(connection: Connection, store: StoreRow) -> Policy | None:
 
 def saved_policy(connection: Connection, store: StoreRow, version: int) -> Policy | None:
     body = snapshots.document(connection, store, "policy", version)
-    return None if body is None else read_policy(File(f"{store.name}'s policy", body.encode()))
+    return (
+        None if body is None else read_policy(File(f"{store.name}'s policy", body.encode()), installed=False)
+    )
 
 
 def _plan(store: Store, policy: Policy, as_of: str, infer: bool, scope: str | None = None) -> Plan:

@@ -14,12 +14,15 @@ from whyforget.model.settings import flatten
 from whyforget.policy.registry import SCORERS, scorer_named
 
 
-def read_policy(source: File) -> Policy:
-    """A policy file needs only the keys that differ from the default."""
+def read_policy(source: File, *, installed: bool = True) -> Policy:
+    """A policy file needs only the keys that differ from the default.
+
+    Without `installed`, it may name a plug-in that is gone.
+    """
     settings = source.json() if source.text.lstrip().startswith("{") else source.toml()
     if not settings:
         raise InputError(source.name, "the policy is empty", "Add a setting, such as cap = 20")
-    return _validated(settings, source.name, source.text)
+    return _validated(settings, source.name, source.text, installed=installed)
 
 
 def as_policy(policy: Policy | str | Path) -> Policy:
@@ -47,7 +50,7 @@ def changed(policy: Policy, changes: Mapping[str, Any], place: str = "`changes`"
     return _validated(settings, place)
 
 
-def _validated(settings: Any, place: str, text: str = "") -> Policy:
+def _validated(settings: Any, place: str, text: str = "", *, installed: bool = True) -> Policy:
     try:
         policy = Policy.model_validate(settings)
     except pydantic.ValidationError as error:
@@ -56,7 +59,8 @@ def _validated(settings: Any, place: str, text: str = "") -> Policy:
         unknown = fault["type"] == "extra_forbidden"
         mend = choose_from(".".join(path), flatten(Policy())) if unknown else "Correct the value"
         raise InputError(place + _line_of(path, text), describe_invalid(error), mend) from None
-    scorer_named(policy.name, place + _line_of(["name"], text))
+    if installed:
+        scorer_named(policy.name, place + _line_of(["name"], text))
     return policy
 
 

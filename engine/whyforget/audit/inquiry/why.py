@@ -18,6 +18,7 @@ from whyforget.policy.explain import Explanation, explain
 from whyforget.policy.lookup import find_memory, matching
 from whyforget.policy.plan import LIVE_STATUSES, Plan, cut
 from whyforget.policy.ranking import rank
+from whyforget.policy.registry import SCORERS
 from whyforget.policy.scorer import Row
 
 _RECORD = ("seq", "at", "actor", "effective_at", "cap", "unit", "policy", "policy_version")
@@ -64,7 +65,8 @@ def why_recorded(
         then = explain(_replanned(plan, scope, decision["effective_at"]), id, scope)
         return Recorded(then, record if then.cause == "recorded" else {})
     # Remedies are tried under the policy last applied, whichever is being simulated.
-    applied = workspace.saved_policy(name) or plan.ranking.policy
+    saved = workspace.saved_policy(name)
+    applied = saved if saved and saved.name in SCORERS else plan.ranking.policy
     at = until or max(filter(None, [decision["effective_at"], plan.ranking.as_of]), default=None)
     tried = explain(cut(rank(plan.ranking.store, applied, as_of=at, scope=scope)), id, scope)
     notes = [
