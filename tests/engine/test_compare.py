@@ -8,13 +8,11 @@ from builders import exam_of, jsonl, memory, store_of
 from whyforget.analysis.ceiling import Point, ceiling, ceiling_sentence
 from whyforget.analysis.compare import (
     compare,
-    corrected,
-    corrected_decimal,
-    correction_note,
     differing_memories,
     differing_questions,
     rerank,
 )
+from whyforget.exam.certificate import corrected, corrected_decimal, correction_note
 from whyforget.exam.grading import grade
 from whyforget.exam.sweep import sweep
 from whyforget.model.policy import Policy

@@ -3,14 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 
 import polars as pl
 
-from whyforget.exam.certificate import Certificate, certify, fewest_questions
-from whyforget.exam.decision import percent
+from whyforget.exam.certificate import Certificate, certify, corrected, correction_note, exact
 from whyforget.exam.grading import Grading, grade, passes_at
-from whyforget.exam.sweep import CONFIDENCE, TARGET, exact, sweep
+from whyforget.exam.sweep import CONFIDENCE, TARGET, sweep
 from whyforget.model.errors import Notice
 from whyforget.model.events import Event
 from whyforget.model.exam import Exam
@@ -21,36 +19,6 @@ from whyforget.policy.ranking import Ranking, rank
 from whyforget.policy.registry import SCORERS
 
 NEEDS_AN_EXAM = "Curves, minimum caps and the ceiling need an exam."
-
-
-def corrected(confidence: float, compared: int) -> Fraction:
-    """Bonferroni: with each certificate at this confidence, all hold together at the one asked for."""
-    return 1 - (1 - exact(confidence)) / compared
-
-
-def corrected_decimal(confidence: float, compared: int) -> float:
-    """For what takes a typed confidence. Rounded up, so that it never promises more."""
-    if compared == 1:
-        return confidence
-    return min(math.ceil(corrected(confidence, compared) * 10**6) / 10**6, 1 - 1e-12)
-
-
-def correction_note(target: float, confidence: float, compared: int) -> str:
-    level = corrected_decimal(confidence, compared)
-    # Rounded down, so that the sentence promises neither more than is certified nor 100%.
-    shown = math.floor(round(level * 10**4, 6)) / 10**4
-    note = (
-        f"Picking a policy on the exam spends the exam. To stay {percent(confidence)} sure after comparing "
-        f"{compared} policies, each is certified at {'' if shown == level else 'about '}{percent(shown)} "
-        "(Bonferroni)."
-    )
-    if target == 1:
-        return note
-    alone, together = (fewest_questions(exact(target), corrected(confidence, n)) for n in (1, compared))
-    return (
-        f"{note} That takes at least {count(together, 'sampled question')}, "
-        f"{together - alone:,} more than for one policy."
-    )
 
 
 def under(policy: Policy, name: str) -> Policy:

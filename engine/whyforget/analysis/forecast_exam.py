@@ -8,9 +8,9 @@ from typing import Literal
 import polars as pl
 
 from whyforget.analysis.forecast_future import Future
+from whyforget.exam.certificate import exact
 from whyforget.exam.evidence import FORBIDDEN
 from whyforget.exam.grading import Grading, question_name
-from whyforget.exam.sweep import exact
 from whyforget.model.text import quote
 
 ROWS_AT_ONCE = 250_000

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from whyforget.exam.sweep import exact
+from whyforget.exam.certificate import exact
 from whyforget.model.errors import InputError, choose_from
 from whyforget.model.notebook import Shown
 from whyforget.model.text import count, size_in

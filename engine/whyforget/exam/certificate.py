@@ -20,6 +20,45 @@ class Certificate:
     """Why there is no cap."""
 
 
+def exact(number: float) -> Fraction:
+    """The decimal that was typed, so that 20 × 1.15 is 23 and not a hair more or less."""
+    return Fraction(str(number))
+
+
+def percent(share: float) -> str:
+    return f"{share * 100:.10g}%"
+
+
+def corrected(confidence: float, compared: int) -> Fraction:
+    """Bonferroni: with each certificate at this confidence, all hold together at the one asked for."""
+    return 1 - (1 - exact(confidence)) / compared
+
+
+def corrected_decimal(confidence: float, compared: int) -> float:
+    """For what takes a typed confidence. Rounded up, so that it never promises more."""
+    if compared == 1:
+        return confidence
+    return min(math.ceil(corrected(confidence, compared) * 10**6) / 10**6, 1 - 1e-12)
+
+
+def correction_note(target: float, confidence: float, compared: int) -> str:
+    level = corrected_decimal(confidence, compared)
+    # Rounded down, so that the sentence promises neither more than is certified nor 100%.
+    shown = math.floor(round(level * 10**4, 6)) / 10**4
+    note = (
+        f"Picking a policy on the exam spends the exam. To stay {percent(confidence)} sure after comparing "
+        f"{compared} policies, each is certified at {'' if shown == level else 'about '}{percent(shown)} "
+        "(Bonferroni)."
+    )
+    if target == 1:
+        return note
+    alone, together = (fewest_questions(exact(target), corrected(confidence, n)) for n in (1, compared))
+    return (
+        f"{note} That takes at least {count(together, 'sampled question')}, "
+        f"{together - alone:,} more than for one policy."
+    )
+
+
 def order_statistic(sampled: int, target: Fraction, confidence: Fraction) -> int | None:
     """The least k with BinomialCDF(k − 1; sampled, target) ≥ confidence, in whole numbers throughout."""
     hit, miss = target.numerator, target.denominator - target.numerator

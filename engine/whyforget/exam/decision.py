@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from whyforget.exam.certificate import correction_note, percent
 from whyforget.exam.grading import Grading, passes_at, some_cap_passes, why_it_fails
 from whyforget.exam.sweep import Sweep
 from whyforget.model.exam import NO_LANGUAGE_MODEL
+from whyforget.model.notebook import Shown
 from whyforget.model.text import amount, cap_label, count, size_in
 from whyforget.policy.keeping import kept_at
 
@@ -24,8 +26,10 @@ _MENDS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Decision:
+@dataclass(frozen=True, eq=False, repr=False)
+class Decision(Shown):
+    """The `cap` to set, None if no cap passes, with a `sentence` that says so and the grounds for it."""
+
     sweep: Sweep
     cap: int | None
     """The recommended cap, raised to the certified one where that is higher and still passes."""
@@ -35,9 +39,33 @@ class Decision:
     assumptions: tuple[str, ...]
     warnings: tuple[str, ...]
 
+    @property
+    def sentence(self) -> str:
+        return self.headline
 
-def percent(share: float) -> str:
-    return f"{share * 100:.10g}%"
+    @property
+    def minimum_cap(self) -> int | None:
+        return self.sweep.minimum_cap
+
+    @property
+    def recommended_cap(self) -> int | None:
+        return self.sweep.recommended_cap
+
+    @property
+    def certified_cap(self) -> int | None:
+        return self.sweep.certified_cap
+
+    @property
+    def correction(self) -> str:
+        """What picking the policy from several has cost the certificate; empty if it was not so picked."""
+        compared = self.sweep.grading.ranking.policy.compared
+        return correction_note(self.sweep.target, self.sweep.confidence, compared) if compared > 1 else ""
+
+    def _headline(self) -> str:
+        return self.sentence
+
+    def _table(self) -> pl.DataFrame:
+        return cap_costs(self.sweep, named_caps(self, self.sweep.grading.ranking.policy.cap))
 
 
 def decide(sweep: Sweep) -> Decision:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from whyforget.exam.certificate import exact
 from whyforget.exam.grading import QUESTION_COLUMNS, Grading
-from whyforget.exam.sweep import TARGET, exact, sweep, with_margin
+from whyforget.exam.sweep import TARGET, sweep, with_margin
 from whyforget.model.notebook import Shown
 from whyforget.model.text import cap_label, count
 

@@ -2,37 +2,34 @@
 
 import math
 from dataclasses import dataclass
-from fractions import Fraction
 
 import polars as pl
 
-from whyforget.exam.certificate import Certificate, certify
+from whyforget.exam.certificate import Certificate, certify, corrected, exact
 from whyforget.exam.grading import Grading, passing
 from whyforget.model.errors import InputError
+from whyforget.model.notebook import Shown
 
 TARGET = 0.9
 MARGIN = 0.15
 CONFIDENCE = 0.95
 
 
-def exact(number: float) -> Fraction:
-    """The decimal that was typed, so that 20 × 1.15 is 23 and not a hair more or less."""
-    return Fraction(str(number))
-
-
 def check_target(target: float) -> None:
     if not 0 <= target <= 1:
-        raise InputError("--target", f"{target:g} is out of range", "Use a share from 0 to 1, such as 0.9")
+        raise InputError("`target`", f"{target:g} is out of range", "Use a share from 0 to 1, such as 0.9")
 
 
-def with_margin(cap: int, margin: float, option: str = "--margin") -> int:
+def with_margin(cap: int, margin: float, option: str = "`margin`") -> int:
     if not 0 <= margin <= 1000:
         raise InputError(option, f"{margin:g} is out of range", "Use a share of 0 or more, such as 0.15")
     return math.ceil(cap * (1 + exact(margin)))
 
 
-@dataclass(frozen=True, eq=False)
-class Sweep:
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep(Shown):
+    """An exam at every cap: its `curve`, `minimum_cap`, `recommended_cap` and `certified_cap`."""
+
     grading: Grading
     target: float
     margin: float
@@ -54,14 +51,31 @@ class Sweep:
         """Whether every critical question passes at the cap, and at least `target` of the others."""
         return bool(self.curve.filter(pl.col("cap") <= cap)["meets"][-1])
 
+    def _headline(self) -> str:
+        caps = dict(minimum=self.minimum_cap, recommended=self.recommended_cap, certified=self.certified_cap)
+        return ", ".join(
+            f"no {name} cap" if cap is None else f"{name} cap {cap:,}" for name, cap in caps.items()
+        )
+
+    def _table(self) -> pl.DataFrame:
+        return self.curve
+
 
 def sweep(
     grading: Grading, *, target: float = TARGET, margin: float = MARGIN, confidence: float = CONFIDENCE
 ) -> Sweep:
+    """Find the smallest cap that passes, add a `margin`, and certify a cap for questions not yet asked.
+
+    If the policy was picked from several (its `compared`), the certificate is corrected for that.
+
+    >>> store = load_store("priya")
+    >>> sweep(grade(rank(store), store.exam)).minimum_cap
+    17
+    """
     check_target(target)
     if not 0 < confidence < 1:
         raise InputError(
-            "--confidence", f"{confidence:g} is out of range", "Use a share between 0 and 1, such as 0.95"
+            "`confidence`", f"{confidence:g} is out of range", "Use a share between 0 and 1, such as 0.95"
         )
     with_margin(1, margin)
     questions = grading.questions
@@ -83,7 +97,8 @@ def sweep(
     )
     minimum = int(caps[meets][0]) if meets.any() else None
     recommended, note = (None, None) if minimum is None else _recommend(curve, with_margin(minimum, margin))
-    certificate = certify(others.filter("has_needs")["needs_cap"], exact(target), exact(confidence))
+    level = corrected(confidence, grading.ranking.policy.compared)
+    certificate = certify(others.filter("has_needs")["needs_cap"], exact(target), level)
     return Sweep(grading, target, margin, confidence, curve, minimum, recommended, note, certificate)
 
 

@@ -28,16 +28,11 @@ def page() -> None:
             capacity_of(study).headline, "This is capacity only. To learn what a cap breaks, open Exam."
         )
     else:
-        confidence = corrected_decimal(view.confidence, view.policy.compared)
-        terms = {"target": view.target, "margin": view.margin, "confidence": confidence}
-        decision = remembered(
-            ("decision", study.ranking_key, *terms.values()), lambda: decide(sweep(grading, **terms))
-        )
+        decision = study.choose_cap()
         verdict = "passes" if decision.sweep.meets(study.policy.cap) else "fails"
         detail = f"The current cap, {study.policy.cap:,}, {verdict} the exam."
         show.answer(decision.headline, detail, "bad" if decision.cap is None else "good")
-        if view.policy.compared > 1:
-            show.text(correction_note(view.target, view.confidence, view.policy.compared), "note")
+        show.text(decision.correction, "note")
     with row:
         sections = ["Answer", *(["Cost"] if decision else []), "Exam", "Time", "Defend"]
         section = section_chooser(view, sections)

@@ -2,11 +2,9 @@
 
 import streamlit as st
 
-from whyforget.analysis.compare import corrected
 from whyforget.api.study import Study
 from whyforget.exam.building import draw_order, still_to_mark, with_drawn, without_drawn
-from whyforget.exam.certificate import fewest_questions
-from whyforget.exam.sweep import exact
+from whyforget.exam.certificate import corrected, exact, fewest_questions
 from whyforget.model.record import Identity
 from whyforget_dashboard.state.study import remembered, store_of
 from whyforget_dashboard.state.view import View
