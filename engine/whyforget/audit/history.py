@@ -88,8 +88,8 @@ def events(connection: Connection, store: StoreRow, before: int | None = None) -
 
 
 def policy_version(connection: Connection, store: StoreRow) -> int | None:
-    """That of the last pass, or of a later sign-off that was not undone."""
-    entries = _entries(connection, store, LEDGER.c.kind.in_(["apply", "sign-off", "undo"]))
+    """That of the last pass, save or sign-off that was not undone."""
+    entries = _entries(connection, store, LEDGER.c.kind.in_(["apply", "save", "sign-off", "undo"]))
     versions = entries.filter(~pl.col("undone"))["policy_version"].drop_nulls()
     return int(versions[-1]) if len(versions) else None
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 import sqlalchemy as sa
@@ -21,9 +22,13 @@ from whyforget.audit.ledger import Entry, Verification
 from whyforget.audit.snapshots import Snapshot
 from whyforget.audit.tables import LEDGER, MEMORY_KEYS, StoreRow, stamp
 from whyforget.formats.exams import exam_toml
+from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, choose_from
+from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy
+from whyforget.model.settings import policy_toml
 from whyforget.model.store import Store
+from whyforget.policy.files import read_policy
 from whyforget.recall.vectors import drop_vectors
 
 
@@ -34,6 +39,17 @@ class Imported:
     memories: int
     left_out: int
     """Erased memories, which no import brings back."""
+
+
+def _unerased(connection: Connection, body: str) -> str:
+    """A policy's or an exam's TOML without erased wordings."""
+    return tomli_w.dumps(without_erased(tomllib.loads(body), snapshots.eraser_of(connection).tombstones))
+
+
+def exam_facts(connection: Connection, store: StoreRow, exam: Exam) -> dict[str, int]:
+    """Make this the store's exam; an empty one leaves it with none. Gives what an entry says of it."""
+    body = _unerased(connection, exam_toml(exam)) if exam.questions or exam.rules else ""
+    return {"exam_version": snapshots.save_document(connection, store, "exam", body)}
 
 
 class Workspace:
@@ -72,7 +88,7 @@ class Workspace:
             return snapshots.load(connection, store, snapshot)
 
     def saved_policy(self, name: str) -> Policy | None:
-        """The policy last applied or signed off."""
+        """The policy last applied, saved or signed off."""
         with self._reading(name) as (connection, store):
             return decisions.standing_policy(connection, store)
 
@@ -113,10 +129,7 @@ class Workspace:
             seq = ledger.last(connection)[0] + 1
             number, left_out = snapshots.add_snapshot(connection, row, store, seq, taken_at)
             if store.exam is not None:
-                exam = without_erased(
-                    tomllib.loads(exam_toml(store.exam)), snapshots.eraser_of(connection).tombstones
-                )
-                snapshots.save_document(connection, row, "exam", tomli_w.dumps(exam))
+                exam_facts(connection, row, store.exam)
             memories = len(store) - left_out
             facts = {
                 "snapshot": number,
@@ -125,6 +138,31 @@ class Workspace:
             }
             ledger.append(connection, row, actor, [Entry("import", None, facts, {"reason": reason})])
         return Imported(seq, number, memories, left_out)
+
+    def save(
+        self,
+        name: str,
+        *,
+        policy: Policy | None = None,
+        exam: Exam | None = None,
+        actor: str,
+        reason: str = "",
+    ) -> int | None:
+        """Save a policy, an exam or both with a store. Gives the entry's number; None if neither is new."""
+        with self._writing(name) as (connection, store):
+            facts: dict[str, Any] = {}
+            if policy is not None:
+                policy = read_policy(File("policy", _unerased(connection, policy_toml(policy)).encode()))
+                if policy != decisions.standing_policy(connection, store):
+                    facts |= decisions.policy_facts(connection, store, policy)
+            if exam is not None:
+                before = snapshots.document(connection, store, "exam") or ""
+                if before or exam.questions or exam.rules:
+                    version = exam_facts(connection, store, exam)
+                    facts |= version if before != snapshots.document(connection, store, "exam") else {}
+            if not facts:
+                return None
+            return ledger.append(connection, store, actor, [Entry("save", None, facts, {"reason": reason})])
 
     def apply(
         self,
