@@ -68,7 +68,9 @@ def live(tmp_path, monkeypatch):
 def test_a_folder_that_shadows_a_saved_store_says_so_and_how_to_name_the_other(live, cli):
     shadowed = cli("why", "live", "c", "--cap", 2, "--json")
     assert shadowed.json["status"] == "kept"
-    assert "live was read as the folder. For the store in the workspace, write workspace:live." in shadowed.err
+    assert (
+        "live was read as the folder. For the store in the workspace, write workspace:live." in shadowed.err
+    )
     saved = cli("why", "workspace:live", "c", "--cap", 2, "--json")
     assert (saved.json["status"], saved.err) == ("evicted", "")
     assert cli("why", "./live", "c").err == ""

@@ -41,6 +41,7 @@ def results():
     ranking = whyforget.rank(store)
     plan, grading = whyforget.cut(ranking, 2), whyforget.grade(ranking, exam)
     made = [store, exam, ranking, plan, grading, whyforget.explain(plan, "m9"), whyforget.drift(ranking)]
+    made.append(whyforget.Study.open(store, exam=exam))
     return {type(one).__name__: one for one in (*made, whyforget.sweep(grading), whyforget.check(grading, 2))}
 
 

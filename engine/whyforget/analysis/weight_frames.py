@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from whyforget.exam.evidence import FORBIDDEN
@@ -9,6 +10,7 @@ from whyforget.exam.grading import Grading
 from whyforget.model.policy import LARGEST_WEIGHT
 from whyforget.model.text import shorten
 from whyforget.policy.plan import Plan
+from whyforget.policy.scorer import DECIMALS
 from whyforget.recall.search import Searcher, hits_at
 
 WEIGHT_STEP = 0.05
@@ -45,16 +47,19 @@ def needed_rows(grading: Grading, question: int) -> list[int]:
 def weight_frames(
     searcher: Searcher, plan: Plan, question: str, needed: list[int] | None = None
 ) -> WeightFrames:
+    # In the order that settles a tie in `hits_at`, with a row of scores for each weight.
     candidates = searcher.candidates(plan, question)["row", "relevance", "strength"]
+    candidates = candidates.sort(-pl.col("relevance").round(DECIMALS), "row")
+    scores = np.outer(WEIGHTS, candidates["strength"]) + candidates["relevance"].to_numpy()
+    scores = scores.round(DECIMALS)
     rows = needed or hits_at(candidates, 0, FOLLOWED)["row"].to_list()
-    hits = [hits_at(candidates, weight, candidates.height)["row"] for weight in WEIGHTS]
-    first_rows = [found[0] if len(found) else None for found in hits]
+    first_rows = [candidates["row"][int(at.argmax())] if at.any() else None for at in scores]
     named = plan.memories.filter(pl.col("row").is_in([*rows, *first_rows]))
     texts = dict(named["row", "content"].iter_rows())
     followed = []
     for row in rows[:FOLLOWED]:
         id, status = named.filter(row=row)["id", "status"].row(0)
-        places = [None if (index := found.index_of(row)) is None else index + 1 for found in hits]
+        places = [_place(at, candidates["row"].index_of(row)) for at in scores]
         followed.append(Followed(id, shorten(texts[row], 90), status, places))
     return WeightFrames(
         weights=WEIGHTS,
@@ -62,4 +67,12 @@ def weight_frames(
         first_is_followed=[row in rows for row in first_rows],
         followed=followed,
         are_needs=bool(needed),
+    )
+
+
+def _place(scores: np.ndarray, index: int | None) -> int | None:
+    if index is None or not scores[index]:
+        return None
+    return 1 + int(
+        np.count_nonzero(scores > scores[index]) + np.count_nonzero(scores[:index] == scores[index])
     )

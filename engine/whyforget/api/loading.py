@@ -17,7 +17,7 @@ from whyforget.model.policy import Policy
 from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Store
-from whyforget.policy.files import changed, read_policy
+from whyforget.policy.files import as_policy, changed, read_policy
 from whyforget.policy.registry import SCORERS
 from whyforget.sources.naming import StoreName, find_source
 from whyforget.sources.source import Loaded, Source
@@ -84,15 +84,7 @@ def load_policy(
     policy: str | Path | Upload | Policy = "default", changes: Mapping[str, Any] | None = None
 ) -> Policy:
     """Open a policy by name or from a file, with changes such as `{"cap": 16, "salience.use": 0.1}`."""
-    if isinstance(policy, Policy):
-        loaded = policy
-    elif isinstance(policy, str | Path) and str(policy) in SCORERS:
-        loaded = Policy(name=str(policy))
-    elif isinstance(policy, Upload) or Path(policy).exists():
-        loaded = read_policy(File.read(policy))
-    else:
-        mend = f"Check the path, or name a policy: {', '.join(SCORERS)}"
-        raise InputError(str(policy), "there is no such policy or file", mend)
+    loaded = read_policy(File.read(policy)) if isinstance(policy, Upload) else as_policy(policy)
     return changed(loaded, changes) if changes else loaded
 
 

@@ -59,6 +59,9 @@ class Workspace:
         self._database = Database(location)
         self.place = self._database.place
 
+    def __repr__(self) -> str:
+        return f"<Workspace at {self.place}>"
+
     @contextmanager
     def _reading(self, name: str) -> Iterator[tuple[Connection, StoreRow]]:
         with self._database.reading() as connection:
@@ -74,6 +77,7 @@ class Workspace:
             yield connection, snapshots.find_store(connection, name, self.place)
 
     def names(self) -> list[str]:
+        """The stores' names."""
         with self._database.reading() as connection:
             return snapshots.store_names(connection)
 
@@ -110,12 +114,14 @@ class Workspace:
             return (connection and connection.scalar(query)) or 0
 
     def verify(self, head: str | None = None) -> Verification:
+        """Check the hash chain, and that it holds `head` if one is given."""
         with self._database.reading() as connection:
             if connection is None and head is None:
                 raise InputError(self.place, "there is no workspace here to verify", "Check `workspace`")
             return ledger.verify(connection, head)
 
     def replay(self, seq: int) -> Replay:
+        """Work a pass or a decision out again from what was recorded."""
         with self._database.reading() as connection:
             return decisions.replay(connection, seq, self.place)
 
