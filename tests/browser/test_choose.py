@@ -14,7 +14,7 @@ def test_from_a_store_with_no_exam_to_a_downloaded_report(tab, server, tmp_path)
     expect(tab.page.get_by_role("status").first).to_contain_text("capacity", ignore_case=True)
     tab.section("Exam").press("Add the starter rules")
     expect(tab.answer).to_contain_text("Set the cap to 35 memories")
-    tab.press("Use cap 35").section("Defend")
+    tab.press("Use cap 35").section("Defend").press("Download…")
     with tab.page.expect_download() as download:
         tab.press("Download the report")
     report = Path(download.value.path()).read_text()

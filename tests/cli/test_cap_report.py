@@ -8,10 +8,9 @@ from pathlib import Path
 import pytest
 
 from builders import jsonl, memory, store_of
-from whyforget import cut, rank
+from whyforget import Study, cut, rank
 from whyforget.formats.systems.paging import CUT_SHORT
 from whyforget.model.errors import Notice
-from whyforget.present.report.cap_report import cap_report
 from whyforget.present.report.command import Inputs, check_command
 
 MARKUP = "<img src=x onerror=alert(1)></script>{{ 7*7 }}"
@@ -90,8 +89,7 @@ def test_with_no_exam_it_is_capacity_and_says_what_it_omits():
     store = store_of(*(memory(f"m{age}", age) for age in range(30)))
     store = replace(store, notices=(Notice(CUT_SHORT, "zqx.json is one page."),))
     plain, redacted = (
-        own_part(cap_report(cut(rank(store), 2), None, Inputs(store="s"), redact=redact).decode())
-        for redact in (False, True)
+        own_part(Study.open(store, cap=2).report(redact=redact).decode()) for redact in (False, True)
     )
     for words in ("capacity, not correctness", "28 memories evicted", "3 more are not shown", "cap = 2\n"):
         assert words in plain

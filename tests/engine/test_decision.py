@@ -7,7 +7,7 @@ import pytest
 from builders import exam_of, memory, store_of
 from whyforget import Event, Policy, cut, grade, rank, sweep
 from whyforget.exam.certificate import certify
-from whyforget.exam.decision import breaking_points, cap_costs, decide, unsavable
+from whyforget.exam.decision import decide
 from whyforget.policy.plan import moves
 
 # m1 is the newest and so ranks first: memory mN needs cap N.
@@ -48,7 +48,7 @@ def test_a_certified_cap_that_fails_a_critical_question_is_warned_of():
 
 def test_critical_questions_lead_the_breaking_points():
     grading = decided(*sampled(5, 90), {"id": "allergy", "needs": ["m3", "m7"]}).sweep.grading
-    assert breaking_points(grading).select("id", "memory_id").rows() == [
+    assert decide(sweep(grading)).breaking_points().select("id", "memory_id").rows() == [
         ("allergy", "m7"),
         ("q1", "m90"),
         ("q0", "m5"),
@@ -59,14 +59,14 @@ def test_questions_that_no_cap_can_save_are_set_apart_with_a_reason():
     store = store_of(memory("new"), memory("ok", 1), memory("old", 900), memory("was", superseded_by="new"))
     questions = [{"id": need, "needs": [need]} for need in ("old", "was", "typo", "ok")]
     decision = decided(*questions, {"id": "both", "needs": ["ok"], "forbids": ["new"]}, store=store)
-    reasons = dict(unsavable(decision.sweep.grading).select("id", "reason").rows())
+    reasons = dict(decision.unsavable().select("id", "reason").rows())
     assert reasons == {"old": "faded", "was": "retired", "typo": "missing", "both": "conflict"}
     assert decision.cap is None
-    assert "4 questions" in decision.headline
+    assert "4 questions" in decision.sentence
 
 
 def test_a_cap_costs_the_tokens_that_it_keeps():
-    assert cap_costs(decided(*sampled(2, 9)).sweep, {"a": 3, "none": None}).rows() == [("a", 3, 1, 6)]
+    assert decided(*sampled(2, 9)).costs().filter(name="minimum").rows() == [("minimum", 9, 2, 18)]
 
 
 @pytest.mark.parametrize("questions", [29, 60, 200])

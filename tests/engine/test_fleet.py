@@ -67,7 +67,7 @@ def test_safety_facts_are_the_worst_losses_however_weak():
         memory("faded", 3000, content="Allergic to eggs"),
     )
     losses = worst_losses(cut(rank(store), 1))
-    assert losses["id"].to_list() == ["nuts", "asked", "important", "plain"]
+    assert losses["id"].to_list() == ["nuts", "faded", "asked", "important", "plain"]
     assert losses["why"][0] == "safety: allergy"
 
 

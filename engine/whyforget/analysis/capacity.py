@@ -6,16 +6,13 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from whyforget.analysis.safety import safety_kind
+from whyforget.analysis.safety import is_safety_fact, safety_kind
+from whyforget.exam.decision import for_whom
 from whyforget.model.text import amount, cap_label, count, size_in
-from whyforget.policy.keeping import KeptCount, evicted_at
+from whyforget.policy.keeping import KeptCount
 from whyforget.policy.plan import Plan
 from whyforget.policy.ranking import Ranking
 
-CAPACITY_NOT_CORRECTNESS = (
-    "This is capacity, not correctness: it counts what is evicted, and only an exam can say "
-    "whether anything needed is lost."
-)
 UNTOUCHED_PERCENTS = (50, 90, 99)
 MOST_ROWS = 500
 
@@ -35,8 +32,13 @@ class AtCap:
 class Capacity:
     """Prepared once for a ranking, after which any cap costs two binary searches."""
 
+    caveat = (
+        "This is capacity, not correctness: it counts what is evicted, and only an exam can say "
+        "whether anything needed is lost."
+    )
+
     def __init__(self, ranking: Ranking) -> None:
-        self.unit = ranking.policy.unit
+        self.unit, self._whom = ranking.policy.unit, for_whom(ranking)
         memories = ranking.memories.filter(pl.col("retired").ne_missing("future")).select(
             "scope", "needs_cap", "faded", tokens=size_in("tokens")
         )
@@ -74,7 +76,8 @@ class Capacity:
     @property
     def headline(self) -> str:
         if self.users <= 1:
-            return f"{cap_label(self.full_cap, self.unit).capitalize()} is the smallest that evicts nothing."
+            cap = cap_label(self.full_cap, self.unit).capitalize()
+            return f"{cap} is the smallest that evicts nothing{self._whom}."
         cap = cap_label(self.untouched_caps[90], self.unit).capitalize()
         return f"{cap} leaves at least 90% of {self.users:,} users untouched."
 
@@ -88,14 +91,16 @@ class Capacity:
         return f"{name} evicts {count(at.evicted, 'memory')}{whose}, and saves {saved}."
 
 
-def worst_losses(plan: Plan, limit: int = 20) -> pl.DataFrame:
-    """The evicted memories that look most costly: scope, id, content, strength, needs_cap and `why`.
+def worst_losses(plan: Plan) -> pl.DataFrame:
+    """Evicted memories and faded safety facts: scope, id, content, status, strength, needs_cap and `why`.
 
     Safety facts come first, then what users asked to have remembered, then by importance and strength.
     """
-    evicted = plan.ranking.memories.select(
-        "scope", "id", "content", "strength", "needs_cap", "explicit", "importance"
-    ).filter(evicted_at(plan.cap))
+    columns = ("scope", "id", "content", "status", "strength", "needs_cap", "explicit", "importance")
+    memories = plan.memories.select(columns)
+    lost = pl.concat(
+        [memories.filter(status="evicted"), memories.filter(status="faded").filter(is_safety_fact())]
+    )
     safety = pl.col("safety")
     why = pl.coalesce(
         pl.format("safety: {}", safety),
@@ -104,7 +109,7 @@ def worst_losses(plan: Plan, limit: int = 20) -> pl.DataFrame:
         pl.lit("among the strongest evicted"),
     )
     return (
-        evicted.with_columns(safety=safety_kind())
+        lost.with_columns(safety=safety_kind())
         .sort(
             safety.is_not_null(),
             "explicit",
@@ -115,6 +120,5 @@ def worst_losses(plan: Plan, limit: int = 20) -> pl.DataFrame:
             descending=[True, True, True, True, False, False],
             nulls_last=True,
         )
-        .head(limit)
-        .select("scope", "id", "content", "strength", "needs_cap", why=why)
+        .select("scope", "id", "content", "status", "strength", "needs_cap", why=why)
     )

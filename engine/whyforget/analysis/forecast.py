@@ -11,6 +11,7 @@ from whyforget.analysis.forecast_future import WINDOW_DAYS, Future, future_of
 from whyforget.exam.evidence import FORBIDDEN
 from whyforget.exam.grading import Grading
 from whyforget.exam.sweep import TARGET, check_target, sweep
+from whyforget.model.notebook import Shown
 from whyforget.model.state import days_since
 from whyforget.model.text import Unit, amount, cap_label, count
 from whyforget.model.times import day
@@ -20,8 +21,8 @@ from whyforget.policy.plan import Plan
 ExamOutlook = Literal["no exam", "fails today", "no dates", "will fail", "holds"]
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Forecast:
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Forecast(Shown):
     """`sentences` and `assumptions` hold no memory text, question text or scope names."""
 
     as_of: datetime | None
@@ -47,6 +48,12 @@ class Forecast:
     def binds_in_days(self) -> int | None:
         """For the scope where it binds soonest; None if not within the horizon."""
         return min(self.scopes["binds_in_days"].drop_nulls(), default=None)
+
+    def _headline(self) -> str:
+        return " ".join(self.sentences)
+
+    def _table(self) -> pl.DataFrame:
+        return self.scopes
 
 
 def forecast(plan: Plan, grading: Grading | None = None, *, target: float = TARGET) -> Forecast:

@@ -2,14 +2,21 @@
 
 from pathlib import Path
 
+import polars as pl
+
+from whyforget.analysis.capacity import Capacity, worst_losses
 from whyforget.analysis.forecast import Forecast, forecast
-from whyforget.api.memo import remembered
+from whyforget.api.memo import for_every_cap, remembered
 from whyforget.api.setting import Setting
 from whyforget.exam.decision import Decision, decide
 from whyforget.exam.gate import Check, check
 from whyforget.exam.sweep import sweep
 from whyforget.formats.writing import write_file
-from whyforget.present.report.command import Inputs
+from whyforget.model.errors import InputError
+from whyforget.model.settings import policy_toml
+from whyforget.present.report.command import Inputs, check_command
+from whyforget.present.report.exports import plan_csv, plan_json
+from whyforget.sources.saved import open_workspace
 
 
 class Choosing(Setting):
@@ -30,6 +37,16 @@ class Choosing(Setting):
         """When the cap will bind, needed memories will fade, and the exam will first fail."""
         return forecast(self.plan(), self.grading, target=self.target)
 
+    @for_every_cap
+    def capacity(self) -> Capacity:
+        """What each cap evicts and saves, which takes no exam."""
+        return Capacity(self.ranking)
+
+    @remembered
+    def worst_losses(self) -> pl.DataFrame:
+        """Every evicted memory and every faded safety fact, those that look most costly first."""
+        return worst_losses(self.plan())
+
     def report(self, path: str | Path | None = None, *, redact: bool = False) -> bytes:
         """One HTML file that defends the cap, written to `path` if given. With no exam it reports capacity.
 
@@ -37,22 +54,41 @@ class Choosing(Setting):
         """
         from whyforget.present.report.cap_report import cap_report  # Plotly is slow to import
 
-        inputs, head = self._inputs(), self.saved and self.saved.workspace.head()
+        head = self.saved.workspace.head() if self.saved else None
         decision = None if self.grading is None else self.choose_cap()
-        page = cap_report(self.plan(), decision, inputs, redact=redact, ledger_head=head)
+        page = cap_report(self.plan(), decision, self._inputs(), redact=redact, ledger_head=head)
         if path is not None:
-            read = [inputs.store, *inputs.more, inputs.usage, inputs.exam]
-            write_file(str(path), page, list(filter(None, read)))
+            read = [*self.source.names(), self.log, self.exam_file]
+            write_file(path, page, [name for name in read if isinstance(name, str)])
         return page
+
+    def export(self, name: str | Path) -> bytes:
+        """What a file of this name should hold: the plan for .csv or .json, and the policy for .toml."""
+        match Path(name).suffix.lower():
+            case ".toml":
+                return policy_toml(self.policy).encode()
+            case ".csv":
+                return plan_csv(self.plan())
+            case ".json":
+                return plan_json(self.plan())
+        mend = "End it in .csv or .json for the plan, or .toml for the policy"
+        raise InputError(str(name), "the name does not say what to write", mend)
+
+    def check_command(self) -> str:
+        """The command line that repeats `check`. An exam that is in no file is called exam.toml."""
+        return check_command(self.plan(), self._inputs())
 
     def _inputs(self) -> Inputs:
         store, *more = self.source.names()
+        place = self.saved.workspace.place if self.saved else None
         return Inputs(
-            store=store,
+            store=f"sample:{store}" if self.source.is_bundled else store,
             more=tuple(more),
+            has_policy=self.saved is not None,
+            workspace=place if place and place != open_workspace(None).place else None,
             usage=None if self.log is None else str(self.log),
             options=self.options,
-            exam=self.exam_file,
+            exam=self.exam_file or (None if self.exam == self.store.exam else "exam.toml"),
             as_of=self.as_of,
             target=self.target,
             margin=self.margin,

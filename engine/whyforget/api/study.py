@@ -20,6 +20,7 @@ from whyforget.api.inspecting import Inspecting
 from whyforget.api.loading import load_exam, load_policy, read_source, source_of
 from whyforget.api.memo import memo_for
 from whyforget.api.recording import Recording
+from whyforget.api.signing import Signing
 from whyforget.model.exam import Exam
 from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
@@ -41,6 +42,7 @@ class Study(
     Compacting,
     Auditing,
     Recording,
+    Signing,
     Shown,
 ):
     """A store with its policy, cap, exam, date and scope. It never changes: `replace` makes another.

@@ -11,11 +11,11 @@ from whyforget.model.record import TIME
 ACTIONS = ("use", "confirm", "pin", "unpin", "retype", "supersede")
 DECISIONS = ("kept", "evicted", "faded", "retired")
 
-_TEXT = ("effective_at", "was", "status", "unit", "policy", "value", "successor")
+_TEXT = ("effective_at", "was", "status", "unit", "policy", "value", "successor", "verdict")
 _FACTS = pl.Struct(
     {
         **dict.fromkeys(_TEXT, pl.String),
-        **dict.fromkeys(("rank", "cap", "policy_version", "undoes"), pl.Int64),
+        **dict.fromkeys(("rank", "cap", "policy_version", "exam_version", "users", "undoes"), pl.Int64),
         **dict.fromkeys(("salience", "strength"), pl.Float64),
         "terms": pl.List(pl.Struct({"signal": pl.String, "value": pl.Float64})),
     }

@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from whyforget.audit.database import Database
 from whyforget.audit.decisions import Applied, Replay
 from whyforget.audit.erasure import Effects, Erasure, already_erased, without_erased
 from whyforget.audit.ledger import Entry, Verification
+from whyforget.audit.sign_off import SignOff, judge
 from whyforget.audit.snapshots import Snapshot
 from whyforget.audit.tables import LEDGER, MEMORY_KEYS, StoreRow, stamp
 from whyforget.formats.exams import exam_toml
@@ -218,12 +220,46 @@ class Workspace:
             return ledger.append(connection, store, actor, [Entry(kind, memory, facts, {"reason": reason})])
 
     def sign_off(self, name: str, policy: Policy, *, actor: str, reason: str = "") -> int:
-        """Record that someone answers for this policy's cap."""
+        """Record that someone answers for this policy's cap. It warns if the cap fails with no `reason`."""
+        seq, terms = self.sign(name, policy, actor=actor, reason=reason)
+        if terms.needs_reason and not reason.strip():
+            warnings.warn(f"{terms.sentence} Entry {seq} records that, with no reason.", stacklevel=2)
+        return seq
+
+    def sign_off_terms(
+        self, name: str, policy: Policy, *, exam: Exam | None = None, **standard: Any
+    ) -> SignOff:
+        """What `sign` would record."""
+        with self._reading(name) as (connection, store):
+            return judge(connection, store, policy, exam, **standard)
+
+    def sign(
+        self,
+        name: str,
+        policy: Policy,
+        *,
+        actor: str,
+        reason: str = "",
+        exam: Exam | None = None,
+        shown: SignOff | None = None,
+        **standard: Any,
+    ) -> tuple[int, SignOff]:
+        """Sign off, saving `exam` if given. Gives the entry's number and its terms, which must be as `shown`.
+
+        `standard` is any of `as_of`, `infer` and `target`.
+        """
         with self._writing(name) as (connection, store):
-            facts = decisions.policy_facts(connection, store, policy)
-            return ledger.append(
-                connection, store, actor, [Entry("sign-off", None, facts, {"reason": reason})]
-            )
+            if exam is not None:
+                exam_facts(connection, store, exam)
+            terms = judge(connection, store, policy, **standard)
+            if shown not in (None, terms):
+                problem = "the store or its exam has changed since, so nothing was recorded"
+                raise InputError(name, problem, "Open it again, and look at the new figures")
+            facts = decisions.policy_facts(connection, store, policy) | terms.facts()
+            if body := snapshots.document(connection, store, "exam"):
+                facts["exam_version"] = snapshots.save_document(connection, store, "exam", body)
+            entry = Entry("sign-off", None, facts, {"reason": reason})
+            return ledger.append(connection, store, actor, [entry]), terms
 
     def undo(self, name: str, seq: int, *, actor: str, reason: str = "") -> int:
         """Cancel an action or a sign-off, by a later entry."""

@@ -1,11 +1,9 @@
 """Commands that judge caps by an exam."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import polars as pl
 import typer
 
-from whyforget.api.loading import load_exam
+from whyforget.api.study import Study
 from whyforget.cli.options import (
     AsJson,
     Confidence,
@@ -14,13 +12,9 @@ from whyforget.cli.options import (
     Shared,
     StoreName,
     Target,
-    graded,
     with_shared,
 )
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
-from whyforget.exam import sweep as sweeping
-from whyforget.exam.decision import breaking_points, cap_costs, decide, named_caps, unsavable
-from whyforget.exam.grading import grade
 from whyforget.model.text import count
 
 app = typer.Typer()
@@ -32,20 +26,15 @@ def sweep(
     shared: Shared,
     store: StoreName,
     exam: ExamFile = None,
-    target: Target = sweeping.TARGET,
-    margin: Margin = sweeping.MARGIN,
-    confidence: Confidence = sweeping.CONFIDENCE,
+    target: Target = Study.target,
+    margin: Margin = Study.margin,
+    confidence: Confidence = Study.confidence,
     as_json: AsJson = False,
 ) -> None:
     """Find a cap to defend, and each question's breaking point."""
-    with ThreadPoolExecutor(1) as aside:  # a large exam is read while the store is
-        asked = None if exam is None else aside.submit(load_exam, exam)
-        plan = shared.plan(store)
-    grading = graded(plan, None) if asked is None else grade(plan.ranking, asked.result())
-    swept = sweeping.sweep(grading, target=target, margin=margin, confidence=confidence)
-    decision = decide(swept)
-    costs = cap_costs(swept, named_caps(decision, plan.cap))
-    notices = (*grading.ranking.notices, *grading.notices)
+    study = shared.study(store, exam, target=target, margin=margin, confidence=confidence)
+    decision = study.choose_cap()
+    swept, costs, notices = decision.sweep, decision.costs(), study.notices
     if as_json:
         return print_json(
             {
@@ -55,26 +44,29 @@ def sweep(
                 "recommended_note": swept.recommended_note,
                 "certified_cap": swept.certified_cap,
                 "certified_reason": swept.certificate.reason,
+                "correction": decision.correction or None,
                 "assumptions": decision.assumptions,
                 "warnings": decision.warnings,
                 "costs": costs,
                 "problems": notices,
-                "questions": grading.questions.select(
+                "questions": swept.grading.questions.select(
                     "id", "scope", "critical", "needs_cap", "reason", "wanted", "memory_id", "forbidden_from"
                 ),
             }
         )
-    say(decision.headline, "bold")
-    for sentence in (decision.minimum_sentence, decision.certificate_sentence):
+    say(decision.sentence, "bold")
+    for sentence in filter(
+        None, (decision.minimum_sentence, decision.certificate_sentence, decision.correction)
+    ):
         say(sentence)
     for warning in decision.warnings:
         say(f"Warning: {warning}", "yellow")
-    say_setting(grading.ranking)
+    say_setting(study.ranking)
     print_table(costs.rename({"name": "", "passed": "questions that pass", "tokens": "tokens (estimate)"}))
-    if not (lost := unsavable(grading)).is_empty():
+    if not (lost := decision.unsavable()).is_empty():
         say(f"No cap can save {count(lost.height, 'question')}:", "bold")
         print_table(lost.select("id", "critical", "because", "mend"), 20)
-    if not (points := breaking_points(grading)).is_empty():
+    if not (points := decision.breaking_points()).is_empty():
         say("What breaks first:", "bold")
         print_table(
             points.select("id", "critical", "needs_cap", pl.col("memory").alias("when this is evicted")), 20

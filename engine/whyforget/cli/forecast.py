@@ -3,11 +3,9 @@
 import polars as pl
 import typer
 
-from whyforget.analysis import forecast as forecasting
-from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, Target, exam_for, with_shared
+from whyforget.api.study import Study
+from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, Target, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
-from whyforget.exam.grading import grade
-from whyforget.exam.sweep import TARGET
 
 app = typer.Typer()
 
@@ -15,12 +13,15 @@ app = typer.Typer()
 @app.command(epilog="Example: whyforget forecast priya --cap 30")
 @with_shared
 def forecast(
-    shared: Shared, store: StoreName, exam: ExamFile = None, target: Target = TARGET, as_json: AsJson = False
+    shared: Shared,
+    store: StoreName,
+    exam: ExamFile = None,
+    target: Target = Study.target,
+    as_json: AsJson = False,
 ) -> None:
     """Say when the cap will bind and the exam will first fail."""
-    plan = shared.plan(store)
-    questions = exam_for(plan.ranking.store, exam)
-    found = forecasting.forecast(plan, grade(plan.ranking, questions) if questions else None, target=target)
+    study = shared.study(store, exam, target=target)
+    found = study.forecast()
     if as_json:
         return print_json(vars(found) | {"binds_in_days": found.binds_in_days})
     for sentence in found.sentences:
@@ -33,5 +34,5 @@ def forecast(
     print_table(found.needed.select("scope", fades, "status", "id", "content", "question"), 20)
     for assumption in found.assumptions:
         say(assumption, "dim")
-    say_setting(plan.ranking)
-    return say_notices(plan.notices)
+    say_setting(study.ranking)
+    return say_notices(study.notices)

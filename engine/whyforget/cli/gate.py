@@ -2,14 +2,11 @@
 
 from typing import Annotated
 
-import polars as pl
 import typer
 
-from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, Target, graded, with_shared
+from whyforget.api.study import Study
+from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, Target, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
-from whyforget.exam import gate
-from whyforget.exam.grading import why_it_fails
-from whyforget.exam.sweep import TARGET
 from whyforget.formats.writing import write_file
 from whyforget.present.report.junit import junit_xml
 
@@ -22,27 +19,23 @@ def check(
     shared: Shared,
     store: StoreName,
     exam: ExamFile = None,
-    target: Target = TARGET,
+    target: Target = Study.target,
     min_margin: Annotated[float, typer.Option(help="Also fail this close above the minimum cap.")] = 0.0,
     junit: Annotated[str | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Exit 1 unless the exam passes at the cap. Made for CI."""
-    plan = shared.plan(store)
-    result = gate.check(graded(plan, exam), target=target, min_margin=min_margin)
+    study = shared.study(store, exam, target=target)
+    result = study.check(min_margin=min_margin)
     if junit is not None:
         write_file(junit, junit_xml(result), shared.files_read(store, exam))
-    because = pl.Series(
-        [why_it_fails(question, plan.cap) for question in result.failures.to_dicts()], dtype=pl.String
-    )
-    failures = result.failures.select("id", "scope", "critical", "needs_cap", "reason", because=because)
-    notices = (*plan.notices, *result.grading.notices)
+    failures, notices = result.explained_failures(), study.notices
     if as_json:
         figures = {name: getattr(result, name) for name in ("passed", "cap", "minimum_cap", "required_cap")}
         print_json({**figures, "message": result.sentence, "problems": notices, "failures": failures})
     else:
         say(result.sentence, "bold")
-        say_setting(plan.ranking)
+        say_setting(study.ranking)
         print_table(failures.drop("reason"))
         say_notices(notices)
     if not result.passed:

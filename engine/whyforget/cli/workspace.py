@@ -25,7 +25,7 @@ from whyforget.cli.options import (
     say_what_is_reset,
     with_shared,
 )
-from whyforget.cli.output import print_json, print_table, progress_bar, say, say_notices
+from whyforget.cli.output import print_json, print_table, progress_bar, say, say_notices, warn
 from whyforget.cli.workspace_options import Actor, MemoryId, Name, Reason, Scope, Writing, acting, moment
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy
@@ -139,16 +139,24 @@ def sign_off(
     cap: Annotated[int, typer.Option("--cap", metavar="N", help="The cap that was agreed.")],
     shared: Deciding,
 ) -> None:
-    """Record that a cap was agreed.
+    """Record that a cap was agreed, and whether it passes the exam.
 
     With no other policy option, it is a cap for the policy last applied or signed off.
     """
     policy = shared.policy_for(name, cap, cap_resets=False)
-    seq = shared.open().sign_off(name, policy, actor=shared.who, reason=shared.reason)
+    seq, terms = shared.open().sign(name, policy, actor=shared.who, reason=shared.reason)
     if shared.as_json:
-        print_json({"seq": seq, "policy": policy.name, "cap": policy.cap, "unit": policy.unit})
+        print_json(
+            {"seq": seq, "policy": policy.name, "cap": policy.cap, "unit": policy.unit, **terms.facts()}
+        )
     else:
         say(f"Entry {seq}: signed off {cap_label(policy.cap, policy.unit)} under policy {policy.name}.")
+        say(" · ".join(f"{label}: {fact}" for label, fact in terms.described().items()), "dim")
+    if terms.needs_reason:
+        unexplained = "" if shared.reason.strip() else " The ledger records that, with no reason."
+        warn(f"Warning: {terms.sentence}{unexplained} {terms.detail}", "yellow")
+    elif not shared.as_json:
+        say(terms.sentence)
 
 
 @app.command(epilog="Example: whyforget erase support m12 --reason 'Request 4411' --yes")

@@ -1,16 +1,17 @@
-"""One cap to defend, in sentences that can be repeated. None of them quotes a user's text."""
+"""One cap to defend, in sentences that can be repeated. They quote no memory and no question."""
 
 from dataclasses import dataclass
 
 import polars as pl
 
 from whyforget.exam.certificate import correction_note, percent
-from whyforget.exam.grading import Grading, passes_at, some_cap_passes, why_it_fails
+from whyforget.exam.grading import passes_at, some_cap_passes, why_it_fails
 from whyforget.exam.sweep import Sweep
 from whyforget.model.exam import NO_LANGUAGE_MODEL
 from whyforget.model.notebook import Shown
-from whyforget.model.text import amount, cap_label, count, size_in
+from whyforget.model.text import amount, cap_label, count, quote, size_in
 from whyforget.policy.keeping import kept_at
+from whyforget.policy.ranking import Ranking
 
 CERTIFICATE_ASSUMPTIONS = (
     "The certificate assumes that the sampled questions were drawn independently from what will be asked, "
@@ -33,7 +34,9 @@ class Decision(Shown):
     sweep: Sweep
     cap: int | None
     """The recommended cap, raised to the certified one where that is higher and still passes."""
-    headline: str
+    answer: str
+    basis: str
+    """Where the cap comes from; empty if there is none."""
     minimum_sentence: str
     certificate_sentence: str
     assumptions: tuple[str, ...]
@@ -41,7 +44,7 @@ class Decision(Shown):
 
     @property
     def sentence(self) -> str:
-        return self.headline
+        return f"{self.answer} {self.basis}".strip()
 
     @property
     def minimum_cap(self) -> int | None:
@@ -61,11 +64,63 @@ class Decision(Shown):
         compared = self.sweep.grading.ranking.policy.compared
         return correction_note(self.sweep.target, self.sweep.confidence, compared) if compared > 1 else ""
 
+    def breaking_points(self) -> pl.DataFrame:
+        """Each question that some cap passes, critical ones first, with the memory whose loss breaks it."""
+        savable = self.sweep.grading.questions.filter(some_cap_passes())
+        ordered = savable.sort("critical", "needs_cap", descending=True, maintain_order=True)
+        return ordered.select(
+            "id", "scope", "text", "critical", "needs_cap", "memory_id", "memory", "forbidden_from"
+        )
+
+    def unsavable(self) -> pl.DataFrame:
+        """The questions that fail at every cap, with the reason and the mend."""
+        lost = self.sweep.grading.questions.filter(~some_cap_passes()).sort(
+            "critical", descending=True, maintain_order=True
+        )
+        because = [
+            why_it_fails(question, question["needs_cap"] or 1) for question in lost.iter_rows(named=True)
+        ]
+        reason = pl.col("reason").fill_null("conflict")
+        return lost.with_columns(because=pl.Series(because, dtype=pl.String)).select(
+            "id",
+            "scope",
+            "text",
+            "critical",
+            reason,
+            "because",
+            mend=reason.replace_strict(_MENDS, return_dtype=pl.String),
+        )
+
+    def costs(self) -> pl.DataFrame:
+        """For each cap of note, the questions that pass and the estimated tokens that stay retrievable."""
+        ranking, curve = self.sweep.grading.ranking, self.sweep.curve
+        caps = {
+            "current": ranking.policy.cap,
+            "minimum": self.minimum_cap,
+            "recommended": self.recommended_cap,
+            "certified": self.certified_cap,
+            "nothing evicted": ranking.full_cap,
+        }
+        memories = ranking.memories.select("needs_cap", tokens=size_in("tokens"))
+        rows = [
+            (
+                name,
+                cap,
+                curve.filter(pl.col("cap") <= cap)["passed"][-1],
+                memories.filter(kept_at(cap))["tokens"].sum(),
+            )
+            for name, cap in caps.items()
+            if cap is not None
+        ]
+        return pl.DataFrame(rows, ["name", "cap", "passed", "tokens"], orient="row").sort(
+            "cap", maintain_order=True
+        )
+
     def _headline(self) -> str:
         return self.sentence
 
     def _table(self) -> pl.DataFrame:
-        return cap_costs(self.sweep, named_caps(self, self.sweep.grading.ranking.policy.cap))
+        return self.costs()
 
 
 def decide(sweep: Sweep) -> Decision:
@@ -76,7 +131,8 @@ def decide(sweep: Sweep) -> Decision:
     return Decision(
         sweep,
         cap,
-        _headline(sweep, cap),
+        _answer(sweep, cap),
+        _basis(sweep, cap),
         _minimum(sweep),
         _certificate(sweep),
         assumptions,
@@ -84,18 +140,36 @@ def decide(sweep: Sweep) -> Decision:
     )
 
 
-def _headline(sweep: Sweep, cap: int | None) -> str:
-    if cap is None or sweep.minimum_cap is None:
-        if lost := unsavable_count(sweep.grading):
-            return f"No cap passes this exam: {count(lost, 'question')} cannot be saved by any cap."
-        return "No cap passes this exam: every cap that keeps what is needed also keeps something forbidden."
+def _answer(sweep: Sweep, cap: int | None) -> str:
+    ranking = sweep.grading.ranking
+    if cap is not None:
+        return f"Set the cap to {amount(cap, ranking.policy.unit)}{for_whom(ranking)}."
+    why = "every cap that keeps what is needed also keeps something forbidden"
+    if lost := sweep.grading.questions.select((~some_cap_passes()).sum()).item():
+        why = f"{count(lost, 'question')} cannot be saved by any cap"
+    return f"No cap passes this exam{for_whom(ranking)}: {why}."
+
+
+def for_whom(ranking: Ranking) -> str:
+    """Names the user if the store has others, for whom the cap may be too small."""
+    return (
+        ""
+        if ranking.scope is None or len(ranking.store.scopes) == 1
+        else f" for {quote(ranking.scope)} alone"
+    )
+
+
+def _basis(sweep: Sweep, cap: int | None) -> str:
+    if cap is None:
+        return ""
     if cap != sweep.recommended_cap:
-        basis = "the certified cap, which is above the minimum with its margin"
-    elif sweep.recommended_note:
-        basis = f"the minimum, {sweep.minimum_cap:,}, with as much margin as the exam allows"
-    else:
-        basis = f"the minimum, {sweep.minimum_cap:,}, with a margin of {percent(sweep.margin)}"
-    return f"Set the cap to {amount(cap, sweep.grading.ranking.policy.unit)}. That is {basis}."
+        return "That is the certified cap, which is above the minimum with its margin."
+    margin = (
+        "as much margin as the exam allows"
+        if sweep.recommended_note
+        else f"a margin of {percent(sweep.margin)}"
+    )
+    return f"That is the minimum, {sweep.minimum_cap:,}, with {margin}."
 
 
 def _minimum(sweep: Sweep) -> str:
@@ -144,61 +218,3 @@ def _warnings(sweep: Sweep, cap: int | None) -> tuple[str, ...]:
             f"The target tolerates {count(tolerated, 'sampled question')} that {label} still fails."
         )
     return tuple(warnings)
-
-
-def unsavable_count(grading: Grading) -> int:
-    return int(grading.questions.select((~some_cap_passes()).sum()).item())
-
-
-def breaking_points(grading: Grading) -> pl.DataFrame:
-    """Each question that some cap passes, with the memory whose loss breaks it. Critical ones come first."""
-    savable = grading.questions.filter(some_cap_passes())
-    ordered = savable.sort("critical", "needs_cap", descending=True, maintain_order=True)
-    return ordered.select(
-        "id", "scope", "text", "critical", "needs_cap", "memory_id", "memory", "forbidden_from"
-    )
-
-
-def unsavable(grading: Grading) -> pl.DataFrame:
-    """The questions that fail at every cap, with the reason and the mend."""
-    lost = grading.questions.filter(~some_cap_passes()).sort("critical", descending=True, maintain_order=True)
-    because = [why_it_fails(question, question["needs_cap"] or 1) for question in lost.iter_rows(named=True)]
-    reason = pl.col("reason").fill_null("conflict")
-    return lost.with_columns(because=pl.Series(because, dtype=pl.String)).select(
-        "id",
-        "scope",
-        "text",
-        "critical",
-        reason,
-        "because",
-        mend=reason.replace_strict(_MENDS, return_dtype=pl.String),
-    )
-
-
-def cap_costs(sweep: Sweep, caps: dict[str, int | None]) -> pl.DataFrame:
-    """For named caps, the questions that pass and the estimated tokens that stay retrievable."""
-    memories = sweep.grading.ranking.memories.select("needs_cap", tokens=size_in("tokens"))
-    rows = [
-        (
-            name,
-            cap,
-            sweep.curve.filter(pl.col("cap") <= cap)["passed"][-1],
-            memories.filter(kept_at(cap))["tokens"].sum(),
-        )
-        for name, cap in caps.items()
-        if cap is not None
-    ]
-    return pl.DataFrame(rows, schema=["name", "cap", "passed", "tokens"], orient="row").sort(
-        "cap", maintain_order=True
-    )
-
-
-def named_caps(decision: Decision, current: int) -> dict[str, int | None]:
-    sweep = decision.sweep
-    return {
-        "current": current,
-        "minimum": sweep.minimum_cap,
-        "recommended": sweep.recommended_cap,
-        "certified": sweep.certified_cap,
-        "nothing evicted": sweep.grading.ranking.full_cap,
-    }

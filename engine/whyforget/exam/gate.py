@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from whyforget.exam.certificate import exact
-from whyforget.exam.grading import QUESTION_COLUMNS, Grading
+from whyforget.exam.grading import QUESTION_COLUMNS, Grading, why_it_fails
 from whyforget.exam.sweep import TARGET, sweep, with_margin
 from whyforget.model.notebook import Shown
 from whyforget.model.text import cap_label, count
@@ -28,6 +28,13 @@ class Check(Shown):
     sentence: str
     target_met: bool
     """Enough of the questions that are not critical pass."""
+
+    def explained_failures(self) -> pl.DataFrame:
+        """Each failure, with a sentence in `because`."""
+        because = pl.Series(
+            [why_it_fails(each, self.cap) for each in self.failures.to_dicts()], dtype=pl.String
+        )
+        return self.failures.select("id", "scope", "critical", "needs_cap", "reason", because=because)
 
     def _headline(self) -> str:
         return self.sentence

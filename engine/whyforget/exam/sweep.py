@@ -52,7 +52,11 @@ class Sweep(Shown):
         return bool(self.curve.filter(pl.col("cap") <= cap)["meets"][-1])
 
     def _headline(self) -> str:
-        caps = dict(minimum=self.minimum_cap, recommended=self.recommended_cap, certified=self.certified_cap)
+        caps = {
+            "minimum": self.minimum_cap,
+            "recommended": self.recommended_cap,
+            "certified": self.certified_cap,
+        }
         return ", ".join(
             f"no {name} cap" if cap is None else f"{name} cap {cap:,}" for name, cap in caps.items()
         )

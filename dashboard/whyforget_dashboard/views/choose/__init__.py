@@ -2,14 +2,13 @@
 
 import streamlit as st
 
-from whyforget.analysis.compare import corrected_decimal, correction_note
-from whyforget.exam.decision import decide
-from whyforget.exam.sweep import sweep
+from whyforget.api.study import Study
+from whyforget.model.errors import InputError
 from whyforget.model.policy import LARGEST_CAP
-from whyforget_dashboard.state.study import remembered, study_of
+from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import current_view
 from whyforget_dashboard.views.choose.answer import answer_section
-from whyforget_dashboard.views.choose.capacity import capacity_of, capacity_section
+from whyforget_dashboard.views.choose.capacity import capacity_section
 from whyforget_dashboard.views.choose.defend import defend_section
 from whyforget_dashboard.views.choose.exam import exam_section
 from whyforget_dashboard.views.choose.forecast import forecast_section
@@ -22,19 +21,22 @@ def page() -> None:
     view = current_view()
     study = study_of(view, every_scope=view.scope is None, what_ifs=view.section != "Defend")
     row = st.container(horizontal=True, vertical_alignment="center")
-    decision = None
-    if (grading := study.grading) is None:
+    sections, examined = ["Answer", "Exam", "Time", "Defend"], study
+    try:
+        decision = study.choose_cap() if study.grading else None
+    except InputError as error:
+        decision, study, sections = None, study.replace(exam=None), sections[:-1]
         show.answer(
-            capacity_of(study).headline, "This is capacity only. To learn what a cap breaks, open Exam."
+            "The exam cannot be graded.",
+            "Mend or remove it under Exam. Until then, this is capacity only.",
+            "bad",
         )
+        show.error(error)
     else:
-        decision = study.choose_cap()
-        verdict = "passes" if decision.sweep.meets(study.policy.cap) else "fails"
-        detail = f"The current cap, {study.policy.cap:,}, {verdict} the exam."
-        show.answer(decision.headline, detail, "bad" if decision.cap is None else "good")
-        show.text(decision.correction, "note")
+        _answer(study)
+    if decision:
+        sections.insert(1, "Cost")
     with row:
-        sections = ["Answer", *(["Cost"] if decision else []), "Exam", "Time", "Defend"]
         section = section_chooser(view, sections)
         st.space("stretch")
         st.markdown("Current cap", width="content")
@@ -44,14 +46,27 @@ def page() -> None:
             use = ({"cap": decision.cap},)
             st.button(f"Use cap {decision.cap:,}", type="primary", on_click=view.change_policy, args=use)
     if section == "Exam":
-        exam_section(view, study)
+        exam_section(view, examined)
     elif section == "Time":
         forecast_section(view, study)
     elif section == "Defend":
         say_left_out(view)
-        defend_section(view, study, decision)
+        defend_section(view, study)
     elif section == "Cost" or decision is None:
         capacity_section(view, study)
     else:
-        answer_section(view, study, decision)
-    show.notices([*study.plan().notices, *(grading.notices if grading else ())])
+        answer_section(view, study)
+    show.notices(study.notices)
+
+
+def _answer(study: Study) -> None:
+    if study.grading is None:
+        show.answer(
+            study.capacity().headline, "This is capacity only. To learn what a cap breaks, open Exam."
+        )
+        return
+    decision = study.choose_cap()
+    verdict = "passes" if decision.sweep.meets(study.cap) else "fails"
+    detail = f"The current cap, {study.cap:,}, {verdict} the exam."
+    show.answer(decision.sentence, detail, "bad" if decision.cap is None else "good")
+    show.text(decision.correction, "note")

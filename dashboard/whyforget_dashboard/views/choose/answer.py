@@ -6,14 +6,6 @@ import polars as pl
 import streamlit as st
 
 from whyforget.api.study import Study
-from whyforget.exam.decision import (
-    Decision,
-    breaking_points,
-    cap_costs,
-    named_caps,
-    unsavable,
-    unsavable_count,
-)
 from whyforget.model.text import count
 from whyforget.present.charts.sweep import sweep_curve
 from whyforget_dashboard.state.view import View
@@ -28,8 +20,8 @@ _TERMS = {
 }
 
 
-def answer_section(view: View, study: Study, decision: Decision) -> None:
-    grading = decision.sweep.grading
+def answer_section(view: View, study: Study) -> None:
+    decision = study.choose_cap()
     chart, grounds = st.columns([1.45, 1], gap="large")
     with chart:
         show.chart(sweep_curve(decision, study.policy.cap, height=270), "sweep")
@@ -37,7 +29,8 @@ def answer_section(view: View, study: Study, decision: Decision) -> None:
         warning = "⚠ " + " ".join(decision.warnings) if decision.warnings else ""
         sentences = map(show.paragraph, (decision.minimum_sentence, decision.certificate_sentence, warning))
         st.html("".join(sentences) + show.paragraph(" ".join(decision.assumptions), "note"))
-    unsaved = unsavable_count(grading)
+    lost = decision.unsavable()
+    unsaved = lost.height
     parts = {
         "breaks": "What breaks first",
         **({"unsavable": f"No cap can save {count(unsaved, 'question')}"} if unsaved else {}),
@@ -58,14 +51,15 @@ def answer_section(view: View, study: Study, decision: Decision) -> None:
         _terms(view)
     elif part == "costs":
         names = {"name": " ", "passed": "questions that pass", "tokens": "retrievable tokens (estimate)"}
-        show.table(cap_costs(decision.sweep, named_caps(decision, study.policy.cap)).rename(names))
+        show.table(decision.costs().rename(names))
     elif part == "unsavable":
-        lost = unsavable(grading).select("critical", *_named(study), "reason", "because", "mend")
-        _listed(lost, own=["reason", "because"])
+        _listed(
+            lost.select("critical", *_named(study), "reason", "because", "mend"), own=["reason", "because"]
+        )
     else:
         breaks = pl.col("needs_cap").alias("breaks below cap")
         evicted = pl.col("memory").alias("when this is evicted")
-        _listed(breaking_points(grading).select("critical", breaks, *_named(study), evicted))
+        _listed(decision.breaking_points().select("critical", breaks, *_named(study), evicted))
 
 
 def _terms(view: View) -> None:

@@ -2,31 +2,27 @@
 
 import streamlit as st
 
-from whyforget.analysis.capacity import CAPACITY_NOT_CORRECTNESS, Capacity, worst_losses
 from whyforget.api.study import Study
 from whyforget.model.text import cap_label, count
 from whyforget.present.charts.capacity import capacity_curves
-from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.mask import redactor
 
-
-def capacity_of(study: Study) -> Capacity:
-    key = ("capacity", study.state_key, study.policy.ranking_fingerprint)
-    return remembered(key, lambda: Capacity(study.ranking))
+MOST_LISTED = 1000
 
 
 def capacity_section(view: View, study: Study) -> None:
-    found, cap = capacity_of(study), study.policy.cap
+    found, cap = study.capacity(), study.policy.cap
     show.text(found.sentence(cap), "memory")
     show.chart(capacity_curves(found, cap, height=260), "capacity")
-    _untouched_caps(view, found)
-    show.text(CAPACITY_NOT_CORRECTNESS, "note")
-    _worst_losses(study, found)
+    _untouched_caps(view, study)
+    show.text(found.caveat, "note")
+    _worst_losses(study)
 
 
-def _untouched_caps(view: View, found: Capacity) -> None:
+def _untouched_caps(view: View, study: Study) -> None:
+    found = study.capacity()
     most = {cap: percent for percent, cap in sorted(found.untouched_caps.items())}
     offers = {f"leaves {percent}% of users untouched": cap for cap, percent in most.items()}
     with st.container(horizontal=True, key="untouched"):
@@ -38,22 +34,26 @@ def _untouched_caps(view: View, found: Capacity) -> None:
             )
 
 
-def _worst_losses(study: Study, found: Capacity) -> None:
-    if found.at(study.policy.cap).evicted:
-        show.text(f"Worst losses at {cap_label(study.policy.cap, found.unit)}", "heading")
+def _worst_losses(study: Study) -> None:
+    found, losses = study.capacity(), study.worst_losses()
+    if losses.height:
+        show.text(f"Worst losses at {study.cap_label}", "heading")
         whose = ["scope"] if found.users > 1 else []
         st.dataframe(
-            redactor().table(worst_losses(study.plan())),
-            column_order=[*whose, "content", "why", "strength", "needs_cap", "id"],
+            redactor().table(losses.head(MOST_LISTED)),
+            column_order=[*whose, "content", "why", "status", "strength", "needs_cap", "id"],
             column_config={
                 "content": st.column_config.TextColumn("memory", width="large"),
                 "why": "why it matters",
                 "strength": st.column_config.NumberColumn(format="%.3f"),
                 "needs_cap": "kept from cap",
             },
+            placeholder="none",
             key="worst-losses",
         )
+    if losses.height > MOST_LISTED:
+        first = f"The worst {MOST_LISTED:,} of {losses.height:,}"
+        show.text(f"{first}. The plan, under Defend, lists every evicted and faded memory.", "note")
     if found.faded:
-        show.text(
-            f"Not counted here: {count(found.faded, 'faded memory')}, which no cap brings back.", "note"
-        )
+        faded = f"No cap brings back {count(found.faded, 'faded memory')}"
+        show.text(f"{faded}. The chart leaves them out, and only safety facts among them are listed.", "note")

@@ -2,10 +2,8 @@
 
 import streamlit as st
 
-from whyforget.analysis.forecast import forecast
 from whyforget.api.study import Study
 from whyforget.present.charts.forecast import forecast_timeline
-from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.mask import redactor
@@ -15,8 +13,7 @@ MOST_ROWS = 1_000
 
 def forecast_section(view: View, study: Study) -> None:
     with st.spinner("Looking ahead…"):
-        key = ("forecast", study.ranking_key, study.policy.cap, view.target)
-        found = remembered(key, lambda: forecast(study.plan(), study.grading, target=view.target))
+        found = study.forecast()
     several = found.scopes.height > 1
     show.text(" ".join(found.sentences[:2]), "memory")
     if failure := found.first_failure:

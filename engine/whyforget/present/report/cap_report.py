@@ -5,9 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from whyforget.analysis.capacity import CAPACITY_NOT_CORRECTNESS, Capacity
+from whyforget.analysis.capacity import Capacity
 from whyforget.analysis.forecast import forecast
-from whyforget.exam.decision import Decision, breaking_points, unsavable
+from whyforget.exam.decision import Decision
 from whyforget.exam.gate import check
 from whyforget.exam.grading import passes_at, why_it_fails
 from whyforget.model.settings import policy_toml
@@ -18,7 +18,7 @@ from whyforget.policy.ranking import Ranking
 from whyforget.present.charts.capacity import capacity_curves
 from whyforget.present.charts.sweep import sweep_curve
 from whyforget.present.redactor import PLAIN, Redactor
-from whyforget.present.report.command import Inputs, policy_of, report_command, without_words
+from whyforget.present.report.command import Inputs, report_command, without_words
 from whyforget.present.report.document import MOST_ROWS, Listing, render
 from whyforget.present.report.exports import why_demoted
 
@@ -32,7 +32,7 @@ def cap_report(
     ledger_head: str | None = None,
 ) -> bytes:
     """With no decision, for want of an exam, it reports capacity alone."""
-    ranking, policy = plan.ranking, policy_of(plan)
+    ranking, policy = plan.ranking, plan.ranking.policy
     grading = None if decision is None else decision.sweep.grading
     room = Capacity(ranking)
     chart = (
@@ -53,7 +53,7 @@ def cap_report(
         forecast=forecast(plan, grading, target=inputs.target),
         plan=plan,
         cap=cap_label(plan.cap, policy.unit),
-        caveat=CAPACITY_NOT_CORRECTNESS,
+        answer=redactor.sentence(decision.answer if decision else room.headline),
         subject=_subject(ranking, redact),
         tables={name: _listing(table, ranking, redactor) for name, table in tables.items()},
         notices=messages[:MOST_ROWS],
@@ -91,8 +91,8 @@ def _questions(decision: Decision, cap: int) -> dict[str, pl.DataFrame]:
     leaks = [why_it_fails(question, cap) for question in leaking.head(MOST_ROWS).to_dicts()]
     because = pl.Series(leaks, dtype=pl.String).extend_constant(None, leaking.height - len(leaks))
     return {
-        "breaking": breaking_points(grading).select(**named, **breaks),
-        "unsavable": unsavable(grading).select(**named, Reason="reason", Because="because", Mend="mend"),
+        "breaking": decision.breaking_points().select(**named, **breaks),
+        "unsavable": decision.unsavable().select(**named, Reason="reason", Because="because", Mend="mend"),
         "forbidden": leaking.select(**named, Because=because),
     }
 
@@ -119,5 +119,5 @@ def _provenance(plan: Plan, decision: Decision | None) -> dict[str, str]:
         "As of": _as_of(plan.ranking),
         "Store fingerprint": plan.ranking.store.fingerprint,
         "Exam fingerprint": "no exam" if decision is None else decision.sweep.grading.exam.fingerprint,
-        "Policy fingerprint": policy_of(plan).fingerprint,
+        "Policy fingerprint": plan.ranking.policy.fingerprint,
     }

@@ -20,6 +20,9 @@ class Inputs:
 
     store: str
     more: tuple[str, ...] = ()
+    has_policy: bool = False
+    """The store is in a workspace, whose saved policy applies unless one is named."""
+    workspace: str | None = None
     usage: str | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
     exam: str | None = None
@@ -38,15 +41,11 @@ class Inputs:
             self,
             store="STORE",
             more=("FILE",) * len(self.more),
+            workspace=self.workspace and "WORKSPACE",
             usage=self.usage and "USAGE",
             exam=self.exam and "EXAM",
             options=self.options.model_copy(update=options),
         )
-
-
-def policy_of(plan: Plan) -> Policy:
-    """Rankings are shared between caps, so a ranking's policy may hold another cap."""
-    return plan.ranking.policy.model_copy(update={"cap": plan.cap})
 
 
 def without_words(policy: Policy) -> Policy:
@@ -74,7 +73,7 @@ def check_command(plan: Plan, inputs: Inputs, min_margin: float = 0) -> str:
 
 
 def _arguments(plan: Plan, inputs: Inputs, redact: bool) -> list[str]:
-    policy, scope = policy_of(plan), plan.ranking.scope
+    policy, scope = plan.ranking.policy, plan.ranking.scope
     if len(plan.ranking.store.scopes) == 1:
         scope = None
     if redact:
@@ -82,6 +81,7 @@ def _arguments(plan: Plan, inputs: Inputs, redact: bool) -> list[str]:
     reading = inputs.options
     chosen = {
         "with": inputs.more,
+        "workspace": inputs.workspace,
         "usage": inputs.usage,
         **reading.model_dump(exclude={"map", "infer"}),
         "map": tuple(f"{name}={column}" for name, column in reading.map.items()),
@@ -89,16 +89,17 @@ def _arguments(plan: Plan, inputs: Inputs, redact: bool) -> list[str]:
         "exam": inputs.exam,
         "scope": scope,
         "as_of": inputs.as_of,
-        **({"policy": "POLICY"} if redact and without_words(policy) != policy else _settings(policy)),
+        **({"policy": "POLICY"} if redact and without_words(policy) != policy else _settings(policy, inputs)),
         "cap": plan.cap,
     }
     return [f"./{inputs.store}" if inputs.store.startswith("-") else inputs.store, *_options(chosen)]
 
 
-def _settings(policy: Policy) -> dict[str, Any]:
+def _settings(policy: Policy, inputs: Inputs) -> dict[str, Any]:
     """The whole policy as options, so that the command needs no policy file."""
     changes = differences(policy, Policy())
     name, unit, _ = (changes.pop(key, None) for key in ("name", "unit", "cap"))
+    name = policy.name if inputs.has_policy else name
     return {"policy": name, "unit": unit, "set": tuple(_assignment(*change) for change in changes.items())}
 
 

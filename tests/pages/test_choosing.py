@@ -1,0 +1,31 @@
+from builders import jsonl, memory
+
+
+def test_an_exam_that_names_no_user_can_be_reached(serve, visit, tmp_path):
+    (store := tmp_path / "s.jsonl").write_text(jsonl([memory("m", scope=who) for who in ("ana", "bo")]))
+    (exam := tmp_path / "e.csv").write_text("id,text,needs\nq,Whose?,m\n")
+    serve(store, "--exam", exam)
+    page = visit("/choose")
+    assert page.headline == "The exam cannot be graded."
+    assert "names no scope" in page.errors[0]
+    assert "Whose?" in page.section("Exam").choose("exam-way", "Edit").text
+
+
+def test_worst_losses_hold_faded_safety_facts_and_say_when_they_are_cut(serve, visit, tmp_path):
+    records = [*(memory(f"m{n}") for n in range(1010)), memory("old", 3000, content="Allergic to eggs")]
+    (store := tmp_path / "s.jsonl").write_text(jsonl(records))
+    serve(store)
+    page = visit("/choose?cap=5")
+    assert "Allergic to eggs | faded" in page.part("worst-losses").splitlines()[1]
+    assert "The worst 1,000 of 1,006" in page.text
+    assert "The worst" not in visit("/choose?cap=900").text
+
+
+def test_a_failing_cap_is_signed_only_with_a_reason(serve, visit, cli):
+    cli("import", "priya", "--name", "live")
+    serve("live")
+    page = visit("/choose?section=Defend&cap=12").press("Sign off…")
+    assert "Cap 12 fails the exam." in page.text
+    assert "Give a reason" in page.press("Sign off cap 12").errors[0]
+    page.press("Sign off…").submit("Sign off cap 12", **{"sign-off-reason": "Cost"})
+    assert "Signed off cap 12 as ledger entry 2" in page.text
