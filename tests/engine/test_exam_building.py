@@ -4,15 +4,18 @@ from collections import Counter
 import pytest
 
 from builders import exam_of, jsonl, memory, store_of
-from whyforget.exam import building
+from whyforget import Study
+from whyforget.exam import drawing
 from whyforget.exam.grading import grade
 from whyforget.exam.labels import label_memories
-from whyforget.exam.rules import missing_starters, rule_reach, typed_rule
+from whyforget.exam.rules import rule_reach
 from whyforget.formats.exams import read_exam
 from whyforget.formats.retrieval_log import read_retrieval_log
 from whyforget.formats.text.file import File
+from whyforget.model import exam_edits
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam
+from whyforget.model.exam_edits import missing_starters, typed_rule
 from whyforget.model.policy import Policy
 from whyforget.policy.ranking import rank
 
@@ -36,7 +39,7 @@ def test_a_rule_counts_users_who_lose_one_and_the_faded_apart():
 
 def test_a_starter_is_offered_once_though_a_question_has_its_name():
     exam = exam_of({"id": "diet", "needs": "a"})
-    added = building.with_rules(exam, missing_starters(exam))
+    added = exam_edits.with_rules(exam, missing_starters(exam))
     assert [rule.id for rule in added.rules] == ["allergy", "medication", "diet-2"]
     assert missing_starters(added) == []
 
@@ -44,39 +47,32 @@ def test_a_starter_is_offered_once_though_a_question_has_its_name():
 def test_the_draw_is_uniform_over_live_memories_whatever_the_policy():
     store = store_of(*(memory(f"m{n}", 900 - n * 300) for n in range(4)), memory("x", superseded_by="m0"))
     ranking = rank(store)
-    assert building.draw_order(ranking).equals(building.draw_order(rank(store, Policy(name="file-order"))))
-    firsts = Counter(building.draw_order(ranking, seed)["id"][0] for seed in range(400))
+    assert drawing.draw_order(ranking).equals(drawing.draw_order(rank(store, Policy(name="file-order"))))
+    firsts = Counter(drawing.draw_order(ranking, seed)["id"][0] for seed in range(400))
     assert set(firsts) == {"m0", "m1", "m2", "m3"}
     assert all(70 < times < 130 for times in firsts.values())
 
 
 def test_a_marked_memory_is_not_drawn_again():
-    order = building.draw_order(rank(store_of(memory("a"), memory("b"), memory("c"))))
-    exam = building.with_drawn(Exam(), ("", "a"), "Fact a")
+    order = drawing.draw_order(rank(store_of(memory("a"), memory("b"), memory("c"))))
+    exam = exam_edits.with_drawn(Exam(), ("", "a"), "Fact a")
     assert not exam.questions[0].critical
-    assert building.still_to_mark(order, exam, [("", "b")])["id"].to_list() == ["c"]
+    assert drawing.still_to_mark(order, exam, [("", "b")])["id"].to_list() == ["c"]
 
 
 def test_a_mark_replaces_the_last_one():
-    kept = building.with_mark(Exam(), ("", "a"), "Fact", building.MUST_KEEP)
+    kept = exam_edits.with_mark(Exam(), ("", "a"), "Fact", exam_edits.MUST_KEEP)
     before = kept.fingerprint
-    gone = building.with_mark(kept, ("", "a"), "Fact", building.MUST_FORGET)
+    gone = exam_edits.with_mark(kept, ("", "a"), "Fact", exam_edits.MUST_FORGET)
     assert [(q.needs, q.forbids, q.critical) for q in gone.questions] == [((), ("a",), True)]
     assert gone.fingerprint != before
-    assert building.with_mark(gone, ("", "a"), "Fact", None).questions == ()
+    assert exam_edits.with_mark(gone, ("", "a"), "Fact", None).questions == ()
 
 
 def test_merging_renames_a_clash_and_adds_nothing_twice():
     other = exam_of({"id": "q", "needs": "b"})
-    both = building.merged(exam_of({"id": "q", "needs": "a"}), other)
-    assert [question.id for question in building.merged(both, other).questions] == ["q", "q-2"]
-
-
-def test_ids_tell_a_question_its_scope_or_it_is_refused():
-    store = store_of(memory("a", scope="ana"), memory("a", scope="bo"), memory("b", scope="bo"))
-    assert building.with_scopes(exam_of({"id": "q", "needs": ["a", "b"]}), store).questions[0].scope == "bo"
-    with pytest.raises(InputError, match="names no scope"):
-        building.with_scopes(exam_of({"id": "q", "needs": "a"}), store)
+    both = exam_edits.merged(exam_of({"id": "q", "needs": "a"}), other)
+    assert [question.id for question in exam_edits.merged(both, other).questions] == ["q", "q-2"]
 
 
 @pytest.mark.parametrize(
@@ -103,3 +99,18 @@ def test_the_command_writes_an_exam_and_says_what_a_log_omits(cli, tmp_path):
     assert [question.critical for question in read_exam(File.read(out)).questions] == [False, False]
     log.write_text("question,time\nTea?,noon\n")
     assert cli("exam", log, "-o", out).code == 2
+
+
+def test_ids_tell_a_question_its_scope_or_it_is_refused():
+    store = store_of(memory("a", scope="ana"), memory("a", scope="bo"), memory("b", scope="bo"))
+    settled = Study.open(store, exam=exam_of({"id": "q", "needs": ["a", "b"]}))
+    assert settled.graded().questions["scope"].to_list() == ["bo"]
+    with pytest.raises(InputError, match="names no scope"):
+        Study.open(store, exam=exam_of({"id": "q", "needs": "a"})).graded()
+
+
+def test_a_memory_that_the_chosen_user_has_lost_is_not_looked_for_in_another():
+    store = store_of(memory("a", scope="ana"), memory("a", scope="bo"), memory("b", scope="bo"))
+    exam = exam_of({"id": "1", "needs": "a"}, {"id": "2", "needs": "b"})
+    assert exam_edits.scopes_of(exam, store, "ana") == ["ana", "ana"]
+    assert exam_edits.scopes_of(exam, store) == [None, "bo"]

@@ -8,6 +8,6 @@ def test_an_exam_is_built_from_a_log_rules_a_draw_and_a_mark(visit, tmp_path):
     first = page.choose("exam-way", "Random draw").part("drawn")
     assert page.press("Needed").part("drawn") not in ("", first)
     assert "2 drawn or logged" in page.part("exam-work")
-    assert not page.choose("exam-way", "Edit or remove").press("Save the changes").errors
+    assert not page.choose("exam-way", "Edit or remove").errors
     page.choose("exam-way", "Mark a memory").set("Find the memory", "m03")
     assert "3 questions, 3 rules" in page.choose(page.offering("Must-keep"), "Must-keep").part("exam-summary")

@@ -67,14 +67,17 @@ def keep_up(view: View) -> None:
         _drop_copies(view)
         st.session_state[_SEEN] = erasures
     if view.store in workspace().names():  # as on the command line, a saved store wins over a sample
+        view.set_aside.setdefault(WORKSPACE + view.store, {"exam": view.exam, "usage": view.usage})
         view.open_store(WORKSPACE + view.store)
 
 
 def _drop_copies(view: View) -> None:
-    if view.upload or view.pending or view.exam:
+    if view.upload or view.pending or view.exam or any(work["exam"] for work in view.set_aside.values()):
         tell("A memory was erased, so this tab's uploads and unsaved exam were closed. Open them again.")
-    view.upload = view.pending = view.exam = view.question = view.memory = None
+    view.upload = view.pending = view.question = view.memory = None
     if view.store == UPLOADED:
         view.open_store(home_store())
+    view.exam = view.exam_as_uploaded = None
+    view.set_aside.clear()
     for key in set(st.session_state) - {"view", _NEWS}:
         del st.session_state[key]

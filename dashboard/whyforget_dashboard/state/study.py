@@ -99,6 +99,18 @@ def study_of(view: View, *, every_scope: bool = False, what_ifs: bool = True) ->
     )
 
 
+def has_unsaved_exam(view: View) -> bool:
+    """Whether the exam in view is in no file and no store."""
+    if (
+        view.exam is None
+        or view.exam is view.exam_as_uploaded
+        or not (view.exam.questions or view.exam.rules)
+    ):
+        return False
+    own = _opened(view).exam
+    return own is None or own.fingerprint != view.exam.fingerprint
+
+
 def store_choices(view: View) -> dict[str, str]:
     """What the view's `store` may be, and how each is shown."""
     choices = {}

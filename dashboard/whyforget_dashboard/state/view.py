@@ -66,6 +66,10 @@ class Uploaded:
     problem: InputError | None = None
 
 
+# What a user makes for one store. It waits in `View.set_aside` while another is in view.
+WORK = ("policy", "baseline", "exam", "exam_as_uploaded", "usage", "what_ifs")
+
+
 @dataclass
 class View:
     store: str
@@ -80,6 +84,10 @@ class View:
     """Tried in this tab and written nowhere, not even in the URL."""
     exam: Exam | None = None
     """Stands in for the store's own exam."""
+    exam_as_uploaded: Exam | None = None
+    """While `exam` is still this, its file holds all of it."""
+    set_aside: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The WORK on other stores, by store."""
     upload: Uploaded | None = None
     pending: Uploaded | None = None
     """Files that have arrived and are not read yet."""
@@ -147,15 +155,20 @@ class View:
         self.scope, self.question, self.memory, self.topics = scope, None, None, ()
 
     def open_store(self, store: str) -> None:
-        self.store, self.exam, self.part = store, None, None
-        self.clear_what_ifs()
-        if saved := saved_policy(store):
-            self.load_policy(saved)
-        else:  # the policy comes along, but it was not picked on this store's exam
-            self.change_policy({"compared": opening_policy(store).compared})
-        self.as_of = launch().as_of if store == home_store() else None
-        self.usage = launch().usage if store == home_store() else None
-        self.open_scope(launch().scope if store == home_store() else None)
+        """A store is found as it was left. To a new one only the policy comes along."""
+        is_home = store == home_store()
+        if store != self.store:
+            saved = saved_policy(store)
+            self.set_aside[self.store] = {name: getattr(self, name) for name in WORK}
+            self.store, self.exam, self.exam_as_uploaded, self.what_ifs = store, None, None, ()
+            self.usage = launch().usage if is_home else None
+            if saved:
+                self.load_policy(saved)
+            else:  # it was not picked on this store's exam
+                self.change_policy({"compared": opening_policy(store).compared})
+            vars(self).update(self.set_aside.pop(store, {}))
+        self.part, self.as_of = None, launch().as_of if is_home else None
+        self.open_scope(launch().scope if is_home else None)
 
     def take_problems(self) -> list[InputError]:
         """Errors from callbacks and the URL, to be shown once."""
@@ -171,7 +184,9 @@ def recorded_name(view: View) -> str | None:
 def current_view() -> View:
     if "view" not in st.session_state:
         policy = opening_policy(home_store())
-        st.session_state["view"] = View(home_store(), policy, policy, infer=launch().options.infer)
+        st.session_state["view"] = View(
+            home_store(), policy, policy, infer=launch().options.infer, usage=launch().usage
+        )
         st.session_state["view"].open_store(home_store())
     view: View = st.session_state["view"]
     return view

@@ -7,14 +7,15 @@ from typing import Any
 
 import streamlit as st
 
-from whyforget.api.loading import load_exam, load_policy
-from whyforget.formats.columns import preview
-from whyforget.formats.text.file import File
+from whyforget.api.loading import load_exam, load_policy, preview_columns
 from whyforget.model.errors import InputError
 from whyforget.model.reading import Upload
-from whyforget_dashboard.state.study import opened, store_of
+from whyforget.model.text import join_and
+from whyforget_dashboard.state.recorded import tell
+from whyforget_dashboard.state.study import has_unsaved_exam, opened, store_of
 from whyforget_dashboard.state.view import UPLOADED, Uploaded, View
 from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.asking import ask_first, open_question
 from whyforget_dashboard.widgets.controls import bound, uploader
 from whyforget_dashboard.widgets.mask import redactor
 
@@ -60,7 +61,19 @@ def _add_store(view: View, files: list[Upload]) -> None:
 
 
 def _add_exam(view: View, files: list[Upload]) -> None:
-    view.exam, view.question = load_exam(files[0]), None
+    exam = load_exam(files[0])
+
+    def replace_exam() -> None:
+        view.exam, view.exam_as_uploaded, view.question = exam, exam, None
+
+    question = "The exam in view has edits that are not saved. Replace it with the file?"
+    ask_first(view, question if has_unsaved_exam(view) else "", {"Replace the exam": replace_exam})
+
+
+def _add_policy(view: View, files: list[Upload]) -> None:
+    question = "The policy in view has edits that are not saved. Replace it with the file?"
+    load = partial(view.load_policy, load_policy(files[0]))
+    ask_first(view, question if view.is_edited else "", {"Replace the policy": load})
 
 
 def _add_usage(view: View, files: list[Upload]) -> None:
@@ -72,7 +85,7 @@ _FILES: dict[str, Callable[[View, list[Upload]], None]] = {
     "Store files (several load as one)": _add_store,
     "Exam file": _add_exam,
     "Usage log": _add_usage,
-    "Policy file": lambda view, files: view.load_policy(load_policy(files[0])),
+    "Policy file": _add_policy,
 }
 
 
@@ -81,19 +94,60 @@ def read_pending(view: View) -> None:
     if (upload := view.pending) is None or upload.asking:
         return
     try:
-        with show.progress() as tell:
+        with show.progress() as progress:
             options = upload.options.model_copy(update={"infer": view.infer})
-            upload.name = opened(upload.files, options, progress=tell).store.name
+            upload.name = opened(upload.files, options, progress=progress).store.name
     except InputError as error:
         upload.problem, upload.asking = error, True
     else:
-        view.upload, view.pending = upload, None
-        view.open_store(UPLOADED)
+        view.pending = None
+        _open_or_ask(view, upload)
         if view.mask:
             st.rerun()  # the placeholders in force are the last store's
 
 
+def _open_or_ask(view: View, upload: Uploaded) -> None:
+    """A tab holds one upload, so a new one takes the place of the last, and of the work on it."""
+    is_in_view = view.store == UPLOADED
+    last = replace(view, **({} if is_in_view else view.set_aside.get(UPLOADED, {})))
+    made = {
+        "exam": last.exam is not None and last.exam is not last.exam_as_uploaded,
+        "edited policy": not is_in_view and last.is_edited,
+        "what-ifs": bool(last.what_ifs),
+    }
+    at_stake = [name for name, is_there in made.items() if is_there]
+    keep, drop = (partial(_open, view, upload, keep=keep) for keep in (True, False))
+    if view.upload is not None and upload.files[: len(view.upload.files)] == view.upload.files:
+        keep()  # the same files, read another way or with more beside them
+    elif at_stake and (is_in_view or UPLOADED in view.set_aside):
+        question = f"The new upload takes the place of the last, with its unsaved {join_and(at_stake)}."
+        ask_first(view, question, {"Keep that for the new upload": keep, "Drop it": drop})
+    else:
+        drop()
+
+
+def _open(view: View, upload: Uploaded, *, keep: bool) -> None:
+    waiting = view.exam if view.exam is view.exam_as_uploaded else None
+    if waiting is not None:
+        view.exam = None
+    if not keep:
+        view.set_aside.pop(UPLOADED, None)
+        if view.store == UPLOADED:
+            if view.usage is not None:
+                tell("The usage log was closed with the last upload.")
+            view.exam, view.usage, view.what_ifs = None, None, ()
+            view.change_policy({"compared": 1})
+    left, view.upload = view.store, upload
+    view.open_store(UPLOADED)
+    if waiting is not None and view.exam is None:
+        view.exam = view.exam_as_uploaded = waiting
+        tell("The exam file that you opened is kept for this store.")
+    elif waiting is not None:
+        view.set_aside[left]["exam"] = waiting
+
+
 def ask_how_to_read(view: View) -> None:
+    open_question(view)
     if (upload := view.pending) is None:
         return
     with st.container(border=True, key="mapping"):
@@ -124,11 +178,7 @@ def _named_option(upload: Uploaded, option: str, names: dict[str | None, str]) -
 
 
 def _columns(upload: Uploaded) -> None:
-    try:
-        seen = next(filter(None, (preview(File.read(file), upload.options) for file in upload.files)), None)
-    except InputError:
-        seen = None
-    if seen is None:
+    if (seen := preview_columns(upload.files, upload.options)) is None:
         return
 
     def mapper(field: str) -> Callable[[str | None], None]:

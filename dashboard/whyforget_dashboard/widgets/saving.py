@@ -1,53 +1,67 @@
-"""Saving the store in view to the workspace, so that it outlives the tab."""
+"""Saving the store, exam and policy in view to the workspace, so that they outlive the tab."""
 
-from dataclasses import replace
+from collections.abc import Callable
 from datetime import UTC, date, datetime, time
 
 import streamlit as st
 
-from whyforget.api.loading import with_signals
 from whyforget.model.errors import InputError
-from whyforget.model.reading import ReadOptions
-from whyforget.model.text import count
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import change, recorded_name, workspace
 from whyforget_dashboard.state.study import study_of
-from whyforget_dashboard.state.view import WORKSPACE, View
+from whyforget_dashboard.state.view import WORKSPACE, View, home_store, launch
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import popover
+from whyforget_dashboard.widgets.asking import ask_first
+from whyforget_dashboard.widgets.controls import once, popover
 
 
 def save_to_workspace(view: View) -> None:
-    if recorded_name(view) is None and identity.may_change():
+    if identity.may_change():
         popover("Save to the workspace", "saving", lambda: _form(view))
 
 
 def _form(view: View) -> None:
     with st.form("save", border=False):
-        st.text_input("Name", key="save-name", help="Saving under a name already in use adds a snapshot.")
-        st.date_input("Date of the newest export (optional)", None, date(1970, 1, 1), key="save-date")
-        show.text("Each export becomes a dated snapshot. The exam in view is saved too.", "note")
-        st.form_submit_button("Save", type="primary", on_click=change, args=(lambda who: _save(view, who),))
+        if recorded_name(view):
+            show.text("The exam and the policy in view are saved with this store.", "note")
+        else:
+            st.text_input("Name", key="save-name", help="Saving under a name already in use adds a snapshot.")
+            st.date_input("Date of the newest export (optional)", None, date(1970, 1, 1), key="save-date")
+            show.text("Each export becomes a dated snapshot. The exam and policy are saved too.", "note")
+        st.form_submit_button("Save", type="primary", **once("save", lambda: _save_or_ask(view)))
 
 
-def _save(view: View, actor: str) -> str:
-    name, chosen = st.session_state["save-name"].strip(), st.session_state["save-date"]
+def _save_or_ask(view: View) -> None:
+    name, day = recorded_name(view), None
+    if name is None:
+        name, day = st.session_state["save-name"].strip(), st.session_state["save-date"]
     if not name:
         raise InputError("Save to the workspace", "the store has no name", "Type one, such as support-bot")
     study = study_of(view)
-    *earlier, newest = study.exports()
-    taken_at = max(filter(None, [newest.taken_at, newest.store.latest]), default=None) if earlier else None
-    if chosen is not None:
-        taken_at = datetime.combine(chosen, time(), UTC)
-        if earlier and earlier[-1].taken_at and taken_at < earlier[-1].taken_at:
-            problem = f"the date is before the previous export, of {earlier[-1].when}"
-            raise InputError("Save to the workspace", problem, "Choose a later date, or none")
-    exam = study.exam
-    store = with_signals(newest.store, ReadOptions(infer=False), view.usage)
-    saved = [
-        workspace().import_store(replace(each, exam=exam), name, actor=actor, taken_at=when)
-        for each, when in [*((export.store, export.taken_at) for export in earlier), (store, taken_at)]
-    ]
-    view.open_store(WORKSPACE + name)
-    left_out = " Erased memories were left out." if any(each.left_out for each in saved) else ""
-    return f"Saved {count(len(saved), 'snapshot')} as {name}.{left_out}"
+
+    def saving(with_policy: bool) -> Callable[[], None]:
+        return lambda: change(lambda actor: _save(view, name, actor, day, with_policy))
+
+    policy, exam = study.policy_at_stake(name, workspace()), study.exam_at_stake(name, workspace())
+    waiting = view.set_aside.get(WORKSPACE + name, {})
+    edits = waiting.get("exam") or waiting.get("policy") != waiting.get("baseline")
+    dropped = f"This tab's unsaved edits to {name} will be dropped." if edits else ""
+    question = " ".join(filter(None, [exam, dropped, policy, policy and "Which policy should stand?"]))
+    either = {"Save, and keep its policy": saving(False), "Save with my policy": saving(True)}
+    ask_first(view, question, either if policy else {"Save anyway": saving(True)})
+
+
+def _save(view: View, name: str, actor: str, day: date | None, with_policy: bool) -> str:
+    taken_at = day and datetime.combine(day, time(), UTC)
+    written = study_of(view).save(
+        name, actor=actor, workspace=workspace(), taken_at=taken_at, with_policy=with_policy
+    )
+    # The view stays as it is, but for what the saved store now holds itself.
+    view.store, view.baseline = WORKSPACE + name, workspace().saved_policy(name) or view.policy
+    view.set_aside.pop(view.store, None)
+    if not (view.store == home_store() and launch().exam):  # which would come before the saved one
+        view.exam = None
+    if written.snapshots:
+        view.usage = None
+    kept = "" if with_policy else " Its policy stands; yours is still in view, and Reset leaves it."
+    return written.sentence + kept + (" The usage log is not saved with it." if view.usage else "")

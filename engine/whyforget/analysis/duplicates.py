@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from whyforget.exam.evidence import implied_scope
 from whyforget.exam.grading import grade
 from whyforget.exam.sweep import sweep
 from whyforget.model.exam import Exam, Question, Reference
+from whyforget.model.exam_edits import scopes_of
 from whyforget.model.store import Store
 from whyforget.model.text import Unit, amount, cap_label, count, fold, join_and, quote
 from whyforget.policy.plan import Plan, cut, moves
@@ -116,11 +116,9 @@ def merged_exam(store: Store, exam: Exam, ranking: Ranking | None = None) -> Exa
     keepers = {
         (scope, id): keeper for scope, id, keeper in _copies(ranking)["scope", "id", "keeper"].iter_rows()
     }
-    implied = implied_scope(ranking)
+    scopes = scopes_of(exam, ranking.store, ranking.scope)
 
-    def renamed(question: Question) -> Question:
-        scope = implied if question.scope is None else question.scope
-
+    def renamed(question: Question, scope: str | None) -> Question:
         def group(names: tuple[Reference, ...]) -> tuple[Reference, ...]:
             return tuple(
                 keepers.get((scope, name.strip()), name) if isinstance(name, str) else name for name in names
@@ -132,7 +130,7 @@ def merged_exam(store: Store, exam: Exam, ranking: Ranking | None = None) -> Exa
 
     # Built afresh, since a copy would carry the cached fingerprint.
     return Exam.model_construct(
-        questions=tuple(map(renamed, exam.questions)), rules=exam.rules, name=exam.name
+        questions=tuple(map(renamed, exam.questions, scopes)), rules=exam.rules, name=exam.name
     )
 
 

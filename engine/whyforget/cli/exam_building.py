@@ -4,11 +4,9 @@ from typing import Annotated
 
 import typer
 
+from whyforget.api.examining import exam_bytes, exam_from_log
 from whyforget.cli.options import HowToRead
 from whyforget.cli.output import say, say_notices
-from whyforget.formats.exams import exam_toml
-from whyforget.formats.retrieval_log import read_retrieval_log
-from whyforget.formats.text.file import File
 from whyforget.formats.writing import write_file
 from whyforget.model.text import count
 
@@ -24,7 +22,7 @@ def exam(
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Such as cp1252.")] = None,
 ) -> None:
     """Turn a retrieval log into an exam."""
-    made, notices = read_retrieval_log(File.read(log), HowToRead(encoding=encoding).read_options)
-    write_file(output, exam_toml(made).encode(), [log])
+    made, notices = exam_from_log(log, HowToRead(encoding=encoding).read_options)
+    write_file(output, exam_bytes(made), [log])
     say(f"Wrote {count(len(made.questions), 'question')} to {output}.")
     say_notices(notices)

@@ -76,15 +76,22 @@ def import_files(
         study = Study.open(
             given.source(*files), exam=exam, log=given.usage, options=given.read_options, progress=progress
         )
-    store = dataclasses.replace(study.store, exam=study.exam)
-    done = open_workspace(shared.workspace).import_store(store, name, actor=who, taken_at=when, reason=reason)
+    (done,) = study.save(
+        name,
+        actor=who,
+        workspace=open_workspace(shared.workspace),
+        reason=reason,
+        taken_at=when,
+        with_policy=False,
+        as_one=True,
+    ).snapshots
     if as_json:
         print_json({"name": name, **dataclasses.asdict(done)})
         return
     say(f"Saved {count(done.memories, 'memory', 'memories')} as snapshot {done.snapshot} of {name}.", "bold")
     if done.left_out:
         say(f"Left out {count(done.left_out, 'erased memory', 'erased memories')}.", "yellow")
-    say_notices(store.notices)
+    say_notices(study.store.notices)
 
 
 @app.command(epilog="Example: whyforget stores")

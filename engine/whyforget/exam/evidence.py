@@ -6,6 +6,7 @@ import polars as pl
 
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Contains, Exam, MustKeep, Reference
+from whyforget.model.exam_edits import scopes_of
 from whyforget.model.text import fold, has_topic, is_one_of, mentions, phrase_pattern
 from whyforget.policy.ranking import Ranking
 
@@ -77,20 +78,13 @@ def matches_rule(rule: MustKeep) -> pl.Expr:
     )
 
 
-def implied_scope(ranking: Ranking) -> str | None:
-    """The scope of a question that names none; None if it could be any of several."""
-    scopes = ranking.store.scopes
-    return next(iter(scopes)) if len(scopes) == 1 else ranking.scope
-
-
 def _tabulate(ranking: Ranking, exam: Exam) -> tuple[pl.DataFrame, pl.DataFrame]:
     scopes = ranking.store.scopes
-    implied = implied_scope(ranking)
+    placed = scopes_of(exam, ranking.store, ranking.scope)
     questions, references = [], []
-    for number, question in enumerate(exam.questions):
-        scope = implied if question.scope is None else question.scope
+    for number, (question, scope) in enumerate(zip(exam.questions, placed, strict=True)):
         if scope is None:
-            problem = f"it names no scope, and the store has {len(scopes):,}"
+            problem = f"it names no scope, and the store has {len(scopes):,}, which its ids do not tell apart"
             mend = f'Add scope = "{next(iter(scopes))}" or another to it, or use `scope`'
             raise InputError(f"{exam.name}, question {question.id!r}", problem, mend)
         # A question about a scope that the store lacks is never set aside: it fails, by name.

@@ -1,14 +1,11 @@
 """What a cap does to the memories that a must-keep rule matches."""
 
-import re
 from dataclasses import dataclass
 
 import polars as pl
 
 from whyforget.exam.evidence import matches_rule
-from whyforget.model.errors import InputError
-from whyforget.model.exam import Exam, MustKeep
-from whyforget.model.safety import STARTER_RULES
+from whyforget.model.exam import MustKeep
 from whyforget.model.text import cap_label, count
 from whyforget.policy.keeping import evicted_at
 from whyforget.policy.ranking import Ranking
@@ -45,20 +42,3 @@ class RuleReach:
 def rule_reach(ranking: Ranking, rule: MustKeep) -> RuleReach:
     matches = ranking.memories.filter(pl.col("retired").is_null() & matches_rule(rule))
     return RuleReach(ranking, matches.select("scope", "id", "content", "needs_cap", "faded"))
-
-
-def missing_starters(exam: Exam) -> list[MustKeep]:
-    """A starter is there even if it was edited, or numbered because a question has its name."""
-    names = {re.sub(r"-\d+$", "", rule.id) for rule in exam.rules}
-    return [rule for rule in STARTER_RULES if rule.id not in names]
-
-
-def typed_rule(name: str, words: str, topics: str = "", types: str = "") -> MustKeep:
-    """A rule from lists as a person types them, between commas, semicolons or lines."""
-    lists = [
-        tuple(filter(None, map(str.strip, re.split(r"[,;\n]", typed)))) for typed in (words, topics, types)
-    ]
-    if not any(lists):
-        raise InputError("The rule", "it would match nothing", "Give it words, topics or types")
-    name = name.strip() or next(listed[0] for listed in lists if listed)
-    return MustKeep(id=name, contains=lists[0], topics=lists[1], types=lists[2])

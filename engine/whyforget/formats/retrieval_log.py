@@ -8,13 +8,10 @@ from whyforget.formats.text.file import File
 from whyforget.formats.text.headers import header_key
 from whyforget.formats.usage import SCOPE_NAMES, log_column, log_grid
 from whyforget.model.errors import InputError, Notice
-from whyforget.model.exam import Exam, Question
+from whyforget.model.exam import OMITS_THE_FORGOTTEN, Exam, Question
 from whyforget.model.reading import ReadOptions
 from whyforget.model.text import count
 
-OMITS_THE_FORGOTTEN = (
-    "A retrieval log omits what was already forgotten, so it cannot show what today's cap is losing."
-)
 _ONE_ID = ("memory_id", "mem_id", "record_id", "id")
 _NAMES = {
     "text": ("question", "query", "prompt", "question_text", "input", "message", "q", "text"),

@@ -13,6 +13,9 @@ from whyforget.model.text import count, shorten
 
 NO_LANGUAGE_MODEL = "The exam checks that the evidence is retrievable. It runs no language model."
 UNTESTED_IS_NOT_SAFE = "Untested does not mean safe to forget: the exam would not notice the loss."
+OMITS_THE_FORGOTTEN = (
+    "A retrieval log omits what was already forgotten, so it cannot show what today's cap is losing."
+)
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
@@ -60,6 +63,16 @@ class Question(_Part):
             raise ValueError("it has neither needs nor forbids, so it could never fail")
         return self
 
+    @property
+    def references(self) -> list[Reference]:
+        """All that it needs or forbids."""
+        return [*(one for group in self.needs for one in group), *self.forbids]
+
+    @property
+    def ids(self) -> list[str]:
+        """The memories that it names by id."""
+        return [reference.strip() for reference in self.references if isinstance(reference, str)]
+
     def __repr__(self) -> str:
         return f"<Question {self.id!r}: {shorten(self.text, 60) or 'no text'}>"
 
@@ -102,6 +115,11 @@ class Exam(Shown, _Part):
             if times > 1:
                 raise ValueError(f"the id {name!r} is used {times} times")
         return self
+
+    @property
+    def size(self) -> str:
+        """Such as "3 questions, 1 rule"."""
+        return f"{count(len(self.questions), 'question')}, {count(len(self.rules), 'rule')}"
 
     def _headline(self) -> str:
         return f"{count(len(self.questions), 'question')} and {count(len(self.rules), 'must-keep rule')}"

@@ -6,9 +6,11 @@ from whyforget.api.study import Study
 from whyforget.exam.labels import label_counts, label_memories
 from whyforget.model.exam import UNTESTED_IS_NOT_SAFE
 from whyforget.model.text import count
+from whyforget_dashboard.state.study import has_unsaved_exam
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import exam_of
-from whyforget_dashboard.views.choose.exam.files import downloads, edit_table, import_files
+from whyforget_dashboard.views.choose.exam.editor import edit_questions, place_questions
+from whyforget_dashboard.views.choose.exam.files import downloads, import_files
 from whyforget_dashboard.views.choose.exam.marks import mark_a_memory
 from whyforget_dashboard.views.choose.exam.question import type_a_question
 from whyforget_dashboard.views.choose.exam.queue import random_draw
@@ -23,7 +25,7 @@ WAYS = {
     "Type a question": type_a_question,
     "Mark a memory": mark_a_memory,
     "Import a file or log": import_files,
-    "Edit or remove": edit_table,
+    "Edit or remove": edit_questions,
 }
 
 
@@ -35,19 +37,19 @@ def exam_section(view: View, study: Study) -> None:
         if view.mask:
             show.needs_real_text("build or download the exam")
         else:
+            place_questions(view, study)
             WAYS[way](view, study)
     with summary, st.container(key="exam-summary", border=True):
-        _summary(study)
+        _summary(view, study)
 
 
-def _summary(study: Study) -> None:
+def _summary(view: View, study: Study) -> None:
     exam = exam_of(study)
     is_empty = not (exam.questions or exam.rules)
-    size = f"{count(len(exam.questions), 'question')}, {count(len(exam.rules), 'rule')}"
-    show.text("No exam yet" if is_empty else size, "heading")
-    counts = label_counts(label_memories(study.ranking, study.grading))
-    show.text("Memories: " + ", ".join(f"{number:,} {label}" for label, number in counts.items()) + ".")
+    show.text("No exam yet" if is_empty else exam.size, "heading")
+    show.text(study.coverage())
     show.text(UNTESTED_IS_NOT_SAFE, "note")
     if not is_empty and not redactor().on:
         downloads(exam)
-        show.text("Edits last as long as this tab.", "note")
+    if has_unsaved_exam(view):
+        show.text("Not saved yet: download it, or Save to the workspace.", "note")

@@ -4,9 +4,8 @@ import polars as pl
 import streamlit as st
 
 from whyforget.api.study import Study
-from whyforget.exam.building import MUST_FORGET, MUST_KEEP, mark_of, with_mark
+from whyforget.model.exam_edits import MUST_FORGET, MUST_KEEP, mark_of, with_mark
 from whyforget.model.record import Identity
-from whyforget.policy.lookup import matching
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import change, exam_of
 from whyforget_dashboard.widgets import show
@@ -34,8 +33,8 @@ def mark_a_memory(view: View, study: Study) -> None:
     words = st.text_input("Find the memory", placeholder="Words or an id")
     if not words.strip():
         return show.text("A mark adds a critical question to the exam. It does not pin or delete.", "note")
-    found = matching(study.ranking.memories, words)
-    for scope, id, content in found.select("scope", "id", "content").head(MOST_SHOWN).iter_rows():
+    found = study.memories_with(words)
+    for scope, id, content in found.head(MOST_SHOWN).iter_rows():
         text, control = st.columns([3, 2], vertical_alignment="center")
         with text:
             show.text((f"{scope}: " if study.scope is None else "") + redactor().text(content, 200))

@@ -3,10 +3,11 @@
 import streamlit as st
 
 from whyforget.api.study import Study
-from whyforget.exam.building import with_question
+from whyforget.model.exam_edits import with_question
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import change
 from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.controls import once
 
 
 def type_a_question(view: View, study: Study) -> None:
@@ -37,5 +38,5 @@ def type_a_question(view: View, study: Study) -> None:
         change(view, lambda exam: with_question(exam, scope, text, ids, any_one=any_one))
         st.session_state["typed-question"] = ""
 
-    st.button("Add the question", type="primary", disabled=not rows, on_click=add)
+    st.button("Add the question", type="primary", disabled=not rows, **once("add-question", add))
     return None

@@ -3,20 +3,18 @@
 import streamlit as st
 
 from whyforget.api.study import Study
-from whyforget.exam.building import draw_order, still_to_mark, with_drawn, without_drawn
-from whyforget.exam.certificate import corrected, exact, fewest_questions
+from whyforget.model.exam_edits import with_drawn, without_drawn
 from whyforget.model.record import Identity
-from whyforget_dashboard.state.study import remembered, store_of
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.views.choose.exam.current import change, exam_of
+from whyforget_dashboard.views.choose.exam.current import change
 from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.controls import once
 from whyforget_dashboard.widgets.mask import redactor
 
 
 def random_draw(view: View, study: Study) -> None:
-    marks: dict[Identity, bool] = st.session_state.setdefault(f"drawn {store_of(view).fingerprint}", {})
-    order = remembered(("draw", study.state_key), lambda: draw_order(study.ranking))
-    left = still_to_mark(order, exam_of(study), [memory for memory, needed in marks.items() if not needed])
+    marks: dict[Identity, bool] = st.session_state.setdefault(f"drawn {study.store.fingerprint}", {})
+    drawn = study.draw([memory for memory, needed in marks.items() if not needed])
 
     def mark(memory: Identity, content: str, needed: bool) -> None:
         marks[memory] = needed
@@ -29,18 +27,18 @@ def random_draw(view: View, study: Study) -> None:
 
     show.text("Would the agent need this memory? It is drawn at random; its status is hidden on purpose.")
     with st.container(border=True, key="drawn"):
-        if left.is_empty():
+        if drawn is None:
             show.text("No live memory is left to mark. Import a retrieval log for more questions.")
         else:
-            scope, id, content = left.row(0)
+            scope, id, content = drawn
             show.text(redactor().text(content, 1500), "memory")
             if len(study.store.scopes) > 1:
                 show.text(f"Scope {scope}", "note")
     with st.container(horizontal=True):
-        if not left.is_empty():
-            st.button("Needed", on_click=mark, args=((scope, id), content, True))
-            st.button("Not needed", on_click=mark, args=((scope, id), content, False))
-        st.button("Undo", type="tertiary", on_click=undo, disabled=not marks)
+        if drawn is not None:
+            st.button("Needed", **once("needed", lambda: mark((scope, id), content, True)))
+            st.button("Not needed", **once("not-needed", lambda: mark((scope, id), content, False)))
+        st.button("Undo", type="tertiary", disabled=not marks, **once("undo-draw", undo))
     _progress(view, study)
 
 
@@ -48,8 +46,7 @@ def _progress(view: View, study: Study) -> None:
     if view.target == 1:
         show.text("No sample can certify a target of 100%. Lower it under Answer.", "note")
         return
-    fewest = fewest_questions(exact(view.target), corrected(view.confidence, view.policy.compared))
-    sampled = study.grading.questions.filter("has_needs", critical=False).height if study.grading else 0
+    sampled, fewest = study.sample_size()
     st.progress(
         min(1.0, sampled / fewest),
         f"{sampled:,} drawn or logged. A certificate takes at least {fewest:,}.",

@@ -5,10 +5,8 @@ from functools import partial
 import streamlit as st
 
 from whyforget.api.study import Study
-from whyforget.exam.building import merged, with_rules, without_rule
-from whyforget.exam.rules import missing_starters, rule_reach, typed_rule
 from whyforget.model.exam import Exam, MustKeep
-from whyforget_dashboard.state.study import remembered
+from whyforget.model.exam_edits import merged, missing_starters, typed_rule, with_rules, without_rule
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import change, exam_of
 from whyforget_dashboard.widgets import show
@@ -21,13 +19,11 @@ def must_keep_rules(view: View, study: Study) -> None:
     starters = missing_starters(exam_of(study))
     show.text("A rule makes every memory that it matches critical, for every user.")
     for rule in rules or starters:
-        key = ("rule", study.state_key, study.policy.ranking_fingerprint, rule.model_dump_json())
-        reach = remembered(key, partial(rule_reach, study.ranking, rule))
         name, effect, edit = st.columns([1.1, 4, 1], vertical_alignment="center")
         with name:
             show.text(rule.id, "memory")
         with effect:
-            show.text(reach.sentence(study.policy.cap))
+            show.text(study.rule_effect(rule))
         if rules:
             with edit.popover("Edit", key=f"edit-rule-{hash(rule)}"):
                 _form(view, rule)

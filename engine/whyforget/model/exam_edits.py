@@ -1,21 +1,22 @@
 """Making an exam a step at a time. Each step takes an exam and returns a new one."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 import polars as pl
 
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam, MustKeep, Question
 from whyforget.model.record import IDENTITY, Identity
+from whyforget.model.safety import STARTER_RULES
 from whyforget.model.store import Store
 from whyforget.model.text import shorten
-from whyforget.policy.ranking import Ranking
 
-"""A memory's scope and id."""
 MUST_KEEP = "must-keep"
 MUST_FORGET = "must-forget"
-_DRAWN = "drawn:"
+DRAWN = "drawn:"
 
 
 def _rebuilt(exam: Exam, questions: Iterable[Question], rules: Iterable[MustKeep] | None = None) -> Exam:
@@ -105,30 +106,16 @@ def with_mark(exam: Exam, memory: Identity, content: str, mark: str | None) -> E
     return _rebuilt(exam, questions)
 
 
-def draw_order(ranking: Ranking, seed: int = 0) -> pl.DataFrame:
-    """Every live memory in a uniformly random order, with nothing that tells how it is ranked."""
-    # In file order: a shuffle of the ranking's order would change with the policy.
-    live = ranking.memories.select("scope", "id", "content", "retired").filter(pl.col("retired").is_null())
-    return live.drop("retired").sample(fraction=1, shuffle=True, seed=seed)
-
-
-def still_to_mark(order: pl.DataFrame, exam: Exam, not_needed: Collection[Identity]) -> pl.DataFrame:
-    """Hand-picked memories stay in the draw: leaving them out would bias it."""
-    needed = [(q.scope, q.id.removeprefix(_DRAWN)) for q in exam.questions if q.id.startswith(_DRAWN)]
-    marked = pl.DataFrame([*needed, *not_needed], dict.fromkeys(("scope", "id"), pl.String), orient="row")
-    return order.join(marked, on=IDENTITY, how="anti", maintain_order="left")
-
-
 def with_drawn(exam: Exam, memory: Identity, content: str) -> Exam:
     """A drawn memory that is needed. It is a sample, so it is not critical and counts for the certificate."""
     scope, id = memory
     text = f"Needed: {shorten(content)}"
-    question = Question(id=_DRAWN + id, scope=scope, text=text, needs=((id,),), critical=False)
+    question = Question(id=DRAWN + id, scope=scope, text=text, needs=((id,),), critical=False)
     return merged(exam, _rebuilt(Exam(), [question]))
 
 
 def without_drawn(exam: Exam, memory: Identity) -> Exam:
-    return _rebuilt(exam, (q for q in exam.questions if (q.scope, q.id) != (memory[0], _DRAWN + memory[1])))
+    return _rebuilt(exam, (q for q in exam.questions if (q.scope, q.id) != (memory[0], DRAWN + memory[1])))
 
 
 def without_scopes(exam: Exam) -> Exam:
@@ -136,29 +123,68 @@ def without_scopes(exam: Exam) -> Exam:
     return _rebuilt(exam, (question.model_copy(update={"scope": None}) for question in exam.questions))
 
 
-def with_scopes(exam: Exam, store: Store, chosen: str | None = None) -> Exam:
-    """In a store of several scopes, a question without one gets the scope that holds its ids."""
-    if len(store.scopes) == 1 or all(question.scope is not None for question in exam.questions):
-        return exam
+def scopes_of(exam: Exam, store: Store, chosen: str | None = None) -> list[str | None]:
+    """Each question's scope: its own, else the one that holds its ids, else `chosen`."""
+    if len(store.scopes) == 1:
+        return [next(iter(store.scopes)) if one.scope is None else one.scope for one in exam.questions]
+    wanted = pl.Series([id for one in exam.questions if one.scope is None for id in one.ids], dtype=pl.String)
+    owners: dict[str, set[str]] = {}
+    if len(wanted):
+        named = store.records.select(IDENTITY).filter(pl.col("id").is_in(wanted.implode()))
+        owners = {id: set(scopes) for id, scopes in named.group_by("id").agg("scope").iter_rows()}
+    # Where scopes share ids, one that the chosen scope has lost must fail there, not move to another.
+    if chosen is not None and any(len(scopes) > 1 for scopes in owners.values()):
+        owners = {}
 
-    def ids_of(question: Question) -> list[str]:
-        references = [*(one for group in question.needs for one in group), *question.forbids]
-        return [reference for reference in references if isinstance(reference, str)]
-
-    wanted = list({id for question in exam.questions for id in ids_of(question)})
-    named = store.records.select(IDENTITY).filter(
-        pl.col("id").is_in(pl.Series(wanted, dtype=pl.String).implode())
-    )
-    owners = {id: set(scopes) for id, scopes in named.group_by("id").agg("scope").iter_rows()}
-
-    def placed(question: Question) -> Question:
-        known = [owners[id] for id in ids_of(question) if id in owners]
+    def settled(question: Question) -> str | None:
+        known = [owners[id] for id in question.ids if id in owners]
         fitting = set.intersection(*known) if known else set()
-        scope = fitting.pop() if len(fitting) == 1 else chosen
-        if scope is None:
-            problem = f"it names no scope, and its ids do not tell which of {len(store.scopes):,} is meant"
-            raise InputError(f"{exam.name}, question {question.id!r}", problem, "Give it a scope")
-        return question.model_copy(update={"scope": scope})
+        return fitting.pop() if len(fitting) == 1 else chosen
 
+    return [settled(one) if one.scope is None else one.scope for one in exam.questions]
+
+
+def with_scopes(exam: Exam, scopes: Sequence[str | None]) -> Exam:
+    """Write down the scope of each question that names none."""
+    placed = (
+        question.model_copy(update={"scope": scope})
+        for question, scope in zip(exam.questions, scopes, strict=True)
+        if question.scope is None
+    )
     scoped = _rebuilt(exam, (question for question in exam.questions if question.scope is not None))
-    return merged(scoped, _rebuilt(Exam(), (placed(q) for q in exam.questions if q.scope is None)))
+    return merged(scoped, Exam.model_construct(questions=tuple(placed)))
+
+
+def with_changed(exam: Exam, question: Question, **fields: Any) -> Exam:
+    """Change a question where it stands."""
+    parts = dict(question) | fields
+    if not parts["needs"] and not parts["forbids"]:
+        mend = "Pick another memory first, or remove the question"
+        raise InputError("The question", "it would have no evidence left", mend)
+    others: list[Question | MustKeep] = [*exam.rules, *(one for one in exam.questions if one != question)]
+    parts["id"] = _take_name(
+        question.id, {one.id for one in others if getattr(one, "scope", None) == parts["scope"]}
+    )
+    return _rebuilt(exam, (Question(**parts) if one == question else one for one in exam.questions))
+
+
+def without_questions(exam: Exam, questions: Collection[Question]) -> Exam:
+    gone = set(questions)
+    return _rebuilt(exam, (question for question in exam.questions if question not in gone))
+
+
+def missing_starters(exam: Exam) -> list[MustKeep]:
+    """A starter is there even if it was edited, or numbered because a question has its name."""
+    names = {re.sub(r"-\d+$", "", rule.id) for rule in exam.rules}
+    return [rule for rule in STARTER_RULES if rule.id not in names]
+
+
+def typed_rule(name: str, words: str, topics: str = "", types: str = "") -> MustKeep:
+    """A rule from lists as a person types them, between commas, semicolons or lines."""
+    lists = [
+        tuple(filter(None, map(str.strip, re.split(r"[,;\n]", typed)))) for typed in (words, topics, types)
+    ]
+    if not any(lists):
+        raise InputError("The rule", "it would match nothing", "Give it words, topics or types")
+    name = name.strip() or next(listed[0] for listed in lists if listed)
+    return MustKeep(id=name, contains=lists[0], topics=lists[1], types=lists[2])

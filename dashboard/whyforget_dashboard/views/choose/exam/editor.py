@@ -1,0 +1,106 @@
+"""Changing and removing questions. Each change holds at once, so none can be left half-saved."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from whyforget.api.study import Study
+from whyforget.model.exam import Contains, Exam, Question, Reference
+from whyforget.model.exam_edits import with_changed, with_scopes, without_questions
+from whyforget.model.text import count, shorten
+from whyforget_dashboard.state.view import View
+from whyforget_dashboard.views.choose.exam.current import change, exam_of
+from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.asking import ask_first
+from whyforget_dashboard.widgets.controls import bound, once
+
+_PLACE = "question edited"
+
+
+def place_questions(view: View, study: Study) -> None:
+    """The way out for questions whose user nothing tells."""
+    scopes = study.question_scopes()
+    if not (open_ones := [question for question, scope in scopes.items() if scope is None]):
+        return
+
+    def give(user: str) -> None:
+        change(
+            view, lambda exam: with_scopes(exam, [user if one is None else one for one in scopes.values()])
+        )
+
+    with st.container(border=True, horizontal=True, vertical_alignment="center", key="no-user"):
+        show.text(f"No user is known for {count(len(open_ones), 'question')}.")
+        users, hidden = list(study.store.scopes), {"label_visibility": "collapsed", "width": 190}
+        chosen: dict[str, Any] = bound("give-user", None, give) | hidden
+        st.selectbox("Give them a user", users, index=None, placeholder="Give them a user", **chosen)
+        remove = partial(change, view, partial(without_questions, questions=open_ones))
+        st.button("Remove them", **once("remove-open", remove))
+
+
+def edit_questions(view: View, study: Study) -> None:
+    exam, scopes = exam_of(study), study.question_scopes()
+    if not (exam.questions or exam.rules):
+        return show.text("The exam is empty. Start with the must-keep rules.")
+    question = _pick(exam.questions, scopes) if exam.questions else None
+    if question is not None:
+        _fields(view, study, question)
+    with st.container(horizontal=True):
+        if question is not None:
+            remove = partial(change, view, partial(without_questions, questions=[question]))
+            st.button("Remove the question", **once("remove-question", remove))
+        answers = {"Remove it all": partial(change, view, lambda _: Exam())}
+        asked = (view, f"Remove the whole exam ({exam.size})?", answers)
+        st.button("Remove the exam", type="tertiary", on_click=ask_first, args=asked)
+    return None
+
+
+def _pick(questions: Sequence[Question], scopes: dict[Question, str | None]) -> Question:
+    names = [
+        f"{number}. {shorten(one.text or one.id, 90)}" + (" (no user)" if scopes[one] is None else "")
+        for number, one in enumerate(questions, 1)
+    ]
+    place: int = min(st.session_state.get(_PLACE, 0), len(names) - 1)
+    picked = bound("edited", names[place], lambda name: st.session_state.update({_PLACE: names.index(name)}))
+    st.selectbox("Question to edit", names, label_visibility="collapsed", **picked)
+    return questions[place]
+
+
+def _fields(view: View, study: Study, question: Question) -> None:
+    def sets(field: str) -> Callable[[Any], None]:
+        return lambda value: change(view, lambda exam: with_changed(exam, question, **{field: value}))
+
+    def field(name: str, shown: Any) -> dict[str, Any]:
+        # Keyed by the question, so that a late edit cannot land on the next one.
+        return bound(f"edit-{name}-{hash((question.scope, question.id))}", shown, sets(name))
+
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.text_input("Wording", **field("text", question.text))
+        if len(users := list(study.store.scopes)) > 1:
+            scope = study.question_scopes()[question]
+            users += [] if scope is None or scope in users else [scope]
+            st.selectbox("User", users, index=None, width=150, **field("scope", scope))
+        words = st.text_input("Narrow the memories offered", placeholder="Words or an id", width=200)
+        why = "Leave hand-picked questions critical, or the certificate will not hold."
+        st.checkbox("Critical", help=why, **field("critical", question.critical))
+    labels, more = study.evidence_choices(question, words)
+    by_label = {label: reference for reference, label in labels.items()}
+
+    def picker(label: str, key: str, held: Sequence[Reference], update: Callable[[Any], None]) -> None:
+        def picked(chosen: list[str]) -> None:
+            update([by_label.get(one) or Contains(contains=one) for one in chosen if one.strip()])
+
+        shown = bound(f"edit-{key}", list(dict.fromkeys(labels[one] for one in held)), picked)
+        hint = "Pick a memory, or type words that it must have"
+        st.multiselect(label, list(by_label), accept_new_options=True, placeholder=hint, **shown)
+
+    def set_group(place: int, group: list[Reference]) -> None:
+        sets("needs")([*question.needs[:place], *([group] if group else []), *question.needs[place + 1 :]])
+
+    for place, group in enumerate([*question.needs, ()]):
+        label = ("And needs" if place else "Needs") + (" (any one will do)" if group else "")
+        picker(label, f"needs-{place}", group, partial(set_group, place))
+    picker("Must not recall", "forbids", question.forbids, sets("forbids"))
+    if more:
+        show.text(f"{more:,} more memories are not offered. Narrow them by words.", "note")
