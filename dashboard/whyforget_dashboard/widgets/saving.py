@@ -52,7 +52,7 @@ def _save_or_ask(view: View) -> None:
 
 
 def _save(view: View, name: str, actor: str, day: date | None, with_policy: bool) -> str:
-    taken_at = day and datetime.combine(day, time(), UTC)
+    taken_at = datetime.combine(day, time(), UTC) if day else None
     written = study_of(view).save(
         name, actor=actor, workspace=workspace(), taken_at=taken_at, with_policy=with_policy
     )

@@ -3,9 +3,7 @@
 import streamlit as st
 
 from whyforget.api.study import Study
-from whyforget.exam.labels import label_counts, label_memories
 from whyforget.model.exam import UNTESTED_IS_NOT_SAFE
-from whyforget.model.text import count
 from whyforget_dashboard.state.study import has_unsaved_exam
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import exam_of
