@@ -19,6 +19,29 @@ def test_editing_lifespans_and_comparing_with_one_for_all(tab, server):
     expect(tab.answer).to_contain_text("7 of 26")
 
     tab.settle().press("Add a type")
-    tab.choose("Type", "outage")
+    tab.page.get_by_role("textbox", name="Type").press_sequentially("outage")  # and no Enter
     tab.page.get_by_role("button", name="Add", exact=True).click()
     tab.page.wait_for_url("**/*outage*")
+
+
+def test_unticking_never_gives_back_the_half_life(tab, server):
+    tab.open(f"{server}/policies?store=priya&section=Lifespans")
+    tab.press("Add a type").page.get_by_role("textbox", name="Type").press_sequentially("working")
+    tab.page.get_by_role("button", name="Add", exact=True).dblclick()
+    tab.page.wait_for_url("**/*working*")
+    tab.settle().press("Add a type")
+    expect(tab.page.locator(".wf-error")).to_have_count(0)
+    before, table = tab.page.url, tab.page.get_by_test_id("stDataFrame").first
+    for row in (1, 2):  # working, edited to 30 days, and episodic, at its usual 180
+        for is_never in (True, False):
+            table.click(position={"x": table.bounding_box()["width"] - 45, "y": 52 + 35 * row}, delay=100)
+            tab.page.wait_for_url(lambda url, is_never=is_never: ("never" in url) == is_never)
+            tab.settle()
+        assert tab.page.url == before
+
+
+def test_a_cap_typed_without_enter_survives_switch(tab, server):
+    tab.open(f"{server}/policies?store=support-fleet")
+    tab.page.get_by_role("spinbutton", name="Cap").fill("95")
+    tab.press("Switch to informative")
+    expect(tab.answer).to_contain_text("At cap 95, no policy beats informative")

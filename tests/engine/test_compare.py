@@ -5,13 +5,8 @@ from fractions import Fraction
 import pytest
 
 from builders import exam_of, jsonl, memory, store_of
+from whyforget import Study
 from whyforget.analysis.ceiling import Point, ceiling, ceiling_sentence
-from whyforget.analysis.compare import (
-    compare,
-    differing_memories,
-    differing_questions,
-    rerank,
-)
 from whyforget.exam.certificate import corrected, corrected_decimal, correction_note
 from whyforget.exam.grading import grade
 from whyforget.exam.sweep import sweep
@@ -24,21 +19,58 @@ NIGHTLY_IMPORT += [memory(f"new{n}") for n in range(5)]
 
 
 def test_recency_lets_a_nightly_import_push_out_what_is_in_use():
-    default, exam = rank(store_of(*NIGHTLY_IMPORT)), exam_of({"id": "q", "needs": ["used0", "used1"]})
-    recency = rerank(default, "recency")
-    memories = differing_memories(default, recency, 5)
+    exam = exam_of({"id": "q", "needs": ["used0", "used1"]})
+    study = Study.open(store_of(*NIGHTLY_IMPORT), policy="recency", cap=5, exam=exam)
+    result = study.compare()
+    memories = result.memories.rows
     assert memories.filter(kept_by="default", otherwise="evicted")["id"].to_list() == ["used0", "used1"]
     assert memories.filter(kept_by="recency")["id"].to_list() == ["new3", "new4"]
-    questions = differing_questions(grade(default, exam), grade(recency, exam), 5)
-    assert questions.select("id", "kept_by").rows() == [("q", "default")]
-    comparison = compare(recency, exam)
-    assert [comparison.standings[name].minimum_cap for name in ("default", "recency")] == [2, 7]
-    assert comparison.headline(5) == "At cap 5, default passes 1 of 1 question; recency passes 0."
+    assert result.questions.rows.select("id", "kept_by").rows() == [("q", "default")]
+    assert [result.standings.by_name[name].minimum_cap for name in ("default", "recency")] == [2, 7]
+    assert result.sentence == "At cap 5, default passes 1 of 1 question; recency passes 0."
+    assert study.replace(cap=7).compare().sentence == (
+        "At cap 7, default ties on critical questions, and passes the exam from cap 2; recency needs 7."
+    )
+    settled = study.switch_to("default").compare()
+    assert settled.better == []
+    assert settled.sentence == "At cap 5, no policy beats default, which passes 1 of 1 question."
+
+
+def test_one_critical_question_outweighs_many_others():
+    others = ({"id": id, "needs": [id], "critical": False} for id in ("new2", "new3", "new4"))
+    exam = exam_of({"id": "q", "needs": ["used0", "used1"]}, *others)
+    study = Study.open(store_of(*NIGHTLY_IMPORT), cap=5, exam=exam)
+    standings = study.compare().standings.by_name
+    assert (standings["recency"].at(5), standings["default"].at(5)) == (3, 2)
+    assert "recency" not in study.compare().better
+    theirs = study.replace(policy="recency").compare()
+    assert "default" in theirs.better
+    assert theirs.sentence.endswith("passes 1 of 1 critical question; recency passes 0.")
+
+
+@pytest.mark.parametrize("cap", [20, 66, 95])
+def test_headline_table_rival_and_command_follow_one_rule(cli, cap):
+    result = Study.open("sample:support-fleet", cap=cap).compare()
+    printed = cli("compare", "support-fleet", "--cap", cap, "--time-limit", 0, "--json").json
+    assert result.better == printed["better"] == ["informative"]
+    assert result.names == tuple(printed["between"]["names"]) == ("default", "informative")
+    assert result.sentence == printed["answer"]
+    assert result.sentence.startswith(f"At cap {cap}, informative ")
+    assert result.standings.table(cap)["policy"].to_list() == [one["name"] for one in printed["policies"]]
+
+
+@pytest.mark.parametrize("compared", [1, 40])
+def test_the_certified_cap_in_a_comparison_is_the_one_after_switching(compared):
+    study = Study.open("sample:support-fleet", changes={"compared": compared})
+    for name in ("informative", "lfu"):
+        switched = study.switch_to(name)
+        assert switched.policy.compared == max(compared, len(SCORERS))
+        assert study.compare().standings.by_name[name].certificate == sweep(switched.graded()).certificate
 
 
 def test_protection_carries_over_to_every_policy():
-    ranking = rank(store_of(*NIGHTLY_IMPORT), Policy(protect={"contains": ["new3"]}))
-    standings = compare(ranking, exam_of({"id": "q", "needs": ["new3"]})).standings
+    policy, exam = Policy(protect={"contains": ["new3"]}), exam_of({"id": "q", "needs": ["new3"]})
+    standings = Study.open(store_of(*NIGHTLY_IMPORT), policy=policy, exam=exam).compare().standings.by_name
     assert {name: one.minimum_cap for name, one in standings.items()} == dict.fromkeys(SCORERS, 1)
 
 
@@ -49,7 +81,7 @@ def test_the_confidence_is_corrected_for_the_number_compared():
     ranking = rank(store_of(*NIGHTLY_IMPORT))
     exam = exam_of(*({"id": n, "needs": ["used0"], "critical": False} for n in range(29)))
     assert sweep(grade(ranking, exam)).certified_cap == 1
-    assert compare(ranking, exam).standings["default"].certificate.cap is None
+    assert Study.open(ranking.store, exam=exam).compare().standings.by_name["default"].certificate.cap is None
 
 
 def tiny_case(seed):
@@ -91,7 +123,9 @@ def test_the_ceiling_is_the_best_possible_and_no_policy_exceeds_it(seed):
     caps, grading = (1, 4, 8, 13, 40), grade(ranking, exam)
     best = [Point(cap, brute_force(records[:-1], questions, cap), True) for cap in caps]
     assert ceiling(grading, caps, 600) == best
-    standings = compare(ranking, exam).standings.values()
+    standings = (
+        Study.open(ranking.store, policy=ranking.policy, exam=exam).compare().standings.by_name.values()
+    )
     for point, bound in zip(best, ceiling(grading, caps, 0), strict=True):
         assert max(one.at(point.cap) for one in standings) <= point.passed <= bound.passed
 

@@ -3,8 +3,8 @@ import pytest
 from builders import days_ago, exam_of, memory, store_of
 from whyforget import Cue, Searcher, cut, fetch, grade, load_policy, rank
 from whyforget.exam.recalled import recall_exam
+from whyforget.model.policy import SOFT
 from whyforget.recall.misses import open_recall
-from whyforget.recall.search import SOFT
 
 STORE = store_of(
     memory("old", 130, content="train", topic="travel"),

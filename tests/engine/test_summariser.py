@@ -19,13 +19,18 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the summarisers
 
 
 @pytest.fixture
-def plan(tmp_path):
+def study(tmp_path):
     path = tmp_path / "ana.jsonl"
     texts = ["Ana keeps bees", "Ana is vegan", "Ana plays chess", "Ana owns 2 boats"]
     path.write_text(
         "\n".join(json.dumps({"id": id, "content": text}) for id, text in zip("abcd", texts, strict=True))
     )
-    return Shared().plan(str(path))
+    return Shared().study(str(path))
+
+
+@pytest.fixture
+def plan(study):
+    return study.plan()
 
 
 @pytest.mark.parametrize(
@@ -107,9 +112,9 @@ def test_there_is_no_shell():
     assert summarise_with("echo $HOME | cat", "text") == "$HOME | cat"
 
 
-def test_the_saved_result_is_the_json_and_is_checked_when_read(plan, tmp_path, capsys):
+def test_the_saved_result_is_the_json_and_is_checked_when_read(study, tmp_path, capsys):
     path = tmp_path / "result.json"
-    run_summariser(plan, None, "sed $d", rounds=2, timeout=60, output=path, as_json=True)
+    run_summariser(study, "sed $d", rounds=2, timeout=60, output=path, as_json=True)
     printed = json.loads(capsys.readouterr().out)
     assert printed == read_run(File.read(path)).model_dump()
     assert (printed["naive"]["claims"], printed["naive"]["survivors"]) == ([4, 3, 2], ["a", "b"])

@@ -1,6 +1,24 @@
-def test_switching_policy_corrects_the_certificate(visit):
-    page = visit("/policies?store=priya&cap=10")
+def test_switch_is_offered_only_for_a_better_policy_and_keeps_its_certified_cap(visit):
+    page = visit("/policies?store=support-fleet&cap=95")
+    assert page.headline.endswith("passes the exam from cap 59; default needs 73.")
     assert "The ceiling at this cap is" in page.text
-    assert "compared=" in page.choose("With", "recency").press("Switch to recency").address
-    assert "At cap 10" not in page.go_to("choose").headline
+    assert "lfu is no better than default" in page.choose("With", "lfu").text
+    assert "Switch to" not in page.text
+    assert "The certified cap for informative is 174" in page.choose("With", "informative").text
+    assert "compared=" in page.press("Switch to informative").address
+    assert "no policy beats informative" in page.headline
+    assert "Set the cap to 174" in page.go_to("choose").headline
     assert "spends the exam" in page.text
+
+
+def test_soft_forgetting_gives_back_the_settings_that_it_replaced(visit):
+    page = visit("/policies?store=priya&section=Recall").set("Pool", 30).set("Age penalty", 0.4)
+    custom = page.address
+    assert page.set("Soft forgetting", True).control("Pool").value == 12
+    assert page.set("Soft forgetting", False).address == custom
+
+
+def test_one_half_life_for_all_comes_back_with_its_days(visit):
+    page = visit("/policies?store=priya&section=Lifespans").set("One half-life for all", True)
+    page.set("Shared half-life", 30.0).set("One half-life for all", False)
+    assert "one half-life of 30 days" in page.set("One half-life for all", True).headline

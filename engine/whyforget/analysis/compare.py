@@ -1,29 +1,19 @@
 """Every policy on one store and one exam, and what any two of them disagree on."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import polars as pl
 
-from whyforget.exam.certificate import Certificate, certify, corrected, correction_note, exact
-from whyforget.exam.grading import Grading, grade, passes_at
-from whyforget.exam.sweep import CONFIDENCE, TARGET, sweep
+from whyforget.exam.certificate import Certificate, correction_note
+from whyforget.exam.grading import Grading, passes_at
+from whyforget.exam.sweep import sweep
 from whyforget.model.errors import Notice
-from whyforget.model.events import Event
-from whyforget.model.exam import Exam
-from whyforget.model.policy import Policy
 from whyforget.model.text import Unit, cap_label, count
 from whyforget.policy.plan import cut
-from whyforget.policy.ranking import Ranking, rank
+from whyforget.policy.ranking import Ranking
 from whyforget.policy.registry import SCORERS
-
-NEEDS_AN_EXAM = "Curves, minimum caps and the ceiling need an exam."
-
-
-def under(policy: Policy, name: str) -> Policy:
-    """The same cap, unit, protection and settings under another scorer."""
-    return policy.model_copy(update={"name": name})
 
 
 def assumed_by(ranking: Ranking) -> tuple[Notice, ...]:
@@ -47,53 +37,68 @@ class Standing:
     def at(self, cap: int, column: str = "passed") -> int:
         return int(self.curve.filter(pl.col("cap") <= cap)[column][-1])
 
+    def merit(self, cap: int) -> tuple[int, float, int]:
+        """The one rule for "better": critical questions, then the minimum cap, then all questions."""
+        return self.at(cap, "critical_passed"), -(self.minimum_cap or math.inf), self.at(cap)
+
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Standings:
     current: str
     unit: Unit
     questions: int
     critical: int
-    standings: dict[str, Standing]
+    by_name: dict[str, Standing]
     correction: str
 
+    @property
+    def full_cap(self) -> int:
+        return max(one.full_cap for one in self.by_name.values())
+
     def best_first(self, cap: int) -> list[Standing]:
-        """By questions passed at the cap, then critical ones, then minimum cap. The current one wins ties."""
+        """The current one wins ties."""
         return sorted(
-            self.standings.values(),
-            key=lambda one: (
-                -one.at(cap),
-                -one.at(cap, "critical_passed"),
-                one.minimum_cap or math.inf,
-                one.name != self.current,
-            ),
+            self.by_name.values(), key=lambda one: (one.merit(cap), one.name == self.current), reverse=True
         )
 
-    def proposed(self, cap: int) -> str:
+    def better(self, cap: int) -> list[str]:
+        names = [one.name for one in self.best_first(cap)]
+        return names[: names.index(self.current)]
+
+    def rival(self, cap: int) -> str:
         """The best policy other than the current one."""
         return next(one.name for one in self.best_first(cap) if one.name != self.current)
 
     def headline(self, cap: int) -> str:
-        best, current = self.best_first(cap)[0], self.standings[self.current]
+        """It gives the first part of `merit` in which the best differs from the current one."""
+        best, current = self.best_first(cap)[0], self.by_name[self.current]
         at, of = f"At {cap_label(cap, self.unit)}", f"of {count(self.questions, 'question')}"
-        if best.at(cap) == current.at(cap):
+        if best is current:
             return f"{at}, no policy beats {current.name}, which passes {current.at(cap):,} {of}."
-        lost = current.at(cap, "critical_passed") - best.at(cap, "critical_passed")
-        cost = f", but {lost:,} more of the critical ones" if lost > 0 else ""
-        theirs = f"{current.name} passes {current.at(cap):,}{cost}"
-        return f"{at}, {best.name} passes {best.at(cap):,} {of}; {theirs}."
+        theirs, ours = (one.at(cap, "critical_passed") for one in (best, current))
+        if theirs != ours:
+            of = f"of {count(self.critical, 'critical question')}" if self.critical < self.questions else of
+            return f"{at}, {best.name} passes {theirs:,} {of}; {current.name} passes {ours:,}."
+        if best.minimum_cap != current.minimum_cap:
+            needs = f"needs {current.minimum_cap:,}" if current.minimum_cap else "passes it at no cap"
+            smaller = f"passes the exam from cap {best.minimum_cap:,}; {current.name} {needs}"
+            tie = f"{at}, {best.name} ties on critical questions, and" if self.critical else best.name
+            return f"{tie} {smaller}."
+        return f"{at}, {best.name} passes {best.at(cap):,} {of}; {current.name} passes {current.at(cap):,}."
 
     def table(self, cap: int) -> pl.DataFrame:
         rows = [
-            (one.name, one.at(cap), one.at(cap, "critical_passed"), one.minimum_cap, one.certificate.cap)
+            (one.name, one.at(cap, "critical_passed"), one.minimum_cap, one.at(cap), one.certificate.cap)
             for one in self.best_first(cap)
         ]
-        figures = ("questions passed", "critical passed", "minimum cap", "certified cap")
+        figures = ("critical passed", "minimum cap", "questions passed", "certified cap")
         table = pl.DataFrame(rows, {"policy": pl.String, **dict.fromkeys(figures, pl.Int64)}, orient="row")
-        return table if 0 < self.critical < self.questions else table.drop("critical passed")
+        if self.critical == self.questions:
+            return table.drop("questions passed").rename({"critical passed": "questions passed"})
+        return table if self.critical else table.drop("critical passed")
 
     def certificate_note(self, name: str, cap: int) -> str:
-        standing = self.standings[name]
+        standing = self.by_name[name]
         certified = standing.certificate.cap
         if certified is None:
             return f"There is no certified cap for {name}. {standing.certificate.reason}"
@@ -103,40 +108,17 @@ class Comparison:
         return f"The certified cap for {name} is {certified:,}{above}.{warning}"
 
 
-def compare(
-    current: Ranking,
-    exam: Exam,
-    *,
-    as_of: str | None = None,
-    events: Sequence[Event] = (),
-    target: float = TARGET,
-    confidence: float = CONFIDENCE,
-) -> Comparison:
-    """`as_of` and `events` are those that `current` was ranked with."""
-    standings = {}
-    for name in SCORERS:
-        ranking = rerank(current, name, as_of, events)
-        grading = grade(ranking, exam)
-        swept = sweep(grading, target=target, confidence=confidence)
-        sampled = grading.questions.filter(~pl.col("critical"), "has_needs")["needs_cap"]
-        certificate = certify(sampled, exact(target), corrected(confidence, len(SCORERS)))
-        standings[name] = Standing(
-            name, swept.curve, swept.minimum_cap, certificate, ranking.full_cap, assumed_by(ranking)
+def standings(current: str, gradings: Iterable[Grading], target: float, confidence: float) -> Standings:
+    """Each grading's policy says how many were `compared`."""
+    by_name = {}
+    for grading in gradings:
+        ranking, swept = grading.ranking, sweep(grading, target=target, confidence=confidence)
+        name = ranking.policy.name
+        by_name[name] = Standing(
+            name, swept.curve, swept.minimum_cap, swept.certificate, ranking.full_cap, assumed_by(ranking)
         )
-    return Comparison(
-        current.policy.name,
-        current.policy.unit,
-        grading.questions.height,
-        int(grading.questions["critical"].sum()),
-        standings,
-        correction_note(target, confidence, len(standings)),
-    )
-
-
-def rerank(current: Ranking, name: str, as_of: str | None = None, events: Sequence[Event] = ()) -> Ranking:
-    if name == current.policy.name:
-        return current
-    return rank(current.store, under(current.policy, name), as_of=as_of, scope=current.scope, events=events)
+    note, asked = correction_note(target, confidence, ranking.policy.compared), grading.questions
+    return Standings(current, ranking.policy.unit, asked.height, int(asked["critical"].sum()), by_name, note)
 
 
 def usual_rival(current: str) -> str:
@@ -144,7 +126,33 @@ def usual_rival(current: str) -> str:
     return next(name for name in ("informative", *SCORERS) if name != current)
 
 
-def differing_memories(first: Ranking, second: Ranking, cap: int) -> pl.DataFrame:
+@dataclass(frozen=True, eq=False)
+class Difference:
+    """The memories, or the questions, on which two policies disagree. Each row says `kept_by` which."""
+
+    noun: str
+    only_by: str
+    first: str
+    second: str
+    rows: pl.DataFrame
+
+    @property
+    def sentence(self) -> str:
+        first, second, total = self.first, self.second, self.rows.height
+        if not total:
+            return f"{first} and {second} differ on no {self.noun}."
+        only_first = self.rows.filter(kept_by=first).height
+        return (
+            f"{first} and {second} differ on {count(total, self.noun)}: "
+            f"{only_first:,} {self.only_by} {first}, {total - only_first:,} only by {second}."
+        )
+
+    @property
+    def table(self) -> pl.DataFrame:
+        return self.rows.select(pl.col("kept_by").alias(self.only_by), pl.exclude("kept_by"))
+
+
+def differing_memories(first: Ranking, second: Ranking, cap: int) -> Difference:
     """Memories that just one policy keeps: `kept_by` which, and whether the other has it evicted or faded.
 
     Those that their keeper ranks highest come first.
@@ -154,7 +162,7 @@ def differing_memories(first: Ranking, second: Ranking, cap: int) -> pl.DataFram
         cut(first, cap).memories.select("row", "scope", "id", "content", "status", "rank").join(theirs, "row")
     )
     in_first = pl.col("status") == "kept"
-    return (
+    rows = (
         both.filter(in_first != (pl.col("other_status") == "kept"))
         .sort(pl.when(in_first).then("rank").otherwise("other_rank"), "row")
         .select(
@@ -165,12 +173,13 @@ def differing_memories(first: Ranking, second: Ranking, cap: int) -> pl.DataFram
             otherwise=pl.when(in_first).then("other_status").otherwise("status"),
         )
     )
+    return Difference("memory", "kept only by", first.policy.name, second.policy.name, rows)
 
 
-def differing_questions(first: Grading, second: Grading, cap: int) -> pl.DataFrame:
+def differing_questions(first: Grading, second: Grading, cap: int) -> Difference:
     """Questions that pass under just one policy, `kept_by` which. Critical ones come first."""
     theirs = second.questions.select("question", in_second=passes_at(cap))
-    return (
+    rows = (
         first.questions.join(theirs, "question")
         .filter(passes_at(cap) != pl.col("in_second"))
         .sort("critical", "question", descending=[True, False])
@@ -178,21 +187,10 @@ def differing_questions(first: Grading, second: Grading, cap: int) -> pl.DataFra
             "scope", "id", "text", "critical", kept_by=_either(passes_at(cap), first.ranking, second.ranking)
         )
     )
+    return Difference(
+        "question", "passed only by", first.ranking.policy.name, second.ranking.policy.name, rows
+    )
 
 
 def _either(is_first: pl.Expr, first: Ranking, second: Ranking) -> pl.Expr:
     return pl.when(is_first).then(pl.lit(first.policy.name)).otherwise(pl.lit(second.policy.name))
-
-
-def only_by(noun: str) -> str:
-    return "passed only by" if noun == "question" else "kept only by"
-
-
-def difference_sentence(differing: pl.DataFrame, noun: str, first: str, second: str) -> str:
-    if differing.is_empty():
-        return f"{first} and {second} differ on no {noun}."
-    only_first = differing.filter(kept_by=first).height
-    return (
-        f"{first} and {second} differ on {count(differing.height, noun)}: "
-        f"{only_first:,} {only_by(noun)} {first}, {differing.height - only_first:,} only by {second}."
-    )

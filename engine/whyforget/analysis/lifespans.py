@@ -17,14 +17,6 @@ SAMPLED_POINTS = 80
 """Of a larger scope. More would hide the curves."""
 MOST_TYPES = 40
 
-# Minutes since learning, and the share of learning time saved on relearning.
-EBBINGHAUS_SAVINGS = {20: 0.582, 64: 0.442, 526: 0.358, 1440: 0.337, 2880: 0.278, 8640: 0.254, 44640: 0.211}
-EBBINGHAUS_NOTE = (
-    "Ebbinghaus (1885) measured savings on relearning nonsense syllables: the share of learning time saved, "
-    "not the chance of recall, and not strength. "
-    "Source: Murre & Dros (2015), PLoS ONE 10(7): e0120644, Table 3."
-)
-
 _TYPE = pl.col("type").str.to_lowercase()
 
 
@@ -110,6 +102,18 @@ def summary(plan: Plan) -> str:
         f"{under}, {faded:,} of {count(live, 'live memory')} {'has' if faded == 1 else 'have'} "
         f"faded, {most['faded']:,} of type {quote(most['type'], 24)}."
     )
+
+
+def points_note(plan: Plan) -> str:
+    note = (
+        "A line is a memory with no signals and no uses; signals, uses and pins move a memory off its line."
+    )
+    live = plan.ranking.memories["rank", "age_days"].drop_nulls("rank")
+    if undated := live["age_days"].null_count():
+        note += f" Not drawn, having no date: {undated:,}."
+    if live.height - undated > MOST_POINTS:
+        note += f" Drawn: {SAMPLED_POINTS} of {live.height - undated:,}, spread evenly by rank."
+    return note
 
 
 def usual_half_life(ranking: Ranking) -> float | None:

@@ -5,15 +5,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from whyforget.model.errors import InputError
-from whyforget.model.events import Event
 from whyforget.model.text import count, quote
 from whyforget.policy.plan import Plan, moves
-
-_NOUNS = {"use": "a use", "confirm": "a confirmation", "pin": "a pin"}
-
-
-def describe(event: Event) -> str:
-    return f"the type {event.value}" if event.kind == "retype" else _NOUNS.get(event.kind, event.kind)
 
 
 @dataclass(frozen=True)
@@ -26,6 +19,7 @@ class Position:
 
 @dataclass(frozen=True, eq=False)
 class Effect:
+    id: str
     content: str
     before: Position
     after: Position
@@ -54,6 +48,14 @@ class Effect:
         rest = f" and {count(others, 'other')}" if others else ""
         return f"Displaced: {quote(self.displaced['content'][0], 80)}{rest}."
 
+    @property
+    def before_and_after(self) -> pl.DataFrame:
+        columns = {
+            name: [at.status, "–" if at.rank is None else f"{at.rank:,}", f"{at.strength:.3f}", at.type]
+            for name, at in (("as it is", self.before), ("with what-ifs", self.after))
+        }
+        return pl.DataFrame({"": ["status", "rank", "strength", "type"]} | columns)
+
 
 def effect(before: Plan, after: Plan, scope: str, id: str) -> Effect:
     """Compare a plan without what-ifs and the same plan with them, from one memory's side."""
@@ -65,7 +67,7 @@ def effect(before: Plan, after: Plan, scope: str, id: str) -> Effect:
     )
     moved, others = moves(before, after), (pl.col("scope") == scope) & (pl.col("id") != id)
     return Effect(
-        now["content"][0], was_at, now_at, moved.went_out.filter(others), moved.came_in.filter(others)
+        id, now["content"][0], was_at, now_at, moved.went_out.filter(others), moved.came_in.filter(others)
     )
 
 

@@ -5,27 +5,18 @@ from typing import Annotated, Any
 import polars as pl
 import typer
 
-from whyforget.api.loading import load_store
-from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, exam_for, with_shared
+from whyforget.api.compacting import Losses
+from whyforget.api.study import Study
+from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, with_shared
 from whyforget.cli.output import print_json, print_table, say
 from whyforget.cli.summariser import run_summariser
-from whyforget.compaction import loops, losses
-from whyforget.compaction.summary import rederive, summarise, worth_sentence
-from whyforget.exam.grading import Grading, grade
 from whyforget.formats.writing import write_file
 from whyforget.model.errors import InputError
 from whyforget.model.text import count
-from whyforget.policy.plan import Plan, cut
 
 app = typer.Typer()
 Keep = Annotated[float, typer.Option(help="The share of claims that a round keeps.")]
-Drop = Annotated[str, typer.Option(help=f"Which claims go: {', '.join(loops.DROP_RULES)}.")]
-
-
-def _one_scope(shared: Shared, store: str, exam: str | None) -> tuple[Plan, Grading | None]:
-    plan = cut(shared.plan(store).ranking.within(None))
-    questions = exam_for(plan.ranking.store, exam)
-    return plan, None if questions is None else grade(plan.ranking, questions)
+Drop = Annotated[str, typer.Option(help=f"Which claims go: {', '.join(Study.drop_rules)}.")]
 
 
 @app.command(epilog="Example: whyforget drift priya --keep 0.7 --drop head")
@@ -47,40 +38,32 @@ def drift(
     as_json: AsJson = False,
 ) -> None:
     """Show what a summary of a summary loses, against re-deriving."""
-    plan, grading = _one_scope(shared, store, exam)
+    study = shared.study(store, exam).within_one_scope()
     if summariser is not None:
+        sources = shared.files_read(store, exam)
         return run_summariser(
-            plan,
-            grading,
-            summariser,
-            rounds=rounds,
-            timeout=timeout,
-            output=output,
-            as_json=as_json,
-            sources=shared.files_read(store, exam),
+            study, summariser, rounds=rounds, timeout=timeout, output=output, as_json=as_json, sources=sources
         )
     if output is not None:
         raise InputError("-o", "it saves a summariser's result", "Add --summariser CMD, or use `summary`")
-    result = loops.drift(plan.ranking, keep=keep, rounds=rounds, drop=drop)
+    result = study.drift(keep=keep, rounds=rounds, drop=drop)
     if as_json:
-        return print_json(
-            {"naive": _loop(result.naive, grading), "rederived": _loop(result.rederived, grading)}
-        )
+        return print_json({name: _loop(result, name) for name in ("naive", "rederived")})
     say(result.sentence, "bold")
-    broken = losses.naive_breaks(result, grading)
-    say(f"{losses.breaks_sentence(result, broken)} {losses.idempotence_sentence(result)}")
+    say(f"{result.breaks_sentence} {result.idempotence_sentence}")
     held = {"naive": result.naive.claims, "re-derived": result.rederived.claims}
     print_table(pl.DataFrame(held).with_row_index("round"))
     say("The round in which each claim is lost:", "bold")
-    print_table(losses.losses_by_round(result, broken).rename({"rederived": "re-derived"}))
-    return say(" ".join(worth_sentence(plan, grading, keep=keep, drop=drop)))
+    print_table(result.lost().rename({"rederived": "re-derived"}))
+    return say(" ".join(study.summary_worth(keep=keep, drop=drop)))
 
 
-def _loop(loop: loops.Loop, grading: Grading | None) -> dict[str, Any]:
+def _loop(result: Losses, name: str) -> dict[str, Any]:
+    loop = getattr(result, name)
     shown = {key: getattr(loop, key) for key in ("claims", "survivors", "idempotent")}
-    shown["lost"] = losses.lost_rounds(loop).drop_nulls("lost_in").select("id", "content", round="lost_in")
-    if grading is not None:
-        shown["questions"] = losses.breaking_rounds(loop, grading).select("id", "breaks_in")
+    shown["lost"] = result.lost_by(loop).select("id", "content", round="lost_in")
+    if result.grading is not None:
+        shown["questions"] = result.breaking_rounds(loop).select("id", "breaks_in")
     return shown
 
 
@@ -99,12 +82,9 @@ def summary(
     as_json: AsJson = False,
 ) -> None:
     """Make a summary that can be re-derived. It records its sources, ratio and drop rule."""
-    plan = shared.plan(store)
+    study = shared.study(store)
     if again is not None:
-        same = all(
-            rederive(saved, plan.ranking) == saved["content"]
-            for saved in load_store(again).records.to_dicts()
-        )
+        same = study.rederives(again)
         if as_json:
             print_json({"same": same})
         else:
@@ -114,7 +94,7 @@ def summary(
                 else "It re-derives to another text: a source has changed."
             )
         raise typer.Exit(0 if same else 1)
-    made = summarise(plan, keep=keep, drop=drop, evicted_only=evicted)
+    made = study.summary(keep=keep, drop=drop, evicted_only=evicted)
     if output is not None:
         write_file(output, made.jsonl(), shared.files_read(store))
     if as_json:

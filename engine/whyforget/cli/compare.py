@@ -2,18 +2,14 @@
 
 from typing import Annotated, Any
 
-import polars as pl
 import typer
 
-from whyforget.analysis import compare as comparing
-from whyforget.analysis.ceiling import SECONDS, ceiling, ceiling_caps, ceiling_sentence
-from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, Target, exam_for, with_shared
+from whyforget.api.comparing import Comparison
+from whyforget.api.loading import policy_summaries
+from whyforget.api.study import Study
+from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, Target, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
-from whyforget.exam.decision import CERTIFICATE_ASSUMPTIONS
-from whyforget.exam.grading import grade
-from whyforget.exam.sweep import CONFIDENCE, TARGET
-from whyforget.model.exam import NO_LANGUAGE_MODEL
-from whyforget.policy.registry import SCORERS, scorer_named
+from whyforget.model.errors import InputError
 
 app = typer.Typer()
 Between = Annotated[
@@ -29,86 +25,69 @@ def compare(
     store: StoreName,
     exam: ExamFile = None,
     between: Between = None,
-    target: Target = TARGET,
-    confidence: Annotated[float, typer.Option(help="For all the certificates together.")] = CONFIDENCE,
-    time_limit: Annotated[float, typer.Option(help="Seconds that the ceiling may take.")] = SECONDS,
+    target: Target = Study.target,
+    confidence: Annotated[float, typer.Option(help="For all the certificates together.")] = Study.confidence,
+    time_limit: Annotated[
+        float, typer.Option(help="Seconds that the ceiling may take.")
+    ] = Study.ceiling_seconds,
     as_json: AsJson = False,
 ) -> None:
     """Compare every policy on a store, against the best possible."""
-    for name in between or ():
-        scorer_named(name, "--between")
-    plan = shared.plan(store)
-    ranking, cap, current = plan.ranking, plan.cap, plan.ranking.policy.name
-    asked = exam_for(ranking.store, exam)
-    comparison, points, questions = None, None, None
-    if asked is not None:
-        comparison = comparing.compare(
-            ranking, asked, as_of=shared.as_of, target=target, confidence=confidence
-        )
-        full_cap = max(one.full_cap for one in comparison.standings.values())
-        points = ceiling(grade(ranking, asked), ceiling_caps(cap, full_cap), time_limit)
-    names = between or (current, comparison.proposed(cap) if comparison else comparing.usual_rival(current))
-    first, second = (comparing.rerank(ranking, name, shared.as_of) for name in names)
-    memories = comparing.differing_memories(first, second, cap)
-    if asked is not None:
-        questions = comparing.differing_questions(grade(first, asked), grade(second, asked), cap)
-    headline = (
-        comparison.headline(cap) if comparison else comparing.difference_sentence(memories, "memory", *names)
-    )
+    study = shared.study(store, exam, target=target, confidence=confidence)
+    if study.exam is not None and study.grading is None:
+        problem = "no question applies to these memories, so nothing would be checked"
+        raise InputError(study.exam.name, problem, "Add a question, or choose another scope")
+    result = study.compare(*between or ())
+    standings, questions, memories = result.standings, result.questions, result.memories
+    ceiling = standings and study.ceiling(time_limit)
     if as_json:
+        differing = {"memories": memories.rows, "questions": questions and questions.rows}
         return print_json(
             {
-                "answer": headline,
-                "cap": cap,
-                "questions": comparison and comparison.questions,
-                "policies": _policies(comparison, cap),
-                "ceiling": points,
-                "correction": comparison and comparison.correction,
-                "between": {"names": names, "memories": memories, "questions": questions},
-                "problems": ranking.store.notices,
+                "answer": result.sentence,
+                "cap": study.cap,
+                "questions": standings and standings.questions,
+                "policies": _policies(result),
+                "better": result.better,
+                "ceiling": ceiling and ceiling.points,
+                "correction": standings and standings.correction,
+                "between": {"names": result.names, **differing},
+                "problems": study.store.notices,
             }
         )
-    say(headline, "bold")
-    say_setting(ranking)
-    if comparison is None or points is None or questions is None:
-        say(f"{comparing.NEEDS_AN_EXAM} Name one with --exam FILE.")
+    say(result.sentence, "bold")
+    say_setting(study.ranking)
+    if standings and ceiling and questions:
+        print_table(standings.table(study.cap))
+        say(ceiling.sentence)
+        say(result.certificate_sentence)
+        say(questions.sentence, "bold")
+        print_table(questions.table, 12)
+        say(memories.sentence, "bold")
     else:
-        print_table(comparison.table(cap))
-        say(ceiling_sentence(points, cap))
-        say(f"{comparison.correction} {comparison.certificate_note(names[1], cap)}")
-        say(comparing.difference_sentence(questions, "question", *names), "bold")
-        print_table(questions.rename({"kept_by": comparing.only_by("question")}), 12)
-        say(comparing.difference_sentence(memories, "memory", *names), "bold")
-    print_table(memories.rename({"kept_by": comparing.only_by("memory")}), 12)
-    say_notices(ranking.store.notices)
-    if comparison is None:
-        assumed = {one.policy.name: comparing.assumed_by(one) for one in (first, second)}
-    else:
-        assumed = {name: one.notices for name, one in comparison.standings.items()}
-    for name, notices in assumed.items():
+        say(f"{result.needs_an_exam} Name one with --exam FILE.")
+    print_table(memories.table, 12)
+    say_notices(study.store.notices)
+    for name, notices in result.assumed.items():
         for notice in notices:
             say(f"{name}: {notice.message}", "dim")
-    if comparison is not None:
-        certified = comparison.table(cap).select(pl.col("certified cap").is_not_null().any()).item()
-        say(" ".join((NO_LANGUAGE_MODEL, *(CERTIFICATE_ASSUMPTIONS if certified else ()))), "dim")
-    return None
+    return say(result.caveats, "dim") if standings else None
 
 
-def _policies(comparison: comparing.Comparison | None, cap: int) -> list[dict[str, Any]]:
-    if comparison is None:
-        return [
-            {"name": name} | dict.fromkeys(("minimum_cap", "certified_cap", "passed", "curve"))
-            for name in SCORERS
-        ]
+def _policies(result: Comparison) -> list[dict[str, Any]]:
+    if result.standings is None:
+        unknown = dict.fromkeys(("minimum_cap", "certified_cap", "passed", "curve"))
+        return [{"name": name} | unknown for name in policy_summaries()]
     return [
         {
             "name": one.name,
             "minimum_cap": one.minimum_cap,
             "certified_cap": one.certificate.cap,
             "certified_reason": one.certificate.reason,
-            "passed": one.at(cap),
+            "passed": one.at(result.cap),
+            "critical_passed": one.at(result.cap, "critical_passed"),
             "curve": one.curve,
             "assumed": one.notices,
         }
-        for one in comparison.best_first(cap)
+        for one in result.standings.best_first(result.cap)
     ]

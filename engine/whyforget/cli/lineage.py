@@ -5,19 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
+from whyforget.api.compacting import Summaries
 from whyforget.cli.options import AsJson, Shared, StoreName, with_shared
 from whyforget.cli.output import MOST_ROWS, print_json, say, say_notices, say_setting
-from whyforget.compaction.lineage import (
-    ESTIMATE,
-    Lineage,
-    StoredSummary,
-    Trace,
-    deepest_first,
-    headline,
-    lineages,
-    not_rederivable,
-    what_if_sentence,
-)
 from whyforget.model.text import quote, shorten
 
 MOST_TREES = 10
@@ -37,36 +27,35 @@ app = typer.Typer()
 @with_shared
 def lineage(shared: Shared, store: StoreName, without: Without = None, as_json: AsJson = False) -> None:
     """Trace a store's summaries to their sources. What each no longer says is an estimate."""
-    plan = shared.plan(store)
-    found = lineages(plan.ranking)
-    summaries = sorted((each for scope in found.values() for each in scope.summaries), key=deepest_first)
-    lost = not_rederivable(plan.ranking, shared.scope, without) if without else None
+    study = shared.study(store)
+    found, notices = study.lineage(), study.plan().notices
+    summaries = found.summaries
+    sentence, lost = study.without_sources(without) if without else (found.sentence, None)
     if as_json:
-        cycles = [{"scope": scope, "ids": ids} for scope, each in found.items() for ids in each.cycles]
-        result = {"summaries": _compared(found, summaries), "cycles": cycles, "not_rederivable": lost}
-        return print_json({**result, "method": ESTIMATE, "problems": plan.notices})
-    say(headline(summaries) if lost is None else what_if_sentence(without or [], lost), "bold")
-    say_setting(plan.ranking)
+        result = {"summaries": _compared(found), "cycles": found.cycles, "not_rederivable": lost}
+        return print_json({**result, "method": found.caveat, "problems": notices})
+    say(sentence, "bold")
+    say_setting(study.ranking)
     if lost is not None:
         for summary in lost[:MOST_ROWS]:
             say(f"- {shorten(summary.id)} {quote(summary.content, 160)}")
         _say_rest(len(lost) - MOST_ROWS, "summaries")
     elif summaries:
-        say(ESTIMATE, "dim")
+        say(found.caveat, "dim")
         for summary in summaries[:MOST_TREES]:
-            _say_tree(found[summary.scope].compare(summary), len(plan.ranking.store.scopes) > 1)
+            _say_tree(found, summary.scope, summary.id, len(study.store.scopes) > 1)
         _say_rest(len(summaries) - MOST_TREES, "summaries")
     else:
         say("A summary lists the ids of its source memories in derived_from.")
-    return say_notices(plan.notices)
+    return say_notices(notices)
 
 
-def _compared(found: dict[str, Lineage], summaries: list[StoredSummary]) -> list[dict[str, Any]]:
+def _compared(found: Summaries) -> list[dict[str, Any]]:
     rows, branches = [], 0
-    for summary in summaries:
+    for summary in found.summaries:
         row = asdict(summary) | dict.fromkeys(("originals", "omitted", "missing"))
         if branches < MOST_BRANCHES:
-            compared = found[summary.scope].compare(summary)
+            compared = found.trace(summary.scope, summary.id)
             branches += len(compared.tree)
             originals = [{"id": id, **asdict(match)} for id, match in compared.originals.items()]
             row |= {"originals": originals, "omitted": compared.omitted, "missing": compared.missing}
@@ -74,7 +63,8 @@ def _compared(found: dict[str, Lineage], summaries: list[StoredSummary]) -> list
     return rows
 
 
-def _say_tree(compared: Trace, name_scope: bool) -> None:
+def _say_tree(found: Summaries, scope: str, id: str, name_scope: bool) -> None:
+    compared = found.trace(scope, id)
     summary, branches = compared.summary, compared.tree[1:]
     scope = f"{shorten(summary.scope, 40)}, " if name_scope else ""
     say(f"\n{scope}{shorten(summary.id)} {quote(summary.content, 160)}", "bold")

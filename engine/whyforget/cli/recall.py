@@ -4,14 +4,12 @@ from typing import Annotated
 
 import typer
 
-from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, graded, with_shared
+from whyforget.api.recalling import Search
+from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, with_shared
 from whyforget.cli.output import print_json, print_table, progress_bar, say
-from whyforget.exam.recalled import recall_exam, recalled_sentence
 from whyforget.model.errors import InputError
+from whyforget.model.policy import SOFT
 from whyforget.model.settings import parse_settings
-from whyforget.policy.files import changed
-from whyforget.recall.misses import open_recall
-from whyforget.recall.search import SOFT, Cue, Searcher, fetch, overridden, slice_width
 
 app = typer.Typer()
 _HIT = ("id", "relevance", "strength", "penalty", "score", "status", "content")
@@ -40,54 +38,38 @@ def recall(
     """Show what a question recalls. With none, show which of the exam's recall all that they need."""
     if sum(given is not None for given in (question, exam, id)) > 1:
         raise InputError("recall", "a question, --exam and --id exclude each other", "Give only one of them")
-    plan = shared.plan(store)
+    study = shared.study(store, exam)
     if id is not None:
-        found = fetch(plan, id).select("id", "strength", "status", "content")
+        found = study.fetch(id).select("id", "strength", "status", "content")
         return (
             print_json({"hits": found.with_columns(relevance=None, score=None)})
             if as_json
             else print_table(found)
         )
-    policy = (
-        changed(plan.ranking.policy, SOFT | parse_settings(shared.settings or []))
-        if soft
-        else plan.ranking.policy
-    )
-    settings = overridden(policy.recall, weight=weight, limit=limit)
-    cue = Cue(topic or (), _metadata(where or []))
-    if hybrid and model is None:
-        from whyforget.recall.hybrid import DEFAULT_MODEL
-
-        model = DEFAULT_MODEL
+    if soft:
+        study = study.replace(changes=SOFT | parse_settings(shared.settings or []))
+    study = study.with_recall(weight=weight, limit=limit)
+    model = model or (study.usual_model() if hybrid else None)
+    search = Search(tuple(topic or ()), tuple(where or ()), archive, model)
     if question is None:
         with progress_bar() as bar:
-            asked = recall_exam(
-                graded(plan, exam), archive=archive, cue=cue, settings=settings, model=model, progress=bar
-            )
+            sentence, asked = study.recall_exam(search, bar)
         if as_json:
             return print_json(
                 {"questions": asked.select("id", "scope", "recalled", "recalls_forbidden", "retrievable")}
             )
-        say(recalled_sentence(asked, slice_width(settings, cue)), "bold")
+        say(sentence, "bold")
         return print_table(
             asked.sort("recalled", maintain_order=True).select("id", "recalled", "retrievable", "text")
         )
     with progress_bar() as bar:
-        searcher = Searcher(plan.ranking, model=model, progress=bar)
-    result = open_recall(searcher, plan, question, settings, cue, archive=archive)
+        result = study.recall(question, search, bar)
     missed = result.missed.select("id", "relevance", "status", "in_pool", "because", "content")
     if as_json:
         return print_json({"hits": result.slice.select(*_HIT, "always"), "missed": missed})
     say(result.sentence, "bold")
     say(result.detail, "dim")
-    print_table(result.slice.select(_HIT).drop([] if settings.age_penalty else ["penalty"]))
+    print_table(result.slice.select(_HIT).drop([] if study.policy.recall.age_penalty else ["penalty"]))
     if not missed.is_empty():
         say("What missed the slice:", "bold")
     return print_table(missed.drop("in_pool"))
-
-
-def _metadata(pairs: list[str]) -> dict[str, str]:
-    for pair in pairs:
-        if "=" not in pair:
-            raise InputError(f"--where {pair}", "this is not KEY=VALUE", "Write it as speaker=Ana")
-    return dict(pair.split("=", 1) for pair in pairs)

@@ -5,18 +5,13 @@ from pathlib import Path
 
 import polars as pl
 
+from whyforget.api.study import Study
 from whyforget.cli.output import print_json, print_table, progress_bar, say
-from whyforget.compaction.matching import ESTIMATE
-from whyforget.compaction.saved_run import SummariserRun
-from whyforget.compaction.summariser import summariser_drift
-from whyforget.exam.grading import Grading
 from whyforget.formats.writing import write_file
-from whyforget.policy.plan import Plan
 
 
 def run_summariser(
-    plan: Plan,
-    grading: Grading | None,
+    study: Study,
     command: str,
     *,
     rounds: int,
@@ -27,29 +22,23 @@ def run_summariser(
 ) -> None:
     """`sources` are the files that were read, which `output` must not replace."""
     with progress_bar() as progress:
-        run = summariser_drift(
-            plan.ranking, command, grading=grading, rounds=rounds, timeout=timeout, progress=progress
-        )
+        run = study.summariser_drift(command, rounds=rounds, timeout=timeout, progress=progress)
     # Printed first, so that a slow run is not lost to a file that cannot be written.
     if as_json:
         print_json(run.model_dump())
     else:
-        _describe(run)
+        say(run.sentence, "bold")
+        say(run.caveat, "yellow")
+        held = {name.lower(): loop.claims for name, loop in run.loops.items()}
+        print_table(pl.DataFrame(held).with_row_index("round"))
+        say(run.idempotence)
+        for name, loop in run.loops.items():
+            last = loop.rounds[-1]
+            say(f"\n{name}, round {run.last_round}", "bold")
+            print_table(run.claim_table(last))
+            if last.failing:
+                say(f"Exam questions that fail: {', '.join(last.failing)}")
     if output is not None:
         write_file(output, f"{run.model_dump_json()}\n".encode(), sources)
         if not as_json:
             say(f"Wrote {output}. Open it on the Compaction page, under Summariser.")
-
-
-def _describe(run: SummariserRun) -> None:
-    say(run.sentence, "bold")
-    say(ESTIMATE, "yellow")
-    held = {name.lower(): loop.claims for name, loop in run.loops.items()}
-    print_table(pl.DataFrame(held).with_row_index("round"))
-    say(run.idempotence)
-    for name, loop in run.loops.items():
-        last = loop.rounds[-1]
-        say(f"\n{name}, round {run.last_round}", "bold")
-        print_table(run.claim_table(last))
-        if last.failing:
-            say(f"Exam questions that fail: {', '.join(last.failing)}")

@@ -1,10 +1,11 @@
 """The result of both loops through a summariser, as it is printed, saved and read back."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import polars as pl
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, computed_field, model_validator
 
+from whyforget.compaction.matching import ESTIMATE
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, describe_invalid
 from whyforget.model.text import count
@@ -61,6 +62,8 @@ class SummariserRun(_Part):
     originals: Annotated[list[Claim], Field(min_length=1)]
     naive: SummaryLoop
     rederived: SummaryLoop
+
+    caveat: ClassVar[str] = ESTIMATE
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -30,6 +30,16 @@ class Event:
     at: datetime | None = None
     value: str | None = None
 
+    @property
+    def described(self) -> str:
+        nouns = {
+            "use": "a use",
+            "confirm": "a confirmation",
+            "pin": "a pin",
+            "retype": f"the type {self.value}",
+        }
+        return nouns.get(self.kind, self.kind)
+
 
 def event_frame(events: Iterable[Event] = ()) -> pl.DataFrame:
     return pl.DataFrame([vars(event) for event in events], schema=EVENT)

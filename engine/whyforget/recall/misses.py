@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from whyforget.model.notebook import Shown
 from whyforget.model.policy import RecallSettings
 from whyforget.model.text import count, quote
 from whyforget.policy.plan import Plan
@@ -12,13 +13,21 @@ from whyforget.recall.search import Cue, Searcher, hits_at, pool_of, slice_width
 MOST_OUTSIDE = 5
 
 
-@dataclass(frozen=True, eq=False)
-class Recall:
+@dataclass(frozen=True, eq=False, repr=False)
+class Recall(Shown):
+    """What a question brings back (`slice`), and what it `missed`."""
+
     slice: pl.DataFrame
     missed: pl.DataFrame
     """The rest of the pool, then the most relevant memories outside it. Each has `in_pool` and `because`."""
     sentence: str
     detail: str
+
+    def _headline(self) -> str:
+        return self.sentence
+
+    def _table(self) -> pl.DataFrame:
+        return self.slice.select("id", "score", "status", "content")
 
 
 def open_recall(

@@ -20,9 +20,6 @@ from whyforget.policy.ranking import Ranking
 from whyforget.policy.scorer import DECIMALS, LAST_ACCESS
 from whyforget.recall.lexical import LexicalIndex
 
-SOFT = {"recall.pool": 12, "recall.slice": 4, "recall.cued_slice": 8, "recall.age_penalty": 0.15}
-"""The gentler alternative to a cap, as changes to a policy."""
-
 _ORDER = (pl.col("score").round(DECIMALS), pl.col("relevance").round(DECIMALS), pl.col("row"))
 _SHOWN = ("row", "scope", "id", "content", "status", "strength", "rank")
 

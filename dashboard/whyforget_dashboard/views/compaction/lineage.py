@@ -6,18 +6,10 @@ from html import escape
 import polars as pl
 import streamlit as st
 
+from whyforget.api.compacting import Summaries
 from whyforget.api.study import Study
-from whyforget.compaction.lineage import (
-    ESTIMATE,
-    Lineage,
-    Trace,
-    headline,
-    lineage,
-    scopes_with_summaries,
-    what_if_sentence,
-)
 from whyforget.model.text import count
-from whyforget_dashboard.state.study import remembered, study_of
+from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import mask, show
 from whyforget_dashboard.widgets.controls import bound
@@ -30,11 +22,11 @@ _MARKS = {"still said": "✓ ", "no longer said": "✕ ", "missing": "? "}
 
 
 def lineage_section(view: View, study: Study) -> None:
-    found = remembered(("lineage", study.state_key), lambda: lineage(study.ranking))
+    found = study.lineage()
     if not found.summaries:
         return _no_summaries(view)
     flagged = any(summary.flags for summary in found.summaries)
-    show.answer(headline(found.summaries), ESTIMATE, "loss" if flagged else "plain")
+    show.answer(found.sentence, found.caveat, "loss" if flagged else "plain")
     # Ids repeat between scopes and stores, so a choice must not carry over.
     place = f"{hash((study.store.fingerprint, study.scope, view.mask))}"
     tree, what_if = st.columns([2, 1], gap="large")
@@ -47,18 +39,17 @@ def lineage_section(view: View, study: Study) -> None:
             format_func=mask.labels(summaries, lambda id: _named(found, id)),
             **bound(f"lineage-summary {place}", id, partial(setattr, view, "memory")),
         )
-        _tree(remembered(("lineage", study.state_key, id), lambda: found.compare(summaries[id])))
+        _tree(found, summaries[id].scope, id)
     with what_if:
-        return _what_if(found, place)
+        return _what_if(study, found, place)
 
 
-def _named(found: Lineage, id: str) -> str:
-    return f"{redactor().id(id)} · {redactor().text(found.texts[id], 90)}"
+def _named(found: Summaries, id: str) -> str:
+    return f"{redactor().id(id)} · {redactor().text(found.only.texts[id], 90)}"
 
 
 def _no_summaries(view: View) -> None:
-    whole = study_of(view, every_scope=True)
-    scopes = remembered(("summarised scopes", whole.state_key), lambda: scopes_with_summaries(whole.ranking))
+    scopes = study_of(view, every_scope=True).scopes_with_summaries()
     if not scopes:
         return show.answer(
             "This store has no summaries of its own memories.",
@@ -79,7 +70,8 @@ def _no_summaries(view: View) -> None:
     return None
 
 
-def _tree(compared: Trace) -> None:
+def _tree(found: Summaries, scope: str, id: str) -> None:
+    compared = found.trace(scope, id)
     show.text(compared.sentence, "heading")
     lines = []
     for branch in compared.tree[:MOST_BRANCHES]:
@@ -101,19 +93,19 @@ def _tree(compared: Trace) -> None:
             show.table(pl.DataFrame(rows, schema, orient="row"))
 
 
-def _what_if(found: Lineage, place: str) -> None:
+def _what_if(study: Study, found: Summaries, place: str) -> None:
     removed = st.multiselect(
         "What if these sources were removed?",
-        found.cited,
-        format_func=mask.labels(found.cited, lambda id: _named(found, id)),
+        found.only.cited,
+        format_func=mask.labels(found.only.cited, lambda id: _named(found, id)),
         key=f"lineage-without {place}",
         placeholder="Choose sources",
     )
     if not removed:
         show.text("See which summaries could no longer be re-derived. Nothing is removed.", "note")
         return
-    lost = found.not_rederivable(removed)
-    show.text(what_if_sentence(removed, lost), "heading")
+    sentence, lost = study.without_sources(removed)
+    show.text(sentence, "heading")
     for summary in lost[:MOST_NAMED]:
         show.text(_named(found, summary.id))
     if rest := lost[MOST_NAMED:]:

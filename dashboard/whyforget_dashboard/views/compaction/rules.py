@@ -1,14 +1,10 @@
 """Compaction by a keep ratio and a drop rule: which facts go, which end to drop, and the summary itself."""
 
-from collections.abc import Iterator
-
+import polars as pl
 import streamlit as st
 
+from whyforget.api.compacting import Losses
 from whyforget.api.study import Study
-from whyforget.compaction import losses
-from whyforget.compaction.loops import DROP_RULES, Drift, drift
-from whyforget.compaction.summary import summarise, worth_sentence
-from whyforget.exam.grading import Grading
 from whyforget.model.text import count, join_and
 from whyforget.present.charts.claim_grid import MOST_CLAIMS, claim_grid
 from whyforget.present.charts.drift import loop_curves
@@ -39,17 +35,15 @@ def _controls(view: View, *, rounds: bool = False, drop: bool = False) -> None:
     if rounds:
         times.slider("Rounds", 1, MOST_ROUNDS, **bound_to_view(view, "rounds"))
     if drop:
-        rule.radio("Drop the", list(DROP_RULES), horizontal=True, **bound_to_view(view, "drop"))
+        rule.radio("Drop the", Study.drop_rules, horizontal=True, **bound_to_view(view, "drop"))
 
 
 def facts_section(view: View, study: Study) -> None:
-    result = drift(study.ranking, keep=view.keep, rounds=view.rounds, drop=view.drop)
-    broken = losses.naive_breaks(result, study.grading)
-    breaks = losses.breaks_sentence(result, broken)
+    result = study.drift(keep=view.keep, rounds=view.rounds, drop=view.drop)
     figure = loop_curves(result.naive.claims, result.rederived.claims, height=350)
     gone = result.naive.claims[0] - result.naive.claims[-1]
-    lost = losses.losses_by_round(result, broken, None if gone <= MOST_LISTED else FEW_LOST)
-    show.answer(result.sentence, breaks)
+    lost = result.lost(None if gone <= MOST_LISTED else FEW_LOST)
+    show.answer(result.sentence, result.breaks_sentence)
     _controls(view, rounds=True, drop=True)
     curves, table = st.columns([1, 1.15], gap="medium")
     with curves:
@@ -57,7 +51,7 @@ def facts_section(view: View, study: Study) -> None:
     with table:
         show.table(lost.select(list(_LOST)).rename(_LOST), 9, widths={"breaks": 110})
     loops = "Naive compacts the last round's summary; re-derived compacts the originals every time."
-    note = f"{loops} {losses.idempotence_sentence(result)}"
+    note = f"{loops} {result.idempotence_sentence}"
     if lost.height < gone:
         note += f" Of {gone:,} lost claims, the table has those that break a question and the first to go."
         note += " The drift command lists them all."
@@ -72,51 +66,49 @@ def facts_section(view: View, study: Study) -> None:
             )
             st.html(claim_grid(result, redactor()))
             if study.grading is not None:
-                _breaking_rounds(result, study.grading)
+                _breaking_rounds(result)
 
 
-def _breaking_rounds(result: Drift, grading: Grading) -> None:
+def _breaking_rounds(result: Losses) -> None:
     show.text("The round in which each question breaks", "heading")
-    naive, rederived = (losses.breaking_rounds(loop, grading) for loop in (result.naive, result.rederived))
+    naive, rederived = (result.breaking_rounds(loop) for loop in (result.naive, result.rederived))
     both = naive.join(rederived.select("question", again="breaks_in"), "question", maintain_order="left")
     show.table(both.head(MOST_LISTED).select(list(_BROKEN)).rename(_BROKEN))
     show.text("A dash means never. Round 0 means that a need is not among the live memories.", "note")
 
 
 def ends_section(view: View, study: Study) -> None:
-    ends = losses.compare_ends(study.ranking, study.grading, view.keep)
-    show.answer(
-        losses.ends_sentence(ends), "There is no neutral choice: the same ratio leaves different survivors."
-    )
+    sentence, ends = study.compare_drop_rules(view.keep)
+    show.answer(sentence, "There is no neutral choice: the same ratio leaves different survivors.")
     _controls(view)
     for column, end in zip(st.columns(len(ends), border=True), ends, strict=True):
-        column.html("".join(show.paragraph(*line) for line in _end_lines(end)))
+        lines = [show.paragraph(f"Drop the {end.drop}", "heading")]
+        if end.broken is not None:
+            few = join_and([redactor().id(id) for id in end.broken[:2]])
+            named = few if len(end.broken) <= 2 else count(len(end.broken), "question")
+            lines += [show.paragraph(f"✕ Breaks {named}" if end.broken else "✓ Breaks no question", "memory")]
+        lines += [show.paragraph(f"{end.cost} Keeps {count(end.tokens_kept, 'estimated token')}.")]
+        column.html("".join(lines + [show.paragraph(line, "note") for line in _lost_lines(end.lost)]))
 
 
-def _end_lines(end: losses.End) -> Iterator[tuple[str, show.Style]]:
-    yield f"Drop the {end.drop}", "heading"
-    if end.broken is not None:
-        few = join_and([redactor().id(id) for id in end.broken[:2]])
-        named = few if len(end.broken) <= 2 else count(len(end.broken), "question")
-        yield f"✕ Breaks {named}" if end.broken else "✓ Breaks no question", "memory"
-    yield f"{end.cost} Keeps {count(end.tokens_kept, 'estimated token')}.", "body"
-    if end.lost.height:
-        yield "Lost, strongest first:", "note"
-    for content in end.lost.bottom_k(MOST_NAMED, by="rank").sort("rank")["content"]:
-        yield f"• {redactor().text(content, 34)}", "note"
-    if end.lost.height > MOST_NAMED:
-        yield f"and {end.lost.height - MOST_NAMED:,} more", "note"
+def _lost_lines(lost: pl.DataFrame) -> list[str]:
+    named = [
+        f"• {redactor().text(text, 34)}"
+        for text in lost.bottom_k(MOST_NAMED, by="rank").sort("rank")["content"]
+    ]
+    rest = [f"and {lost.height - MOST_NAMED:,} more"] if lost.height > MOST_NAMED else []
+    return ["Lost, strongest first:", *named, *rest] if named else []
 
 
 def summary_section(view: View, study: Study) -> None:
     binds = study.plan().counts["evicted"] > 0
-    headline, detail = worth_sentence(study.plan(), study.grading, keep=view.keep, drop=view.drop)
+    headline, detail = study.summary_worth(keep=view.keep, drop=view.drop)
     show.answer(headline, detail or "Lower the cap on Explore to see what a summary would save.")
     _controls(view, drop=True)
     evicted_only = binds and st.toggle(
         "Summarise only the evicted memories", **bound_to_view(view, "evicted_only")
     )
-    summary = summarise(study.plan(), keep=view.keep, drop=view.drop, evicted_only=evicted_only)
+    summary = study.summary(keep=view.keep, drop=view.drop, evicted_only=evicted_only)
     for column, title, claims in zip(
         st.columns(2), ("says", "omits"), (summary.kept, summary.omitted), strict=True
     ):

@@ -3,10 +3,8 @@
 import polars as pl
 import streamlit as st
 
+from whyforget.api.compacting import open_summariser_run
 from whyforget.api.study import Study
-from whyforget.compaction.matching import ESTIMATE
-from whyforget.compaction.saved_run import SummariserRun, read_run
-from whyforget.formats.text.file import File
 from whyforget.model.reading import Upload
 from whyforget.model.text import count
 from whyforget.present.charts.drift import loop_curves
@@ -21,22 +19,23 @@ _COMMAND = 'whyforget drift STORE --summariser "python summarise.py" -o result.j
 
 def summariser_section(view: View, study: Study) -> None:
     """The result names its own store, which need not be the one in view."""
-    run: SummariserRun | None = st.session_state.get(_RUN)
+    run = st.session_state.get(_RUN)
     if run is None:
         detail = "Run any program that reads text and prints a summary, then open the result here."
         show.answer("See what your own summariser loses.", detail)
         st.code(_COMMAND, language=None)
     else:
-        show.answer(run.sentence, ESTIMATE)
-        _result(run)
+        show.answer(run.sentence, run.caveat)
+        _result()
     uploader("Open a saved result", _open)
 
 
 def _open(sources: list[Upload]) -> None:
-    st.session_state[_RUN] = read_run(File.read(sources[0]))
+    st.session_state[_RUN] = open_summariser_run(sources[0])
 
 
-def _result(run: SummariserRun) -> None:
+def _result() -> None:
+    run = st.session_state[_RUN]
     chart, claims = st.columns([2, 3], gap="large")
     with chart:
         show.chart(loop_curves(run.naive.claims, run.rederived.claims, height=340), "summariser-curves")

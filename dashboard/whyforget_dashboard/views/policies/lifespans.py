@@ -6,27 +6,26 @@ from typing import Any
 import polars as pl
 import streamlit as st
 
-from whyforget.analysis import lifespans
+from whyforget.api.ageing import Lifespans
 from whyforget.api.study import Study
 from whyforget.model.errors import InputError
 from whyforget.model.record import DEFAULT_TYPE
-from whyforget.model.text import count, shorten
-from whyforget.policy.plan import Plan
-from whyforget.present.charts.lifespans import lifespan_curves, salience_by_type
-from whyforget_dashboard.state.study import remembered
+from whyforget.model.text import shorten
+from whyforget.present.charts.lifespans import EBBINGHAUS_NOTE, lifespan_curves, salience_by_type
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import attempt, bound, bound_to_view, popover
 from whyforget_dashboard.widgets.mask import redactor
 
-_A_YEAR = 365.0
+_MOST_LACKING = 40
 _MOST_MOVED = 200
 _MOST_NAMED = 12
+_SHARED = "last shared half-life"
 _SHARED_DAYS = (1, 7, 14, 30, 60, 90, 180, 365, 720, 1800, 3650)
 
 
 def lifespans_section(view: View, study: Study) -> None:
-    if not lifespans.has_lifespans(study.ranking):
+    if (found := study.lifespans(view.shared_days)) is None:
         show.answer(
             f"The {study.policy.name} policy has no half-lives.",
             "The default policy lets each type of memory fade at its own pace.",
@@ -35,45 +34,27 @@ def lifespans_section(view: View, study: Study) -> None:
             "Use the default policy", type="primary", on_click=view.change_policy, args=({"name": "default"},)
         )
         return
-    usual = lifespans.usual_half_life(study.ranking) or _A_YEAR
-    types = remembered(("types", study.ranking_key, study.policy.cap), lambda: lifespans.types(study.plan()))
-    compared = None if view.shared_days is None else _one_for_all(study, view.shared_days)
-    plan = compared.plan if compared else study.plan()
-    figure = lifespan_curves(plan, ebbinghaus=view.ebbinghaus, height=370, redactor=redactor())
-    _answer(plan, compared)
+    shared = view.shared_days is not None
+    figure = lifespan_curves(found.plan, ebbinghaus=view.ebbinghaus, height=370, redactor=redactor())
+    show.answer(found.sentence, found.detail, "loss" if found.vanishes.height else "plain")
     side, main = st.columns([1, 2.3], gap="medium")
     with side:
-        if compared:
-            _own_half_lives(types)
+        if shared:
+            _own_half_lives(found.types)
         else:
-            _editor(view, types, usual)
+            _editor(view, found.types, found.usual_days)
     with main:
-        _chart_controls(view, usual)
+        _chart_controls(view, found.usual_days)
         show.chart(figure, "lifespans")
         if view.ebbinghaus:
-            show.text(lifespans.EBBINGHAUS_NOTE, "note")
-        show.text(_chart_note(plan), "note")
-    if compared:
-        _who_moves(compared)
+            show.text(EBBINGHAUS_NOTE, "note")
+        show.text(found.chart_note, "note")
+    if shared:
+        _who_moves(found)
     elif study.ranking.live_count:
         show.text("Salience by type", "heading")
         show.text("Before any fading: the median and range of each type's live memories.", "note")
-        show.chart(salience_by_type(plan), "salience by type")
-
-
-def _one_for_all(study: Study, days: float) -> lifespans.OneForAll:
-    shared = study.replace(policy=lifespans.with_one_half_life(study.policy, days))
-    key = ("one for all", study.ranking_key, study.plan().cap, days)
-    return remembered(key, lambda: lifespans.one_for_all(study.plan(), shared.plan()))
-
-
-def _answer(plan: Plan, compared: lifespans.OneForAll | None) -> None:
-    if compared:
-        detail = "To linger is to become retrievable; to vanish is to stop being so. All stay in the store."
-        show.answer(compared.sentence, detail, "loss" if compared.vanishes.height else "plain")
-    else:
-        evicted = count(plan.counts["evicted"], "memory")
-        show.answer(lifespans.summary(plan), f"The cap evicts {evicted}. A faded memory stays in the store.")
+        show.chart(salience_by_type(found.plan), "salience by type")
 
 
 def _own_half_lives(types: pl.DataFrame) -> None:
@@ -88,7 +69,7 @@ def _own_half_lives(types: pl.DataFrame) -> None:
 
 
 def _editor(view: View, types: pl.DataFrame, usual: float) -> None:
-    lacking = types.filter(~pl.col("listed")).head(lifespans.MOST_TYPES)
+    lacking = types.filter(~pl.col("listed")).head(_MOST_LACKING)
     rows = pl.concat([types.filter("listed"), lacking])
     # A new key after each edit, taken or refused, leaves the policy as the only truth.
     key = f"half-lives {st.session_state.setdefault('half-lives turn', 0)}"
@@ -96,7 +77,10 @@ def _editor(view: View, types: pl.DataFrame, usual: float) -> None:
     def edited() -> None:
         st.session_state["half-lives turn"] += 1
         edits = st.session_state[key]["edited_rows"].items()
-        changes = {rows["type"][int(row)]: _half_life(edit, usual) for row, edit in edits}
+        changes = {
+            rows["type"][int(row)]: _half_life(view, rows["type"][int(row)], edit, usual)
+            for row, edit in edits
+        }
         attempt(lambda: view.change_policy({"half_life_days": changes}))
 
     st.data_editor(
@@ -113,36 +97,44 @@ def _editor(view: View, types: pl.DataFrame, usual: float) -> None:
             "never": st.column_config.CheckboxColumn("Never"),
         },
     )
-    popover("Add a type", "add-a-type", lambda: _add_form(view, lacking["type"].to_list()), tall=True)
+    popover("Add a type", "add-a-type", lambda: _add_form(view), tall=True)
     if lacking.height:
         show.text(f"A type with no half-life fades as {DEFAULT_TYPE}. Type its days into the table.", "note")
 
 
-def _add_form(view: View, lacking: list[str]) -> None:
-    with st.form("add a type", border=False, clear_on_submit=True):
-        hint = "Choose or type a name"
-        st.selectbox("Type", lacking, index=None, accept_new_options=True, placeholder=hint, key="new type")
+def _half_life(view: View, kind: str, edit: dict[str, Any], usual: float) -> Any:
+    """Unticking Never gives back the days that ticking it took, or else those of the policy as loaded."""
+    key = f"days before never {kind}"
+    if edit.get("never"):
+        st.session_state[key] = view.policy.half_life_days.get(kind)
+        return "never"
+    former = st.session_state.pop(key, None), view.baseline.half_life_days.get(kind), usual
+    return edit.get("days", next(days for days in former if days not in (None, "never")))
+
+
+def _add_form(view: View) -> None:
+    with st.form("add a type", border=False):
+        # A select box would drop a name that is typed without Enter.
+        st.text_input("Type", placeholder="outage", key="new type")
         st.number_input("Half-life in days", value=30.0, step=1.0, format="%g", key="new half-life")
         st.form_submit_button("Add", on_click=lambda: attempt(lambda: _add(view)))
 
 
-def _half_life(edit: dict[str, Any], usual: float) -> float | str | None:
-    return "never" if edit.get("never") else edit.get("days", usual)
-
-
 def _add(view: View) -> None:
-    name = (st.session_state["new type"] or "").strip().lower()
+    name = st.session_state["new type"].strip().lower()
     if not name:
-        raise InputError("Add a type", "the type has no name", "Choose or type one")
+        raise InputError("Add a type", "the type has no name", "Type one, such as outage")
     view.change_policy({"half_life_days": {name: st.session_state["new half-life"]}})
 
 
 def _chart_controls(view: View, usual: float) -> None:
     switch, slider, overlay = st.columns([1, 1.3, 1.1], vertical_alignment="center")
-    comparing, days = view.shared_days is not None, view.shared_days or usual
+    comparing, days = view.shared_days is not None, view.shared_days or st.session_state.get(_SHARED, usual)
+    if comparing:
+        st.session_state[_SHARED] = days
     share = partial(setattr, view, "shared_days")
     switch.toggle(
-        "One half-life for all", **bound("one-for-all", comparing, lambda on: share(usual if on else None))
+        "One half-life for all", **bound("one-for-all", comparing, lambda on: share(days if on else None))
     )
     slider.select_slider(
         "Shared half-life",
@@ -155,20 +147,8 @@ def _chart_controls(view: View, usual: float) -> None:
     overlay.toggle("Ebbinghaus's savings", **bound_to_view(view, "ebbinghaus"))
 
 
-def _chart_note(plan: Plan) -> str:
-    note = (
-        "A line is a memory with no signals and no uses; signals, uses and pins move a memory off its line."
-    )
-    live = plan.ranking.memories["rank", "age_days"].drop_nulls("rank")
-    if undated := live["age_days"].null_count():
-        note += f" Not drawn, having no date: {undated:,}."
-    if live.height - undated > lifespans.MOST_POINTS:
-        note += f" Drawn: {lifespans.SAMPLED_POINTS} of {live.height - undated:,}, spread evenly by rank."
-    return note
-
-
-def _who_moves(compared: lifespans.OneForAll) -> None:
-    lingers, vanishes = compared.lingers, compared.vanishes
+def _who_moves(found: Lifespans) -> None:
+    lingers, vanishes = found.lingers, found.vanishes
     if lingers.height or vanishes.height:
         show.text(f"Lingers ({lingers.height:,}) and vanishes ({vanishes.height:,})", "heading")
         columns = {"Memory": "content", "Type": "type", "By its type": "was", "One for all": "status"}

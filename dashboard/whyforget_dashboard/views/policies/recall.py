@@ -3,16 +3,11 @@
 import polars as pl
 import streamlit as st
 
-from whyforget.analysis.inspection import labels_in
+from whyforget.api.recalling import Search
 from whyforget.api.study import Study
-from whyforget.exam.recalled import recall_exam, recalled_sentence
 from whyforget.model.errors import InputError
-from whyforget.model.policy import LARGEST_WEIGHT, Policy
+from whyforget.model.policy import LARGEST_WEIGHT, SOFT, Policy
 from whyforget.model.settings import flatten
-from whyforget.recall import hybrid
-from whyforget.recall.misses import Recall, open_recall
-from whyforget.recall.search import SOFT, Cue, Searcher, fetch, slice_width
-from whyforget_dashboard.state.study import remembered
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound, bound_to_policy, bound_to_view
@@ -23,51 +18,60 @@ from whyforget_dashboard.widgets.questions import asked_question, question_box
 def recall_section(view: View, study: Study) -> None:
     answer = st.container()
     question, _ = asked_question(view, study)
-    topics = remembered(("labels", study.state_key), lambda: labels_in(study.ranking.memories))["topics"]
+    topics = study.labels()["topics"]
     with st.container(horizontal=True, vertical_alignment="center"):
         question_box(view, study, "Type a question, or an id")
-        usual = {key: flatten(Policy())[key] for key in SOFT}
-        soft = bound(
-            "soft", study.policy.recall.age_penalty > 0, lambda on: view.change_policy(SOFT if on else usual)
-        )
-        st.toggle("Soft forgetting", help="Pool 12, slice 4, and −0.15 after 120 days untouched.", **soft)
+        _soft_toggle(view)
         archive = st.toggle(
             "Archive", help="Search every status, by relevance alone.", **bound_to_view(view, "archive")
         )
         with st.popover("Filter (on)" if view.topics and not view.mask else "Filter", key="filter"):
-            cue = _cue(view, topics)
+            chosen, where = _filter(view, topics)
         with st.popover("Settings"):
-            model = _settings(view, topics)
-    if (study.plan().memories["id"] == question).any():
-        found = fetch(study.plan(), question)
+            search = Search(chosen, where, archive, _settings(view, study, topics))
+    if (study.ranking.memories["id"] == question).any():
+        found = study.fetch(question)
         with answer:
             show.answer(
                 f"Fetched by id: this memory is {found['status'][0]}.", redactor().text(found["content"][0])
             )
         return
-    result = open_recall(
-        _searcher(study, model), study.plan(), question, study.policy.recall, cue, archive=archive
-    )
+    with show.progress() as tell:
+        result = study.recall(question, search, tell)
     with answer:
         show.answer(result.sentence if question else "Type a question to see what it recalls.", result.detail)
-    _slice_and_pool(result)
-    _exam(study, cue, archive, model)
+    _slice_and_pool(result.slice, result.missed)
+    _exam(study, search)
 
 
-def _cue(view: View, topics: list[str]) -> Cue:
+def _soft_toggle(view: View) -> None:
+    """Turning it off gives back the settings that turning it on replaced."""
+    now, usual = ({key: flatten(policy)[key] for key in SOFT} for policy in (view.policy, Policy()))
+
+    def turn(on: bool) -> None:
+        former = st.session_state.pop("before soft", usual)
+        if on:
+            st.session_state["before soft"] = now
+        view.change_policy(SOFT if on else former)
+
+    hint = "Pool 12, slice 4, and −0.15 after 120 days untouched."
+    st.toggle("Soft forgetting", help=hint, **bound("soft", now == SOFT, turn))
+
+
+def _filter(view: View, topics: list[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     if redactor().on:
         show.needs_real_text("filter by topic or metadata")
-        return Cue((), {})
+        return (), ()
     chosen = [topic for topic in view.topics if topic in topics]
     pick = bound("topics", chosen, lambda picked: setattr(view, "topics", tuple(picked)))
     st.multiselect("Only these topics", topics, **pick)
     key, equals, value = st.text_input("Only this metadata", placeholder="speaker=Ana").partition("=")
     if key and not equals:
         show.error(InputError("Filter", "this is not KEY=VALUE", "Write it as speaker=Ana"))
-    return Cue(tuple(chosen), {key.strip(): value.strip()} if equals else {})
+    return tuple(chosen), (f"{key.strip()}={value.strip()}",) if equals else ()
 
 
-def _settings(view: View, topics: list[str]) -> str | None:
+def _settings(view: View, study: Study, topics: list[str]) -> str | None:
     """Gives the embedding model, if the search is to be hybrid."""
     left, right = st.columns(2)
     for slot, label, name, lowest in (
@@ -84,21 +88,10 @@ def _settings(view: View, topics: list[str]) -> str | None:
         st.multiselect(
             "Always fetched, and never fading", offered, **bound_to_policy(view, "recall.always_topics")
         )
-    if not hybrid.is_available():
+    if not study.can_search_by_meaning():
         st.caption('To search by meaning too, install the extra: `pip install ".[hybrid]"`.')
         return None
-    return hybrid.DEFAULT_MODEL if st.toggle("Search by meaning too (downloads a model once)") else None
-
-
-def _searcher(study: Study, model: str | None) -> Searcher:
-    if model is None:
-        return study.searcher()
-    # Built outside the cache, which would try to replay the progress bar.
-    held: list[Searcher] = remembered(("hybrid searcher", study.state_key), list)
-    if not held:
-        with show.progress() as tell:
-            held.append(Searcher(study.ranking, model=model, progress=tell))
-    return held[0]
+    return study.usual_model() if st.toggle("Search by meaning too (downloads a model once)") else None
 
 
 def _figure(column: str) -> pl.Expr:
@@ -108,39 +101,35 @@ def _figure(column: str) -> pl.Expr:
     return pl.when(value > 0, value.round(3) == 0).then(pl.lit("<0.001")).otherwise(written).alias(column)
 
 
-def _slice_and_pool(result: Recall) -> None:
+def _slice_and_pool(hits: pl.DataFrame, misses: pl.DataFrame) -> None:
     passed, missed = st.columns([1, 1.25], gap="medium")
     with passed:
         show.text("The slice: what reaches the prompt", "heading")
-        if result.slice.is_empty():
+        if hits.is_empty():
             show.text("Nothing. Try other words, clear the filter, or search the archive.")
         else:
             status = pl.when("always").then(pl.lit("always fetched")).otherwise("status")
-            show.table(result.slice.select(_figure("score"), status=status, memory="content"), rows=10)
+            show.table(hits.select(_figure("score"), status=status, memory="content"), rows=10)
     with missed:
         show.text("The rest of the pool, and what was out of reach", "heading")
-        if result.missed.is_empty():
+        if misses.is_empty():
             show.text("No other memory matches the question.")
         else:
             why = pl.col("because").alias("why it missed")
-            closest = result.missed.sort("relevance", descending=True, maintain_order=True)
+            closest = misses.sort("relevance", descending=True, maintain_order=True)
             show.table(closest.select(_figure("relevance"), why, memory="content"), rows=9)
 
 
-def _exam(study: Study, cue: Cue, archive: bool, model: str | None) -> None:
+def _exam(study: Study, search: Search) -> None:
     section = st.expander("Judge the exam on what reaches the slice", key="exam-top", on_change="rerun")
     if not section.open:
         return
     with section:
-        if (grading := study.grading) is None:
+        if study.grading is None:
             show.text("This scope has no exam. Build one under Choose a cap.")
             return
-        settings, cap = study.policy.recall, study.policy.cap
-        asked = remembered(
-            ("recalled", study.ranking_key, cap, settings, cue, archive, model),
-            lambda: recall_exam(grading, cap, archive=archive, cue=cue, settings=settings, model=model),
-        )
-        show.text(recalled_sentence(asked, slice_width(settings, cue)), "memory")
+        sentence, asked = study.recall_exam(search)
+        show.text(sentence, "memory")
         show.table(
             asked.sort("recalled", maintain_order=True).select("recalled", "retrievable", question="text")
         )

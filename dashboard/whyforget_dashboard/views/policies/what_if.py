@@ -1,9 +1,7 @@
 """What if: try something on a memory, and see it climb back and whom it displaces."""
 
-import polars as pl
 import streamlit as st
 
-from whyforget.analysis.what_if import Effect, describe, effect, first_outside
 from whyforget.api.study import Study
 from whyforget.model.text import count, quote
 from whyforget_dashboard.state.view import View
@@ -18,12 +16,8 @@ MOST_MOVED = 200
 def what_if_section(view: View, study: Study) -> None:
     if study.scope is None:
         return show.answer("A what-if stays within one scope.", "Choose a scope above.")
-    before = study.replace(what_ifs=()).plan()
-    is_stored = view.memory is not None and (study.ranking.memories["id"] == view.memory).any()
-    chosen = (study.scope, view.memory) if view.memory is not None and is_stored else first_outside(before)
-    if chosen is None:
+    if (found := study.what_if_effect(view.memory)) is None:
         return show.answer("No memory is live on this date.", "Choose another as-of date above.")
-    found = effect(before, study.plan(), *chosen)
     if any(event.scope == study.scope for event in study.what_ifs) or found.after.rank is None:
         show.answer(found.headline, found.detail, "good" if found.after.status == "kept" else "loss")
     else:
@@ -33,27 +27,15 @@ def what_if_section(view: View, study: Study) -> None:
     with memory:
         memory_chooser(view, study, "Memory to try", "Try another memory")
         show.text(redactor().text(found.content), "memory")
-        try_controls(view, study, *chosen)
-        _before_and_after(found)
+        try_controls(view, study, study.scope, found.id)
+        st.dataframe(found.before_and_after)
     with others:
-        _moved(found)
+        for title, moved in (("▼ Went out", found.displaced), ("▲ Also came in", found.admitted)):
+            if not moved.is_empty():
+                show.text(f"{title}: {count(moved.height, 'memory')}", "heading")
+                show.table(moved.head(MOST_MOVED).select(now="status", rank="rank", memory="content"), rows=4)
         _in_force(view, study)
     return None
-
-
-def _before_and_after(found: Effect) -> None:
-    columns = {"": ["status", "rank", "strength", "type"]} | {
-        name: [each.status, "–" if each.rank is None else f"{each.rank:,}", f"{each.strength:.3f}", each.type]
-        for name, each in (("as it is", found.before), ("with what-ifs", found.after))
-    }
-    st.dataframe(pl.DataFrame(columns))
-
-
-def _moved(found: Effect) -> None:
-    for title, moved in (("▼ Went out", found.displaced), ("▲ Also came in", found.admitted)):
-        if not moved.is_empty():
-            show.text(f"{title}: {count(moved.height, 'memory')}", "heading")
-            show.table(moved.head(MOST_MOVED).select(now="status", rank="rank", memory="content"), rows=4)
 
 
 def _in_force(view: View, study: Study) -> None:
@@ -65,5 +47,5 @@ def _in_force(view: View, study: Study) -> None:
         where = "" if event.scope == study.scope else f" (scope {redactor().user(event.scope)})"
         words, undo = st.columns([5, 1], vertical_alignment="center")
         with words:
-            show.text(f"{quote(named[0] if len(named) else event.id, 50)}{where}: {describe(event)}")
+            show.text(f"{quote(named[0] if len(named) else event.id, 50)}{where}: {event.described}")
         undo.button("Undo", key=f"undo-{place}", type="tertiary", on_click=view.undo_what_if, args=(place,))

@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 import polars as pl
 
 from whyforget.analysis.ceiling import Point
-from whyforget.analysis.compare import Comparison
+from whyforget.analysis.compare import Standings
 from whyforget.model.text import unit_label
 from whyforget.present.charts.sketch import Sketch, axis
 from whyforget.present.charts.theme import INK, KEPT, NEUTRAL
@@ -17,20 +17,19 @@ _LABEL_PIXELS = 26
 
 
 def policy_curves(
-    comparison: Comparison,
+    standings: Standings,
     first: str,
     second: str,
     cap: int,
     ceiling: Sequence[Point] = (),
     height: int = 360,
 ) -> go.Figure:
-    total = comparison.questions
-    full = max(one.full_cap for one in comparison.standings.values())
+    total, full = standings.questions, standings.full_cap
     right = int(max(full, min(cap, 3 * full)) * 1.02) + 1
     chosen = {first: {"color": NEUTRAL, "width": 4, "dash": "dash"}, second: {"color": KEPT, "width": 5}}
     sketch, labels = Sketch(), []
-    for name in [*(name for name in comparison.standings if name not in chosen), *chosen]:
-        curve = comparison.standings[name].curve.select("cap", "passed")
+    for name in [*(name for name in standings.by_name if name not in chosen), *chosen]:
+        curve = standings.by_name[name].curve.select("cap", "passed")
         last = curve.tail(1)
         thinned = curve.gather_every(curve.height // MOST_POINTS + 1)
         curve = pl.concat([thinned, last, last.with_columns(cap=pl.lit(right, pl.Int64))])
@@ -76,6 +75,6 @@ def policy_curves(
     if cap <= right:
         sketch.upright(cap, {"width": 1.5, "color": NEUTRAL})
         sketch.note(x=cap, y=1, yref="paper", yanchor="bottom", text=f"cap {cap:,}")
-    across = axis(f"Cap ({unit_label(comparison.unit)})", range=[0, right])
+    across = axis(f"Cap ({unit_label(standings.unit)})", range=[0, right])
     shares = axis("Questions pass", tickformat=".0%", range=[-0.03, 1.05], dtick=0.25)
     return sketch.figure(height, across, shares, {"t": 28, "r": 205, "b": 62})

@@ -5,11 +5,19 @@ import math
 import plotly.graph_objects as go
 import polars as pl
 
-from whyforget.analysis.lifespans import EBBINGHAUS_SAVINGS, MOST_TYPES, curves, points, types
+from whyforget.analysis.lifespans import MOST_TYPES, curves, points, types
 from whyforget.policy.plan import Plan
 from whyforget.present.charts.sketch import ROOM_FOR_AXES, Sketch, axis
 from whyforget.present.charts.theme import FORGOTTEN, KEPT, NEUTRAL, plain_label
 from whyforget.present.redactor import PLAIN, Redactor
+
+# Minutes since learning, and the share of learning time saved on relearning.
+EBBINGHAUS_SAVINGS = {20: 0.582, 64: 0.442, 526: 0.358, 1440: 0.337, 2880: 0.278, 8640: 0.254, 44640: 0.211}
+EBBINGHAUS_NOTE = (
+    "Ebbinghaus (1885) measured savings on relearning nonsense syllables: the share of learning time saved, "
+    "not the chance of recall, and not strength. "
+    "Source: Murre & Dros (2015), PLoS ONE 10(7): e0120644, Table 3."
+)
 
 _TICKS = {1 / 24: "1 hour", 1: "1 day", 7: "1 week", 30: "1 month", 365: "1 year", 3650: "10 years"}
 _MARKS = {"kept": (KEPT, "circle"), "evicted": (FORGOTTEN, "x"), "faded": (FORGOTTEN, "circle-open")}
