@@ -33,7 +33,9 @@ def test_recency_lets_a_nightly_import_push_out_what_is_in_use():
     )
     settled = study.switch_to("default").compare()
     assert settled.better == []
-    assert settled.sentence == "At cap 5, no policy beats default, which passes 1 of 1 question."
+    assert settled.sentence.endswith(
+        "no policy beats default, which passes 1 of 1 question, and the exam from cap 2."
+    )
 
 
 def test_one_critical_question_outweighs_many_others():

@@ -73,12 +73,14 @@ class Standings:
         """It gives the first part of `merit` in which the best differs from the current one."""
         best, current = self.best_first(cap)[0], self.by_name[self.current]
         at, of = f"At {cap_label(cap, self.unit)}", f"of {count(self.questions, 'question')}"
-        if best is current:
-            return f"{at}, no policy beats {current.name}, which passes {current.at(cap):,} {of}."
         theirs, ours = (one.at(cap, "critical_passed") for one in (best, current))
+        vital = f"of {count(self.critical, 'critical question')}" if self.critical < self.questions else of
+        if best is current:
+            passed = f"{ours:,} {vital}" if self.critical else f"{current.at(cap):,} {of}"
+            exam = f", and the exam from cap {current.minimum_cap:,}" if current.minimum_cap else ""
+            return f"{at}, no policy beats {current.name}, which passes {passed}{exam}."
         if theirs != ours:
-            of = f"of {count(self.critical, 'critical question')}" if self.critical < self.questions else of
-            return f"{at}, {best.name} passes {theirs:,} {of}; {current.name} passes {ours:,}."
+            return f"{at}, {best.name} passes {theirs:,} {vital}; {current.name} passes {ours:,}."
         if best.minimum_cap != current.minimum_cap:
             needs = f"needs {current.minimum_cap:,}" if current.minimum_cap else "passes it at no cap"
             smaller = f"passes the exam from cap {best.minimum_cap:,}; {current.name} {needs}"
