@@ -11,7 +11,7 @@ from whyforget_dashboard.state import address, identity, recorded
 from whyforget_dashboard.state.study import store_of, study_of
 from whyforget_dashboard.state.view import current_view
 from whyforget_dashboard.views import sign_in
-from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets import live, lost, mask, show
 from whyforget_dashboard.widgets.context_bar import context_bar
 
 HERE = Path(__file__).parent
@@ -19,6 +19,7 @@ HERE = Path(__file__).parent
 st.set_page_config(page_title="whyforget", page_icon=(HERE / "icon.svg").read_text(), layout="wide")
 st.logo((HERE / "icon.svg").read_text())
 st.html(HERE / "page.css")
+live.tab_script()
 
 if identity.role() is None:
     st.session_state.pop("view", None)
@@ -28,16 +29,19 @@ if identity.is_team():
     sign_in.account()
 
 page = current_page()
-if "view" not in st.session_state:
-    tour.resume(current_view())
-    address.restore(current_view())
-view = current_view()
+followed, view = address.to_follow(), current_view()
 try:
+    if followed is not None:
+        tour.resume(view, followed)
+        address.restore(view, followed)
     recorded.keep_up(view)
     tour.lift_mask(view, page)
     mask.apply(store_of(view) if view.mask else None, study_of(view).exam)
     tour.turn_page(page)
     address.mirror(view)  # now, so that the browser deals with it while the page is worked out
+    if address.trail().awaited:
+        lost.ask_for_the_store(view)
+        st.stop()
     if tour.is_on(view):
         tour.strip(view)
     else:
@@ -45,6 +49,7 @@ try:
     for problem in view.take_problems():
         show.error(problem)
     recorded.show_news()
+    lost.say_what_is_missing()
     page.run()
 except InputError as error:
     show.error(error, masked=view.mask)

@@ -87,20 +87,24 @@ def start_button(view: View, page: StreamlitPage) -> None:
     st.button("Tour", key="tour-start", on_click=_start, args=(view, page.url_path or _HOME))
 
 
-def resume(view: View) -> None:
-    """Open the step in a new tab's URL. Any settings beside it stand in for the step's own."""
-    if (written := st.query_params.get("tour")) is None:
-        return
-    if written not in [str(number) for number in range(1, len(STEPS) + 1)]:
-        problem = f"tour={written[:40]} is not a step of the tour, so it was left out"
-        view.problems.append(InputError("The address", problem, "Press Tour to start it"))
-        return
-    view.mask = "True" in (st.query_params.get("mask"), st.query_params.get("mask_after_tour"))
-    _remember(view, _HOME)
-    if "cap" in st.query_params:
-        _clear(view, int(written))
+def resume(view: View, address: dict[str, list[str]]) -> None:
+    """Go to the step in the address, or leave the tour if it has none."""
+    written = address["tour"][-1] if "tour" in address else None
+    if written and written in [str(number) for number in range(1, len(STEPS) + 1)]:
+        if not is_on(view):
+            view.mask |= "True" in (*address.get("mask", ()), *address.get("mask_after_tour", ()))
+            _remember(view, _HOME)
+        if "cap" not in address or view.tour != int(written):
+            _go(view, int(written))
+        if "cap" not in address:  # a step's number alone stands for its page and settings
+            return
     else:
-        _go(view, int(written))
+        if is_on(view):
+            _end(view)
+        if written is not None:
+            problem = f"tour={written[:40]} is not a step of the tour, so it was left out"
+            view.problems.append(InputError("The address", problem, "Press Tour to start it"))
+    st.session_state.pop(_DESTINATION, None)
 
 
 def turn_page(page: StreamlitPage) -> None:

@@ -1,20 +1,35 @@
-"""The view, mirrored in the URL. It carries names and numbers, never paths or memory text."""
+"""The view, mirrored in the URL. It carries names and numbers, never paths or memory text.
+
+Of anything else in the view it says only that it was there, so that a tab which lacks it can say so.
+"""
 
 import json
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from typing import Any
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from whyforget.compaction.loops import DROP_RULES
+from whyforget.api.loading import policy_summaries
 from whyforget.model.errors import InputError
-from whyforget.model.policy import Salience
+from whyforget.model.policy import DROPS, Salience
 from whyforget.model.settings import differences, parse_settings
 from whyforget.model.times import parse_as_of
-from whyforget.policy.registry import SCORERS
 from whyforget_dashboard.state.study import store_choices, store_of
-from whyforget_dashboard.state.view import LAUNCHED, TOURED, UPLOADED, WORKSPACE, View, opening_policy
+from whyforget_dashboard.state.view import (
+    LAUNCHED,
+    TOURED,
+    UPLOADED,
+    WORKSPACE,
+    View,
+    home_store,
+    launch,
+    opening_policy,
+)
+
+Address = dict[str, list[str]]
 
 MOST_ROUNDS = 12
 _OWN_PARAMETER = {
@@ -24,8 +39,30 @@ _OWN_PARAMETER = {
     "recall.weight": "weight",
     "compared": "compared",
 }
-_MAY_HOLD_MEMORY_TEXT = "protect.contains"
-_HOLD_TOPICS = ("protect.topics", "recall.always_topics")
+_MAY_HOLD_MEMORY_TEXT = {"protect.contains": "words"}
+_HOLD_TOPICS = {"protect.topics": "topics", "recall.always_topics": "always"}
+
+
+@dataclass
+class Trail:
+    """What a tab keeps of where it has been."""
+
+    arrival: tuple[Address, Address | None] = ({}, {})
+    """The address that was followed last, and how `mirror` would have put it."""
+    awaited: Address | None = None
+    """An address that cannot be followed until its store is uploaded again."""
+    lost: set[str] = field(default_factory=set)
+    """Unsaved things that an address told of, and this tab has never had."""
+    known: set[str] = field(default_factory=set)
+
+    def give_up(self) -> None:
+        self.known |= self.lost
+        self.awaited, self.lost = None, set()
+
+
+def trail() -> Trail:
+    held: Trail = st.session_state.setdefault("trail", Trail())
+    return held
 
 
 def _within(read: Callable[[str], Any], lowest: float = 0, highest: float = math.inf) -> Callable[[str], Any]:
@@ -66,21 +103,80 @@ _FIELDS: dict[str, Callable[[str], Any]] = {
     "confidence": _within(float, 0.5, 0.99),
     "keep": _within(float, 0.05, 1),
     "rounds": _within(int, 1, MOST_ROUNDS),
-    "drop": _one_of(DROP_RULES),
+    "drop": _one_of(DROPS),
     "evicted_only": _switch,
-    "compare": _one_of(SCORERS),
-    "against": _one_of(SCORERS),
+    "compare": _one_of(policy_summaries()),
+    "against": _one_of(policy_summaries()),
     "archive": _switch,
     "shared_days": _within(float, 1e-9, 1e9),
     "ebbinghaus": _switch,
     "signal": _one_of(Salience.model_fields),
 }
+# Back must not put a memory's text on the projector.
+_MASKS = {"mask", "mask_after_tour"}
 
 
-def restore(view: View) -> None:
-    """Read a new tab's URL. A parameter that makes no sense is reported and left out."""
+def _current() -> Address:
+    return {name: st.query_params.get_all(name) for name in st.query_params}
+
+
+def to_follow() -> Address | None:
+    """The address leads in a new tab and after Back or Forward. At any other time the view does."""
+    run = get_script_run_ctx()
+    if "view" not in st.session_state or (run and run.is_history_navigation):
+        return _current()
+    return trail().awaited if st.session_state["view"].upload else None
+
+
+def _opening(store: str) -> View:
+    view = View(store, opening_policy(store), opening_policy(store), infer=launch().options.infer)
+    view.open_store(store)
+    return view
+
+
+def _private_settings(view: View) -> dict[str, str]:
+    return _MAY_HOLD_MEMORY_TEXT | (_HOLD_TOPICS if view.mask else {})
+
+
+def _unsaved(view: View) -> set[str]:
+    changed = differences(view.policy, opening_policy(view.store))
+    held = {
+        "what-ifs": view.what_ifs,
+        "exam": view.exam is not None,
+        "log": view.usage not in (None, launch().usage),
+        "filter": view.mask and view.topics,
+    } | {name: setting in changed for setting, name in _private_settings(view).items()}
+    return {name for name, is_held in held.items() if is_held}
+
+
+def _start_over(view: View, store: str) -> None:
+    """Clear whatever an address can hold, and keep the rest."""
+    if store != view.store:
+        view.open_store(store)
+    opening = _opening(store)
+    for name in _FIELDS.keys() - _MASKS:
+        setattr(view, name, getattr(opening, name))
+    changed = differences(view.policy, opening.policy)
+    view.policy, view.topics = opening.policy, view.topics if view.mask else ()
+    view.change_policy({name: changed[name] for name in _private_settings(view) if name in changed})
+
+
+def restore(view: View, address: Address) -> None:
+    """A parameter that makes no sense is reported and left out."""
+    stores = {store.removeprefix(WORKSPACE): store for store in store_choices(view)}
+    named = address.get("store", [""])[-1]
+    trail().arrival, trail().awaited = (address, None), None
+    trail().lost = set(address.get("unsaved", ())) - trail().known
+    view.mask |= "True" in address.get("mask", ())
+    if named == UPLOADED and view.upload is None:
+        trail().awaited = address
+        return
+    if view.store != TOURED:
+        _start_over(view, stores.get(named, home_store()))
+    elif "cap" in address:
+        _start_over(view, TOURED)
     for name in ("store", *_FIELDS, "user", "row", "topic", *_OWN_PARAMETER.values(), "set"):
-        for written in st.query_params.get_all(name):
+        for written in address.get(name, ()):
             try:
                 _apply(view, name, written)
             except (ValueError, KeyError):
@@ -90,7 +186,11 @@ def restore(view: View) -> None:
 
 def _apply(view: View, name: str, written: str) -> None:
     if name == "store":
-        view.open_store({store.removeprefix(WORKSPACE): store for store in store_choices(view)}[written])
+        _one_of([view.store.removeprefix(WORKSPACE)])(written)  # it is open by now, if it exists
+    elif name in _MASKS:
+        setattr(view, name, _switch(written) or getattr(view, name))
+    elif name in ("scope", "as_of") and not written:
+        setattr(view, name, None)
     elif name == "user":
         scopes = list(store_of(view).scopes)
         view.scope = scopes[_within(int, 1, len(scopes))(written) - 1]
@@ -98,7 +198,7 @@ def _apply(view: View, name: str, written: str) -> None:
         ids = store_of(view).records["id"]
         view.memory = ids[_within(int, 1, len(ids))(written) - 1]
     elif name == "topic":
-        view.topics = (*view.topics, written)
+        view.topics = tuple(dict.fromkeys((*view.topics, written)))
     elif name == "set":
         view.change_policy(parse_settings([written]))
     elif name in _FIELDS:
@@ -107,9 +207,9 @@ def _apply(view: View, name: str, written: str) -> None:
         view.change_policy({key: written for key, own in _OWN_PARAMETER.items() if own == name})
 
 
-def _number_the_names(view: View, wanted: dict[str, list[str]]) -> None:
+def _number_the_names(view: View, wanted: Address) -> None:
     """A user goes by their place in the store, and so does a memory, whose id may name the user."""
-    if not any([wanted.pop("scope", None), wanted.pop("memory", None)]):
+    if not [wanted.pop(name) for name in ("scope", "memory") if getattr(view, name) is not None]:
         return
     store = store_of(view)
     if view.scope in store.scopes:
@@ -118,13 +218,13 @@ def _number_the_names(view: View, wanted: dict[str, list[str]]) -> None:
         wanted["row"] = [str(row + 1)]
 
 
-def mirror(view: View) -> None:
-    fresh = View(view.store, view.baseline, view.baseline)
-    wanted = {} if view.store in (LAUNCHED, UPLOADED) else {"store": [view.store.removeprefix(WORKSPACE)]}
+def _address_of(view: View) -> Address:
+    bare, opening = View(view.store, view.baseline, view.baseline), _opening(view.store)
+    wanted = {} if view.store == LAUNCHED else {"store": [view.store.removeprefix(WORKSPACE)]}
     if view.store == TOURED:
         wanted = {"tour": [str(view.tour)]}
-    changes = {"cap": view.policy.cap} | differences(view.policy, opening_policy(view.store))
-    for private in (_MAY_HOLD_MEMORY_TEXT, *(_HOLD_TOPICS if view.mask else ())):
+    changes = {"cap": view.policy.cap} | differences(view.policy, opening.policy)
+    for private in _private_settings(view):
         changes.pop(private, None)
     wanted |= {name: [str(changes.pop(key))] for key, name in _OWN_PARAMETER.items() if key in changes}
     if changes:
@@ -132,11 +232,24 @@ def mirror(view: View) -> None:
     for name in _FIELDS:
         value = getattr(view, name)
         typed_text = name == "question" and isinstance(value, str)
-        if value != getattr(fresh, name) and not typed_text:
-            wanted[name] = [str(value)]
+        if not (value == getattr(bare, name) == getattr(opening, name) or typed_text):
+            wanted[name] = ["" if value is None else str(value)]
     if view.mask:
         _number_the_names(view, wanted)
     elif view.topics:
         wanted["topic"] = list(view.topics)
-    if wanted != {name: st.query_params.get_all(name) for name in st.query_params}:
+    if unsaved := _unsaved(view) | trail().lost:
+        wanted["unsaved"] = sorted(unsaved)
+    return wanted
+
+
+def mirror(view: View) -> None:
+    kept = trail()
+    kept.known |= _unsaved(view)
+    kept.lost -= kept.known
+    wanted, current = kept.awaited or _address_of(view), _current()
+    if kept.arrival[1] is None:
+        kept.arrival = kept.arrival[0], wanted
+    # To spell out the address that the tab came by would add an entry to its history.
+    if wanted != current and (current, wanted) != kept.arrival:
         st.query_params.from_dict(wanted)

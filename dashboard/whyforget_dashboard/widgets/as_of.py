@@ -4,9 +4,8 @@ from datetime import date
 
 import streamlit as st
 
-from whyforget.analysis.tiers import EARLIEST, LATEST, within_calendar
 from whyforget.api.study import Study
-from whyforget.model.times import day
+from whyforget.model.times import EARLIEST, LATEST, day, within_calendar
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets.controls import bound
 

@@ -3,9 +3,9 @@
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
+from whyforget.api.loading import policy_summaries
 from whyforget.api.study import Study
 from whyforget.model.text import UNITS, Unit
-from whyforget.policy.registry import SCORERS
 from whyforget_dashboard import navigation, tour
 from whyforget_dashboard.state.study import store_choices, store_of, study_of
 from whyforget_dashboard.state.view import View
@@ -84,7 +84,7 @@ def _policy(view: View, study: Study) -> None:
 
     edited = " (edited)" if view.is_edited else ""
     with st.popover(f"Policy: {view.policy.name}{edited}", key="policy"):
-        st.selectbox("Policy", list(SCORERS), **bound_to_policy(view, "name"))
-        st.caption(SCORERS[view.policy.name].summary)
+        st.selectbox("Policy", list(policy_summaries()), **bound_to_policy(view, "name"))
+        st.caption(policy_summaries()[view.policy.name])
         st.radio("Count the cap in", UNITS, horizontal=True, **bound("unit", view.policy.unit, change_unit))
         st.caption("Tokens are an estimate: characters ÷ 4.")

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
+from uuid import uuid4
 
 import streamlit as st
+from streamlit.delta_generator_singletons import context_dg_stack
 
 from whyforget.model.errors import InputError
 from whyforget.model.reading import Upload
@@ -24,8 +26,18 @@ def attempt(action: Callable[[], object]) -> None:
 
 def bound(key: str, value: Any, update: Callable[[Any], object]) -> dict[str, Any]:
     """Keyword arguments that make a widget show `value` and hand what the user picks to `update`."""
+    if any("popover" in block._ancestor_block_types for block in context_dg_stack.get()):
+        key = _renewed(key, value)
     st.session_state[key] = value
     return {"key": key, "on_change": lambda: attempt(lambda: update(st.session_state[key]))}
+
+
+def _renewed(key: str, value: Any) -> str:
+    """A closed popover's widget never hears of a new value, and sends the old one back. So replace it."""
+    current: str = st.session_state.get(f"{key} key", key)
+    if st.session_state.get(current, value) != value:
+        current = st.session_state[f"{key} key"] = f"{key}-{uuid4().hex}"
+    return current
 
 
 def bound_to_view(view: View, name: str) -> dict[str, Any]:
@@ -62,7 +74,7 @@ def uploader(label: str, use: Callable[[list[Upload]], object], *, several: bool
 
 
 def popover(label: str, key: str, draw: Callable[[], object], *, tall: bool = False) -> None:
-    """Drawn only while open, since every element adds to the wait after a slider's release.
+    """For content that is slow to work out: it is drawn only while open.
 
     Not for a label that changes, which would close it, nor for an upload, which closing it would drop.
     """
@@ -87,11 +99,14 @@ def section_chooser(view: View, sections: Sequence[str]) -> str:
 
 
 def once(key: str, action: Callable[[], object]) -> dict[str, Any]:
-    """Keyword arguments for a button that writes. Each click changes its key, so a double click is one."""
+    """Keyword arguments for a button that writes. Each click changes its key, so a double click is one.
+
+    `live/tab.js` knows the key's prefix, and stops a second click that would land on the next drawing.
+    """
     turn = st.session_state.setdefault(f"{key} turn", 0)
 
     def clicked() -> None:
-        if st.session_state[f"{key} turn"] == turn:
+        if st.session_state.get(f"{key} turn") == turn:
             st.session_state[f"{key} turn"] += 1
             attempt(action)
 

@@ -9,22 +9,16 @@ import polars as pl
 from whyforget.model.events import Event
 from whyforget.model.record import RETIRED_STATUSES, TIME
 from whyforget.model.text import count
-from whyforget.model.times import day
+from whyforget.model.times import day, within_calendar
 from whyforget.policy.plan import Plan, cut
 from whyforget.policy.ranking import Ranking, rank
 
 TIERS = ("long_term", "working", "scratch", "retired")
-EARLIEST, LATEST = date(1900, 1, 1), date(2200, 1, 1)
-"""Sources write years such as 1 and 9999 for "unknown", which would flatten every other date."""
 YEAR = timedelta(days=365)
 MOST_DATES, FEWEST_DATES = 30, 6
 _ROWS_TO_RANK = 800_000
 _MOST_WITH_WHAT_IFS = 5_000
 _COUNTS = pl.Schema({"at": TIME, **dict.fromkeys(TIERS, pl.Int64())})
-
-
-def within_calendar(moment: date) -> date:
-    return min(max(moment, EARLIEST), LATEST)
 
 
 def end_of_record(ranking: Ranking) -> datetime | None:

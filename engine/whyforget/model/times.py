@@ -7,6 +7,12 @@ from whyforget.model.errors import InputError
 
 AsOf = datetime | Literal["latest", "latest-per-scope"]
 SECONDS_PER_DAY = 86_400
+EARLIEST, LATEST = date(1900, 1, 1), date(2200, 1, 1)
+"""Sources write years such as 1 and 9999 for "unknown", which would flatten every other date."""
+
+
+def within_calendar(moment: date) -> date:
+    return min(max(moment, EARLIEST), LATEST)
 
 
 def parse_as_of(value: str | date) -> AsOf:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from whyforget.api.exploring import Frame
 from whyforget.api.study import Study
@@ -21,20 +22,28 @@ from whyforget_dashboard.widgets.mask import redactor
 _HERE = Path(__file__).parent
 
 
-def _component(name: str) -> Callable[..., object]:
-    def read(*files: str) -> str:
-        return "\n".join((_HERE / file).read_text(encoding="utf-8") for file in files)
+def _read(*files: str) -> str:
+    return "\n".join((_HERE / file).read_text(encoding="utf-8") for file in files)
 
+
+def _component(name: str) -> Callable[..., object]:
     return st.components.v2.component(
         f"whyforget_{name}",
-        html=read(f"{name}.html"),
-        css=read("live.css"),
-        js=read("slider.js", f"{name}.js"),
+        html=_read(f"{name}.html"),
+        css=_read("live.css"),
+        js=_read("slider.js", f"{name}.js"),
     )
 
 
 _VERDICT, _CAP, _WEIGHT = map(_component, ("verdict", "cap", "weight"))
 _SIGNAL, _SIGNALS = map(_component, ("signal", "signals"))
+_TAB = st.components.v2.component("whyforget_tab", js=_read("slider.js", "tab.js"))
+
+
+def tab_script() -> None:
+    """Draws nothing. It looks after double clicks, the browser's history and a lost connection."""
+    run = get_script_run_ctx()
+    _TAB(key="tab-script", data={"session": run and run.session_id}, on_reconnected_change=lambda: None)
 
 
 def _receiver(key: str, name: str, update: Callable[[Any], object]) -> Callable[[], None]:

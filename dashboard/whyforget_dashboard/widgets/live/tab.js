@@ -1,0 +1,61 @@
+// What the whole tab needs of the browser, and Streamlit does not do.
+
+const ONCE = "[class*='st-key-once-'] button";
+const ACTIONS = ["pointerdown", "pointerup", "click", "keydown", "input", "drop"];
+
+// The server's key for a button guards one drawing. A second click may land on the next, or on what took its place.
+function ignoreSecondClicks() {
+  let wrote = false;
+  window.addEventListener("click", (event) => {
+    const writes = event.target.closest?.(ONCE) != null;
+    if (event.detail < 2) wrote = writes;
+    else if (wrote || writes) {
+      event.stopImmediatePropagation();
+      event.preventDefault();
+    }
+  }, true);
+}
+
+// Streamlit adds an entry for every change of address, and two for a change of page.
+function addOneEntryAnAction() {
+  let acted = false;
+  for (const type of ACTIONS) window.addEventListener(type, () => { acted = true; }, true);
+  window.addEventListener("popstate", () => { acted = false; });
+  // Back leaves unsaved work alone, so an entry that differed only in that would do nothing.
+  const place = (address) => {
+    const url = new URL(address, location.href);
+    url.searchParams.delete("unsaved");
+    return url.href;
+  };
+  const push = history.pushState.bind(history);
+  history.pushState = (state, title, address) => {
+    if (!acted || place(address) === place(location.href)) return history.replaceState(state, title, address);
+    acted = false;
+    push(state, title, address);
+  };
+}
+
+// Streamlit reconnects in silence, even to a server that has forgotten the tab. A run shows which it is.
+function runOnReconnecting(tab) {
+  const app = document.querySelector("[data-test-connection-state]");
+  const notice = element("p", "wf-offline", "The server is not answering. This page will carry on when it is back.");
+  notice.setAttribute("role", "alert");
+  new MutationObserver(() => {
+    app.inert = app.dataset.testConnectionState !== "CONNECTED";
+    if (app.inert) return document.body.append(notice);
+    notice.remove();
+    tab.run();
+  }).observe(app, { attributeFilter: ["data-test-connection-state"] });
+}
+
+export default function ({ data, setTriggerValue }) {
+  if (!board.tab) {
+    board.tab = { session: data.session };
+    ignoreSecondClicks();
+    addOneEntryAnAction();
+    runOnReconnecting(board.tab);
+  }
+  board.tab.run = () => setTriggerValue("reconnected", true);
+  // The controls hold values that a new session never heard of. The address is all that both know.
+  if (board.tab.session !== data.session) location.reload();
+}

@@ -1,0 +1,148 @@
+"""What a careless user does to a tab: Back, refresh, a double click, a server that restarts."""
+
+import re
+from urllib.parse import urlsplit
+
+from playwright.sync_api import expect
+
+from builders import jsonl, memory
+from driving import free_port, serving
+
+
+def drag_cap(tab, cap):
+    tab.drag("Cap", cap)
+    return tab.release()
+
+
+def back(tab):
+    tab.page.go_back()
+    return tab.settle()
+
+
+def forward(tab):
+    tab.page.go_forward()
+    return tab.settle()
+
+
+def close_popover(tab):
+    tab.page.keyboard.press("Escape")
+    expect(tab.page.get_by_test_id("stPopoverBody")).to_be_hidden()
+    return tab.settle()
+
+
+def try_pinning(tab):
+    tab.page.get_by_role("button", name="Try").first.click()
+    return tab.page.locator("[class*=st-key-once-try-] button:enabled").first
+
+
+def own_store(tmp_path):
+    (path := tmp_path / "mine.jsonl").write_text(jsonl([memory(name) for name in "abcde"]))
+    return path
+
+
+def test_a_closed_popover_does_not_bring_back_the_policy_or_the_date(tab, server):
+    tab.open(f"{server}/?as_of=2026-01-01").press("Policy:").choose("Policy", "lru")
+    tab.page.get_by_test_id("stPopoverBody").get_by_text("tokens", exact=True).click()
+    close_popover(tab.settle()).press("As of")
+    tab.page.get_by_text("Now", exact=True).click()
+    close_popover(tab.settle()).press("Reset").choose("Store", "support-fleet").choose("Store", "priya")
+    assert urlsplit(drag_cap(tab, 16).page.url).query == "store=priya&cap=16"
+    expect(tab.answer).to_contain_text("the diet question breaks")
+    tab.press("Policy:").choose("Policy", "lru")
+    assert "policy=lru" in tab.page.url, "the old value can still be chosen"
+
+
+def test_back_and_forward_take_one_action_at_a_time(tab, server):
+    def shown():
+        return tab.page.url, tab.answer.inner_text()
+
+    tab.open(server)
+    trail = [shown()]
+    for act in (
+        lambda: drag_cap(tab, 16),
+        lambda: drag_cap(tab, 10),
+        lambda: tab.go_to("Choose a cap"),
+        lambda: tab.section("Exam"),
+        lambda: tab.go_to("Explore"),
+        lambda: tab.choose("Store", "support-fleet"),
+        lambda: tab.choose("Scope", "greta"),
+    ):
+        act()
+        trail.append(shown())
+    for move, stops in ((back, trail[-2::-1]), (forward, trail[1:]), (back, trail[-2::-1])):
+        for address, headline in stops:
+            expect(move(tab).answer).to_have_text(headline)
+            assert tab.page.url == address
+    expect(tab.slider("Cap")).to_have_value("20")
+    tab.page.go_back()
+    assert tab.page.url == "about:blank"
+
+
+def test_back_walks_the_tour_and_leaves_it(tab, server):
+    tab.open(f"{server}/?cap=7").press("Tour")
+    for _ in range(5):
+        tab.press("Next")
+    for step in (5, 4, 3, 2, 1):
+        expect(back(tab).part("tour")).to_contain_text(f"Tour {step} of 6")
+    expect(back(tab).answer).to_contain_text("At cap 7")
+    expect(tab.part("tour")).to_have_count(0)
+    expect(forward(forward(tab)).slider("Cap")).to_have_value("16")
+
+
+def test_an_upload_and_its_what_ifs_survive_back(tab, server, tmp_path):
+    drag_cap(tab.open(server).upload("Store files", own_store(tmp_path)), 2)
+    try_pinning(tab).click()
+    tried = tab.settle().page.url
+    assert "what-ifs" in tried
+    for _ in range(3):
+        back(tab)
+    expect(tab.answer).to_contain_text("Cap 20 does not bind")
+    assert "store=" not in tab.page.url
+    for _ in range(3):
+        forward(tab)
+    assert tab.page.url == tried
+    expect(tab.part("lost")).to_have_count(0)
+    expect(tab.part("context")).to_contain_text(re.compile("what-if", re.I))
+
+
+def test_a_refresh_shows_no_other_store_in_place_of_an_upload(tab, server, tmp_path):
+    headline = drag_cap(tab.open(server).upload("Store files", own_store(tmp_path)), 2).answer.inner_text()
+    for _ in range(2):
+        expect(tab.open(tab.page.url).answer).to_contain_text("uploaded store is not open")
+    expect(tab.slider("Cap")).to_have_count(0)
+    expect(tab.upload("Store files", own_store(tmp_path)).answer).to_have_text(headline)
+    expect(tab.open(tab.page.url).press("Open priya").answer).to_contain_text("Cap 20 does not bind")
+
+
+def test_a_refresh_under_mask_says_that_the_protected_topics_are_gone(tab, server):
+    tab.open(f'{server}/?cap=10&set=protect.topics=["diet"]').part("mask").get_by_text("Mask").click()
+    assert "diet" not in tab.settle().page.url
+    expect(tab.part("lost")).to_have_count(0)
+    expect(tab.open(tab.page.url).part("lost")).to_contain_text("protected topics")
+    expect(drag_cap(tab, 12).open(tab.page.url).part("lost")).to_contain_text("protected topics")
+    expect(tab.press("Go on without").open(tab.page.url).part("lost")).to_have_count(0)
+
+
+def test_a_tab_says_that_the_server_is_gone_and_recovers_when_it_is_back(tab, tmp_path):
+    start = {"port": free_port(), "environment": {"WHYFORGET_WORKSPACE": str(tmp_path / "w.db")}}
+    with serving(**start) as server:
+        headline = drag_cap(tab.open(server), 16).answer.inner_text()
+    expect(tab.page.get_by_text("The server is not answering")).to_be_visible()
+    with serving(**start):
+        tab.page.wait_for_event("load", timeout=90_000)
+        expect(tab.answer).to_have_text(headline)
+        expect(drag_cap(tab.settle(), 10).answer).to_contain_text("At cap 10")
+        expect(tab.part("why")).to_contain_text("cap 10")
+
+
+def test_the_second_click_of_a_double_click_does_not_land_on_the_next_drawing(tab, server):
+    tab.open(f"{server}/?cap=10")
+    try_pinning(tab).click()
+    button = try_pinning(tab.settle())
+    button.hover()
+    asked = tab.settle().reruns.asked
+    tab.page.mouse.down(click_count=2)
+    tab.page.mouse.up(click_count=2)
+    assert tab.settle().reruns.asked == asked
+    button.click()
+    assert tab.settle().reruns.asked > asked
