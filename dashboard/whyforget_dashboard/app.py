@@ -11,7 +11,7 @@ from whyforget_dashboard.state import address, identity, recorded
 from whyforget_dashboard.state.study import store_of, study_of
 from whyforget_dashboard.state.view import current_view
 from whyforget_dashboard.views import sign_in
-from whyforget_dashboard.widgets import live, lost, mask, show
+from whyforget_dashboard.widgets import asking, live, lost, mask, show
 from whyforget_dashboard.widgets.context_bar import context_bar
 
 HERE = Path(__file__).parent
@@ -49,6 +49,7 @@ try:
     for problem in view.take_problems():
         show.error(problem)
     recorded.show_news()
+    asking.open_question(view)
     lost.say_what_is_missing()
     page.run()
 except InputError as error:

@@ -21,17 +21,28 @@ def ask_first(view: View, question: str, answers: Mapping[str, Callable[[], obje
 
 
 def open_question(view: View) -> None:
-    store, question, answers = st.session_state.get(_ASKED, (None, "", {}))
-    if store != view.store:  # the answers are about the store that was in view
-        st.session_state.pop(_ASKED, None)
-        return
+    if _ASKED in st.session_state and st.session_state[_ASKED][0] == view.store:
+        _dialog()
+    else:  # the answers were about the store that was in view
+        _close()
 
-    def answer(action: Callable[[], object]) -> None:
-        if st.session_state.pop(_ASKED, None):
-            action()
 
-    with st.container(border=True, key="question-first"):
+def _close() -> None:
+    st.session_state.pop(_ASKED, None)
+
+
+def _answer(action: Callable[[], object]) -> None:
+    if st.session_state.pop(_ASKED, None):
+        action()
+
+
+@st.dialog("Before you go on", width="medium", on_dismiss=_close)
+def _dialog() -> None:
+    if _ASKED not in st.session_state:
+        st.rerun()  # an answer reruns the dialog alone
+    _, question, answers = st.session_state[_ASKED]
+    with st.container(key="question-first"):
         show.text(question)
         with st.container(horizontal=True):
-            for number, (label, action) in enumerate({**answers, "Cancel": lambda: None}.items()):
-                st.button(label, **once(f"answer-{number}", partial(answer, action)))
+            for number, (label, action) in enumerate({**answers, "Cancel": _close}.items()):
+                st.button(label, **once(f"answer-{number}", partial(_answer, action)))

@@ -15,7 +15,7 @@ from whyforget_dashboard.state.recorded import tell
 from whyforget_dashboard.state.study import has_unsaved_exam, opened, store_of
 from whyforget_dashboard.state.view import UPLOADED, Uploaded, View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.asking import ask_first, open_question
+from whyforget_dashboard.widgets.asking import ask_first
 from whyforget_dashboard.widgets.controls import bound, uploader
 from whyforget_dashboard.widgets.mask import redactor
 
@@ -147,7 +147,6 @@ def _open(view: View, upload: Uploaded, *, keep: bool) -> None:
 
 
 def ask_how_to_read(view: View) -> None:
-    open_question(view)
     if (upload := view.pending) is None:
         return
     with st.container(border=True, key="mapping"):

@@ -38,6 +38,7 @@ def _save_or_ask(view: View) -> None:
     if not name:
         raise InputError("Save to the workspace", "the store has no name", "Type one, such as support-bot")
     study = study_of(view)
+    st.session_state["saving"] = False  # the panel would cover the answer
 
     def saving(with_policy: bool) -> Callable[[], None]:
         return lambda: change(lambda actor: _save(view, name, actor, day, with_policy))
@@ -63,5 +64,5 @@ def _save(view: View, name: str, actor: str, day: date | None, with_policy: bool
         view.exam = None
     if written.snapshots:
         view.usage = None
-    kept = "" if with_policy else " Its policy stands; yours is still in view, and Reset leaves it."
+    kept = "" if with_policy else " Its policy stands; yours is still in view until you Reset."
     return written.sentence + kept + (" The usage log is not saved with it." if view.usage else "")

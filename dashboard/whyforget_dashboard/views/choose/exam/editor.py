@@ -80,7 +80,7 @@ def _fields(view: View, study: Study, question: Question) -> None:
         if len(users := list(study.store.scopes)) > 1:
             scope = study.question_scopes()[question]
             users += [] if scope is None or scope in users else [scope]
-            st.selectbox("User", users, index=None, width=150, **field("scope", scope))
+            st.selectbox("User", users, index=None, placeholder="None", width=150, **field("scope", scope))
         words = st.text_input("Narrow the memories offered", placeholder="Words or an id", width=200)
         why = "Leave hand-picked questions critical, or the certificate will not hold."
         st.checkbox("Critical", help=why, **field("critical", question.critical))
