@@ -17,7 +17,7 @@ def test_the_cap_answers_during_the_drag(tab, server):
     expect(tab.page.get_by_role("listitem", name="diet fails")).to_be_visible()
     expect(tab.page.locator(".cut .evicted").first).to_contain_text("Priya does not eat meat")
     assert marker.bounding_box()["x"] < start
-    assert "cap=20" in tab.page.url, "the server has not been told yet"
+    assert "cap=" not in tab.page.url, "the server has not been told yet"
     tab.release()
     expect(tab.page).to_have_url(re.compile("cap=16"))
     expect(tab.part("why")).to_contain_text("What would save it: cap 17, 1 more use")

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from builders import jsonl, memory
 from driving import free_port, serving
+from whyforget import Workspace
 
 
 def drag_cap(tab, cap):
@@ -146,3 +147,14 @@ def test_the_second_click_of_a_double_click_does_not_land_on_the_next_drawing(ta
     assert tab.settle().reruns.asked == asked
     button.click()
     assert tab.settle().reruns.asked > asked
+
+
+def test_a_form_writes_once_when_two_clicks_come_before_the_answer(tab, cli, tmp_path):
+    workspace = tmp_path / "w.db"
+    cli("import", own_store(tmp_path), "--name", "mine", "--workspace", workspace)
+    with serving("mine", "--workspace", workspace) as server:
+        tab.open(f"{server}/audit?section=Ledger&cap=3&part=Apply+the+policy")
+        button = tab.page.locator("[class*=st-key-once-apply] button")
+        button.evaluate("(button) => { button.click(); setTimeout(() => button.click()); }")
+        expect(tab.settle().page.get_by_text("No status changed")).to_have_count(0)  # a second pass's news
+    assert Workspace(workspace).saved_policy("mine").cap == 3
