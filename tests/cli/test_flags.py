@@ -15,14 +15,13 @@ ENGINE = Path(whyforget.__file__).parent
 # These serve only a command, or write real command lines or CSS.
 MAY_SAY_FLAGS = ("cli/", "benchmarks/", "api/launch.py", "api/team.py", "present/report/command.py")
 MAY_SAY_FLAGS += ("present/charts/claim_grid.py",)
-TO_BE_CONVERTED = ("exam/sweep.py",)
 
 
 def test_no_message_of_the_library_names_a_flag():
     found = [
         f"{name}:{node.lineno}"
         for path in ENGINE.rglob("*.py")
-        if not (name := path.relative_to(ENGINE).as_posix()).startswith(MAY_SAY_FLAGS + TO_BE_CONVERTED)
+        if not (name := path.relative_to(ENGINE).as_posix()).startswith(MAY_SAY_FLAGS)
         for node in ast.walk(ast.parse(path.read_bytes()))
         if isinstance(node, ast.Constant) and isinstance(node.value, str)
         if re.search(r"(?<![\w-])--[a-z]", re.sub(r"\bwhyforget [a-z]+ .*", "", node.value))

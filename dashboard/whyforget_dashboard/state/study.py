@@ -1,9 +1,9 @@
 """The study that a view stands for. Opened stores are shared between tabs, and with them their results."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from pathlib import Path
 from threading import Condition
-from typing import TypeVar, cast
+from typing import cast
 
 import streamlit as st
 from cachetools import LRUCache, cached
@@ -21,14 +21,12 @@ from whyforget_dashboard.state.view import (
     UPLOADED,
     WORKSPACE,
     View,
-    current_view,
     home_store,
     launch,
     workspace,
 )
 from whyforget_samples import SAMPLES
 
-Result = TypeVar("Result")
 ROOM_BYTES = 2**31
 
 
@@ -124,8 +122,3 @@ def store_choices(view: View) -> dict[str, str]:
         saved = []  # files and samples still open; `recorded.keep_up` reports the fault
     choices |= {WORKSPACE + name: f"{name} (workspace)" for name in saved}
     return choices | {name: f"{name} (sample)" for name in SAMPLES if name not in saved}
-
-
-def remembered(key: Hashable, compute: Callable[[], Result]) -> Result:
-    """For pages that do not ask `Study` yet."""
-    return cast(Result, _opened(current_view()).memo(repr(key), compute))

@@ -11,6 +11,7 @@ from whyforget.api.memo import remembered
 from whyforget.api.setting import Setting
 from whyforget.model.notebook import Shown
 from whyforget.model.text import count
+from whyforget.model.times import within_calendar
 from whyforget.policy.plan import Plan
 
 _A_YEAR = 365.0
@@ -96,7 +97,7 @@ class Ageing(Setting):
         )
         if what_ifs != self.what_ifs:
             note += " In a scope this large, the chart counts what-ifs on the as-of date alone."
-        day = tiers.within_calendar((self.ranking.as_of or latest).date())
+        day = within_calendar((self.ranking.as_of or latest).date())
         return TierHistory(*tiers.tier_sentences(plan), note, counts, span, day, latest)
 
     def what_if_effect(self, id: str | None = None) -> Effect | None:

@@ -9,19 +9,15 @@ from typing import Annotated, Any
 import pydantic
 import typer
 
-from whyforget.api.loading import load_exam, load_policy, source_of
+from whyforget.api.loading import load_policy, source_of
 from whyforget.api.study import Study
 from whyforget.cli.output import progress_bar, warn
-from whyforget.exam.grading import Grading, grade
 from whyforget.model.errors import InputError, describe_invalid
-from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions
 from whyforget.model.settings import differences, parse_settings
-from whyforget.model.store import Store
 from whyforget.model.text import UNITS, cap_label, join_and
 from whyforget.policy.files import changed
-from whyforget.policy.plan import Plan
 from whyforget.sources.source import Source
 
 StoreName = Annotated[
@@ -143,27 +139,11 @@ class Shared(HowToRead):
         """What a command must never write over."""
         return list(filter(None, [*others, *(self.more or []), self.usage, self.policy]))
 
-    def plan(self, store: str) -> Plan:
-        """For commands that do not ask `Study` yet."""
-        return self.study(store).plan()
-
 
 def say_what_is_reset(saved: Policy, policy: Policy, given: Iterable[str]) -> None:
     if lost := sorted(differences(policy, saved).keys() - differences(policy, Policy()).keys() - set(given)):
         note = f"This starts from the default policy, not the saved one, so it resets {join_and(lost)}."
         warn(f"Note: {note}", "yellow")
-
-
-def exam_for(store: Store, path: str | None) -> Exam | None:
-    return store.exam if path is None else load_exam(path)
-
-
-def graded(plan: Plan, path: str | None) -> Grading:
-    """For commands that cannot work without an exam."""
-    exam = exam_for(plan.ranking.store, path)
-    if exam is None:
-        raise InputError(plan.ranking.store.name, "this store brings no exam", "Name one with --exam FILE")
-    return grade(plan.ranking, exam)
 
 
 def with_shared(command: Callable[..., None]) -> Callable[..., None]:
