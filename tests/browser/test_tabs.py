@@ -12,7 +12,7 @@ def shown(tab):
         tab.slider("Salience weight").input_value(),
         tab.part("policy").get_by_role("button").first.inner_text(),
         tab.part("why").locator(".wf-body").first.inner_text(),
-        tab.page.url,
+        sorted(tab.page.url.split("&")),
     )
 
 
@@ -31,14 +31,15 @@ def test_five_tabs_keep_their_own_settings(browser, server):
     settings = {
         5: "weight=0.5",
         8: "policy=recency",
-        11: "set=salience.use=0.3",
+        11: "set=salience.use%3D0.3",
         14: "policy=lru",
         16: "weight=2",
     }
     # One context, so that the tabs share cookies and storage as a person's do.
     with browser.new_context(viewport={"width": 1280, "height": 720}) as context:
         tabs = {
-            cap: Tab(context.new_page()).open(f"{server}/?cap={cap}&{rest}") for cap, rest in settings.items()
+            cap: Tab(context.new_page()).open(f"{server}/?store=priya&cap={cap}&{rest}")
+            for cap, rest in settings.items()
         }
         before = {cap: shown(tab) for cap, tab in tabs.items()}
         assert [seen[1] for seen in before.values()] == ["5", "8", "11", "14", "16"]

@@ -11,7 +11,7 @@ def test_the_tour_is_walked_by_keyboard_and_gives_the_view_back(new_tab, cli, tm
     own.write_text(jsonl([memory("a"), memory("b"), memory("c")]))
     cli("import", own, "--name", "priya", "--workspace", workspace)
     with serving("priya", "--workspace", workspace) as server:
-        tab = new_tab().open(f"{server}/store?cap=2&mask=True")
+        tab = new_tab().open(f"{server}/store?store=priya&cap=2&mask=True")
         earlier, keyboard = tab.page.url, tab.page.keyboard
         expect(tab.page.get_by_role("status").first).to_contain_text("3 memories")
 
