@@ -28,6 +28,8 @@ PRIVATE_NAMES = (
     "streamlit.runtime.secrets:secrets_singleton.merge_programmatic_secrets",
     "streamlit.web.bootstrap:load_config_options",
     "streamlit.web.bootstrap:run",
+    "streamlit.delta_generator_singletons:context_dg_stack",
+    "streamlit.delta_generator:DeltaGenerator._ancestor_block_types",
 )
 
 
@@ -61,7 +63,7 @@ def _start(launch: Launch, team: Team | None) -> None:
         try:
             resolve_name(name)
         except (ImportError, AttributeError):
-            raise _refusal(f"it has no {name}, which the privacy settings need", _MEND) from None
+            raise _refusal(f"it has no {name}, which the page or its privacy settings need", _MEND) from None
     from streamlit import config, net_util
     from streamlit.runtime.secrets import secrets_singleton
     from streamlit.web import bootstrap

@@ -13,8 +13,9 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from whyforget.api.loading import policy_summaries
+from whyforget.api.study import Study
 from whyforget.model.errors import InputError
-from whyforget.model.policy import DROPS, Salience
+from whyforget.model.policy import Salience
 from whyforget.model.settings import differences, parse_settings
 from whyforget.model.times import parse_as_of
 from whyforget_dashboard.state.study import store_choices, store_of
@@ -103,7 +104,7 @@ _FIELDS: dict[str, Callable[[str], Any]] = {
     "confidence": _within(float, 0.5, 0.99),
     "keep": _within(float, 0.05, 1),
     "rounds": _within(int, 1, MOST_ROUNDS),
-    "drop": _one_of(DROPS),
+    "drop": _one_of(Study.drop_rules),
     "evicted_only": _switch,
     "compare": _one_of(policy_summaries()),
     "against": _one_of(policy_summaries()),

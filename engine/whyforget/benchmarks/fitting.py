@@ -11,7 +11,7 @@ import polars as pl
 
 from whyforget.api.loading import load_store
 from whyforget.exam.evidence import find_evidence
-from whyforget.exam.grading import grade
+from whyforget.exam.grading import grade, passes_at
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy
@@ -99,7 +99,7 @@ def cross_validate(path: str | Path) -> pl.DataFrame:
                 policy = Policy.model_validate({"name": "informative", "unit": unit})
                 state = weigh(store.at(scope=scope), examples.measured, model)
                 ranking = Lineup(store, pinned_and_sized(state, policy), scope).rank(policy)
-                needs_cap = grade(ranking, examples.exam).questions["needs_cap"]
-                outcomes += [(format, budget, kept) for kept in needs_cap <= cap]
+                passes = grade(ranking, examples.exam).questions.select(passes_at(cap)).to_series()
+                outcomes += [(format, budget, kept) for kept in passes]
     frame = pl.DataFrame(outcomes, schema=["format", "kept", "share"], orient="row")
     return frame.group_by("format", "kept", maintain_order=True).mean()

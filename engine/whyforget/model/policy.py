@@ -16,7 +16,7 @@ from whyforget.model.text import Unit
 
 LARGEST_CAP = 10**15
 LARGEST_WEIGHT = 2.0
-DROPS = ("tail", "head", "longest", "weakest")
+
 """The rules by which a summary loses claims."""
 SOFT = {"recall.pool": 12, "recall.slice": 4, "recall.cued_slice": 8, "recall.age_penalty": 0.15}
 """The gentler alternative to a cap, as changes to a policy."""
