@@ -131,3 +131,27 @@ def test_only_a_changer_writes_and_is_the_actor(tab, site, cli):
     tab.press("Apply and record")
     expect(tab.page.get_by_text("Recorded 1")).to_be_visible()
     assert set(workspace.log("ward")["actor"][1:]) == {"cho@example.com"}
+
+
+def test_a_changer_signs_off_the_cap_in_the_box_once(tab, site, cli):
+    assert cli("import", "priya", "--name", "live", "--workspace", site.workspace).code == 0
+    defend = f"{site.address}/choose?store=live&section=Defend"
+    sign_in(tab, site, "viewer").open(defend)
+    expect(tab.part("download")).to_be_visible()
+    expect(tab.part("sign-off")).to_have_count(0)
+
+    tab.page.context.clear_cookies()
+    sign_in(tab, site, "changer").open(defend)
+    tab.part("current-cap").locator("input").fill("12")
+    dialog = tab.press("Sign off…").page.get_by_role("dialog")
+    expect(dialog).to_contain_text("Cap 12 fails the exam.")
+    tab.press("Sign off cap 12")
+    expect(dialog).to_contain_text("Give a reason")
+    dialog.get_by_role("textbox").fill("Cost")
+    dialog.get_by_role("button", name="Sign off cap 12").dblclick()
+    expect(tab.settle().page.get_by_text("Signed off cap 12")).to_be_visible()
+    expect(dialog).to_have_count(0)
+    log = Workspace(site.workspace).log("live").filter(kind="sign-off")
+    assert log.select("actor", "cap", "verdict", "reason").rows() == [
+        ("cho@example.com", 12, "fails", "Cost")
+    ]

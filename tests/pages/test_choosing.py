@@ -16,7 +16,7 @@ def test_worst_losses_hold_faded_safety_facts_and_say_when_they_are_cut(serve, v
     (store := tmp_path / "s.jsonl").write_text(jsonl(records))
     serve(store)
     page = visit("/choose?cap=5")
-    assert "Allergic to eggs | faded" in page.part("worst-losses").splitlines()[1]
+    assert "Allergic to eggs | faded" in page.text.partition("Worst losses")[2].splitlines()[2]
     assert "The worst 1,000 of 1,006" in page.text
     assert "The worst" not in visit("/choose?cap=900").text
 

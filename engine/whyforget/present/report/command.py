@@ -105,7 +105,7 @@ def _settings(policy: Policy, inputs: Inputs) -> dict[str, Any]:
 
 def _assignment(key: str, value: Any) -> str:
     section, _, name = key.partition(".")
-    if re.fullmatch(r"[\w-]+", name):
+    if re.fullmatch(r"[\w-]*", name) and not key.endswith("."):
         return f"{key}={_toml(value)}"
     return f"{section}={{{_toml(name)}={_toml(value)}}}"
 
