@@ -22,3 +22,13 @@ def test_one_half_life_for_all_comes_back_with_its_days(visit):
     page = visit("/policies?store=priya&section=Lifespans").set("One half-life for all", True)
     page.set("Shared half-life", 30.0).set("One half-life for all", False)
     assert "one half-life of 30 days" in page.set("One half-life for all", True).headline
+
+
+def test_saving_after_a_switch_keeps_the_corrected_cap_and_its_note(visit, serve, tmp_path):
+    serve("--workspace", tmp_path / "w.db")
+    page = visit("/policies?store=support-fleet&cap=95").choose("With", "informative")
+    page.press("Switch to informative").go_to("choose").unfold("saving").submit("Save", Name="live")
+    assert "Saved 1 snapshot as live." in page.text
+    for tab in (page, visit("/choose?store=live")):
+        assert "Set the cap to 174" in tab.headline
+        assert "spends the exam" in tab.text
