@@ -28,9 +28,10 @@ def report(
 ) -> None:
     """Write one HTML file that defends a cap. With no exam it reports capacity."""
     study = shared.study(store, exam, target=target, margin=margin, confidence=confidence)
+    no_exam = "With no exam, the report shows capacity, not correctness."
+    answer = no_exam if study.exam is None else study.choose_cap().sentence  # refuses an idle exam
     write_file(output, study.report(redact=redact), shared.files_read(store, exam))
-    no_exam = "With no exam that applies, the report shows capacity, not correctness."
-    say(study.choose_cap().sentence if study.grading else no_exam, "bold")
+    say(answer, "bold")
     say(f"Wrote {output}, which examines {study.cap_label}.")
     say_notices(study.notices)
 
