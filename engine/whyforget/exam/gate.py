@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from whyforget.exam.certificate import exact
+from whyforget.exam.decision import for_whom
 from whyforget.exam.grading import QUESTION_COLUMNS, Grading, why_it_fails
 from whyforget.exam.sweep import TARGET, sweep, with_margin
 from whyforget.model.notebook import Shown
@@ -62,7 +63,7 @@ def check(
     passed = exam_passed and required is not None and cap >= required
     failures, total = grading.failures(cap), grading.questions.height
     passing = f"{total - failures.height:,} of {count(total, 'question passes', 'questions pass')}"
-    tally = f"At {cap_label(cap, policy.unit)}, {passing}."
+    tally = f"At {cap_label(cap, policy.unit)}, {passing}{for_whom(grading.ranking)}."
     if exam_passed and not passed:
         margin = f"{min_margin * 100:g}%"
         tally += f" But a margin of {margin} over the minimum cap, {minimum:,}, takes cap {required:,}."

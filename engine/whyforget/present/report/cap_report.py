@@ -43,12 +43,14 @@ def cap_report(
     notices = [*plan.notices, *(grading.notices if grading else ())]
     messages = list(dict.fromkeys(map(redactor.notice, notices)))
     tables = _forgotten(plan) | ({} if decision is None else _questions(decision, plan.cap))
+    gate = decision and check(decision.sweep.grading, plan.cap, target=decision.sweep.target)
     return render(
         "cap_report.html",
         {"main": chart},
         redacted=redact,
         decision=decision,
-        gate=decision and check(decision.sweep.grading, plan.cap, target=decision.sweep.target),
+        gate=gate,
+        verdict=gate and redactor.sentence(gate.sentence),
         capacity=room,
         forecast=forecast(plan, grading, target=inputs.target),
         plan=plan,
