@@ -5,6 +5,7 @@ def test_switch_is_offered_only_for_a_better_policy_and_keeps_its_certified_cap(
     assert "lfu is no better than default" in page.choose("With", "lfu").text
     assert "Switch to" not in page.text
     assert "The certified cap for informative is 174" in page.choose("With", "informative").text
+    assert "The cap to defend is then" in page.text
     assert "compared=" in page.press("Switch to informative").address
     assert "no policy beats informative" in page.headline
     assert "Set the cap to 174" in page.go_to("choose").headline

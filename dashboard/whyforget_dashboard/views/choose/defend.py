@@ -83,7 +83,7 @@ def _sign_off(view: View, study: Study, signed: list[int]) -> None:
 
     def sign(actor: str) -> str:
         signed.append(study.sign_off(actor=actor, reason=st.session_state["sign-off-reason"]))
-        return f"Signed off {study.cap_label} as ledger entry {signed[0]}."
+        return f"Signed off {study.cap_label} as ledger entry {signed[0]}, for all users. {terms.sentence}"
 
     terms = study.sign_off_terms()
     show.answer(terms.sentence, terms.detail, "bad" if terms.needs_reason else "plain")
