@@ -10,7 +10,7 @@ from driving import Tab, serving
 @pytest.fixture(scope="session")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=on_path())
+        yield playwright.chromium.launch(executable_path=on_path(), args=["--disable-gpu"])
 
 
 @pytest.fixture(scope="session")

@@ -94,7 +94,7 @@ def test_uploaded_text_shows_as_typed_and_only_in_its_own_tab(new_tab, server, t
     expect(tab.page.locator(".cut")).to_contain_text(nasty)
     expect(tab.page.get_by_text("No effect: the signal is absent from this store").first).to_be_visible()
     assert "mine" not in tab.page.url
-    expect(new_tab().open(tab.page.url).page.locator(".cut")).to_contain_text("Weekly report")
+    expect(new_tab().open(tab.page.url).answer).to_contain_text("not open in this tab")
 
 
 def test_the_server_listens_on_one_loopback_address_only(server):

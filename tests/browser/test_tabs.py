@@ -33,7 +33,7 @@ def test_five_tabs_keep_their_own_settings(browser, server):
         8: "policy=recency",
         11: "set=salience.use%3D0.3",
         14: "policy=lru",
-        16: "weight=2",
+        16: "weight=2.0",
     }
     # One context, so that the tabs share cookies and storage as a person's do.
     with browser.new_context(viewport={"width": 1280, "height": 720}) as context:

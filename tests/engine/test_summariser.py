@@ -5,8 +5,9 @@ import sys
 import polars as pl
 import pytest
 
+from whyforget import grade, load_exam
 from whyforget.benchmarks.matcher import agreement
-from whyforget.cli.options import Shared, graded
+from whyforget.cli.options import Shared
 from whyforget.cli.summariser import run_summariser
 from whyforget.compaction.matching import match_claims
 from whyforget.compaction.program import summarise_with
@@ -77,12 +78,12 @@ def test_idempotence_compares_claims_and_not_their_number(plan, tmp_path):
 def test_an_exam_question_fails_once_its_claim_is_lost(plan, tmp_path):
     exam = tmp_path / "exam.toml"
     exam.write_text('[[question]]\nid = "game"\ntext = "Which game?"\nneeds = [["c"]]')
-    run = summariser_drift(plan.ranking, "sed $d", grading=graded(plan, str(exam)), rounds=2)
+    run = summariser_drift(plan.ranking, "sed $d", grading=grade(plan.ranking, load_exam(exam)), rounds=2)
     assert [held.failing for held in run.naive.rounds] == [[], [], ["game"]]
 
 
 def test_copying_a_sample_loses_nothing():
-    run = summariser_drift(Shared().plan("coding-agent").ranking, "cat", rounds=1)
+    run = summariser_drift(Shared().study("coding-agent").ranking, "cat", rounds=1)
     assert (run.naive.claims[1], run.naive.idempotent) == (len(run.originals), True)
 
 

@@ -118,7 +118,7 @@ def test_a_mark_made_while_masked_holds_the_real_text(visit):
     page = visit(f"/?cap=2&scope={USER}&memory={USER}-3&mask=True")
     assert not CANARY.search(page.choose(page.offering("Must-keep"), "Must-keep").sent)
     page.set("Mask", False).go_to("choose").section("Exam").choose("exam-way", "Edit or remove")
-    assert "Canary always wants metric units." in page.part("exam-work")
+    assert "Canary always wants metric units." in page.control("Question to edit").options[-1]
 
 
 def test_an_upload_is_masked_from_the_moment_it_is_read(visit, tmp_path):

@@ -252,5 +252,6 @@ def mirror(view: View) -> None:
     if kept.arrival[1] is None:
         kept.arrival = kept.arrival[0], wanted
     # To spell out the address that the tab came by would add an entry to its history.
-    if wanted != current and (current, wanted) != kept.arrival:
+    names_someone = view.mask and current.keys() & {"scope", "memory", "topic", "set"}
+    if wanted != current and (names_someone or (current, wanted) != kept.arrival):
         st.query_params.from_dict(wanted)

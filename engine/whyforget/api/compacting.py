@@ -102,7 +102,7 @@ class Summaries(Shown):
 
 
 def open_summariser_run(file: str | Path | Upload) -> SummariserRun:
-    """A result that `drift --summariser` saved. Its command is never run."""
+    """A result that the `drift` command saved. Its command is never run."""
     return read_run(File.read(file))
 
 

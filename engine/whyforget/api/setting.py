@@ -126,7 +126,7 @@ class Setting:
     def graded(self) -> Grading:
         """`grading`, for questions that make no sense without an exam."""
         if self.exam is None:
-            raise InputError(self.store.name, "this store brings no exam", "Name one with `exam`")
+            raise InputError(self.store.name, "this store brings no exam", 'Name one with `exam="FILE"`')
         return self.grading or self._graded()
 
     @for_every_cap
