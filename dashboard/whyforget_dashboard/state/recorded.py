@@ -11,12 +11,11 @@ from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.study import drop_caches
 from whyforget_dashboard.state.view import UPLOADED, WORKSPACE, View, home_store, recorded_name, workspace
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import attempt, once
+from whyforget_dashboard.widgets.controls import ERASURES_SEEN, attempt, once
 
 __all__ = ["change", "keep_up", "recorded_name", "show_news", "tell", "workspace", "writes"]
 
 _NEWS = "workspace news"
-_SEEN = "erasures seen"
 
 
 @dataclass
@@ -63,9 +62,9 @@ def keep_up(view: View) -> None:
     if erasures != _caches.erasures:
         drop_caches()
         _caches.erasures = erasures
-    if erasures != st.session_state.setdefault(_SEEN, erasures):
+    if erasures != st.session_state.setdefault(ERASURES_SEEN, erasures):
         _drop_copies(view)
-        st.session_state[_SEEN] = erasures
+        st.session_state[ERASURES_SEEN] = erasures
     if view.store in workspace().names():  # as on the command line, a saved store wins over a sample
         view.set_aside.setdefault(WORKSPACE + view.store, {"exam": view.exam, "usage": view.usage})
         view.open_store(WORKSPACE + view.store)

@@ -10,7 +10,7 @@ from whyforget.present.charts.coverage import coverage_bars
 from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import UPLOADED, View, current_view
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import bound_to_view
+from whyforget_dashboard.widgets.controls import bound_to_view, download
 from whyforget_dashboard.widgets.suggestion import suggest_a_policy
 from whyforget_dashboard.widgets.what_ifs import say_left_out
 
@@ -71,7 +71,7 @@ def _inferred(study: Study) -> None:
 def _files(view: View, study: Study) -> None:
     with st.container(horizontal=True):
         records = study.replace(scope=None).native_records
-        st.download_button("Download as native records", records, "store.jsonl", disabled=view.mask)
+        download("Download as native records", records, "store.jsonl", disabled=view.mask)
         if view.store == UPLOADED and view.upload is not None:
             again = replace(view.upload, asking=True, problem=None)
             st.button("Change how it is read", on_click=setattr, args=(view, "pending", again))

@@ -11,9 +11,11 @@ from streamlit.delta_generator_singletons import context_dg_stack
 from whyforget.model.errors import InputError
 from whyforget.model.reading import Upload
 from whyforget.model.settings import flatten
-from whyforget_dashboard.state.view import View, current_view
+from whyforget_dashboard.state.view import View, current_view, workspace
 
 Option = TypeVar("Option")
+ERASURES_SEEN = "erasures seen"
+"""How many the workspace had when this tab was drawn; missing if it could not be read."""
 
 
 def attempt(action: Callable[[], object]) -> None:
@@ -71,6 +73,19 @@ def uploader(label: str, use: Callable[[list[Upload]], object], *, several: bool
             attempt(lambda: use(sources))
 
     st.file_uploader(label, accept_multiple_files=several, key=key, on_change=uploaded)
+
+
+def download(label: str, data: Any, *arguments: Any, **named: Any) -> bool:
+    """`st.download_button`, which gives nothing if a memory was erased after the tab was drawn."""
+    opened, seen = workspace(), st.session_state.get(ERASURES_SEEN)
+
+    def make() -> Any:  # on a click, outside the script: only what is captured here can be read
+        made = data() if callable(data) else data
+        if seen is not None and opened.erasures() != seen:
+            raise InputError(label, "a memory was erased after this page was drawn", "Reload the page")
+        return made
+
+    return st.download_button(label, make, *arguments, **named)
 
 
 def popover(label: str, key: str, draw: Callable[[], object], *, tall: bool = False) -> None:

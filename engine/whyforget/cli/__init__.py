@@ -12,6 +12,7 @@ from whyforget.cli import (
     compare,
     convert,
     diff,
+    erase,
     exam_building,
     exams,
     forecast,
@@ -55,6 +56,7 @@ for commands in (
     compaction,
     lineage,
     workspace,
+    erase,
     ledger,
     benchmark,
 ):

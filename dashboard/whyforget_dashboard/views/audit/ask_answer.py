@@ -13,7 +13,7 @@ from whyforget.model.text import quote
 from whyforget.present.charts.timeline import memory_timeline
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import bound
+from whyforget_dashboard.widgets.controls import bound, download
 from whyforget_dashboard.widgets.mask import redactor
 
 EARLIEST, LATEST = date(1970, 1, 1), date(2100, 1, 1)
@@ -34,7 +34,7 @@ def show_details(inquiry: Inquiry, row: DeltaGenerator) -> None:
     answer, points = inquiry.answer, inquiry.course
     with row:
         named = answer.unowned and st.checkbox("Put its text in the dossier")
-        st.download_button(
+        download(
             "Download the dossier",
             lambda: inquiry.dossier(unowned_text=named),
             "dossier.html",

@@ -9,8 +9,9 @@ from whyforget.model.text import cap_label, count, join_and
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import recorded_name, workspace, writes
 from whyforget_dashboard.state.view import View
+from whyforget_dashboard.views.audit.erase import erase_form
 from whyforget_dashboard.views.audit.ledger_entries import replay_form, undo_form, verify_form
-from whyforget_dashboard.views.audit.ledger_memory import erase_form, record_form
+from whyforget_dashboard.views.audit.ledger_memory import record_form
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part
 

@@ -1,4 +1,4 @@
-"""Recording something about one memory, and erasing one."""
+"""Recording something about one memory."""
 
 from typing import Any
 
@@ -6,13 +6,10 @@ import polars as pl
 import streamlit as st
 
 from whyforget.api.study import Study
-from whyforget.model.errors import InputError
 from whyforget.model.record import IDENTITY
-from whyforget.model.text import count, mentions, quote
+from whyforget.model.text import mentions
 from whyforget_dashboard.state.recorded import workspace, writes
-from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.audit.ledger_entries import reason_given
-from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.mask import redactor
 
 MOST_CHOICES = 200
@@ -26,7 +23,7 @@ _KINDS: dict[str, Any] = {
 }
 
 
-def _choose(label: str, records: pl.DataFrame, key: str) -> tuple[str, str] | None:
+def choose_memory(label: str, records: pl.DataFrame, key: str) -> tuple[str, str] | None:
     """A memory's scope and id."""
     with st.container(horizontal=True):
         if records.height > MOST_CHOICES and (
@@ -47,7 +44,7 @@ def _choose(label: str, records: pl.DataFrame, key: str) -> tuple[str, str] | No
 
 def record_form(study: Study, name: str) -> None:
     records = study.ranking.memories
-    if (memory := _choose("Memory", records, "record-memory")) is None:
+    if (memory := choose_memory("Memory", records, "record-memory")) is None:
         return
     scope, id = memory
     kind = _KINDS[st.radio("What to record", list(_KINDS), horizontal=True)]
@@ -56,7 +53,7 @@ def record_form(study: Study, name: str) -> None:
         value = st.selectbox("New type", list(study.policy.half_life_days), accept_new_options=True)
     elif kind == "supersede":
         others = records.filter(pl.col("scope") == scope, pl.col("id") != id)
-        if (successor := _choose("Superseded by", others, "record-successor")) is None:
+        if (successor := choose_memory("Superseded by", others, "record-successor")) is None:
             return
         value = successor[1]
 
@@ -70,40 +67,3 @@ def record_form(study: Study, name: str) -> None:
     with st.form("record", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.text_input("Reason", key="record-reason")
         st.form_submit_button("Record it", type="primary", **writes("record", record))
-
-
-def erase_form(view: View, study: Study, name: str) -> None:
-    # A memory that has gone from the newest snapshot still has its text in the earlier ones.
-    records = pl.concat(export.store.records.select(*IDENTITY, "content") for export in study.exports())
-    records = records.unique(IDENTITY, keep="last", maintain_order=True)
-    if view.scope is not None and study.scope is not None:
-        records = records.filter(scope=study.scope)
-    if (memory := _choose("Memory to erase", records, "erase-memory")) is None:
-        return
-    scope, id = memory
-    effects = workspace().erasure_effects(name, id, scope=scope)
-    copies = f" and {count(effects.copies, 'copy', 'copies')} of it" if effects.copies else ""
-    show.text(
-        f"Erasure cannot be undone. It removes {quote(effects.content)}{copies} from every snapshot."
-        " It cannot reach source files, downloaded reports or backups."
-    )
-    if effects.derived:
-        derived = count(len(effects.derived), "memory")
-        show.text(f"{derived} derived from it could no longer be re-derived, and may say the same", "heading")
-        show.table(pl.DataFrame(effects.derived, ["id", "content"], orient="row"), rows=3)
-    if effects.quoting or effects.questions:
-        others = count(effects.quoting, "other memory")
-        show.text(f"It also affects {others} quoting it and {count(len(effects.questions), 'question')}.")
-    sure = f"erase-sure {memory!r}"
-
-    def erase(actor: str) -> str:
-        reason = reason_given("erase-reason")
-        if not st.session_state[sure]:
-            raise InputError("Erase", "it was not confirmed, so nothing was erased", "Tick the box first")
-        workspace().erase(name, id, actor=actor, reason=reason, scope=scope)
-        return "The memory was erased."
-
-    with st.form("erase", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        st.text_input("Reason", key="erase-reason")
-        st.checkbox("I understand that this is permanent", key=sure)
-        st.form_submit_button("Erase for good", type="primary", **writes("erase", erase))

@@ -14,7 +14,7 @@ from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import writes
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import bound
+from whyforget_dashboard.widgets.controls import bound, download
 
 # Streamlit drops a widget's state when the user leaves the section, and this choice must outlive that.
 _REDACT = "redact the report"
@@ -61,7 +61,7 @@ def _downloads(view: View, study: Study, redact: bool) -> None:
     show.text(study.check().sentence if study.grading else "With no exam, they show capacity only.")
     name = "report-redacted.html" if redact else "report.html"
     report = partial(study.report, redact=redact)
-    st.download_button("Download the report", report, name, "text/html", type="primary", on_click="ignore")
+    download("Download the report", report, name, "text/html", type="primary", on_click="ignore")
     holds = "It leaves out" if redact else "It holds"
     show.text(f"One file that opens offline and prints. {holds} memory text, questions and names.", "note")
     if view.mask:
@@ -69,7 +69,7 @@ def _downloads(view: View, study: Study, redact: bool) -> None:
         return
     with st.container(horizontal=True):
         for label, name in _FILES.items():
-            st.download_button(f"Download {label}", partial(study.export, name), name, on_click="ignore")
+            download(f"Download {label}", partial(study.export, name), name, on_click="ignore")
     counts = study.plan().counts
     demoted = f"{count(counts['evicted'], 'evicted memory')} and {counts['faded']:,} faded"
     show.text(f"The plan lists {demoted} by id and user name, to demote in your own system.", "note")

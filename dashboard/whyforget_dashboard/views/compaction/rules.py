@@ -11,7 +11,7 @@ from whyforget.present.charts.drift import loop_curves
 from whyforget_dashboard.state.address import MOST_ROUNDS
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import bound_to_view
+from whyforget_dashboard.widgets.controls import bound_to_view, download
 from whyforget_dashboard.widgets.mask import redactor
 
 MOST_LISTED = 1000
@@ -118,5 +118,5 @@ def summary_section(view: View, study: Study) -> None:
             if claims.height > MOST_LISTED:
                 show.text(f"The first {MOST_LISTED:,}.", "note")
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.download_button("Download the summary", summary.jsonl, "summary.jsonl", disabled=view.mask)
+        download("Download the summary", summary.jsonl, "summary.jsonl", disabled=view.mask)
         show.text("A native record with its sources, ratio and drop rule, so it can be re-derived.", "note")

@@ -14,12 +14,12 @@ from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import change
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.asking import ask_first
-from whyforget_dashboard.widgets.controls import uploader
+from whyforget_dashboard.widgets.controls import download, uploader
 
 
 def downloads(exam: Exam) -> None:
-    st.download_button("Download TOML", lambda: exam_bytes(exam), "exam.toml", on_click="ignore")
-    st.download_button(
+    download("Download TOML", lambda: exam_bytes(exam), "exam.toml", on_click="ignore")
+    download(
         "Download spreadsheet", lambda: exam_bytes(exam, spreadsheet=True), "exam.xlsx", on_click="ignore"
     )
 
