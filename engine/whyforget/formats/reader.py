@@ -22,6 +22,18 @@ class DefaultLimit:
     """The library lists one scope at a time."""
 
 
+@dataclass(frozen=True)
+class Renumbered:
+    """Ids that mean nothing outside their own export. A UUID lasts all the same."""
+
+    counter: str
+    """A pattern for such an id, which tells it from those of other formats in one store."""
+    known_by: tuple[str, ...]
+    """The fields that do last, within a scope."""
+    person: str | None = None
+    """The topic of the memory that describes the user, where the scope names only an agent."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Traits:
     """All that the rest of the engine may know of a format. Nothing tests a format's name."""
@@ -36,6 +48,8 @@ class Traits:
     """`derived_from` cites turns, episodes, files or conversations, which are not memories."""
     scope_from_path: Callable[[str], str] | None = None
     """Every file numbers its memories afresh, so each of several gets this scope."""
+    renumbered: Renumbered | None = None
+    """None if a memory keeps its id from one export to the next."""
     default_limit: DefaultLimit | None = None
 
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import PureWindowsPath
 
-from whyforget.formats.reader import Reading, RowReader
+from whyforget.formats.reader import Reading, Renumbered, RowReader
 from whyforget.formats.systems.fields import Object, labels, number, record, take
 from whyforget.formats.systems.listing import as_object, document, reading
 from whyforget.formats.systems.sniff import opening_json
@@ -51,4 +51,6 @@ def _agent(path: str) -> str:
     return next((part for part in reversed(PureWindowsPath(path).parts) if part not in usual), "agent")
 
 
-NODES = RowReader("generative-agents", _is_stream, _read, scope_from_path=_agent)
+# A node is never edited, and another run of the simulation gives its number to another node.
+_BY_EVENT = Renumbered(_NODE.pattern, known_by=("created_at", "content"))
+NODES = RowReader("generative-agents", _is_stream, _read, scope_from_path=_agent, renumbered=_BY_EVENT)

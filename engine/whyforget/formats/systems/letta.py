@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from whyforget.formats.reader import Reading, RowReader
+from whyforget.formats.reader import Reading, Renumbered, RowReader
 from whyforget.formats.systems.fields import Object, clock, labels, record, take
 from whyforget.formats.systems.listing import as_list, as_object, document, listing_reader, reading
 from whyforget.formats.systems.sniff import opening_json
@@ -83,7 +83,8 @@ def _passage(item: Object) -> Object:
     )
 
 
-AGENT_FILE = RowReader("letta-af", _is_agent_file, _read_agent_file, cites_outside=True)
+_BY_LABEL = Renumbered(r"block-\d+", known_by=("topic",), person="human")
+AGENT_FILE = RowReader("letta-af", _is_agent_file, _read_agent_file, cites_outside=True, renumbered=_BY_LABEL)
 PASSAGES = listing_reader(
     "letta-passages", _is_passages, _passage, (*CLOCK_KEYS, "timestamp"), cites_outside=True
 )

@@ -1,0 +1,47 @@
+"""Which memory a stored id means, in a store whose exports each number their memories afresh."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from whyforget.audit.tables import RECORDS, SNAPSHOTS, TOMBSTONES, StoreRow
+from whyforget.formats import identity
+from whyforget.model.record import IDENTITY
+from whyforget.model.store import Store
+
+
+def aligned_ids(
+    connection: Connection, store: StoreRow, standing: Sequence[sa.Row[Any]]
+) -> dict[tuple[int, str, str], str]:
+    """From a record's snapshot id, scope and stored id to the id by which its memory is shown.
+
+    `standing` is `snapshots.snapshot_rows`; withdrawn snapshots are matched too, and name nothing that
+    stands. A record that is not listed keeps its id, and where a format's ids last no record is read.
+    """
+    every = connection.execute(sa.select(SNAPSHOTS).filter_by(store_key=store.key).order_by("id")).all()
+    rules = list(filter(None, (identity.renumbering(row.format) for row in every)))
+    if not rules:
+        return {}
+    rows = [*(row for row in every if row.id not in {each.id for each in standing}), *standing]
+    fields = list({*IDENTITY, "content", "topic", *(name for rule in rules for name in rule.known_by)})
+    # An erased memory's id passes to no earlier one, or erasing it twice would erase two.
+    erased = sa.select(TOMBSTONES.c.scope, TOMBSTONES.c.memory_id).filter_by(store_key=store.key)
+    found = identity.aligned_ids(
+        [_outline(connection, row, fields) for row in rows],
+        [row.number for row in rows],
+        {(scope, id) for scope, id in connection.execute(erased)},
+    )
+    return {(row.id, *memory): id for row, ids in zip(rows, found, strict=True) for memory, id in ids.items()}
+
+
+def _outline(connection: Connection, snapshot: sa.Row[Any], fields: Sequence[str]) -> Store:
+    """A snapshot with only these fields, as text."""
+    rows = connection.execute(sa.select(RECORDS).filter_by(snapshot_id=snapshot.id).order_by("number"))
+    saved = (json.loads(row.record) | {"scope": row.scope, "id": row.memory_id} for row in rows)
+    cells = [[record.get(name) and str(record[name]) for name in fields] for record in saved]
+    records = pl.DataFrame(cells, dict.fromkeys(fields, pl.String), orient="row")
+    return Store(name="", format=snapshot.format, records=records)
