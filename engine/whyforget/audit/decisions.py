@@ -102,7 +102,7 @@ def apply(
         pl.col("status").ne_missing(pl.col("was")),
         pl.col("status").is_in(LIVE_STATUSES) | pl.col("was").is_not_null(),
     )
-    if changed.is_empty() and facts == previous:
+    if changed.is_empty() and facts.items() <= previous.items():
         return Applied(None, effective, {})
     seq = ledger.last(connection)[0] + 1
     entries = [

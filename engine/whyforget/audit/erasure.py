@@ -11,7 +11,7 @@ import sqlalchemy as sa
 import tomli_w
 from sqlalchemy.engine import Connection
 
-from whyforget.audit import ledger, snapshots
+from whyforget.audit import ledger, seals, snapshots
 from whyforget.audit.ledger import Entry
 from whyforget.audit.tables import (
     DETAILS,
@@ -153,7 +153,7 @@ class Erasure:
             scopes and phrases and texts.select(mentions(pl.col("text"), phrases).any()).item()
         )
 
-    def carry_out(self, actor: str, reason: str) -> None:
+    def _change_content(self) -> None:
         execute = self.connection.execute
         for row, body, _ in list(self._changed_documents()):
             same = (DOCUMENTS.c[name] == getattr(row, name) for name in ("store_key", "kind", "version"))
@@ -171,6 +171,11 @@ class Erasure:
                         snapshot_id=row.snapshot_id, scope=row.scope, memory_id=row.memory_id
                     )
                 )
+
+    def carry_out(self, actor: str, reason: str) -> None:
+        execute = self.connection.execute
+        with seals.renewing(self.connection):
+            self._change_content()
         details = self._details_to_erase()
         if details:
             execute(

@@ -12,12 +12,14 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
+from whyforget.audit import seals
 from whyforget.audit.database import insert_rows
+from whyforget.audit.seals import canonical
 from whyforget.audit.tables import DETAILS, LEDGER, MEMORY_KEYS, STORES, StoreRow, stamp
 from whyforget.formats.rows import dump_json
 from whyforget.model.errors import InputError
 from whyforget.model.record import Identity
-from whyforget.model.text import count
+from whyforget.model.text import count, join_and
 
 VERSION = 1
 GENESIS = "0" * 64
@@ -33,21 +35,17 @@ class Entry:
     """Committed to, and erasable."""
 
 
-def _canonical(values: Sequence[Any]) -> bytes:
-    return json.dumps(list(values), separators=(",", ":"), ensure_ascii=True, default=repr).encode()
-
-
 def entry_hash(columns: Sequence[Any]) -> str:
     """Version 1: SHA-256 of the compact ASCII JSON list of a row's other columns, in table order."""
-    return hashlib.sha256(_canonical(columns)).hexdigest()
+    return hashlib.sha256(canonical(columns)).hexdigest()
 
 
 def commitment(salt: str, words: str) -> str:
-    return hashlib.sha256(_canonical([salt, words])).hexdigest()
+    return hashlib.sha256(canonical([salt, words])).hexdigest()
 
 
 def memory_key(secret: str, memory: Identity) -> str:
-    return hmac.digest(secret.encode(), _canonical(memory), "sha256").hex()[:32]
+    return hmac.digest(secret.encode(), canonical(memory), "sha256").hex()[:32]
 
 
 def last(connection: Connection) -> tuple[int, str]:
@@ -73,6 +71,7 @@ def append(connection: Connection, store: StoreRow, actor: str, entries: Iterabl
         if words := {name: value for name, value in entry.words.items() if value}:
             details.append((seq, secrets.token_hex(16), dump_json(words)))
             committed = commitment(*details[-1][1:])
+        sealed = {"seals": seals.due(connection)} if entry.kind in seals.SEALING else {}
         columns = (
             seq,
             VERSION,
@@ -81,7 +80,7 @@ def append(connection: Connection, store: StoreRow, actor: str, entries: Iterabl
             entry.kind,
             store.key,
             key,
-            dump_json(entry.facts),
+            dump_json(entry.facts | sealed),
             committed,
             previous,
         )
@@ -112,30 +111,46 @@ class Verification:
     head: str | None
     first_bad: int | None
     message: str
+    content_checked: bool = False
+    """Whether snapshots, policies and exams were compared with their seals."""
+    unsealed: tuple[str, ...] = ()
+    """Those that were saved before there were seals, for which nothing vouches."""
 
 
-def verify(connection: Connection | None, head: str | None) -> Verification:
+def verify(connection: Connection | None, head: str | None, content: bool = True) -> Verification:
     """`head` is a hash kept elsewhere, which must be in the chain: entries made since then are fine."""
     wanted = None if head is None else head.strip().lower()
     if wanted is not None and (len(wanted) != len(GENESIS) or wanted.strip("0123456789abcdef")):
         raise InputError("`head`", "this is not a head hash", "Copy all 64 characters from the report")
-    entries, newest = 0, None
-    if connection is not None:
-        entries = connection.scalar(sa.select(sa.func.count()).select_from(LEDGER)) or 0
-        newest = last(connection)[1] if entries else None
-        if fault := next(_faults(connection), None):
-            return Verification(False, entries, newest, fault[0], f"Broken: entry {fault[0]:,} {fault[1]}.")
+    no_head = "Broken: no entry has that head hash, so the chain was cut off or rewritten since."
+    if connection is None:
+        return Verification(False, 0, None, None, no_head)
+    entries = connection.scalar(sa.select(sa.func.count()).select_from(LEDGER)) or 0
+    newest = last(connection)[1] if entries else None
+    if fault := next(_faults(connection), None):
+        return Verification(False, entries, newest, fault[0], f"Broken: entry {fault[0]:,} {fault[1]}.")
+    whole = f"The chain of {count(entries, 'entry')} is whole"
     if wanted is None:
-        note = "Only a head hash kept elsewhere can show that it was not cut off or rewritten."
-        return Verification(
-            True, entries, newest, None, f"The chain of {count(entries, 'entry')} is whole. {note}"
-        )
-    found = connection and connection.scalar(sa.select(LEDGER.c.seq).where(LEDGER.c.hash == wanted))
-    if not found:
-        message = "Broken: no entry has that head hash, so the chain was cut off or rewritten since."
-        return Verification(False, entries, newest, None, message)
-    message = f"The chain of {count(entries, 'entry')} is whole, and entry {found:,} has that head hash."
-    return Verification(True, entries, newest, None, message)
+        whole += ". Only a head hash kept elsewhere can show that it was not cut off or rewritten."
+    elif found := connection.scalar(sa.select(LEDGER.c.seq).where(LEDGER.c.hash == wanted)):
+        whole += f", and entry {found:,} has that head hash."
+    else:
+        return Verification(False, entries, newest, None, no_head)
+    if not content:
+        return Verification(True, entries, newest, None, f"{whole} Saved content was not checked.")
+    faults, unsealed = seals.check(connection)
+    if faults:
+        message = f"Broken: {_some([problem for _, problem in faults])}."
+    elif unsealed:
+        message = f"{whole} It cannot vouch for what an older whyforget saved: {_some(unsealed)}."
+    else:
+        message = f"{whole} Every snapshot, policy and exam is as recorded."
+    first_bad = faults[0][0] if faults else None
+    return Verification(not faults, entries, newest, first_bad, message, True, tuple(unsealed))
+
+
+def _some(names: list[str], most: int = 6) -> str:
+    return join_and(names if len(names) <= most else [*names[:most], f"{len(names) - most:,} more"])
 
 
 def _faults(connection: Connection) -> Iterator[tuple[int, str]]:

@@ -12,7 +12,7 @@ import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from whyforget.audit import history
+from whyforget.audit import history, seals
 from whyforget.audit.database import insert_rows
 from whyforget.audit.tables import (
     DOCUMENTS,
@@ -113,6 +113,7 @@ def add_snapshot(
             notices=dump_json(notices),
         )
     )
+    seals.wrote(connection, seals.Part(row.key, "snapshot", number))
     is_use = pl.col("kind") == "use"
     lines = record_lines(replace(store, events=store.events.filter(~is_use), uses_logged=False))
     place = {"snapshot": pl.lit(id), "number": pl.int_range(pl.len())}
@@ -205,6 +206,7 @@ def save_document(connection: Connection, store: StoreRow, kind: str, body: str)
         connection.execute(
             DOCUMENTS.insert().values(store_key=store.key, kind=kind, version=version, body=body)
         )
+        seals.wrote(connection, seals.Part(store.key, kind, version))
     return int(version)
 
 

@@ -115,12 +115,12 @@ class Workspace:
             query = sa.select(sa.func.count()).where(LEDGER.c.kind == "erase")
             return (connection and connection.scalar(query)) or 0
 
-    def verify(self, head: str | None = None) -> Verification:
-        """Check the hash chain, and that it holds `head` if one is given."""
+    def verify(self, head: str | None = None, *, content: bool = True) -> Verification:
+        """Check the chain, that it holds any `head`, and the `content` of snapshots, policies and exams."""
         with self._database.reading() as connection:
             if connection is None and head is None:
                 raise InputError(self.place, "there is no workspace here to verify", "Check `workspace`")
-            return ledger.verify(connection, head)
+            return ledger.verify(connection, head, content)
 
     def replay(self, seq: int) -> Replay:
         """Work a pass or a decision out again from what was recorded."""

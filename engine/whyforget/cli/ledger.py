@@ -140,7 +140,7 @@ def verify(
     workspace: WorkspaceOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check the ledger's hash chain. Exits 1 if it is broken."""
+    """Check the ledger and the snapshots, policies and exams. Exits 1 if one was altered."""
     found = open_workspace(workspace).verify(head)
     if as_json:
         print_json(dataclasses.asdict(found))

@@ -1,0 +1,95 @@
+"""`verify` proves snapshots, policies and exams, as well as the chain."""
+
+import hmac
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from builders import TODAY, memory, store_of
+from whyforget import Policy, Workspace
+from whyforget.formats.exams import read_exam
+from whyforget.formats.text.file import File
+from whyforget.model.events import Event, event_frame
+
+RELEASED = Path(__file__).parents[1] / "compatibility/v1/workspace.db"
+EXAM = read_exam(File("e.toml", b'[[question]]\nid = "q"\ntext = "Which?"\nneeds = [["a"]]\n'))
+
+
+@pytest.fixture
+def full(ws):
+    """Entry 2 imports snapshot 2 and exam 1, and entry 3 saves policy 1."""
+    uses = event_frame([Event(ws.load("s").one_scope(None), "a", "use", TODAY)])
+    store = replace(store_of(memory("a"), memory("b", 10)), events=uses, exam=EXAM)
+    ws.import_store(store, "s", actor="ann")
+    ws.apply("s", Policy(cap=1), actor="ann")
+    assert ws.verify().ok
+    return ws
+
+
+@pytest.mark.parametrize(
+    ("change", "said", "entry"),
+    [
+        ("UPDATE records SET record = record || ' ' WHERE snapshot_id = 1", "snapshot 1 of s was altered", 1),
+        ("DELETE FROM records WHERE snapshot_id = 2 AND number = 1", "snapshot 2 of s was altered", 2),
+        ("INSERT INTO records VALUES (2, 9, '', 'z', '{}')", "snapshot 2 of s was altered", 2),
+        ("DELETE FROM usage", "snapshot 2 of s was altered", 2),
+        ("UPDATE snapshots SET taken_at = '2020' WHERE id = 2", "snapshot 2 of s was altered", 2),
+        ("UPDATE snapshots SET format = 'x' WHERE id = 1", "snapshot 1 of s was altered", 1),
+        ("UPDATE snapshots SET number = 7 WHERE id = 1", "snapshot 1 of s was removed", 1),
+        ("UPDATE documents SET body = '' WHERE kind = 'policy'", "policy 1 of s was altered", 3),
+        ("DELETE FROM documents WHERE kind = 'exam'", "exam 1 of s was removed", 2),
+        ("INSERT INTO documents SELECT key, 'exam', 2, '' FROM stores", "exam 2 of s was added", None),
+    ],
+)
+def test_a_change_in_the_database_is_named(full, sql, change, said, entry):
+    sql(change)
+    found = full.verify()
+    assert (found.ok, found.first_bad) == (False, entry)
+    assert said in found.message
+    assert "not checked" in full.verify(content=False).message
+
+
+def test_an_erasure_renews_the_seals_but_not_a_broken_one(full, sql):
+    full.erase("s", "a", actor="ann", reason="Asked")
+    assert (full.verify().ok, full.verify().unsealed) == (True, ())
+    sql("UPDATE snapshots SET format = 'x' WHERE id = 1")
+    full.erase("s", "b", actor="ann", reason="Asked")
+    assert full.verify().message == "Broken: snapshot 1 of s was altered after entry 6."
+
+
+def test_using_an_added_exam_does_not_vouch_for_it(full, sql):
+    sql("INSERT INTO documents SELECT store_key, kind, 2, body FROM documents WHERE kind = 'exam'")
+    full.sign_off("s", Policy(cap=2), actor="ann", reason="Agreed")
+    assert "exam 2 of s was added" in full.verify().message
+
+
+def test_an_auditor_can_recompute_a_seal_from_the_manual(full, sql):
+    own = [[*row[:7], bool(row[7]), row[8]] for row in sql("SELECT * FROM snapshots WHERE id = 2")]
+    held = [
+        sql(f"SELECT * FROM {name} WHERE snapshot_id = 2 ORDER BY number") for name in ("records", "usage")
+    ]
+    exam = sql("SELECT * FROM documents WHERE kind = 'exam'")
+    [(key, secret)] = sql("SELECT key, secret FROM stores")
+
+    def seal(values):
+        return hmac.digest(
+            secret.encode(), json.dumps(values, separators=(",", ":")).encode(), "sha256"
+        ).hex()
+
+    assert json.loads(sql("SELECT facts FROM ledger WHERE seq = 2")[0][0])["seals"] == [
+        [key, "snapshot", 2, seal([own, *held])],
+        [key, "exam", 1, seal([exam])],
+    ]
+
+
+def test_the_released_workspace_verifies_and_says_what_is_not_vouched_for(tmp_path):
+    ws = Workspace(shutil.copy(RELEASED, tmp_path))
+    name, before = ws.names()[0], ws.verify()
+    assert before.ok
+    assert {f"snapshot 1 of {name}", f"policy 1 of {name}"} <= set(before.unsealed)
+    assert "cannot vouch" in before.message
+    ws.import_store(store_of(memory("a")), name, actor="ann")
+    assert (ws.verify().ok, ws.verify().unsealed) == (True, before.unsealed)
