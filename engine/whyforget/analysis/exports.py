@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import datetime
+from itertools import pairwise
 
 import polars as pl
 
+from whyforget.analysis.export_order import UNDATED, grouped, order_doubt
 from whyforget.formats.combine import as_one, combine
 from whyforget.formats.registry import holds_history, traits_of
+from whyforget.model.export_date import DatedBy, ExportDate
 from whyforget.model.record import IDENTITY, TIME
 from whyforget.model.store import Store
-from whyforget.model.times import day
 
 DELETED = pl.col("deleted_at").is_not_null() | pl.col("retired_as").eq_missing("deleted")
-_UNDATED = datetime.min.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,10 @@ class Export:
     """The export's own files, where a history was merged into `store`."""
     history: Store | None = None
     """The whole history, with the memories that no export lists."""
+    parts: tuple[int, ...] = ()
+    """Which of the files that were opened together it is made of, counted from 0."""
+    doubt: str = ""
+    """Why it may be older than the export before it; empty if its place is not in doubt."""
 
     @property
     def present(self) -> pl.DataFrame:
@@ -41,27 +46,33 @@ class Export:
         return store.records.filter(~DELETED, is_listed).with_columns(position=pl.int_range(pl.len()))
 
     @property
+    def date(self) -> ExportDate:
+        known: DatedBy = self.store.dated.by if self.store.dated else "given"
+        return ExportDate(self.taken_at, "estimated" if self.estimated else known)
+
+    @property
     def when(self) -> str:
-        if self.taken_at is None:
-            return "an unknown date"
-        return day(self.taken_at) + (" (estimated)" if self.estimated else "")
+        return self.date.when
 
 
-def exports_from(stores: Sequence[Store]) -> list[Export]:
-    """Oldest first. Files that share no id, such as pages or one file a user, are one export."""
-    histories = [store for store in stores if traits_of(store.format).is_history]
-    files = [store for store in stores if not traits_of(store.format).is_history]
+def exports_from(stores: Sequence[Store], *, ordered: bool = False) -> list[Export]:
+    """Oldest first, or if `ordered` as they come. Pages, or one file a user, are one export."""
+    places = [n for n, store in enumerate(stores) if not traits_of(store.format).is_history]
+    histories = [store for n, store in enumerate(stores) if n not in places]
     history = as_one(histories) if histories else None
-    if not files:
-        return [] if history is None else [Export(history, history.latest, estimated=True, history=history)]
-    groups: list[list[Store]] = []
-    # An addition would have moved the date, so of two files with one date the fuller is the earlier.
-    for file in sorted(files, key=lambda file: (file.latest or _UNDATED, -len(file) if file.latest else 0)):
-        last_shared = max((n for n, group in enumerate(groups) if _shares_ids(file, group)), default=-1)
-        if last_shared + 1 == len(groups):
-            groups.append([])
-        groups[last_shared + 1].append(file)
-    return in_order([as_one(sorted(group, key=files.index)) for group in groups], history)
+    if not places:
+        if history is None:
+            return []
+        return [Export(history, history.export_date.at, not history.export_date.known, history=history)]
+    groups = [
+        tuple(places[n] for n in group) for group in grouped([stores[n] for n in places], in_order=ordered)
+    ]
+    wholes = [as_one([stores[n] for n in group]) for group in groups]
+    doubts = ["", *("" if ordered else order_doubt(*pair) for pair in pairwise(wholes))]
+    return [
+        replace(export, parts=group, doubt=doubt)
+        for export, group, doubt in zip(in_order(wholes, history), groups, doubts, strict=True)
+    ]
 
 
 def in_order(stores: Sequence[Store], history: Store | None = None) -> list[Export]:
@@ -70,18 +81,19 @@ def in_order(stores: Sequence[Store], history: Store | None = None) -> list[Expo
         history = _with_owners(history, stores)
     exports: list[Export] = []
     for number, store in enumerate(stores, start=1):
-        times = [store.latest, exports[-1].taken_at if exports else None]
+        times = [store.export_date.at, exports[-1].taken_at if exports else None]
         if history is not None and exports:
             # An export that lacks a memory was taken after that memory's deletion.
             went = exports[-1].present.join(store.records, on=IDENTITY, how="anti")
             deletions = history.records.join(went, on=IDENTITY, how="semi")
             times.append(deletions.select(pl.col("deleted_at").max()).item())
-        taken_at = max(filter(None, times), default=None)
+        known = store.export_date.known
+        taken_at = known or max(filter(None, times), default=None)
         if history is None:
-            exports.append(Export(store, taken_at, estimated=True))
+            exports.append(Export(store, taken_at, estimated=not known))
         else:
-            merged = _with_history(store, history, None if number == len(stores) else taken_at or _UNDATED)
-            exports.append(Export(merged, taken_at, estimated=True, listed=store, history=history))
+            merged = _with_history(store, history, None if number == len(stores) else taken_at or UNDATED)
+            exports.append(Export(merged, taken_at, estimated=not known, listed=store, history=history))
     return exports
 
 
@@ -90,11 +102,6 @@ def snapshot_export(store: Store, taken_at: datetime | None, history: Store | No
     if store.records["position"].is_sorted():
         store = replace(store, records=store.records.with_columns(position=pl.int_range(pl.len())))
     return Export(store, taken_at, estimated=taken_at == store.latest, history=history)
-
-
-def _shares_ids(file: Store, group: Sequence[Store]) -> bool:
-    ids = file.records.select(IDENTITY)
-    return any(not ids.join(other.records, on=IDENTITY, how="semi").is_empty() for other in group)
 
 
 def _with_owners(history: Store, stores: Sequence[Store]) -> Store:
@@ -121,4 +128,4 @@ def _with_history(store: Store, history: Store, until: datetime | None) -> Store
     if records.is_empty():
         return store
     part = replace(history, records=records, fingerprint=f"{history.fingerprint} until {until}")
-    return replace(combine([store, part], store.name), uses_logged=store.uses_logged)
+    return replace(combine([store, part], store.name), uses_logged=store.uses_logged, dated=store.dated)

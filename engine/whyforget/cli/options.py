@@ -54,6 +54,8 @@ NoInfer = Annotated[bool, _option("--no-infer", None, "Infer no signal from word
 class HowToRead:
     format: Annotated[str | None, _option("--format", "NAME", "The format, if not detected.")] = None
     more: Annotated[list[str] | None, _option("--with", "FILE", "Another file of the same store.")] = None
+    dated: Annotated[list[str] | None, _option("--dated", "FILE=DATE", "When it was exported.")] = None
+    in_order: Annotated[bool, _option("--in-order", None, "The exports are named oldest first.")] = False
     usage: Annotated[str | None, _option("--usage", "FILE", "A usage log: scope, id, time.")] = None
     map: Annotated[list[str] | None, _option("--map", "FIELD=COLUMN", "Such as content=note.")] = None
     date_order: Annotated[str | None, _option("--date-order", "dmy|mdy", "Settles 03/04/2026.")] = None
@@ -72,8 +74,11 @@ class HowToRead:
                 raise InputError(
                     f"--map {field}{equals}{column}", "this is not FIELD=COLUMN", "Write it as content=note"
                 )
-        same = ("format", "date_order", "decimal", "encoding", "sheet", "skip_bad_rows")
+        same = ("format", "date_order", "decimal", "encoding", "sheet", "skip_bad_rows", "in_order")
         values = {name: getattr(self, name) for name in same}
+        values["dated"] = dict(pair.rpartition("=")[::2] for pair in self.dated or [])
+        if "" in values["dated"]:
+            raise InputError("--dated", "this is not FILE=DATE", "Write it as april.json=2026-04-30")
         try:
             return ReadOptions(
                 map={field.strip(): column for field, _, column in pairs}, infer=not self.no_infer, **values

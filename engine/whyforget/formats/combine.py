@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import polars as pl
 
+from whyforget.formats.dating import date_of_parts
 from whyforget.formats.records import derive_id
 from whyforget.formats.registry import traits_of
 from whyforget.formats.systems.paging import CUT_SHORT, cut_short_together
@@ -49,6 +50,7 @@ def combine(stores: Sequence[Store], name: str) -> Store:
         default_as_of=dates.pop() if len(dates) == 1 else "latest",
         exam=_one_exam([store.exam for store in stores if store.exam], name),
         notices=(*dict.fromkeys(notices), *merged, *cut_short_together(stores, traits_of)),
+        dated=date_of_parts([store for store in stores if not traits_of(store.format).is_history]),
     )
 
 

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from whyforget.formats import locomo, native, systems, tables
 from whyforget.formats.added import as_row_reader
+from whyforget.formats.dating import dated
 from whyforget.formats.reader import Reader, RowReader, Traits
 from whyforget.formats.records import check_records
 from whyforget.formats.text.file import File
@@ -94,7 +95,7 @@ def read_store(file: File, options: ReadOptions | None = None, progress: Progres
     if encoding := file.guessed_encoding:
         message = f"The file is not UTF-8, so it was read as {encoding}, a guess. If wrong, use `encoding`."
         notices += (Notice("guessed-encoding", message),)
-    return Store(
+    store = Store(
         name=file.name,
         format=reader.name,
         records=records,
@@ -103,10 +104,11 @@ def read_store(file: File, options: ReadOptions | None = None, progress: Progres
         exam=reading.exam,
         notices=reading.notices + notices,
     )
+    return dated(store, file)
 
 
 def _fingerprint(file: File, reader: RowReader, options: ReadOptions) -> str:
-    digest = hashlib.sha256((reader.name + options.model_dump_json()).encode())
+    digest = hashlib.sha256((reader.name + options.model_dump_json(exclude={"dated", "in_order"})).encode())
     digest.update(file.data)
     digest.update(file.wal or b"")
     return digest.hexdigest()

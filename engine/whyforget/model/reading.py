@@ -22,6 +22,10 @@ class ReadOptions(BaseModel):
     skip_bad_rows: bool = False
     infer: bool = True
     """Infer absent signals from wording."""
+    dated: dict[str, str] = {}
+    """From a file's name, or its place among the files from "1", to the date on which it was exported."""
+    in_order: bool = False
+    """Several exports are named oldest first, whatever their dates suggest."""
 
     def __repr_args__(self) -> Iterable[tuple[str, object]]:
         return self.model_dump(exclude_defaults=True).items()

@@ -10,6 +10,7 @@ import polars as pl
 from whyforget.model.errors import InputError, Notice, choose_from
 from whyforget.model.events import Event, event_frame
 from whyforget.model.exam import Exam
+from whyforget.model.export_date import ExportDate
 from whyforget.model.notebook import Shown
 from whyforget.model.record import TIME
 from whyforget.model.state import derive_state
@@ -39,6 +40,8 @@ class Store(Shown):
     exam: Exam | None = None
     """The exam that came with the store, if any."""
     notices: tuple[Notice, ...] = ()
+    dated: ExportDate | None = None
+    """When it was exported, if anything but its memories says (see `formats.dating`)."""
 
     def __len__(self) -> int:
         return self.records.height
@@ -67,6 +70,10 @@ class Store(Shown):
     @property
     def latest(self) -> datetime | None:
         return max(filter(None, self.latest_per_scope.values()), default=None)
+
+    @property
+    def export_date(self) -> ExportDate:
+        return self.dated or ExportDate(self.latest)
 
     def one_scope(self, scope: str | None) -> str:
         """The scope meant, for work that cannot cross scopes."""

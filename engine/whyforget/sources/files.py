@@ -2,9 +2,11 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 
 from whyforget.formats.combine import combine
+from whyforget.formats.dating import dated, given
 from whyforget.formats.exams import read_exam
 from whyforget.formats.registry import read_store
 from whyforget.formats.text.file import File
@@ -27,6 +29,8 @@ class Files(Source):
     options: ReadOptions = field(default_factory=ReadOptions)
     wal: bytes | None = field(default=None, repr=False)
     """The write-ahead log that was uploaded with a SQLite file."""
+    exported: datetime | None = None
+    """The date that the user gave it."""
 
     def names(self) -> tuple[str, ...]:
         return (str(self.path),)
@@ -36,9 +40,11 @@ class Files(Source):
 
     def read(self, progress: Progress | None = None) -> Store:
         if isinstance(self.path, str) and Path(self.path).is_dir():
-            return _read_folder(Path(self.path), self.options, progress)
+            return given(dated(_read_folder(Path(self.path), self.options, progress)), self.exported)
         file = File.read(self.path)
-        return read_store(replace(file, wal=self.wal or file.wal), self.options, progress)
+        return given(
+            read_store(replace(file, wal=self.wal or file.wal), self.options, progress), self.exported
+        )
 
 
 @dataclass(frozen=True)

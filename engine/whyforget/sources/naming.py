@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 from whyforget.audit.location import may_exist
-from whyforget.model.errors import InputError, Notice
+from whyforget.model.errors import InputError, Notice, choose_from
 from whyforget.model.reading import ReadOptions, Upload
+from whyforget.model.times import to_utc
 from whyforget.sources.files import SQLITE_COMPANIONS, Files, Sample
 from whyforget.sources.saved import Saved, open_workspace
 from whyforget.sources.source import Source, Together
@@ -20,14 +22,31 @@ def find_source(names: Sequence[StoreName], options: ReadOptions, workspace: str
     """Several names load as one store. A SQLite file's write-ahead log may be among the uploads."""
     uploads = {name.name: name.data for name in names if isinstance(name, Upload)}
     stores = [name for name in names if not (str(name) in uploads and str(name).endswith(SQLITE_COMPANIONS))]
-    parts = tuple(
+    parts = [
         Files(name, options, uploads.get(f"{name}-wal"))
         if isinstance(name, Upload)
         else _named(str(name), options, workspace)
         for name in stores or names
-    )
+    ]
+    if any(isinstance(part, Files) for part in parts):
+        for file, written in options.dated.items():
+            _give_date(parts, file, written)
     notices = tuple(notice for part in parts for notice in part.notices)
-    return parts[0] if len(parts) == 1 else Together(parts, notices=notices)
+    return parts[0] if len(parts) == 1 else Together(tuple(parts), options.in_order, notices=notices)
+
+
+def _give_date(parts: list[Source], file: str, written: str) -> None:
+    try:
+        exported = to_utc(datetime.fromisoformat(written))
+    except (ValueError, OverflowError):
+        raise InputError("`dated`", f"{written!r} is not a date", "Write it as 2026-04-30") from None
+    files = {n: part for n, part in enumerate(parts) if isinstance(part, Files)}
+    meant = [n for n, part in files.items() if Path(file) == Path(str(part.path))]
+    meant = meant or [n for n, part in files.items() if file in (Path(str(part.path)).name, str(n + 1))]
+    if len(meant) != 1:
+        mend = choose_from(file, [str(part.path) for part in files.values()])
+        raise InputError("`dated`", f"{file!r} does not name one of the files", mend)
+    parts[meant[0]] = replace(files[meant[0]], exported=exported)
 
 
 def _named(name: str, options: ReadOptions, workspace: str | Path | None) -> Source:

@@ -2,16 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import ClassVar
+
+import polars as pl
 
 from whyforget.analysis.exports import Export, exports_from
 from whyforget.formats.combine import as_one
 from whyforget.model.errors import Notice
 from whyforget.model.policy import Policy
 from whyforget.model.progress import Progress
+from whyforget.model.record import IDENTITY
 from whyforget.model.store import Store
+from whyforget.model.text import count
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,21 +52,42 @@ class Source(ABC):
 
 @dataclass(frozen=True)
 class Together(Source):
-    """Several sources that load as one store."""
+    """Several sources. The parts of one export load as one store; of several exports, the newest does."""
 
     parts: tuple[Source, ...]
+    ordered: bool = False
+    """The exports among them are oldest first."""
+    _stores: list[Store] = field(default_factory=list, init=False, repr=False, compare=False)
 
     def names(self) -> tuple[str, ...]:
         return tuple(name for part in self.parts for name in part.names())
 
     def read(self, progress: Progress | None = None) -> Store:
-        return as_one([part.read(progress) for part in self.parts])
+        self._stores[:] = [part.read(progress) for part in self.parts]
+        *earlier, newest = self.exports()
+        if not earlier:
+            return as_one(self._stores)
+        return replace(newest.store, notices=(*newest.store.notices, *_of_earlier(earlier, newest)))
 
     def version(self) -> Hashable:
-        return tuple(part.version() for part in self.parts)
+        return self.ordered, *(part.version() for part in self.parts)
 
     def exports(self) -> list[Export]:
-        return exports_from([part.read() for part in self.parts])
+        return exports_from(self._stores or [part.read() for part in self.parts], ordered=self.ordered)
+
+
+def _of_earlier(earlier: list[Export], newest: Export) -> list[Notice]:
+    ids = pl.concat(export.present.select(IDENTITY) for export in earlier).unique()
+    only = ids.join(newest.present, on=IDENTITY, how="anti").height
+    message = (
+        f"The store is the newest of {len(earlier) + 1} exports, that of {newest.when}."
+        f" {count(only, 'memory')} {'is' if only == 1 else 'are'} only in an earlier one."
+    )
+    notices = [Notice("earlier-exports", message)]
+    if doubt := next((export.doubt for export in (newest, *earlier) if export.doubt), None):
+        mend = "Name them oldest first with `in_order=True`, or give their dates with `dated`."
+        notices.append(Notice("order-in-doubt", f"The order of the exports is a guess: {doubt}. {mend}"))
+    return notices
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,11 @@ class _Unfinished(Notice):
     pages: Sequence[Page] = ()
 
 
+def pages_of(store: Store) -> list[Page]:
+    """Empty unless it says that it is only part of a listing."""
+    return [page for each in store.notices if isinstance(each, _Unfinished) for page in each.pages]
+
+
 def cut_short(
     limit: DefaultLimit | None, sizes: Mapping[str, int], pages: Sequence[Page]
 ) -> tuple[Notice, ...]:
@@ -45,8 +50,7 @@ def cut_short_together(stores: Sequence[Store], traits_of: Callable[[str], Trait
         alike = [store for store in stores if store.format == format]
         pages: list[Page] = []
         for store in alike:
-            said = [page for each in store.notices if isinstance(each, _Unfinished) for page in each.pages]
-            pages += said or [Page(frozenset(store.scopes))]
+            pages += pages_of(store) or [Page(frozenset(store.scopes))]
         ids = pl.concat(store.records.select(IDENTITY) for store in alike).unique()
         sizes = dict(ids.group_by("scope").len().iter_rows())
         notices += cut_short(traits_of(format).default_limit, sizes, pages)

@@ -36,6 +36,7 @@ class Inputs:
         options = {
             "map": dict.fromkeys(self.options.map, "COLUMN"),
             "sheet": self.options.sheet and "SHEET",
+            "dated": {f"FILE{n}": date for n, date in enumerate(self.options.dated.values(), 1)},
         }
         return replace(
             self,
@@ -83,7 +84,8 @@ def _arguments(plan: Plan, inputs: Inputs, redact: bool) -> list[str]:
         "with": inputs.more,
         "workspace": inputs.workspace,
         "usage": inputs.usage,
-        **reading.model_dump(exclude={"map", "infer"}),
+        **reading.model_dump(exclude={"map", "infer", "dated"}),
+        "dated": tuple(f"{file}={date}" for file, date in reading.dated.items()),
         "map": tuple(f"{name}={column}" for name, column in reading.map.items()),
         "no_infer": not reading.infer,
         "exam": inputs.exam,
