@@ -6,26 +6,16 @@ import pytest
 
 from builders import TODAY, memory, store_of
 from complaint import ALLERGY, CANARIES, write_files
-from whyforget.analysis.exports import Export, exports_from
-from whyforget.api.loading import load_store
-from whyforget.audit.inquiry.answer import inquire, with_simulation
-from whyforget.audit.inquiry.case import Case
+from whyforget import InputError, Policy, Study, Workspace
+from whyforget.audit.inquiry.complaint import read_complaint
 from whyforget.audit.inquiry.matching import fit
-from whyforget.audit.inquiry.question import Period, read_question
-from whyforget.audit.inquiry.timeline import course, store_on
-from whyforget.model.errors import InputError
-from whyforget.model.policy import Policy
-from whyforget.present.report.dossier import dossier
+
+YEARS = (datetime(2024, 1, 1, tzinfo=UTC), TODAY)
 
 
 @pytest.fixture
 def case(tmp_path):
-    return Case(exports_from([load_store(path) for path in write_files(tmp_path)]))
-
-
-def ask(case, text, scope="ana", policy=None):
-    first = inquire(case, read_question(scope, text, case.latest))[0]
-    return with_simulation(case, first, policy or Policy())
+    return Study.open(*write_files(tmp_path), scope="ana")
 
 
 @pytest.mark.parametrize(
@@ -37,15 +27,21 @@ def ask(case, text, scope="ana", policy=None):
         ("allergy since May", "1 May 2026 to 30 Jun 2026"),
         ("allergy 2026-03-02 2026-03-09", "2 Mar 2026 to 9 Mar 2026"),
         ("it may have lost my allergy", "None"),
+        ("my birthday is on 9 September", "None"),
     ],
 )
 def test_dates_are_read_from_the_question(text, period):
-    assert str(read_question("", text, TODAY).period) == period
+    assert str(read_complaint("", text, YEARS).period) == period
+
+
+def test_a_month_with_no_year_is_never_before_the_store_began():
+    span = (datetime(2026, 1, 5, tzinfo=UTC), datetime(2026, 2, 25, tzinfo=UTC))
+    assert str(read_complaint("", "allergy in March", span).period) == "March 2026"
 
 
 def test_an_impossible_date_is_bad_input():
     with pytest.raises(InputError, match="does not exist"):
-        read_question("", "allergy on 31 February", TODAY)
+        read_complaint("", "allergy on 31 February", YEARS)
 
 
 @pytest.mark.parametrize("words", ["allergy", "allergies", "alergy", "allregic", "peanut"])
@@ -63,70 +59,73 @@ def test_near_matches(words):
         ),
         ("my beagle in March", "Deleted on 20 Mar 2026", "recorded"),
         ("cycling", "Vanished between 27 Feb 2026 and 20 Apr 2026", "unknown"),
-        ("tea in March", "Stored throughout March 2026; these files cannot show whether it was", "unknown"),
-        ("allergy in February", "Stored throughout February 2026", "unknown"),
-        ("tea in May 2026", "Stored until 20 Apr 2026", "unknown"),
+        ("tea in March", "Stored throughout March 2026; these files cannot show whether it was", "simulated"),
+        ("allergy in February", "Stored throughout February 2026", "simulated"),
+        ("tea in May 2026", "Stored until 20 Apr 2026 (estimated)", "simulated"),
         ("Leeds in March", "Not stored until 20 Apr 2026", "recorded"),
         ("penicillin", "A matching memory that names no user was deleted on 9 Mar 2026", "recorded"),
-        ("shellfish", "Not found in these files, which cover 5 Jan 2026 to 20 Apr 2026", "unknown"),
+        (
+            "shellfish",
+            "Not found in these files, which cover 5 Jan 2026 to 20 Apr 2026 (estimated)",
+            "unknown",
+        ),
         ("???", "Not found", "unknown"),
     ],
 )
 def test_answers(case, text, headline, cause):
-    answer = ask(case, text)
-    assert answer.headline.startswith(headline)
-    assert (answer.cause, answer.recorded_by) == (cause, "source" if cause == "recorded" else None)
+    answer = case.ask(text)
+    assert answer.sentence.startswith(headline)
+    assert answer.cause == cause
 
 
 def test_a_simulation_follows_the_evidence(case):
-    answer = ask(case, "tea in March", policy=Policy(cap=1))
-    assert answer.headline.startswith("Stored throughout")
-    assert (answer.cause, answer.recorded_by) == ("simulated", None)
-    assert "Evicted" in answer.simulation
+    answer = case.replace(cap=1).ask("tea in March")
+    assert answer.sentence == "Stored throughout March 2026, but cap 1 would evict it."
+    assert (answer.status, answer.cause, answer.why.recorded_by) == ("evicted", "simulated", None)
 
 
 def test_an_overwrite_without_a_history_is_not_recorded(tmp_path):
-    case = Case(exports_from([load_store(path) for path in write_files(tmp_path)[:2]]))
-    answer = ask(case, "allergy")
-    assert answer.headline.startswith("Overwritten between 27 Feb 2026 and 20 Apr 2026")
+    answer = Study.open(*write_files(tmp_path)[:2], scope="ana").ask("allergy")
+    assert answer.sentence.startswith("Overwritten between 27 Feb 2026 and 20 Apr 2026")
     assert answer.cause == "unknown"
 
 
 def test_a_memory_missing_from_a_middle_export_was_not_stored_throughout():
     both, one = store_of(memory("a", 200, content="Kayak"), memory("b", 200)), store_of(memory("b", 200))
-    dated = zip((both, one, both), (2, 3, 4), strict=True)
-    case = Case([Export(store, datetime(2026, month, 15, tzinfo=UTC)) for store, month in dated])
-    assert ask(case, "kayak in March", "").remedy == "It came back between 15 Mar 2026 and 15 Apr 2026."
-    assert ask(case, "kayak", "").outcome == "stored"
+    for store, month in zip((both, one, both), (2, 3, 4), strict=True):
+        Workspace().import_store(store, "s", actor="kim", taken_at=datetime(2026, month, 15, tzinfo=UTC))
+    study = Study.open("s")
+    assert study.ask("kayak in March").wording.remedy == "It came back between 15 Mar 2026 and 15 Apr 2026."
+    assert study.ask("kayak").status == "kept"
 
 
-def test_the_store_on_a_date(case):
-    def on(*day):
-        rows = store_on(case, "ana", Period.of(date(*day)).end, Policy())
-        return {id: rest for *rest, id in rows.iter_rows()}
-
-    assert on(2026, 1, 15).keys() == {"tea", "nuts"}
-    assert on(2026, 3, 1)["nuts"] == ["kept", "simulated", ALLERGY]
-    assert on(2026, 5, 1)["bike"][:2] == ["vanished", "unknown"]
-    assert on(2026, 5, 1)["dog"][:2] == ["deleted", "recorded by the source"]
+def test_what_a_user_has_lost_comes_worst_first(case):
+    assert case.standing("ana").select("status", "cause", "id").rows()[:4] == [
+        ("overwritten", "recorded by the source", "nuts"),
+        ("vanished", "unknown", "bike"),
+        ("deleted", "recorded by the source", "dog"),
+        ("kept", "simulated", "move"),
+    ]
+    assert set(case.replace(as_of=date(2026, 1, 15)).standing("ana")["id"]) == {"tea", "nuts"}
 
 
 def test_no_dossier_holds_another_users_memory(case):
-    answers = inquire(case, read_question("ana", "allergy", case.latest))
-    assert [answer.unowned for answer in answers] == [False, True]
-    for answer in [*answers, ask(case, "shellfish")]:
-        page = dossier(case, answer, course(case, answer, Policy()), head="f00dfeed").decode()
-        assert not any(canary in page for canary in CANARIES)
-        assert "f00dfeed" in page
-    marked = dossier(case, answers[1], pl.DataFrame(), unowned_text=True).decode()
+    unowned = case.ask("penicillin")
+    assert unowned.is_unowned
+    for answer in (
+        case.ask("allergy"),
+        unowned,
+        case.ask("shellfish"),
+        case.replace(scope=None).ask("allergy"),
+    ):
+        assert not any(canary in answer.dossier().decode() for canary in CANARIES)
+    marked = unowned.dossier(unowned_text=True).decode()
     assert "penicillin" in marked
     assert "may be somebody else" in marked
 
 
 @pytest.fixture
 def held(tmp_path):
-    from whyforget.audit.workspace import Workspace
-
     workspace = Workspace()
     records = [memory("a", 1), memory("b", 30, content="Owns a kayak", derived_from=["a"], authority=0.2)]
     workspace.import_store(store_of(*records, memory("c", 40)), "s", actor="kim", taken_at=TODAY)
@@ -151,17 +150,11 @@ def test_why_answers_from_the_ledger(cli, held):
     assert found["remedies"][0]["text"] == "cap 3"
     assert "not known to have been enforced" in cli("why", "s", "kayak").out
 
-    case = Case([Export(held.load("s"), TODAY)], held.log("s"))
-    answer = with_simulation(
-        case, inquire(case, read_question("", "kayak", TODAY))[0], Policy(), held.saved_policy("s")
-    )
-    assert (answer.outcome, answer.recorded_by) == ("evicted", "whyforget")
-    assert "cap 3" in answer.remedy
-    assert answer.related == (("Derives from", "“Fact a”"),)
-    assert store_on(case, "", TODAY, Policy()).filter(id="b").row(0)[:2] == (
-        "evicted",
-        "recorded by whyforget",
-    )
+    answer = Study.open("s").ask("it forgot my kayak")
+    assert (answer.status, answer.why.recorded_by) == ("evicted", "whyforget")
+    assert "cap 3" in answer.wording.remedy
+    assert answer.wording.related == (("Derives from", "“Fact a”"),)
+    assert Study.open("s").standing("").row(0)[:2] == ("evicted", "recorded by whyforget")
 
 
 def test_a_supersession_in_the_ledger_is_not_the_sources(cli, held):
@@ -180,7 +173,7 @@ def test_why_knows_a_memory_that_vanished(cli, held):
 def test_a_user_with_a_calendar_of_their_own_is_simulated_on_it():
     store = store_of(memory("old", 2000, scope="ana", content="Likes tea"), memory("new", scope="bo"))
     own, shared = (
-        ask(Case([Export(replace(store, default_as_of=as_of), None)]), "likes tea")
+        Study.open(replace(store, default_as_of=as_of), scope="ana").ask("likes tea").wording
         for as_of in ("latest-per-scope", "latest")
     )
     assert "as of 7 Jan 2021. Kept" in own.simulation

@@ -1,13 +1,13 @@
 import pytest
 
 from builders import TODAY
-from whyforget.audit.inquiry.question import read_question
+from whyforget.audit.inquiry.complaint import read_complaint
 from whyforget.model.policy import Policy
 
 
 @pytest.mark.parametrize("since", ["since 3 May", "since 2026-05-03"])
 def test_since_a_day_runs_to_the_latest_date(since):
-    question = read_question("", f"allergy {since}", TODAY)
+    question = read_complaint("", f"allergy {since}", (TODAY.replace(month=1), TODAY))
     assert (question.words, str(question.period)) == ("allergy", "3 May 2026 to 30 Jun 2026")
 
 

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from whyforget.api.explaining import Why
+from whyforget.api.asking import Why
 from whyforget.model.text import join_and, quote
 from whyforget.present.charts.waterfall import waterfall
 from whyforget_dashboard.widgets import show

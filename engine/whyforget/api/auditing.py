@@ -1,22 +1,12 @@
 """What is known to have happened."""
 
-from dataclasses import dataclass
-from datetime import date
-from functools import cached_property, partial
-
 import polars as pl
 
 from whyforget.analysis.diff import Diff, diff
 from whyforget.analysis.exports import Export, in_order, snapshot_export
-from whyforget.api.loading import with_signals
-from whyforget.api.memo import for_every_policy, remembered
+from whyforget.api.memo import for_every_policy
 from whyforget.api.setting import Setting
 from whyforget.audit.flapping import flapping
-from whyforget.audit.inquiry.answer import Answer, inquire, with_simulation
-from whyforget.audit.inquiry.case import Case
-from whyforget.audit.inquiry.evidence import facts_table
-from whyforget.audit.inquiry.question import Period, read_question
-from whyforget.audit.inquiry.timeline import course, store_on
 from whyforget.formats.registry import traits_of
 from whyforget.model.errors import InputError, choose_from
 from whyforget.sources.source import Source
@@ -43,53 +33,6 @@ class Auditing(Setting):
         ledger = self.ledger()
         assert ledger is not None
         return flapping(ledger if self.scope is None else ledger.filter(scope=self.scope))
-
-    def case(self) -> Case:
-        """All that the exports and the ledger say, side by side."""
-        prepare = partial(with_signals, options=self.options, log=self.log)
-        case: Case = self.memo("case", lambda: Case(self.exports(), self.ledger(), prepare))
-        return case
-
-    @remembered
-    def inquire(self, scope: str, complaint: str, dates: tuple[date, ...] = ()) -> list["Inquiry"]:
-        """An answer for each memory that a user's complaint may be about, the likeliest first."""
-        period = Period.of(*dates) if dates else None
-        question = read_question(scope, complaint, self.case().latest_for(scope), period)
-        return [Inquiry(self, answer) for answer in inquire(self.case(), question)]
-
-    @remembered
-    def store_on(self, scope: str, day: date | None) -> pl.DataFrame:
-        """A user's memories at the end of a day, each with its status and the cause of that."""
-        return store_on(self.case(), scope, Period.of(day).end if day else None, self.policy)
-
-
-@dataclass(frozen=True, eq=False)
-class Inquiry:
-    """One memory that a complaint may be about."""
-
-    study: Auditing
-    evidence: Answer
-
-    @cached_property
-    def answer(self) -> Answer:
-        """The evidence, and then what the policy would have done."""
-        return with_simulation(
-            self.study.case(), self.evidence, self.study.policy, self.study.source.policy()
-        )
-
-    @cached_property
-    def course(self) -> pl.DataFrame:
-        return course(self.study.case(), self.answer, self.study.policy)
-
-    @property
-    def events(self) -> pl.DataFrame:
-        return facts_table(self.evidence.facts)
-
-    def dossier(self, *, unowned_text: bool = False) -> bytes:
-        from whyforget.present.report.dossier import dossier  # Plotly is slow to import
-
-        head = self.study.saved.workspace.head() if self.study.saved else None
-        return dossier(self.study.case(), self.answer, self.course, head=head, unowned_text=unowned_text)
 
 
 def changes_between(old: Source, new: Source, history: Source | None, scope: str | None) -> Diff:

@@ -1,32 +1,16 @@
 """What the policy does to each memory, and why."""
 
-from dataclasses import dataclass, field
-from typing import Any
-
 import polars as pl
 
+from whyforget.api.asking import Why
 from whyforget.api.memo import remembered
 from whyforget.api.setting import Setting
-from whyforget.audit.inquiry.recorded import cause_label
 from whyforget.exam.labels import label_memories
 from whyforget.exam.verdict import Verdict, Verdicts
 from whyforget.model.text import Unit
-from whyforget.policy.explain import Explanation, at_the_cut, explain
-from whyforget.policy.lookup import find_memory, matching
+from whyforget.policy.explain import at_the_cut, explain
+from whyforget.policy.lookup import matching
 from whyforget.policy.plan import cap_in, moves
-
-
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Why(Explanation):
-    """An explanation, with what the ledger adds to it."""
-
-    record: dict[str, Any] = field(default_factory=dict)
-    """Who decided, when, and under which cap and policy."""
-    notes: tuple[str, ...] = ()
-
-    @property
-    def cause_label(self) -> str:
-        return cause_label(self.cause, self.recorded_by)
 
 
 class Explaining(Setting):
@@ -38,19 +22,6 @@ class Explaining(Setting):
         """Each scope's memories, best first."""
         listed = self.plan().memories.select("scope", "rank", "status", "strength", "id", "content")
         return listed.sort("scope", "rank", nulls_last=True, maintain_order=True)
-
-    def why(self, words: str) -> Why:
-        """Explain the memory with this id or these words. A ledger's decision comes before a simulation."""
-        if self.saved is None:
-            scope, id = find_memory(self.plan(), words)
-            return Why(**vars(explain(self.plan(), id, scope)))
-        from whyforget.audit.inquiry.why import why_recorded  # SQLModel is slow to import
-
-        saved, dated = self.saved, self.as_of is not None
-        found, record, notes = why_recorded(
-            saved.workspace, saved.name, self.plan(), words, snapshot=saved.snapshot, dated=dated
-        )
-        return Why(**vars(found), record=record, notes=notes)
 
     @remembered
     def simulated_why(self, id: str | None) -> Why | None:

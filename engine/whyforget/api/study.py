@@ -9,7 +9,7 @@ from typing import Any, Self
 import polars as pl
 
 from whyforget.api.ageing import Ageing
-from whyforget.api.auditing import Auditing
+from whyforget.api.asking import Asking
 from whyforget.api.choosing import Choosing
 from whyforget.api.compacting import Compacting
 from whyforget.api.comparing import Comparing
@@ -40,7 +40,7 @@ class Study(
     Ageing,
     Exploring,
     Compacting,
-    Auditing,
+    Asking,
     Recording,
     Signing,
     Shown,

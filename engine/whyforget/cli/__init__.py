@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from whyforget.cli import (
+    ask,
     benchmark,
     compaction,
     compare,
@@ -43,6 +44,7 @@ app = typer.Typer(
 for commands in (
     serve,
     stores,
+    ask,
     health,
     convert,
     diff,

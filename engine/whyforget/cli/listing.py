@@ -5,7 +5,7 @@ from typing import Any
 from typer.core import TyperGroup
 
 SECTIONS = {
-    "Look at a store": "serve inspect plan why recall health diff convert",
+    "Look at a store": "serve inspect plan why ask recall health diff convert",
     "Choose a cap": "sweep check compare forecast report export exam",
     "Compaction": "drift summary lineage",
     "Keep a record, in the workspace": "import stores apply sign-off log verify replay",

@@ -5,7 +5,7 @@ from typing import Annotated
 import polars as pl
 import typer
 
-from whyforget.api.explaining import Why
+from whyforget.api.asking import Why
 from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
 
@@ -77,7 +77,11 @@ def why(
     print_explanation(found)
     for note in found.notes:
         say(note)
-    return None if found.record else say_setting(study.replace(scope=found.scope).ranking)
+    return (
+        None
+        if found.record or found.scope not in study.store.scopes
+        else say_setting(study.replace(scope=found.scope).ranking)
+    )
 
 
 def print_explanation(explanation: Why) -> None:
@@ -85,6 +89,8 @@ def print_explanation(explanation: Why) -> None:
     sentences = (explanation.sentence, explanation.tie_break, explanation.fade_sentence)
     for sentence in filter(None, (*sentences, explanation.remedy_sentence)):
         say(sentence)
+    if explanation.status == "erased":
+        return say(explanation.cause_label)
     rows = [
         (term.signal, "absent", "") if term.origin == "absent" else (term.signal, f"{term.value:+.3f}", note)
         for term in explanation.terms
@@ -95,4 +101,4 @@ def print_explanation(explanation: Why) -> None:
         rows.append(("decay", f"{decay.value:+.3f}", "; ".join(filter(None, (decay.label, decay.evidence)))))
     rows.append(("strength", f"{explanation.strength:.3f}", ""))
     print_table(pl.DataFrame(rows, schema=["signal", "value", "because"], orient="row"))
-    say(explanation.cause_label)
+    return say(explanation.cause_label)

@@ -2,9 +2,7 @@
 
 import polars as pl
 
-from whyforget.model.errors import InputError
-from whyforget.model.text import count, fold, mentions, quote
-from whyforget.policy.plan import Plan
+from whyforget.model.text import fold, mentions
 
 
 def matching(memories: pl.DataFrame, words: str) -> pl.DataFrame:
@@ -20,25 +18,3 @@ def matching(memories: pl.DataFrame, words: str) -> pl.DataFrame:
     return next(
         (found for test in tests if not (found := memories.filter(test)).is_empty()), memories.clear()
     )
-
-
-def find_memory(plan: Plan, words: str) -> tuple[str, str]:
-    """The scope and id of the one memory meant. A live match wins over retired ones."""
-    found = matching(plan.memories, words) if words.strip() else plan.memories.clear()
-    place = plan.ranking.store.name
-    if found.is_empty():
-        raise InputError(
-            place, f"no memory has the id or the words {words!r}", "Try fewer words, or see `plan` for ids"
-        )
-    live = found.filter(pl.col("retired").is_null())
-    if live.height == 1 and found["scope"].n_unique() == 1:
-        found = live
-    if found.height > 1:
-        several_scopes = found["scope"].n_unique() > 1
-        listed = "; ".join(
-            f"{id}{f' in scope {scope}' if several_scopes else ''} {quote(content, 50)}"
-            for scope, id, content in found.select("scope", "id", "content").head(8).iter_rows()
-        )
-        mend = "Give one of these ids" + (", with `scope`" if several_scopes else "")
-        raise InputError(place, f"{words!r} fits {count(found.height, 'memory')}: {listed}", mend)
-    return found["scope"][0], found["id"][0]

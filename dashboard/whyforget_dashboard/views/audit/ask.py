@@ -1,100 +1,131 @@
-"""Ask why something was forgotten. The question stays out of the URL, since it may quote a memory."""
+"""Ask why something was forgotten. The complaint stays out of the URL, since it may quote a memory."""
 
+import re
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
 from typing import Any
 
+import polars as pl
 import streamlit as st
 
-from whyforget.api.auditing import Inquiry
+from whyforget.api.asking import Answer
 from whyforget.api.study import Study
+from whyforget.model.policy import LARGEST_CAP
+from whyforget.model.record import Identity
+from whyforget.model.text import count, quote
+from whyforget.model.times import EARLIEST, LATEST
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.views.audit.ask_answer import EARLIEST, LATEST, show_answer, show_details, show_store
+from whyforget_dashboard.views.audit.ask_answer import show_answer, show_details
 from whyforget_dashboard.widgets import mask, show
-from whyforget_dashboard.widgets.controls import bound
+from whyforget_dashboard.widgets.controls import bound, bound_to_policy
 from whyforget_dashboard.widgets.mask import redactor
+
+MOST_ROWS = 5000
 
 
 @dataclass
 class Asked:
-    scope: str | None = None
+    user: str | None = None
     text: str = ""
     dates: tuple[date, ...] = ()
-    match: str | None = None
+    meant: Identity | None = None
 
 
 def ask_section(view: View, study: Study) -> None:
-    case = study.case()
+    if view.part and re.fullmatch(r"\d{4}-\d\d-\d\d", view.part):  # a released address gives the date so
+        view.as_of, view.part = view.part, None
+        st.rerun()
     asked: Asked = st.session_state.setdefault("asked", Asked())
     top = st.container()
-    scope = _question(view, study, asked)
-    latest = case.latest_for(scope)
-    if not asked.text.strip():
+    user = _complaint(view, study, asked)
+    if asked.text.strip():
+        answer = study.ask(asked.text, user=user, dates=asked.dates, meant=asked.meant)
         with top:
-            show.answer(
-                "Why did you forget that? Ask in the user's own words.",
-                f"These files {case.coverage}. For what the source did, open two exports together, "
-                "with mem0's history.db if you have it.",
-            )
-        return show_store(view, study, scope, latest)
-
-    inquiries = study.inquire(scope, asked.text, asked.dates)
-    row = st.container(horizontal=True, vertical_alignment="center")
-    with row:
-        inquiry = inquiries[_match(inquiries, asked)]
-    with top:
-        show_answer(inquiry)
-    show_details(inquiry, row)
-    period = inquiry.answer.question.period
-    return show_store(
-        view, study, scope, min(filter(None, [period.end if period else None, latest]), default=None)
-    )
+            show_answer(answer, chosen=asked.meant is not None)
+        _candidates(answer, asked)
+        show_details(answer)
+    else:
+        with top:
+            _worst_loss(study, user)
+    _losses(study, user)
 
 
-def _question(view: View, study: Study, asked: Asked) -> str:
+def _complaint(view: View, study: Study, asked: Asked) -> str:
     """The controls. A user whom only an earlier export has is not a scope of the store in view."""
-    case = study.case()
-    scope = next(each for each in (view.scope, asked.scope, case.scopes[0]) if each in case.scopes)
+    users = study.case().scopes
+    user = next(each for each in (view.scope, asked.user, users[0]) if each in users)
 
-    def choose(user: str) -> None:
-        asked.scope, asked.match = user, None
-        view.open_scope(user if user in case.exports[-1].store.scopes else None)
+    def choose(chosen: str) -> None:
+        asked.user, asked.meant = chosen, None
+        view.open_scope(chosen if chosen in study.store.scopes else None)
 
     def field(name: str) -> dict[str, Any]:
-        def update(value: object) -> None:
-            setattr(asked, name, value)
-            view.part = None  # the store below follows the question's dates again
-
-        return bound(f"ask-{name}", getattr(asked, name), update)
+        return bound(
+            f"ask-{name}", getattr(asked, name), lambda to: vars(asked).update({name: to, "meant": None})
+        )
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        user = bound("ask-user", scope, choose)
-        st.selectbox(
-            "User", case.scopes, format_func=mask.labels(case.scopes, redactor().user), width=200, **user
-        )
+        names = mask.labels(users, redactor().user)
+        st.selectbox("User", users, format_func=names, width=170, **bound("ask-user", user, choose))
         st.text_input("What was forgotten?", placeholder="it forgot my allergy in March", **field("text"))
         st.date_input(
-            "Dates, if not in the question",
+            "Dates, if not in the complaint",
             min_value=EARLIEST,
             max_value=LATEST,
             format="YYYY-MM-DD",
-            width=250,
+            width=240,
             **field("dates"),
         )
-    return str(scope)
+        cap = bound_to_policy(view, "cap", "ask-cap")
+        st.number_input(f"Cap, in {study.policy.unit}", 1, LARGEST_CAP, width=150, **cap)
+    return str(user)
 
 
-def _match(inquiries: list[Inquiry], asked: Asked) -> int:
-    answers = [inquiry.evidence for inquiry in inquiries]
-    if len(answers) == 1:
-        return 0
-    labels = [
-        f"Match {number} of {len(answers)}, {answer.outcome}{', names no user' * answer.unowned}: "
-        + redactor().text(answer.memory["matched"] if answer.memory else "", 70)
-        for number, answer in enumerate(answers, start=1)
-    ]
-    shown = asked.match if asked.match in labels else labels[0]
-    picked = bound("ask-match", shown, partial(setattr, asked, "match"))
-    st.selectbox("Match", labels, label_visibility="collapsed", **picked)
-    return labels.index(str(shown))
+def _candidates(answer: Answer, asked: Asked) -> None:
+    offered = {(each["scope"], each["id"]): each["content"] for each in answer.candidates}
+    if answer.match == "weak":
+        show.table(pl.DataFrame(answer.candidates).select(candidate="content", id="id"))
+    elif len(offered) < 2:
+        return
+    names = {
+        each: f"{redactor().text(text, 90)} [{redactor().id(each[1])}]" for each, text in offered.items()
+    }
+    st.selectbox(
+        "Memory meant",
+        list(offered),
+        index=None,
+        format_func=lambda each: names.get(each, ""),
+        placeholder="Choose one to get its verdict",
+        **bound("ask-match", next(iter(offered)) if answer.why else None, partial(setattr, asked, "meant")),
+    )
+
+
+def _worst_loss(study: Study, user: str) -> None:
+    lost = study.standing(user).filter(pl.col("status") != "kept")
+    detail = (
+        f"Why did you forget that? Ask in the user's own words. These files {study.case().coverage}; "
+        f"what they do not record is simulated under policy {study.policy.name} at {study.cap_label}."
+    )
+    if lost.is_empty():
+        return show.answer("This user has lost nothing.", detail, "good")
+    worst = lost.row(0, named=True)
+    which = f"{quote(worst['content'], 60)}, {worst['status']}" if worst["content"] else worst["status"]
+    which += " (simulated)" * (worst["cause"] == "simulated")
+    return show.answer(
+        f"This user has lost {count(lost.height, 'memory')}. The worst: {which}.", detail, "loss"
+    )
+
+
+def _losses(study: Study, user: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html('<p class="wf-heading">Lost, the worst first</p>', width="content")
+        everything = st.toggle("Show what is kept too", key="ask-kept")
+    rows = study.standing(user).filter((pl.col("status") != "kept") | everything)
+    if rows.height > MOST_ROWS:
+        show.text(f"The first {MOST_ROWS:,} of {rows.height:,}.", "note")
+    if rows.height:
+        shown = rows.head(MOST_ROWS).select(
+            "status", "cause", "id", **{"safety fact": "safety"}, memory="content"
+        )
+        show.table(shown, own=["cause"])

@@ -1,92 +1,63 @@
 """An answer on the page: the verdict, the evidence, and only then the simulation."""
 
-from datetime import date, datetime
-
-import polars as pl
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
-from whyforget.api.auditing import Inquiry
-from whyforget.api.study import Study
+from whyforget.api.asking import Answer
 from whyforget.model.errors import Notice
 from whyforget.model.text import quote
 from whyforget.present.charts.timeline import memory_timeline
-from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import bound, download
 from whyforget_dashboard.widgets.mask import redactor
 
-EARLIEST, LATEST = date(1970, 1, 1), date(2100, 1, 1)
-MOST_FACTS = 8
-MOST_ROWS = 5000
+MOST_EVENTS = 8
 
 
-def show_answer(inquiry: Inquiry) -> None:
-    answer = inquiry.answer
-    show.answer(answer.headline, f"{answer.cause_label} {answer.remedy}", "loss" if answer.loss else "plain")
-    if answer.memory and answer.outcome != "overwritten":
-        show.text(quote(answer.memory["matched"], 200), "memory")
-    show.text(answer.why, "memory" if answer.outcome == "overwritten" else "body")
-    show.notices(Notice("caution", caution) for caution in answer.cautions)
+def show_answer(answer: Answer, *, chosen: bool) -> None:
+    said, verdict = answer.wording, answer.found.verdict
+    cause = answer.why.cause_label if answer.why else ""
+    show.answer(
+        said.headline, f"{cause} {said.remedy}".strip(), "loss" if verdict and verdict.is_lost else "plain"
+    )
+    if verdict and verdict.memory["matched"]:
+        match = "The memory that you chose" if chosen else "Sure match"
+        show.text(f"{match}: {quote(verdict.memory['matched'], 200)}", "memory")
+    show.text(said.why)
+    show.notices(Notice("caution", caution) for caution in said.cautions)
 
 
-def show_details(inquiry: Inquiry, row: DeltaGenerator) -> None:
-    answer, points = inquiry.answer, inquiry.course
-    with row:
-        named = answer.unowned and st.checkbox("Put its text in the dossier")
-        download(
-            "Download the dossier",
-            lambda: inquiry.dossier(unowned_text=named),
-            "dossier.html",
-            "text/html",
-            type="primary",
-            on_click="ignore",
-            disabled=redactor().on,
-        )
+def show_details(answer: Answer) -> None:
+    events = answer.events()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        place = st.container(width="content")
+        has_reasons = not events.equals(answer.events(reasons=False))
+        reasons = has_reasons and st.checkbox("With the ledger's reasons, which may quote other people")
+        named = answer.is_unowned and st.checkbox("Put its text in the dossier")
+        with place:
+            st.download_button(
+                "Download the dossier",
+                lambda: answer.dossier(reasons=reasons, unowned_text=named),
+                "dossier.html",
+                "text/html",
+                type="primary" if answer.why else "secondary",
+                on_click="ignore",
+                disabled=redactor().on,
+            )
+    if answer.why is None:
+        return
     evidence, simulation = st.columns(2, gap="medium")
     with evidence:
         show.text("Evidence", "heading")
-        for fact in answer.facts[-MOST_FACTS:]:
-            detail = "" if fact is answer.loss else fact.detail
-            show.text(f"{fact.kind.capitalize()} {fact.when}. {detail}")
-        for link, other in answer.related:
+        for when, what, _, detail in events.tail(MOST_EVENTS).iter_rows():
+            show.text(f"{what.capitalize()}, {when}. {detail.removeprefix(answer.wording.why)}")
+        for link, other in answer.wording.related:
             show.text(f"{link} {other}")
-        if len(answer.facts) > MOST_FACTS:
-            with st.expander(f"All {len(answer.facts):,} events"):
-                show.table(inquiry.events)
-        show.text(f"From {inquiry.study.case().basis}.", "note")
-    if answer.simulation or not points.is_empty():
+        if events.height > MOST_EVENTS:
+            with st.expander(f"All {events.height:,} events"):
+                show.table(events, own=[name.lower() for name in events.columns])
+        show.text(f"From {answer.simulation.case.basis}.", "note")
+    if answer.wording.simulation or answer.course.height:
         with simulation:
             show.text("Simulation, not evidence", "heading")
-            show.text(answer.simulation, "note")
-            if not points.is_empty():
-                show.chart(memory_timeline(answer, points), "memory-timeline")
-
-
-def _chosen_day(view: View, usual: date) -> date:
-    first, last = min(EARLIEST, usual), max(LATEST, usual)
-    try:
-        day = min(max(date.fromisoformat(view.part or ""), first), last)
-    except ValueError:
-        day = usual
-    st.date_input(
-        "As of",
-        min_value=first,
-        max_value=last,
-        format="YYYY-MM-DD",
-        label_visibility="collapsed",
-        width=150,
-        **bound("store-on", day, lambda picked: setattr(view, "part", picked and picked.isoformat())),
-    )
-    return day
-
-
-def show_store(view: View, study: Study, scope: str, at: datetime | None) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown("**This user's store as of**" if at else "**This user's store**", width="content")
-        memories = study.store_on(scope, at and _chosen_day(view, at.date()))
-    if memories.is_empty():
-        return show.text("These files hold nothing of this user by that date. Choose a later one.")
-    if memories.height > MOST_ROWS:
-        show.text(f"The first {MOST_ROWS:,} of {memories.height:,}, by rank.", "note")
-    return show.table(memories.head(MOST_ROWS).select(pl.exclude("content"), memory="content"))
+            show.text(answer.wording.simulation, "note")
+            if answer.course.height:
+                show.chart(memory_timeline(answer.found, answer.course), "memory-timeline")

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from whyforget.api.explaining import Why
+from whyforget.api.asking import Why
 from whyforget.api.study import Study
 from whyforget.model.errors import InputError
 from whyforget.model.exam import UNTESTED_IS_NOT_SAFE

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
+from typing import Any
 
 import polars as pl
 
@@ -20,8 +21,8 @@ from whyforget.model.times import day
 class Case:
     exports: Sequence[Export]
     """Oldest first."""
-    ledger: pl.DataFrame | None = None
-    """As `Workspace.log` gives it."""
+    ledger: Callable[[str | None, str | None], pl.DataFrame] | None = None
+    """`Workspace.log` for a scope and an id, either of which may be None."""
     prepare: Callable[[Store], Store] = infer_signals
     """Adds the signals that a simulation uses."""
 
@@ -86,28 +87,30 @@ class Case:
 
     @cached_property
     def latest(self) -> datetime | None:
-        """The last moment of which anything is known."""
+        """The last moment of which the exports know. What is done here later does not move it."""
         dates = [at for export in self.exports for at in (export.taken_at, export.store.latest)]
-        if self.ledger is not None:
-            dates += self.ledger.select(pl.col("effective_at").max()).row(0)
         return max(filter(None, dates), default=None)
 
-    def latest_for(self, scope: str) -> datetime | None:
+    def latest_for(self, scope: str | None) -> datetime | None:
         """Where each scope has a calendar of its own, another's later dates must not age this one."""
-        if self.exports[-1].store.default_as_of != "latest-per-scope":
+        if scope is None or self.exports[-1].store.default_as_of != "latest-per-scope":
             return self.latest
         dates = [export.store.latest_per_scope.get(scope) for export in self.exports]
-        if self.ledger is not None:
-            dates += self.ledger.filter(scope=scope).select(pl.col("effective_at").max()).row(0)
         return max(filter(None, dates), default=self.latest)
 
-    @cached_property
+    def span(self, scope: str | None = None) -> tuple[datetime, datetime] | None:
+        """From the first memory to the last moment known; None if nothing has a date."""
+        if (latest := self.latest_for(scope)) is None:
+            return None
+        own = self.memories if latest == self.latest else self.memories.filter(scope=scope)
+        first = own.select(pl.col("created_at").min()).item()
+        return min(filter(None, [first, self.exports[0].taken_at, latest])), latest
+
+    @property
     def coverage(self) -> str:
-        first = self.memories.select(pl.col("created_at").min()).item()
-        taken = [export.taken_at for export in self.exports if export.taken_at]
-        if not taken:
+        if (span := self.span()) is None:
             return "give no dates"
-        return f"cover {day(min([first or taken[0], *taken]))} to {day(self.latest or taken[-1])}"
+        return f"cover {day(span[0])} to {day(span[1])}" + " (estimated)" * self.exports[-1].estimated
 
     @property
     def basis(self) -> str:
@@ -136,5 +139,12 @@ class Case:
                 retired_as=pl.when("vanished").then(pl.lit("deleted")).otherwise("retired_as"),
             )
         )
-        newest = self.exports[-1].store
-        return self.prepare(replace(newest, records=records.select(list(RECORD)), inferred=None))
+        return self._store(records, self.exports[-1])
+
+    def last_listing(self, memory: dict[str, Any]) -> Store:
+        """The memory's user in the last export that has it."""
+        listed = self.versions.filter(scope=memory["scope"], export=memory["export"])
+        return self._store(listed, self.exports[memory["export"]])
+
+    def _store(self, records: pl.DataFrame, export: Export) -> Store:
+        return self.prepare(replace(export.store, records=records.select(list(RECORD)), inferred=None))

@@ -16,7 +16,7 @@ from whyforget.model.times import day
 from whyforget.policy.plan import LIVE_STATUSES
 from whyforget.policy.scorer import Row
 
-LOSSES = ("deleted", "superseded", "expired", "overwritten", "vanished", "evicted", "faded")
+LOSSES = ("deleted", "superseded", "expired", "overwritten", "vanished", "evicted", "faded", "erased")
 _ACTS = {"use": "used", "confirm": "confirmed", "pin": "pinned", "unpin": "unpinned", "retype": "retyped"}
 
 
@@ -30,18 +30,19 @@ class Fact:
     after: datetime | None = None
     """Where the date is not known: it happened between this and `at`."""
     entry: Row | None = None
+    estimated: bool = False
+    """`at` is an export's estimated date, so it may have happened later."""
     restores: bool = False
     """A rewording whose new text has the words asked about."""
 
     @property
     def when(self) -> str:
-        if self.at is None:
-            return "on an unknown date"
-        if self.after is None:
-            return f"on {day(self.at)}"
+        if self.recorded_by is not None or self.after is None or self.at is None:
+            unknown = "between two exports" if self.recorded_by is None else "on an unknown date"
+            return f"on {day(self.at)}" if self.at and self.recorded_by else unknown
         if self.after.date() == self.at.date():
-            return f"on or after {day(self.at)}"
-        return f"between {day(self.after)} and {day(self.at)}"
+            return f"between the two exports, on or after {day(self.at)}{' (estimated)' * self.estimated}"
+        return f"between {day(self.after)} and {day(self.at)}{' (estimated)' * self.estimated}"
 
 
 def facts_about(case: Case, memory: Row, words: str) -> list[Fact]:
@@ -89,7 +90,9 @@ def _absences(case: Case, memory: Row) -> list[Fact]:
         if number in seen and number + 1 not in versions["export"]:
             detail = "It is in one export and not in the next, and no deletion is recorded."
             if not (memory["deleted"] and number == max(seen)):
-                facts.append(Fact("vanished", later.taken_at, detail, None, older.taken_at))
+                facts.append(
+                    Fact("vanished", later.taken_at, detail, None, older.taken_at, None, later.estimated)
+                )
         elif facts and number not in seen and number + 1 in seen:
             facts.append(
                 Fact("reappeared", later.taken_at, "An export lists it again.", None, older.taken_at)
@@ -110,6 +113,8 @@ def _rewordings(case: Case, memory: Row, words: str) -> list[Fact]:
             " became ".join(quote(text, 160) for text in texts[number : number + 2]) + ".",
             "source" if wording["recorded"] else None,
             wording["last_seen"],
+            estimated=any(each.estimated and each.taken_at == wording["replaced_at"] for each in case.exports)
+            and not wording["recorded"],
             restores=found[number + 1] == max(found),
         )
         for number, wording in enumerate(earlier)
@@ -118,7 +123,7 @@ def _rewordings(case: Case, memory: Row, words: str) -> list[Fact]:
 
 def _from_ledger(case: Case, memory: Row) -> list[Fact]:
     facts = []
-    for entry in recorded.entries(case.ledger, memory["scope"], memory["id"]):
+    for entry in recorded.entries(case, memory["scope"], memory["id"]):
         kind, detail = entry["kind"], ""
         if kind in LIVE_STATUSES:
             detail = recorded.grounds(entry)
@@ -129,7 +134,6 @@ def _from_ledger(case: Case, memory: Row) -> list[Fact]:
             kind, detail = _ACTS[kind], f"Now {entry['value']}." if kind == "retype" else ""
         else:
             continue
-        detail = f"{detail} {recorded.signature(entry)}".strip()
         facts.append(Fact(kind, entry["when"], detail, "whyforget", entry=entry))
     return facts
 
@@ -146,13 +150,13 @@ def ended_by(loss: Fact, facts: list[Fact]) -> Fact | None:
     return None
 
 
-def facts_table(facts: list[Fact]) -> pl.DataFrame:
+def facts_table(facts: list[Fact], *, reasons: bool) -> pl.DataFrame:
     rows = [
         (
-            fact.when if fact.after else fact.when.removeprefix("on "),
+            fact.when.removeprefix("on "),
             fact.kind,
             fact.recorded_by or "nobody",
-            fact.detail,
+            f"{fact.detail} {recorded.signature(fact.entry, reasons=reasons) if fact.entry else ''}".strip(),
         )
         for fact in facts
     ]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from whyforget.audit.inquiry.case import Case
 from whyforget.model.text import cap_label, quote
 from whyforget.model.times import day
 from whyforget.policy.explain import Explanation, Term
@@ -15,19 +16,23 @@ from whyforget.policy.scorer import Row
 WHEN = pl.coalesce("effective_at", "at")
 
 
-def entries(ledger: pl.DataFrame | None, scope: str, id: str) -> list[Row]:
+def entries(case: Case, scope: str, id: str) -> list[Row]:
     """Those that stand, in the order written, each with `when` it took effect."""
-    if ledger is None:
+    if case.ledger is None:
         return []
-    return ledger.filter(~pl.col("undone"), scope=scope, id=id).with_columns(when=WHEN).to_dicts()
+    return case.ledger(scope, id).filter(~pl.col("undone"), scope=scope).with_columns(when=WHEN).to_dicts()
 
 
 def decisions(standing: list[Row]) -> list[Row]:
     return [entry for entry in standing if entry["kind"] in (*LIVE_STATUSES, "retired")]
 
 
-def signature(entry: Row) -> str:
-    reason = f" Reason given: {quote(entry['reason'], len(entry['reason']))}." if entry["reason"] else ""
+def signature(entry: Row, *, reasons: bool = True) -> str:
+    reason = (
+        f" Reason given: {quote(entry['reason'], len(entry['reason']))}."
+        if reasons and entry["reason"]
+        else ""
+    )
     return f"Ledger entry {entry['seq']:,}, by {quote(entry['actor'])} on {day(entry['at'])}.{reason}"
 
 
@@ -80,11 +85,12 @@ def as_recorded(simulated: Explanation, decision: Row) -> Explanation:
     )
 
 
-def cause_label(cause: str, recorded_by: str | None) -> str:
-    if recorded_by == "whyforget":
-        return "Cause: recorded by whyforget, and not known to have been enforced."
+def cause_label(found: Explanation) -> str:
+    if found.recorded_by == "whyforget":
+        enforced = "" if found.status == "erased" else ", and not known to have been enforced"
+        return f"Cause: recorded by whyforget{enforced}."
     return {
         "recorded": "Cause: recorded by the source.",
-        "simulated": "Cause: simulated. This policy would do it.",
+        "simulated": f"Cause: simulated. This policy would {'keep' if found.status == 'kept' else 'do'} it.",
         "unknown": "Cause: unknown. Nothing in these files says why.",
-    }[cause]
+    }[found.cause]

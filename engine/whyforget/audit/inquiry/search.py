@@ -1,24 +1,85 @@
-"""Which memories a question may be about."""
+"""Which memories some words may be about, and whether they say enough to be sure."""
+
+from dataclasses import replace
 
 import polars as pl
 
+from whyforget.analysis.safety import is_safety_fact, safety_kind
 from whyforget.audit.inquiry.case import Case
+from whyforget.audit.inquiry.complaint import Complaint
 from whyforget.audit.inquiry.matching import fit
-from whyforget.audit.inquiry.question import Complaint
-from whyforget.model.record import IDENTITY
+from whyforget.formats.inference import infer_signals
+from whyforget.model.record import IDENTITY, RECORD
+from whyforget.model.text import fold, mentions
+from whyforget.model.words import terms_of
+
+_FEWEST_FOR_COMMON = 6
 
 
-def search(case: Case, question: Complaint) -> pl.DataFrame:
-    """Rows of `case.memories`, best first, with `fit` and `matched`, the wording that fits best.
+def pool_of(case: Case, scope: str | None) -> pl.DataFrame:
+    """A user's memories in any status, with the deletions that name no user."""
+    if scope is None:
+        return case.memories
+    return case.memories.filter((pl.col("scope") == scope) | (pl.col("unowned") & pl.col("deleted")))
 
-    It covers the user's memories in any status and wording, and deletions that name no user.
+
+def search(case: Case, complaint: Complaint) -> pl.DataFrame:
+    """Rows of `case.memories`, best first, by every wording, topic and type that they have had.
+
+    `matched` is the wording that fits best, `found` how many of the words it has, and `fit` how closely.
     """
-    pool = case.memories.filter((pl.col("scope") == question.scope) | (pl.col("unowned") & pl.col("deleted")))
-    earlier = case.wordings.join(pool, on=IDENTITY, how="semi", maintain_order="left")
-    texts = pl.concat(frame.select(*IDENTITY, matched="content") for frame in (earlier, pool))
-    texts = texts.hstack(fit(texts["matched"], question.words))
-    by_id = texts.filter(pl.col("id").is_in([question.words, question.text]))
-    texts = texts.filter(pl.col("found") > 0) if by_id.is_empty() else by_id
+    pool = pool_of(case, complaint.scope)
+    for named in (
+        pl.col("id").is_in([complaint.words, complaint.text]),
+        fold(pl.col("content")).str.strip_chars() == fold(pl.lit(complaint.text)),
+    ):
+        if not (exact := pool.filter(named)).is_empty():
+            return outright(exact)
+    words = _telling(complaint.words, pool)
+    earlier = case.wordings.select(*IDENTITY, "content")
+    texts = pl.concat([earlier, pool.select(*IDENTITY, "content")]).join(
+        _labels(case, pool), on=IDENTITY, maintain_order="left"
+    )
+    labelled = texts.select(
+        pl.concat_str("content", "labels", safety_kind(), separator=" ", ignore_nulls=True)
+    )
+    texts = texts.select(*IDENTITY, matched="content", searched=labelled.to_series())
+    texts = texts.with_columns(found=fit(texts["searched"], words)["found"]).filter(pl.col("found") > 0)
+    texts = texts.with_columns(fit=fit(texts["matched"], words)["fit"], words=pl.lit(words))
     best = texts.sort("found", "fit", maintain_order=True).unique(IDENTITY, keep="last", maintain_order=True)
     found = pool.join(best, on=IDENTITY, maintain_order="left")
-    return found.sort("unowned", "found", "fit", descending=[False, True, True], maintain_order=True)
+    return found.sort("found", "unowned", "fit", descending=[True, False, True], maintain_order=True)
+
+
+def outright(memories: pl.DataFrame) -> pl.DataFrame:
+    """As `search` would give memories that were named by id or in their own words."""
+    return memories.with_columns(matched="content", searched="content", found=1, fit=1.0, words=pl.lit(""))
+
+
+def says_enough(candidate: dict[str, object]) -> bool:
+    """It has every word; or two in three of them, and lacks none that marks a safety fact."""
+    text, words = pl.Series([candidate["searched"]]), str(candidate["words"])
+    wanted = terms_of(pl.Series([words]))["term"].drop_nulls().n_unique()
+    found = int(fit(text, words)["found"].item())
+    if found >= wanted:
+        return True
+    vital = pl.DataFrame({"word": words.split()}).filter(is_safety_fact("word"))["word"]
+    return found >= 2 and 3 * found >= 2 * wanted and all(fit(text, word)["found"].item() for word in vital)
+
+
+def _telling(words: str, pool: pl.DataFrame) -> str:
+    """Without those that most of the memories have, such as the user's own name."""
+    if pool.height < _FEWEST_FOR_COMMON:
+        return words
+
+    def is_common(word: str) -> bool:
+        name = word.removesuffix("'s").removesuffix("’s")
+        return bool(pool.select(mentions(pl.col("content"), [name]).mean()).item() > 0.5)
+
+    return " ".join(word for word in words.split() if not is_common(word)) or words
+
+
+def _labels(case: Case, pool: pl.DataFrame) -> pl.DataFrame:
+    store = infer_signals(replace(case.exports[-1].store, records=pool.select(list(RECORD)), inferred=None))
+    kind = pl.col("type") if store.inferred is None else pl.coalesce("type", store.inferred["type_inferred"])
+    return pool.select(*IDENTITY, labels=pl.concat_str("topic", kind, separator=" ", ignore_nulls=True))

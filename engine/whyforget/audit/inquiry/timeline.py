@@ -1,31 +1,31 @@
-"""One memory through time, and its user's store on any date."""
-
-from datetime import datetime
+"""One memory through time, and all that a user has lost."""
 
 import polars as pl
 
-from whyforget.audit.inquiry.answer import Answer
-from whyforget.audit.inquiry.case import Case
+from whyforget.analysis.safety import is_safety_fact
 from whyforget.audit.inquiry.recorded import WHEN
-from whyforget.model.policy import Policy
+from whyforget.audit.inquiry.simulation import Simulation
+from whyforget.audit.inquiry.verdict import Verdict
 from whyforget.model.record import TIME
 from whyforget.policy.plan import LIVE_STATUSES, cut
 from whyforget.policy.ranking import rank
 
 STEPS = 12
 _COURSE = pl.Schema({"at": TIME, "strength": pl.Float64(), "tier": pl.String(), "status": pl.String()})
+_WORST_FIRST = ("vanished", "deleted", "overwritten", "evicted", "faded", "expired", "erased", "superseded")
+_HERE, _SOURCE = pl.lit("recorded by whyforget"), pl.lit("recorded by the source")
 
 
-def course(case: Case, answer: Answer, policy: Policy) -> pl.DataFrame:
-    """Simulated strength, tier and status at even steps and at its last events, while it is live."""
-    memory, end = answer.memory, case.latest
-    dates = [fact.at for fact in answer.facts if fact.at and end and fact.at <= end]
-    if memory is None or answer.unowned or end is None or not dates:
+def course(simulation: Simulation, verdict: Verdict) -> pl.DataFrame:
+    """Simulated strength, tier and status at even steps up to the date in view, while it is live."""
+    memory, end = verdict.memory, simulation.date(verdict.memory["scope"])
+    dates = [fact.at for fact in verdict.facts if fact.at and end and fact.at <= end]
+    if verdict.simulated is None or memory["unowned"] or end is None or not dates:
         return pl.DataFrame(schema=_COURSE)
-    start, store = min(dates), case.store_of(memory["scope"])
+    start, store = min(dates), simulation.case.store_of(memory["scope"])
     moments = {start + (end - start) * step / STEPS for step in range(STEPS + 1)} | set(dates[-STEPS:])
     points = pl.concat(
-        cut(rank(store, policy, as_of=at))
+        cut(rank(store, simulation.policy, as_of=at))
         .memories.filter(id=memory["id"])
         .select(pl.col("as_of").alias("at"), "strength", "tier", "status")
         for at in sorted(moments)
@@ -33,37 +33,54 @@ def course(case: Case, answer: Answer, policy: Policy) -> pl.DataFrame:
     return points.filter(pl.col("status").is_in(LIVE_STATUSES))
 
 
-def store_on(case: Case, scope: str, at: datetime | None, policy: Policy) -> pl.DataFrame:
-    """The user's memories in that date's wording, each with its status and the cause of that status."""
-    store = case.store_of(scope)
-    memories = cut(rank(store, policy, as_of=at)).memories.filter(pl.col("status") != "future")
-    memories = memories.join(case.memories.filter(scope=scope).select("id", "vanished"), on="id")
-    decided = pl.DataFrame(schema={"id": pl.String, "decided": pl.String})
-    if case.ledger is not None:
-        standing = case.ledger.filter(~pl.col("undone"), pl.col("kind").is_in(LIVE_STATUSES), scope=scope)
-        standing = standing if at is None else standing.filter(WHEN.le(at))
-        decided = standing.unique("id", keep="last").select("id", decided="kind")
-    status = pl.col("status")
-    gone, live = pl.col("vanished") & (status == "deleted"), status.is_in(LIVE_STATUSES)
-    marked = store.events.filter(kind="supersede", scope=scope)["id"].implode()
-    here = (live & pl.col("decided").is_not_null()) | ((status == "superseded") & pl.col("id").is_in(marked))
-    return (
-        memories.join(decided, on="id", how="left")
-        .sort("rank", "row", nulls_last=True)
-        .select(
-            status=pl.when(gone)
-            .then(pl.lit("vanished"))
-            .when(live)
-            .then(pl.coalesce("decided", status))
-            .otherwise(status),
-            cause=pl.when(gone)
-            .then(pl.lit("unknown"))
-            .when(here)
-            .then(pl.lit("recorded by whyforget"))
-            .when(live)
-            .then(pl.lit("simulated"))
-            .otherwise(pl.lit("recorded by the source")),
+def standing(simulation: Simulation, scope: str) -> pl.DataFrame:
+    """A user's memories with `status` and `cause`: lost safety facts, then other losses, then the kept."""
+    case, plan = simulation.case, simulation.plan(scope)
+
+    def by_then(when: pl.Expr) -> pl.Expr:
+        return (when <= pl.lit(simulation.chosen_date, TIME)).fill_null(True)
+
+    ledger = (
+        case.ledger(scope, None).filter(~pl.col("undone"), by_then(WHEN), scope=scope)
+        if case.ledger
+        else None
+    )
+    now = pl.DataFrame(schema=dict.fromkeys(("status", "cause", "content", "id"), pl.String))
+    if plan is not None:
+        status = pl.col("status")
+        now = plan.memories.filter(status != "future").sort("rank", nulls_last=True)
+        cause = pl.when(status.is_in(LIVE_STATUSES)).then(pl.lit("simulated")).otherwise(_SOURCE)
+        now = now.select("status", cause.alias("cause"), "content", "id")
+    gone = case.memories.filter(~pl.col("id").is_in(now["id"].implode()), "vanished", scope=scope)
+    reworded = case.wordings.filter(by_then(pl.coalesce("last_seen", "replaced_at")), scope=scope)
+    parts = [
+        now if ledger is None else _with_decisions(now, ledger),
+        gone.filter(by_then(pl.col("last_seen"))).select(
+            status=pl.lit("vanished"), cause=pl.lit("unknown"), content="content", id="id"
+        ),
+        reworded.select(
+            status=pl.lit("overwritten"),
+            cause=pl.when("recorded").then(_SOURCE).otherwise(pl.lit("unknown")),
             content="content",
             id="id",
-        )
+        ),
+    ]
+    if ledger is not None:
+        erased = ledger.filter(kind="erase")
+        parts.append(erased.select(status=pl.lit("erased"), cause=_HERE, content=pl.lit(""), id="id"))
+    rows = pl.concat(parts).with_columns(safety=is_safety_fact())
+    order = pl.col("status").replace_strict(_WORST_FIRST, range(len(_WORST_FIRST)), default=None)
+    harmful = pl.col("safety") & ~pl.col("status").is_in(["kept", "superseded"])
+    return rows.sort(~harmful, order, nulls_last=True, maintain_order=True)
+
+
+def _with_decisions(now: pl.DataFrame, ledger: pl.DataFrame) -> pl.DataFrame:
+    decided = ledger.filter(pl.col("kind").is_in(LIVE_STATUSES)).unique("id", keep="last")
+    marked = pl.col("id").is_in(ledger.filter(kind="supersede")["id"].implode())
+    stands = pl.col("status").is_in(LIVE_STATUSES) & pl.col("kind").is_not_null()
+    return now.join(decided.select("id", "kind"), on="id", how="left", maintain_order="left").select(
+        status=pl.when(stands).then("kind").otherwise("status"),
+        cause=pl.when(stands | (marked & (pl.col("status") == "superseded"))).then(_HERE).otherwise("cause"),
+        content="content",
+        id="id",
     )

@@ -3,8 +3,8 @@
 import plotly.graph_objects as go
 import polars as pl
 
-from whyforget.audit.inquiry.answer import Answer
 from whyforget.audit.inquiry.evidence import LOSSES
+from whyforget.audit.inquiry.inquire import Found
 from whyforget.present.charts.sketch import Sketch, axis
 from whyforget.present.charts.theme import FORGOTTEN, KEPT, NEUTRAL
 
@@ -13,8 +13,10 @@ _EVENT_ROW = 1.12
 _MOST_LABELS = 6
 
 
-def memory_timeline(answer: Answer, course: pl.DataFrame, height: int = 240) -> go.Figure:
+def memory_timeline(found: Found, course: pl.DataFrame, height: int = 240) -> go.Figure:
     """It holds no memory text."""
+    answer = found.verdict
+    assert answer is not None
     line = {"color": NEUTRAL, "dash": "dot", "width": 2}
     sketch = Sketch()
     sketch.scatter(
@@ -64,7 +66,7 @@ def memory_timeline(answer: Answer, course: pl.DataFrame, height: int = 240) -> 
                 y1=_EVENT_ROW,
                 line={"color": FORGOTTEN, "width": 3},
             )
-    if period := answer.question.period:
+    if period := found.complaint.period:
         sketch.shade(period.start, period.end)
     return sketch.figure(
         height,

@@ -4,24 +4,31 @@ from importlib.metadata import version
 
 import polars as pl
 
-from whyforget.audit.inquiry.answer import Answer
 from whyforget.audit.inquiry.case import Case
-from whyforget.audit.inquiry.evidence import facts_table
+from whyforget.audit.inquiry.inquire import Found
+from whyforget.audit.inquiry.recorded import cause_label
+from whyforget.audit.inquiry.wording import Wording
 from whyforget.model.text import quote
 from whyforget.present.charts.timeline import memory_timeline
 from whyforget.present.report.document import Listing, render
 
-MOST_FACTS = 6
+MOST_EVENTS = 6
 MOST_RELATED = 3
 
 
 def dossier(
-    case: Case, answer: Answer, course: pl.DataFrame, *, head: str | None = None, unowned_text: bool = False
+    case: Case,
+    found: Found,
+    said: Wording,
+    events: pl.DataFrame,
+    course: pl.DataFrame,
+    head: str | None,
+    unowned_text: bool,
 ) -> bytes:
-    """The text of a memory that names no user may be anyone's, so it is left out unless `unowned_text`."""
-    question, memory = answer.question, answer.memory
-    withheld = answer.unowned and not unowned_text
-    facts = facts_table(answer.facts[-MOST_FACTS:])
+    """Candidates are left out: none is known to be what was asked about, and some may be another user's."""
+    complaint, verdict = found.complaint, found.verdict
+    memory = verdict.memory if verdict else None
+    withheld = bool(memory and memory["unowned"] and not unowned_text)
     provenance = {"Evidence": case.basis, "whyforget": version("whyforget")}
     if memory and not withheld:
         provenance["Memory"] = memory["id"]
@@ -29,21 +36,21 @@ def dossier(
         provenance[f"Export {number}"] = export.store.fingerprint
     if head:
         provenance["Ledger head"] = head
-    asked = f"Ask {quote(question.text or question.words, 120)}" + (
-        f" for {question.period}" if question.period else ""
-    )
+    user = memory["scope"] if memory and complaint.scope is None else complaint.scope
+    asked = quote(complaint.text, 120) + (f" for {complaint.period}" if complaint.period else "")
     return render(
         "dossier.html",
-        {} if course.is_empty() else {"timeline": memory_timeline(answer, course, 190)},
-        subject=f"User {question.scope or '(not named)'} · {quote(question.text or question.words, 120)}",
-        answer=answer,
+        {"timeline": memory_timeline(found, course, 190)} if course.height else {},
+        subject=f"User {user or '(not named)'} · {asked}",
+        answer=said,
+        cause=cause_label(verdict.explanation) if verdict else "",
         withheld=withheld,
-        text=memory and not withheld and quote(memory["matched"], 240),
-        facts=Listing.of(facts.drop("Detail") if withheld else facts),
-        earlier=len(answer.facts) - facts.height,
-        related=[] if withheld else answer.related[:MOST_RELATED],
+        text=memory and not withheld and memory["matched"] and quote(memory["matched"], 240),
+        facts=Listing.of((events.drop("Detail") if withheld else events).tail(MOST_EVENTS)),
+        earlier=max(0, events.height - MOST_EVENTS),
+        related=said.related[:MOST_RELATED],
         provenance=provenance,
-        command=f"Open the same files on the Audit page. {asked}."
+        command=f"With the same files, ask {asked} on the Audit page or with whyforget ask."
         + (f"\nwhyforget verify --head {head}" if head else ""),
         redacted=False,
     )

@@ -1,0 +1,218 @@
+"""Why did you forget that? `why` and `ask` find the memory one way, and judge it by one rule."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from whyforget.analysis.exports import Export
+from whyforget.api.auditing import Auditing
+from whyforget.api.loading import with_signals
+from whyforget.api.memo import remembered
+from whyforget.audit.inquiry.case import Case
+from whyforget.audit.inquiry.complaint import Complaint, Period, read_complaint
+from whyforget.audit.inquiry.evidence import facts_table
+from whyforget.audit.inquiry.inquire import Found, as_typed, inquire
+from whyforget.audit.inquiry.recorded import cause_label
+from whyforget.audit.inquiry.simulation import Simulation
+from whyforget.audit.inquiry.timeline import course, standing
+from whyforget.audit.inquiry.wording import Wording, word
+from whyforget.formats.writing import write_file
+from whyforget.model.errors import InputError, choose_from
+from whyforget.model.notebook import Shown
+from whyforget.model.record import Identity
+from whyforget.model.text import count, quote
+from whyforget.model.times import parse_as_of
+from whyforget.policy.explain import Explanation
+from whyforget.policy.plan import Plan
+from whyforget.policy.registry import SCORERS
+
+MOST_CANDIDATES = 5
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Why(Explanation):
+    """An explanation, with what the ledger and the exports add to it."""
+
+    record: dict[str, Any] = field(default_factory=dict)
+    """Who decided, when, and under which cap and policy."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def cause_label(self) -> str:
+        return cause_label(self)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Answer(Shown):
+    """The answer to a complaint. Unless `match` is `sure` it has only `candidates`: no `id` or `status`."""
+
+    found: Found
+    simulation: Simulation
+    head: str | None
+
+    @cached_property
+    def wording(self) -> Wording:
+        return word(self.simulation.case, self.found, self.simulation.policy)
+
+    @cached_property
+    def why(self) -> Why | None:
+        if (verdict := self.found.verdict) is None:
+            return None
+        notes = (*verdict.notes, *self.wording.cautions)
+        return Why(**vars(verdict.explanation), record=verdict.record, notes=notes)
+
+    @property
+    def match(self) -> str:
+        return self.found.match
+
+    @property
+    def id(self) -> str | None:
+        return self.why.id if self.why else None
+
+    @property
+    def status(self) -> str | None:
+        return self.why.status if self.why else None
+
+    @property
+    def cause(self) -> str:
+        return self.why.cause if self.why else "unknown"
+
+    @property
+    def sentence(self) -> str:
+        return self.wording.headline
+
+    @property
+    def candidates(self) -> list[dict[str, Any]]:
+        """Best first, each with `scope`, `id` and the `content` that matched."""
+        best = self.found.candidates[:MOST_CANDIDATES]
+        return [{"scope": row["scope"], "id": row["id"], "content": row["matched"]} for row in best]
+
+    @property
+    def is_unowned(self) -> bool:
+        """The memory names no user, so it may be somebody else's."""
+        return bool(self.found.verdict and self.found.verdict.memory["unowned"])
+
+    @cached_property
+    def course(self) -> pl.DataFrame:
+        return course(self.simulation, self.found.verdict) if self.found.verdict else pl.DataFrame()
+
+    def events(self, *, reasons: bool = True) -> pl.DataFrame:
+        """What is known to have happened to the memory, oldest first."""
+        return facts_table(self.found.verdict.facts if self.found.verdict else [], reasons=reasons)
+
+    def dossier(
+        self, path: str | Path | None = None, *, reasons: bool = False, unowned_text: bool = False
+    ) -> bytes:
+        """One HTML page to hand to the user who asked, written to `path` if given.
+
+        The ledger's `reasons` may quote other people, and so may the text of a memory that names no user.
+        """
+        from whyforget.present.report.dossier import dossier  # Plotly is slow to import
+
+        events, case = self.events(reasons=reasons), self.simulation.case
+        page = dossier(case, self.found, self.wording, events, self.course, self.head, unowned_text)
+        if path is not None:
+            write_file(path, page, [export.store.name for export in case.exports])
+        return page
+
+    def _headline(self) -> str:
+        return self.sentence
+
+    def _table(self) -> pl.DataFrame:
+        return self.events() if self.why else pl.DataFrame(self.candidates)
+
+
+class Asking(Auditing):
+    @remembered
+    def ask(
+        self,
+        complaint: str,
+        *,
+        user: str | None = None,
+        dates: tuple[date, ...] = (),
+        meant: Identity | None = None,
+    ) -> Answer:
+        """Answer a complaint such as "it forgot my allergy in March", from every export and the ledger.
+
+        `user` may be one whom only an earlier export has. `dates` stand in for any in the complaint, and
+        `meant`, a candidate's scope and id, settles a weak match.
+
+        >>> Study.open("sample:priya", cap=16).ask("it forgot that I don't eat meat").status
+        'evicted'
+        """
+        simulation = self._simulation(self.case())
+        found = inquire(simulation, self._complaint(complaint, user, dates), meant)
+        return Answer(found, simulation, self.saved.workspace.head() if self.saved else None)
+
+    def why(self, words: str) -> Why:
+        """Explain the memory with this id or these words. Evidence comes before a simulation."""
+        # The store in hand settles most, and reading every export costs as much again for each.
+        simulation = self._simulation(self._case_of([Export(self.store, self.store.latest, estimated=True)]))
+        found = (
+            as_typed(simulation, Complaint(self.scope, words, text=words.strip())) if words.strip() else None
+        )
+        if found is None:
+            simulation = self._simulation(self.case())
+            complaint = self._complaint(words)
+            found = as_typed(simulation, complaint) or inquire(simulation, complaint)
+        if why := Answer(found, simulation, None).why:
+            return why
+        if not found.candidates:
+            problem = f"no memory has the id or the words {words!r}"
+            raise InputError(self.store.name, problem, "Try fewer words, or see `plan` for ids")
+        several = len({row["scope"] for row in found.candidates}) > 1
+        listed = "; ".join(
+            f"{row['id']}{(' in scope ' + row['scope']) * several} {quote(row['matched'], 50)}"
+            for row in found.candidates[:8]
+        )
+        fits = f"fits {count(found.equally_good, 'memory')}" if found.equally_good else "fits only in part"
+        mend = "Give one of these ids" + (", with `scope`" if several else "")
+        raise InputError(self.store.name, f"{words!r} {fits}: {listed}", mend)
+
+    @remembered
+    def standing(self, user: str) -> pl.DataFrame:
+        """All that a user has or had, each with its `status` and `cause`, the worst loss first."""
+        return standing(self._simulation(self.case()), user)
+
+    def case(self) -> Case:
+        """All that the exports and the ledger say, side by side."""
+        case: Case = self.memo("case", lambda: self._case_of(self.exports()))
+        return case
+
+    def _case_of(self, exports: list[Export]) -> Case:
+        def ledger(scope: str | None, id: str | None) -> pl.DataFrame:
+            assert self.saved is not None
+            read = partial(self.saved.workspace.log, self.saved.name, scope=scope, id=id)
+            entries: pl.DataFrame = self.memo(("ledger", scope, id), read)
+            return entries
+
+        prepare = partial(with_signals, options=self.options, log=self.log)
+        return Case(exports, ledger if self.saved else None, prepare)
+
+    def _complaint(self, text: str, user: str | None = None, dates: tuple[date, ...] = ()) -> Complaint:
+        case, scope = self.case(), self.scope if user is None else user
+        if not text.strip():
+            raise InputError("`complaint`", "it is empty", "Say what was forgotten, or give a memory's id")
+        if scope is not None and scope not in case.scopes and not self.saved:
+            raise InputError(self.store.name, f"there is no scope {scope!r}", choose_from(scope, case.scopes))
+        return read_complaint(scope, text, case.span(scope), Period.of(*dates) if dates else None)
+
+    def _simulation(self, case: Case) -> Simulation:
+        plans: dict[str, Plan | None] = {}
+
+        def plan(scope: str) -> Plan | None:
+            if scope not in plans:
+                plans[scope] = self.replace(scope=scope).plan() if scope in self.store.scopes else None
+            return plans[scope]
+
+        when = None if self.as_of is None else parse_as_of(self.as_of)
+        if not isinstance(when, datetime):  # a snapshot is asked about as of its own date
+            when = self.store.latest if when or (self.saved and self.saved.snapshot) else None
+        saved = self.source.policy()
+        return Simulation(
+            case, self.policy, saved if saved and saved.name in SCORERS else self.policy, plan, when
+        )

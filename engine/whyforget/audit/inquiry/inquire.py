@@ -1,0 +1,96 @@
+"""From some words to the memory meant, and how sure that is. `why` and `ask` both come through here."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import polars as pl
+
+from whyforget.audit.inquiry.case import Case
+from whyforget.audit.inquiry.complaint import Complaint
+from whyforget.audit.inquiry.search import outright, pool_of, says_enough, search
+from whyforget.audit.inquiry.simulation import Simulation
+from whyforget.audit.inquiry.verdict import Verdict, erased, judge
+from whyforget.model.record import Identity
+from whyforget.policy.lookup import matching
+from whyforget.policy.scorer import Row
+
+MOST_JUDGED = 20
+Match = Literal["sure", "weak", "none"]
+
+
+@dataclass(frozen=True)
+class Found:
+    complaint: Complaint
+    candidates: list[Row]
+    """Best first."""
+    verdict: Verdict | None = None
+    """Only a sure match has one."""
+    equally_good: int = 0
+    """How many candidates have all the words, where that is why the match is weak."""
+
+    @property
+    def match(self) -> Match:
+        return "sure" if self.verdict else "weak" if self.candidates else "none"
+
+
+def as_typed(simulation: Simulation, complaint: Complaint) -> Found | None:
+    """The memories with that very id, text or words. Of one user's, a live one wins over retired ones."""
+    typed = Complaint(complaint.scope, complaint.text, None, complaint.text)
+    if found := _erased(simulation.case, typed):
+        return found
+    rows = outright(matching(pool_of(simulation.case, typed.scope), typed.text))
+    rows = rows.filter(~pl.col("unowned") | (typed.scope in (None, "")))
+    if rows.is_empty():
+        return None
+    meant = rows
+    if rows.height > 1 and rows["scope"].n_unique() == 1 and (plan := simulation.plan(rows["scope"][0])):
+        meant = rows.join(plan.ranking.live("id"), on="id", how="semi")
+    verdict = judge(simulation, typed, meant.row(0, named=True)) if meant.height == 1 else None
+    return Found(typed, rows.head(MOST_JUDGED).to_dicts(), verdict, rows.height)
+
+
+def inquire(simulation: Simulation, complaint: Complaint, meant: Identity | None = None) -> Found:
+    """Of memories that match equally, a lost one is meant. `meant` settles it."""
+    if meant is None and (found := _erased(simulation.case, complaint)):
+        return found
+    rows = search(simulation.case, complaint)
+    if rows.is_empty():
+        return Found(complaint, [])
+    candidates, best = rows.head(MOST_JUDGED).to_dicts(), rows.row(0, named=True)
+
+    def about(memory: Row) -> Found:
+        asked = complaint.about(memory["matched"])
+        others = [row for row in candidates if row is not memory]
+        return Found(asked, [memory, *others], judge(simulation, asked, memory))
+
+    if chosen := [row for row in candidates if (row["scope"], row["id"]) == meant]:
+        return about(chosen[0])
+    tied = rows.filter(found=best["found"], unowned=best["unowned"])
+    if tied.height > MOST_JUDGED or not says_enough(best):
+        return Found(complaint, candidates, equally_good=tied.height * says_enough(best))
+    answers = [about(row) for row in candidates[: tied.height]]
+    answers.sort(key=_likelihood, reverse=True)
+    rivals = [each for each in answers if _likelihood(each) == _likelihood(answers[0])]
+    ordered = [each.candidates[0] for each in answers] + candidates[tied.height :]
+    if len(rivals) > 1 or tied["scope"].n_unique() > 1:  # whose complaint it is is never guessed
+        return Found(complaint, ordered, equally_good=tied.height)
+    return replace(answers[0], candidates=ordered)
+
+
+def _likelihood(found: Found) -> tuple[bool, bool, bool, float]:
+    """Lost, and not merely for a newer fact; stored by the dates asked about; then the closest wording."""
+    assert found.verdict is not None
+    status = found.verdict.explanation.status
+    lost = found.verdict.is_lost and status != "superseded"
+    return lost, status != "future", status != "superseded", found.verdict.memory["fit"]
+
+
+def _erased(case: Case, complaint: Complaint) -> Found | None:
+    """An erased memory can be named only by its id."""
+    for id in dict.fromkeys([complaint.text, complaint.words]) if case.ledger else ():
+        if id not in pool_of(case, complaint.scope)["id"]:
+            entries = case.ledger(complaint.scope, id).filter(kind="erase") if case.ledger else pl.DataFrame()
+            if not entries.is_empty():
+                verdict = erased(entries.row(-1, named=True))
+                return Found(complaint, [verdict.memory], verdict)
+    return None

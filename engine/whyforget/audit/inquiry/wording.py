@@ -1,0 +1,181 @@
+"""A verdict in words: since when, why, and what would bring it back. Evidence leads; a simulation follows."""
+
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from whyforget.audit.inquiry import recorded
+from whyforget.audit.inquiry.case import Case
+from whyforget.audit.inquiry.complaint import Complaint
+from whyforget.audit.inquiry.evidence import LOSSES, Fact, ended_by
+from whyforget.audit.inquiry.inquire import Found
+from whyforget.audit.inquiry.verdict import Verdict
+from whyforget.formats.systems.paging import CUT_SHORT
+from whyforget.model.policy import Policy
+from whyforget.model.text import cap_label, count, join_and, quote
+from whyforget.model.times import day
+from whyforget.policy.plan import LIVE_STATUSES
+from whyforget.policy.scorer import Row
+
+
+@dataclass(frozen=True)
+class Wording:
+    headline: str
+    why: str
+    remedy: str = ""
+    cautions: tuple[str, ...] = ()
+    simulation: str = ""
+    related: tuple[tuple[str, str], ...] = ()
+    """Such as ("Derives from", its source's text)."""
+
+
+def word(case: Case, found: Found, policy: Policy) -> Wording:
+    verdict, complaint = found.verdict, found.complaint
+    if verdict is None:
+        return _unsure(found) if found.candidates else _not_found(case, complaint)
+    memory, loss = verdict.memory, verdict.loss
+    if loss and loss.kind == "erased":
+        return Wording(
+            verdict.explanation.sentence, "Its text was destroyed on request, and nothing can bring it back."
+        )
+    if verdict.explanation.status == "future":
+        later = f", after {complaint.period}" if complaint.period else ""
+        why = "The source dates its creation later than the dates asked about."
+        return Wording(f"Not stored until {day(memory['created_at'])}{later}.", why)
+    said = (
+        _stored(case, complaint, verdict, policy) if loss is None else _lost(case, complaint, verdict, loss)
+    )
+    if memory["unowned"]:
+        caution = "The history names no user for this memory: it may be somebody else's."
+        return replace(said, cautions=(caution, *said.cautions))
+    return replace(said, simulation=_simulation(verdict, policy), related=_related(case, memory))
+
+
+def _not_found(case: Case, complaint: Complaint) -> Wording:
+    whose = "" if complaint.scope is None else " of this user"
+    why = f"No memory{whose} has {quote(complaint.words)} or a near match, in any status or wording."
+    remedy = "Only words were searched, so try others. It may also have come and gone between exports"
+    erased = case.ledger(complaint.scope, None).filter(kind="erase").drop_nulls("id") if case.ledger else ()
+    if len(erased):
+        why += (
+            f" {count(len(erased), 'memory was', 'memories were')} erased, and only an id finds such a one."
+        )
+    return Wording(
+        f"Not found in these files, which {case.coverage}.", why, f"{remedy}, or never been stored."
+    )
+
+
+def _unsure(found: Found) -> Wording:
+    why = "These memories share too few of its words to say that one of them is meant."
+    if found.equally_good:
+        why = f"{count(found.equally_good, 'memory')} match equally well."
+    if len({row["scope"] for row in found.candidates if not row["unowned"]}) > 1:
+        why += " They belong to different users."
+    return Wording("No sure match, so no verdict.", why, "Choose the one that is meant, or try other words.")
+
+
+def _lost(case: Case, complaint: Complaint, verdict: Verdict, loss: Fact) -> Wording:
+    headline = f"{loss.kind.capitalize()} {loss.when}"
+    if verdict.memory["unowned"]:
+        headline = f"A matching memory that names no user was {loss.kind} {loss.when}"
+    elif loss.kind == "overwritten":
+        headline += f": the new wording drops {quote(complaint.words, 40)}"
+    elif loss.kind == "vanished":
+        headline += "; nothing says why"
+    else:
+        headline += ", by a decision recorded here" if loss.entry else ", by the source's own record"
+
+    remedy = "To bring it back, add the text again in the source. No cap or policy restores it."
+    if undone := ended_by(loss, verdict.facts):
+        remedy = f"It {f'was then {undone.kind}' if undone.kind in LOSSES else 'came back'} {undone.when}."
+    elif loss.kind in LIVE_STATUSES:
+        texts = join_and([remedy.text for remedy in verdict.explanation.remedies], "or")
+        remedy = (
+            f"What would bring it back: {texts}." if texts else "Apply the policy again to decide afresh."
+        )
+    elif loss.entry:
+        remedy = f"To bring it back, undo ledger entry {loss.entry['seq']:,}."
+
+    cautions, period = [], complaint.period
+    if period and (loss.at is None or loss.at > period.end or loss.estimated):
+        cautions.append(f"These files cannot show whether that was before the end of {period}.")
+    if loss.kind == "vanished":
+        cautions += _export_doubts(case, verdict.memory["scope"], loss)
+    return Wording(f"{headline}.", loss.detail, remedy, tuple(cautions))
+
+
+def _export_doubts(case: Case, scope: str, loss: Fact) -> list[str]:
+    """About a memory that an export lacks."""
+    later = next(export for export in reversed(case.exports) if export.taken_at == loss.at)
+    notices = {notice.kind: notice.message for notice in (later.listed or later.store).notices}
+    doubts = [notices[kind] for kind in ("another-person",) if kind in notices]
+    if scope not in later.present["scope"]:
+        doubts.append("The later export holds nothing of this user, so it may not cover them.")
+    elif CUT_SHORT in notices:
+        doubts.append(
+            "The later export may be cut short, so the memory may still be stored. Export it in full."
+        )
+    if later.estimated:
+        doubts.append(
+            "The later export's date is estimated from its newest memory, so it may have gone later."
+        )
+    return doubts
+
+
+def _stored(case: Case, complaint: Complaint, verdict: Verdict, policy: Policy) -> Wording:
+    memory, period = verdict.memory, complaint.period
+    born, seen, export = memory["created_at"], memory["deleted_at"] or memory["last_seen"], memory["export"]
+    last = day(memory["deleted_at"]) if memory["deleted_at"] else case.exports[export].when
+    if seen is None:
+        span = "Stored when the export was made"
+    elif period is None or born is None:
+        span = f"Still stored on {last}"
+    elif seen.date() < period.end.date():
+        span = f"Stored until {last}, where the exports end"
+    elif born.date() > period.start.date():
+        span = f"Stored from {day(born)} to the end of {period}"
+    else:
+        span = f"Stored throughout {period}"
+
+    happened = [fact for fact in verdict.facts if fact.at and case.latest and fact.at <= case.latest]
+    why = "Nothing records a loss" + (f" in {period}." if period else ".")
+    if period and seen and seen < period.start:
+        why = f"These files say nothing of {period}."
+    if losses := [fact for fact in happened if fact.kind in LOSSES]:
+        why += f" At another time, {losses[-1].when}, it was {losses[-1].kind}."
+    if verdict.is_lost:
+        evicts = verdict.explanation.status == "evicted"
+        loses = f"{cap_label(policy.cap, policy.unit)} would evict it" if evicts else "it would have faded"
+        return Wording(f"{span}, but {loses}.", why, verdict.explanation.remedy_sentence)
+    uses = [fact for fact in verdict.facts if fact.kind == "used" and fact.at]
+    uses = [use for use in uses if period is None or (use.at and period.start <= use.at <= period.end)]
+    used = (
+        f"a use is recorded {uses[-1].when}" if uses else "these files cannot show whether it was retrieved"
+    )
+    return Wording(
+        f"{span}; {used}.", why, "Look in the agent's retrieval log for whether it reached the prompt."
+    )
+
+
+def _simulation(verdict: Verdict, policy: Policy) -> str:
+    if (found := verdict.simulated) is None or found.status not in LIVE_STATUSES:
+        return ""
+    when = f", as of {day(verdict.simulated_on)}" if verdict.simulated_on else ""
+    when = ", in the last export that has it" if verdict.memory["vanished"] else when
+    return f"Policy {policy.name} at {cap_label(policy.cap, policy.unit)}{when}. {found.sentence}"
+
+
+def _related(case: Case, memory: Row) -> tuple[tuple[str, str], ...]:
+    entries = recorded.entries(case, memory["scope"], memory["id"])
+    successors = [
+        memory["superseded_by"],
+        *(each["value"] for each in entries if each["kind"] == "supersede"),
+    ]
+    links = [("Superseded by", id) for id in successors if id]
+    links += [("Derives from", id) for id in memory["derived_from"] or []]
+    known = case.memories.filter(pl.col("id").is_in([id for _, id in links]), scope=memory["scope"])
+    texts = dict(known.select("id", "content").iter_rows())
+    return tuple(
+        (link, quote(texts[id], 120) if id in texts else f"{quote(id)} (not among this user's memories)")
+        for link, id in dict.fromkeys(links)
+    )

@@ -1,0 +1,54 @@
+"""The command that answers a user's complaint."""
+
+import dataclasses
+from typing import Annotated
+
+import polars as pl
+import typer
+
+from whyforget.cli.options import AsJson, Shared, StoreName, with_shared
+from whyforget.cli.output import print_json, print_table, say
+from whyforget.formats.writing import write_file
+from whyforget.model.text import quote
+
+app = typer.Typer()
+
+
+@app.command(epilog='Example: whyforget ask priya "it forgot that I don\'t eat meat" --cap 16')
+@with_shared
+def ask(
+    shared: Shared,
+    store: StoreName,
+    complaint: Annotated[str, typer.Argument(metavar="COMPLAINT", help="In the user's own words, or an id.")],
+    output: Annotated[
+        str | None, typer.Option("--output", "-o", metavar="DOSSIER.html", help="Also write the dossier.")
+    ] = None,
+    reasons: Annotated[bool, typer.Option("--reasons", help="Put the ledger's reasons in it.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Answer "why did you forget that?", and say how sure the match is."""
+    # The user may be one whom only an earlier export has.
+    study = dataclasses.replace(shared, scope=None).study(store)
+    answer = study.ask(complaint, user=shared.scope)
+    said, why = answer.wording, answer.why
+    if output is not None:
+        write_file(output, answer.dossier(reasons=reasons), shared.files_read(store))
+    if as_json:
+        verdict = {name: getattr(answer, name) for name in ("match", "id", "status", "cause", "sentence")}
+        more = {"scope": why and why.scope, "recorded_by": why and why.recorded_by, "cautions": said.cautions}
+        return print_json(
+            verdict | more | {"why": said.why, "remedy": said.remedy, "candidates": answer.candidates}
+        )
+
+    say(said.headline, "bold")
+    if why is not None:
+        text = answer.candidates[0]["content"]
+        say(f"Sure match: {why.id}" + (f" {quote(text, 200)}." if text else "."))
+        say(why.cause_label)
+    say(f"{said.why} {said.remedy}".strip())
+    for caution in said.cautions:
+        say(f"Note: {caution}", "yellow")
+    print_table(answer.events() if why else pl.DataFrame(answer.candidates))
+    if said.simulation:
+        say(f"Simulation, not evidence: {said.simulation}", "dim")
+    return None if output is None else say(f"Wrote {output}.")

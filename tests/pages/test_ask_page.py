@@ -1,0 +1,17 @@
+def test_audit_opens_on_what_was_lost_at_the_cap_in_use(visit):
+    page = visit("/audit?cap=16")
+    assert "The worst: “Priya does not eat meat”, evicted (simulated)" in page.headline
+    assert page.control("ask-cap").value == 16
+    assert "kept |" not in page.text
+    assert "kept |" in page.set("Show what is kept too", True).text
+
+
+def test_a_weak_match_shows_candidates_and_no_verdict_until_one_is_chosen(visit):
+    page = visit("/audit").set("What was forgotten?", "I'm allergic to milk")
+    assert page.headline == "No sure match, so no verdict."
+    assert "Cause:" not in page.text
+    assert "The memory that you chose: “Priya takes her coffee" in page.choose("ask-match", "oat milk").text
+
+
+def test_a_released_address_with_a_date_sets_the_pages_one_date(visit):
+    assert "As of 1 Mar 2026" in visit("/audit?part=2026-03-01").text
