@@ -51,7 +51,8 @@ def standing(simulation: Simulation, scope: str) -> pl.DataFrame:
         now = plan.memories.filter(status != "future").sort("rank", nulls_last=True)
         cause = pl.when(status.is_in(LIVE_STATUSES)).then(pl.lit("simulated")).otherwise(_SOURCE)
         now = now.select("status", cause.alias("cause"), "content", "id")
-    gone = case.memories.filter(~pl.col("id").is_in(now["id"].implode()), "vanished", scope=scope)
+    gone = case.memories.filter("vanished", scope=scope)
+    now = now.join(gone, on="id", how="anti", maintain_order="left")
     reworded = case.wordings.filter(by_then(pl.coalesce("last_seen", "replaced_at")), scope=scope)
     parts = [
         now if ledger is None else _with_decisions(now, ledger),
