@@ -102,7 +102,7 @@ def _candidates(answer: Answer, asked: Asked) -> None:
 
 
 def _worst_loss(study: Study, user: str) -> None:
-    lost = study.standing(user).filter(pl.col("status") != "kept")
+    lost = study.standing(user).filter(~pl.col("status").is_in(["kept", "superseded"]))
     detail = (
         f"Why did you forget that? Ask in the user's own words. These files {study.case().coverage}; "
         f"what they do not record is simulated under policy {study.policy.name} at {study.cap_label}."
@@ -119,7 +119,7 @@ def _worst_loss(study: Study, user: str) -> None:
 
 def _losses(study: Study, user: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.html('<p class="wf-heading">Lost, the worst first</p>', width="content")
+        st.html('<p class="wf-heading">Lost or superseded, the worst first</p>', width="content")
         everything = st.toggle("Show what is kept too", key="ask-kept")
     rows = study.standing(user).filter((pl.col("status") != "kept") | everything)
     if rows.height > MOST_ROWS:

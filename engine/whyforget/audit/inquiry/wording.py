@@ -1,6 +1,7 @@
 """A verdict in words: since when, why, and what would bring it back. Evidence leads; a simulation follows."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from whyforget.audit.inquiry.complaint import Complaint
 from whyforget.audit.inquiry.evidence import LOSSES, Fact, ended_by
 from whyforget.audit.inquiry.inquire import Found
 from whyforget.audit.inquiry.verdict import Verdict
+from whyforget.formats.identity import another_person
 from whyforget.formats.systems.paging import CUT_SHORT
 from whyforget.model.policy import Policy
 from whyforget.model.text import cap_label, count, join_and, quote
@@ -106,12 +108,13 @@ def _lost(case: Case, complaint: Complaint, verdict: Verdict, loss: Fact) -> Wor
 
 def _export_doubts(case: Case, scope: str, loss: Fact) -> list[str]:
     """About a memory that an export lacks."""
-    later = next(export for export in reversed(case.exports) if export.taken_at == loss.at)
-    notices = {notice.kind: notice.message for notice in (later.listed or later.store).notices}
-    doubts = [notices[kind] for kind in ("another-person",) if kind in notices]
+    older, later = next(
+        pair for pair in reversed(list(pairwise(case.exports))) if pair[1].taken_at == loss.at
+    )
+    doubts = [notice.message] if (notice := another_person(older.store, later.store)) else []
     if scope not in later.present["scope"]:
         doubts.append("The later export holds nothing of this user, so it may not cover them.")
-    elif CUT_SHORT in notices:
+    elif any(each.kind == CUT_SHORT for each in (later.listed or later.store).notices):
         doubts.append(
             "The later export may be cut short, so the memory may still be stored. Export it in full."
         )
