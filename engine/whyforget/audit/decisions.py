@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import Any
 
@@ -11,7 +11,7 @@ import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from whyforget.audit import history, ledger, snapshots
+from whyforget.audit import history, ledger, snapshots, withdrawals
 from whyforget.audit.ledger import Entry
 from whyforget.audit.tables import LEDGER, MEMORY_KEYS, STORES, StoreRow, stamp
 from whyforget.formats.inference import infer_signals
@@ -64,6 +64,11 @@ def _plan(store: Store, policy: Policy, as_of: str, infer: bool, scope: str | No
     return cut(rank(infer_signals(store) if infer else store, policy, as_of=as_of, scope=scope))
 
 
+def _as_seen_by(facts: dict[str, Any], store: Store) -> Store:
+    """For a pass without this mark, a recorded use or confirmation moved the store's date."""
+    return replace(store, recorded=0) if facts.get("actions_age", True) else store
+
+
 def apply(
     connection: Connection,
     row: StoreRow,
@@ -81,9 +86,11 @@ def apply(
     plan = _plan(store, policy, asked, infer, scope)
     # The whole store's date, so that passes over single scopes can be compared.
     effective = store.latest if isinstance(when, str) else when
-    passes = sa.select(LEDGER.c.facts).where(LEDGER.c.store_key == row.key, LEDGER.c.kind == "apply")
-    previous = json.loads(connection.scalar(passes.order_by(LEDGER.c.seq.desc()).limit(1)) or "{}")
-    if effective and (last := previous.get("effective_at")) and stamp(effective) < last:
+    gone, passes = withdrawals.withdrawn(connection, row), withdrawals.facts_of(connection, row, "apply")
+    previous = next((made for made in reversed(passes.values()) if made["snapshot"] not in gone), {})
+    # An older pass may be dated by an action, which must not bar the store's own date.
+    reached = _as_seen_by(previous, store).latest if isinstance(when, str) else when
+    if effective and reached and (last := previous.get("effective_at")) and stamp(reached) < last:
         problem = f"the as-of date, {day(effective)}, is earlier than the last pass's"
         mend = f"Use `as_of={iso(datetime.fromisoformat(last))!r}` or later; `plan` can look at any date"
         raise InputError(row.name, problem, mend)
@@ -93,6 +100,7 @@ def apply(
         "as_of": asked,
         "snapshot": snapshots.snapshot_rows(connection, row)[-1].number,
         "infer": infer,
+        "actions_age": False,
     }
     known = plan.memories.join(
         history.statuses(connection, row), ["scope", "id"], "left", maintain_order="left"
@@ -147,7 +155,10 @@ def replay(connection: Connection | None, seq: int, place: str) -> Replay:
     if not facts or (policy := saved_policy(connection, row, facts["policy_version"])) is None:
         return Replay(False, f"The pass or the policy behind entry {seq:,} is missing. Run `verify`.")
     plan = _plan(
-        snapshots.load(connection, row, facts["snapshot"], first), policy, facts["as_of"], facts["infer"]
+        _as_seen_by(facts, snapshots.load(connection, row, facts["snapshot"], first)),
+        policy,
+        facts["as_of"],
+        facts["infer"],
     )
     again = {made.memory: made.facts for made in _decisions(plan, plan.memories, {})}
     later = connection.execute(

@@ -4,6 +4,7 @@ import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
+from whyforget.audit import withdrawals
 from whyforget.audit.tables import DETAILS, LEDGER, MEMORY_KEYS, StoreRow
 from whyforget.model.events import EVENT
 from whyforget.model.record import TIME
@@ -16,6 +17,7 @@ _FACTS = pl.Struct(
     {
         **dict.fromkeys(_TEXT, pl.String),
         **dict.fromkeys(("rank", "cap", "policy_version", "exam_version", "users", "undoes"), pl.Int64),
+        "snapshot": pl.Int64,
         **dict.fromkeys(("salience", "strength"), pl.Float64),
         "terms": pl.List(pl.Struct({"signal": pl.String, "value": pl.Float64})),
     }
@@ -63,7 +65,14 @@ def log(connection: Connection, store: StoreRow, scope: str | None, id: str | No
     """Entries about the whole store, such as imports, are left out when one memory is asked for."""
     only = [] if id is None else [MEMORY_KEYS.c.memory_id == id]
     only += [] if scope is None else [(MEMORY_KEYS.c.scope == scope) | LEDGER.c.memory_key.is_(None)]
-    entries = _entries(connection, store, *only)
+    decided = pl.col("kind").is_in(DECISIONS)
+    void = connection.scalars(sa.select(LEDGER.c.seq).where(withdrawals.passes(connection, store))).all()
+    void_decision = decided & pl.col("seq").is_in(void)
+    gone = pl.col("snapshot").is_in(withdrawals.withdrawn(connection, store))
+    entries = _entries(connection, store, *only).with_columns(
+        undone=pl.col("undone") | void_decision,
+        withdrawn=void_decision | (pl.col("kind").is_in(["import", "apply"]) & gone).fill_null(False),
+    )
     term = pl.col("terms")
     labelled = (
         entries.select("seq", "terms", "labels", place=pl.int_ranges(term.list.len()))
@@ -96,9 +105,8 @@ def policy_version(connection: Connection, store: StoreRow) -> int | None:
 
 def statuses(connection: Connection, store: StoreRow) -> pl.DataFrame:
     """Each memory's last recorded status, as `was`."""
-    newest = (
-        sa.select(sa.func.max(LEDGER.c.seq)).where(LEDGER.c.kind.in_(DECISIONS)).group_by(LEDGER.c.memory_key)
-    )
+    standing = (LEDGER.c.kind.in_(DECISIONS), ~withdrawals.passes(connection, store))
+    newest = sa.select(sa.func.max(LEDGER.c.seq)).where(*standing).group_by(LEDGER.c.memory_key)
     return _entries(connection, store, LEDGER.c.seq.in_(newest.correlate(None))).select(
         "scope", "id", was="status"
     )

@@ -5,7 +5,7 @@ import hmac
 import json
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -116,6 +116,15 @@ class Verification:
     unsealed: tuple[str, ...] = ()
     """Those that were saved before there were seals, for which nothing vouches."""
 
+    @property
+    def content(self) -> str:
+        """What is known of the content, when nothing is broken."""
+        if not self.content_checked:
+            return "Snapshots, policies and exams were not checked."
+        if self.unsealed:
+            return f"It cannot vouch for what an older whyforget saved: {_some(self.unsealed)}."
+        return "Every snapshot, policy and exam is as recorded."
+
 
 def verify(connection: Connection | None, head: str | None, content: bool = True) -> Verification:
     """`head` is a hash kept elsewhere, which must be in the chain: entries made since then are fine."""
@@ -136,20 +145,16 @@ def verify(connection: Connection | None, head: str | None, content: bool = True
         whole += f", and entry {found:,} has that head hash."
     else:
         return Verification(False, entries, newest, None, no_head)
-    if not content:
-        return Verification(True, entries, newest, None, f"{whole} Saved content was not checked.")
-    faults, unsealed = seals.check(connection)
+    faults, unsealed = seals.check(connection) if content else ([], [])
+    checked = Verification(not faults, entries, newest, None, "", content, tuple(unsealed))
     if faults:
-        message = f"Broken: {_some([problem for _, problem in faults])}."
-    elif unsealed:
-        message = f"{whole} It cannot vouch for what an older whyforget saved: {_some(unsealed)}."
-    else:
-        message = f"{whole} Every snapshot, policy and exam is as recorded."
-    first_bad = faults[0][0] if faults else None
-    return Verification(not faults, entries, newest, first_bad, message, True, tuple(unsealed))
+        return replace(
+            checked, first_bad=faults[0][0], message=f"Broken: {_some([said for _, said in faults])}."
+        )
+    return replace(checked, message=f"{whole} {checked.content}")
 
 
-def _some(names: list[str], most: int = 6) -> str:
+def _some(names: Sequence[str], most: int = 6) -> str:
     return join_and(names if len(names) <= most else [*names[:most], f"{len(names) - most:,} more"])
 
 

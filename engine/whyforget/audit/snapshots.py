@@ -12,7 +12,7 @@ import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from whyforget.audit import history, seals
+from whyforget.audit import history, seals, withdrawals
 from whyforget.audit.database import insert_rows
 from whyforget.audit.tables import (
     DOCUMENTS,
@@ -47,6 +47,7 @@ class Snapshot:
     imported_at: datetime
     format: str
     memories: int
+    withdrawn: bool = False
 
 
 def store_names(connection: Connection | None) -> list[str]:
@@ -77,9 +78,10 @@ def ensure_store(connection: Connection, name: str) -> StoreRow:
     return find_store(connection, name, name)
 
 
-def snapshot_rows(connection: Connection, store: StoreRow) -> list[sa.Row[Any]]:
-    """Oldest first, by when they were taken."""
-    query = sa.select(SNAPSHOTS).where(SNAPSHOTS.c.store_key == store.key)
+def snapshot_rows(connection: Connection, store: StoreRow, *, withdrawn: bool = False) -> list[sa.Row[Any]]:
+    """Oldest first, by when they were taken. Those that were `withdrawn` only if asked."""
+    gone = () if withdrawn else withdrawals.withdrawn(connection, store)
+    query = sa.select(SNAPSHOTS).where(SNAPSHOTS.c.store_key == store.key, SNAPSHOTS.c.number.not_in(gone))
     return list(connection.execute(query.order_by(SNAPSHOTS.c.taken_at, SNAPSHOTS.c.number)))
 
 
@@ -98,7 +100,7 @@ def add_snapshot(
 ) -> tuple[int, int]:
     """Gives its number, and how many erased memories were kept out of it."""
     now = datetime.now(UTC)
-    number = len(snapshot_rows(connection, row)) + 1
+    number = len(snapshot_rows(connection, row, withdrawn=True)) + 1
     notices = [vars(notice) for notice in store.notices if notice.kind not in _UNSAVED_NOTICES]
     connection.execute(
         SNAPSHOTS.insert().values(
@@ -133,7 +135,7 @@ def load(
     connection: Connection, store: StoreRow, number: int | None = None, before: int | None = None
 ) -> Store:
     """A snapshot with the ledger's actions, optionally only those before an entry."""
-    snapshots = snapshot_rows(connection, store)
+    snapshots = snapshot_rows(connection, store, withdrawn=number is not None)
     chosen = [row for row in snapshots if number in (None, row.number)]
     if not chosen:
         raise InputError(store.name, f"there is no snapshot {number}", f"Use 1 to {len(snapshots)}")
@@ -156,7 +158,8 @@ def load(
         records=_decoded(text),
         format=snapshot.format,
         fingerprint=hashlib.sha256(made_from.encode()).hexdigest(),
-        events=pl.concat([uses, actions]),
+        events=pl.concat([actions, uses]),
+        recorded=actions.height,
         uses_logged=snapshot.uses_logged,
         default_as_of=parse_as_of(snapshot.default_as_of),
         exam=read_exam(File(f"{store.name}'s exam", exam.encode())) if exam else None,
@@ -190,10 +193,10 @@ def _newest_document(store: StoreRow, kind: str) -> sa.Select[Any]:
 
 
 def document(connection: Connection, store: StoreRow, kind: str, version: int | None = None) -> str | None:
-    query = _newest_document(store, kind)
-    row = connection.execute(
-        query if version is None else query.where(DOCUMENTS.c.version == version)
-    ).first()
+    """That version, or the newest that was not withdrawn with a snapshot."""
+    gone = withdrawals.exams(connection, store) if kind == "exam" else ()
+    wanted = DOCUMENTS.c.version.not_in(gone) if version is None else DOCUMENTS.c.version == version
+    row = connection.execute(_newest_document(store, kind).where(wanted)).first()
     return None if row is None else str(row.body)
 
 
@@ -201,7 +204,7 @@ def save_document(connection: Connection, store: StoreRow, kind: str, body: str)
     """Gives its version, which is the last one's if nothing has changed."""
     last = connection.execute(_newest_document(store, kind)).first()
     version, saved = (last.version, last.body) if last else (0, None)
-    if saved != body:
+    if saved != body or document(connection, store, kind) != body:
         version += 1
         connection.execute(
             DOCUMENTS.insert().values(store_key=store.key, kind=kind, version=version, body=body)
@@ -214,7 +217,7 @@ def scopes_holding(
     connection: Connection, store: StoreRow, id: str, scope: str | None, *, ever: bool
 ) -> list[str]:
     """In the newest snapshot or, with `ever`, in any."""
-    snapshots = [row.id for row in snapshot_rows(connection, store)][0 if ever else -1 :]
+    snapshots = [row.id for row in snapshot_rows(connection, store, withdrawn=ever)][0 if ever else -1 :]
     query = sa.select(RECORDS.c.scope).where(RECORDS.c.snapshot_id.in_(snapshots), RECORDS.c.memory_id == id)
     return sorted(found for found in connection.scalars(query.distinct()) if scope in (None, found))
 

@@ -1,11 +1,10 @@
 """The workspace: stores as dated snapshots, their policies and exams, and the ledger."""
 
-import json
 import tomllib
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ import sqlalchemy as sa
 import tomli_w
 from sqlalchemy.engine import Connection
 
-from whyforget.audit import decisions, history, ledger, snapshots
+from whyforget.audit import decisions, history, ledger, snapshots, withdrawals
 from whyforget.audit.database import Database
 from whyforget.audit.decisions import Applied, Replay
 from whyforget.audit.erasure import Effects, Erasure, already_erased, without_erased
@@ -83,14 +82,21 @@ class Workspace:
         with self._database.reading() as connection:
             return snapshots.store_names(connection)
 
-    def snapshots(self, name: str) -> list[Snapshot]:
-        """Oldest first, by when they were taken."""
+    def snapshots(self, name: str, *, withdrawn: bool = False) -> list[Snapshot]:
+        """Oldest first, by when they were taken. Those that were `withdrawn` only if asked."""
         with self._reading(name) as (connection, store):
-            return [snapshots.describe(connection, row) for row in snapshots.snapshot_rows(connection, store)]
+            rows = snapshots.snapshot_rows(connection, store, withdrawn=withdrawn)
+            gone = withdrawals.withdrawn(connection, store)
+            return [
+                replace(snapshots.describe(connection, row), withdrawn=row.number in gone) for row in rows
+            ]
 
-    def load(self, name: str, snapshot: int | None = None) -> Store:
+    def load(self, name: str, snapshot: int | None = None, *, withdrawn: bool = False) -> Store:
         """The newest snapshot, or a numbered one, with the ledger's actions. Nothing is inferred."""
         with self._reading(name) as (connection, store):
+            if not withdrawn and snapshot in withdrawals.withdrawn(connection, store):
+                mend = "To bring it back, undo that entry of the ledger"
+                raise InputError(name, f"snapshot {snapshot} was withdrawn", mend)
             return snapshots.load(connection, store, snapshot)
 
     def saved_policy(self, name: str) -> Policy | None:
@@ -136,10 +142,10 @@ class Workspace:
             row = snapshots.ensure_store(connection, name)
             seq = ledger.last(connection)[0] + 1
             number, left_out = snapshots.add_snapshot(connection, row, store, seq, taken_at)
-            if store.exam is not None:
-                exam_facts(connection, row, store.exam)
+            exam = {} if store.exam is None else exam_facts(connection, row, store.exam)
             memories = len(store) - left_out
             facts = {
+                **exam,
                 "snapshot": number,
                 "memories": memories,
                 "effective_at": stamp(taken_at or datetime.now(UTC)),
@@ -261,8 +267,24 @@ class Workspace:
             entry = Entry("sign-off", None, facts, {"reason": reason})
             return ledger.append(connection, store, actor, [entry]), terms
 
+    def withdraw(self, name: str, snapshot: int, *, actor: str, reason: str) -> int:
+        """Set aside a snapshot that was saved by mistake, with its exam and its passes. It stays stored."""
+        if not reason.strip():
+            raise InputError("`reason`", "a withdrawal needs a reason", "Say why, for the ledger")
+        with self._writing(name) as (connection, store):
+            standing = [row.number for row in snapshots.snapshot_rows(connection, store)]
+            if snapshot not in standing:
+                was = snapshot in withdrawals.withdrawn(connection, store)
+                problem = f"snapshot {snapshot} {'is already withdrawn' if was else 'does not exist'}"
+                raise InputError(name, problem, "See `stores` for the numbers")
+            if len(standing) == 1:
+                mend = "Import the right export under this name first, then withdraw this one"
+                raise InputError(name, f"snapshot {snapshot} is all that this store has", mend)
+            entry = Entry("withdraw", None, {"snapshot": snapshot}, {"reason": reason})
+            return ledger.append(connection, store, actor, [entry])
+
     def undo(self, name: str, seq: int, *, actor: str, reason: str = "") -> int:
-        """Cancel an action or a sign-off, by a later entry."""
+        """Cancel an action, a sign-off or a withdrawal, by a later entry."""
         with self._writing(name) as (connection, store):
             mine = LEDGER.c.store_key == store.key
             query = sa.select(LEDGER.c.kind, MEMORY_KEYS.c.scope, MEMORY_KEYS.c.memory_id).where(
@@ -271,11 +293,13 @@ class Workspace:
             entry = connection.execute(
                 query.outerjoin(MEMORY_KEYS, MEMORY_KEYS.c.key == LEDGER.c.memory_key)
             ).first()
-            if entry is None or entry.kind not in (*history.ACTIONS, "sign-off"):
-                mend = "Choose an action or a sign-off from `log`; a decision changes with the next pass"
+            if entry is None or entry.kind not in (*history.ACTIONS, "sign-off", "withdraw"):
+                mend = (
+                    "Choose an action, a sign-off or a withdrawal from `log`. For an import, use `withdraw`"
+                )
+                mend += "; a decision changes with the next pass"
                 raise InputError(name, f"entry {seq} cannot be undone", mend)
-            undos = connection.scalars(sa.select(LEDGER.c.facts).where(mine, LEDGER.c.kind == "undo"))
-            if seq in [json.loads(facts)["undoes"] for facts in undos]:
+            if seq in [facts["undoes"] for facts in withdrawals.facts_of(connection, store, "undo").values()]:
                 raise InputError(name, f"entry {seq} is already undone", "To bring it back, record it again")
             memory = None if entry.memory_id is None else (entry.scope, entry.memory_id)
             return ledger.append(

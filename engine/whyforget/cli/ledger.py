@@ -11,6 +11,7 @@ from whyforget.cli.options import AsJson, OnlyScope, WorkspaceOption, with_share
 from whyforget.cli.output import MOST_ROWS, print_json, print_table, say
 from whyforget.cli.workspace_options import MemoryId, Name, Scope, Writing, moment
 from whyforget.model.events import EventKind
+from whyforget.present.ledger import DETAIL, KIND
 from whyforget.sources.saved import open_workspace
 
 app = typer.Typer()
@@ -90,6 +91,23 @@ def supersede(
     shared.record(name, "supersede", id, by, moment(at, "--at"))
 
 
+@app.command(epilog="Example: whyforget withdraw support 3 --reason 'Wrong file'")
+@with_shared
+def withdraw(
+    name: Name,
+    snapshot: Annotated[int, typer.Argument(metavar="SNAPSHOT", help="Its number in `stores`.")],
+    shared: Writing,
+) -> None:
+    """Set aside a snapshot that was saved by mistake. It needs --reason, and `undo` brings it back."""
+    opened = shared.open()
+    seq = opened.withdraw(name, snapshot, actor=shared.who, reason=shared.reason)
+    if shared.as_json:
+        print_json({"seq": seq, "kind": "withdraw", "snapshot": snapshot})
+    else:
+        newest = opened.snapshots(name)[-1].number
+        say(f"Entry {seq}: withdrew snapshot {snapshot}. The store is snapshot {newest}.")
+
+
 @app.command(epilog="Example: whyforget undo support 41 --reason 'Wrong memory'")
 @with_shared
 def undo(name: Name, seq: Seq, shared: Writing) -> None:
@@ -124,12 +142,12 @@ def log(
         "seq",
         pl.col("at").dt.strftime("%Y-%m-%d %H:%M").alias("at (UTC)"),
         "actor",
-        pl.when("undone").then(pl.col("kind") + " (undone)").otherwise("kind").alias("kind"),
+        KIND,
         *(["scope"] if entries["scope"].drop_nulls().n_unique() > 1 else []),
-        *("id", "rank", "cap", "value"),
+        *("id", DETAIL, "value"),
         pl.col("reason").replace("", None),
     )
-    print_table(rows.select(column.name for column in rows if column.null_count() < rows.height))
+    print_table(rows.select(column.name for column in rows if column.null_count() < rows.height), whole=True)
 
 
 @app.command(epilog="Example: whyforget verify --head HASH-FROM-A-REPORT")

@@ -72,17 +72,17 @@ def say_setting(ranking: Ranking) -> None:
     say(f"{ranking.store.name} · policy {ranking.policy.name} · as of {when}", "dim")
 
 
-def _cell(value: object) -> str:
+def _cell(value: object, whole: bool) -> str:
     if value is None:
         return "–"
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, int | float):
         return f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
-    return shorten(str(value), 160)
+    return str(value) if whole else shorten(str(value), 160)
 
 
-def print_table(rows: pl.DataFrame, most: int = MOST_ROWS) -> None:
+def print_table(rows: pl.DataFrame, most: int = MOST_ROWS, *, whole: bool = False) -> None:
     """Headed by the column names. A `scope` column is left out if it tells nothing."""
     if "scope" in rows.columns and rows["scope"].n_unique() == 1:
         rows = rows.drop("scope")
@@ -94,7 +94,7 @@ def print_table(rows: pl.DataFrame, most: int = MOST_ROWS) -> None:
     for name, dtype in rows.schema.items():
         table.add_column(_text(name), justify="right" if dtype.is_numeric() else "left", overflow="fold")
     for row in rows.head(most).iter_rows():
-        table.add_row(*(_text(_cell(value)) for value in row))
+        table.add_row(*(_text(_cell(value, whole)) for value in row))
     _Console().print(table)
     if rows.height > most:
         say(f"… and {rows.height - most:,} more; --json lists them all.", "dim")

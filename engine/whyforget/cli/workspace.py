@@ -96,14 +96,23 @@ def import_files(
 def stores(workspace: WorkspaceOption = None, as_json: AsJson = False) -> None:
     """List the workspace's stores and their snapshots."""
     opened = open_workspace(workspace)
-    held = {name: [dataclasses.asdict(each) for each in opened.snapshots(name)] for name in opened.names()}
+    held = {
+        name: [dataclasses.asdict(each) for each in opened.snapshots(name, withdrawn=True)]
+        for name in opened.names()
+    }
     if as_json:
         print_json({"stores": [{"name": name, "snapshots": snapshots} for name, snapshots in held.items()]})
     elif not held:
         say("The workspace holds no store. Add one with: whyforget import FILE --name NAME")
     else:
         rows = [
-            (name, each["number"], day(each["taken_at"]), each["format"], each["memories"])
+            (
+                name,
+                f"{each['number']}{' (withdrawn)' * each['withdrawn']}",
+                day(each["taken_at"]),
+                each["format"],
+                each["memories"],
+            )
             for name, snapshots in held.items()
             for each in snapshots
         ]

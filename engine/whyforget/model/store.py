@@ -32,6 +32,8 @@ class Store(Shown):
     fingerprint: str = ""
     """SHA-256 of everything that the store was made from. Caches key on this, never on a frame."""
     events: pl.DataFrame = field(default_factory=event_frame)
+    recorded: int = 0
+    """How many of `events`, from the first, are the ledger's. They do not move `latest`."""
     inferred: pl.DataFrame | None = None
     """Row for row with `records`: `<signal>_inferred`, `<signal>_rule` and `<signal>_words`."""
     uses_logged: bool = False
@@ -59,9 +61,9 @@ class Store(Shown):
 
     @cached_property
     def latest_per_scope(self) -> dict[str, datetime | None]:
-        """Each scope's newest creation, confirmation, use or deletion."""
+        """Each scope's newest creation, confirmation, use or deletion, by the source or a usage log."""
         newest = pl.max_horizontal("created_at", "confirmed_at", "last_used_at", "deleted_at")
-        events = self.events.filter(
+        events = self.events.slice(self.recorded).filter(
             pl.col("scope").is_in(list(self.scopes)), pl.col("kind").is_in(["use", "confirm"])
         )
         times = pl.concat([self.records.select("scope", at=newest), events.select("scope", "at")])
@@ -99,7 +101,7 @@ class Store(Shown):
         when = self.default_as_of if as_of is None else parse_as_of(as_of)
         events = self.events
         if isinstance(when, str) and not events.is_empty():
-            # Pins, retypes and supersessions do not move `latest`, yet they belong to the latest state.
+            # The ledger's actions do not move `latest`, yet they belong to the latest state.
             is_later = pl.col("at") > self._date(when)
             events = events.filter(pl.col("scope").is_in(list(self.scopes))).sort("at", maintain_order=True)
             events = events.with_columns(at=pl.when(is_later).then(None).otherwise("at"))

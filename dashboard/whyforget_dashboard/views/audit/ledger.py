@@ -6,16 +6,20 @@ import streamlit as st
 from whyforget.api.study import Study
 from whyforget.model.record import IDENTITY
 from whyforget.model.text import cap_label, count, join_and
+from whyforget.present.ledger import DETAIL, KIND
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import recorded_name, workspace, writes
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.audit.erase import erase_form
-from whyforget_dashboard.views.audit.ledger_entries import replay_form, undo_form, verify_form
+from whyforget_dashboard.views.audit.ledger_entries import replay_form, undo_form, verify_form, withdraw_form
 from whyforget_dashboard.views.audit.ledger_memory import record_form
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part
+from whyforget_dashboard.widgets.mask import redactor
 
 MOST_ROWS = 1_000
+MOST_TO_CHECK = 20_000
+"""With more records than this in the workspace, content is checked only on request."""
 
 
 def ledger_section(view: View, study: Study) -> None:
@@ -24,24 +28,30 @@ def ledger_section(view: View, study: Study) -> None:
         show.answer("This store has no ledger yet.", mend)
         return
     # Never cached: an altered entry does not move the head.
-    checked = workspace().verify()
-    entries = count(log.height, "entry", "entries")
-    if checked.ok:
-        show.answer(
-            f"This store has {entries}, and the chain verifies.", f"Head hash: {checked.head}", "good"
-        )
+    held = (workspace().snapshots(each, withdrawn=True) for each in workspace().names())
+    small = sum(snapshot.memories for snapshots in held for snapshot in snapshots) <= MOST_TO_CHECK
+    checked = workspace().verify(content=small or st.session_state.get("check-content", False))
+    entries = f"This store has {count(log.height, 'entry')}"
+    if not checked.ok:
+        broken = "saved content was changed" if checked.content_checked else "the chain is broken"
+        show.answer(f"{entries}, and {broken}.", checked.message, "bad")
     else:
-        show.answer(f"This store has {entries}, and the chain is broken.", checked.message, "bad")
+        show.answer(
+            f"{entries}, and the chain verifies.", f"{checked.content} Head hash: {checked.head}", "good"
+        )
+    if not small:
+        st.button("Check snapshots, policies and exams too", key="check-content")
     if view.scope is not None:
         log = log.filter(pl.col("scope").is_null() | (pl.col("scope") == study.scope))
     forms = {"Replay": lambda: replay_form(log), "Verify": verify_form}
     if identity.may_change() and view.mask:
-        show.needs_real_text("record, undo or erase")
+        show.needs_real_text("record, undo, withdraw or erase")
     elif identity.may_change():
         forms = {
             "Apply the policy": lambda: _apply_form(view, study, name),
             "Record": lambda: record_form(study, name),
             "Undo": lambda: undo_form(log, name),
+            "Withdraw a snapshot": lambda: withdraw_form(name),
             **forms,
             "Erase": lambda: erase_form(view, study, name),
         }
@@ -65,15 +75,20 @@ def _entries(log: pl.DataFrame, texts: pl.DataFrame) -> None:
             pl.col("seq").alias("entry"),
             pl.col("at").dt.strftime("%-d %b %Y %H:%M").alias("at (UTC)"),
             "actor",
-            pl.when("undone").then(pl.col("kind") + " (undone)").otherwise("kind").alias("kind"),
+            KIND,
             "memory",
+            DETAIL,
             "reason",
-            "rank",
-            "cap",
             "value",
             *IDENTITY,
-        )
+        ),
+        own=["detail"],
     )
+    reasons = log.filter(pl.col("reason") != "").tail(MOST_ROWS).reverse().select("seq", "kind", "reason")
+    if not reasons.is_empty() and not redactor().on:
+        with st.expander("Reasons in full"):
+            lines = (f"Entry {seq}, {kind}: {reason}" for seq, kind, reason in reasons.iter_rows())
+            st.html("".join(map(show.paragraph, lines)))
     more = f" These are the newest {MOST_ROWS:,}; whyforget log lists all." if log.height > MOST_ROWS else ""
     show.text(f"Decisions are whyforget's own, and not known to be enforced by the source.{more}", "note")
 

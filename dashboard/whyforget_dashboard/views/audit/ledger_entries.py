@@ -1,14 +1,15 @@
-"""Undoing an entry, replaying a decision, and checking the chain against a head kept elsewhere."""
+"""Undoing an entry, withdrawing a snapshot, replaying a decision, and verifying against a head."""
 
 import polars as pl
 import streamlit as st
 
 from whyforget.model.errors import InputError
-from whyforget.model.text import shorten
+from whyforget.model.text import count, shorten
+from whyforget.model.times import day
 from whyforget_dashboard.state.recorded import workspace, writes
 from whyforget_dashboard.widgets import show
 
-_UNDOABLE = ("use", "confirm", "pin", "unpin", "retype", "supersede", "sign-off")
+_UNDOABLE = ("use", "confirm", "pin", "unpin", "retype", "supersede", "sign-off", "withdraw")
 
 
 def reason_given(key: str) -> str:
@@ -23,8 +24,10 @@ def undo_form(log: pl.DataFrame, name: str) -> None:
         show.text("There is nothing to undo yet.")
         return
     labels = {
-        seq: shorten(f"{seq}: {kind} {id or ''} by {actor}")
-        for seq, kind, id, actor in standing.select("seq", "kind", "id", "actor").iter_rows()
+        seq: shorten(f"{seq}: {kind} {id or f'of snapshot {snapshot}' * bool(snapshot)} by {actor}")
+        for seq, kind, id, snapshot, actor in standing.select(
+            "seq", "kind", "id", "snapshot", "actor"
+        ).iter_rows()
     }
 
     def undo(actor: str) -> str:
@@ -36,6 +39,31 @@ def undo_form(log: pl.DataFrame, name: str) -> None:
         st.selectbox("Entry", list(labels), format_func=labels.__getitem__, key="undo-entry")
         st.text_input("Reason", key="undo-reason")
         st.form_submit_button("Undo the entry", type="primary", **writes("undo", undo))
+
+
+def withdraw_form(name: str) -> None:
+    labels = {
+        each.number: f"{each.number}: {count(each.memories, 'memory')}, imported {day(each.imported_at)}"
+        for each in workspace().snapshots(name)
+    }
+    if len(labels) == 1:
+        show.text(
+            "This store has one snapshot. Save the right export under its name first, then withdraw this."
+        )
+        return
+
+    def withdraw(actor: str) -> str:
+        if (number := st.session_state["withdraw-snapshot"]) is None:
+            raise InputError("Snapshot", "none is chosen, so nothing was withdrawn", "Choose one")
+        seq = workspace().withdraw(name, number, actor=actor, reason=reason_given("withdraw-reason"))
+        newest = workspace().snapshots(name)[-1].number
+        return f"Entry {seq} withdraws snapshot {number}. The store is snapshot {newest}."
+
+    show.text("Its exam and its passes are set aside with it. Nothing is deleted, and Undo brings it back.")
+    with st.form("withdraw", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        st.selectbox("Snapshot", list(labels), None, labels.__getitem__, key="withdraw-snapshot")
+        st.text_input("Reason", key="withdraw-reason")
+        st.form_submit_button("Withdraw it", type="primary", **writes("withdraw", withdraw))
 
 
 def replay_form(log: pl.DataFrame) -> None:

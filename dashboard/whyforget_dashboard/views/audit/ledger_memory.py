@@ -60,9 +60,7 @@ def record_form(study: Study, name: str) -> None:
     def record(actor: str) -> str:
         reason = reason_given("record-reason")
         seq = workspace().record(name, kind, id, actor=actor, scope=scope, reason=reason, value=value)
-        return (
-            f"Recorded as entry {seq}, dated now. Apply the policy as of now to record any change of status."
-        )
+        return f"Recorded as entry {seq}. It counts on the store's date. Apply the policy to record its effect."
 
     with st.form("record", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.text_input("Reason", key="record-reason")

@@ -6,10 +6,13 @@ which is made after that click and covers the box for as long as it offers anyth
 
 from functools import partial
 
+import polars as pl
 import streamlit as st
 
 from whyforget.api.study import Study
 from whyforget.model.text import count
+from whyforget.model.times import day
+from whyforget.present.ledger import DETAIL
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import writes
 from whyforget_dashboard.state.view import View
@@ -32,6 +35,7 @@ def defend_section(view: View, study: Study) -> None:
         )
     if study.grading:
         show.text(study.check().sentence)
+    _last_sign_off(view, study)
     _gate(view, study)
     if downloading:
         _downloads(view, study, redact)
@@ -41,6 +45,25 @@ def defend_section(view: View, study: Study) -> None:
 
 def _choose_redaction(redact: bool) -> None:
     st.session_state[_REDACT] = redact
+
+
+def _last_sign_off(view: View, study: Study) -> None:
+    show.text("Last sign-off", "heading")
+    if (log := study.ledger()) is None:
+        show.text(
+            "A sign-off needs a ledger. Press Save to the workspace, above, and then Sign off."
+        )
+        return
+    signed = log.filter(pl.col("kind") == "sign-off", ~pl.col("undone")).with_columns(DETAIL)
+    if signed.is_empty():
+        show.text("No sign-off stands for this store.")
+        return
+    last = signed.row(-1, named=True)
+    who = "" if view.mask else f" by {last['actor']}"
+    on = f", on snapshot {last['snapshot']}" if last["snapshot"] else ""
+    show.text(f"Signed{who} on {day(last['at'])}: {last['detail']}. Ledger entry {last['seq']:,}{on}.")
+    if last["reason"] and not view.mask:
+        show.text(f"Reason: {last['reason']}", "note")
 
 
 def _gate(view: View, study: Study) -> None:

@@ -1,0 +1,48 @@
+"""Snapshots that were saved by mistake, and what is set aside with them. Nothing is deleted."""
+
+import json
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from whyforget.audit.tables import LEDGER, StoreRow
+
+
+def facts_of(connection: Connection, store: StoreRow, *kinds: str) -> dict[int, dict[str, Any]]:
+    """By entry, oldest first."""
+    query = sa.select(LEDGER.c.seq, LEDGER.c.facts).where(
+        LEDGER.c.store_key == store.key, LEDGER.c.kind.in_(kinds)
+    )
+    return {row.seq: json.loads(row.facts) for row in connection.execute(query.order_by(LEDGER.c.seq))}
+
+
+def withdrawn(connection: Connection, store: StoreRow) -> set[int]:
+    """The snapshots' numbers."""
+    entries = facts_of(connection, store, "withdraw", "undo")
+    undone = {facts.get("undoes") for facts in entries.values()}
+    return {facts["snapshot"] for seq, facts in entries.items() if "snapshot" in facts and seq not in undone}
+
+
+def exams(connection: Connection, store: StoreRow) -> set[int]:
+    """The versions that came with a withdrawn snapshot, and with nothing that stands."""
+    if not (gone := withdrawn(connection, store)):
+        return set()
+    came, standing = set(), set()
+    for facts in facts_of(connection, store, "import", "save").values():
+        if facts.get("snapshot") in gone:
+            came |= {version for _, kind, version, _ in facts.get("seals", []) if kind == "exam"}
+        else:
+            standing.add(facts.get("exam_version"))
+    return came - standing
+
+
+def passes(connection: Connection, store: StoreRow) -> sa.ColumnElement[bool]:
+    """Picks the entries from each pass on a withdrawn snapshot up to the store's next pass."""
+    gone = withdrawn(connection, store)
+    made = facts_of(connection, store, "apply") if gone else {}
+    spans = zip(made, [*list(made)[1:], 2**31], strict=False)
+    return sa.or_(
+        sa.false(),
+        *(LEDGER.c.seq.between(seq, end - 1) for seq, end in spans if made[seq]["snapshot"] in gone),
+    )

@@ -1,0 +1,30 @@
+"""Ledger entries in words, for the command and the page alike."""
+
+import polars as pl
+
+_VERDICTS = {"passes": "passes the exam", "fails": "fails the exam", "not graded": "exam not graded"}
+_KIND = pl.col("kind")
+
+KIND = (
+    pl.when("withdrawn")
+    .then(_KIND + " (withdrawn)")
+    .when("undone")
+    .then(_KIND + " (undone)")
+    .otherwise(_KIND)
+    .alias("kind")
+)
+
+_CAP = pl.format("cap {} {}", "cap", "unit").fill_null("no cap")
+_POLICY = pl.format("{}, policy {}", _CAP, "policy")
+_VERDICT = pl.col("verdict").replace(_VERDICTS).fill_null("no verdict recorded")
+DETAIL = (
+    pl.when(_KIND == "sign-off")
+    .then(pl.format("{}, {}", _POLICY, _VERDICT))
+    .when(_KIND.is_in(["import", "withdraw"]))
+    .then(pl.format("snapshot {}", "snapshot"))
+    .when(pl.col("rank").is_not_null())
+    .then(pl.format("rank {}, {}", "rank", _CAP))
+    .otherwise(_POLICY)
+    .alias("detail")
+)
+"""What an entry says besides its memory, reason and value."""
