@@ -1,14 +1,16 @@
 """What the source system did between two exports. Nothing here is simulated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import orjson
 import polars as pl
 
+from whyforget.analysis.changed_fields import really_changed
 from whyforget.analysis.exports import DELETED, Export
 from whyforget.analysis.safety import is_safety_fact
+from whyforget.formats.identity import aligned_ids, another_person, with_ids
 from whyforget.formats.inference import infer_signals
-from whyforget.formats.registry import holds_history
+from whyforget.formats.registry import holds_history, traits_in
 from whyforget.formats.systems.paging import CUT_SHORT
 from whyforget.model.errors import Notice
 from whyforget.model.policy import Policy
@@ -84,6 +86,8 @@ class Diff:
 
 def diff(old: Export | Store, new: Export | Store, *, scope: str | None = None) -> Diff:
     old, new = _export(old), _export(new)
+    ids = aligned_ids([old.store, new.store])[0]
+    old = replace(old, store=with_ids(old.store, ids), listed=old.listed and with_ids(old.listed, ids))
     before, after = (export.present.with_row_index("row") for export in (old, new))
     if scope is not None:
         before, after = before.filter(scope=scope), after.filter(scope=scope)
@@ -91,12 +95,13 @@ def diff(old: Export | Store, new: Export | Store, *, scope: str | None = None) 
     recorded = history.records if holds_history(history) else history.records.clear()
     added = after.join(before, on=IDENTITY, how="anti").select(*IDENTITY, "content")
     gone = _gone(before.join(after, on=IDENTITY, how="anti"), recorded, old, new)
+    changed = _changed(before, after, recorded, *((each.listed or each.store).format for each in (old, new)))
     importance = _importance(new.store)
     return Diff(
         old,
         new,
         added=_most_important_first(added, importance),
-        changed=_most_important_first(_changed(before, after, recorded), importance),
+        changed=_most_important_first(changed, importance),
         gone=_most_important_first(gone, _importance(old.store)),
         notices=_notices(old, new),
     )
@@ -129,7 +134,7 @@ def _gone(missing: pl.DataFrame, history: pl.DataFrame, old: Export, new: Export
     )
 
 
-def _changed(before: pl.DataFrame, after: pl.DataFrame, history: pl.DataFrame) -> pl.DataFrame:
+def _changed(before: pl.DataFrame, after: pl.DataFrame, history: pl.DataFrame, *formats: str) -> pl.DataFrame:
     both = after.join(before, on=IDENTITY, suffix="_was")
     differs = {name: pl.col(name).ne_missing(pl.col(f"{name}_was")) for name in _FIELDS}
     # A position that is only the row's number moves whenever an earlier memory comes or goes.
@@ -139,7 +144,11 @@ def _changed(before: pl.DataFrame, after: pl.DataFrame, history: pl.DataFrame) -
     both = both.filter(pl.any_horizontal(differs.values())).with_columns(
         pl.col("metadata", "metadata_was").map_elements(_with_sorted_keys, return_dtype=pl.String)
     )
+    differs["importance"] &= ~_is_only_rescaled()
     names = pl.concat_list(pl.when(differ).then(pl.lit(name)) for name, differ in differs.items())
+    both = both.with_columns(fields=names.list.drop_nulls())
+    if len({name for format in formats for name in format.split("+")}) > 1:
+        both = both.with_columns(fields=_across_readers(both, *formats))
     overwrites = (
         history.filter(pl.col("rewordings").list.len() > 0)
         .select("id", "rewordings")
@@ -149,18 +158,36 @@ def _changed(before: pl.DataFrame, after: pl.DataFrame, history: pl.DataFrame) -
         .unique(["id", "was"], keep="last")
     )
     return (
-        both.filter(pl.any_horizontal(differs.values()))
-        .select(
-            *IDENTITY,
-            "content",
-            was="content_was",
-            reworded=differs["content"],
-            fields=names.list.drop_nulls(),
-        )
+        both.filter(pl.col("fields").list.len() > 0)
+        .select(*IDENTITY, "content", was="content_was", reworded=differs["content"], fields="fields")
         .join(overwrites, on=["id", "was", "reworded"], how="left")
         .with_columns(**_cause(pl.col("overwritten")))
         .drop("overwritten")
     )
+
+
+def _is_only_rescaled() -> pl.Expr:
+    """The scale of a mark in metadata is judged from the whole file, so other memories can change it."""
+    now, was = (
+        pl.col(name).str.json_path_match("$.importance").cast(pl.Float64, strict=False)
+        for name in ("metadata", "metadata_was")
+    )
+    read_from_it = (
+        pl.col(name).is_null() | (pl.col(name) == now) | pl.col(name).is_close(now / 10)
+        for name in ("importance", "importance_was")
+    )
+    return pl.all_horizontal(now == was, *read_from_it).fill_null(False)
+
+
+def _across_readers(both: pl.DataFrame, *formats: str) -> pl.Series:
+    earlier, later = (max(traits.expiry_lag for traits in traits_in(format)) for format in formats)
+    fields = [
+        really_changed(
+            row, {name: row.get(f"{name}_was", row[name]) for name in RECORD}, row["fields"], later - earlier
+        )
+        for row in both.iter_rows(named=True)
+    ]
+    return pl.Series(fields, dtype=pl.List(pl.String))
 
 
 def _with_sorted_keys(metadata: str) -> str:
@@ -196,6 +223,7 @@ def _notices(old: Export, new: Export) -> tuple[Notice, ...]:
         for notice in (export.store if export.listed is None else export.listed).notices
         if notice.kind == CUT_SHORT
     ]
+    notices += filter(None, [another_person(old.store, new.store)])
     if any(export.estimated and export.taken_at for export in (old, new)):
         message = "An estimated date is the newest time in the files; the export was taken then or later."
         notices.append(Notice("estimated-date", message))

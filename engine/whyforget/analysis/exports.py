@@ -9,6 +9,7 @@ import polars as pl
 
 from whyforget.analysis.export_order import UNDATED, grouped, order_doubt
 from whyforget.formats.combine import as_one, combine
+from whyforget.formats.identity import aligned, apart
 from whyforget.formats.registry import holds_history, traits_of
 from whyforget.model.export_date import DatedBy, ExportDate
 from whyforget.model.record import IDENTITY, TIME
@@ -57,6 +58,7 @@ class Export:
 
 def exports_from(stores: Sequence[Store], *, ordered: bool = False) -> list[Export]:
     """Oldest first, or if `ordered` as they come. Pages, or one file a user, are one export."""
+    stores = apart(stores)
     places = [n for n, store in enumerate(stores) if not traits_of(store.format).is_history]
     histories = [store for n, store in enumerate(stores) if n not in places]
     history = as_one(histories) if histories else None
@@ -77,6 +79,7 @@ def exports_from(stores: Sequence[Store], *, ordered: bool = False) -> list[Expo
 
 def in_order(stores: Sequence[Store], history: Store | None = None) -> list[Export]:
     """Exports whose order is known, with the source's history merged into each."""
+    stores = aligned(stores)
     if history is not None:
         history = _with_owners(history, stores)
     exports: list[Export] = []

@@ -102,8 +102,11 @@ def apply(
         "infer": infer,
         "actions_age": False,
     }
+    following = snapshots.following_to(connection, row)
+    if following.ids:
+        facts["follows_memories"] = True
     known = plan.memories.join(
-        history.statuses(connection, row), ["scope", "id"], "left", maintain_order="left"
+        history.statuses(connection, row, following), ["scope", "id"], "left", maintain_order="left"
     )
     # A memory that its source retired before any pass saw it is no decision of ours.
     changed = known.filter(
@@ -154,12 +157,8 @@ def replay(connection: Connection | None, seq: int, place: str) -> Replay:
     )
     if not facts or (policy := saved_policy(connection, row, facts["policy_version"])) is None:
         return Replay(False, f"The pass or the policy behind entry {seq:,} is missing. Run `verify`.")
-    plan = _plan(
-        _as_seen_by(facts, snapshots.load(connection, row, facts["snapshot"], first)),
-        policy,
-        facts["as_of"],
-        facts["infer"],
-    )
+    store = snapshots.load(connection, row, facts["snapshot"], first, follow="follows_memories" in facts)
+    plan = _plan(_as_seen_by(facts, store), policy, facts["as_of"], facts["infer"])
     again = {made.memory: made.facts for made in _decisions(plan, plan.memories, {})}
     later = connection.execute(
         sa.select(LEDGER.c.seq, LEDGER.c.kind, LEDGER.c.facts, MEMORY_KEYS.c.scope, MEMORY_KEYS.c.memory_id)

@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from whyforget.audit import withdrawals
+from whyforget.audit.following import Following
 from whyforget.audit.tables import DETAILS, LEDGER, MEMORY_KEYS, StoreRow
 from whyforget.model.events import EVENT
 from whyforget.model.record import TIME
@@ -61,18 +62,21 @@ def _entries(connection: Connection, store: StoreRow, *only: sa.ColumnElement[bo
     )
 
 
-def log(connection: Connection, store: StoreRow, scope: str | None, id: str | None) -> pl.DataFrame:
+def log(
+    connection: Connection, store: StoreRow, scope: str | None, id: str | None, following: Following
+) -> pl.DataFrame:
     """Entries about the whole store, such as imports, are left out when one memory is asked for."""
-    only = [] if id is None else [MEMORY_KEYS.c.memory_id == id]
+    only = [] if id is None or following.ids else [MEMORY_KEYS.c.memory_id == id]
     only += [] if scope is None else [(MEMORY_KEYS.c.scope == scope) | LEDGER.c.memory_key.is_(None)]
     decided = pl.col("kind").is_in(DECISIONS)
     void = connection.scalars(sa.select(LEDGER.c.seq).where(withdrawals.passes(connection, store))).all()
     void_decision = decided & pl.col("seq").is_in(void)
     gone = pl.col("snapshot").is_in(withdrawals.withdrawn(connection, store))
-    entries = _entries(connection, store, *only).with_columns(
+    entries = following.entries(_entries(connection, store, *only)).with_columns(
         undone=pl.col("undone") | void_decision,
         withdrawn=void_decision | (pl.col("kind").is_in(["import", "apply"]) & gone).fill_null(False),
     )
+    entries = entries if id is None else entries.filter(id=id)
     term = pl.col("terms")
     labelled = (
         entries.select("seq", "terms", "labels", place=pl.int_ranges(term.list.len()))
@@ -89,10 +93,13 @@ def log(connection: Connection, store: StoreRow, scope: str | None, id: str | No
     return entries.select(*first, pl.exclude(*first, "hash"), "hash")
 
 
-def events(connection: Connection, store: StoreRow, before: int | None = None) -> pl.DataFrame:
+def events(
+    connection: Connection, store: StoreRow, before: int | None, following: Following | None
+) -> pl.DataFrame:
     """The actions that stand, optionally as they stood before an entry."""
     only = [LEDGER.c.kind.in_([*ACTIONS, "undo"]), *([] if before is None else [LEDGER.c.seq < before])]
     standing = _entries(connection, store, *only).filter(pl.col("kind") != "undo", ~pl.col("undone"))
+    standing = following.entries(standing) if following else standing
     return standing.with_columns(at="effective_at").select(list(EVENT))
 
 
@@ -103,10 +110,11 @@ def policy_version(connection: Connection, store: StoreRow) -> int | None:
     return int(versions[-1]) if len(versions) else None
 
 
-def statuses(connection: Connection, store: StoreRow) -> pl.DataFrame:
+def statuses(connection: Connection, store: StoreRow, following: Following) -> pl.DataFrame:
     """Each memory's last recorded status, as `was`."""
-    standing = (LEDGER.c.kind.in_(DECISIONS), ~withdrawals.passes(connection, store))
-    newest = sa.select(sa.func.max(LEDGER.c.seq)).where(*standing).group_by(LEDGER.c.memory_key)
-    return _entries(connection, store, LEDGER.c.seq.in_(newest.correlate(None))).select(
-        "scope", "id", was="status"
-    )
+    decided = LEDGER.c.kind.in_(DECISIONS) & ~withdrawals.passes(connection, store)
+    newest = sa.select(sa.func.max(LEDGER.c.seq)).where(decided).group_by(LEDGER.c.memory_key)
+    # Where ids do not last, a memory's last decision need not be the last under its key.
+    only = decided if following.ids else LEDGER.c.seq.in_(newest.correlate(None))
+    entries = following.entries(_entries(connection, store, only))
+    return entries.unique(["scope", "id"], keep="last").select("scope", "id", was="status")

@@ -15,18 +15,20 @@ from whyforget.model.store import Store
 
 
 def aligned_ids(
-    connection: Connection, store: StoreRow, standing: Sequence[sa.Row[Any]]
+    connection: Connection, store: StoreRow, standing: Sequence[sa.Row[Any]], before: int | None = None
 ) -> dict[tuple[int, str, str], str]:
     """From a record's snapshot id, scope and stored id to the id by which its memory is shown.
 
     `standing` is `snapshots.snapshot_rows`; withdrawn snapshots are matched too, and name nothing that
     stands. A record that is not listed keeps its id, and where a format's ids last no record is read.
+    `before` leaves out the snapshots that were imported after an entry.
     """
     every = connection.execute(sa.select(SNAPSHOTS).filter_by(store_key=store.key).order_by("id")).all()
     rules = list(filter(None, (identity.renumbering(row.format) for row in every)))
     if not rules:
         return {}
     rows = [*(row for row in every if row.id not in {each.id for each in standing}), *standing]
+    rows = [row for row in rows if before is None or row.id < before]
     fields = list({*IDENTITY, "content", "topic", *(name for rule in rules for name in rule.known_by)})
     # An erased memory's id passes to no earlier one, or erasing it twice would erase two.
     erased = sa.select(TOMBSTONES.c.scope, TOMBSTONES.c.memory_id).filter_by(store_key=store.key)

@@ -14,6 +14,7 @@ from sqlalchemy.engine import Connection
 
 from whyforget.audit import history, seals, withdrawals
 from whyforget.audit.database import insert_rows
+from whyforget.audit.following import Following
 from whyforget.audit.tables import (
     DOCUMENTS,
     RECORDS,
@@ -132,9 +133,17 @@ def add_snapshot(
 
 
 def load(
-    connection: Connection, store: StoreRow, number: int | None = None, before: int | None = None
+    connection: Connection,
+    store: StoreRow,
+    number: int | None = None,
+    before: int | None = None,
+    *,
+    follow: bool = True,
 ) -> Store:
-    """A snapshot with the ledger's actions, optionally only those before an entry."""
+    """A snapshot with the ledger's actions, optionally only those before an entry.
+
+    Without `follow` an action goes to whichever memory has its id, as it did in passes that must replay.
+    """
     snapshots = snapshot_rows(connection, store, withdrawn=number is not None)
     chosen = [row for row in snapshots if number in (None, row.number)]
     if not chosen:
@@ -150,8 +159,13 @@ def load(
     uses = event_frame(
         Event(use.scope, use.memory_id, "use", use.at and datetime.fromisoformat(use.at)) for use in logged
     )
-    actions = history.events(connection, store, before)
-    exam = document(connection, store, "exam")
+    following = Following(connection, store, snapshot_rows(connection, store), snapshot, before)
+    actions = history.events(connection, store, before, following if follow else None)
+    exam, doubts = None, tuple[Notice, ...]()
+    if (saved := connection.execute(_newest_document(store, "exam")).first()) and saved.body:
+        exam, doubts = following.exam(
+            read_exam(File(f"{store.name}'s exam", saved.body.encode())), saved.version
+        )
     made_from = f"{text}{snapshot.id}{uses.write_json()}{actions.write_json()}"
     return Store(
         name=store.name,
@@ -162,9 +176,15 @@ def load(
         recorded=actions.height,
         uses_logged=snapshot.uses_logged,
         default_as_of=parse_as_of(snapshot.default_as_of),
-        exam=read_exam(File(f"{store.name}'s exam", exam.encode())) if exam else None,
-        notices=tuple(Notice(**notice) for notice in json.loads(snapshot.notices)),
+        exam=exam,
+        notices=(*(Notice(**notice) for notice in json.loads(snapshot.notices)), *doubts),
     )
+
+
+def following_to(connection: Connection, store: StoreRow, number: int | None = None) -> Following:
+    """To a numbered snapshot's ids, or to those of the newest that holds each memory."""
+    into = (row for row in snapshot_rows(connection, store, withdrawn=True) if row.number == number)
+    return Following(connection, store, snapshot_rows(connection, store), next(into, None))
 
 
 def _decoded(text: str) -> pl.DataFrame:

@@ -91,23 +91,33 @@ class Workspace:
                 replace(snapshots.describe(connection, row), withdrawn=row.number in gone) for row in rows
             ]
 
-    def load(self, name: str, snapshot: int | None = None, *, withdrawn: bool = False) -> Store:
-        """The newest snapshot, or a numbered one, with the ledger's actions. Nothing is inferred."""
+    def load(self, name: str, snapshot: int | None = None, *, withdrawn: bool = False, aligned: bool = False) -> Store:
+        """The newest snapshot, or a numbered one, with the ledger's actions. Nothing is inferred.
+
+        If `aligned`, each memory has its id in the newest snapshot that holds it, as in `log`.
+        """
         with self._reading(name) as (connection, store):
             if not withdrawn and snapshot in withdrawals.withdrawn(connection, store):
                 mend = "To bring it back, undo that entry of the ledger"
                 raise InputError(name, f"snapshot {snapshot} was withdrawn", mend)
-            return snapshots.load(connection, store, snapshot)
+            loaded = snapshots.load(connection, store, snapshot)
+            if snapshot is None or not aligned:
+                return loaded
+            return snapshots.following_to(connection, store).store(loaded, snapshot)
 
     def saved_policy(self, name: str) -> Policy | None:
         """The policy last applied, saved or signed off."""
         with self._reading(name) as (connection, store):
             return decisions.standing_policy(connection, store)
 
-    def log(self, name: str, *, scope: str | None = None, id: str | None = None) -> pl.DataFrame:
-        """A store's entries, oldest first."""
+    def log(
+        self, name: str, *, scope: str | None = None, id: str | None = None, snapshot: int | None = None
+    ) -> pl.DataFrame:
+        """A store's entries, oldest first. Ids that do not last are those of the newest, or of `snapshot`."""
         with self._reading(name) as (connection, store):
-            return history.log(connection, store, scope, id)
+            return history.log(
+                connection, store, scope, id, snapshots.following_to(connection, store, snapshot)
+            )
 
     def head(self) -> str | None:
         """The newest entry's hash. Keep it elsewhere, and give it to `verify` later."""

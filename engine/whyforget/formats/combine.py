@@ -8,6 +8,7 @@ from typing import TypeVar
 import polars as pl
 
 from whyforget.formats.dating import date_of_parts
+from whyforget.formats.identity import aligned, apart
 from whyforget.formats.records import derive_id
 from whyforget.formats.registry import traits_of
 from whyforget.formats.systems.paging import CUT_SHORT, cut_short_together
@@ -32,6 +33,9 @@ def combine(stores: Sequence[Store], name: str) -> Store:
     stores = list({(store.name, store.fingerprint or id(store)): store for store in stores}.values())
     if not stores:
         raise InputError(name, "it holds no memory files", "Choose a file or folder with an export in it")
+    shared = [n for n, owner in enumerate(_owners(stores)) if owner is None]
+    for n, store in zip(shared, aligned(apart([stores[n] for n in shared])), strict=True):
+        stores[n] = store
     stacked = _with_history_scopes(_with_ids_from_text(_stack(stores)))
     records, merged = _once_each(stacked)
     notices = [notice for store in stores for notice in store.notices if notice.kind != CUT_SHORT]

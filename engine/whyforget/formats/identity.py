@@ -18,6 +18,9 @@ from whyforget.model.store import Store
 
 ANOTHER_PERSON = "another-person"
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_IS_TELLING = ~pl.col("id").str.contains(r"^\D{0,8}\d{1,6}$")
+"""Small numbers are any table's ids, and say nothing by themselves."""
+_FEW = 5
 _WHY = "agents of the same name seem to describe different people"
 
 
@@ -141,6 +144,11 @@ def aligned_ids(
     return ids
 
 
+def aligned(stores: Sequence[Store]) -> list[Store]:
+    """Exports, oldest first, in which one memory has one id."""
+    return [with_ids(store, ids) for store, ids in zip(stores, aligned_ids(stores), strict=True)]
+
+
 def with_ids(store: Store, ids: Mapping[Identity, str]) -> Store:
     """The store with these ids in place of its own, wherever it names them."""
     moved = {memory: id for memory, id in ids.items() if memory[1] != id}
@@ -204,12 +212,22 @@ def unrelated(earlier: Store, later: Store) -> str | None:
     """Why these do not look like two exports of one store, in a sentence. None if they do."""
     if notice := another_person(earlier, later):
         return notice.message
-    if earlier.records.is_empty() or (earlier.scopes.keys() & later.scopes.keys()) - {""}:
+    if not len(earlier) or (earlier.scopes.keys() & later.scopes.keys()) - {""}:
         return None
-    # Small numbers are any table's ids, and say nothing by themselves.
-    telling = ~pl.col("id").str.contains(r"^\D{0,8}\d{1,6}$")
     ours, theirs = earlier.records, later.records
-    for shared in (["content"], ["id", "created_at"], ["id"]):
-        if (ours.filter(telling) if shared == ["id"] else ours).join(theirs, on=shared, how="semi").height:
-            return None
-    return "These exports share no named user, no lasting id and no text."
+    if "" not in earlier.scopes and "" not in later.scopes:
+        if ours.filter(_IS_TELLING).join(theirs, on="id", how="semi").is_empty():
+            return "These exports share no user and no id."
+        return None
+    # Two people may well have one fact in common, and with it the id that is made from its text.
+    same_text = ours.join(theirs, on="content", how="semi")
+    telling = ours.filter(_IS_TELLING, ~pl.col("id").str.contains(r"^[0-9a-f]{16}$"))
+    if (
+        len(same_text) > min(len(ours), len(theirs), 2 * _FEW) / 2
+        or telling.join(theirs, on="id", how="semi").height
+        or ours.join(theirs, on=["id", "created_at"], how="semi").height
+    ):
+        return None
+    return (
+        f"These exports share no named user, no lasting id and {'little' if len(same_text) else 'no'} text."
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 from whyforget.formats.rows import Rows
@@ -48,6 +49,8 @@ class Traits:
     """`derived_from` cites turns, episodes, files or conversations, which are not memories."""
     scope_from_path: Callable[[str], str] | None = None
     """Every file numbers its memories afresh, so each of several gets this scope."""
+    expiry_lag: timedelta = timedelta()
+    """How long after the start of its expiry date a memory is still visible."""
     renumbered: Renumbered | None = None
     """None if a memory keeps its id from one export to the next."""
     default_limit: DefaultLimit | None = None

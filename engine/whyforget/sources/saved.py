@@ -49,7 +49,9 @@ class Saved(Source):
 
     def exports(self) -> list[Export]:
         return [
-            snapshot_export(self.workspace.load(self.name, each.number), each.taken_at)
+            snapshot_export(
+                self.workspace.load(self.name, each.number, aligned=self.snapshot is None), each.taken_at
+            )
             for each in self.workspace.snapshots(self.name)
             if self.snapshot in (None, each.number)
         ]

@@ -55,7 +55,7 @@ def record(rest: Object, **fields: Any) -> Object:
     for key, value in rest.items():
         if value is not None:
             metadata[f"record.{key}" if metadata.get(key) not in (None, value) else key] = value
-    metadata = {key: value for key, value in metadata.items() if _worth_keeping(key, value)}
+    metadata = {key: value for key, value in metadata.items() if worth_keeping(key, value)}
     uses = number(metadata.get("access_count"))
     kind = first_of(metadata, "type", "memory_type")
     usual = {
@@ -69,7 +69,7 @@ def record(rest: Object, **fields: Any) -> Object:
     return {key: value for part in (usual, fields) for key, value in part.items() if value is not None}
 
 
-def _worth_keeping(key: str, value: Any) -> bool:
+def worth_keeping(key: str, value: Any) -> bool:
     return not key.endswith(_VECTORS) and value not in (None, [], {})
 
 

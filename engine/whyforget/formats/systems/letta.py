@@ -1,5 +1,6 @@
 """Letta: the memory blocks of an agent file, and archival passages. Tools are never looked at."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -28,13 +29,18 @@ def _is_agent_file(file: File) -> bool:
 
 
 def _blocks(file: File) -> Iterator[tuple[Any, Object]]:
-    """Each block, with the name of the first agent that lists it."""
+    """Each block, with the name of the first agent that lists it. Namesakes are numbered."""
     agent_file = as_object(file, "line 1", document(file))
     owners: dict[str, Any] = {}
+    namesakes: Counter[str] = Counter()
     for number, listed in enumerate(as_list(file, "agents", agent_file.get("agents")), start=1):
         agent = as_object(file, f"agent {number}", listed)
+        name = agent.get("name")
+        namesakes[str(name)] += 1
+        if (place := namesakes[str(name)]) > 1:
+            name = f"{name or 'agent'} {place}"
         for block_id in as_list(file, f"block_ids of agent {number}", agent.get("block_ids")):
-            owners.setdefault(str(block_id), agent.get("name"))
+            owners.setdefault(str(block_id), name)
     key = "core_memory" if "core_memory" in agent_file else "blocks"
     for number, listed in enumerate(as_list(file, key, agent_file.get(key)), start=1):
         block = as_object(file, f"block {number}", listed)

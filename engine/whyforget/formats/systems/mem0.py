@@ -24,6 +24,7 @@ from whyforget.model.reading import ReadOptions
 _PLATFORM_KEYS = {"categories", "structured_attributes", "replaced_by", "synthesized", "app_id"}
 _SHARED_KEYS = {"updated_at", "agent_id", "run_id", "expiration_date"}
 _TIME_KEYS = (*CLOCK_KEYS, "expiration_date", "createdAt", "updatedAt", "expirationDate")
+_EXPIRY_LAG = timedelta(days=1)
 _HISTORY_COLUMNS = {"memory_id", "old_memory", "new_memory", "event"}
 
 
@@ -45,7 +46,7 @@ def _authority(item: Object) -> float | None:
 def _end_of(day: Any) -> Any:
     """A memory is visible through its expiration date."""
     try:
-        return (date.fromisoformat(day) + timedelta(days=1)).isoformat()
+        return (date.fromisoformat(day) + _EXPIRY_LAG).isoformat()
     except (TypeError, ValueError, OverflowError):
         return day
 
@@ -121,8 +122,18 @@ def _read_history(file: File, options: ReadOptions) -> Reading:
 
 
 _LIMIT = DefaultLimit({20: "top_k=100000", 100: "limit=100000"}, per_scope=True)
-PLATFORM = listing_reader("mem0-platform", _is_platform, _memory, _TIME_KEYS, ids_span_scopes=True)
-DUMP = listing_reader("mem0-oss", _is_dump, _memory, _TIME_KEYS, default_limit=_LIMIT, ids_span_scopes=True)
+PLATFORM = listing_reader(
+    "mem0-platform", _is_platform, _memory, _TIME_KEYS, ids_span_scopes=True, expiry_lag=_EXPIRY_LAG
+)
+DUMP = listing_reader(
+    "mem0-oss",
+    _is_dump,
+    _memory,
+    _TIME_KEYS,
+    default_limit=_LIMIT,
+    ids_span_scopes=True,
+    expiry_lag=_EXPIRY_LAG,
+)
 HISTORY = RowReader(
     "mem0-history",
     lambda file: has_table(file, "history", _HISTORY_COLUMNS),

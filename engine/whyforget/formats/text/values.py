@@ -21,7 +21,7 @@ _YES = (
     "true t yes y 1 1.0 1,0 1.00 1,00 on x ✓ ✔ ☑ checked ja j wahr waar oui vrai si sí sì sim verdadero vero"
 )
 _NO = "false f no n 0 0.0 0,0 0.00 0,00 off ✗ ☐ unchecked nein nee falsch onwaar non faux não falso"
-_YES_NO = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
+YES_NO = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
 NO_VALUE = (
     r"(?i)^(?:null|\(null\)|none|nil|nan|nat|n/?a|n\.a\.|#n/a|<na>|\\N|undefined|unknown|never|[-–—?]+)$"
 )
@@ -72,7 +72,7 @@ def trimmed(cells: pl.Series) -> pl.Series:
 
 
 def _flags(cells: pl.Series, _: Spelling) -> pl.Series:
-    return cells.str.to_lowercase().replace_strict(_YES_NO, default=None, return_dtype=pl.Boolean)
+    return cells.str.to_lowercase().replace_strict(YES_NO, default=None, return_dtype=pl.Boolean)
 
 
 def _separated(cell: str) -> list[str]:
