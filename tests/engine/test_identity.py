@@ -184,5 +184,7 @@ def test_a_real_change_is_reported_across_readers(before, after, field):
 
 
 def test_a_new_memory_that_changes_the_scale_of_importance_changes_no_other():
-    items = [{"id": str(n), "memory": f"Fact {n}", "hash": "h", "metadata": {"importance": n}} for n in (3, 9)]
+    items = [
+        {"id": str(n), "memory": f"Fact {n}", "hash": "h", "metadata": {"importance": n}} for n in (3, 9)
+    ]
     assert lists(diff(read(items[:1]), read(items))) == [[], [], ["9"]]

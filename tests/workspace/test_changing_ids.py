@@ -106,12 +106,24 @@ def test_an_exam_of_unknown_age_says_that_it_cannot_follow(ws, add, monkeypatch)
     assert "exam-ids" in [notice.kind for notice in ws.load("bot").notices]
 
 
-def test_snapshots_differ_by_what_was_added_alone(ws, add):
+def test_snapshots_differ_by_what_was_added_alone(location, add):
     add("january", 1)
     add("february", 2)
-    study = Study.open("workspace:bot", workspace=ws)
+    study = Study.open("workspace:bot", workspace=location)
     assert study.exports()[0].present.select("id", "content").rows() == [
         ("block-1", ALLERGY),
         ("block-2", PERSONA),
     ]
     assert study.changes().headline == "0 memories are gone, 0 changed and 1 added."
+
+
+def test_an_action_means_the_snapshot_that_stood_at_the_time(ws, add):
+    add("january", 1)
+    add("february", 2)
+    withdrawal = ws.withdraw("bot", 2, actor="kim", reason="wrong file")
+    ws.record("bot", "pin", "block-0", actor="kim")
+    assert pinned(ws.load("bot")) == [ALLERGY]
+    ws.undo("bot", withdrawal, actor="kim")
+    assert pinned(ws.load("bot")) == [ALLERGY]
+    ws.record("bot", "pin", "block-0", actor="kim")
+    assert pinned(ws.load("bot")) == [ADDRESS, ALLERGY]

@@ -53,16 +53,15 @@ class Following:
     def _spoken_of(self) -> dict[int, int]:
         """For each entry, the snapshot whose ids it uses: its own, or else the newest at the time."""
         snapshots: dict[int, int] = {}
+        withdrawn: dict[int, int] = {}
         for seq, kind, facts in self._facts:
-            if earlier := facts.get("undoes") or facts.get("pass"):
-                snapshots[seq] = snapshots[earlier]
-            else:
-                snapshots[seq] = seq if kind == "import" else self._newest_at(seq)
+            withdrawn.pop(facts.get("undoes", 0), None)
+            if kind == "withdraw":
+                withdrawn[seq] = facts["snapshot"]
+            standing = (row.id for row in self._newest_first if row.number not in withdrawn.values())
+            newest = seq if kind == "import" else next((id for id in standing if id < seq), 0)
+            snapshots[seq] = snapshots.get(facts.get("undoes", 0), newest)
         return snapshots
-
-    def _newest_at(self, seq: int) -> int:
-        gone = {facts["snapshot"] for at, kind, facts in self._facts if kind == "withdraw" and at < seq}
-        return next((row.id for row in self._newest_first if row.id <= seq and row.number not in gone), 0)
 
     def _id(self, snapshot: int, scope: str, id: str) -> str:
         aligned = self.ids.get((snapshot, scope, id), id)

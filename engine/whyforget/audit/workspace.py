@@ -91,7 +91,9 @@ class Workspace:
                 replace(snapshots.describe(connection, row), withdrawn=row.number in gone) for row in rows
             ]
 
-    def load(self, name: str, snapshot: int | None = None, *, withdrawn: bool = False, aligned: bool = False) -> Store:
+    def load(
+        self, name: str, snapshot: int | None = None, *, withdrawn: bool = False, aligned: bool = False
+    ) -> Store:
         """The newest snapshot, or a numbered one, with the ledger's actions. Nothing is inferred.
 
         If `aligned`, each memory has its id in the newest snapshot that holds it, as in `log`.
