@@ -58,17 +58,18 @@ def opened(
     return cast(Study, _remembered((source.version(), options.infer, log, exam), read))
 
 
-def _opened(view: View) -> Study:
-    names: tuple[str | Upload, ...]
-    options = launch().options
+def files_in_view(view: View) -> tuple[tuple[str | Upload, ...], ReadOptions]:
+    """The store's names, and how to read them."""
     if view.store == UPLOADED and view.upload is not None:
-        names, options = view.upload.files, view.upload.options
-    elif view.store == LAUNCHED:
-        names = (launch().store, *launch().more)
-    elif view.store.startswith(WORKSPACE):
-        names = (view.store,)
-    else:
-        names = (f"sample:{TOUR_SAMPLE if view.store == TOURED else view.store}",)
+        return view.upload.files, view.upload.options
+    if view.store == LAUNCHED:
+        return view.launched or ((launch().store, *launch().more), launch().options)
+    sample = f"sample:{TOUR_SAMPLE if view.store == TOURED else view.store}"
+    return (view.store if view.store.startswith(WORKSPACE) else sample,), launch().options
+
+
+def _opened(view: View) -> Study:
+    names, options = files_in_view(view)
     exam = launch().exam if view.store == home_store() else None
     return opened(names, options.model_copy(update={"infer": view.infer}), view.usage, exam)
 

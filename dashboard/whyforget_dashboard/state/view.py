@@ -89,6 +89,8 @@ class View:
     set_aside: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The WORK on other stores, by store."""
     upload: Uploaded | None = None
+    launched: tuple[tuple[str, ...], ReadOptions] | None = None
+    """The files that the server was started with, once this tab has changed their order or dates."""
     pending: Uploaded | None = None
     """Files that have arrived and are not read yet."""
     usage: str | Upload | None = None

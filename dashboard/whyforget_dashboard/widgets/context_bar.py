@@ -11,6 +11,7 @@ from whyforget_dashboard.state.study import store_choices, store_of, study_of
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets.as_of import as_of_control
 from whyforget_dashboard.widgets.controls import bound, bound_to_policy
+from whyforget_dashboard.widgets.export_order import order_panel
 from whyforget_dashboard.widgets.mask import redactor
 from whyforget_dashboard.widgets.opening import ask_how_to_read, file_button, file_panel, read_pending
 from whyforget_dashboard.widgets.saving import save_to_workspace
@@ -28,6 +29,7 @@ def context_bar(view: View, page: StreamlitPage) -> None:
         file_panel(view)
         read_pending(view)
         ask_how_to_read(view)
+        order_panel(view)
     with row:
         _store(view)
         file_button()

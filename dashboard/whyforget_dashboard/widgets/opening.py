@@ -9,7 +9,7 @@ import streamlit as st
 
 from whyforget.api.loading import load_exam, load_policy, preview_columns
 from whyforget.model.errors import InputError
-from whyforget.model.reading import Upload
+from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.text import join_and
 from whyforget_dashboard.state.recorded import tell
 from whyforget_dashboard.state.study import has_unsaved_exam, opened, store_of
@@ -17,6 +17,7 @@ from whyforget_dashboard.state.view import UPLOADED, Uploaded, View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.asking import ask_first
 from whyforget_dashboard.widgets.controls import bound, uploader
+from whyforget_dashboard.widgets.export_order import show_order
 from whyforget_dashboard.widgets.mask import redactor
 
 MAPPED_FIELDS = ("content", "scope", "id", "created_at", "type", "topic", "access_count")
@@ -57,7 +58,8 @@ def _take(view: View, use: Callable[[View, list[Upload]], None], files: list[Upl
 
 def _add_store(view: View, files: list[Upload]) -> None:
     earlier = view.upload.files if view.upload and st.session_state.get("add-to-upload") else ()
-    view.pending = Uploaded((*earlier, *files))
+    dated = view.upload.options.dated if view.upload and earlier else {}
+    view.pending = Uploaded((*earlier, *files), ReadOptions(dated=dated))
 
 
 def _add_exam(view: View, files: list[Upload]) -> None:
@@ -82,7 +84,7 @@ def _add_usage(view: View, files: list[Upload]) -> None:
 
 
 _FILES: dict[str, Callable[[View, list[Upload]], None]] = {
-    "Store files (several load as one)": _add_store,
+    "Store files (one export, or several)": _add_store,
     "Exam file": _add_exam,
     "Usage log": _add_usage,
     "Policy file": _add_policy,
@@ -139,6 +141,7 @@ def _open(view: View, upload: Uploaded, *, keep: bool) -> None:
             view.change_policy({"compared": 1})
     left, view.upload = view.store, upload
     view.open_store(UPLOADED)
+    show_order(True)
     if waiting is not None and view.exam is None:
         view.exam = view.exam_as_uploaded = waiting
         tell("The exam file that you opened is kept for this store.")

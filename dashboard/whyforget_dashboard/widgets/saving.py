@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time
+from functools import partial
 
 import streamlit as st
 
@@ -40,22 +41,48 @@ def _save_or_ask(view: View) -> None:
     study = study_of(view)
     st.session_state["saving"] = False  # the panel would cover the answer
 
-    def saving(with_policy: bool) -> Callable[[], None]:
-        return lambda: change(lambda actor: _save(view, name, actor, day, with_policy))
+    taken_at = datetime.combine(day, time(), UTC) if day else None
 
+    def saving(with_policy: bool, newest: bool) -> Callable[[], None]:
+        return lambda: change(lambda actor: _save(view, name, actor, taken_at, with_policy, newest))
+
+    def about_the_rest(newest: bool) -> None:
+        either = {
+            "Save, and keep its policy": saving(False, newest),
+            "Save with my policy": saving(True, newest),
+        }
+        ask_first(view, question, either if policy else {"Save anyway": saving(True, newest)})
+
+    stranger = study.store_at_stake(name, workspace())
+    order = "" if stranger else study.order_at_stake(name, workspace(), taken_at)
+    is_guess = not recorded_name(view) and any(export.doubt for export in study.exports())
+    guess = "The order of the open exports is still a guess." if is_guess else ""
     policy, exam = study.policy_at_stake(name, workspace()), study.exam_at_stake(name, workspace())
     waiting = view.set_aside.get(WORKSPACE + name, {})
     edits = waiting.get("exam") or waiting.get("policy") != waiting.get("baseline")
     dropped = f"This tab's unsaved edits to {name} will be dropped." if edits else ""
-    question = " ".join(filter(None, [exam, dropped, policy, policy and "Which policy should stand?"]))
-    either = {"Save, and keep its policy": saving(False), "Save with my policy": saving(True)}
-    ask_first(view, question, either if policy else {"Save anyway": saving(True)})
+    question = " ".join(
+        filter(None, [stranger, guess, exam, dropped, policy, policy and "Which policy should stand?"])
+    )
+    if order:
+        answers = {
+            "It is newer": partial(about_the_rest, True),
+            "It is older": partial(about_the_rest, False),
+        }
+        ask_first(view, f"{order} Which is it?", answers)
+    else:
+        about_the_rest(True)
 
 
-def _save(view: View, name: str, actor: str, day: date | None, with_policy: bool) -> str:
-    taken_at = datetime.combine(day, time(), UTC) if day else None
+def _save(view: View, name: str, actor: str, at: datetime | None, with_policy: bool, newest: bool) -> str:
     written = study_of(view).save(
-        name, actor=actor, workspace=workspace(), taken_at=taken_at, with_policy=with_policy
+        name,
+        actor=actor,
+        workspace=workspace(),
+        taken_at=at,
+        with_policy=with_policy,
+        newest=newest,
+        force=True,
     )
     # The view stays as it is, but for what the saved store now holds itself.
     view.store, view.baseline = WORKSPACE + name, workspace().saved_policy(name) or view.policy

@@ -43,6 +43,7 @@ def error(problem: InputError, *, masked: bool = False) -> None:
 
 
 def notices(found: Iterable[Notice]) -> None:
+    found = (notice for notice in found if notice.kind != "order-in-doubt")  # the page asks instead
     for message in dict.fromkeys(map(redactor().notice, found)):
         st.html(f'<p class="wf-notice">{escape(message)}</p>')
 

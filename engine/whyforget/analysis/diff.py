@@ -6,7 +6,7 @@ import orjson
 import polars as pl
 
 from whyforget.analysis.changed_fields import really_changed
-from whyforget.analysis.exports import DELETED, Export
+from whyforget.analysis.exports import DELETED, Export, in_order
 from whyforget.analysis.safety import is_safety_fact
 from whyforget.formats.identity import aligned_ids, another_person, with_ids
 from whyforget.formats.inference import infer_signals
@@ -108,7 +108,7 @@ def diff(old: Export | Store, new: Export | Store, *, scope: str | None = None) 
 
 
 def _export(given: Export | Store) -> Export:
-    return given if isinstance(given, Export) else Export(given, given.latest, estimated=True)
+    return given if isinstance(given, Export) else in_order([given])[0]
 
 
 def _cause(recorded: pl.Expr) -> dict[str, pl.Expr]:
@@ -224,6 +224,11 @@ def _notices(old: Export, new: Export) -> tuple[Notice, ...]:
         if notice.kind == CUT_SHORT
     ]
     notices += filter(None, [another_person(old.store, new.store)])
+    if not old.could_precede(new):
+        message = (
+            f"These look the wrong way round: the first export is of {old.when}, the second of {new.when}."
+        )
+        notices.append(Notice("wrong-order", f"{message} What is listed as added may be what was lost."))
     if any(export.estimated and export.taken_at for export in (old, new)):
         message = "An estimated date is the newest time in the files; the export was taken then or later."
         notices.append(Notice("estimated-date", message))

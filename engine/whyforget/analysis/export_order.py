@@ -19,10 +19,16 @@ _PART = re.compile(r"(?<![a-z])(page|part|chunk|batch|offset|p)[ ._=-]?\d+")
 
 def grouped(files: Sequence[Store], *, in_order: bool = False) -> list[list[int]]:
     """The places of each export's files, oldest export first. `in_order` trusts the order of `files`."""
-    # An addition would have moved the date, so of two files with one date the fuller is the earlier.
+
+    def age(file: Store) -> tuple[datetime, int]:
+        # An addition would have moved the estimate, so of two files with one the fuller is the earlier.
+        is_bare = file.latest and not _said(file)
+        fuller = [each for each in files if is_bare and each.latest == file.latest and len(each) > len(file)]
+        return max(map(_about, [file, *fuller])), -len(file) if file.latest else 0
+
     places = list(range(len(files)))
     if not in_order:
-        places.sort(key=lambda n: (_about(files[n]), -len(files[n]) if files[n].latest else 0))
+        places.sort(key=lambda place: age(files[place]))
     rivals = {(a, b) for b in places for a in range(b) if _are_two_exports(files[a], files[b])}
     rivals |= {(b, a) for a, b in rivals}
     if not rivals:
@@ -44,17 +50,24 @@ def grouped(files: Sequence[Store], *, in_order: bool = False) -> list[list[int]
     return [sorted(group) for group in groups]
 
 
-def order_doubt(earlier: Store, later: Store) -> str:
-    """Why the two may be the other way round; empty if nothing suggests it."""
-    first, second = earlier.export_date.known, later.export_date.known
-    if earlier.records.equals(later.records):
+def cannot_precede(one: Store, other: Store) -> bool:
+    at, known = one.export_date.at, other.export_date.known
+    if at is None or known is None:
+        return False
+    return at > known if one.export_date.known else at.date() > known.date()  # a day may stand for all of it
+
+
+def order_doubt(earlier: Store, later: Store, *, chosen: bool = False) -> str:
+    """Why the two may be the other way round; empty if nothing suggests it.
+
+    Only their dates can cast doubt on an order that the user has `chosen`.
+    """
+    if cannot_precede(earlier, later):
+        return "their dates say the opposite"
+    if chosen or cannot_precede(later, earlier) or earlier.records.equals(later.records):
         return ""
-    if first and second:
-        if first == second:
-            return "both have the same date"
-        return "their dates say the opposite" if first > second else ""
-    if first and later.latest and later.latest > first:
-        return ""
+    if earlier.export_date.known and later.export_date.known:
+        return "both have the same date"
     if earlier.latest is None or later.latest is None:
         return "there is no date to go by"
     if earlier.latest == later.latest:
@@ -86,8 +99,8 @@ def _are_two_exports(a: Store, b: Store) -> bool:
     if not a.scopes.keys() & b.scopes.keys() or traits_of(a.format).scope_from_path:
         return False
     dates = a.export_date, b.export_date
-    if all(date.by == "given" for date in dates):
-        return dates[0].at != dates[1].at
+    if all(date.by == "given" for date in dates) and dates[0].at != dates[1].at:
+        return True
     if _are_pages(a, b):
         return False
     is_firm = all(date.by in ("given", "stated") for date in dates)

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from whyforget.analysis.export_order import UNDATED, grouped, order_doubt
+from whyforget.analysis.export_order import UNDATED, cannot_precede, grouped, order_doubt
 from whyforget.formats.combine import as_one, combine
 from whyforget.formats.identity import aligned, apart
 from whyforget.formats.registry import holds_history, traits_of
@@ -51,6 +51,9 @@ class Export:
         known: DatedBy = self.store.dated.by if self.store.dated else "given"
         return ExportDate(self.taken_at, "estimated" if self.estimated else known)
 
+    def could_precede(self, other: "Export") -> bool:
+        return not cannot_precede(self.listed or self.store, other.listed or other.store)
+
     @property
     def when(self) -> str:
         return self.date.when
@@ -70,7 +73,7 @@ def exports_from(stores: Sequence[Store], *, ordered: bool = False) -> list[Expo
         tuple(places[n] for n in group) for group in grouped([stores[n] for n in places], in_order=ordered)
     ]
     wholes = [as_one([stores[n] for n in group]) for group in groups]
-    doubts = ["", *("" if ordered else order_doubt(*pair) for pair in pairwise(wholes))]
+    doubts = ["", *(order_doubt(*pair, chosen=ordered) for pair in pairwise(wholes))]
     return [
         replace(export, parts=group, doubt=doubt)
         for export, group, doubt in zip(in_order(wholes, history), groups, doubts, strict=True)
@@ -104,7 +107,7 @@ def snapshot_export(store: Store, taken_at: datetime | None, history: Store | No
     """A snapshot has gaps where memories were erased, and a gap is not a move."""
     if store.records["position"].is_sorted():
         store = replace(store, records=store.records.with_columns(position=pl.int_range(pl.len())))
-    return Export(store, taken_at, estimated=taken_at == store.latest, history=history)
+    return Export(store, taken_at, estimated=not store.export_date.known, history=history)
 
 
 def _with_owners(history: Store, stores: Sequence[Store]) -> Store:

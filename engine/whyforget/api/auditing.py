@@ -9,6 +9,7 @@ from whyforget.api.setting import Setting
 from whyforget.audit.flapping import flapping
 from whyforget.formats.registry import traits_of
 from whyforget.model.errors import InputError, choose_from
+from whyforget.sources.saved import Saved
 from whyforget.sources.source import Source
 
 
@@ -46,7 +47,9 @@ def changes_between(old: Source, new: Source, history: Source | None, scope: str
             known.name, "this is not a mem0 history", "Name mem0's history.db, or leave out `history`"
         )
     before, after = (
-        snapshot_export(export.listed or export.store, taken_at, export.history) if taken_at else export
-        for export, taken_at in zip(in_order(stores, known), (old.taken_at(), new.taken_at()), strict=True)
+        snapshot_export(export.listed or export.store, export.taken_at, export.history)
+        if isinstance(source, Saved)
+        else export
+        for export, source in zip(in_order(stores, known), (old, new), strict=True)
     )
     return diff(before, after, scope=scope)

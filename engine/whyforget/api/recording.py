@@ -2,13 +2,18 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
 
+from whyforget.analysis.export_order import cannot_precede, order_doubt
+from whyforget.analysis.exports import Export
 from whyforget.api.loading import with_signals
 from whyforget.api.setting import Setting
+from whyforget.formats.dating import given
+from whyforget.formats.identity import unrelated
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy
@@ -25,6 +30,8 @@ if TYPE_CHECKING:
 class Written:
     snapshots: tuple["Imported", ...]
     sentence: str
+    note: str = ""
+    """That the order of the snapshots is a guess, if it is."""
 
 
 def _described(policy: Policy) -> str:
@@ -42,37 +49,72 @@ class Recording(Setting):
         taken_at: datetime | None = None,
         with_policy: bool = True,
         as_one: bool = False,
+        newest: bool | None = None,
+        force: bool = False,
     ) -> Written:
         """Save the store, its exam and its policy. What-ifs are not saved.
 
-        Each export becomes a snapshot, the newest dated `taken_at`; `as_one` makes one of them all.
+        Each export becomes a snapshot, the newest dated `taken_at`; `as_one` saves just the store in view.
+        An export that is there already is not added again. `newest` answers `order_at_stake`, and
+        `force` answers `store_at_stake`.
         A store that is there under this name already has only its exam and policy saved.
         """
         if workspace is None or isinstance(workspace, str | Path):
             workspace = self.saved.workspace if self.saved and not workspace else open_workspace(workspace)
-        stores = (
-            [(self.store, taken_at)] if as_one else [] if self._is(name, workspace) else self._dated(taken_at)
-        )
+        if not force and (stranger := self.store_at_stake(name, workspace)):
+            raise InputError(name, stranger.removesuffix("."), "Choose another name, or add `force=True`")
+        doubt = "" if newest is not None else self.order_at_stake(name, workspace, taken_at)
+        stores = [given(self.store, taken_at)] if as_one else self._to_save(name, workspace, taken_at)
         snapshots = tuple(
-            workspace.import_store(
-                replace(store, exam=self.exam), name, actor=actor, taken_at=when, reason=reason
+            same
+            or workspace.import_store(
+                replace(store, exam=self.exam), name, actor=actor, reason=reason, before=before
             )
-            for store, when in stores
+            for store, same, before in _placed(stores, name, workspace, newest is not False)
         )
+        added = [each for each in snapshots if each.added]
         with_policy = with_policy and self.policy != (workspace.saved_policy(name) or Policy())
         policy = self.policy if with_policy else None
         wrote = workspace.save(name, policy=policy, exam=self.exam, actor=actor, reason=reason)
         parts = [f"the policy, {_described(self.policy)}"] if with_policy else []
-        if snapshots:
-            sentence = f"Saved {count(len(snapshots), 'snapshot')} as {name}."
+        if added:
+            sentence = f"Saved {count(len(added), 'snapshot')} as {name}."
             sentence += f" It opens with {parts[0]}." if parts else ""
-            sentence += " Erased memories were left out." if any(each.left_out for each in snapshots) else ""
+            sentence += " Erased memories were left out." if any(each.left_out for each in added) else ""
         elif wrote:
             parts = ["the exam", *parts] if self.exam != self.store.exam else parts
             sentence = f"Saved {join_and(parts or ['the exam'])}."
         else:
             sentence = f"Nothing new to save: {name} is as it was."
-        return Written(snapshots, sentence)
+        if same := [str(each.snapshot) for each in snapshots if not each.added]:
+            these = (
+                "This export is"
+                if len(snapshots) == 1
+                else f"{count(len(same), 'export')} {'is' if len(same) == 1 else 'are'}"
+            )
+            sentence += f" {these} there already, as snapshot{'s' * (len(same) > 1)} {join_and(same)}."
+        return Written(snapshots, sentence, doubt and f"{doubt} It was saved as the newer.")
+
+    def store_at_stake(self, name: str, workspace: "Workspace") -> str:
+        """That the name belongs to what looks like another store; empty if it does not."""
+        if self._is(name, workspace) or (theirs := _newest(name, workspace)) is None:
+            return ""
+        why = unrelated(theirs, self.store)
+        return f"This looks like another store than the one saved as {name}. {why}" if why else ""
+
+    def order_at_stake(self, name: str, workspace: "Workspace", taken_at: datetime | None = None) -> str:
+        """That this export may be older than the snapshot that it would follow; empty if that is clear."""
+        if self._is(name, workspace) or (theirs := _newest(name, workspace)) is None:
+            return ""
+        ours = given(self.store, taken_at)
+        if (
+            cannot_precede(theirs, ours)
+            or not (why := order_doubt(theirs, ours))
+            or workspace.holding(ours, name)
+        ):
+            return ""
+        when = workspace.snapshots(name)[-1].date.when
+        return f"This export may be older than the newest snapshot of {name}, of {when}: {why}."
 
     def policy_at_stake(self, name: str, workspace: "Workspace") -> str:
         """Which policy `save` would replace, for someone to agree to; empty if no one need be asked."""
@@ -108,12 +150,44 @@ class Recording(Setting):
             workspace.place,
         )
 
-    def _dated(self, taken_at: datetime | None) -> list[tuple[Store, datetime | None]]:
-        *earlier, newest = self.memo("exports", self.source.exports)
-        if earlier and taken_at is None:
-            taken_at = max(filter(None, [newest.taken_at, newest.store.latest]), default=None)
-        elif earlier and earlier[-1].taken_at and taken_at < earlier[-1].taken_at:
-            problem = f"it is before the previous export, of {earlier[-1].when}"
-            raise InputError("The date", problem, "Choose a later date, or none")
-        store = with_signals(newest.store, self.options.model_copy(update={"infer": False}), self.log)
-        return [*((export.store, export.taken_at) for export in earlier), (store, taken_at)]
+    def _to_save(self, name: str, workspace: "Workspace", taken_at: datetime | None) -> list[Store]:
+        if self._is(name, workspace):
+            return []
+        exports: list[Export] = self.memo("exports", self.source.exports)
+        *earlier, newest = (replace(export.store, dated=export.date) for export in exports)
+        if self.log and exports[-1].estimated:
+            newest = replace(newest, dated=None)  # a use may be newer than any memory
+        newest = with_signals(newest, self.options.model_copy(update={"infer": False}), self.log)
+        stores = [*earlier, given(newest, taken_at)]
+        for one, other in pairwise(stores):
+            if cannot_precede(one, other):
+                problem = f"{other.export_date.when} is before the previous export, of {one.export_date.when}"
+                raise InputError("The date", problem, "Choose a later date, or none")
+        return stores
+
+
+def _newest(name: str, workspace: "Workspace") -> Store | None:
+    """The newest snapshot that still holds a memory."""
+    held = [each for each in workspace.snapshots(name) if each.memories] if name in workspace.names() else []
+    return workspace.load(name, held[-1].number) if held else None
+
+
+def _placed(
+    stores: list[Store], name: str, workspace: "Workspace", is_newest: bool
+) -> list[tuple[Store, "Imported | None", int | None]]:
+    """Each export, with the snapshot that it already is, and the snapshot that it must come before."""
+    held = workspace.snapshots(name) if stores and name in workspace.names() else []
+    placed: list[tuple[Store, Imported | None, int | None]] = []
+    limit = len(held)
+    for store in reversed(stores):
+        same = workspace.holding(store, name, is_newest=is_newest and not placed)
+        date = store.export_date
+        later = [n for n, each in enumerate(held) if date.at and each.date.at and each.date.at > date.at]
+        if same:
+            limit = min(limit, [each.number for each in held].index(same.snapshot))
+        elif date.known:
+            limit = min([limit, *later])
+        if held and not (same or is_newest or placed):
+            limit = min([len(held) - 1, *later])
+        placed.append((store, same, held[limit].number if limit < len(held) else None))
+    return placed[::-1]

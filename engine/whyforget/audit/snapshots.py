@@ -4,6 +4,8 @@ import hashlib
 import json
 import re
 import secrets
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -17,6 +19,7 @@ from whyforget.audit.database import insert_rows
 from whyforget.audit.following import Following
 from whyforget.audit.tables import (
     DOCUMENTS,
+    LEDGER,
     RECORDS,
     SNAPSHOTS,
     STORES,
@@ -33,21 +36,32 @@ from whyforget.formats.text.file import File
 from whyforget.formats.writing import record_lines
 from whyforget.model.errors import InputError, Notice, choose_from
 from whyforget.model.events import Event, event_frame
+from whyforget.model.export_date import DatedBy, ExportDate
 from whyforget.model.record import RECORD, TIME, Identity
 from whyforget.model.store import Store
 from whyforget.model.times import parse_as_of
 
 # These quote rows or name files, which erasure could not recognise.
 _UNSAVED_NOTICES = ("skipped-row", "passed-over", "skipped-uses", "unmatched-uses", "title-rows", "shadowed")
+# These are about files that the snapshot does not hold.
+_OF_OTHER_FILES = ("earlier-exports", "order-in-doubt")
 
 
 @dataclass(frozen=True)
 class Snapshot:
     number: int
     taken_at: datetime
+    """Where nothing dates it at all (`dated_by` is None), when it was imported."""
     imported_at: datetime
     format: str
     memories: int
+    estimated: bool = False
+    dated_by: DatedBy | None = "given"
+
+    @property
+    def date(self) -> ExportDate:
+        return ExportDate(self.taken_at, self.dated_by) if self.dated_by else ExportDate(None)
+
     withdrawn: bool = False
 
 
@@ -88,8 +102,66 @@ def snapshot_rows(connection: Connection, store: StoreRow, *, withdrawn: bool = 
 
 def describe(connection: Connection, row: sa.Row[Any]) -> Snapshot:
     size = connection.scalar(sa.select(sa.func.count()).where(RECORDS.c.snapshot_id == row.id)) or 0
-    taken_at, imported_at = map(datetime.fromisoformat, (row.taken_at, row.imported_at))
-    return Snapshot(row.number, taken_at, imported_at, row.format, size)
+    date = _date(connection, row, lambda: _as_imported(connection, row))
+    imported_at = datetime.fromisoformat(row.imported_at)
+    by = date.by if date.at else None
+    return Snapshot(
+        row.number,
+        date.at or imported_at,
+        imported_at,
+        row.format,
+        size,
+        estimated=not date.known,
+        dated_by=by,
+    )
+
+
+def described(connection: Connection, store: StoreRow) -> list[Snapshot]:
+    """Oldest first, the withdrawn too. None is older than the one before it, whatever its memories say."""
+    gone, found, floor = withdrawals.withdrawn(connection, store), [], None
+    for row in snapshot_rows(connection, store, withdrawn=True):
+        each = replace(describe(connection, row), withdrawn=row.number in gone)
+        if not each.withdrawn:
+            if floor and each.estimated and (each.date.at or floor) <= floor:
+                each = replace(each, taken_at=floor, dated_by="estimated")
+            floor = each.date.at
+        found.append(each)
+    return found
+
+
+def import_facts(connection: Connection, row: sa.Row[Any]) -> dict[str, Any]:
+    """Empty if the entry was lost or mangled, which is for `verify` to report."""
+    with suppress(TypeError, ValueError):
+        return dict(
+            json.loads(connection.scalar(sa.select(LEDGER.c.facts).where(LEDGER.c.seq == row.id)) or "")
+        )
+    return {}
+
+
+def _date(connection: Connection, row: sa.Row[Any], contents: Callable[[], Store]) -> ExportDate:
+    """The row's own `taken_at` only sorts it; its import's entry has the date."""
+    if "dated_by" in (facts := import_facts(connection, row)):
+        at = facts.get("effective_at")
+        return ExportDate(at and datetime.fromisoformat(at), facts["dated_by"])
+    # The first release dated an undated export by its import, or on the page by its newest memory.
+    at, latest = datetime.fromisoformat(row.taken_at), contents().latest
+    return ExportDate(latest) if row.taken_at == row.imported_at or at == latest else ExportDate(at, "given")
+
+
+def _as_imported(connection: Connection, row: sa.Row[Any]) -> Store:
+    """Enough of it to date it."""
+    text = "\n".join(connection.scalars(sa.select(RECORDS.c.record).where(RECORDS.c.snapshot_id == row.id)))
+    records = _decoded(text) if text else pl.DataFrame(schema=RECORD)
+    return Store(name="", format=row.format, records=records, events=_uses(connection, row))
+
+
+def _uses(connection: Connection, row: sa.Row[Any]) -> pl.DataFrame:
+    logged = connection.execute(
+        sa.select(USAGE).where(USAGE.c.snapshot_id == row.id).order_by(USAGE.c.number)
+    )
+    return event_frame(
+        Event(use.scope, use.memory_id, "use", use.at and datetime.fromisoformat(use.at)) for use in logged
+    )
 
 
 def eraser_of(connection: Connection) -> Eraser:
@@ -97,18 +169,20 @@ def eraser_of(connection: Connection) -> Eraser:
 
 
 def add_snapshot(
-    connection: Connection, row: StoreRow, store: Store, id: int, taken_at: datetime | None
+    connection: Connection, row: StoreRow, store: Store, id: int, sorts_at: datetime
 ) -> tuple[int, int]:
     """Gives its number, and how many erased memories were kept out of it."""
     now = datetime.now(UTC)
     number = len(snapshot_rows(connection, row, withdrawn=True)) + 1
-    notices = [vars(notice) for notice in store.notices if notice.kind not in _UNSAVED_NOTICES]
+    notices = [
+        vars(notice) for notice in store.notices if notice.kind not in _UNSAVED_NOTICES + _OF_OTHER_FILES
+    ]
     connection.execute(
         SNAPSHOTS.insert().values(
             id=id,
             store_key=row.key,
             number=number,
-            taken_at=stamp(taken_at or now),
+            taken_at=stamp(sorts_at),
             imported_at=stamp(now),
             format=store.format,
             default_as_of=str(store.default_as_of),
@@ -117,6 +191,16 @@ def add_snapshot(
         )
     )
     seals.wrote(connection, seals.Part(row.key, "snapshot", number))
+    records, uses = rows_to_save(connection, row, store, id)
+    insert_rows(connection, RECORDS, records)
+    insert_rows(connection, USAGE, uses)
+    return number, len(store) - len(records)
+
+
+def rows_to_save(
+    connection: Connection, row: StoreRow, store: Store, id: int
+) -> tuple[list[tuple[Any, ...]], list[tuple[Any, ...]]]:
+    """Of its records, without what was erased, and of its uses."""
     is_use = pl.col("kind") == "use"
     lines = record_lines(replace(store, events=store.events.filter(~is_use), uses_logged=False))
     place = {"snapshot": pl.lit(id), "number": pl.int_range(pl.len())}
@@ -124,12 +208,8 @@ def add_snapshot(
     if (eraser := eraser_of(connection)).tombstones:
         cleaned = ((*record[:4], eraser.clean(row.key, *record[2:])) for record in records)
         records = [record for record in cleaned if record[4] is not None]
-    insert_rows(connection, RECORDS, records)
     at = pl.col("at").dt.strftime("%Y-%m-%dT%H:%M:%S%.6fZ")
-    insert_rows(
-        connection, USAGE, store.events.filter(is_use).select(**place, scope="scope", id="id", at=at).rows()
-    )
-    return number, len(store) - len(records)
+    return records, store.events.filter(is_use).select(**place, scope="scope", id="id", at=at).rows()
 
 
 def load(
@@ -153,12 +233,7 @@ def load(
     text = "\n".join(connection.scalars(lines))
     if not text:
         raise InputError(store.name, "every memory of this snapshot was erased", "Import a newer export")
-    logged = connection.execute(
-        sa.select(USAGE).where(USAGE.c.snapshot_id == snapshot.id).order_by(USAGE.c.number)
-    )
-    uses = event_frame(
-        Event(use.scope, use.memory_id, "use", use.at and datetime.fromisoformat(use.at)) for use in logged
-    )
+    uses = _uses(connection, snapshot)
     following = Following(connection, store, snapshot_rows(connection, store), snapshot, before)
     actions = history.events(connection, store, before, following if follow else None)
     exam, doubts = None, tuple[Notice, ...]()
@@ -167,7 +242,7 @@ def load(
             read_exam(File(f"{store.name}'s exam", saved.body.encode())), saved.version
         )
     made_from = f"{text}{snapshot.id}{uses.write_json()}{actions.write_json()}"
-    return Store(
+    loaded = Store(
         name=store.name,
         records=_decoded(text),
         format=snapshot.format,
@@ -179,6 +254,7 @@ def load(
         exam=exam,
         notices=(*(Notice(**notice) for notice in json.loads(snapshot.notices)), *doubts),
     )
+    return replace(loaded, dated=_date(connection, snapshot, lambda: loaded))
 
 
 def following_to(connection: Connection, store: StoreRow, number: int | None = None) -> Following:

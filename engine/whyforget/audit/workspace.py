@@ -4,7 +4,7 @@ import tomllib
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ import sqlalchemy as sa
 import tomli_w
 from sqlalchemy.engine import Connection
 
-from whyforget.audit import decisions, history, ledger, snapshots, withdrawals
+from whyforget.audit import decisions, history, importing, ledger, snapshots, withdrawals
 from whyforget.audit.database import Database
 from whyforget.audit.decisions import Applied, Replay
 from whyforget.audit.erasure import Effects, Erasure, already_erased, without_erased
@@ -22,6 +22,7 @@ from whyforget.audit.ledger import Entry, Verification
 from whyforget.audit.sign_off import SignOff, judge
 from whyforget.audit.snapshots import Snapshot
 from whyforget.audit.tables import LEDGER, MEMORY_KEYS, StoreRow, stamp
+from whyforget.formats.dating import given
 from whyforget.formats.exams import exam_toml
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, choose_from
@@ -40,6 +41,8 @@ class Imported:
     memories: int
     left_out: int
     """Erased memories, which no import brings back."""
+    added: bool = True
+    """False if the store had this export already; the rest then describes that snapshot."""
 
 
 def _unerased(connection: Connection, body: str) -> str:
@@ -85,10 +88,8 @@ class Workspace:
     def snapshots(self, name: str, *, withdrawn: bool = False) -> list[Snapshot]:
         """Oldest first, by when they were taken. Those that were `withdrawn` only if asked."""
         with self._reading(name) as (connection, store):
-            rows = snapshots.snapshot_rows(connection, store, withdrawn=withdrawn)
-            gone = withdrawals.withdrawn(connection, store)
             return [
-                replace(snapshots.describe(connection, row), withdrawn=row.number in gone) for row in rows
+                each for each in snapshots.described(connection, store) if withdrawn or not each.withdrawn
             ]
 
     def load(
@@ -145,22 +146,45 @@ class Workspace:
         with self._database.reading() as connection:
             return decisions.replay(connection, seq, self.place)
 
+    def holding(self, store: Store, name: str, *, is_newest: bool = True) -> Imported | None:
+        """The snapshot that this export already is, if any."""
+        if name not in self.names():
+            return None
+        with self._reading(name) as (connection, row):
+            same = importing.same_snapshot(connection, row, store, is_newest=is_newest)
+            if same is None:
+                return None
+            size = snapshots.describe(connection, same).memories
+            return Imported(same.id, same.number, size, len(store) - size, added=False)
+
     def import_store(
-        self, store: Store, name: str, *, actor: str, taken_at: datetime | None = None, reason: str = ""
+        self,
+        store: Store,
+        name: str,
+        *,
+        actor: str,
+        taken_at: datetime | None = None,
+        reason: str = "",
+        before: int | None = None,
     ) -> Imported:
-        """Add a snapshot, and save the store's exam if it has one."""
+        """Add a snapshot, and save the store's exam if it has one.
+
+        A known date gives it its place. Otherwise it is the newest, or comes `before` that snapshot.
+        """
         snapshots.check_name(name)
+        store = given(store, taken_at)
         with self._database.writing() as connection:
             row = snapshots.ensure_store(connection, name)
             seq = ledger.last(connection)[0] + 1
-            number, left_out = snapshots.add_snapshot(connection, row, store, seq, taken_at)
+            place = importing.sorts_at(connection, row, store.export_date, before)
+            number, left_out = snapshots.add_snapshot(connection, row, store, seq, place)
             exam = {} if store.exam is None else exam_facts(connection, row, store.exam)
             memories = len(store) - left_out
             facts = {
                 **exam,
                 "snapshot": number,
                 "memories": memories,
-                "effective_at": stamp(taken_at or datetime.now(UTC)),
+                **importing.date_facts(row, store),
             }
             ledger.append(connection, row, actor, [Entry("import", None, facts, {"reason": reason})])
         return Imported(seq, number, memories, left_out)

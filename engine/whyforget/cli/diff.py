@@ -7,9 +7,10 @@ import typer
 from whyforget.api.auditing import changes_between
 from whyforget.api.loading import source_of
 from whyforget.cli.options import AsJson, Shared, with_shared
-from whyforget.cli.output import print_json, print_table, say, say_notices
+from whyforget.cli.output import dated, print_json, print_table, say, say_notices
 from whyforget.model.errors import InputError
 from whyforget.model.times import parse_as_of
+from whyforget.sources.source import Together
 
 app = typer.Typer()
 
@@ -30,10 +31,14 @@ def diff(
         mend = "Put each export's files in a folder of its own, and name a history with --history"
         raise InputError("--with", "it does not say which export the file belongs to", mend)
     mem0 = None if history is None else source_of(history)
-    found = changes_between(shared.source(old), shared.source(new), mem0, shared.scope)
+    both = shared.source(old, new)
+    assert isinstance(both, Together)
+    found = changes_between(both.parts[0], both.parts[1], mem0, shared.scope)
     if as_json:
         lists = {"added": found.added, "changed": found.changed, "gone": found.gone}
-        return print_json(lists | {"problems": found.notices})
+        return print_json(
+            lists | {"problems": found.notices, "old": dated(found.old.date), "new": dated(found.new.date)}
+        )
     say(found.headline, "bold")
     say(found.detail)
     for title, rows in found.lists().items():

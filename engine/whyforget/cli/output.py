@@ -16,6 +16,7 @@ from rich.text import Text
 
 from whyforget.cli.flags import as_flags
 from whyforget.model.errors import Notice
+from whyforget.model.export_date import ExportDate
 from whyforget.model.progress import Progress
 from whyforget.model.text import shorten
 from whyforget.model.times import day
@@ -56,6 +57,10 @@ def progress_bar() -> Iterator[Progress | None]:
     with Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Reading", total=1)
         yield lambda done, doing: bar.update(task, completed=done, description=doing)
+
+
+def dated(date: ExportDate) -> dict[str, Any]:
+    return {"taken_at": date.at, "estimated": not date.known, "dated_by": date.by if date.at else None}
 
 
 def say_notices(notices: Iterable[Notice]) -> None:

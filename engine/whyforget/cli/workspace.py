@@ -1,11 +1,15 @@
 """Putting stores in the workspace, and applying a policy to them."""
 
 import dataclasses
+import sys
 from typing import Annotated
 
 import polars as pl
 import typer
 
+from whyforget.analysis.exports import Export
+from whyforget.api.loading import source_of
+from whyforget.api.ordering import arranged, files_of
 from whyforget.api.study import Study
 from whyforget.cli.options import (
     AsJson,
@@ -24,12 +28,15 @@ from whyforget.cli.options import (
     say_what_is_reset,
     with_shared,
 )
-from whyforget.cli.output import print_json, print_table, progress_bar, say, say_notices, warn
+from whyforget.cli.output import dated, print_json, print_table, progress_bar, say, say_notices, warn
 from whyforget.cli.workspace_options import Actor, Name, Reason, Writing, acting, moment
+from whyforget.model.errors import InputError, Notice
+from whyforget.model.export_date import HOW
 from whyforget.model.policy import Policy
 from whyforget.model.text import cap_label, count, join_and
 from whyforget.model.times import day
 from whyforget.sources.saved import open_workspace
+from whyforget.sources.source import Source
 
 app = typer.Typer()
 
@@ -56,62 +63,105 @@ class Deciding(Writing):
 @app.command("import", epilog="Example: whyforget import export.json history.db --name support")
 @with_shared
 def import_files(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="The files of one export.")],
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="The files of one export, or of several.")
+    ],
     name: Annotated[str, typer.Option("--name", metavar="NAME", help="Use it again to add a snapshot.")],
     shared: HowToRead,
     taken_at: Annotated[
-        str | None, typer.Option("--taken-at", metavar="DATE", help="When the export was made.")
+        str | None, typer.Option("--taken-at", metavar="DATE", help="When the newest export was made.")
     ] = None,
     exam: ExamFile = None,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Do not ask, even if it looks like another store.")
+    ] = False,
     actor: Actor = None,
     reason: Reason = "",
     as_json: AsJson = False,
 ) -> None:
-    """Save a store in the workspace, as a dated snapshot."""
+    """Save a store in the workspace, each export as a dated snapshot."""
     when, who = moment(taken_at, "--taken-at"), acting(actor)
-    given = dataclasses.replace(shared, no_infer=True)
-    with progress_bar() as progress:
-        study = Study.open(
-            given.source(*files), exam=exam, log=given.usage, options=given.read_options, progress=progress
+    given, opened = dataclasses.replace(shared, no_infer=True), open_workspace(shared.workspace)
+    may_ask = sys.stdin.isatty() and not (yes or as_json)
+
+    def read(source: Source) -> Study:
+        with progress_bar() as progress:
+            return Study.open(
+                source, exam=exam, log=given.usage, options=given.read_options, progress=progress
+            )
+
+    study, names = read(given.source(*files)), [*files, *(given.more or [])]
+    exports = study.exports() if len(names) > 1 else []
+    if may_ask and any(export.doubt for export in exports):
+        names_in_order, options = arranged(names, given.read_options, _order_agreed(exports, names))
+        study = read(source_of(*names_in_order, options=options, workspace=shared.workspace))
+    stranger = "" if yes else study.store_at_stake(name, opened)
+    if stranger and not (may_ask and typer.confirm(f"{stranger} Save it as {name} all the same?")):
+        raise InputError(
+            name, stranger.removesuffix("."), "Nothing was saved. Choose another --name, or add --yes"
         )
-    (done,) = study.save(
+    doubt = may_ask and study.order_at_stake(name, opened, when)
+    written = study.save(
         name,
         actor=who,
-        workspace=open_workspace(shared.workspace),
+        workspace=opened,
         reason=reason,
         taken_at=when,
         with_policy=False,
-        as_one=True,
-    ).snapshots
+        as_one=len(exports) < 2,
+        newest=typer.confirm(f"{doubt} Is this export the newer?", default=True) if doubt else None,
+        force=True,
+    )
+    notices = [notice for notice in study.store.notices if notice.kind != "earlier-exports"]
+    if written.note:
+        notices.append(
+            Notice("order-in-doubt", f"{written.note} If it is not, withdraw it and give its date.")
+        )
+    dates = {each.number: each.date for each in opened.snapshots(name)}
     if as_json:
-        print_json({"name": name, **dataclasses.asdict(done)})
+        saved = [dataclasses.asdict(done) | dated(dates[done.snapshot]) for done in written.snapshots]
+        print_json({"name": name, **saved[-1], "snapshots": saved, "problems": notices})
         return
-    say(f"Saved {count(done.memories, 'memory', 'memories')} as snapshot {done.snapshot} of {name}.", "bold")
-    if done.left_out:
-        say(f"Left out {count(done.left_out, 'erased memory', 'erased memories')}.", "yellow")
-    say_notices(study.store.notices)
+    for done in written.snapshots:
+        date, place = dates[done.snapshot], f"snapshot {done.snapshot} of {name}"
+        if not done.added:
+            say(f"No snapshot was added: this export is already {place}.", "bold")
+            continue
+        say(f"Saved {count(done.memories, 'memory', 'memories')} as {place}.", "bold")
+        say(f"It is of {day(date.at)}, {HOW[date.by]}." if date.at else "Nothing says when it was exported.")
+        if done.left_out:
+            say(f"Left out {count(done.left_out, 'erased memory', 'erased memories')}.", "yellow")
+    say_notices(notices)
+
+
+def _order_agreed(exports: list[Export], names: list[str]) -> list[Export]:
+    order = list(exports)
+    for later in (n for n, export in enumerate(exports) if export.doubt):
+        first, second = (files_of(export, names)[0] for export in order[later - 1 : later + 1])
+        question = f"The order is a guess: {exports[later].doubt}. Is {first} older than {second}?"
+        if not typer.confirm(question, default=True):
+            order[later - 1], order[later] = order[later], order[later - 1]
+    return order
 
 
 @app.command(epilog="Example: whyforget stores")
 def stores(workspace: WorkspaceOption = None, as_json: AsJson = False) -> None:
     """List the workspace's stores and their snapshots."""
     opened = open_workspace(workspace)
-    held = {
-        name: [dataclasses.asdict(each) for each in opened.snapshots(name, withdrawn=True)]
-        for name in opened.names()
-    }
+    held = {name: opened.snapshots(name, withdrawn=True) for name in opened.names()}
     if as_json:
-        print_json({"stores": [{"name": name, "snapshots": snapshots} for name, snapshots in held.items()]})
+        listed = {name: list(map(dataclasses.asdict, snapshots)) for name, snapshots in held.items()}
+        print_json({"stores": [{"name": name, "snapshots": snapshots} for name, snapshots in listed.items()]})
     elif not held:
         say("The workspace holds no store. Add one with: whyforget import FILE --name NAME")
     else:
         rows = [
             (
                 name,
-                f"{each['number']}{' (withdrawn)' * each['withdrawn']}",
-                day(each["taken_at"]),
-                each["format"],
-                each["memories"],
+                f"{each.number}{' (withdrawn)' * each.withdrawn}",
+                each.date.when,
+                each.format,
+                each.memories,
             )
             for name, snapshots in held.items()
             for each in snapshots

@@ -52,7 +52,13 @@ def dated(store: Store, file: File | None = None) -> Store:
 
 
 def given(store: Store, at: datetime | None) -> Store:
-    return store if at is None else replace(store, dated=ExportDate(to_utc(at), "given"))
+    if at is None:
+        return store
+    at, notices = to_utc(at), store.notices
+    if store.latest and at.date() < store.latest.date():
+        message = f"The date given, {day(at)}, is before the export's newest memory, of {day(store.latest)}."
+        notices += (Notice("export-date", message),)
+    return replace(store, dated=ExportDate(at, "given"), notices=notices)
 
 
 def date_of_parts(parts: Sequence[Store]) -> ExportDate | None:
@@ -67,7 +73,7 @@ def date_of_parts(parts: Sequence[Store]) -> ExportDate | None:
 
 
 def month_in_name(store: Store) -> datetime | None:
-    """The start of the month in a name such as april.json. It is too little for a date, but hints at order."""
+    """The start of the month in a name such as april.json. It is no date, but hints at order."""
     name = PurePath(store.name).name.lower()
     found = re.search(rf"(?<![a-z])({_MONTH})(?![a-z])(?:[ ._-]?{_YEAR})?", name)
     if found is None:

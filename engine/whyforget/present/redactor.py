@@ -26,6 +26,7 @@ _OWN_WORDS = {
 _NOUNS = {"scope": "User", "user": "User", "id": "Id", "explained": "Id", "actor": "Person", "topic": "Topic"}
 _GISTS = {
     "cut-short": "The export may be cut short, so memories may be missing from every figure here.",
+    "earlier-exports": "The store is the newest of several exports.",
     "skipped-row": "Rows that could not be read were skipped.",
 }
 _QUOTATION = re.compile("“([^“”]*)”")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from typing import TypeVar
 
 from whyforget.audit.location import may_exist
 from whyforget.model.errors import InputError, Notice, choose_from
@@ -16,23 +17,30 @@ from whyforget.sources.source import Source, Together
 from whyforget_samples import SAMPLES
 
 StoreName = str | Path | Upload
+_Name = TypeVar("_Name", bound=StoreName)
 
 
 def find_source(names: Sequence[StoreName], options: ReadOptions, workspace: str | Path | None) -> Source:
     """Several names load as one store. A SQLite file's write-ahead log may be among the uploads."""
     uploads = {name.name: name.data for name in names if isinstance(name, Upload)}
-    stores = [name for name in names if not (str(name) in uploads and str(name).endswith(SQLITE_COMPANIONS))]
     parts = [
         Files(name, options, uploads.get(f"{name}-wal"))
         if isinstance(name, Upload)
         else _named(str(name), options, workspace)
-        for name in stores or names
+        for name in without_companions(names)
     ]
     if any(isinstance(part, Files) for part in parts):
         for file, written in options.dated.items():
             _give_date(parts, file, written)
     notices = tuple(notice for part in parts for notice in part.notices)
     return parts[0] if len(parts) == 1 else Together(tuple(parts), options.in_order, notices=notices)
+
+
+def without_companions(names: Sequence[_Name]) -> list[_Name]:
+    stores = [
+        name for name in names if not (isinstance(name, Upload) and name.name.endswith(SQLITE_COMPANIONS))
+    ]
+    return stores or list(names)
 
 
 def _give_date(parts: list[Source], file: str, written: str) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -50,15 +49,11 @@ class Saved(Source):
     def exports(self) -> list[Export]:
         return [
             snapshot_export(
-                self.workspace.load(self.name, each.number, aligned=self.snapshot is None), each.taken_at
+                self.workspace.load(self.name, each.number, aligned=self.snapshot is None), each.date.at
             )
             for each in self.workspace.snapshots(self.name)
             if self.snapshot in (None, each.number)
         ]
-
-    def taken_at(self) -> datetime:
-        snapshots = self.workspace.snapshots(self.name)
-        return [each.taken_at for each in snapshots if self.snapshot in (None, each.number)][-1]
 
     def policy(self) -> Policy | None:
         return self.workspace.saved_policy(self.name)

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 from typing import ClassVar
 
 import polars as pl
@@ -40,10 +39,6 @@ class Source(ABC):
     def exports(self) -> list[Export]:
         """The store as it was on each known date, oldest first. Never empty."""
         return exports_from([self.read()])
-
-    def taken_at(self) -> datetime | None:
-        """When the store was as `read` gives it, if the source knows."""
-        return None
 
     def policy(self) -> Policy | None:
         """The policy that is saved with the store."""

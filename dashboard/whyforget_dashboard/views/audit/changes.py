@@ -7,9 +7,11 @@ from whyforget_dashboard.state.recorded import recorded_name
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part
+from whyforget_dashboard.widgets.export_order import order_button
 from whyforget_dashboard.widgets.mask import redactor
 
 MOST_ROWS = 1_000
+_WARNINGS = ("cut-short", "wrong-order")
 
 
 def changes_section(view: View, study: Study) -> None:
@@ -18,7 +20,7 @@ def changes_section(view: View, study: Study) -> None:
         name = recorded_name(view)
         mend = (
             "Under Open a file, drop in two exports of the same store together, with mem0's history.db if"
-            " you have it. Files that share no id count as one export."
+            " you have it. Pages, or one file a user, count as one export."
             if name is None
             else f"Open a later export and save it to the workspace as {name}."
         )
@@ -38,11 +40,12 @@ def changes_section(view: View, study: Study) -> None:
     found = (study if view.scope is not None else study.replace(scope=None)).changes(later)
     with top:
         show.answer(found.headline, found.detail, "loss" if found.gone.height else "plain")
-    show.notices(notice for notice in found.notices if notice.kind == "cut-short")
+    show.notices(notice for notice in found.notices if notice.kind in _WARNINGS)
+    order_button(view)
     for title, rows in found.lists().items():
         show.text(title, "heading")
         show.table(rows.head(MOST_ROWS), rows=6, own=["cause", "fields"])
         if rows.height > MOST_ROWS:
             show.text(f"These are the first {MOST_ROWS:,}; whyforget diff --json lists them all.", "note")
-    notes = [redactor().notice(notice) for notice in found.notices if notice.kind != "cut-short"]
+    notes = [redactor().notice(notice) for notice in found.notices if notice.kind not in _WARNINGS]
     show.text(" ".join(["Most important first: pins, safety facts, then salience.", *notes]), "note")

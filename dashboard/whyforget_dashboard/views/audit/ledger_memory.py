@@ -60,7 +60,9 @@ def record_form(study: Study, name: str) -> None:
     def record(actor: str) -> str:
         reason = reason_given("record-reason")
         seq = workspace().record(name, kind, id, actor=actor, scope=scope, reason=reason, value=value)
-        return f"Recorded as entry {seq}. It counts on the store's date. Apply the policy to record its effect."
+        return (
+            f"Recorded as entry {seq}. It counts on the store's date. Apply the policy to record its effect."
+        )
 
     with st.form("record", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.text_input("Reason", key="record-reason")

@@ -50,9 +50,7 @@ def _choose_redaction(redact: bool) -> None:
 def _last_sign_off(view: View, study: Study) -> None:
     show.text("Last sign-off", "heading")
     if (log := study.ledger()) is None:
-        show.text(
-            "A sign-off needs a ledger. Press Save to the workspace, above, and then Sign off."
-        )
+        show.text("A sign-off needs a ledger. Press Save to the workspace, above, and then Sign off.")
         return
     signed = log.filter(pl.col("kind") == "sign-off", ~pl.col("undone")).with_columns(DETAIL)
     if signed.is_empty():
