@@ -29,7 +29,8 @@ def grouped(files: Sequence[Store], *, in_order: bool = False) -> list[list[int]
     places = list(range(len(files)))
     if not in_order:
         places.sort(key=lambda place: age(files[place]))
-    rivals = {(a, b) for b in places for a in range(b) if _are_two_exports(files[a], files[b])}
+    shared = _shared(files)
+    rivals = {(a, b) for b in places for a in range(b) if _are_two_exports(files[a], files[b], shared.get((a, b), 0))}
     rivals |= {(b, a) for a, b in rivals}
     if not rivals:
         return [sorted(places)]
@@ -94,31 +95,38 @@ def _about(file: Store) -> datetime:
     return date.known or max(date.at or UNDATED, month_in_name(file) or UNDATED)
 
 
-def _are_two_exports(a: Store, b: Store) -> bool:
+def _shared(files: Sequence[Store]) -> dict[tuple[int, int], int]:
+    """How many memories each pair of files has in common, if any."""
+    if len(files) < 2:
+        return {}
+    ids = pl.concat(file.records.select(*IDENTITY, place=place) for place, file in enumerate(files))
+    pairs = ids.join(ids, on=IDENTITY).group_by("place", "place_right").len()
+    return {(a, b): size for a, b, size in pairs.iter_rows()}
+
+
+def _are_two_exports(a: Store, b: Store, shared: int) -> bool:
     """Rather than pages, one file a user, or notes that happen to share a line."""
-    if not a.scopes.keys() & b.scopes.keys() or traits_of(a.format).scope_from_path:
+    if a.scopes.keys().isdisjoint(b.scopes) or traits_of(a.format).scope_from_path:
         return False
     dates = a.export_date, b.export_date
     if all(date.by == "given" for date in dates) and dates[0].at != dates[1].at:
         return True
-    if _are_pages(a, b):
-        return False
     is_firm = all(date.by in ("given", "stated") for date in dates)
-    if is_firm and abs(_about(a) - _about(b)) >= timedelta(days=1):
-        return True
-    left, right = (file.records.select(*IDENTITY, "content") for file in (a, b))
-    shared = left.join(right, on=IDENTITY, how="semi", maintain_order="left")
-    if shared.is_empty():
+    are_days_apart = is_firm and abs(_about(a) - _about(b)) >= timedelta(days=1)
+    if not (shared or are_days_apart) or _are_pages(a, b):
         return False
-    is_most = 2 * shared.height > min(len(a), len(b))
+    if are_days_apart:
+        return True
+    is_most = 2 * shared > min(len(a), len(b))
     said_apart = None not in (said := {_said(a), _said(b)}) and len(said) == 2
     if traits_of(a.format).ids_from_text:
         # Daily notes have dates for names, and may repeat a line.
         is_daily = all(re.fullmatch(r"[\d_.-]+", PurePath(file.name).stem) for file in (a, b))
-        return (said_apart and not is_daily) or (is_most and shared.height > 1)
+        return (said_apart and not is_daily) or (is_most and shared > 1)
     # Pages overlap a little, where one ends and the next begins.
+    left, right = (file.records.select(*IDENTITY, "content") for file in (a, b))
     seams = ((left, right), (right, left))
-    is_seam = any(one.tail(shared.height).equals(other.head(shared.height)) for one, other in seams)
+    is_seam = any(one.tail(shared).equals(other.head(shared)) for one, other in seams)
     return said_apart or is_most or not is_seam
 
 
