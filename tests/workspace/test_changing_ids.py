@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from whyforget import Exam, Policy, Study, load_store
-from whyforget.audit import following, seals
+from whyforget.audit import following, seals, workspace
 
 LETTA = Path(__file__).parents[1] / "exports" / "letta"
 ALLERGY, ADDRESS = "Ana is allergic to peanuts.", "Ana lives at 12 Elm Street, Leeds."
@@ -100,7 +100,10 @@ def test_a_saved_exam_follows_its_memory(ws, add, with_import):
 
 
 def test_an_exam_of_unknown_age_says_that_it_cannot_follow(ws, add, monkeypatch):
+    # The release's imports had no seals, and did not name their exam.
     monkeypatch.setattr(seals, "SEALING", ())
+    save = workspace.exam_facts
+    monkeypatch.setattr(workspace, "exam_facts", lambda *given: save(*given) and {})
     add("january", 1, exam=EXAM)
     add("february", 2)
     assert "exam-ids" in [notice.kind for notice in ws.load("bot").notices]
