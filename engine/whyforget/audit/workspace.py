@@ -21,8 +21,8 @@ from whyforget.audit.erasure import Effects, Erasure, already_erased, without_er
 from whyforget.audit.ledger import Entry, Verification
 from whyforget.audit.sign_off import SignOff, judge
 from whyforget.audit.snapshots import Snapshot
-from whyforget.audit.tables import LEDGER, MEMORY_KEYS, StoreRow, stamp
 from whyforget.formats.dating import given
+from whyforget.audit.tables import LEDGER, MEMORY_KEYS, RECORDS, StoreRow, stamp
 from whyforget.formats.exams import exam_toml
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, choose_from
@@ -133,6 +133,12 @@ class Workspace:
         with self._database.reading() as connection:
             query = sa.select(sa.func.count()).where(LEDGER.c.kind == "erase")
             return (connection and connection.scalar(query)) or 0
+
+    def sizes(self) -> tuple[int, int]:
+        """How many entries and records `verify` would read."""
+        with self._database.reading() as connection:
+            records = connection and connection.scalar(sa.select(sa.func.count()).select_from(RECORDS))
+            return ledger.last(connection)[0] if connection else 0, records or 0
 
     def verify(self, head: str | None = None, *, content: bool = True) -> Verification:
         """Check the chain, that it holds any `head`, and the `content` of snapshots, policies and exams."""

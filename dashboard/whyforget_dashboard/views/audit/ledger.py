@@ -18,8 +18,8 @@ from whyforget_dashboard.widgets.controls import bound_to_part
 from whyforget_dashboard.widgets.mask import redactor
 
 MOST_ROWS = 1_000
-MOST_TO_CHECK = 20_000
-"""With more records than this in the workspace, content is checked only on request."""
+MOST_TO_CHECK = 10_000
+"""More entries or records than this would slow every drawing, and are checked on request."""
 
 
 def ledger_section(view: View, study: Study) -> None:
@@ -27,20 +27,7 @@ def ledger_section(view: View, study: Study) -> None:
         mend = "Save it to the workspace, above, to record decisions. Exploring writes nothing."
         show.answer("This store has no ledger yet.", mend)
         return
-    # Never cached: an altered entry does not move the head.
-    held = (workspace().snapshots(each, withdrawn=True) for each in workspace().names())
-    small = sum(snapshot.memories for snapshots in held for snapshot in snapshots) <= MOST_TO_CHECK
-    checked = workspace().verify(content=small or st.session_state.get("check-content", False))
-    entries = f"This store has {count(log.height, 'entry')}"
-    if not checked.ok:
-        broken = "saved content was changed" if checked.content_checked else "the chain is broken"
-        show.answer(f"{entries}, and {broken}.", checked.message, "bad")
-    else:
-        show.answer(
-            f"{entries}, and the chain verifies.", f"{checked.content} Head hash: {checked.head}", "good"
-        )
-    if not small:
-        st.button("Check snapshots, policies and exams too", key="check-content")
+    _verdict(f"This store has {count(log.height, 'entry')}")
     if view.scope is not None:
         log = log.filter(pl.col("scope").is_null() | (pl.col("scope") == study.scope))
     forms = {"Replay": lambda: replay_form(log), "Verify": verify_form}
@@ -66,6 +53,26 @@ def ledger_section(view: View, study: Study) -> None:
         flaps = flaps.head(MOST_ROWS).join(texts, on=IDENTITY, how="left", maintain_order="left")
         show.table(flaps.select("memory", pl.col("statuses").list.join(" → "), *IDENTITY), rows=3)
     _entries(log, texts)
+
+
+def _verdict(size: str) -> None:
+    """Never cached: an alteration does not move the head."""
+    entries, records = workspace().sizes()
+    asked, large = st.session_state.get("check-all", False), max(entries, records) > MOST_TO_CHECK
+    if entries > MOST_TO_CHECK and not asked:
+        show.answer(
+            f"{size}, not yet verified.",
+            f"A ledger this long is checked on request. Head hash: {workspace().head()}",
+        )
+    elif (checked := workspace().verify(content=asked or not large)).ok:
+        show.answer(
+            f"{size}, and the chain verifies.", f"{checked.content} Head hash: {checked.head}", "good"
+        )
+    else:
+        broken = "saved content was changed" if checked.content_checked else "the chain is broken"
+        show.answer(f"{size}, and {broken}.", checked.message, "bad")
+    if large:
+        st.button("Verify everything now", key="check-all")
 
 
 def _entries(log: pl.DataFrame, texts: pl.DataFrame) -> None:
