@@ -8,9 +8,10 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.engine import URL, Connection
 
+from whyforget.audit import postgres
 from whyforget.audit.location import workspace_location
 from whyforget.audit.tables import REVISION, VERSION_TABLE, Row
-from whyforget.model.errors import InputError
+from whyforget.model.errors import InputError, NotPurgedError
 
 WAIT_SECONDS = 300
 _WRITER_LOCK = 0x77687966  # any number that every writer agrees on
@@ -76,20 +77,26 @@ class Database:
         with self._transaction(*begin) as connection:
             if self._revision(connection) != REVISION:
                 _migrate(connection)
+            if not self.file:
+                postgres.stop_sampling(connection)
             yield connection
 
     def purge(self) -> None:
-        """Rewrite the storage, so that deleted rows are in no free page or write-ahead log."""
+        """Rewrite the storage, so that deleted rows are in no free page, statistics or write-ahead log."""
         mend = "The memory is erased, but its text may linger in free space. Run the same erase again"
-        with self._connection(mend) as connection:
-            if not self.file:
-                connection.exec_driver_sql(f"VACUUM FULL {', '.join(Row.metadata.tables)}")
-                return
-            connection.exec_driver_sql("VACUUM")
-            busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-        if busy:
-            problem = "the memory is erased, but another program keeps the write-ahead log from being emptied"
-            raise InputError(self.place, problem, "Close that program, and run the same erase again")
+        with self._connection(mend, NotPurgedError) as connection:
+            left = None
+            if self.file:
+                connection.exec_driver_sql("VACUUM")
+                if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                    problem = "another program keeps the write-ahead log from being emptied"
+                    left = problem, "Close that program, and run the same erase again"
+            else:
+                connection.exec_driver_sql(f"SELECT pg_advisory_lock({_WRITER_LOCK})")
+                left = postgres.purge(connection)
+        if left:
+            problem = f"the memory is erased, but the purge is incomplete: {left[0]}"
+            raise NotPurgedError(self.place, problem, left[1])
 
     def _create_file(self, file: Path) -> None:
         try:
@@ -102,13 +109,13 @@ class Database:
             ) from None
 
     @contextmanager
-    def _connection(self, mend: str = "Nothing was changed. Check `workspace`") -> Iterator[Connection]:
+    def _connection(self, mend: str = "Nothing was changed. Check `workspace`", fault: type[InputError] = InputError) -> Iterator[Connection]:
         try:
             with self._engine.connect() as connection:
                 yield connection
         except sa.exc.DBAPIError as error:
             problem = f"the workspace cannot be used ({str(error.orig).strip().splitlines()[0]})"
-            raise InputError(self.place, problem, mend) from error
+            raise fault(self.place, problem, mend) from error
 
     @contextmanager
     def _transaction(self, *begin: str) -> Iterator[Connection]:

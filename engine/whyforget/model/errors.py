@@ -24,6 +24,14 @@ class NotAStoreError(InputError):
     """A file holds no memories at all, as opposed to faulty ones. A folder may have such files."""
 
 
+class NotPurgedError(InputError):
+    """A memory was erased, but the database's files or statistics may still hold its text."""
+
+
+class AlreadyErasedError(InputError):
+    """The memory asked for was erased before."""
+
+
 @dataclass(frozen=True)
 class Notice:
     """Something the user should know about a result, which does not stop it."""
