@@ -85,7 +85,7 @@ def study_of(view: View, *, every_scope: bool = False, what_ifs: bool = True) ->
     """
     study = _opened(view)
     scopes = study.store.scopes
-    scope = view.scope if view.scope in scopes else next(iter(scopes))
+    scope = view.scope if view.scope in scopes else next(iter(scopes), None)
     return study.replace(
         policy=view.policy,
         exam=view.exam or study.exam,

@@ -41,7 +41,8 @@ def context_bar(view: View, page: StreamlitPage) -> None:
         if is_fleet and study.scope is not None:
             st.button("← Every scope", type="tertiary", on_click=view.open_scope, args=(None,))
         _policy(view, study)
-        as_of_control(view, study)
+        if study.store:
+            as_of_control(view, study)
         _mask(view)
         what_if_flag(view)
         tour.start_button(view, page)
@@ -71,7 +72,7 @@ def _store(view: View) -> None:
 
 
 def _scope(view: View, study: Study, spans_scopes: bool) -> None:
-    if len(study.store.scopes) == 1:
+    if len(study.store.scopes) <= 1:
         return
     names: dict[str, str | None] = {_EVERY_SCOPE: None} if spans_scopes else {}
     names |= {f"{redactor().user(scope)} ({size:,})": scope for scope, size in study.store.scopes.items()}

@@ -231,8 +231,6 @@ def load(
     snapshot = chosen[-1]
     lines = sa.select(RECORDS.c.record).where(RECORDS.c.snapshot_id == snapshot.id).order_by(RECORDS.c.number)
     text = "\n".join(connection.scalars(lines))
-    if not text:
-        raise InputError(store.name, "every memory of this snapshot was erased", "Import a newer export")
     uses = _uses(connection, snapshot)
     following = Following(connection, store, snapshot_rows(connection, store), snapshot, before)
     actions = history.events(connection, store, before, following if follow else None)
@@ -244,7 +242,7 @@ def load(
     made_from = f"{text}{snapshot.id}{uses.write_json()}{actions.write_json()}"
     loaded = Store(
         name=store.name,
-        records=_decoded(text),
+        records=_decoded(text) if text else pl.DataFrame(schema=RECORD),
         format=snapshot.format,
         fingerprint=hashlib.sha256(made_from.encode()).hexdigest(),
         events=pl.concat([actions, uses]),

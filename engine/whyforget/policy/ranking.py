@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
+from whyforget.model.errors import InputError
 from whyforget.model.errors import Notice
 from whyforget.model.events import Event
 from whyforget.model.notebook import Shown
@@ -114,6 +115,9 @@ class Lineup:
 def line_up(
     store: Store, policy: Policy, as_of: str | date | None, scope: str | None, events: Iterable[Event]
 ) -> Lineup:
+    if not store:  # no reader gives an empty one
+        problem = "every memory of this snapshot was erased, so there is nothing to rank"
+        raise InputError(store.name, problem, "Import a newer export. The ledger still shows what happened")
     state = pinned_and_sized(store.at(as_of, events, scope=scope), policy)
     return Lineup(store, scorer_named(policy.name).prepare(state, policy), scope)
 
