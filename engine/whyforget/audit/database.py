@@ -109,7 +109,9 @@ class Database:
             ) from None
 
     @contextmanager
-    def _connection(self, mend: str = "Nothing was changed. Check `workspace`", fault: type[InputError] = InputError) -> Iterator[Connection]:
+    def _connection(
+        self, mend: str = "Nothing was changed. Check `workspace`", fault: type[InputError] = InputError
+    ) -> Iterator[Connection]:
         try:
             with self._engine.connect() as connection:
                 yield connection

@@ -3,7 +3,6 @@
 import json
 import tomllib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -11,7 +10,7 @@ import sqlalchemy as sa
 import tomli_w
 from sqlalchemy.engine import Connection
 
-from whyforget.audit import ledger, seals, snapshots
+from whyforget.audit import identity, ledger, postgres, seals, snapshots
 from whyforget.audit.ledger import Entry
 from whyforget.audit.tables import (
     DETAILS,
@@ -20,213 +19,260 @@ from whyforget.audit.tables import (
     MEMORY_KEYS,
     RECORDS,
     SNAPSHOTS,
+    STORES,
     TOMBSTONES,
     USAGE,
     StoreRow,
     TombstoneRow,
 )
-from whyforget.audit.tombstones import Eraser, scrub, tombstone
-from whyforget.formats.registry import traits_in
+from whyforget.audit.tombstones import Eraser, scrub, tombstone, wordings_of
+from whyforget.model.erasure import Effects, Held, Touched
+from whyforget.model.errors import AlreadyErasedError, InputError, choose_from
 from whyforget.model.record import Identity
 from whyforget.model.text import mentions
 
-
-@dataclass(frozen=True)
-class Effects:
-    scope: str
-    id: str
-    content: str
-    copies: int
-    """Other memories of this user with the very same text, in any store. They are erased too."""
-    derived: list[tuple[str, str]]
-    """The id and text of each memory derived from it, directly or not. They stay, without this source."""
-    quoting: int
-    """Memories that quote it. The quotation becomes "[erased]"."""
-    questions: list[str]
-    """Saved exam questions about it, which are removed."""
+Row = sa.Row[Any]
 
 
-@dataclass
-class Erasure:
-    """Everything that erasing one memory would change, found without changing it."""
+class _Share:
+    """One store's share of an erasure. A memory is named by its user and the id that it is shown by."""
 
-    connection: Connection
-    store: StoreRow
-    memory: Identity
-    wordings: list[str] = field(default_factory=list)
-    tombstones: list[TombstoneRow] = field(default_factory=list)
+    def __init__(self, connection: Connection, store: StoreRow) -> None:
+        self.connection, self.store = connection, store
+        self.eraser = Eraser(connection, store.key, [])
+        self._aligned = identity.aligned_ids(connection, store, snapshots.snapshot_rows(connection, store))
 
-    def __post_init__(self) -> None:
-        scope, id = self.memory
-        every = sa.select(RECORDS, SNAPSHOTS.c.store_key, SNAPSHOTS.c.format).join(
-            SNAPSHOTS, SNAPSHOTS.c.id == RECORDS.c.snapshot_id
-        )
-        near = every.where(RECORDS.c.scope.in_([scope, ""]) | (RECORDS.c.memory_id == id))
-        self._rows = self.connection.execute(near.order_by(SNAPSHOTS.c.taken_at, RECORDS.c.snapshot_id)).all()
-        for row in filter(self._is_the_memory, self._rows):
-            record = json.loads(row.record)
-            self.wordings += [
-                *(earlier["content"] for earlier in record.get("rewordings") or []),
-                record["content"],
-            ]
-        self.tombstones = [tombstone(wording, self.store.key, scope, id) for wording in set(self.wordings)]
-        eraser = Eraser(self.tombstones)
+    def memory(self, row: Row) -> Identity:
+        id = self._aligned.get((row.snapshot_id, row.scope, row.memory_id), row.memory_id)
+        return self.eraser.user(row.scope, row.memory_id), id
+
+    def _rows(self, only: sa.ColumnElement[bool]) -> Sequence[Row]:
+        """Oldest first."""
+        query = sa.select(RECORDS, SNAPSHOTS.c.number.label("snapshot")).join(SNAPSHOTS)
+        query = query.where(SNAPSHOTS.c.store_key == self.store.key, only)
+        return self.connection.execute(query.order_by(SNAPSHOTS.c.taken_at, *RECORDS.primary_key)).all()
+
+    def records_of(self, id: str, scope: str | None) -> list[Row]:
+        """Those of the one memory meant, in every snapshot."""
+        stored = {id, *(key[2] for key, shown in self._aligned.items() if shown == id)}
+        rows = [row for row in self._rows(RECORDS.c.memory_id.in_(stored)) if self.memory(row)[1] == id]
+        users = {self.memory(row)[0] for row in rows if scope in (None, row.scope, self.memory(row)[0])}
+        if len(users) > 1:
+            problem = f"{len(users):,} scopes have a memory {id!r}"
+            raise InputError(self.store.name, problem, f"Add `scope`. {choose_from('', sorted(users))}")
+        return [row for row in rows if self.memory(row)[0] in users]
+
+    def find(self, tombstones: Sequence[TombstoneRow], wordings: list[str], own: Sequence[Row]) -> None:
+        """Work out the changes. `own` is the memory's own records, in whichever store."""
+        eraser = self.eraser = Eraser(self.connection, self.store.key, tombstones)
+        self.rows = self._rows(RECORDS.c.scope.in_([tombstones[0].scope, ""]))
         cleaned = (
-            (row, eraser.clean(row.store_key, row.scope, row.memory_id, row.record)) for row in self._rows
+            (row, None if row in own else eraser.clean(row.scope, row.memory_id, row.record))
+            for row in self.rows
         )
-        self._changes = [(row, line) for row, line in cleaned if line != row.record]
-        self._gone = {
-            (row.store_key, row.scope, row.memory_id) for row, line in self._changes if line is None
-        }
+        self.changes = [(row, line) for row, line in cleaned if line != row.record]
+        self.gone = [row for row, line in self.changes if line is None]
+        self._holders: dict[Identity, list[Row]] = {}
+        for row in self.rows:
+            self._holders.setdefault((row.scope, row.memory_id), []).append(row)
+        self._shown = {(row.scope, self.memory(row)[1]): row for row in self.rows}
+        self.documents = list(self._changed_documents(wordings))
+        self.details = self._details_to_erase()
 
-    def _is_the_memory(self, row: sa.Row[Any]) -> bool:
-        """A source's history names no user, so its rows may be known by id alone."""
-        scope, id = self.memory
-        if (row.store_key, row.memory_id) != (self.store.key, id):
-            return False
-        by_id_alone = any(traits.ids_span_scopes for traits in traits_in(row.format))
-        return bool(row.scope == scope or (by_id_alone and "" in (row.scope, scope)))
-
-    def effects(self) -> Effects:
-        quoting = {
-            (row.store_key, row.scope, row.memory_id) for row, line in self._changes if line is not None
-        }
-        questions = sorted({name for _, _, removed in self._changed_documents() for name in removed})
-        return Effects(
-            *self.memory,
-            self.wordings[-1],
-            len(self._gone) - 1,
-            self._derived(),
-            len(quoting - self._gone),
-            questions,
-        )
-
-    def _derived(self) -> list[tuple[str, str]]:
-        mine = (row for row in self._rows if (row.store_key, row.scope) == (self.store.key, self.memory[0]))
-        records = {row.memory_id: json.loads(row.record) for row in mine}
-        reached, newest = {self.memory[1]}, {self.memory[1]}
-        while (
-            newest := {id for id, record in records.items() if newest & set(record.get("derived_from") or [])}
-            - reached
-        ):
-            reached |= newest
-        return [
-            (id, record["content"])
-            for id, record in records.items()
-            if id in reached and id != self.memory[1]
+    def _meant(self, scope: str, id: str, seq: int | None) -> Row | None:
+        """The record that an id named at an entry or, with none, names now."""
+        then = [
+            row for row in self._holders.get((scope, id), []) if seq is not None and row.snapshot_id <= seq
         ]
+        return then[-1] if then else self._shown.get((scope, id))
 
-    def _changed_documents(self) -> Iterator[tuple[sa.Row[Any], str, list[str]]]:
+    def _changed_documents(self, wordings: list[str]) -> Iterator[tuple[Row, str, list[str]]]:
         """Each policy or exam that changes, its new text, and the questions that it loses."""
-        for row in self.connection.execute(sa.select(DOCUMENTS)).all():
-            saved = tomllib.loads(row.body)
-            lost = [
-                question for question in saved.get("question", []) if self._is_about(question, row.store_key)
-            ]
-            cleaned = without_erased(saved, self.tombstones, lost)
-            if cleaned != saved:
+        saved_at, asked_at = self._exam_entries(), dict[str, int | None]()
+        query = sa.select(DOCUMENTS).filter_by(store_key=self.store.key).order_by(*DOCUMENTS.primary_key)
+        for row in self.connection.execute(query).all():
+            saved, lost = tomllib.loads(row.body), []
+            for question in saved.get("question", []):
+                seq = asked_at.setdefault(repr(question), saved_at.get(row.version))
+                if self._is_about(question, wordings, seq if self._aligned else None):
+                    lost.append(question)
+            if (cleaned := self.eraser.clean_document(saved, lost)) != saved:
                 yield (
                     row,
                     tomli_w.dumps(cleaned),
-                    [scrub(question["id"], self.tombstones) for question in lost],
+                    [scrub(each["id"], self.eraser.tombstones) for each in lost],
                 )
 
-    def _is_about(self, question: dict[str, Any], store_key: str) -> bool:
-        scopes = {
-            scope
-            for key, scope, _ in self._gone
-            if key == store_key and question.get("scope") in (None, scope)
-        }
+    def _exam_entries(self) -> dict[int, int]:
+        """The entry that saved each version of the exam, where one says so."""
+        query = sa.select(LEDGER.c.seq, LEDGER.c.facts).filter_by(store_key=self.store.key, memory_key=None)
+        entries: dict[int, int] = {}
+        for seq, written in self.connection.execute(query.order_by(LEDGER.c.seq.desc())):
+            facts = json.loads(written)
+            sealed = [seal[2] for seal in facts.get("seals", []) if seal[:2] == [self.store.key, "exam"]]
+            entries |= dict.fromkeys([*sealed, facts.get("exam_version", 0)], seq)
+        return entries
+
+    def _is_about(self, question: dict[str, Any], wordings: list[str], seq: int | None) -> bool:
+        scopes = {row.scope for row in self.gone if question.get("scope") in (None, row.scope)}
         wanted = [
-            *(option for group in question.get("needs", []) for option in group),
+            *(each for group in question.get("needs", []) for each in group),
             *question.get("forbids", []),
         ]
+        ids = [option for option in wanted if isinstance(option, str)]
+        if any(self._meant(scope, id, seq) in self.gone for scope in scopes for id in ids):
+            return True
         phrases = [option["contains"] for option in wanted if isinstance(option, dict)]
-        by_id = any(
-            (store_key, scope, option) in self._gone
-            for scope in scopes
-            for option in wanted
-            if isinstance(option, str)
-        )
-        texts = pl.DataFrame({"text": self.wordings})
-        return by_id or bool(
-            scopes and phrases and texts.select(mentions(pl.col("text"), phrases).any()).item()
-        )
-
-    def _change_content(self) -> None:
-        execute = self.connection.execute
-        for row, body, _ in list(self._changed_documents()):
-            same = (DOCUMENTS.c[name] == getattr(row, name) for name in ("store_key", "kind", "version"))
-            execute(DOCUMENTS.update().where(*same).values(body=body))
-        for row, line in self._changes:
-            this = (RECORDS.c.snapshot_id == row.snapshot_id, RECORDS.c.number == row.number)
-            execute(
-                RECORDS.delete().where(*this)
-                if line is None
-                else RECORDS.update().where(*this).values(record=line)
-            )
-            if line is None:
-                execute(
-                    USAGE.delete().filter_by(
-                        snapshot_id=row.snapshot_id, scope=row.scope, memory_id=row.memory_id
-                    )
-                )
-
-    def carry_out(self, actor: str, reason: str) -> None:
-        execute = self.connection.execute
-        with seals.renewing(self.connection):
-            self._change_content()
-        details = self._details_to_erase()
-        if details:
-            execute(
-                DETAILS.delete().where(DETAILS.c.seq == sa.bindparam("gone")),
-                [{"gone": seq} for seq in details],
-            )
-        execute(TOMBSTONES.insert(), [stone.model_dump() for stone in self.tombstones])
-        entry = Entry("erase", self.memory, {"details": details}, {"reason": scrub(reason, self.tombstones)})
-        ledger.append(self.connection, self.store, actor, [entry])
+        said = pl.lit(pl.Series(wordings))
+        return bool(scopes and phrases and pl.select(mentions(said, phrases).any()).item())
 
     def _details_to_erase(self) -> list[int]:
         """Entries whose words go: those about an erased or quoting memory, and any that quotes it."""
-        touched = {(row.store_key, row.scope, row.memory_id) for row, _ in self._changes}
-        rows = self.connection.execute(
-            sa.select(
-                DETAILS.c.seq,
-                DETAILS.c.words,
-                LEDGER.c.kind,
-                LEDGER.c.store_key,
-                MEMORY_KEYS.c.scope,
-                MEMORY_KEYS.c.memory_id,
-            )
+        touched = {self.memory(row) for row, _ in self.changes}
+        entries = self.connection.execute(
+            sa.select(DETAILS, LEDGER.c.kind, LEDGER.c.facts, MEMORY_KEYS.c.scope, MEMORY_KEYS.c.memory_id)
             .join(LEDGER, LEDGER.c.seq == DETAILS.c.seq)
             .outerjoin(MEMORY_KEYS, MEMORY_KEYS.c.key == LEDGER.c.memory_key)
+            .where(LEDGER.c.store_key == self.store.key)
         ).all()
-        quotes = {
-            words
-            for words in {row.words for row in rows}
-            if scrub(said := json.loads(words), self.tombstones) != said
+        quoting = {
+            (words, scope)
+            for words, scope in {(entry.words, entry.scope) for entry in entries}
+            if self.eraser.clean_words(said := json.loads(words), scope) != said
         }
-        return sorted(
-            row.seq
-            for row in rows
-            if row.words in quotes or (row.store_key, row.scope, row.memory_id) in touched
+
+        def is_about(entry: Row) -> bool:
+            seq = json.loads(entry.facts)["undoes"] if entry.kind == "undo" else entry.seq
+            row = self._meant(entry.scope, entry.memory_id, seq)
+            return entry.kind != "erase" and row is not None and self.memory(row) in touched
+
+        return sorted(each.seq for each in entries if (each.words, each.scope) in quoting or is_about(each))
+
+    def _held(self, rows: Sequence[Row]) -> list[Held]:
+        wordings: dict[Identity, list[str]] = {}
+        for row in rows:
+            wordings.setdefault(self.memory(row), []).extend(wordings_of(row.record))
+        return [Held(*memory, list(dict.fromkeys(said))) for memory, said in wordings.items()]
+
+    def touched(self) -> Touched:
+        return Touched(
+            self.store.name,
+            sorted({row.snapshot for row, _ in self.changes}),
+            self._held(self.gone),
+            self._held([row for row, line in self.changes if line is not None]),
+            sorted({name for _, _, lost in self.documents for name in lost}),
+            [f"{row.kind} {row.version}" for row, _, _ in self.documents],
+            self.details,
         )
 
+    def derived_from(self, memory: Identity) -> list[tuple[str, str]]:
+        mine = {self.memory(row)[1]: row for row in self.rows if self.memory(row)[0] == memory[0]}
+        records = {id: json.loads(row.record) for id, row in mine.items()}
+        sources = {
+            id: {
+                self._aligned.get((row.snapshot_id, row.scope, cited), cited)
+                for cited in records[id].get("derived_from") or []
+            }
+            for id, row in mine.items()
+        }
+        reached = {memory[1]}
+        while more := {id for id, cited in sources.items() if cited & reached} - reached:
+            reached |= more
+        return [(id, records[id]["content"]) for id in mine if id in reached and id != memory[1]]
 
-def without_erased(
-    document: dict[str, Any], tombstones: Sequence[TombstoneRow], lost: Sequence[Any] = ()
-) -> dict[str, Any]:
-    """A policy or exam without erased wordings, and without the `lost` questions."""
-    kept = dict(document)
-    if questions := [question for question in kept.pop("question", []) if question not in lost]:
-        kept["question"] = questions
-    free_text = {name: part for name, part in kept.items() if name in ("question", "must_keep", "protect")}
-    return kept | dict(scrub(free_text, tombstones))
+    def wholly_gone(self) -> list[Identity]:
+        """Not a copy that is worded otherwise in some snapshot, and so lives on."""
+        staying = {self.memory(row) for row in set(self.rows) - set(self.gone)}
+        return [memory for memory in dict.fromkeys(map(self.memory, self.gone)) if memory not in staying]
+
+    def carry_out(self) -> None:
+        execute = self.connection.execute
+        for row, body, _ in self.documents:
+            this = {"store_key": row.store_key, "kind": row.kind, "version": row.version}
+            execute(DOCUMENTS.update().filter_by(**this).values(body=body))
+        for row, line in self.changes:
+            this = {"snapshot_id": row.snapshot_id, "number": row.number}
+            if line is None:
+                execute(RECORDS.delete().filter_by(**this))
+                uses = {"snapshot_id": row.snapshot_id, "scope": row.scope, "memory_id": row.memory_id}
+                execute(USAGE.delete().filter_by(**uses))
+            else:
+                execute(RECORDS.update().filter_by(**this).values(record=line))
+        if self.details:
+            seqs = [{"gone": seq} for seq in self.details]
+            execute(DETAILS.delete().where(DETAILS.c.seq == sa.bindparam("gone")), seqs)
 
 
-def already_erased(connection: Connection, store: StoreRow, id: str, scope: str | None) -> bool:
-    stones = snapshots.eraser_of(connection).tombstones
-    return any(
-        stone.store_key == store.key and stone.memory_id == id and scope in (None, stone.scope)
-        for stone in stones
+class Erasure:
+    """Everything that erasing one memory would change, found without changing it."""
+
+    def __init__(self, connection: Connection, store: StoreRow, id: str, scope: str | None) -> None:
+        self._connection = connection
+        home = _Share(connection, store)
+        if not (own := home.records_of(id, scope)):
+            raise _not_held(connection, store, id, scope)
+        self._memory = home.memory(own[-1])
+        wordings = list(dict.fromkeys(wording for row in own for wording in wordings_of(row.record)))
+        self._tombstones = [tombstone(wording, store.key, *self._memory) for wording in wordings]
+        others = connection.execute(sa.select(STORES).where(STORES.c.key != store.key).order_by("name"))
+        shares = [home, *(_Share(connection, StoreRow(**row)) for row in others.mappings().all())]
+        for share in shares:
+            share.find(self._tombstones, wordings, own)
+        self._shares = [share for share in shares if share.changes or share.documents or share.details]
+        stores = [share.touched() for share in self._shares]
+        self.effects = Effects(
+            *self._memory,
+            content=wordings_of(own[-1].record)[-1],
+            copies=sum(len(each.erased) for each in stores) - 1,
+            derived=home.derived_from(self._memory),
+            quoting=sum(len(each.quoting) for each in stores),
+            questions=sorted({name for each in stores for name in each.questions}),
+            wordings=wordings,
+            stores=stores,
+            head=ledger.last(connection)[1],
+        )
+
+    def carry_out(self, actor: str, reason: str) -> None:
+        """Each store that is touched gets an entry for each memory that it loses, or else one for none."""
+        connection, stones = self._connection, list(self._tombstones)
+        with seals.renewing(connection):
+            for share in self._shares:
+                share.carry_out()
+        words, first = {"reason": scrub(reason, stones)}, ledger.last(connection)[0] + 1
+        for share in self._shares:
+            is_home, lost = share is self._shares[0], share.wholly_gone()
+            named: list[Identity | None] = [*sorted(lost, key=lambda each: each != self._memory)] or [None]
+            rest = {"details": [], "part_of": first}
+            facts = (_storage(connection) if is_home else rest) | {"details": share.details}
+            entries = [Entry("erase", memory, rest if n else facts, words) for n, memory in enumerate(named)]
+            ledger.append(connection, share.store, actor, entries)
+            # A copy's id that does not last is reserved too, or it would pass to an earlier memory.
+            stones += [
+                tombstone(self.effects.content, share.store.key, *memory)
+                for memory in lost
+                if not share.eraser.lasts(memory[1]) and not (is_home and memory == self._memory)
+            ]
+        connection.execute(TOMBSTONES.insert(), [stone.model_dump() for stone in stones])
+
+
+def _storage(connection: Connection) -> dict[str, Any]:
+    """What tells later whether PostgreSQL has rewritten the records since."""
+    return {"file": postgres.file_of(connection, RECORDS.name)} if connection.dialect.name != "sqlite" else {}
+
+
+def _not_held(connection: Connection, store: StoreRow, id: str, scope: str | None) -> InputError:
+    query = sa.select(LEDGER.c.facts, MEMORY_KEYS.c.scope).join(
+        MEMORY_KEYS, MEMORY_KEYS.c.key == LEDGER.c.memory_key
     )
+    query = query.where(
+        LEDGER.c.store_key == store.key, LEDGER.c.kind == "erase", MEMORY_KEYS.c.memory_id == id
+    )
+    if erased := [row for row in connection.execute(query) if not scope or scope == row.scope]:
+        error = AlreadyErasedError(
+            store.name, f"{id!r} was already erased", "See `log` for when, and by whom"
+        )
+        now = _storage(connection).get("file")
+        error.purge_was_due = any(now and json.loads(row.facts).get("file") == now for row in erased)
+        return error
+    where = "" if scope is None else f" in scope {scope!r}"
+    return InputError(store.name, f"there is no memory {id!r}{where}", "See `plan` for the ids")

@@ -43,7 +43,9 @@ def purge(connection: Connection) -> tuple[str, str] | None:
     if run(_OWNS_DATABASE).scalar():
         run("VACUUM FULL pg_catalog.pg_statistic")
     if left := skipped or [row.tab for row in run(_SAMPLED)]:
-        owner = run(f"SELECT relowner::regrole::text FROM pg_class WHERE oid = '{left[0]}'::regclass").scalar()
+        owner = run(
+            f"SELECT relowner::regrole::text FROM pg_class WHERE oid = '{left[0]}'::regclass"
+        ).scalar()
         return (
             "this role does not own the tables, so their dead rows and statistics may still hold the text",
             f"Have their owner, {owner}, run the same erase again: it runs VACUUM FULL and clears pg_stats",
@@ -57,6 +59,7 @@ def purge(connection: Connection) -> tuple[str, str] | None:
 
 
 def _holding_dead_rows(connection: Connection) -> list[str]:
-    """A rewrite copies the dead rows that an older transaction could see, and counts them in `reltuples`."""
-    query = "SELECT reltuples > (SELECT count(*) FROM {0})::real FROM pg_class WHERE oid = '{0}'::regclass"
+    """A rewrite copies the dead rows that an older transaction could see, and its new index counts them."""
+    query = """SELECT reltuples > (SELECT count(*) FROM {0})::real FROM pg_class
+        JOIN pg_index ON oid = indexrelid WHERE indrelid = '{0}'::regclass AND indisprimary"""
     return [table for table in QUOTING if connection.exec_driver_sql(query.format(table)).scalar()]

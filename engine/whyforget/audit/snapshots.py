@@ -23,10 +23,8 @@ from whyforget.audit.tables import (
     RECORDS,
     SNAPSHOTS,
     STORES,
-    TOMBSTONES,
     USAGE,
     StoreRow,
-    TombstoneRow,
     stamp,
 )
 from whyforget.audit.tombstones import Eraser
@@ -164,10 +162,6 @@ def _uses(connection: Connection, row: sa.Row[Any]) -> pl.DataFrame:
     )
 
 
-def eraser_of(connection: Connection) -> Eraser:
-    return Eraser([TombstoneRow(**row) for row in connection.execute(sa.select(TOMBSTONES)).mappings()])
-
-
 def add_snapshot(
     connection: Connection, row: StoreRow, store: Store, id: int, sorts_at: datetime
 ) -> tuple[int, int]:
@@ -205,8 +199,8 @@ def rows_to_save(
     lines = record_lines(replace(store, events=store.events.filter(~is_use), uses_logged=False))
     place = {"snapshot": pl.lit(id), "number": pl.int_range(pl.len())}
     records = store.records.select(**place, scope="scope", id="id", line=lines).rows()
-    if (eraser := eraser_of(connection)).tombstones:
-        cleaned = ((*record[:4], eraser.clean(row.key, *record[2:])) for record in records)
+    if (eraser := Eraser(connection, row.key, incoming=(each[2:4] for each in records))).tombstones:
+        cleaned = ((*record[:4], eraser.clean(*record[2:])) for record in records)
         records = [record for record in cleaned if record[4] is not None]
     at = pl.col("at").dt.strftime("%Y-%m-%dT%H:%M:%S%.6fZ")
     return records, store.events.filter(is_use).select(**place, scope="scope", id="id", at=at).rows()

@@ -4,12 +4,18 @@ import hashlib
 import json
 import re
 import secrets
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
 from typing import Any
 
-from whyforget.audit.tables import TombstoneRow
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from whyforget.audit.tables import RECORDS, SNAPSHOTS, TOMBSTONES, TombstoneRow
+from whyforget.formats.identity import UUID, renumbering
+from whyforget.formats.registry import traits_in
 from whyforget.formats.rows import dump_json
+from whyforget.model.record import Identity
 
 ERASED = "[erased]"
 SHORTEST_QUOTE = 8
@@ -69,38 +75,104 @@ def scrub(value: Any, tombstones: Sequence[TombstoneRow]) -> Any:
     return value
 
 
+def wordings_of(line: str) -> list[str]:
+    """A native record's, oldest first."""
+    record = json.loads(line)
+    return [each["content"] for each in (*(record.get("rewordings") or []), record)]
+
+
 class Eraser:
-    """A tombstone acts in its scope and on records with none: another user's identical text is theirs."""
+    """How tombstones act in one store: on their own user's text. Another user's identical text is theirs.
 
-    def __init__(self, tombstones: Sequence[TombstoneRow]) -> None:
-        self.tombstones = tombstones
-        self._by_scope: dict[str, list[TombstoneRow]] = defaultdict(list)
-        self._unscoped_by_id: dict[str, list[TombstoneRow]] = defaultdict(list)
-        for stone in tombstones:
-            self._by_scope[stone.scope].append(stone)
-            if not stone.scope:
-                self._unscoped_by_id[stone.memory_id].append(stone)
+    A name is the same user in every store. An unnamed scope is not, so nothing reaches it from outside.
+    """
 
-    def acting_on(self, scope: str, memory_id: str) -> Sequence[TombstoneRow]:
-        return (
-            [*self._by_scope.get(scope, []), *self._unscoped_by_id.get(memory_id, [])]
-            if scope
-            else self.tombstones
+    def __init__(
+        self,
+        connection: Connection,
+        store_key: str,
+        tombstones: Sequence[TombstoneRow] | None = None,
+        incoming: Iterable[Identity] = (),
+    ) -> None:
+        """With no `tombstones`, the workspace's. `incoming` is the memories being imported."""
+        self._connection, self._key, self._incoming = connection, store_key, incoming
+        if tombstones is None:
+            tombstones = [TombstoneRow(**row) for row in connection.execute(sa.select(TOMBSTONES)).mappings()]
+        self.tombstones = [stone for stone in tombstones if stone.scope or stone.store_key == store_key]
+        self._own = [stone for stone in self.tombstones if stone.store_key == store_key]
+        formats = set(connection.scalars(sa.select(SNAPSHOTS.c.format).filter_by(store_key=store_key)))
+        self._ids_span_scopes = any(each.ids_span_scopes for format in formats for each in traits_in(format))
+        self._renumbered = any(map(renumbering, formats))
+        self._of_user = cache(
+            lambda user: [s for s in self.tombstones if s.scope == user] if user else self._own
         )
+        self._is_anothers: dict[tuple[str, str | None], bool] = {}
 
-    def clean(self, store_key: str, scope: str, memory_id: str, line: str) -> str | None:
+    def _records(self, *columns: sa.Column[Any]) -> sa.Select[*tuple[Any, ...]]:
+        return sa.select(*columns).join(SNAPSHOTS).where(SNAPSHOTS.c.store_key == self._key)
+
+    @cached_property
+    def _owners(self) -> dict[str, str]:
+        stored = self._connection.execute(self._records(RECORDS.c.scope, RECORDS.c.memory_id).distinct())
+        erased = ((stone.scope, stone.memory_id) for stone in self.tombstones if stone in self._own)
+        return {id: scope for scope, id in (*erased, *stored, *self._incoming) if scope}
+
+    def user(self, scope: str, id: str) -> str:
+        """A source's history names no user, but the store's exports say whose each id is."""
+        return scope or (self._owners.get(id, "") if self._ids_span_scopes else "")
+
+    def lasts(self, id: str) -> bool:
+        return not self._renumbered or bool(UUID.search(id))
+
+    def _acting_on(self, scope: str, id: str) -> list[TombstoneRow]:
+        by_id = (stone for stone in self._own if not stone.scope and stone.memory_id == id)
+        return [*self._of_user(self.user(scope, id)), *(by_id if self._ids_span_scopes else ())]
+
+    def clean(self, scope: str, id: str, line: str) -> str | None:
         """A native record without what was erased; None if it is an erased memory or a copy of one."""
-        if not (tombstones := self.acting_on(scope, memory_id)):
+        if not (tombstones := self._acting_on(scope, id)):
             return line
         record = json.loads(line)
         same = any(
-            (stone.store_key, stone.scope, stone.memory_id) == (store_key, scope, memory_id)
+            (stone.store_key, stone.memory_id) == (self._key, id)
+            and (self._ids_span_scopes or stone.scope == scope)
             for stone in tombstones
         )
-        if same or is_erased(record["content"], tombstones):
+        if (same and self.lasts(id)) or is_erased(record["content"], tombstones):
             return None
         texts = {
             name: record[name] for name in ("content", "topic", "rewordings", "metadata") if name in record
         }
         cleaned = scrub(texts, tombstones)
         return line if cleaned == texts else dump_json(record | cleaned)
+
+    def clean_words(self, value: Any, scope: str | None) -> Any:
+        """Words about a scope, or the whole store, without quotations that are not of another's memory."""
+        quoted = (stone for stone in self.tombstones if scrub(value, [stone]) != value)
+        return scrub(value, [stone for stone in quoted if not self._held_by_another(stone, scope)])
+
+    def _held_by_another(self, stone: TombstoneRow, scope: str | None) -> bool:
+        if scope is None and stone.store_key == self._key:
+            return False
+        if (key := (stone.digest, scope)) not in self._is_anothers:
+            rows = self._connection.execute(
+                self._records(RECORDS.c.scope, RECORDS.c.memory_id, RECORDS.c.record)
+            )
+            self._is_anothers[key] = any(
+                scope in (None, theirs)
+                and any(is_erased(wording, [stone]) for wording in wordings_of(line))
+                and stone not in self._acting_on(theirs, id)
+                for theirs, id, line in rows.all()
+            )
+        return self._is_anothers[key]
+
+    def clean_document(self, document: dict[str, Any], lost: Sequence[Any] = ()) -> dict[str, Any]:
+        """A policy or exam without erased wordings, and without the `lost` questions."""
+        kept = dict(document)
+        if "protect" in kept:
+            kept["protect"] = self.clean_words(kept["protect"], None)
+        for name in {"question", "must_keep"} & set(kept):
+            kept[name] = [
+                self.clean_words(each, each.get("scope")) for each in kept[name] if each not in lost
+            ]
+        return {name: part for name, part in kept.items() if part or part == document[name]}

@@ -17,15 +17,17 @@ from sqlalchemy.engine import Connection
 from whyforget.audit import decisions, history, importing, ledger, snapshots, withdrawals
 from whyforget.audit.database import Database
 from whyforget.audit.decisions import Applied, Replay
-from whyforget.audit.erasure import Effects, Erasure, already_erased, without_erased
+from whyforget.audit.erasure import Erasure
 from whyforget.audit.ledger import Entry, Verification
 from whyforget.audit.sign_off import SignOff, judge
 from whyforget.audit.snapshots import Snapshot
 from whyforget.formats.dating import given
 from whyforget.audit.tables import LEDGER, MEMORY_KEYS, RECORDS, StoreRow, stamp
+from whyforget.audit.tombstones import Eraser
 from whyforget.formats.exams import exam_toml
 from whyforget.formats.text.file import File
-from whyforget.model.errors import InputError, choose_from
+from whyforget.model.erasure import Effects
+from whyforget.model.errors import AlreadyErasedError, InputError, choose_from
 from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy
 from whyforget.model.settings import policy_toml
@@ -45,14 +47,14 @@ class Imported:
     """False if the store had this export already; the rest then describes that snapshot."""
 
 
-def _unerased(connection: Connection, body: str) -> str:
+def _unerased(connection: Connection, store: StoreRow, body: str) -> str:
     """A policy's or an exam's TOML without erased wordings."""
-    return tomli_w.dumps(without_erased(tomllib.loads(body), snapshots.eraser_of(connection).tombstones))
+    return tomli_w.dumps(Eraser(connection, store.key).clean_document(tomllib.loads(body)))
 
 
 def exam_facts(connection: Connection, store: StoreRow, exam: Exam) -> dict[str, int]:
     """Make this the store's exam; an empty one leaves it with none. Gives what an entry says of it."""
-    body = _unerased(connection, exam_toml(exam)) if exam.questions or exam.rules else ""
+    body = _unerased(connection, store, exam_toml(exam)) if exam.questions or exam.rules else ""
     return {"exam_version": snapshots.save_document(connection, store, "exam", body)}
 
 
@@ -132,6 +134,7 @@ class Workspace:
         """How many there have been. A cache must be dropped when this grows."""
         with self._database.reading() as connection:
             query = sa.select(sa.func.count()).where(LEDGER.c.kind == "erase")
+            query = query.where(~LEDGER.c.facts.contains('"part_of"'))  # one that reached further
             return (connection and connection.scalar(query)) or 0
 
     def sizes(self) -> tuple[int, int]:
@@ -208,7 +211,9 @@ class Workspace:
         with self._writing(name) as (connection, store):
             facts: dict[str, Any] = {}
             if policy is not None:
-                policy = read_policy(File("policy", _unerased(connection, policy_toml(policy)).encode()))
+                policy = read_policy(
+                    File("policy", _unerased(connection, store, policy_toml(policy)).encode())
+                )
                 if policy != decisions.standing_policy(connection, store):
                     facts |= decisions.policy_facts(connection, store, policy)
             if exam is not None:
@@ -351,26 +356,38 @@ class Workspace:
     def erasure_effects(self, name: str, id: str, *, scope: str | None = None) -> Effects:
         """What `erase` would do."""
         with self._reading(name) as (connection, store):
-            return Erasure(
-                connection, store, snapshots.identify(connection, store, id, scope, ever=True)
-            ).effects()
+            return Erasure(connection, store, id, scope).effects
 
-    def erase(self, name: str, id: str, *, actor: str, reason: str, scope: str | None = None) -> Effects:
-        """Destroy every wording of a memory, everywhere in the workspace. This cannot be undone."""
+    def erase(
+        self,
+        name: str,
+        id: str,
+        *,
+        actor: str,
+        reason: str,
+        scope: str | None = None,
+        shown: Effects | None = None,
+    ) -> Effects:
+        """Destroy every wording of a memory, everywhere in the workspace. This cannot be undone.
+
+        It refuses if the workspace has changed since the preview `shown`.
+        """
         if not reason.strip():
             raise InputError("`reason`", "an erasure needs a reason", "Say why, without quoting the memory")
-        with self._reading(name) as (connection, store):
-            repeated = already_erased(connection, store, id, scope)
-        drop_vectors()  # first, so that a cache that cannot be removed stops the erasure whole
-        if repeated:  # the first attempt may have been killed before its purge
+        try:
+            with self._writing(name) as (connection, store):
+                erasure = Erasure(connection, store, id, scope)
+                if shown not in (None, erasure.effects):
+                    problem = "the workspace has changed since the preview, so nothing was erased"
+                    raise InputError(name, problem, "Look at the new preview, and erase again")
+                drop_vectors()  # first, so that a cache that cannot be removed stops the erasure whole
+                erasure.carry_out(actor, reason)
+        except AlreadyErasedError as error:  # the first attempt may not have finished its purge
+            drop_vectors()
             self._database.purge()
-        with self._writing(name) as (connection, store):
-            if repeated and not snapshots.scopes_holding(connection, store, id, scope, ever=True):
-                problem = f"{id!r} was already erased, and its free space has now been purged"
-                raise InputError(name, problem, "There is nothing more to do")
-            erasure = Erasure(connection, store, snapshots.identify(connection, store, id, scope, ever=True))
-            effects = erasure.effects()
-            erasure.carry_out(actor, reason)
-        self._database.purge()
+            error.problem += ", and its free space has now been purged"
+            error.mend = "There is nothing more to do"
+            raise
         drop_vectors()  # and whatever a search cached meanwhile
-        return effects
+        self._database.purge()
+        return erasure.effects

@@ -1,18 +1,20 @@
 """Erasing a memory from the workspace."""
 
 import sys
-from typing import Annotated
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Annotated, Any
 
 import typer
 
-from whyforget.cli.options import (
-    AsJson,
-    WorkspaceOption,
-)
-from whyforget.cli.output import print_json, say
+from whyforget.cli.flags import as_flags
+from whyforget.cli.options import AsJson, WorkspaceOption
+from whyforget.cli.output import print_json, say, warn
 from whyforget.cli.workspace_options import Actor, MemoryId, Name, Reason, Scope, acting
-from whyforget.model.errors import InputError
+from whyforget.model.erasure import Effects
+from whyforget.model.errors import AlreadyErasedError, InputError, NotPurgedError
 from whyforget.model.text import quote
+from whyforget.present.erasure import changes, headline
 from whyforget.sources.saved import open_workspace
 
 app = typer.Typer()
@@ -33,34 +35,42 @@ def erase(
     opened, who = open_workspace(workspace), acting(actor)
     if not reason.strip():
         raise InputError("--reason", "an erasure needs a reason", "Say why, such as the request's number")
-    if yes:
-        effects = opened.erase(name, id, actor=who, reason=reason, scope=scope)
-    else:
+    effects = None
+    with suppress(AlreadyErasedError):  # erasing it again only purges
         effects = opened.erasure_effects(name, id, scope=scope)
-    affected = {
-        "scope": effects.scope,
-        "id": effects.id,
-        "copies": effects.copies,
-        "quoting": effects.quoting,
-        "derived": [derived for derived, _ in effects.derived],
-        "questions": effects.questions,
-    }
-    if not as_json:
-        # With --yes the output is likely to be logged, and a log would keep the text.
-        say(f"Memory {id}" + ("" if yes else f": {quote(effects.content)}"), "bold")
-        say(f"Copies, erased too: {effects.copies:,}. Memories that lose a quotation: {effects.quoting:,}.")
-        if effects.questions:
-            say(f"Saved exam questions removed: {', '.join(effects.questions)}.")
-        for derived, content in effects.derived:
-            named = derived + ("" if yes else f" {quote(content)}")
-            say(f"Derived from it, so may say the same, and could no longer be re-derived: {named}")
-    if not yes:
+    # With --yes the output is likely to be logged, and a log would keep the text.
+    affected = _described(effects, with_text=not yes) if effects else {"scope": scope, "id": id}
+    if effects and not as_json:
+        say(headline(effects), "bold")
+        lines = (
+            f"In {store}, {what}" + ("." if yes or text is None else f": {quote(text, len(text) + 1)}")
+            for store, what, text in changes(effects)
+        )
+        for line in dict.fromkeys(lines):
+            say(line)
+    if effects and not yes:
         if as_json:
             print_json({"erased": False, **affected})
         if as_json or not sys.stdin.isatty() or not typer.confirm("Erase it for good?"):
             raise InputError(f"{name}, {id}", "nothing was erased", "Add --yes to erase it for good")
-        opened.erase(name, id, actor=who, reason=reason, scope=effects.scope)
+    unpurged = None
+    try:
+        opened.erase(name, id, actor=who, reason=reason, scope=scope, shown=effects)
+    except NotPurgedError as error:
+        unpurged = error
+    except AlreadyErasedError as error:
+        if not error.purge_was_due:
+            raise
     if as_json:
-        print_json({"erased": True, **affected})
-    else:
+        print_json({"erased": True, "purged": not unpurged, **affected})
+    if unpurged:
+        warn(f"Error: {as_flags(str(unpurged))}")
+        raise typer.Exit(1)
+    if not as_json:
         say("Erased. Source files, downloaded reports and backups still hold the text.", "bold")
+
+
+def _described(effects: Effects, *, with_text: bool) -> dict[str, Any]:
+    hidden = ("content", "head") if with_text else ("content", "head", "wordings")
+    fields = asdict(effects, dict_factory=lambda pairs: {k: v for k, v in pairs if k not in hidden})
+    return fields | {"derived": [id for id, _ in effects.derived]}

@@ -24,6 +24,8 @@ _CELL_CHARACTERS = 32_767
 
 def record_lines(store: Store) -> pl.Series:
     """Each native record as JSON, with what the source gave: absent and inferred values are left out."""
+    if not store:
+        return pl.Series(dtype=pl.String)
     records = _with_events(store)
     pairs = [_pair(name) for name in RECORD if records[name].is_not_null().any()]
     line = pl.concat_str(pl.lit("{"), pl.concat_str(pairs, separator=",", ignore_nulls=True), pl.lit("}"))

@@ -31,6 +31,9 @@ class NotPurgedError(InputError):
 class AlreadyErasedError(InputError):
     """The memory asked for was erased before."""
 
+    purge_was_due = False
+    """The role that erased it could not purge PostgreSQL."""
+
 
 @dataclass(frozen=True)
 class Notice:

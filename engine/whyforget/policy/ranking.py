@@ -8,8 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from whyforget.model.errors import InputError
-from whyforget.model.errors import Notice
+from whyforget.model.errors import InputError, Notice
 from whyforget.model.events import Event
 from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy

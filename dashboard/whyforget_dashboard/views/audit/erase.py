@@ -6,12 +6,20 @@ import streamlit as st
 from whyforget.api.study import Study
 from whyforget.model.errors import InputError
 from whyforget.model.record import IDENTITY
-from whyforget.model.text import count, quote
+from whyforget.present.erasure import changes, headline
 from whyforget_dashboard.state.recorded import workspace, writes
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.audit.ledger_entries import reason_given
 from whyforget_dashboard.views.audit.ledger_memory import choose_memory
 from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.controls import ERASURES_SEEN
+
+
+@st.fragment(run_every=2)
+def _follow_erasures(seen: int | None) -> None:
+    """Redraw a tab that is left open here when a memory is erased elsewhere."""
+    if seen is not None and workspace().erasures() != seen:
+        st.rerun()
 
 
 def erase_form(view: View, study: Study, name: str) -> None:
@@ -20,29 +28,29 @@ def erase_form(view: View, study: Study, name: str) -> None:
     records = records.unique(IDENTITY, keep="last", maintain_order=True)
     if view.scope is not None and study.scope is not None:
         records = records.filter(scope=study.scope)
-    if (memory := choose_memory("Memory to erase", records, "erase-memory")) is None:
+    # A browser keeps a choice for as long as its key lasts, even one that is no longer offered.
+    seen = st.session_state.get(ERASURES_SEEN)
+    _follow_erasures(seen)
+    if records.is_empty():
+        show.text("Every memory of this store has been erased.")
+        return
+    if (memory := choose_memory("Memory to erase", records, f"erase-memory-{seen}")) is None:
         return
     scope, id = memory
     effects = workspace().erasure_effects(name, id, scope=scope)
-    copies = f" and {count(effects.copies, 'copy', 'copies')} of it" if effects.copies else ""
-    show.text(
-        f"Erasure cannot be undone. It removes {quote(effects.content)}{copies} from every snapshot."
-        " It cannot reach source files, downloaded reports or backups."
+    show.text(headline(effects), "heading")
+    listed = pl.DataFrame(
+        changes(effects), dict.fromkeys(["store", "change", "content"], pl.String), orient="row"
     )
-    if effects.derived:
-        derived = count(len(effects.derived), "memory")
-        show.text(f"{derived} derived from it could no longer be re-derived, and may say the same", "heading")
-        show.table(pl.DataFrame(effects.derived, ["id", "content"], orient="row"), rows=3)
-    if effects.quoting or effects.questions:
-        others = count(effects.quoting, "other memory")
-        show.text(f"It also affects {others} quoting it and {count(len(effects.questions), 'question')}.")
-    sure = f"erase-sure {memory!r}"
+    show.table(listed, rows=6)
+    show.text("Erasure cannot be undone. It cannot reach source files, downloaded reports or backups.")
+    sure = f"erase-sure {memory!r} {effects.head}"  # another preview needs another tick
 
     def erase(actor: str) -> str:
         reason = reason_given("erase-reason")
-        if not st.session_state[sure]:
+        if not st.session_state.get(sure):
             raise InputError("Erase", "it was not confirmed, so nothing was erased", "Tick the box first")
-        workspace().erase(name, id, actor=actor, reason=reason, scope=scope)
+        workspace().erase(name, id, actor=actor, reason=reason, scope=scope, shown=effects)
         return "The memory was erased."
 
     with st.form("erase", border=False), st.container(horizontal=True, vertical_alignment="bottom"):

@@ -1,0 +1,25 @@
+from pathlib import Path
+
+import pytest
+
+from whyforget import Workspace, load_store
+
+EXPORTS = Path(__file__).parents[1] / "exports" / "single-memory"
+ERASE = "/audit?store=s&section=Ledger&part=Erase"
+
+
+@pytest.mark.parametrize("months", [["february", "april"], ["april", "february"], ["february"]])
+def test_a_snapshots_only_memory_is_erased_and_audit_still_opens(serve, visit, tmp_path, months):
+    workspace = Workspace(location := tmp_path / "workspace.db")
+    for month in months:
+        workspace.import_store(load_store(EXPORTS / f"{month}.json"), "s", actor="ann")
+    serve("--workspace", location)
+    page = visit(ERASE).choose("Memory to erase", "latex")
+    assert "1 wording, in 1 store (s)" in page.text
+    (understood,) = (box for box in page.app.checkbox if box.label.startswith("I understand"))
+    understood.check()
+    assert "The memory was erased" in page.submit("Erase for good", Reason="Asked to").text
+    for section in ("Ledger", "Changes", "Ask"):
+        assert not page.section(section).errors
+        assert "latex" not in page.text
+    assert ("nothing to rank" in str(visit("/choose?store=s").errors)) == (months[-1] == "february")
