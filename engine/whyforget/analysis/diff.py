@@ -196,6 +196,8 @@ def _with_sorted_keys(metadata: str) -> str:
 
 def _importance(store: Store) -> pl.DataFrame:
     """By the default policy's salience, which does not depend on a cap or on age."""
+    if not store:  # erasure has emptied it
+        return store.records.select(*IDENTITY, "pinned", "importance", salience=pl.lit(0.0))
     signals = infer_signals(store) if store.inferred is None else store
     return rank(signals, Policy()).memories.select(*IDENTITY, "pinned", "salience", "importance")
 

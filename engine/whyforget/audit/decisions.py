@@ -158,6 +158,8 @@ def replay(connection: Connection | None, seq: int, place: str) -> Replay:
     if not facts or (policy := saved_policy(connection, row, facts["policy_version"])) is None:
         return Replay(False, f"The pass or the policy behind entry {seq:,} is missing. Run `verify`.")
     store = snapshots.load(connection, row, facts["snapshot"], first, follow="follows_memories" in facts)
+    if not store:
+        return Replay(False, f"Entry {seq:,} does not replay: its memories have been erased since.")
     plan = _plan(_as_seen_by(facts, store), policy, facts["as_of"], facts["infer"])
     again = {made.memory: made.facts for made in _decisions(plan, plan.memories, {})}
     later = connection.execute(

@@ -10,7 +10,8 @@ import sqlalchemy as sa
 import tomli_w
 from sqlalchemy.engine import Connection
 
-from whyforget.audit import identity, ledger, postgres, seals, snapshots
+from whyforget.audit import ledger, postgres, seals, snapshots
+from whyforget.audit.following import Following
 from whyforget.audit.ledger import Entry
 from whyforget.audit.tables import (
     DETAILS,
@@ -26,8 +27,11 @@ from whyforget.audit.tables import (
     TombstoneRow,
 )
 from whyforget.audit.tombstones import Eraser, scrub, tombstone, wordings_of
+from whyforget.formats.exams import read_exam
+from whyforget.formats.text.file import File
 from whyforget.model.erasure import Effects, Held, Touched
 from whyforget.model.errors import AlreadyErasedError, InputError, choose_from
+from whyforget.model.exam import Question
 from whyforget.model.record import Identity
 from whyforget.model.text import mentions
 
@@ -40,7 +44,8 @@ class _Share:
     def __init__(self, connection: Connection, store: StoreRow) -> None:
         self.connection, self.store = connection, store
         self.eraser = Eraser(connection, store.key, [])
-        self._aligned = identity.aligned_ids(connection, store, snapshots.snapshot_rows(connection, store))
+        self._following = Following(connection, store, snapshots.snapshot_rows(connection, store))
+        self._aligned = self._following.ids
 
     def memory(self, row: Row) -> Identity:
         id = self._aligned.get((row.snapshot_id, row.scope, row.memory_id), row.memory_id)
@@ -72,30 +77,19 @@ class _Share:
         )
         self.changes = [(row, line) for row, line in cleaned if line != row.record]
         self.gone = [row for row, line in self.changes if line is None]
-        self._holders: dict[Identity, list[Row]] = {}
-        for row in self.rows:
-            self._holders.setdefault((row.scope, row.memory_id), []).append(row)
-        self._shown = {(row.scope, self.memory(row)[1]): row for row in self.rows}
+        self._newest = {self.memory(row): row for row in self.rows}
         self.documents = list(self._changed_documents(wordings))
         self.details = self._details_to_erase()
 
-    def _meant(self, scope: str, id: str, seq: int | None) -> Row | None:
-        """The record that an id named at an entry or, with none, names now."""
-        then = [
-            row for row in self._holders.get((scope, id), []) if seq is not None and row.snapshot_id <= seq
-        ]
-        return then[-1] if then else self._shown.get((scope, id))
-
     def _changed_documents(self, wordings: list[str]) -> Iterator[tuple[Row, str, list[str]]]:
         """Each policy or exam that changes, its new text, and the questions that it loses."""
-        saved_at, asked_at = self._exam_entries(), dict[str, int | None]()
         query = sa.select(DOCUMENTS).filter_by(store_key=self.store.key).order_by(*DOCUMENTS.primary_key)
         for row in self.connection.execute(query).all():
             saved, lost = tomllib.loads(row.body), []
-            for question in saved.get("question", []):
-                seq = asked_at.setdefault(repr(question), saved_at.get(row.version))
-                if self._is_about(question, wordings, seq if self._aligned else None):
-                    lost.append(question)
+            if self.gone and "question" in saved:
+                exam, _ = self._following.exam(read_exam(File("exam", row.body.encode())), row.version)
+                read = zip(saved["question"], exam.questions, strict=True)
+                lost = [written for written, question in read if self._is_about(question, wordings)]
             if (cleaned := self.eraser.clean_document(saved, lost)) != saved:
                 yield (
                     row,
@@ -103,50 +97,41 @@ class _Share:
                     [scrub(each["id"], self.eraser.tombstones) for each in lost],
                 )
 
-    def _exam_entries(self) -> dict[int, int]:
-        """The entry that saved each version of the exam, where one says so."""
-        query = sa.select(LEDGER.c.seq, LEDGER.c.facts).filter_by(store_key=self.store.key, memory_key=None)
-        entries: dict[int, int] = {}
-        for seq, written in self.connection.execute(query.order_by(LEDGER.c.seq.desc())):
-            facts = json.loads(written)
-            sealed = [seal[2] for seal in facts.get("seals", []) if seal[:2] == [self.store.key, "exam"]]
-            entries |= dict.fromkeys([*sealed, facts.get("exam_version", 0)], seq)
-        return entries
-
-    def _is_about(self, question: dict[str, Any], wordings: list[str], seq: int | None) -> bool:
-        scopes = {row.scope for row in self.gone if question.get("scope") in (None, row.scope)}
-        wanted = [
-            *(each for group in question.get("needs", []) for each in group),
-            *question.get("forbids", []),
-        ]
-        ids = [option for option in wanted if isinstance(option, str)]
-        if any(self._meant(scope, id, seq) in self.gone for scope in scopes for id in ids):
+    def _is_about(self, question: Question, wordings: list[str]) -> bool:
+        gone = [self.memory(row) for row in self.gone if question.scope in (None, row.scope)]
+        if any(id in question.ids and self._newest[user, id] in self.gone for user, id in gone):
             return True
-        phrases = [option["contains"] for option in wanted if isinstance(option, dict)]
-        said = pl.lit(pl.Series(wordings))
-        return bool(scopes and phrases and pl.select(mentions(said, phrases).any()).item())
+        wanted = (*(each for group in question.needs for each in group), *question.forbids)
+        phrases = [each.contains for each in wanted if not isinstance(each, str)]
+        return bool(
+            gone and phrases and pl.select(mentions(pl.lit(pl.Series(wordings)), phrases).any()).item()
+        )
 
     def _details_to_erase(self) -> list[int]:
         """Entries whose words go: those about an erased or quoting memory, and any that quotes it."""
-        touched = {self.memory(row) for row, _ in self.changes}
-        entries = self.connection.execute(
-            sa.select(DETAILS, LEDGER.c.kind, LEDGER.c.facts, MEMORY_KEYS.c.scope, MEMORY_KEYS.c.memory_id)
+        rows = self.connection.execute(
+            sa.select(
+                DETAILS.c.seq, LEDGER.c.kind, MEMORY_KEYS.c.scope, MEMORY_KEYS.c.memory_id, DETAILS.c.words
+            )
             .join(LEDGER, LEDGER.c.seq == DETAILS.c.seq)
             .outerjoin(MEMORY_KEYS, MEMORY_KEYS.c.key == LEDGER.c.memory_key)
             .where(LEDGER.c.store_key == self.store.key)
-        ).all()
+        )
+        columns = {"seq": pl.Int64, **dict.fromkeys(("kind", "scope", "id", "words"), pl.String)}
+        entries = pl.DataFrame(list(map(tuple, rows)), columns, orient="row")
+        entries = self._following.entries(entries.with_columns(value=pl.lit("")))
         quoting = {
-            (words, scope)
-            for words, scope in {(entry.words, entry.scope) for entry in entries}
+            (scope, words)
+            for scope, words in entries.select("scope", "words").unique().iter_rows()
             if self.eraser.clean_words(said := json.loads(words), scope) != said
         }
-
-        def is_about(entry: Row) -> bool:
-            seq = json.loads(entry.facts)["undoes"] if entry.kind == "undo" else entry.seq
-            row = self._meant(entry.scope, entry.memory_id, seq)
-            return entry.kind != "erase" and row is not None and self.memory(row) in touched
-
-        return sorted(each.seq for each in entries if (each.words, each.scope) in quoting or is_about(each))
+        touched = {self.memory(row) for row, _ in self.changes}
+        return sorted(
+            seq
+            for seq, kind, scope, id, words in entries.select(*columns).iter_rows()
+            if (scope, words) in quoting
+            or (id is not None and kind != "erase" and (self.eraser.user(scope, id), id) in touched)
+        )
 
     def _held(self, rows: Sequence[Row]) -> list[Held]:
         wordings: dict[Identity, list[str]] = {}
@@ -166,7 +151,7 @@ class _Share:
         )
 
     def derived_from(self, memory: Identity) -> list[tuple[str, str]]:
-        mine = {self.memory(row)[1]: row for row in self.rows if self.memory(row)[0] == memory[0]}
+        mine = {id: row for (user, id), row in self._newest.items() if user == memory[0]}
         records = {id: json.loads(row.record) for id, row in mine.items()}
         sources = {
             id: {

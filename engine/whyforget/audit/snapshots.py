@@ -301,20 +301,12 @@ def save_document(connection: Connection, store: StoreRow, kind: str, body: str)
     return int(version)
 
 
-def scopes_holding(
-    connection: Connection, store: StoreRow, id: str, scope: str | None, *, ever: bool
-) -> list[str]:
-    """In the newest snapshot or, with `ever`, in any."""
-    snapshots = [row.id for row in snapshot_rows(connection, store, withdrawn=ever)][0 if ever else -1 :]
-    query = sa.select(RECORDS.c.scope).where(RECORDS.c.snapshot_id.in_(snapshots), RECORDS.c.memory_id == id)
-    return sorted(found for found in connection.scalars(query.distinct()) if scope in (None, found))
-
-
-def identify(
-    connection: Connection, store: StoreRow, id: str, scope: str | None, *, ever: bool = False
-) -> Identity:
-    """The scope and id of the one memory meant."""
-    scopes = scopes_holding(connection, store, id, scope, ever=ever)
+def identify(connection: Connection, store: StoreRow, id: str, scope: str | None) -> Identity:
+    """The scope and id of the one memory meant, in the newest snapshot."""
+    query = sa.select(RECORDS.c.scope).filter_by(
+        snapshot_id=snapshot_rows(connection, store)[-1].id, memory_id=id
+    )
+    scopes = sorted(found for found in connection.scalars(query.distinct()) if scope in (None, found))
     if not scopes:
         where = "" if scope is None else f" in scope {scope!r}"
         raise InputError(store.name, f"there is no memory {id!r}{where}", "See `plan` for the ids")

@@ -17,7 +17,7 @@ from whyforget.model.record import IDENTITY, Identity
 from whyforget.model.store import Store
 
 ANOTHER_PERSON = "another-person"
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _IS_TELLING = ~pl.col("id").str.contains(r"^\D{0,8}\d{1,6}$")
 """Small numbers are any table's ids, and say nothing by themselves."""
 _FEW = 5
@@ -101,7 +101,7 @@ def _records(store: Store, export: int, rule: Renumbered) -> dict[str, list[_Rec
         known_by = tuple(row[name] for name in rule.known_by)
         is_person = rule.person is not None and row["topic"] == rule.person
         scopes[row["scope"]].append(
-            _Record(export, row["id"], row["content"], known_by, bool(_UUID.search(row["id"])), is_person)
+            _Record(export, row["id"], row["content"], known_by, bool(UUID.search(row["id"])), is_person)
         )
     return scopes
 
