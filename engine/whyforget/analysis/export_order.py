@@ -30,7 +30,12 @@ def grouped(files: Sequence[Store], *, in_order: bool = False) -> list[list[int]
     if not in_order:
         places.sort(key=lambda place: age(files[place]))
     shared = _shared(files)
-    rivals = {(a, b) for b in places for a in range(b) if _are_two_exports(files[a], files[b], shared.get((a, b), 0))}
+    rivals = {
+        (a, b)
+        for b in places
+        for a in range(b)
+        if _are_two_exports(files[a], files[b], shared.get((a, b), 0))
+    }
     rivals |= {(b, a) for a, b in rivals}
     if not rivals:
         return [sorted(places)]

@@ -21,9 +21,9 @@ from whyforget.audit.erasure import Erasure
 from whyforget.audit.ledger import Entry, Verification
 from whyforget.audit.sign_off import SignOff, judge
 from whyforget.audit.snapshots import Snapshot
-from whyforget.formats.dating import given
 from whyforget.audit.tables import LEDGER, MEMORY_KEYS, RECORDS, StoreRow, stamp
 from whyforget.audit.tombstones import Eraser
+from whyforget.formats.dating import given
 from whyforget.formats.exams import exam_toml
 from whyforget.formats.text.file import File
 from whyforget.model.erasure import Effects
