@@ -85,7 +85,7 @@ def download(label: str, data: Any, *arguments: Any, **named: Any) -> bool:
             raise InputError(label, "a memory was erased after this page was drawn", "Reload the page")
         return made
 
-    return st.download_button(label, make, *arguments, **named)
+    return st.download_button(label, make, *arguments, **named)  # noqa: TID251
 
 
 def popover(label: str, key: str, draw: Callable[[], object], *, tall: bool = False) -> None:

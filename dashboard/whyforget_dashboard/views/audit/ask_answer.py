@@ -7,6 +7,7 @@ from whyforget.model.errors import Notice
 from whyforget.model.text import quote
 from whyforget.present.charts.timeline import memory_timeline
 from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.controls import download
 from whyforget_dashboard.widgets.mask import redactor
 
 MOST_EVENTS = 8
@@ -33,7 +34,7 @@ def show_details(answer: Answer) -> None:
         reasons = has_reasons and st.checkbox("With the ledger's reasons, which may quote other people")
         named = answer.is_unowned and st.checkbox("Put its text in the dossier")
         with place:
-            st.download_button(
+            download(
                 "Download the dossier",
                 lambda: answer.dossier(reasons=reasons, unowned_text=named),
                 "dossier.html",

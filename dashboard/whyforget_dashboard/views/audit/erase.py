@@ -28,13 +28,11 @@ def erase_form(view: View, study: Study, name: str) -> None:
     records = records.unique(IDENTITY, keep="last", maintain_order=True)
     if view.scope is not None and study.scope is not None:
         records = records.filter(scope=study.scope)
-    # A browser keeps a choice for as long as its key lasts, even one that is no longer offered.
-    seen = st.session_state.get(ERASURES_SEEN)
-    _follow_erasures(seen)
+    _follow_erasures(st.session_state.get(ERASURES_SEEN))
     if records.is_empty():
         show.text("Every memory of this store has been erased.")
         return
-    if (memory := choose_memory("Memory to erase", records, f"erase-memory-{seen}")) is None:
+    if (memory := choose_memory("Memory to erase", records, "erase-memory")) is None:
         return
     scope, id = memory
     effects = workspace().erasure_effects(name, id, scope=scope)

@@ -10,6 +10,7 @@ from whyforget.model.record import IDENTITY
 from whyforget.model.text import mentions
 from whyforget_dashboard.state.recorded import workspace, writes
 from whyforget_dashboard.views.audit.ledger_entries import reason_given
+from whyforget_dashboard.widgets.controls import ERASURES_SEEN
 from whyforget_dashboard.widgets.mask import redactor
 
 MOST_CHOICES = 200
@@ -25,6 +26,8 @@ _KINDS: dict[str, Any] = {
 
 def choose_memory(label: str, records: pl.DataFrame, key: str) -> tuple[str, str] | None:
     """A memory's scope and id."""
+    # A browser keeps a choice for as long as its key lasts, even one that is no longer offered.
+    key = f"{key}-{st.session_state.get(ERASURES_SEEN)}"
     with st.container(horizontal=True):
         if records.height > MOST_CHOICES and (
             words := st.text_input(
