@@ -120,3 +120,14 @@ def test_an_emptied_snapshot_breaks_nothing(workspace, cli, months):
     assert ("nothing to rank" in cli("plan", "s").err) == (months[-1] == "february")
     add(workspace, "single-memory/april.json")
     assert texts(workspace) == ["Dee likes chess", "Dee moved to Oslo"]
+
+
+def test_a_diff_says_that_it_cannot_see_an_erased_loss(workspace, cli):
+    for month in ("february", "april"):
+        add(workspace, f"only-a-loss/{month}.json")
+    assert "Erased memories" not in (run := cli("diff", "s@1", "s@2")).out + run.err
+    erase(workspace, "a2")
+    assert "Erased memories are left out" in (run := cli("diff", "s@1", "s@2")).out + run.err
+    for scope, noted in (("anax", True), ("benx", False)):
+        notices = Study.open("workspace:s").replace(scope=scope).changes().notices
+        assert any(notice.kind == "erased" for notice in notices) == noted

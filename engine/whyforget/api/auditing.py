@@ -1,5 +1,8 @@
 """What is known to have happened."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import polars as pl
 
 from whyforget.analysis.diff import Diff, diff
@@ -8,7 +11,7 @@ from whyforget.api.memo import for_every_policy
 from whyforget.api.setting import Setting
 from whyforget.audit.flapping import flapping
 from whyforget.formats.registry import traits_of
-from whyforget.model.errors import InputError, choose_from
+from whyforget.model.errors import InputError, Notice, choose_from
 from whyforget.sources.saved import Saved
 from whyforget.sources.source import Source
 
@@ -22,7 +25,8 @@ class Auditing(Setting):
     @for_every_policy
     def changes(self, later: int = -1) -> Diff:
         """What the source did between an export, counted from 0, and the one before it."""
-        return diff(self.exports()[later - 1], self.exports()[later], scope=self.scope)
+        found = diff(self.exports()[later - 1], self.exports()[later], scope=self.scope)
+        return _noting_erasures(found, [self.ledger()], self.scope)
 
     def ledger(self) -> pl.DataFrame | None:
         """The store's entries, oldest first; None unless it is in the workspace."""
@@ -52,4 +56,15 @@ def changes_between(old: Source, new: Source, history: Source | None, scope: str
         else export
         for export, source in zip(in_order(stores, known), (old, new), strict=True)
     )
-    return diff(before, after, scope=scope)
+    saved = {each.name: each.workspace for each in (old, new) if isinstance(each, Saved)}
+    ledgers = [workspace.log(name) for name, workspace in saved.items()]
+    return _noting_erasures(diff(before, after, scope=scope), ledgers, scope)
+
+
+def _noting_erasures(found: Diff, ledgers: Sequence[pl.DataFrame | None], scope: str | None) -> Diff:
+    """An erased memory is in no snapshot, so its loss at the source can no longer be seen."""
+    erasures = [ledger.filter(kind="erase") for ledger in ledgers if ledger is not None]
+    if not any(each.height if scope is None else scope in each["scope"] for each in erasures):
+        return found
+    said = "Erased memories are left out, so one may also have come, changed or gone. The ledger lists them."
+    return replace(found, notices=(*found.notices, Notice("erased", said)))

@@ -11,7 +11,7 @@ from whyforget_dashboard.widgets.export_order import order_button
 from whyforget_dashboard.widgets.mask import redactor
 
 MOST_ROWS = 1_000
-_WARNINGS = ("cut-short", "wrong-order")
+_WARNINGS = ("cut-short", "wrong-order", "erased")
 
 
 def changes_section(view: View, study: Study) -> None:
