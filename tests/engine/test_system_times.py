@@ -61,9 +61,10 @@ def test_the_newer_of_two_versions_wins():
     ]
 
 
-def test_an_edge_ends_at_the_earlier_of_its_ends():
+def test_an_edge_lives_until_its_own_end_and_without_one_until_it_is_expired():
     edge = {"uuid_": "e", "fact": "Ana is vegan", "invalid_at": "1 Mar 2026", "expired_at": "1 Feb 2026"}
-    assert records([edge])["invalid_at"][0] == on(2, 1)
+    assert records([edge])["invalid_at"][0] == on(3, 1)
+    assert records([edge | {"invalid_at": None}])["invalid_at"][0] == on(2, 1)
 
 
 def test_front_matter_dates_a_file():

@@ -255,6 +255,26 @@ def test_default_limits_are_noticed_without_naming_anyone():
     assert cut(load([{**ITEM, "key": key} for key in range(10)]))
 
 
+def test_one_default_page_is_noticed_with_advice_that_works():
+    assert "top_k=100000" in cut(load([mem0(id) for id in range(100)]))[0]
+    edges = [{"uuid_": f"e{n}", "fact": "Ana is vegan"} for n in range(51)]
+    passages = [{"id": f"passage-{n}", "text": "Ana is vegan"} for n in range(101)]
+    for listing in (edges, passages):
+        assert cut(load(listing[1:]))
+        assert not cut(load(listing))
+
+
+def test_an_app_is_a_scope_where_nothing_narrower_is_named():
+    memories = [mem0("a", user_id=None, app_id="shop"), mem0("b", app_id="shop")]
+    assert load(memories).scopes == {"shop": 1, "ana": 1}
+
+
+def test_a_renewed_time_to_live_shows_the_last_read():
+    row = {"prefix": "ana", "value": {"text": "Tea"}, "updated_at": JAN, "ttl_minutes": 28 * 24 * 60}
+    rows = [row | {"key": "read", "expires_at": MAR}, row | {"key": "b", "expires_at": "2026-01-29T00:00:01"}]
+    assert load(rows).records["last_used_at"].to_list() == [FEB, None]
+
+
 def test_missing_pages_are_noticed_until_all_are_loaded():
     pages = [page([1, 2], 5, first=True), page([3, 4], 5), page([5], 5, last=True)]
     stores = [load(each) for each in pages]

@@ -1,6 +1,7 @@
 """Graphiti and Zep, which is built on it: each edge of the graph is a fact."""
 
-from whyforget.formats.systems.fields import Object, labels, moment, record, take
+from whyforget.formats.reader import DefaultLimit
+from whyforget.formats.systems.fields import Object, first_of, labels, record, take
 from whyforget.formats.systems.listing import listing_reader
 
 _ENDS = ("invalid_at", "expired_at")
@@ -16,9 +17,6 @@ def _is_edge(first: Object, _: Object) -> bool:
 
 
 def _edge(item: Object) -> Object:
-    ends = [item[key] for key in _ENDS if item.get(key)]
-    times = [time for end in ends if (time := moment(end))]
-    unreadable = next((end for end in ends if not moment(end)), None)
     return record(
         item,
         id=take(item, "uuid", "uuid_"),
@@ -26,7 +24,8 @@ def _edge(item: Object) -> Object:
         scope=take(item, "group_id", "user_uuid", "graph_uuid"),
         topic=labels(take(item, "name")),
         created_at=take(item, "created_at"),
-        invalid_at=unreadable or min(times, default=None),
+        # Graphiti sets `expired_at` as soon as it learns of an end, even one that is still to come.
+        invalid_at=first_of(item, *_ENDS),
         derived_from=take(item, "episodes", "episode_uuids"),
     )
 
@@ -38,4 +37,5 @@ GRAPHITI = listing_reader(
     _TIME_KEYS,
     cites_outside=True,
 )
-ZEP = listing_reader("zep", _is_edge, _edge, _TIME_KEYS, cites_outside=True)
+_PAGE = DefaultLimit({50: "every page, by iterating the pager"}, per_scope=True)
+ZEP = listing_reader("zep", _is_edge, _edge, _TIME_KEYS, default_limit=_PAGE, cites_outside=True)

@@ -2,11 +2,12 @@
 
 import re
 from contextlib import suppress
+from datetime import datetime, timedelta
 from typing import Any
 
 from whyforget.formats.reader import DefaultLimit, Reading, RowReader
 from whyforget.formats.rows import dump_json
-from whyforget.formats.systems.fields import Object, clock, first_of, record, take
+from whyforget.formats.systems.fields import Object, clock, first_of, moment, number, record, take
 from whyforget.formats.systems.listing import Placed, listing_reader, malformed, reading
 from whyforget.formats.systems.sniff import head
 from whyforget.formats.systems.sqlite import has_table, read_table
@@ -19,6 +20,8 @@ from whyforget.model.reading import ReadOptions
 
 _COLUMNS = {"prefix", "key", "value"}
 _TIME_KEYS = (*CLOCK_KEYS, "expires_at", "createdAt", "updatedAt")
+# The application sets the expiry of a write, and the database its time.
+_CLOCK_SKEW = timedelta(minutes=1)
 _TEXTS = ("content", "text", "memory", "data")
 
 
@@ -36,6 +39,15 @@ def _text(value: Any, rest: Object) -> Any:
     return value if isinstance(value, str | None) else dump_json(value)
 
 
+def _last_read(expires: Any, minutes: Any, written: Any) -> datetime | None:
+    """A read moves the expiry to `ttl_minutes` ahead, and leaves no other trace. So does a write."""
+    end, life, write = moment(expires), number(minutes), moment(written)
+    with suppress(OverflowError, ValueError):
+        if end and life and write and (renewed := end - timedelta(minutes=life)) - write > _CLOCK_SKEW:
+            return renewed
+    return None
+
+
 def _memory(item: Object) -> Object:
     namespace, value = take(item, "namespace", "prefix"), take(item, "value")
     if isinstance(value, str) and value.lstrip().startswith("{"):
@@ -47,6 +59,8 @@ def _memory(item: Object) -> Object:
         "expires_at": take(item, "expires_at"),
         **clock(take(item, "created_at", "createdAt"), take(item, "updated_at", "updatedAt")),
     }
+    written = first_of(fields, "confirmed_at", "created_at")
+    fields["last_used_at"] = _last_read(fields["expires_at"], item.get("ttl_minutes"), written)
     memory = record(item, content=_text(value, item), **fields)
     kind = first_of(item, "kind")
     # LangMem calls everything "Memory", which says nothing about its lifespan.

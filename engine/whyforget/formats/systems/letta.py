@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from whyforget.formats.reader import Reading, Renumbered, RowReader
+from whyforget.formats.reader import DefaultLimit, Reading, Renumbered, RowReader
 from whyforget.formats.systems.fields import Object, clock, labels, record, take
 from whyforget.formats.systems.listing import as_list, as_object, document, listing_reader, reading
 from whyforget.formats.systems.sniff import opening_json
@@ -91,6 +91,12 @@ def _passage(item: Object) -> Object:
 
 _BY_LABEL = Renumbered(r"block-\d+", known_by=("topic",), person="human")
 AGENT_FILE = RowReader("letta-af", _is_agent_file, _read_agent_file, cites_outside=True, renumbered=_BY_LABEL)
+_PAGE = DefaultLimit({100: "after=<the last id>, until a page is empty"}, per_scope=True)
 PASSAGES = listing_reader(
-    "letta-passages", _is_passages, _passage, (*CLOCK_KEYS, "timestamp"), cites_outside=True
+    "letta-passages",
+    _is_passages,
+    _passage,
+    (*CLOCK_KEYS, "timestamp"),
+    default_limit=_PAGE,
+    cites_outside=True,
 )

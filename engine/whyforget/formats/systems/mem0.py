@@ -57,7 +57,7 @@ def _memory(item: Object) -> Object:
         item,
         id=take(item, "id"),
         content=take(item, "memory"),
-        scope=take(item, "user_id", "agent_id", "run_id", "session_id"),
+        scope=take(item, "user_id", "agent_id", "run_id", "session_id", "app_id"),
         topic=labels(item.get("categories")),
         authority=_authority(item),
         superseded_by=take(item, "replaced_by"),
@@ -121,7 +121,7 @@ def _read_history(file: File, options: ReadOptions) -> Reading:
     return reading(file, [(place, _replay(rows)) for place, rows in memories.values()])
 
 
-_LIMIT = DefaultLimit({20: "top_k=100000", 100: "limit=100000"}, per_scope=True)
+_LIMIT = DefaultLimit({20: "top_k=100000", 100: "top_k=100000 (before mem0 2, limit=100000)"}, per_scope=True)
 PLATFORM = listing_reader(
     "mem0-platform", _is_platform, _memory, _TIME_KEYS, ids_span_scopes=True, expiry_lag=_EXPIRY_LAG
 )

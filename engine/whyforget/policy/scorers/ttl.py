@@ -3,6 +3,7 @@
 strength = the share of its time that is left = max(0, 1 − idle days ÷ time to live)
 
 A write starts the time again, and so does a use unless `ttl_refresh_on_use` is off.
+LangGraph's table shows its last read as `expires_at` − `ttl_minutes`, which is read as the last use.
 Source: `store/base/__init__.py` in langgraph-checkpoint 4.4.2.
 """
 
