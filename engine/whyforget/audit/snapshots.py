@@ -40,7 +40,19 @@ from whyforget.model.store import Store
 from whyforget.model.times import parse_as_of
 
 # These quote rows or name files, which erasure could not recognise.
-_UNSAVED_NOTICES = ("skipped-row", "passed-over", "skipped-uses", "unmatched-uses", "title-rows", "shadowed")
+_UNSAVED_NOTICES = (
+    "skipped-row",
+    "passed-over",
+    "skipped-uses",
+    "unmatched-uses",
+    "title-rows",
+    "shadowed",
+    "nested-namespaces",
+    "similar-scopes",
+    "future-date",
+    "other-lists",
+    "grouped-lists",
+)
 # These are about files that the snapshot does not hold.
 _OF_OTHER_FILES = ("earlier-exports", "order-in-doubt")
 

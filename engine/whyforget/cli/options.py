@@ -63,6 +63,9 @@ class HowToRead:
     encoding: Annotated[str | None, _option("--encoding", "NAME", "Such as cp1252.")] = None
     sheet: Annotated[str | None, _option("--sheet", "NAME", "A workbook's sheet.")] = None
     skip_bad_rows: Annotated[bool, _option("--skip-bad-rows", None, "Skip and list bad rows.")] = False
+    group_namespaces: Annotated[
+        bool, _option("--group-namespaces", None, "Nested namespaces are one user.")
+    ] = False
     no_infer: NoInfer = False
     workspace: WorkspaceOption = None
 
@@ -75,7 +78,7 @@ class HowToRead:
                     f"--map {field}{equals}{column}", "this is not FIELD=COLUMN", "Write it as content=note"
                 )
         same = ("format", "date_order", "decimal", "encoding", "sheet", "skip_bad_rows", "in_order")
-        values = {name: getattr(self, name) for name in same}
+        values = {name: getattr(self, name) for name in (*same, "group_namespaces")}
         values["dated"] = dict(pair.rpartition("=")[::2] for pair in self.dated or [])
         if "" in values["dated"]:
             raise InputError("--dated", "this is not FILE=DATE", "Write it as april.json=2026-04-30")

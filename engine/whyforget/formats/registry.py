@@ -10,6 +10,7 @@ from whyforget.formats.added import as_row_reader
 from whyforget.formats.dating import dated
 from whyforget.formats.reader import Reader, RowReader, Traits
 from whyforget.formats.records import check_records
+from whyforget.formats.scopes import with_scopes_checked
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, NotAStoreError, Notice, choose_from
 from whyforget.model.plugins import load_plugins
@@ -92,6 +93,8 @@ def read_store(file: File, options: ReadOptions | None = None, progress: Progres
     with ThreadPoolExecutor(1) as aside:  # checking leaves a core free
         fingerprint = aside.submit(_fingerprint, file, reader, options)
         records, notices = check_records(reading.rows, options)
+    records, about_scopes = with_scopes_checked(file.name, records, options)
+    notices += about_scopes
     if encoding := file.guessed_encoding:
         message = f"The file is not UTF-8, so it was read as {encoding}, a guess. If wrong, use `encoding`."
         notices += (Notice("guessed-encoding", message),)

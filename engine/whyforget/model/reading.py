@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class ReadOptions(BaseModel):
@@ -26,6 +26,9 @@ class ReadOptions(BaseModel):
     """From a file's name, or its place among the files from "1", to the date on which it was exported."""
     in_order: bool = False
     """Several exports are named oldest first, whatever their dates suggest."""
+    # Not dumped while it is off, so that the fingerprints in earlier reports still match.
+    group_namespaces: bool = Field(default=False, exclude_if=lambda grouped: not grouped)
+    """Namespaces nested under one user, such as `memories.jon.episodes`, share that user's scope."""
 
     def __repr_args__(self) -> Iterable[tuple[str, object]]:
         return self.model_dump(exclude_defaults=True).items()
