@@ -71,3 +71,12 @@ def test_a_certificate_takes_29_questions_that_can_pass():
     assert certify(pl.Series(range(1, 30)), *usual).cap == 29
     assert "add 1 more" in certify(pl.Series(range(1, 29)), *usual).reason
     assert certify(pl.Series([None, *range(1, 29)]), *usual).cap is None
+
+
+def test_a_phrase_is_found_across_any_spacing_and_only_at_the_start_of_a_word():
+    store = store_of(memory("a", content="Does  not\neat meat"), memory("b", content="Cannot eat"))
+    needs = [
+        {"id": phrase, "needs": [[{"contains": phrase}]]} for phrase in ("not eat", "ot eat", "not  EAT m")
+    ]
+    graded = grade(rank(store), Exam(questions=needs)).questions
+    assert graded["needs_cap"].is_not_null().to_list() == [True, False, True]

@@ -108,16 +108,19 @@ def _by_words(references: pl.DataFrame, memories: pl.DataFrame) -> pl.DataFrame:
         return references.with_columns(row=pl.lit(None, memories["row"].dtype))
     wanted = pl.col("wanted")
     searches = references.select("scope", "wanted").unique()
-    searches = searches.with_columns(
-        pattern=phrase_pattern(wanted), first_word=fold(wanted).str.extract(r"(\S+)")
-    )
+    searches = searches.with_columns(pattern=phrase_pattern(wanted), literal=_single_spaced(wanted))
     texts = memories.select("scope", "row", "content").join(searches, on="scope", how="semi")
     found = (
         searches.lazy()
-        .join(texts.lazy().with_columns(fold(pl.col("content"))), on="scope")
-        # A plain search first, since a pattern for each row is slow.
-        .filter(pl.col("content").str.contains(pl.col("first_word"), literal=True))
+        .join(texts.lazy().with_columns(_single_spaced(pl.col("content"))), on="scope")
+        .filter(pl.col("content").str.contains(pl.col("literal"), literal=True))
+        # Polars keeps only a few compiled patterns, so each one's rows must come together.
+        .sort("pattern", "row")
         .collect()
         .filter(pl.col("content").str.contains(pl.col("pattern")))
     )
     return references.join(found.select("scope", "wanted", "row"), on=["scope", "wanted"], how="left")
+
+
+def _single_spaced(text: pl.Expr) -> pl.Expr:
+    return fold(text).str.strip_chars().str.replace_all(r"\s{2,}|[^\S ]", " ")
