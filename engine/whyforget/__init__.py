@@ -3,40 +3,66 @@
 The names in `__all__` are the public interface. Everything else is private and may change.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from whyforget.analysis.duplicates import find_restated
-from whyforget.api.loading import load_exam, load_policy, load_store, store_from_records
-from whyforget.api.study import Study
-from whyforget.compaction.loops import Drift, drift
-from whyforget.exam.gate import Check, check
-from whyforget.exam.grading import Grading, grade
-from whyforget.exam.sweep import Sweep, sweep
-from whyforget.formats.reader import Reader
-from whyforget.formats.text.file import File
-from whyforget.model.errors import InputError
-from whyforget.model.events import Event
-from whyforget.model.exam import Exam, Question
-from whyforget.model.policy import Policy
-from whyforget.model.reading import ReadOptions
-from whyforget.model.store import Store
-from whyforget.policy.explain import Explanation, explain
-from whyforget.policy.plan import Plan, cut
-from whyforget.policy.ranking import Ranking, rank
-from whyforget.policy.scorer import Scorer
-from whyforget.recall.search import Cue, Searcher, fetch
+# Each name is imported on first use, so that a command can start, and be stopped, at once.
+_NAMES_IN = {
+    "analysis.duplicates": "find_restated",
+    "api.loading": "load_exam load_policy load_store store_from_records",
+    "api.study": "Study",
+    "audit.workspace": "Workspace",
+    "compaction.loops": "Drift drift",
+    "exam.gate": "Check check",
+    "exam.grading": "Grading grade",
+    "exam.sweep": "Sweep sweep",
+    "formats.reader": "Reader",
+    "formats.text.file": "File",
+    "model.errors": "InputError",
+    "model.events": "Event",
+    "model.exam": "Exam Question",
+    "model.policy": "Policy",
+    "model.reading": "ReadOptions",
+    "model.store": "Store",
+    "policy.explain": "Explanation explain",
+    "policy.plan": "Plan cut",
+    "policy.ranking": "Ranking rank",
+    "policy.scorer": "Scorer",
+    "recall.search": "Cue Searcher fetch",
+}
 
 if TYPE_CHECKING:
+    from whyforget.analysis.duplicates import find_restated
+    from whyforget.api.loading import load_exam, load_policy, load_store, store_from_records
+    from whyforget.api.study import Study
     from whyforget.audit.workspace import Workspace
+    from whyforget.compaction.loops import Drift, drift
+    from whyforget.exam.gate import Check, check
+    from whyforget.exam.grading import Grading, grade
+    from whyforget.exam.sweep import Sweep, sweep
+    from whyforget.formats.reader import Reader
+    from whyforget.formats.text.file import File
+    from whyforget.model.errors import InputError
+    from whyforget.model.events import Event
+    from whyforget.model.exam import Exam, Question
+    from whyforget.model.policy import Policy
+    from whyforget.model.reading import ReadOptions
+    from whyforget.model.store import Store
+    from whyforget.policy.explain import Explanation, explain
+    from whyforget.policy.plan import Plan, cut
+    from whyforget.policy.ranking import Ranking, rank
+    from whyforget.policy.scorer import Scorer
+    from whyforget.recall.search import Cue, Searcher, fetch
 else:
 
     def __getattr__(name: str) -> object:
-        # The database libraries are slow to import, and most programs never open a workspace.
-        if name == "Workspace":
-            from whyforget.audit.workspace import Workspace
-
-            return Workspace
+        for module, names in _NAMES_IN.items():
+            if name in names.split():
+                return globals().setdefault(name, getattr(import_module(f"whyforget.{module}"), name))
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
 
 
 __all__ = [

@@ -88,6 +88,8 @@ def main(arguments: list[str] | None = None) -> None:
     except InputError as error:
         warn(f"Error: {as_flags(str(error))}")
         sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 def _run(arguments: list[str] | None) -> None:
