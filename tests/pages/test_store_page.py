@@ -16,17 +16,6 @@ def test_a_store_opens_on_what_is_wrong_with_it(visit, tmp_path):
     assert "% inferred" not in page.set("infer", False).chart("coverage")
 
 
-def test_the_mapping_step_settles_columns_and_dates(visit, tmp_path):
-    path = tmp_path / "sheet.csv"
-    path.write_text("wisdom;created_at\nAna is vegan;03/04/2026\nAna cycles;01/02/2026\n")
-    page = visit().upload("Store files", path)
-    assert "wisdom" in page.part("mapping")
-    assert "day or the month first" in page.choose("content", "wisdom").press("Read it this way").errors[0]
-    assert not page.choose("Dates", "Day first").press("Read it this way").part("mapping")
-    assert "Ana is vegan" in page.unfold("All memories").text
-    assert "3 Apr 2026" in page.part("context")
-
-
 @pytest.mark.parametrize("unit", ["tokens", "lines"])
 def test_another_unit_keeps_the_same_memories(visit, unit):
     page = visit("/?cap=16").choose("Count the cap in", unit)

@@ -85,9 +85,9 @@ def test_the_user_chooses_whether_a_signed_off_policy_stands(space, visit, answe
     space.sign_off("live", Policy(cap=30), actor="ann")
     page = save(visit(EXAM + "&cap=7"), Name="live")
     assert "The signed-off policy of live" in page.part("question-first")
-    assert len(space.snapshots("live")) == 1
+    assert space.saved_policy("live").cap == 30
     assert page.press(answer).control("current-cap").value == 7
-    assert (space.saved_policy("live").cap, len(space.snapshots("live"))) == (cap, 2)
+    assert (space.saved_policy("live").cap, len(space.snapshots("live"))) == (cap, 1)
 
 
 def test_save_keeps_the_correction_for_a_comparison(space, visit, cli, tmp_path):

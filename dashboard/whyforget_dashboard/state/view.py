@@ -57,13 +57,12 @@ def opening_policy(store: str) -> Policy:
 
 @dataclass
 class Uploaded:
-    files: tuple[Upload, ...]
+    files: tuple[str | Upload, ...]
     options: ReadOptions = field(default_factory=ReadOptions)
     name: str = ""
     """The store's, once it is read."""
-    asking: bool = False
-    """The page is waiting to be told how to read the files."""
     problem: InputError | None = None
+    """Why they could not be read this way."""
 
 
 # What a user makes for one store. It waits in `View.set_aside` while another is in view.
@@ -89,8 +88,8 @@ class View:
     set_aside: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The WORK on other stores, by store."""
     upload: Uploaded | None = None
-    launched: tuple[tuple[str, ...], ReadOptions] | None = None
-    """The files that the server was started with, once this tab has changed their order or dates."""
+    launched: tuple[tuple[str | Upload, ...], ReadOptions] | None = None
+    """The files that the server was started with, once this tab has changed how they are read."""
     pending: Uploaded | None = None
     """Files that have arrived and are not read yet."""
     usage: str | Upload | None = None

@@ -1,16 +1,15 @@
 """Store: what is in it, which signals it really has, and what is wrong with it."""
 
-from dataclasses import replace
-
 import polars as pl
 import streamlit as st
 
 from whyforget.api.study import Study
 from whyforget.present.charts.coverage import coverage_bars
 from whyforget_dashboard.state.study import study_of
-from whyforget_dashboard.state.view import UPLOADED, View, current_view
+from whyforget_dashboard.state.view import View, current_view
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_view, download
+from whyforget_dashboard.widgets.how_read import how_read_button
 from whyforget_dashboard.widgets.suggestion import suggest_a_policy
 from whyforget_dashboard.widgets.what_ifs import say_left_out
 
@@ -72,6 +71,4 @@ def _files(view: View, study: Study) -> None:
     with st.container(horizontal=True):
         records = study.replace(scope=None).native_records
         download("Download as native records", records, "store.jsonl", disabled=view.mask)
-        if view.store == UPLOADED and view.upload is not None:
-            again = replace(view.upload, asking=True, problem=None)
-            st.button("Change how it is read", on_click=setattr, args=(view, "pending", again))
+        how_read_button(view)

@@ -12,8 +12,9 @@ from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets.as_of import as_of_control
 from whyforget_dashboard.widgets.controls import bound, bound_to_policy
 from whyforget_dashboard.widgets.export_order import order_panel
+from whyforget_dashboard.widgets.how_read import how_read_panel
 from whyforget_dashboard.widgets.mask import redactor
-from whyforget_dashboard.widgets.opening import ask_how_to_read, file_button, file_panel, read_pending
+from whyforget_dashboard.widgets.opening import file_button, file_panel, read_pending
 from whyforget_dashboard.widgets.saving import save_to_workspace
 from whyforget_dashboard.widgets.what_ifs import what_if_flag
 
@@ -28,7 +29,7 @@ def context_bar(view: View, page: StreamlitPage) -> None:
     with below:
         file_panel(view)
         read_pending(view)
-        ask_how_to_read(view)
+        how_read_panel(view)
         order_panel(view)
     with row:
         _store(view)

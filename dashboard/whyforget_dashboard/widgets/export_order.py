@@ -66,7 +66,16 @@ def _row(view: View, exports: list[Export], place: int) -> None:
         known = export.date.known and export.date.known.date()
         dating = bound(f"export-date-{place}", known, lambda on: _redate(view, exports, {export: on}))
         label = f"Date of export {place + 1}"
-        st.date_input(label, None, EARLIEST, LATEST, label_visibility="collapsed", width=140, **dating)
+        st.date_input(
+            label,
+            None,
+            EARLIEST,
+            LATEST,
+            format="YYYY-MM-DD",
+            label_visibility="collapsed",
+            width=140,
+            **dating,
+        )
         with st.container(width="content"):
             show.text(f"{place + 1}. {name}: {when}. It has {count(export.present.height, 'memory')}.")
         if place and export.could_precede(exports[place - 1]):

@@ -7,7 +7,8 @@ from whyforget_dashboard.state.study import store_choices
 from whyforget_dashboard.state.view import Uploaded, View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import uploader
-from whyforget_dashboard.widgets.opening import ask_how_to_read, read_pending
+from whyforget_dashboard.widgets.how_read import how_read_panel
+from whyforget_dashboard.widgets.opening import read_pending
 
 _KEEP_POLICY = "download the policy and load it with Open a file"
 # By its name in the address: what it was, and how to keep it.
@@ -16,7 +17,7 @@ _UNSAVED = {
     "words": ("protected words", _KEEP_POLICY),
     "always": ("topics that are always recalled", _KEEP_POLICY),
     "exam": ("a built or uploaded exam", "download the exam or Save to the workspace"),
-    "log": ("an uploaded usage log", "start whyforget with --log"),
+    "log": ("an uploaded usage log", "Save to the workspace"),
     "what-ifs": ("what-ifs", ""),
     "filter": ("Recall's topic filter", ""),
 }
@@ -49,7 +50,7 @@ def ask_for_the_store(view: View) -> None:
     )
     uploader("Store files", lambda files: setattr(view, "pending", Uploaded(tuple(files))), several=True)
     read_pending(view)
-    ask_how_to_read(view)
     if view.upload:
         st.rerun()
+    how_read_panel(view)
     st.button(f"Open {store_choices(view).get(view.store, 'the sample')} instead", on_click=trail().give_up)

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import streamlit as st
 
-from whyforget.api.loading import load_exam, load_policy, preview_columns
+from whyforget.api.loading import load_exam, load_policy
 from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.text import join_and
@@ -16,14 +15,11 @@ from whyforget_dashboard.state.study import has_unsaved_exam, opened, store_of
 from whyforget_dashboard.state.view import UPLOADED, Uploaded, View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.asking import ask_first
-from whyforget_dashboard.widgets.controls import bound, uploader
+from whyforget_dashboard.widgets.controls import uploader
 from whyforget_dashboard.widgets.export_order import show_order
-from whyforget_dashboard.widgets.mask import redactor
+from whyforget_dashboard.widgets.how_read import show_how_read
 
-MAPPED_FIELDS = ("content", "scope", "id", "created_at", "type", "topic", "access_count")
 _PANEL = "file panel shown"
-_DATE_ORDERS = {None: "As the file shows", "dmy": "Day first", "mdy": "Month first"}
-_DECIMALS = {None: "As the file shows", ".": "0.5", ",": "0,5"}
 
 
 def file_button() -> None:
@@ -93,17 +89,20 @@ _FILES: dict[str, Callable[[View, list[Upload]], None]] = {
 
 def read_pending(view: View) -> None:
     """Read a new upload. The store that is open stays open unless this succeeds."""
-    if (upload := view.pending) is None or upload.asking:
+    if (upload := view.pending) is None or upload.problem:
         return
     try:
         with show.progress() as progress:
             options = upload.options.model_copy(update={"infer": view.infer})
             upload.name = opened(upload.files, options, progress=progress).store.name
     except InputError as error:
-        upload.problem, upload.asking = error, True
+        upload.problem = error
     else:
         view.pending = None
-        _open_or_ask(view, upload)
+        if isinstance(upload.files[0], Upload):
+            _open_or_ask(view, upload)
+        else:
+            view.launched = upload.files, upload.options
         if view.mask:
             st.rerun()  # the placeholders in force are the last store's
 
@@ -142,63 +141,9 @@ def _open(view: View, upload: Uploaded, *, keep: bool) -> None:
     left, view.upload = view.store, upload
     view.open_store(UPLOADED)
     show_order(True)
+    show_how_read(UPLOADED)
     if waiting is not None and view.exam is None:
         view.exam = view.exam_as_uploaded = waiting
         tell("The exam file that you opened is kept for this store.")
     elif waiting is not None:
         view.set_aside[left]["exam"] = waiting
-
-
-def ask_how_to_read(view: View) -> None:
-    if (upload := view.pending) is None:
-        return
-    with st.container(border=True, key="mapping"):
-        if upload.problem:
-            show.error(upload.problem)
-        _columns(upload)
-        with st.container(horizontal=True, vertical_alignment="bottom"):
-            for label, name, choices in (
-                ("Dates", "date_order", _DATE_ORDERS),
-                ("Decimals", "decimal", _DECIMALS),
-            ):
-                st.selectbox(label, list(choices.values()), width=190, **_named_option(upload, name, choices))
-            skip = bound("skip", upload.options.skip_bad_rows, _setter(upload, "skip_bad_rows"))
-            st.checkbox("Skip bad rows and list them", **skip)
-            st.button("Read it this way", type="primary", on_click=setattr, args=(upload, "asking", False))
-            st.button("Cancel", on_click=setattr, args=(view, "pending", None))
-
-
-def _setter(upload: Uploaded, option: str) -> Callable[[Any], None]:
-    return lambda value: setattr(upload, "options", upload.options.model_copy(update={option: value}))
-
-
-def _named_option(upload: Uploaded, option: str, names: dict[str | None, str]) -> dict[str, Any]:
-    values = {name: value for value, name in names.items()}
-    return bound(
-        option, names[getattr(upload.options, option)], lambda name: _setter(upload, option)(values[name])
-    )
-
-
-def _columns(upload: Uploaded) -> None:
-    if (seen := preview_columns(upload.files, upload.options)) is None:
-        return
-
-    def mapper(field: str) -> Callable[[str | None], None]:
-        def remap(column: str | None) -> None:
-            others = {
-                name: held
-                for name, held in upload.options.map.items()
-                if name != field and (held != column or not held)
-            }
-            _setter(upload, "map")(others | {field: column or ""})
-
-        return remap
-
-    show.text("Which column holds what? Only content is required; other columns are kept as metadata.")
-    if redactor().on:
-        show.needs_real_text("see the columns")
-        return
-    st.dataframe(seen.sample.head(3), placeholder="")
-    for slot, field in zip(st.columns(len(MAPPED_FIELDS)), MAPPED_FIELDS, strict=True):
-        chosen = bound(f"map-{field}", seen.mapping.get(field), mapper(field))
-        slot.selectbox(field, seen.sample.columns, index=None, placeholder="None", **chosen)

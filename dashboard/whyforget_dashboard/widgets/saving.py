@@ -27,7 +27,13 @@ def _form(view: View) -> None:
             show.text("The exam and the policy in view are saved with this store.", "note")
         else:
             st.text_input("Name", key="save-name", help="Saving under a name already in use adds a snapshot.")
-            st.date_input("Date of the newest export (optional)", None, date(1970, 1, 1), key="save-date")
+            st.date_input(
+                "Date of the newest export (optional)",
+                None,
+                date(1970, 1, 1),
+                format="YYYY-MM-DD",
+                key="save-date",
+            )
             show.text("Each export becomes a dated snapshot. The exam and policy are saved too.", "note")
         st.form_submit_button("Save", type="primary", **once("save", lambda: _save_or_ask(view)))
 

@@ -11,6 +11,8 @@ import streamlit as st
 
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.progress import Progress
+from whyforget.model.text import visible
+from whyforget_dashboard.widgets.arguments import as_controls
 from whyforget_dashboard.widgets.mask import redactor
 
 if TYPE_CHECKING:
@@ -22,7 +24,7 @@ _MASKED_ERROR = "Something could not be used. The message may quote your data: t
 
 def paragraph(words: str, style: Style = "body") -> str:
     """HTML, for putting several in one element: each element adds to the wait after a slider's release."""
-    return f'<p class="wf-{style}">{escape(redactor().sentence(words))}</p>' if words else ""
+    return f'<p class="wf-{style}">{escape(visible(redactor().sentence(words)))}</p>' if words else ""
 
 
 def text(words: str, style: Style = "body") -> None:
@@ -38,14 +40,14 @@ def answer(headline: str, detail: str = "", tone: Literal["good", "loss", "bad",
 
 
 def error(problem: InputError, *, masked: bool = False) -> None:
-    said = _MASKED_ERROR if masked or redactor().on else str(problem)
-    st.html(f'<p class="wf-error" role="alert">{escape(said)}</p>')
+    said = _MASKED_ERROR if masked or redactor().on else as_controls(str(problem))
+    st.html(f'<p class="wf-error" role="alert">{escape(visible(said))}</p>')
 
 
 def notices(found: Iterable[Notice]) -> None:
     found = (notice for notice in found if notice.kind != "order-in-doubt")  # the page asks instead
     for message in dict.fromkeys(map(redactor().notice, found)):
-        st.html(f'<p class="wf-notice">{escape(message)}</p>')
+        st.html(f'<p class="wf-notice">{escape(visible(as_controls(message)))}</p>')
 
 
 def needs_real_text(to: str) -> None:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from whyforget.formats.columns import Preview, preview
 from whyforget.formats.exams import read_exam
 from whyforget.formats.inference import infer_signals
 from whyforget.formats.registry import read_store
@@ -74,14 +73,6 @@ def with_signals(store: Store, options: ReadOptions, log: str | Path | Upload | 
         about_values = {"date_order", "decimal", "skip_bad_rows"}
         store = with_usage(store, File.read(log), ReadOptions(**options.model_dump(include=about_values)))
     return infer_signals(store) if options.infer and store.inferred is None else store
-
-
-def preview_columns(files: Iterable[Upload], options: ReadOptions) -> Preview | None:
-    """The first rows of the first file whose columns can be chosen; None if there is none to be read."""
-    try:
-        return next(filter(None, (preview(File.read(file), options) for file in files)), None)
-    except InputError:
-        return None
 
 
 def load_exam(path: str | Path | Upload) -> Exam:

@@ -20,7 +20,10 @@ _MIGRATIONS = Path(__file__).parent / "migrations"
 
 def _url(location: str) -> URL:
     if "://" not in location:
-        return URL.create("sqlite", database=str(Path(location).expanduser()))
+        if (path := Path(location).expanduser()).is_dir():
+            mend = f"Give `workspace` a file's path, such as {path / 'workspace.db'}"
+            raise InputError(location, "this is a folder, and a workspace is a file", mend)
+        return URL.create("sqlite", database=str(path))
     mend = "Give a SQLite file's path, or a URL such as postgresql://user@host/database"
     try:
         url = sa.make_url(location)

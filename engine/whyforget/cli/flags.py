@@ -1,41 +1,29 @@
 """The engine names its arguments as Python does; the command line says them as flags."""
 
-import ast
 import functools
-import re
 from typing import Any
 
 import typer
 
+from whyforget.model.arguments import reworded
+
 _FLAG_OF = {"changes": "set"}
-_STRING = r'"(?:[^"\\]|\\.)*"'
-# Quotations come first, so that a user's own backticks are passed over.
-_ARGUMENT = re.compile(
-    rf"“[^”]*”|(?<!\w)(?:'(?:[^'\\]|\\.)*'|{_STRING})(?!\w)"
-    rf'|`(?P<name>[a-z_]+)(?:=(?P<value>(?:{_STRING}|[^`"])+))?`'
-)
 
 
 def as_flags(sentence: str) -> str:
     """`as_of` becomes --as-of, `date_order="dmy"` --date-order dmy, and `infer=False` --no-infer."""
-    return _ARGUMENT.sub(_flag, sentence) if "`" in sentence else sentence
+    return reworded(sentence, _flag)
 
 
-def _flag(found: re.Match[str]) -> str:
-    name = _FLAG_OF.get(found["name"], found["name"] or "").replace("_", "-")
+def _flag(argument: str, value: object) -> str | None:
+    name = _FLAG_OF.get(argument, argument).replace("_", "-")
     commands, flags = _vocabulary()
-    if name in commands and not found["value"]:
-        return found[0]
-    try:
-        value = ast.literal_eval(found["value"] or "True")
-    except (ValueError, SyntaxError):
-        return found[0]
     flag = f"--no-{name}" if value is False else f"--{name}"
-    if flag not in flags:
-        return found[0]
+    if flag not in flags or (name in commands and value is None):
+        return None
     if isinstance(value, dict):
         return " ".join(f"{flag} {key}={each}" for key, each in value.items())
-    return flag if isinstance(value, bool) else f"{flag} {value}"
+    return flag if isinstance(value, bool | None) else f"{flag} {value}"
 
 
 @functools.cache

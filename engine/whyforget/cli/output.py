@@ -1,7 +1,6 @@
 """Printing. Memory text never becomes markup or a terminal's control code."""
 
 import os
-import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -18,12 +17,11 @@ from whyforget.cli.flags import as_flags
 from whyforget.model.errors import Notice
 from whyforget.model.export_date import ExportDate
 from whyforget.model.progress import Progress
-from whyforget.model.text import shorten
+from whyforget.model.text import shorten, visible, visible_json
 from whyforget.model.times import day
 from whyforget.policy.ranking import Ranking
 
 MOST_ROWS = 60
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class _Console(Console):
@@ -35,7 +33,7 @@ class _Console(Console):
 
 
 def _text(value: object, style: str = "") -> Text:
-    return Text(_CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", str(value)), style)
+    return Text(visible(str(value)), style)
 
 
 def say(sentence: str, style: str = "") -> None:
@@ -125,7 +123,7 @@ def print_json(result: Mapping[str, Any]) -> None:
     data = orjson.dumps(_with_flags(result), frames, orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE)
     try:
         sys.stdout.flush()
-        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.write(visible_json(data))
         sys.stdout.buffer.flush()
     except BrokenPipeError:
         _Console().on_broken_pipe()

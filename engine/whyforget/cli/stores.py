@@ -10,6 +10,7 @@ from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, with_shar
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
 
 app = typer.Typer()
+_LONGEST = 1_000
 
 
 @app.command(epilog="Example: whyforget inspect priya")
@@ -85,7 +86,10 @@ def why(
 
 
 def print_explanation(explanation: Why) -> None:
-    say(f"{explanation.id}: {explanation.content}", "bold")
+    content = explanation.content
+    say(f"{explanation.id}: {content[:_LONGEST]}{'…' * (len(content) > _LONGEST)}", "bold")
+    if len(content) > _LONGEST:
+        say(f"It has {len(content):,} characters; --json gives them all.", "dim")
     sentences = (explanation.sentence, explanation.tie_break, explanation.fade_sentence)
     for sentence in filter(None, (*sentences, explanation.remedy_sentence)):
         say(sentence)

@@ -81,6 +81,16 @@ def reader_for(file: File, options: ReadOptions) -> RowReader:
     raise NotAStoreError(f"{file.name}, line 1", "this is not a store in any known format", mend)
 
 
+def formats_fitting(file: File) -> list[str]:
+    """Each format that claims the file and would read it in its own way, the likeliest first."""
+    fitting: dict[object, str] = {}
+    for reader in (*_added().values(), *_ORDER):
+        # Almost any text passes for a table.
+        if not (fitting and reader is tables.CSV) and reader.detect(file):
+            fitting.setdefault(reader.read, reader.name)
+    return list(fitting.values())
+
+
 def read_store(file: File, options: ReadOptions | None = None, progress: Progress | None = None) -> Store:
     """One file, exactly as it gives its memories: nothing is inferred here."""
     options = options or ReadOptions()

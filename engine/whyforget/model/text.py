@@ -10,6 +10,9 @@ Unit = Literal["memories", "tokens", "characters", "bytes", "lines"]
 UNITS: tuple[Unit, ...] = get_args(Unit)
 CHARACTERS_PER_TOKEN = 4
 UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
+UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
+"""Control and direction characters, which can hide text or show it in another order."""
+_UNSEEN_IN_JSON = rb"\x7f|\xc2[\x80-\x9f]|\xd8\x9c|\xe2\x80[\x8e\x8f\xaa-\xae]|\xe2\x81[\xa6-\xa9]"
 
 
 def size_in(unit: Unit) -> pl.Expr:
@@ -66,9 +69,19 @@ def has_topic(names: Sequence[str]) -> pl.Expr:
     return is_one_of(pl.col("topic"), names) | any_part.fill_null(False)
 
 
+def visible(text: str) -> str:
+    """With each control or direction character as its escape, such as \\x1b or \\u202e."""
+    return UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def visible_json(text: bytes) -> bytes:
+    """The same JSON, with those characters escaped."""
+    return re.sub(_UNSEEN_IN_JSON, lambda found: b"\\u%04x" % ord(found[0].decode()), text)
+
+
 def shorten(text: str, width: int = 80) -> str:
     """One line of at most `width` characters."""
-    line = " ".join(text[: width * 8].split())
+    line = visible(" ".join(text[: width * 8].split()))
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"
 
 

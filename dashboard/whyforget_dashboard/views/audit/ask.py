@@ -107,6 +107,8 @@ def _worst_loss(study: Study, user: str) -> None:
         f"Why did you forget that? Ask in the user's own words. These files {study.case().coverage}; "
         f"what they do not record is simulated under policy {study.policy.name} at {study.cap_label}."
     )
+    if study.standing(user).is_empty():
+        return show.answer("The store held nothing of this user by that date.", detail)
     if lost.is_empty():
         return show.answer("This user has lost nothing.", detail, "good")
     worst = lost.row(0, named=True)

@@ -46,6 +46,6 @@ def changes_section(view: View, study: Study) -> None:
         show.text(title, "heading")
         show.table(rows.head(MOST_ROWS), rows=6, own=["cause", "fields"])
         if rows.height > MOST_ROWS:
-            show.text(f"These are the first {MOST_ROWS:,}; whyforget diff --json lists them all.", "note")
+            show.text(f"These are the first {MOST_ROWS:,}; the command line can list them all.", "note")
     notes = [redactor().notice(notice) for notice in found.notices if notice.kind not in _WARNINGS]
     show.text(" ".join(["Most important first: pins, safety facts, then salience.", *notes]), "note")

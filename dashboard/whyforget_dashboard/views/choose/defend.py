@@ -73,7 +73,7 @@ def _gate(view: View, study: Study) -> None:
     else:
         st.code(command := study.check_command(), language=None, wrap_lines=True)
         save = " Download the exam first, as exam.toml." if "--exam exam.toml" in command else ""
-        show.text(f"It exits 1 when the exam fails. Add --min-margin 0.1 to be told earlier.{save}", "note")
+        show.text(f"It exits 1 when the exam fails.{save}", "note")
 
 
 @st.dialog("Download", width="medium")

@@ -34,6 +34,6 @@ def forecast_section(view: View, study: Study) -> None:
             key="needed-fading",
         )
         if found.needed.height > MOST_ROWS:
-            show.text(f"The first {MOST_ROWS:,} to fade. whyforget forecast --json lists them all.", "note")
+            show.text(f"The first {MOST_ROWS:,} to fade. The command line can list them all.", "note")
     show.text("Assumptions", "heading")
     show.text(" ".join(found.assumptions), "note")

@@ -82,7 +82,7 @@ def _differences(study: Study, result: Comparison) -> None:
         if rows.height:
             show.table(rows.head(MOST_ROWS).drop(["scope"] if rows["scope"].n_unique() == 1 else []), rows=6)
         if rows.height > MOST_ROWS:
-            show.text(f"These are the first {MOST_ROWS:,}; whyforget compare --json lists them all.", "note")
+            show.text(f"These are the first {MOST_ROWS:,}; the command line can list them all.", "note")
     for name in dict.fromkeys(result.names):
         show.notices(replace(one, message=f"{name}: {one.message}") for one in result.assumed[name])
     show.notices(study.store.notices)

@@ -65,6 +65,15 @@ def read_sheets(file: File, wanted: str | None) -> dict[str, Sheet]:
         return {sheet.name: _sheet(sheet) for sheet in sheets if wanted or sheet.visible == "visible"}
 
 
+def sheet_names(file: File) -> list[str]:
+    import fastexcel
+
+    with _opening(file, "a workbook"):
+        if file.data.startswith(ZIP):
+            _check_archive(file)
+        return fastexcel.read_excel(file.data).sheet_names
+
+
 def _sheet(sheet: "ExcelSheet") -> Sheet:
     if not sheet.width:
         return Sheet(pl.DataFrame(), [])

@@ -12,7 +12,7 @@ import plotly.graph_objects as go
 import plotly.offline
 import polars as pl
 
-from whyforget.model.text import count, shorten
+from whyforget.model.text import count, shorten, visible
 
 MOST_ROWS = 25
 # What fits between the margins of both A4 and Letter, so that printing needs no redraw.
@@ -58,6 +58,7 @@ def render(template: str, charts: Mapping[str, go.Figure], **context: Any) -> by
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("whyforget.present.report"),
         autoescape=True,
+        finalize=lambda value: visible(value) if type(value) is str else value,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

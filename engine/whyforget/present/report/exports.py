@@ -4,7 +4,7 @@ import orjson
 import polars as pl
 
 from whyforget.formats.writing import table_csv
-from whyforget.model.text import cap_label
+from whyforget.model.text import UNSEEN, cap_label, visible, visible_json
 from whyforget.policy.plan import Plan
 
 
@@ -36,7 +36,11 @@ def demotions(plan: Plan) -> pl.DataFrame:
 
 
 def plan_csv(plan: Plan) -> bytes:
-    return table_csv(demotions(plan))
+    table = demotions(plan)
+    for name in ("scope", "id"):
+        odd = table[name].filter(table[name].str.contains(UNSEEN.pattern)).unique()
+        table = table.with_columns(pl.col(name).replace({each: visible(each) for each in odd}))
+    return table_csv(table)
 
 
 def plan_json(plan: Plan) -> bytes:
@@ -52,4 +56,4 @@ def plan_json(plan: Plan) -> bytes:
         "problems": plan.notices,
         "demote": orjson.Fragment(demotions(plan).write_json()),
     }
-    return orjson.dumps(document, option=orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE)
+    return visible_json(orjson.dumps(document, option=orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE))

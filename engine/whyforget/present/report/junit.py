@@ -5,9 +5,10 @@ from xml.etree import ElementTree
 
 from whyforget.exam.gate import Check
 from whyforget.exam.grading import passes_at, why_it_fails
+from whyforget.model.text import visible
 
 # XML 1.0 has no way to write these, even escaped.
-_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_NOT_XML = re.compile(r"[\ud800-\udfff\ufffe\uffff]")
 
 
 def junit_xml(result: Check) -> bytes:
@@ -44,4 +45,4 @@ def _add(parent: ElementTree.Element, tag: str, text: str = "", **attributes: st
 
 
 def _legal(text: str) -> str:
-    return _NOT_XML.sub(lambda found: ascii(found[0])[1:-1], text)
+    return _NOT_XML.sub(lambda found: ascii(found[0])[1:-1], visible(text))

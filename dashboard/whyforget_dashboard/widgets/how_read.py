@@ -1,0 +1,133 @@
+"""What was read from the files just opened, with a control for each option that could change it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from whyforget.api.reading import HowRead, how_read
+from whyforget.model.errors import InputError
+from whyforget.model.reading import ReadOptions, Upload
+from whyforget.model.record import RECORD
+from whyforget_dashboard.state.study import files_in_view, opened
+from whyforget_dashboard.state.view import LAUNCHED, UPLOADED, Uploaded, View
+from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.arguments import LABELS, VALUES
+from whyforget_dashboard.widgets.controls import bound
+
+_SHOWN, _FOUND, _MORE_FIELDS = "how read shown", "how read", "how read fields"
+_USUAL_FIELDS = ("content", "scope", "created_at")
+_NO_COLUMN = "(none)"
+
+
+def show_how_read(store: str | None) -> None:
+    st.session_state[_SHOWN] = store
+
+
+def how_read_button(view: View) -> None:
+    if view.store in (UPLOADED, LAUNCHED):
+        st.button("Change how it is read", on_click=show_how_read, args=(view.store,))
+
+
+def how_read_panel(view: View) -> None:
+    """Open after an upload and on request, and for as long as files cannot be read."""
+    pending = view.pending
+    if pending is None and st.session_state.get(_SHOWN) != view.store:
+        st.session_state.pop(_MORE_FIELDS, None)
+        st.session_state.pop(_FOUND, None)
+        return
+    names, options = (pending.files, pending.options) if pending else files_in_view(view)
+    found = _found(view, names, options, pending.problem if pending else None)
+    with st.container(border=True, key="mapping", gap="xsmall"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            show.text(found.sentence or "This could not be read.", "heading")
+            st.button(
+                "Cancel" if pending else "Looks right", key="mapping-done", on_click=_close, args=(view,)
+            )
+        if pending and pending.problem:
+            show.error(pending.problem)
+        show.notices(found.notices)
+        if view.mask:
+            show.needs_real_text("see the first rows, and change how they are read")
+            return
+        if not found.rows.is_empty():
+            fields = {
+                column: f"{column} → {field}"
+                for field, column in (found.mapping or {}).items()
+                if column != field
+            }
+            labels = {column: st.column_config.Column(label) for column, label in fields.items()}
+            st.dataframe(found.rows, placeholder="", column_config=labels, row_height=28)
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            _fields(view, found, options)
+            for option, values in found.choices.items():
+                _option(view, option, getattr(options, option), values)
+
+
+def _found(
+    view: View, names: Sequence[str | Upload], options: ReadOptions, problem: InputError | None
+) -> HowRead:
+    """Kept while the panel is open, so that a slider does not have the files read again."""
+    asked, found = st.session_state.get(_FOUND, (None, None))
+    if asked != (names, options):
+        outcome = problem or opened(tuple(names), options.model_copy(update={"infer": view.infer})).store
+        found = how_read(names, options, outcome)
+        st.session_state[_FOUND] = (names, options), found
+    assert isinstance(found, HowRead)
+    return found
+
+
+def _close(view: View) -> None:
+    view.pending = None
+    show_how_read(None)
+
+
+def _read_with(view: View, **changes: Any) -> None:
+    upload = view.pending or Uploaded(*files_in_view(view))
+    view.pending = replace(upload, options=upload.options.model_copy(update=changes), problem=None)
+
+
+def _option(view: View, option: str, value: Any, values: Sequence[Any]) -> None:
+    def choose(chosen: Any) -> None:
+        # Another sheet or format has other columns.
+        _read_with(view, **{option: chosen}, **({"map": {}} if option in ("sheet", "format") else {}))
+
+    if values == (True,):
+        st.checkbox(LABELS[option], **bound(option, value, choose))
+        return
+    st.selectbox(
+        LABELS[option],
+        list(dict.fromkeys([*values, *filter(None, [value])])),
+        index=None,
+        format_func=lambda each: VALUES.get(each, each),
+        placeholder="As detected",
+        accept_new_options=option == "encoding",
+        width=150,
+        **bound(option, value, choose),
+    )
+
+
+def _fields(view: View, found: HowRead, options: ReadOptions) -> None:
+    if found.mapping is None:
+        return
+
+    def remap(field: str, column: str) -> None:
+        others = {name: held for name, held in options.map.items() if held != column}
+        _read_with(view, map=others | {field: "" if column == _NO_COLUMN else column})
+
+    more: list[str] = st.session_state.setdefault(_MORE_FIELDS, [])
+    spare = len(found.rows.columns) > len(found.mapping)
+    shown = {*found.mapping, *options.map, *more, *(_USUAL_FIELDS if spare else ())} | {"content"}
+    for field in ("content", *(name for name in RECORD if name in shown - {"content"})):
+        chosen = bound(f"map-{field}", found.mapping.get(field, _NO_COLUMN), partial(remap, field))
+        st.selectbox(field, [_NO_COLUMN, *found.rows.columns], width=140, **chosen)
+    st.selectbox(
+        "Another field",
+        [name for name in RECORD if name not in shown],
+        index=None,
+        placeholder="Choose",
+        width=150,
+        **bound("map-another", None, more.append),
+    )
