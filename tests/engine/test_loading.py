@@ -7,7 +7,7 @@ from whyforget import InputError, load_store
 def test_a_folder_loads_as_one_store_and_names_what_it_passed_over(tmp_path):
     (tmp_path / "a.jsonl").write_text(jsonl([memory("a")]))
     (tmp_path / "notes.md").write_text("- Ana is vegan\n- Ana cycles\n")
-    (tmp_path / "prose.md").write_text("# Read me\n\nNo items here.\n")
+    (tmp_path / "prose.md").write_text("# Read me\n\n```\nNo items here.\n```")
     (tmp_path / "photo.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)))
     (tmp_path / ".hidden.jsonl").write_text(jsonl([memory("h")]))
     store = load_store(tmp_path)

@@ -49,7 +49,9 @@ def test_places_are_those_of_one_plain_sort(name, scopes):
 @pytest.mark.parametrize("name", SCORERS)
 def test_a_lineup_serves_other_weights_lifespans_and_tiers(name):
     store, first = tangled_store(0), Policy(name=name)
-    second = load_policy(name, {"salience.use": -0.2, "half_life_days.odd": 3, "tiers.long_term": 0.3})
+    second = load_policy(
+        Policy(name=name), {"salience.use": -0.2, "half_life_days.odd": 3, "tiers.long_term": 0.3}
+    )
     assert first.lineup_fingerprint == second.lineup_fingerprint
     lineup, same_weights = line_up(store, first, None, None, ()), changed(second, {"half_life_days.odd": 9})
     for policy in (first, second, same_weights, first):

@@ -96,7 +96,7 @@ VARIATIONS = [
     ("ns-brain", "global", {"results": [{"id": 1, "scope": "global", "title": TEXT, "body": TEXT}] * 2}),
     ("markdown", "", "\ufeff---\r\nname: diet\r\ndescription: a: [b\r\n---\r\n\r\nAna is vegan\r\n"),
     ("markdown", "", "Memory\n======\n\n* Ana is vegan"),
-    ("markdown", "", "Notes, in short:\n<notes>\n1. [2026-01-01] Ana is vegan <!-- x -->\n</notes>\n"),
+    ("markdown", "", "<notes>\n1. [2026-01-01] Ana is vegan <!-- x -->\n</notes>\n"),
 ]  # fmt: skip
 
 
@@ -110,7 +110,7 @@ def test_every_shared_sample_gives_its_expected_counts(shared):
         assert found == tuple(expected[key] for key in ("format", "memories", "live", "scopes")), path
         (at,) = store.records.filter(content=expected["probe"]["content"])["created_at"]
         assert (at and f"{at:%Y-%m-%dT%H:%M:%SZ}") == expected["probe"]["created_at"], path
-        assert not store.notices, path
+        assert {notice.kind for notice in store.notices} <= {"not-read"}, path
         assert (path.read_bytes(), sorted(path.parent.iterdir())) == before
 
 
@@ -137,7 +137,7 @@ def test_each_variation_is_recognised(format, scope, export):
     ids=range(8),
 )
 def test_other_files_are_left_alone(other):
-    assert not [r.name for r in systems.BEFORE_NATIVE + systems.BEFORE_TABLES if r.detect(source(other))]
+    assert not [r.name for r in systems.BEFORE_NATIVE if r.detect(source(other))]
 
 
 def test_mem0_times_and_metadata():

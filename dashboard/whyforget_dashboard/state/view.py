@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from whyforget.api.launch import Launch
-from whyforget.api.loading import load_policy, source_of
+from whyforget.api.loading import load_policy, source_of, with_policy_named
 from whyforget.api.study import Study
 from whyforget.model.errors import InputError
 from whyforget.model.events import Event
@@ -134,6 +134,9 @@ class View:
 
     def change_policy(self, changes: dict[str, Any]) -> None:
         self.policy = load_policy(self.policy, changes)
+
+    def choose_policy(self, name: str) -> None:
+        self.policy = with_policy_named(self.policy, name)
 
     def load_policy(self, policy: Policy) -> None:
         self.policy = self.baseline = policy

@@ -10,7 +10,7 @@ from whyforget_dashboard import navigation, tour
 from whyforget_dashboard.state.study import store_choices, store_of, study_of
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets.as_of import as_of_control
-from whyforget_dashboard.widgets.controls import bound, bound_to_policy
+from whyforget_dashboard.widgets.controls import bound
 from whyforget_dashboard.widgets.export_order import order_panel
 from whyforget_dashboard.widgets.how_read import how_read_panel
 from whyforget_dashboard.widgets.mask import redactor
@@ -88,7 +88,9 @@ def _policy(view: View, study: Study) -> None:
 
     edited = " (edited)" if view.is_edited else ""
     with st.popover(f"Policy: {view.policy.name}{edited}", key="policy"):
-        st.selectbox("Policy", list(policy_summaries()), **bound_to_policy(view, "name"))
+        st.selectbox(
+            "Policy", list(policy_summaries()), **bound("name", view.policy.name, view.choose_policy)
+        )
         st.caption(policy_summaries()[view.policy.name])
         st.radio("Count the cap in", UNITS, horizontal=True, **bound("unit", view.policy.unit, change_unit))
         st.caption("Tokens are an estimate: characters ÷ 4.")

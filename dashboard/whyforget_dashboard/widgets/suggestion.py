@@ -1,4 +1,4 @@
-"""The offer of a better policy, when the default has nothing but age to go on."""
+"""The offer of a better policy, when the default has little to go on or the agent has its own."""
 
 import streamlit as st
 
@@ -14,5 +14,5 @@ def suggest_a_policy(view: View, study: Study) -> None:
     with st.container(
         horizontal=True, wrap=False, vertical_alignment="center", gap="small", key="suggestion"
     ):
-        st.button(f"Use {name}", type="primary", on_click=view.change_policy, args=({"name": name},))
+        st.button(f"Use {name}", type="primary", on_click=view.choose_policy, args=(name,))
         show.text(reason, "note")

@@ -12,6 +12,7 @@ from whyforget.formats.identity import aligned_ids, another_person, with_ids
 from whyforget.formats.inference import infer_signals
 from whyforget.formats.registry import holds_history, traits_in
 from whyforget.formats.systems.paging import CUT_SHORT
+from whyforget.model import in_file
 from whyforget.model.errors import Notice
 from whyforget.model.policy import Policy
 from whyforget.model.record import IDENTITY, RECORD, TIME
@@ -190,8 +191,10 @@ def _across_readers(both: pl.DataFrame, *formats: str) -> pl.Series:
     return pl.Series(fields, dtype=pl.List(pl.String))
 
 
-def _with_sorted_keys(metadata: str) -> str:
-    return orjson.dumps(orjson.loads(metadata), option=orjson.OPT_SORT_KEYS).decode()
+def _with_sorted_keys(metadata: str) -> str | None:
+    """Without a note's place in its file, which moves whenever a line above it comes or goes."""
+    said = {key: value for key, value in orjson.loads(metadata).items() if key != in_file.KEY}
+    return orjson.dumps(said, option=orjson.OPT_SORT_KEYS).decode() if said else None
 
 
 def _importance(store: Store) -> pl.DataFrame:

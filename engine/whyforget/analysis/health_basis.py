@@ -5,7 +5,7 @@ import polars as pl
 from whyforget.analysis.lifespans import has_lifespans
 from whyforget.model.errors import Notice
 from whyforget.policy.ranking import Ranking
-from whyforget.policy.scorers import informative
+from whyforget.policy.scorers import claude_code, informative
 
 NEARLY_ALL = 0.9
 BETTER_POLICY = informative.SCORER.name
@@ -33,12 +33,14 @@ def ranking_basis(ranking: Ranking) -> Notice | None:
     return None
 
 
-def suggestion(ranking: Ranking) -> str | None:
-    """Why to switch to BETTER_POLICY, if the default has nothing but age or ties to go on."""
+def suggestion(ranking: Ranking) -> tuple[str, str] | None:
+    """A policy to leave the default for, and why: it is the agent's own, or has more to go on."""
+    if has_lifespans(ranking) and ranking.limit_left_out:
+        return claude_code.SCORER.name, ranking.limit_left_out
     if not has_lifespans(ranking) or (notice := ranking_basis(ranking)) is None:
         return None
     basis = "age" if notice.kind == "only-age" else "ties"
-    return f"The default has only {basis} to go on here; {BETTER_POLICY} weighs the words."
+    return BETTER_POLICY, f"The default has only {basis} to go on here; {BETTER_POLICY} weighs the words."
 
 
 def _nearly_all_alike(rivals: pl.DataFrame, columns: list[str]) -> str | None:

@@ -8,7 +8,7 @@ import polars as pl
 from whyforget.analysis import inspection
 from whyforget.analysis.duplicates import merge_effect
 from whyforget.analysis.health import TITLES, Finding, check_health
-from whyforget.analysis.health_basis import BETTER_POLICY, suggestion
+from whyforget.analysis.health_basis import suggestion
 from whyforget.api.memo import for_every_cap, for_every_policy, remembered
 from whyforget.api.setting import Setting
 from whyforget.formats.writing import records_jsonl
@@ -81,8 +81,7 @@ class Inspecting(Setting):
     @for_every_cap
     def suggestion(self) -> tuple[str, str] | None:
         """A policy with more to go on than this one has, and why."""
-        reason = suggestion(self.ranking)
-        return None if reason is None else (BETTER_POLICY, reason)
+        return suggestion(self.ranking)
 
     def native_records(self) -> bytes:
         """The store, or its scope, as JSON Lines."""

@@ -17,7 +17,7 @@ from whyforget.model.policy import Policy
 from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Store
-from whyforget.policy.files import as_policy, changed, read_policy
+from whyforget.policy.files import as_policy, changed, choosing, read_policy
 from whyforget.policy.registry import SCORERS
 from whyforget.sources.naming import StoreName, find_source
 from whyforget.sources.source import Loaded, Source
@@ -86,6 +86,11 @@ def load_policy(
     """Open a policy by name or from a file, with changes such as `{"cap": 16, "salience.use": 0.1}`."""
     loaded = read_policy(File.read(policy)) if isinstance(policy, Upload) else as_policy(policy)
     return changed(loaded, changes) if changes else loaded
+
+
+def with_policy_named(policy: Policy, name: str) -> Policy:
+    """The same settings under another policy, at that policy's own cap if it has one."""
+    return changed(policy, choosing(name))
 
 
 def policy_summaries() -> dict[str, str]:

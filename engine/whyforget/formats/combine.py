@@ -11,9 +11,11 @@ from whyforget.formats.dating import date_of_parts
 from whyforget.formats.identity import aligned, apart
 from whyforget.formats.records import derive_id
 from whyforget.formats.registry import traits_of
+from whyforget.formats.systems.markdown.folder import linked, shortened
 from whyforget.formats.systems.paging import CUT_SHORT, cut_short_together
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.exam import Exam, MustKeep, Question
+from whyforget.model.in_file import PROSE, in_file
 from whyforget.model.record import IDENTITY, RECORD
 from whyforget.model.store import Store
 from whyforget.model.text import count
@@ -33,6 +35,7 @@ def combine(stores: Sequence[Store], name: str) -> Store:
     stores = list({(store.name, store.fingerprint or id(store)): store for store in stores}.values())
     if not stores:
         raise InputError(name, "it holds no memory files", "Choose a file or folder with an export in it")
+    stores = linked(stores, [traits_of(store.format).ids_from_text for store in stores])
     shared = [n for n, owner in enumerate(_owners(stores)) if owner is None]
     for n, store in zip(shared, aligned(apart([stores[n] for n in shared])), strict=True):
         stores[n] = store
@@ -53,7 +56,7 @@ def combine(stores: Sequence[Store], name: str) -> Store:
         uses_logged=all(store.uses_logged for store in stores),
         default_as_of=dates.pop() if len(dates) == 1 else "latest",
         exam=_one_exam([store.exam for store in stores if store.exam], name),
-        notices=(*dict.fromkeys(notices), *merged, *cut_short_together(stores, traits_of)),
+        notices=(*shortened(list(dict.fromkeys(notices))), *merged, *cut_short_together(stores, traits_of)),
         dated=date_of_parts([store for store in stores if not traits_of(store.format).is_history]),
     )
 
@@ -91,7 +94,8 @@ def _stack(stores: Sequence[Store]) -> pl.DataFrame:
 
 def _with_ids_from_text(stacked: pl.DataFrame) -> pl.DataFrame:
     """The same line in two files takes up room twice, so occurrences are counted across files."""
-    items = stacked.filter("ids_from_text").select(
+    items = stacked.filter("ids_from_text").sort(in_file("block").is_in(PROSE), "row")  # as within a file
+    items = items.select(
         "row", "scope", "content", occurrence=pl.int_range(1, pl.len() + 1).over("scope", "content")
     )
     items = items.filter(pl.col("occurrence") > 1)

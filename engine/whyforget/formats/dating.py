@@ -45,7 +45,7 @@ def dated(store: Store, file: File | None = None) -> Store:
         notice = Notice("export-date", f"{message} That date is not used.")
         store = replace(store, notices=(*store.notices, notice))
         break
-    named = max(_dates_in(PurePath(store.name).name), key=_end, default=None)
+    named = max(dates_in(PurePath(store.name).name), key=_end, default=None)
     if named and store.export_date.by in ("name", "estimated") and (at := _holding(named, store.latest)):
         return replace(store, dated=ExportDate(at, "name"))
     return store
@@ -97,7 +97,7 @@ def _month(written: str) -> int:
     return int(written) if written.isdigit() else [name[:3] for name in MONTHS].index(written[:3]) + 1
 
 
-def _dates_in(text: str) -> Iterator[date]:
+def dates_in(text: str) -> Iterator[date]:
     for found in (found for form in _FORMS for found in form.finditer(text.lower())):
         with suppress(ValueError):
             on = date(int(found["year"]), _month(found["month"]), int(found["day"]))
@@ -111,7 +111,7 @@ def _stated(file: File, store: Store) -> Iterator[date]:
     if not fields.keys() & {"id", "name"} and not file.utf8.startswith(b"---"):
         keys += [key for key in _PLAIN_KEYS if key in fields]
     for written in (str(fields[key]).strip(" \r\"'") for key in keys):
-        found: date | None = next(_dates_in(written), None)
+        found: date | None = next(dates_in(written), None)
         with suppress(ValueError, OverflowError):
             if re.fullmatch(r"\d{10}(\d{3}|\.\d+)?", written):
                 found = datetime.fromtimestamp(int(written[:10]), UTC)

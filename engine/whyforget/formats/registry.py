@@ -27,7 +27,6 @@ _ORDER = (
     native.JSON_LINES,
     tables.EXCEL,
     tables.PARQUET,
-    *systems.BEFORE_TABLES,
     tables.TSV,
     tables.CSV,
 )

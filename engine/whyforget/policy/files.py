@@ -30,11 +30,17 @@ def as_policy(policy: Policy | str | Path) -> Policy:
     if isinstance(policy, Policy):
         return policy
     if str(policy) in SCORERS:
-        return Policy(name=str(policy))
+        return changed(Policy(), choosing(str(policy)))
     if Path(policy).exists():
         return read_policy(File.read(policy))
     mend = f"Check the path, or name a policy: {', '.join(SCORERS)}"
     raise InputError(str(policy), "there is no such policy or file", mend)
+
+
+def choosing(name: str) -> dict[str, Any]:
+    """The changes that choose a policy: its name, and its own cap if it has one."""
+    own = scorer_named(name).own_cap
+    return {"name": name} | ({"cap": own[0], "unit": own[1]} if own else {})
 
 
 def changed(policy: Policy, changes: Mapping[str, Any], place: str = "`changes`") -> Policy:

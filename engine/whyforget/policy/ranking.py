@@ -18,6 +18,7 @@ from whyforget.policy.files import as_policy
 from whyforget.policy.places import by_tie_break, with_places
 from whyforget.policy.registry import scorer_named
 from whyforget.policy.scorer import Fading, Scorer
+from whyforget.policy.scorers import claude_code
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,7 +77,16 @@ class Ranking(Shown):
 
     @cached_property
     def notices(self) -> tuple[Notice, ...]:
-        return (*self.store.notices, *self.scorer.notices(self.memories.drop_nulls("rank"), self.policy))
+        notices = (*self.store.notices, *self.scorer.notices(self.memories.drop_nulls("rank"), self.policy))
+        if self.limit_left_out is None:
+            return notices
+        message = f"{self.limit_left_out} The policy {claude_code.SCORER.name} shows that cut."
+        return (*notices, Notice("suggested-policy", message))
+
+    @cached_property
+    def limit_left_out(self) -> str | None:
+        """The limit that the store's own agent may apply, and that this policy does not."""
+        return None if self.scorer.own_cap else claude_code.why_it_applies(self.memories)
 
     def _headline(self) -> str:
         return f"{count(self.live_count, 'live memory')} of {self.store.name}, by policy {self.policy.name}"

@@ -7,6 +7,7 @@ from whyforget.model.errors import InputError, choose_from
 from whyforget.model.plugins import load_plugins
 from whyforget.policy.scorer import Scorer
 from whyforget.policy.scorers import (
+    claude_code,
     crewai,
     default,
     file_order,
@@ -26,7 +27,7 @@ _BUILT_IN: dict[str, Scorer] = {
     module.SCORER.name: module.SCORER
     for module in (
         *(default, informative, recency, file_order, lru, lfu, random),
-        *(generative_agents, memorybank, crewai, langchain, redis, ttl),
+        *(generative_agents, memorybank, crewai, langchain, redis, ttl, claude_code),
     )
 }
 

@@ -9,6 +9,7 @@ import polars as pl
 from whyforget.model.errors import InputError, Notice, choose_from
 from whyforget.model.policy import Policy
 from whyforget.model.state import days_since
+from whyforget.model.text import Unit
 
 TERM = "term."
 DECIMALS = 9
@@ -65,6 +66,8 @@ class Scorer:
     terms: Mapping[str, pl.Expr] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)
     traits: ClassVar[tuple[Trait, ...]] = ()
+    own_cap: ClassVar[tuple[int, Unit] | None] = None
+    """The cap that comes with the policy's name, where the system that it follows has a fixed one."""
 
     def __post_init__(self) -> None:
         if not self.terms and type(self).score is Scorer.score:

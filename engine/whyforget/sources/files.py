@@ -11,6 +11,7 @@ from whyforget.formats.exams import read_exam
 from whyforget.formats.registry import read_store
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, NotAStoreError, Notice
+from whyforget.model.in_file import PROSE, in_file
 from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Store
@@ -64,6 +65,11 @@ class Sample(Source):
         return replace(store, exam=exam.model_copy(update={"name": f"{self.name}'s exam"}))
 
 
+def _is_about_the_folder(path: Path, store: Store) -> bool:
+    is_named_so = path.stem.lower() in ("readme", "license", "licence", "requirements")
+    return is_named_so and store.records.select(in_file("block").is_in(PROSE).fill_null(False).all()).item()
+
+
 def _read_folder(folder: Path, options: ReadOptions, progress: Progress | None) -> Store:
     """Every store in it, hidden files aside. Files that are no store are named, not ignored."""
     paths = sorted(
@@ -79,9 +85,13 @@ def _read_folder(folder: Path, options: ReadOptions, progress: Progress | None) 
         if progress:
             progress(done / len(paths), f"Reading file {done + 1:,} of {len(paths):,}")
         try:
-            stores.append(read_store(File.read(path), options))
+            store = read_store(File.read(path), options)
         except NotAStoreError:
+            store = None
+        if store is None or _is_about_the_folder(path, store):
             passed_over.append(str(path.relative_to(folder)))
+        else:
+            stores.append(store)
     if not stores:
         raise InputError(str(folder), "no file in this folder holds memories", "Name a file to see why")
     store = replace(stores[0], name=str(folder)) if len(stores) == 1 else combine(stores, str(folder))

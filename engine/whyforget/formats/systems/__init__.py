@@ -29,7 +29,6 @@ BEFORE_NATIVE: tuple[RowReader, ...] = (
     engram.MEMORIES,
     generative_agents.NODES,
     ns_brain.RECALL,
+    markdown.NOTES,
 )
 """Formats that would otherwise pass for plain JSON or a plain table."""
-BEFORE_TABLES: tuple[RowReader, ...] = (markdown.NOTES,)
-"""Text formats that are neither JSON nor a table."""

@@ -1,0 +1,141 @@
+"""A file's lines, divided into blocks. Every line with words on it falls in one."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+from whyforget.formats.systems.markdown.dates import opens_with_date
+
+MARKER = r" {0,3}(?:[-*+]|\d{1,9}[.)])"
+SEPARATOR = "§"
+
+_CODE_OR_COMMENT = re.compile(r"(`+[^`]*`+)|<!--(?:(?!<!--).)*?-->", re.DOTALL)
+_LONE_TAG = re.compile(r"</?[A-Za-z][^<>]*>\s*|<summary>.*</summary>\s*")
+_TAG = re.compile(r"</?[A-Za-z][^<>]*>")
+_TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[\s|:-]+")
+_BULLET = re.compile(r"\s*[•◦▪・●]\s*")
+_SENTENCE_ENDS = tuple(".!?。！？")
+_WRAPPED_FROM = 60
+
+
+@dataclass(frozen=True)
+class Block:
+    kind: Literal["item", "paragraph", "row", "entry", "file", "heading", "code block", "comment"]
+    start: int
+    end: int
+    text: str = ""
+    level: int = 0
+    """Of a heading."""
+
+
+def joined(lines: list[str]) -> str:
+    return "\n".join(line.rstrip("\r\n") for line in lines)
+
+
+def trimmed(lines: list[str], start: int, end: int) -> tuple[int, int]:
+    filled = [at for at in range(start, min(end, len(lines))) if lines[at].strip()]
+    return (filled[0], filled[-1] + 1) if filled else (start, start)
+
+
+def blocks(lines: list[str], start: int) -> list[Block]:
+    marks = [at for at in range(start, len(lines)) if lines[at].strip() == SEPARATOR]
+    if not marks:
+        return list(_markdown(lines, start))
+    spans = (trimmed(lines, above + 1, below) for above, below in pairwise([start - 1, *marks, len(lines)]))
+    return [Block("entry", first, end, joined(lines[first:end]).strip()) for first, end in spans]
+
+
+def _markdown(lines: list[str], start: int) -> Iterator[Block]:
+    from markdown_it import MarkdownIt  # slow to import, and few stores need it
+
+    # A tag on its own line would turn the list below it into raw HTML, and a no-break space
+    # after a bullet would hide the item.
+    shown = [
+        "\n" if at < start or _LONE_TAG.fullmatch(line) else line.replace("\xa0", " ")
+        for at, line in enumerate(lines)
+    ]
+    tokens = MarkdownIt("commonmark").disable("inline").parse(joined(shown))
+    is_plain = sum(bool(token.map) and token.level == 0 for token in tokens) == 1
+    done = start
+    for index, token in enumerate(tokens):
+        is_item = token.type == "list_item_open"
+        if not token.map or token.level != int(is_item) or token.type.endswith("list_open"):
+            continue
+        yield from _between(lines, done, token.map[0])
+        first, end = trimmed(lines, *token.map)
+        done = end
+        if is_item:
+            if end > first and _LONE_TAG.fullmatch(lines[end - 1]):
+                done = end = trimmed(lines, first, end - 1)[1]
+            opening = re.sub(rf"^{MARKER}", "", lines[first]).strip()
+            text = f"{opening}\n{textwrap.dedent(joined(lines[first + 1 : end]))}"
+            yield from _without_comments(Block("item", first, end, text))
+        elif token.type == "heading_open":
+            text = tokens[index + 1].content
+            if token.markup == "-" and (text.endswith(_SENTENCE_ENDS) or "\n" in text):  # a rule under prose
+                yield from _prose(lines, first, end - 1, is_plain=False)
+            else:
+                yield Block("heading", first, end, text, int(token.tag[1]))
+        elif token.type == "fence":
+            yield Block("code block", first, end)
+        elif token.type != "hr":
+            yield from _prose(lines, first, end, is_plain=is_plain and token.type == "paragraph_open")
+    yield from _between(lines, done, len(lines))
+
+
+def _between(lines: list[str], start: int, end: int) -> Iterator[Block]:
+    """What the parser was not shown or keeps to itself: summaries, link definitions and footnotes."""
+    for at in range(start, end):
+        if text := _TAG.sub("", lines[at]).strip():
+            yield Block("paragraph", at, at + 1, text)
+
+
+def _prose(lines: list[str], start: int, end: int, *, is_plain: bool) -> Iterator[Block]:
+    is_comment = start < end and lines[start].lstrip().startswith("<!--")
+    rule = next((at for at in range(start + 1, end) if _TABLE_RULE.fullmatch(lines[at])), None)
+    if rule is not None and not is_comment:
+        yield from _prose(lines, start, rule - 1, is_plain=False)
+        yield from _rows(lines, rule, end)
+        return
+    firsts = [
+        at
+        for at in range(start, end)
+        if at == start or (not is_comment and _starts_anew(lines[at - 1], lines[at], is_plain=is_plain))
+    ]
+    for first, last in pairwise([*firsts, end]):
+        text = re.sub(r"(?m)^ {0,3}> ?", "", textwrap.dedent(joined(lines[first:last])))
+        text = text[bullet.end() :] if (bullet := _BULLET.match(text)) else text
+        yield from _without_comments(Block("paragraph", first, last, text))
+
+
+def _starts_anew(above: str, line: str, *, is_plain: bool) -> bool:
+    """Logs, and files that are one run of lines, hold a memory a line."""
+    is_wrapped = len(above) >= _WRAPPED_FROM and not above.rstrip().endswith(_SENTENCE_ENDS)
+    if _BULLET.match(line) or (opens_with_date(line) and (opens_with_date(above) or not is_wrapped)):
+        return True
+    return is_plain and not line[0].isspace() and not (is_wrapped and line[0].islower())
+
+
+def _rows(lines: list[str], rule: int, end: int) -> Iterator[Block]:
+    def cells(line: str) -> list[str]:
+        inner = line.strip().removeprefix("|").removesuffix("|")
+        return [cell.strip().replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", inner)]
+
+    names = cells(lines[rule - 1])
+    if rule + 1 == end:
+        yield Block("row", rule - 1, rule, "; ".join(filter(None, names)))
+    for at in range(rule + 1, end):
+        row = cells(lines[at])
+        named = zip(names + [""] * len(row), row, strict=False)
+        text = "; ".join(f"{name}: {cell}" if name else cell for name, cell in named if cell)
+        yield Block("row", at, at + 1, text)
+
+
+def _without_comments(block: Block) -> Iterator[Block]:
+    if any(not found[1] for found in _CODE_OR_COMMENT.finditer(block.text)):
+        yield Block("comment", block.start, block.end)
+    text = _CODE_OR_COMMENT.sub(lambda found: found[1] or "", block.text).strip()
+    yield Block(block.kind, block.start, block.end, text)

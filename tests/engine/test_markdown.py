@@ -1,0 +1,168 @@
+"""Notes in Markdown and plain text: what is read, how it is dated, and where a limit cuts it."""
+
+import json
+import random
+
+import pytest
+
+from whyforget import Study, load_store
+from whyforget.formats.records import derive_id
+from whyforget.formats.registry import read_store
+from whyforget.formats.text.file import File
+from whyforget.model.errors import NotAStoreError
+from whyforget.model.reading import Upload
+
+
+def read(text, name="notes.md"):
+    return read_store(File(name, text.encode()))
+
+
+def folder(tmp_path, files):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(text.encode())
+    return str(tmp_path)
+
+
+def evicted(store, policy="file-order", **changes):
+    plan = Study.open(store, policy=policy).replace(changes=changes).plan()
+    return plan.memories.filter(status="evicted")["content"].to_list()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "memories"),
+    [
+        ("a.md", "# H\nOne\nwrapped.\n\n- Two\n\n> Three\n", ["One\nwrapped.", "Two", "Three"]),
+        ("a.md", "Cast:\n| Who | Job |\n|--|:-|\n| Ana | a \\| b |\n", ["Cast:", "Who: Ana; Job: a | b"]),
+        ("USER", "One\n\n- more\r\n§\r\n# Two\n§\n", ["One\n\n- more", "# Two"]),
+        ("a.md", "---\ndescription: User\n---\nOne.\n\n- Two\n", ["One.", "Two"]),
+        ("a.md", "---\ndescription: >\n  Only\n  this\n---\n", ["Only this"]),
+        ("a.txt", "Tea, not coffee\nLives in Oslo, Norway\n", ["Tea, not coffee", "Lives in Oslo, Norway"]),
+        ("a.txt", "[2026-01-05 09:00] A\n[2026-01-06] B\n", ["[2026-01-05 09:00] A", "B"]),
+        ("a.md", "[Kiln](kiln.md) is hot\n", ["[Kiln](kiln.md) is hot"]),
+        ("a.md", "One.\n---\nTwo.\n---\nThree.\n", ["One.", "Two.", "Three."]),
+        ("a.md", "# H\n• One\n• Two\n", ["One", "Two"]),
+        ("a.md", "<details>\n<summary>One</summary>\n\n- Two\n</details>\n", ["One", "Two"]),
+        ("a.txt", "id,content\n1,One\n", ["One"]),
+    ],
+)
+def test_what_is_a_memory(name, text, memories):
+    assert read(text, name).records["content"].to_list() == memories
+
+
+def test_what_is_passed_over_is_counted():
+    (notice,) = read("# A\n- One\n\n```\nx\n```\n<!-- y -->\n# Bare\n").notices
+    assert notice.message == (
+        "Not read as memories in notes.md: 1 code block, 1 comment and 1 heading with no memory below,"
+        " at lines 4, 7 and 8."
+    )
+    with pytest.raises(NotAStoreError, match="only 1 code block"):
+        read("```\nx\n```\n")
+
+
+def test_no_word_is_lost_without_a_notice():
+    forms = ["- {}", "  - {}", "{}", "    {}", "> {}", "## {}", "| {} |", "|---|", "---", "", "", "1. {}"]
+    forms += ["<p>{}</p>", "<div>", "[{}]: x", "<summary>{}</summary>", "• {}", "*"]
+    for seed in range(300):
+        chosen = random.Random(seed).choices(forms, k=8)
+        text = "\n".join(["Start.", *(form.format(f"word{n}") for n, form in enumerate(chosen))])
+        store = read(text)
+        held = "".join(store.records["content"]) + "".join(store.records["metadata"])
+        for n, form in enumerate(chosen):
+            if "{}" in form and f"word{n}" not in held:
+                assert any(str(n + 2) in notice.message for notice in store.notices), text
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("- [2025-02-03 14:20:05] - A", "2025-02-03 14:20"),
+        ("- **2025/2/3 2:20 PM** A", "2025-02-03 14:20"),
+        ("- 2025-02-03T14:20:00+02:00 A", "2025-02-03 12:20"),
+        ("## 2025-01-01\n- A (2025-02-03)", "2025-02-03 00:00"),
+        ("## 3 March 2025\n### Lunch\n- A", "2025-03-03 00:00"),
+        ("## 2025年3月4日\nA", "2025-03-04 00:00"),
+        ("## Plan\n**Date:** 2025-03-05\n\nA", "2025-03-05 00:00"),
+        ("| Day | What |\n|-|-|\n| 2025-03-06 | A |", "2025-03-06 00:00"),
+        ("---\ndate: 2025-03-07\n---\nA", "2025-03-07 00:00"),
+        ("## 2025-01-01\n- B\n## Other\n- Due by 2025-09-09", "2025-06-18 00:00"),
+        ("## Launch 2099-01-01\n- A", "2025-06-18 00:00"),
+    ],
+)
+def test_a_date_comes_from_the_item_else_its_heading_else_its_file(text, expected):
+    assert f"{read(text, '2025-06-18.md').records['created_at'][-1]:%F %R}" == expected
+
+
+def test_an_item_keeps_its_id_beside_prose_with_the_same_words(tmp_path):
+    first, second, third = (derive_id("", "Same", n) for n in (1, 2, 3))
+    assert read("Same\n\n- Same\n").records["id"].to_list() == [second, first]
+    store = load_store(folder(tmp_path, {"a.md": "Same\n\n- Same\n", "b.md": "- Same\n"}))
+    assert store.records["id"].to_list() == [third, first, second]
+
+
+@pytest.mark.parametrize(("unit", "end"), [("lines", 8), ("bytes", 35), ("characters", 34), ("tokens", 9)])
+def test_everything_above_an_item_counts(unit, end):
+    file = Upload("a.md", "# É\n\n- A\n- ~~gone~~\n```\nx\n```\n- B\n".encode())
+    assert evicted(file, unit=unit, cap=end) == []
+    assert evicted(file, unit=unit, cap=end - 1) == ["B"]
+
+
+TOPICS = {
+    "MEMORY.md": "# Index\n- [B](sub/b%20b.md)\n- See `a.md`\n- [[gone]]\n",
+    "a.md": "A one\n\nA two\n",
+    "sub/b b.md": "---\nname: b\n---\n" + "B\n" * 50,
+    "orphan.md": "- Orphan\n",
+}
+
+
+@pytest.mark.parametrize(("unit", "cap"), [("lines", 2), ("memories", 1), ("bytes", 30)])
+def test_a_topic_file_is_lost_only_with_its_index_line(tmp_path, unit, cap):
+    lost = evicted(folder(tmp_path, TOPICS), unit=unit, cap=cap)
+    assert lost == ["See `a.md`", "[[gone]]", "A one", "A two"]
+
+
+def test_metadata_links_index_lines_and_topic_files(tmp_path):
+    places = [
+        json.loads(text)["in_file"] for text in load_store(folder(tmp_path, TOPICS)).records["metadata"]
+    ]
+    assert [place["links"] for place in places[:3]] == [["sub/b b.md"], ["a.md"], ["gone.md"]]
+    assert places[0]["heading"] == "Index"
+    lines = {place["file"]: place.get("index_line") for place in places if place["role"] == "topic"}
+    assert lines == {"a.md": 3, "orphan.md": None, "sub/b b.md": 2}
+
+
+def test_without_an_index_file_order_runs_on(tmp_path):
+    store = folder(tmp_path, {"a.md": "# A\n- One\n", "b.md": "# B\n- Two\n- Three\n"})
+    assert evicted(store, unit="lines", cap=4) == ["Three"]
+
+
+@pytest.mark.parametrize(("width", "kept"), [(20, 198), (125, 198), (250, 99)])
+def test_claude_code_cuts_at_whichever_limit_comes_first(width, kept):
+    text = "# M\n\n" + "".join(f"- {n} ".ljust(width - 1, "x") + "\n" for n in range(210))
+    file = Upload("MEMORY.md", text.encode())
+    assert [int(lost.split()[0]) for lost in evicted(file, "claude-code")] == list(range(kept, 210))
+    name, reason = Study.open(file).suggestion()
+    assert name == "claude-code"
+    assert f"leaves out {210 - kept} memories" in reason
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "policy", "suggested"),
+    [
+        ("MEMORY.md", "- A\n", "default", True),
+        ("MEMORY.md", "- A\n", "claude-code", False),
+        ("MEMORY.md", "A\n§\nB\n", "default", False),
+        ("CLAUDE.md", "- A\n", "default", False),
+    ],
+)
+def test_commands_suggest_claude_code_for_its_own_file(cli, tmp_path, name, text, policy, suggested):
+    folder(tmp_path, {name: text})
+    for command in ("plan", "inspect"):
+        problems = cli(command, tmp_path / name, "--policy", policy, "--json").json["problems"]
+        assert ("The policy claude-code" in str(problems)) == suggested
+
+
+def test_a_line_added_above_changes_no_other_memory(cli, tmp_path):
+    folder(tmp_path, {"old.md": "- A\n- B\n", "new.md": "- New\n\n- A\n- B\n"})
+    found = cli("diff", tmp_path / "old.md", tmp_path / "new.md", "--json").json
+    assert (len(found["added"]), found["changed"]) == (1, [])
