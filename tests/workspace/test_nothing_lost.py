@@ -67,6 +67,7 @@ def test_killed_during_the_first_import(location, export, cli):
 def test_killed_during_a_write(location, export, cli, dump, command):
     cli("import", export, "--name", "big")
     before = dump()
+    Path(export).write_text(jsonl(memory(f"m{number}") for number in range(501)))
     arguments = ("import", export, "--name", "big") if command == "import" else ("apply", "big")
     kill_during(*arguments)
     assert cli("verify", "--json").json["entries"] == 1  # a reader comes first, and must cope

@@ -241,7 +241,7 @@ def load(
     following = Following(connection, store, snapshot_rows(connection, store), snapshot, before)
     actions = history.events(connection, store, before, following if follow else None)
     exam, doubts = None, tuple[Notice, ...]()
-    if (saved := connection.execute(_newest_document(store, "exam")).first()) and saved.body:
+    if (saved := _standing_document(connection, store, "exam")) and saved.body:
         exam, doubts = following.exam(
             read_exam(File(f"{store.name}'s exam", saved.body.encode())), saved.version
         )
@@ -292,11 +292,17 @@ def _newest_document(store: StoreRow, kind: str) -> sa.Select[Any]:
     return query.where(DOCUMENTS.c.store_key == store.key, DOCUMENTS.c.kind == kind)
 
 
-def document(connection: Connection, store: StoreRow, kind: str, version: int | None = None) -> str | None:
+def _standing_document(
+    connection: Connection, store: StoreRow, kind: str, version: int | None = None
+) -> sa.Row[Any] | None:
     """That version, or the newest that was not withdrawn with a snapshot."""
     gone = withdrawals.exams(connection, store) if kind == "exam" else ()
     wanted = DOCUMENTS.c.version.not_in(gone) if version is None else DOCUMENTS.c.version == version
-    row = connection.execute(_newest_document(store, kind).where(wanted)).first()
+    return connection.execute(_newest_document(store, kind).where(wanted)).first()
+
+
+def document(connection: Connection, store: StoreRow, kind: str, version: int | None = None) -> str | None:
+    row = _standing_document(connection, store, kind, version)
     return None if row is None else str(row.body)
 
 
