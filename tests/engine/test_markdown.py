@@ -43,6 +43,7 @@ def evicted(store, policy="file-order", **changes):
         ("a.md", "One.\n---\nTwo.\n---\nThree.\n", ["One.", "Two.", "Three."]),
         ("a.md", "# H\n• One\n• Two\n", ["One", "Two"]),
         ("a.md", "<details>\n<summary>One</summary>\n\n- Two\n</details>\n", ["One", "Two"]),
+        ("a.txt", "id, fact\n1, One\n", ["One"]),
         ("a.txt", "id,content\n1,One\n", ["One"]),
     ],
 )
@@ -83,7 +84,7 @@ def test_no_word_is_lost_without_a_notice():
         ("## 3 March 2025\n### Lunch\n- A", "2025-03-03 00:00"),
         ("## 2025年3月4日\nA", "2025-03-04 00:00"),
         ("## Plan\n**Date:** 2025-03-05\n\nA", "2025-03-05 00:00"),
-        ("| Day | What |\n|-|-|\n| 2025-03-06 | A |", "2025-03-06 00:00"),
+        ("| What | Due | Date |\n|-|-|-|\n| A | 2025-04-01 | 2025-03-06 |", "2025-03-06 00:00"),
         ("---\ndate: 2025-03-07\n---\nA", "2025-03-07 00:00"),
         ("## 2025-01-01\n- B\n## Other\n- Due by 2025-09-09", "2025-06-18 00:00"),
         ("## Launch 2099-01-01\n- A", "2025-06-18 00:00"),
@@ -129,6 +130,11 @@ def test_metadata_links_index_lines_and_topic_files(tmp_path):
     assert places[0]["heading"] == "Index"
     lines = {place["file"]: place.get("index_line") for place in places if place["role"] == "topic"}
     assert lines == {"a.md": 3, "orphan.md": None, "sub/b b.md": 2}
+
+
+def test_a_file_of_entries_is_no_index(tmp_path):
+    store = folder(tmp_path, {"MEMORY.md": "A\n§\nB\n", "USER.md": "C\n§\nD\n"})
+    assert evicted(store, cap=3) == ["D"]
 
 
 def test_without_an_index_file_order_runs_on(tmp_path):

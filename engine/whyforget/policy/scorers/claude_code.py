@@ -11,8 +11,7 @@ from whyforget.policy.scorers.file_order import FileOrder, reach_in
 LINES, BYTES = 200, 25_000
 _BYTES_A_LINE = BYTES // LINES
 _LIMITS = f"the first {LINES} lines or {BYTES:,} bytes of {INDEX_NAME}"
-# A file of § entries is another agent's.
-_IN_ITS_INDEX = in_file("file").str.split("/").list.last().eq(INDEX_NAME) & in_file("block").ne("entry")
+_IN_ITS_INDEX = in_file("file").str.split("/").list.last().eq(INDEX_NAME) & in_file("role").eq("index")
 _IS_PAST = (reach_in("lines") > LINES) | (reach_in("bytes") > BYTES)
 
 
@@ -27,8 +26,10 @@ class ClaudeCode(FileOrder):
 
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
         if not live.select(_IN_ITS_INDEX.any()).item():
-            message = f"Claude Code cuts only its own {INDEX_NAME}, which this store lacks."
-            return [Notice("no-index", f"{message} It loads CLAUDE.md whole.")]
+            message = f"Claude Code cuts only its own {INDEX_NAME}, and loads CLAUDE.md whole."
+            return [
+                Notice("no-index", f"{message} This store has no such index, so the cut is only a trial.")
+            ]
         if policy.unit not in ("lines", "bytes"):
             message = f"Claude Code loads {_LIMITS}. Set {cap_label(LINES, 'lines')} to apply both limits."
         elif live.select((reach_in("bytes") > reach_in("lines") * _BYTES_A_LINE).any()).item():

@@ -90,7 +90,7 @@ def _records(name: str, lines: list[str], notes: list[_Note]) -> Iterator[Object
         start, end = note.block.start, note.block.end
         place = {
             "file": name,
-            "role": "index" if is_index(name) else None,
+            "role": "index" if is_index(name, note.block.kind) else None,
             "heading": " > ".join(filter(None, note.headings)),
             "block": note.block.kind,
             "line": start + 1,

@@ -10,8 +10,9 @@ _DAY = r"\d{4}[-/.年]\d\d?[-/.月]\d\d?日?|\d\d? [A-Za-z]{3,9} \d{4}|[A-Za-z]{
 _TIME = r"[T ]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?(?:Z|[+-]\d\d:\d\d| UTC)?"
 _STAMP = rf"((?:{_DAY})(?:{_TIME})?)(?!\d)"
 _WRITTEN = r"(?:date|added|created|recorded|saved|noted|learned|logged|(?:last )?updated|日期)[*_:： ]+"
-_LEADING = re.compile(rf"(?:\[[ x]\] )?[\[(*_`【 ]*(?:{_WRITTEN}|day: |when: )?{_STAMP}", re.IGNORECASE)
+_LEADING = re.compile(rf"(?:\[[ x]\] )?[\[(*_`【 ]*(?:{_WRITTEN})?{_STAMP}", re.IGNORECASE)
 _ASIDE = re.compile(rf"[\[(（](?:{_WRITTEN})?{_STAMP}[\])）]", re.IGNORECASE)
+_CELL = re.compile(rf"(?:^|; )(?:{_WRITTEN}|(?:day|when|time|timestamp): ){_STAMP}(?:;|$)", re.IGNORECASE)
 _FIELD = re.compile(rf"[*_]*(?:date|日期)[*_:： ]+{_STAMP}", re.IGNORECASE)
 
 
@@ -20,8 +21,8 @@ def opens_with_date(line: str) -> bool:
 
 
 def date_of_item(text: str) -> str | None:
-    """One that opens it, or stands alone in brackets in its first line."""
-    found = _LEADING.match(text) or _ASIDE.search(text.partition("\n")[0])
+    """One that opens it, stands alone in brackets in its first line, or fills a row's date column."""
+    found = _LEADING.match(text) or _ASIDE.search(text.partition("\n")[0]) or _CELL.search(text)
     return date_in(found[1]) if found else None
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+from whyforget.formats.fields import map_fields
 from whyforget.formats.systems.markdown.blocks import MARKER, SEPARATOR
 from whyforget.formats.systems.sniff import head
 from whyforget.formats.text.file import File
@@ -25,12 +26,16 @@ def is_notes(file: File) -> bool:
 
 def _is_prose(name: str, lines: list[str]) -> bool:
     """Any text would pass for prose, source code and broken exports too, so here the name has a say."""
-    if any(map(_is_header, lines[:10])) or _TEXT_COLUMN.fullmatch(lines[0].strip()):
+    if any(map(_is_header, lines[:10])) or _names_a_text_column(lines[0]):
         return False
     if name.endswith(_MARKDOWN_NAMES) or any(line.strip() == SEPARATOR for line in lines):
         return True
     delimited = sum(bool(_DELIMITER.search(line)) for line in lines)
     return name.endswith(".txt") and delimited <= len(lines) * 0.8
+
+
+def _names_a_text_column(line: str) -> bool:
+    return not line.startswith(("#", "|")) and "content" in map_fields(re.split(r"[,;\t|]", line), {})
 
 
 def _has_markup(lines: list[str]) -> bool:

@@ -24,8 +24,9 @@ _LINK = re.compile(r"\]\(<?([^()<>#:\n]+\.(?:md|markdown|txt))[#>) ]|\[\[([^\[\]
 _MENTION = re.compile(r"(?<![\w./-])[\w./-]+\.(?:md|markdown|txt)\b")
 
 
-def is_index(path: str) -> bool:
-    return PurePath(path).name.lower() == INDEX_NAME.lower()
+def is_index(name: str, block: str) -> bool:
+    """A file of § entries holds the memories themselves, whatever it is called."""
+    return name.lower() == INDEX_NAME.lower() and block != "entry"
 
 
 def links_in(text: str) -> list[str]:
@@ -107,7 +108,7 @@ def _resolve_links(files: list[_Notes]) -> None:
 
 def _indexes(files: list[_Notes]) -> list[_Notes]:
     """Each MEMORY.md; else the file that links to the most others, if that is more than half of them."""
-    if named := [file for file in files if is_index(file.path)]:
+    if named := [file for file in files if file.places[0].get("role") == "index"]:
         return named
     paths = {file.path for file in files}
 
