@@ -144,7 +144,7 @@ def test_typed_text_keeps_its_commas_and_quotes():
 
 @pytest.mark.parametrize("text", ["note,mood\nRows,calm\n", '{"note": "Rows", "mood": "calm"}\n'])
 def test_mapping(text):
-    with pytest.raises(InputError, match=r"'note', 'mood'.*`map=..content.: .note..`"):
+    with pytest.raises(InputError, match=r"'note', 'mood'.*with `map`"):
         load(text)
     seen = preview(File("s", text.encode()), ReadOptions())
     assert (seen.sample.to_dicts(), seen.mapping) == ([{"note": "Rows", "mood": "calm"}], {})

@@ -65,7 +65,9 @@ def _plan(store: Store, policy: Policy, as_of: str, infer: bool, scope: str | No
 
 
 def _as_seen_by(facts: dict[str, Any], store: Store) -> Store:
-    """For a pass without this mark, a recorded use or confirmation moved the store's date."""
+    """For a pass without these marks, a date in the future or a recorded use moved the store's date."""
+    if store.horizon and not facts.get("doubts_future"):
+        store = replace(store, read_at=None)
     return replace(store, recorded=0) if facts.get("actions_age", True) else store
 
 
@@ -102,6 +104,8 @@ def apply(
         "infer": infer,
         "actions_age": False,
     }
+    if store.horizon:
+        facts["doubts_future"] = True
     following = snapshots.following_to(connection, row)
     if following.ids:
         facts["follows_memories"] = True

@@ -50,6 +50,7 @@ _UNSAVED_NOTICES = (
     "nested-namespaces",
     "similar-scopes",
     "future-date",
+    "unfit-column",
     "other-lists",
     "grouped-lists",
 )
@@ -154,7 +155,7 @@ def _date(connection: Connection, row: sa.Row[Any], contents: Callable[[], Store
         at = facts.get("effective_at")
         return ExportDate(at and datetime.fromisoformat(at), facts["dated_by"])
     # The first release dated an undated export by its import, or on the page by its newest memory.
-    at, latest = datetime.fromisoformat(row.taken_at), contents().latest
+    at, latest = datetime.fromisoformat(row.taken_at), replace(contents(), read_at=None).latest
     return ExportDate(latest) if row.taken_at == row.imported_at or at == latest else ExportDate(at, "given")
 
 
@@ -256,6 +257,7 @@ def load(
         uses_logged=snapshot.uses_logged,
         default_as_of=parse_as_of(snapshot.default_as_of),
         exam=exam,
+        read_at=datetime.fromisoformat(snapshot.imported_at),
         notices=(*(Notice(**notice) for notice in json.loads(snapshot.notices)), *doubts),
     )
     return replace(loaded, dated=_date(connection, snapshot, lambda: loaded))

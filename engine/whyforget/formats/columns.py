@@ -6,18 +6,16 @@ import polars as pl
 
 from whyforget.formats import native, tables
 from whyforget.formats.fields import map_fields
+from whyforget.formats.nesting import sample_columns
 from whyforget.formats.registry import reader_for
-from whyforget.formats.rows import dump_json
 from whyforget.formats.text.file import File
 from whyforget.model.reading import ReadOptions
-
-_SAMPLE_ROWS = 20
 
 
 @dataclass(frozen=True)
 class Preview:
     sample: pl.DataFrame
-    """The first rows, as text under the file's own names."""
+    """The first rows, as text under the file's own names, with a dotted path for each nested value."""
     mapping: dict[str, str]
     """From field to column, as recognised or chosen. `content` may be missing."""
 
@@ -28,16 +26,12 @@ def preview(file: File, options: ReadOptions) -> Preview | None:
     reader = reader_for(file, options)
     if reader in (tables.CSV, tables.TSV, tables.EXCEL, tables.PARQUET):
         lenient = options.model_copy(update={"skip_bad_rows": True})
-        sample = tables.store_grid(file, lenient).cells.head(_SAMPLE_ROWS)
+        grid = tables.store_grid(file, lenient)
+        names, columns = grid.cells.columns, tables.sample_of(grid)
     elif reader in (native.JSON_LINES, native.JSON_LIST):
-        records = native.first_records(file, options, _SAMPLE_ROWS)
-        keys = dict.fromkeys(key for record in records for key in record)
-        columns = {key: [_as_text(record.get(key)) for record in records] for key in keys}
-        sample = pl.DataFrame(columns, schema=dict.fromkeys(keys, pl.String))
+        records = native.first_records(file, options)
+        names, columns = [key for record in records for key in record], sample_columns(records)
     else:
         return None
-    return Preview(sample, map_fields(sample.columns, options.map))
-
-
-def _as_text(value: object) -> str | None:
-    return value if value is None or isinstance(value, str) else dump_json(value)
+    sample = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
+    return Preview(sample, map_fields(dict.fromkeys(names), options.map))

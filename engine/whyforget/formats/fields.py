@@ -1,7 +1,9 @@
 """Which column or key holds which record field."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
 
 from whyforget.formats.text.headers import header_key
 from whyforget.model.errors import InputError, NotAStoreError, choose_from
@@ -25,6 +27,8 @@ USUAL_NAMES = {
 }
 _NAMES = {field: (field, *USUAL_NAMES.get(field, "").split()) for field in RECORD}
 KNOWN = frozenset(name for names in _NAMES.values() for name in names)
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{5}")
+_WORD = re.compile(r"(?<!\S)[^\W\d_]{2}")
 
 
 def map_fields(columns: Collection[str], chosen: Mapping[str, str]) -> dict[str, str]:
@@ -52,10 +56,36 @@ def check_map(file: str, columns: Collection[str], chosen: Mapping[str, str]) ->
             raise InputError(file, problem, choose_from(column, columns))
 
 
-def no_content_column(place: str, columns: Iterable[str]) -> InputError:
-    names = list(columns)
-    listed = ", ".join(repr(shorten(name, 30)) for name in names[:20]) or "none"
-    example = next((name for name in names if name.isidentifier() and name.lower() not in KNOWN), "note")
-    mapping = json.dumps({"content": shorten(example, 30)}, ensure_ascii=False)
-    mend = f"Name the one that holds the memory's text, such as `map={mapping}`"
-    return NotAStoreError(place, f"there is no content column; the columns are {listed}", mend)
+def is_prose(values: Sequence[object]) -> bool:
+    """Most are several words, or a run of a script that is written without spaces."""
+    given = [value for value in values if value is not None]
+    return 2 * sum(map(_is_phrase, given)) > len(given)
+
+
+def _is_phrase(value: object) -> bool:
+    if not isinstance(value, str) or value.startswith(("{", '["', "[{")):
+        return False
+    words = _WORD.findall(value[:200])
+    # Two capitalised words are likelier a name.
+    return len(words) > 2 or (len(words) == 2 and words[1].islower()) or bool(_UNSPACED.search(value[:200]))
+
+
+class NoContentError(NotAStoreError):
+    """No column is known to hold the text."""
+
+
+def no_content_column(
+    place: str, columns: Iterable[str], sample: Mapping[str, Sequence[Any]] | None = None
+) -> InputError:
+    """`sample` holds the first values of each column, by which the likeliest is named."""
+    listed = ", ".join(repr(shorten(name, 30)) for name in list(columns)[:20]) or "none"
+    lengths = {
+        name: sum(len(str(value or "")) for value in values)
+        for name, values in (sample or {}).items()
+        if is_prose(values)
+    }
+    mend = "If one holds the memory's text, name it as the content with `map`"
+    if lengths:
+        mapping = json.dumps({"content": max(lengths, key=lengths.__getitem__)}, ensure_ascii=False)
+        mend = f"Name the one that holds the memory's text, such as `map={mapping}`"
+    return NoContentError(place, f"there is no content column; the columns are {listed}", mend)

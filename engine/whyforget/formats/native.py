@@ -1,15 +1,19 @@
-"""whyforget's own records, as JSON Lines, a JSON list, or an object that wraps one list."""
+"""whyforget's own records, as JSON Lines or anywhere in one JSON document."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import polars as pl
 
-from whyforget.formats.fields import map_fields
+from whyforget.formats.fields import NoContentError, no_content_column
+from whyforget.formats.nesting import SAMPLED, flattened, is_nested, sample_columns
 from whyforget.formats.objects import list_locator, rows_from_json_lines, rows_from_records
 from whyforget.formats.reader import Reading, RowReader
 from whyforget.formats.rows import Rows
+from whyforget.formats.shapes import Found, find_records
 from whyforget.formats.text.file import File, parse_json
 from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions
@@ -21,10 +25,10 @@ def opens_with(file: File, bracket: bytes) -> bool:
     return re.match(rb"\s*" + re.escape(bracket), file.utf8) is not None
 
 
-def whole_records(file: File, options: ReadOptions) -> list[Any] | None:
+def whole_records(file: File, options: ReadOptions) -> Found | None:
     """The records of a file that is one JSON value; None for JSON Lines."""
     if opens_with(file, b"["):
-        return list(file.json())
+        return find_records(file.name, file.json(), options.map)
     first = re.match(rb"\s*([^\r\n]*)\s*(\S?)", file.utf8)
     if not first or not first[1].startswith(b"{"):
         return None
@@ -32,30 +36,21 @@ def whole_records(file: File, options: ReadOptions) -> list[Any] | None:
         return None
     if first[2] and first[1].rstrip().endswith(b"}") and first[2] not in b",]":
         return None
-    whole = file.json()
-    lists = [
-        value for value in whole.values() if isinstance(value, list) and value and isinstance(value[0], dict)
-    ]
-    mapping = map_fields(whole, options.map)
-    if len(lists) != 1 or isinstance(whole.get(mapping.get("content")), str):
-        return [whole]
-    if not isinstance(owner := whole.get(mapping.get("scope")), str | int):
-        return lists[0]
-    return [
-        {mapping["scope"]: owner, **record} if isinstance(record, dict) else record for record in lists[0]
-    ]
+    return find_records(file.name, file.json(), options.map)
 
 
-def first_records(file: File, options: ReadOptions, limit: int) -> list[dict[str, Any]]:
-    records = whole_records(file, options)
-    if records is None:
-        records = []
-        for _, line in zip(range(limit), re.finditer(rb"\S[^\r\n]*", file.utf8), strict=False):
-            try:
-                records.append(parse_json(line[0].decode(errors="replace"), file.name))
-            except InputError:
-                continue  # the load reports it
-    return [record for record in records[:limit] if isinstance(record, dict)]
+def first_records(file: File, options: ReadOptions) -> list[dict[str, Any]]:
+    found = whole_records(file, options)
+    records = flattened(found.records[:SAMPLED] if found else _first_lines(file), options.map)
+    return [record for record in records if isinstance(record, dict)]
+
+
+def _first_lines(file: File) -> list[Any]:
+    records = []
+    for line in islice(re.finditer(rb"\S[^\r\n]*", file.utf8), SAMPLED):
+        with suppress(InputError):  # the load reports it
+            records.append(parse_json(line[0].decode(errors="replace"), file.name))
+    return records
 
 
 def with_metadata_signals(rows: Rows) -> Rows:
@@ -76,19 +71,47 @@ def with_metadata_signals(rows: Rows) -> Rows:
 
 
 def _read(file: File, options: ReadOptions) -> Reading:
-    records = whole_records(file, options)
-    if records is None:
-        return Reading(with_metadata_signals(rows_from_json_lines(file, options)))
-    if opens_with(file, b"["):
-        locate = list_locator(file)
-    else:
-        alone = records[0] is file.json()
+    found = whole_records(file, options)
+    try:
+        rows = _rows_of_document(file, found.records, options) if found else _rows_of_lines(file, options)
+    except NoContentError as error:
+        records = first_records(file, options)
+        keys = dict.fromkeys(key for record in records for key in record)
+        raise no_content_column(error.place, keys, sample_columns(records)) from None
+    return Reading(with_metadata_signals(rows), notices=found.notices if found else ())
+
+
+def _rows_of_document(file: File, records: list[Any], options: ReadOptions) -> Rows:
+    document = file.json()
+    in_list = isinstance(document, list) and (records is document or isinstance(document[0], str))
+    alone = bool(records) and records[0] is document
+
+    def locate(index: int) -> str:
+        if not alone:
+            return f"record {index + 1}"
         line = file.utf8.count(b"\n", 0, file.utf8.index(b"{")) + 1
+        return f"line {line}"
 
-        def locate(index: int, /) -> str:
-            return f"line {line}" if alone else f"record {index + 1}"
+    flat = flattened(records, options.map)
+    return rows_from_records(file.name, flat, list_locator(file) if in_list else locate, options)
 
-    return Reading(with_metadata_signals(rows_from_records(file.name, records, locate, options)))
+
+def _rows_of_lines(file: File, options: ReadOptions) -> Rows:
+    if not is_nested(_first_lines(file), options.map):
+        return rows_from_json_lines(file, options)
+    records, numbers, broken = [], [], []
+    for number, line in enumerate(re.split(r"\r\n?|\n", file.text), start=1):
+        try:
+            if text := line.strip().removesuffix(","):
+                records.append(parse_json(text, file.name, number))
+                numbers.append(number)
+        except InputError as fault:
+            if not options.skip_bad_rows:
+                raise
+            broken.append(fault)
+    flat = flattened(records, options.map)
+    rows = rows_from_records(file.name, flat, lambda index: f"line {numbers[index]}", options)
+    return replace(rows, skipped=(*broken, *rows.skipped))
 
 
 JSON_LINES = RowReader("jsonl", lambda file: opens_with(file, b"{"), _read)

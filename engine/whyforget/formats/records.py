@@ -6,14 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
+from whyforget.formats.metadata import with_metadata_key
 from whyforget.formats.rows import Rows
+from whyforget.formats.states import LIVE, RETIRING, with_states
 from whyforget.formats.text import limits
 from whyforget.formats.text.spelling import Spelling
 from whyforget.formats.text.values import KINDS, read_column, trimmed, unreadable
 from whyforget.model.errors import InputError, NotAStoreError, Notice
 from whyforget.model.reading import ReadOptions
 from whyforget.model.record import IDENTITY, RECORD, TIME
-from whyforget.model.text import count
+from whyforget.model.text import count, quote
 
 _MOST_LISTED = 1_000
 
@@ -61,9 +63,13 @@ def check_records(rows: Rows, options: ReadOptions) -> tuple[pl.DataFrame, tuple
     bad.add(
         (sizes > limits.MAX_RECORD_BYTES).arg_true(), lambda index: limits.record_too_large(rows.place(index))
     )
+    misfits: dict[str, pl.Series] = {}
     # Bad rows that are skipped must be noted in order.
     with ThreadPoolExecutor(1 if options.skip_bad_rows else pl.thread_pool_size()) as pool:
-        records = pl.DataFrame(list(pool.map(lambda name: _column(rows, name, options, bad), RECORD)))
+        records = pl.DataFrame(
+            list(pool.map(lambda name: _column(rows, name, options, bad, misfits), RECORD))
+        )
+    records, set_aside = _with_misfits_kept(records, rows, misfits)
     blank = ~records["content"].str.contains(r"\S").fill_null(False)
     mend = 'Put the memory\'s text in a field named "content", or add `skip_bad_rows=True`'
     bad.add(blank.arg_true(), lambda index: InputError(rows.place(index), "the memory has no content", mend))
@@ -73,10 +79,13 @@ def check_records(rows: Rows, options: ReadOptions) -> tuple[pl.DataFrame, tuple
     records = _with_ids(records.with_columns(pl.col("scope").fill_null("")))
     records, notices = _without_repeats(records, rows, bad)
     records = records.drop("index").with_columns(pl.col("position").fill_null(pl.int_range(pl.len())))
-    return records, bad.notices() + notices
+    records, states = (records, ()) if "retired_as" in options.map else with_states(records)
+    return records, bad.notices() + set_aside + notices + states
 
 
-def _column(rows: Rows, name: str, options: ReadOptions, bad: _BadRows) -> pl.Series:
+def _column(
+    rows: Rows, name: str, options: ReadOptions, bad: _BadRows, misfits: dict[str, pl.Series]
+) -> pl.Series:
     cells: pl.Series | None = rows.cells.get_column(name, default=None)
     if cells is None or cells.null_count() == len(cells):
         return pl.Series(name, [None], dtype=RECORD[name]).new_from_index(0, rows.cells.height)
@@ -89,10 +98,37 @@ def _column(rows: Rows, name: str, options: ReadOptions, bad: _BadRows) -> pl.Se
     neighbours = tuple(
         column for column in rows.cells.select(pl.col(pl.String)) if RECORD.get(column.name) in alike
     )
+    if name == "retired_as":
+        cells = cells.str.to_lowercase().replace(RETIRING | dict.fromkeys(LIVE))
     values, unread = read_column(name, cells, Spelling(options, label, rows.place, neighbours))
+    if name not in options.map and _is_something_else(name, label, cells.gather(unread), values):
+        misfits[name] = cells
+        return values
     later = 0 if options.skip_bad_rows else len(unread) - 1
     bad.add(unread, lambda index: unreadable(name, cells[index], label, rows.place(index), later))
     return values
+
+
+def _is_something_else(name: str, label: str, unread: pl.Series, values: pl.Series) -> bool:
+    """The column only shares a field's name. A lone slip, or a date that is wrongly written, is a bad row."""
+    if len(unread) < (2 if label == name else 1) or values.is_not_null().any():
+        return False
+    return RECORD[name] != TIME or not unread.str.contains(r"\d+[./-]\d+[./-]\d").any()
+
+
+def _with_misfits_kept(
+    records: pl.DataFrame, rows: Rows, misfits: dict[str, pl.Series]
+) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
+    notices = []
+    for name, cells in sorted(misfits.items()):
+        label = (rows.columns or {}).get(name, name)
+        records = records.with_columns(with_metadata_key(records["metadata"], label, cells))
+        message = (
+            f"The column {quote(label)} holds values such as {quote(cells.drop_nulls()[0], 40)}, so it"
+            f" stays in metadata. To count as {name}, each must be {KINDS[name].expected}."
+        )
+        notices.append(Notice("unfit-column", message))
+    return records, tuple(notices)
 
 
 def _with_ids(records: pl.DataFrame) -> pl.DataFrame:

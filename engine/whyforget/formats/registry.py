@@ -4,6 +4,9 @@ import functools
 import hashlib
 import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import polars as pl
 
 from whyforget.formats import locomo, native, systems, tables
 from whyforget.formats.added import as_row_reader
@@ -11,12 +14,15 @@ from whyforget.formats.dating import dated
 from whyforget.formats.reader import Reader, RowReader, Traits
 from whyforget.formats.records import check_records
 from whyforget.formats.scopes import with_scopes_checked
+from whyforget.formats.systems.sqlite import refuse_unknown_database
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, NotAStoreError, Notice, choose_from
 from whyforget.model.plugins import load_plugins
 from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions
-from whyforget.model.store import Store
+from whyforget.model.store import CLOCK_SLACK, Store
+from whyforget.model.text import count, quote
+from whyforget.model.times import day
 
 # Tried in order, so the most particular come first.
 _ORDER = (
@@ -76,6 +82,7 @@ def reader_for(file: File, options: ReadOptions) -> RowReader:
     for reader in _ORDER:
         if reader.detect(file):
             return reader
+    refuse_unknown_database(file)
     mend = 'Write one memory a line, such as {"content": "Ana is vegan"}, or name the format with `format`'
     raise NotAStoreError(f"{file.name}, line 1", "this is not a store in any known format", mend)
 
@@ -116,7 +123,26 @@ def read_store(file: File, options: ReadOptions | None = None, progress: Progres
         exam=reading.exam,
         notices=reading.notices + notices,
     )
-    return dated(store, file)
+    return dated(_with_future_named(store), file)
+
+
+def _with_future_named(store: Store) -> Store:
+    if store.read_at is None:
+        return store
+    newest = pl.max_horizontal("created_at", "confirmed_at", "last_used_at")
+    ahead = (
+        store.records.lazy().select("content", at=newest).filter(pl.col("at") > store.read_at + CLOCK_SLACK)
+    )
+    if (found := ahead.collect()).is_empty():
+        return store
+    text, at = found.row(0)
+    effect = (
+        "Such a date does not set the store's date, and a memory created on one counts as undated until then."
+        if store.horizon
+        else "No date is earlier, so the store is taken to run on a clock of its own."
+    )
+    message = f"Dated in the future: {count(len(found), 'memory')}, from {quote(text)} ({day(at)}). {effect}"
+    return replace(store, notices=(*store.notices, Notice("future-date", message)))
 
 
 def _fingerprint(file: File, reader: RowReader, options: ReadOptions) -> str:

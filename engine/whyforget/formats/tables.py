@@ -1,9 +1,12 @@
 """Stores saved as CSV, TSV, Excel or Parquet."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from whyforget.formats.fields import KNOWN, check_map, map_fields, no_content_column
 from whyforget.formats.native import with_metadata_signals
+from whyforget.formats.nesting import SAMPLED, as_object, as_text, sample_columns, value_at
 from whyforget.formats.reader import Reading, RowReader
 from whyforget.formats.rows import Rows, dump_json, merged_metadata
 from whyforget.formats.text.delimited import layout_of
@@ -15,7 +18,23 @@ from whyforget.model.reading import ReadOptions
 
 
 def store_grid(file: File, options: ReadOptions) -> Grid:
-    return read_grid(file, options, KNOWN | {column for column in options.map.values() if column})
+    """With a column for each dotted path of `map` that leads into a column of JSON."""
+    paths = {column for column in options.map.values() if column}
+    grid = read_grid(file, options, KNOWN | paths)
+    for path in sorted(paths - set(grid.cells.columns)):
+        outer, _, inner = path.partition(".")
+        if inner and (column := map_fields(grid.cells.columns, {"content": outer}).get("content")):
+            values = [as_text(value_at(as_object(cell), inner)) for cell in grid.cells[column]]
+            if any(values):
+                grid = replace(grid, cells=grid.cells.with_columns(pl.Series(path, values, dtype=pl.String)))
+    return grid
+
+
+def sample_of(grid: Grid) -> dict[str, list[str | None]]:
+    """The first values of each column, then of each path into a column of JSON."""
+    rows = grid.cells.head(SAMPLED).to_dicts()
+    inner = sample_columns([{name: as_object(cell) for name, cell in row.items()} for row in rows])
+    return inner | {name: [row[name] for row in rows] for name in grid.cells.columns}
 
 
 def _read(file: File, options: ReadOptions) -> Reading:
@@ -23,7 +42,7 @@ def _read(file: File, options: ReadOptions) -> Reading:
     check_map(file.name, grid.cells.columns, options.map)
     mapping = map_fields(grid.cells.columns, options.map)
     if "content" not in mapping:
-        raise no_content_column(file.name, grid.cells.columns)
+        raise no_content_column(file.name, grid.cells.columns, sample_of(grid))
     cells = {field: _cleaned(field, grid.cells[column]) for field, column in mapping.items()}
     others = grid.cells.drop(set(mapping.values()))
     if "metadata" in cells:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 
 import polars as pl
@@ -16,6 +16,10 @@ from whyforget.model.record import TIME
 from whyforget.model.state import derive_state
 from whyforget.model.text import count
 from whyforget.model.times import AsOf, parse_as_of
+
+_TIMES = ("created_at", "confirmed_at", "last_used_at", "deleted_at")
+CLOCK_SLACK = timedelta(days=1)
+"""Time zones and slow clocks explain a date this far ahead."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -44,6 +48,8 @@ class Store(Shown):
     notices: tuple[Notice, ...] = ()
     dated: ExportDate | None = None
     """When it was exported, if anything but its memories says (see `formats.dating`)."""
+    read_at: datetime | None = field(default_factory=lambda: datetime.now(UTC))
+    """When it was read or imported, which is what makes a date a future one. With None, no date is."""
 
     def __len__(self) -> int:
         return self.records.height
@@ -60,9 +66,19 @@ class Store(Shown):
         return dict(self.records.group_by("scope", maintain_order=True).len().iter_rows())
 
     @cached_property
+    def horizon(self) -> datetime | None:
+        """Dates after this are taken for slips. None if there are none, or if all are: a simulation's."""
+        if self.read_at is None:
+            return None
+        horizon = self.read_at + CLOCK_SLACK
+        is_ahead = self.records.select(pl.max_horizontal(_TIMES) > horizon).to_series().any()
+        is_past = self.records.select(pl.min_horizontal(_TIMES) <= horizon).to_series().any()
+        return horizon if is_ahead and is_past else None
+
+    @cached_property
     def latest_per_scope(self) -> dict[str, datetime | None]:
         """Each scope's newest creation, confirmation, use or deletion, by the source or a usage log."""
-        newest = pl.max_horizontal("created_at", "confirmed_at", "last_used_at", "deleted_at")
+        newest = pl.max_horizontal(self._unless_ahead(pl.col(name)) for name in _TIMES)
         events = self.events.slice(self.recorded).filter(
             pl.col("scope").is_in(list(self.scopes)), pl.col("kind").is_in(["use", "confirm"])
         )
@@ -106,9 +122,16 @@ class Store(Shown):
             events = events.filter(pl.col("scope").is_in(list(self.scopes))).sort("at", maintain_order=True)
             events = events.with_columns(at=pl.when(is_later).then(None).otherwise("at"))
         events = pl.concat([events, event_frame(extra_events)])
-        return derive_state(
-            memories.with_columns(as_of=self._date(when)), events, uses_logged=self.uses_logged
-        )
+        memories = memories.with_columns(as_of=self._date(when))
+        if self.horizon:
+            # It is in the store, so it takes up room: it counts as undated until its date comes.
+            created = pl.col("created_at")
+            reached = pl.when(created <= pl.col("as_of")).then(created)
+            memories = memories.with_columns(reached.otherwise(self._unless_ahead(created)))
+        return derive_state(memories, events, uses_logged=self.uses_logged)
+
+    def _unless_ahead(self, time: pl.Expr) -> pl.Expr:
+        return pl.when(time <= self.horizon).then(time) if self.horizon else time
 
     def _date(self, when: AsOf) -> pl.Expr:
         if when == "latest-per-scope":

@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 
 from whyforget.formats.systems.fields import Object
 from whyforget.formats.text.file import File
-from whyforget.model.errors import InputError
+from whyforget.model.errors import InputError, NotAStoreError
+from whyforget.model.text import shorten
 
 _MAGIC = b"SQLite format 3\0"
 _STEPS_PER_CHECK = 10_000
@@ -55,6 +56,22 @@ def has_table(file: File, table: str, columns: Set[str]) -> bool:
     except _FAULTS:
         # Damaged: claim it by the schema's text, so that reading says what is wrong.
         return all(column.encode() in file.data[:65536] for column in columns)
+
+
+def refuse_unknown_database(file: File) -> None:
+    if not file.data.startswith(_MAGIC):
+        return
+    try:
+        with _opened(file) as database:
+            listing = "select name from sqlite_master where type = 'table' and name not like 'sqlite_%'"
+            names = [repr(shorten(str(name), 40)) for (name,) in database.execute(listing)]
+    except _FAULTS:
+        mend = "Stop the application and copy the database again, with its -wal file if it has one"
+        raise NotAStoreError(file.name, "it is not a whole, sound SQLite database", mend) from None
+    more = f" and {len(names) - 20:,} more" if len(names) > 20 else ""
+    holds = f"its tables are {', '.join(names[:20])}{more}" if names else "it has no tables"
+    problem = f"this SQLite database is not a store in any known format; {holds}"
+    raise NotAStoreError(file.name, problem, "Save the table that holds the memories as CSV, and open that")
 
 
 def read_table(file: File, table: str, columns: Set[str]) -> list[Object]:
