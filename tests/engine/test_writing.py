@@ -103,9 +103,13 @@ def test_excel_text_stays_text():
     assert pl.read_excel(data).rows() == [(text, '["a"]', "2026-06-30T00:00:00Z") for text in texts]
 
 
-def test_excel_never_cuts_text_short():
+@pytest.mark.parametrize(
+    "fits", ["x" * 32_767, "猫" * 32_767, "😀" * 16_383 + "x"], ids=["x", "cat", "emoji"]
+)
+def test_excel_never_cuts_text_short(fits):
+    assert pl.read_excel(table_xlsx(pl.DataFrame({"text": [fits]}))).item() == fits
     with pytest.raises(InputError, match="row 2"):
-        table_xlsx(pl.DataFrame({"text": ["x" * 40_000]}))
+        table_xlsx(pl.DataFrame({"text": [fits + "x"]}))
 
 
 def test_a_source_is_never_overwritten(tmp_path):

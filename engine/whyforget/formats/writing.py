@@ -19,7 +19,7 @@ FORMULA_START = r"'*(?:\s*[=+\-@]|[\t\r])"
 _ISO = "%Y-%m-%dT%H:%M:%S%.fZ"
 _END_OF_TIME = datetime(9999, 12, 31, tzinfo=UTC)
 _SHEET_ROWS = 1_048_575
-_CELL_CHARACTERS = 32_767
+_CELL_UNITS = 32_767  # of UTF-16; XlsxWriter counts code points, and lets more through
 
 
 def record_lines(store: Store) -> pl.Series:
@@ -117,8 +117,10 @@ def table_xlsx(frame: pl.DataFrame) -> bytes:
             for column, cell in enumerate(cells):
                 if not isinstance(cell, str):
                     sheet.write(row, column, cell)
-                elif len(cell) > _CELL_CHARACTERS:
-                    problem = f"an Excel cell holds at most {_CELL_CHARACTERS:,} characters"
+                elif len(cell.encode("utf-16-le")) // 2 > _CELL_UNITS:
+                    problem = (
+                        f"an Excel cell holds at most {_CELL_UNITS:,} characters, and an emoji counts as two"
+                    )
                     raise InputError(f"the table, row {row + 1}", problem, "Save it as CSV")
                 elif cell.startswith("<r>") and cell.endswith("</r>"):
                     # XlsxWriter would take this for its own markup, and write it unescaped.
