@@ -9,6 +9,9 @@ MAX_RECORD_BYTES = 10 * MEGABYTE
 MAX_NESTING = 100
 MAX_COLUMNS = 2_000
 MAX_CELLS = 100_000_000
+# What a workbook may ask for, beyond what is in proportion to its contents.
+MAX_EMPTY_CELLS = 10_000_000
+MAX_REPEATED_BYTES = 100 * MEGABYTE
 
 _SPLIT = "Export fewer memories at a time, such as one group of users a file"
 
@@ -30,6 +33,22 @@ def check_table_size(name: str, rows: int, columns: int) -> None:
             f"{MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
         )
         raise InputError(name, problem, "Remove stray cells and unused columns, or split the file")
+
+
+def check_empty_cells(name: str, area: int, filled: int, corner: str) -> None:
+    if area > MAX_EMPTY_CELLS + 10 * filled:
+        problem = (
+            f"a sheet reaches to cell {corner}, and is over the limit of {MAX_EMPTY_CELLS:,} empty cells"
+        )
+        raise InputError(name, problem, "Delete the stray cells far below or beside the table")
+
+
+def check_repeated_text(name: str, size: int, unpacked: int) -> None:
+    if size > MAX_REPEATED_BYTES + 2 * unpacked:
+        problem = f"the text that its cells repeat is over the limit of {_megabytes(MAX_REPEATED_BYTES)}"
+        raise InputError(
+            name, problem, "Remove the long text that is copied down many rows, or save it as CSV"
+        )
 
 
 def record_too_large(place: str) -> InputError:

@@ -1,5 +1,6 @@
 """Workbooks and Parquet files as cells of text. Sizes are checked before anything is unpacked."""
 
+import fnmatch
 import io
 import re
 import zipfile
@@ -17,7 +18,8 @@ from whyforget.model.errors import InputError, choose_from
 if TYPE_CHECKING:
     from fastexcel import ExcelSheet
 
-_FILLED_CELL = r'<(?:\w+:)?c r="([A-Z]{1,3})([0-9]{1,9})"[^>]*[^/>]>|<(?:\w+:)?c r="[A-Z]{1,3}[0-9]{1,9}">'
+_FILLED_CELL = r"<(?:\w+:)?c(?:\s[^>]*[^/>])?>\s*<[^/][^>]*>[0-9]*"
+_SHARED_TEXT = r"(?s)<(?:\w+:)?si(?:\s*/>|\b.*?</(?:\w+:)?si>)"
 
 
 @dataclass(frozen=True)
@@ -84,21 +86,47 @@ def _sheet(sheet: "ExcelSheet") -> Sheet:
 
 
 def _check_archive(file: File) -> None:
+    """A sheet is held as a full rectangle, with a copy of a shared text in each cell that shows it."""
     with zipfile.ZipFile(io.BytesIO(file.data)) as archive:
-        limits.check_unpacked_size(file.name, sum(part.file_size for part in archive.infolist()))
-        for name in archive.namelist():
-            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-                with archive.open(name) as sheet:
-                    # A sheet is held as a full rectangle, so one far cell can ask for all the memory.
-                    rows = columns = 0
-                    while chunk := sheet.read(8 * limits.MEGABYTE):
-                        found = pl.Series([chunk.decode("latin-1")]).str.extract_all(_FILLED_CELL)[0]
-                        for letters in found.str.extract(r'r="([A-Z]+)').unique():
-                            number = sum(26**n * (ord(c) - 64) for n, c in enumerate(reversed(letters)))
-                            columns = max(columns, number)
-                        if len(found):
-                            rows = max(rows, int(found.tail(1).str.extract(r'r="[A-Z]+([0-9]+)').item()))
-                        limits.check_table_size(file.name, rows, columns)
+        unpacked = sum(part.file_size for part in archive.infolist())
+        limits.check_unpacked_size(file.name, unpacked)
+        sizes = pl.Series(dtype=pl.Int64)
+        for name in fnmatch.filter(archive.namelist(), "xl/[sS]hared[sS]trings.xml"):
+            for texts in _elements(archive, name, _SHARED_TEXT, b"si"):
+                sizes.append(texts.str.len_chars().cast(pl.Int64))
+        area = filled = text = 0
+        for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+            rows, letters = 0, "A"
+            for cells in _elements(archive, name, _FILLED_CELL, b"c"):
+                at = (
+                    cells.str.extract_groups(r"""\sr=["']([A-Z]{1,3})([0-9]{1,9})""")
+                    .struct.unnest()
+                    .drop_nulls()
+                )
+                rows = max([rows, *at["2"].cast(pl.Int64).top_k(1)])
+                letters = max([letters, *at["1"].unique()], key=_column_number)
+                shared = cells.filter(cells.str.contains(r"""\st=["']s["']""")).str.extract("[0-9]*$", 0)
+                text += int(sizes.gather(shared.cast(pl.UInt32, strict=False), null_on_oob=True).sum())
+                filled += len(cells)
+                limits.check_table_size(file.name, rows, _column_number(letters))
+                limits.check_repeated_text(file.name, text, unpacked)
+            area += rows * _column_number(letters)
+            limits.check_empty_cells(file.name, area, filled, f"{letters}{rows}")
+
+
+def _column_number(letters: str) -> int:
+    return sum(26**place * (ord(letter) - 64) for place, letter in enumerate(reversed(letters)))
+
+
+def _elements(archive: zipfile.ZipFile, name: str, pattern: str, tag: bytes) -> Iterator[pl.Series]:
+    """A part's matches, a piece at a time. Each piece ends where a `tag` does."""
+    rest = b""
+    with archive.open(name) as part:
+        while piece := part.read(8 * limits.MEGABYTE):
+            rest += piece
+            if whole := re.match(rb"(?s).*</(?:\w+:)?%b>" % tag, rest):
+                yield pl.Series([whole[0].decode("latin-1")]).str.extract_all(pattern)[0]
+                rest = rest[whole.end() :]
 
 
 def read_parquet(file: File) -> pl.DataFrame:
