@@ -19,8 +19,18 @@ def test_unicode_in_any_encoding(encoding, layout):
     assert (store.records["content"].to_list(), store.notices) == (["Zoë’s 猫"], ())
 
 
-def test_a_guessed_encoding_is_reported():
-    store = read_store(File("s", '{"content": "She likes the café near her office"}'.encode("cp1252")))
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "She likes the café near her office"),
+        ("cp1250", "Mieszka w Łodzi, lubi żółty ser"),
+        ("cp1251", "Живёт в Москве и любит чай"),
+        ("cp932", "東京に住んでいて、猫が好きです"),
+    ],
+)
+def test_a_guessed_encoding_is_reported(encoding, text):
+    store = read_store(File("s", f'{{"content": "{text}"}}'.encode(encoding)))
+    assert store.records["content"].to_list() == [text]
     assert [notice.kind for notice in store.notices] == ["guessed-encoding"]
 
 

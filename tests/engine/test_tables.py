@@ -115,6 +115,35 @@ def test_date_spellings(written):
     assert column("created_at", written) == [datetime(2026, 3, 25, 18, tzinfo=UTC)]
 
 
+def test_each_time_of_one_day_keeps_its_own_clock():
+    clocks = [
+        "12:05 am",
+        "12:05 PM",
+        "6:05:07.25 p.m.",
+        "23:30 -02:00",
+        "0:30 Europe/Paris",
+        "9:30 Europe/Paris",
+    ]
+    times = column(
+        "created_at", *(f"29 March 2026 {clock}" for clock in clocks)
+    )  # Paris moves its clocks at 2
+    assert [f"{at:%d %H:%M}" for at in times] == [
+        "29 00:05",
+        "29 12:05",
+        "29 18:05",
+        "30 01:30",
+        "28 23:30",
+        "29 07:30",
+    ]
+    assert (times[2].second, times[2].microsecond) == (7, 250_000)
+
+
+@pytest.mark.parametrize("clock", ["24:00", "13:00 AM", "9:61", "9:00:75"])
+def test_an_impossible_clock_is_refused(clock):
+    with pytest.raises(InputError, match="line 2: created_at"):
+        column("created_at", f"5 May 2026 {clock}")
+
+
 @pytest.mark.parametrize("written", ["March 2026", "2026-13-01", "31/02/2026", "12", "5 May 2026 9:00 IST"])
 def test_a_partial_or_impossible_date_is_refused(written):
     with pytest.raises(InputError, match="line 2: created_at"):
@@ -182,6 +211,23 @@ def test_limits(monkeypatch, limit, kind):
     monkeypatch.setattr(limits, limit, 5)
     with pytest.raises(InputError, match="over the limit"):
         load(packed(kind))
+
+
+@pytest.mark.parametrize(
+    ("cells", "problem"),
+    [
+        ([(1_048_575, 89, "stray")], "reaches to cell CL1048576"),
+        ([(row, 0, "x" * 32_000) for row in range(2, 4_000)], "text that its cells repeat"),
+    ],
+)
+def test_a_small_workbook_that_would_fill_the_memory_is_refused(cells, problem):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        sheet = book.add_worksheet()
+        for cell in [(0, 0, "content"), (1, 0, "Rows"), *cells]:
+            sheet.write_string(*cell)
+    with pytest.raises(InputError, match=problem):
+        load(file.getvalue())
 
 
 @pytest.mark.parametrize("depth", [101, 100_000])

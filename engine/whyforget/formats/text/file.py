@@ -1,16 +1,16 @@
 """A file's bytes, and the text, JSON or TOML in them."""
 
-import codecs
 import json
 import re
-from codecs import BOM_UTF32_BE, BOM_UTF32_LE
+import tomllib
+from codecs import BOM_UTF8, BOM_UTF32_BE, BOM_UTF32_LE
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import tomli  # tomllib, compiled: a large exam parses three times as fast
+import polars as pl
 
 from whyforget.formats.text import limits
 from whyforget.model.errors import InputError
@@ -20,13 +20,6 @@ ZIP = b"PK\x03\x04"
 OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _SQLITE = b"SQLite format 3\0"
 _BINARY_OPENINGS = (_SQLITE, ZIP, OLD_OFFICE, b"PAR1\x15", b"\x1f\x8b", b"%PDF-", b"\x89PNG", b"\xff\xd8\xff")
-_USUAL_ENCODINGS = [
-    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
-    *(f"cp{page}" for page in (1252, 1250, 1251, 1253, 1254, 1255, 1256, 1257, 874, 932, 949, 850)),
-    *("mac_roman", "gb18030", "big5", "euc_jp", "koi8_r"),
-]
-# A few accented letters fit many encodings about equally well, and Western Windows is the most common.
-_TIE = 0.02
 
 _LONE_SURROGATE = re.compile(
     r"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|(?P<lone>\\u[dD][89a-fA-F][0-9a-fA-F]{2})"
@@ -76,44 +69,44 @@ class File:
         """The text as UTF-8 with no byte-order mark, whatever it was saved in. A binary file has none."""
         if self.is_binary:
             return b""
-        if self.encoding is None and _is_plain_utf8(self.data):
-            return self.data
-        return self.text.encode(errors="replace")
+        return self.data.removeprefix(BOM_UTF8) if self._is_utf8 else self.text.encode(errors="replace")
 
-    @property
+    @cached_property
     def text(self) -> str:
-        return self._decoded[0]
+        if self.is_binary:
+            raise InputError(self.name, "it is not a text file", "Choose another file, or leave out `format`")
+        try:
+            return self.data.decode(self._encoding).removeprefix("\ufeff")
+        except (LookupError, ValueError):
+            mend = "Save it as UTF-8, or give `encoding` a name such as cp1252 or shift_jis"
+            raise InputError(self.name, f"it cannot be read as {self._encoding!r}", mend) from None
 
     @property
     def guessed_encoding(self) -> str | None:
         """The legacy encoding that the text was read in, if it is not Unicode and nobody named it."""
-        if self.is_binary or self.encoding or self.utf8 is self.data:
-            return None
-        return None if self._decoded[1].startswith("utf") else self._decoded[1]
+        return None if self.is_binary or self.encoding or self._encoding.startswith("utf") else self._encoding
 
     @cached_property
-    def _decoded(self) -> tuple[str, str]:
-        if self.is_binary:
-            raise InputError(self.name, "it is not a text file", "Choose another file, or leave out `format`")
-        if self.encoding:
-            try:
-                return self.data.decode(self.encoding).removeprefix("\ufeff"), self.encoding
-            except (LookupError, ValueError):
-                mend = "Give `encoding` a name such as utf-8, cp1252 or shift_jis, or leave it out"
-                raise InputError(self.name, f"it cannot be read as {self.encoding!r}", mend) from None
-        if b"\0" not in self.data[:64]:
-            with suppress(UnicodeDecodeError):
-                return self.data.decode("utf-8-sig"), "utf_8"
-        import charset_normalizer  # slow to import, and few files need it
+    def _is_utf8(self) -> bool:
+        # Not decoded: one emoji would make the text four times the file's size. A zero means UTF-16.
+        with suppress(pl.exceptions.ComputeError):
+            valid = self.data.isascii() or pl.Series([self.data]).cast(pl.String).len() == 1
+            return valid and not self.encoding and 0 not in self.data[:4]
+        return False
 
-        guesses = charset_normalizer.from_bytes(self.data, cp_isolation=_USUAL_ENCODINGS)
-        if (best := guesses.best()) is None:
-            mend = "Save it as UTF-8, or name its encoding with `encoding`"
-            raise InputError(self.name, "it is not text in any known encoding", mend)
-        for guess in guesses:
-            if "cp1252" in guess.could_be_from_charset and guess.chaos <= best.chaos + _TIE:
-                return str(guess), "cp1252"
-        return str(best), best.encoding
+    @cached_property
+    def _encoding(self) -> str:
+        if self.encoding or self._is_utf8:
+            return self.encoding or "utf-8"
+        from chardet import EncodingEra, detect  # slow to import, and few files need it
+
+        era, size = EncodingEra.MODERN_WEB, len(self.data)
+        return (
+            detect(self.data, encoding_era=era, max_bytes=size, prefer_superset=True, compat_names=False)[
+                "encoding"
+            ]
+            or "utf-8"
+        )
 
     def json(self) -> Any:
         """The whole file as one JSON value."""
@@ -132,26 +125,10 @@ class File:
 
     def toml(self) -> dict[str, Any]:
         try:
-            return tomli.loads(self.text)
-        except (tomli.TOMLDecodeError, RecursionError) as error:
+            return tomllib.loads(self.text)
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
             mend = "Mend it there; text needs double quotes around it"
             raise InputError(self.name, f"it is not valid TOML: {error}", mend) from None
-
-
-def _is_plain_utf8(data: bytes) -> bool:
-    """Checked a piece at a time: one emoji would make the whole decoded text four times the file's size."""
-    if b"\0" in data[:64] or data.startswith(codecs.BOM_UTF8):
-        return False
-    if data.isascii():
-        return True
-    try:
-        for _ in codecs.iterdecode(
-            (data[start : start + 2**20] for start in range(0, len(data), 2**20)), "utf-8"
-        ):
-            pass
-    except UnicodeDecodeError:
-        return False
-    return True
 
 
 def _read_bytes(path: str | Path) -> bytes:
