@@ -127,3 +127,22 @@ def test_nested_namespaces_group_without_merging_keys_or_users():
         "episodes/k",
         '{"namespace":"memories.jon.episodes"}',
     )
+
+
+_TALK = {"session_1_date_time": "1:56 pm on 8 May, 2023"}
+_TALK["session_1"] = [{"dia_id": "D1:1", "speaker": "Ana", "text": A}]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"node_1": {"description": A}, "node_2": 7},
+        {"agents": [], "blocks": [7, {"value": A}]},
+        [{"conversation": _TALK}, 7],
+    ],
+)
+def test_a_bad_part_stops_the_load_unless_skipped(document):
+    with pytest.raises(InputError):
+        load(document)
+    store = load(document, skip_bad_rows=True)
+    assert (len(store), kinds(store)) == (1, ["skipped-row"])

@@ -13,6 +13,7 @@ from typing import Any
 from whyforget.formats.native import opens_with
 from whyforget.formats.reader import Reading, RowReader
 from whyforget.formats.rows import rows_from_objects
+from whyforget.formats.skipping import Skipping
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.exam import Exam, Question
@@ -94,11 +95,12 @@ def _questions(
     return questions
 
 
-def _read(extract: Callable[[_Object], Iterator[_Object]], file: File, _: ReadOptions) -> Reading:
+def _read(extract: Callable[[_Object], Iterator[_Object]], file: File, options: ReadOptions) -> Reading:
     document = file.json()
     memories: list[_Object] = []
     questions: list[Question] = []
     left_out: Counter[str] = Counter()
+    skipping = Skipping(options)
     for number, conversation in enumerate(document if isinstance(document, list) else [document], start=1):
         try:
             scope = str(conversation.get("sample_id", f"conversation-{number}"))
@@ -107,10 +109,11 @@ def _read(extract: Callable[[_Object], Iterator[_Object]], file: File, _: ReadOp
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             fault = f"it has no {error}" if isinstance(error, KeyError) else str(error).splitlines()[0]
             mend = 'Use an unchanged LoCoMo file; for one without observations, use `format="locomo-turns"`'
-            raise InputError(
-                f"{file.name}, conversation {number}", f"this is not LoCoMo: {fault}", mend
-            ) from None
-        memories += found
+            with skipping:
+                place = f"{file.name}, conversation {number}"
+                raise InputError(place, f"this is not LoCoMo: {fault}", mend) from None
+        else:
+            memories += found
     reasons = join_and([f"{number:,} {reason}" for reason, number in left_out.most_common()])
     message = (
         f"The exam has {count(len(questions), 'question')}; {left_out.total():,} are left out: {reasons}."
@@ -118,7 +121,8 @@ def _read(extract: Callable[[_Object], Iterator[_Object]], file: File, _: ReadOp
     rows = rows_from_objects(file.name, memories, lambda at: f"{memories[at]['scope']} {memories[at]['id']}")
     # Each question was checked as it was made. Ids repeat only if scopes do, and the records' check says so.
     exam = Exam.model_construct(questions=tuple(questions), name=file.name) if questions else None
-    return Reading(rows, exam, "latest-per-scope", (Notice("left-out", message),) if left_out else ())
+    notices = (Notice("left-out", message),) if left_out else ()
+    return skipping.noted_in(Reading(rows, exam, "latest-per-scope", notices))
 
 
 def _is_locomo(file: File, part: str) -> bool:

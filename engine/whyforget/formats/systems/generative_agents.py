@@ -4,6 +4,7 @@ import re
 from pathlib import PureWindowsPath
 
 from whyforget.formats.reader import Reading, Renumbered, RowReader
+from whyforget.formats.skipping import Skipping
 from whyforget.formats.systems.fields import Object, labels, number, record, take
 from whyforget.formats.systems.listing import as_object, document, reading
 from whyforget.formats.systems.sniff import opening_json
@@ -37,12 +38,13 @@ def _memory(key: str, node: Object) -> Object:
     )
 
 
-def _read(file: File, _: ReadOptions) -> Reading:
-    placed = []
+def _read(file: File, options: ReadOptions) -> Reading:
+    placed, skipping = [], Skipping(options)
     for key, node in as_object(file, "line 1", document(file)).items():
         place = shorten(key, 40)
-        placed.append((place, _memory(key, as_object(file, place, node))))
-    return reading(file, placed)
+        with skipping:
+            placed.append((place, _memory(key, as_object(file, place, node))))
+    return skipping.noted_in(reading(file, placed))
 
 
 def _agent(path: str) -> str:

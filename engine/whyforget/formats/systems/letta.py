@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from whyforget.formats.reader import DefaultLimit, Reading, Renumbered, RowReader
+from whyforget.formats.skipping import Skipping
 from whyforget.formats.systems.fields import Object, clock, labels, record, take
 from whyforget.formats.systems.listing import as_list, as_object, document, listing_reader, reading
 from whyforget.formats.systems.sniff import opening_json
@@ -28,7 +29,7 @@ def _is_agent_file(file: File) -> bool:
     return isinstance(start.get("core_memory"), list)
 
 
-def _blocks(file: File) -> Iterator[tuple[Any, Object]]:
+def _blocks(file: File, skipping: Skipping) -> Iterator[tuple[Any, Object]]:
     """Each block, with the name of the first agent that lists it. Namesakes are numbered."""
     agent_file = as_object(file, "line 1", document(file))
     owners: dict[str, Any] = {}
@@ -43,12 +44,15 @@ def _blocks(file: File) -> Iterator[tuple[Any, Object]]:
             owners.setdefault(str(block_id), name)
     key = "core_memory" if "core_memory" in agent_file else "blocks"
     for number, listed in enumerate(as_list(file, key, agent_file.get(key)), start=1):
-        block = as_object(file, f"block {number}", listed)
+        block: Object = {}  # an empty block is no memory, and keeps the later ones' numbers
+        with skipping:
+            block = as_object(file, f"block {number}", listed)
         yield owners.get(str(block.get("id")), agent_file.get("name")), block
 
 
 def _read_agent_file(file: File, options: ReadOptions) -> Reading:
-    blocks = list(_blocks(file))
+    skipping = Skipping(options)
+    blocks = list(_blocks(file, skipping))
     respell_times([block for _, block in blocks], CLOCK_KEYS, options)
     placed = []
     for number, (owner, block) in enumerate(blocks, start=1):
@@ -65,7 +69,7 @@ def _read_agent_file(file: File, options: ReadOptions) -> Reading:
                 **clock(take(block, "created_at"), take(block, "updated_at")),
             )
             placed.append((f"block {number}", memory))
-    return reading(file, placed)
+    return skipping.noted_in(reading(file, placed))
 
 
 def _is_passages(first: Object, wrapper: Object) -> bool:

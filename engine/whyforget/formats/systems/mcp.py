@@ -1,10 +1,10 @@
 """The MCP memory server's graph, and its forks': a line for each entity and relation, or a list of each."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from whyforget.formats.reader import Reading, RowReader
+from whyforget.formats.skipping import Skipping
 from whyforget.formats.systems.fields import Object, labels, record, take
 from whyforget.formats.systems.listing import Placed, as_list, as_object, malformed, reading
 from whyforget.formats.systems.sniff import head, opening_json
@@ -95,16 +95,11 @@ def _memories(file: File, place: str, value: Any) -> list[Placed]:
 
 def _read(file: File, options: ReadOptions) -> Reading:
     placed: list[Placed] = []
-    skipped = []
+    skipping = Skipping(options)
     for place, value in _parts(file):
-        try:
+        with skipping:
             placed += _memories(file, place, value)
-        except InputError as fault:
-            if not options.skip_bad_rows:
-                raise
-            skipped.append(fault)
-    read = reading(file, placed)
-    return replace(read, rows=replace(read.rows, skipped=(*skipped, *read.rows.skipped)))
+    return skipping.noted_in(reading(file, placed))
 
 
 GRAPH = RowReader("mcp-memory", _is_graph, _read)
