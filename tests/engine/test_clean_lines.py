@@ -64,5 +64,5 @@ def test_a_field_first_seen_in_a_late_block_is_read_and_a_fault_has_its_line(mon
 
 def test_the_speed_benchmark_gives_each_pair_its_ratio():
     table = measure_speed(5000, ["recency"], None, 1)
-    assert [work.split()[0] for work in table["work"]] == ["sweep", "its", "recency"]
+    assert [work.split()[0] for work in table["work"]] == ["sweep", "its", "a", "recency"]
     assert (table["ratio"] * table["yardstick"]).to_list() == pytest.approx(table["measured"].to_list())

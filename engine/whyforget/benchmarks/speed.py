@@ -28,6 +28,7 @@ import pathlib, sys
 from whyforget.benchmarks import synthetic
 memories, scopes, questions = map(int, sys.argv[3:])
 synthetic.write_store(pathlib.Path(sys.argv[1]), memories, scopes)
+synthetic.write_mem0_dump(pathlib.Path(sys.argv[1]).with_suffix(".json"), pathlib.Path(sys.argv[1]))
 synthetic.write_exam(pathlib.Path(sys.argv[2]), memories, scopes, questions)
 """
 
@@ -82,6 +83,12 @@ def _at_scale(memories: int, policies: Sequence[str], repeats: int) -> Iterator[
             "its peak memory against the file (MB)",
             max(run.peak_megabytes for run in swept),
             large[0].stat().st_size / 1e6,
+        )
+        dump = (large[0].with_suffix(".json"), large[1])
+        yield (
+            "a mem0 dump against native JSON Lines (s)",
+            min(_sweep(dump, "default") for _ in range(repeats)).seconds,
+            min(swept).seconds,
         )
         for policy in policies:
             yield (

@@ -45,6 +45,22 @@ def write_store(path: Path, memories: int, scopes: int) -> None:
     ).write_ndjson(path)
 
 
+def write_mem0_dump(path: Path, store: Path) -> None:
+    """The memories of a store from `write_store`, as mem0's `get_all` gives them."""
+    written = pl.col("created_at").str.replace("Z", ".250000+00:00")
+    results = pl.read_ndjson(store, infer_schema_length=None).select(
+        "id",
+        memory="content",
+        hash=pl.col("content").hash().cast(pl.String),
+        metadata=pl.struct("type", "access_count", "explicit"),
+        created_at=written,
+        updated_at=written,
+        user_id="scope",
+        role=pl.when(pl.col("authority") < 1).then(pl.lit("assistant")).otherwise(pl.lit("user")),
+    )
+    path.write_text(f'{{"results": {results.write_json()}}}', encoding="utf-8")
+
+
 def write_exam(path: Path, memories: int, scopes: int, questions: int) -> None:
     """TOML. Each question needs one memory, drawn at random."""
     needed = np.random.default_rng(1).integers(memories, size=questions).tolist()

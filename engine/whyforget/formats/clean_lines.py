@@ -1,7 +1,7 @@
 """The fast road for JSON Lines that a program wrote: native fields only, each of its proper type.
 
 One regular expression proves a block clean, after which Polars can read it typed and nothing can be
-misread. A file with any other line takes the forgiving road in `objects.py`.
+misread. A file with any other line takes the general road in `objects.py`.
 """
 
 from collections.abc import Iterator, Sequence

@@ -11,8 +11,8 @@ from functools import partial
 from typing import Any
 
 from whyforget.formats.native import opens_with
+from whyforget.formats.objects import rows_from_records
 from whyforget.formats.reader import Reading, RowReader
-from whyforget.formats.rows import rows_from_objects
 from whyforget.formats.skipping import Skipping
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, Notice
@@ -118,7 +118,12 @@ def _read(extract: Callable[[_Object], Iterator[_Object]], file: File, options: 
     message = (
         f"The exam has {count(len(questions), 'question')}; {left_out.total():,} are left out: {reasons}."
     )
-    rows = rows_from_objects(file.name, memories, lambda at: f"{memories[at]['scope']} {memories[at]['id']}")
+    rows = rows_from_records(
+        file.name,
+        memories,
+        lambda at: f"{memories[at]['scope']} {memories[at]['id']}",
+        ReadOptions(skip_bad_rows=options.skip_bad_rows),
+    )
     # Each question was checked as it was made. Ids repeat only if scopes do, and the records' check says so.
     exam = Exam.model_construct(questions=tuple(questions), name=file.name) if questions else None
     notices = (Notice("left-out", message),) if left_out else ()

@@ -2,125 +2,133 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import polars as pl
 
 from whyforget.formats.clean_lines import read_clean_lines
 from whyforget.formats.fields import check_map, map_fields, no_content_column
-from whyforget.formats.rows import Rows, cells_of, flat_record, not_an_object
+from whyforget.formats.rows import NESTED, Column, Rows, cells_of, merged_metadata, record_fault
 from whyforget.formats.text import limits
-from whyforget.formats.text.file import File, parse_json
+from whyforget.formats.text.file import File, parse_lines
 from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions
-from whyforget.model.record import RECORD
 
-_STRING = r'"(?:[^"\\]|\\.)*"'
-_FLAT_VALUE = rf'(?:{_STRING}|[-+.0-9a-zE]+|\[(?:{_STRING}|[^\[\]{{}}"])*\])'
-# Without escapes, which Polars does not restore in an object's keys.
-_FLAT_OBJECT = r'\{(?:"[^"\\]*"|[^{}"])*\}'
-_FIELDS = "|".join(name for name in RECORD if name not in ("content", "metadata"))
-_PAIR = (
-    rf'"(?:{_FIELDS})"\s*:\s*{_FLAT_VALUE}|"content"\s*:\s*{_STRING}|"metadata"\s*:\s*(?:null|{_FLAT_OBJECT})'
+# So few parsed records fit in the processor's cache, and a long file never has all of them in memory.
+BLOCK_RECORDS = 2_000
+_MAY_NEST = ("derived_from", "rewordings", "metadata")
+_NAME_THE_TEXT = (
+    'Write the memory as text in double quotes, or name another key with `map={"content": "KEY"}`'
 )
-_ONLY_FIELDS = rf"^\s*\{{(?:\s*(?:{_PAIR})\s*,?)*\s*\}}\s*$"
-# Polars would turn half an emoji into a NUL.
-_HALF_AN_EMOJI = r"(?i)\\ud[89a-f]"
+
+
+def lifted(record: dict[str, Any], path: str) -> dict[str, Any]:
+    """With the value at a dotted path, if it has one, moved up to a key of that name."""
+    head, _, below = path.partition(".")
+    if path in record or not isinstance(record.get(head), dict):
+        return record
+    inner = dict(lifted(record[head], below))
+    if below not in inner:
+        return record
+    moved = record | {head: inner, path: inner.pop(below)}
+    if not inner:
+        del moved[head]
+    return moved
 
 
 class _Renamer:
-    """Rewrites records under the native names, and gathers those that cannot be."""
+    """Gathers columns under the native names. Records with the same keys share one mapping."""
 
-    def __init__(self, file: str, options: ReadOptions) -> None:
-        self.file, self.options = file, options
+    def __init__(self, file: str, locate: Callable[[int], str], options: ReadOptions) -> None:
+        self.file, self.locate, self.options = file, locate, options
         self.mappings: dict[tuple[str, ...], dict[str, str]] = {}
-        self.faults: list[InputError] = []
+        self.faults: dict[int, InputError] = {}
+        self.done = 0
 
-    def line(self, record: Any, place: Callable[[], str]) -> str:
-        if not isinstance(record, dict):
-            raise not_an_object(place())
-        if (keys := tuple(record)) not in self.mappings:
-            self.mappings[keys] = map_fields(keys, self.options.map)
-        mapping = self.mappings[keys]
-        if isinstance(record.get(mapping.get("content")), dict | list):
-            mend = (
-                'Write the memory as text in double quotes, or name another key with `map={"content": "KEY"}`'
-            )
-            raise InputError(place(), "the content is a JSON object or list, not text", mend)
-        return flat_record(record, mapping, place)
+    def place(self, index: int) -> str:
+        return f"{self.file}, {self.locate(self.done + index)}"
 
-    def skip(self, fault: InputError) -> None:
-        if not self.options.skip_bad_rows:
-            raise fault
-        self.faults.append(fault)
+    def refuse(self, index: int, fault: Callable[[], InputError]) -> None:
+        if self.done + index not in self.faults:
+            self.faults[self.done + index] = fault()
 
-    def rows(self, cells: pl.DataFrame, locate: Callable[[int], str]) -> Rows:
-        keys = dict.fromkeys(key for keys in self.mappings for key in keys)
-        if keys:
-            check_map(self.file, keys, self.options.map)
-            if (
-                len(cells)
-                and cells["content"].is_null().all()
-                and "content" not in map_fields(keys, self.options.map)
-            ):
-                raise no_content_column(f"{self.file}, {locate(0)}", keys)
-        return Rows(self.file, cells, locate, skipped=tuple(self.faults))
+    def cells(self, records: list[Any]) -> pl.DataFrame:
+        for index, record in enumerate(records):
+            if not isinstance(record, dict):
+                self.refuse(index, partial(record_fault, partial(self.place, index), record))
+                records[index] = {}
+        for path in self.options.map.values():
+            if "." in path:
+                records = [lifted(record, path) for record in records]
+        cells, too_deep = cells_of(self.columns(records))
+        for index in too_deep:
+            self.refuse(index, partial(limits.nested_too_deeply, self.place(index)))
+        self.done += len(records)
+        return cells
+
+    def columns(self, records: Sequence[dict[str, Any]]) -> dict[str, Column]:
+        numbers: dict[tuple[str, ...], int] = {}
+        shapes = [numbers.setdefault(keys, len(numbers)) for keys in map(tuple, records)]
+        for keys in numbers:
+            if keys not in self.mappings:
+                self.mappings[keys] = map_fields(keys, self.options.map)
+        mappings = [self.mappings[keys] for keys in numbers]
+        spare = [[key for key in keys if key not in self.mappings[keys].values()] for keys in numbers]
+        unused = [spare[shape] for shape in shapes]
+        columns = {}
+        for field in {"content", "metadata"}.union(*mappings):
+            names = [mapping.get(field, "\0") for mapping in mappings]
+            columns[field] = values = list(map(dict.get, records, map(names.__getitem__, shapes)))
+            if field in _MAY_NEST or set(map(type, values)).isdisjoint(NESTED):
+                continue
+            for index, value in enumerate(values):
+                if field == "content" and isinstance(value, NESTED):
+                    problem = "the content is a JSON object or list, not text"
+                    self.refuse(index, partial(InputError, self.place(index), problem, _NAME_THE_TEXT))
+                elif isinstance(value, NESTED) and (name := names[shapes[index]]) != field:
+                    # A usual name on an unusual value, such as "user": {...}
+                    unused[index] = [key for key in records[index] if key == name or key in unused[index]]
+                    values[index] = None
+        columns["metadata"] = [
+            merged_metadata(given, {key: record[key] for key in keys}) or None
+            if keys or given is not None
+            else None
+            for given, record, keys in zip(columns["metadata"], records, unused, strict=True)
+        ]
+        return columns
 
 
 def rows_from_records(
-    file: str, records: Sequence[Any], locate: Callable[[int], str], options: ReadOptions
+    file: str, records: Iterable[Any], locate: Callable[[int], str], options: ReadOptions
 ) -> Rows:
-    renamer, lines, kept = _Renamer(file, options), [], []
-    for index, record in enumerate(records):
-        try:
-            lines.append(renamer.line(record, lambda: f"{file}, {locate(index)}"))  # noqa: B023
-            kept.append(index)
-        except InputError as fault:
-            renamer.skip(fault)
-    return renamer.rows(cells_of(lines), lambda index: locate(kept[index]))
+    renamer, unread = _Renamer(file, locate, options), iter(records)
+    blocks = [pl.DataFrame(schema={"content": pl.String})]
+    while (options.skip_bad_rows or not renamer.faults) and (block := list(islice(unread, BLOCK_RECORDS))):
+        blocks.append(renamer.cells(block))
+    cells = pl.concat(blocks, how="diagonal", rechunk=True)
+    rows = Rows(file, cells, locate).without(renamer.faults, options.skip_bad_rows)
+    if keys := dict.fromkeys(key for keys in renamer.mappings for key in keys):
+        check_map(file, keys, options.map)
+        textless = len(rows.cells) and rows.cells["content"].is_null().all()
+        if textless and "content" not in map_fields(keys, options.map):
+            raise no_content_column(rows.place(0), keys)
+    return rows
 
 
 def rows_from_json_lines(file: File, options: ReadOptions) -> Rows:
-    data = file.utf8 if b"\n" in file.utf8 else file.utf8.replace(b"\r", b"\n")
-    if not options.map and (cells := read_clean_lines(data)) is not None:
+    if not options.map and (cells := read_clean_lines(file.utf8)) is not None:
         return Rows(file.name, cells, lambda index: f"line {index + 1}")
-    line = pl.col("line")
-    plain = line.str.contains(_ONLY_FIELDS) & ~line.str.contains(_HALF_AN_EMOJI) & (not options.map)
-    numbered = pl.read_lines(data).with_row_index("number", offset=1).filter(line.str.contains(r"\S"))
-    others = numbered.lazy().select(~plain).collect().to_series().arg_true()
-    try:
-        return _rows_of_lines(file.name, numbered, others, options, data)
-    except (pl.exceptions.PolarsError, _LinesDifferError):
-        # Python's parser is slower than Polars', but forgives more and says where a fault is.
-        return _rows_of_lines(file.name, numbered, pl.int_range(len(numbered), eager=True), options, data)
+    numbers: list[int] = []
 
+    def records() -> Iterator[Any]:
+        for number, record in parse_lines(file):
+            numbers.append(number)
+            yield record
 
-class _LinesDifferError(Exception):
-    pass
-
-
-def _rows_of_lines(
-    file: str, numbered: pl.DataFrame, others: pl.Series, options: ReadOptions, data: bytes
-) -> Rows:
-    renamer = _Renamer(file, options)
-    if not others.is_empty():
-        rewritten: list[str | None] = []
-        for number, text in numbered[others].iter_rows():
-            try:
-                record = parse_json(text.strip().lstrip("\ufeff").removesuffix(","), file, number)
-                rewritten.append(renamer.line(record, lambda: f"{file}, line {number}"))  # noqa: B023
-            except InputError as fault:
-                renamer.skip(fault)
-                rewritten.append(None)
-        lines = numbered["line"].clone().scatter(others, pl.Series(rewritten, dtype=pl.String))
-        numbered = numbered.with_columns(lines).drop_nulls()
-        data = numbered["line"].str.join("\n").item().encode()
-    cells = pl.read_ndjson(data, schema=dict.fromkeys(RECORD, pl.String)) if len(numbered) else cells_of([])
-    if len(cells) != len(numbered):
-        raise _LinesDifferError
-    numbers = numbered["number"]
-    return renamer.rows(cells, lambda index: f"line {numbers[index]}")
+    return rows_from_records(file.name, records(), lambda index: f"line {numbers[index]}", options)
 
 
 def list_locator(file: File) -> Callable[[int], str]:

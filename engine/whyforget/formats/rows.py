@@ -1,7 +1,7 @@
 """Rows: what a reader hands over, before any value is checked."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -12,10 +12,10 @@ import polars as pl
 from whyforget.formats.text import limits
 from whyforget.formats.text.file import parse_json
 from whyforget.model.errors import InputError
-from whyforget.model.record import RECORD
 
-_OWN_NAMES = {field: field for field in RECORD}
-_LISTS = ("derived_from", "rewordings")
+Column = list[Any]
+"""A JSON value for each record; None where it has none."""
+NESTED = (dict, list, tuple)
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,16 @@ class Rows:
     def place(self, index: int) -> str:
         return f"{self.file}, {self.locate(index)}"
 
+    def without(self, faults: Mapping[int, InputError], skip: bool) -> "Rows":
+        """Leave out the rows with these faults, or stop at the first."""
+        if not faults:
+            return self
+        if not skip:
+            raise faults[min(faults)]
+        kept = [index for index in range(len(self.cells)) if index not in faults]
+        skipped = (*self.skipped, *(faults[index] for index in sorted(faults)))
+        return Rows(self.file, self.cells[kept], lambda at: self.locate(kept[at]), skipped, self.columns)
+
 
 def dump_json(value: Any) -> str:
     try:
@@ -42,45 +52,48 @@ def dump_json(value: Any) -> str:
         return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
 
 
-def rows_from_objects(
-    file: str, objects: Sequence[Any], locate: Callable[[int], str] = lambda index: f"record {index + 1}"
-) -> Rows:
-    """Rows from dictionaries keyed by record field. Other keys are kept in `metadata`."""
-    lines = []
-    for index, record in enumerate(objects):
-        if not isinstance(record, Mapping):
-            raise not_an_object(f"{file}, {locate(index)}")
-        mapping = {key: key for key in record if key in _OWN_NAMES}
-        lines.append(flat_record(record, mapping, lambda: f"{file}, {locate(index)}"))  # noqa: B023
-    return Rows(file, cells_of(lines), locate)
-
-
-def not_an_object(place: str) -> InputError:
+def record_fault(place: Callable[[], str], value: Any) -> InputError:
+    """Why this is no record. A parser leaves its error in the place of what it could not read."""
+    if isinstance(value, InputError):
+        return value
     mend = 'Write each memory as an object, such as {"content": "Ana is vegan"}'
-    return InputError(place, "this is not a JSON object", mend)
+    return InputError(place(), "this is not a JSON object", mend)
 
 
-def cells_of(lines: Sequence[str]) -> pl.DataFrame:
-    """Read every record field as text, so that no row's values depend on the rows before it."""
-    schema = dict.fromkeys(RECORD, pl.String)
-    return pl.read_ndjson("\n".join(lines).encode(), schema=schema) if lines else pl.DataFrame(schema=schema)
+def cells_of(columns: Mapping[str, Column]) -> tuple[pl.DataFrame, set[int]]:
+    """Every value as text, so that none depends on the rows before it; and the rows nested too deeply."""
+    too_deep: set[int] = set()
+    return pl.DataFrame({name: _as_text(values, too_deep) for name, values in columns.items()}), too_deep
 
 
-def flat_record(record: Mapping[str, Any], mapping: Mapping[str, str], place: Callable[[], str]) -> str:
-    """One line of JSON under the native names, with every nested value as text."""
-    flat, used = {}, set()
-    for field, key in mapping.items():
-        value = record[key]
-        if isinstance(value, dict | list | tuple) and field != "metadata":
-            if key != field and field not in _LISTS:
-                continue  # a usual name on an unusual value, such as "user": {...}
-            value = _dump_within_limit(value, place)
-        flat[field] = str(value) if type(value) is int else value
-        used.add(key)
-    others = {key: value for key, value in record.items() if key not in used}
-    kept = merged_metadata(flat.get("metadata"), others)
-    flat["metadata"] = _dump_within_limit(kept, place) if kept else None
-    return dump_json(flat)
+def _as_text(values: Column, too_deep: set[int]) -> pl.Series:
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds <= {str}:
+        return pl.Series(values, dtype=pl.String)
+    if kinds <= {dict, list}:
+        with suppress(TypeError):
+            dumped = [value if value is None else orjson.dumps(value).decode() for value in values]
+            texts = pl.Series(dumped, dtype=pl.String)
+            if not (texts.str.count_matches(r"[\[{]") > limits.MAX_NESTING).any():
+                return texts
+    if not kinds <= {str, float, bool}:
+        values = [str(value) if type(value) is int else value for value in values]
+    if any(issubclass(kind, NESTED) for kind in kinds):
+        for index, value in enumerate(values):
+            if isinstance(value, NESTED):
+                values[index] = "" if _is_too_deep(value) else dump_json(value)
+                if not values[index]:
+                    too_deep.add(index)
+    return pl.Series([dump_json(values)]).str.json_decode(pl.List(pl.String)).explode()
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(limits.MAX_NESTING):
+        members = (member for item in level for member in (item.values() if isinstance(item, dict) else item))
+        if not (level := [member for member in members if isinstance(member, NESTED)]):
+            return False
+    return True
 
 
 def merged_metadata(given: Any, others: Mapping[str, Any]) -> dict[str, Any]:
@@ -91,12 +104,3 @@ def merged_metadata(given: Any, others: Mapping[str, Any]) -> dict[str, Any]:
     for key, value in others.items():
         kept[f"record.{key}" if key in kept and kept[key] != value else key] = value
     return kept
-
-
-def _dump_within_limit(value: Any, place: Callable[[], str]) -> str:
-    level = [value]
-    for _ in range(limits.MAX_NESTING):
-        members = (member for item in level for member in (item.values() if isinstance(item, dict) else item))
-        if not (level := [member for member in members if isinstance(member, dict | list)]):
-            return dump_json(value)
-    raise limits.nested_too_deeply(place())

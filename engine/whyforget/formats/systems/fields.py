@@ -1,16 +1,61 @@
 """From another system's values to record fields."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
+from whyforget.formats.rows import Column
 from whyforget.model.times import to_utc
 
 Object = dict[str, Any]
+Columns = dict[str, Column]
+"""From record field to its values."""
 SECOND_HAND = 0.4
 """The authority of what the assistant said or the system worked out: just inside hearsay."""
 
 _VECTORS = ("embedding", "embeddings", "embedding_config")
+_NOTHING: tuple[Any, ...] = (None, [], {})
+
+
+class Items:
+    """A system's objects, read a column at a time. What is never taken becomes metadata."""
+
+    def __init__(self, objects: list[Object]) -> None:
+        self.objects = objects
+
+    @cached_property
+    def keys(self) -> set[str]:
+        return set().union(*self.objects)
+
+    def get(self, *keys: str) -> Column:
+        """In each object, the first of these keys that has a value."""
+        return self._first(dict.get, keys)
+
+    def take(self, *keys: str) -> Column:
+        """The same, removed from the object."""
+        return self._first(dict.pop, keys)
+
+    def _first(self, read: Callable[[Object, str], Any], keys: Iterable[str]) -> Column:
+        found: Column = [None] * len(self.objects)
+        for key in keys:
+            if key in self.keys:
+                found = [
+                    read(item, key) if value is None and item.get(key) not in (None, "") else value
+                    for item, value in zip(self.objects, found, strict=True)
+                ]
+        return found
+
+    def metadata(self) -> Column:
+        return list(map(_metadata, self.take("metadata", "metadata_"), self.objects))
+
+
+def each(convert: Callable[[Any], Any], values: Column) -> Column:
+    return [None if value is None else convert(value) for value in values]
+
+
+def either(first: Column, second: Column) -> Column:
+    return [other if one is None else one for one, other in zip(first, second, strict=True)]
 
 
 def moment(value: Any) -> datetime | None:
@@ -30,15 +75,10 @@ def take(item: Object, *keys: str) -> Any:
     return next((item.pop(key) for key in keys if item.get(key) not in (None, "")), None)
 
 
-def clock(created: Any, updated: Any) -> Object:
-    """An update restarts the clock. A time that cannot be read is passed on, to be refused with its place."""
-    born, changed = moment(created), moment(updated)
-    return {"created_at": created, "confirmed_at": None if born and changed and changed <= born else updated}
-
-
 def labels(value: Any) -> str | None:
-    parts = value if isinstance(value, list) else [value]
-    return ", ".join(part.strip() for part in parts if isinstance(part, str) and part.strip()) or None
+    if isinstance(value, list):
+        return ", ".join(part.strip() for part in value if isinstance(part, str) and part.strip()) or None
+    return value.strip() or None if isinstance(value, str) else None
 
 
 def number(value: Any) -> float | None:
@@ -49,40 +89,57 @@ def number(value: Any) -> float | None:
 
 
 def record(rest: Object, **fields: Any) -> Object:
-    """A record of these fields, with the rest as metadata. Usual keys there fill gaps, if they make sense."""
-    given = take(rest, "metadata", "metadata_")
-    metadata = dict(given) if isinstance(given, dict) else {"metadata": given}
-    for key, value in rest.items():
-        if value is not None:
-            metadata[f"record.{key}" if metadata.get(key) not in (None, value) else key] = value
-    metadata = {key: value for key, value in metadata.items() if worth_keeping(key, value)}
-    uses = number(metadata.get("access_count"))
-    kind = first_of(metadata, "type", "memory_type")
-    usual = {
-        "type": {"procedural_memory": "procedural"}.get(kind, kind) if isinstance(kind, str) else None,
-        "topic": labels(first_of(metadata, "categories", "category", "topic", "tags")),
-        "importance": number(metadata.get("importance")),
-        "access_count": int(uses) if uses is not None and 0 <= uses < 1e12 and uses.is_integer() else None,
-        **{key: metadata[key] for key in ("pinned", "explicit") if isinstance(metadata.get(key), bool)},
-        "metadata": metadata or None,
-    }
-    return {key: value for part in (usual, fields) for key, value in part.items() if value is not None}
+    """A record of these fields, with the rest as metadata: for a format that has no object a memory."""
+    fields = {"metadata": _metadata(take(rest, "metadata", "metadata_"), rest)} | fields
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def _metadata(given: Any, rest: Object) -> Object | None:
+    if given is not None:
+        merged = dict(given) if isinstance(given, dict) else {"metadata": given}
+        for key, value in rest.items():
+            if value is not None:
+                merged[key if merged.get(key) in (None, value) else f"record.{key}"] = value
+        rest = merged
+    return {key: value for key, value in rest.items() if worth_keeping(key, value)} or None
 
 
 def worth_keeping(key: str, value: Any) -> bool:
-    return not key.endswith(_VECTORS) and value not in (None, [], {})
+    return value not in _NOTHING and not key.endswith(_VECTORS)
 
 
-def scale_importance(records: Iterable[Object]) -> None:
+def with_signals(fields: Columns) -> Columns:
+    """Usual keys of the metadata fill gaps, if they make sense."""
+    metadata = Items([held or {} for held in fields["metadata"]])
+    usual = {
+        "type": each(_kind, metadata.get("type", "memory_type")),
+        "topic": each(labels, metadata.get("categories", "category", "topic", "tags")),
+        "importance": each(number, metadata.get("importance")),
+        "access_count": each(_uses, metadata.get("access_count")),
+        "pinned": each(_flag, metadata.get("pinned")),
+        "explicit": each(_flag, metadata.get("explicit")),
+    }
+    return fields | {name: either(fields[name], it) if name in fields else it for name, it in usual.items()}
+
+
+def _kind(value: Any) -> str | None:
+    return {"procedural_memory": "procedural"}.get(value, value) if isinstance(value, str) else None
+
+
+def _uses(value: Any) -> int | None:
+    uses = number(value)
+    return int(uses) if uses is not None and 0 <= uses < 1e12 and uses.is_integer() else None
+
+
+def _flag(value: Any) -> bool | None:
+    return value if isinstance(value, bool) else None
+
+
+def scaled_importance(values: Column) -> Column:
     """The scale belongs to the file: beside a 7, a 1 is the lowest mark and not the highest."""
-    rated = [each for each in records if "importance" in each]
-    marks = [each["importance"] for each in rated]
-    fractions = sum(0 <= mark <= 1 for mark in marks)
+    marks = set(values) - {None}
     # Marks that stop at 5 may be out of 5.
-    out_of_ten = all(mark == 0 or 1 <= mark <= 10 for mark in marks) and any(mark > 5 for mark in marks)
-    mostly_fractions = fractions == len(marks) or any(0 < mark < 1 for mark in marks)
-    for each in rated:
-        if out_of_ten:
-            each["importance"] /= 10
-        elif not (mostly_fractions and 0 <= each["importance"] <= 1):
-            del each["importance"]
+    if all(mark == 0 or 1 <= mark <= 10 for mark in marks) and any(mark > 5 for mark in marks):
+        return each(lambda mark: mark / 10, values)
+    mostly_fractions = all(0 <= mark <= 1 for mark in marks) or any(0 < mark < 1 for mark in marks)
+    return [mark if mostly_fractions and mark is not None and 0 <= mark <= 1 else None for mark in values]

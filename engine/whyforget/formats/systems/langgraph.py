@@ -1,17 +1,21 @@
 """LangGraph's store: its SQLite file, a dump of its Postgres table, or saved items."""
 
 import re
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import datetime, timedelta
+from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
+import polars as pl
+
 from whyforget.formats.reader import DefaultLimit, Reading, RowReader
-from whyforget.formats.rows import dump_json
-from whyforget.formats.systems.fields import Object, clock, first_of, moment, number, record, take
-from whyforget.formats.systems.listing import Placed, listing_reader, malformed, reading
+from whyforget.formats.rows import Column, dump_json
+from whyforget.formats.systems.fields import Columns, Items, Object, each, either, number
+from whyforget.formats.systems.listing import Shape, listing_reader
 from whyforget.formats.systems.sniff import head
 from whyforget.formats.systems.sqlite import has_table, read_table
-from whyforget.formats.systems.times import CLOCK_KEYS, respell_times
+from whyforget.formats.systems.times import CLOCK_KEYS, moments
 from whyforget.formats.text.file import File, parse_json
 from whyforget.formats.text.grid import read_grid
 from whyforget.formats.text.headers import normalise_header
@@ -28,59 +32,92 @@ _TEXTS = ("content", "text", "memory", "data")
 def _text(value: Any, rest: Object) -> Any:
     """The text in a value, whose other keys go to `rest`. An object with no text is written out."""
     while isinstance(value, dict):
-        key = next((key for key in _TEXTS if isinstance(value.get(key), str) and value[key].strip()), None)
-        key = key or ("content" if isinstance(value.get("content"), dict) else None)
-        rest |= {name: part for name, part in value.items() if name != key}
-        if key is None:
+        for key in _TEXTS:
+            if isinstance(text := value.get(key), str) and text.strip():
+                break
+        else:
+            key = "content" if isinstance(value.get("content"), dict) else ""
+        if len(value) > 1 or not key:
+            rest |= {name: part for name, part in value.items() if name != key or not key}
+        if not key:
             shown = {k: v for k, v in value.items() if "embedding" not in k}
             pairs = (f"{k}: {v if isinstance(v, str) else dump_json(v)}" for k, v in shown.items())
             return "; ".join(pairs) or "{}"
         value = value[key]
-    return value if isinstance(value, str | None) else dump_json(value)
+    return value if value is None or isinstance(value, str) else dump_json(value)
 
 
-def _last_read(expires: Any, minutes: Any, written: Any) -> datetime | None:
+def _last_reads(expires: Column, minutes: Column, written: Column) -> Column:
     """A read moves the expiry to `ttl_minutes` ahead, and leaves no other trace. So does a write."""
-    end, life, write = moment(expires), number(minutes), moment(written)
-    with suppress(OverflowError, ValueError):
-        if end and life and write and (renewed := end - timedelta(minutes=life)) - write > _CLOCK_SKEW:
-            return renewed
-    return None
+    lives = pl.Series(each(number, minutes), dtype=pl.Float64)
+    if lives.is_null().all():
+        return lives.to_list()
+    life = (
+        pl.when(pl.lit(lives).is_between(0, 1e9, closed="right")).then(lives * 60e6).cast(pl.Duration("us"))
+    )
+    renewed = pl.lit(moments(expires)) - life
+    read = pl.when(renewed - moments(written) > _CLOCK_SKEW).then(renewed)
+    return pl.select(read.dt.to_string("iso:strict")).to_series().to_list()
 
 
-def _memory(item: Object) -> Object:
-    namespace, value = take(item, "namespace", "prefix"), take(item, "value")
+def _unwrapped(value: Any) -> Any:
+    """An object that was saved as text."""
     if isinstance(value, str) and value.lstrip().startswith("{"):
         with suppress(InputError):
-            value = parse_json(value, "value")
+            return parse_json(value, "value")
+    return value
+
+
+def _memories(items: Items) -> Columns:
+    namespaces, values = items.take("namespace", "prefix"), map(_unwrapped, items.take("value"))
     fields = {
-        "id": take(item, "key"),
-        "scope": ".".join(map(str, namespace)) if isinstance(namespace, list) else namespace,
-        "expires_at": take(item, "expires_at"),
-        **clock(take(item, "created_at", "createdAt"), take(item, "updated_at", "updatedAt")),
+        "id": items.take("key"),
+        "scope": [".".join(map(str, parts)) if isinstance(parts, list) else parts for parts in namespaces],
+        "expires_at": items.take("expires_at"),
+        "created_at": items.take("created_at", "createdAt"),
+        "confirmed_at": items.take("updated_at", "updatedAt"),
     }
-    written = first_of(fields, "confirmed_at", "created_at")
-    fields["last_used_at"] = _last_read(fields["expires_at"], item.get("ttl_minutes"), written)
-    memory = record(item, content=_text(value, item), **fields)
-    kind = first_of(item, "kind")
+    written = either(fields["confirmed_at"], fields["created_at"])
+    fields["last_used_at"] = _last_reads(fields["expires_at"], items.get("ttl_minutes"), written)
+    fields["content"] = list(map(_text, values, items.objects))
+    rest = Items(items.objects)  # now with the values' other keys
+    fields["metadata"] = rest.metadata()
+    types = Items([held or {} for held in fields["metadata"]]).get("type", "memory_type")
     # LangMem calls everything "Memory", which says nothing about its lifespan.
-    return {"type": kind, **memory} if isinstance(kind, str) and kind != "Memory" else memory
+    fields["type"] = [
+        kind if isinstance(kind, str) and kind != "Memory" and not isinstance(given, str) else None
+        for kind, given in zip(rest.get("kind"), types, strict=True)
+    ]
+    return fields
 
 
-def _row(file: File, place: str, row: Object) -> Placed:
-    if isinstance(row.get("value"), str):
+MEMORIES = Shape(_memories, _TIME_KEYS)
+"""What `search` gives, as `Item.dict()`."""
+
+
+def read_rows(
+    name: str,
+    rows: Sequence[Object],
+    options: ReadOptions,
+    locate: Callable[[int], str] = lambda index: f"store row {index + 1}",
+) -> Reading:
+    """Rows of the `store` table, from a file or not. A `value` that is text is parsed as JSON."""
+
+    def parsed(index: int, row: Object) -> Object | InputError:
         try:
-            row["value"] = parse_json(row["value"], file.name)
+            row = (
+                row | {"value": parse_json(row["value"], name)} if isinstance(row.get("value"), str) else row
+            )
         except InputError:
-            raise malformed(file, place, "its value is not valid JSON") from None
-    return place, _memory({key: value for key, value in row.items() if value != ""})
+            mend = "Mend it there, or export the store again"
+            return InputError(f"{name}, {locate(index)}", "its value is not valid JSON", mend)
+        return {key: value for key, value in row.items() if value != ""} if "" in row.values() else row
+
+    return MEMORIES.read(name, [parsed(index, row) for index, row in enumerate(rows)], options, locate)
 
 
 def _read_sqlite(file: File, options: ReadOptions) -> Reading:
-    rows = read_table(file, "store", _COLUMNS)
-    respell_times(rows, _TIME_KEYS, options)
-    placed = [_row(file, f"store row {number}", row) for number, row in enumerate(rows, start=1)]
-    return reading(file, placed)
+    return read_rows(file.name, read_table(file, "store", _COLUMNS), options)
 
 
 def _is_csv(file: File) -> bool:
@@ -95,15 +132,12 @@ def _is_csv(file: File) -> bool:
 def _read_postgres(file: File, options: ReadOptions) -> Reading:
     if not _is_csv(file):
         return _JSON_AGG.read(file, options)
-    grid = read_grid(file, options.model_copy(update={"skip_bad_rows": False}), _COLUMNS)
-    rows = grid.cells.rename(normalise_header).to_dicts()
-    respell_times(rows, _TIME_KEYS, options)
-    return reading(file, [_row(file, grid.locate(at), row) for at, row in enumerate(rows)])
+    grid = read_grid(file, options, _COLUMNS)
+    reading = read_rows(file.name, grid.cells.rename(normalise_header).to_dicts(), options, grid.locate)
+    return replace(reading, rows=replace(reading.rows, skipped=grid.skipped + reading.rows.skipped))
 
 
-_JSON_AGG = listing_reader(
-    "langgraph-postgres", lambda first, _: first.keys() >= _COLUMNS, _memory, _TIME_KEYS
-)
+_JSON_AGG = listing_reader("langgraph-postgres", lambda first, _: first.keys() >= _COLUMNS, MEMORIES)
 POSTGRES = RowReader(
     "langgraph-postgres", lambda file: _is_csv(file) or _JSON_AGG.detect(file), _read_postgres
 )
@@ -111,7 +145,6 @@ SQLITE = RowReader("langgraph-sqlite", lambda file: has_table(file, "store", _CO
 ITEMS = listing_reader(
     "langgraph-items",
     lambda first, _: first.keys() >= {"namespace", "key", "value"},
-    _memory,
-    _TIME_KEYS,
+    MEMORIES,
     default_limit=DefaultLimit({10: "limit=100000"}, per_scope=False),
 )

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from whyforget.formats.reader import DefaultLimit, Reading, Renumbered, RowReader
-from whyforget.formats.skipping import Skipping
-from whyforget.formats.systems.fields import Object, clock, labels, record, take
-from whyforget.formats.systems.listing import as_list, as_object, document, listing_reader, reading
+from whyforget.formats.systems.fields import Columns, Items, Object, each, labels
+from whyforget.formats.systems.listing import Shape, as_list, as_object, document, listing_reader
 from whyforget.formats.systems.sniff import opening_json
-from whyforget.formats.systems.times import CLOCK_KEYS, respell_times
+from whyforget.formats.systems.times import CLOCK_KEYS
 from whyforget.formats.text.file import File
 from whyforget.model.reading import ReadOptions
 
+_OWNER = "listed by"
 _AGENT_KEYS = {"block_ids", "memory_blocks", "core_memory", "agent_type"}
 _PASSAGE_KEYS = {"archive_id", "embedding_config", "file_id", "source_id"}
 
@@ -29,8 +29,8 @@ def _is_agent_file(file: File) -> bool:
     return isinstance(start.get("core_memory"), list)
 
 
-def _blocks(file: File, skipping: Skipping) -> Iterator[tuple[Any, Object]]:
-    """Each block, with the name of the first agent that lists it. Namesakes are numbered."""
+def _blocks(file: File) -> Iterator[tuple[int, Any]]:
+    """Each block that has text, with the name of the first agent that lists it. Namesakes are numbered."""
     agent_file = as_object(file, "line 1", document(file))
     owners: dict[str, Any] = {}
     namesakes: Counter[str] = Counter()
@@ -43,33 +43,39 @@ def _blocks(file: File, skipping: Skipping) -> Iterator[tuple[Any, Object]]:
         for block_id in as_list(file, f"block_ids of agent {number}", agent.get("block_ids")):
             owners.setdefault(str(block_id), name)
     key = "core_memory" if "core_memory" in agent_file else "blocks"
-    for number, listed in enumerate(as_list(file, key, agent_file.get(key)), start=1):
-        block: Object = {}  # an empty block is no memory, and keeps the later ones' numbers
-        with skipping:
-            block = as_object(file, f"block {number}", listed)
-        yield owners.get(str(block.get("id")), agent_file.get("name")), block
+    for number, block in enumerate(as_list(file, key, agent_file.get(key)), start=1):
+        if not isinstance(block, dict):
+            yield number, block
+        elif text := str(block.get("value") or "").strip():
+            owner = owners.get(str(block.get("id")), agent_file.get("name"))
+            yield number, block | {"value": text, _OWNER: owner}
+
+
+def _shared(items: Items) -> Columns:
+    return {
+        "id": items.take("id"),
+        "retired_as": ["deleted" if deleted else None for deleted in items.take("is_deleted")],
+        "confirmed_at": items.take("updated_at"),
+    }
+
+
+def _block_fields(items: Items) -> Columns:
+    return _shared(items) | {
+        "content": items.take("value"),
+        "scope": [block.pop(_OWNER, None) for block in items.objects],
+        "topic": each(labels, items.take("label")),
+        # The agent cannot write to such a block, so its owner did.
+        "authority": [1 if read_only is True else None for read_only in items.get("read_only")],
+        "created_at": items.take("created_at"),
+    }
 
 
 def _read_agent_file(file: File, options: ReadOptions) -> Reading:
-    skipping = Skipping(options)
-    blocks = list(_blocks(file, skipping))
-    respell_times([block for _, block in blocks], CLOCK_KEYS, options)
-    placed = []
-    for number, (owner, block) in enumerate(blocks, start=1):
-        if text := str(take(block, "value") or "").strip():
-            memory = record(
-                block,
-                id=take(block, "id"),
-                content=text,
-                scope=owner,
-                topic=labels(take(block, "label")),
-                # The agent cannot write to such a block, so its owner did.
-                authority=1 if block.get("read_only") is True else None,
-                retired_as="deleted" if take(block, "is_deleted") else None,
-                **clock(take(block, "created_at"), take(block, "updated_at")),
-            )
-            placed.append((f"block {number}", memory))
-    return skipping.noted_in(reading(file, placed))
+    blocks = dict(_blocks(file))
+    numbers = list(blocks)
+    return Shape(_block_fields).read(
+        file.name, list(blocks.values()), options, lambda at: f"block {numbers[at]}"
+    )
 
 
 def _is_passages(first: Object, wrapper: Object) -> bool:
@@ -81,16 +87,13 @@ def _is_passages(first: Object, wrapper: Object) -> bool:
     return "text" in first and (named or "archive_id" in first or len(first.keys() & _PASSAGE_KEYS) > 1)
 
 
-def _passage(item: Object) -> Object:
-    return record(
-        item,
-        id=take(item, "id"),
-        content=take(item, "text", "content"),
-        scope=take(item, "archive_id"),
-        derived_from=[str(item["file_name"])] if item.get("file_name") else None,
-        retired_as="deleted" if take(item, "is_deleted") else None,
-        **clock(take(item, "created_at", "timestamp"), take(item, "updated_at")),
-    )
+def _passages(items: Items) -> Columns:
+    return _shared(items) | {
+        "content": items.take("text", "content"),
+        "scope": items.take("archive_id"),
+        "derived_from": [[str(name)] if name else None for name in items.get("file_name")],
+        "created_at": items.take("created_at", "timestamp"),
+    }
 
 
 _BY_LABEL = Renumbered(r"block-\d+", known_by=("topic",), person="human")
@@ -99,8 +102,7 @@ _PAGE = DefaultLimit({100: "after=<the last id>, until a page is empty"}, per_sc
 PASSAGES = listing_reader(
     "letta-passages",
     _is_passages,
-    _passage,
-    (*CLOCK_KEYS, "timestamp"),
+    Shape(_passages, (*CLOCK_KEYS, "timestamp")),
     default_limit=_PAGE,
     cites_outside=True,
 )

@@ -2,18 +2,34 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any
 
+from whyforget.formats.objects import lifted
 from whyforget.formats.reader import DefaultLimit, Reading, RowReader
-from whyforget.formats.rows import rows_from_objects
-from whyforget.formats.systems.fields import Object, first_of, moment, scale_importance
+from whyforget.formats.rows import Rows, cells_of, record_fault
+from whyforget.formats.systems.fields import (
+    Columns,
+    Items,
+    Object,
+    each,
+    either,
+    first_of,
+    moment,
+    scaled_importance,
+    with_signals,
+)
 from whyforget.formats.systems.paging import Page, cut_short
 from whyforget.formats.systems.sniff import opening_json
-from whyforget.formats.systems.times import CLOCK_KEYS, respell_times
-from whyforget.formats.text.file import File, parse_json
+from whyforget.formats.systems.times import CLOCK_KEYS, respell_times, updates
+from whyforget.formats.text import limits
+from whyforget.formats.text.file import File, parse_json, parse_lines
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.reading import ReadOptions
+from whyforget.model.record import RECORD
 from whyforget.model.text import count
 
 Placed = tuple[str, Object]
@@ -31,7 +47,7 @@ def malformed(file: File, place: str, problem: str) -> InputError:
 def as_object(file: File, place: str, value: Any) -> Object:
     """A copy, so that taking fields from it leaves the parsed file as it was."""
     if not isinstance(value, dict):
-        raise malformed(file, place, "this is not a JSON object")
+        raise value if isinstance(value, InputError) else malformed(file, place, "this is not a JSON object")
     return dict(value)
 
 
@@ -42,15 +58,17 @@ def as_list(file: File, place: str, value: Any) -> list[Any]:
 
 
 def json_lines(file: File) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(file.text.split("\n"), start=1):
-        if line.strip():
-            yield number, parse_json(line, file.name, number)
+    for number, value in parse_lines(file):
+        if isinstance(value, InputError):
+            raise value
+        yield number, value
 
 
 def document(file: File) -> Any:
     """The file's JSON, be it one value, a value a line, or JSON inside a JSON string."""
-    if re.match(r"\s*[\[{][^\n]*[\]}][ \t\r]*\n\s*[\[{]", file.text):
-        return [value for _, value in json_lines(file)]
+    first = re.match(rb"\s*([\[{].*+)\n\s*[\[{]", file.utf8)
+    if first and first[1].rstrip().endswith((b"]", b"}")):
+        return [value for _, value in parse_lines(file)]
     value = file.json()
     return parse_json(value, file.name) if isinstance(value, str) else value
 
@@ -78,14 +96,65 @@ def _is_page(value: Object, key: str) -> bool:
     return isinstance(value.get(key), dict) and key in value[key]
 
 
+@dataclass(frozen=True)
+class Shape:
+    """How a system's objects, one a memory, become records. They need not come from a file."""
+
+    convert: Callable[[Items], Columns]
+    time_keys: Sequence[str] = CLOCK_KEYS
+
+    def read(
+        self,
+        name: str,
+        objects: Sequence[Any],
+        options: ReadOptions,
+        locate: Callable[[int], str] = lambda index: f"record {index + 1}",
+        *,
+        runs: Sequence[tuple[Object, list[Any]]] = (),
+        limit: DefaultLimit | None = None,
+    ) -> Reading:
+        """The objects are left as they were. One that could not be parsed may be given as its InputError."""
+        faults = {
+            index: record_fault(partial("{}, {}".format, name, locate(index)), item)
+            for index, item in enumerate(objects)
+            if not isinstance(item, dict)
+        }
+        if faults and not options.skip_bad_rows:
+            raise faults[min(faults)]
+        items = Items([dict(item) if isinstance(item, dict) else {} for item in objects])
+        respell_times(items.objects, [key for key in self.time_keys if key in items.keys], options)
+        chosen = {
+            field: values
+            for field, path in options.map.items()
+            if field in RECORD and any(values := [lifted(item, path).get(path) for item in items.objects])
+        }
+        items.take("score")  # relevance to the query that made the export
+        fields = self.convert(items)
+        if "metadata" not in fields:
+            fields["metadata"] = items.metadata()
+        fields |= {
+            field: values for field, values in chosen.items() if field not in ("metadata", "importance")
+        }
+        scopes = _scopes(fields)
+        spans = pairwise(accumulate((len(run) for _, run in runs), initial=0))
+        pages = [
+            _page(wrapper, scopes[start:end]) for (wrapper, _), (start, end) in zip(runs, spans, strict=True)
+        ]
+        return _reading(name, fields, locate, faults, options.skip_bad_rows, pages, limit)
+
+
+def _page(wrapper: Object, scopes: Iterable[str]) -> Page:
+    total = first_of(wrapper, "count", "total")
+    return Page(
+        frozenset(scopes),
+        total if isinstance(total, int) else None,
+        more=bool(first_of(wrapper, "next", "next_cursor")),
+        first="previous" in wrapper and not wrapper["previous"],
+    )
+
+
 def listing_reader(
-    name: str,
-    claims: Callable[[Object, Object], bool],
-    convert: Callable[[Object], Object],
-    time_keys: Sequence[str] = CLOCK_KEYS,
-    *,
-    default_limit: DefaultLimit | None = None,
-    **traits: Any,
+    name: str, claims: Callable[[Object, Object], bool], shape: Shape, **traits: Any
 ) -> RowReader:
     """A format that lists one object a memory. `claims` is shown the first of them and its wrapper."""
 
@@ -97,57 +166,71 @@ def listing_reader(
 
     def read(file: File, options: ReadOptions) -> Reading:
         runs = list(_pages(document(file), {}))
-        listed = enumerate((item for _, items in runs for item in items), start=1)
-        objects = [as_object(file, f"record {number}", item) for number, item in listed]
-        respell_times(objects, time_keys, options)
-        placed: list[Placed] = []
-        pages = []
-        for wrapper, items in runs:
-            start = len(placed)
-            for number, fields in enumerate(objects[start : start + len(items)], start=start + 1):
-                fields.pop("score", None)  # relevance to the query that made the export
-                placed.append((f"record {number}", convert(fields)))
-            total = first_of(wrapper, "count", "total")
-            pages.append(
-                Page(
-                    frozenset(_scope(each) for _, each in placed[start:]),
-                    total if isinstance(total, int) else None,
-                    more=bool(first_of(wrapper, "next", "next_cursor")),
-                    first="previous" in wrapper and not wrapper["previous"],
-                )
-            )
-        return reading(file, placed, pages, default_limit)
+        objects = [item for _, items in runs for item in items]
+        return shape.read(file.name, objects, options, runs=runs, limit=traits.get("default_limit"))
 
-    return RowReader(name, detect, read, default_limit=default_limit, **traits)
+    return RowReader(name, detect, read, **traits)
 
 
-def reading(
-    file: File, placed: Sequence[Placed], pages: Sequence[Page] = (), limit: DefaultLimit | None = None
+def reading(file: File, placed: Sequence[Placed], skipped: Sequence[InputError] = ()) -> Reading:
+    """For a format whose records are built one at a time. `skipped` are the faults that it passed over."""
+    records = [record for _, record in placed] + [{} for _ in skipped]
+    fields = {
+        name: [record.get(name) for record in records] for name in {"content", "metadata"}.union(*records)
+    }
+    faults = dict(enumerate(skipped, start=len(placed)))
+    return _reading(file.name, fields, lambda index: placed[index][0], faults, bool(skipped))
+
+
+def _reading(
+    name: str,
+    fields: Columns,
+    locate: Callable[[int], str],
+    faults: dict[int, InputError],
+    skip: bool,
+    pages: Sequence[Page] = (),
+    limit: DefaultLimit | None = None,
 ) -> Reading:
-    distinct: dict[object, Placed] = {}
-    for index, (place, each) in enumerate(placed):
-        key = (_scope(each), str(each["id"])) if "id" in each else index
-        distinct[key] = _newer(distinct[key], (place, each)) if key in distinct else (place, each)
-    places = [place for place, _ in distinct.values()]
-    records = [each for _, each in distinct.values()]
-    scale_importance(records)
-    notices = cut_short(limit, Counter(map(_scope, records)), pages)
-    if repeats := len(placed) - len(records):
+    fields = with_signals(fields)
+    if "confirmed_at" in fields and "created_at" in fields:
+        fields["confirmed_at"] = updates(fields["created_at"], fields["confirmed_at"])
+    listed = len(fields["content"])
+    fields, kept = _each_id_once(fields, faults)
+    fields["importance"] = scaled_importance(fields["importance"])
+    cells, too_deep = cells_of(fields)
+    rows = Rows(name, cells, lambda at: locate(kept[at]), tuple(faults.values()))
+    rows = rows.without({at: limits.nested_too_deeply(rows.place(at)) for at in too_deep}, skip)
+    notices = cut_short(limit, Counter(_scopes(fields)), pages)
+    if repeats := listed - len(faults) - len(kept):
         notices += (Notice("repeated", f"{count(repeats, 'record')} repeated an id; each id counts once."),)
-    return Reading(rows_from_objects(file.name, records, places.__getitem__), notices=notices)
+    return Reading(rows, notices=notices)
 
 
-def _scope(record: Object) -> str:
-    return str(record.get("scope", "")).strip()
+def _scopes(fields: Columns) -> list[str]:
+    scopes = fields.get("scope") or [None] * len(fields["content"])
+    return ["" if scope is None else str(scope).strip() for scope in scopes]
 
 
-def _newer(earlier: Placed, later: Placed) -> Placed:
-    was, now = (moment(first_of(each, "confirmed_at", "created_at")) for _, each in (earlier, later))
-    if was and now and now < was:
-        earlier, later, now = later, earlier, was
-    old, new = earlier[1], later[1]
-    wordings = old.get("rewordings", []) + new.get("rewordings", [])
-    known = [new.get("content"), None, *(wording["content"] for wording in wordings)]
-    if old.get("content") not in known:
-        wordings.append({"content": old["content"], "replaced_at": now})
-    return later[0], new | ({"rewordings": wordings} if wordings else {})
+def _each_id_once(fields: Columns, faulty: Collection[int]) -> tuple[Columns, Sequence[int]]:
+    """The newest version of each memory where its first stood, with the others' texts as rewordings."""
+    size = len(fields["content"])
+    none = [None] * size
+    ids = each(str, fields.get("id", none))
+    if not faulty and len(set(ids) - {None}) == size - ids.count(None):
+        return fields, range(size)
+    times = either(fields.get("confirmed_at", none), fields.get("created_at", none))
+    texts, wordings = fields["content"], list(fields.get("rewordings", none))
+    newest: dict[object, int] = {}
+    for index, key in enumerate(zip(_scopes(fields), ids, strict=True)):
+        if index in faulty or (old := newest.setdefault(index if key[1] is None else key, index)) == index:
+            continue
+        new, was, now = index, moment(times[old]), moment(times[index])
+        if was and now and now < was:
+            old, new, now = new, old, was
+        earlier = (wordings[old] or []) + (wordings[new] or [])
+        if texts[old] not in [texts[new], None, *(wording["content"] for wording in earlier)]:
+            earlier.append({"content": texts[old], "replaced_at": now})
+        newest[key], wordings[new] = new, earlier or None
+    kept = list(newest.values())
+    fields = fields | {"rewordings": wordings}
+    return {name: [values[index] for index in kept] for name, values in fields.items()}, kept

@@ -5,17 +5,8 @@ from datetime import date, timedelta
 from typing import Any
 
 from whyforget.formats.reader import DefaultLimit, Reading, RowReader
-from whyforget.formats.systems.fields import (
-    SECOND_HAND,
-    Object,
-    clock,
-    first_of,
-    labels,
-    moment,
-    record,
-    take,
-)
-from whyforget.formats.systems.listing import listing_reader, malformed, reading
+from whyforget.formats.systems.fields import SECOND_HAND, Columns, Items, Object, each, labels, moment, record
+from whyforget.formats.systems.listing import Shape, listing_reader, malformed, reading
 from whyforget.formats.systems.sqlite import has_table, read_table
 from whyforget.formats.systems.times import CLOCK_KEYS, respell_times
 from whyforget.formats.text.file import File
@@ -35,12 +26,9 @@ def _snake_case(item: Object) -> Object:
     }
 
 
-def _authority(item: Object) -> float | None:
-    speaker = first_of(item, "attributed_to", "role")
-    if item.get("synthesized") is True or speaker == "assistant":
-        return SECOND_HAND
+def _authority(speaker: Any, synthesized: Any = None) -> float | None:
     # That the user said it does not make it first-hand ("my friend says…"), so wording may still decide.
-    return None
+    return SECOND_HAND if synthesized is True or speaker == "assistant" else None
 
 
 def _end_of(day: Any) -> Any:
@@ -51,19 +39,21 @@ def _end_of(day: Any) -> Any:
         return day
 
 
-def _memory(item: Object) -> Object:
-    item = _snake_case(item)
-    return record(
-        item,
-        id=take(item, "id"),
-        content=take(item, "memory"),
-        scope=take(item, "user_id", "agent_id", "run_id", "session_id", "app_id"),
-        topic=labels(item.get("categories")),
-        authority=_authority(item),
-        superseded_by=take(item, "replaced_by"),
-        expires_at=_end_of(take(item, "expiration_date")),
-        **clock(take(item, "created_at"), take(item, "updated_at")),
-    )
+def _memories(items: Items) -> Columns:
+    if not all(key.islower() for key in items.keys):
+        items = Items(list(map(_snake_case, items.objects)))
+    return {
+        "id": items.take("id"),
+        "content": items.take("memory"),
+        "scope": items.take("user_id", "agent_id", "run_id", "session_id", "app_id"),
+        "topic": each(labels, items.get("categories")),
+        "authority": list(map(_authority, items.get("attributed_to", "role"), items.get("synthesized"))),
+        "superseded_by": items.take("replaced_by"),
+        "expires_at": each(_end_of, items.take("expiration_date")),
+        "created_at": items.take("created_at"),
+        "confirmed_at": items.take("updated_at"),
+        "metadata": items.metadata(),
+    }
 
 
 def _is_memory(first: Object) -> bool:
@@ -103,9 +93,10 @@ def _replay(events: list[Object]) -> Object:
         speaker,
         id=events[0]["memory_id"],
         content=text,
-        authority=_authority(speaker),
+        authority=_authority(speaker["role"]),
         rewordings=wordings or None,
-        **clock(next(filter(None, (event.get("created_at") for event in events)), None), updated),
+        created_at=next(filter(None, (event.get("created_at") for event in events)), None),
+        confirmed_at=updated,
         **gone,
     )
 
@@ -114,25 +105,25 @@ def _read_history(file: File, options: ReadOptions) -> Reading:
     events = read_table(file, "history", _HISTORY_COLUMNS)
     respell_times(events, CLOCK_KEYS, options)
     memories: dict[object, tuple[str, list[Object]]] = {}
+    faults = []
     for number, event in enumerate(events, start=1):
         if event["memory_id"] is None:
-            raise malformed(file, f"history row {number}", "it has no memory_id")
-        memories.setdefault(event["memory_id"], (f"history row {number}", []))[1].append(event)
-    return reading(file, [(place, _replay(rows)) for place, rows in memories.values()])
+            faults.append(malformed(file, f"history row {number}", "it has no memory_id"))
+        else:
+            memories.setdefault(event["memory_id"], (f"history row {number}", []))[1].append(event)
+    if faults and not options.skip_bad_rows:
+        raise faults[0]
+    return reading(file, [(place, _replay(rows)) for place, rows in memories.values()], faults)
 
 
+MEMORIES = Shape(_memories, _TIME_KEYS)
+"""What `get_all` and `search` give, from the library or the Platform."""
 _LIMIT = DefaultLimit({20: "top_k=100000", 100: "top_k=100000 (before mem0 2, limit=100000)"}, per_scope=True)
 PLATFORM = listing_reader(
-    "mem0-platform", _is_platform, _memory, _TIME_KEYS, ids_span_scopes=True, expiry_lag=_EXPIRY_LAG
+    "mem0-platform", _is_platform, MEMORIES, ids_span_scopes=True, expiry_lag=_EXPIRY_LAG
 )
 DUMP = listing_reader(
-    "mem0-oss",
-    _is_dump,
-    _memory,
-    _TIME_KEYS,
-    default_limit=_LIMIT,
-    ids_span_scopes=True,
-    expiry_lag=_EXPIRY_LAG,
+    "mem0-oss", _is_dump, MEMORIES, default_limit=_LIMIT, ids_span_scopes=True, expiry_lag=_EXPIRY_LAG
 )
 HISTORY = RowReader(
     "mem0-history",

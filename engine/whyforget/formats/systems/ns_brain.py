@@ -1,20 +1,26 @@
 """ns-brain's recall output."""
 
-from whyforget.formats.systems.fields import SECOND_HAND, Object, clock, labels, record, take
-from whyforget.formats.systems.listing import listing_reader
+from whyforget.formats.systems.fields import SECOND_HAND, Columns, Items, Object, each, labels
+from whyforget.formats.systems.listing import Shape, listing_reader
+
+_AUTHORITY = {"confirmed": 1.0, "reported": SECOND_HAND}
 
 
-def _memory(item: Object) -> Object:
-    title, body = (str(take(item, key) or "").strip() for key in ("title", "body"))
-    return record(
-        item,
-        id=take(item, "id"),
-        content=body if body.startswith(title) else f"{title}\n\n{body}".strip(),
-        scope=take(item, "scope"),
-        type=labels(take(item, "type")),
-        authority={"confirmed": 1.0, "reported": SECOND_HAND}.get(str(item.get("confidence"))),
-        **clock(take(item, "created_at"), take(item, "updated_at")),
-    )
+def _text(title: object, body: object) -> str:
+    title, body = str(title or "").strip(), str(body or "").strip()
+    return body if body.startswith(title) else f"{title}\n\n{body}".strip()
+
+
+def _memories(items: Items) -> Columns:
+    return {
+        "id": items.take("id"),
+        "content": list(map(_text, items.take("title"), items.take("body"))),
+        "scope": items.take("scope"),
+        "type": each(labels, items.take("type")),
+        "authority": [_AUTHORITY.get(str(confidence)) for confidence in items.get("confidence")],
+        "created_at": items.take("created_at"),
+        "confirmed_at": items.take("updated_at"),
+    }
 
 
 def _is_recall(first: Object, wrapper: Object) -> bool:
@@ -22,4 +28,4 @@ def _is_recall(first: Object, wrapper: Object) -> bool:
     return first.keys() >= needed and not first.keys() & {"content", "memory", "text"}
 
 
-RECALL = listing_reader("ns-brain", _is_recall, _memory)
+RECALL = listing_reader("ns-brain", _is_recall, Shape(_memories))

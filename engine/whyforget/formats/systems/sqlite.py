@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Set
 from contextlib import ExitStack, closing, contextmanager
-from itertools import count
+from itertools import count, repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -33,7 +33,7 @@ def _opened(file: File) -> Iterator[sqlite3.Connection]:
         allowed = 100 + (len(file.data) + len(file.wal or b"")) * _STEPS_PER_BYTE // _STEPS_PER_CHECK
         checks = count()
         database.set_progress_handler(lambda: next(checks) > allowed, _STEPS_PER_CHECK)
-        database.text_factory = lambda data: data.decode(errors="replace")
+        database.text_factory = lambda data: data.decode("utf-8", "replace")
         database.execute("pragma trusted_schema = off")
         database.execute("pragma query_only = on")
         yield database
@@ -83,13 +83,11 @@ def read_table(file: File, table: str, columns: Set[str]) -> list[Object]:
             if not columns <= set(names):
                 problem = f"it has no table {table!r} with the columns {', '.join(sorted(columns))}"
                 raise InputError(file.name, problem, mend)
-            quoted = ", ".join('"' + name.replace('"', '""') + '"' for name in names)
-            return [
-                {
-                    name: value.decode(errors="replace") if isinstance(value, bytes) else value
-                    for name, value in zip(names, row, strict=True)
-                }
-                for row in database.execute(f"select {quoted} from {table} not indexed")
-            ]
+            quoted = ('"' + name.replace('"', '""') + '"' for name in names)
+            cells = ", ".join(
+                f"iif(typeof({name}) = 'blob', cast({name} as text), {name})" for name in quoted
+            )
+            rows = database.execute(f"select {cells} from {table} not indexed")
+            return list(map(dict, map(zip, repeat(names), rows)))
     except _FAULTS:
         raise InputError(file.name, "it is not a whole, sound SQLite database", mend) from None

@@ -1,9 +1,11 @@
 """A file's bytes, and the text, JSON or TOML in them."""
 
+import io
 import json
 import re
 import tomllib
 from codecs import BOM_UTF8, BOM_UTF32_BE, BOM_UTF32_LE
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from pydantic_core import from_json
 
 from whyforget.formats.text import limits
 from whyforget.model.errors import InputError
@@ -145,8 +148,28 @@ def _read_bytes(path: str | Path) -> bytes:
         raise InputError(str(path), f"it cannot be read ({reason})", "Check the path") from None
 
 
+def parse_lines(file: File) -> Iterator[tuple[int, Any]]:
+    """Each line's number and JSON value. A broken line has its InputError for a value."""
+    data = file.utf8 if b"\n" in file.utf8 else file.utf8.replace(b"\r", b"\n")
+    for number, line in enumerate(io.BytesIO(data), start=1):
+        try:
+            value = from_json(line, allow_inf_nan=False, cache_strings="keys")
+        except ValueError:
+            if not (text := line.decode().strip()):
+                continue
+            try:
+                value = parse_json(text.lstrip("\ufeff").removesuffix(","), file.name, number)
+            except InputError as fault:
+                value = fault
+        yield number, value
+
+
 def parse_json(text: str, name: str, first_line: int = 1) -> Any:
     """JSON as programs write it: NaN means no value, and half an emoji becomes U+FFFD."""
+    try:
+        return from_json(text, allow_inf_nan=False, cache_strings="keys")
+    except (ValueError, TypeError):
+        pass  # Python's parser is slower, but forgives more
     if "\\ud" in text or "\\uD" in text:
         text = _LONE_SURROGATE.sub(lambda found: r"\ufffd" if found["lone"] else found[0], text)
     try:

@@ -1,0 +1,72 @@
+import copy
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from whyforget.formats import objects
+from whyforget.formats.records import check_records
+from whyforget.formats.registry import read_store
+from whyforget.formats.systems import langgraph, mem0
+from whyforget.formats.text.file import File
+from whyforget.model.errors import InputError
+from whyforget.model.reading import ReadOptions
+
+JAN = datetime(2026, 1, 1, tzinfo=UTC)
+
+
+def load(lines, **options):
+    text = "".join((line if isinstance(line, str) else json.dumps(line)) + "\n" for line in lines)
+    return read_store(File("s", text.encode()), ReadOptions(**options))
+
+
+def test_each_record_has_its_own_names_and_a_late_fault_its_line(monkeypatch):
+    monkeypatch.setattr(objects, "BLOCK_RECORDS", 2)
+    lines = [{"text": "a", "id": 10**30}, "", {"memory": "b", "user": {"n": 1}}, {"text": "c"}, "{oops"]
+    with pytest.raises(InputError, match="line 5"):
+        load(lines)
+    records = load(lines, skip_bad_rows=True).records
+    assert records.select("content", "metadata").rows() == [
+        ("a", None),
+        ("b", '{"user":{"n":1}}'),
+        ("c", None),
+    ]
+    assert records["id"][0] == str(10**30)
+
+
+def test_a_dotted_path_is_mapped_and_its_neighbours_are_kept():
+    records = load([{"a": {"b": {"c": "Tea"}, "d": 1}}] * 2, map={"content": "a.b.c"}).records
+    assert records.select("content", "metadata").row(0) == ("Tea", '{"a":{"d":1}}')
+    dump = [{"id": "m", "memory": "Tea", "hash": "h", "metadata": {"team": "red"}}]
+    assert load(dump, map={"scope": "metadata.team"}).scopes == {"red": 1}
+
+
+@pytest.mark.parametrize(
+    "good",
+    [
+        {"id": "m", "memory": "Tea", "hash": "h"},
+        {"namespace": ["ana"], "key": "k", "value": {"text": "Tea"}},
+        {"uuid_": "e", "fact": "Tea"},
+        {"id": "passage-1", "text": "Tea"},
+    ],
+)
+def test_a_bad_row_of_an_export_stops_the_load_or_is_skipped(good):
+    lines = [good, "{oops", "3"]
+    with pytest.raises(InputError, match="line 2"):
+        load(lines)
+    store = load(lines, skip_bad_rows=True)
+    assert store.records["content"].to_list() == ["Tea"]
+    assert [notice.kind for notice in store.notices] == ["skipped-row"] * 2
+
+
+def test_objects_and_rows_are_read_without_a_file_and_left_as_they_were():
+    memories = [{"id": "k", "memory": "Tea", "user_id": "ana", "created_at": JAN}]
+    rows = [{"prefix": "ana", "key": "k", "value": {"text": "Tea"}, "created_at": JAN}]
+    before, options = copy.deepcopy((memories, rows)), ReadOptions()
+    for reading in (
+        mem0.MEMORIES.read("live", memories, options),
+        langgraph.read_rows("live", rows, options),
+    ):
+        records, _ = check_records(reading.rows, options)
+        assert records.select("scope", "id", "content", "created_at").rows() == [("ana", "k", "Tea", JAN)]
+    assert (memories, rows) == before
