@@ -28,8 +28,12 @@ import pathlib, sys
 from whyforget.benchmarks import synthetic
 memories, scopes, questions = map(int, sys.argv[3:])
 synthetic.write_store(pathlib.Path(sys.argv[1]), memories, scopes)
-synthetic.write_mem0_dump(pathlib.Path(sys.argv[1]).with_suffix(".json"), pathlib.Path(sys.argv[1]))
 synthetic.write_exam(pathlib.Path(sys.argv[2]), memories, scopes, questions)
+"""
+_WRITE_DUMP = """
+import pathlib, sys
+from whyforget.benchmarks import synthetic
+synthetic.write_mem0_dump(*map(pathlib.Path, sys.argv[1:]))
 """
 
 
@@ -73,6 +77,14 @@ Pair = tuple[str, float, float]
 """What was measured, its figure, and its yardstick's."""
 
 
+def _mem0_against_native(folder: Path, memories: int, repeats: int) -> Pair:
+    store, exam = _files(folder, memories)
+    dump = store.with_suffix(".json")
+    _process("-c", _WRITE_DUMP, dump, store)
+    ours, native = (min(_sweep((file, exam), "default") for _ in range(repeats)) for file in (dump, store))
+    return "a mem0 dump of a fifth of the store against native JSON Lines (s)", ours.seconds, native.seconds
+
+
 def _at_scale(memories: int, policies: Sequence[str], repeats: int) -> Iterator[Pair]:
     with tempfile.TemporaryDirectory() as folder:
         large, small = _files(Path(folder), memories), _files(Path(folder), memories // 10)
@@ -84,12 +96,7 @@ def _at_scale(memories: int, policies: Sequence[str], repeats: int) -> Iterator[
             max(run.peak_megabytes for run in swept),
             large[0].stat().st_size / 1e6,
         )
-        dump = (large[0].with_suffix(".json"), large[1])
-        yield (
-            "a mem0 dump against native JSON Lines (s)",
-            min(_sweep(dump, "default") for _ in range(repeats)).seconds,
-            min(swept).seconds,
-        )
+        yield _mem0_against_native(Path(folder), memories // 5, repeats)
         for policy in policies:
             yield (
                 f"{policy} against a tenth of the store (s)",

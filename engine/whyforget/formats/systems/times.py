@@ -17,7 +17,7 @@ from whyforget.model.times import iso
 
 CLOCK_KEYS = ("created_at", "updated_at")
 
-_ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?(?:Z|[+-][0-9]{2}(?::[0-9]{2})?)?)?$"
+_ISO = r"(?-u)^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d(?::\d\d)?)?)?$"
 # Nine digits or more are a Unix time, or a date and a time run together.
 _TIME_OF_DAY = re.compile(r"(?i):|\d ?[ap]\.?m|\dT\d|\d{9}")
 
