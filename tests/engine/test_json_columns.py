@@ -34,9 +34,9 @@ def test_each_record_has_its_own_names_and_a_late_fault_its_line(monkeypatch):
     assert records["id"][0] == str(10**30)
 
 
-def test_a_dotted_path_is_mapped_and_its_neighbours_are_kept():
+def test_a_dotted_path_is_mapped_in_any_json():
     records = load([{"a": {"b": {"c": "Tea"}, "d": 1}}] * 2, map={"content": "a.b.c"}).records
-    assert records.select("content", "metadata").row(0) == ("Tea", '{"a":{"d":1}}')
+    assert records["content"].to_list() == ["Tea", "Tea"]
     dump = [{"id": "m", "memory": "Tea", "hash": "h", "metadata": {"team": "red"}}]
     assert load(dump, map={"scope": "metadata.team"}).scopes == {"red": 1}
 

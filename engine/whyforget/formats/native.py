@@ -14,7 +14,7 @@ from whyforget.formats.objects import list_locator, rows_from_json_lines, rows_f
 from whyforget.formats.reader import Reading, RowReader
 from whyforget.formats.rows import Rows
 from whyforget.formats.shapes import Found, find_records
-from whyforget.formats.text.file import File, parse_json
+from whyforget.formats.text.file import File, parse_json, parse_lines
 from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions
 
@@ -99,19 +99,9 @@ def _rows_of_document(file: File, records: list[Any], options: ReadOptions) -> R
 def _rows_of_lines(file: File, options: ReadOptions) -> Rows:
     if not is_nested(_first_lines(file), options.map):
         return rows_from_json_lines(file, options)
-    records, numbers, broken = [], [], []
-    for number, line in enumerate(re.split(r"\r\n?|\n", file.text), start=1):
-        try:
-            if text := line.strip().removesuffix(","):
-                records.append(parse_json(text, file.name, number))
-                numbers.append(number)
-        except InputError as fault:
-            if not options.skip_bad_rows:
-                raise
-            broken.append(fault)
-    flat = flattened(records, options.map)
-    rows = rows_from_records(file.name, flat, lambda index: f"line {numbers[index]}", options)
-    return replace(rows, skipped=(*broken, *rows.skipped))
+    numbers, records = zip(*parse_lines(file), strict=True)
+    flat = flattened(list(records), options.map)
+    return rows_from_records(file.name, flat, lambda index: f"line {numbers[index]}", options)
 
 
 JSON_LINES = RowReader("jsonl", lambda file: opens_with(file, b"{"), _read)

@@ -25,20 +25,6 @@ _NAME_THE_TEXT = (
 )
 
 
-def lifted(record: dict[str, Any], path: str) -> dict[str, Any]:
-    """With the value at a dotted path, if it has one, moved up to a key of that name."""
-    head, _, below = path.partition(".")
-    if path in record or not isinstance(record.get(head), dict):
-        return record
-    inner = dict(lifted(record[head], below))
-    if below not in inner:
-        return record
-    moved = record | {head: inner, path: inner.pop(below)}
-    if not inner:
-        del moved[head]
-    return moved
-
-
 class _Renamer:
     """Gathers columns under the native names. Records with the same keys share one mapping."""
 
@@ -60,9 +46,6 @@ class _Renamer:
             if not isinstance(record, dict):
                 self.refuse(index, partial(record_fault, partial(self.place, index), record))
                 records[index] = {}
-        for path in self.options.map.values():
-            if "." in path:
-                records = [lifted(record, path) for record in records]
         cells, too_deep = cells_of(self.columns(records))
         for index in too_deep:
             self.refuse(index, partial(limits.nested_too_deeply, self.place(index)))

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
-from whyforget.formats.objects import lifted
+from whyforget.formats.nesting import flattened
 from whyforget.formats.reader import DefaultLimit, Reading, RowReader
 from whyforget.formats.rows import Rows, cells_of, record_fault
 from whyforget.formats.systems.fields import (
@@ -55,13 +55,6 @@ def as_list(file: File, place: str, value: Any) -> list[Any]:
     if not isinstance(value, list | None):
         raise malformed(file, place, "this is not a list")
     return value or []
-
-
-def json_lines(file: File) -> Iterator[tuple[int, Any]]:
-    for number, value in parse_lines(file):
-        if isinstance(value, InputError):
-            raise value
-        yield number, value
 
 
 def document(file: File) -> Any:
@@ -123,10 +116,11 @@ class Shape:
             raise faults[min(faults)]
         items = Items([dict(item) if isinstance(item, dict) else {} for item in objects])
         respell_times(items.objects, [key for key in self.time_keys if key in items.keys], options)
+        flat = flattened(items.objects, options.map) if options.map else []
         chosen = {
             field: values
             for field, path in options.map.items()
-            if field in RECORD and any(values := [lifted(item, path).get(path) for item in items.objects])
+            if field in RECORD and any(values := [item.get(path) for item in flat])
         }
         items.take("score")  # relevance to the query that made the export
         fields = self.convert(items)
