@@ -166,6 +166,24 @@ def test_numbers_and_lists():
     assert column("derived_from", "a; b", "['a', 'b']", '["a","b"]', "{a,b}") == [["a", "b"]] * 4
 
 
+@pytest.mark.parametrize("value", ["Infinity", "-Infinity", "1e999"])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "content,access_count\na,VALUE",
+        '[{"content": "a", "access_count": VALUE}]',
+        '{"content": "a", "access_count": VALUE}\n{"content": "b", "access_count": 1}',
+    ],
+)
+def test_an_infinite_count_is_a_bad_value(layout, value):
+    with pytest.raises(InputError, match=r"access_count .* cannot be read"):
+        load(layout.replace("VALUE", value))
+
+
+def test_an_infinite_end_date_is_none():
+    assert load('{"content": "a", "expires_at": Infinity}').records["expires_at"][0] is None
+
+
 def test_typed_text_keeps_its_commas_and_quotes():
     texts = ["Likes tea, not coffee", '"Soon", she said']
     assert load("\n".join(["content", *texts])).records["content"].to_list() == texts

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 import orjson
@@ -12,6 +13,7 @@ import polars as pl
 from whyforget.formats.text import limits
 from whyforget.formats.text.file import parse_json
 from whyforget.model.errors import InputError
+from whyforget.model.record import RECORD
 
 Column = list[Any]
 """A JSON value for each record; None where it has none."""
@@ -63,7 +65,15 @@ def record_fault(place: Callable[[], str], value: Any) -> InputError:
 def cells_of(columns: Mapping[str, Column]) -> tuple[pl.DataFrame, set[int]]:
     """Every value as text, so that none depends on the rows before it; and the rows nested too deeply."""
     too_deep: set[int] = set()
-    return pl.DataFrame({name: _as_text(values, too_deep) for name, values in columns.items()}), too_deep
+    cells = {name: _as_text(_infinity_spelled(name, values), too_deep) for name, values in columns.items()}
+    return pl.DataFrame(cells), too_deep
+
+
+def _infinity_spelled(name: str, values: Column) -> Column:
+    """Dumped as JSON, it would pass for no value. That is right for an end date, but not for a number."""
+    if RECORD.get(name) in (pl.Int64, pl.Float64) and (inf in values or -inf in values):
+        return [str(value) if value in (inf, -inf) else value for value in values]
+    return values
 
 
 def _as_text(values: Column, too_deep: set[int]) -> pl.Series:

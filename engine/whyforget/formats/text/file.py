@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -173,7 +174,7 @@ def parse_json(text: str, name: str, first_line: int = 1) -> Any:
     if "\\ud" in text or "\\uD" in text:
         text = _LONE_SURROGATE.sub(lambda found: r"\ufffd" if found["lone"] else found[0], text)
     try:
-        return json.loads(text, parse_constant=lambda _: None, strict=False)
+        return json.loads(text, parse_constant={"Infinity": inf, "-Infinity": -inf}.get, strict=False)
     except json.JSONDecodeError as error:
         place = f"{name}, line {first_line + error.lineno - 1}"
         problem = f"this is not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
