@@ -1,6 +1,7 @@
 """Times as programs, spreadsheets and people write them. One without a zone is UTC."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from functools import partial
@@ -29,7 +30,8 @@ _ZONE_HOURS = {
 
 def read_times(cells: pl.Series, spelling: Spelling) -> pl.Series:
     times = pl.Series([None], dtype=TIME).new_from_index(0, len(cells))
-    for read in (*(partial(_iso, layout) for layout in _ISO_LAYOUTS), _numbered, partial(_written, spelling)):
+    readers: list[Callable[[pl.Series], pl.Series]] = [partial(_iso, layout) for layout in _ISO_LAYOUTS]
+    for read in [*readers, _numbered, partial(_written, spelling)]:
         if times.null_count() > cells.null_count():
             times = times.fill_null(read(cells.set(times.is_not_null(), None)))
     # "Never" is often written as the year 9999, which a time zone can push past what Python holds.
