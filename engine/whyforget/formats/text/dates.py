@@ -31,7 +31,8 @@ _ZONE_HOURS = {
 def read_times(cells: pl.Series, spelling: Spelling) -> pl.Series:
     times = pl.Series([None], dtype=TIME).new_from_index(0, len(cells))
     readers: list[Callable[[pl.Series], pl.Series]] = [partial(_iso, layout) for layout in _ISO_LAYOUTS]
-    for read in [*readers, _numbered, partial(_written, spelling)]:
+    readers += [_numbered, partial(_written, spelling)]
+    for read in readers:
         if times.null_count() > cells.null_count():
             times = times.fill_null(read(cells.set(times.is_not_null(), None)))
     # "Never" is often written as the year 9999, which a time zone can push past what Python holds.
