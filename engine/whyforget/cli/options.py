@@ -21,7 +21,7 @@ from whyforget.policy.files import changed
 from whyforget.sources.source import Source
 
 StoreName = Annotated[
-    str, typer.Argument(metavar="STORE", help="A file, folder, sample or store in the workspace.")
+    str, typer.Argument(metavar="STORE", help="A file, folder, address, sample or store in the workspace.")
 ]
 ExamFile = Annotated[
     str | None, typer.Option("--exam", metavar="FILE", help="The exam, unless the store brings its own.")
@@ -62,6 +62,8 @@ class HowToRead:
     decimal: Annotated[str | None, _option("--decimal", ".|,", "Settles 1,234.")] = None
     encoding: Annotated[str | None, _option("--encoding", "NAME", "Such as cp1252.")] = None
     sheet: Annotated[str | None, _option("--sheet", "NAME", "A workbook's sheet.")] = None
+    table: Annotated[str | None, _option("--table", "NAME", "A database's table.")] = None
+    collection: Annotated[str | None, _option("--collection", "NAME", "Of Chroma or mem0.")] = None
     skip_bad_rows: Annotated[bool, _option("--skip-bad-rows", None, "Skip and list bad rows.")] = False
     group_namespaces: Annotated[
         bool, _option("--group-namespaces", None, "Nested namespaces are one user.")
@@ -78,7 +80,7 @@ class HowToRead:
                     f"--map {field}{equals}{column}", "this is not FIELD=COLUMN", "Write it as content=note"
                 )
         same = ("format", "date_order", "decimal", "encoding", "sheet", "skip_bad_rows", "in_order")
-        values = {name: getattr(self, name) for name in (*same, "group_namespaces")}
+        values = {name: getattr(self, name) for name in (*same, "group_namespaces", "table", "collection")}
         values["dated"] = dict(pair.rpartition("=")[::2] for pair in self.dated or [])
         if "" in values["dated"]:
             raise InputError("--dated", "this is not FILE=DATE", "Write it as april.json=2026-04-30")

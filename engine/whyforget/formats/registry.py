@@ -11,7 +11,7 @@ import polars as pl
 from whyforget.formats import locomo, native, systems, tables
 from whyforget.formats.added import as_row_reader
 from whyforget.formats.dating import dated
-from whyforget.formats.reader import Reader, RowReader, Traits
+from whyforget.formats.reader import Reader, Reading, RowReader, Traits
 from whyforget.formats.records import check_records
 from whyforget.formats.scopes import with_scopes_checked
 from whyforget.formats.systems.sqlite import refuse_unknown_database
@@ -108,22 +108,27 @@ def read_store(file: File, options: ReadOptions | None = None, progress: Progres
     tell(0.6, "Checking values")
     with ThreadPoolExecutor(1) as aside:  # checking leaves a core free
         fingerprint = aside.submit(_fingerprint, file, reader, options)
-        records, notices = check_records(reading.rows, options)
-    records, about_scopes = with_scopes_checked(file.name, records, options)
-    notices += about_scopes
+        store = store_from(reading, file.name, reader.name, options)
+    notices = store.notices
     if encoding := file.guessed_encoding:
         message = f"The file is not UTF-8, so it was read as {encoding}, a guess. If wrong, use `encoding`."
         notices += (Notice("guessed-encoding", message),)
+    return dated(replace(store, fingerprint=fingerprint.result(), notices=notices), file)
+
+
+def store_from(reading: Reading, name: str, format: str, options: ReadOptions) -> Store:
+    """With every value checked. It has no fingerprint yet."""
+    records, notices = check_records(reading.rows, options)
+    records, about_scopes = with_scopes_checked(name, records, options)
     store = Store(
-        name=file.name,
-        format=reader.name,
+        name=name,
+        format=format,
         records=records,
-        fingerprint=fingerprint.result(),
         default_as_of=reading.default_as_of,
         exam=reading.exam,
-        notices=reading.notices + notices,
+        notices=reading.notices + notices + about_scopes,
     )
-    return dated(_with_future_named(store), file)
+    return _with_future_named(store)
 
 
 def _with_future_named(store: Store) -> Store:

@@ -24,6 +24,10 @@ class NotAStoreError(InputError):
     """A file holds no memories at all, as opposed to faulty ones. A folder may have such files."""
 
 
+class EmptyStoreError(NotAStoreError):
+    """A live store was reached, and has no memories."""
+
+
 class NotPurgedError(InputError):
     """A memory was erased, but the database's files or statistics may still hold its text."""
 

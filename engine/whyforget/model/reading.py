@@ -29,6 +29,10 @@ class ReadOptions(BaseModel):
     # Not dumped while it is off, so that the fingerprints in earlier reports still match.
     group_namespaces: bool = Field(default=False, exclude_if=lambda grouped: not grouped)
     """Namespaces nested under one user, such as `memories.jon.episodes`, share that user's scope."""
+    table: str | None = Field(default=None, exclude_if=lambda name: name is None)
+    """The table to read, in a SQLite file or a PostgreSQL database."""
+    collection: str | None = Field(default=None, exclude_if=lambda name: name is None)
+    """The collection to read, where Chroma or mem0 has several."""
 
     def __repr_args__(self) -> Iterable[tuple[str, object]]:
         return self.model_dump(exclude_defaults=True).items()

@@ -11,6 +11,7 @@ from whyforget.model.errors import InputError, Notice, choose_from
 from whyforget.model.events import Event, event_frame
 from whyforget.model.exam import Exam
 from whyforget.model.export_date import ExportDate
+from whyforget.model.marks import Marks
 from whyforget.model.notebook import Shown
 from whyforget.model.record import TIME
 from whyforget.model.state import derive_state
@@ -50,6 +51,8 @@ class Store(Shown):
     """When it was exported, if anything but its memories says (see `formats.dating`)."""
     read_at: datetime | None = field(default_factory=lambda: datetime.now(UTC))
     """When it was read or imported, which is what makes a date a future one. With None, no date is."""
+    marks: Marks | None = None
+    """Only where it was read from a live store."""
 
     def __len__(self) -> int:
         return self.records.height

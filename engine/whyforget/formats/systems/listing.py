@@ -105,8 +105,12 @@ class Shape:
         *,
         runs: Sequence[tuple[Object, list[Any]]] = (),
         limit: DefaultLimit | None = None,
+        numbered: bool = False,
     ) -> Reading:
-        """The objects are left as they were. One that could not be parsed may be given as its InputError."""
+        """The objects are left as they were. One that could not be parsed may be given as its InputError.
+
+        If `numbered`, a record's `position` is its object's place, whichever others are left out.
+        """
         faults = {
             index: record_fault(partial("{}, {}".format, name, locate(index)), item)
             for index, item in enumerate(objects)
@@ -129,6 +133,8 @@ class Shape:
         fields |= {
             field: values for field, values in chosen.items() if field not in ("metadata", "importance")
         }
+        if numbered:
+            fields["position"] = list(range(len(objects)))
         scopes = _scopes(fields)
         spans = pairwise(accumulate((len(run) for _, run in runs), initial=0))
         pages = [

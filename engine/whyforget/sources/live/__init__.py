@@ -1,0 +1,1 @@
+"""Stores that an agent is using, read where they are."""

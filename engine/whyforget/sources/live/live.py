@@ -1,0 +1,53 @@
+"""What every live store provides."""
+
+import hashlib
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any, ClassVar
+
+import polars as pl
+
+from whyforget.formats.reader import Reading
+from whyforget.formats.registry import store_from
+from whyforget.formats.writing import records_jsonl
+from whyforget.model.marks import Marks
+from whyforget.model.reading import ReadOptions
+from whyforget.model.store import Store
+from whyforget.sources.source import Source
+
+
+@dataclass(frozen=True, kw_only=True)
+class Live(Source):
+    """`read` lists every record in a lasting order, changes nothing, leaves no lock, and sets `Store.marks`.
+
+    A store with no memories raises `EmptyStoreError`. `names` and every message hold no password.
+    """
+
+    can_mark: ClassVar[bool] = True
+    options: ReadOptions = field(default_factory=ReadOptions)
+
+    @property
+    @abstractmethod
+    def place(self) -> str:
+        """The same for every way of naming this store: its full path or address, and its collection."""
+
+    @abstractmethod
+    def mark(self, handles: Sequence[Any], hidden: bool) -> Iterator[Sequence[int]]:
+        """Set or remove the mark, and nothing else, a batch at a time.
+
+        After each batch is safely stored, it yields the places in `handles` of those that it wrote. A record
+        that was rewritten or deleted since it was read is left alone.
+        """
+
+    def listed(
+        self, format: str, reading: Reading, hidden: Sequence[bool], handles: Sequence[Any], read_at: datetime
+    ) -> Store:
+        """The store, from a reading that was `numbered` by place in `hidden` and `handles`."""
+        store = store_from(reading, self.names()[0], format, self.options)
+        places = store.records["position"]
+        marks = Marks(read_at, pl.Series(hidden, dtype=pl.Boolean)[places], [handles[n] for n in places])
+        # Marks count too, so that a page shows them afresh.
+        digest = hashlib.sha256(records_jsonl(store) + str(marks.hidden.arg_true().to_list()).encode())
+        return replace(store, marks=marks, fingerprint=digest.hexdigest())
