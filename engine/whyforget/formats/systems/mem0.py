@@ -1,6 +1,7 @@
 """mem0: the library's dump, the Platform's pages, and the history database."""
 
 import re
+from collections.abc import Mapping
 from datetime import date, timedelta
 from typing import Any
 
@@ -10,6 +11,7 @@ from whyforget.formats.systems.listing import Shape, listing_reader, malformed, 
 from whyforget.formats.systems.sqlite import has_table, read_table
 from whyforget.formats.systems.times import CLOCK_KEYS, respell_times
 from whyforget.formats.text.file import File
+from whyforget.model.marks import MARK_KEY
 from whyforget.model.reading import ReadOptions
 
 _PLATFORM_KEYS = {"categories", "structured_attributes", "replaced_by", "synthesized", "app_id"}
@@ -17,6 +19,21 @@ _SHARED_KEYS = {"updated_at", "agent_id", "run_id", "expiration_date"}
 _TIME_KEYS = (*CLOCK_KEYS, "expiration_date", "createdAt", "updatedAt", "expirationDate")
 _EXPIRY_LAG = timedelta(days=1)
 _HISTORY_COLUMNS = {"memory_id", "old_memory", "new_memory", "event"}
+_PROMOTED = ("user_id", "agent_id", "run_id", "actor_id", "role", "attributed_to", "expiration_date")
+_NOT_METADATA = {"id", "data", "hash", "created_at", "updated_at", "text_lemmatized", MARK_KEY, *_PROMOTED}
+
+
+def from_payload(id: object, payload: Mapping[str, Any]) -> Object:
+    """A payload in mem0's vector store as `get_all` gives it, without the mark."""
+    return {
+        "id": str(id),
+        "memory": payload.get("data", ""),
+        "hash": payload.get("hash"),
+        "metadata": {key: value for key, value in payload.items() if key not in _NOT_METADATA} or None,
+        "created_at": payload.get("created_at"),
+        "updated_at": payload.get("updated_at"),
+        **{key: payload[key] for key in _PROMOTED if key in payload},
+    }
 
 
 def _snake_case(item: Object) -> Object:
