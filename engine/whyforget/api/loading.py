@@ -19,6 +19,7 @@ from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Store
 from whyforget.policy.files import as_policy, changed, choosing, read_policy
 from whyforget.policy.registry import SCORERS
+from whyforget.sources.live.finding import live_of
 from whyforget.sources.naming import StoreName, find_source
 from whyforget.sources.source import Loaded, Source
 
@@ -46,16 +47,18 @@ def store_from_records(records: Iterable[Mapping[str, Any]], *, infer: bool = Tr
 
 
 def source_of(
-    store: StoreName | Store | Source,
+    store: StoreName | Store | Source | object,
     *more: StoreName,
     options: ReadOptions | None = None,
     workspace: str | Path | None = None,
 ) -> Source:
-    if isinstance(store, Store | Source):
-        if more:
-            raise InputError("`more`", "only names load as one store", "Give every store by its name")
-        return Loaded(store) if isinstance(store, Store) else store
-    return find_source([store, *more], options or ReadOptions(), workspace)
+    options = options or ReadOptions()
+    given = store if isinstance(store, Store | Source) else live_of(store, options)
+    if given is None:
+        return find_source([store if isinstance(store, Upload) else str(store), *more], options, workspace)
+    if more:
+        raise InputError("`more`", "only names load as one store", "Give every store by its name")
+    return Loaded(given) if isinstance(given, Store) else given
 
 
 def read_source(

@@ -57,7 +57,7 @@ class Study(
     @classmethod
     def open(
         cls,
-        store: StoreName | Store | Source,
+        store: StoreName | Store | Source | object,
         *more: StoreName,
         policy: str | Path | Policy | None = None,
         cap: int | None = None,

@@ -1,8 +1,19 @@
 """The metadata column, whose cells are JSON objects as text."""
 
+from typing import Any
+
 import polars as pl
 
 from whyforget.formats.rows import dump_json
+from whyforget.model.marks import HIDDEN, MARK_KEY
+
+
+def is_marked(value: Any) -> bool:
+    return isinstance(value, dict) and value.get(MARK_KEY) == HIDDEN
+
+
+def unmarked(value: Any) -> Any:
+    return {key: part for key, part in value.items() if key != MARK_KEY} if is_marked(value) else value
 
 
 def with_metadata_key(metadata: pl.Series, key: str, values: pl.Series) -> pl.Series:

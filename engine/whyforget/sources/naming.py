@@ -12,6 +12,7 @@ from whyforget.model.errors import InputError, Notice, choose_from
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.times import to_utc
 from whyforget.sources.files import SQLITE_COMPANIONS, Files, Sample
+from whyforget.sources.live.finding import live_file, live_named
 from whyforget.sources.saved import Saved, open_workspace
 from whyforget.sources.source import Source, Together
 from whyforget_samples import SAMPLES
@@ -32,6 +33,8 @@ def find_source(names: Sequence[StoreName], options: ReadOptions, workspace: str
     if any(isinstance(part, Files) for part in parts):
         for file, written in options.dated.items():
             _give_date(parts, file, written)
+    if len(parts) == 1 and isinstance(parts[0], Files):
+        return live_file(parts[0]) or parts[0]
     notices = tuple(notice for part in parts for notice in part.notices)
     return parts[0] if len(parts) == 1 else Together(tuple(parts), options.in_order, notices=notices)
 
@@ -58,6 +61,9 @@ def _give_date(parts: list[Source], file: str, written: str) -> None:
 
 
 def _named(name: str, options: ReadOptions, workspace: str | Path | None) -> Source:
+    live = live_named(name, options)
+    if live and "://" in name:
+        return live
     on_disk, (kind, _, rest) = bool(name) and Path(name).exists(), name.partition(":")
     if not on_disk and kind == "workspace" and rest:
         return Saved.named(rest, open_workspace(workspace))
@@ -69,7 +75,7 @@ def _named(name: str, options: ReadOptions, workspace: str | Path | None) -> Sou
     notices = []
     if on_disk:
         meanings.append(
-            ("the folder" if Path(name).is_dir() else "the file", f"./{name}", Files(name, options))
+            ("the folder" if Path(name).is_dir() else "the file", f"./{name}", live or Files(name, options))
         )
     try:
         if saved := _saved(name, workspace):

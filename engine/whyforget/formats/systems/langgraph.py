@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from whyforget.formats.metadata import unmarked
 from whyforget.formats.reader import DefaultLimit, Reading, RowReader
 from whyforget.formats.rows import Column, dump_json
 from whyforget.formats.systems.fields import Columns, Items, Object, each, either, number
@@ -22,7 +23,7 @@ from whyforget.formats.text.headers import normalise_header
 from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions
 
-_COLUMNS = {"prefix", "key", "value"}
+COLUMNS = {"prefix", "key", "value"}
 _TIME_KEYS = (*CLOCK_KEYS, "expires_at", "createdAt", "updatedAt")
 # The application sets the expiry of a write, and the database its time.
 _CLOCK_SKEW = timedelta(minutes=1)
@@ -79,7 +80,7 @@ def _memories(items: Items) -> Columns:
     }
     written = either(fields["confirmed_at"], fields["created_at"])
     fields["last_used_at"] = _last_reads(fields["expires_at"], items.get("ttl_minutes"), written)
-    fields["content"] = list(map(_text, values, items.objects))
+    fields["content"] = list(map(_text, map(unmarked, values), items.objects))
     rest = Items(items.objects)  # now with the values' other keys
     fields["metadata"] = rest.metadata()
     types = Items([held or {} for held in fields["metadata"]]).get("type", "memory_type")
@@ -100,6 +101,8 @@ def read_rows(
     rows: Sequence[Object],
     options: ReadOptions,
     locate: Callable[[int], str] = lambda index: f"store row {index + 1}",
+    *,
+    numbered: bool = False,
 ) -> Reading:
     """Rows of the `store` table, from a file or not. A `value` that is text is parsed as JSON."""
 
@@ -113,18 +116,19 @@ def read_rows(
             return InputError(f"{name}, {locate(index)}", "its value is not valid JSON", mend)
         return {key: value for key, value in row.items() if value != ""} if "" in row.values() else row
 
-    return MEMORIES.read(name, [parsed(index, row) for index, row in enumerate(rows)], options, locate)
+    objects = [parsed(index, row) for index, row in enumerate(rows)]
+    return MEMORIES.read(name, objects, options, locate, numbered=numbered)
 
 
 def _read_sqlite(file: File, options: ReadOptions) -> Reading:
-    return read_rows(file.name, read_table(file, "store", _COLUMNS), options)
+    return read_rows(file.name, read_table(file, "store", COLUMNS), options)
 
 
 def _is_csv(file: File) -> bool:
     """Also after a spreadsheet has saved it again, with another separator or a title."""
     headers = (line.lower() for line in head(file)[:2000].splitlines()[:5] if "{" not in line)
     return any(
-        re.search("[,;\t]", line) and set(re.split(r'\s*[",;\t]+\s*', line.strip())) >= _COLUMNS
+        re.search("[,;\t]", line) and set(re.split(r'\s*[",;\t]+\s*', line.strip())) >= COLUMNS
         for line in headers
     )
 
@@ -132,16 +136,16 @@ def _is_csv(file: File) -> bool:
 def _read_postgres(file: File, options: ReadOptions) -> Reading:
     if not _is_csv(file):
         return _JSON_AGG.read(file, options)
-    grid = read_grid(file, options, _COLUMNS)
+    grid = read_grid(file, options, COLUMNS)
     reading = read_rows(file.name, grid.cells.rename(normalise_header).to_dicts(), options, grid.locate)
     return replace(reading, rows=replace(reading.rows, skipped=grid.skipped + reading.rows.skipped))
 
 
-_JSON_AGG = listing_reader("langgraph-postgres", lambda first, _: first.keys() >= _COLUMNS, MEMORIES)
+_JSON_AGG = listing_reader("langgraph-postgres", lambda first, _: first.keys() >= COLUMNS, MEMORIES)
 POSTGRES = RowReader(
     "langgraph-postgres", lambda file: _is_csv(file) or _JSON_AGG.detect(file), _read_postgres
 )
-SQLITE = RowReader("langgraph-sqlite", lambda file: has_table(file, "store", _COLUMNS), _read_sqlite)
+SQLITE = RowReader("langgraph-sqlite", lambda file: has_table(file, "store", COLUMNS), _read_sqlite)
 ITEMS = listing_reader(
     "langgraph-items",
     lambda first, _: first.keys() >= {"namespace", "key", "value"},

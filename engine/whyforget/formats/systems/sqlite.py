@@ -1,7 +1,7 @@
 """Reading a table from a private copy of a SQLite database, running nothing that the file defines."""
 
 import sqlite3
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from contextlib import ExitStack, closing, contextmanager
 from itertools import count, repeat
 from pathlib import Path
@@ -12,7 +12,7 @@ from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, NotAStoreError
 from whyforget.model.text import shorten
 
-_MAGIC = b"SQLite format 3\0"
+MAGIC = b"SQLite format 3\0"
 _STEPS_PER_CHECK = 10_000
 _STEPS_PER_BYTE = 10
 _FAULTS = (sqlite3.Error, UnicodeError, OverflowError, MemoryError)
@@ -39,27 +39,27 @@ def _opened(file: File) -> Iterator[sqlite3.Connection]:
         yield database
 
 
-def _stored_columns(database: sqlite3.Connection, table: str) -> list[str]:
+def stored_columns(database: sqlite3.Connection, table: str) -> list[str]:
     """Views, virtual tables and generated columns are code, so they do not count."""
     real = "select 1 from sqlite_master where type = 'table' and name = ? and rootpage > 0"
     if not database.execute(real, [table]).fetchone():
         return []
-    return [column[1] for column in database.execute(f"pragma table_xinfo({table})") if not column[6]]
+    return [column[1] for column in database.execute(f"pragma table_xinfo({quoted(table)})") if not column[6]]
 
 
 def has_table(file: File, table: str, columns: Set[str]) -> bool:
-    if not file.data.startswith(_MAGIC):
+    if not file.data.startswith(MAGIC):
         return False
     try:
         with _opened(file) as database:
-            return columns <= set(_stored_columns(database, table))
+            return columns <= set(stored_columns(database, table))
     except _FAULTS:
         # Damaged: claim it by the schema's text, so that reading says what is wrong.
         return all(column.encode() in file.data[:65536] for column in columns)
 
 
 def refuse_unknown_database(file: File) -> None:
-    if not file.data.startswith(_MAGIC):
+    if not file.data.startswith(MAGIC):
         return
     try:
         with _opened(file) as database:
@@ -74,20 +74,26 @@ def refuse_unknown_database(file: File) -> None:
     raise NotAStoreError(file.name, problem, "Save the table that holds the memories as CSV, and open that")
 
 
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def select_all(table: str, names: Iterable[str]) -> str:
+    """Every row, in the order written, with bytes as text."""
+    cells = (f"iif(typeof({name}) = 'blob', cast({name} as text), {name})" for name in map(quoted, names))
+    return f"select {', '.join(cells)} from {quoted(table)} not indexed"
+
+
 def read_table(file: File, table: str, columns: Set[str]) -> list[Object]:
     """Every row, in the order written."""
     mend = "Stop the application and copy the database again, with its -wal file if it has one"
     try:
         with _opened(file) as database:
-            names = _stored_columns(database, table)
+            names = stored_columns(database, table)
             if not columns <= set(names):
                 problem = f"it has no table {table!r} with the columns {', '.join(sorted(columns))}"
                 raise InputError(file.name, problem, mend)
-            quoted = ('"' + name.replace('"', '""') + '"' for name in names)
-            cells = ", ".join(
-                f"iif(typeof({name}) = 'blob', cast({name} as text), {name})" for name in quoted
-            )
-            rows = database.execute(f"select {cells} from {table} not indexed")
+            rows = database.execute(select_all(table, names))
             return list(map(dict, map(zip, repeat(names), rows)))
     except _FAULTS:
         raise InputError(file.name, "it is not a whole, sound SQLite database", mend) from None

@@ -1,0 +1,30 @@
+"""Which live store a name or an object stands for, if any."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from whyforget.model.reading import ReadOptions
+from whyforget.sources.files import Files
+from whyforget.sources.live import sqlite
+from whyforget.sources.live.live import Live
+
+_BY_NAME: tuple[Callable[[str, ReadOptions], Live | None], ...] = ()
+_BY_OBJECT: tuple[Callable[[object, ReadOptions], Live | None], ...] = (sqlite.of,)
+
+
+def live_named(name: str, options: ReadOptions) -> Live | None:
+    """For an address, or a folder that a database keeps."""
+    return next(filter(None, (find(name, options) for find in _BY_NAME)), None)
+
+
+def live_file(file: Files) -> Live | None:
+    """For a file on disk that is named alone. Several files, or one that is given a date, are exports."""
+    live = sqlite.at(file.path, file.options) if isinstance(file.path, str) and not file.exported else None
+    return live and replace(live, notices=file.notices)
+
+
+def live_of(store: object, options: ReadOptions) -> Live | None:
+    """For a library's own object, watched or not."""
+    while hasattr(store, "__wrapped__"):
+        store = store.__wrapped__
+    return next(filter(None, (find(store, options) for find in _BY_OBJECT)), None)

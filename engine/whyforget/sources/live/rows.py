@@ -1,0 +1,60 @@
+"""What the stores that speak SQL share."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from whyforget.formats.systems.fields import Object
+from whyforget.model.errors import EmptyStoreError, InputError
+from whyforget.model.progress import Progress
+
+READ_BATCH = 5_000
+MARK_BATCH = 500
+"""The agent's writes may wait for one such batch."""
+WAIT_SECONDS = 10
+_LANGGRAPH_COLUMNS = {"prefix", "key", "value", "created_at", "updated_at", "expires_at", "ttl_minutes"}
+
+
+def is_a(thing: object, package: str, *classes: str) -> bool:
+    """Without importing the package, which may not be installed."""
+    return any(
+        kind.__module__.startswith(package) and kind.__name__ in classes for kind in type(thing).__mro__
+    )
+
+
+def fetched(
+    name: str, cursor: Any, columns: Sequence[str], total: int, progress: Progress | None
+) -> list[Object]:
+    rows: list[Object] = []
+    while batch := cursor.fetchmany(READ_BATCH):
+        rows += (dict(zip(columns, row, strict=True)) for row in batch)
+        if progress:
+            progress(0.6 * len(rows) / total, f"Read {len(rows):,} of {total:,} rows")
+    if not rows:
+        raise EmptyStoreError(
+            name, "it holds no memories", "Check that this is the store that the agent writes"
+        )
+    return rows
+
+
+def batches(size: int) -> Iterator[range]:
+    return (range(start, min(start + MARK_BATCH, size)) for start in range(0, size, MARK_BATCH))
+
+
+def unknown_schema(name: str, difference: str) -> InputError:
+    problem = f"its schema is not one that whyforget knows ({difference}), so nothing was written"
+    return InputError(name, problem, "It can still be read. Look for a newer whyforget")
+
+
+def check_columns(name: str, columns: Iterable[str], known: set[str]) -> None:
+    if extra := set(columns) - known:
+        raise unknown_schema(name, f"it has the column {min(extra)!r}")
+    if missing := known - set(columns):
+        raise unknown_schema(name, f"it lacks the column {min(missing)!r}")
+
+
+def check_langgraph(name: str, columns: Iterable[str], migration: int | None, newest_known: int) -> None:
+    check_columns(name, columns, _LANGGRAPH_COLUMNS)
+    if migration is not None and migration > newest_known:
+        raise unknown_schema(
+            name, f"it is at migration {migration}, and the last one known is {newest_known}"
+        )

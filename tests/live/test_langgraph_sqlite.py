@@ -1,0 +1,39 @@
+from pathlib import Path
+
+import pytest
+
+from live_sql import LangGraphSqlite
+from whyforget.api.loading import source_of
+from whyforget.sources.files import Files
+
+
+@pytest.fixture
+def made(tmp_path):
+    return LangGraphSqlite(tmp_path / "agent-2099-01-02.db")
+
+
+@pytest.mark.parametrize("journal", ["delete", "wal"])
+def test_it_reads_as_the_file_does_and_leaves_no_trace(made, tmp_path, journal):
+    made.sql(f"pragma journal_mode = {journal}")
+    before = Path(made.name).read_bytes()
+    live, file = source_of(made.name).read(), Files(made.name).read()
+    assert live.records.equals(file.records)
+    assert (live.format, live.export_date) == (file.format, file.export_date)
+    assert live.marks.hidden.to_list() == [False] * 4
+    assert [path.read_bytes() for path in tmp_path.glob("agent*")] == [before]
+
+
+@pytest.mark.parametrize("kind", ["text", "blob"])
+@pytest.mark.parametrize("value", ['{"text":"é"}', '{ "a" : 1.50, "b": {"c": "\\u00e9}"} }\n', "{}", "{ }"])
+def test_unmarking_gives_back_every_byte(made, kind, value):
+    made.sql(f"update store set value = cast(? as {kind}) where key = 'm2'", value)
+    before, source = made.dump(), source_of(made.name)
+    plain = source.read()
+    assert list(source.mark(plain.marks.handles[1:3], True)) == [[0, 1]]
+    marked = source.read()
+    assert marked.marks.hidden.to_list() == [False, True, True, False]
+    assert made.marked() == {"m2", "m3"}
+    assert marked.records.equals(plain.records)
+    assert Files(made.name).read().records.equals(plain.records)
+    assert list(source.mark(marked.marks.handles[1:3], False)) == [[0, 1]]
+    assert made.dump() == before
