@@ -11,6 +11,7 @@ _NAMES_IN = {
     "analysis.duplicates": "find_restated",
     "api.loading": "load_exam load_policy load_store store_from_records",
     "api.study": "Study",
+    "api.syncing": "restore sync",
     "audit.workspace": "Workspace",
     "compaction.loops": "Drift drift",
     "exam.gate": "Check check",
@@ -21,6 +22,7 @@ _NAMES_IN = {
     "model.errors": "InputError",
     "model.events": "Event",
     "model.exam": "Exam Question",
+    "model.passes": "Pass",
     "model.policy": "Policy",
     "model.reading": "ReadOptions",
     "model.store": "Store",
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from whyforget.analysis.duplicates import find_restated
     from whyforget.api.loading import load_exam, load_policy, load_store, store_from_records
     from whyforget.api.study import Study
+    from whyforget.api.syncing import restore, sync
     from whyforget.audit.workspace import Workspace
     from whyforget.compaction.loops import Drift, drift
     from whyforget.exam.gate import Check, check
@@ -45,6 +48,7 @@ if TYPE_CHECKING:
     from whyforget.model.errors import InputError
     from whyforget.model.events import Event
     from whyforget.model.exam import Exam, Question
+    from whyforget.model.passes import Pass
     from whyforget.model.policy import Policy
     from whyforget.model.reading import ReadOptions
     from whyforget.model.store import Store
@@ -75,6 +79,7 @@ __all__ = [
     "File",
     "Grading",
     "InputError",
+    "Pass",
     "Plan",
     "Policy",
     "Question",
@@ -98,6 +103,8 @@ __all__ = [
     "load_policy",
     "load_store",
     "rank",
+    "restore",
     "store_from_records",
     "sweep",
+    "sync",
 ]

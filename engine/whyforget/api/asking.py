@@ -16,14 +16,14 @@ from whyforget.audit.inquiry.case import Case
 from whyforget.audit.inquiry.complaint import Complaint, Period, read_complaint
 from whyforget.audit.inquiry.evidence import facts_table
 from whyforget.audit.inquiry.inquire import Found, as_typed, inquire
-from whyforget.audit.inquiry.recorded import cause_label
+from whyforget.audit.inquiry.recorded import cause_label, is_enforced
 from whyforget.audit.inquiry.simulation import Simulation
 from whyforget.audit.inquiry.timeline import course, standing
 from whyforget.audit.inquiry.wording import Wording, word
 from whyforget.formats.writing import write_file
 from whyforget.model.errors import InputError, choose_from
 from whyforget.model.notebook import Shown
-from whyforget.model.record import Identity
+from whyforget.model.record import IDENTITY, Identity
 from whyforget.model.text import count, quote
 from whyforget.model.times import parse_as_of
 from whyforget.policy.explain import Explanation
@@ -40,10 +40,12 @@ class Why(Explanation):
     record: dict[str, Any] = field(default_factory=dict)
     """Who decided, when, and under which cap and policy."""
     notes: tuple[str, ...] = ()
-
-    @property
-    def cause_label(self) -> str:
-        return cause_label(self)
+    cause_label: str = ""
+    enforced: bool = False
+    """The ledger's decision stands, and its mark was written to the live store."""
+    enforced_at: datetime | None = None
+    mark: str | None = None
+    """The last that is known of its mark: `hidden`, `restored`, or `unmarked` by something else."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,6 +55,8 @@ class Answer(Shown):
     found: Found
     simulation: Simulation
     head: str | None
+    marked: frozenset[Identity] = frozenset()
+    """Those that are hidden, where the store is a live one."""
 
     @cached_property
     def wording(self) -> Wording:
@@ -63,7 +67,19 @@ class Answer(Shown):
         if (verdict := self.found.verdict) is None:
             return None
         notes = (*verdict.notes, *self.wording.cautions)
-        return Why(**vars(verdict.explanation), record=verdict.record, notes=notes)
+        found, mark = verdict.explanation, verdict.mark
+        enforced, is_marked = is_enforced(found, mark), (found.scope, found.id) in self.marked
+        if is_marked:
+            notes += ("It is marked as hidden in the live store. The saved store has the record of why.",)
+        return Why(
+            **vars(found),
+            record=verdict.record,
+            notes=notes,
+            cause_label=cause_label(found, mark),
+            enforced=enforced,
+            enforced_at=mark["at"] if mark and enforced else None,
+            mark=mark["kind"] if mark else "hidden" if is_marked else None,
+        )
 
     @property
     def match(self) -> str:
@@ -146,7 +162,7 @@ class Asking(Auditing):
         """
         simulation = self._simulation(self.case())
         found = inquire(simulation, self._complaint(complaint, user, dates), meant)
-        return Answer(found, simulation, self.saved.workspace.head() if self.saved else None)
+        return Answer(found, simulation, self.saved.workspace.head() if self.saved else None, self._marked)
 
     def why(self, words: str) -> Why:
         """Explain the memory with this id or these words. Evidence comes before a simulation."""
@@ -159,7 +175,7 @@ class Asking(Auditing):
             simulation = self._simulation(self.case())
             complaint = self._complaint(words)
             found = as_typed(simulation, complaint) or inquire(simulation, complaint)
-        if why := Answer(found, simulation, None).why:
+        if why := Answer(found, simulation, None, self._marked).why:
             return why
         if not found.candidates:
             problem = f"no memory has the id or the words {words!r}"
@@ -182,6 +198,11 @@ class Asking(Auditing):
         """All that the exports and the ledger say, side by side."""
         case: Case = self.memo("case", lambda: self._case_of(self.exports()))
         return case
+
+    @property
+    def _marked(self) -> frozenset[Identity]:
+        marks = self.store.marks
+        return frozenset(self.store.records.select(IDENTITY).filter(marks.hidden).rows() if marks else ())
 
     def _case_of(self, exports: list[Export]) -> Case:
         def ledger(scope: str | None, id: str | None) -> pl.DataFrame:

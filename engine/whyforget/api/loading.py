@@ -73,7 +73,7 @@ def read_source(
 def with_signals(store: Store, options: ReadOptions, log: str | Path | Upload | None) -> Store:
     """Add the uses of a usage log, and what can be inferred from wording."""
     if log is not None:
-        about_values = {"date_order", "decimal", "skip_bad_rows"}
+        about_values = {"date_order", "decimal", "skip_bad_rows", "top"}
         store = with_usage(store, File.read(log), ReadOptions(**options.model_dump(include=about_values)))
     return infer_signals(store) if options.infer and store.inferred is None else store
 

@@ -84,6 +84,16 @@ class Database:
                 postgres.stop_sampling(connection)
             yield connection
 
+    @contextmanager
+    def claiming(self, name: str) -> Iterator[bool]:
+        """Whether no other machine that shares the database holds this name. A file is not shared so."""
+        if self.file:
+            yield True
+            return
+        with self._connection() as connection:
+            claim = sa.func.pg_try_advisory_lock(_WRITER_LOCK, sa.func.hashtext(name))
+            yield bool(connection.scalar(sa.select(claim)))
+
     def purge(self) -> None:
         """Rewrite the storage, so that deleted rows are in no free page, statistics or write-ahead log."""
         mend = "The memory is erased, but its text may linger in free space. Run the same erase again"

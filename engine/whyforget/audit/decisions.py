@@ -71,6 +71,12 @@ def _as_seen_by(facts: dict[str, Any], store: Store) -> Store:
     return replace(store, recorded=0) if facts.get("actions_age", True) else store
 
 
+def last_pass(connection: Connection, row: StoreRow) -> dict[str, Any]:
+    """The facts of the last one that stands; empty if there is none."""
+    gone, passes = withdrawals.withdrawn(connection, row), withdrawals.facts_of(connection, row, "apply")
+    return next((made for made in reversed(passes.values()) if made["snapshot"] not in gone), {})
+
+
 def apply(
     connection: Connection,
     row: StoreRow,
@@ -88,8 +94,7 @@ def apply(
     plan = _plan(store, policy, asked, infer, scope)
     # The whole store's date, so that passes over single scopes can be compared.
     effective = store.latest if isinstance(when, str) else when
-    gone, passes = withdrawals.withdrawn(connection, row), withdrawals.facts_of(connection, row, "apply")
-    previous = next((made for made in reversed(passes.values()) if made["snapshot"] not in gone), {})
+    previous = last_pass(connection, row)
     # An older pass may be dated by an action, which must not bar the store's own date.
     reached = _as_seen_by(previous, store).latest if isinstance(when, str) else when
     if effective and reached and (last := previous.get("effective_at")) and stamp(reached) < last:

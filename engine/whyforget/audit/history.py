@@ -8,6 +8,7 @@ from whyforget.audit import withdrawals
 from whyforget.audit.following import Following
 from whyforget.audit.tables import DETAILS, LEDGER, MEMORY_KEYS, StoreRow
 from whyforget.model.events import EVENT
+from whyforget.model.marks import MARKS
 from whyforget.model.record import TIME
 
 ACTIONS = ("use", "confirm", "pin", "unpin", "retype", "supersede")
@@ -19,6 +20,7 @@ _FACTS = pl.Struct(
         **dict.fromkeys(_TEXT, pl.String),
         **dict.fromkeys(("rank", "cap", "policy_version", "exam_version", "users", "undoes"), pl.Int64),
         "snapshot": pl.Int64,
+        "found": pl.Boolean,
         **dict.fromkeys(("salience", "strength"), pl.Float64),
         "terms": pl.List(pl.Struct({"signal": pl.String, "value": pl.Float64})),
     }
@@ -118,3 +120,17 @@ def statuses(connection: Connection, store: StoreRow, following: Following) -> p
     only = decided if following.ids else LEDGER.c.seq.in_(newest.correlate(None))
     entries = following.entries(_entries(connection, store, only))
     return entries.unique(["scope", "id"], keep="last").select("scope", "id", was="status")
+
+
+def marks(connection: Connection, store: StoreRow) -> pl.DataFrame:
+    """Each memory's last entry about its mark, as `mark`, and whether a restore of it was `asked` since."""
+    newest = (
+        sa.select(sa.func.max(LEDGER.c.seq)).where(LEDGER.c.kind.in_(MARKS)).group_by(LEDGER.c.memory_key)
+    )
+    last = _entries(connection, store, LEDGER.c.seq.in_(newest.correlate(None)))
+    restores = _entries(connection, store, LEDGER.c.kind == "restore")
+    of_one = restores.group_by("scope", "id").agg(asked=pl.col("seq").max())
+    of_all = restores.filter(pl.col("id").is_null())["seq"].max()
+    return last.join(of_one, ["scope", "id"], "left").select(
+        "scope", "id", mark="kind", asked=pl.max_horizontal("asked", pl.lit(of_all or 0)) > pl.col("seq")
+    )

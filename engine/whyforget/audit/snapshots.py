@@ -263,6 +263,18 @@ def load(
     return replace(loaded, dated=_date(connection, snapshot, lambda: loaded))
 
 
+def as_it_would_load(connection: Connection, row: StoreRow, store: Store) -> Store:
+    """What `load` would give once this store was imported, without importing it."""
+    records = store.records
+    if Eraser(connection, row.key).tombstones:
+        lines = [record[4] for record in rows_to_save(connection, row, store, 0)[0]]
+        records = _decoded("\n".join(lines)) if lines else records.clear()
+    actions = history.events(connection, row, None, None)
+    return replace(
+        store, records=records, events=pl.concat([actions, store.events]), recorded=actions.height, marks=None
+    )
+
+
 def following_to(connection: Connection, store: StoreRow, number: int | None = None) -> Following:
     """To a numbered snapshot's ids, or to those of the newest that holds each memory."""
     into = (row for row in snapshot_rows(connection, store, withdrawn=True) if row.number == number)

@@ -62,34 +62,34 @@ class Workspace:
     """A SQLite file or a PostgreSQL database. Reading creates nothing; each write is one transaction."""
 
     def __init__(self, location: str | Path | None = None) -> None:
-        self._database = Database(location)
-        self.place = self._database.place
+        self.database = Database(location)
+        self.place = self.database.place
 
     def __repr__(self) -> str:
         return f"<Workspace at {self.place}>"
 
     @contextmanager
-    def _reading(self, name: str) -> Iterator[tuple[Connection, StoreRow]]:
-        with self._database.reading() as connection:
+    def reading(self, name: str) -> Iterator[tuple[Connection, StoreRow]]:
+        with self.database.reading() as connection:
             store = snapshots.find_store(connection, name, self.place)
             assert connection is not None
             yield connection, store
 
     @contextmanager
-    def _writing(self, name: str) -> Iterator[tuple[Connection, StoreRow]]:
-        with self._reading(name):
+    def writing(self, name: str) -> Iterator[tuple[Connection, StoreRow]]:
+        with self.reading(name):
             pass  # a mistyped name or path must not leave an empty workspace behind
-        with self._database.writing() as connection:
+        with self.database.writing() as connection:
             yield connection, snapshots.find_store(connection, name, self.place)
 
     def names(self) -> list[str]:
         """The stores' names."""
-        with self._database.reading() as connection:
+        with self.database.reading() as connection:
             return snapshots.store_names(connection)
 
     def snapshots(self, name: str, *, withdrawn: bool = False) -> list[Snapshot]:
         """Oldest first, by when they were taken. Those that were `withdrawn` only if asked."""
-        with self._reading(name) as (connection, store):
+        with self.reading(name) as (connection, store):
             return [
                 each for each in snapshots.described(connection, store) if withdrawn or not each.withdrawn
             ]
@@ -101,7 +101,7 @@ class Workspace:
 
         If `aligned`, each memory has its id in the newest snapshot that holds it, as in `log`.
         """
-        with self._reading(name) as (connection, store):
+        with self.reading(name) as (connection, store):
             if not withdrawn and snapshot in withdrawals.withdrawn(connection, store):
                 mend = "To bring it back, undo that entry of the ledger"
                 raise InputError(name, f"snapshot {snapshot} was withdrawn", mend)
@@ -112,54 +112,54 @@ class Workspace:
 
     def saved_policy(self, name: str) -> Policy | None:
         """The policy last applied, saved or signed off."""
-        with self._reading(name) as (connection, store):
+        with self.reading(name) as (connection, store):
             return decisions.standing_policy(connection, store)
 
     def log(
         self, name: str, *, scope: str | None = None, id: str | None = None, snapshot: int | None = None
     ) -> pl.DataFrame:
         """A store's entries, oldest first. Ids that do not last are those of the newest, or of `snapshot`."""
-        with self._reading(name) as (connection, store):
+        with self.reading(name) as (connection, store):
             return history.log(
                 connection, store, scope, id, snapshots.following_to(connection, store, snapshot)
             )
 
     def head(self) -> str | None:
         """The newest entry's hash. Keep it elsewhere, and give it to `verify` later."""
-        with self._database.reading() as connection:
+        with self.database.reading() as connection:
             seq, head = ledger.last(connection) if connection else (0, "")
         return head if seq else None
 
     def erasures(self) -> int:
         """How many there have been. A cache must be dropped when this grows."""
-        with self._database.reading() as connection:
+        with self.database.reading() as connection:
             query = sa.select(sa.func.count()).where(LEDGER.c.kind == "erase")
             query = query.where(~LEDGER.c.facts.contains('"part_of"'))  # one that reached further
             return (connection and connection.scalar(query)) or 0
 
     def sizes(self) -> tuple[int, int]:
         """How many entries and records `verify` would read."""
-        with self._database.reading() as connection:
+        with self.database.reading() as connection:
             records = connection and connection.scalar(sa.select(sa.func.count()).select_from(RECORDS))
             return ledger.last(connection)[0] if connection else 0, records or 0
 
     def verify(self, head: str | None = None, *, content: bool = True) -> Verification:
         """Check the chain, that it holds any `head`, and the `content` of snapshots, policies and exams."""
-        with self._database.reading() as connection:
+        with self.database.reading() as connection:
             if connection is None and head is None:
                 raise InputError(self.place, "there is no workspace here to verify", "Check `workspace`")
             return ledger.verify(connection, head, content)
 
     def replay(self, seq: int) -> Replay:
         """Work a pass or a decision out again from what was recorded."""
-        with self._database.reading() as connection:
+        with self.database.reading() as connection:
             return decisions.replay(connection, seq, self.place)
 
     def holding(self, store: Store, name: str, *, is_newest: bool = True) -> Imported | None:
         """The snapshot that this export already is, if any."""
         if name not in self.names():
             return None
-        with self._reading(name) as (connection, row):
+        with self.reading(name) as (connection, row):
             same = importing.same_snapshot(connection, row, store, is_newest=is_newest)
             if same is None:
                 return None
@@ -182,7 +182,7 @@ class Workspace:
         """
         snapshots.check_name(name)
         store = given(store, taken_at)
-        with self._database.writing() as connection:
+        with self.database.writing() as connection:
             row = snapshots.ensure_store(connection, name)
             seq = ledger.last(connection)[0] + 1
             place = importing.sorts_at(connection, row, store.export_date, before)
@@ -208,7 +208,7 @@ class Workspace:
         reason: str = "",
     ) -> int | None:
         """Save a policy, an exam or both with a store. Gives the entry's number; None if neither is new."""
-        with self._writing(name) as (connection, store):
+        with self.writing(name) as (connection, store):
             facts: dict[str, Any] = {}
             if policy is not None:
                 policy = read_policy(
@@ -237,7 +237,7 @@ class Workspace:
         reason: str = "",
     ) -> Applied:
         """Run a policy on the newest snapshot, and record each change of status."""
-        with self._writing(name) as (connection, store):
+        with self.writing(name) as (connection, store):
             return decisions.apply(
                 connection, store, policy, actor=actor, as_of=as_of, scope=scope, infer=infer, reason=reason
             )
@@ -261,7 +261,7 @@ class Workspace:
         if kind in ("retype", "supersede") and value in ("", id if kind == "supersede" else ""):
             wanted = "the new type" if kind == "retype" else "the id of another memory, which replaces it"
             raise InputError(name, f"{kind} lacks its value", f"Give {wanted}")
-        with self._writing(name) as (connection, store):
+        with self.writing(name) as (connection, store):
             memory = snapshots.identify(connection, store, id, scope)
             facts = {"effective_at": stamp(at or datetime.now(UTC))}
             if kind == "retype":
@@ -283,7 +283,7 @@ class Workspace:
         self, name: str, policy: Policy, *, exam: Exam | None = None, **standard: Any
     ) -> SignOff:
         """What `sign` would record."""
-        with self._reading(name) as (connection, store):
+        with self.reading(name) as (connection, store):
             return judge(connection, store, policy, exam, **standard)
 
     def sign(
@@ -301,7 +301,7 @@ class Workspace:
 
         `standard` is any of `as_of`, `infer` and `target`.
         """
-        with self._writing(name) as (connection, store):
+        with self.writing(name) as (connection, store):
             if exam is not None:
                 exam_facts(connection, store, exam)
             terms = judge(connection, store, policy, **standard)
@@ -318,7 +318,7 @@ class Workspace:
         """Set aside a snapshot that was saved by mistake, with its exam and its passes. It stays stored."""
         if not reason.strip():
             raise InputError("`reason`", "a withdrawal needs a reason", "Say why, for the ledger")
-        with self._writing(name) as (connection, store):
+        with self.writing(name) as (connection, store):
             standing = [row.number for row in snapshots.snapshot_rows(connection, store)]
             if snapshot not in standing:
                 was = snapshot in withdrawals.withdrawn(connection, store)
@@ -332,7 +332,7 @@ class Workspace:
 
     def undo(self, name: str, seq: int, *, actor: str, reason: str = "") -> int:
         """Cancel an action, a sign-off or a withdrawal, by a later entry."""
-        with self._writing(name) as (connection, store):
+        with self.writing(name) as (connection, store):
             mine = LEDGER.c.store_key == store.key
             query = sa.select(LEDGER.c.kind, MEMORY_KEYS.c.scope, MEMORY_KEYS.c.memory_id).where(
                 mine, LEDGER.c.seq == seq
@@ -355,7 +355,7 @@ class Workspace:
 
     def erasure_effects(self, name: str, id: str, *, scope: str | None = None) -> Effects:
         """What `erase` would do."""
-        with self._reading(name) as (connection, store):
+        with self.reading(name) as (connection, store):
             return Erasure(connection, store, id, scope).effects
 
     def erase(
@@ -375,7 +375,7 @@ class Workspace:
         if not reason.strip():
             raise InputError("`reason`", "an erasure needs a reason", "Say why, without quoting the memory")
         try:
-            with self._writing(name) as (connection, store):
+            with self.writing(name) as (connection, store):
                 erasure = Erasure(connection, store, id, scope)
                 if shown not in (None, erasure.effects):
                     problem = "the workspace has changed since the preview, so nothing was erased"
@@ -384,10 +384,10 @@ class Workspace:
                 erasure.carry_out(actor, reason)
         except AlreadyErasedError as error:  # the first attempt may not have finished its purge
             drop_vectors()
-            self._database.purge()
+            self.database.purge()
             error.problem += ", and its free space has now been purged"
             error.mend = "There is nothing more to do"
             raise
         drop_vectors()  # and whatever a search cached meanwhile
-        self._database.purge()
+        self.database.purge()
         return erasure.effects

@@ -25,12 +25,13 @@ from whyforget.cli import (
     report,
     serve,
     stores,
+    sync,
     workspace,
 )
 from whyforget.cli.flags import as_flags
 from whyforget.cli.listing import Sectioned
 from whyforget.cli.output import say, warn
-from whyforget.model.errors import InputError
+from whyforget.model.errors import BusyError, InputError
 
 app = typer.Typer(
     help="Explore and audit how an AI agent's memory forgets. With no command, opens the dashboard.",
@@ -57,6 +58,7 @@ for commands in (
     recall,
     compaction,
     lineage,
+    sync,
     workspace,
     erase,
     ledger,
@@ -87,7 +89,7 @@ def main(arguments: list[str] | None = None) -> None:
         _run(arguments)
     except InputError as error:
         warn(f"Error: {as_flags(str(error))}")
-        sys.exit(2)
+        sys.exit(1 if isinstance(error, BusyError) else 2)
     except KeyboardInterrupt:
         sys.exit(130)
 

@@ -36,6 +36,7 @@ def ask(
     if as_json:
         verdict = {name: getattr(answer, name) for name in ("match", "id", "status", "cause", "sentence")}
         more = {"scope": why and why.scope, "recorded_by": why and why.recorded_by, "cautions": said.cautions}
+        verdict |= {"enforced": bool(why and why.enforced), "enforced_at": why and why.enforced_at}
         return print_json(
             verdict | more | {"why": said.why, "remedy": said.remedy, "candidates": answer.candidates}
         )

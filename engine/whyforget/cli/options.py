@@ -56,7 +56,10 @@ class HowToRead:
     more: Annotated[list[str] | None, _option("--with", "FILE", "Another file of the same store.")] = None
     dated: Annotated[list[str] | None, _option("--dated", "FILE=DATE", "When it was exported.")] = None
     in_order: Annotated[bool, _option("--in-order", None, "The exports are named oldest first.")] = False
-    usage: Annotated[str | None, _option("--usage", "FILE", "A usage log: scope, id, time.")] = None
+    usage: Annotated[
+        str | None, typer.Option("--log", "--usage", metavar="FILE", help="A log of searches or uses.")
+    ] = None
+    top: Annotated[int | None, _option("--top", "K", "How many hits of a search count; else 1.")] = None
     map: Annotated[list[str] | None, _option("--map", "FIELD=COLUMN", "Such as content=note.")] = None
     date_order: Annotated[str | None, _option("--date-order", "dmy|mdy", "Settles 03/04/2026.")] = None
     decimal: Annotated[str | None, _option("--decimal", ".|,", "Settles 1,234.")] = None
@@ -80,7 +83,9 @@ class HowToRead:
                     f"--map {field}{equals}{column}", "this is not FIELD=COLUMN", "Write it as content=note"
                 )
         same = ("format", "date_order", "decimal", "encoding", "sheet", "skip_bad_rows", "in_order")
-        values = {name: getattr(self, name) for name in (*same, "group_namespaces", "table", "collection")}
+        values = {
+            name: getattr(self, name) for name in (*same, "group_namespaces", "table", "collection", "top")
+        }
         values["dated"] = dict(pair.rpartition("=")[::2] for pair in self.dated or [])
         if "" in values["dated"]:
             raise InputError("--dated", "this is not FILE=DATE", "Write it as april.json=2026-04-30")

@@ -73,7 +73,7 @@ def why(
     study = shared.study(store)
     found = study.why(memory)
     if as_json:
-        said = {name: part for name, part in vars(found).items() if name != "record"}
+        said = {name: part for name, part in vars(found).items() if name not in ("record", "cause_label")}
         return print_json(said | found.record)
     print_explanation(found)
     for note in found.notes:

@@ -1,26 +1,27 @@
 """A retrieval log: each question, and the memories that reached its prompt. It becomes an exam."""
 
-import json
-import re
-from typing import Any
-
+from whyforget.formats.logs import (
+    ONE_ID,
+    QUESTION_NAMES,
+    REQUEST_NAMES,
+    SCOPE_NAMES,
+    SEVERAL_IDS,
+    listed_ids,
+    log_column,
+    log_grid,
+)
 from whyforget.formats.text.file import File
 from whyforget.formats.text.headers import header_key
-from whyforget.formats.usage import SCOPE_NAMES, log_column, log_grid
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.exam import OMITS_THE_FORGOTTEN, Exam, Question
 from whyforget.model.reading import ReadOptions
 from whyforget.model.text import count
 
-_ONE_ID = ("memory_id", "mem_id", "record_id", "id")
 _NAMES = {
-    "text": ("question", "query", "prompt", "question_text", "input", "message", "q", "text"),
-    "ids": (
-        *("memory_ids", "retrieved_ids", "recalled_ids", "ids", "retrieved", "recalled", "memories"),
-        *("retrieved_memories", "context_ids", "hits", "results", "evidence", "needs", *_ONE_ID[:-1]),
-    ),
+    "text": QUESTION_NAMES,
+    "ids": (*SEVERAL_IDS, *ONE_ID[:-1]),
     "scope": SCOPE_NAMES,
-    "request": ("question_id", "query_id", "request_id", "trace_id"),
+    "request": REQUEST_NAMES,
 }
 _MEND = "Give each row a question, its memory_ids and, if the store has several, a scope"
 
@@ -35,10 +36,10 @@ def read_retrieval_log(file: File, options: ReadOptions | None = None) -> tuple[
         missing = "memory ids" if text else "question"
         raise InputError(grid.file, f"the log has no column for the {missing}", _MEND)
     # With a row for each memory, the rows of one question make one sample and not several.
-    row_per_memory = header_key(ids) in map(header_key, _ONE_ID)
+    row_per_memory = header_key(ids) in map(header_key, ONE_ID)
     asked: dict[tuple[str | None, str, object], list[str]] = {}
     for index, row in enumerate(grid.cells.iter_rows(named=True)):
-        words, found = (row[text] or "").strip(), _ids(row[ids] or "", grid.place(index))
+        words, found = (row[text] or "").strip(), listed_ids(row[ids] or "", grid.place(index))
         if found and not words:
             raise InputError(grid.place(index), "the row has no question", _MEND)
         whose = (row[scope] or "").strip() or None if scope else None
@@ -63,28 +64,3 @@ def read_retrieval_log(file: File, options: ReadOptions | None = None) -> tuple[
             Notice("nothing-recalled", f"Left out {count(empty, 'question')} that recalled nothing.")
         )
     return Exam.model_validate({"questions": questions, "name": file.name}), tuple(notices)
-
-
-def _ids(cell: str, place: str) -> list[str]:
-    try:
-        listed = json.loads(cell) if cell.lstrip().startswith(("[", "{")) else None
-    except (ValueError, RecursionError):
-        listed = None
-    if listed is None:
-        # Also a list as Python or PostgreSQL prints it.
-        inner = re.sub(r"(?s)^\s*[\[{](.*)[\]}]\s*$", r"\1", cell)
-        if "{" in inner and ":" in inner:
-            raise InputError(
-                place, "the memory ids open like JSON, but are not", 'Write them as ["m1", "m2"]'
-            )
-        return [id for piece in re.split(r"[,;|\n]", inner) if (id := piece.strip().strip("'\""))]
-    return [_id(hit, place) for hit in (listed if isinstance(listed, list) else [listed])]
-
-
-def _id(hit: Any, place: str) -> str:
-    if isinstance(hit, dict):
-        fields = {header_key(key): value for key, value in hit.items()}
-        hit = next((fields[key] for key in map(header_key, (*_ONE_ID, "key", "uuid")) if key in fields), None)
-    if not isinstance(hit, str | int) or not str(hit).strip():
-        raise InputError(place, "a recalled memory has no id", 'List ids, as ["m1"] or [{"id": "m1"}]')
-    return str(hit).strip()

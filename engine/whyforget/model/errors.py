@@ -28,6 +28,10 @@ class EmptyStoreError(NotAStoreError):
     """A live store was reached, and has no memories."""
 
 
+class BusyError(InputError):
+    """Another sync or restore of the same store is running."""
+
+
 class NotPurgedError(InputError):
     """A memory was erased, but the database's files or statistics may still hold its text."""
 

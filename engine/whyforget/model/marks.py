@@ -9,6 +9,8 @@ import polars as pl
 
 MARK_KEY = "whyforget"
 HIDDEN = "hidden"
+MARKS = ("hidden", "restored", "unmarked")
+"""What became of a memory's mark in the live store. `unmarked`: something else removed it."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from whyforget.audit.inquiry.case import Case
+from whyforget.model.marks import MARKS
 from whyforget.model.text import cap_label, quote
 from whyforget.model.times import day
 from whyforget.policy.explain import Explanation, Term
@@ -85,10 +86,38 @@ def as_recorded(simulated: Explanation, decision: Row) -> Explanation:
     )
 
 
-def cause_label(found: Explanation) -> str:
+def mark_of(standing: list[Row]) -> Row | None:
+    """The last word on its mark in the live store."""
+    return next((entry for entry in reversed(standing) if entry["kind"] in MARKS), None)
+
+
+def mark_clause(mark: Row) -> str:
+    """A mark that a later run only found has no exact date."""
+    when = f"{'by' if mark['found'] else 'on'} {day(mark['at'])}"
+    return {
+        "hidden": f"hidden in the live store {when}",
+        "restored": f"restored in the live store {when}",
+        "unmarked": f"something other than whyforget had removed its mark {when}",
+    }[mark["kind"]]
+
+
+def is_enforced(found: Explanation, mark: Row | None) -> bool:
+    is_ours = found.recorded_by == "whyforget" and found.status in ("evicted", "faded", "superseded")
+    return is_ours and mark is not None and mark["kind"] == "hidden"
+
+
+def cause_label(found: Explanation, mark: Row | None = None) -> str:
     if found.recorded_by == "whyforget":
-        enforced = "" if found.status == "erased" else ", and not known to have been enforced"
-        return f"Cause: recorded by whyforget{enforced}."
+        if found.status == "erased":
+            return "Cause: recorded by whyforget."
+        if mark is None:
+            return "Cause: recorded by whyforget, and not known to have been enforced."
+        if is_enforced(found, mark):
+            return f"Cause: recorded by whyforget, and enforced: {mark_clause(mark)}."
+        if found.status != "kept":
+            return f"Cause: recorded by whyforget, and no longer enforced: {mark_clause(mark)}."
+        waits = " It stays hidden until the next sync." * (mark["kind"] == "hidden")
+        return f"Cause: recorded by whyforget; {mark_clause(mark)}.{waits}"
     return {
         "recorded": "Cause: recorded by the source.",
         "simulated": f"Cause: simulated. This policy would {'keep' if found.status == 'kept' else 'do'} it.",

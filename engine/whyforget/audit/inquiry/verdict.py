@@ -8,6 +8,7 @@ from whyforget.audit.inquiry import recorded
 from whyforget.audit.inquiry.complaint import Complaint, Period
 from whyforget.audit.inquiry.evidence import LOSSES, Fact, ended_by, facts_about
 from whyforget.audit.inquiry.simulation import Simulation
+from whyforget.model.marks import MARKS
 from whyforget.model.text import cap_label, quote
 from whyforget.model.times import day
 from whyforget.policy.explain import Explanation
@@ -32,6 +33,8 @@ class Verdict:
     record: Row = field(default_factory=dict)
     """What the ledger or the exports add: who, when, and under which cap and policy."""
     notes: tuple[str, ...] = ()
+    mark: Row | None = None
+    """The ledger's last entry about its mark in the live store."""
 
     @property
     def is_lost(self) -> bool:
@@ -51,7 +54,12 @@ def judge(simulation: Simulation, complaint: Complaint, memory: Row) -> Verdict:
     at = period.end if period and date and period.end < date else None
     simulated = simulation.explain(memory, at)
     found = Verdict(
-        memory=memory, explanation=simulated, simulated=simulated, simulated_on=at or date, facts=facts
+        memory=memory,
+        explanation=simulated,
+        simulated=simulated,
+        simulated_on=at or date,
+        facts=facts,
+        mark=recorded.mark_of(entries),
     )
     if simulated.status == "future":
         return replace(found, explanation=replace(simulated, cause="recorded", recorded_by="source"))
@@ -65,7 +73,7 @@ def judge(simulation: Simulation, complaint: Complaint, memory: Row) -> Verdict:
     notes = [
         f"Since that decision: {entry['kind']}. {recorded.signature(entry)}"
         for entry in entries
-        if entry["seq"] > decision["seq"]
+        if entry["seq"] > decision["seq"] and entry["kind"] not in (*MARKS, "restore")
     ][-3:]
     if simulated.status != decision["kind"]:
         policy = simulation.policy

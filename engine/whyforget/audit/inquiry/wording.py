@@ -86,6 +86,10 @@ def _lost(case: Case, complaint: Complaint, verdict: Verdict, loss: Fact) -> Wor
         headline += "; nothing says why"
     else:
         headline += ", by a decision recorded here" if loss.entry else ", by the source's own record"
+        if loss.entry and verdict.mark:
+            state = {"hidden": "and enforced", "restored": "but restored", "unmarked": "but unmarked"}
+            when = f"{'by' if verdict.mark['found'] else 'on'} {day(verdict.mark['at'])}"
+            headline += f", {state[verdict.mark['kind']]} {when}"
 
     remedy = "To bring it back, add the text again in the source. No cap or policy restores it."
     if undone := ended_by(loss, verdict.facts):

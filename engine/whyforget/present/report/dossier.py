@@ -43,7 +43,7 @@ def dossier(
         {"timeline": memory_timeline(found, course, 190)} if course.height else {},
         subject=f"User {user or '(not named)'} · {asked}",
         answer=said,
-        cause=cause_label(verdict.explanation) if verdict else "",
+        cause=cause_label(verdict.explanation, verdict.mark) if verdict else "",
         withheld=withheld,
         text=memory and not withheld and memory["matched"] and quote(memory["matched"], 240),
         facts=Listing.of((events.drop("Detail") if withheld else events).tail(MOST_EVENTS)),
