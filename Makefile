@@ -33,6 +33,6 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet -c constraints.txt -e .
 	touch $@
 
-.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
+.venv/.installed-dev: pyproject.toml engine/watch/pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]' -e engine/watch
 	touch $@ .venv/.installed

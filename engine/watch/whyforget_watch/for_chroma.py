@@ -1,0 +1,149 @@
+"""A Chroma collection, sync or async."""
+
+import inspect
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from whyforget_watch.hits import HIDDEN, MARK, Hit, choose, is_marked, unmarked
+from whyforget_watch.proxy import Altered, Steps, Watched, once, run, run_async
+
+# As whyforget's readers have them, without case or punctuation.
+SCOPE_KEYS = ("scope", "userid", "user", "username", "owner", "customerid", "agentid", "namespace")
+COLUMNS = ("ids", "embeddings", "documents", "uris", "data", "metadatas", "distances")
+
+_signature = cache(inspect.signature)
+
+
+class _Collection(Watched):
+    def _named(self, method: str, arguments: tuple[Any, ...], options: dict[str, Any]) -> dict[str, Any]:
+        call = _signature(getattr(type(self.__wrapped__), method)).bind(None, *arguments, **options)
+        call.apply_defaults()
+        return {name: value for name, value in call.arguments.items() if name != "self"}
+
+    def _query(self, *arguments: Any, **options: Any) -> Steps[Any]:
+        asked = self._named("query", arguments, options)
+        collection = Altered(self.__wrapped__, _embed_record_set=once(self._embed_record_set))
+        call = asked | {"include": list(dict.fromkeys([*asked["include"], "metadatas"]))}
+        answer = yield collection.query(**call)
+        candidates = found = self._hits(answer)
+        if any(hit.hidden for hits in found for hit in hits):
+            visible = self._hits((yield collection.query(**call | {"where": _visible(asked["where"])})))
+            candidates = [
+                list({hit.id: hit for hit in first + more}.values())
+                for first, more in zip(found, visible, strict=True)
+            ]
+        pages = [choose(hits, asked["n_results"]) for hits in candidates]
+        texts = asked["query_texts"]
+        questions = [texts] if isinstance(texts, str) else texts or [None] * len(pages)
+        for question, hits, page in zip(questions, found, pages, strict=False):
+            self._search_log.add(self._scope(_equalities(asked["where"])), question, hits, page)
+        if candidates is not found:
+            for column in _columns(answer):
+                answer[column] = [
+                    _like(was, [hit.item[column] for hit in page])
+                    for was, page in zip(answer[column], pages, strict=True)
+                ]
+        if "metadatas" not in asked["include"]:
+            answer["metadatas"] = None
+            answer["included"] = [name for name in answer["included"] if name != "metadatas"]
+        return answer
+
+    def _hits(self, answer: Mapping[str, Any]) -> list[list[Hit]]:
+        def hit(row: dict[str, Any]) -> Hit:
+            fields = row["metadatas"]
+            return Hit(row["ids"], self._scope(fields or {}), is_marked(fields), row.get("distances"), row)
+
+        columns = _columns(answer)
+        return [
+            [hit(dict(zip(columns, row, strict=True))) for row in zip(*query, strict=True)]
+            for query in zip(*(answer[column] for column in columns), strict=True)
+        ]
+
+    def _scope(self, fields: Mapping[str, Any]) -> str | None:
+        if self._scope_key:
+            name = fields.get(self._scope_key)
+        else:
+            plain = {"".join(filter(str.isalnum, key)).lower(): value for key, value in fields.items()}
+            name = next((plain[key] for key in SCOPE_KEYS if key in plain), None)
+        return None if name is None else str(name)
+
+    def _get(self, *arguments: Any, **options: Any) -> Steps[Any]:
+        asked = self._named("get", arguments, options)
+        if asked["ids"] is None:
+            asked["where"] = _visible(asked["where"])
+        answer = yield self.__wrapped__.get(**asked)
+        if answer["metadatas"]:
+            answer["metadatas"] = [unmarked(fields) or None for fields in answer["metadatas"]]
+        return answer
+
+    def peek(self, limit: int = 10) -> Any:
+        return self.get(limit=limit, include=["embeddings", "documents", "metadatas"])
+
+    def _write(self, method: str, *arguments: Any, **options: Any) -> Steps[None]:
+        asked = self._named(method, arguments, options)
+        given = asked["metadatas"]
+        if given is None:
+            given = [None] * (1 if isinstance(asked["ids"], str) else len(asked["ids"]))
+        # Chroma merges metadata, and None removes a key.
+        asked["metadatas"] = [
+            {**(fields or {}), MARK: None} for fields in ([given] if isinstance(given, Mapping) else given)
+        ]
+        yield getattr(self.__wrapped__, method)(**asked)
+
+
+class WatchedCollection(_Collection):
+    def query(self, *arguments: Any, **options: Any) -> Any:
+        return run(self._query(*arguments, **options))
+
+    def get(self, *arguments: Any, **options: Any) -> Any:
+        return run(self._get(*arguments, **options))
+
+    def update(self, *arguments: Any, **options: Any) -> None:
+        run(self._write("update", *arguments, **options))
+
+    def upsert(self, *arguments: Any, **options: Any) -> None:
+        run(self._write("upsert", *arguments, **options))
+
+
+class WatchedAsyncCollection(_Collection):
+    async def query(self, *arguments: Any, **options: Any) -> Any:
+        return await run_async(self._query(*arguments, **options))
+
+    async def get(self, *arguments: Any, **options: Any) -> Any:
+        return await run_async(self._get(*arguments, **options))
+
+    async def update(self, *arguments: Any, **options: Any) -> None:
+        await run_async(self._write("update", *arguments, **options))
+
+    async def upsert(self, *arguments: Any, **options: Any) -> None:
+        await run_async(self._write("upsert", *arguments, **options))
+
+
+def _columns(answer: Mapping[str, Any]) -> list[str]:
+    return [column for column in COLUMNS if answer.get(column) is not None]
+
+
+def _like(column: Any, values: list[Any]) -> Any:
+    """Chroma gives embeddings as one NumPy array."""
+    return values if isinstance(column, list) else import_module("numpy").array(values)
+
+
+def _visible(where: Mapping[str, Any] | None) -> dict[str, Any]:
+    shown = {MARK: {"$ne": HIDDEN}}
+    return {"$and": [where, shown]} if where else shown
+
+
+def _equalities(where: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The values that a filter fixes."""
+    fixed: dict[str, Any] = {}
+    for key, value in (where or {}).items():
+        if key == "$and":
+            for part in value:
+                fixed |= _equalities(part)
+        elif not isinstance(value, Mapping):
+            fixed[key] = value
+        elif "$eq" in value:
+            fixed[key] = value["$eq"]
+    return fixed

@@ -1,0 +1,130 @@
+"""Standing in for an object of another library, without changing it."""
+
+import inspect
+from collections.abc import Callable, Generator
+from types import FunctionType, MethodType
+from typing import Any, Self, TypeVar
+
+from whyforget_watch.log import SearchLog
+
+T = TypeVar("T")
+# Yields each call to the store and is sent its result, so that one routine serves sync and async.
+Steps = Generator[Any, Any, T]
+
+
+def run(steps: Steps[T]) -> T:
+    result = None
+    while True:
+        try:
+            result = steps.send(result)
+        except StopIteration as finished:
+            value: T = finished.value
+            return value
+
+
+async def run_async(steps: Steps[T]) -> T:
+    result = None
+    while True:
+        try:
+            call = steps.send(result)
+        except StopIteration as finished:
+            value: T = finished.value
+            return value
+        result = await call
+
+
+class Proxy:
+    __wrapped__: Any
+
+    def __init__(self, original: Any, **own: Any) -> None:
+        vars(self).update(own, __wrapped__=original)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return type(self.__wrapped__)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__wrapped__, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self.__wrapped__, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        delattr(self.__wrapped__, name)
+
+
+class Altered(Proxy):
+    """The original as its own methods would see it with some attributes replaced.
+
+    Other threads see no change. A copy would not do: collecting one stops a store's background tasks.
+    """
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(self.__wrapped__, name)
+        if isinstance(value, MethodType) and value.__self__ is self.__wrapped__:
+            return MethodType(value.__func__, self) if isinstance(value.__func__, FunctionType) else value
+        return value
+
+
+class Watched(Proxy):
+    _search_log: SearchLog
+    _scope_key: str | None
+
+    def __init__(self, original: Any, log: SearchLog, scope: str | None) -> None:
+        super().__init__(original, _search_log=log, _scope_key=scope)
+
+    def __repr__(self) -> str:
+        return f"watch({self.__wrapped__!r})"
+
+    def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
+        return type(self), (self.__wrapped__, self._search_log, self._scope_key)
+
+    def __enter__(self) -> Self:
+        self.__wrapped__.__enter__()
+        return self
+
+    def __exit__(self, *error: object) -> Any:
+        return self.__wrapped__.__exit__(*error)
+
+    async def __aenter__(self) -> Self:
+        await self.__wrapped__.__aenter__()
+        return self
+
+    async def __aexit__(self, *error: object) -> Any:
+        return await self.__wrapped__.__aexit__(*error)
+
+
+def once(embed: Callable[..., Any]) -> Callable[..., Any]:
+    """Remembers vectors for the length of one search, which may take several queries."""
+    known: dict[str, Any] = {}
+
+    def remembering(*arguments: Any, **options: Any) -> Any:
+        key = repr((arguments, options))
+        if key not in known:
+            known[key] = embed(*arguments, **options)
+        return keep(key) if inspect.isawaitable(known[key]) else known[key]
+
+    async def keep(key: str) -> Any:
+        known[key] = vectors = Ready(await known[key])
+        return vectors.value
+
+    return remembering
+
+
+class Ready:
+    """A result that can be awaited again."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __await__(self) -> Steps[Any]:
+        yield from ()
+        return self.value
+
+
+class EmbeddingOnce(Proxy):
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(self.__wrapped__, name)
+        if name.startswith(("embed", "aembed")) and callable(value):
+            return vars(self).setdefault(name, once(value))
+        return value
