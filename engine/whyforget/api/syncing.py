@@ -104,7 +104,7 @@ def sync(
         )
         if not yes or preview.stopped:
             return preview
-        if shown and (shown.hidden, shown.restored) != (preview.hidden, preview.restored):
+        if shown and not (shown.changes.equals(preview.changes) and shown.guards == guards):
             problem = "the store has changed since the preview, so nothing was written"
             raise InputError(name, problem, "Look at the new preview")
 
@@ -264,7 +264,7 @@ def _write(live: Live, marks: Marks, books: "Enforcement", changes: pl.DataFrame
         for batch in live.mark(handles, change == "hidden") if handles else ():
             written = wanted[list(batch)] if batch else wanted.clear()
             books.record_written(change, written.select(IDENTITY).rows())
-            done += written["listed"]
+            done.extend(written["listed"])
     outcome = pl.when(pl.col("listed").is_in(done)).then("change").otherwise(pl.lit("left alone"))
     return changes.with_columns(change=outcome).select(list(CHANGE))
 
