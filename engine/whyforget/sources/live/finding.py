@@ -7,9 +7,13 @@ from whyforget.model.reading import ReadOptions
 from whyforget.sources.files import Files
 from whyforget.sources.live import sqlite
 from whyforget.sources.live.live import Live
+from whyforget.sources.live.vectors_named import vectors_named, vectors_of
 
-_BY_NAME: tuple[Callable[[str, ReadOptions], Live | None], ...] = ()
-_BY_OBJECT: tuple[Callable[[object, ReadOptions], Live | None], ...] = (sqlite.of,)
+_BY_NAME: tuple[Callable[[str, ReadOptions], Live | None], ...] = (vectors_named,)
+_BY_OBJECT: tuple[Callable[[object, ReadOptions], Live | None], ...] = (
+    sqlite.of,
+    vectors_of,
+)
 
 
 def live_named(name: str, options: ReadOptions) -> Live | None:

@@ -1,0 +1,84 @@
+"""What Qdrant and Chroma have in common: collections of records, each with keys beside its vector."""
+
+import sqlite3
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from whyforget.model.errors import InputError
+from whyforget.model.marks import HIDDEN, MARK_KEY
+
+
+@dataclass(frozen=True)
+class Point:
+    """Two are equal if they differ in nothing but the mark."""
+
+    id: Any
+    payload: dict[str, Any]
+    """Without the mark."""
+    document: str | None = None
+    mark: Any = field(default=None, compare=False)
+    added_at: str | None = field(default=None, compare=False)
+    """The database's own date for it, where it gives one."""
+
+    @classmethod
+    def of(cls, id: Any, payload: Any, document: str | None = None, added_at: str | None = None) -> "Point":
+        keys = dict(sorted((payload or {}).items()))  # Chroma gives them in no lasting order
+        mark = keys.pop(MARK_KEY, None)
+        return cls(id, keys, document, mark, added_at)
+
+    @property
+    def is_hidden(self) -> bool:
+        return bool(self.mark == HIDDEN)
+
+
+class Marker(Protocol):
+    def fetch(self, ids: Sequence[Any]) -> list[Point]:
+        """Those that still exist."""
+
+    def write(self, points: Sequence[Point], hidden: bool) -> None: ...
+
+
+class Database(ABC):
+    """A folder, a server or an open client. Its methods raise only `InputError`."""
+
+    @property
+    def only_mem0(self) -> bool:
+        """It has no place of its own for a text, so only mem0's records can be understood."""
+        return False
+
+    @property
+    @abstractmethod
+    def place(self) -> str:
+        """Its full path or address, with no password."""
+
+    @abstractmethod
+    def collections(self) -> list[str]: ...
+
+    @abstractmethod
+    def pages(self, collection: str) -> Iterator[tuple[list[Point], int]]:
+        """Every record, a page at a time, each with about how many there are in all."""
+
+    @abstractmethod
+    def marker(self, collection: str) -> AbstractContextManager[Marker]: ...
+
+
+def not_installed(place: str, library: str, extra: str) -> InputError:
+    mend = f'Install it with pip install ".[{extra}]" in the whyforget checkout'
+    return InputError(place, f"this needs {library}, which is not installed", mend)
+
+
+@contextmanager
+def sqlite_file(path: Path) -> Iterator[sqlite3.Connection]:
+    """For queries only. Not `mode=ro`, which cannot open a file whose writer was killed."""
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=rw", uri=True, timeout=30)) as database:
+            database.execute("pragma query_only = on")
+            database.execute("pragma trusted_schema = off")
+            yield database
+    except sqlite3.Error as error:
+        problem = f"it is damaged, busy, or of a version that is not known ({error})"
+        raise InputError(str(path), problem, "Check that the agent can open it, and try again") from None

@@ -1,0 +1,144 @@
+"""A collection in a vector database, as mem0 or the agent itself fills it."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+from whyforget.formats.fields import map_fields
+from whyforget.formats.objects import rows_from_records
+from whyforget.formats.reader import Reading
+from whyforget.formats.systems import mem0
+from whyforget.model.errors import EmptyStoreError, InputError, NotAStoreError, Notice, choose_from
+from whyforget.model.marks import HIDDEN
+from whyforget.model.progress import Progress
+from whyforget.model.store import Store
+from whyforget.sources.live.live import Live
+from whyforget.sources.live.mem0_history import History, with_history
+from whyforget.sources.live.points import Database, Marker, Point
+
+_BATCH = 250
+
+
+def of_memories(collections: Sequence[str]) -> list[str]:
+    """Without those that mem0 keeps for itself."""
+    helpers = {"mem0migrations", *(f"{name}_entities" for name in collections)}
+    return sorted(set(collections) - helpers)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Vectors(Live):
+    name: str
+    database: Database
+    history: History | None = None
+
+    def names(self) -> tuple[str, ...]:
+        return (self.name,)
+
+    def version(self) -> Hashable:
+        return self.name, self.database, self.options.model_dump_json()
+
+    @property
+    def place(self) -> str:
+        return f"{self.database.place}#{self.collection}"
+
+    @cached_property
+    def collection(self) -> str:
+        every, chosen = self.database.collections(), self.options.collection
+        if chosen is not None and chosen in every:
+            return chosen
+        if not (names := of_memories(every)):
+            raise EmptyStoreError(
+                self.name, "it has no collection", "Check that the agent writes to this one"
+            )
+        if chosen is not None:
+            raise InputError(self.name, f"it has no collection {chosen!r}", choose_from(chosen, names))
+        if len(names) > 1:
+            problem = f"it has {len(names):,} collections"
+            raise InputError(self.name, problem, f"Pick one with `collection`. {choose_from('', names)}")
+        return names[0]
+
+    def read(self, progress: Progress | None = None) -> Store:
+        read_at = datetime.now(UTC)
+        history = self.history and self.history.copy()  # first, so that it is never ahead of the memories
+        points = self._points(progress)
+        if is_mem0 := any(
+            point.document is None and {"data", "hash"} <= point.payload.keys() for point in points
+        ):
+            points.sort(key=lambda point: (str(point.payload.get("created_at")), str(point.id)))
+            objects = [mem0.from_payload(point.id, point.payload) for point in points]
+            reading = mem0.MEMORIES.read(
+                self.name, objects, self.options, lambda at: f"id {points[at].id}", numbered=True
+            )
+        elif self.database.only_mem0:
+            problem = (
+                f"the collection {self.collection!r} is not mem0's: no record has the keys data and hash"
+            )
+            raise NotAStoreError(
+                self.name, problem, "Pick mem0's with `collection`, or export this one as JSON"
+            )
+        else:
+            reading = self._documents(points)
+        hidden = [point.is_hidden for point in points]
+        store = self.listed(mem0.DUMP.name if is_mem0 else "chroma", reading, hidden, points, read_at)
+        return with_history(store, history, self.options) if history and is_mem0 else store
+
+    def _points(self, progress: Progress | None) -> list[Point]:
+        points: dict[Any, Point] = {}
+        for page, total in self.database.pages(self.collection):
+            points.update((point.id, point) for point in page)
+            if progress:
+                total = max(total, len(points), 1)
+                progress(0.9 * len(points) / total, f"Reading memory {len(points):,} of {total:,}")
+        if not points:
+            problem = f"the collection {self.collection!r} has no memories"
+            raise EmptyStoreError(self.name, problem, "Try again when the agent has stored some")
+        return list(points.values())
+
+    def _documents(self, points: Sequence[Point]) -> Reading:
+        """Fields come from the metadata, by their usual names."""
+        keys = {key for point in points for key in point.payload}
+        undated = "created_at" not in map_fields(keys, self.options.map)
+        records = []
+        for place, point in enumerate(points):
+            own = {"id": point.id, "content": point.document, "position": place}
+            own = {key: value for key, value in own.items() if value is not None}
+            records.append(
+                {f"record.{key}" if key in own else key: value for key, value in point.payload.items()}
+                | own
+                | ({"created_at": point.added_at} if undated and point.added_at else {})
+            )
+        rows = rows_from_records(self.name, records, lambda at: f"id {points[at].id}", self.options)
+        message = (
+            "No metadata says when a memory was created, so the time at which Chroma stored it stands in."
+            ' Only its folder gives that. If a key holds the date, name it: `map={"created_at": "KEY"}`.'
+        )
+        return Reading(
+            rows, notices=(Notice("stored-at", message),) if undated and points[0].added_at else ()
+        )
+
+    def mark(self, handles: Sequence[Any], hidden: bool) -> Iterator[Sequence[int]]:
+        places = [place for place, handle in enumerate(handles) if handle is not None]
+        if not places:
+            return
+        with self.database.marker(self.collection) as marker:
+            for start in range(0, len(places), _BATCH):
+                batch = places[start : start + _BATCH]
+                written = _mark(marker, [handles[place] for place in batch], hidden)
+                yield [place for place in batch if handles[place].id in written]
+
+
+def _mark(marker: Marker, points: Sequence[Point], hidden: bool) -> set[Any]:
+    """Reads before and after writing, since the agent may write in between. Gives the ids that took."""
+    read = {point.id: point for point in points}
+    # Any other value under the mark's key is the owner's, and could not be put back.
+    same = [now for now in marker.fetch(list(read)) if now == read[now.id] and now.mark in (None, HIDDEN)]
+    if not same:
+        return set()
+    marker.write(same, hidden)
+    after = [now for now in marker.fetch([point.id for point in same]) if now.is_hidden == hidden]
+    rewritten = [now for now in after if hidden and now != read[now.id]]
+    if rewritten:
+        marker.write(rewritten, False)
+    return {now.id for now in after} - {now.id for now in rewritten}
