@@ -10,6 +10,7 @@ from cachetools import LRUCache, cached
 
 from whyforget.api.loading import source_of
 from whyforget.api.study import Study
+from whyforget.model.addresses import without_password
 from whyforget.model.errors import InputError
 from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions, Upload
@@ -116,7 +117,7 @@ def store_choices(view: View) -> dict[str, str]:
     if view.upload is not None:
         choices[UPLOADED] = f"{'Your store' if view.mask else view.upload.name} (uploaded)"
     if home_store() == LAUNCHED:
-        choices[LAUNCHED] = "Your store" if view.mask else Path(launch().store).name
+        choices[LAUNCHED] = "Your store" if view.mask else Path(without_password(launch().store)).name
     try:
         saved = workspace().names()
     except InputError:

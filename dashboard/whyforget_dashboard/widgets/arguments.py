@@ -5,6 +5,7 @@ from whyforget.model.arguments import reworded
 LABELS = {
     "format": "Format",
     "sheet": "Sheet",
+    "table": "Table",
     "encoding": "Encoding",
     "date_order": "Dates",
     "decimal": "Decimals",

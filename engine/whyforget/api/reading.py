@@ -11,6 +11,7 @@ import polars as pl
 from whyforget.api.loading import source_of
 from whyforget.formats.columns import preview
 from whyforget.formats.registry import formats_fitting
+from whyforget.formats.systems.sqlite import is_database, table_names
 from whyforget.formats.text.file import File
 from whyforget.formats.text.packed import is_workbook, sheet_names
 from whyforget.model.arguments import arguments_in
@@ -62,6 +63,8 @@ def how_read(names: Sequence[str | Upload], options: ReadOptions, outcome: Store
         with suppress(InputError):
             if is_workbook(file) and len(sheets := sheet_names(file)) > 1:
                 choices.setdefault("sheet", sheets)
+            if is_database(file) and (options.table or "table" in wanted):
+                choices.setdefault("table", table_names(file))
             if file.guessed_encoding:
                 choices["encoding"] = _ENCODINGS
             fitting = formats_fitting(file.with_encoding(options.encoding)) if len(names) == 1 else []

@@ -24,7 +24,7 @@ def preview(file: File, options: ReadOptions) -> Preview | None:
     """None for a format whose fields are fixed."""
     file = file.with_encoding(options.encoding)
     reader = reader_for(file, options)
-    if reader in (tables.CSV, tables.TSV, tables.EXCEL, tables.PARQUET):
+    if reader in (tables.CSV, tables.TSV, tables.EXCEL, tables.PARQUET, tables.SQLITE):
         lenient = options.model_copy(update={"skip_bad_rows": True})
         grid = tables.store_grid(file, lenient)
         names, columns = grid.cells.columns, tables.sample_of(grid)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
-from whyforget.formats.metadata import with_metadata_key
+from whyforget.formats.metadata import with_metadata_key, without_marks
 from whyforget.formats.rows import Rows
 from whyforget.formats.states import LIVE, RETIRING, with_states
 from whyforget.formats.text import limits
@@ -69,6 +69,7 @@ def check_records(rows: Rows, options: ReadOptions) -> tuple[pl.DataFrame, tuple
         records = pl.DataFrame(
             list(pool.map(lambda name: _column(rows, name, options, bad, misfits), RECORD))
         )
+    records = records.with_columns(without_marks(records["metadata"]))
     records, set_aside = _with_misfits_kept(records, rows, misfits)
     blank = ~records["content"].str.contains(r"\S").fill_null(False)
     mend = 'Put the memory\'s text in a field named "content", or add `skip_bad_rows=True`'

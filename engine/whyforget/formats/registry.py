@@ -14,7 +14,8 @@ from whyforget.formats.dating import dated
 from whyforget.formats.reader import Reader, Reading, RowReader, Traits
 from whyforget.formats.records import check_records
 from whyforget.formats.scopes import with_scopes_checked
-from whyforget.formats.systems.sqlite import refuse_unknown_database
+from whyforget.formats.systems.sqlite import is_database, table_names
+from whyforget.formats.database_tables import no_known_store
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, NotAStoreError, Notice, choose_from
 from whyforget.model.plugins import load_plugins
@@ -36,7 +37,7 @@ _ORDER = (
     tables.TSV,
     tables.CSV,
 )
-_BUILT_IN: dict[str, RowReader] = {reader.name: reader for reader in _ORDER}
+_BUILT_IN: dict[str, RowReader] = {reader.name: reader for reader in (*_ORDER, tables.SQLITE)}
 _NOT_YET_JSON = re.compile(rb"\s*(```|//|/\*)")
 
 
@@ -73,6 +74,8 @@ def reader_for(file: File, options: ReadOptions) -> RowReader:
             problem = f"there is no format {options.format!r}"
             raise InputError("`format`", problem, choose_from(options.format, _added() | _BUILT_IN))
         return reader
+    if options.table is not None and is_database(file):
+        return tables.SQLITE
     for reader in _added().values():
         if reader.detect(file):
             return reader
@@ -82,7 +85,8 @@ def reader_for(file: File, options: ReadOptions) -> RowReader:
     for reader in _ORDER:
         if reader.detect(file):
             return reader
-    refuse_unknown_database(file)
+    if is_database(file):
+        raise no_known_store(file.name, "SQLite database", table_names(file))
     mend = 'Write one memory a line, such as {"content": "Ana is vegan"}, or name the format with `format`'
     raise NotAStoreError(f"{file.name}, line 1", "this is not a store in any known format", mend)
 

@@ -1,9 +1,11 @@
-"""Stores saved as CSV, TSV, Excel or Parquet."""
+"""Stores saved as CSV, TSV, Excel or Parquet, or kept in a table of a database."""
 
 from dataclasses import replace
 
 import polars as pl
 
+from whyforget.formats.database_tables import grid_of, no_known_store, no_such_table
+from whyforget.formats.systems.sqlite import is_database, read_table, table_names
 from whyforget.formats.fields import KNOWN, check_map, map_fields, no_content_column
 from whyforget.formats.native import with_metadata_signals
 from whyforget.formats.nesting import SAMPLED, as_object, as_text, sample_columns, value_at
@@ -18,10 +20,23 @@ from whyforget.model.reading import ReadOptions
 
 
 def store_grid(file: File, options: ReadOptions) -> Grid:
+    if not is_database(file):
+        return with_paths(read_grid(file, options, KNOWN | _paths(options)), options)
+    names = table_names(file)
+    if options.table is None:
+        raise no_known_store(file.name, "SQLite database", names)
+    if options.table not in names:
+        raise no_such_table(file.name, options, names)
+    return with_paths(grid_of(file.name, read_table(file, options.table, set())), options)
+
+
+def _paths(options: ReadOptions) -> set[str]:
+    return {column for column in options.map.values() if column}
+
+
+def with_paths(grid: Grid, options: ReadOptions) -> Grid:
     """With a column for each dotted path of `map` that leads into a column of JSON."""
-    paths = {column for column in options.map.values() if column}
-    grid = read_grid(file, options, KNOWN | paths)
-    for path in sorted(paths - set(grid.cells.columns)):
+    for path in sorted(_paths(options) - set(grid.cells.columns)):
         outer, _, inner = path.partition(".")
         if inner and (column := map_fields(grid.cells.columns, {"content": outer}).get("content")):
             values = [as_text(value_at(as_object(cell), inner)) for cell in grid.cells[column]]
@@ -38,11 +53,14 @@ def sample_of(grid: Grid) -> dict[str, list[str | None]]:
 
 
 def _read(file: File, options: ReadOptions) -> Reading:
-    grid = store_grid(file, options)
-    check_map(file.name, grid.cells.columns, options.map)
+    return read_cells(store_grid(file, options), options)
+
+
+def read_cells(grid: Grid, options: ReadOptions) -> Reading:
+    check_map(grid.file, grid.cells.columns, options.map)
     mapping = map_fields(grid.cells.columns, options.map)
     if "content" not in mapping:
-        raise no_content_column(file.name, grid.cells.columns, sample_of(grid))
+        raise no_content_column(grid.file, grid.cells.columns, sample_of(grid))
     cells = {field: _cleaned(field, grid.cells[column]) for field, column in mapping.items()}
     others = grid.cells.drop(set(mapping.values()))
     if "metadata" in cells:
@@ -54,7 +72,7 @@ def _read(file: File, options: ReadOptions) -> Reading:
         any_given = pl.any_horizontal(pl.all().is_not_null())
         encoded = pl.when(any_given).then(pl.struct(pl.all()).struct.json_encode())
         cells["metadata"] = others.select(encoded).to_series()
-    rows = Rows(file.name, pl.DataFrame(cells), grid.locate, grid.skipped, mapping)
+    rows = Rows(grid.file, pl.DataFrame(cells), grid.locate, grid.skipped, mapping)
     return Reading(with_metadata_signals(rows), notices=grid.notices)
 
 
@@ -83,3 +101,4 @@ CSV = RowReader("csv", _is_text_table, _read)
 TSV = RowReader("tsv", lambda file: _is_text_table(file) and layout_of(file, KNOWN).separator == "\t", _read)
 EXCEL = RowReader("excel", is_workbook, _read)
 PARQUET = RowReader("parquet", is_parquet, _read)
+SQLITE = RowReader("sqlite-table", is_database, _read)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from whyforget.audit.location import may_exist
+from whyforget.model.addresses import without_password
 from whyforget.model.errors import InputError, Notice, choose_from
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.times import to_utc
@@ -91,7 +92,8 @@ def _named(name: str, options: ReadOptions, workspace: str | Path | None) -> Sou
         meanings.insert(place, ("the bundled sample", f"sample:{name}", Sample(name)))
     if not meanings:
         mend = f"Check the path, or name a sample: {', '.join(SAMPLES)}"
-        raise InputError(name, "there is no such file, folder, sample or store in the workspace", mend)
+        problem = "there is no such file, folder, sample or store in the workspace"
+        raise InputError(without_password(name), problem, mend)
 
     (read, _, source), *others = meanings
     for other, its_name, _ in others:

@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 from whyforget.formats.systems.fields import Object
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, NotAStoreError
-from whyforget.model.text import shorten
 
 MAGIC = b"SQLite format 3\0"
 _STEPS_PER_CHECK = 10_000
@@ -58,20 +57,22 @@ def has_table(file: File, table: str, columns: Set[str]) -> bool:
         return all(column.encode() in file.data[:65536] for column in columns)
 
 
-def refuse_unknown_database(file: File) -> None:
-    if not file.data.startswith(MAGIC):
-        return
+def stored_tables(database: sqlite3.Connection) -> list[str]:
+    listing = "select name from sqlite_master where type = 'table' and name not like 'sqlite_%'"
+    return [str(name) for (name,) in database.execute(listing)]
+
+
+def table_names(file: File) -> list[str]:
     try:
         with _opened(file) as database:
-            listing = "select name from sqlite_master where type = 'table' and name not like 'sqlite_%'"
-            names = [repr(shorten(str(name), 40)) for (name,) in database.execute(listing)]
+            return stored_tables(database)
     except _FAULTS:
         mend = "Stop the application and copy the database again, with its -wal file if it has one"
         raise NotAStoreError(file.name, "it is not a whole, sound SQLite database", mend) from None
-    more = f" and {len(names) - 20:,} more" if len(names) > 20 else ""
-    holds = f"its tables are {', '.join(names[:20])}{more}" if names else "it has no tables"
-    problem = f"this SQLite database is not a store in any known format; {holds}"
-    raise NotAStoreError(file.name, problem, "Save the table that holds the memories as CSV, and open that")
+
+
+def is_database(file: File) -> bool:
+    return file.data.startswith(MAGIC)
 
 
 def quoted(name: str) -> str:
@@ -93,7 +94,7 @@ def read_table(file: File, table: str, columns: Set[str]) -> list[Object]:
             if not columns <= set(names):
                 problem = f"it has no table {table!r} with the columns {', '.join(sorted(columns))}"
                 raise InputError(file.name, problem, mend)
-            rows = database.execute(select_all(table, names))
+            rows = database.execute(select_all(table, names)) if names else ()
             return list(map(dict, map(zip, repeat(names), rows)))
     except _FAULTS:
         raise InputError(file.name, "it is not a whole, sound SQLite database", mend) from None

@@ -36,6 +36,8 @@ class Inputs:
         options = {
             "map": dict.fromkeys(self.options.map, "COLUMN"),
             "sheet": self.options.sheet and "SHEET",
+            "table": self.options.table and "TABLE",
+            "collection": self.options.collection and "COLLECTION",
             "dated": {f"FILE{n}": date for n, date in enumerate(self.options.dated.values(), 1)},
         }
         return replace(

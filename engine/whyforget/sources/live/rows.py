@@ -1,5 +1,16 @@
 """What the stores that speak SQL share."""
 
+import hashlib
+from dataclasses import dataclass, replace
+from datetime import datetime
+import polars as pl
+from whyforget.formats.database_tables import grid_of
+from whyforget.formats.registry import store_from
+from whyforget.formats.tables import read_cells, with_paths
+from whyforget.formats.writing import records_jsonl
+from whyforget.model.marks import Marks
+from whyforget.model.store import Store
+from whyforget.sources.live.live import Live
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -12,6 +23,23 @@ MARK_BATCH = 500
 """The agent's writes may wait for one such batch."""
 WAIT_SECONDS = 10
 _LANGGRAPH_COLUMNS = {"prefix", "key", "value", "created_at", "updated_at", "expires_at", "ttl_minutes"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnyTable(Live):
+    """A table that `options.table` names. Nothing is known of how its agent searches, so it is only read."""
+
+    can_mark = False
+
+    def mark(self, handles: Sequence[Any], hidden: bool) -> Iterator[Sequence[int]]:
+        mend = "Leave out `table` to use a store of LangGraph's or mem0's"
+        raise InputError(self.names()[0], "a table that is named with `table` is only read", mend)
+
+    def store_of(self, format: str, rows: Sequence[Object], read_at: datetime) -> Store:
+        reading = read_cells(with_paths(grid_of(self.names()[0], rows), self.options), self.options)
+        store = store_from(reading, self.names()[0], format, self.options)
+        marks = Marks(read_at, pl.repeat(False, len(store), eager=True), [None] * len(store))
+        return replace(store, marks=marks, fingerprint=hashlib.sha256(records_jsonl(store)).hexdigest())
 
 
 def is_a(thing: object, package: str, *classes: str) -> bool:

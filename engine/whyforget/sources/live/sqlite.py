@@ -1,4 +1,4 @@
-"""LangGraph's SQLite file, where it is."""
+"""LangGraph's store, or any table, in a SQLite file that is read where it is."""
 
 import json
 import sqlite3
@@ -12,7 +12,10 @@ from typing import Any
 from whyforget.formats.dating import dated
 from whyforget.formats.metadata import is_marked, unmarked
 from whyforget.formats.systems import langgraph
-from whyforget.formats.systems.sqlite import MAGIC, select_all, stored_columns
+from whyforget.formats.systems.sqlite import MAGIC, quoted, select_all, stored_columns, stored_tables
+from whyforget.formats import tables
+from whyforget.formats.database_tables import no_such_table
+from whyforget.formats.systems.fields import Object
 from whyforget.formats.text.file import parse_json
 from whyforget.model.errors import InputError
 from whyforget.model.marks import HIDDEN, MARK_KEY
@@ -20,7 +23,7 @@ from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
 from whyforget.sources.live.live import Live
-from whyforget.sources.live.rows import batches, check_langgraph, fetched, is_a
+from whyforget.sources.live.rows import AnyTable, unknown_schema, batches, check_langgraph, fetched, is_a
 from whyforget.sources.live.sqlite_file import SqliteFile, header
 
 _NEWEST_MIGRATION = 4
@@ -35,7 +38,9 @@ def at(path: str, options: ReadOptions) -> Live | None:
     except OSError:
         return None
     file = SqliteFile(path)
-    if options.format not in (None, langgraph.SQLITE.name) or options.table not in (None, "store"):
+    if options.table is not None and options.format in (None, tables.SQLITE.name):
+        return SqliteTable(file=file, options=options)
+    if options.format not in (None, langgraph.SQLITE.name):
         return None
     with suppress(InputError), file.transaction() as database:
         if set(stored_columns(database, "store")) >= langgraph.COLUMNS:
@@ -52,7 +57,7 @@ def of(store: Any, options: ReadOptions) -> Live | None:
 
 
 @dataclass(frozen=True, kw_only=True)
-class LangGraphSqlite(Live):
+class _InFile(Live):
     file: SqliteFile
 
     @property
@@ -65,13 +70,36 @@ class LangGraphSqlite(Live):
     def version(self) -> Hashable:
         return self.file, self.options.model_dump_json()
 
+    def _rows(
+        self, database: sqlite3.Connection, table: str, columns: Sequence[str], progress: Progress | None
+    ) -> list[Object]:
+        (total,) = database.execute(f"select count(*) from {quoted(table)}").fetchone()
+        return fetched(self.file.name, database.execute(select_all(table, columns)), columns, total, progress)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SqliteTable(_InFile, AnyTable):
+    @property
+    def place(self) -> str:
+        return f"{super().place}#{self.options.table}"
+
+    def read(self, progress: Progress | None = None) -> Store:
+        table, read_at = self.options.table or "", datetime.now(UTC)
+        with self.file.transaction() as database:
+            if not (columns := stored_columns(database, table)):
+                raise no_such_table(self.file.name, self.options, stored_tables(database))
+            rows = self._rows(database, table, columns, progress)
+        return dated(self.store_of(tables.SQLITE.name, rows, read_at))
+
+
+@dataclass(frozen=True, kw_only=True)
+class LangGraphSqlite(_InFile):
     def read(self, progress: Progress | None = None) -> Store:
         name, read_at = self.file.name, datetime.now(UTC)
         with self.file.transaction() as database:
             if not set(columns := stored_columns(database, "store")) >= langgraph.COLUMNS:
                 raise InputError(name, "it has no table of LangGraph's", "Call the store's setup() first")
-            (total,) = database.execute("select count(*) from store").fetchone()
-            rows = fetched(name, database.execute(select_all("store", columns)), columns, total, progress)
+            rows = self._rows(database, "store", columns, progress)
         hidden = [_is_hidden(row["value"]) for row in rows]
         handles = [(row["prefix"], row["key"], row.get("updated_at"), row["value"]) for row in rows]
         reading = langgraph.read_rows(name, rows, self.options, numbered=True)
@@ -90,6 +118,8 @@ class LangGraphSqlite(Live):
             (migration,) = database.execute("select max(v) from store_migrations").fetchone()
         columns = [column[1] for column in database.execute("pragma table_xinfo(store)")]
         check_langgraph(self.file.name, columns, migration, _NEWEST_MIGRATION)
+        if database.execute("select 1 from sqlite_master where type = 'trigger' and tbl_name = 'store'").fetchall():
+            raise unknown_schema(self.file.name, "its table has a trigger")
 
 
 def _write(database: sqlite3.Connection, handle: tuple[Any, ...], hidden: bool) -> bool:

@@ -23,7 +23,7 @@ def header(path: str | Path) -> bytes:
 class SqliteFile:
     name: str
     owner: Any = field(default=None, repr=False)
-    """The agent's own store, whose connection is used: closing a second one could drop the process's locks."""
+    """The agent's own store. Its connection is used: closing another could drop the process's locks."""
 
     @contextmanager
     def transaction(self, *, writing: bool = False) -> Iterator[sqlite3.Connection]:

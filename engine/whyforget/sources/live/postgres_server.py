@@ -1,0 +1,132 @@
+"""Connections to an agent's PostgreSQL database, and the tables in it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from typing import Any, Self
+from urllib.parse import quote
+
+from whyforget.formats.systems.fields import Object
+from whyforget.model.addresses import without_password
+from whyforget.model.errors import InputError
+from whyforget.model.progress import Progress
+from whyforget.sources.live.rows import WAIT_SECONDS, fetched
+
+SCHEME = re.compile(r"postgres(ql)?(\+\w+)?://", re.IGNORECASE)
+_ENCODE = "Write it as postgresql://USER:PASSWORD@HOST/DATABASE, with %40 for @, %2F for / and %25 for %"
+_TABLES = """
+    select nspname, relname, pg_table_is_visible(c.oid), c.oid::regclass::text, relkind in ('r', 'p'),
+        json_object_agg(attname, typname order by attnum),
+        array_agg(attname::text order by attnum) filter (where attnum = any(conkey)),
+        exists (select from pg_trigger where tgrelid = c.oid and not tgisinternal and tgtype & 16 > 0)
+    from pg_class c
+    join pg_namespace n on n.oid = relnamespace
+    join pg_attribute on attrelid = c.oid and attnum > 0 and not attisdropped
+    join pg_type t on t.oid = atttypid
+    left join pg_constraint on conrelid = c.oid and contype = 'p'
+    where relkind in ('r', 'p', 'v', 'm') and not relispartition
+        and nspname !~ '^pg_' and nspname <> 'information_schema'
+    group by c.oid, nspname order by nspname, relname
+"""
+
+
+@dataclass(frozen=True)
+class Relation:
+    schema: str
+    bare_name: str
+    is_on_path: bool
+    sql: str
+    """Its name as the server quotes it."""
+    is_table: bool
+    columns: dict[str, str]
+    """From name to type."""
+    key: list[str] | None
+    has_update_trigger: bool
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.schema}.{self.bare_name}"
+
+    @property
+    def name(self) -> str:
+        return self.bare_name if self.is_on_path else self.full_name
+
+
+@dataclass(frozen=True)
+class Server:
+    name: str
+    """Its address, without the password."""
+    address: str = field(repr=False)
+    search_path: str | None = None
+
+    @classmethod
+    def at(cls, url: str) -> Self:
+        name = without_password(url)
+        # The client would take the rest of such a password for the host or database, and repeat it in errors.
+        if re.match(r"[^:]*://[^:]*:[^?]*[@/][^?]*@", url):
+            raise InputError(name, "the address can be read in two ways", _ENCODE)
+        return cls(name, SCHEME.sub("postgresql://", url, count=1))
+
+    @classmethod
+    def behind(cls, link: Any) -> Self:
+        """Where a psycopg connection or pool leads. Our own connection keeps out of its transactions."""
+        from psycopg.conninfo import make_conninfo
+        from psycopg.rows import tuple_row
+
+        with link.connection() if hasattr(link, "getconn") else nullcontext(link) as connection:
+            with connection.cursor(row_factory=tuple_row) as cursor:
+                (path,) = cursor.execute("show search_path").fetchone()
+            info = connection.info
+            user, host, database = (quote(part, safe="") for part in (info.user, info.host, info.dbname))
+            address = make_conninfo(info.dsn, password=info.password or None)
+            return cls(f"postgresql://{user}@{host}:{info.port}/{database}", address, path)
+
+    @contextmanager
+    def connected(self, *, writing: bool = False) -> Iterator[Any]:
+        """For reading, it is one read-only transaction. For writing, each statement is its own."""
+        try:
+            import psycopg
+        except ImportError:
+            mend = 'Install whyforget with its postgres extra: pip install ".[postgres]" in its folder'
+            raise InputError(self.name, "reading PostgreSQL needs psycopg", mend) from None
+        try:
+            given = psycopg.conninfo.conninfo_to_dict(self.address)
+        except (psycopg.Error, UnicodeError):  # its message quotes the address
+            raise InputError(self.name, "this is not a PostgreSQL address", _ENCODE) from None
+        settings: dict[str, Any] = {"connect_timeout": WAIT_SECONDS, **given, "client_encoding": "utf8"}
+        try:
+            with psycopg.connect(**settings, autocommit=writing, prepare_threshold=None) as database:
+                if not writing:
+                    database.read_only = True
+                    database.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+                for setting, value in (("lock_timeout", f"{WAIT_SECONDS}s"), ("search_path", self.search_path)):
+                    if value:
+                        database.execute("select set_config(%s, %s, false)", [setting, value])
+                yield database
+        except (psycopg.Error, UnicodeError) as error:
+            said = str(error).partition("\n")[0].rstrip(".")
+            if password := given.get("password"):
+                said = re.sub(rf"(?<!\w){re.escape(str(password))}(?!\w)", "***", said)
+            problem = f"it cannot be {'written' if writing else 'read'} ({said})"
+            mend = "Check the address, that the server is running, and what the role may do"
+            raise InputError(self.name, problem, mend) from None
+
+    def rows(
+        self, database: Any, table: Relation, cells: dict[str, str], order: str, progress: Progress | None
+    ) -> list[Object]:
+        """`cells` are SQL expressions, by the name that each gets."""
+        (total,) = database.execute(f"select count(*) from {table.sql}").fetchone()
+        with database.cursor("whyforget") as cursor:
+            cursor.execute(f"select {', '.join(cells.values())} from {table.sql} t order by {order}")
+            return fetched(self.name, cursor, list(cells), total, progress)
+
+
+def relations(database: Any) -> list[Relation]:
+    return [Relation(*row) for row in database.execute(_TABLES)]
+
+
+def place_of(database: Any, table: Relation) -> str:
+    info = database.info
+    host = "localhost" if info.host in ("127.0.0.1", "::1") or info.host.startswith("/") else info.host.lower()
+    return f"postgresql://{host}:{info.port}/{info.dbname}#{table.full_name}"
