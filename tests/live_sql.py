@@ -1,9 +1,16 @@
 """Real stores that speak SQL, made and rewritten by their own libraries."""
 
 import hashlib
+import os
 import sqlite3
+import uuid
 from contextlib import closing, contextmanager
+from pathlib import Path
 
+import psycopg
+import pytest
+import sqlalchemy as sa
+from langgraph.store.postgres import PostgresStore
 from langgraph.store.sqlite import SqliteStore
 
 try:
@@ -73,3 +80,104 @@ class LangGraphSqlite(LangGraphStore):
         """Every raw record, vectors too."""
         tables = self.sql("select name from sqlite_master where type = 'table'")
         return {table: self.sql(f"select rowid, * from {table}") for (table,) in tables}
+
+
+@contextmanager
+def postgres_database():
+    """The address of a new database that has pgvector. WHYFORGET_TEST_PGVECTOR=required forbids skipping."""
+    missing = pytest.fail if os.environ.get("WHYFORGET_TEST_PGVECTOR") == "required" else pytest.skip
+    if not (server := os.environ.get("WHYFORGET_TEST_POSTGRES")):
+        missing("WHYFORGET_TEST_POSTGRES is not set; `make test-postgres` starts a server")
+    name = f"agent_{uuid.uuid4().hex}"
+    with psycopg.connect(server, autocommit=True) as admin:
+        if not admin.execute("select from pg_available_extensions where name = 'vector'").fetchall():
+            missing("the PostgreSQL server has no pgvector")
+        admin.execute(f"create database {name}")
+        try:
+            yield sa.make_url(server).set(database=name).render_as_string(hide_password=False)
+        finally:
+            admin.execute(f"drop database {name} with (force)")
+
+
+class InPostgres:
+    def __init__(self, url):
+        self.name = url
+
+    def sql(self, statement, *values):
+        with psycopg.connect(self.name, autocommit=True) as link:
+            done = link.execute(statement, values or None)
+            return done.fetchall() if done.description else None
+
+    def dump(self):
+        """Every raw record, vectors too."""
+        tables = self.sql("select tablename from pg_tables where schemaname = 'public'")
+        return {table: self.sql(f'select t::text from "{table}" t order by 1') for (table,) in tables}
+
+
+class LangGraphPostgres(LangGraphStore, InPostgres):
+    def __init__(self, url, memories=MEMORIES):
+        self.name = url
+        self.put(memories)
+
+    @contextmanager
+    def agent(self):
+        with PostgresStore.from_conn_string(self.name, index=INDEX) as store:
+            store.setup()
+            yield store
+
+
+class _Embedder:
+    def embed(self, text, memory_action=None):
+        return embed([text])[0]
+
+    def embed_batch(self, texts, memory_action=None):
+        return embed(texts)
+
+
+class Mem0Postgres(InPostgres):
+    """mem0 chooses its own ids: `ids` has them by the keys that were given. `folder` takes its history."""
+
+    def __init__(self, url, folder, memories=MEMORIES, collection="mem0"):
+        os.environ["MEM0_TELEMETRY"] = "False"
+        os.environ.setdefault("MEM0_DIR", str(folder))
+        self.name, self.collection, self.ids = url, collection, {}
+        vectors = {
+            "connection_string": url,
+            "collection_name": collection,
+            "embedding_model_dims": DIMENSIONS,
+        }
+        never_called = {"provider": "openai", "config": {"api_key": "unused"}}
+        self.config = {
+            "vector_store": {"provider": "pgvector", "config": vectors},
+            "llm": never_called,
+            "embedder": never_called,
+            "history_db_path": str(Path(folder) / "history.db"),
+        }
+        self.put(memories)
+
+    @contextmanager
+    def agent(self):
+        from mem0 import Memory  # reads its environment on import
+
+        memory = Memory.from_config(self.config)
+        memory.embedding_model = _Embedder()
+        with closing(memory.vector_store.connection_pool), closing(memory.db):
+            yield memory
+
+    def put(self, memories):
+        with self.agent() as memory:
+            for user, key, text in memories:
+                self.ids[key] = memory.add(text, user_id=user, infer=False)["results"][0]["id"]
+        return self
+
+    def rewrite(self, user, key, text):
+        with self.agent() as memory:
+            memory.update(self.ids[key], text)
+
+    def delete(self, user, key):
+        with self.agent() as memory:
+            memory.delete(self.ids[key])
+
+    def marked(self):
+        found = self.sql(f"select id::text from {self.collection} where payload->>'whyforget' = 'hidden'")
+        return {key for key, id in self.ids.items() if (id,) in found}

@@ -37,7 +37,7 @@ workspace = cache(lambda: launch().open_workspace())
 @cache
 def home_store() -> str:
     """The store named on the command line."""
-    source = source_of(launch().store, *launch().more, workspace=launch().workspace)
+    source = source_of(launch().store, *launch().more, options=launch().options, workspace=launch().workspace)
     name, *more = source.names()
     is_saved = name.startswith(WORKSPACE) and "@" not in name
     return name if not more and (source.is_bundled or is_saved) else LAUNCHED

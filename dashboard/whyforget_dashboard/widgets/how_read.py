@@ -92,7 +92,9 @@ def _read_with(view: View, **changes: Any) -> None:
 def _option(view: View, option: str, value: Any, values: Sequence[Any]) -> None:
     def choose(chosen: Any) -> None:
         # Another sheet or format has other columns.
-        _read_with(view, **{option: chosen}, **({"map": {}} if option in ("sheet", "table", "format") else {}))
+        _read_with(
+            view, **{option: chosen}, **({"map": {}} if option in ("sheet", "table", "format") else {})
+        )
 
     if values == (True,):
         st.checkbox(LABELS[option], **bound(option, value, choose))

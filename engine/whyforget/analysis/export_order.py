@@ -116,7 +116,7 @@ def _are_two_exports(a: Store, b: Store, shared: int) -> bool:
     dates = a.export_date, b.export_date
     if all(date.by == "given" for date in dates) and dates[0].at != dates[1].at:
         return True
-    is_firm = all(date.by in ("given", "stated") for date in dates)
+    is_firm = all(date.by in ("given", "read", "stated") for date in dates)
     are_days_apart = is_firm and abs(_about(a) - _about(b)) >= timedelta(days=1)
     if not (shared or are_days_apart) or _are_pages(a, b):
         return False

@@ -10,12 +10,12 @@ import polars as pl
 
 from whyforget.formats import locomo, native, systems, tables
 from whyforget.formats.added import as_row_reader
+from whyforget.formats.database_tables import no_known_store
 from whyforget.formats.dating import dated
 from whyforget.formats.reader import Reader, Reading, RowReader, Traits
 from whyforget.formats.records import check_records
 from whyforget.formats.scopes import with_scopes_checked
 from whyforget.formats.systems.sqlite import is_database, table_names
-from whyforget.formats.database_tables import no_known_store
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, NotAStoreError, Notice, choose_from
 from whyforget.model.plugins import load_plugins

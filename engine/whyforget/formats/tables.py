@@ -5,12 +5,12 @@ from dataclasses import replace
 import polars as pl
 
 from whyforget.formats.database_tables import grid_of, no_known_store, no_such_table
-from whyforget.formats.systems.sqlite import is_database, read_table, table_names
 from whyforget.formats.fields import KNOWN, check_map, map_fields, no_content_column
 from whyforget.formats.native import with_metadata_signals
 from whyforget.formats.nesting import SAMPLED, as_object, as_text, sample_columns, value_at
 from whyforget.formats.reader import Reading, RowReader
 from whyforget.formats.rows import Rows, dump_json, merged_metadata
+from whyforget.formats.systems.sqlite import is_database, read_table, table_names
 from whyforget.formats.text.delimited import layout_of
 from whyforget.formats.text.file import File
 from whyforget.formats.text.grid import Grid, is_table, read_grid

@@ -6,11 +6,12 @@ from typing import Literal
 
 from whyforget.model.times import day
 
-DatedBy = Literal["given", "stated", "name", "estimated"]
-"""Best first: by the user, in the file, in the file's name, or from its newest memory."""
+DatedBy = Literal["given", "read", "stated", "name", "estimated"]
+"""Best first: by the user, by reading a server, in the file, in its name, or from its newest memory."""
 
 HOW: dict[DatedBy, str] = {
     "given": "given by you",
+    "read": "when it was read",
     "stated": "stated in the file",
     "name": "from its name",
     "estimated": "estimated from its newest memory",

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from whyforget.model.reading import ReadOptions
 from whyforget.sources.files import Files
-from whyforget.sources.live import sqlite
+from whyforget.sources.live import postgres, sqlite
 from whyforget.sources.live.live import Live
 from whyforget.sources.live.vectors_named import vectors_named, vectors_of
 
-_BY_NAME: tuple[Callable[[str, ReadOptions], Live | None], ...] = (vectors_named,)
+_BY_NAME: tuple[Callable[[str, ReadOptions], Live | None], ...] = (postgres.named, vectors_named)
 _BY_OBJECT: tuple[Callable[[object, ReadOptions], Live | None], ...] = (
     sqlite.of,
+    postgres.of,
     vectors_of,
 )
 

@@ -12,7 +12,7 @@ from whyforget.formats.systems import langgraph, mem0
 from whyforget.formats.systems.fields import Object
 from whyforget.formats.systems.sqlite import quoted
 from whyforget.formats.text.file import parse_json
-from whyforget.model.errors import InputError, NotAStoreError, choose_from
+from whyforget.model.errors import NotAStoreError, choose_from
 from whyforget.model.export_date import ExportDate
 from whyforget.model.marks import HIDDEN, MARK_KEY
 from whyforget.model.progress import Progress
@@ -20,7 +20,14 @@ from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
 from whyforget.sources.live.live import Live
 from whyforget.sources.live.postgres_server import SCHEME, Relation, Server, place_of, relations
-from whyforget.sources.live.rows import AnyTable, batches, check_columns, check_langgraph, is_a, unknown_schema
+from whyforget.sources.live.rows import (
+    AnyTable,
+    batches,
+    check_columns,
+    check_langgraph,
+    is_a,
+    unknown_schema,
+)
 
 _NEWEST_MIGRATION = 3
 _MEM0_COLUMNS = {"id", "vector", "payload"}
@@ -40,7 +47,10 @@ def of(store: Any, options: ReadOptions) -> Live | None:
         with store.lock:
             server, collection = Server.behind(store.conn), "store"
     elif is_a(store, "mem0.", "Memory", "AsyncMemory") and is_a(store.vector_store, "mem0.", "PGVector"):
-        server, collection = Server.behind(store.vector_store.connection_pool), store.vector_store.collection_name
+        server, collection = (
+            Server.behind(store.vector_store.connection_pool),
+            store.vector_store.collection_name,
+        )
     else:
         return None
     return Postgres(server=server, options=options.model_copy(update={"collection": collection}))
@@ -94,7 +104,11 @@ def _check_langgraph(name: str, database: Any, table: Relation) -> None:
 
 _LANGGRAPH = _System(langgraph.POSTGRES.name, ("prefix", "key"), "value", _read_langgraph, _check_langgraph)
 _MEM0 = _System(
-    mem0.DUMP.name, ("id",), "payload", _read_mem0, lambda name, _, it: check_columns(name, it.columns, _MEM0_COLUMNS)
+    mem0.DUMP.name,
+    ("id",),
+    "payload",
+    _read_mem0,
+    lambda name, _, it: check_columns(name, it.columns, _MEM0_COLUMNS),
 )
 
 
@@ -200,7 +214,8 @@ def _update(table: Relation, system: _System, hidden: bool, if_locked: str) -> s
     changed = f"t.{value} || {_MARK}" if hidden else f"t.{value} - '{MARK_KEY}'"
     return f"""
         with unchanged as materialized (
-            select given.* from unnest(%s::int[], {arrays}, %s::text[]) given (place, {", ".join(key)}, version)
+            select given.*
+            from unnest(%s::int[], {arrays}, %s::text[]) given (place, {", ".join(key)}, version)
             join {name} t on {same_row}
             where {system.version(table)} = given.version and jsonb_typeof(t.{value}) = 'object'
                 and ({system.is_hidden} or not t.{value} ? '{MARK_KEY}')

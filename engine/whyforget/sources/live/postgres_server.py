@@ -14,6 +14,7 @@ from whyforget.model.progress import Progress
 from whyforget.sources.live.rows import WAIT_SECONDS, fetched
 
 SCHEME = re.compile(r"postgres(ql)?(\+\w+)?://", re.IGNORECASE)
+_AMBIGUOUS = re.compile(r"(?:(?!password=)[^:/])*:[^@/]*[@/](?:(?!password=).)*@|[^/@]*password=[^/]*@")
 _ENCODE = "Write it as postgresql://USER:PASSWORD@HOST/DATABASE, with %40 for @, %2F for / and %25 for %"
 _TABLES = """
     select nspname, relname, pg_table_is_visible(c.oid), c.oid::regclass::text, relkind in ('r', 'p'),
@@ -64,7 +65,7 @@ class Server:
     def at(cls, url: str) -> Self:
         name = without_password(url)
         # The client would take the rest of such a password for the host or database, and repeat it in errors.
-        if re.match(r"[^:]*://[^:]*:[^?]*[@/][^?]*@", url):
+        if _AMBIGUOUS.match(url.partition("://")[2]):
             raise InputError(name, "the address can be read in two ways", _ENCODE)
         return cls(name, SCHEME.sub("postgresql://", url, count=1))
 
@@ -100,7 +101,10 @@ class Server:
                 if not writing:
                     database.read_only = True
                     database.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
-                for setting, value in (("lock_timeout", f"{WAIT_SECONDS}s"), ("search_path", self.search_path)):
+                for setting, value in (
+                    ("lock_timeout", f"{WAIT_SECONDS}s"),
+                    ("search_path", self.search_path),
+                ):
                     if value:
                         database.execute("select set_config(%s, %s, false)", [setting, value])
                 yield database
@@ -128,5 +132,7 @@ def relations(database: Any) -> list[Relation]:
 
 def place_of(database: Any, table: Relation) -> str:
     info = database.info
-    host = "localhost" if info.host in ("127.0.0.1", "::1") or info.host.startswith("/") else info.host.lower()
+    host = (
+        "localhost" if info.host in ("127.0.0.1", "::1") or info.host.startswith("/") else info.host.lower()
+    )
     return f"postgresql://{host}:{info.port}/{info.dbname}#{table.full_name}"

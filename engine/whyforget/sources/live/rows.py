@@ -1,22 +1,23 @@
 """What the stores that speak SQL share."""
 
 import hashlib
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-import polars as pl
-from whyforget.formats.database_tables import grid_of
-from whyforget.formats.registry import store_from
-from whyforget.formats.tables import read_cells, with_paths
-from whyforget.formats.writing import records_jsonl
-from whyforget.model.marks import Marks
-from whyforget.model.store import Store
-from whyforget.sources.live.live import Live
-from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+import polars as pl
+
+from whyforget.formats.database_tables import grid_of
+from whyforget.formats.registry import store_from
 from whyforget.formats.systems.fields import Object
+from whyforget.formats.tables import read_cells, with_paths
+from whyforget.formats.writing import records_jsonl
 from whyforget.model.errors import EmptyStoreError, InputError
+from whyforget.model.marks import Marks
 from whyforget.model.progress import Progress
+from whyforget.model.store import Store
+from whyforget.sources.live.live import Live
 
 READ_BATCH = 5_000
 MARK_BATCH = 500

@@ -9,13 +9,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from whyforget.formats import tables
+from whyforget.formats.database_tables import no_such_table
 from whyforget.formats.dating import dated
 from whyforget.formats.metadata import is_marked, unmarked
 from whyforget.formats.systems import langgraph
-from whyforget.formats.systems.sqlite import MAGIC, quoted, select_all, stored_columns, stored_tables
-from whyforget.formats import tables
-from whyforget.formats.database_tables import no_such_table
 from whyforget.formats.systems.fields import Object
+from whyforget.formats.systems.sqlite import MAGIC, quoted, select_all, stored_columns, stored_tables
 from whyforget.formats.text.file import parse_json
 from whyforget.model.errors import InputError
 from whyforget.model.marks import HIDDEN, MARK_KEY
@@ -23,7 +23,7 @@ from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
 from whyforget.sources.live.live import Live
-from whyforget.sources.live.rows import AnyTable, unknown_schema, batches, check_langgraph, fetched, is_a
+from whyforget.sources.live.rows import AnyTable, batches, check_langgraph, fetched, is_a, unknown_schema
 from whyforget.sources.live.sqlite_file import SqliteFile, header
 
 _NEWEST_MIGRATION = 4
@@ -118,7 +118,9 @@ class LangGraphSqlite(_InFile):
             (migration,) = database.execute("select max(v) from store_migrations").fetchone()
         columns = [column[1] for column in database.execute("pragma table_xinfo(store)")]
         check_langgraph(self.file.name, columns, migration, _NEWEST_MIGRATION)
-        if database.execute("select 1 from sqlite_master where type = 'trigger' and tbl_name = 'store'").fetchall():
+        if database.execute(
+            "select 1 from sqlite_master where type = 'trigger' and tbl_name = 'store'"
+        ).fetchall():
             raise unknown_schema(self.file.name, "its table has a trigger")
 
 

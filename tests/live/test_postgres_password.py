@@ -1,0 +1,74 @@
+import uuid
+
+import pytest
+import sqlalchemy as sa
+
+from live_sql import LangGraphPostgres, postgres_database
+from whyforget import InputError, Study
+from whyforget.api.loading import source_of
+from whyforget.audit.workspace import Workspace
+from whyforget.model.addresses import without_password
+
+SECRET = "tiger5ecret"
+
+
+@pytest.fixture
+def login():
+    """The user, and the host and database, of a role whose password is SECRET and that may only read."""
+    with postgres_database() as url:
+        made, role, parts = LangGraphPostgres(url), f"reader_{uuid.uuid4().hex}", sa.make_url(url)
+        made.sql(
+            f"create role {role} login password '{SECRET}'; grant select on store, store_migrations to {role}"
+        )
+        yield role, f"{parts.host}:{parts.port}/{parts.database}"
+        made.sql(f"drop owned by {role}; drop role {role}")
+
+
+@pytest.mark.parametrize(
+    ("given", "shown"),
+    [
+        ("postgresql://u:p@h:1/d", "postgresql://u@h:1/d"),
+        ("postgresql://u:p@/?#:q@h/d", "postgresql://u@h/d"),
+        ("postgresql://h:1/d?password=p@q", "postgresql://h:1/d"),
+        ("postgresql://h/d?password=p&q&sslmode=require", "postgresql://h/d?sslmode=require"),
+        ("host=h password=p", "host=h"),
+        ("C:/exports/a@b?.json", "C:/exports/a@b?.json"),
+    ],
+)
+def test_an_address_is_shown_without_it(given, shown):
+    assert without_password(given) == shown
+
+
+@pytest.mark.parametrize("form", ["postgresql://{0}:{2}@{1}", "postgres://{0}@{1}?password={2}"])
+def test_it_reaches_no_report_command_or_workspace(login, form, tmp_path):
+    study = Study.open(form.format(*login, SECRET))
+    study.save("agent", actor="ana", workspace=Workspace(tmp_path / "workspace.db"))
+    with pytest.raises(InputError, match="permission denied") as refused:
+        list(study.source.mark(study.store.marks.handles, True))
+    said = [
+        study.report(),
+        study.check_command(),
+        study.export("plan.json"),
+        study.source,
+        study.source.place,
+    ]
+    said += [study, refused.value, *(path.read_bytes() for path in tmp_path.glob("workspace.db*"))]
+    assert login[1] in study.check_command()
+    assert SECRET not in repr(said)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "postgresql://{0}:{2}@{1}_missing",
+        "postgresql://{0}:{2}%zz@{1}",
+        "postgresql://{0}:a@{2}@{1}",
+        "postgresql://{0}:a/{2}@{1}",
+        "postgresql://{0}@{1}?password=a&{2}",
+        "postgress://{0}:{2}@{1}",
+    ],
+)
+def test_it_reaches_no_error(login, form):
+    with pytest.raises(InputError) as refused:
+        source_of(form.format(*login, SECRET)).read()
+    assert SECRET not in str(refused.value)
