@@ -56,7 +56,6 @@ def test_rows_that_match_no_memory_are_reported():
         ("id,time\n7,03/04/2026\n", "`date_order="),
         ("id,colour\n7,red\n", "no column for the time"),
         ("id,time\ngone,2026-05-13\n", "no row matches"),
-        ("", "empty"),
     ],
 )
 def test_a_bad_log_says_what_is_wrong(text, words):
@@ -68,3 +67,32 @@ def test_bad_rows_are_skipped_and_listed_on_request():
     store = logged("id,time\n7,2026-05-13\n7,soon\n", skip_bad_rows=True)
     assert store.events.height == 1
     assert "line 3" in store.notices[-1].message
+
+
+def uses(store):
+    return store.events.select("scope", "id").rows()
+
+
+def searched(store, *lines, **options):
+    log = "".join(
+        json.dumps({"time": "2026-05-13T09:00:00Z", "question": "?", **line}) + "\n" for line in lines
+    )
+    return with_usage(store, File("searches.jsonl", log.encode()), ReadOptions(**options))
+
+
+def test_a_search_gives_a_use_to_each_of_its_first_hits_that_the_agent_got():
+    store = store_of(*(memory(id, scope="ana") for id in "abc"))
+    lines = [
+        {"memory_ids": ["a", "b", "c"]},
+        {"memory_ids": ["b", "c"], "hidden_ids": ["b"]},
+        {"memory_ids": []},
+    ]
+    assert uses(searched(store, *lines)) == [("ana", "a")]
+    assert [id for _, id in uses(searched(store, *lines, top=2))] == ["a", "b", "c"]
+    assert (searched(store).uses_logged, uses(searched(store))) == (True, [])
+
+
+def test_a_hit_is_found_under_the_namespace_searched_and_after_grouping():
+    store = store_of(memory("a", scope="m.jon"), memory("notes/b", scope="m.jon"), memory("a", scope="m.jo"))
+    lines = [{"scope": "m.jon.notes", "memory_ids": ["b"]}, {"scope": "m", "memory_ids": ["notes/b"]}]
+    assert uses(searched(store, *lines, {"scope": "m", "memory_ids": ["a"]})) == [("m.jon", "notes/b")] * 2

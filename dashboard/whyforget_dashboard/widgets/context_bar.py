@@ -7,7 +7,7 @@ from whyforget.api.loading import policy_summaries
 from whyforget.api.study import Study
 from whyforget.model.text import UNITS, Unit
 from whyforget_dashboard import navigation, tour
-from whyforget_dashboard.state.study import store_choices, store_of, study_of
+from whyforget_dashboard.state.study import drop_caches, store_choices, store_of, study_of
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets.as_of import as_of_control
 from whyforget_dashboard.widgets.controls import bound
@@ -38,6 +38,11 @@ def context_bar(view: View, page: StreamlitPage) -> None:
         store, is_fleet = store_of(view), spans_fleet and study_of(view).is_fleet
         spans_scopes = spans_scopes or is_fleet
         study = study_of(view, every_scope=spans_scopes and view.scope not in store.scopes)
+        if store.marks is not None:
+            read = f"Read {store.marks.read_at:%d %b %H:%M} UTC"
+            st.button(
+                read, icon=":material/refresh:", help="Read it again", key="refresh", on_click=drop_caches
+            )
         _scope(view, study, spans_scopes)
         if is_fleet and study.scope is not None:
             st.button("← Every scope", type="tertiary", on_click=view.open_scope, args=(None,))

@@ -21,7 +21,7 @@ from whyforget.model.text import quote, shorten
 _OWN_WORDS = {
     *("status", "statuses", "kind", "type", "by its type", "one for all", "exam", "estimate", "tier"),
     *("why", "why it missed", "mend", "policy", "kept only by", "signal", "at (utc)", "last active"),
-    *("score", "relevance", "passed only by", " "),
+    *("change", "score", "relevance", "passed only by", " "),
 }
 _NOUNS = {"scope": "User", "user": "User", "id": "Id", "explained": "Id", "actor": "Person", "topic": "Topic"}
 _GISTS = {

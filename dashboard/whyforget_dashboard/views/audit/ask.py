@@ -44,7 +44,7 @@ def ask_section(view: View, study: Study) -> None:
         with top:
             show_answer(answer, chosen=asked.meant is not None)
         _candidates(answer, asked)
-        show_details(answer)
+        show_details(view, answer)
     else:
         with top:
             _worst_loss(study, user)

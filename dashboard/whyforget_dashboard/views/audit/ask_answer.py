@@ -2,10 +2,15 @@
 
 import streamlit as st
 
-from whyforget.api.asking import Answer
+from whyforget.api.asking import Answer, Why
+from whyforget.api.syncing import restore
 from whyforget.model.errors import Notice
 from whyforget.model.text import quote
 from whyforget.present.charts.timeline import memory_timeline
+from whyforget_dashboard.state import live
+from whyforget_dashboard.state.recorded import writes
+from whyforget_dashboard.state.study import drop_caches
+from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import download
 from whyforget_dashboard.widgets.mask import redactor
@@ -26,9 +31,23 @@ def show_answer(answer: Answer, *, chosen: bool) -> None:
     show.notices(Notice("caution", caution) for caution in said.cautions)
 
 
-def show_details(answer: Answer) -> None:
+def _restore_and_pin(view: View, why: Why) -> None:
+    def write(actor: str) -> str:
+        done = restore(**live.target(view), id=why.id, scope=why.scope, pin=True, yes=True, actor=actor)
+        drop_caches()
+        if done.left_alone:
+            return "It is pinned. The agent changed it meanwhile, so the next sync will restore it."
+        return "It is restored in the live store, and pinned so that it stays."
+
+    st.button("Restore and pin it", type="primary", **writes("restore", write))
+
+
+def show_details(view: View, answer: Answer) -> None:
     events = answer.events()
     with st.container(horizontal=True, vertical_alignment="center"):
+        restorable = answer.why is not None and answer.why.enforced and live.may_mark(view)
+        if answer.why and restorable:
+            _restore_and_pin(view, answer.why)
         place = st.container(width="content")
         has_reasons = not events.equals(answer.events(reasons=False))
         reasons = has_reasons and st.checkbox("With the ledger's reasons, which may quote other people")
@@ -39,7 +58,7 @@ def show_details(answer: Answer) -> None:
                 lambda: answer.dossier(reasons=reasons, unowned_text=named),
                 "dossier.html",
                 "text/html",
-                type="primary" if answer.why else "secondary",
+                type="primary" if answer.why and not restorable else "secondary",
                 on_click="ignore",
                 disabled=redactor().on,
             )

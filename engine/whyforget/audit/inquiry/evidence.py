@@ -11,7 +11,6 @@ from whyforget.analysis.exports import DELETED
 from whyforget.audit.inquiry import recorded
 from whyforget.audit.inquiry.case import Case
 from whyforget.audit.inquiry.matching import fit
-from whyforget.model.marks import MARKS
 from whyforget.model.text import quote
 from whyforget.model.times import day
 from whyforget.policy.plan import LIVE_STATUSES
@@ -19,6 +18,12 @@ from whyforget.policy.scorer import Row
 
 LOSSES = ("deleted", "superseded", "expired", "overwritten", "vanished", "evicted", "faded", "erased")
 _ACTS = {"use": "used", "confirm": "confirmed", "pin": "pinned", "unpin": "unpinned", "retype": "retyped"}
+
+_MARKED = {
+    "hidden": "It was marked in the live store.",
+    "restored": "Its mark was removed.",
+    "unmarked": "Something other than whyforget had removed its mark.",
+}
 
 
 @dataclass(frozen=True)
@@ -131,9 +136,10 @@ def _from_ledger(case: Case, memory: Row) -> list[Fact]:
         elif kind == "supersede":
             by = _by_successor(case, memory["scope"], entry["value"])
             kind, detail = "superseded", f"It was marked as superseded{by}."
-        elif kind in MARKS:
-            clause = recorded.mark_clause(entry)
-            detail = f"{clause[0].upper()}{clause[1:]}."
+        elif kind in _MARKED:
+            detail = _MARKED[kind] + " It was found so then, and may have been so earlier." * bool(
+                entry["found"]
+            )
         elif kind in _ACTS:
             kind, detail = _ACTS[kind], f"Now {entry['value']}." if kind == "retype" else ""
         else:

@@ -94,6 +94,8 @@ def _lost(case: Case, complaint: Complaint, verdict: Verdict, loss: Fact) -> Wor
     remedy = "To bring it back, add the text again in the source. No cap or policy restores it."
     if undone := ended_by(loss, verdict.facts):
         remedy = f"It {f'was then {undone.kind}' if undone.kind in LOSSES else 'came back'} {undone.when}."
+    elif loss.entry and verdict.mark and verdict.mark["kind"] != "hidden":
+        remedy = "The agent can find it. The next sync decides afresh, and keeps it if it is pinned."
     elif loss.kind in LIVE_STATUSES:
         texts = join_and([remedy.text for remedy in verdict.explanation.remedies], "or")
         remedy = (

@@ -39,7 +39,9 @@ def memory_timeline(found: Found, course: pl.DataFrame, height: int = 240) -> go
             hovertemplate="%{x|%-d %b %Y}: %{text}, strength %{y:.3f}<extra></extra>",
         )
     facts = [fact for fact in answer.facts if fact.at]
-    labelled = [*facts[-_MOST_LABELS:], answer.loss]
+    # One label a day, or they would cover each other.
+    by_day = {fact.at.date(): fact for fact in [*facts[-_MOST_LABELS:], answer.loss] if fact and fact.at}
+    labelled = list(by_day.values())
     sketch.scatter(
         x=[fact.at for fact in facts],
         y=[_EVENT_ROW] * len(facts),

@@ -1,0 +1,262 @@
+"""sync and restore, on a real LangGraph store. test_sync_everywhere.py has the other systems."""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import whyforget
+from live_sql import LangGraphSqlite
+from whyforget import InputError, Study, Workspace
+from whyforget.audit.locking import alone
+from whyforget.sources.live.live import Live
+
+TEXTS = [
+    "Ana plays the oboe",
+    "Ana has a red bike",
+    "Ana lives in Leeds",
+    "Ana likes tea",
+    "Ana runs",
+    "Ana sings",
+]
+
+
+@pytest.fixture
+def live(tmp_path):
+    """m0 is the oldest, so under `recency` at cap 4 it goes, with m1."""
+    store = LangGraphSqlite(tmp_path / "store.db", [("ana", f"m{n}", text) for n, text in enumerate(TEXTS)])
+    store.sql("update store set created_at = '2026-05-0' || (substr(key, 2) + 1) || ' 10:00:00'")
+    store.sql("update store set updated_at = created_at")
+    return store
+
+
+@pytest.fixture
+def sync(cli, live):
+    return lambda *more: cli("sync", live.name, "--name", "bot", "--json", *more)
+
+
+@pytest.fixture
+def synced(sync):
+    assert ids(sync("--policy", "recency", "--cap", 4, "--yes").json["hidden"]) == ["m0", "m1"]
+    return Workspace()
+
+
+def ids(memories):
+    return [each["id"] for each in memories]
+
+
+def kinds(id):
+    return Workspace().log("bot", id=id)["kind"].to_list()
+
+
+def log_of(path, *hits):
+    lines = ({"time": f"2026-05-{day}T09:00:00Z", "scope": "ana", "memory_ids": [id]} for day, id in hits)
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return path
+
+
+def test_a_preview_writes_nowhere(sync, live):
+    before = live.dump()
+    shown = sync("--policy", "recency", "--cap", 4).json
+    assert (shown["hidden"][0], shown["written"]) == ({"scope": "ana", "id": "m0"}, False)
+    assert (live.dump(), Workspace().database.file.exists()) == (before, False)
+
+
+def test_a_second_pass_changes_nothing_and_a_larger_cap_restores(sync, synced, live, cli):
+    before = live.dump(), synced.head()
+    assert (sync("--yes").json["hidden"], live.dump(), synced.head()) == ([], *before)
+    assert ids(sync("--cap", 5, "--yes").json["restored"]) == ["m1"]
+    assert (live.marked(), len(synced.snapshots("bot")), cli("verify").code) == ({"m0"}, 1, 0)
+    assert kinds("m1") == ["evicted", "hidden", "kept", "restored"]
+
+
+def test_why_ask_and_the_dossier_say_enforced_only_while_it_is(synced, cli, live, tmp_path):
+    why = cli("why", "bot", "m0", "--json").json
+    assert (why["cause"], why["enforced"], bool(why["enforced_at"])) == ("recorded", True, True)
+    assert "and enforced on" in cli("ask", "bot", "it forgot the oboe", "-o", tmp_path / "d.html").out
+    assert "enforced: hidden in the live store on" in (tmp_path / "d.html").read_text()
+    assert cli("why", "bot", "m5", "--json").json["enforced"] is False
+    assert "marked as hidden" in cli("why", live.name, "m0").out
+
+    assert cli("restore", live.name, "--name", "bot", "--json").json["written"] is False
+    assert ids(
+        cli("restore", live.name, "--name", "bot", "--id", "m0", "--yes", "--json").json["restored"]
+    ) == ["m0"]
+    assert (live.marked(), cli("why", "bot", "m0", "--json").json["enforced"]) == ({"m1"}, False)
+
+
+def test_a_restored_memory_stays_only_if_it_is_pinned(synced, sync, live):
+    whyforget.restore(live.name, name="bot", id="m0", pin=True, yes=True)
+    whyforget.restore(live.name, name="bot", id="m1", yes=True)
+    sync("--yes")
+    assert live.marked() == {"m1", "m2"}
+
+
+def test_a_mark_that_someone_else_removed_shows_as_such(synced, sync, live, cli):
+    live.sql("update store set value = json_remove(cast(value as text), '$.whyforget') where key = 'm0'")
+    assert ids(sync().json["unmarked"]) == ["m0"]
+    sync("--yes")
+    assert kinds("m0") == ["evicted", "hidden", "unmarked", "hidden"]
+    assert "other than whyforget had removed its mark" in cli("ask", "bot", "m0").out
+
+
+def test_uses_are_remembered_and_never_counted_twice(sync, tmp_path):
+    def counts():
+        return dict(Study.open("workspace:bot").plan().memories.select("id", "access_count").rows())
+
+    monday = log_of(tmp_path / "a.jsonl", (10, "m0"), (10, "m0"), (11, "m1"))
+    for log in (monday, monday, log_of(tmp_path / "b.jsonl", (11, "m1"), (12, "m1"))):
+        assert sync("--policy", "lru", "--cap", 4, "--log", log, "--yes").code == 0
+    assert sync("--yes").json["hidden"] == []
+    assert (counts()["m0"], counts()["m1"], len(Workspace().snapshots("bot"))) == (2, 2, 2)
+
+
+@pytest.mark.parametrize("guard", ["critical", "safety", "too-many", "shrunk"])
+def test_a_guard_stops_a_pass_until_it_is_forced(guard, sync, live, tmp_path):
+    options = ["--policy", "recency", "--cap", 2 if guard == "too-many" else 5, "--yes"]
+    if guard == "critical":
+        (exam := tmp_path / "e.toml").write_text('[[question]]\nid = "music"\nneeds = [["m0"]]\n')
+        options += ["--exam", exam]
+    elif guard == "safety":
+        live.sql("update store set value = ? where key = 'm0'", '{"text":"Ana is allergic to peanuts"}')
+    elif guard == "shrunk":
+        sync(*options)
+        live.sql("delete from store where key > 'm1'")
+    before = live.dump(), Workspace().head()
+    stopped = sync(*options)
+    assert (stopped.code, [each["kind"] for each in stopped.json["guards"]]) == (1, [guard])
+    assert (stopped.json["written"], live.dump(), Workspace().head()) == (False, *before)
+    assert sync(*options, "--force").json["written"]
+    assert (sync("--yes").code, sync().json["guards"]) == (0, [])
+
+
+def test_an_emptied_store_stops_the_pass(synced, sync, live):
+    live.sql("delete from store")
+    assert (sync("--yes").code, sync().json["guards"][0]["kind"]) == (1, "shrunk")
+
+
+def test_an_export_is_never_written_to(cli):
+    assert "only be read" in cli("sync", "priya", "--name", "bot", "--yes", "--force").err
+
+
+def test_deleting_the_newest_memory_does_not_bar_the_next_pass(synced, sync, live):
+    live.delete("ana", "m5")
+    assert ids(sync("--yes").json["restored"]) == ["m1"]
+
+
+def test_what_the_ledger_supersedes_is_hidden_until_that_is_undone(sync, live):
+    sync("--cap", 9, "--yes")
+    seq = Workspace().record("bot", "supersede", "m2", value="m3", actor="ann")
+    assert ids(sync("--yes").json["hidden"]) == ["m2"]
+    Workspace().undo("bot", seq, actor="ann")
+    assert ids(sync("--yes").json["restored"]) == ["m2"]
+
+
+def test_a_memory_rewritten_since_it_was_read_is_left_alone(live):
+    source = Study.open(live.name).source
+    assert isinstance(source, Live)
+    real = type(source).mark
+
+    def mark(self, handles, hidden):
+        live.rewrite("ana", "m0", "Ana plays the bassoon")
+        return real(self, handles, hidden)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(type(source), "mark", mark)
+        done = whyforget.sync(live.name, name="bot", policy="recency", cap=4, yes=True)
+    assert (ids(done.hidden), ids(done.left_alone), live.marked()) == (["m1"], ["m0"], {"m1"})
+    assert kinds("m0") == ["evicted"]
+
+
+def test_only_what_was_shown_is_written(live):
+    shown = whyforget.sync(live.name, name="bot", policy="recency", cap=4)
+    live.rewrite("ana", "m9", "Ana is new here")
+    with pytest.raises(InputError, match="changed since the preview"):
+        whyforget.sync(live.name, name="bot", policy="recency", cap=4, yes=True, shown=shown)
+
+
+def test_two_syncs_cannot_overlap(sync, live, tmp_path):
+    with alone(Study.open(live.name).source.place, Workspace(tmp_path / "another.db"), "other"):
+        refused = sync("--cap", 4, "--yes")
+        assert (refused.code, "another sync" in refused.err, sync("--cap", 4).code) == (1, True, 0)
+    assert sync("--cap", 4, "--yes").code == 0
+
+
+# Dies just before the workspace's nth commit.
+KILLED = """
+import os, signal, sys
+import sqlalchemy as sa
+from whyforget.cli import main
+left, is_writing = int(sys.argv[1]), False
+@sa.event.listens_for(sa.engine.Engine, "before_cursor_execute")
+def die(connection, cursor, statement, *_):
+    global left, is_writing
+    is_writing = is_writing or statement.startswith("INSERT INTO ledger")
+    if statement == "COMMIT" and is_writing:
+        left, is_writing = left - 1, False
+        if not left:
+            os.kill(os.getpid(), signal.SIGKILL)
+main(sys.argv[2:])
+"""
+
+
+def killed(commit, *arguments):
+    done = subprocess.run([sys.executable, "-c", KILLED, *map(str, (commit, *arguments))], timeout=300)
+    return done.returncode == -signal.SIGKILL
+
+
+def claimed():
+    if "bot" not in Workspace().names():
+        return set()
+    marks = (
+        row
+        for row in Workspace().log("bot").select("id", "kind").rows()
+        if row[1] in ("hidden", "restored", "unmarked")
+    )
+    return {id for id, kind in dict(marks).items() if kind == "hidden"}
+
+
+@pytest.mark.parametrize("commit", [1, 2, 3, 4])
+def test_a_killed_pass_claims_no_unwritten_mark_and_the_next_finishes(commit, sync, live, cli):
+    options = ("--policy", "recency", "--cap", 4, "--yes")
+    assert killed(commit, "sync", live.name, "--name", "bot", *options)
+    assert (claimed(), live.marked()) == (set(), {"m0", "m1"} if commit == 4 else set())
+    assert sync(*options).code == cli("verify").code == 0
+    assert claimed() == live.marked() == {"m0", "m1"}
+
+
+def test_a_killed_restore_is_not_taken_for_someone_elses_doing(synced, live, cli):
+    assert killed(2, "restore", live.name, "--name", "bot", "--yes")
+    cli("restore", live.name, "--name", "bot", "--yes")
+    assert (live.marked(), kinds("m0")[-1]) == (set(), "restored")
+
+
+AGENT = """
+import json, random, select, sys
+from live_sql import LangGraphSqlite
+texts, chance = {}, random.Random(7)
+with LangGraphSqlite(sys.argv[1], []).agent() as store:
+    print(flush=True)
+    while not select.select([sys.stdin], [], [], 0.01)[0]:
+        key = f"m{chance.randrange(6)}"
+        texts[key] = f"Ana said {chance.random()}"
+        store.put(("ana",), key, {"text": texts[key]})
+print(json.dumps(texts))
+"""
+
+
+def test_nothing_that_the_agent_writes_meanwhile_is_lost(live):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": Path(__file__).parents[1]}
+    with subprocess.Popen([sys.executable, "-c", AGENT, live.name], **pipes) as agent:
+        agent.stdout.readline()
+        for cap in (3, 5, 2, 4):
+            whyforget.sync(live.name, name="bot", policy="recency", cap=cap, yes=True, force=True)
+        texts = json.loads(agent.communicate(timeout=300)[0])
+    whyforget.sync(live.name, name="bot", yes=True, force=True)
+    assert (
+        set(Study.open(live.name).store.records.select("id", "content").rows()) >= set(texts.items()) > set()
+    )
+    assert (claimed(), len(claimed())) == (live.marked(), 2)
