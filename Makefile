@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-postgres lint wheel-check docs
+.PHONY: run example test test-postgres lint wheel-check docs
 
 run: .venv/.installed
 	$(BIN)/whyforget serve $(STORE)
+
+example: .venv/.installed-dev
+	$(BIN)/python examples/agent_loop.py
 
 test: .venv/.installed-dev
 	$(BIN)/python tests/chromium.py

@@ -1,49 +1,97 @@
-"""An agent's memory on a LangGraph store, forgetting by the policy file chosen in the dashboard."""
+"""A week in the life of a LangGraph agent whose memory has a cap. It needs no network and no model.
 
-from datetime import datetime
-from typing import Any
-from uuid import uuid4
+    python examples/agent_loop.py [FOLDER]
 
+The store, the search log and the workspace are left in FOLDER, if you name a new one.
+"""
+
+import re
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TypedDict
+
+from langgraph.graph import START, StateGraph
 from langgraph.store.base import BaseStore
+from langgraph.store.sqlite import SqliteStore
 
 import whyforget
+from whyforget_watch import watch
+
+# The vector index is an extension, which not every Python's own sqlite3 can load.
+sqlite3 = import_module("pysqlite3" if find_spec("pysqlite3") else "sqlite3")
+
+CAP, DIMENSIONS, ANA = 4, 4096, ("memories", "ana")
+WEEK = {
+    "Monday": ["I take the tram to work", "My bicycle is locked at the station", "Which tram goes to work?"],
+    "Tuesday": ["My cat is called Miso", "What is my cat called?"],
+    "Wednesday": ["I play chess on Fridays", "When do I play chess?", "Is the tram on time?"],
+    "Thursday": ["I drink oolong tea", "Which tea do I drink?", "Has my cat been fed?"],
+    "Friday": ["Who can play chess tonight?", "Shall I buy more oolong tea?"],
+    "Saturday": ["Does the tram run today?", "Is my cat indoors?"],
+    "Sunday": ["Where is my bicycle locked?"],
+}
+COMPLAINT = "It forgot that my bicycle is locked at the station"
 
 
-class Memory:
-    def __init__(self, store: BaseStore, user: str, policy_file: str) -> None:
-        self.store, self.user, self.namespace = store, user, ("memories", user)
-        self.policy = whyforget.load_policy(policy_file)
+class Turn(TypedDict, total=False):
+    said: str
+    reply: str
 
-    def records(self) -> list[dict[str, Any]]:
-        """Native records. Save them as JSON to open them in the dashboard."""
-        items = self.store.search(self.namespace, limit=1_000_000)
-        records = [{**item.value, "id": item.key, "scope": self.user} for item in items]
-        return sorted(records, key=lambda record: (record["created_at"], record["id"]))
 
-    def plan(self, now: datetime) -> whyforget.Plan:
-        return whyforget.cut(
-            whyforget.rank(whyforget.store_from_records(self.records()), self.policy, as_of=now)
-        )
+def respond(state: Turn, *, store: BaseStore) -> Turn:
+    """Where a real agent would call its model. It knows nothing of whyforget."""
+    said = state["said"]
+    if said.endswith("?"):
+        hits = [hit for hit in store.search(ANA, query=said, limit=1) if (hit.score or 0) > 0.2]
+        return {"reply": f"You told me: {hits[0].value['text']}." if hits else "I don't know."}
+    store.put(ANA, f"{zlib.crc32(said.encode()):08x}", {"text": said})
+    return {"reply": "Noted."}
 
-    def update(self, id: str, **fields: Any) -> None:
-        item = self.store.get(self.namespace, id)
-        self.store.put(self.namespace, id, {**(item.value if item else {}), **fields})
 
-    def turn(self, question: str, facts: list[str], now: datetime, *, confident: bool = False) -> list[str]:
-        """Give the memories for this turn's prompt, and learn the facts that the user stated."""
-        recalled = []
-        if not confident and self.records():
-            plan = self.plan(now)
-            recalled = whyforget.Searcher(plan.ranking).recall(plan, question).to_dicts()
-        uses = {record["id"]: record["access_count"] for record in self.records()}
-        for hit in recalled:  # only what reaches the prompt counts as used
-            self.update(hit["id"], access_count=uses[hit["id"]] + 1, last_used_at=now.isoformat())
-        for fact in facts:
-            if self.records() and (known := whyforget.find_restated(self.plan(now).ranking, fact)):
-                self.update(known, confirmed_at=now.isoformat())  # restarts its clock
-            else:
-                self.update(uuid4().hex, content=fact, created_at=now.isoformat(), access_count=0)
-        if self.records():  # enforce the cap: memories change tier, and none is deleted
-            for id, tier in self.plan(now).memories.select("id", "tier").iter_rows():
-                self.update(id, tier=tier)
-        return [hit["content"] for hit in recalled]
+def embed(texts: Sequence[str]) -> list[list[float]]:
+    """Hashed words stand in for an embedding model."""
+    vectors = [[0.001] * DIMENSIONS for _ in texts]
+    for vector, text in zip(vectors, texts, strict=True):
+        for word in set(re.findall(r"\w{3,}", text.lower())) - {"the", "text"}:
+            vector[zlib.crc32(word.encode()) % DIMENSIONS] += 1
+    return vectors
+
+
+@contextmanager
+def opened(file: Path) -> Iterator[BaseStore]:
+    with closing(sqlite3.connect(file, check_same_thread=False, isolation_level=None)) as connection:
+        store = SqliteStore(connection, index={"dims": DIMENSIONS, "embed": embed})
+        store.setup()
+        yield store
+
+
+def main(folder: Path) -> None:
+    file, log, workspace = folder / "memories.db", folder / "searches.jsonl", folder / "workspace.db"
+    graph = StateGraph(Turn).add_node(respond).add_edge(START, "respond")
+    for day, sayings in WEEK.items():
+        print(day)
+        with opened(file) as store:
+            agent = graph.compile(store=watch(store, log=log))  # the one change to the agent
+            for said in sayings:
+                print(f"  Ana: {said}\n  Agent: {agent.invoke({'said': said})['reply']}")
+        # In production, a cron line. Here the nights pass in moments, so use decides and age does not.
+        night = whyforget.sync(file, name="assistant", cap=CAP, log=log, workspace=workspace, yes=True)
+        print(f"  Sync: {night.sentence}")
+
+    answer = whyforget.Study.open("workspace:assistant", workspace=workspace).ask(COMPLAINT)
+    print(f"\nComplaint: {COMPLAINT}\n{answer.sentence}")
+    if answer.why:
+        print(answer.why.cause_label)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        chosen = Path(sys.argv[1] if len(sys.argv) > 1 else scratch)
+        chosen.mkdir(parents=True, exist_ok=True)
+        main(chosen)

@@ -389,3 +389,9 @@ def test_async_chroma_on_a_server(tmp_path, log):
             asyncio.run(use())
         finally:
             server.kill()
+
+
+def test_the_benchmark_times_every_library(cli, mem0):
+    rows = cli("benchmark", "watch", "--searches", 1, "--json").json["watch"]
+    assert [row["hidden"] for row in rows] == ["none", "half"] * 3
+    assert all(row["ratio"] == row["watched_ms"] / row["bare_ms"] for row in rows)

@@ -160,3 +160,17 @@ def dashboard(
             ratio=pl.format("{}×", pl.col("ratio").round(2)),
         )
     )
+
+
+@app.command(epilog="Example: whyforget benchmark watch")
+def watch(
+    searches: Annotated[int, typer.Option(min=1, help="How many searches to time on each store.")] = 100,
+    as_json: AsJson = False,
+) -> None:
+    """Time a search through whyforget-watch, against the bare call."""
+    from whyforget.benchmarks.watching import time_watch
+
+    table = time_watch(searches)
+    if as_json:
+        return print_json({"watch": table})
+    return print_table(table.with_columns(pl.selectors.float().round(2).cast(pl.String)))
