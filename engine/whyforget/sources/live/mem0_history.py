@@ -46,7 +46,7 @@ class OpenHistory:
 
 
 def with_history(store: Store, file: File, options: ReadOptions) -> Store:
-    """One history may serve several collections, so of the memories that are absent only deleted ones count."""
+    """Collections may share a history, so of the memories that are absent only deleted ones count."""
     options = options.model_copy(update={"map": {}})
     reading = mem0.HISTORY.read(file, options)
     if reading.rows.cells.is_empty() or store.marks is None:

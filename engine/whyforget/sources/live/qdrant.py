@@ -128,7 +128,7 @@ class QdrantFolder(_Qdrant):
                 problem = (
                     "the agent has this Qdrant folder open, and only one process at a time can write to it"
                 )
-                mend = "Stop the agent first, or call whyforget.sync(memory, name=...) inside the agent's process"
+                mend = "Stop it first, or call whyforget.sync(memory, name=...) inside the agent's process"
                 raise InputError(str(self.folder), problem, mend) from None
             with closing(client):
                 yield QdrantMarker(client, collection)

@@ -24,13 +24,14 @@ def vectors_named(name: str, options: ReadOptions) -> Vectors | None:
         address = Address.parse(name)
         return Vectors(name=str(address), database=_Server(address), options=options)
     path = Path(name)
-    if not name or options.format or not os.path.exists(name):  # noqa: PTH110 (Path raises on a long name)
+    if not name or options.format or options.table or not os.path.exists(name):  # noqa: PTH110 (Path raises on a long name)
         return None
     if (database := _in_folder(path.parent if path.name == chroma.FILE else path, options)) is None:
         return None
     folder = database.folder.resolve()
-    history = next(filter(Path.is_file, (each / mem0_history.FILE for each in (folder, folder.parent))), None)
-    return Vectors(name=name, database=database, history=history and HistoryFile(history), options=options)
+    paths = (folder / mem0_history.FILE, folder.parent / mem0_history.FILE)
+    history = next((HistoryFile(path) for path in paths if path.is_file()), None)
+    return Vectors(name=name, database=database, history=history, options=options)
 
 
 def _at(folder: Path) -> QdrantFolder | ChromaFolder | None:
