@@ -1,6 +1,8 @@
 import sqlite3
+import subprocess
 import sys
 from contextlib import closing
+from subprocess import PIPE
 
 import pytest
 
@@ -108,7 +110,8 @@ def test_a_mark_that_met_a_rewrite_is_taken_off_again(tmp_path, monkeypatch):
 
     make_chroma(tmp_path, MEMORIES)
     monkeypatch.setattr(ChromaMarker, "write", after_the_agent)
-    assert marked(named(tmp_path), named(tmp_path).read().marks.handles) == [1, 2]
+    with open_chroma(tmp_path):
+        assert marked(named(tmp_path), named(tmp_path).read().marks.handles) == [1, 2]
     assert named(tmp_path).read().marks.hidden.to_list() == [False, True, True]
 
 
@@ -129,6 +132,7 @@ def test_several_collections_are_listed_and_one_is_picked(where):
 
 def test_every_page_is_read_and_every_batch_marked(where, monkeypatch):
     monkeypatch.setattr("whyforget.sources.live.chroma._PAGE", 2)
+    monkeypatch.setattr("whyforget.sources.live.chroma_folder._PAGE", 2)
     monkeypatch.setattr("whyforget.sources.live.vectors._BATCH", 2)
     assert list(named(where).mark(named(where).read().marks.handles, True)) == [[0, 1], [2]]
 
@@ -141,8 +145,33 @@ def test_reading_a_folder_changes_nothing_and_needs_no_library(tmp_path, monkeyp
     assert store.records["created_at"][0] is not None
     assert [notice.kind for notice in store.notices] == ["stored-at"]
     assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
+
+
+def test_a_server_without_the_library_gets_the_install_line(server, monkeypatch):
+    monkeypatch.setitem(sys.modules, "chromadb", None)
     with pytest.raises(InputError, match=r'pip install "\.\[chroma\]"'):
-        marked(named(tmp_path), store.marks.handles)
+        named(server).read()
+
+
+def test_the_agent_loses_no_vector_while_another_process_marks_its_folder(tmp_path):
+    # Past 1,000 writes a client saves its vector index, and would save it without the agent's additions.
+    marking = f"""
+from whyforget.model.reading import ReadOptions
+from whyforget.sources.live.finding import live_named
+source = live_named({str(tmp_path)!r}, ReadOptions())
+for batch in source.mark(source.read().marks.handles, True):
+    input("marked\\n")
+"""
+    with open_chroma(tmp_path) as collection:
+        add_chroma(collection, [("ana", f"Fact {n}") for n in range(1250)])
+        with subprocess.Popen([sys.executable, "-c", marking], stdin=PIPE, stdout=PIPE, text=True) as other:
+            for _ in other.stdout:
+                add_chroma(collection, [("bo", "Bo has a dog")])
+                print(file=other.stdin, flush=True)
+        assert other.returncode == 0
+        assert len(collection.get(where={"whyforget": {"$ne": "hidden"}})["ids"]) == 5
+    with open_chroma(tmp_path) as collection:
+        assert len(dump_chroma(collection)) == 1255
 
 
 def test_marking_keeps_the_time_at_which_chroma_stored_it(tmp_path):
@@ -153,16 +182,13 @@ def test_marking_keeps_the_time_at_which_chroma_stored_it(tmp_path):
     assert named(tmp_path).read().records["created_at"][0].isoformat() == "2026-01-02T03:04:05+00:00"
 
 
-def test_an_older_folder_is_not_migrated_and_an_unknown_one_is_refused(tmp_path):
+def test_an_unknown_schema_is_refused(tmp_path):
     make_chroma(tmp_path, MEMORIES)
     with closing(sqlite3.connect(tmp_path / "chroma.sqlite3", isolation_level=None)) as database:
-        database.execute("drop table embedding_metadata_array")
-        database.execute("delete from migrations where dir = 'metadb' and version = 6")
-        with pytest.raises(InputError, match="the version of chromadb that the agent uses"):
+        database.execute("update migrations set version = 99 where dir = 'metadb' and version = 6")
+        with pytest.raises(InputError, match="is not known, so nothing was written"):
             marked(named(tmp_path), named(tmp_path).read().marks.handles)
-        assert not database.execute(
-            "select 1 from sqlite_master where name like '%metadata_array'"
-        ).fetchall()
+        assert not named(tmp_path).read().marks.hidden.any()
         database.execute("drop table embedding_metadata")
     with pytest.raises(InputError, match="a version that is not known"):
         named(tmp_path).read()

@@ -1,8 +1,6 @@
-"""Chroma: a folder, a server, or a collection that is already open."""
+"""Chroma through its client: a server, or a collection that is already open."""
 
 import os
-import sqlite3
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -11,22 +9,9 @@ from typing import Any
 
 from whyforget.model.marks import HIDDEN, MARK_KEY
 from whyforget.sources.live.address import Address, explained
-from whyforget.sources.live.points import Database, Marker, Point, not_installed, sqlite_file
+from whyforget.sources.live.points import Database, Marker, Point, not_installed
 
-FILE = "chroma.sqlite3"
 _PAGE = 5_000
-_IN_DEFAULT_DATABASE = """
-    collections join databases on databases.id = database_id
-    and databases.name = 'default_database' and tenant_id = 'default_tenant'
-"""
-_SEGMENT = f"""
-    select segments.id from {_IN_DEFAULT_DATABASE} join segments on collection = collections.id
-    where scope = 'METADATA' and collections.name = ?
-"""
-_ROWS = """
-    select id, embedding_id, strftime('%Y-%m-%dT%H:%M:%SZ', created_at) from embeddings not indexed
-    where segment_id = ? and id > ? order by id limit ?
-"""
 
 
 def _library(place: str) -> Any:
@@ -60,78 +45,6 @@ class ChromaMarker:
     def write(self, points: Sequence[Point], hidden: bool) -> None:
         marks = [{MARK_KEY: HIDDEN if hidden else None} for _ in points]
         self.collection.update(ids=[point.id for point in points], metadatas=marks)
-
-
-@dataclass(frozen=True)
-class ChromaFolder(Database):
-    """Read from its SQLite file, because opening a client may write to it."""
-
-    folder: Path
-
-    @staticmethod
-    def is_at(folder: Path) -> bool:
-        return (folder / FILE).is_file()
-
-    @property
-    def place(self) -> str:
-        return str(self.folder.resolve())
-
-    def collections(self) -> list[str]:
-        with sqlite_file(self.folder / FILE) as database:
-            return [
-                name for (name,) in database.execute(f"select collections.name from {_IN_DEFAULT_DATABASE}")
-            ]
-
-    def pages(self, collection: str) -> Iterator[tuple[list[Point], int]]:
-        with sqlite_file(self.folder / FILE) as database:
-            segment, last = (database.execute(_SEGMENT, [collection]).fetchone() or [None])[0], -1
-            [(total,)] = database.execute("select count(*) from embeddings where segment_id = ?", [segment])
-            while True:
-                # A transaction a page, so that no record is torn and the agent never waits long to write.
-                database.execute("begin")
-                if not (rows := database.execute(_ROWS, [segment, last, _PAGE]).fetchall()):
-                    return
-                last = rows[-1][0]
-                keys = _metadata(database, segment, rows[0][0], last)
-                database.rollback()
-                yield [_stored(id, keys[row], added_at) for row, id, added_at in rows], total
-
-    @contextmanager
-    def marker(self, collection: str) -> Iterator[Marker]:
-        chromadb = _library(self.place)
-        mend = (
-            "Check that the folder can be written to, and install the version of chromadb that the agent uses"
-        )
-        # Migrating the folder would lock out an agent with an older chromadb.
-        settings = chromadb.Settings(anonymized_telemetry=False, migrations="validate")
-        # Chroma shares one client for each spelling of a path, and refuses other settings for it.
-        own = f"{self.place}{os.sep}."
-        with explained(self.place, mend), chromadb.PersistentClient(own, settings) as client:
-            yield ChromaMarker(client.get_collection(collection, embedding_function=None))
-
-
-def _metadata(database: sqlite3.Connection, segment: str, first: int, last: int) -> dict[int, dict[str, Any]]:
-    def values(table: str) -> Iterator[tuple[int, str, Any]]:
-        query = f"""
-            select id, key, coalesce(string_value, int_value, float_value), bool_value
-            from {table} join embeddings using (id)
-            where id between ? and ? and +segment_id = ? order by {table}.rowid
-        """
-        for row, key, value, flag in database.execute(query, [first, last, segment]):
-            yield row, key, value if flag is None else bool(flag)
-
-    keys: dict[int, dict[str, Any]] = defaultdict(dict)
-    for row, key, value in values("embedding_metadata"):
-        keys[row][key] = value
-    if database.execute("select 1 from sqlite_master where name = 'embedding_metadata_array'").fetchall():
-        for row, key, value in values("embedding_metadata_array"):
-            keys[row].setdefault(key, []).append(value)
-    return keys
-
-
-def _stored(id: str, keys: dict[str, Any], added_at: str | None) -> Point:
-    metadata = {key: value for key, value in keys.items() if not key.startswith("chroma:")}
-    return Point.of(id, metadata, keys.get("chroma:document"), added_at)
 
 
 @dataclass(frozen=True)

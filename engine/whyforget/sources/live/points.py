@@ -51,6 +51,10 @@ class Database(ABC):
         return False
 
     @property
+    def is_server(self) -> bool:
+        return "://" in self.place
+
+    @property
     @abstractmethod
     def place(self) -> str:
         """Its full path or address, with no password."""
@@ -72,13 +76,13 @@ def not_installed(place: str, library: str, extra: str) -> InputError:
 
 
 @contextmanager
-def sqlite_file(path: Path) -> Iterator[sqlite3.Connection]:
-    """For queries only. Not `mode=ro`, which cannot open a file whose writer was killed."""
+def sqlite_file(path: Path, *, writing: bool = False) -> Iterator[sqlite3.Connection]:
+    """Never `mode=ro`, which cannot open a file whose writer was killed."""
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=rw", uri=True, timeout=30)) as database:
-            database.execute("pragma query_only = on")
+            database.execute(f"pragma query_only = {not writing}")
             database.execute("pragma trusted_schema = off")
             yield database
     except sqlite3.Error as error:
-        problem = f"it is damaged, busy, or of a version that is not known ({error})"
+        problem = f"it is busy, protected, damaged or of a version that is not known ({error})"
         raise InputError(str(path), problem, "Check that the agent can open it, and try again") from None

@@ -10,9 +10,10 @@ from typing import Any
 
 from whyforget.model.errors import InputError, NotAStoreError
 from whyforget.model.reading import ReadOptions
-from whyforget.sources.live import chroma, mem0_history
+from whyforget.sources.live import chroma_folder, mem0_history
 from whyforget.sources.live.address import Address
-from whyforget.sources.live.chroma import ChromaFolder, ChromaServer, OpenChroma
+from whyforget.sources.live.chroma import ChromaServer, OpenChroma
+from whyforget.sources.live.chroma_folder import ChromaFolder
 from whyforget.sources.live.mem0_history import HistoryFile, OpenHistory
 from whyforget.sources.live.points import Database, Marker, Point
 from whyforget.sources.live.qdrant import OpenQdrant, QdrantFolder, QdrantServer
@@ -26,7 +27,7 @@ def vectors_named(name: str, options: ReadOptions) -> Vectors | None:
     path = Path(name)
     if not name or options.format or options.table or not os.path.exists(name):  # noqa: PTH110 (Path raises on a long name)
         return None
-    if (database := _in_folder(path.parent if path.name == chroma.FILE else path, options)) is None:
+    if (database := _in_folder(path.parent if path.name == chroma_folder.FILE else path, options)) is None:
         return None
     folder = database.folder.resolve()
     paths = (folder / mem0_history.FILE, folder.parent / mem0_history.FILE)
