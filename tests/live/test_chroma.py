@@ -62,6 +62,7 @@ def test_fields_come_from_metadata_and_the_open_collection_agrees(where):
         ("m1", "bo", "Bo has a dog", None),
         ("m2", "", "The office is in Porto", None),
     ]
+    assert store.export_date.by == ("read" if "://" in str(where) else "estimated")
     assert store.records["created_at"].dt.day().to_list() == [1, 2, None]
     assert named(where, map={"scope": "team"}).read().records["scope"].to_list() == ["", "red", ""]
     with open_chroma(where) as collection:

@@ -110,11 +110,15 @@ class ChromaFolder(Database):
     def pages(self, collection: str) -> Iterator[tuple[list[Point], int]]:
         with sqlite_file(self.folder / FILE) as database:
             segment, last = _Segment(database, collection), -1
-            [(total,)] = database.execute("select count(*) from embeddings where segment_id = ?", [segment.id])
+            [(total,)] = database.execute(
+                "select count(*) from embeddings where segment_id = ?", [segment.id]
+            )
             while True:
                 with database:  # a transaction a page, so that the agent never waits long to write
                     database.execute("begin")
-                    page = segment.rows("+segment_id = ? and id > ? order by id limit ?", [segment.id, last, _PAGE])
+                    page = segment.rows(
+                        "+segment_id = ? and id > ? order by id limit ?", [segment.id, last, _PAGE]
+                    )
                 if not page:
                     return
                 last = max(page)
@@ -128,15 +132,17 @@ class ChromaFolder(Database):
             return
         with sqlite_file(self.folder / FILE, writing=True) as database:
             [(version,)] = database.execute("select max(version) from migrations where dir = 'metadb'")
-            triggers = "select 1 from sqlite_master where type = 'trigger' and tbl_name = 'embedding_metadata'"
+            triggers = (
+                "select 1 from sqlite_master where type = 'trigger' and tbl_name = 'embedding_metadata'"
+            )
             if version not in _KNOWN_VERSIONS or database.execute(triggers).fetchall():
                 problem = f"its schema (metadata version {version}) is not known, so nothing was written"
-                mend = "Name Chroma's server, or call whyforget.sync(collection, name=...) in the agent's process"
+                mend = "Name its server, or call whyforget.sync(collection, name=...) inside the agent"
                 raise InputError(str(self.folder), problem, mend)
             yield _Segment(database, collection)
 
     def _open_here(self) -> Any:
-        """A share in this process's own client, if any: two SQLites in a process ignore each other's locks."""
+        """This process's own client, if any: two SQLites in one process ignore each other's locks."""
         if (shared := sys.modules.get("chromadb.api.shared_system_client")) is None:
             return None
         for path, system in list(shared.SharedSystemClient._identifier_to_system.items()):

@@ -1,7 +1,7 @@
 """A collection in a vector database, as mem0 or the agent itself fills it."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -11,6 +11,7 @@ from whyforget.formats.objects import rows_from_records
 from whyforget.formats.reader import Reading
 from whyforget.formats.systems import mem0
 from whyforget.model.errors import EmptyStoreError, InputError, NotAStoreError, Notice, choose_from
+from whyforget.model.export_date import ExportDate
 from whyforget.model.marks import HIDDEN
 from whyforget.model.progress import Progress
 from whyforget.model.store import Store
@@ -82,6 +83,8 @@ class Vectors(Live):
             reading = self._documents(points)
         hidden = [point.is_hidden for point in points]
         store = self.listed(mem0.DUMP.name if is_mem0 else "chroma", reading, hidden, points, read_at)
+        if self.database.is_server:
+            store = replace(store, dated=ExportDate(read_at, "read"))
         return with_history(store, history, self.options) if history and is_mem0 else store
 
     def _points(self, progress: Progress | None) -> list[Point]:
