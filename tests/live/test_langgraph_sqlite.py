@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -37,3 +39,13 @@ def test_unmarking_gives_back_every_byte(made, kind, value):
     assert Files(made.name).read().records.equals(plain.records)
     assert list(source.mark(marked.marks.handles[1:3], False)) == [[0, 1]]
     assert made.dump() == before
+
+
+def test_it_sees_what_the_agent_has_committed_and_no_more(made):
+    made.sql("pragma journal_mode = wal")
+    with made.agent() as agent:
+        agent.put(("cy",), "m5", {"text": "Cy rides a bike"})
+        agent.conn.execute("begin")
+        agent.conn.execute("delete from store")
+        command = [sys.executable, "-c", "import sys, whyforget as w; print(len(w.load_store(sys.argv[1])))"]
+        assert subprocess.check_output([*command, made.name], text=True) == "5\n"

@@ -2,6 +2,8 @@
 
 import json
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 import xlsxwriter
@@ -68,6 +70,16 @@ def test_another_sheet_can_be_chosen(opening, tmp_path):
     page = opening("a.xlsx", (tmp_path / "made.xlsx").read_bytes())
     assert offered(page) == {"Sheet"}
     assert "Bo is vegan" in page.choose("Sheet", "Bo").part("mapping")
+
+
+def test_a_table_of_a_database_can_be_chosen(opening):
+    with closing(sqlite3.connect(":memory:")) as database:
+        for name in ("Ana", "Bo"):
+            database.execute(f"create table {name} as select '{name} is vegan' as memory")
+        page = opening("app.db", database.serialize())
+    assert "its tables are 'Ana', 'Bo'" in page.part("mapping")
+    assert "Bo is vegan" in page.choose("Table", "Bo").part("mapping")
+    assert "Ana is vegan" in page.choose("Table", "Ana").part("mapping")
 
 
 def test_a_vendors_file_can_be_read_as_plain_json(opening):

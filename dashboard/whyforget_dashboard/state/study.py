@@ -10,7 +10,6 @@ from cachetools import LRUCache, cached
 
 from whyforget.api.loading import source_of
 from whyforget.api.study import Study
-from whyforget.model.addresses import without_password
 from whyforget.model.errors import InputError
 from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions, Upload
@@ -117,7 +116,9 @@ def store_choices(view: View) -> dict[str, str]:
     if view.upload is not None:
         choices[UPLOADED] = f"{'Your store' if view.mask else view.upload.name} (uploaded)"
     if home_store() == LAUNCHED:
-        choices[LAUNCHED] = "Your store" if view.mask else Path(without_password(launch().store)).name
+        # The source's own name for it holds no password.
+        source = source_of(launch().store, options=launch().options, workspace=launch().workspace)
+        choices[LAUNCHED] = "Your store" if view.mask else Path(source.names()[0]).name
     try:
         saved = workspace().names()
     except InputError:
