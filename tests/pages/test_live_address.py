@@ -12,3 +12,6 @@ def test_no_page_is_sent_the_password_of_a_live_store(serve, visit):
         assert "Ana is allergic to peanuts" in page.text
         assert parts.database in str(page.sent)
         assert parts.password not in str(page.sent)
+        page = visit("/store").press("Change how it is read")
+        assert "Read 4 memories of 2 users, as langgraph-postgres" in page.part("mapping")
+        assert parts.password not in str(page.sent)
