@@ -72,3 +72,11 @@ def test_it_reaches_no_error(login, form):
     with pytest.raises(InputError) as refused:
         source_of(form.format(*login, SECRET)).read()
     assert SECRET not in str(refused.value)
+
+
+@pytest.mark.parametrize("before", [[], ["plan", "priya"]])
+def test_it_reaches_no_complaint_about_usage(cli, login, before):
+    run = cli(*before, "postgresql://{0}:{2}@{1}".format(*login, SECRET))
+    assert run.code == 2
+    assert login[1] in run.err
+    assert SECRET not in run.err

@@ -1,8 +1,9 @@
 """The command line. It only presents what the engine computes."""
 
 import io
+import re
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -31,12 +32,25 @@ from whyforget.cli import (
 from whyforget.cli.flags import as_flags
 from whyforget.cli.listing import Sectioned
 from whyforget.cli.output import say, warn
+from whyforget.model.addresses import without_password
 from whyforget.model.errors import BusyError, InputError
+
+
+class _Commands(Sectioned):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except typer.TyperException as error:  # it repeats an argument that is out of place
+            if isinstance(said := vars(error).get("message"), str):
+                shown = re.sub(r"\w+://\S*[^\s).']", lambda found: without_password(found[0]), said)
+                vars(error)["message"] = shown
+            raise
+
 
 app = typer.Typer(
     help="Explore and audit how an AI agent's memory forgets. With no command, opens the dashboard.",
     epilog="Try: whyforget plan priya --cap 16. Every command has --help.",
-    cls=Sectioned,
+    cls=_Commands,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
