@@ -133,6 +133,43 @@ def test_a_guard_stops_a_pass_until_it_is_forced(guard, sync, live, tmp_path):
     assert (sync("--yes").code, sync().json["guards"]) == (0, [])
 
 
+def test_a_mistyped_name_does_not_undo_the_cap(synced, live):
+    done = whyforget.sync(live.name, name="bto", yes=True)
+    assert ([guard.kind for guard in done.guards], done.written) == (["another-name"], False)
+    assert (live.marked(), synced.names()) == ({"m0", "m1"}, ["bot"])
+    assert whyforget.sync(live.name, name="bto", yes=True, force=True).written
+    again = whyforget.sync(live.name, name="bto")
+    assert (again.guards, "two-names" in [notice.kind for notice in again.notices]) == ((), True)
+
+
+@pytest.mark.parametrize(("cap", "said"), [(3, True), (4, False)])
+def test_a_cap_given_for_one_user_is_said_to_become_everyones(cap, said, synced, live):
+    shown = whyforget.sync(live.name, name="bot", cap=cap, scope="ana")
+    assert ("for-everyone" in [notice.kind for notice in shown.notices]) == said
+
+
+def test_marks_are_not_recorded_under_other_ids_when_a_reading_option_is_left_out(tmp_path, cli):
+    live = LangGraphSqlite(tmp_path / "store.db", [("ben", "m0", "Ben sings")])
+    with live.agent() as store:
+        for n, text in enumerate(TEXTS):
+            store.put(("users", "ana", ("facts", "likes")[n % 2]), f"m{n}", {"text": text})
+    named = (live.name, "--name", "bot", "--yes", "--json")
+    assert len(cli("sync", *named, "--cap", 4, "--group-namespaces").json["hidden"]) == 2
+    before = live.dump(), Workspace().head()
+    with pytest.raises(InputError, match="other users or ids"):
+        whyforget.restore(live.name, name="bot", yes=True)
+    assert "other-ids" in [guard.kind for guard in whyforget.sync(live.name, name="bot", yes=True).guards]
+    assert (live.dump(), Workspace().head()) == before
+    assert len(cli("restore", *named, "--group-namespaces").json["restored"]) == 2
+
+
+def test_a_restore_is_not_recorded_under_a_name_that_hid_nothing(synced, live, cli):
+    cli("import", live.name, "--name", "copy")
+    with pytest.raises(InputError, match="not synced under that name"):
+        whyforget.restore(live.name, name="copy", yes=True)
+    assert live.marked() == {"m0", "m1"}
+
+
 def test_an_emptied_store_stops_the_pass(synced, sync, live):
     live.sql("delete from store")
     assert (sync("--yes").code, sync().json["guards"][0]["kind"]) == (1, "shrunk")

@@ -20,7 +20,9 @@ def dumped(opening, dump, where):
         return dump(store)
 
 
-@pytest.fixture(params=["langgraph-sqlite", "langgraph-postgres", "pgvector", "qdrant", "chroma", "chroma-server"])
+@pytest.fixture(
+    params=["langgraph-sqlite", "langgraph-postgres", "pgvector", "qdrant", "chroma", "chroma-server"]
+)
 def store(request, tmp_path):
     """Its name, and a function that gives every raw record."""
     folder, kind = tmp_path / "store", request.param
@@ -37,7 +39,11 @@ def store(request, tmp_path):
                 made = LangGraphSqlite(folder, KEYED)
             else:
                 url = held.enter_context(postgres_database())
-                made = Mem0Postgres(url, tmp_path, KEYED) if kind == "pgvector" else LangGraphPostgres(url, KEYED)
+                made = (
+                    Mem0Postgres(url, tmp_path, KEYED)
+                    if kind == "pgvector"
+                    else LangGraphPostgres(url, KEYED)
+                )
             yield made.name, made.dump
 
 

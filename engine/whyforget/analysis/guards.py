@@ -11,7 +11,7 @@ from whyforget.formats.identity import unrelated
 from whyforget.model.errors import Notice
 from whyforget.model.exam import Exam
 from whyforget.model.store import Store
-from whyforget.model.text import count, quote
+from whyforget.model.text import count, join_and, quote
 from whyforget.policy.plan import Plan
 
 MOST_GOING = 0.5
@@ -39,6 +39,16 @@ def pass_guards(plan: Plan, memories: pl.DataFrame, exam: Exam | None) -> Iterat
     if going.height > MOST_GOING * visible:
         yield Notice(
             "too-many", f"{going.height:,} of the {visible:,} visible memories would go in one pass."
+        )
+
+
+def name_guards(name: str, synced_as: list[str]) -> Iterator[Notice]:
+    """A mistyped name has no policy, pins or uses, so its pass would undo the real one's."""
+    if synced_as and name not in synced_as:
+        yield Notice(
+            "another-name",
+            f"This store is synced as {join_and(synced_as)}. A pass as {name} would ignore the policy, pins"
+            " and uses saved there.",
         )
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from whyforget.analysis.guards import pass_guards, store_guards
+from whyforget.analysis.guards import name_guards, pass_guards, store_guards
 from whyforget.api.loading import load_exam, load_policy, source_of, with_signals
 from whyforget.audit.location import local_actor
 from whyforget.audit.locking import alone
@@ -35,6 +35,12 @@ if TYPE_CHECKING:
     from whyforget.audit.workspace import Workspace
 
 _NO_POLICY = "No policy is saved under this name and none was given, so the default is used."
+
+_FOR_EVERYONE = "This policy and cap replace the saved ones: a sync without `scope` holds every user to them."
+
+_OTHER_IDS = "hidden memories have other users or ids than the ledger knows them by"
+_SAME_OPTIONS = "Read the store with the options of its last sync, such as `group_namespaces=True`"
+_OTHER_IDS_GUARD = Notice("other-ids", f"{_OTHER_IDS.capitalize()}. {_SAME_OPTIONS}.")
 
 _AGAIN = "The next sync hides again what the policy does not keep. Pin that, raise the cap or stop the syncs."
 
@@ -84,23 +90,31 @@ def sync(
             as_of = reached
         ranked = infer_signals(prospect) if live.options.infer else prospect
         plan = cut(rank(ranked, chosen, as_of=as_of, scope=scope))
-        memories = _with_marks(plan, _observed(read))
+        observed = _observed(read)
+        memories = _with_marks(plan, observed)
         found = books.unrecorded(memories.select(*IDENTITY, "was_hidden"))
+        names = _synced_from(live, books)
         guards = (
+            *name_guards(name, names),
+            *([_OTHER_IDS_GUARD] if books.knows_by_other_ids(observed) else []),
             *(store_guards(last, read) if last is not None else ()),
             *pass_guards(plan, memories, asked or (None if last is None else last.exam)),
         )
         changes = memories.filter(pl.col("was_hidden") != pl.col("is_hidden")).with_columns(
             change=pl.when("is_hidden").then(pl.lit("hidden")).otherwise(pl.lit("restored"))
         )
-        notices = (*plan.notices, *_cautions(live, books, len(read) - len(prospect)))
+        notices = [*plan.notices, *_cautions(name, names, len(read) - len(prospect))]
+        if not (policy or cap or saved):
+            notices.append(Notice("no-policy", _NO_POLICY))
+        if scope is not None and saved is not None and chosen != saved:
+            notices.append(Notice("for-everyone", _FOR_EVERYONE))
         preview = Pass(
             changes=changes.select(list(CHANGE)),
             guards=guards,
             forced=force,
             unmarked=tuple(found.filter(kind="unmarked").select(IDENTITY).to_dicts()),
             setting=_setting(plan),
-            notices=(*notices, *([] if policy or cap or saved else [Notice("no-policy", _NO_POLICY)])),
+            notices=tuple(notices),
         )
         if not yes or preview.stopped:
             return preview
@@ -117,7 +131,7 @@ def sync(
         changes = changes.join(books.standing(), IDENTITY, "left", maintain_order="left").filter(
             pl.col("status") == pl.col("was").fill_null("superseded")
         )
-        if changes.height or name not in _synced_from(live, books):
+        if changes.height or name not in names:
             facts = {"snapshot": number, "forced": [guard.kind for guard in guards]}
             books.record_sync(live.place, read.marks.read_at, facts)
         return replace(
@@ -147,10 +161,17 @@ def restore(
     if pin and id is None:
         raise InputError("`pin`", "it is for one memory", "Name it with `id`")
     with alone(live.place, books.workspace, name) if yes else nullcontext():
-        if not books.is_saved and (names := _synced_from(live, books)):
-            raise InputError(name, "the workspace has no such store", choose_from(name, names))
+        if (names := _synced_from(live, books)) and name not in names:
+            problem = (
+                "this store is not synced under that name"
+                if books.is_saved
+                else "the workspace has no such store"
+            )
+            raise InputError(name, problem, choose_from(name, names))
         read = live.read(progress)
         assert read.marks is not None
+        if books.knows_by_other_ids(_observed(read)):  # it would go on calling them hidden
+            raise InputError(name, _OTHER_IDS, f"{_SAME_OPTIONS}. If they were moved, force a sync first")
         memories = _chosen(read, id, scope)
         found = books.unrecorded(memories.select(*IDENTITY, "was_hidden"))
         changes = memories.filter("was_hidden").with_columns(
@@ -276,13 +297,13 @@ def _setting(plan: Plan) -> str:
     )
 
 
-def _cautions(live: Live, books: "Enforcement", erased: int) -> Iterator[Notice]:
+def _cautions(name: str, names: list[str], erased: int) -> Iterator[Notice]:
     if erased:
         yield Notice(
             "erased",
             f"The live store still holds {count(erased, 'erased memory')}. Delete that there too.",
         )
-    if others := [name for name in _synced_from(live, books) if name != books.name]:
+    if name in names and (others := [other for other in names if other != name]):
         yield Notice(
             "two-names", f"This store is also synced as {join_and(others)}, which may undo this pass."
         )

@@ -102,6 +102,12 @@ class Enforcement:
             .select(*IDENTITY, kind=kind)
         )
 
+    def knows_by_other_ids(self, observed: pl.DataFrame) -> bool:
+        """Whether memories recorded as hidden are gone, while others that it never saw bear the mark."""
+        standing = self.standing()
+        gone = standing.filter(mark="hidden").join(observed, IDENTITY, "anti")
+        return bool(gone.height and observed.filter("was_hidden").join(standing, IDENTITY, "anti").height)
+
     def record_found(self, unrecorded: pl.DataFrame) -> None:
         self._append(Entry(kind, (scope, id), {"found": True}) for scope, id, kind in unrecorded.iter_rows())
 

@@ -106,7 +106,7 @@ def _report(done: Pass, as_json: bool) -> None:
             say(f"Something else had removed the mark from {count(len(done.unmarked), 'memory')}.", "yellow")
         say_notices(done.notices)
         if not done.written:
-            mend = "Change the policy, or add --force." if done.stopped else "Add --yes to write it."
+            mend = "Add --force if this is meant." if done.stopped else "Add --yes to write it."
             say(f"Nothing was written. {mend}")
     if done.stopped:
         raise typer.Exit(1)
