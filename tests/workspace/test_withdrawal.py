@@ -23,7 +23,7 @@ def exam(id):
 def mistaken(ws):
     """Snapshot 2 is 900 days newer, holds z, and brings its own exam."""
     ws.save("s", exam=exam("right"), actor="ann")
-    wrong = replace(store_of(memory("a"), memory("z", -900)), exam=exam("wrong"))
+    wrong = replace(store_of(memory("a", 900), memory("z", -1)), exam=exam("wrong"))
     ws.import_store(wrong, "s", actor="ann", taken_at=LATER)
     return ws
 
@@ -104,7 +104,9 @@ def test_a_pass_that_an_action_dated_replays_and_does_not_bar_the_next(ws, monke
     ws.record("s", "confirm", "d", actor="ann", at=LATER)
     load = decisions.snapshots.load
     with monkeypatch.context() as released:  # the old rule, and no mark
-        released.setattr(decisions.snapshots, "load", lambda *args: replace(load(*args), recorded=0))
+        released.setattr(
+            decisions.snapshots, "load", lambda *args: replace(load(*args), recorded=0, read_at=None)
+        )
         released.setattr(
             ledger, "dump_json", lambda facts: json.dumps({k: facts[k] for k in facts if k != "actions_age"})
         )

@@ -66,7 +66,7 @@ def _plan(store: Store, policy: Policy, as_of: str, infer: bool, scope: str | No
 
 def _as_seen_by(facts: dict[str, Any], store: Store) -> Store:
     """For a pass without these marks, a date in the future or a recorded use moved the store's date."""
-    if store.horizon and not facts.get("doubts_future"):
+    if not facts.get("doubts_future"):
         store = replace(store, read_at=None)
     return replace(store, recorded=0) if facts.get("actions_age", True) else store
 

@@ -154,6 +154,16 @@ def _with_future_named(store: Store) -> Store:
     return replace(store, notices=(*store.notices, Notice("future-date", message)))
 
 
+def with_future_uses_named(store: Store) -> Store:
+    if not store.horizon or (ahead := store.events.filter(pl.col("at") > store.horizon)).is_empty():
+        return store
+    message = (
+        f"Dated in the future: {count(len(ahead), 'logged use')}, from {day(ahead['at'][0])}."
+        " Such a use does not set the store's date, and counts as made on it."
+    )
+    return replace(store, notices=(*store.notices, Notice("future-date", message)))
+
+
 def _fingerprint(file: File, reader: RowReader, options: ReadOptions) -> str:
     digest = hashlib.sha256((reader.name + options.model_dump_json(exclude={"dated", "in_order"})).encode())
     digest.update(file.data)

@@ -74,18 +74,22 @@ class Store(Shown):
         if self.read_at is None:
             return None
         horizon = self.read_at + CLOCK_SLACK
-        is_ahead = self.records.select(pl.max_horizontal(_TIMES) > horizon).to_series().any()
-        is_past = self.records.select(pl.min_horizontal(_TIMES) <= horizon).to_series().any()
-        return horizon if is_ahead and is_past else None
+        is_ahead = pl.concat([*self.records.select(_TIMES), self._logged["at"]]) > horizon
+        return horizon if is_ahead.any() and not is_ahead.all() else None
+
+    @cached_property
+    def _logged(self) -> pl.DataFrame:
+        """The uses and confirmations that came with the store."""
+        return self.events.slice(self.recorded).filter(
+            pl.col("scope").is_in(list(self.scopes)), pl.col("kind").is_in(["use", "confirm"])
+        )
 
     @cached_property
     def latest_per_scope(self) -> dict[str, datetime | None]:
         """Each scope's newest creation, confirmation, use or deletion, by the source or a usage log."""
         newest = pl.max_horizontal(self._unless_ahead(pl.col(name)) for name in _TIMES)
-        events = self.events.slice(self.recorded).filter(
-            pl.col("scope").is_in(list(self.scopes)), pl.col("kind").is_in(["use", "confirm"])
-        )
-        times = pl.concat([self.records.select("scope", at=newest), events.select("scope", "at")])
+        logged = self._logged.select("scope", at=self._unless_ahead(pl.col("at")))
+        times = pl.concat([self.records.select("scope", at=newest), logged])
         return dict(times.group_by("scope", maintain_order=True).agg(pl.col("at").max()).iter_rows())
 
     @property
