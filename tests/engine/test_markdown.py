@@ -172,3 +172,31 @@ def test_a_line_added_above_changes_no_other_memory(cli, tmp_path):
     folder(tmp_path, {"old.md": "- A\n- B\n", "new.md": "- New\n\n- A\n- B\n"})
     found = cli("diff", tmp_path / "old.md", tmp_path / "new.md", "--json").json
     assert (len(found["added"]), found["changed"]) == (1, [])
+
+
+@pytest.mark.parametrize(
+    "written",
+    ["13.03.2026", "13/3/2026", "3/13/2026", "13. März 2026", "13 de marzo de 2026", "2026년 3월 13일"],
+)
+def test_a_date_is_read_as_other_countries_write_it(written):
+    store = read(f"- {written}: Swam\n# {written}\n- Ran\n")
+    assert [str(at.date()) for at in store.records["created_at"]] == ["2026-03-13"] * 2
+
+
+def test_a_date_that_reads_both_ways_dates_nothing():
+    assert read("# 3/4/2026\n- Ran\n").records["created_at"].to_list() == [None]
+
+
+def test_folders_may_spell_the_date():
+    assert str(read("- Ran\n", "notes/2026/03/06.md").records["created_at"][0].date()) == "2026-03-06"
+    assert read("- Ran\n", "backup-2026-03-06/notes.md").records["created_at"][0] is None
+
+
+def test_a_rows_date_is_its_own():
+    store = read("# Log\n| Date | What |\n|-|-|\n| 2026-03-01 | Ran |\n\nLikes tea.\n")
+    assert store.records["created_at"].is_null().to_list() == [False, True]
+
+
+def test_a_list_under_a_one_line_summary_is_a_list():
+    store = read("<details><summary>More</summary>\n- One\n- Two\n</details>\n")
+    assert store.records["content"].to_list() == ["More", "One", "Two"]

@@ -146,3 +146,48 @@ def test_a_bad_part_stops_the_load_unless_skipped(document):
         load(document)
     store = load(document, skip_bad_rows=True)
     assert (len(store), kinds(store)) == (1, ["skipped-row"])
+
+
+def test_a_lorebooks_copy_of_its_source_is_no_second_user():
+    store = load({"entries": {"0": {"content": A}}, "originalData": {"entries": [{"content": A}]}})
+    assert (store.scopes, kinds(store)) == ({"": 1}, ["other-lists"])
+
+
+def test_the_scope_may_stand_in_the_metadata_of_a_payload():
+    store = load([{"id": 1, "payload": {"page_content": A, "metadata": {"user_id": "ana"}}}])
+    assert store.records.select("scope", "id").rows() == [("ana", "1")]
+
+
+def test_the_hint_names_a_key_of_the_memories_and_not_an_id():
+    with pytest.raises(InputError, match='"content": "value"'):
+        load({"memories": {"a1": {"value": A}, "a2": {"value": B}}, "meta": {"v": 1}})
+
+
+def test_json_lines_may_be_strings():
+    assert read_store(File("s.jsonl", lines(A, B).encode())).records["content"].to_list() == [A, B]
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        {
+            "entities": [{"name": "Ana", "entity_type": "person", "observations": [A]}],
+            "relations": [{"source": "Ana", "target": "Bo", "relation_type": "knows"}],
+        },
+        {
+            "entities": {"Ana": {"type": "person", "observations": [A]}},
+            "relationships": [{"from": "Ana", "to": "Bo", "type": "knows"}],
+        },
+    ],
+)
+def test_a_graph_with_other_key_names_keeps_its_owners_and_relations(graph):
+    rows = load(graph).records.select("scope", "topic", "content").rows()
+    assert rows == [("Ana", "person", A), ("Ana", "relation", "Ana knows Bo")]
+
+
+def test_an_observation_may_open_with_its_date_and_an_empty_entity_is_named():
+    store = load(
+        lines({"name": "Ana", "observations": [f"[2026-03-05] {A}"]}, {"name": "Bo", "observations": []})
+    )
+    assert store.latest == datetime(2026, 3, 5, tzinfo=UTC)
+    assert "1 entity, from “Bo”" in store.notices[0].message

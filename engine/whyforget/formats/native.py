@@ -25,6 +25,12 @@ def opens_with(file: File, bracket: bytes) -> bool:
     return re.match(rb"\s*" + re.escape(bracket), file.utf8) is not None
 
 
+def _holds_strings(file: File) -> bool:
+    """A phrase in quotes on each line. Only the name tells that from a table of one column."""
+    is_named = file.name.lower().endswith((".jsonl", ".ndjson"))
+    return is_named and re.match(rb'\s*"(?![{\[])(?=.* )(?:[^"\\\n]|\\.)*"\s*(?:\n|$)', file.utf8) is not None
+
+
 def whole_records(file: File, options: ReadOptions) -> Found | None:
     """The records of a file that is one JSON value; None for JSON Lines."""
     if opens_with(file, b"["):
@@ -97,12 +103,14 @@ def _rows_of_document(file: File, records: list[Any], options: ReadOptions) -> R
 
 
 def _rows_of_lines(file: File, options: ReadOptions) -> Rows:
-    if not is_nested(_first_lines(file), options.map):
+    if not (texts := _holds_strings(file)) and not is_nested(_first_lines(file), options.map):
         return rows_from_json_lines(file, options)
     numbers, records = zip(*parse_lines(file), strict=True)
-    flat = flattened(list(records), options.map)
+    flat = flattened(
+        [{"content": one} if texts and isinstance(one, str) else one for one in records], options.map
+    )
     return rows_from_records(file.name, flat, lambda index: f"line {numbers[index]}", options)
 
 
-JSON_LINES = RowReader("jsonl", lambda file: opens_with(file, b"{"), _read)
+JSON_LINES = RowReader("jsonl", lambda file: opens_with(file, b"{") or _holds_strings(file), _read)
 JSON_LIST = RowReader("json", lambda file: opens_with(file, b"["), _read)

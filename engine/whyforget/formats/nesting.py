@@ -52,16 +52,20 @@ def completed(record: Object, chosen: Mapping[str, str], *holders: Object, **oth
     """With what it lacks of its id, scope and times taken from the objects inside it, or from `otherwise`."""
     found: Object = dict(otherwise)
     keys = _keys(tuple(record))
-    inner = (record[keys[name]] for name in _HOLDERS if name in keys)
-    for holder in (*inner, *holders):
-        if isinstance(holder, dict):
-            found |= {field: holder[key] for field, key in _mapping(holder, {}).items() if field in _LIFTED}
+    inner = [*_holders_in(record), *holders]
+    for holder in (*(deeper for each in inner for deeper in _holders_in(each)), *inner):
+        found |= {field: holder[key] for field, key in _mapping(holder, {}).items() if field in _LIFTED}
     for field, names in _ALSO.items():
         for value in (record[keys[name]] for name in names if name in keys):
             found[field] = value[0] if isinstance(value, list) and value else value
     given = _mapping(record, chosen)
     lacking = {field: value for field, value in found.items() if field not in given}
     return {field: value for field, value in lacking.items() if isinstance(value, str | int | float)} | record
+
+
+def _holders_in(record: Object) -> list[Object]:
+    keys = _keys(tuple(record))
+    return [record[keys[name]] for name in _HOLDERS if name in keys and isinstance(record[keys[name]], dict)]
 
 
 def value_at(value: Any, path: str) -> Any:

@@ -13,6 +13,7 @@ from whyforget.model.text import join_and, quote
 
 _DEEPEST = 4
 _MEMORIES = re.compile(r"(?i).*memor(y|ies)(_?(list|items|records|entries))?")
+_HOLDS_RECORDS = ("entries", "records", "items", "results")
 _SINGULAR = {"ids": "id", "documents": "text", "texts": "text", "contents": "text", "metadatas": "metadata"}
 _NO_COLUMNS = ("included", "embeddings", "distances")
 
@@ -33,7 +34,10 @@ def find_records(file: str, document: Any, chosen: Mapping[str, str]) -> Found:
     if lists:
         key = max(lists, key=lambda key: (bool(_MEMORIES.fullmatch(key)), len(lists[key])))
         return Found(_owned(lists[key], document, chosen))
-    keyed = (each for each in (document, *document.values()) if _holds_objects(each) and len(each) > 1)
+    named = [part for key, part in document.items() if _names_memories(key) or key.lower() in _HOLDS_RECORDS]
+    keyed = (
+        each for each in (*named, document, *document.values()) if _holds_objects(each) and len(each) > 1
+    )
     return Found(list(next(keyed, {"": document}).values()))
 
 
@@ -117,6 +121,7 @@ class _Search:
             [key for key in parts if key.lower() == "memories"]
             or [key for key in parts if [key] == listed]
             or [key for key in parts if _names_memories(key)]
+            or [key for key in parts if key.lower() in _HOLDS_RECORDS][:1]
             or list(parts)
         )
         if not read:

@@ -1,35 +1,54 @@
 """The MCP memory server's graph, and its forks': a line for each entity and relation, or a list of each."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from whyforget.formats.reader import Reading, RowReader
 from whyforget.formats.skipping import Skipping
 from whyforget.formats.systems.fields import Object, labels, record, take
 from whyforget.formats.systems.listing import Placed, as_list, as_object, malformed, reading
+from whyforget.formats.systems.markdown.dates import date_of_item
 from whyforget.formats.systems.sniff import head, opening_json
 from whyforget.formats.text.file import File, parse_json
-from whyforget.model.errors import InputError
+from whyforget.model.errors import InputError, Notice
 from whyforget.model.reading import ReadOptions
+from whyforget.model.text import count, quote
 
-_LISTS = {"entities": "entity", "relations": "relation"}
+_LISTS = {"entities": "entity", "relations": "relation", "relationships": "relation"}
+_FROM, _TO = ("from", "source", "from_entity"), ("to", "target", "to_entity")
+_VERB = ("relationType", "relation_type", "relation", "type")
 _LINES_SEARCHED = 5
 
 
 def _is_part(value: Any) -> bool:
     if not isinstance(value, dict) or "content" in value:
         return False
-    is_entity = "entity" in (value.get("type"), value.get("_type")) or value.keys() == {
-        "name",
-        "observations",
-    }
+    is_bare = value.keys() - {"entity_type"} == {"name", "observations"}
+    is_entity = is_bare or "entity" in (value.get("type"), value.get("_type"))
     return (is_entity and "observations" in value) or "relationType" in value or "entityType" in value
 
 
 def _is_whole(value: Any) -> bool:
     if not isinstance(value, dict) or "memories" in value:
         return False
-    return any(isinstance(parts := value.get(key), list) and any(map(_is_part, parts)) for key in _LISTS)
+    return any(isinstance(parts := _listed(value, key), list) and any(map(_is_part, parts)) for key in _LISTS)
+
+
+def _listed(graph: Object, key: str) -> Any:
+    """Entities may stand under their names, and give their own kind as `type`."""
+    parts = graph.get(key)
+    if isinstance(parts, dict):
+        parts = [{"name": name} | part if isinstance(part, dict) else part for name, part in parts.items()]
+    if key != "entities" or not isinstance(parts, list):
+        return parts
+    return [_typed(part) if isinstance(part, dict) and "observations" in part else part for part in parts]
+
+
+def _typed(entity: Object) -> Object:
+    if "entityType" in entity or entity.get("type") in (None, "entity"):
+        return entity
+    return entity | {"entityType": entity["type"], "type": "entity"}
 
 
 def _is_marker(value: Any) -> bool:
@@ -50,7 +69,7 @@ def _parts(file: File) -> Iterator[tuple[str, Any]]:
     if _is_whole(opening_json(file)):
         graph = file.json()
         for key, noun in _LISTS.items():
-            for number, part in enumerate(as_list(file, key, graph.get(key)), start=1):
+            for number, part in enumerate(as_list(file, key, _listed(graph, key)), start=1):
                 yield f"{noun} {number}", part
         return
     for number, line in enumerate(file.text.split("\n"), start=1):
@@ -63,7 +82,8 @@ def _parts(file: File) -> Iterator[tuple[str, Any]]:
 
 def _observation(entity: Object, given: Any, **fields: Any) -> Object:
     if not isinstance(given, dict):
-        return record(dict(entity), content=given, **fields)
+        day = date_of_item(given) if isinstance(given, str) else None
+        return record(dict(entity), content=given, created_at=day, **fields)
     own = dict(given)
     fields |= {
         "content": take(own, "content", "text", "observation", "value"),
@@ -80,11 +100,12 @@ def _memories(file: File, place: str, value: Any) -> list[Placed]:
     if _is_marker(part) and not _is_part(part):
         return []
     kind = take(part, *(key for key in ("type", "_type") if part.get(key) in _LISTS.values()))
-    if kind != "entity" and part.keys() >= {"from", "relationType", "to"}:
-        text = f"{part['from']} {str(part['relationType']).replace('_', ' ')} {part['to']}"
-        return [(place, record(part, content=text, scope=part["from"], topic="relation"))]
+    if kind != "entity" and all(part.keys() & keys for keys in (_FROM, _VERB, _TO)):
+        one, verb, other = (next(part[key] for key in keys if key in part) for keys in (_FROM, _VERB, _TO))
+        text = f"{one} {str(verb).replace('_', ' ')} {other}"
+        return [(place, record(part, content=text, scope=one, topic="relation"))]
     if kind == "entity" or (not kind and "name" in part and part.keys() & {"observations", "entityType"}):
-        name, topic = take(part, "name"), labels(take(part, "entityType"))
+        name, topic = take(part, "name"), labels(take(part, "entityType", "entity_type"))
         observations = as_list(file, f"{place}, observations", take(part, "observations"))
         return [
             (f"{place}, observation {at}", _observation(part, given, scope=name, topic=topic))
@@ -95,11 +116,21 @@ def _memories(file: File, place: str, value: Any) -> list[Placed]:
 
 def _read(file: File, options: ReadOptions) -> Reading:
     placed: list[Placed] = []
+    bare: list[str] = []
     skipping = Skipping(options)
     for place, value in _parts(file):
         with skipping:
-            placed += _memories(file, place, value)
-    return skipping.noted_in(reading(file, placed))
+            name = value.get("name") if isinstance(value, dict) and not _is_marker(value) else None
+            placed += (found := _memories(file, place, value))
+            if name and not found:
+                bare.append(str(name))
+    read = skipping.noted_in(reading(file, placed))
+    if not bare:
+        return read
+    message = (
+        f"Without observations, and so with no memory: {count(len(bare), 'entity')}, from {quote(bare[0])}."
+    )
+    return replace(read, notices=(*read.notices, Notice("not-read", message)))
 
 
 GRAPH = RowReader("mcp-memory", _is_graph, _read)

@@ -12,7 +12,7 @@ from whyforget.formats.records import derive_id
 from whyforget.formats.systems.fields import Object, first_of, moment, record, take
 from whyforget.formats.systems.listing import reading
 from whyforget.formats.systems.markdown.blocks import Block, blocks, joined, trimmed
-from whyforget.formats.systems.markdown.dates import date_in, date_of_item, date_of_section
+from whyforget.formats.systems.markdown.dates import date_in, date_of_file, date_of_item, date_of_section
 from whyforget.formats.systems.markdown.detect import is_notes
 from whyforget.formats.systems.markdown.folder import NOT_READ, is_index, links_in
 from whyforget.formats.systems.markdown.front_matter import front_matter
@@ -73,7 +73,7 @@ def _notes(found: list[Block], keys: Object, file_day: str | None) -> Iterator[_
         if block.kind == "heading":
             above = [pair for pair in above if pair[0].level < block.level] + [(block, date_in(block.text))]
         elif (fields := _fields(block.text))["content"].strip():
-            if above and (stated := date_of_section(block.text)):
+            if above and block.kind != "row" and (stated := date_of_section(block.text)):
                 above[-1] = above[-1][0], stated
             fields["created_at"] = fields["created_at"] or next(
                 (day for _, day in reversed(above) if day), file_day
@@ -133,7 +133,7 @@ def _read(file: File, options: ReadOptions) -> Reading:
     lines, name = _LINE.findall(file.text), PurePath(file.name).name
     keys, start = front_matter(lines)
     respell_times([keys], ["modified"], options)
-    day = date_in(str(first_of(keys, *_DATE_KEYS))) or date_in(name)
+    day = date_in(str(first_of(keys, *_DATE_KEYS))) or date_of_file(file.name)
     found = [] if keys.get("name") else blocks(lines, start)
     notes = list(_notes(found, keys, day))
     if not notes and first_of(keys, "name", "description"):

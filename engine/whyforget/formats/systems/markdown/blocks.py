@@ -13,7 +13,7 @@ MARKER = r" {0,3}(?:[-*+]|\d{1,9}[.)])"
 SEPARATOR = "§"
 
 _CODE_OR_COMMENT = re.compile(r"(`+[^`]*`+)|<!--(?:(?!<!--).)*?-->", re.DOTALL)
-_LONE_TAG = re.compile(r"</?[A-Za-z][^<>]*>\s*|<summary>.*</summary>\s*")
+_LONE_TAG = re.compile(r"</?[A-Za-z][^<>]*>\s*|(?:<details[^<>]*>\s*)?<summary>.*</summary>\s*")
 _TAG = re.compile(r"</?[A-Za-z][^<>]*>")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[\s|:-]+")
 _BULLET = re.compile(r"\s*[•◦▪・●]\s*")
