@@ -6,8 +6,8 @@ import polars as pl
 
 from whyforget.analysis.capacity import Capacity, worst_losses
 from whyforget.analysis.forecast import Forecast, forecast
+from whyforget.api.backtesting import Backtesting
 from whyforget.api.memo import for_every_cap, remembered
-from whyforget.api.setting import Setting
 from whyforget.exam.decision import Decision, decide
 from whyforget.exam.gate import Check, check
 from whyforget.exam.sweep import sweep
@@ -19,7 +19,7 @@ from whyforget.present.report.exports import plan_csv, plan_json
 from whyforget.sources.saved import open_workspace
 
 
-class Choosing(Setting):
+class Choosing(Backtesting):
     @remembered
     def choose_cap(self) -> Decision:
         """The cap to defend, by the exam: its `cap` and `sentence`, with the grounds."""

@@ -45,6 +45,8 @@ class Setting:
     source: Source
     options: ReadOptions
     log: str | Upload | None = None
+    uses_only: bool = False
+    """The log gives uses, and has no say in the choice of cap or in the gate."""
     exam_file: str | None = None
     """None for the store's own exam, and for one that is in no file."""
     memo: Memo

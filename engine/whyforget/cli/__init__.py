@@ -9,6 +9,7 @@ import typer
 
 from whyforget.cli import (
     ask,
+    backtest,
     benchmark,
     compaction,
     compare,
@@ -64,6 +65,7 @@ for commands in (
     convert,
     diff,
     exams,
+    backtest,
     compare,
     exam_building,
     gate,

@@ -56,9 +56,8 @@ class HowToRead:
     more: Annotated[list[str] | None, _option("--with", "FILE", "Another file of the same store.")] = None
     dated: Annotated[list[str] | None, _option("--dated", "FILE=DATE", "When it was exported.")] = None
     in_order: Annotated[bool, _option("--in-order", None, "The exports are named oldest first.")] = False
-    usage: Annotated[
-        str | None, typer.Option("--log", "--usage", metavar="FILE", help="A log of searches or uses.")
-    ] = None
+    log: Annotated[str | None, _option("--log", "FILE", "A log of searches, or of uses.")] = None
+    usage: Annotated[str | None, _option("--usage", "FILE", "A log that gives only uses.")] = None
     top: Annotated[int | None, _option("--top", "K", "How many hits of a search count; else 1.")] = None
     map: Annotated[list[str] | None, _option("--map", "FIELD=COLUMN", "Such as content=note.")] = None
     date_order: Annotated[str | None, _option("--date-order", "dmy|mdy", "Settles 03/04/2026.")] = None
@@ -73,6 +72,12 @@ class HowToRead:
     ] = False
     no_infer: NoInfer = False
     workspace: WorkspaceOption = None
+
+    @property
+    def log_file(self) -> str | None:
+        if self.log and self.usage:
+            raise InputError("--usage", "--log gives the uses too", "Give one of them")
+        return self.log or self.usage
 
     @property
     def read_options(self) -> ReadOptions:
@@ -146,13 +151,18 @@ class Shared(HowToRead):
         policy = self.policy_for(source.policy())
         with progress_bar() as progress:
             opened = Study.open(
-                source, policy=policy, exam=exam, log=self.usage, options=self.read_options, progress=progress
+                source,
+                policy=policy,
+                exam=exam,
+                log=self.log_file,
+                options=self.read_options,
+                progress=progress,
             )
-        return opened.replace(as_of=self.as_of, scope=self.scope, **standard)
+        return opened.replace(as_of=self.as_of, scope=self.scope, uses_only=bool(self.usage), **standard)
 
     def files_read(self, *others: str | None) -> list[str]:
         """What a command must never write over."""
-        return list(filter(None, [*others, *(self.more or []), self.usage, self.policy]))
+        return list(filter(None, [*others, *(self.more or []), self.log_file, self.policy]))
 
 
 def say_what_is_reset(saved: Policy, policy: Policy, given: Iterable[str]) -> None:

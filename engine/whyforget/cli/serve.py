@@ -68,7 +68,7 @@ def _serve(
         store=store,
         more=shared.more or [],
         options=shared.read_options,
-        usage=shared.usage,
+        usage=shared.log_file,
         exam=exam,
         policy=study.policy if shared.changes_policy or shared.cap is not None else None,
         as_of=shared.as_of,

@@ -5,9 +5,9 @@ from typing import Annotated
 import polars as pl
 import typer
 
-from whyforget.api.asking import Why
 from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
+from whyforget.policy.explain import Explanation
 
 app = typer.Typer()
 _LONGEST = 1_000
@@ -75,7 +75,7 @@ def why(
     if as_json:
         said = {name: part for name, part in vars(found).items() if name not in ("record", "cause_label")}
         return print_json(said | found.record)
-    print_explanation(found)
+    print_explanation(found, found.cause_label)
     for note in found.notes:
         say(note)
     return (
@@ -85,7 +85,7 @@ def why(
     )
 
 
-def print_explanation(explanation: Why) -> None:
+def print_explanation(explanation: Explanation, cause: str) -> None:
     content = explanation.content
     say(f"{explanation.id}: {content[:_LONGEST]}{'…' * (len(content) > _LONGEST)}", "bold")
     if len(content) > _LONGEST:
@@ -94,7 +94,7 @@ def print_explanation(explanation: Why) -> None:
     for sentence in filter(None, (*sentences, explanation.remedy_sentence)):
         say(sentence)
     if explanation.status == "erased":
-        return say(explanation.cause_label)
+        return say(cause)
     rows = [
         (term.signal, "absent", "") if term.origin == "absent" else (term.signal, f"{term.value:+.3f}", note)
         for term in explanation.terms
@@ -105,4 +105,4 @@ def print_explanation(explanation: Why) -> None:
         rows.append(("decay", f"{decay.value:+.3f}", "; ".join(filter(None, (decay.label, decay.evidence)))))
     rows.append(("strength", f"{explanation.strength:.3f}", ""))
     print_table(pl.DataFrame(rows, schema=["signal", "value", "because"], orient="row"))
-    return say(explanation.cause_label)
+    return say(cause)

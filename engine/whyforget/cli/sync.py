@@ -41,7 +41,7 @@ def sync(
             shared.source(store),
             name=name,
             policy=shared.policy_for(saved) if is_given else None,
-            log=shared.usage,
+            log=shared.log_file,
             exam=exam,
             as_of=shared.as_of,
             scope=shared.scope,

@@ -87,7 +87,7 @@ def import_files(
     def read(source: Source) -> Study:
         with progress_bar() as progress:
             return Study.open(
-                source, exam=exam, log=given.usage, options=given.read_options, progress=progress
+                source, exam=exam, log=given.log_file, options=given.read_options, progress=progress
             )
 
     study, names = read(given.source(*files)), [*files, *(given.more or [])]

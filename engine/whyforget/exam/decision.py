@@ -143,7 +143,8 @@ def decide(sweep: Sweep) -> Decision:
 def _answer(sweep: Sweep, cap: int | None) -> str:
     ranking = sweep.grading.ranking
     if cap is not None:
-        return f"Set the cap to {amount(cap, ranking.policy.unit)}{for_whom(ranking)}."
+        answer = f"Set the cap to {amount(cap, ranking.policy.unit)}{for_whom(ranking)}."
+        return answer + room_for_growth(cap, ranking)
     why = "every cap that keeps what is needed also keeps something forbidden"
     if lost := sweep.grading.questions.select((~some_cap_passes()).sum()).item():
         why = f"{count(lost, 'question')} cannot be saved by any cap"
@@ -157,6 +158,11 @@ def for_whom(ranking: Ranking) -> str:
         if ranking.scope is None or len(ranking.store.scopes) == 1
         else f" for {quote(ranking.scope)} alone"
     )
+
+
+def room_for_growth(cap: int, ranking: Ranking) -> str:
+    full = ranking.full_cap
+    return f" Cap {full:,} evicts nothing today, so the rest is room for growth." if cap > full else ""
 
 
 def _basis(sweep: Sweep, cap: int | None) -> str:

@@ -6,14 +6,22 @@ from dataclasses import replace
 
 import polars as pl
 
-from whyforget.formats.logs import SCOPE_NAMES, SEVERAL_IDS, listed_ids, log_column, log_grid
+from whyforget.formats.logs import (
+    QUESTION_NAMES,
+    REQUEST_NAMES,
+    SCOPE_NAMES,
+    SEVERAL_IDS,
+    listed_ids,
+    log_column,
+    log_grid,
+)
 from whyforget.formats.rows import dump_json
 from whyforget.formats.text.file import File
 from whyforget.formats.text.grid import Grid
 from whyforget.formats.text.spelling import Spelling
 from whyforget.formats.text.values import read_column, trimmed, unreadable
 from whyforget.model.errors import InputError, Notice
-from whyforget.model.events import EVENT
+from whyforget.model.events import EVENT, SEARCH
 from whyforget.model.reading import ReadOptions
 from whyforget.model.record import IDENTITY
 from whyforget.model.store import Store
@@ -29,6 +37,8 @@ _NAMES = {
     "scope": SCOPE_NAMES,
     "ids": SEVERAL_IDS,
     "hidden": ("hidden_ids",),
+    "question": QUESTION_NAMES,
+    "request": REQUEST_NAMES,
 }
 _KNOWN = [name for names in _NAMES.values() for name in names]
 _LISTED = 5
@@ -60,15 +70,25 @@ def with_usage(store: Store, file: File, options: ReadOptions) -> Store:
             raise InputError(file.name, f"no row matches a memory, starting with {examples}", mend)
         message = f"{strays:,} of {count(hits.height, 'logged use')} matched no memory, such as {examples}."
         notices += (Notice("unmatched-uses", message),)
-    uses = matched.filter(~pl.col("hidden")).with_columns(kind=pl.lit("use"), value=pl.lit(None, pl.String))
-    return replace(
-        store, events=pl.concat([store.events, uses.select(list(EVENT))]), notices=store.notices + notices
+    return with_searches(
+        replace(store, notices=store.notices + notices), matched.with_columns(estimated=False)
     )
 
 
+def with_searches(store: Store, hits: pl.DataFrame) -> Store:
+    """`hits` has the columns of `SEARCH`, numbered in any way. A use that the store has counts once."""
+    hits = hits.sort(pl.col("at").min().over("search"), "search", maintain_order=True)
+    searches = hits.with_columns(search=pl.col("search").rle_id()).select(list(SEARCH)).cast(SEARCH)
+    uses = searches.filter(~pl.col("hidden")).with_columns(kind=pl.lit("use"), value=pl.lit(None, pl.String))
+    use = [*IDENTITY, "kind", "at"]
+    known, uses = (each.with_columns(nth=pl.int_range(pl.len()).over(use)) for each in (store.events, uses))
+    new = uses.join(known, [*use, "nth"], "anti", maintain_order="left").select(list(EVENT))
+    return replace(store, events=pl.concat([store.events, new]), searches=searches)
+
+
 def _hits(grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
-    """Each hit that counts: its row's `index`, `scope` and `at`, its `id`, and whether it was `hidden`."""
-    id, at, scope, ids, hidden = (log_column(grid, names) for names in _NAMES.values())
+    """Each hit that counts, with its row's `index` and the columns of `SEARCH`."""
+    id, at, scope, ids, hidden, question, request = (log_column(grid, names) for names in _NAMES.values())
     if id is not None and id != ids:
         found = pl.select(
             pl.when(trimmed(grid.cells[id]).is_not_null()).then(pl.concat_list(trimmed(grid.cells[id])))
@@ -83,6 +103,8 @@ def _hits(grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, tuple[Notice,
     rows = pl.DataFrame({"id": found, "at": times}).with_row_index("index")
     rows = rows.with_columns(
         scope=trimmed(grid.cells[scope]) if scope else pl.lit(None, pl.String),
+        question=trimmed(grid.cells[question]) if question else pl.lit(None, pl.String),
+        request=grid.cells[request] if request else pl.lit(None, pl.String),
         hidden=_lists(grid, hidden) if hidden else pl.lit([], pl.List(pl.String)),
     )
     is_bad = pl.col("id").is_null() | pl.col("at").is_null()
@@ -101,8 +123,19 @@ def _hits(grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, tuple[Notice,
         listed = "; ".join(f"{error.place}: {error.problem}" for error in faults)
         message = f"Skipped {count(len(bad) + len(grid.skipped), 'row')} of the log, starting with {listed}."
         notices += (Notice("skipped-uses", message),)
-    first = pl.col("id").list.unique(maintain_order=True).list.head(options.top or 1)
-    hits = rows.filter(~is_bad).with_columns(first).explode("id").drop_nulls("id")
+    rows, search = rows.filter(~is_bad), pl.col("index")
+    if id is not None and id != ids:
+        # With a row for each memory, those of one question at one time are one search, and all count.
+        is_named = pl.coalesce("request", "question").is_not_null()
+        together = search.first().over(
+            "scope", "question", "request", pl.when(pl.col("request").is_null()).then("at")
+        )
+        rows = rows.with_columns(search=pl.when(is_named).then(together).otherwise(search))
+        rows = rows.filter(pl.int_range(pl.len()).over("search") < (options.top or rows.height))
+    else:
+        first = pl.col("id").list.unique(maintain_order=True).list.head(options.top or 1)
+        rows = rows.with_columns(first, search=search)
+    hits = rows.explode("id").drop_nulls("id")
     return hits.with_columns(hidden=pl.col("hidden").list.contains(pl.col("id"))), notices
 
 

@@ -43,3 +43,20 @@ class Event:
 
 def event_frame(events: Iterable[Event] = ()) -> pl.DataFrame:
     return pl.DataFrame([vars(event) for event in events], schema=EVENT)
+
+
+SEARCH = pl.Schema(
+    {
+        "at": TIME,
+        "scope": pl.String(),
+        "question": pl.String(),
+        "id": pl.String(),
+        "search": pl.Int64(),
+        "hidden": pl.Boolean(),
+        "estimated": pl.Boolean(),
+    }
+)
+"""A row for each hit that counts, best first within its `search`. Searches are numbered in time order.
+
+`hidden`: the agent did not get it. `estimated`: the log names no hits, and this is our own search's.
+"""

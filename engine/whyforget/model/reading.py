@@ -34,7 +34,7 @@ class ReadOptions(BaseModel):
     collection: str | None = Field(default=None, exclude_if=lambda name: name is None)
     """The collection to read, where Chroma or mem0 has several."""
     top: int | None = Field(default=None, ge=1, exclude_if=lambda top: top is None)
-    """How many hits of a logged search count. With None it is the first."""
+    """How many hits of a logged search count. With None: the first of a list, or every row."""
 
     def __repr_args__(self) -> Iterable[tuple[str, object]]:
         return self.model_dump(exclude_defaults=True).items()

@@ -8,6 +8,7 @@ A state frame has the record's columns, with events applied and absent signals f
 | `as_of` | The date for its scope; null in a store without times. |
 | `clock`, `age_days` | Its creation or last confirmation, and the days since; null if undated. |
 | `retired` | `future`, `deleted`, `superseded` or `expired`; null while it is live. |
+| `used_at` | The times of its dated uses, oldest first; null if it has none. |
 | `undated_uses` | The part of `access_count` that has no dates, and so counts on every date. |
 | `<signal>_origin` | `given`, `inferred` or `absent`, for the signals in `WHEN_ABSENT` and `access_count`. |
 | `<signal>_rule`, `<signal>_words` | For an inferred signal, the rule and the words that it matched. |
@@ -36,6 +37,7 @@ def derive_state(memories: pl.DataFrame, events: pl.DataFrame, *, uses_logged: b
         undated_uses=pl.col("access_count").fill_null(0),
         access_count_origin=_origin(pl.col("access_count").is_not_null() | uses_logged, pl.lit(False)),
         pinned=pl.col("pinned").fill_null(False),
+        used_at=pl.lit(None, pl.List(TIME)),
     )
     if not events.is_empty():
         state = _apply(events, state)
@@ -91,7 +93,7 @@ def _apply(events: pl.DataFrame, state: pl.DataFrame) -> pl.DataFrame:
         .group_by("row")
         .agg(
             _uses=(kind == "use").sum(),
-            _used_at=at.filter(kind == "use").max(),
+            _used_at=at.filter(kind == "use").drop_nulls(),
             _confirmed_at=at.filter(kind == "confirm").max(),
             _pinned=(kind == "pin").filter(kind.is_in(["pin", "unpin"])).last(),
             _type=value.filter(kind == "retype").last(),
@@ -109,7 +111,8 @@ def _apply(events: pl.DataFrame, state: pl.DataFrame) -> pl.DataFrame:
         .with_columns(
             access_count=pl.col("access_count") + pl.col("_uses").fill_null(0),
             access_count_origin=given_if(pl.col("_uses") > 0, "access_count_origin"),
-            last_used_at=pl.max_horizontal("last_used_at", "_used_at"),
+            last_used_at=pl.max_horizontal("last_used_at", pl.col("_used_at").list.last()),
+            used_at=pl.when(pl.col("_used_at").list.len() > 0).then("_used_at"),
             confirmed_at=pl.max_horizontal("confirmed_at", "_confirmed_at"),
             pinned=pl.coalesce("_pinned", "pinned"),
             type=pl.coalesce("_type", "type"),

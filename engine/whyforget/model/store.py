@@ -43,6 +43,8 @@ class Store(Shown):
     """Row for row with `records`: `<signal>_inferred`, `<signal>_rule` and `<signal>_words`."""
     uses_logged: bool = False
     """A usage log came with the store, so a memory that it omits is known to be unused."""
+    searches: pl.DataFrame | None = None
+    """The traffic in a log, with the columns of `SEARCH`."""
     default_as_of: AsOf = "latest"
     exam: Exam | None = None
     """The exam that came with the store, if any."""

@@ -1,0 +1,60 @@
+"""The command that replays a search log under a cap."""
+
+from typing import Annotated
+
+import typer
+
+from whyforget.api.study import Study
+from whyforget.cli.options import AsJson, Shared, StoreName, with_shared
+from whyforget.cli.output import print_json, print_table, progress_bar, say, say_notices
+from whyforget.cli.stores import print_explanation
+from whyforget.model.errors import InputError
+from whyforget.model.times import day
+
+app = typer.Typer()
+_MOST_CAPS = 12
+
+
+@app.command(epilog="Example: whyforget backtest support-fleet --cap 40")
+@with_shared
+def backtest(
+    shared: Shared,
+    store: StoreName,
+    target: Annotated[float, typer.Option(help="The share of searches to serve.")] = Study.target,
+    why: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Explain that miss, as of its night.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Replay a search log, and show what the cap would have missed."""
+    study = shared.study(store, target=target)
+    with progress_bar() as progress:
+        found = study.backtest(progress)
+    if why is not None and why > found.misses.height:
+        raise InputError("--why", f"there is no miss {why}", f"There are {found.misses.height:,}")
+    explained = None if why is None else found.why(why - 1)
+    notices = (*study.store.notices, *found.notices)
+    if as_json:
+        names = ("searches", "served", "cap_for_target", "curve", "misses", "sentence")
+        more = {"cap": study.cap, "estimated": found.traffic.is_estimated, "problems": notices}
+        tallies = {
+            "by_week": found.by_week(),
+            "by_user": found.by_user(),
+            "why": explained and vars(explained),
+        }
+        return print_json({name: getattr(found, name) for name in names} | more | tallies)
+    if why is not None and explained is not None:
+        say(f"Miss {why}, as it stood on the night before {day(found.misses['time'][why - 1])}:")
+        return print_explanation(explained, "Cause: simulated. This policy would have done it.")
+    say(found.sentence, "bold")
+    say(found.detail)
+    say(f"{study.store.name} · policy {study.policy.name}", "dim")
+    print_table(found.curve.gather_every(-(-found.curve.height // _MOST_CAPS)))
+    if found.misses.height:
+        print_table(found.by_week(), 15)
+        if found.by_user().height > 1:
+            print_table(found.by_user(), 5)
+        say("The misses; --why N explains one:", "bold")
+        listed = found.misses.with_row_index("N", 1).with_columns(found.misses["time"].dt.date())
+        print_table(listed.drop("id"), 20)
+    return say_notices(notices)

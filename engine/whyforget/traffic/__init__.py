@@ -1,0 +1,1 @@
+"""What a cap would have done to the searches that really happened."""

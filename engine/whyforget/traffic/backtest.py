@@ -1,0 +1,199 @@
+"""What one cap would have done to a log's searches, and which cap to set by them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from whyforget.exam.certificate import percent
+from whyforget.exam.decision import for_whom, room_for_growth
+from whyforget.exam.grading import Grading, passes_at
+from whyforget.model.errors import Notice
+from whyforget.model.events import EVENT
+from whyforget.model.notebook import Shown
+from whyforget.model.policy import Policy
+from whyforget.model.text import amount, cap_label, count
+from whyforget.policy.explain import Explanation, explain
+from whyforget.policy.plan import cut
+from whyforget.policy.ranking import Ranking, rank
+from whyforget.traffic.curve import Curve, Part
+from whyforget.traffic.replay import NO_CAP, Replayed
+from whyforget.traffic.traffic import Traffic
+
+
+def share(served: float) -> str:
+    """Rounding never makes it all or none."""
+    whole = round(100 * served)
+    if 0 < served < 1 and whole in (0, 100):
+        return "under 1%" if whole == 0 else "over 99%"
+    return f"{whole}%"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Backtest(Shown):
+    """The share of logged `searches` that a cap would have `served`, its `misses`, and the `curve`."""
+
+    policy: Policy
+    target: float
+    run: Replayed
+    """At the policy's cap alone."""
+    caps: Curve
+
+    @property
+    def traffic(self) -> Traffic:
+        return self.caps.traffic
+
+    @property
+    def searches(self) -> int:
+        return self.traffic.searches.height
+
+    @cached_property
+    def _served(self) -> pl.DataFrame:
+        return self.traffic.searches.with_columns(served=self.traffic.by_search(self.run.visible[0]))
+
+    @property
+    def served(self) -> float:
+        return float(self._served["served"].sum() / self.searches)
+
+    @cached_property
+    def _with_own_cap(self) -> Curve:
+        served = self.caps.served | {self.policy.cap: self._served["served"].to_numpy()}
+        return Curve(self.traffic, dict(sorted(served.items())))
+
+    @property
+    def passed(self) -> bool:
+        return self._with_own_cap.reaches(self.policy.cap, self.target)
+
+    @property
+    def curve(self) -> pl.DataFrame:
+        return self._with_own_cap.table()
+
+    @property
+    def cap_for_target(self) -> int | None:
+        return self.caps.smallest(self.target)
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        return self.traffic.notices
+
+    @cached_property
+    def misses(self) -> pl.DataFrame:
+        """For each search that was not served, its best memory that was hidden, and why, that night."""
+        needs = pl.Series(self.run.needs_cap[0])
+        return (
+            self.traffic.hits.with_columns(
+                content=self.traffic.store.records["content"][self.traffic.hits["row"]],
+                status=pl.when(needs == NO_CAP).then(pl.lit("faded")).otherwise(pl.lit("evicted")),
+                needs_cap=needs.set(needs == NO_CAP, None),
+            )
+            .filter(~self.run.visible[0])
+            .unique("search", keep="first", maintain_order=True)
+            .select(pl.col("at").alias("time"), "scope", "question", "id", "content", "status", "needs_cap")
+        )
+
+    def by_week(self) -> pl.DataFrame:
+        """Weeks start on Monday."""
+        return self._tally(pl.col("at").dt.truncate("1w").dt.date().alias("week")).sort("week")
+
+    def by_user(self) -> pl.DataFrame:
+        """The one who missed most comes first."""
+        return self._tally(pl.col("scope")).sort("missed", "scope", descending=[True, False])
+
+    def _tally(self, key: pl.Expr) -> pl.DataFrame:
+        return self._served.group_by(key).agg(searches=pl.len(), missed=(~pl.col("served")).sum())
+
+    def why(self, miss: int) -> Explanation:
+        """A row of `misses`, explained as it stood at the midnight before."""
+        missed, store = self.misses.row(miss, named=True), self.traffic.store
+        night = missed["time"].replace(hour=0, minute=0, second=0, microsecond=0)
+        earned = self.traffic.hits.filter(pl.lit(pl.Series(self.run.visible[0])), pl.col("night") < night)
+        uses = earned.with_columns(kind=pl.lit("use"), value=pl.lit(None, pl.String)).select(list(EVENT))
+        then = replace(store, events=pl.concat([store.events, uses]))
+        return explain(
+            cut(rank(then, self.policy, as_of=night, scope=missed["scope"])), missed["id"], missed["scope"]
+        )
+
+    @property
+    def sentence(self) -> str:
+        days, label = self.traffic.days, cap_label(self.policy.cap, self.policy.unit)
+        period = "that day" if days == 1 else f"these {days:,} days"
+        what = (
+            "their best memory" if self.traffic.hits.height == self.searches else "one of their best memories"
+        )
+        lost = f"{share(1 - self.served)} of searches would have missed {what}"
+        if not self.misses.height:
+            lost = "every search would have been served"
+        return f"Had {label} been on for {period}, {lost}{' (estimated)' * self.traffic.is_estimated}."
+
+    @property
+    def detail(self) -> str:
+        tally = f"That is {self.misses.height:,} of {count(self.searches, 'search', 'searches')}."
+        if (cap := self.cap_for_target) is None:
+            return f"{tally} {_out_of_reach(self.caps, self.target)}"
+        return f"{tally} Serving {percent(self.target)} takes {cap_label(cap, self.policy.unit)}."
+
+    def _headline(self) -> str:
+        return self.sentence
+
+    def _table(self) -> pl.DataFrame:
+        return self.misses
+
+
+def _out_of_reach(caps: Curve, target: float) -> str:
+    best = share(max(map(caps.share, caps.served)))
+    return f"No cap serves {percent(target)}: the best serves {best}, as the rest had faded."
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TrafficDecision(Shown):
+    """The `cap` to set by a log, None if no cap reaches the target, with a `sentence` that says so."""
+
+    cap: int | None
+    answer: str
+    basis: str
+    confirmed: bool
+    """The searches that did not choose it were served as well as the target asks."""
+    caps: Curve
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.answer} {self.basis}".strip()
+
+    def _headline(self) -> str:
+        return self.sentence
+
+    def _table(self) -> pl.DataFrame:
+        return self.caps.table()
+
+
+def decide_by_traffic(
+    caps: Curve, ranking: Ranking, grading: Grading | None, target: float
+) -> TrafficDecision:
+    """Chosen on the earlier searches, confirmed on the later, and raised for any critical question."""
+    unit, estimated = ranking.policy.unit, " (estimated)" * caps.traffic.is_estimated
+    chosen, cap = caps.smallest(target, "earlier"), caps.smallest(target, "earlier", "later")
+    if chosen is None or cap is None:
+        part: Part = "earlier" if chosen is None else "later"
+        best = share(max(caps.share(each, part) for each in caps.served))
+        answer = f"No cap serves {percent(target)} of the searches{for_whom(ranking)}{estimated}."
+        basis = f"The best serves {best} of the {part} ones, and the rest had faded. Try another policy."
+        return TrafficDecision(None, answer, basis, False, caps)
+    later = int(np.sum(caps.traffic.is_later))
+    held_back = f"{share(caps.share(chosen, 'later'))} of the {count(later, 'later one')}"
+    first = f"{cap_label(chosen, unit).capitalize()} serves {percent(target)} of the earlier searches"
+    if not later:
+        basis = f"{first}, and there is no later one to confirm it."
+    elif cap == chosen:
+        basis = f"{first}, and {held_back} that did not choose it."
+    else:
+        basis = f"{first}, but only {held_back}. Those take {cap:,}, which nothing has confirmed yet."
+    confirmed = bool(later) and cap == chosen
+    if grading is not None:
+        critical = grading.questions.filter("critical")
+        if (needed := critical.select(pl.col("needs_cap").max()).item() or 0) > cap:
+            cap, basis = needed, f"{basis} A critical question needs {needed:,}."
+        if failing := critical.filter(~passes_at(cap)).height:
+            basis += f" It still fails {count(failing, 'critical question')}."
+    answer = f"Set the cap to {amount(cap, unit)}{for_whom(ranking)}{estimated}."
+    return TrafficDecision(cap, answer + room_for_growth(cap, ranking), basis, confirmed, caps)

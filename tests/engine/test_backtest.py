@@ -1,0 +1,140 @@
+import json
+import random
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from builders import jsonl
+from whyforget import Event, ReadOptions, Study, cut, rank, store_from_records
+from whyforget.policy.registry import SCORERS
+from whyforget.traffic import traffic as traffic_module
+from whyforget.traffic.replay import replay
+
+START = datetime(2026, 3, 2, tzinfo=UTC)
+
+
+def at(day):
+    return (START + timedelta(days=day)).isoformat()
+
+
+def note(id, day, scope="ana", **more):
+    return {"id": id, "scope": scope, "content": f"Note {id}", "created_at": at(day), **more}
+
+
+def search(day, *ids, scope="ana"):
+    return {"time": at(day), "scope": scope, "question": f"About {ids}?", "memory_ids": ids}
+
+
+@pytest.fixture
+def opened(tmp_path):
+    def open_study(notes, searches, top=None, **settings):
+        (tmp_path / "store.jsonl").write_text(jsonl(notes))
+        (tmp_path / "log.jsonl").write_text("".join(json.dumps(each) + "\n" for each in searches))
+        options = ReadOptions(top=top)
+        return Study.open(tmp_path / "store.jsonl", log=tmp_path / "log.jsonl", options=options, **settings)
+
+    return open_study
+
+
+def invented(seed):
+    chance = random.Random(seed)
+    notes = [
+        note(
+            f"m{n}",
+            chance.uniform(-20, 5),
+            chance.choice("ab"),
+            content="word " * chance.randint(1, 5) + str(n),
+        )
+        | {"pinned": n == 3, "type": chance.choice(["status", "semantic"])}
+        for n in range(18)
+    ]
+    searches = []
+    for day in sorted(chance.uniform(0, 6) for _ in range(40)):
+        scope = chance.choice("ab")
+        there = [each["id"] for each in notes if each["scope"] == scope and each["created_at"] < at(day)]
+        searches.append(search(day, *chance.sample(there, 2), scope=scope))
+    return notes, searches
+
+
+def plain_loop(notes, searches, policy, top):
+    store, uses, served, night, hidden = store_from_records(notes), [], [], None, set()
+    for each in searches:
+        time = datetime.fromisoformat(each["time"])
+        if night != (midnight := time.replace(hour=0, minute=0, second=0, microsecond=0)):
+            night, plan = midnight, cut(rank(store, policy, as_of=midnight, events=uses))
+            hidden = {
+                id for id, status in plan.memories["id", "status"].rows() if status in ("evicted", "faded")
+            }
+        visible = [id for id in each["memory_ids"][:top] if id not in hidden]
+        uses += [Event(each["scope"], id, "use", time) for id in visible]
+        served.append(len(visible) == top)
+    return served
+
+
+@pytest.mark.parametrize(("seed", "name"), list(enumerate(SCORERS)))
+def test_it_agrees_with_a_plain_loop_at_every_cap(opened, seed, name):
+    notes, searches = invented(seed)
+    top, unit = 1 + seed % 2, "memories" if seed % 3 else "characters"
+    study = opened(notes, searches, top, policy=name, changes={"unit": unit})
+    caps = [2, 4, 7] if unit == "memories" else [30, 60, 110]
+    (run,) = replay(study.traffic, [study.policy], caps)
+    expected = [plain_loop(notes, searches, study.replace(cap=cap).policy, top) for cap in caps]
+    assert study.traffic.by_search(run.visible).tolist() == expected
+
+
+@pytest.mark.parametrize("name", ["lru", "lfu", "default"])
+def test_no_search_can_see_its_own_future(opened, name):
+    notes, searches = invented(50)
+    whole = opened(notes, searches, policy=name, cap=4).backtest().misses
+    # What the store says today of its uses is the future too.
+    told = [each | {"access_count": n, "last_used_at": at(3)} for n, each in enumerate(notes)]
+    early = opened(told, searches[:25], policy=name, cap=4).backtest().misses
+    assert early.height > 0
+    assert whole.filter(whole["time"] <= datetime.fromisoformat(searches[24]["time"])).equals(early)
+
+
+NOTES = [note("old", -3), note("mid", -2), note("new", -1), note("today", 1.2)]
+SEARCHES = [
+    search(0.5, "old"),
+    search(0.6, "mid"),
+    search(1.5, "old"),
+    search(1.6, "today"),
+    search(2.5, "new"),
+]
+
+
+def test_a_hidden_memory_cannot_earn_its_way_back(opened):
+    found = opened(NOTES, SEARCHES, policy="lru", cap=2).backtest()
+    assert found.misses.select("id", "needs_cap").rows() == [("old", 3), ("old", 3), ("new", 3)]
+    assert found.curve.rows() == [(1, 0.2), (2, 0.4), (3, 0.8), (4, 1.0)]
+    assert (found.searches, found.served, found.cap_for_target) == (5, 0.4, 4)
+    assert (
+        found.sentence
+        == "Had cap 2 been on for these 3 days, 60% of searches would have missed their best memory."
+    )
+    assert (found.why(2).status, found.why(2).rank, found.by_user().rows()) == ("evicted", 3, [("ana", 5, 3)])
+
+
+def test_the_command_gives_the_contract(opened, cli, tmp_path):
+    opened(NOTES, SEARCHES)
+    command = (
+        "backtest",
+        tmp_path / "store.jsonl",
+        "--log",
+        tmp_path / "log.jsonl",
+        "--policy",
+        "lru",
+        "--cap",
+        2,
+    )
+    found = cli(*command, "--target", 0.8, "--json").json
+    assert (found["searches"], found["served"], found["cap_for_target"]) == (5, 0.4, 3)
+    assert found["misses"][0].keys() >= {"time", "scope", "question", "id"}
+    assert "ranks 3" in cli(*command, "--why", 1).out
+    assert "--log FILE" in cli("backtest", "priya").err
+
+
+def test_past_its_size_it_samples_users_and_says_so(opened, monkeypatch):
+    monkeypatch.setattr(traffic_module, "MOST_MEMORIES", 12)
+    found = opened(*invented(1)).backtest()
+    assert (found.by_user().height, "1 of 2 users" in found.notices[0].message) == (1, True)
