@@ -42,6 +42,9 @@ def results():
     plan, grading = whyforget.cut(ranking, 2), whyforget.grade(ranking, exam)
     made = [store, exam, ranking, plan, grading, whyforget.explain(plan, "m9"), whyforget.drift(ranking)]
     made.append(whyforget.Study.open(store, exam=exam))
+    made.append(
+        whyforget.Pass(changes=plan.memories.select("scope", "id", "content", "status", change="status"))
+    )
     return {type(one).__name__: one for one in (*made, whyforget.sweep(grading), whyforget.check(grading, 2))}
 
 

@@ -125,7 +125,9 @@ class _Runs:
             versions = versions.with_row_index("version").sort("row")
             versions = self.scorer.prepare(versions, self.policy).sort("version").drop("version")
         scored = score(versions, self.policy).select("scope", "size", *ORDER).with_row_index("version")
-        ordered = best_first(scored, "scope").with_row_index().with_columns(start=pl.min("index").over("scope"))
+        ordered = (
+            best_first(scored, "scope").with_row_index().with_columns(start=pl.min("index").over("scope"))
+        )
         position = np.argsort(ordered["version"].to_numpy())
         theirs = position[version.reshape(histories.shape)]
 
