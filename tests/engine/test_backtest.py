@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from builders import jsonl
-from whyforget import Event, ReadOptions, Study, cut, rank, store_from_records
+from whyforget import Event, Exam, ReadOptions, Study, cut, rank, store_from_records
 from whyforget.policy.registry import SCORERS
 from whyforget.traffic import traffic as traffic_module
 from whyforget.traffic.replay import replay
@@ -138,3 +138,48 @@ def test_past_its_size_it_samples_users_and_says_so(opened, monkeypatch):
     monkeypatch.setattr(traffic_module, "MOST_MEMORIES", 12)
     found = opened(*invented(1)).backtest()
     assert (found.by_user().height, "1 of 2 users" in found.notices[0].message) == (1, True)
+
+
+def steady(days):
+    """Each day asks for the three newest of five old notes."""
+    notes = [note(f"m{n}", n - 9) for n in range(5)]
+    return notes, [search(day + n / 10, f"m{n}") for day in range(days) for n in (2, 3, 4)]
+
+
+def test_the_cap_is_chosen_on_earlier_searches_confirmed_on_later_and_raised_for_a_critical_question(opened):
+    notes, searches = steady(10)
+    study = opened(notes, searches, policy="recency")
+    assert (study.choose_cap().cap, study.choose_cap().confirmed) == (3, True)
+    shifted = opened(
+        notes, [*searches, *(search(10 + n, "m1") for n in range(4))], policy="recency"
+    ).choose_cap()
+    assert (shifted.cap, shifted.confirmed, "nothing has confirmed" in shifted.sentence) == (4, False, True)
+    examined = study.replace(exam=Exam(questions=[{"id": "q", "needs": "m0"}])).choose_cap()
+    assert (examined.cap, "A critical question needs 5" in examined.sentence) == (5, True)
+
+
+def test_a_cap_above_the_fullest_user_is_called_room_for_growth():
+    study = Study.open(store_from_records(NOTES), exam=Exam(questions=[{"id": "q", "needs": "old"}]))
+    assert study.choose_cap().sentence.startswith("Set the cap to 5 memories. Cap 4 evicts nothing today")
+
+
+def test_the_gate_the_sweep_and_the_report_take_a_log(opened, cli, tmp_path):
+    opened(*steady(10))
+    given = (tmp_path / "store.jsonl", "--policy", "recency", "--log", tmp_path / "log.jsonl")
+    assert [
+        cli("check", *given, "--cap", cap, "--junit", tmp_path / f"{cap}.xml").code for cap in (2, 3)
+    ] == [1, 0]
+    assert ["<failure" in (tmp_path / f"{cap}.xml").read_text() for cap in (2, 3)] == [True, False]
+    assert cli("check", *given, "--cap", 3, "--min-margin", 0.5).code == 1
+    assert cli("sweep", *given, "--json").json["cap"] == 3
+    for more, shown in (((), True), (("--redact",), False)):
+        cli("report", *given, "--cap", 2, "-o", tmp_path / "r.html", *more)
+        page = (tmp_path / "r.html").read_text()
+        assert "33% of searches would have missed" in page
+        assert ("Set the cap to 3" in page, "Note m2" in page, "About " in page.split("<script")[0]) == (
+            True,
+            shown,
+            shown,
+        )
+    # A log of uses alone never had a say, and still has none.
+    assert "no exam" in cli("check", *given[:3], "--usage", given[4]).err

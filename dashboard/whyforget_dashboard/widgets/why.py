@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from whyforget.api.asking import Why
+from whyforget.api.asking import Explanation, Why
 from whyforget.model.text import join_and, quote
 from whyforget.present.charts.waterfall import waterfall
 from whyforget_dashboard.widgets import show
@@ -11,7 +11,7 @@ MOST_NOTES = 3
 """More would run off the screen, so they fold away."""
 
 
-def show_why(explanation: Why) -> None:
+def show_why(explanation: Explanation) -> None:
     sentences = (explanation.sentence, explanation.tie_break, explanation.fade_sentence)
     st.html(
         show.paragraph(quote(explanation.content, 130), "memory")

@@ -30,6 +30,8 @@ from whyforget.policy.explain import Explanation
 from whyforget.policy.plan import Plan
 from whyforget.policy.registry import SCORERS
 
+__all__ = ["Answer", "Asking", "Explanation", "Why"]
+
 MOST_CANDIDATES = 5
 
 

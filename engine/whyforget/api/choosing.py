@@ -13,24 +13,40 @@ from whyforget.exam.gate import Check, check
 from whyforget.exam.sweep import sweep
 from whyforget.formats.writing import write_file
 from whyforget.model.errors import InputError
+from whyforget.model.progress import Progress
 from whyforget.model.settings import policy_toml
 from whyforget.present.report.command import Inputs, check_command
 from whyforget.present.report.exports import plan_csv, plan_json
 from whyforget.sources.saved import open_workspace
+from whyforget.traffic.backtest import TrafficDecision, decide_by_traffic
+from whyforget.traffic.gate import check_traffic
 
 
 class Choosing(Backtesting):
+    def choose_cap(self, progress: Progress | None = None) -> Decision | TrafficDecision:
+        """The cap to defend, by the log if there is one and else by the exam: its `cap` and `sentence`."""
+        return self.cap_by_traffic(progress) if self.goes_by_traffic else self.cap_by_exam()
+
+    def cap_by_traffic(self, progress: Progress | None = None) -> TrafficDecision:
+        return decide_by_traffic(self._curve(progress), self.ranking, self.grading, self.target)
+
     @remembered
-    def choose_cap(self) -> Decision:
-        """The cap to defend, by the exam: its `cap` and `sentence`, with the grounds."""
+    def cap_by_exam(self) -> Decision:
         return decide(
             sweep(self.graded(), target=self.target, margin=self.margin, confidence=self.confidence)
         )
 
+    @property
+    def can_check(self) -> bool:
+        return self.goes_by_traffic or self.grading is not None
+
     @remembered
     def check(self, *, min_margin: float = 0.0) -> Check:
-        """Whether the exam passes at the cap, with `min_margin` to spare above the minimum cap."""
-        return check(self.graded(), target=self.target, min_margin=min_margin)
+        """Whether the cap passes the exam and serves the log's searches, with `min_margin` to spare."""
+        if not self.goes_by_traffic:
+            return check(self.graded(), target=self.target, min_margin=min_margin)
+        examined = check(self.graded(), target=self.target, min_margin=min_margin) if self.exam else None
+        return check_traffic(self.backtest(), examined, min_margin)
 
     @remembered
     def forecast(self) -> Forecast:
@@ -55,8 +71,17 @@ class Choosing(Backtesting):
         from whyforget.present.report.cap_report import cap_report  # Plotly is slow to import
 
         head = self.saved.workspace.head() if self.saved else None
-        decision = None if self.grading is None else self.choose_cap()
-        page = cap_report(self.plan(), decision, self._inputs(), redact=redact, ledger_head=head)
+        decision = None if self.grading is None else self.cap_by_exam()
+        page = cap_report(
+            self.plan(),
+            decision,
+            self._inputs(),
+            gate=self.check() if self.can_check else None,
+            backtest=self.backtest() if self.goes_by_traffic else None,
+            by_traffic=self.cap_by_traffic() if self.goes_by_traffic else None,
+            redact=redact,
+            ledger_head=head,
+        )
         if path is not None:
             read = [*self.source.names(), self.log, self.exam_file]
             write_file(path, page, [name for name in read if isinstance(name, str)])
@@ -87,6 +112,7 @@ class Choosing(Backtesting):
             has_policy=self.saved is not None,
             workspace=place if place and place != open_workspace(None).place else None,
             usage=None if self.log is None else str(self.log),
+            uses_only=self.uses_only,
             options=self.options,
             exam=self.exam_file or (None if self.exam == self.store.exam else "exam.toml"),
             as_of=self.as_of,

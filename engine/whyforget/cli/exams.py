@@ -14,7 +14,7 @@ from whyforget.cli.options import (
     Target,
     with_shared,
 )
-from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
+from whyforget.cli.output import print_json, print_table, progress_bar, say, say_notices, say_setting
 from whyforget.model.text import count
 
 app = typer.Typer()
@@ -33,7 +33,19 @@ def sweep(
 ) -> None:
     """Find a cap to defend, and each question's breaking point."""
     study = shared.study(store, exam, target=target, margin=margin, confidence=confidence)
-    decision = study.choose_cap()
+    by_traffic: dict[str, object] = {}
+    if study.goes_by_traffic:
+        with progress_bar() as progress:
+            chosen = study.cap_by_traffic(progress)
+        by_traffic = {"cap": chosen.cap, "sentence": chosen.sentence, "confirmed": chosen.confirmed}
+        by_traffic["curve"] = chosen.caps.table()
+        if not as_json:
+            say(chosen.sentence, "bold")
+            say("The backtest command lists what a cap would have missed.", "dim")
+        if study.exam is None:
+            notices = (*study.notices, *study.traffic.notices)
+            return print_json(by_traffic | {"problems": notices}) if as_json else say_notices(notices)
+    decision = study.cap_by_exam()
     swept, costs, notices = decision.sweep, decision.costs(), study.notices
     if as_json:
         return print_json(
@@ -52,9 +64,10 @@ def sweep(
                 "questions": swept.grading.questions.select(
                     "id", "scope", "critical", "needs_cap", "reason", "wanted", "memory_id", "forbidden_from"
                 ),
+                **by_traffic,
             }
         )
-    say(decision.sentence, "bold")
+    say(f"By the exam alone: {decision.sentence}" if by_traffic else decision.sentence, "bold")
     for sentence in filter(
         None, (decision.minimum_sentence, decision.certificate_sentence, decision.correction)
     ):

@@ -24,14 +24,16 @@ def check(
     junit: Annotated[str | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Exit 1 unless the exam passes at the cap. Made for CI."""
+    """Exit 1 unless the cap passes the exam and serves the log. Made for CI."""
     study = shared.study(store, exam, target=target)
     result = study.check(min_margin=min_margin)
     if junit is not None:
         write_file(junit, junit_xml(result), shared.files_read(store, exam))
     failures, notices = result.explained_failures(), study.notices
     if as_json:
-        figures = {name: getattr(result, name) for name in ("passed", "cap", "minimum_cap", "required_cap")}
+        figures = {
+            name: getattr(result, name) for name in ("passed", "cap", "minimum_cap", "required_cap", "served")
+        }
         print_json({**figures, "message": result.sentence, "problems": notices, "failures": failures})
     else:
         say(result.sentence, "bold")

@@ -6,7 +6,7 @@ import typer
 
 from whyforget.api.study import Study
 from whyforget.cli.options import Confidence, ExamFile, Margin, Shared, StoreName, Target, with_shared
-from whyforget.cli.output import say, say_notices
+from whyforget.cli.output import progress_bar, say, say_notices
 from whyforget.formats.writing import write_file
 
 app = typer.Typer()
@@ -29,7 +29,8 @@ def report(
     """Write one HTML file that defends a cap. With no exam it reports capacity."""
     study = shared.study(store, exam, target=target, margin=margin, confidence=confidence)
     no_exam = "With no exam, the report shows capacity, not correctness."
-    answer = no_exam if study.exam is None else study.choose_cap().sentence  # refuses an idle exam
+    with progress_bar() as progress:  # choosing refuses an idle exam
+        answer = study.choose_cap(progress).sentence if study.exam or study.goes_by_traffic else no_exam
     write_file(output, study.report(redact=redact), shared.files_read(store, exam))
     say(answer, "bold")
     say(f"Wrote {output}, which examines {study.cap_label}.")

@@ -16,7 +16,8 @@ from whyforget.model.text import cap_label, count
 class Check(Shown):
     """Whether a cap `passed` the gate, and its `failures`."""
 
-    grading: Grading
+    grading: Grading | None
+    """None where only a log was checked."""
     cap: int
     passed: bool
     exam_passed: bool
@@ -29,6 +30,9 @@ class Check(Shown):
     sentence: str
     target_met: bool
     """Enough of the questions that are not critical pass."""
+    served: float | None = None
+    """The share of a log's searches, if one was checked."""
+    traffic_failure: str = ""
 
     def explained_failures(self) -> pl.DataFrame:
         """Each failure, with a sentence in `because`."""

@@ -12,6 +12,7 @@ from whyforget_dashboard.views.choose.capacity import capacity_section
 from whyforget_dashboard.views.choose.defend import defend_section
 from whyforget_dashboard.views.choose.exam import exam_section
 from whyforget_dashboard.views.choose.forecast import forecast_section
+from whyforget_dashboard.views.choose.traffic import traffic_section
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_policy, section_chooser
 from whyforget_dashboard.widgets.what_ifs import say_left_out
@@ -23,7 +24,7 @@ def page() -> None:
     row = st.container(horizontal=True, vertical_alignment="center")
     sections, examined = ["Answer", "Exam", "Time", "Defend"], study
     try:
-        decision = study.choose_cap() if study.grading else None
+        decision = study.cap_by_exam() if study.grading else None
     except InputError as error:
         decision, study, sections = None, study.replace(exam=None), sections[:-1]
         show.answer(
@@ -36,16 +37,21 @@ def page() -> None:
         _answer(study)
     if decision:
         sections.insert(1, "Cost")
+    if study.has_traffic:
+        sections.insert(0 if study.goes_by_traffic else 1, "Backtest")
+    chosen = study.choose_cap().cap if study.can_check else None
     with row:
         section = section_chooser(view, sections)
         st.space("stretch")
         st.markdown("Current cap", width="content")
         cap = bound_to_policy(view, "cap", "current-cap")
         st.number_input("Cap", 1, LARGEST_CAP, label_visibility="collapsed", width=150, **cap)
-        if decision is not None and decision.cap not in (None, study.policy.cap):
-            use = ({"cap": decision.cap},)
-            st.button(f"Use cap {decision.cap:,}", type="primary", on_click=view.change_policy, args=use)
-    if section == "Exam":
+        if chosen not in (None, study.policy.cap):
+            use = ({"cap": chosen},)
+            st.button(f"Use cap {chosen:,}", type="primary", on_click=view.change_policy, args=use)
+    if section == "Backtest":
+        traffic_section(view, study)
+    elif section == "Exam":
         exam_section(view, examined)
     elif section == "Time":
         forecast_section(view, study)
@@ -60,12 +66,18 @@ def page() -> None:
 
 
 def _answer(study: Study) -> None:
+    if study.goes_by_traffic:
+        with show.progress() as progress:
+            by_traffic = study.cap_by_traffic(progress)
+        show.answer(by_traffic.answer, by_traffic.basis, "bad" if by_traffic.cap is None else "good")
+        return
     if study.grading is None:
         show.answer(
-            study.capacity().headline, "This is capacity only. To learn what a cap breaks, open Exam."
+            study.capacity().headline,
+            "This is capacity only. To learn what a cap breaks, open Exam or add a log.",
         )
         return
-    decision = study.choose_cap()
+    decision = study.cap_by_exam()
     verdict = "passes" if decision.sweep.meets(study.cap) else "fails"
     detail = f"The current cap, {study.cap:,}, {verdict} the exam."
     show.answer(decision.sentence, detail, "bad" if decision.cap is None else "good")

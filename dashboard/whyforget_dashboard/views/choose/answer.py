@@ -21,7 +21,8 @@ _TERMS = {
 
 
 def answer_section(view: View, study: Study) -> None:
-    decision = study.choose_cap()
+    decision = study.cap_by_exam()
+    show.text(f"By the exam alone: {decision.sentence}" * study.goes_by_traffic, "heading")
     chart, grounds = st.columns([1.45, 1], gap="large")
     with chart:
         show.chart(sweep_curve(decision, study.policy.cap, height=270), "sweep")

@@ -34,7 +34,7 @@ def defend_section(view: View, study: Study) -> None:
             disabled=view.mask,
             **bound("redact", view.mask or st.session_state.get(_REDACT, False), _choose_redaction),
         )
-    if study.grading:
+    if study.can_check:
         show.text(study.check().sentence)
     _last_sign_off(view, study)
     previewing = effect_part(view)
@@ -70,20 +70,20 @@ def _last_sign_off(view: View, study: Study) -> None:
 
 def _gate(view: View, study: Study) -> None:
     show.text("Keep it defended in CI", "heading")
-    if study.grading is None:
-        show.text("The gate needs an exam. Add a must-keep rule or a question first.")
+    if not study.can_check:
+        show.text("The gate needs an exam or a log. Add a must-keep rule or a question first.")
     elif view.mask:
         show.needs_real_text("see the command, which names your files")
     else:
         st.code(command := study.check_command(), language=None, wrap_lines=True)
         save = " Download the exam first, as exam.toml." if "--exam exam.toml" in command else ""
-        show.text(f"It exits 1 when the exam fails.{save}", "note")
+        show.text(f"It exits 1 when the cap fails.{save}", "note")
 
 
 @st.dialog("Download", width="medium")
 def _downloads(view: View, study: Study, redact: bool) -> None:
     show.text(f"These are for {study.cap_label}, under policy {study.policy.name}", "heading")
-    show.text(study.check().sentence if study.grading else "With no exam, they show capacity only.")
+    show.text(study.check().sentence if study.can_check else "With no exam, they show capacity only.")
     name = "report-redacted.html" if redact else "report.html"
     report = partial(study.report, redact=redact)
     download("Download the report", report, name, "text/html", type="primary", on_click="ignore")

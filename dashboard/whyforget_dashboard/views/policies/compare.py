@@ -68,7 +68,7 @@ def _controls(view: View, study: Study, result: Comparison) -> None:
         st.number_input("Cap", 1, LARGEST_CAP, width=150, **bound_to_policy(view, "cap", "compare-cap"))
         if rival in result.better:
             st.button(f"Switch to {rival}", type="primary", on_click=switch)
-            if (cap := study.switch_to(rival).choose_cap().cap) is not None:
+            if (cap := study.switch_to(rival).cap_by_exam().cap) is not None:
                 show.text(f"The cap to defend is then {cap:,}.", "note")
         elif result.standings and rival != study.policy.name:
             show.text(f"{rival} is no better than {study.policy.name}.", "note")

@@ -54,27 +54,19 @@ def sweep_curve(decision: Decision, cap: int, height: int = 300) -> go.Figure:
             xanchor="left",
             text=f"{total:,} {name}",
         )
-    if cap <= right and cap != decision.cap:
-        _mark(
-            sketch,
-            cap,
-            f"current {cap:,}",
-            "dash",
-            NEUTRAL,
-            left=decision.cap is not None and cap < decision.cap,
-        )
-    if decision.cap is not None:
-        _mark(
-            sketch,
-            decision.cap,
-            f"<b>cap {decision.cap:,}</b>",
-            "solid",
-            INK,
-            left=not cap <= decision.cap < 0.85 * right,
-        )
+    mark_caps(sketch, cap, decision.cap, right)
     across = axis(f"Cap ({unit_label(sweep.grading.ranking.policy.unit)})", range=[0, right])
     shares = axis("Questions pass", tickformat=".0%", range=[-0.03, 1.05], dtick=0.5)
     return sketch.figure(height, across, shares, ROOM_FOR_AXES | {"t": 28, "r": 110})
+
+
+def mark_caps(sketch: Sketch, current: int, chosen: int | None, right: float) -> None:
+    if current <= right and current != chosen:
+        _mark(sketch, current, f"current {current:,}", "dash", NEUTRAL, left=current < (chosen or 0))
+    if chosen is not None:
+        _mark(
+            sketch, chosen, f"<b>cap {chosen:,}</b>", "solid", INK, left=not current <= chosen < 0.85 * right
+        )
 
 
 def _mark(sketch: Sketch, cap: int, text: str, dash: str, colour: str, *, left: bool) -> None:

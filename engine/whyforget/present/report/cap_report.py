@@ -8,19 +8,21 @@ import polars as pl
 from whyforget.analysis.capacity import Capacity
 from whyforget.analysis.forecast import forecast
 from whyforget.exam.decision import Decision
-from whyforget.exam.gate import check
+from whyforget.exam.gate import Check
 from whyforget.exam.grading import passes_at, why_it_fails
 from whyforget.model.settings import policy_toml
 from whyforget.model.text import cap_label, count
 from whyforget.policy.keeping import kept_at
 from whyforget.policy.plan import Plan
 from whyforget.policy.ranking import Ranking
+from whyforget.present.charts.backtest import misses_by_week, served_curve
 from whyforget.present.charts.capacity import capacity_curves
 from whyforget.present.charts.sweep import sweep_curve
 from whyforget.present.redactor import PLAIN, Redactor
 from whyforget.present.report.command import Inputs, report_command, without_words
 from whyforget.present.report.document import MOST_ROWS, Listing, render
 from whyforget.present.report.exports import why_demoted
+from whyforget.traffic.backtest import Backtest, TrafficDecision
 
 
 def cap_report(
@@ -28,10 +30,13 @@ def cap_report(
     decision: Decision | None,
     inputs: Inputs,
     *,
+    gate: Check | None = None,
+    backtest: Backtest | None = None,
+    by_traffic: TrafficDecision | None = None,
     redact: bool = False,
     ledger_head: str | None = None,
 ) -> bytes:
-    """With no decision, for want of an exam, it reports capacity alone."""
+    """With neither an exam nor a log, it reports capacity alone."""
     ranking, policy = plan.ranking, plan.ranking.policy
     grading = None if decision is None else decision.sweep.grading
     room = Capacity(ranking)
@@ -40,22 +45,37 @@ def cap_report(
     )
     redactor = Redactor(ranking.store, grading.exam if grading else None) if redact else PLAIN
     shown_policy = without_words(policy) if redact else policy
-    notices = [*plan.notices, *(grading.notices if grading else ())]
+    notices = [*plan.notices, *(grading.notices if grading else ()), *(backtest.notices if backtest else ())]
     messages = list(dict.fromkeys(map(redactor.notice, notices)))
     tables = _forgotten(plan) | ({} if decision is None else _questions(decision, plan.cap))
-    gate = decision and check(decision.sweep.grading, plan.cap, target=decision.sweep.target)
+    charts = {"main": chart}
+    if backtest and by_traffic:
+        charts |= {"served": served_curve(backtest, by_traffic.cap), "weeks": misses_by_week(backtest, 220)}
+        tables["misses"] = backtest.misses.select(
+            Day=pl.col("time").dt.date(),
+            Scope="scope",
+            Question="question",
+            Memory="content",
+            Status="status",
+            **{"Needed cap": pl.col("needs_cap")},
+        )
+        tables["users"] = backtest.by_user().select(Scope="scope", Searches="searches", Missed="missed")
+    chosen = by_traffic or decision
     return render(
         "cap_report.html",
-        {"main": chart},
+        charts,
+        backtest=backtest,
+        by_traffic=by_traffic,
         redacted=redact,
         decision=decision,
+        by_exam=decision and redactor.sentence(decision.sentence),
         gate=gate,
         verdict=gate and redactor.sentence(gate.sentence),
         capacity=room,
         forecast=forecast(plan, grading, target=inputs.target),
         plan=plan,
         cap=cap_label(plan.cap, policy.unit),
-        answer=redactor.sentence(decision.answer if decision else room.headline),
+        answer=redactor.sentence(chosen.answer if chosen else room.headline),
         subject=_subject(ranking, redact),
         tables={name: _listing(table, ranking, redactor) for name, table in tables.items()},
         notices=messages[:MOST_ROWS],

@@ -24,6 +24,7 @@ class Inputs:
     """The store is in a workspace, whose saved policy applies unless one is named."""
     workspace: str | None = None
     usage: str | None = None
+    uses_only: bool = False
     options: ReadOptions = field(default_factory=ReadOptions)
     exam: str | None = None
     as_of: str | None = None
@@ -85,7 +86,7 @@ def _arguments(plan: Plan, inputs: Inputs, redact: bool) -> list[str]:
     chosen = {
         "with": inputs.more,
         "workspace": inputs.workspace,
-        "usage": inputs.usage,
+        "usage" if inputs.uses_only else "log": inputs.usage,
         **reading.model_dump(exclude={"map", "infer", "dated"}),
         "dated": tuple(f"{file}={date}" for file, date in reading.dated.items()),
         "map": tuple(f"{name}={column}" for name, column in reading.map.items()),

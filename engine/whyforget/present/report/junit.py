@@ -14,7 +14,12 @@ _NOT_XML = re.compile(r"[\ud800-\udfff\ufffe\uffff]")
 def junit_xml(result: Check) -> bytes:
     """A case for each question and one for the margin. The suite fails exactly when the gate does."""
     suite = ElementTree.Element("testsuite", name="whyforget")
-    for question in result.grading.questions.with_columns(passes=passes_at(result.cap)).iter_rows(named=True):
+    graded = (
+        result.grading.questions.with_columns(passes=passes_at(result.cap)).to_dicts()
+        if result.grading
+        else []
+    )
+    for question in graded:
         group = ".".join(filter(None, ["exam", question["scope"]]))
         case = _add(suite, "testcase", classname=group, name=question["id"])
         if question["passes"]:
@@ -24,8 +29,12 @@ def junit_xml(result: Check) -> bytes:
             _add(case, "failure", f"{question['text'] or ''}\n{because}".strip(), message=because)
         else:
             _add(case, "skipped", message=f"Fails, but the target tolerates it. {because}")
+    if result.served is not None:
+        case = _add(suite, "testcase", classname="gate", name="backtest")
+        if result.traffic_failure:
+            _add(case, "failure", result.traffic_failure, message=result.traffic_failure)
     margin = _add(suite, "testcase", classname="gate", name="margin")
-    if result.required_cap is None or result.cap < result.required_cap:
+    if not result.passed and (result.required_cap is None or result.cap < result.required_cap):
         needed = "" if result.required_cap is None else f" The gate asks for cap {result.required_cap:,}."
         _add(margin, "failure", result.sentence + needed, message=result.sentence)
     for total, tag in (("tests", "testcase"), ("failures", "failure"), ("skipped", "skipped")):
