@@ -1,8 +1,11 @@
 """Generate the synthetic support-fleet sample: `python sample_stores/make_support_fleet.py`.
 
-A meal-kit company's support assistant remembers 50 invented customers for 18 months.
+A meal-kit company's support assistant remembers 50 invented customers for 18 months, and logs the
+searches of the last 90 days.
 """
 
+import csv
+import io
 import json
 import random
 import re
@@ -20,6 +23,17 @@ END = datetime(2026, 6, 30, 17, tzinfo=UTC)
 DAYS = 545
 MEMORIES = 5000
 DRAWN_QUESTIONS = 150
+LOG_DAYS = 90
+DEMAND = {
+    "recipes": (1.0, 45),
+    "household": (0.7, 45),
+    "delivery": (0.8, 150),
+    "diet": (1.0, 150),
+    "address": (0.6, 150),
+    "complaints": (1.2, 6),
+    "tickets": (0.1, 3),
+}
+"""By topic: the searches a week for a new memory, and the days in which that halves."""
 NAMES = """Amara Bao Carmen Dmitri Elif Farid Greta Hamza Imogen Jonas Keiko Lars Maeve Nikhil Odile Pavel
 Quinn Rosa Sanjay Tamsin Umar Vera Wendell Ximena Yusuf Zofia Anders Bronwen Chidi Dalia Emeka Fiona Gustavo
 Hana Idris Juno Kofi Leila Mateo Nadia Oskar Petra Rafael Sunita Tobias Una Viktor Willa Yara Zane"""
@@ -223,6 +237,30 @@ def exam(customers: list[Customer], chance: random.Random) -> dict[str, Any]:
     return {"must_keep": rules, "question": critical + sampled}
 
 
+def search_log(customers: list[Customer], chance: random.Random) -> str:
+    """Interest in a memory dies down with its age, and a few memories draw most of it."""
+    searches = []
+    for customer in customers:
+        for record in customer.records:
+            if record["topic"] not in DEMAND or not (question := customer.questions[record["id"]]):
+                continue
+            weekly, halves_in = DEMAND[record["topic"]]
+            appeal = chance.lognormvariate(-1, 1) * (4 if record["access_count"] else 1)
+            created = datetime.fromisoformat(record["created_at"])
+            until = datetime.fromisoformat(record["invalid_at"]) if "invalid_at" in record else customer.last
+            for days_ago in range(LOG_DAYS):
+                at = END - timedelta(days=days_ago, seconds=chance.randrange(9 * 3600))
+                if created < at < until:
+                    daily = weekly / 7 * appeal * 0.5 ** ((at - created).days / halves_in)
+                    if chance.random() < daily:
+                        searches.append((stamp(at), record["scope"], question, record["id"]))
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [("time", "scope", "question", "memory_id"), *sorted(searches)]
+    )
+    return text.getvalue()
+
+
 def generate() -> dict[str, str]:
     """Each file's name and text."""
     chance = random.Random(SEED)
@@ -242,6 +280,7 @@ def generate() -> dict[str, str]:
     return {
         "support-fleet.jsonl": "".join(lines),
         "support-fleet.exam.toml": heading + tomli_w.dumps(exam(customers, chance)),
+        "support-fleet.log.csv": search_log(customers, random.Random(SEED)),
     }
 
 

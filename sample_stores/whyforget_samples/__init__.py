@@ -12,6 +12,8 @@ class Sample:
     store: Path
     """A file or a folder."""
     exam: Path | None = None
+    log: Path | None = None
+    """Searches to backtest, a row each. They add no uses, as the store has its own counts."""
 
 
 SAMPLES = {
@@ -29,5 +31,6 @@ SAMPLES = {
         "Synthetic: a meal-kit support assistant's memories of 50 customers, from a seeded generator.",
         _FOLDER / "support-fleet.jsonl",
         _FOLDER / "support-fleet.exam.toml",
+        _FOLDER / "support-fleet.log.csv",
     ),
 }

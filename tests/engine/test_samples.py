@@ -10,7 +10,9 @@ from whyforget_samples import SAMPLES
 def test_the_fleet_is_what_its_generator_writes():
     generator = runpy.run_path(str(Path(__file__).parents[2] / "sample_stores" / "make_support_fleet.py"))
     sample = SAMPLES["support-fleet"]
-    written = {path.name: path.read_text(encoding="utf-8") for path in (sample.store, sample.exam)}
+    written = {
+        path.name: path.read_text(encoding="utf-8") for path in (sample.store, sample.exam, sample.log)
+    }
     is_current = generator["generate"]() == written  # too long for pytest to diff
     assert is_current
     assert "synthetic" in sample.summary.lower()
@@ -31,6 +33,16 @@ def test_the_fleet_fails_at_20_but_has_caps_to_defend(cli):
     assert 20 < sweep["minimum_cap"] < largest / 3
     assert 20 < sweep["certified_cap"] < largest / 3
     assert cli("check", "support-fleet").code == 1
+
+
+def test_the_fleets_log_gives_a_backtest_and_no_uses(cli):
+    store = load_store("support-fleet")
+    assert store.events.is_empty()
+    assert not store.uses_logged
+    found = cli("backtest", "support-fleet", "--json").json
+    assert found["searches"] == store.searches.height > 2000
+    assert found["served"] < 0.9
+    assert 20 < found["cap_for_target"] < max(store.scopes.values())
 
 
 def test_a_rules_questions_are_named_after_their_memories(cli):

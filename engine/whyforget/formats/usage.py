@@ -50,7 +50,7 @@ def with_usage(store: Store, file: File, options: ReadOptions) -> Store:
     """The store, with a `use` event for each of a search's first `top` hits that the agent got."""
     fingerprint = hashlib.sha256(f"{store.fingerprint}\0{options.model_dump_json()}".encode())
     fingerprint.update(file.data)
-    store = replace(store, uses_logged=True, fingerprint=fingerprint.hexdigest())
+    store = replace(store, uses_logged=True, searches=None, fingerprint=fingerprint.hexdigest())
     if not file.data.strip():
         return replace(store, notices=(*store.notices, Notice("empty-log", "The log holds no search yet.")))
     grid = log_grid(file, options, _KNOWN, _MEND)

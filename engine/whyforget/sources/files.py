@@ -5,12 +5,15 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
+import polars as pl
+
 from whyforget.formats.combine import combine
 from whyforget.formats.dating import dated, given
 from whyforget.formats.exams import read_exam
 from whyforget.formats.registry import read_store
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, NotAStoreError, Notice
+from whyforget.model.events import SEARCH
 from whyforget.model.in_file import PROSE, in_file
 from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions, Upload
@@ -59,10 +62,22 @@ class Sample(Source):
     def read(self, progress: Progress | None = None) -> Store:
         sample = SAMPLES[self.name]
         store = replace(Files(str(sample.store)).read(progress), name=self.name)
+        if sample.log is not None:
+            store = replace(store, searches=_bundled_searches(sample.log))
         if sample.exam is None:
             return store
         exam = read_exam(File.read(sample.exam))
         return replace(store, exam=exam.model_copy(update={"name": f"{self.name}'s exam"}))
+
+
+def _bundled_searches(log: Path) -> pl.DataFrame:
+    rows = pl.read_csv(log.read_bytes(), infer_schema=False).with_row_index("search")
+    at = pl.col("time").str.to_datetime("%Y-%m-%dT%H:%M:%SZ", time_zone="UTC")
+    return (
+        rows.with_columns(at=at, id="memory_id", hidden=False, estimated=False)
+        .select(list(SEARCH))
+        .cast(SEARCH)
+    )
 
 
 def _is_about_the_folder(path: Path, store: Store) -> bool:
