@@ -181,6 +181,7 @@ def test_an_export_is_never_written_to(cli):
 
 def test_deleting_the_newest_memory_does_not_bar_the_next_pass(synced, sync, live):
     live.delete("ana", "m5")
+    assert "earlier than the last pass" in sync("--as-of", "2026-05-02").err
     assert ids(sync("--yes").json["restored"]) == ["m1"]
 
 

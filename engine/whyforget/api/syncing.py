@@ -24,7 +24,7 @@ from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.record import IDENTITY
 from whyforget.model.store import Store
 from whyforget.model.text import cap_label, count, join_and
-from whyforget.model.times import day
+from whyforget.model.times import day, parse_as_of
 from whyforget.policy.plan import Plan, cut
 from whyforget.policy.ranking import rank
 from whyforget.sources.live.live import Live
@@ -85,9 +85,7 @@ def sync(
 
         snapshot = _with_uses(read, live.options, log, last)
         prospect = books.as_it_would_load(snapshot)
-        # Deleting the newest memory must not turn the clock back.
-        if as_of is None and (reached := books.last_pass_date()) and reached > (prospect.latest or reached):
-            as_of = reached
+        as_of = _no_earlier(as_of, prospect, books.last_pass_date())
         ranked = infer_signals(prospect) if live.options.infer else prospect
         plan = cut(rank(ranked, chosen, as_of=as_of, scope=scope))
         observed = _observed(read)
@@ -238,6 +236,17 @@ def _with_uses(
     from whyforget.audit.enforcing import with_earlier_uses
 
     return with_earlier_uses(with_signals(read, options.model_copy(update={"infer": False}), log), last)
+
+
+def _no_earlier(as_of: str | date | None, store: Store, last_pass: datetime | None) -> str | date | None:
+    """Deleting the newest memory must not turn the clock back, and nor may a date."""
+    when = None if as_of is None else parse_as_of(as_of)
+    if not isinstance(when, datetime):
+        return last_pass if last_pass and last_pass > (store.latest or last_pass) else as_of
+    if last_pass and when < last_pass:
+        problem = f"{day(when)} is earlier than the last pass, of {day(last_pass)}"
+        raise InputError("`as_of`", problem, "Leave it out, or give a later date")
+    return when
 
 
 def _observed(read: Store) -> pl.DataFrame:
