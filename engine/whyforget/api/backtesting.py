@@ -1,5 +1,6 @@
 """What a cap would have done to real traffic."""
 
+from collections.abc import Hashable
 from datetime import datetime
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from whyforget.traffic.backtest import Backtest
 from whyforget.traffic.curve import Curve, curve
 from whyforget.traffic.replay import replay
 from whyforget.traffic.traffic import Traffic, traffic_of
+from whyforget.traffic.tuning import Tuning, tune
 
 
 class Backtesting(Setting):
@@ -48,6 +50,16 @@ class Backtesting(Setting):
             )
 
         found: Backtest = self.memo(("backtest", self.key), at_the_cap)
+        return found
+
+    @property
+    def tuning_key(self) -> Hashable:
+        """Equal for studies that `tune` alike."""
+        return "tuning", self.state_key, self.policy.fingerprint
+
+    def tune(self, progress: Progress | None = None) -> Tuning:
+        """The `policy` that serves the log best at this cap, judged on searches that did not pick it."""
+        found: Tuning = self.memo(self.tuning_key, lambda: tune(self.traffic, self.policy, progress))
         return found
 
     def _curve(self, progress: Progress | None = None) -> Curve:

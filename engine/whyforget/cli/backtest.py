@@ -1,4 +1,4 @@
-"""The command that replays a search log under a cap."""
+"""The commands that replay a search log."""
 
 from typing import Annotated
 
@@ -9,6 +9,8 @@ from whyforget.cli.options import AsJson, Shared, StoreName, with_shared
 from whyforget.cli.output import print_json, print_table, progress_bar, say, say_notices
 from whyforget.cli.stores import print_explanation
 from whyforget.model.errors import InputError
+from whyforget.formats.writing import write_file
+from whyforget.model.settings import policy_toml
 from whyforget.model.times import day
 
 app = typer.Typer()
@@ -57,4 +59,35 @@ def backtest(
         say("The misses; --why N explains one:", "bold")
         listed = found.misses.with_row_index("N", 1).with_columns(found.misses["time"].dt.date())
         print_table(listed.drop("id"), 20)
+    return say_notices(notices)
+
+
+@app.command(epilog="Example: whyforget tune support-fleet --cap 40 -o policy.toml")
+@with_shared
+def tune(
+    shared: Shared,
+    store: StoreName,
+    output: Annotated[str | None, typer.Option("--output", "-o", help="Write the policy file here.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the policy and settings that serve a search log best."""
+    study = shared.study(store)
+    with progress_bar() as progress:
+        found = study.tune(progress)
+    if output is not None:
+        write_file(output, policy_toml(found.policy).encode(), shared.files_read(store))
+    notices = (*study.store.notices, *found.notices)
+    if as_json:
+        names = ("served", "baseline", "later_searches", "is_better", "same_service_cap", "sentence", "tried")
+        more = {"cap": study.cap, "estimated": found.traffic.is_estimated, "problems": notices}
+        policy = {"policy": found.policy.name, "settings": found.policy.model_dump(mode="json")}
+        return print_json(policy | {name: getattr(found, name) for name in names} | more)
+    say(found.sentence, "bold")
+    say(found.detail)
+    print_table(found.tried.unique(["policy", "yours"], keep="first", maintain_order=True)["policy", "yours", "earlier", "later"])
+    if output is not None:
+        smaller = f", and --cap {found.same_service_cap} for the same service" * bool(found.same_service_cap)
+        say(f"Wrote {output}, at {study.cap_label}. Use it with --policy {output}{smaller}.")
+    elif found.is_better:
+        say("Add -o policy.toml to save it.", "dim")
     return say_notices(notices)

@@ -174,3 +174,22 @@ def watch(
     if as_json:
         return print_json({"watch": table})
     return print_table(table.with_columns(pl.selectors.float().round(2).cast(pl.String)))
+
+
+@app.command(epilog="Example: whyforget benchmark traffic")
+def traffic(
+    memories: Annotated[int, typer.Option(min=50, help="Invented memories, about 250 a user.")] = 5000,
+    searches: Annotated[int, typer.Option(min=200, help="Invented searches, over 90 days.")] = 5000,
+    seed: Annotated[int, typer.Option(min=0, help="Another seed invents other traffic.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Tune on four kinds of invented traffic, beside the classic rules, and time the backtest."""
+    from whyforget.benchmarks.traffic import CAP, backtest_costs, tuned_against_classics
+
+    served, costs = tuned_against_classics(memories, searches, seed), backtest_costs(memories, searches, seed)
+    if as_json:
+        return print_json({"served": served, "costs": costs})
+    say(f"Later searches served at cap {CAP}", "bold")
+    _print_shares(served)
+    say("One cap against a ranking for each day with searches, and the curve against one cap", "bold")
+    return print_table(costs.with_columns(pl.selectors.float().round(1).cast(pl.String) + "×"))

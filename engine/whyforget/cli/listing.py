@@ -6,7 +6,7 @@ from typer.core import TyperGroup
 
 SECTIONS = {
     "Look at a store": "serve inspect plan why ask recall health diff convert",
-    "Choose a cap": "sweep backtest check compare forecast report export exam",
+    "Choose a cap": "sweep backtest tune check compare forecast report export exam",
     "Put it into effect": "sync restore",
     "Compaction": "drift summary lineage",
     "Keep a record, in the workspace": "import stores apply sign-off log verify replay",

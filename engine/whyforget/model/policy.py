@@ -108,6 +108,20 @@ class RecallSettings(Section):
     always_topics: Names = ()
 
 
+ADAPTIVE_OPTIONS = (
+    *("use_half_life_days", "head_start", "head_start_half_life_days"),
+    *("standing_weight", "safety_weight"),
+)
+Days = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0.01, le=LARGEST_CAP)]
+Uses = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0, le=1_000_000)]
+"""A weight, counted in uses made today."""
+
+
+def _written_if_changed(usual: float) -> Any:
+    """So that a policy which does not use the setting keeps its fingerprint and its file."""
+    return Field(usual, exclude_if=lambda value: value == usual)
+
+
 class Options(Section):
     """Settings of the policies other than the default."""
 
@@ -119,6 +133,11 @@ class Options(Section):
     """Of `langchain`, per hour."""
     ttl_days: Annotated[float, BeforeValidator(_not_a_flag), Field(gt=0, le=LARGEST_CAP)] = 90.0
     ttl_refresh_on_use: bool = True
+    use_half_life_days: Days = _written_if_changed(21.0)
+    head_start: Uses = _written_if_changed(1.0)
+    head_start_half_life_days: Days = _written_if_changed(7.0)
+    standing_weight: Uses = _written_if_changed(0.5)
+    safety_weight: Uses = _written_if_changed(3.0)
 
 
 class Policy(Section):
@@ -159,7 +178,9 @@ class Policy(Section):
     @property
     def lineup_fingerprint(self) -> str:
         """The same for policies that also differ in what `Scorer.prepare` may not read."""
-        return self._fingerprint_without("salience", "half_life_days", "tiers")
+        usual = {name: Options.model_fields[name].default for name in ADAPTIVE_OPTIONS}
+        unweighted = self.model_copy(update={"options": self.options.model_copy(update=usual)})
+        return unweighted._fingerprint_without("salience", "half_life_days", "tiers")
 
     def _fingerprint_without(self, *sections: str) -> str:
         kept = self.model_dump_json(exclude={"cap", "recall", "compared", *sections}) + repr(

@@ -42,6 +42,7 @@ def flatten(policy: Policy) -> dict[str, Any]:
     for key, value in policy.model_dump(mode="json").items():
         inner = value if isinstance(value, dict) else {"": value}
         flat |= {f"{key}.{name}".rstrip("."): setting for name, setting in inner.items()}
+    flat |= {f"options.{name}": setting for name, setting in policy.options}
     return flat | {"compared": policy.compared}
 
 

@@ -7,6 +7,7 @@ from whyforget.model.errors import InputError, choose_from
 from whyforget.model.plugins import load_plugins
 from whyforget.policy.scorer import Scorer
 from whyforget.policy.scorers import (
+    adaptive,
     claude_code,
     crewai,
     default,
@@ -26,7 +27,7 @@ from whyforget.policy.scorers import (
 _BUILT_IN: dict[str, Scorer] = {
     module.SCORER.name: module.SCORER
     for module in (
-        *(default, informative, recency, file_order, lru, lfu, random),
+        *(default, informative, adaptive, recency, file_order, lru, lfu, random),
         *(generative_agents, memorybank, crewai, langchain, redis, ttl, claude_code),
     )
 }

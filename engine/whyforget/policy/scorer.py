@@ -67,6 +67,8 @@ class Scorer:
     terms: Mapping[str, pl.Expr] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)
     traits: ClassVar[tuple[Trait, ...]] = ()
+    reads: ClassVar[tuple[str, ...]] = ()
+    """The columns that `score` reads, where a replay should carry no others."""
     own_cap: ClassVar[tuple[int, Unit] | None] = None
     """The cap that comes with the policy's name, where the system that it follows has a fixed one."""
 

@@ -63,14 +63,14 @@ def curve(traffic: Traffic, policy: Policy, target: float, progress: Progress | 
     check_target(target)
     # Such a policy shares nothing between caps.
     most = 6 if "use-moves-others" in scorer_named(policy.name).traits else CAPS_AT_ONCE
-    found = Curve(traffic, {}).extended(policy, _spread(0, ceiling(traffic, policy), most), progress)
+    found = Curve(traffic, {}).extended(policy, spread(0, ceiling(traffic, policy), most), progress)
     reached = {
         found.smallest(target),
         found.smallest(target, "earlier"),
         found.smallest(target, "earlier", "later"),
     }
     gaps = [(max((cap for cap in found.served if cap < top), default=0), top) for top in reached if top]
-    return found.extended(policy, [cap for gap in gaps for cap in _spread(*gap, most)], progress)
+    return found.extended(policy, [cap for gap in gaps for cap in spread(*gap, most)], progress)
 
 
 def ceiling(traffic: Traffic, policy: Policy) -> int:
@@ -79,7 +79,7 @@ def ceiling(traffic: Traffic, policy: Policy) -> int:
     return max(1, int(sizes.select(pl.col("size").max()).item()))
 
 
-def _spread(above: int, top: int, most: int) -> list[int]:
+def spread(above: int, top: int, most: int) -> list[int]:
     """Every cap if they are few. Otherwise they lie closer at the low end, where a curve is steep."""
     if top - above <= most:
         return list(range(above + 1, top + 1))

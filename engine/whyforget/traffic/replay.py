@@ -16,13 +16,14 @@ from numpy.typing import NDArray
 from whyforget.model.policy import Policy
 from whyforget.model.progress import Progress
 from whyforget.model.record import TIME
-from whyforget.policy.places import ORDER, best_first
+from whyforget.policy.places import by_tie_break
 from whyforget.policy.ranking import pinned_and_sized, score
 from whyforget.policy.registry import scorer_named
 from whyforget.traffic.traffic import Traffic
 
 NO_CAP = np.iinfo(np.int64).max
 """What a memory that has faded needs."""
+_CARRIED = ("row", "user", "tie_break", "size", "pinned", "retired", "access_count", "last_used_at")
 Whole = NDArray[np.int64]
 
 
@@ -92,7 +93,11 @@ class _Runs:
         state = pinned_and_sized(state, self.policy)
         if "use-moves-others" not in self.scorer.traits:
             state = self.scorer.prepare(state, self.policy)
-        return state.filter(pl.col("retired").is_null())
+        live = state.filter(pl.col("retired").is_null())
+        tie_broken = by_tie_break(live)
+        place = np.argsort(tie_broken["index"].to_numpy())
+        live = live.with_columns(tie_break=place, user=tie_broken["scope"][place])
+        return live.select(*dict.fromkeys((*_CARRIED, *self.scorer.reads))) if self.scorer.reads else live
 
     def search(self, span: slice, live: pl.DataFrame) -> None:
         every = np.arange(len(self.caps))
@@ -124,23 +129,24 @@ class _Runs:
         if "use-moves-others" in self.scorer.traits:
             versions = versions.with_row_index("version").sort("row")
             versions = self.scorer.prepare(versions, self.policy).sort("version").drop("version")
-        scored = score(versions, self.policy).select("scope", "size", *ORDER).with_row_index("version")
-        ordered = (
-            best_first(scored, "scope").with_row_index().with_columns(start=pl.min("index").over("scope"))
-        )
-        position = np.argsort(ordered["version"].to_numpy())
+        scored = score(versions, self.policy)
+        user, pinned, faded = (scored[name].to_numpy() for name in ("user", "pinned", "faded"))
+        # The order of `places.ORDER`, last key first. Polars takes several times as long on so few rows.
+        order = np.lexsort((scored["tie_break"].to_numpy(), -scored["sort_key"].to_numpy(), faded, ~pinned, user))
+        position = np.empty_like(order)
+        position[order] = np.arange(len(order))
         theirs = position[version.reshape(histories.shape)]
 
-        size = ordered["size"].to_numpy()
+        size = scored["size"].to_numpy()[order]
         taken = np.zeros((len(runs), len(size) + 1), dtype=np.int64)
         shared = position[len(first) :]
         taken[:, shared + 1] = size[shared]
         np.put_along_axis(taken, theirs + 1, size[theirs], axis=1)
         filled, at = taken.cumsum(axis=1), theirs[:, asked]
-        start = ordered["start"].cast(pl.Int64).to_numpy()[at]
+        start = np.searchsorted(user[order], user[order[at]])
         needs = np.take_along_axis(filled, at + 1, axis=1) - np.take_along_axis(filled, start, axis=1)
-        needs = np.where(ordered["pinned"].to_numpy()[at], 1, needs)
-        return np.where(asked < 0, 0, np.where(ordered["faded"].to_numpy()[at], NO_CAP, needs))
+        needs = np.where(pinned[order[at]], 1, needs)
+        return np.where(asked < 0, 0, np.where(faded[order[at]], NO_CAP, needs))
 
     def _with_uses(self, rows: pl.DataFrame, run: Whole, memory: Whole, before: int) -> pl.DataFrame:
         uses = pl.Series(self.uses[run, memory])
@@ -152,14 +158,11 @@ class _Runs:
             return rows
         import pyarrow as pa  # slow to import
 
-        past = pl.DataFrame({"memory": self.hit[:before]}).with_row_index("hit")
-        pairs = (
-            pl.DataFrame({"memory": memory})
-            .with_row_index()
-            .join(past, "memory", maintain_order="left_right")
-        )
-        hit = pairs["hit"].to_numpy()
-        earned = hit[self.visible[run[pairs["index"].to_numpy()], hit]]
+        past = np.argsort(self.hit[:before], kind="stable")
+        first, end = (np.searchsorted(self.hit[past], edge) for edge in (memory, memory + 1))
+        many = end - first
+        hit = past[np.arange(many.sum()) + np.repeat(end - many.cumsum(), many)]
+        earned = hit[self.visible[np.repeat(run, many), hit]]
         offsets = np.concatenate([[0], uses.cum_sum().to_numpy()])
         times = pl.Series(pa.LargeListArray.from_arrays(offsets, self.times[earned])).cast(pl.List(TIME))
         both = pl.col("used_at").fill_null([]).list.concat(times)

@@ -13,6 +13,8 @@ from whyforget.policy.scorers import inputs
 
 
 class LeastFrequent(Scorer):
+    reads = ("access_count",)
+
     def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         uses = pl.col("access_count")
         return inputs.scored(state, {"use": uses / (uses + 1)}, uses)

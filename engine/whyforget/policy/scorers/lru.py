@@ -14,6 +14,8 @@ HALVED_AT_DAYS = 30
 
 
 class LeastRecent(Scorer):
+    reads = ("as_of", "clock", "last_used_at")
+
     def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         freshness = 1 / (1 + IDLE_DAYS / HALVED_AT_DAYS)
         return inputs.scored(state, {"recency": freshness}, LAST_ACCESS.dt.epoch("us"))

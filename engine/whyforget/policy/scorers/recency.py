@@ -14,6 +14,8 @@ HALVED_AT_DAYS = 30
 
 
 class Recency(Scorer):
+    reads = ("age_days", "clock")
+
     def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         newness = 1 / (1 + pl.col("age_days").clip(lower_bound=0) / HALVED_AT_DAYS)
         return inputs.scored(state, {"recency": newness}, pl.col("clock").dt.epoch("us"))

@@ -1,0 +1,106 @@
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+import pytest
+
+from builders import TODAY, days_ago, memory, store_of
+from whyforget import Event, Policy, Study, cut, explain, rank
+from whyforget.benchmarks.traffic import invent
+from whyforget.model.settings import differences, policy_toml
+from whyforget.traffic.replay import replay
+from whyforget.traffic.tuning import tune
+
+ADAPTIVE = Policy(name="adaptive", options={"use_half_life_days": 10, "head_start_half_life_days": 5})
+
+
+def ranked(*records, events=()):
+    return rank(store_of(*records), ADAPTIVE, as_of=TODAY, events=events)
+
+
+def test_a_worked_example_adds_up():
+    uses = [Event("", "a", "use", datetime.fromisoformat(str(days_ago(days)))) for days in (0, 10)]
+    why = explain(cut(ranked(memory("a", 10), events=uses)), "a")
+    worth = 0.25 + 1 + 0.5
+    assert why.strength == pytest.approx(worth / (worth + 1))
+    assert [term.value for term in why.terms][:2] == pytest.approx([0.25 / 2.75, 1.5 / 2.75])
+
+
+def test_uses_without_times_count_too():
+    ranking = ranked(
+        memory("last", 500, access_count=1, last_used_at=days_ago(10)),
+        memory("undated", 10, access_count=2),
+    )
+    assert ranking.memories["worth.use"].to_list() == pytest.approx([0.5, 1.4427], abs=1e-4)
+
+
+def test_safety_facts_and_standing_facts_outlast_chatter():
+    texts = {
+        "safety": (400, "Ana is allergic to peanuts"),
+        "new": (0, "Haha, nice one"),
+        "standing": (400, "Ana does not eat meat"),
+        "chatter": (8, "Never mind, thanks"),
+    }
+    ranking = ranked(*(memory(id, age, content=text) for id, (age, text) in texts.items()))
+    assert ranking.live()["id"].to_list() == list(texts)
+
+
+def test_its_settings_leave_other_policies_as_they_were():
+    assert "head_start" not in policy_toml(Policy()) + Policy().model_dump_json()
+    assert differences(Policy(name="adaptive"), ADAPTIVE)["options.use_half_life_days"] == 21
+    assert ADAPTIVE.ranking_fingerprint != Policy(name="adaptive").ranking_fingerprint
+
+
+@pytest.fixture(scope="module")
+def junk():
+    changes = {"protect.contains": ["Note 199"], "recall.weight": 0.5}
+    return invent("nightly junk", 200, 300, days=10).replace(policy="recency", cap=20, changes=changes)
+
+
+def later_share(study):
+    (run,) = replay(study.traffic, [study.policy], [study.cap])
+    return study.traffic.by_search(run.visible[0])[study.traffic.is_later].mean()
+
+
+def test_the_winner_is_judged_on_later_searches_and_keeps_your_other_settings(junk):
+    told = []
+    found = junk.tune(lambda done, _: told.append(done))
+    assert told == sorted(told) and 0.8 < told[-1] < 1
+    assert found.served == later_share(junk.replace(policy=found.policy)) > found.baseline == later_share(junk)
+    assert later_share(junk.replace(policy=found.policy, cap=found.same_service_cap)) >= found.baseline
+    assert found.sentence.startswith(f"The same service with {found.same_service_cap} memor")
+    assert all(key == "name" or key.startswith("options.") for key in differences(found.policy, junk.policy))
+
+
+def test_later_searches_have_no_say_in_the_pick(junk):
+    is_later = pl.lit(pl.Series(junk.traffic.is_later))
+    hits = junk.traffic.hits.with_columns(row=pl.when(is_later).then(pl.col("row") + 60).otherwise("row"))
+    found, before = tune(replace(junk.traffic, hits=hits), junk.policy), junk.tune()
+    assert (found.picked, found.served != before.served) == (before.picked, True)
+
+
+@pytest.fixture
+def files(tmp_path):
+    """An old note is asked for twice a day, while a new one arrives daily."""
+    start = datetime(2026, 3, 2, 9, tzinfo=UTC)
+    times = [start + timedelta(days=day / 2) for day in range(10)]
+    notes = {"id": list("abcde"), "content": [f"Note {id}" for id in "abcde"], "created_at": times[::2]}
+    pl.DataFrame(notes).write_ndjson(tmp_path / "store.jsonl")
+    log = {"time": times, "question": ["What was it?"] * 10, "memory_ids": [["a"]] * 10}
+    pl.DataFrame(log).write_ndjson(tmp_path / "log.jsonl")
+    return tmp_path / "store.jsonl", tmp_path / "log.jsonl"
+
+
+def test_it_says_when_nothing_beats_what_you_have(files):
+    study = Study.open(files[0], log=files[1], policy="lfu", cap=2)
+    found = study.tune()
+    assert (found.policy, found.served, found.baseline) == (study.policy, 1, 1)
+    assert found.sentence == "Nothing beats what you have at cap 2."
+
+
+def test_the_command_writes_a_policy_that_loads(files, cli, tmp_path):
+    store, written = (files[0], "--log", files[1]), tmp_path / "policy.toml"
+    found = cli("tune", *store, "--policy", "recency", "--cap", 2, "-o", written, "--json").json
+    assert (found["policy"], found["served"], found["baseline"]) == ("adaptive", 1, 0)
+    assert cli("backtest", *store, "--policy", written, "--json").json["served"] == 1
+    assert "never changed" in cli("tune", *store, "-o", files[1]).err
