@@ -38,7 +38,7 @@ def test_safety_facts_and_standing_facts_outlast_chatter():
     texts = {
         "safety": (400, "Ana is allergic to peanuts"),
         "new": (0, "Haha, nice one"),
-        "standing": (400, "Ana does not eat meat"),
+        "standing": (400, "Ana lives in Lisbon"),
         "chatter": (8, "Never mind, thanks"),
     }
     ranking = ranked(*(memory(id, age, content=text) for id, (age, text) in texts.items()))
@@ -65,8 +65,11 @@ def later_share(study):
 def test_the_winner_is_judged_on_later_searches_and_keeps_your_other_settings(junk):
     told = []
     found = junk.tune(lambda done, _: told.append(done))
-    assert told == sorted(told) and 0.8 < told[-1] < 1
-    assert found.served == later_share(junk.replace(policy=found.policy)) > found.baseline == later_share(junk)
+    assert told == sorted(told)
+    assert 0.8 < told[-1] < 1
+    assert (
+        found.served == later_share(junk.replace(policy=found.policy)) > found.baseline == later_share(junk)
+    )
     assert later_share(junk.replace(policy=found.policy, cap=found.same_service_cap)) >= found.baseline
     assert found.sentence.startswith(f"The same service with {found.same_service_cap} memor")
     assert all(key == "name" or key.startswith("options.") for key in differences(found.policy, junk.policy))

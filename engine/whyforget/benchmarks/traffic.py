@@ -43,7 +43,9 @@ def _news(chance: np.random.Generator, size: int, days: int) -> tuple[Numbers, I
 
 def _junk(chance: np.random.Generator, size: int, days: int) -> tuple[Numbers, Interest]:
     real = size // 5
-    born = np.concatenate([chance.uniform(-days / 9, days / 2, real), chance.integers(days, size=size - real) + 0.99])
+    born: Numbers = np.concatenate(
+        [chance.uniform(-days / 9, days / 2, real), chance.integers(days, size=size - real) + 0.99]
+    )
     liking = np.concatenate([_zipf(chance, real) ** 0.6, np.full(size - real, 1e-9)])
     return born, lambda _: liking
 
@@ -53,10 +55,18 @@ def _chat(chance: np.random.Generator, size: int, days: int) -> tuple[Numbers, I
     born = chance.choice(np.arange(-1, days, 3), size) + chance.uniform(0.4, 0.5, size)
     subject, breadth = chance.integers(12, size=size), chance.lognormal(0, 1.3, size)
     of_the_day = chance.integers(12, size=days)
-    return born, lambda day: breadth * (1 + 8 * (subject == of_the_day[int(day) // 3])) * (1 + 3 * (day - born < 3))
+    return (
+        born,
+        lambda day: breadth * (1 + 8 * (subject == of_the_day[int(day) // 3])) * (1 + 3 * (day - born < 3)),
+    )
 
 
-KINDS: dict[str, Kind] = {"favourites": _favourites, "what is new": _news, "nightly junk": _junk, "chat": _chat}
+KINDS: dict[str, Kind] = {
+    "favourites": _favourites,
+    "what is new": _news,
+    "nightly junk": _junk,
+    "chat": _chat,
+}
 
 
 def invent(kind: str, memories: int, searches: int, days: int = 90, seed: int = 0) -> Study:
@@ -70,16 +80,21 @@ def invent(kind: str, memories: int, searches: int, days: int = 90, seed: int = 
     for scope in (f"user{number}" for number in range(users)):
         born, interest = KINDS[kind](chance, memories // users, days)
         notes += [
-            {"id": f"m{n}", "scope": scope, "content": f"Note {n}", "created_at": at(day)} for n, day in enumerate(born)
+            {"id": f"m{n}", "scope": scope, "content": f"Note {n}", "created_at": at(day)}
+            for n, day in enumerate(born)
         ]
         for day in chance.uniform(max(0, born.min()), days, searches // users):
             wanted = interest(day) * (born <= day)
             found = f"m{chance.choice(len(born), p=wanted / wanted.sum())}"
-            log.append({"time": at(day), "scope": scope, "question": f"About {found}?", "memory_ids": [found]})
+            log.append(
+                {"time": at(day), "scope": scope, "question": f"About {found}?", "memory_ids": [found]}
+            )
     with tempfile.TemporaryDirectory() as folder:
         store, searched = Path(folder, "store.jsonl"), Path(folder, "log.jsonl")
         store.write_text("\n".join(map(json.dumps, notes)))
-        searched.write_text("\n".join(json.dumps(each) for each in sorted(log, key=lambda each: str(each["time"]))))
+        searched.write_text(
+            "\n".join(json.dumps(each) for each in sorted(log, key=lambda each: str(each["time"])))
+        )
         return Study.open(store, log=searched, cap=CAP)
 
 

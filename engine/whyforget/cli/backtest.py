@@ -8,8 +8,8 @@ from whyforget.api.study import Study
 from whyforget.cli.options import AsJson, Shared, StoreName, with_shared
 from whyforget.cli.output import print_json, print_table, progress_bar, say, say_notices
 from whyforget.cli.stores import print_explanation
-from whyforget.model.errors import InputError
 from whyforget.formats.writing import write_file
+from whyforget.model.errors import InputError
 from whyforget.model.settings import policy_toml
 from whyforget.model.times import day
 
@@ -84,7 +84,11 @@ def tune(
         return print_json(policy | {name: getattr(found, name) for name in names} | more)
     say(found.sentence, "bold")
     say(found.detail)
-    print_table(found.tried.unique(["policy", "yours"], keep="first", maintain_order=True)["policy", "yours", "earlier", "later"])
+    print_table(
+        found.tried.unique(["policy", "yours"], keep="first", maintain_order=True)[
+            "policy", "yours", "earlier", "later"
+        ]
+    )
     if output is not None:
         smaller = f", and --cap {found.same_service_cap} for the same service" * bool(found.same_service_cap)
         say(f"Wrote {output}, at {study.cap_label}. Use it with --policy {output}{smaller}.")

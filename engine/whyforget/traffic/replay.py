@@ -132,7 +132,9 @@ class _Runs:
         scored = score(versions, self.policy)
         user, pinned, faded = (scored[name].to_numpy() for name in ("user", "pinned", "faded"))
         # The order of `places.ORDER`, last key first. Polars takes several times as long on so few rows.
-        order = np.lexsort((scored["tie_break"].to_numpy(), -scored["sort_key"].to_numpy(), faded, ~pinned, user))
+        order = np.lexsort(
+            (scored["tie_break"].to_numpy(), -scored["sort_key"].to_numpy(), faded, ~pinned, user)
+        )
         position = np.empty_like(order)
         position[order] = np.arange(len(order))
         theirs = position[version.reshape(histories.shape)]

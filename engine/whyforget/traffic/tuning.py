@@ -32,7 +32,7 @@ _SMALLER_CAPS = 40
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tuning(Shown):
-    """The `policy` to use, and the shares of the later searches that it `served` and yours did (`baseline`)."""
+    """The `policy` to use, the share of the later searches that it `served`, and yours: the `baseline`."""
 
     policy: Policy
     """At your cap. It is your own unless that was beaten."""
@@ -74,7 +74,8 @@ class Tuning(Shown):
             return f"{yours} {self.picked.name} led on the earlier ones, but was no better on these."
         return (
             f"At {cap_label(self.yours.cap, self.yours.unit)}, {described(self.policy)} serves"
-            f" {share(self.served)} of the {later} that did not pick it. Your policy serves {share(self.baseline)}."
+            f" {share(self.served)} of the {later} that did not pick it."
+            f" Your policy serves {share(self.baseline)}."
         )
 
     @property
@@ -102,7 +103,9 @@ def candidates(yours: Policy) -> list[Policy]:
         return changed(yours, {"name": adaptive.SCORER.name, "options": usual | settings})
 
     grid = [
-        adapted(use_half_life_days=use, head_start=start, head_start_half_life_days=days, standing_weight=SLIGHT)
+        adapted(
+            use_half_life_days=use, head_start=start, head_start_half_life_days=days, standing_weight=SLIGHT
+        )
         for use, (start, days) in product(USE_HALF_LIVES, HEAD_STARTS)
     ]
     classics = [changed(yours, {"name": rule.SCORER.name}) for rule in (lru, lfu, recency)]
@@ -117,7 +120,9 @@ def tune(traffic: Traffic, yours: Policy, progress: Progress | None = None) -> T
         raise InputError(traffic.store.name, problem, "Let the agent search some more")
     policies = candidates(yours)
     # No search sees its future, so one replay serves both parts.
-    runs = replay(traffic, policies, [yours.cap], _stage(progress, 0, 0.8, f"Trying {len(policies)} policies"))
+    runs = replay(
+        traffic, policies, [yours.cap], _stage(progress, 0, 0.8, f"Trying {len(policies)} policies")
+    )
     served = np.array([traffic.by_search(run.visible[0]) for run in runs])
     # The first searches meet a small store with no uses yet, and say least of what is to come.
     merit = np.average(served[:, ~later], axis=1, weights=np.arange((~later).sum()) + 1)
@@ -144,7 +149,9 @@ def tune(traffic: Traffic, yours: Policy, progress: Progress | None = None) -> T
     )
 
 
-def _same_service_cap(traffic: Traffic, policy: Policy, yours: Curve, progress: Progress | None) -> int | None:
+def _same_service_cap(
+    traffic: Traffic, policy: Policy, yours: Curve, progress: Progress | None
+) -> int | None:
     """Coming down from your cap, the last that does as well on both parts: one lucky cap does not count."""
     caps = spread(0, min(policy.cap - 1, ceiling(traffic, policy)), _SMALLER_CAPS)
     theirs, smallest = Curve(traffic, {}).extended(policy, caps, progress), None

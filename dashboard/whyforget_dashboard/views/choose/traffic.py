@@ -7,6 +7,7 @@ from whyforget.api.study import Study
 from whyforget.model.times import day
 from whyforget.present.charts.backtest import misses_by_week, served_curve
 from whyforget_dashboard.state.view import View
+from whyforget_dashboard.views.choose.tuning import tune_part
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part
 from whyforget_dashboard.widgets.mask import redactor
@@ -19,6 +20,7 @@ def traffic_section(view: View, study: Study) -> None:
     with show.progress() as progress:
         backtest = study.backtest(progress)
     show.text(f"{backtest.sentence} {backtest.detail}", "heading")
+    tune_part(view, study)
     curve, weeks = st.columns([1.45, 1], gap="large")
     with curve:
         chosen = study.cap_by_traffic().cap if study.goes_by_traffic else backtest.cap_for_target

@@ -29,7 +29,7 @@ _WORTH = "worth."
 
 
 def _decayed_uses(half_life: float) -> pl.Expr:
-    """A use without a time of its own is put at the last use or, if undated, spread over the memory's life."""
+    """A use without a time of its own is put at the last use or, if undated, spread over its life."""
     times, last, undated = pl.col("used_at"), pl.col("last_used_at"), pl.col("undated_uses")
     rate = math.log(2) / half_life
     ago = times.cast(pl.List(pl.Int64)) - pl.col("as_of").to_physical()
@@ -44,13 +44,26 @@ def _decayed_uses(half_life: float) -> pl.Expr:
 
 class Adaptive(Scorer):
     traits = ("use-times",)
-    reads = ("as_of", "age_days", "created_at", "confirmed_at", "used_at", "undated_uses", "safety_fact", "standing_fact")
+    reads = (
+        "as_of",
+        "age_days",
+        "created_at",
+        "confirmed_at",
+        "used_at",
+        "undated_uses",
+        "safety_fact",
+        "standing_fact",
+    )
 
     def prepare(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         text = pl.col("content").str.to_lowercase()
         worded = text.str.contains(_STANDING) & ~text.str.contains(_PASSING)
-        return state.with_columns(safety_fact=mentions(pl.col("content"), _SAFETY), worded_to_stand=worded).with_columns(
-            standing_fact=pl.col("worded_to_stand") | pl.col("explicit") | is_one_of(pl.col("type"), _STANDING_TYPES)
+        return state.with_columns(
+            safety_fact=mentions(pl.col("content"), _SAFETY), worded_to_stand=worded
+        ).with_columns(
+            standing_fact=pl.col("worded_to_stand")
+            | pl.col("explicit")
+            | is_one_of(pl.col("type"), _STANDING_TYPES)
         )
 
     def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
@@ -93,7 +106,9 @@ class Adaptive(Scorer):
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
         return [
             *inputs.use_notices(live, "such a memory ranks by its age and its words"),
-            *inputs.lacking(live, pl.col("clock").is_null(), "undated", "date", "such a memory has no head start"),
+            *inputs.lacking(
+                live, pl.col("clock").is_null(), "undated", "date", "such a memory has no head start"
+            ),
         ]
 
 
