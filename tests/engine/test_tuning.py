@@ -54,7 +54,7 @@ def test_its_settings_leave_other_policies_as_they_were():
 @pytest.fixture(scope="module")
 def junk():
     changes = {"protect.contains": ["Note 199"], "recall.weight": 0.5}
-    return invent("nightly junk", 200, 300, days=10).replace(policy="recency", cap=20, changes=changes)
+    return invent("nightly junk", 200, 300, days=10).replace(policy="recency", cap=70, changes=changes)
 
 
 def later_share(study):
