@@ -395,3 +395,48 @@ def test_the_benchmark_times_every_library(cli, mem0):
     rows = cli("benchmark", "watch", "--searches", 1, "--json").json["watch"]
     assert [row["hidden"] for row in rows] == ["none", "half"] * 3
     assert all(row["ratio"] == row["watched_ms"] / row["bare_ms"] for row in rows)
+
+
+# With m00 to m39 hidden, the best visible hit is at a cosine of 0.72 from the question.
+def test_a_weak_langgraph_search_falls_back(store, log):
+    store.batch(puts(NAMES[:40]))
+    assert keys(watch(store, log, fallback=0.7).search(ANA, query="what?", limit=2)) == ["m40", "m41"]
+    watched = watch(store, log, fallback=0.75)
+    found = watched.search(ANA, query="what?", limit=2)
+    assert [item.value for item in found] == [{"text": "m00", "odd": 0}, {"text": "m01", "odd": 1}]
+    assert [hidden for _, _, hidden in logged(log)] == [["m00", "m01"], []]
+    assert keys(watched.search(ANA, query="what?", limit=2, offset=2)) == ["m02", "m03"]
+    assert len(watched.search(ANA, limit=99)) == 30
+    assert store.get(ANA, "m00").value["whyforget"] == "hidden"
+
+
+def test_a_weak_mem0_search_falls_back(memory, log):
+    bare, ids = memory
+    odd = {"filters": {"user_id": "ana", "odd": 1}, "top_k": 2}
+    [best, _] = watch(bare, None).search("what?", **odd)["results"]
+    assert texts(watch(bare, log, fallback=best["score"] - 0.01).search("what?", **odd)) == ["m65", "m67"]
+    watched = watch(bare, log, fallback=best["score"] + 0.01)
+    found = watched.search("what?", **odd)["results"]
+    assert [(item["memory"], item["metadata"]) for item in found] == [("m01", {"odd": 1}), ("m03", {"odd": 1})]
+    assert [hidden for _, _, hidden in logged(log)] == [[ids[1], ids[3]], []]
+    assert len(texts(watched.get_all(filters={"user_id": "ana"}))) == 6
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_distant_chroma_query_falls_back(tmp_path, log):
+    import chromadb
+
+    client = chromadb.PersistentClient(tmp_path / "chroma")
+    bare = client.create_collection("memories", embedding_function=chroma_embedder())
+    bare.add(**RECORDS)
+    watched = watch(bare, log, fallback=0.01)  # squared: six places away
+    found = watched.query(query_texts=["m20", "m38"], n_results=1, include=["metadatas"])
+    assert found["ids"] == [["m20"], ["m40"]]
+    assert found["metadatas"][0] == [{"userId": "ana", "odd": 0}]
+    assert (found["distances"], found["included"]) == (None, ["metadatas"])
+    assert logged(log) == [("ana", ["m20"], []), ("ana", ["m38"], ["m38"])]
+
+
+def test_fallback_is_a_score_and_not_a_switch(log):
+    with pytest.raises(TypeError, match="takes a score"):
+        watch(InMemoryStore(), log, fallback=True)

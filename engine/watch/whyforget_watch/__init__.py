@@ -1,6 +1,7 @@
 """Log an agent's memory searches, and leave out the memories that whyforget has hidden."""
 
 import os
+from numbers import Real
 from typing import TypeVar, cast
 
 from whyforget_watch.log import SearchLog
@@ -17,14 +18,18 @@ def watch(
     questions: bool = True,
     *,
     scope: str | None = None,
+    fallback: float | None = None,
 ) -> Store:
     """A stand-in for a LangGraph store, a mem0 Memory or a Chroma collection, sync or async.
 
     Each search appends a line to `log`, without its words if `questions` is false. `scope` is the metadata
-    key that names the user in Chroma. The original is the result's `__wrapped__`.
+    key that names the user in Chroma. With `fallback`, a search also gets hidden memories if its best visible
+    hit scores under that, or in Chroma is farther away. The original is the result's `__wrapped__`.
     """
+    if isinstance(fallback, bool) or not isinstance(fallback, Real | None):
+        raise TypeError(f"fallback takes a score on the store's own scale, such as 0.4, not {fallback!r}.")
     original = store.__wrapped__ if isinstance(store, Watched) else store
-    return cast(Store, _stand_in(original)(original, SearchLog(log, questions), scope))
+    return cast(Store, _stand_in(original)(original, SearchLog(log, questions), scope, fallback))
 
 
 def _stand_in(store: object) -> type[Watched]:

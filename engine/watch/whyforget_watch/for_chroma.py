@@ -25,7 +25,9 @@ class _Collection(Watched):
     def _query(self, *arguments: Any, **options: Any) -> Steps[Any]:
         asked = self._named("query", arguments, options)
         collection = Altered(self.__wrapped__, _embed_record_set=once(self._embed_record_set))
-        call = asked | {"include": list(dict.fromkeys([*asked["include"], "metadatas"]))}
+        needed = ["metadatas"] if self._fallback is None else ["metadatas", "distances"]
+        extra = [name for name in needed if name not in asked["include"]]
+        call = asked | {"include": [*asked["include"], *extra]}
         answer = yield collection.query(**call)
         candidates = found = self._hits(answer)
         if any(hit.hidden for hits in found for hit in hits):
@@ -34,7 +36,7 @@ class _Collection(Watched):
                 list({hit.id: hit for hit in first + more}.values())
                 for first, more in zip(found, visible, strict=True)
             ]
-        pages = [choose(hits, asked["n_results"]) for hits in candidates]
+        pages = [choose(hits, asked["n_results"], fallback=self._fallback, distances=True) for hits in candidates]
         texts = asked["query_texts"]
         questions = [texts] if isinstance(texts, str) else texts or [None] * len(pages)
         for question, hits, page in zip(questions, found, pages, strict=False):
@@ -45,9 +47,8 @@ class _Collection(Watched):
                     _like(was, [hit.item[column] for hit in page])
                     for was, page in zip(answer[column], pages, strict=True)
                 ]
-        if "metadatas" not in asked["include"]:
-            answer["metadatas"] = None
-            answer["included"] = [name for name in answer["included"] if name != "metadatas"]
+            answer["metadatas"] = [[unmarked(fields) or None for fields in page] for page in answer["metadatas"]]
+        answer.update(dict.fromkeys(extra), included=[name for name in answer["included"] if name not in extra])
         return answer
 
     def _hits(self, answer: Mapping[str, Any]) -> list[list[Hit]]:

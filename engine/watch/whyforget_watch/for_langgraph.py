@@ -51,7 +51,7 @@ class WatchedStore(Watched, BaseStore):
         first = _hits((yield fetch(wanted) if op.offset else batch([op])))
         # An item with several vectors can make a page short before the store has run out.
         hits = yield from widened(fetch, _hits, first, wanted, short_is_all=not op.query)
-        page = choose(hits, op.limit, op.offset)
+        page = choose(hits, op.limit, op.offset, fallback=self._fallback if op.query else None)
         if op.refresh_ttl and self.supports_ttl:
             renewed = set() if op.offset else {(hit.scope, hit.id) for hit in first}
             if late := [

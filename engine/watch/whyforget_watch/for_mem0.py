@@ -45,7 +45,7 @@ class _Memory(Watched):
 
     def _search(self, query: str, options: dict[str, Any]) -> Steps[Any]:
         memory = Altered(self.__wrapped__, embedding_model=EmbeddingOnce(self.embedding_model))
-        answer, found, page = yield from _page(partial(memory.search, query), options)
+        answer, found, page = yield from _page(partial(memory.search, query), options, self._fallback)
         self._search_log.add(_scope(options.get("filters") or {}), query, found, page)
         return answer
 
@@ -70,14 +70,18 @@ class WatchedAsyncMemory(_Memory):
         return await run_async(self._get_all(options))
 
 
-def _page(call: Callable[..., Any], options: dict[str, Any]) -> Steps[tuple[Any, list[Hit], list[Hit]]]:
+def _page(call: Callable[..., Any], options: dict[str, Any], fallback: float | None = None) -> Steps[tuple[Any, list[Hit], list[Hit]]]:
     answer = yield call(**options)
     page = found = _hits(answer)
     if any(hit.hidden for hit in found):
         wanted = options.get("top_k") or inspect.signature(call).parameters["top_k"].default
         hits = yield from widened(lambda size: call(**options | {"top_k": size}), _hits, found, wanted)
-        page = choose(hits, wanted)
-    return answer | {"results": [hit.item for hit in page]}, found, page
+        page = choose(hits, wanted, fallback=fallback)
+    return answer | {"results": [_without_mark(hit) for hit in page]}, found, page
+
+
+def _without_mark(hit: Hit) -> Any:
+    return hit.item | {"metadata": unmarked(hit.item["metadata"]) or None} if hit.hidden else hit.item
 
 
 def _hits(answer: Mapping[str, Any]) -> list[Hit]:

@@ -23,9 +23,19 @@ def unmarked(fields: Any) -> Any:
     return {key: value for key, value in fields.items() if key != MARK} if is_marked(fields) else fields
 
 
-def choose(hits: Sequence[Hit], limit: int, offset: int = 0) -> list[Hit]:
-    """The page that the agent gets, of hits that are best first."""
-    return [hit for hit in hits if not hit.hidden][offset : offset + limit]
+def choose(
+    hits: Sequence[Hit], limit: int, offset: int = 0, *, fallback: float | None = None, distances: bool = False
+) -> list[Hit]:
+    """The page that the agent gets, of hits that are best first.
+
+    If no visible hit scores as well as `fallback`, it is the page with nothing hidden.
+    """
+    reached = [hit for hit in hits if not hit.hidden]
+    if fallback is not None and all(hit.score is not None for hit in hits):
+        scores = [hit.score for hit in reached if hit.score is not None]
+        if all(score > fallback if distances else score < fallback for score in scores):
+            reached = list(hits)
+    return reached[offset : offset + limit]
 
 
 def widened(

@@ -15,6 +15,11 @@ class SearchLog:
         self.path = None if path is None else Path(path).expanduser().absolute()
         self.questions = questions
         self.warned = False
+        if self.path is not None:
+            try:  # so that a sync finds it even before the first search
+                self.path.open("ab").close()
+            except OSError as error:
+                self._warn(error)
 
     def add(self, searched: str | None, question: object, found: Sequence[Hit], given: Sequence[Hit]) -> None:
         if self.path is None:
@@ -34,9 +39,12 @@ class SearchLog:
             with self.path.open("ab", buffering=0) as file:
                 file.write(f"{text}\n".encode())
         except Exception as error:
-            if not self.warned:
-                self.warned = True
-                # Not `warnings`, which a program can turn into errors.
-                logging.getLogger("whyforget_watch").warning(
-                    "Searches are not being logged to %s: %s", self.path, error
-                )
+            self._warn(error)
+
+    def _warn(self, error: Exception) -> None:
+        if not self.warned:
+            self.warned = True
+            # Not `warnings`, which a program can turn into errors.
+            logging.getLogger("whyforget_watch").warning(
+                "Searches are not being logged to %s: %s", self.path, error
+            )

@@ -69,15 +69,16 @@ class Altered(Proxy):
 class Watched(Proxy):
     _search_log: SearchLog
     _scope_key: str | None
+    _fallback: float | None
 
-    def __init__(self, original: Any, log: SearchLog, scope: str | None) -> None:
-        super().__init__(original, _search_log=log, _scope_key=scope)
+    def __init__(self, original: Any, log: SearchLog, scope: str | None, fallback: float | None = None) -> None:
+        super().__init__(original, _search_log=log, _scope_key=scope, _fallback=fallback)
 
     def __repr__(self) -> str:
         return f"watch({self.__wrapped__!r})"
 
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
-        return type(self), (self.__wrapped__, self._search_log, self._scope_key)
+        return type(self), (self.__wrapped__, self._search_log, self._scope_key, self._fallback)
 
     def __enter__(self) -> Self:
         self.__wrapped__.__enter__()

@@ -56,17 +56,20 @@ def recall(
     model: Annotated[str | None, typer.Option(help="Another embedding model for hybrid recall.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """How often recall finds a question's evidence, against the salience weight."""
-    from whyforget.benchmarks.recall import TOP, recall_curve
+    """How often recall finds a question's evidence, against the salience weight and with fallback."""
+    from whyforget.benchmarks.recall import TOP, fallback_table, recall_curve
     from whyforget.recall.hybrid import DEFAULT_MODEL, is_available
 
     curve = recall_curve(file, model or (DEFAULT_MODEL if is_available() else None))
+    fallback = fallback_table(file)
     if as_json:
-        return print_json({"top": TOP, "recall": curve})
+        return print_json({"top": TOP, "recall": curve, "fallback": fallback})
     say(f"Questions with all their evidence in the top {TOP}, by salience weight", "bold")
     if "hybrid" not in curve.columns:
         say("Hybrid recall was not run: install the extra whyforget[hybrid].", "yellow")
-    return _print_shares(curve.with_columns(pl.col("weight").cast(pl.String)))
+    _print_shares(curve.with_columns(pl.col("weight").cast(pl.String)))
+    say("With a quarter kept: what falling back to the archive wins back, by BM25", "bold")
+    return _print_shares(fallback)
 
 
 @app.command(epilog="Example: whyforget benchmark fit locomo10.json")

@@ -30,6 +30,10 @@ WorkspaceOption = Annotated[
     str | None,
     typer.Option("--workspace", metavar="PATH|URL", help="Else $WHYFORGET_WORKSPACE, else your data folder."),
 ]
+Fallback = Annotated[
+    bool | None,
+    typer.Option("--fallback/--no-fallback", help="Search hidden memories when the best visible hit is weak."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Target = Annotated[float, typer.Option(help="The share of questions that are not critical that must pass.")]
 Margin = Annotated[float, typer.Option(help="Room to leave above the minimum cap.")]

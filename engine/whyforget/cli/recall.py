@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from whyforget.api.recalling import Search
-from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, with_shared
+from whyforget.cli.options import AsJson, ExamFile, Fallback, Shared, StoreName, with_shared
 from whyforget.cli.output import print_json, print_table, progress_bar, say
 from whyforget.model.errors import InputError
 from whyforget.model.policy import SOFT
@@ -31,6 +31,7 @@ def recall(
     topic: Annotated[list[str] | None, typer.Option(help="Only this topic.")] = None,
     where: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only this metadata.")] = None,
     archive: Annotated[bool, typer.Option("--archive", help="Every status, by relevance alone.")] = False,
+    fallback: Fallback = None,
     hybrid: Annotated[bool, typer.Option("--hybrid", help="Search by meaning as well as words.")] = False,
     model: Annotated[str | None, typer.Option(metavar="NAME|FOLDER", help="Hybrid, with this model.")] = None,
     as_json: AsJson = False,
@@ -48,25 +49,25 @@ def recall(
         )
     if soft:
         study = study.replace(changes=SOFT | parse_settings(shared.settings or []))
-    study = study.with_recall(weight=weight, limit=limit)
+    study = study.with_recall(weight=weight, limit=limit, fallback=fallback)
     model = model or (study.usual_model() if hybrid else None)
     search = Search(tuple(topic or ()), tuple(where or ()), archive, model)
     if question is None:
         with progress_bar() as bar:
             sentence, asked = study.recall_exam(search, bar)
         if as_json:
-            return print_json(
-                {"questions": asked.select("id", "scope", "recalled", "recalls_forbidden", "retrievable")}
-            )
+            shown = ("id", "scope", "recalled", "recalls_forbidden", "retrievable", "used_archive")
+            return print_json({"questions": asked.select(shown)})
         say(sentence, "bold")
+        looked = ["used_archive"] * study.policy.recall.fallback
         return print_table(
-            asked.sort("recalled", maintain_order=True).select("id", "recalled", "retrievable", "text")
+            asked.sort("recalled", maintain_order=True).select("id", "recalled", "retrievable", *looked, "text")
         )
     with progress_bar() as bar:
         result = study.recall(question, search, bar)
     missed = result.missed.select("id", "relevance", "status", "in_pool", "because", "content")
     if as_json:
-        return print_json({"hits": result.slice.select(*_HIT, "always"), "missed": missed})
+        return print_json({"hits": result.slice.select(*_HIT, "always"), "missed": missed, "used_archive": result.used_archive})
     say(result.sentence, "bold")
     say(result.detail, "dim")
     print_table(result.slice.select(_HIT).drop([] if study.policy.recall.age_penalty else ["penalty"]))

@@ -18,6 +18,8 @@ LARGEST_CAP = 10**15
 LARGEST_WEIGHT = 2.0
 
 """The rules by which a summary loses claims."""
+WEAK = 0.13
+"""Chosen on LoCoMo: see "Falling back" in docs/benchmarks.md."""
 SOFT = {"recall.pool": 12, "recall.slice": 4, "recall.cued_slice": 8, "recall.age_penalty": 0.15}
 """The gentler alternative to a cap, as changes to a policy."""
 
@@ -106,6 +108,10 @@ class RecallSettings(Section):
     age_penalty: Bound = 0.0
     penalty_after_days: Annotated[int, Field(ge=0, le=LARGEST_CAP)] = 120
     always_topics: Names = ()
+    fallback: Annotated[bool, Field(exclude_if=lambda on: not on)] = False
+    """Search the evicted and faded memories too, when the best visible hit is weak."""
+    weak_below: Annotated[Bound, Field(exclude_if=lambda below: below == WEAK)] = WEAK
+    """A hit is weak if its relevance by words is under this."""
 
 
 ADAPTIVE_OPTIONS = (

@@ -42,7 +42,9 @@ def flatten(policy: Policy) -> dict[str, Any]:
     for key, value in policy.model_dump(mode="json").items():
         inner = value if isinstance(value, dict) else {"": value}
         flat |= {f"{key}.{name}".rstrip("."): setting for name, setting in inner.items()}
+    # A dump leaves newer settings out at their defaults, so that older policies keep their fingerprints.
     flat |= {f"options.{name}": setting for name, setting in policy.options}
+    flat |= {f"recall.{name}": getattr(policy.recall, name) for name in ("fallback", "weak_below")}
     return flat | {"compared": policy.compared}
 
 

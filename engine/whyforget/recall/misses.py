@@ -8,7 +8,7 @@ from whyforget.model.notebook import Shown
 from whyforget.model.policy import RecallSettings
 from whyforget.model.text import count, quote
 from whyforget.policy.plan import Plan
-from whyforget.recall.search import Cue, Searcher, hits_at, pool_of, slice_width
+from whyforget.recall.search import HIDDEN, Cue, Searcher, hits_at, pool_of, slice_width
 
 MOST_OUTSIDE = 5
 
@@ -22,6 +22,7 @@ class Recall(Shown):
     """The rest of the pool, then the most relevant memories outside it. Each has `in_pool` and `because`."""
     sentence: str
     detail: str
+    used_archive: bool = False
 
     def _headline(self) -> str:
         return self.sentence
@@ -40,7 +41,8 @@ def open_recall(
     archive: bool = False,
 ) -> Recall:
     stored = searcher.stored(plan, question)
-    pool = pool_of(stored if archive else stored.filter(status="kept"), settings, cue, archive=archive)
+    reach, used_archive = searcher.within_reach(stored, question, settings, cue, archive=archive)
+    pool = pool_of(stored.filter(reach), settings, cue, archive=archive)
     width = slice_width(settings, cue)
     penalised = pl.format("age penalty: untouched for {} days", pl.col("idle_days").floor().cast(pl.Int64))
     was_ahead = (pl.col("penalty") > 0) & (pl.col("fetched") <= width)
@@ -51,16 +53,17 @@ def open_recall(
     because = (
         pl.when(~(cue or Cue()).matches(stored))
         .then(pl.lit("does not match the filter"))
-        .when((status != "kept") & (not archive))
+        .when(~reach)
         .then(status + ": the archive still has it")
         .otherwise(pl.lit("not among the best fetched"))
     )
     others = stored.filter(~pl.col("row").is_in(pool["row"].implode()))
     outside = hits_at(others, 0, MOST_OUTSIDE).drop("score").with_columns(in_pool=False, because=because)
     passed = pool.filter("passed")
-    return Recall(
-        passed, pl.concat([rest, outside], how="diagonal"), _sentence(passed, outside), _detail(pool, archive)
-    )
+    missed, detail = pl.concat([rest, outside], how="diagonal"), _detail(pool, archive)
+    if used_archive and not archive:
+        detail += " · the best visible hit was weak, so hidden memories were searched too"
+    return Recall(passed, missed, _sentence(passed, outside), detail, used_archive)
 
 
 def _sentence(passed: pl.DataFrame, outside: pl.DataFrame) -> str:
@@ -70,7 +73,7 @@ def _sentence(passed: pl.DataFrame, outside: pl.DataFrame) -> str:
         first = passed.row(0, named=True)
         label = "" if first["status"] == "kept" else f" ({first['status']})"
         opening = f"First comes {quote(first['content'], 70)}{label}."
-    unreached = outside.filter(pl.col("status").is_in(["faded", "evicted"]), pl.col("relevance") > best)
+    unreached = outside.filter(HIDDEN, pl.col("relevance") > best)
     if unreached.is_empty():
         return opening
     closer = unreached.row(0, named=True)

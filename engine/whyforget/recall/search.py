@@ -21,6 +21,7 @@ from whyforget.policy.scorer import DECIMALS, LAST_ACCESS
 from whyforget.recall.lexical import LexicalIndex
 
 _ORDER = (pl.col("score").round(DECIMALS), pl.col("relevance").round(DECIMALS), pl.col("row"))
+HIDDEN = pl.col("status").is_in(["faded", "evicted"])
 _SHOWN = ("row", "scope", "id", "content", "status", "strength", "rank")
 
 
@@ -75,8 +76,9 @@ class Searcher:
         self.scope = ranking.store.one_scope(ranking.scope)
         stored = ranking.memories.select("content", "created_at", "retired")
         texts, dates, _ = stored.filter(pl.col("retired").ne_missing("future"))
+        self._by_words = LexicalIndex(texts).relevance
         if model is None:
-            self._relevance = LexicalIndex(texts).relevance
+            self._relevance = self._by_words
         else:
             from whyforget.recall.hybrid import HybridIndex
 
@@ -97,6 +99,23 @@ class Searcher:
         stored = self.stored(plan, question)
         return stored if archive else stored.filter(status="kept")
 
+    def within_reach(
+        self, stored: pl.DataFrame, question: str, settings: RecallSettings, cue: Cue | None, *, archive: bool
+    ) -> tuple[pl.Expr, bool]:
+        """Which of `stored` the question can reach, and whether it looks in the archive.
+
+        Weakness goes by words even in a hybrid search, because each model has a scale of its own.
+        """
+        kept = pl.col("status") == "kept"
+        if archive:
+            return pl.lit(True), True
+        if not settings.fallback:
+            return kept, False
+        is_strong = pl.lit(pl.Series(self._by_words(question))) >= settings.weak_below
+        is_weak = stored.filter(kept, is_strong, (cue or Cue()).matches(stored)).is_empty()
+        looks = is_weak and bool(question.strip()) and stored.select(HIDDEN.any()).item()
+        return (kept | HIDDEN if looks else kept), looks
+
     def recall(
         self,
         plan: Plan,
@@ -107,19 +126,22 @@ class Searcher:
         archive: bool = False,
         cue: Cue | None = None,
         settings: RecallSettings | None = None,
+        fallback: bool | None = None,
     ) -> pl.DataFrame:
         """The slice that would reach the prompt, best first, by the policy's `[recall]` settings.
 
-        `weight` and `limit` stand in for its salience weight and slice. The archive is every stored
-        memory, by relevance alone.
+        `weight`, `limit` and `fallback` stand in for its salience weight, slice and fallback. The archive is
+        every stored memory, by relevance alone.
         """
-        settings = overridden(settings or plan.ranking.policy.recall, weight=weight, limit=limit)
-        return pool_of(
-            self.candidates(plan, question, archive=archive), settings, cue, archive=archive
-        ).filter("passed")
+        settings = overridden(settings or plan.ranking.policy.recall, weight=weight, limit=limit, fallback=fallback)
+        stored = self.stored(plan, question)
+        reach, _ = self.within_reach(stored, question, settings, cue, archive=archive)
+        return pool_of(stored.filter(reach), settings, cue, archive=archive).filter("passed")
 
 
-def overridden(settings: RecallSettings, *, weight: float | None, limit: int | None) -> RecallSettings:
+def overridden(settings: RecallSettings, *, weight: float | None, limit: int | None, fallback: bool | None = None) -> RecallSettings:
+    if fallback is not None:
+        settings = settings.model_copy(update={"fallback": fallback})
     if weight is None and limit is None:
         return settings
     policy = Policy(recall=settings)

@@ -22,6 +22,8 @@ def recall_section(view: View, study: Study) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         question_box(view, study, "Type a question, or an id")
         _soft_toggle(view)
+        hint = "Search the evicted and faded memories too, when the best visible hit is weak."
+        st.toggle("Fallback", help=hint, **bound_to_policy(view, "recall.fallback"))
         archive = st.toggle(
             "Archive", help="Search every status, by relevance alone.", **bound_to_view(view, "archive")
         )
@@ -83,6 +85,9 @@ def _settings(view: View, study: Study, topics: list[str]) -> str | None:
         slot.number_input(label, lowest, **bound_to_policy(view, f"recall.{name}"))
     left.slider("Age penalty", 0.0, 1.0, step=0.01, **bound_to_policy(view, "recall.age_penalty"))
     right.slider("Salience weight", 0.0, LARGEST_WEIGHT, step=0.05, **bound_to_policy(view, "recall.weight"))
+    if view.policy.recall.fallback:
+        weak = bound_to_policy(view, "recall.weak_below")
+        st.slider("Fall back under this relevance", 0.0, 1.0, step=0.01, **weak)
     offered = list(dict.fromkeys([*topics, *view.policy.recall.always_topics]))
     if not view.mask:
         st.multiselect(
@@ -130,6 +135,6 @@ def _exam(study: Study, search: Search) -> None:
             return
         sentence, asked = study.recall_exam(search)
         show.text(sentence, "memory")
-        show.table(
-            asked.sort("recalled", maintain_order=True).select("recalled", "retrievable", question="text")
-        )
+        looked = [pl.col("used_archive").alias("looked in the archive")] * study.policy.recall.fallback
+        unmet_first = asked.sort("recalled", maintain_order=True)
+        show.table(unmet_first.select("recalled", "retrievable", *looked, question="text"))
