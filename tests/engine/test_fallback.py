@@ -49,7 +49,10 @@ def test_the_command_says_which_questions_looked(cli, file, tmp_path):
     call = ("recall", file, "--exam", tmp_path / "exam.jsonl", "--policy", "recency", "--cap", 2, "--json")
 
     def answers(*more):
-        return [(q["id"], q["recalled"], q["used_archive"]) for q in json.loads(cli(*call, *more).out)["questions"]]
+        return [
+            (q["id"], q["recalled"], q["used_archive"])
+            for q in json.loads(cli(*call, *more).out)["questions"]
+        ]
 
     assert answers() == [("q1", False, False), ("q2", True, False)]
     assert answers("--fallback") == [("q1", True, True), ("q2", True, False)]

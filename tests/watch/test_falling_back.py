@@ -11,7 +11,11 @@ from whyforget_watch import watch
 
 EXAMPLE = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "agent_loop.py"))
 ANA = ("memories", "ana")
-SAID = {"bike": "My bicycle is locked at the station", "cat": "My cat is called Miso", "tea": "I drink oolong tea"}
+SAID = {
+    "bike": "My bicycle is locked at the station",
+    "cat": "My cat is called Miso",
+    "tea": "I drink oolong tea",
+}
 
 
 def ids(changes):

@@ -417,7 +417,10 @@ def test_a_weak_mem0_search_falls_back(memory, log):
     assert texts(watch(bare, log, fallback=best["score"] - 0.01).search("what?", **odd)) == ["m65", "m67"]
     watched = watch(bare, log, fallback=best["score"] + 0.01)
     found = watched.search("what?", **odd)["results"]
-    assert [(item["memory"], item["metadata"]) for item in found] == [("m01", {"odd": 1}), ("m03", {"odd": 1})]
+    assert [(item["memory"], item["metadata"]) for item in found] == [
+        ("m01", {"odd": 1}),
+        ("m03", {"odd": 1}),
+    ]
     assert [hidden for _, _, hidden in logged(log)] == [[ids[1], ids[3]], []]
     assert len(texts(watched.get_all(filters={"user_id": "ana"}))) == 6
 

@@ -36,7 +36,9 @@ class _Collection(Watched):
                 list({hit.id: hit for hit in first + more}.values())
                 for first, more in zip(found, visible, strict=True)
             ]
-        pages = [choose(hits, asked["n_results"], fallback=self._fallback, distances=True) for hits in candidates]
+        pages = [
+            choose(hits, asked["n_results"], fallback=self._fallback, distances=True) for hits in candidates
+        ]
         texts = asked["query_texts"]
         questions = [texts] if isinstance(texts, str) else texts or [None] * len(pages)
         for question, hits, page in zip(questions, found, pages, strict=False):
@@ -47,8 +49,12 @@ class _Collection(Watched):
                     _like(was, [hit.item[column] for hit in page])
                     for was, page in zip(answer[column], pages, strict=True)
                 ]
-            answer["metadatas"] = [[unmarked(fields) or None for fields in page] for page in answer["metadatas"]]
-        answer.update(dict.fromkeys(extra), included=[name for name in answer["included"] if name not in extra])
+            answer["metadatas"] = [
+                [unmarked(fields) or None for fields in page] for page in answer["metadatas"]
+            ]
+        answer.update(
+            dict.fromkeys(extra), included=[name for name in answer["included"] if name not in extra]
+        )
         return answer
 
     def _hits(self, answer: Mapping[str, Any]) -> list[list[Hit]]:

@@ -70,7 +70,9 @@ class WatchedAsyncMemory(_Memory):
         return await run_async(self._get_all(options))
 
 
-def _page(call: Callable[..., Any], options: dict[str, Any], fallback: float | None = None) -> Steps[tuple[Any, list[Hit], list[Hit]]]:
+def _page(
+    call: Callable[..., Any], options: dict[str, Any], fallback: float | None = None
+) -> Steps[tuple[Any, list[Hit], list[Hit]]]:
     answer = yield call(**options)
     page = found = _hits(answer)
     if any(hit.hidden for hit in found):

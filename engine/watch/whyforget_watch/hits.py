@@ -24,7 +24,12 @@ def unmarked(fields: Any) -> Any:
 
 
 def choose(
-    hits: Sequence[Hit], limit: int, offset: int = 0, *, fallback: float | None = None, distances: bool = False
+    hits: Sequence[Hit],
+    limit: int,
+    offset: int = 0,
+    *,
+    fallback: float | None = None,
+    distances: bool = False,
 ) -> list[Hit]:
     """The page that the agent gets, of hits that are best first.
 

@@ -71,7 +71,9 @@ class Watched(Proxy):
     _scope_key: str | None
     _fallback: float | None
 
-    def __init__(self, original: Any, log: SearchLog, scope: str | None, fallback: float | None = None) -> None:
+    def __init__(
+        self, original: Any, log: SearchLog, scope: str | None, fallback: float | None = None
+    ) -> None:
         super().__init__(original, _search_log=log, _scope_key=scope, _fallback=fallback)
 
     def __repr__(self) -> str:

@@ -9,6 +9,7 @@ from whyforget.model.progress import Progress
 from whyforget.model.times import parse_as_of
 from whyforget.traffic.backtest import Backtest
 from whyforget.traffic.curve import Curve, curve
+from whyforget.traffic.real_misses import RealMisses, real_misses_of
 from whyforget.traffic.replay import replay
 from whyforget.traffic.traffic import Traffic, traffic_of
 from whyforget.traffic.tuning import Tuning, tune
@@ -45,9 +46,8 @@ class Backtesting(Setting):
 
         def at_the_cap() -> Backtest:
             caps = self._curve(progress)
-            return Backtest(
-                self.policy, self.target, replay(self.traffic, [self.policy], [self.cap], progress)[0], caps
-            )
+            (run,) = replay(self.traffic, [self.policy], [self.cap], progress)
+            return Backtest(self.policy, self.target, run, caps, self.real_misses())
 
         found: Backtest = self.memo(("backtest", self.key), at_the_cap)
         return found
@@ -61,6 +61,10 @@ class Backtesting(Setting):
         """The `policy` that serves the log best at this cap, judged on searches that did not pick it."""
         found: Tuning = self.memo(self.tuning_key, lambda: tune(self.traffic, self.policy, progress))
         return found
+
+    def real_misses(self) -> RealMisses:
+        """The searches that the log records as kept from a memory, under the cap that was enforced."""
+        return real_misses_of(self.store, self.scope, self._until)
 
     def _curve(self, progress: Progress | None = None) -> Curve:
         key = "curve", self.state_key, self.policy.ranking_fingerprint, self.policy.recall, self.target

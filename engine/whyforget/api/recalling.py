@@ -68,7 +68,9 @@ class Recalling(Setting):
         """One memory by id, whatever its status."""
         return fetch(self.plan(), id)
 
-    def with_recall(self, *, weight: float | None = None, limit: int | None = None, fallback: bool | None = None) -> Self:
+    def with_recall(
+        self, *, weight: float | None = None, limit: int | None = None, fallback: bool | None = None
+    ) -> Self:
         """This study with another salience `weight`, a slice of `limit` memories, or `fallback` on or off."""
         recall = overridden(self.policy.recall, weight=weight, limit=limit, fallback=fallback)
         return self.replace(policy=self.policy.model_copy(update={"recall": recall}))

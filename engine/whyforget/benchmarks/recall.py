@@ -91,4 +91,8 @@ def _fallback_shares(store: Store, name: str) -> pl.DataFrame:
                 top = set(hits_at(stored.filter(memories), 0, TOP)["row"])
                 row[way] = all(top.intersection(group) for group in groups)
             rows.append(row)
-    return pl.DataFrame(rows).mean().select(pl.lit(name).alias("policy"), "uncapped", "capped", "fallback", "looked")
+    return (
+        pl.DataFrame(rows)
+        .mean()
+        .select(pl.lit(name).alias("policy"), "uncapped", "capped", "fallback", "looked")
+    )

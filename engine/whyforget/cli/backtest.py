@@ -2,10 +2,11 @@
 
 from typing import Annotated
 
+import polars as pl
 import typer
 
 from whyforget.api.study import Study
-from whyforget.cli.options import AsJson, Shared, StoreName, with_shared
+from whyforget.cli.options import AsJson, Fallback, Shared, StoreName, with_shared
 from whyforget.cli.output import print_json, print_table, progress_bar, say, say_notices
 from whyforget.cli.stores import print_explanation
 from whyforget.formats.writing import write_file
@@ -26,16 +27,18 @@ def backtest(
     why: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Explain that miss, as of its night.")
     ] = None,
+    fallback: Fallback = None,
     as_json: AsJson = False,
 ) -> None:
     """Replay a search log, and show what the cap would have missed."""
-    study = shared.study(store, target=target)
+    study = shared.study(store, target=target).with_recall(fallback=fallback)
     with progress_bar() as progress:
         found = study.backtest(progress)
     if why is not None and why > found.misses.height:
         raise InputError("--why", f"there is no miss {why}", f"There are {found.misses.height:,}")
     explained = None if why is None else found.why(why - 1)
     notices = (*study.store.notices, *found.notices)
+    real = found.real_misses
     if as_json:
         names = ("searches", "served", "cap_for_target", "curve", "misses", "sentence")
         more = {"cap": study.cap, "estimated": found.traffic.is_estimated, "problems": notices}
@@ -44,21 +47,33 @@ def backtest(
             "by_user": found.by_user(),
             "why": explained and vars(explained),
         }
+        looks = {"looked": found.looked, "found_hidden": found.found_hidden, "note": found.fallback_note}
+        recorded = {"cause": "recorded", "sentence": real.sentence} | vars(real)
+        more |= {
+            "cause": "simulated",
+            "fallback": looks if found.fallback_note else None,
+            "real_misses": recorded,
+        }
         return print_json({name: getattr(found, name) for name in names} | more | tallies)
     if why is not None and explained is not None:
         say(f"Miss {why}, as it stood on the night before {day(found.misses['time'][why - 1])}:")
         return print_explanation(explained, "Cause: simulated. This policy would have done it.")
     say(found.sentence, "bold")
     say(found.detail)
+    if found.fallback_note:
+        say(found.fallback_note)
     say(f"{study.store.name} · policy {study.policy.name}", "dim")
     print_table(found.curve.gather_every(-(-found.curve.height // _MOST_CAPS)))
     if found.misses.height:
         print_table(found.by_week(), 15)
         if found.by_user().height > 1:
             print_table(found.by_user(), 5)
-        say("The misses; --why N explains one:", "bold")
+        say("The simulated misses; --why N explains one:", "bold")
         listed = found.misses.with_row_index("N", 1).with_columns(found.misses["time"].dt.date())
         print_table(listed.drop("id"), 20)
+    if real.misses.height:
+        say(real.sentence, "bold")
+        print_table(real.misses.with_columns(pl.col("time").dt.date()).drop("id").reverse(), 20)
     return say_notices(notices)
 
 

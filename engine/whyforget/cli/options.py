@@ -32,7 +32,9 @@ WorkspaceOption = Annotated[
 ]
 Fallback = Annotated[
     bool | None,
-    typer.Option("--fallback/--no-fallback", help="Search hidden memories when the best visible hit is weak."),
+    typer.Option(
+        "--fallback/--no-fallback", help="Search hidden memories when the best visible hit is weak."
+    ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Target = Annotated[float, typer.Option(help="The share of questions that are not critical that must pass.")]

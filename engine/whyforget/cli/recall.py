@@ -61,13 +61,21 @@ def recall(
         say(sentence, "bold")
         looked = ["used_archive"] * study.policy.recall.fallback
         return print_table(
-            asked.sort("recalled", maintain_order=True).select("id", "recalled", "retrievable", *looked, "text")
+            asked.sort("recalled", maintain_order=True).select(
+                "id", "recalled", "retrievable", *looked, "text"
+            )
         )
     with progress_bar() as bar:
         result = study.recall(question, search, bar)
     missed = result.missed.select("id", "relevance", "status", "in_pool", "because", "content")
     if as_json:
-        return print_json({"hits": result.slice.select(*_HIT, "always"), "missed": missed, "used_archive": result.used_archive})
+        return print_json(
+            {
+                "hits": result.slice.select(*_HIT, "always"),
+                "missed": missed,
+                "used_archive": result.used_archive,
+            }
+        )
     say(result.sentence, "bold")
     say(result.detail, "dim")
     print_table(result.slice.select(_HIT).drop([] if study.policy.recall.age_penalty else ["penalty"]))

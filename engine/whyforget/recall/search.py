@@ -133,13 +133,17 @@ class Searcher:
         `weight`, `limit` and `fallback` stand in for its salience weight, slice and fallback. The archive is
         every stored memory, by relevance alone.
         """
-        settings = overridden(settings or plan.ranking.policy.recall, weight=weight, limit=limit, fallback=fallback)
+        settings = overridden(
+            settings or plan.ranking.policy.recall, weight=weight, limit=limit, fallback=fallback
+        )
         stored = self.stored(plan, question)
         reach, _ = self.within_reach(stored, question, settings, cue, archive=archive)
         return pool_of(stored.filter(reach), settings, cue, archive=archive).filter("passed")
 
 
-def overridden(settings: RecallSettings, *, weight: float | None, limit: int | None, fallback: bool | None = None) -> RecallSettings:
+def overridden(
+    settings: RecallSettings, *, weight: float | None, limit: int | None, fallback: bool | None = None
+) -> RecallSettings:
     if fallback is not None:
         settings = settings.model_copy(update={"fallback": fallback})
     if weight is None and limit is None:

@@ -18,6 +18,8 @@ from whyforget.policy.explain import Explanation, explain
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import Ranking, rank
 from whyforget.traffic.curve import Curve, Part
+from whyforget.traffic.fallback import fallback_notices
+from whyforget.traffic.real_misses import RealMisses
 from whyforget.traffic.replay import NO_CAP, Replayed
 from whyforget.traffic.traffic import Traffic
 
@@ -39,6 +41,8 @@ class Backtest(Shown):
     run: Replayed
     """At the policy's cap alone."""
     caps: Curve
+    real_misses: RealMisses
+    """What the log records. All else here is simulated."""
 
     @property
     def traffic(self) -> Traffic:
@@ -75,7 +79,32 @@ class Backtest(Shown):
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        return self.traffic.notices
+        return self.traffic.notices + (fallback_notices(self.traffic) if self.policy.recall.fallback else ())
+
+    @property
+    def looked(self) -> int:
+        """How many searches fell back to the hidden memories."""
+        return int(self.traffic.by_search(self.run.looked[0]).sum())
+
+    @property
+    def found_hidden(self) -> int:
+        """How many of those were served by a hidden memory."""
+        return int(
+            (
+                self._served["served"].to_numpy()
+                & ~self.traffic.by_search(self.run.needs_cap[0] <= self.policy.cap)
+            ).sum()
+        )
+
+    @property
+    def fallback_note(self) -> str:
+        if not self.policy.recall.fallback:
+            return ""
+        return (
+            f"With fallback, {self.looked:,} of {count(self.searches, 'search', 'searches')} looked among"
+            f" the hidden memories, and a hidden one served {self.found_hidden:,}. Whether a hit was weak"
+            " is judged by whyforget's own search by words, not by your store's."
+        )
 
     @cached_property
     def misses(self) -> pl.DataFrame:

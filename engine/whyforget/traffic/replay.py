@@ -19,6 +19,7 @@ from whyforget.model.record import TIME
 from whyforget.policy.places import by_tie_break
 from whyforget.policy.ranking import pinned_and_sized, score
 from whyforget.policy.registry import scorer_named
+from whyforget.traffic.fallback import Fallback
 from whyforget.traffic.traffic import Traffic
 
 NO_CAP = np.iinfo(np.int64).max
@@ -35,13 +36,20 @@ class Replayed:
     needs_cap: Whole
     """The cap that the hit's memory needed that night; 0 if the pass did not rank it."""
     visible: NDArray[np.bool_]
+    """The agent got it: it was within the cap, or its search `looked` among the hidden memories."""
+    looked: NDArray[np.bool_]
 
 
 def replay(
     traffic: Traffic, policies: Sequence[Policy], caps: Sequence[int], progress: Progress | None = None
 ) -> list[Replayed]:
     """Several policies share each night's state, so ask for them together."""
-    runs = [_Runs(traffic, policy, np.array(caps, dtype=np.int64)) for policy in policies]
+    rules = [policy.recall.weak_below if policy.recall.fallback else None for policy in policies]
+    fallbacks = {rule: None if rule is None else Fallback(traffic, rule) for rule in set(rules)}
+    runs = [
+        _Runs(traffic, policy, np.array(caps, dtype=np.int64), fallbacks[rule])
+        for policy, rule in zip(policies, rules, strict=True)
+    ]
     nights = traffic.hits["night"].n_unique()
     for done, (span, state) in enumerate(_nights(traffic)):
         if progress:
@@ -51,7 +59,7 @@ def replay(
             if run.lineup not in prepared:
                 prepared[run.lineup] = run.prepare(state)
             run.search(span, prepared[run.lineup])
-    return [Replayed(run.caps, run.needs_cap, run.visible) for run in runs]
+    return [Replayed(run.caps, run.needs_cap, run.visible, run.looked) for run in runs]
 
 
 def _nights(traffic: Traffic) -> Iterator[tuple[slice, pl.DataFrame]]:
@@ -73,15 +81,19 @@ def _nights(traffic: Traffic) -> Iterator[tuple[slice, pl.DataFrame]]:
 class _Runs:
     """One policy at each of the caps. Uses are kept for each cap and each memory that is ever hit."""
 
-    def __init__(self, traffic: Traffic, policy: Policy, caps: Whole) -> None:
+    def __init__(self, traffic: Traffic, policy: Policy, caps: Whole, fallback: Fallback | None) -> None:
+        self.fallback = fallback
         self.policy, self.caps, self.lineup = policy, caps, policy.lineup_fingerprint
         self.scorer = scorer_named(policy.name)
         self.times = traffic.hits["at"].to_physical().to_numpy()
-        rows, self.hit = np.unique(traffic.hits["row"].to_numpy(), return_inverse=True)
+        hit_rows = traffic.hits["row"].to_numpy()
+        rows = np.union1d(hit_rows, fallback.strong()) if fallback else np.unique(hit_rows)
+        self.hit = np.searchsorted(rows, hit_rows)
         self.memory_of = np.full(len(traffic.store), -1)
         self.memory_of[rows] = np.arange(len(rows))
         self.needs_cap = np.zeros((len(caps), len(self.hit)), dtype=np.int64)
         self.visible = np.zeros(self.needs_cap.shape, dtype=bool)
+        self.looked = np.zeros_like(self.visible)
         self.uses = np.zeros((len(caps), len(rows)), dtype=np.int64)
         self.last_use = np.full(self.uses.shape, -NO_CAP)
         # A history is named by the sum of a random number for its memory and one for each of its uses.
@@ -101,9 +113,16 @@ class _Runs:
 
     def search(self, span: slice, live: pl.DataFrame) -> None:
         every = np.arange(len(self.caps))
+        hits = self.hit[span]
+        asked = np.append(hits, self.memory_of[self.fallback.strong(span)]) if self.fallback else hits
+        needs = np.zeros((len(every), len(asked)), dtype=np.int64)
         for runs in every[:, None] if "use-moves-others" in self.scorer.traits else [every]:
-            self.needs_cap[runs, span] = self._needs(runs, span, live)
-        self.visible[:, span] = self.needs_cap[:, span] <= self.caps[:, None]
+            needs[runs] = self._needs(runs, span, live, asked)
+        within_cap = needs <= self.caps[:, None]
+        if self.fallback:
+            self.looked[:, span] = self.fallback.looks(span, live, within_cap[:, len(hits) :])
+        self.needs_cap[:, span] = needs[:, : len(hits)]
+        self.visible[:, span] = within_cap[:, : len(hits)] | self.looked[:, span]
         run, hit = np.nonzero(self.visible[:, span])
         hit += span.start
         earned = run, self.hit[hit]
@@ -111,13 +130,13 @@ class _Runs:
         np.maximum.at(self.last_use, earned, self.times[hit])
         np.add.at(self.history, earned, self.names[hit])
 
-    def _needs(self, runs: Whole, span: slice, live: pl.DataFrame) -> Whole:
-        """What each of the day's hits needs, in each of these runs."""
+    def _needs(self, runs: Whole, span: slice, live: pl.DataFrame, memories: Whole) -> Whole:
+        """What each of these memories needs that day, in each of these runs."""
         memory = self.memory_of[live["row"].to_numpy()]
         wanted, unwanted = np.flatnonzero(memory >= 0), np.flatnonzero(memory < 0)
         column = np.full(self.uses.shape[1], -1)
         column[memory[wanted]] = np.arange(len(wanted))
-        asked = column[self.hit[span]]
+        asked = column[memories]
         if (asked < 0).all():
             return np.zeros((len(runs), len(asked)), dtype=np.int64)
 

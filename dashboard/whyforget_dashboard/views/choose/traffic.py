@@ -7,6 +7,7 @@ from whyforget.api.study import Study
 from whyforget.model.times import day
 from whyforget.present.charts.backtest import misses_by_week, served_curve
 from whyforget_dashboard.state.view import View
+from whyforget_dashboard.views.choose.real_misses import real_misses_part
 from whyforget_dashboard.views.choose.tuning import tune_part
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part
@@ -20,6 +21,8 @@ def traffic_section(view: View, study: Study) -> None:
     with show.progress() as progress:
         backtest = study.backtest(progress)
     show.text(f"{backtest.sentence} {backtest.detail}", "heading")
+    if backtest.fallback_note:
+        show.text(backtest.fallback_note, "note")
     tune_part(view, study)
     curve, weeks = st.columns([1.45, 1], gap="large")
     with curve:
@@ -29,6 +32,7 @@ def traffic_section(view: View, study: Study) -> None:
         with weeks:
             show.chart(misses_by_week(backtest, 250), "weeks")
         _misses(view, study)
+    real_misses_part(view, study)
     show.notices(backtest.notices)
 
 
@@ -37,7 +41,7 @@ def _misses(view: View, study: Study) -> None:
     misses, users = backtest.misses.head(MOST_LISTED), backtest.by_user()
     listed, why = st.columns([1.45, 1], gap="large")
     with listed:
-        show.text("The misses", "heading")
+        show.text("The simulated misses", "heading")
         shown = misses.with_row_index("miss", 1).select(
             "miss", day=pl.col("time").dt.date(), question="question", memory="content", user="scope"
         )
