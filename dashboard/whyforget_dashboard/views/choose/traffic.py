@@ -43,7 +43,11 @@ def _misses(view: View, study: Study) -> None:
     with listed:
         show.text("The simulated misses", "heading")
         shown = misses.with_row_index("miss", 1).select(
-            "miss", day=pl.col("time").dt.date(), question="question", memory="content", user="scope"
+            "miss",
+            day=pl.col("time").dt.strftime("%-d %b %Y"),
+            question="question",
+            memory="content",
+            user="scope",
         )
         show.table(shown.drop("user") if users.height == 1 else shown)
         if backtest.misses.height > MOST_LISTED:
