@@ -43,6 +43,8 @@ def test_shares_are_rounded_down_in_each_scope_and_pooled(cli, tiny):
         ("observations", "50%", 5, 0.6),
         ("turns", "25%", 5, 0.2),
         ("turns", "50%", 5, 0.6),
+        ("bare turns", "25%", 5, 0.2),
+        ("bare turns", "50%", 5, 0.6),
         ("turns", "2,048 tokens", 5, 1.0),
     ]
 

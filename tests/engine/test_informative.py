@@ -4,8 +4,11 @@ from dataclasses import replace
 import pytest
 
 from builders import TODAY, exam_of, memory, store_of
-from whyforget import cut, explain, load_policy, rank
+from whyforget import Workspace, cut, explain, load_policy, rank
 from whyforget.benchmarks import fitting
+from whyforget.formats.registry import read_store
+from whyforget.formats.text.file import File
+from whyforget.model.reading import ReadOptions
 from whyforget.policy.scorers.informative import WEIGHTS_FILE
 
 CHAT = [
@@ -38,10 +41,50 @@ def test_the_fact_outranks_the_small_talk_and_shows_its_words():
     assert sum(term.value for term in why.terms) == pytest.approx(why.salience)
 
 
-@pytest.mark.parametrize("respected", [{"pinned": True}, {"explicit": True}, {"access_count": 8}])
-def test_pins_requests_and_use_outweigh_wording(respected):
+@pytest.mark.parametrize("respected", [{"pinned": True}, {"explicit": True}])
+def test_pins_and_requests_outweigh_wording(respected):
     assert order(chat()).index("t5") > 2
     assert order(chat(t5=respected)).index("t5") <= 1
+
+
+@pytest.mark.parametrize(("uses", "log_odds"), [(0, 0), (1, 0.1386), (99, 0.9210)])
+def test_use_is_damped(uses, log_odds):
+    ranked = rank(chat(t5={"access_count": uses}), "informative").memories
+    assert 16 * ranked["term.use"][5] == pytest.approx(log_odds, abs=1e-4)
+
+
+def test_a_chat_without_speakers_is_ranked_as_one():
+    bare = store_of(*(memory(f"t{n}", 1, content=text.split(": ")[1]) for n, text in enumerate(CHAT)))
+    assert order(bare)[:3] == order(chat())[:3]
+
+
+@pytest.mark.parametrize("held", ["rows", "metadata"])
+@pytest.mark.parametrize(("turns", "best"), [((3, 5), "n0"), ((5, 3), "n1")])
+def test_of_two_like_notes_the_one_with_the_richer_source_stays(held, turns, best, tmp_path):
+    said = [memory(f"t{n}", 1, content=text) for n, text in enumerate(CHAT)] if held == "rows" else []
+    notes = [
+        memory(f"n{n}", 1, content=f"{name} got a {pet}", derived_from=[f"t{turn}"])
+        | ({} if said else {"metadata": {"source_text": CHAT[turn]}})
+        for n, (turn, name, pet) in enumerate(zip(turns, ("Bo", "Cy"), ("dog", "cat"), strict=True))
+    ]
+    store, workspace = store_of(*said, *notes), Workspace(tmp_path / "w.db")
+    workspace.import_store(store, "pets", actor="ana")
+    for each in (store, workspace.load("pets")):
+        assert next(id for id in order(each) if id.startswith("n")) == best
+    assert [id for id in order(store) if id.startswith("t")] == (order(chat()) if said else [])
+
+
+def test_a_locomo_observation_carries_its_turn():
+    talk = {
+        "session_1_date_time": "1:00 pm on 1 May, 2024",
+        "session_1": [{"speaker": "Ana", "dia_id": "D1:1", "text": "I planted a plum tree."}],
+    }
+    noted = {"session_1_observation": {"Ana": [["Ana has a tree.", "D1:1"], ["Ana digs.", "D9:9"]]}}
+    file = File("talk.json", json.dumps([{"conversation": talk, "observation": noted}]).encode())
+    sources = [
+        json.loads(each).get("source_text") for each in read_store(file, ReadOptions()).records["metadata"]
+    ]
+    assert sources == ["I planted a plum tree.", None]
 
 
 def test_a_size_budget_prefers_the_shorter_of_two_like_memories():
@@ -79,4 +122,7 @@ def test_the_shipped_weights_are_what_fitting_gives(locomo):
 
 def test_it_holds_on_conversations_left_out_of_the_fit(locomo):
     shares = fitting.cross_validate(locomo)["share"]
-    assert all(share >= least for share, least in zip(shares, [0.48, 0.74, 0.64, 0.89, 0.27], strict=True))
+    assert all(
+        share >= least
+        for share, least in zip(shares, [0.48, 0.76, 0.64, 0.90, 0.25, 0.65, 0.90], strict=True)
+    )

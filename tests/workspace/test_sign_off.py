@@ -107,7 +107,7 @@ def test_a_printed_command_is_not_swayed_by_the_saved_policy(live, cli, tmp_path
 def test_the_correction_follows_the_policy(cli, tmp_path):
     alone = Study.open("support-fleet", policy="informative")
     picked = alone.replace(changes={"compared": 13})
-    assert (alone.choose_cap().cap, picked.choose_cap().cap) == (96, 174)
+    assert (alone.choose_cap().cap, picked.choose_cap().cap) == (422, 484)
     assert b"Bonferroni" in picked.report()
     (path := tmp_path / "policy.toml").write_bytes(picked.export(path))
     said = cli("sweep", "support-fleet", "--policy", path).out

@@ -17,7 +17,7 @@ from whyforget.audit.tables import LEDGER, MEMORY_KEYS, STORES, StoreRow, stamp
 from whyforget.formats.inference import infer_signals
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
-from whyforget.model.policy import Policy
+from whyforget.model.policy import Policy, RecordedPolicy
 from whyforget.model.settings import policy_toml
 from whyforget.model.store import Store
 from whyforget.model.text import count
@@ -25,6 +25,7 @@ from whyforget.model.times import day, iso, parse_as_of
 from whyforget.policy.files import read_policy
 from whyforget.policy.plan import LIVE_STATUSES, Plan, cut
 from whyforget.policy.ranking import rank
+from whyforget.policy.registry import scorer_named
 from whyforget.policy.scorer import TERM
 
 
@@ -109,6 +110,8 @@ def apply(
         "infer": infer,
         "actions_age": False,
     }
+    if (edition := plan.ranking.scorer.edition) > 1:
+        facts["edition"] = edition
     if store.horizon:
         facts["doubts_future"] = True
     following = snapshots.following_to(connection, row)
@@ -166,6 +169,11 @@ def replay(connection: Connection | None, seq: int, place: str) -> Replay:
     )
     if not facts or (policy := saved_policy(connection, row, facts["policy_version"])) is None:
         return Replay(False, f"The pass or the policy behind entry {seq:,} is missing. Run `verify`.")
+    policy = RecordedPolicy(**dict(policy), edition=facts.get("edition", 1))
+    if policy.edition > scorer_named(policy.name).edition:
+        return Replay(
+            False, f"Entry {seq:,} was recorded by a newer edition of its policy. Upgrade to replay it."
+        )
     store = snapshots.load(connection, row, facts["snapshot"], first, follow="follows_memories" in facts)
     if not store:
         return Replay(False, f"Entry {seq:,} does not replay: its memories have been erased since.")

@@ -1,6 +1,6 @@
 """How many of a LoCoMo file's questions keep all their evidence when most memories are evicted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -53,6 +53,14 @@ def read_locomo(path: str | Path) -> Locomo:
     return Locomo(turns, observations if observations and observations.exam else None)
 
 
+def without_speakers(turns: Store) -> Store:
+    """The turns as most chats store them: with no "Name: " before the text, and no speaker elsewhere."""
+    bare = turns.records.with_columns(
+        pl.col("content").str.replace(r"^[^:]*: ", ""), metadata=pl.lit(None, pl.String)
+    )
+    return replace(turns, records=bare, fingerprint=f"{turns.fingerprint} bare")
+
+
 def share_kept(store: Store, kept: pl.DataFrame) -> float:
     """The share of the store's questions whose every need is among `kept` (`scope`, `id`)."""
     assert store.exam is not None
@@ -85,5 +93,6 @@ def retention_table(locomo: Locomo, tokens: int = TOKENS) -> pl.DataFrame:
     shares = {f"{percent}%": pl.len().over("scope") * percent // 100 for percent in PERCENTS}
     rows = _rows("observations", locomo.observations, "memories", shares) if locomo.observations else []
     rows += _rows("turns", locomo.turns, "memories", shares)
+    rows += _rows("bare turns", without_speakers(locomo.turns), "memories", shares)
     rows += _rows("turns", locomo.turns, "tokens", {f"{tokens:,} tokens": pl.lit(tokens)})
     return pl.DataFrame(rows)

@@ -18,6 +18,7 @@ from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.exam import Exam, Question
 from whyforget.model.reading import ReadOptions
+from whyforget.model.record import SOURCE_TEXT
 from whyforget.model.text import count, join_and
 
 _UNANSWERABLE = 5
@@ -44,27 +45,38 @@ def _time(conversation: _Object, session: int) -> datetime | str | None:
         return str(written)
 
 
+def _said(turn: _Object) -> str:
+    photo = f" [shares {turn['blip_caption']}]" if turn.get("blip_caption") else ""
+    return f"{turn['text']}{photo}"
+
+
 def _observations(conversation: _Object) -> Iterator[_Object]:
+    said = {
+        id: _said(turn)
+        for session in _sessions(conversation["conversation"], "")
+        for turn in conversation["conversation"][f"session_{session}"]
+        for id in _turn_ids(turn.get("dia_id"))
+    }
     for session in _sessions(conversation["observation"], "_observation"):
         speakers = conversation["observation"][f"session_{session}_observation"]
         noted = [(speaker, note) for speaker, notes in speakers.items() for note in notes]
         for number, (speaker, (text, *cited)) in enumerate(noted, start=1):
+            source = "\n".join(said[id] for id in _turn_ids(cited) if id in said)
             yield {
                 "id": f"O{session}:{number}",
                 "content": text,
                 "created_at": _time(conversation, session),
                 "derived_from": _turn_ids(cited),
-                "metadata": {"speaker": speaker},
+                "metadata": {"speaker": speaker} | ({SOURCE_TEXT: source} if source else {}),
             }
 
 
 def _turns(conversation: _Object) -> Iterator[_Object]:
     for session in _sessions(conversation["conversation"], ""):
         for turn in conversation["conversation"][f"session_{session}"]:
-            photo = f" [shares {turn['blip_caption']}]" if turn.get("blip_caption") else ""
             yield {
                 "id": turn["dia_id"],
-                "content": f"{turn['speaker']}: {turn['text']}{photo}",
+                "content": f"{turn['speaker']}: {_said(turn)}",
                 "created_at": _time(conversation, session),
                 "metadata": {"speaker": turn["speaker"]},
             }

@@ -193,3 +193,10 @@ class Policy(Section):
             self.recall.always_topics
         )
         return hashlib.sha256(kept.encode()).hexdigest()
+
+
+class RecordedPolicy(Policy):
+    """A policy as a recorded pass ran it."""
+
+    edition: int
+    """Of its scorer's rules and weights."""

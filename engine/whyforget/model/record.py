@@ -43,6 +43,8 @@ IDENTITY = ["scope", "id"]
 Identity = tuple[str, str]
 DEFAULT_TYPE = "semantic"
 HEARSAY_BELOW = 0.5
+SOURCE_TEXT = "source_text"
+"""The key in `metadata` of what was said, where a note cites turns that the store does not hold."""
 
 # What a policy assumes where a signal is neither given nor inferred.
 WHEN_ABSENT: dict[str, str | bool | float] = {

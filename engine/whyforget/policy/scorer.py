@@ -69,6 +69,8 @@ class Scorer:
     traits: ClassVar[tuple[Trait, ...]] = ()
     reads: ClassVar[tuple[str, ...]] = ()
     """The columns that `score` reads, where a replay should carry no others."""
+    edition: ClassVar[int] = 1
+    """Rises when its rules or weights change. A `RecordedPolicy` asks for those of an earlier one."""
     own_cap: ClassVar[tuple[int, Unit] | None] = None
     """The cap that comes with the policy's name, where the system that it follows has a fixed one."""
 

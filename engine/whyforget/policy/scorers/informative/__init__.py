@@ -2,7 +2,8 @@
 
 A logistic model gives the odds that a question will need a memory. Its log-odds, scaled into 0–1, are the
 sum of the named signals in `features.SIGNALS`. Under a size budget the order is by chance per size.
-Explicit requests and use add the default policy's weights. Nothing fades, and no exam is ever read.
+An explicit request adds the default policy's weight, and use a damped one.
+Nothing fades, and no exam is ever read.
 """
 
 import json
@@ -15,19 +16,22 @@ from typing import Any
 import polars as pl
 
 from whyforget.model.errors import Notice
-from whyforget.model.policy import Policy
+from whyforget.model.policy import Policy, RecordedPolicy
 from whyforget.model.text import quote, size_in
 from whyforget.policy.scorer import CLAMP, TERM, Row, Scorer, Wording, clamped
 from whyforget.policy.scorers import default
 from whyforget.policy.scorers.informative import wording
-from whyforget.policy.scorers.informative.features import SIGNALS, measure
+from whyforget.policy.scorers.informative.features import EDITION, SIGNALS, measure
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+_WEIGHTS_FILES = {1: WEIGHTS_FILE.with_name("weights-1.json"), EDITION: WEIGHTS_FILE}
 LOG_ODDS_PER_POINT = 16
 """So the default's +0.30 for an explicit request outweighs nearly any wording."""
 SIZE_EXPONENT = 0.75
 """Under 1, since a question often needs several memories and the fitted odds are cautious."""
 USUAL_TOKENS = 25
+USE_DAMPING = 0.25
+"""Makes the default weight 0.2 × log(1 + uses) in log-odds: past use says little of new questions."""
 _WEIGHED = ".weighed"
 
 Model = Mapping[str, Any]
@@ -47,13 +51,24 @@ _LABELS = {
     "answer": ("answers a question", "answers no question"),
     "taken_up": ("taken up next", "not taken up"),
     "setting": ("place in its session", "place in its session"),
+    "source": ("its source says much", "its source says little"),
+    "standing": ("a standing fact", "not a standing fact"),
 }
 
 
 @cache
-def _fitted() -> Model:
-    model: Model = json.loads(WEIGHTS_FILE.read_text(encoding="utf-8"))
+def _fitted(edition: int) -> Model:
+    model: Model = json.loads(_WEIGHTS_FILES[edition].read_text(encoding="utf-8"))
     return model
+
+
+def _edition(policy: Policy) -> int:
+    return policy.edition if isinstance(policy, RecordedPolicy) else EDITION
+
+
+def _signals(model: Model) -> list[str]:
+    """Those that the model weighs."""
+    return [signal for signal, names in SIGNALS.items() if names[0] in model["notes"]]
 
 
 def weigh(state: pl.DataFrame, measured: pl.DataFrame, model: Model) -> pl.DataFrame:
@@ -62,15 +77,19 @@ def weigh(state: pl.DataFrame, measured: pl.DataFrame, model: Model) -> pl.DataF
     def term(kind: str, signal: str) -> pl.Expr:
         if signal == "base":
             return pl.lit(0.5 + model[kind]["base"] / LOG_ODDS_PER_POINT)
-        parts = ((pl.col(name) - model[kind][name][0]) * model[kind][name][1] for name in SIGNALS[signal])
+        known = {name: model[kind][name] for name in SIGNALS[signal] if name in model[kind]}
+        parts = ((pl.col(name) - mean) * weight for name, (mean, weight) in known.items())
         return pl.sum_horizontal(parts) / LOG_ODDS_PER_POINT
 
     terms = {
         signal + _WEIGHED: pl.when("dialogue").then(term("dialogue", signal)).otherwise(term("notes", signal))
-        for signal in ("base", *SIGNALS)
+        for signal in ("base", *_signals(model))
     }
     weighed = state.join(
-        measured.select("row", "rarest_terms", **terms), "row", "left", maintain_order="left"
+        measured.lazy().select("row", "rarest_terms", "has_source", **terms).collect(),
+        "row",
+        "left",
+        maintain_order="left",
     )
     return weighed.with_columns(pl.col(list(terms)).fill_null(0.0))
 
@@ -98,23 +117,31 @@ def _words_behind(row: Row, signal: str) -> list[str]:
 
 class Informative(Scorer):
     traits = ("reads-words",)
+    edition = EDITION
 
     def prepare(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
-        return weigh(state, measure(state), _fitted())
+        edition = _edition(policy)
+        return weigh(state, measure(state, edition), _fitted(edition))
 
     def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
-        from_text = {signal: pl.col(signal + _WEIGHED) for signal in ("base", *SIGNALS)}
+        edition, uses = _edition(policy), pl.col("access_count")
+        use = uses if edition == 1 else USE_DAMPING * uses.log1p()
+        from_text = {signal: pl.col(signal + _WEIGHED) for signal in ("base", *_signals(_fitted(edition)))}
         text = pl.sum_horizontal(from_text.values())
         terms = from_text | {
             "explicit": default.weighted(pl.col("explicit"), policy.salience.explicit),
-            "use": default.weighted(pl.col("access_count"), policy.salience.use),
+            "use": default.weighted(use, policy.salience.use),
             "size": _per_size(text, policy),
         }
         return clamped(state, terms)
 
     def word(self, row: Row, policy: Policy) -> dict[str, Wording]:
         words = {"base": Wording("base")}
-        for signal, (raises, lowers) in _LABELS.items():
+        for signal in _signals(_fitted(_edition(policy))):
+            if signal == "source" and not row["has_source"]:
+                words[signal] = Wording("source text", "absent")
+                continue
+            raises, lowers = _LABELS[signal]
             helps = row[TERM + signal] > 0
             # Vague words are evidence when they hurt; all others when they help.
             behind = (

@@ -4,8 +4,13 @@ The lists are general English: grammar words, the calendar and stock phrases. No
 """
 
 
-def _any(words: str) -> str:
+def any_of(words: str) -> str:
     return r"\b(?:" + "|".join(word.replace("_", " ") for word in words.split()) + r")\b"
+
+
+def in_ascii(pattern: str) -> str:
+    """For Polars only, where word boundaries that heed every script cost several times as much."""
+    return pattern.replace(r"\b", r"(?-u:\b)")
 
 
 _SPAN = "(?:day|night|morning|evening|week|weekend|month|year|summer|winter|spring|fall|autumn)s?"
@@ -19,41 +24,48 @@ _LATELY = "(?:(?:just|also|recently|finally|even|actually) )?"
 
 # Matched against lower-case text.
 CUES = {
-    "dates": _any(
+    "dates": any_of(
         f"yesterday tomorrow tonight ago the_other_day {_WEEKDAY} {_MONTHS} "
         rf"(?:last|next|this|past)_(?:{_SPAN}|mon|tues?|wed|thu|thurs|fri|sat) (?:19|20)\d\d"
     ),
-    "durations": _any("years? months? weeks? since childhood when_i_was as_a_(?:kid|child)"),
-    "numbers": _any(r"\d+\w* two three four five six seven eight nine ten twice second third fourth fifth"),
+    "durations": any_of("years? months? weeks? since childhood when_i_was as_a_(?:kid|child)"),
+    "numbers": any_of(r"\d+\w* two three four five six seven eight nine ten twice second third fourth fifth"),
     "titles": r"\"[^\"]{2,60}\"|“[^”]{2,60}”|\s'[^']{2,60}'",
-    "naming": _any("called named name_is"),
+    "naming": any_of("called named name_is"),
     "lists": r",[^,.!?]{1,30},? (?:and|or) |\b(?:such as|including)\b",
-    "reasons": _any(r"because cause due_to so_that inspired_(?:by|me) remind\w* symbol\w*"),
+    "reasons": any_of(r"because cause due_to so_that inspired_(?:by|me) remind\w* symbol\w*"),
     "new_things": r"\b(?:a|an) \w+",
-    "people": _any(
+    "people": any_of(
         "mom mum mother dad father parents? sisters? brothers? siblings? sons? daughters? kids? child "
         r"children wife husband partner (?:boy|girl)?friends? grand(?:ma|pa|mother|father)\w* aunt uncle "
         "cousins? family"
     ),
-    "tastes": _any(r"favou?rites? fave? prefer\w* fan_of hobb(?:y|ies) allerg\w+"),
-    "first_person": _any("i my me we our im ive"),
+    "tastes": any_of(r"favou?rites? fave? prefer\w* fan_of hobb(?:y|ies) allerg\w+"),
+    "first_person": any_of("i my me we our im ive"),
     "past": rf"\b{_PAST}\b",
     "own_deeds": rf"\b(?:i|we)(?:'ve| have)? {_LATELY}(?:{_PAST}|been)\b",
     "leading_deed": rf"^\w+ (?:has |had )?{_LATELY}(?:{_PAST}|been)\b",
-    "attitudes": _any(
+    "lately": any_of("recently lately just new started first_time guess_what finally currently"),
+    "attitudes": any_of(
         r"believ\w+ values? appreciat\w+ encourag\w+ support\w* express\w* acknowledg\w+ agrees? admir\w+ "
         r"emphasi[sz]\w+ importan\w+ grateful offers? asks? asked"
     ),
-    "vague": _any("something things? stuff someone others anything everything it that"),
-    "abstract": _any(r"\w{3,}(?:ness|ment|tion|ity|ance|ence|ship)s?"),
+    "vague": any_of("something things? stuff someone others anything everything it that"),
+    "abstract": any_of(r"\w{3,}(?:ness|ment|tion|ity|ance|ence|ship)s?"),
 }
 
 ENDS_ASKING = r"\?\s*$"
 OPEN_QUESTION = r"\b(?:what|which|who|where|when|why|how)\b[^.!?]*\?"
-SECOND_PERSON = _any("you your yours u ur")
-REACTION = _any(r"wow whoa woah congrat\w+ sorry_to_hear oh_no no_way omg sounds? looks? that's that_must")
+SECOND_PERSON = any_of("you your yours u ur")
+REACTION = any_of(r"wow whoa woah congrat\w+ sorry_to_hear oh_no no_way omg sounds? looks? that's that_must")
 
 # Matched against the text as written.
+EXCHANGE = (
+    r"(?i)[?？](?:\s|$)|(?:^|: )(?:(?:hi|hello|hey|thanks|thank you|wow|oh|yeah|yep|haha|sorry)\b"
+    r"|(?:yes|no|ok|okay|sure|great|cool|nice|got it|of course|certainly)[,.!])"
+)
+"""A question, or the opening of a reply."""
+OF_ONESELF = r"(?i)\b(?:i|me|my|im|we|our)(?:[\s'’,!?]|\.?$)"
 SPEAKER = r"^([^\s:]+(?: [^\s:]+){0,2}): "
 """A line of dialogue, such as "Ana: see you"."""
 ATTACHMENT = r"\s*\[[^\]]*\]\s*$"
