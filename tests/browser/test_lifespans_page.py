@@ -42,6 +42,6 @@ def test_unticking_never_gives_back_the_half_life(tab, server):
 
 def test_a_cap_typed_without_enter_survives_switch(tab, server):
     tab.open(f"{server}/policies?store=support-fleet")
-    tab.page.get_by_role("spinbutton", name="Cap").fill("95")
+    tab.page.get_by_role("spinbutton", name="Cap").fill("66")
     tab.press("Switch to informative")
-    expect(tab.answer).to_contain_text("At cap 95, no policy beats informative")
+    expect(tab.answer).to_contain_text("At cap 66, no policy beats informative")

@@ -1,14 +1,14 @@
 def test_switch_is_offered_only_for_a_better_policy_and_keeps_its_certified_cap(visit):
-    page = visit("/policies?store=support-fleet&cap=95")
-    assert page.headline.endswith("passes the exam from cap 59; default needs 73.")
+    page = visit("/policies?store=support-fleet&cap=66")
+    assert page.headline.endswith("passes 24 of 24 critical questions; default passes 23.")
     assert "The ceiling at this cap is" in page.text
     assert "lfu is no better than default" in page.choose("With", "lfu").text
     assert "Switch to" not in page.text
-    assert "The certified cap for informative is 174" in page.choose("With", "informative").text
+    assert "The certified cap for informative is 484" in page.choose("With", "informative").text
     assert "The cap to defend is then" in page.text
     assert "compared=" in page.press("Switch to informative").address
     assert "no policy beats informative" in page.headline
-    assert "Set the cap to 174" in page.go_to("choose").headline
+    assert "Set the cap to 484" in page.go_to("choose").headline
     assert "spends the exam" in page.text
 
 
@@ -27,9 +27,9 @@ def test_one_half_life_for_all_comes_back_with_its_days(visit):
 
 def test_saving_after_a_switch_keeps_the_corrected_cap_and_its_note(visit, serve, tmp_path):
     serve("--workspace", tmp_path / "w.db")
-    page = visit("/policies?store=support-fleet&cap=95").choose("With", "informative")
+    page = visit("/policies?store=support-fleet&cap=66").choose("With", "informative")
     page.press("Switch to informative").go_to("choose").unfold("saving").submit("Save", Name="live")
     assert "Saved 1 snapshot as live." in page.text
     for tab in (page, visit("/choose?store=live")):
-        assert "Set the cap to 174" in tab.headline
+        assert "Set the cap to 484" in tab.headline
         assert "spends the exam" in tab.text
