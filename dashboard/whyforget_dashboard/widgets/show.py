@@ -74,6 +74,10 @@ def table(
     for column in frame:
         if column.dtype.is_integer() and (column >= 1000).any():
             columns[column.name] = st.column_config.NumberColumn(width=widths.get(column.name), format="%,d")
+        elif column.dtype == pl.Date:
+            columns[column.name] = st.column_config.DateColumn(
+                width=widths.get(column.name), format="D MMM YYYY"
+            )
     st.dataframe(
         frame, height=38 + 35 * max(1, min(rows, frame.height)), placeholder="–", column_config=columns
     )

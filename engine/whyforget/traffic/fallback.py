@@ -78,5 +78,6 @@ def _relevance(memories: pl.DataFrame, searches: pl.DataFrame) -> Iterator[NDArr
 def fallback_notices(traffic: Traffic) -> tuple[Notice, ...]:
     if not (wordless := traffic.searches.filter(~_HAS_WORDS).height):
         return ()
-    message = f"The log has no question for {count(wordless, 'search', 'searches')}. A search without one cannot fall back."
+    searches = count(wordless, "search", "searches")
+    message = f"The log has no question for {searches}. A search without one cannot fall back."
     return (Notice("fallback-without-questions", message),)

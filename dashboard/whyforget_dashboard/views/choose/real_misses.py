@@ -18,7 +18,7 @@ def real_misses_part(view: View, study: Study) -> None:
         show.text(real.sentence, "heading")
         latest = real.misses.reverse().head(MOST_LISTED)
         shown = latest.select(
-            day=pl.col("time").dt.strftime("%-d %b %Y"), question="question", memory="content", user="scope"
+            day=pl.col("time").dt.date(), question="question", memory="content", user="scope"
         )
         show.table(shown.drop("user") if view.scope is not None or len(study.store.scopes) == 1 else shown)
         listed = (

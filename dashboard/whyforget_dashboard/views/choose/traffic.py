@@ -44,7 +44,7 @@ def _misses(view: View, study: Study) -> None:
         show.text("The simulated misses", "heading")
         shown = misses.with_row_index("miss", 1).select(
             "miss",
-            day=pl.col("time").dt.strftime("%-d %b %Y"),
+            day=pl.col("time").dt.date(),
             question="question",
             memory="content",
             user="scope",
