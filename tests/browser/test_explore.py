@@ -20,7 +20,7 @@ def test_the_cap_answers_during_the_drag(tab, server):
     assert "cap=" not in tab.page.url, "the server has not been told yet"
     tab.release()
     expect(tab.page).to_have_url(re.compile("cap=16"))
-    expect(tab.part("why")).to_contain_text("What would save it: cap 17, 1 more use")
+    expect(tab.part("why")).to_contain_text("With 1 more use it would have stayed")
     expect(tab.part("moves")).to_contain_text("Went out: “Priya does not eat meat”")
 
 

@@ -78,7 +78,10 @@ def test_ttl_says_why_and_when():
     plan = cut(ranked("ttl", memory("old", 31), used("read", 50, 30), ttl_days=30))
     why = explain(plan, "old")
     assert why.sentence.startswith("Faded: its time to live of 30 days has run out.")
-    assert why.remedy_sentence == "What would save it: 1 more use, a confirmation or a pin."
+    assert (
+        why.remedy_sentence
+        == "What would save it: a confirmation or a pin. With 1 more use it would have stayed."
+    )
     assert "time to live" in demotions(plan)["reason"].item()
     assert explain(plan, "read").fade_sentence == "Fades on day 51 unless used."
 

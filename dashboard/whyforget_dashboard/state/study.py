@@ -83,7 +83,7 @@ def study_of(view: View, *, every_scope: bool = False, what_ifs: bool = True) ->
 
     Whatever is recorded, or claims to be reproducible, passes `what_ifs=False`.
     """
-    study = _opened(view)
+    study = _opened(view).with_corrections(view.corrections)
     scopes = study.store.scopes
     scope = view.scope if view.scope in scopes else next(iter(scopes), None)
     return study.replace(

@@ -6,6 +6,7 @@ from typing import Any
 
 import streamlit as st
 
+from whyforget.api.estimating import Correction
 from whyforget.api.launch import Launch
 from whyforget.api.loading import load_policy, source_of, with_policy_named
 from whyforget.api.study import Study
@@ -66,7 +67,7 @@ class Uploaded:
 
 
 # What a user makes for one store. It waits in `View.set_aside` while another is in view.
-WORK = ("policy", "baseline", "exam", "exam_as_uploaded", "usage", "what_ifs")
+WORK = ("policy", "baseline", "exam", "exam_as_uploaded", "usage", "corrections", "what_ifs")
 
 
 @dataclass
@@ -93,6 +94,8 @@ class View:
     pending: Uploaded | None = None
     """Files that have arrived and are not read yet."""
     usage: str | Upload | None = None
+    corrections: tuple[Correction, ...] = ()
+    """Of the log's estimated hits."""
     infer: bool = True
     mask: bool = False
     """Placeholders stand in for memory text and user names."""
@@ -165,7 +168,7 @@ class View:
             saved = saved_policy(store)
             self.set_aside[self.store] = {name: getattr(self, name) for name in WORK}
             self.store, self.exam, self.exam_as_uploaded, self.what_ifs = store, None, None, ()
-            self.usage = launch().usage if is_home else None
+            self.usage, self.corrections = launch().usage if is_home else None, ()
             if saved:
                 self.load_policy(saved)
             else:  # it was not picked on this store's exam

@@ -76,13 +76,13 @@ def _add_policy(view: View, files: list[Upload]) -> None:
 
 def _add_usage(view: View, files: list[Upload]) -> None:
     store_of(replace(view, usage=files[0]))  # refuse a bad log at once
-    view.usage = files[0]
+    view.usage, view.corrections = files[0], ()
 
 
 _FILES: dict[str, Callable[[View, list[Upload]], None]] = {
     "Store files (one export, or several)": _add_store,
     "Exam file": _add_exam,
-    "Usage log": _add_usage,
+    "Log": _add_usage,
     "Policy file": _add_policy,
 }
 
@@ -135,7 +135,7 @@ def _open(view: View, upload: Uploaded, *, keep: bool) -> None:
         view.set_aside.pop(UPLOADED, None)
         if view.store == UPLOADED:
             if view.usage is not None:
-                tell("The usage log was closed with the last upload.")
+                tell("The log was closed with the last upload.")
             view.exam, view.usage, view.what_ifs = None, None, ()
             view.change_policy({"compared": 1})
     left, view.upload = view.store, upload

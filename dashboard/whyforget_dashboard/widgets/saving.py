@@ -98,4 +98,4 @@ def _save(view: View, name: str, actor: str, at: datetime | None, with_policy: b
     if written.snapshots:
         view.usage = None
     kept = "" if with_policy else " Its policy stands; yours is still in view until you Reset."
-    return written.sentence + kept + (" The usage log is not saved with it." if view.usage else "")
+    return written.sentence + kept + (" The log is not saved with it." if view.usage else "")

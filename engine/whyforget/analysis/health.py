@@ -8,6 +8,7 @@ import polars as pl
 from whyforget.analysis.duplicates import duplicates, room_taken
 from whyforget.analysis.health_basis import BETTER_POLICY, ranking_basis
 from whyforget.analysis.lifespans import has_lifespans
+from whyforget.analysis.newcomers import stuck
 from whyforget.analysis.safety import is_safety_fact
 from whyforget.compaction.lineage import citations
 from whyforget.formats.inference import worded_as_rule
@@ -26,6 +27,8 @@ TITLES = {
     "fading-rule": "Rules that fade",
     "mostly-faded": "Mostly faded",
     "important": "Important memories at risk",
+    "new-evicted": "New memories get no chance",
+    "ceiling": "Strengths at the ceiling",
     "duplicate": "Duplicates",
     "missing-sources": "Missing sources",
     "tie": "Ties across the cut",
@@ -65,6 +68,7 @@ def check_health(plan: Plan) -> list[Finding]:
             "important",
             "high-importance memory",
         ),
+        *(_finding(*sign) for sign in stuck(plan)),
         *_duplicates(plan),
         *_missing_sources(plan, live),
         *_ties(plan, live),
@@ -181,10 +185,12 @@ def _missing_sources(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
 
 def _ties(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
     rivals = live.filter(~pl.col("pinned"), ~pl.col("faded")).select(
-        "row", "scope", "id", "content", "status", "rank", "sort_key"
+        "row", "scope", "id", "content", "status", "rank", "sort_key", "in_grace"
     )
-    tied = rivals.filter((_STATUS == "kept").any().over("scope", "sort_key"))
-    tied = tied.filter((_STATUS == "evicted").any().over("scope", "sort_key")).sort("scope", "rank")
+    tied = rivals.filter((_STATUS == "kept").any().over("scope", "in_grace", "sort_key"))
+    tied = tied.filter((_STATUS == "evicted").any().over("scope", "in_grace", "sort_key")).sort(
+        "scope", "rank"
+    )
     if tied.is_empty():
         return
     evicted, scopes = tied.filter(_STATUS == "evicted"), tied["scope"].n_unique()

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from whyforget.api.loading import load_exam
+from whyforget.api.logs import questions_in
 from whyforget.api.memo import for_every_cap, for_every_policy
 from whyforget.api.setting import Setting
 from whyforget.exam.certificate import corrected, exact, fewest_questions
@@ -43,10 +44,13 @@ def exam_bytes(exam: Exam, *, spreadsheet: bool = False) -> bytes:
 class Examining(Setting):
     def read_exam(self, file: str | Path | Upload, *, is_log: bool = False) -> tuple[Exam, list[Notice]]:
         """An exam file or retrieval log, with its questions' scopes fitted to this store, and notes."""
-        exam, notices = exam_from_log(file) if is_log else (load_exam(file), [])
+        options = ReadOptions(top=self.options.top)
+        exam, notices = (
+            questions_in(self.store, File.read(file), options) if is_log else (load_exam(file), ())
+        )
         if len(self.store.scopes) > 1:
             exam = with_scopes(exam, scopes_of(exam, self.store, self.scope))
-        return without_scopes(exam) if is_log and list(self.store.scopes) == [""] else exam, notices
+        return without_scopes(exam) if is_log and list(self.store.scopes) == [""] else exam, list(notices)
 
     @for_every_cap
     def question_scopes(self) -> dict[Question, str | None]:

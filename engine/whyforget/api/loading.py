@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from whyforget.api.logs import with_log
 from whyforget.formats.exams import read_exam
 from whyforget.formats.inference import infer_signals
 from whyforget.formats.registry import read_store, with_future_uses_named
 from whyforget.formats.rows import dump_json
 from whyforget.formats.text.file import File
-from whyforget.formats.usage import with_usage
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy
@@ -75,7 +75,7 @@ def with_signals(store: Store, options: ReadOptions, log: str | Path | Upload | 
     """Add the uses of a usage log, and what can be inferred from wording."""
     if log is not None:
         about_values = {"date_order", "decimal", "skip_bad_rows", "top"}
-        store = with_usage(store, File.read(log), ReadOptions(**options.model_dump(include=about_values)))
+        store = with_log(store, File.read(log), ReadOptions(**options.model_dump(include=about_values)))
         # A store saved long ago may be given a fresh log.
         store = with_future_uses_named(replace(store, read_at=store.read_at and datetime.now(UTC)))
     return infer_signals(store) if options.infer and store.inferred is None else store

@@ -154,6 +154,11 @@ class Setting:
         """What was assumed or passed over in reading the store, ranking it and grading the exam."""
         return (*self.plan().notices, *(self.grading.notices if self.grading else ()))
 
+    @property
+    def shared_notices(self) -> tuple[Notice, ...]:
+        """Those that hold whichever the policy."""
+        return (*self.store.notices, *(self.grading.cautions if self.grading else ()))
+
     def within_one_scope(self) -> Self:
         """For work that cannot cross scopes. A store of several must be told which."""
         return self.replace(scope=self.store.one_scope(self.scope))

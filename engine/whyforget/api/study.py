@@ -13,6 +13,7 @@ from whyforget.api.asking import Asking
 from whyforget.api.choosing import Choosing
 from whyforget.api.compacting import Compacting
 from whyforget.api.comparing import Comparing
+from whyforget.api.estimating import Estimating
 from whyforget.api.examining import Examining
 from whyforget.api.explaining import Explaining
 from whyforget.api.exploring import Exploring
@@ -36,6 +37,7 @@ class Study(
     Inspecting,
     Choosing,
     Examining,
+    Estimating,
     Comparing,
     Ageing,
     Exploring,

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from whyforget.analysis.guards import name_guards, pass_guards, store_guards
+from whyforget.analysis.newcomers import stuck_notices
 from whyforget.api.loading import load_exam, load_policy, source_of, with_signals
 from whyforget.audit.location import local_actor
 from whyforget.audit.locking import alone
@@ -101,7 +102,7 @@ def sync(
         changes = memories.filter(pl.col("was_hidden") != pl.col("is_hidden")).with_columns(
             change=pl.when("is_hidden").then(pl.lit("hidden")).otherwise(pl.lit("restored"))
         )
-        notices = [*plan.notices, *_cautions(name, names, len(read) - len(prospect))]
+        notices = [*plan.notices, *stuck_notices(plan), *_cautions(name, names, len(read) - len(prospect))]
         if not (policy or cap or saved):
             notices.append(Notice("no-policy", _NO_POLICY))
         if scope is not None and saved is not None and chosen != saved:
@@ -235,7 +236,8 @@ def _with_uses(
 ) -> Store:
     from whyforget.audit.enforcing import with_earlier_uses
 
-    return with_earlier_uses(with_signals(read, options.model_copy(update={"infer": False}), log), last)
+    logged = with_signals(read, options.model_copy(update={"infer": False}), log)
+    return with_earlier_uses(logged.without_estimates(), last)
 
 
 def _no_earlier(as_of: str | date | None, store: Store, last_pass: datetime | None) -> str | date | None:

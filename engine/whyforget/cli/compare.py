@@ -52,7 +52,7 @@ def compare(
                 "ceiling": ceiling and ceiling.points,
                 "correction": standings and standings.correction,
                 "between": {"names": result.names, **differing},
-                "problems": study.store.notices,
+                "problems": study.shared_notices,
             }
         )
     say(result.sentence, "bold")
@@ -67,7 +67,7 @@ def compare(
     else:
         say(f"{result.needs_an_exam} Name one with --exam FILE.")
     print_table(memories.table, 12)
-    say_notices(study.store.notices)
+    say_notices(study.shared_notices)
     for name, notices in result.assumed.items():
         for notice in notices:
             say(f"{name}: {notice.message}", "dim")

@@ -20,9 +20,12 @@ def exam(
     ],
     output: Annotated[str, typer.Option("--output", "-o", metavar="EXAM.toml", help="The file to write.")],
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Such as cp1252.")] = None,
+    top: Annotated[
+        int | None, typer.Option(metavar="K", help="How many hits of a search count; else all.")
+    ] = None,
 ) -> None:
     """Turn a retrieval log into an exam."""
-    made, notices = exam_from_log(log, HowToRead(encoding=encoding).read_options)
+    made, notices = exam_from_log(log, HowToRead(encoding=encoding, top=top).read_options)
     write_file(output, exam_bytes(made), [log])
     say(f"Wrote {count(len(made.questions), 'question')} to {output}.")
     say_notices(notices)

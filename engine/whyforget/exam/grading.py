@@ -10,7 +10,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from whyforget.exam.evidence import FORBIDDEN, Evidence, find_evidence
+from whyforget.exam.leak import leak
 from whyforget.model.errors import Notice
+from whyforget.model.events import ESTIMATED
 from whyforget.model.exam import Exam
 from whyforget.model.notebook import Shown
 from whyforget.model.text import count, join_and, quote
@@ -58,8 +60,17 @@ class Grading(Shown):
         )
 
     @cached_property
+    def cautions(self) -> tuple[Notice, ...]:
+        """Why the questions prove less than they seem to, under any policy."""
+        found = leak(self.ranking, self.questions)
+        if guessed := self.questions["id"].str.contains(rf"^{ESTIMATED}-\d").sum():
+            message = f"The evidence of {count(int(guessed), 'question')} is estimated by word search."
+            return (*found, Notice("estimated-questions", message))
+        return found
+
+    @cached_property
     def notices(self) -> tuple[Notice, ...]:
-        notices = []
+        notices = list(self.cautions)
         stray = self.evidence.links.filter(pl.col("group") == FORBIDDEN, pl.col("row").is_null())["wanted"]
         if not stray.is_empty():
             forbids = count(len(stray), "forbid")

@@ -16,6 +16,12 @@ from whyforget.model.reading import ReadOptions
 # The likeliest first.
 SCOPE_NAMES = ("scope", "user_id", "user", "namespace", "group_id", "agent_id")
 QUESTION_NAMES = ("question", "query", "prompt", "question_text", "input", "message", "q", "text")
+CONTENT_NAMES = ("content",)
+ROLE_NAMES = ("role", "sender")
+TIME_NAMES = (
+    *("used_at", "accessed_at", "retrieved_at", "recalled_at", "timestamp", "datetime"),
+    *("time", "at", "ts", "date", "when", "created_at"),
+)
 REQUEST_NAMES = ("question_id", "query_id", "request_id", "trace_id")
 ONE_ID = ("memory_id", "mem_id", "record_id", "id")
 SEVERAL_IDS = (
@@ -35,11 +41,40 @@ def log_grid(file: File, options: ReadOptions, names: Collection[str], mend: str
     for number, entry in zip(numbers, entries, strict=True):
         if not isinstance(entry, dict):
             raise InputError(f"{file.name}, {unit} {number}", "this is not a JSON object", mend)
+    if any("messages" in entry for entry in entries):
+        turns = [
+            (number, turn) for number, entry in zip(numbers, entries, strict=True) for turn in _turns(entry)
+        ]
+        numbers, entries = [number for number, _ in turns], [turn for _, turn in turns]
     keys = [
         key for key in dict.fromkeys(key for entry in entries for key in entry) if header_key(key) in known
     ]
     cells = {key: [_as_text(entry.get(key)) for entry in entries] for key in keys}
     return Grid(file.name, pl.DataFrame(cells, dict.fromkeys(keys, pl.String)), pl.Series(numbers), unit)
+
+
+def _turns(entry: dict[str, Any]) -> list[dict[str, Any]]:
+    """A conversation's messages, each with the conversation's user and time unless it has its own."""
+    names_memories = not {*map(header_key, (*SEVERAL_IDS, *ONE_ID[:-1]))}.isdisjoint(map(header_key, entry))
+    if names_memories or not isinstance(turns := entry.get("messages"), list):
+        return [entry]
+
+    def named(fields: dict[str, Any], names: Sequence[str]) -> Any:
+        given = {header_key(key): value for key, value in fields.items() if value is not None}
+        return next((given[key] for key in map(header_key, names) if key in given), None)
+
+    return [
+        {name: turn.get(name) for name in ("id", "message_id")}
+        | {"role": named(turn, (*ROLE_NAMES, "type")) or "user"}
+        | {"content": named(turn, (*CONTENT_NAMES, *QUESTION_NAMES))}
+        | {
+            names[0]: value
+            for names in (SCOPE_NAMES, ("time", *TIME_NAMES))
+            if (value := named(turn, names) or named(entry, names)) is not None
+        }
+        for turn in turns
+        if isinstance(turn, dict)
+    ]
 
 
 def _as_text(cell: Any) -> str | None:
@@ -57,6 +92,7 @@ def _json_entries(file: File, known: Collection[str]) -> tuple[list[int], list[A
         fields = [part for key, part in entries.items() if header_key(key) in known]
         is_entry = len(fields) > 1 and any(isinstance(part, list) for part in fields)
         wraps = len(lists) == 1 and isinstance(lists[0][0], dict) and not is_entry
+        wraps = wraps and not ("messages" in entries and fields)
         entries = lists[0] if wraps else [entries]
     return list(range(1, len(entries) + 1)), entries, "record"
 

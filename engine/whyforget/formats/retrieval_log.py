@@ -1,5 +1,7 @@
 """A retrieval log: each question, and the memories that reached its prompt. It becomes an exam."""
 
+import polars as pl
+
 from whyforget.formats.logs import (
     ONE_ID,
     QUESTION_NAMES,
@@ -13,6 +15,7 @@ from whyforget.formats.logs import (
 from whyforget.formats.text.file import File
 from whyforget.formats.text.headers import header_key
 from whyforget.model.errors import InputError, Notice
+from whyforget.model.events import ESTIMATED
 from whyforget.model.exam import OMITS_THE_FORGOTTEN, Exam, Question
 from whyforget.model.reading import ReadOptions
 from whyforget.model.text import count
@@ -27,9 +30,10 @@ _MEND = "Give each row a question, its memory_ids and, if the store has several,
 
 
 def read_retrieval_log(file: File, options: ReadOptions | None = None) -> tuple[Exam, tuple[Notice, ...]]:
-    """Each question needs every memory that reached its prompt, and is not critical."""
+    """Each question needs every memory that reached its prompt, or the first `top`, and is not critical."""
     known = [*(name for names in _NAMES.values() for name in names), "id"]
-    grid = log_grid(file, options or ReadOptions(), known, _MEND)
+    options = options or ReadOptions()
+    grid = log_grid(file, options, known, _MEND)
     text, ids, scope, request = (log_column(grid, names) for names in _NAMES.values())
     ids = ids or log_column(grid, ["id"])
     if text is None or ids is None:
@@ -50,7 +54,7 @@ def read_retrieval_log(file: File, options: ReadOptions | None = None) -> tuple[
             id=f"log-{n}",
             scope=whose,
             text=words,
-            needs=tuple((id,) for id in dict.fromkeys(found)),
+            needs=tuple((id,) for id in list(dict.fromkeys(found))[: options.top]),
             critical=False,
         )
         for n, ((whose, words, _), found) in enumerate(asked.items(), start=1)
@@ -64,3 +68,21 @@ def read_retrieval_log(file: File, options: ReadOptions | None = None) -> tuple[
             Notice("nothing-recalled", f"Left out {count(empty, 'question')} that recalled nothing.")
         )
     return Exam.model_validate({"questions": questions, "name": file.name}), tuple(notices)
+
+
+def questions_of(hits: pl.DataFrame, name: str) -> Exam:
+    """A question for each search among rows of `SEARCH`. One whose evidence is estimated says so in its id."""
+    searches = hits.group_by("search", maintain_order=True).agg(
+        pl.col("scope", "question", "estimated").first(), pl.col("id").unique(maintain_order=True)
+    )
+    questions = [
+        Question(
+            id=f"{ESTIMATED if estimated else 'log'}-{n}",
+            scope=scope or None,
+            text=text,
+            needs=tuple((id,) for id in ids),
+            critical=False,
+        )
+        for n, (_, scope, text, estimated, ids) in enumerate(searches.iter_rows(), start=1)
+    ]
+    return Exam.model_validate({"questions": questions, "name": name})

@@ -3,14 +3,18 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Literal
 
 import polars as pl
 
 from whyforget.formats.logs import (
+    CONTENT_NAMES,
     QUESTION_NAMES,
     REQUEST_NAMES,
+    ROLE_NAMES,
     SCOPE_NAMES,
     SEVERAL_IDS,
+    TIME_NAMES,
     listed_ids,
     log_column,
     log_grid,
@@ -21,7 +25,7 @@ from whyforget.formats.text.grid import Grid
 from whyforget.formats.text.spelling import Spelling
 from whyforget.formats.text.values import read_column, trimmed, unreadable
 from whyforget.model.errors import InputError, Notice
-from whyforget.model.events import EVENT, SEARCH
+from whyforget.model.events import ESTIMATED, EVENT, SEARCH
 from whyforget.model.reading import ReadOptions
 from whyforget.model.record import IDENTITY
 from whyforget.model.store import Store
@@ -30,30 +34,50 @@ from whyforget.model.text import count, shorten
 # The likeliest first: beside `memory_id` or `memory_ids`, a column `id` numbers the log's own rows.
 _NAMES = {
     "id": ("memory_id", "mem_id", "memory_key", "record_id", "memory_ids", "id", "memory", "key", "uuid"),
-    "at": (
-        *("used_at", "accessed_at", "retrieved_at", "recalled_at", "timestamp", "datetime"),
-        *("time", "at", "ts", "date", "when", "created_at"),
-    ),
+    "at": TIME_NAMES,
     "scope": SCOPE_NAMES,
     "ids": SEVERAL_IDS,
     "hidden": ("hidden_ids",),
     "question": QUESTION_NAMES,
     "request": REQUEST_NAMES,
 }
-_KNOWN = [name for names in _NAMES.values() for name in names]
+_KNOWN = [name for names in (*_NAMES.values(), CONTENT_NAMES, ROLE_NAMES, ["message_id"]) for name in names]
 _LISTED = 5
 _MEND = "Give each row a time, its memory_ids or one memory_id and, if the store has several, a scope"
 _PLAIN_LIST = r'^\[(?:"[^"\\\s]+"(?:, ?"[^"\\\s]+")*)?\]$'
 
 
-def with_usage(store: Store, file: File, options: ReadOptions) -> Store:
-    """The store, with a `use` event for each of a search's first `top` hits that the agent got."""
+def usage_grid(file: File, options: ReadOptions) -> Grid | None:
+    """None while the log is empty."""
+    return log_grid(file, options, _KNOWN, _MEND) if file.data.strip() else None
+
+
+def gives(grid: Grid, store: Store) -> Literal["uses", "questions", "messages"]:
+    """`questions` have memory ids but no times. `messages` have no memory ids."""
+    id, at, ids, question = (log_column(grid, _NAMES[name]) for name in ("id", "at", "ids", "question"))
+    if not (question or log_column(grid, CONTENT_NAMES)):
+        return "uses"
+    if id is not None and id == log_column(grid, ("id", "uuid")):
+        # It may number the log's own rows.
+        is_chat = log_column(grid, ROLE_NAMES) is not None
+        if is_chat or not trimmed(grid.cells[id]).is_in(store.records["id"].implode()).any():
+            id = None
+    if id is None and ids is None:
+        return "messages"
+    return "questions" if at is None and question else "uses"
+
+
+def log_fingerprint(store: Store, file: File, options: ReadOptions) -> str:
     fingerprint = hashlib.sha256(f"{store.fingerprint}\0{options.model_dump_json()}".encode())
     fingerprint.update(file.data)
-    store = replace(store, uses_logged=True, searches=None, fingerprint=fingerprint.hexdigest())
-    if not file.data.strip():
+    return fingerprint.hexdigest()
+
+
+def with_usage(store: Store, file: File, options: ReadOptions, grid: Grid | None = None) -> Store:
+    """The store, with a `use` event for each of a search's first `top` hits that the agent got."""
+    store = replace(store, uses_logged=True, searches=None, fingerprint=log_fingerprint(store, file, options))
+    if (grid := usage_grid(file, options) if grid is None else grid) is None:
         return replace(store, notices=(*store.notices, Notice("empty-log", "The log holds no search yet.")))
-    grid = log_grid(file, options, _KNOWN, _MEND)
     hits, notices = _hits(grid, options)
     hits = _with_scopes(hits, store, grid.place)
     matched = hits.join(store.records.select(IDENTITY), on=IDENTITY, how="semi", maintain_order="left")
@@ -79,7 +103,9 @@ def with_searches(store: Store, hits: pl.DataFrame) -> Store:
     """`hits` has the columns of `SEARCH`, numbered in any way. A use that the store has counts once."""
     hits = hits.sort(pl.col("at").min().over("search"), "search", maintain_order=True)
     searches = hits.with_columns(search=pl.col("search").rle_id()).select(list(SEARCH)).cast(SEARCH)
-    uses = searches.filter(~pl.col("hidden")).with_columns(kind=pl.lit("use"), value=pl.lit(None, pl.String))
+    uses = searches.filter(~pl.col("hidden")).with_columns(
+        kind=pl.lit("use"), value=pl.when("estimated").then(pl.lit(ESTIMATED))
+    )
     use = [*IDENTITY, "kind", "at"]
     known, uses = (each.with_columns(nth=pl.int_range(pl.len()).over(use)) for each in (store.events, uses))
     new = uses.join(known, [*use, "nth"], "anti", maintain_order="left").select(list(EVENT))

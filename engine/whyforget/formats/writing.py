@@ -41,6 +41,7 @@ def records_jsonl(store: Store, scope: str | None = None) -> bytes:
 
 def _with_events(store: Store) -> pl.DataFrame:
     """Records have no room for dated events, so they take on the sum of them."""
+    store = store.without_estimates()
     if store.events.is_empty() and not store.uses_logged:
         return store.records
     state = store.at(_END_OF_TIME).sort("row")

@@ -10,6 +10,8 @@ import polars as pl
 from whyforget.model.record import TIME
 
 EventKind = Literal["use", "confirm", "pin", "unpin", "retype", "supersede"]
+ESTIMATED = "estimated"
+"""The `value` of a use that our own search guessed, and the start of the id of such a question."""
 EVENT = pl.Schema(
     {"scope": pl.String(), "id": pl.String(), "kind": pl.String(), "at": TIME, "value": pl.String()}
 )

@@ -15,6 +15,7 @@ from whyforget.model.exam import Words
 from whyforget.model.text import Unit
 
 LARGEST_CAP = 10**15
+LONGEST_GRACE = 3650
 LARGEST_WEIGHT = 2.0
 
 """The rules by which a summary loses claims."""
@@ -164,6 +165,10 @@ class Policy(Section):
     protect: Protect = Protect()
     recall: RecallSettings = RecallSettings()
     options: Options = Options()
+    grace_days: Annotated[
+        int, BeforeValidator(_not_a_flag), Field(ge=0, le=LONGEST_GRACE, exclude_if=lambda days: not days)
+    ] = 0
+    """For so many days a new memory does not fade, and ranks ahead of all but the pinned."""
     compared: Annotated[int, Field(ge=1, le=1000, exclude_if=lambda compared: compared == 1)] = 1
     """How many policies this one was picked from on the exam. Its certificate is corrected for that."""
 
@@ -186,7 +191,7 @@ class Policy(Section):
         """The same for policies that also differ in what `Scorer.prepare` may not read."""
         usual = {name: Options.model_fields[name].default for name in ADAPTIVE_OPTIONS}
         unweighted = self.model_copy(update={"options": self.options.model_copy(update=usual)})
-        return unweighted._fingerprint_without("salience", "half_life_days", "tiers")
+        return unweighted._fingerprint_without("salience", "half_life_days", "tiers", "grace_days")
 
     def _fingerprint_without(self, *sections: str) -> str:
         kept = self.model_dump_json(exclude={"cap", "recall", "compared", *sections}) + repr(

@@ -45,7 +45,7 @@ def flatten(policy: Policy) -> dict[str, Any]:
     # A dump leaves newer settings out at their defaults, so that older policies keep their fingerprints.
     flat |= {f"options.{name}": setting for name, setting in policy.options}
     flat |= {f"recall.{name}": getattr(policy.recall, name) for name in ("fallback", "weak_below")}
-    return flat | {"compared": policy.compared}
+    return flat | {"grace_days": policy.grace_days, "compared": policy.compared}
 
 
 def differences(policy: Policy, baseline: Policy) -> dict[str, Any]:

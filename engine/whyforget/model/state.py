@@ -16,6 +16,7 @@ A state frame has the record's columns, with events applied and absent signals f
 
 import polars as pl
 
+from whyforget.model.events import ESTIMATED
 from whyforget.model.record import IDENTITY, ORIGIN, TIME, WHEN_ABSENT
 from whyforget.model.times import SECONDS_PER_DAY
 
@@ -93,6 +94,7 @@ def _apply(events: pl.DataFrame, state: pl.DataFrame) -> pl.DataFrame:
         .group_by("row")
         .agg(
             _uses=(kind == "use").sum(),
+            _guessed=((kind == "use") & (value == ESTIMATED)).any(),
             _used_at=at.filter(kind == "use").drop_nulls(),
             _confirmed_at=at.filter(kind == "confirm").max(),
             _pinned=(kind == "pin").filter(kind.is_in(["pin", "unpin"])).last(),
@@ -110,7 +112,9 @@ def _apply(events: pl.DataFrame, state: pl.DataFrame) -> pl.DataFrame:
         state.join(effects, on="row", how="left", maintain_order="left")
         .with_columns(
             access_count=pl.col("access_count") + pl.col("_uses").fill_null(0),
-            access_count_origin=given_if(pl.col("_uses") > 0, "access_count_origin"),
+            access_count_origin=pl.when("_guessed")
+            .then(pl.lit("inferred", ORIGIN))
+            .otherwise(given_if(pl.col("_uses") > 0, "access_count_origin")),
             last_used_at=pl.max_horizontal("last_used_at", pl.col("_used_at").list.last()),
             used_at=pl.when(pl.col("_used_at").list.len() > 0).then("_used_at"),
             confirmed_at=pl.max_horizontal("confirmed_at", "_confirmed_at"),

@@ -1,14 +1,14 @@
 """A store: records plus dated events."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 
 import polars as pl
 
 from whyforget.model.errors import InputError, Notice, choose_from
-from whyforget.model.events import Event, event_frame
+from whyforget.model.events import ESTIMATED, Event, event_frame
 from whyforget.model.exam import Exam
 from whyforget.model.export_date import ExportDate
 from whyforget.model.marks import Marks
@@ -45,6 +45,8 @@ class Store(Shown):
     """A usage log came with the store, so a memory that it omits is known to be unused."""
     searches: pl.DataFrame | None = None
     """The traffic in a log, with the columns of `SEARCH`."""
+    asked: Exam | None = None
+    """The questions of a log that has no times."""
     default_as_of: AsOf = "latest"
     exam: Exam | None = None
     """The exam that came with the store, if any."""
@@ -101,6 +103,13 @@ class Store(Shown):
     @property
     def export_date(self) -> ExportDate:
         return self.dated or ExportDate(self.latest)
+
+    def without_estimates(self) -> "Store":
+        """What may be saved or enforced: no use that was only guessed."""
+        guessed = self.events.select(
+            (pl.col("kind") == "use") & pl.col("value").eq_missing(ESTIMATED)
+        ).to_series()
+        return replace(self, events=self.events.filter(~guessed)) if guessed.any() else self
 
     def one_scope(self, scope: str | None) -> str:
         """The scope meant, for work that cannot cross scopes."""

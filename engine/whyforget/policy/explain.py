@@ -1,18 +1,19 @@
 """Why a memory has its status, read from the very columns that ranked it."""
 
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Literal
 
 import polars as pl
 
 from whyforget.model.errors import InputError
 from whyforget.model.notebook import Shown
-from whyforget.model.text import cap_label, join_and, quote
+from whyforget.model.text import cap_label, count, quote
 from whyforget.model.times import day
 from whyforget.policy.fading import fade_sentence
 from whyforget.policy.keeping import evicted_at, kept_at
 from whyforget.policy.plan import Plan, cut
-from whyforget.policy.remedies import Remedy, find_remedies
+from whyforget.policy.remedies import Remedy, find_remedies, say_remedies
 from whyforget.policy.scorer import TERM, Row
 
 _SMALLEST_SHOWN = 0.0005
@@ -71,8 +72,7 @@ class Explanation(Shown):
 
     @property
     def remedy_sentence(self) -> str:
-        texts = [remedy.text for remedy in self.remedies]
-        return f"What would save it: {join_and(texts, 'or')}." if texts else ""
+        return say_remedies(self.remedies, "save it")
 
     def _headline(self) -> str:
         return f"{quote(self.content, 40)} {self.sentence}"
@@ -112,7 +112,9 @@ def explain(plan: Plan, id: str, scope: str | None = None) -> Explanation:
         decay=decay,
         line=line,
         tie_break=_tie_break(row, rival),
-        sentence=_retired_sentence(plan, row) if row["retired"] else _live_sentence(plan, row, line),
+        sentence=_retired_sentence(plan, row)
+        if row["retired"]
+        else _live_sentence(plan, row, line) + _grace(plan, row),
         fade_sentence=fade_sentence(replace(ranking, memories=memory), row["row"]),
         remedies=tuple(find_remedies(plan, memory)),
     )
@@ -141,11 +143,11 @@ def at_the_cut(plan: Plan) -> str | None:
 
 
 def _across_the_cut(plan: Plan, row: Row) -> Row | None:
-    """The nearest unpinned memory on the other side of the cap."""
+    """The nearest unpinned memory on the other side of the cap, among the new or the old as it is."""
     if row["status"] not in ("kept", "evicted") or row["pinned"]:
         return None
     memories = plan.ranking.memories
-    rank = pl.when(~pl.col("pinned")).then("rank")
+    rank = pl.when(~pl.col("pinned"), pl.col("in_grace") == row["in_grace"]).then("rank")
     nearest = (
         pl.when(kept_at(plan.cap)).then(rank).arg_max()
         if row["status"] == "evicted"
@@ -161,7 +163,7 @@ def _line(plan: Plan, row: Row, rival: Row | None) -> Line | None:
         kind = "weakest survivor" if row["status"] == "evicted" else "first evicted"
         return Line(kind, rival["strength"], rival["id"], rival["content"])
     floor = plan.ranking.fading.floor
-    decided_by_floor = row["status"] in ("kept", "faded") and not row["pinned"]
+    decided_by_floor = row["status"] in ("kept", "faded") and not (row["pinned"] or row["in_grace"])
     return Line("floor", floor) if floor and decided_by_floor else None
 
 
@@ -211,6 +213,18 @@ def _live_sentence(plan: Plan, row: Row, line: Line | None) -> str:
         return f"Evicted: with strength {strength} it ranks {row['rank']:,}, past {cap}. {survivor}"
     blocker = "it is larger than the cap" if row["size"] > plan.cap else "what ranks above it leaves no room"
     return f"Evicted: it ranks {row['rank']:,}, and at {cap} {blocker}."
+
+
+def _grace(plan: Plan, row: Row) -> str:
+    days = plan.ranking.policy.grace_days
+    if row["in_grace"]:
+        until = day(row["created_at"] + timedelta(days=days))
+        return (
+            f" It is new, so until {until} it has grace: it does not fade, and goes ahead of older memories."
+        )
+    if row["status"] == "evicted" and (ahead := int(plan.ranking.memories["in_grace"].sum())):
+        return f" Grace puts {count(ahead, 'new memory')} ahead of it."
+    return ""
 
 
 def _retired_sentence(plan: Plan, row: Row) -> str:

@@ -16,6 +16,9 @@ def fade_days(ranking: Ranking) -> pl.Series:
     """
     memories, days = ranking.memories, ranking.fading.day
     day = pl.when(days.is_between(0, _NEVER_AFTER_DAYS)).then(days)
+    if grace := ranking.policy.grace_days:
+        lived = (pl.col("clock") - pl.col("created_at")).dt.total_days()
+        day = pl.when(day.is_not_null()).then(pl.max_horizontal(day, grace - lived))
     ages = pl.col("retired").is_null() & ~pl.col("pinned") & pl.col("clock").is_not_null()
     return memories.select(fade_day=pl.when(ages).then(day).cast(pl.Int64)).to_series()
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 # Best first. Each key comes with whether it sorts descending.
-_SCORE = {"pinned": True, "faded": False, "sort_key": True}
+_SCORE = {"pinned": True, "in_grace": True, "faded": False, "sort_key": True}
 _TIE_BREAK = {"clock": True, "id": False}
 ORDER = _SCORE | _TIE_BREAK
 

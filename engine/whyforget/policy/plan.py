@@ -60,13 +60,24 @@ class Plan(Shown):
         overfull = self.ranking.memories.select("scope", "pinned", "filled").filter(
             "pinned", pl.col("filled") > self.cap
         )
+        notices = (*self.ranking.notices, *self._grace_notices())
         if overfull.is_empty():
-            return self.ranking.notices
+            return notices
         message = (
             f"Pinned and protected memories alone exceed {cap_label(self.cap, self.ranking.policy.unit)} "
             f"in {count(overfull['scope'].n_unique(), 'scope')}. They all stay, and nothing else does."
         )
-        return (*self.ranking.notices, Notice("pins-exceed-cap", message))
+        return (*notices, Notice("pins-exceed-cap", message))
+
+    def _grace_notices(self) -> tuple[Notice, ...]:
+        crowded = self.ranking.memories.select("in_grace", "needs_cap").filter("in_grace", ~kept_at(self.cap))
+        if crowded.is_empty():
+            return ()
+        message = (
+            f"The cap holds, and has no room for {count(crowded.height, 'new memory')} still in grace."
+            " Raise the cap, or shorten grace_days."
+        )
+        return (Notice("grace-exceeds-cap", message),)
 
 
 def cut(ranking: Ranking, cap: int | None = None) -> Plan:

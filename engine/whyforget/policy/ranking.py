@@ -12,6 +12,7 @@ from whyforget.model.errors import InputError, Notice
 from whyforget.model.events import Event
 from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
+from whyforget.model.state import days_since
 from whyforget.model.store import Store
 from whyforget.model.text import count, has_topic, is_one_of, mentions, size_in
 from whyforget.policy.files import as_policy
@@ -31,6 +32,7 @@ class Ranking(Shown):
     |---|---|
     | `size` | Its size in the policy's unit. |
     | `protected` | It matches the policy's `protect`; `pinned` is then true too. |
+    | `in_grace` | It is within the policy's `grace_days` of its creation, and not pinned. |
     | `rank` | 1-based among the live memories of its scope; null for the rest. |
     | `filled` | The size of itself and all that ranks above it; null if it uses no budget. |
     | `needs_cap` | The smallest cap that keeps it; null if none does. |
@@ -164,4 +166,7 @@ def pinned_and_sized(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
 
 def score(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
     scored = scorer_named(policy.name).score(state, policy)
-    return scored.with_columns(faded=pl.col("faded") & ~pl.col("pinned") & pl.col("retired").is_null())
+    competes = ~pl.col("pinned") & pl.col("retired").is_null()
+    is_new = days_since(pl.col("created_at")) < policy.grace_days if policy.grace_days else pl.lit(False)
+    in_grace = competes & is_new.fill_null(False)
+    return scored.with_columns(in_grace=in_grace, faded=pl.col("faded") & competes & ~in_grace)

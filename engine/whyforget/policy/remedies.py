@@ -1,12 +1,13 @@
 """What would make a forgotten memory retrievable again. Each remedy is tried, not assumed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import polars as pl
 
 from whyforget.model.events import Event
-from whyforget.model.text import cap_label, count
+from whyforget.model.text import cap_label, count, join_and
 from whyforget.policy.keeping import kept_at
 from whyforget.policy.places import ORDER, best_first, places
 from whyforget.policy.plan import Plan
@@ -28,6 +29,13 @@ class Remedy:
     def events(self, scope: str, id: str) -> list[Event]:
         """The remedy as what-ifs; none for a cap."""
         return [] if self.kind == "cap" else [Event(scope, id, self.kind)] * (self.value or 1)
+
+
+def say_remedies(remedies: Sequence[Remedy], aim: str) -> str:
+    """A hidden memory earns no use, so uses are told as what would have been, and never as advice."""
+    advice = join_and([remedy.text for remedy in remedies if remedy.kind != "use"], "or") if remedies else ""
+    missed = "".join(f" With {each.text} it would have stayed." for each in remedies if each.kind == "use")
+    return advice and f"What would {aim}: {advice}.{missed}"
 
 
 def find_remedies(plan: Plan, memory: pl.DataFrame) -> list[Remedy]:

@@ -27,6 +27,8 @@ _NOUNS = {"scope": "User", "user": "User", "id": "Id", "explained": "Id", "actor
 _GISTS = {
     "cut-short": "The export may be cut short, so memories may be missing from every figure here.",
     "earlier-exports": "The store is the newest of several exports.",
+    "estimated-log": "The log names no memories, so its evidence is estimated by word search.",
+    "log-without-times": "The log has no times, so it gives no uses and no backtest.",
     "skipped-row": "Rows that could not be read were skipped.",
 }
 _QUOTATION = re.compile("“([^“”]*)”")

@@ -42,3 +42,20 @@ class LexicalIndex:
         scores = (found["rarity"] * found["saturation"]).to_numpy()
         relevance: NDArray[np.float64] = np.bincount(found["text"].to_numpy(), scores, self._size) / most
         return relevance
+
+    def matches(self, questions: pl.Series) -> pl.DataFrame:
+        """Many questions at once: each one's index (`asked`), a `text` that it hits, and its `relevance`.
+
+        Of the question's `terms`, `shared` are in that text and not in most of the others.
+        """
+        asked = terms_of(questions).drop_nulls().rename({"text": "asked"}).unique()
+        telling = pl.len().over("term") <= max(1, self._size / 2)
+        found = asked.with_columns(terms=pl.len().over("asked")).join(
+            self._postings.with_columns(telling=telling), "term"
+        )
+        most = found.unique(["asked", "term"]).group_by("asked").agg(most=pl.col("rarity").sum())
+        scored = found.group_by("asked", "text", "terms").agg(
+            relevance=(pl.col("rarity") * pl.col("saturation")).sum(), shared=pl.col("telling").sum()
+        )
+        relevance = (pl.col("relevance") / pl.col("most")).round(9)
+        return scored.join(most, "asked").with_columns(relevance).drop("most")

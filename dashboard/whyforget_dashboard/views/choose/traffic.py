@@ -8,6 +8,7 @@ from whyforget.model.times import day
 from whyforget.present.charts.backtest import misses_by_week, served_curve
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.real_misses import real_misses_part
+from whyforget_dashboard.views.choose.estimates import estimates_part
 from whyforget_dashboard.views.choose.tuning import tune_part
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part
@@ -33,6 +34,7 @@ def traffic_section(view: View, study: Study) -> None:
             show.chart(misses_by_week(backtest, 250), "weeks")
         _misses(view, study)
     real_misses_part(view, study)
+    estimates_part(view, study)
     show.notices(backtest.notices)
 
 

@@ -4,6 +4,7 @@ import polars as pl
 import streamlit as st
 
 from whyforget.api.study import Study
+from whyforget.model.policy import LONGEST_GRACE
 from whyforget.model.text import count, join_and, quote
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import live, show
@@ -21,6 +22,7 @@ def signal_weights(view: View, study: Study) -> None:
     with st.container(horizontal=True, gap="xsmall"):
         popover("All weights", "all-weights", lambda: _all_weights(view, study), tall=True)
         popover("Protect", "protect", lambda: _protection(view, study), tall=True)
+        popover("Grace", "grace", lambda: _grace(view))
         st.button("Reset", on_click=view.reset)
 
 
@@ -39,6 +41,11 @@ def _all_weights(view: View, study: Study) -> None:
             lambda on: view.change_policy({"tiers.long_term": 0 if on else floor}),
         ),
     )
+
+
+def _grace(view: View) -> None:
+    st.caption("For this long a new memory does not fade, and goes ahead of older ones. The cap still holds.")
+    st.number_input("Days of grace", 0, LONGEST_GRACE, **bound_to_policy(view, "grace_days"))
 
 
 def _protection(view: View, study: Study) -> None:

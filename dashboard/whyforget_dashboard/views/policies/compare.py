@@ -85,4 +85,4 @@ def _differences(study: Study, result: Comparison) -> None:
             show.text(f"These are the first {MOST_ROWS:,}; the command line can list them all.", "note")
     for name in dict.fromkeys(result.names):
         show.notices(replace(one, message=f"{name}: {one.message}") for one in result.assumed[name])
-    show.notices(study.store.notices)
+    show.notices(study.shared_notices)

@@ -14,9 +14,10 @@ from whyforget.audit.inquiry.verdict import Verdict
 from whyforget.formats.identity import another_person
 from whyforget.formats.systems.paging import CUT_SHORT
 from whyforget.model.policy import Policy
-from whyforget.model.text import cap_label, count, join_and, quote
+from whyforget.model.text import cap_label, count, quote
 from whyforget.model.times import day
 from whyforget.policy.plan import LIVE_STATUSES
+from whyforget.policy.remedies import say_remedies
 from whyforget.policy.scorer import Row
 
 
@@ -97,10 +98,8 @@ def _lost(case: Case, complaint: Complaint, verdict: Verdict, loss: Fact) -> Wor
     elif loss.entry and verdict.mark and verdict.mark["kind"] != "hidden":
         remedy = "The agent can find it. The next sync decides afresh, and keeps it if it is pinned."
     elif loss.kind in LIVE_STATUSES:
-        texts = join_and([remedy.text for remedy in verdict.explanation.remedies], "or")
-        remedy = (
-            f"What would bring it back: {texts}." if texts else "Apply the policy again to decide afresh."
-        )
+        remedy = say_remedies(verdict.explanation.remedies, "bring it back")
+        remedy = remedy or "Apply the policy again to decide afresh."
     elif loss.entry:
         remedy = f"To bring it back, undo ledger entry {loss.entry['seq']:,}."
 

@@ -9,6 +9,7 @@ from whyforget.api.study import Study
 from whyforget.model.exam import OMITS_THE_FORGOTTEN, Exam
 from whyforget.model.exam_edits import merged
 from whyforget.model.reading import Upload
+from whyforget.model.text import count
 from whyforget_dashboard.state.study import has_unsaved_exam
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import change
@@ -25,6 +26,9 @@ def downloads(exam: Exam) -> None:
 
 
 def import_files(view: View, study: Study) -> None:
+    if logged := study.log_questions():
+        label = f"Add the log's {count(len(logged.questions), 'question')} to the exam"
+        st.button(label, on_click=change, args=(view, lambda exam: merged(exam, logged)))
     replaces = st.toggle("Replace the exam instead of adding to it")
 
     def take(files: list[Upload], is_log: bool = False) -> None:
