@@ -33,7 +33,7 @@ def test_grace_puts_off_fading():
     weak = study(NEW | {"activity": True}, grace=3, cap=9)
     assert (weak.why("new").status, weak.why("new").fade_sentence) == ("kept", "Fades on day 3 unless used.")
     assert weak.replace(as_of="2026-03-04").why("new").status == "faded"
-    assert weak.forecast().sentence
+    assert weak.forecast().sentences
 
 
 def test_the_cap_holds_against_grace_and_says_so():

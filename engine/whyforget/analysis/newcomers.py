@@ -26,8 +26,8 @@ def stuck(plan: Plan) -> Iterator[tuple[str, pl.DataFrame, str, str]]:
     new = rivals.filter(is_new, pl.col("access_count") == 0, (~is_new & ~evicted).any().over("scope"))
     if (lost := new.filter(evicted, evicted.mean().over("scope") >= 0.5)).height:
         message = (
-            f"New memories are evicted before they could be used: {lost.height:,} of the {new.height:,} unused"
-            f" from the last {NEW_DAYS} days, at {cap_label(plan.cap, plan.ranking.policy.unit)}."
+            f"New memories are evicted before they could be used: {lost.height:,} of the {new.height:,}"
+            f" unused from the last {NEW_DAYS} days, at {cap_label(plan.cap, plan.ranking.policy.unit)}."
             " A hidden memory earns no use."
         )
         yield (

@@ -48,12 +48,13 @@ def fitted(exam: Exam, store: Store) -> Exam:
 
 
 def _with_questions(store: Store, exam: Exam, notices: tuple[Notice, ...]) -> Store:
+    asked = count(len(exam.questions), "question")
     role = (
         "They are the exam, unless you name another."
         if store.exam is None
         else "The store's own exam stands."
     )
-    message = f"The log has no times, so it gives no uses and no backtest, only {count(len(exam.questions), 'question')}."
+    message = f"The log has no times, so it gives no uses and no backtest, only {asked}."
     notices = (*store.notices, Notice("log-without-times", f"{message} {role}"), *notices)
     return replace(store, exam=store.exam or exam, asked=exam, notices=notices)
 
@@ -64,9 +65,7 @@ def _estimated(store: Store, grid: Grid, options: ReadOptions) -> tuple[pl.DataF
     messages, notices = read_messages(grid, store, options)
     hits = estimate(store, messages, options.top or 1)
     if hits.is_empty():
-        problem = (
-            "the log names no memory ids, and no message in it has a good hit among the memories of its time"
-        )
+        problem = "the log has no memory ids, and no message has a good hit among the memories of its time"
         raise InputError(grid.file, problem, "Check that its users and times are those of this store")
     found = hits["search"].n_unique()
     strangers = messages.filter(~pl.col("scope").is_in(list(store.scopes)).fill_null(False)).height

@@ -158,7 +158,7 @@ class Recording(Setting):
         if self.log and exports[-1].estimated:
             newest = replace(newest, dated=None)  # a use may be newer than any memory
         newest = with_signals(newest, self.options.model_copy(update={"infer": False}), self.log)
-        stores = [*earlier, given(newest.without_estimates(), taken_at)]
+        stores = [*earlier, given(newest, taken_at)]
         for one, other in pairwise(stores):
             if cannot_precede(one, other):
                 problem = f"{other.export_date.when} is before the previous export, of {one.export_date.when}"

@@ -71,7 +71,7 @@ def read_retrieval_log(file: File, options: ReadOptions | None = None) -> tuple[
 
 
 def questions_of(hits: pl.DataFrame, name: str) -> Exam:
-    """A question for each search among rows of `SEARCH`. One whose evidence is estimated says so in its id."""
+    """A question for each search among rows of `SEARCH`. An estimated one says so in its id."""
     searches = hits.group_by("search", maintain_order=True).agg(
         pl.col("scope", "question", "estimated").first(), pl.col("id").unique(maintain_order=True)
     )

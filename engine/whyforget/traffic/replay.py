@@ -24,7 +24,18 @@ from whyforget.traffic.traffic import Traffic
 
 NO_CAP = np.iinfo(np.int64).max
 """What a memory that has faded needs."""
-_CARRIED = ("row", "user", "tie_break", "size", "pinned", "retired", "access_count", "last_used_at")
+_CARRIED = (
+    "row",
+    "user",
+    "tie_break",
+    "size",
+    "pinned",
+    "retired",
+    "access_count",
+    "last_used_at",
+    "created_at",
+    "as_of",
+)
 Whole = NDArray[np.int64]
 
 
@@ -149,10 +160,12 @@ class _Runs:
             versions = versions.with_row_index("version").sort("row")
             versions = self.scorer.prepare(versions, self.policy).sort("version").drop("version")
         scored = score(versions, self.policy)
-        user, pinned, faded = (scored[name].to_numpy() for name in ("user", "pinned", "faded"))
+        user, pinned, new, faded = (
+            scored[name].to_numpy() for name in ("user", "pinned", "in_grace", "faded")
+        )
         # The order of `places.ORDER`, last key first. Polars takes several times as long on so few rows.
         order = np.lexsort(
-            (scored["tie_break"].to_numpy(), -scored["sort_key"].to_numpy(), faded, ~pinned, user)
+            (scored["tie_break"].to_numpy(), -scored["sort_key"].to_numpy(), faded, ~new, ~pinned, user)
         )
         position = np.empty_like(order)
         position[order] = np.arange(len(order))

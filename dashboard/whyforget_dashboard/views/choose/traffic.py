@@ -7,8 +7,8 @@ from whyforget.api.study import Study
 from whyforget.model.times import day
 from whyforget.present.charts.backtest import misses_by_week, served_curve
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.views.choose.real_misses import real_misses_part
 from whyforget_dashboard.views.choose.estimates import estimates_part
+from whyforget_dashboard.views.choose.real_misses import real_misses_part
 from whyforget_dashboard.views.choose.tuning import tune_part
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part

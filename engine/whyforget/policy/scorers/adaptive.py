@@ -91,7 +91,7 @@ class Adaptive(Scorer):
         if row["access_count"] or row["last_used_at"]:
             label = f"used {count(max(1, row['access_count']), 'time')}, worth {row[_WORTH + 'use']:.2f} now"
             undated = f"{count(row['undated_uses'], 'use')} undated, so spread over its life"
-            use = Wording(label, "given", undated if row["undated_uses"] else "")
+            use = inputs.use_wording(row, label, undated if row["undated_uses"] else "")
         safety, standing = Wording("no safety word"), Wording("not a standing fact")
         if row["safety_fact"]:
             safety = Wording("a safety fact", "inferred", "it has a safety word")

@@ -21,6 +21,7 @@ from whyforget.policy.scorer import (
     Wording,
     clamped,
 )
+from whyforget.policy.scorers.inputs import use_wording
 
 
 def _half_life_days(policy: Policy) -> pl.Expr:
@@ -63,7 +64,7 @@ def request_and_use(row: Row) -> dict[str, Wording]:
         "explicit": _signal(row, "explicit", asked, "explicit"),
         "use": Wording("use", "absent")
         if row["access_count_origin"] == "absent"
-        else Wording(uses, "given", undated if row["undated_uses"] else ""),
+        else use_wording(row, uses, undated if row["undated_uses"] else ""),
     }
 
 

@@ -40,13 +40,19 @@ def span(days: float) -> str:
     return count(round(days * 24), "hour") if 0 < days < 2 else count(max(0, round(days)), "day")
 
 
+def use_wording(row: Row, label: str, evidence: str = "") -> Wording:
+    if row["access_count_origin"] == "inferred":
+        return Wording(label, "inferred", "estimated by word search of the log's messages")
+    return Wording(label, "given", evidence)
+
+
 def idle_wording(row: Row) -> Wording:
     last = max(filter(None, (row["clock"], row["last_used_at"])), default=None)
     if last is None:
         return Wording("no date", "absent")
     idle = span((row["as_of"] - last).total_seconds() / 86_400)
     if last == row["last_used_at"]:
-        return Wording(f"last used {idle} ago")
+        return use_wording(row, f"last used {idle} ago")
     since = "confirmed" if last == row["confirmed_at"] else "stored"
     return Wording(f"{since} {idle} ago, no dated use since")
 

@@ -23,7 +23,7 @@ class LeastFrequent(Scorer):
         if row["access_count_origin"] == "absent":
             return {"use": Wording("use", "absent")}
         uses = row["access_count"]
-        return {"use": Wording(f"used {count(uses, 'time')}" if uses else "never used")}
+        return {"use": inputs.use_wording(row, f"used {count(uses, 'time')}" if uses else "never used")}
 
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
         return inputs.use_notices(live, "such a memory ranks as unused, the oldest going first")
