@@ -11,7 +11,7 @@ def test_one_button_tunes_and_one_takes_the_winner(visit, serve, tmp_path):
     (tmp_path / "store.jsonl").write_text(jsonl(notes))
     (tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, log)))
     serve(tmp_path / "store.jsonl", "--log", tmp_path / "log.jsonl", "--policy", "recency", "--cap", 2)
-    page = visit("/choose?section=Traffic").press(TUNE)
+    page = visit("/choose?section=Backtest").press(TUNE)
     assert "Better service at the same cap, with adaptive." in page.text
     page.press("Use adaptive at cap 2")
     assert "every search would have been served" in page.text
