@@ -34,7 +34,8 @@ def page() -> None:
         )
         show.error(error)
     else:
-        _answer(study)
+        if study.goes_by_traffic or view.section != "Backtest" or not study.has_traffic:
+            _answer(study)
     if decision:
         sections.insert(1, "Cost")
     if study.has_traffic:

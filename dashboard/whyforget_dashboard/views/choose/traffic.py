@@ -21,9 +21,11 @@ MOST_LISTED = 1_000
 def traffic_section(view: View, study: Study) -> None:
     with show.progress() as progress:
         backtest = study.backtest(progress)
-    show.text(f"{backtest.sentence} {backtest.detail}", "heading")
-    if backtest.fallback_note:
-        show.text(backtest.fallback_note, "note")
+    if study.goes_by_traffic:
+        show.text(f"{backtest.sentence} {backtest.detail}", "heading")
+    else:  # the exam chooses the cap, and its headline would contradict this one
+        show.answer(backtest.sentence, backtest.detail, "good" if backtest.passed else "loss")
+    show.text(backtest.fallback_note, "note")
     tune_part(view, study)
     curve, weeks = st.columns([1.45, 1], gap="large")
     with curve:
@@ -51,7 +53,7 @@ def _misses(view: View, study: Study) -> None:
             memory="content",
             user="scope",
         )
-        show.table(shown.drop("user") if users.height == 1 else shown)
+        show.table(shown.drop("user") if users.height == 1 else shown, own=["day"])
         if backtest.misses.height > MOST_LISTED:
             show.text(f"The first {MOST_LISTED:,} of {backtest.misses.height:,}.", "note")
         if users.height > 1:
@@ -59,7 +61,7 @@ def _misses(view: View, study: Study) -> None:
                 show.table(users.rename({"scope": "user"}))
     with why:
         names = {
-            number: f"{number}. {day(time)}: {redactor().text(text, 50)}"
+            number: f"Miss {number}, {day(time)}: {redactor().text(text, 50)}"
             for number, (time, text) in enumerate(misses["time", "content"].iter_rows(), start=1)
         }
         chosen = bound_to_part(view, "miss", list(names), 1)
