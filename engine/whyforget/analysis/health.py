@@ -1,11 +1,11 @@
 """What is wrong with a store, found without an exam."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import polars as pl
 
 from whyforget.analysis.duplicates import duplicates, room_taken
+from whyforget.analysis.finding import Finding, finding_of
 from whyforget.analysis.health_basis import BETTER_POLICY, ranking_basis
 from whyforget.analysis.lifespans import has_lifespans
 from whyforget.analysis.newcomers import stuck
@@ -23,13 +23,19 @@ MOST_NAMED = 3
 _FEWEST_FOR_A_PATTERN = 3
 
 TITLES = {
+    "secret": "Secrets",
     "safety": "Safety facts at risk",
+    "conflict": "Memories that conflict",
     "fading-rule": "Rules that fade",
     "mostly-faded": "Mostly faded",
     "important": "Important memories at risk",
     "new-evicted": "New memories get no chance",
     "ceiling": "Strengths at the ceiling",
+    "index": "Index and files disagree",
+    "over-limit": "Blocks at their limit",
+    "stale-date": "Dates that have passed",
     "duplicate": "Duplicates",
+    "near-duplicate": "Near-duplicates",
     "missing-sources": "Missing sources",
     "tie": "Ties across the cut",
     "only-ties": "The ranking is only ties",
@@ -38,19 +44,6 @@ TITLES = {
 """Every kind of finding, most serious first."""
 
 _STATUS = pl.col("status")
-
-
-@dataclass(frozen=True)
-class Finding:
-    kind: str
-    ids: tuple[str, ...]
-    message: str
-    """It quotes memories, so it is untrusted text."""
-    mend: str
-    scope: str | None
-    """None when it spans scopes."""
-    rows: tuple[int, ...]
-    """The `row` in `plan.memories` of each of `ids`."""
 
 
 def check_health(plan: Plan) -> list[Finding]:
@@ -68,17 +61,12 @@ def check_health(plan: Plan) -> list[Finding]:
             "important",
             "high-importance memory",
         ),
-        *(_finding(*sign) for sign in stuck(plan)),
+        *(finding_of(*sign) for sign in stuck(plan)),
         *_duplicates(plan),
         *_missing_sources(plan, live),
         *_ties(plan, live),
         *_basis(plan),
     ]
-
-
-def _finding(kind: str, memories: pl.DataFrame, message: str, mend: str) -> Finding:
-    scope = memories["scope"][0] if memories["scope"].n_unique() == 1 else None
-    return Finding(kind, tuple(memories["id"]), message, mend, scope, tuple(memories["row"]))
 
 
 def _named(memories: pl.DataFrame) -> str:
@@ -94,7 +82,7 @@ def _agree(memories: pl.DataFrame, one: str, many: str) -> str:
 def _at_risk(plan: Plan, memories: pl.DataFrame, kind: str, noun: str) -> Iterator[Finding]:
     def finding(found: pl.DataFrame, one: str, many: str, mend: str) -> Finding:
         message = f"{count(found.height, noun)} {_agree(found, one, many)}: {_named(found)}."
-        return _finding(kind, found, message, mend.format(it=_agree(found, "it", "them")))
+        return finding_of(kind, found, message, mend.format(it=_agree(found, "it", "them")))
 
     pin = "Pin {it}, or protect {it} in the policy"
     if (faded := memories.filter(_STATUS == "faded")).height:
@@ -132,7 +120,7 @@ def _fading_rules(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
         mend = f"Retype {it} to rule, which does not decay, and pin any whose salience is under the floor."
     else:
         mend = f"Retype {it} to rule, which never fades."
-    yield _finding("fading-rule", rules, message, mend)
+    yield finding_of("fading-rule", rules, message, mend)
 
 
 def _mostly_faded(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
@@ -155,7 +143,7 @@ def _mostly_faded(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
     if (live["access_count_origin"] == "absent").all():
         message += " Use is not recorded, so a memory in daily use fades like one that nobody needs."
         mend = f"Supply a usage log. {mend}"
-    yield _finding("mostly-faded", faded, message, mend)
+    yield finding_of("mostly-faded", faded, message, mend)
 
 
 def _duplicates(plan: Plan) -> Iterator[Finding]:
@@ -180,7 +168,7 @@ def _missing_sources(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
         cite = _agree(summaries, "cites", "cite")
         message = f"{_named(summaries)} {cite} {sources} deleted or missing from the store."
         mend = "Export the sources too, or check what was derived from them: it cannot be re-derived."
-        yield _finding("missing-sources", summaries, message, mend)
+        yield finding_of("missing-sources", summaries, message, mend)
 
 
 def _ties(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
@@ -198,7 +186,7 @@ def _ties(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
         f"{count(tied.height, 'memory')} tie across {cap_label(plan.cap, plan.ranking.policy.unit)}"
         f"{f' in {scopes:,} scopes' if scopes > 1 else ''}, so only date or id evicts {_named(evicted)}."
     )
-    yield _finding("tie", tied, message, "Raise the cap past the tie, or pin those that matter.")
+    yield finding_of("tie", tied, message, "Raise the cap past the tie, or pin those that matter.")
 
 
 def _basis(plan: Plan) -> Iterator[Finding]:

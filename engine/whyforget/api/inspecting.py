@@ -7,7 +7,8 @@ import polars as pl
 
 from whyforget.analysis import inspection
 from whyforget.analysis.duplicates import merge_effect
-from whyforget.analysis.health import TITLES, Finding, check_health
+from whyforget.analysis.finding import Finding
+from whyforget.analysis.health import TITLES, check_health
 from whyforget.analysis.health_basis import suggestion
 from whyforget.api.memo import for_every_cap, for_every_policy, remembered
 from whyforget.api.setting import Setting
