@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from whyforget.analysis.wording import place
 from whyforget.exam.grading import grade
 from whyforget.exam.sweep import sweep
 from whyforget.model.exam import Exam, Question, Reference
@@ -22,9 +23,10 @@ _MEANINGFUL = r"(?:\B[-.])?\d+(?:[.,:/\-–]\d+)*|\w#|%|!="
 def duplicates(ranking: Ranking) -> pl.DataFrame:
     """Live memories that are the same as another in their scope, but for case, spacing or punctuation.
 
+    Notes under different headings or in different files are not the same.
     Best first. Each has its group's best-ranked memory, which a merge keeps, as `keeper` (an id).
     """
-    return _duplicates(ranking.memories)
+    return _duplicates(ranking.memories, place())
 
 
 def find_restated(ranking: Ranking, text: str) -> str | None:
@@ -39,15 +41,15 @@ def find_restated(ranking: Ranking, text: str) -> str | None:
     newcomer = live.head(1).with_columns(
         id=pl.lit(""), content=pl.lit(text), rank=pl.lit(live.height + 1, pl.Int64)
     )
-    keepers = _duplicates(pl.concat([live, newcomer])).filter(id="")["keeper"]
+    keepers = _duplicates(pl.concat([live, newcomer]), pl.lit("")).filter(id="")["keeper"]
     return None if keepers.is_empty() else str(keepers[0])
 
 
-def _duplicates(memories: pl.DataFrame) -> pl.DataFrame:
+def _duplicates(memories: pl.DataFrame, where: pl.Expr) -> pl.DataFrame:
     text = fold(pl.col("content"))
     letters = text.str.replace_all(r"[\p{P}\s`\u200b\ufeff]+", "")
     candidates = (
-        memories.select("row", "scope", "id", "content", "rank", "size")
+        memories.select("row", "scope", "id", "content", "rank", "size", place=where)
         .drop_nulls("rank")
         .with_columns(letters=letters)
         .filter(pl.len().over("scope", "letters") > 1)
@@ -57,13 +59,13 @@ def _duplicates(memories: pl.DataFrame) -> pl.DataFrame:
         .then(text)
         .otherwise(text.str.extract_all(_MEANINGFUL).list.join(" "))
     )
-    group = ["scope", "letters", "marks"]
+    group = ["scope", "place", "letters", "marks"]
     return (
         candidates.with_columns(marks=marks)
         .filter(pl.len().over(group) > 1)
         .sort("scope", "rank")
         .with_columns(keeper=pl.col("id").first().over(group))
-        .drop("letters", "marks")
+        .drop("place", "letters", "marks")
     )
 
 

@@ -4,12 +4,15 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from whyforget.analysis.conflicts import conflicting, conflicts
 from whyforget.analysis.duplicates import duplicates, room_taken
 from whyforget.analysis.finding import Finding, finding_of
 from whyforget.analysis.health_basis import BETTER_POLICY, ranking_basis
 from whyforget.analysis.lifespans import has_lifespans
+from whyforget.analysis.near_duplicates import near_duplicates
 from whyforget.analysis.newcomers import stuck
 from whyforget.analysis.safety import is_safety_fact
+from whyforget.analysis.wording import worded
 from whyforget.compaction.lineage import citations
 from whyforget.formats.inference import worded_as_rule
 from whyforget.model.text import cap_label, count, join_and, quote
@@ -51,8 +54,12 @@ def check_health(plan: Plan) -> list[Finding]:
     live = plan.memories.with_columns(fades_at(plan.ranking)).drop_nulls("rank")
     live = live.with_columns(safety=is_safety_fact())
     important = live.filter(pl.col("importance") >= HIGH_IMPORTANCE, ~pl.col("safety"))
+    words = worded(live)
+    outdated = conflicting(words)
+    copies = duplicates(plan.ranking).filter(pl.col("id") != pl.col("keeper"))["row"]
     return [
         *_at_risk(plan, live.filter("safety"), "safety", "safety fact"),
+        *conflicts(words, outdated),
         *_fading_rules(plan, live),
         *_mostly_faded(plan, live),
         *_at_risk(
@@ -63,6 +70,7 @@ def check_health(plan: Plan) -> list[Finding]:
         ),
         *(finding_of(*sign) for sign in stuck(plan)),
         *_duplicates(plan),
+        *near_duplicates(words, outdated, copies),
         *_missing_sources(plan, live),
         *_ties(plan, live),
         *_basis(plan),

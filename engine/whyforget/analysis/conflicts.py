@@ -1,0 +1,200 @@
+"""Live memories of one user that cannot both hold."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from whyforget.analysis.attributes import attributes
+from whyforget.analysis.finding import Finding
+from whyforget.analysis.wording import DAYS, same_subject, sharing, side_by_side, terms
+from whyforget.model.text import quote
+
+_MOST_VALUES = 3
+"""A sentence that comes with more numbers than this is a log, not a fact that changed."""
+
+_NUMBER = (
+    rf"{DAYS}|\d+(?:[.,:/-]\d+)*(?: ?[ap]m\b|st\b|nd\b|rd\b|th\b)?|[一二两三四五六七八九十百]+[点岁个只歳時人]"
+    r"|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b"
+)
+_LABEL = (
+    r"(?:#|\b(?:order|ticket|invoice|issue|case|step|item|fact|memory|note|task|chapter|session|pr|bug|id|rule|"
+    r"entry|episode|day|week)\W{0,2}|\b[a-z]+[-_]?|订单|注文|第)\d|^\d+\W"
+)
+# A day that says when something applies, not when it is.
+_OCCASION = rf"^(?:if|when|for|on)\b.*(?:{DAYS})|\ban? (?:{DAYS})|\b(?:whose|might)\b|(?:{DAYS}) and [a-z]+s "
+_CHANGES = [
+    r"\b(?:switch|mov|chang|migrat|relocat|upgrad|downgrad|renam|reschedul|transferr|cambi|mud|pas|wechsel|déménag)\w*"
+    r".*? (?:from|de|von) (?P<old>.+?) (?:to|a|à|para|zu|auf|nach) (?P<new>[^,;]+)",
+    r"\bvon (?P<old>.+?) (?:zu|auf|nach) (?P<new>.+?) (?:gewechselt|umgestiegen|umgezogen|gezogen|umgestellt|geändert|verschoben)",
+    r"\breplaced (?P<old>.+?) (?:with|by) (?P<new>[^,;]+)",
+    r"\b(?:uses?|using|prefers?|drinks?) (?P<new>.+?) (?:instead of|rather than) (?P<old>[^,;]+)",
+    r"\bleft (?P<old>.+?) (?:and joined|to join|and works at) (?P<new>[^,;]+)",
+    r"[从從由](?P<old>.+?)(?:改为|改為|改成|改用|改到|换成|換成|换为|换到|搬到|变为|变成|切换到|迁移到)(?P<new>[^,;。]+)",
+    r"(?P<old>[^はをが、]+)から(?P<new>.+?)[にへ](?:変|乗り換|引っ越|切り替|移|転職)",
+]
+_TERMS, _OTHER_TERMS = pl.col("terms"), pl.col("terms_other")
+_PAIR = ("n", "n_other", "sure")
+
+
+def _lacks(terms: pl.Expr, other: pl.Expr) -> pl.Expr:
+    return terms.list.set_difference(other).list.len()
+
+
+def conflicting(memories: pl.DataFrame) -> pl.DataFrame:
+    """Each outdated memory (`n_other`) with the newest that contradicts it (`n`). It takes `worded` memories."""
+    rules = (_other_value, _other_number, _denied, _changed, _reversed)
+    return (
+        pl.concat(rule(memories).select(_PAIR) for rule in rules)
+        .sort("n", "sure", "n_other")
+        .unique("n_other", keep="last", maintain_order=True)
+    )
+
+
+def _against_newest(claims: pl.DataFrame) -> pl.DataFrame:
+    claims = claims.filter(pl.len().over("group", "key") > 1)
+    newest = claims.sort("n").unique(["group", "key"], keep="last")
+    return newest.join(claims, on=["group", "key"], suffix="_other").filter(pl.col("n") != pl.col("n_other"))
+
+
+def _other_value(memories: pl.DataFrame) -> pl.DataFrame:
+    new, old = pl.col("value"), pl.col("value_other")
+    pairs = _against_newest(attributes(memories)).filter(_lacks(new, old) > 0, _lacks(old, new) > 0)
+    # "Lives in Porto" and "lives in a small flat" answer different questions.
+    named = [
+        pl.col(name).str.contains(r"\b(?:in|at|for|to) (?:an?|the) \p{Ll}")
+        for name in ("content", "content_other")
+    ]
+    pairs = side_by_side(pairs.select(*_PAIR, "key"), memories)
+    return pairs.filter(
+        ~pl.col("key").str.contains("(?:home|employer)$") | (named[0] == named[1]), same_subject()
+    )
+
+
+def _other_number(memories: pl.DataFrame) -> pl.DataFrame:
+    text = pl.col("text")
+    claims = (
+        memories.filter(
+            text.str.contains(_NUMBER), ~pl.col("event"), ~text.str.contains(f"{_LABEL}|{_OCCASION}")
+        )
+        .select(
+            "n",
+            "group",
+            key=text.str.replace_all(_NUMBER, "#").str.replace_all(r"s\b", ""),
+            value=text.str.extract_all(_NUMBER),
+        )
+        .with_columns(pl.col("value").list.eval(pl.element().str.replace_all(r"[, ]|:00|s$", "")))
+        .filter(
+            pl.col("key").str.contains(r"\w"),
+            pl.col("value").list.join(" ").n_unique().over("group", "key") <= _MOST_VALUES,
+        )
+    )
+    # With two changes, as in "opens at 9 on Monday" and "at 10 on Sunday", both can hold.
+    pairs = _against_newest(claims).filter(_lacks(pl.col("value"), pl.col("value_other")) == 1)
+    day = pl.col("value").list.set_difference("value_other").list.first().str.contains(DAYS)
+    return pairs.with_columns(sure=~day & pl.col("key").str.contains(r"\b(?:i|are|ha)\b|是|は"))
+
+
+def _denied(memories: pl.DataFrame) -> pl.DataFrame:
+    denials = memories.filter("negative")
+    clause = denials["text"].str.replace(r"(?:[;,。]| because | since | last | in \d{4}).*", "")
+    denials = denials.with_columns(
+        terms=terms(clause).list.filter(~pl.element().is_in(["más", "mai", "plus", "mehr"]))
+    )
+    pairs = sharing(memories, denials).join(denials.select("n", denied="terms"), on="n")
+    pairs = side_by_side(pairs, memories)
+    extra = _lacks(_OTHER_TERMS, pl.col("denied"))
+    ended = pl.col("text").str.contains(
+        r"no longer|any ?more|stopped|quit|g[ai]ven? up|ya no|mehr|plus|mais|不再|戒|やめ"
+    )
+    ended &= pl.col("n") > pl.col("n_other")
+    return pairs.filter(
+        ~pl.col("negative_other"),
+        ~pl.col("event_other"),
+        same_subject(),
+        (extra == 0)
+        | (extra <= pl.when(ended).then(4).otherwise(2)) & (ended | (pl.col("denied").list.len() > 1)),
+        # "No coffee after dinner" leaves room for coffee.
+        ended | (_lacks(_TERMS, _OTHER_TERMS) == 0),
+    ).select(
+        n=pl.max_horizontal("n", "n_other"),
+        n_other=pl.min_horizontal("n", "n_other"),
+        sure=(extra == 0) | ended,
+    )
+
+
+def _changed(memories: pl.DataFrame) -> pl.DataFrame:
+    text = pl.col("text")
+    changes = pl.concat(
+        memories.filter(~pl.col("negative"), text.str.contains(pattern))
+        .with_columns(parts=text.str.extract_groups(pattern))
+        .select("n", "group", *(pl.col("parts").struct[part] for part in ("old", "new")))
+        for pattern in _CHANGES
+    ).unique("n", keep="first")
+    changes = changes.with_columns(terms=terms(changes["old"]), new=terms(changes["new"]))
+    pairs = (
+        sharing(memories, changes)
+        .filter(pl.col("n") > pl.col("n_other"))
+        .join(changes.select("n", "new", old="terms"), on="n")
+        .join(changes.select(n_other="n", left="terms"), on="n_other", how="left")
+    )
+    pairs = side_by_side(pairs, memories)
+    rest = _OTHER_TERMS.list.set_difference("old")
+    holds = pl.col("text_other").str.contains(
+        r"\b(?:us(?:es?|ing)|liv(?:es?|ing)|work(?:s|ing)?|prefers?|drinks?|drives?|runs? on|based|usa|vive|"
+        r"(?:be)?nutzt|verwendet|wohnt|utilise|habite|mora)\b|[用住使]|工作|働"
+    )
+    alike = _lacks(rest, _TERMS) * 2 <= rest.list.len()
+    chained = pl.col("left").is_not_null()
+    return pairs.filter(
+        same_subject(),
+        ~pl.col("negative_other"),
+        _lacks(pl.col("new").list.set_difference("old").list.head(1), _OTHER_TERMS) > 0,
+        pl.when(chained)
+        .then(_lacks(pl.col("old"), pl.col("left").fill_null([])) > 0)
+        .otherwise(~pl.col("event_other") & (alike | holds & (rest.list.len() <= 5))),
+    ).with_columns(sure=alike | holds & (rest.list.len() <= 2))
+
+
+def _reversed(memories: pl.DataFrame) -> pl.DataFrame:
+    """Prefers A to B, and B to A."""
+    pattern = r"^(?P<who>.*?)prefers? (?P<first>.+?) (?:over|to|rather than) (?P<second>.+)"
+    parts = memories.filter(pl.col("text").str.contains(pattern), ~pl.col("negative")).select(
+        "n", "group", pl.col("text").str.extract_groups(pattern).struct.unnest()
+    )
+    both = [pl.min_horizontal("first", "second"), pl.max_horizontal("first", "second")]
+    claims = parts.with_columns(key=pl.concat_str("who", *both, separator="|"))
+    return _against_newest(claims).filter(pl.col("first") != pl.col("first_other")).with_columns(sure=True)
+
+
+def conflicts(memories: pl.DataFrame, pairs: pl.DataFrame) -> Iterator[Finding]:
+    """One finding for each newer memory, first those where it is forgotten while an older one is kept."""
+    worst = (pl.col("status") != "kept") & (pl.col("status_other") == "kept")
+    groups = (
+        side_by_side(pairs, memories)
+        .with_columns(worst=worst)
+        .sort("worst", "n_other", descending=True)
+        .group_by("n")
+        .agg(
+            pl.col("scope", "id", "row", "content", "status", "content_other", "worst").first(),
+            "id_other",
+            "row_other",
+            pl.col("sure").all(),
+            dated=(pl.col("at") > pl.col("at_other")).fill_null(False).all(),
+        )
+        .sort("worst", "sure", "n", descending=True)
+    )
+    for found in groups.iter_rows(named=True):
+        more = len(found["id_other"]) - 1
+        message = (
+            f"{quote(found['content'], 60)} {'' if found['sure'] else 'possibly '}conflicts with "
+            f"the {'older' if found['dated'] else 'earlier-listed'} {quote(found['content_other'], 60)}"
+            f"{f' and {more:,} more' if more else ''}."
+        )
+        if found["worst"]:
+            lost = "The cap keeps the old and evicts the new"
+            message += (
+                f" {lost if found['status'] == 'evicted' else 'The old is kept and the new has faded'}."
+            )
+        mend = "Check which holds, and supersede the other."
+        ids, rows = (found["id"], *found["id_other"]), (found["row"], *found["row_other"])
+        yield Finding("conflict", ids, message, mend, found["scope"], rows, found["sure"])
