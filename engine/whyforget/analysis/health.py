@@ -4,14 +4,18 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from whyforget.analysis.block_limits import over_limit
 from whyforget.analysis.conflicts import conflicting, conflicts
 from whyforget.analysis.duplicates import duplicates, room_taken
 from whyforget.analysis.finding import Finding, finding_of
 from whyforget.analysis.health_basis import BETTER_POLICY, ranking_basis
+from whyforget.analysis.index_files import index_faults
 from whyforget.analysis.lifespans import has_lifespans
 from whyforget.analysis.near_duplicates import near_duplicates
 from whyforget.analysis.newcomers import stuck
 from whyforget.analysis.safety import is_safety_fact
+from whyforget.analysis.secrets import secrets
+from whyforget.analysis.stale_dates import stale_dates
 from whyforget.analysis.wording import worded
 from whyforget.compaction.lineage import citations
 from whyforget.formats.inference import worded_as_rule
@@ -58,6 +62,7 @@ def check_health(plan: Plan) -> list[Finding]:
     outdated = conflicting(words)
     copies = duplicates(plan.ranking).filter(pl.col("id") != pl.col("keeper"))["row"]
     return [
+        *secrets(plan.memories.filter(pl.col("deleted_at").is_null())),
         *_at_risk(plan, live.filter("safety"), "safety", "safety fact"),
         *conflicts(words, outdated),
         *_fading_rules(plan, live),
@@ -69,6 +74,9 @@ def check_health(plan: Plan) -> list[Finding]:
             "high-importance memory",
         ),
         *(finding_of(*sign) for sign in stuck(plan)),
+        *index_faults(plan.memories),
+        *over_limit(live),
+        *stale_dates(live),
         *_duplicates(plan),
         *near_duplicates(words, outdated, copies),
         *_missing_sources(plan, live),

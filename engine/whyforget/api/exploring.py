@@ -20,7 +20,7 @@ class Exploring(Recalling):
     fleet_notes = (
         "The cap binds for a user when it evicts one of their memories.",
         DORMANT_RULE,
-        "Safety facts are found by English words for allergies, medication and diet.",
+        "Safety facts are found by words for allergies, medication and diet, in seven languages.",
     )
 
     @property

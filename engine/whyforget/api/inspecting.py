@@ -10,6 +10,7 @@ from whyforget.analysis.duplicates import merge_effect
 from whyforget.analysis.finding import Finding
 from whyforget.analysis.health import TITLES, check_health
 from whyforget.analysis.health_basis import suggestion
+from whyforget.analysis.safety import not_covered
 from whyforget.api.memo import for_every_cap, for_every_policy, remembered
 from whyforget.api.setting import Setting
 from whyforget.formats.writing import records_jsonl
@@ -25,6 +26,8 @@ class Health(Shown):
     findings: list[Finding]
     merge: str | None
     """What merging the duplicates would gain."""
+    not_covered: str | None = None
+    """A caution, if the checks do not know the store's language."""
 
     def by_kind(self) -> Iterator[tuple[str, str, list[Finding]]]:
         """Each kind that was found, with its title and its findings."""
@@ -34,6 +37,13 @@ class Health(Shown):
 
     @property
     def sentence(self) -> str:
+        if self.not_covered:
+            return (
+                f"{self._found() if self.findings else 'No findings, but no all-clear.'} {self.not_covered}"
+            )
+        return self._found()
+
+    def _found(self) -> str:
         if not self.findings:
             return "No health check finds fault with this store."
         worst, *others = (title for _, title, _ in self.by_kind())
@@ -58,7 +68,10 @@ class Inspecting(Setting):
     @remembered
     def health(self) -> Health:
         """Duplicates, fading rules, safety facts at risk and more. It needs no exam."""
-        return Health(check_health(self.plan()), merge_effect(self.plan(), self.exam))
+        plan = self.plan()
+        return Health(
+            check_health(plan), merge_effect(plan, self.exam), not_covered(plan.memories["content"])
+        )
 
     def inferred(self) -> pl.DataFrame:
         """Each signal that was inferred from wording, with the rule and the words that it matched."""

@@ -21,6 +21,8 @@ def health(shared: Shared, store: StoreName, exam: ExamFile = None, as_json: AsJ
     if as_json:
         return print_json(vars(checked) | {"problems": study.plan().notices})
     say(f"{count(len(checked.findings), 'finding')}." if checked.findings else "No findings.", "bold")
+    if checked.not_covered:
+        say(checked.not_covered, "yellow")
     say_setting(study.ranking)
     for kind, title, found in checked.by_kind():
         say(f"\n{title}", "bold")

@@ -6,6 +6,8 @@ from typing import Literal, get_args
 
 import polars as pl
 
+from whyforget.model.secrets import without_secrets
+
 Unit = Literal["memories", "tokens", "characters", "bytes", "lines"]
 UNITS: tuple[Unit, ...] = get_args(Unit)
 CHARACTERS_PER_TOKEN = 4
@@ -32,6 +34,11 @@ def size_in(unit: Unit) -> pl.Expr:
 def fold(text: pl.Expr) -> pl.Expr:
     """Text with letter case and Unicode spelling made uniform."""
     return text.str.normalize("NFKC").str.to_lowercase().str.replace_all("’", "'", literal=True)
+
+
+def unaccented(text: pl.Expr) -> pl.Expr:
+    """Folded, and without the accents of western European languages."""
+    return fold(text).str.replace_many(list("áàâãäçéèêëíìîïñóòôõöúùûü"), list("aaaaaceeeeiiiinooooouuuu"))
 
 
 def phrase_pattern(phrase: pl.Expr) -> pl.Expr:
@@ -86,8 +93,11 @@ def shorten(text: str, width: int = 80) -> str:
 
 
 def quote(text: str, width: int = 80) -> str:
-    """How a user's words enter a sentence. The redactor finds them by the marks, so none is nested."""
-    line = shorten(text, width).replace("“", "‘").replace("”", "’")
+    """How a user's words enter a sentence. The redactor finds them by the marks, so none is nested.
+
+    Secrets are taken out before it is cut short, since part of one would no longer be recognised.
+    """
+    line = shorten(without_secrets(text[: width * 8 + 100]), width).replace("“", "‘").replace("”", "’")
     return "“" + re.sub(r"(?<=[^.])\.$", "", line) + "”"
 
 

@@ -12,6 +12,7 @@ import plotly.graph_objects as go
 import plotly.offline
 import polars as pl
 
+from whyforget.model.secrets import without_secrets
 from whyforget.model.text import count, shorten, visible
 
 MOST_ROWS = 25
@@ -50,7 +51,7 @@ def _cell(value: object) -> str:
         return "yes" if value else "no"
     if isinstance(value, int):
         return f"{value:,}"
-    return "–" if value is None else shorten(str(value), 240)
+    return "–" if value is None else shorten(without_secrets(str(value)), 240)
 
 
 def render(template: str, charts: Mapping[str, go.Figure], **context: Any) -> bytes:
