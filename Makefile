@@ -33,7 +33,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/pip install --quiet -c constraints.txt -e .
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[hybrid]'
 	touch $@
 
 .venv/.installed-dev: pyproject.toml engine/watch/pyproject.toml constraints.txt | $(BIN)/python

@@ -1,3 +1,10 @@
+import pytest
+
+from whyforget.model.errors import NoModelError
+from whyforget.recall.embedding import load_embedder
+from whyforget.recall.hybrid import DEFAULT_MODEL
+
+
 def test_audit_opens_on_what_was_lost_at_the_cap_in_use(visit):
     page = visit("/audit?cap=16")
     assert "The worst: “Priya does not eat meat”, evicted (simulated)" in page.headline
@@ -15,3 +22,14 @@ def test_a_weak_match_shows_candidates_and_no_verdict_until_one_is_chosen(visit)
 
 def test_a_released_address_with_a_date_sets_the_pages_one_date(visit):
     assert "As of 1 Mar 2026" in visit("/audit?part=2026-03-01").text
+
+
+def test_one_click_searches_by_meaning_from_then_on(visit):
+    try:
+        load_embedder(DEFAULT_MODEL)
+    except NoModelError as error:
+        pytest.skip(str(error))
+    page = visit("/audit").set("What was forgotten?", "it forgot I'm vegetarian")
+    assert "Only words were searched" in page.text
+    assert "The closest is “Priya does not eat meat”" in page.press("ask-model").text
+    assert "found by meaning" in visit("/audit").set("What was forgotten?", "it forgot I'm vegetarian").text

@@ -1,27 +1,30 @@
 """Why did you forget that? `why` and `ask` find the memory one way, and judge it by one rule."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from whyforget.analysis.exports import Export
 from whyforget.api.auditing import Auditing
 from whyforget.api.loading import with_signals
+from whyforget.api.meaning import suggested_model
+from whyforget.audit.inquiry.search import pool_of
+from whyforget.model.progress import Progress
 from whyforget.api.memo import remembered
 from whyforget.audit.inquiry.case import Case
 from whyforget.audit.inquiry.complaint import Complaint, Period, read_complaint
 from whyforget.audit.inquiry.evidence import facts_table
-from whyforget.audit.inquiry.inquire import Found, as_typed, inquire
+from whyforget.audit.inquiry.inquire import Found, as_typed, inquire, search_of
 from whyforget.audit.inquiry.recorded import cause_label, is_enforced
 from whyforget.audit.inquiry.simulation import Simulation
 from whyforget.audit.inquiry.timeline import course, standing
-from whyforget.audit.inquiry.wording import Wording, word
+from whyforget.audit.inquiry.wording import Wording, searched, word
 from whyforget.formats.writing import write_file
-from whyforget.model.errors import InputError, choose_from
+from whyforget.model.errors import InputError, NoModelError, choose_from
 from whyforget.model.notebook import Shown
 from whyforget.model.record import IDENTITY, Identity
 from whyforget.model.text import count, quote
@@ -29,6 +32,10 @@ from whyforget.model.times import parse_as_of
 from whyforget.policy.explain import Explanation
 from whyforget.policy.plan import Plan
 from whyforget.policy.registry import SCORERS
+
+if TYPE_CHECKING:
+    from whyforget.audit.inquiry.meaning import Meaning
+    from whyforget.recall.models import Offer
 
 __all__ = ["Answer", "Asking", "Explanation", "Why"]
 
@@ -59,6 +66,8 @@ class Answer(Shown):
     head: str | None
     marked: frozenset[Identity] = frozenset()
     """Those that are hidden, where the store is a live one."""
+    search_notes: tuple[str, ...] = ()
+    """Why meaning was not searched though asked for, or which model would suit the memories better."""
 
     @cached_property
     def wording(self) -> Wording:
@@ -88,6 +97,19 @@ class Answer(Shown):
         return self.found.match
 
     @property
+    def found_by(self) -> str | None:
+        """`words` or `meaning`: the search that found the first candidate."""
+        return self.found.found_by
+
+    @property
+    def searched(self) -> tuple[str, ...]:
+        return ("words", "meaning") if self.found.by_meaning else ("words",)
+
+    @property
+    def search_sentence(self) -> str:
+        return searched(self.found)
+
+    @property
     def id(self) -> str | None:
         return self.why.id if self.why else None
 
@@ -105,9 +127,13 @@ class Answer(Shown):
 
     @property
     def candidates(self) -> list[dict[str, Any]]:
-        """Best first, each with `scope`, `id` and the `content` that matched."""
+        """Best first, each with `scope`, `id` and the `content` that matched; if hybrid, `found_by` too."""
         best = self.found.candidates[:MOST_CANDIDATES]
-        return [{"scope": row["scope"], "id": row["id"], "content": row["matched"]} for row in best]
+        return [
+            {"scope": row["scope"], "id": row["id"], "content": row["matched"]}
+            | ({"found_by": search_of(row)} if self.found.by_meaning else {})
+            for row in best
+        ]
 
     @property
     def is_unowned(self) -> bool:
@@ -145,7 +171,6 @@ class Answer(Shown):
 
 
 class Asking(Auditing):
-    @remembered
     def ask(
         self,
         complaint: str,
@@ -153,17 +178,53 @@ class Asking(Auditing):
         user: str | None = None,
         dates: tuple[date, ...] = (),
         meant: Identity | None = None,
+        hybrid: bool = False,
+        model: str | None = None,
+        progress: Progress | None = None,
     ) -> Answer:
         """Answer a complaint such as "it forgot my allergy in March", from every export and the ledger.
 
         `user` may be one whom only an earlier export has. `dates` stand in for any in the complaint, and
-        `meant`, a candidate's scope and id, settles a weak match.
+        `meant`, a candidate's scope and id, settles a weak match. `hybrid`, or naming a `model`, searches by
+        meaning too; if the model cannot be had, only words are searched and `search_notes` says why.
 
         >>> Study.open("sample:priya", cap=16).ask("it forgot that I don't eat meat").status
         'evicted'
         """
+        asked = self._complaint(complaint, user, dates)
+        if not hybrid and model is None:
+            return self._answer(asked, meant, None)
+        from whyforget.recall.hybrid import DEFAULT_MODEL
+
+        model = DEFAULT_MODEL if model is None else model
+        try:
+            self._meaning(asked.scope, model, progress)
+        except NoModelError as error:
+            return replace(self._answer(asked, meant, None), search_notes=(str(error),))
+        answer, offer = self._answer(asked, meant, model), self.suggested_model(asked.scope)
+        if offer.multilingual and model == DEFAULT_MODEL:
+            note = f"Many of these memories are not in English. Try `model` {offer.name} ({offer.megabytes} MB)."
+            return replace(answer, search_notes=(note,))
+        return answer
+
+    def suggested_model(self, user: str | None = None) -> "Offer":
+        """The embedding model that suits the language of a user's memories."""
+        texts = pool_of(self.case(), user)["content"]
+        offer: Offer = self.memo(("suggested model", user), lambda: suggested_model(texts))
+        return offer
+
+    def _meaning(self, scope: str | None, model: str, progress: Progress | None = None) -> "Meaning":
+        from whyforget.audit.inquiry.meaning import Meaning
+
+        case = self.case()
+        meaning: Meaning = self.memo(("meaning", scope, model), lambda: Meaning(case, scope, model, progress))
+        return meaning
+
+    @remembered
+    def _answer(self, complaint: Complaint, meant: Identity | None, model: str | None) -> Answer:
         simulation = self._simulation(self.case())
-        found = inquire(simulation, self._complaint(complaint, user, dates), meant)
+        meaning = self._meaning(complaint.scope, model) if model else None
+        found = inquire(simulation, complaint, meant, meaning)
         return Answer(found, simulation, self.saved.workspace.head() if self.saved else None, self._marked)
 
     def why(self, words: str) -> Why:

@@ -7,7 +7,7 @@ import polars as pl
 import typer
 
 from whyforget.cli.options import AsJson, Shared, StoreName, with_shared
-from whyforget.cli.output import print_json, print_table, say
+from whyforget.cli.output import print_json, print_table, progress_bar, say
 from whyforget.formats.writing import write_file
 from whyforget.model.text import quote
 
@@ -24,12 +24,16 @@ def ask(
         str | None, typer.Option("--output", "-o", metavar="DOSSIER.html", help="Also write the dossier.")
     ] = None,
     reasons: Annotated[bool, typer.Option("--reasons", help="Put the ledger's reasons in it.")] = False,
+    hybrid: Annotated[bool, typer.Option("--hybrid", help="Search by meaning as well as words.")] = False,
+    model: Annotated[str | None, typer.Option(metavar="NAME|FOLDER", help="Hybrid, with this model.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Answer "why did you forget that?", and say how sure the match is."""
     # The user may be one whom only an earlier export has.
     study = dataclasses.replace(shared, scope=None).study(store)
-    answer = study.ask(complaint, user=shared.scope)
+    with progress_bar() as bar:
+        answer = study.ask(complaint, user=shared.scope, hybrid=hybrid, model=model, progress=bar)
+    notes = [note.replace("`model`", "--model") for note in answer.search_notes]
     said, why = answer.wording, answer.why
     if output is not None:
         write_file(output, answer.dossier(reasons=reasons), shared.files_read(store))
@@ -37,6 +41,7 @@ def ask(
         verdict = {name: getattr(answer, name) for name in ("match", "id", "status", "cause", "sentence")}
         more = {"scope": why and why.scope, "recorded_by": why and why.recorded_by, "cautions": said.cautions}
         verdict |= {"enforced": bool(why and why.enforced), "enforced_at": why and why.enforced_at}
+        more |= {"found_by": answer.found_by, "searched": answer.searched, "search_notes": notes}
         return print_json(
             verdict | more | {"why": said.why, "remedy": said.remedy, "candidates": answer.candidates}
         )
@@ -47,7 +52,9 @@ def ask(
         say(f"Sure match: {why.id}" + (f" {quote(text, 200)}." if text else "."))
         say(why.cause_label)
     say(f"{said.why} {said.remedy}".strip())
-    for caution in said.cautions:
+    if answer.candidates:
+        say(answer.search_sentence, "dim")
+    for caution in (*said.cautions, *notes):
         say(f"Note: {caution}", "yellow")
     print_table(answer.events() if why else pl.DataFrame(answer.candidates))
     if said.simulation:

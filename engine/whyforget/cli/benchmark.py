@@ -123,6 +123,21 @@ def matcher(as_json: AsJson = False) -> None:
     return _print_shares(table)
 
 
+@app.command(epilog="Example: whyforget benchmark ask")
+def ask(
+    model: Annotated[str | None, typer.Option(help="Another embedding model.")] = None, as_json: AsJson = False
+) -> None:
+    """How often ask finds the memory behind a complaint in other words, and how often sure is wrong."""
+    from whyforget.benchmarks.asking import ask_table
+    from whyforget.recall.hybrid import DEFAULT_MODEL
+
+    table = ask_table(model or DEFAULT_MODEL)
+    if as_json:
+        return print_json({"ask": table})
+    say("Model-labelled complaints, each set among 305 notes", "bold")
+    return print_table(table.rename(lambda name: name.replace("_", " ")))
+
+
 @app.command("import")
 def import_speed(
     memories: Annotated[int, typer.Option(min=1, help="How many invented memories to import.")] = 100_000,

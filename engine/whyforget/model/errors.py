@@ -28,6 +28,10 @@ class EmptyStoreError(NotAStoreError):
     """A live store was reached, and has no memories."""
 
 
+class NoModelError(InputError):
+    """The embedding model cannot be downloaded, or what runs it is not installed."""
+
+
 class BusyError(InputError):
     """Another sync or restore of the same store is running."""
 

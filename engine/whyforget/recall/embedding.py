@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from whyforget.model.errors import InputError
+from whyforget.model.errors import InputError, NoModelError
 from whyforget.model.progress import Progress
 
 Vectors = NDArray[np.float32]
@@ -19,7 +19,7 @@ LONGEST_TEXT = 256  # in tokens
 _LIBRARIES = ("onnxruntime", "tokenizers", "huggingface_hub")
 _TOKENIZER = "tokenizer.json"
 _POOLING = "1_Pooling/config.json"
-_WEIGHTS = ("onnx/model.onnx", "model.onnx")
+_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _MEND = f"Name a sentence-embedding model or a folder that has {_TOKENIZER} and {' or '.join(_WEIGHTS)}"
 _UNRELATED = (
     "The invoice is due at the end of the month.",
@@ -79,7 +79,7 @@ class Embedder:
 def load_embedder(model: str, progress: Progress | None = None) -> Embedder:
     """From a folder, or by name from the Hugging Face hub, which is asked only the first time."""
     if not is_available():
-        raise InputError(
+        raise NoModelError(
             "Search by meaning",
             "hybrid search is not installed",
             "Install it with: pip install 'whyforget[hybrid]'",
@@ -89,7 +89,11 @@ def load_embedder(model: str, progress: Progress | None = None) -> Embedder:
         if not (model and folder.is_dir()):
             if folder.is_absolute() or model.startswith(".") or not model:
                 raise InputError("`model`", f"{model!r} is not a folder", _MEND)
-            folder = _downloaded(model, progress)
+            try:
+                folder = _downloaded(model, progress)
+            except Exception as error:  # the hub's errors and its HTTP client's share no narrower class
+                mend = "Check the connection and the name, or give a folder that has the model"
+                raise NoModelError("Search by meaning", f"{model!r} cannot be downloaded", mend) from error
         weights = next((folder / name for name in _WEIGHTS if (folder / name).is_file()), None)
         if weights is None or not (folder / _TOKENIZER).is_file():
             raise InputError("`model`", f"{model!r} lacks an ONNX model or its tokenizer", _MEND)
@@ -98,8 +102,7 @@ def load_embedder(model: str, progress: Progress | None = None) -> Embedder:
         raise
     except Exception as error:  # the three libraries share no narrower class
         fault = (str(error).strip() or type(error).__name__).splitlines()[0][:160].rstrip(".")
-        mend = f"{_MEND}. A name needs a connection the first time"
-        raise InputError("`model`", f"{model!r} cannot be loaded: {fault}", mend) from error
+        raise InputError("`model`", f"{model!r} cannot be loaded: {fault}", _MEND) from error
 
 
 @lru_cache(maxsize=2)
@@ -107,13 +110,20 @@ def _opened(folder: Path, weights: Path, _modified: int) -> Embedder:
     return Embedder(folder / _TOKENIZER, weights, folder / _POOLING)
 
 
-def _downloaded(model: str, progress: Progress | None) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import EntryNotFoundError
+def held_folder(model: str) -> Path | None:
+    """Where a model of the hub is, if it has been downloaded. The hub is not asked."""
+    from huggingface_hub import try_to_load_from_cache
 
     def held(name: str) -> str | None:
         path = try_to_load_from_cache(model, name)
         return path if isinstance(path, str) else None
+
+    return Path(tokenizer).parent if (tokenizer := held(_TOKENIZER)) and any(map(held, _WEIGHTS)) else None
+
+
+def _downloaded(model: str, progress: Progress | None) -> Path:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError
 
     def fetch(name: str) -> bool:
         try:
@@ -121,13 +131,14 @@ def _downloaded(model: str, progress: Progress | None) -> Path:
         except EntryNotFoundError:
             return False
 
-    if (tokenizer := held(_TOKENIZER)) and any(map(held, _WEIGHTS)):
-        return Path(tokenizer).parent
+    if held := held_folder(model):
+        return held
     if progress:
         progress(0.0, "Downloading the model")
     folder = Path(hf_hub_download(model, _TOKENIZER)).parent
     fetch(_POOLING)
-    any(map(fetch, _WEIGHTS))  # last, so that their presence means a whole download
+    if not any(map(fetch, _WEIGHTS)):  # last, so that their presence means a whole download
+        raise FileNotFoundError(model)
     return folder
 
 

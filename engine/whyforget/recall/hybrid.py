@@ -9,7 +9,7 @@ from whyforget.recall.embedding import Vectors, is_available, load_embedder
 from whyforget.recall.lexical import LexicalIndex
 from whyforget.recall.vectors import vectors_of
 
-__all__ = ["DEFAULT_MODEL", "HybridIndex", "is_available"]
+__all__ = ["DEFAULT_MODEL", "HybridIndex", "MeaningIndex", "is_available"]
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 MEANING_SHARE = 0.4
@@ -25,6 +25,32 @@ def _unit(vectors: Vectors) -> Vectors:
     return unit
 
 
+class MeaningIndex:
+    def __init__(self, texts: pl.Series, model: str = DEFAULT_MODEL, progress: Progress | None = None) -> None:
+        self._embedder = load_embedder(model, progress)
+        self._vectors = vectors_of(texts.fill_null("").to_list(), self._embedder, progress)
+        # What all of a user's memories share, such as their name, tells none of them apart.
+        self._common = self._vectors.sum(axis=0) / (len(texts) + FEW_MEMORIES)
+        self._distinctive = _unit(self._vectors - self._common)
+        self._floor = self._embedder.baseline + NOISE * (1 - self._embedder.baseline)
+
+    def likeness(self, question: str) -> NDArray[np.float64]:
+        """One cosine for each indexed text, without what they all share."""
+        return self._compare(question)[0]
+
+    def relevance(self, question: str) -> NDArray[np.float64]:
+        """Likeness in 0–1: exactly 0 for a text that is no nearer than unrelated sentences are."""
+        likeness, related = self._compare(question)
+        return np.where(related, likeness.clip(LEAST_LIKENESS, 1), 0)
+
+    def _compare(self, question: str) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+        if not any(character.isalnum() for character in question):
+            return np.zeros(len(self._vectors)), np.zeros(len(self._vectors), np.bool_)
+        asked = self._embedder.embed([question])[0]
+        likeness = (self._distinctive @ _unit(asked - self._common)).astype(np.float64)
+        return likeness, self._vectors @ asked > self._floor
+
+
 class HybridIndex:
     def __init__(
         self,
@@ -34,22 +60,12 @@ class HybridIndex:
         dates: pl.Series | None = None,
     ) -> None:
         """With `dates`, a question that names a day, month or year also finds what was said then."""
-        self._embedder = load_embedder(model, progress)
+        self._meaning = MeaningIndex(texts, model, progress)
         dated = texts if dates is None else texts + dates.dt.strftime(" %-d %B %Y").fill_null("")
         self._words = LexicalIndex(dated)
-        self._vectors = vectors_of(texts.fill_null("").to_list(), self._embedder, progress)
-        # What all of a user's memories share, such as their name, tells none of them apart.
-        self._common = self._vectors.sum(axis=0) / (len(texts) + FEW_MEMORIES)
-        self._distinctive = _unit(self._vectors - self._common)
-        self._floor = self._embedder.baseline + NOISE * (1 - self._embedder.baseline)
 
     def relevance(self, question: str) -> NDArray[np.float64]:
         """One figure for each indexed text: exactly 0 if it shares neither a word nor meaning."""
-        by_words = self._words.relevance(question)
-        if not any(character.isalnum() for character in question):
-            return by_words
-        asked = self._embedder.embed([question])[0]
-        likeness = (self._distinctive @ _unit(asked - self._common)).astype(np.float64)
-        by_meaning = np.where(self._vectors @ asked > self._floor, likeness.clip(LEAST_LIKENESS, 1), 0)
+        by_words, by_meaning = self._words.relevance(question), self._meaning.relevance(question)
         relevance: NDArray[np.float64] = (1 - MEANING_SHARE) * by_words + MEANING_SHARE * by_meaning
         return relevance

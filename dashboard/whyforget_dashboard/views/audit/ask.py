@@ -17,6 +17,7 @@ from whyforget.model.text import count, quote
 from whyforget.model.times import EARLIEST, LATEST
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.audit.ask_answer import show_answer, show_details
+from whyforget_dashboard.views.audit.ask_meaning import model_in_use
 from whyforget_dashboard.widgets import mask, show
 from whyforget_dashboard.widgets.controls import bound, bound_to_policy
 from whyforget_dashboard.widgets.mask import redactor
@@ -39,8 +40,10 @@ def ask_section(view: View, study: Study) -> None:
     asked: Asked = st.session_state.setdefault("asked", Asked())
     top = st.container()
     user = _complaint(view, study, asked)
+    model = model_in_use(study, user)
     if asked.text.strip():
-        answer = study.ask(asked.text, user=user, dates=asked.dates, meant=asked.meant)
+        with show.progress() as bar:
+            answer = study.ask(asked.text, user=user, dates=asked.dates, meant=asked.meant, model=model, progress=bar)
         with top:
             show_answer(answer, chosen=asked.meant is not None)
         _candidates(answer, asked)

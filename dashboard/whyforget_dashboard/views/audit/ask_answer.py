@@ -28,6 +28,8 @@ def show_answer(answer: Answer, *, chosen: bool) -> None:
         match = "The memory that you chose" if chosen else "Sure match"
         show.text(f"{match}: {quote(verdict.memory['matched'], 200)}", "memory")
     show.text(said.why)
+    if answer.candidates:
+        show.text(answer.search_sentence, "note")
     show.notices(Notice("caution", caution) for caution in said.cautions)
 
 

@@ -31,6 +31,9 @@ _COMPLAINING = re.compile(
     r"|longer|already|even|just|really|seems?|no|not|cannot|\w+n['’]t|am)\b",
     re.IGNORECASE,
 )
+_OPENING = re.compile(
+    r"^(\S+\s+){0,5}?(forg[eo]t\w*|remember\w*|recall\w*)\s+((that|about)\s+)?", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,12 @@ class Complaint:
     """As it was asked."""
     date_words: str = ""
     """The part of the text that gave the period."""
+
+    @property
+    def statement(self) -> str:
+        """What is said to be forgotten, as it was put: a model needs the "not" that `words` drops."""
+        undated = self.text.replace(self.date_words, "", 1).strip()
+        return _OPENING.sub("", undated) or self.text
 
     def about(self, memory: str) -> Self:
         """A date that the memory itself gives, such as a wedding's, is not when it was forgotten."""

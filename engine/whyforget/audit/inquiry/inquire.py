@@ -1,7 +1,7 @@
 """From some words to the memory meant, and how sure that is. `why` and `ask` both come through here."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import polars as pl
 
@@ -13,6 +13,9 @@ from whyforget.audit.inquiry.verdict import Verdict, erased, judge
 from whyforget.model.record import Identity
 from whyforget.policy.lookup import matching
 from whyforget.policy.scorer import Row
+
+if TYPE_CHECKING:  # it imports NumPy, which is slow to import
+    from whyforget.audit.inquiry.meaning import Meaning
 
 MOST_JUDGED = 20
 Match = Literal["sure", "weak", "none"]
@@ -27,10 +30,21 @@ class Found:
     """Only a sure match has one."""
     equally_good: int = 0
     """How many candidates have all the words, where that is why the match is weak."""
+    by_meaning: bool = False
+    """Meaning was searched as well as words."""
 
     @property
     def match(self) -> Match:
         return "sure" if self.verdict else "weak" if self.candidates else "none"
+
+    @property
+    def found_by(self) -> str | None:
+        """Which search found the first candidate."""
+        return search_of(self.candidates[0]) if self.candidates else None
+
+
+def search_of(candidate: Row) -> Literal["words", "meaning"]:
+    return "meaning" if candidate.get("found") == 0 else "words"
 
 
 def as_typed(simulation: Simulation, complaint: Complaint) -> Found | None:
@@ -49,11 +63,41 @@ def as_typed(simulation: Simulation, complaint: Complaint) -> Found | None:
     return Found(typed, rows.head(MOST_JUDGED).to_dicts(), verdict, rows.height)
 
 
-def inquire(simulation: Simulation, complaint: Complaint, meant: Identity | None = None) -> Found:
-    """Of memories that match equally, a lost one is meant. `meant` settles it."""
+def inquire(
+    simulation: Simulation, complaint: Complaint, meant: Identity | None = None, meaning: "Meaning | None" = None
+) -> Found:
+    """What the words settle stands. `meaning` adds candidates, and ranks them where the words say little."""
     if meant is None and (found := _erased(simulation.case, complaint)):
         return found
     rows = search(simulation.case, complaint)
+    found = _by_words(simulation, complaint, rows, meant)
+    if meaning is None:
+        return found
+    rows = meaning.blend(complaint, rows)
+    settled = found.candidates[: 1 if found.verdict else found.equally_good]
+    known = set(map(_identity, settled))
+    rest = [row for row in rows.head(MOST_JUDGED).to_dicts() if _identity(row) not in known]
+    found = replace(found, candidates=[*settled, *rest], by_meaning=True)
+    memory = next((row for row in rest if _identity(row) == meant), None)
+    if memory is None and rest and not settled and meaning.stands_out(rows):
+        memory = rest[0]
+    if memory is None:
+        return found
+    asked = complaint.about(memory["matched"])
+    if search_of(memory) == "meaning":  # an overwrite is judged by words, and the complaint's are in no wording
+        kept = (memory["content"] or "").split()
+        dropped = " ".join(word for word in memory["matched"].split() if word not in kept)
+        asked = replace(asked, words=dropped or memory["matched"])
+    others = [row for row in found.candidates if row is not memory]
+    return Found(asked, [memory, *others], judge(simulation, asked, memory), by_meaning=True)
+
+
+def _identity(memory: Row) -> Identity:
+    return memory["scope"], memory["id"]
+
+
+def _by_words(simulation: Simulation, complaint: Complaint, rows: pl.DataFrame, meant: Identity | None) -> Found:
+    """Of memories that match equally, a lost one is meant. `meant` settles it."""
     if rows.is_empty():
         return Found(complaint, [])
     candidates, best = rows.head(MOST_JUDGED).to_dicts(), rows.row(0, named=True)
@@ -63,7 +107,7 @@ def inquire(simulation: Simulation, complaint: Complaint, meant: Identity | None
         others = [row for row in candidates if row is not memory]
         return Found(asked, [memory, *others], judge(simulation, asked, memory))
 
-    if chosen := [row for row in candidates if (row["scope"], row["id"]) == meant]:
+    if chosen := [row for row in candidates if _identity(row) == meant]:
         return about(chosen[0])
     tied = rows.filter(found=best["found"], unowned=best["unowned"])
     if tied.height > MOST_JUDGED or not says_enough(best):

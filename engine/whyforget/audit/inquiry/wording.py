@@ -35,7 +35,7 @@ class Wording:
 def word(case: Case, found: Found, policy: Policy) -> Wording:
     verdict, complaint = found.verdict, found.complaint
     if verdict is None:
-        return _unsure(found) if found.candidates else _not_found(case, complaint)
+        return _unsure(found) if found.candidates else _not_found(case, found)
     memory, loss = verdict.memory, verdict.loss
     if loss and loss.kind == "erased":
         return Wording(
@@ -54,10 +54,19 @@ def word(case: Case, found: Found, policy: Policy) -> Wording:
     return replace(said, simulation=_simulation(verdict, policy), related=_related(case, memory))
 
 
-def _not_found(case: Case, complaint: Complaint) -> Wording:
+def searched(found: Found) -> str:
+    """Which searches ran, and which of them found the first candidate."""
+    if not found.by_meaning:
+        return "Only words were searched."
+    return "Words and meaning were searched" + (f"; found by {found.found_by}." if found.found_by else ".")
+
+
+def _not_found(case: Case, found: Found) -> Wording:
+    complaint = found.complaint
     whose = "" if complaint.scope is None else " of this user"
     why = f"No memory{whose} has {quote(complaint.words)} or a near match, in any status or wording."
-    remedy = "Only words were searched, so try others. It may also have come and gone between exports"
+    tried = "Nothing is close in meaning either" if found.by_meaning else "Only words were searched, so try others"
+    remedy = f"{tried}. It may also have come and gone between exports"
     erased = case.ledger(complaint.scope, None).filter(kind="erase").drop_nulls("id") if case.ledger else ()
     if len(erased):
         why += (
@@ -70,6 +79,8 @@ def _not_found(case: Case, complaint: Complaint) -> Wording:
 
 def _unsure(found: Found) -> Wording:
     why = "These memories share too few of its words to say that one of them is meant."
+    if found.by_meaning:
+        why = f"The closest is {quote(found.candidates[0]['matched'], 120)}, but it may be about something else."
     if found.equally_good:
         why = f"{count(found.equally_good, 'memory')} match equally well."
     if len({row["scope"] for row in found.candidates if not row["unowned"]}) > 1:

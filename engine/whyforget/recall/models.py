@@ -1,0 +1,46 @@
+"""The embedding models on offer, and which one was chosen on this machine."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from whyforget.model.errors import InputError
+from whyforget.recall.embedding import held_folder
+from whyforget.recall.hybrid import DEFAULT_MODEL
+from whyforget.recall.vectors import cache_path
+
+
+@dataclass(frozen=True)
+class Offer:
+    name: str
+    megabytes: int
+    multilingual: bool = False
+
+    @property
+    def is_downloaded(self) -> bool:
+        return held_folder(self.name) is not None
+
+
+ENGLISH = Offer(DEFAULT_MODEL, 23)
+MULTILINGUAL = Offer("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 480, multilingual=True)
+
+
+def _choice() -> Path:
+    return cache_path().with_name("model.txt")
+
+
+def chosen() -> str | None:
+    """None if its files have gone since, so that using it never needs a connection."""
+    try:
+        name = _choice().read_text("utf-8", "replace").strip()
+    except OSError:
+        return None
+    return next((each.name for each in (ENGLISH, MULTILINGUAL) if each.name == name and each.is_downloaded), None)
+
+
+def choose(name: str) -> None:
+    try:
+        _choice().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _choice().write_text(name, "utf-8")
+    except OSError as error:
+        problem = f"the choice of model cannot be saved ({error.strerror})"
+        raise InputError(str(_choice()), problem, "Set WHYFORGET_CACHE to a folder that can be written") from None
