@@ -44,7 +44,10 @@ def test_meaning_finds_what_words_cannot(model, cli):
 def test_an_earlier_wording_is_found_and_was_overwritten(model, tmp_path):
     before = export(tmp_path / "2026-02-01.json", "Ana has a fear of flying", "Ana likes jazz")
     after = export(tmp_path / "2026-03-01.json", "Ana bakes bread", "Ana likes jazz")
-    answer = Study.open(before, after).ask("it forgot I'm scared of planes", hybrid=True)
+    study, complaint = Study.open(before, after), "it forgot I'm scared of planes"
+    best = study.ask(complaint, hybrid=True).candidates[0]
+    assert best["content"] == "Ana has a fear of flying"
+    answer = study.ask(complaint, hybrid=True, meant=(best["scope"], best["id"]))
     assert (answer.id, answer.found_by) == ("n0", "meaning")
     assert answer.sentence.startswith("Overwritten")
 
@@ -64,7 +67,9 @@ def test_a_memory_is_embedded_once_and_erasure_removes_its_vector(model, cli, tm
     cli("import", export(tmp_path / "a.json", "Ana has a fear of flying", "Ana likes jazz"), "--name", "s")
     assert Study.open("s").ask("scared of planes", hybrid=True).candidates[0]["id"] == "n0"
     embedded, embed = [], embedding.Embedder.embed
-    monkeypatch.setattr(embedding.Embedder, "embed", lambda self, texts: embedded.extend(texts) or embed(self, texts))
+    monkeypatch.setattr(
+        embedding.Embedder, "embed", lambda self, texts: embedded.extend(texts) or embed(self, texts)
+    )
     Study.open("s").ask("music", hybrid=True)
     assert embedded == ["music"]
     assert cli("erase", "s", "n0", "--reason", "asked", "--yes").code == 0
@@ -73,7 +78,9 @@ def test_a_memory_is_embedded_once_and_erasure_removes_its_vector(model, cli, tm
 
 
 def test_a_multilingual_model_is_suggested_for_other_languages(model, tmp_path):
-    spanish = export(tmp_path / "a.json", "Ana no come carne y vive en la ciudad", "Ana tiene un perro que se llama Sol")
+    spanish = export(
+        tmp_path / "a.json", "Ana no come carne y vive en la ciudad", "Ana tiene un perro que se llama Sol"
+    )
     assert "multilingual" in Study.open(spanish).ask("soy vegetariana", hybrid=True).search_notes[0]
     assert not Study.open("sample:priya").ask(VEGETARIAN, hybrid=True).search_notes
 

@@ -12,20 +12,20 @@ from whyforget.analysis.exports import Export
 from whyforget.api.auditing import Auditing
 from whyforget.api.loading import with_signals
 from whyforget.api.meaning import suggested_model
-from whyforget.audit.inquiry.search import pool_of
-from whyforget.model.progress import Progress
 from whyforget.api.memo import remembered
 from whyforget.audit.inquiry.case import Case
 from whyforget.audit.inquiry.complaint import Complaint, Period, read_complaint
 from whyforget.audit.inquiry.evidence import facts_table
 from whyforget.audit.inquiry.inquire import Found, as_typed, inquire, search_of
 from whyforget.audit.inquiry.recorded import cause_label, is_enforced
+from whyforget.audit.inquiry.search import pool_of
 from whyforget.audit.inquiry.simulation import Simulation
 from whyforget.audit.inquiry.timeline import course, standing
 from whyforget.audit.inquiry.wording import Wording, searched, word
 from whyforget.formats.writing import write_file
 from whyforget.model.errors import InputError, NoModelError, choose_from
 from whyforget.model.notebook import Shown
+from whyforget.model.progress import Progress
 from whyforget.model.record import IDENTITY, Identity
 from whyforget.model.text import count, quote
 from whyforget.model.times import parse_as_of
@@ -203,7 +203,9 @@ class Asking(Auditing):
             return replace(self._answer(asked, meant, None), search_notes=(str(error),))
         answer, offer = self._answer(asked, meant, model), self.suggested_model(asked.scope)
         if offer.multilingual and model == DEFAULT_MODEL:
-            note = f"Many of these memories are not in English. Try `model` {offer.name} ({offer.megabytes} MB)."
+            note = (
+                f"Many of these memories are not in English. Try `model` {offer.name} ({offer.megabytes} MB)."
+            )
             return replace(answer, search_notes=(note,))
         return answer
 

@@ -125,7 +125,8 @@ def matcher(as_json: AsJson = False) -> None:
 
 @app.command(epilog="Example: whyforget benchmark ask")
 def ask(
-    model: Annotated[str | None, typer.Option(help="Another embedding model.")] = None, as_json: AsJson = False
+    model: Annotated[str | None, typer.Option(help="Another embedding model.")] = None,
+    as_json: AsJson = False,
 ) -> None:
     """How often ask finds the memory behind a complaint in other words, and how often sure is wrong."""
     from whyforget.benchmarks.asking import ask_table

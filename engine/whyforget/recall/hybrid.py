@@ -26,7 +26,9 @@ def _unit(vectors: Vectors) -> Vectors:
 
 
 class MeaningIndex:
-    def __init__(self, texts: pl.Series, model: str = DEFAULT_MODEL, progress: Progress | None = None) -> None:
+    def __init__(
+        self, texts: pl.Series, model: str = DEFAULT_MODEL, progress: Progress | None = None
+    ) -> None:
         self._embedder = load_embedder(model, progress)
         self._vectors = vectors_of(texts.fill_null("").to_list(), self._embedder, progress)
         # What all of a user's memories share, such as their name, tells none of them apart.

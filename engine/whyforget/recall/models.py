@@ -34,7 +34,9 @@ def chosen() -> str | None:
         name = _choice().read_text("utf-8", "replace").strip()
     except OSError:
         return None
-    return next((each.name for each in (ENGLISH, MULTILINGUAL) if each.name == name and each.is_downloaded), None)
+    return next(
+        (each.name for each in (ENGLISH, MULTILINGUAL) if each.name == name and each.is_downloaded), None
+    )
 
 
 def choose(name: str) -> None:
@@ -43,4 +45,6 @@ def choose(name: str) -> None:
         _choice().write_text(name, "utf-8")
     except OSError as error:
         problem = f"the choice of model cannot be saved ({error.strerror})"
-        raise InputError(str(_choice()), problem, "Set WHYFORGET_CACHE to a folder that can be written") from None
+        raise InputError(
+            str(_choice()), problem, "Set WHYFORGET_CACHE to a folder that can be written"
+        ) from None

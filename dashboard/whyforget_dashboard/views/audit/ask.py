@@ -43,7 +43,9 @@ def ask_section(view: View, study: Study) -> None:
     model = model_in_use(study, user)
     if asked.text.strip():
         with show.progress() as bar:
-            answer = study.ask(asked.text, user=user, dates=asked.dates, meant=asked.meant, model=model, progress=bar)
+            answer = study.ask(
+                asked.text, user=user, dates=asked.dates, meant=asked.meant, model=model, progress=bar
+            )
         with top:
             show_answer(answer, chosen=asked.meant is not None)
         _candidates(answer, asked)

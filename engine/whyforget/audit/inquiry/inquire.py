@@ -64,7 +64,10 @@ def as_typed(simulation: Simulation, complaint: Complaint) -> Found | None:
 
 
 def inquire(
-    simulation: Simulation, complaint: Complaint, meant: Identity | None = None, meaning: "Meaning | None" = None
+    simulation: Simulation,
+    complaint: Complaint,
+    meant: Identity | None = None,
+    meaning: "Meaning | None" = None,
 ) -> Found:
     """What the words settle stands. `meaning` adds candidates, and ranks them where the words say little."""
     if meant is None and (found := _erased(simulation.case, complaint)):
@@ -84,7 +87,9 @@ def inquire(
     if memory is None:
         return found
     asked = complaint.about(memory["matched"])
-    if search_of(memory) == "meaning":  # an overwrite is judged by words, and the complaint's are in no wording
+    if (
+        search_of(memory) == "meaning"
+    ):  # an overwrite is judged by words, and the complaint's are in no wording
         kept = (memory["content"] or "").split()
         dropped = " ".join(word for word in memory["matched"].split() if word not in kept)
         asked = replace(asked, words=dropped or memory["matched"])
@@ -96,7 +101,9 @@ def _identity(memory: Row) -> Identity:
     return memory["scope"], memory["id"]
 
 
-def _by_words(simulation: Simulation, complaint: Complaint, rows: pl.DataFrame, meant: Identity | None) -> Found:
+def _by_words(
+    simulation: Simulation, complaint: Complaint, rows: pl.DataFrame, meant: Identity | None
+) -> Found:
     """Of memories that match equally, a lost one is meant. `meant` settles it."""
     if rows.is_empty():
         return Found(complaint, [])

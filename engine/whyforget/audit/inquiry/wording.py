@@ -65,7 +65,11 @@ def _not_found(case: Case, found: Found) -> Wording:
     complaint = found.complaint
     whose = "" if complaint.scope is None else " of this user"
     why = f"No memory{whose} has {quote(complaint.words)} or a near match, in any status or wording."
-    tried = "Nothing is close in meaning either" if found.by_meaning else "Only words were searched, so try others"
+    tried = (
+        "Nothing is close in meaning either"
+        if found.by_meaning
+        else "Only words were searched, so try others"
+    )
     remedy = f"{tried}. It may also have come and gone between exports"
     erased = case.ledger(complaint.scope, None).filter(kind="erase").drop_nulls("id") if case.ledger else ()
     if len(erased):
@@ -80,7 +84,7 @@ def _not_found(case: Case, found: Found) -> Wording:
 def _unsure(found: Found) -> Wording:
     why = "These memories share too few of its words to say that one of them is meant."
     if found.by_meaning:
-        why = f"The closest is {quote(found.candidates[0]['matched'], 120)}, but it may be about something else."
+        why = f"The closest is {quote(found.candidates[0]['matched'], 120)}, but it may not be meant."
     if found.equally_good:
         why = f"{count(found.equally_good, 'memory')} match equally well."
     if len({row["scope"] for row in found.candidates if not row["unowned"]}) > 1:
