@@ -29,6 +29,10 @@ CASES = {
         The standup is at 9:30 | The standup is at 10:00
         Bins go out on Tuesday | Bins go out on Friday
         Has two children | Has three children
+        Loves running | Hates running
+        User is a teacher | User is now a nurse
+        Job title is analyst | Job title is engineering manager
+        Uses an iPhone | Switched to Android from iPhone
         Vive en Madrid | Ahora vive en Sevilla
         Wohnt in Köln | Ist von Köln nach Bonn gezogen
         Mange de la viande | Ne mange pas de viande
@@ -64,6 +68,7 @@ CASES = {
         Opens at 9 on Monday | Opens at 10 on Sunday
         Her manager is kind | Her manager is Rita
         Finds ramen too heavy for a Monday | Finds ramen too heavy for a Friday
+        Works at Acme | Works at night
         Uses Python | Uses Docker
         Uses Emacs | Switched from Vim to Emacs
         Loves the museums of Paris | Moved from Paris to Lyon

@@ -13,23 +13,32 @@ _MOST_VALUES = 3
 """A sentence that comes with more numbers than this is a log, not a fact that changed."""
 
 _NUMBER = (
-    rf"{DAYS}|\d+(?:[.,:/-]\d+)*(?: ?[ap]m\b|st\b|nd\b|rd\b|th\b)?|[一二两三四五六七八九十百]+[点岁个只歳時人]"
+    rf"{DAYS}|\d+(?:[.,:/-]\d+)*(?: ?[ap]m\b|st\b|nd\b|rd\b|th\b)?|"
+    rf"[一二两三四五六七八九十百]+[点岁个只歳時人]"
     r"|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b"
 )
 _LABEL = (
-    r"(?:#|\b(?:order|ticket|invoice|issue|case|step|item|fact|memory|note|task|chapter|session|pr|bug|id|rule|"
+    r"(?:#|\b(?:order|ticket|invoice|issue|case|step|item|fact|memory|"
+    r"note|task|chapter|session|pr|bug|id|rule|"
     r"entry|episode|day|week)\W{0,2}|\b[a-z]+[-_]?|订单|注文|第)\d|^\d+\W"
 )
 # A day that says when something applies, not when it is.
-_OCCASION = rf"^(?:if|when|for|on)\b.*(?:{DAYS})|\ban? (?:{DAYS})|\b(?:whose|might)\b|(?:{DAYS}) and [a-z]+s "
+_OCCASION = (
+    rf"^(?:if|when|for|on)\b.*(?:{DAYS})|\ban? (?:{DAYS})|\b(?:whose|"
+    rf"might)\b|\bon \d{{4}}-|(?:{DAYS}) and [a-z]+s "
+)
 _CHANGES = [
-    r"\b(?:switch|mov|chang|migrat|relocat|upgrad|downgrad|renam|reschedul|transferr|cambi|mud|pas|wechsel|déménag)\w*"
+    r"\b(?:switch|mov|chang|migrat|relocat|upgrad|downgrad|renam|"
+    r"reschedul|transferr|cambi|mud|pas|wechsel|déménag)\w*"
     r".*? (?:from|de|von) (?P<old>.+?) (?:to|a|à|para|zu|auf|nach) (?P<new>[^,;]+)",
-    r"\bvon (?P<old>.+?) (?:zu|auf|nach) (?P<new>.+?) (?:gewechselt|umgestiegen|umgezogen|gezogen|umgestellt|geändert|verschoben)",
+    r"\bvon (?P<old>.+?) (?:zu|auf|nach) (?P<new>.+?) (?:gewechselt|"
+    r"umgestiegen|umgezogen|gezogen|umgestellt|geändert|verschoben)",
+    r"\b(?:switch|mov|chang|migrat|relocat)[a-z]* to (?P<new>.+?) from (?P<old>[^,;]+)",
     r"\breplaced (?P<old>.+?) (?:with|by) (?P<new>[^,;]+)",
     r"\b(?:uses?|using|prefers?|drinks?) (?P<new>.+?) (?:instead of|rather than) (?P<old>[^,;]+)",
     r"\bleft (?P<old>.+?) (?:and joined|to join|and works at) (?P<new>[^,;]+)",
-    r"[从從由](?P<old>.+?)(?:改为|改為|改成|改用|改到|换成|換成|换为|换到|搬到|变为|变成|切换到|迁移到)(?P<new>[^,;。]+)",
+    r"[从從由](?P<old>.+?)(?:改为|改為|改成|改用|改到|换成|換成|换为|换到|"
+    r"搬到|变为|变成|切换到|迁移到)(?P<new>[^,;。]+)",
     r"(?P<old>[^はをが、]+)から(?P<new>.+?)[にへ](?:変|乗り換|引っ越|切り替|移|転職)",
 ]
 _TERMS, _OTHER_TERMS = pl.col("terms"), pl.col("terms_other")
@@ -41,7 +50,7 @@ def _lacks(terms: pl.Expr, other: pl.Expr) -> pl.Expr:
 
 
 def conflicting(memories: pl.DataFrame) -> pl.DataFrame:
-    """Each outdated memory (`n_other`) with the newest that contradicts it (`n`). It takes `worded` memories."""
+    """Each outdated memory (`n_other`) with the newest that contradicts it (`n`)."""
     rules = (_other_value, _other_number, _denied, _changed, _reversed)
     return (
         pl.concat(rule(memories).select(_PAIR) for rule in rules)
@@ -61,7 +70,7 @@ def _other_value(memories: pl.DataFrame) -> pl.DataFrame:
     pairs = _against_newest(attributes(memories)).filter(_lacks(new, old) > 0, _lacks(old, new) > 0)
     # "Lives in Porto" and "lives in a small flat" answer different questions.
     named = [
-        pl.col(name).str.contains(r"\b(?:in|at|for|to) (?:an?|the) \p{Ll}")
+        pl.col(name).str.contains(r"\b(?:in|at|for|to|by|en|em|à|a|bei|chez|para|na|no|в) (?:the )?\p{Lu}")
         for name in ("content", "content_other")
     ]
     pairs = side_by_side(pairs.select(*_PAIR, "key"), memories)

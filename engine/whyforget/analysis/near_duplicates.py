@@ -16,7 +16,7 @@ _QUALIFIED = (
 
 
 def near_duplicates(memories: pl.DataFrame, conflicts: pl.DataFrame, copies: pl.Series) -> Iterator[Finding]:
-    """One finding for each fuller memory. Those in conflict and `copies` (rows) have findings of their own."""
+    """One finding for each fuller memory. Those in conflict and `copies` (rows) are found elsewhere."""
     memories = memories.filter(
         ~pl.col("row").is_in(copies.implode()), ~pl.col("n").is_in(conflicts["n_other"].implode())
     )

@@ -19,34 +19,52 @@ NEGATION = (
 DAYS = (
     r"\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun)days?|lunes|martes|miércoles|jueves|viernes|sábados?|"
     r"domingos?|(?:mon|diens|donners|frei|sams|sonn)tags?|mittwochs?|(?:lun|mar|mercre|jeu|vendre|same)dis?|"
-    r"dimanches?|\w+-feiras?|january|february|march|april|june|july|august|september|october|november|december)\b"
+    r"dimanches?|\w+-feiras?|january|february|march|april|june|july|"
+    r"august|september|october|november|december)\b"
     r"|(?:周|週|星期)[一二三四五六日天]|[月火水木金土日]曜日?"
 )
 OTHERS = (
-    r"\b(?:sister|brother|mother|father|mom|mum|dad|parent|wife|husband|partner|son|daughter|kid|child|children|"
-    r"\w*friend|colleague|coworker|boss|manager|neighbou?r|cousin|aunt|uncle|niece|nephew|grand[mpfsd]\w+|dog|cat|"
+    r"\b(?:sister|brother|mother|father|mom|mum|dad|parent|wife|"
+    r"husband|partner|son|daughter|kid|child|children|"
+    r"\w*friend|colleague|coworker|boss|manager|neighbou?r|cousin|aunt|"
+    r"uncle|niece|nephew|grand[mpfsd]\w+|dog|cat|"
     r"herman[oa]|madre|padre|hij[oa]|schwester|bruder|mutter|vater|sœur|frère|mère|père|irmão?|mãe|pai)s?\b"
     r"|[妈媽爸母父姐妹哥弟姉兄妻夫娘]|朋友|友人|同事|同僚|儿子|女儿|息子"
 )
 _EVENT = (
-    r"\b(?:was|were|had|did|went|ran|bought|paid|spent|took|got|made|met|saw|ate|sent|won|lost|sold|gave|wrote|"
+    r"\b(?:was|were|had|did|went|ran|bought|paid|spent|took|got|made|"
+    r"met|saw|ate|sent|won|lost|sold|gave|wrote|"
     r"said|told|slept|drank|drove|flew|came|left|found|yesterday|today|ago|last (?:night|week|month|year)|"
     r"used to|previously|formerly|ayer|gestern|hier|ontem)\b"
-    r"|^(?:\w+ )?\w{2,}[^e\W]ed\b|^\W*(?:on )?\d{4}-\d\d|昨[天日]|以前|曾经|[买去吃跑花]了|(?:った|した|んだ)\W*$"
+    r"|^(?:\w+ )?\w{2,}[^e\W]ed\b|^\W*(?:on )?\d{4}-\d\d|昨[天日]|以前|"
+    r"曾经|[买去吃跑花]了|(?:った|した|んだ)\W*$"
 )
 _USER = (
-    r"\b(?:(?:the |el |la |der |die |l'|o |a )?(?:user|usuari[oa]|usuári[oa]|(?:be)?nutzer(?:in|s)?|utilisat\w+)"
+    r"\b(?:(?:the |el |la |der |die |l'|o |a )?(?:user|usuari[oa]|"
+    r"usuári[oa]|(?:be)?nutzer(?:in|s)?|utilisat\w+)"
     r"(?:'s)?)\b|^(?:i|my|she|he|her|his|they|their)\b|^(?:用户|用戶|我|ユーザー?|私)[的のはが]?"
 )
 _FILLER = (
-    r"\b(?:now|currently|still|actually|really|recently|just|also|very|these days|ahora|jetzt|maintenant|agora)\b"
+    r"\b(?:now|currently|still|actually|really|recently|just|also|very|"
+    r"these days|ahora|jetzt|maintenant|agora)\b"
     r"|现在|現在は?|目前|已经|已|今は|もう"
 )
 _EMPTY_WORDS = (
     "am el la los las de del le les des du der die das den ein eine einen um uma un una une 的 了 很"
 )
-_SAME = {"love": "like", "enjoy": "like", "fond": "like", "resid": "live", "own": "", "allergi": "allerg"}
-_TOKEN = rf"\p{{Katakana}}[\p{{Katakana}}ー]*|[{UNSPACED_SCRIPTS}]|-?\d+(?:[.,:/]\d+)*|[\w--[{UNSPACED_SCRIPTS}]]+[+#]*"
+_SAME = {
+    "love": "like",
+    "enjoy": "like",
+    "fond": "like",
+    "resid": "live",
+    "own": "",
+    "call": "name",
+    "allergi": "allerg",
+}
+_TOKEN = (
+    rf"\p{{Katakana}}[\p{{Katakana}}ー]*|[{UNSPACED_SCRIPTS}]|"
+    rf"-?\d+(?:[.,:/]\d+)*|[\w--[{UNSPACED_SCRIPTS}]]+[+#]*"
+)
 
 
 def place() -> pl.Expr:
@@ -80,6 +98,8 @@ def worded(live: pl.DataFrame) -> pl.DataFrame:
         .str.replace(r"^\s*\[\w+\]|^(?:update|correction|note):", "")
         .str.strip_chars()
         .str.replace(r"^i'm\b|^i am\b", "is")
+        .str.replace_all(r"\b(?:dislike|hate)s?\b", "not like")
+        .str.replace_all(r"\b(?:disabled|turned off)$|\bdisabled\b\.", "not enabled")
         .str.replace_all(_USER, " ")
         .str.replace_all(_FILLER, "")
         .str.replace_all(r"[\s*`]+", " ")
@@ -104,7 +124,9 @@ def worded(live: pl.DataFrame) -> pl.DataFrame:
             group=pl.col("n").first().over("scope", "place"),
             negative=said.str.contains(NEGATION),
             event=said.str.contains(_EVENT),
-            others=said.str.replace(r" with .*", "").str.extract_all(OTHERS).list.join(" "),
+            others=said.str.replace(r" (?:with|is an?|title is) .*", "")
+            .str.extract_all(OTHERS)
+            .list.join(" "),
         )
     )
     return memories.with_columns(terms=terms(memories["text"]))
