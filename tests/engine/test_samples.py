@@ -54,5 +54,5 @@ def test_a_rules_questions_are_named_after_their_memories(cli):
 
 
 def test_the_coding_agent_can_pass_its_exam(cli):
-    assert len(load_store("coding-agent")) == 45 + 3  # bullets and topic files
+    assert len(load_store("coding-agent")) == 49 + 3  # bullets and topic files
     assert cli("sweep", "coding-agent", "--json").json["minimum_cap"] is not None

@@ -17,9 +17,9 @@ from whyforget.api.estimating import Estimating
 from whyforget.api.examining import Examining
 from whyforget.api.explaining import Explaining
 from whyforget.api.exploring import Exploring
-from whyforget.api.inspecting import Inspecting
 from whyforget.api.loading import load_exam, load_policy, read_source, source_of
 from whyforget.api.memo import memo_for
+from whyforget.api.mending import Mending
 from whyforget.api.recording import Recording
 from whyforget.api.signing import Signing
 from whyforget.model.exam import Exam
@@ -34,7 +34,7 @@ from whyforget.sources.source import Source
 
 class Study(
     Explaining,
-    Inspecting,
+    Mending,
     Choosing,
     Examining,
     Estimating,

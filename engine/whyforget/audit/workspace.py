@@ -2,10 +2,10 @@
 
 import tomllib
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +14,21 @@ import sqlalchemy as sa
 import tomli_w
 from sqlalchemy.engine import Connection
 
-from whyforget.audit import decisions, history, importing, ledger, snapshots, withdrawals
+from whyforget.audit import actions, decisions, history, importing, ledger, snapshots, withdrawals
 from whyforget.audit.database import Database
 from whyforget.audit.decisions import Applied, Replay
 from whyforget.audit.erasure import Erasure
 from whyforget.audit.ledger import Entry, Verification
 from whyforget.audit.sign_off import SignOff, judge
 from whyforget.audit.snapshots import Snapshot
-from whyforget.audit.tables import LEDGER, MEMORY_KEYS, RECORDS, StoreRow, stamp
+from whyforget.audit.tables import LEDGER, MEMORY_KEYS, RECORDS, StoreRow
 from whyforget.audit.tombstones import Eraser
 from whyforget.formats.dating import given
 from whyforget.formats.exams import exam_toml
 from whyforget.formats.text.file import File
 from whyforget.model.erasure import Effects
-from whyforget.model.errors import AlreadyErasedError, InputError, choose_from
+from whyforget.model.errors import AlreadyErasedError, InputError
+from whyforget.model.events import Event
 from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy
 from whyforget.model.settings import policy_toml
@@ -255,22 +256,19 @@ class Workspace:
         at: datetime | None = None,
     ) -> int:
         """Record a use, confirm, pin, unpin, retype (to `value`) or supersede (by the id `value`)."""
-        if kind not in history.ACTIONS:
-            raise InputError(name, f"{kind!r} cannot be recorded", choose_from(kind, history.ACTIONS))
-        value = (value or "").strip()
-        if kind in ("retype", "supersede") and value in ("", id if kind == "supersede" else ""):
-            wanted = "the new type" if kind == "retype" else "the id of another memory, which replaces it"
-            raise InputError(name, f"{kind} lacks its value", f"Give {wanted}")
         with self.writing(name) as (connection, store):
-            memory = snapshots.identify(connection, store, id, scope)
-            facts = {"effective_at": stamp(at or datetime.now(UTC))}
-            if kind == "retype":
-                facts["value"] = value
-            if kind == "supersede":
-                successor = snapshots.identify(connection, store, value, memory[0])
-                facts["successor"] = ledger.memory_key(store.secret, successor)
-                ledger.name_memories(connection, store, {facts["successor"]: successor})
-            return ledger.append(connection, store, actor, [Entry(kind, memory, facts, {"reason": reason})])
+            entry = actions.entry(connection, store, kind, id, scope, value, at, reason)
+            return ledger.append(connection, store, actor, [entry])
+
+    def record_all(self, name: str, events: Sequence[Event], *, actor: str, reason: str = "") -> range:
+        """All or none. Gives the entries' numbers."""
+        with self.writing(name) as (connection, store):
+            entries = [
+                actions.entry(connection, store, each.kind, each.id, each.scope, each.value, each.at, reason)
+                for each in events
+            ]
+            first = ledger.append(connection, store, actor, entries)
+        return range(first, first + len(entries))
 
     def sign_off(self, name: str, policy: Policy, *, actor: str, reason: str = "") -> int:
         """Record that someone answers for this policy's cap. It warns if the cap fails with no `reason`."""

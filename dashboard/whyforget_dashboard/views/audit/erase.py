@@ -1,5 +1,7 @@
 """Erasing one memory."""
 
+from collections.abc import Callable
+
 import polars as pl
 import streamlit as st
 
@@ -34,11 +36,18 @@ def erase_form(view: View, study: Study, name: str) -> None:
         return
     if (memory := choose_memory("Memory to erase", records, "erase-memory")) is None:
         return
-    scope, id = memory
+    erase_memory(name, *memory)
+
+
+def erase_memory(name: str, scope: str, id: str, shown: Callable[[str], str] = str) -> None:
+    """`shown` stands between each wording and the preview."""
+    memory = scope, id
     effects = workspace().erasure_effects(name, id, scope=scope)
     show.text(headline(effects), "heading")
     listed = pl.DataFrame(
-        changes(effects), dict.fromkeys(["store", "change", "content"], pl.String), orient="row"
+        [(store, change, shown(text)) for store, change, text in changes(effects)],
+        dict.fromkeys(["store", "change", "content"], pl.String),
+        orient="row",
     )
     show.table(listed, rows=6)
     show.text("Erasure cannot be undone. It cannot reach source files, downloaded reports or backups.")

@@ -1,0 +1,110 @@
+"""What is wrong with a store, each finding with its mend beside it."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import polars as pl
+import streamlit as st
+
+from whyforget.api.mending import Finding, Mend, without_secrets
+from whyforget.api.study import Study
+from whyforget.model.text import count
+from whyforget_dashboard.state import identity
+from whyforget_dashboard.state.recorded import tell, writes
+from whyforget_dashboard.state.view import View
+from whyforget_dashboard.views.audit.erase import erase_memory
+from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.controls import once
+
+FIRST_OF_A_KIND = 2
+MOST_OF_A_KIND = 25
+MOST_LISTED = 500
+_TRIED, _ERASING = "mends tried on", "secret to erase"
+
+
+def findings(view: View, study: Study) -> None:
+    health = study.health()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.html('<p class="wf-heading">Health</p>', width="content")
+        if study.mends():
+            st.button("Try all", on_click=st.session_state.update, args=({_TRIED: study.key},))
+    if st.session_state.get(_TRIED) == study.key and study.mends():
+        with st.container(border=True, horizontal=True, vertical_alignment="center", key="tried"):
+            these = count(len(study.mends()), "mend")
+            show.text(f"A what-if of the {these} that health is sure of. {study.effect_of_mends()}", "memory")
+            label = "Record them" if _records(study) else "Keep as what-ifs"
+            st.button(label, type="primary", **_making(view, study, "all", study.mends()))
+    if not health.findings:
+        show.text("No conflict, duplicate, secret, stale date or safety fact at risk was found.")
+    for kind, title, alike in health.by_kind():
+        with st.container(border=True, gap="xsmall"):
+            show.text(title + f" ({len(alike):,})" * (len(alike) > 1), "memory")
+            for place, finding in enumerate(alike[:FIRST_OF_A_KIND]):
+                _finding(view, study, finding, f"{kind}-{place}")
+            show.text(f"What to do: {alike[0].mend}", "note")
+            if kind == "duplicate":
+                show.text(health.merge or "")
+            _more(view, study, kind, alike)
+
+
+def _finding(view: View, study: Study, finding: Finding, key: str) -> None:
+    secret = (finding.scope, finding.ids[0]) if finding.kind == "secret" else None
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
+        show.text(finding.message)
+        if mend := study.mend_of(finding):
+            st.button(mend.label, **_making(view, study, key, [mend]))
+        elif secret:
+            st.button(
+                "Erase…", key=f"erase-{key}", on_click=st.session_state.update, args=({_ERASING: secret},)
+            )
+    if secret and st.session_state.get(_ERASING) == secret:
+        if study.saved and _records(study):
+            erase_memory(study.saved.name, finding.scope or "", finding.ids[0], without_secrets)
+        else:
+            show.text("Erasure is for a store in the workspace. Delete this memory where it is kept.", "note")
+
+
+def _more(view: View, study: Study, kind: str, alike: Sequence[Finding]) -> None:
+    section = st.expander("The memories", key=f"finding-{kind}", on_change="rerun", type="compact")
+    if not section.open:
+        return
+    with section:
+        for place, finding in enumerate(alike[FIRST_OF_A_KIND:MOST_OF_A_KIND], start=FIRST_OF_A_KIND):
+            _finding(view, study, finding, f"{kind}-{place}")
+        if len(alike) > MOST_OF_A_KIND:
+            show.text(f"These are the first {MOST_OF_A_KIND} of {len(alike):,}.", "note")
+        rows = [row for finding in alike for row in finding.rows][:MOST_LISTED]
+        named = study.plan().memories.filter(pl.col("row").is_in(rows))
+        texts = pl.Series([without_secrets(text) for text in named["content"]], dtype=pl.String)
+        show.table(named.select("status", memory=texts, scope="scope", id="id"), rows=10)
+
+
+def _records(study: Study) -> bool:
+    return study.saved is not None and identity.may_change()
+
+
+def _making(view: View, study: Study, key: str, mends: Sequence[Mend]) -> dict[str, Any]:
+    """A ledger entry where there is a ledger, and otherwise a what-if."""
+    if _records(study):
+        return writes(f"mend-{key}", partial(_record, study, mends))
+    return once(f"mend-{key}", partial(_try, view, study, mends))
+
+
+def _exam_note(study: Study, after: Study) -> str:
+    return " A question that needed a copy now accepts the one that stays." * (after.exam is not study.exam)
+
+
+def _record(study: Study, mends: Sequence[Mend], actor: str) -> str:
+    entries = study.record_mends(mends, actor=actor)
+    numbers = f"entry {entries[0]:,}" if len(entries) == 1 else f"entries {entries[0]:,} to {entries[-1]:,}"
+    said = f"Recorded as {numbers}, which Audit's Ledger can undo. The next sync puts that into effect."
+    return said + _exam_note(study, study.mended(mends))
+
+
+def _try(view: View, study: Study, mends: Sequence[Mend]) -> None:
+    after = study.mended(mends)
+    view.what_ifs = after.what_ifs
+    if after.exam is not study.exam:
+        view.exam = after.exam
+    tell(f"Tried as a what-if. Nothing is written.{_exam_note(study, after)}")
