@@ -60,5 +60,5 @@ def test_the_samples_secret_is_erased_without_being_shown(serve, visit):
 
 
 def test_a_build_can_fail_on_a_kind(cli):
-    kinds = ["conflict", "stale-date", "secret", "index,over-limit", "secrets"]
+    kinds = ["conflict", "stale-date", "secret", "over-limit,tie", "secrets"]
     assert [cli("health", "coding-agent", "--fail-on", kind).code for kind in kinds] == [1, 1, 1, 0, 2]
