@@ -32,10 +32,10 @@ def findings(view: View, study: Study) -> None:
     if st.session_state.get(_TRIED) == study.key and study.mends():
         with st.container(border=True, horizontal=True, vertical_alignment="center", key="tried"):
             these = count(len(study.mends()), "mend")
-            show.text(f"A what-if of the {these} that health is sure of. {study.effect_of_mends()}", "memory")
+            show.text(f"What if you made the {these} of sure findings? {study.effect_of_mends()}", "memory")
             label = "Record them" if _records(study) else "Keep as what-ifs"
             st.button(label, type="primary", **_making(view, study, "all", study.mends()))
-    if not health.findings:
+    if not (health.findings or health.not_covered):
         show.text("No conflict, duplicate, secret, stale date or safety fact at risk was found.")
     for kind, title, alike in health.by_kind():
         with st.container(border=True, gap="xsmall"):

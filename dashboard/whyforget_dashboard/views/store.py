@@ -20,10 +20,11 @@ def page() -> None:
     study = study_of(view, every_scope=view.scope is None)
     found, health = study.inspect(), study.health()
     show.answer(
-        health.sentence, f"{found.held} · format {found.format}", "loss" if health.findings else "good"
+        health.sentence,
+        f"{found.held} · format {found.format}",
+        "loss" if health.findings else "plain" if health.not_covered else "good",
     )
     suggest_a_policy(view, study)
-    show.notices(found.problems)
     faults, signals = st.columns([1.6, 1], gap="large")
     with faults:
         findings(view, study)
@@ -33,6 +34,7 @@ def page() -> None:
         st.toggle("Infer absent signals from wording (English only)", **bound_to_view(view, "infer"))
         _inferred(study)
         _files(view, study)
+        show.notices(notice for notice in found.problems if notice.kind != "suggested-policy")
 
 
 def _inferred(study: Study) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated
 import polars as pl
 import typer
 
+from whyforget.cli.flags import as_flags
 from whyforget.cli.options import AsJson, Shared, StoreName, with_shared
 from whyforget.cli.output import print_json, print_table, progress_bar, say
 from whyforget.formats.writing import write_file
@@ -33,7 +34,7 @@ def ask(
     study = dataclasses.replace(shared, scope=None).study(store)
     with progress_bar() as bar:
         answer = study.ask(complaint, user=shared.scope, hybrid=hybrid, model=model, progress=bar)
-    notes = [note.replace("`model`", "--model") for note in answer.search_notes]
+    notes = [as_flags(note) for note in answer.search_notes]
     said, why = answer.wording, answer.why
     if output is not None:
         write_file(output, answer.dossier(reasons=reasons), shared.files_read(store))
@@ -41,7 +42,7 @@ def ask(
         verdict = {name: getattr(answer, name) for name in ("match", "id", "status", "cause", "sentence")}
         more = {"scope": why and why.scope, "recorded_by": why and why.recorded_by, "cautions": said.cautions}
         verdict |= {"enforced": bool(why and why.enforced), "enforced_at": why and why.enforced_at}
-        more |= {"found_by": answer.found_by, "searched": answer.searched, "search_notes": notes}
+        verdict |= {"found_by": answer.found_by, "searched": answer.searched, "search_notes": notes}
         return print_json(
             verdict | more | {"why": said.why, "remedy": said.remedy, "candidates": answer.candidates}
         )

@@ -45,7 +45,7 @@ def erase_memory(name: str, scope: str, id: str, shown: Callable[[str], str] = s
     effects = workspace().erasure_effects(name, id, scope=scope)
     show.text(headline(effects), "heading")
     listed = pl.DataFrame(
-        [(store, change, shown(text)) for store, change, text in changes(effects)],
+        [(store, change, text and shown(text)) for store, change, text in changes(effects)],
         dict.fromkeys(["store", "change", "content"], pl.String),
         orient="row",
     )
