@@ -54,7 +54,9 @@ expiré muito na não fraca forte errada change use log sign be get access
 """
 _ORDINARY_WORDS = frozenset(_ORDINARY.split())
 _ABOUT_PASSWORDS = re.compile(
-    r"\s*(?:manager|policy|reset|length|hint|field|rule|hash|expir|rotation|change|protect|管理)", re.I
+    r"\s*(?:manager|policy|reset|length|hint|field|rule|hash|expir|rotation|protect|管理"
+    r"|change(?!d (?:from \S+ )?to ))",
+    re.I,
 )
 _CARD = re.compile(
     r"(?<![\w.-])(?:[2-6]\d{14,15}|[2-6]\d{3}([ -])(?:\d{4}\1\d{4}\1\d{4}|\d{6}\1\d{4,5}))(?!-?\d)", re.A
@@ -69,6 +71,7 @@ _PLUGINS = (
     "sendgrid slack square_oauth stripe telegram_token"
 )
 _REST_OF_TOKEN = re.compile(r"[\w+/=-]*", re.A)
+_WORD = re.compile(r"[\wÀ-ÿ!@#$%^&*+][\wÀ-ÿ!@#$%^&*+.-]{4,}[\wÀ-ÿ!@#$%^&*+]", re.A)
 
 
 class Secret(NamedTuple):
@@ -88,12 +91,23 @@ def secrets_in(text: str) -> list[Secret]:
 
 def without_secrets(text: str) -> str:
     """The text with each secret's value replaced by `HIDDEN`."""
+    secrets = secrets_in(text)
+    if any(secret.what == "a password" for secret in secrets):
+        secrets += _like_passwords(text)
     parts, done = [], 0
-    for start, end, *_ in sorted(secrets_in(text)):
+    for start, end, *_ in sorted(secrets):
         if start >= done:
             parts += [text[done:start], HIDDEN]
         done = max(done, end)
     return "".join([*parts, text[done:]])
+
+
+def _like_passwords(text: str) -> Iterator[Secret]:
+    """Beside one password, a word of letters and digits may be another: "was X, the new one is Y"."""
+    for word in _WORD.finditer(text):
+        mixed = re.search("[A-Za-z]", word[0]) and re.search("[0-9]", word[0])
+        if mixed and not _NO_VALUE.fullmatch(word[0]):
+            yield Secret(*word.span(), "a password", sure=False)
 
 
 @cache
