@@ -126,7 +126,17 @@ def test_habits_narration_and_mornings_are_no_dates():
         ),
         ("medication", ["Prend un médicament", "Nimmt Blutverdünner", "Toma remédio", "毎朝薬を飲んでいる"]),
         ("diet", ["Es celíaco", "Hat Laktoseintoleranz", "Elle est végétarienne", "É diabético", "她吃素"]),
-        (None, ["Die allergrößte Freude", "A une tablette", "No hay remedio", "他太过敏感", "薬指の指輪"]),
+        (
+            None,
+            [
+                "Die allergrößte Freude",
+                "A une tablette",
+                "No hay remedio",
+                "Aspiring",
+                "他太过敏感",
+                "薬指の指輪",
+            ],
+        ),
     ],
 )
 def test_safety_facts_in_other_languages(kind, texts):

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from builders import memory, store_of
+from builders import jsonl, memory, store_of
 from whyforget.audit.workspace import Workspace
 from whyforget.benchmarks.recall import recall_curve
 from whyforget.model.errors import InputError
@@ -173,3 +173,15 @@ def test_recall_on_locomo(locomo, model):
     at_zero = recall_curve(locomo, model).row(0, named=True)
     assert at_zero["bm25"] >= 0.72
     assert at_zero["hybrid"] >= 0.81
+
+
+def test_the_model_suggests_a_safety_fact_that_has_no_safety_word(model, cli, tmp_path):
+    texts = ["Likes jazz", "Her throat swells up when she eats shrimp", "Owns a red canoe"]
+    (path := tmp_path / "s.jsonl").write_text(
+        jsonl(memory(f"m{n}", n, content=text) for n, text in enumerate(texts))
+    )
+    for cap, suggested in ((1, [(["m1"], False)]), (3, [])):
+        findings = cli("health", path, "--cap", cap, "--hybrid", "--json").json["findings"]
+        assert [
+            (each["ids"], each["sure"]) for each in findings if each["kind"] == "safety-suggestion"
+        ] == suggested

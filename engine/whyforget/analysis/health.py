@@ -47,6 +47,7 @@ TITLES = {
     "tie": "Ties across the cut",
     "only-ties": "The ranking is only ties",
     "only-age": "The ranking is only age",
+    "safety-suggestion": "Suggested safety facts",
 }
 """Every kind of finding, most serious first."""
 

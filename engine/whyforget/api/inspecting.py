@@ -11,12 +11,14 @@ from whyforget.analysis.finding import Finding
 from whyforget.analysis.health import TITLES, check_health
 from whyforget.analysis.health_basis import suggestion
 from whyforget.analysis.safety import not_covered
+from whyforget.analysis.safety_suggestions import suggested_safety_facts
 from whyforget.api.memo import for_every_cap, for_every_policy, remembered
 from whyforget.api.setting import Setting
 from whyforget.formats.writing import records_jsonl
 from whyforget.model.notebook import Shown
 from whyforget.model.text import count
 from whyforget.policy.scorer import TERM
+from whyforget.recall.hybrid import DEFAULT_MODEL
 
 
 @dataclass(frozen=True, repr=False)
@@ -66,12 +68,11 @@ class Inspecting(Setting):
         return inspection.inspect(self.plan())
 
     @remembered
-    def health(self) -> Health:
-        """Duplicates, fading rules, safety facts at risk and more. It needs no exam."""
+    def health(self, *, hybrid: bool = False) -> Health:
+        """Conflicts, secrets, safety facts at risk and more. With `hybrid`, a model suggests more."""
         plan = self.plan()
-        return Health(
-            check_health(plan), merge_effect(plan, self.exam), not_covered(plan.memories["content"])
-        )
+        findings = [*check_health(plan), *(suggested_safety_facts(plan, DEFAULT_MODEL) if hybrid else ())]
+        return Health(findings, merge_effect(plan, self.exam), not_covered(plan.memories["content"]))
 
     def inferred(self) -> pl.DataFrame:
         """Each signal that was inferred from wording, with the rule and the words that it matched."""

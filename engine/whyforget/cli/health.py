@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from whyforget.analysis.health import TITLES
+from whyforget.api.inspecting import Health
 from whyforget.api.study import Study
 from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, with_shared
 from whyforget.cli.output import print_json, say, say_notices, say_setting
@@ -26,6 +27,7 @@ def health(
     fail_on: Annotated[
         list[str] | None, typer.Option("--fail-on", metavar="KIND", help="Exit 1 on such a finding.")
     ] = None,
+    hybrid: Annotated[bool, typer.Option("--hybrid", help="Let a model suggest more safety facts.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Find conflicts, secrets, duplicates, safety facts at risk and more. It needs no exam."""
@@ -33,19 +35,18 @@ def health(
     for kind in sorted(fatal - TITLES.keys()):
         raise InputError("--fail-on", f"there is no kind {kind!r}", choose_from(kind, TITLES))
     study = shared.study(store, exam)
-    checked = study.health()
+    checked = study.health(hybrid=True) if hybrid else study.health()
     if as_json:
         print_json(
             vars(checked) | {"mends": study.effect_of_mends() or None, "problems": study.plan().notices}
         )
     else:
-        _print(study)
+        _print(study, checked)
     if any(finding.kind in fatal for finding in checked.findings):
         raise typer.Exit(1)
 
 
-def _print(study: Study) -> None:
-    checked = study.health()
+def _print(study: Study, checked: Health) -> None:
     say(f"{count(len(checked.findings), 'finding')}." if checked.findings else "No findings.", "bold")
     if checked.not_covered:
         say(checked.not_covered, "yellow")

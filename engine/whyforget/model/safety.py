@@ -56,7 +56,8 @@ COVERED = ("en", "es", "de", "fr", "pt", "zh", "ja")
 _STARTING_A_WORD = {
     "allergy": ("alerg|anafila|antihistamin|anti-histamin",),
     "medication": (
-        r"[0-9]+ ?(?:mg|mcg)\b|asthma|asma(?:tic[oa])?\b|epilep|pacemaker|ibuprofen|aspirin|statins?\b",
+        r"[0-9]+ ?(?:mg|mcg)\b|asthma|asma(?:tic[oa])?\b|epilep|pacemaker|ibuprofen",
+        r"(?:aspirin[ae]?|statins?)\b",
         r"takes? (?:\S+ ){0,4}(?:pills?|meds|medicine)\b",
         "medicament|medicacion|medicacao|inhalador|inalador|antidepres|penicilin|marcapaso|marca-passo",
         r"tom(?:a|o|ar|ando) (?:\S+ ){0,3}(?:pastilla|pildora|comprimido|remedio|medicina)|receta medica",

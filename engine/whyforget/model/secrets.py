@@ -19,7 +19,7 @@ _CODE = (
 )
 _KEY = "token|key|secret|credentials?|login|bearer|schl[üu]ssel|cl[ée]|chave|密钥|令牌|キー|トークン"
 MAY_HOLD_ONE = (
-    rf"(?i){_PASSWORD}|(?:{_CODE}|{_KEY})[^\n]{{0,80}}[0-9]|[a-z0-9_-]{{20}}|://[^ ]+@|private key"
+    rf"(?i){_PASSWORD}|(?:{_CODE}|{_KEY}).*[0-9]|[a-z0-9_-]{{20}}|://[^ ]+@|private key"
     "|[0-9]{4}[ -]?[0-9]{4}|xox.-|hooks.slack"
 )
 """True of every text with a secret. Both Polars and `re` read it."""
@@ -154,7 +154,7 @@ def _in_prose(text: str) -> Iterator[Secret]:
         what = {"password": "a password", "code": "an access code", "key": "a key or token"}[kind]
         if _ABOUT_PASSWORDS.match(text, cue.end()):
             continue
-        starts = []
+        starts: list[int] = []
         at = cue.end()
         # "The password to the safe is X" has two words that could lead to the value.
         while len(starts) < 3 and (link := _AFTER_LINK.match(text, at)) and ". " not in link[0]:
