@@ -154,7 +154,7 @@ def _in_prose(text: str) -> Iterator[Secret]:
         what = {"password": "a password", "code": "an access code", "key": "a key or token"}[kind]
         if _ABOUT_PASSWORDS.match(text, cue.end()):
             continue
-        starts: list[int] = []
+        starts: list[tuple[int, bool]] = []
         at = cue.end()
         # "The password to the safe is X" has two words that could lead to the value.
         while len(starts) < 3 and (link := _AFTER_LINK.match(text, at)) and ". " not in link[0]:
