@@ -25,3 +25,18 @@ def test_every_password_of_a_memory_is_hidden(wording):
 def test_letters_and_digits_stay_where_there_is_no_password(text):
     assert secrets_in(text) == []
     assert without_secrets(text) == text
+
+
+@pytest.mark.parametrize(
+    ("value", "is_secret"),
+    [
+        ("$ummer2024", True),
+        ("%Tide77x", True),
+        ("$DB_PASSWORD", False),
+        ("${DB1}", False),
+        ("%PASS1%", False),
+    ],
+)
+def test_a_value_may_open_with_a_sign_unless_it_is_a_placeholder(value, is_secret):
+    for text in (f"The password is {value}", f"wifi pw: {value}"):
+        assert (value not in without_secrets(text)) == is_secret

@@ -9,8 +9,8 @@ from typing import NamedTuple
 HIDDEN = "[hidden]"
 
 _PASSWORD = (
-    "pass ?(?:word|phrase)|passwd|pwd|passwort|kennwort|contrase[ñn]a|mot de passe|senha|palavra-passe"
-    "|(?:seed|recovery) phrase|密码|密碼|口令|パスワード"
+    r"pass ?(?:word|phrase)|passwd|pwd|\bpw\b|passwort|kennwort|contrase[ñn]a|mot de passe"
+    "|senha|palavra-passe|(?:seed|recovery) phrase|密码|密碼|口令|パスワード"
 )
 _CODE = (
     "pin(?:[ -]?(?:code|number))?|passcode|cvv|cvc|geheimzahl|暗証番号|clave|code (?:secret|d['’]acc[eè]s)"
@@ -39,7 +39,8 @@ _VALUE_FIRST = re.compile(r"(\S+) (?:is|as) (?:the|my|her|his|their|our|a) (?:[\
 _CLAUSE = re.compile(r"[^\W\d_]+(?:[ -][^\W\d_]+){0,23}(?=[.,;!)]|\s*$)", re.M)
 _GROUPED_DIGITS = re.compile(r"\d{2,4}(?: \d{2,4})+")
 _NO_VALUE = re.compile(
-    r"[\[<${%(/~].*|\w+://.*|[*x•.]+|[A-Z]+(?:_[A-Z0-9]+)+|\d{4}-\d\d-\d\d.*|\d\d?:\d\d|\d+(?:st|nd|rd|th|\+)"
+    r"[\[<{/~].*|[$%][{(].*|\$[A-Z_]+\d?|%\w+%|%s|\(\D*"
+    r"|\w+://.*|[*x•.]+|[A-Z]+(?:_[A-Z0-9]+)+|\d{4}-\d\d-\d\d.*|\d\d?:\d\d|\d+(?:st|nd|rd|th|\+)"
     r"|\d+-[a-z]{3,}|(?i:1password|[2m]fa|oauth2?|sha-?\d+|aes-?\d+|argon2\w*|base64|pbkdf2|ed25519)"
     r"|\S+@\S+\.[a-z]+|\S*\.(?:env|md|txt|json|ya?ml|toml|pem|py|js|com|org)|os\.env.*|process\.env.*"
 )
