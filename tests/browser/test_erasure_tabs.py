@@ -31,6 +31,8 @@ def test_an_open_tab_neither_shows_nor_downloads_an_erased_memory(new_tab, cli, 
         erasing.page.get_by_text("I understand that this is permanent").click()
         erasing.press("Erase for good")
 
+        # While the page is drawn again, the old box and the new one are both there.
+        expect(watching.page.locator("input[value*=peanuts]")).to_have_count(0)
         expect(watching.page.get_by_role("combobox", name="Memory to erase")).to_have_value("")
         for tab in (watching, erasing):
             assert "peanuts" not in tab.settle().page.content()

@@ -96,3 +96,8 @@ def test_a_hit_is_found_under_the_namespace_searched_and_after_grouping():
     store = store_of(memory("a", scope="m.jon"), memory("notes/b", scope="m.jon"), memory("a", scope="m.jo"))
     lines = [{"scope": "m.jon.notes", "memory_ids": ["b"]}, {"scope": "m", "memory_ids": ["notes/b"]}]
     assert uses(searched(store, *lines, {"scope": "m", "memory_ids": ["a"]})) == [("m.jon", "notes/b")] * 2
+
+
+def test_a_users_name_matches_however_its_accent_was_saved():
+    store = store_of(memory("a", scope="zo\u00eb"))
+    assert uses(searched(store, {"scope": "zoe\u0308", "memory_ids": ["a"]})) == [("zo\u00eb", "a")]

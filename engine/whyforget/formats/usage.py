@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import replace
+from unicodedata import normalize
 from typing import Literal
 
 import polars as pl
@@ -177,6 +178,11 @@ def _with_scopes(hits: pl.DataFrame, store: Store, place: Callable[[int], str]) 
     """A hit without a scope belongs to the unscoped memory with its id, else to the only one."""
     if list(store.scopes) == [""]:
         return hits.with_columns(scope=pl.lit(""))
+    # An accent may be saved as one character or two.
+    spelt = {normalize(form, scope): scope for scope in store.scopes for form in ("NFC", "NFD")}
+    hits = hits.with_columns(
+        pl.col("scope").replace({a: b for a, b in spelt.items() if a not in store.scopes})
+    )
     if hits["scope"].has_nulls():
         owners = store.records.group_by("id").agg(owner=pl.col("scope").min(), owners=pl.len())
         hits = hits.join(owners, on="id", how="left", maintain_order="left")
