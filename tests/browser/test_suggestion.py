@@ -11,6 +11,7 @@ def test_one_button_switches_a_store_with_only_age_to_informative(tab, server, t
     tab.open(server + page)
     expect(tab.part("suggestion")).to_have_count(0)
     tab.upload("Store files", path)
+    tab.press("Looks right")
     expect(tab.page.get_by_role("button", name="Use informative")).to_be_in_viewport(ratio=1)
     tab.press("Use informative")
     expect(tab.part("policy").first).to_contain_text("Policy: informative")
