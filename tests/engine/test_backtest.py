@@ -160,7 +160,7 @@ def test_the_cap_is_chosen_on_earlier_searches_confirmed_on_later_and_raised_for
 
 def test_a_cap_above_the_fullest_user_is_called_room_for_growth():
     study = Study.open(store_from_records(NOTES), exam=Exam(questions=[{"id": "q", "needs": "old"}]))
-    assert study.choose_cap().sentence.startswith("Set the cap to 5 memories. Cap 4 evicts nothing today")
+    assert study.choose_cap().sentence.endswith("Cap 4 evicts nothing today, so the rest is room for growth.")
 
 
 def test_the_gate_the_sweep_and_the_report_take_a_log(opened, cli, tmp_path):

@@ -30,7 +30,7 @@ def health(
     hybrid: Annotated[bool, typer.Option("--hybrid", help="Let a model suggest more safety facts.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Find conflicts, secrets, duplicates, safety facts at risk and more. It needs no exam."""
+    """Find conflicts, secrets, safety facts at risk and more. It needs no exam."""
     fatal = {kind.strip() for kinds in fail_on or [] for kind in kinds.split(",")}
     for kind in sorted(fatal - TITLES.keys()):
         raise InputError("--fail-on", f"there is no kind {kind!r}", choose_from(kind, TITLES))

@@ -32,7 +32,7 @@ def sync(
     reason: Reason = "",
     as_json: AsJson = False,
 ) -> None:
-    """Put the saved policy into effect: hide what it forgets, and restore what it keeps."""
+    """Hide what the saved policy forgets, and restore what it keeps."""
     workspace = open_workspace(shared.workspace)
     saved = workspace.saved_policy(name) if name in workspace.names() else None
     is_given = shared.changes_policy or shared.cap is not None

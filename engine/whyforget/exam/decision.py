@@ -132,7 +132,7 @@ def decide(sweep: Sweep) -> Decision:
         sweep,
         cap,
         _answer(sweep, cap),
-        _basis(sweep, cap),
+        _basis(sweep, cap) + room_for_growth(cap or 0, sweep.grading.ranking),
         _minimum(sweep),
         _certificate(sweep),
         assumptions,
@@ -143,8 +143,7 @@ def decide(sweep: Sweep) -> Decision:
 def _answer(sweep: Sweep, cap: int | None) -> str:
     ranking = sweep.grading.ranking
     if cap is not None:
-        answer = f"Set the cap to {amount(cap, ranking.policy.unit)}{for_whom(ranking)}."
-        return answer + room_for_growth(cap, ranking)
+        return f"Set the cap to {amount(cap, ranking.policy.unit)}{for_whom(ranking)}."
     why = "every cap that keeps what is needed also keeps something forbidden"
     if lost := sweep.grading.questions.select((~some_cap_passes()).sum()).item():
         why = f"{count(lost, 'question')} cannot be saved by any cap"
