@@ -3,8 +3,8 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import replace
-from unicodedata import normalize
 from typing import Literal
+from unicodedata import normalize
 
 import polars as pl
 
