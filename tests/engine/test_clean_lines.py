@@ -22,9 +22,6 @@ RECORD = st.fixed_dictionaries(
         "access_count": st.integers(0, 10**9),
         "authority": st.sampled_from([0, 1, 0.25, 1.0]),
         "derived_from": st.lists(st.sampled_from(["a", "b c"]), max_size=2),
-        "metadata": st.dictionaries(
-            st.sampled_from(["type", "importance"]), st.sampled_from(["rule", 0.5]), min_size=1
-        ),
     },
 )
 
@@ -39,14 +36,21 @@ def test_the_fast_road_and_the_forgiving_one_agree(records, ascii_only):
     assert clean_lines.read_clean_lines(text.encode()) is not None
     assert clean_lines.read_clean_lines(f"\n{text}".encode()) is None
     fast, forgiving = records_of(text), records_of(f"\n{text}")
-    assert fast.drop("metadata").equals(forgiving.drop("metadata"))
-    assert [json.loads(held or "null") for held in fast["metadata"]] == [
-        row.get("metadata") for row in records
-    ]
+    assert fast.equals(forgiving)
 
 
 @pytest.mark.parametrize(
-    "late", [{"mood": "calm"}, {"explicit": "yes"}, {"id": 7}, {"content": "half \ud83d"}]
+    "late",
+    [
+        {"mood": "calm"},
+        {"explicit": "yes"},
+        {"id": 7},
+        {"content": "half \ud83d"},
+        {"access_count": -1},
+        {"importance": 7},
+        {"importance": float("nan")},
+        {"derived_from": [None]},
+    ],
 )
 def test_one_unusual_line_in_a_late_block_is_not_missed(monkeypatch, late):
     monkeypatch.setattr(clean_lines, "BLOCK_BYTES", 200)
@@ -60,6 +64,13 @@ def test_a_field_first_seen_in_a_late_block_is_read_and_a_fault_has_its_line(mon
     assert records_of(jsonl([*many, memory("last", pinned=True)]))["pinned"].sum() == 1
     with pytest.raises(InputError, match="line 1501"):
         records_of(jsonl([*many, memory("last", created_at="soon")]))
+
+
+@pytest.mark.parametrize("line", ["null", " null", "7", "[]"])
+def test_a_line_that_is_no_record_is_named_wherever_a_block_starts(monkeypatch, line):
+    monkeypatch.setattr(clean_lines, "BLOCK_BYTES", 1)
+    with pytest.raises(InputError, match=r"line 3.*not a JSON object"):
+        records_of(f"{jsonl([memory('a'), memory('b')]).strip()}\n{line}\n")
 
 
 def test_the_speed_benchmark_gives_each_pair_its_ratio():

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -15,9 +14,10 @@ from whyforget.formats.text.file import File
 from whyforget.formats.text.headers import ROWS_SEARCHED, count_known, filled, find_header
 from whyforget.model.errors import InputError
 
-_SEPARATORS = ",;\t|"
+_SEPARATORS = "\t;,|"
 _ONE_COLUMN = "\x1f"
 _SAMPLE_BYTES = 1_000_000
+_HEADER_CHARACTERS = 500  # the sniffer is slow on long lines
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 
 
@@ -34,21 +34,7 @@ class Layout:
 
 def layout_of(file: File, known: Collection[str]) -> Layout:
     sample = file.utf8[:_SAMPLE_BYTES].decode(errors="ignore")
-    declared = _DECLARED.match(sample)
-    usable = declared is not None and declared[1] not in '"\r\n'
-    separators = declared[1] if declared and usable else _SEPARATORS
-    layouts = [_try(sample, separator, known) for separator in separators]
-    best = max(layouts, key=lambda layout: (layout.known, layout.regular, _usual_width(layout.head)))
-    if best.head and len(best.head[find_header(best.head, known)]) == 1:
-        return _try(sample, _ONE_COLUMN, known)
-    return best
-
-
-def _usual_width(rows: list[list[str]]) -> int:
-    return Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
-
-
-def _try(sample: str, separator: str, known: Collection[str]) -> Layout:
+    separator = _separator(sample, known)
     head = [cells for _, cells, _ in islice(_records(sample, separator), ROWS_SEARCHED)]
     if not head:
         return Layout(separator, head, 0, 0)
@@ -56,6 +42,22 @@ def _try(sample: str, separator: str, known: Collection[str]) -> Layout:
     width = len(table[0])
     regular = sum(len(row) == width for row in table) / len(table) if width > 1 else 0
     return Layout(separator, head, count_known(table[0], known), regular)
+
+
+def _separator(sample: str, known: Collection[str]) -> str:
+    """Sniffed from the header alone, since titles and memories are full of commas."""
+    if (declared := _DECLARED.match(sample)) and declared[1] not in '"\r\n':
+        return declared[1]
+    lines = list(islice(filter(str.strip, io.StringIO(sample, newline=None)), ROWS_SEARCHED)) or [""]
+    words = [re.split(f"[{_SEPARATORS}]", line) for line in lines]
+    likely = find_header(words, known)
+    header = lines[max(range(len(lines)), key=lambda at: (count_known(words[at], known), at == likely))]
+    sniffer = csv.Sniffer()
+    sniffer.preferred = sorted(_SEPARATORS, key=header.count, reverse=True)
+    try:
+        return sniffer.sniff(header[:_HEADER_CHARACTERS], _SEPARATORS).delimiter
+    except csv.Error:
+        return _ONE_COLUMN
 
 
 def _records(text: str, separator: str) -> Iterator[tuple[int, list[str], bool]]:

@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from pydantic_core import from_json
 
 from whyforget.formats.text import limits
 from whyforget.model.errors import InputError
@@ -25,6 +24,7 @@ OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _SQLITE = b"SQLite format 3\0"
 _BINARY_OPENINGS = (_SQLITE, ZIP, OLD_OFFICE, b"PAR1\x15", b"\x1f\x8b", b"%PDF-", b"\x89PNG", b"\xff\xd8\xff")
 
+_JSON = json.JSONDecoder(parse_constant={"Infinity": inf, "-Infinity": -inf}.get, strict=False)
 _LONE_SURROGATE = re.compile(
     r"\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|(?P<lone>\\u[dD][89a-fA-F][0-9a-fA-F]{2})"
 )
@@ -124,8 +124,10 @@ class File:
         """Each line's value by its number; None unless the file opens with an object on a line of its own."""
         if not re.match(rb"\s*\{[^\r\n]*\}\s*[\r\n]\s*\S", self.utf8):
             return None
-        lines = enumerate(re.split(r"\r\n?|\n", self.text), start=1)
-        return {number: parse_json(line, self.name, number) for number, line in lines if line.strip()}
+        values = dict(parse_lines(self))
+        if faults := [value for value in values.values() if isinstance(value, InputError)]:
+            raise faults[0]
+        return values
 
     def toml(self) -> dict[str, Any]:
         try:
@@ -153,28 +155,19 @@ def parse_lines(file: File) -> Iterator[tuple[int, Any]]:
     """Each line's number and JSON value. A broken line has its InputError for a value."""
     data = file.utf8 if b"\n" in file.utf8 else file.utf8.replace(b"\r", b"\n")
     for number, line in enumerate(io.BytesIO(data), start=1):
-        try:
-            value = from_json(line, allow_inf_nan=False, cache_strings="keys")
-        except ValueError:
-            if not (text := line.decode().strip()):
-                continue
+        if text := line.decode().strip():
             try:
-                value = parse_json(text.lstrip("\ufeff").removesuffix(","), file.name, number)
+                yield number, parse_json(text.lstrip("\ufeff").removesuffix(","), file.name, number)
             except InputError as fault:
-                value = fault
-        yield number, value
+                yield number, fault
 
 
 def parse_json(text: str, name: str, first_line: int = 1) -> Any:
     """JSON as programs write it: NaN means no value, and half an emoji becomes U+FFFD."""
-    try:
-        return from_json(text, allow_inf_nan=False, cache_strings="keys")
-    except (ValueError, TypeError):
-        pass  # Python's parser is slower, but forgives more
     if "\\ud" in text or "\\uD" in text:
         text = _LONE_SURROGATE.sub(lambda found: r"\ufffd" if found["lone"] else found[0], text)
     try:
-        return json.loads(text, parse_constant={"Infinity": inf, "-Infinity": -inf}.get, strict=False)
+        return _JSON.decode(text)
     except json.JSONDecodeError as error:
         place = f"{name}, line {first_line + error.lineno - 1}"
         problem = f"this is not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
