@@ -7,7 +7,7 @@ import streamlit as st
 from whyforget.model.errors import InputError
 from whyforget_dashboard import tour
 from whyforget_dashboard.navigation import current_page
-from whyforget_dashboard.state import address, identity, recorded
+from whyforget_dashboard.state import address, identity, moved, recorded
 from whyforget_dashboard.state.study import store_of, study_of
 from whyforget_dashboard.state.view import current_view
 from whyforget_dashboard.views import sign_in
@@ -32,8 +32,10 @@ page = current_page()
 followed, view = address.to_follow(), current_view()
 try:
     if followed is not None:
+        moved.forward(page.url_path, followed)
         tour.resume(view, followed)
         address.restore(view, followed)
+    moved.settle(page.url_path, view)
     recorded.keep_up(view)
     tour.lift_mask(view, page)
     mask.apply(store_of(view) if view.mask else None, study_of(view).exam)

@@ -6,15 +6,16 @@ from streamlit.navigation.page import StreamlitPage
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views import audit, choose, compaction, explore, policies, store
 
-# Title, address and the function that draws it. The first is the home page.
+# Title, address and the function that draws it. In the order of the work: read, look, decide, answer for it.
 PAGES = (
+    ("Store", "store", store.page),
     ("Explore", "explore", explore.page),
     ("Choose a cap", "choose", choose.page),
     ("Audit", "audit", audit.page),
-    ("Compaction", "compaction", compaction.page),
     ("Policies", "policies", policies.page),
-    ("Store", "store", store.page),
+    ("Compaction", "compaction", compaction.page),
 )
+HOME = "explore"
 SPAN_SCOPES = {"choose", "audit", "store"}
 """Pages that can show every scope at once."""
 
@@ -24,7 +25,9 @@ def spans_scopes(page: StreamlitPage, view: View) -> bool:
 
 
 def _pages() -> dict[str, StreamlitPage]:
-    return {path: st.Page(draw, title=title, url_path=path) for title, path, draw in PAGES}
+    return {
+        path: st.Page(draw, title=title, url_path=path, default=path == HOME) for title, path, draw in PAGES
+    }
 
 
 def current_page() -> StreamlitPage:

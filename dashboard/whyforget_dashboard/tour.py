@@ -10,12 +10,12 @@ from streamlit.navigation.page import StreamlitPage
 
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy
-from whyforget_dashboard.navigation import PAGES, go_to
+from whyforget_dashboard.navigation import HOME, go_to
 from whyforget_dashboard.state.view import TOURED, View, home_store
 
 _EARLIER = "view before the tour"
 _DESTINATION = "page that the tour wants"
-_HOME = PAGES[0][1]
+_HOME = HOME
 # The parts of a view that the tour leaves alone.
 _OWN_TO_THE_TAB = {"upload", "problems", "mask_after_tour"}
 

@@ -14,10 +14,10 @@ CANARY = re.compile(rb".{0,60}canary.{0,30}", re.IGNORECASE | re.DOTALL)
 USER = "canary-user-1"
 SECTIONS = {
     "explore": [None],
-    "choose": ["Answer", "Cost", "Exam", "Time", "Defend"],
+    "choose": ["Answer", "Exam", "Time", "Defend"],
     "audit": ["Ask", "Changes", "Ledger"],
-    "compaction": ["Which facts", "Which end", "Summary", "Lineage", "Summariser"],
-    "policies": ["Compare", "Lifespans", "Time", "What if", "Recall"],
+    "compaction": ["Which facts", "Summary", "Lineage", "Summariser"],
+    "policies": ["Compare", "Lifespans", "Recall"],
     "store": [None],
 }
 TEXTS = [
@@ -83,6 +83,8 @@ def test_no_page_sends_a_private_word_while_masked(visit, path, scope):
     for section in SECTIONS[path]:
         if section:
             page.section(section)
+        if section == "Answer":
+            page.choose("grounds", "What each cap costs")
         if section == "Ask":
             page.set("What was forgotten?", "it forgot my tea")
         assert CANARY.search(page.unfold().sent), section

@@ -3,14 +3,14 @@
 import streamlit as st
 
 from whyforget.api.team import email_in, is_unverified
-from whyforget_dashboard.navigation import PAGES
+from whyforget_dashboard.navigation import HOME, PAGES
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.widgets import show
 
 
 def door() -> None:
     # Every page's address leads here, so that a shared link asks for sign-in and is not "not found".
-    pages = [st.Page(_explain, title="Sign in", url_path=page[1]) for page in PAGES]
+    pages = [st.Page(_explain, title="Sign in", url_path=path, default=path == HOME) for _, path, _ in PAGES]
     st.navigation(pages, position="hidden").run()
 
 

@@ -99,12 +99,13 @@ def popover(label: str, key: str, draw: Callable[[], object], *, tall: bool = Fa
             draw()
 
 
-def section_chooser(view: View, sections: Sequence[str]) -> str:
+def section_chooser(view: View, sections: Sequence[str], opening: str | None = None) -> str:
     """Like tabs, but only the chosen section is computed, and the choice lives in the URL."""
-    current = view.section if view.section in sections else sections[0]
+    opening = opening or sections[0]
+    current = view.section if view.section in sections else opening
 
     def choose(section: str | None) -> None:
-        view.section = None if section == sections[0] else section or view.section
+        view.section = None if section == opening else section or view.section
         view.part = None
 
     st.segmented_control(

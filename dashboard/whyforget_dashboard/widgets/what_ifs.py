@@ -1,4 +1,4 @@
-"""Controls that add what-ifs, and the flag that shows while any is in force."""
+"""Try: controls that add what-ifs, their effect, and the flag that shows while any is in force."""
 
 from functools import partial
 
@@ -6,15 +6,51 @@ import streamlit as st
 
 from whyforget.api.study import Study
 from whyforget.model.events import Event, EventKind
-from whyforget.model.text import count
+from whyforget.model.text import count, quote
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import bound, once
+from whyforget_dashboard.widgets.controls import bound, once, popover
+from whyforget_dashboard.widgets.mask import redactor
 
 _BUTTONS: dict[str, EventKind] = {"Use it": "use", "Confirm it": "confirm", "Pin it": "pin"}
+MOST_MOVED = 200
 
 
-def try_controls(view: View, study: Study, scope: str, id: str) -> None:
+def try_popover(view: View, study: Study, scope: str, id: str) -> None:
+    # A new key closes it after each try, or it would cover who came in and went out.
+    key = f"try-{len(view.what_ifs)}"
+    if view.part == "try" and not st.session_state.setdefault(key, True):
+        view.part = None  # an address holds it open, until the user closes it
+    popover("Try", key, lambda: try_panel(view, study, scope, id), tall=True)
+
+
+def try_panel(view: View, study: Study, scope: str, id: str) -> None:
+    """Try something on a memory, and see it climb back and whom it displaces."""
+    show.text("A what-if happens on the as-of date, in this tab only. Nothing is saved.", "note")
+    _controls(view, study, scope, id)
+    if any(event.scope == scope for event in study.what_ifs) and (found := study.what_if_effect(id)):
+        show.text(found.headline, "memory")
+        show.text(found.detail)
+        st.dataframe(found.before_and_after)
+        for title, moved in (("▼ Went out", found.displaced), ("▲ Also came in", found.admitted)):
+            if not moved.is_empty():
+                show.text(f"{title}: {count(moved.height, 'memory')}", "heading")
+                show.table(moved.head(MOST_MOVED).select(now="status", rank="rank", memory="content"), rows=4)
+    _in_force(view, study)
+
+
+def _in_force(view: View, study: Study) -> None:
+    if view.what_ifs:
+        show.text("What-ifs in force", "heading")
+    for place, event in enumerate(view.what_ifs):
+        named = study.store.records.filter(scope=event.scope, id=event.id)["content"]
+        where = "" if event.scope == study.scope else f" (user {redactor().user(event.scope)})"
+        with st.container(horizontal=True, vertical_alignment="center"):
+            show.text(f"{quote(named[0] if len(named) else event.id, 50)}{where}: {event.described}")
+            st.button("Undo", type="tertiary", **once(f"undo-{place}", partial(view.undo_what_if, place)))
+
+
+def _controls(view: View, study: Study, scope: str, id: str) -> None:
     memory = study.ranking.memories.filter(scope=scope, id=id).row(0, named=True)
     retired = memory["retired"] is not None
 

@@ -50,7 +50,7 @@ def _time_sliders(browser: "Browser", ours: str, bare: str, rounds: int) -> list
     others = {
         "Salience weight": Slider(explore, "Salience weight"),
         "a signal weight": Slider(explore, "Weight of use"),
-        "As-of date": Slider(open_page(browser, f"{ours}/policies?section=Time"), "As-of date"),
+        "As-of date": Slider(open_page(browser, f"{ours}/choose?section=Time&user=1"), "As-of date"),
     }
     drags, bare_drags, releases = [], [], []
     # Each place is new, so that no release is answered from the cache. The first only warms up.

@@ -36,13 +36,11 @@ def page() -> None:
     else:
         if study.goes_by_traffic or view.section != "Backtest" or not study.has_traffic:
             _answer(study)
-    if decision:
-        sections.insert(1, "Cost")
     if study.has_traffic:
-        sections.insert(0 if study.goes_by_traffic else 1, "Backtest")
+        sections.insert(1, "Backtest")
     chosen = study.choose_cap().cap if study.can_check else None
     with row:
-        section = section_chooser(view, sections)
+        section = section_chooser(view, sections, "Backtest" if study.goes_by_traffic else None)
         st.space("stretch")
         st.markdown("Current cap", width="content")
         cap = bound_to_policy(view, "cap", "current-cap")
@@ -59,7 +57,7 @@ def page() -> None:
     elif section == "Defend":
         say_left_out(view)
         defend_section(view, study)
-    elif section == "Cost" or decision is None:
+    elif decision is None:
         capacity_section(view, study)
     else:
         answer_section(view, study)

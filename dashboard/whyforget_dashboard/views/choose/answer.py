@@ -9,6 +9,7 @@ from whyforget.api.study import Study
 from whyforget.model.text import count
 from whyforget.present.charts.sweep import sweep_curve
 from whyforget_dashboard.state.view import View
+from whyforget_dashboard.views.choose.capacity import capacity_section
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part, bound_to_view
 
@@ -51,8 +52,7 @@ def answer_section(view: View, study: Study) -> None:
     if part == "terms":
         _terms(view)
     elif part == "costs":
-        names = {"name": " ", "passed": "questions that pass", "tokens": "retrievable tokens (estimate)"}
-        show.table(decision.costs().rename(names))
+        capacity_section(view, study, decision.costs())
     elif part == "unsavable":
         _listed(
             lost.select("critical", *_named(study), "reason", "because", "mend"), own=["reason", "because"]

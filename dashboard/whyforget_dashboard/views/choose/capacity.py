@@ -1,5 +1,6 @@
 """What the cap evicts and saves: all that can be said of it without an exam."""
 
+import polars as pl
 import streamlit as st
 
 from whyforget.api.study import Study
@@ -12,9 +13,13 @@ from whyforget_dashboard.widgets.mask import redactor
 MOST_LISTED = 1000
 
 
-def capacity_section(view: View, study: Study) -> None:
+def capacity_section(view: View, study: Study, costs: pl.DataFrame | None = None) -> None:
+    """`costs` are those of the caps that an exam points to."""
     found, cap = study.capacity(), study.policy.cap
     show.text(found.sentence(cap), "memory")
+    if costs is not None:
+        names = {"name": " ", "passed": "questions that pass", "tokens": "retrievable tokens (estimate)"}
+        show.table(costs.rename(names | {"cap": f"cap ({found.unit})"}))
     show.chart(capacity_curves(found, cap, height=260), "capacity")
     _untouched_caps(view, study)
     show.text(found.caveat, "note")

@@ -1,10 +1,11 @@
-"""Time: when the cap binds, needed memories fade, and the exam first fails."""
+"""Time: the tiers through time, and when the cap binds, needed memories fade and the exam first fails."""
 
 import streamlit as st
 
 from whyforget.api.study import Study
 from whyforget.present.charts.forecast import forecast_timeline
 from whyforget_dashboard.state.view import View
+from whyforget_dashboard.views.choose.tiers import tiers_part
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.mask import redactor
 
@@ -12,14 +13,18 @@ MOST_ROWS = 1_000
 
 
 def forecast_section(view: View, study: Study) -> None:
-    with st.spinner("Looking ahead…"):
-        found = study.forecast()
-    several = found.scopes.height > 1
-    show.text(" ".join(found.sentences[:2]), "memory")
-    if failure := found.first_failure:
-        show.text(failure.sentence + (f" Scope: {redactor().user(failure.scope)}." if several else ""))
-    if not found.timeline.is_empty():
-        show.chart(forecast_timeline(found), "forecast")
+    ahead, tiers = st.columns(2, gap="large")
+    with tiers:  # first, since it is the quicker and holds the slider
+        tiers_part(view, study)
+    with ahead:
+        with st.spinner("Looking ahead…"):
+            found = study.forecast()
+        several = found.scopes.height > 1
+        show.text(" ".join(found.sentences[:2]), "memory")
+        if failure := found.first_failure:
+            show.text(failure.sentence + (f" User: {redactor().user(failure.scope)}." if several else ""))
+        if not found.timeline.is_empty():
+            show.chart(forecast_timeline(found), "forecast")
     if not found.needed.is_empty():
         show.text(found.sentences[-1])
         st.dataframe(

@@ -5,14 +5,13 @@ import streamlit as st
 from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import View, current_view
 from whyforget_dashboard.views.compaction.lineage import lineage_section
-from whyforget_dashboard.views.compaction.rules import ends_section, facts_section, summary_section
+from whyforget_dashboard.views.compaction.rules import facts_section, summary_section
 from whyforget_dashboard.views.compaction.summariser import summariser_section
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import section_chooser
 
 SECTIONS = {
     "Which facts": facts_section,
-    "Which end": ends_section,
     "Summary": summary_section,
     "Lineage": lineage_section,
     "Summariser": summariser_section,
@@ -23,7 +22,7 @@ def page() -> None:
     view = current_view()
     study = study_of(view)
     section = SECTIONS[section_chooser(view, list(SECTIONS))]
-    if section in (facts_section, ends_section, summary_section) and not study.ranking.live_count:
+    if section in (facts_section, summary_section) and not study.ranking.live_count:
         _nothing_live(view)
     else:
         section(view, study)

@@ -11,7 +11,7 @@ from whyforget.present.charts.drift import loop_curves
 from whyforget_dashboard.state.address import MOST_ROUNDS
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import bound_to_view, download
+from whyforget_dashboard.widgets.controls import bound, bound_to_view, download
 from whyforget_dashboard.widgets.mask import redactor
 
 MOST_LISTED = 1000
@@ -29,13 +29,12 @@ _BROKEN = {
 }
 
 
-def _controls(view: View, *, rounds: bool = False, drop: bool = False) -> None:
+def _controls(view: View, *, rounds: bool = False) -> None:
     ratio, times, rule = st.columns([1, 1, 1.5], gap="large")
     ratio.slider("Keep ratio", 0.05, 1.0, step=0.05, **bound_to_view(view, "keep"))
     if rounds:
         times.slider("Rounds", 1, MOST_ROUNDS, **bound_to_view(view, "rounds"))
-    if drop:
-        rule.radio("Drop the", Study.drop_rules, horizontal=True, **bound_to_view(view, "drop"))
+    rule.radio("Drop the", Study.drop_rules, horizontal=True, **bound_to_view(view, "drop"))
 
 
 def facts_section(view: View, study: Study) -> None:
@@ -44,7 +43,8 @@ def facts_section(view: View, study: Study) -> None:
     gone = result.naive.claims[0] - result.naive.claims[-1]
     lost = result.lost(None if gone <= MOST_LISTED else FEW_LOST)
     show.answer(result.sentence, result.breaks_sentence)
-    _controls(view, rounds=True, drop=True)
+    _controls(view, rounds=True)
+    _ends(view, study)
     curves, table = st.columns([1, 1.15], gap="medium")
     with curves:
         show.chart(figure, "drift")
@@ -77,11 +77,17 @@ def _breaking_rounds(result: Losses) -> None:
     show.text("A dash means never. Round 0 means that a need is not among the live memories.", "note")
 
 
-def ends_section(view: View, study: Study) -> None:
+def _ends(view: View, study: Study) -> None:
+    shown = bound(
+        "ends", view.part == "ends", lambda is_open: setattr(view, "part", "ends" if is_open else None)
+    )
+    section = st.expander("Which end to drop", type="compact", **shown)
+    if not section.open:
+        return
     sentence, ends = study.compare_drop_rules(view.keep)
-    show.answer(sentence, "There is no neutral choice: the same ratio leaves different survivors.")
-    _controls(view)
-    for column, end in zip(st.columns(len(ends), border=True), ends, strict=True):
+    neutral = "There is no neutral choice: the same ratio leaves different survivors."
+    section.html(show.paragraph(sentence, "memory") + show.paragraph(neutral, "note"))
+    for column, end in zip(section.columns(len(ends), border=True), ends, strict=True):
         lines = [show.paragraph(f"Drop the {end.drop}", "heading")]
         if end.broken is not None:
             few = join_and([redactor().id(id) for id in end.broken[:2]])
@@ -104,7 +110,7 @@ def summary_section(view: View, study: Study) -> None:
     binds = study.plan().counts["evicted"] > 0
     headline, detail = study.summary_worth(keep=view.keep, drop=view.drop)
     show.answer(headline, detail or "Lower the cap on Explore to see what a summary would save.")
-    _controls(view, drop=True)
+    _controls(view)
     evicted_only = binds and st.toggle(
         "Summarise only the evicted memories", **bound_to_view(view, "evicted_only")
     )

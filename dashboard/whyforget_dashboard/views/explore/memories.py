@@ -10,9 +10,9 @@ from whyforget.model.text import count
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.marks import mark_control
 from whyforget_dashboard.widgets import mask, show
-from whyforget_dashboard.widgets.controls import bound, popover
+from whyforget_dashboard.widgets.controls import bound
 from whyforget_dashboard.widgets.mask import redactor
-from whyforget_dashboard.widgets.what_ifs import try_controls
+from whyforget_dashboard.widgets.what_ifs import try_popover
 from whyforget_dashboard.widgets.why import show_evidence, show_why
 
 MOST_LISTED = 1000
@@ -61,14 +61,8 @@ def chosen_why(view: View, study: Study, explanation: Why | None) -> None:
         memory = (explanation.scope, explanation.id)
         with st.container(horizontal=True, vertical_alignment="center", gap="small"):
             mark_control(view, study, memory, "explained")
-            # A new key closes it after each try, or it would cover who came in and went out.
-            popover("Try", f"try-{len(view.what_ifs)}", lambda: _tries(view, study, *memory))
+            try_popover(view, study, *memory)
         show_evidence(explanation)
-
-
-def _tries(view: View, study: Study, scope: str, id: str) -> None:
-    st.caption("A what-if, on the as-of date. Nothing is saved.")
-    try_controls(view, study, scope, id)
 
 
 def memory_table(study: Study) -> None:

@@ -5,17 +5,9 @@ from whyforget_dashboard.state.view import View, current_view
 from whyforget_dashboard.views.policies.compare import compare_section
 from whyforget_dashboard.views.policies.lifespans import lifespans_section
 from whyforget_dashboard.views.policies.recall import recall_section
-from whyforget_dashboard.views.policies.time import time_section
-from whyforget_dashboard.views.policies.what_if import what_if_section
 from whyforget_dashboard.widgets.controls import section_chooser
 
-SECTIONS = {
-    "Compare": compare_section,
-    "Lifespans": lifespans_section,
-    "Time": time_section,
-    "What if": what_if_section,
-    "Recall": recall_section,
-}
+SECTIONS = {"Compare": compare_section, "Lifespans": lifespans_section, "Recall": recall_section}
 
 
 def spans_scopes(view: View) -> bool:
