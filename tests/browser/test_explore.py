@@ -20,7 +20,7 @@ def test_the_cap_answers_during_the_drag(tab, server):
     assert "cap=" not in tab.page.url, "the server has not been told yet"
     tab.release()
     expect(tab.page).to_have_url(re.compile("cap=16"))
-    expect(tab.part("why")).to_contain_text("With 1 more use it would have stayed")
+    expect(tab.part("why")).to_contain_text("Use it once")
     expect(tab.part("moves")).to_contain_text("Went out: “Priya does not eat meat”")
 
 
@@ -51,7 +51,7 @@ def test_keys_and_typed_values_set_the_cap_and_reset_restores_it(tab, server):
     expect(tab.answer).to_contain_text("room for 482 more")
     tab.page.get_by_role("button", name="Reset").click()
     expect(tab.slider("Cap")).to_have_value("20")
-    expect(tab.answer).to_contain_text("Cap 20")
+    expect(tab.answer).to_contain_text("A cap of 20")
 
 
 def test_the_salience_weight_changes_recall_and_evicts_nothing(tab, server):

@@ -13,10 +13,10 @@ def test_from_a_live_store_to_a_cap_in_effect_and_back(tab, tmp_path):
     live.sql("update store set created_at = datetime('now', '-9 days'), updated_at = null where key = 'm0'")
     with serving(live.name, "--cap", 4) as address:
         tab.open(f"{address}/choose?section=Defend")
-        expect(tab.answer).to_contain_text("Cap 4 is the smallest")
+        expect(tab.answer).to_contain_text("A cap of 4 memories is the smallest")
         live.rewrite("ana", "m4", TEXTS[4])
         tab.press("Read ")
-        expect(tab.answer).to_contain_text("Cap 5 is the smallest")
+        expect(tab.answer).to_contain_text("A cap of 5 memories is the smallest")
         tab.press("Save to the workspace").page.get_by_role("textbox", name="Name").fill("bot")
         tab.page.get_by_role("button", name="Save", exact=True).click()
         tab.settle().press("Sign off…").press("Sign off cap 4").press("Preview the pass")

@@ -85,7 +85,7 @@ def test_back_walks_the_tour_and_leaves_it(tab, server):
         tab.press("Next")
     for step in (5, 4, 3, 2, 1):
         expect(back(tab).part("tour")).to_contain_text(f"Tour {step} of 6")
-    expect(back(tab).answer).to_contain_text("At cap 7")
+    expect(back(tab).answer).to_contain_text("At a cap of 7 memories")
     expect(tab.part("tour")).to_have_count(0)
     expect(forward(forward(tab)).slider("Cap")).to_have_value("16")
 
@@ -97,7 +97,7 @@ def test_an_upload_and_its_what_ifs_survive_back(tab, server, tmp_path):
     assert "what-ifs" in tried
     for _ in range(3):
         back(tab)
-    expect(tab.answer).to_contain_text("Cap 20 does not bind")
+    expect(tab.answer).to_contain_text("A cap of 20 memories does not bind")
     assert "store=" not in tab.page.url
     for _ in range(3):
         forward(tab)
@@ -112,7 +112,9 @@ def test_a_refresh_shows_no_other_store_in_place_of_an_upload(tab, server, tmp_p
         expect(tab.open(tab.page.url).answer).to_contain_text("uploaded store is not open")
     expect(tab.slider("Cap")).to_have_count(0)
     expect(tab.upload("Store files", own_store(tmp_path)).answer).to_have_text(headline)
-    expect(tab.open(tab.page.url).press("Open priya").answer).to_contain_text("Cap 20 does not bind")
+    expect(tab.open(tab.page.url).press("Open priya").answer).to_contain_text(
+        "A cap of 20 memories does not bind"
+    )
 
 
 def test_a_refresh_under_mask_says_that_the_protected_topics_are_gone(tab, server):
@@ -132,8 +134,8 @@ def test_a_tab_says_that_the_server_is_gone_and_recovers_when_it_is_back(tab, tm
     with serving(**start):
         tab.page.wait_for_event("load", timeout=90_000)
         expect(tab.answer).to_have_text(headline)
-        expect(drag_cap(tab.settle(), 10).answer).to_contain_text("At cap 10")
-        expect(tab.part("why")).to_contain_text("cap 10")
+        expect(drag_cap(tab.settle(), 10).answer).to_contain_text("At a cap of 10 memories")
+        expect(tab.part("why")).to_contain_text("cap of 10")
 
 
 def test_the_second_click_of_a_double_click_does_not_land_on_the_next_drawing(tab, server):

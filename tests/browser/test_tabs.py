@@ -53,7 +53,7 @@ def test_five_tabs_keep_their_own_settings(browser, server):
                 type_cap(tab, moved[cap])
             for cap, tab in tabs.items():
                 settle_at(tab, moved[cap])
-                expect(tab.answer).to_contain_text(f"At cap {moved[cap]},")
+                expect(tab.answer).to_contain_text(f"At a cap of {moved[cap]} memories,")
 
         assert {cap: shown(tab) for cap, tab in tabs.items()} == before
         assert [tab.script_errors for tab in tabs.values()] == [[]] * 5

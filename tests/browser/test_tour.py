@@ -21,13 +21,13 @@ def test_the_tour_is_walked_by_keyboard_and_gives_the_view_back(new_tab, cli, tm
             tab.settle()
 
         tab.page.get_by_role("button", name="Tour").press("Enter")
-        arrive(1, "Cap 20 does not bind")
+        arrive(1, "A cap of 20 memories does not bind")
         tab.page.get_by_role("button", name="Next").press("Enter")
         arrive(2, "the diet question breaks")
         expect(tab.slider("Cap")).to_have_value("16")
         keyboard.press("Enter")
         arrive(3, "“Priya does not eat meat”")
-        expect(tab.part("why")).to_contain_text("What would save it: cap 17")
+        expect(tab.part("why")).to_contain_text("Set a cap of 17 memories")
         for part in (tab.part("tour"), tab.part("why"), tab.page.locator(".cut")):
             expect(part).to_be_in_viewport(ratio=1)
         keyboard.press("PageDown")

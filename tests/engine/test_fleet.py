@@ -23,10 +23,10 @@ def test_ten_users_with_one_to_ten_memories():
     found = Capacity(rank(store_of(*(each for size in range(1, 11) for each in user(f"u{size}", size)))))
     assert found.untouched_caps == {50: 5, 90: 9, 99: 10}
     assert found.at(8) == AtCap(8, users_affected=2, evicted=3, tokens=104, tokens_saved=6)
-    assert found.headline == "Cap 9 leaves at least 90% of 10 users untouched."
+    assert found.headline == "A cap of 9 memories leaves at least 90% of 10 users untouched."
     assert (
         found.sentence(8)
-        == "Cap 8 evicts 3 memories from 2 of 10 users, and saves 6 of 110 estimated tokens."
+        == "A cap of 8 memories evicts 3 memories from 2 of 10 users, and saves 6 of 110 estimated tokens."
     )
 
 
@@ -75,8 +75,10 @@ def test_dormant_users_are_counted_apart():
     used = memory("old", 120, scope="used", last_used_at=days_ago(3))
     undated = {"content": "No date", "scope": "undated"}
     fleet = Fleet(rank(store_of(*user("new", 3), *user("edge", 1, 90), *user("gone", 4, 91), used, undated)))
-    assert fleet.at(2).headline == "Cap 2 binds for 2 of 5 users: 1 of 4 active, 1 of 1 dormant."
-    assert fleet.at(4).headline == "Cap 4 binds for none of 5 users."
+    assert (
+        fleet.at(2).headline == "A cap of 2 memories binds for 2 of 5 users: 1 of 4 active, 1 of 1 dormant."
+    )
+    assert fleet.at(4).headline == "A cap of 4 memories binds for none of 5 users."
     assert fleet.users(2, group="dormant")["scope"].to_list() == ["gone"]
     assert fleet.users(2, named=" GO")["scope"].to_list() == ["gone"]
     assert fleet.users(2, named=".*").is_empty()

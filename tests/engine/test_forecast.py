@@ -45,7 +45,9 @@ def test_an_important_fact_fades_on_day_128():
     assert (found.first_failure.days, found.first_failure.cause) == (128, "faded")
     assert found.needed["fades_in_days"].to_list() == [128]
     assert "secret" not in " ".join(found.sentences + found.assumptions)
-    assert explain(planned(records, 5, **settings), "secret").fade_sentence == "Fades on day 128 unless used."
+    assert (
+        explain(planned(records, 5, **settings), "secret").fade_sentence == "Fades on 5 Nov 2026 unless used."
+    )
 
 
 def test_other_questions_may_fail_down_to_the_target():

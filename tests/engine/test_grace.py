@@ -31,7 +31,10 @@ def test_a_new_memory_goes_first_until_its_grace_ends():
 
 def test_grace_puts_off_fading():
     weak = study(NEW | {"activity": True}, grace=3, cap=9)
-    assert (weak.why("new").status, weak.why("new").fade_sentence) == ("kept", "Fades on day 3 unless used.")
+    assert (weak.why("new").status, weak.why("new").fade_sentence) == (
+        "kept",
+        "Fades on 4 Mar 2026 unless used.",
+    )
     assert weak.replace(as_of="2026-03-04").why("new").status == "faded"
     assert weak.forecast().sentences
 

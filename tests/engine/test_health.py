@@ -113,7 +113,7 @@ def test_case_11_the_day_on_which_it_fades():
         memory("a", explicit=True), memory("b", type="rule"), memory("c", pinned=True), **policy
     ).ranking
     assert fades_at(ranking).to_list() == [TODAY + timedelta(128), None, None]
-    assert fade_sentence(ranking, 0) == "Fades on day 128 unless used."
+    assert fade_sentence(ranking, 0) == "Fades on 5 Nov 2026 unless used."
     on_day = [rank(ranking.store, ranking.policy, as_of=TODAY + timedelta(day)) for day in (127, 128)]
     assert [later.memories["faded"][0] for later in on_day] == [False, True]
     assert fades_at(plan_of(memory("a"), name="file-order").ranking).to_list() == [None]

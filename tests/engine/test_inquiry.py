@@ -147,12 +147,12 @@ def test_why_answers_from_the_ledger(cli, held):
     }
     assert {key: found[key] for key in expected} == expected
     assert sum(term["value"] for term in found["terms"]) == pytest.approx(found["salience"])
-    assert found["remedies"][0]["text"] == "cap 3"
+    assert found["remedies"][0]["text"] == "a cap of 3 memories"
     assert "not known to have been enforced" in cli("why", "s", "kayak").out
 
     answer = Study.open("s").ask("it forgot my kayak")
     assert (answer.status, answer.why.recorded_by) == ("evicted", "whyforget")
-    assert "cap 3" in answer.wording.remedy
+    assert "a cap of 3 memories" in answer.wording.remedy
     assert answer.wording.related == (("Derives from", "“Fact a”"),)
     assert Study.open("s").standing("").row(0)[:2] == ("evicted", "recorded by whyforget")
 

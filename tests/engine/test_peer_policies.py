@@ -83,7 +83,7 @@ def test_ttl_says_why_and_when():
         == "What would save it: a confirmation or a pin. With 1 more use it would have stayed."
     )
     assert "time to live" in demotions(plan)["reason"].item()
-    assert explain(plan, "read").fade_sentence == "Fades on day 51 unless used."
+    assert explain(plan, "read").fade_sentence == "Fades on 1 Jul 2026 unless used."
 
 
 def test_cap_only_turns_the_time_to_live_off():

@@ -88,9 +88,9 @@ def test_the_waterfall_steps_from_base_to_strength():
     store = store_of(memory("a", 720, explicit=True), memory("b"))
     drawn = bars(explain(cut(rank(store), 1), "a"))
     assert [(bar.figure, round(bar.start, 9), round(bar.end, 9)) for bar in drawn] == [
-        ("+0.50", 0, 0.5),
-        ("+0.30", 0.5, 0.8),
-        ("−0.40", 0.8, 0.4),
+        ("+0.500", 0, 0.5),
+        ("+0.300", 0.5, 0.8),
+        ("−0.400", 0.8, 0.4),
         ("0.400", 0, 0.4),
     ]
 

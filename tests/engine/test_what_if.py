@@ -1,9 +1,11 @@
 from dataclasses import replace
 from datetime import date, timedelta
 
+import polars as pl
 import pytest
 
 from builders import TODAY, days_ago, memory, store_of
+from whyforget import Study
 from whyforget.analysis.lifespans import one_for_all, with_one_half_life
 from whyforget.analysis.tiers import (
     TIERS,
@@ -20,6 +22,7 @@ from whyforget.model.events import Event
 from whyforget.model.policy import Policy
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank
+from whyforget.policy.registry import SCORERS
 
 # Strengths: 0.5, just under 0.5, and 0.8 halved twice.
 STORE = store_of(memory("new"), memory("older", 10), memory("outage", 14, type="status", explicit=True))
@@ -116,3 +119,15 @@ def test_a_scope_with_its_own_calendar_ends_at_its_own_latest():
     assert end_of_record(rank(store, scope="ana")) == TODAY
     apart = replace(store, default_as_of="latest-per-scope")
     assert end_of_record(rank(apart, scope="ana")) == TODAY - timedelta(days=100)
+
+
+@pytest.mark.parametrize("policy", SCORERS)
+def test_every_remedy_saves_its_memory_under_every_policy(policy):
+    study = Study.open("sample:priya", policy=policy, cap=10)
+    lost = study.memories().filter(pl.col("status") != "kept").drop_nulls("rank")["id"]
+    for why in map(study.simulated_why, (lost[0], lost[-1])):
+        assert why.remedies
+        for remedy in why.remedies:
+            tried = study.replace(what_ifs=tuple(remedy.events(why.scope, why.id)))
+            tried = tried.replace(cap=remedy.value) if remedy.kind == "cap" else tried
+            assert tried.simulated_why(why.id).status == "kept", remedy

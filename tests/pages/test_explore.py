@@ -5,8 +5,8 @@ from builders import jsonl, memory
 
 def test_it_opens_on_the_sample_and_says_that_the_cap_does_not_bind(visit):
     page = visit()
-    assert "Cap 20 does not bind" in page.headline
-    assert "room for 2 more memories" in page.headline
+    assert "A cap of 20 memories does not bind" in page.headline
+    assert "room for 2 more" in page.headline
 
 
 def test_protecting_the_diet_evicts_the_employer_and_the_address_reopens_it(visit):
@@ -23,7 +23,7 @@ def test_bad_input_is_explained_and_the_open_store_stays(visit, tmp_path):
     assert "cap=many cannot be used" in page.errors[0]
     (error,) = page.upload("Store files", path).errors
     assert re.search(r"bad.jsonl, line 2: created_at 'soon'.*Write it", error)
-    assert "Cap 20 does not bind" in page.headline
+    assert "A cap of 20 memories does not bind" in page.headline
 
 
 def test_locomo_opens_from_the_command_line(serve, visit, locomo):
@@ -39,4 +39,4 @@ def test_the_view_follows_to_compaction_and_back(visit):
     assert "holds 5 of 26 claims (19%)" in page.headline
     assert "holds 8 of 26 claims (31%)" in page.set("Rounds", 3).headline
     assert "cap=16" in page.address
-    assert "At cap 16" in page.go_to("explore").headline
+    assert "At a cap of 16 memories" in page.go_to("explore").headline

@@ -1,24 +1,54 @@
 """One memory's explanation, as any page shows it."""
 
+from functools import partial
+
 import streamlit as st
 
-from whyforget.api.asking import Explanation, Why
+from whyforget.api.asking import Explanation, Remedy, Why
 from whyforget.model.text import join_and, quote
 from whyforget.present.charts.waterfall import waterfall
+from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.controls import once
+from whyforget_dashboard.widgets.mask import redactor
 
 MOST_NOTES = 3
 """More would run off the screen, so they fold away."""
 
 
-def show_why(explanation: Explanation) -> None:
-    sentences = (explanation.sentence, explanation.tie_break, explanation.fade_sentence)
+def show_why(explanation: Explanation, view: View | None = None) -> None:
+    """Given the `view`, what would save the memory is a row of buttons that do so."""
+    memory = quote(explanation.content, 130)
+    said = " ".join(filter(None, (explanation.sentence, explanation.tie_break, explanation.fade_sentence)))
+    tied = explanation.line.content if explanation.line and explanation.tie_break else None
     st.html(
-        show.paragraph(quote(explanation.content, 130), "memory")
-        + show.paragraph(" ".join(filter(None, sentences)))
+        show.paragraph(memory, "memory")
+        + show.paragraph(said)
+        + _in_full(memory + said, explanation.content, tied, explanation.successor)
         + ("" if explanation.rank is None else waterfall(explanation))
-        + show.paragraph(explanation.remedy_sentence)
+        + ("" if view else show.paragraph(explanation.remedy_sentence))
     )
+    if view and explanation.remedies:
+        with st.container(key="remedies", horizontal=True, vertical_alignment="center", gap="xsmall"):
+            st.html(show.paragraph("What would save it:"), width="content")
+            for remedy in explanation.remedies:
+                apply = partial(_apply, view, explanation, remedy)
+                st.button(remedy.action, **once(f"remedy-{remedy.kind}", apply))
+
+
+def _apply(view: View, explanation: Explanation, remedy: Remedy) -> None:
+    view.memory = explanation.id
+    if remedy.kind == "cap":
+        view.change_policy({"cap": remedy.value})
+    for event in remedy.events(explanation.scope, explanation.id):
+        view.try_out(event)
+
+
+def _in_full(said: str, *texts: str | None) -> str:
+    """Folded away, those of the texts that `said` cuts short."""
+    quoted = [quote(text, 10 * len(text)) for text in texts if text]  # hidden characters are spelt out
+    cut = "".join(show.paragraph(text) for text in quoted if text not in said)
+    return f"<details><summary>Read in full</summary>{cut}</details>" if cut and not redactor().on else ""
 
 
 def show_evidence(explanation: Why) -> None:
@@ -27,7 +57,8 @@ def show_evidence(explanation: Why) -> None:
         return
     rival = ""
     if (line := explanation.line) and line.content and not explanation.tie_break:
-        rival = f"The {line.kind} is {quote(line.content, 60)}. No tie-break was needed."
+        said = f"The {line.kind} is {quote(line.content, 60)}. No tie-break was needed."
+        rival = show.paragraph(said, "note") + _in_full(said, line.content)
     terms = [*explanation.terms, *filter(None, [explanation.decay])]
     notes = [f"{term.label.capitalize()}: {term.evidence}." for term in terms if term.evidence and term.value]
     if explanation.absent:
@@ -38,4 +69,4 @@ def show_evidence(explanation: Why) -> None:
     else:
         evidence = show.paragraph(" ".join(notes), "note")
     if rival or notes:
-        st.html(show.paragraph(rival, "note") + evidence)
+        st.html(rival + evidence)

@@ -8,7 +8,8 @@ import polars as pl
 
 from whyforget.analysis.safety import is_safety_fact, safety_kind
 from whyforget.exam.decision import for_whom
-from whyforget.model.text import amount, cap_label, count, size_in
+from whyforget.exam.verdict import faded_lead
+from whyforget.model.text import a_cap_of, amount, count, size_in
 from whyforget.policy.keeping import KeptCount
 from whyforget.policy.plan import Plan
 from whyforget.policy.ranking import Ranking
@@ -21,7 +22,7 @@ MOST_ROWS = 500
 class AtCap:
     cap: int
     users_affected: int
-    """Scopes that lose a memory to the cap."""
+    """Users that lose a memory to the cap."""
     evicted: int
     tokens: int
     """Retrievable, and estimated."""
@@ -48,7 +49,7 @@ class Capacity:
         self._tokens = np.concatenate([[0], contenders["tokens"].cum_sum().to_numpy()])
         self._users = KeptCount(users["needs_cap"])
         self.users = users.height
-        """Scopes that had a memory by the as-of date."""
+        """Users that had a memory by the as-of date."""
         self.faded = int(memories["faded"].sum())
         self.full_cap = self._leaving_untouched(100)
         self.untouched_caps = {percent: self._leaving_untouched(percent) for percent in UNTOUCHED_PERCENTS}
@@ -73,16 +74,21 @@ class Capacity:
             caps = np.union1d(caps[np.searchsorted(caps, spread, side="right") - 1], marked)
         return pl.DataFrame([asdict(self.at(cap)) for cap in caps.tolist()])
 
+    def faded_lead(self, cap: int) -> str:
+        """What a headline about this cap opens with, if more memories have faded than it evicts."""
+        live = len(self._memories.needs_cap) + self.faded
+        return faded_lead(self.faded, self._memories.evicted(cap), live)
+
     @property
     def headline(self) -> str:
+        cap = self.full_cap if self.users <= 1 else self.untouched_caps[90]
+        opening = self.faded_lead(cap) + a_cap_of(cap, self.unit).capitalize()
         if self.users <= 1:
-            cap = cap_label(self.full_cap, self.unit).capitalize()
-            return f"{cap} is the smallest that evicts nothing{self._whom}."
-        cap = cap_label(self.untouched_caps[90], self.unit).capitalize()
-        return f"{cap} leaves at least 90% of {self.users:,} users untouched."
+            return f"{opening} is the smallest that evicts nothing{self._whom}."
+        return f"{opening} leaves at least 90% of {self.users:,} users untouched."
 
     def sentence(self, cap: int) -> str:
-        at, name = self.at(cap), cap_label(cap, self.unit).capitalize()
+        at, name = self.at(cap), a_cap_of(cap, self.unit).capitalize()
         if not at.evicted:
             return f"{name} evicts nothing, and so saves nothing."
         whose = f" from {at.users_affected:,} of {self.users:,} users" if self.users > 1 else ""

@@ -13,12 +13,12 @@ from whyforget.analysis.safety import is_safety_fact
 from whyforget.exam.grading import Grading, passes_at, some_cap_passes
 from whyforget.exam.verdict import Tone
 from whyforget.model.record import TIME
-from whyforget.model.text import amount, cap_label, count, fold
+from whyforget.model.text import a_cap_of, amount, count, fold
 from whyforget.policy.keeping import KeptCount, evicted_at, kept_at
 from whyforget.policy.ranking import Ranking
 
 FLEET_FROM = 10
-"""With fewer scopes, looking at each in turn is easy enough."""
+"""With fewer users, looking at each in turn is easy enough."""
 DORMANT_AFTER = timedelta(days=90)
 DORMANT_RULE = (
     f"A user is dormant if no memory of theirs was created, confirmed or used in the {DORMANT_AFTER.days} "
@@ -40,7 +40,7 @@ class FleetVerdict:
 
 
 class Fleet:
-    """Prepared once for a ranking of every scope, and then asked about any cap."""
+    """Prepared once for a ranking of every user, and then asked about any cap."""
 
     def __init__(self, ranking: Ranking, grading: Grading | None = None) -> None:
         self.capacity = Capacity(ranking)
@@ -66,7 +66,8 @@ class Fleet:
     def at(self, cap: int) -> FleetVerdict:
         cost, users = self.capacity.at(cap), self.capacity.users
         affected, dormant = cost.users_affected, self._dormant_caps.evicted(cap)
-        name = cap_label(cap, self.capacity.unit).capitalize()
+        lead, faded = self.capacity.faded_lead(cap), self.capacity.faded
+        name = lead + a_cap_of(cap, self.capacity.unit).capitalize()
         headline = f"{name} binds for {f'{affected:,}' if affected else 'none'} of {count(users, 'user')}"
         if affected and self.dormant:
             headline += (
@@ -74,7 +75,7 @@ class Fleet:
             )
         parts = [
             f"{count(cost.evicted, 'memory')} evicted",
-            f"{self.capacity.faded:,} faded" + (", which no cap brings back" if self.capacity.faded else ""),
+            f"{faded:,} faded" + (", which no cap brings back" if faded and not lead else ""),
             f"{amount(cost.tokens_saved, 'tokens')} saved",
         ]
         failing = None
@@ -84,7 +85,7 @@ class Fleet:
             headline += f". {_exam_clause(failing, lost.height)}"
             if hopeless:
                 parts.append(f"no cap can save {count(hopeless, 'question')}")
-        tone: Tone = "bad" if failing else "loss" if affected else "good"
+        tone: Tone = "bad" if failing else "loss" if affected or faded else "good"
         return FleetVerdict(cap, tone, f"{headline}.", " · ".join(parts), users - affected, failing)
 
     def stops(self, largest: int) -> list[int]:
@@ -131,7 +132,10 @@ def _failures(questions: pl.DataFrame, cap: int) -> pl.DataFrame:
     text = pl.when(pl.col("rule").is_null() & (pl.col("text") != "")).then("text")
     return (
         questions.with_columns(name=pl.coalesce(text, "memory", "id"), fails=fails, broken=broken)
-        .sort("fails", "broken", "critical", descending=True, maintain_order=True)
+        # In the order in which the user's own headline picks a question.
+        .sort(
+            ~pl.col("fails"), ~pl.col("broken"), ~pl.col("critical"), "needs_cap", "question", nulls_last=True
+        )
         .group_by("scope")
         .agg(
             failing=pl.col("fails").sum(),

@@ -32,12 +32,13 @@ from whyforget.model.times import parse_as_of
 from whyforget.policy.explain import Explanation
 from whyforget.policy.plan import Plan
 from whyforget.policy.registry import SCORERS
+from whyforget.policy.remedies import Remedy
 
 if TYPE_CHECKING:
     from whyforget.audit.inquiry.meaning import Meaning
     from whyforget.recall.models import Offer
 
-__all__ = ["Answer", "Asking", "Explanation", "Why"]
+__all__ = ["Answer", "Asking", "Explanation", "Remedy", "Why"]
 
 MOST_CANDIDATES = 5
 
@@ -247,7 +248,7 @@ class Asking(Auditing):
             raise InputError(self.store.name, problem, "Try fewer words, or see `plan` for ids")
         several = len({row["scope"] for row in found.candidates}) > 1
         listed = "; ".join(
-            f"{row['id']}{(' in scope ' + row['scope']) * several} {quote(row['matched'], 50)}"
+            f"{row['id']}{(' of user ' + row['scope']) * several} {quote(row['matched'], 50)}"
             for row in found.candidates[:8]
         )
         fits = f"fits {count(found.equally_good, 'memory')}" if found.equally_good else "fits only in part"

@@ -58,6 +58,10 @@ class Choosing(Backtesting):
         """What each cap evicts and saves, which takes no exam."""
         return Capacity(self.ranking)
 
+    def faded_lead(self, cap: int | None) -> str:
+        """What goes before the answer `cap`, where more memories have faded than it evicts."""
+        return self.capacity().faded_lead(cap or self.cap)
+
     @remembered
     def worst_losses(self) -> pl.DataFrame:
         """Every evicted memory and every faded safety fact, those that look most costly first."""

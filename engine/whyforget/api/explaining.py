@@ -3,7 +3,7 @@
 import polars as pl
 
 from whyforget.api.asking import Why
-from whyforget.api.memo import remembered
+from whyforget.api.memo import for_every_cap, remembered
 from whyforget.api.setting import Setting
 from whyforget.exam.labels import label_memories
 from whyforget.exam.verdict import Verdict, Verdicts
@@ -16,7 +16,11 @@ from whyforget.policy.plan import cap_in, moves
 class Explaining(Setting):
     def verdict(self) -> Verdict:
         """What the cap does, in a sentence."""
-        return Verdicts(self.ranking, self.grading).at(self.cap)
+        return self._verdicts().at(self.cap)
+
+    @for_every_cap
+    def _verdicts(self) -> Verdicts:
+        return Verdicts(self.ranking, self.grading)
 
     def memories(self) -> pl.DataFrame:
         """Each scope's memories, best first."""
@@ -25,9 +29,9 @@ class Explaining(Setting):
 
     @remembered
     def simulated_why(self, id: str | None) -> Why | None:
-        """Within one scope. If it has no such id, of the memory at the cut; None if none is live."""
+        """For one user. With no such id, of the memory that the verdict blames, else the one at the cut."""
         if id is None or not (self.ranking.memories["id"] == id).any():
-            id = at_the_cut(self.plan())
+            id = self._verdicts().blamed(self.cap) or at_the_cut(self.plan())
         return None if id is None else Why(**vars(explain(self.plan(), id)))
 
     def find(self, words: str) -> pl.DataFrame:

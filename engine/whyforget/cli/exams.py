@@ -40,7 +40,7 @@ def sweep(
         by_traffic = {"cap": chosen.cap, "sentence": chosen.sentence, "confirmed": chosen.confirmed}
         by_traffic["curve"] = chosen.caps.table()
         if not as_json:
-            say(chosen.sentence, "bold")
+            say(study.faded_lead(chosen.cap) + chosen.sentence, "bold")
             say("The backtest command lists what a cap would have missed.", "dim")
         if study.exam is None:
             notices = (*study.notices, *study.traffic.notices)
@@ -67,7 +67,7 @@ def sweep(
                 **by_traffic,
             }
         )
-    say(f"By the exam alone: {decision.sentence}" if by_traffic else decision.sentence, "bold")
+    say(("By the exam alone: " if by_traffic else study.faded_lead(decision.cap)) + decision.sentence, "bold")
     for sentence in filter(
         None, (decision.minimum_sentence, decision.certificate_sentence, decision.correction)
     ):

@@ -30,9 +30,9 @@ def report(
     study = shared.study(store, exam, target=target, margin=margin, confidence=confidence)
     no_exam = "With no exam, the report shows capacity, not correctness."
     with progress_bar() as progress:  # choosing refuses an idle exam
-        answer = study.choose_cap(progress).sentence if study.exam or study.goes_by_traffic else no_exam
+        chosen = study.choose_cap(progress) if study.exam or study.goes_by_traffic else None
     write_file(output, study.report(redact=redact), shared.files_read(store, exam))
-    say(answer, "bold")
+    say(study.faded_lead(chosen.cap) + chosen.sentence if chosen else no_exam, "bold")
     say(f"Wrote {output}, which examines {study.cap_label}.")
     say_notices(study.notices)
 

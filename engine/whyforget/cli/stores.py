@@ -8,6 +8,7 @@ import typer
 from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
 from whyforget.policy.explain import Explanation
+from whyforget.present.figures import figures, signed
 
 app = typer.Typer()
 _LONGEST = 1_000
@@ -95,14 +96,19 @@ def print_explanation(explanation: Explanation, cause: str) -> None:
         say(sentence)
     if explanation.status == "erased":
         return say(cause)
+    shown = figures(explanation)
     rows = [
-        (term.signal, "absent", "") if term.origin == "absent" else (term.signal, f"{term.value:+.3f}", note)
+        (term.signal, "absent", "")
+        if term.origin == "absent"
+        else (term.signal, signed(shown.steps[term.signal]), note)
         for term in explanation.terms
         for note in ["; ".join(filter(None, (term.label, term.evidence)))]
     ]
-    rows.append(("salience", f"{explanation.salience:.3f}", ""))
+    rows.append(("salience", f"{shown.salience:f}", ""))
     if decay := explanation.decay:
-        rows.append(("decay", f"{decay.value:+.3f}", "; ".join(filter(None, (decay.label, decay.evidence)))))
-    rows.append(("strength", f"{explanation.strength:.3f}", ""))
+        rows.append(
+            ("decay", signed(shown.steps["decay"]), "; ".join(filter(None, (decay.label, decay.evidence))))
+        )
+    rows.append(("strength", shown.strength, ""))
     print_table(pl.DataFrame(rows, schema=["signal", "value", "because"], orient="row"))
     return say(cause)

@@ -1,24 +1,33 @@
 """What a cap does, in a sentence."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
 from whyforget.exam.grading import Grading, passes_at, question_name, why_it_fails
-from whyforget.model.text import amount, cap_label, count, quote
-from whyforget.policy.keeping import KeptCount, evicted_at
+from whyforget.model.text import a_cap_of, count, quote
+from whyforget.policy.keeping import KeptCount, evicted_at, is_kept
 from whyforget.policy.ranking import Ranking
 
 Tone = Literal["good", "loss", "bad"]
+TWO_LINES = 200
+"""Characters of a headline that fit a page 1,280 pixels wide."""
+
+
+def faded_lead(faded: int, evicted: int, live: int) -> str:
+    """What a headline opens with where fading is the larger loss; else nothing."""
+    if faded <= evicted:
+        return ""
+    return f"{faded:,} of {count(live, 'memory')} {'has' if faded == 1 else 'have'} faded, whatever the cap. "
 
 
 @dataclass(frozen=True)
 class Verdict:
     cap: int
     tone: Tone
-    """`loss` if memories are evicted, `bad` if a question fails."""
+    """`loss` if memories are evicted or have faded, `bad` if a question fails."""
     headline: str
     detail: str
     kept: int
@@ -48,75 +57,88 @@ class Verdicts:
 
     def at(self, cap: int) -> Verdict:
         kept, evicted = self._count.kept(cap), self._count.evicted(cap)
-        opening = self._eviction(cap, evicted) if evicted else self._headroom(cap)
+        lead = faded_lead(self._faded, evicted, kept + evicted + self._faded)
+        opening = lead + (self._eviction(cap, evicted, bool(lead)) if evicted else self._headroom(cap))
         passed = None
-        tone: Tone = "loss" if evicted else "good"
+        tone: Tone = "loss" if evicted or self._faded else "good"
         if self._questions is None:
             first = f", starting with {quote(self._first_evicted(kept), 70)}" if evicted else ""
             headline = f"{opening}{first}."
         else:
-            passes, broken = self._questions.select(passes=passes_at(cap), broken=evicted_at(cap))
-            passed = int(passes.sum())
-            headline = self._with_exam(self._questions, opening, cap, passes, broken, evicted)
+            passed = int(self._questions.select(passes_at(cap).sum()).item())
+            headline = self._with_exam(self._questions, opening, cap, passed, evicted)
             tone = "bad" if passed < self._questions.height else tone
-        detail = self._detail(cap, kept, evicted)
+        detail = self._detail(cap, kept, evicted, bool(lead))
         return Verdict(cap, tone, headline, detail, kept, evicted, self._faded, passed)
+
+    def blamed(self, cap: int) -> str | None:
+        """The id of the memory that the headline blames for a failing question."""
+        question = None if self._questions is None else _worst_failure(self._questions, cap)
+        if question is None:
+            return None
+        id: str | None = question["forbidden_id" if is_kept(question["needs_cap"], cap) else "memory_id"]
+        return id
 
     def _first_evicted(self, kept: int) -> str:
         memories = self._ranking.memories
         return str(memories["content"][memories["needs_cap"].index_of(int(self._count.needs_cap[kept])) or 0])
 
-    def _eviction(self, cap: int, evicted: int) -> str:
-        lost = count(evicted, "more memory" if self._faded else "memory")
+    def _eviction(self, cap: int, evicted: int, after_faded: bool) -> str:
+        unit = self._ranking.policy.unit
+        lost = f"{evicted:,}" + " more" * after_faded
+        if unit != "memories":
+            lost += " memory" if evicted == 1 else " memories"
         verb = "is" if evicted == 1 else "are"
-        return f"At {cap_label(cap, self._ranking.policy.unit)}, {lost} {verb} forgotten"
+        return f"At {a_cap_of(cap, unit)}, {lost} {verb} {'forgotten' if after_faded else 'evicted'}"
 
     def _headroom(self, cap: int) -> str:
         unit = self._ranking.policy.unit
         room = cap - (self._ranking.full_cap if len(self._count.needs_cap) else 0)
-        name = cap_label(cap, unit).capitalize()
+        name = a_cap_of(cap, unit).capitalize()
         if room < 0:
             return f"{name} is exceeded by pins alone, which all stay"
-        where = "" if self._one_scope else " in the fullest scope"
-        spare = (
-            f"there is room for {amount(room, unit).replace(' ', ' more ', 1)}"
-            if room
-            else "there is no room left"
-        )
+        where = "" if self._one_scope else " for the fullest user"
+        spare = f"there is room for {room:,} more" if room else "there is no room left"
         return f"{name} does not bind: nothing is evicted, and {spare}{where}"
 
-    def _with_exam(
-        self,
-        questions: pl.DataFrame,
-        opening: str,
-        cap: int,
-        passes: pl.Series,
-        broken: pl.Series,
-        evicted: int,
-    ) -> str:
-        total, passed, by_cap = questions.height, int(passes.sum()), int(broken.sum())
-        if passed == total:
+    def _with_exam(self, questions: pl.DataFrame, opening: str, cap: int, passed: int, evicted: int) -> str:
+        total, question = questions.height, _worst_failure(questions, cap)
+        if question is None:
             everyone = {1: "the question passes", 2: "both questions pass"}.get(
                 total, f"all {total:,} questions pass"
             )
             return f"{opening}, but {everyone}." if evicted else f"{opening}. {everyone.capitalize()}."
-        question = questions.row((broken if by_cap else ~passes).arg_true()[0], named=True)
-        name, because = question_name(question), why_it_fails(question, cap, 60)
+        name, by_cap = question_name(question), questions.select(evicted_at(cap).sum()).item()
+        # Where both do not fit, the memory is named and the question is not.
         if by_cap == 1:
-            return f"{opening} and {name} breaks, because {because}."
-        if by_cap:
-            share = f"{by_cap:,} of {total:,}"
-            return f"{opening} and {share} questions break, among them {name}, because {because}."
-        which = name if total - passed == 1 else f"{total - passed:,} of {total:,} questions fail; {name}"
-        return f"{opening}. Still, {which} fails, because {because}."
+            said, briefly = f" and {name} breaks", " and 1 question breaks"
+        elif by_cap:
+            several = f" and {by_cap:,} of {total:,} questions break"
+            said, briefly = f"{several}, among them {name}", f"{several}, one of them"
+        elif total - passed == 1:
+            said, briefly = f". Still, {name} fails", ". Still, 1 question fails"
+        else:
+            several = f". Still, {total - passed:,} of {total:,} questions fail"
+            said, briefly = f"{several}; {name} fails", f"{several}, one of them"
+        if len(headline := f"{opening}{said}, because {why_it_fails(question, cap, 60)}.") <= TWO_LINES:
+            return headline
+        return f"{opening}{briefly} because {why_it_fails(question, cap, 45)}."
 
-    def _detail(self, cap: int, kept: int, evicted: int) -> str:
-        faded = f"{self._faded:,} faded" + (", which no cap brings back" if self._faded else "")
+    def _detail(self, cap: int, kept: int, evicted: int, after_faded: bool) -> str:
+        for_good = ", which no cap brings back" if self._faded and not after_faded else ""
         parts = [
             f"{kept:,} of {kept + evicted + self._faded:,} live memories retrievable",
             f"{evicted:,} evicted",
-            faded,
+            f"{self._faded:,} faded{for_good}",
         ]
         if self._filled is not None:
             parts.append(f"cap {(self._filled[kept - 1] if kept else 0) / cap:.0%} full")
         return " · ".join([*parts, f"all {self._ranking.memories.height:,} still stored"])
+
+
+def _worst_failure(questions: pl.DataFrame, cap: int) -> dict[str, Any] | None:
+    """The first that the cap breaks, or else the first that fails."""
+    place = questions.select(
+        pl.coalesce(evicted_at(cap).arg_true().first(), (~passes_at(cap)).arg_true().first())
+    ).item()
+    return None if place is None else questions.row(place, named=True)

@@ -123,5 +123,10 @@ def cap_label(cap: int, unit: Unit) -> str:
     return f"cap {cap:,}" if unit == "memories" else f"cap {amount(cap, unit)}"
 
 
+def a_cap_of(cap: int, unit: Unit) -> str:
+    """Such as "a cap of 16 memories", for a sentence that must stand alone."""
+    return f"a cap of {amount(cap, unit)}"
+
+
 def join_and(parts: Sequence[str], word: str = "and") -> str:
     return f" {word} ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

@@ -8,7 +8,7 @@ import polars as pl
 
 from whyforget.model.errors import InputError
 from whyforget.model.notebook import Shown
-from whyforget.model.text import cap_label, count, quote
+from whyforget.model.text import a_cap_of, count, quote
 from whyforget.model.times import day
 from whyforget.policy.fading import fade_sentence
 from whyforget.policy.keeping import evicted_at, kept_at
@@ -16,7 +16,7 @@ from whyforget.policy.plan import Plan, cut
 from whyforget.policy.remedies import Remedy, find_remedies, say_remedies
 from whyforget.policy.scorer import TERM, Row
 
-_SMALLEST_SHOWN = 0.0005
+SMALLEST_SHOWN = 0.0005
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,8 @@ class Explanation(Shown):
     fade_sentence: str | None
     """When it fades, for a memory that has yet to."""
     remedies: tuple[Remedy, ...]
+    successor: str | None = None
+    """The text of the memory that superseded it."""
 
     @property
     def absent(self) -> list[str]:
@@ -100,6 +102,7 @@ def explain(plan: Plan, id: str, scope: str | None = None) -> Explanation:
     decay = terms.pop("decay", None)
     rival = _across_the_cut(plan, row)
     line = _line(plan, row, rival)
+    successor = _successor(plan, row)
     recorded = row["retired"] is not None and row["status"] != "future"
     return Explanation(
         **{
@@ -112,11 +115,12 @@ def explain(plan: Plan, id: str, scope: str | None = None) -> Explanation:
         decay=decay,
         line=line,
         tie_break=_tie_break(row, rival),
-        sentence=_retired_sentence(plan, row)
+        sentence=_retired_sentence(plan, row, successor)
         if row["retired"]
         else _live_sentence(plan, row, line) + _grace(plan, row),
         fade_sentence=fade_sentence(replace(ranking, memories=memory), row["row"]),
         remedies=tuple(find_remedies(plan, memory)),
+        successor=successor["content"] if successor else None,
     )
 
 
@@ -170,32 +174,38 @@ def _line(plan: Plan, row: Row, rival: Row | None) -> Line | None:
 def _tie_break(row: Row, rival: Row | None) -> str | None:
     if rival is None:
         return None
+    other = quote(rival["content"], 50)
     if rival["sort_key"] != row["sort_key"]:
-        other = quote(rival["content"], 50)
         if row.get(TERM + "clamp") and row["strength"] == rival["strength"]:
             return f"It has the strength of {other}; their sums before the clamp decided it."
         if len(set(apart(row["strength"], rival["strength"]))) > 1:
             return None
         return f"Its strength differs from that of {other} by too little to show, but that decided it."
-    rule = (
-        "the newer one stays"
-        if rival["clock"] != row["clock"]
-        else "they are equally old, so the lower id stays"
-    )
-    return f"A tie-break decided it: it scores the same as {quote(rival['content'], 50)}; {rule}."
+    return f"A tie-break decided it: it scores the same as {other}; {_tie_rule(row, rival)}."
+
+
+def _tie_rule(row: Row, rival: Row) -> str:
+    undated = [row["clock"], rival["clock"]].count(None)
+    if row["clock"] != rival["clock"]:
+        return "the one with a date stays" if undated else "the newer one stays"
+    first, second = (quote(id, 40) for id in sorted((row["id"], rival["id"])))
+    alike = "neither has a date" if undated else "they are equally old"
+    return f"{alike}, so the id that sorts first as text stays: {first} before {second}"
 
 
 def apart(first: float, second: float) -> tuple[str, str]:
     """Two strengths, with as many decimals as it takes to see that they differ, and that neither is 0."""
-    if any(0 < strength < _SMALLEST_SHOWN for strength in (first, second)):
-        digits = next((n for n in range(2, 10) if f"{first:.{n}g}" != f"{second:.{n}g}"), 2)
-        return f"{first:.{digits}g}", f"{second:.{digits}g}"
     decimals = next((places for places in range(3, 10) if f"{first:.{places}f}" != f"{second:.{places}f}"), 3)
-    return f"{first:.{decimals}f}", f"{second:.{decimals}f}"
+    digits = next((n for n in range(2, 10) if f"{first:.{n}g}" != f"{second:.{n}g}"), 2)
+
+    def shown(strength: float) -> str:
+        return f"{strength:.{digits}g}" if 0 < strength < SMALLEST_SHOWN else f"{strength:.{decimals}f}"
+
+    return shown(first), shown(second)
 
 
 def _live_sentence(plan: Plan, row: Row, line: Line | None) -> str:
-    cap = cap_label(plan.cap, plan.ranking.policy.unit)
+    cap = a_cap_of(plan.cap, plan.ranking.policy.unit)
     strength, bound = apart(row["strength"], line.strength if line else -1)
     if row["pinned"]:
         how = "protected by the policy" if row["protected"] else "pinned"
@@ -205,7 +215,7 @@ def _live_sentence(plan: Plan, row: Row, line: Line | None) -> str:
         under = under if line else plan.ranking.fading.reason
         return f"Faded: {under}. No cap brings it back, but it is still stored."
     if row["status"] == "kept":
-        lowest = cap_label(row["needs_cap"], plan.ranking.policy.unit)
+        lowest = a_cap_of(row["needs_cap"], plan.ranking.policy.unit)
         goes = f"It is evicted below {lowest}." if row["needs_cap"] > 1 else "No cap evicts it."
         return f"Kept: with strength {strength} it ranks {row['rank']:,}, within {cap}. {goes}"
     if line is not None:
@@ -227,15 +237,21 @@ def _grace(plan: Plan, row: Row) -> str:
     return ""
 
 
-def _retired_sentence(plan: Plan, row: Row) -> str:
+def _successor(plan: Plan, row: Row) -> Row | None:
+    if row["status"] != "superseded":
+        return None
+    found = plan.ranking.memories.filter(pl.col("id") == pl.lit(row["superseded_by"], pl.String))
+    return next(found.iter_rows(named=True), None)
+
+
+def _retired_sentence(plan: Plan, row: Row, successor: Row | None) -> str:
     status = row["status"]
     if status == "future":
         return f"Not yet stored: it was created on {day(row['created_at'])}, after the as-of date."
     at = row[{"deleted": "deleted_at", "superseded": "invalid_at", "expired": "expires_at"}[status]]
-    successor = plan.ranking.memories.filter(pl.col("id") == pl.lit(row["superseded_by"], pl.String))
     by = ""
-    if status == "superseded" and not successor.is_empty():
-        by, at = f" by {quote(successor['content'][0], 60)}", at or successor["created_at"][0]
+    if successor:
+        by, at = f" by {quote(successor['content'], 60)}", at or successor["created_at"]
     when = f"on {day(at)}" if at else "on a date that it does not give"
     keeper = "ledger" if _marked_here(plan, row) else "source"
     return f"{status.capitalize()}{by}: the {keeper} records this {when}. No policy or cap decided it."

@@ -3,6 +3,7 @@
 import polars as pl
 
 from whyforget.model.record import TIME
+from whyforget.model.times import day
 from whyforget.policy.ranking import Ranking
 
 # Past a thousand years is never, and keeps dates within what Python can hold.
@@ -15,12 +16,12 @@ def fade_days(ranking: Ranking) -> pl.Series:
     0 if it never reached the floor. Null if it never fades or is not live.
     """
     memories, days = ranking.memories, ranking.fading.day
-    day = pl.when(days.is_between(0, _NEVER_AFTER_DAYS)).then(days)
+    age = pl.when(days.is_between(0, _NEVER_AFTER_DAYS)).then(days)
     if grace := ranking.policy.grace_days:
         lived = (pl.col("clock") - pl.col("created_at")).dt.total_days()
-        day = pl.when(day.is_not_null()).then(pl.max_horizontal(day, grace - lived))
+        age = pl.when(age.is_not_null()).then(pl.max_horizontal(age, grace - lived))
     ages = pl.col("retired").is_null() & ~pl.col("pinned") & pl.col("clock").is_not_null()
-    return memories.select(fade_day=pl.when(ages).then(day).cast(pl.Int64)).to_series()
+    return memories.select(fade_day=pl.when(ages).then(age).cast(pl.Int64)).to_series()
 
 
 def fades_at(ranking: Ranking) -> pl.Series:
@@ -32,7 +33,7 @@ def fades_at(ranking: Ranking) -> pl.Series:
 
 
 def fade_sentence(ranking: Ranking, row: int) -> str | None:
-    """Such as "Fades on day 128 unless used.", for a memory that has yet to fade."""
-    days = ranking.memories.select("row", "faded").with_columns(fade_days(ranking))
-    day = days.filter(pl.col("row") == row, ~pl.col("faded"))["fade_day"].drop_nulls()
-    return None if day.is_empty() else f"Fades on day {day[0]:,} unless used."
+    """Such as "Fades on 5 Nov 2026 unless used.", for a memory that has yet to fade."""
+    dates = ranking.memories.select("row", "faded").with_columns(fades_at(ranking))
+    date = dates.filter(pl.col("row") == row, ~pl.col("faded"))["fades_at"].drop_nulls()
+    return None if date.is_empty() else f"Fades on {day(date[0])} unless used."

@@ -7,7 +7,7 @@ from typing import Literal
 import polars as pl
 
 from whyforget.model.events import Event
-from whyforget.model.text import cap_label, count, join_and
+from whyforget.model.text import a_cap_of, count, join_and
 from whyforget.policy.keeping import kept_at
 from whyforget.policy.places import ORDER, best_first, places
 from whyforget.policy.plan import Plan
@@ -25,6 +25,16 @@ class Remedy:
     kind: Literal["cap", "use", "confirm", "pin"]
     text: str
     value: int | None = None
+
+    @property
+    def action(self) -> str:
+        """What a button that tries it says."""
+        return {
+            "cap": f"Set {self.text}",
+            "use": "Use it once" if self.value == 1 else f"Use it {self.value or 0:,} times",
+            "confirm": "Confirm it",
+            "pin": "Pin it",
+        }[self.kind]
 
     def events(self, scope: str, id: str) -> list[Event]:
         """The remedy as what-ifs; none for a cap."""
@@ -45,9 +55,7 @@ def find_remedies(plan: Plan, memory: pl.DataFrame) -> list[Remedy]:
         return []
     remedies = []
     if row["status"] == "evicted":
-        remedies.append(
-            Remedy("cap", cap_label(row["needs_cap"], plan.ranking.policy.unit), row["needs_cap"])
-        )
+        remedies.append(Remedy("cap", a_cap_of(row["needs_cap"], plan.ranking.policy.unit), row["needs_cap"]))
     saving = _saving(plan, row, _trials(plan, memory))
     if uses := min(saving - {_CONFIRMATION}, default=None):
         remedies.append(Remedy("use", count(uses, "more use"), uses))

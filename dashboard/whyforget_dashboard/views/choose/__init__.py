@@ -68,7 +68,7 @@ def _answer(study: Study) -> None:
     if study.goes_by_traffic:
         with show.progress() as progress:
             by_traffic = study.cap_by_traffic(progress)
-        show.answer(by_traffic.answer, by_traffic.basis, "bad" if by_traffic.cap is None else "good")
+        _say_cap(study, by_traffic.cap, by_traffic.answer, by_traffic.basis)
         return
     if study.grading is None:
         show.answer(
@@ -79,5 +79,10 @@ def _answer(study: Study) -> None:
     decision = study.cap_by_exam()
     verdict = "passes" if decision.sweep.meets(study.cap) else "fails"
     detail = f"The current cap, {study.cap:,}, {verdict} the exam."
-    show.answer(decision.sentence, detail, "bad" if decision.cap is None else "good")
+    _say_cap(study, decision.cap, decision.sentence, detail)
     show.text(decision.correction, "note")
+
+
+def _say_cap(study: Study, cap: int | None, answer: str, detail: str) -> None:
+    faded = study.faded_lead(cap)
+    show.answer(faded + answer, detail, "bad" if cap is None else "loss" if faded else "good")

@@ -8,9 +8,9 @@ from whyforget.model.errors import InputError
 from whyforget.model.exam import UNTESTED_IS_NOT_SAFE
 from whyforget.model.text import count
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.views.choose.exam.marks import mark_control
+from whyforget_dashboard.views.choose.exam.marks import mark_panel
 from whyforget_dashboard.widgets import mask, show
-from whyforget_dashboard.widgets.controls import bound
+from whyforget_dashboard.widgets.controls import bound, popover
 from whyforget_dashboard.widgets.mask import redactor
 from whyforget_dashboard.widgets.what_ifs import try_popover
 from whyforget_dashboard.widgets.why import show_evidence, show_why
@@ -18,7 +18,7 @@ from whyforget_dashboard.widgets.why import show_evidence, show_why
 MOST_LISTED = 1000
 ALL_OFFERED_UP_TO = 100
 NEAREST_OFFERED = 20
-"""Of a larger scope. Any other memory is found by typing its words."""
+"""Of a user with more. Any other memory is found by typing its words."""
 
 
 def memory_chooser(view: View, study: Study, label: str, placeholder: str) -> None:
@@ -33,7 +33,7 @@ def memory_chooser(view: View, study: Study, label: str, placeholder: str) -> No
         if picked is None or picked in offered:
             view.memory = offered.get(picked or "")
         elif (found := study.find(picked)).is_empty():
-            raise InputError(label, f"no memory of this scope has the words {picked!r}", "Try fewer words")
+            raise InputError(label, f"no memory of this user has the words {picked!r}", "Try fewer words")
         else:
             view.memory = found["id"][0]
 
@@ -57,11 +57,11 @@ def chosen_why(view: View, study: Study, explanation: Why | None) -> None:
             show.text("No memory is live on this date. Choose one above to see what retired it.")
         return
     with st.container(key="why"):
-        show_why(explanation)
+        show_why(explanation, view)
         memory = (explanation.scope, explanation.id)
         with st.container(horizontal=True, vertical_alignment="center", gap="small"):
-            mark_control(view, study, memory, "explained")
             try_popover(view, study, *memory)
+            popover("Mark in the exam", "mark", lambda: mark_panel(view, study, memory))
         show_evidence(explanation)
 
 

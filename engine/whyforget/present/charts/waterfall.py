@@ -4,12 +4,14 @@ It is HTML and not a Plotly figure, because it is drawn again at every release o
 """
 
 from dataclasses import dataclass
+from decimal import Decimal
 from html import escape
 from itertools import accumulate
 
 from whyforget.model.text import shorten
-from whyforget.policy.explain import Explanation, Term, apart
+from whyforget.policy.explain import Explanation, Term
 from whyforget.present.charts.theme import FORGOTTEN, KEPT, NEUTRAL
+from whyforget.present.figures import figures, signed
 
 MOST_STEPS = 8
 _ROOM_ON_THE_LEFT = 0.3
@@ -25,42 +27,33 @@ class Bar:
     colour: str
 
 
-def _steps(explanation: Explanation) -> list[Term]:
-    """The terms that moved the score, then decay. Beyond eight, the smallest are grouped."""
-    steps = [term for term in explanation.terms if round(term.value, 9)]
-    if len(steps) > MOST_STEPS:
-        largest = sorted(steps, key=lambda term: -abs(term.value))[: MOST_STEPS - 1]
-        rest = sum(term.value for term in steps if term not in largest)
-        others = Term("others", rest, f"{len(steps) - len(largest)} others", "given")
-        steps = [*(term for term in steps if term in largest), others]
-    return [*steps, explanation.decay] if explanation.decay else steps
-
-
-def _signed(value: float) -> str:
-    """Two decimals, or three where two would show nothing."""
-    return f"{value:+.{2 if round(value, 2) else 3}f}".replace("-", "−") if round(value, 3) else "0"
-
-
-def _figures(explanation: Explanation) -> tuple[str, str]:
-    """The strength and the line, exactly as the sentence gives them."""
-    return apart(explanation.strength, explanation.line.strength if explanation.line else -1)
+def _steps(explanation: Explanation, shown: dict[str, Decimal]) -> list[tuple[Term, Decimal]]:
+    """Each term that moved the score, then decay, as shown. Beyond eight, the smallest are grouped."""
+    terms = [term for term in explanation.terms if round(term.value, 9) or shown[term.signal]]
+    largest = sorted(terms, key=lambda term: -abs(term.value))[: MOST_STEPS - (len(terms) > MOST_STEPS)]
+    steps = [(term, shown[term.signal]) for term in terms if term in largest]
+    if rest := [term for term in terms if term not in largest]:
+        others = Term("others", sum(term.value for term in rest), f"{len(rest)} others", "given")
+        steps.append((others, sum((shown[term.signal] for term in rest), Decimal())))
+    return [*steps, (explanation.decay, shown["decay"])] if explanation.decay else steps
 
 
 def bars(explanation: Explanation) -> list[Bar]:
     """One for each step, starting where the last ended, then one for strength."""
-    steps = _steps(explanation)
+    shown = figures(explanation)
+    steps = _steps(explanation, shown.steps)
     moves = [
         Bar(
             shorten(step.label, 40) + " (inferred)" * (step.origin == "inferred"),
-            _signed(step.value),
+            signed(figure).replace("-", "−") if figure else "0",
             end - step.value,
             end,
             NEUTRAL if step.signal == "base" else KEPT if step.value > 0 else FORGOTTEN,
         )
-        for step, end in zip(steps, accumulate(step.value for step in steps), strict=True)
+        for (step, figure), end in zip(steps, accumulate(step.value for step, _ in steps), strict=True)
     ]
     colour = KEPT if explanation.status == "kept" else FORGOTTEN
-    return [*moves, Bar("strength", _figures(explanation)[0], 0, explanation.strength, colour)]
+    return [*moves, Bar("strength", shown.strength, 0, explanation.strength, colour)]
 
 
 def waterfall(explanation: Explanation) -> str:
@@ -81,6 +74,6 @@ def waterfall(explanation: Explanation) -> str:
     head = ""
     if line:
         side = f"right: {1 - at:.1%}" if at > _ROOM_ON_THE_LEFT else f"left: {at:.1%}"
-        name = f'<span style="{side}">{line.kind} {_figures(explanation)[1]}</span>'
+        name = f'<span style="{side}">{line.kind} {figures(explanation).line}</span>'
         head = f"<thead><tr><td></td><td>{name}{mark}</td><td></td></tr></thead>"
     return f'<table class="wf-waterfall">{head}<tbody>{"".join(map(row, drawn))}</tbody></table>'

@@ -75,7 +75,9 @@ def cap_report(
         forecast=forecast(plan, grading, target=inputs.target),
         plan=plan,
         cap=cap_label(plan.cap, policy.unit),
-        answer=redactor.sentence(chosen.answer if chosen else room.headline),
+        answer=redactor.sentence(
+            room.faded_lead(chosen.cap or plan.cap) + chosen.answer if chosen else room.headline
+        ),
         subject=_subject(ranking, redact),
         tables={name: _listing(table, ranking, redactor) for name, table in tables.items()},
         notices=messages[:MOST_ROWS],

@@ -13,6 +13,11 @@ from whyforget_dashboard.widgets.controls import bound
 from whyforget_dashboard.widgets.mask import redactor
 
 MOST_SHOWN = 8
+_EFFECTS = {
+    None: "A mark adds a critical question to the exam. It does not pin or delete.",
+    MUST_KEEP: "A critical question of the exam fails unless this memory is retrievable. It is not pinned.",
+    MUST_FORGET: "A critical question of the exam fails if this memory is retrievable. It is not deleted.",
+}
 
 
 def mark_control(view: View, study: Study, memory: Identity, key: str) -> None:
@@ -29,19 +34,25 @@ def mark_control(view: View, study: Study, memory: Identity, key: str) -> None:
     )
 
 
+def mark_panel(view: View, study: Study, memory: Identity) -> None:
+    """The control, and what its mark does to the exam."""
+    mark_control(view, study, memory, "explained")
+    show.text(_EFFECTS[mark_of(exam_of(study), memory)])
+
+
 def mark_a_memory(view: View, study: Study) -> None:
     words = st.text_input("Find the memory", placeholder="Words or an id")
     if not words.strip():
-        return show.text("A mark adds a critical question to the exam. It does not pin or delete.", "note")
+        return show.text(_EFFECTS[None], "note")
     found = study.memories_with(words)
     for scope, id, content in found.head(MOST_SHOWN).iter_rows():
         text, control = st.columns([3, 2], vertical_alignment="center")
         with text:
-            show.text((f"{scope}: " if study.scope is None else "") + redactor().text(content, 200))
+            show.text((f"{scope}: " if study.scope is None else "") + redactor().text(content))
         with control:
             mark_control(view, study, (scope, id), str(hash((scope, id))))
     if found.is_empty():
         show.text("No memory matches. Try fewer words.")
     elif found.height > MOST_SHOWN:
-        show.text(f"The first {MOST_SHOWN} of {found.height:,}. Add words or choose a scope.", "note")
+        show.text(f"The first {MOST_SHOWN} of {found.height:,}. Add words or choose a user.", "note")
     return None
