@@ -1,23 +1,25 @@
-"""A guided tour of the priya sample. Each step sets the real controls and the page works out the result,
+"""A guided tour of the samples. Each step sets the real controls and the page works out the result,
 so a caption says where to look and never gives a figure."""
 
 from dataclasses import dataclass, field
 from html import escape
 from typing import Any
+from urllib.parse import parse_qs, urlencode
 
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy
-from whyforget_dashboard.navigation import HOME, go_to
+from whyforget_dashboard.navigation import HOME, PAGES, go_to
+from whyforget_dashboard.state.address import current, restore, trail
 from whyforget_dashboard.state.view import TOURED, View, home_store
+from whyforget_dashboard.views.audit.ask import Asked
 
 _EARLIER = "view before the tour"
 _DESTINATION = "page that the tour wants"
-_HOME = HOME
 # The parts of a view that the tour leaves alone.
-_OWN_TO_THE_TAB = {"upload", "problems", "mask_after_tour"}
+_OWN_TO_THE_TAB = {"upload", "problems", "mask_after_tour", "before_tour"}
 
 
 @dataclass(frozen=True)
@@ -26,31 +28,32 @@ class Step:
     caption: str
     spotlight: str | None = None
     """The key of the part to look at."""
-    page: str = _HOME
+    page: str = HOME
     settings: dict[str, Any] = field(default_factory=dict)
     choices: dict[str, Any] = field(default_factory=dict)
     """Fields of the view."""
+    complaint: str = ""
 
 
 STEPS = (
     Step(
         "The cap that does not bind",
-        "Priya's assistant may keep only so many memories. This cap has room to spare, "
-        "so it evicts nothing. Every control below is live.",
-        "cap",
+        "Each mark on the map is one of Priya's memories, and sinks as it ages. This cap has room to spare, "
+        "so it evicts nothing. Every control is live.",
+        "map",
         settings={"cap": 20},
     ),
     Step(
         "The cap that forgets the diet",
-        "With a slightly lower cap, the weakest memories go. One of them is something Priya does not eat, "
-        "so an exam question breaks.",
-        "cap",
+        "With a slightly lower cap the cut rises, and the weakest memories go. One of them is something "
+        "Priya does not eat, so an exam question breaks.",
+        "map",
         settings={"cap": 16},
     ),
     Step(
         "Why",
-        "Signals add up to salience, and age wears that down to strength. The chart on the right shows "
-        "each step, the line that this memory missed, and what would save it.",
+        "Signals add up to salience, and age wears that down to strength, along the trail on the map. "
+        "On the right is each step, and what would save it.",
         "why",
         settings={"cap": 16},
     ),
@@ -58,7 +61,7 @@ STEPS = (
         "The protection that loses the employer",
         "The cap is tighter, and the topic diet is protected. Protection makes no room: "
         "the diet stays, and other memories go in its place.",
-        "cap",
+        "map",
         settings={"cap": 10, "protect.topics": ["diet"]},
         choices={"memory": "m35"},  # the employer
     ),
@@ -76,6 +79,22 @@ STEPS = (
         page="compaction",
         choices={"drop": "head"},
     ),
+    Step(
+        "The proof, on traffic",
+        "For a fleet of users, the backtest replays their searches night by night. "
+        "It shows what this cap would have missed, and which cap to set.",
+        page="choose",
+        settings={"cap": 40},
+        choices={"tour_sample": "support-fleet", "section": "Backtest"},
+    ),
+    Step(
+        "Why did you forget that?",
+        "Priya complains, and an auditor types her words. "
+        "The answer names the memory and the cause, and says whether that was recorded or simulated.",
+        page="audit",
+        settings={"cap": 16},
+        complaint="it forgot that I do not eat meat",
+    ),
 )
 
 
@@ -84,7 +103,7 @@ def is_on(view: View) -> bool:
 
 
 def start_button(view: View, page: StreamlitPage) -> None:
-    st.button("Tour", key="tour-start", on_click=_start, args=(view, page.url_path or _HOME))
+    st.button("Tour", key="tour-start", on_click=_start, args=(view, page.url_path or HOME))
 
 
 def resume(view: View, address: dict[str, list[str]]) -> None:
@@ -93,7 +112,9 @@ def resume(view: View, address: dict[str, list[str]]) -> None:
     if written and written in [str(number) for number in range(1, len(STEPS) + 1)]:
         if not is_on(view):
             view.mask |= "True" in (*address.get("mask", ()), *address.get("mask_after_tour", ()))
-            _remember(view, _HOME)
+            _remember(view, HOME, address.get("before", [""])[-1])
+            if trail().is_new:  # after a refresh, only the address knows the former view
+                del st.session_state[_EARLIER]
         if "cap" not in address or view.tour != int(written):
             _go(view, int(written))
         if "cap" not in address:  # a step's number alone stands for its page and settings
@@ -110,14 +131,16 @@ def resume(view: View, address: dict[str, list[str]]) -> None:
 def turn_page(page: StreamlitPage) -> None:
     """A button's callback cannot change the page, so it leaves word for this."""
     wanted = st.session_state.pop(_DESTINATION, None)
-    if wanted not in (None, page.url_path or _HOME):
+    if wanted not in (None, page.url_path or HOME):
         go_to(wanted)
 
 
 def lift_mask(view: View, page: StreamlitPage) -> None:
     """Only where nothing but the invented sample can show: other sections may hold the user's own files."""
     if is_on(view):
-        on_step = (page.url_path or _HOME) == STEPS[view.tour - 1].page and not (view.section or view.exam)
+        step = STEPS[view.tour - 1]
+        in_section = view.section in (None, step.choices.get("section"))
+        on_step = (page.url_path or HOME) == step.page and in_section and not view.exam
         view.mask = view.mask_after_tour and not on_step
 
 
@@ -125,18 +148,16 @@ def strip(view: View) -> None:
     """It takes the context bar's place, so that no page grows taller."""
     number, step = view.tour, STEPS[view.tour - 1]
     with st.container(horizontal=True, vertical_alignment="center", key="tour"):
-        st.html(
-            f'<p class="wf-tour-place">Tour {number} of {len(STEPS)}<small>priya (sample)</small></p>',
-            width="content",
-        )
+        place = f"Tour {number} of {len(STEPS)}<small>{view.tour_sample} (sample)</small>"
+        st.html(f'<p class="wf-tour-place">{place}</p>', width="content")
         st.html(
             f'<p class="wf-body" aria-live="polite"><b>{escape(step.title)}.</b> {escape(step.caption)}</p>'
         )
-        # A presenter's clicker sends Page Up and Page Down.
-        st.button("Back", disabled=number == 1, shortcut="PageUp", on_click=_go, args=(view, number - 1))
+        # `live/tab.js` knows these keys, and presses them for Page Up and Page Down.
+        st.button("Back", key="tour-back", disabled=number == 1, on_click=_go, args=(view, number - 1))
         last = number == len(STEPS)
         st.button(
-            "Next", type="primary", disabled=last, shortcut="PageDown", on_click=_go, args=(view, number + 1)
+            "Next", key="tour-next", type="primary", disabled=last, on_click=_go, args=(view, number + 1)
         )
         st.button("End", on_click=_end, args=(view,))
     if step.spotlight:
@@ -144,13 +165,13 @@ def strip(view: View) -> None:
 
 
 def _start(view: View, page: str) -> None:
-    _remember(view, page)
+    _remember(view, page, f"{page}?{urlencode(current(), doseq=True)}")
     _go(view, 1)
 
 
-def _remember(view: View, page: str) -> None:
-    st.session_state[_EARLIER] = _borrowed(view), page
-    view.mask_after_tour = view.mask
+def _remember(view: View, page: str, address: str) -> None:
+    st.session_state[_EARLIER] = _borrowed(view), page, st.session_state.pop("asked", Asked())
+    view.mask_after_tour, view.before_tour = view.mask, address
 
 
 def _borrowed(view: View) -> dict[str, Any]:
@@ -159,6 +180,7 @@ def _borrowed(view: View) -> dict[str, Any]:
 
 def _clear(view: View, number: int) -> None:
     vars(view).update(_borrowed(View(TOURED, Policy(), Policy(), tour=number)))
+    st.session_state.pop("asked", None)
     st.session_state.pop("last-shown", None)  # who moved between two steps is no result
 
 
@@ -170,15 +192,18 @@ def _go(view: View, number: int) -> None:
     view.change_policy(step.settings)
     view.baseline = view.policy
     vars(view).update(step.choices)
-    st.session_state[_DESTINATION] = step.page
+    st.session_state[_DESTINATION], st.session_state["asked"] = step.page, Asked(text=step.complaint)
 
 
 def _end(view: View) -> None:
     if _EARLIER in st.session_state:
-        earlier, st.session_state[_DESTINATION] = st.session_state.pop(_EARLIER)
+        earlier, page, st.session_state["asked"] = st.session_state.pop(_EARLIER)
         vars(view).update(earlier)
-    else:  # an erasure has dropped every copy that this tab held
+    else:  # a refresh or an erasure has dropped every copy that this tab held
         _clear(view, 0)
         view.open_store(home_store())
+        page, _, query = view.before_tour.partition("?")
+        restore(view, parse_qs(query, keep_blank_values=True))
+    st.session_state[_DESTINATION] = page if page in [path for _, path, _ in PAGES] else HOME
     view.mask, view.mask_after_tour = view.mask_after_tour, False
     st.session_state.pop("last-shown", None)

@@ -15,7 +15,7 @@ def test_the_cap_answers_during_the_drag(tab, server):
     tab.drag("Cap", 16)
     expect(tab.answer).to_contain_text("the diet question breaks, because “Priya does not eat meat”")
     expect(tab.page.get_by_role("listitem", name="diet fails")).to_be_visible()
-    expect(tab.page.locator(".cut .evicted").first).to_contain_text("Priya does not eat meat")
+    expect(tab.page.get_by_role("button", name="Priya does not eat meat: evicted")).to_be_visible()
     assert marker.bounding_box()["x"] < start
     assert "cap=" not in tab.page.url, "the server has not been told yet"
     tab.release()
@@ -30,7 +30,7 @@ def test_the_main_job_fits_the_screen(tab, server):
         tab.answer,
         tab.slider("Cap"),
         tab.slider("Salience weight"),
-        tab.page.locator(".cut"),
+        tab.page.get_by_role("figure", name="Memory map"),
         tab.part("why"),
     ):
         expect(part).to_be_in_viewport(ratio=1)
@@ -61,8 +61,10 @@ def test_the_salience_weight_changes_recall_and_evicts_nothing(tab, server):
     tab.drag("Salience weight", 2)
     expect(hits.first).to_contain_text("Weekly report")
     expect(hits.last).to_contain_text("▼ from 1")
+    expect(tab.answer).to_contain_text("the employer question recall the wrong memory first: “Weekly report")
     tab.release()
-    expect(tab.answer).to_contain_text("nothing is evicted")
+    expect(tab.answer).not_to_contain_text("pass")
+    expect(tab.page.locator(".marks .evicted")).to_have_count(0)
     tab.choose("Question", "Who is Miso?")
     expect(tab.page.locator(".recall")).to_contain_text("cat called Miso")
     assert "Miso" not in tab.page.url
@@ -78,7 +80,7 @@ def test_a_signal_weight_changes_who_is_evicted(tab, server):
 
 def test_any_memory_can_be_explained(tab, server):
     tab.open(server)
-    tab.page.locator(".cut .faded").first.click()
+    tab.page.locator(".marks .faded").first.click()
     expect(tab.part("why")).to_contain_text("under the floor of 0.400")
     tab.choose("Memory to explain", "Brightwater")
     expect(tab.part("why")).to_contain_text("Superseded by “Priya works at Halden")

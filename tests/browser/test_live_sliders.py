@@ -34,8 +34,8 @@ def test_an_erasure_elsewhere_takes_effect_with_the_next_move(tab, cli, tmp_path
     assert cli("import", path, "--name", "bot", *workspace).code == 0
     with serving(*workspace) as address:
         tab.open(address).upload("Store files", path)
-        expect(tab.part("cap")).to_contain_text("locker")
+        expect(tab.part("map")).to_contain_text("locker")
         assert cli("erase", "bot", "b", "--reason", "Asked to", "--yes", *workspace).code == 0
         tab.slider("Cap").press("ArrowLeft")
         expect(tab.page.get_by_text("A memory was erased")).to_be_visible()
-        expect(tab.part("cap")).not_to_contain_text("locker")
+        expect(tab.part("map")).not_to_contain_text("locker")

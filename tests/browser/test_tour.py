@@ -33,7 +33,7 @@ def test_the_tour_is_walked_by_keyboard_and_gives_the_view_back(new_tab, cli, tm
         keyboard.press("PageDown")
         arrive(4, "the employer question breaks")
         copied = new_tab().open(tab.page.url)
-        expect(copied.part("tour")).to_contain_text("Tour 4 of 6")
+        expect(copied.part("tour")).to_contain_text("Tour 4 of 8")
         expect(copied.answer).to_have_text(tab.answer.inner_text())
         copied.press("End")
         expect(
@@ -42,13 +42,27 @@ def test_the_tour_is_walked_by_keyboard_and_gives_the_view_back(new_tab, cli, tm
             )
         ).to_be_checked()
         keyboard.press("PageDown")
-        arrive(5, "nothing is evicted")
-        expect(tab.page.locator(".recall .memory").first).to_contain_text("Weekly report")
-        keyboard.press("PageDown")
+        arrive(5, "recall the wrong memory first: “Weekly report")
+        tab.slider("Salience weight").press("PageDown")
         arrive(6, "holds 5 of 26 claims")
+        keyboard.press("PageDown")
+        arrive(7, "searches")
+        expect(tab.part("tour")).to_contain_text("support-fleet")
+        keyboard.press("PageDown")
+        arrive(8, "cap 16 would evict it")
+        keyboard.press("PageDown")
+        expect(tab.settle().part("tour")).to_be_in_viewport(ratio=1)
         keyboard.press("PageUp")
-        arrive(5, "nothing is evicted")
+        arrive(7, "searches")
 
         tab.page.get_by_role("button", name="End", exact=True).press("Enter")
         expect(tab.page).to_have_url(earlier)
         expect(tab.page.get_by_role("status").first).to_contain_text("3 memories")
+
+
+def test_end_after_a_refresh_gives_the_former_view_back(tab, server):
+    earlier = tab.open(f"{server}/policies?store=coding-agent&cap=7&section=Lifespans").page.url
+    tab.press("Tour").press("Next")
+    expect(tab.page).to_have_url(re.compile("tour=2"))
+    tab.open(tab.page.url).press("End")
+    expect(tab.page).to_have_url(earlier)

@@ -3,7 +3,6 @@ import pytest
 
 from builders import exam_of, memory, store_of
 from whyforget import Study, grade, rank
-from whyforget.analysis.cap_frames import CapFrames
 from whyforget.analysis.capacity import Capacity
 from whyforget.analysis.fleet import Fleet
 from whyforget.exam.verdict import TWO_LINES, Verdicts
@@ -73,11 +72,6 @@ def test_a_user_hit_worst_opens_on_the_memory_that_the_headline_names(cap):
     for user in worst:
         study = fleet.replace(scope=user)
         assert quote(study.simulated_why(None).content, 45)[:-2] in study.verdict().headline
-
-
-def test_a_frame_shows_the_memories_either_side_of_the_cut():
-    shown = CapFrames(RANKING, None).at(2)["memories"]
-    assert [row["status"] for row in shown] == ["kept", "kept", "evicted", "faded"]
 
 
 def test_a_quotation_leaves_the_full_stop_to_the_sentence_around_it():

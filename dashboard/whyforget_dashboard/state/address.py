@@ -56,6 +56,10 @@ class Trail:
     """Unsaved things that an address told of, and this tab has never had."""
     known: set[str] = field(default_factory=set)
 
+    @property
+    def is_new(self) -> bool:
+        return not any(self.arrival)
+
     def give_up(self) -> None:
         self.known |= self.lost
         self.awaited, self.lost = None, set()
@@ -117,7 +121,7 @@ _FIELDS: dict[str, Callable[[str], Any]] = {
 _MASKS = {"mask", "mask_after_tour"}
 
 
-def _current() -> Address:
+def current() -> Address:
     return {name: st.query_params.get_all(name) for name in st.query_params}
 
 
@@ -125,7 +129,7 @@ def to_follow() -> Address | None:
     """The address leads in a new tab and after Back or Forward. At any other time the view does."""
     run = get_script_run_ctx()
     if "view" not in st.session_state or (run and run.is_history_navigation):
-        return _current()
+        return current()
     return trail().awaited if st.session_state["view"].upload else None
 
 
@@ -223,7 +227,7 @@ def _address_of(view: View) -> Address:
     bare, opening = View(view.store, view.baseline, view.baseline), _opening(view.store)
     wanted = {} if view.store == LAUNCHED else {"store": [view.store.removeprefix(WORKSPACE)]}
     if view.store == TOURED:
-        wanted = {"tour": [str(view.tour)]}
+        wanted = {"tour": [str(view.tour)]} | ({"before": [view.before_tour]} if view.before_tour else {})
     changes = {"cap": view.policy.cap} | differences(view.policy, opening.policy)
     for private in _private_settings(view):
         changes.pop(private, None)
@@ -248,10 +252,10 @@ def mirror(view: View) -> None:
     kept = trail()
     kept.known |= _unsaved(view)
     kept.lost -= kept.known
-    wanted, current = kept.awaited or _address_of(view), _current()
+    wanted, shown = kept.awaited or _address_of(view), current()
     if kept.arrival[1] is None:
         kept.arrival = kept.arrival[0], wanted
     # To spell out the address that the tab came by would add an entry to its history.
-    names_someone = view.mask and current.keys() & {"scope", "memory", "topic", "set"}
-    if wanted != current and (names_someone or (current, wanted) != kept.arrival):
+    names_someone = view.mask and shown.keys() & {"scope", "memory", "topic", "set"}
+    if wanted != shown and (names_someone or (shown, wanted) != kept.arrival):
         st.query_params.from_dict(wanted)

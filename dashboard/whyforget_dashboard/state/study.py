@@ -16,7 +16,6 @@ from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Store
 from whyforget_dashboard.state.view import (
     LAUNCHED,
-    TOUR_SAMPLE,
     TOURED,
     UPLOADED,
     WORKSPACE,
@@ -64,7 +63,7 @@ def files_in_view(view: View) -> tuple[tuple[str | Upload, ...], ReadOptions]:
         return view.upload.files, view.upload.options
     if view.store == LAUNCHED:
         return view.launched or ((launch().store, *launch().more), launch().options)
-    sample = f"sample:{TOUR_SAMPLE if view.store == TOURED else view.store}"
+    sample = f"sample:{view.tour_sample if view.store == TOURED else view.store}"
     return (view.store if view.store.startswith(WORKSPACE) else sample,), launch().options
 
 

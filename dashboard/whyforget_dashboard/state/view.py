@@ -22,7 +22,6 @@ LAUNCHED = ":launched"
 UPLOADED = ":uploaded"
 # The tour's sample, which no file or workspace store of the same name can displace.
 TOURED = ":toured"
-TOUR_SAMPLE = "priya"
 # Comes before the name of a workspace store.
 WORKSPACE = "workspace:"
 
@@ -127,6 +126,9 @@ class View:
     """The one whose weight has a slider on Explore."""
     tour: int = 0
     """The tour's step, counted from 1."""
+    tour_sample: str = "priya"
+    before_tour: str = ""
+    """The address that End returns to, even after a refresh."""
     mask_after_tour: bool = False
     problems: list[InputError] = field(default_factory=list)
 

@@ -5,49 +5,32 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from whyforget.analysis.memory_map import MemoryMap
 from whyforget.exam.grading import Grading
 from whyforget.exam.verdict import Verdicts
-from whyforget.model.text import shorten
-from whyforget.policy.keeping import is_kept
 from whyforget.policy.ranking import Ranking
 
 MOST_STOPS = 300
 """About one for each pixel of a slider. Caps between stops are worked out when asked for."""
 SPREAD_STOPS = 64
 """Where every cap would be too many. They are sent again whenever the ranking changes."""
-EITHER_SIDE = 3
 QUESTIONS_SHOWN = 42
 
 Frame = dict[str, Any]
 
 
-def _memory(cap: int, row: tuple[Any, ...]) -> Frame:
-    id, content, rank, needs_cap, pinned = row
-    return {
-        "id": id,
-        "text": shorten(content, 90),
-        "rank": rank,
-        "status": "kept" if is_kept(needs_cap, cap) else "faded" if needs_cap is None else "evicted",
-        "pinned": pinned,
-    }
-
-
 class CapFrames:
     """For the ranking of one scope."""
 
-    def __init__(self, ranking: Ranking, grading: Grading | None) -> None:
+    def __init__(self, ranking: Ranking, grading: Grading | None, memory_map: MemoryMap) -> None:
         self._verdicts = Verdicts(ranking, grading)
-        self._memories = ranking.live("id", "content", "rank", "needs_cap", "pinned")
+        self._map = memory_map
         self._questions = pl.DataFrame() if grading is None else grading.questions
         self.largest_cap = max(2, ranking.full_cap + max(2, ranking.full_cap // 5))
 
     def at(self, cap: int) -> Frame:
-        """The verdict, and the memories on either side of the cut."""
-        verdict, shown = self._verdicts.at(cap), 2 * EITHER_SIDE
-        first = max(0, min(verdict.kept - EITHER_SIDE, self._memories.height - shown))
-        return vars(verdict) | {
-            "memories": [_memory(cap, row) for row in self._memories.slice(first, shown).rows()]
-        }
+        """The verdict, and the cut on the map."""
+        return vars(self._verdicts.at(cap)) | self._map.at(cap)
 
     def stops(self, largest: int) -> list[Frame]:
         """Every cap up to `largest` if they are few; else an even spread, with critical breaking points."""

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from whyforget.exam.evidence import FORBIDDEN
-from whyforget.exam.grading import Grading
+from whyforget.exam.grading import Grading, question_name
 from whyforget.model.policy import LARGEST_WEIGHT
-from whyforget.model.text import shorten
+from whyforget.model.text import quote, shorten
 from whyforget.policy.plan import Plan
 from whyforget.policy.scorer import DECIMALS
 from whyforget.recall.search import Searcher, hits_at
@@ -44,14 +44,36 @@ def needed_rows(grading: Grading, question: int) -> list[int]:
     return needs["row"].drop_nulls().unique(maintain_order=True).to_list()
 
 
+def _scores(searcher: Searcher, plan: Plan, question: str) -> tuple[pl.DataFrame, np.ndarray]:
+    """The candidates in the order that settles a tie in `hits_at`, and a row of scores for each weight."""
+    candidates = searcher.candidates(plan, question)["row", "relevance", "strength", "content"]
+    candidates = candidates.sort(-pl.col("relevance").round(DECIMALS), "row")
+    scores = np.outer(WEIGHTS, candidates["strength"]) + candidates["relevance"].to_numpy()
+    return candidates, scores.round(DECIMALS)
+
+
+def misrecalls(searcher: Searcher, plan: Plan, grading: Grading, numbers: list[int]) -> list[str | None]:
+    """For each weight, a sentence if it takes first place from a memory that a question needs."""
+    sentences: list[str | None] = [None] * len(WEIGHTS)
+    for number in reversed(numbers):
+        question = grading.questions.filter(question=number).row(0, named=True)
+        needed = set(grading.evidence.links.filter(pl.col("group") != FORBIDDEN, question=number)["row"])
+        candidates, scores = _scores(searcher, plan, question["text"])
+        if not scores[0].any() or candidates["row"][0] not in needed:
+            continue
+        for step, (row, text) in enumerate(candidates["row", "content"][scores.argmax(axis=1)].rows()):
+            if row not in needed:
+                name = question_name(question)
+                sentences[step] = (
+                    f"The salience weight makes {name} recall the wrong memory first: {quote(text, 50)}."
+                )
+    return sentences
+
+
 def weight_frames(
     searcher: Searcher, plan: Plan, question: str, needed: list[int] | None = None
 ) -> WeightFrames:
-    # In the order that settles a tie in `hits_at`, with a row of scores for each weight.
-    candidates = searcher.candidates(plan, question)["row", "relevance", "strength"]
-    candidates = candidates.sort(-pl.col("relevance").round(DECIMALS), "row")
-    scores = np.outer(WEIGHTS, candidates["strength"]) + candidates["relevance"].to_numpy()
-    scores = scores.round(DECIMALS)
+    candidates, scores = _scores(searcher, plan, question)
     rows = needed or hits_at(candidates, 0, FOLLOWED)["row"].to_list()
     first_rows = [candidates["row"][int(at.argmax())] if at.any() else None for at in scores]
     named = plan.memories.filter(pl.col("row").is_in([*rows, *first_rows]))

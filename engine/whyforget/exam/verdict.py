@@ -35,6 +35,8 @@ class Verdict:
     faded: int
     passed: int | None
     """Questions; None without an exam."""
+    opening: str = ""
+    """What the cap does, with nothing of fading or the exam."""
 
 
 class Verdicts:
@@ -58,18 +60,18 @@ class Verdicts:
     def at(self, cap: int) -> Verdict:
         kept, evicted = self._count.kept(cap), self._count.evicted(cap)
         lead = faded_lead(self._faded, evicted, kept + evicted + self._faded)
-        opening = lead + (self._eviction(cap, evicted, bool(lead)) if evicted else self._headroom(cap))
+        opening = self._eviction(cap, evicted, bool(lead)) if evicted else self._headroom(cap)
         passed = None
         tone: Tone = "loss" if evicted or self._faded else "good"
         if self._questions is None:
             first = f", starting with {quote(self._first_evicted(kept), 70)}" if evicted else ""
-            headline = f"{opening}{first}."
+            headline = f"{lead}{opening}{first}."
         else:
             passed = int(self._questions.select(passes_at(cap).sum()).item())
-            headline = self._with_exam(self._questions, opening, cap, passed, evicted)
+            headline = self._with_exam(self._questions, lead + opening, cap, passed, evicted)
             tone = "bad" if passed < self._questions.height else tone
         detail = self._detail(cap, kept, evicted, bool(lead))
-        return Verdict(cap, tone, headline, detail, kept, evicted, self._faded, passed)
+        return Verdict(cap, tone, headline, detail, kept, evicted, self._faded, passed, opening)
 
     def blamed(self, cap: int) -> str | None:
         """The id of the memory that the headline blames for a failing question."""

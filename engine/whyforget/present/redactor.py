@@ -23,7 +23,7 @@ _OWN_WORDS = {
     *("why", "why it missed", "mend", "policy", "kept only by", "signal", "at (utc)", "last active"),
     *("change", "score", "relevance", "passed only by", " "),
 }
-_NOUNS = {"scope": "User", "user": "User", "id": "Id", "explained": "Id", "actor": "Person", "topic": "Topic"}
+_NOUNS = {"scope": "User", "user": "User", "id": "Id", "actor": "Person", "topic": "Topic"}
 _GISTS = {
     "cut-short": "The export may be cut short, so memories may be missing from every figure here.",
     "earlier-exports": "The store is the newest of several exports.",

@@ -21,12 +21,13 @@ def page() -> None:
 
     explained = study.simulated_why(view.memory)
     live.verdict(study, explained.id if explained else None)
-    cap, weights, why = st.columns([1.08, 1, 1], gap="medium")
-    with cap:
+    controls, picture, why = st.columns([0.86, 1.62, 1], gap="small")
+    with controls:
         live.cap_slider(view, study)
-    with weights:
         live.weight_slider(view, study.weight_frames(asked_question(view, study)[0]))
         question_box(view, study)
+    with picture:
+        live.memory_map(view, study)
         signal_weights(view, study)
         suggest_a_policy(view, study)
         show_moves(study)

@@ -75,8 +75,6 @@ def show_moves(study: Study) -> None:
     st.session_state["last-shown"] = study, moved
     with st.container(key="moves", gap="xxsmall"):
         if moved is None:
-            if len(study.idle_weights()) < len(dict(study.policy.salience)):
-                show.text("Signal weights do change who is evicted.", "note")
             return
         came_in, went_out = moved
         st.html(

@@ -35,13 +35,19 @@ def _component(name: str) -> Callable[..., object]:
     )
 
 
+_MAP = st.components.v2.component(
+    "whyforget_map",
+    html=_read("map.html"),
+    css=_read("live.css", "map.css"),
+    js=_read("slider.js", "labels.js", "clock.js", "map.js"),
+)
 _VERDICT, _CAP, _WEIGHT = map(_component, ("verdict", "cap", "weight"))
 _SIGNAL, _SIGNALS = map(_component, ("signal", "signals"))
 _TAB = st.components.v2.component("whyforget_tab", js=_read("slider.js", "tab.js"))
 
 
 def tab_script() -> None:
-    """Draws nothing. It looks after double clicks, the browser's history and a lost connection."""
+    """Draws nothing. It looks after double clicks, the browser's history, a clicker and a lost connection."""
     run = get_script_run_ctx()
     _TAB(key="tab-script", data={"session": run and run.session_id}, on_reconnected_change=lambda: None)
 
@@ -57,8 +63,10 @@ def _receiver(key: str, name: str, update: Callable[[Any], object]) -> Callable[
 
 
 def verdict(study: Study, explained: str | None = None) -> None:
-    """It also carries the server's cap to the slider, whose own data must stay constant."""
-    data = redactor().data({"frame": study.cap_frame(), "explained": explained})
+    """It also carries the server's cap and the explained memory to the slider and the map, whose own data
+    must stay constant.
+    """
+    data = redactor().data({"frame": study.cap_frame(), "followed": explained and study.trail(explained)})
     received = st.session_state.get("cap.cap.received")
     _VERDICT(key="verdict", data=data | {"study": mask.key(study.ranking_key), "received": received})
 
@@ -72,9 +80,27 @@ def cap_slider(view: View, study: Study) -> None:
         key="cap",
         data=redactor().data(study.cap_frames(view.baseline.cap)) | {"study": mask.key(study.ranking_key)},
         on_cap_change=_receiver("cap", "cap", set_cap),
-        on_memory_change=_receiver(
-            "cap", "memory", lambda id: setattr(view, "memory", redactor().original(id))
-        ),
+    )
+
+
+def memory_map(view: View, study: Study) -> None:
+    def explain(row: int) -> None:
+        view.memory = study.store.records["id"][row]
+
+    def move_to(date: str | None) -> None:
+        view.as_of = study.replace(as_of=date).as_of
+
+    data = redactor().data(study.memory_map()) | {
+        "study": mask.key(study.ranking_key),
+        "store": mask.key((study.store.fingerprint, study.scope)),
+        "isLatest": view.as_of is None,
+        "received": st.session_state.get("map.date.received"),
+    }
+    _MAP(
+        key="map",
+        data=data,
+        on_memory_change=_receiver("map", "memory", explain),
+        on_date_change=_receiver("map", "date", move_to),
     )
 
 

@@ -4,10 +4,6 @@ class CapControl {
   constructor(root) {
     this.find = (selector) => root.querySelector(selector);
     this.slider = new Slider(root, { paint: (cap) => this.paint(cap), snap: (cap) => this.nearest(cap).cap });
-    this.find(".cut").addEventListener("click", (event) => {
-      const id = event.target.closest("button")?.dataset.id;
-      if (id !== undefined) this.explain(id);
-    });
   }
 
   load(data) {
@@ -17,7 +13,7 @@ class CapControl {
     this.largest = data.largest;
     this.slider.range.max = this.largest;
     this.total = data.users ?? (data.questionCount || Math.max(1, data.stops[0].kept + data.stops[0].evicted + data.stops[0].faded));
-    this.find(".unit").textContent = `${data.unit} for each scope`;
+    this.find(".unit").textContent = `${data.unit} a user`;
     this.find(".largest").textContent = grouped(this.largest);
     const steps = data.stops.map((frame) => `H${this.x(frame.cap)}V${this.y(frame)}`).join("");
     this.find(".line").setAttribute("d", `M0 ${this.y(data.stops[0])}${steps}`);
@@ -40,7 +36,7 @@ class CapControl {
 
   reading(frame) {
     if ("untouched" in frame) return [frame.untouched, "users untouched"];
-    return frame.passed === null ? [frame.kept, "memories retrievable"] : [frame.passed, "questions pass"];
+    return frame.passed === null ? [frame.kept, "retrievable"] : [frame.passed, "questions pass"];
   }
 
   nearest(cap) {
@@ -68,35 +64,14 @@ class CapControl {
       this.chips[index].className = className;
       this.chips[index].setAttribute("aria-label", `${id} ${passes ? "passes" : "fails"}`);
     });
-    if (frame.memories) this.paintCut(frame);
-    else this.find(".cut").replaceChildren();
-  }
-
-  paintCut(frame) {
-    const focused = this.find(".cut").getRootNode().activeElement?.dataset.id;
-    const rows = frame.memories.map((memory) => {
-      const row = element("button", `memory ${memory.status}`);
-      row.dataset.id = memory.id;
-      row.title = memory.text;
-      row.setAttribute("aria-pressed", memory.id === board.server?.explained);
-      row.append(
-        element("span", "rank", grouped(memory.rank)),
-        element("span", "text", memory.text),
-        element("span", "status", memory.pinned ? "pinned" : memory.status),
-      );
-      return row;
-    });
-    const kept = frame.memories.filter((memory) => memory.status === "kept").length;
-    const line = element("div", "line-of-cut", frame.evicted ? `the cut, at cap ${grouped(frame.cap)}` : "nothing is evicted");
-    this.find(".cut").replaceChildren(...rows.slice(0, kept), line, ...rows.slice(kept));
-    rows.find((row) => row.dataset.id === focused)?.focus();
+    board.cut = { ...frame, cap, unit: this.data.unit, study: this.data.study };
+    board.paintMap?.();
   }
 }
 
 export default function ({ parentElement: root, data, setStateValue }) {
-  const control = (root.querySelector(".cut").control ??= new CapControl(root));
+  const control = (root.querySelector(".curve").control ??= new CapControl(root));
   control.slider.send = (message) => setStateValue("cap", message);
-  control.explain = (id) => setStateValue("memory", stamped(id));
   control.load(data);
   board.followServer = () => root.isConnected && control.followServer();
   control.followServer();

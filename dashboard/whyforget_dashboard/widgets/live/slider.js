@@ -43,7 +43,7 @@ class Slider {
       const value = this.range.valueAsNumber;
       this.move(this.dragging ? snap(value) : value);
     });
-    this.box.addEventListener("change", () => {
+    this.box?.addEventListener("change", () => {
       const { valueAsNumber: typed, min, max, step } = this.box;
       if (Number.isNaN(typed)) return this.show(this.value);
       const bounded = Math.min(Math.max(typed, Number(min)), Number(max));
@@ -80,8 +80,8 @@ class Slider {
     const changed = value !== this.value;
     this.value = value;
     this.range.value = value;
-    const typing = this.box.getRootNode().activeElement === this.box && this.box.value !== "";
-    if (changed || !typing || this.unsent) this.box.value = value;
+    const typing = this.box?.getRootNode().activeElement === this.box && this.box.value !== "";
+    if (this.box && (changed || !typing || this.unsent)) this.box.value = value;
     this.paint(value);
   }
 }

@@ -48,11 +48,24 @@ function runOnReconnecting(tab) {
   }).observe(app, { attributeFilter: ["data-test-connection-state"] });
 }
 
+// A presenter's clicker sends Page Up and Page Down. A slider would take them, or the page scroll.
+function turnTheTourByClicker() {
+  window.addEventListener("keydown", (event) => {
+    const way = { PageUp: "back", PageDown: "next" }[event.key];
+    const button = way && document.querySelector(`.st-key-tour-${way} button`);
+    if (!button) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+    button.click();
+  }, true);
+}
+
 export default function ({ data, setTriggerValue }) {
   if (!board.tab) {
     board.tab = { session: data.session };
     ignoreSecondClicks();
     addOneEntryAnAction();
+    turnTheTourByClicker();
     runOnReconnecting(board.tab);
   }
   board.tab.run = () => setTriggerValue("reconnected", true);

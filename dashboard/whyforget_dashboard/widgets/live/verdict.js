@@ -1,9 +1,14 @@
 export default function ({ parentElement: root, data }) {
   const box = root.querySelector(".verdict");
-  board.paintVerdict = (frame, exact = true) => {
-    box.className = `verdict ${frame.tone}${exact ? "" : " waiting"}`;
-    box.querySelector("h1").textContent = frame.headline;
-    box.querySelector("p").textContent = frame.detail;
+  let shown;
+  board.paintVerdict = (frame = shown.frame, exact = true) => {
+    shown = { frame };
+    // A question that passes has its evidence kept, which is no comfort if another memory is recalled first.
+    const warning = "memories" in frame ? board.warning : null;
+    const leads = warning && frame.tone !== "bad";
+    box.className = `verdict ${leads ? "bad" : frame.tone}${exact ? "" : " waiting"}`;
+    box.querySelector("h1").textContent = leads ? `${warning} ${frame.opening}.` : frame.headline;
+    box.querySelector("p").textContent = warning && !leads ? warning : frame.detail;
   };
   board.server = data;
   board.paintVerdict(data.frame);

@@ -5,8 +5,7 @@ function hitRow(kind, place, text, status) {
   return row;
 }
 
-function paintRecall(list, frames, weight) {
-  const step = Math.round(weight / frames.weights[1]);
+function paintRecall(list, frames, step) {
   const rows = frames.followed.map(({ text, status, places }) => {
     const [start, place] = [places[0], places[step]];
     if (place === null) return { place: Infinity, row: hitRow("evicted", "–", text, status === "kept" ? "no match" : status) };
@@ -25,7 +24,12 @@ export default function ({ parentElement: root, data, setStateValue }) {
   const slider = (list.slider ??= new Slider(root, {}));
   // Room for a row in first place, so that nothing jumps during a drag.
   list.style.height = `calc(${data.followed.length + 1} * var(--row) + 4px)`;
-  slider.paint = (weight) => paintRecall(list, data, weight);
+  slider.paint = (weight) => {
+    const step = Math.round(weight / data.weights[1]);
+    paintRecall(list, data, step);
+    board.warning = data.warnings[step];
+    board.paintVerdict?.();
+  };
   slider.send = (message) => setStateValue("weight", message);
   slider.follow(data.weight, data.received);
 }

@@ -1,0 +1,76 @@
+import re
+
+from playwright.sync_api import expect
+
+from builders import jsonl, memory
+
+
+def mark(tab, words):
+    return tab.page.get_by_role("figure", name="Memory map").get_by_role("option", name=words)
+
+
+def test_marks_change_status_and_the_cut_rises_during_the_drag(tab, server):
+    tab.open(server)
+    line, meat = tab.page.locator(".cut-line"), mark(tab, "Priya does not eat meat")
+    expect(tab.page.locator(".marks .mark")).to_have_count(26)
+    expect(meat).to_have_accessible_name("Priya does not eat meat, safety fact: kept")
+    assert line.bounding_box()["y"] > meat.bounding_box()["y"] + 6
+    tab.drag("Cap", 16)
+    expect(meat).to_have_accessible_name(re.compile("evicted$"))
+    expect(tab.page.locator(".marks .evicted")).to_have_count(2)
+    assert line.bounding_box()["y"] < meat.bounding_box()["y"] + 6
+    assert "cap=" not in tab.page.url
+
+
+def test_a_click_or_the_keys_explain_a_memory_and_draw_its_trail(tab, server):
+    mark(tab.open(server), "Weekly report").click()
+    expect(tab.part("why")).to_contain_text("Weekly report")
+    expect(tab.page.locator(".future")).to_have_attribute("points", re.compile(r"(\S+ ){3}"))
+    marks = tab.settle().page.get_by_role("listbox", name="Memories")
+    marks.press("End")
+    weakest = tab.page.locator(".marks .mark").last.get_attribute("title")
+    expect(tab.page.locator(".cut")).to_contain_text(weakest)
+    marks.press("Enter")
+    expect(tab.part("why")).to_contain_text(weakest)
+
+
+def test_a_weight_moves_the_same_mark_and_reduced_motion_does_not_slide(new_tab, server):
+    tab = new_tab(reduced_motion="reduce").open(server)
+    meat = mark(tab, "Priya does not eat meat").element_handle()
+    before = meat.bounding_box()["y"]
+    tab.page.get_by_role("combobox", name="Signal", exact=True).select_option("base")
+    tab.settle().drag("Weight of base", 0.8)
+    tab.release()
+    assert meat.bounding_box()["y"] < before - 30
+    assert meat.evaluate("(mark) => getComputedStyle(mark).transitionDuration").startswith("0s")
+
+
+def test_play_runs_through_time_and_latest_comes_back(tab, server):
+    tab.open(server).page.get_by_role("button", name="Play").click()
+    expect(tab.page).to_have_url(re.compile("as_of=2025-0[4-9]"))
+    tab.press("Pause")
+    assert 0 < tab.page.locator(".marks .mark").count() < 26
+    tab.page.get_by_role("button", name="Latest", exact=True).click()
+    expect(tab.page.locator(".marks .mark")).to_have_count(26)
+    expect(tab.page).not_to_have_url(re.compile("as_of"))
+
+
+def test_mask_leaves_no_word_on_the_map(tab, server):
+    tab.open(f"{server}/?cap=16&mask=True")
+    figure = tab.page.get_by_role("figure", name="Memory map")
+    expect(figure.locator(".cut")).to_contain_text("Text ")
+    assert "Priya" not in figure.inner_html()
+    figure.locator(".marks .faded").first.click()
+    expect(tab.part("why")).to_contain_text("Faded")
+
+
+def test_a_large_store_without_dates_shows_density_and_no_clock(tab, server, tmp_path):
+    path = tmp_path / "large.jsonl"
+    rows = [memory(f"m{n}", access_count=n % 5) | {"created_at": None} for n in range(2000)]
+    path.write_text(jsonl(rows))
+    tab.open(server).upload("Store files", path).press("Looks right")
+    expect(tab.page.get_by_text("Density of 2,000 memories")).to_be_visible()
+    expect(tab.page.get_by_role("button", name="Play")).to_be_hidden()
+    expect(tab.page.locator(".cell.kept")).to_have_count(0)
+    tab.drag("Cap", 2400)
+    expect(tab.page.locator(".cell.evicted, .cell.mixed")).to_have_count(0)
