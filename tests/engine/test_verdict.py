@@ -71,7 +71,7 @@ def test_a_user_hit_worst_opens_on_the_memory_that_the_headline_names(cap):
     assert len(worst)
     for user in worst:
         study = fleet.replace(scope=user)
-        assert quote(study.simulated_why(None).content, 45)[:-2] in study.verdict().headline
+        assert quote(study.simulated_why(None).content, 30)[:-2] in study.verdict().headline
 
 
 def test_a_quotation_leaves_the_full_stop_to_the_sentence_around_it():

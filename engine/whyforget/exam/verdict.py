@@ -60,16 +60,16 @@ class Verdicts:
     def at(self, cap: int) -> Verdict:
         kept, evicted = self._count.kept(cap), self._count.evicted(cap)
         lead = faded_lead(self._faded, evicted, kept + evicted + self._faded)
-        opening = self._eviction(cap, evicted, bool(lead)) if evicted else self._headroom(cap)
-        passed = None
-        tone: Tone = "loss" if evicted or self._faded else "good"
-        if self._questions is None:
+        questions = self._questions
+        passed = None if questions is None else int(questions.select(passes_at(cap).sum()).item())
+        fails = questions is not None and passed != questions.height
+        opening = self._eviction(cap, evicted, bool(lead)) if evicted else self._headroom(cap, fails)
+        if questions is None:
             first = f", starting with {quote(self._first_evicted(kept), 70)}" if evicted else ""
             headline = f"{lead}{opening}{first}."
         else:
-            passed = int(self._questions.select(passes_at(cap).sum()).item())
-            headline = self._with_exam(self._questions, lead + opening, cap, passed, evicted)
-            tone = "bad" if passed < self._questions.height else tone
+            headline = self._with_exam(questions, lead + opening, cap, passed or 0, evicted)
+        tone: Tone = "bad" if fails else "loss" if evicted or self._faded else "good"
         detail = self._detail(cap, kept, evicted, bool(lead))
         return Verdict(cap, tone, headline, detail, kept, evicted, self._faded, passed, opening)
 
@@ -93,12 +93,14 @@ class Verdicts:
         verb = "is" if evicted == 1 else "are"
         return f"At {a_cap_of(cap, unit)}, {lost} {verb} {'forgotten' if after_faded else 'evicted'}"
 
-    def _headroom(self, cap: int) -> str:
+    def _headroom(self, cap: int, fails: bool) -> str:
         unit = self._ranking.policy.unit
         room = cap - (self._ranking.full_cap if len(self._count.needs_cap) else 0)
         name = a_cap_of(cap, unit).capitalize()
         if room < 0:
             return f"{name} is exceeded by pins alone, which all stay"
+        if fails:  # room is no comfort then
+            return f"{name} does not bind"
         where = "" if self._one_scope else " for the fullest user"
         spare = f"there is room for {room:,} more" if room else "there is no room left"
         return f"{name} does not bind: nothing is evicted, and {spare}{where}"
@@ -124,7 +126,8 @@ class Verdicts:
             said, briefly = f"{several}; {name} fails", f"{several}, one of them"
         if len(headline := f"{opening}{said}, because {why_it_fails(question, cap, 60)}.") <= TWO_LINES:
             return headline
-        return f"{opening}{briefly} because {why_it_fails(question, cap, 45)}."
+        room = TWO_LINES - len(f"{opening}{briefly} because “” is evicted.")
+        return f"{opening}{briefly} because {why_it_fails(question, cap, min(60, max(30, room)))}."
 
     def _detail(self, cap: int, kept: int, evicted: int, after_faded: bool) -> str:
         for_good = ", which no cap brings back" if self._faded and not after_faded else ""
