@@ -13,6 +13,7 @@ from whyforget_dashboard.state.view import current_view
 from whyforget_dashboard.views import sign_in
 from whyforget_dashboard.widgets import asking, live, lost, mask, show
 from whyforget_dashboard.widgets.context_bar import context_bar
+from whyforget_dashboard.widgets.next_step import next_step
 
 HERE = Path(__file__).parent
 
@@ -53,6 +54,7 @@ try:
     recorded.show_news()
     asking.open_question(view)
     lost.say_what_is_missing()
+    next_step(view, page.url_path)
     page.run()
 except InputError as error:
     show.error(error, masked=view.mask)

@@ -17,14 +17,14 @@ def test_from_the_fleet_to_one_user_and_back(tab, server):
     tab.settle()
     assert "scope=greta" in tab.page.url
 
-    tab.choose("Scope", "Every scope")
+    tab.choose("User", "Every user")
     expect(tab.answer).to_contain_text("binds for none of 50 users")
     assert "scope=" not in tab.page.url
 
 
 def test_a_change_of_unit_keeps_the_cap_at_one_users_size(tab, server):
     tab.open(f"{server}/?store=support-fleet&cap=20&scope=greta")
-    tab.page.get_by_role("button", name="← Every scope").click()
+    tab.page.get_by_role("button", name="← Every user").click()
     expect(tab.answer).to_contain_text("of 50 users")
     tab.settle().page.get_by_role("button", name="Policy: default").click()
     tab.page.get_by_text("tokens", exact=True).click()

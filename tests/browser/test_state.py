@@ -66,7 +66,7 @@ def test_back_and_forward_take_one_action_at_a_time(tab, server):
         lambda: tab.section("Exam"),
         lambda: tab.go_to("Explore"),
         lambda: tab.choose("Store", "support-fleet"),
-        lambda: tab.choose("Scope", "greta"),
+        lambda: tab.choose("User", "greta"),
     ):
         act()
         trail.append(shown())

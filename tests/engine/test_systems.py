@@ -249,7 +249,7 @@ def test_files_whose_ids_only_happen_to_match_lose_nothing():
 def test_default_limits_are_noticed_without_naming_anyone():
     users = [load([mem0(id, user_id=user) for id in range(20)]) for user in ("ana", "bo")]
     (message,) = cut(combine(users, "both"))
-    assert "2 of 2 scopes have exactly 20" in message
+    assert "2 of 2 users have exactly 20" in message
     assert "ana" not in message
     assert not cut(load([mem0(id) for id in range(21)]))
     assert cut(load([{**ITEM, "key": key} for key in range(10)]))

@@ -6,3 +6,12 @@ def test_the_page_and_the_commands_say_the_same(visit, cli):
     page = visit("/compaction?store=support-fleet&scope=farid&section=Lineage")
     assert cli("lineage", "support-fleet", "--scope", "farid").out.startswith(page.headline)
     assert "original source" in page.text
+
+
+def test_the_summarys_headline_follows_its_switch(visit):
+    page = visit("/compaction?store=priya&cap=12&section=Summary")
+    for evicted_only, words in ((True, "evicted would keep"), (False, "live claims would keep")):
+        page.set("Summarise only the evicted memories", evicted_only)
+        says = len(page.app.dataframe[0].value)
+        assert page.headline.endswith(f"{words} {says} claims.")
+    assert "in place of" in page.text

@@ -19,7 +19,6 @@ from whyforget_dashboard.widgets.controls import once
 
 FIRST_OF_A_KIND = 2
 MOST_OF_A_KIND = 25
-MOST_LISTED = 500
 _TRIED, _ERASING = "mends tried on", "secret to erase"
 
 
@@ -74,10 +73,10 @@ def _more(view: View, study: Study, kind: str, alike: Sequence[Finding]) -> None
             _finding(view, study, finding, f"{kind}-{place}")
         if len(alike) > MOST_OF_A_KIND:
             show.text(f"These are the first {MOST_OF_A_KIND} of {len(alike):,}.", "note")
-        rows = [row for finding in alike for row in finding.rows][:MOST_LISTED]
-        named = study.plan().memories.filter(pl.col("row").is_in(rows))
+        rows = list(dict.fromkeys(row for finding in alike for row in finding.rows))
+        named = study.plan().memories.filter(pl.col("row").is_in(rows[: show.MOST_ROWS]))
         texts = pl.Series([without_secrets(text) for text in named["content"]], dtype=pl.String)
-        show.table(named.select("status", memory=texts, scope="scope", id="id"), rows=10)
+        show.table(named.select("status", memory=texts, scope="scope", id="id"), rows=10, of=len(rows))
 
 
 def _records(study: Study) -> bool:

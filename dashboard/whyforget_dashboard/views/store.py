@@ -12,8 +12,6 @@ from whyforget_dashboard.widgets.controls import bound_to_view, download
 from whyforget_dashboard.widgets.how_read import how_read_button
 from whyforget_dashboard.widgets.suggestion import suggest_a_policy
 
-MOST_LISTED = 500
-
 
 def page() -> None:
     view = current_view()
@@ -44,7 +42,7 @@ def _inferred(study: Study) -> None:
             if (inferred := study.inferred()).is_empty():
                 show.text("Nothing was inferred.")
             else:
-                show.table(inferred.head(MOST_LISTED), rows=10, own=["rule"])
+                show.table(inferred, rows=10, own=["rule"])
 
 
 def _files(view: View, study: Study) -> None:

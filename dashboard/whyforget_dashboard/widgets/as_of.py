@@ -10,7 +10,7 @@ from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets.controls import bound
 
 _PER_SCOPE = "latest-per-scope"
-_NAMED = {"latest": "Latest", _PER_SCOPE: "Each scope's latest", "now": "Now"}
+_NAMED = {"latest": "Latest", _PER_SCOPE: "Each user's latest", "now": "Now"}
 
 
 def as_of_control(view: View, study: Study) -> None:
@@ -22,7 +22,7 @@ def as_of_control(view: View, study: Study) -> None:
         view.as_of = None if when in (None, default) else str(when)
 
     if word == _PER_SCOPE and study.scope is None and at is not None:
-        label = "As of each scope's latest"
+        label = "As of each user's latest"
     else:
         label = f"As of {day(at)}" if at else "No dates"
     offered = [name for name in _NAMED if name != _PER_SCOPE or len(study.store.scopes) > 1 or name == word]

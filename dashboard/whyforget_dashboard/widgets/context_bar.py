@@ -1,4 +1,4 @@
-"""The row above every page: which store, scope, policy and date."""
+"""The row above every page: which store, user, policy and date."""
 
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
@@ -18,7 +18,7 @@ from whyforget_dashboard.widgets.opening import file_button, file_panel, read_pe
 from whyforget_dashboard.widgets.saving import save_to_workspace
 from whyforget_dashboard.widgets.what_ifs import what_if_flag
 
-_EVERY_SCOPE = "Every scope"
+_EVERY_SCOPE = "Every user"
 
 
 def context_bar(view: View, page: StreamlitPage) -> None:
@@ -45,7 +45,7 @@ def context_bar(view: View, page: StreamlitPage) -> None:
             )
         _scope(view, study, spans_scopes)
         if is_fleet and study.scope is not None:
-            st.button("← Every scope", type="tertiary", on_click=view.open_scope, args=(None,))
+            st.button("← Every user", type="tertiary", on_click=view.open_scope, args=(None,))
         _policy(view, study)
         if study.store:
             as_of_control(view, study)
@@ -84,7 +84,7 @@ def _scope(view: View, study: Study, spans_scopes: bool) -> None:
     names |= {f"{redactor().user(scope)} ({size:,})": scope for scope, size in study.store.scopes.items()}
     shown = next(name for name, scope in names.items() if scope == study.scope)
     picked = bound("scope", shown, lambda name: view.open_scope(names[name]))
-    st.selectbox("Scope", list(names), label_visibility="collapsed", width=150, **picked)
+    st.selectbox("User", list(names), label_visibility="collapsed", width=150, **picked)
 
 
 def _policy(view: View, study: Study) -> None:

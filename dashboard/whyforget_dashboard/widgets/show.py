@@ -11,7 +11,8 @@ import streamlit as st
 
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.progress import Progress
-from whyforget.model.text import visible
+from whyforget.model.secrets import without_secrets
+from whyforget.model.text import shorten, visible
 from whyforget_dashboard.widgets.arguments import as_controls
 from whyforget_dashboard.widgets.mask import redactor
 
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 Style = Literal["body", "heading", "memory", "note"]
+MOST_ROWS = 1000
+_FITS_A_CELL = 60
+"""Characters. A longer text may not."""
 _MASKED_ERROR = "Something could not be used. The message may quote your data: turn off Mask and try again."
 
 
@@ -30,6 +34,30 @@ def paragraph(words: str, style: Style = "body") -> str:
 def text(words: str, style: Style = "body") -> None:
     if words:
         st.html(paragraph(words, style))
+
+
+def _folded(summary: str, hidden: str, style: Style) -> str:
+    return f'<details class="wf-{style}"><summary>{escape(summary)}</summary>{hidden}</details>'
+
+
+def fine_print(title: str, *sentences: str) -> str:
+    """HTML that shows only its title until that is clicked."""
+    said = "".join(map(paragraph, sentences))
+    return _folded(title, said, "note") if said else ""
+
+
+def excerpt(content: str, width: int, style: Style = "body") -> str:
+    """HTML of a memory's text. One longer than `width` opens on a click."""
+    content = redactor().text(content)
+    if len(content) <= width:
+        return f'<p class="wf-{style}">{escape(visible(content))}</p>'
+    return _folded(shorten(content, width), f'<p class="wf-body">{escape(visible(content))}</p>', style)
+
+
+def in_full(content: str, width: int) -> None:
+    """Under a sentence that quotes only `width` characters of a memory."""
+    if len(content) > width and not redactor().on:
+        st.html(fine_print("Read all of it", without_secrets(content)))
 
 
 def answer(headline: str, detail: str = "", tone: Literal["good", "loss", "bad", "plain"] = "plain") -> None:
@@ -62,12 +90,16 @@ def chart(figure: "Figure", key: str) -> None:
 
 
 def table(
-    frame: pl.DataFrame, rows: int = 8, own: Iterable[str] = (), widths: Mapping[str, int] = {}
+    frame: pl.DataFrame, rows: int = 8, own: Iterable[str] = (), widths: Mapping[str, int] = {}, of: int = 0
 ) -> None:
-    """Cells show text as it is. Beyond `rows` it scrolls. Mask spares the columns in `own`."""
+    """Cells show text as it is. Beyond `rows` it scrolls, and says so. Mask spares the columns in `own`.
+
+    `of` is the number of rows that there are, where the frame is only the first of them.
+    """
+    total = max(frame.height, of)
     frame = (
         redactor()
-        .table(frame, own)
+        .table(frame.head(MOST_ROWS).rename({"scope": "user"}, strict=False), own)
         .with_columns(pl.selectors.boolean().replace_strict({True: "yes", False: "no"}, default=None))
     )
     columns = {name: st.column_config.Column(width=width) for name, width in widths.items()}
@@ -81,6 +113,19 @@ def table(
     st.dataframe(
         frame, height=38 + 35 * max(1, min(rows, frame.height)), placeholder="–", column_config=columns
     )
+    say_what_is_cut(frame, total, rows)
+
+
+def say_what_is_cut(shown: pl.DataFrame, total: int, rows: int = 10) -> None:
+    """Under a table with room for `rows`, which was sent `shown` of `total`."""
+    said = []
+    if total > shown.height:
+        said.append(f"The first {shown.height:,} of {total:,} rows.")
+    elif total > rows:
+        said.append(f"{total:,} rows: scroll for the rest.")
+    if any((texts.str.len_chars() > _FITS_A_CELL).any() for texts in shown.select(pl.selectors.string())):
+        said.append("Double-click a cell to read all of it.")
+    text(" ".join(said), "note")
 
 
 @contextmanager

@@ -13,7 +13,6 @@ from whyforget_dashboard.widgets.controls import bound, once, popover
 from whyforget_dashboard.widgets.mask import redactor
 
 _BUTTONS: dict[str, EventKind] = {"Use it": "use", "Confirm it": "confirm", "Pin it": "pin"}
-MOST_MOVED = 200
 
 
 def try_popover(view: View, study: Study, scope: str, id: str) -> None:
@@ -35,7 +34,7 @@ def try_panel(view: View, study: Study, scope: str, id: str) -> None:
         for title, moved in (("▼ Went out", found.displaced), ("▲ Also came in", found.admitted)):
             if not moved.is_empty():
                 show.text(f"{title}: {count(moved.height, 'memory')}", "heading")
-                show.table(moved.head(MOST_MOVED).select(now="status", rank="rank", memory="content"), rows=4)
+                show.table(moved.select(now="status", rank="rank", memory="content"), rows=4)
     _in_force(view, study)
 
 

@@ -215,7 +215,8 @@ def _fade_sentence(needed: pl.DataFrame, horizon: int) -> str:
 def _assumptions(future: Future, outlook: ExamOutlook, target: float, *, every_day: bool) -> tuple[str, ...]:
     assumptions = [
         "No memory is used or confirmed again, and the policy and the cap stay as they are.",
-        f"Each scope grows at its own rate over the {WINDOW_DAYS} days up to the as-of date, or since its "
+        f"Each user's memory grows at its own rate over the {WINDOW_DAYS} days up to the as-of date, "
+        "or since its "
         "first memory if that is later. Less than a day of history gives no rate.",
         "New memories are like the recent ones in size, type and signals, arrive evenly, and answer no "
         "question of the exam.",

@@ -147,7 +147,7 @@ def _mostly_faded(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
         live = live.filter(
             ((pl.col("faded").mean() > 0.5) & (pl.len() >= _FEWEST_FOR_A_PATTERN)).over("scope")
         )
-        where = f"Most has faded in {count(live['scope'].n_unique(), 'scope')}"
+        where = f"Most has faded for {count(live['scope'].n_unique(), 'user')}"
     faded = live.filter("faded")
     if faded.is_empty():
         return
@@ -201,7 +201,7 @@ def _ties(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
     evicted, scopes = tied.filter(_STATUS == "evicted"), tied["scope"].n_unique()
     message = (
         f"{count(tied.height, 'memory')} tie across {cap_label(plan.cap, plan.ranking.policy.unit)}"
-        f"{f' in {scopes:,} scopes' if scopes > 1 else ''}, so only date or id evicts {_named(evicted)}."
+        f"{f' for {scopes:,} users' if scopes > 1 else ''}, so only date or id evicts {_named(evicted)}."
     )
     yield finding_of("tie", tied, message, "Raise the cap past the tie, or pin those that matter.")
 

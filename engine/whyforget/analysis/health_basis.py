@@ -21,13 +21,13 @@ def ranking_basis(ranking: Ranking) -> Notice | None:
     if share := _nearly_all_alike(rivals, ["sort_key"]):
         settled = "their ids decide" if rivals["clock"].is_null().all() else "date and then id decide"
         message = (
-            f"This ranking is really only ties: {share} score the same within their scope, so {settled}."
+            f"This ranking is really only ties: {share} score the same as their user's others, so {settled}."
         )
         return Notice("only-ties", message)
     if signals and (share := _nearly_all_alike(rivals, signals)):
         message = (
             f"This ranking is really only age: {share} have the same salience, half-life and uses "
-            "within their scope, so the oldest go first."
+            "as their user's others, so the oldest go first."
         )
         return Notice("only-age", message)
     return None

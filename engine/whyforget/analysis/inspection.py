@@ -40,7 +40,7 @@ class Inspection:
 
     @property
     def held(self) -> str:
-        return f"{count(self.memories, 'memory')}, {self.live:,} live, in {count(len(self.scopes), 'scope')}"
+        return f"{count(self.memories, 'memory')}, {self.live:,} live, of {count(len(self.scopes), 'user')}"
 
 
 def coverage(memories: pl.DataFrame) -> dict[str, Coverage]:

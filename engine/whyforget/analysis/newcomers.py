@@ -43,7 +43,7 @@ def stuck(plan: Plan) -> Iterator[tuple[str, pl.DataFrame, str, str]]:
         scopes = kept["scope"].n_unique()
         message = (
             f"Most strengths are at the ceiling of 1: {full.height:,} of {count(kept.height, 'kept memory')}"
-            f"{f' in {scopes:,} scopes' * (scopes > 1)}, so strength no longer tells them apart."
+            f"{f' for {scopes:,} users' * (scopes > 1)}, so strength no longer tells them apart."
         )
         yield "ceiling", full, message, "Lower the weight of use, or choose a policy in which old uses fade."
 

@@ -61,7 +61,7 @@ def effect(before: Plan, after: Plan, scope: str, id: str) -> Effect:
     """Compare a plan without what-ifs and the same plan with them, from one memory's side."""
     was, now = (plan.memories.filter(scope=scope, id=id) for plan in (before, after))
     if now.is_empty():
-        raise InputError("What if", f"there is no memory {id!r} in this scope", "Choose another memory")
+        raise InputError("What if", f"this user has no memory {id!r}", "Choose another memory")
     was_at, now_at = (
         Position(*row.select("status", "rank", "strength", "type").row(0)) for row in (was, now)
     )

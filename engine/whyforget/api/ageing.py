@@ -96,7 +96,7 @@ class Ageing(Setting):
             "Uses that have no date count on every date."
         )
         if what_ifs != self.what_ifs:
-            note += " In a scope this large, the chart counts what-ifs on the as-of date alone."
+            note += " For a user with so many memories, the chart counts what-ifs on the as-of date alone."
         day = within_calendar((self.ranking.as_of or latest).date())
         return TierHistory(*tiers.tier_sentences(plan), note, counts, span, day, latest)
 

@@ -6,6 +6,7 @@ import polars as pl
 
 from whyforget.analysis.capacity import Capacity, worst_losses
 from whyforget.analysis.forecast import Forecast, forecast
+from whyforget.analysis.next_step import NextStep, next_step
 from whyforget.api.backtesting import Backtesting
 from whyforget.api.memo import for_every_cap, remembered
 from whyforget.exam.decision import Decision, decide
@@ -17,6 +18,7 @@ from whyforget.model.progress import Progress
 from whyforget.model.settings import policy_toml
 from whyforget.present.report.command import Inputs, check_command
 from whyforget.present.report.exports import plan_csv, plan_json
+from whyforget.sources.live.live import Live
 from whyforget.sources.saved import open_workspace
 from whyforget.traffic.backtest import TrafficDecision, decide_by_traffic
 from whyforget.traffic.gate import check_traffic
@@ -39,6 +41,15 @@ class Choosing(Backtesting):
     @property
     def can_check(self) -> bool:
         return self.goes_by_traffic or self.grading is not None
+
+    def next_step(self) -> NextStep:
+        """What the store, exam and log allow next: its `step` and `sentence`."""
+        return next_step(
+            has_exam=bool(self.exam and (self.exam.questions or self.exam.rules)),
+            has_log=self.log is not None and not self.uses_only,
+            has_traffic=self.goes_by_traffic,
+            can_mark=isinstance(self.source, Live) and self.source.can_mark,
+        )
 
     @remembered
     def check(self, *, min_margin: float = 0.0) -> Check:

@@ -139,9 +139,11 @@ class Compacting(Setting):
         """One round over a scope's live memories, or those that the cap evicts. It can be re-derived."""
         return summarise(self.plan(), keep=keep, drop=drop, evicted_only=evicted_only)
 
-    def summary_worth(self, *, keep: float = 0.7, drop: str = "tail") -> tuple[str, str]:
-        """Whether compaction is worth its loss at the cap, and what a summary of the evicted would do."""
-        return worth_sentence(self.plan(), self.grading, keep=keep, drop=drop)
+    def summary_worth(
+        self, *, keep: float = 0.7, drop: str = "tail", evicted_only: bool = True
+    ) -> tuple[str, str]:
+        """Whether compaction is worth its loss at the cap, and what the summary would do."""
+        return worth_sentence(self.plan(), self.grading, keep=keep, drop=drop, evicted_only=evicted_only)
 
     def rederives(self, file: str | Path) -> bool:
         """Whether every summary saved in the file comes out the same from this store."""

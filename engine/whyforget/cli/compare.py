@@ -36,7 +36,7 @@ def compare(
     study = shared.study(store, exam, target=target, confidence=confidence)
     if study.exam is not None and study.grading is None:
         problem = "no question applies to these memories, so nothing would be checked"
-        raise InputError(study.exam.name, problem, "Add a question, or choose another scope")
+        raise InputError(study.exam.name, problem, "Add a question, or choose another user")
     result = study.compare(*between or ())
     standings, questions, memories = result.standings, result.questions, result.memories
     ceiling = standings and study.ceiling(time_limit)

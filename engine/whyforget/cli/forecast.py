@@ -27,7 +27,7 @@ def forecast(
     for sentence in found.sentences:
         say(sentence, "bold")
     if failure := found.first_failure:
-        say(failure.sentence + (f" Scope: {failure.scope}." if found.scopes.height > 1 else ""))
+        say(failure.sentence + (f" User: {failure.scope}." if found.scopes.height > 1 else ""))
     if found.scopes.height > 1:
         print_table(found.scopes.select("scope", "used", "per_day", "binds_in_days"), 10)
     fades = pl.col("fades_at").dt.date()

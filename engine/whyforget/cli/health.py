@@ -57,7 +57,7 @@ def _print(study: Study, checked: Health) -> None:
             say(f"- {finding.message}")
             say(f"  {finding.mend}")
             if finding.ids and finding.scope is not None:
-                scope = f"scope {shorten(finding.scope, 40)}, " if len(study.store.scopes) > 1 else ""
+                scope = f"user {shorten(finding.scope, 40)}, " if len(study.store.scopes) > 1 else ""
                 more = ", …" if len(finding.ids) > MOST_IDS else ""
                 say(f"  {scope}ids {', '.join(finding.ids[:MOST_IDS])}{more}", "dim")
         if len(found) > MOST_OF_A_KIND:

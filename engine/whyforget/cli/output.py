@@ -69,9 +69,7 @@ def say_notices(notices: Iterable[Notice]) -> None:
 
 def say_setting(ranking: Ranking) -> None:
     dates = set(ranking.as_of_by_scope.values())
-    when = (
-        "each scope's latest date" if len(dates) > 1 else day(ranking.as_of) if ranking.as_of else "no date"
-    )
+    when = "each user's latest date" if len(dates) > 1 else day(ranking.as_of) if ranking.as_of else "no date"
     say(f"{ranking.store.name} · policy {ranking.policy.name} · as of {when}", "dim")
 
 

@@ -267,7 +267,7 @@ def not_rederivable(ranking: Ranking, scope: str | None, removed_ids: Iterable[s
     """The summaries that could no longer be re-derived from their originals. Nothing is removed."""
     ranking, removed = ranking.within(scope), set(removed_ids)
     if unknown := sorted(removed - set(ranking.memories["id"])):
-        problem = f"this scope has no memory with the id {quote(unknown[0], 60)}"
+        problem = f"this user has no memory with the id {quote(unknown[0], 60)}"
         raise InputError(ranking.store.name, problem, "List the ids with whyforget plan")
     return lineage(ranking).not_rederivable(removed)
 

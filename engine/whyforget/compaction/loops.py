@@ -113,7 +113,7 @@ def claims_to_compact(ranking: Ranking, rounds: int) -> pl.DataFrame:
         mend = f"Use a whole number from 0 to {MOST_ROUNDS:,}"
         raise InputError("`rounds`", f"{rounds} is out of range", mend)
     if (claims := claims_of(ranking)).is_empty():
-        mend = "Choose another scope or date"
+        mend = "Choose another user or date"
         raise InputError(ranking.store.name, "there are no live memories to compact", mend)
     return claims
 

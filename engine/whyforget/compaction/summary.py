@@ -95,15 +95,25 @@ def rederive(summary: Mapping[str, Any], ranking: Ranking) -> str:
     return _text(compact(claims.cast({"claim": pl.Int64}), keep, drop)[0])
 
 
-def worth_sentence(plan: Plan, grading: Grading | None, *, keep: float, drop: str) -> tuple[str, str]:
-    """Whether compaction is worth its loss at this cap, and what a summary of the evicted would do."""
+def worth_sentence(
+    plan: Plan, grading: Grading | None, *, keep: float, drop: str, evicted_only: bool = True
+) -> tuple[str, str]:
+    """Whether compaction is worth its loss at this cap, and what the summary would do.
+
+    One of the evicted joins what is kept. One of every live memory takes the place of all but the pins.
+    """
     unit, evicted = plan.ranking.policy.unit, plan.counts["evicted"]
     label = cap_label(plan.cap, unit).capitalize()
     if not evicted:
         return f"{label} does not bind, so compaction would lose claims and gain nothing.", ""
-    summary = summarise(plan, keep=keep, drop=drop, evicted_only=True)
+    summary = summarise(plan, keep=keep, drop=drop, evicted_only=evicted_only)
     saved = count(summary.kept.height, "claim")
-    headline = f"{label} binds. A summary of the {evicted:,} evicted would keep {saved}."
+    of = (
+        f"the {evicted:,} evicted"
+        if evicted_only
+        else f"all {count(summary.kept.height + summary.omitted.height, 'live claim')}"
+    )
+    headline = f"{label} binds. A summary of {of} would keep {saved}."
     nothing = pl.lit(None, pl.Int64)
     size = (
         pl.select(content=pl.lit(summary.text), size_bytes=nothing, size_lines=nothing)
@@ -113,10 +123,12 @@ def worth_sentence(plan: Plan, grading: Grading | None, *, keep: float, drop: st
     kept = plan.memories["row", "content", "rank", "pinned", "size", "filled", "status"].filter(status="kept")
     if size + kept.filter("pinned")["size"].sum() > plan.cap:
         return headline, f"But at {amount(size, unit)} it would not fit under the cap. Lower the keep ratio."
-    is_displaced = ~pl.col("pinned") & (pl.col("filled") + size > plan.cap)
+    is_displaced = ~pl.col("pinned") & ((pl.col("filled") + size > plan.cap) | (not evicted_only))
     displaced = kept.filter(is_displaced).sort("rank")
     detail = f"It takes {amount(size, unit)} of the cap"
-    if not displaced.is_empty():
+    if not evicted_only:
+        detail += f", in place of {count(displaced.height, 'kept memory')}"
+    elif not displaced.is_empty():
         others = f" and {displaced.height - 1:,} more" if displaced.height > 1 else ""
         detail += f", which evicts {quote(displaced['content'][0], 60)}{others}"
     if grading is None:

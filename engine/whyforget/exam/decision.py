@@ -16,7 +16,7 @@ from whyforget.policy.ranking import Ranking
 CERTIFICATE_ASSUMPTIONS = (
     "The certificate assumes that the sampled questions were drawn independently from what will be asked, "
     "that the policy was not tuned on them, and that the store stays like today's.",
-    "It covers these scopes pooled: not each user, and not new users.",
+    "It covers these users pooled: not each user, and not new users.",
     "A retrieval log omits what was already forgotten, so questions taken from one flatter the cap.",
 )
 _MENDS = {
@@ -161,7 +161,8 @@ def for_whom(ranking: Ranking) -> str:
 
 def room_for_growth(cap: int, ranking: Ranking) -> str:
     full = ranking.full_cap
-    return f" Cap {full:,} evicts nothing today, so the rest is room for growth." if cap > full else ""
+    label = cap_label(full, ranking.policy.unit).capitalize()
+    return f" {label} evicts nothing today, so the rest is room for growth." if cap > full else ""
 
 
 def _basis(sweep: Sweep, cap: int | None) -> str:
@@ -177,6 +178,10 @@ def _basis(sweep: Sweep, cap: int | None) -> str:
     return f"That is the minimum, {sweep.minimum_cap:,}, with {margin}."
 
 
+def _sized(sweep: Sweep, cap: int) -> str:
+    return amount(cap, sweep.grading.ranking.policy.unit)
+
+
 def _minimum(sweep: Sweep) -> str:
     questions = sweep.grading.questions
     critical = int(questions["critical"].sum())
@@ -190,7 +195,8 @@ def _minimum(sweep: Sweep) -> str:
     test = " and ".join(tests)
     if sweep.minimum_cap is None:
         return f"There is no minimum cap: none keeps the evidence for {test}."
-    return f"The minimum cap is {sweep.minimum_cap:,}: the smallest that keeps the evidence for {test}."
+    minimum = _sized(sweep, sweep.minimum_cap)
+    return f"The minimum cap is {minimum}: the smallest that keeps the evidence for {test}."
 
 
 def _certificate(sweep: Sweep) -> str:
@@ -199,7 +205,7 @@ def _certificate(sweep: Sweep) -> str:
         return f"There is no certified cap. {certificate.reason}"
     sample = count(certificate.sampled, "sampled question")
     return (
-        f"The certified cap is {certificate.cap:,}: going by {sample}, "
+        f"The certified cap is {_sized(sweep, certificate.cap)}: going by {sample}, "
         f"we are {percent(sweep.confidence)} sure that it keeps the evidence for at least "
         f"{percent(sweep.target)} of questions that nobody has tested."
     )
@@ -210,8 +216,9 @@ def _warnings(sweep: Sweep, cap: int | None) -> tuple[str, ...]:
     warnings = [sweep.recommended_note] if sweep.recommended_note else []
     if certified is not None:
         if failed := grading.questions.filter("critical", ~passes_at(certified)).height:
+            alone = _sized(sweep, certified)
             warnings.append(
-                f"The certified cap alone, {certified:,}, fails {count(failed, 'critical question')}."
+                f"The certified cap alone, {alone}, fails {count(failed, 'critical question')}."
             )
         if cap is not None and cap < certified:
             warnings.append(

@@ -85,7 +85,7 @@ def sweep(
     questions = grading.questions
     if questions.is_empty():
         problem = "no question applies to these memories, so nothing would be checked"
-        raise InputError(grading.exam.name, problem, "Add a question, or choose another scope")
+        raise InputError(grading.exam.name, problem, "Add a question, or choose another user")
     edges = pl.concat([pl.Series([1]), questions["needs_cap"], questions["forbidden_from"]])
     caps = edges.drop_nulls().unique().sort().to_numpy()
     critical, others = questions.filter("critical"), questions.filter(~pl.col("critical"))

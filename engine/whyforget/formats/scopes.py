@@ -102,7 +102,7 @@ def _spelt_alike(scopes: pl.Series) -> tuple[Notice, ...]:
     one, other = alike[0][:2]
     more = f", as do those of {count(len(alike) - 1, 'more name')}" if len(alike) > 1 else ""
     message = (
-        f"The scopes {quote(one)} and {quote(other)} differ only in letter case or spacing{more}."
+        f"The users {quote(one)} and {quote(other)} differ only in letter case or spacing{more}."
         " Each counts as a user with its own cap; if they are one, spell them alike in the file."
     )
     return (Notice("similar-scopes", message),)

@@ -65,7 +65,7 @@ class Plan(Shown):
             return notices
         message = (
             f"Pinned and protected memories alone exceed {cap_label(self.cap, self.ranking.policy.unit)} "
-            f"in {count(overfull['scope'].n_unique(), 'scope')}. They all stay, and nothing else does."
+            f"for {count(overfull['scope'].n_unique(), 'user')}. They all stay, and nothing else does."
         )
         return (*notices, Notice("pins-exceed-cap", message))
 

@@ -22,8 +22,6 @@ from whyforget_dashboard.widgets import mask, show
 from whyforget_dashboard.widgets.controls import bound, bound_to_policy
 from whyforget_dashboard.widgets.mask import redactor
 
-MOST_ROWS = 5000
-
 
 @dataclass
 class Asked:
@@ -129,10 +127,6 @@ def _losses(study: Study, user: str) -> None:
         st.html('<p class="wf-heading">Lost or superseded, the worst first</p>', width="content")
         everything = st.toggle("Show what is kept too", key="ask-kept")
     rows = study.standing(user).filter((pl.col("status") != "kept") | everything)
-    if rows.height > MOST_ROWS:
-        show.text(f"The first {MOST_ROWS:,} of {rows.height:,}.", "note")
     if rows.height:
-        shown = rows.head(MOST_ROWS).select(
-            "status", "cause", "id", **{"safety fact": "safety"}, memory="content"
-        )
+        shown = rows.select("status", "cause", "id", **{"safety fact": "safety"}, memory="content")
         show.table(shown, own=["cause"])

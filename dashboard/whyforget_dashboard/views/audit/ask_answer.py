@@ -27,6 +27,7 @@ def show_answer(answer: Answer, *, chosen: bool) -> None:
     if verdict and verdict.memory["matched"]:
         match = "The memory that you chose" if chosen else "Sure match"
         show.text(f"{match}: {quote(verdict.memory['matched'], 200)}", "memory")
+        show.in_full(verdict.memory["matched"], 200)
     show.text(said.why)
     if answer.candidates:
         show.text(answer.search_sentence, "note")

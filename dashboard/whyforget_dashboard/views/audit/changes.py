@@ -10,7 +10,6 @@ from whyforget_dashboard.widgets.controls import bound_to_part
 from whyforget_dashboard.widgets.export_order import order_button
 from whyforget_dashboard.widgets.mask import redactor
 
-MOST_ROWS = 1_000
 _WARNINGS = ("cut-short", "wrong-order", "erased")
 
 
@@ -44,8 +43,6 @@ def changes_section(view: View, study: Study) -> None:
     order_button(view)
     for title, rows in found.lists().items():
         show.text(title, "heading")
-        show.table(rows.head(MOST_ROWS), rows=6, own=["cause", "fields"])
-        if rows.height > MOST_ROWS:
-            show.text(f"These are the first {MOST_ROWS:,}; the command line can list them all.", "note")
+        show.table(rows, rows=6, own=["cause", "fields"])
     notes = [redactor().notice(notice) for notice in found.notices if notice.kind not in _WARNINGS]
     show.text(" ".join(["Most important first: pins, safety facts, then salience.", *notes]), "note")

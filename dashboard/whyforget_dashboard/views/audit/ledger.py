@@ -17,7 +17,6 @@ from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part
 from whyforget_dashboard.widgets.mask import redactor
 
-MOST_ROWS = 1_000
 MOST_TO_CHECK = 10_000
 """More entries or records than this would slow every drawing, and are checked on request."""
 
@@ -50,7 +49,7 @@ def ledger_section(view: View, study: Study) -> None:
     texts = study.store.records.select(*IDENTITY, memory="content")
     if not (flaps := study.flapping()).is_empty():
         show.text(f"Flapping: {count(flaps.height, 'memory')} went in and out across passes", "heading")
-        flaps = flaps.head(MOST_ROWS).join(texts, on=IDENTITY, how="left", maintain_order="left")
+        flaps = flaps.join(texts, on=IDENTITY, how="left", maintain_order="left")
         show.table(flaps.select("memory", pl.col("statuses").list.join(" → "), *IDENTITY), rows=3)
     _entries(log, texts)
 
@@ -76,7 +75,7 @@ def _verdict(size: str) -> None:
 
 
 def _entries(log: pl.DataFrame, texts: pl.DataFrame) -> None:
-    newest = log.tail(MOST_ROWS).reverse().join(texts, on=IDENTITY, how="left", maintain_order="left")
+    newest = log.tail(show.MOST_ROWS).reverse().join(texts, on=IDENTITY, how="left", maintain_order="left")
     show.table(
         newest.select(
             pl.col("seq").alias("entry"),
@@ -90,13 +89,16 @@ def _entries(log: pl.DataFrame, texts: pl.DataFrame) -> None:
             *IDENTITY,
         ),
         own=["detail"],
+        of=log.height,
     )
-    reasons = log.filter(pl.col("reason") != "").tail(MOST_ROWS).reverse().select("seq", "kind", "reason")
+    reasons = (
+        log.filter(pl.col("reason") != "").tail(show.MOST_ROWS).reverse().select("seq", "kind", "reason")
+    )
     if not reasons.is_empty() and not redactor().on:
         with st.expander("Reasons in full"):
             lines = (f"Entry {seq}, {kind}: {reason}" for seq, kind, reason in reasons.iter_rows())
             st.html("".join(map(show.paragraph, lines)))
-    more = f" These are the newest {MOST_ROWS:,}; whyforget log lists all." if log.height > MOST_ROWS else ""
+    more = " The newest come first; whyforget log lists all." * (log.height > newest.height)
     show.text(f"Decisions are whyforget's own, and not known to be enforced by the source.{more}", "note")
 
 
@@ -112,7 +114,7 @@ def _apply_form(view: View, study: Study, name: str) -> None:
         changes = [f"{number:,} {status}" for status, number in applied.changes.items() if number]
         return f"Recorded {join_and(changes)}." if changes else "No status changed."
 
-    where = "every scope" if scope is None else f"scope {scope}"
+    where = "every user" if scope is None else f"user {scope}"
     cap = cap_label(policy.cap, policy.unit)
     show.text(f"Record each change of status under policy {policy.name} at {cap}, for {where}.")
     with st.form("apply", border=False), st.container(horizontal=True, vertical_alignment="bottom"):

@@ -10,6 +10,7 @@ from whyforget.model.record import IDENTITY
 from whyforget.model.text import mentions
 from whyforget_dashboard.state.recorded import workspace, writes
 from whyforget_dashboard.views.audit.ledger_entries import reason_given
+from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import ERASURES_SEEN
 from whyforget_dashboard.widgets.mask import redactor
 
@@ -42,7 +43,11 @@ def choose_memory(label: str, records: pl.DataFrame, key: str) -> tuple[str, str
             for scope, id, content in rows
         }
         chosen = st.selectbox(label, list(choices), index=None, placeholder="Type to search", key=key)
-    return choices.get(chosen or "")
+    if chosen is None or chosen not in choices:
+        return None
+    scope, id = choices[chosen]
+    show.in_full(records.filter(scope=scope, id=id)["content"][0], 90)
+    return scope, id
 
 
 def record_form(study: Study, name: str) -> None:

@@ -5,6 +5,7 @@ import streamlit as st
 from whyforget.api.study import Study
 from whyforget.model.errors import InputError
 from whyforget.model.policy import LARGEST_CAP
+from whyforget.model.text import amount, cap_label, unit_label
 from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import current_view
 from whyforget_dashboard.views.choose.answer import answer_section
@@ -42,12 +43,17 @@ def page() -> None:
     with row:
         section = section_chooser(view, sections, "Backtest" if study.goes_by_traffic else None)
         st.space("stretch")
-        st.markdown("Current cap", width="content")
+        st.markdown(f"Current cap ({unit_label(study.policy.unit)})", width="content")
         cap = bound_to_policy(view, "cap", "current-cap")
         st.number_input("Cap", 1, LARGEST_CAP, label_visibility="collapsed", width=150, **cap)
         if chosen not in (None, study.policy.cap):
             use = ({"cap": chosen},)
-            st.button(f"Use cap {chosen:,}", type="primary", on_click=view.change_policy, args=use)
+            st.button(
+                f"Use {cap_label(chosen, study.policy.unit)}",
+                type="primary",
+                on_click=view.change_policy,
+                args=use,
+            )
     if section == "Backtest":
         traffic_section(view, study)
     elif section == "Exam":
@@ -78,7 +84,7 @@ def _answer(study: Study) -> None:
         return
     decision = study.cap_by_exam()
     verdict = "passes" if decision.sweep.meets(study.cap) else "fails"
-    detail = f"The current cap, {study.cap:,}, {verdict} the exam."
+    detail = f"The current cap, {amount(study.cap, study.policy.unit)}, {verdict} the exam."
     _say_cap(study, decision.cap, decision.sentence, detail)
     show.text(decision.correction, "note")
 

@@ -1,7 +1,5 @@
 """The grounds for the cap: the minimum, the certificate, the sweep and what breaks first."""
 
-from collections.abc import Iterable
-
 import polars as pl
 import streamlit as st
 
@@ -13,7 +11,6 @@ from whyforget_dashboard.views.choose.capacity import capacity_section
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part, bound_to_view
 
-MOST_LISTED = 2000
 _TERMS = {
     "target": ("Target: the share of sampled questions that must pass", 0.5, 1.0),
     "margin": ("Margin above the minimum", 0.0, 1.0),
@@ -29,8 +26,15 @@ def answer_section(view: View, study: Study) -> None:
         show.chart(sweep_curve(decision, study.policy.cap, height=270), "sweep")
     with grounds:
         warning = "⚠ " + " ".join(decision.warnings) if decision.warnings else ""
-        sentences = map(show.paragraph, (decision.minimum_sentence, decision.certificate_sentence, warning))
-        st.html("".join(sentences) + show.paragraph(" ".join(decision.assumptions), "note"))
+        # Why there is no certificate is statistics; that there is one is a result.
+        is_certified = decision.certified_cap is not None
+        certified = decision.certificate_sentence * is_certified
+        title = "What this assumes" if is_certified else "Why no cap is certified, and what this assumes"
+        fine_print = show.fine_print(
+            title, decision.certificate_sentence * (not is_certified), *decision.assumptions
+        )
+        sentences = map(show.paragraph, (decision.minimum_sentence, certified, warning))
+        st.html("".join(sentences) + fine_print)
     lost = decision.unsavable()
     unsaved = lost.height
     parts = {
@@ -54,13 +58,13 @@ def answer_section(view: View, study: Study) -> None:
     elif part == "costs":
         capacity_section(view, study, decision.costs())
     elif part == "unsavable":
-        _listed(
+        show.table(
             lost.select("critical", *_named(study), "reason", "because", "mend"), own=["reason", "because"]
         )
     else:
-        breaks = pl.col("needs_cap").alias("breaks below cap")
+        breaks = pl.col("needs_cap").alias(f"breaks below cap ({study.policy.unit})")
         evicted = pl.col("memory").alias("when this is evicted")
-        _listed(decision.breaking_points().select("critical", breaks, *_named(study), evicted))
+        show.table(decision.breaking_points().select("critical", breaks, *_named(study), evicted))
 
 
 def _terms(view: View) -> None:
@@ -73,10 +77,3 @@ def _terms(view: View) -> None:
 def _named(study: Study) -> list[pl.Expr]:
     question = pl.when(pl.col("text") != "").then("text").otherwise("id").alias("question")
     return [question] if study.scope is not None else [question, pl.col("scope")]
-
-
-def _listed(questions: pl.DataFrame, own: Iterable[str] = ()) -> None:
-    show.table(questions.head(MOST_LISTED), own=own)
-    if questions.height > MOST_LISTED:
-        first = f"The first {MOST_LISTED:,} of {questions.height:,}"
-        show.text(f"{first}; the sweep command lists them all.", "note")

@@ -10,8 +10,6 @@ from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.mask import redactor
 
-MOST_LISTED = 1000
-
 
 def capacity_section(view: View, study: Study, costs: pl.DataFrame | None = None) -> None:
     """`costs` are those of the caps that an exam points to."""
@@ -45,20 +43,21 @@ def _worst_losses(study: Study) -> None:
         show.text(f"Worst losses at {study.cap_label}", "heading")
         whose = ["scope"] if found.users > 1 else []
         st.dataframe(
-            redactor().table(losses.head(MOST_LISTED)),
+            listed := redactor().table(losses.head(show.MOST_ROWS)),
             column_order=[*whose, "content", "why", "status", "strength", "needs_cap", "id"],
             column_config={
                 "content": st.column_config.TextColumn("memory", width="large"),
                 "why": "why it matters",
                 "strength": st.column_config.NumberColumn(format="%.3f"),
-                "needs_cap": "kept from cap",
+                "needs_cap": f"kept from cap ({found.unit})",
+                "scope": "user",
             },
             placeholder="none",
             key="worst-losses",
         )
-    if losses.height > MOST_LISTED:
-        first = f"The worst {MOST_LISTED:,} of {losses.height:,}"
-        show.text(f"{first}. The plan, under Defend, lists every evicted and faded memory.", "note")
+        show.say_what_is_cut(listed, losses.height)
+    if losses.height > show.MOST_ROWS:
+        show.text("The plan, under Defend, lists every evicted and faded memory.", "note")
     if found.faded:
         faded = f"No cap brings back {count(found.faded, 'faded memory')}"
         show.text(f"{faded}. The chart leaves them out, and only safety facts among them are listed.", "note")

@@ -15,8 +15,6 @@ from whyforget_dashboard.state.study import drop_caches
 from whyforget_dashboard.state.view import View, launch, recorded_name, workspace
 from whyforget_dashboard.widgets import show
 
-MOST_LISTED = 500
-
 
 @dataclass
 class _Preview:
@@ -71,11 +69,7 @@ def _dialog(view: View, study: Study, preview: _Preview) -> None:
         show.text(f"Something else has removed the mark from {count(len(shown.unmarked), 'memory')}.")
     if shown.changes.is_empty():
         return None
-    show.table(
-        shown.changes.head(MOST_LISTED).select("change", "status", memory="content", user="scope"), rows=6
-    )
-    if shown.changes.height > MOST_LISTED:
-        show.text(f"The first {MOST_LISTED:,} of {shown.changes.height:,}.", "note")
+    show.table(shown.changes.select("change", "status", memory="content", user="scope"), rows=6)
 
     def carry_out(actor: str) -> str:
         reason = st.session_state["pass-reason"].strip()

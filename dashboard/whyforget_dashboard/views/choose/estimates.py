@@ -47,6 +47,7 @@ def _ask(view: View, study: Study, guess: Correction, content: str, place: str) 
 
     show.text(f"{place}, on {day(guess.at)}: {quote(guess.question, 300)}")
     show.text(f"Did it need {quote(content, 300)}?")
+    show.in_full(content, 300)
     key = f"estimate {guess.scope} {guess.at} {place}"
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button("Yes", on_click=partial(answer, guess.id), key=f"{key} yes")

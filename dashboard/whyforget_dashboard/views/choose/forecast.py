@@ -9,8 +9,6 @@ from whyforget_dashboard.views.choose.tiers import tiers_part
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.mask import redactor
 
-MOST_ROWS = 1_000
-
 
 def forecast_section(view: View, study: Study) -> None:
     ahead, tiers = st.columns(2, gap="large")
@@ -28,17 +26,16 @@ def forecast_section(view: View, study: Study) -> None:
     if not found.needed.is_empty():
         show.text(found.sentences[-1])
         st.dataframe(
-            redactor().table(found.needed.head(MOST_ROWS)),
+            listed := redactor().table(found.needed.head(show.MOST_ROWS)),
             column_order=[*(["scope"] if several else []), "fades_at", "content", "status", "question"],
             column_config={
                 "fades_at": st.column_config.DatetimeColumn("fades unless used", format="D MMM YYYY"),
                 "content": st.column_config.TextColumn("needed memory", width="large"),
                 "status": "today",
+                "scope": "user",
             },
             placeholder="not forecast",
             key="needed-fading",
         )
-        if found.needed.height > MOST_ROWS:
-            show.text(f"The first {MOST_ROWS:,} to fade. The command line can list them all.", "note")
-    show.text("Assumptions", "heading")
-    show.text(" ".join(found.assumptions), "note")
+        show.say_what_is_cut(listed, found.needed.height)
+    st.html(show.fine_print("Assumptions", *found.assumptions))

@@ -7,8 +7,6 @@ from whyforget.api.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 
-MOST_LISTED = 1_000
-
 
 def real_misses_part(view: View, study: Study) -> None:
     real = study.real_misses()
@@ -16,17 +14,12 @@ def real_misses_part(view: View, study: Study) -> None:
         return
     with st.container(border=True):
         show.text(real.sentence, "heading")
-        latest = real.misses.reverse().head(MOST_LISTED)
+        latest = real.misses.reverse()
         shown = latest.select(
             day=pl.col("time").dt.date(), question="question", memory="content", user="scope"
         )
         show.table(shown.drop("user") if view.scope is not None or len(study.store.scopes) == 1 else shown)
-        listed = (
-            "The latest come first."
-            if latest.height == real.misses.height
-            else f"These are the latest {MOST_LISTED:,}."
-        )
         show.text(
-            f"From the agent's log, under the enforced cap. The settings here do not change them. {listed}",
+            "From the agent's log, under the enforced cap, latest first. No setting here changes them.",
             "note",
         )

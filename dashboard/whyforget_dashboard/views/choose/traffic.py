@@ -15,8 +15,6 @@ from whyforget_dashboard.widgets.controls import bound_to_part
 from whyforget_dashboard.widgets.mask import redactor
 from whyforget_dashboard.widgets.why import show_why
 
-MOST_LISTED = 1_000
-
 
 def traffic_section(view: View, study: Study) -> None:
     with show.progress() as progress:
@@ -42,7 +40,7 @@ def traffic_section(view: View, study: Study) -> None:
 
 def _misses(view: View, study: Study) -> None:
     backtest = study.backtest()
-    misses, users = backtest.misses.head(MOST_LISTED), backtest.by_user()
+    misses, users = backtest.misses.head(show.MOST_ROWS), backtest.by_user()
     listed, why = st.columns([1.45, 1], gap="large")
     with listed:
         show.text("The simulated misses", "heading")
@@ -53,12 +51,10 @@ def _misses(view: View, study: Study) -> None:
             memory="content",
             user="scope",
         )
-        show.table(shown.drop("user") if users.height == 1 else shown, own=["day"])
-        if backtest.misses.height > MOST_LISTED:
-            show.text(f"The first {MOST_LISTED:,} of {backtest.misses.height:,}.", "note")
+        show.table(shown.drop("user") if users.height == 1 else shown, own=["day"], of=backtest.misses.height)
         if users.height > 1:
             with st.expander("Misses by user"):
-                show.table(users.rename({"scope": "user"}))
+                show.table(users)
     with why:
         names = {
             number: f"Miss {number}, {day(time)}: {redactor().text(text, 50)}"

@@ -30,8 +30,8 @@ def page() -> None:
 
 def _nothing_live(view: View) -> None:
     show.answer(
-        "No memory of this scope is live on this date, so there is nothing to compact.",
-        "Choose another date, scope or store in the bar above.",
+        "No memory of this user is live on this date, so there is nothing to compact.",
+        "Choose another date, user or store in the bar above.",
     )
     if view.as_of is not None:
         st.button("Go to the latest date", type="primary", on_click=setattr, args=(view, "as_of", None))

@@ -18,6 +18,7 @@ from whyforget_dashboard.widgets.mask import redactor
 MOST_BRANCHES = 100
 MOST_INDENTS = 8
 MOST_NAMED = 5
+MOST_CHARACTERS = 300
 _MARKS = {"still said": "✓ ", "no longer said": "✕ ", "missing": "? "}
 
 
@@ -57,10 +58,10 @@ def _no_summaries(view: View) -> None:
             "Export that field, or open the support-fleet sample to see some.",
         )
     show.answer(
-        "This scope has no summaries.", f"{count(len(scopes), 'other scope has', 'other scopes have')} some."
+        "This user has no summaries.", f"{count(len(scopes), 'other user has', 'other users have')} some."
     )
     st.selectbox(
-        "Open a scope with summaries",
+        "Open a user with summaries",
         scopes,
         index=None,
         format_func=mask.labels(scopes, redactor().user),
@@ -76,13 +77,15 @@ def _tree(found: Summaries, scope: str, id: str) -> None:
     lines = []
     for branch in compared.tree[:MOST_BRANCHES]:
         label = compared.label(branch) if branch.level else "; ".join(compared.summary.flags) or "summary"
-        text = redactor().text(branch.content or "", 300) or "Deleted, or not in this scope."
+        text = redactor().text(branch.content or "", MOST_CHARACTERS) or "Deleted, or not this user's."
         indent = 1.4 * min(branch.level, MOST_INDENTS)
         lines.append(
             f'<p class="wf-body" style="margin: 0 0 0.35rem {indent:.1f}rem">'
             f"<b>{_MARKS.get(label, '')}{escape(label.capitalize())}</b>"
             f" · {escape(redactor().text(redactor().id(branch.id), 40))} · {escape(text)}</p>"
         )
+        if len(branch.content or "") > MOST_CHARACTERS and not redactor().on:
+            lines.append(show.fine_print("Read all of it", branch.content or ""))
     st.html("".join(lines))
     if (rest := len(compared.tree) - MOST_BRANCHES) > 0:
         show.text(f"… and {count(rest, 'more source')}.", "note")

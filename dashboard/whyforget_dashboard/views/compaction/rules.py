@@ -73,7 +73,7 @@ def _breaking_rounds(result: Losses) -> None:
     show.text("The round in which each question breaks", "heading")
     naive, rederived = (result.breaking_rounds(loop) for loop in (result.naive, result.rederived))
     both = naive.join(rederived.select("question", again="breaks_in"), "question", maintain_order="left")
-    show.table(both.head(MOST_LISTED).select(list(_BROKEN)).rename(_BROKEN))
+    show.table(both.select(list(_BROKEN)).rename(_BROKEN))
     show.text("A dash means never. Round 0 means that a need is not among the live memories.", "note")
 
 
@@ -94,21 +94,21 @@ def _ends(view: View, study: Study) -> None:
             named = few if len(end.broken) <= 2 else count(len(end.broken), "question")
             lines += [show.paragraph(f"✕ Breaks {named}" if end.broken else "✓ Breaks no question", "memory")]
         lines += [show.paragraph(f"{end.cost} Keeps {count(end.tokens_kept, 'estimated token')}.")]
-        column.html("".join(lines + [show.paragraph(line, "note") for line in _lost_lines(end.lost)]))
+        column.html("".join(lines + _lost_lines(end.lost)))
 
 
 def _lost_lines(lost: pl.DataFrame) -> list[str]:
     named = [
-        f"• {redactor().text(text, 34)}"
+        show.excerpt(text, 60, "note")
         for text in lost.bottom_k(MOST_NAMED, by="rank").sort("rank")["content"]
     ]
-    rest = [f"and {lost.height - MOST_NAMED:,} more"] if lost.height > MOST_NAMED else []
-    return ["Lost, strongest first:", *named, *rest] if named else []
+    rest = f"and {lost.height - MOST_NAMED:,} more" * (lost.height > MOST_NAMED)
+    return [show.paragraph("Lost, strongest first:"), *named, show.paragraph(rest, "note")] if named else []
 
 
 def summary_section(view: View, study: Study) -> None:
     binds = study.plan().counts["evicted"] > 0
-    headline, detail = study.summary_worth(keep=view.keep, drop=view.drop)
+    headline, detail = study.summary_worth(keep=view.keep, drop=view.drop, evicted_only=view.evicted_only)
     show.answer(headline, detail or "Lower the cap on Explore to see what a summary would save.")
     _controls(view)
     evicted_only = binds and st.toggle(
@@ -120,9 +120,7 @@ def summary_section(view: View, study: Study) -> None:
     ):
         with column:
             show.text(f"The summary {title} {count(claims.height, 'claim')}", "heading")
-            show.table(claims.head(MOST_LISTED).select("id", claim="content"), rows=6)
-            if claims.height > MOST_LISTED:
-                show.text(f"The first {MOST_LISTED:,}.", "note")
+            show.table(claims.select("id", claim="content"), rows=6)
     with st.container(horizontal=True, vertical_alignment="center"):
         download("Download the summary", summary.jsonl, "summary.jsonl", disabled=view.mask)
         show.text("A native record with its sources, ratio and drop rule, so it can be re-derived.", "note")

@@ -9,12 +9,12 @@ from whyforget.api.comparing import Ceiling, Comparison
 from whyforget.api.loading import policy_summaries
 from whyforget.api.study import Study
 from whyforget.model.policy import LARGEST_CAP
+from whyforget.model.text import amount, unit_label
 from whyforget.present.charts.compare import policy_curves
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound, bound_to_policy
 
-MOST_ROWS = 1000
 _SOLVED = "solved ceiling"
 
 
@@ -43,9 +43,9 @@ def compare_section(view: View, study: Study) -> None:
 
     solved = st.session_state.get(_SOLVED) == study.key
     draw(study.ceiling() if solved else None)
-    show.text(result.certificate_sentence)
     _differences(study, result)
     with st.expander("What every policy and the certificates assume"):
+        show.text(result.certificate_sentence)
         for name, summary in policy_summaries().items():
             show.text(" ".join([f"{name}: {summary}", *(one.message for one in result.assumed[name])]))
         show.text(result.caveats, "note")
@@ -65,11 +65,17 @@ def _controls(view: View, study: Study, result: Comparison) -> None:
         for side, label, name in zip(("compare", "against"), ("Compare", "With"), result.names, strict=True):
             choice = bound(f"compare-{side}", name, partial(setattr, view, side))
             st.selectbox(label, list(policy_summaries()), width=230, **choice)
-        st.number_input("Cap", 1, LARGEST_CAP, width=150, **bound_to_policy(view, "cap", "compare-cap"))
+        st.number_input(
+            f"Cap ({unit_label(study.policy.unit)})",
+            1,
+            LARGEST_CAP,
+            width=150,
+            **bound_to_policy(view, "cap", "compare-cap"),
+        )
         if rival in result.better:
             st.button(f"Switch to {rival}", type="primary", on_click=switch)
             if (cap := study.switch_to(rival).cap_by_exam().cap) is not None:
-                show.text(f"The cap to defend is then {cap:,}.", "note")
+                show.text(f"The cap to defend is then {amount(cap, study.policy.unit)}.", "note")
         elif result.standings and rival != study.policy.name:
             show.text(f"{rival} is no better than {study.policy.name}.", "note")
 
@@ -80,9 +86,7 @@ def _differences(study: Study, result: Comparison) -> None:
         if result.standings:  # else it is the headline
             show.text(difference.sentence, "heading")
         if rows.height:
-            show.table(rows.head(MOST_ROWS).drop(["scope"] if rows["scope"].n_unique() == 1 else []), rows=6)
-        if rows.height > MOST_ROWS:
-            show.text(f"These are the first {MOST_ROWS:,}; the command line can list them all.", "note")
+            show.table(rows.drop(["scope"] if rows["scope"].n_unique() == 1 else []), rows=6)
     for name in dict.fromkeys(result.names):
         show.notices(replace(one, message=f"{name}: {one.message}") for one in result.assumed[name])
     show.notices(study.shared_notices)

@@ -131,7 +131,7 @@ def _exam(study: Study, search: Search) -> None:
         return
     with section:
         if study.grading is None:
-            show.text("This scope has no exam. Build one under Choose a cap.")
+            show.text("This user has no exam. Build one under Choose a cap.")
             return
         sentence, asked = study.recall_exam(search)
         show.text(sentence, "memory")

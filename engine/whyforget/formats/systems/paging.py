@@ -88,7 +88,7 @@ def _at_default_size(limit: DefaultLimit | None, sizes: Sequence[int]) -> tuple[
         # Unless scopes are listed one at a time, a single scope of this size among others is mere chance.
         at_the_top = hits >= (1 if limit.per_scope else 2) and max(sizes) == size
         if at_the_top or (hits >= _MANY_SCOPES and hits * 4 >= len(sizes)):
-            sign = f"{hits:,} of {count(len(sizes), 'scope')} {'has' if hits == 1 else 'have'}"
+            sign = f"{hits:,} of {count(len(sizes), 'user')} {'has' if hits == 1 else 'have'}"
         elif sum(sizes) == size and not limit.per_scope:
             sign = "it has"
         else:

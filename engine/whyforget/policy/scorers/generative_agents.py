@@ -65,7 +65,7 @@ class GenerativeAgents(Scorer):
             "recency": recency,
             "importance": Wording("middling importance", "inferred", "none is given, so 0.5 is assumed")
             if row["importance"] is None
-            else Wording(f"importance {row['importance']:g}, scaled within its scope"),
+            else Wording(f"importance {row['importance']:g}, scaled among its user's memories"),
             "decay": Wording(f"÷ {sum(WEIGHTS[policy.options.variant]):g} to fit 0–1"),
         }
 
@@ -92,5 +92,5 @@ class GenerativeAgents(Scorer):
 
 SCORER = GenerativeAgents(
     "generative-agents",
-    "Generative Agents: importance and recency, each scaled within the scope. Nothing fades.",
+    "Generative Agents: importance and recency, both scaled for each user. Nothing fades.",
 )

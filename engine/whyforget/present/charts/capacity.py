@@ -38,7 +38,7 @@ def capacity_curves(capacity: Capacity, cap: int, height: int = 300) -> go.Figur
             text=f"<b>{name}: {here:,}</b> at cap {cap:,}", xanchor="left", yanchor="bottom", **corner
         )
         tops.append(max(1, *points.values()))
-    across = axis(f"Cap, in {unit_label(capacity.unit)} for each scope", range=[0, end], showgrid=False)
+    across = axis(f"Cap, in {unit_label(capacity.unit)} for each user", range=[0, end], showgrid=False)
     left, right = (axis(range=[-0.04 * top, 1.08 * top], dtick=1 if top < 6 else None) for top in tops)
     return sketch.figure(
         height,

@@ -25,7 +25,8 @@ def claim_grid(drift: Drift, redactor: Redactor = PLAIN) -> str:
     numbers = "".join(f"<i>{number}</i>" for number in range(rounds))
     head = "".join(f'<th scope="col">{name}<br>{numbers}</th>' for name in ("Naive", "Re-derived"))
     rows = "".join(
-        f'<tr><th scope="row">{escape(redactor.text(content, 70))}</th>{marks(naive)}{marks(rederived)}</tr>'
+        f'<tr><th scope="row" title="{escape(redactor.text(content))}">'
+        f"{escape(redactor.text(content, 70))}</th>{marks(naive)}{marks(rederived)}</tr>"
         for content, naive, rederived in claims.gather_every(-(-claims.height // MOST_CLAIMS)).iter_rows()
     )
     return f'<table class="wf-grid"><thead><tr><td></td>{head}</tr></thead><tbody>{rows}</tbody></table>'

@@ -53,13 +53,13 @@ def cap_report(
         charts |= {"served": served_curve(backtest, by_traffic.cap), "weeks": misses_by_week(backtest, 220)}
         tables["misses"] = backtest.misses.select(
             Day=pl.col("time").dt.date(),
-            Scope="scope",
+            User="scope",
             Question="question",
             Memory="content",
             Status="status",
             **{"Needed cap": pl.col("needs_cap")},
         )
-        tables["users"] = backtest.by_user().select(Scope="scope", Searches="searches", Missed="missed")
+        tables["users"] = backtest.by_user().select(User="scope", Searches="searches", Missed="missed")
     chosen = by_traffic or decision
     return render(
         "cap_report.html",
@@ -90,7 +90,7 @@ def cap_report(
 
 
 def _listing(table: pl.DataFrame, ranking: Ranking, redactor: Redactor) -> Listing:
-    table = table.drop("Scope") if len(ranking.as_of_by_scope) == 1 else table
+    table = table.drop("User") if len(ranking.as_of_by_scope) == 1 else table
     return Listing.of(redactor.table(table.head(MOST_ROWS), own=["reason", "because"]), table.height)
 
 
@@ -98,7 +98,7 @@ def _forgotten(plan: Plan) -> dict[str, pl.DataFrame]:
     strongest_first = plan.memories.sort("strength", "row", descending=[True, False], nulls_last=True)
     return {
         status: strongest_first.filter(status=status).select(
-            Scope="scope", Id="id", Memory="content", Tier="tier", Why=why_demoted(plan)
+            User="scope", Id="id", Memory="content", Tier="tier", Why=why_demoted(plan)
         )
         for status in ("evicted", "faded")
     }
@@ -107,7 +107,7 @@ def _forgotten(plan: Plan) -> dict[str, pl.DataFrame]:
 def _questions(decision: Decision, cap: int) -> dict[str, pl.DataFrame]:
     grading = decision.sweep.grading
     text = pl.when(pl.col("text") != "").then("text").otherwise("id")
-    named: dict[str, Any] = {"Scope": "scope", "Question": text, "Critical": "critical"}
+    named: dict[str, Any] = {"User": "scope", "Question": text, "Critical": "critical"}
     passing = grading.questions.filter(passes_at(cap)).select(pl.struct("scope", "id")).to_series()
     passes = pl.struct("scope", "id").is_in(passing.implode())
     breaks: dict[str, Any] = {"Needs cap": "needs_cap", "Passes": passes, "Breaks on losing": "memory"}
@@ -122,10 +122,10 @@ def _questions(decision: Decision, cap: int) -> dict[str, pl.DataFrame]:
 
 
 def _subject(ranking: Ranking, redact: bool) -> str:
-    scopes = count(len(ranking.as_of_by_scope), "scope")
+    scopes = count(len(ranking.as_of_by_scope), "user")
     parts = [] if redact else [PurePath(ranking.store.name).name or ranking.store.name]
     if ranking.scope is not None and len(ranking.store.scopes) > 1:
-        scopes = f"1 of {len(ranking.store.scopes):,} scopes" + ("" if redact else f" ({ranking.scope})")
+        scopes = f"1 of {len(ranking.store.scopes):,} users" + ("" if redact else f" ({ranking.scope})")
     parts += [count(ranking.memories.height, "memory"), scopes, f"policy {ranking.policy.name}"]
     return " · ".join([*parts, f"as of {_as_of(ranking)}"])
 
@@ -135,7 +135,7 @@ def _as_of(ranking: Ranking) -> str:
         return "no date (the store has no times)"
     moment = f"{ranking.as_of:%Y-%m-%d %H:%M} UTC"
     several = len(set(ranking.as_of_by_scope.values())) > 1
-    return f"each scope's latest date, up to {moment}" if several else moment
+    return f"each user's latest date, up to {moment}" if several else moment
 
 
 def _provenance(plan: Plan, decision: Decision | None) -> dict[str, str]:

@@ -31,6 +31,7 @@ def type_a_question(view: View, study: Study) -> None:
         selection_mode="multi-row",
         key=f"evidence-{hash((one.state_key, text))}",
     )["selection"]["rows"]
+    show.say_what_is_cut(hits.select("content"), hits.height, rows=5)
     any_one = len(rows) > 1 and st.checkbox("Any one of them will do")
 
     def add() -> None:

@@ -9,7 +9,6 @@ from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import change
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import once
-from whyforget_dashboard.widgets.mask import redactor
 
 
 def random_draw(view: View, study: Study) -> None:
@@ -31,9 +30,9 @@ def random_draw(view: View, study: Study) -> None:
             show.text("No live memory is left to mark. Import a retrieval log for more questions.")
         else:
             scope, id, content = drawn
-            show.text(redactor().text(content, 1500), "memory")
+            st.html(show.excerpt(content, 1500, "memory"))
             if len(study.store.scopes) > 1:
-                show.text(f"Scope {scope}", "note")
+                show.text(f"User {scope}", "note")
     with st.container(horizontal=True):
         if drawn is not None:
             st.button("Needed", **once("needed", lambda: mark((scope, id), content, True)))
