@@ -46,6 +46,11 @@ def fine_print(title: str, *sentences: str) -> str:
     return _folded(title, said, "note") if said else ""
 
 
+def details(title: str, *sentences: str) -> None:
+    if folded := fine_print(title, *sentences):
+        st.html(folded)
+
+
 def excerpt(content: str, width: int, style: Style = "body") -> str:
     """HTML of a memory's text. One longer than `width` opens on a click."""
     content = redactor().text(content)
@@ -57,7 +62,7 @@ def excerpt(content: str, width: int, style: Style = "body") -> str:
 def in_full(content: str, width: int) -> None:
     """Under a sentence that quotes only `width` characters of a memory."""
     if len(content) > width and not redactor().on:
-        st.html(fine_print("Read all of it", without_secrets(content)))
+        details("Read all of it", without_secrets(content))
 
 
 def answer(headline: str, detail: str = "", tone: Literal["good", "loss", "bad", "plain"] = "plain") -> None:

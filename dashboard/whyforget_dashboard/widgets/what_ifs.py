@@ -27,15 +27,17 @@ def try_panel(view: View, study: Study, scope: str, id: str) -> None:
     """Try something on a memory, and see it climb back and whom it displaces."""
     show.text("A what-if happens on the as-of date, in this tab only. Nothing is saved.", "note")
     _controls(view, study, scope, id)
-    if any(event.scope == scope for event in study.what_ifs) and (found := study.what_if_effect(id)):
+    found = study.what_if_effect(id) if any(event.scope == scope for event in study.what_ifs) else None
+    if found:
         show.text(found.headline, "memory")
         show.text(found.detail)
+    _in_force(view, study)
+    if found:
         st.dataframe(found.before_and_after)
         for title, moved in (("▼ Went out", found.displaced), ("▲ Also came in", found.admitted)):
             if not moved.is_empty():
                 show.text(f"{title}: {count(moved.height, 'memory')}", "heading")
                 show.table(moved.select(now="status", rank="rank", memory="content"), rows=4)
-    _in_force(view, study)
 
 
 def _in_force(view: View, study: Study) -> None:
@@ -44,7 +46,7 @@ def _in_force(view: View, study: Study) -> None:
     for place, event in enumerate(view.what_ifs):
         named = study.store.records.filter(scope=event.scope, id=event.id)["content"]
         where = "" if event.scope == study.scope else f" (user {redactor().user(event.scope)})"
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
             show.text(f"{quote(named[0] if len(named) else event.id, 50)}{where}: {event.described}")
             st.button("Undo", type="tertiary", **once(f"undo-{place}", partial(view.undo_what_if, place)))
 

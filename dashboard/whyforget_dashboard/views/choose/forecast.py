@@ -38,4 +38,4 @@ def forecast_section(view: View, study: Study) -> None:
             key="needed-fading",
         )
         show.say_what_is_cut(listed, found.needed.height)
-    st.html(show.fine_print("Assumptions", *found.assumptions))
+    show.details("Assumptions", *found.assumptions)

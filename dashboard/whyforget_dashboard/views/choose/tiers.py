@@ -27,4 +27,4 @@ def tiers_part(view: View, study: Study) -> None:
     figure = tier_areas(found.counts, study.ranking.as_of, found.latest)
     show.chart(figure.update_layout(height=300), "tiers")
     show.text(found.detail)
-    return show.text(found.note, "note")
+    return show.details("What the tiers are, and how they are drawn", found.note)

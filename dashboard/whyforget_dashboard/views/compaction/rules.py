@@ -30,16 +30,16 @@ _BROKEN = {
 
 
 def _controls(view: View, *, rounds: bool = False) -> None:
-    ratio, times, rule = st.columns([1, 1, 1.5], gap="large")
+    ratio, *times, rule = st.columns([1, 1, 1.5] if rounds else [1, 2.5], gap="large")
     ratio.slider("Keep ratio", 0.05, 1.0, step=0.05, **bound_to_view(view, "keep"))
     if rounds:
-        times.slider("Rounds", 1, MOST_ROUNDS, **bound_to_view(view, "rounds"))
+        times[0].slider("Rounds", 1, MOST_ROUNDS, **bound_to_view(view, "rounds"))
     rule.radio("Drop the", Study.drop_rules, horizontal=True, **bound_to_view(view, "drop"))
 
 
 def facts_section(view: View, study: Study) -> None:
     result = study.drift(keep=view.keep, rounds=view.rounds, drop=view.drop)
-    figure = loop_curves(result.naive.claims, result.rederived.claims, height=350)
+    figure = loop_curves(result.naive.claims, result.rederived.claims, height=320)
     gone = result.naive.claims[0] - result.naive.claims[-1]
     lost = result.lost(None if gone <= MOST_LISTED else FEW_LOST)
     show.answer(result.sentence, result.breaks_sentence)
@@ -49,7 +49,7 @@ def facts_section(view: View, study: Study) -> None:
     with curves:
         show.chart(figure, "drift")
     with table:
-        show.table(lost.select(list(_LOST)).rename(_LOST), 9, widths={"breaks": 110})
+        show.table(lost.select(list(_LOST)).rename(_LOST), 7, widths={"breaks": 110})
     loops = "Naive compacts the last round's summary; re-derived compacts the originals every time."
     note = f"{loops} {result.idempotence_sentence}"
     if lost.height < gone:
@@ -81,7 +81,7 @@ def _ends(view: View, study: Study) -> None:
     shown = bound(
         "ends", view.part == "ends", lambda is_open: setattr(view, "part", "ends" if is_open else None)
     )
-    section = st.expander("Which end to drop", type="compact", **shown)
+    section = st.expander("Which end to drop: the four rules side by side", **shown)
     if not section.open:
         return
     sentence, ends = study.compare_drop_rules(view.keep)

@@ -23,7 +23,7 @@ def summariser_section(view: View, study: Study) -> None:
     if run is None:
         detail = "Run any program that reads text and prints a summary, then open the result here."
         show.answer("See what your own summariser loses.", detail)
-        st.code(_COMMAND, language=None)
+        st.code(_COMMAND, language=None, wrap_lines=True)
     else:
         show.answer(run.sentence, run.caveat)
         _result()
@@ -58,6 +58,7 @@ def _result() -> None:
             row_height=70,  # tall enough that cells wrap
             placeholder="–",
         )
+        show.say_what_is_cut(table.select(list(widths)), table.height, rows=4)
         if held.failing:
             failing = redactor().text(", ".join(held.failing), 300)
             show.text(f"The summary fails {count(len(held.failing), 'exam question')}: {failing}", "note")

@@ -32,7 +32,7 @@ def compare_section(view: View, study: Study) -> None:
     with left:
         chart, note = st.empty(), st.empty()
     with right:
-        show.table(standings.table(study.cap), rows=9, widths={"policy": 135})
+        show.table(standings.table(study.cap), rows=8, widths={"policy": 135})
 
     def draw(ceiling: Ceiling | None) -> None:
         figure = policy_curves(standings, *result.names, study.cap, ceiling.points if ceiling else (), 330)
