@@ -86,7 +86,7 @@ def _answer(study: Study) -> None:
     verdict = "passes" if decision.sweep.meets(study.cap) else "fails"
     detail = f"The current cap, {amount(study.cap, study.policy.unit)}, {verdict} the exam."
     _say_cap(study, decision.cap, decision.sentence, detail)
-    show.text(decision.correction, "note")
+    show.details("This allows for the policy having been picked on this exam", decision.correction)
 
 
 def _say_cap(study: Study, cap: int | None, answer: str, detail: str) -> None:
