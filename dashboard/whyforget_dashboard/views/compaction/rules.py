@@ -99,7 +99,7 @@ def _ends(view: View, study: Study) -> None:
 
 def _lost_lines(lost: pl.DataFrame) -> list[str]:
     named = [
-        show.excerpt(text, 60, "note")
+        show.excerpt(text, 120, "note")
         for text in lost.bottom_k(MOST_NAMED, by="rank").sort("rank")["content"]
     ]
     rest = f"and {lost.height - MOST_NAMED:,} more" * (lost.height > MOST_NAMED)
