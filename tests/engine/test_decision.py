@@ -43,7 +43,7 @@ def test_the_headline_stays_under_a_certified_cap_that_reaches_a_forbidden_memor
 def test_a_certified_cap_that_fails_a_critical_question_is_warned_of():
     decision = decided({"id": "allergy", "needs": ["m80"]}, *sampled(*[10] * 29))
     assert (decision.sweep.certified_cap, decision.cap) == (10, 92)
-    assert decision.warnings == ("The certified cap alone, 10, fails 1 critical question.",)
+    assert decision.warnings == ("The certified cap alone, 10 memories, fails 1 critical question.",)
 
 
 def test_critical_questions_lead_the_breaking_points():

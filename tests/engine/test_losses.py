@@ -131,5 +131,5 @@ def test_the_grid_marks_each_round_and_keeps_text_as_text():
     pair = rank(store_of(memory("a", 1), memory("b", content="<i>new")))
     grid = claim_grid(drift(pair, keep=0.5, rounds=2))
     assert re.findall(r"--marks: (\d)", grid) == [*"3030", *"1212"]
-    assert re.findall('title="(.*?)"', grid) == ["never lost"] * 2 + ["lost in round 1"] * 2
+    assert re.findall('<td title="(.*?)"', grid) == ["never lost"] * 2 + ["lost in round 1"] * 2
     assert "&lt;i&gt;new" in grid

@@ -18,8 +18,8 @@ def test_worst_losses_hold_faded_safety_facts_and_say_when_they_are_cut(serve, v
     serve(store)
     page = visit("/choose?cap=5")
     assert "Allergic to eggs | faded" in page.text.partition("Worst losses")[2].splitlines()[2]
-    assert "The worst 1,000 of 1,006" in page.text
-    assert "The worst" not in visit("/choose?cap=900").text
+    assert "The first 1,000 of 1,006 rows." in page.text
+    assert "The first 1,000" not in visit("/choose?cap=900").text
 
 
 def test_a_failing_cap_is_signed_only_with_a_reason(serve, visit, cli):

@@ -18,5 +18,6 @@ def test_a_long_memory_can_be_read_to_its_end_unless_masked(serve, visit, tmp_pa
     serve(store)
     page = visit("/compaction?section=Which+end")
     cards = [node.proto.body for node in page.app.get("html") if "Lost, strongest" in node.proto.body]
-    assert cards and all("<details" in card and "&lt;b&gt;ending" in card for card in cards)
+    assert cards
+    assert all("<details" in card and "&lt;b&gt;ending" in card for card in cards)
     assert b"ending" not in page.set("Mask", True).sent

@@ -28,7 +28,8 @@ def test_the_next_step_follows_what_the_user_has_brought(visit, files):
     assert "See the cap" in page.upload("Exam file", files / "exam.json").part("next-step")
     assert "See the backtest" in page.upload("Log", files / "log.jsonl").part("next-step")
     page.press("See the backtest")
-    assert page.address.startswith("/choose") and page.control("section").value == "Backtest"
+    assert page.address.startswith("/choose")
+    assert page.control("section").value == "Backtest"
     assert not page.part("next-step")
 
 

@@ -217,9 +217,7 @@ def _warnings(sweep: Sweep, cap: int | None) -> tuple[str, ...]:
     if certified is not None:
         if failed := grading.questions.filter("critical", ~passes_at(certified)).height:
             alone = _sized(sweep, certified)
-            warnings.append(
-                f"The certified cap alone, {alone}, fails {count(failed, 'critical question')}."
-            )
+            warnings.append(f"The certified cap alone, {alone}, fails {count(failed, 'critical question')}.")
         if cap is not None and cap < certified:
             warnings.append(
                 f"Cap {cap:,} is not certified: the certified cap makes a forbidden memory retrievable."
