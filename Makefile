@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run example test test-postgres lint wheel-check docs
+.PHONY: run example test test-postgres lint wheel-check docs pictures
 
 run: .venv/.installed
 	$(BIN)/whyforget serve $(STORE)
@@ -27,6 +27,10 @@ wheel-check: | $(BIN)/python
 
 docs: .venv/.installed-dev
 	$(BIN)/python tests/release/reference.py
+
+pictures: .venv/.installed-dev
+	$(BIN)/python tests/chromium.py
+	PYTHONPATH=tests $(BIN)/python tests/release/pictures.py $(ONLY)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "whyforget needs Python 3.11 or newer: try make PYTHON=python3.12")'

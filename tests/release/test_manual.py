@@ -1,3 +1,4 @@
+import inspect
 import re
 import shlex
 from pathlib import Path
@@ -6,8 +7,9 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 from markdown_it import MarkdownIt
 
+import whyforget
 from driving import serving
-from release import reference
+from release import pictures, reference
 
 ROOT = Path(__file__).parents[2]
 README = (ROOT / "README.md").read_text(encoding="utf-8")
@@ -75,6 +77,27 @@ def test_links_lead_somewhere(page):
             target = page.parent / name if name else page
             assert target.exists(), address
             assert not anchor or anchor in anchors(target), address
+
+
+def test_every_picture_is_shown_can_be_retaken_and_is_small():
+    shown = {page.parent / address for page in PAGES for address in links(page) if "pictures/" in address}
+    assert shown == set(pictures.FOLDER.iterdir()) == set(map(pictures.file_of, pictures.ADDRESSES))
+    assert [file.name for file in shown if file.stat().st_size > 1_000_000] == []
+
+
+def test_the_options_that_the_pages_name_exist():
+    options = {name for one in reference.commands().values() for each in one.params for name in each.opts}
+    text = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
+    assert set(re.findall(r"`(--[a-z-]+)", text)) <= options
+
+
+def test_the_studys_documented_methods_take_the_arguments_shown():
+    section = (ROOT / "docs/library.md").read_text(encoding="utf-8").split("\n## ")[1]
+    calls = re.findall(r"`(\w+)\((.*?)\)`", "".join(re.findall(r"^\| (.*?) \|", section, re.M)))
+    assert calls
+    for name, arguments in calls:
+        taken = inspect.signature(getattr(whyforget.Study, name)).parameters
+        assert set(re.findall(r"\w+", arguments)) <= set(taken), name
 
 
 def test_the_command_reference_is_current():
