@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / "docs" / "pictures"
 COMPLAINT = "it forgot that I don't eat meat"
 ADDRESSES = {
-    "drag": "/?cap=24",
+    "drag": "/?cap=20",
     "explore": "/?cap=16",
     "users": "/?store=support-fleet",
     "store": "/store?store=coding-agent",
@@ -24,9 +24,9 @@ ADDRESSES = {
     "backtest": "/choose?store=support-fleet&section=Backtest&cap=40",
     "time": "/choose?section=Time&cap=30",
     "defend": "/choose?section=Defend",
-    "ask": "/audit?store=workspace:support",
-    "changes": "/audit?store=workspace:exports&section=Changes",
-    "ledger": "/audit?store=workspace:support&section=Ledger",
+    "ask": "/audit?store=support",
+    "changes": "/audit?store=exports&section=Changes",
+    "ledger": "/audit?store=support&section=Ledger",
     "compare": "/policies?section=Compare&cap=10",
     "lifespans": "/policies?section=Lifespans",
     "compaction": "/compaction",
@@ -35,7 +35,7 @@ ADDRESSES = {
 
 
 def file_of(name):
-    return FOLDER / f"{name}.{'gif' if name == 'drag' else 'png'}"
+    return FOLDER / f"{name}.webp"
 
 
 def fill(location):
@@ -43,44 +43,42 @@ def fill(location):
     workspace = whyforget.Workspace(location)
     workspace.import_store(whyforget.load_store("sample:priya"), "support", actor="ana")
     workspace.apply("support", whyforget.Policy(cap=16), actor="ana", reason="Monthly pass")
-    for export in sorted((ROOT / "tests/exports/EXPORTS").glob("*.json")):
+    for export in sorted((ROOT / "tests/exports/newest-lost").glob("*.json")):
         workspace.import_store(whyforget.load_store(export), "exports", actor="ana")
 
 
 def screen(tab):
-    return Image.open(io.BytesIO(tab.page.screenshot())).convert("RGB")
+    """Charts and tables load their code after the run has ended, so wait until the page holds still."""
+    before = None
+    for _ in range(60):
+        tab.settle().page.wait_for_timeout(700)
+        now = tab.page.screenshot()
+        if now == before and not tab.page.get_by_test_id("stSkeleton").count():
+            return Image.open(io.BytesIO(now)).convert("RGB")
+        before = now
+    sys.exit(f"{tab.page.url} did not hold still.")
 
 
-def with_one_palette(frames):
-    """So that a GIF stores only what changes. Octree keeps the colours of small marks."""
-    width, height = frames[0].size
-    ends = Image.new("RGB", (width, 2 * height))
-    ends.paste(frames[0])
-    ends.paste(frames[-1], (0, height))
-    palette = ends.quantize(255, Image.Quantize.FASTOCTREE)
-    return [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames]
-
-
-def film_the_drag(tab, file):
+def film_the_drag(tab):
     frames = [screen(tab)]
     for cap in range(int(tab.slider("Cap").input_value()) - 1, 15, -1):
         tab.drag("Cap", cap)
-        tab.release()
         frames.append(screen(tab))
-    first, *rest = with_one_palette(frames)
-    milliseconds = [1200, *[450] * (len(rest) - 1), 4000]
-    first.save(file, save_all=True, append_images=rest, duration=milliseconds, loop=0, optimize=True)
+    frames.append(screen(tab.release()))
+    milliseconds = [1500, *[800] * (len(frames) - 2), 4000]
+    frames[0].save(
+        file_of("drag"), save_all=True, append_images=frames[1:], duration=milliseconds, loop=0, lossless=True
+    )
 
 
 def take(name, tab):
     if name == "drag":
-        return film_the_drag(tab, file_of(name))
+        return film_the_drag(tab)
     if name == "ask":
-        box = tab.page.get_by_role("textbox").first
+        box = tab.page.get_by_role("textbox", name="What was forgotten?")
         box.fill(COMPLAINT)
         box.press("Enter")
-        tab.settle()
-    screen(tab).quantize(256, Image.Quantize.FASTOCTREE).save(file_of(name), optimize=True)
+    screen(tab).save(file_of(name), lossless=True)
 
 
 def main(names):
@@ -89,10 +87,11 @@ def main(names):
         environment = {"WHYFORGET_WORKSPACE": f"{scratch}/workspace.db", "WHYFORGET_CACHE": scratch}
         fill(environment["WHYFORGET_WORKSPACE"])
         browser = playwright.chromium.launch(executable_path=on_path(), args=["--disable-gpu"])
+        # With reduced motion, no picture catches a mark on its way.
+        window = browser.new_context(viewport={"width": 1280, "height": 720}, reduced_motion="reduce")
         with serving(environment=environment) as server:
             for name in names:
-                # With reduced motion, no picture catches a mark on its way.
-                with browser.new_page(viewport={"width": 1280, "height": 720}, reduced_motion="reduce") as page:
+                with window.new_page() as page:
                     take(name, Tab(page).open(server + ADDRESSES[name]))
                 print(f"{file_of(name).relative_to(ROOT)}: {file_of(name).stat().st_size // 1000} kB")
 
