@@ -14,6 +14,7 @@ from driving import Tab, serving
 
 ROOT = Path(__file__).parents[2]
 FOLDER = ROOT / "docs" / "pictures"
+WEBP = {"lossless": True, "method": 4, "minimize_size": True}
 COMPLAINT = "it forgot that I don't eat meat"
 ADDRESSES = {
     "drag": "/?cap=20",
@@ -67,7 +68,7 @@ def film_the_drag(tab):
     frames.append(screen(tab.release()))
     milliseconds = [1500, *[800] * (len(frames) - 2), 4000]
     frames[0].save(
-        file_of("drag"), save_all=True, append_images=frames[1:], duration=milliseconds, loop=0, lossless=True
+        file_of("drag"), save_all=True, append_images=frames[1:], duration=milliseconds, loop=0, **WEBP
     )
 
 
@@ -78,7 +79,7 @@ def take(name, tab):
         box = tab.page.get_by_role("textbox", name="What was forgotten?")
         box.fill(COMPLAINT)
         box.press("Enter")
-    screen(tab).save(file_of(name), lossless=True)
+    screen(tab).save(file_of(name), **WEBP)
 
 
 def main(names):
