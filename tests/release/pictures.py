@@ -1,4 +1,4 @@
-"""Retakes docs/pictures/ from a real dashboard. Run it with `make pictures`; arguments name some to retake."""
+"""Retakes docs/pictures/ from a real dashboard, or only those named. Run it with `make pictures`."""
 
 import io
 import sys
@@ -74,7 +74,8 @@ def film_the_drag(tab):
 
 def take(name, tab):
     if name == "drag":
-        return film_the_drag(tab)
+        film_the_drag(tab)
+        return
     if name == "ask":
         box = tab.page.get_by_role("textbox", name="What was forgotten?")
         box.fill(COMPLAINT)
