@@ -88,7 +88,7 @@ STEPS = (
         choices={"tour_sample": "support-fleet", "section": "Backtest"},
     ),
     Step(
-        "Why did you forget that?",
+        "An auditor's question",
         "Priya complains, and an auditor types her words. "
         "The answer names the memory and the cause, and says whether that was recorded or simulated.",
         page="audit",

@@ -93,7 +93,8 @@ class MemoryMap:
         """The height of the cut, and the memories worth a label: those that stand out, then the nearest."""
         kept, standing_out = self._count.kept(cap), self._standing_out.to_series().to_numpy()
         after = int(np.searchsorted(standing_out, kept))
-        places = [*standing_out[after : after + 1], *standing_out[max(0, after - 1) : after], kept, kept - 1]
+        nearest = [kept, kept - 1] if self._count.evicted(cap) else [kept - 1]
+        places = [*standing_out[after : after + 1], *standing_out[max(0, after - 1) : after], *nearest]
         shown = [int(place) for place in dict.fromkeys(places) if 0 <= place < self._marks.height]
         last, first = (
             self._live.row(place, named=True) if 0 <= place < len(self._count.needs_cap) else None

@@ -66,6 +66,7 @@ class CapControl {
     });
     board.cut = { ...frame, cap, unit: this.data.unit, study: this.data.study };
     board.paintMap?.();
+    document.body.classList.toggle("wf-cap-moving", cap !== board.server.frame.cap);
   }
 }
 

@@ -120,7 +120,7 @@ class MemoryMap {
     const line = this.find(".cut-line");
     line.hidden = cut.cut === null;
     line.style.bottom = percent(cut.cut);
-    line.classList.toggle("idle", !cut.evicted);
+    line.classList.toggle("spare", !cut.evicted);
     line.firstChild.textContent = `cut at ${grouped(cut.cap)} ${cut.unit}${cut.tied ? ", in a tie" : ""}`;
     const followed = server?.study === this.data.study ? server.followed : null;
     this.paintTrail(followed);
