@@ -25,6 +25,7 @@ def test_from_a_store_with_no_exam_to_a_downloaded_report(tab, server, tmp_path)
 def test_the_fleet_sample_has_a_certified_cap_with_its_assumptions(tab, server):
     tab.open(f"{server}/choose?store=support-fleet")
     expect(tab.page.get_by_text(re.compile(r"The certified cap is \d+"))).to_be_in_viewport()
+    tab.page.get_by_text("What this assumes").click()
     expect(tab.page.get_by_text("not each user, and not new users")).to_be_in_viewport()
 
 

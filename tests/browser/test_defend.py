@@ -10,7 +10,7 @@ def test_a_cap_typed_without_enter_is_the_one_downloaded(tab, server, held_ms):
     tab.open(f"{server}/choose?section=Defend")
     tab.part("current-cap").locator("input").fill("12")
     tab.page.get_by_role("button", name="Download…").click(delay=held_ms)
-    expect(tab.settle().page.get_by_role("dialog")).to_contain_text("These are for cap 12")
+    expect(tab.settle().page.get_by_role("dialog")).to_contain_text("These are for a cap of 12 memories")
     files = []
     for label in ("Download the policy", "Download the report"):
         with tab.page.expect_download() as download:

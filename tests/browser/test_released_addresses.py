@@ -30,7 +30,7 @@ RELEASED = {
     "policies?section=Time&store=support-fleet&as_of=2026-01-02": "On 2 Jan 2026",
     "policies?section=What+if": "Pin it",
     "policies?section=What+if&store=support-fleet": "Pin it",
-    "policies?section=Recall": "Age penalty",
+    "policies?section=Recall": "The slice: what reaches the prompt",
 }
 
 

@@ -1,6 +1,7 @@
 """Addresses whose content now stands elsewhere, and where each leads."""
 
 import json
+import re
 from urllib.parse import urlencode
 
 import streamlit as st
@@ -34,3 +35,5 @@ def settle(path: str, view: View) -> None:
     """Within a page. A section that only came along from another page is dropped, or it would forward."""
     if moved := MOVED.get((path, view.section)):
         view.section, view.part = moved[1:] if moved[0] == path else (None, None)
+    if path == "audit" and re.fullmatch(r"\d{4}-\d\d-\d\d", view.part or ""):  # Ask kept its date there
+        view.as_of, view.part = view.part, None

@@ -1,6 +1,5 @@
 """Ask why something was forgotten. The complaint stays out of the URL, since it may quote a memory."""
 
-import re
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
@@ -32,9 +31,6 @@ class Asked:
 
 
 def ask_section(view: View, study: Study) -> None:
-    if view.part and re.fullmatch(r"\d{4}-\d\d-\d\d", view.part):  # a released address gives the date so
-        view.as_of, view.part = view.part, None
-        st.rerun()
     asked: Asked = st.session_state.setdefault("asked", Asked())
     top = st.container()
     user = _complaint(view, study, asked)
