@@ -27,9 +27,9 @@ def page() -> None:
         live.weight_slider(view, study.weight_frames(asked_question(view, study)[0]))
         question_box(view, study)
     with picture:
+        suggest_a_policy(view, study)
         live.memory_map(view, study)
         signal_weights(view, study)
-        suggest_a_policy(view, study)
         show_moves(study)
     with why:
         chosen_why(view, study, explained)
