@@ -15,6 +15,6 @@ def test_a_pass_for_one_user_names_the_user_unless_names_are_hidden(visit):
     assert "alone" not in study.replace(scope=None).check().sentence
 
 
-def test_signal_weights_are_said_to_evict_only_under_a_policy_that_weighs_them(visit):
-    assert "do change who is evicted" in visit("/?policy=default").text
-    assert "do change who is evicted" not in visit("/?policy=lru").text
+def test_signal_weights_are_said_to_be_idle_under_a_policy_that_does_not_weigh_them(visit):
+    assert "not weighed by this policy" not in visit("/?policy=default").text
+    assert "not weighed by this policy" in visit("/?policy=lru").text

@@ -24,7 +24,7 @@ Frame = dict[str, Any]
 MOST_MARKS = 1500
 """With more, the map shows density, and marks for only some of the memories that stand out."""
 MOST_STANDING_OUT = 60
-COLUMNS, ROWS = 40, 24
+COLUMNS, ROWS = 32, 18
 TRAIL_STEPS = 40
 _CLEARANCE = 0.025
 _MARK = ("row", "x", "y", "needs_cap", "pinned", "note", "content")
@@ -58,7 +58,7 @@ class MemoryMap:
         self._live = live.with_columns(**self._places, note=note).rechunk()
         self._marks = self._live.select(_MARK)
         self._count = KeptCount(live["needs_cap"])
-        self._standing_out = self._live.select(pl.arg_where(pl.col("note").is_not_null() & ~pl.col("pinned")))
+        self._standing_out = (self._live["note"].is_not_null() & ~live["pinned"]).arg_true().to_numpy()
         self._floor = None
         if floor := ranking.fading.floor:
             self._floor = pl.select(strength=pl.lit(floor)).select(self._places["y"]).item()
@@ -91,7 +91,7 @@ class MemoryMap:
 
     def at(self, cap: int) -> Frame:
         """The height of the cut, and the memories worth a label: those that stand out, then the nearest."""
-        kept, standing_out = self._count.kept(cap), self._standing_out.to_series().to_numpy()
+        kept, standing_out = self._count.kept(cap), self._standing_out
         after = int(np.searchsorted(standing_out, kept))
         nearest = [kept, kept - 1] if self._count.evicted(cap) else [kept - 1]
         places = [*standing_out[after : after + 1], *standing_out[max(0, after - 1) : after], *nearest]
