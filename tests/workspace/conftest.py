@@ -1,7 +1,10 @@
 """Every test that takes `location` or `ws` runs on SQLite and on PostgreSQL."""
 
 import os
+import re
 import uuid
+from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sa
@@ -66,3 +69,24 @@ def ws(location):
     store = store_of(memory("a"), memory("b", 10), memory("c", 20), memory("d", 900))
     workspace.import_store(store, "s", actor="ann", taken_at=TODAY)
     return workspace
+
+
+@pytest.fixture
+def rows_read():
+    """Counts the rows given by the queries that read a table."""
+
+    @contextmanager
+    def counting(table):
+        read = SimpleNamespace(rows=0)
+
+        def count(connection, cursor, statement, parameters, context, many):
+            if statement.startswith("SELECT") and re.search(rf"\b(FROM|JOIN) {table}\b", statement):
+                read.rows += len(cursor.connection.execute(statement, parameters).fetchall())
+
+        sa.event.listen(sa.Engine, "after_cursor_execute", count)
+        try:
+            yield read
+        finally:
+            sa.event.remove(sa.Engine, "after_cursor_execute", count)
+
+    return counting

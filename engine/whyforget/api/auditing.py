@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
@@ -9,7 +10,7 @@ from whyforget.analysis.diff import Diff, diff
 from whyforget.analysis.exports import Export, in_order, snapshot_export
 from whyforget.api.memo import for_every_policy
 from whyforget.api.setting import Setting
-from whyforget.audit.flapping import flapping
+from whyforget.audit.flapping import FEWEST_CROSSINGS, flapping
 from whyforget.formats.registry import traits_of
 from whyforget.model.errors import InputError, Notice, choose_from
 from whyforget.sources.saved import Saved
@@ -26,18 +27,39 @@ class Auditing(Setting):
     def changes(self, later: int = -1) -> Diff:
         """What the source did between an export, counted from 0, and the one before it."""
         found = diff(self.exports()[later - 1], self.exports()[later], scope=self.scope)
-        return _noting_erasures(found, [self.ledger()], self.scope)
+        return _noting_erasures(found, [self.ledger(kinds=("erase",))], self.scope)
 
-    def ledger(self) -> pl.DataFrame | None:
-        """The store's entries, oldest first; None unless it is in the workspace."""
-        saved = self.saved
-        return self.memo("ledger", lambda: saved.workspace.log(saved.name)) if saved else None
+    def ledger(
+        self,
+        *,
+        user: str | None = None,
+        id: str | None = None,
+        kinds: Sequence[str] | None = None,
+        with_reason: bool = False,
+        last: int | None = None,
+    ) -> pl.DataFrame | None:
+        """The store's entries, oldest first; None unless it is in the workspace. As `Workspace.log`."""
+        if (saved := self.saved) is None:
+            return None
+        which: dict[str, Any] = {"scope": user, "id": id, "with_reason": with_reason, "last": last}
+        which["kinds"] = tuple(kinds) if isinstance(kinds, list) else kinds
+        entries: pl.DataFrame = self.memo(
+            ("ledger", *which.values()), lambda: saved.workspace.log(saved.name, **which)
+        )
+        return entries
 
+    def ledger_size(self, user: str | None = None) -> int:
+        """How many entries `ledger` would give."""
+        if (saved := self.saved) is None:
+            return 0
+        return int(self.memo(("ledger size", user), lambda: saved.workspace.log_size(saved.name, scope=user)))
+
+    @for_every_policy
     def flapping(self) -> pl.DataFrame:
         """The memories of a saved store that went in and out from one pass to the next."""
-        ledger = self.ledger()
-        assert ledger is not None
-        return flapping(ledger if self.scope is None else ledger.filter(scope=self.scope))
+        assert self.saved is not None
+        with self.saved.workspace.choosing(self.saved.name, scope=self.scope) as log:
+            return flapping(log.repeated_decisions(FEWEST_CROSSINGS + 1))
 
 
 def changes_between(old: Source, new: Source, history: Source | None, scope: str | None) -> Diff:
@@ -57,14 +79,14 @@ def changes_between(old: Source, new: Source, history: Source | None, scope: str
         for export, source in zip(in_order(stores, known), (old, new), strict=True)
     )
     saved = {each.name: each.workspace for each in (old, new) if isinstance(each, Saved)}
-    ledgers = [workspace.log(name) for name, workspace in saved.items()]
+    ledgers = [workspace.log(name, kinds=["erase"]) for name, workspace in saved.items()]
     return _noting_erasures(diff(before, after, scope=scope), ledgers, scope)
 
 
-def _noting_erasures(found: Diff, ledgers: Sequence[pl.DataFrame | None], scope: str | None) -> Diff:
+def _noting_erasures(found: Diff, erasures: Sequence[pl.DataFrame | None], scope: str | None) -> Diff:
     """An erased memory is in no snapshot, so its loss at the source can no longer be seen."""
-    erasures = [ledger.filter(kind="erase") for ledger in ledgers if ledger is not None]
-    if not any(each.height if scope is None else scope in each["scope"] for each in erasures):
+    scopes = [scope for entries in erasures if entries is not None for scope in entries["scope"]]
+    if not (scopes if scope is None else scope in scopes):
         return found
     said = "Erased memories are left out, so one may also have come, changed or gone. The ledger lists them."
     return replace(found, notices=(*found.notices, Notice("erased", said)))

@@ -121,10 +121,8 @@ class Recording(Setting):
         standing = workspace.saved_policy(name) if name in workspace.names() else None
         if standing is None or standing == self.policy:
             return ""
-        set_by = workspace.log(name).filter(
-            pl.col("kind").is_in(["apply", "save", "sign-off"]), ~pl.col("undone")
-        )
-        set_by = set_by.drop_nulls("policy_version")
+        set_by = workspace.log(name, kinds=["apply", "save", "sign-off"])
+        set_by = set_by.filter(~pl.col("undone")).drop_nulls("policy_version")
         kinds = set_by.filter(pl.col("policy_version") == pl.col("policy_version").last())["kind"].to_list()
         how = "signed-off" if "sign-off" in kinds else "applied" if "apply" in kinds else "saved"
         if how == "saved" and self._is(name, workspace):

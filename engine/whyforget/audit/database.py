@@ -15,6 +15,7 @@ from whyforget.model.errors import InputError, NotPurgedError
 
 WAIT_SECONDS = 300
 _WRITER_LOCK = 0x77687966  # any number that every writer agrees on
+_ROOM = "PRAGMA cache_size = -65536"  # KiB: memory keys are random, so a pass writes all over their indexes
 _MIGRATIONS = Path(__file__).parent / "migrations"
 
 
@@ -74,7 +75,7 @@ class Database:
     def writing(self) -> Iterator[Connection]:
         if self.file:
             self._create_file(self.file)
-            begin = ["PRAGMA secure_delete = ON", "PRAGMA foreign_keys = ON", "BEGIN IMMEDIATE"]
+            begin = ["PRAGMA secure_delete = ON", "PRAGMA foreign_keys = ON", _ROOM, "BEGIN IMMEDIATE"]
         else:
             begin = ["BEGIN ISOLATION LEVEL READ COMMITTED", f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})"]
         with self._transaction(*begin) as connection:
@@ -163,9 +164,11 @@ def _migrate(connection: Connection) -> None:
     command.upgrade(settings, "head")
 
 
-def insert_rows(connection: Connection, table: sa.Table, rows: Sequence[tuple[Any, ...]]) -> None:
+def insert_rows(
+    connection: Connection, table: sa.Table, rows: Sequence[tuple[Any, ...]], clause: str = ""
+) -> None:
     """Bulk rows, in the table's column order. Core compiles the statement once; the driver does the rest."""
     if rows:
         marks: sa.ColumnElement[Any] = sa.literal_column("?" if connection.dialect.name == "sqlite" else "%s")
         statement = str(table.insert().values(dict.fromkeys(table.c.keys(), marks)).inline())
-        connection.exec_driver_sql(statement, list(rows))
+        connection.exec_driver_sql(f"{statement} {clause}", list(rows))

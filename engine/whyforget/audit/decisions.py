@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date, datetime
+from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -18,6 +19,7 @@ from whyforget.formats.inference import infer_signals
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy, RecordedPolicy
+from whyforget.model.record import IDENTITY
 from whyforget.model.settings import policy_toml
 from whyforget.model.store import Store
 from whyforget.model.text import count
@@ -26,7 +28,9 @@ from whyforget.policy.files import read_policy
 from whyforget.policy.plan import LIVE_STATUSES, Plan, cut
 from whyforget.policy.ranking import rank
 from whyforget.policy.registry import scorer_named
-from whyforget.policy.scorer import TERM
+from whyforget.policy.scorer import TERM, Row
+
+_NAMED = dict.fromkeys(IDENTITY, pl.String)
 
 
 @dataclass(frozen=True)
@@ -128,33 +132,57 @@ def apply(
     if changed.is_empty() and facts.items() <= previous.items():
         return Applied(None, effective, {})
     seq = ledger.last(connection)[0] + 1
-    entries = [
-        Entry("apply", None, facts, {"reason": reason}),
-        *_decisions(plan, changed, setting | {"pass": seq}),
-    ]
-    ledger.append(connection, row, actor, entries)
+    made = _decisions(plan, changed, setting | {"pass": seq})
+    ledger.append(connection, row, actor, chain([Entry("apply", None, facts, {"reason": reason})], made))
     return Applied(seq, effective, dict(changed["status"].value_counts().sort("status").iter_rows()))
 
 
 def _decisions(plan: Plan, memories: pl.DataFrame, setting: dict[str, Any]) -> Iterator[Entry]:
-    for memory in memories.iter_rows(named=True):
-        wordings = plan.ranking.scorer.word(memory, plan.ranking.policy)
-        given = [
-            signal
-            for signal, wording in wordings.items()
-            if TERM + signal in memory and wording.origin != "absent"
-        ]
-        signals = [signal for signal in wordings if signal in given or memory.get(TERM + signal)]
-        facts = setting | {
-            name: memory.get(name) for name in ("status", "was", "rank", "salience", "strength")
+    """`memories` are rows of the plan, with the status that each `was` given before."""
+    terms = pl.selectors.starts_with(TERM)
+    signals = [name.removeprefix(TERM) for name in memories.select(terms).columns]
+    effective_at = pl.col("as_of").dt.strftime("%Y-%m-%dT%H:%M:%S%.6fZ")
+    figures = memories.select(
+        *IDENTITY, "status", "was", "rank", "salience", "strength", effective_at, pl.concat_list(terms)
+    )
+    for figure, (listed, words) in zip(figures.iter_rows(), _labelled(plan, memories, signals), strict=True):
+        scope, id, status, was, place, salience, strength, at, values = figure
+        facts = {
+            **setting,
+            "status": status,
+            "was": was,
+            "rank": place,
+            "salience": salience,
+            "strength": strength,
+            "effective_at": at,
+            "terms": [{"signal": signals[term], "value": values[term]} for term in listed],
         }
-        facts["effective_at"] = memory["as_of"] and stamp(memory["as_of"])
-        facts["terms"] = [{"signal": signal, "value": memory[TERM + signal]} for signal in signals]
-        labels = [
-            "; ".join(filter(None, (wordings[signal].label, wordings[signal].evidence))) for signal in signals
-        ]
-        kind = memory["status"] if memory["status"] in LIVE_STATUSES else "retired"
-        yield Entry(kind, (memory["scope"], memory["id"]), facts, {"labels": labels})
+        yield Entry(status if status in LIVE_STATUSES else "retired", (scope, id), facts, words)
+
+
+def _labelled(
+    plan: Plan, memories: pl.DataFrame, signals: list[str]
+) -> Iterator[tuple[list[int], dict[str, list[str]]]]:
+    """For each memory, which of the `signals` are recorded, and their labels."""
+    scorer, policy = plan.ranking.scorer, plan.ranking.policy
+    places = {signal: place for place, signal in enumerate(signals)}
+
+    def label(row: Row) -> tuple[list[int], dict[str, list[str]]]:
+        said = {
+            places[signal]: "; ".join(filter(None, (wording.label, wording.evidence)))
+            for signal, wording in scorer.word_terms(row, policy).items()
+            if signal in places and (wording.origin != "absent" or row["counts"][places[signal]])
+        }
+        return list(said), {"labels": list(said.values())}
+
+    counts = pl.concat_list(pl.selectors.starts_with(TERM) != 0)
+    if scorer.words_read is None:
+        return map(label, memories.with_columns(counts=counts).iter_rows(named=True))
+    read = memories.select(*scorer.words_read, counts=counts)
+    first_alike = read.with_row_index().select(pl.first("index").over(read.columns)).to_series()
+    firsts = first_alike.unique()
+    labels = dict(zip(firsts, map(label, read[firsts].iter_rows(named=True)), strict=True))
+    return (labels[first] for first in first_alike)
 
 
 def replay(connection: Connection | None, seq: int, place: str) -> Replay:
@@ -178,26 +206,38 @@ def replay(connection: Connection | None, seq: int, place: str) -> Replay:
     if not store:
         return Replay(False, f"Entry {seq:,} does not replay: its memories have been erased since.")
     plan = _plan(_as_seen_by(facts, store), policy, facts["as_of"], facts["infer"])
-    again = {made.memory: made.facts for made in _decisions(plan, plan.memories, {})}
-    later = connection.execute(
-        sa.select(LEDGER.c.seq, LEDGER.c.kind, LEDGER.c.facts, MEMORY_KEYS.c.scope, MEMORY_KEYS.c.memory_id)
-        .join(MEMORY_KEYS, MEMORY_KEYS.c.key == LEDGER.c.memory_key)
-        .where(LEDGER.c.seq > first)
-        .order_by(LEDGER.c.seq)
-    ).all()
-    chosen = [
-        made for made in later if seq in (first, made.seq) and json.loads(made.facts).get("pass") == first
-    ]
-    for made in chosen:
-        if not _agree(json.loads(made.facts), again.get((made.scope, made.memory_id))):
-            erased = any(other.kind == "erase" for other in later)
-            why = (
-                "A memory has been erased since, which changes ranks."
-                if erased
-                else "Its inputs have changed."
-            )
-            return Replay(False, f"Entry {made.seq:,} does not replay to the recorded result. {why}")
-    return Replay(True, f"Replayed {count(len(chosen), 'decision')} to the recorded status, rank and terms.")
+    memories, replayed = plan.memories.with_columns(was=None), 0
+    for page in ledger.in_pages(connection, _recorded(connection, row, first, seq), first):
+        chosen = [
+            (made, figures) for made in page if (figures := json.loads(made.facts)).get("pass") == first
+        ]
+        named = [(made.scope, made.memory_id) for made, _ in chosen]
+        theirs = memories.join(pl.DataFrame(named, _NAMED, orient="row"), IDENTITY, "semi")
+        again = {made.memory: made.facts for made in _decisions(plan, theirs, {})}
+        for made, figures in chosen:
+            if not _agree(figures, again.get((made.scope, made.memory_id))):
+                erased = connection.scalar(
+                    sa.select(sa.exists().where(LEDGER.c.kind == "erase", LEDGER.c.seq > first))
+                )
+                why = (
+                    "A memory has been erased since, which changes ranks."
+                    if erased
+                    else "Its inputs have changed."
+                )
+                return Replay(False, f"Entry {made.seq:,} does not replay to the recorded result. {why}")
+        replayed += len(chosen)
+    return Replay(True, f"Replayed {count(replayed, 'decision')} to the recorded status, rank and terms.")
+
+
+def _recorded(connection: Connection, row: StoreRow, first: int, seq: int) -> sa.Select[Any]:
+    """That one decision; or for a pass, the entries about memories up to the next pass."""
+    query = sa.select(LEDGER.c.seq, LEDGER.c.facts, MEMORY_KEYS.c.scope, MEMORY_KEYS.c.memory_id)
+    query = query.join(MEMORY_KEYS, MEMORY_KEYS.c.key == LEDGER.c.memory_key)
+    if seq != first:
+        return query.where(LEDGER.c.seq == seq)
+    later = sa.select(sa.func.min(LEDGER.c.seq)).filter_by(store_key=row.key, kind="apply")
+    end = connection.scalar(later.where(LEDGER.c.seq > first)) or ledger.last(connection)[0]
+    return query.where(LEDGER.c.seq <= end)
 
 
 def _agree(recorded: dict[str, Any], again: dict[str, Any] | None) -> bool:

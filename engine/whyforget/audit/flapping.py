@@ -5,6 +5,8 @@ import polars as pl
 from whyforget.model.record import IDENTITY
 from whyforget.policy.plan import LIVE_STATUSES
 
+FEWEST_CROSSINGS = 2
+
 
 def flapping(log: pl.DataFrame) -> pl.DataFrame:
     """Those that crossed the line at least twice: `scope`, `id`, `crossings` and `statuses`, most first.
@@ -17,6 +19,6 @@ def flapping(log: pl.DataFrame) -> pl.DataFrame:
         .sort("seq")
         .group_by(IDENTITY)
         .agg(crossings=(kept != kept.shift()).sum(), statuses=pl.col("kind"))
-        .filter(pl.col("crossings") >= 2)
+        .filter(pl.col("crossings") >= FEWEST_CROSSINGS)
         .sort("crossings", *IDENTITY, descending=[True, False, False])
     )

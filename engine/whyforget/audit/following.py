@@ -1,8 +1,10 @@
 """Ledger entries and saved exams name a memory by its id at the time. This follows it to another export."""
 
 import json
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 import polars as pl
@@ -10,6 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from whyforget.audit.identity import aligned_ids
+from whyforget.audit.seals import SEALING
 from whyforget.audit.tables import LEDGER, SNAPSHOTS, StoreRow
 from whyforget.formats.identity import with_ids
 from whyforget.model.errors import Notice
@@ -40,9 +43,10 @@ class Following:
 
     @cached_property
     def _facts(self) -> list[tuple[int, str, dict[str, Any]]]:
+        """Of the entries that save something or change which snapshots stand."""
         query = sa.select(LEDGER.c.seq, LEDGER.c.kind, LEDGER.c.facts).filter_by(store_key=self._store.key)
-        rows = self._connection.execute(query.order_by(LEDGER.c.seq))
-        return [(seq, kind, json.loads(facts)) for seq, kind, facts in rows]
+        rows = self._connection.execute(query.where(LEDGER.c.kind.in_([*SEALING, "withdraw", "undo"])))
+        return [(seq, kind, json.loads(facts)) for seq, kind, facts in sorted(rows)]
 
     @cached_property
     def _newest_first(self) -> list[sa.Row[Any]]:
@@ -50,18 +54,28 @@ class Following:
         return list(self._connection.execute(query.order_by("taken_at", "number")))[::-1]
 
     @cached_property
-    def _spoken_of(self) -> dict[int, int]:
-        """For each entry, the snapshot whose ids it uses: its own, or else the newest at the time."""
-        snapshots: dict[int, int] = {}
+    def _turns(self) -> list[tuple[int, int]]:
+        """Each entry that may change which snapshot is the newest, with the one that is so after it."""
+        turns = [(0, 0)]
         withdrawn: dict[int, int] = {}
         for seq, kind, facts in self._facts:
             withdrawn.pop(facts.get("undoes", 0), None)
             if kind == "withdraw":
                 withdrawn[seq] = facts["snapshot"]
             standing = (row.id for row in self._newest_first if row.number not in withdrawn.values())
-            newest = seq if kind == "import" else next((id for id in standing if id < seq), 0)
-            snapshots[seq] = snapshots.get(facts.get("undoes", 0), newest)
-        return snapshots
+            turns.append((seq, next((id for id in standing if id <= seq), 0)))
+        return turns
+
+    @cached_property
+    def _about(self) -> dict[int, tuple[str, int | None]]:
+        return {seq: (kind, facts.get("undoes")) for seq, kind, facts in self._facts}
+
+    def _spoken_of(self, seq: int) -> int:
+        """The snapshot whose ids an entry uses: its own, or else the newest at the time."""
+        kind, undoes = self._about.get(seq, ("", None))
+        if kind == "import":
+            return seq
+        return self._turns[bisect_right(self._turns, undoes or seq, key=itemgetter(0)) - 1][1]
 
     def _id(self, snapshot: int, scope: str, id: str) -> str:
         aligned = self.ids.get((snapshot, scope, id), id)
@@ -78,17 +92,25 @@ class Following:
         mine = [row.id for row in self._newest_first if row.number == number]
         return with_ids(store, {key[1:]: id for key, id in self.ids.items() if key[0] in mine})
 
+    def stored_ids(self, id: str) -> set[str]:
+        """Those under which entries may name a memory that is now known by this id."""
+        aligned = {id, *(aligned for (_, aligned), own in self._back.items() if own == id)}
+        return {id, id.rpartition("@")[0], *(key[2] for key, now in self.ids.items() if now in aligned)}
+
     def entries(self, entries: pl.DataFrame) -> pl.DataFrame:
-        """With each `id`, and the `value` of a supersession, following its memory."""
+        """With each `id`, and any `value` of a supersession, following its memory."""
         if not self.ids:
             return entries
-        ids, values = [], []
-        for seq, kind, scope, id, value in entries.select("seq", "kind", "scope", "id", "value").iter_rows():
-            ids.append(id and self._id(self._spoken_of[seq], scope, id))
-            values.append(self._id(self._spoken_of[seq], scope, value) if kind == "supersede" else value)
-        return entries.with_columns(
-            id=pl.Series(ids, dtype=pl.String), value=pl.Series(values, dtype=pl.String)
-        )
+
+        def followed(column: str) -> pl.Series:
+            rows = entries.select("seq", "scope", column).iter_rows()
+            ids = [id and self._id(self._spoken_of(seq), scope, id) for seq, scope, id in rows]
+            return pl.Series(ids, dtype=pl.String)
+
+        if "value" in entries.columns:
+            successor = pl.when(kind="supersede").then(followed("value")).otherwise("value")
+            entries = entries.with_columns(value=successor)
+        return entries.with_columns(id=followed("id"))
 
     def exam(self, exam: Exam, version: int) -> tuple[Exam, tuple[Notice, ...]]:
         """With its ids following their memories, or with a notice that they cannot."""
@@ -110,9 +132,9 @@ class Following:
         possible: list[int] = []
         for seq, kind, facts in self._facts:
             if any(seal[:3] == [self._store.key, "exam", version] for seal in facts.get("seals", [])):
-                return [self._spoken_of[seq]]
+                return [self._spoken_of(seq)]
             if facts.get("exam_version") == version:
-                return [self._spoken_of[seq], *(() if kind == "save" else possible)]
+                return [self._spoken_of(seq), *(() if kind == "save" else possible)]
             if kind == "import" and "seals" not in facts:
                 possible.append(seq)
         return possible

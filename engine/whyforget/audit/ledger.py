@@ -7,14 +7,15 @@ import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from itertools import chain, islice
 from typing import Any
 
+import orjson
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from whyforget.audit import seals
 from whyforget.audit.database import insert_rows
-from whyforget.audit.seals import canonical
 from whyforget.audit.tables import DETAILS, LEDGER, MEMORY_KEYS, STORES, StoreRow, stamp
 from whyforget.formats.rows import dump_json
 from whyforget.model.errors import InputError
@@ -23,6 +24,8 @@ from whyforget.model.text import count, join_and
 
 VERSION = 1
 GENESIS = "0" * 64
+PAGE = 5000
+"""How many entries are in memory at once, when many are written or read."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,15 @@ class Entry:
     """Chained for ever, so never a memory's text."""
     words: dict[str, Any] = field(default_factory=dict)
     """Committed to, and erasable."""
+
+
+def canonical(values: Sequence[str | int | None]) -> bytes:
+    """`seals.canonical`. orjson is many times faster, and differs only in leaving DEL and above unescaped."""
+    try:
+        written = orjson.dumps(values)
+    except TypeError:  # half of a surrogate pair, or a cell that was altered to bytes
+        return seals.canonical(values)
+    return written if written.isascii() and 0x7F not in written else seals.canonical(values)
 
 
 def entry_hash(columns: Sequence[Any]) -> str:
@@ -56,52 +68,61 @@ def last(connection: Connection) -> tuple[int, str]:
     return (row.seq, row.hash) if row else (0, GENESIS)
 
 
+def in_pages(
+    connection: Connection, query: sa.Select[Any], after: int | None = None
+) -> Iterator[Sequence[sa.Row[Any]]]:
+    """The rows of a query that has the ledger's `seq`, in that order, and `after` that entry."""
+    query = query.order_by(LEDGER.c.seq).limit(PAGE)
+    while page := connection.execute(query if after is None else query.where(LEDGER.c.seq > after)).all():
+        yield page
+        after = page[-1].seq
+
+
 def append(connection: Connection, store: StoreRow, actor: str, entries: Iterable[Entry]) -> int:
     """Within a write. Gives the first new entry's number."""
     if not actor.strip():
         raise InputError("`actor`", "the ledger needs to know who is acting", "Give a name")
     before, previous = last(connection)
-    now = stamp(datetime.now(UTC))
-    chained, details, identities = [], [], {}
-    for seq, entry in enumerate(entries, start=before + 1):
-        key = committed = None
-        if entry.memory is not None:
-            key = memory_key(store.secret, entry.memory)
-            identities[key] = entry.memory
-        if words := {name: value for name, value in entry.words.items() if value}:
-            details.append((seq, secrets.token_hex(16), dump_json(words)))
-            committed = commitment(*details[-1][1:])
-        sealed = {"seals": seals.due(connection)} if entry.kind in seals.SEALING else {}
-        columns = (
-            seq,
-            VERSION,
-            now,
-            actor,
-            entry.kind,
-            store.key,
-            key,
-            dump_json(entry.facts | sealed),
-            committed,
-            previous,
-        )
-        previous = entry_hash(columns)
-        chained.append((*columns, previous))
-    insert_rows(connection, LEDGER, chained)
-    insert_rows(connection, DETAILS, details)
-    name_memories(connection, store, identities)
-    return before + 1
+    now, store_key, secret = stamp(datetime.now(UTC)), store.key, store.secret
+    numbered = enumerate(entries, start=before + 1)
+    while True:
+        chained, details, identities = [], [], {}
+        for seq, entry in islice(numbered, PAGE):
+            key = committed = None
+            if entry.memory is not None:
+                key = memory_key(secret, entry.memory)
+                identities[key] = entry.memory
+            if words := {name: value for name, value in entry.words.items() if value}:
+                details.append((seq, secrets.token_hex(16), dump_json(words)))
+                committed = commitment(*details[-1][1:])
+            facts = (
+                entry.facts | {"seals": seals.due(connection)} if entry.kind in seals.SEALING else entry.facts
+            )
+            columns = (
+                seq,
+                VERSION,
+                now,
+                actor,
+                entry.kind,
+                store_key,
+                key,
+                dump_json(facts),
+                committed,
+                previous,
+            )
+            previous = entry_hash(columns)
+            chained.append((*columns, previous))
+        if not chained:
+            return before + 1
+        insert_rows(connection, LEDGER, chained)
+        insert_rows(connection, DETAILS, details)
+        name_memories(connection, store, identities)
 
 
 def name_memories(connection: Connection, store: StoreRow, identities: dict[str, Identity]) -> None:
-    among = (
-        MEMORY_KEYS.c.key.in_(identities) if len(identities) < 100 else MEMORY_KEYS.c.store_key == store.key
-    )
-    known = set(connection.scalars(sa.select(MEMORY_KEYS.c.key).where(among)))
-    insert_rows(
-        connection,
-        MEMORY_KEYS,
-        [(key, store.key, *who) for key, who in identities.items() if key not in known],
-    )
+    store_key = store.key
+    named = [(key, store_key, *who) for key, who in identities.items()]
+    insert_rows(connection, MEMORY_KEYS, named, "ON CONFLICT DO NOTHING")
 
 
 @dataclass(frozen=True)
@@ -160,7 +181,7 @@ def _some(names: Sequence[str], most: int = 6) -> str:
 
 def _faults(connection: Connection) -> Iterator[tuple[int, str]]:
     erased = _erased_details(connection)
-    rows = connection.execute(
+    query = (
         sa.select(
             LEDGER,
             DETAILS.c.salt,
@@ -172,29 +193,29 @@ def _faults(connection: Connection) -> Iterator[tuple[int, str]]:
         .outerjoin(DETAILS, DETAILS.c.seq == LEDGER.c.seq)
         .outerjoin(MEMORY_KEYS, MEMORY_KEYS.c.key == LEDGER.c.memory_key)
         .outerjoin(STORES, STORES.c.key == LEDGER.c.store_key)
-        .order_by(LEDGER.c.seq)
-    ).all()
-    previous = GENESIS
-    for expected, row in enumerate(rows, start=1):
-        if row.seq != expected:
+    )
+    linked, expected = GENESIS, 0
+    rows: Iterable[Sequence[Any]] = chain.from_iterable(in_pages(connection, query))
+    for expected, (*columns, hash, salt, words, scope, id, secret) in enumerate(rows, start=1):
+        seq, *_, key, _, committed, previous = columns
+        if seq != expected:
             yield expected, "is missing"
-        if row.hash != entry_hash(row[: len(LEDGER.c) - 1]):
-            yield row.seq, "was altered"
-        if row.previous != previous:
-            yield max(1, row.seq - 1), f"was rewritten, or entry {row.seq:,} was: they no longer link"
-        if row.words is None:
-            if row.commitment is not None and row.seq not in erased:
-                yield row.seq, "has lost its reason or labels, and no erasure accounts for that"
-        elif commitment(row.salt, row.words) != row.commitment:
-            yield row.seq, "has an altered reason or label"
-        if row.secret is None:
-            yield row.seq, "names a store that is missing"
-        if row.memory_key and row.memory_key != memory_key(str(row.secret), (row.scope, row.memory_id)):
-            yield row.seq, "no longer names the same memory"
-        previous = row.hash
-    orphan = connection.scalar(sa.select(sa.func.min(DETAILS.c.seq)).where(DETAILS.c.seq > len(rows)))
-    if orphan is not None:
-        yield len(rows) + 1, "is missing"
+        if hash != entry_hash(columns):
+            yield seq, "was altered"
+        if previous != linked:
+            yield max(1, seq - 1), f"was rewritten, or entry {seq:,} was: they no longer link"
+        if words is None:
+            if committed is not None and seq not in erased:
+                yield seq, "has lost its reason or labels, and no erasure accounts for that"
+        elif commitment(salt, words) != committed:
+            yield seq, "has an altered reason or label"
+        if secret is None:
+            yield seq, "names a store that is missing"
+        if key and key != memory_key(str(secret), (scope, id)):
+            yield seq, "no longer names the same memory"
+        linked = hash
+    if connection.scalar(sa.select(sa.exists().where(DETAILS.c.seq > expected))):
+        yield expected + 1, "is missing"
 
 
 def _erased_details(connection: Connection) -> set[int]:

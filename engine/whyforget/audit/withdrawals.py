@@ -37,12 +37,14 @@ def exams(connection: Connection, store: StoreRow) -> set[int]:
     return came - standing
 
 
-def passes(connection: Connection, store: StoreRow) -> sa.ColumnElement[bool]:
-    """Picks the entries from each pass on a withdrawn snapshot up to the store's next pass."""
+def spans(connection: Connection, store: StoreRow) -> list[tuple[int, int]]:
+    """The first and last entry from each pass on a withdrawn snapshot up to the store's next pass."""
     gone = withdrawn(connection, store)
     made = facts_of(connection, store, "apply") if gone else {}
-    spans = zip(made, [*list(made)[1:], 2**31], strict=False)
-    return sa.or_(
-        sa.false(),
-        *(LEDGER.c.seq.between(seq, end - 1) for seq, end in spans if made[seq]["snapshot"] in gone),
-    )
+    pairs = zip(made, [*list(made)[1:], 2**31], strict=False)
+    return [(seq, end - 1) for seq, end in pairs if made[seq]["snapshot"] in gone]
+
+
+def passes(connection: Connection, store: StoreRow) -> sa.ColumnElement[bool]:
+    """Picks the entries in `spans`."""
+    return sa.or_(sa.false(), *(LEDGER.c.seq.between(*span) for span in spans(connection, store)))

@@ -19,6 +19,7 @@ from whyforget.audit.database import Database
 from whyforget.audit.decisions import Applied, Replay
 from whyforget.audit.erasure import Erasure
 from whyforget.audit.ledger import Entry, Verification
+from whyforget.audit.log import Log
 from whyforget.audit.sign_off import SignOff, judge
 from whyforget.audit.snapshots import Snapshot
 from whyforget.audit.tables import LEDGER, MEMORY_KEYS, RECORDS, StoreRow
@@ -116,14 +117,45 @@ class Workspace:
         with self.reading(name) as (connection, store):
             return decisions.standing_policy(connection, store)
 
-    def log(
-        self, name: str, *, scope: str | None = None, id: str | None = None, snapshot: int | None = None
-    ) -> pl.DataFrame:
-        """A store's entries, oldest first. Ids that do not last are those of the newest, or of `snapshot`."""
+    @contextmanager
+    def choosing(self, name: str, snapshot: int | None = None, **which: Any) -> Iterator[Log]:
+        """A store's entries, narrowed by any of `Log`'s filters."""
         with self.reading(name) as (connection, store):
-            return history.log(
-                connection, store, scope, id, snapshots.following_to(connection, store, snapshot)
-            )
+            yield Log(connection, store, snapshots.following_to(connection, store, snapshot), **which)
+
+    def log(
+        self,
+        name: str,
+        *,
+        scope: str | None = None,
+        id: str | None = None,
+        snapshot: int | None = None,
+        kinds: Sequence[str] | None = None,
+        with_reason: bool = False,
+        last: int | None = None,
+    ) -> pl.DataFrame:
+        """A store's entries, or the `last` so many, oldest first. Only those that are given are read.
+
+        Ids that do not last are those of the newest snapshot, or of `snapshot`.
+        """
+        with self.choosing(name, snapshot, scope=scope, id=id, kinds=kinds, with_reason=with_reason) as log:
+            return pl.concat(map(log.read, log.pages(last)))
+
+    def log_pages(self, name: str, *, last: int | None = None, **which: Any) -> Iterator[pl.DataFrame]:
+        """As `log`, a few thousand entries at a time. No writer waits while a page is being used."""
+        with self.choosing(name, **which) as log:
+            pages = log.pages(last)
+
+        def read(page: pl.Series) -> pl.DataFrame:
+            with self.choosing(name, **which) as log:
+                return log.read(page)
+
+        return map(read, pages)
+
+    def log_size(self, name: str, **which: Any) -> int:
+        """How many entries `log` would give, without reading them."""
+        with self.choosing(name, **which) as log:
+            return log.count()
 
     def head(self) -> str | None:
         """The newest entry's hash. Keep it elsewhere, and give it to `verify` later."""

@@ -8,7 +8,7 @@ import polars as pl
 import typer
 
 from whyforget.cli.options import AsJson, OnlyScope, WorkspaceOption, with_shared
-from whyforget.cli.output import MOST_ROWS, print_json, print_table, say
+from whyforget.cli.output import MOST_ROWS, print_json, print_json_pages, print_table, say
 from whyforget.cli.workspace_options import MemoryId, Name, Scope, Writing, moment
 from whyforget.model.events import EventKind
 from whyforget.present.ledger import DETAIL, KIND
@@ -124,30 +124,38 @@ def log(
     name: Name,
     id: Annotated[str | None, typer.Option("--id", metavar="ID", help="Only this memory.")] = None,
     scope: OnlyScope = None,
+    last: Annotated[
+        int | None,
+        typer.Option("--last", metavar="N", min=1, max=2**31 - 1, help="Only the newest N entries."),
+    ] = None,
     workspace: WorkspaceOption = None,
     as_json: AsJson = False,
 ) -> None:
     """List a store's ledger, oldest first."""
     opened = open_workspace(workspace)
-    entries = opened.log(name, scope=scope, id=id)
     if as_json:
-        events = entries.with_columns(pl.col("terms").str.json_decode(_TERMS))
-        print_json({"events": events, "head": opened.head()})
+        pages = opened.log_pages(name, scope=scope, id=id, last=last)
+        events = (page.with_columns(pl.col("terms").str.json_decode(_TERMS)) for page in pages)
+        print_json_pages("events", events, {"head": opened.head()})
         return
+    with opened.choosing(name, scope=scope, id=id) as chosen:
+        entries = pl.concat(map(chosen.read, chosen.pages(last or MOST_ROWS)))
+        size, several = chosen.count(), chosen.names_several_scopes()
     if entries.is_empty():
         say("The ledger has no such entry. Leave out --id and --scope to see them all.")
-    if entries.height > MOST_ROWS:
-        say(f"The last {MOST_ROWS} of {entries.height:,} entries; --json lists them all.", "dim")
-    rows = entries.tail(MOST_ROWS).select(
+    if size > entries.height:
+        say(f"The last {entries.height:,} of {size:,} entries; --json lists them all.", "dim")
+    rows = entries.select(
         "seq",
         pl.col("at").dt.strftime("%Y-%m-%d %H:%M").alias("at (UTC)"),
         "actor",
         KIND,
-        *(["scope"] if entries["scope"].drop_nulls().n_unique() > 1 else []),
+        *(["scope"] if several else []),
         *("id", DETAIL, "value"),
         pl.col("reason").replace("", None),
     )
-    print_table(rows.select(column.name for column in rows if column.null_count() < rows.height), whole=True)
+    said = rows.select(column.name for column in rows if column.null_count() < rows.height)
+    print_table(said, rows.height, whole=True)
 
 
 @app.command(epilog="Example: whyforget verify --head HASH-FROM-A-REPORT")

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -109,19 +110,33 @@ def _with_flags(value: object) -> object:
     return [_with_flags(each) for each in value] if isinstance(value, list | tuple) else value
 
 
-def print_json(result: Mapping[str, Any]) -> None:
-    """Frames become lists of objects, and times ISO UTC."""
-
+def _json(value: object, option: int = 0) -> bytes:
     def frames(value: object) -> orjson.Fragment:
         if not isinstance(value, pl.DataFrame):
             raise TypeError(type(value))
         times = pl.selectors.datetime().dt.strftime("%Y-%m-%dT%H:%M:%S%.fZ")
         return orjson.Fragment(value.with_columns(times).write_json())
 
-    data = orjson.dumps(_with_flags(result), frames, orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE)
+    return orjson.dumps(_with_flags(value), frames, orjson.OPT_UTC_Z | option)
+
+
+def _write_json(parts: Iterable[bytes]) -> None:
     try:
         sys.stdout.flush()
-        sys.stdout.buffer.write(visible_json(data))
+        sys.stdout.buffer.writelines(map(visible_json, parts))
         sys.stdout.buffer.flush()
     except BrokenPipeError:
         _Console().on_broken_pipe()
+
+
+def print_json(result: Mapping[str, Any]) -> None:
+    """Frames become lists of objects, and times ISO UTC."""
+    _write_json([_json(result, orjson.OPT_APPEND_NEWLINE)])
+
+
+def print_json_pages(name: str, pages: Iterable[pl.DataFrame], rest: Mapping[str, Any]) -> None:
+    """As `print_json`, where the first list is too long to hold at once."""
+    opening, bracket, closing = _json({name: [], **rest}, orjson.OPT_APPEND_NEWLINE).partition(b"[")
+    listed = (_json(page)[1:-1] for page in pages if page.height)
+    rows = (b"," * bool(number) + page for number, page in enumerate(listed))
+    _write_json(chain([opening + bracket], rows, [closing]))

@@ -69,6 +69,8 @@ class Scorer:
     traits: ClassVar[tuple[Trait, ...]] = ()
     reads: ClassVar[tuple[str, ...]] = ()
     """The columns that `score` reads, where a replay should carry no others."""
+    words_read: ClassVar[tuple[str, ...] | None] = None
+    """The columns that `word_terms` reads, so that memories alike in them are worded once. None is all."""
     edition: ClassVar[int] = 1
     """Rises when its rules or weights change. A `RecordedPolicy` asks for those of an earlier one."""
     own_cap: ClassVar[tuple[int, Unit] | None] = None
@@ -122,6 +124,10 @@ class Scorer:
             name: Wording(self.labels.get(name, name), "given" if row[f"known.{name}"] else "absent")
             for name in self.terms
         } | CLAMP
+
+    def word_terms(self, row: Row, policy: Policy) -> dict[str, Wording]:
+        """As `word`, for the ledger, which has no use for `decay`."""
+        return self.word(row, policy)
 
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
         """What the scorer had to assume about these live memories."""

@@ -1,5 +1,8 @@
 """The ledger: what was decided, by whom, and whether the record is whole."""
 
+from collections.abc import Callable
+from typing import Any
+
 import polars as pl
 import streamlit as st
 
@@ -11,7 +14,14 @@ from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import recorded_name, workspace, writes
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.audit.erase import erase_form
-from whyforget_dashboard.views.audit.ledger_entries import replay_form, undo_form, verify_form, withdraw_form
+from whyforget_dashboard.views.audit.ledger_entries import (
+    REPLAYABLE,
+    UNDOABLE,
+    replay_form,
+    undo_form,
+    verify_form,
+    withdraw_form,
+)
 from whyforget_dashboard.views.audit.ledger_memory import record_form
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part
@@ -22,21 +32,26 @@ MOST_TO_CHECK = 10_000
 
 
 def ledger_section(view: View, study: Study) -> None:
-    if (name := recorded_name(view)) is None or (log := study.ledger()) is None:
+    if (name := recorded_name(view)) is None or study.saved is None:
         mend = "Save it to the workspace, above, to record decisions. Exploring writes nothing."
         show.answer("This store has no ledger yet.", mend)
         return
-    _verdict(f"This store has {count(log.height, 'entry')}")
-    if view.scope is not None:
-        log = log.filter(pl.col("scope").is_null() | (pl.col("scope") == study.scope))
-    forms = {"Replay": lambda: replay_form(log), "Verify": verify_form}
+    _verdict(f"This store has {count(study.ledger_size(), 'entry')}")
+    user = None if view.scope is None else study.scope
+
+    def log(**which: Any) -> pl.DataFrame:
+        entries = study.ledger(user=user, **which)
+        assert entries is not None
+        return entries
+
+    forms = {"Replay": lambda: replay_form(log(kinds=REPLAYABLE, last=1)), "Verify": verify_form}
     if identity.may_change() and view.mask:
         show.needs_real_text("record, undo, withdraw or erase")
     elif identity.may_change():
         forms = {
             "Apply the policy": lambda: _apply_form(view, study, name),
             "Record": lambda: record_form(study, name),
-            "Undo": lambda: undo_form(log, name),
+            "Undo": lambda: undo_form(log(kinds=UNDOABLE), name),
             "Withdraw a snapshot": lambda: withdraw_form(name),
             **forms,
             "Erase": lambda: erase_form(view, study, name),
@@ -51,7 +66,7 @@ def ledger_section(view: View, study: Study) -> None:
         show.text(f"Flapping: {count(flaps.height, 'memory')} went in and out across passes", "heading")
         flaps = flaps.join(texts, on=IDENTITY, how="left", maintain_order="left")
         show.table(flaps.select("memory", pl.col("statuses").list.join(" → "), *IDENTITY), rows=3)
-    _entries(log, texts)
+    _entries(log, study.ledger_size(user), texts)
 
 
 def _verdict(size: str) -> None:
@@ -74,8 +89,8 @@ def _verdict(size: str) -> None:
         st.button("Verify everything now", key="check-all")
 
 
-def _entries(log: pl.DataFrame, texts: pl.DataFrame) -> None:
-    newest = log.tail(show.MOST_ROWS).reverse().join(texts, on=IDENTITY, how="left", maintain_order="left")
+def _entries(log: Callable[..., pl.DataFrame], size: int, texts: pl.DataFrame) -> None:
+    newest = log(last=show.MOST_ROWS).reverse().join(texts, on=IDENTITY, how="left", maintain_order="left")
     show.table(
         newest.select(
             pl.col("seq").alias("entry"),
@@ -89,16 +104,14 @@ def _entries(log: pl.DataFrame, texts: pl.DataFrame) -> None:
             *IDENTITY,
         ),
         own=["detail"],
-        of=log.height,
+        of=size,
     )
-    reasons = (
-        log.filter(pl.col("reason") != "").tail(show.MOST_ROWS).reverse().select("seq", "kind", "reason")
-    )
+    reasons = log(with_reason=True, last=show.MOST_ROWS).reverse().select("seq", "kind", "reason")
     if not reasons.is_empty() and not redactor().on:
         with st.expander("Reasons in full"):
             lines = (f"Entry {seq}, {kind}: {reason}" for seq, kind, reason in reasons.iter_rows())
             st.html("".join(map(show.paragraph, lines)))
-    more = " The newest come first; whyforget log lists all." * (log.height > newest.height)
+    more = " The newest come first; whyforget log lists all." * (size > newest.height)
     show.text(f"Decisions are whyforget's own, and not known to be enforced by the source.{more}", "note")
 
 

@@ -9,7 +9,8 @@ from whyforget.model.times import day
 from whyforget_dashboard.state.recorded import workspace, writes
 from whyforget_dashboard.widgets import show
 
-_UNDOABLE = ("use", "confirm", "pin", "unpin", "retype", "supersede", "sign-off", "withdraw")
+REPLAYABLE = ("apply", "kept", "evicted", "faded", "retired")
+UNDOABLE = ("use", "confirm", "pin", "unpin", "retype", "supersede", "sign-off", "withdraw")
 
 
 def reason_given(key: str) -> str:
@@ -18,8 +19,8 @@ def reason_given(key: str) -> str:
     return reason
 
 
-def undo_form(log: pl.DataFrame, name: str) -> None:
-    standing = log.filter(pl.col("kind").is_in(_UNDOABLE), ~pl.col("undone")).reverse()
+def undo_form(undoable: pl.DataFrame, name: str) -> None:
+    standing = undoable.filter(~pl.col("undone")).reverse()
     if standing.is_empty():
         show.text("There is nothing to undo yet.")
         return
@@ -66,13 +67,12 @@ def withdraw_form(name: str) -> None:
         st.form_submit_button("Withdraw it", type="primary", **writes("withdraw", withdraw))
 
 
-def replay_form(log: pl.DataFrame) -> None:
-    decisions = log.filter((pl.col("kind") == "apply") | pl.col("status").is_not_null())["seq"]
+def replay_form(decisions: pl.DataFrame) -> None:
     if decisions.is_empty():
         show.text("No decision is recorded yet. Apply the policy first.")
         return
     with st.form("replay", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        seq = st.number_input("Entry", 1, value=int(decisions[-1]), width=200)
+        seq = st.number_input("Entry", 1, value=int(decisions["seq"][-1]), width=200)
         asked = st.form_submit_button("Replay the decision", type="primary")
     if asked:
         try:

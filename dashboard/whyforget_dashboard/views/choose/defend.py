@@ -53,10 +53,10 @@ def _choose_redaction(redact: bool) -> None:
 
 def _last_sign_off(view: View, study: Study) -> None:
     show.text("Last sign-off", "heading")
-    if (log := study.ledger()) is None:
+    if (log := study.ledger(kinds=["sign-off"])) is None:
         show.text("A sign-off needs a ledger. Press Save to the workspace, above, and then Sign off.")
         return
-    signed = log.filter(pl.col("kind") == "sign-off", ~pl.col("undone")).with_columns(DETAIL)
+    signed = log.filter(~pl.col("undone")).with_columns(DETAIL)
     if signed.is_empty():
         show.text("No sign-off stands for this store.")
         return

@@ -54,6 +54,11 @@ class Adaptive(Scorer):
         "safety_fact",
         "standing_fact",
     )
+    words_read = (
+        *("age_days", "access_count", "access_count_origin", "last_used_at", "undated_uses", _WORTH + "use"),
+        *("safety_fact", "worded_to_stand", "standing_fact", "type_origin"),
+        *("explicit", "explicit_origin", "explicit_rule", "explicit_words"),
+    )
 
     def prepare(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         text = pl.col("content").str.to_lowercase()

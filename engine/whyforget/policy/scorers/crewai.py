@@ -19,6 +19,8 @@ USUAL_IMPORTANCE = 0.5
 
 
 class CrewAI(Scorer):
+    words_read = (*inputs.AGE_WORDS, "importance")
+
     def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         terms = {
             "recency": RECENCY_WEIGHT * 0.5 ** (inputs.DAYS_STORED / HALF_LIFE_DAYS),

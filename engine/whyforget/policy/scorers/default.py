@@ -70,6 +70,15 @@ def request_and_use(row: Row) -> dict[str, Wording]:
 
 class Default(Scorer):
     traits = ("half-lives",)
+    words_read = (
+        *("explicit", "procedure", "activity", "authority", "derived_from", "sources"),
+        *("access_count", "access_count_origin", "undated_uses"),
+        *(
+            f"{signal}_{part}"
+            for signal in ("explicit", "type", "activity", "authority")
+            for part in ("origin", "rule", "words")
+        ),
+    )
 
     def prepare(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         lifespan = pl.col("type").str.to_lowercase()
@@ -100,6 +109,9 @@ class Default(Scorer):
         )
 
     def word(self, row: Row, policy: Policy) -> dict[str, Wording]:
+        return self.word_terms(row, policy) | {"decay": _decay(row)}
+
+    def word_terms(self, row: Row, policy: Policy) -> dict[str, Wording]:
         hearsay = row["authority"] < HEARSAY_BELOW
         procedure = row["procedure"]
         shared = request_and_use(row)
@@ -116,7 +128,6 @@ class Default(Scorer):
             ),
             "hearsay": _signal(row, "authority", "hearsay" if hearsay else "first-hand", "hearsay"),
             **CLAMP,
-            "decay": _decay(row),
         }
 
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:

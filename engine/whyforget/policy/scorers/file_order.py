@@ -17,6 +17,8 @@ def reach_in(unit: str) -> pl.Expr:
 
 
 class FileOrder(Scorer):
+    words_read = ("index_line",)
+
     def reach(self, unit: Unit) -> pl.Expr:
         if unit == "tokens":
             return (reach_in("characters") + CHARACTERS_PER_TOKEN - 1) // CHARACTERS_PER_TOKEN

@@ -32,6 +32,7 @@ def _scaled(value: pl.Expr) -> pl.Expr:
 
 class GenerativeAgents(Scorer):
     traits = ("use-moves-others",)
+    words_read = (*inputs.IDLE_WORDS, "recency_steps", "importance")
 
     def prepare(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         accessed = pl.when(_LIVE).then(LAST_ACCESS)

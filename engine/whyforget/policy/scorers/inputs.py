@@ -12,6 +12,10 @@ from whyforget.policy.scorer import DECIMALS, LAST_ACCESS, TERM, Row, Wording
 CREATION = pl.coalesce("created_at", "confirmed_at")
 DAYS_STORED = days_since(CREATION).clip(lower_bound=0)
 
+IDLE_WORDS = ("as_of", "clock", "last_used_at", "confirmed_at", "access_count_origin")
+AGE_WORDS = ("as_of", "created_at", "confirmed_at")
+"""What `idle_wording` and `age_wording` read."""
+
 _A_DECADE = 3650
 
 

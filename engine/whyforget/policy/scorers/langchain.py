@@ -14,6 +14,8 @@ from whyforget.policy.scorers import inputs
 
 
 class LangChain(Scorer):
+    words_read = inputs.IDLE_WORDS
+
     def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         recency = (1 - policy.options.decay_rate) ** (IDLE_DAYS * 24)
         return inputs.scored(state, {"recency": recency}, LAST_ACCESS.dt.epoch("us"))

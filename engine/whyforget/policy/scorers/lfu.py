@@ -14,6 +14,7 @@ from whyforget.policy.scorers import inputs
 
 class LeastFrequent(Scorer):
     reads = ("access_count",)
+    words_read = ("access_count", "access_count_origin")
 
     def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         uses = pl.col("access_count")

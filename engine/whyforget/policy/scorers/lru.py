@@ -15,6 +15,7 @@ HALVED_AT_DAYS = 30
 
 class LeastRecent(Scorer):
     reads = ("as_of", "clock", "last_used_at")
+    words_read = inputs.IDLE_WORDS
 
     def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         freshness = 1 / (1 + IDLE_DAYS / HALVED_AT_DAYS)

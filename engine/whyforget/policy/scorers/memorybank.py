@@ -23,6 +23,8 @@ from whyforget.policy.scorers import inputs
 
 
 class MemoryBank(Scorer):
+    words_read = (*inputs.IDLE_WORDS, "access_count")
+
     def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         stability = 1 + pl.col("access_count")
         rate = stability / 5 if policy.options.variant == "code" else 1 / stability

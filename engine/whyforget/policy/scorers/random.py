@@ -35,6 +35,8 @@ def _draws(keys: pl.Series, seed: int) -> pl.Series:
 
 
 class Random(Scorer):
+    words_read = ()
+
     def prepare(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         keys = state.select(key=pl.format("{}:{}{}", pl.col("scope").str.len_bytes(), "scope", "id"))
         draws = [_draws(part["key"], policy.options.seed) for part in keys.iter_slices(_ROWS_AT_ONCE)]

@@ -15,6 +15,7 @@ HALVED_AT_DAYS = 30
 
 class Recency(Scorer):
     reads = ("age_days", "clock")
+    words_read = ("age_days",)
 
     def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         newness = 1 / (1 + pl.col("age_days").clip(lower_bound=0) / HALVED_AT_DAYS)

@@ -19,6 +19,8 @@ _LOG_NOVELTY = math.log2(0.4) - inputs.DAYS_STORED / 30
 
 
 class Redis(Scorer):
+    words_read = (*inputs.IDLE_WORDS, "created_at")
+
     def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         # The logarithm of the sum, taken without forming terms that may underflow.
         gap = (_LOG_FRESHNESS - _LOG_NOVELTY).abs()

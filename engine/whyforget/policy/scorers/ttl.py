@@ -39,6 +39,7 @@ def _limit(policy: Policy) -> str:
 
 class TimeToLive(Scorer):
     traits = ("time-to-live",)
+    words_read = inputs.IDLE_WORDS
 
     def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         left = 1 - days_since(_start(policy)) / policy.options.ttl_days
