@@ -56,7 +56,7 @@ def test_each_decision_has_its_own_memory_s_terms_and_labels(name, tmp_path):
     plan = cut(rank(infer_signals(ws.load("s")), policy))
     assert len(recorded) == plan.memories.height == 60
     for row in plan.memories.iter_rows(named=True):
-        assert json.loads(recorded[row["id"]]) == [
+        assert json.loads(recorded[row["id"]] or "[]") == [
             {
                 "signal": signal,
                 "value": pytest.approx(row[TERM + signal]),
