@@ -32,7 +32,7 @@ def is_on_disk(sql, table):
 @pytest.fixture
 def sampled(sql):
     """As the release left a workspace."""
-    sql("ALTER TABLE records ALTER record SET STATISTICS -1")
+    sql("ALTER TABLE versions ALTER record SET STATISTICS -1")
     sql("ANALYZE")
     assert is_sampled(sql)
     assert is_on_disk(sql, "pg_statistic")
@@ -58,7 +58,7 @@ def test_statistics_that_were_taken_are_cleared(sampled, sql, cli):
     assert cli(*ERASE).code == 0
     assert not is_sampled(sql)
     assert not is_on_disk(sql, "pg_statistic")
-    assert not is_on_disk(sql, "records")
+    assert not is_on_disk(sql, "versions")
 
 
 def test_only_the_owner_can_finish_a_purge(sampled, clerk, sql, cli):
@@ -69,7 +69,7 @@ def test_only_the_owner_can_finish_a_purge(sampled, clerk, sql, cli):
     assert cli(*ERASE, "--workspace", clerk).code == 1
     assert cli(*ERASE).code == 0
     assert not is_sampled(sql)
-    assert not is_on_disk(sql, "records")
+    assert not is_on_disk(sql, "versions")
     assert cli(*ERASE).code == 2
 
 
@@ -80,7 +80,7 @@ def test_an_open_transaction_leaves_the_purge_incomplete(database, sql, cli, mon
         run = cli(*ERASE)
     assert run.code == 1
     assert "open transaction" in " ".join(run.err.split())
-    assert is_on_disk(sql, "records")
+    assert is_on_disk(sql, "versions")
     monkeypatch.setattr(postgres, "PATIENCE_SECONDS", 10)
     cli(*ERASE)
-    assert not is_on_disk(sql, "records")
+    assert not is_on_disk(sql, "versions")

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from builders import TODAY, exam_of, memory, store_of
+from whyforget.audit import contents
 from whyforget.audit.workspace import Workspace
 
 TEXTS = [f"Fact {word} about the user" for word in ["amber", "birch", "cedar", "dune", "elm", "fern"]]
@@ -39,12 +40,14 @@ def generate(workspace, rng):
     return labels
 
 
-def held(sql):
-    rows = sql(
-        "SELECT name, s.number, scope, record FROM records"
-        " JOIN snapshots s ON s.id = snapshot_id JOIN stores ON key = store_key"
-    )
-    return {(*where, json.loads(line)["topic"]): json.loads(line) for *where, line in rows}
+def held(sql, workspace):
+    snapshots = sql("SELECT name, number, id FROM snapshots JOIN stores ON key = store_key")
+    with workspace.database.reading() as connection:
+        return {
+            (name, number, scope, json.loads(line)["topic"]): json.loads(line)
+            for name, number, id in snapshots
+            for _, scope, _, line in contents.records(connection, id).rows()
+        }
 
 
 def wordings(record):
@@ -58,7 +61,7 @@ def wordings(record):
 )
 def test_what_was_listed_is_gone_and_the_rest_is_unchanged(location, seed, sql, dump):
     rng, workspace = random.Random(seed), Workspace(location)
-    asked, before = generate(workspace, rng), held(sql)
+    asked, before = generate(workspace, rng), held(sql, workspace)
     newest = max(number for name, number, *_ in before if name == "a")
     *_, user, label = target = rng.choice(sorted(key for key in before if key[:2] == ("a", newest)))
     tables, head = dump(), workspace.head()
@@ -75,7 +78,7 @@ def test_what_was_listed_is_gone_and_the_rest_is_unchanged(location, seed, sql, 
     for key in theirs - gone:
         for wording in sorted(secret, key=len, reverse=True):
             expected[key] = expected[key].replace(wording, "[erased]")
-    after = held(sql)
+    after = held(sql, workspace)
     assert after == {key: json.loads(line) for key, line in expected.items()}
 
     changed = {key for key in before if before[key] != after.get(key)}

@@ -129,5 +129,5 @@ def test_a_decision_replays_whatever_came_after(ws):
 
 def test_replay_notices_an_altered_snapshot(ws, sql):
     seq = ws.apply("s", CAP_2, actor="ann").seq
-    assert sql("UPDATE records SET record = replace(record, '2024-', '2026-') WHERE memory_id = 'd'") == 1
+    assert sql("UPDATE versions SET record = replace(record, '2024-', '2026-') WHERE memory_id = 'd'") == 1
     assert not ws.replay(seq).same

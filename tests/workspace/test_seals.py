@@ -3,7 +3,11 @@
 import hmac
 import json
 import shutil
+import struct
+import zlib
 from dataclasses import replace
+from hashlib import sha256
+from itertools import accumulate
 from pathlib import Path
 
 import pytest
@@ -32,10 +36,24 @@ def full(ws):
 @pytest.mark.parametrize(
     ("change", "said", "entry"),
     [
-        ("UPDATE records SET record = record || ' ' WHERE snapshot_id = 1", "snapshot 1 of s was altered", 1),
-        ("DELETE FROM records WHERE snapshot_id = 2 AND number = 1", "snapshot 2 of s was altered", 2),
-        ("INSERT INTO records VALUES (2, 9, '', 'z', '{}')", "snapshot 2 of s was altered", 2),
-        ("DELETE FROM usage", "snapshot 2 of s was altered", 2),
+        ("UPDATE versions SET record = record || ' ' WHERE id = 3", "snapshot 1 of s was altered", 1),
+        ("UPDATE versions SET scope = 'x' WHERE id = 1", "1 and snapshot 2 of s was altered", 1),
+        ("UPDATE versions SET store_key = 'x' WHERE id = 3", "snapshot 1 of s was altered", 1),
+        ("UPDATE versions SET stood = '1' WHERE id = 3", "version 3 of s misstates where it stood", None),
+        ("DELETE FROM versions WHERE id = 4", "snapshot 1 of s was altered", 1),
+        (
+            "INSERT INTO versions SELECT 9, key, '', 'z', '{}', '2' FROM stores",
+            "9 of s is in no snapshot",
+            None,
+        ),
+        ("INSERT INTO versions VALUES (9, 'x', '', 'z', '{}', '')", "9 of a missing store is in no", None),
+        ("DELETE FROM uses", "snapshot 2 of s was altered", 2),
+        ("UPDATE uses SET at = NULL", "snapshot 2 of s was altered", 2),
+        ("INSERT INTO uses SELECT 2, store_key, scope, 'b', at FROM uses", "use 2 of s is in no", None),
+        ("DELETE FROM listings WHERE snapshot_id = 1", "snapshot 1 of s was altered", 1),
+        ("UPDATE listings SET positions = versions WHERE snapshot_id = 2", "snapshot 2 of s was altered", 2),
+        ("UPDATE listings SET versions = 'x' WHERE snapshot_id = 2", "snapshot 2 of s was altered", 2),
+        ("UPDATE listings SET memories = 3 WHERE snapshot_id = 2", "snapshot 2 of s was altered", 2),
         ("UPDATE snapshots SET taken_at = '2020' WHERE id = 2", "snapshot 2 of s was altered", 2),
         ("UPDATE snapshots SET format = 'x' WHERE id = 1", "snapshot 1 of s was altered", 1),
         ("UPDATE snapshots SET number = 7 WHERE id = 1", "snapshot 1 of s was removed", 1),
@@ -68,9 +86,17 @@ def test_using_an_added_exam_does_not_vouch_for_it(full, sql):
 
 def test_an_auditor_can_recompute_a_seal_from_the_manual(full, sql):
     own = [[*row[:7], bool(row[7]), row[8]] for row in sql("SELECT * FROM snapshots WHERE id = 2")]
-    held = [
-        sql(f"SELECT * FROM {name} WHERE snapshot_id = 2 ORDER BY number") for name in ("records", "usage")
-    ]
+    [listing] = sql("SELECT * FROM listings WHERE snapshot_id = 2")
+
+    def listed(packed, query):
+        hashes = b""
+        for id in accumulate(step for (step,) in struct.iter_unpack("<q", zlib.decompress(packed))):
+            [row] = sql(f"SELECT store_key, scope, memory_id, {query} WHERE id = {id}")
+            hashes += sha256("".join(f"{len(text.encode())}:{text}" for text in row).encode()).digest()
+        return sha256(hashes).hexdigest()
+
+    held = [*listing[:3], *(sha256(packed).hexdigest() for packed in listing[3:])]
+    held += [listed(listing[3], "record FROM versions"), listed(listing[7], "at FROM uses")]
     exam = sql("SELECT * FROM documents WHERE kind = 'exam'")
     [(key, secret)] = sql("SELECT key, secret FROM stores")
 
@@ -80,7 +106,7 @@ def test_an_auditor_can_recompute_a_seal_from_the_manual(full, sql):
         ).hex()
 
     assert json.loads(sql("SELECT facts FROM ledger WHERE seq = 2")[0][0])["seals"] == [
-        [key, "snapshot", 2, seal([own, *held])],
+        [key, "snapshot", 2, "2:" + seal([own, held])],
         [key, "exam", 1, seal([exam])],
     ]
 

@@ -74,7 +74,7 @@ def test_erasure_still_reaches_it(mistaken, sql):
     mistaken.withdraw("s", 2, actor="ann", reason="Wrong file")
     for id in "za":
         mistaken.erase("s", id, actor="ann", reason="Asked")
-    assert sql("SELECT memory_id FROM records ORDER BY 1") == [("b",), ("c",), ("d",)]
+    assert sql("SELECT memory_id FROM versions ORDER BY 1") == [("b",), ("c",), ("d",)]
     assert mistaken.verify().ok
 
 

@@ -1,22 +1,20 @@
 """Connections and transactions. Every write is one transaction, and writers take turns."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.engine import URL, Connection
 
-from whyforget.audit import postgres
+from whyforget.audit import postgres, upgrading
 from whyforget.audit.location import workspace_location
-from whyforget.audit.tables import REVISION, VERSION_TABLE, Row
+from whyforget.audit.tables import LEDGER, REVISION, VERSION_TABLE, Row
 from whyforget.model.errors import InputError, NotPurgedError
 
 WAIT_SECONDS = 300
 _WRITER_LOCK = 0x77687966  # any number that every writer agrees on
 _ROOM = "PRAGMA cache_size = -65536"  # KiB: memory keys are random, so a pass writes all over their indexes
-_MIGRATIONS = Path(__file__).parent / "migrations"
 
 
 def _url(location: str) -> URL:
@@ -42,6 +40,7 @@ class Database:
         url = _url(workspace_location(location))
         self.file = Path(str(url.database)) if url.get_backend_name() == "sqlite" else None
         self.place = str(self.file or url.render_as_string(hide_password=True))
+        self._copy: tuple[object, sa.Engine] | None = None
         waiting = {"timeout": WAIT_SECONDS} if self.file else {"connect_timeout": 15}
         try:
             # The drivers' own transactions are off: SQLite's would leave schema changes and reads outside.
@@ -68,7 +67,18 @@ class Database:
             if revision in (None, REVISION):
                 yield connection if revision else None
                 return
-        with self.writing() as connection:  # an older workspace is migrated first
+        if self._copy is None:
+            with suppress(InputError), self.writing():
+                pass  # an older workspace is migrated first, unless it is read-only or the disk is full
+        with self._transaction(begin) as connection:
+            if (revision := self._revision(connection)) == REVISION:
+                self._copy = None
+                yield connection
+                return
+            state = connection.scalar(sa.func.max(LEDGER.c.seq)), self.file and self.file.stat().st_mtime_ns
+            if self._copy is None or self._copy[0] != state:
+                self._copy = state, upgrading.migrated_copy(connection, str(revision))
+        with self._copy[1].connect() as connection:
             yield connection
 
     @contextmanager
@@ -79,11 +89,15 @@ class Database:
         else:
             begin = ["BEGIN ISOLATION LEVEL READ COMMITTED", f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})"]
         with self._transaction(*begin) as connection:
-            if self._revision(connection) != REVISION:
-                _migrate(connection)
+            if (revision := self._revision(connection)) != REVISION:
+                upgrading.migrate(connection)
             if not self.file:
                 postgres.stop_sampling(connection)
             yield connection
+        if self.file and revision not in (None, REVISION):
+            # The old tables' pages are zeroed already, so if this fails the file is only larger than need be.
+            with suppress(InputError), self._connection() as connection:
+                connection.exec_driver_sql("VACUUM")
 
     @contextmanager
     def claiming(self, name: str) -> Iterator[bool]:
@@ -150,25 +164,7 @@ class Database:
                 raise InputError(self.place, problem, "Choose another `workspace`")
             return None
         revision = str(connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar())
-        if not any(path.name.startswith(f"v{revision}_") for path in (_MIGRATIONS / "versions").iterdir()):
+        if not upgrading.is_known(revision):
             problem = f"a newer whyforget wrote this workspace (version {revision}), so it was left untouched"
             raise InputError(self.place, problem, "Upgrade whyforget")
         return revision
-
-
-def _migrate(connection: Connection) -> None:
-    from alembic import command, config
-
-    settings = config.Config(attributes={"connection": connection})
-    settings.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-    command.upgrade(settings, "head")
-
-
-def insert_rows(
-    connection: Connection, table: sa.Table, rows: Sequence[tuple[Any, ...]], clause: str = ""
-) -> None:
-    """Bulk rows, in the table's column order. Core compiles the statement once; the driver does the rest."""
-    if rows:
-        marks: sa.ColumnElement[Any] = sa.literal_column("?" if connection.dialect.name == "sqlite" else "%s")
-        statement = str(table.insert().values(dict.fromkeys(table.c.keys(), marks)).inline())
-        connection.exec_driver_sql(f"{statement} {clause}", list(rows))

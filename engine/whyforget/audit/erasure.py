@@ -3,14 +3,14 @@
 import json
 import tomllib
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 import sqlalchemy as sa
 import tomli_w
 from sqlalchemy.engine import Connection
 
-from whyforget.audit import ledger, postgres, seals, snapshots
+from whyforget.audit import ledger, postgres, seals, snapshots, upkeep, versions
 from whyforget.audit.following import Following
 from whyforget.audit.ledger import Entry
 from whyforget.audit.tables import (
@@ -18,16 +18,15 @@ from whyforget.audit.tables import (
     DOCUMENTS,
     LEDGER,
     MEMORY_KEYS,
-    RECORDS,
-    SNAPSHOTS,
     STORES,
     TOMBSTONES,
-    USAGE,
+    VERSIONS,
     StoreRow,
     TombstoneRow,
 )
 from whyforget.audit.tombstones import Eraser, scrub, tombstone, wordings_of
 from whyforget.formats.exams import read_exam
+from whyforget.formats.rows import dump_json
 from whyforget.formats.text.file import File
 from whyforget.model.erasure import Effects, Held, Touched
 from whyforget.model.errors import AlreadyErasedError, InputError, choose_from
@@ -35,7 +34,15 @@ from whyforget.model.exam import Question
 from whyforget.model.record import Identity
 from whyforget.model.text import mentions
 
-Row = sa.Row[Any]
+
+class Row(NamedTuple):
+    """A version of a memory. Where ids do not last it has a row for each snapshot, to be followed from."""
+
+    version: int
+    scope: str
+    memory_id: str
+    record: str
+    snapshots: tuple[int, ...]
 
 
 class _Share:
@@ -45,22 +52,31 @@ class _Share:
         self.connection, self.store = connection, store
         self.eraser = Eraser(connection, store.key, [])
         self._following = Following(connection, store, snapshots.snapshot_rows(connection, store))
-        self._aligned = self._following.ids
+        self._snapshots = snapshots.snapshot_rows(connection, store, withdrawn=True)
+        numbers = {each.id: each.number for each in self._snapshots}
+        self._aligned = {(numbers[key[0]], *key[1:]): id for key, id in self._following.ids.items()}
 
     def memory(self, row: Row) -> Identity:
-        id = self._aligned.get((row.snapshot_id, row.scope, row.memory_id), row.memory_id)
+        id = self._aligned.get((row.snapshots[-1], row.scope, row.memory_id), row.memory_id)
         return self.eraser.user(row.scope, row.memory_id), id
 
-    def _rows(self, only: sa.ColumnElement[bool]) -> Sequence[Row]:
+    def _rows(self, *wanted: dict[str, str]) -> list[Row]:
         """Oldest first."""
-        query = sa.select(RECORDS, SNAPSHOTS.c.number.label("snapshot")).join(SNAPSHOTS)
-        query = query.where(SNAPSHOTS.c.store_key == self.store.key, only)
-        return self.connection.execute(query.order_by(SNAPSHOTS.c.taken_at, *RECORDS.primary_key)).all()
+        found = pl.concat(
+            versions.of(self.connection, self.store, self._snapshots, **each) for each in wanted
+        )
+        if self._aligned:
+            found = found.explode("snapshots").with_columns(pl.concat_list("snapshots"))
+        places = {each.number: place for place, each in enumerate(self._snapshots)}
+        rows = (Row._make((*row[:-1], tuple(row[-1]))) for row in found.iter_rows())
+        return sorted(rows, key=lambda row: places[row.snapshots[-1]])
 
     def records_of(self, id: str, scope: str | None) -> list[Row]:
         """Those of the one memory meant, in every snapshot."""
         stored = {id, *(key[2] for key, shown in self._aligned.items() if shown == id)}
-        rows = [row for row in self._rows(RECORDS.c.memory_id.in_(stored)) if self.memory(row)[1] == id]
+        rows = [
+            row for row in self._rows(*({"id": each} for each in sorted(stored))) if self.memory(row)[1] == id
+        ]
         users = {self.memory(row)[0] for row in rows if scope in (None, row.scope, self.memory(row)[0])}
         if len(users) > 1:
             problem = f"{len(users):,} scopes have a memory {id!r}"
@@ -70,7 +86,7 @@ class _Share:
     def find(self, tombstones: Sequence[TombstoneRow], wordings: list[str], own: Sequence[Row]) -> None:
         """Work out the changes. `own` is the memory's own records, in whichever store."""
         eraser = self.eraser = Eraser(self.connection, self.store.key, tombstones)
-        self.rows = self._rows(RECORDS.c.scope.in_([tombstones[0].scope, ""]))
+        self.rows = self._rows(*({"scope": each} for each in sorted({tombstones[0].scope, ""})))
         cleaned = (
             (row, None if row in own else eraser.clean(row.scope, row.memory_id, row.record))
             for row in self.rows
@@ -81,7 +97,7 @@ class _Share:
         self.documents = list(self._changed_documents(wordings))
         self.details = self._details_to_erase()
 
-    def _changed_documents(self, wordings: list[str]) -> Iterator[tuple[Row, str, list[str]]]:
+    def _changed_documents(self, wordings: list[str]) -> Iterator[tuple[sa.Row[Any], str, list[str]]]:
         """Each policy or exam that changes, its new text, and the questions that it loses."""
         query = sa.select(DOCUMENTS).filter_by(store_key=self.store.key).order_by(*DOCUMENTS.primary_key)
         for row in self.connection.execute(query).all():
@@ -142,7 +158,7 @@ class _Share:
     def touched(self) -> Touched:
         return Touched(
             self.store.name,
-            sorted({row.snapshot for row, _ in self.changes}),
+            sorted({number for row, _ in self.changes for number in row.snapshots}),
             self._held(self.gone),
             self._held([row for row, line in self.changes if line is not None]),
             sorted({name for _, _, lost in self.documents for name in lost}),
@@ -155,7 +171,7 @@ class _Share:
         records = {id: json.loads(row.record) for id, row in mine.items()}
         sources = {
             id: {
-                self._aligned.get((row.snapshot_id, row.scope, cited), cited)
+                self._aligned.get((row.snapshots[-1], row.scope, cited), cited)
                 for cited in records[id].get("derived_from") or []
             }
             for id, row in mine.items()
@@ -172,17 +188,15 @@ class _Share:
 
     def carry_out(self) -> None:
         execute = self.connection.execute
-        for row, body, _ in self.documents:
-            this = {"store_key": row.store_key, "kind": row.kind, "version": row.version}
+        for saved, body, _ in self.documents:
+            this = {"store_key": saved.store_key, "kind": saved.kind, "version": saved.version}
             execute(DOCUMENTS.update().filter_by(**this).values(body=body))
-        for row, line in self.changes:
-            this = {"snapshot_id": row.snapshot_id, "number": row.number}
-            if line is None:
-                execute(RECORDS.delete().filter_by(**this))
-                uses = {"snapshot_id": row.snapshot_id, "scope": row.scope, "memory_id": row.memory_id}
-                execute(USAGE.delete().filter_by(**uses))
-            else:
-                execute(RECORDS.update().filter_by(**this).values(record=line))
+        for version, line in {row.version: line for row, line in self.changes if line is not None}.items():
+            stored = self.connection.scalar(sa.select(VERSIONS.c.memory_id).filter_by(id=version))
+            shared = line if stored else dump_json(json.loads(line) | {"id": ""})
+            execute(VERSIONS.update().filter_by(id=version).values(record=shared))
+        if self.changes:
+            upkeep.remove(self.connection, self.store.key, {row.version for row in self.gone})
         if self.details:
             seqs = [{"gone": seq} for seq in self.details]
             execute(DETAILS.delete().where(DETAILS.c.seq == sa.bindparam("gone")), seqs)
@@ -242,7 +256,9 @@ class Erasure:
 
 def _storage(connection: Connection) -> dict[str, Any]:
     """What tells later whether PostgreSQL has rewritten the records since."""
-    return {"file": postgres.file_of(connection, RECORDS.name)} if connection.dialect.name != "sqlite" else {}
+    return (
+        {"file": postgres.file_of(connection, VERSIONS.name)} if connection.dialect.name != "sqlite" else {}
+    )
 
 
 def _not_held(connection: Connection, store: StoreRow, id: str, scope: str | None) -> InputError:

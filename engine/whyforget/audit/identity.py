@@ -8,7 +8,8 @@ import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from whyforget.audit.tables import RECORDS, SNAPSHOTS, TOMBSTONES, StoreRow
+from whyforget.audit import contents
+from whyforget.audit.tables import SNAPSHOTS, TOMBSTONES, StoreRow
 from whyforget.formats import identity
 from whyforget.model.record import IDENTITY
 from whyforget.model.store import Store
@@ -42,8 +43,8 @@ def aligned_ids(
 
 def _outline(connection: Connection, snapshot: sa.Row[Any], fields: Sequence[str]) -> Store:
     """A snapshot with only these fields, as text."""
-    rows = connection.execute(sa.select(RECORDS).filter_by(snapshot_id=snapshot.id).order_by("number"))
-    saved = (json.loads(row.record) | {"scope": row.scope, "id": row.memory_id} for row in rows)
+    rows = contents.records(connection, snapshot.id).iter_rows()
+    saved = (json.loads(line) | {"scope": scope, "id": id} for _, scope, id, line in rows)
     cells = [[record.get(name) and str(record[name]) for name in fields] for record in saved]
     records = pl.DataFrame(cells, dict.fromkeys(fields, pl.String), orient="row")
     return Store(name="", format=snapshot.format, records=records)

@@ -5,11 +5,12 @@ from datetime import UTC, datetime, timedelta
 from pathlib import PurePath
 from typing import Any
 
+import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from whyforget.audit import snapshots
-from whyforget.audit.tables import RECORDS, USAGE, StoreRow, stamp
+from whyforget.audit import contents, listings, snapshots
+from whyforget.audit.tables import StoreRow, stamp
 from whyforget.model.export_date import ExportDate
 from whyforget.model.store import Store
 
@@ -48,7 +49,7 @@ def same_snapshot(
     held = snapshots.snapshot_rows(connection, row)
     if not held:
         return None
-    records, uses = snapshots.rows_to_save(connection, row, store, 0)
+    records, uses = snapshots.rows_to_save(connection, row, store)
     known, file = store.export_date.known, date_facts(row, store)["file"]
     files = [snapshots.import_facts(connection, each).get("file") for each in held]
     for each, its_file in zip(held[::-1], files[::-1], strict=True):
@@ -58,15 +59,18 @@ def same_snapshot(
         # A store may return to an earlier state. Only another look at that state's own file is a repeat.
         elif is_newest and each is not held[-1] and not its_file == file != files[-1]:
             continue
-        lines = connection.scalars(sa.select(RECORDS.c.record).where(RECORDS.c.snapshot_id == each.id))
-        if sorted(lines) == sorted(record[4] for record in records):
-            used = sa.select(USAGE.c.scope, USAGE.c.memory_id, USAGE.c.at).where(
-                USAGE.c.snapshot_id == each.id
-            )
-            theirs = connection.execute(used)
-            if sorted(repr(tuple(use)) for use in theirs) == sorted(repr(use[2:]) for use in uses):
-                return each
+        if (
+            listings.size(connection, each.id) == len(records)
+            and _same_rows(records, contents.records(connection, each.id))
+            and _same_rows(uses, contents.uses(connection, each.id))
+        ):
+            return each
     return None
+
+
+def _same_rows(ours: pl.DataFrame, theirs: pl.DataFrame) -> bool:
+    """In any order."""
+    return ours.drop("number").sort(pl.all()).equals(theirs.drop("number").sort(pl.all()))
 
 
 def _same_date(one: datetime, other: datetime | None) -> bool:

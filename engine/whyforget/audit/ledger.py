@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from whyforget.audit import seals
-from whyforget.audit.database import insert_rows
+from whyforget.audit.bulk import insert_rows
 from whyforget.audit.tables import DETAILS, LEDGER, MEMORY_KEYS, STORES, StoreRow, stamp
 from whyforget.formats.rows import dump_json
 from whyforget.model.errors import InputError

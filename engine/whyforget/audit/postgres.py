@@ -6,7 +6,7 @@ from sqlalchemy.engine import Connection
 
 from whyforget.audit.tables import Row
 
-QUOTING = {"records": "record", "documents": "body", "ledger_details": "words", "snapshots": "notices"}
+QUOTING = {"versions": "record", "documents": "body", "ledger_details": "words", "snapshots": "notices"}
 """The column of each table that can hold a memory's words."""
 PATIENCE_SECONDS = 10
 _COLUMNS = f"""

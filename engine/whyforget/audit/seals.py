@@ -1,45 +1,21 @@
 """Seals: keyed digests of snapshots, policies and exams, chained in the entry that wrote them."""
 
-import hmac
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from whyforget.audit.tables import DOCUMENTS, LEDGER, RECORDS, SNAPSHOTS, STORES, USAGE
+from whyforget.audit import upkeep
+from whyforget.audit.digests import Digests, Part
+from whyforget.audit.tables import DOCUMENTS, LEDGER, SNAPSHOTS, STORES
 
 SEALING = ("import", "save", "apply", "sign-off", "erase")
 """The kinds of entry that write content. One without `seals` is from before there were any."""
 _DUE = "parts to seal"
-
-
-class Part(NamedTuple):
-    store_key: str
-    kind: str
-    """`snapshot`, `policy` or `exam`."""
-    number: int
-
-
-def canonical(values: Sequence[Any]) -> bytes:
-    return json.dumps(list(values), separators=(",", ":"), ensure_ascii=True, default=repr).encode()
-
-
-def _digest(connection: Connection, part: Part) -> str:
-    def rows(table: sa.Table, **where: Any) -> list[tuple[Any, ...]]:
-        query = sa.select(table).filter_by(**where).order_by(*table.primary_key)
-        return list(map(tuple, connection.execute(query).all()))
-
-    if part.kind == "snapshot":
-        tables = [own := rows(SNAPSHOTS, store_key=part.store_key, number=part.number)]
-        tables += [rows(table, snapshot_id=row[0]) for row in own for table in (RECORDS, USAGE)]
-    else:
-        tables = [rows(DOCUMENTS, store_key=part.store_key, kind=part.kind, version=part.number)]
-    secret = connection.scalar(sa.select(STORES.c.secret).where(STORES.c.key == part.store_key))
-    return hmac.digest(str(secret).encode(), canonical(tables), "sha256").hex()
 
 
 def wrote(connection: Connection, part: Part) -> None:
@@ -49,17 +25,21 @@ def wrote(connection: Connection, part: Part) -> None:
 
 def due(connection: Connection) -> list[list[Any]]:
     """The `seals` of the entry that is being added."""
-    return [[*part, _digest(connection, part)] for part in connection.info.pop(_DUE, [])]
+    parts = connection.info.pop(_DUE, [])
+    digests = Digests(connection, many=sum(part.kind == "snapshot" for part in parts) > 1)
+    return [[*part, digests.seal(part)] for part in parts]
 
 
 @contextmanager
 def renewing(connection: Connection) -> Iterator[None]:
     """Have the next entry seal again what is changed within. A seal that was already broken stays so."""
     sealed = {part: digest for part, (_, digest) in _expected(connection).items() if digest}
-    whole = [part for part in sealed if _digest(connection, part) == sealed[part]]
+    before = Digests(connection)
+    whole = [part for part in sealed if before.holds(part, sealed[part])]
     yield
+    after = Digests(connection)
     for part in whole:
-        if _digest(connection, part) != sealed[part]:
+        if not after.holds(part, sealed[part]):
             wrote(connection, part)
 
 
@@ -91,7 +71,7 @@ def check(connection: Connection) -> tuple[list[tuple[int | None, str]], list[st
     snapshots = sa.select(SNAPSHOTS.c.store_key, sa.literal("snapshot"), SNAPSHOTS.c.number)
     documents = sa.select(DOCUMENTS.c.store_key, DOCUMENTS.c.kind, DOCUMENTS.c.version)
     held = [Part(*row) for query in (snapshots, documents) for row in connection.execute(query)]
-    expected = _expected(connection)
+    expected, digests = _expected(connection), Digests(connection)
     faults: list[tuple[int | None, str]] = []
     unsealed = []
     for part in expected | dict.fromkeys(held):
@@ -104,6 +84,7 @@ def check(connection: Connection) -> tuple[list[tuple[int | None, str]], list[st
                 faults.append((seq, f"{name} was removed after entry {seq:,}"))
         elif seal is None:
             unsealed.append(name)
-        elif seal != _digest(connection, part):
+        elif not digests.holds(part, seal):
             faults.append((seq, f"{name} was altered after entry {seq:,}"))
-    return faults, unsealed
+    # An altered listing leaves rows out of step too, which would add nothing.
+    return faults or [(None, said) for said in upkeep.faults(connection, names)], unsealed

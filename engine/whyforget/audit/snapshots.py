@@ -14,16 +14,14 @@ import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from whyforget.audit import history, seals, withdrawals
-from whyforget.audit.database import insert_rows
+from whyforget.audit import contents, history, listings, seals, versions, withdrawals
+from whyforget.audit.digests import Part
 from whyforget.audit.following import Following
 from whyforget.audit.tables import (
     DOCUMENTS,
     LEDGER,
-    RECORDS,
     SNAPSHOTS,
     STORES,
-    USAGE,
     StoreRow,
     stamp,
 )
@@ -33,7 +31,7 @@ from whyforget.formats.rows import dump_json
 from whyforget.formats.text.file import File
 from whyforget.formats.writing import record_lines
 from whyforget.model.errors import InputError, Notice, choose_from
-from whyforget.model.events import Event, event_frame
+from whyforget.model.events import EVENT
 from whyforget.model.export_date import DatedBy, ExportDate
 from whyforget.model.record import RECORD, TIME, Identity
 from whyforget.model.store import Store
@@ -112,7 +110,7 @@ def snapshot_rows(connection: Connection, store: StoreRow, *, withdrawn: bool = 
 
 
 def describe(connection: Connection, row: sa.Row[Any]) -> Snapshot:
-    size = connection.scalar(sa.select(sa.func.count()).where(RECORDS.c.snapshot_id == row.id)) or 0
+    size = listings.size(connection, row.id)
     date = _date(connection, row, lambda: _as_imported(connection, row))
     imported_at = datetime.fromisoformat(row.imported_at)
     by = date.by if date.at else None
@@ -149,30 +147,27 @@ def import_facts(connection: Connection, row: sa.Row[Any]) -> dict[str, Any]:
     return {}
 
 
-def _date(connection: Connection, row: sa.Row[Any], contents: Callable[[], Store]) -> ExportDate:
+def _date(connection: Connection, row: sa.Row[Any], held: Callable[[], Store]) -> ExportDate:
     """The row's own `taken_at` only sorts it; its import's entry has the date."""
     if "dated_by" in (facts := import_facts(connection, row)):
         at = facts.get("effective_at")
         return ExportDate(at and datetime.fromisoformat(at), facts["dated_by"])
     # The first release dated an undated export by its import, or on the page by its newest memory.
-    at, latest = datetime.fromisoformat(row.taken_at), replace(contents(), read_at=None).latest
+    at, latest = datetime.fromisoformat(row.taken_at), replace(held(), read_at=None).latest
     return ExportDate(latest) if row.taken_at == row.imported_at or at == latest else ExportDate(at, "given")
 
 
 def _as_imported(connection: Connection, row: sa.Row[Any]) -> Store:
     """Enough of it to date it."""
-    text = "\n".join(connection.scalars(sa.select(RECORDS.c.record).where(RECORDS.c.snapshot_id == row.id)))
-    records = _decoded(text) if text else pl.DataFrame(schema=RECORD)
+    records = decoded(contents.records(connection, row.id)["record"])
     return Store(name="", format=row.format, records=records, events=_uses(connection, row))
 
 
 def _uses(connection: Connection, row: sa.Row[Any]) -> pl.DataFrame:
-    logged = connection.execute(
-        sa.select(USAGE).where(USAGE.c.snapshot_id == row.id).order_by(USAGE.c.number)
+    uses = contents.uses(connection, row.id).select(
+        "scope", id="memory_id", kind=pl.lit("use"), at=_time(pl.col("at"))
     )
-    return event_frame(
-        Event(use.scope, use.memory_id, "use", use.at and datetime.fromisoformat(use.at)) for use in logged
-    )
+    return pl.concat([EVENT.to_frame(), uses], how="diagonal")
 
 
 def add_snapshot(
@@ -197,26 +192,24 @@ def add_snapshot(
             notices=dump_json(notices),
         )
     )
-    seals.wrote(connection, seals.Part(row.key, "snapshot", number))
-    records, uses = rows_to_save(connection, row, store, id)
-    insert_rows(connection, RECORDS, records)
-    insert_rows(connection, USAGE, uses)
+    seals.wrote(connection, Part(row.key, "snapshot", number))
+    records, uses = rows_to_save(connection, row, store)
+    contents.add(connection, row.key, id, store.format, records, uses)
     return number, len(store) - len(records)
 
 
-def rows_to_save(
-    connection: Connection, row: StoreRow, store: Store, id: int
-) -> tuple[list[tuple[Any, ...]], list[tuple[Any, ...]]]:
+def rows_to_save(connection: Connection, row: StoreRow, store: Store) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Of its records, without what was erased, and of its uses."""
     is_use = pl.col("kind") == "use"
     lines = record_lines(replace(store, events=store.events.filter(~is_use), uses_logged=False))
-    place = {"snapshot": pl.lit(id), "number": pl.int_range(pl.len())}
-    records = store.records.select(**place, scope="scope", id="id", line=lines).rows()
-    if (eraser := Eraser(connection, row.key, incoming=(each[2:4] for each in records))).tombstones:
-        cleaned = ((*record[:4], eraser.clean(*record[2:])) for record in records)
-        records = [record for record in cleaned if record[4] is not None]
+    place = {"number": pl.int_range(pl.len()), "scope": pl.col("scope"), "memory_id": pl.col("id")}
+    records = store.records.select(**place, record=lines)
+    incoming = store.records.select("scope", "id").iter_rows()
+    if (eraser := Eraser(connection, row.key, incoming=incoming)).tombstones:
+        cleaned = [eraser.clean(*record) for record in records.drop("number").iter_rows()]
+        records = records.with_columns(record=pl.Series(cleaned, dtype=pl.String)).drop_nulls("record")
     at = pl.col("at").dt.strftime("%Y-%m-%dT%H:%M:%S%.6fZ")
-    return records, store.events.filter(is_use).select(**place, scope="scope", id="id", at=at).rows()
+    return records, store.events.filter(is_use).select(**place, at=at)
 
 
 def load(
@@ -236,8 +229,7 @@ def load(
     if not chosen:
         raise InputError(store.name, f"there is no snapshot {number}", f"Use 1 to {len(snapshots)}")
     snapshot = chosen[-1]
-    lines = sa.select(RECORDS.c.record).where(RECORDS.c.snapshot_id == snapshot.id).order_by(RECORDS.c.number)
-    text = "\n".join(connection.scalars(lines))
+    lines = contents.records(connection, snapshot.id)["record"]
     uses = _uses(connection, snapshot)
     following = Following(connection, store, snapshot_rows(connection, store), snapshot, before)
     actions = history.events(connection, store, before, following if follow else None)
@@ -246,10 +238,10 @@ def load(
         exam, doubts = following.exam(
             read_exam(File(f"{store.name}'s exam", saved.body.encode())), saved.version
         )
-    made_from = f"{text}{snapshot.id}{uses.write_json()}{actions.write_json()}"
+    made_from = f"{lines.str.join(chr(10)).item()}{snapshot.id}{uses.write_json()}{actions.write_json()}"
     loaded = Store(
         name=store.name,
-        records=_decoded(text) if text else pl.DataFrame(schema=RECORD),
+        records=decoded(lines),
         format=snapshot.format,
         fingerprint=hashlib.sha256(made_from.encode()).hexdigest(),
         events=pl.concat([actions, uses]),
@@ -267,8 +259,7 @@ def as_it_would_load(connection: Connection, row: StoreRow, store: Store) -> Sto
     """What `load` would give once this store was imported, without importing it."""
     records = store.records
     if Eraser(connection, row.key).tombstones:
-        lines = [record[4] for record in rows_to_save(connection, row, store, 0)[0]]
-        records = _decoded("\n".join(lines)) if lines else records.clear()
+        records = decoded(rows_to_save(connection, row, store)[0]["record"])
     actions = history.events(connection, row, None, None)
     return replace(
         store, records=records, events=pl.concat([actions, store.events]), recorded=actions.height, marks=None
@@ -281,22 +272,24 @@ def following_to(connection: Connection, store: StoreRow, number: int | None = N
     return Following(connection, store, snapshot_rows(connection, store), next(into, None))
 
 
-def _decoded(text: str) -> pl.DataFrame:
+def _time(value: pl.Expr) -> pl.Expr:
+    return value.str.to_datetime("%Y-%m-%dT%H:%M:%S%.fZ", time_zone="UTC").cast(TIME)
+
+
+def decoded(lines: pl.Series) -> pl.DataFrame:
     """Saved lines, exactly as saved. A file reader would tidy them and fill fields from their metadata."""
+    if lines.is_empty():
+        return RECORD.to_frame()
     times = [name for name, kind in RECORD.items() if kind.is_temporal()]
     written = {name: kind for name, kind in RECORD.items() if name != "metadata"}
     written |= dict.fromkeys(times, pl.String())
     written["rewordings"] = pl.List(pl.Struct({"content": pl.String, "replaced_at": pl.String}))
-
-    def time(value: pl.Expr) -> pl.Expr:
-        return value.str.to_datetime("%Y-%m-%dT%H:%M:%S%.fZ", time_zone="UTC").cast(TIME)
-
     # Metadata is the last field, and within a JSON string its key's quotes would be escaped.
-    parts = pl.Series(text.split("\n")).str.strip_suffix("}").str.splitn(',"metadata":', 2).struct.unnest()
+    parts = lines.str.strip_suffix("}").str.splitn(',"metadata":', 2).struct.unnest()
     fields = (parts["field_0"] + "}").str.json_decode(pl.Struct(written)).struct.unnest()
     return fields.with_columns(
-        time(pl.col(times)),
-        pl.col("rewordings").list.eval(pl.element().struct.with_fields(time(pl.field("replaced_at")))),
+        _time(pl.col(times)),
+        pl.col("rewordings").list.eval(pl.element().struct.with_fields(_time(pl.field("replaced_at")))),
         metadata=parts["field_1"],
     )
 
@@ -329,16 +322,14 @@ def save_document(connection: Connection, store: StoreRow, kind: str, body: str)
         connection.execute(
             DOCUMENTS.insert().values(store_key=store.key, kind=kind, version=version, body=body)
         )
-        seals.wrote(connection, seals.Part(store.key, kind, version))
+        seals.wrote(connection, Part(store.key, kind, version))
     return int(version)
 
 
 def identify(connection: Connection, store: StoreRow, id: str, scope: str | None) -> Identity:
     """The scope and id of the one memory meant, in the newest snapshot."""
-    query = sa.select(RECORDS.c.scope).filter_by(
-        snapshot_id=snapshot_rows(connection, store)[-1].id, memory_id=id
-    )
-    scopes = sorted(found for found in connection.scalars(query.distinct()) if scope in (None, found))
+    held = versions.of(connection, store, snapshot_rows(connection, store)[-1:], scope=scope, id=id)
+    scopes = sorted(set(held["scope"]))
     if not scopes:
         where = "" if scope is None else f" in scope {scope!r}"
         raise InputError(store.name, f"there is no memory {id!r}{where}", "See `plan` for the ids")

@@ -6,13 +6,13 @@ in other tables, whose rows can be erased.
 
 from datetime import datetime
 
-from sqlalchemy import MetaData, Table, Text
+from sqlalchemy import Index, MetaData, Table, Text
 from sqlmodel import Field, SQLModel
 
 from whyforget.model.times import to_utc
 
 VERSION_TABLE = "whyforget_version"
-REVISION = "0001"
+REVISION = "0002"
 
 
 def stamp(moment: datetime) -> str:
@@ -46,23 +46,47 @@ class SnapshotRow(Row, table=True):
     notices: str = Field(sa_type=Text)
 
 
-class RecordRow(Row, table=True):
-    __tablename__ = "records"
-    snapshot_id: int = Field(primary_key=True, foreign_key="snapshots.id")
-    number: int = Field(primary_key=True)
+class VersionRow(Row, table=True):
+    """One state of one memory, stored once for all the snapshots that hold it."""
+
+    __tablename__ = "versions"
+    __table_args__ = (
+        Index("ix_versions_user", "store_key", "scope"),
+        Index("ix_versions_memory", "memory_id", postgresql_using="hash"),  # which takes an id of any length
+    )
+    id: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    store_key: str
     scope: str
     memory_id: str
+    """Empty if it does not last: each listing then has its own."""
     record: str = Field(sa_type=Text)
-    """The native record, as JSON."""
+    """The native record, as JSON, with 0 for its position."""
+    stood: str = Field(sa_type=Text)
+    """The ids of the snapshots with which it came, went, came back and so on, with commas between."""
 
 
-class UsageRow(Row, table=True):
-    __tablename__ = "usage"
-    snapshot_id: int = Field(primary_key=True, foreign_key="snapshots.id")
-    number: int = Field(primary_key=True)
+class UseRow(Row, table=True):
+    __tablename__ = "uses"
+    id: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    store_key: str
     scope: str
     memory_id: str
     at: str | None
+
+
+class ListingRow(Row, table=True):
+    """A packed `listings.Listing`."""
+
+    __tablename__ = "listings"
+    snapshot_id: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    store_key: str
+    memories: int
+    versions: bytes
+    numbers: bytes
+    positions: bytes
+    ids: bytes
+    uses: bytes
+    use_numbers: bytes
 
 
 class DocumentRow(Row, table=True):
@@ -123,6 +147,7 @@ def _table(name: str) -> Table:
     return Row.metadata.tables[name]
 
 
-STORES, SNAPSHOTS, RECORDS, USAGE = map(_table, ("stores", "snapshots", "records", "usage"))
+STORES, SNAPSHOTS = map(_table, ("stores", "snapshots"))
+VERSIONS, USES, LISTINGS = map(_table, ("versions", "uses", "listings"))
 DOCUMENTS, LEDGER, DETAILS = map(_table, ("documents", "ledger", "ledger_details"))
 MEMORY_KEYS, TOMBSTONES = map(_table, ("memory_keys", "tombstones"))

@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from whyforget.audit.tables import RECORDS, SNAPSHOTS, TOMBSTONES, TombstoneRow
+from whyforget.audit.tables import SNAPSHOTS, TOMBSTONES, VERSIONS, TombstoneRow
 from whyforget.formats.identity import UUID, renumbering
 from whyforget.formats.registry import traits_in
 from whyforget.formats.rows import dump_json
@@ -109,11 +109,11 @@ class Eraser:
         self._is_anothers: dict[tuple[str, str | None], bool] = {}
 
     def _records(self, *columns: sa.Column[Any]) -> sa.Select[*tuple[Any, ...]]:
-        return sa.select(*columns).join(SNAPSHOTS).where(SNAPSHOTS.c.store_key == self._key)
+        return sa.select(*columns).where(VERSIONS.c.store_key == self._key)
 
     @cached_property
     def _owners(self) -> dict[str, str]:
-        stored = self._connection.execute(self._records(RECORDS.c.scope, RECORDS.c.memory_id).distinct())
+        stored = self._connection.execute(self._records(VERSIONS.c.scope, VERSIONS.c.memory_id).distinct())
         erased = ((stone.scope, stone.memory_id) for stone in self.tombstones if stone in self._own)
         return {id: scope for scope, id in (*erased, *stored, *self._incoming) if scope}
 
@@ -156,7 +156,7 @@ class Eraser:
             return False
         if (key := (stone.digest, scope)) not in self._is_anothers:
             rows = self._connection.execute(
-                self._records(RECORDS.c.scope, RECORDS.c.memory_id, RECORDS.c.record)
+                self._records(VERSIONS.c.scope, VERSIONS.c.memory_id, VERSIONS.c.record)
             )
             self._is_anothers[key] = any(
                 scope in (None, theirs)

@@ -22,7 +22,7 @@ from whyforget.audit.ledger import Entry, Verification
 from whyforget.audit.log import Log
 from whyforget.audit.sign_off import SignOff, judge
 from whyforget.audit.snapshots import Snapshot
-from whyforget.audit.tables import LEDGER, MEMORY_KEYS, RECORDS, StoreRow
+from whyforget.audit.tables import LEDGER, MEMORY_KEYS, VERSIONS, StoreRow
 from whyforget.audit.tombstones import Eraser
 from whyforget.formats.dating import given
 from whyforget.formats.exams import exam_toml
@@ -173,7 +173,7 @@ class Workspace:
     def sizes(self) -> tuple[int, int]:
         """How many entries and records `verify` would read."""
         with self.database.reading() as connection:
-            records = connection and connection.scalar(sa.select(sa.func.count()).select_from(RECORDS))
+            records = connection and connection.scalar(sa.select(sa.func.count()).select_from(VERSIONS))
             return ledger.last(connection)[0] if connection else 0, records or 0
 
     def verify(self, head: str | None = None, *, content: bool = True) -> Verification:

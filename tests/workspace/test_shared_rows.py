@@ -1,0 +1,109 @@
+"""A snapshot stores only what changed, and still comes back exactly."""
+
+import json
+import random
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from builders import TODAY, memory, store_of
+from whyforget.audit import snapshots, versions
+from whyforget.audit.workspace import Workspace
+from whyforget.model.events import Event, event_frame
+
+
+def nights(rng, size, changes, count):
+    """Each night memories come in the middle, go, are reworded and are used, and the log grows."""
+    held = [memory(f"m{n}", n % 90, scope=f"u{n % 3}", content=f"Order {n} came late") for n in range(size)]
+    log = []
+    for night in range(count):
+        for change in range(changes if night else 0):
+            place = rng.randrange(len(held))
+            match change % 4:
+                case 0:
+                    held.insert(place, memory(f"n{night}-{change}", scope="u0"))
+                case 1:
+                    del held[place]
+                case 2:
+                    held[place] = held[place] | {"content": f"Reworded on night {night}"}
+                case 3:
+                    held[place] = held[place] | {"access_count": night}
+        used = rng.sample(held, changes if night else size)
+        log += [Event(each["scope"], each["id"], "use", TODAY + timedelta(night)) for each in used]
+        yield list(held), event_frame(log)
+
+
+def export(rng, records, log, kind):
+    if kind == "shuffled":
+        records = rng.sample(records, len(records))
+    if kind == "renumbered":
+        records = [each | {"id": f"message-{n}"} for n, each in enumerate(records)]
+        return replace(store_of(*records), format="letta-af")
+    return replace(store_of(*records), events=log)
+
+
+@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("kind", ["in order", "shuffled", "renumbered", "out of date order"])
+def test_ten_nights_take_at_most_twice_the_first(location, kind):
+    rng, workspace, sizes = random.Random(0), Workspace(location), []
+    made = list(enumerate(nights(rng, 2000, 20, 10)))
+    for night, held in rng.sample(made, 10) if kind == "out of date order" else made:
+        workspace.import_store(export(rng, *held, kind), "s", actor="ann", taken_at=TODAY + timedelta(night))
+        sizes.append(Path(location).stat().st_size)
+    assert sizes[-1] < 1.4 * sizes[0]
+
+
+@pytest.mark.parametrize("kind", ["shuffled", "renumbered"])
+def test_every_snapshot_and_every_version_comes_back(location, kind, sql):
+    rng, workspace = random.Random(1), Workspace(location)
+    made = rng.sample(list(enumerate(nights(rng, 12, 4, 6))), 6)
+    stores = [export(rng, *held, kind) for _, held in made]
+    for (night, _), store in zip(made, stores, strict=True):
+        workspace.import_store(store, "s", actor="ann", taken_at=TODAY + timedelta(night))
+    workspace.withdraw("s", 2, actor="ann", reason="Wrong file")
+    for number, store in enumerate(stores, start=1):
+        loaded = workspace.load("s", number, withdrawn=True)
+        assert_frame_equal(loaded.records, store.records, check_exact=True)
+        assert_frame_equal(loaded.events, store.events)
+    assert workspace.verify().ok
+    assert sql("SELECT count(*) FROM versions") == sql("SELECT count(DISTINCT record) FROM versions")
+
+    def placed(found):
+        rows = found.explode("snapshots").select("snapshots", "scope", "memory_id", "record").rows()
+        assert all(json.loads(line)["id"] == id for _, _, id, line in rows)
+        return {(*where, json.loads(line)["content"]) for *where, line in rows}
+
+    expected = {
+        (number, *row)
+        for number, store in enumerate(stores, start=1)
+        for row in store.records.select("scope", "id", "content").rows()
+        if number != 2
+    }
+    with workspace.reading("s") as (connection, row):
+        asked = (connection, row, standing := snapshots.snapshot_rows(connection, row))
+        every = versions.of(*asked)
+        assert placed(every) == expected
+        assert placed(versions.of(*asked, scope="u1")) == {each for each in expected if each[1] == "u1"}
+        for id in every["memory_id"].unique():
+            assert placed(versions.of(*asked, id=id)) == {each for each in expected if each[2] == id}
+        stands = pl.col("snapshots").list.contains(standing[-1].number).any().over("version")
+        assert_frame_equal(versions.absent(*asked), every.remove(stands))
+
+
+def test_a_cut_off_export_costs_no_second_copy(ws, sql):
+    whole = ws.load("s")
+    ws.import_store(store_of(memory("a")), "s", actor="ann")
+    ws.import_store(whole, "s", actor="ann", taken_at=TODAY + timedelta(9))
+    assert sql("SELECT stood FROM versions ORDER BY id") == [("1",), *[("1,2,3",)] * 3]
+
+
+@pytest.mark.parametrize("position", [0, -4, 2**63 - 1, None])
+def test_any_position_comes_back(location, position):
+    store = store_of(memory("a", content='x,"position":5}', metadata={"a": 1, "position": 12}))
+    store = replace(store, records=store.records.with_columns(position=pl.lit(position, pl.Int64)))
+    Workspace(location).import_store(store, "s", actor="ann")
+    assert_frame_equal(Workspace(location).load("s").records, store.records)
