@@ -10,7 +10,9 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.engine import Connection
 
 
-def insert_rows(connection: Connection, table: sa.Table, rows: Sequence[tuple[Any, ...]], clause: str = "") -> None:
+def insert_rows(
+    connection: Connection, table: sa.Table, rows: Sequence[tuple[Any, ...]], clause: str = ""
+) -> None:
     """Bulk rows, in the table's column order. Core compiles the statement once; the driver does the rest."""
     if rows:
         marks: sa.ColumnElement[Any] = sa.literal_column("?" if connection.dialect.name == "sqlite" else "%s")

@@ -14,7 +14,7 @@ import orjson
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from whyforget.audit import seals
+from whyforget.audit import digests, seals
 from whyforget.audit.bulk import insert_rows
 from whyforget.audit.tables import DETAILS, LEDGER, MEMORY_KEYS, STORES, StoreRow, stamp
 from whyforget.formats.rows import dump_json
@@ -39,12 +39,12 @@ class Entry:
 
 
 def canonical(values: Sequence[str | int | None]) -> bytes:
-    """`seals.canonical`. orjson is many times faster, and differs only in leaving DEL and above unescaped."""
+    """`canonical`. orjson is many times faster, and differs only in leaving DEL and above unescaped."""
     try:
         written = orjson.dumps(values)
     except TypeError:  # half of a surrogate pair, or a cell that was altered to bytes
-        return seals.canonical(values)
-    return written if written.isascii() and 0x7F not in written else seals.canonical(values)
+        return digests.canonical(values)
+    return written if written.isascii() and 0x7F not in written else digests.canonical(values)
 
 
 def entry_hash(columns: Sequence[Any]) -> str:
