@@ -9,7 +9,7 @@ import polars as pl
 from whyforget.analysis.safety import is_safety_fact, safety_kind
 from whyforget.exam.decision import for_whom
 from whyforget.exam.verdict import faded_lead
-from whyforget.model.text import a_cap_of, amount, count, size_in
+from whyforget.model.text import a_cap_of, amount, count
 from whyforget.policy.keeping import KeptCount
 from whyforget.policy.plan import Plan
 from whyforget.policy.ranking import Ranking
@@ -40,17 +40,11 @@ class Capacity:
 
     def __init__(self, ranking: Ranking) -> None:
         self.unit, self._whom = ranking.policy.unit, for_whom(ranking)
-        memories = ranking.memories.filter(pl.col("retired").ne_missing("future")).select(
-            "scope", "needs_cap", "faded", tokens=size_in("tokens")
-        )
-        contenders = memories.drop_nulls("needs_cap").sort("needs_cap")
-        users = memories.group_by("scope").agg(pl.col("needs_cap").max().fill_null(1))
-        self._memories = KeptCount(contenders["needs_cap"])
-        self._tokens = np.concatenate([[0], contenders["tokens"].cum_sum().to_numpy()])
-        self._users = KeptCount(users["needs_cap"])
-        self.users = users.height
+        self._demand = ranking.demand
+        self._users = KeptCount(self._demand.users)
+        self.users = len(self._demand.users)
         """Users that had a memory by the as-of date."""
-        self.faded = int(memories["faded"].sum())
+        self.faded = self._demand.faded
         self.full_cap = self._leaving_untouched(100)
         self.untouched_caps = {percent: self._leaving_untouched(percent) for percent in UNTOUCHED_PERCENTS}
         """The smallest caps that evict nothing from at least so many percent of users."""
@@ -60,14 +54,13 @@ class Capacity:
         return int(self._users.needs_cap[enough - 1]) if enough else 1
 
     def at(self, cap: int) -> AtCap:
-        tokens = int(self._tokens[self._memories.kept(cap)])
-        saved = int(self._tokens[-1]) - tokens
-        return AtCap(cap, self._users.evicted(cap), self._memories.evicted(cap), tokens, saved)
+        (kept, tokens), (contenders, uncapped) = self._demand.kept(cap), self._demand.kept()
+        return AtCap(cap, self._users.evicted(cap), contenders - kept, tokens, uncapped - tokens)
 
     @cached_property
     def curve(self) -> pl.DataFrame:
         """`AtCap` for each cap at which something changes; an even choice of them if they are many."""
-        caps = np.union1d(self._memories.needs_cap, [1])
+        caps = np.union1d(self._demand.caps, [1])
         if len(caps) > MOST_ROWS:
             marked = list(self.untouched_caps.values())
             spread = np.linspace(1, caps[-1], MOST_ROWS - len(marked))
@@ -76,8 +69,8 @@ class Capacity:
 
     def faded_lead(self, cap: int) -> str:
         """What a headline about this cap opens with, if more memories have faded than it evicts."""
-        live = len(self._memories.needs_cap) + self.faded
-        return faded_lead(self.faded, self._memories.evicted(cap), live)
+        contenders, _ = self._demand.kept()
+        return faded_lead(self.faded, self.at(cap).evicted, contenders + self.faded)
 
     @property
     def headline(self) -> str:

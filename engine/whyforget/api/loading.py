@@ -8,8 +8,9 @@ from typing import Any
 
 from whyforget.api.logs import with_log
 from whyforget.formats.exams import read_exam
+from whyforget.formats.future_dates import with_future_uses_named
 from whyforget.formats.inference import infer_signals
-from whyforget.formats.registry import read_store, with_future_uses_named
+from whyforget.formats.registry import read_store
 from whyforget.formats.rows import dump_json
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError

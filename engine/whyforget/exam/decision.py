@@ -9,8 +9,7 @@ from whyforget.exam.grading import passes_at, some_cap_passes, why_it_fails
 from whyforget.exam.sweep import Sweep
 from whyforget.model.exam import NO_LANGUAGE_MODEL
 from whyforget.model.notebook import Shown
-from whyforget.model.text import amount, cap_label, count, quote, size_in
-from whyforget.policy.keeping import kept_at
+from whyforget.model.text import amount, cap_label, count, quote
 from whyforget.policy.ranking import Ranking
 
 CERTIFICATE_ASSUMPTIONS = (
@@ -101,14 +100,8 @@ class Decision(Shown):
             "certified": self.certified_cap,
             "nothing evicted": ranking.full_cap,
         }
-        memories = ranking.memories.select("needs_cap", tokens=size_in("tokens"))
         rows = [
-            (
-                name,
-                cap,
-                curve.filter(pl.col("cap") <= cap)["passed"][-1],
-                memories.filter(kept_at(cap))["tokens"].sum(),
-            )
+            (name, cap, curve.filter(pl.col("cap") <= cap)["passed"][-1], ranking.demand.kept(cap)[1])
             for name, cap in caps.items()
             if cap is not None
         ]

@@ -2,15 +2,17 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 import polars as pl
 
 from whyforget.formats.dating import date_of_parts
+from whyforget.formats.future_dates import FUTURE_DATE, with_future_named
 from whyforget.formats.identity import aligned, apart
 from whyforget.formats.records import derive_id
 from whyforget.formats.registry import traits_of
+from whyforget.formats.scopes import ABOUT_SCOPES, scope_notices
 from whyforget.formats.systems.markdown.folder import linked, shortened
 from whyforget.formats.systems.paging import CUT_SHORT, cut_short_together
 from whyforget.model.errors import InputError, Notice
@@ -18,10 +20,13 @@ from whyforget.model.exam import Exam, MustKeep, Question
 from whyforget.model.in_file import PROSE, in_file
 from whyforget.model.record import IDENTITY, RECORD
 from whyforget.model.store import Store
+from whyforget.model.tallies import Counted, added_up, tallied
 from whyforget.model.text import count
 
 _Part = TypeVar("_Part", Question, MustKeep)
 _FROM_HISTORY = pl.col("is_history")
+_OF_THE_WHOLE = (CUT_SHORT, FUTURE_DATE, *ABOUT_SCOPES)
+"""Kinds of notice that no single file can judge."""
 
 
 def as_one(stores: Sequence[Store]) -> Store:
@@ -35,30 +40,40 @@ def combine(stores: Sequence[Store], name: str) -> Store:
     stores = list({(store.name, store.fingerprint or id(store)): store for store in stores}.values())
     if not stores:
         raise InputError(name, "it holds no memory files", "Choose a file or folder with an export in it")
+    scopes = pl.concat(store.records["scope"] for store in stores).unique(maintain_order=True)
     stores = linked(stores, [traits_of(store.format).ids_from_text for store in stores])
     shared = [n for n, owner in enumerate(_owners(stores)) if owner is None]
     for n, store in zip(shared, aligned(apart([stores[n] for n in shared])), strict=True):
         stores[n] = store
-    stacked = _with_history_scopes(_with_ids_from_text(_stack(stores)))
-    records, merged = _once_each(stacked)
-    notices = [notice for store in stores for notice in store.notices if notice.kind != CUT_SHORT]
+    records, merged = once_each(_with_history_scopes(_with_ids_from_text(_stack(stores))))
+    notices = added_up(each for store in stores for each in store.notices if each.kind not in _OF_THE_WHOLE)
     dates = {store.default_as_of for store in stores}
-    return Store(
+    together = Store(
         name=name,
-        format="+".join(dict.fromkeys(store.format for store in stores)),
-        records=records,
-        fingerprint=hashlib.sha256(
-            repr(
-                [(store.fingerprint, owner) for store, owner in zip(stores, _owners(stores), strict=True)]
-            ).encode()
-        ).hexdigest(),
+        format=format_of_parts(store.format for store in stores),
+        records=records.drop("row"),
+        fingerprint=fingerprint_of_parts([store.fingerprint for store in stores], _owners(stores)),
         events=pl.concat(store.events for store in stores),
         uses_logged=all(store.uses_logged for store in stores),
         default_as_of=dates.pop() if len(dates) == 1 else "latest",
         exam=_one_exam([store.exam for store in stores if store.exam], name),
-        notices=(*shortened(list(dict.fromkeys(notices))), *merged, *cut_short_together(stores, traits_of)),
+        notices=(
+            *shortened(notices),
+            *merged,
+            *cut_short_together(stores, traits_of),
+            *scope_notices(scopes),
+        ),
         dated=date_of_parts([store for store in stores if not traits_of(store.format).is_history]),
     )
+    return with_future_named(together)
+
+
+def format_of_parts(formats: Iterable[str]) -> str:
+    return "+".join(dict.fromkeys(formats))
+
+
+def fingerprint_of_parts(fingerprints: Sequence[str], owners: Sequence[str | None]) -> str:
+    return hashlib.sha256(repr(list(zip(fingerprints, owners, strict=True))).encode()).hexdigest()
 
 
 def _owners(stores: Sequence[Store]) -> list[str | None]:
@@ -113,12 +128,14 @@ def _with_history_scopes(stacked: pl.DataFrame) -> pl.DataFrame:
     return stacked.join(owners, on="id", how="left", maintain_order="left").with_columns(scope=scope)
 
 
-def _once_each(stacked: pl.DataFrame) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
+def once_each(stacked: pl.DataFrame) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
+    """Records with a `row` and `is_history`, merged by scope and id. Each keeps its first `row`."""
+    columns = ["row", *RECORD]
+    if stacked.select(IDENTITY).hash_rows().n_unique() == stacked.height:
+        return stacked.select(columns), ()
     repeated = pl.len().over(IDENTITY) > 1
     clock = pl.max_horizontal("created_at", "confirmed_at")
     versions = stacked.filter(repeated).sort(clock, ~_FROM_HISTORY, "row")
-    if versions.is_empty():
-        return stacked.select(list(RECORD)), ()
     fields = {name: pl.col(name).drop_nulls().last() for name in RECORD if name not in IDENTITY}
     del fields["rewordings"]
     # A history knows nothing of these, whereas a newer export that lacks one has had it removed.
@@ -133,15 +150,17 @@ def _once_each(stacked: pl.DataFrame) -> tuple[pl.DataFrame, tuple[Notice, ...]]
     )
     merged = versions.group_by(IDENTITY).agg(**fields)
     merged = merged.join(_earlier_wordings(versions, clock), on=IDENTITY, how="left")
-    columns = ["row", *RECORD]
     records = pl.concat([stacked.filter(~repeated).select(columns), merged.select(columns)])
     exports = versions.filter(~_FROM_HISTORY).group_by(IDENTITY).agg("content")["content"]
-    message = (
-        f"{count(int((exports.list.len() > 1).sum()), 'id')} came in more than one file and each counts once;"
-        f" {(exports.list.n_unique() > 1).sum():,} differed in text, and the newest wording stands."
+    twice = int((exports.list.len() > 1).sum())
+    notice = tallied(
+        "repeated",
+        Counted(twice, "id"),
+        " came in more than one file and each counts once; ",
+        Counted(int((exports.list.n_unique() > 1).sum())),
+        " differed in text, and the newest wording stands.",
     )
-    notices = (Notice("repeated", message),) if (exports.list.len() > 1).any() else ()
-    return records.sort("row").drop("row"), notices
+    return records.sort("row"), (notice,) if twice else ()
 
 
 def _earlier_wordings(versions: pl.DataFrame, clock: pl.Expr) -> pl.DataFrame:

@@ -1,7 +1,8 @@
 """whyforget's own records, as JSON Lines or anywhere in one JSON document."""
 
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -31,18 +32,21 @@ def _holds_strings(file: File) -> bool:
     return is_named and re.match(rb'\s*"(?![{\[])(?=.* )(?:[^"\\\n]|\\.)*"\s*(?:\n|$)', file.utf8) is not None
 
 
-def whole_records(file: File, options: ReadOptions) -> Found | None:
-    """The records of a file that is one JSON value; None for JSON Lines."""
+def is_one_value(file: File) -> bool:
+    """As opposed to JSON Lines."""
     if opens_with(file, b"["):
-        return find_records(file.name, file.json(), options.map)
+        return True
     first = re.match(rb"\s*([^\r\n]*)\s*(\S?)", file.utf8)
     if not first or not first[1].startswith(b"{"):
-        return None
+        return False
     if first[2] == b"{" and not first[1].rstrip().endswith(b"["):
-        return None
-    if first[2] and first[1].rstrip().endswith(b"}") and first[2] not in b",]":
-        return None
-    return find_records(file.name, file.json(), options.map)
+        return False
+    return not (first[2] and first[1].rstrip().endswith(b"}") and first[2] not in b",]")
+
+
+def whole_records(file: File, options: ReadOptions) -> Found | None:
+    """The records of a file that is one JSON value; None for JSON Lines."""
+    return find_records(file.name, file.json(), options.map) if is_one_value(file) else None
 
 
 def first_records(file: File, options: ReadOptions) -> list[dict[str, Any]]:
@@ -77,14 +81,27 @@ def with_metadata_signals(rows: Rows) -> Rows:
 
 
 def _read(file: File, options: ReadOptions) -> Reading:
-    found = whole_records(file, options)
+    if not (found := whole_records(file, options)):
+        return read_lines(file, file, options)
+    with _suggesting_a_key(file, options):
+        rows = _rows_of_document(file, found.records, options)
+    return Reading(with_metadata_signals(rows), notices=found.notices)
+
+
+def read_lines(lines: File, opening: File, options: ReadOptions) -> Reading:
+    """Some lines of a file, read in the way that the file's `opening` calls for."""
+    with _suggesting_a_key(opening, options):
+        return Reading(with_metadata_signals(_rows_of_lines(lines, opening, options)))
+
+
+@contextmanager
+def _suggesting_a_key(file: File, options: ReadOptions) -> Iterator[None]:
     try:
-        rows = _rows_of_document(file, found.records, options) if found else _rows_of_lines(file, options)
+        yield
     except NoContentError as error:
         records = first_records(file, options)
         keys = dict.fromkeys(key for record in records for key in record)
         raise no_content_column(error.place, keys, sample_columns(records)) from None
-    return Reading(with_metadata_signals(rows), notices=found.notices if found else ())
 
 
 def _rows_of_document(file: File, records: list[Any], options: ReadOptions) -> Rows:
@@ -102,13 +119,13 @@ def _rows_of_document(file: File, records: list[Any], options: ReadOptions) -> R
     return rows_from_records(file.name, flat, list_locator(file) if in_list else locate, options)
 
 
-def _rows_of_lines(file: File, options: ReadOptions) -> Rows:
-    if not (texts := _holds_strings(file)) and not is_nested(_first_lines(file), options.map):
+def _rows_of_lines(file: File, opening: File, options: ReadOptions) -> Rows:
+    texts, sample = _holds_strings(opening), _first_lines(opening)
+    if not texts and not is_nested(sample, options.map):
         return rows_from_json_lines(file, options)
-    numbers, records = zip(*parse_lines(file), strict=True)
-    flat = flattened(
-        [{"content": one} if texts and isinstance(one, str) else one for one in records], options.map
-    )
+    lines = dict(parse_lines(file))
+    records = [{"content": one} if texts and isinstance(one, str) else one for one in lines.values()]
+    numbers, flat = list(lines), flattened(records, options.map, sample)
     return rows_from_records(file.name, flat, lambda index: f"line {numbers[index]}", options)
 
 

@@ -28,9 +28,9 @@ def is_nested(records: Sequence[Any], chosen: Mapping[str, str]) -> bool:
     return dotted or any(_flat(record, chosen) is not record for record in sample)
 
 
-def flattened(records: list[Any], chosen: Mapping[str, str]) -> list[Any]:
+def flattened(records: list[Any], chosen: Mapping[str, str], sample: Sequence[Any] = ()) -> list[Any]:
     """With the text, and each path that `chosen` names, at the top of every record."""
-    if not is_nested(records, chosen):
+    if not is_nested(sample or records, chosen):
         return records
     return [_flat(record, chosen) if isinstance(record, dict) else record for record in records]
 

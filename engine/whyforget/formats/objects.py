@@ -103,7 +103,7 @@ def rows_from_records(
 
 def rows_from_json_lines(file: File, options: ReadOptions) -> Rows:
     if not options.map and (cells := read_clean_lines(file.utf8)) is not None:
-        return Rows(file.name, cells, lambda index: f"line {index + 1}")
+        return Rows(file.name, cells, lambda index: f"line {index + file.first_line}")
     numbers: list[int] = []
 
     def records() -> Iterator[Any]:

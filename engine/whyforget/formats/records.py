@@ -1,23 +1,22 @@
 """From a reader's rows to checked records. Every format passes through here."""
 
 import hashlib
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
+from whyforget.formats.bad_rows import BadRows
 from whyforget.formats.metadata import with_metadata_key, without_marks
 from whyforget.formats.rows import Rows
 from whyforget.formats.states import LIVE, RETIRING, with_states
 from whyforget.formats.text import limits
 from whyforget.formats.text.spelling import Spelling
 from whyforget.formats.text.values import KINDS, read_column, trimmed, unreadable
-from whyforget.model.errors import InputError, NotAStoreError, Notice
+from whyforget.model.errors import InputError, Notice
 from whyforget.model.reading import ReadOptions
 from whyforget.model.record import IDENTITY, RECORD, TIME
-from whyforget.model.text import count, quote
-
-_MOST_LISTED = 1_000
+from whyforget.model.tallies import Counted, Example, tallied
+from whyforget.model.text import quote
 
 
 def derive_id(scope: str, content: str, occurrence: int) -> str:
@@ -25,40 +24,26 @@ def derive_id(scope: str, content: str, occurrence: int) -> str:
     return hashlib.sha256(f"{scope}\0{content}\0{occurrence}".encode()).hexdigest()[:16]
 
 
-class _BadRows:
-    """Stops at the first bad row or, on request, notes each one."""
-
-    def __init__(self, rows: Rows, options: ReadOptions) -> None:
-        self.skip = options.skip_bad_rows
-        self.earlier = rows.skipped
-        self.faults: dict[int, Callable[[int], InputError]] = {}
-
-    def add(self, indices: pl.Series, fault: Callable[[int], InputError]) -> None:
-        if indices.is_empty():
-            return
-        if not self.skip:
-            raise fault(indices[0])
-        self.faults = dict.fromkeys(indices, fault) | self.faults
-
-    def without(self, records: pl.DataFrame) -> pl.DataFrame:
-        return records.filter(~pl.col("index").is_in(list(self.faults))) if self.faults else records
-
-    def listed(self) -> list[InputError]:
-        later = [self.faults[index](index) for index in sorted(self.faults)[:_MOST_LISTED]]
-        return [*self.earlier, *later][:_MOST_LISTED]
-
-    def notices(self) -> tuple[Notice, ...]:
-        messages = [f"Skipped {fault.place}: {fault.problem}." for fault in self.listed()]
-        if more := len(self.earlier) + len(self.faults) - len(messages):
-            messages.append(f"Skipped {count(more, 'more bad row')}.")
-        return tuple(Notice("skipped-row", message) for message in messages)
-
-
 def check_records(rows: Rows, options: ReadOptions) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
+    bad = BadRows(rows, options)
+    records, set_aside = check_values(rows, options, bad)
+    if records.is_empty():
+        raise bad.skipped().nothing_left(rows.file)
+    records, clashes, notices = settle(records, options)
+
+    def clash(index: int) -> InputError:
+        _, id, first = clashes.filter(index=index).row(0)
+        return id_taken(rows.place(index), id, rows.locate(first))
+
+    bad.add(clashes["index"], clash)
+    records = records.drop("index").with_columns(pl.col("position").fill_null(pl.int_range(pl.len())))
+    return records, bad.skipped().notices() + set_aside + notices
+
+
+def check_values(rows: Rows, options: ReadOptions, bad: BadRows) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
+    """The good rows as records, each with its `index`. This needs no more than some rows of a file."""
     if rows.cells.is_empty():
-        mend = "Export the store again, or choose another file"
-        raise rows.skipped[0] if rows.skipped else NotAStoreError(rows.file, "it holds no memories", mend)
-    bad = _BadRows(rows, options)
+        return RECORD.to_frame().with_row_index("index"), ()
     sizes = rows.cells.select(pl.sum_horizontal(pl.col(pl.String).str.len_bytes())).to_series()
     bad.add(
         (sizes > limits.MAX_RECORD_BYTES).arg_true(), lambda index: limits.record_too_large(rows.place(index))
@@ -75,17 +60,31 @@ def check_records(rows: Rows, options: ReadOptions) -> tuple[pl.DataFrame, tuple
     mend = 'Put the memory\'s text in a field named "content", or add `skip_bad_rows=True`'
     bad.add(blank.arg_true(), lambda index: InputError(rows.place(index), "the memory has no content", mend))
     records = bad.without(records.with_row_index("index"))
-    if records.is_empty():
-        raise bad.listed()[0]
-    records = _with_ids(records.with_columns(pl.col("scope").fill_null("")))
-    records, notices = _without_repeats(records, rows, bad)
-    records = records.drop("index").with_columns(pl.col("position").fill_null(pl.int_range(pl.len())))
+    return records.with_columns(pl.col("scope").fill_null("")), set_aside
+
+
+def settle(
+    records: pl.DataFrame, options: ReadOptions
+) -> tuple[pl.DataFrame, pl.DataFrame, tuple[Notice, ...]]:
+    """Checked records with ids and states, each once. This needs all of a file's rows for each scope.
+
+    Also the `index` of each that was left out for its `id`, which the record at `first` has.
+    """
+    records, clashes, repeats = _without_repeats(_with_ids(records))
     records, states = (records, ()) if "retired_as" in options.map else with_states(records)
-    return records, bad.notices() + set_aside + notices + states
+    repeated = tallied(
+        "repeated", Counted(repeats, "record"), " repeated an earlier one exactly; each counts once."
+    )
+    return records, clashes, (repeated,) * bool(repeats) + states
+
+
+def id_taken(place: str, id: str, first: str) -> InputError:
+    problem = f"the id {id!r} already names another memory, at {first}"
+    return InputError(place, problem, "Give each memory of a scope its own id")
 
 
 def _column(
-    rows: Rows, name: str, options: ReadOptions, bad: _BadRows, misfits: dict[str, pl.Series]
+    rows: Rows, name: str, options: ReadOptions, bad: BadRows, misfits: dict[str, pl.Series]
 ) -> pl.Series:
     cells: pl.Series | None = rows.cells.get_column(name, default=None)
     if cells is None or cells.null_count() == len(cells):
@@ -124,11 +123,14 @@ def _with_misfits_kept(
     for name, cells in sorted(misfits.items()):
         label = (rows.columns or {}).get(name, name)
         records = records.with_columns(with_metadata_key(records["metadata"], label, cells))
-        message = (
-            f"The column {quote(label)} holds values such as {quote(cells.drop_nulls()[0], 40)}, so it"
-            f" stays in metadata. To count as {name}, each must be {KINDS[name].expected}."
+        notices.append(
+            tallied(
+                "unfit-column",
+                f"The column {quote(label)} holds values such as ",
+                Example(cells.drop_nulls()[0]),
+                f", so it stays in metadata. To count as {name}, each must be {KINDS[name].expected}.",
+            )
         )
-        notices.append(Notice("unfit-column", message))
     return records, tuple(notices)
 
 
@@ -143,21 +145,10 @@ def _with_ids(records: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _without_repeats(
-    records: pl.DataFrame, rows: Rows, bad: _BadRows
-) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
+def _without_repeats(records: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame, int]:
     if records.select(IDENTITY).hash_rows().n_unique() == records.height:
-        return records, ()
+        return records, records.clear().select("index", "id", first="index"), 0
     distinct = records.unique(list(RECORD), keep="first", maintain_order=True)
     firsts = distinct.select("index", "id", first=pl.col("index").first().over(IDENTITY))
-    clashes = firsts.filter(pl.col("index") != pl.col("first"))
-
-    def clash(index: int) -> InputError:
-        _, name, first = clashes.filter(index=index).row(0)
-        problem = f"the id {name!r} already names another memory, at {rows.locate(first)}"
-        return InputError(rows.place(index), problem, "Give each memory of a scope its own id")
-
-    bad.add(clashes["index"], clash)
-    repeats = records.height - distinct.height
-    message = f"{count(repeats, 'record')} repeated an earlier one exactly; each counts once."
-    return bad.without(distinct), (Notice("repeated", message),) if repeats else ()
+    clashing = firsts["index"] != firsts["first"]
+    return distinct.filter(~clashing), firsts.filter(clashing), records.height - distinct.height

@@ -3,15 +3,15 @@
 import functools
 import hashlib
 import re
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-
-import polars as pl
 
 from whyforget.formats import locomo, native, systems, tables
 from whyforget.formats.added import as_row_reader
 from whyforget.formats.database_tables import no_known_store
 from whyforget.formats.dating import dated
+from whyforget.formats.future_dates import with_future_named
 from whyforget.formats.reader import Reader, Reading, RowReader, Traits
 from whyforget.formats.records import check_records
 from whyforget.formats.scopes import with_scopes_checked
@@ -21,9 +21,7 @@ from whyforget.model.errors import InputError, NotAStoreError, Notice, choose_fr
 from whyforget.model.plugins import load_plugins
 from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions
-from whyforget.model.store import CLOCK_SLACK, Store
-from whyforget.model.text import count, quote
-from whyforget.model.times import day
+from whyforget.model.store import Store
 
 # Tried in order, so the most particular come first.
 _ORDER = (
@@ -108,16 +106,12 @@ def read_store(file: File, options: ReadOptions | None = None, progress: Progres
     tell = progress or (lambda _done, _doing: None)
     reader = reader_for(file, options)
     tell(0.1, "Reading rows")
-    reading = reader.read(file, options)
+    reading = read_rows(file, reader, options)
     tell(0.6, "Checking values")
     with ThreadPoolExecutor(1) as aside:  # checking leaves a core free
-        fingerprint = aside.submit(_fingerprint, file, reader, options)
+        fingerprint = aside.submit(fingerprint_of, [file.data, file.wal or b""], reader, options)
         store = store_from(reading, file.name, reader.name, options)
-    notices = store.notices
-    if encoding := file.guessed_encoding:
-        message = f"The file is not UTF-8, so it was read as {encoding}, a guess. If wrong, use `encoding`."
-        notices += (Notice("guessed-encoding", message),)
-    return dated(replace(store, fingerprint=fingerprint.result(), notices=notices), file)
+    return dated(replace(store, fingerprint=fingerprint.result()), file)
 
 
 def store_from(reading: Reading, name: str, format: str, options: ReadOptions) -> Store:
@@ -132,40 +126,19 @@ def store_from(reading: Reading, name: str, format: str, options: ReadOptions) -
         exam=reading.exam,
         notices=reading.notices + notices + about_scopes,
     )
-    return _with_future_named(store)
+    return with_future_named(store)
 
 
-def _with_future_named(store: Store) -> Store:
-    if store.read_at is None:
-        return store
-    newest = pl.max_horizontal("created_at", "confirmed_at", "last_used_at")
-    ahead = (
-        store.records.lazy().select("content", at=newest).filter(pl.col("at") > store.read_at + CLOCK_SLACK)
-    )
-    if (found := ahead.collect()).is_empty():
-        return store
-    text, at = found.row(0)
-    effect = (
-        "Such a date does not set the store's date, and a memory created on one counts as undated until then."
-        if store.horizon
-        else "No date is earlier, so the store is taken to run on a clock of its own."
-    )
-    message = f"Dated in the future: {count(len(found), 'memory')}, from {quote(text)} ({day(at)}). {effect}"
-    return replace(store, notices=(*store.notices, Notice("future-date", message)))
+def read_rows(file: File, reader: RowReader, options: ReadOptions) -> Reading:
+    reading = reader.read(file, options)
+    if not (encoding := file.guessed_encoding):
+        return reading
+    message = f"The file is not UTF-8, so it was read as {encoding}, a guess. If wrong, use `encoding`."
+    return replace(reading, notices=(Notice("guessed-encoding", message), *reading.notices))
 
 
-def with_future_uses_named(store: Store) -> Store:
-    if not store.horizon or (ahead := store.events.filter(pl.col("at") > store.horizon)).is_empty():
-        return store
-    message = (
-        f"Dated in the future: {count(len(ahead), 'logged use')}, from {day(ahead['at'][0])}."
-        " Such a use does not set the store's date, and counts as made on it."
-    )
-    return replace(store, notices=(*store.notices, Notice("future-date", message)))
-
-
-def _fingerprint(file: File, reader: RowReader, options: ReadOptions) -> str:
+def fingerprint_of(data: Iterable[bytes], reader: RowReader, options: ReadOptions) -> str:
     digest = hashlib.sha256((reader.name + options.model_dump_json(exclude={"dated", "in_order"})).encode())
-    digest.update(file.data)
-    digest.update(file.wal or b"")
+    for block in data:
+        digest.update(block)
     return digest.hexdigest()

@@ -1,7 +1,6 @@
 """Scopes that may be one user: namespaces nested in one another, and names spelt in two ways."""
 
 import re
-from collections.abc import Collection
 
 import polars as pl
 
@@ -11,6 +10,7 @@ from whyforget.model.reading import ReadOptions
 from whyforget.model.record import IDENTITY
 from whyforget.model.text import count, quote
 
+ABOUT_SCOPES = ("nested-namespaces", "similar-scopes")
 _LEVEL = re.compile(r"[^./]+")
 _HOLDS_USERS = re.compile(r"(?i)memory|memories|(user|actor|customer|agent)s?")
 KIND_OF_MEMORY = re.compile(
@@ -23,10 +23,15 @@ def with_scopes_checked(
     file: str, records: pl.DataFrame, options: ReadOptions
 ) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
     scopes = records["scope"].unique(maintain_order=True)
-    users = _users(scopes.to_list()) if scopes.str.contains("[./]").any() else {}
-    notices = _spelt_alike(scopes)
-    if options.group_namespaces:
-        return _grouped(file, records, users) if users else records, notices
+    if not options.group_namespaces:
+        return records, scope_notices(scopes)
+    users = _users(scopes)
+    return _grouped(file, records, users) if users else records, _spelt_alike(scopes)
+
+
+def scope_notices(scopes: pl.Series) -> tuple[Notice, ...]:
+    """For distinct scopes, in order of first appearance. Their kinds are `ABOUT_SCOPES`."""
+    users, notices = _users(scopes), _spelt_alike(scopes)
     first: dict[str, str] = {}
     for scope in scopes if users else ():
         if (other := first.setdefault(users.get(scope, scope), scope)) != scope:
@@ -34,12 +39,14 @@ def with_scopes_checked(
                 f"Namespaces such as {quote(other)} and {quote(scope)} seem to be one user's, yet each has"
                 " its own cap. Join them with `group_namespaces=True`."
             )
-            return records, (*notices, Notice("nested-namespaces", message))
-    return records, notices
+            return (*notices, Notice("nested-namespaces", message))
+    return notices
 
 
-def _users(scopes: Collection[str]) -> dict[str, str]:
+def _users(scopes: pl.Series) -> dict[str, str]:
     """From each nested namespace to the one that names its user."""
+    if not scopes.str.contains("[./]").any():
+        return {}
     levels = {scope: list(_LEVEL.finditer(scope)) for scope in scopes}
     roots: dict[str, str] = {}
     for scope, parts in levels.items():

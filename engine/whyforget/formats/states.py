@@ -5,7 +5,7 @@ import polars as pl
 from whyforget.formats.text.headers import header_key
 from whyforget.formats.text.values import YES_NO
 from whyforget.model.errors import Notice
-from whyforget.model.text import count, join_and, quote
+from whyforget.model.tallies import Counted, Named, tallied
 
 _GONE = "deleted soft_deleted archived removed trashed forgotten disabled inactive"
 RETIRING = dict.fromkeys(_GONE.split(), "deleted") | {"superseded": "superseded", "expired": "expired"}
@@ -35,6 +35,12 @@ def with_states(records: pl.DataFrame) -> tuple[pl.DataFrame, tuple[Notice, ...]
         return records, ()
     marked = records.with_columns(retired_as=pl.coalesce("retired_as", *map(pl.lit, states.values())))
     newly = records["retired_as"].null_count() - marked["retired_as"].null_count()
-    columns = join_and([quote(key) for key in states])
-    message = f"Going by {columns}, the file has retired {count(newly, 'memory')}, which no cap counts."
-    return marked, (Notice("retired-by-state", message),) if newly else ()
+    notice = tallied(
+        "retired-by-state",
+        "Going by ",
+        Named(frozenset(states)),
+        ", the file has retired ",
+        Counted(newly, "memory"),
+        ", which no cap counts.",
+    )
+    return marked, (notice,) if newly else ()

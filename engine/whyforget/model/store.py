@@ -23,6 +23,16 @@ CLOCK_SLACK = timedelta(days=1)
 """Time zones and slow clocks explain a date this far ahead."""
 
 
+@dataclass(frozen=True, eq=False)
+class Whole:
+    """What a store that was not loaded whole must know of the rest, to give the same answers."""
+
+    scopes: dict[str, int]
+    """As `Store.scopes`."""
+    landmarks: pl.DataFrame
+    """As `Store.landmarks`. The newest two serve a part that holds all the records of its own scopes."""
+
+
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Store(Shown):
     """An agent's memories, exactly as their source gave them. It never changes.
@@ -57,6 +67,8 @@ class Store(Shown):
     """When it was read or imported, which is what makes a date a future one. With None, no date is."""
     marks: Marks | None = None
     """Only where it was read from a live store."""
+    whole: Whole | None = None
+    """Only where `records` are some of the store's. Its `scopes` and dates are still those of them all."""
 
     def __len__(self) -> int:
         return self.records.height
@@ -70,6 +82,8 @@ class Store(Shown):
     @cached_property
     def scopes(self) -> dict[str, int]:
         """How many records each scope has, in order of first appearance."""
+        if self.whole:
+            return self.whole.scopes
         return dict(self.records.group_by("scope", maintain_order=True).len().iter_rows())
 
     @cached_property
@@ -78,21 +92,27 @@ class Store(Shown):
         if self.read_at is None:
             return None
         horizon = self.read_at + CLOCK_SLACK
-        is_ahead = pl.concat([*self.records.select(_TIMES), self._logged["at"]]) > horizon
+        is_ahead = pl.concat([*self.records.select(_TIMES), self._other_times["at"]]) > horizon
         return horizon if is_ahead.any() and not is_ahead.all() else None
 
     @cached_property
-    def _logged(self) -> pl.DataFrame:
-        """The uses and confirmations that came with the store."""
-        return self.events.slice(self.recorded).filter(
+    def _other_times(self) -> pl.DataFrame:
+        """The uses and confirmations that came with the store, and the dates of records not loaded."""
+        logged = self.events.slice(self.recorded).filter(
             pl.col("scope").is_in(list(self.scopes)), pl.col("kind").is_in(["use", "confirm"])
         )
+        return pl.concat([logged["scope", "at"], *([self.whole.landmarks] if self.whole else [])])
+
+    def landmarks(self) -> pl.DataFrame:
+        """The `scope` and `at` of the few times that settle `horizon` and `latest_per_scope`."""
+        times = [self.records.select("scope", at=name).drop_nulls() for name in _TIMES]
+        return newest_times(pl.concat([*times, self._other_times.drop_nulls()]), self.read_at, "scope")
 
     @cached_property
     def latest_per_scope(self) -> dict[str, datetime | None]:
         """Each scope's newest creation, confirmation, use or deletion, by the source or a usage log."""
         newest = pl.max_horizontal(self._unless_ahead(pl.col(name)) for name in _TIMES)
-        logged = self._logged.select("scope", at=self._unless_ahead(pl.col("at")))
+        logged = self._other_times.select("scope", at=self._unless_ahead(pl.col("at")))
         times = pl.concat([self.records.select("scope", at=newest), logged])
         return dict(times.group_by("scope", maintain_order=True).agg(pl.col("at").max()).iter_rows())
 
@@ -130,7 +150,7 @@ class Store(Shown):
         """Every memory as it stood on a date (see `model.state`). Later events are ignored."""
         memories = self.records if self.inferred is None else self.records.hstack(self.inferred)
         memories = memories.with_row_index("row")
-        if scope is not None and self.scopes[self.one_scope(scope)] < len(self):
+        if scope is not None and self.scopes[self.one_scope(scope)] != len(self):
             memories = memories.filter(scope=scope).rechunk()
         when = self.default_as_of if as_of is None else parse_as_of(as_of)
         events = self.events
@@ -157,3 +177,10 @@ class Store(Shown):
             dates = pl.Series(list(latest.values()), dtype=TIME)
             return pl.col("scope").replace_strict(list(latest), dates, return_dtype=TIME)
         return pl.lit(self.latest if when == "latest" else when, TIME)
+
+
+def newest_times(times: pl.DataFrame, read_at: datetime | None, *within: str) -> pl.DataFrame:
+    """In each group of `scope` and `at`, the newest time that is in the future and the newest that is not."""
+    is_ahead = pl.col("at") > (pl.lit(None, TIME) if read_at is None else read_at + CLOCK_SLACK)
+    newest = times.group_by(*within, ahead=is_ahead).agg(pl.all().get(pl.col("at").arg_max()))
+    return newest.select("scope", "at")

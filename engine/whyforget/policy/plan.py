@@ -8,7 +8,8 @@ import polars as pl
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.notebook import Shown
 from whyforget.model.policy import LARGEST_CAP
-from whyforget.model.text import Unit, cap_label, count, size_in
+from whyforget.model.tallies import Counted, tallied
+from whyforget.model.text import Unit, cap_label, size_in
 from whyforget.policy.keeping import kept_at
 from whyforget.policy.ranking import Ranking
 from whyforget.policy.scorer import DECIMALS
@@ -55,29 +56,35 @@ class Plan(Shown):
         shown = self.memories["scope", "rank", "id", "content", "strength", "status"]
         return shown.sort("scope", "rank", nulls_last=True)
 
-    @cached_property
+    @property
     def notices(self) -> tuple[Notice, ...]:
-        overfull = self.ranking.memories.select("scope", "pinned", "filled").filter(
-            "pinned", pl.col("filled") > self.cap
-        )
-        notices = (*self.ranking.notices, *self._grace_notices())
-        if overfull.is_empty():
-            return notices
-        message = (
-            f"Pinned and protected memories alone exceed {cap_label(self.cap, self.ranking.policy.unit)} "
-            f"for {count(overfull['scope'].n_unique(), 'user')}. They all stay, and nothing else does."
-        )
-        return (*notices, Notice("pins-exceed-cap", message))
+        return (*self.ranking.notices, *self.cap_notices)
 
-    def _grace_notices(self) -> tuple[Notice, ...]:
-        crowded = self.ranking.memories.select("in_grace", "needs_cap").filter("in_grace", ~kept_at(self.cap))
-        if crowded.is_empty():
-            return ()
-        message = (
-            f"The cap holds, and has no room for {count(crowded.height, 'new memory')} still in grace."
-            " Raise the cap, or shorten grace_days."
-        )
-        return (Notice("grace-exceeds-cap", message),)
+    @cached_property
+    def cap_notices(self) -> tuple[Notice, ...]:
+        """What the cap has no room for."""
+        memories, notices = self.ranking.memories, []
+        if crowded := memories.select("in_grace", "needs_cap").filter("in_grace", ~kept_at(self.cap)).height:
+            notices.append(
+                tallied(
+                    "grace-exceeds-cap",
+                    "The cap holds, and has no room for ",
+                    Counted(crowded, "new memory"),
+                    " still in grace. Raise the cap, or shorten grace_days.",
+                )
+            )
+        overfull = memories.select("scope", "pinned", "filled").filter("pinned", pl.col("filled") > self.cap)
+        if users := overfull["scope"].n_unique():
+            cap = cap_label(self.cap, self.ranking.policy.unit)
+            notices.append(
+                tallied(
+                    "pins-exceed-cap",
+                    f"Pinned and protected memories alone exceed {cap} for ",
+                    Counted(users, "user"),
+                    ". They all stay, and nothing else does.",
+                )
+            )
+        return tuple(notices)
 
 
 def cut(ranking: Ranking, cap: int | None = None) -> Plan:

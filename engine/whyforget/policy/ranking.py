@@ -14,7 +14,9 @@ from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
 from whyforget.model.state import days_since
 from whyforget.model.store import Store
+from whyforget.model.tallies import in_order
 from whyforget.model.text import count, has_topic, is_one_of, mentions, size_in
+from whyforget.policy.demand import Demand
 from whyforget.policy.files import as_policy
 from whyforget.policy.places import by_tie_break, with_places
 from whyforget.policy.registry import scorer_named
@@ -78,12 +80,21 @@ class Ranking(Shown):
         return int(self.memories.select(pl.col("filled").max().fill_null(1)).item())
 
     @cached_property
+    def demand(self) -> Demand:
+        return Demand.of(self.memories)
+
+    @property
     def notices(self) -> tuple[Notice, ...]:
-        notices = (*self.store.notices, *self.scorer.notices(self.memories.drop_nulls("rank"), self.policy))
-        if self.limit_left_out is None:
-            return notices
-        message = f"{self.limit_left_out} The policy {claude_code.SCORER.name} shows that cut."
-        return (*notices, Notice("suggested-policy", message))
+        return (*self.store.notices, *self.policy_notices)
+
+    @cached_property
+    def policy_notices(self) -> tuple[Notice, ...]:
+        """What the policy had to assume, or leaves out."""
+        notices = list(self.scorer.notices(self.memories.drop_nulls("rank"), self.policy))
+        if self.limit_left_out is not None:
+            message = f"{self.limit_left_out} The policy {claude_code.SCORER.name} shows that cut."
+            notices.append(Notice("suggested-policy", message))
+        return in_order(notices)
 
     @cached_property
     def limit_left_out(self) -> str | None:

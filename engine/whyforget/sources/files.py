@@ -1,6 +1,6 @@
 """Stores in files: on disk, uploaded or bundled."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -85,32 +85,41 @@ def _is_about_the_folder(path: Path, store: Store) -> bool:
     return is_named_so and store.records.select(in_file("block").is_in(PROSE).fill_null(False).all()).item()
 
 
-def _read_folder(folder: Path, options: ReadOptions, progress: Progress | None) -> Store:
-    """Every store in it, hidden files aside. Files that are no store are named, not ignored."""
+def files_in(folder: Path) -> list[Path]:
+    """In the order of reading, hidden files aside."""
     paths = sorted(
         (path for path in folder.rglob("*") if path.is_file() and not path.name.endswith(SQLITE_COMPANIONS)),
         # An agent reads its index before the files that it points to.
         key=lambda path: (path.name not in ("CLAUDE.md", "MEMORY.md"), path),
     )
-    paths = [
-        path for path in paths if not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    ]
-    stores, passed_over = [], []
+    return [path for path in paths if not any(part[0] == "." for part in path.relative_to(folder).parts)]
+
+
+def store_among_files(path: Path, options: ReadOptions) -> Store | None:
+    """None for a file that a folder of memories may well have, and that holds none."""
+    try:
+        store = read_store(File.read(path), options)
+    except NotAStoreError:
+        return None
+    return None if _is_about_the_folder(path, store) else store
+
+
+def passed_over(folder: Path, paths: Sequence[Path], with_memories: Collection[str]) -> tuple[Notice, ...]:
+    """Files that are no store are named, not ignored."""
+    if not with_memories:
+        raise InputError(str(folder), "no file in this folder holds memories", "Name a file to see why")
+    names = [str(path.relative_to(folder)) for path in paths if str(path) not in with_memories]
+    message = f"No memories were found in {count(len(names), 'file')}: {', '.join(names[:20])}."
+    return (Notice("passed-over", message),) if names else ()
+
+
+def _read_folder(folder: Path, options: ReadOptions, progress: Progress | None) -> Store:
+    paths, stores = files_in(folder), []
     for done, path in enumerate(paths):
         if progress:
             progress(done / len(paths), f"Reading file {done + 1:,} of {len(paths):,}")
-        try:
-            store = read_store(File.read(path), options)
-        except NotAStoreError:
-            store = None
-        if store is None or _is_about_the_folder(path, store):
-            passed_over.append(str(path.relative_to(folder)))
-        else:
+        if (store := store_among_files(path, options)) is not None:
             stores.append(store)
-    if not stores:
-        raise InputError(str(folder), "no file in this folder holds memories", "Name a file to see why")
+    notices = passed_over(folder, paths, {store.name for store in stores})
     store = replace(stores[0], name=str(folder)) if len(stores) == 1 else combine(stores, str(folder))
-    if not passed_over:
-        return store
-    message = f"No memories were found in {count(len(passed_over), 'file')}: {', '.join(passed_over[:20])}."
-    return replace(store, notices=(*store.notices, Notice("passed-over", message)))
+    return replace(store, notices=store.notices + notices)

@@ -2,16 +2,17 @@
 
 import io
 import json
+import os
 import re
 import tomllib
 from codecs import BOM_UTF8, BOM_UTF32_BE, BOM_UTF32_LE
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import polars as pl
 
@@ -43,6 +44,8 @@ class File:
     """The write-ahead log beside a SQLite file, which holds its newest rows."""
     encoding: str | None = None
     """The encoding that the user named, if any."""
+    first_line: int = 1
+    """Where it starts, if it is a piece of a longer file."""
 
     def __post_init__(self) -> None:
         limits.check_file_size(self.name, len(self.data))
@@ -137,24 +140,30 @@ class File:
             raise InputError(self.name, f"it is not valid TOML: {error}", mend) from None
 
 
-def _read_bytes(path: str | Path) -> bytes:
+@contextmanager
+def opened(path: str | Path, name: str | None = None) -> Iterator[BinaryIO]:
     try:
-        size = Path(path).stat().st_size
-        limits.check_file_size(str(path), size)
         with Path(path).open("rb") as file:
-            # A pipe has no size, and may have no end.
-            return file.read() if size else file.read(limits.MAX_FILE_BYTES + 1)
+            yield file
     except InputError:
         raise
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or str(error)
-        raise InputError(str(path), f"it cannot be read ({reason})", "Check the path") from None
+        raise InputError(name or str(path), f"it cannot be read ({reason})", "Check the path") from None
+
+
+def _read_bytes(path: str | Path) -> bytes:
+    with opened(path) as file:
+        size = os.fstat(file.fileno()).st_size
+        limits.check_file_size(str(path), size)
+        # A pipe has no size, and may have no end.
+        return file.read() if size else file.read(limits.MAX_FILE_BYTES + 1)
 
 
 def parse_lines(file: File) -> Iterator[tuple[int, Any]]:
     """Each line's number and JSON value. A broken line has its InputError for a value."""
     data = file.utf8 if b"\n" in file.utf8 else file.utf8.replace(b"\r", b"\n")
-    for number, line in enumerate(io.BytesIO(data), start=1):
+    for number, line in enumerate(io.BytesIO(data), start=file.first_line):
         if text := line.decode().strip():
             try:
                 yield number, parse_json(text.lstrip("\ufeff").removesuffix(","), file.name, number)

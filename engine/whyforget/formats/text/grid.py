@@ -11,7 +11,15 @@ from whyforget.formats.text.delimited import layout_of, split_rows
 from whyforget.formats.text.file import File
 from whyforget.formats.text.headers import ROWS_SEARCHED, Row, column_names, count_known, find_header
 from whyforget.formats.text.headers import normalise_header as normalise_header
-from whyforget.formats.text.packed import Sheet, is_parquet, is_workbook, read_parquet, read_sheets
+from whyforget.formats.text.packed import (
+    Sheet,
+    as_cells,
+    is_parquet,
+    is_workbook,
+    opening,
+    read_parquet,
+    read_sheets,
+)
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.reading import ReadOptions
 from whyforget.model.text import count, shorten
@@ -54,8 +62,8 @@ def read_grid(file: File, options: ReadOptions, known: Collection[str]) -> Grid:
     """`known` holds names that the header may have, which tell it from a title above it."""
     file = file.with_encoding(options.encoding)
     if is_parquet(file):
-        cells = read_parquet(file)
-        return _tidy(file.name, [cells.columns], cells, pl.int_range(1, len(cells) + 1, eager=True), "row")
+        table = read_parquet(file)
+        return parquet_grid(file.name, table, pl.int_range(1, len(table) + 1, eager=True))
     if is_workbook(file):
         return _read_workbook(file, options, known)
     layout = layout_of(file, known)
@@ -67,6 +75,13 @@ def read_grid(file: File, options: ReadOptions, known: Collection[str]) -> Grid:
     if faults and not options.skip_bad_rows:
         raise faults[0]
     return _tidy(file.name, list(top), cells, lines, "line", tuple(faults))
+
+
+def parquet_grid(file: str, table: pl.DataFrame, numbers: pl.Series) -> Grid:
+    """Some rows of a Parquet file, with their numbers in it."""
+    with opening(file, "Parquet"):
+        cells = as_cells(table)
+    return _tidy(file, [cells.columns], cells, numbers, "row")
 
 
 def _empty(file: str) -> InputError:

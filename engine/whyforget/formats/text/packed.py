@@ -40,21 +40,21 @@ def is_workbook(file: File) -> bool:
 
 
 @contextmanager
-def _opening(file: File, kind: str) -> Iterator[None]:
+def opening(name: str, kind: str) -> Iterator[None]:
     try:
         yield
     except (InputError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a panic in a Rust library is not an Exception
         problem = f"it cannot be opened as {kind}: it may be damaged or have a password"
-        raise InputError(file.name, problem, "Save it again, or export it as CSV") from error
+        raise InputError(name, problem, "Save it again, or export it as CSV") from error
 
 
 def read_sheets(file: File, wanted: str | None) -> dict[str, Sheet]:
     """The sheet that was asked for, or every visible one, from row 1. Formulas give their saved values."""
     import fastexcel
 
-    with _opening(file, "a workbook"):
+    with opening(file.name, "a workbook"):
         if file.data.startswith(ZIP):
             _check_archive(file)
         book = fastexcel.read_excel(file.data)
@@ -70,7 +70,7 @@ def read_sheets(file: File, wanted: str | None) -> dict[str, Sheet]:
 def sheet_names(file: File) -> list[str]:
     import fastexcel
 
-    with _opening(file, "a workbook"):
+    with opening(file.name, "a workbook"):
         if file.data.startswith(ZIP):
             _check_archive(file)
         return fastexcel.read_excel(file.data).sheet_names
@@ -132,7 +132,7 @@ def _elements(archive: zipfile.ZipFile, name: str, pattern: str, tag: bytes) -> 
 def read_parquet(file: File) -> pl.DataFrame:
     import pyarrow.parquet
 
-    with _opening(file, "Parquet"):
+    with opening(file.name, "Parquet"):
         parquet = pyarrow.parquet.ParquetFile(io.BytesIO(file.data))
         about = parquet.metadata
         limits.check_table_size(file.name, about.num_rows, about.num_columns)
@@ -145,8 +145,11 @@ def read_parquet(file: File) -> pl.DataFrame:
             limits.check_unpacked_size(file.name, size)
             batch.validate(full=True)
             frames.append(pl.DataFrame(batch))
-        table = pl.concat(frames, rechunk=True) if frames else pl.DataFrame()
-        return pl.DataFrame([_as_text(column) for column in table])
+        return pl.concat(frames, rechunk=True) if frames else pl.DataFrame()
+
+
+def as_cells(table: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame([_as_text(column) for column in table])
 
 
 def _as_text(column: pl.Series) -> pl.Series:

@@ -11,7 +11,8 @@ import polars as pl
 from whyforget.model.errors import Notice
 from whyforget.model.policy import Policy
 from whyforget.model.record import DEFAULT_TYPE, HEARSAY_BELOW
-from whyforget.model.text import count, join_and, quote
+from whyforget.model.tallies import Counted, Named, tallied
+from whyforget.model.text import count, quote
 from whyforget.policy.scorer import (
     CLAMP,
     DECIMALS,
@@ -133,13 +134,13 @@ class Default(Scorer):
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
         notices = []
         if undated := live["clock"].null_count():
-            message = f"No date, and so no fading: {count(undated, 'live memory')}."
-            notices.append(Notice("undated", f"{message} Give created_at to let them age."))
-        types = sorted(live["lifespan"].unique())
-        if unknown := [quote(name) for name in types if name not in policy.half_life_days]:
-            names = join_and(unknown[:5] + ([f"{len(unknown) - 5} more"] if len(unknown) > 5 else []))
-            message = f"The policy has no half-life for type {names}, so they fade as {DEFAULT_TYPE}."
-            notices.append(Notice("unknown-type", f"{message} Add them under [half_life_days]."))
+            opening, mend = "No date, and so no fading: ", ". Give created_at to let them age."
+            notices.append(tallied("undated", opening, Counted(undated, "live memory"), mend))
+        if unknown := frozenset(live["lifespan"].unique()).difference(policy.half_life_days):
+            effect = f", so they fade as {DEFAULT_TYPE}. Add them under [half_life_days]."
+            notices.append(
+                tallied("unknown-type", "The policy has no half-life for type ", Named(unknown), effect)
+            )
         return notices
 
     def fading(self, policy: Policy) -> Fading:

@@ -12,6 +12,7 @@ import polars as pl
 
 from whyforget.model.errors import Notice
 from whyforget.model.policy import Policy
+from whyforget.model.tallies import Counted, tallied
 from whyforget.policy.scorer import LAST_ACCESS, Row, Scorer, Wording
 from whyforget.policy.scorers import inputs
 
@@ -79,12 +80,14 @@ class GenerativeAgents(Scorer):
         }[policy.options.variant]
         rest = "A forecast holds today's scaling, so it is only a guide."
         unseen = live.filter((pl.col("type") == "chat") | pl.col("content").str.contains("idle")).height
-        differs = (
-            f"Generative Agents never retrieves chats or nodes that say idle; here {unseen:,} are ranked."
-            " It also ignores a node's expiration, which here retires it."
+        differs = tallied(
+            "differs",
+            "Generative Agents never retrieves chats or nodes that say idle; here ",
+            Counted(unseen),
+            " are ranked. It also ignores a node's expiration, which here retires it.",
         )
         return [
-            *([Notice("differs", differs)] if unseen or live["expires_at"].is_not_null().any() else []),
+            *([differs] if unseen or live["expires_at"].is_not_null().any() else []),
             Notice("variant", f"{used} Relevance needs a query and is left out. {rest}"),
             *inputs.importance_notices(live, "the middle of the scale, 0.5, is assumed"),
             *inputs.access_notices(live, "recency adds nothing"),

@@ -6,6 +6,7 @@ import polars as pl
 
 from whyforget.model.errors import Notice
 from whyforget.model.state import days_since
+from whyforget.model.tallies import Counted, tallied
 from whyforget.model.text import count
 from whyforget.policy.scorer import DECIMALS, LAST_ACCESS, TERM, Row, Wording
 
@@ -70,7 +71,7 @@ def age_wording(row: Row) -> Wording:
 
 def lacking(live: pl.DataFrame, missing: pl.Expr, kind: str, what: str, instead: str) -> list[Notice]:
     lack = live.select(missing.sum()).item()
-    return [Notice(kind, f"No {what} for {count(lack, 'live memory')}: {instead}.")] if lack else []
+    return [tallied(kind, f"No {what} for ", Counted(lack, "live memory"), f": {instead}.")] if lack else []
 
 
 def access_notices(live: pl.DataFrame, undated: str = "such a memory goes first") -> list[Notice]:
