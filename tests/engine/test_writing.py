@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 from builders import TODAY, jsonl, memory, store_of
 from whyforget.formats.registry import read_store
+from whyforget.formats.saving import write_file
 from whyforget.formats.text.file import File
-from whyforget.formats.writing import records_jsonl, table_csv, table_xlsx, write_file
+from whyforget.formats.writing import records_jsonl, table_csv, table_xlsx
 from whyforget.model.errors import InputError
 from whyforget.model.events import Event, event_frame
 

@@ -6,8 +6,9 @@ from typing import Literal
 
 import polars as pl
 
+from whyforget.analysis.forecast_ahead import Ahead, ahead_of
 from whyforget.analysis.forecast_exam import CAUSES, Failure, first_failure
-from whyforget.analysis.forecast_future import WINDOW_DAYS, Future, future_of
+from whyforget.analysis.forecast_future import WINDOW_DAYS
 from whyforget.exam.evidence import FORBIDDEN
 from whyforget.exam.grading import Grading
 from whyforget.exam.sweep import TARGET, check_target, sweep
@@ -59,10 +60,13 @@ class Forecast(Shown):
 def forecast(plan: Plan, grading: Grading | None = None, *, target: float = TARGET) -> Forecast:
     """Look ahead for the scopes that the plan covers. The cap binds once it evicts a memory."""
     check_target(target)
+    return forecast_from(ahead_of(plan, grading.evidence if grading else None), plan, grading, target)
+
+
+def forecast_from(ahead: Ahead, plan: Plan, grading: Grading | None, target: float) -> Forecast:
     ranking = plan.ranking
-    future = future_of(ranking)
-    scopes = _scopes(plan, future)
-    needed = _needed(plan, grading, future)
+    scopes = _scopes(plan, ahead)
+    needed = _needed(plan, grading, ahead)
     failure, every_day = None, True
     outlook: ExamOutlook
     if grading is None or grading.questions.is_empty():
@@ -72,48 +76,39 @@ def forecast(plan: Plan, grading: Grading | None = None, *, target: float = TARG
     elif ranking.as_of is None:
         outlook = "no dates"
     else:
-        failure, every_day = first_failure(future, grading, plan.cap, target)
+        failure, every_day = first_failure(ahead, grading, target)
         outlook = "will fail" if failure else "holds"
-    dated = ranking.memories["created_at"].is_not_null().any()
     sentences = [
-        _cap_sentence(plan, scopes, future.horizon, dated=dated),
-        _exam_sentence(outlook, failure, plan, future.horizon),
+        _cap_sentence(plan, scopes, ahead.horizon, dated=ahead.dated),
+        _exam_sentence(outlook, failure, plan, ahead.horizon),
     ]
     if not needed.is_empty():
-        sentences.append(_fade_sentence(needed, future.horizon))
+        sentences.append(_fade_sentence(needed, ahead.horizon))
     return Forecast(
         as_of=ranking.as_of,
         own_dates=len(set(ranking.as_of_by_scope.values()) - {None}) > 1,
         cap=plan.cap,
         unit=ranking.policy.unit,
-        horizon_days=future.horizon,
+        horizon_days=ahead.horizon,
         sentences=tuple(sentences),
-        assumptions=_assumptions(future, outlook, target, every_day=every_day),
+        assumptions=_assumptions(ahead, outlook, target, every_day=every_day),
         scopes=scopes,
-        timeline=_timeline(scopes, future.filling(), ranking.as_of, future.horizon),
+        timeline=_timeline(scopes, ahead.filling, ranking.as_of, ahead.horizon),
         needed=needed,
         exam=outlook,
         first_failure=failure,
     )
 
 
-def _scopes(plan: Plan, future: Future) -> pl.DataFrame:
-    binding = future.binding(plan.cap).rename({"since": "binds_in_days"})
-    return (
-        plan.ranking.memories.group_by("scope")
-        .agg(pl.col("as_of").first(), used=pl.col("filled").max().fill_null(0))
-        .join(future.growth, on="scope", how="left")
-        .join(binding, on="scope", how="left")
-        .select(
-            "scope",
-            "used",
-            "per_day",
-            "binds_in_days",
-            share=pl.col("used") / plan.cap,
-            binds_at=pl.col("as_of") + pl.duration(days="binds_in_days"),
-        )
-        .sort("binds_in_days", -pl.col("used"), "scope", nulls_last=True)
-    )
+def _scopes(plan: Plan, ahead: Ahead) -> pl.DataFrame:
+    return ahead.scopes.select(
+        "scope",
+        "used",
+        "per_day",
+        "binds_in_days",
+        share=pl.col("used") / plan.cap,
+        binds_at=pl.col("as_of") + pl.duration(days="binds_in_days"),
+    ).sort("binds_in_days", -pl.col("used"), "scope", nulls_last=True)
 
 
 def _timeline(scopes: pl.DataFrame, filling: pl.DataFrame, as_of: datetime | None, last: int) -> pl.DataFrame:
@@ -129,7 +124,7 @@ def _timeline(scopes: pl.DataFrame, filling: pl.DataFrame, as_of: datetime | Non
     )
 
 
-def _needed(plan: Plan, grading: Grading | None, future: Future) -> pl.DataFrame:
+def _needed(plan: Plan, grading: Grading | None, ahead: Ahead) -> pl.DataFrame:
     asked = pl.DataFrame(schema={"row": pl.UInt32, "question": pl.String, "critical": pl.Boolean})
     if grading is not None:
         asked = (
@@ -139,12 +134,12 @@ def _needed(plan: Plan, grading: Grading | None, future: Future) -> pl.DataFrame
             .unique("row", keep="first")
             .select("row", "critical", question=pl.when(pl.col("text") != "").then("text").otherwise("id"))
         )
-    ahead = pl.when(~pl.col("faded")).then(pl.col("as_of") + pl.duration(days="fades"))
+    to_come = pl.when(~pl.col("faded")).then(pl.col("as_of") + pl.duration(days="fades"))
     return (
         plan.memories.with_columns(fade_days(plan.ranking), fades_at(plan.ranking))
         .join(asked, on="row")
-        .join(future.memories.select("row", "fades"), on="row")
-        .with_columns(fades_at=pl.coalesce(ahead, "fades_at"))
+        .join(ahead.ends.select("row", "fades"), on="row")
+        .with_columns(fades_at=pl.coalesce(to_come, "fades_at"))
         .with_columns(fades_in_days=(-days_since(pl.col("fades_at"))).ceil().cast(pl.Int64))
         .sort("fades_at", "row", nulls_last=True)
         .select("scope", "id", "content", "question", "critical", "status", "fade_day", "^fades_.*$")
@@ -212,7 +207,7 @@ def _fade_sentence(needed: pl.DataFrame, horizon: int) -> str:
     return f"{opening}{how_many} will fade within {count(horizon, 'day')}. The next fades {when}."
 
 
-def _assumptions(future: Future, outlook: ExamOutlook, target: float, *, every_day: bool) -> tuple[str, ...]:
+def _assumptions(ahead: Ahead, outlook: ExamOutlook, target: float, *, every_day: bool) -> tuple[str, ...]:
     assumptions = [
         "No memory is used or confirmed again, and the policy and the cap stay as they are.",
         f"Each user's memory grows at its own rate over the {WINDOW_DAYS} days up to the as-of date, "
@@ -221,7 +216,7 @@ def _assumptions(future: Future, outlook: ExamOutlook, target: float, *, every_d
         "New memories are like the recent ones in size, type and signals, arrive evenly, and answer no "
         "question of the exam.",
         "The cap binds once it evicts a memory. Memories that fade or expire make room.",
-        f"The forecast looks {count(future.horizon, 'day')} ahead. It is a simulation, not a record.",
+        f"The forecast looks {count(ahead.horizon, 'day')} ahead. It is a simulation, not a record.",
     ]
     if outlook in ("will fail", "holds"):
         assumptions.append(

@@ -1,13 +1,13 @@
 """The first day ahead on which an exam that passes today fails."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from math import floor
 from typing import Literal
 
 import polars as pl
 
-from whyforget.analysis.forecast_future import Future
+from whyforget.analysis.forecast_ahead import Ahead
 from whyforget.exam.certificate import exact
 from whyforget.exam.evidence import FORBIDDEN
 from whyforget.exam.grading import Grading, question_name
@@ -41,21 +41,19 @@ class Failure:
     sentence: str
 
 
-def first_failure(future: Future, grading: Grading, cap: int, target: float) -> tuple[Failure | None, bool]:
+def first_failure(ahead: Ahead, grading: Grading, target: float) -> tuple[Failure | None, bool]:
     """Also whether every day was tried. A large store is tried at intervals, then narrowed to the day."""
-    future = replace(future, stays=future.stays.join(grading.questions, on="scope", how="semi"))
-    crowded = future.binding(cap)
     # A must-keep rule asks only for live memories, so one that retires is no loss.
     links = (
         grading.evidence.links.join(grading.questions.select("question", "critical", "rule"), on="question")
-        .join(future.memories.select("row", "fades", "retires"), on="row", how="left")
+        .join(ahead.ends, on="row", how="left")
         .with_columns(excused=pl.when(pl.col("rule").is_not_null()).then("retires"))
     )
     spare = floor(grading.questions.filter(~pl.col("critical")).height * (1 - exact(target)))
 
     def broken(days: list[int]) -> pl.DataFrame:
         """The links of the unmet needs and the broken forbids, on each day."""
-        kept = future.kept(days, cap, crowded).with_columns(kept=True)
+        kept = ahead.kept(days).with_columns(kept=True)
         held = links.join(pl.DataFrame({"day": days}), how="cross").join(kept, on=["day", "row"], how="left")
         held = held.with_columns((pl.col("kept") | (pl.col("day") >= pl.col("excused"))).fill_null(False))
         unmet = ~pl.col("kept").any().over("day", "question", "group")
@@ -66,11 +64,11 @@ def first_failure(future: Future, grading: Grading, cap: int, target: float) -> 
         verdicts = broken(days).group_by("day").agg(fails=fails).filter("fails")
         return min(verdicts["day"], default=None)
 
-    batch = max(1, ROWS_AT_ONCE // max(1, future.stays.height, links.height))
-    every_day = batch * 4 >= future.horizon
-    days = list(range(1, future.horizon + 1))
+    batch = max(1, ROWS_AT_ONCE // max(1, ahead.rivals, links.height))
+    every_day = batch * 4 >= ahead.horizon
+    days = list(range(1, ahead.horizon + 1))
     if not every_day:
-        days = sorted({min(2**power, future.horizon) for power in range(future.horizon.bit_length() + 1)})
+        days = sorted({min(2**power, ahead.horizon) for power in range(ahead.horizon.bit_length() + 1)})
     batch = min(batch, 92)
     tries = (earliest(days[start : start + batch]) for start in range(0, len(days), batch))
     failing = next(filter(None, tries), None)
@@ -81,7 +79,7 @@ def first_failure(future: Future, grading: Grading, cap: int, target: float) -> 
         middle = (passing + failing) // 2
         passing, failing = (passing, middle) if earliest([middle]) else (middle, failing)
     lost = broken([failing]).join(broken([passing]), on="question", how="anti")
-    return _failure(lost, future.kept([passing], cap, crowded), grading, failing), every_day
+    return _failure(lost, ahead.kept([passing]), grading, failing), every_day
 
 
 def _failure(lost: pl.DataFrame, before: pl.DataFrame, grading: Grading, days: int) -> Failure:

@@ -1,5 +1,7 @@
 """The store as it would be on each day ahead, if nothing were used again and growth went on."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import polars as pl
@@ -93,22 +95,32 @@ class Future:
         ).drop("arrives", "number")
 
 
-def future_of(ranking: Ranking) -> Future:
+def arrivals_a_day(ranking: Ranking) -> list[float]:
+    """For each scope that grows, in memories."""
+    columns = "scope", "as_of", "created_at", "retired", "deleted_at", "invalid_at", "expires_at"
+    rates = _recent(ranking.memories.select(columns)).group_by("scope").agg(pl.len() / pl.first("window"))
+    return rates["len"].to_list()
+
+
+def horizon_for(arrivals: Iterable[float]) -> int:
+    daily = math.fsum(arrivals)  # exact, so that the order of the scopes cannot matter
+    return max(1, min(HORIZON_DAYS, int(MOST_NEWCOMERS / daily))) if daily else HORIZON_DAYS
+
+
+def future_of(ranking: Ranking, horizon: int) -> Future:
     """The ranking must have an as-of date for anything to change."""
     policy = ranking.policy
     # Rows are copied many times over, so leave behind what only explanations read.
     wording = pl.selectors.ends_with("_rule", "_words", "_inferred") | pl.selectors.starts_with(TERM)
     state = ranking.memories.drop("rank", "filled", "needs_cap", "rewordings", wording)
     memories = _with_lifespans(state.filter(pl.col("retired").is_null()), policy)
-    recent = _recent(state)
+    recent = _recent(state).sort("scope", "created_at", "row").with_columns(source=pl.int_range(pl.len()))
     growth = recent.group_by("scope", maintain_order=True).agg(
         window=pl.col("window").first(),
         per_day=pl.col("size").sum() / pl.col("window").first(),
         arrivals=pl.len().cast(pl.Int64),
         first=pl.col("source").first(),
     )
-    daily = growth.select((pl.col("arrivals") / pl.col("window")).sum()).item()
-    horizon = max(1, min(HORIZON_DAYS, int(MOST_NEWCOMERS / daily))) if daily else HORIZON_DAYS
     patterns = _with_lifespans(_as_new(recent.drop("window", "source"), ranking), policy)
     lifespan = pl.min_horizontal("fades", "retires").fill_null(_NEVER)
     today = memories.select(
@@ -132,8 +144,7 @@ def _recent(state: pl.DataFrame) -> pl.DataFrame:
     age = days_since(pl.col("created_at"))
     stored = state.filter(age >= 0).with_columns(window=age.max().over("scope").clip(upper_bound=WINDOW_DAYS))
     lasts = pl.col("retired").is_null() | (_ENDS.is_not_null())
-    recent = stored.filter(age < pl.col("window"), pl.col("window") >= 1, lasts)
-    return recent.sort("scope", "created_at", "row").with_columns(source=pl.int_range(pl.len()))
+    return stored.filter(age < pl.col("window"), pl.col("window") >= 1, lasts)
 
 
 def _as_new(recent: pl.DataFrame, ranking: Ranking) -> pl.DataFrame:

@@ -22,7 +22,7 @@ from whyforget.audit.inquiry.search import pool_of
 from whyforget.audit.inquiry.simulation import Simulation
 from whyforget.audit.inquiry.timeline import course, standing
 from whyforget.audit.inquiry.wording import Wording, searched, word
-from whyforget.formats.writing import write_file
+from whyforget.formats.saving import write_file
 from whyforget.model.errors import InputError, NoModelError, choose_from
 from whyforget.model.notebook import Shown
 from whyforget.model.progress import Progress

@@ -1,6 +1,10 @@
 """Which cap to set, and the grounds for it."""
 
+import io
+import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import polars as pl
 
@@ -12,12 +16,12 @@ from whyforget.api.memo import for_every_cap, remembered
 from whyforget.exam.decision import Decision, decide
 from whyforget.exam.gate import Check, check
 from whyforget.exam.sweep import sweep
-from whyforget.formats.writing import write_file
+from whyforget.formats.saving import new_file, new_folder, write_file
 from whyforget.model.errors import InputError
 from whyforget.model.progress import Progress
 from whyforget.model.settings import policy_toml
 from whyforget.present.report.command import Inputs, check_command
-from whyforget.present.report.exports import plan_csv, plan_json
+from whyforget.present.report.exports import PART_ROWS, WRITERS, demotions, write_parquet
 from whyforget.sources.live.live import Live
 from whyforget.sources.saved import open_workspace
 from whyforget.traffic.backtest import TrafficDecision, decide_by_traffic
@@ -90,6 +94,7 @@ class Choosing(Backtesting):
         page = cap_report(
             self.plan(),
             decision,
+            self.forecast(),
             self._inputs(),
             gate=self.check() if self.can_check else None,
             backtest=self.backtest() if self.goes_by_traffic else None,
@@ -98,21 +103,43 @@ class Choosing(Backtesting):
             ledger_head=head,
         )
         if path is not None:
-            read = [*self.source.names(), self.log, self.exam_file]
-            write_file(path, page, [name for name in read if isinstance(name, str)])
+            write_file(path, page, self._files_read)
         return page
 
     def export(self, name: str | Path) -> bytes:
-        """What a file of this name should hold: the plan for .csv or .json, and the policy for .toml."""
-        match Path(name).suffix.lower():
-            case ".toml":
-                return policy_toml(self.policy).encode()
-            case ".csv":
-                return plan_csv(self.plan())
-            case ".json":
-                return plan_json(self.plan())
-        mend = "End it in .csv or .json for the plan, or .toml for the policy"
+        """What a file of this name should hold: the plan (.csv, .json, .parquet) or the policy (.toml)."""
+        file = io.BytesIO()
+        self._exporter(name)(file)
+        return file.getvalue()
+
+    def export_to(self, path: str | Path, *sources: str) -> None:
+        """Write `export` to a file, or the plan as Parquet parts to a folder, but not over any `sources`."""
+        read = [*self._files_read, *sources]
+        if not (str(path).endswith(("/", os.sep)) or Path(path).is_dir()):
+            write = self._exporter(path)
+            with new_file(path, read) as file:
+                write(file)
+            return
+        with new_folder(path, "plan-*.parquet", read) as folder:
+            for number, part in enumerate(self._demotions()):
+                with (folder / f"plan-{number:05}.parquet").open("wb") as file:
+                    write_parquet(file, self.plan(), [part])
+
+    def _exporter(self, name: str | Path) -> Callable[[BinaryIO], Any]:
+        if (ending := Path(name).suffix.lower()) == ".toml":
+            return lambda file: file.write(policy_toml(self.policy).encode())
+        if ending in WRITERS:
+            return lambda file: WRITERS[ending](file, self.plan(), self._demotions())
+        mend = "End it in .csv, .json or .parquet for the plan, / for Parquet parts, or .toml for the policy"
         raise InputError(str(name), "the name does not say what to write", mend)
+
+    def _demotions(self) -> Iterable[pl.DataFrame]:
+        table = demotions(self.plan())
+        return table.iter_slices(PART_ROWS) if table.height else [table]
+
+    @property
+    def _files_read(self) -> list[str]:
+        return [name for name in (*self.source.names(), self.log, self.exam_file) if isinstance(name, str)]
 
     def check_command(self) -> str:
         """The command line that repeats `check`. An exam that is in no file is called exam.toml."""

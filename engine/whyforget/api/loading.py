@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from whyforget.api.logs import with_log
+from whyforget.api.logs import log_options, with_log
 from whyforget.formats.exams import read_exam
 from whyforget.formats.future_dates import with_future_uses_named
 from whyforget.formats.inference import infer_signals
@@ -75,8 +75,7 @@ def read_source(
 def with_signals(store: Store, options: ReadOptions, log: str | Path | Upload | None) -> Store:
     """Add the uses of a usage log, and what can be inferred from wording."""
     if log is not None:
-        about_values = {"date_order", "decimal", "skip_bad_rows", "top"}
-        store = with_log(store, File.read(log), ReadOptions(**options.model_dump(include=about_values)))
+        store = with_log(store, File.read(log), log_options(options))
         # A store saved long ago may be given a fresh log.
         store = with_future_uses_named(replace(store, read_at=store.read_at and datetime.now(UTC)))
     return infer_signals(store) if options.infer and store.inferred is None else store

@@ -8,7 +8,13 @@ from whyforget.formats.messages import read_messages
 from whyforget.formats.retrieval_log import questions_of, read_retrieval_log
 from whyforget.formats.text.file import File
 from whyforget.formats.text.grid import Grid
-from whyforget.formats.usage import gives, log_fingerprint, usage_grid, with_searches, with_usage
+from whyforget.formats.usage import (
+    gives,
+    log_fingerprint,
+    usage_grid,
+    with_searches,
+    with_usage,
+)
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.exam import Exam
 from whyforget.model.exam_edits import scopes_of, with_scopes, without_scopes
@@ -29,6 +35,11 @@ def with_log(store: Store, file: File, options: ReadOptions) -> Store:
     if hits["at"].has_nulls():
         return _with_questions(store, questions_of(hits, file.name), notices)
     return with_searches(replace(store, notices=store.notices + notices), hits)
+
+
+def log_options(options: ReadOptions) -> ReadOptions:
+    """Those of a store's options that hold for its log too."""
+    return ReadOptions(**options.model_dump(include={"date_order", "decimal", "skip_bad_rows", "top"}))
 
 
 def questions_in(store: Store, file: File, options: ReadOptions) -> tuple[Exam, tuple[Notice, ...]]:

@@ -1,7 +1,7 @@
 """What a question brings back."""
 
 from dataclasses import dataclass
-from typing import Self, cast
+from typing import cast
 
 import polars as pl
 
@@ -11,7 +11,7 @@ from whyforget.exam.recalled import recall_exam, recalled_sentence
 from whyforget.model.errors import InputError
 from whyforget.model.progress import Progress
 from whyforget.recall.misses import Recall, open_recall
-from whyforget.recall.search import Cue, Searcher, fetch, overridden, slice_width
+from whyforget.recall.search import Cue, Searcher, fetch, slice_width
 
 
 @dataclass(frozen=True)
@@ -67,13 +67,6 @@ class Recalling(Setting):
     def fetch(self, id: str) -> pl.DataFrame:
         """One memory by id, whatever its status."""
         return fetch(self.plan(), id)
-
-    def with_recall(
-        self, *, weight: float | None = None, limit: int | None = None, fallback: bool | None = None
-    ) -> Self:
-        """This study with another salience `weight`, a slice of `limit` memories, or `fallback` on or off."""
-        recall = overridden(self.policy.recall, weight=weight, limit=limit, fallback=fallback)
-        return self.replace(policy=self.policy.model_copy(update={"recall": recall}))
 
     @staticmethod
     def usual_model() -> str:

@@ -24,6 +24,7 @@ from whyforget.policy.files import changed
 from whyforget.policy.plan import Plan, cut
 from whyforget.policy.ranking import Ranking, line_up
 from whyforget.policy.registry import SCORERS
+from whyforget.recall.search import overridden
 from whyforget.sources.saved import Saved
 from whyforget.sources.source import Source
 
@@ -73,6 +74,13 @@ class Setting:
         parts["what_ifs"] = tuple(parts.get("what_ifs", self.what_ifs))
         policy = policy if cap is None else changed(policy, {"cap": cap}, "`cap`")
         return dataclasses.replace(self, policy=policy, **parts)
+
+    def with_recall(
+        self, *, weight: float | None = None, limit: int | None = None, fallback: bool | None = None
+    ) -> Self:
+        """This study with another salience `weight`, a slice of `limit` memories, or `fallback` on or off."""
+        recall = overridden(self.policy.recall, weight=weight, limit=limit, fallback=fallback)
+        return self.replace(policy=self.policy.model_copy(update={"recall": recall}))
 
     @property
     def cap(self) -> int:

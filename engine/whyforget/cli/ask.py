@@ -9,7 +9,7 @@ import typer
 from whyforget.cli.flags import as_flags
 from whyforget.cli.options import AsJson, Shared, StoreName, with_shared
 from whyforget.cli.output import print_json, print_table, progress_bar, say
-from whyforget.formats.writing import write_file
+from whyforget.formats.saving import write_file
 from whyforget.model.text import quote
 
 app = typer.Typer()

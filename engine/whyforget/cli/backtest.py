@@ -6,10 +6,11 @@ import polars as pl
 import typer
 
 from whyforget.api.study import Study
+from whyforget.cli.cluster import Clustered
 from whyforget.cli.options import AsJson, Fallback, Shared, StoreName, with_shared
 from whyforget.cli.output import print_json, print_table, progress_bar, say, say_notices
 from whyforget.cli.stores import print_explanation
-from whyforget.formats.writing import write_file
+from whyforget.formats.saving import write_file
 from whyforget.model.errors import InputError
 from whyforget.model.settings import policy_toml
 from whyforget.model.times import day
@@ -21,7 +22,7 @@ _MOST_CAPS = 12
 @app.command(epilog="Example: whyforget backtest support-fleet --cap 40")
 @with_shared
 def backtest(
-    shared: Shared,
+    shared: Clustered,
     store: StoreName,
     target: Annotated[float, typer.Option(help="The share of searches to serve.")] = Study.target,
     why: Annotated[
@@ -31,7 +32,7 @@ def backtest(
     as_json: AsJson = False,
 ) -> None:
     """Replay a search log, and show what the cap would have missed."""
-    study = shared.study(store, target=target).with_recall(fallback=fallback)
+    study = shared.spread_study(store, target=target).with_recall(fallback=fallback)
     with progress_bar() as progress:
         found = study.backtest(progress)
     if why is not None and why > found.misses.height:

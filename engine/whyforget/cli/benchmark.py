@@ -7,7 +7,7 @@ import typer
 
 from whyforget.cli.options import AsJson
 from whyforget.cli.output import print_json, print_table, say
-from whyforget.formats.writing import write_file
+from whyforget.formats.saving import write_file
 
 LocomoFile = Annotated[str, typer.Argument(metavar="LOCOMO_FILE", help="Your copy of the LoCoMo data set.")]
 

@@ -10,7 +10,7 @@ from whyforget.api.study import Study
 from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, with_shared
 from whyforget.cli.output import print_json, print_table, say
 from whyforget.cli.summariser import run_summariser
-from whyforget.formats.writing import write_file
+from whyforget.formats.saving import write_file
 from whyforget.model.errors import InputError
 from whyforget.model.text import count
 

@@ -6,7 +6,7 @@ import typer
 
 from whyforget.cli.options import Shared, StoreName, with_shared
 from whyforget.cli.output import say, say_notices
-from whyforget.formats.writing import write_file
+from whyforget.formats.saving import write_file
 from whyforget.model.text import count
 
 app = typer.Typer()

@@ -7,7 +7,7 @@ import typer
 from whyforget.api.examining import exam_bytes, exam_from_log
 from whyforget.cli.options import HowToRead
 from whyforget.cli.output import say, say_notices
-from whyforget.formats.writing import write_file
+from whyforget.formats.saving import write_file
 from whyforget.model.text import count
 
 app = typer.Typer()

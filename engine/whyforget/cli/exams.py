@@ -4,12 +4,12 @@ import polars as pl
 import typer
 
 from whyforget.api.study import Study
+from whyforget.cli.cluster import Clustered
 from whyforget.cli.options import (
     AsJson,
     Confidence,
     ExamFile,
     Margin,
-    Shared,
     StoreName,
     Target,
     with_shared,
@@ -23,7 +23,7 @@ app = typer.Typer()
 @app.command(epilog="Example: whyforget sweep priya")
 @with_shared
 def sweep(
-    shared: Shared,
+    shared: Clustered,
     store: StoreName,
     exam: ExamFile = None,
     target: Target = Study.target,
@@ -32,7 +32,7 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Find a cap to defend, and each question's breaking point."""
-    study = shared.study(store, exam, target=target, margin=margin, confidence=confidence)
+    study = shared.spread_study(store, exam, target=target, margin=margin, confidence=confidence)
     by_traffic: dict[str, object] = {}
     if study.goes_by_traffic:
         with progress_bar() as progress:

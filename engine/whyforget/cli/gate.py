@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 
 from whyforget.api.study import Study
-from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, Target, with_shared
+from whyforget.cli.cluster import Clustered
+from whyforget.cli.options import AsJson, ExamFile, StoreName, Target, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
-from whyforget.formats.writing import write_file
+from whyforget.formats.saving import write_file
 from whyforget.present.report.junit import junit_xml
 
 app = typer.Typer()
@@ -16,7 +17,7 @@ app = typer.Typer()
 @app.command(epilog="Example: whyforget check priya --cap 20 --min-margin 0.15")
 @with_shared
 def check(
-    shared: Shared,
+    shared: Clustered,
     store: StoreName,
     exam: ExamFile = None,
     target: Target = Study.target,
@@ -25,7 +26,7 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Exit 1 unless the cap passes the exam and serves the log. Made for CI."""
-    study = shared.study(store, exam, target=target)
+    study = shared.spread_study(store, exam, target=target)
     result = study.check(min_margin=min_margin)
     if junit is not None:
         write_file(junit, junit_xml(result), shared.files_read(store, exam))

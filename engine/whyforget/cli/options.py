@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from typing import Annotated, Any
 
 import pydantic
@@ -78,6 +79,11 @@ class HowToRead:
     ] = False
     no_infer: NoInfer = False
     workspace: WorkspaceOption = None
+
+    @functools.cached_property
+    def closing(self) -> ExitStack:
+        """What stays open until the command ends."""
+        return ExitStack()
 
     @property
     def log_file(self) -> str | None:
@@ -154,7 +160,9 @@ class Shared(HowToRead):
     def study(self, store: str, exam: str | None = None, **standard: Any) -> Study:
         """`standard` is any of target, margin and confidence."""
         source = self.source(store)
-        policy = self.policy_for(source.policy())
+        return self.study_of(source, self.policy_for(source.policy()), exam, **standard)
+
+    def study_of(self, source: Source, policy: Policy, exam: str | None, **standard: Any) -> Study:
         with progress_bar() as progress:
             opened = Study.open(
                 source,
@@ -186,7 +194,8 @@ def with_shared(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**values: Any) -> None:
         shared = group(**{name: values.pop(name) for name in common})
-        command(shared=shared, **values)
+        with shared.closing:
+            command(shared=shared, **values)
 
     parameters = [*own, *common.values()]
     vars(run)["__signature__"] = inspect.Signature(parameters)

@@ -23,6 +23,7 @@ from whyforget.model.times import day
 from whyforget.policy.ranking import Ranking
 
 MOST_ROWS = 60
+_bars: list[Progress] = []
 
 
 class _Console(Console):
@@ -47,15 +48,33 @@ def warn(sentence: str, style: str = "red") -> None:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress | None]:
-    """Shown on a terminal only, and gone once the work is done."""
-    if not sys.stderr.isatty():
-        yield None
+    """Shown on a terminal only, and gone once the work is done. Work within that work shares it."""
+    if not sys.stderr.isatty() or _bars:
+        yield _bars[0] if _bars else None
         return
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Reading", total=1)
-        yield lambda done, doing: bar.update(task, completed=done, description=doing)
+        _bars.append(lambda done, doing: bar.update(task, completed=done, description=doing))
+        try:
+            yield _bars[0]
+        finally:
+            _bars.clear()
+
+
+@contextmanager
+def stage_progress() -> Iterator[Progress]:
+    """For work that takes minutes: with no terminal, a line for the log at each quarter."""
+    said = -1
+
+    def log(done: float, doing: str) -> None:
+        nonlocal said
+        if said < (said := int(done * 4)):
+            warn(f"{doing}: {done:.0%}", "dim")
+
+    with progress_bar() as bar:
+        yield bar or log
 
 
 def dated(date: ExportDate) -> dict[str, Any]:

@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 
 from whyforget.api.study import Study
-from whyforget.cli.options import Confidence, ExamFile, Margin, Shared, StoreName, Target, with_shared
+from whyforget.cli.cluster import Clustered
+from whyforget.cli.options import Confidence, ExamFile, Margin, StoreName, Target, with_shared
 from whyforget.cli.output import progress_bar, say, say_notices
-from whyforget.formats.writing import write_file
+from whyforget.formats.saving import write_file
 
 app = typer.Typer()
 
@@ -15,7 +16,7 @@ app = typer.Typer()
 @app.command(epilog="Example: whyforget report priya -o report.html")
 @with_shared
 def report(
-    shared: Shared,
+    shared: Clustered,
     store: StoreName,
     output: Annotated[str, typer.Option("--output", "-o", metavar="OUT.html", help="The file to write.")],
     exam: ExamFile = None,
@@ -27,7 +28,7 @@ def report(
     confidence: Confidence = Study.confidence,
 ) -> None:
     """Write one HTML file that defends a cap. With no exam it reports capacity."""
-    study = shared.study(store, exam, target=target, margin=margin, confidence=confidence)
+    study = shared.spread_study(store, exam, target=target, margin=margin, confidence=confidence)
     no_exam = "With no exam, the report shows capacity, not correctness."
     with progress_bar() as progress:  # choosing refuses an idle exam
         chosen = study.choose_cap(progress) if study.exam or study.goes_by_traffic else None
@@ -40,15 +41,16 @@ def report(
 @app.command(epilog="Example: whyforget export priya --cap 16 -o plan.csv")
 @with_shared
 def export(
-    shared: Shared,
+    shared: Clustered,
     store: StoreName,
     output: Annotated[
-        str, typer.Option("--output", "-o", metavar="FILE", help="plan.csv, plan.json or policy.toml.")
+        str,
+        typer.Option("--output", "-o", metavar="FILE", help="plan.csv|json|parquet, parts/, policy.toml."),
     ],
 ) -> None:
     """Write the plan or the policy. The file's ending says which; a plan has ids to demote, and why."""
-    study = shared.study(store)
-    write_file(output, study.export(output), shared.files_read(store))
+    study = shared.spread_study(store)
+    study.export_to(output, *shared.files_read(store))
     plan = study.plan()
     if output.lower().endswith(".toml"):
         say(f"Wrote the policy to {output}. Load it with --policy.")

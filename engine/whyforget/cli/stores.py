@@ -5,6 +5,7 @@ from typing import Annotated
 import polars as pl
 import typer
 
+from whyforget.cli.cluster import Clustered
 from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
 from whyforget.policy.explain import Explanation
@@ -16,9 +17,9 @@ _LONGEST = 1_000
 
 @app.command(epilog="Example: whyforget inspect priya")
 @with_shared
-def inspect(shared: Shared, store: StoreName, as_json: AsJson = False) -> None:
+def inspect(shared: Clustered, store: StoreName, as_json: AsJson = False) -> None:
     """Count a store's memories, and show which signals it has."""
-    found = shared.study(store).inspect()
+    found = shared.spread_study(store).inspect()
     if as_json:
         return print_json(vars(found))
     say(f"{found.held} (format {found.format}).", "bold")

@@ -7,7 +7,7 @@ import polars as pl
 
 from whyforget.api.study import Study
 from whyforget.cli.output import print_json, print_table, progress_bar, say
-from whyforget.formats.writing import write_file
+from whyforget.formats.saving import write_file
 
 
 def run_summariser(

@@ -1,27 +1,30 @@
 """A file of any size, cut into pieces that can be read apart."""
 
+import io
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 
 import polars as pl
 
 from whyforget.formats import native, tables
+from whyforget.formats.nesting import SAMPLED
 from whyforget.formats.reader import Reading, RowReader
 from whyforget.formats.registry import fingerprint_of, read_rows, reader_for
 from whyforget.formats.text import limits
 from whyforget.formats.text.file import File, opened
 from whyforget.formats.text.grid import parquet_grid
 from whyforget.formats.text.packed import opening
+from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions
 
 PIECE_BYTES = 64 * limits.MEGABYTE
 ROW_BYTES = 256
 """What a row costs at least once it is read, however well its file packs it."""
-_OPENING_BYTES = 2**16
+_OPENING_BYTES = 2**18
 _BLOCK_BYTES = 2**22
 _PLAIN = (native.JSON_LINES, native.JSON_LIST, tables.PARQUET, tables.CSV, tables.TSV)
 """Formats whose records owe nothing to those of other users or files."""
@@ -56,8 +59,11 @@ class Lines(Piece):
     def read(self, options: ReadOptions) -> Reading:
         with opened(self.path, self.name) as source:
             source.seek(self.start)
-            lines = File(self.name, source.read(self.size), encoding="utf-8", first_line=self.first_line)
-        return native.read_lines(lines, File(self.name, self.opening), options)
+            lines = File(self.name, source.read(self.size), None, options.encoding, self.first_line)
+        if lines.guessed_encoding:  # another piece might get another guess
+            mend = "Save it as UTF-8, or give `encoding` a name such as cp1252"
+            raise InputError(f"{self.name}, from line {self.first_line}", "it is not UTF-8", mend)
+        return native.read_lines(lines, File(self.name, self.opening, encoding=options.encoding), options)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +92,7 @@ class Survey:
 
 
 def survey(name: str, path: Path, options: ReadOptions, piece_bytes: int = PIECE_BYTES) -> Survey | None:
-    """None unless the file is JSON Lines in UTF-8, or Parquet, or small and in another plain format."""
+    """None unless the file is JSON Lines, or Parquet, or small and in another plain format."""
     with opened(path, name) as source:
         size = source.seek(0, 2)
         source.seek(0)
@@ -100,15 +106,16 @@ def survey(name: str, path: Path, options: ReadOptions, piece_bytes: int = PIECE
     elif is_small and reader in _PLAIN:
         pieces = (WholeFile(name=name, path=path, size=size),)
     elif _holds_lines(file, reader):
-        pieces = tuple(_line_ranges(name, path, size, first, piece_bytes))
+        sample = b"".join(islice((line for line in io.BytesIO(first) if line.strip()), SAMPLED))
+        pieces = tuple(_line_ranges(name, path, size, sample, piece_bytes))
     else:
         return None
     return Survey(name, reader.name, fingerprint_of(_blocks(name, path, size), reader, options), pieces)
 
 
 def _holds_lines(opening: File, reader: RowReader) -> bool:
-    is_utf8 = opening.data.endswith(opening.utf8) and opening.data.endswith(b"\n")
-    return reader is native.JSON_LINES and is_utf8 and not native.is_one_value(opening)
+    splits_at_a_byte = 0 not in opening.data[:4] and b"\n" in opening.data  # unlike UTF-16
+    return reader is native.JSON_LINES and splits_at_a_byte and not native.is_one_value(opening)
 
 
 def _blocks(name: str, path: Path, size: int, start: int = 0) -> Iterator[bytes]:

@@ -28,7 +28,7 @@ from whyforget.formats.text.values import read_column, trimmed, unreadable
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.events import ESTIMATED, EVENT, SEARCH
 from whyforget.model.reading import ReadOptions
-from whyforget.model.record import IDENTITY
+from whyforget.model.record import IDENTITY, RECORD
 from whyforget.model.store import Store
 from whyforget.model.text import count, shorten
 
@@ -53,19 +53,35 @@ def usage_grid(file: File, options: ReadOptions) -> Grid | None:
     return log_grid(file, options, _KNOWN, _MEND) if file.data.strip() else None
 
 
-def gives(grid: Grid, store: Store) -> Literal["uses", "questions", "messages"]:
-    """`questions` have memory ids but no times. `messages` have no memory ids."""
+def gives(grid: Grid, store: Store | None) -> Literal["uses", "questions", "messages"]:
+    """`questions` have memory ids but no times. `messages` have no memory ids.
+
+    With no store to try them on, a column that may hold memory ids is taken to.
+    """
     id, at, ids, question = (log_column(grid, _NAMES[name]) for name in ("id", "at", "ids", "question"))
     if not (question or log_column(grid, CONTENT_NAMES)):
         return "uses"
     if id is not None and id == log_column(grid, ("id", "uuid")):
         # It may number the log's own rows.
         is_chat = log_column(grid, ROLE_NAMES) is not None
-        if is_chat or not trimmed(grid.cells[id]).is_in(store.records["id"].implode()).any():
+        ours = None if store is None else store.records["id"].implode()
+        if is_chat or (ours is not None and not trimmed(grid.cells[id]).is_in(ours).any()):
             id = None
     if id is None and ids is None:
         return "messages"
     return "questions" if at is None and question else "uses"
+
+
+def memories_named(grid: Grid) -> pl.DataFrame:
+    """Each `id` that the log may name, with its row's `scope` or null."""
+    id, scope, ids = (log_column(grid, _NAMES[name]) for name in ("id", "scope", "ids"))
+    scopes = (
+        trimmed(grid.cells[scope]) if scope else pl.repeat(None, len(grid.cells), dtype=pl.String, eager=True)
+    )
+    columns = [_lists(grid, ids)] if ids else []
+    columns += [trimmed(grid.cells[id]).reshape((-1, 1)).arr.to_list()] if id and id != ids else []
+    named = [pl.DataFrame({"scope": scopes, "id": column}).explode("id") for column in columns]
+    return pl.concat([RECORD.to_frame()[IDENTITY], *named]).drop_nulls("id").unique()
 
 
 def log_fingerprint(store: Store, file: File, options: ReadOptions) -> str:

@@ -1,11 +1,7 @@
-"""Stores and tables as bytes, and bytes to a file."""
+"""Stores and tables as bytes."""
 
 import io
-import uuid
-from collections.abc import Iterable
-from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import Path
 
 import polars as pl
 
@@ -89,14 +85,14 @@ def _flat(frame: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([flat(column) for column in frame])
 
 
-def table_csv(frame: pl.DataFrame) -> bytes:
+def table_csv(frame: pl.DataFrame, *, header: bool = True) -> bytes:
     """Text that a spreadsheet would take for a formula gets an apostrophe before it."""
     pattern = f"^({FORMULA_START})"
     table = _flat(frame).with_columns(pl.col(pl.String).str.replace(pattern, "'${1}"))
     table.columns = pl.Series(frame.columns, dtype=pl.String).str.replace(pattern, "'${1}").to_list()
     file = io.BytesIO()
     # Without the mark Excel misreads UTF-8; without quotes, a semicolon may start a new cell.
-    table.write_csv(file, include_bom=True, quote_style="non_numeric")
+    table.write_csv(file, include_bom=header, include_header=header, quote_style="non_numeric")
     return file.getvalue()
 
 
@@ -130,40 +126,3 @@ def table_xlsx(frame: pl.DataFrame) -> bytes:
                     sheet.write_string(row, column, cell)
         sheet.autofit(480)
     return file.getvalue()
-
-
-def write_file(path: str | Path, data: bytes, sources: Iterable[str | Path] = ()) -> None:
-    """Write all of it or nothing, and never over one of `sources` or a file in a source folder."""
-    try:
-        given = Path(path)
-        if given.exists() and not (given.is_file() or given.is_dir()):
-            given.write_bytes(data)  # a pipe or a device must not be replaced
-            return
-        target = given.resolve()
-        if target.is_dir():
-            raise InputError(str(path), "it is a folder", "Name a file to write")
-        if target.exists() and any(_is_part_of(target, Path(source)) for source in sources):
-            raise InputError(
-                str(path), "it is a source, and sources are never changed", "Choose another name"
-            )
-        _replace(target, data)
-    except OSError as error:
-        problem = f"it cannot be written ({error.strerror or error})"
-        raise InputError(
-            str(path), problem, "Choose a folder that exists and that you may write to"
-        ) from None
-
-
-def _is_part_of(target: Path, source: Path) -> bool:
-    return source.exists() and any(source.samefile(place) for place in (target, *target.parents))
-
-
-def _replace(target: Path, data: bytes) -> None:
-    draft = target.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        draft.touch(target.stat().st_mode & 0o777 if target.exists() else 0o666)
-        draft.write_bytes(data)
-        draft.replace(target)
-    finally:
-        with suppress(OSError):
-            draft.unlink()

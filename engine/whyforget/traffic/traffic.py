@@ -57,7 +57,10 @@ class Traffic:
         return replace(self, hits=self.hits.filter(pl.col("search") < int((~self.is_later).sum())))
 
 
-def traffic_of(store: Store, scope: str | None = None, until: datetime | None = None) -> Traffic:
+def searches_to_replay(
+    store: Store, scope: str | None = None, until: datetime | None = None
+) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
+    """Their users are the only ones whose records `traffic_of` reads."""
     if store.searches is None:
         raise InputError(store.name, "a backtest needs a log of searches", 'Name one with `log="FILE"`')
     hits = store.searches.filter(
@@ -68,9 +71,13 @@ def traffic_of(store: Store, scope: str | None = None, until: datetime | None = 
         mend = "Choose another user or date, or let the agent search some more"
         raise InputError(store.name, "the log has no search that found a memory here", mend)
     users, notices = _sampled(store, hits["scope"].unique().sort())
-    hits = hits.filter(pl.col("scope").is_in(users))
+    return hits.filter(pl.col("scope").is_in(users)), notices
+
+
+def traffic_of(store: Store, scope: str | None = None, until: datetime | None = None) -> Traffic:
+    hits, notices = searches_to_replay(store, scope, until)
     start = hits.select(pl.col("at").min()).item()
-    theirs = store.records["scope"].is_in(users)
+    theirs = store.records["scope"].is_in(hits["scope"].unique().implode())
     used = pl.col("last_used_at")
     # An undated count knows the future, and so does any use that the log repeats.
     records = store.records.filter(theirs).with_columns(
@@ -85,6 +92,7 @@ def traffic_of(store: Store, scope: str | None = None, until: datetime | None = 
         uses_logged=True,
         searches=None,
         marks=None,
+        whole=None,
     )
     hits = hits.join(records.select(IDENTITY).with_row_index("row"), IDENTITY, maintain_order="left")
     night = pl.col("at").min().over("search").dt.truncate("1d")

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from whyforget.analysis.capacity import Capacity
-from whyforget.analysis.forecast import forecast
+from whyforget.analysis.forecast import Forecast
 from whyforget.exam.decision import Decision
 from whyforget.exam.gate import Check
 from whyforget.exam.grading import passes_at, why_it_fails
@@ -19,15 +19,17 @@ from whyforget.present.charts.backtest import misses_by_week, served_curve
 from whyforget.present.charts.capacity import capacity_curves
 from whyforget.present.charts.sweep import sweep_curve
 from whyforget.present.redactor import PLAIN, Redactor
+from whyforget.present.report import MOST_ROWS
 from whyforget.present.report.command import Inputs, report_command, without_words
-from whyforget.present.report.document import MOST_ROWS, Listing, render
-from whyforget.present.report.exports import why_demoted
+from whyforget.present.report.document import Listing, render
+from whyforget.present.report.exports import DEMOTED, strongest_forgotten, why_demoted
 from whyforget.traffic.backtest import Backtest, TrafficDecision
 
 
 def cap_report(
     plan: Plan,
     decision: Decision | None,
+    forecast: Forecast,
     inputs: Inputs,
     *,
     gate: Check | None = None,
@@ -72,14 +74,17 @@ def cap_report(
         gate=gate,
         verdict=gate and redactor.sentence(gate.sentence),
         capacity=room,
-        forecast=forecast(plan, grading, target=inputs.target),
+        forecast=forecast,
         plan=plan,
         cap=cap_label(plan.cap, policy.unit),
         answer=redactor.sentence(
             room.faded_lead(chosen.cap or plan.cap) + chosen.answer if chosen else room.headline
         ),
         subject=_subject(ranking, redact),
-        tables={name: _listing(table, ranking, redactor) for name, table in tables.items()},
+        tables={
+            name: _listing(table, plan.counts.get(name, table.height), ranking, redactor)
+            for name, table in tables.items()
+        },
         notices=messages[:MOST_ROWS],
         notices_omitted=len(messages[MOST_ROWS:]),
         policy=policy_toml(shown_policy),
@@ -89,19 +94,16 @@ def cap_report(
     )
 
 
-def _listing(table: pl.DataFrame, ranking: Ranking, redactor: Redactor) -> Listing:
+def _listing(table: pl.DataFrame, total: int, ranking: Ranking, redactor: Redactor) -> Listing:
     table = table.drop("User") if len(ranking.as_of_by_scope) == 1 else table
-    return Listing.of(redactor.table(table.head(MOST_ROWS), own=["reason", "because"]), table.height)
+    return Listing.of(redactor.table(table.head(MOST_ROWS), own=["reason", "because"]), total)
 
 
 def _forgotten(plan: Plan) -> dict[str, pl.DataFrame]:
-    strongest_first = plan.memories.sort("strength", "row", descending=[True, False], nulls_last=True)
-    return {
-        status: strongest_first.filter(status=status).select(
-            User="scope", Id="id", Memory="content", Tier="tier", Why=why_demoted(plan)
-        )
-        for status in ("evicted", "faded")
-    }
+    listed = strongest_forgotten(plan).select(
+        "status", User="scope", Id="id", Memory="content", Tier="tier", Why=why_demoted(plan)
+    )
+    return {status: listed.filter(status=status).drop("status") for status in DEMOTED}
 
 
 def _questions(decision: Decision, cap: int) -> dict[str, pl.DataFrame]:
@@ -126,7 +128,8 @@ def _subject(ranking: Ranking, redact: bool) -> str:
     parts = [] if redact else [PurePath(ranking.store.name).name or ranking.store.name]
     if ranking.scope is not None and len(ranking.store.scopes) > 1:
         scopes = f"1 of {len(ranking.store.scopes):,} users" + ("" if redact else f" ({ranking.scope})")
-    parts += [count(ranking.memories.height, "memory"), scopes, f"policy {ranking.policy.name}"]
+    held = sum(ranking.store.scopes[scope] for scope in ranking.as_of_by_scope)
+    parts += [count(held, "memory"), scopes, f"policy {ranking.policy.name}"]
     return " · ".join([*parts, f"as of {_as_of(ranking)}"])
 
 

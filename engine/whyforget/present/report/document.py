@@ -14,8 +14,8 @@ import polars as pl
 
 from whyforget.model.secrets import without_secrets
 from whyforget.model.text import count, shorten, visible
+from whyforget.present.report import MOST_ROWS
 
-MOST_ROWS = 25
 # What fits between the margins of both A4 and Letter, so that printing needs no redraw.
 _CHART_WIDTH = 680
 _DRAW = """

@@ -1,11 +1,20 @@
 """The plan as a list of ids to demote, for the user to apply in their own system."""
 
+from collections.abc import Iterable
+from itertools import chain
+from typing import BinaryIO
+
 import orjson
 import polars as pl
 
 from whyforget.formats.writing import table_csv
 from whyforget.model.text import UNSEEN, cap_label, visible, visible_json
 from whyforget.policy.plan import Plan
+from whyforget.present.report import MOST_ROWS
+
+DEMOTED = ("evicted", "faded")
+ORDER = ("status", "scope", "rank")
+PART_ROWS = 1_000_000
 
 
 def why_demoted(plan: Plan) -> pl.Expr:
@@ -25,25 +34,58 @@ def why_demoted(plan: Plan) -> pl.Expr:
 def demotions(plan: Plan) -> pl.DataFrame:
     """Evicted memories, then faded ones, each by scope and rank."""
     return (
-        plan.memories.filter(pl.col("status").is_in(["evicted", "faded"]))
+        plan.memories.filter(pl.col("status").is_in(DEMOTED))
         .select(
             *("scope", "id", "status", "tier", "rank", "strength", "needs_cap"),
             cause=pl.lit("simulated"),
             reason=why_demoted(plan),
         )
-        .sort("status", "scope", "rank")
+        .sort(ORDER)
     )
 
 
-def plan_csv(plan: Plan) -> bytes:
-    table = demotions(plan)
-    for name in ("scope", "id"):
-        odd = table[name].filter(table[name].str.contains(UNSEEN.pattern)).unique()
-        table = table.with_columns(pl.col(name).replace({each: visible(each) for each in odd}))
-    return table_csv(table)
+def strongest_forgotten(plan: Plan) -> pl.DataFrame:
+    """The evicted and the faded memories that a report lists."""
+    lost = plan.memories.select("row", "status", "strength").with_row_index()
+    lost = lost.filter(pl.col("status").is_in(DEMOTED))
+    lost = lost.sort("strength", "row", descending=[True, False], nulls_last=True)
+    return plan.memories[lost.filter(pl.int_range(pl.len()).over("status") < MOST_ROWS)["index"]]
 
 
-def plan_json(plan: Plan) -> bytes:
+# Each writer takes `demotions` in one part or more, so that a fleet's are never all in memory.
+
+
+def write_csv(file: BinaryIO, plan: Plan, parts: Iterable[pl.DataFrame]) -> None:
+    for number, table in enumerate(parts):
+        for name in ("scope", "id"):
+            odd = table[name].filter(table[name].str.contains(UNSEEN.pattern)).unique()
+            table = table.with_columns(pl.col(name).replace({each: visible(each) for each in odd}))
+        file.write(table_csv(table, header=not number))
+
+
+def write_json(file: BinaryIO, plan: Plan, parts: Iterable[pl.DataFrame]) -> None:
+    file.write(visible_json(_about(plan))[:-1] + b',"demote":[')
+    for number, table in enumerate(table for table in parts if table.height):
+        file.write(b"," * bool(number) + visible_json(table.write_json().encode())[1:-1])
+    file.write(b"]}\n")
+
+
+def write_parquet(file: BinaryIO, plan: Plan, parts: Iterable[pl.DataFrame]) -> None:
+    """What JSON gives beside the rows is in the file's metadata, under `whyforget`."""
+    from pyarrow.parquet import ParquetWriter
+
+    tables = (table.to_arrow() for table in parts)
+    first = next(tables)
+    schema = first.schema.with_metadata({"whyforget": _about(plan)})
+    with ParquetWriter(file, schema, compression="zstd") as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+
+
+WRITERS = {".csv": write_csv, ".json": write_json, ".parquet": write_parquet}
+
+
+def _about(plan: Plan) -> bytes:
     ranking = plan.ranking
     document = {
         "cause": "simulated",
@@ -54,6 +96,5 @@ def plan_json(plan: Plan) -> bytes:
         "unit": ranking.policy.unit,
         "counts": plan.counts,
         "problems": plan.notices,
-        "demote": orjson.Fragment(demotions(plan).write_json()),
     }
-    return visible_json(orjson.dumps(document, option=orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE))
+    return orjson.dumps(document, option=orjson.OPT_UTC_Z)

@@ -1,0 +1,90 @@
+"""Starting workers on this machine, or reaching a scheduler that has them."""
+
+import logging
+import re
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+from typing import Any
+
+from whyforget.cluster.release import check_release, release, release_probe
+from whyforget.cluster.workers import Showing, Workers
+from whyforget.model.errors import InputError
+
+CONNECT_SECONDS = 10
+WORKER_BYTES = 1_500_000_000
+"""A worker is started for each core that has this much memory."""
+HELD_BYTES = 256_000_000
+"""A local worker puts waiting partitions on disk beyond this."""
+
+
+@contextmanager
+def connected(address: str, showing: Showing) -> Iterator[Workers]:
+    """`address` is `local`, or a scheduler's."""
+    if address != "local" and not re.fullmatch(r"((tcp|tls)://)?[^/\s]+:\d{1,5}/?", address):
+        mend = "Use local, or a Dask scheduler's address, such as tcp://scheduler:8786"
+        raise InputError("`cluster`", f"{address!r} is not a cluster", mend)
+    if find_spec("distributed") is None:
+        mend = "Install whyforget with its cluster extra: pip install '.[cluster]' in its folder"
+        raise InputError("`cluster`", "it needs Dask", mend)
+    import distributed
+
+    with ExitStack() as stack:
+        stack.enter_context(_quietly())
+        cluster = _started(stack) if address == "local" else address.rstrip("/")
+        try:
+            client = distributed.Client(cluster, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, RuntimeError):
+            mend = "Check the address, and that `dask scheduler` is running there"
+            raise InputError("`cluster`", f"no Dask scheduler answers at {address}", mend) from None
+        stack.callback(client.close)
+        workers = Workers(client, showing)
+        with workers.explained():
+            check_release("the scheduler", client.run_on_scheduler(release_probe()), release())
+            workers.wait_for_one()
+            for worker, theirs in client.run(release_probe(), on_error="ignore").items():
+                check_release(f"the worker {worker}", theirs, release())
+        yield workers
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Dask logs every failure with a traceback. Ours are raised, with a mend."""
+    log = logging.getLogger("distributed")
+    level = log.level
+    log.setLevel(logging.CRITICAL + 1)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="distributed")
+            yield
+    finally:
+        log.setLevel(level)
+
+
+def _started(stack: ExitStack) -> Any:
+    """Listens on this machine only, and spills memories to a folder that no other user can read."""
+    import dask.config
+    from dask.system import CPU_COUNT
+    from distributed import LocalCluster
+    from distributed.system import MEMORY_LIMIT
+
+    count = max(1, min(CPU_COUNT, MEMORY_LIMIT // WORKER_BYTES))
+    share = MEMORY_LIMIT // count
+    settings = {
+        "distributed.worker.memory.target": min(0.6, HELD_BYTES / share),
+        "distributed.worker.profile.enabled": False,
+    }
+    stack.enter_context(dask.config.set(settings))
+    cluster = LocalCluster(
+        n_workers=count,
+        threads_per_worker=1,
+        memory_limit=share,
+        host="127.0.0.1",
+        dashboard_address=None,
+        local_directory=stack.enter_context(tempfile.TemporaryDirectory(prefix="whyforget-")),
+        silence_logs=logging.CRITICAL + 1,
+        env={"POLARS_MAX_THREADS": str(CPU_COUNT // count)},
+    )
+    return stack.enter_context(cluster)

@@ -1,0 +1,200 @@
+"""Reading a store into partitions on the workers. It is read exactly as one process would read it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from itertools import groupby
+from pathlib import Path
+
+import polars as pl
+
+from whyforget.cluster.packing import pack
+from whyforget.cluster.partitions import Partitions
+from whyforget.cluster.positions import Positions
+from whyforget.cluster.settling import Settled, settle_partition
+from whyforget.cluster.sharing import CannotSplitError, PieceRead, locate, share_out, survey_file
+from whyforget.cluster.wanted import Wanted
+from whyforget.cluster.workers import Held, Workers
+from whyforget.formats.bad_rows import MOST_LISTED, Skipped
+from whyforget.formats.combine import fingerprint_of_parts, format_of_parts
+from whyforget.formats.dating import given
+from whyforget.formats.future_dates import future_notices
+from whyforget.formats.pieces import PIECE_BYTES, Piece, Survey
+from whyforget.formats.records import id_taken
+from whyforget.formats.scopes import scope_notices
+from whyforget.model.errors import InputError, NotAStoreError, Notice
+from whyforget.model.reading import ReadOptions
+from whyforget.model.store import Store, Whole
+from whyforget.model.tallies import added_up, in_order
+from whyforget.sources.files import Files, files_in, passed_over
+from whyforget.sources.source import Source
+
+
+@dataclass(frozen=True)
+class _File:
+    survey: Survey
+    first_piece: int
+    first_row: int
+    reads: Sequence[PieceRead]
+
+    def pieces(self) -> Iterator[tuple[int, int, PieceRead]]:
+        """Each one's number, its first row, and what came of reading it."""
+        row = self.first_row
+        for number, read in enumerate(self.reads, self.first_piece):
+            yield number, row, read
+            row += read.rows
+
+    @property
+    def skipped(self) -> Skipped:
+        return sum((read.skipped.after(row) for _, row, read in self.pieces()), Skipped())
+
+
+def read_partitions(
+    workers: Workers, source: Source, wanted: Wanted, piece_bytes: int = PIECE_BYTES
+) -> Partitions:
+    """A partition is about as large as a piece, unless one user is larger."""
+    if not (isinstance(source, Files) and isinstance(source.path, str)):
+        raise CannotSplitError("the store is not one file or one folder of parts")
+    if (options := source.options).group_namespaces:
+        raise CannotSplitError("`group_namespaces` needs every user at once")
+    top = Path(source.path)
+    paths = files_in(top) if top.is_dir() else []
+    named = [(str(path), path) for path in paths] if top.is_dir() else [(source.path, top)]
+    calls = [(name, path.absolute(), options, piece_bytes, not paths) for name, path in named]
+    surveys = list(filter(None, workers.run(survey_file, calls, "Measuring the files")))
+
+    pieces = [piece for survey in surveys for piece in survey.pieces]
+    count = max(1, math.ceil(sum(piece.size for piece in pieces) / piece_bytes))
+    loads = [(load, first, options, count) for first, load in _loads(pieces, piece_bytes)]
+    shares = [workers.split(held, 1 + count) for load in loads for held in workers.start(share_out, [load])]
+    reads = (read for load in workers.results([each[0] for each in shares], "Reading") for read in load)
+    files = _files(surveys, reads, is_alone=not paths)
+    left_out = passed_over(top, paths, {file.survey.name for file in files})
+
+    read_at = datetime.now(UTC)
+    layout = pl.DataFrame(
+        [(piece, number, row) for number, file in enumerate(files) for piece, row, _ in file.pieces()],
+        dict.fromkeys(("piece", "file", "first_row"), pl.UInt32),
+        orient="row",
+    )
+    (for_all,) = workers.start(bytes, [(pack(wanted),)])
+    halves = [
+        workers.split(held, 2)
+        for theirs in list(zip(*shares, strict=True))[1:]
+        for held in workers.start(settle_partition, [(layout, for_all, options, read_at, *theirs)])
+    ]
+    del shares  # so that each is freed as soon as its partition has it
+    facts: list[Settled | None] = list(workers.results([each for each, _ in halves], "Sorting by user"))
+    settled = list(filter(None, facts))
+    clashes = _clashes(workers, files, pl.concat(each.clashes for each in settled), options)
+
+    outline = _outline(str(top) if paths else source.path, files, settled, clashes, read_at)
+    outline = given(replace(outline, notices=outline.notices + left_out), source.exported)
+    held: dict[int, Held] = {number: half for number, (_, half) in enumerate(halves) if facts[number]}
+    return Partitions(workers, count, held, _positions(files, settled), outline)
+
+
+def _loads(pieces: Sequence[Piece], piece_bytes: int) -> Iterator[tuple[int, Sequence[Piece]]]:
+    """Small files go together, since each load has a share for every partition."""
+    first = size = 0
+    for number, piece in enumerate(pieces):
+        if number > first and size + piece.size > piece_bytes:
+            yield first, pieces[first:number]
+            first, size = number, 0
+        size += piece.size
+    yield first, pieces[first:]
+
+
+def _files(surveys: Sequence[Survey], reads: Iterator[PieceRead], *, is_alone: bool) -> list[_File]:
+    """Those that hold memories. The first fault is raised as soon as it is known."""
+    files, piece, row = [], 0, 0
+    for survey in surveys:
+        own: list[PieceRead] = []
+        for _, read in zip(survey.pieces, reads, strict=False):
+            own.append(read)
+            if read.fault and (is_alone or not isinstance(own[0].fault, NotAStoreError)):
+                raise read.fault
+        file = _File(survey, piece, row, own)
+        piece += len(own)
+        if not own[0].fault and any(read.rows > len(read.bad) for read in own):
+            files.append(file)
+            row += sum(read.rows for read in own)
+        elif not own[0].fault:
+            fault = file.skipped.nothing_left(survey.name)
+            if is_alone or not isinstance(fault, NotAStoreError):
+                raise fault
+    list(reads)  # which ends the stage
+    return files
+
+
+def _clashes(
+    workers: Workers, files: Sequence[_File], clashes: pl.DataFrame, options: ReadOptions
+) -> list[Skipped]:
+    """For each file, its rows whose id an earlier row has. Their pieces are read again, for the lines."""
+    if clashes.is_empty():
+        return [Skipped()] * len(files)
+    pieces = [(file, *each) for file in files for each in zip(file.survey.pieces, file.pieces(), strict=True)]
+    starts = pl.Series([row for _, _, (_, row, _) in pieces], dtype=pl.UInt32)
+    first_rows = pl.Series([file.first_row for file in files], dtype=pl.UInt32)
+    clashes = clashes.sort("index")
+    clashes = clashes.with_columns(file=first_rows.search_sorted(clashes["index"], "right") - 1)
+    listed = clashes.filter(pl.int_range(pl.len()).over("file") < MOST_LISTED)
+    listed = listed if options.skip_bad_rows else listed.head(1)
+    rows = pl.concat([listed["index"], listed["first"]]).unique().sort()
+    numbers = starts.search_sorted(rows, "right") - 1
+    calls = [
+        (pieces[number][1], options, [row - starts[number] for _, row in group])
+        for number, group in groupby(zip(numbers, rows, strict=True), lambda pair: pair[0])
+    ]
+    found = [line for lines in workers.run(locate, calls, "Finding the bad rows") for line in lines]
+    where = dict(zip(rows, found, strict=True))
+    faults: list[list[tuple[int, InputError]]] = [[] for _ in files]
+    for row, id, first, file in listed.iter_rows():
+        fault = id_taken(f"{files[file].survey.name}, {where[row]}", id, where[first])
+        if not options.skip_bad_rows:
+            raise fault
+        faults[file].append((row, fault))
+    totals = dict(clashes["file"].value_counts().iter_rows())
+    return [Skipped(tuple(own), totals.get(number, 0)) for number, own in enumerate(faults)]
+
+
+def _outline(
+    name: str,
+    files: Sequence[_File],
+    settled: Sequence[Settled],
+    clashes: Sequence[Skipped],
+    read_at: datetime,
+) -> Store:
+    scopes = pl.concat(each.scopes for each in settled).sort("row")
+    fingerprints = [file.survey.fingerprint for file in files]
+    store = Store(
+        name=name,
+        format=format_of_parts(file.survey.format for file in files),
+        records=pl.concat(each.wanted for each in settled).sort("row").drop("row"),
+        fingerprint=fingerprint_of_parts(fingerprints, [None] * len(files)) if files[1:] else fingerprints[0],
+        read_at=read_at,
+        whole=Whole(dict(scopes["scope", "records"].rows()), pl.concat(each.landmarks for each in settled)),
+    )
+    late: list[list[Notice]] = [[] for _ in files]
+    for file, notice in (pair for each in settled for pair in each.notices):
+        late[file].append(notice)
+    notices: list[Notice] = []
+    for own, clashing, counted in zip(files, clashes, late, strict=True):
+        notices += [notice for read in own.reads for notice in read.by_the_reader]
+        notices += (own.skipped + clashing).notices()
+        notices += [*(notice for read in own.reads for notice in read.set_aside), *in_order(counted)]
+    notices += [notice for each in settled for notice in each.merged]
+    early = sorted(filter(None, (each.postdated for each in settled)))
+    first = replace(early[0], number=sum(each.number for each in early)) if early else None
+    whole = (*scope_notices(scopes["scope"]), *future_notices(store, first))
+    return replace(store, notices=added_up(notices) + whole)
+
+
+def _positions(files: Sequence[_File], settled: Sequence[Settled]) -> Positions:
+    bad = [row + index for file in files for _, row, read in file.pieces() for index in read.bad]
+    return Positions.of(
+        pl.Series([file.first_row for file in files], dtype=pl.UInt32),
+        pl.concat(each.positions for each in settled).group_by("file").max().sort("file"),
+        pl.concat([pl.Series(bad, dtype=pl.UInt32), *(each.dropped for each in settled)]),
+    )

@@ -1,0 +1,90 @@
+"""Handing tasks to Dask, and waiting for them. Dask places, retries and recomputes them."""
+
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager, contextmanager
+from operator import getitem
+from typing import Any, NewType
+
+from whyforget.cluster.release import release, run_under
+from whyforget.model.errors import InputError
+from whyforget.model.progress import Progress
+
+Showing = Callable[[], AbstractContextManager[Progress | None]]
+"""Opens a display of progress, for one stage."""
+Held = NewType("Held", object)
+"""A Dask future. Given to a task as an argument, it arrives as its value."""
+
+WAIT_SECONDS = 30
+"""For a first worker, or for another once the last has gone."""
+_GLANCE_SECONDS = 0.25
+
+
+class Workers:
+    def __init__(self, client: Any, showing: Showing) -> None:
+        self._client, self._showing = client, showing
+
+    def start(self, task: Callable[..., object], calls: Iterable[Sequence[Any]]) -> list[Held]:
+        """One task for each list of arguments."""
+        with self.explained():
+            return [
+                self._client.submit(run_under, release(), task, *arguments, key=_key(task.__name__))
+                for arguments in calls
+            ]
+
+    def split(self, whole: Held, size: int) -> list[Held]:
+        """The items of a task's tuple, held apart so that each can go its own way."""
+        keys = [_key("share") for _ in range(size)]
+        with self.explained():
+            return list(self._client.map(getitem, [whole] * size, range(size), key=keys, priority=1))
+
+    def results(self, held: Sequence[Held], doing: str) -> Iterator[Any]:
+        """In order, so that the fault which is raised is always the first."""
+        with self._showing() as progress:
+            for done, future in enumerate(held):
+                if progress:
+                    progress(done / len(held), doing)
+                yield self._result(future)
+
+    def run(self, task: Callable[..., object], calls: Iterable[Sequence[Any]], doing: str) -> list[Any]:
+        return list(self.results(self.start(task, calls), doing))
+
+    def _result(self, future: Any) -> Any:
+        with self.explained():
+            while True:
+                try:
+                    return future.result(timeout=_GLANCE_SECONDS * 8)
+                except TimeoutError:
+                    self.wait_for_one()
+
+    def wait_for_one(self) -> None:
+        deadline = time.monotonic() + WAIT_SECONDS
+        while not self._client.nthreads():
+            if time.monotonic() > deadline:
+                problem = f"the scheduler has had no worker for {WAIT_SECONDS} seconds"
+                raise InputError("`cluster`", problem, "Start one with `dask worker ADDRESS --nthreads 1`")
+            time.sleep(_GLANCE_SECONDS)
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        from distributed import KilledWorker
+        from distributed.client import ClosedClientError
+        from distributed.comm import CommClosedError
+
+        try:
+            yield
+        except (KilledWorker, MemoryError):
+            problem = "one partition stopped every worker that tried it, most likely for lack of memory"
+            mend = (
+                "Give each worker one thread and 1 GB, or 1 GB for each million memories of the largest user"
+            )
+            raise InputError("`cluster`", problem, mend) from None
+        except (CancelledError, CommClosedError, ClosedClientError):
+            mend = "Check that it is running, and run the command again"
+            raise InputError("`cluster`", "the connection to the scheduler was lost", mend) from None
+
+
+def _key(name: str) -> str:
+    return f"{name}-{uuid.uuid4().hex}"

@@ -1,0 +1,158 @@
+"""Untidy fleets drawn from a seed, worker processes, and all that the cluster's commands answer."""
+
+import json
+import logging
+from datetime import UTC, datetime, timedelta
+
+import polars as pl
+import tomli_w
+
+from whyforget.api.spreading import open_spread
+from whyforget.model.policy import Policy
+from whyforget.model.reading import ReadOptions
+from whyforget.sources.naming import find_source
+
+START = datetime(2025, 1, 1, tzinfo=UTC)
+TEXTS = [
+    "I am allergic to nuts",
+    "Remember that I do not eat meat",
+    "Always answer in French",
+    "Asked about trains",
+    "Someone said that the office moved",
+    "Prefers tea",
+]
+
+
+def two_workers(**settings):
+    from distributed import LocalCluster
+
+    usual = {"n_workers": 2, "threads_per_worker": 1, "env": {"POLARS_MAX_THREADS": "1"}}
+    return LocalCluster(
+        host="127.0.0.1", dashboard_address=None, silence_logs=logging.CRITICAL + 1, **usual | settings
+    )
+
+
+def spread(workers, path, *, piece_bytes=2_000, policy=None, options=None, **parts):
+    """In pieces so small that a few dozen memories fill several partitions."""
+    options = options or ReadOptions()
+    source = find_source([str(path)], options, None)
+    return open_spread(
+        workers, source, policy=policy or Policy(), options=options, piece_bytes=piece_bytes, **parts
+    )
+
+
+def write_lines(path, records):
+    path.write_text("".join(f"{json.dumps(each)}\n" for each in records), encoding="utf-8")
+    return path
+
+
+def _time(draw, days=120):
+    return (START + timedelta(days=draw.randrange(days))).isoformat()  # whole days, so that many tie
+
+
+def draw_records(draw, size):
+    users = ["ana", "Ana", "bo", "cy", "dée", "team.eve", "team.eve.notes", "=fay"][: draw.randint(2, 8)]
+    maybe = {
+        "created_at": (0.9, lambda: _time(draw)),
+        "last_used_at": (0.2, lambda: _time(draw, 140)),
+        "confirmed_at": (0.02, lambda: "2150-01-01T00:00:00+00:00"),
+        "expires_at": (0.1, lambda: _time(draw, 300)),
+        "type": (0.6, lambda: draw.choice(["semantic", "episodic", "preference", "odd", "rare"])),
+        "access_count": (0.4, lambda: draw.randrange(4)),
+        "importance": (0.3, lambda: draw.choice([0.2, 0.9])),
+        "pinned": (0.08, lambda: True),
+        "position": (0.05, lambda: draw.randrange(300)),
+        "superseded_by": (0.05, lambda: f"m{draw.randrange(size)}"),
+        "state": (0.03, lambda: "archived"),
+    }
+    records = []
+    for number in range(size):
+        record = {"scope": draw.choice(users), "content": draw.choice(TEXTS)}
+        if draw.random() < 0.7:
+            record |= {"id": f"m{number}", "content": f"{record['content']} {draw.randrange(9)}"}
+        records.append(
+            record | {name: value() for name, (odds, value) in maybe.items() if draw.random() < odds}
+        )
+    return records
+
+
+def write_parts(draw, folder, records, *, faulty):
+    """Some memories come twice in a part, and some come again, reworded, in another."""
+    folder.mkdir()
+    parts = [[] for _ in range(draw.randint(1, 4))]
+    for record in records:
+        home = draw.choice(parts)
+        home += [record] * (2 if draw.random() < 0.05 else 1)
+        if (other := draw.choice(parts)) is not home and draw.random() < 0.1:
+            other.append(record | {"content": "Reworded", "created_at": _time(draw)})
+        if faulty and draw.random() < 0.06:
+            home.append(record | draw.choice([{"content": "Its id may be taken"}, {"content": " "}]))
+    for number, part in enumerate(parts):
+        if draw.random() < 0.5:
+            write_lines(folder / f"part-{number}.jsonl", part)
+        else:
+            table = pl.DataFrame(part, infer_schema_length=None)
+            table.write_parquet(folder / f"part-{number}.parquet", row_group_size=7)
+    if draw.random() < 0.5:
+        (folder / "_SUCCESS").touch()
+    return folder
+
+
+def write_exam(draw, path, records):
+    named = [each for each in records if "id" in each]
+    questions = []
+    for number in range(draw.choice([3, 35])):
+        memory = draw.choice(named)
+        question = {"id": f"q{number}", "text": "What?", "needs": [[memory["id"]]]}
+        question["critical"] = draw.random() < 0.05
+        if draw.random() < 0.7:
+            question["scope"] = memory["scope"]
+            if draw.random() < 0.2:
+                question["needs"] = [[{"contains": "allergic"}, memory["id"]]]
+            if draw.random() < 0.1:
+                question["forbids"] = [{"contains": "office moved 3"}]
+        questions.append(question)
+    rules = [{"id": "diet", "contains": ["eat meat 1"]}] * (draw.random() < 0.3)
+    path.write_text(tomli_w.dumps({"question": questions, "must_keep": rules}), encoding="utf-8")
+    return str(path)
+
+
+def write_log(draw, path, records):
+    named = [each for each in records if "id" in each] + [{"scope": "nobody", "id": "lost"}]
+    searches = []
+    for memory in draw.choices(named, k=25):
+        search = {"time": _time(draw, 20).replace("2025-01", "2025-05"), "question": "What?"}
+        search |= {"memory_ids": [memory["id"]], "hidden_ids": [memory["id"]] * (draw.random() < 0.1)}
+        searches.append(search | ({"scope": memory["scope"]} if draw.random() < 0.8 else {}))
+    return str(write_lines(path, searches))
+
+
+def answers(study):
+    """As plain values. The report holds the forecast, the capacity curve and the forgotten memories."""
+    found = {
+        "inspect": vars(study.inspect()),
+        "order of users": list(study.inspect().scopes),
+        "notices": study.notices,
+        "csv": study.export("plan.csv"),
+        "json": study.export("plan.json"),
+        "capacity": study.capacity().curve.rows(),
+        "forecast": (
+            study.forecast().sentences,
+            study.forecast().scopes.rows(),
+            study.forecast().needed.rows(),
+        ),
+        "report": study.report().decode().splitlines(),
+    }
+    if study.grading is not None:
+        decision = study.cap_by_exam()
+        found |= {
+            "sweep": (decision.sentence, decision.certificate_sentence, decision.sweep.curve.rows()),
+            "questions": study.grading.questions.rows(),
+            "costs": decision.costs().rows(),
+            "check": (study.check().sentence, study.check().explained_failures().rows()),
+        }
+    if study.goes_by_traffic:
+        backtest = study.backtest()
+        found["backtest"] = backtest.sentence, backtest.curve.rows(), backtest.misses.rows()
+        found["real misses"] = backtest.real_misses.misses.rows()
+    return found
