@@ -26,9 +26,17 @@ TEXTS = [
 def two_workers(**settings):
     from distributed import LocalCluster
 
-    usual = {"n_workers": 2, "threads_per_worker": 1, "env": {"POLARS_MAX_THREADS": "1"}}
+    usual = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "env": {"POLARS_MAX_THREADS": "1"},
+        "scheduler_kwargs": {"dashboard": False},
+    }
     return LocalCluster(
-        host="127.0.0.1", dashboard_address=None, silence_logs=logging.CRITICAL + 1, **usual | settings
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        silence_logs=logging.CRITICAL + 1,
+        **usual | settings,
     )
 
 

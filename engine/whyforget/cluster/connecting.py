@@ -82,7 +82,8 @@ def _started(stack: ExitStack) -> Any:
         threads_per_worker=1,
         memory_limit=share,
         host="127.0.0.1",
-        dashboard_address=None,
+        dashboard_address="127.0.0.1:0",  # its status page, which would otherwise take Dask's usual port
+        scheduler_kwargs={"dashboard": False},
         local_directory=stack.enter_context(tempfile.TemporaryDirectory(prefix="whyforget-")),
         silence_logs=logging.CRITICAL + 1,
         env={"POLARS_MAX_THREADS": str(CPU_COUNT // count)},

@@ -27,7 +27,8 @@ def gather_ahead(partitions: Partitions, job: Job, plan: GatheredPlan) -> Ahead:
 
     return Ahead(
         horizon=horizon,
-        scopes=pl.concat(part.scopes for part in parts),
+        # Polars rounds a division differently in a chunk of one row.
+        scopes=pl.concat((part.scopes for part in parts), rechunk=True),
         filling=pl.concat(part.filling for part in parts),
         dated=any(part.dated for part in parts),
         ends=pl.concat(part.ends for part in parts),
