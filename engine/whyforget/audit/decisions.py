@@ -12,7 +12,7 @@ import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from whyforget.audit import history, ledger, snapshots, withdrawals
+from whyforget.audit import documents, history, ledger, prunings, snapshots, withdrawals
 from whyforget.audit.ledger import Entry
 from whyforget.audit.tables import LEDGER, MEMORY_KEYS, STORES, StoreRow, stamp
 from whyforget.formats.inference import infer_signals
@@ -46,10 +46,12 @@ class Applied:
 class Replay:
     same: bool
     message: str
+    pruned: bool = False
+    """Its snapshot was pruned, so there is nothing to compare."""
 
 
 def policy_facts(connection: Connection, store: StoreRow, policy: Policy) -> dict[str, Any]:
-    version = snapshots.save_document(connection, store, "policy", policy_toml(policy))
+    version = documents.save(connection, store, "policy", policy_toml(policy))
     return {"policy": policy.name, "policy_version": version, "cap": policy.cap, "unit": policy.unit}
 
 
@@ -59,7 +61,7 @@ def standing_policy(connection: Connection, store: StoreRow) -> Policy | None:
 
 
 def saved_policy(connection: Connection, store: StoreRow, version: int) -> Policy | None:
-    body = snapshots.document(connection, store, "policy", version)
+    body = documents.text(connection, store, "policy", version)
     return (
         None if body is None else read_policy(File(f"{store.name}'s policy", body.encode()), installed=False)
     )
@@ -197,6 +199,9 @@ def replay(connection: Connection | None, seq: int, place: str) -> Replay:
     )
     if not facts or (policy := saved_policy(connection, row, facts["policy_version"])) is None:
         return Replay(False, f"The pass or the policy behind entry {seq:,} is missing. Run `verify`.")
+    if act := prunings.pruned(connection, row.key).get(facts["snapshot"]):
+        message = f"Entry {seq:,} cannot be replayed: snapshot {facts['snapshot']} was {act}."
+        return Replay(False, message, pruned=True)
     policy = RecordedPolicy(**dict(policy), edition=facts.get("edition", 1))
     if policy.edition > scorer_named(policy.name).edition:
         return Replay(

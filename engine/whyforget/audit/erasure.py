@@ -10,7 +10,7 @@ import sqlalchemy as sa
 import tomli_w
 from sqlalchemy.engine import Connection
 
-from whyforget.audit import ledger, postgres, seals, snapshots, upkeep, versions
+from whyforget.audit import ledger, postgres, prunings, seals, snapshots, upkeep, versions
 from whyforget.audit.following import Following
 from whyforget.audit.ledger import Entry
 from whyforget.audit.tables import (
@@ -24,7 +24,7 @@ from whyforget.audit.tables import (
     StoreRow,
     TombstoneRow,
 )
-from whyforget.audit.tombstones import Eraser, scrub, tombstone, wordings_of
+from whyforget.audit.tombstones import Eraser, scrub, tombstone, wordings_of, wordless_tombstone
 from whyforget.formats.exams import read_exam
 from whyforget.formats.rows import dump_json
 from whyforget.formats.text.file import File
@@ -52,6 +52,8 @@ class _Share:
         self.connection, self.store = connection, store
         self.eraser = Eraser(connection, store.key, [])
         self._following = Following(connection, store, snapshots.snapshot_rows(connection, store))
+        self.pruned: list[Identity] = []
+        """The memory meant, if only pruned snapshots held it. The ledger may still have words about it."""
         self._snapshots = snapshots.snapshot_rows(connection, store, withdrawn=True)
         numbers = {each.id: each.number for each in self._snapshots}
         self._aligned = {(numbers[key[0]], *key[1:]): id for key, id in self._following.ids.items()}
@@ -78,10 +80,24 @@ class _Share:
             row for row in self._rows(*({"id": each} for each in sorted(stored))) if self.memory(row)[1] == id
         ]
         users = {self.memory(row)[0] for row in rows if scope in (None, row.scope, self.memory(row)[0])}
-        if len(users) > 1:
-            problem = f"{len(users):,} scopes have a memory {id!r}"
-            raise InputError(self.store.name, problem, f"Add `scope`. {choose_from('', sorted(users))}")
+        pruned = {user for user in self._once_held(id) if scope in (None, user)} - users
+        if len(users | pruned) > 1:
+            problem = f"{len(users | pruned):,} scopes have a memory {id!r}"
+            raise InputError(
+                self.store.name, problem, f"Add `scope`. {choose_from('', sorted(users | pruned))}"
+            )
+        self.pruned = [(user, id) for user in pruned]
         return [row for row in rows if self.memory(row)[0] in users]
+
+    def _once_held(self, id: str) -> set[str]:
+        """After a pruning, the users of whose memory with this id the ledger speaks, unless it was erased."""
+        if self._aligned or not prunings.pruned(self.connection, self.store.key):
+            return set()
+        query = sa.select(MEMORY_KEYS.c.scope).filter_by(store_key=self.store.key, memory_id=id)
+        query = query.join(LEDGER, LEDGER.c.memory_key == MEMORY_KEYS.c.key)
+        entries = self.connection.execute(query.add_columns(LEDGER.c.kind))
+        said = {(self.eraser.user(scope, id), kind) for scope, kind in entries}
+        return {user for user, _ in said if (user, "erase") not in said}
 
     def find(self, tombstones: Sequence[TombstoneRow], wordings: list[str], own: Sequence[Row]) -> None:
         """Work out the changes. `own` is the memory's own records, in whichever store."""
@@ -102,7 +118,7 @@ class _Share:
         query = sa.select(DOCUMENTS).filter_by(store_key=self.store.key).order_by(*DOCUMENTS.primary_key)
         for row in self.connection.execute(query).all():
             saved, lost = tomllib.loads(row.body), []
-            if self.gone and "question" in saved:
+            if (self.gone or self.pruned) and "question" in saved:
                 exam, _ = self._following.exam(read_exam(File("exam", row.body.encode())), row.version)
                 read = zip(saved["question"], exam.questions, strict=True)
                 lost = [written for written, question in read if self._is_about(question, wordings)]
@@ -114,6 +130,8 @@ class _Share:
                 )
 
     def _is_about(self, question: Question, wordings: list[str]) -> bool:
+        if any(id in question.ids and question.scope in (None, user) for user, id in self.pruned):
+            return True
         gone = [self.memory(row) for row in self.gone if question.scope in (None, row.scope)]
         if any(id in question.ids and self._newest[user, id] in self.gone for user, id in gone):
             return True
@@ -141,7 +159,7 @@ class _Share:
             for scope, words in entries.select("scope", "words").unique().iter_rows()
             if self.eraser.clean_words(said := json.loads(words), scope) != said
         }
-        touched = {self.memory(row) for row, _ in self.changes}
+        touched = {*self.pruned, *(self.memory(row) for row, _ in self.changes)}
         return sorted(
             seq
             for seq, kind, scope, id, words in entries.select(*columns).iter_rows()
@@ -159,7 +177,7 @@ class _Share:
         return Touched(
             self.store.name,
             sorted({number for row, _ in self.changes for number in row.snapshots}),
-            self._held(self.gone),
+            [*(Held(*memory, []) for memory in self.pruned), *self._held(self.gone)],
             self._held([row for row, line in self.changes if line is not None]),
             sorted({name for _, _, lost in self.documents for name in lost}),
             [f"{row.kind} {row.version}" for row, _, _ in self.documents],
@@ -184,7 +202,8 @@ class _Share:
     def wholly_gone(self) -> list[Identity]:
         """Not a copy that is worded otherwise in some snapshot, and so lives on."""
         staying = {self.memory(row) for row in set(self.rows) - set(self.gone)}
-        return [memory for memory in dict.fromkeys(map(self.memory, self.gone)) if memory not in staying]
+        gone = dict.fromkeys([*self.pruned, *map(self.memory, self.gone)])
+        return [memory for memory in gone if memory not in staying]
 
     def carry_out(self) -> None:
         execute = self.connection.execute
@@ -208,20 +227,23 @@ class Erasure:
     def __init__(self, connection: Connection, store: StoreRow, id: str, scope: str | None) -> None:
         self._connection = connection
         home = _Share(connection, store)
-        if not (own := home.records_of(id, scope)):
+        if not (own := home.records_of(id, scope)) and not home.pruned:
             raise _not_held(connection, store, id, scope)
-        self._memory = home.memory(own[-1])
+        self._memory = home.memory(own[-1]) if own else home.pruned[0]
         wordings = list(dict.fromkeys(wording for row in own for wording in wordings_of(row.record)))
         self._tombstones = [tombstone(wording, store.key, *self._memory) for wording in wordings]
+        self._tombstones = self._tombstones or [wordless_tombstone(store.key, *self._memory)]
         others = connection.execute(sa.select(STORES).where(STORES.c.key != store.key).order_by("name"))
         shares = [home, *(_Share(connection, StoreRow(**row)) for row in others.mappings().all())]
         for share in shares:
             share.find(self._tombstones, wordings, own)
-        self._shares = [share for share in shares if share.changes or share.documents or share.details]
+        self._shares = [
+            share for share in shares if share.changes or share.documents or share.details or share.pruned
+        ]
         stores = [share.touched() for share in self._shares]
         self.effects = Effects(
             *self._memory,
-            content=wordings_of(own[-1].record)[-1],
+            content=wordings_of(own[-1].record)[-1] if own else "",
             copies=sum(len(each.erased) for each in stores) - 1,
             derived=home.derived_from(self._memory),
             quoting=sum(len(each.quoting) for each in stores),

@@ -13,7 +13,7 @@ from sqlalchemy.engine import Connection
 
 from whyforget.audit.identity import aligned_ids
 from whyforget.audit.seals import SEALING
-from whyforget.audit.tables import LEDGER, SNAPSHOTS, StoreRow
+from whyforget.audit.tables import DOCUMENTS, LEDGER, SNAPSHOTS, StoreRow
 from whyforget.formats.identity import with_ids
 from whyforget.model.errors import Notice
 from whyforget.model.exam import Exam, Question, Reference
@@ -76,6 +76,16 @@ class Following:
         if kind == "import":
             return seq
         return self._turns[bisect_right(self._turns, undoes or seq, key=itemgetter(0)) - 1][1]
+
+    def snapshots_named(self) -> set[int]:
+        """Those whose passing ids an entry or a saved exam may use."""
+        if not self.ids:
+            return set()
+        query = sa.select(LEDGER.c.seq).filter_by(store_key=self._store.key)
+        seqs = self._connection.scalars(query.where(LEDGER.c.memory_key.is_not(None))).all()
+        query = sa.select(DOCUMENTS.c.version).filter_by(store_key=self._store.key, kind="exam")
+        exams = self._connection.scalars(query).all()
+        return {*map(self._spoken_of, seqs), *(id for exam in exams for id in self._saved_with(exam))}
 
     def _id(self, snapshot: int, scope: str, id: str) -> str:
         aligned = self.ids.get((snapshot, scope, id), id)

@@ -8,7 +8,7 @@ import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from whyforget.audit import contents
+from whyforget.audit import contents, prunings
 from whyforget.audit.tables import SNAPSHOTS, TOMBSTONES, StoreRow
 from whyforget.formats import identity
 from whyforget.model.record import IDENTITY
@@ -25,6 +25,8 @@ def aligned_ids(
     `before` leaves out the snapshots that were imported after an entry.
     """
     every = connection.execute(sa.select(SNAPSHOTS).filter_by(store_key=store.key).order_by("id")).all()
+    pruned = prunings.pruned(connection, store.key)
+    every = [row for row in every if row.number not in pruned]
     rules = list(filter(None, (identity.renumbering(row.format) for row in every)))
     if not rules:
         return {}

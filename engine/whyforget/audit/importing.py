@@ -33,7 +33,7 @@ def sorts_at(connection: Connection, row: StoreRow, date: ExportDate, before: in
     held = snapshots.described(connection, row) if date.known or before else []
     ahead = (
         place
-        for place, each in enumerate(each for each in held if not each.withdrawn)
+        for place, each in enumerate(each for each in held if not (each.withdrawn or each.pruned))
         if each.number == before or (date.known and each.date.at and each.date.at > date.known)
     )
     place, at = next(ahead, len(times)), date.at or datetime.now(UTC)

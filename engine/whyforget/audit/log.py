@@ -8,12 +8,13 @@ import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from whyforget.audit import history, withdrawals
+from whyforget.audit import history, prunings, withdrawals
 from whyforget.audit.following import Following
 from whyforget.audit.ledger import PAGE
 from whyforget.audit.tables import DETAILS, LEDGER, MEMORY_KEYS, StoreRow
 from whyforget.model.errors import InputError
 from whyforget.model.record import IDENTITY
+from whyforget.model.text import ranges
 from whyforget.policy.plan import LIVE_STATUSES
 
 
@@ -89,11 +90,23 @@ class Log:
             .agg(terms="[" + term.struct.json_encode().str.join(",") + "]")
         )
         first = ("seq", "kind", "at", "actor", "scope", "id", "reason", "undone")
-        entries = entries.with_columns(withdrawn=pl.col("withdrawn") | set_aside)
+        entries = self._with_prunings(entries.with_columns(withdrawn=pl.col("withdrawn") | set_aside))
         entries = entries.drop("terms", "labels", "successor", "undoes").join(
             labelled, "seq", "left", maintain_order="left"
         )
         return entries.select(*first, pl.exclude(*first, "hash"), "hash")
+
+    def _with_prunings(self, entries: pl.DataFrame) -> pl.DataFrame:
+        """With whether an import's or a pass's snapshot was `pruned`. A pruning's `value` lists them."""
+        acts = prunings.pruned(self.connection, self.store.key)
+        named = {
+            seq: ranges([n for n in acts if acts[n].seq == seq]) for seq in {a.seq for a in acts.values()}
+        }
+        gone = pl.col("kind").is_in(["import", "apply"]) & pl.col("snapshot").is_in(list(acts))
+        return entries.with_columns(
+            pruned=gone.fill_null(False),
+            value=pl.col("seq").replace_strict(named, default=pl.col("value"), return_dtype=pl.String),
+        )
 
     def repeated_decisions(self, times: int) -> pl.DataFrame:
         """In outline, with `undone`: at least those of the memories that were decided so many `times`."""

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,7 +13,7 @@ from whyforget.audit import upkeep
 from whyforget.audit.digests import Digests, Part
 from whyforget.audit.tables import DOCUMENTS, LEDGER, SNAPSHOTS, STORES
 
-SEALING = ("import", "save", "apply", "sign-off", "erase")
+SEALING = ("import", "save", "apply", "sign-off", "erase", "prune")
 """The kinds of entry that write content. One without `seals` is from before there were any."""
 _DUE = "parts to seal"
 
@@ -31,11 +31,11 @@ def due(connection: Connection) -> list[list[Any]]:
 
 
 @contextmanager
-def renewing(connection: Connection) -> Iterator[None]:
+def renewing(connection: Connection, only: Collection[Part] | None = None) -> Iterator[None]:
     """Have the next entry seal again what is changed within. A seal that was already broken stays so."""
     sealed = {part: digest for part, (_, digest) in _expected(connection).items() if digest}
     before = Digests(connection)
-    whole = [part for part in sealed if before.holds(part, sealed[part])]
+    whole = [part for part in sealed if (only is None or part in only) and before.holds(part, sealed[part])]
     yield
     after = Digests(connection)
     for part in whole:

@@ -1,4 +1,4 @@
-"""Stores in the workspace: their dated snapshots, policies and exams."""
+"""Stores in the workspace: their dated snapshots."""
 
 import hashlib
 import json
@@ -14,11 +14,10 @@ import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from whyforget.audit import contents, history, listings, seals, versions, withdrawals
+from whyforget.audit import contents, documents, history, listings, prunings, seals, versions, withdrawals
 from whyforget.audit.digests import Part
 from whyforget.audit.following import Following
 from whyforget.audit.tables import (
-    DOCUMENTS,
     LEDGER,
     SNAPSHOTS,
     STORES,
@@ -35,6 +34,7 @@ from whyforget.model.events import EVENT
 from whyforget.model.export_date import DatedBy, ExportDate
 from whyforget.model.record import RECORD, TIME, Identity
 from whyforget.model.store import Store
+from whyforget.model.text import ranges
 from whyforget.model.times import parse_as_of
 
 # These quote rows or name files, which erasure could not recognise.
@@ -72,6 +72,8 @@ class Snapshot:
         return ExportDate(self.taken_at, self.dated_by) if self.dated_by else ExportDate(None)
 
     withdrawn: bool = False
+    pruned: bool = False
+    """Only its number, dates and format are left."""
 
 
 def store_names(connection: Connection | None) -> list[str]:
@@ -102,9 +104,12 @@ def ensure_store(connection: Connection, name: str) -> StoreRow:
     return find_store(connection, name, name)
 
 
-def snapshot_rows(connection: Connection, store: StoreRow, *, withdrawn: bool = False) -> list[sa.Row[Any]]:
-    """Oldest first, by when they were taken. Those that were `withdrawn` only if asked."""
-    gone = () if withdrawn else withdrawals.withdrawn(connection, store)
+def snapshot_rows(
+    connection: Connection, store: StoreRow, *, withdrawn: bool = False, pruned: bool = False
+) -> list[sa.Row[Any]]:
+    """Oldest first, by when they were taken. Those that were `withdrawn` or `pruned` only if asked."""
+    gone = set() if withdrawn else withdrawals.withdrawn(connection, store)
+    gone.update(() if pruned else prunings.pruned(connection, store.key))
     query = sa.select(SNAPSHOTS).where(SNAPSHOTS.c.store_key == store.key, SNAPSHOTS.c.number.not_in(gone))
     return list(connection.execute(query.order_by(SNAPSHOTS.c.taken_at, SNAPSHOTS.c.number)))
 
@@ -126,10 +131,11 @@ def describe(connection: Connection, row: sa.Row[Any]) -> Snapshot:
 
 
 def described(connection: Connection, store: StoreRow) -> list[Snapshot]:
-    """Oldest first, the withdrawn too. None is older than the one before it, whatever its memories say."""
+    """Oldest first, withdrawn and pruned too. None is older than the one before, whatever it says."""
     gone, found, floor = withdrawals.withdrawn(connection, store), [], None
-    for row in snapshot_rows(connection, store, withdrawn=True):
-        each = replace(describe(connection, row), withdrawn=row.number in gone)
+    pruned = prunings.pruned(connection, store.key)
+    for row in snapshot_rows(connection, store, withdrawn=True, pruned=True):
+        each = replace(describe(connection, row), withdrawn=row.number in gone, pruned=row.number in pruned)
         if not each.withdrawn:
             if floor and each.estimated and (each.date.at or floor) <= floor:
                 each = replace(each, taken_at=floor, dated_by="estimated")
@@ -159,6 +165,8 @@ def _date(connection: Connection, row: sa.Row[Any], held: Callable[[], Store]) -
 
 def _as_imported(connection: Connection, row: sa.Row[Any]) -> Store:
     """Enough of it to date it."""
+    if not listings.stored(connection, row.id):
+        return Store(name="", format=row.format, records=RECORD.to_frame())
     records = decoded(contents.records(connection, row.id)["record"])
     return Store(name="", format=row.format, records=records, events=_uses(connection, row))
 
@@ -175,7 +183,7 @@ def add_snapshot(
 ) -> tuple[int, int]:
     """Gives its number, and how many erased memories were kept out of it."""
     now = datetime.now(UTC)
-    number = len(snapshot_rows(connection, row, withdrawn=True)) + 1
+    number = len(snapshot_rows(connection, row, withdrawn=True, pruned=True)) + 1
     notices = [
         vars(notice) for notice in store.notices if notice.kind not in _UNSAVED_NOTICES + _OF_OTHER_FILES
     ]
@@ -227,14 +235,16 @@ def load(
     snapshots = snapshot_rows(connection, store, withdrawn=number is not None)
     chosen = [row for row in snapshots if number in (None, row.number)]
     if not chosen:
-        raise InputError(store.name, f"there is no snapshot {number}", f"Use 1 to {len(snapshots)}")
+        act = prunings.pruned(connection, store.key).get(number or 0)
+        problem = f"snapshot {number} was {act}" if act else f"there is no snapshot {number}"
+        raise InputError(store.name, problem, f"Use {ranges([row.number for row in snapshots], 'or')}")
     snapshot = chosen[-1]
     lines = contents.records(connection, snapshot.id)["record"]
     uses = _uses(connection, snapshot)
     following = Following(connection, store, snapshot_rows(connection, store), snapshot, before)
     actions = history.events(connection, store, before, following if follow else None)
     exam, doubts = None, tuple[Notice, ...]()
-    if (saved := _standing_document(connection, store, "exam")) and saved.body:
+    if (saved := documents.standing(connection, store, "exam")) and saved.body:
         exam, doubts = following.exam(
             read_exam(File(f"{store.name}'s exam", saved.body.encode())), saved.version
         )
@@ -292,38 +302,6 @@ def decoded(lines: pl.Series) -> pl.DataFrame:
         pl.col("rewordings").list.eval(pl.element().struct.with_fields(_time(pl.field("replaced_at")))),
         metadata=parts["field_1"],
     )
-
-
-def _newest_document(store: StoreRow, kind: str) -> sa.Select[Any]:
-    query = sa.select(DOCUMENTS.c.version, DOCUMENTS.c.body).order_by(DOCUMENTS.c.version.desc()).limit(1)
-    return query.where(DOCUMENTS.c.store_key == store.key, DOCUMENTS.c.kind == kind)
-
-
-def _standing_document(
-    connection: Connection, store: StoreRow, kind: str, version: int | None = None
-) -> sa.Row[Any] | None:
-    """That version, or the newest that was not withdrawn with a snapshot."""
-    gone = withdrawals.exams(connection, store) if kind == "exam" else ()
-    wanted = DOCUMENTS.c.version.not_in(gone) if version is None else DOCUMENTS.c.version == version
-    return connection.execute(_newest_document(store, kind).where(wanted)).first()
-
-
-def document(connection: Connection, store: StoreRow, kind: str, version: int | None = None) -> str | None:
-    row = _standing_document(connection, store, kind, version)
-    return None if row is None else str(row.body)
-
-
-def save_document(connection: Connection, store: StoreRow, kind: str, body: str) -> int:
-    """Gives its version, which is the last one's if nothing has changed."""
-    last = connection.execute(_newest_document(store, kind)).first()
-    version, saved = (last.version, last.body) if last else (0, None)
-    if saved != body or document(connection, store, kind) != body:
-        version += 1
-        connection.execute(
-            DOCUMENTS.insert().values(store_key=store.key, kind=kind, version=version, body=body)
-        )
-        seals.wrote(connection, Part(store.key, kind, version))
-    return int(version)
 
 
 def identify(connection: Connection, store: StoreRow, id: str, scope: str | None) -> Identity:

@@ -46,6 +46,13 @@ def tombstone(wording: str, store_key: str, scope: str, memory_id: str) -> Tombs
     )
 
 
+def wordless_tombstone(store_key: str, scope: str, memory_id: str) -> TombstoneRow:
+    """For a memory whose text is no longer held. It matches the id, and no wording."""
+    stone = tombstone("", store_key, scope, memory_id)
+    stone.digest = secrets.token_hex(16)
+    return stone
+
+
 def is_erased(text: str, tombstones: Iterable[TombstoneRow]) -> bool:
     core = _core(text)
     return any(

@@ -10,7 +10,7 @@ import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from whyforget.audit import listings
+from whyforget.audit import listings, prunings
 from whyforget.audit.bulk import among, read_frame
 from whyforget.audit.tables import LISTINGS, SNAPSHOTS, USES, VERSIONS
 
@@ -74,15 +74,19 @@ def _out_of_step(connection: Connection, store_key: str) -> tuple[pl.DataFrame, 
 
 def faults(connection: Connection, names: dict[str, str]) -> Iterator[str]:
     """What no seal covers: rows that no snapshot lists, and each version's note of where it stood."""
-    query = sa.select(SNAPSHOTS.c.id, SNAPSHOTS.c.store_key)
-    snapshots = {row.id: row.store_key for row in connection.execute(query)}
+    pruned = {(key, number) for key in names for number in prunings.pruned(connection, key)}
+    rows = connection.execute(sa.select(SNAPSHOTS))
+    snapshots = {row.id: row.store_key for row in rows if (row.store_key, row.number) not in pruned}
     for id, key, memories in connection.execute(
         sa.select(*LISTINGS.c["snapshot_id", "store_key", "memories"])
     ).all():
         with suppress(listings.DamagedError):  # which is said below
             if snapshots.pop(id, None) != key or memories != len(listings.of(connection, id).versions):
                 yield f"listing {id} does not fit its snapshot"
-    yield from (f"listing {id} was removed" for id in snapshots)
+    yield from (
+        f"the snapshot that entry {id} imported was emptied, and no pruning accounts for that"
+        for id in snapshots
+    )
     for key in connection.scalars(
         sa.union(*(sa.select(table.c.store_key) for table in (VERSIONS, USES, LISTINGS)))
     ).all():

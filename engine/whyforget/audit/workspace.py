@@ -3,8 +3,8 @@
 import tomllib
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,18 @@ import sqlalchemy as sa
 import tomli_w
 from sqlalchemy.engine import Connection
 
-from whyforget.audit import actions, decisions, history, importing, ledger, snapshots, withdrawals
+from whyforget.audit import (
+    actions,
+    decisions,
+    documents,
+    importing,
+    ledger,
+    pruning,
+    prunings,
+    snapshots,
+    undoing,
+    withdrawals,
+)
 from whyforget.audit.database import Database
 from whyforget.audit.decisions import Applied, Replay
 from whyforget.audit.erasure import Erasure
@@ -22,16 +33,17 @@ from whyforget.audit.ledger import Entry, Verification
 from whyforget.audit.log import Log
 from whyforget.audit.sign_off import SignOff, judge
 from whyforget.audit.snapshots import Snapshot
-from whyforget.audit.tables import LEDGER, MEMORY_KEYS, VERSIONS, StoreRow
+from whyforget.audit.tables import LEDGER, VERSIONS, StoreRow
 from whyforget.audit.tombstones import Eraser
 from whyforget.formats.dating import given
 from whyforget.formats.exams import exam_toml
 from whyforget.formats.text.file import File
 from whyforget.model.erasure import Effects
-from whyforget.model.errors import AlreadyErasedError, InputError
+from whyforget.model.errors import AlreadyErasedError, InputError, NotPurgedError
 from whyforget.model.events import Event
 from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy
+from whyforget.model.pruning import Pruning
 from whyforget.model.settings import policy_toml
 from whyforget.model.store import Store
 from whyforget.policy.files import read_policy
@@ -57,7 +69,7 @@ def _unerased(connection: Connection, store: StoreRow, body: str) -> str:
 def exam_facts(connection: Connection, store: StoreRow, exam: Exam) -> dict[str, int]:
     """Make this the store's exam; an empty one leaves it with none. Gives what an entry says of it."""
     body = _unerased(connection, store, exam_toml(exam)) if exam.questions or exam.rules else ""
-    return {"exam_version": snapshots.save_document(connection, store, "exam", body)}
+    return {"exam_version": documents.save(connection, store, "exam", body)}
 
 
 class Workspace:
@@ -89,12 +101,11 @@ class Workspace:
         with self.database.reading() as connection:
             return snapshots.store_names(connection)
 
-    def snapshots(self, name: str, *, withdrawn: bool = False) -> list[Snapshot]:
-        """Oldest first, by when they were taken. Those that were `withdrawn` only if asked."""
+    def snapshots(self, name: str, *, withdrawn: bool = False, pruned: bool = False) -> list[Snapshot]:
+        """Oldest first, by when they were taken. Those that were `withdrawn` or `pruned` only if asked."""
         with self.reading(name) as (connection, store):
-            return [
-                each for each in snapshots.described(connection, store) if withdrawn or not each.withdrawn
-            ]
+            every = snapshots.described(connection, store)
+        return [each for each in every if (withdrawn or not each.withdrawn) and (pruned or not each.pruned)]
 
     def load(
         self, name: str, snapshot: int | None = None, *, withdrawn: bool = False, aligned: bool = False
@@ -104,7 +115,8 @@ class Workspace:
         If `aligned`, each memory has its id in the newest snapshot that holds it, as in `log`.
         """
         with self.reading(name) as (connection, store):
-            if not withdrawn and snapshot in withdrawals.withdrawn(connection, store):
+            aside = withdrawals.withdrawn(connection, store) - prunings.pruned(connection, store.key).keys()
+            if not withdrawn and snapshot in aside:
                 mend = "To bring it back, undo that entry of the ledger"
                 raise InputError(name, f"snapshot {snapshot} was withdrawn", mend)
             loaded = snapshots.load(connection, store, snapshot)
@@ -250,10 +262,10 @@ class Workspace:
                 if policy != decisions.standing_policy(connection, store):
                     facts |= decisions.policy_facts(connection, store, policy)
             if exam is not None:
-                before = snapshots.document(connection, store, "exam") or ""
+                before = documents.text(connection, store, "exam") or ""
                 if before or exam.questions or exam.rules:
                     version = exam_facts(connection, store, exam)
-                    facts |= version if before != snapshots.document(connection, store, "exam") else {}
+                    facts |= version if before != documents.text(connection, store, "exam") else {}
             if not facts:
                 return None
             return ledger.append(connection, store, actor, [Entry("save", None, facts, {"reason": reason})])
@@ -339,8 +351,8 @@ class Workspace:
                 problem = "the store or its exam has changed since, so nothing was recorded"
                 raise InputError(name, problem, "Open it again, and look at the new figures")
             facts = decisions.policy_facts(connection, store, policy) | terms.facts()
-            if body := snapshots.document(connection, store, "exam"):
-                facts["exam_version"] = snapshots.save_document(connection, store, "exam", body)
+            if body := documents.text(connection, store, "exam"):
+                facts["exam_version"] = documents.save(connection, store, "exam", body)
             entry = Entry("sign-off", None, facts, {"reason": reason})
             return ledger.append(connection, store, actor, [entry]), terms
 
@@ -349,39 +361,50 @@ class Workspace:
         if not reason.strip():
             raise InputError("`reason`", "a withdrawal needs a reason", "Say why, for the ledger")
         with self.writing(name) as (connection, store):
-            standing = [row.number for row in snapshots.snapshot_rows(connection, store)]
-            if snapshot not in standing:
-                was = snapshot in withdrawals.withdrawn(connection, store)
-                problem = f"snapshot {snapshot} {'is already withdrawn' if was else 'does not exist'}"
-                raise InputError(name, problem, "See `stores` for the numbers")
-            if len(standing) == 1:
-                mend = "Import the right export under this name first, then withdraw this one"
-                raise InputError(name, f"snapshot {snapshot} is all that this store has", mend)
-            entry = Entry("withdraw", None, {"snapshot": snapshot}, {"reason": reason})
-            return ledger.append(connection, store, actor, [entry])
+            return ledger.append(
+                connection, store, actor, [undoing.withdrawal(connection, store, snapshot, reason)]
+            )
 
     def undo(self, name: str, seq: int, *, actor: str, reason: str = "") -> int:
         """Cancel an action, a sign-off or a withdrawal, by a later entry."""
         with self.writing(name) as (connection, store):
-            mine = LEDGER.c.store_key == store.key
-            query = sa.select(LEDGER.c.kind, MEMORY_KEYS.c.scope, MEMORY_KEYS.c.memory_id).where(
-                mine, LEDGER.c.seq == seq
-            )
-            entry = connection.execute(
-                query.outerjoin(MEMORY_KEYS, MEMORY_KEYS.c.key == LEDGER.c.memory_key)
-            ).first()
-            if entry is None or entry.kind not in (*history.ACTIONS, "sign-off", "withdraw"):
-                mend = (
-                    "Choose an action, a sign-off or a withdrawal from `log`. For an import, use `withdraw`"
-                )
-                mend += "; a decision changes with the next pass"
-                raise InputError(name, f"entry {seq} cannot be undone", mend)
-            if seq in [facts["undoes"] for facts in withdrawals.facts_of(connection, store, "undo").values()]:
-                raise InputError(name, f"entry {seq} is already undone", "To bring it back, record it again")
-            memory = None if entry.memory_id is None else (entry.scope, entry.memory_id)
-            return ledger.append(
-                connection, store, actor, [Entry("undo", memory, {"undoes": seq}, {"reason": reason})]
-            )
+            return ledger.append(connection, store, actor, [undoing.undo(connection, store, seq, reason)])
+
+    def pruning_effects(
+        self, name: str, *, before: date | None = None, older_than: int | None = None
+    ) -> Pruning:
+        """What `prune` would do."""
+        with self.reading(name) as (connection, store):
+            return pruning.effects(connection, store, pruning.cutoff(before, older_than))
+
+    def prune(
+        self,
+        name: str,
+        *,
+        actor: str,
+        reason: str,
+        before: date | None = None,
+        older_than: int | None = None,
+        shown: Pruning | None = None,
+    ) -> Pruning:
+        """Remove the snapshots from `before` a date, or `older_than` so many days, but never the newest.
+
+        This cannot be undone. It refuses to do anything but what the preview `shown` said.
+        """
+        if not reason.strip():
+            raise InputError("`reason`", "pruning needs a reason", "Say why, for the ledger")
+        with self.writing(name) as (connection, store):
+            done = pruning.effects(connection, store, pruning.cutoff(before, older_than))
+            if shown and replace(shown, before=done.before) != done:
+                problem = "the store has changed since the preview, so nothing was pruned"
+                raise InputError(name, problem, "Look at the new preview, and prune again")
+            if not done.snapshots:
+                return done
+            done = replace(done, seq=pruning.carry_out(connection, store, done, actor, reason))
+        with suppress(NotPurgedError):
+            self.database.purge()
+            return replace(done, freed=True)
+        return done
 
     def erasure_effects(self, name: str, id: str, *, scope: str | None = None) -> Effects:
         """What `erase` would do."""

@@ -1,17 +1,20 @@
-"""Importing into a workspace, against plain `sqlite3` inserts of the same rows."""
+"""Importing into a workspace: its time against plain `sqlite3` inserts, and its growth night by night."""
 
 import sqlite3
 import tempfile
 import time
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from whyforget.audit.workspace import Workspace
 from whyforget.formats.registry import read_store
 from whyforget.formats.text.file import File
+from whyforget.model.events import EVENT
 from whyforget.model.store import Store
 
 
@@ -65,3 +68,53 @@ def time_import(memories: int = 100_000, repeats: int = 3) -> ImportTimings:
             for turn in range(repeats)
         ]
     return ImportTimings(min(turn[0] for turn in turns), min(turn[1] for turn in turns))
+
+
+def _next_night(records: pl.DataFrame, night: int, random: np.random.Generator) -> pl.DataFrame:
+    """One memory in a hundred changes. As many each are deleted, added anywhere, reworded and used."""
+    chosen = random.permutation(records.height)[: records.height // 100]
+    deleted, copied, reworded, used = (
+        pl.col("position").is_in(rows.tolist()) for rows in np.array_split(chosen, 4)
+    )
+    fresh = pl.col("content") + f", and again on night {night}"
+    added = records.filter(copied).with_columns(id=pl.col("id") + f"-{night}", content=fresh)
+    changed = records.remove(deleted).with_columns(
+        content=pl.when(reworded).then(fresh).otherwise("content"),
+        access_count=pl.col("access_count") + used,
+    )
+    return pl.concat([changed, added]).sort("position", "id").with_columns(position=pl.int_range(pl.len()))
+
+
+def _sizes(store: Store, nights: int, path: Path, *, shuffled: bool, logged: bool) -> list[int]:
+    random, records, log, sizes = np.random.default_rng(0), store.records, EVENT.to_frame(), []
+    for night in range(nights):
+        when = datetime(2027, 1, 1, tzinfo=UTC) + timedelta(days=night)
+        records = _next_night(records, night, random) if night else records
+        if shuffled:
+            records = records[random.permutation(records.height)].with_columns(
+                position=pl.int_range(pl.len())
+            )
+        if logged:
+            uses = records.sample(fraction=0.01, seed=night).select(
+                "scope", "id", kind=pl.lit("use"), at=when
+            )
+            log = pl.concat([log, uses], how="diagonal")
+        export = replace(store, records=records, events=log)
+        Workspace(path).import_store(export, "benchmark", actor="benchmark", taken_at=when)
+        sizes.append(path.stat().st_size)
+    return sizes
+
+
+def measure_growth(memories: int = 100_000, nights: int = 10) -> pl.DataFrame:
+    """The SQLite file's size after the first night's import and after the last."""
+    store, rows = _store(memories), []
+    exports = {
+        "in order": (False, False),
+        "with a growing usage log": (False, True),
+        "with that log, and shuffled every night": (True, True),
+    }
+    for name, (shuffled, logged) in exports.items():
+        with tempfile.TemporaryDirectory() as folder:
+            sizes = _sizes(store, nights, Path(folder, "workspace.db"), shuffled=shuffled, logged=logged)
+        rows.append((name, sizes[0] / 1e6, sizes[-1] / 1e6, sizes[-1] / sizes[0]))
+    return pl.DataFrame(rows, ["exports", "first_mb", "last_mb", "ratio"], orient="row")

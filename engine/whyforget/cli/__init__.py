@@ -23,6 +23,7 @@ from whyforget.cli import (
     health,
     ledger,
     lineage,
+    prune,
     recall,
     report,
     serve,
@@ -77,6 +78,7 @@ for commands in (
     sync,
     workspace,
     erase,
+    prune,
     ledger,
     benchmark,
 ):

@@ -156,6 +156,24 @@ def import_speed(
     )
 
 
+@app.command("workspace", epilog="Example: whyforget benchmark workspace")
+def workspace_growth(
+    memories: Annotated[int, typer.Option(min=400, help="How many invented memories to import.")] = 100_000,
+    nights: Annotated[int, typer.Option(min=2, max=3650, help="Each changes 1% of them.")] = 10,
+    as_json: AsJson = False,
+) -> None:
+    """Weigh a temporary workspace after nightly imports, against its first night."""
+    from whyforget.benchmarks.workspace import measure_growth
+
+    growth = measure_growth(memories, nights)
+    if as_json:
+        return print_json({"memories": memories, "nights": nights, "growth": growth})
+    say(f"{memories:,} memories, {nights:,} nights of 1% change", "bold")
+    return print_table(
+        growth.with_columns(pl.selectors.float().round(2)).rename(lambda name: name.replace("_mb", " MB"))
+    )
+
+
 @app.command(epilog="Example: whyforget benchmark dashboard")
 def dashboard(
     memories: Annotated[int, typer.Option(min=100, help="Invented memories, all in one scope.")] = 100_000,

@@ -179,10 +179,10 @@ def verify(
 
 @app.command(epilog="Example: whyforget replay 41")
 def replay(seq: Seq, workspace: WorkspaceOption = None, as_json: AsJson = False) -> None:
-    """Work a recorded decision out again. Exits 1 if the result differs."""
+    """Work a recorded decision out again. Exits 1 if the result differs, and 2 if it was pruned."""
     found = open_workspace(workspace).replay(seq)
     if as_json:
         print_json(dataclasses.asdict(found))
     else:
-        say(found.message, "bold green" if found.same else "bold red")
-    raise typer.Exit(0 if found.same else 1)
+        say(found.message, "bold green" if found.same else "bold yellow" if found.pruned else "bold red")
+    raise typer.Exit(0 if found.same else 2 if found.pruned else 1)

@@ -148,7 +148,7 @@ def _order_agreed(exports: list[Export], names: list[str]) -> list[Export]:
 def stores(workspace: WorkspaceOption = None, as_json: AsJson = False) -> None:
     """List the workspace's stores and their snapshots."""
     opened = open_workspace(workspace)
-    held = {name: opened.snapshots(name, withdrawn=True) for name in opened.names()}
+    held = {name: opened.snapshots(name, withdrawn=True, pruned=True) for name in opened.names()}
     if as_json:
         listed = {name: list(map(dataclasses.asdict, snapshots)) for name, snapshots in held.items()}
         print_json({"stores": [{"name": name, "snapshots": snapshots} for name, snapshots in listed.items()]})
@@ -158,15 +158,16 @@ def stores(workspace: WorkspaceOption = None, as_json: AsJson = False) -> None:
         rows = [
             (
                 name,
-                f"{each.number}{' (withdrawn)' * each.withdrawn}",
+                f"{each.number}{' (withdrawn)' * each.withdrawn}{' (pruned)' * each.pruned}",
                 each.date.when,
                 each.format,
-                each.memories,
+                None if each.pruned else each.memories,
             )
             for name, snapshots in held.items()
             for each in snapshots
         ]
-        print_table(pl.DataFrame(rows, ["store", "snapshot", "taken", "format", "memories"], orient="row"))
+        columns = ["store", "snapshot", "taken", "format", "memories"]
+        print_table(pl.DataFrame(rows, columns, orient="row", infer_schema_length=None))
 
 
 @app.command(epilog="Example: whyforget apply support --cap 16 --reason 'Monthly pass'")

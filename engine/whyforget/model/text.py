@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Literal, get_args
 
 import polars as pl
@@ -126,6 +127,15 @@ def cap_label(cap: int, unit: Unit) -> str:
 def a_cap_of(cap: int, unit: Unit) -> str:
     """Such as "a cap of 16 memories", for a sentence that must stand alone."""
     return f"a cap of {amount(cap, unit)}"
+
+
+def ranges(numbers: Sequence[int], word: str = "and") -> str:
+    """Such as "1 to 4, 6 and 7"."""
+    parts: list[str] = []
+    for _, pairs in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0]):
+        run = [str(number) for _, number in pairs]
+        parts += [f"{run[0]} to {run[-1]}"] if len(run) > 2 else run
+    return join_and(parts, word)
 
 
 def join_and(parts: Sequence[str], word: str = "and") -> str:

@@ -8,6 +8,10 @@ from whyforget.model.text import count, join_and
 
 def headline(effects: Effects) -> str:
     stores = [store.name for store in effects.stores]
+    if not effects.wordings:
+        return (
+            f"Memory {effects.id} was only in pruned snapshots: its text is gone, and cannot be recognised."
+        )
     copies = f" and {count(effects.copies, 'copy', 'copies')}" if effects.copies else ""
     return (
         f"Memory {effects.id}{copies}: {count(len(effects.wordings), 'wording')},"
