@@ -1,8 +1,9 @@
 """Why did you forget that? `why` and `ask` find the memory one way, and judge it by one rule."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ from whyforget.api.loading import with_signals
 from whyforget.api.meaning import suggested_model
 from whyforget.api.memo import remembered
 from whyforget.audit.inquiry.case import Case
-from whyforget.audit.inquiry.complaint import Complaint, Period, read_complaint
+from whyforget.audit.inquiry.complaint import Complaint, Period, names_dates, read_complaint
 from whyforget.audit.inquiry.evidence import facts_table
 from whyforget.audit.inquiry.inquire import Found, as_typed, inquire, search_of
 from whyforget.audit.inquiry.recorded import cause_label, is_enforced
@@ -27,6 +28,7 @@ from whyforget.model.errors import InputError, NoModelError, choose_from
 from whyforget.model.notebook import Shown
 from whyforget.model.progress import Progress
 from whyforget.model.record import IDENTITY, Identity
+from whyforget.model.store import Store
 from whyforget.model.text import count, quote
 from whyforget.model.times import parse_as_of
 from whyforget.policy.explain import Explanation
@@ -161,7 +163,7 @@ class Answer(Shown):
         events, case = self.events(reasons=reasons), self.simulation.case
         page = dossier(case, self.found, self.wording, events, self.course, self.head, unowned_text)
         if path is not None:
-            write_file(path, page, [export.store.name for export in case.exports])
+            write_file(path, page, [] if case.ledger else [export.store.name for export in case.exports])
         return page
 
     def _headline(self) -> str:
@@ -212,34 +214,35 @@ class Asking(Auditing):
 
     def suggested_model(self, user: str | None = None) -> "Offer":
         """The embedding model that suits the language of a user's memories."""
-        texts = pool_of(self.case(), user)["content"]
+        texts = pool_of(self.case(user), user)["content"]
         offer: Offer = self.memo(("suggested model", user), lambda: suggested_model(texts))
         return offer
 
     def _meaning(self, scope: str | None, model: str, progress: Progress | None = None) -> "Meaning":
         from whyforget.audit.inquiry.meaning import Meaning
 
-        case = self.case()
+        case = self.case(scope)
         meaning: Meaning = self.memo(("meaning", scope, model), lambda: Meaning(case, scope, model, progress))
         return meaning
 
     @remembered
     def _answer(self, complaint: Complaint, meant: Identity | None, model: str | None) -> Answer:
-        simulation = self._simulation(self.case())
+        simulation = self._simulation(self.case(complaint.scope) if model else self._case_for(complaint))
         meaning = self._meaning(complaint.scope, model) if model else None
         found = inquire(simulation, complaint, meant, meaning)
         return Answer(found, simulation, self.saved.workspace.head() if self.saved else None, self._marked)
 
     def why(self, words: str) -> Why:
         """Explain the memory with this id or these words. Evidence comes before a simulation."""
-        # The store in hand settles most, and reading every export costs as much again for each.
-        simulation = self._simulation(self._case_of([Export(self.store, self.store.latest, estimated=True)]))
+        # The store in hand settles most, without the earlier exports.
+        in_hand = [Export(self.store, self.store.latest, estimated=True)]
+        simulation = self._simulation(Case(in_hand, self._ledger, self._prepare))
         found = (
             as_typed(simulation, Complaint(self.scope, words, text=words.strip())) if words.strip() else None
         )
         if found is None:
-            simulation = self._simulation(self.case())
             complaint = self._complaint(words)
+            simulation = self._simulation(self._case_for(complaint))
             found = as_typed(simulation, complaint) or inquire(simulation, complaint)
         if why := Answer(found, simulation, None, self._marked).why:
             return why
@@ -258,35 +261,49 @@ class Asking(Auditing):
     @remembered
     def standing(self, user: str) -> pl.DataFrame:
         """All that a user has or had, each with its `status` and `cause`, the worst loss first."""
-        return standing(self._simulation(self.case()), user)
+        return standing(self._simulation(self.case(user)), user)
 
-    def case(self) -> Case:
-        """All that the exports and the ledger say, side by side."""
-        case: Case = self.memo("case", lambda: self._case_of(self.exports()))
-        return case
+    def case(self, user: str | None = None) -> Case:
+        """All that the exports and the ledger say, side by side. With a `user`, others may be left out."""
+        case: Case = self.memo("case", self._whole_case)
+        return case if user is None else case.of_users([user])
+
+    def _whole_case(self) -> Case:
+        if self.saved is None or self.saved.snapshot is not None:
+            return Case(self.exports(), self._ledger, self._prepare)
+        return self.saved.case(self._ledger, self._prepare)
+
+    def _case_for(self, complaint: Complaint) -> Case:
+        if complaint.scope is not None:
+            return self.case(complaint.scope)
+        return self.case().of_ids(complaint.text, complaint.words)
 
     @property
     def _marked(self) -> frozenset[Identity]:
         marks = self.store.marks
         return frozenset(self.store.records.select(IDENTITY).filter(marks.hidden).rows() if marks else ())
 
-    def _case_of(self, exports: list[Export]) -> Case:
-        def ledger(scope: str | None, id: str | None) -> pl.DataFrame:
-            assert self.saved is not None
-            read = partial(self.saved.workspace.log, self.saved.name, scope=scope, id=id)
-            entries: pl.DataFrame = self.memo(("ledger", scope, id), read)
-            return entries
+    @property
+    def _ledger(self) -> Callable[..., pl.DataFrame] | None:
+        def entries(scope: str | None, **which: Any) -> pl.DataFrame:
+            found = self.ledger(user=scope, **which)
+            assert found is not None
+            return found
 
-        prepare = partial(with_signals, options=self.options, log=self.log)
-        return Case(exports, ledger if self.saved else None, prepare)
+        return entries if self.saved else None
+
+    def _prepare(self, store: Store) -> Store:
+        return with_signals(store, self.options, self.log)
 
     def _complaint(self, text: str, user: str | None = None, dates: tuple[date, ...] = ()) -> Complaint:
-        case, scope = self.case(), self.scope if user is None else user
+        scope = self.scope if user is None else user
+        case = self.case(scope)
         if not text.strip():
             raise InputError("`complaint`", "it is empty", "Say what was forgotten, or give a memory's id")
-        if scope is not None and scope not in case.scopes and not self.saved:
+        if scope is not None and not self.saved and scope not in case.scopes:
             raise InputError(self.store.name, f"there is no scope {scope!r}", choose_from(scope, case.scopes))
-        return read_complaint(scope, text, case.span(scope), Period.of(*dates) if dates else None)
+        span = case.span(scope) if names_dates(text) else None
+        return read_complaint(scope, text, span, Period.of(*dates) if dates else None)
 
     def _simulation(self, case: Case) -> Simulation:
         plans: dict[str, Plan | None] = {}

@@ -13,7 +13,8 @@ from whyforget.api.setting import Setting
 from whyforget.audit.flapping import FEWEST_CROSSINGS, flapping
 from whyforget.formats.registry import traits_of
 from whyforget.model.errors import InputError, Notice, choose_from
-from whyforget.sources.saved import Saved
+from whyforget.model.export_date import ExportDate
+from whyforget.sources.saved import Saved, UnloadedExport
 from whyforget.sources.source import Source
 
 
@@ -23,10 +24,21 @@ class Auditing(Setting):
         found: list[Export] = self.memo("exports", self.source.exports)
         return found
 
+    def export_dates(self) -> list[ExportDate]:
+        """Of `exports`, without loading a saved store's."""
+        return [export.date for export in (self._unloaded_exports() or self.exports())]
+
+    def _unloaded_exports(self) -> list[UnloadedExport]:
+        return self.memo("unloaded exports", self.saved.unloaded_exports) if self.saved else []
+
     @for_every_policy
     def changes(self, later: int = -1) -> Diff:
         """What the source did between an export, counted from 0, and the one before it."""
-        found = diff(self.exports()[later - 1], self.exports()[later], scope=self.scope)
+        old, new = (
+            self._unloaded_exports()[number].loaded if self.saved else self.exports()[number]
+            for number in (later - 1, later)
+        )
+        found = diff(old, new, scope=self.scope)
         return _noting_erasures(found, [self.ledger(kinds=("erase",))], self.scope)
 
     def ledger(

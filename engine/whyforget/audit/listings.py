@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 from sqlalchemy.engine import Connection
 
+from whyforget.audit.bulk import among
 from whyforget.audit.tables import LISTINGS
 from whyforget.model.errors import InputError
 
@@ -78,6 +79,14 @@ def of(connection: Connection, snapshot_id: int) -> Listing:
     if (row := stored(connection, snapshot_id)) is None:
         raise DamagedError(snapshot_id)
     return Listing.unpacked(row)
+
+
+def each_of(connection: Connection, ids: list[int]) -> Iterator[Listing]:
+    """In no order, and unpacked one at a time."""
+    rows = connection.execute(sa.select(LISTINGS).where(among(connection, LISTINGS.c.snapshot_id, ids))).all()
+    for missing in set(ids) - {row.snapshot_id for row in rows}:
+        raise DamagedError(missing)
+    return map(Listing.unpacked, rows)
 
 
 def size(connection: Connection, snapshot_id: int) -> int:

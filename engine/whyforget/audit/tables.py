@@ -101,12 +101,14 @@ class DocumentRow(Row, table=True):
 
 class LedgerRow(Row, table=True):
     __tablename__ = "ledger"
+    # Nearly all entries are decisions, and nearly all reading is of the few others.
+    __table_args__ = (Index("ix_ledger_kind", "kind", "store_key", "seq"),)
     seq: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
     version: int
     at: str
     actor: str
     kind: str
-    store_key: str = Field(index=True)
+    store_key: str
     memory_key: str | None = Field(index=True)
     facts: str = Field(sa_type=Text)
     commitment: str | None

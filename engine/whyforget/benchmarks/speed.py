@@ -1,17 +1,15 @@
 """The speed of a sweep, as ratios to yardsticks that are measured beside it."""
 
-import os
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
 from whyforget.benchmarks import peer
+from whyforget.benchmarks.processes import Run, process
 from whyforget.benchmarks.retention import read_locomo
 from whyforget.exam.grading import grade
 from whyforget.exam.sweep import sweep
@@ -37,34 +35,17 @@ synthetic.write_mem0_dump(*map(pathlib.Path, sys.argv[1:]))
 """
 
 
-@dataclass(frozen=True, order=True)
-class _Run:
-    seconds: float
-    peak_megabytes: float
-
-
-def _process(*arguments: object) -> _Run:
-    start = time.perf_counter()
-    with subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL) as child:
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise InputError("benchmark", "a timed process failed", "See its message above")
-    return _Run(
-        time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    )
-
-
 def _files(folder: Path, memories: int) -> tuple[Path, Path]:
     """Written by another process, since a child's peak memory starts at its parent's."""
     store, exam = folder / f"{memories}.jsonl", folder / f"{memories}.toml"
-    _process(
+    process(
         "-c", _WRITE, store, exam, memories, memories // MEMORIES_PER_SCOPE, memories // MEMORIES_PER_QUESTION
     )
     return store, exam
 
 
-def _sweep(files: tuple[Path, Path], policy: str) -> _Run:
-    return _process("-m", "whyforget", "sweep", files[0], "--exam", files[1], "--policy", policy, "--json")
+def _sweep(files: tuple[Path, Path], policy: str) -> Run:
+    return process("-m", "whyforget", "sweep", files[0], "--exam", files[1], "--policy", policy, "--json")
 
 
 def _seconds(work: Callable[[], object]) -> float:
@@ -80,7 +61,7 @@ Pair = tuple[str, float, float]
 def _mem0_against_native(folder: Path, memories: int, repeats: int) -> Pair:
     store, exam = _files(folder, memories)
     dump = store.with_suffix(".json")
-    _process("-c", _WRITE_DUMP, dump, store)
+    process("-c", _WRITE_DUMP, dump, store)
     ours, native = (min(_sweep((file, exam), "default") for _ in range(repeats)) for file in (dump, store))
     return "a mem0 dump of a fifth of the store against native JSON Lines (s)", ours.seconds, native.seconds
 
@@ -88,7 +69,7 @@ def _mem0_against_native(folder: Path, memories: int, repeats: int) -> Pair:
 def _at_scale(memories: int, policies: Sequence[str], repeats: int) -> Iterator[Pair]:
     with tempfile.TemporaryDirectory() as folder:
         large, small = _files(Path(folder), memories), _files(Path(folder), memories // 10)
-        pairs = [(_sweep(large, "default"), _process("-c", _ONLY_READ, large[0])) for _ in range(repeats)]
+        pairs = [(_sweep(large, "default"), process("-c", _ONLY_READ, large[0])) for _ in range(repeats)]
         swept, read = zip(*pairs, strict=True)
         yield "sweep against only reading the file (s)", min(swept).seconds, min(read).seconds
         yield (

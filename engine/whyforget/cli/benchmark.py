@@ -230,3 +230,27 @@ def traffic(
     _print_shares(served)
     say("One cap against a ranking for each day with searches, and the curve against one cap", "bold")
     return print_table(costs.with_columns(pl.selectors.float().round(1).cast(pl.String) + "×"))
+
+
+@app.command(epilog="Example: whyforget benchmark nightly")
+def nightly(
+    nights: Annotated[int, typer.Option(min=2, max=3650, help="Each has an import and a pass.")] = 365,
+    memories: Annotated[int, typer.Option(min=1, help="The size of the store that ages.")] = 5000,
+    large: Annotated[int, typer.Option(min=1, help="The size of the store for apply and log.")] = 200_000,
+    repeats: Annotated[int, typer.Option(min=1, help="The cheapest of this many askings counts.")] = 3,
+    as_json: AsJson = False,
+) -> None:
+    """Ask on a workspace's last night against its first, and weigh apply and log."""
+    from whyforget.benchmarks.nightly import measure_asking, measure_recording
+
+    recording = measure_recording(large)  # first, while this process is small
+    asking = measure_asking(memories, nights, repeats)
+    if as_json:
+        return print_json({"asking": asking, "recording": recording})
+    for title, table in (
+        (f"Seconds of CPU after {nights:,} nights of {memories:,} memories, and after one", asking),
+        (f"With {large:,} memories", recording),
+    ):
+        say(title, "bold")
+        print_table(table.rename(lambda name: name.replace("_", " ")))
+    return None

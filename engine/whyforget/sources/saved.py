@@ -1,18 +1,24 @@
 """A store that is saved in the workspace."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import polars as pl
+
 from whyforget.analysis.exports import Export, snapshot_export
+from whyforget.audit.inquiry.case import Case
 from whyforget.model.errors import InputError
+from whyforget.model.export_date import ExportDate
 from whyforget.model.policy import Policy
 from whyforget.model.progress import Progress
 from whyforget.model.store import Store
 from whyforget.sources.source import Source
 
 if TYPE_CHECKING:
+    from whyforget.audit.snapshots import Snapshot
     from whyforget.audit.workspace import Workspace
 
 
@@ -47,13 +53,50 @@ class Saved(Source):
         return self.workspace.load(self.name, self.snapshot)
 
     def exports(self) -> list[Export]:
-        return [
-            snapshot_export(
-                self.workspace.load(self.name, each.number, aligned=self.snapshot is None), each.date.at
-            )
-            for each in self.workspace.snapshots(self.name)
-            if self.snapshot in (None, each.number)
-        ]
+        return [export.loaded for export in self.unloaded_exports()]
+
+    def unloaded_exports(self) -> list["UnloadedExport"]:
+        listed = self.workspace.snapshots(self.name)
+        return [UnloadedExport(self, each) for each in listed if self.snapshot in (None, each.number)]
+
+    def case(self, ledger: Callable[..., pl.DataFrame] | None, prepare: Callable[[Store], Store]) -> Case:
+        """Of all its snapshots."""
+        from whyforget.audit import snapshots
+        from whyforget.audit.inquiry.saved_case import SavedCase
+
+        with self.workspace.reading(self.name) as (connection, row):
+            standing = snapshots.snapshot_rows(connection, row)
+            described = {each.number: each for each in snapshots.described(connection, row)}
+        exports = [UnloadedExport(self, described[each.number]) for each in standing]
+        return SavedCase(
+            exports, ledger, prepare, workspace=self.workspace, name=self.name, standing=standing
+        )
 
     def policy(self) -> Policy | None:
         return self.workspace.saved_policy(self.name)
+
+
+class UnloadedExport(Export):
+    """A snapshot, whose memories are loaded only if its `store` is asked for."""
+
+    _saved: Saved
+    _snapshot: "Snapshot"
+
+    def __init__(self, saved: Saved, snapshot: "Snapshot") -> None:
+        vars(self).update(
+            _saved=saved, _snapshot=snapshot, taken_at=snapshot.date.at, estimated=snapshot.estimated
+        )
+
+    @cached_property
+    def loaded(self) -> Export:
+        saved = self._saved
+        store = saved.workspace.load(saved.name, self._snapshot.number, aligned=saved.snapshot is None)
+        return snapshot_export(store, self.taken_at)
+
+    @property
+    def store(self) -> Store:
+        return self.loaded.store
+
+    @property
+    def date(self) -> ExportDate:
+        return self._snapshot.date

@@ -14,7 +14,7 @@ _WARNINGS = ("cut-short", "wrong-order", "erased")
 
 
 def changes_section(view: View, study: Study) -> None:
-    exports = study.exports()
+    exports = study.export_dates()
     if len(exports) < 2:
         name = recorded_name(view)
         mend = (

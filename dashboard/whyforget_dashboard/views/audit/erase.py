@@ -26,10 +26,12 @@ def _follow_erasures(seen: int | None) -> None:
 
 def erase_form(view: View, study: Study, name: str) -> None:
     # A memory that has gone from the newest snapshot still has its text in the earlier ones.
-    records = pl.concat(export.store.records.select(*IDENTITY, "content") for export in study.exports())
-    records = records.unique(IDENTITY, keep="last", maintain_order=True)
-    if view.scope is not None and study.scope is not None:
-        records = records.filter(scope=study.scope)
+    user = None if view.scope is None else study.scope
+    records = (
+        study.case(user).runs.select(*IDENTITY, "content").unique(IDENTITY, keep="last", maintain_order=True)
+    )
+    if user is not None:
+        records = records.filter(scope=user)
     _follow_erasures(st.session_state.get(ERASURES_SEEN))
     if records.is_empty():
         show.text("Every memory of this store has been erased.")

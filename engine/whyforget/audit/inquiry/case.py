@@ -1,6 +1,6 @@
 """Everything that dated exports and a ledger say about a store, put side by side."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -17,33 +17,67 @@ from whyforget.model.text import count, join_and
 from whyforget.model.times import day
 
 
+def stacked(stores: Iterable[Store]) -> pl.DataFrame:
+    """As `Case.runs`, each of one export."""
+    numbered = (store.records.with_columns(export=pl.lit(number)) for number, store in enumerate(stores))
+    return pl.concat(numbered).with_columns(first_export="export", came=pl.int_range(pl.len()))
+
+
+def first_of(memories: pl.DataFrame) -> datetime | None:
+    first: datetime | None = memories.select(pl.col("created_at").min()).item()
+    return first
+
+
 @dataclass(frozen=True, eq=False)
 class Case:
     exports: Sequence[Export]
     """Oldest first."""
-    ledger: Callable[[str | None, str | None], pl.DataFrame] | None = None
-    """`Workspace.log` for a scope and an id, either of which may be None."""
+    ledger: Callable[..., pl.DataFrame] | None = None
+    """`Workspace.log`, which takes a `scope`, an `id` and `kinds`."""
     prepare: Callable[[Store], Store] = infer_signals
     """Adds the signals that a simulation uses."""
 
+    def of_users(self, users: Sequence[str]) -> "Case":
+        """One that answers alike about these users, and may be quicker to read."""
+        return self
+
+    def of_ids(self, id: str, *others: str) -> "Case":
+        """If a memory has this `id`, `of_users` for all who have it or one of the others."""
+        return self
+
+    @cached_property
+    def runs(self) -> pl.DataFrame:
+        """Each record that stood unchanged from `first_export` to `export`, both counted from 0.
+
+        They are in the order in which that `export` lists them, and `came` orders them as the first does.
+        """
+        return stacked(export.store for export in self.exports)
+
+    @cached_property
+    def histories(self) -> list[int]:
+        """The exports that include the source's history."""
+        return [number for number, export in enumerate(self.exports) if holds_history(export.store)]
+
     @cached_property
     def versions(self) -> pl.DataFrame:
-        """Each export's records, with its number, its date and the next one's."""
-        dates = [export.taken_at for export in self.exports]
-        stacked = pl.concat(
-            export.store.records.with_columns(
-                export=pl.lit(number),
-                last_seen=pl.lit(export.taken_at, TIME),
-                next_export=pl.lit(following, TIME),
-                unowned=(pl.col("scope") == "") & (holds_history(export.store)),
-            )
-            for number, (export, following) in enumerate(zip(self.exports, [*dates[1:], None], strict=True))
+        """`runs` with their owners, the dates of their first and last export, and that of the next."""
+        dates = pl.lit(pl.Series([*(export.taken_at for export in self.exports), None], dtype=TIME))
+        return self._owned(self.runs).with_columns(
+            first_seen=dates.gather("first_export"),
+            last_seen=dates.gather("export"),
+            next_export=dates.gather(pl.col("export") + 1),
         )
-        # A history names no user, but any export that has the id does.
-        owners = stacked.filter(~pl.col("unowned")).unique("id", keep="first").select("id", owner="scope")
-        return stacked.join(owners, on="id", how="left", maintain_order="left").with_columns(
-            scope=pl.when("unowned").then(pl.coalesce("owner", "scope")).otherwise("scope"),
-            unowned=pl.col("unowned") & pl.col("owner").is_null(),
+
+    def _owned(self, records: pl.DataFrame) -> pl.DataFrame:
+        """A history names no user, but any export that has the id does."""
+        if not self.histories:
+            return records.with_columns(unowned=False)
+        unowned = (pl.col("scope") == "") & pl.col("export").is_in(self.histories)
+        named = self.runs.lazy().filter(~unowned).sort("came").unique("id", keep="first")
+        owners = named.select("id", owner="scope").collect()
+        return records.join(owners, on="id", how="left", maintain_order="left").with_columns(
+            scope=pl.when(unowned).then(pl.coalesce("owner", "scope")).otherwise("scope"),
+            unowned=unowned & pl.col("owner").is_null(),
         )
 
     @cached_property
@@ -58,21 +92,23 @@ class Case:
     def wordings(self) -> pl.DataFrame:
         """Replaced texts. Unless `recorded`, one changed between `last_seen` and `replaced_at`."""
         recorded = (
-            self.versions.select(*IDENTITY, "rewordings")
+            self.versions.select(*IDENTITY, "rewordings", "came")
             .filter(pl.col("rewordings").list.len() > 0)
+            .sort("came")
+            .drop("came")
             .explode("rewordings")
             .unnest("rewordings")
             .unique(maintain_order=True)
             .with_columns(last_seen=pl.lit(None, TIME), recorded=True)
         )
-        following = pl.col("content", "last_seen").shift(-1).over(IDENTITY).name.prefix("next_")
+        following = pl.col("content", "first_seen").shift(-1).over(IDENTITY).name.prefix("next_")
         noticed = (
-            self.versions.with_columns(following)
+            self.versions.select(*IDENTITY, "content", "last_seen", following)
             .filter(pl.col("content") != pl.col("next_content"))
             .select(
                 *IDENTITY,
                 "content",
-                pl.col("next_last_seen").alias("replaced_at"),
+                pl.col("next_first_seen").alias("replaced_at"),
                 "last_seen",
                 recorded=False,
             )
@@ -98,12 +134,15 @@ class Case:
         dates = [export.store.latest_per_scope.get(scope) for export in self.exports]
         return max(filter(None, dates), default=self.latest)
 
+    @cached_property
+    def first_created(self) -> datetime | None:
+        return first_of(self.memories)
+
     def span(self, scope: str | None = None) -> tuple[datetime, datetime] | None:
         """From the first memory to the last moment known; None if nothing has a date."""
         if (latest := self.latest_for(scope)) is None:
             return None
-        own = self.memories if latest == self.latest else self.memories.filter(scope=scope)
-        first = own.select(pl.col("created_at").min()).item()
+        first = self.first_created if latest == self.latest else first_of(self.memories.filter(scope=scope))
         return min(filter(None, [first, self.exports[0].taken_at, latest])), latest
 
     @property
@@ -119,7 +158,7 @@ class Case:
             count(len(self.exports), "export")
             + (f", {'most recently ' * (len(self.exports) > 3)}of {join_and(dates)}" if dates else "")
         ]
-        if any(holds_history(export.store) for export in self.exports):
+        if self.histories:
             parts.append("the source's history")
         return "; ".join([*parts, *([] if self.ledger is None else ["the ledger"])])
 
@@ -143,8 +182,9 @@ class Case:
 
     def last_listing(self, memory: dict[str, Any]) -> Store:
         """The memory's user in the last export that has it."""
-        listed = self.versions.filter(scope=memory["scope"], export=memory["export"])
-        return self._store(listed, self.exports[memory["export"]])
+        export = self.exports[memory["export"]]
+        listed = self._owned(export.store.records.with_columns(export=pl.lit(memory["export"])))
+        return self._store(listed.filter(scope=memory["scope"]), export)
 
     def _store(self, records: pl.DataFrame, export: Export) -> Store:
         return self.prepare(replace(export.store, records=records.select(list(RECORD)), inferred=None))

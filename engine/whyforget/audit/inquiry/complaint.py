@@ -82,6 +82,11 @@ class Complaint:
         return replace(self, period=None) if in_words or (is_day and f"{start:-%m-%d}" in memory) else self
 
 
+def names_dates(text: str) -> bool:
+    """False only if `read_complaint` has no use for a `span`."""
+    return bool(_ISO_DAY.search(text) or _MONTH.search(text))
+
+
 def read_complaint(
     scope: str | None, text: str, span: tuple[datetime, datetime] | None, period: Period | None = None
 ) -> Complaint:

@@ -91,9 +91,13 @@ def _from_source(case: Case, memory: Row) -> list[Fact]:
 
 def _absences(case: Case, memory: Row) -> list[Fact]:
     versions = case.versions.filter(scope=memory["scope"], id=memory["id"])
-    seen, facts = set(versions.filter(~DELETED)["export"]), []
+    each = versions.select(
+        DELETED.alias("deleted"), export=pl.int_ranges("first_export", pl.col("export") + 1)
+    )
+    each = each.explode("export")
+    listed, seen, facts = set(each["export"]), set(each.filter(~pl.col("deleted"))["export"]), []
     for number, (older, later) in enumerate(pairwise(case.exports)):
-        if number in seen and number + 1 not in versions["export"]:
+        if number in seen and number + 1 not in listed:
             detail = "It is in one export and not in the next, and no deletion is recorded."
             if not (memory["deleted"] and number == max(seen)):
                 facts.append(

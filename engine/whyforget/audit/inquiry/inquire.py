@@ -138,10 +138,12 @@ def _likelihood(found: Found) -> tuple[bool, bool, bool, float]:
 
 def _erased(case: Case, complaint: Complaint) -> Found | None:
     """An erased memory can be named only by its id."""
-    for id in dict.fromkeys([complaint.text, complaint.words]) if case.ledger else ():
-        if id not in pool_of(case, complaint.scope)["id"]:
-            entries = case.ledger(complaint.scope, id).filter(kind="erase") if case.ledger else pl.DataFrame()
-            if not entries.is_empty():
-                verdict = erased(entries.row(-1, named=True))
-                return Found(complaint, [verdict.memory], verdict)
+    if case.ledger is None:
+        return None
+    erasures = case.ledger(scope=complaint.scope, kinds=("erase",))
+    for id in dict.fromkeys([complaint.text, complaint.words]):
+        entries = erasures.filter(id=id)
+        if entries.height and id not in pool_of(case, complaint.scope)["id"]:
+            verdict = erased(entries.row(-1, named=True))
+            return Found(complaint, [verdict.memory], verdict)
     return None

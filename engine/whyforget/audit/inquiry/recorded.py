@@ -21,7 +21,7 @@ def entries(case: Case, scope: str, id: str) -> list[Row]:
     """Those that stand, in the order written, each with `when` it took effect."""
     if case.ledger is None:
         return []
-    return case.ledger(scope, id).filter(~pl.col("undone"), scope=scope).with_columns(when=WHEN).to_dicts()
+    return case.ledger(scope=scope, id=id).filter(~pl.col("undone")).with_columns(when=WHEN).to_dicts()
 
 
 def decisions(standing: list[Row]) -> list[Row]:

@@ -41,7 +41,7 @@ def standing(simulation: Simulation, scope: str) -> pl.DataFrame:
         return (when <= pl.lit(simulation.chosen_date, TIME)).fill_null(True)
 
     ledger = (
-        case.ledger(scope, None).filter(~pl.col("undone"), by_then(WHEN), scope=scope)
+        case.ledger(scope=scope).filter(~pl.col("undone"), by_then(WHEN), scope=scope)
         if case.ledger
         else None
     )

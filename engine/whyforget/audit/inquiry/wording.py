@@ -71,7 +71,7 @@ def _not_found(case: Case, found: Found) -> Wording:
         else "Only words were searched, so try others"
     )
     remedy = f"{tried}. It may also have come and gone between exports"
-    erased = case.ledger(complaint.scope, None).filter(kind="erase").drop_nulls("id") if case.ledger else ()
+    erased = case.ledger(scope=complaint.scope, kinds=("erase",)).drop_nulls("id") if case.ledger else ()
     if len(erased):
         why += (
             f" {count(len(erased), 'memory was', 'memories were')} erased, and only an id finds such a one."

@@ -37,6 +37,8 @@ def upgrade() -> None:
         *_required(sa.Integer, "memories"),
         *_required(sa.LargeBinary, "versions", "numbers", "positions", "ids", "uses", "use_numbers"),
     )
+    op.drop_index("ix_ledger_store_key", "ledger")
+    op.create_index("ix_ledger_kind", "ledger", ["kind", "store_key", "seq"])
     connection = op.get_bind()
     old = [sa.Table(name, sa.MetaData(), autoload_with=connection) for name in ("records", "usage")]
     snapshots = connection.exec_driver_sql("SELECT id, store_key, format FROM snapshots ORDER BY id").all()
