@@ -1,7 +1,6 @@
-"""Untidy fleets drawn from a seed, worker processes, and all that the cluster's commands answer."""
+"""Untidy fleets drawn from a seed, and all that the cluster's commands answer."""
 
 import json
-import logging
 from datetime import UTC, datetime, timedelta
 
 import polars as pl
@@ -21,23 +20,6 @@ TEXTS = [
     "Someone said that the office moved",
     "Prefers tea",
 ]
-
-
-def two_workers(**settings):
-    from distributed import LocalCluster
-
-    usual = {
-        "n_workers": 2,
-        "threads_per_worker": 1,
-        "env": {"POLARS_MAX_THREADS": "1"},
-        "scheduler_kwargs": {"dashboard": False},
-    }
-    return LocalCluster(
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        silence_logs=logging.CRITICAL + 1,
-        **usual | settings,
-    )
 
 
 def spread(workers, path, *, piece_bytes=2_000, policy=None, options=None, **parts):

@@ -2,14 +2,13 @@ from contextlib import nullcontext
 
 import pytest
 
-from fleets import two_workers
-from whyforget.cluster.connecting import connected
+from whyforget.cluster.connecting import connected, local_cluster
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def address():
-    with two_workers() as cluster:
-        yield cluster.scheduler_address
+    with local_cluster(2) as started:
+        yield started
 
 
 @pytest.fixture

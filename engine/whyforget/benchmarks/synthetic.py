@@ -13,10 +13,10 @@ _THINGS = ["a tent", "green tea", "the night train", "a standing desk", "oat mil
 _START = int(datetime(2025, 1, 1, tzinfo=UTC).timestamp())
 
 
-def write_store(path: Path, memories: int, scopes: int) -> None:
-    """Native JSON Lines with every signal given. Memory n is in scope n mod `scopes`."""
-    draw = np.random.default_rng(0)
-    number = pl.int_range(memories)
+def write_store(path: Path, memories: int, scopes: int, first: int = 0) -> None:
+    """Native JSON Lines with every signal given. Memory n, from `first` on, is in scope n mod `scopes`."""
+    draw = np.random.default_rng(first)
+    number = pl.int_range(first, first + memories)
 
     def one_of(choices: list[str]) -> pl.Expr:
         return pl.lit(pl.Series(choices).gather(draw.integers(len(choices), size=memories)))

@@ -111,6 +111,22 @@ def speed(
     return print_json({"speed": table}) if as_json else print_table(table)
 
 
+@app.command(epilog="Example: whyforget benchmark cluster")
+def cluster(
+    memories: Annotated[
+        int, typer.Option(min=5000, help="The size of the smaller invented store.")
+    ] = 2_000_000,
+    times: Annotated[int, typer.Option(min=2, help="How many times as large the other is.")] = 10,
+    repeats: Annotated[int, typer.Option(min=1, help="Of the smaller, the fastest run counts.")] = 3,
+    as_json: AsJson = False,
+) -> None:
+    """Time a sweep on local workers against one process, and as the store grows."""
+    from whyforget.benchmarks.cluster import measure_cluster
+
+    table = measure_cluster(memories, times, repeats)
+    return print_json({"cluster": table}) if as_json else print_table(table)
+
+
 @app.command()
 def matcher(as_json: AsJson = False) -> None:
     """How often the claim matcher agrees with model-labelled pairs."""

@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
-from typing import Any
 
 from whyforget.cluster.release import check_release, release, release_probe
 from whyforget.cluster.workers import Showing, Workers
@@ -20,20 +19,24 @@ HELD_BYTES = 256_000_000
 """A local worker puts waiting partitions on disk beyond this."""
 
 
+def require_dask() -> None:
+    if find_spec("distributed") is None:
+        mend = "Install whyforget with its cluster extra: pip install '.[cluster]' in its folder"
+        raise InputError("`cluster`", "it needs Dask", mend)
+
+
 @contextmanager
 def connected(address: str, showing: Showing) -> Iterator[Workers]:
     """`address` is `local`, or a scheduler's."""
     if address != "local" and not re.fullmatch(r"((tcp|tls)://)?[^/\s]+:\d{1,5}/?", address):
         mend = "Use local, or a Dask scheduler's address, such as tcp://scheduler:8786"
         raise InputError("`cluster`", f"{address!r} is not a cluster", mend)
-    if find_spec("distributed") is None:
-        mend = "Install whyforget with its cluster extra: pip install '.[cluster]' in its folder"
-        raise InputError("`cluster`", "it needs Dask", mend)
+    require_dask()
     import distributed
 
     with ExitStack() as stack:
         stack.enter_context(_quietly())
-        cluster = _started(stack) if address == "local" else address.rstrip("/")
+        cluster = stack.enter_context(local_cluster()) if address == "local" else address.rstrip("/")
         try:
             client = distributed.Client(cluster, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, RuntimeError):
@@ -63,29 +66,33 @@ def _quietly() -> Iterator[None]:
         log.setLevel(level)
 
 
-def _started(stack: ExitStack) -> Any:
-    """Listens on this machine only, and spills memories to a folder that no other user can read."""
+@contextmanager
+def local_cluster(workers: int | None = None, limit_bytes: int | None = None) -> Iterator[str]:
+    """Its address. It listens on this machine only, and spills to a folder that no other user can read."""
     import dask.config
     from dask.system import CPU_COUNT
     from distributed import LocalCluster
     from distributed.system import MEMORY_LIMIT
 
-    count = max(1, min(CPU_COUNT, MEMORY_LIMIT // WORKER_BYTES))
-    share = MEMORY_LIMIT // count
+    workers = workers or max(1, min(CPU_COUNT, MEMORY_LIMIT // WORKER_BYTES))
+    limit_bytes = limit_bytes or MEMORY_LIMIT // workers
     settings = {
-        "distributed.worker.memory.target": min(0.6, HELD_BYTES / share),
+        "distributed.worker.memory.target": min(0.6, HELD_BYTES / limit_bytes),
         "distributed.worker.profile.enabled": False,
     }
-    stack.enter_context(dask.config.set(settings))
-    cluster = LocalCluster(
-        n_workers=count,
-        threads_per_worker=1,
-        memory_limit=share,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",  # its status page, which would otherwise take Dask's usual port
-        scheduler_kwargs={"dashboard": False},
-        local_directory=stack.enter_context(tempfile.TemporaryDirectory(prefix="whyforget-")),
-        silence_logs=logging.CRITICAL + 1,
-        env={"POLARS_MAX_THREADS": str(CPU_COUNT // count)},
-    )
-    return stack.enter_context(cluster)
+    with (
+        dask.config.set(settings),
+        tempfile.TemporaryDirectory(prefix="whyforget-") as folder,
+        LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            memory_limit=limit_bytes,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",  # its status page, which would otherwise take Dask's usual port
+            scheduler_kwargs={"dashboard": False},
+            local_directory=folder,
+            silence_logs=logging.CRITICAL + 1,
+            env={"POLARS_MAX_THREADS": str(max(1, CPU_COUNT // workers))},
+        ) as cluster,
+    ):
+        yield cluster.scheduler_address

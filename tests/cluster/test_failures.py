@@ -1,0 +1,116 @@
+"""Workers that die, differ or are missing. Each test has processes of its own."""
+
+import os
+import random
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+import dask.config
+import pytest
+from distributed import Client, LocalCluster
+
+import whyforget
+from fleets import answers, draw_records, spread, write_exam, write_lines
+from whyforget import InputError, Policy, Study
+from whyforget.cluster import connecting, workers
+from whyforget.cluster.connecting import connected, local_cluster
+
+
+@pytest.fixture
+def scheduler():
+    """With no worker."""
+    settings = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "scheduler_kwargs": {"dashboard": False},
+    }
+    with LocalCluster(n_workers=0, **settings) as cluster:
+        yield cluster.scheduler_address
+
+
+@contextmanager
+def worker_of_another_version(scheduler, folder):
+    copy = shutil.copytree(Path(whyforget.__file__).parent, folder / "whyforget")
+    with (copy / "policy/places.py").open("a") as code:
+        code.write("# changed\n")
+    command = [sys.executable, "-m", "dask", "worker", scheduler, "--host", "127.0.0.1", "--no-nanny"]
+    command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--local-directory", str(folder)]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(folder), *sys.path])}
+    with subprocess.Popen(command, env=environment, cwd=folder, stderr=subprocess.DEVNULL) as worker:
+        try:
+            yield
+        finally:
+            worker.kill()
+
+
+def test_workers_killed_at_each_stage_change_no_answer(tmp_path):
+    draw = random.Random(1)
+    records = draw_records(draw, 80)
+    path, exam = (
+        write_lines(tmp_path / "fleet.jsonl", records),
+        write_exam(draw, tmp_path / "e.toml", records),
+    )
+    stages, killed = {"Reading", "Ranking", "Listing the plan"}, set()
+    impatient = dask.config.set({"distributed.comm.timeouts.connect": "8s"})  # with a dead worker
+    with impatient, local_cluster(2) as address, Client(address, set_as_default=False) as watcher:
+
+        def kill_the_busiest(done, doing):
+            if doing in stages and done:
+                stages.remove(doing)
+                watcher.wait_for_workers(2)
+                held = watcher.has_what()
+                pid = watcher.run(os.getpid)[max(held, key=lambda worker: len(held[worker]))]
+                os.kill(pid, signal.SIGKILL)
+                killed.add(pid)
+
+        with connected(address, lambda: nullcontext(kill_the_busiest)) as found:
+            shared = answers(spread(found, path, exam=exam, policy=Policy(cap=5)))
+    assert len(killed) == 3
+    assert shared == answers(Study.open(str(path), exam=exam, cap=5))
+
+
+def test_a_worker_of_another_version_is_named(scheduler, tmp_path, cli):
+    path = write_lines(tmp_path / "fleet.jsonl", [{"content": "Ana is vegan"}])
+    with worker_of_another_version(scheduler, tmp_path):
+        run = cli("inspect", path, "--cluster", scheduler)
+    assert run.code == 2
+    assert "--cluster: the worker tcp://127.0.0.1" in run.err
+    assert "Install the same version" in run.err
+
+
+def test_a_worker_of_another_version_that_joins_later_does_no_work(scheduler, tmp_path):
+    with (
+        worker_of_another_version(scheduler, tmp_path),
+        Client(scheduler, set_as_default=False) as client,
+        pytest.raises(InputError, match="a worker has whyforget"),
+    ):
+        workers.Workers(client, nullcontext).run(len, [("abc",)], "Counting")
+
+
+def test_a_scheduler_with_no_worker_is_not_waited_for_forever(scheduler, cli, monkeypatch):
+    monkeypatch.setattr(workers, "WAIT_SECONDS", 0)
+    run = cli("inspect", "priya", "--cluster", scheduler)
+    assert run.code == 2
+    assert "has had no worker" in run.err
+
+
+def test_an_unreachable_scheduler_is_a_clear_error(cli, monkeypatch):
+    monkeypatch.setattr(connecting, "CONNECT_SECONDS", 1)
+    with socket.socket() as ours:  # bound, so that nothing else listens there
+        ours.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
+        run = cli("inspect", "priya", "--cluster", address)
+    assert run.code == 2
+    assert run.err.startswith(f"Error: --cluster: no Dask scheduler answers at {address}.")
+
+
+@pytest.mark.parametrize("address", ["", "locale", "tcp://", "tcp://127.0.0.1", "http://127.0.0.1:1", "4"])
+def test_what_is_no_address_is_refused(cli, address):
+    run = cli("inspect", "priya", "--cluster", address)
+    assert run.code == 2
+    assert "is not a cluster. Use local" in run.err
