@@ -19,6 +19,7 @@ from whyforget.audit.digests import Part
 from whyforget.audit.following import Following
 from whyforget.audit.tables import (
     LEDGER,
+    LISTINGS,
     SNAPSHOTS,
     STORES,
     StoreRow,
@@ -115,8 +116,11 @@ def snapshot_rows(
 
 
 def describe(connection: Connection, row: sa.Row[Any]) -> Snapshot:
-    size = listings.size(connection, row.id)
-    date = _date(connection, row, lambda: _as_imported(connection, row))
+    return _described(connection, row, listings.size(connection, row.id), import_facts(connection, row))
+
+
+def _described(connection: Connection, row: sa.Row[Any], size: int, facts: dict[str, Any]) -> Snapshot:
+    date = _date(row, facts, lambda: _as_imported(connection, row))
     imported_at = datetime.fromisoformat(row.imported_at)
     by = date.by if date.at else None
     return Snapshot(
@@ -134,8 +138,20 @@ def described(connection: Connection, store: StoreRow) -> list[Snapshot]:
     """Oldest first, withdrawn and pruned too. None is older than the one before, whatever it says."""
     gone, found, floor = withdrawals.withdrawn(connection, store), [], None
     pruned = prunings.pruned(connection, store.key)
+    query = (
+        sa.select(SNAPSHOTS.c.id, LISTINGS.c.memories, LEDGER.c.facts)
+        .select_from(SNAPSHOTS)
+        .where(SNAPSHOTS.c.store_key == store.key)
+        .outerjoin(LISTINGS, LISTINGS.c.snapshot_id == SNAPSHOTS.c.id)
+        .outerjoin(LEDGER, LEDGER.c.seq == SNAPSHOTS.c.id)
+    )
+    known = {id: (size or 0, _parsed(facts)) for id, size, facts in connection.execute(query)}
     for row in snapshot_rows(connection, store, withdrawn=True, pruned=True):
-        each = replace(describe(connection, row), withdrawn=row.number in gone, pruned=row.number in pruned)
+        each = replace(
+            _described(connection, row, *known[row.id]),
+            withdrawn=row.number in gone,
+            pruned=row.number in pruned,
+        )
         if not each.withdrawn:
             if floor and each.estimated and (each.date.at or floor) <= floor:
                 each = replace(each, taken_at=floor, dated_by="estimated")
@@ -145,17 +161,19 @@ def described(connection: Connection, store: StoreRow) -> list[Snapshot]:
 
 
 def import_facts(connection: Connection, row: sa.Row[Any]) -> dict[str, Any]:
+    return _parsed(connection.scalar(sa.select(LEDGER.c.facts).where(LEDGER.c.seq == row.id)))
+
+
+def _parsed(facts: str | None) -> dict[str, Any]:
     """Empty if the entry was lost or mangled, which is for `verify` to report."""
     with suppress(TypeError, ValueError):
-        return dict(
-            json.loads(connection.scalar(sa.select(LEDGER.c.facts).where(LEDGER.c.seq == row.id)) or "")
-        )
+        return dict(json.loads(facts or ""))
     return {}
 
 
-def _date(connection: Connection, row: sa.Row[Any], held: Callable[[], Store]) -> ExportDate:
+def _date(row: sa.Row[Any], facts: dict[str, Any], held: Callable[[], Store]) -> ExportDate:
     """The row's own `taken_at` only sorts it; its import's entry has the date."""
-    if "dated_by" in (facts := import_facts(connection, row)):
+    if "dated_by" in facts:
         at = facts.get("effective_at")
         return ExportDate(at and datetime.fromisoformat(at), facts["dated_by"])
     # The first release dated an undated export by its import, or on the page by its newest memory.
@@ -262,7 +280,7 @@ def load(
         read_at=datetime.fromisoformat(snapshot.imported_at),
         notices=(*(Notice(**notice) for notice in json.loads(snapshot.notices)), *doubts),
     )
-    return replace(loaded, dated=_date(connection, snapshot, lambda: loaded))
+    return replace(loaded, dated=_date(snapshot, import_facts(connection, snapshot), lambda: loaded))
 
 
 def as_it_would_load(connection: Connection, row: StoreRow, store: Store) -> Store:
