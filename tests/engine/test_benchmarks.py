@@ -98,6 +98,8 @@ def test_the_other_benchmarks_are_commands(cli, tiny, monkeypatch):
     assert "100.0%" in cli("benchmark", "recall", tiny).out
     assert cli("benchmark", "matcher", "--json").json["agreement"][-1]["pairs"] == 70
     assert cli("benchmark", "import", "--memories", 5, "--json").json["memories"] == 5
+    growth = cli("benchmark", "workspace", "--memories", 800, "--nights", 3, "--json").json["growth"]
+    assert [1 <= each["ratio"] < 1.2 for each in growth] == [True] * 3
 
 
 def test_informative_is_suggested_only_when_the_default_has_just_age(cli, tiny):

@@ -128,12 +128,12 @@ def _stored(
     **more: str,
 ) -> tuple[Numbers, Numbers]:
     """Insert the rows that are not `known`. Gives every row's id, and the new ids."""
-    same = rows.columns
-    first = (connection.scalar(sa.select(sa.func.max(table.c.id))) or 0) + 1
-    new = rows.join(known, same, "anti", nulls_equal=True, maintain_order="left").unique(maintain_order=True)
-    new = new.select(pl.int_range(first, first + new.height).alias("id"), *same)
+    last = connection.scalar(sa.select(sa.func.max(table.c.id))) or 0
+    every = pl.concat([known, rows], how="diagonal").with_row_index()
+    every = every.with_columns(first=pl.col("index").first().over(rows.columns))
+    every = every.with_columns(is_new=pl.col("id").is_null() & (pl.col("index") == pl.col("first")))
+    every = every.with_columns(pl.col("id").fill_null(pl.col("is_new").cum_sum().cast(pl.Int64) + last))
     constant = (pl.lit(value).alias(name) for name, value in {"store_key": store_key, **more}.items())
-    insert_rows(connection, table, new.with_columns(constant).select(table.c.keys()).rows())
-    every = pl.concat([known.unique(same, keep="first"), new])
-    ids = rows.join(every, same, nulls_equal=True, maintain_order="left")["id"]
-    return ids.to_numpy(), new["id"].to_numpy()
+    new = every.filter("is_new").with_columns(constant)
+    insert_rows(connection, table, new.select(table.c.keys()).rows())
+    return every["id"].gather(every["first"][known.height :]).to_numpy(), new["id"].to_numpy()
