@@ -65,6 +65,20 @@ def test_a_preview_writes_nowhere(sync, live):
     assert (live.dump(), Workspace().database.file.exists()) == (before, False)
 
 
+def test_a_night_stores_only_what_changed(sync, synced, live, tmp_path):
+    def stored():
+        with synced.database.reading() as connection:
+            count = "SELECT (SELECT count(*) FROM versions), (SELECT count(*) FROM uses)"
+            return tuple(connection.exec_driver_sql(count).one())
+
+    sync("--yes", "--log", log_of(tmp_path / "log.jsonl", (10, "m4"), (11, "m5")))
+    assert stored() == (6, 2)
+    live.sql("delete from store where key = 'm2'")
+    live.sql("update store set value = ? where key = 'm3'", '{"text":"Ana likes coffee"}')
+    sync("--yes", "--force", "--log", log_of(tmp_path / "log.jsonl", (11, "m5"), (12, "m5")))
+    assert (stored(), len(synced.snapshots("bot"))) == ((7, 3), 3)
+
+
 def test_a_second_pass_changes_nothing_and_a_larger_cap_restores(sync, synced, live, cli):
     before = live.dump(), synced.head()
     assert (sync("--yes").json["hidden"], live.dump(), synced.head()) == ([], *before)

@@ -120,6 +120,17 @@ def test_the_other_commands_say_what_was_pruned(nightly, cli):
     assert json.loads(cli("why", "s", "a", "--json").out)["cause"] == "recorded"
 
 
+def test_why_and_ask_own_up_to_what_was_pruned(nightly, cli):
+    assert "pruned" not in said(cli("ask", "s", "zeppelin")) + said(cli("why", "s", "old"))
+    nightly.prune("s", before=CUT, **WHO)
+    for command in ("why", "ask"):
+        assert "The last decision on it, entry 5, was evicted" in said(cli(command, "s", "old"))
+        assert "Earlier snapshots were pruned on" in said(cli(command, "s", "quetiapine"))
+    assert cli("ask", "s", "old", "--json").json["match"] == "none"
+    assert "were pruned on" in said(cli("ask", "s", f"it forgot Braga on {TODAY.date()}"))
+    assert "pruned" not in said(cli("ask", "s", "it forgot Braga"))
+
+
 def test_later_imports_take_new_numbers_and_their_places(nightly):
     nightly.prune("s", before=CUT, **WHO)
     for night in (3, 1):

@@ -14,6 +14,7 @@ from whyforget.api.auditing import Auditing
 from whyforget.api.loading import with_signals
 from whyforget.api.meaning import suggested_model
 from whyforget.api.memo import remembered
+from whyforget.audit.inquiry import pruned
 from whyforget.audit.inquiry.case import Case
 from whyforget.audit.inquiry.complaint import Complaint, Period, names_dates, read_complaint
 from whyforget.audit.inquiry.evidence import facts_table
@@ -247,8 +248,11 @@ class Asking(Auditing):
         if why := Answer(found, simulation, None, self._marked).why:
             return why
         if not found.candidates:
+            if remains := pruned.remains(simulation.case, found.complaint):
+                raise InputError(self.store.name, remains.removesuffix("."), "See `log` for the rest")
             problem = f"no memory has the id or the words {words!r}"
-            raise InputError(self.store.name, problem, "Try fewer words, or see `plan` for ids")
+            mend = f"{pruned.caution(simulation.case)} Try fewer words, or see `plan` for ids"
+            raise InputError(self.store.name, problem, mend.strip())
         several = len({row["scope"] for row in found.candidates}) > 1
         listed = "; ".join(
             f"{row['id']}{(' of user ' + row['scope']) * several} {quote(row['matched'], 50)}"

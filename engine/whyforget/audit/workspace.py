@@ -33,7 +33,7 @@ from whyforget.audit.ledger import Entry, Verification
 from whyforget.audit.log import Log
 from whyforget.audit.sign_off import SignOff, judge
 from whyforget.audit.snapshots import Snapshot
-from whyforget.audit.tables import LEDGER, VERSIONS, StoreRow
+from whyforget.audit.tables import LEDGER, LISTINGS, StoreRow
 from whyforget.audit.tombstones import Eraser
 from whyforget.formats.dating import given
 from whyforget.formats.exams import exam_toml
@@ -183,9 +183,9 @@ class Workspace:
             return (connection and connection.scalar(query)) or 0
 
     def sizes(self) -> tuple[int, int]:
-        """How many entries and records `verify` would read."""
+        """How many entries and records `verify` would check."""
         with self.database.reading() as connection:
-            records = connection and connection.scalar(sa.select(sa.func.count()).select_from(VERSIONS))
+            records = connection and connection.scalar(sa.func.sum(LISTINGS.c.memories))
             return ledger.last(connection)[0] if connection else 0, records or 0
 
     def verify(self, head: str | None = None, *, content: bool = True) -> Verification:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 import polars as pl
 
+from whyforget.audit.inquiry import pruned
 from whyforget.audit.inquiry.case import Case
 from whyforget.audit.inquiry.complaint import Complaint
 from whyforget.audit.inquiry.search import outright, pool_of, says_enough, search
@@ -72,6 +73,8 @@ def inquire(
     """What the words settle stands. `meaning` adds candidates, and ranks them where the words say little."""
     if meant is None and (found := _erased(simulation.case, complaint)):
         return found
+    if meant is None and pruned.remains(simulation.case, complaint):
+        return Found(complaint, [])
     rows = search(simulation.case, complaint)
     found = _by_words(simulation, complaint, rows, meant)
     if meaning is None:

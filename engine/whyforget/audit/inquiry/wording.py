@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from whyforget.audit.inquiry import recorded
+from whyforget.audit.inquiry import pruned, recorded
 from whyforget.audit.inquiry.case import Case
 from whyforget.audit.inquiry.complaint import Complaint
 from whyforget.audit.inquiry.evidence import LOSSES, Fact, ended_by
@@ -35,7 +35,10 @@ class Wording:
 def word(case: Case, found: Found, policy: Policy) -> Wording:
     verdict, complaint = found.verdict, found.complaint
     if verdict is None:
-        return _unsure(found) if found.candidates else _not_found(case, found)
+        if not found.candidates and (remains := pruned.remains(case, complaint)):
+            return Wording("Its text is no longer held.", remains, "`log --id` lists every entry about it.")
+        said = _unsure(found) if found.candidates else _not_found(case, found)
+        return replace(said, why=f"{said.why} {pruned.caution(case)}".strip())
     memory, loss = verdict.memory, verdict.loss
     if loss and loss.kind == "erased":
         return Wording(
@@ -48,6 +51,9 @@ def word(case: Case, found: Found, policy: Policy) -> Wording:
     said = (
         _stored(case, complaint, verdict, policy) if loss is None else _lost(case, complaint, verdict, loss)
     )
+    first = case.exports[0].taken_at
+    if complaint.period and first and complaint.period.start < first and (lost := pruned.caution(case)):
+        said = replace(said, cautions=(*said.cautions, lost))
     if memory["unowned"]:
         caution = "The history names no user for this memory: it may be somebody else's."
         return replace(said, cautions=(caution, *said.cautions))
