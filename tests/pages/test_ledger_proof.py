@@ -53,3 +53,12 @@ def test_defend_shows_the_last_sign_off_that_stands(ws, visit):
         text = visit(defend).set("Mask", mask).text
         assert "cap 70 tokens, policy default, no exam" in text
         assert ("beatrix" in text, "March review" in text) == (not mask, not mask)
+
+
+def test_a_pruned_pass_says_why_it_cannot_be_replayed(ws, visit):
+    ws.apply("s", Policy(cap=1), actor="ann")
+    ws.import_store(store_of(memory("a")), "s", actor="ann")
+    ws.prune("s", older_than=0, actor="pat", reason="Retention")
+    page = visit(LEDGER).choose("Action", "Replay").submit("Replay the decision")
+    assert "the chain verifies" in page.headline
+    assert "cannot be replayed: snapshot 2 was pruned on" in page.text
