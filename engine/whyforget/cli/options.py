@@ -194,7 +194,7 @@ def with_shared(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**values: Any) -> None:
         shared = group(**{name: values.pop(name) for name in common})
-        with shared.closing:
+        with getattr(shared, "closing", ExitStack()):
             command(shared=shared, **values)
 
     parameters = [*own, *common.values()]
