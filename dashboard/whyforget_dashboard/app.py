@@ -6,11 +6,11 @@ import streamlit as st
 
 from whyforget.model.errors import InputError
 from whyforget_dashboard import tour
-from whyforget_dashboard.navigation import current_page
+from whyforget_dashboard.navigation import HOME, current_page
 from whyforget_dashboard.state import address, identity, moved, recorded
-from whyforget_dashboard.state.study import store_of, study_of
+from whyforget_dashboard.state.study import awaits_a_user, large_store, store_of, study_of
 from whyforget_dashboard.state.view import current_view
-from whyforget_dashboard.views import sign_in
+from whyforget_dashboard.views import large, sign_in
 from whyforget_dashboard.widgets import asking, live, lost, mask, show
 from whyforget_dashboard.widgets.context_bar import context_bar
 from whyforget_dashboard.widgets.next_step import next_step
@@ -54,8 +54,13 @@ try:
     recorded.show_news()
     asking.open_question(view)
     lost.say_what_is_missing()
-    next_step(view, page.url_path)
-    page.run()
+    if (too_large := large_store(view)) and awaits_a_user(view):
+        large.summary(view, too_large, page.title, is_home=page.url_path in ("", HOME))
+    else:
+        if too_large and page.url_path == "choose":
+            large.one_user_only(view, too_large)
+        next_step(view, page.url_path)
+        page.run()
 except InputError as error:
     show.error(error, masked=view.mask)
 address.mirror(view)

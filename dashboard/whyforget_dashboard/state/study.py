@@ -1,6 +1,7 @@
 """The study that a view stands for. Opened stores are shared between tabs, and with them their results."""
 
 from collections.abc import Hashable
+from functools import partial
 from pathlib import Path
 from threading import Condition
 from typing import cast
@@ -8,6 +9,7 @@ from typing import cast
 import streamlit as st
 from cachetools import LRUCache, cached
 
+from whyforget.api.large import LargeStore
 from whyforget.api.loading import source_of
 from whyforget.api.study import Study
 from whyforget.model.errors import InputError
@@ -36,7 +38,14 @@ def _weight(study: Study) -> int:
 
 _studies = LRUCache[Hashable, Study](ROOM_BYTES, _weight)
 _remembered = cached(_studies, key=lambda key, _: key, condition=Condition())(lambda _, read: read())
-drop_caches = _remembered.cache_clear
+_large = cached(LRUCache[Hashable, LargeStore | None](4), key=lambda key, _: key, condition=Condition())(
+    lambda _, read: read()
+)
+
+
+def drop_caches() -> None:
+    _remembered.cache_clear()
+    _large.cache_clear()
 
 
 def opened(
@@ -67,7 +76,43 @@ def files_in_view(view: View) -> tuple[tuple[str | Upload, ...], ReadOptions]:
     return (view.store if view.store.startswith(WORKSPACE) else sample,), launch().options
 
 
+def large_store(view: View) -> LargeStore | None:
+    """The store in view, if it is read one user at a time."""
+    if view.store != LAUNCHED:
+        return None
+    names, options = files_in_view(view)
+    options = options.model_copy(update={"infer": view.infer})
+    source = source_of(*names, options=options, workspace=launch().workspace)
+
+    def read() -> LargeStore | None:
+        bar = st.empty()
+
+        def tell(done: float, doing: str) -> None:
+            bar.progress(done, doing)
+
+        try:
+            return LargeStore.open(source, options, view.usage, launch().exam, tell)
+        finally:
+            bar.empty()
+
+    return cast(LargeStore | None, _large((source.version(), view.usage), read))
+
+
+def awaits_a_user(view: View) -> bool:
+    large = large_store(view)
+    return large is not None and view.scope not in large.outline.store.scopes
+
+
 def _opened(view: View) -> Study:
+    if large := large_store(view):
+        if view.scope is None or awaits_a_user(view):
+            return large.outline
+        try:
+            return large.study(view.scope, partial(st.spinner, "Reading this user…"))
+        except InputError as error:  # one user's bad row must not shut the way to the others
+            view.problems.append(error)
+            view.open_scope(None)
+            return large.outline
     names, options = files_in_view(view)
     exam = launch().exam if view.store == home_store() else None
     return opened(names, options.model_copy(update={"infer": view.infer}), view.usage, exam)
@@ -84,6 +129,7 @@ def study_of(view: View, *, every_scope: bool = False, what_ifs: bool = True) ->
     """
     study = _opened(view).with_corrections(view.corrections)
     scopes = study.store.scopes
+    every_scope = every_scope and study.store.whole is None  # the others are not at hand
     scope = view.scope if view.scope in scopes else next(iter(scopes), None)
     return study.replace(
         policy=view.policy,

@@ -47,6 +47,9 @@ def _inferred(study: Study) -> None:
 
 def _files(view: View, study: Study) -> None:
     with st.container(horizontal=True):
+        if study.store.whole:
+            download("Download this user's records", study.native_records, "user.jsonl", disabled=view.mask)
+            return
         records = study.replace(scope=None).native_records
         download("Download as native records", records, "store.jsonl", disabled=view.mask)
         how_read_button(view)

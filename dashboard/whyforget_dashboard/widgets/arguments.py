@@ -34,6 +34,8 @@ def as_controls(sentence: str) -> str:
 def _control(argument: str, value: object) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{column} for {field}" for field, column in value.items())
+    if argument == "cluster":  # only commands have it
+        return f"--cluster {value}"
     if argument not in LABELS:
         return _ELSEWHERE.get(argument, argument.replace("_", " "))
     setting = f": {VALUES.get(value, value)}" if isinstance(value, str) else ""

@@ -5,10 +5,18 @@ from streamlit.navigation.page import StreamlitPage
 
 from whyforget.api.loading import policy_summaries
 from whyforget.api.study import Study
-from whyforget.model.text import UNITS, Unit
+from whyforget.model.text import UNITS, Unit, shorten
 from whyforget_dashboard import navigation, tour
-from whyforget_dashboard.state.study import drop_caches, store_choices, store_of, study_of
+from whyforget_dashboard.state.study import (
+    awaits_a_user,
+    drop_caches,
+    large_store,
+    store_choices,
+    store_of,
+    study_of,
+)
 from whyforget_dashboard.state.view import View
+from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.as_of import as_of_control
 from whyforget_dashboard.widgets.controls import bound
 from whyforget_dashboard.widgets.export_order import order_panel
@@ -34,7 +42,8 @@ def context_bar(view: View, page: StreamlitPage) -> None:
     with row:
         _store(view)
         file_button()
-        save_to_workspace(view)
+        if not (is_large := large_store(view) is not None):  # a snapshot is of every user
+            save_to_workspace(view)
         store, is_fleet = store_of(view), spans_fleet and study_of(view).is_fleet
         spans_scopes = spans_scopes or is_fleet
         study = study_of(view, every_scope=spans_scopes and view.scope not in store.scopes)
@@ -43,12 +52,17 @@ def context_bar(view: View, page: StreamlitPage) -> None:
             st.button(
                 read, icon=":material/refresh:", help="Read it again", key="refresh", on_click=drop_caches
             )
-        _scope(view, study, spans_scopes)
-        if is_fleet and study.scope is not None:
-            st.button("← Every user", type="tertiary", on_click=view.open_scope, args=(None,))
-        _policy(view, study)
-        if study.store:
-            as_of_control(view, study)
+        if not is_large:
+            _scope(view, study, spans_scopes)
+        if not awaits_a_user(view):
+            if is_large and study.scope is not None:
+                with st.container(width="content", key="large-user"):
+                    show.text(f"{shorten(redactor().user(study.scope), 30)} ({store.scopes[study.scope]:,})")
+            if (is_fleet or is_large) and study.scope is not None:
+                st.button("← Every user", type="tertiary", on_click=view.open_scope, args=(None,))
+            _policy(view, study)
+            if study.store:
+                as_of_control(view, study)
         _mask(view)
         what_if_flag(view)
         tour.start_button(view, page)

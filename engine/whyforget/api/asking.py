@@ -195,6 +195,10 @@ class Asking(Auditing):
         >>> Study.open("sample:priya", cap=16).ask("it forgot that I don't eat meat").status
         'evicted'
         """
+        if self.store.part and user not in (None, self.scope):
+            return self.replace(scope=user).ask(
+                complaint, dates=dates, meant=meant, hybrid=hybrid, model=model, progress=progress
+            )
         asked = self._complaint(complaint, user, dates)
         if not hybrid and model is None:
             return self._answer(asked, meant, None)
@@ -265,6 +269,8 @@ class Asking(Auditing):
     @remembered
     def standing(self, user: str) -> pl.DataFrame:
         """All that a user has or had, each with its `status` and `cause`, the worst loss first."""
+        if self.store.part and user != self.scope:
+            return self.replace(scope=user).standing(user)
         return standing(self._simulation(self.case(user)), user)
 
     def case(self, user: str | None = None) -> Case:

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from whyforget.analysis.diff import Diff, diff
-from whyforget.analysis.exports import Export, in_order, snapshot_export
+from whyforget.analysis.exports import Export, exports_from, in_order, snapshot_export
 from whyforget.api.memo import for_every_policy
 from whyforget.api.setting import Setting
 from whyforget.audit.flapping import FEWEST_CROSSINGS, flapping
@@ -20,7 +20,9 @@ from whyforget.sources.source import Source
 
 class Auditing(Setting):
     def exports(self) -> list[Export]:
-        """The store as it was on each known date, oldest first."""
+        """The store as it was on each known date, oldest first. Of a user who was read alone, their part."""
+        if part := self.store.part:
+            return exports_from([part.given])
         found: list[Export] = self.memo("exports", self.source.exports)
         return found
 

@@ -16,7 +16,7 @@ from whyforget.api.memo import for_every_cap, remembered
 from whyforget.exam.decision import Decision, decide
 from whyforget.exam.gate import Check, check
 from whyforget.exam.sweep import sweep
-from whyforget.formats.saving import new_file, new_folder, write_file
+from whyforget.formats.saving import check_writable, new_file, new_folder, write_file
 from whyforget.model.errors import InputError
 from whyforget.model.progress import Progress
 from whyforget.model.settings import policy_toml
@@ -26,6 +26,26 @@ from whyforget.sources.live.live import Live
 from whyforget.sources.saved import open_workspace
 from whyforget.traffic.backtest import TrafficDecision, decide_by_traffic
 from whyforget.traffic.gate import check_traffic
+
+_PARTS = "plan-*.parquet"
+
+
+def _is_folder(path: str | Path) -> bool:
+    return str(path).endswith(("/", os.sep)) or Path(path).is_dir()
+
+
+def _ending(name: str | Path) -> str:
+    if (ending := Path(name).suffix.lower()) not in (".toml", *WRITERS):
+        mend = "End it in .csv, .json or .parquet for the plan, / for Parquet parts, or .toml for the policy"
+        raise InputError(str(name), "the name does not say what to write", mend)
+    return ending
+
+
+def check_export(path: str | Path, *sources: str) -> None:
+    """Refuse, before a store is read, what `export_to` would."""
+    if not _is_folder(path):
+        _ending(path)
+    check_writable(path, sources, _PARTS if _is_folder(path) else None)
 
 
 class Choosing(Backtesting):
@@ -115,23 +135,20 @@ class Choosing(Backtesting):
     def export_to(self, path: str | Path, *sources: str) -> None:
         """Write `export` to a file, or the plan as Parquet parts to a folder, but not over any `sources`."""
         read = [*self._files_read, *sources]
-        if not (str(path).endswith(("/", os.sep)) or Path(path).is_dir()):
+        if not _is_folder(path):
             write = self._exporter(path)
             with new_file(path, read) as file:
                 write(file)
             return
-        with new_folder(path, "plan-*.parquet", read) as folder:
+        with new_folder(path, _PARTS, read) as folder:
             for number, part in enumerate(self._demotions()):
                 with (folder / f"plan-{number:05}.parquet").open("wb") as file:
                     write_parquet(file, self.plan(), [part])
 
     def _exporter(self, name: str | Path) -> Callable[[BinaryIO], Any]:
-        if (ending := Path(name).suffix.lower()) == ".toml":
+        if (ending := _ending(name)) == ".toml":
             return lambda file: file.write(policy_toml(self.policy).encode())
-        if ending in WRITERS:
-            return lambda file: WRITERS[ending](file, self.plan(), self._demotions())
-        mend = "End it in .csv, .json or .parquet for the plan, / for Parquet parts, or .toml for the policy"
-        raise InputError(str(name), "the name does not say what to write", mend)
+        return lambda file: WRITERS[ending](file, self.plan(), self._demotions())
 
     def _demotions(self) -> Iterable[pl.DataFrame]:
         table = demotions(self.plan())

@@ -49,7 +49,7 @@ class Examining(Setting):
             questions_in(self.store, File.read(file), options) if is_log else (load_exam(file), ())
         )
         if len(self.store.scopes) > 1:
-            exam = with_scopes(exam, scopes_of(exam, self.store, self.scope))
+            exam = with_scopes(exam, scopes_of(exam, self.store.holding(self.scope, exam), self.scope))
         return without_scopes(exam) if is_log and list(self.store.scopes) == [""] else exam, list(notices)
 
     @for_every_cap
@@ -69,7 +69,8 @@ class Examining(Setting):
         """What a question names, then other memories of its scope with these words, each by a text of
         its own; and how many more there are."""
         scope = self.question_scopes().get(question)
-        mine = self.store.records.filter(scope is None or pl.col("scope") == scope).select("id", "content")
+        store = self.store.holding(scope) if scope in self.store.scopes else self.store
+        mine = store.records.filter(scope is None or pl.col("scope") == scope).select("id", "content")
         found = matching(mine, words) if words.strip() else mine
         texts = dict(
             pl.concat([mine.filter(pl.col("id").is_in(question.ids)), found.head(MOST_OFFERED)]).rows()

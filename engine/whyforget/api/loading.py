@@ -10,8 +10,10 @@ from whyforget.api.logs import log_options, with_log
 from whyforget.formats.exams import read_exam
 from whyforget.formats.future_dates import with_future_uses_named
 from whyforget.formats.inference import infer_signals
+from whyforget.formats.logs import read_log
 from whyforget.formats.registry import read_store
 from whyforget.formats.rows import dump_json
+from whyforget.formats.text import limits
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam
@@ -60,7 +62,7 @@ def source_of(
         return find_source([store if isinstance(store, Upload) else str(store), *more], options, workspace)
     if more:
         raise InputError("`more`", "only names load as one store", "Give every store by its name")
-    return Loaded(given) if isinstance(given, Store) else given
+    return Loaded(given.holding(None)) if isinstance(given, Store) else given
 
 
 def read_source(
@@ -75,7 +77,7 @@ def read_source(
 def with_signals(store: Store, options: ReadOptions, log: str | Path | Upload | None) -> Store:
     """Add the uses of a usage log, and what can be inferred from wording."""
     if log is not None:
-        store = with_log(store, File.read(log), log_options(options))
+        store = with_log(store, read_log(log), log_options(options))
         # A store saved long ago may be given a fresh log.
         store = with_future_uses_named(replace(store, read_at=store.read_at and datetime.now(UTC)))
     return infer_signals(store) if options.infer and store.inferred is None else store
@@ -83,7 +85,8 @@ def with_signals(store: Store, options: ReadOptions, log: str | Path | Upload | 
 
 def load_exam(path: str | Path | Upload) -> Exam:
     """Open an exam from TOML, JSON or a spreadsheet."""
-    return read_exam(File.read(path))
+    with limits.reading_an_exam():
+        return read_exam(File.read(path))
 
 
 def load_policy(

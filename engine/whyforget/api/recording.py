@@ -59,6 +59,18 @@ class Recording(Setting):
         `force` answers `store_at_stake`.
         A store that is there under this name already has only its exam and policy saved.
         """
+        if self.store.part:  # a snapshot is of every user
+            return self.replace(scope=None).save(
+                name,
+                actor=actor,
+                workspace=workspace,
+                reason=reason,
+                taken_at=taken_at,
+                with_policy=with_policy,
+                as_one=as_one,
+                newest=newest,
+                force=force,
+            )
         if workspace is None or isinstance(workspace, str | Path):
             workspace = self.saved.workspace if self.saved and not workspace else open_workspace(workspace)
         if not force and (stranger := self.store_at_stake(name, workspace)):

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, Self, cast
 
 from whyforget.api.loading import load_exam, load_policy
-from whyforget.api.memo import Memo, for_every_cap, for_every_policy
+from whyforget.api.memo import Memo, for_every_cap, for_every_policy, memo_for
 from whyforget.exam.evidence import Evidence, find_evidence
 from whyforget.exam.grading import Grading, grade_evidence
 from whyforget.exam.sweep import CONFIDENCE, MARGIN, TARGET
@@ -71,6 +71,10 @@ class Setting:
             parts["as_of"] = str(parts["as_of"])
         if parts.get("scope") is not None:
             self.store.one_scope(parts["scope"])
+        store = parts.get("store", self.store)
+        holding = store.holding(parts.get("scope", self.scope), parts.get("exam", self.exam))
+        if holding is not store:
+            parts |= {"store": holding, "memo": memo_for(holding)}
         parts["what_ifs"] = tuple(parts.get("what_ifs", self.what_ifs))
         policy = policy if cap is None else changed(policy, {"cap": cap}, "`cap`")
         return dataclasses.replace(self, policy=policy, **parts)

@@ -13,13 +13,15 @@ from whyforget.api.asking import Asking
 from whyforget.api.choosing import Choosing
 from whyforget.api.compacting import Compacting
 from whyforget.api.comparing import Comparing
+from whyforget.api.early import check_files, check_settings
 from whyforget.api.estimating import Estimating
 from whyforget.api.examining import Examining
 from whyforget.api.explaining import Explaining
 from whyforget.api.exploring import Exploring
-from whyforget.api.loading import load_exam, load_policy, read_source, source_of
+from whyforget.api.loading import load_exam, load_policy, source_of
 from whyforget.api.memo import memo_for
 from whyforget.api.mending import Mending
+from whyforget.api.parts import Parts
 from whyforget.api.recording import Recording
 from whyforget.api.signing import Signing
 from whyforget.model.exam import Exam
@@ -75,13 +77,20 @@ class Study(
         """Open a file, folder, sample or store in the workspace. Several load as one.
 
         With no `policy` or `exam`, those that come with the store are used. `log` is a usage log.
+        With a `scope`, Parquet or a database is read for that user alone, and the rest on demand.
         """
         options = options or ReadOptions()
         source = source_of(store, *more, options=options, workspace=workspace)
         chosen = load_policy(policy or source.policy() or "default", changes)
+        check_files(exam, log)
+        check_settings(as_of=as_of)
         with ThreadPoolExecutor(1) as aside:  # a large exam is read while the store is
             asked = None if isinstance(exam, Exam | None) else aside.submit(load_exam, exam)
-            read = read_source(source, options, log, progress)
+            # Which of other users' records it needs is known only once it is read.
+            known = asked.result() if asked and scope is not None else exam
+            read = Parts(source, options, log).first(
+                scope, known if isinstance(known, Exam) else None, progress
+            )
         return cls(
             store=read,
             policy=chosen,

@@ -30,8 +30,11 @@ def ask(
     as_json: AsJson = False,
 ) -> None:
     """Answer "why did you forget that?", and say how sure the match is."""
-    # The user may be one whom only an earlier export has.
-    study = dataclasses.replace(shared, scope=None).study(store)
+    shared.check_output(output, store)
+    source, policy = shared.checked(store, None)
+    # Where there are several exports, the user may be one whom only an earlier one has.
+    opening = shared if source.extent().memories else dataclasses.replace(shared, scope=None)
+    study = opening.study_of(source, policy, None)
     with progress_bar() as bar:
         answer = study.ask(complaint, user=shared.scope, hybrid=hybrid, model=model, progress=bar)
     notes = [as_flags(note) for note in answer.search_notes]

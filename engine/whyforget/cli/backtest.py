@@ -32,7 +32,7 @@ def backtest(
     as_json: AsJson = False,
 ) -> None:
     """Replay a search log, and show what the cap would have missed."""
-    study = shared.spread_study(store, target=target).with_recall(fallback=fallback)
+    study = shared.spread_study(store, needs="log", target=target).with_recall(fallback=fallback)
     with progress_bar() as progress:
         found = study.backtest(progress)
     if why is not None and why > found.misses.height:
@@ -87,7 +87,8 @@ def tune(
     as_json: AsJson = False,
 ) -> None:
     """Find the policy and settings that serve a search log best."""
-    study = shared.study(store)
+    shared.check_output(output, store)
+    study = shared.study(store, needs="log")
     with progress_bar() as progress:
         found = study.tune(progress)
     if output is not None:

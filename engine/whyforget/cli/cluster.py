@@ -7,7 +7,7 @@ import typer
 
 from whyforget.api.study import Study
 from whyforget.cli.flags import as_flags
-from whyforget.cli.options import Shared
+from whyforget.cli.options import Needs, Shared
 from whyforget.cli.output import stage_progress, warn
 
 if TYPE_CHECKING:
@@ -21,15 +21,16 @@ class Clustered(Shared):
         typer.Option("--cluster", metavar="local|ADDRESS", help="Share the work among Dask workers."),
     ] = None
 
-    def spread_study(self, store: str, exam: str | None = None, **standard: Any) -> "Study | Spread":
+    def spread_study(
+        self, store: str, exam: str | None = None, needs: Needs = None, **standard: Any
+    ) -> "Study | Spread":
+        source, policy = self.checked(store, exam, needs, **standard)
         if self.cluster is None:
-            return self.study(store, exam, **standard)
+            return self.study_of(source, policy, exam, **standard)
         from whyforget.api.spreading import open_spread
         from whyforget.cluster.connecting import connected
         from whyforget.cluster.sharing import CannotSplitError
 
-        source = self.source(store)
-        policy = self.policy_for(source.policy())
         workers = self.closing.enter_context(connected(self.cluster, stage_progress))
         try:
             return open_spread(

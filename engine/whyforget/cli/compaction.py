@@ -82,6 +82,7 @@ def summary(
     as_json: AsJson = False,
 ) -> None:
     """Make a summary that can be re-derived. It records its sources, ratio and drop rule."""
+    shared.check_output(output, store)
     study = shared.study(store)
     if again is not None:
         same = study.rederives(again)

@@ -20,6 +20,7 @@ def convert(
     shared: Shared,
 ) -> None:
     """Write a store as native records, in JSON Lines."""
+    shared.check_output(output, store)
     study = shared.study(store)
     loaded = study.store
     write_file(output, study.native_records(), shared.files_read(store))

@@ -32,7 +32,7 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Find a cap to defend, and each question's breaking point."""
-    study = shared.spread_study(store, exam, target=target, margin=margin, confidence=confidence)
+    study = shared.spread_study(store, exam, "exam", target=target, margin=margin, confidence=confidence)
     by_traffic: dict[str, object] = {}
     if study.goes_by_traffic:
         with progress_bar() as progress:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from whyforget.api.early import check_settings
 from whyforget.api.study import Study
 from whyforget.cli.cluster import Clustered
 from whyforget.cli.options import AsJson, ExamFile, StoreName, Target, with_shared
@@ -26,7 +27,9 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Exit 1 unless the cap passes the exam and serves the log. Made for CI."""
-    study = shared.spread_study(store, exam, target=target)
+    check_settings(min_margin=min_margin)
+    shared.check_output(junit, store, exam)
+    study = shared.spread_study(store, exam, "exam", target=target)
     result = study.check(min_margin=min_margin)
     if junit is not None:
         write_file(junit, junit_xml(result), shared.files_read(store, exam))

@@ -5,14 +5,16 @@ import functools
 import inspect
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import pydantic
 import typer
 
+from whyforget.api.early import check_exam_comes, check_files, check_log_comes, check_settings
 from whyforget.api.loading import load_policy, source_of
 from whyforget.api.study import Study
 from whyforget.cli.output import progress_bar, warn
+from whyforget.formats.saving import check_writable
 from whyforget.model.errors import InputError, describe_invalid
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions
@@ -21,6 +23,8 @@ from whyforget.model.text import UNITS, cap_label, join_and
 from whyforget.policy.files import changed
 from whyforget.sources.source import Source
 
+Needs = Literal["exam", "log"] | None
+"""What a command cannot do without. A log may stand in for an exam."""
 StoreName = Annotated[
     str, typer.Argument(metavar="STORE", help="A file, folder, address, sample or store in the workspace.")
 ]
@@ -157,10 +161,27 @@ class Shared(HowToRead):
             say_what_is_reset(saved, policy, settings)
         return policy
 
-    def study(self, store: str, exam: str | None = None, **standard: Any) -> Study:
+    def study(self, store: str, exam: str | None = None, needs: Needs = None, **standard: Any) -> Study:
         """`standard` is any of target, margin and confidence."""
+        return self.study_of(*self.checked(store, exam, needs, **standard), exam, **standard)
+
+    def checked(
+        self, store: str, exam: str | None, needs: Needs = None, **standard: Any
+    ) -> tuple[Source, Policy]:
+        """Whatever can be refused without reading the store is refused here."""
         source = self.source(store)
-        return self.study_of(source, self.policy_for(source.policy()), exam, **standard)
+        policy = self.policy_for(source.policy())
+        check_files(exam, self.log_file)
+        check_settings(as_of=self.as_of, **standard)
+        if needs == "log" and self.log_file is None:
+            check_log_comes(source)
+        if needs == "exam" and exam is None and self.log_file is None:
+            check_exam_comes(source)
+        return source, policy
+
+    def check_output(self, path: str | None, *read: str | None) -> None:
+        if path is not None:
+            check_writable(path, self.files_read(*read))
 
     def study_of(self, source: Source, policy: Policy, exam: str | None, **standard: Any) -> Study:
         with progress_bar() as progress:
@@ -169,10 +190,11 @@ class Shared(HowToRead):
                 policy=policy,
                 exam=exam,
                 log=self.log_file,
+                scope=self.scope,
                 options=self.read_options,
                 progress=progress,
             )
-        return opened.replace(as_of=self.as_of, scope=self.scope, uses_only=bool(self.usage), **standard)
+        return opened.replace(as_of=self.as_of, uses_only=bool(self.usage), **standard)
 
     def files_read(self, *others: str | None) -> list[str]:
         """What a command must never write over."""

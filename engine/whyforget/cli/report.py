@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from whyforget.api.choosing import check_export
 from whyforget.api.study import Study
 from whyforget.cli.cluster import Clustered
 from whyforget.cli.options import Confidence, ExamFile, Margin, StoreName, Target, with_shared
@@ -28,6 +29,7 @@ def report(
     confidence: Confidence = Study.confidence,
 ) -> None:
     """Write one HTML file that defends a cap. With no exam it reports capacity."""
+    shared.check_output(output, store, exam)
     study = shared.spread_study(store, exam, target=target, margin=margin, confidence=confidence)
     no_exam = "With no exam, the report shows capacity, not correctness."
     with progress_bar() as progress:  # choosing refuses an idle exam
@@ -49,6 +51,7 @@ def export(
     ],
 ) -> None:
     """Write the plan or the policy. The file's ending says which; a plan has ids to demote, and why."""
+    check_export(output, *shared.files_read(store))
     study = shared.spread_study(store)
     study.export_to(output, *shared.files_read(store))
     plan = study.plan()

@@ -11,6 +11,8 @@ from typing import Annotated
 import typer
 
 from whyforget.api.launch import LOOPBACK, VARIABLE, Launch, require_sign_in
+from whyforget.api.loading import load_exam
+from whyforget.api.parts import is_quickly_read
 from whyforget.api.team import load_team
 from whyforget.cli.options import ExamFile, Shared, with_shared
 from whyforget.model.errors import InputError
@@ -62,15 +64,20 @@ def _serve(
         _require_team_extra()
         port = port or Launch().port  # a proxy or the provider expects one port, not the first free one
     store = store or Launch().store
-    # Bad input is reported here, where it was typed, before anything starts.
-    study = shared.study(store, exam)
+    # Bad input is reported here, where it was typed, before anything starts. The dashboard reads the
+    # store again, so the faults of one that takes long to read are left for it to show.
+    source, policy = shared.checked(store, exam)
+    if is_quickly_read(source):
+        shared.study_of(source, policy, exam)
+    elif exam is not None:
+        load_exam(exam)
     launch = Launch(
         store=store,
         more=shared.more or [],
         options=shared.read_options,
         usage=shared.log_file,
         exam=exam,
-        policy=study.policy if shared.changes_policy or shared.cap is not None else None,
+        policy=policy if shared.changes_policy or shared.cap is not None else None,
         as_of=shared.as_of,
         scope=shared.scope,
         workspace=shared.workspace,

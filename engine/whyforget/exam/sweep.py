@@ -20,6 +20,12 @@ def check_target(target: float) -> None:
         raise InputError("`target`", f"{target:g} is out of range", "Use a share from 0 to 1, such as 0.9")
 
 
+def check_confidence(confidence: float) -> None:
+    if not 0 < confidence < 1:
+        mend = "Use a share between 0 and 1, such as 0.95"
+        raise InputError("`confidence`", f"{confidence:g} is out of range", mend)
+
+
 def with_margin(cap: int, margin: float, option: str = "`margin`") -> int:
     if not 0 <= margin <= 1000:
         raise InputError(option, f"{margin:g} is out of range", "Use a share of 0 or more, such as 0.15")
@@ -77,10 +83,7 @@ def sweep(
     17
     """
     check_target(target)
-    if not 0 < confidence < 1:
-        raise InputError(
-            "`confidence`", f"{confidence:g} is out of range", "Use a share between 0 and 1, such as 0.95"
-        )
+    check_confidence(confidence)
     with_margin(1, margin)
     questions = grading.questions
     if questions.is_empty():

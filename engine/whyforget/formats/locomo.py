@@ -22,7 +22,7 @@ from whyforget.model.record import SOURCE_TEXT
 from whyforget.model.text import count, join_and
 
 _UNANSWERABLE = 5
-_SNIFFED_BYTES = 2**22
+SNIFFED_BYTES = 2**22
 _Object = dict[str, Any]
 
 
@@ -142,8 +142,13 @@ def _read(extract: Callable[[_Object], Iterator[_Object]], file: File, options: 
     return skipping.noted_in(Reading(rows, exam, "latest-per-scope", notices))
 
 
+def may_open(first_bytes: bytes) -> bool:
+    """Whether a file that starts so could be LoCoMo's, the one format with an exam. Zeros mean UTF-16."""
+    return b'"session_1_date_time"' in first_bytes or (0 in first_bytes[:4])
+
+
 def _is_locomo(file: File, part: str) -> bool:
-    if file.utf8.find(b'"session_1_date_time"', 0, _SNIFFED_BYTES) < 0 or not (
+    if file.utf8.find(b'"session_1_date_time"', 0, SNIFFED_BYTES) < 0 or not (
         opens_with(file, b"[") or opens_with(file, b"{")
     ):
         return False

@@ -3,15 +3,17 @@
 import json
 import re
 from collections.abc import Collection, Sequence
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from whyforget.formats.text import limits
 from whyforget.formats.text.file import File
 from whyforget.formats.text.grid import Grid, read_grid
 from whyforget.formats.text.headers import header_key
 from whyforget.model.errors import InputError
-from whyforget.model.reading import ReadOptions
+from whyforget.model.reading import ReadOptions, Upload
 
 # The likeliest first.
 SCOPE_NAMES = ("scope", "user_id", "user", "namespace", "group_id", "agent_id")
@@ -28,6 +30,11 @@ SEVERAL_IDS = (
     *("memory_ids", "retrieved_ids", "recalled_ids", "ids", "retrieved", "recalled", "memories"),
     *("retrieved_memories", "context_ids", "hits", "results", "evidence", "needs"),
 )
+
+
+def read_log(path: str | Path | Upload) -> File:
+    with limits.reading_a_log():
+        return File.read(path)
 
 
 def log_grid(file: File, options: ReadOptions, names: Collection[str], mend: str) -> Grid:

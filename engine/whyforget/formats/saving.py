@@ -65,6 +65,22 @@ def new_folder(path: str | Path, pattern: str, sources: Sources = ()) -> Iterato
             shutil.rmtree(draft, ignore_errors=True)
 
 
+def check_writable(path: str | Path, sources: Sources = (), pattern: str | None = None) -> None:
+    """Refuse now what `new_file`, or with a `pattern` `new_folder`, would refuse later. Nothing is left."""
+    given = Path(path)
+    if pattern is None and given.exists() and not (given.is_file() or given.is_dir()):
+        return  # opening a pipe would end it
+    with (
+        suppress(_OnlyTryingError),
+        new_folder(path, pattern, sources) if pattern else new_file(path, sources),
+    ):
+        raise _OnlyTryingError
+
+
+class _OnlyTryingError(Exception):
+    pass
+
+
 @contextmanager
 def _explained(path: str | Path) -> Iterator[None]:
     try:

@@ -61,7 +61,7 @@ def read_cells(grid: Grid, options: ReadOptions) -> Reading:
     mapping = map_fields(grid.cells.columns, options.map)
     if "content" not in mapping:
         raise no_content_column(grid.file, grid.cells.columns, sample_of(grid))
-    cells = {field: _cleaned(field, grid.cells[column]) for field, column in mapping.items()}
+    cells = {field: cleaned(field, grid.cells[column]) for field, column in mapping.items()}
     others = grid.cells.drop(set(mapping.values()))
     if "metadata" in cells:
         extras = others.iter_rows(named=True) if others.width else ({} for _ in range(len(grid.cells)))
@@ -76,7 +76,7 @@ def read_cells(grid: Grid, options: ReadOptions) -> Reading:
     return Reading(with_metadata_signals(rows), notices=grid.notices)
 
 
-def _cleaned(field: str, cells: pl.Series) -> pl.Series:
+def cleaned(field: str, cells: pl.Series) -> pl.Series:
     """Undo what a spreadsheet does to names and ids."""
     cells = cells.str.strip_chars()
     if field in ("type", "topic", "superseded_by", "metadata"):

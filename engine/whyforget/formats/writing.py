@@ -1,6 +1,7 @@
 """Stores and tables as bytes."""
 
 import io
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import polars as pl
@@ -29,6 +30,7 @@ def record_lines(store: Store) -> pl.Series:
 
 
 def records_jsonl(store: Store, scope: str | None = None) -> bytes:
+    store = replace(store.holding(scope))  # a copy reads no other user on demand
     lines = record_lines(store)
     if scope is not None:
         lines = lines.filter(store.records["scope"] == store.one_scope(scope))

@@ -1,6 +1,6 @@
 """A store: records plus dated events."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
@@ -18,7 +18,7 @@ from whyforget.model.state import derive_state
 from whyforget.model.text import count
 from whyforget.model.times import AsOf, parse_as_of
 
-_TIMES = ("created_at", "confirmed_at", "last_used_at", "deleted_at")
+TIMES = ("created_at", "confirmed_at", "last_used_at", "deleted_at")
 CLOCK_SLACK = timedelta(days=1)
 """Time zones and slow clocks explain a date this far ahead."""
 
@@ -31,6 +31,24 @@ class Whole:
     """As `Store.scopes`."""
     landmarks: pl.DataFrame
     """As `Store.landmarks`. The newest two serve a part that holds all the records of its own scopes."""
+    first_created: datetime | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """That a store was read for one user, and how to read it for another."""
+
+    scope: str
+    asked: frozenset[str]
+    """The ids for which it also holds other users' records."""
+    given: "Store"
+    """Before a log and inferred signals were added."""
+    read: Callable[[str | None, Exam | None], "Store"]
+
+
+def unplaced_ids(exam: Exam | None) -> frozenset[str]:
+    """Those of questions with no scope, which are placed by whose ids they name."""
+    return frozenset(id for each in (exam.questions if exam else ()) if each.scope is None for id in each.ids)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -69,6 +87,18 @@ class Store(Shown):
     """Only where it was read from a live store."""
     whole: Whole | None = None
     """Only where `records` are some of the store's. Its `scopes` and dates are still those of them all."""
+    part: Part | None = field(default=None, init=False)
+    """Only where it was read for one user. A changed copy has none, as the rest would lack the change."""
+
+    def as_part(self, part: Part) -> "Store":
+        vars(store := replace(self))["part"] = part
+        return store
+
+    def holding(self, scope: str | None, exam: Exam | None = None) -> "Store":
+        """With all that this scope and exam need, or with None every record. The rest is read on demand."""
+        if self.part is None or (scope == self.part.scope and unplaced_ids(exam) <= self.part.asked):
+            return self
+        return self.part.read(scope and self.one_scope(scope), exam)
 
     def __len__(self) -> int:
         return self.records.height
@@ -92,7 +122,7 @@ class Store(Shown):
         if self.read_at is None:
             return None
         horizon = self.read_at + CLOCK_SLACK
-        is_ahead = pl.concat([*self.records.select(_TIMES), self._other_times["at"]]) > horizon
+        is_ahead = pl.concat([*self.records.select(TIMES), self._other_times["at"]]) > horizon
         return horizon if is_ahead.any() and not is_ahead.all() else None
 
     @cached_property
@@ -105,13 +135,13 @@ class Store(Shown):
 
     def landmarks(self) -> pl.DataFrame:
         """The `scope` and `at` of the few times that settle `horizon` and `latest_per_scope`."""
-        times = [self.records.select("scope", at=name).drop_nulls() for name in _TIMES]
+        times = [self.records.select("scope", at=name).drop_nulls() for name in TIMES]
         return newest_times(pl.concat([*times, self._other_times.drop_nulls()]), self.read_at, "scope")
 
     @cached_property
     def latest_per_scope(self) -> dict[str, datetime | None]:
         """Each scope's newest creation, confirmation, use or deletion, by the source or a usage log."""
-        newest = pl.max_horizontal(self._unless_ahead(pl.col(name)) for name in _TIMES)
+        newest = pl.max_horizontal(self._unless_ahead(pl.col(name)) for name in TIMES)
         logged = self._other_times.select("scope", at=self._unless_ahead(pl.col("at")))
         times = pl.concat([self.records.select("scope", at=newest), logged])
         return dict(times.group_by("scope", maintain_order=True).agg(pl.col("at").max()).iter_rows())
@@ -148,6 +178,8 @@ class Store(Shown):
         scope: str | None = None,
     ) -> pl.DataFrame:
         """Every memory as it stood on a date (see `model.state`). Later events are ignored."""
+        if (holding := self.holding(scope)) is not self:
+            return holding.at(as_of, extra_events, scope=scope)
         memories = self.records if self.inferred is None else self.records.hstack(self.inferred)
         memories = memories.with_row_index("row")
         if scope is not None and self.scopes[self.one_scope(scope)] != len(self):

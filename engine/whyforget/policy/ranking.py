@@ -140,6 +140,7 @@ def line_up(
     if not store:  # no reader gives an empty one
         problem = "every memory of this snapshot was erased, so there is nothing to rank"
         raise InputError(store.name, problem, "Import a newer export. The ledger still shows what happened")
+    store = store.holding(scope)
     state = pinned_and_sized(store.at(as_of, events, scope=scope), policy)
     return Lineup(store, scorer_named(policy.name).prepare(state, policy), scope)
 

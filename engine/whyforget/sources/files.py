@@ -1,17 +1,21 @@
 """Stores in files: on disk, uploaded or bundled."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
 import polars as pl
 
+from whyforget.formats import locomo
 from whyforget.formats.combine import combine
 from whyforget.formats.dating import dated, given
 from whyforget.formats.exams import read_exam
+from whyforget.formats.pieces import Survey, WholeFile, survey
 from whyforget.formats.registry import read_store
-from whyforget.formats.text.file import File
+from whyforget.formats.text import limits
+from whyforget.formats.text.file import File, opened
 from whyforget.model.errors import InputError, NotAStoreError, Notice
 from whyforget.model.events import SEARCH
 from whyforget.model.in_file import PROSE, in_file
@@ -20,9 +24,12 @@ from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Store
 from whyforget.model.text import count
 from whyforget.sources.source import Source
+from whyforget.sources.users.files import extent_of, table_of
+from whyforget.sources.users.tables import CannotNarrowError, Extent, Tables
 from whyforget_samples import SAMPLES
 
 SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
+_PIECE_BYTES = 32 * limits.MEGABYTE
 
 
 @dataclass(frozen=True)
@@ -44,11 +51,65 @@ class Files(Source):
 
     def read(self, progress: Progress | None = None) -> Store:
         if isinstance(self.path, str) and Path(self.path).is_dir():
+            limits.check_memory(self.path, self.extent().memories)
             return given(dated(_read_folder(Path(self.path), self.options, progress)), self.exported)
-        file = File.read(self.path)
-        return given(
-            read_store(replace(file, wal=self.wal or file.wal), self.options, progress), self.exported
-        )
+        with limits.reading_an_upload() if isinstance(self.path, Upload) else nullcontext():
+            file = File.read(self.path)
+            store = read_store(replace(file, wal=self.wal or file.wal), self.options, progress)
+        return given(store, self.exported)
+
+    def _on_disk(self) -> list[Path]:
+        """A pipe can be read only once, so it is left out."""
+        if isinstance(self.path, Upload):
+            return []
+        return files_in(top) if (top := Path(self.path)).is_dir() else [top] * top.is_file()
+
+    def extent(self) -> Extent:
+        each = [extent_of(path) for path in self._on_disk()]
+        memories = sum(one.memories for one in each)
+        is_refused = any(one.is_refused for one in each) or not limits.fits_memory(memories)
+        return Extent(memories, is_refused, any(one.has_columns for one in each))
+
+    @contextmanager
+    def tables(self, earlier: Tables | None = None) -> Iterator[Tables]:
+        top, paths = Path(str(self.path)), self._on_disk()
+        stamp = tuple((path, path.stat().st_size, path.stat().st_mtime_ns) for path in paths)
+        if earlier and earlier.stamp == stamp:
+            yield earlier
+            return
+        named = [(str(path), path) for path in paths] if top.is_dir() else [(str(self.path), top)]
+        surveys = list(filter(None, (self._survey(name, path, top.is_dir()) for name, path in named)))
+
+        def joined(stores: Sequence[Store]) -> Store:
+            store = dated(_as_folder(top, paths, stores)) if top.is_dir() else stores[0]
+            return given(store, self.exported)
+
+        yield Tables([table_of(each, self.options) for each in surveys], joined, stamp)
+
+    def _survey(self, name: str, path: Path, among_others: bool) -> Survey | None:
+        """None for a file that holds no memories, among others."""
+        try:
+            found = survey(name, path, self.options, _PIECE_BYTES)
+            if found and among_others and isinstance(found.pieces[0], WholeFile):
+                found.pieces[0].read(self.options)  # a small file may be about the parts, and none of them
+        except NotAStoreError:
+            if among_others:
+                return None
+            raise
+        if found or (among_others and store_among_files(path, self.options) is None):
+            return found
+        raise CannotNarrowError("it is not Parquet or JSON Lines with one plain record a row")
+
+    def may_bring_exam(self) -> bool:
+        return not (paths := self._on_disk()) or any(map(_may_hold_exam, paths))
+
+    def may_bring_log(self) -> bool:
+        return False
+
+
+def _may_hold_exam(path: Path) -> bool:
+    with opened(path) as file:
+        return locomo.may_open(file.read(locomo.SNIFFED_BYTES))
 
 
 @dataclass(frozen=True)
@@ -115,11 +176,17 @@ def passed_over(folder: Path, paths: Sequence[Path], with_memories: Collection[s
 
 def _read_folder(folder: Path, options: ReadOptions, progress: Progress | None) -> Store:
     paths, stores = files_in(folder), []
+    for path in paths:
+        limits.check_file_size(str(path), path.stat().st_size)
     for done, path in enumerate(paths):
         if progress:
             progress(done / len(paths), f"Reading file {done + 1:,} of {len(paths):,}")
         if (store := store_among_files(path, options)) is not None:
             stores.append(store)
+    return _as_folder(folder, paths, stores)
+
+
+def _as_folder(folder: Path, paths: Sequence[Path], stores: Sequence[Store]) -> Store:
     notices = passed_over(folder, paths, {store.name for store in stores})
     store = replace(stores[0], name=str(folder)) if len(stores) == 1 else combine(stores, str(folder))
     return replace(store, notices=store.notices + notices)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
@@ -15,6 +16,7 @@ from whyforget.model.progress import Progress
 from whyforget.model.record import IDENTITY
 from whyforget.model.store import Store
 from whyforget.model.text import count
+from whyforget.sources.users.tables import CannotNarrowError, Extent, Tables
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +37,19 @@ class Source(ABC):
     def version(self) -> Hashable:
         """Equal for two sources only if one reading serves both."""
         return self.names()
+
+    def extent(self) -> Extent:
+        return Extent()
+
+    def tables(self, earlier: Tables | None = None) -> AbstractContextManager[Tables]:
+        """For reading some rows without the rest. Those opened `earlier` may serve again."""
+        raise CannotNarrowError("it is not Parquet, JSON Lines or a SQL table")
+
+    def may_bring_exam(self) -> bool:
+        return True
+
+    def may_bring_log(self) -> bool:
+        return True
 
     def exports(self) -> list[Export]:
         """The store as it was on each known date, oldest first. Never empty."""
@@ -66,6 +81,12 @@ class Together(Source):
 
     def version(self) -> Hashable:
         return self.ordered, *(part.version() for part in self.parts)
+
+    def may_bring_exam(self) -> bool:
+        return any(part.may_bring_exam() for part in self.parts)
+
+    def may_bring_log(self) -> bool:
+        return any(part.may_bring_log() for part in self.parts)
 
     def exports(self) -> list[Export]:
         return exports_from(self._stores or [part.read() for part in self.parts], ordered=self.ordered)

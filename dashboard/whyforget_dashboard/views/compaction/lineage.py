@@ -50,7 +50,10 @@ def _named(found: Summaries, id: str) -> str:
 
 
 def _no_summaries(view: View) -> None:
-    scopes = study_of(view, every_scope=True).scopes_with_summaries()
+    study = study_of(view, every_scope=True)
+    if study.store.whole:
+        return show.answer("This user has no summaries.", "The other users have not been read.")
+    scopes = study.scopes_with_summaries()
     if not scopes:
         return show.answer(
             "This store has no summaries of its own memories.",

@@ -136,7 +136,8 @@ class Case:
 
     @cached_property
     def first_created(self) -> datetime | None:
-        return first_of(self.memories)
+        whole = self.exports[-1].store.whole
+        return (whole and whole.first_created) or first_of(self.memories)
 
     def span(self, scope: str | None = None) -> tuple[datetime, datetime] | None:
         """From the first memory to the last moment known; None if nothing has a date."""

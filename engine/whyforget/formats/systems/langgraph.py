@@ -48,7 +48,7 @@ def _text(value: Any, rest: Object) -> Any:
     return value if value is None or isinstance(value, str) else dump_json(value)
 
 
-def _last_reads(expires: Column, minutes: Column, written: Column) -> Column:
+def last_reads(expires: Column, minutes: Column, written: Column) -> Column:
     """A read moves the expiry to `ttl_minutes` ahead, and leaves no other trace. So does a write."""
     lives = pl.Series(each(number, minutes), dtype=pl.Float64)
     if lives.is_null().all():
@@ -79,7 +79,7 @@ def _memories(items: Items) -> Columns:
         "confirmed_at": items.take("updated_at", "updatedAt"),
     }
     written = either(fields["confirmed_at"], fields["created_at"])
-    fields["last_used_at"] = _last_reads(fields["expires_at"], items.get("ttl_minutes"), written)
+    fields["last_used_at"] = last_reads(fields["expires_at"], items.get("ttl_minutes"), written)
     fields["content"] = list(map(_text, map(unmarked, values), items.objects))
     rest = Items(items.objects)  # now with the values' other keys
     fields["metadata"] = rest.metadata()

@@ -17,7 +17,7 @@ from whyforget.model.times import to_utc
 _ISO_LAYOUTS = ("%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d")
 _CLOCK = r"(?:^|[ ,T])([0-9]+):([0-9]+)(?::([0-9]+(?:[.,][0-9]{1,6})?)[0-9]*)?(?: ?([AaPp])\.?[Mm]\.?)?"
 _YEAR_FIRST = r"(\d{4})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)日?"
-_YEAR_LAST = r"^\s*'?(?:[A-Za-z]{2,9}\.?,? )?(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)(?:$|[ ,T])"
+YEAR_LAST = r"^\s*'?(?:[A-Za-z]{2,9}\.?,? )?(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)(?:$|[ ,T])"
 _REGION = r"[ \[]([A-Z][a-z]+(?:/[A-Za-z_]+)+)\]?$"
 _EXCEL_DAYS_BEFORE_1970 = 25569
 # Abbreviations that name several zones, such as IST, are left out, and so refused.
@@ -90,7 +90,7 @@ def _written(spelling: Spelling, cells: pl.Series) -> pl.Series:
 def _readings(cell: str) -> dict[str, date]:
     """What a date in numbers with the year last means, in each order that fits it."""
     readings = {}
-    if found := re.match(_YEAR_LAST, cell):
+    if found := re.match(YEAR_LAST, cell):
         for order, layout in (("dmy", "%d %m "), ("mdy", "%m %d ")):
             with suppress(ValueError):
                 layout += "%Y" if len(found[3]) == 4 else "%y"
@@ -102,7 +102,7 @@ def _order(cells: pl.Series, spelling: Spelling) -> str:
     def days(column: pl.Series) -> dict[str, dict[str, date]]:
         return {
             day: _readings(day)
-            for day in column.str.extract(_YEAR_LAST, 0).drop_nulls().unique(maintain_order=True)
+            for day in column.str.extract(YEAR_LAST, 0).drop_nulls().unique(maintain_order=True)
         }
 
     def proven(*columns: dict[str, dict[str, date]]) -> set[str]:
@@ -132,7 +132,7 @@ def _parse(order: str, cell: str) -> datetime:
         re.fullmatch(r"[\d.,]+", cell) and not re.fullmatch(r"\d{8}|\d{14}|.*\..*\..*", cell)
     ):
         raise ValueError(cell)
-    if found := re.match(_YEAR_LAST, cell):
+    if found := re.match(YEAR_LAST, cell):
         cell = f"{_readings(cell)[order]} {cell[found.end() :]}"
     elif found := re.match(_YEAR_FIRST, cell) or re.match(r"(\d{4})(\d\d)(\d\d)", cell):
         cell = f"{date(*map(int, found.groups()))} {cell[found.end() :]}"

@@ -76,10 +76,17 @@ def check_command(plan: Plan, inputs: Inputs, min_margin: float = 0) -> str:
     return shlex.join(["whyforget", "check", *words, "--junit", "whyforget.xml"])
 
 
+def cluster_command(policy: Policy, inputs: Inputs) -> str:
+    words = _words(policy, policy.cap, None, inputs, redact=False)
+    return shlex.join(["whyforget", "report", *words, "--cluster", "local", "-o", "report.html"])
+
+
 def _arguments(plan: Plan, inputs: Inputs, redact: bool) -> list[str]:
     policy, scope = plan.ranking.policy, plan.ranking.scope
-    if len(plan.ranking.store.scopes) == 1:
-        scope = None
+    return _words(policy, plan.cap, None if len(plan.ranking.store.scopes) == 1 else scope, inputs, redact)
+
+
+def _words(policy: Policy, cap: int, scope: str | None, inputs: Inputs, redact: bool) -> list[str]:
     if redact:
         inputs, scope = inputs.unnamed(), None if scope is None else "SCOPE"
     reading = inputs.options
@@ -95,7 +102,7 @@ def _arguments(plan: Plan, inputs: Inputs, redact: bool) -> list[str]:
         "scope": scope,
         "as_of": inputs.as_of,
         **({"policy": "POLICY"} if redact and without_words(policy) != policy else _settings(policy, inputs)),
-        "cap": plan.cap,
+        "cap": cap,
     }
     return [f"./{inputs.store}" if inputs.store.startswith("-") else inputs.store, *_options(chosen)]
 

@@ -41,6 +41,12 @@ class Live(Source):
         that was rewritten or deleted since it was read is left alone.
         """
 
+    def may_bring_exam(self) -> bool:
+        return False
+
+    def may_bring_log(self) -> bool:
+        return False
+
     def listed(
         self, format: str, reading: Reading, hidden: Sequence[bool], handles: Sequence[Any], read_at: datetime
     ) -> Store:

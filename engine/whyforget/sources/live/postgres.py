@@ -1,16 +1,22 @@
 """LangGraph's store, mem0 on pgvector, or any table, in PostgreSQL."""
 
 import json
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
+
+import polars as pl
 
 from whyforget.formats import database_tables
 from whyforget.formats.reader import Reading
 from whyforget.formats.systems import langgraph, mem0
 from whyforget.formats.systems.fields import Object
 from whyforget.formats.systems.sqlite import quoted
+from whyforget.formats.text import limits
 from whyforget.formats.text.file import parse_json
 from whyforget.model.errors import NotAStoreError, choose_from
 from whyforget.model.export_date import ExportDate
@@ -18,8 +24,25 @@ from whyforget.model.marks import HIDDEN, MARK_KEY
 from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
+from whyforget.sources.live.by_user import (
+    IMPORTANCE,
+    Select,
+    langgraph_keys,
+    one_table,
+    renumbered,
+    system_keys,
+    table_keys,
+)
 from whyforget.sources.live.live import Live
-from whyforget.sources.live.postgres_server import SCHEME, Relation, Server, place_of, relations
+from whyforget.sources.live.postgres_server import (
+    HANDLE,
+    SCHEME,
+    Relation,
+    Server,
+    count_rows,
+    place_of,
+    relations,
+)
 from whyforget.sources.live.rows import (
     AnyTable,
     batches,
@@ -28,6 +51,7 @@ from whyforget.sources.live.rows import (
     is_a,
     unknown_schema,
 )
+from whyforget.sources.users.tables import CannotNarrowError, Extent, Table, Tables, key_columns
 
 _NEWEST_MIGRATION = 3
 _MEM0_COLUMNS = {"id", "vector", "payload"}
@@ -64,6 +88,8 @@ class _System:
     """The jsonb column that takes the mark."""
     read: Callable[[str, list[Object], ReadOptions], Reading]
     check_schema: Callable[[str, Any, Relation], None]
+    keys: Callable[[Mapping[str, str]], dict[str, str]]
+    """From the SQL for each column to that for each key field."""
 
     def version(self, table: Relation) -> str:
         """SQL for what changes when the agent rewrites a row, but not when it reads it or we mark it."""
@@ -102,13 +128,27 @@ def _check_langgraph(name: str, database: Any, table: Relation) -> None:
     check_langgraph(name, table.columns, migration, _NEWEST_MIGRATION)
 
 
-_LANGGRAPH = _System(langgraph.POSTGRES.name, ("prefix", "key"), "value", _read_langgraph, _check_langgraph)
+def _mem0_keys(cells: Mapping[str, str]) -> dict[str, str]:
+    owners = ", ".join(f"nullif(t.payload ->> '{key}', '')" for key in ("user_id", "agent_id", "run_id"))
+    times = {"created_at": "t.payload ->> 'created_at'", "confirmed_at": "t.payload ->> 'updated_at'"}
+    return {"scope": f"coalesce({owners})", "id": cells["id"], **times}
+
+
+_LANGGRAPH = _System(
+    langgraph.POSTGRES.name,
+    ("prefix", "key"),
+    "value",
+    _read_langgraph,
+    _check_langgraph,
+    lambda cells: {field: cells[column] for field, column in langgraph_keys(cells).items()},
+)
 _MEM0 = _System(
     mem0.DUMP.name,
     ("id",),
     "payload",
     _read_mem0,
     lambda name, _, it: check_columns(name, it.columns, _MEM0_COLUMNS),
+    _mem0_keys,
 )
 
 
@@ -138,6 +178,16 @@ def _order(table: Relation, columns: Sequence[str]) -> str:
     )
 
 
+@dataclass(frozen=True)
+class _Query:
+    table: Relation
+    cells: dict[str, str]
+    order: str
+    store: Callable[[list[Object], datetime, pl.Series | None], Store]
+    """From the rows, when they were read, and their places if they are not all."""
+    keys: Callable[[Select], Iterator[pl.DataFrame]]
+
+
 @dataclass(frozen=True, kw_only=True)
 class _OnServer(Live):
     server: Server
@@ -147,6 +197,45 @@ class _OnServer(Live):
 
     def version(self) -> Hashable:
         return self.server, self.options.model_dump_json()
+
+    @abstractmethod
+    def _query(self, database: Any) -> _Query: ...
+
+    @property
+    def place(self) -> str:
+        with self.server.connected() as database:
+            return place_of(database, self._query(database).table)
+
+    def read(self, progress: Progress | None = None) -> Store:
+        read_at = datetime.now(UTC)
+        with self.server.connected() as database:
+            query = self._query(database)
+            rows = self.server.rows(database, query.table, query.cells, query.order, progress)
+        return replace(query.store(rows, read_at, None), dated=ExportDate(read_at, "read"))
+
+    def extent(self) -> Extent:
+        with self.server.connected() as database:
+            total = count_rows(database, self._query(database).table)
+        return Extent(total, not limits.fits_memory(total), has_columns=total > 0)
+
+    @contextmanager
+    def tables(self, earlier: Tables | None = None) -> Iterator[Tables]:
+        read_at = datetime.now(UTC)
+        with self.server.connected() as database, database.cursor("whyforget") as cursor:
+            query = self._query(database)
+            if not query.table.is_table:
+                raise CannotNarrowError("it is a view")
+
+            def select(cells: Mapping[str, str]) -> Any:
+                listed = ", ".join([HANDLE, *cells.values()])
+                return cursor.execute(f"select {listed} from {query.table.sql} t order by {query.order}")
+
+            def read(picked: pl.DataFrame) -> Store:
+                rows = self.server.rows_at(database, query.table, query.cells, picked["handle"].to_list())
+                return replace(query.store(rows, read_at, picked["place"]), dated=ExportDate(read_at, "read"))
+
+            (stamp,) = database.execute("select txid_current_snapshot()::text").fetchone()
+            yield one_table(Table(lambda: query.keys(select), read), stamp)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,24 +257,24 @@ class Postgres(_OnServer):
             raise NotAStoreError(name, problem, f"Name one with `collection`. {choices}")
         return meant[0]
 
-    @property
-    def place(self) -> str:
-        with self.server.connected() as database:
-            return place_of(database, self._find(database)[0])
+    def _query(self, database: Any) -> _Query:
+        (table, system), name = self._find(database), self.server.name
+        # No column's name can hold a zero.
+        cells = _as_text(table) | {"\0hidden": system.is_hidden, "\0version": system.version(table)}
+        cells[system.value] = text = f"t.{system.value}::text"
 
-    def read(self, progress: Progress | None = None) -> Store:
-        read_at = datetime.now(UTC)
-        with self.server.connected() as database:
-            table, system = self._find(database)
-            # No column's name can hold a zero.
-            cells = _as_text(table) | {"\0hidden": system.is_hidden, "\0version": system.version(table)}
-            cells[system.value] = f"t.{system.value}::text"
-            rows = self.server.rows(database, table, cells, _order(table, system.key), progress)
-        hidden = [row.pop("\0hidden") for row in rows]
-        handles = [(*(row[name] for name in system.key), row.pop("\0version")) for row in rows]
-        reading = system.read(self.server.name, rows, self.options)
-        store = self.listed(system.format, reading, hidden, handles, read_at)
-        return replace(store, dated=ExportDate(read_at, "read"))
+        def store(rows: list[Object], read_at: datetime, places: pl.Series | None) -> Store:
+            hidden = [row.pop("\0hidden") for row in rows]
+            handles = [(*(row[part] for part in system.key), row.pop("\0version")) for row in rows]
+            reading = system.read(name, rows, self.options)
+            return renumbered(self.listed(system.format, reading, hidden, handles, read_at), places)
+
+        importance = f"substr({text}, nullif(strpos({text}, '{IMPORTANCE}'), 0), 48)"
+        keys = system.keys(cells) | {"importance": importance}
+        order = _order(table, system.key)
+        return _Query(
+            table, cells, order, store, lambda select: system_keys(name, select, keys, self.options)
+        )
 
     def mark(self, handles: Sequence[Any], hidden: bool) -> Iterator[Sequence[int]]:
         with self.server.connected(writing=True) as database:
@@ -234,15 +323,12 @@ class PostgresTable(_OnServer, AnyTable):
                 return table
         raise database_tables.no_such_table(self.server.name, self.options, [table.name for table in tables])
 
-    @property
-    def place(self) -> str:
-        with self.server.connected() as database:
-            return place_of(database, self._find(database))
+    def _query(self, database: Any) -> _Query:
+        cells = _as_text(table := self._find(database))
 
-    def read(self, progress: Progress | None = None) -> Store:
-        read_at = datetime.now(UTC)
-        with self.server.connected() as database:
-            table = self._find(database)
-            order = _order(table, table.key) if table.key else 'row(t.*)::text collate "C"'
-            rows = self.server.rows(database, table, _as_text(table), order, progress)
-        return replace(self.store_of("postgres-table", rows, read_at), dated=ExportDate(read_at, "read"))
+        def keys(select: Select) -> Iterator[pl.DataFrame]:
+            named = {field: cells[column] for field, column in key_columns(list(cells), self.options).items()}
+            return table_keys(self.server.name, select, named, self.options)
+
+        order = _order(table, table.key) if table.key else 'row(t.*)::text collate "C"'
+        return _Query(table, cells, order, partial(self.store_of, "postgres-table"), keys)

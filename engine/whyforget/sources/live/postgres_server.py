@@ -1,13 +1,14 @@
 """Connections to an agent's PostgreSQL database, and the tables in it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Self
 from urllib.parse import quote
 
 from whyforget.formats.systems.fields import Object
+from whyforget.formats.text import limits
 from whyforget.model.addresses import without_password
 from whyforget.model.errors import InputError
 from whyforget.model.progress import Progress
@@ -16,6 +17,8 @@ from whyforget.sources.live.rows import WAIT_SECONDS, fetched
 SCHEME = re.compile(r"postgres(ql)?(\+\w+)?://", re.IGNORECASE)
 _AMBIGUOUS = re.compile(r"(?:(?!password=)[^:/])*:[^@/]*[@/](?:(?!password=).)*@|[^/@]*password=[^/]*@")
 _ENCODE = "Write it as postgresql://USER:PASSWORD@HOST/DATABASE, with %40 for @, %2F for / and %25 for %"
+HANDLE = "concat(t.tableoid, ' ', t.ctid)"
+"""Where a row lies, until anything is written."""
 _TABLES = """
     select nspname, relname, pg_table_is_visible(c.oid), c.oid::regclass::text, relkind in ('r', 'p'),
         json_object_agg(attname, typname order by attnum),
@@ -120,10 +123,24 @@ class Server:
         self, database: Any, table: Relation, cells: dict[str, str], order: str, progress: Progress | None
     ) -> list[Object]:
         """`cells` are SQL expressions, by the name that each gets."""
-        (total,) = database.execute(f"select count(*) from {table.sql}").fetchone()
+        limits.check_memory(self.name, total := count_rows(database, table))
         with database.cursor("whyforget") as cursor:
             cursor.execute(f"select {', '.join(cells.values())} from {table.sql} t order by {order}")
             return fetched(self.name, cursor, list(cells), total, progress)
+
+    def rows_at(
+        self, database: Any, table: Relation, cells: dict[str, str], handles: Sequence[str]
+    ) -> list[Object]:
+        """As `rows`, for those with these values of `HANDLE`, in that order."""
+        places = ",".join({f'"{handle.partition(" ")[2]}"' for handle in handles})
+        query = f"select {HANDLE}, {', '.join(cells.values())} from {table.sql} t"
+        cursor = database.execute(f"{query} where t.ctid = any('{{{places}}}'::tid[])")
+        found = {handle: dict(zip(cells, row, strict=True)) for handle, *row in cursor}
+        return [found[handle] for handle in handles]
+
+
+def count_rows(database: Any, table: Relation) -> int:
+    return int(database.execute(f"select count(*) from {table.sql}").fetchone()[0])
 
 
 def relations(database: Any) -> list[Relation]:

@@ -17,7 +17,9 @@ from whyforget.model.errors import EmptyStoreError, InputError
 from whyforget.model.marks import Marks
 from whyforget.model.progress import Progress
 from whyforget.model.store import Store
+from whyforget.sources.live.by_user import check_spelling
 from whyforget.sources.live.live import Live
+from whyforget.sources.users.tables import placed
 
 READ_BATCH = 5_000
 MARK_BATCH = 500
@@ -36,8 +38,16 @@ class AnyTable(Live):
         mend = "Leave out `table` to use a store of LangGraph's or mem0's"
         raise InputError(self.names()[0], "a table that is named with `table` is only read", mend)
 
-    def store_of(self, format: str, rows: Sequence[Object], read_at: datetime) -> Store:
-        reading = read_cells(with_paths(grid_of(self.names()[0], rows), self.options), self.options)
+    def store_of(
+        self, format: str, rows: Sequence[Object], read_at: datetime, places: pl.Series | None = None
+    ) -> Store:
+        """`places` are where the rows stand, if they are only some of the table's."""
+        grid = grid_of(self.names()[0], rows)
+        if places is not None:
+            check_spelling(rows)
+            grid = replace(grid, numbers=places + 1)
+        reading = read_cells(with_paths(grid, self.options), self.options)
+        reading = reading if places is None else placed(reading, places)
         store = store_from(reading, self.names()[0], format, self.options)
         marks = Marks(read_at, pl.repeat(False, len(store), eager=True), [None] * len(store))
         return replace(store, marks=marks, fingerprint=hashlib.sha256(records_jsonl(store)).hexdigest())

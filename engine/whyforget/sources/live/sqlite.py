@@ -2,12 +2,15 @@
 
 import json
 import sqlite3
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import suppress
+from abc import abstractmethod
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 from whyforget.formats import tables
 from whyforget.formats.database_tables import no_such_table
@@ -16,15 +19,26 @@ from whyforget.formats.metadata import is_marked, unmarked
 from whyforget.formats.systems import langgraph
 from whyforget.formats.systems.fields import Object
 from whyforget.formats.systems.sqlite import MAGIC, quoted, select_all, stored_columns, stored_tables
+from whyforget.formats.text import limits
 from whyforget.formats.text.file import parse_json
 from whyforget.model.errors import InputError
 from whyforget.model.marks import HIDDEN, MARK_KEY
 from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
+from whyforget.sources.live.by_user import (
+    IMPORTANCE,
+    Select,
+    langgraph_keys,
+    one_table,
+    renumbered,
+    system_keys,
+    table_keys,
+)
 from whyforget.sources.live.live import Live
 from whyforget.sources.live.rows import AnyTable, batches, check_langgraph, fetched, is_a, unknown_schema
 from whyforget.sources.live.sqlite_file import SqliteFile, header
+from whyforget.sources.users.tables import CannotNarrowError, Extent, Table, Tables, key_columns
 
 _NEWEST_MIGRATION = 4
 _MARK = f'"{MARK_KEY}":"{HIDDEN}"'
@@ -73,8 +87,51 @@ class _InFile(Live):
     def _rows(
         self, database: sqlite3.Connection, table: str, columns: Sequence[str], progress: Progress | None
     ) -> list[Object]:
-        (total,) = database.execute(f"select count(*) from {quoted(table)}").fetchone()
+        limits.check_memory(self.file.name, total := _count(database, table))
         return fetched(self.file.name, database.execute(select_all(table, columns)), columns, total, progress)
+
+    @property
+    def _table(self) -> str:
+        return "store"
+
+    def extent(self) -> Extent:
+        with self.file.transaction() as database:
+            total = _count(database, self._table) if stored_columns(database, self._table) else 0
+        return Extent(total, not limits.fits_memory(total), has_columns=total > 0)
+
+    @abstractmethod
+    def _keys(self, select: Select, columns: Sequence[str]) -> Iterator[pl.DataFrame]: ...
+
+    @abstractmethod
+    def _store(self, rows: list[Object], read_at: datetime, places: pl.Series | None = None) -> Store: ...
+
+    @contextmanager
+    def tables(self, earlier: Tables | None = None) -> Iterator[Tables]:
+        read_at, stamp, table = datetime.now(UTC), self.file.stamp(), self._table
+        with self.file.transaction() as database:
+            columns = stored_columns(database, table)
+            try:
+                database.execute(f"select _rowid_ from {quoted(table)} limit 1").fetchall()
+            except sqlite3.OperationalError:
+                raise CannotNarrowError("its table has no row ids") from None
+
+            def select(cells: Mapping[str, str]) -> sqlite3.Cursor:
+                texts = "".join(f", cast({cell} as text)" for cell in cells.values())
+                return database.execute(f"select _rowid_{texts} from {quoted(table)} not indexed")
+
+            def read(picked: pl.DataFrame) -> Store:
+                ids = ",".join(map(str, picked["handle"]))
+                cursor = database.execute(f"{select_all(table, columns)} where _rowid_ in ({ids})")
+                rows = fetched(self.file.name, cursor, columns, picked.height, None)
+                return self._store(rows, read_at, picked["place"])
+
+            # A write between the stamp and the first query would pass for none.
+            stamp = stamp if stamp == self.file.stamp() else object()
+            yield one_table(Table(lambda: self._keys(select, columns), read), stamp)
+
+
+def _count(database: sqlite3.Connection, table: str) -> int:
+    return int(database.execute(f"select count(*) from {quoted(table)}").fetchone()[0])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,7 +146,18 @@ class SqliteTable(_InFile, AnyTable):
             if not (columns := stored_columns(database, table)):
                 raise no_such_table(self.file.name, self.options, stored_tables(database))
             rows = self._rows(database, table, columns, progress)
-        return dated(self.store_of(tables.SQLITE.name, rows, read_at))
+        return self._store(rows, read_at)
+
+    @property
+    def _table(self) -> str:
+        return self.options.table or ""
+
+    def _keys(self, select: Select, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        cells = {field: quoted(column) for field, column in key_columns(columns, self.options).items()}
+        return table_keys(self.file.name, select, cells, self.options)
+
+    def _store(self, rows: list[Object], read_at: datetime, places: pl.Series | None = None) -> Store:
+        return dated(self.store_of(tables.SQLITE.name, rows, read_at, places))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,10 +168,27 @@ class LangGraphSqlite(_InFile):
             if not set(columns := stored_columns(database, "store")) >= langgraph.COLUMNS:
                 raise InputError(name, "it has no table of LangGraph's", "Call the store's setup() first")
             rows = self._rows(database, "store", columns, progress)
+        return self._store(rows, read_at)
+
+    def _keys(self, select: Select, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        text = "cast(value as text)"
+        importance = f"substr({text}, nullif(instr({text}, '{IMPORTANCE}'), 0), 48)"
+        cells = langgraph_keys(columns) | {"importance": importance}
+        return system_keys(self.file.name, select, cells, self.options)
+
+    def _store(self, rows: list[Object], read_at: datetime, places: pl.Series | None = None) -> Store:
         hidden = [_is_hidden(row["value"]) for row in rows]
         handles = [(row["prefix"], row["key"], row.get("updated_at"), row["value"]) for row in rows]
-        reading = langgraph.read_rows(name, rows, self.options, numbered=True)
-        return dated(self.listed(langgraph.SQLITE.name, reading, hidden, handles, read_at))
+        reading = langgraph.read_rows(
+            self.file.name,
+            rows,
+            self.options,
+            lambda index: f"store row {(index if places is None else places[index]) + 1}",
+            numbered=True,
+        )
+        return renumbered(
+            dated(self.listed(langgraph.SQLITE.name, reading, hidden, handles, read_at)), places
+        )
 
     def mark(self, handles: Sequence[Any], hidden: bool) -> Iterator[Sequence[int]]:
         for batch in batches(len(handles)):

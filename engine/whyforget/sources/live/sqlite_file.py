@@ -3,7 +3,7 @@
 import os
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -40,6 +40,13 @@ class SqliteFile:
                     yield database
         except faults as error:
             raise self._explained(error, writing) from None
+
+    def stamp(self) -> Hashable:
+        """It differs once the file has been written. The agent's own connection gives no such sign."""
+        if self.owner:
+            return object()
+        found = [path.stat() for end in ("", "-wal") if (path := Path(self.name + end)).exists()]
+        return tuple((each.st_size, each.st_mtime_ns) for each in found if each.st_size)
 
     def _connect(self, stack: ExitStack, writing: bool) -> sqlite3.Connection:
         path = Path(self.name).resolve()

@@ -1,0 +1,137 @@
+"""A store that is read one user at a time."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from threading import RLock
+
+import polars as pl
+from cachetools import LRUCache
+
+from whyforget.api.loading import read_source, with_signals
+from whyforget.api.logs import log_options
+from whyforget.cluster.wanted import Wanted
+from whyforget.formats.logs import read_log
+from whyforget.formats.text.grid import Grid
+from whyforget.formats.text.limits import TooLargeError
+from whyforget.formats.usage import gives, memories_named, usage_grid
+from whyforget.model.errors import InputError
+from whyforget.model.exam import Exam
+from whyforget.model.progress import Progress
+from whyforget.model.reading import ReadOptions, Upload
+from whyforget.model.store import Part, Store, unplaced_ids
+from whyforget.sources.source import Source
+from whyforget.sources.users.index import Index, index_of
+from whyforget.sources.users.tables import CannotNarrowError, Extent, Tables
+
+LARGE_VARIABLE = "WHYFORGET_LARGE_STORE"
+LARGE = 2_000_000
+"""Memories. More take some 2 GB, and half a minute to read."""
+_QUICK = 200_000
+_USERS_HELD = 8
+_MESSAGES = "the log names no memories, so each message must be searched for among its user's"
+
+
+def is_large(extent: Extent) -> bool:
+    written = os.environ.get(LARGE_VARIABLE) or str(LARGE)
+    if not (written.isascii() and written.isdigit()):
+        raise InputError(LARGE_VARIABLE, f"{written!r} is not a number of memories", "Write it as 500000")
+    return extent.is_refused or extent.memories > int(written)
+
+
+def is_quickly_read(source: Source) -> bool:
+    extent = source.extent()
+    return extent.memories <= _QUICK and not is_large(extent)
+
+
+@dataclass(eq=False)
+class Parts:
+    source: Source
+    options: ReadOptions
+    log: str | Path | Upload | None = None
+    instead_of_whole: Callable[[], Store] | None = None
+    """For a caller that must never read it all."""
+    _whole: Store | None = None
+    _tables: Tables | None = None
+    _index: Index | None = None
+    _asked: frozenset[str] = frozenset()
+    _held: LRUCache[str | None, Store] = field(default_factory=lambda: LRUCache(_USERS_HELD))
+    _lock: RLock = field(default_factory=RLock)
+
+    @cached_property
+    def extent(self) -> Extent:
+        return self.source.extent()
+
+    def first(self, scope: str | None, exam: Exam | None, progress: Progress | None = None) -> Store:
+        """Only this user's part where that saves work, and gives the answers that the whole would."""
+        if scope is not None and (self.extent.has_columns or is_large(self.extent)):
+            try:
+                return self.user(scope, exam, progress)
+            except CannotNarrowError as why:
+                return self.whole(progress, why)
+            except InputError:
+                # The other rows may settle a doubt, and where they do not, the whole has the same fault.
+                if is_large(self.extent):
+                    raise
+        return self.whole(progress)
+
+    def whole(self, progress: Progress | None = None, why: CannotNarrowError | None = None) -> Store:
+        with self._lock:
+            try:
+                if self._whole is None:
+                    self._whole = read_source(self.source, self.options, self.log, progress)
+            except TooLargeError as error:
+                raise (error.not_by_user(str(why)) if why else error) from None
+            return self._whole
+
+    def _later(self, scope: str | None, exam: Exam | None) -> Store:
+        """A program that asks for a second user may well ask for them all."""
+        if scope is not None and is_large(self.extent):
+            return self.first(scope, exam)
+        return self.instead_of_whole() if self.instead_of_whole else self.whole()
+
+    def last_active(self) -> pl.DataFrame:
+        """Of each `scope`, once a `user` has been read."""
+        assert self._index is not None
+        return self._index.users.select("scope", "last_active")
+
+    def user(self, scope: str | None, exam: Exam | None, progress: Progress | None = None) -> Store:
+        """With None, nobody's records but those that the log and the exam name."""
+        with self._lock:
+            held = self._held.get(scope)
+            if held is not None and unplaced_ids(exam) <= self._asked:
+                return held
+            with self.source.tables(self._tables) as tables:
+                given = self._fresh_index(tables, exam, progress).read(tables, scope)
+            if self._grid and gives(self._grid, given) == "messages":  # its ids number its own rows
+                raise CannotNarrowError(_MESSAGES)
+            store = with_signals(
+                replace(given, notices=given.notices + self.source.notices), self.options, self.log
+            )
+            part = None if scope is None else Part(scope, self._asked, given, self._later)
+            self._held[scope] = store.as_part(part) if part else store
+            return self._held[scope]
+
+    @cached_property
+    def _grid(self) -> Grid | None:
+        return None if self.log is None else usage_grid(read_log(self.log), log_options(self.options))
+
+    def _fresh_index(self, tables: Tables, exam: Exam | None, progress: Progress | None) -> Index:
+        asked = self._asked | unplaced_ids(exam)
+        if self._index is None or (self._index.stamp, self._asked) != (tables.stamp, asked):
+            for option in ("group_namespaces", "skip_bad_rows"):
+                if getattr(self.options, option):
+                    raise CannotNarrowError(f"`{option}` needs every row")
+            if self._grid and gives(self._grid, None) == "messages":
+                raise CannotNarrowError(_MESSAGES)
+            unplaced = pl.DataFrame({"scope": None, "id": list(asked)}, {"scope": pl.String, "id": pl.String})
+            wanted = Wanted.by(
+                pl.concat([unplaced, *([memories_named(self._grid)] if self._grid else [])]), None
+            )
+            also = None if wanted.keys.is_empty() else wanted.among
+            self._index = index_of(tables, also, self.extent.memories, progress)
+            self._tables, self._asked = tables, asked
+            self._held.clear()
+        return self._index

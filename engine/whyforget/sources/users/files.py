@@ -1,0 +1,165 @@
+"""Files whose rows can be read apart: Parquet, JSON Lines, and the small plain files among such parts."""
+
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from whyforget.formats import native, tables
+from whyforget.formats.dating import dated
+from whyforget.formats.pieces import Lines, Survey, scan
+from whyforget.formats.reader import Reading
+from whyforget.formats.registry import store_from
+from whyforget.formats.text import limits
+from whyforget.formats.text.file import File, opened
+from whyforget.formats.text.grid import parquet_grid
+from whyforget.formats.text.headers import column_names
+from whyforget.formats.text.packed import as_cells, opening
+from whyforget.model.errors import InputError
+from whyforget.model.reading import ReadOptions
+from whyforget.model.store import TIMES, Store
+from whyforget.sources.users.tables import KEY_BATCH, Extent, Keys, Table, key_columns, placed
+
+_SAMPLED_BYTES = 2**18
+
+
+def extent_of(path: Path) -> Extent:
+    """A file that cannot be measured is left for its reader to explain."""
+    with suppress(InputError), opened(path) as file:
+        size, first = path.stat().st_size, file.read(_SAMPLED_BYTES)
+        if first.startswith(b"PAR1"):
+            return _extent_of_parquet(path, size)
+        is_table = path.suffix.lower() in (".csv", ".tsv")
+        rows = first.count(b"\n" if is_table else b"\n{") * size // max(1, len(first))
+        return Extent(rows, size > limits.MAX_FILE_BYTES)
+    return Extent()
+
+
+def _extent_of_parquet(path: Path, size: int) -> Extent:
+    import pyarrow.parquet
+
+    with opening(str(path), "Parquet"):
+        about = pyarrow.parquet.read_metadata(path)
+    unpacked = sum(about.row_group(number).total_byte_size for number in range(about.num_row_groups))
+    is_refused = (
+        size > limits.MAX_FILE_BYTES
+        or unpacked > limits.MAX_UNPACKED_BYTES
+        or about.num_rows * about.num_columns > limits.MAX_CELLS
+    )
+    return Extent(about.num_rows, is_refused, has_columns=True)
+
+
+def table_of(survey: Survey, options: ReadOptions) -> Table:
+    is_lines = isinstance(survey.pieces[0], Lines)
+    kind = _Parquet if survey.format == tables.PARQUET.name else _Lines if is_lines else _Small
+    file = kind(survey, options)
+    return Table(file.keys, file.store)
+
+
+class _Small:
+    """A file of one piece, which is read again whenever some of its rows are wanted."""
+
+    def __init__(self, survey: Survey, options: ReadOptions) -> None:
+        self.survey, self.options = survey, options
+        self.name, self.path = survey.name, survey.pieces[0].path
+
+    def keys(self) -> Iterator[pl.DataFrame]:
+        cells = self.survey.pieces[0].read(self.options).rows.cells
+        yield Keys(self.name, self.options, is_grid=False)(cells.to_dict(), _numbers(0, cells.height))
+
+    def read(self, rows: pl.DataFrame) -> Reading:
+        whole = self.survey.pieces[0].read(self.options)
+        cells, places = whole.rows.cells[rows["place"]], rows["place"]
+        some = replace(whole.rows, cells=cells, locate=lambda index: whole.rows.locate(places[index]))
+        return placed(replace(whole, rows=some), places)
+
+    def store(self, rows: pl.DataFrame) -> Store:
+        store = store_from(self.read(rows), self.name, self.survey.format, self.options)
+        return dated(replace(store, fingerprint=self.survey.fingerprint))
+
+
+class _Parquet(_Small):
+    def keys(self) -> Iterator[pl.DataFrame]:
+        import pyarrow.parquet
+
+        keys, start = Keys(self.name, self.options, is_grid=True), 0
+        with opening(self.name, "Parquet"):
+            parquet = pyarrow.parquet.ParquetFile(self.path)
+            written = dict(zip(column_names(names := parquet.schema_arrow.names), names, strict=True))
+        columns = {field: written[name] for field, name in key_columns(list(written), self.options).items()}
+        batches = parquet.iter_batches(KEY_BATCH, columns=list(set(columns.values())))
+        while True:
+            with opening(self.name, "Parquet"):
+                if (batch := next(batches, None)) is None:
+                    return
+                table = pl.DataFrame(batch)
+                cells = {field: _as_key(field, table[name]) for field, name in columns.items()}
+            yield keys(cells, _numbers(start, batch.num_rows))
+            start += batch.num_rows
+
+    def read(self, rows: pl.DataFrame) -> Reading:
+        with opening(self.name, "Parquet"):
+            numbered = (
+                scan(self.path).with_row_index("\0").filter(pl.col("\0").is_in(rows["place"].implode()))
+            )
+            table = numbered.drop("\0").collect(engine="streaming")
+        grid = parquet_grid(self.name, table, rows["place"] + 1)
+        return placed(
+            tables.read_cells(tables.with_paths(grid, self.options), self.options), grid.numbers - 1
+        )
+
+
+def _as_key(field: str, column: pl.Series) -> pl.Series:
+    is_time = field in TIMES and column.dtype in (pl.Datetime, pl.Date)
+    return column if is_time else as_cells(column.to_frame()).to_series()
+
+
+class _Lines(_Small):
+    """A row's handle is the byte at which it starts."""
+
+    def keys(self) -> Iterator[pl.DataFrame]:
+        keys = Keys(self.name, self.options, is_grid=False)
+        for piece in self.survey.pieces:
+            assert isinstance(piece, Lines)
+            cells = piece.read(self.options).rows.cells
+            yield keys(cells.to_dict(), self._starts(piece, cells.height) + piece.start)
+
+    def _starts(self, piece: Lines, rows: int) -> pl.Series:
+        with opened(self.path, self.name) as source:
+            source.seek(piece.start)
+            data = source.read(piece.size)
+        starts = np.append(0, np.flatnonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n")) + 1)
+        if len(starts) != rows:
+            encoding = self.options.encoding or "utf-8-sig"
+            starts = starts[[bool(line.decode(encoding).strip()) for line in io.BytesIO(data)]]
+        return pl.Series(starts, dtype=pl.Int64)
+
+    def read(self, rows: pl.DataFrame) -> Reading:
+        first, lines = self.survey.pieces[0], []
+        assert isinstance(first, Lines)
+        with opened(self.path, self.name) as source:
+            for start in rows["handle"]:
+                source.seek(start)
+                lines.append(source.readline())
+        some, top = (
+            File(self.name, data, None, self.options.encoding) for data in (b"".join(lines), first.opening)
+        )
+        reading = native.read_lines(some, top, self.options)
+        located = replace(reading.rows, locate=lambda index: self._line_at(rows["handle"][index]))
+        return placed(replace(reading, rows=located), rows["place"])
+
+    def _line_at(self, start: int) -> str:
+        pieces: Sequence[Lines] = [piece for piece in self.survey.pieces if isinstance(piece, Lines)]
+        piece = next(piece for piece in reversed(pieces) if piece.start <= start)
+        with opened(self.path, self.name) as source:
+            source.seek(piece.start)
+            earlier = source.read(start - piece.start).count(b"\n")
+        return f"line {piece.first_line + earlier}"
+
+
+def _numbers(start: int, length: int) -> pl.Series:
+    return pl.int_range(start, start + length, eager=True)
