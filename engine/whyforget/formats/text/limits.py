@@ -57,7 +57,7 @@ def reading_a_log() -> AbstractContextManager[None]:
 def reading_an_upload() -> AbstractContextManager[None]:
     return _mended_by(
         "Save it as JSON Lines or Parquet, and start whyforget serve on its path, which opens one user at a"
-        " time. For every user at once, the commands take --cluster local"
+        ' time. For every user at once, the commands take `cluster="local"`'
     )
 
 
