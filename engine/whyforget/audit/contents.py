@@ -65,17 +65,29 @@ def _listed(connection: Connection, table: sa.Table, columns: Sequence[str], ids
 
 def records(connection: Connection, snapshot_id: int) -> pl.DataFrame:
     """A snapshot's `RECORD_ROW`s, in order. It reads no row of any other snapshot."""
-    listing = listings.of(connection, snapshot_id)
-    rows = pl.DataFrame({"id": listing.versions, "number": listing.numbers, "position": listing.positions})
-    if listing.ids:
-        rows = rows.with_columns(passing_id=pl.Series(listing.ids, dtype=pl.String))
-    rows = rows.join(_listed(connection, VERSIONS, _VERSION, listing.versions), "id", maintain_order="left")
+    return records_of_each(connection, [snapshot_id]).drop("snapshot_id")
+
+
+def records_of_each(connection: Connection, snapshot_ids: list[int]) -> pl.DataFrame:
+    """Each snapshot's `RECORD_ROW`s in order, with its `snapshot_id`. A row that they share is read once."""
+    held = list(listings.each_of(connection, snapshot_ids))
+    columns = {"id": "versions", "number": "numbers", "position": "positions"}
+    rows = pl.DataFrame(
+        {name: np.hstack([getattr(each, of) for each in held]) for name, of in columns.items()}
+    )
+    sizes = [len(each.versions) for each in held]
+    rows = rows.with_columns(snapshot_id=np.repeat([each.snapshot_id for each in held], sizes))
+    if passing := any(each.ids for each in held):
+        ids = [id for each, size in zip(held, sizes, strict=True) for id in each.ids or [None] * size]
+        rows = rows.with_columns(passing_id=pl.Series(ids, dtype=pl.String))
+    stored = _listed(connection, VERSIONS, _VERSION, rows["id"].unique().to_numpy())
+    rows = rows.join(stored, "id", maintain_order="left")
     head, rest = _around(_POSITION)
     placed = pl.when(pl.col("position") != 0).then(
         head + pl.col("position").cast(pl.String) + rest.str.strip_prefix("0")
     )
     rows = rows.lazy().with_columns(record=pl.coalesce(placed, "record")).collect()
-    return (with_passing_ids(rows) if listing.ids else rows).select(RECORD_ROW.names())
+    return (with_passing_ids(rows) if passing else rows).select("snapshot_id", *RECORD_ROW)
 
 
 def uses(connection: Connection, snapshot_id: int) -> pl.DataFrame:

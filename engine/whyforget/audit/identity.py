@@ -36,17 +36,32 @@ def aligned_ids(
     # An erased memory's id passes to no earlier one, or erasing it twice would erase two.
     erased = sa.select(TOMBSTONES.c.scope, TOMBSTONES.c.memory_id).filter_by(store_key=store.key)
     found = identity.aligned_ids(
-        [_outline(connection, row, fields) for row in rows],
+        _outlines(connection, rows, fields),
         [row.number for row in rows],
         {(scope, id) for scope, id in connection.execute(erased)},
     )
     return {(row.id, *memory): id for row, ids in zip(rows, found, strict=True) for memory, id in ids.items()}
 
 
-def _outline(connection: Connection, snapshot: sa.Row[Any], fields: Sequence[str]) -> Store:
-    """A snapshot with only these fields, as text."""
-    rows = contents.records(connection, snapshot.id).iter_rows()
-    saved = (json.loads(line) | {"scope": scope, "id": id} for _, scope, id, line in rows)
+def _outlines(connection: Connection, snapshots: Sequence[sa.Row[Any]], fields: Sequence[str]) -> list[Store]:
+    """Snapshots with only these fields, as text."""
+    if not snapshots:
+        return []
+    rows = contents.records_of_each(connection, [each.id for each in snapshots])
+    saved = (
+        json.loads(line) | {"scope": scope, "id": id}
+        for scope, id, line in rows.select("scope", "memory_id", "record").iter_rows()
+    )
     cells = [[record.get(name) and str(record[name]) for name in fields] for record in saved]
-    records = pl.DataFrame(cells, dict.fromkeys(fields, pl.String), orient="row")
-    return Store(name="", format=snapshot.format, records=records)
+    return as_stores(
+        pl.DataFrame(cells, dict.fromkeys(fields, pl.String), orient="row"), rows["snapshot_id"], snapshots
+    )
+
+
+def as_stores(
+    records: pl.DataFrame, snapshot_ids: pl.Series, snapshots: Sequence[sa.Row[Any]]
+) -> list[Store]:
+    """Each snapshot with those of the `records` that have its id, and nothing else."""
+    parts = records.with_columns(snapshot_ids).partition_by("snapshot_id", as_dict=True, include_key=False)
+    none = records.clear()
+    return [Store(name="", format=each.format, records=parts.get((each.id,), none)) for each in snapshots]

@@ -11,11 +11,11 @@ import sqlalchemy as sa
 
 from whyforget.analysis.exports import snapshot_export
 from whyforget.audit import contents, runs, snapshots
+from whyforget.audit.identity import as_stores
 from whyforget.audit.inquiry.case import Case, first_of, stacked
 from whyforget.audit.workspace import Workspace
 from whyforget.formats.identity import renumbering
 from whyforget.formats.registry import traits_in
-from whyforget.model.store import Store
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -57,13 +57,12 @@ class SavedCase(Case):
             if self._ids_last:
                 return runs.read(connection, row, self.standing, self.users)
             following = snapshots.following_to(connection, row)
-
-            def aligned(snapshot: sa.Row[Any]) -> Store:
-                records = snapshots.decoded(contents.records(connection, snapshot.id)["record"])
-                store = Store(name=self.name, format=snapshot.format, records=records)
-                return snapshot_export(following.store(store, snapshot.number), None).store
-
-            return stacked(map(aligned, self.standing))
+            rows = contents.records_of_each(connection, [each.id for each in self.standing])
+            stores = as_stores(snapshots.decoded(rows["record"]), rows["snapshot_id"], self.standing)
+            return stacked(
+                snapshot_export(following.store(store, each.number), None).store
+                for store, each in zip(stores, self.standing, strict=True)
+            )
 
     @cached_property
     def latest(self) -> datetime | None:
