@@ -55,7 +55,7 @@ try:
     asking.open_question(view)
     lost.say_what_is_missing()
     if (too_large := large_store(view)) and awaits_a_user(view):
-        large.summary(view, too_large, page.title, is_home=page.url_path in ("", HOME))
+        large.summary(view, too_large, is_home=page.url_path in ("", HOME))
     else:
         if too_large and page.url_path == "choose":
             large.one_user_only(view, too_large)

@@ -63,7 +63,7 @@ def test_every_page_works_for_one_user(serve, visit, store, path, sections):
 def test_a_page_for_every_user_gives_the_command(serve, visit, store):
     serve(store, "--cap", 2)
     page = visit("/choose")
-    assert page.headline.startswith("Choose a cap needs a user")
+    assert page.headline.startswith("This page needs a user")
     assert page.app.code[0].value == f"whyforget report {store} --cap 2 --cluster local -o report.html"
 
 

@@ -7,7 +7,7 @@ from whyforget.api.large import LargeStore
 from whyforget.model.errors import InputError
 from whyforget.model.policy import LARGEST_CAP
 from whyforget.model.text import count, unit_label
-from whyforget_dashboard.state.view import View
+from whyforget_dashboard.state.view import View, launch
 from whyforget_dashboard.widgets import mask, show
 from whyforget_dashboard.widgets.controls import bound_to_policy
 from whyforget_dashboard.widgets.mask import redactor
@@ -19,17 +19,18 @@ _COUNTED = (
 )
 
 
-def summary(view: View, large: LargeStore, title: str, *, is_home: bool) -> None:
+def summary(view: View, large: LargeStore, *, is_home: bool) -> None:
     try:
         if view.scope is not None:
             large.outline.store.one_scope(view.scope)
     except InputError as error:
-        show.error(InputError("The address", error.problem.replace("scope", "user", 1), error.mend))
+        place = "--scope" if view.scope == launch().scope else "The address"
+        show.error(InputError(place, error.problem.replace("scope", "user", 1), error.mend))
     if is_home:
         show.answer(large.headline, large.over_the_cap(view.policy))
     else:
         show.answer(
-            f"{title} needs a user here. For all of them at once, run the command.",
+            "This page needs a user. For all of them at once, run the command.",
             f"{large.held} are too many to open at once.",
         )
     fleet, users = st.columns([1, 1.25], gap="large")

@@ -15,7 +15,7 @@ from whyforget.api.logs import log_options
 from whyforget.cluster.wanted import Wanted
 from whyforget.formats.logs import read_log
 from whyforget.formats.text.grid import Grid
-from whyforget.formats.text.limits import TooLargeError
+from whyforget.formats.text.limits import MEGABYTE, TooLargeError
 from whyforget.formats.usage import gives, memories_named, usage_grid
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam
@@ -29,7 +29,7 @@ from whyforget.sources.users.tables import CannotNarrowError, Extent, Tables
 LARGE_VARIABLE = "WHYFORGET_LARGE_STORE"
 LARGE = 2_000_000
 """Memories. More take some 2 GB, and half a minute to read."""
-_QUICK = 200_000
+_QUICK_MEMORIES, _QUICK_BYTES = 200_000, 50 * MEGABYTE
 _USERS_HELD = 8
 _MESSAGES = "the log names no memories, so each message must be searched for among its user's"
 
@@ -43,7 +43,7 @@ def is_large(extent: Extent) -> bool:
 
 def is_quickly_read(source: Source) -> bool:
     extent = source.extent()
-    return extent.memories <= _QUICK and not is_large(extent)
+    return extent.memories <= _QUICK_MEMORIES and extent.file_bytes <= _QUICK_BYTES and not is_large(extent)
 
 
 @dataclass(eq=False)

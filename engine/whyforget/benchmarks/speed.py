@@ -33,6 +33,13 @@ import pathlib, sys
 from whyforget.benchmarks import synthetic
 synthetic.write_mem0_dump(*map(pathlib.Path, sys.argv[1:]))
 """
+_AS_PARQUET = "import polars, sys; polars.scan_ndjson(sys.argv[1]).sink_parquet(sys.argv[2])"
+_PLAN = """
+import sys, whyforget
+scope = "user-7"
+study = whyforget.Study.open(sys.argv[1], scope=scope if sys.argv[2] == "alone" else None)
+study.replace(scope=scope).plan()
+"""
 
 
 def _files(folder: Path, memories: int) -> tuple[Path, Path]:
@@ -103,15 +110,36 @@ def _against_retainkit(locomo: str, repeats: int) -> Pair:
     )
 
 
+def _need_peak_memory(command: str) -> None:
+    if sys.platform == "win32":
+        raise InputError(command, "peak memory cannot be read on Windows", "Run it on Linux or macOS")
+
+
+def _with_ratios(pairs: Sequence[Pair]) -> pl.DataFrame:
+    table = pl.DataFrame(pairs, schema=["work", "measured", "yardstick"], orient="row")
+    return table.with_columns(ratio=pl.col("measured") / pl.col("yardstick"))
+
+
+def measure_one_user(memories: int, repeats: int) -> pl.DataFrame:
+    _need_peak_memory("benchmark one-user")
+    with tempfile.TemporaryDirectory() as folder:
+        lines, _ = _files(Path(folder), memories)
+        process("-c", _AS_PARQUET, lines, store := lines.with_suffix(".parquet"))
+        runs = [[process("-c", _PLAN, store, how) for how in ("alone", "whole")] for _ in range(repeats)]
+    alone, whole = map(min, zip(*runs, strict=True))
+    return _with_ratios(
+        [
+            ("one user's plan against reading the store whole (s)", alone.seconds, whole.seconds),
+            ("its processor time (s)", alone.cpu_seconds, whole.cpu_seconds),
+            ("its peak memory (MB)", alone.peak_megabytes, whole.peak_megabytes),
+        ]
+    )
+
+
 def measure_speed(
     memories: int, policies: Sequence[str] | None, locomo: str | None, repeats: int
 ) -> pl.DataFrame:
-    if sys.platform == "win32":
-        raise InputError(
-            "benchmark speed", "peak memory cannot be read on Windows", "Run it on Linux or macOS"
-        )
+    _need_peak_memory("benchmark speed")
     names = [scorer_named(name).name for name in policies or SCORERS]
     race = [] if locomo is None else [_against_retainkit(locomo, repeats)]
-    pairs = [*_at_scale(memories, names, repeats), *race]
-    table = pl.DataFrame(pairs, schema=["work", "measured", "yardstick"], orient="row")
-    return table.with_columns(ratio=pl.col("measured") / pl.col("yardstick"))
+    return _with_ratios([*_at_scale(memories, names, repeats), *race])

@@ -111,6 +111,19 @@ def speed(
     return print_json({"speed": table}) if as_json else print_table(table)
 
 
+@app.command("one-user", epilog="Example: whyforget benchmark one-user")
+def one_user(
+    memories: Annotated[int, typer.Option(min=5000, help="The size of the invented store.")] = 3_600_000,
+    repeats: Annotated[int, typer.Option(min=1, help="The fastest of this many runs counts.")] = 3,
+    as_json: AsJson = False,
+) -> None:
+    """Time one user's plan out of a Parquet file against reading it whole."""
+    from whyforget.benchmarks.speed import measure_one_user
+
+    table = measure_one_user(memories, repeats)
+    return print_json({"one_user": table}) if as_json else print_table(table)
+
+
 @app.command(epilog="Example: whyforget benchmark cluster")
 def cluster(
     memories: Annotated[

@@ -68,7 +68,8 @@ class Files(Source):
         each = [extent_of(path) for path in self._on_disk()]
         memories = sum(one.memories for one in each)
         is_refused = any(one.is_refused for one in each) or not limits.fits_memory(memories)
-        return Extent(memories, is_refused, any(one.has_columns for one in each))
+        has_columns, size = any(one.has_columns for one in each), sum(one.file_bytes for one in each)
+        return Extent(memories, is_refused, has_columns, size)
 
     @contextmanager
     def tables(self, earlier: Tables | None = None) -> Iterator[Tables]:

@@ -82,6 +82,9 @@ class Together(Source):
     def version(self) -> Hashable:
         return self.ordered, *(part.version() for part in self.parts)
 
+    def extent(self) -> Extent:
+        return Extent(file_bytes=sum(part.extent().file_bytes for part in self.parts))
+
     def may_bring_exam(self) -> bool:
         return any(part.may_bring_exam() for part in self.parts)
 

@@ -35,7 +35,7 @@ def extent_of(path: Path) -> Extent:
             return _extent_of_parquet(path, size)
         is_table = path.suffix.lower() in (".csv", ".tsv")
         rows = first.count(b"\n" if is_table else b"\n{") * size // max(1, len(first))
-        return Extent(rows, size > limits.MAX_FILE_BYTES)
+        return Extent(rows, size > limits.MAX_FILE_BYTES, file_bytes=size)
     return Extent()
 
 
@@ -50,7 +50,7 @@ def _extent_of_parquet(path: Path, size: int) -> Extent:
         or unpacked > limits.MAX_UNPACKED_BYTES
         or about.num_rows * about.num_columns > limits.MAX_CELLS
     )
-    return Extent(about.num_rows, is_refused, has_columns=True)
+    return Extent(about.num_rows, is_refused, has_columns=True, file_bytes=size)
 
 
 def table_of(survey: Survey, options: ReadOptions) -> Table:

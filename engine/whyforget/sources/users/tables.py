@@ -17,6 +17,8 @@ from whyforget.model.store import TIMES, Store
 
 KEY_FIELDS = ("scope", "id", "position", *TIMES)
 KEY_BATCH = 250_000
+_NOT_PLAIN = r"[^0-9A-Za-z_:@/-]|^$"
+"""Any other name needs no cleaning."""
 
 
 class CannotNarrowError(Exception):
@@ -52,6 +54,7 @@ class Extent:
     """One process cannot read it whole."""
     has_columns: bool = False
     """Its users can be listed without reading their text."""
+    file_bytes: int = 0
 
 
 def key_columns(columns: Sequence[str], options: ReadOptions) -> dict[str, str]:
@@ -99,8 +102,10 @@ class Keys:
         if not self.is_grid:
             return trimmed(cells)
         distinct = cells.unique().drop_nulls() if field == "scope" else cells
-        dotted = distinct.filter(distinct.str.contains(".", literal=True))
-        self._endings[field] |= set(dotted.str.extract(r'^[\s="]*\d+\.(\d+)').drop_nulls() == "0")
+        odd = distinct.filter(distinct.str.contains(_NOT_PLAIN))
+        if odd.is_empty():
+            return cells
+        self._endings[field] |= set((odd.str.extract(r'^[\s="]*\d+\.(\d+)').drop_nulls() == "0").unique())
         if len(self._endings[field]) > 1:  # whether 7.0 is 7 would depend on which rows are read
             raise CannotNarrowError(f"its {field}s have both forms 7.0 and 7.1")
         names = trimmed(cleaned(field, distinct.str.replace_all("\r\n", "\n", literal=True)))
