@@ -205,6 +205,16 @@ def test_saving_a_study_of_one_user_saves_every_user(store, tmp_path, as_one):
     assert len(Study.open("workspace:bot", workspace=tmp_path / "w.db").store) == 5
 
 
+def test_importing_the_store_of_such_a_study_imports_every_user(store, tmp_path):
+    workspace = whyforget.Workspace(tmp_path / "w.db")
+    assert workspace.import_store(Study.open(store, scope="ana").store, "bot", actor="me").memories == 5
+
+
+def test_the_benchmark_compares_two_processes(cli):
+    *_, memory = cli("benchmark", "one-user", "--memories", 5000, "--repeats", 1, "--json").json["one_user"]
+    assert memory["ratio"] == pytest.approx(memory["measured"] / memory["yardstick"])
+
+
 def test_a_file_over_the_limit_gives_one_user_after_another_or_says_why_not(tmp_path, monkeypatch, cli):
     rows = [
         ROWS[n % 5] | {"id": f"m{n}", "text": random.Random(n).randbytes(4_000).hex()} for n in range(4_000)
@@ -228,6 +238,11 @@ def test_a_file_over_the_limit_gives_one_user_after_another_or_says_why_not(tmp_
         ("ask", "it forgot my allergy"),
         ("health",),
         ("forecast",),
+        ("recall", "nuts"),
+        ("compare",),
+        ("drift",),
+        ("summary",),
+        ("lineage",),
     ],
 )
 def test_commands_read_only_the_user_and_say_the_same(store, tmp_path, cli, command):

@@ -3,8 +3,10 @@
 import polars as pl
 import pytest
 
+from live_sql import LangGraphSqlite
 from one_user import never_whole
 from whyforget.api.parts import LARGE_VARIABLE
+from whyforget.sources import files
 
 SIZES = {"ana": 6, "benjamin": 3, "bernadette": 1}
 ROWS = [
@@ -67,6 +69,11 @@ def test_a_page_for_every_user_gives_the_command(serve, visit, store):
     assert page.app.code[0].value == f"whyforget report {store} --cap 2 --cluster local -o report.html"
 
 
+def test_one_user_cannot_be_saved_as_the_store(serve, visit, store):
+    serve(store)
+    assert "A snapshot holds every user" in visit("/?scope=ana").unfold("Save to the workspace").text
+
+
 def test_an_unknown_user_in_the_address_gets_a_suggestion(serve, visit, store):
     serve(store)
     page = visit("/?scope=anna")
@@ -90,3 +97,21 @@ def test_one_users_bad_row_leaves_the_others_open(serve, visit, tmp_path):
     page = visit("/?scope=benjamin")
     assert "row 8: the memory has no content" in page.errors[0]
     assert "ana likes tea" in page.set("Find a user", "ana").text
+
+
+def test_json_lines_open_a_user_by_where_their_lines_start(serve, visit, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_PIECE_BYTES", 300)
+    pl.DataFrame(ROWS).write_ndjson(path := tmp_path / "fleet.jsonl")
+    serve(path)
+    assert visit().headline.startswith("10 memories of 3 users")
+    assert "bernadette likes tea no. 0" in visit("/?scope=bernadette").text
+
+
+def test_a_live_store_is_listed_again_on_request(serve, visit, tmp_path):
+    live = LangGraphSqlite(tmp_path / "store.db", [(row["scope"], row["id"], row["content"]) for row in ROWS])
+    serve(live.name)
+    page = visit()
+    assert "Export the store as Parquet or JSON Lines first" in page.text
+    live.put([("cy", "m0", "Cy is new")])
+    assert page.press("refresh").headline.startswith("11 memories of 4 users")
+    assert "Cy is new" in page.set("Find a user", "cy").text

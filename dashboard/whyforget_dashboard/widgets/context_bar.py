@@ -42,8 +42,8 @@ def context_bar(view: View, page: StreamlitPage) -> None:
     with row:
         _store(view)
         file_button()
-        if not (is_large := large_store(view) is not None):  # a snapshot is of every user
-            save_to_workspace(view)
+        save_to_workspace(view)
+        is_large = large_store(view) is not None
         store, is_fleet = store_of(view), spans_fleet and study_of(view).is_fleet
         spans_scopes = spans_scopes or is_fleet
         study = study_of(view, every_scope=spans_scopes and view.scope not in store.scopes)

@@ -9,7 +9,7 @@ import streamlit as st
 from whyforget.model.errors import InputError
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import change, recorded_name, workspace
-from whyforget_dashboard.state.study import study_of
+from whyforget_dashboard.state.study import large_store, study_of
 from whyforget_dashboard.state.view import WORKSPACE, View, home_store, launch
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.asking import ask_first
@@ -22,6 +22,9 @@ def save_to_workspace(view: View) -> None:
 
 
 def _form(view: View) -> None:
+    if large_store(view):
+        show.text("A snapshot holds every user, and they are too many to open here. Use whyforget import.")
+        return
     with st.form("save", border=False):
         if recorded_name(view):
             show.text("The exam and the policy in view are saved with this store.", "note")

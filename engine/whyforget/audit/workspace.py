@@ -226,7 +226,7 @@ class Workspace:
         A known date gives it its place. Otherwise it is the newest, or comes `before` that snapshot.
         """
         snapshots.check_name(name)
-        store = given(store.without_estimates(), taken_at)
+        store = given(store.holding(None).without_estimates(), taken_at)
         with self.database.writing() as connection:
             row = snapshots.ensure_store(connection, name)
             seq = ledger.last(connection)[0] + 1

@@ -51,7 +51,8 @@ class Files(Source):
 
     def read(self, progress: Progress | None = None) -> Store:
         if isinstance(self.path, str) and Path(self.path).is_dir():
-            limits.check_memory(self.path, self.extent().memories)
+            if (extent := self.extent()).is_refused:
+                limits.check_memory(self.path, extent.memories)
             return given(dated(_read_folder(Path(self.path), self.options, progress)), self.exported)
         with limits.reading_an_upload() if isinstance(self.path, Upload) else nullcontext():
             file = File.read(self.path)
@@ -67,7 +68,9 @@ class Files(Source):
     def extent(self) -> Extent:
         each = [extent_of(path) for path in self._on_disk()]
         memories = sum(one.memories for one in each)
-        is_refused = any(one.is_refused for one in each) or not limits.fits_memory(memories)
+        is_refused = any(one.is_refused for one in each) or (
+            len(each) > 1 and not limits.fits_memory(memories)
+        )
         has_columns, size = any(one.has_columns for one in each), sum(one.file_bytes for one in each)
         return Extent(memories, is_refused, has_columns, size)
 
