@@ -9,15 +9,25 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.engine import Connection
 
+_ROWS_AT_ONCE = 5000
+
 
 def insert_rows(
     connection: Connection, table: sa.Table, rows: Sequence[tuple[Any, ...]], clause: str = ""
 ) -> None:
-    """Bulk rows, in the table's column order. Core compiles the statement once; the driver does the rest."""
-    if rows:
-        marks: sa.ColumnElement[Any] = sa.literal_column("?" if connection.dialect.name == "sqlite" else "%s")
-        statement = str(table.insert().values(dict.fromkeys(table.c.keys(), marks)).inline())
-        connection.exec_driver_sql(f"{statement} {clause}", list(rows))
+    """Bulk rows, in the table's column order."""
+    into = f"INSERT INTO {table.name} ({', '.join(table.c.keys())})"
+    if connection.dialect.name == "sqlite":
+        if rows:
+            connection.exec_driver_sql(
+                f"{into} VALUES ({', '.join('?' * len(table.c))}) {clause}", list(rows)
+            )
+        return
+    # A server is sent whole columns, since a statement for each row costs several times as much.
+    arrays = ", ".join(f"%b::{column.type.compile(connection.dialect)}[]" for column in table.c)
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        columns = tuple(map(list, zip(*rows[start : start + _ROWS_AT_ONCE], strict=True)))
+        connection.exec_driver_sql(f"{into} SELECT * FROM unnest({arrays}) {clause}", [columns])
 
 
 def among(connection: Connection, column: sa.ColumnElement[Any], values: list[Any]) -> sa.ColumnElement[bool]:
