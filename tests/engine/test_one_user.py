@@ -55,6 +55,7 @@ def test_only_that_user_is_held_yet_the_date_and_the_users_are_the_whole_stores(
     assert study.store.scopes == {"ana": 2, "ben": 2, "cy": 1}
     assert study.store.fingerprint == Study.open(store).store.fingerprint
     assert b"1 of 3 users" in study.report()
+    assert study.report() == Study.open(store).replace(scope="ana").report()
 
 
 def test_an_unknown_user_gets_the_same_suggestion(store):

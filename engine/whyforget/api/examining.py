@@ -16,8 +16,8 @@ from whyforget.exam.labels import label_counts, label_memories
 from whyforget.exam.rules import RuleReach, rule_reach
 from whyforget.formats.exam_tables import exam_table
 from whyforget.formats.exams import exam_toml
+from whyforget.formats.logs import read_log
 from whyforget.formats.retrieval_log import read_retrieval_log
-from whyforget.formats.text.file import File
 from whyforget.formats.writing import table_xlsx
 from whyforget.model.errors import Notice
 from whyforget.model.exam import Contains, Exam, MustKeep, Question, Reference
@@ -32,7 +32,7 @@ MOST_OFFERED = 300
 
 def exam_from_log(log: str | Path | Upload, options: ReadOptions | None = None) -> tuple[Exam, list[Notice]]:
     """A question for each search in a retrieval log, and notes on what was left out."""
-    exam, notices = read_retrieval_log(File.read(log), options or ReadOptions())
+    exam, notices = read_retrieval_log(read_log(log), options or ReadOptions())
     return exam, list(notices)
 
 
@@ -45,9 +45,7 @@ class Examining(Setting):
     def read_exam(self, file: str | Path | Upload, *, is_log: bool = False) -> tuple[Exam, list[Notice]]:
         """An exam file or retrieval log, with its questions' scopes fitted to this store, and notes."""
         options = ReadOptions(top=self.options.top)
-        exam, notices = (
-            questions_in(self.store, File.read(file), options) if is_log else (load_exam(file), ())
-        )
+        exam, notices = questions_in(self.store, read_log(file), options) if is_log else (load_exam(file), ())
         if len(self.store.scopes) > 1:
             exam = with_scopes(exam, scopes_of(exam, self.store.holding(self.scope, exam), self.scope))
         return without_scopes(exam) if is_log and list(self.store.scopes) == [""] else exam, list(notices)
