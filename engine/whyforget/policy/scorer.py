@@ -69,7 +69,7 @@ class Scorer:
     traits: ClassVar[tuple[Trait, ...]] = ()
     reads: ClassVar[tuple[str, ...]] = ()
     """The columns that `score` reads, where a replay should carry no others."""
-    words_read: ClassVar[tuple[str, ...] | None] = None
+    words_read: ClassVar[tuple[str | pl.Expr, ...] | None] = None
     """The columns that `word_terms` reads, so that memories alike in them are worded once. None is all."""
     edition: ClassVar[int] = 1
     """Rises when its rules or weights change. A `RecordedPolicy` asks for those of an earlier one."""

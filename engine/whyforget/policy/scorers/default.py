@@ -72,7 +72,8 @@ def request_and_use(row: Row) -> dict[str, Wording]:
 class Default(Scorer):
     traits = ("half-lives",)
     words_read = (
-        *("explicit", "procedure", "activity", "authority", "derived_from", "sources"),
+        *("explicit", "procedure", "activity", "authority", "sources"),
+        pl.col("derived_from").list.head(0),  # only whether it is given
         *("access_count", "access_count_origin", "undated_uses"),
         *(
             f"{signal}_{part}"
