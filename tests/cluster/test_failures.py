@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
@@ -97,6 +98,17 @@ def test_a_scheduler_with_no_worker_is_not_waited_for_forever(scheduler, cli, mo
     run = cli("inspect", "priya", "--cluster", scheduler)
     assert run.code == 2
     assert "has had no worker" in run.err
+
+
+def test_workers_that_are_out_of_memory_are_not_waited_for_forever(cli, monkeypatch):
+    monkeypatch.setattr(workers, "WAIT_SECONDS", 0)
+    pause_at_once = dask.config.set({"distributed.worker.memory.pause": 0.001})
+    with pause_at_once, local_cluster(1, 10**9) as address, Client(address, set_as_default=False) as client:
+        while any(each["status"] != "paused" for each in client.scheduler_info()["workers"].values()):
+            time.sleep(0.1)
+        run = cli("inspect", "priya", "--cluster", address)
+    assert run.code == 2
+    assert "every worker has paused for lack of memory" in run.err
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(cli, monkeypatch):

@@ -30,6 +30,9 @@ from whyforget.model.tallies import added_up, in_order
 from whyforget.sources.files import Files, files_in, passed_over
 from whyforget.sources.source import Source
 
+PARTITION_SHARE = 0.75
+"""A partition's size against a piece's. A forecast, which needs the most room, then fits well in 1 GB."""
+
 
 @dataclass(frozen=True)
 class _File:
@@ -53,7 +56,6 @@ class _File:
 def read_partitions(
     workers: Workers, source: Source, wanted: Wanted, piece_bytes: int = PIECE_BYTES
 ) -> Partitions:
-    """A partition is about as large as a piece, unless one user is larger."""
     if not (isinstance(source, Files) and isinstance(source.path, str)):
         raise CannotSplitError("the store is not one file or one folder of parts")
     if (options := source.options).group_namespaces:
@@ -65,7 +67,7 @@ def read_partitions(
     surveys = list(filter(None, workers.run(survey_file, calls, "Measuring the files")))
 
     pieces = [piece for survey in surveys for piece in survey.pieces]
-    count = max(1, math.ceil(sum(piece.size for piece in pieces) / piece_bytes))
+    count = max(1, math.ceil(sum(piece.size for piece in pieces) / (piece_bytes * PARTITION_SHARE)))
     loads = [(load, first, options, count) for first, load in _loads(pieces, piece_bytes)]
     shares = [workers.split(held, 1 + count) for load in loads for held in workers.start(share_out, [load])]
     reads = (read for load in workers.results([each[0] for each in shares], "Reading") for read in load)

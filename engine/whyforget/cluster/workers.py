@@ -20,6 +20,9 @@ Held = NewType("Held", object)
 WAIT_SECONDS = 30
 """For a first worker, or for another once the last has gone."""
 _GLANCE_SECONDS = 0.25
+_MORE_MEMORY = (
+    "Give each worker one thread and 1 GB, and 3 GB more for each million memories of the largest user"
+)
 
 
 class Workers:
@@ -60,8 +63,11 @@ class Workers:
                     self.wait_for_one()
 
     def wait_for_one(self) -> None:
+        """Dask would wait for ever for a worker to join, or for one that is out of memory to resume."""
         deadline = time.monotonic() + WAIT_SECONDS
-        while not self._client.nthreads():
+        while not any(map(_can_work, found := self._client.scheduler_info(n_workers=-1)["workers"].values())):
+            if time.monotonic() > deadline and found:
+                raise InputError("`cluster`", "every worker has paused for lack of memory", _MORE_MEMORY)
             if time.monotonic() > deadline:
                 problem = f"the scheduler has had no worker for {WAIT_SECONDS} seconds"
                 raise InputError("`cluster`", problem, "Start one with `dask worker ADDRESS --nthreads 1`")
@@ -77,13 +83,14 @@ class Workers:
             yield
         except (KilledWorker, MemoryError):
             problem = "one partition stopped every worker that tried it, most likely for lack of memory"
-            mend = (
-                "Give each worker one thread and 1 GB, or 1 GB for each million memories of the largest user"
-            )
-            raise InputError("`cluster`", problem, mend) from None
+            raise InputError("`cluster`", problem, _MORE_MEMORY) from None
         except (CancelledError, CommClosedError, ClosedClientError):
             mend = "Check that it is running, and run the command again"
             raise InputError("`cluster`", "the connection to the scheduler was lost", mend) from None
+
+
+def _can_work(worker: dict[str, Any]) -> bool:
+    return worker["status"] != "paused" or bool(worker["metrics"].get("task_counts", {}).get("executing"))
 
 
 def _key(name: str) -> str:
