@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 import tomllib
+import json
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -68,9 +69,15 @@ def test_the_snapshots_open_whole(workspace):
         (1, datetime(2026, 3, 31, tzinfo=UTC), 6),
         (2, datetime(2026, 4, 30, tzinfo=UTC), 7),
     ]
-    fields = ["scope", "id", "content", "type", "topic", "created_at", "access_count", "explicit", "metadata"]
+    fields = ["scope", "id", "content", "type", "topic", "created_at", "access_count", "explicit"]
     source = whyforget.load_store("march.jsonl").records.remove(id="code")
-    assert workspace.load("demo", 1).records.select(fields).rows() == source.select(fields).rows()
+    saved = workspace.load("demo", 1).records
+    assert saved.select(fields).rows() == source.select(fields).rows()
+    # A reader may space JSON as it likes. What was saved keeps its very text.
+    assert saved["metadata"].drop_nulls().to_list() == ['{"channel": "chat"}']
+    assert [text and json.loads(text) for text in saved["metadata"]] == [
+        text and json.loads(text) for text in source["metadata"]
+    ]
 
 
 def test_the_ledger_opens_whole_and_verifies(workspace):

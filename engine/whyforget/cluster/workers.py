@@ -70,7 +70,7 @@ class Workers:
                 raise InputError("`cluster`", "every worker has paused for lack of memory", _MORE_MEMORY)
             if time.monotonic() > deadline:
                 problem = f"the scheduler has had no worker for {WAIT_SECONDS} seconds"
-                raise InputError("`cluster`", problem, "Start one with `dask worker ADDRESS --nthreads 1`")
+                raise InputError("`cluster`", problem, "Start one with `dask worker ADDRESS`")
             time.sleep(_GLANCE_SECONDS)
 
     @contextmanager

@@ -23,7 +23,7 @@ def consequences(pruning: Pruning) -> Iterator[str]:
     if pruning.memories:
         yield (
             f"Only these snapshots hold {count(pruning.memories, 'memory')}. For such a memory, `why` and"
-            " `ask` will find no text and give no verdict; `log --id` will still list each decision on it."
+            " `ask` will find no text and give no verdict; the ledger will still list each decision on it."
         )
     if pruning.versions:
         yield (
