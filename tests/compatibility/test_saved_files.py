@@ -1,9 +1,9 @@
 """Files that version 1 wrote must open whole, for good. Never regenerate them to make a test pass."""
 
 import hashlib
+import json
 import shutil
 import tomllib
-import json
 from datetime import UTC, datetime
 from pathlib import Path
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import polars as pl
 
-from whyforget.cluster.job import Job, Planned
-from whyforget.cluster.partitions import Partitions
+from whyforget.cluster.job import Job, planned
+from whyforget.cluster.partitions import Partitions, Surroundings
 from whyforget.present.report.exports import DEMOTED, ORDER, PART_ROWS, demotions
 
 # Small enough that a range of users reads little more than its own rows.
@@ -20,7 +20,8 @@ def gather_demotions(partitions: Partitions, job: Job) -> Iterator[pl.DataFrame]
     with tempfile.TemporaryDirectory(prefix="whyforget-") as folder:
         files: list[Path] = []
         sizes = []
-        for file, size in partitions.workers.results(job.start(partitions, demote), "Listing the plan"):
+        started = [partitions.workers.start(demote, *call) for call in job.calls(partitions)]
+        for file, size in partitions.workers.results(started, "Listing the plan"):
             files.append(Path(folder) / f"{len(files)}.parquet")
             files[-1].write_bytes(file)
             sizes.append(size)
@@ -37,7 +38,7 @@ def gather_demotions(partitions: Partitions, job: Job) -> Iterator[pl.DataFrame]
             yield spooled.filter(pl.any_horizontal(pl.lit(False), *ranges)).collect().sort(ORDER)
 
 
-def demote(planned: Planned) -> tuple[bytes, pl.DataFrame]:
-    table, file = demotions(planned.plan), io.BytesIO()
+def demote(records: pl.DataFrame, around: Surroundings, job: Job) -> tuple[bytes, pl.DataFrame]:
+    table, file = demotions(planned(records, around, job).plan), io.BytesIO()
     table.write_parquet(file, row_group_size=_GROUP_ROWS)
     return file.getvalue(), table.group_by("status", "scope").len().cast({"len": pl.Int64})

@@ -10,8 +10,8 @@ import polars as pl
 
 from whyforget.analysis.forecast_future import arrivals_a_day
 from whyforget.analysis.inspection import Coverage, Inspection, coverage
-from whyforget.cluster.job import Job, Planned
-from whyforget.cluster.partitions import Partitions
+from whyforget.cluster.job import Job, planned
+from whyforget.cluster.partitions import Partitions, Surroundings
 from whyforget.model.errors import Notice
 from whyforget.model.record import IDENTITY, RECORD
 from whyforget.model.tallies import added_up, in_order
@@ -38,12 +38,13 @@ class Totals:
     cap_notices: tuple[Notice, ...]
 
 
-def total_up(planned: Planned) -> Totals:
-    plan, ranking = planned.plan, planned.plan.ranking
-    rows = [strongest_forgotten(plan)["row"], *([planned.evidence.links["row"]] if planned.evidence else [])]
+def total_up(records: pl.DataFrame, around: Surroundings, job: Job) -> Totals:
+    own = planned(records, around, job)
+    plan, ranking = own.plan, own.plan.ranking
+    rows = [strongest_forgotten(plan)["row"], *([own.evidence.links["row"]] if own.evidence else [])]
     of_note = ranking.memories[pl.concat(rows).drop_nulls().unique()]
     return Totals(
-        of_note=of_note.with_columns(row=planned.rows.gather(of_note["row"])),
+        of_note=of_note.with_columns(row=own.rows.gather(of_note["row"])),
         as_of_by_scope=ranking.as_of_by_scope,
         live_count=ranking.live_count,
         full_cap=ranking.full_cap,
@@ -109,7 +110,7 @@ class GatheredPlan(Plan):
 
 
 def gather_plan(partitions: Partitions, job: Job) -> GatheredPlan:
-    parts: list[Totals] = list(partitions.workers.results(job.start(partitions, total_up), "Ranking"))
+    parts: list[Totals] = partitions.workers.run(total_up, job.calls(partitions), "Ranking")
     memories = pl.concat((part.of_note for part in parts), how="diagonal_relaxed").sort("row")
     # The redactor knows a text that is cut short by the store's records.
     records = pl.concat([partitions.outline.records, memories.select(list(RECORD))]).unique(IDENTITY)

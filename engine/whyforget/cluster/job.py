@@ -1,6 +1,6 @@
 """What each partition is asked to rank by, and the plan that it makes of that."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -33,8 +33,8 @@ class Job:
     as_of: AsOf | None
     exam: Exam | None
 
-    def start(self, partitions: Partitions, task: Callable[..., object], *arguments: object) -> list[Held]:
-        """A task for each partition, which is given a `Planned` and the `arguments`."""
+    def calls(self, partitions: Partitions) -> Iterator[tuple[Held, Surroundings, "Job"]]:
+        """The arguments of `planned` for each partition. Its job has only its own users' questions."""
         asked: dict[int, list[Question]] = {number: [] for number in range(partitions.count)}
         exam = self.exam or Exam()
         for question, scope in zip(exam.questions, scopes_of(exam, partitions.outline), strict=True):
@@ -42,17 +42,12 @@ class Job:
                 (number,) = partition_of([scope], partitions.count)
                 asked[number].append(question.model_copy(update={"scope": scope}))
 
-        def own(number: int) -> tuple[object, ...]:
+        for number, held, around in partitions.each():
             theirs = Exam.model_construct(questions=tuple(asked[number]), rules=exam.rules, name=exam.name)
-            return replace(self, exam=self.exam and theirs), task, *arguments
-
-        return list(partitions.start(plan_partition, own))
+            yield held, around, replace(self, exam=None if self.exam is None else theirs)
 
 
-def plan_partition(
-    packed: bytes, around: Surroundings, job: Job, task: Callable[..., object], *arguments: object
-) -> object:
-    store, rows = around.opened(packed)
+def planned(records: pl.DataFrame, around: Surroundings, job: Job) -> Planned:
+    store, rows = around.opened(records)
     ranking = rank(store, job.policy, as_of=job.as_of)
-    evidence = None if job.exam is None else find_evidence(ranking, job.exam)
-    return task(Planned(cut(ranking), evidence, rows), *arguments)
+    return Planned(cut(ranking), None if job.exam is None else find_evidence(ranking, job.exam), rows)

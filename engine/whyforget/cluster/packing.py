@@ -1,4 +1,7 @@
-"""Values as compressed bytes, whose size Dask knows, and can therefore spill to disk in time."""
+"""Values as compressed bytes, whose size Dask knows, and which it can therefore spill to disk in time.
+
+Even a few rows of a frame would keep all the text of the frame that they came from in memory, unseen.
+"""
 
 import pickle
 from typing import Any

@@ -1,12 +1,11 @@
 """A store that lies in partitions on the workers, each of which opens as a store of its own."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import polars as pl
 
-from whyforget.cluster.packing import unpack, with_absent
+from whyforget.cluster.packing import with_absent
 from whyforget.cluster.positions import Positions
 from whyforget.cluster.sharing import by_partition, partition_of
 from whyforget.cluster.workers import Held, Workers
@@ -23,9 +22,9 @@ class Surroundings:
     """With no records, and with the partition's own events."""
     positions: Positions
 
-    def opened(self, packed: bytes) -> tuple[Store, pl.Series]:
+    def opened(self, held: pl.DataFrame) -> tuple[Store, pl.Series]:
         """Also each record's `row` in the whole store."""
-        records = self.positions.given_to(with_absent(unpack(packed)))
+        records = self.positions.given_to(with_absent(held))
         store = replace(self.store, records=records.drop("row"))
         assert store.whole
         whole = Whole(replace(store, whole=None).scopes, store.whole.landmarks)
@@ -37,15 +36,13 @@ class Partitions:
     workers: Workers
     count: int
     held: dict[int, Held]
-    """The packed records of each partition that has any."""
+    """The records of each partition that has any."""
     positions: Positions
     outline: Store
     """The store with its log, scopes, dates and notices, and only the records that were `Wanted`."""
 
-    def start(
-        self, task: Callable[..., object], arguments: Callable[[int], tuple[Any, ...]]
-    ) -> Iterator[Held]:
-        """A task for each partition, given its packed records, its `Surroundings` and its `arguments`."""
+    def each(self) -> Iterator[tuple[int, Held, Surroundings]]:
+        """Each partition's number, records and surroundings."""
         outline = self.outline
         bare = Store(
             name=outline.name,
@@ -57,9 +54,8 @@ class Partitions:
             whole=Whole({}, newest_times(outline.landmarks(), outline.read_at)),
         )
         events = by_partition(outline.events, self.count)
-        for number, packed in self.held.items():
-            around = Surroundings(replace(bare, events=events[number]), self.positions)
-            yield from self.workers.start(task, [(packed, around, *arguments(number))])
+        for number, held in self.held.items():
+            yield number, held, Surroundings(replace(bare, events=events[number]), self.positions)
 
     def with_users(self, scopes: Collection[str]) -> Store:
         """The outline, with all the records of these users."""
@@ -72,8 +68,8 @@ class Partitions:
         )
 
 
-def records_of(packed: bytes, positions: Positions, scopes: list[str]) -> pl.DataFrame:
-    return positions.given_to(with_absent(unpack(packed).filter(pl.col("scope").is_in(scopes))))
+def records_of(held: pl.DataFrame, positions: Positions, scopes: list[str]) -> pl.DataFrame:
+    return positions.given_to(with_absent(held.filter(pl.col("scope").is_in(scopes))))
 
 
 def _inferring_as(model: Store, store: Store) -> Store:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import groupby
@@ -9,7 +10,6 @@ from pathlib import Path
 
 import polars as pl
 
-from whyforget.cluster.packing import pack
 from whyforget.cluster.partitions import Partitions
 from whyforget.cluster.positions import Positions
 from whyforget.cluster.settling import Settled, settle_partition
@@ -68,8 +68,10 @@ def read_partitions(
 
     pieces = [piece for survey in surveys for piece in survey.pieces]
     count = max(1, math.ceil(sum(piece.size for piece in pieces) / (piece_bytes * PARTITION_SHARE)))
-    loads = [(load, first, options, count) for first, load in _loads(pieces, piece_bytes)]
-    shares = [workers.split(held, 1 + count) for load in loads for held in workers.start(share_out, [load])]
+    shares = [
+        workers.start_apart(1 + count, share_out, load, first, options, count)
+        for first, load in _loads(pieces, piece_bytes)
+    ]
     reads = (read for load in workers.results([each[0] for each in shares], "Reading") for read in load)
     files = _files(surveys, reads, is_alone=not paths)
     left_out = passed_over(top, paths, {file.survey.name for file in files})
@@ -80,11 +82,10 @@ def read_partitions(
         dict.fromkeys(("piece", "file", "first_row"), pl.UInt32),
         orient="row",
     )
-    (for_all,) = workers.start(bytes, [(pack(wanted),)])
+    for_all = workers.start(copy, wanted)  # so that it is sent only once
     halves = [
-        workers.split(held, 2)
+        workers.start_apart(2, settle_partition, layout, for_all, options, read_at, *theirs)
         for theirs in list(zip(*shares, strict=True))[1:]
-        for held in workers.start(settle_partition, [(layout, for_all, options, read_at, *theirs)])
     ]
     del shares  # so that each is freed as soon as its partition has it
     facts: list[Settled | None] = list(workers.results([each for each, _ in halves], "Sorting by user"))

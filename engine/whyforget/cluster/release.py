@@ -5,7 +5,6 @@ import hashlib
 from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 from whyforget.model.errors import InputError
 
@@ -39,9 +38,3 @@ def check_release(who: str, theirs: str, ours: str) -> None:
         problem = f"{who} has {theirs}, and this machine has {ours}"
         mend = "Install the same version on the scheduler and on every worker, and restart them"
         raise InputError("`cluster`", problem, mend)
-
-
-def run_under(ours: str, task: Callable[..., Any], *arguments: Any) -> Any:
-    """A worker may join after the others were checked."""
-    check_release("a worker", release(), ours)
-    return task(*arguments)

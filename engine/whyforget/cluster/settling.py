@@ -5,7 +5,7 @@ from datetime import datetime
 
 import polars as pl
 
-from whyforget.cluster.packing import pack, unpack, with_absent, without_absent
+from whyforget.cluster.packing import with_absent, without_absent
 from whyforget.cluster.wanted import Wanted
 from whyforget.formats.combine import once_each
 from whyforget.formats.future_dates import Postdated, postdated
@@ -36,10 +36,14 @@ class Settled:
 
 
 def settle_partition(
-    pieces: pl.DataFrame, wanted: bytes, options: ReadOptions, read_at: datetime, *shares: bytes | None
-) -> tuple[Settled | None, bytes | None]:
+    pieces: pl.DataFrame,
+    wanted: Wanted,
+    options: ReadOptions,
+    read_at: datetime,
+    *shares: pl.DataFrame | None,
+) -> tuple[Settled | None, pl.DataFrame | None]:
     """`pieces` has the `file` and `first_row` of each `piece` that counts. Positions are left as given."""
-    frames = [unpack(share) for share in shares if share]
+    frames = [share for share in shares if share is not None]
     if not frames:
         return None, None
     read = pl.concat(frames, how="diagonal").join(pieces, on="piece", maintain_order="left")
@@ -57,12 +61,11 @@ def settle_partition(
     store = Store(name="", format="", records=records.select(list(RECORD)), read_at=read_at)
     if early := postdated(store):
         early = Postdated(records["row"][early.row], early.content, early.at, early.number)
-    named: Wanted = unpack(wanted)
     position = pl.col("position")
     facts = Settled(
         scopes=records.group_by("scope").agg(pl.col("row").min(), records=pl.len()),
         landmarks=store.landmarks(),
-        wanted=named.among(records.select("row", *RECORD)),
+        wanted=wanted.among(records.select("row", *RECORD)),
         dropped=read["index"].filter(~read["index"].is_in(stacked["row"].implode())),
         clashes=pl.concat(clashes for _, clashes, _ in files),
         positions=stacked.group_by("file").agg(
@@ -72,4 +75,4 @@ def settle_partition(
         merged=merged,
         postdated=early,
     )
-    return facts, pack(without_absent(records))
+    return facts, without_absent(records)

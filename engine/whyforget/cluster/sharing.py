@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from whyforget.cluster.packing import pack, without_absent
+from whyforget.cluster.packing import without_absent
 from whyforget.formats.bad_rows import BadRows, Skipped
 from whyforget.formats.pieces import Piece, Survey, survey
 from whyforget.formats.records import check_values
@@ -79,7 +79,7 @@ def share_out(
     if not frames:
         return reads, *[None] * partitions
     shares = by_partition(pl.concat(frames, how="diagonal"), partitions)
-    return reads, *(pack(share) if share.height else None for share in shares)
+    return reads, *(share if share.height else None for share in shares)
 
 
 def locate(piece: Piece, options: ReadOptions, indices: Sequence[int]) -> list[str]:

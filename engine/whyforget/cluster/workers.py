@@ -8,14 +8,15 @@ from contextlib import AbstractContextManager, contextmanager
 from operator import getitem
 from typing import Any, NewType
 
-from whyforget.cluster.release import release, run_under
+from whyforget.cluster.packing import pack, unpack
+from whyforget.cluster.release import check_release, release
 from whyforget.model.errors import InputError
 from whyforget.model.progress import Progress
 
 Showing = Callable[[], AbstractContextManager[Progress | None]]
 """Opens a display of progress, for one stage."""
 Held = NewType("Held", object)
-"""A Dask future. Given to a task as an argument, it arrives as its value."""
+"""A task's packed result, on a worker. Given to another task as an argument, it arrives as its value."""
 
 WAIT_SECONDS = 30
 """For a first worker, or for another once the last has gone."""
@@ -29,19 +30,18 @@ class Workers:
     def __init__(self, client: Any, showing: Showing) -> None:
         self._client, self._showing = client, showing
 
-    def start(self, task: Callable[..., object], calls: Iterable[Sequence[Any]]) -> list[Held]:
-        """One task for each list of arguments."""
-        with self.explained():
-            return [
-                self._client.submit(run_under, release(), task, *arguments, key=_key(task.__name__))
-                for arguments in calls
-            ]
+    def start(self, task: Callable[..., object], *arguments: object) -> Held:
+        return self._submit(_run, task, arguments)
 
-    def split(self, whole: Held, size: int) -> list[Held]:
-        """The items of a task's tuple, held apart so that each can go its own way."""
-        keys = [_key("share") for _ in range(size)]
+    def start_apart(self, size: int, task: Callable[..., Sequence[object]], *arguments: object) -> list[Held]:
+        """For a task that gives `size` values, each of which is to go its own way."""
+        whole, keys = self._submit(_run_apart, task, arguments), [_key("part") for _ in range(size)]
         with self.explained():
             return list(self._client.map(getitem, [whole] * size, range(size), key=keys, priority=1))
+
+    def _submit(self, runner: Callable[..., object], task: Callable[..., object], arguments: Any) -> Held:
+        with self.explained():
+            return Held(self._client.submit(runner, release(), task, *arguments, key=_key(task.__name__)))
 
     def results(self, held: Sequence[Held], doing: str) -> Iterator[Any]:
         """In order, so that the fault which is raised is always the first."""
@@ -49,10 +49,11 @@ class Workers:
             for done, future in enumerate(held):
                 if progress:
                     progress(done / len(held), doing)
-                yield self._result(future)
+                yield unpack(self._result(future))
 
     def run(self, task: Callable[..., object], calls: Iterable[Sequence[Any]], doing: str) -> list[Any]:
-        return list(self.results(self.start(task, calls), doing))
+        """One task for each list of arguments."""
+        return list(self.results([self.start(task, *arguments) for arguments in calls], doing))
 
     def _result(self, future: Any) -> Any:
         with self.explained():
@@ -87,6 +88,19 @@ class Workers:
         except (CancelledError, CommClosedError, ClosedClientError):
             mend = "Check that it is running, and run the command again"
             raise InputError("`cluster`", "the connection to the scheduler was lost", mend) from None
+
+
+def _answer(ours: str, task: Callable[..., Any], arguments: Sequence[object]) -> Any:
+    check_release("a worker", release(), ours)  # it may have joined after the others were checked
+    return task(*(unpack(each) if isinstance(each, bytes) else each for each in arguments))
+
+
+def _run(ours: str, task: Callable[..., object], *arguments: object) -> bytes:
+    return pack(_answer(ours, task, arguments))
+
+
+def _run_apart(ours: str, task: Callable[..., Sequence[object]], *arguments: object) -> tuple[bytes, ...]:
+    return tuple(map(pack, _answer(ours, task, arguments)))
 
 
 def _can_work(worker: dict[str, Any]) -> bool:

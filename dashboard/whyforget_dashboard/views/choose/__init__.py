@@ -46,6 +46,8 @@ def page() -> None:
         st.markdown(f"Current cap ({unit_label(study.policy.unit)})", width="content")
         cap = bound_to_policy(view, "cap", "current-cap")
         st.number_input("Cap", 1, LARGEST_CAP, label_visibility="collapsed", width=150, **cap)
+        if section == "Backtest" and not study.goes_by_traffic:
+            chosen = None  # the exam's cap would stand over figures that argue for another
         if chosen not in (None, study.policy.cap):
             use = ({"cap": chosen},)
             st.button(

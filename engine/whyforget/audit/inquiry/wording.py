@@ -36,7 +36,9 @@ def word(case: Case, found: Found, policy: Policy) -> Wording:
     verdict, complaint = found.verdict, found.complaint
     if verdict is None:
         if not found.candidates and (remains := pruned.remains(case, complaint)):
-            return Wording("Its text is no longer held.", remains, "The ledger's log lists every entry about it.")
+            return Wording(
+                "Its text is no longer held.", remains, "The ledger's log lists every entry about it."
+            )
         said = _unsure(found) if found.candidates else _not_found(case, found)
         return replace(said, why=f"{said.why} {pruned.caution(case)}".strip())
     memory, loss = verdict.memory, verdict.loss
