@@ -126,3 +126,17 @@ def test_what_is_no_address_is_refused(cli, address):
     run = cli("inspect", "priya", "--cluster", address)
     assert run.code == 2
     assert "is not a cluster. Use local" in run.err
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_command_that_is_stopped_leaves_no_traceback_and_nothing_on_disk(tmp_path, stop):
+    path = write_lines(tmp_path / "fleet.jsonl", [{"content": f"Fact {n}"} for n in range(100_000)])
+    (scratch := tmp_path / "scratch").mkdir()
+    command = [sys.executable, "-m", "whyforget", "inspect", path, "--cluster", "local"]
+    settings = {"stderr": subprocess.PIPE, "text": True, "env": os.environ | {"TMPDIR": str(scratch)}}
+    with subprocess.Popen(command, process_group=0, **settings) as run:
+        assert "Measuring" in run.stderr.readline()
+        (os.killpg if stop == signal.SIGINT else os.kill)(run.pid, stop)  # as a terminal and `kill` do
+        assert "Traceback" not in run.stderr.read()
+    assert run.returncode == 128 + stop
+    assert list(scratch.iterdir()) == []

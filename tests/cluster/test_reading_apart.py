@@ -112,3 +112,46 @@ def test_what_only_one_process_can_read_is_told_apart(workers, tmp_path):
     )
     with pytest.raises(CannotSplitError, match="the log names no memories"):
         spread(workers, write_lines(tmp_path / "fleet.jsonl", fleet()), log=str(log))
+
+
+def outcome(study):
+    try:
+        return answers(study())
+    except InputError as fault:
+        return fault.problem.split(" (nor can")[0]
+
+
+@pytest.mark.parametrize("skip", [False, True])
+@pytest.mark.parametrize(
+    ("field", "early", "late"),
+    [
+        ("scope", ["1.0", "2.0"], ["1.0", "7.1"]),
+        ("importance", ["0.9"], ["high"]),
+        ("importance", ["high", *[None] * 29], ["low", *[None] * 29]),
+        ("created_at", ["03/04/2026"], ["03/25/2026"]),
+        ("created_at", ["03.04.2026"], ["03.25.2026"]),
+        ("created_at", ["25/03/2026"], ["03/25/2026"]),
+        ("access_count", ["1.234"], ["2,0"]),
+    ],
+)
+def test_how_a_file_is_written_is_judged_from_all_its_pieces(workers, tmp_path, field, early, late, skip):
+    values = [*(early * 30)[:30], *(late * 30)[:30]]
+    pl.DataFrame(fleet()).with_columns(pl.Series(field, values)).write_parquet(path := tmp_path / "f.parquet")
+    asked = {"policy": Policy(cap=3), "options": ReadOptions(skip_bad_rows=skip)}
+    shared = outcome(lambda: spread(workers, path, piece_bytes=8_000, **asked))
+    assert shared == outcome(lambda: Study.open(str(path), **asked))
+
+
+def test_a_folder_as_spark_writes_it_has_its_users_and_no_more(workers, tmp_path):
+    rows = pl.DataFrame({"id": ["a", "b"], "content": ["Vegan", "Cycles"]})
+    for folder, part in {
+        "day=1/user_id=ana%20b": rows,
+        "day=2/user_id=ana%20b": rows.clear(),
+        "day=2/user_id=bo": rows.drop("id"),
+        "_temporary/0/user_id=cy": rows,
+    }.items():
+        part.write_parquet(tmp_path / folder / "part-0.parquet", mkdir=True)
+    alone = Study.open(str(tmp_path), cap=1)
+    assert alone.store.scopes == {"ana b": 2, "bo": 2}
+    assert Study.open(str(tmp_path), scope="bo").inspect().memories == 2
+    assert answers(spread(workers, tmp_path, policy=Policy(cap=1))) == answers(alone)

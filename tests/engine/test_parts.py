@@ -48,3 +48,16 @@ def test_parts_are_never_written_into_the_store(tmp_path):
     write_lines(tmp_path / "part.jsonl", [{"content": "Vegan"}])
     with pytest.raises(InputError, match="it is a source"):
         Study.open(str(tmp_path)).export_to(f"{tmp_path}/plan/")
+
+
+def test_a_report_says_how_many_users_its_list_of_misses_leaves_out(tmp_path):
+    users = [f"user {n}" for n in range(26)]
+    memories = [
+        {"scope": user, "id": id, "content": id, "created_at": f"2026-01-0{day}"}
+        for user in users
+        for day, id in ((1, "old"), (2, "new"))
+    ]
+    searches = [{"time": "2026-01-05", "scope": user, "memory_ids": ["old"]} for user in users]
+    store, log = write_lines(tmp_path / "s.jsonl", memories), write_lines(tmp_path / "log.jsonl", searches)
+    by_user = Study.open(str(store), log=log, cap=1).report().decode().split("Misses by user")[1]
+    assert "1 more are not shown" in by_user.split("The misses")[0]

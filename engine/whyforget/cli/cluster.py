@@ -1,6 +1,8 @@
 """The option of the commands that can share their work among Dask workers."""
 
 import dataclasses
+import signal
+import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -31,6 +33,9 @@ class Clustered(Shared):
         from whyforget.cluster.connecting import connected
         from whyforget.cluster.sharing import CannotSplitError
 
+        # Being stopped must still stop local workers, and remove what they put on disk.
+        usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        self.closing.callback(signal.signal, signal.SIGTERM, usual)
         workers = self.closing.enter_context(connected(self.cluster, stage_progress))
         try:
             return open_spread(

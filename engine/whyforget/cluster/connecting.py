@@ -55,15 +55,14 @@ def connected(address: str, showing: Showing) -> Iterator[Workers]:
 @contextmanager
 def _quietly() -> Iterator[None]:
     """Dask logs every failure with a traceback. Ours are raised, with a mend."""
-    log = logging.getLogger("distributed")
-    level = log.level
-    log.setLevel(logging.CRITICAL + 1)
+    level = logging.root.manager.disable
+    logging.disable()
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="distributed")
             yield
     finally:
-        log.setLevel(level)
+        logging.disable(level)
 
 
 @contextmanager
@@ -81,8 +80,8 @@ def local_cluster(workers: int | None = None, limit_bytes: int | None = None) ->
         "distributed.worker.profile.enabled": False,
     }
     with (
-        dask.config.set(settings),
         tempfile.TemporaryDirectory(prefix="whyforget-") as folder,
+        dask.config.set(settings, temporary_directory=folder),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
@@ -90,7 +89,8 @@ def local_cluster(workers: int | None = None, limit_bytes: int | None = None) ->
             host="127.0.0.1",
             dashboard_address="127.0.0.1:0",  # its status page, which would otherwise take Dask's usual port
             scheduler_kwargs={"dashboard": False},
-            local_directory=folder,
+            # Ctrl-C reaches the workers too, and it is the command that should stop them.
+            preload=["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"],
             silence_logs=logging.CRITICAL + 1,
             env={"POLARS_MAX_THREADS": str(max(1, CPU_COUNT // workers))},
         ) as cluster,

@@ -10,24 +10,25 @@ from pathlib import Path
 
 import polars as pl
 
+from whyforget.cluster.loads import read_pieces
 from whyforget.cluster.partitions import Partitions
 from whyforget.cluster.positions import Positions
 from whyforget.cluster.settling import Settled, settle_partition
-from whyforget.cluster.sharing import CannotSplitError, PieceRead, locate, share_out, survey_file
+from whyforget.cluster.sharing import CannotSplitError, PieceRead, locate, survey_file
 from whyforget.cluster.wanted import Wanted
 from whyforget.cluster.workers import Held, Workers
 from whyforget.formats.bad_rows import MOST_LISTED, Skipped
 from whyforget.formats.combine import fingerprint_of_parts, format_of_parts
 from whyforget.formats.dating import given
 from whyforget.formats.future_dates import future_notices
-from whyforget.formats.pieces import PIECE_BYTES, Piece, Survey
+from whyforget.formats.pieces import PIECE_BYTES, Survey
 from whyforget.formats.records import id_taken
 from whyforget.formats.scopes import scope_notices
 from whyforget.model.errors import InputError, NotAStoreError, Notice
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store, Whole
 from whyforget.model.tallies import added_up, in_order
-from whyforget.sources.files import Files, files_in, passed_over
+from whyforget.sources.files import Files, files_in, passed_over, user_in
 from whyforget.sources.source import Source
 
 PARTITION_SHARE = 0.75
@@ -62,17 +63,17 @@ def read_partitions(
         raise CannotSplitError("`group_namespaces` needs every user at once")
     top = Path(source.path)
     paths = files_in(top) if top.is_dir() else []
-    named = [(str(path), path) for path in paths] if top.is_dir() else [(source.path, top)]
-    calls = [(name, path.absolute(), options, piece_bytes, not paths) for name, path in named]
+    named = (
+        [(str(path), path, user_in(path, top)) for path in paths]
+        if top.is_dir()
+        else [(source.path, top, "")]
+    )
+    calls = [(name, path.absolute(), options, piece_bytes, user, not paths) for name, path, user in named]
     surveys = list(filter(None, workers.run(survey_file, calls, "Measuring the files")))
 
-    pieces = [piece for survey in surveys for piece in survey.pieces]
-    count = max(1, math.ceil(sum(piece.size for piece in pieces) / (piece_bytes * PARTITION_SHARE)))
-    shares = [
-        workers.start_apart(1 + count, share_out, load, first, options, count)
-        for first, load in _loads(pieces, piece_bytes)
-    ]
-    reads = (read for load in workers.results([each[0] for each in shares], "Reading") for read in load)
+    size = sum(piece.size for survey in surveys for piece in survey.pieces)
+    count = max(1, math.ceil(size / (piece_bytes * PARTITION_SHARE)))
+    reads, shares = read_pieces(workers, surveys, options, count, piece_bytes)
     files = _files(surveys, reads, is_alone=not paths)
     left_out = passed_over(top, paths, {file.survey.name for file in files})
 
@@ -85,7 +86,7 @@ def read_partitions(
     for_all = workers.start(copy, wanted)  # so that it is sent only once
     halves = [
         workers.start_apart(2, settle_partition, layout, for_all, options, read_at, *theirs)
-        for theirs in list(zip(*shares, strict=True))[1:]
+        for theirs in shares
     ]
     del shares  # so that each is freed as soon as its partition has it
     facts: list[Settled | None] = list(workers.results([each for each, _ in halves], "Sorting by user"))
@@ -98,36 +99,20 @@ def read_partitions(
     return Partitions(workers, count, held, _positions(files, settled), outline)
 
 
-def _loads(pieces: Sequence[Piece], piece_bytes: int) -> Iterator[tuple[int, Sequence[Piece]]]:
-    """Small files go together, since each load has a share for every partition."""
-    first = size = 0
-    for number, piece in enumerate(pieces):
-        if number > first and size + piece.size > piece_bytes:
-            yield first, pieces[first:number]
-            first, size = number, 0
-        size += piece.size
-    yield first, pieces[first:]
-
-
-def _files(surveys: Sequence[Survey], reads: Iterator[PieceRead], *, is_alone: bool) -> list[_File]:
-    """Those that hold memories. The first fault is raised as soon as it is known."""
+def _files(surveys: Sequence[Survey], reads: Sequence[PieceRead], *, is_alone: bool) -> list[_File]:
+    """Those that hold memories."""
     files, piece, row = [], 0, 0
     for survey in surveys:
-        own: list[PieceRead] = []
-        for _, read in zip(survey.pieces, reads, strict=False):
-            own.append(read)
-            if read.fault and (is_alone or not isinstance(own[0].fault, NotAStoreError)):
-                raise read.fault
-        file = _File(survey, piece, row, own)
-        piece += len(own)
-        if not own[0].fault and any(read.rows > len(read.bad) for read in own):
-            files.append(file)
-            row += sum(read.rows for read in own)
-        elif not own[0].fault:
+        file = _File(survey, piece, row, reads[piece : piece + len(survey.pieces)])
+        piece += len(file.reads)
+        fault = next((read.fault for read in file.reads if read.fault), None)
+        if fault is None and all(read.rows == len(read.bad) for read in file.reads):
             fault = file.skipped.nothing_left(survey.name)
-            if is_alone or not isinstance(fault, NotAStoreError):
-                raise fault
-    list(reads)  # which ends the stage
+        if fault is None:
+            files.append(file)
+            row += sum(read.rows for read in file.reads)
+        elif is_alone or not isinstance(fault, NotAStoreError) or file.reads[0].rows:
+            raise fault
     return files
 
 

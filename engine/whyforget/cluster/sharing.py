@@ -11,6 +11,7 @@ from whyforget.cluster.packing import without_absent
 from whyforget.formats.bad_rows import BadRows, Skipped
 from whyforget.formats.pieces import Piece, Survey, survey
 from whyforget.formats.records import check_values
+from whyforget.formats.text.clues import Clues, Found
 from whyforget.model.errors import InputError, NotAStoreError, Notice
 from whyforget.model.reading import ReadOptions
 from whyforget.sources.files import store_among_files
@@ -34,11 +35,11 @@ def by_partition(rows: pl.DataFrame, partitions: int) -> list[pl.DataFrame]:
 
 
 def survey_file(
-    name: str, path: Path, options: ReadOptions, piece_bytes: int, is_alone: bool
+    name: str, path: Path, options: ReadOptions, piece_bytes: int, scope: str, is_alone: bool
 ) -> Survey | None:
     """None for a file that holds no memories, among others."""
     try:
-        found = survey(name, path, options, piece_bytes)
+        found = survey(name, path, options, piece_bytes, scope)
     except NotAStoreError:
         if is_alone:
             raise
@@ -50,6 +51,7 @@ def survey_file(
 
 @dataclass(frozen=True)
 class PieceRead:
+    clues: Clues
     rows: int = 0
     bad: list[int] = field(default_factory=list)
     """The indices of those that were skipped for a value."""
@@ -59,23 +61,34 @@ class PieceRead:
     fault: InputError | None = None
 
 
-def share_out(
-    pieces: Sequence[Piece], first: int, options: ReadOptions, partitions: int
-) -> tuple[object, ...]:
+@dataclass(frozen=True)
+class ToRead:
+    number: int
+    piece: Piece
+    scope: str
+    """The user that its folder names."""
+    known: Found
+    """The clues in all the pieces of its file, if they were read before."""
+
+
+def share_out(load: Sequence[ToRead], options: ReadOptions, partitions: int) -> tuple[object, ...]:
     """A `PieceRead` for each piece, then each partition's records, with their `piece` and `index` in it."""
     reads, frames = [], []
-    for number, piece in enumerate(pieces, first):
+    for each in load:
+        clues = Clues(each.known)
         try:
-            reading = piece.read(options)
-            bad = BadRows(reading.rows, options)
-            records, set_aside = check_values(reading.rows, options, bad)
+            reading = each.piece.read(options, clues)
+            rows = reading.rows.of_user(each.scope)
+            bad = BadRows(rows, options)
+            records, set_aside = check_values(rows, options, bad, clues)
         except InputError as fault:
-            reads.append(PieceRead(fault=fault.with_traceback(None)))
+            reads.append(PieceRead(clues, fault=fault.with_traceback(None)))
             continue
-        rows = reading.rows.cells.height
-        reads.append(PieceRead(rows, list(bad.faults), bad.skipped(), reading.notices, set_aside))
+        reads.append(
+            PieceRead(clues, len(rows.cells), list(bad.faults), bad.skipped(), reading.notices, set_aside)
+        )
         if records.height:
-            frames.append(without_absent(records).with_columns(piece=pl.lit(number, pl.UInt32)))
+            frames.append(without_absent(records).with_columns(piece=pl.lit(each.number, pl.UInt32)))
     if not frames:
         return reads, *[None] * partitions
     shares = by_partition(pl.concat(frames, how="diagonal"), partitions)

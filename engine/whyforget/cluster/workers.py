@@ -22,7 +22,7 @@ WAIT_SECONDS = 30
 """For a first worker, or for another once the last has gone."""
 _GLANCE_SECONDS = 0.25
 _MORE_MEMORY = (
-    "Give each worker one thread and 1 GB, and 3 GB more for each million memories of the largest user"
+    "Give each worker one thread and 1 GB, and 2 GB more for each million memories of the largest user"
 )
 
 

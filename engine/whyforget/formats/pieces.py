@@ -15,6 +15,7 @@ from whyforget.formats.nesting import SAMPLED
 from whyforget.formats.reader import Reading, RowReader
 from whyforget.formats.registry import fingerprint_of, read_rows, reader_for
 from whyforget.formats.text import limits
+from whyforget.formats.text.clues import Clues
 from whyforget.formats.text.file import File, opened
 from whyforget.formats.text.grid import parquet_grid
 from whyforget.formats.text.packed import opening
@@ -39,12 +40,12 @@ class Piece(ABC):
     """In bytes, once unpacked."""
 
     @abstractmethod
-    def read(self, options: ReadOptions) -> Reading: ...
+    def read(self, options: ReadOptions, clues: Clues | None = None) -> Reading: ...
 
 
 @dataclass(frozen=True, kw_only=True)
 class WholeFile(Piece):
-    def read(self, options: ReadOptions) -> Reading:
+    def read(self, options: ReadOptions, clues: Clues | None = None) -> Reading:
         with opened(self.path, self.name) as source:
             file = File(self.name, source.read(self.size), encoding=options.encoding)
         return read_rows(file, reader_for(file, options), options)
@@ -56,7 +57,7 @@ class Lines(Piece):
     first_line: int
     opening: bytes = field(repr=False)
 
-    def read(self, options: ReadOptions) -> Reading:
+    def read(self, options: ReadOptions, clues: Clues | None = None) -> Reading:
         with opened(self.path, self.name) as source:
             source.seek(self.start)
             lines = File(self.name, source.read(self.size), None, options.encoding, self.first_line)
@@ -71,11 +72,11 @@ class ParquetRows(Piece):
     start: int
     rows: int
 
-    def read(self, options: ReadOptions) -> Reading:
+    def read(self, options: ReadOptions, clues: Clues | None = None) -> Reading:
         with opening(self.name, "Parquet"):
             table = scan(self.path).slice(self.start, self.rows).collect()
         grid = parquet_grid(self.name, table, pl.int_range(len(table), eager=True) + self.start + 1)
-        return tables.read_cells(tables.with_paths(grid, options), options)
+        return tables.read_cells(tables.with_paths(grid, options), options, clues)
 
 
 def scan(path: Path) -> pl.LazyFrame:
@@ -89,9 +90,13 @@ class Survey:
     fingerprint: str
     """That of the store which the file alone would give."""
     pieces: tuple[Piece, ...]
+    scope: str = ""
+    """The user that its folder names."""
 
 
-def survey(name: str, path: Path, options: ReadOptions, piece_bytes: int = PIECE_BYTES) -> Survey | None:
+def survey(
+    name: str, path: Path, options: ReadOptions, piece_bytes: int = PIECE_BYTES, scope: str = ""
+) -> Survey | None:
     """None unless the file is JSON Lines, or Parquet, or small and in another plain format."""
     with opened(path, name) as source:
         size = source.seek(0, 2)
@@ -110,7 +115,8 @@ def survey(name: str, path: Path, options: ReadOptions, piece_bytes: int = PIECE
         pieces = tuple(_line_ranges(name, path, size, sample, piece_bytes))
     else:
         return None
-    return Survey(name, reader.name, fingerprint_of(_blocks(name, path, size), reader, options), pieces)
+    fingerprint = fingerprint_of(_blocks(name, path, size), reader, options, scope)
+    return Survey(name, reader.name, fingerprint, pieces, scope)
 
 
 def _holds_lines(opening: File, reader: RowReader) -> bool:

@@ -1,6 +1,7 @@
 """From a reader's rows to checked records. Every format passes through here."""
 
 import hashlib
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
@@ -10,6 +11,7 @@ from whyforget.formats.metadata import with_metadata_key, without_marks
 from whyforget.formats.rows import Rows
 from whyforget.formats.states import LIVE, RETIRING, with_states
 from whyforget.formats.text import limits
+from whyforget.formats.text.clues import Clues
 from whyforget.formats.text.spelling import Spelling
 from whyforget.formats.text.values import KINDS, read_column, trimmed, unreadable
 from whyforget.model.errors import InputError, Notice
@@ -17,6 +19,8 @@ from whyforget.model.reading import ReadOptions
 from whyforget.model.record import IDENTITY, RECORD, TIME
 from whyforget.model.tallies import Counted, Example, tallied
 from whyforget.model.text import quote
+
+_FITS, _SEVERAL_DO_NOT = "fits", "several do not"
 
 
 def derive_id(scope: str, content: str, occurrence: int) -> str:
@@ -26,7 +30,7 @@ def derive_id(scope: str, content: str, occurrence: int) -> str:
 
 def check_records(rows: Rows, options: ReadOptions) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
     bad = BadRows(rows, options)
-    records, set_aside = check_values(rows, options, bad)
+    records, set_aside = check_values(rows, options, bad, Clues())
     if records.is_empty():
         raise bad.skipped().nothing_left(rows.file)
     records, clashes, notices = settle(records, options)
@@ -40,7 +44,9 @@ def check_records(rows: Rows, options: ReadOptions) -> tuple[pl.DataFrame, tuple
     return records, bad.skipped().notices() + set_aside + notices
 
 
-def check_values(rows: Rows, options: ReadOptions, bad: BadRows) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
+def check_values(
+    rows: Rows, options: ReadOptions, bad: BadRows, clues: Clues
+) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
     """The good rows as records, each with its `index`. This needs no more than some rows of a file."""
     if rows.cells.is_empty():
         return RECORD.to_frame().with_row_index("index"), ()
@@ -52,7 +58,7 @@ def check_values(rows: Rows, options: ReadOptions, bad: BadRows) -> tuple[pl.Dat
     # Bad rows that are skipped must be noted in order.
     with ThreadPoolExecutor(1 if options.skip_bad_rows else pl.thread_pool_size()) as pool:
         records = pl.DataFrame(
-            list(pool.map(lambda name: _column(rows, name, options, bad, misfits), RECORD))
+            list(pool.map(lambda name: _column(rows, name, options, bad, misfits, clues), RECORD))
         )
     records = records.with_columns(without_marks(records["metadata"]))
     records, set_aside = _with_misfits_kept(records, rows, misfits)
@@ -84,12 +90,13 @@ def id_taken(place: str, id: str, first: str) -> InputError:
 
 
 def _column(
-    rows: Rows, name: str, options: ReadOptions, bad: BadRows, misfits: dict[str, pl.Series]
+    rows: Rows, name: str, options: ReadOptions, bad: BadRows, misfits: dict[str, pl.Series], clues: Clues
 ) -> pl.Series:
     cells: pl.Series | None = rows.cells.get_column(name, default=None)
     if cells is None or cells.null_count() == len(cells):
         return pl.Series(name, [None], dtype=RECORD[name]).new_from_index(0, rows.cells.height)
     if cells.dtype != pl.String:  # its reader has proved it valid
+        clues.note(f"fit of {name}", [_FITS])
         return cells
     if name not in KINDS:
         return cells if name == "content" else trimmed(cells)
@@ -100,8 +107,11 @@ def _column(
     )
     if name == "retired_as":
         cells = cells.str.to_lowercase().replace(RETIRING | dict.fromkeys(LIVE))
-    values, unread = read_column(name, cells, Spelling(options, label, rows.place, neighbours))
-    if name not in options.map and _is_something_else(name, label, cells.gather(unread), values):
+    values, unread = read_column(name, cells, Spelling(options, label, rows.place, neighbours, clues))
+    signs = _signs_of_fit(name, cells, values, unread, rows.locate)
+    clues.note(f"fit of {name}", signs)
+    may_not_fit = len(unread) and name not in options.map and _FITS not in signs
+    if may_not_fit and _is_something_else(clues.about(f"fit of {name}", signs), is_renamed=label != name):
         misfits[name] = cells
         return values
     later = 0 if options.skip_bad_rows else len(unread) - 1
@@ -109,11 +119,19 @@ def _column(
     return values
 
 
-def _is_something_else(name: str, label: str, unread: pl.Series, values: pl.Series) -> bool:
+def _signs_of_fit(
+    name: str, cells: pl.Series, values: pl.Series, unread: pl.Series, locate: Callable[[int], str]
+) -> list[str]:
+    """That the column holds its field, or that several cells do not, or the place of a lone one."""
+    is_dated = RECORD[name] == TIME and cells.gather(unread).str.contains(r"\d+[./-]\d+[./-]\d").any()
+    if is_dated or values.is_not_null().any():
+        return [_FITS]
+    return [_SEVERAL_DO_NOT] if len(unread) > 1 else [locate(index) for index in unread]
+
+
+def _is_something_else(signs: frozenset[str], *, is_renamed: bool) -> bool:
     """The column only shares a field's name. A lone slip, or a date that is wrongly written, is a bad row."""
-    if len(unread) < (2 if label == name else 1) or values.is_not_null().any():
-        return False
-    return RECORD[name] != TIME or not unread.str.contains(r"\d+[./-]\d+[./-]\d").any()
+    return _FITS not in signs and (is_renamed or _SEVERAL_DO_NOT in signs or len(signs) > 1)
 
 
 def _with_misfits_kept(

@@ -99,17 +99,20 @@ def formats_fitting(file: File) -> list[str]:
     return list(fitting.values())
 
 
-def read_store(file: File, options: ReadOptions | None = None, progress: Progress | None = None) -> Store:
-    """One file, exactly as it gives its memories: nothing is inferred here."""
+def read_store(
+    file: File, options: ReadOptions | None = None, progress: Progress | None = None, *, scope: str = ""
+) -> Store:
+    """One file as it gives its memories, with nothing inferred. `scope` is for those that have none."""
     options = options or ReadOptions()
     file = file.with_encoding(options.encoding)
     tell = progress or (lambda _done, _doing: None)
     reader = reader_for(file, options)
     tell(0.1, "Reading rows")
     reading = read_rows(file, reader, options)
+    reading = replace(reading, rows=reading.rows.of_user(scope))
     tell(0.6, "Checking values")
     with ThreadPoolExecutor(1) as aside:  # checking leaves a core free
-        fingerprint = aside.submit(fingerprint_of, [file.data, file.wal or b""], reader, options)
+        fingerprint = aside.submit(fingerprint_of, [file.data, file.wal or b""], reader, options, scope)
         store = store_from(reading, file.name, reader.name, options)
     return dated(replace(store, fingerprint=fingerprint.result()), file)
 
@@ -137,8 +140,9 @@ def read_rows(file: File, reader: RowReader, options: ReadOptions) -> Reading:
     return replace(reading, notices=(Notice("guessed-encoding", message), *reading.notices))
 
 
-def fingerprint_of(data: Iterable[bytes], reader: RowReader, options: ReadOptions) -> str:
+def fingerprint_of(data: Iterable[bytes], reader: RowReader, options: ReadOptions, scope: str) -> str:
     digest = hashlib.sha256((reader.name + options.model_dump_json(exclude={"dated", "in_order"})).encode())
+    digest.update(scope.encode(errors="replace"))
     for block in data:
         digest.update(block)
     return digest.hexdigest()

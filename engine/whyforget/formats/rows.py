@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from typing import Any
 
@@ -32,6 +32,13 @@ class Rows:
     """Rows that the reader left out, with `skip_bad_rows`."""
     columns: Mapping[str, str] | None = None
     """The file's own name for a field, for messages."""
+
+    def of_user(self, scope: str) -> "Rows":
+        """Those that name no user are this one's."""
+        if not scope or self.cells.is_empty():
+            return self
+        given = ["scope"] if "scope" in self.cells.columns else []
+        return replace(self, cells=self.cells.with_columns(scope=pl.coalesce(*given, pl.lit(scope))))
 
     def place(self, index: int) -> str:
         return f"{self.file}, {self.locate(index)}"

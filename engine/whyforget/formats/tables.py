@@ -11,6 +11,7 @@ from whyforget.formats.nesting import SAMPLED, as_object, as_text, sample_column
 from whyforget.formats.reader import Reading, RowReader
 from whyforget.formats.rows import Rows, dump_json, merged_metadata
 from whyforget.formats.systems.sqlite import is_database, read_table, table_names
+from whyforget.formats.text.clues import Clues
 from whyforget.formats.text.delimited import layout_of
 from whyforget.formats.text.file import File
 from whyforget.formats.text.grid import Grid, is_table, read_grid
@@ -56,12 +57,12 @@ def _read(file: File, options: ReadOptions) -> Reading:
     return read_cells(store_grid(file, options), options)
 
 
-def read_cells(grid: Grid, options: ReadOptions) -> Reading:
+def read_cells(grid: Grid, options: ReadOptions, clues: Clues | None = None) -> Reading:
     check_map(grid.file, grid.cells.columns, options.map)
     mapping = map_fields(grid.cells.columns, options.map)
     if "content" not in mapping:
         raise no_content_column(grid.file, grid.cells.columns, sample_of(grid))
-    cells = {field: cleaned(field, grid.cells[column]) for field, column in mapping.items()}
+    cells = {field: cleaned(field, grid.cells[column], clues) for field, column in mapping.items()}
     others = grid.cells.drop(set(mapping.values()))
     if "metadata" in cells:
         extras = others.iter_rows(named=True) if others.width else ({} for _ in range(len(grid.cells)))
@@ -76,7 +77,7 @@ def read_cells(grid: Grid, options: ReadOptions) -> Reading:
     return Reading(with_metadata_signals(rows), notices=grid.notices)
 
 
-def cleaned(field: str, cells: pl.Series) -> pl.Series:
+def cleaned(field: str, cells: pl.Series, clues: Clues | None = None) -> pl.Series:
     """Undo what a spreadsheet does to names and ids."""
     cells = cells.str.strip_chars()
     if field in ("type", "topic", "superseded_by", "metadata"):
@@ -88,7 +89,9 @@ def cleaned(field: str, cells: pl.Series) -> pl.Series:
     if field in ("id", "scope", "superseded_by", "derived_from"):
         cells = cells.str.replace(r'^="([^"]*)"$', "$1")
         # 7.0 is the id 7, unless ids such as 7.1 show that the point belongs to them.
-        if not cells.str.contains(r"^\d+\.(?:[1-9]|\d\d)").any():
+        clues, question = clues or Clues(), f"point in {field}"
+        clues.note(question, signs := ["belongs"] * cells.str.contains(r"^\d+\.(?:[1-9]|\d\d)").any())
+        if cells.str.ends_with(".0").any() and not clues.about(question, signs):
             return cells.str.replace(r"^(\d+)\.0$", "$1")
     return cells
 

@@ -5,6 +5,8 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
+from unicodedata import normalize
+from urllib.parse import unquote
 
 import polars as pl
 
@@ -12,6 +14,7 @@ from whyforget.formats import locomo
 from whyforget.formats.combine import combine
 from whyforget.formats.dating import dated, given
 from whyforget.formats.exams import read_exam
+from whyforget.formats.fields import map_fields
 from whyforget.formats.pieces import Survey, WholeFile, survey
 from whyforget.formats.registry import read_store
 from whyforget.formats.text import limits
@@ -81,6 +84,8 @@ class Files(Source):
         if earlier and earlier.stamp == stamp:
             yield earlier
             return
+        if top.is_dir() and any(user_in(path, top) for path in paths):
+            raise CannotNarrowError("its users are named by subfolders")
         named = [(str(path), path) for path in paths] if top.is_dir() else [(str(self.path), top)]
         surveys = list(filter(None, (self._survey(name, path, top.is_dir()) for name, path in named)))
 
@@ -157,13 +162,26 @@ def files_in(folder: Path) -> list[Path]:
         # An agent reads its index before the files that it points to.
         key=lambda path: (path.name not in ("CLAUDE.md", "MEMORY.md"), path),
     )
-    return [path for path in paths if not any(part[0] == "." for part in path.relative_to(folder).parts)]
+    return [path for path in paths if not any(map(_is_hidden, path.relative_to(folder).parts))]
 
 
-def store_among_files(path: Path, options: ReadOptions) -> Store | None:
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name == "_temporary"  # where Spark writes what may yet be thrown away
+
+
+def user_in(path: Path, folder: Path) -> str:
+    """The user that a subfolder such as `user_id=ana` names, as Hive and Spark write it; else nobody."""
+    pairs = (name.partition("=") for name in path.relative_to(folder).parent.parts)
+    named = {
+        key: unquote(value) for key, _, value in pairs if value and value != "__HIVE_DEFAULT_PARTITION__"
+    }
+    return normalize("NFC", named.get(map_fields(named, {}).get("scope", ""), "").strip())
+
+
+def store_among_files(path: Path, options: ReadOptions, scope: str = "") -> Store | None:
     """None for a file that a folder of memories may well have, and that holds none."""
     try:
-        store = read_store(File.read(path), options)
+        store = read_store(File.read(path), options, scope=scope)
     except NotAStoreError:
         return None
     return None if _is_about_the_folder(path, store) else store
@@ -185,7 +203,7 @@ def _read_folder(folder: Path, options: ReadOptions, progress: Progress | None) 
     for done, path in enumerate(paths):
         if progress:
             progress(done / len(paths), f"Reading file {done + 1:,} of {len(paths):,}")
-        if (store := store_among_files(path, options)) is not None:
+        if (store := store_among_files(path, options, user_in(path, folder))) is not None:
             stores.append(store)
     return _as_folder(folder, paths, stores)
 

@@ -110,7 +110,9 @@ def _order(cells: pl.Series, spelling: Spelling) -> str:
 
     if spelling.options.date_order or not (own := days(cells)):
         return spelling.options.date_order or "dmy"
-    orders = proven(own) or proven(*map(days, spelling.neighbours))
+    spelling.clues.note("order of dates", proof := proven(own))
+    orders = spelling.clues.about(f"order of {spelling.column}", proof)
+    orders = orders or spelling.clues.about("order of dates", proven(*map(days, spelling.neighbours)))
     doubtful = [day for day, fits in own.items() if len(set(fits.values())) > 1]
     if len(orders) == 1 or not (orders or any(not re.search(r"\d\.", day) for day in doubtful)):
         return min(orders, default="dmy")  # countries that write dots put the day first

@@ -43,10 +43,10 @@ def _bare(cells: pl.Series) -> pl.Series:
 def _decimal_mark(cells: pl.Series, spelling: Spelling) -> str:
     if spelling.options.decimal:
         return spelling.options.decimal
-    for columns in ((cells,), spelling.neighbours):
-        marks = [mark for mark, proof in _PROOF.items() if any(c.str.contains(proof).any() for c in columns)]
-        if len(marks) == 1:
-            return marks[0]
+    for question, columns in ((f"mark of {spelling.column}", (cells,)), ("mark", spelling.neighbours)):
+        proven = [mark for mark, proof in _PROOF.items() if any(c.str.contains(proof).any() for c in columns)]
+        if len(marks := spelling.clues.about(question, proven)) == 1:
+            return min(marks)
     doubtful = cells.str.contains(_EITHER_WAY).arg_true()
     # 1,234 is a whole number only if its comma marks thousands.
     if doubtful.is_empty() or cells.gather(doubtful).str.contains(r",0*[1-9]").any():

@@ -145,7 +145,7 @@ def read_parquet(file: File) -> pl.DataFrame:
             limits.check_unpacked_size(file.name, size)
             batch.validate(full=True)
             frames.append(pl.DataFrame(batch))
-        return pl.concat(frames, rechunk=True) if frames else pl.DataFrame()
+        return pl.concat(frames, rechunk=True) if frames else pl.DataFrame(parquet.schema_arrow.empty_table())
 
 
 def as_cells(table: pl.DataFrame) -> pl.DataFrame:

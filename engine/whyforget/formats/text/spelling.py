@@ -1,11 +1,12 @@
 """What a column's parser may consult when a value can be read in two ways."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
+from whyforget.formats.text.clues import Clues
 from whyforget.model.reading import ReadOptions
 
 
@@ -16,6 +17,7 @@ class Spelling:
     place: Callable[[int], str]
     neighbours: tuple[pl.Series, ...] = ()
     """The file's other dates, or its other numbers: one file is written one way."""
+    clues: Clues = field(default_factory=Clues)
 
 
 def each_distinct(cells: pl.Series, parse: Callable[[str], Any], dtype: pl.DataType) -> pl.Series:

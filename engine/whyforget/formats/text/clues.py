@@ -1,0 +1,34 @@
+"""What the rows of a file show about how it is written, so that its pieces are all read in one way."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+
+Found = Mapping[str, frozenset[str]]
+"""From a question, such as the order of a column's dates, to the clues that bear on it."""
+
+
+@dataclass(frozen=True)
+class Clues:
+    """Those of one piece. A file that is read whole has none from `elsewhere`."""
+
+    elsewhere: Found = field(default_factory=dict)
+    found: dict[str, set[str]] = field(default_factory=dict)
+    asked: set[str] = field(default_factory=set)
+
+    def note(self, question: str, clues: Iterable[str]) -> None:
+        self.found.setdefault(question, set()).update(clues)
+
+    def about(self, question: str, clues: Collection[str]) -> frozenset[str]:
+        """These clues and those from elsewhere, for a piece whose reading depends on them."""
+        self.note(question, clues)
+        self.asked.add(question)
+        return self.elsewhere.get(question, frozenset()).union(clues)
+
+    def would_learn_from(self, known: Found) -> bool:
+        return any(
+            known[each].difference(self.found[each], self.elsewhere.get(each, ())) for each in self.asked
+        )
+
+
+def pooled(known: Found, clues: Clues) -> Found:
+    return {**known, **{each: known.get(each, frozenset()) | found for each, found in clues.found.items()}}
