@@ -16,7 +16,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 PATIENCE_MS = 60_000
 """For the server's work. Only a test that fails waits this long."""
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=PATIENCE_MS)
 
 
 def free_port():
@@ -80,7 +80,7 @@ class Tab:
         self.requests = []
         self.script_errors = []
         self.reruns = Reruns(page)
-        page.set_default_timeout(20_000)
+        page.set_default_timeout(PATIENCE_MS)
         page.add_init_script(path=Path(__file__).with_name("quiet.js"))
         page.on("request", lambda request: self.requests.append(request.url))
         page.on("pageerror", lambda error: self.script_errors.append(error))
