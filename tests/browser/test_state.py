@@ -160,3 +160,11 @@ def test_a_form_writes_once_when_two_clicks_come_before_the_answer(tab, cli, tmp
         button.evaluate("(button) => { button.click(); setTimeout(() => button.click()); }")
         expect(tab.settle().page.get_by_text("No status changed")).to_have_count(0)  # a second pass's news
     assert Workspace(workspace).saved_policy("mine").cap == 3
+
+
+def test_a_double_click_on_a_section_opens_it(tab, server):
+    tab.open(f"{server}/choose")
+    tab.page.get_by_text("Defend", exact=True).first.dblclick()
+    expect(tab.page).to_have_url(re.compile("section=Defend"))
+    tab.settle()
+    expect(tab.page.get_by_text("Keep it defended in CI")).to_be_visible()

@@ -104,12 +104,12 @@ def section_chooser(view: View, sections: Sequence[str], opening: str | None = N
     opening = opening or sections[0]
     current = view.section if view.section in sections else opening
 
-    def choose(section: str | None) -> None:
-        view.section = None if section == opening else section or view.section
+    def choose(section: str) -> None:
+        view.section = None if section == opening else section
         view.part = None
 
     st.segmented_control(
-        "Section", sections, label_visibility="collapsed", **bound("section", current, choose)
+        "Section", sections, required=True, label_visibility="collapsed", **bound("section", current, choose)
     )
     return str(current)
 
