@@ -14,7 +14,7 @@ def test_from_a_store_with_no_exam_to_a_downloaded_report(tab, server, tmp_path)
     expect(tab.page.get_by_role("status").first).to_contain_text("capacity", ignore_case=True)
     tab.section("Exam").press("Add the starter rules")
     expect(tab.answer).to_contain_text("Set the cap to 35 memories")
-    tab.press("Use cap 35").section("Defend").press("Download…")
+    tab.press("Use a cap of 35 memories").section("Defend").press("Download…")
     with tab.page.expect_download() as download:
         tab.press("Download the report")
     report = Path(download.value.path()).read_text()
@@ -41,7 +41,7 @@ def test_the_terms_are_in_view_with_the_cap_that_they_move_and_the_new_chart_hov
 
     point = tab.settle().part("sweep").locator(".js-line").bounding_box()
     tab.page.mouse.move(point["x"] + 2, point["y"] + point["height"] - 2, steps=3)
-    expect(tab.part("sweep").locator(".hovertext")).to_have_text("cap 1: 0 of 2 critical")
+    expect(tab.part("sweep").locator(".hovertext")).to_have_text("cap of 1 memories: 0 of 2 critical")
 
     expect(new_tab().open(tab.page.url).part("margin")).to_contain_text("100%")
 

@@ -17,4 +17,4 @@ def test_a_cap_typed_without_enter_is_the_one_downloaded(tab, server, held_ms):
             tab.press(label)
         files.append(Path(download.value.path()).read_text())
     assert tomllib.loads(files[0])["cap"] == 12
-    assert "This report examines cap 12" in files[1]
+    assert "This report examines a cap of 12 memories" in files[1]

@@ -44,4 +44,4 @@ def test_a_cap_typed_without_enter_survives_switch(tab, server):
     tab.open(f"{server}/policies?store=support-fleet")
     tab.page.get_by_role("spinbutton", name="Cap").fill("66")
     tab.press("Switch to informative")
-    expect(tab.answer).to_contain_text("At cap 66, no policy beats informative")
+    expect(tab.answer).to_contain_text("At a cap of 66 memories, no policy beats informative")

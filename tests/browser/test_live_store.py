@@ -19,7 +19,7 @@ def test_from_a_live_store_to_a_cap_in_effect_and_back(tab, tmp_path):
         expect(tab.answer).to_contain_text("A cap of 5 memories is the smallest")
         tab.press("Save to the workspace").page.get_by_role("textbox", name="Name").fill("bot")
         tab.page.get_by_role("button", name="Save", exact=True).click()
-        tab.settle().press("Sign off…").press("Sign off cap 4").press("Preview the pass")
+        tab.settle().press("Sign off…").press("Sign off a cap of 4 memories").press("Preview the pass")
         expect(tab.page.get_by_role("dialog")).to_contain_text("This would hide 1 memory.")
         assert live.marked() == set()
         tab.page.get_by_role("button", name="Put it into effect").dblclick()

@@ -49,7 +49,7 @@ def test_the_tour_is_walked_by_keyboard_and_gives_the_view_back(new_tab, cli, tm
         arrive(7, "searches")
         expect(tab.part("tour")).to_contain_text("support-fleet")
         keyboard.press("PageDown")
-        arrive(8, "cap 16 would evict it")
+        arrive(8, "a cap of 16 memories would evict it")
         keyboard.press("PageDown")
         expect(tab.settle().part("tour")).to_be_in_viewport(ratio=1)
         keyboard.press("PageUp")

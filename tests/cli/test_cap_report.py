@@ -81,7 +81,7 @@ def test_redaction_leaves_no_word_of_the_users(cli, arguments):
 def test_the_report_gives_the_decision_and_examines_the_cap(cli):
     page = own_part(written(cli, "priya", "--cap", 16))
     assert "Set the cap to 20 memories." in page
-    assert "Failed. At cap 16" in page
+    assert "Failed. At a cap of 16 memories" in page
     assert "default-src 'none'" in page
 
 

@@ -51,7 +51,7 @@ def test_the_documented_pytest_example_passes_and_can_fail():
     Path("policy.toml").write_text("cap = 3")
     names["test_the_cap_keeps_what_matters"]()
     Path("policy.toml").write_text("cap = 2")
-    with pytest.raises(AssertionError, match="takes cap 3"):
+    with pytest.raises(AssertionError, match="takes 3 memories"):
         names["test_the_cap_keeps_what_matters"]()
 
 
@@ -60,7 +60,7 @@ def test_the_plan_lists_evicted_and_faded_apart(cli):
         assert cli("export", "store.jsonl", "--cap", 2, "-o", name).code == 0
     rows = json.loads(Path("plan.json").read_bytes())["demote"]
     assert [(row["id"], row["status"], row["tier"], row["cause"], row["reason"]) for row in rows] == [
-        ("=c", "evicted", "working", "simulated", "Rank 3 is past cap 2; cap 3 would keep it."),
+        ("=c", "evicted", "working", "simulated", "Rank 3 is past a cap of 2 memories; a cap of 3 would keep it."),
         (
             "old",
             "faded",

@@ -27,14 +27,14 @@ def test_recency_lets_a_nightly_import_push_out_what_is_in_use():
     assert memories.filter(kept_by="recency")["id"].to_list() == ["new3", "new4"]
     assert result.questions.rows.select("id", "kept_by").rows() == [("q", "default")]
     assert [result.standings.by_name[name].minimum_cap for name in ("default", "recency")] == [2, 7]
-    assert result.sentence == "At cap 5, default passes 1 of 1 question; recency passes 0."
+    assert result.sentence == "At a cap of 5 memories, default passes 1 of 1 question; recency passes 0."
     assert study.replace(cap=7).compare().sentence == (
-        "At cap 7, default ties on critical questions, and passes the exam from cap 2; recency needs 7."
+        "At a cap of 7 memories, default ties on critical questions, and passes the exam from 2 memories; recency needs 7."
     )
     settled = study.switch_to("default").compare()
     assert settled.better == []
     assert settled.sentence.endswith(
-        "no policy beats default, which passes 1 of 1 question, and the exam from cap 2."
+        "no policy beats default, which passes 1 of 1 question, and the exam from 2 memories."
     )
 
 
@@ -57,7 +57,7 @@ def test_headline_table_rival_and_command_follow_one_rule(cli, cap):
     assert result.better == printed["better"] == ["informative"]
     assert result.names == tuple(printed["between"]["names"]) == ("default", "informative")
     assert result.sentence == printed["answer"]
-    assert result.sentence.startswith(f"At cap {cap}, informative ")
+    assert result.sentence.startswith(f"At a cap of {cap} memories, informative ")
     assert result.standings.table(cap)["policy"].to_list() == [one["name"] for one in printed["policies"]]
 
 
@@ -144,7 +144,7 @@ def test_the_command(cli, tmp_path):
     result = cli("compare", "priya", "--cap", 10, "--json").json
     assert {one["name"] for one in result["policies"]} == set(SCORERS)
     assert result["policies"][0]["passed"] <= next(p["passed"] for p in result["ceiling"] if p["cap"] == 10)
-    assert cli("compare", "priya").out.startswith("At cap 20, ")
+    assert cli("compare", "priya").out.startswith("At a cap of 20 memories, ")
     assert cli("compare", "priya", "--between", "default", "nope").code == 2
     (path := tmp_path / "store.jsonl").write_text(jsonl(NIGHTLY_IMPORT))
     out = cli("compare", path, "--cap", 5, "--between", "default", "recency").out

@@ -33,7 +33,7 @@ def test_a_rule_counts_users_who_lose_one_and_the_faded_apart():
     allergies = [memory("a", age, scope=user, content="Nut allergy") for user, age in ages.items()]
     ranking = rank(store_of(*allergies, *(memory("b", scope=user) for user in ages)))
     reach = rule_reach(ranking, typed_rule("", "allerg, "))
-    assert "3 memories for 3 users; cap 1 loses one for 2 users." in reach.sentence(1)
+    assert "3 memories for 3 users; a cap of 1 memory loses one for 2 users." in reach.sentence(1)
     assert "loses none. Apart from that, 1 has faded for 1 user" in reach.sentence(2)
 
 
@@ -105,7 +105,7 @@ def test_ids_tell_a_question_its_scope_or_it_is_refused():
     store = store_of(memory("a", scope="ana"), memory("a", scope="bo"), memory("b", scope="bo"))
     settled = Study.open(store, exam=exam_of({"id": "q", "needs": ["a", "b"]}))
     assert settled.graded().questions["scope"].to_list() == ["bo"]
-    with pytest.raises(InputError, match="names no scope"):
+    with pytest.raises(InputError, match="names no user"):
         Study.open(store, exam=exam_of({"id": "q", "needs": "a"})).graded()
 
 

@@ -80,7 +80,7 @@ def test_answers(case, text, headline, cause):
 
 def test_a_simulation_follows_the_evidence(case):
     answer = case.replace(cap=1).ask("tea in March")
-    assert answer.sentence == "Stored throughout March 2026, but cap 1 would evict it."
+    assert answer.sentence == "Stored throughout March 2026, but a cap of 1 memory would evict it."
     assert (answer.status, answer.cause, answer.why.recorded_by) == ("evicted", "simulated", None)
 
 

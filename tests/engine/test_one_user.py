@@ -60,7 +60,7 @@ def test_only_that_user_is_held_yet_the_date_and_the_users_are_the_whole_stores(
 
 def test_an_unknown_user_gets_the_same_suggestion(store):
     with (
-        pytest.raises(InputError, match=r"there is no scope 'anna'\. Perhaps you meant 'ana'"),
+        pytest.raises(InputError, match=r"there is no user 'anna'\. Perhaps you meant 'ana'"),
         never_whole(),
     ):
         Study.open(store, scope="anna")

@@ -86,7 +86,7 @@ def test_a_saved_store_that_shadows_a_sample_says_so_too(cli):
 
 def test_only_the_cap_option_keeps_a_saved_policy(live, cli):
     cli("apply", "live", "--policy", "lru", "--cap", 2)
-    assert repr(Study.open("workspace:live", cap=1)).endswith("under policy lru at cap 1>")
+    assert repr(Study.open("workspace:live", cap=1)).endswith("under policy lru at a cap of 1 memory>")
     assert "policy lru" in cli("plan", "workspace:live", "--cap", 1).out
     afresh = cli("plan", "workspace:live", "--cap-only")
     assert "policy default" in afresh.out

@@ -98,7 +98,7 @@ def test_it_says_when_nothing_beats_what_you_have(files):
     study = Study.open(files[0], log=files[1], policy="lfu", cap=2)
     found = study.tune()
     assert (found.policy, found.served, found.baseline) == (study.policy, 1, 1)
-    assert found.sentence == "Nothing beats what you have at cap 2."
+    assert found.sentence == "Nothing beats what you have at a cap of 2 memories."
 
 
 def test_the_command_writes_a_policy_that_loads(files, cli, tmp_path):

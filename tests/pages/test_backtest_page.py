@@ -20,4 +20,4 @@ def test_a_log_chooses_the_cap_and_each_miss_has_its_why(serve, visit, tmp_path)
     assert "50% of searches would have missed their best memory" in page.text
     assert "it ranks 2" in page.choose("miss", "Miss 3, 12 Jan").text
     assert b"Secret" not in page.set("Mask", True).sent
-    assert "every search would have been served" in page.press("Use cap 2").text
+    assert "every search would have been served" in page.press("Use a cap of 2 memories").text

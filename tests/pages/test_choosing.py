@@ -7,7 +7,7 @@ def test_an_exam_that_names_no_user_can_be_reached(serve, visit, tmp_path):
     serve(store, "--exam", exam)
     page = visit("/choose")
     assert page.headline == "The exam cannot be graded."
-    assert "names no scope" in page.errors[0]
+    assert "names no user" in page.errors[0]
     page.section("Exam").choose("exam-way", "Edit").press("Remove the question")
     assert (page.headline, page.errors) == ("A cap of 1 memory leaves at least 90% of 2 users untouched.", [])
 
@@ -26,7 +26,7 @@ def test_a_failing_cap_is_signed_only_with_a_reason(serve, visit, cli):
     cli("import", "priya", "--name", "live")
     serve("live")
     page = visit("/choose?section=Defend&cap=12").press("Sign off…")
-    assert "Cap 12 fails the exam." in page.text
-    assert "Give a reason" in page.press("Sign off cap 12").errors[0]
-    page.press("Sign off…").submit("Sign off cap 12", **{"sign-off-reason": "Cost"})
-    assert "Signed off cap 12 as ledger entry 2" in page.text
+    assert "A cap of 12 memories fails the exam." in page.text
+    assert "Give a reason" in page.press("Sign off a cap of 12 memories").errors[0]
+    page.press("Sign off…").submit("Sign off a cap of 12 memories", **{"sign-off-reason": "Cost"})
+    assert "Signed off a cap of 12 memories as ledger entry 2" in page.text

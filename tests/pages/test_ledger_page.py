@@ -34,6 +34,6 @@ def test_exports_are_compared_saved_decided_on_and_erased(serve, visit, tmp_path
     assert page.section("Changes").headline == "1 memory is gone, 1 changed and 1 added."
 
     page = visit("/choose?store=bot&section=Defend&cap=7")
-    page.press("Sign off…").submit("Sign off cap 7", **{"sign-off-reason": "Agreed in review"})
-    assert "Sign off cap 7" in visit("/choose?store=bot&section=Defend").press("Sign off…").text
+    page.press("Sign off…").submit("Sign off a cap of 7 memories", **{"sign-off-reason": "Agreed in review"})
+    assert "Sign off a cap of 7 memories" in visit("/choose?store=bot&section=Defend").press("Sign off…").text
     assert Workspace(location).log("bot")["kind"].to_list()[-4:] == ["use", "undo", "erase", "sign-off"]

@@ -15,7 +15,7 @@ def test_one_button_tunes_and_one_takes_the_winner(visit, serve, tmp_path):
     serve(tmp_path / "store.jsonl", "--log", tmp_path / "log.jsonl", "--policy", "recency", "--cap", 2)
     page = visit("/choose?section=Backtest").press(TUNE)
     assert "Better service at the same cap, with adaptive." in page.text
-    page.press("Use adaptive at cap 2")
+    page.press("Use adaptive at a cap of 2 memories")
     assert "every search would have been served" in page.text
     assert "Better service" not in page.text
     assert "Nothing beats what you have" in page.press(TUNE).text

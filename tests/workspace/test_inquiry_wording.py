@@ -15,5 +15,5 @@ def test_a_pin_past_the_cap_is_not_said_to_be_within_it(ws, cli):
     for id in "ab":
         ws.record("s", "pin", id, actor="ann", at=TODAY)
     ws.apply("s", Policy(cap=1), actor="ann")
-    assert "ranked 1, within cap 1." in " ".join(cli("why", "s", "a").out.split())
-    assert "ranked 2, past cap 1, but was pinned" in " ".join(cli("why", "s", "b").out.split())
+    assert "ranked 1, within a cap of 1 memory." in " ".join(cli("why", "s", "a").out.split())
+    assert "ranked 2, past a cap of 1 memory, but was pinned" in " ".join(cli("why", "s", "b").out.split())

@@ -60,7 +60,7 @@ def test_the_exam_in_view_is_saved_in_the_same_entry(live):
 
 def test_terms_that_have_changed_since_they_were_shown_are_not_signed(live):
     study = Study.open("live", cap=5)
-    assert study.sign_off_terms().sentence == "Cap 5 passes the exam."
+    assert study.sign_off_terms().sentence == "A cap of 5 memories passes the exam."
     live.save("live", exam=exam_needing(ana="ana6"), actor="bo")
     with pytest.raises(InputError, match="has changed"):
         study.sign_off()
@@ -68,7 +68,7 @@ def test_terms_that_have_changed_since_they_were_shown_are_not_signed(live):
 
 
 def test_the_released_ways_record_a_failure_and_warn(live, cli):
-    with pytest.warns(UserWarning, match="Cap 4 fails the exam"):
+    with pytest.warns(UserWarning, match="A cap of 4 memories fails the exam"):
         live.sign_off("live", Policy(cap=4), actor="a")
     assert last(live, "verdict") == ("fails",)
     run = cli("sign-off", "live", "--cap", 4, "--json")
@@ -88,7 +88,7 @@ def test_the_saved_policy_applies_everywhere(live, cli, tmp_path):
         assert json.loads(cli(command, "live", "--json").out)["cap"] == 40
     cli("export", "live", "-o", policy := tmp_path / "policy.toml")
     assert tomllib.loads(policy.read_text())["cap"] == 40
-    assert "examines cap 40" in cli("report", "live", "-o", tmp_path / "report.html").out
+    assert "examines a cap of 40 memories" in cli("report", "live", "-o", tmp_path / "report.html").out
 
 
 @pytest.mark.parametrize("policy", [Policy(cap=3), Policy(name="lru", compared=13)])

@@ -25,7 +25,7 @@ def summary(view: View, large: LargeStore, *, is_home: bool) -> None:
             large.outline.store.one_scope(view.scope)
     except InputError as error:
         place = "--scope" if view.scope == launch().scope else "The address"
-        show.error(InputError(place, error.problem.replace("scope", "user", 1), error.mend))
+        show.error(InputError(place, error.problem, error.mend))
     if is_home:
         show.answer(large.headline, large.over_the_cap(view.policy))
     else:

@@ -9,7 +9,7 @@ import polars as pl
 from whyforget.analysis.safety import is_safety_fact, safety_kind
 from whyforget.exam.decision import for_whom
 from whyforget.exam.verdict import faded_lead
-from whyforget.model.text import a_cap_of, amount, count
+from whyforget.model.text import amount, cap_label, count
 from whyforget.policy.keeping import KeptCount
 from whyforget.policy.plan import Plan
 from whyforget.policy.ranking import Ranking
@@ -75,13 +75,13 @@ class Capacity:
     @property
     def headline(self) -> str:
         cap = self.full_cap if self.users <= 1 else self.untouched_caps[90]
-        opening = self.faded_lead(cap) + a_cap_of(cap, self.unit).capitalize()
+        opening = self.faded_lead(cap) + cap_label(cap, self.unit).capitalize()
         if self.users <= 1:
             return f"{opening} is the smallest that evicts nothing{self._whom}."
         return f"{opening} leaves at least 90% of {self.users:,} users untouched."
 
     def sentence(self, cap: int) -> str:
-        at, name = self.at(cap), a_cap_of(cap, self.unit).capitalize()
+        at, name = self.at(cap), cap_label(cap, self.unit).capitalize()
         if not at.evicted:
             return f"{name} evicts nothing, and so saves nothing."
         whose = f" from {at.users_affected:,} of {self.users:,} users" if self.users > 1 else ""

@@ -10,7 +10,7 @@ from whyforget.exam.certificate import Certificate, correction_note
 from whyforget.exam.grading import Grading, passes_at
 from whyforget.exam.sweep import sweep
 from whyforget.model.errors import Notice
-from whyforget.model.text import Unit, cap_label, count
+from whyforget.model.text import Unit, amount, cap_label, count
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import Ranking
 from whyforget.policy.registry import SCORERS
@@ -77,13 +77,13 @@ class Standings:
         vital = f"of {count(self.critical, 'critical question')}" if self.critical < self.questions else of
         if best is current:
             passed = f"{ours:,} {vital}" if self.critical else f"{current.at(cap):,} {of}"
-            exam = f", and the exam from cap {current.minimum_cap:,}" if current.minimum_cap else ""
+            exam = f", and the exam from {amount(least, self.unit)}" if (least := current.minimum_cap) else ""
             return f"{at}, no policy beats {current.name}, which passes {passed}{exam}."
         if theirs != ours:
             return f"{at}, {best.name} passes {theirs:,} {vital}; {current.name} passes {ours:,}."
-        if best.minimum_cap != current.minimum_cap:
+        if best.minimum_cap and best.minimum_cap != current.minimum_cap:
             needs = f"needs {current.minimum_cap:,}" if current.minimum_cap else "passes it at no cap"
-            smaller = f"passes the exam from cap {best.minimum_cap:,}; {current.name} {needs}"
+            smaller = f"passes the exam from {amount(best.minimum_cap, self.unit)}; {current.name} {needs}"
             tie = f"{at}, {best.name} ties on critical questions, and" if self.critical else best.name
             return f"{tie} {smaller}."
         return f"{at}, {best.name} passes {best.at(cap):,} {of}; {current.name} passes {current.at(cap):,}."
@@ -107,7 +107,7 @@ class Standings:
         failed = self.critical - standing.at(certified, "critical_passed")
         warning = f" That cap alone fails {count(failed, 'critical question')}." if failed else ""
         above = f", above the current {cap:,}" if certified > cap else ""
-        return f"The certified cap for {name} is {certified:,}{above}.{warning}"
+        return f"The certified cap for {name} is {amount(certified, self.unit)}{above}.{warning}"
 
 
 def standings(current: str, gradings: Iterable[Grading], target: float, confidence: float) -> Standings:

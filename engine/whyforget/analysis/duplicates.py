@@ -159,16 +159,20 @@ def merge_effect(plan: Plan, exam: Exam | None = None) -> str | None:
     sentences = [f"Merging the duplicates would free {freed}.", f"At {cap_label(plan.cap, unit)}, {returns}."]
     if exam is not None and not (grading := grade(ranking, exam)).questions.is_empty():
         then = sweep(grade(after, merged_exam(ranking.store, exam, ranking))).minimum_cap
-        sentences.append(_minimum_caps(sweep(grading).minimum_cap, then))
+        sentences.append(_minimum_caps(sweep(grading).minimum_cap, then, unit))
     return " ".join(sentences)
 
 
-def _minimum_caps(before: int | None, after: int | None) -> str:
+def _minimum_caps(before: int | None, after: int | None, unit: Unit) -> str:
     if before is None:
-        then = "nor would any once merged" if after is None else f"and cap {after:,} would once merged"
+        then = (
+            "nor would any once merged"
+            if after is None
+            else f"and {cap_label(after, unit)} would once merged"
+        )
         return f"No cap passes the exam now, {then}."
     if after is None:
-        return f"The minimum cap is {before:,} now, and no cap would pass the exam once merged."
+        return f"The minimum cap is {amount(before, unit)} now, and no cap would pass the exam once merged."
     if before == after:
-        return f"The minimum cap would stay at {before:,}."
-    return f"The minimum cap would go from {before:,} to {after:,}."
+        return f"The minimum cap would stay at {amount(before, unit)}."
+    return f"The minimum cap would go from {before:,} to {amount(after, unit)}."

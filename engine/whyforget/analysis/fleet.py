@@ -13,7 +13,7 @@ from whyforget.analysis.safety import is_safety_fact
 from whyforget.exam.grading import Grading, passes_at, some_cap_passes
 from whyforget.exam.verdict import Tone
 from whyforget.model.record import TIME
-from whyforget.model.text import a_cap_of, amount, count, fold
+from whyforget.model.text import amount, cap_label, count, fold
 from whyforget.policy.keeping import KeptCount, evicted_at, kept_at
 from whyforget.policy.ranking import Ranking
 
@@ -67,7 +67,7 @@ class Fleet:
         cost, users = self.capacity.at(cap), self.capacity.users
         affected, dormant = cost.users_affected, self._dormant_caps.evicted(cap)
         lead, faded = self.capacity.faded_lead(cap), self.capacity.faded
-        name = lead + a_cap_of(cap, self.capacity.unit).capitalize()
+        name = lead + cap_label(cap, self.capacity.unit).capitalize()
         headline = f"{name} binds for {f'{affected:,}' if affected else 'none'} of {count(users, 'user')}"
         if affected and self.dormant:
             headline += (

@@ -12,7 +12,7 @@ from whyforget.model.exam import Exam, Question, Reference
 from whyforget.model.exam_edits import scopes_of
 from whyforget.model.record import Identity
 from whyforget.model.store import Store
-from whyforget.model.text import cap_label, count, join_and
+from whyforget.model.text import amount, cap_label, count, join_and
 from whyforget.policy.plan import Plan, moves
 
 _SUPERSEDING = {
@@ -97,8 +97,6 @@ def effect(before: Plan, after: Plan, graded: tuple[Grading, Grading] | None, ta
     if new is None:
         return f"{said} No cap {'passes the exam either way' if old is None else 'would then pass the exam'}."
     if old is None:
-        return f"{said} Cap {new:,} would then pass the exam, which none does now."
-    change = (
-        f"stays at {old:,}" if old == new else f"{'falls' if new < old else 'rises'} from {old:,} to {new:,}"
-    )
-    return f"{said} The minimum cap {change}."
+        return f"{said} {cap_label(new, unit).capitalize()} would then pass the exam, which none does now."
+    change = "stays at" if old == new else f"{'falls' if new < old else 'rises'} from {old:,} to"
+    return f"{said} The minimum cap {change} {amount(new, unit)}."

@@ -311,7 +311,7 @@ class Asking(Auditing):
         if not text.strip():
             raise InputError("`complaint`", "it is empty", "Say what was forgotten, or give a memory's id")
         if scope is not None and not self.saved and scope not in case.scopes:
-            raise InputError(self.store.name, f"there is no scope {scope!r}", choose_from(scope, case.scopes))
+            raise InputError(self.store.name, f"there is no user {scope!r}", choose_from(scope, case.scopes))
         span = case.span(scope) if names_dates(text) else None
         return read_complaint(scope, text, span, Period.of(*dates) if dates else None)
 

@@ -81,7 +81,7 @@ def changes_between(old: Source, new: Source, history: Source | None, scope: str
     stores, known = [old.read(), new.read()], None if history is None else history.read()
     scopes = stores[0].scopes | stores[1].scopes
     if scope is not None and scope not in scopes:
-        raise InputError("`scope`", f"neither export has a scope {scope!r}", choose_from(scope, scopes))
+        raise InputError("`scope`", f"neither export has a user {scope!r}", choose_from(scope, scopes))
     if known is not None and not traits_of(known.format).is_history:
         raise InputError(
             known.name, "this is not a mem0 history", "Name mem0's history.db, or leave out `history`"

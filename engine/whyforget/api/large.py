@@ -17,7 +17,7 @@ from whyforget.model.policy import Policy
 from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Store
-from whyforget.model.text import count, fold, unaccented
+from whyforget.model.text import cap_label, count, fold, unaccented
 from whyforget.present.report.command import Inputs, cluster_command
 from whyforget.sources.live.live import Live
 from whyforget.sources.source import Source
@@ -96,7 +96,7 @@ class LargeStore:
     def over_the_cap(self, policy: Policy) -> str:
         if policy.unit != "memories":
             return f"The cap is in {policy.unit}, so whom it binds for is not known until their text is read."
-        over, cap = int((self.users["memories"] > policy.cap).sum()), f"the cap of {policy.cap:,}"
+        over, cap = int((self.users["memories"] > policy.cap).sum()), cap_label(policy.cap, policy.unit)
         if not over:
             return f"No user has more stored than {cap}."
         have = "has" if over == 1 else "have"

@@ -103,7 +103,7 @@ class Study(
         ).replace(cap=cap, as_of=as_of, scope=scope)
 
     def _headline(self) -> str:
-        scope = "" if self.scope is None else f", scope {self.scope}"
+        scope = "" if self.scope is None else f", user {self.scope}"
         return f"{self.store.name}{scope}, under policy {self.policy.name} at {self.cap_label}"
 
     def _table(self) -> pl.DataFrame:

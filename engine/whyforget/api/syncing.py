@@ -283,7 +283,7 @@ def _chosen(read: Store, id: str | None, scope: str | None) -> pl.DataFrame:
     hidden = memories.filter("was_hidden")
     if (memories := hidden if hidden.height else memories).height > 1:
         mend = f"Add `scope`. {choose_from('', memories['scope'])}"
-        raise InputError(read.name, f"{memories.height:,} scopes have a memory {id!r}", mend)
+        raise InputError(read.name, f"{memories.height:,} users have a memory {id!r}", mend)
     return memories
 
 

@@ -82,7 +82,7 @@ class _Share:
         users = {self.memory(row)[0] for row in rows if scope in (None, row.scope, self.memory(row)[0])}
         pruned = {user for user in self._once_held(id) if scope in (None, user)} - users
         if len(users | pruned) > 1:
-            problem = f"{len(users | pruned):,} scopes have a memory {id!r}"
+            problem = f"{len(users | pruned):,} users have a memory {id!r}"
             raise InputError(
                 self.store.name, problem, f"Add `scope`. {choose_from('', sorted(users | pruned))}"
             )
@@ -297,5 +297,5 @@ def _not_held(connection: Connection, store: StoreRow, id: str, scope: str | Non
         now = _storage(connection).get("file")
         error.purge_was_due = any(now and json.loads(row.facts).get("file") == now for row in erased)
         return error
-    where = "" if scope is None else f" in scope {scope!r}"
+    where = "" if scope is None else f" for user {scope!r}"
     return InputError(store.name, f"there is no memory {id!r}{where}", "See `plan` for the ids")

@@ -327,12 +327,12 @@ def identify(connection: Connection, store: StoreRow, id: str, scope: str | None
     held = versions.of(connection, store, snapshot_rows(connection, store)[-1:], scope=scope, id=id)
     scopes = sorted(set(held["scope"]))
     if not scopes:
-        where = "" if scope is None else f" in scope {scope!r}"
+        where = "" if scope is None else f" for user {scope!r}"
         raise InputError(store.name, f"there is no memory {id!r}{where}", "See `plan` for the ids")
     if len(scopes) > 1:
         raise InputError(
             store.name,
-            f"{len(scopes):,} scopes have a memory {id!r}",
+            f"{len(scopes):,} users have a memory {id!r}",
             f"Add `scope`. {choose_from('', scopes)}",
         )
     return scopes[0], id

@@ -13,6 +13,7 @@ from whyforget.cli.stores import print_explanation
 from whyforget.formats.saving import write_file
 from whyforget.model.errors import InputError
 from whyforget.model.settings import policy_toml
+from whyforget.model.text import with_cap_units
 from whyforget.model.times import day
 
 app = typer.Typer()
@@ -64,14 +65,15 @@ def backtest(
     if found.fallback_note:
         say(found.fallback_note)
     say(f"{study.store.name} · policy {study.policy.name}", "dim")
-    print_table(found.curve.gather_every(-(-found.curve.height // _MOST_CAPS)))
+    curve = found.curve.gather_every(-(-found.curve.height // _MOST_CAPS))
+    print_table(with_cap_units(curve, study.policy.unit))
     if found.misses.height:
         print_table(found.by_week(), 15)
         if found.by_user().height > 1:
             print_table(found.by_user(), 5)
         say("The simulated misses; --why N explains one:", "bold")
         listed = found.misses.with_row_index("N", 1).with_columns(found.misses["time"].dt.date())
-        print_table(listed.drop("id"), 20)
+        print_table(with_cap_units(listed.drop("id"), study.policy.unit), 20)
     if real.misses.height:
         say(real.sentence, "bold")
         print_table(real.misses.with_columns(pl.col("time").dt.date()).drop("id").reverse(), 20)

@@ -205,7 +205,7 @@ def workspace_growth(
 
 @app.command(epilog="Example: whyforget benchmark dashboard")
 def dashboard(
-    memories: Annotated[int, typer.Option(min=100, help="Invented memories, all in one scope.")] = 100_000,
+    memories: Annotated[int, typer.Option(min=100, help="Invented memories, all of one user.")] = 100_000,
     rounds: Annotated[int, typer.Option(min=1, max=20, help="How often each slider is moved.")] = 11,
     as_json: AsJson = False,
 ) -> None:
@@ -215,7 +215,7 @@ def dashboard(
     pairs = time_dashboard(memories, rounds)
     if as_json:
         return print_json({"memories": memories, "pairs": pairs})
-    say(f"The sliders, on one scope of {memories:,} memories", "bold")
+    say(f"The sliders, on one user with {memories:,} memories", "bold")
     say("A drag is timed from input to paint, a release until the rerun has finished.", "dim")
     return print_table(
         pairs.select(
@@ -255,7 +255,7 @@ def traffic(
     served, costs = tuned_against_classics(memories, searches, seed), backtest_costs(memories, searches, seed)
     if as_json:
         return print_json({"served": served, "costs": costs})
-    say(f"Later searches served at cap {CAP}", "bold")
+    say(f"Later searches served at a cap of {CAP} memories", "bold")
     _print_shares(served)
     say("One cap against a ranking for each day with searches, and the curve against one cap", "bold")
     return print_table(costs.with_columns(pl.selectors.float().round(1).cast(pl.String) + "×"))

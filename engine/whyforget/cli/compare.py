@@ -10,6 +10,7 @@ from whyforget.api.study import Study
 from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, Target, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
 from whyforget.model.errors import InputError
+from whyforget.model.text import with_cap_units
 
 app = typer.Typer()
 Between = Annotated[
@@ -58,7 +59,7 @@ def compare(
     say(result.sentence, "bold")
     say_setting(study.ranking)
     if standings and ceiling and questions:
-        print_table(standings.table(study.cap))
+        print_table(with_cap_units(standings.table(study.cap), study.policy.unit))
         say(ceiling.sentence)
         say(result.certificate_sentence)
         say(questions.sentence, "bold")

@@ -15,7 +15,7 @@ from whyforget.cli.options import (
     with_shared,
 )
 from whyforget.cli.output import print_json, print_table, progress_bar, say, say_notices, say_setting
-from whyforget.model.text import count
+from whyforget.model.text import count, with_cap_units
 
 app = typer.Typer()
 
@@ -75,14 +75,14 @@ def sweep(
     for warning in decision.warnings:
         say(f"Warning: {warning}", "yellow")
     say_setting(study.ranking)
-    print_table(costs.rename({"name": "", "passed": "questions that pass", "tokens": "tokens (estimate)"}))
+    costs = costs.rename({"name": "", "passed": "questions that pass", "tokens": "tokens (estimate)"})
+    print_table(with_cap_units(costs, study.policy.unit))
     if not (lost := decision.unsavable()).is_empty():
         say(f"No cap can save {count(lost.height, 'question')}:", "bold")
         print_table(lost.select("id", "critical", "because", "mend"), 20)
     if not (points := decision.breaking_points()).is_empty():
         say("What breaks first:", "bold")
-        print_table(
-            points.select("id", "critical", "needs_cap", pl.col("memory").alias("when this is evicted")), 20
-        )
+        points = points.select("id", "critical", "needs_cap", pl.col("memory").alias("when this is evicted"))
+        print_table(with_cap_units(points, study.policy.unit), 20)
     say_notices(notices)
     return say(" ".join(decision.assumptions), "dim")

@@ -10,6 +10,7 @@ from whyforget.cli.cluster import Clustered
 from whyforget.cli.options import AsJson, ExamFile, StoreName, Target, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
 from whyforget.formats.saving import write_file
+from whyforget.model.text import with_cap_units
 from whyforget.present.report.junit import junit_xml
 
 app = typer.Typer()
@@ -42,7 +43,7 @@ def check(
     else:
         say(result.sentence, "bold")
         say_setting(study.ranking)
-        print_table(failures.drop("reason"))
+        print_table(with_cap_units(failures.drop("reason"), result.unit))
         say_notices(notices)
     if not result.passed:
         raise typer.Exit(1)

@@ -9,7 +9,7 @@ SECTIONS = {
     "Choose a cap": "sweep backtest tune check compare forecast report export exam",
     "Put it into effect": "sync restore",
     "Compaction": "drift summary lineage",
-    "Keep a record, in the workspace": "import stores apply sign-off log verify replay prune",
+    "Keep a record, in the workspace": "import stores apply sign-off log verify replay withdraw prune",
     "Change a memory, in the workspace": "reinforce confirm pin unpin retype supersede undo erase",
 }
 

@@ -51,10 +51,10 @@ def _option(name: str, metavar: str | None, help: str) -> Any:
     return typer.Option(name, metavar=metavar, help=help)
 
 
-Cap = Annotated[int | None, _option("--cap", "N", "The cap for each scope; else the policy's.")]
+Cap = Annotated[int | None, _option("--cap", "N", "The cap for each user; else the policy's.")]
 UnitName = Annotated[str | None, _option("--unit", "NAME", f"One of {', '.join(UNITS)}.")]
 AsOfDate = Annotated[str | None, _option("--as-of", "DATE", "Or latest, latest-per-scope, now.")]
-OnlyScope = Annotated[str | None, _option("--scope", "NAME", "Only this scope.")]
+OnlyScope = Annotated[str | None, _option("--scope", "NAME", "Only this user.")]
 Settings = Annotated[list[str] | None, _option("--set", "KEY=VALUE", "Such as tiers.long_term=0.")]
 CapOnly = Annotated[bool, _option("--cap-only", None, "Set the floor to 0: nothing fades.")]
 PolicyName = Annotated[str | None, _option("--policy", "NAME|FILE", "Else the saved one, or default.")]

@@ -104,11 +104,12 @@ def _cell(value: object, whole: bool) -> str:
 
 
 def print_table(rows: pl.DataFrame, most: int = MOST_ROWS, *, whole: bool = False) -> None:
-    """Headed by the column names. A `scope` column is left out if it tells nothing."""
+    """Headed by the column names. `scope` is headed "user", and left out if it tells nothing."""
     if "scope" in rows.columns and rows["scope"].n_unique() == 1:
         rows = rows.drop("scope")
     if rows.is_empty():
         return
+    rows = rows.rename({"scope": "user"}, strict=False)
     from rich.table import Table
 
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)

@@ -21,7 +21,7 @@ CERTIFICATE_ASSUMPTIONS = (
 _MENDS = {
     "faded": "Pin, protect or confirm it, or lengthen its type's half-life.",
     "retired": "Point the question at the memory that replaced it, or remove the question.",
-    "missing": "Correct the id, words or scope in the exam, or store the fact.",
+    "missing": "Correct the id, words or user in the exam, or store the fact.",
     "conflict": "Supersede the forbidden memory, or pin the needed one so that it ranks higher.",
 }
 
@@ -159,7 +159,7 @@ def room_for_growth(cap: int, ranking: Ranking) -> str:
 
 
 def _basis(sweep: Sweep, cap: int | None) -> str:
-    if cap is None:
+    if cap is None or sweep.minimum_cap is None:
         return ""
     if cap != sweep.recommended_cap:
         return "That is the certified cap, which is above the minimum with its margin."
@@ -168,7 +168,7 @@ def _basis(sweep: Sweep, cap: int | None) -> str:
         if sweep.recommended_note
         else f"a margin of {percent(sweep.margin)}"
     )
-    return f"That is the minimum, {sweep.minimum_cap:,}, with {margin}."
+    return f"That is the minimum, {_sized(sweep, sweep.minimum_cap)}, with {margin}."
 
 
 def _sized(sweep: Sweep, cap: int) -> str:
@@ -212,8 +212,9 @@ def _warnings(sweep: Sweep, cap: int | None) -> tuple[str, ...]:
             alone = _sized(sweep, certified)
             warnings.append(f"The certified cap alone, {alone}, fails {count(failed, 'critical question')}.")
         if cap is not None and cap < certified:
+            label = cap_label(cap, grading.ranking.policy.unit).capitalize()
             warnings.append(
-                f"Cap {cap:,} is not certified: the certified cap makes a forbidden memory retrievable."
+                f"{label} is not certified: the certified cap makes a forbidden memory retrievable."
             )
     if cap is not None and (tolerated := grading.failures(cap).height):
         label = cap_label(cap, grading.ranking.policy.unit)

@@ -84,8 +84,8 @@ def _tabulate(ranking: Ranking, exam: Exam) -> tuple[pl.DataFrame, pl.DataFrame]
     questions, references = [], []
     for number, (question, scope) in enumerate(zip(exam.questions, placed, strict=True)):
         if scope is None:
-            problem = f"it names no scope, and the store has {len(scopes):,}, which its ids do not tell apart"
-            mend = f"Give it a scope, such as {next(iter(scopes))!r}, or choose one with `scope`"
+            problem = f"it names no user, and the store has {len(scopes):,}, which its ids do not tell apart"
+            mend = f"Put one in its scope field, such as {next(iter(scopes))!r}, or choose one with `scope`"
             raise InputError(f"{exam.name}, question {question.id!r}", problem, mend)
         # A question about a scope that the store lacks is never set aside: it fails, by name.
         if ranking.scope not in (None, scope) and (scope in scopes or len(scopes) > 1):

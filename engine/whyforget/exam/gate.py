@@ -9,7 +9,7 @@ from whyforget.exam.decision import for_whom
 from whyforget.exam.grading import QUESTION_COLUMNS, Grading, why_it_fails
 from whyforget.exam.sweep import TARGET, sweep, with_margin
 from whyforget.model.notebook import Shown
-from whyforget.model.text import cap_label, count
+from whyforget.model.text import Unit, amount, cap_label, count
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +33,7 @@ class Check(Shown):
     served: float | None = None
     """The share of a log's searches, if one was checked."""
     traffic_failure: str = ""
+    unit: Unit = "memories"
 
     def explained_failures(self) -> pl.DataFrame:
         """Each failure, with a sentence in `because`."""
@@ -68,12 +69,16 @@ def check(
     failures, total = grading.failures(cap), grading.questions.height
     passing = f"{total - failures.height:,} of {count(total, 'question passes', 'questions pass')}"
     tally = f"At {cap_label(cap, policy.unit)}, {passing}{for_whom(grading.ranking)}."
-    if exam_passed and not passed:
-        margin = f"{min_margin * 100:g}%"
-        tally += f" But a margin of {margin} over the minimum cap, {minimum:,}, takes cap {required:,}."
+    if minimum is None or required is None:
+        tally += " No cap passes this exam."
+    elif exam_passed and not passed:
+        margin, takes = f"{min_margin * 100:g}%", amount(required, policy.unit)
+        tally += f" But a margin of {margin} over the minimum cap, {minimum:,}, takes {takes}."
     else:
-        tally += " No cap passes this exam." if minimum is None else f" The minimum cap is {minimum:,}."
+        tally += f" The minimum cap is {amount(minimum, policy.unit)}."
     sentence = f"{'Passed' if passed else 'Failed'}. {tally}"
     others, others_failed = (int((~rows["critical"]).sum()) for rows in (grading.questions, failures))
     target_met = others - others_failed >= others * exact(target)
-    return Check(grading, cap, passed, exam_passed, minimum, required, failures, sentence, target_met)
+    return Check(
+        grading, cap, passed, exam_passed, minimum, required, failures, sentence, target_met, unit=policy.unit
+    )

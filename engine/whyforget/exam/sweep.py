@@ -9,6 +9,7 @@ from whyforget.exam.certificate import Certificate, certify, corrected, exact
 from whyforget.exam.grading import Grading, passing
 from whyforget.model.errors import InputError
 from whyforget.model.notebook import Shown
+from whyforget.model.text import amount
 
 TARGET = 0.9
 MARGIN = 0.15
@@ -63,8 +64,10 @@ class Sweep(Shown):
             "recommended": self.recommended_cap,
             "certified": self.certified_cap,
         }
+        unit = self.grading.ranking.policy.unit
         return ", ".join(
-            f"no {name} cap" if cap is None else f"{name} cap {cap:,}" for name, cap in caps.items()
+            f"no {name} cap" if cap is None else f"{name} cap {amount(cap, unit)}"
+            for name, cap in caps.items()
         )
 
     def _table(self) -> pl.DataFrame:

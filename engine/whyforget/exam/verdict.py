@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from whyforget.exam.grading import Grading, passes_at, question_name, why_it_fails
-from whyforget.model.text import a_cap_of, count, quote
+from whyforget.model.text import cap_label, count, quote
 from whyforget.policy.keeping import KeptCount, evicted_at, is_kept
 from whyforget.policy.ranking import Ranking
 
@@ -91,12 +91,12 @@ class Verdicts:
         if unit != "memories":
             lost += " memory" if evicted == 1 else " memories"
         verb = "is" if evicted == 1 else "are"
-        return f"At {a_cap_of(cap, unit)}, {lost} {verb} {'forgotten' if after_faded else 'evicted'}"
+        return f"At {cap_label(cap, unit)}, {lost} {verb} {'forgotten' if after_faded else 'evicted'}"
 
     def _headroom(self, cap: int, fails: bool) -> str:
         unit = self._ranking.policy.unit
         room = cap - (self._ranking.full_cap if len(self._count.needs_cap) else 0)
-        name = a_cap_of(cap, unit).capitalize()
+        name = cap_label(cap, unit).capitalize()
         if room < 0:
             return f"{name} is exceeded by pins alone, which all stay"
         if fails:  # room is no comfort then

@@ -74,7 +74,7 @@ def _columns(grid: Grid) -> dict[str, str]:
 def _entry(row: dict[str, Any], place: str) -> Entry:
     if row.keys() & _RULE_FIELDS and not row.keys() & {"needs", "forbids", "text"}:
         if "scope" in row or row.pop("critical", True) is False:
-            problem = "a must-keep rule is critical and holds in every scope"
+            problem = "a must-keep rule is critical and holds for every user"
             raise InputError(place, problem, "Empty its scope and critical cells, or give the row needs")
         return (
             "must_keep",

@@ -181,7 +181,7 @@ def apart(stores: Sequence[Store]) -> list[Store]:
     taken = {scope for store in stores if renumbering(store.format) for scope in store.scopes}
     scopes: list[dict[str, str]] = [{} for _ in stores]
     notices: list[tuple[Notice, ...]] = [() for _ in stores]
-    message = f"In these files {_WHY}, so each person has a scope, numbered in the files' order."
+    message = f"In these files {_WHY}, so each person is a user, numbered in the files' order."
     for scope, people in _people(stores):
         free = (name for number in itertools.count(2) if (name := f"{scope} {number}") not in taken)
         for person, name in zip(people[1:], free, strict=False):

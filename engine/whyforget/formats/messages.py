@@ -22,7 +22,7 @@ from whyforget.model.store import Store
 from whyforget.model.text import count
 
 _USERS = ("user", "human", "customer")
-_MEND = "Give each row a time, a question or a role and content and, if the store has several users, a scope"
+_MEND = "Give each row a time, a question or a role and content and, with several users, a scope column"
 
 
 def read_messages(grid: Grid, store: Store, options: ReadOptions) -> tuple[pl.DataFrame, tuple[Notice, ...]]:

@@ -86,7 +86,7 @@ def settle(
 
 def id_taken(place: str, id: str, first: str) -> InputError:
     problem = f"the id {id!r} already names another memory, at {first}"
-    return InputError(place, problem, "Give each memory of a scope its own id")
+    return InputError(place, problem, "Give each memory of a user its own id")
 
 
 def _column(

@@ -26,7 +26,7 @@ _NAMES = {
     "scope": SCOPE_NAMES,
     "request": REQUEST_NAMES,
 }
-_MEND = "Give each row a question, its memory_ids and, if the store has several, a scope"
+_MEND = "Give each row a question, its memory_ids and, with several users, a scope column"
 
 
 def read_retrieval_log(file: File, options: ReadOptions | None = None) -> tuple[Exam, tuple[Notice, ...]]:

@@ -44,7 +44,7 @@ _NAMES = {
 }
 _KNOWN = [name for names in (*_NAMES.values(), CONTENT_NAMES, ROLE_NAMES, ["message_id"]) for name in names]
 _LISTED = 5
-_MEND = "Give each row a time, its memory_ids or one memory_id and, if the store has several, a scope"
+_MEND = "Give each row a time, its memory_ids or one memory_id and, with several users, a scope column"
 _PLAIN_LIST = r'^\[(?:"[^"\\\s]+"(?:, ?"[^"\\\s]+")*)?\]$'
 
 
@@ -100,14 +100,14 @@ def with_usage(store: Store, file: File, options: ReadOptions, grid: Grid | None
     matched = hits.join(store.records.select(IDENTITY), on=IDENTITY, how="semi", maintain_order="left")
     if strays := hits.height - matched.height:
         examples = ", ".join(
-            f"{shorten(id, 40)!r} ({grid.locate(index)}{f', scope {scope!r}' if scope else ''})"
+            f"{shorten(id, 40)!r} ({grid.locate(index)}{f', user {scope!r}' if scope else ''})"
             for index, id, scope in hits.join(matched, on=["index", "id"], how="anti", maintain_order="left")
             .select("index", "id", "scope")
             .head(_LISTED)
             .iter_rows()
         )
         if matched.is_empty():
-            mend = "Check that its ids and scopes are those of this store"
+            mend = "Check that its ids and users are those of this store"
             raise InputError(file.name, f"no row matches a memory, starting with {examples}", mend)
         message = f"{strays:,} of {count(hits.height, 'logged use')} matched no memory, such as {examples}."
         notices += (Notice("unmatched-uses", message),)
@@ -204,8 +204,8 @@ def _with_scopes(hits: pl.DataFrame, store: Store, place: Callable[[int], str]) 
         hits = hits.join(owners, on="id", how="left", maintain_order="left")
         unclear = hits.filter(pl.col("scope").is_null(), pl.col("owners") > 1, pl.col("owner") != "")
         if not unclear.is_empty():
-            problem = f"the id {shorten(unclear['id'][0], 40)!r} occurs in several scopes"
-            mend = "Give the use its scope, in a column named scope"
+            problem = f"the id {shorten(unclear['id'][0], 40)!r} belongs to several users"
+            mend = "Give the use its user, in a column named scope"
             raise InputError(place(unclear["index"][0]), problem, mend)
         hits = hits.with_columns(scope=pl.coalesce("scope", "owner")).drop("owner", "owners")
     return _across_namespaces(hits, store.records.select(IDENTITY))

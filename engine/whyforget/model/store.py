@@ -164,10 +164,10 @@ class Store(Shown):
     def one_scope(self, scope: str | None) -> str:
         """The scope meant, for work that cannot cross scopes."""
         if scope is None and len(self.scopes) > 1:
-            problem = f"this store has {len(self.scopes):,} scopes, and this works within one"
+            problem = f"this store has {len(self.scopes):,} users, and this works for one"
             raise InputError(self.name, problem, f"Add `scope`. {choose_from('', self.scopes)}")
         if scope is not None and scope not in self.scopes:
-            raise InputError(self.name, f"there is no scope {scope!r}", choose_from(scope, self.scopes))
+            raise InputError(self.name, f"there is no user {scope!r}", choose_from(scope, self.scopes))
         return next(iter(self.scopes)) if scope is None else scope
 
     def at(

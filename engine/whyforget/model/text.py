@@ -120,13 +120,14 @@ def unit_label(unit: Unit) -> str:
 
 
 def cap_label(cap: int, unit: Unit) -> str:
-    """Such as "cap 16" or "cap 2,048 estimated tokens"."""
-    return f"cap {cap:,}" if unit == "memories" else f"cap {amount(cap, unit)}"
-
-
-def a_cap_of(cap: int, unit: Unit) -> str:
-    """Such as "a cap of 16 memories", for a sentence that must stand alone."""
+    """Such as "a cap of 16 memories" or "a cap of 2,048 estimated tokens"."""
     return f"a cap of {amount(cap, unit)}"
+
+
+def with_cap_units(table: pl.DataFrame, unit: Unit) -> pl.DataFrame:
+    """For display: each column of caps, such as "minimum cap", has the unit in its heading."""
+    caps = [name for name in table.columns if name.endswith("cap")]
+    return table.rename({name: f"{name.replace('_', ' ')} ({unit_label(unit)})" for name in caps})
 
 
 def ranges(numbers: Sequence[int], word: str = "and") -> str:

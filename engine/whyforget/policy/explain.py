@@ -8,7 +8,7 @@ import polars as pl
 
 from whyforget.model.errors import InputError
 from whyforget.model.notebook import Shown
-from whyforget.model.text import a_cap_of, count, quote
+from whyforget.model.text import cap_label, count, quote
 from whyforget.model.times import day
 from whyforget.policy.fading import fade_sentence
 from whyforget.policy.keeping import evicted_at, kept_at
@@ -205,7 +205,7 @@ def apart(first: float, second: float) -> tuple[str, str]:
 
 
 def _live_sentence(plan: Plan, row: Row, line: Line | None) -> str:
-    cap = a_cap_of(plan.cap, plan.ranking.policy.unit)
+    cap = cap_label(plan.cap, plan.ranking.policy.unit)
     strength, bound = apart(row["strength"], line.strength if line else -1)
     if row["pinned"]:
         how = "protected by the policy" if row["protected"] else "pinned"
@@ -215,7 +215,7 @@ def _live_sentence(plan: Plan, row: Row, line: Line | None) -> str:
         under = under if line else plan.ranking.fading.reason
         return f"Faded: {under}. No cap brings it back, but it is still stored."
     if row["status"] == "kept":
-        lowest = a_cap_of(row["needs_cap"], plan.ranking.policy.unit)
+        lowest = cap_label(row["needs_cap"], plan.ranking.policy.unit)
         goes = f"It is evicted below {lowest}." if row["needs_cap"] > 1 else "No cap evicts it."
         return f"Kept: with strength {strength} it ranks {row['rank']:,}, within {cap}. {goes}"
     if line is not None:

@@ -7,7 +7,7 @@ from typing import Literal
 import polars as pl
 
 from whyforget.model.events import Event
-from whyforget.model.text import a_cap_of, count, join_and
+from whyforget.model.text import cap_label, count, join_and
 from whyforget.policy.keeping import kept_at
 from whyforget.policy.places import ORDER, best_first, places
 from whyforget.policy.plan import Plan
@@ -55,7 +55,9 @@ def find_remedies(plan: Plan, memory: pl.DataFrame) -> list[Remedy]:
         return []
     remedies = []
     if row["status"] == "evicted":
-        remedies.append(Remedy("cap", a_cap_of(row["needs_cap"], plan.ranking.policy.unit), row["needs_cap"]))
+        remedies.append(
+            Remedy("cap", cap_label(row["needs_cap"], plan.ranking.policy.unit), row["needs_cap"])
+        )
     saving = _saving(plan, row, _trials(plan, memory))
     if uses := min(saving - {_CONFIRMATION}, default=None):
         remedies.append(Remedy("use", count(uses, "more use"), uses))

@@ -85,7 +85,7 @@ class Searcher:
             self._relevance = HybridIndex(texts, model, progress, dates).relevance
 
     def __repr__(self) -> str:
-        return f"<Searcher of scope {self.scope!r}>"
+        return f"<Searcher of user {self.scope!r}>"
 
     def stored(self, plan: Plan, question: str) -> pl.DataFrame:
         """Every memory that is stored on the date, whatever its status, with its `relevance`."""

@@ -216,12 +216,14 @@ def decide_by_traffic(
     elif cap == chosen:
         basis = f"{first}, and {held_back} that did not choose it."
     else:
-        basis = f"{first}, but only {held_back}. Those take {cap:,}, which nothing has confirmed yet."
+        basis = (
+            f"{first}, but only {held_back}. Those take {amount(cap, unit)}, which nothing has confirmed yet."
+        )
     confirmed = bool(later) and cap == chosen
     if grading is not None:
         critical = grading.questions.filter("critical")
         if (needed := critical.select(pl.col("needs_cap").max()).item() or 0) > cap:
-            cap, basis = needed, f"{basis} A critical question needs {needed:,}."
+            cap, basis = needed, f"{basis} A critical question needs {amount(needed, unit)}."
         if failing := critical.filter(~passes_at(cap)).height:
             basis += f" It still fails {count(failing, 'critical question')}."
     answer = f"Set the cap to {amount(cap, unit)}{for_whom(ranking)}{estimated}."

@@ -8,7 +8,7 @@ from whyforget.exam.certificate import percent
 from whyforget.exam.gate import Check
 from whyforget.exam.grading import QUESTION_COLUMNS
 from whyforget.exam.sweep import with_margin
-from whyforget.model.text import cap_label, count
+from whyforget.model.text import amount, cap_label, count
 from whyforget.traffic.backtest import Backtest, share
 
 
@@ -24,7 +24,7 @@ def check_traffic(backtest: Backtest, examined: Check | None, min_margin: float)
         tally += f" No cap serves {percent(backtest.target)}."
     else:
         margin = f", or {required:,} with its margin" * bool(min_margin)
-        tally += f" Serving {percent(backtest.target)} takes cap {minimum:,}{margin}."
+        tally += f" Serving {percent(backtest.target)} takes {amount(minimum, backtest.policy.unit)}{margin}."
     if examined is None:
         none = pl.DataFrame(schema=dict.fromkeys(QUESTION_COLUMNS, pl.String))
         examined = Check(None, cap, True, True, minimum, required, none, "", target_met=True)
@@ -32,6 +32,7 @@ def check_traffic(backtest: Backtest, examined: Check | None, min_margin: float)
     return replace(
         examined,
         passed=both,
+        unit=backtest.policy.unit,
         minimum_cap=minimum and examined.minimum_cap and max(minimum, examined.minimum_cap),
         required_cap=required and examined.required_cap and max(required, examined.required_cap),
         sentence=f"{'Passed' if both else 'Failed'}. {tally} {examined.sentence.partition(' ')[2]}".strip(),

@@ -8,7 +8,7 @@ import streamlit as st
 
 from whyforget.api.study import Study
 from whyforget.model.record import IDENTITY
-from whyforget.model.text import a_cap_of, count, join_and
+from whyforget.model.text import cap_label, count, join_and
 from whyforget.present.ledger import DETAIL, KIND
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import recorded_name, workspace, writes
@@ -128,7 +128,7 @@ def _apply_form(view: View, study: Study, name: str) -> None:
         return f"Recorded {join_and(changes)}." if changes else "No status changed."
 
     where = "every user" if scope is None else f"user {scope}"
-    cap = a_cap_of(policy.cap, policy.unit)
+    cap = cap_label(policy.cap, policy.unit)
     show.text(f"Record each change of status under policy {policy.name} at {cap}, for {where}.")
     with st.form("apply", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.text_input("Reason", key="apply-reason")

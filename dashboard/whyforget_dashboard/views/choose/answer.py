@@ -4,7 +4,7 @@ import polars as pl
 import streamlit as st
 
 from whyforget.api.study import Study
-from whyforget.model.text import count
+from whyforget.model.text import count, unit_label
 from whyforget.present.charts.sweep import sweep_curve
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.capacity import capacity_section
@@ -62,7 +62,7 @@ def answer_section(view: View, study: Study) -> None:
             lost.select("critical", *_named(study), "reason", "because", "mend"), own=["reason", "because"]
         )
     else:
-        breaks = pl.col("needs_cap").alias(f"breaks below cap ({study.policy.unit})")
+        breaks = pl.col("needs_cap").alias(f"breaks below cap ({unit_label(study.policy.unit)})")
         evicted = pl.col("memory").alias("when this is evicted")
         show.table(decision.breaking_points().select("critical", breaks, *_named(study), evicted))
 

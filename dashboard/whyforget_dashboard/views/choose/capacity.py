@@ -4,7 +4,7 @@ import polars as pl
 import streamlit as st
 
 from whyforget.api.study import Study
-from whyforget.model.text import a_cap_of, count
+from whyforget.model.text import cap_label, count
 from whyforget.present.charts.capacity import capacity_curves
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
@@ -31,7 +31,7 @@ def _untouched_caps(view: View, study: Study) -> None:
     with st.container(horizontal=True, key="untouched"):
         for effect, cap in (offers if found.users > 1 else {"evicts nothing": found.full_cap}).items():
             st.button(
-                f"**{a_cap_of(cap, found.unit).capitalize()}** {effect}",
+                f"**{cap_label(cap, found.unit).capitalize()}** {effect}",
                 on_click=view.change_policy,
                 args=({"cap": cap},),
             )
@@ -40,7 +40,7 @@ def _untouched_caps(view: View, study: Study) -> None:
 def _worst_losses(study: Study) -> None:
     found, losses = study.capacity(), study.worst_losses()
     if losses.height:
-        show.text(f"Worst losses at {a_cap_of(study.cap, found.unit)}", "heading")
+        show.text(f"Worst losses at {cap_label(study.cap, found.unit)}", "heading")
         whose = ["scope"] if found.users > 1 else []
         st.dataframe(
             listed := redactor().table(losses.head(show.MOST_ROWS)),

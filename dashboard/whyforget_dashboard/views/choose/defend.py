@@ -10,7 +10,7 @@ import polars as pl
 import streamlit as st
 
 from whyforget.api.study import Study
-from whyforget.model.text import a_cap_of, count
+from whyforget.model.text import cap_label, count
 from whyforget.model.times import day
 from whyforget.present.ledger import DETAIL
 from whyforget_dashboard.state import identity
@@ -82,7 +82,7 @@ def _gate(view: View, study: Study) -> None:
 
 @st.dialog("Download", width="medium")
 def _downloads(view: View, study: Study, redact: bool) -> None:
-    cap = a_cap_of(study.cap, study.policy.unit)
+    cap = cap_label(study.cap, study.policy.unit)
     show.text(f"These are for {cap}, under policy {study.policy.name}", "heading")
     show.text(study.check().sentence if study.can_check else "With no exam, they show capacity only.")
     name = "report-redacted.html" if redact else "report.html"

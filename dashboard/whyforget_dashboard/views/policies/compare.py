@@ -33,6 +33,7 @@ def compare_section(view: View, study: Study) -> None:
         chart, note = st.empty(), st.empty()
     with right:
         show.table(standings.table(study.cap), rows=8, widths={"policy": 135})
+        show.text(f"Caps are in {unit_label(study.policy.unit)}.", "note")
 
     def draw(ceiling: Ceiling | None) -> None:
         figure = policy_curves(standings, *result.names, study.cap, ceiling.points if ceiling else (), 330)

@@ -11,7 +11,7 @@ from whyforget.traffic.backtest import Backtest
 
 
 def served_curve(backtest: Backtest, chosen: int | None, height: int = 300) -> go.Figure:
-    curve, cap = backtest.curve, backtest.policy.cap
+    curve, cap, unit = backtest.curve, backtest.policy.cap, backtest.policy.unit
     # Past the last cap that gains anything, the line is flat.
     full = curve.filter(curve["served"] == curve["served"].max())["cap"][0]
     right = 1.1 * max(full, chosen or 1, min(cap, 3 * full)) + 1
@@ -21,14 +21,14 @@ def served_curve(backtest: Backtest, chosen: int | None, height: int = 300) -> g
         y=[*curve["served"], curve["served"][-1]],
         mode="lines",
         line={"width": 4, "color": KEPT},
-        hovertemplate="cap %{x:,}: %{y:.1%} served<extra></extra>",
+        hovertemplate=f"cap of %{{x:,}} {unit_label(unit)}: %{{y:.1%}} served<extra></extra>",
     )
     sketch.level(backtest.target, {"dash": "dot", "width": 2, "color": NEUTRAL})
     sketch.note(
         x=0, y=backtest.target, xanchor="left", yanchor="top", text=f"target {percent(backtest.target)}"
     )
-    mark_caps(sketch, cap, chosen, right)
-    across = axis(f"Cap ({unit_label(backtest.policy.unit)})", range=[0, right])
+    mark_caps(sketch, cap, chosen, right, unit)
+    across = axis(f"Cap ({unit_label(unit)})", range=[0, right])
     shares = axis("Searches served", tickformat=".0%", range=[-0.03, 1.05], dtick=0.5)
     return sketch.figure(height, across, shares, ROOM_FOR_AXES | {"t": 28, "r": 16})
 

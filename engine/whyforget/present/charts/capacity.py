@@ -3,7 +3,7 @@
 import plotly.graph_objects as go
 
 from whyforget.analysis.capacity import Capacity
-from whyforget.model.text import unit_label
+from whyforget.model.text import amount, unit_label
 from whyforget.present.charts.sketch import Sketch, axis
 from whyforget.present.charts.theme import FORGOTTEN, KEPT, NEUTRAL
 
@@ -15,7 +15,7 @@ def capacity_curves(capacity: Capacity, cap: int, height: int = 300) -> go.Figur
     # A cap far past the store would squeeze the curves into a corner.
     in_view = cap <= 3 * capacity.full_cap
     end = max(capacity.full_cap, cap if in_view else 0) * 21 // 20 + 1
-    sketch, tops = Sketch(), []
+    sketch, tops, unit = Sketch(), [], unit_label(capacity.unit)
     for panel, (column, name, colour) in zip(("", "2"), panels, strict=True):
         here, axes = getattr(capacity.at(cap), column), {"xaxis": f"x{panel}", "yaxis": f"y{panel}"}
         points = dict(capacity.curve.select("cap", column).iter_rows()) | {min(cap, end): here, end: 0}
@@ -26,7 +26,7 @@ def capacity_curves(capacity: Capacity, cap: int, height: int = 300) -> go.Figur
             y=[points[each] for each in caps],
             mode="lines",
             line={"color": colour, "width": 3, "shape": "hv"},
-            hovertemplate=f"Cap %{{x:,}}<br>{name}: %{{y:,}}<extra></extra>",
+            hovertemplate=f"Cap: %{{x:,}} {unit}<br>{name}: %{{y:,}}<extra></extra>",
             **axes,
         )
         if in_view:
@@ -35,10 +35,13 @@ def capacity_curves(capacity: Capacity, cap: int, height: int = 300) -> go.Figur
             sketch.scatter(x=[cap], y=[here], mode="markers", marker=marker, hoverinfo="skip", **axes)
         corner = {"x": 0, "y": 1, "xref": f"x{panel} domain", "yref": f"y{panel} domain"}
         sketch.note(
-            text=f"<b>{name}: {here:,}</b> at cap {cap:,}", xanchor="left", yanchor="bottom", **corner
+            text=f"<b>{name}: {here:,}</b> at {amount(cap, capacity.unit)}",
+            xanchor="left",
+            yanchor="bottom",
+            **corner,
         )
         tops.append(max(1, *points.values()))
-    across = axis(f"Cap, in {unit_label(capacity.unit)} for each user", range=[0, end], showgrid=False)
+    across = axis(f"Cap, in {unit} for each user", range=[0, end], showgrid=False)
     left, right = (axis(range=[-0.04 * top, 1.08 * top], dtick=1 if top < 6 else None) for top in tops)
     return sketch.figure(
         height,

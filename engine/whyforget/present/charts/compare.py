@@ -7,7 +7,7 @@ import polars as pl
 
 from whyforget.analysis.ceiling import Point
 from whyforget.analysis.compare import Standings
-from whyforget.model.text import unit_label
+from whyforget.model.text import amount, unit_label
 from whyforget.present.charts.sketch import Sketch, axis
 from whyforget.present.charts.theme import INK, KEPT, NEUTRAL
 
@@ -24,7 +24,7 @@ def policy_curves(
     ceiling: Sequence[Point] = (),
     height: int = 360,
 ) -> go.Figure:
-    total, full = standings.questions, standings.full_cap
+    total, full, unit = standings.questions, standings.full_cap, unit_label(standings.unit)
     right = int(max(full, min(cap, 3 * full)) * 1.02) + 1
     chosen = {first: {"color": NEUTRAL, "width": 4, "dash": "dash"}, second: {"color": KEPT, "width": 5}}
     sketch, labels = Sketch(), []
@@ -41,7 +41,7 @@ def policy_curves(
             # Dashes get lost in many small steps.
             line={"shape": "hv" if curve.height < 60 else "linear", **chosen.get(name, _MUTED)},
             customdata=curve["passed"].to_list(),
-            hovertemplate=f"{name}, cap %{{x:,}}: %{{customdata:,}} of {total:,}<extra></extra>",
+            hovertemplate=f"{name}, cap of %{{x:,}} {unit}: %{{customdata:,}} of {total:,}<extra></extra>",
         )
         if name in chosen:
             labels.append(
@@ -56,7 +56,7 @@ def policy_curves(
             line={"color": INK, "width": 2, "dash": "dot"},
             marker={"size": 12, "symbol": ["diamond" if p.exact else "triangle-down-open" for p in ceiling]},
             customdata=[f"{'' if point.exact else 'at most '}{point.passed:,}" for point in ceiling],
-            hovertemplate=f"ceiling, cap %{{x:,}}: %{{customdata}} of {total:,}<extra></extra>",
+            hovertemplate=f"ceiling, cap of %{{x:,}} {unit}: %{{customdata}} of {total:,}<extra></extra>",
         )
         name = "ceiling" if all(point.exact for point in ceiling) else "ceiling (▽ a bound)"
         labels.append((ceiling[-1].passed / total, "◆", name, INK))
@@ -74,7 +74,7 @@ def policy_curves(
         )
     if cap <= right:
         sketch.upright(cap, {"width": 1.5, "color": NEUTRAL})
-        sketch.note(x=cap, y=1, yref="paper", yanchor="bottom", text=f"cap {cap:,}")
-    across = axis(f"Cap ({unit_label(standings.unit)})", range=[0, right])
+        sketch.note(x=cap, y=1, yref="paper", yanchor="bottom", text=f"cap: {amount(cap, standings.unit)}")
+    across = axis(f"Cap ({unit})", range=[0, right])
     shares = axis("Questions pass", tickformat=".0%", range=[-0.03, 1.05], dtick=0.25)
     return sketch.figure(height, across, shares, {"t": 28, "r": 205, "b": 62})

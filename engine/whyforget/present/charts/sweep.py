@@ -4,7 +4,7 @@ import plotly.graph_objects as go
 import polars as pl
 
 from whyforget.exam.decision import Decision
-from whyforget.model.text import unit_label
+from whyforget.model.text import Unit, amount, unit_label
 from whyforget.present.charts.sketch import ROOM_FOR_AXES, Sketch, axis
 from whyforget.present.charts.theme import INK, KEPT, NEUTRAL
 
@@ -14,7 +14,7 @@ MOST_POINTS = 1500
 def sweep_curve(decision: Decision, cap: int, height: int = 300) -> go.Figure:
     """Critical questions have a line of their own, so that an average cannot hide one of them."""
     sweep = decision.sweep
-    questions = sweep.grading.questions
+    questions, unit = sweep.grading.questions, sweep.grading.ranking.policy.unit
     critical = int(questions["critical"].sum())
     others = questions.height - critical
     last = max(sweep.curve["cap"][-1], decision.cap or 1, min(cap, 3 * sweep.grading.ranking.full_cap))
@@ -32,7 +32,7 @@ def sweep_curve(decision: Decision, cap: int, height: int = 300) -> go.Figure:
         ),
         ("critical", curve["critical_passed"], critical, {"color": KEPT}),
     )
-    sketch = Sketch()
+    sketch, at = Sketch(), f"cap of %{{x:,}} {unit_label(unit)}"
     # Lowest first, so that the two labels at the right can be nudged apart.
     drawn = sorted((line for line in lines if line[2]), key=lambda line: line[1][-1] / line[2])
     for place, (name, passed, total, style) in enumerate(drawn):
@@ -43,7 +43,7 @@ def sweep_curve(decision: Decision, cap: int, height: int = 300) -> go.Figure:
             mode="lines",
             line={"shape": "hv", "width": 4, **style},
             customdata=passed.to_list(),
-            hovertemplate=f"cap %{{x:,}}: %{{customdata:,}} of {total:,} {name}<extra></extra>",
+            hovertemplate=f"{at}: %{{customdata:,}} of {total:,} {name}<extra></extra>",
         )
         apart = 0 if len(drawn) == 1 else 10 if place else -10
         sketch.note(
@@ -54,19 +54,20 @@ def sweep_curve(decision: Decision, cap: int, height: int = 300) -> go.Figure:
             xanchor="left",
             text=f"{total:,} {name}",
         )
-    mark_caps(sketch, cap, decision.cap, right)
-    across = axis(f"Cap ({unit_label(sweep.grading.ranking.policy.unit)})", range=[0, right])
+    mark_caps(sketch, cap, decision.cap, right, unit)
+    across = axis(f"Cap ({unit_label(unit)})", range=[0, right])
     shares = axis("Questions pass", tickformat=".0%", range=[-0.03, 1.05], dtick=0.5)
     return sketch.figure(height, across, shares, ROOM_FOR_AXES | {"t": 28, "r": 110})
 
 
-def mark_caps(sketch: Sketch, current: int, chosen: int | None, right: float) -> None:
+def mark_caps(
+    sketch: Sketch, current: int, chosen: int | None, right: float, unit: Unit = "memories"
+) -> None:
     if current <= right and current != chosen:
         _mark(sketch, current, f"current {current:,}", "dash", NEUTRAL, left=current < (chosen or 0))
     if chosen is not None:
-        _mark(
-            sketch, chosen, f"<b>cap {chosen:,}</b>", "solid", INK, left=not current <= chosen < 0.85 * right
-        )
+        text = f"<b>cap: {amount(chosen, unit)}</b>"
+        _mark(sketch, chosen, text, "solid", INK, left=not current <= chosen < 0.7 * right)
 
 
 def _mark(sketch: Sketch, cap: int, text: str, dash: str, colour: str, *, left: bool) -> None:

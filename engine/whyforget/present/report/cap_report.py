@@ -11,7 +11,7 @@ from whyforget.exam.decision import Decision
 from whyforget.exam.gate import Check
 from whyforget.exam.grading import passes_at, why_it_fails
 from whyforget.model.settings import policy_toml
-from whyforget.model.text import cap_label, count
+from whyforget.model.text import cap_label, count, with_cap_units
 from whyforget.policy.keeping import kept_at
 from whyforget.policy.plan import Plan
 from whyforget.policy.ranking import Ranking
@@ -95,6 +95,7 @@ def cap_report(
 
 
 def _listing(table: pl.DataFrame, total: int, ranking: Ranking, redactor: Redactor) -> Listing:
+    table = with_cap_units(table, ranking.policy.unit)
     table = table.drop("User") if len(ranking.as_of_by_scope) == 1 else table
     return Listing.of(redactor.table(table.head(MOST_ROWS), own=["reason", "because"]), total)
 

@@ -21,7 +21,7 @@ def why_demoted(plan: Plan) -> pl.Expr:
     """The reason for an evicted or faded memory. It quotes nothing from the store."""
     policy = plan.ranking.policy
     cap = pl.lit(cap_label(plan.cap, policy.unit))
-    evicted = pl.format("Rank {} is past {}; cap {} would keep it.", "rank", cap, "needs_cap")
+    evicted = pl.format("Rank {} is past {}; a cap of {} would keep it.", "rank", cap, "needs_cap")
     floor = pl.lit(f"{plan.ranking.fading.floor or 0:g}")
     # Rounding to the nearest could show a strength that is on the floor.
     strength = ((pl.col("strength") * 1000).round(6).floor() / 1000).round(3).cast(pl.Decimal(9, 3))

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 from whyforget.exam.gate import Check
 from whyforget.exam.grading import passes_at, why_it_fails
-from whyforget.model.text import visible
+from whyforget.model.text import cap_label, visible
 
 # XML 1.0 has no way to write these, even escaped.
 _NOT_XML = re.compile(r"[\ud800-\udfff\ufffe\uffff]")
@@ -24,7 +24,7 @@ def junit_xml(result: Check) -> bytes:
         case = _add(suite, "testcase", classname=group, name=question["id"])
         if question["passes"]:
             continue
-        because = f"At cap {result.cap:,}, {why_it_fails(question, result.cap)}."
+        because = f"At {cap_label(result.cap, result.unit)}, {why_it_fails(question, result.cap)}."
         if question["critical"] or not result.target_met:
             _add(case, "failure", f"{question['text'] or ''}\n{because}".strip(), message=because)
         else:
@@ -35,7 +35,8 @@ def junit_xml(result: Check) -> bytes:
             _add(case, "failure", result.traffic_failure, message=result.traffic_failure)
     margin = _add(suite, "testcase", classname="gate", name="margin")
     if not result.passed and (result.required_cap is None or result.cap < result.required_cap):
-        needed = "" if result.required_cap is None else f" The gate asks for cap {result.required_cap:,}."
+        required = result.required_cap
+        needed = "" if required is None else f" The gate asks for {cap_label(required, result.unit)}."
         _add(margin, "failure", result.sentence + needed, message=result.sentence)
     for total, tag in (("tests", "testcase"), ("failures", "failure"), ("skipped", "skipped")):
         suite.set(total, str(len(suite.findall(f".//{tag}"))))
