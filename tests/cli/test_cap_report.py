@@ -75,7 +75,7 @@ def test_redaction_leaves_no_word_of_the_users(cli, arguments):
     assert html.escape(MARKUP) in page
     redacted = own_part(written(cli, *arguments, "--redact"))
     assert re.findall(r".{0,60}(?:zqx|onerror).{0,20}", redacted, re.I) == []
-    assert "Rank 3 is past cap" in redacted
+    assert "Rank 3 is past a cap of" in redacted
 
 
 def test_the_report_gives_the_decision_and_examines_the_cap(cli):

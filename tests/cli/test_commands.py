@@ -52,7 +52,7 @@ def test_json_keys_and_exit_codes(run, line, code, keys, item_keys):
 
 
 def test_sweep_names_both_caps(run):
-    assert "Set the cap to 20 memories. That is the minimum, 17," in run("sweep priya").out
+    assert "Set the cap to 20 memories. That is the minimum, 17 memories," in run("sweep priya").out
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,13 @@ def test_the_plan_lists_evicted_and_faded_apart(cli):
         assert cli("export", "store.jsonl", "--cap", 2, "-o", name).code == 0
     rows = json.loads(Path("plan.json").read_bytes())["demote"]
     assert [(row["id"], row["status"], row["tier"], row["cause"], row["reason"]) for row in rows] == [
-        ("=c", "evicted", "working", "simulated", "Rank 3 is past a cap of 2 memories; a cap of 3 would keep it."),
+        (
+            "=c",
+            "evicted",
+            "working",
+            "simulated",
+            "Rank 3 is past a cap of 2 memories; a cap of 3 would keep it.",
+        ),
         (
             "old",
             "faded",

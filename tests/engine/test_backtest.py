@@ -108,9 +108,9 @@ def test_a_hidden_memory_cannot_earn_its_way_back(opened):
     assert found.misses.select("id", "needs_cap").rows() == [("old", 3), ("old", 3), ("new", 3)]
     assert found.curve.rows() == [(1, 0.2), (2, 0.4), (3, 0.8), (4, 1.0)]
     assert (found.searches, found.served, found.cap_for_target) == (5, 0.4, 4)
-    assert (
-        found.sentence
-        == "Had a cap of 2 memories been on for these 3 days, 60% of searches would have missed their best memory."
+    assert found.sentence == (
+        "Had a cap of 2 memories been on for these 3 days, "
+        "60% of searches would have missed their best memory."
     )
     assert (found.why(2).status, found.why(2).rank, found.by_user().rows()) == ("evicted", 3, [("ana", 5, 3)])
 
@@ -160,7 +160,9 @@ def test_the_cap_is_chosen_on_earlier_searches_confirmed_on_later_and_raised_for
 
 def test_a_cap_above_the_fullest_user_is_called_room_for_growth():
     study = Study.open(store_from_records(NOTES), exam=Exam(questions=[{"id": "q", "needs": "old"}]))
-    assert study.choose_cap().sentence.endswith("A cap of 4 memories evicts nothing today, so the rest is room for growth.")
+    assert study.choose_cap().sentence.endswith(
+        "A cap of 4 memories evicts nothing today, so the rest is room for growth."
+    )
 
 
 def test_the_gate_the_sweep_and_the_report_take_a_log(opened, cli, tmp_path):

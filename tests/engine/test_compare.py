@@ -29,7 +29,8 @@ def test_recency_lets_a_nightly_import_push_out_what_is_in_use():
     assert [result.standings.by_name[name].minimum_cap for name in ("default", "recency")] == [2, 7]
     assert result.sentence == "At a cap of 5 memories, default passes 1 of 1 question; recency passes 0."
     assert study.replace(cap=7).compare().sentence == (
-        "At a cap of 7 memories, default ties on critical questions, and passes the exam from 2 memories; recency needs 7."
+        "At a cap of 7 memories, default ties on critical questions, "
+        "and passes the exam from 2 memories; recency needs 7."
     )
     settled = study.switch_to("default").compare()
     assert settled.better == []

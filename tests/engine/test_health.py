@@ -50,8 +50,9 @@ def test_case_1_copies_waste_slots_and_merging_lowers_the_minimum_cap():
     assert after.live()["salience"].to_list() == [0.5] * 5
     assert len(after.store) == 10
     assert merge_effect(plan, exam) == (
-        "Merging the duplicates would free 5 slots. At a cap of 5 memories, “Fact f0”, “Fact f1”, “Fact f2” and 1 more "
-        "would come back. The minimum cap would go from 10 to 5."
+        "Merging the duplicates would free 5 slots. At a cap of 5 memories, "
+        "“Fact f0”, “Fact f1”, “Fact f2” and 1 more "
+        "would come back. The minimum cap would go from 10 to 5 memories."
     )
 
 

@@ -50,7 +50,7 @@ def test_rows_that_match_no_memory_are_reported():
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("id,time\na,2026-05-13\n", "line 2.*several scopes"),
+        ("id,time\na,2026-05-13\n", "line 2.*several users"),
         ("id,time\n7,2026-05-13\n7,soon\n", "line 3.*soon"),
         ("id,time\n7,2026-05-13\n7,\n", "line 3.*no time"),
         ("id,time\n7,03/04/2026\n", "`date_order="),

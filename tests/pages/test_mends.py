@@ -26,9 +26,9 @@ def path(tmp_path):
 
 def test_trying_all_gives_the_room_and_the_cap_and_changes_nothing(path):
     study = Study.open(path, exam=EXAM, cap=3)
-    assert (
-        study.effect_of_mends()
-        == "That frees 2 slots and brings back 1 memory at a cap of 3 memories. The minimum cap falls from 5 to 3 memories."
+    assert study.effect_of_mends() == (
+        "That frees 2 slots and brings back 1 memory at a cap of 3 memories. "
+        "The minimum cap falls from 5 to 3 memories."
     )
     assert (study.mended().why("old").status, study.why("old").status) == ("superseded", "evicted")
 
