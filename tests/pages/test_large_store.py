@@ -35,7 +35,7 @@ def test_the_summary_says_what_is_known_and_leads_to_a_user(serve, visit, store)
     assert page.headline.startswith("10 memories of 3 users")
     assert "2 of 3 users have more stored than a cap of 2 memories." in page.text
     assert "Users have from 1 to 6 memories. Half have at most 3" in page.text
-    assert "No user has more stored than the cap of 6." in page.set("large-cap", 6).text
+    assert "No user has more stored than a cap of 6 memories." in page.set("large-cap", 6).text
     assert "ana" not in page.set("Find a user", "BE").text.split()
     assert "scope=benjamin" in page.set("Find a user", "benj").address
     assert "benjamin likes tea" in page.text

@@ -35,7 +35,7 @@ def page() -> None:
         )
         show.error(error)
     else:
-        if study.goes_by_traffic or view.section != "Backtest" or not study.has_traffic:
+        if not _has_its_own_answer(view.section, study):
             _answer(study)
     if study.has_traffic:
         sections.insert(1, "Backtest")
@@ -46,9 +46,7 @@ def page() -> None:
         st.markdown(f"Current cap ({unit_label(study.policy.unit)})", width="content")
         cap = bound_to_policy(view, "cap", "current-cap")
         st.number_input("Cap", 1, LARGEST_CAP, label_visibility="collapsed", width=150, **cap)
-        if section == "Backtest" and not study.goes_by_traffic:
-            chosen = None  # the exam's cap would stand over figures that argue for another
-        if chosen not in (None, study.policy.cap):
+        if chosen not in (None, study.policy.cap) and not _has_its_own_answer(section, study):
             use = ({"cap": chosen},)
             st.button(
                 f"Use {cap_label(chosen, study.policy.unit)}",
@@ -72,6 +70,11 @@ def page() -> None:
     show.notices(study.notices)
 
 
+def _has_its_own_answer(section: str | None, study: Study) -> bool:
+    """The cap to set would stand there over figures that do not argue for it."""
+    return section == "Time" or (section == "Backtest" and study.has_traffic and not study.goes_by_traffic)
+
+
 def _answer(study: Study) -> None:
     if study.goes_by_traffic:
         with show.progress() as progress:
@@ -87,7 +90,7 @@ def _answer(study: Study) -> None:
     decision = study.cap_by_exam()
     verdict = "passes" if decision.sweep.meets(study.cap) else "fails"
     detail = f"The current cap, {amount(study.cap, study.policy.unit)}, {verdict} the exam."
-    _say_cap(study, decision.cap, decision.sentence, detail)
+    _say_cap(study, decision.cap, decision.answer, f"{decision.basis} {detail}".strip())
     show.details("This allows for the policy having been picked on this exam", decision.correction)
 
 

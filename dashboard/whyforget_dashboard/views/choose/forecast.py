@@ -11,6 +11,7 @@ from whyforget_dashboard.widgets.mask import redactor
 
 
 def forecast_section(view: View, study: Study) -> None:
+    headline = st.container()
     ahead, tiers = st.columns(2, gap="large")
     with tiers:  # first, since it is the quicker and holds the slider
         tiers_part(view, study)
@@ -18,7 +19,12 @@ def forecast_section(view: View, study: Study) -> None:
         with st.spinner("Looking ahead…"):
             found = study.forecast()
         several = found.scopes.height > 1
-        show.text(" ".join(found.sentences[:2]), "memory")
+        growth, exam = found.sentences[:2]
+        first, second = (exam, growth) if study.grading else (growth, exam)
+        faded = study.faded_lead(study.cap)
+        loses = faded or found.exam in ("fails today", "will fail")
+        with headline:
+            show.answer(faded + first, second, "loss" if loses else "plain")
         if failure := found.first_failure:
             show.text(failure.sentence + (f" User: {redactor().user(failure.scope)}." if several else ""))
         if not found.timeline.is_empty():
