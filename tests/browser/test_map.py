@@ -74,3 +74,17 @@ def test_a_large_store_without_dates_shows_density_and_no_clock(tab, server, tmp
     expect(tab.page.locator(".cell.kept")).to_have_count(0)
     tab.drag("Cap", 2400)
     expect(tab.page.locator(".cell.evicted, .cell.mixed")).to_have_count(0)
+
+
+def test_the_longest_headline_stays_in_its_box(tab, server):
+    tab.open(f"{server}/?unit=tokens&cap=280&weight=2")
+    expect(tab.answer).to_contain_text("wrong memory first")
+    assert tab.page.locator(".verdict").evaluate("(box) => box.scrollHeight <= box.clientHeight")
+
+
+def test_the_name_of_the_cut_stays_in_the_plot_and_off_the_marks(tab, server):
+    name = tab.open(f"{server}/?cap=1").page.get_by_text("cut at 1 memory", exact=True).bounding_box()
+    assert name["y"] >= tab.page.locator(".plot").bounding_box()["y"] - 8
+    for each in tab.page.locator(".marks .mark").all():
+        at = each.bounding_box()
+        assert not (0 < at["x"] - name["x"] < name["width"] and 0 < at["y"] - name["y"] < name["height"])

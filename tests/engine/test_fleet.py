@@ -23,7 +23,8 @@ def test_ten_users_with_one_to_ten_memories():
     found = Capacity(rank(store_of(*(each for size in range(1, 11) for each in user(f"u{size}", size)))))
     assert found.untouched_caps == {50: 5, 90: 9, 99: 10}
     assert found.at(8) == AtCap(8, users_affected=2, evicted=3, tokens=104, tokens_saved=6)
-    assert found.headline == "A cap of 9 memories leaves at least 90% of 10 users untouched."
+    assert found.headline == "A cap of 9 memories leaves 9 of 10 users untouched."
+    assert found.untouched(10) == "all 10"
     assert (
         found.sentence(8)
         == "A cap of 8 memories evicts 3 memories from 2 of 10 users, and saves 6 of 110 estimated tokens."

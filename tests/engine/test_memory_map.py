@@ -61,3 +61,26 @@ def test_a_weight_that_recalls_the_wrong_memory_is_named_whichever_question_is_i
     warnings = priya.weight_frames("Who is Miso?")["warnings"]
     assert warnings[0] is None
     assert "the employer question recall the wrong memory first: “Weekly report" in warnings[-1]
+
+
+@pytest.fixture
+def undated(tmp_path):
+    (path := tmp_path / "MEMORY.md").write_text("".join(f"- Note {number}\n" for number in range(280)))
+    return path
+
+
+def test_undated_memories_that_tie_are_spread_by_rank(undated):
+    study = Study.open(undated, cap=70).within_one_scope()
+    marks, cut = study.memory_map()["marks"], study.cap_frame()["cut"]
+    assert len({mark["y"] for mark in marks}) == 280
+    assert sum(mark["y"] > cut for mark in marks) == 70
+
+
+def test_strengths_that_fall_with_file_order_fill_the_height(undated):
+    study = Study.open(undated, policy="claude-code").within_one_scope()
+    assert study.memory_map()["marks"][140]["y"] > 0.2
+
+
+def test_a_cap_in_lines_is_explained_by_the_running_total(undated):
+    study = Study.open(undated, policy="claude-code")
+    assert "brings the total to 201 lines, past a cap of 200 lines" in study.why("Note 200").sentence

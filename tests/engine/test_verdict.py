@@ -20,6 +20,11 @@ RANKING = rank(store_of(memory("a", 1), memory("b", 2), memory("c", 3), memory("
         ([{"id": "x", "needs": ["a"]}], 2, "2 memories, 1 is evicted, but the question passes."),
         ([{"id": "x", "needs": ["c"]}], 2, "and the x question breaks, because “Fact c” is evicted."),
         ([{"id": "x", "needs": ["old"]}], 9, "Still, the x question fails, because “Fact old” has faded."),
+        (
+            [{"id": "x", "needs": ["c"]}, {"id": "y", "needs": ["old"]}],
+            2,
+            "2 of 2 questions fail; the cap breaks the x question, because “Fact c” is evicted.",
+        ),
         ([{"id": "x", "forbids": ["b"]}], 9, "because the forbidden “Fact b” is retrievable."),
     ],
 )

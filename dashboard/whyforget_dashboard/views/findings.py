@@ -38,7 +38,7 @@ def findings(view: View, study: Study) -> None:
         show.text("No conflict, duplicate, secret, stale date or safety fact at risk was found.")
     for kind, title, alike in health.by_kind():
         with st.container(border=True, gap="xsmall"):
-            show.text(title + f" ({len(alike):,})" * (len(alike) > 1), "memory")
+            show.text(title + f" ({len(alike):,} findings)" * (len(alike) > 1), "memory")
             for place, finding in enumerate(alike[:FIRST_OF_A_KIND]):
                 _finding(view, study, finding, f"{kind}-{place}")
             show.text(f"What to do: {alike[0].mend}", "note")

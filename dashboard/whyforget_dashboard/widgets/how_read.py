@@ -54,7 +54,7 @@ def how_read_panel(view: View) -> None:
             return
         if not found.rows.is_empty():
             fields = {
-                column: f"{column} → {field}"
+                column: f"{column} → {_name(field)}"
                 for field, column in (found.mapping or {}).items()
                 if column != field
             }
@@ -64,6 +64,12 @@ def how_read_panel(view: View) -> None:
             _fields(view, found, options)
             for option, values in found.choices.items():
                 _option(view, option, getattr(options, option), values)
+        if found.mapping and "scope" not in found.mapping and len(found.rows.columns) > len(found.mapping):
+            show.text("No column is read as the user. If one names users, choose it, or they share one cap.")
+
+
+def _name(field: str) -> str:
+    return "user" if field == "scope" else field
 
 
 def _found(
@@ -124,11 +130,12 @@ def _fields(view: View, found: HowRead, options: ReadOptions) -> None:
     shown = {*found.mapping, *options.map, *more, *(_USUAL_FIELDS if spare else ())} | {"content"}
     for field in ("content", *(name for name in RECORD if name in shown - {"content"})):
         chosen = bound(f"map-{field}", found.mapping.get(field, _NO_COLUMN), partial(remap, field))
-        st.selectbox(field, [_NO_COLUMN, *found.rows.columns], width=140, **chosen)
+        st.selectbox(_name(field), [_NO_COLUMN, *found.rows.columns], width=140, **chosen)
     st.selectbox(
         "Another field",
         [name for name in RECORD if name not in shown],
         index=None,
+        format_func=_name,
         placeholder="Choose",
         width=150,
         **bound("map-another", None, more.append),

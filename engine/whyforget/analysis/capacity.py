@@ -78,7 +78,12 @@ class Capacity:
         opening = self.faded_lead(cap) + cap_label(cap, self.unit).capitalize()
         if self.users <= 1:
             return f"{opening} is the smallest that evicts nothing{self._whom}."
-        return f"{opening} leaves at least 90% of {self.users:,} users untouched."
+        return f"{opening} leaves {self.untouched(cap)} users untouched."
+
+    def untouched(self, cap: int) -> str:
+        """How many users lose nothing to it: "all 4" or "41 of 45"."""
+        affected = self._users.evicted(cap)
+        return f"{self.users - affected:,} of {self.users:,}" if affected else f"all {self.users:,}"
 
     def sentence(self, cap: int) -> str:
         at, name = self.at(cap), cap_label(cap, self.unit).capitalize()

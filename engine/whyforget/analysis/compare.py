@@ -82,7 +82,8 @@ class Standings:
         if theirs != ours:
             return f"{at}, {best.name} passes {theirs:,} {vital}; {current.name} passes {ours:,}."
         if best.minimum_cap and best.minimum_cap != current.minimum_cap:
-            needs = f"needs {current.minimum_cap:,}" if current.minimum_cap else "passes it at no cap"
+            least = current.minimum_cap
+            needs = f"needs {amount(least, self.unit)}" if least else "passes it at no cap"
             smaller = f"passes the exam from {amount(best.minimum_cap, self.unit)}; {current.name} {needs}"
             tie = f"{at}, {best.name} ties on critical questions, and" if self.critical else best.name
             return f"{tie} {smaller}."
@@ -106,7 +107,7 @@ class Standings:
             return f"There is no certified cap for {name}. {standing.certificate.reason}"
         failed = self.critical - standing.at(certified, "critical_passed")
         warning = f" That cap alone fails {count(failed, 'critical question')}." if failed else ""
-        above = f", above the current {cap:,}" if certified > cap else ""
+        above = f", above the current {amount(cap, self.unit)}" if certified > cap else ""
         return f"The certified cap for {name} is {amount(certified, self.unit)}{above}.{warning}"
 
 

@@ -1,7 +1,7 @@
 """Where an age and a strength lie on the memory map, each from 0 to 1."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -29,6 +29,8 @@ class Axis:
     title: str
     place: pl.Expr
     ticks: Ticks
+    floor: float | None = None
+    """The place of the fading floor, on an axis that has one."""
 
 
 def _spaced(ticks: Ticks) -> Ticks:
@@ -65,12 +67,23 @@ def age_axis(ranking: Ranking) -> Axis:
 
 
 def strength_axis(ranking: Ranking) -> Axis:
+    """By rank where most undated memories tie, and would lie on one line."""
+    live = ranking.memories.select("rank", "strength").drop_nulls("rank")["strength"]
+    is_undated = ranking.memories["clock"].null_count() == ranking.memories.height
+    if is_undated and len(live) > 1 and live.unique_counts().gt(max(1, len(live) / 2)).any():
+        place = (len(live) - pl.col("rank").cast(pl.Float64)) / (len(live) - 1)
+        return Axis("Rank (most tie)", place, [(0, "last"), (1, "first")])
+    floor = ranking.fading.floor
+    axis = _around(floor) if floor and floor < 1 else _spanning(live.to_numpy())
+    if not floor:
+        return axis
+    return replace(axis, floor=pl.select(strength=pl.lit(floor)).select(axis.place.round(3)).item())
+
+
+def _spanning(live: np.ndarray) -> Axis:
     """By powers of ten where a policy leaves most memories next to nothing."""
-    if (floor := ranking.fading.floor) and floor < 1:
-        return _around(floor)
-    live = ranking.memories.select("rank", "strength").drop_nulls("rank")["strength"].to_numpy()
     least, middle, most = np.quantile(live, [0, 0.5, 1]) if live.size else (0, 0.5, 1)
-    if most and middle < most / 50 and (faintest := live[live > 0].min()) < most / 1000:
+    if most and max(middle, faintest := live[live > 0].min()) < most / 20:
         high = math.ceil(math.log10(most))
         low = max(math.floor(math.log10(faintest)), high - _MOST_DECADES)
         place = ((_STRENGTH.log10() - low) / (high - low)).clip(0, 1)

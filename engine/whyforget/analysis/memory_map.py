@@ -53,15 +53,13 @@ class MemoryMap:
             pl.when(row.is_in(needed.implode())).then(pl.lit("needed")),
         )
         live = ranking.live(
-            "row", "age_days", "strength", "sort_key", "needs_cap", "pinned", "in_grace", "content"
+            "row", "rank", "age_days", "strength", "sort_key", "needs_cap", "pinned", "in_grace", "content"
         )
         self._live = live.with_columns(**self._places, note=note).rechunk()
         self._marks = self._live.select(_MARK)
         self._count = KeptCount(live["needs_cap"])
         self._standing_out = (self._live["note"].is_not_null() & ~live["pinned"]).arg_true().to_numpy()
-        self._floor = None
-        if floor := ranking.fading.floor:
-            self._floor = pl.select(strength=pl.lit(floor)).select(self._places["y"]).item()
+        self._floor = self._strength.floor
 
     def picture(self) -> Frame:
         """All that does not depend on the cap."""

@@ -168,7 +168,7 @@ def _basis(sweep: Sweep, cap: int | None) -> str:
         if sweep.recommended_note
         else f"a margin of {percent(sweep.margin)}"
     )
-    return f"That is the minimum, {_sized(sweep, sweep.minimum_cap)}, with {margin}."
+    return f"That is the minimum, {_sized(sweep, sweep.minimum_cap)}, plus {margin}."
 
 
 def _sized(sweep: Sweep, cap: int) -> str:

@@ -114,7 +114,11 @@ class Verdicts:
             return f"{opening}, but {everyone}." if evicted else f"{opening}. {everyone.capitalize()}."
         name, by_cap = question_name(question), questions.select(evicted_at(cap).sum()).item()
         # Where both do not fit, the memory is named and the question is not.
-        if by_cap == 1:
+        if 0 < by_cap < total - passed:
+            several = f" and {total - passed:,} of {total:,} questions fail; the cap breaks"
+            some = f"{several} {by_cap:,}, among them" if by_cap > 1 else several
+            said, briefly = f"{some} {name}", f"{several} {by_cap:,}" + ", one of them" * (by_cap > 1)
+        elif by_cap == 1:
             said, briefly = f" and {name} breaks", " and 1 question breaks"
         elif by_cap:
             several = f" and {by_cap:,} of {total:,} questions break"

@@ -8,7 +8,7 @@ import polars as pl
 
 from whyforget.model.errors import InputError
 from whyforget.model.notebook import Shown
-from whyforget.model.text import cap_label, count, quote
+from whyforget.model.text import amount, cap_label, count, quote
 from whyforget.model.times import day
 from whyforget.policy.fading import fade_sentence
 from whyforget.policy.keeping import evicted_at, kept_at
@@ -205,7 +205,8 @@ def apart(first: float, second: float) -> tuple[str, str]:
 
 
 def _live_sentence(plan: Plan, row: Row, line: Line | None) -> str:
-    cap = cap_label(plan.cap, plan.ranking.policy.unit)
+    unit = plan.ranking.policy.unit
+    cap = cap_label(plan.cap, unit)
     strength, bound = apart(row["strength"], line.strength if line else -1)
     if row["pinned"]:
         how = "protected by the policy" if row["protected"] else "pinned"
@@ -214,13 +215,16 @@ def _live_sentence(plan: Plan, row: Row, line: Line | None) -> str:
         under = f"its strength, {strength}, is under the floor of {bound}"
         under = under if line else plan.ranking.fading.reason
         return f"Faded: {under}. No cap brings it back, but it is still stored."
+    ranks = f"it ranks {row['rank']:,}"
+    if unit != "memories":
+        ranks += f" and brings the total to {amount(row['filled'], unit)}"
     if row["status"] == "kept":
-        lowest = cap_label(row["needs_cap"], plan.ranking.policy.unit)
+        lowest = cap_label(row["needs_cap"], unit)
         goes = f"It is evicted below {lowest}." if row["needs_cap"] > 1 else "No cap evicts it."
-        return f"Kept: with strength {strength} it ranks {row['rank']:,}, within {cap}. {goes}"
+        return f"Kept: with strength {strength} {ranks}, within {cap}. {goes}"
     if line is not None:
         survivor = f"The weakest survivor has {bound}."
-        return f"Evicted: with strength {strength} it ranks {row['rank']:,}, past {cap}. {survivor}"
+        return f"Evicted: with strength {strength} {ranks}, past {cap}. {survivor}"
     blocker = "it is larger than the cap" if row["size"] > plan.cap else "what ranks above it leaves no room"
     return f"Evicted: it ranks {row['rank']:,}, and at {cap} {blocker}."
 

@@ -26,8 +26,7 @@ def capacity_section(view: View, study: Study, costs: pl.DataFrame | None = None
 
 def _untouched_caps(view: View, study: Study) -> None:
     found = study.capacity()
-    most = {cap: percent for percent, cap in sorted(found.untouched_caps.items())}
-    offers = {f"leaves {percent}% of users untouched": cap for cap, percent in most.items()}
+    offers = {f"leaves {found.untouched(cap)} users untouched": cap for cap in found.untouched_caps.values()}
     with st.container(horizontal=True, key="untouched"):
         for effect, cap in (offers if found.users > 1 else {"evicts nothing": found.full_cap}).items():
             st.button(

@@ -13,7 +13,7 @@ from whyforget_dashboard.widgets.controls import bound_to_part
 from whyforget_dashboard.widgets.mask import redactor
 from whyforget_dashboard.widgets.suggestion import suggest_a_policy
 
-MOST_LISTED = 500
+MOST_LISTED, IN_VIEW = 500, 11
 _COLUMNS = {
     "scope": "user",
     "failing": "questions failing",
@@ -65,7 +65,8 @@ def _users(view: View, study: Study) -> None:
     if found.is_empty():
         return show.text("No user matches. Clear the search, or try a part of the name.")
     _table(view, found.head(MOST_LISTED), f"users-{hash((study.key, group, named))}")
-    part = f"The {MOST_LISTED} worst hit of {count(found.height, 'user')}. " * (found.height > MOST_LISTED)
+    part = f"The {MOST_LISTED} worst hit of " * (found.height > MOST_LISTED) + count(found.height, "user")
+    part = f"{part}: scroll for the rest. " * (found.height > IN_VIEW)
     order = "Critical questions weigh most. " if "failing" in found.columns else "Safety facts weigh most. "
     return show.text(f"{part}{order}Click a user to see what they lose, and why.", "note")
 
@@ -80,7 +81,7 @@ def _table(view: View, users: pl.DataFrame, key: str) -> None:
         redactor().table(
             users.with_columns(pl.col("last_active").dt.strftime("%F")).select(*shown).rename(shown)
         ),
-        height=423 if users.height > 11 else "content",
+        height=423 if users.height > IN_VIEW else "content",
         on_select=open_user,
         selection_mode="single-cell",
         placeholder="–",

@@ -121,7 +121,8 @@ class MemoryMap {
     line.hidden = cut.cut === null;
     line.style.bottom = percent(cut.cut);
     line.classList.toggle("spare", !cut.evicted);
-    line.firstChild.textContent = `cut at ${grouped(cut.cap)} ${cut.unit}${cut.tied ? ", in a tie" : ""}`;
+    const unit = cut.cap === 1 ? cut.unit.replace(/ies$/, "y").replace(/s$/, "") : cut.unit;
+    line.firstChild.textContent = `cut at ${grouped(cut.cap)} ${unit}${cut.tied ? ", in a tie" : ""}`;
     const followed = server?.study === this.data.study ? server.followed : null;
     this.paintTrail(followed);
     this.paintLabels([this.items[this.active], followed, ...cut.memories], cut, followed);
@@ -146,17 +147,20 @@ class MemoryMap {
     const stride = Math.ceil(this.data.marks.length / MOST_AVOIDED);
     const points = this.data.marks.filter((_, index) => index % stride === 0).map(inPixels);
     const taken = marks.map(inPixels).map(({ x, y }) => ({ left: x - 14, width: 28, top: y - LABEL.height / 2 }));
-    for (const [at, above] of [[cut.cut, LABEL.height], [this.data.floor, 0]]) {
-      if (at !== null) taken.push({ left: width - 200, width: 200, top: (1 - at) * height - above });
+    const room = { width, height, points, taken };
+    if (this.data.floor !== null) taken.push({ left: width - 90, width: 90, top: (1 - this.data.floor) * height });
+    if (cut.cut !== null) {
+      const name = this.find(".cut-line span"), y = (1 - cut.cut) * height;
+      const box = placeAlong(y, name.textContent, room);
+      Object.assign(name.style, { left: `${box.left + 8}px`, top: `${box.top - y}px`, minWidth: `${box.width}px` });
     }
-    taken.push({ left: width - 260, width: 260, top: -10 });
     const group = this.find(".cut");
     const focused = group.getRootNode().activeElement?.dataset.row;
     let leaders = "";
     const labels = marks.flatMap((mark) => {
       const point = inPixels(mark);
       const status = statusAt(cut.cap, mark.needs_cap);
-      const box = placeLabel(point, mark.text, status === "kept", { width, height, points, taken });
+      const box = placeLabel(point, mark.text, status === "kept", room);
       if (box === null) return [];
       const label = element("button", `${status}${mark.note ? " stands-out" : ""}`, mark.text);
       Object.assign(label, { title: mark.text, ariaLabel: `${mark.text}: ${status}`, ariaPressed: mark.row === followed?.row });

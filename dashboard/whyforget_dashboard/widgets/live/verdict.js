@@ -1,3 +1,6 @@
+// A longer headline is set smaller, since a third line would move the slider under the hand.
+const TWO_LINES = 200;
+
 export default function ({ parentElement: root, data }) {
   const box = root.querySelector(".verdict");
   let shown;
@@ -6,8 +9,10 @@ export default function ({ parentElement: root, data }) {
     // A question that passes has its evidence kept, which is no comfort if another memory is recalled first.
     const warning = "memories" in frame ? board.warning : null;
     const leads = warning && frame.tone !== "bad";
+    const headline = leads ? `${warning} ${frame.opening}.` : frame.headline;
     box.className = `verdict ${leads ? "bad" : frame.tone}${exact ? "" : " waiting"}`;
-    box.querySelector("h1").textContent = leads ? `${warning} ${frame.opening}.` : frame.headline;
+    box.classList.toggle("long", headline.length > TWO_LINES);
+    box.querySelector("h1").textContent = headline;
     box.querySelector("p").textContent = warning && !leads ? warning : frame.detail;
   };
   board.server = data;

@@ -50,6 +50,8 @@ def grounds(decision: Row) -> str:
     if decision["kind"] == "kept" and decision["rank"] > decision["cap"] and decision["unit"] == "memories":
         return f"{policy} it ranked {decision['rank']:,}, past {cap}, but was pinned or protected."
     side = "within" if decision["kind"] == "kept" else "past"
+    if decision["unit"] != "memories":  # a rank is no measure of such a cap
+        side = "and was kept under" if decision["kind"] == "kept" else "and did not fit"
     return f"{policy}, with strength {strength}, it ranked {decision['rank']:,}, {side} {cap}."
 
 

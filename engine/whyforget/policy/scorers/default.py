@@ -54,6 +54,8 @@ def _decay(row: Row) -> Wording:
         label = "its type never fades"
     else:
         label = f"{count(max(0, round(row['age_days'])), 'day')} old, half-life {row['half_life_days']:,g}"
+        if row["access_count"]:
+            label += f", offset by {count(row['access_count'], 'use')}"
     return _signal(row, "type", label, label) if row["type_origin"] == "inferred" else Wording(label)
 
 

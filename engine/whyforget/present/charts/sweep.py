@@ -63,14 +63,14 @@ def sweep_curve(decision: Decision, cap: int, height: int = 300) -> go.Figure:
 def mark_caps(
     sketch: Sketch, current: int, chosen: int | None, right: float, unit: Unit = "memories"
 ) -> None:
+    """One label is above the plot and one at its foot, so that they never meet."""
+
+    def mark(cap: int, text: str, dash: str, colour: str, y: float) -> None:
+        sketch.upright(cap, {"dash": dash, "width": 2, "color": colour})
+        anchor = "right" if cap > right / 2 else "left"
+        sketch.note(x=cap, y=y, yref="paper", yanchor="bottom", xanchor=anchor, text=text)
+
     if current <= right and current != chosen:
-        _mark(sketch, current, f"current {current:,}", "dash", NEUTRAL, left=current < (chosen or 0))
+        mark(current, f"current: {amount(current, unit)}", "dash", NEUTRAL, y=0.05)
     if chosen is not None:
-        text = f"<b>cap: {amount(chosen, unit)}</b>"
-        _mark(sketch, chosen, text, "solid", INK, left=not current <= chosen < 0.7 * right)
-
-
-def _mark(sketch: Sketch, cap: int, text: str, dash: str, colour: str, *, left: bool) -> None:
-    sketch.upright(cap, {"dash": dash, "width": 2, "color": colour})
-    anchor = "right" if left else "left"
-    sketch.note(x=cap, y=1, yref="paper", yanchor="bottom", xanchor=anchor, text=text)
+        mark(chosen, f"<b>cap: {amount(chosen, unit)}</b>", "solid", INK, y=1)
