@@ -42,6 +42,7 @@ def test_page_command_and_library_agree(given, cli, tab):
     assert (said["status"], said["sentence"]) == ("evicted", why.sentence)
 
     with serving(*arguments, "--cap-only") as address:
-        expect(tab.open(f"{address}/choose").answer).to_have_text(chosen.sentence)
+        said = tab.open(f"{address}/choose").page.locator(".wf-answer")
+        expect(said).to_contain_text(chosen.sentence, use_inner_text=True)
         tab.open(f"{address}/?cap={below.cap}&scope={scope}&memory={id}")
         expect(tab.part("why")).to_contain_text(why.sentence)

@@ -30,7 +30,7 @@ def test_recency_lets_a_nightly_import_push_out_what_is_in_use():
     assert result.sentence == "At a cap of 5 memories, default passes 1 of 1 question; recency passes 0."
     assert study.replace(cap=7).compare().sentence == (
         "At a cap of 7 memories, default ties on critical questions, "
-        "and passes the exam from 2 memories; recency needs 7."
+        "and passes the exam from 2 memories; recency needs 7 memories."
     )
     settled = study.switch_to("default").compare()
     assert settled.better == []
