@@ -10,7 +10,7 @@ from whyforget.formats.records import derive_id
 from whyforget.formats.registry import read_store
 from whyforget.formats.text.file import File
 from whyforget.model.errors import NotAStoreError
-from whyforget.model.reading import Upload
+from whyforget.model.reading import ReadOptions, Upload
 
 
 def read(text, name="notes.md"):
@@ -43,6 +43,7 @@ def evicted(store, policy="file-order", **changes):
         ("a.md", "One.\n---\nTwo.\n---\nThree.\n", ["One.", "Two.", "Three."]),
         ("a.md", "# H\n• One\n• Two\n", ["One", "Two"]),
         ("a.md", "<details>\n<summary>One</summary>\n\n- Two\n</details>\n", ["One", "Two"]),
+        ("a.md", "# H\n## I\nOne, two.\n\nThree, four.\n", ["One, two.", "Three, four."]),
         ("a.txt", "id, fact\n1, One\n", ["One"]),
         ("a.txt", "id,content\n1,One\n", ["One"]),
     ],
@@ -59,6 +60,13 @@ def test_what_is_passed_over_is_counted():
     )
     with pytest.raises(NotAStoreError, match="only 1 code block"):
         read("```\nx\n```\n")
+
+
+@pytest.mark.parametrize("comments", [1, 2, 5])
+def test_comments_above_a_table_do_not_make_it_notes(comments):
+    file = File("a.csv", ("# Exported\n" * comments + "who,note\n" + "ana,One\nbo,Two\n" * 3).encode())
+    store = read_store(file, ReadOptions(map={"content": "note"}))
+    assert (store.format, store.records["content"].to_list()) == ("csv", ["One", "Two"] * 3)
 
 
 def test_no_word_is_lost_without_a_notice():

@@ -1,6 +1,7 @@
 """Whether a file holds notes rather than a table."""
 
 import re
+from itertools import dropwhile
 
 from whyforget.formats.fields import map_fields
 from whyforget.formats.systems.markdown.blocks import MARKER, SEPARATOR
@@ -49,7 +50,9 @@ def _has_markup(lines: list[str]) -> bool:
                 return not any(map(_is_header, lines[: min(index, 10)]))
             return not _is_table(lines, index)
         quotes += line.count('"') if re.search(r'(?:^|[,;\t])"', line) or quotes % 2 else 0
-    return bool(_HEADING.match(lines[0])) and not _is_table(lines[1:], len(lines))
+    # The comments above an exported table look like headings.
+    below = list(dropwhile(_HEADING.match, lines))
+    return len(below) < len(lines) and not _is_table(below, len(lines))
 
 
 def _is_header(line: str) -> bool:
