@@ -38,4 +38,5 @@ def test_an_erasure_elsewhere_takes_effect_with_the_next_move(tab, cli, tmp_path
         assert cli("erase", "bot", "b", "--reason", "Asked to", "--yes", *workspace).code == 0
         tab.slider("Cap").press("ArrowLeft")
         expect(tab.page.get_by_text("A memory was erased")).to_be_visible()
+        tab.settle()  # the notice moves the map, whose old copy stays until the run ends
         expect(tab.part("map")).not_to_contain_text("locker")
