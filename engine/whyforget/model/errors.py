@@ -28,6 +28,10 @@ class EmptyStoreError(NotAStoreError):
     """A live store was reached, and has no memories."""
 
 
+class UnusableLogError(InputError):
+    """A search log is missing, is empty, or names no memory of the store. A pass goes on without it."""
+
+
 class NoModelError(InputError):
     """The embedding model cannot be downloaded, or what runs it is not installed."""
 
