@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from langgraph.store.sqlite import SqliteStore
 
 from live_sql import LangGraphSqlite
 from whyforget.api.loading import source_of
@@ -49,3 +50,30 @@ def test_it_sees_what_the_agent_has_committed_and_no_more(made):
         agent.conn.execute("delete from store")
         command = [sys.executable, "-c", "import sys, whyforget as w; print(len(w.load_store(sys.argv[1])))"]
         assert subprocess.check_output([*command, made.name], text=True) == "5\n"
+
+
+@pytest.mark.parametrize("kind", ["text", "blob"])
+@pytest.mark.parametrize(
+    ("marked", "plain"),
+    [
+        (b'{"whyforget": "hidden", "a" : 1.50, "b": NaN}', b'{ "a" : 1.50, "b": NaN}'),
+        (b'{"a":"\\ud83d}", "whyforget":"hidden","b":1}', b'{"a":"\\ud83d}","b":1}'),
+        (b'{"whyforget":"hidden","a":{"whyforget":"hidden"}}', b'{"a":{"whyforget":"hidden"}}'),
+        (b'{"a":"caf\xe9","whyforget":"hidden"}', b'{"a":"caf\xe9"}'),
+        (b'{"a":"torn,"whyforget":"hidden"', b'{"a":"torn'),
+        (b'{"a":{"whyforget":"hidden"}}', b'{"a":{"whyforget":"hidden"}}'),
+        (b'[{"whyforget":"hidden"}]', b'[{"whyforget":"hidden"}]'),
+    ],
+)
+def test_a_mark_comes_out_of_a_value_that_was_saved_again_or_broken(made, kind, marked, plain):
+    made.sql(f"update store set value = cast(? as {kind}), updated_at = x'00' where key = 'm2'", marked)
+    source = source_of(made.name)
+    assert list(source.mark(source.marked(), False)) == [[0]] * (marked != plain)
+    assert made.sql("select cast(value as blob), typeof(value) from store where key = 'm2'") == [
+        (plain, kind)
+    ]
+
+
+def test_a_store_in_memory_has_no_address():
+    with SqliteStore.from_conn_string(":memory:") as agent:
+        assert source_of(agent).address is None

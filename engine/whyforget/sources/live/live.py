@@ -33,6 +33,18 @@ class Live(Source):
     def place(self) -> str:
         """The same for every way of naming this store: its full path or address, and its collection."""
 
+    @property
+    @abstractmethod
+    def address(self) -> str | None:
+        """The STORE that, with `options`, reaches it again from any folder. It holds no password or key.
+
+        None for a store that is only in memory.
+        """
+
+    @abstractmethod
+    def marked(self) -> Sequence[Any]:
+        """The handles of every record that bears the mark, even one that `read` cannot understand."""
+
     @abstractmethod
     def mark(self, handles: Sequence[Any], hidden: bool) -> Iterator[Sequence[int]]:
         """Set or remove the mark, and nothing else, a batch at a time.

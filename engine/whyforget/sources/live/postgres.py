@@ -34,6 +34,7 @@ from whyforget.sources.live.by_user import (
     table_keys,
 )
 from whyforget.sources.live.live import Live
+from whyforget.sources.live.postgres_agent import behind
 from whyforget.sources.live.postgres_server import (
     HANDLE,
     SCHEME,
@@ -69,12 +70,9 @@ def named(name: str, options: ReadOptions) -> Live | None:
 def of(store: Any, options: ReadOptions) -> Live | None:
     if is_a(store, "langgraph.", "PostgresStore"):
         with store.lock:
-            server, collection = Server.behind(store.conn), "store"
+            server, collection = behind(store.conn, "store")
     elif is_a(store, "mem0.", "Memory", "AsyncMemory") and is_a(store.vector_store, "mem0.", "PGVector"):
-        server, collection = (
-            Server.behind(store.vector_store.connection_pool),
-            store.vector_store.collection_name,
-        )
+        server, collection = behind(store.vector_store.connection_pool, store.vector_store.collection_name)
     else:
         return None
     return Postgres(server=server, options=options.model_copy(update={"collection": collection}))
@@ -195,6 +193,10 @@ class _OnServer(Live):
     def names(self) -> tuple[str, ...]:
         return (self.server.name,)
 
+    @property
+    def address(self) -> str:
+        return self.server.name
+
     def version(self) -> Hashable:
         return self.server, self.options.model_dump_json()
 
@@ -275,6 +277,12 @@ class Postgres(_OnServer):
         return _Query(
             table, cells, order, store, lambda select: system_keys(name, select, keys, self.options)
         )
+
+    def marked(self) -> Sequence[Any]:
+        with self.server.connected() as database:
+            table, system = self._find(database)
+            handle = ", ".join([*(f"t.{part}::text" for part in system.key), system.version(table)])
+            return list(database.execute(f"select {handle} from {table.sql} t where {system.is_hidden}"))
 
     def mark(self, handles: Sequence[Any], hidden: bool) -> Iterator[Sequence[int]]:
         with self.server.connected(writing=True) as database:

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Self
-from urllib.parse import quote
 
 from whyforget.formats.systems.fields import Object
 from whyforget.formats.text import limits
@@ -62,7 +61,6 @@ class Server:
     name: str
     """Its address, without the password."""
     address: str = field(repr=False)
-    search_path: str | None = None
 
     @classmethod
     def at(cls, url: str) -> Self:
@@ -72,28 +70,10 @@ class Server:
             raise InputError(name, "the address can be read in two ways", _ENCODE)
         return cls(name, SCHEME.sub("postgresql://", url, count=1))
 
-    @classmethod
-    def behind(cls, link: Any) -> Self:
-        """Where a psycopg connection or pool leads. Our own connection keeps out of its transactions."""
-        from psycopg.conninfo import make_conninfo
-        from psycopg.rows import tuple_row
-
-        with link.connection() if hasattr(link, "getconn") else nullcontext(link) as connection:
-            with connection.cursor(row_factory=tuple_row) as cursor:
-                (path,) = cursor.execute("show search_path").fetchone()
-            info = connection.info
-            user, host, database = (quote(part, safe="") for part in (info.user, info.host, info.dbname))
-            address = make_conninfo(info.dsn, password=info.password or None)
-            return cls(f"postgresql://{user}@{host}:{info.port}/{database}", address, path)
-
     @contextmanager
     def connected(self, *, writing: bool = False) -> Iterator[Any]:
         """For reading, it is one read-only transaction. For writing, each statement is its own."""
-        try:
-            import psycopg
-        except ImportError:
-            mend = 'Install whyforget with its postgres extra: pip install ".[postgres]" in its folder'
-            raise InputError(self.name, "reading PostgreSQL needs psycopg", mend) from None
+        psycopg = client(self.name)
         try:
             given = psycopg.conninfo.conninfo_to_dict(self.address)
         except (psycopg.Error, UnicodeError):  # its message quotes the address
@@ -104,12 +84,7 @@ class Server:
                 if not writing:
                     database.read_only = True
                     database.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
-                for setting, value in (
-                    ("lock_timeout", f"{WAIT_SECONDS}s"),
-                    ("search_path", self.search_path),
-                ):
-                    if value:
-                        database.execute("select set_config(%s, %s, false)", [setting, value])
+                database.execute(f"set lock_timeout = '{WAIT_SECONDS}s'")
                 yield database
         except (psycopg.Error, UnicodeError) as error:
             said = str(error).partition("\n")[0].rstrip(".")
@@ -137,6 +112,15 @@ class Server:
         cursor = database.execute(f"{query} where t.ctid = any('{{{places}}}'::tid[])")
         found = {handle: dict(zip(cells, row, strict=True)) for handle, *row in cursor}
         return [found[handle] for handle in handles]
+
+
+def client(name: str) -> Any:
+    try:
+        import psycopg
+    except ImportError:
+        mend = 'Install whyforget with its postgres extra: pip install ".[postgres]" in its folder'
+        raise InputError(name, "reading PostgreSQL needs psycopg 3", mend) from None
+    return psycopg
 
 
 def count_rows(database: Any, table: Relation) -> int:

@@ -34,6 +34,9 @@ class AnyTable(Live):
 
     can_mark = False
 
+    def marked(self) -> Sequence[Any]:
+        return ()
+
     def mark(self, handles: Sequence[Any], hidden: bool) -> Iterator[Sequence[int]]:
         mend = "Leave out `table` to use a store of LangGraph's or mem0's"
         raise InputError(self.names()[0], "a table that is named with `table` is only read", mend)

@@ -1,6 +1,5 @@
 """LangGraph's store, or any table, in a SQLite file that is read where it is."""
 
-import json
 import sqlite3
 from abc import abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -15,14 +14,12 @@ import polars as pl
 from whyforget.formats import tables
 from whyforget.formats.database_tables import no_such_table
 from whyforget.formats.dating import dated
-from whyforget.formats.metadata import is_marked, unmarked
 from whyforget.formats.systems import langgraph
 from whyforget.formats.systems.fields import Object
 from whyforget.formats.systems.sqlite import MAGIC, quoted, select_all, stored_columns, stored_tables
 from whyforget.formats.text import limits
-from whyforget.formats.text.file import parse_json
 from whyforget.model.errors import InputError
-from whyforget.model.marks import HIDDEN, MARK_KEY
+from whyforget.model.marks import MARK_KEY
 from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
@@ -35,13 +32,14 @@ from whyforget.sources.live.by_user import (
     system_keys,
     table_keys,
 )
+from whyforget.sources.live.json_mark import is_hidden, with_mark, without_mark
 from whyforget.sources.live.live import Live
 from whyforget.sources.live.rows import AnyTable, batches, check_langgraph, fetched, is_a, unknown_schema
 from whyforget.sources.live.sqlite_file import SqliteFile, header
 from whyforget.sources.users.tables import CannotNarrowError, Extent, Table, Tables, key_columns
 
 _NEWEST_MIGRATION = 4
-_MARK = f'"{MARK_KEY}":"{HIDDEN}"'
+_IN_MEMORY = ":memory:"
 
 
 def at(path: str, options: ReadOptions) -> Live | None:
@@ -67,7 +65,7 @@ def of(store: Any, options: ReadOptions) -> Live | None:
         return None
     with store.lock:
         path = store.conn.execute("pragma database_list").fetchone()[2]
-    return LangGraphSqlite(file=SqliteFile(path or ":memory:", store), options=options)
+    return LangGraphSqlite(file=SqliteFile(path or _IN_MEMORY, store), options=options)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +75,10 @@ class _InFile(Live):
     @property
     def place(self) -> str:
         return self.file.name if self.file.owner else str(Path(self.file.name).resolve())
+
+    @property
+    def address(self) -> str | None:
+        return None if self.file.name == _IN_MEMORY else str(Path(self.file.name).resolve())
 
     def names(self) -> tuple[str, ...]:
         return (self.file.name,)
@@ -177,7 +179,7 @@ class LangGraphSqlite(_InFile):
         return system_keys(self.file.name, select, cells, self.options)
 
     def _store(self, rows: list[Object], read_at: datetime, places: pl.Series | None = None) -> Store:
-        hidden = [_is_hidden(row["value"]) for row in rows]
+        hidden = [isinstance(row["value"], str) and is_hidden(row["value"]) for row in rows]
         handles = [(row["prefix"], row["key"], row.get("updated_at"), row["value"]) for row in rows]
         reading = langgraph.read_rows(
             self.file.name,
@@ -189,6 +191,11 @@ class LangGraphSqlite(_InFile):
         return renumbered(
             dated(self.listed(langgraph.SQLITE.name, reading, hidden, handles, read_at)), places
         )
+
+    def marked(self) -> Sequence[Any]:
+        query = "select prefix, key, updated_at, cast(value as text) from store where instr(value, ?)"
+        with self.file.transaction() as database:
+            return [tuple(row) for row in database.execute(query, [MARK_KEY]) if is_hidden(row[3])]
 
     def mark(self, handles: Sequence[Any], hidden: bool) -> Iterator[Sequence[int]]:
         for batch in batches(len(handles)):
@@ -214,41 +221,14 @@ def _write(database: sqlite3.Connection, handle: tuple[Any, ...], hidden: bool) 
     *row, as_read = handle
     where = "where prefix = ? and key = ? and updated_at is ?"
     found = database.execute(f"select cast(value as blob), typeof(value) from store {where}", row).fetchone()
-    if not found or not isinstance(as_read, str):
+    if not found or found[1] not in ("text", "blob") or not isinstance(as_read, str):
         return False
-    try:
-        plain = _without_mark(found[0].decode())
-        value = _with_mark(plain) if hidden else plain
-    except ValueError:
+    stored, kind = found
+    if without_mark(stored.decode(errors="replace")) != without_mark(as_read):
         return False
-    if plain != _without_mark(as_read):
+    plain = without_mark(stored.decode(errors="surrogateescape"))  # so that even a stray byte is kept
+    if (value := with_mark(plain) if hidden else plain) is None:
         return False
-    database.execute(
-        f"update store set value = ? {where}", [value.encode() if found[1] == "blob" else value, *row]
-    )
+    change = f"update store set value = cast(? as {kind}) {where}"
+    database.execute(change, [value.encode(errors="surrogateescape"), *row])
     return True
-
-
-def _is_hidden(value: Any) -> bool:
-    with suppress(InputError):
-        return isinstance(value, str) and MARK_KEY in value and is_marked(parse_json(value, "value"))
-    return False
-
-
-def _with_mark(text: str) -> str:
-    """Spliced in as the last key, so that taking it out leaves the very same bytes."""
-    value = parse_json(text, "value")
-    if not isinstance(value, dict) or MARK_KEY in value:
-        raise ValueError("there is no place for the mark")
-    body, brace, rest = text.rpartition("}")
-    return f"{body}{',' if value else ''}{_MARK}{brace}{rest}"
-
-
-def _without_mark(text: str) -> str:
-    if not _is_hidden(text):
-        return text
-    body, brace, rest = text.rpartition("}")
-    if body.endswith((f",{_MARK}", f"{{{_MARK}")) or body.removesuffix(_MARK).strip() == "{":
-        return body.removesuffix(_MARK).removesuffix(",") + brace + rest
-    # The agent saved the value again, with the mark in it.
-    return json.dumps(unmarked(parse_json(text, "value")), ensure_ascii=False, separators=(",", ":"))

@@ -1,9 +1,11 @@
 """A collection in a vector database, as mem0 or the agent itself fills it."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from whyforget.formats.fields import map_fields
@@ -43,6 +45,12 @@ class Vectors(Live):
     @property
     def place(self) -> str:
         return f"{self.database.place}#{self.collection}"
+
+    @property
+    def address(self) -> str | None:
+        if "://" in self.name:
+            return self.name
+        return self.database.place if Path(self.database.place).is_absolute() else None
 
     @cached_property
     def collection(self) -> str:
@@ -121,6 +129,11 @@ class Vectors(Live):
             rows, notices=(Notice("stored-at", message),) if undated and points[0].added_at else ()
         )
 
+    def marked(self) -> Sequence[Any]:
+        with suppress(EmptyStoreError):
+            return [point for point in self._points(None) if point.is_hidden]
+        return []
+
     def mark(self, handles: Sequence[Any], hidden: bool) -> Iterator[Sequence[int]]:
         places = [place for place, handle in enumerate(handles) if handle is not None]
         if not places:
@@ -136,7 +149,8 @@ def _mark(marker: Marker, points: Sequence[Point], hidden: bool) -> set[Any]:
     """Reads before and after writing, since the agent may write in between. Gives the ids that took."""
     read = {point.id: point for point in points}
     # Any other value under the mark's key is the owner's, and could not be put back.
-    same = [now for now in marker.fetch(list(read)) if now == read[now.id] and now.mark in (None, HIDDEN)]
+    ours = [now for now in marker.fetch(list(read)) if now.mark in (None, HIDDEN)]
+    same = [now for now in ours if now == read[now.id] or (now.is_hidden and not hidden)]
     if not same:
         return set()
     marker.write(same, hidden)
