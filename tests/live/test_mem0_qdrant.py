@@ -152,8 +152,10 @@ def test_code_in_a_row_is_not_run(folder, tmp_path):
 
     with closing(sqlite3.connect(folder / "qdrant/collection/mem0/storage.sqlite")) as database, database:
         database.execute("insert into points values ('x', ?)", [pickle.dumps(MakesAFolder())])
-    with pytest.raises(InputError, match="not a plain Qdrant point"):
-        named(folder).read()
+    store = named(folder).read()
+    assert (len(store), [notice.kind for notice in store.notices]) == (4, ["skipped-row"])
+    with pytest.raises(InputError, match="that the agent can open the folder"):  # Qdrant refuses it too
+        marked(named(folder), store.marks.handles)
     assert not (tmp_path / "ran").exists()
 
 

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import psycopg
 import pytest
 
+import whyforget
 from live_sql import MEMORIES, LangGraphPostgres, LangGraphSqlite, Mem0Postgres, postgres_database
 from whyforget import InputError, ReadOptions, Study
 from whyforget.api.loading import source_of
@@ -95,6 +96,18 @@ class TestLangGraph:
         assert store.records["expires_at"].null_count() == 0
         assert mark(source, store, ["m1"]) == mark(source, store, ["m1"], hidden=False) == {"m1"}
         assert made.dump() == before
+
+    def test_an_expired_row_is_still_served_and_so_competes_for_the_cap(self, made):
+        made.put(MEMORIES[1:3], ttl=60)
+        times = "created_at = '2020-01-01', updated_at = '2020-01-01', expires_at = '2020-01-01 01:00:00'"
+        made.sql(f"update store set {times} where key in ('m2', 'm3')")
+        with made.agent() as agent:
+            assert len(agent.search(("ana",), refresh_ttl=False)) == 3
+        done = whyforget.sync(made.name, name="bot", policy="lru", cap=2, yes=True)
+        assert len(done.hidden) == len(made.marked() & {"m2", "m3"}) == 1
+        for name in (made.name, "workspace:bot"):
+            statuses = Study.open(name, scope="ana", policy="lru", cap=2).memories()["status"]
+            assert sorted(statuses) == ["evicted", "kept", "kept"]
 
     def test_the_agents_own_key_of_that_name_is_kept(self, made):
         made.put([("ana", "m1", {"text": TEXTS["m1"], "whyforget": "mine"})])

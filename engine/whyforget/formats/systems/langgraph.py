@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import polars as pl
 
-from whyforget.formats.metadata import unmarked
+from whyforget.formats.metadata import unmarked, with_metadata_key
 from whyforget.formats.reader import DefaultLimit, Reading, RowReader
 from whyforget.formats.rows import Column, dump_json
 from whyforget.formats.systems.fields import Columns, Items, Object, each, either, number
@@ -118,6 +118,32 @@ def read_rows(
 
     objects = [parsed(index, row) for index, row in enumerate(rows)]
     return MEMORIES.read(name, objects, options, locate, numbered=numbered)
+
+
+def read_live_rows(name: str, rows: Sequence[Object], options: ReadOptions) -> Reading:
+    """Rows of a store that is in use, `numbered`.
+
+    LangGraph serves an expired row until a sweeper deletes it, and a read renews it. So an expiry that has
+    passed retires nothing here, and goes into the metadata.
+    """
+    reading = read_rows(
+        name, rows, options, lambda n: f"key {rows[n]['key']!r} of {rows[n]['prefix']!r}", numbered=True
+    )
+    cells = reading.rows.cells
+    if options.map.get("expires_at") or cells["expires_at"].is_null().all():
+        return reading
+    expiry = moments(cells["expires_at"].to_list())
+    # The clock that wrote the rows may be ahead of ours, and the ranking goes by that.
+    written = (
+        moments(cells[field].to_list()).max() for field in ("created_at", "confirmed_at", "last_used_at")
+    )
+    now = max([datetime.now(UTC) + _CLOCK_SKEW, *(at for at in written if isinstance(at, datetime))])
+    has_passed = (expiry <= now).fill_null(False)
+    passed = cells["expires_at"].set(~has_passed, None)
+    cells = cells.with_columns(
+        cells["expires_at"].set(has_passed, None), with_metadata_key(cells["metadata"], "expires_at", passed)
+    )
+    return replace(reading, rows=replace(reading.rows, cells=cells))
 
 
 def _read_sqlite(file: File, options: ReadOptions) -> Reading:

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
-from whyforget.formats.nesting import flattened
+from whyforget.formats.nesting import flattened, value_at
 from whyforget.formats.reader import DefaultLimit, Reading, RowReader
 from whyforget.formats.rows import Rows, cells_of, record_fault
 from whyforget.formats.systems.fields import (
@@ -124,7 +124,7 @@ class Shape:
         chosen = {
             field: values
             for field, path in options.map.items()
-            if field in RECORD and any(values := [item.get(path) for item in flat])
+            if field in RECORD and any(values := _mapped(flat, path))
         }
         items.take("score")  # relevance to the query that made the export
         fields = self.convert(items)
@@ -141,6 +141,14 @@ class Shape:
             _page(wrapper, scopes[start:end]) for (wrapper, _), (start, end) in zip(runs, spans, strict=True)
         ]
         return _reading(name, fields, locate, faults, options.skip_bad_rows, pages, limit)
+
+
+def _mapped(items: Sequence[Object], path: str) -> list[Any]:
+    """The agent's own keys need no prefix, though LangGraph keeps them in `value` and mem0 in `metadata`."""
+    if any(path in item for item in items):
+        return [item.get(path) for item in items]
+    own = ([value_at(item.get(inner), path) for item in items] for inner in ("value", "metadata"))
+    return either(*own)
 
 
 def _page(wrapper: Object, scopes: Iterable[str]) -> Page:

@@ -76,5 +76,14 @@ def renumbered(store: Store, places: pl.Series | None) -> Store:
     return replace(store, records=store.records.with_columns(position=places[store.records["position"]]))
 
 
-def one_table(table: Table, stamp: Hashable) -> Tables:
-    return Tables([table], lambda stores: stores[0], stamp)
+def one_table(
+    batches: Callable[[], Iterable[pl.DataFrame]], read: Callable[[pl.DataFrame], Store], stamp: Hashable
+) -> Tables:
+    def with_landmarks(picked: pl.DataFrame) -> Store:
+        store = read(picked)
+        is_lost = pl.col("always") & ~pl.col("place").is_in(store.records["position"].implode())
+        if any(each.kind == "skipped-row" for each in store.notices) and picked.filter(is_lost).height:
+            raise CannotNarrowError("a row that bears on every user, such as the newest, cannot be read")
+        return store
+
+    return Tables([Table(batches, with_landmarks)], lambda stores: stores[0], stamp)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from whyforget.model.errors import EmptyStoreError
 from whyforget.model.marks import HIDDEN, MARK_KEY
 from whyforget.sources.live.address import Address, explained
 from whyforget.sources.live.points import Database, Marker, Point, not_installed
@@ -20,6 +21,13 @@ def _library(place: str) -> Any:
     except ImportError:
         raise not_installed(place, "chromadb", "chroma") from None
     return chromadb
+
+
+def full_name(tenant: str, database: str, collection: str) -> str:
+    """Of a collection in a folder, such as `prod/memories`. Chroma's defaults are left out."""
+    if tenant != "default_tenant":
+        return f"{tenant}/{database}/{collection}"
+    return collection if database == "default_database" else f"{database}/{collection}"
 
 
 def _points(found: Any) -> list[Point]:
@@ -71,7 +79,10 @@ class ChromaServer(Database):
 
     def collections(self) -> list[str]:
         with self._connected() as client:
-            return [each.name for each in client.list_collections()]
+            if not (names := [each.name for each in client.list_collections()]):
+                mend = "If the agent uses another, add ?database=NAME to the address, and any &tenant=NAME"
+                raise EmptyStoreError(self.place, f"its database {client.database!r} has no collection", mend)
+            return names
 
     def pages(self, collection: str) -> Iterator[tuple[list[Point], int]]:
         with self._connected() as client:
@@ -102,7 +113,8 @@ class OpenChroma(Database):
         return str(Path(local.persist_directory).resolve()) if local.is_persistent else "Chroma in memory"
 
     def collections(self) -> list[str]:
-        return [self.collection.name]
+        own = self.collection  # a server's address names the tenant and the database
+        return [own.name if self.is_server else full_name(own.tenant, own.database, own.name)]
 
     def pages(self, collection: str) -> Iterator[tuple[list[Point], int]]:
         with explained(collection, "Check that the client is still open"):

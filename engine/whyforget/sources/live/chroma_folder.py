@@ -16,21 +16,23 @@ from typing import Any
 from whyforget.model.errors import InputError
 from whyforget.model.marks import HIDDEN, MARK_KEY
 from whyforget.sources.live.address import explained
-from whyforget.sources.live.chroma import ChromaMarker
+from whyforget.sources.live.chroma import ChromaMarker, full_name
 from whyforget.sources.live.points import Database, Marker, Point, sqlite_file
 
 FILE = "chroma.sqlite3"
 _PAGE = 5_000
 _KNOWN_VERSIONS = range(4, 7)
 """Of the metadata tables. Up to the sixth, a key with a text is one row of `embedding_metadata`."""
-_IN_DEFAULT_DATABASE = """
-    collections join databases on databases.id = database_id
-    and databases.name = 'default_database' and tenant_id = 'default_tenant'
+_COLLECTIONS = """
+    select tenant_id, databases.name, collections.name, segments.id
+    from collections join databases on databases.id = database_id
+    join segments on collection = collections.id and scope = 'METADATA'
 """
-_SEGMENT = f"""
-    select segments.id from {_IN_DEFAULT_DATABASE} join segments on collection = collections.id
-    where scope = 'METADATA' and collections.name = ?
-"""
+
+
+def _collections(database: sqlite3.Connection) -> dict[str, tuple[str, ...]]:
+    """By full name: the tenant, the database, the collection's own name and its segment."""
+    return {full_name(*row[:3]): row for row in database.execute(_COLLECTIONS).fetchall()}
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,8 @@ class _Segment:
 
     @property
     def id(self) -> str | None:
-        return next((id for (id,) in self.database.execute(_SEGMENT, [self.collection]).fetchall()), None)
+        found = _collections(self.database).get(self.collection)
+        return found[3] if found else None
 
     def rows(self, condition: str, values: Sequence[Any]) -> dict[int, Point]:
         """Call it in a transaction, so that no record is torn."""
@@ -59,7 +62,7 @@ class _Segment:
 
     def _values(self, table: str, chosen: str, values: Sequence[Any]) -> Iterator[tuple[int, str, Any]]:
         query = f"""
-            select id, key, coalesce(string_value, int_value, float_value), bool_value
+            select id, key, coalesce(cast(string_value as text), int_value, float_value), bool_value
             from {table} where id in (select id from ({chosen})) order by rowid
         """
         for row, key, value, flag in self.database.execute(query, values):
@@ -104,8 +107,7 @@ class ChromaFolder(Database):
 
     def collections(self) -> list[str]:
         with sqlite_file(self.folder / FILE) as database:
-            names = database.execute(f"select collections.name from {_IN_DEFAULT_DATABASE}")
-            return [name for (name,) in names]
+            return list(_collections(database))
 
     def pages(self, collection: str) -> Iterator[tuple[list[Point], int]]:
         with sqlite_file(self.folder / FILE) as database:
@@ -126,9 +128,15 @@ class ChromaFolder(Database):
 
     @contextmanager
     def marker(self, collection: str) -> Iterator[Marker]:
-        if client := self._open_here():
-            with explained(self.place, "Check that the folder can be written to"), client:
-                yield ChromaMarker(client.get_collection(collection, embedding_function=None))
+        if settings := self._open_here():
+            with sqlite_file(self.folder / FILE) as database:
+                tenant, database_name, name, _ = _collections(database)[collection]
+            connect = sys.modules["chromadb"].PersistentClient
+            with (
+                explained(self.place, "Check that the folder can be written to"),
+                connect(settings.persist_directory, settings, tenant, database_name) as client,
+            ):
+                yield ChromaMarker(client.get_collection(name, embedding_function=None))
             return
         with sqlite_file(self.folder / FILE, writing=True) as database:
             [(version,)] = database.execute("select max(version) from migrations where dir = 'metadb'")
@@ -142,10 +150,10 @@ class ChromaFolder(Database):
             yield _Segment(database, collection)
 
     def _open_here(self) -> Any:
-        """This process's own client, if any: two SQLites in one process ignore each other's locks."""
+        """The settings of this process's client, if any: two SQLites in it ignore each other's locks."""
         if (shared := sys.modules.get("chromadb.api.shared_system_client")) is None:
             return None
         for path, system in list(shared.SharedSystemClient._identifier_to_system.items()):
             if system.settings.is_persistent and str(Path(path).resolve()) == self.place:
-                return sys.modules["chromadb"].PersistentClient(path, system.settings)
+                return system.settings
         return None

@@ -15,6 +15,7 @@ from whyforget.formats.writing import records_jsonl
 from whyforget.model.marks import Marks
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
+from whyforget.sources.live.doubts import without_doubtful
 from whyforget.sources.source import Source
 
 
@@ -22,7 +23,8 @@ from whyforget.sources.source import Source
 class Live(Source):
     """`read` lists every record in a lasting order, changes nothing, leaves no lock, and sets `Store.marks`.
 
-    A store with no memories raises `EmptyStoreError`. `names` and every message hold no password.
+    A record that cannot be read is left out with a notice, unless none can be. A store with no memories
+    raises `EmptyStoreError`. `names` and every message hold no password.
     """
 
     can_mark: ClassVar[bool] = True
@@ -59,11 +61,24 @@ class Live(Source):
     def may_bring_log(self) -> bool:
         return False
 
+    @property
+    def lenient(self) -> ReadOptions:
+        """The options to read with. Nobody is there to mend a bad record, so it is always skipped."""
+        # A record's position leads to its handle.
+        mapped = {
+            name: key for name, key in self.options.map.items() if name != "position" or not self.can_mark
+        }
+        return self.options.model_copy(update={"skip_bad_rows": True, "map": mapped})
+
+    def checked(self, format: str, reading: Reading) -> Store:
+        reading = replace(reading, rows=without_doubtful(reading.rows, self.lenient))
+        return store_from(reading, self.names()[0], format, self.lenient)
+
     def listed(
         self, format: str, reading: Reading, hidden: Sequence[bool], handles: Sequence[Any], read_at: datetime
     ) -> Store:
         """The store, from a reading that was `numbered` by place in `hidden` and `handles`."""
-        store = store_from(reading, self.names()[0], format, self.options)
+        store = self.checked(format, reading)
         places = store.records["position"]
         marks = Marks(read_at, pl.Series(hidden, dtype=pl.Boolean)[places], [handles[n] for n in places])
         # Marks count too, so that a page shows them afresh.

@@ -1,6 +1,7 @@
 """mem0's history, which adds deletions and earlier wordings to a live store."""
 
 import hashlib
+from collections.abc import Set
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
@@ -12,7 +13,7 @@ from whyforget.formats.registry import store_from
 from whyforget.formats.systems import mem0
 from whyforget.formats.text.file import File
 from whyforget.formats.writing import records_jsonl
-from whyforget.model.errors import Notice
+from whyforget.model.errors import InputError, NotAStoreError, Notice
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
 from whyforget.model.text import count
@@ -45,23 +46,31 @@ class OpenHistory:
             return File(str(self.manager.db_path), self.manager.connection.serialize())
 
 
-def with_history(store: Store, file: File, options: ReadOptions) -> Store:
-    """Collections may share a history, so of the memories that are absent only deleted ones count."""
+def with_history(store: Store, file: File, listed: Set[str], options: ReadOptions) -> Store:
+    """Collections may share a history, so of the memories that are absent only deleted ones count.
+
+    `listed` are the ids in the collection, those of skipped records too.
+    """
     options = options.model_copy(update={"map": {}})
-    reading = mem0.HISTORY.read(file, options)
-    if reading.rows.cells.is_empty() or store.marks is None:
+    try:
+        history = store_from(mem0.HISTORY.read(file, options), file.name, mem0.HISTORY.name, options)
+    except NotAStoreError:  # nothing has been logged
         return store
-    history = store_from(reading, file.name, mem0.HISTORY.name, options)
+    except InputError:
+        message = f"{file.name} was not used: no history can be read in it."
+        return replace(store, notices=(*store.notices, Notice("other-history", message)))
+    assert store.marks is not None
     is_present = pl.col("id").is_in(store.records["id"].implode())
     is_deleted = pl.col("deleted_at").is_not_null() | pl.col("retired_as").is_not_null()
     if history.records.filter(is_present).is_empty():
         message = f"{file.name} was not used: it tells of none of these memories."
         return replace(store, notices=(*store.notices, Notice("other-history", message)))
-    kept = history.records.filter(is_present | is_deleted)
+    known = history.records.filter(is_present | ~pl.col("id").is_in(list(listed)))
+    kept = known.filter(is_present | is_deleted)
     digest = hashlib.sha256(records_jsonl(history)).hexdigest()
     both = combine([store, replace(history, records=kept, fingerprint=digest)], store.name)
     notices = both.notices
-    if absent := len(history.records) - len(kept):
+    if absent := len(known) - len(kept):
         message = (
             f"Left out: {count(absent, 'memory')} that {file.name} tells of, neither deleted nor in this"
             " collection. Another collection may share the history."

@@ -4,15 +4,16 @@ import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+from whyforget.formats.rows import dump_json
 from whyforget.model.errors import InputError
 from whyforget.model.marks import HIDDEN, MARK_KEY
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Point:
     """Two are equal if they differ in nothing but the mark."""
 
@@ -20,14 +21,29 @@ class Point:
     payload: dict[str, Any]
     """Without the mark."""
     document: str | None = None
-    mark: Any = field(default=None, compare=False)
-    added_at: str | None = field(default=None, compare=False)
+    mark: Any = None
+    added_at: str | None = None
     """The database's own date for it, where it gives one."""
+    fault: str | None = None
+    """Why it cannot be read."""
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Point) or (self.id, self.document) != (other.id, other.document):
+            return False
+        return self.payload == other.payload or repr(self.payload) == repr(
+            other.payload
+        )  # NaN equals nothing
 
     @classmethod
     def of(cls, id: Any, payload: Any, document: str | None = None, added_at: str | None = None) -> "Point":
         keys = dict(sorted((payload or {}).items()))  # Chroma gives them in no lasting order
         mark = keys.pop(MARK_KEY, None)
+        try:
+            dump_json(keys).encode()
+        except (TypeError, ValueError, RecursionError):  # a local Qdrant keeps whatever Python gives it
+            return cls(
+                id, {}, document, mark, added_at, "it holds a value that JSON cannot, such as half an emoji"
+            )
         return cls(id, keys, document, mark, added_at)
 
     @property
@@ -82,6 +98,7 @@ def sqlite_file(path: Path, *, writing: bool = False) -> Iterator[sqlite3.Connec
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=rw", uri=True, timeout=30)) as database:
             database.execute(f"pragma query_only = {not writing}")
             database.execute("pragma trusted_schema = off")
+            database.text_factory = lambda data: data.decode(errors="replace")
             yield database
     except sqlite3.Error as error:
         problem = f"it is busy, protected, damaged or of a version that is not known ({error})"

@@ -18,7 +18,7 @@ from whyforget.formats.systems.fields import Object
 from whyforget.formats.systems.sqlite import quoted
 from whyforget.formats.text import limits
 from whyforget.formats.text.file import parse_json
-from whyforget.model.errors import NotAStoreError, choose_from
+from whyforget.model.errors import InputError, NotAStoreError, choose_from
 from whyforget.model.export_date import ExportDate
 from whyforget.model.marks import HIDDEN, MARK_KEY
 from whyforget.model.progress import Progress
@@ -34,7 +34,7 @@ from whyforget.sources.live.by_user import (
     table_keys,
 )
 from whyforget.sources.live.live import Live
-from whyforget.sources.live.postgres_agent import behind
+from whyforget.sources.live.postgres_agent import behind, behind_async
 from whyforget.sources.live.postgres_server import (
     HANDLE,
     SCHEME,
@@ -52,7 +52,7 @@ from whyforget.sources.live.rows import (
     is_a,
     unknown_schema,
 )
-from whyforget.sources.users.tables import CannotNarrowError, Extent, Table, Tables, key_columns
+from whyforget.sources.users.tables import CannotNarrowError, Extent, Tables, key_columns
 
 _NEWEST_MIGRATION = 3
 _MEM0_COLUMNS = {"id", "vector", "payload"}
@@ -71,6 +71,8 @@ def of(store: Any, options: ReadOptions) -> Live | None:
     if is_a(store, "langgraph.", "PostgresStore"):
         with store.lock:
             server, collection = behind(store.conn, "store")
+    elif is_a(store, "langgraph.", "AsyncPostgresStore"):
+        server, collection = behind_async(store, "store")
     elif is_a(store, "mem0.", "Memory", "AsyncMemory") and is_a(store.vector_store, "mem0.", "PGVector"):
         server, collection = behind(store.vector_store.connection_pool, store.vector_store.collection_name)
     else:
@@ -102,20 +104,21 @@ class _System:
 
 
 def _read_mem0(name: str, rows: list[Object], options: ReadOptions) -> Reading:
-    payloads = (parse_json(row["payload"] or "{}", name) for row in rows)
-    memories = [
-        mem0.from_payload(row["id"], payload) if isinstance(payload, dict) else payload
-        for row, payload in zip(rows, payloads, strict=True)
-    ]
-    return mem0.MEMORIES.read(name, memories, options, lambda n: f"memory {rows[n]['id']}", numbered=True)
+    def memory(row: Object) -> Any:
+        try:
+            payload = parse_json(row["payload"] or "{}", name)
+        except InputError as error:
+            return InputError(f"{name}, id {row['id']}", error.problem, error.mend)
+        return mem0.from_payload(row["id"], payload) if isinstance(payload, dict) else payload
+
+    memories = list(map(memory, rows))
+    return mem0.MEMORIES.read(name, memories, options, lambda n: f"id {rows[n]['id']}", numbered=True)
 
 
 def _read_langgraph(name: str, rows: list[Object], options: ReadOptions) -> Reading:
     for row in rows:
         row["ttl_minutes"] = row.get("ttl_minutes") and parse_json(row["ttl_minutes"], name)
-    return langgraph.read_rows(
-        name, rows, options, lambda n: f"key {rows[n]['key']!r} of {rows[n]['prefix']!r}", numbered=True
-    )
+    return langgraph.read_live_rows(name, rows, options)
 
 
 def _check_langgraph(name: str, database: Any, table: Relation) -> None:
@@ -237,7 +240,7 @@ class _OnServer(Live):
                 return replace(query.store(rows, read_at, picked["place"]), dated=ExportDate(read_at, "read"))
 
             (stamp,) = database.execute("select txid_current_snapshot()::text").fetchone()
-            yield one_table(Table(lambda: query.keys(select), read), stamp)
+            yield one_table(lambda: query.keys(select), read, stamp)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -268,7 +271,7 @@ class Postgres(_OnServer):
         def store(rows: list[Object], read_at: datetime, places: pl.Series | None) -> Store:
             hidden = [row.pop("\0hidden") for row in rows]
             handles = [(*(row[part] for part in system.key), row.pop("\0version")) for row in rows]
-            reading = system.read(name, rows, self.options)
+            reading = system.read(name, rows, self.lenient)
             return renumbered(self.listed(system.format, reading, hidden, handles, read_at), places)
 
         importance = f"substr({text}, nullif(strpos({text}, '{IMPORTANCE}'), 0), 48)"

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from whyforget.sources.live.address import explained
+from whyforget.sources.live.agent_loop import awaited, paused
 from whyforget.sources.live.postgres_server import Server, client
 
 _NAME = "The agent's PostgreSQL connection"
@@ -23,6 +24,23 @@ def behind(link: Any, table: str) -> tuple[Server, str]:
     with explained(_NAME, _MEND), _borrowed(link) as connection, connection.cursor() as cursor:
         cursor.execute(_SCHEMA, [table])
         return _server(connection), _full_name(cursor.fetchone(), table)
+
+
+def behind_async(store: Any, table: str) -> tuple[Server, str]:
+    async def ask() -> tuple[Server, str]:
+        # A pool lends only while its loop runs, so we have it make a connection of our own.
+        is_pool = hasattr(store.conn, "getconn")
+        connection = await store.conn._connect() if is_pool else store.conn
+        try:
+            cursor = await connection.execute(_SCHEMA, [table])
+            return _server(connection), _full_name(await cursor.fetchone(), table)
+        finally:
+            if is_pool:
+                connection._pool = None  # else closing may hand it to the pool
+                await connection.close()
+
+    with explained(_NAME, _MEND), paused(store):
+        return awaited(store, ask())
 
 
 @contextmanager

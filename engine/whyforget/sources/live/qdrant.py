@@ -1,5 +1,6 @@
 """Qdrant: a local folder, a server, or a client that is already open."""
 
+import base64
 import io
 import json
 import os
@@ -114,12 +115,12 @@ class QdrantFolder(_Qdrant):
             # A statement a page, so that the agent never waits long to write.
             page = "select id, point from points where id > ? order by id limit ?"
             while rows := database.execute(page, [last, _PAGE]).fetchall():
-                yield [_unpickled(path, data) for _, data in rows], total
+                yield [_point(key, data) for key, data in rows], total
                 last = rows[-1][0]
 
     @contextmanager
     def marker(self, collection: str) -> Iterator[Marker]:
-        with explained(self.place, "Check that the folder can be written to"):
+        with explained(self.place, "Check that the agent can open the folder, and that you may write to it"):
             try:
                 client = _client_class(self.place)(path=self.place)
             except RuntimeError as error:
@@ -134,13 +135,14 @@ class QdrantFolder(_Qdrant):
                 yield QdrantMarker(client, collection)
 
 
-def _unpickled(path: Path, data: bytes) -> Point:
+def _point(key: str, data: bytes) -> Point:
     try:
         fields = _DataOnly(io.BytesIO(data)).load().fields
         return Point.of(fields["id"], fields["payload"])
     except Exception as error:  # a damaged pickle can raise anything
-        problem = f"a row is not a plain Qdrant point, and was not opened ({error})"
-        raise InputError(str(path), problem, "Check where the folder came from") from None
+        with suppress(Exception):
+            key = str(_DataOnly(io.BytesIO(base64.b64decode(key))).load())
+        return Point(key, {}, fault=f"it is not a plain Qdrant point, and was not opened ({error})")
 
 
 class _ByClient(_Qdrant):

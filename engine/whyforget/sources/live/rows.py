@@ -9,7 +9,6 @@ from typing import Any
 import polars as pl
 
 from whyforget.formats.database_tables import grid_of
-from whyforget.formats.registry import store_from
 from whyforget.formats.systems.fields import Object
 from whyforget.formats.tables import read_cells, with_paths
 from whyforget.formats.writing import records_jsonl
@@ -49,18 +48,17 @@ class AnyTable(Live):
         if places is not None:
             check_spelling(rows)
             grid = replace(grid, numbers=places + 1)
-        reading = read_cells(with_paths(grid, self.options), self.options)
+        reading = read_cells(with_paths(grid, self.lenient), self.lenient)
         reading = reading if places is None else placed(reading, places)
-        store = store_from(reading, self.names()[0], format, self.options)
+        store = self.checked(format, reading)
         marks = Marks(read_at, pl.repeat(False, len(store), eager=True), [None] * len(store))
         return replace(store, marks=marks, fingerprint=hashlib.sha256(records_jsonl(store)).hexdigest())
 
 
-def is_a(thing: object, package: str, *classes: str) -> bool:
-    """Without importing the package, which may not be installed."""
-    return any(
-        kind.__module__.startswith(package) and kind.__name__ in classes for kind in type(thing).__mro__
-    )
+def is_a(thing: object, package: str | tuple[str, ...], *classes: str) -> bool:
+    """One of these classes, or else any of the package's. That is not imported, as it may be absent."""
+    kinds = {kind.__name__ for kind in type(thing).__mro__ if kind.__module__.startswith(package)}
+    return bool(kinds.intersection(classes) if classes else kinds)
 
 
 def fetched(

@@ -23,6 +23,8 @@ from whyforget.model.marks import MARK_KEY
 from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
+from whyforget.sources.live.address import explained
+from whyforget.sources.live.agent_loop import awaited, paused
 from whyforget.sources.live.by_user import (
     IMPORTANCE,
     Select,
@@ -36,10 +38,12 @@ from whyforget.sources.live.json_mark import is_hidden, with_mark, without_mark
 from whyforget.sources.live.live import Live
 from whyforget.sources.live.rows import AnyTable, batches, check_langgraph, fetched, is_a, unknown_schema
 from whyforget.sources.live.sqlite_file import SqliteFile, header
-from whyforget.sources.users.tables import CannotNarrowError, Extent, Table, Tables, key_columns
+from whyforget.sources.users.tables import CannotNarrowError, Extent, Tables, key_columns
 
 _NEWEST_MIGRATION = 4
 _IN_MEMORY = ":memory:"
+_FILES = "pragma database_list"
+_STILL_OPEN = "Check that it is still open, or name its file"
 
 
 def at(path: str, options: ReadOptions) -> Live | None:
@@ -61,10 +65,17 @@ def at(path: str, options: ReadOptions) -> Live | None:
 
 
 def of(store: Any, options: ReadOptions) -> Live | None:
-    if not is_a(store, "langgraph.", "SqliteStore"):
+    if is_a(store, "langgraph.", "SqliteStore"):
+        with explained("SqliteStore", _STILL_OPEN), store.lock:
+            path = store.conn.execute(_FILES).fetchone()[2]
+    elif is_a(store, "langgraph.", "AsyncSqliteStore"):
+        with explained("AsyncSqliteStore", _STILL_OPEN), paused(store):
+            path = awaited(store, store.conn.execute_fetchall(_FILES))[0][2]
+        if not path:
+            problem = "it is in memory, where only its own thread can reach it"
+            raise InputError("AsyncSqliteStore", problem, "Keep it in a file, or use SqliteStore")
+    else:
         return None
-    with store.lock:
-        path = store.conn.execute("pragma database_list").fetchone()[2]
     return LangGraphSqlite(file=SqliteFile(path or _IN_MEMORY, store), options=options)
 
 
@@ -129,7 +140,7 @@ class _InFile(Live):
 
             # A write between the stamp and the first query would pass for none.
             stamp = stamp if stamp == self.file.stamp() else object()
-            yield one_table(Table(lambda: self._keys(select, columns), read), stamp)
+            yield one_table(lambda: self._keys(select, columns), read, stamp)
 
 
 def _count(database: sqlite3.Connection, table: str) -> int:
@@ -181,13 +192,7 @@ class LangGraphSqlite(_InFile):
     def _store(self, rows: list[Object], read_at: datetime, places: pl.Series | None = None) -> Store:
         hidden = [isinstance(row["value"], str) and is_hidden(row["value"]) for row in rows]
         handles = [(row["prefix"], row["key"], row.get("updated_at"), row["value"]) for row in rows]
-        reading = langgraph.read_rows(
-            self.file.name,
-            rows,
-            self.options,
-            lambda index: f"store row {(index if places is None else places[index]) + 1}",
-            numbered=True,
-        )
+        reading = langgraph.read_live_rows(self.file.name, rows, self.lenient)
         return renumbered(
             dated(self.listed(langgraph.SQLITE.name, reading, hidden, handles, read_at)), places
         )

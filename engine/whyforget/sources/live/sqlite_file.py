@@ -11,7 +11,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from whyforget.model.errors import InputError
-from whyforget.sources.live.rows import WAIT_SECONDS
+from whyforget.sources.live.agent_loop import paused
+from whyforget.sources.live.rows import WAIT_SECONDS, is_a
 
 
 def header(path: str | Path) -> bytes:
@@ -23,16 +24,18 @@ def header(path: str | Path) -> bytes:
 class SqliteFile:
     name: str
     owner: Any = field(default=None, repr=False)
-    """The agent's own store. Its connection is used: closing another could drop the process's locks."""
+    """The agent's own store. Its file is opened only by its own SQLite, or the process's locks could drop."""
 
     @contextmanager
     def transaction(self, *, writing: bool = False) -> Iterator[sqlite3.Connection]:
-        faults = (sqlite3.Error, OSError, self.owner.conn.Error if self.owner else UnicodeError)
+        # An async store's connection is tied to its thread, and is of the same SQLite as ours.
+        lent = self.owner.conn if is_a(self.owner, "langgraph.", "SqliteStore") else None
+        faults = (sqlite3.Error, OSError, lent.Error if lent else UnicodeError)
         try:
             with ExitStack() as stack:
                 if self.owner:
-                    stack.enter_context(self.owner.lock)
-                database = self.owner.conn if self.owner else self._connect(stack, writing)
+                    stack.enter_context(self.owner.lock if lent else paused(self.owner))
+                database = lent or self._connect(stack, writing)
                 factory, database.text_factory = database.text_factory, _decoded
                 stack.callback(setattr, database, "text_factory", factory)
                 database.execute("begin immediate" if writing else "begin")
@@ -50,7 +53,7 @@ class SqliteFile:
 
     def _connect(self, stack: ExitStack, writing: bool) -> sqlite3.Connection:
         path = Path(self.name).resolve()
-        uri = f"{path.as_uri()}?mode=rw" if writing else _reading_uri(path, stack)
+        uri = f"{path.as_uri()}?mode=rw" if writing or self.owner else _reading_uri(path, stack)
         database = sqlite3.connect(uri, uri=True, timeout=WAIT_SECONDS, isolation_level=None)
         stack.enter_context(closing(database))
         database.execute("pragma trusted_schema = off")

@@ -26,8 +26,8 @@ _BATCH = 250
 
 def of_memories(collections: Sequence[str]) -> list[str]:
     """Without those that mem0 keeps for itself."""
-    helpers = {"mem0migrations", *(f"{name}_entities" for name in collections)}
-    return sorted(set(collections) - helpers)
+    names = set(collections) - {f"{name}_entities" for name in collections}
+    return sorted(name for name in names if name.rpartition("/")[2] != "mem0migrations")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +61,8 @@ class Vectors(Live):
             raise EmptyStoreError(
                 self.name, "it has no collection", "Check that the agent writes to this one"
             )
+        if len(meant := [name for name in names if name.endswith(f"/{chosen}")]) == 1:
+            return meant[0]  # only one of Chroma's databases has it
         if chosen is not None:
             raise InputError(self.name, f"it has no collection {chosen!r}", choose_from(chosen, names))
         if len(names) > 1:
@@ -72,13 +74,13 @@ class Vectors(Live):
         read_at = datetime.now(UTC)
         history = self.history and self.history.copy()  # first, so that it is never ahead of the memories
         points = self._points(progress)
-        if is_mem0 := any(
+        if is_mem0 := all(point.fault for point in points) or any(
             point.document is None and {"data", "hash"} <= point.payload.keys() for point in points
         ):
             points.sort(key=lambda point: (str(point.payload.get("created_at")), str(point.id)))
-            objects = [mem0.from_payload(point.id, point.payload) for point in points]
+            objects = [self._fault(point) or mem0.from_payload(point.id, point.payload) for point in points]
             reading = mem0.MEMORIES.read(
-                self.name, objects, self.options, lambda at: f"id {points[at].id}", numbered=True
+                self.name, objects, self.lenient, lambda at: f"id {points[at].id}", numbered=True
             )
         elif self.database.only_mem0:
             problem = (
@@ -93,7 +95,13 @@ class Vectors(Live):
         store = self.listed(mem0.DUMP.name if is_mem0 else "chroma", reading, hidden, points, read_at)
         if self.database.is_server:
             store = replace(store, dated=ExportDate(read_at, "read"))
-        return with_history(store, history, self.options) if history and is_mem0 else store
+        if not (history and is_mem0):
+            return store
+        return with_history(store, history, {str(point.id) for point in points}, self.lenient)
+
+    def _fault(self, point: Point) -> InputError | None:
+        mend = "Mend or delete it in the store"
+        return InputError(f"{self.name}, id {point.id}", point.fault, mend) if point.fault else None
 
     def _points(self, progress: Progress | None) -> list[Point]:
         points: dict[Any, Point] = {}
@@ -110,7 +118,7 @@ class Vectors(Live):
     def _documents(self, points: Sequence[Point]) -> Reading:
         """Fields come from the metadata, by their usual names."""
         keys = {key for point in points for key in point.payload}
-        undated = "created_at" not in map_fields(keys, self.options.map)
+        undated = "created_at" not in map_fields(keys, self.lenient.map)
         records = []
         for place, point in enumerate(points):
             own = {"id": point.id, "content": point.document, "position": place}
@@ -120,7 +128,7 @@ class Vectors(Live):
                 | own
                 | ({"created_at": point.added_at} if undated and point.added_at else {})
             )
-        rows = rows_from_records(self.name, records, lambda at: f"id {points[at].id}", self.options)
+        rows = rows_from_records(self.name, records, lambda at: f"id {points[at].id}", self.lenient)
         message = (
             "No metadata says when a memory was created, so the time at which Chroma stored it stands in."
             ' Only its folder gives that. If a key holds the date, name it: `map={"created_at": "KEY"}`.'

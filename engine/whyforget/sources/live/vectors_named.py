@@ -17,6 +17,7 @@ from whyforget.sources.live.chroma_folder import ChromaFolder
 from whyforget.sources.live.mem0_history import HistoryFile, OpenHistory
 from whyforget.sources.live.points import Database, Marker, Point
 from whyforget.sources.live.qdrant import OpenQdrant, QdrantFolder, QdrantServer
+from whyforget.sources.live.rows import is_a
 from whyforget.sources.live.vectors import Vectors, of_memories
 
 
@@ -97,29 +98,26 @@ class _Server(Database):
         return self._found.marker(collection)
 
 
-def _is(thing: object, library: str, *classes: str) -> bool:
-    """Without importing the library, which is slow and may be absent."""
-    return any(
-        each.__module__.partition(".")[0] == library and each.__name__ in classes
-        for each in type(thing).__mro__
-    )
-
-
 def vectors_of(thing: Any, options: ReadOptions) -> Vectors | None:
     """A Chroma collection, or a mem0 `Memory` on Qdrant or Chroma."""
     thing, history = _unwrapped(thing), None
-    if _is(thing, "mem0", "Memory", "AsyncMemory"):
+    if is_a(thing, "mem0.", "Memory", "AsyncMemory"):
         thing, history = _unwrapped(thing.vector_store), OpenHistory(thing.db)
+    if is_a(thing, "mem0.", "ChromaDB"):
+        thing = _unwrapped(thing.collection)
     database: Database
-    if _is(thing, "mem0", "Qdrant"):
-        database, collection = OpenQdrant(_unwrapped(thing.client)), thing.collection_name
-    elif _is(thing, "mem0", "ChromaDB"):
-        database, collection = OpenChroma(_unwrapped(thing.collection)), thing.collection_name
-    elif _is(thing, "chromadb", "Collection"):
-        database, collection = OpenChroma(thing), thing.name
+    if is_a(thing, "mem0.", "Qdrant"):
+        database, collection = (
+            OpenQdrant(_unwrapped(thing.client)),
+            options.collection or thing.collection_name,
+        )
+    elif is_a(thing, "chromadb.", "Collection"):
+        [collection] = (database := OpenChroma(thing)).collections()
+        if options.collection not in (None, thing.name):
+            collection = options.collection
     else:
         return None
-    options = options.model_copy(update={"collection": options.collection or collection})
+    options = options.model_copy(update={"collection": collection})
     return Vectors(name=database.place, database=database, history=history, options=options)
 
 
