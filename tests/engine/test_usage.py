@@ -1,11 +1,16 @@
 import json
+import uuid
+from dataclasses import replace
 
+import polars as pl
 import pytest
 
+import whyforget
 from builders import jsonl, memory, store_of
+from whyforget.api.examining import exam_from_log
 from whyforget.formats.text.file import File
 from whyforget.formats.usage import with_usage
-from whyforget.model.errors import InputError
+from whyforget.model.errors import InputError, UnusableLogError
 from whyforget.model.reading import ReadOptions
 
 STORE = store_of(
@@ -101,3 +106,119 @@ def test_a_hit_is_found_under_the_namespace_searched_and_after_grouping():
 def test_a_users_name_matches_however_its_accent_was_saved():
     store = store_of(memory("a", scope="zo\u00eb"))
     assert uses(searched(store, {"scope": "zoe\u0308", "memory_ids": ["a"]})) == [("zo\u00eb", "a")]
+
+
+def kinds(store):
+    return [notice.kind for notice in store.notices]
+
+
+def test_hits_of_several_users_in_one_search_earn_their_uses():
+    store = store_of(*(memory("profile", scope=user) for user in ("ana", "ben", "cy")))
+    line = {
+        "scope": "bot",
+        "memory_ids": ["profile"] * 3,
+        "memory_scopes": ["ben", "ana", "cy"],
+        "hidden_ids": ["profile"],
+        "hidden_scopes": ["ana"],
+    }
+    assert uses(searched(store, line)) == [("ben", "profile")]
+    found = searched(store, line, {"scope": "ana", "memory_ids": ["profile"]}, top=3)
+    assert [user for user, _ in uses(found)] == ["ben", "cy", "ana"]
+    assert found.searches["search"].to_list() == [0, 0, 0, 1]
+
+
+def test_the_first_release_logged_a_search_across_users_without_them():
+    first, second = (str(uuid.UUID(int=n)) for n in (1, 2))
+    store = store_of(
+        *(
+            memory(id, scope=user)
+            for user, own in (("ana", first), ("ben", second))
+            for id in (own, "profile")
+        ),
+        memory("cat", scope="ben"),
+    )
+    lines = [
+        {"scope": "bot", "memory_ids": [second, first]},
+        {"memory_ids": ["profile"]},
+        {"scope": "deleted user", "memory_ids": ["cat"]},
+    ]
+    found = searched(store, *(line | {"hidden_ids": []} for line in lines), top=2)
+    assert uses(found) == [("ben", second), ("ana", first)]
+    assert kinds(found) == ["unmatched-uses"]
+
+
+def test_users_who_share_a_key_each_get_their_own_use():
+    users = [f"users.u{n}" for n in range(50)]
+    store = store_of(*(memory("profile", scope=f"{user}.facts") for user in users))
+    lines = [{"scope": user, "memory_ids": ["profile"]} for user in [*users, "users"]]
+    assert uses(searched(store, *lines)) == [(f"{user}.facts", "profile") for user in users]
+
+
+def test_a_fetch_is_a_use_that_the_backtest_counts_but_need_not_serve(tmp_path):
+    store = store_of(*(memory(id, 90, scope="ana") for id in "abc"))
+    lines = [
+        {"time": "2026-05-12T09:00:00Z", "question": "?", "memory_ids": ["a"]},
+        {"time": "2026-05-13T09:00:00Z", "fetched_ids": ["b", "c"]},
+        {"time": "2026-05-13T10:00:00Z", "fetched_ids": ["c"]},
+        {"time": "2026-05-14T09:00:00Z", "question": "!", "memory_ids": ["c"]},
+    ]
+    log = tmp_path / "searches.jsonl"
+    log.write_text(jsonl(lines))
+    study = whyforget.Study.open(store, log=log, policy="lfu", cap=1)
+    assert study.store.at()["access_count"].to_list() == [1, 1, 3]
+    saved = replace(store, events=study.store.events.with_columns(value=pl.lit(None, pl.String)))
+    for each in (study, whyforget.Study.open(saved, log=log, policy="lfu", cap=1)):
+        assert each.store.events.height == 5
+        assert each.backtest().searches == 2
+        assert "c" not in each.backtest().misses["id"]
+    exam, notices = exam_from_log(log)
+    assert [question.ids for question in exam.questions] == [["a"], ["c"]]
+    assert [notice.kind for notice in notices] == ["log-omits-forgotten"]
+    assert uses(logged(jsonl([{"time": "2026-05-13", "fetched_ids": ["7"]}]))) == [("ana", "7")]
+
+
+@pytest.mark.parametrize(
+    "hits", [{"memory_ids": ["7"], "hidden_ids": []}, {"results": [{"id": "7"}]}], ids=["watch", "objects"]
+)
+@pytest.mark.parametrize(
+    ("layout", "whole"),
+    [
+        ("{line}\n{head}", 1),
+        ("{head}\n{line}\n", 1),
+        ("{head}{line}\n", 1),
+        ("{tail}\n{line}\n", 1),
+        ("{head}", 0),
+        ("{line}\n{head}{head}{line}{line}\n{line}\n", 4),
+        ("{line}\n{head}\0\0\0\0{line}\n", 2),
+    ],
+)
+def test_whole_records_are_read_wherever_a_line_is_torn(layout, whole, hits):
+    line = json.dumps({"time": "2026-05-13T09:00:00Z", "question": 'é {"time": 1}', **hits})
+    for cut in (1, 4, 20, 50, line.rindex("["), line.rindex("]"), len(line) - 1):
+        store = logged(layout.format(line=line, head=line[:cut], tail=line[cut:]))
+        assert (cut, uses(store)) == (cut, [("ana", "7")] * whole)
+        assert "torn-log" in kinds(store)
+
+
+@pytest.mark.parametrize("text", [json.dumps(USES), json.dumps({"uses": USES}, indent=1)])
+def test_a_json_document_that_is_cut_short_is_an_error(text):
+    with pytest.raises(InputError, match="not valid JSON"):
+        logged(text[:-20])
+
+
+@pytest.mark.parametrize("text", ["", "\n", "[]", "time,memory_id\n", "time,question\n"])
+def test_an_empty_log_is_a_note(text):
+    assert kinds(logged(text)) == ["empty-log"]
+
+
+@pytest.mark.parametrize(
+    "text", [None, "id,time\ngone,2026-05-13\n", "user,time,question\nana,2026-05-13,xyzzy\n"]
+)
+def test_a_log_that_is_missing_or_names_no_memory_has_an_error_of_its_own(tmp_path, text):
+    log = tmp_path / "searches.csv"
+    if text:
+        log.write_text(text)
+    with pytest.raises(UnusableLogError):
+        whyforget.Study.open(STORE, log=log)
+    with pytest.raises(UnusableLogError):
+        whyforget.load_store(STORE, usage=log)

@@ -15,7 +15,7 @@ from whyforget.formats.usage import (
     with_searches,
     with_usage,
 )
-from whyforget.model.errors import InputError, Notice
+from whyforget.model.errors import Notice, UnusableLogError
 from whyforget.model.exam import Exam
 from whyforget.model.exam_edits import scopes_of, with_scopes, without_scopes
 from whyforget.model.reading import ReadOptions
@@ -77,7 +77,7 @@ def _estimated(store: Store, grid: Grid, options: ReadOptions) -> tuple[pl.DataF
     hits = estimate(store, messages, options.top or 1)
     if hits.is_empty():
         problem = "the log has no memory ids, and no message has a good hit among the memories of its time"
-        raise InputError(grid.file, problem, "Check that its users and times are those of this store")
+        raise UnusableLogError(grid.file, problem, "Check that its users and times are those of this store")
     found = hits["search"].n_unique()
     strangers = messages.filter(~pl.col("scope").is_in(list(store.scopes)).fill_null(False)).height
     message = (

@@ -24,8 +24,8 @@ from whyforget.cluster.reading import read_partitions
 from whyforget.cluster.sharing import CannotSplitError
 from whyforget.cluster.wanted import Wanted
 from whyforget.cluster.workers import Workers
+from whyforget.formats.logs import read_log
 from whyforget.formats.pieces import PIECE_BYTES
-from whyforget.formats.text.file import File
 from whyforget.formats.usage import gives, memories_named, usage_grid
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions
@@ -91,7 +91,7 @@ def open_spread(
     if parts.get("as_of") is not None:
         parse_as_of(parts["as_of"])
     asked = None if exam is None else load_exam(exam)
-    grid = None if log is None else usage_grid(File.read(log), log_options(options))
+    grid = None if log is None else usage_grid(read_log(log), log_options(options))
     if grid and gives(grid, None) == "messages":
         raise CannotSplitError(_MESSAGES)
     wanted = Wanted.by(memories_named(grid) if grid else None, asked)

@@ -2,18 +2,21 @@
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from whyforget.formats.text import limits
-from whyforget.formats.text.file import File
+from whyforget.formats.text.file import File, parse_json, parse_lines
 from whyforget.formats.text.grid import Grid, read_grid
 from whyforget.formats.text.headers import header_key
-from whyforget.model.errors import InputError
+from whyforget.model.errors import InputError, Notice, UnusableLogError
 from whyforget.model.reading import ReadOptions, Upload
+from whyforget.model.text import count
 
 # The likeliest first.
 SCOPE_NAMES = ("scope", "user_id", "user", "namespace", "group_id", "agent_id")
@@ -30,21 +33,43 @@ SEVERAL_IDS = (
     *("memory_ids", "retrieved_ids", "recalled_ids", "ids", "retrieved", "recalled", "memories"),
     *("retrieved_memories", "context_ids", "hits", "results", "evidence", "needs"),
 )
+FETCHED_IDS = ("fetched_ids",)
+# As `watch` names the user of each id, when a search's hits have several.
+HIT_SCOPES = ("memory_scopes",)
+
+# A log that was cut from a longer one may open in the middle of a line.
+_OPENS_AS_JSON = re.compile(rb'\s*(\{|\[\s*[{\]])|[^\n]*\n\{"[^"\n]*":')
+# A list, or an object laid out over several lines. With a fault, that is broken rather than torn.
+_OPENS_AS_A_DOCUMENT = re.compile(rb"\s*(?![^\n]*\}\s*\n)(\[\s*\{|\{[^\n]*\n[ \t]+\S)")
+_FIRST_KEY = re.compile(rb'(?m)^\{ ?"[^"\n]*":')
+
+
+@contextmanager
+def opening_a_log() -> Iterator[None]:
+    try:
+        with limits.reading_a_log():
+            yield
+    except InputError as error:
+        if isinstance(error.__context__, FileNotFoundError):
+            raise UnusableLogError(error.place, error.problem, error.mend) from None
+        raise
 
 
 def read_log(path: str | Path | Upload) -> File:
-    with limits.reading_a_log():
+    with opening_a_log():
         return File.read(path)
 
 
 def log_grid(file: File, options: ReadOptions, names: Collection[str], mend: str) -> Grid:
     """Any log as a table of text. Of JSON, only the keys among `names` are read."""
+    if re.match(rb'\0*\{"', file.data):  # a crash leaves zeros for what was not written
+        file = replace(file, data=file.data.replace(b"\0", b""))
     file = file.with_encoding(options.encoding)
-    if not re.match(rb"\s*(\{|\[\s*[{\]])", file.utf8):
+    if not _OPENS_AS_JSON.match(file.utf8):
         # A sheet is chosen for the store, not for its log.
         return read_grid(file, options.model_copy(update={"sheet": None}), names)
     known = {header_key(name) for name in names}
-    numbers, entries, unit = _json_entries(file, known)
+    numbers, entries, unit, torn = _json_entries(file, known)
     for number, entry in zip(numbers, entries, strict=True):
         if not isinstance(entry, dict):
             raise InputError(f"{file.name}, {unit} {number}", "this is not a JSON object", mend)
@@ -57,7 +82,8 @@ def log_grid(file: File, options: ReadOptions, names: Collection[str], mend: str
         key for key in dict.fromkeys(key for entry in entries for key in entry) if header_key(key) in known
     ]
     cells = {key: [_as_text(entry.get(key)) for entry in entries] for key in keys}
-    return Grid(file.name, pl.DataFrame(cells, dict.fromkeys(keys, pl.String)), pl.Series(numbers), unit)
+    table = pl.DataFrame(cells, dict.fromkeys(keys, pl.String))
+    return Grid(file.name, table, pl.Series(numbers), unit, notices=_torn_notices(torn))
 
 
 def _turns(entry: dict[str, Any]) -> list[dict[str, Any]]:
@@ -90,10 +116,15 @@ def _as_text(cell: Any) -> str | None:
     return None if cell is None else str(cell)
 
 
-def _json_entries(file: File, known: Collection[str]) -> tuple[list[int], list[Any], str]:
-    if (lines := file.json_lines()) is not None:
-        return list(lines), list(lines.values()), "line"
-    entries = file.json()
+def _json_entries(file: File, known: Collection[str]) -> tuple[list[int], list[Any], str, list[int]]:
+    """Each entry's number, the entries, what the numbers count, and the lines that are torn."""
+    try:
+        entries = file.json()
+    except InputError:
+        if _OPENS_AS_A_DOCUMENT.match(file.utf8):
+            raise
+        numbers, entries, torn = _whole_records(file)
+        return numbers, entries, "line", torn
     if isinstance(entries, dict):
         lists = [part for part in entries.values() if isinstance(part, list) and part]
         fields = [part for key, part in entries.items() if header_key(key) in known]
@@ -101,7 +132,36 @@ def _json_entries(file: File, known: Collection[str]) -> tuple[list[int], list[A
         wraps = len(lists) == 1 and isinstance(lists[0][0], dict) and not is_entry
         wraps = wraps and not ("messages" in entries and fields)
         entries = lists[0] if wraps else [entries]
-    return list(range(1, len(entries) + 1)), entries, "record"
+    return list(range(1, len(entries) + 1)), entries, "record", []
+
+
+def _whole_records(file: File) -> tuple[list[int], list[Any], list[int]]:
+    """A full disk or a kill leaves part of a line, and the next record may be glued to it."""
+    values = dict(parse_lines(file))
+    torn = [number for number, value in values.items() if isinstance(value, InputError)]
+    records = [(number, value) for number, value in values.items() if not isinstance(value, InputError)]
+    if torn:
+        lines = file.utf8.split(b"\n") if b"\n" in file.utf8 else file.utf8.split(b"\r")
+        # A record opens as a line does, which tells it from an object inside another.
+        opening = b"|".join(map(re.escape, {b'{"time":', *_FIRST_KEY.findall(file.utf8)}))
+        seam = re.compile(rb'(?=%s)|(?<=\})(?=\{")' % opening)
+        for number in torn:
+            for piece in seam.split(lines[number - 1]):
+                if piece.startswith(b"{"):
+                    with suppress(InputError):
+                        records.append((number, parse_json(piece.decode(), file.name)))
+        records.sort(key=lambda record: record[0])
+    return [number for number, _ in records], [record for _, record in records], torn
+
+
+def _torn_notices(lines: Sequence[int]) -> tuple[Notice, ...]:
+    if not lines:
+        return ()
+    message = (
+        f"The log has {count(len(lines), 'torn or glued line')}, starting with line {lines[0]}."
+        " Whole records there were read, and the rest was skipped."
+    )
+    return (Notice("torn-log", message),)
 
 
 def log_column(grid: Grid, names: Sequence[str]) -> str | None:
@@ -123,6 +183,14 @@ def listed_ids(cell: str, place: str) -> list[str]:
             )
         return [id for piece in re.split(r"[,;|\n]", inner) if (id := piece.strip().strip("'\""))]
     return [_id(hit, place) for hit in (listed if isinstance(listed, list) else [listed])]
+
+
+def listed_scopes(cell: str | None) -> list[str | None]:
+    """None for a hit whose user is not named."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(listed := json.loads(cell or "[]"), list):
+            return [None if scope is None else str(scope).strip() or None for scope in listed]
+    return []
 
 
 def _id(hit: Any, place: str) -> str:

@@ -1,20 +1,25 @@
 """A retrieval log: each question, and the memories that reached its prompt. It becomes an exam."""
 
+from itertools import islice
+
 import polars as pl
 
 from whyforget.formats.logs import (
+    FETCHED_IDS,
+    HIT_SCOPES,
     ONE_ID,
     QUESTION_NAMES,
     REQUEST_NAMES,
     SCOPE_NAMES,
     SEVERAL_IDS,
     listed_ids,
+    listed_scopes,
     log_column,
     log_grid,
 )
 from whyforget.formats.text.file import File
 from whyforget.formats.text.headers import header_key
-from whyforget.model.errors import InputError, Notice
+from whyforget.model.errors import InputError, Notice, UnusableLogError
 from whyforget.model.events import ESTIMATED
 from whyforget.model.exam import OMITS_THE_FORGOTTEN, Exam, Question
 from whyforget.model.reading import ReadOptions
@@ -25,6 +30,8 @@ _NAMES = {
     "ids": (*SEVERAL_IDS, *ONE_ID[:-1]),
     "scope": SCOPE_NAMES,
     "request": REQUEST_NAMES,
+    "fetched": FETCHED_IDS,
+    "scopes": HIT_SCOPES,
 }
 _MEND = "Give each row a question, its memory_ids and, with several users, a scope column"
 
@@ -33,8 +40,10 @@ def read_retrieval_log(file: File, options: ReadOptions | None = None) -> tuple[
     """Each question needs every memory that reached its prompt, or the first `top`, and is not critical."""
     known = [*(name for names in _NAMES.values() for name in names), "id"]
     options = options or ReadOptions()
+    if not file.data.strip():
+        raise UnusableLogError(file.name, "the log is empty", "Let the agent search first")
     grid = log_grid(file, options, known, _MEND)
-    text, ids, scope, request = (log_column(grid, names) for names in _NAMES.values())
+    text, ids, scope, request, fetched, scopes = (log_column(grid, names) for names in _NAMES.values())
     ids = ids or log_column(grid, ["id"])
     if text is None or ids is None:
         missing = "memory ids" if text else "question"
@@ -44,11 +53,18 @@ def read_retrieval_log(file: File, options: ReadOptions | None = None) -> tuple[
     asked: dict[tuple[str | None, str, object], list[str]] = {}
     for index, row in enumerate(grid.cells.iter_rows(named=True)):
         words, found = (row[text] or "").strip(), listed_ids(row[ids] or "", grid.place(index))
+        if fetched and row[fetched] and not words:
+            continue
         if found and not words:
             raise InputError(grid.place(index), "the row has no question", _MEND)
         whose = (row[scope] or "").strip() or None if scope else None
         occasion = (row[request] if request else None) or (None if row_per_memory else index)
-        asked.setdefault((whose, words, occasion), []).extend(found)
+        if not (scopes and row[scopes]):
+            asked.setdefault((whose, words, occasion), []).extend(found)
+            continue
+        # A question has one user, so a search across several is a question for each.
+        for id, owner in islice(zip(found, listed_scopes(row[scopes]), strict=False), options.top):
+            asked.setdefault((owner, words, occasion), []).append(id)
     questions = [
         Question(
             id=f"log-{n}",
@@ -61,7 +77,7 @@ def read_retrieval_log(file: File, options: ReadOptions | None = None) -> tuple[
         if found
     ]
     if not questions:
-        raise InputError(grid.file, "no question in the log recalled a memory", _MEND)
+        raise UnusableLogError(grid.file, "no question in the log recalled a memory", _MEND)
     notices = [*grid.notices, Notice("log-omits-forgotten", OMITS_THE_FORGOTTEN)]
     if empty := len(asked) - len(questions):
         notices.append(
@@ -71,9 +87,9 @@ def read_retrieval_log(file: File, options: ReadOptions | None = None) -> tuple[
 
 
 def questions_of(hits: pl.DataFrame, name: str) -> Exam:
-    """A question for each search among rows of `SEARCH`. An estimated one says so in its id."""
-    searches = hits.group_by("search", maintain_order=True).agg(
-        pl.col("scope", "question", "estimated").first(), pl.col("id").unique(maintain_order=True)
+    """A question for each search and user among rows of `SEARCH`. An estimated one says so in its id."""
+    searches = hits.group_by("search", "scope", maintain_order=True).agg(
+        pl.col("question", "estimated").first(), pl.col("id").unique(maintain_order=True)
     )
     questions = [
         Question(

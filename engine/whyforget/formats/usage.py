@@ -1,7 +1,6 @@
 """A log of searches, or of single uses: which memory reached the prompt, and when."""
 
 import hashlib
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
 from unicodedata import normalize
@@ -10,6 +9,8 @@ import polars as pl
 
 from whyforget.formats.logs import (
     CONTENT_NAMES,
+    FETCHED_IDS,
+    HIT_SCOPES,
     QUESTION_NAMES,
     REQUEST_NAMES,
     ROLE_NAMES,
@@ -17,6 +18,7 @@ from whyforget.formats.logs import (
     SEVERAL_IDS,
     TIME_NAMES,
     listed_ids,
+    listed_scopes,
     log_column,
     log_grid,
 )
@@ -25,8 +27,8 @@ from whyforget.formats.text.file import File
 from whyforget.formats.text.grid import Grid
 from whyforget.formats.text.spelling import Spelling
 from whyforget.formats.text.values import read_column, trimmed, unreadable
-from whyforget.model.errors import InputError, Notice
-from whyforget.model.events import ESTIMATED, EVENT, SEARCH
+from whyforget.model.errors import InputError, Notice, UnusableLogError
+from whyforget.model.events import ESTIMATED, EVENT, FETCHED, SEARCH
 from whyforget.model.reading import ReadOptions
 from whyforget.model.record import IDENTITY, RECORD
 from whyforget.model.store import Store
@@ -41,16 +43,24 @@ _NAMES = {
     "hidden": ("hidden_ids",),
     "question": QUESTION_NAMES,
     "request": REQUEST_NAMES,
+    "fetched": FETCHED_IDS,
+    "scopes": HIT_SCOPES,
+    "hidden_scopes": ("hidden_scopes",),
 }
 _KNOWN = [name for names in (*_NAMES.values(), CONTENT_NAMES, ROLE_NAMES, ["message_id"]) for name in names]
 _LISTED = 5
 _MEND = "Give each row a time, its memory_ids or one memory_id and, with several users, a scope column"
 _PLAIN_LIST = r'^\[(?:"[^"\\\s]+"(?:, ?"[^"\\\s]+")*)?\]$'
+_IS_UUID = pl.col("id").str.contains(r"(?i)^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
 
 
 def usage_grid(file: File, options: ReadOptions) -> Grid | None:
     """None while the log is empty."""
     return log_grid(file, options, _KNOWN, _MEND) if file.data.strip() else None
+
+
+def _is_empty(grid: Grid) -> bool:
+    return not (len(grid.numbers) or grid.skipped)
 
 
 def gives(grid: Grid, store: Store | None) -> Literal["uses", "questions", "messages"]:
@@ -59,7 +69,7 @@ def gives(grid: Grid, store: Store | None) -> Literal["uses", "questions", "mess
     With no store to try them on, a column that may hold memory ids is taken to.
     """
     id, at, ids, question = (log_column(grid, _NAMES[name]) for name in ("id", "at", "ids", "question"))
-    if not (question or log_column(grid, CONTENT_NAMES)):
+    if _is_empty(grid) or not (question or log_column(grid, CONTENT_NAMES)):
         return "uses"
     if id is not None and id == log_column(grid, ("id", "uuid")):
         # It may number the log's own rows.
@@ -73,15 +83,12 @@ def gives(grid: Grid, store: Store | None) -> Literal["uses", "questions", "mess
 
 
 def memories_named(grid: Grid) -> pl.DataFrame:
-    """Each `id` that the log may name, with its row's `scope` or null."""
-    id, scope, ids = (log_column(grid, _NAMES[name]) for name in ("id", "scope", "ids"))
-    scopes = (
-        trimmed(grid.cells[scope]) if scope else pl.repeat(None, len(grid.cells), dtype=pl.String, eager=True)
-    )
-    columns = [_lists(grid, ids)] if ids else []
+    """Each `id` that the log may name, with its `scope`, or null if it may be anyone's."""
+    id, ids, fetched = (log_column(grid, _NAMES[name]) for name in ("id", "ids", "fetched"))
+    columns = [_lists(grid, column) for column in (ids, fetched) if column]
     columns += [trimmed(grid.cells[id]).reshape((-1, 1)).arr.to_list()] if id and id != ids else []
-    named = [pl.DataFrame({"scope": scopes, "id": column}).explode("id") for column in columns]
-    return pl.concat([RECORD.to_frame()[IDENTITY], *named]).drop_nulls("id").unique()
+    named = pl.concat([RECORD.to_frame()[IDENTITY], *(_each_id(grid, each)[IDENTITY] for each in columns)])
+    return named.with_columns(pl.when(~_IS_UUID).then("scope")).unique()
 
 
 def log_fingerprint(store: Store, file: File, options: ReadOptions) -> str:
@@ -91,65 +98,69 @@ def log_fingerprint(store: Store, file: File, options: ReadOptions) -> str:
 
 
 def with_usage(store: Store, file: File, options: ReadOptions, grid: Grid | None = None) -> Store:
-    """The store, with a `use` event for each of a search's first `top` hits that the agent got."""
+    """The store, with a `use` for each fetch, and each of a search's first `top` hits that the agent got."""
     store = replace(store, uses_logged=True, searches=None, fingerprint=log_fingerprint(store, file, options))
-    if (grid := usage_grid(file, options) if grid is None else grid) is None:
-        return replace(store, notices=(*store.notices, Notice("empty-log", "The log holds no search yet.")))
+    grid = usage_grid(file, options) if grid is None else grid
+    if grid is None or _is_empty(grid):
+        empty = Notice("empty-log", "The log holds no search yet.")
+        return replace(store, notices=(*store.notices, *(grid.notices if grid else ()), empty))
     hits, notices = _hits(grid, options)
-    hits = _with_scopes(hits, store, grid.place)
-    matched = hits.join(store.records.select(IDENTITY), on=IDENTITY, how="semi", maintain_order="left")
-    if strays := hits.height - matched.height:
+    hits = _with_scopes(hits, store, grid)
+    memories = store.records.select(IDENTITY)
+    matched, strays = (hits.join(memories, IDENTITY, how, maintain_order="left") for how in ("semi", "anti"))
+    if strays.height:
         examples = ", ".join(
             f"{shorten(id, 40)!r} ({grid.locate(index)}{f', user {scope!r}' if scope else ''})"
-            for index, id, scope in hits.join(matched, on=["index", "id"], how="anti", maintain_order="left")
-            .select("index", "id", "scope")
-            .head(_LISTED)
-            .iter_rows()
+            for index, id, scope in strays.select("index", "id", "scope").head(_LISTED).iter_rows()
         )
         if matched.is_empty():
             mend = "Check that its ids and users are those of this store"
-            raise InputError(file.name, f"no row matches a memory, starting with {examples}", mend)
-        message = f"{strays:,} of {count(hits.height, 'logged use')} matched no memory, such as {examples}."
-        notices += (Notice("unmatched-uses", message),)
-    return with_searches(
-        replace(store, notices=store.notices + notices), matched.with_columns(estimated=False)
-    )
+            raise UnusableLogError(file.name, f"no row matches a memory, starting with {examples}", mend)
+        tally = f"{strays.height:,} of {count(hits.height, 'logged use')}"
+        notices += (Notice("unmatched-uses", f"{tally} matched no memory, such as {examples}."),)
+    store = replace(store, notices=store.notices + notices)
+    store = _with_uses(store, matched.filter("fetched").with_columns(value=pl.lit(FETCHED)))
+    return with_searches(store, matched.filter(~pl.col("fetched")).with_columns(estimated=False))
 
 
 def with_searches(store: Store, hits: pl.DataFrame) -> Store:
-    """`hits` has the columns of `SEARCH`, numbered in any way. A use that the store has counts once."""
+    """`hits` has the columns of `SEARCH`, numbered in any way."""
     hits = hits.sort(pl.col("at").min().over("search"), "search", maintain_order=True)
     searches = hits.with_columns(search=pl.col("search").rle_id()).select(list(SEARCH)).cast(SEARCH)
-    uses = searches.filter(~pl.col("hidden")).with_columns(
-        kind=pl.lit("use"), value=pl.when("estimated").then(pl.lit(ESTIMATED))
-    )
+    uses = searches.filter(~pl.col("hidden")).with_columns(value=pl.when("estimated").then(pl.lit(ESTIMATED)))
+    return replace(_with_uses(store, uses), searches=searches)
+
+
+def _with_uses(store: Store, uses: pl.DataFrame) -> Store:
+    """A use that the store has counts once."""
     use = [*IDENTITY, "kind", "at"]
+    uses = uses.with_columns(kind=pl.lit("use")).select(list(EVENT)).cast(EVENT)
     known, uses = (each.with_columns(nth=pl.int_range(pl.len()).over(use)) for each in (store.events, uses))
-    new = uses.join(known, [*use, "nth"], "anti", maintain_order="left").select(list(EVENT))
-    return replace(store, events=pl.concat([store.events, new]), searches=searches)
+    new = uses.join(known, [*use, "nth"], "anti", maintain_order="left")
+    # A saved use has forgotten that it was a fetch.
+    known = known.update(uses.filter(value=FETCHED), on=[*use, "nth"])
+    return replace(store, events=pl.concat([known, new]).drop("nth"))
 
 
 def _hits(grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
-    """Each hit that counts, with its row's `index` and the columns of `SEARCH`."""
-    id, at, scope, ids, hidden, question, request = (log_column(grid, names) for names in _NAMES.values())
-    if id is not None and id != ids:
+    """Each hit that counts, and each memory `fetched`, with its row's `index` and the columns of `SEARCH`."""
+    id, at, ids, hidden, fetched = (
+        log_column(grid, _NAMES[name]) for name in ("id", "at", "ids", "hidden", "fetched")
+    )
+    if is_row_a_memory := id is not None and id != ids:
         found = pl.select(
-            pl.when(trimmed(grid.cells[id]).is_not_null()).then(pl.concat_list(trimmed(grid.cells[id])))
+            pl.when((one := _text(grid, "id")).is_not_null()).then(pl.concat_list(one))
         ).to_series()
-    elif ids is not None:
+    elif ids or fetched:
         found = _lists(grid, ids)
     else:
         raise InputError(grid.file, "the log has no column for the memory id", _MEND)
     if at is None:
         raise InputError(grid.file, "the log has no column for the time", _MEND)
     times, _ = read_column("time", grid.cells[at], Spelling(options, at, grid.place))
-    rows = pl.DataFrame({"id": found, "at": times}).with_row_index("index")
-    rows = rows.with_columns(
-        scope=trimmed(grid.cells[scope]) if scope else pl.lit(None, pl.String),
-        question=trimmed(grid.cells[question]) if question else pl.lit(None, pl.String),
-        request=grid.cells[request] if request else pl.lit(None, pl.String),
-        hidden=_lists(grid, hidden) if hidden else pl.lit([], pl.List(pl.String)),
-    )
+    rows = pl.DataFrame(
+        {"id": found, "at": times, **{name: _text(grid, name) for name in ("scope", "question", "request")}}
+    ).with_row_index("index")
     is_bad = pl.col("id").is_null() | pl.col("at").is_null()
     bad, notices = rows.filter(is_bad)["index"], grid.notices
 
@@ -167,31 +178,54 @@ def _hits(grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, tuple[Notice,
         message = f"Skipped {count(len(bad) + len(grid.skipped), 'row')} of the log, starting with {listed}."
         notices += (Notice("skipped-uses", message),)
     rows, search = rows.filter(~is_bad), pl.col("index")
-    if id is not None and id != ids:
+    if is_row_a_memory:
         # With a row for each memory, those of one question at one time are one search, and all count.
         is_named = pl.coalesce("request", "question").is_not_null()
         together = search.first().over(
             "scope", "question", "request", pl.when(pl.col("request").is_null()).then("at")
         )
-        rows = rows.with_columns(search=pl.when(is_named).then(together).otherwise(search))
-        rows = rows.filter(pl.int_range(pl.len()).over("search") < (options.top or rows.height))
-    else:
-        first = pl.col("id").list.unique(maintain_order=True).list.head(options.top or 1)
-        rows = rows.with_columns(first, search=search)
-    hits = rows.explode("id").drop_nulls("id")
-    return hits.with_columns(hidden=pl.col("hidden").list.contains(pl.col("id"))), notices
+        search = pl.when(is_named).then(together).otherwise(search)
+    rows = rows.select("index", "at", "question", search=search)
+    hits = _each_id(grid, found).unique(maintain_order=True).join(rows, "index", maintain_order="left")
+    top = options.top or (hits.height if is_row_a_memory else 1)
+    hits = hits.filter(pl.int_range(pl.len()).over("search") < top)
+    kept_back = _each_id(grid, _lists(grid, hidden), "hidden_scopes").unique().with_columns(hidden=True)
+    hits = hits.join(kept_back, ["index", *IDENTITY], "left", nulls_equal=True, maintain_order="left")
+    fetches = _each_id(grid, _lists(grid, fetched), None).join(rows, "index", maintain_order="left")
+    both = pl.concat([hits, fetches.with_columns(fetched=True)], how="diagonal")
+    return both.with_columns(pl.col("hidden", "fetched").fill_null(False)), notices
 
 
-def _lists(grid: Grid, column: str) -> pl.Series:
+def _each_id(grid: Grid, ids: pl.Series, scopes: str | None = "scopes") -> pl.DataFrame:
+    """Each `id` in these lists, with its row's `index`, and its `scope`: its own, else its row's."""
+    rows = pl.DataFrame({"id": ids, "scope": _text(grid, "scope")}).with_row_index("index")
+    named = rows.explode("id").drop_nulls("id")
+    if not (column := scopes and log_column(grid, _NAMES[scopes])):
+        return named
+    own = pl.Series([cell and listed_scopes(cell) for cell in grid.cells[column]], dtype=pl.List(pl.String))
+    own = own.gather(named["index"])
+    scope = pl.lit(own).list.get(pl.int_range(pl.len()).over("index"), null_on_oob=True)
+    return named.with_columns(scope=pl.when(own.is_null()).then("scope").otherwise(scope))
+
+
+def _text(grid: Grid, name: str) -> pl.Series:
+    return trimmed(_cells(grid, log_column(grid, _NAMES[name])))
+
+
+def _cells(grid: Grid, column: str | None) -> pl.Series:
+    return grid.cells[column] if column else pl.repeat(None, len(grid.cells), dtype=pl.String, eager=True)
+
+
+def _lists(grid: Grid, column: str | None) -> pl.Series:
     """An empty cell is a search that found nothing."""
-    cells = grid.cells[column].fill_null("[]")
+    cells = _cells(grid, column).fill_null("[]")
     odd = (~cells.str.contains(_PLAIN_LIST)).arg_true()
     tidied = [dump_json(listed_ids(cells[index], grid.place(index))) for index in odd]
     return cells.scatter(odd, tidied).str.json_decode(pl.List(pl.String))
 
 
-def _with_scopes(hits: pl.DataFrame, store: Store, place: Callable[[int], str]) -> pl.DataFrame:
-    """A hit without a scope belongs to the unscoped memory with its id, else to the only one."""
+def _with_scopes(hits: pl.DataFrame, store: Store, grid: Grid) -> pl.DataFrame:
+    """The hits, each with its memory's own scope and id where the log tells which memory that is."""
     if list(store.scopes) == [""]:
         return hits.with_columns(scope=pl.lit(""))
     # An accent may be saved as one character or two.
@@ -199,37 +233,57 @@ def _with_scopes(hits: pl.DataFrame, store: Store, place: Callable[[int], str]) 
     hits = hits.with_columns(
         pl.col("scope").replace({a: b for a, b in spelt.items() if a not in store.scopes})
     )
-    if hits["scope"].has_nulls():
-        owners = store.records.group_by("id").agg(owner=pl.col("scope").min(), owners=pl.len())
-        hits = hits.join(owners, on="id", how="left", maintain_order="left")
-        unclear = hits.filter(pl.col("scope").is_null(), pl.col("owners") > 1, pl.col("owner") != "")
+    memories, scope = store.records.select(IDENTITY), pl.col("scope")
+    hits = _across_namespaces(hits, memories)
+    unknown = hits.select(IDENTITY).unique().join(memories, IDENTITY, "anti")
+    # A UUID names one memory, even under the name of the agent that searched across its users.
+    if (unplaced := unknown.filter(scope.is_null() | _IS_UUID)).is_empty():
+        return hits
+    # It is the unscoped memory with its id, else the only one.
+    owners = (
+        memories.join(unplaced, "id", "semi")
+        .group_by("id")
+        .agg(owner=scope.min(), is_clear=(pl.len() == 1) | (scope.min() == ""))
+    )
+    # A person can add a missing column. Nobody can mend what `watch` wrote, so there it is a stray.
+    if log_column(grid, _NAMES["hidden"]) is None:
+        unclear = hits.filter(scope.is_null()).join(owners.filter(~pl.col("is_clear")), "id", "semi")
         if not unclear.is_empty():
-            problem = f"the id {shorten(unclear['id'][0], 40)!r} belongs to several users"
-            mend = "Give the use its user, in a column named scope"
-            raise InputError(place(unclear["index"][0]), problem, mend)
-        hits = hits.with_columns(scope=pl.coalesce("scope", "owner")).drop("owner", "owners")
-    return _across_namespaces(hits, store.records.select(IDENTITY))
+            index, id = unclear.sort("index").select("index", "id").row(0)
+            problem = f"the id {shorten(id, 40)!r} belongs to several users"
+            raise InputError(grid.place(index), problem, "Give the use its user, in a column named scope")
+    return _moved(hits, unplaced.join(owners.filter("is_clear"), "id").with_columns(own_id="id"))
 
 
 def _across_namespaces(hits: pl.DataFrame, memories: pl.DataFrame) -> pl.DataFrame:
     """A search may name a namespace above its hit's, and grouping moves a memory to one above its own."""
-    unknown = hits.select(IDENTITY).unique().join(memories, on=IDENTITY, how="anti")
+    unknown = hits.select(IDENTITY).drop_nulls().unique().join(memories, on=IDENTITY, how="anti")
     if unknown.is_empty():
         return hits
     levels = pl.col("id").str.splitn("/", 2).struct
+    own = {"owner": pl.col("scope"), "own_id": pl.col("id")}
     as_logged = pl.concat(
         [
-            memories.select(path="scope", key="id", owner="scope", own_id="id"),
-            memories.select(
-                path=pl.col("scope") + "." + levels[0], key=levels[1], owner="scope", own_id="id"
-            ),
+            memories.select("id", path="scope", **own),
+            memories.select(id=levels[1], path=pl.col("scope") + "." + levels[0], **own),
         ]
+    ).join(unknown, "id", "semi")
+    # Joined on every namespace above it too: on the key alone, users who share one would all be paired.
+    path, depth = pl.col("path"), pl.col("depth")
+    above = (
+        as_logged.with_columns(path.str.split("."))
+        .with_columns(depth=pl.int_ranges(1, path.list.len() + 1))
+        .explode("depth")
+        .with_columns(scope=path.list.head(depth).list.join("."), is_exact=depth == path.list.len())
     )
-    meant = (
-        unknown.join(as_logged, left_on="id", right_on="key")
-        .filter((pl.col("path") + ".").str.starts_with(pl.col("scope") + "."))
-        .unique(IDENTITY, keep="none")
-    )
-    hits = hits.join(meant, on=IDENTITY, how="left", maintain_order="left")
+    is_exact = pl.col("is_exact")
+    meant = unknown.join(above, IDENTITY).filter(is_exact == is_exact.any().over(IDENTITY))
+    return _moved(hits, meant.unique(IDENTITY, keep="none"))
+
+
+def _moved(hits: pl.DataFrame, moves: pl.DataFrame) -> pl.DataFrame:
+    """`moves` gives the `owner` and `own_id` of the memory that a logged scope and id mean."""
+    moves = moves.select(*IDENTITY, "owner", "own_id")
+    hits = hits.join(moves, IDENTITY, "left", nulls_equal=True, maintain_order="left")
     hits = hits.with_columns(scope=pl.coalesce("owner", "scope"), id=pl.coalesce("own_id", "id"))
-    return hits.drop("path", "owner", "own_id")
+    return hits.drop("owner", "own_id")

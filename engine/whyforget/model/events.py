@@ -12,6 +12,8 @@ from whyforget.model.record import TIME
 EventKind = Literal["use", "confirm", "pin", "unpin", "retype", "supersede"]
 ESTIMATED = "estimated"
 """The `value` of a use that our own search guessed, and the start of the id of such a question."""
+FETCHED = "fetched"
+"""The `value` of a use by id, which belongs to no search."""
 EVENT = pl.Schema(
     {"scope": pl.String(), "id": pl.String(), "kind": pl.String(), "at": TIME, "value": pl.String()}
 )

@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from whyforget.model.errors import InputError, Notice
+from whyforget.model.events import FETCHED
 from whyforget.model.record import IDENTITY
 from whyforget.model.store import Store
 from whyforget.model.text import count
@@ -23,7 +24,7 @@ EARLIER = 0.7
 @dataclass(frozen=True, eq=False)
 class Traffic:
     store: Store
-    """Only the users who searched, and no use that the log itself could account for."""
+    """Only the users who searched, and no use that their searches could account for."""
     hits: pl.DataFrame
     """`SEARCH`, numbered from 0, with each memory's `row` in the store and the `night` before the search."""
     notices: tuple[Notice, ...] = ()
@@ -84,11 +85,12 @@ def traffic_of(store: Store, scope: str | None = None, until: datetime | None = 
         access_count=pl.lit(None, pl.Int64), last_used_at=pl.when(used < start).then(used)
     )
     is_recorded = pl.int_range(pl.len()) < store.recorded
+    is_replayed = (pl.col("kind") == "use") & (pl.col("at") >= start) & pl.col("value").ne_missing(FETCHED)
     blind = replace(
         store,
         records=records,
         inferred=None if store.inferred is None else store.inferred.filter(theirs),
-        events=store.events.filter(is_recorded | (pl.col("kind") != "use") | (pl.col("at") < start)),
+        events=store.events.filter(is_recorded | ~is_replayed),
         uses_logged=True,
         searches=None,
         marks=None,
