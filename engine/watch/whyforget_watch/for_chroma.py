@@ -1,9 +1,10 @@
-"""A Chroma collection, sync or async."""
+"""A Chroma collection, sync or async, and LangChain's wrapper around one."""
 
 import inspect
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partialmethod
 from importlib import import_module
+from itertools import zip_longest
 from typing import Any
 
 from whyforget_watch.hits import HIDDEN, MARK, Hit, choose, is_marked, unmarked
@@ -17,6 +18,8 @@ _signature = cache(inspect.signature)
 
 
 class _Collection(Watched):
+    _question: str | None = None  # the words behind a query that is given as a vector
+
     def _named(self, method: str, arguments: tuple[Any, ...], options: dict[str, Any]) -> dict[str, Any]:
         call = _signature(getattr(type(self.__wrapped__), method)).bind(None, *arguments, **options)
         call.apply_defaults()
@@ -24,8 +27,9 @@ class _Collection(Watched):
 
     def _query(self, *arguments: Any, **options: Any) -> Steps[Any]:
         asked = self._named("query", arguments, options)
+        fallback = self._watching.fallback
         collection = Altered(self.__wrapped__, _embed_record_set=once(self._embed_record_set))
-        needed = ["metadatas"] if self._fallback is None else ["metadatas", "distances"]
+        needed = ["metadatas"] if fallback is None else ["metadatas", "distances"]
         extra = [name for name in needed if name not in asked["include"]]
         call = asked | {"include": [*asked["include"], *extra]}
         answer = yield collection.query(**call)
@@ -36,13 +40,11 @@ class _Collection(Watched):
                 list({hit.id: hit for hit in first + more}.values())
                 for first, more in zip(found, visible, strict=True)
             ]
-        pages = [
-            choose(hits, asked["n_results"], fallback=self._fallback, distances=True) for hits in candidates
-        ]
+        pages = [choose(hits, asked["n_results"], fallback=fallback, distances=True) for hits in candidates]
         texts = asked["query_texts"]
-        questions = [texts] if isinstance(texts, str) else texts or [None] * len(pages)
+        questions = [texts] if isinstance(texts, str) else texts or [self._question] * len(pages)
         for question, hits, page in zip(questions, found, pages, strict=False):
-            self._search_log.add(self._scope(_equalities(asked["where"])), question, hits, page)
+            self._watching.log.search(self._scope(_equalities(asked["where"])), question, hits, page)
         if candidates is not found:
             for column in _columns(answer):
                 answer[column] = [
@@ -69,8 +71,8 @@ class _Collection(Watched):
         ]
 
     def _scope(self, fields: Mapping[str, Any]) -> str | None:
-        if self._scope_key:
-            name = fields.get(self._scope_key)
+        if self._watching.scope_key:
+            name = fields.get(self._watching.scope_key)
         else:
             plain = {"".join(filter(str.isalnum, key)).lower(): value for key, value in fields.items()}
             name = next((plain[key] for key in SCOPE_KEYS if key in plain), None)
@@ -78,12 +80,22 @@ class _Collection(Watched):
 
     def _get(self, *arguments: Any, **options: Any) -> Steps[Any]:
         asked = self._named("get", arguments, options)
-        if asked["ids"] is None:
+        if asked["ids"] is None and self._watching.hides_in_listings:
             asked["where"] = _visible(asked["where"])
         answer = yield self.__wrapped__.get(**asked)
+        if asked["ids"] is not None:
+            # Without metadata there is no user to log, but a collection's ids are unique.
+            scopes = [self._scope(fields or {}) for fields in answer["metadatas"] or ()]
+            self._watching.log.fetch(zip_longest(scopes, answer["ids"]))
         if answer["metadatas"]:
             answer["metadatas"] = [unmarked(fields) or None for fields in answer["metadatas"]]
         return answer
+
+    def _count(self, *arguments: Any, **options: Any) -> Steps[Any]:
+        total = yield self.__wrapped__.count(*arguments, **options)
+        if self._watching.hides_in_listings:
+            total -= len((yield self.__wrapped__.get(where={MARK: HIDDEN}, include=[]))["ids"])
+        return total
 
     def peek(self, limit: int = 10) -> Any:
         return self.get(limit=limit, include=["embeddings", "documents", "metadatas"])
@@ -99,6 +111,17 @@ class _Collection(Watched):
         ]
         yield getattr(self.__wrapped__, method)(**asked)
 
+    def _add(self, *arguments: Any, **options: Any) -> Steps[None]:
+        asked = self._named("add", arguments, options)
+        if given := asked["metadatas"]:
+            asked["metadatas"] = [
+                unmarked(fields) or None for fields in ([given] if isinstance(given, Mapping) else given)
+            ]
+        yield self.__wrapped__.add(**asked)
+        # Chroma ignores an id that it has, so that record would stay hidden.
+        if ids := (yield self.__wrapped__.get(asked["ids"], where={MARK: HIDDEN}, include=[]))["ids"]:
+            yield self.__wrapped__.update(ids, metadatas=[{MARK: None}] * len(ids))
+
 
 class WatchedCollection(_Collection):
     def query(self, *arguments: Any, **options: Any) -> Any:
@@ -106,6 +129,12 @@ class WatchedCollection(_Collection):
 
     def get(self, *arguments: Any, **options: Any) -> Any:
         return run(self._get(*arguments, **options))
+
+    def count(self, *arguments: Any, **options: Any) -> Any:
+        return run(self._count(*arguments, **options))
+
+    def add(self, *arguments: Any, **options: Any) -> None:
+        run(self._add(*arguments, **options))
 
     def update(self, *arguments: Any, **options: Any) -> None:
         run(self._write("update", *arguments, **options))
@@ -121,11 +150,41 @@ class WatchedAsyncCollection(_Collection):
     async def get(self, *arguments: Any, **options: Any) -> Any:
         return await run_async(self._get(*arguments, **options))
 
+    async def count(self, *arguments: Any, **options: Any) -> Any:
+        return await run_async(self._count(*arguments, **options))
+
+    async def add(self, *arguments: Any, **options: Any) -> None:
+        await run_async(self._add(*arguments, **options))
+
     async def update(self, *arguments: Any, **options: Any) -> None:
         await run_async(self._write("update", *arguments, **options))
 
     async def upsert(self, *arguments: Any, **options: Any) -> None:
         await run_async(self._write("upsert", *arguments, **options))
+
+
+class _LangChain(Watched):
+    @property
+    def _collection(self) -> WatchedCollection:
+        return WatchedCollection(self.__wrapped__._collection, self._watching)  # a reset replaces it
+
+    def _by_words(self, method: str, query: str, *arguments: Any, **options: Any) -> Any:
+        collection = self._collection
+        vars(collection)["_question"] = query
+        return getattr(Altered(self.__wrapped__, _collection=collection), method)(
+            query, *arguments, **options
+        )
+
+    # These embed the question, and the other searches by words go through them.
+    similarity_search_with_score = partialmethod(_by_words, "similarity_search_with_score")
+    similarity_search_with_vectors = partialmethod(_by_words, "similarity_search_with_vectors")
+    max_marginal_relevance_search = partialmethod(_by_words, "max_marginal_relevance_search")
+
+
+@cache
+def watched_langchain(wrapper: type) -> type[Watched]:
+    """A subclass, so that the wrapper's own methods run on a watched collection."""
+    return type(f"Watched{wrapper.__name__}", (_LangChain, wrapper), {})
 
 
 def _columns(answer: Mapping[str, Any]) -> list[str]:

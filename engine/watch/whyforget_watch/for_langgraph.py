@@ -1,13 +1,17 @@
 """A LangGraph store. Every method of one goes through `batch` or `abatch`."""
 
+import asyncio
 from collections.abc import Iterable
 from copy import copy
 from typing import Any
 
 from langgraph.store.base import BaseStore, GetOp, Item, Op, PutOp, Result, SearchItem, SearchOp
+from langgraph.store.base.batch import AsyncBatchedBaseStore
 
 from whyforget_watch.hits import Hit, choose, is_marked, unmarked, widened
-from whyforget_watch.proxy import Altered, EmbeddingOnce, Steps, Watched, run, run_async
+from whyforget_watch.proxy import Altered, Proxy, Settings, Steps, Watched, run, run_async
+
+LANGMEM_PROFILE = "default"
 
 
 class WatchedStore(Watched, BaseStore):
@@ -26,51 +30,127 @@ class WatchedStore(Watched, BaseStore):
         return await run_async(self._batch(list(ops), "abatch"))
 
     def _batch(self, ops: list[Op], method: str) -> Steps[list[Result]]:
-        results: dict[int, Result] = {}
-        others: dict[int, Op] = {}
-        for place, op in enumerate(ops):  # searches first: in a batch, reads come before writes
-            if isinstance(op, SearchOp):
-                results[place] = yield from self._search(op, method)
-            else:
-                others[place] = op._replace(value=unmarked(op.value)) if isinstance(op, PutOp) else op
-        if others:
-            answers = yield getattr(self.__wrapped__, method)(list(others.values()))
-            results.update(zip(others, map(_without_mark, answers), strict=True))
-        return [results[place] for place in range(len(ops))]
-
-    def _search(self, op: SearchOp, method: str) -> Steps[list[SearchItem]]:
+        """The searches go first, since in a batch reads come before writes."""
+        hiding = {
+            place: op
+            for place, op in enumerate(ops)
+            if isinstance(op, SearchOp) and (op.query or self._watching.hides_in_listings)
+        }
         store = self.__wrapped__
-        if op.query and getattr(store, "embeddings", None):
-            store = Altered(store, embeddings=EmbeddingOnce(store.embeddings))
-        batch = getattr(store, method)
+        if hiding and getattr(store, "embeddings", None):
+            store = Altered(store, embeddings=_EmbeddingOnce(store.embeddings, _vectors={}))
+        results = yield from _together(
+            {place: self._search(op) for place, op in hiding.items()}, getattr(store, method)
+        )
+        others = {
+            place: op._replace(value=unmarked(op.value)) if isinstance(op, PutOp) else op
+            for place, op in enumerate(ops)
+            if place not in hiding
+        }
+        can_expire = self.supports_ttl or self.ttl_config  # AsyncSqliteStore sets only the second
+        # A search would renew its hidden hits too, so what the agent gets is renewed by fetching it.
+        renewals = [
+            GetOp(item.namespace, item.key)
+            for place, op in hiding.items()
+            if op.refresh_ttl and can_expire
+            for item in results[place]
+        ]
+        if others or renewals:
+            answers = yield getattr(self.__wrapped__, method)([*others.values(), *renewals])
+            results.update(zip(others, answers, strict=False))
+        self._watching.log.fetch(
+            (".".join(op.namespace), op.key)
+            for place, op in others.items()
+            if isinstance(op, GetOp) and results[place] is not None
+        )
+        return [_without_mark(results[place]) for place in range(len(ops))]
 
-        def fetch(size: int) -> Any:
-            return batch([op._replace(limit=size, offset=0, refresh_ttl=False)])
+    def _search(self, op: SearchOp) -> Steps[list[SearchItem]]:
+        """Yields each operation that it needs, and is sent its result."""
+
+        def fetch(size: int) -> SearchOp:
+            return op._replace(limit=size, offset=0, refresh_ttl=False)
 
         wanted = op.offset + op.limit
-        first = _hits((yield fetch(wanted) if op.offset else batch([op])))
+        first = _hits((yield fetch(wanted)))
         # An item with several vectors can make a page short before the store has run out.
         hits = yield from widened(fetch, _hits, first, wanted, short_is_all=not op.query)
-        page = choose(hits, op.limit, op.offset, fallback=self._fallback if op.query else None)
-        if op.refresh_ttl and self.supports_ttl:
-            renewed = set() if op.offset else {(hit.scope, hit.id) for hit in first}
-            if late := [
-                GetOp(hit.item.namespace, hit.id) for hit in page if (hit.scope, hit.id) not in renewed
-            ]:
-                yield batch(late)
+        page = choose(hits, op.limit, op.offset, fallback=self._watching.fallback if op.query else None)
         if op.query:
-            self._search_log.add(".".join(op.namespace_prefix) or None, op.query, first[op.offset :], page)
-        return [_without_mark(hit.item) for hit in page]
+            if not page and not op.offset:
+                # When a search finds nothing, LangMem writes a blank profile over the one that is there.
+                page = [hit for hit in hits if hit.id == LANGMEM_PROFILE][: op.limit]
+            searched = ".".join(op.namespace_prefix) or None
+            self._watching.log.search(searched, op.query, first[op.offset :], page)
+        return [hit.item for hit in page]
 
 
-def _hits(results: list[list[SearchItem]]) -> list[Hit]:
+class WatchedBatchingStore(WatchedStore, AsyncBatchedBaseStore):
+    """Gathers concurrent calls into one batch, as the original does, in a queue of its own."""
+
+    def __init__(self, original: Any, settings: Settings) -> None:
+        super().__init__(original, settings)
+        self._aqueue, self._task = asyncio.Queue(), None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in AsyncBatchedBaseStore.__slots__:
+            object.__setattr__(self, name, value)
+        else:
+            super().__setattr__(name, value)
+
+
+class _EmbeddingOnce(Proxy):
+    """Remembers vectors for the length of one batch, whose searches may take several queries."""
+
+    _vectors: dict[str, Any]
+
+    def embed_query(self, text: str) -> Any:
+        return run(self._one("embed_query", text))
+
+    async def aembed_query(self, text: str) -> Any:
+        return await run_async(self._one("aembed_query", text))
+
+    def embed_documents(self, texts: list[str]) -> Any:
+        return run(self._several("embed_documents", texts))
+
+    async def aembed_documents(self, texts: list[str]) -> Any:
+        return await run_async(self._several("aembed_documents", texts))
+
+    def _one(self, method: str, text: str) -> Steps[Any]:
+        if text not in self._vectors:
+            self._vectors[text] = yield getattr(self.__wrapped__, method)(text)
+        return self._vectors[text]
+
+    def _several(self, method: str, texts: list[str]) -> Steps[Any]:
+        if new := [text for text in dict.fromkeys(texts) if text not in self._vectors]:
+            self._vectors.update(zip(new, (yield getattr(self.__wrapped__, method)(new)), strict=True))
+        return [self._vectors[text] for text in texts]
+
+
+def _together(searches: dict[int, Steps[Any]], batch: Any) -> Steps[dict[int, Any]]:
+    """Each round is one batch, of the next operation of every search that is not finished."""
+    results: dict[int, Any] = {}
+    ops = {place: next(search) for place, search in searches.items()}
+    while ops:
+        answers = yield batch(list(ops.values()))
+        for place, answer in zip(list(ops), answers, strict=True):
+            try:
+                ops[place] = searches[place].send(answer)
+            except StopIteration as finished:
+                results[place] = finished.value
+                del ops[place]
+    return results
+
+
+def _hits(items: list[SearchItem]) -> list[Hit]:
     return [
-        Hit(item.key, ".".join(item.namespace), is_marked(item.value), item.score, item)
-        for item in results[0]
+        Hit(item.key, ".".join(item.namespace), is_marked(item.value), item.score, item) for item in items
     ]
 
 
 def _without_mark(result: Any) -> Any:
+    if isinstance(result, list):
+        return [_without_mark(item) for item in result]
     if isinstance(result, Item) and is_marked(result.value):
         result = copy(result)  # InMemoryStore hands out its own item
         result.value = unmarked(result.value)

@@ -6,10 +6,14 @@ from copy import copy
 from functools import partial
 from typing import Any
 
-from whyforget_watch.hits import Hit, choose, is_marked, unmarked, widened
-from whyforget_watch.proxy import Altered, EmbeddingOnce, Proxy, Steps, Watched, run, run_async
+from whyforget_watch.hits import MARK, Hit, choose, is_marked, unmarked, widened
+from whyforget_watch.proxy import Altered, Proxy, Steps, Watched, once, run, run_async
 
 SCOPE_KEYS = ("user_id", "agent_id", "run_id")
+
+
+def is_chroma(vectors: object) -> bool:
+    return any(kind.__name__ == "ChromaDB" for kind in type(vectors).__mro__)
 
 
 class _Vectors(Proxy):
@@ -21,6 +25,11 @@ class _Vectors(Proxy):
             point = copy(point)
             point.payload = unmarked(point.payload)
         return point
+
+    def update(self, vector_id: str, vector: Any = None, payload: Any = None) -> Any:
+        if payload is not None and is_chroma(self.__wrapped__):
+            payload = {**payload, MARK: None}  # Chroma merges metadata, and None removes a key
+        return self.__wrapped__.update(vector_id=vector_id, vector=vector, payload=payload)
 
     def search(self, *arguments: Any, top_k: int = 5, **options: Any) -> list[Any]:
         """`add` skips a fact that it finds here, so a hidden one could never be learnt again."""
@@ -38,20 +47,29 @@ class _Vectors(Proxy):
 
 class _Memory(Watched):
     def __getattr__(self, name: str) -> Any:
-        memory = self.__wrapped__
-        if name in ("get", "add", "update"):
-            memory = Altered(memory, vector_store=_Vectors(memory.vector_store))
-        return getattr(memory, name)
+        return getattr(self._unmarking() if name in ("add", "update") else self.__wrapped__, name)
+
+    def _unmarking(self) -> Any:
+        return Altered(self.__wrapped__, vector_store=_Vectors(self.vector_store))
 
     def _search(self, query: str, options: dict[str, Any]) -> Steps[Any]:
-        memory = Altered(self.__wrapped__, embedding_model=EmbeddingOnce(self.embedding_model))
-        answer, found, page = yield from _page(partial(memory.search, query), options, self._fallback)
-        self._search_log.add(_scope(options.get("filters") or {}), query, found, page)
+        embedder = Proxy(self.embedding_model, embed=once(self.embedding_model.embed))
+        search = partial(Altered(self.__wrapped__, embedding_model=embedder).search, query)
+        answer, found, page = yield from _page(search, options, self._watching.fallback)
+        self._watching.log.search(_scope(options.get("filters") or {}), query, found, page)
         return answer
 
     def _get_all(self, options: dict[str, Any]) -> Steps[Any]:
-        answer, _, _ = yield from _page(self.__wrapped__.get_all, options)
-        return answer
+        if self._watching.hides_in_listings:
+            answer, _, _ = yield from _page(self.__wrapped__.get_all, options)
+            return answer
+        answer = yield self.__wrapped__.get_all(**options)
+        return answer | {"results": [_without_mark(hit) for hit in _hits(answer)]}
+
+    def _get(self, memory_id: str) -> Steps[Any]:
+        if item := (yield self._unmarking().get(memory_id)):
+            self._watching.log.fetch([(_scope(item), str(item["id"]))])
+        return item
 
 
 class WatchedMemory(_Memory):
@@ -61,6 +79,9 @@ class WatchedMemory(_Memory):
     def get_all(self, **options: Any) -> Any:
         return run(self._get_all(options))
 
+    def get(self, memory_id: str) -> Any:
+        return run(self._get(memory_id))
+
 
 class WatchedAsyncMemory(_Memory):
     async def search(self, query: str, **options: Any) -> Any:
@@ -68,6 +89,9 @@ class WatchedAsyncMemory(_Memory):
 
     async def get_all(self, **options: Any) -> Any:
         return await run_async(self._get_all(options))
+
+    async def get(self, memory_id: str) -> Any:
+        return await run_async(self._get(memory_id))
 
 
 def _page(

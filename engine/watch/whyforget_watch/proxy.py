@@ -1,7 +1,8 @@
 """Standing in for an object of another library, without changing it."""
 
-import inspect
 from collections.abc import Callable, Generator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from types import FunctionType, MethodType
 from typing import Any, Self, TypeVar
 
@@ -66,21 +67,30 @@ class Altered(Proxy):
         return value
 
 
-class Watched(Proxy):
-    _search_log: SearchLog
-    _scope_key: str | None
-    _fallback: float | None
+@dataclass(frozen=True)
+class Settings:
+    log: SearchLog
+    scope_key: str | None
+    fallback: float | None
+    hides_in_listings: bool = False
 
-    def __init__(
-        self, original: Any, log: SearchLog, scope: str | None, fallback: float | None = None
-    ) -> None:
-        super().__init__(original, _search_log=log, _scope_key=scope, _fallback=fallback)
+
+class Watched(Proxy):
+    _watching: Settings
+
+    def __init__(self, original: Any, settings: Settings) -> None:
+        super().__init__(original, _watching=settings)
+
+    @cached_property
+    def visible(self) -> Self:
+        """The same store, whose listings leave hidden memories out too."""
+        return type(self)(self.__wrapped__, replace(self._watching, hides_in_listings=True))
 
     def __repr__(self) -> str:
-        return f"watch({self.__wrapped__!r})"
+        return f"watch({self.__wrapped__!r})" + ".visible" * self._watching.hides_in_listings
 
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
-        return type(self), (self.__wrapped__, self._search_log, self._scope_key, self._fallback)
+        return type(self), (self.__wrapped__, self._watching)
 
     def __enter__(self) -> Self:
         self.__wrapped__.__enter__()
@@ -105,29 +115,6 @@ def once(embed: Callable[..., Any]) -> Callable[..., Any]:
         key = repr((arguments, options))
         if key not in known:
             known[key] = embed(*arguments, **options)
-        return keep(key) if inspect.isawaitable(known[key]) else known[key]
-
-    async def keep(key: str) -> Any:
-        known[key] = vectors = Ready(await known[key])
-        return vectors.value
+        return known[key]
 
     return remembering
-
-
-class Ready:
-    """A result that can be awaited again."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-    def __await__(self) -> Steps[Any]:
-        yield from ()
-        return self.value
-
-
-class EmbeddingOnce(Proxy):
-    def __getattr__(self, name: str) -> Any:
-        value = getattr(self.__wrapped__, name)
-        if name.startswith(("embed", "aembed")) and callable(value):
-            return vars(self).setdefault(name, once(value))
-        return value
