@@ -185,10 +185,13 @@ def _hits(grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, tuple[Notice,
             "scope", "question", "request", pl.when(pl.col("request").is_null()).then("at")
         )
         search = pl.when(is_named).then(together).otherwise(search)
+    else:
+        # Where each id has its own user, one that repeats is another memory.
+        distinct = pl.when(_text(grid, "scopes").is_null()).then(found.list.unique(maintain_order=True))
+        found = pl.select(distinct.otherwise(found).list.head(options.top or 1)).to_series()
     rows = rows.select("index", "at", "question", search=search)
-    hits = _each_id(grid, found).unique(maintain_order=True).join(rows, "index", maintain_order="left")
-    top = options.top or (hits.height if is_row_a_memory else 1)
-    hits = hits.filter(pl.int_range(pl.len()).over("search") < top)
+    hits = _each_id(grid, found).join(rows, "index", maintain_order="left")
+    hits = hits.filter(pl.int_range(pl.len()).over("search") < (options.top or hits.height))
     kept_back = _each_id(grid, _lists(grid, hidden), "hidden_scopes").unique().with_columns(hidden=True)
     hits = hits.join(kept_back, ["index", *IDENTITY], "left", nulls_equal=True, maintain_order="left")
     fetches = _each_id(grid, _lists(grid, fetched), None).join(rows, "index", maintain_order="left")
