@@ -6,8 +6,12 @@ from datetime import UTC, datetime, timedelta
 from whyforget.formats.registry import read_store
 from whyforget.formats.text.file import File
 from whyforget.model.exam import Exam
+from whyforget.model.policy import Policy
 
 TODAY = datetime(2026, 6, 30, tzinfo=UTC)
+FADE = {"tiers": {"long_term": 0.4}}
+"""The setting that turns fading on."""
+FADING = Policy(**FADE)
 
 
 def days_ago(days):

@@ -10,10 +10,9 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from whyforget.model.errors import InputError
-from whyforget.model.policy import Policy
 from whyforget_dashboard.navigation import HOME, PAGES, go_to
 from whyforget_dashboard.state.address import current, restore, trail
-from whyforget_dashboard.state.view import TOURED, View, home_store
+from whyforget_dashboard.state.view import TOURED, View, home_store, opening_policy
 from whyforget_dashboard.views.audit.ask import Asked
 
 _EARLIER = "view before the tour"
@@ -84,7 +83,7 @@ STEPS = (
         "For a fleet of users, the backtest replays their searches night by night. "
         "It shows what this cap would have missed, and which cap to set.",
         page="choose",
-        settings={"cap": 40},
+        settings={"cap": 40, "tiers.long_term": 0},
         choices={"tour_sample": "support-fleet", "section": "Backtest"},
     ),
     Step(
@@ -179,7 +178,7 @@ def _borrowed(view: View) -> dict[str, Any]:
 
 
 def _clear(view: View, number: int) -> None:
-    vars(view).update(_borrowed(View(TOURED, Policy(), Policy(), tour=number)))
+    vars(view).update(_borrowed(View(TOURED, opening_policy(TOURED), opening_policy(TOURED), tour=number)))
     st.session_state.pop("asked", None)
     st.session_state.pop("last-shown", None)  # who moved between two steps is no result
 

@@ -14,6 +14,8 @@ class Sample:
     exam: Path | None = None
     log: Path | None = None
     """Searches to backtest, a row each. They add no uses, as the store has its own counts."""
+    fades: bool = False
+    """It brings the default policy with fading on."""
 
 
 SAMPLES = {
@@ -21,6 +23,7 @@ SAMPLES = {
         "A data engineer's year and a half with an assistant, constructed to show published figures.",
         _FOLDER / "priya.jsonl",
         _FOLDER / "priya.exam.toml",
+        fades=True,
     ),
     "coding-agent": Sample(
         "A coding agent's Markdown memory folder, after nine months on an invented ferry booking service.",

@@ -11,7 +11,7 @@ from builders import jsonl, memory
 
 @pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
-    """Ranked a, b, =c; `old` has faded."""
+    """Ranked a, b, =c; `old` is weak enough to fade."""
     monkeypatch.chdir(tmp_path)
     records = [memory("a"), memory("b", 1), memory("=c", 2, content="<&\x00\x1b]]>"), memory("old", 2000)]
     Path("store.jsonl").write_text(jsonl(records))
@@ -57,7 +57,7 @@ def test_the_documented_pytest_example_passes_and_can_fail():
 
 def test_the_plan_lists_evicted_and_faded_apart(cli):
     for name in ("plan.json", "plan.csv"):
-        assert cli("export", "store.jsonl", "--cap", 2, "-o", name).code == 0
+        assert cli("export", "store.jsonl", "--cap", 2, "--fade", "-o", name).code == 0
     rows = json.loads(Path("plan.json").read_bytes())["demote"]
     assert [(row["id"], row["status"], row["tier"], row["cause"], row["reason"]) for row in rows] == [
         (

@@ -117,3 +117,18 @@ def test_the_chain_goes_on_and_the_erased_stay_erased(workspace):
     assert (imported.snapshot, imported.memories) == (3, 6)
     assert "code" not in workspace.load("demo", 3).records["id"]
     assert workspace.verify(HEAD).ok
+
+
+@pytest.mark.parametrize(
+    ("name", "floor", "fingerprint"),
+    [
+        ("default", 0.4, "3d03e6f0c6b732df"),
+        ("default", 0.0, "ca6c57a5ede2d63e"),
+        ("ttl", 0.4, "22816227f244455c"),
+        ("ttl", 0.0, "20bcc1d511562c1d"),
+        ("informative", 0.4, "b8cb2e5997967b54"),
+    ],
+)
+def test_a_policy_that_states_its_floor_has_its_released_fingerprint(name, floor, fingerprint):
+    Path("stated.toml").write_text(f'name = "{name}"\n[tiers]\nlong_term = {floor}')
+    assert whyforget.load_policy("stated.toml").fingerprint.startswith(fingerprint)

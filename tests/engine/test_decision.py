@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from builders import exam_of, memory, store_of
+from builders import FADING, exam_of, memory, store_of
 from whyforget import Event, Policy, cut, grade, rank, sweep
 from whyforget.exam.certificate import certify
 from whyforget.exam.decision import decide
@@ -19,7 +19,7 @@ def sampled(*caps):
 
 
 def decided(*questions, store=LADDER):
-    return decide(sweep(grade(rank(store), exam_of(*questions))))
+    return decide(sweep(grade(rank(store, FADING), exam_of(*questions))))
 
 
 def test_hand_picked_questions_certify_nothing():

@@ -4,7 +4,7 @@ from fractions import Fraction
 import polars as pl
 import pytest
 
-from builders import exam_of, memory, store_of
+from builders import FADING, exam_of, memory, store_of
 from whyforget.exam.certificate import certify, order_statistic
 from whyforget.exam.grading import grade
 from whyforget.exam.sweep import sweep, with_margin
@@ -16,7 +16,7 @@ from whyforget.policy.ranking import rank
 def ranking():
     texts = {"a": "No MEAT", "b": "Allergic to nuts", "c": "Likes C++"}
     live = [memory(id, age, content=text) for age, (id, text) in enumerate(texts.items())]
-    return rank(store_of(*live, memory("faded", 900), memory("gone", retired_as="deleted")))
+    return rank(store_of(*live, memory("faded", 900), memory("gone", retired_as="deleted")), FADING)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from builders import exam_of, jsonl, memory, store_of
+from builders import FADING, exam_of, jsonl, memory, store_of
 from whyforget import Study
 from whyforget.exam import drawing
 from whyforget.exam.grading import grade
@@ -31,7 +31,7 @@ def test_old_rules_are_needed_replaced_or_untested():
 def test_a_rule_counts_users_who_lose_one_and_the_faded_apart():
     ages = {"ana": 5, "bo": 5, "cy": 2000}
     allergies = [memory("a", age, scope=user, content="Nut allergy") for user, age in ages.items()]
-    ranking = rank(store_of(*allergies, *(memory("b", scope=user) for user in ages)))
+    ranking = rank(store_of(*allergies, *(memory("b", scope=user) for user in ages)), FADING)
     reach = rule_reach(ranking, typed_rule("", "allerg, "))
     assert "3 memories for 3 users; a cap of 1 memory loses one for 2 users." in reach.sentence(1)
     assert "loses none. Apart from that, 1 has faded for 1 user" in reach.sentence(2)

@@ -3,7 +3,7 @@ import random
 import polars as pl
 import pytest
 
-from builders import days_ago, exam_of, memory, store_of
+from builders import FADING, days_ago, exam_of, memory, store_of
 from whyforget.analysis.capacity import MOST_ROWS, AtCap, Capacity, worst_losses
 from whyforget.analysis.fleet import Fleet
 from whyforget.exam.grading import grade
@@ -52,7 +52,7 @@ def test_capacity_agrees_with_the_plan(unit):
 
 @pytest.mark.parametrize("as_of", ["2001-01-01", "2060-01-01"])
 def test_a_date_on_which_nothing_is_retrievable(as_of):
-    ranking = rank(store_of(*user("a", 2), *user("b", 2)), as_of=as_of)
+    ranking = rank(store_of(*user("a", 2), *user("b", 2)), FADING, as_of=as_of)
     assert Capacity(ranking).at(1) == AtCap(1, 0, 0, 0, 0)
     assert set(capacity_curves(Capacity(ranking), 1).data[0].y) == {0}
     assert Fleet(ranking).users(1)["evicted"].sum() == 0

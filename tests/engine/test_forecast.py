@@ -3,14 +3,13 @@ from datetime import timedelta
 
 import pytest
 
-from builders import TODAY, days_ago, exam_of, jsonl, memory, store_of
+from builders import FADING, TODAY, days_ago, exam_of, jsonl, memory, store_of
 from whyforget import load_store
 from whyforget.analysis import forecast_exam
 from whyforget.analysis.capacity import Capacity
 from whyforget.analysis.forecast import forecast
 from whyforget.exam.grading import grade
 from whyforget.model.errors import InputError
-from whyforget.model.policy import Policy
 from whyforget.policy.explain import explain
 from whyforget.policy.files import changed
 from whyforget.policy.plan import cut
@@ -20,7 +19,7 @@ from whyforget.present.charts.forecast import forecast_timeline
 
 
 def planned(records, cap, days=0, **settings):
-    policy = changed(Policy(), settings, "test")
+    policy = changed(FADING, settings, "test")
     return cut(rank(store_of(*records), policy, as_of=TODAY + timedelta(days=days)), cap)
 
 

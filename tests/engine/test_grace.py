@@ -1,3 +1,4 @@
+from builders import FADE
 from whyforget import Policy, Study, store_from_records
 from whyforget.model.reading import Upload
 from whyforget.model.settings import policy_toml
@@ -30,7 +31,7 @@ def test_a_new_memory_goes_first_until_its_grace_ends():
 
 
 def test_grace_puts_off_fading():
-    weak = study(NEW | {"activity": True}, grace=3, cap=9)
+    weak = study(NEW | {"activity": True}, grace=3, cap=9).replace(changes=FADE)
     assert (weak.why("new").status, weak.why("new").fade_sentence) == (
         "kept",
         "Fades on 4 Mar 2026 unless used.",

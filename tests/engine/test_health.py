@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from builders import TODAY, exam_of, jsonl, memory, store_of
+from builders import FADE, FADING, TODAY, exam_of, jsonl, memory, store_of
 from whyforget.analysis.duplicates import merge_effect, merged, merged_exam
 from whyforget.analysis.health import check_health
 from whyforget.analysis.health_basis import ranking_basis
@@ -30,7 +30,7 @@ FACTS = [memory(f"f{n}", age=n + 1) for n in range(4)]
 
 
 def plan_of(*records, cap=20, **settings):
-    return cut(rank(infer_signals(store_of(*records)), Policy(**settings), as_of=TODAY), cap)
+    return cut(rank(infer_signals(store_of(*records)), Policy(**FADE | settings), as_of=TODAY), cap)
 
 
 def found(plan, kind):
@@ -126,7 +126,7 @@ def test_case_12_a_rule_filed_as_a_preference():
     assert finding.ids == ("r",)
     assert "“Never deploy on Fridays” is worded as a rule, but it fades" in finding.message
     assert plan.memories["status", "explicit"].row(0) == ("faded", False)
-    retyped = cut(rank(plan.ranking.store, events=[Event("", "r", "retype", value="rule")]))
+    retyped = cut(rank(plan.ranking.store, FADING, events=[Event("", "r", "retype", value="rule")]))
     assert retyped.memories["status"][0] == "kept"
     assert found(retyped, "fading-rule") == []
 

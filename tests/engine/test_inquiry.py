@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime
 import polars as pl
 import pytest
 
-from builders import TODAY, memory, store_of
+from builders import FADING, TODAY, memory, store_of
 from complaint import ALLERGY, CANARIES, write_files
 from whyforget import InputError, Policy, Study, Workspace
 from whyforget.audit.inquiry.complaint import read_complaint
@@ -173,7 +173,7 @@ def test_why_knows_a_memory_that_vanished(cli, held):
 def test_a_user_with_a_calendar_of_their_own_is_simulated_on_it():
     store = store_of(memory("old", 2000, scope="ana", content="Likes tea"), memory("new", scope="bo"))
     own, shared = (
-        Study.open(replace(store, default_as_of=as_of), scope="ana").ask("likes tea").wording
+        Study.open(replace(store, default_as_of=as_of), policy=FADING, scope="ana").ask("likes tea").wording
         for as_of in ("latest-per-scope", "latest")
     )
     assert "as of 7 Jan 2021. Kept" in own.simulation

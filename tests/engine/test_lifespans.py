@@ -1,6 +1,6 @@
 import pytest
 
-from builders import TODAY, memory, store_of
+from builders import FADE, TODAY, memory, store_of
 from whyforget.analysis import lifespans
 from whyforget.model.policy import Policy
 from whyforget.policy.plan import cut
@@ -13,7 +13,7 @@ DECISION = memory("decision", 100, type="decision")
 
 
 def plan_of(*records, **settings):
-    return cut(rank(store_of(*records), Policy(**settings), as_of=AS_OF))
+    return cut(rank(store_of(*records), Policy(**FADE | settings), as_of=AS_OF))
 
 
 def one_for_all(plan, days):

@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from builders import jsonl, memory
+from builders import FADING, jsonl, memory
 from whyforget import Study
 from whyforget.analysis import memory_map
 from whyforget.policy.registry import SCORERS
@@ -51,7 +51,7 @@ def test_a_retired_memory_has_no_trail_and_an_empty_date_no_marks(priya):
 def test_density_counts_every_memory_once(monkeypatch, tmp_path):
     monkeypatch.setattr(memory_map, "MOST_MARKS", 10)
     (path := tmp_path / "s.jsonl").write_text(jsonl([memory(f"m{n}", 9 * n) for n in range(60)]))
-    study = Study.open(path).within_one_scope()
+    study = Study.open(path, policy=FADING).within_one_scope()
     cells = study.memory_map()["cells"]
     assert sum(cell[2] for cell in cells) == 60
     assert sum(cell[3] for cell in cells) == study.plan().counts["faded"] > 0

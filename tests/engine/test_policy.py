@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from builders import TODAY, days_ago, memory, store_of
+from builders import FADE, TODAY, days_ago, memory, store_of
 from whyforget.model.events import Event
 from whyforget.model.policy import Policy
 from whyforget.policy.explain import explain
@@ -13,7 +13,7 @@ from whyforget.policy.ranking import rank
 
 
 def plan_of(*records, as_of=TODAY, events=(), **policy):
-    return cut(rank(store_of(*records), Policy(**policy), as_of=as_of, events=events))
+    return cut(rank(store_of(*records), Policy(**FADE | policy), as_of=as_of, events=events))
 
 
 def column(plan, name):

@@ -36,7 +36,8 @@ def random_case(seed):
                 **{flag: rng.random() < 0.12 for flag in ("explicit", "activity", "pinned")},
             )
         )
-    return rng, records, ages, Policy(unit=rng.choice(["memories", "tokens"]), cap=rng.randint(1, 9))
+    policy = Policy(unit=rng.choice(["memories", "tokens"]), cap=rng.randint(1, 9))
+    return rng, records, ages, policy.with_fading(seed % 3 < 2)
 
 
 def strength(record, age):
@@ -47,7 +48,7 @@ def strength(record, age):
     return round(min(1, max(0, total)) * (1 if record["pinned"] else 0.5**halvings), 9)
 
 
-def reference(records, ages, unit, cap):
+def reference(records, ages, policy, cap):
     """Each id's rank and status."""
     result, live, filled = {}, [], 0
     for record in records:
@@ -55,12 +56,12 @@ def reference(records, ages, unit, cap):
         if (age or 0) < 0 or record["deleted_at"]:
             result[id] = (None, "future" if (age or 0) < 0 else "deleted")
         else:
-            size = 1 if unit == "memories" else math.ceil(len(record["content"]) / 4)
+            size = 1 if policy.unit == "memories" else math.ceil(len(record["content"]) / 4)
             live.append(
                 (not record["pinned"], -strength(record, age), math.inf if age is None else age, id, size)
             )
     for place, (unpinned, weakness, _, id, size) in enumerate(sorted(live), start=1):
-        faded = unpinned and -weakness < 0.4
+        faded = unpinned and -weakness < policy.tiers.long_term
         filled += 0 if faded else size
         result[id] = (place, "faded" if faded else "evicted" if unpinned and filled > cap else "kept")
     return result
@@ -70,7 +71,7 @@ def reference(records, ages, unit, cap):
 def test_ranks_statuses_and_caps_match_the_reference(seed):
     rng, records, ages, policy = random_case(seed)
     ranking = rank(store_of(*records), policy, as_of=TODAY)
-    plans = {cap: reference(records, ages, policy.unit, cap) for cap in range(1, 120)}
+    plans = {cap: reference(records, ages, policy, cap) for cap in range(1, 120)}
     for cap in (1, policy.cap, 100):
         rows = cut(ranking, cap).memories.select("id", "rank", "status").iter_rows()
         assert {id: (place, status) for id, place, status in rows} == plans[cap]

@@ -1,6 +1,6 @@
 import pytest
 
-from builders import days_ago, exam_of, memory, store_of
+from builders import FADING, days_ago, exam_of, memory, store_of
 from whyforget import Cue, Searcher, cut, fetch, grade, load_policy, rank
 from whyforget.exam.recalled import recall_exam
 from whyforget.model.policy import SOFT
@@ -16,7 +16,7 @@ STORE = store_of(
 
 
 def recalled(question="train", changes=None, **options):
-    plan = cut(rank(STORE, load_policy(changes=changes)))
+    plan = cut(rank(STORE, load_policy(FADING, changes)))
     return Searcher(plan.ranking).recall(plan, question, **options)["id"].to_list()
 
 
@@ -44,11 +44,11 @@ def test_an_always_fetched_topic_never_fades_and_takes_no_place_in_the_slice():
 def test_a_faded_memory_still_answers_the_archive_and_its_id():
     assert recalled("museum") == []
     assert recalled(changes=SOFT, archive=True) == ["old", "used", "new", "faded"]
-    assert fetch(cut(rank(STORE)), "faded")["status"].to_list() == ["faded"]
+    assert fetch(cut(rank(STORE, FADING)), "faded")["status"].to_list() == ["faded"]
 
 
 def test_each_miss_has_its_reason():
-    policy = load_policy(changes=SOFT | {"recall.slice": 1})
+    policy = load_policy(FADING, SOFT | {"recall.slice": 1})
     plan = cut(rank(STORE, policy))
     missed = open_recall(Searcher(plan.ranking), plan, "train", policy.recall).missed
     assert missed.select("id", "because").rows() == [

@@ -1,14 +1,14 @@
 import polars as pl
 import pytest
 
-from builders import exam_of, memory, store_of
+from builders import FADING, exam_of, memory, store_of
 from whyforget import Study, grade, rank
 from whyforget.analysis.capacity import Capacity
 from whyforget.analysis.fleet import Fleet
 from whyforget.exam.verdict import TWO_LINES, Verdicts
 from whyforget.model.text import quote
 
-RANKING = rank(store_of(memory("a", 1), memory("b", 2), memory("c", 3), memory("old", 900)))
+RANKING = rank(store_of(memory("a", 1), memory("b", 2), memory("c", 3), memory("old", 900)), FADING)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_long_words_give_way_to_keep_the_headline_to_two_lines():
 
 @pytest.mark.parametrize("cap", [5, 20, 500])
 def test_a_user_hit_worst_opens_on_the_memory_that_the_headline_names(cap):
-    fleet = Study.open("sample:support-fleet", cap=cap)
+    fleet = Study.open("sample:support-fleet", policy=FADING, cap=cap)
     worst = fleet.users().filter(pl.col("failing") > 0)["scope"][:3]
     assert len(worst)
     for user in worst:

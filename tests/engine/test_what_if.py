@@ -4,7 +4,7 @@ from datetime import date, timedelta
 import polars as pl
 import pytest
 
-from builders import TODAY, days_ago, memory, store_of
+from builders import FADING, TODAY, days_ago, memory, store_of
 from whyforget import Study
 from whyforget.analysis.lifespans import one_for_all, with_one_half_life
 from whyforget.analysis.tiers import (
@@ -19,7 +19,6 @@ from whyforget.analysis.tiers import (
 )
 from whyforget.analysis.what_if import effect, first_outside
 from whyforget.model.events import Event
-from whyforget.model.policy import Policy
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank
 from whyforget.policy.registry import SCORERS
@@ -29,7 +28,7 @@ STORE = store_of(memory("new"), memory("older", 10), memory("outage", 14, type="
 
 
 def plan(*events, store=STORE, as_of=None):
-    return cut(rank(store, events=events, as_of=as_of), 2)
+    return cut(rank(store, FADING, events=events, as_of=as_of), 2)
 
 
 def after(days):
@@ -109,7 +108,7 @@ def test_a_date_before_the_first_memory_says_so():
 
 def test_one_half_life_for_all_keeps_a_what_if_on_both_sides():
     pin = Event("", "outage", "pin")
-    shared = cut(rank(STORE, with_one_half_life(Policy(), 1), events=[pin]), 2)
+    shared = cut(rank(STORE, with_one_half_life(FADING, 1), events=[pin]), 2)
     assert one_for_all(plan(pin), shared).vanishes["id"].to_list() == []
     assert one_for_all(plan(), shared).lingers["id"].to_list() == ["outage"]
 

@@ -15,7 +15,7 @@ def test_an_exam_that_names_no_user_can_be_reached(serve, visit, tmp_path):
 def test_worst_losses_hold_faded_safety_facts_and_say_when_they_are_cut(serve, visit, tmp_path):
     records = [*(memory(f"m{n}") for n in range(1010)), memory("old", 3000, content="Allergic to eggs")]
     (store := tmp_path / "s.jsonl").write_text(jsonl(records))
-    serve(store)
+    serve(store, "--fade")
     page = visit("/choose?cap=5")
     assert "Allergic to eggs | faded" in page.text.partition("Worst losses")[2].splitlines()[2]
     assert "The first 1,000 of 1,006 rows." in page.text
@@ -29,4 +29,4 @@ def test_a_failing_cap_is_signed_only_with_a_reason(serve, visit, cli):
     assert "A cap of 12 memories fails the exam." in page.text
     assert "Give a reason" in page.press("Sign off a cap of 12 memories").errors[0]
     page.press("Sign off…").submit("Sign off a cap of 12 memories", **{"sign-off-reason": "Cost"})
-    assert "Signed off a cap of 12 memories as ledger entry 2" in page.text
+    assert "Signed off a cap of 12 memories as ledger entry 3" in page.text

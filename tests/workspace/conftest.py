@@ -64,7 +64,7 @@ def dump(database, sql):
 
 @pytest.fixture
 def ws(location):
-    """Store `s`. On TODAY at cap 2, a and b are kept, c is evicted and d has faded."""
+    """Store `s`. On TODAY at cap 2 with fading on, a and b are kept, c is evicted and d has faded."""
     workspace = Workspace(location)
     store = store_of(memory("a"), memory("b", 10), memory("c", 20), memory("d", 900))
     workspace.import_store(store, "s", actor="ann", taken_at=TODAY)

@@ -47,11 +47,11 @@ def test_from_import_to_verify(location, cli, tmp_path, monkeypatch):
 
 
 def test_the_saved_policy_is_used_unless_an_option_is_given(ws, cli):
-    cli("apply", "s", "--cap", 2, "--cap-only")
+    cli("apply", "s", "--cap", 2, "--set", "grace_days=1")
     assert cli("apply", "s", "--json").json["changes"] == {}
     cli("sign-off", "s", "--cap", 4)
     assert cli("apply", "s", "--json").json["changes"] == {"kept": 2}
-    assert cli("apply", "s", "--policy", "default", "--json").json["changes"] == {"faded": 1}
+    assert cli("apply", "s", "--policy", "ttl", "--json").json["changes"] == {"faded": 1}
 
 
 def test_verify_exits_1_on_a_broken_chain(ws, cli, sql):

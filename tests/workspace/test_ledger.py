@@ -4,13 +4,13 @@ from datetime import timedelta
 import polars as pl
 import pytest
 
-from builders import TODAY, memory, store_of
+from builders import FADE, TODAY, memory, store_of
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank
 
-CAP_2 = Policy(cap=2)
+CAP_2 = Policy(cap=2, **FADE)
 AT_FIRST = {"a": "kept", "b": "kept", "c": "evicted", "d": "faded"}
 
 
@@ -38,7 +38,7 @@ def test_applying_again_records_nothing(ws, dump):
 
 def test_only_changes_are_recorded(ws):
     ws.apply("s", CAP_2, actor="ann")
-    assert ws.apply("s", Policy(cap=3), actor="ann").changes == {"kept": 1}
+    assert ws.apply("s", Policy(cap=3, **FADE), actor="ann").changes == {"kept": 1}
     assert ws.log("s").select("id", "was", "status").row(-1) == ("c", "evicted", "kept")
 
 

@@ -117,5 +117,5 @@ def test_the_correction_follows_the_policy(cli, tmp_path):
 
 def test_the_library_gives_the_cap_that_the_command_does(cli):
     decision = Study.open("support-fleet").choose_cap()
-    assert decision.cap == 95
+    assert decision.cap == 87
     assert decision.sentence in cli("sweep", "support-fleet").out

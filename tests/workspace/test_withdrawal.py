@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from builders import TODAY, memory, store_of
+from builders import FADE, FADING, TODAY, memory, store_of
 from whyforget import InputError, Policy, Study
 from whyforget.audit import decisions, ledger
 from whyforget.formats.exams import read_exam
@@ -60,10 +60,10 @@ def test_numbers_are_not_reused_and_an_exam_that_came_again_stays(mistaken):
 
 def test_a_pass_on_it_replays_but_neither_stands_nor_bars_the_next(mistaken):
     ws = mistaken
-    seq = ws.apply("s", Policy(cap=2), actor="ann").seq
+    seq = ws.apply("s", Policy(cap=2, **FADE), actor="ann").seq
     ws.withdraw("s", 2, actor="ann", reason="Wrong file")
     assert ws.replay(seq).same
-    assert ws.apply("s", Policy(cap=2), actor="ann").changes == {"evicted": 1, "faded": 1, "kept": 2}
+    assert ws.apply("s", Policy(cap=2, **FADE), actor="ann").changes == {"evicted": 1, "faded": 1, "kept": 2}
     assert ws.log("s", id="a").select("kind", "was", "undone").rows() == [
         ("faded", None, True),
         ("kept", None, False),
@@ -92,10 +92,10 @@ def test_what_cannot_be_withdrawn_is_refused(mistaken):
 
 @pytest.mark.parametrize("kind", ["use", "confirm"])
 def test_an_action_counts_on_the_stores_date_and_ages_nothing(ws, kind):
-    ws.apply("s", Policy(), actor="ann")
+    ws.apply("s", FADING, actor="ann")
     ws.record("s", kind, "d", actor="ann", at=LATER)
     assert ws.load("s").latest == TODAY
-    done = ws.apply("s", Policy(), actor="ann")
+    done = ws.apply("s", FADING, actor="ann")
     assert (done.as_of, done.changes) == (TODAY, {"kept": 1})
     assert ws.replay(done.seq).same
 
@@ -110,9 +110,9 @@ def test_a_pass_that_an_action_dated_replays_and_does_not_bar_the_next(ws, monke
         released.setattr(
             ledger, "dump_json", lambda facts: json.dumps({k: facts[k] for k in facts if k != "actions_age"})
         )
-        old = ws.apply("s", Policy(), actor="ann")
+        old = ws.apply("s", FADING, actor="ann")
     assert (old.as_of, old.changes) == (LATER, {"faded": 3, "kept": 1})
     assert ws.replay(old.seq).same
-    new = ws.apply("s", Policy(), actor="ann")
+    new = ws.apply("s", FADING, actor="ann")
     assert (new.as_of, new.changes) == (TODAY, {"kept": 3})
-    assert ws.apply("s", Policy(), actor="ann").seq is None
+    assert ws.apply("s", FADING, actor="ann").seq is None

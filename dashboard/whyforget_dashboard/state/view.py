@@ -13,9 +13,10 @@ from whyforget.api.study import Study
 from whyforget.model.errors import InputError
 from whyforget.model.events import Event
 from whyforget.model.exam import Exam
-from whyforget.model.policy import Policy
+from whyforget.model.policy import FADES_BY_NAME, Policy
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.settings import differences
+from whyforget_samples import SAMPLES
 
 # Stand-ins for stores whose real names are paths, which must not reach the URL.
 LAUNCHED = ":launched"
@@ -51,8 +52,16 @@ def saved_policy(store: str) -> Policy | None:
     return given or workspace().saved_policy(store.removeprefix(WORKSPACE))
 
 
+def _brings_fading(store: str) -> bool:
+    sample = SAMPLES.get(View.tour_sample if store == TOURED else store)
+    return sample is not None and sample.fades
+
+
 def opening_policy(store: str) -> Policy:
-    return Policy() if store == TOURED else saved_policy(store) or launch().policy or Policy()
+    if own := saved_policy(store) or (launch().policy if store == home_store() else None):
+        return own
+    policy = Policy() if store == TOURED else launch().policy_elsewhere
+    return policy.with_fading(True) if _brings_fading(store) else policy
 
 
 @dataclass
@@ -66,7 +75,16 @@ class Uploaded:
 
 
 # What a user makes for one store. It waits in `View.set_aside` while another is in view.
-WORK = ("policy", "baseline", "exam", "exam_as_uploaded", "usage", "corrections", "what_ifs")
+WORK = (
+    "policy",
+    "baseline",
+    "has_own_policy",
+    "exam",
+    "exam_as_uploaded",
+    "usage",
+    "corrections",
+    "what_ifs",
+)
 
 
 @dataclass
@@ -76,6 +94,8 @@ class View:
     policy: Policy
     baseline: Policy
     """The policy as it was loaded, which Reset returns to."""
+    has_own_policy: bool = False
+    """It was loaded from a file or the workspace, so its fading is not a sample's."""
     scope: str | None = None
     """None until the user chooses one."""
     as_of: str | None = None
@@ -141,10 +161,18 @@ class View:
         self.policy = load_policy(self.policy, changes)
 
     def choose_policy(self, name: str) -> None:
+        """Back under the name that it was loaded with, it fades as it did, whatever `ttl` did in between."""
+        returns = self.policy.name in FADES_BY_NAME and name == self.baseline.name
         self.policy = with_policy_named(self.policy, name)
+        if returns:
+            self.change_policy({"tiers.long_term": self.baseline.tiers.long_term})
+
+    def set_fading(self, on: bool) -> None:
+        """Turned on again, it has the floor that it was loaded with."""
+        self.change_policy({"tiers.long_term": self.baseline.with_fading(on).tiers.long_term})
 
     def load_policy(self, policy: Policy) -> None:
-        self.policy = self.baseline = policy
+        self.policy, self.baseline, self.has_own_policy = policy, policy, True
 
     def try_out(self, event: Event) -> None:
         """The memory stays in view, though it may move away from the cut."""
@@ -164,10 +192,14 @@ class View:
         self.scope, self.question, self.memory, self.topics = scope, None, None, ()
 
     def open_store(self, store: str) -> None:
-        """A store is found as it was left. To a new one only the policy comes along."""
+        """A store is found as it was left. To a new one only the policy comes along.
+
+        The fading that a sample brings stays with that sample.
+        """
         is_home = store == home_store()
         if store != self.store:
             saved = saved_policy(store)
+            leaves_fading = _brings_fading(self.store) and not self.has_own_policy
             self.set_aside[self.store] = {name: getattr(self, name) for name in WORK}
             self.store, self.exam, self.exam_as_uploaded, self.what_ifs = store, None, None, ()
             self.usage, self.corrections = launch().usage if is_home else None, ()
@@ -175,9 +207,18 @@ class View:
                 self.load_policy(saved)
             else:  # it was not picked on this store's exam
                 self.change_policy({"compared": opening_policy(store).compared})
+                if leaves_fading or (_brings_fading(store) and not self.policy.tiers.long_term):
+                    self._fade_as(opening_policy(store))
             vars(self).update(self.set_aside.pop(store, {}))
         self.part, self.as_of = None, launch().as_of if is_home else None
         self.open_scope(launch().scope if is_home else None)
+
+    def _fade_as(self, other: Policy) -> None:
+        self.policy, self.baseline = (
+            load_policy(policy, {"tiers.long_term": other.floor_under(policy.name)})
+            for policy in (self.policy, self.baseline)
+        )
+        self.has_own_policy = False
 
     def take_problems(self) -> list[InputError]:
         """Errors from callbacks and the URL, to be shown once."""

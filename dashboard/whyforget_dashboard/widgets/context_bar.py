@@ -3,7 +3,7 @@
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from whyforget.api.loading import policy_summaries
+from whyforget.api.loading import can_fade, policy_summaries
 from whyforget.api.study import Study
 from whyforget.model.text import UNITS, Unit, shorten
 from whyforget_dashboard import navigation, tour
@@ -111,5 +111,8 @@ def _policy(view: View, study: Study) -> None:
             "Policy", list(policy_summaries()), **bound("name", view.policy.name, view.choose_policy)
         )
         st.caption(policy_summaries()[view.policy.name])
+        if can_fade(view.policy):
+            st.toggle("Fade", **bound("fade", view.policy.tiers.long_term > 0, view.set_fading))
+            st.caption("With Fade on, weak and old memories are forgotten even when the cap has room.")
         st.radio("Count the cap in", UNITS, horizontal=True, **bound("unit", view.policy.unit, change_unit))
         st.caption("Tokens are an estimate: characters ÷ 4.")

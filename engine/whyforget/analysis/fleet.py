@@ -43,7 +43,7 @@ class Fleet:
     """Prepared once for a ranking of every user, and then asked about any cap."""
 
     def __init__(self, ranking: Ranking, grading: Grading | None = None) -> None:
-        self.capacity = Capacity(ranking)
+        self.capacity, self._fades = Capacity(ranking), ranking.fades
         self.largest_cap = self.capacity.full_cap + max(2, self.capacity.full_cap // 10)
         self._memories = ranking.memories.filter(pl.col("retired").ne_missing("future")).select(
             "scope",
@@ -75,7 +75,8 @@ class Fleet:
             )
         parts = [
             f"{count(cost.evicted, 'memory')} evicted",
-            f"{faded:,} faded" + (", which no cap brings back" if faded and not lead else ""),
+            *[f"{faded:,} faded" + (", which no cap brings back" if faded and not lead else "")]
+            * self._fades,
             f"{amount(cost.tokens_saved, 'tokens')} saved",
         ]
         failing = None

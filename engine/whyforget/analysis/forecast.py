@@ -33,7 +33,7 @@ class Forecast(Shown):
     unit: Unit
     horizon_days: int
     sentences: tuple[str, ...]
-    """About the cap, then the exam, then (with an exam) the needed memories."""
+    """About the cap, then the exam, then (with an exam, and fading on) the needed memories."""
     assumptions: tuple[str, ...]
     scopes: pl.DataFrame
     """Soonest first: `scope`, `used`, `share` of the cap, `per_day`, `binds_in_days` (0: now), `binds_at`."""
@@ -82,7 +82,7 @@ def forecast_from(ahead: Ahead, plan: Plan, grading: Grading | None, target: flo
         _cap_sentence(plan, scopes, ahead.horizon, dated=ahead.dated),
         _exam_sentence(outlook, failure, plan, ahead.horizon),
     ]
-    if not needed.is_empty():
+    if ranking.fades and not needed.is_empty():
         sentences.append(_fade_sentence(needed, ahead.horizon))
     return Forecast(
         as_of=ranking.as_of,
@@ -91,7 +91,7 @@ def forecast_from(ahead: Ahead, plan: Plan, grading: Grading | None, target: flo
         unit=ranking.policy.unit,
         horizon_days=ahead.horizon,
         sentences=tuple(sentences),
-        assumptions=_assumptions(ahead, outlook, target, every_day=every_day),
+        assumptions=_assumptions(ahead, outlook, target, every_day=every_day, fades=ranking.fades),
         scopes=scopes,
         timeline=_timeline(scopes, ahead.filling, ranking.as_of, ahead.horizon),
         needed=needed,
@@ -207,7 +207,9 @@ def _fade_sentence(needed: pl.DataFrame, horizon: int) -> str:
     return f"{opening}{how_many} will fade within {count(horizon, 'day')}. The next fades {when}."
 
 
-def _assumptions(ahead: Ahead, outlook: ExamOutlook, target: float, *, every_day: bool) -> tuple[str, ...]:
+def _assumptions(
+    ahead: Ahead, outlook: ExamOutlook, target: float, *, every_day: bool, fades: bool
+) -> tuple[str, ...]:
     assumptions = [
         "No memory is used or confirmed again, and the policy and the cap stay as they are.",
         f"Each user's memory grows at its own rate over the {WINDOW_DAYS} days up to the as-of date, "
@@ -215,7 +217,7 @@ def _assumptions(ahead: Ahead, outlook: ExamOutlook, target: float, *, every_day
         "first memory if that is later. Less than a day of history gives no rate.",
         "New memories are like the recent ones in size, type and signals, arrive evenly, and answer no "
         "question of the exam.",
-        "The cap binds once it evicts a memory. Memories that fade or expire make room.",
+        f"The cap binds once it evicts a memory. Memories that {'fade or ' * fades}expire make room.",
         f"The forecast looks {count(ahead.horizon, 'day')} ahead. It is a simulation, not a record.",
     ]
     if outlook in ("will fail", "holds"):

@@ -155,8 +155,8 @@ def _mostly_faded(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
         f"{where}: {faded.height:,} of {count(live.height, 'live memory')} ({faded.height / live.height:.0%})"
     )
     message += f", namely {_named(faded)}."
-    longer = "the half-lives or lower the floor" if has_lifespans(plan.ranking) else "the time to live"
-    mend = f"Lengthen {longer}. No cap brings back a faded memory."
+    longer = "the half-lives" if has_lifespans(plan.ranking) else "the time to live"
+    mend = f"Lengthen {longer}, or turn fading off. No cap brings back a faded memory."
     if (live["access_count_origin"] == "absent").all():
         message += " Use is not recorded, so a memory in daily use fades like one that nobody needs."
         mend = f"Supply a usage log. {mend}"

@@ -27,7 +27,7 @@ def has_lifespans(ranking: Ranking) -> bool:
 def types(plan: Plan) -> pl.DataFrame:
     """The policy's types, then the store's others, commonest first, with figures for their live memories.
 
-    `days` is null for a type that never fades (`never`) and for one that the policy lacks (not `listed`).
+    `days` is null for a type that never decays (`never`) and for one that the policy lacks (not `listed`).
     """
     lives = plan.ranking.policy.half_life_days
     listed = pl.DataFrame(
@@ -89,18 +89,19 @@ def points(plan: Plan) -> pl.DataFrame:
 
 
 def summary(plan: Plan) -> str:
-    """Who has faded under the policy's own lifespans."""
-    table = types(plan).sort("faded", descending=True, maintain_order=True)
-    live, faded = int(table["memories"].sum()), plan.counts["faded"]
+    """Who has faded under the policy's own lifespans or, with fading off, who is evicted."""
+    status, one, many = ("faded", "has", "have") if plan.ranking.fades else ("evicted", "is", "are")
+    table = types(plan).sort(status, descending=True, maintain_order=True)
+    live, lost = int(table["memories"].sum()), plan.counts[status]
     if not live:
         return "No memory is live on this date. Choose a later one."
     under = "With these lifespans" if has_lifespans(plan.ranking) else f"Under {plan.ranking.policy.name}"
-    if not faded:
-        return f"{under}, nothing has faded among {count(live, 'live memory')}."
+    if not lost:
+        return f"{under}, nothing {one} {status} among {count(live, 'live memory')}."
     most = table.row(0, named=True)
     return (
-        f"{under}, {faded:,} of {count(live, 'live memory')} {'has' if faded == 1 else 'have'} "
-        f"faded, {most['faded']:,} of type {quote(most['type'], 24)}."
+        f"{under}, {lost:,} of {count(live, 'live memory')} {one if lost == 1 else many} "
+        f"{status}, {most[status]:,} of type {quote(most['type'], 24)}."
     )
 
 
@@ -117,7 +118,7 @@ def points_note(plan: Plan) -> str:
 
 
 def usual_half_life(ranking: Ranking) -> float | None:
-    """That of an untyped memory, or None if it never fades."""
+    """That of an untyped memory, or None if it never decays."""
     days = ranking.policy.half_life_days[DEFAULT_TYPE]
     return None if days == "never" else float(days)
 

@@ -42,7 +42,8 @@ def mend_of(finding: Finding, plan: Plan) -> Mend | None:
         label = "Protect it" if len(memories) == 1 else f"Protect all {len(memories):,}"
         return Mend(label, tuple(Event(*memory, "pin") for memory in memories))
     if finding.kind == "stale-date" and "half-lives" in plan.ranking.scorer.traits:
-        return Mend("Let it fade", tuple(Event(*memory, "retype", value=SHORT_LIVED) for memory in memories))
+        label = "Let it fade" if plan.ranking.fades else "Let it go first"
+        return Mend(label, tuple(Event(*memory, "retype", value=SHORT_LIVED) for memory in memories))
     return None
 
 

@@ -49,6 +49,11 @@ def what_ifs_to_chart(what_ifs: tuple[Event, ...], memories: int) -> tuple[Event
     return what_ifs if memories <= _MOST_WITH_WHAT_IFS else ()
 
 
+def tiers_in_use(ranking: Ranking) -> tuple[str, ...]:
+    """Only a faded memory is ever scratch."""
+    return tuple(tier for tier in TIERS if ranking.fades or tier != "scratch")
+
+
 def tier_counts(plan: Plan) -> dict[str, int]:
     """A memory that is not yet created is in none of them."""
     live = {tier: int((plan.memories["tier"] == tier).sum()) for tier in TIERS[:-1]}
@@ -82,11 +87,11 @@ def tier_sentences(plan: Plan) -> tuple[str, str]:
     if not any(counts.values()):
         return f"{when} no memory has been created yet.", "Move to a later date."
     live = count(sum(counts.values()) - counts["retired"], "live memory")
+    faded = f", {statuses['faded']:,} faded" * plan.ranking.fades
     headline = (
-        f"{when} this policy keeps {statuses['kept']:,} of {live}: "
-        f"{statuses['evicted']:,} evicted, {statuses['faded']:,} faded."
+        f"{when} this policy keeps {statuses['kept']:,} of {live}: {statuses['evicted']:,} evicted{faded}."
     )
-    detail = " · ".join(f"{tier_label(tier)} {number:,}" for tier, number in counts.items())
+    detail = " · ".join(f"{tier_label(tier)} {counts[tier]:,}" for tier in tiers_in_use(plan.ranking))
     return headline, detail + (f" · not yet created {statuses['future']:,}" if "future" in statuses else "")
 
 

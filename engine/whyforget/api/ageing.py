@@ -19,7 +19,7 @@ _A_YEAR = 365.0
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Lifespans(Shown):
-    """What has faded. Under one half-life for all, also what `lingers` and what `vanishes`."""
+    """What has faded, or is evicted. Under one half-life for all, also what `lingers` and what `vanishes`."""
 
     sentence: str
     detail: str
@@ -27,7 +27,7 @@ class Lifespans(Shown):
     types: pl.DataFrame
     """Each type with its own half-life."""
     usual_days: float
-    """The half-life of an untyped memory, or a year if that never fades."""
+    """The half-life of an untyped memory, or a year if that never decays."""
     lingers: pl.DataFrame = field(default_factory=pl.DataFrame)
     vanishes: pl.DataFrame = field(default_factory=pl.DataFrame)
 
@@ -73,6 +73,8 @@ class Ageing(Setting):
         if one_for_all is None:
             evicted = count(plan.counts["evicted"], "memory")
             detail = f"The cap evicts {evicted}. A faded memory stays in the store."
+            if not self.ranking.fades:
+                detail = "Fading is off, so a half-life only decides what the cap evicts first."
             return Lifespans(lifespans.summary(plan), detail, plan, types, usual)
         shared = self.replace(policy=lifespans.with_one_half_life(self.policy, one_for_all)).plan()
         moved = lifespans.one_for_all(plan, shared)
@@ -89,9 +91,10 @@ class Ageing(Setting):
         # Only what-ifs tie the counts to the as-of date, so without them another date computes nothing again.
         key = ("tiers", self.state_key if what_ifs else self.scope, self.policy.fingerprint, span)
         counts = tiers.through_as_of(self.memo(key, lambda: tiers.tiers_by_date(plan, dates, what_ifs)), plan)
+        faded = " or faded, scratch ones have faded further" * self.ranking.fades
         note = (
-            "Long-term memories are kept. Working ones are evicted or faded, scratch ones have faded "
-            "further, and retired ones are superseded, expired or deleted at the source. This policy is "
+            f"Long-term memories are kept. Working ones are evicted{faded}, "
+            "and retired ones are superseded, expired or deleted at the source. This policy is "
             f"simulated on {len(dates)} dates, joined by straight lines. "
             "Uses that have no date count on every date."
         )

@@ -168,7 +168,7 @@ class Choosing(Backtesting):
         return Inputs(
             store=f"sample:{store}" if self.source.is_bundled else store,
             more=tuple(more),
-            has_policy=self.saved is not None,
+            has_policy=self.saved is not None or self.store.policy is not None,
             workspace=place if place and place != open_workspace(None).place else None,
             usage=None if self.log is None else str(self.log),
             uses_only=self.uses_only,

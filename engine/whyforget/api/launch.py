@@ -34,6 +34,8 @@ class Launch(BaseModel):
     exam: str | None = None
     policy: Policy | None = None
     """None unless the command line gave one."""
+    policy_elsewhere: Policy = Policy()
+    """For the other stores that have none saved."""
     as_of: str | None = None
     scope: str | None = None
     workspace: str | None = None

@@ -22,7 +22,7 @@ from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Store
 from whyforget.policy.files import as_policy, changed, choosing, read_policy
-from whyforget.policy.registry import SCORERS
+from whyforget.policy.registry import SCORERS, scorer_named
 from whyforget.sources.live.finding import live_of
 from whyforget.sources.naming import StoreName, find_source
 from whyforget.sources.source import Loaded, Source
@@ -100,6 +100,11 @@ def load_policy(
 def with_policy_named(policy: Policy, name: str) -> Policy:
     """The same settings under another policy, at that policy's own cap if it has one."""
     return changed(policy, choosing(name))
+
+
+def can_fade(policy: Policy) -> bool:
+    """Whether turning fading on does anything under this policy."""
+    return scorer_named(policy.name).can_fade
 
 
 def policy_summaries() -> dict[str, str]:

@@ -10,7 +10,7 @@ from whyforget.exam.evidence import FORBIDDEN, find_evidence
 from whyforget.formats.registry import read_store
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
-from whyforget.model.policy import LARGEST_CAP, Policy, RecallSettings, Tiers
+from whyforget.model.policy import LARGEST_CAP, Policy, RecallSettings
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
 from whyforget.policy.plan import cut
@@ -32,7 +32,7 @@ def _read(path: str | Path) -> Store:
 
 def _shares(store: Store, model: str | None) -> list[float]:
     assert store.exam is not None
-    ranking = rank(store, Policy(cap=LARGEST_CAP, tiers=Tiers(working=0.0)))
+    ranking = rank(store, Policy(cap=LARGEST_CAP))
     evidence = find_evidence(ranking, store.exam)
     needs = evidence.links.filter(pl.col("group") != FORBIDDEN)
     recalled: Counter[float] = Counter()
@@ -74,7 +74,7 @@ def fallback_table(path: str | Path, policies: tuple[str, ...] = FALLBACK_POLICI
 def _fallback_shares(store: Store, name: str) -> pl.DataFrame:
     assert store.exam is not None
     recall = RecallSettings(fallback=True)
-    ranking = rank(store, Policy(name=name, tiers=Tiers(long_term=0.0, working=0.0)))
+    ranking = rank(store, Policy(name=name))
     evidence = find_evidence(ranking, store.exam)
     needs = evidence.links.filter(pl.col("group") != FORBIDDEN)
     rows = []

@@ -10,7 +10,7 @@ from whyforget.formats.locomo import OBSERVATIONS, TURNS
 from whyforget.formats.registry import read_store
 from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
-from whyforget.model.policy import Policy, Tiers
+from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
 from whyforget.model.text import Unit
@@ -74,10 +74,7 @@ def share_kept(store: Store, kept: pl.DataFrame) -> float:
 
 def _rows(memories: str, store: Store, unit: Unit, caps: dict[str, pl.Expr]) -> list[dict[str, object]]:
     assert store.exam is not None
-    rankings = {
-        name: rank(store, Policy(name=name, unit=unit, tiers=Tiers(long_term=0.0, working=0.0)))
-        for name in POLICIES
-    }
+    rankings = {name: rank(store, Policy(name=name, unit=unit)) for name in POLICIES}
     return [
         {"memories": memories, "cap": label, "questions": len(store.exam.questions)}
         | {

@@ -30,8 +30,9 @@ def forecast(
         say(failure.sentence + (f" User: {failure.scope}." if found.scopes.height > 1 else ""))
     if found.scopes.height > 1:
         print_table(found.scopes.select("scope", "used", "per_day", "binds_in_days"), 10)
-    fades = pl.col("fades_at").dt.date()
-    print_table(found.needed.select("scope", fades, "status", "id", "content", "question"), 20)
+    if study.ranking.fades:
+        fades = pl.col("fades_at").dt.date()
+        print_table(found.needed.select("scope", fades, "status", "id", "content", "question"), 20)
     for assumption in found.assumptions:
         say(assumption, "dim")
     say_setting(study.ranking)

@@ -11,12 +11,12 @@ import pydantic
 import typer
 
 from whyforget.api.early import check_exam_comes, check_files, check_log_comes, check_settings
-from whyforget.api.loading import load_policy, source_of
+from whyforget.api.loading import can_fade, load_policy, source_of
 from whyforget.api.study import Study
 from whyforget.cli.output import progress_bar, warn
 from whyforget.formats.saving import check_writable
 from whyforget.model.errors import InputError, describe_invalid
-from whyforget.model.policy import Policy
+from whyforget.model.policy import FLOOR, Policy
 from whyforget.model.reading import ReadOptions
 from whyforget.model.settings import differences, parse_settings
 from whyforget.model.text import UNITS, cap_label, join_and
@@ -55,8 +55,9 @@ Cap = Annotated[int | None, _option("--cap", "N", "The cap for each user; else t
 UnitName = Annotated[str | None, _option("--unit", "NAME", f"One of {', '.join(UNITS)}.")]
 AsOfDate = Annotated[str | None, _option("--as-of", "DATE", "Or latest, latest-per-scope, now.")]
 OnlyScope = Annotated[str | None, _option("--scope", "NAME", "Only this user.")]
-Settings = Annotated[list[str] | None, _option("--set", "KEY=VALUE", "Such as tiers.long_term=0.")]
-CapOnly = Annotated[bool, _option("--cap-only", None, "Set the floor to 0: nothing fades.")]
+Settings = Annotated[list[str] | None, _option("--set", "KEY=VALUE", "Such as salience.use=0.1.")]
+Fade = Annotated[bool, _option("--fade", None, f"Also forget what is weaker than {FLOOR}, whatever the cap.")]
+NoFade = Annotated[bool, typer.Option("--no-fade", "--cap-only", help="Forget only what the cap evicts.")]
 PolicyName = Annotated[str | None, _option("--policy", "NAME|FILE", "Else the saved one, or default.")]
 NoInfer = Annotated[bool, _option("--no-infer", None, "Infer no signal from wording.")]
 
@@ -134,32 +135,49 @@ class Shared(HowToRead):
     as_of: AsOfDate = None
     scope: OnlyScope = None
     settings: Settings = None
-    cap_only: CapOnly = False
+    fade: Fade = False
+    no_fade: NoFade = False
 
     @property
     def changes_policy(self) -> bool:
         """In more than its cap."""
-        return self.policy is not None or self.unit is not None or bool(self.settings) or self.cap_only
+        return self._replaces_policy or self.fade or self.no_fade
 
-    def policy_for(self, saved: Policy | None) -> Policy:
-        """A saved policy stands, at `--cap` if given. Any other policy option starts afresh."""
-        if saved and not self.changes_policy:
-            return saved if self.cap is None else changed(saved, {"cap": self.cap}, "--cap")
-        base, settings = load_policy(self.policy or "default"), parse_settings(self.settings or [])
-        policy = changed(base, settings)
-        for option, key, value in (
-            ("--cap", "cap", self.cap),
-            ("--unit", "unit", self.unit),
-            ("--cap-only", "tiers.long_term", 0 if self.cap_only else None),
-        ):
-            if value is not None:
-                policy, settings[key] = changed(policy, {key: value}, option), value
-        if "cap" not in settings and policy.unit != base.unit:
+    @property
+    def _replaces_policy(self) -> bool:
+        return self.policy is not None or self.unit is not None or bool(self.settings)
+
+    def policy_for(self, own: Policy | None, *, is_samples: bool = False) -> Policy:
+        """The store's `own` policy, at `--cap` and with fading as asked.
+
+        Any other policy option starts afresh from a saved one. A sample's gives way only to `--policy`.
+        """
+        stands = self.policy is None if is_samples else not self._replaces_policy
+        base = own if own and stands else load_policy(self.policy or "default")
+        policy, given = self.applied_to(base), self._given()
+        if "cap" not in given and policy.unit != base.unit:
             was, now = cap_label(policy.cap, base.unit), cap_label(policy.cap, policy.unit)
             warn(f"Note: The unit changed and the number did not: {was} is now {now}. Add --cap N.", "yellow")
-        if saved and self.policy is None:
-            say_what_is_reset(saved, policy, settings)
+        if self.fade and not can_fade(policy):
+            warn(f"Note: Nothing fades under the policy {policy.name}, even with --fade.", "yellow")
+        if own and not stands and self.policy is None:
+            say_what_is_reset(own, policy, given)
         return policy
+
+    def applied_to(self, base: Policy) -> Policy:
+        """With every policy option but `--policy`."""
+        if self.fade and self.no_fade:
+            raise InputError("--fade", "--no-fade says the opposite", "Give one of them")
+        policy = changed(base, parse_settings(self.settings or []))
+        for key, value in (("cap", self.cap), ("unit", self.unit)):
+            if value is not None:
+                policy = changed(policy, {key: value}, f"--{key}")
+        return policy.with_fading(self.fade) if self.fade or self.no_fade else policy
+
+    def _given(self) -> set[str]:
+        """The settings that the options name."""
+        named = {"cap": self.cap, "unit": self.unit, "tiers.long_term": self.fade or self.no_fade}
+        return {*parse_settings(self.settings or []), *(key for key, value in named.items() if value)}
 
     def study(self, store: str, exam: str | None = None, needs: Needs = None, **standard: Any) -> Study:
         """`standard` is any of target, margin and confidence."""
@@ -170,7 +188,7 @@ class Shared(HowToRead):
     ) -> tuple[Source, Policy]:
         """Whatever can be refused without reading the store is refused here."""
         source = self.source(store)
-        policy = self.policy_for(source.policy())
+        policy = self.policy_for(source.policy(), is_samples=source.is_bundled)
         check_files(exam, self.log_file)
         check_settings(as_of=self.as_of, **standard)
         if needs == "log" and self.log_file is None:

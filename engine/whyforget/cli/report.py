@@ -58,6 +58,9 @@ def export(
     if output.lower().endswith(".toml"):
         say(f"Wrote the policy to {output}. Load it with --policy.")
     else:
-        demoted = f"{plan.counts['evicted']:,} evicted and {plan.counts['faded']:,} faded"
+        demoted = (
+            f"{plan.counts['evicted']:,} evicted"
+            + f" and {plan.counts['faded']:,} faded" * plan.ranking.fades
+        )
         say(f"Wrote the simulated plan to {output}: {demoted}. The store is unchanged.")
     say_notices(plan.notices)

@@ -16,6 +16,7 @@ from whyforget.api.parts import is_quickly_read
 from whyforget.api.team import load_team
 from whyforget.cli.options import ExamFile, Shared, with_shared
 from whyforget.model.errors import InputError
+from whyforget.model.policy import Policy
 
 app = typer.Typer()
 USUAL_PORTS = range(8501, 8601)
@@ -71,13 +72,17 @@ def _serve(
         shared.study_of(source, policy, exam)
     elif exam is not None:
         load_exam(exam)
+    is_given = shared.changes_policy or shared.cap is not None
+    # What a sample brings is for that sample alone.
+    elsewhere = shared.applied_to(Policy()) if source.is_bundled and shared.policy is None else policy
     launch = Launch(
         store=store,
         more=shared.more or [],
         options=shared.read_options,
         usage=shared.log_file,
         exam=exam,
-        policy=policy if shared.changes_policy or shared.cap is not None else None,
+        policy=policy if is_given else None,
+        policy_elsewhere=elsewhere if is_given else Policy(),
         as_of=shared.as_of,
         scope=shared.scope,
         workspace=shared.workspace,

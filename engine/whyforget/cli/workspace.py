@@ -15,9 +15,10 @@ from whyforget.cli.options import (
     AsJson,
     AsOfDate,
     Cap,
-    CapOnly,
     ExamFile,
+    Fade,
     HowToRead,
+    NoFade,
     NoInfer,
     OnlyScope,
     PolicyName,
@@ -46,11 +47,17 @@ class Deciding(Writing):
     policy: PolicyName = None
     unit: UnitName = None
     settings: Settings = None
-    cap_only: CapOnly = False
+    fade: Fade = False
+    no_fade: NoFade = False
 
     def policy_for(self, name: str, cap: int | None, *, cap_resets: bool) -> Policy:
         asked = Shared(
-            policy=self.policy, cap=cap, unit=self.unit, settings=self.settings, cap_only=self.cap_only
+            policy=self.policy,
+            cap=cap,
+            unit=self.unit,
+            settings=self.settings,
+            fade=self.fade,
+            no_fade=self.no_fade,
         )
         saved = self.open().saved_policy(name)
         if not saved or not cap_resets or cap is None or asked.changes_policy:
@@ -107,7 +114,7 @@ def import_files(
         workspace=opened,
         reason=reason,
         taken_at=when,
-        with_policy=False,
+        with_policy=study.store.policy is not None and name not in opened.names(),  # a sample's own
         as_one=len(exports) < 2,
         newest=typer.confirm(f"{doubt} Is this export the newer?", default=True) if doubt else None,
         force=True,

@@ -138,8 +138,9 @@ class Verdicts:
         parts = [
             f"{kept:,} of {kept + evicted + self._faded:,} live memories retrievable",
             f"{evicted:,} evicted",
-            f"{self._faded:,} faded{for_good}",
         ]
+        if self._ranking.fades:
+            parts.append(f"{self._faded:,} faded{for_good}")
         if self._filled is not None:
             parts.append(f"cap {(self._filled[kept - 1] if kept else 0) / cap:.0%} full")
         return " · ".join([*parts, f"all {self._ranking.memories.height:,} still stored"])

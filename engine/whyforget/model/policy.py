@@ -7,9 +7,17 @@ are those of the Mem-101 course's `memlab`.
 import hashlib
 import math
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    field_validator,
+    model_validator,
+)
 
 from whyforget.model.exam import Words
 from whyforget.model.text import Unit
@@ -17,6 +25,10 @@ from whyforget.model.text import Unit
 LARGEST_CAP = 10**15
 LONGEST_GRACE = 3650
 LARGEST_WEIGHT = 2.0
+FLOOR = 0.4
+"""Where the floor is once fading is turned on."""
+FADES_BY_NAME = ("ttl",)
+"""To fade is all that these policies do, so whoever names one has turned fading on."""
 
 """The rules by which a summary loses claims."""
 WEAK = 0.13
@@ -85,8 +97,8 @@ class Salience(Section):
 
 
 class Tiers(Section):
-    long_term: Bound = 0.40
-    """The floor: a weaker memory has faded."""
+    long_term: Bound = 0.0
+    """The floor: a weaker memory has faded. At 0 fading is off, under every policy."""
     working: Bound = 0.20
 
 
@@ -176,6 +188,27 @@ class Policy(Section):
     @classmethod
     def _extend_the_usual_types(cls, given: dict[str, HalfLife]) -> dict[str, HalfLife]:
         return HALF_LIFE_DAYS | {name.strip().lower(): days for name, days in given.items()}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fade_by_name(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or given.get("name") not in FADES_BY_NAME:
+            return given
+        tiers = given.get("tiers", {})
+        return given | {"tiers": {"long_term": FLOOR} | tiers} if isinstance(tiers, dict) else given
+
+    def floor_under(self, name: str) -> float:
+        """The floor after a switch to another policy. Fading that came with a name goes with it."""
+        if name == self.name:
+            return self.tiers.long_term
+        if name in FADES_BY_NAME:
+            return self.tiers.long_term or FLOOR
+        return 0.0 if self.name in FADES_BY_NAME else self.tiers.long_term
+
+    def with_fading(self, on: bool) -> Self:
+        """A policy that has a floor already keeps it."""
+        floor = (self.tiers.long_term or FLOOR) if on else 0.0
+        return self.model_copy(update={"tiers": self.tiers.model_copy(update={"long_term": floor})})
 
     @property
     def fingerprint(self) -> str:

@@ -15,13 +15,13 @@ def policy_toml(policy: Policy) -> str:
 
 
 def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
-    """Read assignments such as `tiers.long_term=0`. A bare word counts as text."""
+    """Read assignments such as `salience.use=0.1`. A bare word counts as text."""
     changes = {}
     for assignment in assignments:
         key, equals, written = (part.strip() for part in assignment.partition("="))
         if not (key and equals and written):
             raise InputError(
-                f"`changes` {assignment}", "this is not KEY=VALUE", "Write it as tiers.long_term=0"
+                f"`changes` {assignment}", "this is not KEY=VALUE", "Write it as salience.use=0.1"
             )
         try:
             changes[key] = tomllib.loads(f"value = {written}")["value"]
@@ -50,5 +50,5 @@ def flatten(policy: Policy) -> dict[str, Any]:
 
 def differences(policy: Policy, baseline: Policy) -> dict[str, Any]:
     """The changes that turn the baseline into the policy."""
-    before = flatten(baseline)
+    before = flatten(baseline) | {"tiers.long_term": baseline.floor_under(policy.name)}
     return {key: value for key, value in flatten(policy).items() if before.get(key) != value}

@@ -13,6 +13,7 @@ from whyforget.model.exam import Exam
 from whyforget.model.export_date import ExportDate
 from whyforget.model.marks import Marks
 from whyforget.model.notebook import Shown
+from whyforget.model.policy import Policy
 from whyforget.model.record import TIME
 from whyforget.model.state import derive_state
 from whyforget.model.text import count
@@ -78,6 +79,8 @@ class Store(Shown):
     default_as_of: AsOf = "latest"
     exam: Exam | None = None
     """The exam that came with the store, if any."""
+    policy: Policy | None = None
+    """The policy that came with it, as one does with a sample."""
     notices: tuple[Notice, ...] = ()
     dated: ExportDate | None = None
     """When it was exported, if anything but its memories says (see `formats.dating`)."""

@@ -210,7 +210,7 @@ def _live_sentence(plan: Plan, row: Row, line: Line | None) -> str:
     strength, bound = apart(row["strength"], line.strength if line else -1)
     if row["pinned"]:
         how = "protected by the policy" if row["protected"] else "pinned"
-        return f"Kept: it is {how}, so it never fades and no cap evicts it."
+        return f"Kept: it is {how}, so {'it never fades and ' * plan.ranking.fades}no cap evicts it."
     if row["status"] == "faded":
         under = f"its strength, {strength}, is under the floor of {bound}"
         under = under if line else plan.ranking.fading.reason
@@ -233,9 +233,8 @@ def _grace(plan: Plan, row: Row) -> str:
     days = plan.ranking.policy.grace_days
     if row["in_grace"]:
         until = day(row["created_at"] + timedelta(days=days))
-        return (
-            f" It is new, so until {until} it has grace: it does not fade, and goes ahead of older memories."
-        )
+        spared = "does not fade, and " * plan.ranking.fades
+        return f" It is new, so until {until} it has grace: it {spared}goes ahead of older memories."
     if row["status"] == "evicted" and (ahead := int(plan.ranking.memories["in_grace"].sum())):
         return f" Grace puts {count(ahead, 'new memory')} ahead of it."
     return ""

@@ -46,6 +46,7 @@ def choosing(name: str) -> dict[str, Any]:
 def changed(policy: Policy, changes: Mapping[str, Any], place: str = "`changes`") -> Policy:
     """A copy of the policy with changes such as `{"salience.use": 0.1}`."""
     settings = policy.model_dump()
+    settings["tiers"]["long_term"] = policy.floor_under(changes.get("name", policy.name))
     for key, value in changes.items():
         section, dot, name = key.partition(".")
         within = {name.strip("\"'"): value} if dot else value

@@ -54,6 +54,11 @@ class Ranking(Shown):
     def fading(self) -> Fading:
         return self.scorer.fading(self.policy)
 
+    @property
+    def fades(self) -> bool:
+        """Whether a memory can be lost although the cap has room for it."""
+        return self.scorer.can_fade and self.policy.tiers.long_term > 0
+
     def live(self, *columns: str) -> pl.DataFrame:
         """The live memories, best first within each scope. Naming only the columns needed saves time."""
         live = self.memories.lazy().drop_nulls("rank").sort("scope", "rank")
@@ -160,7 +165,7 @@ def rank(
     >>> rank(load_store("priya"), "lru").policy
     Policy(name='lru')
     """
-    policy = as_policy(policy or Policy())
+    policy = as_policy(policy or store.policy or Policy())
     return line_up(store, policy, as_of, scope, events).rank(policy)
 
 

@@ -71,6 +71,8 @@ class Scorer:
     """The columns that `score` reads, where a replay should carry no others."""
     words_read: ClassVar[tuple[str | pl.Expr, ...] | None] = None
     """The columns that `word_terms` reads, so that memories alike in them are worded once. None is all."""
+    can_fade: ClassVar[bool] = False
+    """Its memories fade if the policy has a floor."""
     edition: ClassVar[int] = 1
     """Rises when its rules or weights change. A `RecordedPolicy` asks for those of an earlier one."""
     own_cap: ClassVar[tuple[int, Unit] | None] = None

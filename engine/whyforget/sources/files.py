@@ -22,6 +22,7 @@ from whyforget.formats.text.file import File, opened
 from whyforget.model.errors import InputError, NotAStoreError, Notice
 from whyforget.model.events import SEARCH
 from whyforget.model.in_file import PROSE, in_file
+from whyforget.model.policy import Policy
 from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Store
@@ -129,9 +130,12 @@ class Sample(Source):
     def names(self) -> tuple[str, ...]:
         return (self.name,)
 
+    def policy(self) -> Policy | None:
+        return Policy().with_fading(True) if SAMPLES[self.name].fades else None
+
     def read(self, progress: Progress | None = None) -> Store:
         sample = SAMPLES[self.name]
-        store = replace(Files(str(sample.store)).read(progress), name=self.name)
+        store = replace(Files(str(sample.store)).read(progress), name=self.name, policy=self.policy())
         if sample.log is not None:
             store = replace(store, searches=_bundled_searches(sample.log))
         if sample.exam is None:

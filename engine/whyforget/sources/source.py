@@ -56,7 +56,7 @@ class Source(ABC):
         return exports_from([self.read()])
 
     def policy(self) -> Policy | None:
-        """The policy that is saved with the store."""
+        """The policy that is saved with the store, or that a sample brings."""
         return None
 
 
@@ -117,6 +117,9 @@ class Loaded(Source):
 
     def names(self) -> tuple[str, ...]:
         return (self.store.name,)
+
+    def policy(self) -> Policy | None:
+        return self.store.policy
 
     def read(self, progress: Progress | None = None) -> Store:
         return self.store

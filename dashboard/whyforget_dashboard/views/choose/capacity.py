@@ -56,7 +56,7 @@ def _worst_losses(study: Study) -> None:
         )
         show.say_what_is_cut(listed, losses.height)
     if losses.height > show.MOST_ROWS:
-        show.text("The plan, under Defend, lists every evicted and faded memory.", "note")
+        show.text("The plan, under Defend, lists every forgotten memory.", "note")
     if found.faded:
         faded = f"No cap brings back {count(found.faded, 'faded memory')}"
         show.text(f"{faded}. The chart leaves them out, and only safety facts among them are listed.", "note")

@@ -97,7 +97,9 @@ def _downloads(view: View, study: Study, redact: bool) -> None:
         for label, name in _FILES.items():
             download(f"Download {label}", partial(study.export, name), name, on_click="ignore")
     counts = study.plan().counts
-    demoted = f"{count(counts['evicted'], 'evicted memory')} and {counts['faded']:,} faded"
+    demoted = (
+        count(counts["evicted"], "evicted memory") + f" and {counts['faded']:,} faded" * study.ranking.fades
+    )
     show.text(f"The plan lists {demoted} by id and user name, to demote in your own system.", "note")
 
 

@@ -29,7 +29,7 @@ def forecast_section(view: View, study: Study) -> None:
             show.text(failure.sentence + (f" User: {redactor().user(failure.scope)}." if several else ""))
         if not found.timeline.is_empty():
             show.chart(forecast_timeline(found), "forecast")
-    if not found.needed.is_empty():
+    if study.ranking.fades and not found.needed.is_empty():
         show.text(found.sentences[-1])
         st.dataframe(
             listed := redactor().table(found.needed.head(show.MOST_ROWS)),

@@ -24,7 +24,7 @@ def tiers_part(view: View, study: Study) -> None:
             **bound("time", found.day, lambda picked: setattr(view, "as_of", str(picked))),
         )
         st.button("Reset the date", disabled=view.as_of is None, on_click=setattr, args=(view, "as_of", None))
-    figure = tier_areas(found.counts, study.ranking.as_of, found.latest)
+    figure = tier_areas(found.counts, study.ranking, found.latest)
     show.chart(figure.update_layout(height=300), "tiers")
     show.text(found.detail)
     return show.details("What the tiers are, and how they are drawn", found.note)

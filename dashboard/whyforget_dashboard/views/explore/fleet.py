@@ -64,6 +64,7 @@ def _users(view: View, study: Study) -> None:
     found = study.users(None if named else group, named)
     if found.is_empty():
         return show.text("No user matches. Clear the search, or try a part of the name.")
+    found = found if study.ranking.fades else found.drop("faded")
     _table(view, found.head(MOST_LISTED), f"users-{hash((study.key, group, named))}")
     part = f"The {MOST_LISTED} worst hit of " * (found.height > MOST_LISTED) + count(found.height, "user")
     part = f"{part}: scroll for the rest. " * (found.height > IN_VIEW)

@@ -8,7 +8,7 @@ from whyforget.model.policy import LONGEST_GRACE
 from whyforget.model.text import count, join_and, quote
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import live, show
-from whyforget_dashboard.widgets.controls import bound, bound_to_policy, popover
+from whyforget_dashboard.widgets.controls import bound_to_policy, popover
 from whyforget_dashboard.widgets.mask import redactor
 
 MOST_NAMED = 2
@@ -32,19 +32,10 @@ def _all_weights(view: View, study: Study) -> None:
         idle.setdefault(reason, []).append(signal)
     notes = [f"No effect, {reason}: {join_and(signals)}." for reason, signals in idle.items()]
     live.signal_sliders(view, " ".join(notes))
-    floor = view.baseline.tiers.long_term or type(view.policy)().tiers.long_term
-    st.toggle(
-        "Cap only: set the floor to 0, so that nothing fades",
-        **bound(
-            "cap-only",
-            view.policy.tiers.long_term == 0,
-            lambda on: view.change_policy({"tiers.long_term": 0 if on else floor}),
-        ),
-    )
 
 
 def _grace(view: View) -> None:
-    st.caption("For this long a new memory does not fade, and goes ahead of older ones. The cap still holds.")
+    st.caption("For this long a new memory goes ahead of older ones, and cannot fade. The cap still holds.")
     st.number_input("Days of grace", 0, LONGEST_GRACE, **bound_to_policy(view, "grace_days"))
 
 

@@ -28,7 +28,7 @@ def lifespans_section(view: View, study: Study) -> None:
     if (found := study.lifespans(view.shared_days)) is None:
         show.answer(
             f"The {study.policy.name} policy has no half-lives.",
-            "The default policy lets each type of memory fade at its own pace.",
+            "The default policy lets each type of memory decay at its own pace.",
         )
         st.button(
             "Use the default policy", type="primary", on_click=view.change_policy, args=({"name": "default"},)
@@ -53,7 +53,7 @@ def lifespans_section(view: View, study: Study) -> None:
         _who_moves(found)
     elif study.ranking.live_count:
         show.text("Salience by type", "heading")
-        show.text("Before any fading: the median and range of each type's live memories.", "note")
+        show.text("Before any decay: the median and range of each type's live memories.", "note")
         show.chart(salience_by_type(found.plan), "salience by type")
 
 
@@ -61,7 +61,7 @@ def _own_half_lives(types: pl.DataFrame) -> None:
     """In place of the editor, whose edits would not move the curves that are in view."""
     listed = types.filter("listed").head(_MOST_NAMED).select("type", "days")
     lines = [
-        show.paragraph(f"{shorten(name, 24)}: {'never fades' if days is None else f'{days:,g} days'}")
+        show.paragraph(f"{shorten(name, 24)}: {'never decays' if days is None else f'{days:,g} days'}")
         for name, days in listed.iter_rows()
     ]
     note = show.paragraph("Turn off One half-life for all to edit these.", "note")
@@ -99,7 +99,7 @@ def _editor(view: View, types: pl.DataFrame, usual: float) -> None:
     )
     popover("Add a type", "add-a-type", lambda: _add_form(view), tall=True)
     if lacking.height:
-        show.text(f"A type with no half-life fades as {DEFAULT_TYPE}. Type its days into the table.", "note")
+        show.text(f"A type with no half-life decays as {DEFAULT_TYPE}. Type its days into the table.", "note")
 
 
 def _half_life(view: View, kind: str, edit: dict[str, Any], usual: float) -> Any:

@@ -26,7 +26,7 @@ from whyforget.policy.scorers.inputs import use_wording
 
 
 def _half_life_days(policy: Policy) -> pl.Expr:
-    """Infinite for a type that never fades."""
+    """Infinite for a type that never decays."""
     days = {
         name: math.inf if life == "never" else float(life) for name, life in policy.half_life_days.items()
     }
@@ -51,7 +51,7 @@ def _decay(row: Row) -> Wording:
     if row["age_days"] is None:
         return Wording("no date, so no decay", "absent")
     if math.isinf(row["half_life_days"]):
-        label = "its type never fades"
+        label = "its type never decays"
     else:
         label = f"{count(max(0, round(row['age_days'])), 'day')} old, half-life {row['half_life_days']:,g}"
         if row["access_count"]:
@@ -73,6 +73,7 @@ def request_and_use(row: Row) -> dict[str, Wording]:
 
 class Default(Scorer):
     traits = ("half-lives",)
+    can_fade = True
     words_read = (
         *("explicit", "procedure", "activity", "authority", "sources"),
         pl.col("derived_from").list.head(0),  # only whether it is given
@@ -137,10 +138,10 @@ class Default(Scorer):
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
         notices = []
         if undated := live["clock"].null_count():
-            opening, mend = "No date, and so no fading: ", ". Give created_at to let them age."
+            opening, mend = "No date, and so no decay: ", ". Give created_at to let them age."
             notices.append(tallied("undated", opening, Counted(undated, "live memory"), mend))
         if unknown := frozenset(live["lifespan"].unique()).difference(policy.half_life_days):
-            effect = f", so they fade as {DEFAULT_TYPE}. Add them under [half_life_days]."
+            effect = f", so they decay as {DEFAULT_TYPE}. Add them under [half_life_days]."
             notices.append(
                 tallied("unknown-type", "The policy has no half-life for type ", Named(unknown), effect)
             )
@@ -148,11 +149,11 @@ class Default(Scorer):
 
     def fading(self, policy: Policy) -> Fading:
         if not (floor := policy.tiers.long_term):
-            return Fading(floor=floor)
+            return Fading()
         salience = pl.col("salience").round(DECIMALS)
         half_lives = (salience / floor).log(2) + pl.col("access_count")
         lasts = (half_lives * pl.col("half_life_days")).round(6).floor() + 1
         return Fading(pl.when(salience < round(floor, DECIMALS)).then(0).otherwise(lasts), floor)
 
 
-SCORER = Default("default", "Salience from named signals, fading by a half-life for each type.")
+SCORER = Default("default", "Salience from named signals, decaying by a half-life for each type.")

@@ -28,7 +28,7 @@ def _start(policy: Policy) -> pl.Expr:
 
 
 def _fades(policy: Policy) -> pl.Expr:
-    """The "cap only" switch, a floor of 0, promises that nothing fades."""
+    """A floor of 0 promises that nothing fades, under any policy."""
     return pl.lit(policy.tiers.long_term > 0)
 
 
@@ -39,6 +39,7 @@ def _limit(policy: Policy) -> str:
 
 class TimeToLive(Scorer):
     traits = ("time-to-live",)
+    can_fade = True
     words_read = inputs.IDLE_WORDS
 
     def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
@@ -56,6 +57,8 @@ class TimeToLive(Scorer):
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
         undated = "such a memory never fades, but a cap evicts it first"
         limit = f"The time to live is {_limit(policy)} (options.ttl_days; LangGraph sets none)."
+        if not policy.tiers.long_term:
+            limit += " Fading is off, so a memory outlasts it while the cap has room."
         if not policy.options.ttl_refresh_on_use:
             return [
                 Notice("variant", f"{limit} A use does not renew it."),

@@ -36,7 +36,8 @@ def lifespan_curves(
     sketch = Sketch()
     _add_curves(sketch, curves(plan.ranking, ages), ages)
     tiers = plan.ranking.policy.tiers
-    for name, bound in (("long-term", tiers.long_term), ("working", tiers.working)):
+    bounds = {"long-term": tiers.long_term, "working": tiers.working} if plan.ranking.fades else {}
+    for name, bound in bounds.items():
         sketch.level(bound, {"color": NEUTRAL, "dash": "dot", "width": 1.5})
         sketch.note(text=f"{name} {bound:.2f}", xref="paper", x=1, y=bound, xanchor="left")
     for status, (colour, symbol) in _MARKS.items():
@@ -74,14 +75,14 @@ def lifespan_curves(
         height,
         axis("Age (log scale)", type="log", range=[math.log10(youngest), math.log10(oldest)], **ticks),
         axis("Strength", range=[0, 1.02], showgrid=False),
-        ROOM_FOR_AXES | {"r": 116, "t": 30},
+        ROOM_FOR_AXES | {"r": 116 if bounds else 24, "t": 30},
         showlegend=True,
         legend={"orientation": "h", "y": 1, "yanchor": "bottom"},
     )
 
 
 def _add_curves(sketch: Sketch, scored: pl.DataFrame, ages: list[float]) -> None:
-    """Types that fade alike share one line and one label."""
+    """Types that decay alike share one line and one label."""
     alike = (
         scored.group_by("type", maintain_order=True)
         .agg("strength")

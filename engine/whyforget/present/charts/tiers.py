@@ -5,7 +5,8 @@ from datetime import datetime
 import plotly.graph_objects as go
 import polars as pl
 
-from whyforget.analysis.tiers import TIERS, tier_label
+from whyforget.analysis.tiers import TIERS, tier_label, tiers_in_use
+from whyforget.policy.ranking import Ranking
 from whyforget.present.charts.sketch import ROOM_FOR_AXES, Sketch, axis
 from whyforget.present.charts.theme import FORGOTTEN, KEPT, NEUTRAL
 
@@ -18,13 +19,11 @@ _LOOK = {
 }
 
 
-def tier_areas(
-    counts: pl.DataFrame, as_of: datetime | None, latest: datetime, height: int = 340
-) -> go.Figure:
+def tier_areas(counts: pl.DataFrame, ranking: Ranking, latest: datetime, height: int = 340) -> go.Figure:
     """Stacked counts by date. What lies after `latest`, the end of the record, is shaded."""
-    dates = counts["at"].to_list()
+    dates, as_of = counts["at"].to_list(), ranking.as_of
     sketch = Sketch()
-    for tier in TIERS:
+    for tier in tiers_in_use(ranking):
         colour, shape = _LOOK[tier]
         sketch.scatter(
             x=dates,

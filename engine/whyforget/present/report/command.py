@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from whyforget.exam.sweep import CONFIDENCE, MARGIN, TARGET
-from whyforget.model.policy import HALF_LIFE_DAYS, Policy, Protect
+from whyforget.model.policy import FLOOR, HALF_LIFE_DAYS, Policy, Protect
 from whyforget.model.reading import ReadOptions
 from whyforget.model.settings import differences
 from whyforget.policy.plan import Plan
@@ -21,7 +21,7 @@ class Inputs:
     store: str
     more: tuple[str, ...] = ()
     has_policy: bool = False
-    """The store is in a workspace, whose saved policy applies unless one is named."""
+    """The store is in a workspace or brings a policy, which applies unless one is named."""
     workspace: str | None = None
     usage: str | None = None
     uses_only: bool = False
@@ -112,7 +112,10 @@ def _settings(policy: Policy, inputs: Inputs) -> dict[str, Any]:
     changes = differences(policy, Policy())
     name, unit, _ = (changes.pop(key, None) for key in ("name", "unit", "cap"))
     name = policy.name if inputs.has_policy else name
-    return {"policy": name, "unit": unit, "set": tuple(_assignment(*change) for change in changes.items())}
+    chosen = {"policy": name, "unit": unit}
+    if changes.get("tiers.long_term") in (0, FLOOR):
+        chosen["fade" if changes.pop("tiers.long_term") else "no_fade"] = True
+    return chosen | {"set": tuple(_assignment(*change) for change in changes.items())}
 
 
 def _assignment(key: str, value: Any) -> str:
