@@ -11,10 +11,10 @@ _NAMES_IN = {
     "analysis.duplicates": "find_restated",
     "api.loading": "load_exam load_policy load_store store_from_records",
     "api.study": "Study",
-    "api.syncing": "restore sync",
-    "audit.workspace": "Workspace",
+    "api.passes": "restore sync",
+    "api.workspace": "Workspace",
     "compaction.loops": "Drift drift",
-    "exam.gate": "Check check",
+    "traffic.gate": "Check check",
     "exam.grading": "Grading grade",
     "exam.sweep": "Sweep sweep",
     "formats.reader": "Reader",
@@ -36,11 +36,10 @@ _NAMES_IN = {
 if TYPE_CHECKING:
     from whyforget.analysis.duplicates import find_restated
     from whyforget.api.loading import load_exam, load_policy, load_store, store_from_records
+    from whyforget.api.passes import restore, sync
     from whyforget.api.study import Study
-    from whyforget.api.syncing import restore, sync
-    from whyforget.audit.workspace import Workspace
+    from whyforget.api.workspace import Workspace
     from whyforget.compaction.loops import Drift, drift
-    from whyforget.exam.gate import Check, check
     from whyforget.exam.grading import Grading, grade
     from whyforget.exam.sweep import Sweep, sweep
     from whyforget.formats.reader import Reader
@@ -57,6 +56,7 @@ if TYPE_CHECKING:
     from whyforget.policy.ranking import Ranking, rank
     from whyforget.policy.scorer import Scorer
     from whyforget.recall.search import Cue, Searcher, fetch
+    from whyforget.traffic.gate import Check, check
 else:
 
     def __getattr__(name: str) -> object:

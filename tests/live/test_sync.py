@@ -2,15 +2,18 @@
 
 import json
 import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 
 import whyforget
 from live_sql import LangGraphSqlite
-from whyforget import InputError, Study, Workspace
+from whyforget import InputError, Policy, Study, Workspace
 from whyforget.audit.locking import alone
 from whyforget.sources.live.live import Live
 
@@ -80,8 +83,9 @@ def test_a_night_stores_only_what_changed(sync, synced, live, tmp_path):
 
 
 def test_a_second_pass_changes_nothing_and_a_larger_cap_restores(sync, synced, live, cli):
-    before = live.dump(), synced.head()
-    assert (sync("--yes").json["hidden"], live.dump(), synced.head()) == ([], *before)
+    before, entries = live.dump(), synced.log_size("bot")
+    assert (sync("--yes").json["hidden"], live.dump()) == ([], before)
+    assert synced.log("bot")["kind"].to_list()[entries:] == ["sync"]
     assert ids(sync("--cap", 5, "--yes").json["restored"]) == ["m1"]
     assert (live.marked(), len(synced.snapshots("bot")), cli("verify").code) == ({"m0"}, 1, 0)
     assert kinds("m1") == ["evicted", "hidden", "kept", "restored"]
@@ -93,7 +97,12 @@ def test_why_ask_and_the_dossier_say_enforced_only_while_it_is(synced, cli, live
     assert "and enforced on" in cli("ask", "bot", "it forgot the oboe", "-o", tmp_path / "d.html").out
     assert "enforced: hidden in the live store on" in (tmp_path / "d.html").read_text()
     assert cli("why", "bot", "m5", "--json").json["enforced"] is False
-    assert "marked as hidden" in cli("why", live.name, "m0").out
+    live.rewrite("ana", "m9", "Ana is new here")
+    assert cli("why", live.name, "m0", "--json").json["enforced"]
+    assert cli("why", live.name, "new here", "--json").json["cause"] == "simulated"
+    assert Study.open(live.name).ask("it forgot the oboe").why.enforced
+    elsewhere = Study.open(live.name, workspace=tmp_path / "other.db").ask("it forgot the oboe")
+    assert (elsewhere.why.mark, elsewhere.sentence) == ("hidden", "Hidden in the live store.")
 
     assert cli("restore", live.name, "--name", "bot", "--json").json["written"] is False
     assert ids(
@@ -128,38 +137,141 @@ def test_uses_are_remembered_and_never_counted_twice(sync, tmp_path):
     assert (counts()["m0"], counts()["m1"], len(Workspace().snapshots("bot"))) == (2, 2, 2)
 
 
-@pytest.mark.parametrize("guard", ["critical", "safety", "too-many", "shrunk"])
-def test_a_guard_stops_a_pass_until_it_is_forced(guard, sync, live, tmp_path):
+@pytest.mark.parametrize("guard", ["too-many", "shrunk"])
+def test_a_guard_stops_a_pass_on_the_record_until_it_is_forced(guard, sync, live):
     options = ["--policy", "recency", "--cap", 2 if guard == "too-many" else 5, "--yes"]
-    if guard == "critical":
-        (exam := tmp_path / "e.toml").write_text('[[question]]\nid = "music"\nneeds = [["m0"]]\n')
-        options += ["--exam", exam]
-    elif guard == "safety":
-        live.sql("update store set value = ? where key = 'm0'", '{"text":"Ana is allergic to peanuts"}')
-    elif guard == "shrunk":
+    if guard == "shrunk":
         sync(*options)
         live.sql("delete from store where key > 'm1'")
-    before = live.dump(), Workspace().head()
-    stopped = sync(*options)
+    before, stopped = live.dump(), sync(*options)
     assert (stopped.code, [each["kind"] for each in stopped.json["guards"]]) == (1, [guard])
-    assert (stopped.json["written"], live.dump(), Workspace().head()) == (False, *before)
+    assert (stopped.json["written"], live.dump()) == (False, before)
+    assert Workspace().log("bot", last=1).select("kind", "value").row(0) == ("stopped", guard)
     assert sync(*options, "--force").json["written"]
     assert (sync("--yes").code, sync().json["guards"]) == (0, [])
 
 
+def test_no_cap_is_ever_assumed(sync, live, cli, tmp_path):
+    (file := tmp_path / "policy.toml").write_text('name = "lru"')
+    for options in ([], ["--policy", "lru"], ["--policy", file], ["--set", "salience.use=0.1"]):
+        assert "no cap was given" in sync(*options, "--yes").err
+    sync("--cap", 5, "--yes")
+    sync("--policy", file, "--yes")
+    assert Workspace().saved_policy("bot") == Policy(name="lru", cap=5)
+    assert cli("apply", "bot", "--cap", 4, "--json").json["policy"] == "lru"
+    assert cli("apply", "bot", "--policy", "lfu", "--json").json["cap"] == 4
+
+
+def test_a_pass_is_never_dated_ahead_and_a_store_that_was_can_return(synced, sync, live):
+    ahead = datetime.now(UTC) + timedelta(days=400)
+    assert "has not come yet" in sync("--as-of", f"{ahead:%F}", "--yes").err
+    synced.apply("bot", Policy(name="recency", cap=1), as_of=ahead, actor="ann")
+    assert (sync("--cap", 4, "--as-of", "now", "--yes").code, live.marked()) == (0, {"m0", "m1"})
+    assert Study.open("bot").why("m3").status == "kept"
+
+
+def test_a_cap_for_one_user_never_changes_the_others(synced, sync, live, cli):
+    live.put([("ben", f"b{n}", text) for n, text in enumerate(TEXTS[:4])])
+    assert ids(sync("--scope", "ana", "--cap", 3, "--yes").json["hidden"]) == ["m2"]
+    cli("apply", "bot", "--scope", "ana", "--cap", 2)
+    sync("--yes")
+    assert (live.marked(), synced.saved_policy("bot").cap) == ({"m0", "m1"}, 4)
+
+
+def test_a_name_remembers_its_store_options_and_log(live, cli, tmp_path, monkeypatch):
+    live.sql(
+        "update store set value = json_set(cast(value as text), '$.keep', json('true')) where key = 'm0'"
+    )
+    monkeypatch.chdir(tmp_path)
+    log = log_of(tmp_path / "log.jsonl", (10, "m1"))
+    first = ("store.db", "--map", "pinned=keep", "--log", "log.jsonl", "--policy", "lru", "--cap", 4)
+    cli("sync", *first, "--name", "bot", "--yes")
+    assert live.marked() == {"m2", "m3"}
+    monkeypatch.chdir(tmp_path.parent)
+    log_of(log, (11, "m1"), (12, "m2"))
+    Workspace().record("bot", "unpin", "m5", actor="ann")
+    assert not cli("sync", live.name, "--name", "bot", "--json").json["guards"]
+    live.sql("update store set value = json_remove(cast(value as text), '$.whyforget') where key = 'm2'")
+    cli("sync", "--name", "bot", "--yes")
+    assert live.marked() == {"m3", "m4"}
+    plan = Study.open(live.name).plan().memories
+    assert set(plan.filter(status="evicted")["id"]) == live.marked()
+    assert "m0" in ids(cli("sync", "--name", "bot", "--afresh", "--json").json["hidden"])
+    assert cli("verify").code == 0
+
+
+def test_a_whole_restore_pauses_the_passes(synced, sync, live, cli):
+    cli("restore", "--name", "bot", "--yes")
+    before = live.dump(), synced.head()
+    for more in ([], ["--force"], ["--cap", 3]):
+        paused = sync("--yes", *more)
+        assert (paused.code, paused.json["paused"], live.dump(), synced.head()) == (0, True, *before)
+    assert ids(sync("--yes", "--resume").json["hidden"]) == ["m0", "m1"]
+    assert sync("--yes").json["written"]
+
+
+@pytest.mark.parametrize("fault", ["rotated", "deleted ids", "torn"])
+def test_a_faulty_log_stops_neither_a_pass_nor_a_restore(fault, sync, live, cli, tmp_path):
+    log = log_of(tmp_path / "log.jsonl", (10, "m0"), (10, "m1"))
+    options = ("--policy", "lru", "--cap", 4, "--log", log, "--yes")
+    assert sync(*options).code == 0
+    if fault == "rotated":
+        log.unlink()
+    elif fault == "torn":
+        log.write_text(log.read_text() + '{"time": "2026-05-1')
+    else:
+        log_of(log, (11, "gone"))
+    for again in (options, ["--yes"]):
+        done = sync(*again)
+        assert (done.code, live.marked()) == (0, {"m2", "m3"})
+        assert any("log" in note["message"] for note in done.json["problems"])
+    assert (cli("restore", live.name, "--name", "bot", "--log", log, "--yes").code, live.marked()) == (
+        0,
+        set(),
+    )
+
+
+def test_a_log_that_is_missing_at_the_first_pass_was_mistyped(sync, live):
+    assert (sync("--cap", 4, "--log", "serches.jsonl", "--yes").code, live.marked()) == (2, set())
+
+
+def test_a_restore_clears_the_mark_of_a_record_that_cannot_be_read(synced, live, cli):
+    live.sql("update store set value = '{\"whyforget\":\"hidden\"}', created_at = 'never' where key = 'm0'")
+    assert cli("restore", live.name, "--name", "bot", "--yes").code == 0
+    assert live.sql("select count(*) from store where value like '%whyforget%'") == [(0,)]
+    assert kinds("m0")[-1] == "restored"
+
+
+def refusing(workspace, condition="1"):
+    """As a full disk does."""
+    with closing(sqlite3.connect(workspace.place)) as link:
+        link.execute(
+            f"create trigger full before insert on ledger when {condition}"
+            " begin select raise(fail, 'database or disk is full'); end"
+        )
+
+
+def test_a_full_workspace_does_not_bar_the_way_back(synced, live, cli):
+    refusing(synced)
+    done = cli("restore", live.name, "--name", "bot", "--yes")
+    assert (done.code, live.marked()) == (1, set())
+    assert "disk is full" in done.out
+
+
+def test_a_failure_after_marks_were_written_says_so(synced, sync, live):
+    refusing(synced, "new.kind = 'hidden'")
+    failed = sync("--cap", 3, "--yes")
+    assert live.marked() == {"m0", "m1", "m2"}
+    assert ("1 mark had been changed" in failed.err, "Nothing was changed" in failed.err) == (True, False)
+
+
 def test_a_mistyped_name_does_not_undo_the_cap(synced, live):
-    done = whyforget.sync(live.name, name="bto", yes=True)
+    done = whyforget.sync(live.name, name="bto", cap=9, yes=True)
     assert ([guard.kind for guard in done.guards], done.written) == (["another-name"], False)
     assert (live.marked(), synced.names()) == ({"m0", "m1"}, ["bot"])
-    assert whyforget.sync(live.name, name="bto", yes=True, force=True).written
+    assert whyforget.sync(live.name, name="bto", cap=9, yes=True, force=True).written
     again = whyforget.sync(live.name, name="bto")
     assert (again.guards, "two-names" in [notice.kind for notice in again.notices]) == ((), True)
-
-
-@pytest.mark.parametrize(("cap", "said"), [(3, True), (4, False)])
-def test_a_cap_given_for_one_user_is_said_to_become_everyones(cap, said, synced, live):
-    shown = whyforget.sync(live.name, name="bot", cap=cap, scope="ana")
-    assert ("for-everyone" in [notice.kind for notice in shown.notices]) == said
 
 
 def test_marks_are_not_recorded_under_other_ids_when_a_reading_option_is_left_out(tmp_path, cli):
@@ -169,12 +281,10 @@ def test_marks_are_not_recorded_under_other_ids_when_a_reading_option_is_left_ou
             store.put(("users", "ana", ("facts", "likes")[n % 2]), f"m{n}", {"text": text})
     named = (live.name, "--name", "bot", "--yes", "--json")
     assert len(cli("sync", *named, "--cap", 4, "--group-namespaces").json["hidden"]) == 2
-    before = live.dump(), Workspace().head()
-    with pytest.raises(InputError, match="other users or ids"):
-        whyforget.restore(live.name, name="bot", yes=True)
-    assert "other-ids" in [guard.kind for guard in whyforget.sync(live.name, name="bot", yes=True).guards]
-    assert (live.dump(), Workspace().head()) == before
-    assert len(cli("restore", *named, "--group-namespaces").json["restored"]) == 2
+    marked, afresh = live.marked(), {"name": "bot", "afresh": True, "yes": True}
+    assert "other-ids" in [guard.kind for guard in whyforget.sync(live.name, **afresh).guards]
+    assert (cli("sync", *named).code, live.marked()) == (0, marked)
+    assert len(cli("restore", *named).json["restored"]) == 2
 
 
 def test_a_restore_is_not_recorded_under_a_name_that_hid_nothing(synced, live, cli):
@@ -207,6 +317,23 @@ def test_what_the_ledger_supersedes_is_hidden_until_that_is_undone(sync, live):
     assert ids(sync("--yes").json["restored"]) == ["m2"]
 
 
+def test_restoring_and_pinning_a_superseded_memory_keeps_it(sync, live):
+    sync("--cap", 9, "--yes")
+    Workspace().record("bot", "supersede", "m2", value="m3", actor="ann")
+    sync("--yes")
+    whyforget.restore(live.name, name="bot", id="m2", pin=True, yes=True)
+    assert (sync("--yes").json["hidden"], live.marked()) == ([], set())
+
+
+def test_memories_cannot_supersede_each_other(sync):
+    sync("--cap", 9, "--yes")
+    for id, successor in (("m1", "m2"), ("m2", "m3")):
+        Workspace().record("bot", "supersede", id, value=successor, actor="ann")
+    with pytest.raises(InputError, match="already supersedes"):
+        Workspace().record("bot", "supersede", "m3", value="m1", actor="ann")
+    assert ids(sync().json["hidden"]) == ["m1", "m2"]
+
+
 def test_a_memory_rewritten_since_it_was_read_is_left_alone(live):
     source = Study.open(live.name).source
     assert isinstance(source, Live)
@@ -223,11 +350,14 @@ def test_a_memory_rewritten_since_it_was_read_is_left_alone(live):
     assert kinds("m0") == ["evicted"]
 
 
-def test_only_what_was_shown_is_written(live):
-    shown = whyforget.sync(live.name, name="bot", policy="recency", cap=4)
+def test_a_study_writes_what_it_shows_unless_another_pass_came_between(live):
+    study = Study.open(live.name, policy="recency", cap=4)
     live.rewrite("ana", "m9", "Ana is new here")
-    with pytest.raises(InputError, match="changed since the preview"):
-        whyforget.sync(live.name, name="bot", policy="recency", cap=4, yes=True, shown=shown)
+    assert study.sync("bot").hidden == study.sync("bot", yes=True).hidden
+    stale = Study.open(live.name)
+    whyforget.restore(name="bot", id="m0", yes=True)
+    with pytest.raises(InputError, match="since the store was read"):
+        stale.sync(yes=True)
 
 
 def test_two_syncs_cannot_overlap(sync, live, tmp_path):

@@ -27,6 +27,7 @@ from whyforget_dashboard.state.view import (
     View,
     home_store,
     launch,
+    live_name,
     opening_policy,
 )
 
@@ -170,6 +171,8 @@ def restore(view: View, address: Address) -> None:
     """A parameter that makes no sense is reported and left out."""
     stores = {store.removeprefix(WORKSPACE): store for store in store_choices(view)}
     named = address.get("store", [""])[-1]
+    if named == live_name():
+        address = {name: written for name, written in address.items() if name != "store"}
     trail().arrival, trail().awaited = (address, None), None
     trail().lost = set(address.get("unsaved", ())) - trail().known
     view.mask |= "True" in address.get("mask", ())

@@ -9,7 +9,16 @@ import streamlit as st
 from whyforget.model.errors import InputError, Notice
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.study import drop_caches
-from whyforget_dashboard.state.view import UPLOADED, WORKSPACE, View, home_store, recorded_name, workspace
+from whyforget_dashboard.state.view import (
+    LAUNCHED,
+    UPLOADED,
+    WORKSPACE,
+    View,
+    home_store,
+    live_name,
+    recorded_name,
+    workspace,
+)
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import ERASURES_SEEN, attempt, once
 
@@ -65,7 +74,9 @@ def keep_up(view: View) -> None:
     if erasures != st.session_state.setdefault(ERASURES_SEEN, erasures):
         _drop_copies(view)
         st.session_state[ERASURES_SEEN] = erasures
-    if view.store in workspace().names():  # as on the command line, a saved store wins over a sample
+    if view.store == f"{WORKSPACE}{live_name()}":  # the live store shows all that its snapshots would
+        view.open_store(LAUNCHED)
+    elif view.store in workspace().names():  # as on the command line, a saved store wins over a sample
         view.set_aside.setdefault(WORKSPACE + view.store, {"exam": view.exam, "usage": view.usage})
         view.open_store(WORKSPACE + view.store)
 

@@ -24,6 +24,7 @@ from whyforget_dashboard.state.view import (
     View,
     home_store,
     launch,
+    live_name,
     workspace,
 )
 from whyforget_samples import SAMPLES
@@ -60,10 +61,16 @@ def opened(
     def read() -> Study:
         with st.spinner("Reading the store…"):
             return Study.open(
-                source, policy="default", options=options, log=log, exam=exam, progress=progress
+                source,
+                policy="default",
+                options=options,
+                log=log,
+                exam=exam,
+                workspace=launch().workspace,
+                progress=progress,
             )
 
-    return cast(Study, _remembered((source.version(), options.infer, log, exam), read))
+    return cast(Study, _remembered((source.key(), options.infer, log, exam), read))
 
 
 def files_in_view(view: View) -> tuple[tuple[str | Upload, ...], ReadOptions]:
@@ -95,7 +102,7 @@ def large_store(view: View) -> LargeStore | None:
         finally:
             bar.empty()
 
-    return cast(LargeStore | None, _large((source.version(), view.usage), read))
+    return cast(LargeStore | None, _large((source.key(), view.usage), read))
 
 
 def awaits_a_user(view: View) -> bool:
@@ -140,6 +147,7 @@ def study_of(view: View, *, every_scope: bool = False, what_ifs: bool = True) ->
         target=view.target,
         margin=view.margin,
         confidence=view.confidence,
+        uses_only=launch().uses_only if view.usage and view.usage == launch().usage else study.uses_only,
     )
 
 
@@ -164,9 +172,10 @@ def store_choices(view: View) -> dict[str, str]:
         # The source's own name for it holds no password.
         source = source_of(launch().store, options=launch().options, workspace=launch().workspace)
         choices[LAUNCHED] = "Your store" if view.mask else Path(source.names()[0]).name
+        choices[LAUNCHED] += f" ({live_name()})" if live_name() else ""
     try:
         saved = workspace().names()
     except InputError:
         saved = []  # files and samples still open; `recorded.keep_up` reports the fault
-    choices |= {WORKSPACE + name: f"{name} (workspace)" for name in saved}
+    choices |= {WORKSPACE + name: f"{name} (workspace)" for name in saved if name != live_name()}
     return choices | {name: f"{name} (sample)" for name in SAMPLES if name not in saved}

@@ -8,7 +8,7 @@ import streamlit as st
 
 from whyforget.api.estimating import Correction
 from whyforget.api.launch import Launch
-from whyforget.api.loading import load_policy, source_of, with_policy_named
+from whyforget.api.loading import load_policy, place_of, source_of, with_policy_named
 from whyforget.api.study import Study
 from whyforget.model.errors import InputError
 from whyforget.model.events import Event
@@ -44,12 +44,34 @@ def home_store() -> str:
     return name if not more and (source.is_bundled or is_saved) else LAUNCHED
 
 
+def live_name() -> str | None:
+    """The name in the workspace of the live store that the server was started on, if it has one."""
+    if (place := _live_place()) is None:
+        return None
+    try:
+        return next(iter(workspace().names_of(place)), None)
+    except InputError:
+        return None  # `recorded.keep_up` reports the fault
+
+
+@cache
+def _live_place() -> str | None:
+    source = source_of(launch().store, *launch().more, options=launch().options, workspace=launch().workspace)
+    return place_of(source)
+
+
+def _name_of(store: str) -> str | None:
+    if store == LAUNCHED:
+        return live_name()
+    return store.removeprefix(WORKSPACE) if store.startswith(WORKSPACE) else None
+
+
 def saved_policy(store: str) -> Policy | None:
     """A workspace store's own, unless the command line gave another for it."""
-    if not store.startswith(WORKSPACE):
+    if (name := _name_of(store)) is None:
         return None
     given = launch().policy if store == home_store() else None
-    return given or workspace().saved_policy(store.removeprefix(WORKSPACE))
+    return given or workspace().saved_policy(name)
 
 
 def _brings_fading(store: str) -> bool:
@@ -101,6 +123,8 @@ class View:
     as_of: str | None = None
     what_ifs: tuple[Event, ...] = ()
     """Tried in this tab and written nowhere, not even in the URL."""
+    mends: tuple[Event, ...] = ()
+    """Those what-ifs that were made as mends, which saving the store records."""
     exam: Exam | None = None
     """Stands in for the store's own exam."""
     exam_as_uploaded: Exam | None = None
@@ -227,8 +251,8 @@ class View:
 
 
 def recorded_name(view: View) -> str | None:
-    """The name of the workspace store in view, if it is one."""
-    return view.store.removeprefix(WORKSPACE) if view.store.startswith(WORKSPACE) else None
+    """The name that the store in view has in the workspace, if any."""
+    return _name_of(view.store)
 
 
 def current_view() -> View:

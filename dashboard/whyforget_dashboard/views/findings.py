@@ -103,7 +103,7 @@ def _record(study: Study, mends: Sequence[Mend], actor: str) -> str:
 
 def _try(view: View, study: Study, mends: Sequence[Mend]) -> None:
     after = study.mended(mends)
-    view.what_ifs = after.what_ifs
+    view.what_ifs, view.mends = after.what_ifs, (*view.mends, *after.what_ifs[len(study.what_ifs) :])
     if after.exam is not study.exam:
         view.exam = after.exam
-    tell(f"Tried as a what-if. Nothing is written.{_exam_note(study, after)}")
+    tell(f"Tried as a what-if. Saving the store records it.{_exam_note(study, after)}")

@@ -47,8 +47,8 @@ def context_bar(view: View, page: StreamlitPage) -> None:
         store, is_fleet = store_of(view), spans_fleet and study_of(view).is_fleet
         spans_scopes = spans_scopes or is_fleet
         study = study_of(view, every_scope=spans_scopes and view.scope not in store.scopes)
-        if store.marks is not None:
-            read = f"Read {store.marks.read_at:%d %b %H:%M} UTC"
+        if store.live_marks is not None:
+            read = f"Read {store.live_marks.read_at:%d %b %H:%M} UTC"
             st.button(
                 read, icon=":material/refresh:", help="Read it again", key="refresh", on_click=drop_caches
             )

@@ -17,7 +17,7 @@ _UNSAVED = {
     "words": ("protected words", _KEEP_POLICY),
     "always": ("topics that are always recalled", _KEEP_POLICY),
     "exam": ("a built or uploaded exam", "download the exam or Save to the workspace"),
-    "log": ("an uploaded log", "Save to the workspace"),
+    "log": ("an uploaded log", "start whyforget with --log"),
     "what-ifs": ("what-ifs", ""),
     "filter": ("Recall's topic filter", ""),
 }

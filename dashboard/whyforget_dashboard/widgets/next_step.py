@@ -1,4 +1,4 @@
-"""One line that tells a newcomer where to go with their own store."""
+"""One line that tells a newcomer where to go with their own store, or that a cap is in effect there."""
 
 import streamlit as st
 
@@ -19,6 +19,8 @@ _WAYS = {
 
 def next_step(view: View, path: str) -> None:
     """Always on Store. Elsewhere for a file just opened, until it is followed or dismissed."""
+    if recorded_name(view) and _cap_in_effect(view, path):
+        return
     is_new, is_on_store = view.store in (UPLOADED, LAUNCHED), path == "store"
     if not (is_new or (is_on_store and recorded_name(view))):
         return
@@ -37,3 +39,17 @@ def next_step(view: View, path: str) -> None:
             navigation.go_to("choose")
         if not is_on_store:
             st.button("Dismiss", type="tertiary", on_click=done.add, args=(this,))
+
+
+def _cap_in_effect(view: View, path: str) -> bool:
+    """It takes the place of the next step, on every page."""
+    study = study_of(view, every_scope=True, what_ifs=False)
+    if not (study.enforcement and study.enforcement.last_pass):
+        return False
+    if (path, view.section) != ("choose", "Defend"):
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="next-step"):
+            show.text(study.effect_sentence())
+            if st.button("Change or take back", key="take-next-step"):
+                view.section, view.part = "Defend", None
+                navigation.go_to("choose")
+    return True

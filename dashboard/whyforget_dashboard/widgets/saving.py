@@ -7,10 +7,11 @@ from functools import partial
 import streamlit as st
 
 from whyforget.model.errors import InputError
+from whyforget.model.text import count
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import change, recorded_name, workspace
 from whyforget_dashboard.state.study import large_store, study_of
-from whyforget_dashboard.state.view import WORKSPACE, View, home_store, launch
+from whyforget_dashboard.state.view import LAUNCHED, WORKSPACE, View, home_store, launch, live_name
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.asking import ask_first
 from whyforget_dashboard.widgets.controls import once, popover
@@ -94,11 +95,19 @@ def _save(view: View, name: str, actor: str, at: datetime | None, with_policy: b
         force=True,
     )
     # The view stays as it is, but for what the saved store now holds itself.
-    view.store, view.baseline = WORKSPACE + name, workspace().saved_policy(name) or view.policy
+    view.store = LAUNCHED if (view.store, name) == (LAUNCHED, live_name()) else WORKSPACE + name
+    view.baseline = workspace().saved_policy(name) or view.policy
     view.set_aside.pop(view.store, None)
     if not (view.store == home_store() and launch().exam):  # which would come before the saved one
         view.exam = None
-    if written.snapshots:
-        view.usage = None
     kept = "" if with_policy else " Its policy stands; yours is still in view until you Reset."
-    return written.sentence + kept + (" The log is not saved with it." if view.usage else "")
+    return written.sentence + kept + _record_mends(view, name, actor)
+
+
+def _record_mends(view: View, name: str, actor: str) -> str:
+    """Store shows them as done, so they are part of what was saved."""
+    if not (mends := [event for event in view.what_ifs if event in view.mends]):
+        return ""
+    workspace().record_all(name, mends, actor=actor)
+    view.what_ifs, view.mends = tuple(event for event in view.what_ifs if event not in mends), ()
+    return f" Its mends are recorded, as {count(len(mends), 'ledger entry')}."

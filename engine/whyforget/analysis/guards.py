@@ -1,18 +1,13 @@
-"""Reasons to stop before a pass hides anything. They judge what it changes, so a forced pass is settled."""
+"""Reasons to stop a whole pass. They judge what it changes, so the night after a forced pass is quiet."""
 
 from collections.abc import Iterator
 
 import polars as pl
 
-from whyforget.analysis.safety import is_safety_fact
-from whyforget.exam.evidence import FORBIDDEN, find_evidence
-from whyforget.exam.grading import question_name
 from whyforget.formats.identity import unrelated
 from whyforget.model.errors import Notice
-from whyforget.model.exam import Exam
 from whyforget.model.store import Store
-from whyforget.model.text import count, join_and, quote
-from whyforget.policy.plan import Plan
+from whyforget.model.text import count, join_and
 
 MOST_GOING = 0.5
 """Of the visible memories, in one pass."""
@@ -20,25 +15,12 @@ LEAST_LEFT = 0.5
 """Of the memories that the store had last time."""
 
 
-def pass_guards(plan: Plan, memories: pl.DataFrame, exam: Exam | None) -> Iterator[Notice]:
+def pass_guards(memories: pl.DataFrame) -> Iterator[Notice]:
     """`memories` is the plan's, with whether each `was_hidden` and `is_hidden` after the pass."""
-    going = memories.filter("is_hidden", ~pl.col("was_hidden"), pl.col("retired").is_null())
-    if exam is not None:
-        evidence = find_evidence(plan.ranking, exam)
-        before, after = (_failing(evidence.links, memories, hidden) for hidden in ("was_hidden", "is_hidden"))
-        broken = evidence.questions.filter("critical", pl.col("question").is_in(after - before))
-        if broken.height:
-            example = question_name(broken.row(0, named=True))
-            yield Notice(
-                "critical", f"{count(broken.height, 'critical question')} would fail, such as {example}."
-            )
-    if (vital := going.filter(is_safety_fact())).height:
-        example = quote(vital["content"][0])
-        yield Notice("safety", f"{count(vital.height, 'safety fact')} would be hidden, such as {example}.")
-    visible = memories.filter(~pl.col("was_hidden"), pl.col("retired").is_null()).height
-    if going.height > MOST_GOING * visible:
+    visible = memories.filter(~pl.col("was_hidden"), pl.col("retired").is_null())
+    if (going := visible.filter("is_hidden").height) > MOST_GOING * visible.height:
         yield Notice(
-            "too-many", f"{going.height:,} of the {visible:,} visible memories would go in one pass."
+            "too-many", f"{going:,} of the {visible.height:,} visible memories would go in one pass."
         )
 
 
@@ -66,9 +48,3 @@ def _held(store: Store) -> int:
     return store.records.filter(
         pl.col("deleted_at").is_null(), pl.col("retired_as").ne_missing("deleted")
     ).height
-
-
-def _failing(links: pl.DataFrame, memories: pl.DataFrame, hidden: str) -> set[int]:
-    visible = memories.filter(~pl.col(hidden), pl.col("retired").is_null())["row"].implode()
-    groups = links.group_by("question", "group").agg(found=pl.col("row").is_in(visible).any())
-    return set(groups.filter(pl.col("found") == (pl.col("group") == FORBIDDEN))["question"])

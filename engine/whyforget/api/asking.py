@@ -44,6 +44,7 @@ if TYPE_CHECKING:
 __all__ = ["Answer", "Asking", "Explanation", "Remedy", "Why"]
 
 MOST_CANDIDATES = 5
+_UNEXPLAINED = "It is marked as hidden in the live store, and this workspace has no record of why."
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -75,7 +76,15 @@ class Answer(Shown):
 
     @cached_property
     def wording(self) -> Wording:
-        return word(self.simulation.case, self.found, self.simulation.policy)
+        said, verdict = word(self.simulation.case, self.found, self.simulation.policy), self.found.verdict
+        if (
+            verdict
+            and verdict.loss is None
+            and (verdict.memory["scope"], verdict.memory["id"]) in self.marked
+        ):
+            remedy = "Name the workspace of the sync that hid it, or restore it."
+            return replace(said, headline="Hidden in the live store.", why=_UNEXPLAINED, remedy=remedy)
+        return said
 
     @cached_property
     def why(self) -> Why | None:
@@ -84,8 +93,8 @@ class Answer(Shown):
         notes = (*verdict.notes, *self.wording.cautions)
         found, mark = verdict.explanation, verdict.mark
         enforced, is_marked = is_enforced(found, mark), (found.scope, found.id) in self.marked
-        if is_marked:
-            notes += ("It is marked as hidden in the live store. The saved store has the record of why.",)
+        if is_marked and not enforced:
+            notes += (_UNEXPLAINED,)
         return Why(
             **vars(found),
             record=verdict.record,
@@ -281,7 +290,7 @@ class Asking(Auditing):
     def _whole_case(self) -> Case:
         if self.saved is None or self.saved.snapshot is not None:
             return Case(self.exports(), self._ledger, self._prepare)
-        return self.saved.case(self._ledger, self._prepare)
+        return self.saved.case(self._ledger, self._prepare, *self._now)
 
     def _case_for(self, complaint: Complaint) -> Case:
         if complaint.scope is not None:
@@ -290,8 +299,9 @@ class Asking(Auditing):
 
     @property
     def _marked(self) -> frozenset[Identity]:
-        marks = self.store.marks
-        return frozenset(self.store.records.select(IDENTITY).filter(marks.hidden).rows() if marks else ())
+        if self.store.live_marks is None:
+            return frozenset()
+        return frozenset(self.store.observed().filter("was_hidden").select(IDENTITY).rows())
 
     @property
     def _ledger(self) -> Callable[..., pl.DataFrame] | None:

@@ -11,6 +11,7 @@ from whyforget.analysis.exports import Export, exports_from, in_order, snapshot_
 from whyforget.api.memo import for_every_policy
 from whyforget.api.setting import Setting
 from whyforget.audit.flapping import FEWEST_CROSSINGS, flapping
+from whyforget.formats.dating import given
 from whyforget.formats.registry import traits_of
 from whyforget.model.errors import InputError, Notice, choose_from
 from whyforget.model.export_date import ExportDate
@@ -23,12 +24,23 @@ class Auditing(Setting):
         """The store as it was on each known date, oldest first. Of a user who was read alone, their part."""
         if part := self.store.part:
             return exports_from([part.given])
+        if self.saved and self._now:
+            return [*self.memo("saved exports", self.saved.exports), *self._now]
         found: list[Export] = self.memo("exports", self.source.exports)
         return found
 
     def export_dates(self) -> list[ExportDate]:
         """Of `exports`, without loading a saved store's."""
-        return [export.date for export in (self._unloaded_exports() or self.exports())]
+        if not self.saved:
+            return [export.date for export in self.exports()]
+        return [export.date for export in (*self._unloaded_exports(), *self._now)]
+
+    @property
+    def _now(self) -> list[Export]:
+        """A live store that has snapshots is itself the newest export."""
+        if (listed := self.store.as_listed) is None or listed.marks is None:
+            return []
+        return [snapshot_export(given(self.store, listed.marks.read_at), listed.marks.read_at)]
 
     def _unloaded_exports(self) -> list[UnloadedExport]:
         return self.memo("unloaded exports", self.saved.unloaded_exports) if self.saved else []
@@ -36,9 +48,10 @@ class Auditing(Setting):
     @for_every_policy
     def changes(self, later: int = -1) -> Diff:
         """What the source did between an export, counted from 0, and the one before it."""
+        exports = [*self._unloaded_exports(), *self._now] if self.saved else self.exports()
         old, new = (
-            self._unloaded_exports()[number].loaded if self.saved else self.exports()[number]
-            for number in (later - 1, later)
+            each.loaded if isinstance(each, UnloadedExport) else each
+            for each in (exports[later - 1], exports[later])
         )
         found = diff(old, new, scope=self.scope)
         return _noting_erasures(found, [self.ledger(kinds=("erase",))], self.scope)

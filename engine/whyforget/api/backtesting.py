@@ -27,7 +27,8 @@ class Backtesting(Setting):
     @property
     def goes_by_traffic(self) -> bool:
         """Whether the log, rather than the exam, chooses the cap. A sample's own log does not."""
-        return self.log is not None and not self.uses_only and self.has_traffic
+        is_given = self.log is not None or self.saved is not None
+        return is_given and not self.uses_only and self.has_traffic
 
     @cached_property
     def traffic(self) -> Traffic:

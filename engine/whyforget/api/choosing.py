@@ -14,7 +14,6 @@ from whyforget.analysis.next_step import NextStep, next_step
 from whyforget.api.backtesting import Backtesting
 from whyforget.api.memo import for_every_cap, remembered
 from whyforget.exam.decision import Decision, decide
-from whyforget.exam.gate import Check, check
 from whyforget.exam.sweep import sweep
 from whyforget.formats.saving import check_writable, new_file, new_folder, write_file
 from whyforget.model.errors import InputError
@@ -25,7 +24,7 @@ from whyforget.present.report.exports import PART_ROWS, WRITERS, demotions, writ
 from whyforget.sources.live.live import Live
 from whyforget.sources.saved import open_workspace
 from whyforget.traffic.backtest import TrafficDecision, decide_by_traffic
-from whyforget.traffic.gate import check_traffic
+from whyforget.traffic.gate import Check, gate
 
 _PARTS = "plan-*.parquet"
 
@@ -66,22 +65,26 @@ class Choosing(Backtesting):
     def can_check(self) -> bool:
         return self.goes_by_traffic or self.grading is not None
 
+    @property
+    def can_mark(self) -> bool:
+        """Whether the store is a live one, in which a cap can be put into effect."""
+        return isinstance(self.source, Live) and self.source.can_mark
+
     def next_step(self) -> NextStep:
         """What the store, exam and log allow next: its `step` and `sentence`."""
         return next_step(
             has_exam=bool(self.exam and (self.exam.questions or self.exam.rules)),
             has_log=self.log is not None and not self.uses_only,
             has_traffic=self.goes_by_traffic,
-            can_mark=isinstance(self.source, Live) and self.source.can_mark,
+            can_mark=self.can_mark,
         )
 
     @remembered
     def check(self, *, min_margin: float = 0.0) -> Check:
         """Whether the cap passes the exam and serves the log's searches, with `min_margin` to spare."""
-        if not self.goes_by_traffic:
-            return check(self.graded(), target=self.target, min_margin=min_margin)
-        examined = check(self.graded(), target=self.target, min_margin=min_margin) if self.exam else None
-        return check_traffic(self.backtest(), examined, min_margin)
+        backtest = self.backtest() if self.goes_by_traffic else None
+        grading = self.graded() if backtest is None else self.grading
+        return gate(self.cap, self.policy.unit, grading, backtest, self.target, min_margin)
 
     @remembered
     def forecast(self) -> Forecast:

@@ -1,9 +1,9 @@
 """What `whyforget serve` tells the dashboard, which runs in a process of its own."""
 
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_serializer
 
 from whyforget.api.team import is_loopback
 from whyforget.audit.location import local_actor
@@ -31,6 +31,7 @@ class Launch(BaseModel):
     more: list[str] = []
     options: ReadOptions = ReadOptions()
     usage: str | None = None
+    uses_only: bool = False
     exam: str | None = None
     policy: Policy | None = None
     """None unless the command line gave one."""
@@ -44,6 +45,11 @@ class Launch(BaseModel):
     host: str = LOOPBACK
     port: int = 8501
     open_browser: bool = False
+
+    @field_serializer("options")
+    def _as_given(self, options: ReadOptions) -> dict[str, Any]:
+        """A live store's name remembers those that were not."""
+        return options.model_dump(exclude_unset=True)
 
     @classmethod
     def from_environment(cls) -> "Launch":

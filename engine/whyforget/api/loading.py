@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from whyforget.api.logs import log_options, with_log
+from whyforget.audit.location import may_exist
 from whyforget.formats.exams import read_exam
 from whyforget.formats.future_dates import with_future_uses_named
 from whyforget.formats.inference import infer_signals
@@ -15,7 +16,8 @@ from whyforget.formats.registry import read_store
 from whyforget.formats.rows import dump_json
 from whyforget.formats.text import limits
 from whyforget.formats.text.file import File
-from whyforget.model.errors import InputError
+from whyforget.model.enforcement import Enforcement, Setup
+from whyforget.model.errors import InputError, Notice
 from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy
 from whyforget.model.progress import Progress
@@ -24,8 +26,13 @@ from whyforget.model.store import Store
 from whyforget.policy.files import as_policy, changed, choosing, read_policy
 from whyforget.policy.registry import SCORERS, scorer_named
 from whyforget.sources.live.finding import live_of
+from whyforget.sources.live.live import Live
 from whyforget.sources.naming import StoreName, find_source
+from whyforget.sources.saved import Saved, open_workspace
 from whyforget.sources.source import Loaded, Source
+
+if TYPE_CHECKING:
+    from whyforget.audit.workspace import Workspace
 
 
 def load_store(
@@ -38,9 +45,8 @@ def load_store(
 ) -> Store:
     """Open a file, folder, sample or store in the workspace. Several load as one; `usage` is a usage log."""
     options = options or ReadOptions()
-    return read_source(
-        source_of(store, *more, options=options, workspace=workspace), options, usage, progress
-    )
+    source = source_of(store, *more, options=options, workspace=workspace)
+    return read_source(source, options_of(source, options), usage, progress)
 
 
 def store_from_records(records: Iterable[Mapping[str, Any]], *, infer: bool = True) -> Store:
@@ -59,16 +65,87 @@ def source_of(
     options = options or ReadOptions()
     given = store if isinstance(store, Store | Source) else live_of(store, options)
     if given is None:
-        return find_source([store if isinstance(store, Upload) else str(store), *more], options, workspace)
-    if more:
+        given = find_source([store if isinstance(store, Upload) else str(store), *more], options, workspace)
+    elif more:
         raise InputError("`more`", "only names load as one store", "Give every store by its name")
+    if given is not store and isinstance(given, Live) and given.can_mark and may_exist(workspace):
+        return _with_its_name(given, workspace)
     return Loaded(given.holding(None)) if isinstance(given, Store) else given
+
+
+def _with_its_name(live: Live, location: str | Path | None) -> Live:
+    """A live store finds its own ledger."""
+    try:
+        workspace = open_workspace(location)
+        name = next(iter(workspace.names_of(live.place)), None)
+    except InputError as error:
+        notice = Notice("workspace-unusable", f"The store is shown without its ledger. {error}")
+        return replace(live, notices=(*live.notices, notice))
+    return live if name is None else under_name(live, name, workspace)
+
+
+def under_name(live: Live, name: str, workspace: "Workspace", *, afresh: bool = False) -> Live:
+    """With all that the name remembers. Options that were given win over the remembered ones."""
+    is_saved = name in workspace.names()
+    enforcement = workspace.enforcement(name) if is_saved else Enforcement(name=name)
+    if afresh:
+        enforcement = replace(enforcement, setup=Setup())
+    options, record = (
+        enforcement.setup.options_with(live.options),
+        Saved(workspace, name) if is_saved else None,
+    )
+    return replace(live, options=options, record=record, enforcement=enforcement)
+
+
+def live_named(
+    store: Any, name: str, workspace: "Workspace", options: ReadOptions | None, *, afresh: bool = False
+) -> Live:
+    """The live store that `name` stands for. With None as `store`, it is at the remembered address."""
+    setup = workspace.enforcement(name).setup if name in workspace.names() else Setup()
+    if (store := setup.address if store is None else store) is None:
+        raise InputError(name, "no live store is remembered under this name", "Name the store too")
+    options = (Setup() if afresh else setup).options_with(options or ReadOptions())
+    found = store if isinstance(store, Source) else live_of(store, options)
+    found = found or find_source([str(store)], options, workspace.database.file or None)
+    return under_name(markable(found), name, workspace, afresh=afresh)
+
+
+def place_of(source: Source) -> str | None:
+    """Of a store that can be marked."""
+    return source.place if isinstance(source, Live) and source.can_mark else None
+
+
+def markable(source: Source) -> Live:
+    if not (isinstance(source, Live) and source.can_mark):
+        mend = (
+            "Name the live store: LangGraph's SQLite file or database, mem0's folder or database, or Chroma's"
+        )
+        raise InputError(source.names()[0], "this store can only be read, not marked", mend)
+    return source
+
+
+def options_of(source: Source, given: ReadOptions) -> ReadOptions:
+    """A live store's include those that its name remembers."""
+    return source.options if isinstance(source, Live) else given
+
+
+def with_remembered_searches(store: Store, setup: Setup) -> Store:
+    """For a saved store. Its uses stay those of its snapshot, which is what `apply` ranks by."""
+    if setup.log is None or setup.uses_only:
+        return store
+    try:
+        logged = with_log(store, read_log(setup.log), log_options(setup.options))
+    except InputError as error:
+        return replace(
+            store, notices=(*store.notices, Notice("log-skipped", f"The log was skipped. {error}"))
+        )
+    return replace(store, searches=logged.searches, fingerprint=logged.fingerprint)
 
 
 def read_source(
     source: Source, options: ReadOptions, log: str | Path | Upload | None, progress: Progress | None = None
 ) -> Store:
-    given = source.read(progress)
+    given = source.with_record(source.read(progress))
     if isinstance(source, Loaded):  # whoever read it has chosen whether to infer
         options = options.model_copy(update={"infer": given.inferred is not None})
     return with_signals(replace(given, notices=(*given.notices, *source.notices)), options, log)

@@ -8,12 +8,13 @@ from whyforget.analysis.mends import Mend, effect, exam_after, mend_of, together
 from whyforget.analysis.secrets import without_secrets
 from whyforget.api.inspecting import Inspecting
 from whyforget.api.memo import remembered
+from whyforget.api.recording import Recording
 from whyforget.model.errors import InputError
 
 __all__ = ["Finding", "Mend", "Mending", "without_secrets"]
 
 
-class Mending(Inspecting):
+class Mending(Inspecting, Recording):
     def mend_of(self, finding: Finding) -> Mend | None:
         return mend_of(finding, self.plan())
 
@@ -44,6 +45,7 @@ class Mending(Inspecting):
         if self.saved is None:
             raise InputError(self.store.name, "only a store in the workspace has a ledger", "Import it first")
         workspace, name = self.saved.workspace, self.saved.name
+        self.catch_up(actor=actor)
         entries = workspace.record_all(
             name, [event for mend in mends for event in mend.events], actor=actor, reason=reason
         )

@@ -107,9 +107,8 @@ class Parts:
                 given = self._fresh_index(tables, exam, progress).read(tables, scope)
             if self._grid and gives(self._grid, given) == "messages":  # its ids number its own rows
                 raise CannotNarrowError(_MESSAGES)
-            store = with_signals(
-                replace(given, notices=given.notices + self.source.notices), self.options, self.log
-            )
+            noted = replace(given, notices=given.notices + self.source.notices)
+            store = with_signals(self.source.with_record(noted), self.options, self.log)
             part = None if scope is None else Part(scope, self._asked, given, self._later)
             self._held[scope] = store.as_part(part) if part else store
             return self._held[scope]

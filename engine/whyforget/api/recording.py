@@ -11,15 +11,19 @@ import polars as pl
 from whyforget.analysis.export_order import cannot_precede, order_doubt
 from whyforget.analysis.exports import Export
 from whyforget.api.loading import with_signals
+from whyforget.api.logs import log_options
 from whyforget.api.setting import Setting
 from whyforget.formats.dating import given
 from whyforget.formats.identity import unrelated
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy
+from whyforget.model.reading import Upload
+from whyforget.model.record import IDENTITY
 from whyforget.model.settings import differences
 from whyforget.model.store import Store
 from whyforget.model.text import cap_label, count, join_and
+from whyforget.sources.live.live import Live
 from whyforget.sources.saved import open_workspace
 
 if TYPE_CHECKING:
@@ -71,12 +75,14 @@ class Recording(Setting):
                 newest=newest,
                 force=force,
             )
-        if workspace is None or isinstance(workspace, str | Path):
-            workspace = self.saved.workspace if self.saved and not workspace else open_workspace(workspace)
+        workspace = self.workspace_to_write(workspace)
         if not force and (stranger := self.store_at_stake(name, workspace)):
             raise InputError(name, stranger.removesuffix("."), "Choose another name, or add `force=True`")
         doubt = "" if newest is not None else self.order_at_stake(name, workspace, taken_at)
-        stores = [given(self.store, taken_at)] if as_one else self._to_save(name, workspace, taken_at)
+        if self.store.live_marks:
+            stores = [given(self._as_read()[0], taken_at)]
+        else:
+            stores = [given(self.store, taken_at)] if as_one else self._to_save(name, workspace, taken_at)
         snapshots = tuple(
             same
             or workspace.import_store(
@@ -86,7 +92,12 @@ class Recording(Setting):
         )
         added = [each for each in snapshots if each.added]
         with_policy = with_policy and self.policy != (workspace.saved_policy(name) or Policy())
+        # The next pass runs the saved policy, so looking around must not change one that is in effect.
+        in_effect = workspace.enforcement(name).in_effect
+        stands, with_policy = with_policy and in_effect, with_policy and not in_effect
         policy = self.policy if with_policy else None
+        if not in_effect:
+            self._remember(name, workspace, actor)
         wrote = workspace.save(name, policy=policy, exam=self.exam, actor=actor, reason=reason)
         parts = [f"the policy, {_described(self.policy)}"] if with_policy else []
         if added:
@@ -105,7 +116,46 @@ class Recording(Setting):
                 else f"{count(len(same), 'export')} {'is' if len(same) == 1 else 'are'}"
             )
             sentence += f" {these} there already, as snapshot{'s' * (len(same) > 1)} {join_and(same)}."
+        if stands:
+            sentence += " The policy in effect stays, until another is signed off."
+        if isinstance(self.log, Upload):
+            sentence += " An uploaded log gives the snapshot its uses, but its searches are not saved."
         return Written(snapshots, sentence, doubt and f"{doubt} It was saved as the newer.")
+
+    def workspace_to_write(self, named: "str | Path | Workspace | None") -> "Workspace":
+        if named is None:
+            return self.saved.workspace if self.saved else open_workspace(self.workspace)
+        return open_workspace(named) if isinstance(named, str | Path) else named
+
+    def catch_up(self, *, actor: str) -> int:
+        """Save a live store as it was read, so the ledger knows its new memories. Gives the number."""
+        from whyforget.audit.marking import MarkLedger
+
+        assert self.saved is not None
+        workspace, name = self.saved.workspace, self.saved.name
+        if self.store.live_marks is None or self.store.whole:
+            return workspace.snapshots(name)[-1].number
+        return MarkLedger(workspace, name, actor, "").save_snapshot(*self._as_read())
+
+    def _as_read(self) -> tuple[Store, datetime]:
+        """A live store as it listed itself, with every use that is known, and when that was."""
+        store, marks = self.store.without_estimates(), self.store.live_marks
+        assert marks is not None
+        uses = store.events.slice(store.recorded).sort("at", *IDENTITY)
+        listed = store if store.as_listed is None else store.as_listed
+        return replace(listed, events=uses, uses_logged=store.uses_logged, inferred=None), marks.read_at
+
+    def _remember(self, name: str, workspace: "Workspace", actor: str) -> None:
+        """Where a live store is and how it is read, and where any store's log is."""
+        live = self.source if isinstance(self.source, Live) and self.source.can_mark else None
+        known = live and live.enforcement
+        setup = known.setup if known and known.name == name else workspace.enforcement(name).setup
+        if isinstance(self.log, str) and Path(self.log).is_file():
+            log = {"log": str(Path(self.log).absolute()), "uses_only": self.uses_only}
+            setup = setup.model_copy(update=log if live else log | {"options": log_options(self.options)})
+        if live:
+            setup = setup.model_copy(update={"address": live.address, "options": live.options})
+        workspace.remember(name, setup, live.place if live else None, actor=actor)
 
     def store_at_stake(self, name: str, workspace: "Workspace") -> str:
         """That the name belongs to what looks like another store; empty if it does not."""
@@ -131,7 +181,7 @@ class Recording(Setting):
     def policy_at_stake(self, name: str, workspace: "Workspace") -> str:
         """Which policy `save` would replace, for someone to agree to; empty if no one need be asked."""
         standing = workspace.saved_policy(name) if name in workspace.names() else None
-        if standing is None or standing == self.policy:
+        if standing is None or standing == self.policy or workspace.enforcement(name).in_effect:
             return ""
         set_by = workspace.log(name, kinds=["apply", "save", "sign-off"])
         set_by = set_by.filter(~pl.col("undone")).drop_nulls("policy_version")

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self, cast
 
 from whyforget.api.loading import load_exam, load_policy
@@ -25,6 +26,7 @@ from whyforget.policy.plan import Plan, cut
 from whyforget.policy.ranking import Ranking, line_up
 from whyforget.policy.registry import SCORERS
 from whyforget.recall.search import overridden
+from whyforget.sources.live.live import Live
 from whyforget.sources.saved import Saved
 from whyforget.sources.source import Source
 
@@ -50,6 +52,9 @@ class Setting:
     """The log gives uses, and has no say in the choice of cap or in the gate."""
     exam_file: str | None = None
     """None for the store's own exam, and for one that is in no file."""
+    workspace: str | Path | None = None
+    version: Hashable = None
+    """Of the source, when it was read."""
     memo: Memo
 
     def replace(
@@ -79,6 +84,20 @@ class Setting:
         policy = policy if cap is None else changed(policy, {"cap": cap}, "`cap`")
         return dataclasses.replace(self, policy=policy, **parts)
 
+    def reading(self, source: Source) -> Self:
+        """The same settings, on a fresh reading."""
+        exam = None if self.exam == self.store.exam else self.exam
+        study: Self = cast(Any, self).open(
+            source,
+            policy=self.policy,
+            exam=exam,
+            log=self.log,
+            options=self.options,
+            workspace=self.workspace,
+        )
+        same = ("as_of", "scope", "what_ifs", "target", "margin", "confidence", "uses_only")
+        return study.replace(**{name: getattr(self, name) for name in same})
+
     def with_recall(
         self, *, weight: float | None = None, limit: int | None = None, fallback: bool | None = None
     ) -> Self:
@@ -98,7 +117,9 @@ class Setting:
 
     @property
     def saved(self) -> Saved | None:
-        """Where the store is in the workspace, if it was read from there."""
+        """Where the store is in the workspace, if it was read from there or is a live one with a name."""
+        if isinstance(self.source, Live):
+            return self.source.record
         return self.source if isinstance(self.source, Saved) else None
 
     @cached_property

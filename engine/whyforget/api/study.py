@@ -1,16 +1,16 @@
 """The front door."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import polars as pl
 
 from whyforget.api.ageing import Ageing
 from whyforget.api.asking import Asking
-from whyforget.api.choosing import Choosing
 from whyforget.api.compacting import Compacting
 from whyforget.api.comparing import Comparing
 from whyforget.api.early import check_files, check_settings
@@ -18,18 +18,20 @@ from whyforget.api.estimating import Estimating
 from whyforget.api.examining import Examining
 from whyforget.api.explaining import Explaining
 from whyforget.api.exploring import Exploring
-from whyforget.api.loading import load_exam, load_policy, source_of
+from whyforget.api.loading import load_exam, load_policy, options_of, source_of, with_remembered_searches
 from whyforget.api.memo import memo_for
 from whyforget.api.mending import Mending
 from whyforget.api.parts import Parts
-from whyforget.api.recording import Recording
 from whyforget.api.signing import Signing
+from whyforget.api.syncing import Syncing
+from whyforget.model.errors import UnusableLogError
 from whyforget.model.exam import Exam
 from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
 from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Store
+from whyforget.sources.live.live import Live
 from whyforget.sources.naming import StoreName
 from whyforget.sources.source import Source
 
@@ -37,7 +39,8 @@ from whyforget.sources.source import Source
 class Study(
     Explaining,
     Mending,
-    Choosing,
+    Syncing,
+    Signing,
     Examining,
     Estimating,
     Comparing,
@@ -45,8 +48,6 @@ class Study(
     Exploring,
     Compacting,
     Asking,
-    Recording,
-    Signing,
     Shown,
 ):
     """A store with its policy, cap, exam, date and scope. It never changes: `replace` makes another.
@@ -81,6 +82,21 @@ class Study(
         """
         options = options or ReadOptions()
         source = source_of(store, *more, options=options, workspace=workspace)
+        options, setup, version = options_of(source, options), source.remembered_log(), source.key()
+        if log is None and setup.log and isinstance(source, Live):
+            same: dict[str, Any] = {
+                "policy": policy,
+                "cap": cap,
+                "changes": changes,
+                "exam": exam,
+                "as_of": as_of,
+                "scope": scope,
+            }
+            again: Callable[..., Self] = partial(cast(Any, cls).open, workspace=workspace, progress=progress, **same)
+            try:
+                return again(source, log=setup.log).replace(uses_only=setup.uses_only)
+            except UnusableLogError as error:
+                return again(source.without_log(error))
         chosen = load_policy(policy or source.policy() or "default", changes)
         check_files(exam, log)
         check_settings(as_of=as_of)
@@ -91,8 +107,12 @@ class Study(
             read = Parts(source, options, log).first(
                 scope, known if isinstance(known, Exam) else None, progress
             )
+        if log is None:
+            read = with_remembered_searches(read, setup)
         return cls(
             store=read,
+            version=version,
+            workspace=workspace,
             policy=chosen,
             exam=asked.result() if asked else exam if isinstance(exam, Exam) else read.exam,
             exam_file=str(exam) if asked else None,

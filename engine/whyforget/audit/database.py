@@ -10,7 +10,7 @@ from sqlalchemy.engine import URL, Connection
 from whyforget.audit import postgres, upgrading
 from whyforget.audit.location import workspace_location
 from whyforget.audit.tables import LEDGER, REVISION, VERSION_TABLE, Row
-from whyforget.model.errors import InputError, NotPurgedError
+from whyforget.model.errors import NOTHING_CHANGED, InputError, NotPurgedError
 
 WAIT_SECONDS = 300
 _WRITER_LOCK = 0x77687966  # any number that every writer agrees on
@@ -138,7 +138,7 @@ class Database:
 
     @contextmanager
     def _connection(
-        self, mend: str = "Nothing was changed. Check `workspace`", fault: type[InputError] = InputError
+        self, mend: str = f"{NOTHING_CHANGED} Check `workspace`", fault: type[InputError] = InputError
     ) -> Iterator[Connection]:
         try:
             with self._engine.connect() as connection:

@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from itertools import chain
 from typing import Any
 
@@ -84,6 +84,12 @@ def last_pass(connection: Connection, row: StoreRow) -> dict[str, Any]:
     return next((made for made in reversed(passes.values()) if made["snapshot"] not in gone), {})
 
 
+def earliest_date(connection: Connection, row: StoreRow) -> datetime | None:
+    """No pass goes back before the last one's date. One that has not come yet was a slip, and bars none."""
+    last = last_pass(connection, row).get("effective_at")
+    return datetime.fromisoformat(last) if last and last <= stamp(datetime.now(UTC)) else None
+
+
 def apply(
     connection: Connection,
     row: StoreRow,
@@ -104,9 +110,9 @@ def apply(
     previous = last_pass(connection, row)
     # An older pass may be dated by an action, which must not bar the store's own date.
     reached = _as_seen_by(previous, store).latest if isinstance(when, str) else when
-    if effective and reached and (last := previous.get("effective_at")) and stamp(reached) < last:
+    if effective and reached and (last := earliest_date(connection, row)) and reached < last:
         problem = f"the as-of date, {day(effective)}, is earlier than the last pass's"
-        mend = f"Use `as_of={iso(datetime.fromisoformat(last))!r}` or later; `plan` can look at any date"
+        mend = f"Use `as_of={iso(last)!r}` or later; `plan` can look at any date"
         raise InputError(row.name, problem, mend)
     setting = policy_facts(connection, row, policy)
     facts = setting | {
@@ -118,6 +124,8 @@ def apply(
     }
     if (edition := plan.ranking.scorer.edition) > 1:
         facts["edition"] = edition
+    if scope is not None:
+        facts["one_user"] = True  # so its policy does not become everyone's
     if store.horizon:
         facts["doubts_future"] = True
     following = snapshots.following_to(connection, row)
@@ -131,12 +139,20 @@ def apply(
         pl.col("status").ne_missing(pl.col("was")),
         pl.col("status").is_in(LIVE_STATUSES) | pl.col("was").is_not_null(),
     )
-    if changed.is_empty() and facts.items() <= previous.items():
+    if changed.is_empty() and facts.items() <= previous.items() and _is_settled(connection, row, facts):
         return Applied(None, effective, {})
     seq = ledger.last(connection)[0] + 1
     made = _decisions(plan, changed, setting | {"pass": seq})
     ledger.append(connection, row, actor, chain([Entry("apply", None, facts, {"reason": reason})], made))
     return Applied(seq, effective, dict(changed["status"].value_counts().sort("status").iter_rows()))
+
+
+def _is_settled(connection: Connection, row: StoreRow, facts: dict[str, Any]) -> bool:
+    """Whether a pass that repeats the last one would also leave the store's policy as it is."""
+    return "one_user" in facts or (
+        "one_user" not in last_pass(connection, row)
+        and history.policy_version(connection, row) == facts["policy_version"]
+    )
 
 
 def _decisions(plan: Plan, memories: pl.DataFrame, setting: dict[str, Any]) -> Iterator[Entry]:

@@ -25,6 +25,9 @@ _FACTS = pl.Struct(
         **dict.fromkeys(("rank", "cap", "policy_version", "exam_version", "users", "undoes"), pl.Int64),
         "snapshot": pl.Int64,
         "found": pl.Boolean,
+        "one_user": pl.Boolean,
+        "searches": pl.Int64,
+        "served": pl.Float64,
         **dict.fromkeys(("salience", "strength"), pl.Float64),
         "terms": pl.List(pl.Struct({"signal": pl.String, "value": pl.Float64})),
     }
@@ -90,9 +93,9 @@ def events(
 
 
 def policy_version(connection: Connection, store: StoreRow) -> int | None:
-    """That of the last pass, save or sign-off that was not undone."""
+    """That of the last pass over every user, save or sign-off that was not undone."""
     settings = _of_kinds(connection, store, "apply", "save", "sign-off", "undo")
-    versions = settings.filter(_STANDS)["policy_version"].drop_nulls()
+    versions = settings.filter(_STANDS, pl.col("one_user").is_null())["policy_version"].drop_nulls()
     return int(versions[-1]) if len(versions) else None
 
 

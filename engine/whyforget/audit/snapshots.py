@@ -33,7 +33,7 @@ from whyforget.formats.writing import record_lines
 from whyforget.model.errors import InputError, Notice, choose_from
 from whyforget.model.events import EVENT
 from whyforget.model.export_date import DatedBy, ExportDate
-from whyforget.model.record import RECORD, TIME, Identity
+from whyforget.model.record import IDENTITY, RECORD, TIME, Identity
 from whyforget.model.store import Store
 from whyforget.model.text import ranges
 from whyforget.model.times import parse_as_of
@@ -283,14 +283,30 @@ def load(
     return replace(loaded, dated=_date(snapshot, import_facts(connection, snapshot), lambda: loaded))
 
 
-def as_it_would_load(connection: Connection, row: StoreRow, store: Store) -> Store:
-    """What `load` would give once this store was imported, without importing it."""
-    records = store.records
-    if Eraser(connection, row.key).tombstones:
-        records = decoded(rows_to_save(connection, row, store)[0]["record"])
-    actions = history.events(connection, row, None, None)
+def with_record(connection: Connection, row: StoreRow, listed: Store) -> Store:
+    """A live store as its next snapshot would load: with the ledger's actions, the uses that earlier logs
+    gave and the saved exam, and without what was erased.
+    """
+    records = listed.records
+    if tombstones := Eraser(connection, row.key).tombstones:
+        records = decoded(rows_to_save(connection, row, listed)[0]["record"])
+    newest = snapshot_rows(connection, row)[-1]
+    actions, uses = history.events(connection, row, None, None), _uses(connection, newest)
+    if listed.whole is None:
+        uses = uses.join(records, IDENTITY, "semi", maintain_order="left")
+    uses = pl.concat([uses, listed.events.join(uses, [*IDENTITY, "kind", "at"], "anti")])
+    exam = documents.text(connection, row, "exam")
+    made_from = f"{listed.fingerprint}{len(tombstones)}{uses.write_json()}{actions.write_json()}"
     return replace(
-        store, records=records, events=pl.concat([actions, store.events]), recorded=actions.height, marks=None
+        listed,
+        records=records,
+        fingerprint=hashlib.sha256(made_from.encode()).hexdigest(),
+        events=pl.concat([actions, uses]),
+        recorded=actions.height,
+        uses_logged=listed.uses_logged or newest.uses_logged,
+        exam=read_exam(File(f"{row.name}'s exam", exam.encode())) if exam else None,
+        marks=None,
+        as_listed=listed,
     )
 
 

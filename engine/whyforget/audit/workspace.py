@@ -1,7 +1,6 @@
 """The workspace: stores as dated snapshots, their policies and exams, and the ledger."""
 
 import tomllib
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -18,6 +17,7 @@ from whyforget.audit import (
     actions,
     decisions,
     documents,
+    enforcement,
     importing,
     ledger,
     pruning,
@@ -31,13 +31,13 @@ from whyforget.audit.decisions import Applied, Replay
 from whyforget.audit.erasure import Erasure
 from whyforget.audit.ledger import Entry, Verification
 from whyforget.audit.log import Log
-from whyforget.audit.sign_off import SignOff, judge
 from whyforget.audit.snapshots import Snapshot
 from whyforget.audit.tables import LEDGER, LISTINGS, StoreRow
 from whyforget.audit.tombstones import Eraser
 from whyforget.formats.dating import given
 from whyforget.formats.exams import exam_toml
 from whyforget.formats.text.file import File
+from whyforget.model.enforcement import Enforcement, Setup
 from whyforget.model.erasure import Effects
 from whyforget.model.errors import AlreadyErasedError, InputError, NotPurgedError
 from whyforget.model.events import Event
@@ -45,6 +45,7 @@ from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy
 from whyforget.model.pruning import Pruning
 from whyforget.model.settings import policy_toml
+from whyforget.model.sign_off import SignOff
 from whyforget.model.store import Store
 from whyforget.policy.files import read_policy
 from whyforget.recall.vectors import drop_vectors
@@ -302,7 +303,9 @@ class Workspace:
         """Record a use, confirm, pin, unpin, retype (to `value`) or supersede (by the id `value`)."""
         with self.writing(name) as (connection, store):
             entry = actions.entry(connection, store, kind, id, scope, value, at, reason)
-            return ledger.append(connection, store, actor, [entry])
+            seq = ledger.append(connection, store, actor, [entry])
+            actions.check_no_circle(connection, store, [entry])
+        return seq
 
     def record_all(self, name: str, events: Sequence[Event], *, actor: str, reason: str = "") -> range:
         """All or none. Gives the entries' numbers."""
@@ -312,49 +315,43 @@ class Workspace:
                 for each in events
             ]
             first = ledger.append(connection, store, actor, entries)
+            actions.check_no_circle(connection, store, entries)
         return range(first, first + len(entries))
 
-    def sign_off(self, name: str, policy: Policy, *, actor: str, reason: str = "") -> int:
-        """Record that someone answers for this policy's cap. It warns if the cap fails with no `reason`."""
-        seq, terms = self.sign(name, policy, actor=actor, reason=reason)
-        if terms.needs_reason and not reason.strip():
-            warnings.warn(f"{terms.sentence} Entry {seq} records that, with no reason.", stacklevel=2)
-        return seq
-
-    def sign_off_terms(
-        self, name: str, policy: Policy, *, exam: Exam | None = None, **standard: Any
-    ) -> SignOff:
-        """What `sign` would record."""
-        with self.reading(name) as (connection, store):
-            return judge(connection, store, policy, exam, **standard)
-
-    def sign(
-        self,
-        name: str,
-        policy: Policy,
-        *,
-        actor: str,
-        reason: str = "",
-        exam: Exam | None = None,
-        shown: SignOff | None = None,
-        **standard: Any,
-    ) -> tuple[int, SignOff]:
-        """Sign off, saving `exam` if given. Gives the entry's number and its terms, which must be as `shown`.
-
-        `standard` is any of `as_of`, `infer` and `target`.
-        """
+    def record_sign_off(
+        self, name: str, terms: SignOff, exam: Exam | None, *, actor: str, reason: str
+    ) -> int:
+        """Also saves the policy, and the `exam` that it was judged by."""
         with self.writing(name) as (connection, store):
+            facts = decisions.policy_facts(connection, store, terms.policy) | terms.facts()
             if exam is not None:
-                exam_facts(connection, store, exam)
-            terms = judge(connection, store, policy, **standard)
-            if shown not in (None, terms):
-                problem = "the store or its exam has changed since, so nothing was recorded"
-                raise InputError(name, problem, "Open it again, and look at the new figures")
-            facts = decisions.policy_facts(connection, store, policy) | terms.facts()
-            if body := documents.text(connection, store, "exam"):
-                facts["exam_version"] = documents.save(connection, store, "exam", body)
-            entry = Entry("sign-off", None, facts, {"reason": reason})
-            return ledger.append(connection, store, actor, [entry]), terms
+                facts |= exam_facts(connection, store, exam)
+            return ledger.append(
+                connection, store, actor, [Entry("sign-off", None, facts, {"reason": reason})]
+            )
+
+    def sign_off_of(self, name: str, policy: Policy) -> int | None:
+        """The last sign-off that stands, if it is of this very policy."""
+        with self.reading(name) as (connection, store):
+            return enforcement.sign_off_of(connection, store, policy)
+
+    def enforcement(self, name: str) -> Enforcement:
+        with self.reading(name) as (connection, store):
+            return enforcement.enforcement_of(connection, store)
+
+    def names_of(self, place: str) -> dict[str, bool]:
+        """The names that a live store is saved under, the likeliest first, and whether each has synced it."""
+        with self.database.reading() as connection:
+            return {} if connection is None else enforcement.names_of(connection, place)
+
+    def remember(self, name: str, setup: Setup, place: str | None, *, actor: str) -> None:
+        with self.writing(name) as (connection, store):
+            enforcement.remember(connection, store, setup, place, actor)
+
+    def with_record(self, name: str, listed: Store) -> Store:
+        """A live store with the ledger's actions, remembered uses and exam, and without what was erased."""
+        with self.reading(name) as (connection, store):
+            return snapshots.with_record(connection, store, listed)
 
     def withdraw(self, name: str, snapshot: int, *, actor: str, reason: str) -> int:
         """Set aside a snapshot that was saved by mistake, with its exam and its passes. It stays stored."""

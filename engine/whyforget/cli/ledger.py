@@ -8,7 +8,7 @@ import polars as pl
 import typer
 
 from whyforget.cli.options import AsJson, OnlyScope, WorkspaceOption, with_shared
-from whyforget.cli.output import MOST_ROWS, print_json, print_json_pages, print_table, say
+from whyforget.cli.output import MOST_ROWS, print_json, print_json_pages, print_table, say, say_notices
 from whyforget.cli.workspace_options import MemoryId, Name, Scope, Writing, moment
 from whyforget.model.events import EventKind
 from whyforget.present.ledger import DETAIL, KIND
@@ -112,11 +112,14 @@ def withdraw(
 @with_shared
 def undo(name: Name, seq: Seq, shared: Writing) -> None:
     """Undo an entry by adding a later one."""
-    added = shared.open().undo(name, seq, actor=shared.who, reason=shared.reason)
+    opened = shared.open()
+    notices = opened.enforcement(name).if_undone(seq)
+    added = opened.undo(name, seq, actor=shared.who, reason=shared.reason)
     if shared.as_json:
-        print_json({"seq": added, "kind": "undo", "undoes": seq})
+        print_json({"seq": added, "kind": "undo", "undoes": seq, "problems": notices})
     else:
         say(f"Entry {added}: undid entry {seq}.")
+        say_notices(notices)
 
 
 @app.command(epilog="Example: whyforget log support --id m12")

@@ -112,9 +112,11 @@ class HowToRead:
         if "" in values["dated"]:
             raise InputError("--dated", "this is not FILE=DATE", "Write it as april.json=2026-04-30")
         try:
-            return ReadOptions(
-                map={field.strip(): column for field, _, column in pairs}, infer=not self.no_infer, **values
-            )
+            # Only what was given, since a live store's name remembers the rest.
+            values["infer"] = not self.no_infer
+            usual = ReadOptions()
+            given = {name: value for name, value in values.items() if value != getattr(usual, name)}
+            return ReadOptions(**given, map={field.strip(): column for field, _, column in pairs})
         except pydantic.ValidationError as error:
             option = "--" + str(error.errors()[0]["loc"][0]).replace("_", "-")
             raise InputError(option, describe_invalid(error), "Correct the value") from None
@@ -210,9 +212,11 @@ class Shared(HowToRead):
                 log=self.log_file,
                 scope=self.scope,
                 options=self.read_options,
+                workspace=self.workspace,
                 progress=progress,
             )
-        return opened.replace(as_of=self.as_of, uses_only=bool(self.usage), **standard)
+        uses_only = bool(self.usage) if self.log_file else opened.uses_only
+        return opened.replace(as_of=self.as_of, uses_only=uses_only, **standard)
 
     def files_read(self, *others: str | None) -> list[str]:
         """What a command must never write over."""

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from whyforget.api.launch import LOOPBACK, VARIABLE, Launch, require_sign_in
-from whyforget.api.loading import load_exam
+from whyforget.api.loading import load_exam, options_of
 from whyforget.api.parts import is_quickly_read
 from whyforget.api.team import load_team
 from whyforget.cli.options import ExamFile, Shared, with_shared
@@ -78,8 +78,9 @@ def _serve(
     launch = Launch(
         store=store,
         more=shared.more or [],
-        options=shared.read_options,
+        options=options_of(source, shared.read_options),
         usage=shared.log_file,
+        uses_only=bool(shared.usage),
         exam=exam,
         policy=policy if is_given else None,
         policy_elsewhere=elsewhere if is_given else Policy(),

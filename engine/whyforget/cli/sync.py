@@ -4,17 +4,24 @@ from typing import Annotated
 
 import typer
 
-from whyforget.api import syncing
+from whyforget.api import passes
+from whyforget.cli.flags import as_flags
 from whyforget.cli.options import AsJson, ExamFile, HowToRead, Shared, with_shared
 from whyforget.cli.output import print_json, print_table, progress_bar, say, say_notices
 from whyforget.cli.workspace_options import Actor, Reason, acting
+from whyforget.model.errors import InputError
 from whyforget.model.passes import Pass
 from whyforget.model.text import count
 from whyforget.sources.saved import open_workspace
 
 app = typer.Typer()
 
-LiveStore = Annotated[str, typer.Argument(metavar="STORE", help="A live LangGraph, mem0 or Chroma store.")]
+LiveStore = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="[STORE]", help="A live LangGraph, mem0 or Chroma store; else the remembered one."
+    ),
+]
 SavedAs = Annotated[str, typer.Option("--name", metavar="NAME", help="Its name in the workspace.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Write. Without it, only show what would change.")]
 
@@ -23,11 +30,17 @@ Yes = Annotated[bool, typer.Option("--yes", help="Write. Without it, only show w
 @with_shared
 def sync(
     shared: Shared,
-    store: LiveStore,
     name: SavedAs,
+    store: LiveStore = None,
     exam: ExamFile = None,
     yes: Yes = False,
     force: Annotated[bool, typer.Option("--force", help="Go on although a guard objects.")] = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="End the pause that a whole restore began.")
+    ] = False,
+    afresh: Annotated[
+        bool, typer.Option("--afresh", help="Forget the remembered log and reading options.")
+    ] = False,
     actor: Actor = None,
     reason: Reason = "",
     as_json: AsJson = False,
@@ -37,16 +50,20 @@ def sync(
     saved = workspace.saved_policy(name) if name in workspace.names() else None
     is_given = shared.changes_policy or shared.cap is not None
     with progress_bar() as progress:
-        done = syncing.sync(
-            shared.source(store),
+        done = passes.sync(
+            _store(shared, store),
+            options=shared.read_options,
             name=name,
             policy=shared.policy_for(saved) if is_given else None,
             log=shared.log_file,
+            uses_only=bool(shared.usage),
             exam=exam,
             as_of=shared.as_of,
             scope=shared.scope,
             yes=yes,
             force=force,
+            resume=resume,
+            afresh=afresh,
             workspace=workspace,
             actor=acting(actor),
             reason=reason,
@@ -59,8 +76,8 @@ def sync(
 @with_shared
 def restore(
     shared: HowToRead,
-    store: LiveStore,
     name: SavedAs,
+    store: LiveStore = None,
     id: Annotated[str | None, typer.Option("--id", metavar="ID", help="Only this memory.")] = None,
     scope: Annotated[str | None, typer.Option("--scope", metavar="NAME", help="Only this user's.")] = None,
     pin: Annotated[bool, typer.Option("--pin", help="Pin that memory too, so that it stays.")] = False,
@@ -71,8 +88,9 @@ def restore(
 ) -> None:
     """Take it back: make hidden memories visible again."""
     with progress_bar() as progress:
-        done = syncing.restore(
-            shared.source(store),
+        done = passes.restore(
+            _store(shared, store),
+            options=shared.read_options,
             name=name,
             id=id,
             scope=scope,
@@ -86,27 +104,52 @@ def restore(
     _report(done, as_json)
 
 
+def _store(shared: HowToRead, store: str | None) -> str | None:
+    if shared.more:
+        raise InputError("--with", "a live store is marked on its own", "Leave the option out")
+    return store
+
+
 def _report(done: Pass, as_json: bool) -> None:
     if as_json:
-        names = ("hidden", "restored", "written", "left_alone", "unmarked", "guards", "snapshot", "sentence")
-        print_json({name: getattr(done, name) for name in names} | {"problems": done.notices})
+        names = (
+            "hidden",
+            "restored",
+            "held",
+            "written",
+            "paused",
+            "left_alone",
+            "unmarked",
+            "unread",
+            "guards",
+        )
+        figures = {name: getattr(done, name) for name in (*names, "snapshot", "sentence")}
+        print_json(figures | {"problems": done.notices})
     else:
-        say(done.sentence, "bold")
-        for guard in done.guards:
-            say(f"{'Forced past a guard' if done.forced else 'Guard'}: {guard.message}", "red")
-        if done.setting:
-            say(done.setting, "dim")
-        print_table(done.changes)
-        if left := len(done.left_alone):
-            say(
-                f"Left alone: {count(left, 'memory')} that the agent changed meanwhile. Run it again.",
-                "yellow",
-            )
-        if done.unmarked:
-            say(f"Something else had removed the mark from {count(len(done.unmarked), 'memory')}.", "yellow")
-        say_notices(done.notices)
-        if not done.written:
-            mend = "Add --force if this is meant." if done.stopped else "Add --yes to write it."
-            say(f"Nothing was written. {mend}")
-    if done.stopped:
+        _say(done)
+    if done.stopped or not done.recorded:
         raise typer.Exit(1)
+
+
+def _say(done: Pass) -> None:
+    say(done.sentence, "bold")
+    for guard in done.guards:
+        say(f"{'Forced past a guard' if done.forced else 'Guard'}: {as_flags(guard.message)}", "red")
+    if done.setting:
+        say(done.setting, "dim")
+    print_table(done.changes)
+    if done.holds.height:
+        say("Held visible:", "bold")
+        print_table(done.holds.select(user="scope", id="id", content="content", reason="reason"))
+    if left := len(done.left_alone):
+        say(f"Left alone: {count(left, 'memory')} that the agent changed meanwhile. Run it again.", "yellow")
+    if done.unmarked:
+        say(f"Something else had removed the mark from {count(len(done.unmarked), 'memory')}.", "yellow")
+    say_notices(done.notices)
+    if done.paused:
+        say("Add --resume to put the cap into effect again.")
+    elif not done.written:
+        say(
+            "No mark was written. "
+            + ("Add --force if this is meant." if done.stopped else "Add --yes to write.")
+        )

@@ -26,7 +26,6 @@ from whyforget.cli.options import (
     Shared,
     UnitName,
     WorkspaceOption,
-    say_what_is_reset,
     with_shared,
 )
 from whyforget.cli.output import dated, print_json, print_table, progress_bar, say, say_notices, warn
@@ -36,7 +35,8 @@ from whyforget.model.export_date import HOW
 from whyforget.model.policy import Policy
 from whyforget.model.text import cap_label, count, join_and
 from whyforget.model.times import day
-from whyforget.sources.saved import open_workspace
+from whyforget.policy.files import with_saved_cap
+from whyforget.sources.saved import Saved, open_workspace
 from whyforget.sources.source import Source
 
 app = typer.Typer()
@@ -50,7 +50,7 @@ class Deciding(Writing):
     fade: Fade = False
     no_fade: NoFade = False
 
-    def policy_for(self, name: str, cap: int | None, *, cap_resets: bool) -> Policy:
+    def policy_for(self, name: str, cap: int | None) -> Policy:
         asked = Shared(
             policy=self.policy,
             cap=cap,
@@ -60,11 +60,7 @@ class Deciding(Writing):
             no_fade=self.no_fade,
         )
         saved = self.open().saved_policy(name)
-        if not saved or not cap_resets or cap is None or asked.changes_policy:
-            return asked.policy_for(saved)
-        policy = asked.policy_for(None)
-        say_what_is_reset(saved, policy, ["cap"])
-        return policy
+        return with_saved_cap(asked.policy_for(saved), saved)
 
 
 @app.command("import", epilog="Example: whyforget import export.json history.db --name support")
@@ -95,9 +91,9 @@ def import_files(
         with progress_bar() as progress:
             return Study.open(
                 source, exam=exam, log=given.log_file, options=given.read_options, progress=progress
-            )
+            ).replace(uses_only=bool(shared.usage))
 
-    study, names = read(given.source(*files)), [*files, *(given.more or [])]
+    study, names = read(shared.source(*files)), [*files, *(given.more or [])]
     exports = study.exports() if len(names) > 1 else []
     if may_ask and any(export.doubt for export in exports):
         names_in_order, options = arranged(names, given.read_options, _order_agreed(exports, names))
@@ -191,7 +187,7 @@ def apply(
 
     With no policy option, the policy last applied or signed off is used.
     """
-    policy = shared.policy_for(name, cap, cap_resets=True)
+    policy = shared.policy_for(name, cap)
     done = shared.open().apply(
         name, policy, actor=shared.who, as_of=as_of, scope=scope, infer=not no_infer, reason=shared.reason
     )
@@ -210,13 +206,15 @@ def sign_off(
     name: Name,
     cap: Annotated[int, typer.Option("--cap", metavar="N", help="The cap that was agreed.")],
     shared: Deciding,
+    log: Annotated[str | None, typer.Option("--log", metavar="FILE", help="Else the remembered log.")] = None,
 ) -> None:
-    """Record that a cap was agreed, and whether it passes the exam.
+    """Record that a cap was agreed, and whether it passes the gate. One that fails needs --reason.
 
     With no other policy option, it is a cap for the policy last applied or signed off.
     """
-    policy = shared.policy_for(name, cap, cap_resets=False)
-    seq, terms = shared.open().sign(name, policy, actor=shared.who, reason=shared.reason)
+    policy = shared.policy_for(name, cap)
+    study = Study.open(Saved(shared.open(), name), policy=policy, log=log)
+    terms, seq = study.sign_off_terms(), study.sign_off(actor=shared.who, reason=shared.reason)
     if shared.as_json:
         print_json(
             {"seq": seq, "policy": policy.name, "cap": policy.cap, "unit": policy.unit, **terms.facts()}
@@ -225,7 +223,6 @@ def sign_off(
         say(f"Entry {seq}: signed off {cap_label(policy.cap, policy.unit)} under policy {policy.name}.")
         say(" · ".join(f"{label}: {fact}" for label, fact in terms.described().items()), "dim")
     if terms.needs_reason:
-        unexplained = "" if shared.reason.strip() else " The ledger records that, with no reason."
-        warn(f"Warning: {terms.sentence}{unexplained} {terms.detail}", "yellow")
+        warn(f"Warning: {terms.sentence} {terms.detail}", "yellow")
     elif not shared.as_json:
         say(terms.sentence)

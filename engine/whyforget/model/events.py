@@ -1,13 +1,13 @@
 """Dated things that happen to a memory. Usage logs, the ledger and what-ifs all speak this language."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
 import polars as pl
 
-from whyforget.model.record import TIME
+from whyforget.model.record import TIME, Identity
 
 EventKind = Literal["use", "confirm", "pin", "unpin", "retype", "supersede"]
 ESTIMATED = "estimated"
@@ -43,6 +43,15 @@ class Event:
             "retype": f"the type {self.value}",
         }
         return nouns.get(self.kind, self.kind)
+
+
+def supersedes_itself(successors: Mapping[Identity, str | None], memory: Identity) -> bool:
+    """Whether its successors lead back to it, so that none of them would be left."""
+    seen, at = set(), memory
+    while at not in seen and (id := successors.get(at)) is not None:
+        seen.add(at)
+        at = (memory[0], id)
+    return bool(seen) and at == memory
 
 
 def event_frame(events: Iterable[Event] = ()) -> pl.DataFrame:

@@ -9,8 +9,8 @@ import polars as pl
 
 MARK_KEY = "whyforget"
 HIDDEN = "hidden"
-MARKS = ("hidden", "restored", "unmarked")
-"""What became of a memory's mark in the live store. `unmarked`: something else removed it."""
+MARKS = ("hidden", "restored", "unmarked", "held")
+"""What became of a memory's mark. `unmarked`: something else removed it. `held`: a pass did not set it."""
 
 
 @dataclass(frozen=True, eq=False)

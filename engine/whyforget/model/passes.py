@@ -1,6 +1,6 @@
 """What a sync or a restore changed in a live store, or would change."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -9,6 +9,13 @@ from whyforget.model.notebook import Shown
 from whyforget.model.text import count, join_and
 
 CHANGE = pl.Schema(dict.fromkeys(("change", "scope", "id", "content", "status"), pl.String()))
+HELD = pl.Schema(dict.fromkeys(("scope", "id", "content", "reason"), pl.String()))
+HOLD_REASONS = {
+    "safety": "it is a safety fact",
+    "critical": "a critical question needs it",
+    "correction": "it corrects an older memory that is still visible",
+    "last": "it is the last visible memory of its namespace",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -17,7 +24,15 @@ class Pass(Shown):
 
     changes: pl.DataFrame
     """A row for each memory whose `change` is `hidden`, `restored` or `left alone`."""
+    holds: pl.DataFrame = field(default_factory=HELD.to_frame)
+    """What the plan forgets and the pass keeps visible, each with its `reason`."""
+    unread: int = 0
+    """How many more marks a restore clears, of records that cannot be read."""
     written: bool = False
+    paused: bool = False
+    """A whole restore has paused the passes, so this one did nothing."""
+    recorded: bool = True
+    """False if a restore cleared its marks while the workspace could not be written."""
     guards: tuple[Notice, ...] = ()
     """Reasons to stop. They stop the pass unless it is `forced`."""
     forced: bool = False
@@ -47,25 +62,30 @@ class Pass(Shown):
         return self._with("left alone")
 
     @property
+    def held(self) -> list[dict[str, str]]:
+        """Each with its `scope`, `id` and `reason`."""
+        return self.holds.drop("content").to_dicts()
+
+    @property
     def stopped(self) -> bool:
         return bool(self.guards) and not self.forced
 
     @property
     def sentence(self) -> str:
-        sizes = dict(self.changes["change"].value_counts().iter_rows())
-        verbs = (
-            {"hidden": "hid", "restored": "restored"}
-            if self.written
-            else {"hidden": "hide", "restored": "restore"}
-        )
+        if self.paused:
+            return "Paused: the cap was taken back, so this pass changes nothing."
+        sizes = {"hide": len(self.hidden), "restore": len(self.restored) + self.unread}
+        past = {"hide": "hid", "restore": "restored"}
         does = join_and(
-            [f"{verb} {count(sizes[key], 'memory')}" for key, verb in verbs.items() if key in sizes]
+            [f"{past[verb] if self.written else verb} {count(n, 'memory')}" for verb, n in sizes.items() if n]
         )
         if self.stopped:
             return f"Stopped by {count(len(self.guards), 'guard')}." + f" The pass would {does}." * bool(does)
+        held = f" {count(self.holds.height, 'memory is', 'memories are')} held visible beyond the cap."
+        held *= bool(self.holds.height)
         if not does:
-            return "No mark was changed." if self.written else "No mark would change."
-        return f"{does[0].upper()}{does[1:]}." if self.written else f"This would {does}."
+            return ("No mark was changed." if self.written else "No mark would change.") + held
+        return (f"{does[0].upper()}{does[1:]}." if self.written else f"This would {does}.") + held
 
     def _headline(self) -> str:
         return self.sentence

@@ -211,6 +211,11 @@ class Policy(Section):
         return self.model_copy(update={"tiers": self.tiers.model_copy(update={"long_term": floor})})
 
     @property
+    def names_a_cap(self) -> bool:
+        """False where the cap is only the default, which nobody chose."""
+        return "cap" in self.model_fields_set
+
+    @property
     def fingerprint(self) -> str:
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
 

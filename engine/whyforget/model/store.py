@@ -77,6 +77,8 @@ class Store(Shown):
     asked: Exam | None = None
     """The questions of a log that has no times."""
     default_as_of: AsOf = "latest"
+    not_before: datetime | None = None
+    """The date of its last pass, which stands in for an earlier `latest`: a deletion turns no clock back."""
     exam: Exam | None = None
     """The exam that came with the store, if any."""
     policy: Policy | None = None
@@ -88,6 +90,8 @@ class Store(Shown):
     """When it was read or imported, which is what makes a date a future one. With None, no date is."""
     marks: Marks | None = None
     """Only where it was read from a live store."""
+    as_listed: "Store | None" = None
+    """A live store as it listed itself, with its `marks`, where the ledger's part has been added since."""
     whole: Whole | None = None
     """Only where `records` are some of the store's. Its `scopes` and dates are still those of them all."""
     part: Part | None = field(default=None, init=False)
@@ -102,6 +106,16 @@ class Store(Shown):
         if self.part is None or (scope == self.part.scope and unplaced_ids(exam) <= self.part.asked):
             return self
         return self.part.read(scope and self.one_scope(scope), exam)
+
+    def observed(self) -> pl.DataFrame:
+        """What a live store lists: each memory's place as `listed`, and whether it `was_hidden`."""
+        listed = self if self.as_listed is None else self.as_listed
+        was_hidden = listed.marks.hidden if listed.marks else pl.lit(False)
+        return listed.records.select("scope", "id", "content", was_hidden=was_hidden).with_row_index("listed")
+
+    @property
+    def live_marks(self) -> Marks | None:
+        return self.marks if self.as_listed is None else self.as_listed.marks
 
     def __len__(self) -> int:
         return self.records.height
@@ -187,7 +201,7 @@ class Store(Shown):
         memories = memories.with_row_index("row")
         if scope is not None and self.scopes[self.one_scope(scope)] != len(self):
             memories = memories.filter(scope=scope).rechunk()
-        when = self.default_as_of if as_of is None else parse_as_of(as_of)
+        when = self.date_meant(as_of)
         events = self.events
         if isinstance(when, str) and not events.is_empty():
             # The ledger's actions do not move `latest`, yet they belong to the latest state.
@@ -202,6 +216,12 @@ class Store(Shown):
             reached = pl.when(created <= pl.col("as_of")).then(created)
             memories = memories.with_columns(reached.otherwise(self._unless_ahead(created)))
         return derive_state(memories, events, uses_logged=self.uses_logged)
+
+    def date_meant(self, as_of: str | date | None) -> AsOf:
+        when = self.default_as_of if as_of is None else parse_as_of(as_of)
+        if isinstance(when, str) and self.not_before and self.not_before > (self.latest or self.not_before):
+            return self.not_before
+        return when
 
     def _unless_ahead(self, time: pl.Expr) -> pl.Expr:
         return pl.when(time <= self.horizon).then(time) if self.horizon else time

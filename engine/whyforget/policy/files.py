@@ -54,7 +54,16 @@ def changed(policy: Policy, changes: Mapping[str, Any], place: str = "`changes`"
             settings[section] = settings[section] | dict(within)
         else:
             settings[key] = value
+    if not (policy.names_a_cap or "cap" in changes) and policy.cap == Policy().cap:
+        del settings["cap"]
     return _validated(settings, place)
+
+
+def with_saved_cap(policy: Policy, saved: Policy | None) -> Policy:
+    """A policy that names no cap takes the saved one, and not the default, which could hide far more."""
+    if policy.names_a_cap or saved is None or saved.unit != policy.unit:
+        return policy
+    return changed(policy, {"cap": saved.cap})
 
 
 def _validated(settings: Any, place: str, text: str = "", *, installed: bool = True) -> Policy:

@@ -6,8 +6,10 @@ from functools import cached_property
 import polars as pl
 
 from whyforget.model.errors import InputError, Notice
+from whyforget.model.events import supersedes_itself
 from whyforget.model.notebook import Shown
 from whyforget.model.policy import LARGEST_CAP
+from whyforget.model.record import IDENTITY
 from whyforget.model.tallies import Counted, tallied
 from whyforget.model.text import Unit, cap_label, size_in
 from whyforget.policy.keeping import kept_at
@@ -41,6 +43,21 @@ class Plan(Shown):
             status=pl.coalesce("retired", status, pl.lit("evicted")),
             tier=pl.when(pl.col("retired").is_null()).then(tier.otherwise(pl.lit("working"))),
         )
+
+    @cached_property
+    def superseded_here(self) -> pl.Series:
+        """The rows that the ledger, and not their source, supersedes."""
+        store = self.ranking.store
+        recorded = store.events.head(store.recorded).filter(kind="supersede")
+        if recorded.is_empty():
+            return self.ranking.memories["row"].clear()
+        gone = self.memories.filter(status="superseded")
+        ours = gone.join(recorded, IDENTITY, "semi").select("row", *IDENTITY)
+        successors = {
+            (scope, id): by for scope, id, by in gone.select(*IDENTITY, "superseded_by").iter_rows()
+        }
+        rows = [row for row, scope, id in ours.iter_rows() if not supersedes_itself(successors, (scope, id))]
+        return pl.Series(rows, dtype=gone["row"].dtype)
 
     @cached_property
     def counts(self) -> dict[str, int]:
@@ -85,6 +102,11 @@ class Plan(Shown):
                 )
             )
         return tuple(notices)
+
+
+def to_demote(plan: Plan) -> pl.Expr:
+    """What the agent should no longer find: the downloaded plan lists these, and a pass hides them."""
+    return pl.col("status").is_in(["evicted", "faded"]) | pl.col("row").is_in(plan.superseded_here.implode())
 
 
 def cut(ranking: Ranking, cap: int | None = None) -> Plan:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-_VERDICTS = {"passes": "passes the exam", "fails": "fails the exam", "not graded": "exam not graded"}
+_VERDICTS = {"passes": "passes the gate", "fails": "fails the gate", "not graded": "exam not graded"}
 _KIND = pl.col("kind")
 
 KIND = (
@@ -18,12 +18,15 @@ KIND = (
 
 _CAP = pl.format("cap {} {}", "cap", "unit").fill_null("no cap")
 _POLICY = pl.format("{}, policy {}", _CAP, "policy")
-_VERDICT = pl.col("verdict").replace(_VERDICTS).fill_null("no verdict recorded")
+_SERVED = pl.format(", serving {}% of {} searches", (100 * pl.col("served")).floor().cast(int), "searches")
+_VERDICT = pl.col("verdict").replace(_VERDICTS).fill_null("no verdict recorded") + _SERVED.fill_null("")
 DETAIL = (
     pl.when(_KIND == "sign-off")
     .then(pl.format("{}, {}", _POLICY, _VERDICT))
     .when(_KIND.is_in(["import", "withdraw", "sync"]))
     .then(pl.format("snapshot {}", "snapshot"))
+    .when(_KIND == "stopped")
+    .then(pl.lit("a guard stopped the pass"))
     .when(_KIND == "prune")
     .then(pl.lit("snapshots removed, whose passes no longer replay"))
     .when("found")

@@ -10,6 +10,7 @@ import polars as pl
 
 from whyforget.analysis.exports import Export, snapshot_export
 from whyforget.audit.inquiry.case import Case
+from whyforget.model.enforcement import Enforcement, Setup
 from whyforget.model.errors import InputError
 from whyforget.model.export_date import ExportDate
 from whyforget.model.policy import Policy
@@ -59,8 +60,10 @@ class Saved(Source):
         listed = self.workspace.snapshots(self.name)
         return [UnloadedExport(self, each) for each in listed if self.snapshot in (None, each.number)]
 
-    def case(self, ledger: Callable[..., pl.DataFrame] | None, prepare: Callable[[Store], Store]) -> Case:
-        """Of all its snapshots."""
+    def case(
+        self, ledger: Callable[..., pl.DataFrame] | None, prepare: Callable[[Store], Store], *now: Export
+    ) -> Case:
+        """Of all its snapshots, and of its live store as it is `now`."""
         from whyforget.audit import snapshots
         from whyforget.audit.inquiry.saved_case import SavedCase
 
@@ -69,11 +72,17 @@ class Saved(Source):
             described = {each.number: each for each in snapshots.described(connection, row)}
         exports = [UnloadedExport(self, described[each.number]) for each in standing]
         return SavedCase(
-            exports, ledger, prepare, workspace=self.workspace, name=self.name, standing=standing
+            [*exports, *now], ledger, prepare, workspace=self.workspace, name=self.name, standing=standing
         )
 
     def policy(self) -> Policy | None:
         return self.workspace.saved_policy(self.name)
+
+    def remembered_log(self) -> Setup:
+        return self.enforcement().setup if self.snapshot is None else Setup()
+
+    def enforcement(self) -> Enforcement:
+        return self.workspace.enforcement(self.name)
 
 
 class UnloadedExport(Export):

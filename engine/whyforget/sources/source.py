@@ -10,6 +10,7 @@ import polars as pl
 
 from whyforget.analysis.exports import Export, exports_from
 from whyforget.formats.combine import as_one
+from whyforget.model.enforcement import Setup
 from whyforget.model.errors import Notice
 from whyforget.model.policy import Policy
 from whyforget.model.progress import Progress
@@ -37,6 +38,18 @@ class Source(ABC):
     def version(self) -> Hashable:
         """Equal for two sources only if one reading serves both."""
         return self.names()
+
+    def key(self) -> Hashable:
+        """As `version`, but it also changes with whatever the workspace adds."""
+        return self.version()
+
+    def with_record(self, store: Store) -> Store:
+        """What was read, with what the workspace adds to it."""
+        return store
+
+    def remembered_log(self) -> Setup:
+        """The log that goes with the store when none is named."""
+        return Setup()
 
     def extent(self) -> Extent:
         return Extent()

@@ -43,7 +43,7 @@ def ask_section(view: View, study: Study) -> None:
         with top:
             show_answer(answer, chosen=asked.meant is not None)
         _candidates(answer, asked)
-        show_details(view, answer)
+        show_details(view, study, answer)
     else:
         with top:
             _worst_loss(study, user)

@@ -1,16 +1,19 @@
 """An answer on the page: the verdict, the evidence, and only then the simulation."""
 
+from typing import Any
+
 import streamlit as st
 
 from whyforget.api.asking import Answer, Why
-from whyforget.api.syncing import restore
+from whyforget.api.passes import restore
+from whyforget.api.study import Study
 from whyforget.model.errors import Notice
 from whyforget.model.text import quote
 from whyforget.present.charts.timeline import memory_timeline
-from whyforget_dashboard.state import live
+from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import writes
 from whyforget_dashboard.state.study import drop_caches
-from whyforget_dashboard.state.view import View
+from whyforget_dashboard.state.view import View, workspace
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import download
 from whyforget_dashboard.widgets.mask import redactor
@@ -34,23 +37,30 @@ def show_answer(answer: Answer, *, chosen: bool) -> None:
     show.notices(Notice("caution", caution) for caution in said.cautions)
 
 
-def _restore_and_pin(view: View, why: Why) -> None:
+def _restore_and_pin(study: Study, name: str, why: Why) -> None:
     def write(actor: str) -> str:
-        done = restore(**live.target(view), id=why.id, scope=why.scope, pin=True, yes=True, actor=actor)
+        which: dict[str, Any] = {"name": name, "id": why.id, "scope": why.scope}
+        done = restore(study.source, **which, workspace=workspace(), pin=True, yes=True, actor=actor)
         drop_caches()
         if done.left_alone:
             return "It is pinned. The agent changed it meanwhile, so the next sync will restore it."
-        return "It is restored in the live store, and pinned so that it stays."
+        undone = [notice.message for notice in done.notices]
+        return " ".join(["It is restored in the live store, and pinned so that it stays.", *undone])
 
     st.button("Restore and pin it", type="primary", **writes("restore", write))
 
 
-def show_details(view: View, answer: Answer) -> None:
+def show_details(view: View, study: Study, answer: Answer) -> None:
+    why, state = answer.why, study.enforcement
+    if why and why.enforced and state and not study.can_mark and not view.mask:
+        show.text("To bring it back for good:")
+        which = ["--scope", why.scope] * bool(why.scope) + ["--id", why.id, "--pin"]
+        st.code(state.command("restore", *which), language=None, wrap_lines=True)
     events = answer.events()
     with st.container(horizontal=True, vertical_alignment="center"):
-        restorable = answer.why is not None and answer.why.enforced and live.may_mark(view)
-        if answer.why and restorable:
-            _restore_and_pin(view, answer.why)
+        restorable = why is not None and why.enforced and study.can_mark and identity.may_change()
+        if why and state and restorable:
+            _restore_and_pin(study, state.name, why)
         place = st.container(width="content")
         has_reasons = not events.equals(answer.events(reasons=False))
         reasons = has_reasons and st.checkbox("With the ledger's reasons, which may quote other people")

@@ -112,7 +112,7 @@ def _entries(log: Callable[..., pl.DataFrame], size: int, texts: pl.DataFrame) -
             lines = (f"Entry {seq}, {kind}: {reason}" for seq, kind, reason in reasons.iter_rows())
             st.html("".join(map(show.paragraph, lines)))
     more = " The newest come first; whyforget log lists all." * (size > newest.height)
-    show.text(f"Decisions are whyforget's own, and not known to be enforced by the source.{more}", "note")
+    show.text(f"A decision is enforced only where an entry of the kind hidden follows it.{more}", "note")
 
 
 def _apply_form(view: View, study: Study, name: str) -> None:
@@ -121,6 +121,7 @@ def _apply_form(view: View, study: Study, name: str) -> None:
     def apply(actor: str) -> str:
         reason = st.session_state["apply-reason"].strip()
         as_of = "now" if st.session_state["apply-now"] else study.as_of
+        study.catch_up(actor=actor)
         applied = workspace().apply(
             name, policy, actor=actor, as_of=as_of, scope=scope, infer=view.infer, reason=reason
         )

@@ -33,8 +33,9 @@ def undo_form(undoable: pl.DataFrame, name: str) -> None:
 
     def undo(actor: str) -> str:
         seq = st.session_state["undo-entry"]
+        cautions = [notice.message for notice in workspace().enforcement(name).if_undone(seq)]
         later = workspace().undo(name, seq, actor=actor, reason=reason_given("undo-reason"))
-        return f"Entry {later} undoes entry {seq}. Both stay in the ledger."
+        return " ".join([f"Entry {later} undoes entry {seq}. Both stay in the ledger.", *cautions])
 
     with st.form("undo", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.selectbox("Entry", list(labels), format_func=labels.__getitem__, key="undo-entry")

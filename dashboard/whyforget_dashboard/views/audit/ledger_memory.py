@@ -67,6 +67,7 @@ def record_form(study: Study, name: str) -> None:
 
     def record(actor: str) -> str:
         reason = reason_given("record-reason")
+        study.catch_up(actor=actor)
         seq = workspace().record(name, kind, id, actor=actor, scope=scope, reason=reason, value=value)
         return (
             f"Recorded as entry {seq}. It counts on the store's date. Apply the policy to record its effect."

@@ -88,7 +88,7 @@ def _answer(study: Study) -> None:
         )
         return
     decision = study.cap_by_exam()
-    verdict = "passes" if decision.sweep.meets(study.cap) else "fails"
+    verdict = "passes" if study.check().passed else "fails"
     detail = f"The current cap, {amount(study.cap, study.policy.unit)}, {verdict} the exam."
     _say_cap(study, decision.cap, decision.answer, f"{decision.basis} {detail}".strip())
     show.details("This allows for the policy having been picked on this exam", decision.correction)

@@ -16,7 +16,7 @@ from whyforget.present.ledger import DETAIL
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import writes
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.views.choose.effect import effect_part, preview_pass
+from whyforget_dashboard.views.choose.effect import effect_part
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound, download
 
@@ -37,14 +37,14 @@ def defend_section(view: View, study: Study) -> None:
     if study.can_check:
         show.text(study.check().sentence)
     _last_sign_off(view, study)
-    previewing = effect_part(view)
+    dialog = effect_part(view, study)
     _gate(view, study)
     if downloading:
         _downloads(view, study, redact)
     elif signing:
         _sign_off(view, study, [])
-    elif previewing:
-        preview_pass(view, study)
+    elif dialog:
+        dialog(view, study)
 
 
 def _choose_redaction(redact: bool) -> None:

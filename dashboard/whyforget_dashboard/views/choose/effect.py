@@ -1,19 +1,23 @@
-"""From a signed-off cap to the live store: the preview of a pass, and carrying it out."""
+"""From a signed-off cap to the live store, and back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import streamlit as st
 
+from whyforget.api.passes import restore
 from whyforget.api.study import Study
-from whyforget.api.syncing import sync
+from whyforget.model.enforcement import Enforcement
 from whyforget.model.errors import InputError
-from whyforget.model.passes import Pass
+from whyforget.model.passes import HOLD_REASONS, Pass
 from whyforget.model.text import count
-from whyforget_dashboard.state import live
+from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import writes
 from whyforget_dashboard.state.study import drop_caches
-from whyforget_dashboard.state.view import View, launch, recorded_name, workspace
+from whyforget_dashboard.state.view import View, workspace
 from whyforget_dashboard.widgets import show
+
+Dialog = Callable[[View, Study], None]
 
 
 @dataclass
@@ -24,74 +28,123 @@ class _Preview:
     done: bool = False
 
 
-def effect_part(view: View) -> bool:
-    """Whether the preview was asked for."""
+def effect_part(view: View, study: Study) -> Dialog | None:
+    """Gives the dialog that was asked for."""
+    state = study.enforcement
     show.text("Put it into effect", "heading")
-    if not live.is_markable():
-        show.text("Start whyforget on your live LangGraph, mem0 or Chroma store to go on from here.")
-    elif recorded_name(view) is None or workspace().saved_policy(str(recorded_name(view))) is None:
+    if state and (state.last_pass or state.paused):
+        show.text(study.effect_sentence())
+    if not study.can_mark:
+        _without_the_store(view, state)
+    elif state is None:
         show.text("Save to the workspace and sign off a cap. Then preview what it would hide.")
-    elif not live.may_mark(view):
+    elif not identity.may_change():
         show.text("Someone who may change the workspace can preview the pass here.")
     else:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            asked = st.button("Preview the pass…", key="preview-pass")
-            show.text("It marks memories as hidden in the live store, and deletes nothing.")
-        return asked
-    return False
+        return _buttons(study, state)
+    return None
 
 
-def preview_pass(view: View, study: Study) -> None:
-    _dialog(view, study, _Preview())
+def _without_the_store(view: View, state: Enforcement | None) -> None:
+    if state is None or not (state.last_pass or state.setup.address):
+        show.text("Start whyforget on your live LangGraph, mem0 or Chroma store to go on from here.")
+    elif view.mask:
+        show.needs_real_text("see the commands")
+    else:
+        show.text("This page has only the store's snapshots. These commands run a pass, and take it back:")
+        again = ["--resume"] if state.paused else []
+        st.code(
+            f"{state.command('sync', *again)}\n{state.command('restore')}", language=None, wrap_lines=True
+        )
 
 
-@st.dialog("The next pass", width="large")
-def _dialog(view: View, study: Study, preview: _Preview) -> None:
+def _buttons(study: Study, state: Enforcement) -> Dialog | None:
+    is_signed = workspace().sign_off_of(state.name, study.policy) is not None
+    with st.container(horizontal=True, vertical_alignment="center"):
+        # Each reads the store again first, so that the preview is of now.
+        previews = st.button(
+            "Preview the pass…", key="preview-pass", disabled=not is_signed, on_click=drop_caches
+        )
+        can_take_back = state.last_pass and not state.paused
+        takes_back = can_take_back and st.button("Take it back…", key="take-back", on_click=drop_caches)
+        show.text(
+            "A pass marks memories as hidden in the live store, and deletes nothing."
+            if is_signed
+            else f"Sign off {study.cap_label} first."
+        )
+    if previews:
+        return lambda view, study: _pass_dialog(view, study.replace(scope=None), _Preview())
+    return (lambda view, study: _restore_dialog(view, study, _Preview())) if takes_back else None
+
+
+def _previewed(view: View, study: Study, preview: _Preview, work: Callable[[], Pass]) -> Pass | None:
     if preview.done:
         st.rerun()
     for problem in view.take_problems():
         show.error(problem)
-    if preview.shown is None:
-        try:
-            with show.progress() as progress:
-                preview.shown = sync(**live.target(view), log=launch().usage, progress=progress)
-        except InputError as error:
-            return show.error(error)
-    shown = preview.shown
-    assert study.saved is not None
-    other = " That is the saved policy, not the one in view." * (study.saved.policy() != study.policy)
-    show.answer(
-        shown.sentence, f"{shown.setting}{other} Nothing is written yet.", "bad" if shown.guards else "plain"
-    )
+    try:
+        shown = preview.shown = preview.shown or work()
+    except InputError as error:
+        show.error(error)
+        return None
+    store = "your store" if view.mask else study.source.names()[0]
+    detail = f"{shown.setting} It writes to {store}, and nothing is written yet."
+    show.answer(shown.sentence, detail.strip(), "bad" if shown.guards else "plain")
     for guard in shown.guards:
         show.text(f"⚠ {guard.message}")
+    show.notices(notice for notice in shown.notices if notice.kind in ("fails-gate", "log-skipped", "erased"))
     if shown.unmarked:
         show.text(f"Something else has removed the mark from {count(len(shown.unmarked), 'memory')}.")
-    if shown.changes.is_empty():
-        return None
-    show.table(shown.changes.select("change", "status", memory="content", user="scope"), rows=6)
+    if shown.changes.height:
+        show.table(shown.changes.select("change", "status", memory="content", user="scope"), rows=5)
+    if shown.holds.height:
+        show.text("Held visible", "heading")
+        because = shown.holds["reason"].replace(HOLD_REASONS)
+        show.table(
+            shown.holds.select(memory="content", because=because, user="scope"), rows=3, own=["because"]
+        )
+    return shown
 
+
+def _confirm(label: str, preview: _Preview, needs_reason: bool, write: Callable[[str, str], Pass]) -> None:
     def carry_out(actor: str) -> str:
         reason = st.session_state["pass-reason"].strip()
-        if shown.guards and not reason:
+        if needs_reason and not reason:
             raise InputError("The pass", "a guard objects, so nothing was written", "Give a reason to go on")
-        preview.shown = None
-        done = sync(
-            **live.target(view),
-            log=launch().usage,
-            yes=True,
-            force=bool(shown.guards),
-            shown=shown,
-            actor=actor,
-            reason=reason,
-        )
+        done = write(actor, reason)
         preview.done = True
         drop_caches()
-        left = len(done.left_alone)
-        return done.sentence + f" The agent changed {left:,} meanwhile, which were left alone." * bool(left)
+        left = f" The agent changed {len(done.left_alone):,} meanwhile, which were left alone."
+        unrecorded = "" if done.recorded else f" {done.notices[0].message}"
+        return done.sentence + left * bool(done.left_alone) + unrecorded
 
     with st.form("pass-form", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        st.text_input(f"Reason ({'required' if shown.guards else 'optional'})", key="pass-reason")
-        label = "Go past the guards" if shown.guards else "Put it into effect"
+        st.text_input(f"Reason ({'required' if needs_reason else 'optional'})", key="pass-reason")
         st.form_submit_button(label, type="primary", **writes("pass", carry_out))
-    return None
+
+
+@st.dialog("The next pass", width="large")
+def _pass_dialog(view: View, study: Study, preview: _Preview) -> None:
+    if (shown := _previewed(view, study, preview, lambda: study.sync(resume=True))) is None:
+        return
+    force = bool(shown.guards)
+
+    def write(actor: str, reason: str) -> Pass:
+        if study.saved and workspace().sign_off_of(study.saved.name, study.policy) is None:
+            raise InputError("The pass", "its sign-off no longer stands", "Sign the cap off again")
+        return study.sync(yes=True, force=force, resume=True, actor=actor, reason=reason)
+
+    _confirm("Go past the guards" if force else "Put it into effect", preview, force, write)
+
+
+@st.dialog("Take the cap back", width="large")
+def _restore_dialog(view: View, study: Study, preview: _Preview) -> None:
+    assert study.saved is not None
+    source, name = study.source, study.saved.name
+
+    def write(actor: str, reason: str) -> Pass:
+        return restore(source, name=name, workspace=workspace(), yes=True, actor=actor, reason=reason)
+
+    if _previewed(view, study, preview, lambda: restore(source, name=name, workspace=workspace())):
+        show.text("Nightly passes are then paused, until a cap is put into effect again.")
+        _confirm("Restore every memory", preview, False, write)

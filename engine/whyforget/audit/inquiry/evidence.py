@@ -11,6 +11,7 @@ from whyforget.analysis.exports import DELETED
 from whyforget.audit.inquiry import recorded
 from whyforget.audit.inquiry.case import Case
 from whyforget.audit.inquiry.matching import fit
+from whyforget.model.passes import HOLD_REASONS
 from whyforget.model.text import quote
 from whyforget.model.times import day
 from whyforget.policy.plan import LIVE_STATUSES
@@ -140,6 +141,8 @@ def _from_ledger(case: Case, memory: Row) -> list[Fact]:
         elif kind == "supersede":
             by = _by_successor(case, memory["scope"], entry["value"])
             kind, detail = "superseded", f"It was marked as superseded{by}."
+        elif kind == "held":
+            detail = f"The pass kept it visible, because {HOLD_REASONS[entry['value']]}."
         elif kind in _MARKED:
             detail = _MARKED[kind] + " It was found so then, and may have been so earlier." * bool(
                 entry["found"]

@@ -7,6 +7,7 @@ import polars as pl
 
 from whyforget.audit.inquiry.case import Case
 from whyforget.model.marks import MARKS
+from whyforget.model.passes import HOLD_REASONS
 from whyforget.model.text import cap_label, quote
 from whyforget.model.times import day
 from whyforget.policy.explain import Explanation, Term
@@ -21,7 +22,11 @@ def entries(case: Case, scope: str, id: str) -> list[Row]:
     """Those that stand, in the order written, each with `when` it took effect."""
     if case.ledger is None:
         return []
-    return case.ledger(scope=scope, id=id).filter(~pl.col("undone")).with_columns(when=WHEN).to_dicts()
+    found = case.ledger(scope=scope, id=id).filter(~pl.col("undone"))
+    # A decision that was dated ahead by mistake ends with the next one.
+    is_decision = pl.col("kind").is_in([*LIVE_STATUSES, "retired"])
+    when = pl.when(is_decision).then(WHEN.cum_min(reverse=True).over(is_decision)).otherwise(WHEN)
+    return found.with_columns(when=when).to_dicts()
 
 
 def decisions(standing: list[Row]) -> list[Row]:
@@ -90,7 +95,11 @@ def as_recorded(simulated: Explanation, decision: Row) -> Explanation:
 
 def mark_of(standing: list[Row]) -> Row | None:
     """The last word on its mark in the live store."""
-    return next((entry for entry in reversed(standing) if entry["kind"] in MARKS), None)
+    last = next((entry for entry in reversed(standing) if entry["kind"] in MARKS), None)
+    is_over = (
+        last and last["kind"] == "held" and any(each["seq"] > last["seq"] for each in decisions(standing))
+    )
+    return None if is_over else last
 
 
 def mark_clause(mark: Row) -> str:
@@ -99,6 +108,7 @@ def mark_clause(mark: Row) -> str:
     return {
         "hidden": f"hidden in the live store {when}",
         "restored": f"restored in the live store {when}",
+        "held": f"held visible since {day(mark['at'])}, because {HOLD_REASONS.get(mark['value'])}",
         "unmarked": f"something other than whyforget had removed its mark {when}",
     }[mark["kind"]]
 
@@ -116,6 +126,8 @@ def cause_label(found: Explanation, mark: Row | None = None) -> str:
             return "Cause: recorded by whyforget, and not known to have been enforced."
         if is_enforced(found, mark):
             return f"Cause: recorded by whyforget, and enforced: {mark_clause(mark)}."
+        if mark["kind"] == "held":
+            return f"Cause: recorded by whyforget, and not enforced: {mark_clause(mark)}."
         if found.status != "kept":
             return f"Cause: recorded by whyforget, and no longer enforced: {mark_clause(mark)}."
         waits = " It stays hidden until the next sync." * (mark["kind"] == "hidden")

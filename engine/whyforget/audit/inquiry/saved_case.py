@@ -16,6 +16,7 @@ from whyforget.audit.inquiry.case import Case, first_of, stacked
 from whyforget.audit.workspace import Workspace
 from whyforget.formats.identity import renumbering
 from whyforget.formats.registry import traits_in
+from whyforget.model.store import Store
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -23,13 +24,17 @@ class SavedCase(Case):
     workspace: Workspace
     name: str
     standing: Sequence[sa.Row[Any]]
-    """The snapshots that are its `exports`."""
+    """The snapshots that are its `exports`. A further export is the live store as it is now."""
     users: Sequence[str] | None = None
     """Whose memories it has; None for everyone's."""
 
+    @property
+    def _now(self) -> list[Store]:
+        return [export.store for export in self.exports[len(self.standing) :]]
+
     @cached_property
     def histories(self) -> list[int]:
-        formats = enumerate(each.format for each in self.standing)
+        formats = enumerate([*(each.format for each in self.standing), *(each.format for each in self._now)])
         return [number for number, format in formats if any(each.is_history for each in traits_in(format))]
 
     @cached_property
@@ -49,10 +54,24 @@ class SavedCase(Case):
             return self
         with self.workspace.reading(self.name) as (connection, row):
             found = runs.holders(connection, row, self.standing, [id, *others])
+        for store in self._now:
+            theirs = store.records.filter(pl.col("id").is_in([id, *others]))
+            found = pl.concat([found["scope", "id"], theirs["scope", "id"]])
         return self.of_users(found["scope"].unique().to_list()) if id in found["id"] else self
 
     @cached_property
     def runs(self) -> pl.DataFrame:
+        found = self._saved_runs()
+        for store in self._now:
+            theirs = pl.lit(True) if self.users is None else pl.col("scope").is_in(list(self.users))
+            number = pl.lit(len(self.standing))
+            now = store.records.filter(theirs).with_columns(
+                export=number, first_export=number, came=pl.int_range(pl.len()) + found.height + 1
+            )
+            found = pl.concat([found, now], how="diagonal_relaxed")
+        return found
+
+    def _saved_runs(self) -> pl.DataFrame:
         with self.workspace.reading(self.name) as (connection, row):
             if self._ids_last:
                 return runs.read(connection, row, self.standing, self.users)

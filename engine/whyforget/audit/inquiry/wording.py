@@ -13,6 +13,7 @@ from whyforget.audit.inquiry.inquire import Found
 from whyforget.audit.inquiry.verdict import Verdict
 from whyforget.formats.identity import another_person
 from whyforget.formats.systems.paging import CUT_SHORT
+from whyforget.model.passes import HOLD_REASONS
 from whyforget.model.policy import Policy
 from whyforget.model.text import cap_label, count, quote
 from whyforget.model.times import day
@@ -112,12 +113,15 @@ def _lost(case: Case, complaint: Complaint, verdict: Verdict, loss: Fact) -> Wor
         headline += ", by a decision recorded here" if loss.entry else ", by the source's own record"
         if loss.entry and verdict.mark:
             state = {"hidden": "and enforced", "restored": "but restored", "unmarked": "but unmarked"}
+            state["held"] = "but held visible"
             when = f"{'by' if verdict.mark['found'] else 'on'} {day(verdict.mark['at'])}"
             headline += f", {state[verdict.mark['kind']]} {when}"
 
     remedy = "To bring it back, add the text again in the source. No cap or policy restores it."
     if undone := ended_by(loss, verdict.facts):
         remedy = f"It {f'was then {undone.kind}' if undone.kind in LOSSES else 'came back'} {undone.when}."
+    elif loss.entry and verdict.mark and verdict.mark["kind"] == "held":
+        remedy = f"The agent can find it. Passes hold it because {HOLD_REASONS[verdict.mark['value']]}."
     elif loss.entry and verdict.mark and verdict.mark["kind"] != "hidden":
         remedy = "The agent can find it. The next sync decides afresh, and keeps it if it is pinned."
     elif loss.kind in LIVE_STATUSES:

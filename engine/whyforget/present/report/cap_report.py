@@ -8,7 +8,6 @@ import polars as pl
 from whyforget.analysis.capacity import Capacity
 from whyforget.analysis.forecast import Forecast
 from whyforget.exam.decision import Decision
-from whyforget.exam.gate import Check
 from whyforget.exam.grading import passes_at, why_it_fails
 from whyforget.model.settings import policy_toml
 from whyforget.model.text import cap_label, count, with_cap_units
@@ -24,6 +23,7 @@ from whyforget.present.report.command import Inputs, report_command, without_wor
 from whyforget.present.report.document import Listing, render
 from whyforget.present.report.exports import DEMOTED, strongest_forgotten, why_demoted
 from whyforget.traffic.backtest import Backtest, TrafficDecision
+from whyforget.traffic.gate import Check
 
 
 def cap_report(

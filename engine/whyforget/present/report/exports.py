@@ -9,7 +9,7 @@ import polars as pl
 
 from whyforget.formats.writing import table_csv
 from whyforget.model.text import UNSEEN, cap_label, visible, visible_json
-from whyforget.policy.plan import Plan
+from whyforget.policy.plan import Plan, to_demote
 from whyforget.present.report import MOST_ROWS
 
 DEMOTED = ("evicted", "faded")
@@ -28,16 +28,21 @@ def why_demoted(plan: Plan) -> pl.Expr:
     faded = pl.format("Strength {} is under the floor of {}; no cap brings it back.", strength, floor)
     if plan.ranking.fading.floor is None:
         faded = pl.lit(f"{plan.ranking.fading.reason.capitalize()}; no cap brings it back.")
-    return pl.when(pl.col("status") == "evicted").then(evicted).otherwise(faded)
+    status, superseded = pl.col("status"), pl.lit("The ledger records that another memory supersedes it.")
+    return (
+        pl.when(status == "evicted").then(evicted).when(status == "faded").then(faded).otherwise(superseded)
+    )
 
 
 def demotions(plan: Plan) -> pl.DataFrame:
-    """Evicted memories, then faded ones, each by scope and rank."""
+    """Evicted memories, then faded and superseded ones, each by scope and rank."""
     return (
-        plan.memories.filter(pl.col("status").is_in(DEMOTED))
+        plan.memories.filter(to_demote(plan))
         .select(
             *("scope", "id", "status", "tier", "rank", "strength", "needs_cap"),
-            cause=pl.lit("simulated"),
+            cause=pl.when(pl.col("status").is_in(DEMOTED))
+            .then(pl.lit("simulated"))
+            .otherwise(pl.lit("recorded")),
             reason=why_demoted(plan),
         )
         .sort(ORDER)

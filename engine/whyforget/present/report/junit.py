@@ -3,9 +3,9 @@
 import re
 from xml.etree import ElementTree
 
-from whyforget.exam.gate import Check
 from whyforget.exam.grading import passes_at, why_it_fails
 from whyforget.model.text import cap_label, visible
+from whyforget.traffic.gate import Check
 
 # XML 1.0 has no way to write these, even escaped.
 _NOT_XML = re.compile(r"[\ud800-\udfff\ufffe\uffff]")
@@ -29,10 +29,10 @@ def junit_xml(result: Check) -> bytes:
             _add(case, "failure", f"{question['text'] or ''}\n{because}".strip(), message=because)
         else:
             _add(case, "skipped", message=f"Fails, but the target tolerates it. {because}")
-    if result.served is not None:
+    if result.by_log is not None:
         case = _add(suite, "testcase", classname="gate", name="backtest")
-        if result.traffic_failure:
-            _add(case, "failure", result.traffic_failure, message=result.traffic_failure)
+        if not result.by_log.passed:
+            _add(case, "failure", result.by_log.sentence, message=result.by_log.sentence)
     margin = _add(suite, "testcase", classname="gate", name="margin")
     if not result.passed and (result.required_cap is None or result.cap < result.required_cap):
         required = result.required_cap

@@ -2,20 +2,24 @@
 
 import hashlib
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import polars as pl
 
 from whyforget.formats.reader import Reading
 from whyforget.formats.registry import store_from
 from whyforget.formats.writing import records_jsonl
+from whyforget.model.enforcement import Enforcement, Setup
+from whyforget.model.errors import InputError, Notice
 from whyforget.model.marks import Marks
+from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
 from whyforget.sources.live.doubts import without_doubtful
+from whyforget.sources.saved import Saved
 from whyforget.sources.source import Source
 
 
@@ -29,6 +33,11 @@ class Live(Source):
 
     can_mark: ClassVar[bool] = True
     options: ReadOptions = field(default_factory=ReadOptions)
+    record: Saved | None = field(default=None, compare=False)
+    """Its name in the workspace, if it has one."""
+    enforcement: Enforcement | None = field(default=None, compare=False)
+    """What that name remembered just before the store was read."""
+    skips_log: bool = False
 
     @property
     @abstractmethod
@@ -56,10 +65,29 @@ class Live(Source):
         """
 
     def may_bring_exam(self) -> bool:
-        return False
+        return self.record is not None
 
     def may_bring_log(self) -> bool:
-        return False
+        return self.remembered_log().log is not None
+
+    def policy(self) -> Policy | None:
+        return self.record.policy() if self.record else None
+
+    def key(self) -> Hashable:
+        return self.version(), self.record and self.record.version()
+
+    def with_record(self, store: Store) -> Store:
+        if self.record is None or self.enforcement is None:
+            return store
+        joined = self.record.workspace.with_record(self.record.name, store)
+        return replace(joined, not_before=self.enforcement.as_of)
+
+    def remembered_log(self) -> Setup:
+        return self.enforcement.setup if self.enforcement and not self.skips_log else Setup()
+
+    def without_log(self, fault: InputError) -> Self:
+        notice = Notice("log-skipped", f"The log was skipped, and earlier uses still count. {fault}")
+        return replace(self, skips_log=True, notices=(*self.notices, notice))
 
     @property
     def lenient(self) -> ReadOptions:

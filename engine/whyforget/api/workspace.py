@@ -1,0 +1,14 @@
+"""The workspace, as programs get it."""
+
+from whyforget.api.study import Study
+from whyforget.audit import workspace
+from whyforget.model.policy import Policy
+from whyforget.sources.saved import Saved
+
+
+class Workspace(workspace.Workspace):
+    """A SQLite file or a PostgreSQL database. Reading creates nothing; each write is one transaction."""
+
+    def sign_off(self, name: str, policy: Policy, *, actor: str, reason: str = "") -> int:
+        """Record that someone answers for this policy's cap. One that fails the gate needs a `reason`."""
+        return Study.open(Saved(self, name), policy=policy).sign_off(actor=actor, reason=reason)
