@@ -62,7 +62,7 @@ def _lines(node):
         case "bidi_component":
             frame = json.loads(node.proto.json or "{}").get("frame", {})
             return [frame[part] for part in ("headline", "detail") if part in frame]
-    return [said for name in ("label", "body", "text") if (said := _field(node, name))]
+    return [said for name in ("label", "body", "text", "code_text") if (said := _field(node, name))]
 
 
 def _field(node, name):
