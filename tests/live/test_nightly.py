@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
+import polars as pl
 import pytest
 
 import live_vectors as vectors
@@ -72,7 +73,9 @@ def by_day(rows):
 @pytest.mark.parametrize("agent", [LangGraphAgent, Mem0Agent])
 def test_no_night_of_locomo_is_stopped(agent, locomo, tmp_path, cli):
     source, agent, log = whyforget.load_store(locomo), agent(tmp_path), tmp_path / "searches.jsonl"
-    users = list(source.scopes)[:3]
+    # Those who speak most of diets and allergies, each mention of which once stopped a pass.
+    mentions = source.records.filter(pl.col("content").str.contains("(?i)vegan|allerg|gluten|lactose"))
+    users = [user for user, _ in Counter(mentions["scope"]).most_common(2)]
     said = by_day(row for row in source.records["scope", "content"].rows() if row[0] in users)
     asked = by_day((each.scope, each.text) for each in source.exam.questions if each.scope in users)
     hidden, nights = set(), []

@@ -242,6 +242,12 @@ def test_a_restore_clears_the_mark_of_a_record_that_cannot_be_read(synced, live,
     assert kinds("m0")[-1] == "restored"
 
 
+def test_a_record_that_cannot_be_read_stops_no_pass_and_is_not_said_to_have_vanished(synced, sync, live):
+    live.sql("update store set value = 'not JSON' where key = 'm5'")
+    assert (sync("--yes").code, live.sql("select value from store where key = 'm5'")) == (0, [("not JSON",)])
+    assert Study.open("bot").ask("m5").sentence.startswith("Gone or unreadable")
+
+
 def refusing(workspace, condition="1"):
     """As a full disk does."""
     with closing(sqlite3.connect(workspace.place)) as link:

@@ -92,7 +92,9 @@ class Study(
                 "as_of": as_of,
                 "scope": scope,
             }
-            again: Callable[..., Self] = partial(cast(Any, cls).open, workspace=workspace, progress=progress, **same)
+            again: Callable[..., Self] = partial(
+                cast(Any, cls).open, workspace=workspace, progress=progress, **same
+            )
             try:
                 return again(source, log=setup.log).replace(uses_only=setup.uses_only)
             except UnusableLogError as error:

@@ -205,6 +205,8 @@ def add_snapshot(
     notices = [
         vars(notice) for notice in store.notices if notice.kind not in _UNSAVED_NOTICES + _OF_OTHER_FILES
     ]
+    if any(notice.kind == "skipped-row" for notice in store.notices):
+        notices.append(vars(Notice("skipped-row", "Records that could not be read were left out.")))
     connection.execute(
         SNAPSHOTS.insert().values(
             id=id,

@@ -107,6 +107,8 @@ def _lost(case: Case, complaint: Complaint, verdict: Verdict, loss: Fact) -> Wor
         headline = f"A matching memory that names no user was {loss.kind} {loss.when}"
     elif loss.kind == "overwritten":
         headline += f": the new wording drops {quote(complaint.words, 40)}"
+    elif loss.kind == "vanished" and _skipped_some(case, loss):
+        headline = f"Gone or unreadable {loss.when}: records that could not be read were left out then"
     elif loss.kind == "vanished":
         headline += "; nothing says why"
     else:
@@ -136,6 +138,11 @@ def _lost(case: Case, complaint: Complaint, verdict: Verdict, loss: Fact) -> Wor
     if loss.kind == "vanished":
         cautions += _export_doubts(case, verdict.memory["scope"], loss)
     return Wording(f"{headline}.", loss.detail, remedy, tuple(cautions))
+
+
+def _skipped_some(case: Case, loss: Fact) -> bool:
+    later = next(export for export in reversed(case.exports) if export.taken_at == loss.at)
+    return any(notice.kind == "skipped-row" for notice in later.store.notices)
 
 
 def _export_doubts(case: Case, scope: str, loss: Fact) -> list[str]:
