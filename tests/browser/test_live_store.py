@@ -15,7 +15,7 @@ def test_from_a_live_store_to_a_cap_in_effect_and_back(tab, tmp_path):
         tab.open(f"{address}/choose?section=Defend")
         expect(tab.answer).to_contain_text("A cap of 4 memories is the smallest")
         live.rewrite("ana", "m4", TEXTS[4])
-        tab.press("Read ")
+        tab.press("Reread")
         expect(tab.answer).to_contain_text("A cap of 5 memories is the smallest")
         tab.press("Save to the workspace").page.get_by_role("textbox", name="Name").fill("bot")
         tab.page.get_by_role("button", name="Save", exact=True).click()

@@ -48,10 +48,8 @@ def context_bar(view: View, page: StreamlitPage) -> None:
         spans_scopes = spans_scopes or is_fleet
         study = study_of(view, every_scope=spans_scopes and view.scope not in store.scopes)
         if store.live_marks is not None:
-            read = f"Read {store.live_marks.read_at:%d %b %H:%M} UTC"
-            st.button(
-                read, icon=":material/refresh:", help="Read it again", key="refresh", on_click=drop_caches
-            )
+            read = f"Read it again. It was read on {store.live_marks.read_at:%d %b at %H:%M} UTC."
+            st.button("Reread", help=read, key="refresh", on_click=drop_caches)
         if not is_large:
             _scope(view, study, spans_scopes)
         if not awaits_a_user(view):

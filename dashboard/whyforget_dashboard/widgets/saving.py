@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time
 from functools import partial
+from uuid import uuid4
 
 import streamlit as st
 
@@ -16,10 +17,12 @@ from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.asking import ask_first
 from whyforget_dashboard.widgets.controls import once, popover
 
+_PANEL = "key of the saving panel"
+
 
 def save_to_workspace(view: View) -> None:
     if identity.may_change():
-        popover("Save to the workspace", "saving", lambda: _form(view))
+        popover("Save to the workspace", st.session_state.get(_PANEL, "saving"), lambda: _form(view))
 
 
 def _form(view: View) -> None:
@@ -49,7 +52,7 @@ def _save_or_ask(view: View) -> None:
     if not name:
         raise InputError("Save to the workspace", "the store has no name", "Type one, such as support-bot")
     study = study_of(view)
-    st.session_state["saving"] = False  # the panel would cover the answer
+    st.session_state[_PANEL] = f"saving-{uuid4().hex}"  # a new key closes it, or it would cover the answer
 
     taken_at = datetime.combine(day, time(), UTC) if day else None
 

@@ -95,6 +95,10 @@ def _previewed(view: View, study: Study, preview: _Preview, work: Callable[[], P
     show.notices(notice for notice in shown.notices if notice.kind in ("fails-gate", "log-skipped", "erased"))
     if shown.unmarked:
         show.text(f"Something else has removed the mark from {count(len(shown.unmarked), 'memory')}.")
+    return shown
+
+
+def _lists(shown: Pass) -> None:
     if shown.changes.height:
         show.table(shown.changes.select("change", "status", memory="content", user="scope"), rows=5)
     if shown.holds.height:
@@ -103,7 +107,6 @@ def _previewed(view: View, study: Study, preview: _Preview, work: Callable[[], P
         show.table(
             shown.holds.select(memory="content", because=because, user="scope"), rows=3, own=["because"]
         )
-    return shown
 
 
 def _confirm(label: str, preview: _Preview, needs_reason: bool, write: Callable[[str, str], Pass]) -> None:
@@ -135,6 +138,7 @@ def _pass_dialog(view: View, study: Study, preview: _Preview) -> None:
         return study.sync(yes=True, force=force, resume=True, actor=actor, reason=reason)
 
     _confirm("Go past the guards" if force else "Put it into effect", preview, force, write)
+    _lists(shown)
 
 
 @st.dialog("Take the cap back", width="large")
@@ -145,6 +149,7 @@ def _restore_dialog(view: View, study: Study, preview: _Preview) -> None:
     def write(actor: str, reason: str) -> Pass:
         return restore(source, name=name, workspace=workspace(), yes=True, actor=actor, reason=reason)
 
-    if _previewed(view, study, preview, lambda: restore(source, name=name, workspace=workspace())):
+    if shown := _previewed(view, study, preview, lambda: restore(source, name=name, workspace=workspace())):
         show.text("Nightly passes are then paused, until a cap is put into effect again.")
         _confirm("Restore every memory", preview, False, write)
+        _lists(shown)
