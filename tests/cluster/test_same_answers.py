@@ -21,7 +21,7 @@ def test_an_untidy_fleet_gets_the_same_answers(seed, workers, tmp_path):
     unit, cap = draw.choice([("memories", 2), ("memories", 9), ("memories", 60), ("tokens", 70)])
     policy = Policy(name=POLICIES[seed % len(POLICIES)], cap=cap, unit=unit, grace_days=draw.choice([0, 30]))
     asked = {
-        "policy": policy,
+        "policy": policy.with_fading(True),
         "options": options,
         "exam": write_exam(draw, tmp_path / "exam.toml", records) if draw.random() < 0.8 else None,
         "log": write_log(draw, tmp_path / "log.jsonl", records) if draw.random() < 0.4 else None,

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from builders import jsonl
+from builders import FADING, jsonl
 from whyforget import Event, Exam, ReadOptions, Study, cut, rank, store_from_records
 from whyforget.policy.registry import SCORERS
 from whyforget.traffic import traffic as traffic_module
@@ -71,7 +71,7 @@ def plain_loop(notes, searches, policy, top):
     return served
 
 
-@pytest.mark.parametrize(("seed", "name"), list(enumerate(SCORERS)))
+@pytest.mark.parametrize(("seed", "name"), list(enumerate([*SCORERS, FADING])))
 def test_it_agrees_with_a_plain_loop_at_every_cap(opened, seed, name):
     notes, searches = invented(seed)
     top, unit = 1 + seed % 2, "memories" if seed % 3 else "characters"

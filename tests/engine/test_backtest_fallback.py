@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 import pytest
 
-from builders import jsonl
+from builders import FADING, jsonl
 from whyforget import Event, ReadOptions, Study, cut, rank, store_from_records
 from whyforget.recall.lexical import LexicalIndex
 from whyforget.traffic.replay import replay
@@ -58,7 +58,7 @@ def plain_loop(notes, searches, policy):
     return outcomes
 
 
-@pytest.mark.parametrize(("seed", "name"), list(enumerate(["lru", "lfu", "default"])))
+@pytest.mark.parametrize(("seed", "name"), list(enumerate(["lru", "lfu", "default", FADING])))
 def test_it_agrees_with_a_plain_loop(tmp_path, seed, name):
     notes, searches = invented(seed)
     store, log = written(tmp_path, notes, searches)
