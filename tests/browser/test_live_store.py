@@ -22,7 +22,12 @@ def test_from_a_live_store_to_a_cap_in_effect_and_back(tab, tmp_path):
         tab.settle().press("Sign off…").press("Sign off a cap of 4 memories").press("Preview the pass")
         expect(tab.page.get_by_role("dialog")).to_contain_text("This would hide 1 memory.")
         assert live.marked() == set()
-        tab.page.get_by_role("button", name="Put it into effect").dblclick()
+        button = tab.page.get_by_role("button", name="Put it into effect")
+        tab.page.get_by_role("dialog").get_by_test_id("stDataFrame").first.hover()
+        toolbar = tab.page.get_by_role("dialog").get_by_test_id("stElementToolbar").first
+        box = button.bounding_box()
+        assert toolbar.bounding_box()["y"] + 8 >= box["y"] + box["height"]  # 8 pixels are its clear padding
+        button.dblclick()
         expect(tab.settle().page.get_by_text("Hid 1 memory.")).to_be_visible()
         assert live.marked() == {"m0"}
 

@@ -49,10 +49,10 @@ def _save_or_ask(view: View) -> None:
     name, day = recorded_name(view), None
     if name is None:
         name, day = st.session_state["save-name"].strip(), st.session_state["save-date"]
+    st.session_state[_PANEL] = f"saving-{uuid4().hex}"  # a new key closes it, or it would cover the answer
     if not name:
         raise InputError("Save to the workspace", "the store has no name", "Type one, such as support-bot")
     study = study_of(view)
-    st.session_state[_PANEL] = f"saving-{uuid4().hex}"  # a new key closes it, or it would cover the answer
 
     taken_at = datetime.combine(day, time(), UTC) if day else None
 

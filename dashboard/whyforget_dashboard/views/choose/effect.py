@@ -70,7 +70,7 @@ def _buttons(study: Study, state: Enforcement) -> Dialog | None:
         show.text(
             "A pass marks memories as hidden in the live store, and deletes nothing."
             if is_signed
-            else f"Sign off {study.cap_label} first."
+            else f"Sign off {study.cap_label} under the policy in view first."
         )
     if previews:
         return lambda view, study: _pass_dialog(view, study.replace(scope=None), _Preview())
@@ -100,6 +100,7 @@ def _previewed(view: View, study: Study, preview: _Preview, work: Callable[[], P
 
 def _lists(shown: Pass) -> None:
     if shown.changes.height:
+        show.text("What would change", "heading")  # also keeps the table's toolbar off the button above
         show.table(shown.changes.select("change", "status", memory="content", user="scope"), rows=5)
     if shown.holds.height:
         show.text("Held visible", "heading")
