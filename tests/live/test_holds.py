@@ -85,3 +85,12 @@ def test_a_namespace_keeps_its_last_memory(tmp_path):
     options = ReadOptions(group_namespaces=True)
     done = whyforget.sync(live.name, name="bot", policy="recency", cap=3, options=options, yes=True)
     assert (reasons(done), len(live.marked())) == ({"profile/default": "last"}, 1)
+
+
+def test_a_mark_that_waits_for_the_next_pass_is_not_called_unexplained(tmp_path, cli):
+    live = store_of(tmp_path, FILLER)
+    whyforget.sync(live.name, name="bot", cap=3, yes=True)
+    cli("apply", "bot", "--cap", 4)
+    answer = Study.open(live.name).ask("it forgot the oboe")
+    assert (answer.status, answer.why.mark) == ("kept", "hidden")
+    assert "no record" not in " ".join([*answer.why.notes, answer.wording.why])

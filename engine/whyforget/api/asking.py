@@ -45,6 +45,7 @@ __all__ = ["Answer", "Asking", "Explanation", "Remedy", "Why"]
 
 MOST_CANDIDATES = 5
 _UNEXPLAINED = "It is marked as hidden in the live store, and this workspace has no record of why."
+_WAITING = "An earlier pass hid it. The cap now keeps it, but no sync has cleared its mark yet."
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -82,6 +83,9 @@ class Answer(Shown):
             and verdict.loss is None
             and (verdict.memory["scope"], verdict.memory["id"]) in self.marked
         ):
+            if verdict.mark and verdict.mark["kind"] == "hidden":
+                remedy = "Run a sync, or restore it."
+                return replace(said, headline="Hidden in the live store.", why=_WAITING, remedy=remedy)
             remedy = "Name the workspace of the sync that hid it, or restore it."
             return replace(said, headline="Hidden in the live store.", why=_UNEXPLAINED, remedy=remedy)
         return said
@@ -93,7 +97,7 @@ class Answer(Shown):
         notes = (*verdict.notes, *self.wording.cautions)
         found, mark = verdict.explanation, verdict.mark
         enforced, is_marked = is_enforced(found, mark), (found.scope, found.id) in self.marked
-        if is_marked and not enforced:
+        if is_marked and not (mark and mark["kind"] == "hidden"):
             notes += (_UNEXPLAINED,)
         return Why(
             **vars(found),
