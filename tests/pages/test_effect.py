@@ -146,3 +146,14 @@ def test_saving_records_the_mends_that_store_shows_as_done(serve, visit, tmp_pat
     done = whyforget.sync(live.name, name="bot", cap=9, yes=True)
     plan = json.loads(Study.open(live.name).export("plan.json"))["demote"]
     assert [each["id"] for each in plan] == [each["id"] for each in done.hidden] == list(live.marked())
+
+
+def test_a_missing_log_does_not_let_a_cap_be_signed_without_a_reason(tutorial, cli):
+    live, log = tutorial
+    whyforget.sync(live.name, name="bot", cap=24, log=log, yes=True)
+    rotated = log.rename(log.with_suffix(".1"))
+    for store in ("bot", live.name):
+        with pytest.raises(InputError, match="its log cannot be used"):
+            Study.open(store, cap=5).sign_off()
+    assert cli("sign-off", "bot", "--cap", 30, "--log", rotated, "--json").json["verdict"] == "passes"
+    assert cli("sign-off", "bot", "--cap", 5, "--reason", "Cost", "--json").json["verdict"] == "not graded"

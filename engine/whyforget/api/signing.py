@@ -70,6 +70,8 @@ class Signing(Choosing, Recording):
                 "detail": gate.grounds,
             }
         saved = self._record()
+        if (skipped := self._skipped_log()) and result["verdict"] in ("passes", "no exam"):
+            result |= {"verdict": "not graded", "judged_by": ("the backtest",), "detail": skipped}
         return SignOff(
             policy=self.policy,
             snapshot=saved.workspace.snapshots(saved.name)[-1].number if saved is self.source else None,
@@ -79,3 +81,9 @@ class Signing(Choosing, Recording):
             target=self.target,
             **result,
         )
+
+    def _skipped_log(self) -> str | None:
+        """Without this, a cap that fails the backtest could be signed while the log is being rotated."""
+        if self._record().enforcement().setup.uses_only:
+            return None
+        return next((each.message for each in self.store.notices if each.kind == "log-skipped"), None)

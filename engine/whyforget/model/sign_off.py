@@ -27,7 +27,7 @@ class SignOff:
     searches: int = 0
     served: float | None = None
     judged_by: tuple[str, ...] = ()
-    """What it passes, or what it fails: "the exam", "the backtest" or both."""
+    """What it passes, fails or could not be tried by: "the exam", "the backtest" or both."""
     detail: str = field(default="", compare=False)
     """For the person who signs. It may quote the exam, so it is never recorded."""
 
@@ -36,9 +36,14 @@ class SignOff:
         return self.verdict in ("fails", "not graded")
 
     @property
+    def _lacks_log(self) -> bool:
+        return self.verdict == "not graded" and self.judged_by == ("the backtest",)
+
+    @property
     def sentence(self) -> str:
+        lack = "its log cannot be used" if self._lacks_log else "the exam cannot be graded"
         said = {
-            "not graded": "is untested: the exam cannot be graded",
+            "not graded": f"is untested: {lack}",
             "no exam": "is untested: no exam or log applies",
         }.get(self.verdict) or f"{self.verdict} {join_and(self.judged_by)}"
         return f"{cap_label(self.policy.cap, self.policy.unit).capitalize()} {said}."
@@ -53,7 +58,7 @@ class SignOff:
             "Cap": f"{policy.cap:,} {policy.unit} for each user",
             "Policy": policy.name + (f", picked from {policy.compared}" if policy.compared > 1 else ""),
             "Users": f"{'all ' * (self.users > 1)}{self.users:,} in {where}{date}",
-            "Exam": "not graded" if self.verdict == "not graded" else "none",
+            "Exam": "not graded" if self.verdict == "not graded" and not self._lacks_log else "none",
         }
         if self.questions:
             described["Exam"] = f"{count(self.questions, 'question')}, {target}"

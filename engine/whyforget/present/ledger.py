@@ -2,7 +2,7 @@
 
 import polars as pl
 
-_VERDICTS = {"passes": "passes the gate", "fails": "fails the gate", "not graded": "exam not graded"}
+_VERDICTS = {"passes": "passes the gate", "fails": "fails the gate", "not graded": "not graded"}
 _KIND = pl.col("kind")
 
 KIND = (
