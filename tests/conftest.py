@@ -1,4 +1,5 @@
 import json
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +30,8 @@ def _away_from_the_users_data(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def _private_workspace(tmp_path_factory, monkeypatch):
+    # Streamlit puts its page in this place, and a process spawned later would try to run that.
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
     monkeypatch.setenv("WHYFORGET_CACHE", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setenv("WHYFORGET_WORKSPACE", str(tmp_path_factory.mktemp("data") / "workspace.db"))
 

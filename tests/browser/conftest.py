@@ -7,7 +7,7 @@ from chromium import on_path
 from driving import Tab, serving
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")  # Playwright holds an event loop, which async tests cannot run beside
 def browser():
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=on_path(), args=["--disable-gpu"])

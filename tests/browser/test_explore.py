@@ -141,7 +141,7 @@ def test_all_weights_names_the_idle_ones_once_and_leaves_the_answer_in_sight(tab
 @pytest.mark.parametrize(
     ("path", "button", "last"),
     [
-        ("", "All weights", "Cap only"),
+        ("", "Policy: default", "With Fade on"),
         ("", "Protect", "Type a word"),
         ("policies?section=Lifespans", "Add a type", re.compile("^Add$")),
     ],

@@ -3,8 +3,8 @@ from playwright.sync_api import expect
 
 def test_from_the_fleet_to_one_user_and_back(tab, server):
     tab.open(f"{server}/?store=support-fleet&cap=20")
-    expect(tab.answer).to_contain_text("A cap of 20 memories binds for 21 of 50 users")
-    tab.drag("Cap", 235)
+    expect(tab.answer).to_contain_text("A cap of 20 memories binds for 50 of 50 users")
+    tab.drag("Cap", int(tab.slider("Cap").get_attribute("max")))
     expect(tab.answer).to_contain_text("binds for none of 50 users")
     tab.release()
 

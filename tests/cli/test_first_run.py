@@ -60,7 +60,8 @@ def test_apply_says_which_saved_settings_an_option_resets(cli):
     cli("import", "s.jsonl", "--name", "s")
     assert cli("apply", "s", "--cap", 1).err == ""
     assert cli("apply", "s", "--cap", 2).err == ""
-    assert "resets cap." in cli("apply", "s", "--set", "tiers.long_term=0.3").err
+    assert cli("apply", "s", "--set", "tiers.long_term=0.3").err == ""
+    assert cli("plan", "s", "--policy", "lru", "--json").json["cap"] == 2
     assert "resets tiers.long_term." in cli("apply", "s", "--set", "grace_days=1").err
 
 

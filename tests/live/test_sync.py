@@ -210,7 +210,7 @@ def test_a_whole_restore_pauses_the_passes(synced, sync, live, cli):
     assert sync("--yes").json["written"]
 
 
-@pytest.mark.parametrize("fault", ["rotated", "deleted ids", "torn"])
+@pytest.mark.parametrize("fault", ["rotated", "deleted ids", "torn", "undated"])
 def test_a_faulty_log_stops_neither_a_pass_nor_a_restore(fault, sync, live, cli, tmp_path):
     log = log_of(tmp_path / "log.jsonl", (10, "m0"), (10, "m1"))
     options = ("--policy", "lru", "--cap", 4, "--log", log, "--yes")
@@ -219,6 +219,8 @@ def test_a_faulty_log_stops_neither_a_pass_nor_a_restore(fault, sync, live, cli,
         log.unlink()
     elif fault == "torn":
         log.write_text(log.read_text() + '{"time": "2026-05-1')
+    elif fault == "undated":
+        log.write_text(log.read_text() + '{"time": "soon", "memory_ids": ["m2"], "hidden_ids": []}\n')
     else:
         log_of(log, (11, "gone"))
     for again in (options, ["--yes"]):
@@ -407,11 +409,11 @@ def claimed():
     return {id for id, kind in dict(marks).items() if kind == "hidden"}
 
 
-@pytest.mark.parametrize("commit", [1, 2, 3, 4])
+@pytest.mark.parametrize("commit", [1, 3, 4, 5])
 def test_a_killed_pass_claims_no_unwritten_mark_and_the_next_finishes(commit, sync, live, cli):
     options = ("--policy", "recency", "--cap", 4, "--yes")
     assert killed(commit, "sync", live.name, "--name", "bot", *options)
-    assert (claimed(), live.marked()) == (set(), {"m0", "m1"} if commit == 4 else set())
+    assert (claimed(), live.marked()) == (set(), {"m0", "m1"} if commit == 5 else set())
     assert sync(*options).code == cli("verify").code == 0
     assert claimed() == live.marked() == {"m0", "m1"}
 

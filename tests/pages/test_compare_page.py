@@ -28,7 +28,9 @@ def test_one_half_life_for_all_comes_back_with_its_days(visit):
 def test_saving_after_a_switch_keeps_the_corrected_cap_and_its_note(visit, serve, tmp_path):
     serve("--workspace", tmp_path / "w.db")
     page = visit("/policies?store=support-fleet&cap=66").choose("With", "informative")
-    page.press("Switch to informative").go_to("choose").unfold("saving").submit("Save", Name="live")
+    page.press("Switch to informative").go_to("choose").unfold("Save to the workspace").submit(
+        "Save", Name="live"
+    )
     assert "Saved 1 snapshot as live." in page.text
     for tab in (page, visit("/choose?store=live")):
         assert "Set the cap to 484" in tab.headline

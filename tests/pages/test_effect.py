@@ -31,7 +31,7 @@ def tutorial(tmp_path):
 
 
 def saved(page, name="bot"):
-    return page.unfold("saving").submit("Save", Name=name)
+    return page.unfold("Save to the workspace").submit("Save", Name=name)
 
 
 def signed(page, reason="Agreed"):
@@ -115,7 +115,7 @@ def test_a_cap_in_effect_shows_after_a_restart_and_can_be_taken_back(tutorial, s
         assert "A cap of 24 memories has been in effect since" in visit(path).text
     assert "The backtest at a cap of 24" in visit(DEFEND).text
 
-    visit(f"{DEFEND}&cap=5").unfold("saving").press("Save")
+    visit(f"{DEFEND}&cap=5").unfold("Save to the workspace").press("Save")
     assert (cli("sync", "--name", "bot", "--yes").code, live.marked()) == (0, marked)
 
     seq = Workspace().log("bot", kinds=["sign-off"])["seq"][0]

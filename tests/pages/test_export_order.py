@@ -27,7 +27,7 @@ def test_served_exports_can_be_reordered_too(serve, visit):
 
 def test_saving_asks_about_the_order_and_about_a_stranger(visit):
     def save(path):
-        page.upload("Store files", path).unfold("saving")
+        page.upload("Store files", path).unfold("Save to the workspace")
         return page.submit("Save", Name="bot")
 
     page = visit()

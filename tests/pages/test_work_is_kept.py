@@ -74,7 +74,7 @@ def test_a_policy_file_asks_before_it_replaces_edits(visit, files):
 def test_edits_to_a_saved_exam_are_saved(space, visit):
     page = save(visit(EXAM), Name="live").press("Add the starter rules")
     assert "Not saved yet" in page.text
-    assert "Saved the exam." in page.submit("Save").text
+    assert "Saved the exam." in save(page).text
     assert "Not saved yet" not in page.text
     assert len(space.load("live").exam.rules) == 3
 

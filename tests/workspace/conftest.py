@@ -10,7 +10,7 @@ import pytest
 import sqlalchemy as sa
 
 from builders import TODAY, memory, store_of
-from whyforget.audit.workspace import Workspace
+from whyforget import Workspace
 
 
 def connect(location, **options):

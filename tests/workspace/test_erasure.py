@@ -8,7 +8,7 @@ from sqlalchemy import Engine, event
 from sqlalchemy.exc import DBAPIError
 
 from builders import TODAY, days_ago, exam_of, memory, store_of
-from whyforget.audit.workspace import Workspace
+from whyforget import Workspace
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy
 from whyforget.policy.files import changed

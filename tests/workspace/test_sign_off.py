@@ -40,7 +40,7 @@ def test_a_sign_off_is_judged_on_every_user_and_no_what_if(live, sql):
     pinned = study.replace(scope=None, what_ifs=[Event("zbigniew", "zbigniew5", "pin")])
     assert pinned.check().passed
     for each in (study, pinned):
-        with pytest.raises(InputError, match="Give a reason"):
+        with pytest.raises(InputError, match="Give a `reason`"):
             each.sign_off(reason=" ")
     assert last(live, "kind") == ("import",)
 
@@ -67,17 +67,17 @@ def test_terms_that_have_changed_since_they_were_shown_are_not_signed(live):
     assert last(live, "kind") == ("save",)
 
 
-def test_the_released_ways_record_a_failure_and_warn(live, cli):
-    with pytest.warns(UserWarning, match="A cap of 4 memories fails the exam"):
+def test_a_failing_cap_needs_a_reason_by_every_way(live, cli):
+    with pytest.raises(InputError, match="fails the exam"):
         live.sign_off("live", Policy(cap=4), actor="a")
-    assert last(live, "verdict") == ("fails",)
-    run = cli("sign-off", "live", "--cap", 4, "--json")
-    assert (run.code, json.loads(run.out)["verdict"]) == (0, "fails")
-    assert "with no reason" in run.err
+    assert cli("sign-off", "live", "--cap", 4).code == 2
+    assert last(live, "kind") == ("import",)
+    run = cli("sign-off", "live", "--cap", 4, "--reason", "Cost", "--json")
+    assert (run.code, run.json["verdict"]) == (0, "fails")
     assert cli("sign-off", "live", "--cap", 5).err == ""
 
     live.save("live", exam=Exam(questions=[Question(id="whose", needs=["nobody's"])]), actor="a")
-    assert cli("sign-off", "live", "--cap", 5).code == 0
+    assert cli("sign-off", "live", "--cap", 5, "--reason", "The exam is broken").code == 0
     assert last(live, "verdict") == ("not graded",)
 
 

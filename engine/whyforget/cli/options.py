@@ -20,7 +20,7 @@ from whyforget.model.policy import FLOOR, Policy
 from whyforget.model.reading import ReadOptions
 from whyforget.model.settings import differences, parse_settings
 from whyforget.model.text import UNITS, cap_label, join_and
-from whyforget.policy.files import changed
+from whyforget.policy.files import changed, with_saved_cap
 from whyforget.sources.source import Source
 
 Needs = Literal["exam", "log"] | None
@@ -152,7 +152,7 @@ class Shared(HowToRead):
     def policy_for(self, own: Policy | None, *, is_samples: bool = False) -> Policy:
         """The store's `own` policy, at `--cap` and with fading as asked.
 
-        Any other policy option starts afresh from a saved one. A sample's gives way only to `--policy`.
+        Any other policy option keeps only a saved one's cap. A sample's gives way only to `--policy`.
         """
         stands = self.policy is None if is_samples else not self._replaces_policy
         base = own if own and stands else load_policy(self.policy or "default")
@@ -162,6 +162,8 @@ class Shared(HowToRead):
             warn(f"Note: The unit changed and the number did not: {was} is now {now}. Add --cap N.", "yellow")
         if self.fade and not can_fade(policy):
             warn(f"Note: Nothing fades under the policy {policy.name}, even with --fade.", "yellow")
+        if not is_samples:
+            policy = with_saved_cap(policy, own)
         if own and not stands and self.policy is None:
             say_what_is_reset(own, policy, given)
         return policy

@@ -35,7 +35,6 @@ from whyforget.model.export_date import HOW
 from whyforget.model.policy import Policy
 from whyforget.model.text import cap_label, count, join_and
 from whyforget.model.times import day
-from whyforget.policy.files import with_saved_cap
 from whyforget.sources.saved import Saved, open_workspace
 from whyforget.sources.source import Source
 
@@ -60,7 +59,7 @@ class Deciding(Writing):
             no_fade=self.no_fade,
         )
         saved = self.open().saved_policy(name)
-        return with_saved_cap(asked.policy_for(saved), saved)
+        return asked.policy_for(saved)
 
 
 @app.command("import", epilog="Example: whyforget import export.json history.db --name support")

@@ -171,7 +171,8 @@ def _hits(grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, tuple[Notice,
             return InputError(grid.place(index), "the use has no time", _MEND)
         return unreadable("time", cell, at, grid.place(index))
 
-    if len(bad) and not options.skip_bad_rows:
+    # Nobody is there to mend what `watch` wrote, and a pass must go on.
+    if len(bad) and not (options.skip_bad_rows or hidden):
         raise fault(bad[0])
     if faults := [*grid.skipped, *map(fault, bad.head(20))][:20]:
         listed = "; ".join(f"{error.place}: {error.problem}" for error in faults)
