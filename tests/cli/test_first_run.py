@@ -56,15 +56,6 @@ def test_a_unit_without_a_cap_is_noted_apart_from_the_json(cli):
         assert cli("plan", "s.jsonl", "--unit", "bytes", *given).err == ""
 
 
-def test_apply_says_which_saved_settings_an_option_resets(cli):
-    cli("import", "s.jsonl", "--name", "s")
-    assert cli("apply", "s", "--cap", 1).err == ""
-    assert cli("apply", "s", "--cap", 2).err == ""
-    assert cli("apply", "s", "--set", "tiers.long_term=0.3").err == ""
-    assert cli("plan", "s", "--policy", "lru", "--json").json["cap"] == 2
-    assert "resets tiers.long_term." in cli("apply", "s", "--set", "grace_days=1").err
-
-
 @pytest.mark.parametrize("fault", ["garbled", "newer"])
 def test_an_unusable_workspace_stops_a_sample_only_if_named(cli, fault):
     workspace = Path(os.environ["WHYFORGET_WORKSPACE"])

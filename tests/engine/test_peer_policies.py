@@ -1,6 +1,7 @@
 import pytest
 
 from builders import TODAY, days_ago, exam_of, memory, store_of
+from whyforget import load_policy
 from whyforget.analysis import lifespans
 from whyforget.analysis.forecast import forecast
 from whyforget.analysis.health import check_health
@@ -164,3 +165,8 @@ def test_every_policy_works_on_the_sample(name, cli, tmp_path):
     assert cli("forecast", "priya", "--policy", name, "--json").json["sentences"]
     cli("report", "priya", "--policy", name, "-o", tmp_path / "report.html")
     assert name in (tmp_path / "report.html").read_text()
+
+
+def test_a_file_that_only_names_a_policy_gets_its_own_cap(tmp_path):
+    (path := tmp_path / "policy.toml").write_text('name = "claude-code"')
+    assert load_policy(path) == load_policy("claude-code")

@@ -84,10 +84,9 @@ def test_a_saved_store_that_shadows_a_sample_says_so_too(cli):
     assert (len(load_store("priya")), len(load_store("sample:priya"))) == (3, 37)
 
 
-def test_the_cap_option_keeps_a_saved_policy_and_a_setting_starts_afresh(live, cli):
+def test_an_option_changes_only_what_it_names_of_a_saved_policy(live, cli):
     cli("apply", "live", "--policy", "lru", "--cap", 2)
     assert repr(Study.open("workspace:live", cap=1)).endswith("under policy lru at a cap of 1 memory>")
     assert "policy lru" in cli("plan", "workspace:live", "--cap", 1).out
-    afresh = cli("plan", "workspace:live", "--set", "grace_days=1")
-    assert "policy default" in afresh.out
-    assert "resets cap and name" in afresh.err
+    assert "policy lru" in cli("plan", "workspace:live", "--set", "grace_days=1").out
+    assert cli("plan", "workspace:live", "--policy", "lfu", "--json").json["cap"] == 2

@@ -123,3 +123,11 @@ def test_the_saved_result_is_the_json_and_is_checked_when_read(study, tmp_path, 
     for document, problem in ((printed, "original claims"), ([], "not a saved")):
         with pytest.raises(InputError, match=problem):
             read_run(File("result.json", json.dumps(document).encode()))
+
+
+def test_a_saved_run_keeps_no_argument_that_could_be_a_key(study, tmp_path, cli):
+    script, saved = tmp_path / "echo.py", tmp_path / "run.json"
+    script.write_text("print(input())")
+    command = shlex.join([sys.executable, str(script), "--key", "opensesame"])
+    assert cli("drift", tmp_path / "ana.jsonl", "--summariser", command, "--rounds", 1, "-o", saved).code == 0
+    assert json.loads(saved.read_text())["command"] == f"{sys.executable} {script} … …"

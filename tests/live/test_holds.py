@@ -94,3 +94,21 @@ def test_a_mark_that_waits_for_the_next_pass_is_not_called_unexplained(tmp_path,
     answer = Study.open(live.name).ask("it forgot the oboe")
     assert (answer.status, answer.why.mark) == ("kept", "hidden")
     assert "no record" not in " ".join([*answer.why.notes, answer.wording.why])
+
+
+def test_a_setting_given_to_a_pass_keeps_what_the_saved_policy_protects(tmp_path, cli):
+    live, line = store_of(tmp_path, FILLER), ("sync", "--name", "bot", "--yes")
+    cli(*line, live.name, "--cap", 3, "--set", 'protect.contains=["oboe"]')
+    assert (cli(*line, "--set", "salience.use=0.1").code, live.marked()) == (0, {"m1"})
+    assert (cli(*line, "--unit", "tokens").code, live.marked()) == (2, {"m1"})
+
+
+def test_remedies_name_their_cap_where_the_decision_had_another(tmp_path):
+    live = store_of(tmp_path, FILLER)
+    whyforget.sync(live.name, name="bot", policy="recency", cap=3, yes=True)
+    assert "What would save it:" in Study.open(live.name).why("m0").remedy_sentence
+    assert "recency at a cap of 3" in Study.open(live.name, cap=1).why("m0").remedy_sentence
+    whyforget.sync(name="bot", cap=2, yes=True)
+    why = Study.open(live.name).why("m0")
+    assert "past a cap of 3" in why.sentence
+    assert "under the policy now saved, recency at a cap of 2" in why.remedy_sentence

@@ -157,3 +157,16 @@ def test_a_missing_log_does_not_let_a_cap_be_signed_without_a_reason(tutorial, c
             Study.open(store, cap=5).sign_off()
     assert cli("sign-off", "bot", "--cap", 30, "--log", rotated, "--json").json["verdict"] == "passes"
     assert cli("sign-off", "bot", "--cap", 5, "--reason", "Cost", "--json").json["verdict"] == "not graded"
+
+
+def test_explore_says_what_a_pass_holds_visible(tmp_path, serve, visit):
+    live = LangGraphSqlite(tmp_path / "store.db", [("ana", f"m{n}", text) for n, text in enumerate(NOTES)])
+    live.sql("update store set created_at = '2026-05-0' || (substr(key, 2) + 1), updated_at = null")
+    serve(live.name)
+    assert "pass holds" not in visit("/?policy=recency&cap=3").text
+    whyforget.sync(live.name, name="bot", policy="recency", cap=3, yes=True)
+    serve(live.name)
+    text = visit("/?memory=m0").text
+    assert "a pass holds 1 memory visible" in text
+    assert "because it is a safety fact" in text
+    assert "pass holds" not in visit("/?cap=5").text

@@ -13,13 +13,13 @@ from whyforget.analysis.holds import holds
 from whyforget.analysis.newcomers import stuck_notices
 from whyforget.api.choosing import Choosing
 from whyforget.api.loading import markable, under_name
-from whyforget.api.memo import memo_for
+from whyforget.api.memo import memo_for, remembered
 from whyforget.api.recording import Recording
 from whyforget.audit.location import local_actor
 from whyforget.audit.locking import alone
 from whyforget.model.enforcement import Enforcement
 from whyforget.model.errors import BusyError, InputError, Notice
-from whyforget.model.passes import CHANGE, HELD, Pass
+from whyforget.model.passes import CHANGE, HELD, HOLD_REASONS, Pass
 from whyforget.model.record import IDENTITY
 from whyforget.model.text import count, join_and, quote
 from whyforget.model.times import day
@@ -54,6 +54,21 @@ class Syncing(Choosing, Recording):
             if hidden
             else state.sentence
         )
+
+    def held_sentence(self, id: str | None = None) -> str:
+        """Where a cap is in effect, what a pass holds visible beyond the cap in view: all, or one memory."""
+        if self.enforcement is None or not self.enforcement.in_effect:
+            return ""
+        held = self._holds() if id is None else self._holds().filter(id=id)
+        if held.is_empty():
+            return ""
+        if id is not None:
+            return f"A pass holds it visible all the same, because {HOLD_REASONS[held['reason'][0]]}."
+        return f"At this cap a pass holds {count(held.height, 'memory')} visible, besides those kept."
+
+    @remembered
+    def _holds(self) -> pl.DataFrame:
+        return holds(self.plan(), self.exam)
 
     def _hidden(self) -> int:
         from whyforget.audit.marking import MarkLedger

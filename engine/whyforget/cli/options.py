@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Annotated, Any, Literal
 
@@ -18,8 +18,8 @@ from whyforget.formats.saving import check_writable
 from whyforget.model.errors import InputError, describe_invalid
 from whyforget.model.policy import FLOOR, Policy
 from whyforget.model.reading import ReadOptions
-from whyforget.model.settings import differences, parse_settings
-from whyforget.model.text import UNITS, cap_label, join_and
+from whyforget.model.settings import parse_settings
+from whyforget.model.text import UNITS, cap_label
 from whyforget.policy.files import changed, with_saved_cap
 from whyforget.sources.source import Source
 
@@ -143,30 +143,20 @@ class Shared(HowToRead):
     @property
     def changes_policy(self) -> bool:
         """In more than its cap."""
-        return self._replaces_policy or self.fade or self.no_fade
-
-    @property
-    def _replaces_policy(self) -> bool:
-        return self.policy is not None or self.unit is not None or bool(self.settings)
+        return bool(self.policy is not None or self.unit or self.settings or self.fade or self.no_fade)
 
     def policy_for(self, own: Policy | None, *, is_samples: bool = False) -> Policy:
-        """The store's `own` policy, at `--cap` and with fading as asked.
-
-        Any other policy option keeps only a saved one's cap. A sample's gives way only to `--policy`.
-        """
-        stands = self.policy is None if is_samples else not self._replaces_policy
-        base = own if own and stands else load_policy(self.policy or "default")
-        policy, given = self.applied_to(base), self._given()
-        if "cap" not in given and policy.unit != base.unit:
-            was, now = cap_label(policy.cap, base.unit), cap_label(policy.cap, policy.unit)
-            warn(f"Note: The unit changed and the number did not: {was} is now {now}. Add --cap N.", "yellow")
+        """The store's `own` policy, with the options' changes. `--policy` keeps only a saved one's cap."""
+        base = own if own and self.policy is None else load_policy(self.policy or "default")
+        policy = self.applied_to(base)
+        if policy.unit != base.unit and self.cap is None and "cap" not in parse_settings(self.settings or []):
+            if base is own and not is_samples:  # a pass must not enforce the saved number in another unit
+                policy = Policy.model_validate(policy.model_dump(exclude={"cap"}))
+            now = cap_label(policy.cap, policy.unit)
+            warn(f"Note: The unit changed and no cap is given, so this is {now}. Add --cap N.", "yellow")
         if self.fade and not can_fade(policy):
             warn(f"Note: Nothing fades under the policy {policy.name}, even with --fade.", "yellow")
-        if not is_samples:
-            policy = with_saved_cap(policy, own)
-        if own and not stands and self.policy is None:
-            say_what_is_reset(own, policy, given)
-        return policy
+        return policy if is_samples else with_saved_cap(policy, own)
 
     def applied_to(self, base: Policy) -> Policy:
         """With every policy option but `--policy`."""
@@ -177,11 +167,6 @@ class Shared(HowToRead):
             if value is not None:
                 policy = changed(policy, {key: value}, f"--{key}")
         return policy.with_fading(self.fade) if self.fade or self.no_fade else policy
-
-    def _given(self) -> set[str]:
-        """The settings that the options name."""
-        named = {"cap": self.cap, "unit": self.unit, "tiers.long_term": self.fade or self.no_fade}
-        return {*parse_settings(self.settings or []), *(key for key, value in named.items() if value)}
 
     def study(self, store: str, exam: str | None = None, needs: Needs = None, **standard: Any) -> Study:
         """`standard` is any of target, margin and confidence."""
@@ -223,12 +208,6 @@ class Shared(HowToRead):
     def files_read(self, *others: str | None) -> list[str]:
         """What a command must never write over."""
         return list(filter(None, [*others, *(self.more or []), self.log_file, self.policy]))
-
-
-def say_what_is_reset(saved: Policy, policy: Policy, given: Iterable[str]) -> None:
-    if lost := sorted(differences(policy, saved).keys() - differences(policy, Policy()).keys() - set(given)):
-        note = f"This starts from the default policy, not the saved one, so it resets {join_and(lost)}."
-        warn(f"Note: {note}", "yellow")
 
 
 def with_shared(command: Callable[..., None]) -> Callable[..., None]:

@@ -209,7 +209,7 @@ def sign_off(
 ) -> None:
     """Record that a cap was agreed, and whether it passes the gate. One that fails needs --reason.
 
-    With no other policy option, it is a cap for the policy last applied or signed off.
+    Without --policy, it is a cap for the policy last applied or signed off.
     """
     policy = shared.policy_for(name, cap)
     study = Study.open(Saved(shared.open(), name), policy=policy, log=log)

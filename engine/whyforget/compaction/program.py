@@ -50,6 +50,12 @@ def summarise_with(command: str, text: str, timeout: float = TIMEOUT) -> str:
         return summary
 
 
+def without_arguments(command: str) -> str:
+    """The program and the files that it is given. Any other argument may be a key."""
+    program, *rest = _words(command)
+    return " ".join([program, *(word if os.path.isfile(word) else "…" for word in rest)])  # noqa: PTH113
+
+
 def _words(command: str) -> list[str]:
     try:
         words = shlex.split(command)

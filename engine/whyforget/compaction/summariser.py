@@ -6,7 +6,7 @@ import polars as pl
 
 from whyforget.compaction.loops import claims_to_compact
 from whyforget.compaction.matching import match_claims
-from whyforget.compaction.program import TIMEOUT, summarise_with
+from whyforget.compaction.program import TIMEOUT, summarise_with, without_arguments
 from whyforget.compaction.saved_run import Claim, ClaimEstimate, Round, SummariserRun, SummaryLoop
 from whyforget.exam.evidence import FORBIDDEN
 from whyforget.exam.grading import Grading
@@ -73,7 +73,7 @@ def summariser_drift(
     return SummariserRun(
         kind="summariser-run",
         store=ranking.store.name,
-        command=command,
+        command=without_arguments(command),
         originals=originals,
         naive=loop(naive),
         rederived=loop(rederived),

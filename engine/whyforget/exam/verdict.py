@@ -136,7 +136,7 @@ class Verdicts:
     def _detail(self, cap: int, kept: int, evicted: int, after_faded: bool) -> str:
         for_good = ", which no cap brings back" if self._faded and not after_faded else ""
         parts = [
-            f"{kept:,} of {kept + evicted + self._faded:,} live memories retrievable",
+            f"{kept:,} of {kept + evicted + self._faded:,} live memories kept",
             f"{evicted:,} evicted",
         ]
         if self._ranking.fades:

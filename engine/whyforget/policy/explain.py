@@ -65,6 +65,8 @@ class Explanation(Shown):
     fade_sentence: str | None
     """When it fades, for a memory that has yet to."""
     remedies: tuple[Remedy, ...]
+    remedies_under: str = ""
+    """The policy and cap that they were tried under, where the `sentence` or the view has another."""
     successor: str | None = None
     """The text of the memory that superseded it."""
 
@@ -74,7 +76,7 @@ class Explanation(Shown):
 
     @property
     def remedy_sentence(self) -> str:
-        return say_remedies(self.remedies, "save it")
+        return say_remedies(self.remedies, "save it", self.remedies_under)
 
     def _headline(self) -> str:
         return f"{quote(self.content, 40)} {self.sentence}"

@@ -22,7 +22,10 @@ def read_policy(source: File, *, installed: bool = True) -> Policy:
     settings = source.json() if source.text.lstrip().startswith("{") else source.toml()
     if not settings:
         raise InputError(source.name, "the policy is empty", "Add a setting, such as cap = 20")
-    return _validated(settings, source.name, source.text, installed=installed)
+    policy = _validated(settings, source.name, source.text, installed=installed)
+    if installed and not settings.keys() & {"cap", "unit"}:
+        return changed(policy, choosing(policy.name))
+    return policy
 
 
 def as_policy(policy: Policy | str | Path) -> Policy:

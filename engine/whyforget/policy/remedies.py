@@ -41,11 +41,11 @@ class Remedy:
         return [] if self.kind == "cap" else [Event(scope, id, self.kind)] * (self.value or 1)
 
 
-def say_remedies(remedies: Sequence[Remedy], aim: str) -> str:
+def say_remedies(remedies: Sequence[Remedy], aim: str, under: str = "") -> str:
     """A hidden memory earns no use, so uses are told as what would have been, and never as advice."""
     advice = join_and([remedy.text for remedy in remedies if remedy.kind != "use"], "or") if remedies else ""
     missed = "".join(f" With {each.text} it would have stayed." for each in remedies if each.kind == "use")
-    return advice and f"What would {aim}: {advice}.{missed}"
+    return advice and f"What would {aim}{under and f' under {under}'}: {advice}.{missed}"
 
 
 def find_remedies(plan: Plan, memory: pl.DataFrame) -> list[Remedy]:

@@ -24,6 +24,8 @@ def page() -> None:
     controls, picture, why = st.columns([0.86, 1.62, 1], gap="small")
     with controls:
         live.cap_slider(view, study)
+        if held := study.held_sentence():
+            show.text(held, "note")
         live.weight_slider(view, study.weight_frames(asked_question(view, study)[0]))
         question_box(view, study)
     with picture:

@@ -37,6 +37,8 @@ def fleet_view(view: View, study: Study) -> None:
     cap, users = st.columns([1, 2.1], gap="medium")
     with cap:
         live.cap_slider(view, study)
+        if held := study.held_sentence():
+            show.text(held, "note")
         suggest_a_policy(view, study)
         for note in (*study.fleet_notes, *([NO_LANGUAGE_MODEL] if study.grading else [])):
             show.text(note, "note")

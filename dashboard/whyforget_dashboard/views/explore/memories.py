@@ -57,6 +57,8 @@ def chosen_why(view: View, study: Study, explanation: Why | None) -> None:
             show.text("No memory is live on this date. Choose one above to see what retired it.")
         return
     with st.container(key="why"):
+        if held := study.held_sentence(explanation.id):
+            show.text(held)
         show_why(explanation, view)
         memory = (explanation.scope, explanation.id)
         with st.container(horizontal=True, vertical_alignment="center", gap="small"):

@@ -36,7 +36,7 @@ class CapControl {
 
   reading(frame) {
     if ("untouched" in frame) return [frame.untouched, "users untouched"];
-    return frame.passed === null ? [frame.kept, "retrievable"] : [frame.passed, "questions pass"];
+    return frame.passed === null ? [frame.kept, "kept"] : [frame.passed, "questions pass"];
   }
 
   nearest(cap) {

@@ -79,7 +79,12 @@ def judge(simulation: Simulation, complaint: Complaint, memory: Row) -> Verdict:
         policy = simulation.policy
         setting = f"policy {policy.name} at {cap_label(policy.cap, policy.unit)}"
         notes.append(f"Simulated by {setting}: {simulated.status}.")
-    tried = simulation.explain(memory, known if known != date else None, simulation.applied)
+    applied = simulation.applied
+    tried = simulation.explain(memory, known if known != date else None, applied)
+    then = (decision["policy"], decision["cap"], decision["unit"])
+    if applied != simulation.policy or then != (applied.name, applied.cap, applied.unit):
+        under = f"the policy now saved, {applied.name} at {cap_label(applied.cap, applied.unit)}"
+        tried = replace(tried, remedies_under=under)
     explanation = recorded.as_recorded(tried, decision)
     return replace(found, explanation=explanation, loss=loss, record=_record(decision), notes=tuple(notes))
 

@@ -127,7 +127,9 @@ def _lost(case: Case, complaint: Complaint, verdict: Verdict, loss: Fact) -> Wor
     elif loss.entry and verdict.mark and verdict.mark["kind"] != "hidden":
         remedy = "The agent can find it. The next sync decides afresh, and keeps it if it is pinned."
     elif loss.kind in LIVE_STATUSES:
-        remedy = say_remedies(verdict.explanation.remedies, "bring it back")
+        remedy = say_remedies(
+            verdict.explanation.remedies, "bring it back", verdict.explanation.remedies_under
+        )
         remedy = remedy or "Apply the policy again to decide afresh."
     elif loss.entry:
         remedy = f"To bring it back, undo ledger entry {loss.entry['seq']:,}."
