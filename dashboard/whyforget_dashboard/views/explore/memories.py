@@ -1,5 +1,7 @@
 """Choosing a memory to explain."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from whyforget.api.asking import Why
@@ -58,7 +60,7 @@ def chosen_why(view: View, study: Study, explanation: Why | None) -> None:
         return
     with st.container(key="why"):
         if held := study.held_sentence(explanation.id):
-            show.text(held)
+            explanation = replace(explanation, sentence=f"{explanation.sentence} {held}")
         show_why(explanation, view)
         memory = (explanation.scope, explanation.id)
         with st.container(horizontal=True, vertical_alignment="center", gap="small"):
