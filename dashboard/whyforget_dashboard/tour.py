@@ -14,6 +14,7 @@ from whyforget_dashboard.navigation import HOME, PAGES, go_to
 from whyforget_dashboard.state.address import current, restore, trail
 from whyforget_dashboard.state.view import TOURED, View, home_store, opening_policy
 from whyforget_dashboard.views.audit.ask import Asked
+from whyforget_dashboard.widgets import mask
 
 _EARLIER = "view before the tour"
 _DESTINATION = "page that the tour wants"
@@ -169,7 +170,11 @@ def _start(view: View, page: str) -> None:
 
 
 def _remember(view: View, page: str, address: str) -> None:
-    st.session_state[_EARLIER] = _borrowed(view), page, st.session_state.pop("asked", Asked())
+    st.session_state[_EARLIER] = (
+        _borrowed(view),
+        page,
+        {"asked": st.session_state.pop("asked", Asked()), **mask.placeholders()},
+    )
     view.mask_after_tour, view.before_tour = view.mask, address
 
 
@@ -196,7 +201,8 @@ def _go(view: View, number: int) -> None:
 
 def _end(view: View) -> None:
     if _EARLIER in st.session_state:
-        earlier, page, st.session_state["asked"] = st.session_state.pop(_EARLIER)
+        earlier, page, session = st.session_state.pop(_EARLIER)
+        st.session_state.update(session)
         vars(view).update(earlier)
     else:  # a refresh or an erasure has dropped every copy that this tab held
         _clear(view, 0)

@@ -66,3 +66,18 @@ def test_end_after_a_refresh_gives_the_former_view_back(tab, server):
     expect(tab.page).to_have_url(re.compile("tour=2"))
     tab.open(tab.page.url).press("End")
     expect(tab.page).to_have_url(earlier)
+
+
+def test_the_mask_outlasts_the_tour_then_back_and_a_refresh(tab, server):
+    tab.open(f"{server}/?cap=16").part("mask").get_by_text("Mask").click()
+    tab.settle().page.locator(".marks .mark").nth(3).click()
+    explained = tab.settle().part("why").inner_text()
+    assert "Text " in explained
+    tab.press("Tour").press("End")
+    expect(tab.part("why")).to_have_text(explained, use_inner_text=True)
+    for _ in range(4):  # to the entry from before Mask was on
+        tab.page.go_back()
+        tab.settle()
+        expect(tab.page).to_have_url(re.compile("mask(_after_tour)?=True"))
+    expect(tab.open(tab.page.url).part("why")).to_contain_text("Text ")
+    assert "Priya" not in tab.page.locator("body").inner_text()

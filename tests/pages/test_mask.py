@@ -156,3 +156,9 @@ def test_the_mask_holds_while_a_slider_moves(visit):
     assert "After 5 rounds" in page.headline
     assert b"Text " in page.sent
     assert b"Priya" not in page.sent
+
+
+def test_placeholders_keep_their_numbers_through_the_tour(visit):
+    page = visit(f"/audit?cap=2&scope={USER}&mask=True&section=Changes").go_to("explore").unfold("All memories")
+    before = page.app.dataframe[-1].value
+    assert page.press("Tour").press("End").unfold("All memories").app.dataframe[-1].value.equals(before)

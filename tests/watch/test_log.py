@@ -61,3 +61,15 @@ def test_a_lock_on_the_log_does_not_stop_a_search(log):
         fcntl.flock(file, fcntl.LOCK_EX)
         watched.search(ANA, query="what?")
     assert logged(log) == [("memories.ana", [], [])]
+
+
+def test_a_new_log_is_private_and_one_that_exists_keeps_its_mode(tmp_path):
+    log = tmp_path / "private.jsonl"
+    watched = watch(InMemoryStore(), log)
+    assert log.stat().st_mode & 0o777 == 0o600
+    log.unlink()  # as rotation does
+    watched.search(ANA, query="tea")
+    assert log.stat().st_mode & 0o777 == 0o600
+    log.chmod(0o640)
+    watched.search(ANA, query="tea")
+    assert log.stat().st_mode & 0o777 == 0o640

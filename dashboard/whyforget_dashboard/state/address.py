@@ -177,7 +177,7 @@ def restore(view: View, address: Address) -> None:
     trail().lost = set(address.get("unsaved", ())) - trail().known
     view.mask |= "True" in address.get("mask", ())
     if named == UPLOADED and view.upload is None:
-        trail().awaited = address
+        trail().awaited = address | ({"mask": ["True"]} if view.mask else {})
         return
     if view.store != TOURED:
         _start_over(view, stores.get(named, home_store()))
@@ -230,7 +230,10 @@ def _address_of(view: View) -> Address:
     bare, opening = View(view.store, view.baseline, view.baseline), _opening(view.store)
     wanted = {} if view.store == LAUNCHED else {"store": [view.store.removeprefix(WORKSPACE)]}
     if view.store == TOURED:
-        wanted = {"tour": [str(view.tour)]} | ({"before": [view.before_tour]} if view.before_tour else {})
+        # Back can lead to a tour that began before Mask was on, from an address that names someone.
+        is_safe = not view.mask_after_tour or "mask=True" in view.before_tour
+        before = view.before_tour if is_safe else ""
+        wanted = {"tour": [str(view.tour)]} | ({"before": [before]} if before else {})
     changes = {"cap": view.policy.cap} | differences(view.policy, opening.policy)
     for private in _private_settings(view):
         changes.pop(private, None)
@@ -260,5 +263,7 @@ def mirror(view: View) -> None:
         kept.arrival = kept.arrival[0], wanted
     # To spell out the address that the tab came by would add an entry to its history.
     names_someone = view.mask and shown.keys() & {"scope", "memory", "topic", "set"}
-    if wanted != shown and (names_someone or (shown, wanted) != kept.arrival):
+    # Back leaves Mask on, so the address must say so, or a refresh or a copy of it would unmask.
+    unmasks = any(shown.get(name) != wanted[name] for name in _MASKS & wanted.keys())
+    if wanted != shown and (names_someone or unmasks or (shown, wanted) != kept.arrival):
         st.query_params.from_dict(wanted)

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 import streamlit as st
 
-from whyforget.api.mending import Finding, Mend, without_secrets
+from whyforget.api.mending import Finding, Mend
 from whyforget.api.study import Study
 from whyforget.model.text import count
 from whyforget_dashboard.state import identity
@@ -59,7 +59,7 @@ def _finding(view: View, study: Study, finding: Finding, key: str) -> None:
             )
     if secret and st.session_state.get(_ERASING) == secret:
         if study.saved and _records(study):
-            erase_memory(study.saved.name, finding.scope or "", finding.ids[0], without_secrets)
+            erase_memory(study.saved.name, finding.scope or "", finding.ids[0])
         else:
             show.text("Erasure is for a store in the workspace. Delete this memory where it is kept.", "note")
 
@@ -75,8 +75,7 @@ def _more(view: View, study: Study, kind: str, alike: Sequence[Finding]) -> None
             show.text(f"These are the first {MOST_OF_A_KIND} of {len(alike):,}.", "note")
         rows = list(dict.fromkeys(row for finding in alike for row in finding.rows))
         named = study.plan().memories.filter(pl.col("row").is_in(rows[: show.MOST_ROWS]))
-        texts = pl.Series([without_secrets(text) for text in named["content"]], dtype=pl.String)
-        show.table(named.select("status", memory=texts, scope="scope", id="id"), rows=10, of=len(rows))
+        show.table(named.select("status", memory="content", scope="scope", id="id"), rows=10, of=len(rows))
 
 
 def _records(study: Study) -> bool:

@@ -16,6 +16,7 @@ from whyforget_dashboard.state.view import LAUNCHED, UPLOADED, Uploaded, View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.arguments import LABELS, VALUES
 from whyforget_dashboard.widgets.controls import bound
+from whyforget_dashboard.widgets.mask import redactor
 
 _SHOWN, _FOUND, _MORE_FIELDS = "how read shown", "how read", "how read fields"
 _USUAL_FIELDS = ("content", "scope", "created_at")
@@ -59,7 +60,7 @@ def how_read_panel(view: View) -> None:
                 if column != field
             }
             labels = {column: st.column_config.Column(label) for column, label in fields.items()}
-            st.dataframe(found.rows, placeholder="", column_config=labels, row_height=28)
+            st.dataframe(redactor().table(found.rows), placeholder="", column_config=labels, row_height=28)
         with st.container(horizontal=True, vertical_alignment="bottom"):
             _fields(view, found, options)
             for option, values in found.choices.items():

@@ -22,6 +22,11 @@ def apply(store: Store | None, exam: Exam | None = None) -> None:
     redactor().exam = exam
 
 
+def placeholders() -> dict[str, object]:
+    """To put back into the session after the tour, so that they keep their numbers."""
+    return {name: st.session_state.get(name) for name in (_REDACTOR, _SALT) if name in st.session_state}
+
+
 def redactor() -> Redactor:
     held: Redactor = st.session_state.get(_REDACTOR, PLAIN)
     return held

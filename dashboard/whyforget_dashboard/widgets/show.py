@@ -11,7 +11,6 @@ import streamlit as st
 
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.progress import Progress
-from whyforget.model.secrets import without_secrets
 from whyforget.model.text import shorten, visible
 from whyforget_dashboard.widgets.arguments import as_controls
 from whyforget_dashboard.widgets.mask import redactor
@@ -62,7 +61,7 @@ def excerpt(content: str, width: int, style: Style = "body") -> str:
 def in_full(content: str, width: int) -> None:
     """Under a sentence that quotes only `width` characters of a memory."""
     if len(content) > width and not redactor().on:
-        details("Read all of it", without_secrets(content))
+        details("Read all of it", redactor().text(content))
 
 
 def answer(headline: str, detail: str = "", tone: Literal["good", "loss", "bad", "plain"] = "plain") -> None:
@@ -73,7 +72,7 @@ def answer(headline: str, detail: str = "", tone: Literal["good", "loss", "bad",
 
 
 def error(problem: InputError, *, masked: bool = False) -> None:
-    said = _MASKED_ERROR if masked or redactor().on else as_controls(str(problem))
+    said = _MASKED_ERROR if masked or redactor().on else redactor().sentence(as_controls(str(problem)))
     st.html(f'<p class="wf-error" role="alert">{escape(visible(said))}</p>')
 
 

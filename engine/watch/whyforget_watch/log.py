@@ -24,7 +24,7 @@ class SearchLog:
         self.warned = False
         if self.path is not None:
             try:  # so that a sync finds it even before the first search
-                self.path.open("ab").close()
+                open(self.path, "ab", opener=_for_its_owner).close()
             except OSError as error:
                 self._warn(error)
 
@@ -62,7 +62,7 @@ class SearchLog:
             line = {"time": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"), **line}
             text = json.dumps({key: value for key, value in line.items() if value is not None})
             # One unbuffered append is never interleaved with another; opening each time survives rotation.
-            with self.path.open("ab", buffering=0) as file, _turn(file.fileno()):
+            with open(self.path, "ab", buffering=0, opener=_for_its_owner) as file, _turn(file.fileno()):
                 data = b"\n" * _ends_torn(self.path) + f"{text}\n".encode()
                 if file.write(data) < len(data):
                     raise OSError("a line was cut short, as by a full disk")
@@ -76,6 +76,11 @@ class SearchLog:
             logging.getLogger("whyforget_watch").warning(
                 "Searches are not being logged to %s: %s", self.path, error
             )
+
+
+def _for_its_owner(path: str, flags: int) -> int:
+    """A new log is private, since it holds users' questions. One that exists keeps its mode."""
+    return os.open(path, flags, 0o600)
 
 
 def _ends_torn(path: Path) -> bool:

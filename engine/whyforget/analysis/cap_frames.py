@@ -8,6 +8,7 @@ import polars as pl
 from whyforget.analysis.memory_map import MemoryMap
 from whyforget.exam.grading import Grading
 from whyforget.exam.verdict import Verdicts
+from whyforget.model.secrets import data_without_secrets
 from whyforget.policy.ranking import Ranking
 
 MOST_STOPS = 300
@@ -54,7 +55,8 @@ class CapFrames:
         others = ordered.filter(~pl.col("critical"))
         room = min(others.height, QUESTIONS_SHOWN - critical.height)
         spread = others[np.linspace(0, others.height - 1, room).round().astype(int)]
-        return pl.concat([critical, spread]).select("id", "text", "needs_cap", "forbidden_from").to_dicts()
+        sent = pl.concat([critical, spread]).select("id", "text", "needs_cap", "forbidden_from")
+        return list(data_without_secrets(sent).to_dicts())
 
     @property
     def question_count(self) -> int:

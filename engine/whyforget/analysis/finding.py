@@ -16,7 +16,7 @@ class Finding:
     scope: str | None
     """None when it spans scopes."""
     rows: tuple[int, ...]
-    """The `row` in `plan.memories` of each of `ids`."""
+    """The `row` in `plan.memories` of each of `ids`; none if only an earlier export has them."""
     sure: bool = True
     """Otherwise its message says "possibly"."""
 

@@ -34,6 +34,8 @@ class Mend:
 
 def mend_of(finding: Finding, plan: Plan) -> Mend | None:
     """None where the mend is no event: an erasure, or a change to the source or the policy."""
+    if not finding.rows:
+        return None
     memories = list(zip(plan.ranking.store.records["scope"][list(finding.rows)], finding.ids, strict=True))
     if finding.kind in _SUPERSEDING:
         events = (Event(scope, id, "supersede", value=finding.ids[0]) for scope, id in memories[1:])

@@ -12,8 +12,9 @@ from whyforget.analysis.health import TITLES, check_health
 from whyforget.analysis.health_basis import suggestion
 from whyforget.analysis.safety import not_covered
 from whyforget.analysis.safety_suggestions import suggested_safety_facts
+from whyforget.analysis.secrets import earlier_secrets
+from whyforget.api.asking import Asking
 from whyforget.api.memo import for_every_cap, for_every_policy, remembered
-from whyforget.api.setting import Setting
 from whyforget.formats.writing import records_jsonl
 from whyforget.model.notebook import Shown
 from whyforget.model.text import count
@@ -61,7 +62,7 @@ class Health(Shown):
         return pl.DataFrame(rows, ["kind", "message", "mend"], orient="row")
 
 
-class Inspecting(Setting):
+class Inspecting(Asking):
     @remembered
     def inspect(self) -> inspection.Inspection:
         """How many memories there are, and which signals they really have."""
@@ -72,6 +73,11 @@ class Inspecting(Setting):
         """Conflicts, secrets, safety facts at risk and more. With `hybrid`, a model suggests more."""
         plan = self.plan()
         findings = [*check_health(plan), *(suggested_safety_facts(plan, DEFAULT_MODEL) if hybrid else ())]
+        if self.saved or any(notice.kind == "earlier-exports" for notice in self.store.notices):
+            runs = self.case(self.scope).runs
+            runs = runs if self.scope is None else runs.filter(scope=self.scope)
+            findings += earlier_secrets(runs, plan.memories)
+            findings.sort(key=lambda finding: finding.kind != "secret")
         return Health(findings, merge_effect(plan, self.exam), not_covered(plan.memories["content"]))
 
     def inferred(self) -> pl.DataFrame:

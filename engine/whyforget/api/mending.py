@@ -5,13 +5,12 @@ from typing import Self
 
 from whyforget.analysis.finding import Finding
 from whyforget.analysis.mends import Mend, effect, exam_after, mend_of, together
-from whyforget.analysis.secrets import without_secrets
 from whyforget.api.inspecting import Inspecting
 from whyforget.api.memo import remembered
 from whyforget.api.recording import Recording
 from whyforget.model.errors import InputError
 
-__all__ = ["Finding", "Mend", "Mending", "without_secrets"]
+__all__ = ["Finding", "Mend", "Mending"]
 
 
 class Mending(Inspecting, Recording):

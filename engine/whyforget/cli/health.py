@@ -10,7 +10,7 @@ from whyforget.api.study import Study
 from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, with_shared
 from whyforget.cli.output import print_json, say, say_notices, say_setting
 from whyforget.model.errors import InputError, choose_from
-from whyforget.model.text import count, shorten
+from whyforget.model.text import count, one_line
 
 MOST_OF_A_KIND = 10
 MOST_IDS = 8
@@ -57,7 +57,7 @@ def _print(study: Study, checked: Health) -> None:
             say(f"- {finding.message}")
             say(f"  {finding.mend}")
             if finding.ids and finding.scope is not None:
-                scope = f"user {shorten(finding.scope, 40)}, " if len(study.store.scopes) > 1 else ""
+                scope = f"user {one_line(finding.scope, 40)}, " if len(study.store.scopes) > 1 else ""
                 more = ", …" if len(finding.ids) > MOST_IDS else ""
                 say(f"  {scope}ids {', '.join(finding.ids[:MOST_IDS])}{more}", "dim")
         if len(found) > MOST_OF_A_KIND:

@@ -8,7 +8,7 @@ import typer
 from whyforget.api.compacting import Summaries
 from whyforget.cli.options import AsJson, Shared, StoreName, with_shared
 from whyforget.cli.output import MOST_ROWS, print_json, say, say_notices, say_setting
-from whyforget.model.text import quote, shorten
+from whyforget.model.text import one_line, quote
 
 MOST_TREES = 10
 MOST_INDENTS = 8
@@ -38,7 +38,7 @@ def lineage(shared: Shared, store: StoreName, without: Without = None, as_json: 
     say_setting(study.ranking)
     if lost is not None:
         for summary in lost[:MOST_ROWS]:
-            say(f"- {shorten(summary.id)} {quote(summary.content, 160)}")
+            say(f"- {one_line(summary.id)} {quote(summary.content, 160)}")
         _say_rest(len(lost) - MOST_ROWS, "summaries")
     elif summaries:
         say(found.caveat, "dim")
@@ -66,13 +66,13 @@ def _compared(found: Summaries) -> list[dict[str, Any]]:
 def _say_tree(found: Summaries, scope: str, id: str, name_scope: bool) -> None:
     compared = found.trace(scope, id)
     summary, branches = compared.summary, compared.tree[1:]
-    scope = f"{shorten(summary.scope, 40)}, " if name_scope else ""
-    say(f"\n{scope}{shorten(summary.id)} {quote(summary.content, 160)}", "bold")
+    scope = f"{one_line(summary.scope, 40)}, " if name_scope else ""
+    say(f"\n{scope}{one_line(summary.id)} {quote(summary.content, 160)}", "bold")
     say(" ".join([*(f"{flag.capitalize()}." for flag in summary.flags), compared.sentence]))
     for branch in branches[:MOST_ROWS]:
         text = "" if branch.content is None else f" {quote(branch.content, 100)}"
         indent = "  " * min(branch.level, MOST_INDENTS)
-        say(f"{indent}└ [{compared.label(branch)}] {shorten(branch.id)}{text}")
+        say(f"{indent}└ [{compared.label(branch)}] {one_line(branch.id)}{text}")
     _say_rest(len(branches) - MOST_ROWS, "sources")
 
 

@@ -1,9 +1,10 @@
-"""Printing. Memory text never becomes markup or a terminal's control code."""
+"""Printing. Secrets are hidden, and memory text never becomes markup or a terminal's control code."""
 
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,8 @@ from whyforget.cli.flags import as_flags
 from whyforget.model.errors import Notice
 from whyforget.model.export_date import ExportDate
 from whyforget.model.progress import Progress
-from whyforget.model.text import shorten, visible, visible_json
+from whyforget.model.secrets import data_without_secrets, sentence_without_secrets
+from whyforget.model.text import one_line, visible, visible_json
 from whyforget.model.times import day
 from whyforget.policy.ranking import Ranking
 
@@ -34,8 +36,8 @@ class _Console(Console):
         self.quiet = True
 
 
-def _text(value: object, style: str = "") -> Text:
-    return Text(visible(str(value)), style)
+def _text(sentence: str, style: str = "") -> Text:
+    return Text(visible(sentence_without_secrets(sentence)), style)
 
 
 def say(sentence: str, style: str = "") -> None:
@@ -100,7 +102,7 @@ def _cell(value: object, whole: bool) -> str:
         return "yes" if value else "no"
     if isinstance(value, int | float):
         return f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
-    return str(value) if whole else shorten(str(value), 160)
+    return visible(str(value)) if whole else one_line(str(value), 160)
 
 
 def print_table(rows: pl.DataFrame, most: int = MOST_ROWS, *, whole: bool = False) -> None:
@@ -115,8 +117,8 @@ def print_table(rows: pl.DataFrame, most: int = MOST_ROWS, *, whole: bool = Fals
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for name, dtype in rows.schema.items():
         table.add_column(_text(name), justify="right" if dtype.is_numeric() else "left", overflow="fold")
-    for row in rows.head(most).iter_rows():
-        table.add_row(*(_text(_cell(value, whole)) for value in row))
+    for row in data_without_secrets(rows.head(most)).iter_rows():
+        table.add_row(*(Text(_cell(value, whole)) for value in row))
     _Console().print(table)
     if rows.height > most:
         say(f"… and {rows.height - most:,} more; --json lists them all.", "dim")
@@ -124,7 +126,9 @@ def print_table(rows: pl.DataFrame, most: int = MOST_ROWS, *, whole: bool = Fals
 
 def _with_flags(value: object) -> object:
     if isinstance(value, Notice):
-        return Notice(value.kind, as_flags(value.message))
+        return {"kind": value.kind, "message": as_flags(value.message)}
+    if is_dataclass(value):
+        value = {each.name: getattr(value, each.name) for each in fields(value) if each.name[0] != "_"}
     if isinstance(value, Mapping):
         return {key: _with_flags(each) for key, each in value.items()}
     return [_with_flags(each) for each in value] if isinstance(value, list | tuple) else value
@@ -137,7 +141,7 @@ def _json(value: object, option: int = 0) -> bytes:
         times = pl.selectors.datetime().dt.strftime("%Y-%m-%dT%H:%M:%S%.fZ")
         return orjson.Fragment(value.with_columns(times).write_json())
 
-    return orjson.dumps(_with_flags(value), frames, orjson.OPT_UTC_Z | option)
+    return orjson.dumps(data_without_secrets(_with_flags(value)), frames, orjson.OPT_UTC_Z | option)
 
 
 def _write_json(parts: Iterable[bytes]) -> None:

@@ -8,6 +8,7 @@ import typer
 from whyforget.cli.cluster import Clustered
 from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
+from whyforget.model.secrets import without_secrets
 from whyforget.policy.explain import Explanation
 from whyforget.present.figures import figures, signed
 
@@ -88,7 +89,7 @@ def why(
 
 
 def print_explanation(explanation: Explanation, cause: str) -> None:
-    content = explanation.content
+    content = without_secrets(explanation.content)
     say(f"{explanation.id}: {content[:_LONGEST]}{'…' * (len(content) > _LONGEST)}", "bold")
     if len(content) > _LONGEST:
         say(f"It has {len(content):,} characters; --json gives them all.", "dim")

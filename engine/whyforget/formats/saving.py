@@ -1,4 +1,7 @@
-"""Writing all of a file or a folder, or nothing, and never over what was read."""
+"""Writing all of a file or a folder, or nothing, and never over what was read.
+
+What is new is its owner's alone, since it may quote memories. What is replaced keeps its mode.
+"""
 
 import shutil
 import uuid
@@ -33,9 +36,10 @@ def new_file(path: str | Path, sources: Sources = ()) -> Iterator[BinaryIO]:
             _refuse_a_source(path, target, sources)
         draft = _draft_of(target)
         try:
-            draft.touch(target.stat().st_mode & 0o777 if target.exists() else 0o666)
+            draft.touch(0o600)
             with draft.open("wb") as file:
                 yield file
+            _set_mode(draft, target)
             draft.replace(target)
         finally:
             with suppress(OSError):
@@ -53,10 +57,12 @@ def new_folder(path: str | Path, pattern: str, sources: Sources = ()) -> Iterato
             problem = f"it holds other files, such as {other.name}"
             raise InputError(str(path), problem, "Name a new or an empty folder")
         draft = _draft_of(target)
-        draft.mkdir()
+        draft.mkdir(0o700)
         try:
             yield draft
-            target.mkdir(exist_ok=True)
+            target.mkdir(0o700, exist_ok=True)
+            for file in draft.iterdir():
+                _set_mode(file, target / file.name)
             for file in target.glob(pattern):
                 file.unlink()
             for file in draft.iterdir():
@@ -99,3 +105,8 @@ def _refuse_a_source(path: str | Path, target: Path, sources: Sources) -> None:
 
 def _draft_of(target: Path) -> Path:
     return target.with_name(f".{uuid.uuid4().hex}.part")
+
+
+def _set_mode(draft: Path, target: Path) -> None:
+    with suppress(OSError):  # not every disk has modes
+        draft.chmod(target.stat().st_mode & 0o777 if target.exists() else 0o600)

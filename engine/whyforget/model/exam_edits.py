@@ -11,8 +11,9 @@ from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam, MustKeep, Question
 from whyforget.model.record import IDENTITY, Identity
 from whyforget.model.safety import STARTER_RULES
+from whyforget.model.secrets import secrets_in
 from whyforget.model.store import Store
-from whyforget.model.text import shorten
+from whyforget.model.text import one_line
 
 MUST_KEEP = "must-keep"
 MUST_FORGET = "must-forget"
@@ -101,7 +102,7 @@ def with_mark(exam: Exam, memory: Identity, content: str, mark: str | None) -> E
     ]
     if mark is not None:
         verb, field = ("Must keep", "needs") if mark == MUST_KEEP else ("Must forget", "forbids")
-        fields = {"id": f"{mark}:{id}", "scope": scope, "text": f"{verb}: {shorten(content)}", field: id}
+        fields = {"id": f"{mark}:{id}", "scope": scope, "text": f"{verb}: {_named(id, content)}", field: id}
         questions.append(Question.model_validate(fields))
     return _rebuilt(exam, questions)
 
@@ -109,7 +110,7 @@ def with_mark(exam: Exam, memory: Identity, content: str, mark: str | None) -> E
 def with_drawn(exam: Exam, memory: Identity, content: str) -> Exam:
     """A drawn memory that is needed. It is a sample, so it is not critical and counts for the certificate."""
     scope, id = memory
-    text = f"Needed: {shorten(content)}"
+    text = f"Needed: {_named(id, content)}"
     question = Question(id=DRAWN + id, scope=scope, text=text, needs=((id,),), critical=False)
     return merged(exam, _rebuilt(Exam(), [question]))
 
@@ -188,3 +189,8 @@ def typed_rule(name: str, words: str, topics: str = "", types: str = "") -> Must
         raise InputError("The rule", "it would match nothing", "Give it words, topics or types")
     name = name.strip() or next(listed[0] for listed in lists if listed)
     return MustKeep(id=name, contains=lists[0], topics=lists[1], types=lists[2])
+
+
+def _named(id: str, content: str) -> str:
+    """A secret is not copied into the exam, and erasure would not know the wording with it hidden."""
+    return id if secrets_in(content) else one_line(content)

@@ -1,10 +1,12 @@
 """Where a text holds a password, token, key or card number. Nothing is ever verified with its issuer."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import import_module
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import polars as pl
 
 HIDDEN = "[hidden]"
 
@@ -73,6 +75,12 @@ _PLUGINS = (
 )
 _REST_OF_TOKEN = re.compile(r"[\w+/=-]*", re.A)
 _WORD = re.compile(r"[\wÀ-ÿ!@#$%^&*+][\wÀ-ÿ!@#$%^&*+.-]{4,}[\wÀ-ÿ!@#$%^&*+]", re.A)
+_NAMES_AN_ID = re.compile(
+    r"(?i)(?:^|[_ ])(?:ids?|scopes?|user|store|successor|derived_from|hash|head|fingerprint|kind|status)$"
+)
+_NAMES_A_SENTENCE = re.compile(
+    r"(?i)(?:sentences?|message|mends?|because|why|headline|detail|command|tie_break|merge|cause)$"
+)
 
 
 class Secret(NamedTuple):
@@ -95,6 +103,54 @@ def without_secrets(text: str) -> str:
     secrets = secrets_in(text)
     if any(secret.what == "a password" for secret in secrets):
         secrets += _like_passwords(text)
+    return _replaced(text, secrets)
+
+
+def sentence_without_secrets(sentence: str) -> str:
+    """For one of our own, whose ids, hashes and figures must stay as they are.
+
+    So nothing is hidden on a guess or from within a word, and a quoted "password" names nothing after it.
+    """
+
+    def hide(found: re.Match[str]) -> str:
+        part = found[0]
+        return _replaced(
+            part, [each for each in secrets_in(part) if each.sure and part[each.start] not in "-_"]
+        )
+
+    return re.sub("[^“”]+", hide, sentence)
+
+
+def data_without_secrets(value: Any, name: str = "") -> Any:
+    """Texts, frames, and lists and objects of them. A field's `name` tells ids and sentences from text."""
+    if _NAMES_AN_ID.search(name) and not isinstance(value, Mapping | pl.DataFrame | list | tuple):
+        return value
+    if isinstance(value, str):
+        return sentence_without_secrets(value) if _NAMES_A_SENTENCE.search(name) else without_secrets(value)
+    if isinstance(value, pl.DataFrame):
+        return value.with_columns(data_without_secrets(column, column.name) for column in value)
+    if isinstance(value, pl.Series):
+        return _column_without_secrets(value)
+    if isinstance(value, Mapping):
+        return {key: data_without_secrets(each, str(key)) for key, each in value.items()}
+    return [data_without_secrets(each, name) for each in value] if isinstance(value, list | tuple) else value
+
+
+def _column_without_secrets(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.String:
+        suspects = column.filter(column.str.contains(MAY_HOLD_ONE)).unique()
+        return column.replace({text: data_without_secrets(text, column.name) for text in suspects})
+    if not column.dtype.is_nested():
+        return column
+    texts = column.to_frame().select(pl.struct(pl.all()).struct.json_encode()).to_series()
+    if not texts.str.contains(MAY_HOLD_ONE).any():
+        return column
+    rows = column.to_list()
+    hidden = data_without_secrets(rows, column.name)
+    return column if hidden == rows else pl.Series(column.name, hidden, column.dtype)
+
+
+def _replaced(text: str, secrets: list[Secret]) -> str:
     parts, done = [], 0
     for start, end, *_ in sorted(secrets):
         if start >= done:

@@ -88,17 +88,19 @@ def visible_json(text: bytes) -> bytes:
 
 
 def shorten(text: str, width: int = 80) -> str:
-    """One line of at most `width` characters."""
+    """`one_line` of a user's words. Secrets go first, since part of one would no longer be recognised."""
+    return one_line(without_secrets(text[: width * 8 + 400]), width)
+
+
+def one_line(text: str, width: int = 80) -> str:
+    """Of at most `width` characters."""
     line = visible(" ".join(text[: width * 8].split()))
     return line if len(line) <= width else line[: width - 1].rstrip() + "…"
 
 
 def quote(text: str, width: int = 80) -> str:
-    """How a user's words enter a sentence. The redactor finds them by the marks, so none is nested.
-
-    Secrets are taken out before it is cut short, since part of one would no longer be recognised.
-    """
-    line = shorten(without_secrets(text[: width * 8 + 100]), width).replace("“", "‘").replace("”", "’")
+    """How a user's words enter a sentence. The redactor finds them by the marks, so none is nested."""
+    line = shorten(text, width).replace("“", "‘").replace("”", "’")
     return "“" + re.sub(r"(?<=[^.])\.$", "", line) + "”"
 
 

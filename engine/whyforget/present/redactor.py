@@ -14,8 +14,9 @@ import polars as pl
 
 from whyforget.model.errors import Notice
 from whyforget.model.exam import Exam
+from whyforget.model.secrets import data_without_secrets, sentence_without_secrets, without_secrets
 from whyforget.model.store import Store
-from whyforget.model.text import quote, shorten
+from whyforget.model.text import one_line, quote
 
 # Columns that hold only whyforget's own words, or a type. A new column is private until it is named here.
 _OWN_WORDS = {
@@ -43,7 +44,7 @@ def _as_quoted(text: str) -> str:
 class Redactor:
     """Numbered placeholders for a store's words. They count up, so a guess cannot be checked against them.
 
-    With no store it hides nothing.
+    With no store it hides only secrets.
     """
 
     def __init__(self, store: Store | None = None, exam: Exam | None = None) -> None:
@@ -58,7 +59,8 @@ class Redactor:
     def text(self, text: str, width: int | None = None, noun: str = "Text") -> str:
         """A text that is all the user's own, as one line if a `width` is given."""
         if not self.on or (noun == "Text" and (not text or text in self._originals)):
-            return text if width is None else shorten(text, width)
+            text = without_secrets(text) if noun == "Text" else text
+            return text if width is None else one_line(text, width)
         key = noun, self._whole(text) if noun == "Text" else text
         if key not in self._placeholders:
             self._counts[noun] += 1
@@ -79,7 +81,7 @@ class Redactor:
     def sentence(self, sentence: str) -> str:
         """One of ours, which holds the user's words only in a `quote`, or as "the NAME question"."""
         if not self.on:
-            return sentence
+            return sentence_without_secrets(sentence)
         sentence = _QUOTATION.sub(lambda found: f"“{self.text(found[1])}”", sentence)
         for question in self.exam.questions if self.exam and " question" in sentence else ():
             if (named := f"he {question.id} question") in sentence:
@@ -94,8 +96,9 @@ class Redactor:
 
     def table(self, rows: pl.DataFrame, own: Iterable[str] = ()) -> pl.DataFrame:
         """`own` names more columns that hold only our words and sentences."""
-        spared = {*_OWN_WORDS, *own}
-        return rows.with_columns(self._column(column, spared) for column in rows) if self.on else rows
+        if not self.on:
+            return pl.DataFrame(data_without_secrets(rows))
+        return rows.with_columns(self._column(column, {*_OWN_WORDS, *own}) for column in rows)
 
     def _column(self, column: pl.Series, spared: set[str]) -> pl.Series:
         name = column.name.lower()

@@ -4,7 +4,7 @@ import polars as pl
 import streamlit as st
 
 from whyforget.model.errors import InputError
-from whyforget.model.text import count, shorten
+from whyforget.model.text import count, one_line
 from whyforget.model.times import day
 from whyforget_dashboard.state.recorded import workspace, writes
 from whyforget_dashboard.widgets import show
@@ -25,7 +25,7 @@ def undo_form(undoable: pl.DataFrame, name: str) -> None:
         show.text("There is nothing to undo yet.")
         return
     labels = {
-        seq: shorten(f"{seq}: {kind} {id or f'of snapshot {snapshot}' * bool(snapshot)} by {actor}")
+        seq: one_line(f"{seq}: {kind} {id or f'of snapshot {snapshot}' * bool(snapshot)} by {actor}")
         for seq, kind, id, snapshot, actor in standing.select(
             "seq", "kind", "id", "snapshot", "actor"
         ).iter_rows()

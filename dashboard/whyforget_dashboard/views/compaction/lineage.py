@@ -88,7 +88,7 @@ def _tree(found: Summaries, scope: str, id: str) -> None:
             f" · {escape(redactor().text(redactor().id(branch.id), 40))} · {escape(text)}</p>"
         )
         if len(branch.content or "") > MOST_CHARACTERS and not redactor().on:
-            lines.append(show.fine_print("Read all of it", branch.content or ""))
+            lines.append(show.fine_print("Read all of it", redactor().text(branch.content or "")))
     st.html("".join(lines))
     if (rest := len(compared.tree) - MOST_BRANCHES) > 0:
         show.text(f"… and {count(rest, 'more source')}.", "note")

@@ -12,8 +12,8 @@ import plotly.graph_objects as go
 import plotly.offline
 import polars as pl
 
-from whyforget.model.secrets import without_secrets
-from whyforget.model.text import count, shorten, visible
+from whyforget.model.secrets import data_without_secrets
+from whyforget.model.text import count, one_line, visible
 from whyforget.present.report import MOST_ROWS
 
 # What fits between the margins of both A4 and Letter, so that printing needs no redraw.
@@ -37,7 +37,9 @@ class Listing:
 
     @classmethod
     def of(cls, table: pl.DataFrame, total: int = 0) -> Self:
-        rows = [[_cell(value) for value in row] for row in table.head(MOST_ROWS).iter_rows()]
+        rows = [
+            [_cell(value) for value in row] for row in data_without_secrets(table.head(MOST_ROWS)).iter_rows()
+        ]
         return cls(
             table.columns,
             rows,
@@ -51,7 +53,7 @@ def _cell(value: object) -> str:
         return "yes" if value else "no"
     if isinstance(value, int):
         return f"{value:,}"
-    return "–" if value is None else shorten(without_secrets(str(value)), 240)
+    return "–" if value is None else one_line(str(value), 240)
 
 
 def render(template: str, charts: Mapping[str, go.Figure], **context: Any) -> bytes:

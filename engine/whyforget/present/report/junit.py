@@ -4,6 +4,7 @@ import re
 from xml.etree import ElementTree
 
 from whyforget.exam.grading import passes_at, why_it_fails
+from whyforget.model.secrets import without_secrets
 from whyforget.model.text import cap_label, visible
 from whyforget.traffic.gate import Check
 
@@ -26,7 +27,12 @@ def junit_xml(result: Check) -> bytes:
             continue
         because = f"At {cap_label(result.cap, result.unit)}, {why_it_fails(question, result.cap)}."
         if question["critical"] or not result.target_met:
-            _add(case, "failure", f"{question['text'] or ''}\n{because}".strip(), message=because)
+            _add(
+                case,
+                "failure",
+                f"{without_secrets(question['text'] or '')}\n{because}".strip(),
+                message=because,
+            )
         else:
             _add(case, "skipped", message=f"Fails, but the target tolerates it. {because}")
     if result.by_log is not None:

@@ -8,6 +8,7 @@ from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import change
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import once
+from whyforget_dashboard.widgets.mask import redactor
 
 
 def type_a_question(view: View, study: Study) -> None:
@@ -24,7 +25,7 @@ def type_a_question(view: View, study: Study) -> None:
         return show.text("No memory shares a word with this question. Try the words that its answer has.")
     show.text("Tick the memories that answer it.")
     rows = st.dataframe(
-        hits.select("content", "status", "id"),
+        redactor().table(hits.select("content", "status", "id")),
         column_config={"content": st.column_config.TextColumn("memory", width="large")},
         height=min(215, 38 + 35 * hits.height),
         on_select="rerun",
