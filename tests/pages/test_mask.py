@@ -159,6 +159,8 @@ def test_the_mask_holds_while_a_slider_moves(visit):
 
 
 def test_placeholders_keep_their_numbers_through_the_tour(visit):
-    page = visit(f"/audit?cap=2&scope={USER}&mask=True&section=Changes").go_to("explore").unfold("All memories")
+    page = (
+        visit(f"/audit?cap=2&scope={USER}&mask=True&section=Changes").go_to("explore").unfold("All memories")
+    )
     before = page.app.dataframe[-1].value
     assert page.press("Tour").press("End").unfold("All memories").app.dataframe[-1].value.equals(before)

@@ -4,6 +4,7 @@ import re
 import stat
 
 import pytest
+from langgraph.store.sqlite import SqliteStore
 
 from builders import jsonl
 
@@ -69,6 +70,18 @@ def test_no_command_prints_a_secret(cli, store):
     assert not leaks
 
 
+def test_no_pass_prints_a_secret(cli, store):
+    with SqliteStore.from_conn_string("live.db") as live:
+        live.setup()
+        for id, text in TEXTS.items():
+            live.put(("memories", "ann"), id, {"content": text})
+    for command in ("sync live.db --name live --cap 1 --force", "restore live.db --name live"):
+        runs = [cli(*command.split(), *flags) for flags in ([], ["--json"], ["--yes", "--reason", "test"])]
+        printed = "".join(run.out + run.err for run in runs)
+        assert "[hidden]" in printed
+        assert not LEAK.findall(printed)
+
+
 def test_an_error_hides_the_secret_that_it_quotes(cli, store):
     (store / "bad.jsonl").write_text(jsonl([{"content": "Tea", "created_at": f"See {KEY}"}]))
     run = cli("plan", "bad.jsonl")
@@ -110,11 +123,8 @@ def test_a_new_folder_of_parts_is_private(cli, store):
     assert [stat.S_IMODE(place.stat().st_mode) for place in places] == [0o700, 0o600]
 
 
-@pytest.mark.parametrize("source", [["bot"], ["nights"]])
+@pytest.mark.parametrize("source", [["bot"], ["old.jsonl", "--with", "new.jsonl", "--in-order"]])
 def test_health_finds_a_secret_that_only_an_earlier_export_holds(cli, store, source):
-    (store / "nights").mkdir()
-    for day, name in enumerate(("old.jsonl", "new.jsonl"), 1):
-        (store / name).rename(store / "nights" / f"2025-03-0{day}.jsonl")
     findings = cli("health", *source, "--json").json["findings"]
     assert [each["ids"] for each in findings if "only in an earlier" in each["message"]] == [["old"]]
 
