@@ -38,6 +38,7 @@ try:
         address.restore(view, followed)
     moved.settle(page.url_path, view)
     recorded.keep_up(view)
+    recorded.follow_erasures()
     tour.lift_mask(view, page)
     mask.apply(store_of(view) if view.mask else None, study_of(view).exam)
     tour.turn_page(page)

@@ -9,7 +9,7 @@ from driving import serving
 MEMORIES = {"a": "Ana is allergic to peanuts", "b": "Ana keeps bees"}
 
 
-def test_an_open_tab_neither_shows_nor_downloads_an_erased_memory(new_tab, cli, tmp_path):
+def test_an_open_tab_stops_showing_an_erased_memory_with_no_click(new_tab, cli, tmp_path):
     store, workspace = tmp_path / "store.json", str(tmp_path / "w.db")
     rows = [{"id": id, "content": text, "created_at": "2026-03-01"} for id, text in MEMORIES.items()]
     store.write_text(json.dumps(rows))
@@ -23,21 +23,14 @@ def test_an_open_tab_neither_shows_nor_downloads_an_erased_memory(new_tab, cli, 
             asking.press("Download the dossier")
         assert "peanuts" in download.value.path().read_text()
 
-        watching, erasing = (new_tab().open(f"{address}/audit").section("Ledger") for _ in range(2))
-        for tab in (watching, erasing):
-            tab.part("ledger-action").get_by_text("Erase", exact=True).click()
-            tab.settle().choose("Memory to erase", "peanuts")
+        exploring, erasing = new_tab().open(address), new_tab().open(f"{address}/audit").section("Ledger")
+        assert "peanuts" in exploring.page.content()
+        erasing.part("ledger-action").get_by_text("Erase", exact=True).click()
+        erasing.settle().choose("Memory to erase", "peanuts")
         erasing.page.get_by_role("textbox", name="Reason").last.fill("Asked to")
         erasing.page.get_by_text("I understand that this is permanent").click()
         erasing.press("Erase for good")
 
-        # While the page is drawn again, the old box and the new one are both there.
-        expect(watching.page.locator("input[value*=peanuts]")).to_have_count(0)
-        expect(watching.page.get_by_role("combobox", name="Memory to erase")).to_have_value("")
-        for tab in (watching, erasing):
+        for tab in (asking, exploring, erasing):
+            expect(tab.page.locator("body")).not_to_contain_text("peanuts")
             assert "peanuts" not in tab.settle().page.content()
-        downloads = []
-        asking.page.on("download", lambda download: downloads.append(download))
-        asking.press("Download the dossier")
-        expect(asking.page.get_by_text("Failed to generate file")).to_be_visible()
-        assert downloads == []

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from builders import memory, store_of
 from whyforget import Workspace, load_store
 
 EXPORTS = Path(__file__).parents[1] / "exports" / "single-memory"
@@ -23,3 +24,22 @@ def test_a_snapshots_only_memory_is_erased_and_audit_still_opens(serve, visit, t
         assert not page.section(section).errors
         assert "latex" not in page.text
     assert ("nothing to rank" in str(visit("/choose?store=s").errors)) == (months[-1] == "february")
+
+
+def test_a_whole_user_is_erased_or_a_quotation_spared(serve, visit, tmp_path):
+    texts = {"a": "Kim has a car", "b": "Kim has a car loan"}
+    records = [memory(id, scope="kim", content=text) for id, text in texts.items()]
+    workspace = Workspace(location := tmp_path / "workspace.db")
+    workspace.import_store(store_of(*records, memory("a", scope="lee")), "s", actor="ann")
+    serve("--workspace", location)
+
+    def confirm(page):
+        next(box for box in page.app.checkbox if box.label.startswith("I understand")).check()
+        return page.submit("Erase for good", Reason="Asked to")
+
+    page = visit(ERASE).choose("Memory to erase", "(kim, a)")
+    confirm(page.set("Memories that keep their quotation", ["b"]))
+    assert workspace.load("s").records.filter(scope="kim")["content"].to_list() == [texts["b"]]
+    page = visit(ERASE).set("What to erase", "All of one user").set("User to erase", "kim")
+    assert "The user was erased" in confirm(page).text
+    assert list(workspace.load("s").scopes) == ["lee"]

@@ -1,6 +1,7 @@
 """The workspace, as the dashboard sees it. Every write goes through `change`."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +23,16 @@ from whyforget_dashboard.state.view import (
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import ERASURES_SEEN, attempt, once
 
-__all__ = ["change", "keep_up", "recorded_name", "show_news", "tell", "workspace", "writes"]
+__all__ = [
+    "change",
+    "follow_erasures",
+    "keep_up",
+    "recorded_name",
+    "show_news",
+    "tell",
+    "workspace",
+    "writes",
+]
 
 _NEWS = "workspace news"
 
@@ -79,6 +89,14 @@ def keep_up(view: View) -> None:
     elif view.store in workspace().names():  # as on the command line, a saved store wins over a sample
         view.set_aside.setdefault(WORKSPACE + view.store, {"exam": view.exam, "usage": view.usage})
         view.open_store(WORKSPACE + view.store)
+
+
+@st.fragment(run_every=2)
+def follow_erasures() -> None:
+    """Redraw a tab that is left open when a memory is erased elsewhere."""
+    with suppress(InputError):
+        if st.session_state.get(ERASURES_SEEN) not in (None, workspace().erasures()):
+            st.rerun()
 
 
 def _drop_copies(view: View) -> None:

@@ -26,14 +26,15 @@ from whyforget.audit.inquiry.timeline import course, standing
 from whyforget.audit.inquiry.wording import Wording, searched, word
 from whyforget.formats.saving import write_file
 from whyforget.model.errors import InputError, NoModelError, choose_from
+from whyforget.model.marks import MARKS
 from whyforget.model.notebook import Shown
 from whyforget.model.progress import Progress
-from whyforget.model.record import IDENTITY, Identity
+from whyforget.model.record import IDENTITY, TIME, Identity
 from whyforget.model.store import Store
-from whyforget.model.text import count, quote
+from whyforget.model.text import count, join_and, quote
 from whyforget.model.times import parse_as_of
 from whyforget.policy.explain import Explanation
-from whyforget.policy.plan import Plan
+from whyforget.policy.plan import LIVE_STATUSES, Plan
 from whyforget.policy.registry import SCORERS
 from whyforget.policy.remedies import Remedy
 
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
 __all__ = ["Answer", "Asking", "Explanation", "Remedy", "Why"]
 
 MOST_CANDIDATES = 5
+_STATES = ("held", "hidden", "lost", "erased")
 _UNEXPLAINED = "It is marked as hidden in the live store, and this workspace has no record of why."
 _WAITING = "An earlier pass hid it. The cap now keeps it, but no sync has cleared its mark yet."
 
@@ -187,7 +189,90 @@ class Answer(Shown):
         return self.events() if self.why else pl.DataFrame(self.candidates)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Dossier(Shown):
+    """All that is held of one user, and no other user's text."""
+
+    user: str
+    memories: pl.DataFrame
+    """Each with its `state`: `held`, `hidden`, `lost` or `erased`."""
+    questions: pl.DataFrame
+    basis: str
+    head: str | None
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {state: self.memories.filter(state=state).height for state in _STATES}
+
+    @property
+    def sentence(self) -> str:
+        counts = join_and([f"{number:,} {state}" for state, number in self.counts.items() if number])
+        whose = f"User {self.user}" if self.user else "This user"
+        return f"{whose} has {count(self.memories.height, 'memory')}: {counts}."
+
+    def html(self) -> bytes:
+        """One page to hand to that user."""
+        from whyforget.present.report.dossier import user_dossier  # Plotly is slow to import
+
+        return user_dossier(self.user, self.sentence, self.memories, self.questions, self.basis, self.head)
+
+    def _headline(self) -> str:
+        return self.sentence
+
+    def _table(self) -> pl.DataFrame:
+        return self.memories.select("state", "id", "content", "status", "cause")
+
+
 class Asking(Auditing):
+    def dossier(self, user: str | None = None) -> Dossier:
+        """All that is held, hidden, lost and erased of one user, who may have left the store."""
+        user = self.store.one_scope(self.scope) if user is None else user
+        if self.store.part and user != self.scope:
+            return self.replace(scope=user if user in self.store.scopes else None).dossier(user)
+        case, rows = self.case(user), self.standing(user).drop("safety")
+        for snapshot in self.saved.workspace.snapshots(self.saved.name, withdrawn=True) if self.saved else ():
+            if snapshot.withdrawn and self.saved:
+                aside = self.saved.workspace.load(self.saved.name, snapshot.number, withdrawn=True).records
+                aside = aside.filter(scope=user).join(rows, "content", "anti", maintain_order="left")
+                told = {"status": pl.lit("withdrawn"), "cause": pl.lit("recorded by whyforget")}
+                rows = pl.concat([rows, aside.select("id", "content", **told)], how="diagonal")
+        if rows.is_empty():
+            raise InputError(
+                self.store.name, f"there is no user {user!r}", choose_from(user, self.case().scopes)
+            )
+        marks = self.ledger(user=user, kinds=MARKS)
+        hidden = [id for scope, id in self._marked if scope == user]
+        if marks is not None and self.store.live_marks is None:
+            hidden = marks.unique("id", keep="last").filter(kind="hidden")["id"].to_list()
+        status = pl.col("status")
+        state = (
+            pl.when(status == "erased")
+            .then(status)
+            .when(~status.is_in([*LIVE_STATUSES, "superseded", "expired"]))
+            .then(pl.lit("lost"))
+            .when(pl.col("id").is_in(hidden))
+            .then(pl.lit("hidden"))
+            .otherwise(pl.lit("held"))
+        )
+        fields = case.memories.filter(scope=user).select("id", "created_at", "type", "topic", "metadata")
+        rows = rows.join(fields, "id", "left", maintain_order="left").with_columns(state=state)
+        asked = [each.text for each in (self.exam.questions if self.exam else ()) if each.scope == user]
+        questions = pl.DataFrame({"question": asked, "at": None}, {"question": pl.String, "at": TIME})
+        if (searches := self.store.searches) is not None:
+            searched = searches.filter(scope=user).unique("search", maintain_order=True)
+            # A search whose hits are several users' was asked by none of them in particular.
+            searched = searched.join(
+                searches.filter(pl.col("scope") != user), "search", "anti", maintain_order="left"
+            )
+            questions = pl.concat([searched.select("question", "at"), questions])
+        return Dossier(
+            user,
+            rows.sort(pl.col("state").cast(pl.Enum(_STATES)), maintain_order=True),
+            questions.filter(pl.col("question") != ""),
+            case.basis,
+            self.saved.workspace.head() if self.saved else None,
+        )
+
     def ask(
         self,
         complaint: str,
@@ -209,8 +294,8 @@ class Asking(Auditing):
         'evicted'
         """
         if self.store.part and user not in (None, self.scope):
-            return self.replace(scope=user).ask(
-                complaint, dates=dates, meant=meant, hybrid=hybrid, model=model, progress=progress
+            return self.replace(scope=user if user in self.store.scopes else None).ask(
+                complaint, user=user, dates=dates, meant=meant, hybrid=hybrid, model=model, progress=progress
             )
         asked = self._complaint(complaint, user, dates)
         if not hybrid and model is None:

@@ -35,8 +35,13 @@ _AGAIN = Notice(
     "hidden-again", "The next sync hides again what the policy does not keep, unless it is pinned."
 )
 _PAUSES = Notice("paused", "Passes are paused from then on, until a sync with `resume=True`.")
+_ERASED = Notice("erased-stays", "What was erased stays hidden.")
 _NO_MEMORIES = pl.DataFrame(
-    schema={"listed": pl.UInt32, **dict.fromkeys((*IDENTITY, "content"), pl.String), "was_hidden": pl.Boolean}
+    schema={
+        "listed": pl.UInt32,
+        **dict.fromkeys((*IDENTITY, "content"), pl.String),
+        **dict.fromkeys(("was_hidden", "is_erased"), pl.Boolean),
+    }
 )
 
 
@@ -146,7 +151,7 @@ def restore(
             raise InputError(name, problem, choose_from(name, names))
         if id is None and scope is None:
             return _restore_all(live, ledger, yes, progress)
-        return _restore_some(live, ledger, live.read(progress), id, scope, pin, yes)
+        return _restore_some(live, ledger, live.with_record(live.read(progress)), id, scope, pin, yes)
 
 
 def _restore_all(live: Live, ledger: "MarkLedger", yes: bool, progress: Progress | None) -> Pass:
@@ -156,9 +161,12 @@ def _restore_all(live: Live, ledger: "MarkLedger", yes: bool, progress: Progress
     read, marked = None, len(live.marked())
     with suppress(InputError):
         read = live.read(progress)
+        read = live.with_record(read)
     observed, recorded = _NO_MEMORIES if read is None else read.observed(), ledger.recorded()
     changes, found = _restoring(observed), unrecorded(recorded, observed)
-    preview = replace(_preview(changes, found), unread=max(0, marked - changes.height), notices=(_PAUSES,))
+    erased = observed.filter("was_hidden", "is_erased")["listed"].to_list()
+    unread, notices = max(0, marked - changes.height - len(erased)), (_PAUSES, *[_ERASED] * bool(erased))
+    preview = replace(_preview(changes, found), unread=unread, notices=notices)
     if not yes:
         return preview
     faults: list[InputError] = []
@@ -178,11 +186,17 @@ def _restore_all(live: Live, ledger: "MarkLedger", yes: bool, progress: Progress
     tried(ledger.record_found, found)
     tried(ledger.record_restore, [None])
     marker = Marker(live, read, record)
-    written, rest = marker.write(changes), marker.clear_the_rest()
+    written, rest = marker.write(changes), marker.clear_the_rest(but=erased)
     if rest or has_other_ids(recorded, observed):  # or the ledger would go on calling them hidden
         cleared = written.filter(change="restored")
         others = recorded.filter(mark="hidden").join(observed.filter(~pl.col("was_hidden")), IDENTITY, "anti")
-        record("restored", others.join(cleared, IDENTITY, "anti").select(IDENTITY).rows())
+        record(
+            "restored",
+            others.join(cleared, IDENTITY, "anti")
+            .join(observed.filter("is_erased"), IDENTITY, "anti")
+            .select(IDENTITY)
+            .rows(),
+        )
     # What was left alone has lost its mark since, to the agent or to `clear_the_rest`.
     done = replace(preview, changes=written.filter(change="restored"), unread=rest, written=True)
     if not faults:
@@ -199,7 +213,6 @@ def _restore_some(
 ) -> Pass:
     from whyforget.audit.marking import has_other_ids, unrecorded
 
-    assert read.marks is not None
     if has_other_ids(recorded := ledger.recorded(), read.observed()):  # it would go on calling them hidden
         problem = "hidden memories have other users or ids than the ledger knows them by"
         raise InputError(ledger.name, problem, "Give the options of its last sync, or restore every memory")
@@ -208,7 +221,7 @@ def _restore_some(
     preview = replace(_preview(changes, found), notices=(_AGAIN,) if changes.height and not pin else ())
     if not yes:
         return preview
-    if not ledger.is_saved:  # the marks outlived their workspace
+    if read.marks and not ledger.is_saved:  # the marks outlived their workspace
         ledger.save_snapshot(read, read.marks.read_at)
     ledger.record_found(found)
     if pin:
@@ -244,7 +257,9 @@ def _ledger(
 
 
 def _restoring(memories: pl.DataFrame) -> pl.DataFrame:
-    return memories.filter("was_hidden").with_columns(change=pl.lit("restored"), status=pl.lit("hidden"))
+    return memories.filter("was_hidden", ~pl.col("is_erased")).with_columns(
+        change=pl.lit("restored"), status=pl.lit("hidden")
+    )
 
 
 def _preview(changes: pl.DataFrame, found: pl.DataFrame) -> Pass:
@@ -259,6 +274,10 @@ def _chosen(read: Store, id: str | None, scope: str | None) -> pl.DataFrame:
     if id is None:
         return memories
     memories = memories.filter(id=id)
+    if memories["is_erased"].all() and memories.height:
+        raise InputError(
+            read.name, f"{id!r} was erased, so it stays hidden", "See `log` for when, and by whom"
+        )
     if memories.is_empty():
         raise InputError(read.name, f"there is no memory {id!r}", "See `plan` for the ids")
     hidden = memories.filter("was_hidden")

@@ -1,5 +1,6 @@
 """Putting a study's cap into effect in its live store."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, date, datetime
@@ -12,6 +13,7 @@ from whyforget.analysis.guards import name_guards, pass_guards, store_guards
 from whyforget.analysis.holds import holds
 from whyforget.analysis.newcomers import stuck_notices
 from whyforget.api.choosing import Choosing
+from whyforget.api.erasing import remains_in
 from whyforget.api.loading import markable, under_name
 from whyforget.api.memo import memo_for, remembered
 from whyforget.api.recording import Recording
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
     from whyforget.audit.marking import MarkLedger
     from whyforget.audit.workspace import Workspace
 
+MOST_NAMED = 20
 _OTHER_IDS = Notice(
     "other-ids",
     "Hidden memories have other users or ids than the ledger knows them by."
@@ -149,6 +152,14 @@ class Syncing(Choosing, Recording):
         changes = memories.filter(pl.col("was_hidden") != pl.col("is_hidden")).with_columns(
             change=pl.when("is_hidden").then(pl.lit("hidden")).otherwise(pl.lit("restored"))
         )
+        # What was erased stays hidden until its owner deletes it.
+        erased = observed.filter("is_erased", "is_there", ~pl.col("was_hidden"))
+        erased = erased if self.scope is None else erased.filter(scope=self.scope)
+        erased = erased.with_columns(change=pl.lit("hidden"), status=pl.lit("erased"))
+        changes, left = (
+            pl.concat([changes, erased], how="diagonal_relaxed"),
+            tuple(remains_in(live, self.store)),
+        )
         names = [name for name, has_synced in ledger.workspace.names_of(live.place).items() if has_synced]
         guards = (
             *name_guards(ledger.name, names),
@@ -166,7 +177,13 @@ class Syncing(Choosing, Recording):
             ),
             setting=f"Policy {self.policy.name} at {self.cap_label}"
             + (f", as of {day(self.ranking.as_of)}." if self.ranking.as_of else "."),
-            notices=(*self._cautions(ledger, names), *plan.notices, *stuck_notices(plan)),
+            remains=left,
+            notices=(
+                *(Notice("erased", f"{each.sentence} {'; '.join(each.calls)}") for each in left),
+                *self._cautions(ledger, names),
+                *plan.notices,
+                *stuck_notices(plan),
+            ),
         )
         return preview, changes, recorded
 
@@ -183,11 +200,17 @@ class Syncing(Choosing, Recording):
         if self.scope is not None and self.policy != self.source.policy():
             whose = f"This cap is for {quote(self.scope)} alone, and is not saved"
             yield Notice("one-user", f"{whose}: the next pass over every user replaces it.")
-        if erased := self.store.observed().height - len(self.store):
-            yield Notice(
-                "erased",
-                f"The live store still holds {count(erased, 'erased memory')}. Delete that there too.",
+        if gone := sorted(self.store.known_users - self.store.scopes.keys()):
+            name, user = shlex.quote(ledger.name), shlex.quote(gone[0])
+            erase = f"whyforget erase {name} --scope {user} --all --reason WHY"
+            who = join_and(
+                [
+                    *map(quote, gone[:MOST_NAMED]),
+                    *([f"{len(gone) - MOST_NAMED:,} more"] * (len(gone) > MOST_NAMED)),
+                ]
             )
+            message = f"The workspace still holds {count(len(gone), 'user')} who left the source: {who}."
+            yield Notice("left-source", f"{message} To erase one: {erase}")
         if ledger.name in names and (others := [other for other in names if other != ledger.name]):
             yield Notice(
                 "two-names", f"This store is also synced as {join_and(others)}, which may undo this pass."
@@ -218,7 +241,9 @@ class Syncing(Choosing, Recording):
         # Someone may have pinned a memory meanwhile. Only what the ledger decided is carried out.
         decided = ledger.recorded().select(*IDENTITY, decided="was")
         changes = changes.join(decided, IDENTITY, "left", maintain_order="left").filter(
-            (pl.col("change") == "restored") | (pl.col("status") == pl.col("decided").fill_null("superseded"))
+            (pl.col("change") == "restored")
+            | (pl.col("status") == "erased")
+            | (pl.col("status") == pl.col("decided").fill_null("superseded"))
         )
         facts = {
             "snapshot": number,

@@ -1,7 +1,9 @@
 """The workspace, as programs get it."""
 
+from whyforget.api.erasing import remains
 from whyforget.api.study import Study
 from whyforget.audit import workspace
+from whyforget.model.erasure import Remain
 from whyforget.model.policy import Policy
 from whyforget.sources.saved import Saved
 
@@ -12,3 +14,7 @@ class Workspace(workspace.Workspace):
     def sign_off(self, name: str, policy: Policy, *, actor: str, reason: str = "") -> int:
         """Record that someone answers for this policy's cap. One that fails the gate needs a `reason`."""
         return Study.open(Saved(self, name), policy=policy).sign_off(actor=actor, reason=reason)
+
+    def remains(self, name: str) -> list[Remain]:
+        """Each `place` outside the workspace that holds erased text, with the `calls` that delete it."""
+        return remains(self, name)

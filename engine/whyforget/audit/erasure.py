@@ -2,7 +2,7 @@
 
 import json
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -13,6 +13,7 @@ from sqlalchemy.engine import Connection
 from whyforget.audit import ledger, postgres, prunings, seals, snapshots, upkeep, versions
 from whyforget.audit.following import Following
 from whyforget.audit.ledger import Entry
+from whyforget.audit.quotations import Erased, core, is_quotable, tombstones_for
 from whyforget.audit.tables import (
     DETAILS,
     DOCUMENTS,
@@ -24,7 +25,7 @@ from whyforget.audit.tables import (
     StoreRow,
     TombstoneRow,
 )
-from whyforget.audit.tombstones import Eraser, scrub, tombstone, wordings_of, wordless_tombstone
+from whyforget.audit.tombstones import Eraser, wordings_of
 from whyforget.formats.exams import read_exam
 from whyforget.formats.rows import dump_json
 from whyforget.formats.text.file import File
@@ -54,6 +55,7 @@ class _Share:
         self._following = Following(connection, store, snapshots.snapshot_rows(connection, store))
         self.pruned: list[Identity] = []
         """The memory meant, if only pruned snapshots held it. The ledger may still have words about it."""
+        self.whole_user: str | None = None
         self._snapshots = snapshots.snapshot_rows(connection, store, withdrawn=True)
         numbers = {each.id: each.number for each in self._snapshots}
         self._aligned = {(numbers[key[0]], *key[1:]): id for key, id in self._following.ids.items()}
@@ -80,7 +82,7 @@ class _Share:
             row for row in self._rows(*({"id": each} for each in sorted(stored))) if self.memory(row)[1] == id
         ]
         users = {self.memory(row)[0] for row in rows if scope in (None, row.scope, self.memory(row)[0])}
-        pruned = {user for user in self._once_held(id) if scope in (None, user)} - users
+        pruned = {user for user, _ in self._once_held(memory_id=id) if scope in (None, user)} - users
         if len(users | pruned) > 1:
             problem = f"{len(users | pruned):,} users have a memory {id!r}"
             raise InputError(
@@ -89,17 +91,26 @@ class _Share:
         self.pruned = [(user, id) for user in pruned]
         return [row for row in rows if self.memory(row)[0] in users]
 
-    def _once_held(self, id: str) -> set[str]:
-        """After a pruning, the users of whose memory with this id the ledger speaks, unless it was erased."""
+    def records_of_user(self, user: str) -> list[Row]:
+        self.whole_user = user
+        rows = self._rows(*({"scope": each} for each in sorted({user, ""})))
+        rows = [row for row in rows if self.memory(row)[0] == user]
+        self.pruned = sorted(self._once_held(scope=user) - set(map(self.memory, rows)))
+        return rows
+
+    def _once_held(self, **which: str) -> set[Identity]:
+        """After a pruning, the memories of which the ledger speaks, unless they were erased."""
         if self._aligned or not prunings.pruned(self.connection, self.store.key):
             return set()
-        query = sa.select(MEMORY_KEYS.c.scope).filter_by(store_key=self.store.key, memory_id=id)
+        query = sa.select(*MEMORY_KEYS.c["scope", "memory_id"]).filter_by(store_key=self.store.key, **which)
         query = query.join(LEDGER, LEDGER.c.memory_key == MEMORY_KEYS.c.key)
-        entries = self.connection.execute(query.add_columns(LEDGER.c.kind))
-        said = {(self.eraser.user(scope, id), kind) for scope, kind in entries}
-        return {user for user, _ in said if (user, "erase") not in said}
+        entries = self.connection.execute(query.add_columns(LEDGER.c.kind).distinct()).all()
+        said = {((self.eraser.user(scope, id), id), kind) for scope, id, kind in entries}
+        return {memory for memory, _ in said if (memory, "erase") not in said}
 
-    def find(self, tombstones: Sequence[TombstoneRow], wordings: list[str], own: Sequence[Row]) -> None:
+    def find(
+        self, tombstones: Sequence[TombstoneRow], wordings: list[str], own: set[Row], leave: Collection[str]
+    ) -> None:
         """Work out the changes. `own` is the memory's own records, in whichever store."""
         eraser = self.eraser = Eraser(self.connection, self.store.key, tombstones)
         self.rows = self._rows(*({"scope": each} for each in sorted({tombstones[0].scope, ""})))
@@ -107,7 +118,9 @@ class _Share:
             (row, None if row in own else eraser.clean(row.scope, row.memory_id, row.record))
             for row in self.rows
         )
-        self.changes = [(row, line) for row, line in cleaned if line != row.record]
+        changes = [(row, line) for row, line in cleaned if line != row.record]
+        self.left = {self.memory(row)[1] for row, line in changes if line is not None} & set(leave)
+        self.changes = [(row, line) for row, line in changes if not line or self.memory(row)[1] not in leave]
         self.gone = [row for row, line in self.changes if line is None]
         self._newest = {self.memory(row): row for row in self.rows}
         self.documents = list(self._changed_documents(wordings))
@@ -122,11 +135,14 @@ class _Share:
                 exam, _ = self._following.exam(read_exam(File("exam", row.body.encode())), row.version)
                 read = zip(saved["question"], exam.questions, strict=True)
                 lost = [written for written, question in read if self._is_about(question, wordings)]
+            if self.whole_user:
+                parts = [*saved.get("question", ()), *saved.get("must_keep", ())]
+                lost += [each for each in parts if each.get("scope") == self.whole_user and each not in lost]
             if (cleaned := self.eraser.clean_document(saved, lost)) != saved:
                 yield (
                     row,
                     tomli_w.dumps(cleaned),
-                    [scrub(each["id"], self.eraser.tombstones) for each in lost],
+                    [self.eraser.without(None, each.get("id", "")) for each in lost],
                 )
 
     def _is_about(self, question: Question, wordings: list[str]) -> bool:
@@ -167,22 +183,42 @@ class _Share:
             or (id is not None and kind != "erase" and (self.eraser.user(scope, id), id) in touched)
         )
 
-    def _held(self, rows: Sequence[Row]) -> list[Held]:
-        wordings: dict[Identity, list[str]] = {}
-        for row in rows:
-            wordings.setdefault(self.memory(row), []).extend(wordings_of(row.record))
-        return [Held(*memory, list(dict.fromkeys(said))) for memory, said in wordings.items()]
+    def _held(self, changes: Sequence[tuple[Row, str | None]]) -> list[Held]:
+        texts: dict[Identity, dict[str, str]] = {}
+        for row, line in changes:
+            said = zip(wordings_of(row.record), wordings_of(line or row.record), strict=True)
+            texts.setdefault(self.memory(row), {}).update(said)
+        quoting = {self.memory(row) for row, line in changes if line}
+        return [
+            Held(*memory, list(said), list(said.values()) if memory in quoting else [])
+            for memory, said in texts.items()
+        ]
 
     def touched(self) -> Touched:
         return Touched(
             self.store.name,
             sorted({number for row, _ in self.changes for number in row.snapshots}),
-            [*(Held(*memory, []) for memory in self.pruned), *self._held(self.gone)],
-            self._held([row for row, line in self.changes if line is not None]),
+            [
+                *(Held(*memory, [], []) for memory in self.pruned),
+                *self._held([(row, None) for row in self.gone]),
+            ],
+            self._held([(row, line) for row, line in self.changes if line is not None]),
             sorted({name for _, _, lost in self.documents for name in lost}),
             [f"{row.kind} {row.version}" for row, _, _ in self.documents],
             self.details,
         )
+
+    def similar_to(self, user: str, wordings: list[str]) -> list[tuple[str, str]]:
+        """The user's memories that will still have the same characters, inside other words or left out."""
+        cores, changed = (
+            [each.lower() for each in map(core, wordings) if is_quotable(each)],
+            dict(self.changes),
+        )
+        lines = {
+            id: changed.get(row, row.record) for (whose, id), row in self._newest.items() if whose == user
+        }
+        texts = {id: wordings_of(line)[-1] for id, line in lines.items() if line}
+        return [(id, text) for id, text in texts.items() if any(each in text.lower() for each in cores)]
 
     def derived_from(self, memory: Identity) -> list[tuple[str, str]]:
         mine = {id: row for (user, id), row in self._newest.items() if user == memory[0]}
@@ -198,6 +234,9 @@ class _Share:
         while more := {id for id, cited in sources.items() if cited & reached} - reached:
             reached |= more
         return [(id, records[id]["content"]) for id in mine if id in reached and id != memory[1]]
+
+    def users_left(self) -> set[str]:
+        return {self.memory(row)[0] for row in set(self.rows) - set(self.gone)}
 
     def wholly_gone(self) -> list[Identity]:
         """Not a copy that is worded otherwise in some snapshot, and so lives on."""
@@ -222,34 +261,53 @@ class _Share:
 
 
 class Erasure:
-    """Everything that erasing one memory would change, found without changing it."""
+    """All that erasing a memory, or with no `id` a user, would change. Finding it changes nothing."""
 
-    def __init__(self, connection: Connection, store: StoreRow, id: str, scope: str | None) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        store: StoreRow,
+        id: str | None,
+        scope: str | None,
+        leave: Collection[str],
+    ) -> None:
         self._connection = connection
         home = _Share(connection, store)
-        if not (own := home.records_of(id, scope)) and not home.pruned:
+        if id is None and not scope:
+            raise InputError(store.name, "no user was named", "Give their `scope`")
+        own = home.records_of_user(scope or "") if id is None else home.records_of(id, scope)
+        if not own and not home.pruned:
             raise _not_held(connection, store, id, scope)
-        self._memory = home.memory(own[-1]) if own else home.pruned[0]
-        wordings = list(dict.fromkeys(wording for row in own for wording in wordings_of(row.record)))
-        self._tombstones = [tombstone(wording, store.key, *self._memory) for wording in wordings]
-        self._tombstones = self._tombstones or [wordless_tombstone(store.key, *self._memory)]
+        self._memories: dict[Identity, list[str]] = {memory: [] for memory in home.pruned}
+        for row in own:
+            self._memories.setdefault(home.memory(row), []).extend(wordings_of(row.record))
+        user, shown = memory = home.memory(own[-1]) if own else home.pruned[0]
+        wordings = list(dict.fromkeys(wording for each in self._memories.values() for wording in each))
+        self._tombstones = tombstones_for(store.key, self._memories)
         others = connection.execute(sa.select(STORES).where(STORES.c.key != store.key).order_by("name"))
         shares = [home, *(_Share(connection, StoreRow(**row)) for row in others.mappings().all())]
         for share in shares:
-            share.find(self._tombstones, wordings, own)
+            share.find(self._tombstones, wordings, set(own), leave)
+        if unknown := set(leave).difference(*(share.left for share in shares)):
+            problem = f"{min(unknown)!r} is not a memory that would lose a quotation"
+            raise InputError("`leave`", problem, "Give an id that the preview lists so")
         self._shares = [
             share for share in shares if share.changes or share.documents or share.details or share.pruned
         ]
         stores = [share.touched() for share in self._shares]
         self.effects = Effects(
-            *self._memory,
-            content=wordings_of(own[-1].record)[-1] if own else "",
-            copies=sum(len(each.erased) for each in stores) - 1,
-            derived=home.derived_from(self._memory),
+            user,
+            None if id is None else shown,
+            content=wordings_of(own[-1].record)[-1] if own and id else "",
+            memories=len(self._memories),
+            copies=sum(len(each.erased) for each in stores) - len(self._memories),
+            derived=[] if id is None else home.derived_from(memory),
+            similar=[] if id is None else home.similar_to(user, wordings),
             quoting=sum(len(each.quoting) for each in stores),
             questions=sorted({name for each in stores for name in each.questions}),
             wordings=wordings,
             stores=stores,
+            elsewhere=[share.store.name for share in shares if id is None and user in share.users_left()],
             head=ledger.last(connection)[1],
         )
 
@@ -259,20 +317,22 @@ class Erasure:
         with seals.renewing(connection):
             for share in self._shares:
                 share.carry_out()
-        words, first = {"reason": scrub(reason, stones)}, ledger.last(connection)[0] + 1
+        words, first = {"reason": Erased(stones).without(reason)}, ledger.last(connection)[0] + 1
         for share in self._shares:
             is_home, lost = share is self._shares[0], share.wholly_gone()
-            named: list[Identity | None] = [*sorted(lost, key=lambda each: each != self._memory)] or [None]
+            named: list[Identity | None] = [*sorted(lost, key=lambda each: each not in self._memories)] or [
+                None
+            ]
             rest = {"details": [], "part_of": first}
             facts = (_storage(connection) if is_home else rest) | {"details": share.details}
+            facts |= {"whole_user": True} if share.whole_user else {}
             entries = [Entry("erase", memory, rest if n else facts, words) for n, memory in enumerate(named)]
             ledger.append(connection, share.store, actor, entries)
             # A copy's id that does not last is reserved too, or it would pass to an earlier memory.
-            stones += [
-                tombstone(self.effects.content, share.store.key, *memory)
-                for memory in lost
-                if not share.eraser.lasts(memory[1]) and not (is_home and memory == self._memory)
-            ]
+            copies = [each for each in lost if not (is_home and each in self._memories)]
+            stones += tombstones_for(
+                share.store.key, {each: [] for each in copies if not share.eraser.lasts(each[1])}
+            )
         connection.execute(TOMBSTONES.insert(), [stone.model_dump() for stone in stones])
 
 
@@ -283,19 +343,18 @@ def _storage(connection: Connection) -> dict[str, Any]:
     )
 
 
-def _not_held(connection: Connection, store: StoreRow, id: str, scope: str | None) -> InputError:
-    query = sa.select(LEDGER.c.facts, MEMORY_KEYS.c.scope).join(
-        MEMORY_KEYS, MEMORY_KEYS.c.key == LEDGER.c.memory_key
-    )
-    query = query.where(
-        LEDGER.c.store_key == store.key, LEDGER.c.kind == "erase", MEMORY_KEYS.c.memory_id == id
-    )
-    if erased := [row for row in connection.execute(query) if not scope or scope == row.scope]:
-        error = AlreadyErasedError(
-            store.name, f"{id!r} was already erased", "See `log` for when, and by whom"
-        )
+def _not_held(connection: Connection, store: StoreRow, id: str | None, scope: str | None) -> InputError:
+    query = sa.select(LEDGER.c.facts, *MEMORY_KEYS.c["scope", "memory_id"])
+    query = query.join(MEMORY_KEYS, MEMORY_KEYS.c.key == LEDGER.c.memory_key)
+    rows = connection.execute(query.where(LEDGER.c.store_key == store.key, LEDGER.c.kind == "erase"))
+    if erased := [row for row in rows if id in (None, row.memory_id) and (not scope or scope == row.scope)]:
+        problem = f"{scope if id is None else id!r} was already erased"
+        error = AlreadyErasedError(store.name, problem, "See `log` for when, and by whom")
         now = _storage(connection).get("file")
         error.purge_was_due = any(now and json.loads(row.facts).get("file") == now for row in erased)
         return error
+    if id is None:
+        users = sorted(snapshots.users(connection, store))
+        return InputError(store.name, f"there is no user {scope!r}", choose_from(scope or "", users))
     where = "" if scope is None else f" for user {scope!r}"
     return InputError(store.name, f"there is no memory {id!r}{where}", "See `plan` for the ids")

@@ -22,6 +22,7 @@ from whyforget.audit.tables import (
     LISTINGS,
     SNAPSHOTS,
     STORES,
+    VERSIONS,
     StoreRow,
     stamp,
 )
@@ -113,6 +114,12 @@ def snapshot_rows(
     gone.update(() if pruned else prunings.pruned(connection, store.key))
     query = sa.select(SNAPSHOTS).where(SNAPSHOTS.c.store_key == store.key, SNAPSHOTS.c.number.not_in(gone))
     return list(connection.execute(query.order_by(SNAPSHOTS.c.taken_at, SNAPSHOTS.c.number)))
+
+
+def users(connection: Connection, store: StoreRow) -> frozenset[str]:
+    """Everyone of whom any snapshot holds a memory."""
+    query = sa.select(VERSIONS.c.scope).filter_by(store_key=store.key).distinct()
+    return frozenset(filter(None, connection.scalars(query)))
 
 
 def describe(connection: Connection, row: sa.Row[Any]) -> Snapshot:
@@ -279,6 +286,7 @@ def load(
         uses_logged=snapshot.uses_logged,
         default_as_of=parse_as_of(snapshot.default_as_of),
         exam=exam,
+        known_users=users(connection, store),
         read_at=datetime.fromisoformat(snapshot.imported_at),
         notices=(*(Notice(**notice) for notice in json.loads(snapshot.notices)), *doubts),
     )
@@ -308,6 +316,7 @@ def with_record(connection: Connection, row: StoreRow, listed: Store) -> Store:
         uses_logged=listed.uses_logged or newest.uses_logged,
         exam=read_exam(File(f"{row.name}'s exam", exam.encode())) if exam else None,
         marks=None,
+        known_users=users(connection, row),
         as_listed=listed,
     )
 

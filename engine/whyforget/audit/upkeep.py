@@ -22,6 +22,9 @@ def remove(connection: Connection, store_key: str, versions: Collection[int]) ->
     theirs = among(connection, USES.c.scope, gone["scope"].unique().to_list())
     query = sa.select(*USES.c["id", "scope", "memory_id"]).where(USES.c.store_key == store_key, theirs)
     uses = read_frame(connection, query)
+    uses_of = {
+        tuple(memory): ids for *memory, ids in uses.group_by("scope", "memory_id").agg("id").iter_rows()
+    }
     names = {id: (scope, memory_id) for id, scope, memory_id in gone.iter_rows()}
     for listing in listings.every(connection, store_key):
         stays = ~np.isin(listing.versions, list(names))
@@ -30,9 +33,7 @@ def remove(connection: Connection, store_key: str, versions: Collection[int]) ->
         lost: list[int] = []
         for place in np.flatnonzero(~stays):
             scope, id = names[listing.versions[place]]
-            lost += uses.filter(scope=scope, memory_id=(listing.ids and listing.ids[place]) or id)[
-                "id"
-            ].to_list()
+            lost += uses_of.get((scope, (listing.ids and listing.ids[place]) or id), [])
         used = ~np.isin(listing.uses, lost)
         replace(
             listing,

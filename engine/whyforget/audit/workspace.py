@@ -1,7 +1,7 @@
 """The workspace: stores as dated snapshots, their policies and exams, and the ledger."""
 
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime
@@ -31,6 +31,7 @@ from whyforget.audit.decisions import Applied, Replay
 from whyforget.audit.erasure import Erasure
 from whyforget.audit.ledger import Entry, Verification
 from whyforget.audit.log import Log
+from whyforget.audit.log_erasure import erase_from_log
 from whyforget.audit.snapshots import Snapshot
 from whyforget.audit.tables import LEDGER, LISTINGS, StoreRow
 from whyforget.audit.tombstones import Eraser
@@ -44,6 +45,7 @@ from whyforget.model.events import Event
 from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy
 from whyforget.model.pruning import Pruning
+from whyforget.model.record import Identity
 from whyforget.model.settings import policy_toml
 from whyforget.model.sign_off import SignOff
 from whyforget.model.store import Store
@@ -403,41 +405,60 @@ class Workspace:
             return replace(done, freed=True)
         return done
 
-    def erasure_effects(self, name: str, id: str, *, scope: str | None = None) -> Effects:
+    @contextmanager
+    def eraser(self, name: str, incoming: Iterable[Identity] = ()) -> Iterator[Eraser]:
+        with self.reading(name) as (connection, store):
+            yield Eraser(connection, store.key, incoming=incoming)
+
+    def erasure_effects(
+        self, name: str, id: str | None, *, scope: str | None = None, leave: Collection[str] = ()
+    ) -> Effects:
         """What `erase` would do."""
         with self.reading(name) as (connection, store):
-            return Erasure(connection, store, id, scope).effects
+            return Erasure(connection, store, id, scope, leave).effects
 
     def erase(
         self,
         name: str,
-        id: str,
+        id: str | None,
         *,
         actor: str,
         reason: str,
         scope: str | None = None,
+        leave: Collection[str] = (),
         shown: Effects | None = None,
     ) -> Effects:
-        """Destroy every wording of a memory, everywhere in the workspace. This cannot be undone.
+        """Destroy every wording of a memory, in the workspace and the remembered logs. This cannot be undone.
 
-        It refuses if the workspace has changed since the preview `shown`.
+        With None as `id`, all that the store holds of the user `scope` goes. The memories in `leave` keep
+        their quotation. It refuses if the workspace has changed since the preview `shown`.
         """
         if not reason.strip():
             raise InputError("`reason`", "an erasure needs a reason", "Say why, without quoting the memory")
+        leaving = {name: scope} if id is None else {}
         try:
             with self.writing(name) as (connection, store):
-                erasure = Erasure(connection, store, id, scope)
+                erasure = Erasure(connection, store, id, scope, leave)
                 if shown not in (None, erasure.effects):
                     problem = "the workspace has changed since the preview, so nothing was erased"
                     raise InputError(name, problem, "Look at the new preview, and erase again")
                 drop_vectors()  # first, so that a cache that cannot be removed stops the erasure whole
                 erasure.carry_out(actor, reason)
         except AlreadyErasedError as error:  # the first attempt may not have finished its purge
-            drop_vectors()
-            self.database.purge()
+            self._purge(leaving)
             error.problem += ", and its free space has now been purged"
             error.mend = "There is nothing more to do"
             raise
-        drop_vectors()  # and whatever a search cached meanwhile
-        self.database.purge()
+        self._purge(leaving)
         return erasure.effects
+
+    def _purge(self, leaving: Mapping[str, str | None]) -> None:
+        """`leaving` gives the user whose lines go from a name's log."""
+        drop_vectors()  # whatever a search cached meanwhile
+        try:
+            for name in self.names():
+                if (log := self.enforcement(name).setup.log) and Path(log).is_file():
+                    with self.eraser(name) as eraser:
+                        erase_from_log(Path(log), eraser, leaving.get(name))
+        finally:
+            self.database.purge()

@@ -1,10 +1,12 @@
 """The two commands that write to a live store."""
 
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
 
 from whyforget.api import passes
+from whyforget.cli.erase import say_remains
 from whyforget.cli.flags import as_flags
 from whyforget.cli.options import AsJson, ExamFile, HowToRead, Shared, with_shared
 from whyforget.cli.output import print_json, print_table, progress_bar, say, say_notices
@@ -124,7 +126,7 @@ def _report(done: Pass, as_json: bool) -> None:
             "guards",
         )
         figures = {name: getattr(done, name) for name in (*names, "snapshot", "sentence")}
-        print_json(figures | {"problems": done.notices})
+        print_json(figures | {"problems": done.notices, "remains": list(map(asdict, done.remains))})
     else:
         _say(done)
     if done.stopped or not done.recorded:
@@ -145,7 +147,8 @@ def _say(done: Pass) -> None:
         say(f"Left alone: {count(left, 'memory')} that the agent changed meanwhile. Run it again.", "yellow")
     if done.unmarked:
         say(f"Something else had removed the mark from {count(len(done.unmarked), 'memory')}.", "yellow")
-    say_notices(done.notices)
+    say_notices(each for each in done.notices if each.kind != "erased")
+    say_remains(done.remains)
     if done.paused:
         say("Add --resume to put the cap into effect again.")
     elif not done.written:

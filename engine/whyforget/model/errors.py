@@ -30,6 +30,10 @@ class EmptyStoreError(NotAStoreError):
     """A live store was reached, and has no memories."""
 
 
+class UnknownUserError(InputError):
+    """The store in view has no memory of this user."""
+
+
 class UnusableLogError(InputError):
     """A search log is missing, is empty, or names no memory of the store. A pass goes on without it."""
 

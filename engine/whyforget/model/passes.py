@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from whyforget.model.erasure import Remain
 from whyforget.model.errors import Notice
 from whyforget.model.notebook import Shown
 from whyforget.model.text import count, join_and
@@ -40,6 +41,8 @@ class Pass(Shown):
     """Memories whose mark something else has removed since it was recorded."""
     setting: str = ""
     """The policy, cap and date of a sync."""
+    remains: tuple[Remain, ...] = ()
+    """Where the source still holds text that was erased."""
     snapshot: int | None = None
     notices: tuple[Notice, ...] = ()
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import polars as pl
 
-from whyforget.model.errors import InputError, Notice, choose_from
+from whyforget.model.errors import InputError, Notice, UnknownUserError, choose_from
 from whyforget.model.events import ESTIMATED, Event, event_frame
 from whyforget.model.exam import Exam
 from whyforget.model.export_date import ExportDate
@@ -92,6 +92,8 @@ class Store(Shown):
     """Only where it was read from a live store."""
     as_listed: "Store | None" = None
     """A live store as it listed itself, with its `marks`, where the ledger's part has been added since."""
+    known_users: frozenset[str] = frozenset()
+    """Those of whom other exports or snapshots hold memories. They may have left this one."""
     whole: Whole | None = None
     """Only where `records` are some of the store's. Its `scopes` and dates are still those of them all."""
     part: Part | None = field(default=None, init=False)
@@ -108,10 +110,20 @@ class Store(Shown):
         return self.part.read(scope and self.one_scope(scope), exam)
 
     def observed(self) -> pl.DataFrame:
-        """What a live store lists: each memory's place as `listed`, and whether it `was_hidden`."""
+        """What a live store lists: each memory's place as `listed`, and whether it `was_hidden`.
+
+        One that `is_erased` has no text here. One that only the source's history tells of is not `is_there`.
+        """
         listed = self if self.as_listed is None else self.as_listed
         was_hidden = listed.marks.hidden if listed.marks else pl.lit(False)
-        return listed.records.select("scope", "id", "content", was_hidden=was_hidden).with_row_index("listed")
+        is_there = pl.col("deleted_at").is_null() & pl.col("retired_as").ne_missing("deleted")
+        rows = listed.records.select("scope", "id", was_hidden=was_hidden, is_there=is_there)
+        texts = self.records.select("scope", "id", "content", is_erased=False)
+        return (
+            rows.with_row_index("listed")
+            .join(texts, ["scope", "id"], "left", maintain_order="left")
+            .with_columns(pl.col("content").fill_null("[erased]"), pl.col("is_erased").fill_null(True))
+        )
 
     @property
     def live_marks(self) -> Marks | None:
@@ -183,8 +195,12 @@ class Store(Shown):
         if scope is None and len(self.scopes) > 1:
             problem = f"this store has {len(self.scopes):,} users, and this works for one"
             raise InputError(self.name, problem, f"Add `scope`. {choose_from('', self.scopes)}")
+        if scope in self.known_users and scope not in self.scopes:
+            problem = f"the user {scope!r} has left the store, but other snapshots still hold their memories"
+            mend = "See them with `ask` and no complaint. In a workspace, `erase` removes them"
+            raise UnknownUserError(self.name, problem, mend)
         if scope is not None and scope not in self.scopes:
-            raise InputError(self.name, f"there is no user {scope!r}", choose_from(scope, self.scopes))
+            raise UnknownUserError(self.name, f"there is no user {scope!r}", choose_from(scope, self.scopes))
         return next(iter(self.scopes)) if scope is None else scope
 
     def at(

@@ -90,7 +90,9 @@ class Together(Source):
         *earlier, newest = self.exports()
         if not earlier:
             return as_one(self._stores)
-        return replace(newest.store, notices=(*newest.store.notices, *_of_earlier(earlier, newest)))
+        users = frozenset(scope for export in earlier for scope in export.store.scopes if scope)
+        notices = (*newest.store.notices, *_of_earlier(earlier, newest))
+        return replace(newest.store, notices=notices, known_users=users)
 
     def version(self) -> Hashable:
         return self.ordered, *(part.version() for part in self.parts)

@@ -18,7 +18,7 @@ from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.audit.ask_answer import show_answer, show_details
 from whyforget_dashboard.views.audit.ask_meaning import model_in_use
 from whyforget_dashboard.widgets import mask, show
-from whyforget_dashboard.widgets.controls import bound, bound_to_policy
+from whyforget_dashboard.widgets.controls import bound, bound_to_policy, download
 from whyforget_dashboard.widgets.mask import redactor
 
 
@@ -122,6 +122,14 @@ def _losses(study: Study, user: str) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html('<p class="wf-heading">Lost or superseded, the worst first</p>', width="content")
         everything = st.toggle("Show what is kept too", key="ask-kept")
+        download(
+            "Download all that is held of this user",
+            lambda: study.dossier(user).html(),
+            "dossier.html",
+            "text/html",
+            on_click="ignore",
+            disabled=redactor().on or study.standing(user).is_empty(),
+        )
     rows = study.standing(user).filter((pl.col("status") != "kept") | everything)
     if rows.height:
         shown = rows.select("status", "cause", "id", **{"safety fact": "safety"}, memory="content")

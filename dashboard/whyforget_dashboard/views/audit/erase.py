@@ -1,10 +1,11 @@
-"""Erasing one memory."""
+"""Erasing one memory, or one user."""
 
 from collections.abc import Callable
 
 import polars as pl
 import streamlit as st
 
+from whyforget.api.erasing import remains
 from whyforget.api.study import Study
 from whyforget.model.errors import InputError
 from whyforget.model.record import IDENTITY
@@ -17,22 +18,22 @@ from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import ERASURES_SEEN
 
 
-@st.fragment(run_every=2)
-def _follow_erasures(seen: int | None) -> None:
-    """Redraw a tab that is left open here when a memory is erased elsewhere."""
-    if seen is not None and workspace().erasures() != seen:
-        st.rerun()
-
-
 def erase_form(view: View, study: Study, name: str) -> None:
     # A memory that has gone from the newest snapshot still has its text in the earlier ones.
-    user = None if view.scope is None else study.scope
     records = (
-        study.case(user).runs.select(*IDENTITY, "content").unique(IDENTITY, keep="last", maintain_order=True)
+        study.case().runs.select(*IDENTITY, "content").unique(IDENTITY, keep="last", maintain_order=True)
     )
-    if user is not None:
-        records = records.filter(scope=user)
-    _follow_erasures(st.session_state.get(ERASURES_SEEN))
+    users = sorted(filter(None, set(records["scope"]) | study.store.known_users))
+    if (
+        users
+        and st.radio("What to erase", ["One memory", "All of one user"], horizontal=True) != "One memory"
+    ):
+        key = f"erase-user-{st.session_state.get(ERASURES_SEEN)}"
+        if user := st.selectbox("User to erase", users, index=None, key=key):
+            erase_memory(name, user, None)
+        return
+    if view.scope is not None:
+        records = records.filter(scope=study.scope)
     if records.is_empty():
         show.text("Every memory of this store has been erased.")
         return
@@ -41,11 +42,15 @@ def erase_form(view: View, study: Study, name: str) -> None:
     erase_memory(name, *memory)
 
 
-def erase_memory(name: str, scope: str, id: str, shown: Callable[[str], str] = str) -> None:
+def erase_memory(name: str, scope: str, id: str | None, shown: Callable[[str], str] = str) -> None:
     """`shown` stands between each wording and the preview."""
     memory = scope, id
     effects = workspace().erasure_effects(name, id, scope=scope)
     show.text(headline(effects), "heading")
+    quoting = list(dict.fromkeys(each.id for store in effects.stores for each in store.quoting))
+    key = f"erase-leave {memory!r} {effects.head}"
+    leave = st.multiselect("Memories that keep their quotation", quoting, key=key) if quoting else []
+    effects = workspace().erasure_effects(name, id, scope=scope, leave=leave) if leave else effects
     listed = pl.DataFrame(
         [(store, change, text and shown(text)) for store, change, text in changes(effects)],
         dict.fromkeys(["store", "change", "content"], pl.String),
@@ -53,14 +58,16 @@ def erase_memory(name: str, scope: str, id: str, shown: Callable[[str], str] = s
     )
     show.table(listed, rows=6)
     show.text("Erasure cannot be undone. It cannot reach source files, downloaded reports or backups.")
-    sure = f"erase-sure {memory!r} {effects.head}"  # another preview needs another tick
+    sure = f"erase-sure {memory!r} {leave!r} {effects.head}"  # another preview needs another tick
 
     def erase(actor: str) -> str:
         reason = reason_given("erase-reason")
         if not st.session_state.get(sure):
             raise InputError("Erase", "it was not confirmed, so nothing was erased", "Tick the box first")
-        workspace().erase(name, id, actor=actor, reason=reason, scope=scope, shown=effects)
-        return "The memory was erased."
+        workspace().erase(name, id, actor=actor, reason=reason, scope=scope, leave=leave, shown=effects)
+        left = [each for store in effects.stores for each in remains(workspace(), store.name)]
+        done = "The user was erased." if id is None else "The memory was erased."
+        return " ".join([done, *(f"{each.sentence} {'; '.join(each.calls)}" for each in left)])
 
     with st.form("erase", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.text_input("Reason", key="erase-reason")

@@ -36,6 +36,12 @@ class Listing:
     omitted: int
 
     @classmethod
+    def whole(cls, table: pl.DataFrame) -> Self:
+        """With every row, and no text cut short."""
+        rows = [["–" if value is None else str(value) for value in row] for row in table.iter_rows()]
+        return cls(table.columns, rows, [False] * table.width, 0)
+
+    @classmethod
     def of(cls, table: pl.DataFrame, total: int = 0) -> Self:
         rows = [
             [_cell(value) for value in row] for row in data_without_secrets(table.head(MOST_ROWS)).iter_rows()

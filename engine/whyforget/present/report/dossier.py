@@ -54,3 +54,43 @@ def dossier(
         + (f"\nwhyforget verify --head {head}" if head else ""),
         redacted=False,
     )
+
+
+_STATES = {
+    "held": "These are stored, and nothing hides them from the agent.",
+    "hidden": "These are stored, and hidden from the agent's searches.",
+    "lost": "The agent no longer has these. An earlier export or the source's history holds the text.",
+    "erased": "Only the id of each is left.",
+}
+
+
+def user_dossier(
+    user: str, headline: str, memories: pl.DataFrame, questions: pl.DataFrame, basis: str, head: str | None
+) -> bytes:
+    told = memories.select(
+        "state",
+        Memory="content",
+        Id="id",
+        Created=pl.col("created_at").dt.strftime("%-d %b %Y"),
+        Status=pl.format("{} ({})", "status", "cause"),
+        Other=pl.concat_str("type", "topic", "metadata", separator=" · ", ignore_nulls=True),
+    )
+    sections = [
+        (state.capitalize(), meaning, Listing.whole(rows.drop("state")))
+        for state, meaning in _STATES.items()
+        if (rows := told.filter(state=state)).height
+    ]
+    if questions.height:
+        asked = questions.select(Question="question", Asked=pl.col("at").dt.strftime("%-d %b %Y %H:%M"))
+        sections.append(("Questions", "These are in the search log or the exam.", Listing.whole(asked)))
+    return render(
+        "user_dossier.html",
+        {},
+        subject=f"All that is held of {f'user {user}' if user else 'its user'}",
+        headline=headline,
+        sections=sections,
+        provenance={"Evidence": basis, "whyforget": version("whyforget")}
+        | ({"Ledger head": head} if head else {}),
+        command="With the same files, run whyforget ask with this user's --scope and no complaint.",
+        redacted=False,
+    )

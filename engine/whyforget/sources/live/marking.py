@@ -40,10 +40,13 @@ class Marker:
         outcome = pl.when(pl.col("listed").is_in(done)).then("change").otherwise(pl.lit("left alone"))
         return changes.with_columns(change=outcome).select(list(CHANGE))
 
-    def clear_the_rest(self) -> int:
-        """Every mark that is left, whether or not its record can be read. Gives how many."""
+    def clear_the_rest(self, but: Sequence[int]) -> int:
+        """Every mark that is left, readable or not, `but` those at these places. Gives how many."""
+        marks = None if self.store is None else self.store.live_marks
+        stay = [marks.handles[listed] for listed in but] if marks else []
         with self._owning_up():
-            return sum(map(len, self._batches(self.live.marked(), hidden=False)))
+            rest = [handle for handle in self.live.marked() if handle not in stay]
+            return sum(map(len, self._batches(rest, hidden=False)))
 
     def _batches(self, handles: Sequence[object], *, hidden: bool) -> Iterator[Sequence[int]]:
         for batch in filter(len, self.live.mark(handles, hidden) if handles else ()):

@@ -1,0 +1,132 @@
+"""Where an erased text still is, outside the workspace, with the call that deletes it there."""
+
+import shlex
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import datetime
+from glob import escape
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+import polars as pl
+
+from whyforget.api.loading import live_named
+from whyforget.formats.text.file import File
+from whyforget.model.erasure import Remain
+from whyforget.model.errors import EmptyStoreError, InputError
+from whyforget.model.record import IDENTITY
+from whyforget.model.store import Store
+from whyforget.model.text import count
+from whyforget.model.times import to_utc
+from whyforget.sources.live.live import Live
+from whyforget.sources.live.vectors import Vectors
+
+if TYPE_CHECKING:
+    from whyforget.audit.tombstones import Eraser
+    from whyforget.audit.workspace import Workspace
+
+_CALLS = {
+    "langgraph": ("store.delete({namespace!r}, {id!r})", "store.put({namespace!r}, {id!r}, NEW_VALUE)"),
+    "mem0": ("memory.delete({id!r})", "memory.update({id!r}, NEW_TEXT)"),
+    "chroma": ("collection.delete(ids=[{id!r}])", "collection.update(ids=[{id!r}], documents=[NEW_TEXT])"),
+}
+"""For each system, how to delete a memory and how to rewrite one."""
+
+
+def _call(format: str, namespace: str, id: str, *, rewrite: bool = False) -> str:
+    return _CALLS[format.partition("-")[0]][rewrite].format(namespace=tuple(namespace.split(".")), id=id)
+
+
+def remains(workspace: "Workspace", name: str) -> list[Remain]:
+    """All that an erasure cannot reach, of the live store and the log that a name remembers."""
+    from whyforget.audit.log_erasure import is_json_lines
+
+    setup, found = workspace.enforcement(name).setup, list[Remain]()
+    format = workspace.snapshots(name)[-1].format
+    try:
+        if setup.address:
+            live = live_named(None, name, workspace, None)
+            try:
+                found += remains_in(live, live.with_record(live.read()))
+            except EmptyStoreError:
+                found += remains_in(live, None)
+            if format.startswith("mem0") and not (isinstance(live, Vectors) and live.history):
+                where = "mem0's history.db, wherever the agent keeps it,"
+                ids = workspace.log(name, kinds=["erase"])["id"].drop_nulls().to_list()
+                found.append(Remain(where, "may hold it", (_sql("history.db", "history", "memory_id", ids),)))
+    except InputError as error:
+        erased = (
+            workspace.log(name, kinds=["erase"]).drop_nulls("id").select(IDENTITY).unique().sort(IDENTITY)
+        )
+        calls = tuple(_call(format, *memory) for memory in erased.rows())
+        found.append(Remain(str(setup.address), f"may hold it, and was not read ({error.problem})", calls))
+    if setup.log and (log := Path(setup.log)):
+        others = sorted(log.parent.glob(f"{escape(log.name)}[.-]*"))
+        for path in [*([log] if log.is_file() and not is_json_lines(log) else []), *others]:
+            found.append(Remain(str(path), "is a log that may hold it", (shlex.join(["rm", str(path)]),)))
+    return found
+
+
+def remains_in(live: Live, store: Store | None) -> Iterator[Remain]:
+    """`store` is the live one with its record, or None if it is empty."""
+    if live.record is None:
+        return
+    listed = None if store is None else store.as_listed
+    if store and listed and listed.marks and store.records is not listed.records:
+        said = pl.struct("content", "topic", "metadata")
+        rows = store.observed().with_columns(was=listed.records.select(said).to_series())
+        rows = rows.join(store.records.select(*IDENTITY, now=said), IDENTITY, "left", maintain_order="left")
+        quotes = pl.col("now").struct.json_encode().str.contains("[erased]", literal=True) & (
+            pl.col("now") != pl.col("was")
+        )
+        for rewrite, which in enumerate((pl.col("is_erased"), quotes)):
+            if chosen := rows.filter(which, "is_there").select("listed", *IDENTITY).rows():
+                handles, is_keyed = listed.marks.handles, listed.format.startswith("langgraph")
+                calls = tuple(
+                    _call(listed.format, *(handles[n][:2] if is_keyed else memory), rewrite=bool(rewrite))
+                    for n, *memory in chosen
+                )
+                holds = f"still holds {count(len(chosen), 'erased memory')}"
+                quoting = f"still quotes what was erased, in {count(len(chosen), 'other memory')}"
+                yield Remain(live.names()[0], quoting if rewrite else holds, calls)
+    if isinstance(live, Vectors) and live.history:
+        known = [] if listed is None else listed.records.select(IDENTITY).rows()
+        with live.record.workspace.eraser(live.record.name, known) as eraser:
+            found = _in_history(live.history.copy(), eraser) if eraser.tombstones else None
+        yield from filter(None, [found])
+
+
+def _in_history(file: File, eraser: "Eraser") -> Remain | None:
+    """mem0 keeps every wording there, even of a deleted memory, and each user's last messages."""
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.deserialize(file.data[:18] + b"\1\1" + file.data[20:])  # which has no write-ahead log
+        tables = {name for (name,) in database.execute("select name from sqlite_master")}
+        reads = {
+            "history": "memory_id, old_memory, new_memory",
+            "messages": "id, session_scope, content, created_at",
+        }
+        events, messages = (
+            database.execute(f"select {columns} from {table}").fetchall() if table in tables else []
+            for table, columns in reads.items()
+        )
+    memories = [
+        id for id, *texts in events if any(eraser.recognises(id, text) for text in filter(None, texts))
+    ]
+    said = []
+    for id, session, text, at in messages:
+        for user in (unquote(part.partition("=")[2]) for part in (session or "").split("&")):
+            left = eraser.erased_users.get(user)
+            if (left and to_utc(datetime.fromisoformat(at)) <= left) or eraser.quotes(user, text or ""):
+                said.append(id)
+    chosen = (("history", "memory_id", memories), ("messages", "id", said))
+    calls = tuple(_sql(file.name, *each) for each in chosen if each[2])
+    return Remain(file.name, "still holds what was erased", calls) if calls else None
+
+
+def _sql(path: str, table: str, column: str, ids: list[str]) -> str:
+    listed = ", ".join("'{}'".format(id.replace("'", "''")) for id in dict.fromkeys(ids))
+    statement = f"DELETE FROM {table} WHERE {column} IN ({listed}); VACUUM"
+    is_plain = not set(statement) & set('"$`\\!')
+    return f"sqlite3 {shlex.quote(path)} " + (f'"{statement}"' if is_plain else shlex.quote(statement))
