@@ -23,8 +23,11 @@ def test_an_open_tab_stops_showing_an_erased_memory_with_no_click(new_tab, cli, 
             asking.press("Download the dossier")
         assert "peanuts" in download.value.path().read_text()
 
-        exploring, erasing = new_tab().open(address), new_tab().open(f"{address}/audit").section("Ledger")
-        assert "peanuts" in exploring.page.content()
+        exploring, erasing = (
+            new_tab().open(f"{address}/?memory=a"),
+            new_tab().open(f"{address}/audit").section("Ledger"),
+        )
+        expect(exploring.page.get_by_text("peanuts").first).to_be_visible()
         erasing.part("ledger-action").get_by_text("Erase", exact=True).click()
         erasing.settle().choose("Memory to erase", "peanuts")
         erasing.page.get_by_role("textbox", name="Reason").last.fill("Asked to")
@@ -32,5 +35,5 @@ def test_an_open_tab_stops_showing_an_erased_memory_with_no_click(new_tab, cli, 
         erasing.press("Erase for good")
 
         for tab in (asking, exploring, erasing):
-            expect(tab.page.locator("body")).not_to_contain_text("peanuts")
+            expect(tab.page.get_by_text("peanuts")).to_have_count(0)
             assert "peanuts" not in tab.settle().page.content()
