@@ -145,7 +145,9 @@ def test_an_upload_that_cannot_be_read_is_masked_too(visit, tmp_path):
 def test_a_summarisers_result_is_masked(visit, cli, tmp_path):
     store, result = tmp_path / "canary.jsonl", tmp_path / "result.json"
     store.write_text(jsonl(records(1, TEXTS)))
-    assert cli("drift", store, "--summariser", "sed -e $d -e /canary-word/d", "-o", result).code == 0
+    (program := tmp_path / "canary-word").write_text("#!/bin/sh\nsed '$d'\n")
+    program.chmod(0o700)
+    assert cli("drift", store, "--summariser", program, "-o", result).code == 0
     page = visit("/compaction?cap=2&section=Summariser").upload("Open a saved result", result)
     assert b"canary-word" in page.sent
     assert not CANARY.findall(page.set("Mask", True).sent)

@@ -1,7 +1,5 @@
 """Erasing one memory, or one user."""
 
-from collections.abc import Callable
-
 import polars as pl
 import streamlit as st
 
@@ -42,8 +40,7 @@ def erase_form(view: View, study: Study, name: str) -> None:
     erase_memory(name, *memory)
 
 
-def erase_memory(name: str, scope: str, id: str | None, shown: Callable[[str], str] = str) -> None:
-    """`shown` stands between each wording and the preview."""
+def erase_memory(name: str, scope: str, id: str | None) -> None:
     memory = scope, id
     effects = workspace().erasure_effects(name, id, scope=scope)
     show.text(headline(effects), "heading")
@@ -52,7 +49,7 @@ def erase_memory(name: str, scope: str, id: str | None, shown: Callable[[str], s
     leave = st.multiselect("Memories that keep their quotation", quoting, key=key) if quoting else []
     effects = workspace().erasure_effects(name, id, scope=scope, leave=leave) if leave else effects
     listed = pl.DataFrame(
-        [(store, change, text and shown(text)) for store, change, text in changes(effects)],
+        list(changes(effects)),
         dict.fromkeys(["store", "change", "content"], pl.String),
         orient="row",
     )
