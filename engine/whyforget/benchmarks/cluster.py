@@ -1,6 +1,7 @@
 """How a sweep on a cluster grows with the store, and how it compares with one process."""
 
 import hashlib
+import os
 import subprocess
 import sys
 import tempfile
@@ -46,6 +47,7 @@ def _fleet(folder: Path, memories: int) -> list[str]:
 
 
 def _sweep(*arguments: str) -> _Run:
+    import dask.config
     import psutil
 
     def held() -> Iterator[int]:
@@ -54,8 +56,10 @@ def _sweep(*arguments: str) -> _Run:
                 yield process.memory_info().rss
 
     command = [sys.executable, "-m", "whyforget", "sweep", *arguments, "--json"]
+    # As Dask hands its settings to a worker. They hold the certificate of a running local cluster.
+    env = os.environ | {"DASK_INTERNAL_INHERIT_CONFIG": dask.config.serialize(dask.config.config)}
     start, peak = time.perf_counter(), 0
-    with tempfile.TemporaryFile() as answer, subprocess.Popen(command, stdout=answer) as child:
+    with tempfile.TemporaryFile() as answer, subprocess.Popen(command, stdout=answer, env=env) as child:
         while child.returncode is None:
             peak = max(peak, sum(held()))
             with suppress(subprocess.TimeoutExpired):

@@ -20,9 +20,9 @@ HELD_BYTES = 256_000_000
 
 
 def require_dask() -> None:
-    if find_spec("distributed") is None:
+    if not (find_spec("distributed") and find_spec("cryptography")):
         mend = "Install whyforget with its cluster extra: pip install '.[cluster]' in its folder"
-        raise InputError("`cluster`", "it needs Dask", mend)
+        raise InputError("`cluster`", "it needs Dask and cryptography", mend)
 
 
 @contextmanager
@@ -67,15 +67,22 @@ def _quietly() -> Iterator[None]:
 
 @contextmanager
 def local_cluster(workers: int | None = None, limit_bytes: int | None = None) -> Iterator[str]:
-    """Its address. It listens on this machine only, and spills to a folder that no other user can read."""
+    """Its address. It admits this process's clients only, and spills to a private folder."""
     import dask.config
     from dask.system import CPU_COUNT
-    from distributed import LocalCluster
+    from distributed import LocalCluster, Security
     from distributed.system import MEMORY_LIMIT
 
     workers = workers or max(1, min(CPU_COUNT, MEMORY_LIMIT // WORKER_BYTES))
     limit_bytes = limit_bytes or MEMORY_LIMIT // workers
+    security = Security.temporary()
     settings = {
+        "distributed.comm.tls.ca-file": security.tls_ca_file,
+        "distributed.comm.tls.client.cert": security.tls_client_cert,
+        "distributed.comm.tls.client.key": security.tls_client_key,
+        # Dask's status pages, with its logs and call stacks, ask for no certificate.
+        "distributed.scheduler.http.routes": [],
+        "distributed.worker.http.routes": [],
         "distributed.worker.memory.target": min(0.6, HELD_BYTES / limit_bytes),
         "distributed.worker.profile.enabled": False,
     }
@@ -87,6 +94,7 @@ def local_cluster(workers: int | None = None, limit_bytes: int | None = None) ->
             threads_per_worker=1,
             memory_limit=limit_bytes,
             host="127.0.0.1",
+            security=security,
             dashboard_address="127.0.0.1:0",  # its status page, which would otherwise take Dask's usual port
             scheduler_kwargs={"dashboard": False},
             # Ctrl-C reaches the workers too, and it is the command that should stop them.

@@ -111,25 +111,34 @@ def _opened(folder: Path, weights: Path, _modified: int) -> Embedder:
 
 
 def held_folder(model: str) -> Path | None:
-    """Where a model of the hub is, if it has been downloaded. The hub is not asked."""
+    """Where a model of the hub is, if it has been downloaded whole. The hub is not asked."""
     from huggingface_hub import try_to_load_from_cache
 
-    def held(name: str) -> str | None:
-        path = try_to_load_from_cache(model, name)
-        return path if isinstance(path, str) else None
-
-    return Path(tokenizer).parent if (tokenizer := held(_TOKENIZER)) and any(map(held, _WEIGHTS)) else None
+    # A path, a mark that the hub has no such file, or None where nobody knows.
+    tokenizer, pooling, *weights = (
+        try_to_load_from_cache(model, n) for n in (_TOKENIZER, _POOLING, *_WEIGHTS)
+    )
+    best = next((each for each in weights if each is None or isinstance(each, str)), None)
+    return Path(tokenizer).parent if isinstance(tokenizer, str) and pooling and best else None
 
 
 def _downloaded(model: str, progress: Progress | None) -> Path:
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError
+    from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 
     def fetch(name: str) -> bool:
         try:
-            return bool(hf_hub_download(model, name))
-        except EntryNotFoundError:
-            return False
+            return bool(hf_hub_download(model, name, revision=folder.name))
+        except EntryNotFoundError as error:
+            # The library raises this for a hub that is down, too. Only a 404 says that there is no such file.
+            answer = error if isinstance(error, HfHubHTTPError) else error.__cause__
+            if not (isinstance(answer, HfHubHTTPError) and answer.response.status_code == 404):
+                raise
+        # The cache's own mark for it, which the library leaves out when a mirror answers.
+        mark = folder.parents[1] / ".no_exist" / folder.name / name
+        mark.parent.mkdir(parents=True, exist_ok=True)
+        mark.touch()
+        return False
 
     if held := held_folder(model):
         return held
@@ -137,7 +146,7 @@ def _downloaded(model: str, progress: Progress | None) -> Path:
         progress(0.0, "Downloading the model")
     folder = Path(hf_hub_download(model, _TOKENIZER)).parent
     fetch(_POOLING)
-    if not any(map(fetch, _WEIGHTS)):  # last, so that their presence means a whole download
+    if not any(map(fetch, _WEIGHTS)):
         raise FileNotFoundError(model)
     return folder
 
