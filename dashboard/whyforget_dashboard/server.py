@@ -1,6 +1,5 @@
 """Starts Streamlit so that no other machine reaches it without a team's sign-in."""
 
-import os
 import socket
 import sys
 import threading
@@ -11,23 +10,23 @@ from importlib.metadata import version
 from pathlib import Path
 from pkgutil import resolve_name
 
+import streamlit as st
+from starlette.middleware import Middleware
+from streamlit.errors import StreamlitAPIException
+
 from whyforget.api.launch import LOOPBACK, Launch, require_sign_in
 from whyforget.api.team import Team, load_team
 from whyforget.model.errors import InputError
+from whyforget_dashboard.guard import COOKIE_READER, guard
 
 SCRIPT = Path(__file__).with_name("app.py")
 SETTINGS = SCRIPT.with_name(".streamlit") / "config.toml"
 TESTED = "streamlit>=1.69,<1.70"
-_MEND = f"Install a tested version: pip install '{TESTED}'"
 # None is public, and assigning to one that has gone would do nothing, in silence.
 PRIVATE_NAMES = (
     "streamlit.net_util:get_external_ip",
     "streamlit.net_util:get_internal_ip",
-    "streamlit.config:_main_script_path",
-    "streamlit.config:get_config_options",
-    "streamlit.runtime.secrets:secrets_singleton.merge_programmatic_secrets",
-    "streamlit.web.bootstrap:load_config_options",
-    "streamlit.web.bootstrap:run",
+    COOKIE_READER,
     "streamlit.delta_generator_singletons:context_dg_stack",
     "streamlit.delta_generator:DeltaGenerator._ancestor_block_types",
 )
@@ -36,12 +35,16 @@ PRIVATE_NAMES = (
 def flags_for(launch: Launch, team: Team | None) -> dict[str, object]:
     """Flags outrank any configuration file or variable of the user's."""
     require_sign_in(launch.host, launch.team)
+    client = tomllib.loads(SETTINGS.read_text(encoding="utf-8"))["client"]
     return {
+        **{f"client.{name}": value for name, value in client.items()},
+        **({"server.baseUrlPath": ""} if team else {}),  # the guard knows the paths from the root
         "server.address": launch.host,
         "server.port": launch.port,
         "server.allowedHosts": [team.hostname] if team else ["localhost", LOOPBACK, launch.host],
         "server.corsAllowedOrigins": [team.address] if team else [],
         "server.enableStaticServing": False,
+        "server.enableAgentApi": False,
         "server.enableCORS": True,
         "server.enableXsrfProtection": True,
         "server.headless": True,
@@ -63,45 +66,26 @@ def _start(launch: Launch, team: Team | None) -> None:
         try:
             resolve_name(name)
         except (ImportError, AttributeError):
-            raise _refusal(f"it has no {name}, which the page or its privacy settings need", _MEND) from None
-    from streamlit import config, net_util
-    from streamlit.runtime.secrets import secrets_singleton
-    from streamlit.web import bootstrap
-
+            raise _refusal(f"it has no {name}, which the page or its privacy settings need") from None
     # Streamlit asks the internet for this machine's address when a foreign origin connects.
-    vars(net_util).update(get_external_ip=lambda: None, get_internal_ip=lambda: None)
-    config._main_script_path = str(SCRIPT)  # as `streamlit run` does, so that SETTINGS is read
+    vars(resolve_name("streamlit.net_util")).update(
+        get_external_ip=lambda: None, get_internal_ip=lambda: None
+    )
     flags = flags_for(launch, team)
-    bootstrap.load_config_options(flags)
-    _read_back(flags)
-    if team:
-        secrets_singleton.merge_programmatic_secrets({"auth": {**team.sign_in}})
+    app = st.App(
+        SCRIPT,
+        secrets={"auth": {**team.sign_in}} if team else None,
+        middleware=[Middleware(guard, launch.team)] if launch.team else None,
+    )
     threading.Thread(target=_announce, args=(launch, team), daemon=True).start()
-    bootstrap.run(str(SCRIPT), is_hello=False, args=[], flag_options=flags)
+    try:
+        app.run(config=flags)
+    except StreamlitAPIException as error:  # a setting that it does not know
+        raise _refusal(str(error)) from None
 
 
-def _read_back(flags: dict[str, object]) -> None:
-    """Streamlit only warns of a setting that it does not know, and carries on without it."""
-    from streamlit import config
-
-    options = config.get_config_options()
-    for name, wanted in (_dotted(tomllib.loads(SETTINGS.read_text(encoding="utf-8"))) | flags).items():
-        option = options.get(name)
-        if option is None or (option.value != wanted and option.env_var not in os.environ):
-            raise _refusal(f"it did not take the setting {name} = {wanted!r}", _MEND)
-        # Looks and limits are the user's to change by a variable. What guards the data is not.
-        if option.value != wanted and (name in flags or name.startswith("client.")):
-            raise _refusal(f"{name} must be {wanted!r} to keep the data private", f"Unset {option.env_var}")
-
-
-def _dotted(table: dict[str, object], prefix: str = "") -> dict[str, object]:
-    flat: dict[str, object] = {}
-    for name, value in table.items():
-        flat |= _dotted(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
-    return flat
-
-
-def _refusal(problem: str, mend: str) -> InputError:
+def _refusal(problem: str) -> InputError:
+    mend = f"Install a tested version: pip install '{TESTED}'"
     return InputError(f"Streamlit {version('streamlit')}", problem, mend)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from types import SimpleNamespace
 from urllib.parse import urlencode, urlsplit
 
@@ -16,9 +17,11 @@ from whyforget.audit.workspace import Workspace
 SECRET = "Mira is allergic to walnuts"
 UNSERVED = "A file that was never served"
 USERS = {
-    "viewer": {"email": "vik@example.com"},
+    "viewer": {"email": "vik@example.com", "email_verified": True},
     "changer": {"email": "Cho@Example.com", "email_verified": True},
-    "stranger": {"email": "sam@example.com"},
+    "stranger": {"email": "sam@example.com", "email_verified": True},
+    "unsaid": {"email": "cho@example.com"},
+    "late": {},
     "unverified": {"email": "cho@example.com", "email_verified": False},
 }
 
@@ -44,7 +47,13 @@ def site(tmp_path_factory):
             port=port,
             environment={"WHYFORGET_WORKSPACE": str(workspace)},
         ) as address:
-            yield SimpleNamespace(address=address, folder=folder, team=team, workspace=workspace)
+            yield SimpleNamespace(
+                provider=f"http://localhost:{provider.server_port}",
+                address=address,
+                folder=folder,
+                team=team,
+                workspace=workspace,
+            )
 
 
 @pytest.fixture
@@ -69,7 +78,10 @@ def sign_in(tab, site, user):
     return tab.settle()
 
 
-@pytest.mark.parametrize(("user", "why"), [("stranger", "not on the team"), ("unverified", "not verified")])
+@pytest.mark.parametrize(
+    ("user", "why"),
+    [("stranger", "not on the team"), ("unverified", "not verified"), ("unsaid", "did not say")],
+)
 def test_nothing_is_sent_before_sign_in_or_to_someone_refused(tab, site, user, why):
     tab.open(f"{site.address}/store")
     expect(tab.answer).to_have_text("Sign in to whyforget")
@@ -99,19 +111,42 @@ def test_a_viewer_sees_the_store_but_no_other_path_and_signs_out(tab, site):
     expect(tab.answer).to_have_text("Sign in to whyforget")
 
 
-@pytest.mark.parametrize(
-    ("edit", "control"),
-    [(("Vik@", "val@"), ("slider", "^Cap")), (("[people]", "[people"), ("link", "^Store"))],
-)
-def test_an_edited_or_broken_list_shuts_an_open_tab(tab, site, edit, control):
+@pytest.mark.parametrize("edit", [("Vik@", "val@"), ("[people]", "[people")])
+def test_an_edited_or_broken_list_shuts_an_open_tab(tab, site, edit):
     sign_in(tab, site, "viewer")
     before = site.team.read_text()
     site.team.write_text(before.replace(*edit))
     try:
-        tab.page.get_by_role(control[0], name=re.compile(control[1])).click()
-        expect(tab.answer).to_have_text("You do not have access")
+        expect(tab.answer).to_have_text("You do not have access", timeout=20_000)
     finally:
         site.team.write_text(before)
+
+
+def test_files_need_a_sign_in_and_it_ends_in_an_open_tab(tab, site, browser):
+    ends = time.time() + 45
+    claims = USERS["viewer"] | {"iat": int(ends - 12 * 3600)}
+    assert tab.page.request.put(f"{site.provider}/users/late", data=claims).ok
+    sign_in(tab, site, "late").open(f"{site.address}/choose?store=priya&section=Defend")
+    tab.press("Download…")
+    with tab.page.expect_download() as download:
+        tab.press("Download the policy")
+    file, upload = download.value.url, f"{site.address}/_stcore/upload_file/session/file"
+
+    def refused(client):
+        return [
+            "Sign in to whyforget first." in each.text() for each in (client.get(file), client.put(upload))
+        ]
+
+    assert tab.page.request.get(file).ok
+    assert refused(tab.page.request) == [False, False]
+    with browser.new_context() as nobody:
+        assert refused(nobody.request) == [True, True]
+
+    expect(tab.answer).to_have_text("Sign in to whyforget", timeout=60_000)
+    assert time.time() > ends - 1
+    assert refused(tab.page.request) == [True, True]
+    tab.received.clear()
+    assert SECRET.encode() in sign_in(tab, site, "viewer").received
 
 
 def test_only_a_changer_writes_and_is_the_actor(tab, site, cli):

@@ -1,12 +1,13 @@
 import os
 import socket
+import time
 from unittest.mock import Mock
 
 import pytest
 
 from teams import CLIENT_SECRET, COOKIE_SECRET, team_file
 from whyforget.api.launch import VARIABLE, Launch
-from whyforget.api.team import load_team
+from whyforget.api.team import load_team, role_in
 from whyforget.cli import serve
 from whyforget.model.errors import InputError
 from whyforget_dashboard.server import flags_for
@@ -66,6 +67,7 @@ def test_the_missing_extra_is_named(cli, started, tmp_path, monkeypatch):
         ({"people": {"view": ["*@example.com"]}}, "not an email address"),
         ({"people": {"view": "vik@example.com"}}, "not a list"),
         ({"people": {"veiw": []}}, "Perhaps you meant 'view'"),
+        ({"trust_emails": "false"}, "not true or false"),
         ({"client_id": None}, "client_id is missing"),
         ({"client_secret": ["hush"]}, "not text"),
         ({"client_secret_env": "hush"}, "given twice"),
@@ -103,4 +105,13 @@ def test_a_secret_may_come_from_the_environment(tmp_path, monkeypatch):
     ],
 )
 def test_roles(tmp_path, claims, role):
-    assert load_team(team_file(tmp_path)).role_of(claims) == role
+    claims = claims | {"iat": time.time()}
+    assert role_in(team_file(tmp_path, trust_emails=True), claims) == role
+    assert role_in(team_file(tmp_path), claims) == (role if "email_verified" in claims else None)
+
+
+def test_a_sign_in_lasts_12_hours(tmp_path):
+    path, claims = team_file(tmp_path), {"email": "vik@example.com", "email_verified": True}
+    assert role_in(path, claims | {"iat": time.time() - 11.9 * 3600}) == "view"
+    assert role_in(path, claims | {"iat": time.time() - 12.1 * 3600}) is None
+    assert role_in(path, claims) is None

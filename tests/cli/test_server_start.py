@@ -1,5 +1,6 @@
 """The real start-up on the real Streamlit, up to the moment when it would listen."""
 
+import sys
 import tomllib
 from pathlib import Path
 from unittest.mock import Mock
@@ -7,13 +8,17 @@ from unittest.mock import Mock
 import pytest
 from streamlit import config, net_util
 from streamlit.web import bootstrap
+from streamlit.web.server.starlette.starlette_server import UvicornRunner
 
 from whyforget_dashboard import server
 
 
 @pytest.fixture(autouse=True)
 def listen(monkeypatch):
-    monkeypatch.setattr(bootstrap, "run", Mock())
+    monkeypatch.setattr(UvicornRunner, "run", Mock())
+    monkeypatch.setattr(bootstrap, "_prepare_asgi_app_run_context", Mock())  # it watches files for good
+    monkeypatch.setattr(sys, "argv", [str(server.SCRIPT.with_name("__main__.py"))])
+    monkeypatch.setattr("streamlit.runtime.exists", lambda: False)
     monkeypatch.setattr(server, "_announce", Mock())
     # Put back afterwards what starting replaces.
     for module, names in (
@@ -22,7 +27,7 @@ def listen(monkeypatch):
     ):
         for name in names:
             monkeypatch.setattr(module, name, getattr(module, name))
-    return bootstrap.run
+    return UvicornRunner.run
 
 
 @pytest.fixture
@@ -46,14 +51,10 @@ def test_it_starts_with_the_privacy_settings_in_force(listen, monkeypatch):
     assert net_util.get_external_ip is not real
 
 
-@pytest.mark.parametrize(
-    ("module", "name"),
-    [(net_util, "get_external_ip"), (config, "_main_script_path"), (bootstrap, "load_config_options")],
-)
-def test_a_private_name_that_has_gone_stops_it(refusal, monkeypatch, module, name):
-    monkeypatch.delattr(module, name)
+def test_a_private_name_that_has_gone_stops_it(refusal, monkeypatch):
+    monkeypatch.delattr(net_util, "get_external_ip")
     said = refusal()
-    assert name in said
+    assert "get_external_ip" in said
     assert "pip install 'streamlit>=1.69,<1.70'" in said
 
 
@@ -61,22 +62,16 @@ def test_a_private_name_that_has_gone_stops_it(refusal, monkeypatch, module, nam
 def test_a_setting_that_streamlit_no_longer_knows_stops_it(refusal, monkeypatch, name):
     known = {key: option for key, option in config._config_options_template.items() if key != name}
     monkeypatch.setattr(config, "_config_options_template", known)
-    assert f"did not take the setting {name}" in refusal()
+    assert name in refusal()
 
 
-def test_a_settings_file_that_is_not_read_stops_it(refusal, monkeypatch):
-    monkeypatch.setattr(config, "get_config_files", lambda name: [])
-    assert "did not take the setting" in refusal()
-
-
-def test_a_variable_may_change_a_limit_but_not_a_guard(refusal, listen, monkeypatch):
+def test_a_variable_may_change_a_limit_but_not_a_guard(monkeypatch):
     monkeypatch.setenv("STREAMLIT_SERVER_MAX_UPLOAD_SIZE", "5")
     monkeypatch.setenv("STREAMLIT_CLIENT_DISABLE_DATA_EXPORT", "false")
-    assert "Unset STREAMLIT_CLIENT_DISABLE_DATA_EXPORT" in refusal()
-    monkeypatch.delenv("STREAMLIT_CLIENT_DISABLE_DATA_EXPORT")
     server.run()
-    assert listen.called
     assert config.get_option("server.maxUploadSize") == 5
+    assert config.get_option("client.disableDataExport") is True
+    assert config.get_option("runner.magicEnabled") is False
 
 
 def test_the_mend_names_the_range_that_the_package_asks_for():

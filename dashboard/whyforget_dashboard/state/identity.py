@@ -1,11 +1,10 @@
 """Who is using the page, and what they may do."""
 
-import logging
 from typing import Any
 
 import streamlit as st
 
-from whyforget.api.team import Role, email_in, load_team
+from whyforget.api.team import Role, email_in, role_in
 from whyforget.model.errors import InputError
 from whyforget_dashboard.state.view import launch
 
@@ -20,16 +19,8 @@ def claims() -> dict[str, Any] | None:
 
 
 def role() -> Role | None:
-    """The team file is read each time, so that taking someone off a list needs no restart."""
-    if (path := launch().team) is None:
-        return "change"
-    if (user := claims()) is None:
-        return None
-    try:
-        return load_team(path).role_of(user)
-    except InputError as error:
-        logging.getLogger(__name__).error("Nobody is let in until the team file is mended. %s", error)
-        return None
+    path = launch().team
+    return "change" if path is None else role_in(path, claims() or {})
 
 
 def actor() -> str:

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from whyforget.api.team import email_in, is_unverified
+from whyforget.api.team import SIGN_IN_HOURS, email_in, is_verified
 from whyforget_dashboard.navigation import HOME, PAGES
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.widgets import show
@@ -16,12 +16,20 @@ def door() -> None:
 
 def _explain() -> None:
     if (user := identity.claims()) is None:
-        show.answer("Sign in to whyforget", "This dashboard is open to the people on its team's list.")
+        show.answer(
+            "Sign in to whyforget",
+            f"It is open to the people on its team's list, for {SIGN_IN_HOURS} hours at a time.",
+        )
         st.button("Sign in", type="primary", on_click=st.login)
         return
     if (email := email_in(user)) is None:
         why = "Your sign-in gave no email address. Sign out and use an account that has one."
-    elif is_unverified(user):
+    elif user.get("email_verified") is None:
+        why = (
+            f"{email} is not on the team's list, or your sign-in provider did not say that it is verified. "
+            "Ask whoever runs this dashboard to add it, or to set trust_emails."
+        )
+    elif not is_verified(user):
         why = f"{email} is not verified. Verify it with your sign-in provider, then sign in again."
     else:
         why = f"{email} is not on the team's list. Ask whoever runs this dashboard to add it."
@@ -29,9 +37,16 @@ def _explain() -> None:
     st.button("Sign out", on_click=st.logout)
 
 
+@st.fragment(run_every=5)
+def _leave_when_shut_out() -> None:
+    if identity.role() is None:
+        st.rerun()
+
+
 def account() -> None:
     may_change = identity.may_change()
     with st.container(key="account"), st.popover("Account" if may_change else "View only", type="tertiary"):
+        _leave_when_shut_out()
         show.text(f"Signed in as {email_in(identity.claims() or {})}.")
         show.text(f"You may explore, {'and' if may_change else 'but not'} write to the ledger.", "note")
         st.button("Sign out", on_click=st.logout)

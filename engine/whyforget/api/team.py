@@ -1,8 +1,10 @@
 """The team file: how people sign in to the dashboard, and who may view and who may change."""
 
 import ipaddress
+import logging
 import os
 import re
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,10 +18,17 @@ Role = Literal["view", "change"]
 
 CALLBACK = "/oauth2callback"
 SHORTEST_COOKIE_SECRET = 32
+SIGN_IN_HOURS = 12
 _ADDRESSES = ("redirect_uri", "server_metadata_url")
 _SECRETS = ("client_secret", "cookie_secret")
 _KEYS = {
-    "sign_in": (*_ADDRESSES, "client_id", *_SECRETS, *(f"{secret}_env" for secret in _SECRETS)),
+    "sign_in": (
+        *_ADDRESSES,
+        "client_id",
+        *_SECRETS,
+        *(f"{secret}_env" for secret in _SECRETS),
+        "trust_emails",
+    ),
     "people": ("view", "change"),
 }
 _EMAIL = re.compile(r"[^\s@*,;<>]+@[^\s@*,;<>]+")
@@ -39,10 +48,15 @@ def email_in(claims: Mapping[str, Any]) -> str | None:
     return _folded(email) if isinstance(email, str) and _EMAIL.fullmatch(email) else None
 
 
-def is_unverified(claims: Mapping[str, Any]) -> bool:
+def is_verified(claims: Mapping[str, Any], *, if_unsaid: bool = False) -> bool:
     """Some providers leave the claim out, and some send it as text."""
     verified = claims.get("email_verified")
-    return verified is not None and str(verified).lower() not in ("true", "1")
+    return if_unsaid if verified is None else str(verified).lower() in ("true", "1")
+
+
+def seconds_left(claims: Mapping[str, Any]) -> float:
+    """Of a sign-in, counted from when the provider issued it."""
+    return float(claims.get("iat", 0)) + SIGN_IN_HOURS * 3600 - time.time()
 
 
 def _folded(email: str) -> str:
@@ -56,6 +70,8 @@ class Team:
     """The settings of `st.login`, secrets included."""
     view: frozenset[str]
     change: frozenset[str]
+    trust_emails: bool
+    """Whether an address counts as verified when the provider does not say."""
 
     @property
     def address(self) -> str:
@@ -66,11 +82,18 @@ class Team:
     def hostname(self) -> str:
         return urlsplit(self.address).hostname or ""
 
-    def role_of(self, claims: Mapping[str, Any]) -> Role | None:
-        if is_unverified(claims):
-            return None
-        email = email_in(claims)
-        return "change" if email in self.change else "view" if email in self.view else None
+
+def role_in(path: str | Path, claims: Mapping[str, Any]) -> Role | None:
+    """The team file is read each time, so that taking someone off a list needs no restart."""
+    if seconds_left(claims) <= 0:
+        return None
+    try:
+        team = load_team(path)
+    except InputError as error:
+        logging.getLogger(__name__).error("Nobody is let in until the team file is mended. %s", error)
+        return None
+    email = email_in(claims) if is_verified(claims, if_unsaid=team.trust_emails) else None
+    return "change" if email in team.change else "view" if email in team.view else None
 
 
 def load_team(path: str | Path) -> Team:
@@ -85,7 +108,10 @@ def load_team(path: str | Path) -> Team:
     view, change = (_emails(tables["people"], key, place) for key in _KEYS["people"])
     if not view | change:
         raise InputError(place, "nobody is listed", 'Add someone, as in view = ["ana@example.com"]')
-    return Team(_sign_in(tables["sign_in"], f"{path}, [sign_in]"), view, change)
+    place = f"{path}, [sign_in]"
+    if not isinstance(trust := tables["sign_in"].get("trust_emails", False), bool):
+        raise InputError(place, "trust_emails is not true or false", "Write it without quotes")
+    return Team(_sign_in(tables["sign_in"], place), view, change, trust)
 
 
 def _refuse_unknown(table: Mapping[str, Any], known: tuple[str, ...], place: str) -> None:
