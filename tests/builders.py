@@ -3,10 +3,10 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-from whyforget.formats.registry import read_store
-from whyforget.formats.text.file import File
 from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy
+from whyforget.read.files import File
+from whyforget.read.registry import read_store
 
 TODAY = datetime(2026, 6, 30, tzinfo=UTC)
 FADE = {"tiers": {"long_term": 0.4}}

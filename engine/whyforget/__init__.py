@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING
 
 # Each name is imported on first use, so that a command can start, and be stopped, at once.
 _NAMES_IN = {
-    "analysis.duplicates": "find_restated",
+    "health.duplicates": "find_restated",
     "api.loading": "load_exam load_policy load_store store_from_records",
-    "api.study": "Study",
+    "study": "Study",
     "api.passes": "restore sync",
     "api.workspace": "Workspace",
     "compaction.loops": "Drift drift",
-    "traffic.gate": "Check check",
-    "exam.grading": "Grading grade",
-    "exam.sweep": "Sweep sweep",
-    "formats.reader": "Reader",
-    "formats.text.file": "File",
+    "caps.gate": "Check check",
+    "caps.grading": "Grading grade",
+    "caps.sweep": "Sweep sweep",
+    "read.reader": "Reader",
+    "read.files": "File",
     "model.errors": "InputError",
-    "model.events": "Event",
+    "model.record": "Event",
     "model.exam": "Exam Question",
-    "model.passes": "Pass",
+    "model.enforcement": "Pass",
     "model.policy": "Policy",
     "model.reading": "ReadOptions",
     "model.store": "Store",
@@ -34,29 +34,29 @@ _NAMES_IN = {
 }
 
 if TYPE_CHECKING:
-    from whyforget.analysis.duplicates import find_restated
     from whyforget.api.loading import load_exam, load_policy, load_store, store_from_records
     from whyforget.api.passes import restore, sync
-    from whyforget.api.study import Study
     from whyforget.api.workspace import Workspace
+    from whyforget.caps.gate import Check, check
+    from whyforget.caps.grading import Grading, grade
+    from whyforget.caps.sweep import Sweep, sweep
     from whyforget.compaction.loops import Drift, drift
-    from whyforget.exam.grading import Grading, grade
-    from whyforget.exam.sweep import Sweep, sweep
-    from whyforget.formats.reader import Reader
-    from whyforget.formats.text.file import File
+    from whyforget.health.duplicates import find_restated
+    from whyforget.model.enforcement import Pass
     from whyforget.model.errors import InputError
-    from whyforget.model.events import Event
     from whyforget.model.exam import Exam, Question
-    from whyforget.model.passes import Pass
     from whyforget.model.policy import Policy
     from whyforget.model.reading import ReadOptions
+    from whyforget.model.record import Event
     from whyforget.model.store import Store
     from whyforget.policy.explain import Explanation, explain
     from whyforget.policy.plan import Plan, cut
     from whyforget.policy.ranking import Ranking, rank
     from whyforget.policy.scorer import Scorer
+    from whyforget.read.files import File
+    from whyforget.read.reader import Reader
     from whyforget.recall.search import Cue, Searcher, fetch
-    from whyforget.traffic.gate import Check, check
+    from whyforget.study import Study
 else:
 
     def __getattr__(name: str) -> object:

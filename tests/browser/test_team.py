@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 import driving
 from teams import team_file
-from whyforget.audit.workspace import Workspace
+from whyforget.workspace.workspace import Workspace
 
 SECRET = "Mira is allergic to walnuts"
 UNSERVED = "A file that was never served"

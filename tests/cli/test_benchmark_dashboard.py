@@ -3,7 +3,7 @@ import sys
 import numpy as np
 import pytest
 
-from whyforget.benchmarks.dashboard import _pair, time_dashboard
+from benchmarks.dashboard import _pair, time_dashboard
 from whyforget.model.errors import InputError
 
 

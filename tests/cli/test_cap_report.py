@@ -9,9 +9,9 @@ import pytest
 
 from builders import jsonl, memory, store_of
 from whyforget import Study, cut, rank
-from whyforget.formats.systems.paging import CUT_SHORT
 from whyforget.model.errors import Notice
 from whyforget.present.report.command import Inputs, check_command
+from whyforget.read.systems.listing import CUT_SHORT
 
 MARKUP = "<img src=x onerror=alert(1)></script>{{ 7*7 }}"
 PRIVATE = ("zqx store's.jsonl", "--exam", "zqx exam.json", "--policy", "zqx.toml")

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from whyforget.audit.tables import VERSION_TABLE
 from whyforget.cli import main
+from whyforget.workspace.tables import VERSION_TABLE
 
 
 @pytest.fixture(autouse=True)

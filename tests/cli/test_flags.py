@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 
 import whyforget
-from whyforget.cli.flags import as_flags
-from whyforget.cli.output import print_json, say_notices
+from whyforget.cli.output import as_flags, print_json, say_notices
 from whyforget.model.errors import Notice
 
 ENGINE = Path(whyforget.__file__).parent

@@ -5,9 +5,9 @@ import pytest
 
 from one_user import never_whole
 from whyforget import InputError, Study
-from whyforget.cluster import connecting
-from whyforget.formats.text import limits
+from whyforget.cluster import workers
 from whyforget.model.reading import Upload
+from whyforget.read import files
 
 ROWS = pl.DataFrame({"scope": ["ana", "ben"] * 50, "content": [f"Note {n}" for n in range(100)]})
 EXAM = ("--exam", "exam.toml")
@@ -16,7 +16,7 @@ EXAM = ("--exam", "exam.toml")
 @pytest.fixture(autouse=True)
 def _in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(connecting, "connected", lambda *_: pytest.fail("workers were started"))
+    monkeypatch.setattr(workers, "connected", lambda *_: pytest.fail("workers were started"))
     ROWS.write_ndjson("store.jsonl")
     (tmp_path / "exam.toml").write_text(
         '[[question]]\nid = "q"\nscope = "ana"\ntext = "What?"\nneeds = [["m"]]'
@@ -28,7 +28,7 @@ def _in_a_folder(tmp_path, monkeypatch):
 
 def sparse(path):
     with path.open("wb") as file:
-        file.truncate(limits.MAX_FILE_BYTES + 1)
+        file.truncate(files.MAX_FILE_BYTES + 1)
     return path
 
 
@@ -82,9 +82,9 @@ def test_a_file_over_the_limit_is_told_its_ways_forward(cli, tmp_path):
 
 
 def test_a_folder_that_cannot_fit_is_refused_whole_but_gives_a_user(cli, monkeypatch):
-    monkeypatch.setattr(limits, "memory_bytes", lambda: 200 * limits.LEAST_BYTES_A_MEMORY)
+    monkeypatch.setattr(files, "memory_bytes", lambda: 200 * files.LEAST_BYTES_A_MEMORY)
     assert cli("inspect", "parts").code == 0
-    monkeypatch.setattr(limits, "memory_bytes", lambda: 199 * limits.LEAST_BYTES_A_MEMORY)
+    monkeypatch.setattr(files, "memory_bytes", lambda: 199 * files.LEAST_BYTES_A_MEMORY)
     said = " ".join(cli("inspect", "parts").err.split())
     assert "its 200 or so memories cannot fit" in said
     assert "--cluster local" in said
@@ -102,6 +102,6 @@ def test_an_exam_or_a_log_over_the_limit_is_not_sent_to_a_cluster(cli, tmp_path,
 
 
 def test_an_upload_over_the_limit_is_told_to_be_served_from_its_path(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 10)
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 10)
     with pytest.raises(InputError, match="start whyforget serve on its path"):
         Study.open(Upload("store.jsonl", ROWS.write_ndjson().encode()))

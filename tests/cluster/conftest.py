@@ -2,7 +2,7 @@ from contextlib import nullcontext
 
 import pytest
 
-from whyforget.cluster.connecting import connected, local_cluster
+from whyforget.cluster.workers import connected, local_cluster
 
 
 @pytest.fixture(scope="module")

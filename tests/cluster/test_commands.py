@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from fleets import draw_records, write_exam, write_log, write_parts
-from whyforget.cluster import exporting
+from whyforget.cluster import plans
 
 
 @pytest.fixture
@@ -56,7 +56,7 @@ def test_local_workers_show_progress_apart_from_the_answer(cli, fleet):
 
 
 def test_parquet_parts_hold_the_plan_in_order(cli, address, fleet, monkeypatch):
-    monkeypatch.setattr(exporting, "PART_ROWS", 10)
+    monkeypatch.setattr(plans, "PART_ROWS", 10)
     assert cli("export", "parts", "--cap", 2, "-o", "plan/", "--cluster", address).code == 0
     cli("export", "parts", "--cap", 2, "-o", "plan.parquet")
     assert len(list((fleet / "plan").iterdir())) > 2

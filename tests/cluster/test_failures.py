@@ -18,8 +18,9 @@ from distributed import Client, LocalCluster
 import whyforget
 from fleets import answers, draw_records, spread, write_exam, write_lines
 from whyforget import InputError, Policy, Study
-from whyforget.cluster import connecting, workers
-from whyforget.cluster.connecting import connected, local_cluster
+from whyforget.cluster import workers
+from whyforget.cluster import workers as connecting
+from whyforget.cluster.workers import connected, local_cluster
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import pytest
 
 from fleets import answers, spread, write_lines
 from whyforget import InputError, Policy, ReadOptions, Study, load_store
-from whyforget.cluster.sharing import CannotSplitError
-from whyforget.formats.pieces import survey
+from whyforget.cluster.shuffle import CannotSplitError
+from whyforget.read.pieces import survey
 
 
 def fleet(size=60):

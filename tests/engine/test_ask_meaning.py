@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from benchmarks.asking import ask_table
 from whyforget import Study
-from whyforget.benchmarks.asking import ask_table
 from whyforget.model.errors import InputError, NoModelError
 from whyforget.recall import embedding
 from whyforget.recall.hybrid import DEFAULT_MODEL

@@ -6,9 +6,9 @@ import pytest
 
 from builders import FADING, jsonl
 from whyforget import Event, Exam, ReadOptions, Study, cut, rank, store_from_records
+from whyforget.caps import replay as traffic_module
+from whyforget.caps.replay import replay
 from whyforget.policy.registry import SCORERS
-from whyforget.traffic import traffic as traffic_module
-from whyforget.traffic.replay import replay
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
 

@@ -7,8 +7,8 @@ import pytest
 
 from builders import FADING, jsonl
 from whyforget import Event, ReadOptions, Study, cut, rank, store_from_records
+from whyforget.caps.replay import replay
 from whyforget.recall.lexical import LexicalIndex
-from whyforget.traffic.replay import replay
 
 WORDS = ["tea", "cat", "tram", "chess", "bicycle", "cello", "soup", "piano", "river", "wool"]
 

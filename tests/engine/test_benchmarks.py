@@ -2,10 +2,10 @@ import json
 
 import pytest
 
+from benchmarks import peer
+from benchmarks.retention import read_locomo, retention_table
 from whyforget import load_store
-from whyforget.analysis.health_basis import suggestion
-from whyforget.benchmarks import peer
-from whyforget.benchmarks.retention import read_locomo, retention_table
+from whyforget.health.ranking import suggestion
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions
 from whyforget.policy.ranking import rank

@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.speed import measure_speed
 from builders import jsonl, memory
 from whyforget import InputError
-from whyforget.benchmarks.speed import measure_speed
-from whyforget.formats import clean_lines
-from whyforget.formats.registry import read_store
-from whyforget.formats.text.file import File
+from whyforget.read import clean_lines
+from whyforget.read.files import File
+from whyforget.read.registry import read_store
 
 TEXT = st.text(min_size=1).map(lambda text: f"x{text}")
 RECORD = st.fixed_dictionaries(

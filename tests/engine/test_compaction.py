@@ -3,7 +3,7 @@ import pytest
 from builders import memory, store_of
 from whyforget.compaction.loops import drift
 from whyforget.policy.ranking import rank
-from whyforget.present.charts.drift import loop_curves
+from whyforget.present.charts.compaction import loop_curves
 
 
 @pytest.mark.parametrize(("keep", "claims"), [(0.7, [90, 63, 44]), (0.001, [90, 1, 1]), (1, [90, 90, 90])])

@@ -6,10 +6,9 @@ import pytest
 
 from builders import exam_of, jsonl, memory, store_of
 from whyforget import Study
-from whyforget.analysis.ceiling import Point, ceiling, ceiling_sentence
-from whyforget.exam.certificate import corrected, corrected_decimal, correction_note
-from whyforget.exam.grading import grade
-from whyforget.exam.sweep import sweep
+from whyforget.caps.ceiling import Point, ceiling, ceiling_sentence
+from whyforget.caps.grading import grade
+from whyforget.caps.sweep import corrected, corrected_decimal, correction_note, sweep
 from whyforget.model.policy import Policy
 from whyforget.policy.ranking import rank
 from whyforget.policy.registry import SCORERS

@@ -2,7 +2,7 @@ import pytest
 
 from builders import TODAY, memory, store_of
 from whyforget import load_store
-from whyforget.analysis.health import check_health
+from whyforget.health.findings import check_health
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank
 

@@ -6,8 +6,8 @@ import pytest
 
 from builders import FADING, exam_of, memory, store_of
 from whyforget import Event, Policy, cut, grade, rank, sweep
-from whyforget.exam.certificate import certify
-from whyforget.exam.decision import decide
+from whyforget.caps.decision import decide
+from whyforget.caps.sweep import certify
 from whyforget.policy.plan import moves
 
 # m1 is the newest and so ranks first: memory mN needs cap N.

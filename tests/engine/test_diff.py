@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from builders import memory, store_of
 from mem0_files import APR, FEB, MAR, dump, history, remembered
-from whyforget.analysis.diff import diff
-from whyforget.analysis.exports import exports_from
-from whyforget.audit.flapping import flapping
-from whyforget.formats.registry import read_store
-from whyforget.formats.text.file import File
+from whyforget.history.diff import diff
+from whyforget.history.exports import exports_from
+from whyforget.read.files import File
+from whyforget.read.registry import read_store
+from whyforget.workspace.log import flapping
 
 
 def read(data):

@@ -5,9 +5,8 @@ import polars as pl
 import pytest
 
 from builders import FADING, exam_of, memory, store_of
-from whyforget.exam.certificate import certify, order_statistic
-from whyforget.exam.grading import grade
-from whyforget.exam.sweep import sweep, with_margin
+from whyforget.caps.grading import grade
+from whyforget.caps.sweep import certify, order_statistic, sweep, with_margin
 from whyforget.model.exam import Exam
 from whyforget.policy.ranking import rank
 

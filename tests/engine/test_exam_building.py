@@ -5,19 +5,18 @@ import pytest
 
 from builders import FADING, exam_of, jsonl, memory, store_of
 from whyforget import Study
-from whyforget.exam import drawing
-from whyforget.exam.grading import grade
-from whyforget.exam.labels import label_memories
-from whyforget.exam.rules import rule_reach
-from whyforget.formats.exams import read_exam
-from whyforget.formats.retrieval_log import read_retrieval_log
-from whyforget.formats.text.file import File
-from whyforget.model import exam_edits
+from whyforget.caps import exam_edits, labelling
+from whyforget.caps.exam_edits import missing_starters, typed_rule
+from whyforget.caps.grading import grade
+from whyforget.caps.labelling import label_memories
+from whyforget.caps.verdict import rule_reach
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam
-from whyforget.model.exam_edits import missing_starters, typed_rule
 from whyforget.model.policy import Policy
 from whyforget.policy.ranking import rank
+from whyforget.read.exams import read_exam
+from whyforget.read.files import File
+from whyforget.read.usage import read_retrieval_log
 
 
 def test_old_rules_are_needed_replaced_or_untested():
@@ -47,17 +46,17 @@ def test_a_starter_is_offered_once_though_a_question_has_its_name():
 def test_the_draw_is_uniform_over_live_memories_whatever_the_policy():
     store = store_of(*(memory(f"m{n}", 900 - n * 300) for n in range(4)), memory("x", superseded_by="m0"))
     ranking = rank(store)
-    assert drawing.draw_order(ranking).equals(drawing.draw_order(rank(store, Policy(name="file-order"))))
-    firsts = Counter(drawing.draw_order(ranking, seed)["id"][0] for seed in range(400))
+    assert labelling.draw_order(ranking).equals(labelling.draw_order(rank(store, Policy(name="file-order"))))
+    firsts = Counter(labelling.draw_order(ranking, seed)["id"][0] for seed in range(400))
     assert set(firsts) == {"m0", "m1", "m2", "m3"}
     assert all(70 < times < 130 for times in firsts.values())
 
 
 def test_a_marked_memory_is_not_drawn_again():
-    order = drawing.draw_order(rank(store_of(memory("a"), memory("b"), memory("c"))))
+    order = labelling.draw_order(rank(store_of(memory("a"), memory("b"), memory("c"))))
     exam = exam_edits.with_drawn(Exam(), ("", "a"), "Fact a")
     assert not exam.questions[0].critical
-    assert drawing.still_to_mark(order, exam, [("", "b")])["id"].to_list() == ["c"]
+    assert labelling.still_to_mark(order, exam, [("", "b")])["id"].to_list() == ["c"]
 
 
 def test_a_mark_replaces_the_last_one():

@@ -4,12 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from whyforget.formats.exam_tables import exam_table
-from whyforget.formats.exams import exam_toml, read_exam
-from whyforget.formats.text.file import File
-from whyforget.formats.writing import table_csv, table_xlsx
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam
+from whyforget.read.exams import exam_table, exam_toml, read_exam
+from whyforget.read.files import File
+from whyforget.read.writing import table_csv, table_xlsx
 
 DIET = {
     "id": "diet",

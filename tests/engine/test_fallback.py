@@ -2,10 +2,10 @@ import json
 
 import pytest
 
+from benchmarks.recall import fallback_table
 from builders import jsonl
 from whyforget import Policy, Searcher, Study
-from whyforget.benchmarks.recall import fallback_table
-from whyforget.model.settings import policy_toml
+from whyforget.model.policy import policy_toml
 
 NOTES = [
     {"id": "wrong", "content": "The bicycle is blue", "created_at": "2026-03-01", "expires_at": "2026-03-02"},

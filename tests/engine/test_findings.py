@@ -5,8 +5,8 @@ import pytest
 
 from builders import TODAY, jsonl, memory, store_of
 from whyforget import Study
-from whyforget.analysis.health import check_health
-from whyforget.analysis.safety import safety_kind
+from whyforget.health.findings import check_health
+from whyforget.model.safety import safety_kind
 from whyforget.model.secrets import without_secrets
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank

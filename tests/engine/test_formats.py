@@ -6,10 +6,10 @@ import pytest
 
 from builders import jsonl, memory, store_of
 from whyforget.api.loading import load_store
-from whyforget.formats.registry import read_store
-from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions
+from whyforget.read.files import File
+from whyforget.read.registry import read_store
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])

@@ -1,7 +1,7 @@
 from builders import FADE
 from whyforget import Policy, Study, store_from_records
+from whyforget.model.policy import policy_toml
 from whyforget.model.reading import Upload
-from whyforget.model.settings import policy_toml
 
 OLD = [
     {"id": f"old{n}", "content": f"Old {n}", "created_at": "2026-01-01", "access_count": 20} for n in range(3)

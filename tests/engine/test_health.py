@@ -3,19 +3,18 @@ from datetime import timedelta
 import pytest
 
 from builders import FADE, FADING, TODAY, exam_of, jsonl, memory, store_of
-from whyforget.analysis.duplicates import merge_effect, merged, merged_exam
-from whyforget.analysis.health import check_health
-from whyforget.analysis.health_basis import ranking_basis
-from whyforget.analysis.inspection import weight_is_idle
-from whyforget.exam.grading import grade
-from whyforget.exam.sweep import sweep
-from whyforget.formats.inference import infer_signals
-from whyforget.model.events import Event
+from whyforget.caps.grading import grade
+from whyforget.caps.sweep import sweep
+from whyforget.health.duplicates import merge_effect, merged, merged_exam
+from whyforget.health.findings import check_health
+from whyforget.health.inspection import weight_is_idle
+from whyforget.health.ranking import ranking_basis
 from whyforget.model.policy import Policy
+from whyforget.model.record import Event
 from whyforget.policy.explain import explain
-from whyforget.policy.fading import fade_sentence, fades_at
-from whyforget.policy.plan import cut
+from whyforget.policy.plan import cut, fade_sentence, fades_at
 from whyforget.policy.ranking import rank
+from whyforget.read.inference import infer_signals
 
 SPELLINGS = [
     "Ana likes tea",

@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 import pytest
 
+from benchmarks.recall import recall_curve
 from builders import jsonl, memory, store_of
-from whyforget.audit.workspace import Workspace
-from whyforget.benchmarks.recall import recall_curve
 from whyforget.model.errors import InputError
 from whyforget.recall import embedding
 from whyforget.recall.hybrid import DEFAULT_MODEL, HybridIndex
 from whyforget.recall.lexical import LexicalIndex
 from whyforget.recall.vectors import cache_path, drop_vectors, vectors_of
+from whyforget.workspace.workspace import Workspace
 
 TEXTS = pl.Series(["Her dog is poorly and saw the vet", "Invoices are paid quarterly", "Deploys use Docker"])
 

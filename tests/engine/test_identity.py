@@ -8,12 +8,11 @@ from pathlib import Path
 import pytest
 
 from whyforget import Study, load_store
-from whyforget.analysis.diff import diff
-from whyforget.formats.combine import combine
-from whyforget.formats.identity import aligned, unrelated
-from whyforget.formats.people import strangers
-from whyforget.formats.registry import read_store
-from whyforget.formats.text.file import File
+from whyforget.history.diff import diff
+from whyforget.read.combine import combine
+from whyforget.read.files import File
+from whyforget.read.identity import aligned, strangers, unrelated
+from whyforget.read.registry import read_store
 
 EXPORTS = Path(__file__).parents[1] / "exports"
 

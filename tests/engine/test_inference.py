@@ -1,10 +1,10 @@
 import pytest
 
 from builders import memory, store_of
-from whyforget.formats.inference import RULES, SIGNALS, infer_signals
 from whyforget.policy.explain import explain
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank
+from whyforget.read.inference import RULES, SIGNALS, infer_signals
 
 EXAMPLES = [
     ("Remember that Ana is left-handed", "told-to-remember", "Remember that"),

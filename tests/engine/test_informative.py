@@ -3,13 +3,13 @@ from dataclasses import replace
 
 import pytest
 
+from benchmarks import fitting
 from builders import TODAY, exam_of, memory, store_of
 from whyforget import Workspace, cut, explain, load_policy, rank
-from whyforget.benchmarks import fitting
-from whyforget.formats.registry import read_store
-from whyforget.formats.text.file import File
 from whyforget.model.reading import ReadOptions
 from whyforget.policy.scorers.informative import WEIGHTS_FILE
+from whyforget.read.files import File
+from whyforget.read.registry import read_store
 
 CHAT = [
     "Ana: Hi Bo! How are you?",

@@ -7,8 +7,8 @@ import pytest
 from builders import FADING, TODAY, memory, store_of
 from complaint import ALLERGY, CANARIES, write_files
 from whyforget import InputError, Policy, Study, Workspace
-from whyforget.audit.inquiry.complaint import read_complaint
-from whyforget.audit.inquiry.matching import fit
+from whyforget.history.complaint import read_complaint
+from whyforget.history.search import fit
 
 YEARS = (datetime(2024, 1, 1, tzinfo=UTC), TODAY)
 

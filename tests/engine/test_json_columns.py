@@ -4,13 +4,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from whyforget.formats import objects
-from whyforget.formats.records import check_records
-from whyforget.formats.registry import read_store
-from whyforget.formats.systems import langgraph, mem0
-from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions
+from whyforget.read import native
+from whyforget.read.files import File
+from whyforget.read.records import check_records
+from whyforget.read.registry import read_store
+from whyforget.read.systems import langgraph, mem0
 
 JAN = datetime(2026, 1, 1, tzinfo=UTC)
 
@@ -21,7 +21,7 @@ def load(lines, **options):
 
 
 def test_each_record_has_its_own_names_and_a_late_fault_its_line(monkeypatch):
-    monkeypatch.setattr(objects, "BLOCK_RECORDS", 2)
+    monkeypatch.setattr(native, "BLOCK_RECORDS", 2)
     lines = [{"text": "a", "id": 10**30}, "", {"memory": "b", "user": {"n": 1}}, {"text": "c"}, "{oops"]
     with pytest.raises(InputError, match="line 5"):
         load(lines)

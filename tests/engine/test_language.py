@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from whyforget.analysis.language import languages_in
+from whyforget.model.language import languages_in
 
 TEXTS = {
     "en": "Takes 50 μg of it with Tomás",

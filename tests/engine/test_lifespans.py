@@ -1,11 +1,11 @@
 import pytest
 
 from builders import FADE, TODAY, memory, store_of
-from whyforget.analysis import lifespans
+from whyforget.caps import lifespans
 from whyforget.model.policy import Policy
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank
-from whyforget.present.charts.lifespans import lifespan_curves, salience_by_type
+from whyforget.present.charts.time import lifespan_curves, salience_by_type
 
 AS_OF = TODAY.date().isoformat()
 OUTAGE = memory("outage", 28, type="status")

@@ -5,9 +5,11 @@ import pytest
 
 from builders import exam_of, jsonl, memory, store_of
 from whyforget import InputError, cut, drift, grade, load_policy, load_store, rank
-from whyforget.compaction.loops import DROP_RULES, claims_of, compact
-from whyforget.compaction.losses import (
+from whyforget.compaction.loops import (
+    DROP_RULES,
     breaking_rounds,
+    claims_of,
+    compact,
     compare_ends,
     ends_sentence,
     losses_by_round,
@@ -15,7 +17,7 @@ from whyforget.compaction.losses import (
     naive_breaks,
 )
 from whyforget.compaction.summary import rederive, summarise, worth_sentence
-from whyforget.present.charts.claim_grid import claim_grid
+from whyforget.present.charts.compaction import claim_grid
 
 CLAIMS = [memory(f"c{n}", 11 - n) for n in range(1, 11)]
 CLAIMS[4] |= {"content": "A very long fifth claim"}

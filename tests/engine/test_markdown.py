@@ -6,11 +6,11 @@ import random
 import pytest
 
 from whyforget import Study, load_store
-from whyforget.formats.records import derive_id
-from whyforget.formats.registry import read_store
-from whyforget.formats.text.file import File
 from whyforget.model.errors import NotAStoreError
 from whyforget.model.reading import ReadOptions, Upload
+from whyforget.read.files import File
+from whyforget.read.records import derive_id
+from whyforget.read.registry import read_store
 
 
 def read(text, name="notes.md"):

@@ -5,7 +5,7 @@ import pytest
 
 from builders import FADING, jsonl, memory
 from whyforget import Study
-from whyforget.analysis import memory_map
+from whyforget.caps import memory_map
 from whyforget.policy.registry import SCORERS
 
 

@@ -14,8 +14,8 @@ import whyforget
 from one_user import answers, assert_same_alone, never_whole
 from whyforget import InputError, ReadOptions, Study
 from whyforget.api.parts import LARGE_VARIABLE
-from whyforget.formats.text import limits
 from whyforget.policy.registry import SCORERS
+from whyforget.read import files as limits
 from whyforget.sources import files
 from whyforget.sources.users import files as user_files
 

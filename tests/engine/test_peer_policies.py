@@ -2,10 +2,10 @@ import pytest
 
 from builders import TODAY, days_ago, exam_of, memory, store_of
 from whyforget import load_policy
-from whyforget.analysis import lifespans
-from whyforget.analysis.forecast import forecast
-from whyforget.analysis.health import check_health
-from whyforget.exam.grading import grade
+from whyforget.caps import lifespans
+from whyforget.caps.forecast import forecast
+from whyforget.caps.grading import grade
+from whyforget.health.findings import check_health
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy
 from whyforget.policy.explain import at_the_cut, explain

@@ -5,10 +5,9 @@ import pytest
 
 from builders import memory, store_of
 from whyforget import Policy, cut, explain, load_policy, rank
-from whyforget.analysis.health_basis import ranking_basis
+from whyforget.health.ranking import ranking_basis
 from whyforget.policy.files import changed
-from whyforget.policy.places import best_first
-from whyforget.policy.ranking import line_up
+from whyforget.policy.ranking import best_first, line_up
 from whyforget.policy.registry import SCORERS
 from whyforget.present.charts.waterfall import bars, waterfall
 

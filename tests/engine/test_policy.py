@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 
 from builders import FADE, TODAY, days_ago, memory, store_of
-from whyforget.model.events import Event
 from whyforget.model.policy import Policy
+from whyforget.model.record import Event
 from whyforget.policy.explain import explain
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank

@@ -3,10 +3,10 @@
 import pytest
 
 from whyforget.api.loading import load_store
+from whyforget.caps.grading import grade
 from whyforget.compaction.loops import drift
-from whyforget.exam.grading import grade
-from whyforget.model.events import Event
 from whyforget.model.policy import Policy
+from whyforget.model.record import Event
 from whyforget.policy.explain import explain
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank

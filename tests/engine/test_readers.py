@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from whyforget import File, InputError, Reader, ReadOptions, load_store, store_from_records
-from whyforget.formats import registry
-from whyforget.formats.reader import Traits
+from whyforget.read import registry
+from whyforget.read.reader import Traits
 
 
 @pytest.fixture

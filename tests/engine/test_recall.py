@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from builders import memory, store_of
-from whyforget.analysis.weight_frames import weight_frames
+from whyforget.caps.frames import weight_frames
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank
 from whyforget.recall.lexical import LexicalIndex

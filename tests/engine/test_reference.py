@@ -7,8 +7,8 @@ from fractions import Fraction
 import pytest
 
 from builders import TODAY, days_ago, exam_of, memory, store_of
-from whyforget.exam.grading import grade
-from whyforget.exam.sweep import sweep
+from whyforget.caps.grading import grade
+from whyforget.caps.sweep import sweep
 from whyforget.model.policy import Options, Policy
 from whyforget.policy.explain import explain
 from whyforget.policy.plan import cut

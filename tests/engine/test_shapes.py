@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from whyforget.formats.columns import preview
-from whyforget.formats.registry import read_store
-from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions
+from whyforget.read.files import File
+from whyforget.read.mapping import preview
+from whyforget.read.registry import read_store
 
 A, B = "Keeps two hives", "Sings in a choir"
 

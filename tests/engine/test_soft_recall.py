@@ -2,7 +2,7 @@ import pytest
 
 from builders import FADING, days_ago, exam_of, memory, store_of
 from whyforget import Cue, Searcher, cut, fetch, grade, load_policy, rank
-from whyforget.exam.recalled import recall_exam
+from whyforget.caps.recalled import recall_exam
 from whyforget.model.policy import SOFT
 from whyforget.recall.misses import open_recall
 

@@ -5,16 +5,14 @@ import sys
 import polars as pl
 import pytest
 
+from benchmarks.matcher import agreement
 from whyforget import grade, load_exam
-from whyforget.benchmarks.matcher import agreement
+from whyforget.claims.matching import match_claims
+from whyforget.cli.compaction import run_summariser
 from whyforget.cli.options import Shared
-from whyforget.cli.summariser import run_summariser
-from whyforget.compaction.matching import match_claims
-from whyforget.compaction.program import summarise_with
-from whyforget.compaction.saved_run import read_run
-from whyforget.compaction.summariser import summariser_drift
-from whyforget.formats.text.file import File
+from whyforget.compaction.summariser import read_run, summarise_with, summariser_drift
 from whyforget.model.errors import InputError
+from whyforget.read.files import File
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the summarisers here are POSIX programs")
 

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from whyforget.formats.registry import read_store
-from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions
+from whyforget.read.files import File
+from whyforget.read.registry import read_store
 
 
 def on(month, day, hour=0):

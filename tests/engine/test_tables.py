@@ -8,13 +8,13 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from whyforget.formats.columns import preview
-from whyforget.formats.exams import read_exam
-from whyforget.formats.registry import read_store
-from whyforget.formats.text import limits
-from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions
+from whyforget.read import files
+from whyforget.read.exams import read_exam
+from whyforget.read.files import File
+from whyforget.read.mapping import preview
+from whyforget.read.registry import read_store
 
 CLEAN = 'id,content,created_at,authority,pinned\n007,"Zoë’s café, daily",2026-03-25,0.5,true\n7,Rows,2026-04-03,,false\n'  # noqa: E501
 
@@ -226,7 +226,7 @@ def test_bad_rows_stop_the_load_or_are_listed(text, lines):
 @pytest.mark.parametrize("limit", ["MAX_FILE_BYTES", "MAX_UNPACKED_BYTES", "MAX_RECORD_BYTES", "MAX_CELLS"])
 @pytest.mark.parametrize("kind", ["excel", "parquet"])
 def test_limits(monkeypatch, limit, kind):
-    monkeypatch.setattr(limits, limit, 5)
+    monkeypatch.setattr(files, limit, 5)
     with pytest.raises(InputError, match="over the limit"):
         load(packed(kind))
 

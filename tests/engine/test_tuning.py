@@ -4,12 +4,12 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 import pytest
 
+from benchmarks.traffic import invent
 from builders import TODAY, days_ago, memory, store_of
 from whyforget import Event, Policy, Study, cut, explain, rank
-from whyforget.benchmarks.traffic import invent
-from whyforget.model.settings import differences, policy_toml
-from whyforget.traffic.replay import replay
-from whyforget.traffic.tuning import tune
+from whyforget.caps.replay import replay
+from whyforget.caps.tuning import tune
+from whyforget.model.policy import differences, policy_toml
 
 ADAPTIVE = Policy(name="adaptive", options={"use_half_life_days": 10, "head_start_half_life_days": 5})
 

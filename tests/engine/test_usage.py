@@ -8,10 +8,10 @@ import pytest
 import whyforget
 from builders import jsonl, memory, store_of
 from whyforget.api.examining import exam_from_log
-from whyforget.formats.text.file import File
-from whyforget.formats.usage import with_usage
 from whyforget.model.errors import InputError, UnusableLogError
 from whyforget.model.reading import ReadOptions
+from whyforget.read.files import File
+from whyforget.read.usage import with_usage
 
 STORE = store_of(
     memory("a", 90, scope="ana"), memory("7", 90, scope="ana"), memory("a", 90, scope="ben", access_count=2)

@@ -3,9 +3,8 @@ import pytest
 
 from builders import FADING, exam_of, memory, store_of
 from whyforget import Study, grade, rank
-from whyforget.analysis.capacity import Capacity
-from whyforget.analysis.fleet import Fleet
-from whyforget.exam.verdict import TWO_LINES, Verdicts
+from whyforget.caps.capacity import Capacity, Fleet
+from whyforget.caps.verdict import TWO_LINES, Verdicts
 from whyforget.model.text import quote
 
 RANKING = rank(store_of(memory("a", 1), memory("b", 2), memory("c", 3), memory("old", 900)), FADING)

@@ -6,22 +6,23 @@ import pytest
 
 from builders import FADING, TODAY, days_ago, memory, store_of
 from whyforget import Study
-from whyforget.analysis.lifespans import one_for_all, with_one_half_life
-from whyforget.analysis.tiers import (
+from whyforget.caps.lifespans import (
     TIERS,
     end_of_record,
+    one_for_all,
     span,
     spread,
     through_as_of,
     tier_sentences,
     tiers_by_date,
     what_ifs_to_chart,
+    with_one_half_life,
 )
-from whyforget.analysis.what_if import effect, first_outside
-from whyforget.model.events import Event
+from whyforget.model.record import Event
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import rank
 from whyforget.policy.registry import SCORERS
+from whyforget.policy.what_if import effect, first_outside
 
 # Strengths: 0.5, just under 0.5, and 0.8 halved twice.
 STORE = store_of(memory("new"), memory("older", 10), memory("outage", 14, type="status", explicit=True))

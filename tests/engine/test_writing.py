@@ -10,12 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from builders import TODAY, jsonl, memory, store_of
-from whyforget.formats.registry import read_store
-from whyforget.formats.saving import write_file
-from whyforget.formats.text.file import File
-from whyforget.formats.writing import records_jsonl, table_csv, table_xlsx
 from whyforget.model.errors import InputError
-from whyforget.model.events import Event, event_frame
+from whyforget.model.record import Event, event_frame
+from whyforget.read.files import File
+from whyforget.read.registry import read_store
+from whyforget.read.writing import records_jsonl, table_csv, table_xlsx, write_file
 
 TEXT = st.text(min_size=1).map(lambda text: f"x{text}")
 TIMES = st.datetimes(timezones=st.just(UTC)).map(datetime.isoformat)

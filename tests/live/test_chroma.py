@@ -20,9 +20,9 @@ from live_vectors import (
 from whyforget import Study
 from whyforget.model.errors import EmptyStoreError, InputError
 from whyforget.model.reading import ReadOptions
-from whyforget.sources.live.address import Address
 from whyforget.sources.live.chroma import ChromaMarker
 from whyforget.sources.live.finding import live_named, live_of
+from whyforget.sources.live.points import Address
 
 MEMORIES = [
     ("ana", "Ana is vegan", {"timestamp": 1767225600, "pinned": True, "tags": ["a", "b"], "weight": 1.0}),
@@ -133,7 +133,7 @@ def test_several_collections_are_listed_and_one_is_picked(where):
 
 def test_every_page_is_read_and_every_batch_marked(where, monkeypatch):
     monkeypatch.setattr("whyforget.sources.live.chroma._PAGE", 2)
-    monkeypatch.setattr("whyforget.sources.live.chroma_folder._PAGE", 2)
+    monkeypatch.setattr("whyforget.sources.live.chroma._PAGE", 2)
     monkeypatch.setattr("whyforget.sources.live.vectors._BATCH", 2)
     assert list(named(where).mark(named(where).read().marks.handles, True)) == [[0, 1], [2]]
 

@@ -6,8 +6,8 @@ import sqlalchemy as sa
 from live_sql import LangGraphPostgres, postgres_database
 from whyforget import InputError, Study
 from whyforget.api.loading import source_of
-from whyforget.audit.workspace import Workspace
-from whyforget.model.addresses import without_password
+from whyforget.model.errors import without_password
+from whyforget.workspace.workspace import Workspace
 
 SECRET = "tiger5ecret"
 

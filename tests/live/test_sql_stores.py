@@ -13,7 +13,7 @@ from live_sql import MEMORIES, LangGraphPostgres, LangGraphSqlite, Mem0Postgres,
 from whyforget import InputError, ReadOptions, Study
 from whyforget.api.loading import source_of
 from whyforget.model.errors import EmptyStoreError
-from whyforget.sources.live import rows
+from whyforget.sources.live import sql
 
 TEXTS = {key: text for _, key, text in MEMORIES}
 
@@ -40,7 +40,7 @@ def mark(source, store, keys, hidden=True):
 
 
 def test_marks_change_nothing_else_and_come_off_again(made, monkeypatch):
-    monkeypatch.setattr(rows, "MARK_BATCH", 2)
+    monkeypatch.setattr(sql, "MARK_BATCH", 2)
     before, source, told = made.dump(), source_of(made.name), []
     plain = source.read(lambda _, doing: told.append(doing))
     assert set(plain.records.select("scope", "content").rows()) == {

@@ -7,8 +7,8 @@ import pytest
 
 from builders import jsonl
 from whyforget.api.loading import load_exam, load_store
-from whyforget.audit.workspace import Workspace
 from whyforget.model.reading import ReadOptions
+from whyforget.workspace.workspace import Workspace
 
 CANARY = re.compile(rb".{0,60}canary.{0,30}", re.IGNORECASE | re.DOTALL)
 USER = "canary-user-1"

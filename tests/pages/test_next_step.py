@@ -3,7 +3,7 @@ import json
 import pytest
 
 from builders import jsonl
-from whyforget.analysis.next_step import next_step
+from whyforget.caps.next_step import next_step
 
 NOTES = [{"id": id, "content": f"Likes {id}", "created_at": "2026-01-01"} for id in ("tea", "cats", "rain")]
 

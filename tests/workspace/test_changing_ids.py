@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from whyforget import Exam, Policy, Study, load_store
-from whyforget.audit import following, seals, workspace
+from whyforget.workspace import following, seals, workspace
 
 LETTA = Path(__file__).parents[1] / "exports" / "letta"
 ALLERGY, ADDRESS = "Ana is allergic to peanuts.", "Ana lives at 12 Elm Street, Leeds."

@@ -7,8 +7,8 @@ import pytest
 
 from builders import TODAY, jsonl, memory, store_of
 from whyforget import load_store
-from whyforget.audit import snapshots
 from whyforget.model.policy import Policy
+from whyforget.workspace import snapshots
 
 SLIP = "2162-03-01"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from builders import TODAY
-from whyforget.audit.inquiry.complaint import read_complaint
+from whyforget.history.complaint import read_complaint
 from whyforget.model.policy import Policy
 
 

@@ -8,10 +8,10 @@ import pytest
 
 from builders import TODAY, memory, store_of
 from whyforget import Policy, Study, Workspace, cut, rank
-from whyforget.audit import ledger, log
-from whyforget.formats.inference import infer_signals
 from whyforget.policy.registry import SCORERS
 from whyforget.policy.scorer import TERM
+from whyforget.read.inference import infer_signals
+from whyforget.workspace import ledger, log
 
 SIZE = 300
 

@@ -4,15 +4,15 @@ from datetime import timedelta
 
 import pytest
 
+from benchmarks import nightly
+from benchmarks.nightly import QUESTIONS, build
 from builders import memory, store_of
 from nights import START, USERS, fill
 from whyforget import InputError, Study, Workspace
-from whyforget.audit import contents
-from whyforget.audit.inquiry.case import Case
-from whyforget.benchmarks import nightly
-from whyforget.benchmarks.nightly import QUESTIONS, build
+from whyforget.history.case import Case
 from whyforget.model.record import RECORD
 from whyforget.sources.saved import Saved
+from whyforget.workspace import contents
 
 
 class LoadingAll(Saved):

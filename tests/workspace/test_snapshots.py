@@ -9,13 +9,12 @@ from polars.testing import assert_frame_equal
 
 from builders import TODAY, days_ago, exam_of, memory, store_of
 from whyforget.api.loading import load_store
-from whyforget.audit.tables import VERSION_TABLE, Row
-from whyforget.audit.workspace import Workspace
 from whyforget.model.errors import InputError
-from whyforget.model.events import Event, event_frame
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions
-from whyforget.model.record import RECORD
+from whyforget.model.record import RECORD, Event, event_frame
+from whyforget.workspace.tables import VERSION_TABLE, Row
+from whyforget.workspace.workspace import Workspace
 from whyforget_samples import SAMPLES
 
 EVERY_FIELD = {

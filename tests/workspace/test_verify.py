@@ -3,9 +3,9 @@ import json
 
 import pytest
 
-from whyforget.audit.tables import LEDGER
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy
+from whyforget.workspace.tables import LEDGER
 
 HASHED = [
     "seq",

@@ -8,9 +8,9 @@ import pytest
 
 from builders import FADE, FADING, TODAY, memory, store_of
 from whyforget import InputError, Policy, Study
-from whyforget.audit import decisions, ledger
-from whyforget.formats.exams import read_exam
-from whyforget.formats.text.file import File
+from whyforget.read.exams import read_exam
+from whyforget.read.files import File
+from whyforget.workspace import decisions, ledger
 
 LATER = TODAY + timedelta(days=900)
 

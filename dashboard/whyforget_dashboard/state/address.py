@@ -13,11 +13,10 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from whyforget.api.loading import policy_summaries
-from whyforget.api.study import Study
 from whyforget.model.errors import InputError
-from whyforget.model.policy import Salience
-from whyforget.model.settings import differences, parse_settings
+from whyforget.model.policy import Salience, differences, parse_settings
 from whyforget.model.times import parse_as_of
+from whyforget.study import Study
 from whyforget_dashboard.state.study import store_choices, store_of
 from whyforget_dashboard.state.view import (
     LAUNCHED,

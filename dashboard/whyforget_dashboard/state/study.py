@@ -11,11 +11,10 @@ from cachetools import LRUCache, cached
 
 from whyforget.api.large import LargeStore
 from whyforget.api.loading import source_of
-from whyforget.api.study import Study
-from whyforget.model.errors import InputError
-from whyforget.model.progress import Progress
+from whyforget.model.errors import InputError, Progress
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Store
+from whyforget.study import Study
 from whyforget_dashboard.state.view import (
     LAUNCHED,
     TOURED,

@@ -9,13 +9,12 @@ import streamlit as st
 from whyforget.api.estimating import Correction
 from whyforget.api.launch import Launch
 from whyforget.api.loading import load_policy, place_of, source_of, with_policy_named
-from whyforget.api.study import Study
 from whyforget.model.errors import InputError
-from whyforget.model.events import Event
 from whyforget.model.exam import Exam
-from whyforget.model.policy import FADES_BY_NAME, Policy
+from whyforget.model.policy import FADES_BY_NAME, Policy, differences
 from whyforget.model.reading import ReadOptions, Upload
-from whyforget.model.settings import differences
+from whyforget.model.record import Event
+from whyforget.study import Study
 from whyforget_samples import SAMPLES
 
 # Stand-ins for stores whose real names are paths, which must not reach the URL.

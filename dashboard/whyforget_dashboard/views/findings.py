@@ -7,9 +7,10 @@ from typing import Any
 import polars as pl
 import streamlit as st
 
-from whyforget.api.mending import Finding, Mend
-from whyforget.api.study import Study
+from whyforget.health.finding import Finding
+from whyforget.health.mends import Mend
 from whyforget.model.text import count
+from whyforget.study import Study
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import tell, writes
 from whyforget_dashboard.state.view import View

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from whyforget.api.study import Study
 from whyforget.present.charts.coverage import coverage_bars
+from whyforget.study import Study
 from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import View, current_view
 from whyforget_dashboard.views.findings import findings

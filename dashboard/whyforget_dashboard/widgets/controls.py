@@ -9,8 +9,8 @@ import streamlit as st
 from streamlit.delta_generator_singletons import context_dg_stack
 
 from whyforget.model.errors import InputError
+from whyforget.model.policy import flatten
 from whyforget.model.reading import Upload
-from whyforget.model.settings import flatten
 from whyforget_dashboard.state.view import View, current_view, workspace
 
 Option = TypeVar("Option")

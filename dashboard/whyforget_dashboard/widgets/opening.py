@@ -16,8 +16,7 @@ from whyforget_dashboard.state.view import UPLOADED, Uploaded, View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.asking import ask_first
 from whyforget_dashboard.widgets.controls import uploader
-from whyforget_dashboard.widgets.export_order import show_order
-from whyforget_dashboard.widgets.how_read import show_how_read
+from whyforget_dashboard.widgets.how_read import show_how_read, show_order
 
 _PANEL = "file panel shown"
 

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from whyforget.api.study import Study
+from whyforget.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 

@@ -4,9 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from whyforget.api.study import Study
-from whyforget.model.events import Event, EventKind
+from whyforget.model.record import Event, EventKind
 from whyforget.model.text import count, quote
+from whyforget.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound, once, popover

@@ -4,12 +4,14 @@ from functools import partial
 
 import streamlit as st
 
-from whyforget.api.asking import Explanation, Remedy, Why
+from whyforget.api.asking import Why
 from whyforget.model.text import join_and, quote
+from whyforget.policy.explain import Explanation, Remedy
 from whyforget.present.charts.waterfall import waterfall
+from whyforget.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import once
+from whyforget_dashboard.widgets.controls import bound, once
 from whyforget_dashboard.widgets.mask import redactor
 
 MOST_NOTES = 3
@@ -70,3 +72,28 @@ def show_evidence(explanation: Why) -> None:
         evidence = show.paragraph(" ".join(notes), "note")
     if rival or notes:
         st.html(rival + evidence)
+
+
+def asked_question(view: View, study: Study) -> tuple[str, int | None]:
+    """Its text, and its number if it is the exam's."""
+    offered, chosen = study.questions(), view.question
+    texts = {number: text for text, number in offered.items()}
+    text = chosen if isinstance(chosen, str) else texts.get(chosen or 0, next(iter(offered), ""))
+    return text, offered.get(text)
+
+
+def question_box(view: View, study: Study, placeholder: str = "Type a question") -> None:
+    offered, (text, _) = study.questions(), asked_question(view, study)
+    numbers = {redactor().text(asked): number for asked, number in offered.items()}
+    shown = redactor().text(text) if text in offered else text
+    st.selectbox(
+        "Question",
+        list(dict.fromkeys(filter(None, [*numbers, shown]))),
+        index=None,
+        accept_new_options=True,
+        placeholder=placeholder,
+        label_visibility="collapsed",
+        **bound(
+            "question", shown or None, lambda picked: setattr(view, "question", numbers.get(picked, picked))
+        ),
+    )

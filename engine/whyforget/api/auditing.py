@@ -2,91 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import polars as pl
 
-from whyforget.analysis.diff import Diff, diff
-from whyforget.analysis.exports import Export, exports_from, in_order, snapshot_export
-from whyforget.api.memo import for_every_policy
-from whyforget.api.setting import Setting
-from whyforget.audit.flapping import FEWEST_CROSSINGS, flapping
-from whyforget.formats.dating import given
-from whyforget.formats.registry import traits_of
+from whyforget.history.diff import Diff, diff
+from whyforget.history.exports import in_order, snapshot_export
 from whyforget.model.errors import InputError, Notice, choose_from
-from whyforget.model.export_date import ExportDate
-from whyforget.sources.saved import Saved, UnloadedExport
+from whyforget.read.registry import traits_of
+from whyforget.sources.saved import Saved
 from whyforget.sources.source import Source
-
-
-class Auditing(Setting):
-    def exports(self) -> list[Export]:
-        """The store as it was on each known date, oldest first. Of a user who was read alone, their part."""
-        if part := self.store.part:
-            return exports_from([part.given])
-        if self.saved and self._now:
-            return [*self.memo("saved exports", self.saved.exports), *self._now]
-        found: list[Export] = self.memo("exports", self.source.exports)
-        return found
-
-    def export_dates(self) -> list[ExportDate]:
-        """Of `exports`, without loading a saved store's."""
-        if not self.saved:
-            return [export.date for export in self.exports()]
-        return [export.date for export in (*self._unloaded_exports(), *self._now)]
-
-    @property
-    def _now(self) -> list[Export]:
-        """A live store that has snapshots is itself the newest export."""
-        if (listed := self.store.as_listed) is None or listed.marks is None:
-            return []
-        return [snapshot_export(given(self.store, listed.marks.read_at), listed.marks.read_at)]
-
-    def _unloaded_exports(self) -> list[UnloadedExport]:
-        return self.memo("unloaded exports", self.saved.unloaded_exports) if self.saved else []
-
-    @for_every_policy
-    def changes(self, later: int = -1) -> Diff:
-        """What the source did between an export, counted from 0, and the one before it."""
-        exports = [*self._unloaded_exports(), *self._now] if self.saved else self.exports()
-        old, new = (
-            each.loaded if isinstance(each, UnloadedExport) else each
-            for each in (exports[later - 1], exports[later])
-        )
-        found = diff(old, new, scope=self.scope)
-        return _noting_erasures(found, [self.ledger(kinds=("erase",))], self.scope)
-
-    def ledger(
-        self,
-        *,
-        user: str | None = None,
-        id: str | None = None,
-        kinds: Sequence[str] | None = None,
-        with_reason: bool = False,
-        last: int | None = None,
-    ) -> pl.DataFrame | None:
-        """The store's entries, oldest first; None unless it is in the workspace. As `Workspace.log`."""
-        if (saved := self.saved) is None:
-            return None
-        which: dict[str, Any] = {"scope": user, "id": id, "with_reason": with_reason, "last": last}
-        which["kinds"] = tuple(kinds) if isinstance(kinds, list) else kinds
-        entries: pl.DataFrame = self.memo(
-            ("ledger", *which.values()), lambda: saved.workspace.log(saved.name, **which)
-        )
-        return entries
-
-    def ledger_size(self, user: str | None = None) -> int:
-        """How many entries `ledger` would give."""
-        if (saved := self.saved) is None:
-            return 0
-        return int(self.memo(("ledger size", user), lambda: saved.workspace.log_size(saved.name, scope=user)))
-
-    @for_every_policy
-    def flapping(self) -> pl.DataFrame:
-        """The memories of a saved store that went in and out from one pass to the next."""
-        assert self.saved is not None
-        with self.saved.workspace.choosing(self.saved.name, scope=self.scope) as log:
-            return flapping(log.repeated_decisions(FEWEST_CROSSINGS + 1))
 
 
 def changes_between(old: Source, new: Source, history: Source | None, scope: str | None) -> Diff:

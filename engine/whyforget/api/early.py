@@ -3,21 +3,21 @@
 from datetime import date
 from pathlib import Path
 
-from whyforget.exam.sweep import CONFIDENCE, MARGIN, TARGET, check_confidence, check_target, with_margin
-from whyforget.formats.logs import opening_a_log
-from whyforget.formats.text import limits
-from whyforget.formats.text.file import opened
+from whyforget.caps.sweep import CONFIDENCE, MARGIN, TARGET, check_confidence, check_target, with_margin
 from whyforget.model.errors import InputError
 from whyforget.model.times import parse_as_of
+from whyforget.read import files
+from whyforget.read.files import opened
+from whyforget.read.logs import opening_a_log
 from whyforget.sources.source import Source
 
 
 def check_files(exam: object, log: object) -> None:
     """That each one that is a path can be opened. A pipe is left alone, since it can be read only once."""
-    for path, reading in ((exam, limits.reading_an_exam), (log, opening_a_log)):
+    for path, reading in ((exam, files.reading_an_exam), (log, opening_a_log)):
         if isinstance(path, str | Path) and not Path(path).is_fifo():
             with reading(), opened(path):
-                limits.check_file_size(str(path), Path(path).stat().st_size)
+                files.check_file_size(str(path), Path(path).stat().st_size)
 
 
 def check_settings(

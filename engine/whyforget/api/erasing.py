@@ -13,19 +13,19 @@ from urllib.parse import unquote
 import polars as pl
 
 from whyforget.api.loading import live_named
-from whyforget.formats.text.file import File
-from whyforget.model.erasure import Remain
 from whyforget.model.errors import EmptyStoreError, InputError
+from whyforget.model.previews import Remain
 from whyforget.model.record import IDENTITY
 from whyforget.model.store import Store
 from whyforget.model.text import count
 from whyforget.model.times import to_utc
+from whyforget.read.files import File
 from whyforget.sources.live.live import Live
 from whyforget.sources.live.vectors import Vectors
 
 if TYPE_CHECKING:
-    from whyforget.audit.tombstones import Eraser
-    from whyforget.audit.workspace import Workspace
+    from whyforget.workspace.tombstones import Eraser
+    from whyforget.workspace.workspace import Workspace
 
 _CALLS = {
     "langgraph": ("store.delete({namespace!r}, {id!r})", "store.put({namespace!r}, {id!r}, NEW_VALUE)"),
@@ -41,7 +41,7 @@ def _call(format: str, namespace: str, id: str, *, rewrite: bool = False) -> str
 
 def remains(workspace: "Workspace", name: str) -> list[Remain]:
     """All that an erasure cannot reach, of the live store and the log that a name remembers."""
-    from whyforget.audit.log_erasure import is_json_lines
+    from whyforget.workspace.log_erasure import is_json_lines
 
     setup, found = workspace.enforcement(name).setup, list[Remain]()
     format = workspace.snapshots(name)[-1].format

@@ -11,10 +11,8 @@ from cachetools import LRUCache
 from whyforget.api.loading import load_exam
 from whyforget.api.memo import memo_for
 from whyforget.api.parts import Parts, is_large
-from whyforget.api.study import Study
-from whyforget.model.errors import InputError
+from whyforget.model.errors import InputError, Progress
 from whyforget.model.policy import Policy
-from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Store
 from whyforget.model.text import cap_label, count, fold, unaccented
@@ -22,6 +20,7 @@ from whyforget.present.report.command import Inputs, cluster_command
 from whyforget.sources.live.live import Live
 from whyforget.sources.source import Source
 from whyforget.sources.users.tables import CannotNarrowError
+from whyforget.study import Study
 
 _STUDIES_HELD = 8
 

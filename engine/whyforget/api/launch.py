@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel, field_serializer
 
 from whyforget.api.team import is_loopback
-from whyforget.audit.location import local_actor
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions
 from whyforget.sources.saved import open_workspace
+from whyforget.workspace.location import local_actor
 
 if TYPE_CHECKING:
-    from whyforget.audit.workspace import Workspace
+    from whyforget.workspace.workspace import Workspace
 
 VARIABLE = "WHYFORGET_LAUNCH"
 LOOPBACK = "127.0.0.1"

@@ -7,32 +7,31 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from whyforget.api.logs import log_options, with_log
-from whyforget.audit.location import may_exist
-from whyforget.formats.exams import read_exam
-from whyforget.formats.future_dates import with_future_uses_named
-from whyforget.formats.inference import infer_signals
-from whyforget.formats.logs import read_log
-from whyforget.formats.registry import read_store
-from whyforget.formats.rows import dump_json
-from whyforget.formats.text import limits
-from whyforget.formats.text.file import File
 from whyforget.model.enforcement import Enforcement, Setup
-from whyforget.model.errors import InputError, Notice
+from whyforget.model.errors import InputError, Notice, Progress
 from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy
-from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Store
 from whyforget.policy.files import as_policy, changed, choosing, read_policy
 from whyforget.policy.registry import SCORERS, scorer_named
+from whyforget.read import files
+from whyforget.read.exams import read_exam
+from whyforget.read.files import File
+from whyforget.read.inference import infer_signals
+from whyforget.read.logs import read_log
+from whyforget.read.records import with_future_uses_named
+from whyforget.read.registry import read_store
+from whyforget.read.rows import dump_json
 from whyforget.sources.live.finding import live_of
 from whyforget.sources.live.live import Live
 from whyforget.sources.naming import StoreName, find_source
 from whyforget.sources.saved import Saved, open_workspace
 from whyforget.sources.source import Loaded, Source
+from whyforget.workspace.location import may_exist
 
 if TYPE_CHECKING:
-    from whyforget.audit.workspace import Workspace
+    from whyforget.workspace.workspace import Workspace
 
 
 def load_store(
@@ -162,7 +161,7 @@ def with_signals(store: Store, options: ReadOptions, log: str | Path | Upload | 
 
 def load_exam(path: str | Path | Upload) -> Exam:
     """Open an exam from TOML, JSON or a spreadsheet."""
-    with limits.reading_an_exam():
+    with files.reading_an_exam():
         return read_exam(File.read(path))
 
 

@@ -4,23 +4,24 @@ from dataclasses import replace
 
 import polars as pl
 
-from whyforget.formats.messages import read_messages
-from whyforget.formats.retrieval_log import questions_of, read_retrieval_log
-from whyforget.formats.text.file import File
-from whyforget.formats.text.grid import Grid
-from whyforget.formats.usage import (
+from whyforget.caps.exam_edits import scopes_of, with_scopes, without_scopes
+from whyforget.model.errors import Notice, UnusableLogError
+from whyforget.model.exam import Exam
+from whyforget.model.reading import ReadOptions
+from whyforget.model.store import Store
+from whyforget.model.text import count
+from whyforget.read.files import File
+from whyforget.read.grid import Grid
+from whyforget.read.usage import (
     gives,
     log_fingerprint,
+    questions_of,
+    read_messages,
+    read_retrieval_log,
     usage_grid,
     with_searches,
     with_usage,
 )
-from whyforget.model.errors import Notice, UnusableLogError
-from whyforget.model.exam import Exam
-from whyforget.model.exam_edits import scopes_of, with_scopes, without_scopes
-from whyforget.model.reading import ReadOptions
-from whyforget.model.store import Store
-from whyforget.model.text import count
 
 
 def with_log(store: Store, file: File, options: ReadOptions) -> Store:
@@ -71,7 +72,7 @@ def _with_questions(store: Store, exam: Exam, notices: tuple[Notice, ...]) -> St
 
 
 def _estimated(store: Store, grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
-    from whyforget.traffic.estimate import estimate
+    from whyforget.caps.estimate import estimate
 
     messages, notices = read_messages(grid, store, options)
     hits = estimate(store, messages, options.top or 1)

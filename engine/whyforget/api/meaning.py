@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from whyforget.analysis.language import languages_in
-from whyforget.model.progress import Progress
+from whyforget.model.errors import Progress
+from whyforget.model.language import languages_in
 
 if TYPE_CHECKING:
     from whyforget.recall.models import Offer

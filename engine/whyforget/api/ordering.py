@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import TypeVar
 
-from whyforget.analysis.exports import Export
+from whyforget.history.exports import Export
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.sources.naming import without_companions
 

@@ -13,15 +13,14 @@ from cachetools import LRUCache
 from whyforget.api.loading import read_source, with_signals
 from whyforget.api.logs import log_options
 from whyforget.cluster.wanted import Wanted
-from whyforget.formats.logs import read_log
-from whyforget.formats.text.grid import Grid
-from whyforget.formats.text.limits import MEGABYTE, TooLargeError
-from whyforget.formats.usage import gives, memories_named, usage_grid
-from whyforget.model.errors import InputError
+from whyforget.model.errors import InputError, Progress
 from whyforget.model.exam import Exam
-from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Part, Store, unplaced_ids
+from whyforget.read.files import MEGABYTE, TooLargeError
+from whyforget.read.grid import Grid
+from whyforget.read.logs import read_log
+from whyforget.read.usage import gives, memories_named, usage_grid
 from whyforget.sources.source import Source
 from whyforget.sources.users.index import Index, index_of
 from whyforget.sources.users.tables import CannotNarrowError, Extent, Tables

@@ -9,27 +9,32 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from whyforget.analysis.guards import store_guards
 from whyforget.api.loading import live_named, load_policy
-from whyforget.api.study import Study
-from whyforget.audit.location import local_actor
-from whyforget.audit.locking import alone
-from whyforget.model.errors import EmptyStoreError, InputError, Notice, UnusableLogError, choose_from
+from whyforget.model.enforcement import CHANGE, Pass
+from whyforget.model.errors import (
+    EmptyStoreError,
+    InputError,
+    Notice,
+    Progress,
+    UnusableLogError,
+    choose_from,
+)
 from whyforget.model.exam import Exam
-from whyforget.model.passes import CHANGE, Pass
 from whyforget.model.policy import Policy
-from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.record import IDENTITY, Identity
 from whyforget.model.store import Store
 from whyforget.policy.files import with_saved_cap
-from whyforget.sources.live.live import Live
-from whyforget.sources.live.marking import Marker
+from whyforget.sources.live.live import Live, Marker
 from whyforget.sources.saved import open_workspace
+from whyforget.study import Study
+from whyforget.workspace.guards import store_guards
+from whyforget.workspace.location import local_actor
+from whyforget.workspace.locking import alone
 
 if TYPE_CHECKING:
-    from whyforget.audit.marking import MarkLedger
-    from whyforget.audit.workspace import Workspace
+    from whyforget.workspace.marking import MarkLedger
+    from whyforget.workspace.workspace import Workspace
 
 _AGAIN = Notice(
     "hidden-again", "The next sync hides again what the policy does not keep, unless it is pinned."
@@ -156,7 +161,7 @@ def restore(
 
 def _restore_all(live: Live, ledger: "MarkLedger", yes: bool, progress: Progress | None) -> Pass:
     """This is the way back, so neither a store that cannot be read nor a full workspace may bar it."""
-    from whyforget.audit.marking import has_other_ids, unrecorded
+    from whyforget.workspace.marking import has_other_ids, unrecorded
 
     read, marked = None, len(live.marked())
     with suppress(InputError):
@@ -211,7 +216,7 @@ def _restore_all(live: Live, ledger: "MarkLedger", yes: bool, progress: Progress
 def _restore_some(
     live: Live, ledger: "MarkLedger", read: Store, id: str | None, scope: str | None, pin: bool, yes: bool
 ) -> Pass:
-    from whyforget.audit.marking import has_other_ids, unrecorded
+    from whyforget.workspace.marking import has_other_ids, unrecorded
 
     if has_other_ids(recorded := ledger.recorded(), read.observed()):  # it would go on calling them hidden
         problem = "hidden memories have other users or ids than the ledger knows them by"
@@ -248,8 +253,8 @@ def _ledger(
     name: str, workspace: "str | Path | Workspace | None", actor: str | None, reason: str
 ) -> "MarkLedger":
     # The database libraries are slow to import.
-    from whyforget.audit.marking import MarkLedger
-    from whyforget.audit.snapshots import check_name
+    from whyforget.workspace.marking import MarkLedger
+    from whyforget.workspace.snapshots import check_name
 
     check_name(name)
     opened = open_workspace(workspace) if isinstance(workspace, str | Path | None) else workspace

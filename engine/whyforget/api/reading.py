@@ -9,16 +9,15 @@ from typing import Any
 import polars as pl
 
 from whyforget.api.loading import source_of
-from whyforget.formats.columns import preview
-from whyforget.formats.registry import formats_fitting
-from whyforget.formats.systems.sqlite import is_database, table_names
-from whyforget.formats.text.file import File
-from whyforget.formats.text.packed import is_workbook, sheet_names
-from whyforget.model.arguments import arguments_in
-from whyforget.model.errors import InputError, Notice
+from whyforget.model.errors import InputError, Notice, arguments_in
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Store
 from whyforget.model.text import count
+from whyforget.read.files import File
+from whyforget.read.mapping import preview
+from whyforget.read.registry import formats_fitting
+from whyforget.read.systems.fields import is_database, table_names
+from whyforget.read.workbooks import is_workbook, sheet_names
 
 FIRST_ROWS = 3
 _ENCODINGS = (

@@ -8,37 +8,33 @@ from typing import Any
 
 import polars as pl
 
-from whyforget.analysis.forecast import Forecast, forecast_from
-from whyforget.analysis.inspection import Inspection
-from whyforget.api.choosing import Choosing
 from whyforget.api.loading import load_exam, with_signals
 from whyforget.api.logs import log_options
 from whyforget.api.memo import memo_for, remembered
-from whyforget.api.study import Study
-from whyforget.cluster.exporting import gather_demotions
-from whyforget.cluster.forecasting import gather_ahead
-from whyforget.cluster.gathering import GatheredPlan, gather_plan
-from whyforget.cluster.job import Job
+from whyforget.caps.forecast import Forecast, forecast_from
+from whyforget.caps.replay import Traffic, searches_to_replay, traffic_of
 from whyforget.cluster.partitions import Partitions
+from whyforget.cluster.plans import GatheredPlan, Job, gather_ahead, gather_demotions, gather_plan
 from whyforget.cluster.reading import read_partitions
-from whyforget.cluster.sharing import CannotSplitError
+from whyforget.cluster.shuffle import CannotSplitError
 from whyforget.cluster.wanted import Wanted
 from whyforget.cluster.workers import Workers
-from whyforget.formats.logs import read_log
-from whyforget.formats.pieces import PIECE_BYTES
-from whyforget.formats.usage import gives, memories_named, usage_grid
+from whyforget.health.inspection import Inspection
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions
 from whyforget.model.times import parse_as_of
 from whyforget.policy.ranking import Ranking
+from whyforget.read.logs import read_log
+from whyforget.read.pieces import PIECE_BYTES
+from whyforget.read.usage import gives, memories_named, usage_grid
 from whyforget.sources.source import Source
-from whyforget.traffic.traffic import Traffic, searches_to_replay, traffic_of
+from whyforget.study import Study
 
 _MESSAGES = "the log names no memories, so each message must be searched for among its user's"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Spread(Choosing):
+class Spread(Study):
     """Its `store` is the partitions' outline, and its plan lists only the memories of note."""
 
     partitions: Partitions

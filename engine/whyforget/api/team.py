@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
-from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, choose_from
+from whyforget.read.files import File
 
 Role = Literal["view", "change"]
 

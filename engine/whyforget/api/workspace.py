@@ -1,11 +1,11 @@
 """The workspace, as programs get it."""
 
 from whyforget.api.erasing import remains
-from whyforget.api.study import Study
-from whyforget.audit import workspace
-from whyforget.model.erasure import Remain
 from whyforget.model.policy import Policy
+from whyforget.model.previews import Remain
 from whyforget.sources.saved import Saved
+from whyforget.study import Study
+from whyforget.workspace import workspace
 
 
 class Workspace(workspace.Workspace):

@@ -8,34 +8,22 @@ from typing import Annotated, Any
 import typer
 
 from whyforget.cli import (
-    ask,
     backtest,
-    benchmark,
     compaction,
-    compare,
-    convert,
-    diff,
-    erase,
-    exam_building,
     exams,
-    forecast,
-    gate,
-    health,
+    history,
     ledger,
-    lineage,
-    prune,
     recall,
+    removal,
     report,
     serve,
     stores,
     sync,
     workspace,
 )
-from whyforget.cli.flags import as_flags
 from whyforget.cli.listing import Sectioned
-from whyforget.cli.output import say, warn
-from whyforget.model.addresses import without_password
-from whyforget.model.errors import BusyError, InputError
+from whyforget.cli.output import as_flags, say, warn
+from whyforget.model.errors import BusyError, InputError, without_password
 
 
 class _Commands(Sectioned):
@@ -61,26 +49,16 @@ app = typer.Typer(
 for commands in (
     serve,
     stores,
-    ask,
-    health,
-    convert,
-    diff,
+    history,
     exams,
     backtest,
-    compare,
-    exam_building,
-    gate,
     report,
-    forecast,
     recall,
     compaction,
-    lineage,
     sync,
     workspace,
-    erase,
-    prune,
+    removal,
     ledger,
-    benchmark,
 ):
     app.add_typer(commands.app)
 

@@ -1,14 +1,18 @@
 """Commands that judge caps by an exam."""
 
+from typing import Annotated
+
 import polars as pl
 import typer
 
-from whyforget.api.study import Study
-from whyforget.cli.cluster import Clustered
+from whyforget.api.early import check_settings
+from whyforget.api.examining import exam_bytes, exam_from_log
 from whyforget.cli.options import (
     AsJson,
+    Clustered,
     Confidence,
     ExamFile,
+    HowToRead,
     Margin,
     StoreName,
     Target,
@@ -16,6 +20,9 @@ from whyforget.cli.options import (
 )
 from whyforget.cli.output import print_json, print_table, progress_bar, say, say_notices, say_setting
 from whyforget.model.text import count, with_cap_units
+from whyforget.present.report.exports import junit_xml
+from whyforget.read.writing import write_file
+from whyforget.study import Study
 
 app = typer.Typer()
 
@@ -86,3 +93,54 @@ def sweep(
         print_table(with_cap_units(points, study.policy.unit), 20)
     say_notices(notices)
     return say(" ".join(decision.assumptions), "dim")
+
+
+@app.command(epilog="Example: whyforget check priya --cap 20 --min-margin 0.15")
+@with_shared
+def check(
+    shared: Clustered,
+    store: StoreName,
+    exam: ExamFile = None,
+    target: Target = Study.target,
+    min_margin: Annotated[float, typer.Option(help="Also fail this close above the minimum cap.")] = 0.0,
+    junit: Annotated[str | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Exit 1 unless the cap passes the exam and serves the log. Made for CI."""
+    check_settings(min_margin=min_margin)
+    shared.check_output(junit, store, exam)
+    study = shared.spread_study(store, exam, "exam", target=target)
+    result = study.check(min_margin=min_margin)
+    if junit is not None:
+        write_file(junit, junit_xml(result), shared.files_read(store, exam))
+    failures, notices = result.explained_failures(), study.notices
+    if as_json:
+        figures = {
+            name: getattr(result, name) for name in ("passed", "cap", "minimum_cap", "required_cap", "served")
+        }
+        print_json({**figures, "message": result.sentence, "problems": notices, "failures": failures})
+    else:
+        say(result.sentence, "bold")
+        say_setting(study.ranking)
+        print_table(with_cap_units(failures.drop("reason"), result.unit))
+        say_notices(notices)
+    if not result.passed:
+        raise typer.Exit(1)
+
+
+@app.command(epilog="Example: whyforget exam retrievals.jsonl -o exam.toml")
+def exam(
+    log: Annotated[
+        str, typer.Argument(metavar="LOG", help="Questions, and the ids that reached the prompt.")
+    ],
+    output: Annotated[str, typer.Option("--output", "-o", metavar="EXAM.toml", help="The file to write.")],
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Such as cp1252.")] = None,
+    top: Annotated[
+        int | None, typer.Option(metavar="K", help="How many hits of a search count; else all.")
+    ] = None,
+) -> None:
+    """Turn a retrieval log into an exam."""
+    made, notices = exam_from_log(log, HowToRead(encoding=encoding, top=top).read_options)
+    write_file(output, exam_bytes(made), [log])
+    say(f"Wrote {count(len(made.questions), 'question')} to {output}.")
+    say_notices(notices)

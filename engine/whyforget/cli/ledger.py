@@ -7,11 +7,20 @@ from typing import Annotated
 import polars as pl
 import typer
 
-from whyforget.cli.options import AsJson, OnlyScope, WorkspaceOption, with_shared
+from whyforget.cli.options import (
+    AsJson,
+    MemoryId,
+    Name,
+    OnlyScope,
+    Scope,
+    WorkspaceOption,
+    Writing,
+    moment,
+    with_shared,
+)
 from whyforget.cli.output import MOST_ROWS, print_json, print_json_pages, print_table, say, say_notices
-from whyforget.cli.workspace_options import MemoryId, Name, Scope, Writing, moment
-from whyforget.model.events import EventKind
-from whyforget.present.ledger import DETAIL, KIND
+from whyforget.model.record import EventKind
+from whyforget.present.sentences import DETAIL, KIND
 from whyforget.sources.saved import open_workspace
 
 app = typer.Typer()

@@ -1,27 +1,37 @@
-"""The options that every command which reads a store shares."""
+"""The options that commands share."""
 
 import dataclasses
 import functools
 import inspect
+import signal
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Annotated, Any, Literal
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import pydantic
 import typer
 
 from whyforget.api.early import check_exam_comes, check_files, check_log_comes, check_settings
 from whyforget.api.loading import can_fade, load_policy, source_of
-from whyforget.api.study import Study
-from whyforget.cli.output import progress_bar, warn
-from whyforget.formats.saving import check_writable
+from whyforget.cli.output import as_flags, progress_bar, stage_progress, warn
 from whyforget.model.errors import InputError, describe_invalid
-from whyforget.model.policy import FLOOR, Policy
+from whyforget.model.policy import FLOOR, Policy, parse_settings
 from whyforget.model.reading import ReadOptions
-from whyforget.model.settings import parse_settings
 from whyforget.model.text import UNITS, cap_label
+from whyforget.model.times import parse_as_of
 from whyforget.policy.files import changed, with_saved_cap
+from whyforget.read.writing import check_writable
+from whyforget.sources.saved import open_workspace
 from whyforget.sources.source import Source
+from whyforget.study import Study
+from whyforget.workspace.location import local_actor
+
+if TYPE_CHECKING:
+    from whyforget.api.spreading import Spread
+    from whyforget.workspace.workspace import Workspace
+
 
 Needs = Literal["exam", "log"] | None
 """What a command cannot do without. A log may stand in for an exam."""
@@ -226,3 +236,87 @@ def with_shared(command: Callable[..., None]) -> Callable[..., None]:
     vars(run)["__signature__"] = inspect.Signature(parameters)
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="A store in the workspace.")]
+MemoryId = Annotated[str, typer.Argument(metavar="ID", help="The memory's id.")]
+Scope = Annotated[
+    str | None, typer.Option("--scope", metavar="NAME", help="Whose memory, if several have the id.")
+]
+Actor = Annotated[
+    str | None, typer.Option("--actor", metavar="WHO", help="Else $WHYFORGET_ACTOR, or your login name.")
+]
+Reason = Annotated[str, typer.Option("--reason", metavar="TEXT", help="Why, for the ledger.")]
+
+
+def acting(actor: str | None) -> str:
+    if actor is not None and not actor.strip():
+        raise InputError("--actor", "the name is empty", "Name someone, or leave the option out")
+    return actor or local_actor()
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Writing:
+    workspace: WorkspaceOption = None
+    actor: Actor = None
+    reason: Reason = ""
+    as_json: AsJson = False
+
+    def open(self) -> "Workspace":
+        return open_workspace(self.workspace)
+
+    @property
+    def who(self) -> str:
+        return acting(self.actor)
+
+
+def moment(written: str | None, option: str) -> datetime | None:
+    if written is None:
+        return None
+    try:
+        when = parse_as_of(written)
+    except InputError:
+        when = None
+    if not isinstance(when, datetime):
+        raise InputError(option, f"{written!r} is not a date", "Use now, or a date such as 2026-03-31")
+    return when
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Clustered(Shared):
+    cluster: Annotated[
+        str | None,
+        typer.Option("--cluster", metavar="local|ADDRESS", help="Share the work among Dask workers."),
+    ] = None
+
+    def spread_study(
+        self, store: str, exam: str | None = None, needs: Needs = None, **standard: Any
+    ) -> "Study | Spread":
+        source, policy = self.checked(store, exam, needs, **standard)
+        if self.cluster is None:
+            return self.study_of(source, policy, exam, **standard)
+        from whyforget.api.spreading import open_spread
+        from whyforget.cluster.shuffle import CannotSplitError
+        from whyforget.cluster.workers import connected
+
+        # Being stopped must still stop local workers, and remove what they put on disk.
+        usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        self.closing.callback(signal.signal, signal.SIGTERM, usual)
+        workers = self.closing.enter_context(connected(self.cluster, stage_progress))
+        try:
+            return open_spread(
+                workers,
+                source,
+                policy=policy,
+                options=self.read_options,
+                exam=exam,
+                log=self.log_file,
+                scope=self.scope,
+                as_of=self.as_of,
+                uses_only=bool(self.usage),
+                **standard,
+            )
+        except CannotSplitError as why:
+            warn(as_flags(f"Note: This runs in one process, since {why}."), "yellow")
+        self.closing.close()
+        return self.study_of(source, policy, exam, **standard)

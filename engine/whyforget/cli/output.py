@@ -1,5 +1,6 @@
 """Printing. Secrets are hidden, and memory text never becomes markup or a terminal's control code."""
 
+import functools
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,18 +12,47 @@ from typing import Any
 
 import orjson
 import polars as pl
+import typer
 from rich import box
 from rich.console import Console
 from rich.text import Text
 
-from whyforget.cli.flags import as_flags
-from whyforget.model.errors import Notice
-from whyforget.model.export_date import ExportDate
-from whyforget.model.progress import Progress
+from whyforget.model.errors import Notice, Progress, reworded
 from whyforget.model.secrets import data_without_secrets, sentence_without_secrets
 from whyforget.model.text import one_line, visible, visible_json
-from whyforget.model.times import day
+from whyforget.model.times import ExportDate, day
 from whyforget.policy.ranking import Ranking
+
+_FLAG_OF = {"changes": "set"}
+
+
+def as_flags(sentence: str) -> str:
+    """`as_of` becomes --as-of, `date_order="dmy"` --date-order dmy, and `infer=False` --no-infer."""
+    return reworded(sentence, _flag)
+
+
+def _flag(argument: str, value: object) -> str | None:
+    name = _FLAG_OF.get(argument, argument).replace("_", "-")
+    commands, flags = _vocabulary()
+    flag = f"--no-{name}" if value is False else f"--{name}"
+    if flag not in flags or (name in commands and value is None):
+        return None
+    if isinstance(value, dict):
+        return " ".join(f"{flag} {key}={each}" for key, each in value.items())
+    return flag if isinstance(value, bool | None) else f"{flag} {value}"
+
+
+@functools.cache
+def _vocabulary() -> tuple[set[str], set[str]]:
+    """The names of all commands, and of all flags."""
+    from whyforget.cli import app  # which imports this module
+
+    commands: list[Any] = [typer.main.get_command(app)]
+    for command in commands:
+        commands += getattr(command, "commands", {}).values()
+    flags = {flag for command in commands for each in command.params for flag in each.opts}
+    return set(commands[0].commands), flags
+
 
 MOST_ROWS = 60
 _bars: list[Progress] = []

@@ -8,8 +8,7 @@ from whyforget.api.recalling import Search
 from whyforget.cli.options import AsJson, ExamFile, Fallback, Shared, StoreName, with_shared
 from whyforget.cli.output import print_json, print_table, progress_bar, say
 from whyforget.model.errors import InputError
-from whyforget.model.policy import SOFT
-from whyforget.model.settings import parse_settings
+from whyforget.model.policy import SOFT, parse_settings
 
 app = typer.Typer()
 _HIT = ("id", "relevance", "strength", "penalty", "score", "status", "content")

@@ -5,11 +5,10 @@ from typing import Annotated
 import typer
 
 from whyforget.api.choosing import check_export
-from whyforget.api.study import Study
-from whyforget.cli.cluster import Clustered
-from whyforget.cli.options import Confidence, ExamFile, Margin, StoreName, Target, with_shared
+from whyforget.cli.options import Clustered, Confidence, ExamFile, Margin, StoreName, Target, with_shared
 from whyforget.cli.output import progress_bar, say, say_notices
-from whyforget.formats.saving import write_file
+from whyforget.read.writing import write_file
+from whyforget.study import Study
 
 app = typer.Typer()
 

@@ -5,12 +5,17 @@ from typing import Annotated
 import polars as pl
 import typer
 
-from whyforget.cli.cluster import Clustered
-from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, with_shared
+from whyforget.api.inspecting import Health
+from whyforget.cli.options import AsJson, Clustered, ExamFile, Shared, StoreName, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
+from whyforget.health.findings import TITLES
+from whyforget.model.errors import InputError, choose_from
 from whyforget.model.secrets import without_secrets
+from whyforget.model.text import count, one_line
 from whyforget.policy.explain import Explanation
-from whyforget.present.figures import figures, signed
+from whyforget.present.sentences import figures, signed
+from whyforget.read.writing import write_file
+from whyforget.study import Study
 
 app = typer.Typer()
 _LONGEST = 1_000
@@ -114,3 +119,81 @@ def print_explanation(explanation: Explanation, cause: str) -> None:
     rows.append(("strength", shown.strength, ""))
     print_table(pl.DataFrame(rows, schema=["signal", "value", "because"], orient="row"))
     return say(cause)
+
+
+@app.command(epilog="Example: whyforget convert export.json -o memories.jsonl")
+@with_shared
+def convert(
+    store: StoreName,
+    output: Annotated[str, typer.Option("--output", "-o", metavar="OUT.jsonl", help="The file to write.")],
+    shared: Shared,
+) -> None:
+    """Write a store as native records, in JSON Lines."""
+    shared.check_output(output, store)
+    study = shared.study(store)
+    loaded = study.store
+    write_file(output, study.native_records(), shared.files_read(store))
+    written = len(loaded) if shared.scope is None else loaded.scopes[shared.scope]
+    say(f"Wrote {count(written, 'memory', 'memories')} to {output}.")
+    say_notices(loaded.notices)
+    if loaded.exam is not None:
+        say("Note: Records do not carry the store's own exam. Give one with --exam.", "yellow")
+    if loaded.default_as_of != "latest":
+        say(f"Note: Records do not carry the as-of date. Add --as-of {loaded.default_as_of}.", "yellow")
+    if not loaded.events.is_empty():
+        say("Note: Dated uses became access_count and last_used_at, so they count on every date.", "yellow")
+
+
+MOST_OF_A_KIND = 10
+MOST_IDS = 8
+
+
+@app.command(epilog="Example: whyforget health priya")
+@with_shared
+def health(
+    shared: Shared,
+    store: StoreName,
+    exam: ExamFile = None,
+    fail_on: Annotated[
+        list[str] | None, typer.Option("--fail-on", metavar="KIND", help="Exit 1 on such a finding.")
+    ] = None,
+    hybrid: Annotated[bool, typer.Option("--hybrid", help="Let a model suggest more safety facts.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Find conflicts, secrets, safety facts at risk and more. It needs no exam."""
+    fatal = {kind.strip() for kinds in fail_on or [] for kind in kinds.split(",")}
+    for kind in sorted(fatal - TITLES.keys()):
+        raise InputError("--fail-on", f"there is no kind {kind!r}", choose_from(kind, TITLES))
+    study = shared.study(store, exam)
+    checked = study.health(hybrid=True) if hybrid else study.health()
+    if as_json:
+        print_json(
+            vars(checked) | {"mends": study.effect_of_mends() or None, "problems": study.plan().notices}
+        )
+    else:
+        _print(study, checked)
+    if any(finding.kind in fatal for finding in checked.findings):
+        raise typer.Exit(1)
+
+
+def _print(study: Study, checked: Health) -> None:
+    say(f"{count(len(checked.findings), 'finding')}." if checked.findings else "No findings.", "bold")
+    if checked.not_covered:
+        say(checked.not_covered, "yellow")
+    say_setting(study.ranking)
+    for kind, title, found in checked.by_kind():
+        say(f"\n{title}", "bold")
+        for finding in found[:MOST_OF_A_KIND]:
+            say(f"- {finding.message}")
+            say(f"  {finding.mend}")
+            if finding.ids and finding.scope is not None:
+                scope = f"user {one_line(finding.scope, 40)}, " if len(study.store.scopes) > 1 else ""
+                more = ", …" if len(finding.ids) > MOST_IDS else ""
+                say(f"  {scope}ids {', '.join(finding.ids[:MOST_IDS])}{more}", "dim")
+        if len(found) > MOST_OF_A_KIND:
+            say(f"… and {len(found) - MOST_OF_A_KIND:,} more; --json lists them all.", "dim")
+        if kind == "duplicate" and checked.merge:
+            say(checked.merge)
+    if effect := study.effect_of_mends():
+        say(f"\nWhat if every sure finding were mended? {effect}", "bold")
+    say_notices(study.plan().notices)

@@ -6,13 +6,11 @@ from typing import Annotated
 import typer
 
 from whyforget.api import passes
-from whyforget.cli.erase import say_remains
-from whyforget.cli.flags import as_flags
-from whyforget.cli.options import AsJson, ExamFile, HowToRead, Shared, with_shared
-from whyforget.cli.output import print_json, print_table, progress_bar, say, say_notices
-from whyforget.cli.workspace_options import Actor, Reason, acting
+from whyforget.cli.options import Actor, AsJson, ExamFile, HowToRead, Reason, Shared, acting, with_shared
+from whyforget.cli.output import as_flags, print_json, print_table, progress_bar, say, say_notices
+from whyforget.cli.removal import say_remains
+from whyforget.model.enforcement import Pass
 from whyforget.model.errors import InputError
-from whyforget.model.passes import Pass
 from whyforget.model.text import count
 from whyforget.sources.saved import open_workspace
 

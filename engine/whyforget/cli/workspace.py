@@ -7,36 +7,40 @@ from typing import Annotated
 import polars as pl
 import typer
 
-from whyforget.analysis.exports import Export
 from whyforget.api.loading import source_of
 from whyforget.api.ordering import arranged, files_of
-from whyforget.api.study import Study
 from whyforget.cli.options import (
+    Actor,
     AsJson,
     AsOfDate,
     Cap,
     ExamFile,
     Fade,
     HowToRead,
+    Name,
     NoFade,
     NoInfer,
     OnlyScope,
     PolicyName,
+    Reason,
     Settings,
     Shared,
     UnitName,
     WorkspaceOption,
+    Writing,
+    acting,
+    moment,
     with_shared,
 )
 from whyforget.cli.output import dated, print_json, print_table, progress_bar, say, say_notices, warn
-from whyforget.cli.workspace_options import Actor, Name, Reason, Writing, acting, moment
+from whyforget.history.exports import Export
 from whyforget.model.errors import InputError, Notice
-from whyforget.model.export_date import HOW
 from whyforget.model.policy import Policy
 from whyforget.model.text import cap_label, count, join_and
-from whyforget.model.times import day
+from whyforget.model.times import HOW, day
 from whyforget.sources.saved import Saved, open_workspace
 from whyforget.sources.source import Source
+from whyforget.study import Study
 
 app = typer.Typer()
 

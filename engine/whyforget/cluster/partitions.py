@@ -5,13 +5,11 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from whyforget.cluster.packing import with_absent
-from whyforget.cluster.positions import Positions
-from whyforget.cluster.sharing import by_partition, partition_of
+from whyforget.cluster.shuffle import Positions, by_partition, partition_of, with_absent
 from whyforget.cluster.workers import Held, Workers
-from whyforget.formats.inference import infer_signals
 from whyforget.model.record import IDENTITY
 from whyforget.model.store import Store, Whole, newest_times
+from whyforget.read.inference import infer_signals
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,26 +10,70 @@ from pathlib import Path
 
 import polars as pl
 
-from whyforget.cluster.loads import read_pieces
 from whyforget.cluster.partitions import Partitions
-from whyforget.cluster.positions import Positions
-from whyforget.cluster.settling import Settled, settle_partition
-from whyforget.cluster.sharing import CannotSplitError, PieceRead, locate, survey_file
+from whyforget.cluster.shuffle import (
+    CannotSplitError,
+    PieceRead,
+    Positions,
+    Settled,
+    ToRead,
+    locate,
+    settle_partition,
+    share_out,
+    survey_file,
+)
 from whyforget.cluster.wanted import Wanted
 from whyforget.cluster.workers import Held, Workers
-from whyforget.formats.bad_rows import MOST_LISTED, Skipped
-from whyforget.formats.combine import fingerprint_of_parts, format_of_parts
-from whyforget.formats.dating import given
-from whyforget.formats.future_dates import future_notices
-from whyforget.formats.pieces import PIECE_BYTES, Survey
-from whyforget.formats.records import id_taken
-from whyforget.formats.scopes import scope_notices
 from whyforget.model.errors import InputError, NotAStoreError, Notice
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store, Whole
 from whyforget.model.tallies import added_up, in_order
+from whyforget.read.bad_rows import MOST_LISTED, Skipped
+from whyforget.read.clues import Found, pooled
+from whyforget.read.combine import fingerprint_of_parts, format_of_parts
+from whyforget.read.dating import given
+from whyforget.read.pieces import PIECE_BYTES, Piece, Survey
+from whyforget.read.records import future_notices, id_taken
+from whyforget.read.scopes import scope_notices
 from whyforget.sources.files import Files, files_in, passed_over, user_in
 from whyforget.sources.source import Source
+
+
+def read_pieces(
+    workers: Workers, surveys: Sequence[Survey], options: ReadOptions, partitions: int, piece_bytes: int
+) -> tuple[list[PieceRead], list[tuple[Held, ...]]]:
+    """What came of each piece, and each partition's shares. A fault that is certain is raised at once."""
+    files = [file for file, survey in enumerate(surveys) for _ in survey.pieces]
+    pieces = [piece for survey in surveys for piece in survey.pieces]
+    known: list[Found] = [{} for _ in surveys]
+    reads: dict[int, PieceRead] = {}
+    shares: dict[range, list[Held]] = {}
+    due = list(_loads(pieces, piece_bytes))
+    while due:
+        for load in due:
+            asked = [ToRead(n, pieces[n], surveys[files[n]].scope, known[files[n]]) for n in load]
+            shares[load] = workers.start_apart(1 + partitions, share_out, asked, options, partitions)
+        for found, load in zip(
+            workers.results([shares[load][0] for load in due], "Reading"), due, strict=True
+        ):
+            for number, read in zip(load, found, strict=True):
+                if read.fault and not (read.clues.asked or isinstance(read.fault, NotAStoreError)):
+                    raise read.fault
+                reads[number], known[files[number]] = read, pooled(known[files[number]], read.clues)
+        due = [load for load in shares if any(reads[n].clues.would_learn_from(known[files[n]]) for n in load)]
+    return list(reads.values()), list(zip(*shares.values(), strict=True))[1:]
+
+
+def _loads(pieces: Sequence[Piece], piece_bytes: int) -> Iterator[range]:
+    """Small files go together, since each load has a share for every partition."""
+    first = size = 0
+    for number, piece in enumerate(pieces):
+        if number > first and size + piece.size > piece_bytes:
+            yield range(first, number)
+            first, size = number, 0
+        size += piece.size
+    yield range(first, len(pieces))
+
 
 PARTITION_SHARE = 0.75
 """A partition's size against a piece's. A forecast, which needs the most room, then fits well in 1 GB."""

@@ -9,12 +9,12 @@ from graphlib import CycleError, TopologicalSorter
 
 import polars as pl
 
-from whyforget.compaction.matching import Match, match_claims
-from whyforget.formats.registry import traits_in
+from whyforget.claims.matching import Match, match_claims
 from whyforget.model.errors import InputError
 from whyforget.model.store import Store
 from whyforget.model.text import count, join_and, quote
 from whyforget.policy.ranking import Ranking
+from whyforget.read.registry import traits_in
 
 ESTIMATE = "What a summary no longer says is an estimate, made by matching words."
 _FEWEST_FOR_A_PATTERN = 3

@@ -1,15 +1,17 @@
 """Two ways to compact again and again: from the last summary, or from the originals."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
-from whyforget.exam.certificate import exact
+from whyforget.caps.grading import FORBIDDEN, Grading, question_name
+from whyforget.caps.sweep import exact
 from whyforget.model.errors import InputError, choose_from
 from whyforget.model.notebook import Shown
-from whyforget.model.text import count, size_in
+from whyforget.model.text import count, join_and, quote, size_in
 from whyforget.policy.ranking import Ranking
 
 MOST_ROUNDS = 1000
@@ -139,3 +141,129 @@ def _run(job: Callable[[int], int], originals: pl.DataFrame, rounds: int) -> Loo
     for _ in range(max(rounds, 2)):
         held.append(job(held[-1]))
     return Loop(originals, held[: rounds + 1], idempotent=held[1] == held[2])
+
+
+def _lost_in(loop: Loop, claims: pl.DataFrame) -> np.ndarray:
+    """One past the last round for a survivor."""
+    return np.searchsorted(-np.array(loop.claims), -claims["place"].to_numpy())
+
+
+def lost_rounds(loop: Loop, claims: pl.DataFrame | None = None) -> pl.DataFrame:
+    """The claims, or some of them, each with the round that it is `lost_in`; null if it survives."""
+    claims = loop.originals if claims is None else claims
+    rounds = pl.lit(pl.Series(_lost_in(loop, claims)))
+    return claims.with_columns(lost_in=pl.when(rounds < len(loop.claims)).then(rounds))
+
+
+def breaking_rounds(loop: Loop, grading: Grading) -> pl.DataFrame:
+    """Each question that has needs, with the round that it `breaks_in` and the `claim` whose loss does it.
+
+    Null if it never breaks; 0 if a need is not among the claims to begin with.
+    """
+    needs = grading.evidence.links.filter(pl.col("group") != FORBIDDEN)
+    needed = loop.originals.filter(pl.col("row").is_in(needs["row"].drop_nulls().implode()))
+    claims = lost_rounds(loop, needed).select(
+        "row", claim="content", until=pl.col("lost_in").fill_null(len(loop.claims))
+    )
+    needs = needs.join(claims, "row", "left")
+    until = pl.col("until")
+    first_gone = (
+        needs.with_columns(until.fill_null(0))
+        .sort("until", "row", descending=True)
+        .unique(["question", "group"], keep="first")
+        .sort("until", "group")
+        .unique("question", keep="first")
+    )
+    breaks = until < len(loop.claims)
+    found = first_gone.select(
+        "question", "row", breaks_in=pl.when(breaks).then(until), claim=pl.when(breaks).then("claim")
+    )
+    questions = grading.questions.select("question", "id", "text", "critical", "rule").join(found, "question")
+    return questions.sort("breaks_in", ~pl.col("critical"), "question", nulls_last=True)
+
+
+def naive_breaks(result: Drift, grading: Grading | None) -> pl.DataFrame | None:
+    """Of `breaking_rounds`, the questions that naive compaction breaks. None without an exam."""
+    return None if grading is None else breaking_rounds(result.naive, grading).drop_nulls("claim")
+
+
+def losses_by_round(result: Drift, broken: pl.DataFrame | None, most: int | None = None) -> pl.DataFrame:
+    """Each lost claim, with the round of each loop that loses it, and the questions that then break.
+
+    Of more than `most`, it lists those that break a question, and then the first to go.
+    """
+    claims = result.naive.originals
+    breaks = pl.DataFrame(schema={"row": claims["row"].dtype, "breaks": pl.String})
+    if broken is not None:
+        breaks = broken.group_by("row").agg(breaks=pl.col("id").str.join(", "))
+    rounds = _lost_in(result.naive, claims).astype(np.int16)
+    harmless = ~claims["row"].is_in(breaks["row"].implode()).to_numpy()
+    lost = np.flatnonzero(rounds < len(result.naive.claims))
+    listed = np.sort(lost[np.lexsort((rounds[lost], harmless[lost]))[:most]])
+    shown = lost_rounds(result.rederived, claims[listed].with_columns(naive=rounds[listed].astype(np.int64)))
+    shown = shown.join(breaks, "row", "left", maintain_order="left").sort("naive", maintain_order=True)
+    return shown.select("id", "content", "naive", pl.col("lost_in").alias("rederived"), "breaks")
+
+
+def breaks_sentence(result: Drift, broken: pl.DataFrame | None) -> str:
+    """The first question that naive compaction breaks, or else the first claim that it alone loses."""
+    if broken is not None:
+        if broken.is_empty():
+            return "No question breaks."
+        first = broken.row(0, named=True)
+        others = f", and {count(broken.height - 1, 'other')} by the last round" if broken.height > 1 else ""
+        loses = f"Round {first['breaks_in']} loses {quote(first['claim'], 60)}"
+        return f"{loses} and breaks {question_name(first)}{others}."
+    only_naive = lost_rounds(result.naive, result.rederived.held(-1)).drop_nulls("lost_in")
+    if only_naive.is_empty():
+        return "Both loops lose the same claims."
+    first = only_naive.row(only_naive["lost_in"].arg_min() or 0, named=True)
+    return f"Round {first['lost_in']} loses {quote(first['content'], 60)}, which re-deriving keeps."
+
+
+def idempotence_sentence(result: Drift) -> str:
+    def verdict(loop: Loop) -> str:
+        return "the same claims (idempotent)" if loop.idempotent else "other claims (not idempotent)"
+
+    return f"Run twice, naive leaves {verdict(result.naive)}; re-derived leaves {verdict(result.rederived)}."
+
+
+@dataclass(frozen=True, eq=False)
+class End:
+    """What one drop rule costs in a single round."""
+
+    drop: str
+    cost: str
+    lost: pl.DataFrame
+    tokens_kept: int
+    broken: list[str] | None
+    """The ids of the questions that it breaks; None without an exam."""
+
+
+def compare_ends(ranking: Ranking, grading: Grading | None, keep: float) -> list[End]:
+    ends = []
+    for name, rule in DROP_RULES.items():
+        loop = drift(ranking, keep=keep, rounds=1, drop=name).rederived
+        lost = loop.originals.filter(pl.col("place") >= loop.claims[1])
+        broken = (
+            None if grading is None else breaking_rounds(loop, grading).filter(breaks_in=1)["id"].to_list()
+        )
+        tokens = int(loop.originals["tokens"].sum()) - int(lost["tokens"].sum())
+        ends.append(End(name, rule.cost, lost, tokens, broken))
+    return ends
+
+
+def ends_sentence(ends: Iterable[End]) -> str:
+    ends = list(ends)
+    losers = np.bincount(pl.concat(end.lost["row"] for end in ends).to_numpy())
+    if not losers.any():
+        return "At this ratio nothing is dropped."
+    disputed = np.count_nonzero((losers > 0) & (losers < len(ends)))
+    dropped = count(ends[0].lost.height, "claim")
+    opening = f"Each rule drops {dropped}; the choice of rule decides the fate of {disputed:,}."
+    if ends[0].broken is None:
+        return opening
+    harmless = [f"the {end.drop}" for end in ends if not end.broken]
+    if not harmless:
+        return f"{opening} Every rule breaks a question."
+    return f"{opening} Dropping {join_and(harmless, 'or')} breaks no question."

@@ -1,18 +1,227 @@
 """Both compaction loops through the user's own summariser."""
 
+import math
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
 from functools import cache
+from tempfile import TemporaryFile
+from typing import IO, Annotated, ClassVar, Literal, Self
 
 import polars as pl
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, computed_field, model_validator
 
+from whyforget.caps.grading import FORBIDDEN, Grading
+from whyforget.claims.matching import ESTIMATE, match_claims
 from whyforget.compaction.loops import claims_to_compact
-from whyforget.compaction.matching import match_claims
-from whyforget.compaction.program import TIMEOUT, summarise_with, without_arguments
-from whyforget.compaction.saved_run import Claim, ClaimEstimate, Round, SummariserRun, SummaryLoop
-from whyforget.exam.evidence import FORBIDDEN
-from whyforget.exam.grading import Grading
-from whyforget.model.errors import InputError
-from whyforget.model.progress import Progress
+from whyforget.model.errors import InputError, Progress, describe_invalid
+from whyforget.model.text import count
 from whyforget.policy.ranking import Ranking
+from whyforget.read.files import File
+
+TIMEOUT = 120.0
+MOST_BYTES = 16_000_000
+_PLACE = "`summariser`"
+_CONTRACT = "It must read text on standard input and print the summary, in UTF-8, on standard output"
+
+
+def summarise_with(command: str, text: str, timeout: float = TIMEOUT) -> str:
+    """No shell is involved, and nothing in the program's process group outlives the call."""
+    if not 0 < timeout < math.inf:
+        raise InputError("`timeout`", f"{timeout:g} is out of range", "Use a number of seconds above 0")
+    words = _words(command)
+    # Files, not pipes: a program that reads nothing, or leaves a child behind, cannot block us.
+    with TemporaryFile() as given, TemporaryFile() as out, TemporaryFile() as err:
+        given.write(text.encode())
+        given.seek(0)
+        try:
+            process = subprocess.Popen(words, stdin=given, stdout=out, stderr=err, start_new_session=True)
+        except OSError as error:
+            problem = f"{words[0]!r} cannot be started ({error.strerror or error})"
+            raise InputError(_PLACE, problem, "Name an installed program, or give its path") from None
+        try:
+            code = _wait(process, timeout, out, err)
+        finally:
+            _stop(process)
+        if code:
+            ending = f"exited with status {code}" if code > 0 else f"was stopped by signal {-code}"
+            raise InputError(_PLACE, f"{words[0]!r} {ending}{_last_words(err)}", "Try the command by itself")
+        out.seek(0)
+        try:
+            summary = out.read(MOST_BYTES).decode("utf-8-sig").strip()
+        except UnicodeDecodeError:
+            raise InputError(_PLACE, "its output is not UTF-8 text", _CONTRACT) from None
+        if not summary:
+            raise InputError(_PLACE, f"it printed no summary{_last_words(err)}", _CONTRACT)
+        return summary
+
+
+def without_arguments(command: str) -> str:
+    """The program and the files that it is given. Any other argument may be a key."""
+    program, *rest = _words(command)
+    return " ".join([program, *(word if os.path.isfile(word) else "…" for word in rest)])  # noqa: PTH113
+
+
+def _words(command: str) -> list[str]:
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise InputError(_PLACE, f"the command cannot be read ({error})", "Check its quotes") from None
+    if not words:
+        raise InputError(_PLACE, "the command is empty", "Name a program, such as 'python summarise.py'")
+    return words
+
+
+def _wait(process: subprocess.Popen[bytes], timeout: float, *outputs: IO[bytes]) -> int:
+    deadline = time.monotonic() + timeout
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(0.02)
+        if any(os.fstat(output.fileno()).st_size > MOST_BYTES for output in outputs):
+            problem = f"it printed more than {MOST_BYTES // 1_000_000} MB"
+            raise InputError(_PLACE, problem, "Make it print only the summary")
+        if process.returncode is not None:
+            return process.returncode
+        if time.monotonic() > deadline:
+            problem = f"it did not finish in {timeout:g} s and was stopped"
+            raise InputError(_PLACE, problem, "Allow more seconds with `timeout`")
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def _last_words(err: IO[bytes]) -> str:
+    err.seek(max(0, err.seek(0, os.SEEK_END) - 400))
+    words = " ".join(err.read(400).decode(errors="replace").split())
+    return f"; its error output ends “{words}”" if words else ""
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Claim(_Part):
+    id: str
+    content: str
+
+
+class ClaimEstimate(_Part):
+    id: str
+    survived: bool
+    sentence: str | None
+    score: Annotated[float, Field(ge=0, le=1)]
+
+
+class Round(_Part):
+    text: str
+    matches: list[ClaimEstimate]
+    failing: list[str] | None
+    """Ids of the exam questions that lack their evidence. None without an exam."""
+
+    @property
+    def survivors(self) -> list[str]:
+        return [match.id for match in self.matches if match.survived]
+
+
+class SummaryLoop(_Part):
+    idempotent: bool
+    rounds: Annotated[list[Round], Field(min_length=1)]
+    """From round 0, the originals."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def claims(self) -> list[int]:
+        return [len(held.survivors) for held in self.rounds]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def survivors(self) -> list[str]:
+        return self.rounds[-1].survivors
+
+
+class SummariserRun(_Part):
+    kind: Literal["summariser-run"]
+    estimate: Literal[True] = True
+    store: str
+    command: str
+    originals: Annotated[list[Claim], Field(min_length=1)]
+    naive: SummaryLoop
+    rederived: SummaryLoop
+
+    caveat: ClassVar[str] = ESTIMATE
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if len(self.naive.rounds) != len(self.rederived.rounds):
+            raise ValueError("the two loops have different numbers of rounds")
+        ids = [claim.id for claim in self.originals]
+        for held in (*self.naive.rounds, *self.rederived.rounds):
+            if [match.id for match in held.matches] != ids:
+                raise ValueError("a round does not list the original claims")
+        if min(self.naive.claims[0], self.rederived.claims[0]) < len(ids):
+            raise ValueError("round 0 does not hold every claim")
+        return self
+
+    @property
+    def loops(self) -> dict[str, SummaryLoop]:
+        return {"Naive": self.naive, "Re-derived": self.rederived}
+
+    @property
+    def last_round(self) -> int:
+        return len(self.naive.rounds) - 1
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"After {count(self.last_round, 'round')}, naive summarising still says an estimated "
+            f"{self.naive.claims[-1]:,} of {count(len(self.originals), 'claim')}. "
+            f"Re-derived from the originals, it says {self.rederived.claims[-1]:,}."
+        )
+
+    @property
+    def idempotence(self) -> str:
+        return " ".join(
+            f"{name} is idempotent: a second run kept the same claims."
+            if loop.idempotent
+            else f"{name} is not idempotent: a second run changed the claims."
+            for name, loop in self.loops.items()
+        )
+
+    def claim_table(self, held: Round) -> pl.DataFrame:
+        """Each claim beside the sentence that says it or, if it is lost, the nearest."""
+        rows = [
+            (claim.content, "survived" if match.survived else "lost", match.sentence, match.score)
+            for claim, match in zip(self.originals, held.matches, strict=True)
+        ]
+        schema = {
+            "claim": pl.String,
+            "estimate": pl.String,
+            "nearest sentence": pl.String,
+            "score": pl.Float64,
+        }
+        return pl.DataFrame(rows, schema=schema, orient="row")
+
+
+def read_run(source: File) -> SummariserRun:
+    """The command in the file is text to show. It is never run."""
+    mend = "Save one with: whyforget drift STORE --summariser CMD -o result.json"
+    document = source.json()
+    if not isinstance(document, dict) or document.get("kind") != "summariser-run":
+        raise InputError(source.name, "it is not a saved summariser result", mend)
+    try:
+        return SummariserRun.model_validate(document)
+    except ValidationError as error:
+        raise InputError(source.name, describe_invalid(error), mend) from None
 
 
 def summariser_drift(

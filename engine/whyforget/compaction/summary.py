@@ -7,15 +7,14 @@ from typing import Any
 import orjson
 import polars as pl
 
+from whyforget.caps.grading import FORBIDDEN, Grading
 from whyforget.compaction.loops import check_settings, claims_of, compact
-from whyforget.exam.evidence import FORBIDDEN
-from whyforget.exam.grading import Grading
-from whyforget.formats.records import derive_id
 from whyforget.model.errors import InputError
 from whyforget.model.text import amount, cap_label, count, quote, size_in
-from whyforget.policy.keeping import evicted_at
+from whyforget.policy.demand import evicted_at
 from whyforget.policy.plan import Plan
 from whyforget.policy.ranking import Ranking
+from whyforget.read.records import derive_id
 
 
 @dataclass(frozen=True, eq=False)

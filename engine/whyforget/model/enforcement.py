@@ -1,16 +1,20 @@
-"""What a name in the workspace remembers of its live store, and whether a cap is in effect there."""
+"""A cap in effect: its sign-off, what its name remembers, and what a pass changes."""
 
 import shlex
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any, Literal
 
+import polars as pl
 from pydantic import BaseModel, ConfigDict
 
 from whyforget.model.errors import Notice
+from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
+from whyforget.model.previews import Remain
 from whyforget.model.reading import ReadOptions
-from whyforget.model.text import cap_label
-from whyforget.model.times import day
+from whyforget.model.text import cap_label, count, join_and
+from whyforget.model.times import day, iso, parse_as_of
 
 
 class Setup(BaseModel):
@@ -77,3 +81,169 @@ class Enforcement:
         """The command line of a pass or a restore."""
         store = [] if self.setup.address else ["STORE"]
         return shlex.join(["whyforget", verb, *store, "--name", self.name, *more, "--yes"])
+
+
+CHANGE = pl.Schema(dict.fromkeys(("change", "scope", "id", "content", "status"), pl.String()))
+HELD = pl.Schema(dict.fromkeys(("scope", "id", "content", "reason"), pl.String()))
+HOLD_REASONS = {
+    "safety": "it is a safety fact",
+    "critical": "a critical question needs it",
+    "correction": "it corrects an older memory that is still visible",
+    "last": "it is the last visible memory of its namespace",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Pass(Shown):
+    """The outcome of `sync` or `restore`. Unless it was `written`, it says what would change."""
+
+    changes: pl.DataFrame
+    """A row for each memory whose `change` is `hidden`, `restored` or `left alone`."""
+    holds: pl.DataFrame = field(default_factory=HELD.to_frame)
+    """What the plan forgets and the pass keeps visible, each with its `reason`."""
+    unread: int = 0
+    """How many more marks a restore clears, of records that cannot be read."""
+    written: bool = False
+    paused: bool = False
+    """A whole restore has paused the passes, so this one did nothing."""
+    recorded: bool = True
+    """False if a restore cleared its marks while the workspace could not be written."""
+    guards: tuple[Notice, ...] = ()
+    """Reasons to stop. They stop the pass unless it is `forced`."""
+    forced: bool = False
+    unmarked: tuple[dict[str, str], ...] = ()
+    """Memories whose mark something else has removed since it was recorded."""
+    setting: str = ""
+    """The policy, cap and date of a sync."""
+    remains: tuple[Remain, ...] = ()
+    """Where the source still holds text that was erased."""
+    snapshot: int | None = None
+    notices: tuple[Notice, ...] = ()
+
+    def _with(self, change: str) -> list[dict[str, str]]:
+        return self.changes.filter(change=change).select("scope", "id").to_dicts()
+
+    @property
+    def hidden(self) -> list[dict[str, str]]:
+        """Each with its `scope` and `id`."""
+        return self._with("hidden")
+
+    @property
+    def restored(self) -> list[dict[str, str]]:
+        """Each with its `scope` and `id`."""
+        return self._with("restored")
+
+    @property
+    def left_alone(self) -> list[dict[str, str]]:
+        """Those that the agent rewrote or deleted after they were read."""
+        return self._with("left alone")
+
+    @property
+    def held(self) -> list[dict[str, str]]:
+        """Each with its `scope`, `id` and `reason`."""
+        return self.holds.drop("content").to_dicts()
+
+    @property
+    def stopped(self) -> bool:
+        return bool(self.guards) and not self.forced
+
+    @property
+    def sentence(self) -> str:
+        if self.paused:
+            return "Paused: the cap was taken back, so this pass changes nothing."
+        sizes = {"hide": len(self.hidden), "restore": len(self.restored) + self.unread}
+        past = {"hide": "hid", "restore": "restored"}
+        does = join_and(
+            [f"{past[verb] if self.written else verb} {count(n, 'memory')}" for verb, n in sizes.items() if n]
+        )
+        if self.stopped:
+            return f"Stopped by {count(len(self.guards), 'guard')}." + f" The pass would {does}." * bool(does)
+        held = f" {count(self.holds.height, 'memory is', 'memories are')} held visible beyond the cap."
+        held *= bool(self.holds.height)
+        if not does:
+            return ("No mark was changed." if self.written else "No mark would change.") + held
+        return (f"{does[0].upper()}{does[1:]}." if self.written else f"This would {does}.") + held
+
+    def _headline(self) -> str:
+        return self.sentence
+
+    def _table(self) -> pl.DataFrame:
+        return self.changes
+
+
+Verdict = Literal["passes", "fails", "not graded", "no exam"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SignOff:
+    """The terms of a sign-off. Two are equal if they would record the same."""
+
+    policy: Policy
+    snapshot: int | None
+    """None for a live store, until it is saved as it was judged."""
+    users: int
+    as_of: str | None
+    infer: bool
+    target: float
+    verdict: Verdict
+    questions: int = 0
+    failing: int = 0
+    searches: int = 0
+    served: float | None = None
+    judged_by: tuple[str, ...] = ()
+    """What it passes, fails or could not be tried by: "the exam", "the backtest" or both."""
+    detail: str = field(default="", compare=False)
+    """For the person who signs. It may quote the exam, so it is never recorded."""
+
+    @property
+    def needs_reason(self) -> bool:
+        return self.verdict in ("fails", "not graded")
+
+    @property
+    def _lacks_log(self) -> bool:
+        return self.verdict == "not graded" and self.judged_by == ("the backtest",)
+
+    @property
+    def sentence(self) -> str:
+        lack = "its log cannot be used" if self._lacks_log else "the exam cannot be graded"
+        said = {
+            "not graded": f"is untested: {lack}",
+            "no exam": "is untested: no exam or log applies",
+        }.get(self.verdict) or f"{self.verdict} {join_and(self.judged_by)}"
+        return f"{cap_label(self.policy.cap, self.policy.unit).capitalize()} {said}."
+
+    def described(self) -> dict[str, str]:
+        """What is recorded, in words."""
+        policy, when = self.policy, parse_as_of(self.as_of or "latest")
+        date = "" if self.as_of is None else f", as of {when if isinstance(when, str) else day(when)}"
+        where = "the live store" if self.snapshot is None else f"snapshot {self.snapshot}"
+        target = f"target {self.target * 100:g}%"
+        described = {
+            "Cap": f"{policy.cap:,} {policy.unit} for each user",
+            "Policy": policy.name + (f", picked from {policy.compared}" if policy.compared > 1 else ""),
+            "Users": f"{'all ' * (self.users > 1)}{self.users:,} in {where}{date}",
+            "Exam": "not graded" if self.verdict == "not graded" and not self._lacks_log else "none",
+        }
+        if self.questions:
+            described["Exam"] = f"{count(self.questions, 'question')}, {target}"
+        if self.served is not None:
+            searches = count(self.searches, "search", "searches")
+            described["Backtest"] = f"{self.served:.1%} of {searches} served, {target}"
+        return described
+
+    def facts(self) -> dict[str, Any]:
+        """For the chain, which no erasure can reach: figures only."""
+        when = parse_as_of(self.as_of or "latest")
+        names = (
+            "snapshot",
+            "users",
+            "infer",
+            "target",
+            "verdict",
+            "questions",
+            "failing",
+            "searches",
+            "served",
+        )
+        as_of = self.as_of and (when if isinstance(when, str) else iso(when))
+        return {name: getattr(self, name) for name in names} | {"as_of": as_of}

@@ -1,7 +1,9 @@
-"""The one error that users see, and the notices that do not stop a run."""
+"""Errors, notices and progress: what the engine tells its user besides an answer."""
 
+import ast
 import difflib
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import pydantic
@@ -87,3 +89,43 @@ def describe_invalid(error: pydantic.ValidationError) -> str:
             message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
             faults.append(f"{key} {message}, not {fault['input']!r:.60}" if key else message)
     return "; ".join(faults)
+
+
+_STRING = r'"(?:[^"\\]|\\.)*"'
+# Quotations come first, so that a user's own backticks are passed over.
+_ARGUMENT = re.compile(
+    rf"“[^”]*”|(?<!\w)(?:'(?:[^'\\]|\\.)*'|{_STRING})(?!\w)"
+    rf'|`(?P<name>[a-z_]+)(?:=(?P<value>(?:{_STRING}|[^`"])+))?`'
+)
+
+
+def arguments_in(sentence: str) -> set[str]:
+    return {found["name"] for found in _ARGUMENT.finditer(sentence) if found["name"]}
+
+
+def reworded(sentence: str, word: Callable[[str, object], str | None]) -> str:
+    """`word` gets each argument's name and its value, or None. Where it gives None, nothing changes."""
+
+    def one(found: re.Match[str]) -> str:
+        try:
+            return (
+                found["name"] and word(found["name"], ast.literal_eval(found["value"] or "None"))
+            ) or found[0]
+        except (ValueError, SyntaxError):
+            return found[0]
+
+    return _ARGUMENT.sub(one, sentence) if "`" in sentence else sentence
+
+
+Progress = Callable[[float, str], None]
+"""Is told the share that is done, and what is being done."""
+
+
+_PARAMETER = re.compile(r"(?<=[?&\s])(ssl)?password\s*=.*?(&(?=\w+=)|$)", re.IGNORECASE | re.DOTALL)
+_AFTER_USER = re.compile(r"^([\w+.-]+:/+[^:/?]*):.*@", re.DOTALL)
+
+
+def without_password(address: str) -> str:
+    """Also where the password holds characters that should have been encoded."""
+    shown, found = _PARAMETER.subn("", address)
+    return _AFTER_USER.sub(r"\1@", shown.rstrip("?& ") if found else shown)

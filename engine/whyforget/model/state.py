@@ -16,8 +16,7 @@ A state frame has the record's columns, with events applied and absent signals f
 
 import polars as pl
 
-from whyforget.model.events import ESTIMATED
-from whyforget.model.record import IDENTITY, ORIGIN, TIME, WHEN_ABSENT
+from whyforget.model.record import ESTIMATED, IDENTITY, ORIGIN, TIME, WHEN_ABSENT
 from whyforget.model.times import SECONDS_PER_DAY
 
 _AS_OF = pl.col("as_of")

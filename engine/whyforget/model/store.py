@@ -8,16 +8,13 @@ from functools import cached_property
 import polars as pl
 
 from whyforget.model.errors import InputError, Notice, UnknownUserError, choose_from
-from whyforget.model.events import ESTIMATED, Event, event_frame
 from whyforget.model.exam import Exam
-from whyforget.model.export_date import ExportDate
-from whyforget.model.marks import Marks
 from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
-from whyforget.model.record import TIME
+from whyforget.model.record import ESTIMATED, TIME, Event, Marks, event_frame
 from whyforget.model.state import derive_state
 from whyforget.model.text import count
-from whyforget.model.times import AsOf, parse_as_of
+from whyforget.model.times import AsOf, ExportDate, parse_as_of
 
 TIMES = ("created_at", "confirmed_at", "last_used_at", "deleted_at")
 CLOCK_SLACK = timedelta(days=1)

@@ -1,5 +1,6 @@
-"""The as-of date, and times as text."""
+"""The as-of date, an export's date, and times as text."""
 
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from typing import Literal
 
@@ -43,3 +44,32 @@ def iso(moment: datetime) -> str:
 def day(moment: date) -> str:
     """Such as "8 May 2026", which no reader can take for another date."""
     return f"{moment.day} {moment:%b %Y}"
+
+
+DatedBy = Literal["given", "read", "stated", "name", "estimated"]
+"""Best first: by the user, by reading a server, in the file, in its name, or from its newest memory."""
+
+HOW: dict[DatedBy, str] = {
+    "given": "given by you",
+    "read": "when it was read",
+    "stated": "stated in the file",
+    "name": "from its name",
+    "estimated": "estimated from its newest memory",
+}
+
+
+@dataclass(frozen=True)
+class ExportDate:
+    at: datetime | None
+    """An estimate is a lower bound, and None where no memory has a date."""
+    by: DatedBy = "estimated"
+
+    @property
+    def known(self) -> datetime | None:
+        return None if self.by == "estimated" else self.at
+
+    @property
+    def when(self) -> str:
+        if self.at is None:
+            return "an unknown date"
+        return day(self.at) + ("" if self.known else " (estimated)")

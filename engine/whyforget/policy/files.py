@@ -7,11 +7,10 @@ from typing import Any
 
 import pydantic
 
-from whyforget.formats.text.file import File
 from whyforget.model.errors import InputError, choose_from, describe_invalid
-from whyforget.model.policy import Policy
-from whyforget.model.settings import flatten
+from whyforget.model.policy import Policy, flatten
 from whyforget.policy.registry import SCORERS, scorer_named
+from whyforget.read.files import File
 
 
 def read_policy(source: File, *, installed: bool = True) -> Policy:

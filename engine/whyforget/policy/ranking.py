@@ -9,19 +9,56 @@ from pathlib import Path
 import polars as pl
 
 from whyforget.model.errors import InputError, Notice
-from whyforget.model.events import Event
 from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
+from whyforget.model.record import Event
 from whyforget.model.state import days_since
 from whyforget.model.store import Store
 from whyforget.model.tallies import in_order
-from whyforget.model.text import count, has_topic, is_one_of, mentions, size_in
+from whyforget.model.text import count, fold, has_topic, is_one_of, mentions, size_in
 from whyforget.policy.demand import Demand
 from whyforget.policy.files import as_policy
-from whyforget.policy.places import by_tie_break, with_places
 from whyforget.policy.registry import scorer_named
 from whyforget.policy.scorer import Fading, Scorer
 from whyforget.policy.scorers import claude_code
+
+# Best first. Each key comes with whether it sorts descending.
+_SCORE = {"pinned": True, "in_grace": True, "faded": False, "sort_key": True}
+_TIE_BREAK = {"clock": True, "id": False}
+ORDER = _SCORE | _TIE_BREAK
+
+
+def best_first(memories: pl.DataFrame, *leading: str, keys: dict[str, bool] = ORDER) -> pl.DataFrame:
+    """Stable sorts from the last key to the first, which take half as long as one sort by all."""
+    for key, descending in reversed((dict.fromkeys(leading, False) | keys).items()):
+        memories = memories.sort(key, descending=descending, nulls_last=True, maintain_order=True)
+    return memories
+
+
+def places(live: pl.DataFrame, *within: str, keys: dict[str, bool] = ORDER) -> pl.DataFrame:
+    """The `row`, `rank`, `filled` and `needs_cap` of scored, live memories, which compete `within` groups."""
+    filled = pl.when(~pl.col("faded")).then(pl.col("size").cast(pl.Int64).cum_sum().over(within))
+    return (
+        best_first(live.select("row", "size", *within, *keys), *within, keys=keys)
+        .select("row", "pinned", *within, rank=pl.int_range(1, pl.len() + 1).over(within), filled=filled)
+        .with_columns(needs_cap=pl.when("pinned").then(1).otherwise(pl.col("filled").clip(lower_bound=1)))
+        .drop("pinned")
+    )
+
+
+def by_tie_break(state: pl.DataFrame) -> pl.DataFrame:
+    """The `index` and numbered `scope` of the live memories, in an order that serves every score."""
+    live = state.select("retired", *_TIE_BREAK, pl.col("scope").cast(pl.Categorical).to_physical())
+    live = live.with_row_index().filter(pl.col("retired").is_null()).drop("retired")
+    return best_first(live, keys=_TIE_BREAK)["index", "scope"]
+
+
+def with_places(scored: pl.DataFrame, tie_broken: pl.DataFrame) -> pl.DataFrame:
+    live = scored.select("row", "size", *_SCORE)[tie_broken["index"]].with_columns(tie_broken["scope"])
+    placed = scored.select("row").join(
+        places(live, "scope", keys=_SCORE), "row", "left", maintain_order="left"
+    )
+    return scored.hstack(placed.drop("row", "scope"))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -187,3 +224,18 @@ def score(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
     is_new = days_since(pl.col("created_at")) < policy.grace_days if policy.grace_days else pl.lit(False)
     in_grace = competes & is_new.fill_null(False)
     return scored.with_columns(in_grace=in_grace, faded=pl.col("faded") & competes & ~in_grace)
+
+
+def matching(memories: pl.DataFrame, words: str) -> pl.DataFrame:
+    """The memories with that id; else that very text; else the phrase; else all its words."""
+    words = words.strip()
+    content = pl.col("content")
+    tests = (
+        pl.col("id") == words,
+        fold(content).str.strip_chars() == fold(pl.lit(words)),
+        mentions(content, [words]),
+        pl.all_horizontal(True, *(mentions(content, [word]) for word in words.split())),
+    )
+    return next(
+        (found for test in tests if not (found := memories.filter(test)).is_empty()), memories.clear()
+    )

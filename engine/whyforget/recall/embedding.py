@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from whyforget.model.errors import InputError, NoModelError
-from whyforget.model.progress import Progress
+from whyforget.model.errors import InputError, NoModelError, Progress
 
 Vectors = NDArray[np.float32]
 

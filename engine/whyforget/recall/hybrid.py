@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from whyforget.model.progress import Progress
+from whyforget.model.errors import Progress
 from whyforget.recall.embedding import Vectors, is_available, load_embedder
 from whyforget.recall.lexical import LexicalIndex
 from whyforget.recall.vectors import vectors_of

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from whyforget.model.words import terms_of
+from whyforget.model.text import terms_of
 
 K1 = 1.2
 B = 0.75

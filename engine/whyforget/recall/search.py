@@ -9,9 +9,8 @@ from dataclasses import dataclass, field
 import orjson
 import polars as pl
 
-from whyforget.model.errors import InputError
+from whyforget.model.errors import InputError, Progress
 from whyforget.model.policy import Policy, RecallSettings
-from whyforget.model.progress import Progress
 from whyforget.model.state import days_since
 from whyforget.model.text import has_topic
 from whyforget.policy.files import changed

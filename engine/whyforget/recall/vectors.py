@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 import platformdirs
 
-from whyforget.model.errors import InputError
-from whyforget.model.progress import Progress
+from whyforget.model.errors import InputError, Progress
 from whyforget.recall.embedding import Embedder, Vectors
 
 BATCH = 32

@@ -10,30 +10,28 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from whyforget.formats import locomo
-from whyforget.formats.combine import combine
-from whyforget.formats.dating import dated, given
-from whyforget.formats.exams import read_exam
-from whyforget.formats.fields import map_fields
-from whyforget.formats.pieces import Survey, WholeFile, survey
-from whyforget.formats.registry import read_store
-from whyforget.formats.text import limits
-from whyforget.formats.text.file import File, opened
-from whyforget.model.errors import InputError, NotAStoreError, Notice
-from whyforget.model.events import SEARCH
-from whyforget.model.in_file import PROSE, in_file
+from whyforget.model.errors import InputError, NotAStoreError, Notice, Progress
 from whyforget.model.policy import Policy
-from whyforget.model.progress import Progress
 from whyforget.model.reading import ReadOptions, Upload
+from whyforget.model.record import PROSE, SEARCH, in_file
 from whyforget.model.store import Store
 from whyforget.model.text import count
+from whyforget.read import files
+from whyforget.read.columns import map_fields
+from whyforget.read.combine import combine
+from whyforget.read.dating import dated, given
+from whyforget.read.exams import read_exam
+from whyforget.read.files import File, opened
+from whyforget.read.pieces import Survey, WholeFile, survey
+from whyforget.read.registry import read_store
+from whyforget.read.systems import locomo
 from whyforget.sources.source import Source
 from whyforget.sources.users.files import extent_of, table_of
 from whyforget.sources.users.tables import CannotNarrowError, Extent, Tables
 from whyforget_samples import SAMPLES
 
 SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
-_PIECE_BYTES = 32 * limits.MEGABYTE
+_PIECE_BYTES = 32 * files.MEGABYTE
 
 
 @dataclass(frozen=True)
@@ -56,9 +54,9 @@ class Files(Source):
     def read(self, progress: Progress | None = None) -> Store:
         if isinstance(self.path, str) and Path(self.path).is_dir():
             if (extent := self.extent()).is_refused:
-                limits.check_memory(self.path, extent.memories)
+                files.check_memory(self.path, extent.memories)
             return given(dated(_read_folder(Path(self.path), self.options, progress)), self.exported)
-        with limits.reading_an_upload() if isinstance(self.path, Upload) else nullcontext():
+        with files.reading_an_upload() if isinstance(self.path, Upload) else nullcontext():
             file = File.read(self.path)
             store = read_store(replace(file, wal=self.wal or file.wal), self.options, progress)
         return given(store, self.exported)
@@ -73,7 +71,7 @@ class Files(Source):
         each = [extent_of(path) for path in self._on_disk()]
         memories = sum(one.memories for one in each)
         is_refused = any(one.is_refused for one in each) or (
-            len(each) > 1 and not limits.fits_memory(memories)
+            len(each) > 1 and not files.fits_memory(memories)
         )
         has_columns, size = any(one.has_columns for one in each), sum(one.file_bytes for one in each)
         return Extent(memories, is_refused, has_columns, size)
@@ -203,7 +201,7 @@ def passed_over(folder: Path, paths: Sequence[Path], with_memories: Collection[s
 def _read_folder(folder: Path, options: ReadOptions, progress: Progress | None) -> Store:
     paths, stores = files_in(folder), []
     for path in paths:
-        limits.check_file_size(str(path), path.stat().st_size)
+        files.check_file_size(str(path), path.stat().st_size)
     for done, path in enumerate(paths):
         if progress:
             progress(done / len(paths), f"Reading file {done + 1:,} of {len(paths):,}")

@@ -7,15 +7,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
-from whyforget.audit.location import may_exist
-from whyforget.model.addresses import without_password
-from whyforget.model.errors import InputError, Notice, choose_from
+from whyforget.model.errors import InputError, Notice, choose_from, without_password
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.times import to_utc
 from whyforget.sources.files import SQLITE_COMPANIONS, Files, Sample
 from whyforget.sources.live.finding import live_file, live_named
 from whyforget.sources.saved import Saved, open_workspace
 from whyforget.sources.source import Source, Together
+from whyforget.workspace.location import may_exist
 from whyforget_samples import SAMPLES
 
 StoreName = str | Path | Upload

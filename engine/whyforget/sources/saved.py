@@ -8,23 +8,22 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from whyforget.analysis.exports import Export, snapshot_export
-from whyforget.audit.inquiry.case import Case
+from whyforget.history.case import Case
+from whyforget.history.exports import Export, snapshot_export
 from whyforget.model.enforcement import Enforcement, Setup
-from whyforget.model.errors import InputError
-from whyforget.model.export_date import ExportDate
+from whyforget.model.errors import InputError, Progress
 from whyforget.model.policy import Policy
-from whyforget.model.progress import Progress
 from whyforget.model.store import Store
+from whyforget.model.times import ExportDate
 from whyforget.sources.source import Source
 
 if TYPE_CHECKING:
-    from whyforget.audit.snapshots import Snapshot
-    from whyforget.audit.workspace import Workspace
+    from whyforget.workspace.snapshots import Snapshot
+    from whyforget.workspace.workspace import Workspace
 
 
 def open_workspace(location: str | Path | None) -> "Workspace":
-    from whyforget.audit.workspace import Workspace  # SQLModel is slow to import
+    from whyforget.workspace.workspace import Workspace  # SQLModel is slow to import
 
     return Workspace(location)
 
@@ -64,8 +63,8 @@ class Saved(Source):
         self, ledger: Callable[..., pl.DataFrame] | None, prepare: Callable[[Store], Store], *now: Export
     ) -> Case:
         """Of all its snapshots, and of its live store as it is `now`."""
-        from whyforget.audit import snapshots
-        from whyforget.audit.inquiry.saved_case import SavedCase
+        from whyforget.workspace import snapshots
+        from whyforget.workspace.saved_case import SavedCase
 
         with self.workspace.reading(self.name) as (connection, row):
             standing = snapshots.snapshot_rows(connection, row)

@@ -8,15 +8,14 @@ from typing import ClassVar
 
 import polars as pl
 
-from whyforget.analysis.exports import Export, exports_from
-from whyforget.formats.combine import as_one
+from whyforget.history.exports import Export, exports_from
 from whyforget.model.enforcement import Setup
-from whyforget.model.errors import Notice
+from whyforget.model.errors import Notice, Progress
 from whyforget.model.policy import Policy
-from whyforget.model.progress import Progress
 from whyforget.model.record import IDENTITY
 from whyforget.model.store import Store
 from whyforget.model.text import count
+from whyforget.read.combine import as_one
 from whyforget.sources.users.tables import CannotNarrowError, Extent, Tables
 
 

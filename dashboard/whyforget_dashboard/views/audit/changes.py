@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from whyforget.api.study import Study
+from whyforget.study import Study
 from whyforget_dashboard.state.recorded import recorded_name
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part
-from whyforget_dashboard.widgets.export_order import order_button
+from whyforget_dashboard.widgets.how_read import order_button
 from whyforget_dashboard.widgets.mask import redactor
 
 _WARNINGS = ("cut-short", "wrong-order", "erased")

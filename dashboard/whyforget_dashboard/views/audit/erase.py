@@ -4,14 +4,13 @@ import polars as pl
 import streamlit as st
 
 from whyforget.api.erasing import remains
-from whyforget.api.study import Study
 from whyforget.model.errors import InputError
 from whyforget.model.record import IDENTITY
-from whyforget.present.erasure import changes, headline
+from whyforget.present.sentences import changes, erasure_headline
+from whyforget.study import Study
 from whyforget_dashboard.state.recorded import workspace, writes
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.views.audit.ledger_entries import reason_given
-from whyforget_dashboard.views.audit.ledger_memory import choose_memory
+from whyforget_dashboard.views.audit.ledger_forms import choose_memory, reason_given
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import ERASURES_SEEN
 
@@ -43,7 +42,7 @@ def erase_form(view: View, study: Study, name: str) -> None:
 def erase_memory(name: str, scope: str, id: str | None) -> None:
     memory = scope, id
     effects = workspace().erasure_effects(name, id, scope=scope)
-    show.text(headline(effects), "heading")
+    show.text(erasure_headline(effects), "heading")
     quoting = list(dict.fromkeys(each.id for store in effects.stores for each in store.quoting))
     key = f"erase-leave {memory!r} {effects.head}"
     leave = st.multiselect("Memories that keep their quotation", quoting, key=key) if quoting else []

@@ -6,23 +6,23 @@ from typing import Any
 import polars as pl
 import streamlit as st
 
-from whyforget.api.study import Study
 from whyforget.model.record import IDENTITY
 from whyforget.model.text import cap_label, count, join_and
-from whyforget.present.ledger import DETAIL, KIND
+from whyforget.present.sentences import DETAIL, KIND
+from whyforget.study import Study
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import recorded_name, workspace, writes
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.audit.erase import erase_form
-from whyforget_dashboard.views.audit.ledger_entries import (
+from whyforget_dashboard.views.audit.ledger_forms import (
     REPLAYABLE,
     UNDOABLE,
+    record_form,
     replay_form,
     undo_form,
     verify_form,
     withdraw_form,
 )
-from whyforget_dashboard.views.audit.ledger_memory import record_form
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part
 from whyforget_dashboard.widgets.mask import redactor

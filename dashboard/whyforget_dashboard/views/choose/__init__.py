@@ -2,14 +2,13 @@
 
 import streamlit as st
 
-from whyforget.api.study import Study
 from whyforget.model.errors import InputError
 from whyforget.model.policy import LARGEST_CAP
 from whyforget.model.text import amount, cap_label, unit_label
+from whyforget.study import Study
 from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import current_view
-from whyforget_dashboard.views.choose.answer import answer_section
-from whyforget_dashboard.views.choose.capacity import capacity_section
+from whyforget_dashboard.views.choose.answer import answer_section, capacity_section
 from whyforget_dashboard.views.choose.defend import defend_section
 from whyforget_dashboard.views.choose.exam import exam_section
 from whyforget_dashboard.views.choose.forecast import forecast_section

@@ -1,15 +1,73 @@
 """The grounds for the cap: the minimum, the certificate, the sweep and what breaks first."""
 
+from dataclasses import replace
+from functools import partial
+
 import polars as pl
 import streamlit as st
 
-from whyforget.api.study import Study
-from whyforget.model.text import count, unit_label
-from whyforget.present.charts.sweep import sweep_curve
+from whyforget.api.estimating import Correction
+from whyforget.model.text import cap_label, count, quote, unit_label
+from whyforget.model.times import day
+from whyforget.present.charts.caps import capacity_curves, sweep_curve
+from whyforget.study import Study
+from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.views.choose.capacity import capacity_section
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part, bound_to_view
+from whyforget_dashboard.widgets.mask import redactor
+
+
+def capacity_section(view: View, study: Study, costs: pl.DataFrame | None = None) -> None:
+    """`costs` are those of the caps that an exam points to."""
+    found, cap = study.capacity(), study.policy.cap
+    show.text(found.sentence(cap), "memory")
+    if costs is not None:
+        names = {"name": " ", "passed": "questions that pass", "tokens": "retrievable tokens (estimate)"}
+        show.table(costs.rename(names | {"cap": f"cap ({found.unit})"}))
+    show.chart(capacity_curves(found, cap, height=260), "capacity")
+    _untouched_caps(view, study)
+    show.text(found.caveat, "note")
+    _worst_losses(study)
+
+
+def _untouched_caps(view: View, study: Study) -> None:
+    found = study.capacity()
+    offers = {f"leaves {found.untouched(cap)} users untouched": cap for cap in found.untouched_caps.values()}
+    with st.container(horizontal=True, key="untouched"):
+        for effect, cap in (offers if found.users > 1 else {"evicts nothing": found.full_cap}).items():
+            st.button(
+                f"**{cap_label(cap, found.unit).capitalize()}** {effect}",
+                on_click=view.change_policy,
+                args=({"cap": cap},),
+            )
+
+
+def _worst_losses(study: Study) -> None:
+    found, losses = study.capacity(), study.worst_losses()
+    if losses.height:
+        show.text(f"Worst losses at {cap_label(study.cap, found.unit)}", "heading")
+        whose = ["scope"] if found.users > 1 else []
+        st.dataframe(
+            listed := redactor().table(losses.head(show.MOST_ROWS)),
+            column_order=[*whose, "content", "why", "status", "strength", "needs_cap", "id"],
+            column_config={
+                "content": st.column_config.TextColumn("memory", width="large"),
+                "why": "why it matters",
+                "strength": st.column_config.NumberColumn(format="%.3f"),
+                "needs_cap": f"kept from cap ({found.unit})",
+                "scope": "user",
+            },
+            placeholder="none",
+            key="worst-losses",
+        )
+        show.say_what_is_cut(listed, losses.height)
+    if losses.height > show.MOST_ROWS:
+        show.text("The plan, under Defend, lists every forgotten memory.", "note")
+    if found.faded:
+        faded = f"No cap brings back {count(found.faded, 'faded memory')}"
+        show.text(f"{faded}. The chart leaves them out, and only safety facts among them are listed.", "note")
+
 
 _TERMS = {
     "target": ("Target: the share of sampled questions that must pass", 0.5, 1.0),
@@ -77,3 +135,55 @@ def _terms(view: View) -> None:
 def _named(study: Study) -> list[pl.Expr]:
     question = pl.when(pl.col("text") != "").then("text").otherwise("id").alias("question")
     return [question] if study.scope is not None else [question, pl.col("scope")]
+
+
+MOST_OFFERED = 300
+
+
+def estimates_part(view: View, study: Study) -> None:
+    # Drawn from the log as it was read, so that an answer does not change the sample.
+    as_read = study_of(replace(view, corrections=())).replace(scope=study.scope)
+    if (sample := as_read.estimates()).is_empty():
+        return
+    drawn = [Correction(*row) for row in sample["scope", "at", "question", "id"].iter_rows()]
+    answers = {replace(each, id=None): each for each in view.corrections}
+    given = [answers.get(replace(each, id=None)) for each in drawn]
+    checked, right = sum(map(bool, given)), sum(a == b for a, b in zip(given, drawn, strict=True))
+    with st.container(border=True, key="estimates"):
+        show.text("Check the estimates", "heading")
+        tally = f"You confirmed {right} of the {checked} that you checked." if checked else ""
+        why = (
+            "The log names no memories, so word search guessed them. Your corrections count in the backtest."
+        )
+        show.text(f"{tally or why}", "note")
+        if view.mask:
+            show.needs_real_text("check the estimates")
+        elif checked < len(drawn):
+            place = given.index(None)
+            _ask(view, as_read, drawn[place], sample["content"][place], f"{place + 1} of {len(drawn)}")
+        if checked:
+            st.button(f"Undo {count(checked, 'answer')}", on_click=setattr, args=(view, "corrections", ()))
+
+
+def _ask(view: View, study: Study, guess: Correction, content: str, place: str) -> None:
+    def answer(id: str | None) -> None:
+        view.corrections = (*view.corrections, replace(guess, id=id))
+
+    show.text(f"{place}, on {day(guess.at)}: {quote(guess.question, 300)}")
+    show.text(f"Did it need {quote(content, 300)}?")
+    show.in_full(content, 300)
+    key = f"estimate {guess.scope} {guess.at} {place}"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button("Yes", on_click=partial(answer, guess.id), key=f"{key} yes")
+        st.button("It needed no memory", on_click=partial(answer, None), key=f"{key} none")
+        others = study.could_have_needed(guess, MOST_OFFERED)
+        st.selectbox(
+            "It needed another",
+            list(others),
+            index=None,
+            format_func=others.__getitem__,
+            placeholder="It needed another…",
+            label_visibility="collapsed",
+            key=key,
+            on_change=lambda: answer(st.session_state[key]),
+        )

@@ -9,10 +9,10 @@ from functools import partial
 import polars as pl
 import streamlit as st
 
-from whyforget.api.study import Study
 from whyforget.model.text import cap_label, count
 from whyforget.model.times import day
-from whyforget.present.ledger import DETAIL
+from whyforget.present.sentences import DETAIL
+from whyforget.study import Study
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import writes
 from whyforget_dashboard.state.view import View

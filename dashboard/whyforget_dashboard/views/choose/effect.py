@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import streamlit as st
 
 from whyforget.api.passes import restore
-from whyforget.api.study import Study
-from whyforget.model.enforcement import Enforcement
+from whyforget.model.enforcement import HOLD_REASONS, Enforcement, Pass
 from whyforget.model.errors import InputError
-from whyforget.model.passes import HOLD_REASONS, Pass
 from whyforget.model.text import count
+from whyforget.study import Study
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import writes
 from whyforget_dashboard.state.study import drop_caches

@@ -3,17 +3,64 @@
 import polars as pl
 import streamlit as st
 
-from whyforget.api.study import Study
+from whyforget.model.policy import differences
+from whyforget.model.text import cap_label
 from whyforget.model.times import day
-from whyforget.present.charts.backtest import misses_by_week, served_curve
+from whyforget.present.charts.caps import misses_by_week, served_curve
+from whyforget.study import Study
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.views.choose.estimates import estimates_part
-from whyforget_dashboard.views.choose.real_misses import real_misses_part
-from whyforget_dashboard.views.choose.tuning import tune_part
+from whyforget_dashboard.views.choose.answer import estimates_part
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part
 from whyforget_dashboard.widgets.mask import redactor
 from whyforget_dashboard.widgets.why import show_why
+
+
+def real_misses_part(view: View, study: Study) -> None:
+    real = study.real_misses()
+    if real.misses.is_empty():
+        return
+    with st.container(border=True):
+        show.text(real.sentence, "heading")
+        latest = real.misses.reverse()
+        shown = latest.select(
+            day=pl.col("time").dt.date(), question="question", memory="content", user="scope"
+        )
+        show.table(shown.drop("user") if view.scope is not None or len(study.store.scopes) == 1 else shown)
+        show.text(
+            "From the agent's log, under the enforced cap, latest first. No setting here changes them.",
+            "note",
+        )
+
+
+_TUNED = "tuned"
+
+
+def tune_part(view: View, study: Study) -> None:
+    if not study.traffic.is_later.any():
+        return
+    if st.session_state.get(_TUNED) != study.tuning_key:
+        slot = st.empty()
+        if not slot.button(
+            "Tune the policy on this log", help="Tries other policies and settings at this cap."
+        ):
+            return
+        slot.empty()
+    with show.progress() as progress:
+        found = study.tune(progress)
+    st.session_state[_TUNED] = study.tuning_key
+    with st.container(border=True):
+        show.text(found.sentence, "heading")
+        show.text(found.detail)
+        if found.is_better:
+            cap = found.same_service_cap or study.cap
+            st.button(
+                f"Use {found.policy.name} at {cap_label(cap, found.policy.unit)}",
+                type="primary",
+                on_click=view.change_policy,
+                args=(differences(found.policy, found.yours) | {"cap": cap},),
+            )
+        show.notices(notice for notice in found.notices if notice not in study.traffic.notices)
 
 
 def traffic_section(view: View, study: Study) -> None:

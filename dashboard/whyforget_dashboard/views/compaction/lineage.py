@@ -7,8 +7,8 @@ import polars as pl
 import streamlit as st
 
 from whyforget.api.compacting import Summaries
-from whyforget.api.study import Study
 from whyforget.model.text import count
+from whyforget.study import Study
 from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import mask, show

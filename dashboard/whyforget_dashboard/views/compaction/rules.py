@@ -4,10 +4,9 @@ import polars as pl
 import streamlit as st
 
 from whyforget.api.compacting import Losses
-from whyforget.api.study import Study
 from whyforget.model.text import count, join_and
-from whyforget.present.charts.claim_grid import MOST_CLAIMS, claim_grid
-from whyforget.present.charts.drift import loop_curves
+from whyforget.present.charts.compaction import MOST_CLAIMS, claim_grid, loop_curves
+from whyforget.study import Study
 from whyforget_dashboard.state.address import MOST_ROUNDS
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show

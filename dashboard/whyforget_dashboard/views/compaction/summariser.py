@@ -4,10 +4,10 @@ import polars as pl
 import streamlit as st
 
 from whyforget.api.compacting import open_summariser_run
-from whyforget.api.study import Study
 from whyforget.model.reading import Upload
 from whyforget.model.text import count
-from whyforget.present.charts.drift import loop_curves
+from whyforget.present.charts.compaction import loop_curves
+from whyforget.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import uploader

@@ -9,8 +9,8 @@ from whyforget_dashboard.views.explore.fleet import fleet_view
 from whyforget_dashboard.views.explore.memories import chosen_why, memory_table
 from whyforget_dashboard.views.explore.signals import show_moves, signal_weights
 from whyforget_dashboard.widgets import live, show
-from whyforget_dashboard.widgets.questions import asked_question, question_box
 from whyforget_dashboard.widgets.suggestion import suggest_a_policy
+from whyforget_dashboard.widgets.why import asked_question, question_box
 
 
 def page() -> None:

@@ -3,10 +3,10 @@
 import polars as pl
 import streamlit as st
 
-from whyforget.api.study import Study
 from whyforget.model.errors import InputError
 from whyforget.model.exam import NO_LANGUAGE_MODEL
 from whyforget.model.text import count
+from whyforget.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import live, mask, show
 from whyforget_dashboard.widgets.controls import bound_to_part

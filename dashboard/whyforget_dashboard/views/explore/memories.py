@@ -5,10 +5,10 @@ from dataclasses import replace
 import streamlit as st
 
 from whyforget.api.asking import Why
-from whyforget.api.study import Study
 from whyforget.model.errors import InputError
 from whyforget.model.exam import UNTESTED_IS_NOT_SAFE
 from whyforget.model.text import count
+from whyforget.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.marks import mark_panel
 from whyforget_dashboard.widgets import mask, show

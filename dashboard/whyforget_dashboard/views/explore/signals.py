@@ -3,9 +3,9 @@
 import polars as pl
 import streamlit as st
 
-from whyforget.api.study import Study
 from whyforget.model.policy import LONGEST_GRACE
 from whyforget.model.text import count, join_and, quote
+from whyforget.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import live, show
 from whyforget_dashboard.widgets.controls import bound_to_policy, popover

@@ -7,10 +7,10 @@ import streamlit as st
 
 from whyforget.api.comparing import Ceiling, Comparison
 from whyforget.api.loading import policy_summaries
-from whyforget.api.study import Study
 from whyforget.model.policy import LARGEST_CAP
 from whyforget.model.text import amount, unit_label
-from whyforget.present.charts.compare import policy_curves
+from whyforget.present.charts.caps import policy_curves
+from whyforget.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound, bound_to_policy

@@ -7,11 +7,11 @@ import polars as pl
 import streamlit as st
 
 from whyforget.api.ageing import Lifespans
-from whyforget.api.study import Study
 from whyforget.model.errors import InputError
 from whyforget.model.record import DEFAULT_TYPE
 from whyforget.model.text import shorten
-from whyforget.present.charts.lifespans import EBBINGHAUS_NOTE, lifespan_curves, salience_by_type
+from whyforget.present.charts.time import EBBINGHAUS_NOTE, lifespan_curves, salience_by_type
+from whyforget.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import attempt, bound, bound_to_view, popover

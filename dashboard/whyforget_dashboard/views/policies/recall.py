@@ -4,15 +4,14 @@ import polars as pl
 import streamlit as st
 
 from whyforget.api.recalling import Search
-from whyforget.api.study import Study
 from whyforget.model.errors import InputError
-from whyforget.model.policy import LARGEST_WEIGHT, SOFT, Policy
-from whyforget.model.settings import flatten
+from whyforget.model.policy import LARGEST_WEIGHT, SOFT, Policy, flatten
+from whyforget.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound, bound_to_policy, bound_to_view
 from whyforget_dashboard.widgets.mask import redactor
-from whyforget_dashboard.widgets.questions import asked_question, question_box
+from whyforget_dashboard.widgets.why import asked_question, question_box
 
 
 def recall_section(view: View, study: Study) -> None:

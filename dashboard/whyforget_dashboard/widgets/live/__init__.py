@@ -13,7 +13,7 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from whyforget.api.exploring import Frame
-from whyforget.api.study import Study
+from whyforget.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import mask
 from whyforget_dashboard.widgets.controls import attempt

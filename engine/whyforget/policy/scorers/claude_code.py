@@ -3,8 +3,8 @@
 import polars as pl
 
 from whyforget.model.errors import Notice
-from whyforget.model.in_file import INDEX_NAME, in_file
 from whyforget.model.policy import Policy
+from whyforget.model.record import INDEX_NAME, in_file
 from whyforget.model.text import Unit, cap_label, count
 from whyforget.policy.scorers.file_order import FileOrder, reach_in
 

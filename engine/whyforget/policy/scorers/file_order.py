@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from whyforget.model.in_file import REACH_UNITS, in_file
 from whyforget.model.policy import Policy
+from whyforget.model.record import REACH_UNITS, in_file
 from whyforget.model.text import CHARACTERS_PER_TOKEN, Unit
 from whyforget.policy.scorer import Row, Scorer, Wording
 from whyforget.policy.scorers import inputs

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 
 import plotly.graph_objects as go
 
-from whyforget.analysis.inspection import Coverage
-from whyforget.present.charts.sketch import Sketch, axis
-from whyforget.present.charts.theme import GRID, INK
+from whyforget.health.inspection import Coverage
+from whyforget.present.charts.sketch import GRID, INK, Sketch, axis
 
 
 def coverage_bars(signals: Mapping[str, Coverage], height: int = 320) -> go.Figure:

@@ -10,8 +10,8 @@ from itertools import accumulate
 
 from whyforget.model.text import shorten
 from whyforget.policy.explain import Explanation, Term
-from whyforget.present.charts.theme import FORGOTTEN, KEPT, NEUTRAL
-from whyforget.present.figures import figures, signed
+from whyforget.present.charts.sketch import FORGOTTEN, KEPT, NEUTRAL
+from whyforget.present.sentences import figures, signed
 
 MOST_STEPS = 8
 _ROOM_ON_THE_LEFT = 0.3

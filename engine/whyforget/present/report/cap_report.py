@@ -5,25 +5,23 @@ from typing import Any
 
 import polars as pl
 
-from whyforget.analysis.capacity import Capacity
-from whyforget.analysis.forecast import Forecast
-from whyforget.exam.decision import Decision
-from whyforget.exam.grading import passes_at, why_it_fails
-from whyforget.model.settings import policy_toml
+from whyforget.caps.backtest import Backtest, TrafficDecision
+from whyforget.caps.capacity import Capacity
+from whyforget.caps.decision import Decision
+from whyforget.caps.forecast import Forecast
+from whyforget.caps.gate import Check
+from whyforget.caps.grading import passes_at, why_it_fails
+from whyforget.model.policy import policy_toml
 from whyforget.model.text import cap_label, count, with_cap_units
-from whyforget.policy.keeping import kept_at
+from whyforget.policy.demand import kept_at
 from whyforget.policy.plan import Plan
 from whyforget.policy.ranking import Ranking
-from whyforget.present.charts.backtest import misses_by_week, served_curve
-from whyforget.present.charts.capacity import capacity_curves
-from whyforget.present.charts.sweep import sweep_curve
+from whyforget.present.charts.caps import capacity_curves, misses_by_week, served_curve, sweep_curve
 from whyforget.present.redactor import PLAIN, Redactor
 from whyforget.present.report import MOST_ROWS
 from whyforget.present.report.command import Inputs, report_command, without_words
 from whyforget.present.report.document import Listing, render
 from whyforget.present.report.exports import DEMOTED, strongest_forgotten, why_demoted
-from whyforget.traffic.backtest import Backtest, TrafficDecision
-from whyforget.traffic.gate import Check
 
 
 def cap_report(

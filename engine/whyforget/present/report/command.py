@@ -7,10 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from whyforget.exam.sweep import CONFIDENCE, MARGIN, TARGET
-from whyforget.model.policy import FLOOR, HALF_LIFE_DAYS, Policy, Protect
+from whyforget.caps.sweep import CONFIDENCE, MARGIN, TARGET
+from whyforget.model.policy import FLOOR, HALF_LIFE_DAYS, Policy, Protect, differences
 from whyforget.model.reading import ReadOptions
-from whyforget.model.settings import differences
 from whyforget.policy.plan import Plan
 
 

@@ -4,12 +4,12 @@ from importlib.metadata import version
 
 import polars as pl
 
-from whyforget.audit.inquiry.case import Case
-from whyforget.audit.inquiry.inquire import Found
-from whyforget.audit.inquiry.recorded import cause_label
-from whyforget.audit.inquiry.wording import Wording
+from whyforget.history.case import Case
+from whyforget.history.evidence import cause_label
+from whyforget.history.verdict import Found
+from whyforget.history.wording import Wording
 from whyforget.model.text import quote
-from whyforget.present.charts.timeline import memory_timeline
+from whyforget.present.charts.time import memory_timeline
 from whyforget.present.report.document import Listing, render
 
 MOST_EVENTS = 6

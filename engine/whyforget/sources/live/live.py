@@ -1,26 +1,50 @@
-"""What every live store provides."""
+"""What every live store provides, and writing marks to one."""
 
 import hashlib
 from abc import abstractmethod
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, ClassVar, Self
 
 import polars as pl
 
-from whyforget.formats.reader import Reading
-from whyforget.formats.registry import store_from
-from whyforget.formats.writing import records_jsonl
-from whyforget.model.enforcement import Enforcement, Setup
-from whyforget.model.errors import InputError, Notice
-from whyforget.model.marks import Marks
+from whyforget.model.enforcement import CHANGE, Enforcement, Setup
+from whyforget.model.errors import NOTHING_CHANGED, InputError, Notice
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions
+from whyforget.model.record import IDENTITY, RECORD, TIME, Identity, Marks
 from whyforget.model.store import Store
-from whyforget.sources.live.doubts import without_doubtful
+from whyforget.model.text import count, shorten
+from whyforget.read.reader import Reading
+from whyforget.read.registry import store_from
+from whyforget.read.rows import Rows
+from whyforget.read.values import YEAR_LAST, Spelling, read_column
+from whyforget.read.writing import records_jsonl
 from whyforget.sources.saved import Saved
 from whyforget.sources.source import Source
+
+_DOUBTS = ((TIME, YEAR_LAST), (pl.Int64, r"^\D*\d{1,3}[.,]\d{3}\s*$"))
+"""For each type of field, the cells that it takes the other rows or an option to read."""
+
+
+def without_doubtful(rows: Rows, options: ReadOptions) -> Rows:
+    """They are skipped if nothing settles them. Where most rows are written so, the reading stops to ask."""
+    faults: dict[int, InputError] = {}
+    for kind, pattern in _DOUBTS:
+        alike = tuple(each for each in rows.cells.select(pl.col(pl.String)) if RECORD.get(each.name) == kind)
+        for cells in alike:
+            if not 0 < len(doubtful := cells.str.contains(pattern).arg_true()) <= len(cells) / 2:
+                continue
+            label = (rows.columns or {}).get(cells.name, cells.name)
+            try:
+                read_column(cells.name, cells, Spelling(options, label, rows.place, alike))
+            except InputError as error:
+                for index in doubtful:
+                    problem = f"{label} {shorten(cells[index], 40)!r} can be read in two ways. {error.mend}"
+                    faults[index] = InputError(rows.place(index), problem, error.mend)
+    return rows.without(faults, skip=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,3 +136,57 @@ class Live(Source):
         # Marks count too, so that a page shows them afresh.
         digest = hashlib.sha256(records_jsonl(store) + str(marks.hidden.arg_true().to_list()).encode())
         return replace(store, marks=marks, fingerprint=digest.hexdigest())
+
+
+@dataclass
+class Marker:
+    live: Live
+    store: Store | None
+    """As it was read; None if it could not be."""
+    record: Callable[[str, Iterable[Identity]], None]
+    changed: int = 0
+
+    def write(self, changes: pl.DataFrame) -> pl.DataFrame:
+        """Gives the `changes`, with those that the agent got to first as `left alone`.
+
+        Restoring comes first, so that a pass which dies half way has hidden too little, not too much.
+        """
+        done: list[int] = []
+        marks = None if self.store is None else self.store.live_marks
+        with self._owning_up():
+            for change in ("restored", "hidden"):
+                wanted = changes.filter(change=change)
+                handles = [marks.handles[listed] for listed in wanted["listed"]] if marks else []
+                for batch in self._batches(handles, hidden=change == "hidden"):
+                    written = wanted[list(batch)]
+                    self.record(change, written.select(IDENTITY).rows())
+                    done.extend(written["listed"])
+        outcome = pl.when(pl.col("listed").is_in(done)).then("change").otherwise(pl.lit("left alone"))
+        return changes.with_columns(change=outcome).select(list(CHANGE))
+
+    def clear_the_rest(self, but: Sequence[int]) -> int:
+        """Every mark that is left, readable or not, `but` those at these places. Gives how many."""
+        marks = None if self.store is None else self.store.live_marks
+        stay = [marks.handles[listed] for listed in but] if marks else []
+        with self._owning_up():
+            rest = [handle for handle in self.live.marked() if handle not in stay]
+            return sum(map(len, self._batches(rest, hidden=False)))
+
+    def _batches(self, handles: Sequence[object], *, hidden: bool) -> Iterator[Sequence[int]]:
+        for batch in filter(len, self.live.mark(handles, hidden) if handles else ()):
+            self.changed += len(batch)
+            yield batch
+
+    @contextmanager
+    def _owning_up(self) -> Iterator[None]:
+        """A failure half way must say that marks were written."""
+        try:
+            yield
+        except InputError as error:
+            if not self.changed:
+                raise
+            done = (
+                f"{count(self.changed, 'mark')} had been changed by then, and the next run finishes the rest"
+            )
+            mend = error.mend.removeprefix(NOTHING_CHANGED).strip()
+            raise InputError(error.place, error.problem, f"{done}. {mend}") from error

@@ -11,45 +11,42 @@ from typing import Any
 
 import polars as pl
 
-from whyforget.formats import database_tables
-from whyforget.formats.reader import Reading
-from whyforget.formats.systems import langgraph, mem0
-from whyforget.formats.systems.fields import Object
-from whyforget.formats.systems.sqlite import quoted
-from whyforget.formats.text import limits
-from whyforget.formats.text.file import parse_json
-from whyforget.model.errors import InputError, NotAStoreError, choose_from
-from whyforget.model.export_date import ExportDate
-from whyforget.model.marks import HIDDEN, MARK_KEY
-from whyforget.model.progress import Progress
+from whyforget.model.errors import InputError, NotAStoreError, Progress, choose_from
 from whyforget.model.reading import ReadOptions
+from whyforget.model.record import HIDDEN, MARK_KEY
 from whyforget.model.store import Store
-from whyforget.sources.live.by_user import (
-    IMPORTANCE,
-    Select,
-    langgraph_keys,
-    one_table,
-    renumbered,
-    system_keys,
-    table_keys,
-)
+from whyforget.model.times import ExportDate
+from whyforget.read import files
+from whyforget.read import tables as database_tables
+from whyforget.read.files import parse_json
+from whyforget.read.reader import Reading
+from whyforget.read.systems import langgraph, mem0
+from whyforget.read.systems.fields import Object, quoted
 from whyforget.sources.live.live import Live
-from whyforget.sources.live.postgres_agent import behind, behind_async
 from whyforget.sources.live.postgres_server import (
     HANDLE,
     SCHEME,
     Relation,
     Server,
+    behind,
+    behind_async,
     count_rows,
     place_of,
     relations,
 )
-from whyforget.sources.live.rows import (
+from whyforget.sources.live.sql import (
+    IMPORTANCE,
     AnyTable,
+    Select,
     batches,
     check_columns,
     check_langgraph,
     is_a,
+    langgraph_keys,
+    one_table,
+    renumbered,
+    system_keys,
+    table_keys,
     unknown_schema,
 )
 from whyforget.sources.users.tables import CannotNarrowError, Extent, Tables, key_columns
@@ -221,7 +218,7 @@ class _OnServer(Live):
     def extent(self) -> Extent:
         with self.server.connected() as database:
             total = count_rows(database, self._query(database).table)
-        return Extent(total, not limits.fits_memory(total), has_columns=total > 0)
+        return Extent(total, not files.fits_memory(total), has_columns=total > 0)
 
     @contextmanager
     def tables(self, earlier: Tables | None = None) -> Iterator[Tables]:

@@ -13,9 +13,17 @@ from pathlib import Path
 from typing import Any
 
 from whyforget.model.errors import InputError
-from whyforget.model.marks import HIDDEN, MARK_KEY
-from whyforget.sources.live.address import TIMEOUT_SECONDS, Address, explained
-from whyforget.sources.live.points import Database, Marker, Point, not_installed, sqlite_file
+from whyforget.model.record import HIDDEN, MARK_KEY
+from whyforget.sources.live.points import (
+    TIMEOUT_SECONDS,
+    Address,
+    Database,
+    Marker,
+    Point,
+    explained,
+    not_installed,
+    sqlite_file,
+)
 
 _PAGE = 1_000
 _PLAIN_VALUES = {

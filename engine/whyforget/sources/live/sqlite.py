@@ -1,44 +1,173 @@
 """LangGraph's store, or any table, in a SQLite file that is read where it is."""
 
+import os
+import re
+import shutil
 import sqlite3
 from abc import abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
 
-from whyforget.formats import tables
-from whyforget.formats.database_tables import no_such_table
-from whyforget.formats.dating import dated
-from whyforget.formats.systems import langgraph
-from whyforget.formats.systems.fields import Object
-from whyforget.formats.systems.sqlite import MAGIC, quoted, select_all, stored_columns, stored_tables
-from whyforget.formats.text import limits
-from whyforget.model.errors import InputError
-from whyforget.model.marks import MARK_KEY
-from whyforget.model.progress import Progress
+from whyforget.model.errors import InputError, Progress
 from whyforget.model.reading import ReadOptions
+from whyforget.model.record import HIDDEN, MARK_KEY
 from whyforget.model.store import Store
-from whyforget.sources.live.address import explained
-from whyforget.sources.live.agent_loop import awaited, paused
-from whyforget.sources.live.by_user import (
+from whyforget.read import files, tables
+from whyforget.read.dating import dated
+from whyforget.read.files import parse_json
+from whyforget.read.rows import is_marked
+from whyforget.read.systems import langgraph
+from whyforget.read.systems.fields import MAGIC, Object, quoted, select_all, stored_columns, stored_tables
+from whyforget.read.tables import no_such_table
+from whyforget.sources.live.live import Live
+from whyforget.sources.live.points import explained
+from whyforget.sources.live.sql import (
     IMPORTANCE,
+    WAIT_SECONDS,
+    AnyTable,
     Select,
+    awaited,
+    batches,
+    check_langgraph,
+    fetched,
+    is_a,
     langgraph_keys,
     one_table,
+    paused,
     renumbered,
     system_keys,
     table_keys,
+    unknown_schema,
 )
-from whyforget.sources.live.json_mark import is_hidden, with_mark, without_mark
-from whyforget.sources.live.live import Live
-from whyforget.sources.live.rows import AnyTable, batches, check_langgraph, fetched, is_a, unknown_schema
-from whyforget.sources.live.sqlite_file import SqliteFile, header
 from whyforget.sources.users.tables import CannotNarrowError, Extent, Tables, key_columns
+
+
+def header(path: str | Path) -> bytes:
+    with Path(path).open("rb") as file:
+        return file.read(20)
+
+
+@dataclass(frozen=True)
+class SqliteFile:
+    name: str
+    owner: Any = field(default=None, repr=False)
+    """The agent's own store. Its file is opened only by its own SQLite, or the process's locks could drop."""
+
+    @contextmanager
+    def transaction(self, *, writing: bool = False) -> Iterator[sqlite3.Connection]:
+        # An async store's connection is tied to its thread, and is of the same SQLite as ours.
+        lent = self.owner.conn if is_a(self.owner, "langgraph.", "SqliteStore") else None
+        faults = (sqlite3.Error, OSError, lent.Error if lent else UnicodeError)
+        try:
+            with ExitStack() as stack:
+                if self.owner:
+                    stack.enter_context(self.owner.lock if lent else paused(self.owner))
+                database = lent or self._connect(stack, writing)
+                factory, database.text_factory = database.text_factory, _decoded
+                stack.callback(setattr, database, "text_factory", factory)
+                database.execute("begin immediate" if writing else "begin")
+                with database:
+                    yield database
+        except faults as error:
+            raise self._explained(error, writing) from None
+
+    def stamp(self) -> Hashable:
+        """It differs once the file has been written. The agent's own connection gives no such sign."""
+        if self.owner:
+            return object()
+        found = [path.stat() for end in ("", "-wal") if (path := Path(self.name + end)).exists()]
+        return tuple((each.st_size, each.st_mtime_ns) for each in found if each.st_size)
+
+    def _connect(self, stack: ExitStack, writing: bool) -> sqlite3.Connection:
+        path = Path(self.name).resolve()
+        uri = f"{path.as_uri()}?mode=rw" if writing or self.owner else _reading_uri(path, stack)
+        database = sqlite3.connect(uri, uri=True, timeout=WAIT_SECONDS, isolation_level=None)
+        stack.enter_context(closing(database))
+        database.execute("pragma trusted_schema = off")
+        database.execute(f"pragma query_only = {not writing}")
+        return database
+
+    def _explained(self, error: Exception, writing: bool) -> InputError:
+        if "locked" in str(error):
+            return InputError(
+                self.name, "another program keeps it locked", "Try again when that has finished"
+            )
+        if writing:
+            mend = "Check that you may write to the file and its folder"
+            return InputError(self.name, f"it cannot be written ({error})", mend)
+        if isinstance(error, OSError) or "unable to open" in str(error):
+            return InputError(self.name, f"it cannot be read ({error})", "Check the path")
+        mend = "Stop the application and copy the database again, with its -wal file if it has one"
+        return InputError(self.name, "it is not a whole, sound SQLite database", mend)
+
+
+def _decoded(data: bytes) -> str:
+    return data.decode("utf-8", "replace")
+
+
+def _reading_uri(path: Path, stack: ExitStack) -> str:
+    """In WAL mode, a plain read-only connection would make the -wal and -shm files and leave them behind."""
+    wal, shm, journal = (Path(f"{path}-{end}").exists() for end in ("wal", "shm", "journal"))
+    if wal and shm:
+        return f"{path.as_uri()}?mode=ro&readonly_shm=1"
+    if wal:  # a copy that nobody has open
+        folder = Path(stack.enter_context(TemporaryDirectory()))
+        for end in ("", "-wal"):
+            shutil.copyfile(f"{path}{end}", folder / f"copy{end}")
+        return (folder / "copy").as_uri()
+    is_wal_mode = header(path)[18:19] == b"\2"
+    if (is_wal_mode or journal) and os.access(path, os.W_OK) and os.access(path.parent, os.W_OK):
+        # Only such a connection tidies up, or rolls back what a killed writer left. It can only query.
+        return f"{path.as_uri()}?mode=rw"
+    return f"{path.as_uri()}?mode=ro{'&immutable=1' if is_wal_mode else ''}"
+
+
+_MARK = f'"{MARK_KEY}":"{HIDDEN}"'
+_PAIR = rf'"{MARK_KEY}"\s*:\s*"{HIDDEN}"'
+_WITH_ITS_COMMA = re.compile(rf",\s*{_PAIR}|{_PAIR}(?:\s*,)?")
+_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"|[][{}]', re.DOTALL)
+_BROKEN = object()
+
+
+def is_hidden(text: str) -> bool:
+    return without_mark(text) != text
+
+
+def with_mark(text: str) -> str | None:
+    """As the last key. None if the value is no object, or has a key of that name."""
+    if not isinstance(value := _parsed(text), dict) or MARK_KEY in value:
+        return None
+    body, brace, rest = text.rpartition("}")
+    return f"{body}{',' if value else ''}{_MARK}{brace}{rest}"
+
+
+def without_mark(text: str) -> str:
+    """The agent may have saved the value again with the mark elsewhere in it, or even broken the JSON."""
+    if MARK_KEY not in text:
+        return text
+    value, found = _parsed(text), list(_WITH_ITS_COMMA.finditer(text))
+    if value is not _BROKEN:  # the same key in an inner object is the agent's own
+        found = [each for each in found if is_marked(value) and _depth(text[: each.start()]) == 1]
+    return text[: found[-1].start()] + text[found[-1].end() :] if found else text
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return parse_json(text, "value")
+    except InputError:
+        return _BROKEN
+
+
+def _depth(opening: str) -> int:
+    return sum((part in "[{") - (part in "]}") for part in _STRING_OR_BRACKET.findall(opening))
+
 
 _NEWEST_MIGRATION = 4
 _IN_MEMORY = ":memory:"
@@ -100,7 +229,7 @@ class _InFile(Live):
     def _rows(
         self, database: sqlite3.Connection, table: str, columns: Sequence[str], progress: Progress | None
     ) -> list[Object]:
-        limits.check_memory(self.file.name, total := _count(database, table))
+        files.check_memory(self.file.name, total := _count(database, table))
         return fetched(self.file.name, database.execute(select_all(table, columns)), columns, total, progress)
 
     @property
@@ -110,7 +239,7 @@ class _InFile(Live):
     def extent(self) -> Extent:
         with self.file.transaction() as database:
             total = _count(database, self._table) if stored_columns(database, self._table) else 0
-        return Extent(total, not limits.fits_memory(total), has_columns=total > 0)
+        return Extent(total, not files.fits_memory(total), has_columns=total > 0)
 
     @abstractmethod
     def _keys(self, select: Select, columns: Sequence[str]) -> Iterator[pl.DataFrame]: ...

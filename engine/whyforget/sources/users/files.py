@@ -9,19 +9,17 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from whyforget.formats import native, tables
-from whyforget.formats.dating import dated
-from whyforget.formats.pieces import Lines, Survey, scan
-from whyforget.formats.reader import Reading
-from whyforget.formats.registry import store_from
-from whyforget.formats.text import limits
-from whyforget.formats.text.file import File, opened
-from whyforget.formats.text.grid import parquet_grid
-from whyforget.formats.text.headers import column_names
-from whyforget.formats.text.packed import as_cells, opening
 from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import TIMES, Store
+from whyforget.read import files, native, tables
+from whyforget.read.dating import dated
+from whyforget.read.files import File, opened
+from whyforget.read.grid import column_names, parquet_grid
+from whyforget.read.pieces import Lines, Survey, scan
+from whyforget.read.reader import Reading
+from whyforget.read.registry import store_from
+from whyforget.read.workbooks import as_cells, opening
 from whyforget.sources.users.tables import KEY_BATCH, Extent, Keys, Table, key_columns, placed
 
 _SAMPLED_BYTES = 2**18
@@ -35,7 +33,7 @@ def extent_of(path: Path) -> Extent:
             return _extent_of_parquet(path, size)
         is_table = path.suffix.lower() in (".csv", ".tsv")
         rows = first.count(b"\n" if is_table else b"\n{") * size // max(1, len(first))
-        return Extent(rows, size > limits.MAX_FILE_BYTES, file_bytes=size)
+        return Extent(rows, size > files.MAX_FILE_BYTES, file_bytes=size)
     return Extent()
 
 
@@ -46,9 +44,9 @@ def _extent_of_parquet(path: Path, size: int) -> Extent:
         about = pyarrow.parquet.read_metadata(path)
     unpacked = sum(about.row_group(number).total_byte_size for number in range(about.num_row_groups))
     is_refused = (
-        size > limits.MAX_FILE_BYTES
-        or unpacked > limits.MAX_UNPACKED_BYTES
-        or about.num_rows * about.num_columns > limits.MAX_CELLS
+        size > files.MAX_FILE_BYTES
+        or unpacked > files.MAX_UNPACKED_BYTES
+        or about.num_rows * about.num_columns > files.MAX_CELLS
     )
     return Extent(about.num_rows, is_refused, has_columns=True, file_bytes=size)
 

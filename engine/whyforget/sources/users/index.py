@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from whyforget.formats.future_dates import FUTURE_DATE, future_notices, postdated
-from whyforget.formats.scopes import ABOUT_SCOPES, scope_notices
-from whyforget.formats.text import limits
-from whyforget.model.progress import Progress
+from whyforget.model.errors import Progress
 from whyforget.model.store import CLOCK_SLACK, TIMES, Store, Whole
+from whyforget.read import files
+from whyforget.read.records import FUTURE_DATE, future_notices, postdated
+from whyforget.read.scopes import ABOUT_SCOPES, scope_notices
 from whyforget.sources.users.tables import CannotNarrowError, Tables
 
 Among = Callable[[pl.DataFrame], pl.DataFrame]
@@ -34,7 +34,7 @@ class Index:
         """The user's records and those that `also` names, which know the rest as `whole`."""
         is_read = pl.col("always") | (pl.col("user") == pl.Series([scope], dtype=pl.String).hash()[0])
         picked = [rows.with_row_index("place").filter(is_read) for rows in self.rows]
-        if not limits.fits_memory(sum(rows.height for rows in picked)):
+        if not files.fits_memory(sum(rows.height for rows in picked)):
             raise CannotNarrowError("their rows, with all that repeat or that a log names, are too many")
         parts = []
         for table, rows, is_numbered in zip(tables.tables, picked, self.numbered, strict=True):

@@ -5,15 +5,13 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from whyforget.formats.fields import map_fields
-from whyforget.formats.reader import Reading
-from whyforget.formats.tables import cleaned
-from whyforget.formats.text.dates import YEAR_LAST
-from whyforget.formats.text.spelling import Spelling
-from whyforget.formats.text.values import read_column, trimmed
 from whyforget.model.reading import ReadOptions
 from whyforget.model.record import RECORD, TIME
 from whyforget.model.store import TIMES, Store
+from whyforget.read.columns import map_fields
+from whyforget.read.reader import Reading
+from whyforget.read.tables import cleaned
+from whyforget.read.values import YEAR_LAST, Spelling, read_column, trimmed
 
 KEY_FIELDS = ("scope", "id", "position", *TIMES)
 KEY_BATCH = 250_000

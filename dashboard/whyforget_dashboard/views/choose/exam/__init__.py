@@ -2,17 +2,19 @@
 
 import streamlit as st
 
-from whyforget.api.study import Study
 from whyforget.model.exam import UNTESTED_IS_NOT_SAFE
+from whyforget.study import Study
 from whyforget_dashboard.state.study import has_unsaved_exam
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import exam_of
-from whyforget_dashboard.views.choose.exam.editor import edit_questions, place_questions
+from whyforget_dashboard.views.choose.exam.editor import (
+    edit_questions,
+    must_keep_rules,
+    place_questions,
+    type_a_question,
+)
 from whyforget_dashboard.views.choose.exam.files import downloads, import_files
-from whyforget_dashboard.views.choose.exam.marks import mark_a_memory
-from whyforget_dashboard.views.choose.exam.question import type_a_question
-from whyforget_dashboard.views.choose.exam.queue import random_draw
-from whyforget_dashboard.views.choose.exam.rules import must_keep_rules
+from whyforget_dashboard.views.choose.exam.marks import mark_a_memory, random_draw
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part
 from whyforget_dashboard.widgets.mask import redactor

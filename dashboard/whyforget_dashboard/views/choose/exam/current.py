@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from whyforget.api.study import Study
 from whyforget.model.exam import Exam
+from whyforget.study import Study
 from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets.controls import attempt

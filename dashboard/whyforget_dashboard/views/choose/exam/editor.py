@@ -1,4 +1,4 @@
-"""Changing and removing questions. Each change holds at once, so none can be left half-saved."""
+"""Editing the exam's questions and must-keep rules."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -6,15 +6,26 @@ from typing import Any
 
 import streamlit as st
 
-from whyforget.api.study import Study
-from whyforget.model.exam import Contains, Exam, Question, Reference
-from whyforget.model.exam_edits import with_changed, with_scopes, without_questions
+from whyforget.caps.exam_edits import (
+    merged,
+    missing_starters,
+    typed_rule,
+    with_changed,
+    with_question,
+    with_rules,
+    with_scopes,
+    without_questions,
+    without_rule,
+)
+from whyforget.model.exam import Contains, Exam, MustKeep, Question, Reference
 from whyforget.model.text import count, shorten
+from whyforget.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import change, exam_of
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.asking import ask_first
 from whyforget_dashboard.widgets.controls import bound, once
+from whyforget_dashboard.widgets.mask import redactor
 
 _PLACE = "question edited"
 
@@ -104,3 +115,83 @@ def _fields(view: View, study: Study, question: Question) -> None:
     picker("Must not recall", "forbids", question.forbids, sets("forbids"))
     if more:
         show.text(f"{more:,} more memories are not offered. Narrow them by words.", "note")
+
+
+def type_a_question(view: View, study: Study) -> None:
+    scope = study.scope
+    if scope is None:
+        scopes = list(study.store.scopes)
+        scope = st.selectbox("Whose question", scopes) if len(scopes) > 1 else scopes[0]
+    text = st.text_input("Question", placeholder="What might the agent be asked?", key="typed-question")
+    if not text.strip():
+        return show.text("A typed question is critical: it must pass, but it certifies nothing.", "note")
+    one = study.replace(scope=scope)
+    hits = one.searcher().recall(one.plan(), text, archive=True)
+    if hits.is_empty():
+        return show.text("No memory shares a word with this question. Try the words that its answer has.")
+    show.text("Tick the memories that answer it.")
+    rows = st.dataframe(
+        redactor().table(hits.select("content", "status", "id")),
+        column_config={"content": st.column_config.TextColumn("memory", width="large")},
+        height=min(215, 38 + 35 * hits.height),
+        on_select="rerun",
+        selection_mode="multi-row",
+        key=f"evidence-{hash((one.state_key, text))}",
+    )["selection"]["rows"]
+    show.say_what_is_cut(hits.select("content"), hits.height, rows=5)
+    any_one = len(rows) > 1 and st.checkbox("Any one of them will do")
+
+    def add() -> None:
+        ids = [hits["id"][row] for row in rows]
+        change(view, lambda exam: with_question(exam, scope, text, ids, any_one=any_one))
+        st.session_state["typed-question"] = ""
+
+    st.button("Add the question", type="primary", disabled=not rows, **once("add-question", add))
+    return None
+
+
+_FIELDS = {"contains": "Words", "topics": "Topics", "types": "Types"}
+
+
+def must_keep_rules(view: View, study: Study) -> None:
+    rules = exam_of(study).rules
+    starters = missing_starters(exam_of(study))
+    show.text("A rule makes every memory that it matches critical, for every user.")
+    for rule in rules or starters:
+        name, effect, edit = st.columns([1.1, 4, 1], vertical_alignment="center")
+        with name:
+            show.text(rule.id, "memory")
+        with effect:
+            show.text(study.rule_effect(rule))
+        if rules:
+            with edit.popover("Edit", key=f"edit-rule-{hash(rule)}"):
+                _form(view, rule)
+    with st.container(horizontal=True):
+        if starters:
+            add = partial(with_rules, rules=starters)
+            st.button("Add the starter rules", type="primary", on_click=change, args=(view, add))
+        with st.popover("Write a rule", key=f"new-rule-{len(rules)}"):
+            _form(view, None)
+
+
+def _form(view: View, rule: MustKeep | None) -> None:
+    key = f"rule-{hash(rule) if rule else 'new'}"
+
+    def saved(exam: Exam) -> Exam:
+        name = rule.id if rule else st.session_state[f"{key}-name"]
+        typed = typed_rule(name, *(st.session_state[f"{key}-{field}"] for field in _FIELDS))
+        # A new rule must not overwrite one of the same name.
+        return with_rules(exam, [typed]) if rule else merged(exam, Exam(rules=(typed,)))
+
+    with st.form(key, border=False, clear_on_submit=rule is None, width=420):
+        if rule is None:
+            st.text_input("Name", key=f"{key}-name")
+        for field, label in _FIELDS.items():
+            box = st.text_area if field == "contains" else st.text_input
+            box(f"{label}, between commas", ", ".join(getattr(rule, field, ())), key=f"{key}-{field}")
+        show.text("A word matches from its start: allerg finds allergic.", "note")
+        with st.container(horizontal=True):
+            st.form_submit_button("Save the rule", type="primary", on_click=change, args=(view, saved))
+            if rule is not None:
+                remove = partial(without_rule, id=rule.id)
+                st.form_submit_button("Remove the rule", on_click=change, args=(view, remove))

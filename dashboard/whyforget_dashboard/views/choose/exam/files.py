@@ -5,11 +5,11 @@ from functools import partial
 import streamlit as st
 
 from whyforget.api.examining import exam_bytes
-from whyforget.api.study import Study
+from whyforget.caps.exam_edits import merged
 from whyforget.model.exam import OMITS_THE_FORGOTTEN, Exam
-from whyforget.model.exam_edits import merged
 from whyforget.model.reading import Upload
 from whyforget.model.text import count
+from whyforget.study import Study
 from whyforget_dashboard.state.study import has_unsaved_exam
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.current import change

@@ -5,8 +5,7 @@ A memory is judged among those of its scope that are stored on the as-of date. C
 
 import polars as pl
 
-from whyforget.model.text import fold
-from whyforget.model.words import terms_of
+from whyforget.model.text import fold, terms_of
 from whyforget.policy.scorers.informative import context, wording
 from whyforget.policy.scorers.informative.standing import standing_and_pleasantry
 

@@ -1,0 +1,166 @@
+"""The forms that add to the ledger, or check it."""
+
+from typing import Any
+
+import polars as pl
+import streamlit as st
+
+from whyforget.model.errors import InputError
+from whyforget.model.record import IDENTITY
+from whyforget.model.text import count, mentions, one_line
+from whyforget.model.times import day
+from whyforget.study import Study
+from whyforget_dashboard.state.recorded import workspace, writes
+from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.controls import ERASURES_SEEN
+from whyforget_dashboard.widgets.mask import redactor
+
+REPLAYABLE = ("apply", "kept", "evicted", "faded", "retired")
+UNDOABLE = ("use", "confirm", "pin", "unpin", "retype", "supersede", "sign-off", "withdraw")
+
+
+def reason_given(key: str) -> str:
+    if not (reason := str(st.session_state[key]).strip()):
+        raise InputError("Reason", "it is empty, so nothing was recorded", "Say why, for the ledger")
+    return reason
+
+
+def undo_form(undoable: pl.DataFrame, name: str) -> None:
+    standing = undoable.filter(~pl.col("undone")).reverse()
+    if standing.is_empty():
+        show.text("There is nothing to undo yet.")
+        return
+    labels = {
+        seq: one_line(f"{seq}: {kind} {id or f'of snapshot {snapshot}' * bool(snapshot)} by {actor}")
+        for seq, kind, id, snapshot, actor in standing.select(
+            "seq", "kind", "id", "snapshot", "actor"
+        ).iter_rows()
+    }
+
+    def undo(actor: str) -> str:
+        seq = st.session_state["undo-entry"]
+        cautions = [notice.message for notice in workspace().enforcement(name).if_undone(seq)]
+        later = workspace().undo(name, seq, actor=actor, reason=reason_given("undo-reason"))
+        return " ".join([f"Entry {later} undoes entry {seq}. Both stay in the ledger.", *cautions])
+
+    with st.form("undo", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        st.selectbox("Entry", list(labels), format_func=labels.__getitem__, key="undo-entry")
+        st.text_input("Reason", key="undo-reason")
+        st.form_submit_button("Undo the entry", type="primary", **writes("undo", undo))
+
+
+def withdraw_form(name: str) -> None:
+    labels = {
+        each.number: f"{each.number}: {count(each.memories, 'memory')}, imported {day(each.imported_at)}"
+        for each in workspace().snapshots(name)
+    }
+    if len(labels) == 1:
+        show.text(
+            "This store has one snapshot. Save the right export under its name first, then withdraw this."
+        )
+        return
+
+    def withdraw(actor: str) -> str:
+        if (number := st.session_state["withdraw-snapshot"]) is None:
+            raise InputError("Snapshot", "none is chosen, so nothing was withdrawn", "Choose one")
+        seq = workspace().withdraw(name, number, actor=actor, reason=reason_given("withdraw-reason"))
+        newest = workspace().snapshots(name)[-1].number
+        return f"Entry {seq} withdraws snapshot {number}. The store is snapshot {newest}."
+
+    show.text("Its exam and its passes are set aside with it. Nothing is deleted, and Undo brings it back.")
+    with st.form("withdraw", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        st.selectbox("Snapshot", list(labels), None, labels.__getitem__, key="withdraw-snapshot")
+        st.text_input("Reason", key="withdraw-reason")
+        st.form_submit_button("Withdraw it", type="primary", **writes("withdraw", withdraw))
+
+
+def replay_form(decisions: pl.DataFrame) -> None:
+    if decisions.is_empty():
+        show.text("No decision is recorded yet. Apply the policy first.")
+        return
+    with st.form("replay", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        seq = st.number_input("Entry", 1, value=int(decisions["seq"][-1]), width=200)
+        asked = st.form_submit_button("Replay the decision", type="primary")
+    if asked:
+        try:
+            show.text(workspace().replay(seq).message, "heading")
+        except InputError as error:
+            show.error(error)
+
+
+def verify_form() -> None:
+    show.text("Only a head hash kept elsewhere, as in a report, catches a chain cut off or rewritten.")
+    with st.form("verify", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        head = st.text_input("Head hash").strip()
+        asked = st.form_submit_button("Verify against it", type="primary")
+    if asked and not head:
+        show.error(InputError("Head hash", "it is empty", "Paste the one printed in a report"))
+    elif asked:
+        try:
+            show.text(workspace().verify(head).message, "heading")
+        except InputError as error:
+            show.error(error)
+
+
+MOST_CHOICES = 200
+_KINDS: dict[str, Any] = {
+    "A use": "use",
+    "A confirmation": "confirm",
+    "Pin": "pin",
+    "Unpin": "unpin",
+    "A change of type": "retype",
+    "Supersession": "supersede",
+}
+
+
+def choose_memory(label: str, records: pl.DataFrame, key: str) -> tuple[str, str] | None:
+    """A memory's scope and id."""
+    # A browser keeps a choice for as long as its key lasts, even one that is no longer offered.
+    key = f"{key}-{st.session_state.get(ERASURES_SEEN)}"
+    with st.container(horizontal=True):
+        if records.height > MOST_CHOICES and (
+            words := st.text_input(
+                f"Words or id, to narrow {records.height:,}", key=f"{key}-words", width=260
+            )
+        ):
+            records = records.filter(mentions(pl.col("content"), [words]) | (pl.col("id") == words.strip()))
+        several = records["scope"].n_unique() > 1
+        rows = records.head(MOST_CHOICES).select(*IDENTITY, "content").iter_rows()
+        choices = {
+            f"{redactor().text(content, 90)} ({f'{scope}, ' if several else ''}{id})": (scope, id)
+            for scope, id, content in rows
+        }
+        chosen = st.selectbox(label, list(choices), index=None, placeholder="Type to search", key=key)
+    if chosen is None or chosen not in choices:
+        return None
+    scope, id = choices[chosen]
+    show.in_full(records.filter(scope=scope, id=id)["content"][0], 90)
+    return scope, id
+
+
+def record_form(study: Study, name: str) -> None:
+    records = study.ranking.memories
+    if (memory := choose_memory("Memory", records, "record-memory")) is None:
+        return
+    scope, id = memory
+    kind = _KINDS[st.radio("What to record", list(_KINDS), horizontal=True)]
+    value = None
+    if kind == "retype":
+        value = st.selectbox("New type", list(study.policy.half_life_days), accept_new_options=True)
+    elif kind == "supersede":
+        others = records.filter(pl.col("scope") == scope, pl.col("id") != id)
+        if (successor := choose_memory("Superseded by", others, "record-successor")) is None:
+            return
+        value = successor[1]
+
+    def record(actor: str) -> str:
+        reason = reason_given("record-reason")
+        study.catch_up(actor=actor)
+        seq = workspace().record(name, kind, id, actor=actor, scope=scope, reason=reason, value=value)
+        return (
+            f"Recorded as entry {seq}. It counts on the store's date. Apply the policy to record its effect."
+        )
+
+    with st.form("record", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        st.text_input("Reason", key="record-reason")
+        st.form_submit_button("Record it", type="primary", **writes("record", record))

@@ -1,1 +1,0 @@
-"""Answering "why did you forget that?" from exports and the ledger."""

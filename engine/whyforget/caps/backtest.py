@@ -1,0 +1,339 @@
+"""What one cap would have done to a log's searches, and which cap to set by them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from whyforget.caps.decision import for_whom, room_for_growth
+from whyforget.caps.grading import Grading, passes_at
+from whyforget.caps.replay import NO_CAP, Replayed, Traffic, fallback_notices, replay
+from whyforget.caps.sweep import check_target, exact, percent
+from whyforget.model.errors import Notice, Progress
+from whyforget.model.notebook import Shown
+from whyforget.model.policy import Policy
+from whyforget.model.record import EVENT, IDENTITY, SEARCH
+from whyforget.model.store import Store
+from whyforget.model.text import amount, cap_label, count, size_in
+from whyforget.policy.explain import Explanation, explain
+from whyforget.policy.plan import cut
+from whyforget.policy.ranking import Ranking, rank
+from whyforget.policy.registry import scorer_named
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RealMisses(Shown):
+    """Recorded, not simulated: they are the same under any policy or cap that is tried here."""
+
+    searches: int
+    misses: pl.DataFrame
+    """For each search that was kept from a hit that counts, the best such hit. The latest is last."""
+
+    @property
+    def sentence(self) -> str:
+        searches = count(self.searches, "logged search", "logged searches")
+        if self.misses.is_empty():
+            return f"Recorded: no memory was kept from the agent in {searches}."
+        return f"Recorded: {self.misses.height:,} of {searches} really missed a hidden memory."
+
+    def _headline(self) -> str:
+        return self.sentence
+
+    def _table(self) -> pl.DataFrame:
+        return self.misses
+
+
+def real_misses_of(store: Store, scope: str | None = None, until: datetime | None = None) -> RealMisses:
+    hits = (SEARCH.to_frame() if store.searches is None else store.searches).filter(
+        ~pl.col("estimated"),
+        pl.lit(True) if scope is None else pl.col("scope") == scope,
+        pl.lit(True) if until is None else pl.col("at") <= until,
+    )
+    misses = (
+        hits.filter("hidden")
+        .unique("search", keep="first", maintain_order=True)
+        .join(store.records.select(*IDENTITY, "content"), IDENTITY, "left", maintain_order="left")
+        .select(pl.col("at").alias("time"), "scope", "question", "id", "content")
+    )
+    return RealMisses(hits["search"].n_unique(), misses)
+
+
+CAPS_AT_ONCE = 48
+Part = Literal["all", "earlier", "later"]
+_ALL: tuple[Part, ...] = ("all",)
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    traffic: Traffic
+    served: dict[int, NDArray[np.bool_]]
+    """For each cap that was run, ascending, whether each search was served."""
+
+    def _of(self, cap: int, part: Part) -> NDArray[np.bool_]:
+        served = self.served[cap]
+        return served if part == "all" else served[self.traffic.is_later == (part == "later")]
+
+    def share(self, cap: int, part: Part = "all") -> float:
+        served = self._of(cap, part)
+        return float(served.mean()) if len(served) else 1.0
+
+    def reaches(self, cap: int, target: float, part: Part = "all") -> bool:
+        served = self._of(cap, part)
+        return bool(int(served.sum()) >= exact(target) * len(served))
+
+    def smallest(self, target: float, *parts: Part) -> int | None:
+        """The smallest cap that serves the target on each of the parts."""
+        reaching = (
+            cap for cap in self.served if all(self.reaches(cap, target, part) for part in parts or _ALL)
+        )
+        return next(reaching, None)
+
+    def table(self) -> pl.DataFrame:
+        return pl.DataFrame({"cap": list(self.served), "served": list(map(self.share, self.served))})
+
+    def extended(self, policy: Policy, caps: Iterable[int], progress: Progress | None = None) -> "Curve":
+        if not (new := sorted(set(caps) - self.served.keys())):
+            return self
+        (run,) = replay(self.traffic, [policy], new, progress)
+        served = self.served | dict(zip(new, self.traffic.by_search(run.visible), strict=True))
+        return Curve(self.traffic, dict(sorted(served.items())))
+
+
+def curve(traffic: Traffic, policy: Policy, target: float, progress: Progress | None = None) -> Curve:
+    """Caps spread over the whole range, and then more just under each cap that first reaches the target."""
+    check_target(target)
+    # Such a policy shares nothing between caps.
+    most = 6 if "use-moves-others" in scorer_named(policy.name).traits else CAPS_AT_ONCE
+    found = Curve(traffic, {}).extended(policy, spread(0, ceiling(traffic, policy), most), progress)
+    reached = {
+        found.smallest(target),
+        found.smallest(target, "earlier"),
+        found.smallest(target, "earlier", "later"),
+    }
+    gaps = [(max((cap for cap in found.served if cap < top), default=0), top) for top in reached if top]
+    return found.extended(policy, [cap for gap in gaps for cap in spread(*gap, most)], progress)
+
+
+def ceiling(traffic: Traffic, policy: Policy) -> int:
+    """A cap that evicts nothing on any night."""
+    sizes = traffic.store.records.select("scope", size=size_in(policy.unit)).group_by("scope").sum()
+    return max(1, int(sizes.select(pl.col("size").max()).item()))
+
+
+def spread(above: int, top: int, most: int) -> list[int]:
+    """Every cap if they are few. Otherwise they lie closer at the low end, where a curve is steep."""
+    if top - above <= most:
+        return list(range(above + 1, top + 1))
+    shares = np.linspace(0, 1, most + 1)[1:] ** (1.5 if above == 0 else 1)
+    return sorted({above + int(np.ceil(share * (top - above))) for share in shares})
+
+
+def share(served: float) -> str:
+    """Rounding never makes it all or none."""
+    whole = round(100 * served)
+    if 0 < served < 1 and whole in (0, 100):
+        return "under 1%" if whole == 0 else "over 99%"
+    return f"{whole}%"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Backtest(Shown):
+    """The share of logged `searches` that a cap would have `served`, its `misses`, and the `curve`."""
+
+    policy: Policy
+    target: float
+    run: Replayed
+    """At the policy's cap alone."""
+    caps: Curve
+    real_misses: RealMisses
+    """What the log records. All else here is simulated."""
+
+    @property
+    def traffic(self) -> Traffic:
+        return self.caps.traffic
+
+    @property
+    def searches(self) -> int:
+        return self.traffic.searches.height
+
+    @cached_property
+    def _served(self) -> pl.DataFrame:
+        return self.traffic.searches.with_columns(served=self.traffic.by_search(self.run.visible[0]))
+
+    @property
+    def served(self) -> float:
+        return float(self._served["served"].sum() / self.searches)
+
+    @cached_property
+    def _with_own_cap(self) -> Curve:
+        served = self.caps.served | {self.policy.cap: self._served["served"].to_numpy()}
+        return Curve(self.traffic, dict(sorted(served.items())))
+
+    @property
+    def passed(self) -> bool:
+        return self._with_own_cap.reaches(self.policy.cap, self.target)
+
+    @property
+    def curve(self) -> pl.DataFrame:
+        return self._with_own_cap.table()
+
+    @property
+    def cap_for_target(self) -> int | None:
+        return self.caps.smallest(self.target)
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        return self.traffic.notices + (fallback_notices(self.traffic) if self.policy.recall.fallback else ())
+
+    @property
+    def looked(self) -> int:
+        """How many searches fell back to the hidden memories."""
+        return int(self.traffic.by_search(self.run.looked[0]).sum())
+
+    @property
+    def found_hidden(self) -> int:
+        """How many of those were served by a hidden memory."""
+        return int(
+            (
+                self._served["served"].to_numpy()
+                & ~self.traffic.by_search(self.run.needs_cap[0] <= self.policy.cap)
+            ).sum()
+        )
+
+    @property
+    def fallback_note(self) -> str:
+        if not self.policy.recall.fallback:
+            return ""
+        return (
+            f"With fallback, {self.looked:,} of {count(self.searches, 'search', 'searches')} looked among"
+            f" the hidden memories, and a hidden one served {self.found_hidden:,}. Whether a hit was weak"
+            " is judged by whyforget's own search by words, not by your store's."
+        )
+
+    @cached_property
+    def misses(self) -> pl.DataFrame:
+        """For each search that was not served, its best memory that was hidden, and why, that night."""
+        needs = pl.Series(self.run.needs_cap[0])
+        return (
+            self.traffic.hits.with_columns(
+                content=self.traffic.store.records["content"][self.traffic.hits["row"]],
+                status=pl.when(needs == NO_CAP).then(pl.lit("faded")).otherwise(pl.lit("evicted")),
+                needs_cap=needs.set(needs == NO_CAP, None),
+            )
+            .filter(~self.run.visible[0])
+            .unique("search", keep="first", maintain_order=True)
+            .select(pl.col("at").alias("time"), "scope", "question", "id", "content", "status", "needs_cap")
+        )
+
+    def by_week(self) -> pl.DataFrame:
+        """Weeks start on Monday."""
+        return self._tally(pl.col("at").dt.truncate("1w").dt.date().alias("week")).sort("week")
+
+    def by_user(self) -> pl.DataFrame:
+        """The one who missed most comes first."""
+        return self._tally(pl.col("scope")).sort("missed", "scope", descending=[True, False])
+
+    def _tally(self, key: pl.Expr) -> pl.DataFrame:
+        return self._served.group_by(key).agg(searches=pl.len(), missed=(~pl.col("served")).sum())
+
+    def why(self, miss: int) -> Explanation:
+        """A row of `misses`, explained as it stood at the midnight before."""
+        missed, store = self.misses.row(miss, named=True), self.traffic.store
+        night = missed["time"].replace(hour=0, minute=0, second=0, microsecond=0)
+        earned = self.traffic.hits.filter(pl.lit(pl.Series(self.run.visible[0])), pl.col("night") < night)
+        uses = earned.with_columns(kind=pl.lit("use"), value=pl.lit(None, pl.String)).select(list(EVENT))
+        then = replace(store, events=pl.concat([store.events, uses]))
+        return explain(
+            cut(rank(then, self.policy, as_of=night, scope=missed["scope"])), missed["id"], missed["scope"]
+        )
+
+    @property
+    def sentence(self) -> str:
+        days, label = self.traffic.days, cap_label(self.policy.cap, self.policy.unit)
+        period = "that day" if days == 1 else f"these {days:,} days"
+        what = (
+            "their best memory" if self.traffic.hits.height == self.searches else "one of their best memories"
+        )
+        lost = f"{share(1 - self.served)} of searches would have missed {what}"
+        if not self.misses.height:
+            lost = "every search would have been served"
+        return f"Had {label} been on for {period}, {lost}{' (estimated)' * self.traffic.is_estimated}."
+
+    @property
+    def detail(self) -> str:
+        tally = f"That is {self.misses.height:,} of {count(self.searches, 'search', 'searches')}."
+        if (cap := self.cap_for_target) is None:
+            return f"{tally} {_out_of_reach(self.caps, self.target)}"
+        return f"{tally} Serving {percent(self.target)} takes {cap_label(cap, self.policy.unit)}."
+
+    def _headline(self) -> str:
+        return self.sentence
+
+    def _table(self) -> pl.DataFrame:
+        return self.misses
+
+
+def _out_of_reach(caps: Curve, target: float) -> str:
+    best = share(max(map(caps.share, caps.served)))
+    return f"No cap serves {percent(target)}: the best serves {best}, as the rest had faded."
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TrafficDecision(Shown):
+    """The `cap` to set by a log, None if no cap reaches the target, with a `sentence` that says so."""
+
+    cap: int | None
+    answer: str
+    basis: str
+    confirmed: bool
+    """The searches that did not choose it were served as well as the target asks."""
+    caps: Curve
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.answer} {self.basis}".strip()
+
+    def _headline(self) -> str:
+        return self.sentence
+
+    def _table(self) -> pl.DataFrame:
+        return self.caps.table()
+
+
+def decide_by_traffic(
+    caps: Curve, ranking: Ranking, grading: Grading | None, target: float
+) -> TrafficDecision:
+    """Chosen on the earlier searches, confirmed on the later, and raised for any critical question."""
+    unit, estimated = ranking.policy.unit, " (estimated)" * caps.traffic.is_estimated
+    chosen, cap = caps.smallest(target, "earlier"), caps.smallest(target, "earlier", "later")
+    if chosen is None or cap is None:
+        part: Part = "earlier" if chosen is None else "later"
+        best = share(max(caps.share(each, part) for each in caps.served))
+        answer = f"No cap serves {percent(target)} of the searches{for_whom(ranking)}{estimated}."
+        basis = f"The best serves {best} of the {part} ones, and the rest had faded. Try another policy."
+        return TrafficDecision(None, answer, basis, False, caps)
+    later = int(np.sum(caps.traffic.is_later))
+    held_back = f"{share(caps.share(chosen, 'later'))} of the {count(later, 'later one')}"
+    first = f"{cap_label(chosen, unit).capitalize()} serves {percent(target)} of the earlier searches"
+    if not later:
+        basis = f"{first}, and there is no later one to confirm it."
+    elif cap == chosen:
+        basis = f"{first}, and {held_back} that did not choose it."
+    else:
+        basis = (
+            f"{first}, but only {held_back}. Those take {amount(cap, unit)}, which nothing has confirmed yet."
+        )
+    confirmed = bool(later) and cap == chosen
+    if grading is not None:
+        critical = grading.questions.filter("critical")
+        if (needed := critical.select(pl.col("needs_cap").max()).item() or 0) > cap:
+            cap, basis = needed, f"{basis} A critical question needs {amount(needed, unit)}."
+        if failing := critical.filter(~passes_at(cap)).height:
+            basis += f" It still fails {count(failing, 'critical question')}."
+    answer = f"Set the cap to {amount(cap, unit)}{for_whom(ranking)}{estimated}."
+    return TrafficDecision(cap, answer + room_for_growth(cap, ranking), basis, confirmed, caps)

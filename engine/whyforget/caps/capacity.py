@@ -1,0 +1,263 @@
+"""What each cap evicts, and from whom, which can be told without an exam."""
+
+from dataclasses import asdict, dataclass
+from datetime import timedelta
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from whyforget.caps.decision import for_whom
+from whyforget.caps.frames import MOST_STOPS
+from whyforget.caps.grading import Grading, passes_at, some_cap_passes
+from whyforget.caps.verdict import Tone, faded_lead
+from whyforget.model.record import TIME
+from whyforget.model.safety import is_safety_fact, safety_kind
+from whyforget.model.text import amount, cap_label, count, fold
+from whyforget.policy.demand import KeptCount, evicted_at, kept_at
+from whyforget.policy.plan import Plan
+from whyforget.policy.ranking import Ranking
+
+UNTOUCHED_PERCENTS = (50, 90, 99)
+MOST_ROWS = 500
+
+
+@dataclass(frozen=True)
+class AtCap:
+    cap: int
+    users_affected: int
+    """Users that lose a memory to the cap."""
+    evicted: int
+    tokens: int
+    """Retrievable, and estimated."""
+    tokens_saved: int
+    """Against no cap. Faded memories are no saving of the cap's."""
+
+
+class Capacity:
+    """Prepared once for a ranking, after which any cap costs two binary searches."""
+
+    caveat = (
+        "This is capacity, not correctness: it counts what is evicted, and only an exam can say "
+        "whether anything needed is lost."
+    )
+
+    def __init__(self, ranking: Ranking) -> None:
+        self.unit, self._whom = ranking.policy.unit, for_whom(ranking)
+        self._demand = ranking.demand
+        self._users = KeptCount(self._demand.users)
+        self.users = len(self._demand.users)
+        """Users that had a memory by the as-of date."""
+        self.faded = self._demand.faded
+        self.full_cap = self._leaving_untouched(100)
+        self.untouched_caps = {percent: self._leaving_untouched(percent) for percent in UNTOUCHED_PERCENTS}
+        """The smallest caps that evict nothing from at least so many percent of users."""
+
+    def _leaving_untouched(self, percent: int) -> int:
+        enough = -(-self.users * percent // 100)
+        return int(self._users.needs_cap[enough - 1]) if enough else 1
+
+    def at(self, cap: int) -> AtCap:
+        (kept, tokens), (contenders, uncapped) = self._demand.kept(cap), self._demand.kept()
+        return AtCap(cap, self._users.evicted(cap), contenders - kept, tokens, uncapped - tokens)
+
+    @cached_property
+    def curve(self) -> pl.DataFrame:
+        """`AtCap` for each cap at which something changes; an even choice of them if they are many."""
+        caps = np.union1d(self._demand.caps, [1])
+        if len(caps) > MOST_ROWS:
+            marked = list(self.untouched_caps.values())
+            spread = np.linspace(1, caps[-1], MOST_ROWS - len(marked))
+            caps = np.union1d(caps[np.searchsorted(caps, spread, side="right") - 1], marked)
+        return pl.DataFrame([asdict(self.at(cap)) for cap in caps.tolist()])
+
+    def faded_lead(self, cap: int) -> str:
+        """What a headline about this cap opens with, if more memories have faded than it evicts."""
+        contenders, _ = self._demand.kept()
+        return faded_lead(self.faded, self.at(cap).evicted, contenders + self.faded)
+
+    @property
+    def headline(self) -> str:
+        cap = self.full_cap if self.users <= 1 else self.untouched_caps[90]
+        opening = self.faded_lead(cap) + cap_label(cap, self.unit).capitalize()
+        if self.users <= 1:
+            return f"{opening} is the smallest that evicts nothing{self._whom}."
+        return f"{opening} leaves {self.untouched(cap)} users untouched."
+
+    def untouched(self, cap: int) -> str:
+        """How many users lose nothing to it: "all 4" or "41 of 45"."""
+        affected = self._users.evicted(cap)
+        return f"{self.users - affected:,} of {self.users:,}" if affected else f"all {self.users:,}"
+
+    def sentence(self, cap: int) -> str:
+        at, name = self.at(cap), cap_label(cap, self.unit).capitalize()
+        if not at.evicted:
+            return f"{name} evicts nothing, and so saves nothing."
+        whose = f" from {at.users_affected:,} of {self.users:,} users" if self.users > 1 else ""
+        uncapped = at.tokens + at.tokens_saved
+        saved = f"{at.tokens_saved:,} of {amount(uncapped, 'tokens')}"
+        return f"{name} evicts {count(at.evicted, 'memory')}{whose}, and saves {saved}."
+
+
+def worst_losses(plan: Plan) -> pl.DataFrame:
+    """Evicted memories and faded safety facts: scope, id, content, status, strength, needs_cap and `why`.
+
+    Safety facts come first, then what users asked to have remembered, then by importance and strength.
+    """
+    columns = ("scope", "id", "content", "status", "strength", "needs_cap", "explicit", "importance")
+    memories = plan.memories.select(columns)
+    lost = pl.concat(
+        [memories.filter(status="evicted"), memories.filter(status="faded").filter(is_safety_fact())]
+    )
+    safety = pl.col("safety")
+    why = pl.coalesce(
+        pl.format("safety: {}", safety),
+        pl.when("explicit").then(pl.lit("asked to remember")),
+        pl.format("importance {}", pl.col("importance").round(2)),
+        pl.lit("among the strongest evicted"),
+    )
+    return (
+        lost.with_columns(safety=safety_kind())
+        .sort(
+            safety.is_not_null(),
+            "explicit",
+            "importance",
+            "strength",
+            "scope",
+            "id",
+            descending=[True, True, True, True, False, False],
+            nulls_last=True,
+        )
+        .select("scope", "id", "content", "status", "strength", "needs_cap", why=why)
+    )
+
+
+FLEET_FROM = 10
+"""With fewer users, looking at each in turn is easy enough."""
+DORMANT_AFTER = timedelta(days=90)
+DORMANT_RULE = (
+    f"A user is dormant if no memory of theirs was created, confirmed or used in the {DORMANT_AFTER.days} "
+    "days up to the as-of date. A user with no dates counts as active."
+)
+
+Group = Literal["active", "dormant"]
+
+
+@dataclass(frozen=True)
+class FleetVerdict:
+    cap: int
+    tone: Tone
+    headline: str
+    detail: str
+    untouched: int
+    failing: int | None
+    """Questions; None without an exam."""
+
+
+class Fleet:
+    """Prepared once for a ranking of every user, and then asked about any cap."""
+
+    def __init__(self, ranking: Ranking, grading: Grading | None = None) -> None:
+        self.capacity, self._fades = Capacity(ranking), ranking.fades
+        self.largest_cap = self.capacity.full_cap + max(2, self.capacity.full_cap // 10)
+        self._memories = ranking.memories.filter(pl.col("retired").ne_missing("future")).select(
+            "scope",
+            "needs_cap",
+            "faded",
+            safety=is_safety_fact(),
+            seen=pl.max_horizontal("clock", "last_used_at"),
+        )
+        idle = pl.lit(ranking.as_of, TIME) - pl.col("last_active")
+        self._users = (
+            self._memories.group_by("scope")
+            .agg(untouched_from=pl.col("needs_cap").max().fill_null(1), last_active=pl.col("seen").max())
+            .with_columns(dormant=(idle > DORMANT_AFTER).fill_null(False))
+        )
+        self._dormant_caps = KeptCount(self._users.filter("dormant")["untouched_from"])
+        self.dormant = len(self._dormant_caps.needs_cap)
+        self.active = self._users.height - self.dormant
+        self._questions = None if grading is None else grading.questions
+
+    def at(self, cap: int) -> FleetVerdict:
+        cost, users = self.capacity.at(cap), self.capacity.users
+        affected, dormant = cost.users_affected, self._dormant_caps.evicted(cap)
+        lead, faded = self.capacity.faded_lead(cap), self.capacity.faded
+        name = lead + cap_label(cap, self.capacity.unit).capitalize()
+        headline = f"{name} binds for {f'{affected:,}' if affected else 'none'} of {count(users, 'user')}"
+        if affected and self.dormant:
+            headline += (
+                f": {affected - dormant:,} of {self.active:,} active, {dormant:,} of {self.dormant:,} dormant"
+            )
+        parts = [
+            f"{count(cost.evicted, 'memory')} evicted",
+            *[f"{faded:,} faded" + (", which no cap brings back" if faded and not lead else "")]
+            * self._fades,
+            f"{amount(cost.tokens_saved, 'tokens')} saved",
+        ]
+        failing = None
+        if self._questions is not None:
+            lost = self._questions.select(failing=~passes_at(cap), hopeless=~some_cap_passes())
+            failing, hopeless = lost.sum().row(0)
+            headline += f". {_exam_clause(failing, lost.height)}"
+            if hopeless:
+                parts.append(f"no cap can save {count(hopeless, 'question')}")
+        tone: Tone = "bad" if failing else "loss" if affected or faded else "good"
+        return FleetVerdict(cap, tone, f"{headline}.", " · ".join(parts), users - affected, failing)
+
+    def stops(self, largest: int) -> list[int]:
+        """Caps for a slider: all if they are few; else closer at the low end, where most users are."""
+        if largest <= MOST_STOPS:
+            return list(range(1, largest + 1))
+        spreads = [space(1, largest, MOST_STOPS // 2) for space in (np.linspace, np.geomspace)]
+        return sorted(set(np.concatenate(spreads).round().astype(int).tolist()))
+
+    def users(self, cap: int, *, group: Group | None = None, named: str = "") -> pl.DataFrame:
+        """A row a user, the worst hit first: by questions that the cap breaks, safety facts, then number.
+
+        The columns are scope, kept, evicted, faded, safety_evicted, untouched_from, last_active and
+        dormant; and with an exam `failing` (null for a user without questions) and `failing_question`.
+        """
+        evicted = evicted_at(cap)
+        losses = self._memories.group_by("scope").agg(
+            kept=kept_at(cap).sum(),
+            evicted=evicted.sum(),
+            faded=pl.col("faded").sum(),
+            safety_evicted=(evicted & pl.col("safety")).sum(),
+        )
+        users = losses.join(self._users, on="scope").filter(
+            fold(pl.col("scope")).str.contains(fold(pl.lit(named.strip())), literal=True),
+            pl.lit(True) if group is None else pl.col("dormant") == (group == "dormant"),
+        )
+        order = [pl.col("safety_evicted"), pl.col("evicted")]
+        if self._questions is not None:
+            users = users.join(_failures(self._questions, cap), on="scope", how="left")
+            order = [pl.col("broken_critical").fill_null(0), pl.col("broken").fill_null(0), *order]
+        users = users.sort(*order, "scope", descending=[True] * len(order) + [False])
+        return users.drop("broken_critical", "broken", strict=False)
+
+
+def _exam_clause(failing: int, asked: int) -> str:
+    if not failing:
+        return "Every question passes"
+    return f"{failing:,} of {count(asked, 'question')} {'fails' if failing == 1 else 'fail'}"
+
+
+def _failures(questions: pl.DataFrame, cap: int) -> pl.DataFrame:
+    fails, broken = ~passes_at(cap), evicted_at(cap)
+    # A must-keep rule's question is best known by the memory that it protects.
+    text = pl.when(pl.col("rule").is_null() & (pl.col("text") != "")).then("text")
+    return (
+        questions.with_columns(name=pl.coalesce(text, "memory", "id"), fails=fails, broken=broken)
+        # In the order in which the user's own headline picks a question.
+        .sort(
+            ~pl.col("fails"), ~pl.col("broken"), ~pl.col("critical"), "needs_cap", "question", nulls_last=True
+        )
+        .group_by("scope")
+        .agg(
+            failing=pl.col("fails").sum(),
+            failing_question=pl.when("fails").then("name").first(),
+            broken=pl.col("broken").sum(),
+            broken_critical=(pl.col("broken") & pl.col("critical")).sum(),
+        )
+    )

@@ -1,0 +1,198 @@
+"""Every policy on one store and one exam, and what any two of them disagree on."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import polars as pl
+
+from whyforget.caps.grading import Grading, passes_at
+from whyforget.caps.sweep import Certificate, correction_note, sweep
+from whyforget.model.errors import Notice
+from whyforget.model.text import Unit, amount, cap_label, count
+from whyforget.policy.plan import cut
+from whyforget.policy.ranking import Ranking
+from whyforget.policy.registry import SCORERS
+
+
+def assumed_by(ranking: Ranking) -> tuple[Notice, ...]:
+    """The policy's own notices, without the store's, which every policy shares."""
+    return ranking.notices[len(ranking.store.notices) :]
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """How one policy does at every cap. It holds no ranking, so that a dozen stay small."""
+
+    name: str
+    curve: pl.DataFrame
+    """As `Sweep.curve`."""
+    minimum_cap: int | None
+    certificate: Certificate
+    """At the corrected confidence."""
+    full_cap: int
+    notices: tuple[Notice, ...]
+
+    def at(self, cap: int, column: str = "passed") -> int:
+        return int(self.curve.filter(pl.col("cap") <= cap)[column][-1])
+
+    def merit(self, cap: int) -> tuple[int, float, int]:
+        """The one rule for "better": critical questions, then the minimum cap, then all questions."""
+        return self.at(cap, "critical_passed"), -(self.minimum_cap or math.inf), self.at(cap)
+
+
+@dataclass(frozen=True, eq=False)
+class Standings:
+    current: str
+    unit: Unit
+    questions: int
+    critical: int
+    by_name: dict[str, Standing]
+    correction: str
+
+    @property
+    def full_cap(self) -> int:
+        return max(one.full_cap for one in self.by_name.values())
+
+    def best_first(self, cap: int) -> list[Standing]:
+        """The current one wins ties."""
+        return sorted(
+            self.by_name.values(), key=lambda one: (one.merit(cap), one.name == self.current), reverse=True
+        )
+
+    def better(self, cap: int) -> list[str]:
+        names = [one.name for one in self.best_first(cap)]
+        return names[: names.index(self.current)]
+
+    def rival(self, cap: int) -> str:
+        """The best policy other than the current one."""
+        return next(one.name for one in self.best_first(cap) if one.name != self.current)
+
+    def headline(self, cap: int) -> str:
+        """It gives the first part of `merit` in which the best differs from the current one."""
+        best, current = self.best_first(cap)[0], self.by_name[self.current]
+        at, of = f"At {cap_label(cap, self.unit)}", f"of {count(self.questions, 'question')}"
+        theirs, ours = (one.at(cap, "critical_passed") for one in (best, current))
+        vital = f"of {count(self.critical, 'critical question')}" if self.critical < self.questions else of
+        if best is current:
+            passed = f"{ours:,} {vital}" if self.critical else f"{current.at(cap):,} {of}"
+            exam = f", and the exam from {amount(least, self.unit)}" if (least := current.minimum_cap) else ""
+            return f"{at}, no policy beats {current.name}, which passes {passed}{exam}."
+        if theirs != ours:
+            return f"{at}, {best.name} passes {theirs:,} {vital}; {current.name} passes {ours:,}."
+        if best.minimum_cap and best.minimum_cap != current.minimum_cap:
+            least = current.minimum_cap
+            needs = f"needs {amount(least, self.unit)}" if least else "passes it at no cap"
+            smaller = f"passes the exam from {amount(best.minimum_cap, self.unit)}; {current.name} {needs}"
+            tie = f"{at}, {best.name} ties on critical questions, and" if self.critical else best.name
+            return f"{tie} {smaller}."
+        return f"{at}, {best.name} passes {best.at(cap):,} {of}; {current.name} passes {current.at(cap):,}."
+
+    def table(self, cap: int) -> pl.DataFrame:
+        rows = [
+            (one.name, one.at(cap, "critical_passed"), one.minimum_cap, one.at(cap), one.certificate.cap)
+            for one in self.best_first(cap)
+        ]
+        figures = ("critical passed", "minimum cap", "questions passed", "certified cap")
+        table = pl.DataFrame(rows, {"policy": pl.String, **dict.fromkeys(figures, pl.Int64)}, orient="row")
+        if self.critical == self.questions:
+            return table.drop("questions passed").rename({"critical passed": "questions passed"})
+        return table if self.critical else table.drop("critical passed")
+
+    def certificate_note(self, name: str, cap: int) -> str:
+        standing = self.by_name[name]
+        certified = standing.certificate.cap
+        if certified is None:
+            return f"There is no certified cap for {name}. {standing.certificate.reason}"
+        failed = self.critical - standing.at(certified, "critical_passed")
+        warning = f" That cap alone fails {count(failed, 'critical question')}." if failed else ""
+        above = f", above the current {amount(cap, self.unit)}" if certified > cap else ""
+        return f"The certified cap for {name} is {amount(certified, self.unit)}{above}.{warning}"
+
+
+def standings(current: str, gradings: Iterable[Grading], target: float, confidence: float) -> Standings:
+    """Each grading's policy says how many were `compared`."""
+    by_name = {}
+    for grading in gradings:
+        ranking, swept = grading.ranking, sweep(grading, target=target, confidence=confidence)
+        name = ranking.policy.name
+        by_name[name] = Standing(
+            name, swept.curve, swept.minimum_cap, swept.certificate, ranking.full_cap, assumed_by(ranking)
+        )
+    note, asked = correction_note(target, confidence, ranking.policy.compared), grading.questions
+    return Standings(current, ranking.policy.unit, asked.height, int(asked["critical"].sum()), by_name, note)
+
+
+def usual_rival(current: str) -> str:
+    """What to set beside a policy when there is no exam to choose by."""
+    return next(name for name in ("informative", *SCORERS) if name != current)
+
+
+@dataclass(frozen=True, eq=False)
+class Difference:
+    """The memories, or the questions, on which two policies disagree. Each row says `kept_by` which."""
+
+    noun: str
+    only_by: str
+    first: str
+    second: str
+    rows: pl.DataFrame
+
+    @property
+    def sentence(self) -> str:
+        first, second, total = self.first, self.second, self.rows.height
+        if not total:
+            return f"{first} and {second} differ on no {self.noun}."
+        only_first = self.rows.filter(kept_by=first).height
+        return (
+            f"{first} and {second} differ on {count(total, self.noun)}: "
+            f"{only_first:,} {self.only_by} {first}, {total - only_first:,} only by {second}."
+        )
+
+    @property
+    def table(self) -> pl.DataFrame:
+        return self.rows.select(pl.col("kept_by").alias(self.only_by), pl.exclude("kept_by"))
+
+
+def differing_memories(first: Ranking, second: Ranking, cap: int) -> Difference:
+    """Memories that just one policy keeps: `kept_by` which, and whether the other has it evicted or faded.
+
+    Those that their keeper ranks highest come first.
+    """
+    theirs = cut(second, cap).memories.select("row", other_status="status", other_rank="rank")
+    both = (
+        cut(first, cap).memories.select("row", "scope", "id", "content", "status", "rank").join(theirs, "row")
+    )
+    in_first = pl.col("status") == "kept"
+    rows = (
+        both.filter(in_first != (pl.col("other_status") == "kept"))
+        .sort(pl.when(in_first).then("rank").otherwise("other_rank"), "row")
+        .select(
+            "scope",
+            "id",
+            "content",
+            kept_by=_either(in_first, first, second),
+            otherwise=pl.when(in_first).then("other_status").otherwise("status"),
+        )
+    )
+    return Difference("memory", "kept only by", first.policy.name, second.policy.name, rows)
+
+
+def differing_questions(first: Grading, second: Grading, cap: int) -> Difference:
+    """Questions that pass under just one policy, `kept_by` which. Critical ones come first."""
+    theirs = second.questions.select("question", in_second=passes_at(cap))
+    rows = (
+        first.questions.join(theirs, "question")
+        .filter(passes_at(cap) != pl.col("in_second"))
+        .sort("critical", "question", descending=[True, False])
+        .select(
+            "scope", "id", "text", "critical", kept_by=_either(passes_at(cap), first.ranking, second.ranking)
+        )
+    )
+    return Difference(
+        "question", "passed only by", first.ranking.policy.name, second.ranking.policy.name, rows
+    )
+
+
+def _either(is_first: pl.Expr, first: Ranking, second: Ranking) -> pl.Expr:
+    return pl.when(is_first).then(pl.lit(first.policy.name)).otherwise(pl.lit(second.policy.name))

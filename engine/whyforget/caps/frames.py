@@ -1,0 +1,156 @@
+"""What the sliders show at each stop, worked out beforehand so that a page can follow a drag."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from whyforget.caps.grading import FORBIDDEN, Grading, question_name
+from whyforget.caps.memory_map import MemoryMap
+from whyforget.caps.verdict import Verdicts
+from whyforget.model.policy import LARGEST_WEIGHT
+from whyforget.model.secrets import data_without_secrets
+from whyforget.model.text import quote, shorten
+from whyforget.policy.plan import Plan
+from whyforget.policy.ranking import Ranking
+from whyforget.policy.scorer import DECIMALS
+from whyforget.recall.search import Searcher, hits_at
+
+MOST_STOPS = 300
+"""About one for each pixel of a slider. Caps between stops are worked out when asked for."""
+SPREAD_STOPS = 64
+"""Where every cap would be too many. They are sent again whenever the ranking changes."""
+QUESTIONS_SHOWN = 42
+
+Frame = dict[str, Any]
+
+
+class CapFrames:
+    """For the ranking of one scope."""
+
+    def __init__(self, ranking: Ranking, grading: Grading | None, memory_map: MemoryMap) -> None:
+        self._verdicts = Verdicts(ranking, grading)
+        self._map = memory_map
+        self._questions = pl.DataFrame() if grading is None else grading.questions
+        self.largest_cap = max(2, ranking.full_cap + max(2, ranking.full_cap // 5))
+
+    def at(self, cap: int) -> Frame:
+        """The verdict, and the cut on the map."""
+        return vars(self._verdicts.at(cap)) | self._map.at(cap)
+
+    def stops(self, largest: int) -> list[Frame]:
+        """Every cap up to `largest` if they are few; else an even spread, with critical breaking points."""
+        caps = set(
+            np.linspace(1, largest, largest if largest <= MOST_STOPS else SPREAD_STOPS)
+            .round()
+            .astype(int)
+            .tolist()
+        )
+        if not self._questions.is_empty():
+            breaking = self._questions.filter("critical")["needs_cap"].drop_nulls().unique().sort().tail(20)
+            caps |= {cap - below for cap in breaking for below in (0, 1) if 1 <= cap - below <= largest}
+        return [self.at(cap) for cap in sorted(caps)]
+
+    def questions(self) -> list[Frame]:
+        """The questions to show beside the slider: the critical ones, then an even spread of the rest."""
+        if self._questions.is_empty():
+            return []
+        ordered = self._questions.sort("needs_cap", "question", nulls_last=True)
+        critical = ordered.filter("critical").tail(QUESTIONS_SHOWN)
+        others = ordered.filter(~pl.col("critical"))
+        room = min(others.height, QUESTIONS_SHOWN - critical.height)
+        spread = others[np.linspace(0, others.height - 1, room).round().astype(int)]
+        sent = pl.concat([critical, spread]).select("id", "text", "needs_cap", "forbidden_from")
+        return list(data_without_secrets(sent).to_dicts())
+
+    @property
+    def question_count(self) -> int:
+        return self._questions.height
+
+
+WEIGHT_STEP = 0.05
+WEIGHTS = [round(step * WEIGHT_STEP, 2) for step in range(round(LARGEST_WEIGHT / WEIGHT_STEP) + 1)]
+FOLLOWED = 3
+
+
+@dataclass(frozen=True)
+class Followed:
+    id: str
+    text: str
+    status: str
+    places: list[int | None]
+    """Its place among the hits at each weight; None where it is not a hit."""
+
+
+@dataclass(frozen=True)
+class WeightFrames:
+    weights: list[float]
+    first: list[str | None]
+    """The text that takes first place at each weight."""
+    first_is_followed: list[bool]
+    followed: list[Followed]
+    are_needs: bool
+    """The followed memories are the question's needs; otherwise its best hits at weight 0."""
+
+
+def needed_rows(grading: Grading, question: int) -> list[int]:
+    """One memory for each group of a question's needs: the one that the policy keeps longest."""
+    needs = grading.needs.filter(pl.col("question") == question, pl.col("group") != FORBIDDEN)
+    return needs["row"].drop_nulls().unique(maintain_order=True).to_list()
+
+
+def _scores(searcher: Searcher, plan: Plan, question: str) -> tuple[pl.DataFrame, np.ndarray]:
+    """The candidates in the order that settles a tie in `hits_at`, and a row of scores for each weight."""
+    candidates = searcher.candidates(plan, question)["row", "relevance", "strength", "content"]
+    candidates = candidates.sort(-pl.col("relevance").round(DECIMALS), "row")
+    scores = np.outer(WEIGHTS, candidates["strength"]) + candidates["relevance"].to_numpy()
+    return candidates, scores.round(DECIMALS)
+
+
+def misrecalls(searcher: Searcher, plan: Plan, grading: Grading, numbers: list[int]) -> list[str | None]:
+    """For each weight, a sentence if it takes first place from a memory that a question needs."""
+    sentences: list[str | None] = [None] * len(WEIGHTS)
+    for number in reversed(numbers):
+        question = grading.questions.filter(question=number).row(0, named=True)
+        needed = set(grading.evidence.links.filter(pl.col("group") != FORBIDDEN, question=number)["row"])
+        candidates, scores = _scores(searcher, plan, question["text"])
+        if not scores[0].any() or candidates["row"][0] not in needed:
+            continue
+        for step, (row, text) in enumerate(candidates["row", "content"][scores.argmax(axis=1)].rows()):
+            if row not in needed:
+                name = question_name(question)
+                sentences[step] = (
+                    f"The salience weight makes {name} recall the wrong memory first: {quote(text, 50)}."
+                )
+    return sentences
+
+
+def weight_frames(
+    searcher: Searcher, plan: Plan, question: str, needed: list[int] | None = None
+) -> WeightFrames:
+    candidates, scores = _scores(searcher, plan, question)
+    rows = needed or hits_at(candidates, 0, FOLLOWED)["row"].to_list()
+    first_rows = [candidates["row"][int(at.argmax())] if at.any() else None for at in scores]
+    named = plan.memories.filter(pl.col("row").is_in([*rows, *first_rows]))
+    texts = dict(named["row", "content"].iter_rows())
+    followed = []
+    for row in rows[:FOLLOWED]:
+        id, status = named.filter(row=row)["id", "status"].row(0)
+        places = [_place(at, candidates["row"].index_of(row)) for at in scores]
+        followed.append(Followed(id, shorten(texts[row], 90), status, places))
+    return WeightFrames(
+        weights=WEIGHTS,
+        first=[None if row is None else shorten(texts[row], 110) for row in first_rows],
+        first_is_followed=[row in rows for row in first_rows],
+        followed=followed,
+        are_needs=bool(needed),
+    )
+
+
+def _place(scores: np.ndarray, index: int | None) -> int | None:
+    if index is None or not scores[index]:
+        return None
+    return 1 + int(
+        np.count_nonzero(scores > scores[index]) + np.count_nonzero(scores[:index] == scores[index])
+    )

@@ -1,0 +1,153 @@
+"""The one gate: does a cap pass the exam and serve the log's searches, with room to spare?
+
+`check`, the page, the report, a sign-off and a pass all take their verdict from here.
+"""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from whyforget.caps.backtest import Backtest, share
+from whyforget.caps.decision import for_whom
+from whyforget.caps.grading import QUESTION_COLUMNS, Grading, why_it_fails
+from whyforget.caps.sweep import TARGET, exact, percent, sweep, with_margin
+from whyforget.model.notebook import Shown
+from whyforget.model.text import Unit, amount, cap_label, count
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How a cap fared against one kind of evidence: the exam, or the log."""
+
+    passed: bool
+    minimum_cap: int | None
+    required_cap: int | None
+    """The minimum with its margin."""
+    sentence: str
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Check(Shown):
+    """Whether a cap `passed` the gate, and its `failures`."""
+
+    cap: int
+    unit: Unit
+    target: float
+    grading: Grading | None
+    backtest: Backtest | None
+    by_exam: Trial | None
+    by_log: Trial | None
+
+    @property
+    def _trials(self) -> list[Trial]:
+        return list(filter(None, (self.by_log, self.by_exam)))
+
+    @property
+    def passed(self) -> bool:
+        return all(trial.passed for trial in self._trials)
+
+    @property
+    def minimum_cap(self) -> int | None:
+        return _largest([trial.minimum_cap for trial in self._trials])
+
+    @property
+    def required_cap(self) -> int | None:
+        """The minimum with its margin."""
+        return _largest([trial.required_cap for trial in self._trials])
+
+    @property
+    def served(self) -> float | None:
+        """The share of a log's searches, if one was checked."""
+        return None if self.backtest is None else self.backtest.served
+
+    @property
+    def failures(self) -> pl.DataFrame:
+        """Every graded question that fails, even where the target tolerates it."""
+        if self.grading is None:
+            return pl.DataFrame(schema=dict.fromkeys(QUESTION_COLUMNS, pl.String))
+        return self.grading.failures(self.cap)
+
+    @property
+    def target_met(self) -> bool:
+        """Enough of the questions that are not critical pass."""
+        if self.grading is None:
+            return True
+        others, failed = (int((~rows["critical"]).sum()) for rows in (self.grading.questions, self.failures))
+        return others - failed >= others * exact(self.target)
+
+    @property
+    def grounds(self) -> str:
+        return " ".join(trial.sentence for trial in self._trials)
+
+    @property
+    def sentence(self) -> str:
+        return f"{'Passed' if self.passed else 'Failed'}. {self.grounds}"
+
+    def explained_failures(self) -> pl.DataFrame:
+        """Each failure, with a sentence in `because`."""
+        failures = self.failures
+        because = pl.Series([why_it_fails(each, self.cap) for each in failures.to_dicts()], dtype=pl.String)
+        return failures.select("id", "scope", "critical", "needs_cap", "reason", because=because)
+
+    def _headline(self) -> str:
+        return self.sentence
+
+    def _table(self) -> pl.DataFrame:
+        return self.failures.select(QUESTION_COLUMNS)
+
+
+def check(
+    grading: Grading, cap: int | None = None, *, target: float = TARGET, min_margin: float = 0.0
+) -> Check:
+    """Whether every critical question and a `target` share of the others pass, with `min_margin` to spare.
+
+    >>> store = load_store("priya")
+    >>> check(grade(rank(store), store.exam), 5).passed
+    False
+    """
+    policy = grading.ranking.policy
+    return gate(policy.cap if cap is None else cap, policy.unit, grading, None, target, min_margin)
+
+
+def gate(
+    cap: int, unit: Unit, grading: Grading | None, backtest: Backtest | None, target: float, min_margin: float
+) -> Check:
+    """A cap must pass on all the evidence that there is."""
+    with_margin(1, min_margin, "`min_margin`")  # refuses a bad margin even where no cap passes
+    by_exam = None if grading is None else _by_exam(grading, cap, target, min_margin)
+    by_log = None if backtest is None else _by_log(backtest, min_margin)
+    return Check(cap, unit, target, grading, backtest, by_exam, by_log)
+
+
+def _largest(caps: list[int | None]) -> int | None:
+    return None if None in caps else max(filter(None, caps))
+
+
+def _by_exam(grading: Grading, cap: int, target: float, min_margin: float) -> Trial:
+    unit, swept = grading.ranking.policy.unit, sweep(grading, target=target)
+    failing, total = grading.failures(cap).height, grading.questions.height
+    passing = f"{total - failing:,} of {count(total, 'question passes', 'questions pass')}"
+    tally = f"At {cap_label(cap, unit)}, {passing}{for_whom(grading.ranking)}."
+    if (minimum := swept.minimum_cap) is None:
+        return Trial(False, None, None, f"{tally} No cap passes this exam.")
+    required = with_margin(minimum, min_margin)
+    if swept.meets(cap) and cap < required:
+        margin, takes = f"{min_margin * 100:g}%", amount(required, unit)
+        tally += f" But a margin of {margin} over the minimum cap, {minimum:,}, takes {takes}."
+    else:
+        tally += f" The minimum cap is {amount(minimum, unit)}."
+    return Trial(swept.meets(cap) and cap >= required, minimum, required, tally)
+
+
+def _by_log(backtest: Backtest, min_margin: float) -> Trial:
+    cap, unit, target = backtest.policy.cap, backtest.policy.unit, percent(backtest.target)
+    searches = count(backtest.searches, "search", "searches") + " (estimated)" * backtest.traffic.is_estimated
+    tally = f"The backtest at {cap_label(cap, unit)} serves {share(backtest.served)} of {searches}."
+    if (minimum := backtest.cap_for_target) is None:
+        return Trial(backtest.passed, None, None, f"{tally} No cap serves {target}.")
+    required = with_margin(minimum, min_margin)
+    margin = f", or {required:,} with its margin" * bool(min_margin)
+    passed = backtest.passed and (not min_margin or cap >= required)
+    return Trial(
+        passed, minimum, required, f"{tally} Serving {target} takes {amount(minimum, unit)}{margin}."
+    )

@@ -1,0 +1,125 @@
+"""The commands that answer a complaint and compare exports."""
+
+import dataclasses
+from typing import Annotated
+
+import polars as pl
+import typer
+
+from whyforget.api.asking import Dossier
+from whyforget.api.auditing import changes_between
+from whyforget.api.loading import source_of
+from whyforget.cli.options import AsJson, Shared, StoreName, with_shared
+from whyforget.cli.output import as_flags, dated, print_json, print_table, progress_bar, say, say_notices
+from whyforget.model.errors import InputError, UnknownUserError
+from whyforget.model.text import quote
+from whyforget.model.times import parse_as_of
+from whyforget.read.writing import write_file
+from whyforget.sources.source import Together
+
+app = typer.Typer()
+
+
+@app.command(epilog='Example: whyforget ask priya "it forgot that I don\'t eat meat" --cap 16')
+@with_shared
+def ask(
+    shared: Shared,
+    store: StoreName,
+    complaint: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[COMPLAINT]", help="In the user's own words, or an id. With none, all is listed."
+        ),
+    ] = None,
+    output: Annotated[
+        str | None, typer.Option("--output", "-o", metavar="DOSSIER.html", help="Also write the dossier.")
+    ] = None,
+    reasons: Annotated[bool, typer.Option("--reasons", help="Put the ledger's reasons in it.")] = False,
+    hybrid: Annotated[bool, typer.Option("--hybrid", help="Search by meaning as well as words.")] = False,
+    model: Annotated[str | None, typer.Option(metavar="NAME|FOLDER", help="Hybrid, with this model.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Answer "why did you forget that?", or show all that is held of one user."""
+    shared.check_output(output, store)
+    source, policy = shared.checked(store, None)
+    # Where there are several exports, the user may be one whom only an earlier one has.
+    opening = shared if source.extent().memories else dataclasses.replace(shared, scope=None)
+    try:
+        study = opening.study_of(source, policy, None)
+    except UnknownUserError:
+        study = dataclasses.replace(shared, scope=None).study_of(source, policy, None)
+    if complaint is None:
+        return _show_all(study.dossier(shared.scope), output, shared.files_read(store), as_json)
+    with progress_bar() as bar:
+        answer = study.ask(complaint, user=shared.scope, hybrid=hybrid, model=model, progress=bar)
+    notes = [as_flags(note) for note in answer.search_notes]
+    said, why = answer.wording, answer.why
+    if output is not None:
+        write_file(output, answer.dossier(reasons=reasons), shared.files_read(store))
+    if as_json:
+        verdict = {name: getattr(answer, name) for name in ("match", "id", "status", "cause", "sentence")}
+        more = {"scope": why and why.scope, "recorded_by": why and why.recorded_by, "cautions": said.cautions}
+        verdict |= {"enforced": bool(why and why.enforced), "enforced_at": why and why.enforced_at}
+        verdict |= {"found_by": answer.found_by, "searched": answer.searched, "search_notes": notes}
+        return print_json(
+            verdict | more | {"why": said.why, "remedy": said.remedy, "candidates": answer.candidates}
+        )
+
+    say(said.headline, "bold")
+    if why is not None:
+        text = answer.candidates[0]["content"]
+        say(f"Sure match: {why.id}" + (f" {quote(text, 200)}." if text else "."))
+        say(why.cause_label)
+    say(f"{said.why} {said.remedy}".strip())
+    if answer.candidates:
+        say(answer.search_sentence, "dim")
+    for caution in (*said.cautions, *notes):
+        say(f"Note: {caution}", "yellow")
+    print_table(answer.events() if why else pl.DataFrame(answer.candidates))
+    if said.simulation:
+        say(f"Simulation, not evidence: {said.simulation}", "dim")
+    return None if output is None else say(f"Wrote {output}.")
+
+
+def _show_all(dossier: Dossier, output: str | None, inputs: list[str], as_json: bool) -> None:
+    if output is not None:
+        write_file(output, dossier.html(), inputs)
+    memories = dossier.memories.select("state", "id", "content", "status", "cause")
+    if as_json:
+        said = {"scope": dossier.user, "sentence": dossier.sentence, **dossier.counts}
+        return print_json(said | {"memories": memories.to_dicts()})
+    say(dossier.sentence, "bold")
+    print_table(memories)
+    return None if output is None else say(f"Wrote {output}.")
+
+
+@app.command(epilog="Example: whyforget diff february.json april.json --history history.db")
+@with_shared
+def diff(
+    shared: Shared,
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The earlier export, or a snapshot: NAME@1.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The later export, or a snapshot: NAME@2.")],
+    history: Annotated[str | None, typer.Option(metavar="FILE", help="mem0's history.db.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List what was added, changed and gone between two exports. No policy is simulated."""
+    shared.policy_for(None)  # a mistyped option is refused, though no ranking is made
+    parse_as_of(shared.as_of or "latest")
+    if shared.more:
+        mend = "Put each export's files in a folder of its own, and name a history with --history"
+        raise InputError("--with", "it does not say which export the file belongs to", mend)
+    mem0 = None if history is None else source_of(history)
+    both = shared.source(old, new)
+    assert isinstance(both, Together)
+    found = changes_between(both.parts[0], both.parts[1], mem0, shared.scope)
+    if as_json:
+        lists = {"added": found.added, "changed": found.changed, "gone": found.gone}
+        return print_json(
+            lists | {"problems": found.notices, "old": dated(found.old.date), "new": dated(found.new.date)}
+        )
+    say(found.headline, "bold")
+    say(found.detail)
+    for title, rows in found.lists().items():
+        say(f"\n{title}", "bold")
+        print_table(rows)
+    return say_notices(found.notices)

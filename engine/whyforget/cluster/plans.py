@@ -1,0 +1,244 @@
+"""Each partition's plan and forecast, and all of them as one."""
+
+import io
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple, dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from whyforget.caps.exam_edits import scopes_of
+from whyforget.caps.forecast import Ahead, ahead_of
+from whyforget.caps.future import arrivals_a_day, horizon_for
+from whyforget.caps.grading import Evidence, find_evidence
+from whyforget.cluster.partitions import Partitions, Surroundings
+from whyforget.cluster.shuffle import partition_of
+from whyforget.cluster.workers import Held
+from whyforget.health.inspection import Coverage, Inspection, coverage
+from whyforget.model.errors import Notice
+from whyforget.model.exam import Exam, Question
+from whyforget.model.policy import Policy
+from whyforget.model.record import IDENTITY, RECORD
+from whyforget.model.tallies import added_up, in_order
+from whyforget.model.times import AsOf
+from whyforget.policy.demand import Demand
+from whyforget.policy.plan import LIVE_STATUSES, Plan, cut
+from whyforget.policy.ranking import Ranking, rank
+from whyforget.present.report.exports import DEMOTED, ORDER, PART_ROWS, demotions, strongest_forgotten
+
+
+@dataclass(frozen=True, eq=False)
+class Planned:
+    """One partition's plan, on its worker."""
+
+    plan: Plan
+    evidence: Evidence | None
+    rows: pl.Series
+    """From each `row` of the partition to that of the whole store."""
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    policy: Policy
+    as_of: AsOf | None
+    exam: Exam | None
+
+    def calls(self, partitions: Partitions) -> Iterator[tuple[Held, Surroundings, "Job"]]:
+        """The arguments of `planned` for each partition. Its job has only its own users' questions."""
+        asked: dict[int, list[Question]] = {number: [] for number in range(partitions.count)}
+        exam = self.exam or Exam()
+        for question, scope in zip(exam.questions, scopes_of(exam, partitions.outline), strict=True):
+            if scope is not None:  # grading names a question that has none
+                (number,) = partition_of([scope], partitions.count)
+                asked[number].append(question.model_copy(update={"scope": scope}))
+
+        for number, held, around in partitions.each():
+            theirs = Exam.model_construct(questions=tuple(asked[number]), rules=exam.rules, name=exam.name)
+            yield held, around, replace(self, exam=None if self.exam is None else theirs)
+
+
+def planned(records: pl.DataFrame, around: Surroundings, job: Job) -> Planned:
+    store, rows = around.opened(records)
+    ranking = rank(store, job.policy, as_of=job.as_of)
+    return Planned(cut(ranking), None if job.exam is None else find_evidence(ranking, job.exam), rows)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Totals:
+    """Of one partition."""
+
+    of_note: pl.DataFrame
+    """The ranked rows that the exam or a report names."""
+    as_of_by_scope: dict[str, datetime | None]
+    live_count: int
+    full_cap: int
+    demand: Demand
+    counts: dict[str, int]
+    signals: dict[str, Coverage]
+    arrivals: list[float]
+    policy_notices: tuple[Notice, ...]
+    cap_notices: tuple[Notice, ...]
+
+
+def total_up(records: pl.DataFrame, around: Surroundings, job: Job) -> Totals:
+    own = planned(records, around, job)
+    plan, ranking = own.plan, own.plan.ranking
+    rows = [strongest_forgotten(plan)["row"], *([own.evidence.links["row"]] if own.evidence else [])]
+    of_note = ranking.memories[pl.concat(rows).drop_nulls().unique()]
+    return Totals(
+        of_note=of_note.with_columns(row=own.rows.gather(of_note["row"])),
+        as_of_by_scope=ranking.as_of_by_scope,
+        live_count=ranking.live_count,
+        full_cap=ranking.full_cap,
+        demand=ranking.demand,
+        counts=plan.counts,
+        signals=coverage(ranking.memories),
+        arrivals=arrivals_a_day(ranking),
+        policy_notices=ranking.policy_notices,
+        cap_notices=plan.cap_notices,
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GatheredRanking(Ranking):
+    parts: Sequence[Totals] = ()
+
+    @cached_property
+    def as_of_by_scope(self) -> dict[str, datetime | None]:
+        return {scope: as_of for part in self.parts for scope, as_of in part.as_of_by_scope.items()}
+
+    @property
+    def as_of(self) -> datetime | None:
+        return max(filter(None, self.as_of_by_scope.values()), default=None)
+
+    @property
+    def live_count(self) -> int:
+        return sum(part.live_count for part in self.parts)
+
+    @cached_property
+    def full_cap(self) -> int:
+        return max(part.full_cap for part in self.parts)
+
+    @cached_property
+    def demand(self) -> Demand:
+        return Demand.together([part.demand for part in self.parts])
+
+    @cached_property
+    def policy_notices(self) -> tuple[Notice, ...]:
+        return in_order(added_up(notice for part in self.parts for notice in part.policy_notices))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GatheredPlan(Plan):
+    ranking: GatheredRanking
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        counts = sum((Counter(part.counts) for part in self.ranking.parts), Counter[str]())
+        return dict.fromkeys(LIVE_STATUSES, 0) | dict(sorted(counts.items()))
+
+    @cached_property
+    def cap_notices(self) -> tuple[Notice, ...]:
+        return in_order(added_up(notice for part in self.ranking.parts for notice in part.cap_notices))
+
+    def inspection(self) -> Inspection:
+        store, parts = self.ranking.store, self.ranking.parts
+        signals = {
+            name: Coverage(*map(sum, zip(*(astuple(part.signals[name]) for part in parts), strict=True)))
+            for name in parts[0].signals
+        }
+        memories, live = sum(store.scopes.values()), self.ranking.live_count
+        return Inspection(store.format, memories, live, store.scopes, signals, self.notices)
+
+
+def gather_plan(partitions: Partitions, job: Job) -> GatheredPlan:
+    parts: list[Totals] = partitions.workers.run(total_up, job.calls(partitions), "Ranking")
+    memories = pl.concat((part.of_note for part in parts), how="diagonal_relaxed").sort("row")
+    # The redactor knows a text that is cut short by the store's records.
+    records = pl.concat([partitions.outline.records, memories.select(list(RECORD))]).unique(IDENTITY)
+    store = replace(partitions.outline, records=records, inferred=None)
+    return GatheredPlan(GatheredRanking(store, job.policy, memories, parts=parts), job.policy.cap)
+
+
+# Small enough that a range of users reads little more than its own rows.
+_GROUP_ROWS = 10_000
+
+
+def gather_demotions(partitions: Partitions, job: Job) -> Iterator[pl.DataFrame]:
+    """In parts of about `PART_ROWS`, of which there is at least one."""
+    with tempfile.TemporaryDirectory(prefix="whyforget-") as folder:
+        files: list[Path] = []
+        sizes = []
+        started = [partitions.workers.start(demote, *call) for call in job.calls(partitions)]
+        for file, size in partitions.workers.results(started, "Listing the plan"):
+            files.append(Path(folder) / f"{len(files)}.parquet")
+            files[-1].write_bytes(file)
+            sizes.append(size)
+        spooled = pl.scan_parquet(files, glob=False)
+        users = pl.concat(sizes).sort("status", "scope")
+        users = users.with_columns(part=(pl.col("len").cum_sum() - pl.col("len")) // PART_ROWS)
+        for part in users.partition_by("part") if users.height else [users]:
+            ranges = [
+                (pl.col("status") == status)
+                & pl.col("scope").is_between(pl.lit(scopes[0]), pl.lit(scopes[-1]))
+                for status in DEMOTED
+                if len(scopes := part.filter(status=status)["scope"])
+            ]
+            yield spooled.filter(pl.any_horizontal(pl.lit(False), *ranges)).collect().sort(ORDER)
+
+
+def demote(records: pl.DataFrame, around: Surroundings, job: Job) -> tuple[bytes, pl.DataFrame]:
+    table, file = demotions(planned(records, around, job).plan), io.BytesIO()
+    table.write_parquet(file, row_group_size=_GROUP_ROWS)
+    return file.getvalue(), table.group_by("status", "scope").len().cast({"len": pl.Int64})
+
+
+_KEPT = pl.Schema({"day": pl.Int64, "row": pl.UInt32})
+_Contest = tuple[Callable[[list[int]], pl.DataFrame], pl.Series]
+"""A partition's `Ahead.kept`, and its rows in the whole store."""
+
+
+def gather_ahead(partitions: Partitions, job: Job, plan: GatheredPlan) -> Ahead:
+    workers = partitions.workers
+    horizon = horizon_for(rate for part in plan.ranking.parts for rate in part.arrivals)
+    halves = [workers.start_apart(2, look_ahead, *call, horizon) for call in job.calls(partitions)]
+    parts: list[Ahead] = list(workers.results([half for half, _ in halves], "Forecasting"))
+    contests = [contest for (_, contest), part in zip(halves, parts, strict=True) if part.ends.height]
+
+    def kept(days: list[int]) -> pl.DataFrame:
+        found = workers.run(kept_on, [(contest, days) for contest in contests], f"Trying day {days[-1]}")
+        return pl.concat([_KEPT.to_frame(), *found])
+
+    return Ahead(
+        horizon=horizon,
+        # Polars rounds a division differently in a chunk of one row.
+        scopes=pl.concat((part.scopes for part in parts), rechunk=True),
+        filling=pl.concat(part.filling for part in parts),
+        dated=any(part.dated for part in parts),
+        ends=pl.concat(part.ends for part in parts),
+        rivals=sum(part.rivals for part in parts),
+        kept=kept,
+    )
+
+
+def look_ahead(
+    records: pl.DataFrame, around: Surroundings, job: Job, horizon: int
+) -> tuple[Ahead, _Contest | None]:
+    own = planned(records, around, job)
+    ahead = ahead_of(own.plan, own.evidence, horizon)
+    ends = ahead.ends.with_columns(row=own.rows.gather(ahead.ends["row"]))
+    return replace(ahead, ends=ends, kept=_not_here), (ahead.kept, own.rows) if ends.height else None
+
+
+def kept_on(contest: _Contest, days: list[int]) -> pl.DataFrame:
+    kept, rows = contest
+    found = kept(days)
+    return found.with_columns(row=rows.gather(found["row"]))
+
+
+def _not_here(days: list[int]) -> pl.DataFrame:
+    raise LookupError("a partition's future stays on its worker")

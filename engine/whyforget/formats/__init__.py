@@ -1,1 +1,0 @@
-"""Files in, stores and exams out. Nothing here writes to a source."""

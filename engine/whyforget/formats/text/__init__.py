@@ -1,1 +1,0 @@
-"""From bytes to text, tables and values, whatever they are about."""

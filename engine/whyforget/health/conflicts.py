@@ -1,0 +1,351 @@
+"""Live memories of one user that cannot both hold."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from whyforget.health.finding import Finding
+from whyforget.health.terms import DAYS, same_subject, sharing, side_by_side, terms
+from whyforget.model.text import quote
+
+_NOUNS = (
+    r"[a-z]*name|age|birthday|birthdate|date of birth|address|e-?mail|"
+    r"phone|mobile|number|city|hometown|location|"
+    r"country|time ?zone|employer|company|job|title|role|occupation|"
+    r"profession|manager|boss|wife|husband|spouse|"
+    r"partner|doctor|dentist|landlord|status|plan|tier|size|budget|salary|rent|deadline|pronouns|blood type|"
+    r"editor|ide|shell|theme|database|framework|provider|version|port|branch|region|"
+    r"currency|language|bank|car|laptop|os|network|system|server|model|"
+    r"nombre|apellido|dirección|teléfono|correo|ciudad|adresse|[a-z]*nummer|wohnort|arbeitgeber|beruf|"
+    r"nom|prénom|numéro|téléphone|ville|nome|sobrenome|endereço|telefone|cidade"
+)
+_ONLY = (
+    r"favou?rite|preferred|default|primary|main|current|favorit[oa]|préférée?|preferid[oa]|lieblings[^ ,;:]+"
+)
+_JOBS = (
+    r"teacher|nurse|doctor|engineer|developer|designer|lawyer|accountant|chef|student|analyst|architect|"
+    r"baker|scientist|pharmacist|dentist|journalist|electrician|plumber|consultant|librarian"
+)
+_IS = r"(?: (?:is|are|es|ist|lautet|est|é|è)(?: set to)? | (?:has |was )?(?:changed|set|updated) to | ?[:=] )"
+_UNSPACED_NOUNS = (
+    r"名字|姓名|姓氏?|电话|電話|号码|號碼|番号|地址|住所|邮箱|アドレス|生日|誕生日|职业|職業|工作|名前|"
+    r"勤務先|公司|会社|系统|システム|软件|ソフト|编辑器|エディター?|数据库|データベース|语言|言語|经理|上司"
+)
+# A word is spelled [^ ,;:], since \w in a counted repeat is slow to compile.
+_WHO = r"^(?P<who>(?:[^ ,;:]+ ){0,3}?)(?:is |has |have )?"
+_VALUE = r"(?P<value>.+)"
+
+# The attribute, whether two values of it surely conflict, and how it is said.
+_PATTERNS = [
+    (
+        "",
+        True,
+        rf"^(?P<who>(?:[^ ,;:]+ ){{0,4}}?(?:{_NOUNS})(?: (?:of|for|de|du|do|"
+        rf"des)(?: [^ ,;:]+){{1,3}}?)?){_IS}{_VALUE}",
+    ),
+    ("", True, rf"^(?P<who>(?:[^ ,;:]+ ){{0,3}}?(?:{_ONLY})(?: [^ ,;:]+){{0,4}}?){_IS}{_VALUE}"),
+    ("", True, rf"^(?P<value>[^,;]+?) is (?:her |his |their |my )?(?P<who>(?:{_ONLY})(?: [^ ,;:]+){{1,2}})$"),
+    (
+        "",
+        True,
+        rf"^(?P<who>.{{0,12}}?(?:{_UNSPACED_NOUNS}|(?:最喜欢|最喜歡|最爱|好きな|"
+        rf"默认).{{1,6}}?))(?:是|改为|改成|为|叫|は|:|使用|用){_VALUE}",
+    ),
+    ("name", True, rf"{_WHO}(?:called|named|goes by|se llama|heißt|s'appelle|se chama|chama-se) {_VALUE}"),
+    (
+        "home",
+        True,
+        rf"{_WHO}(?:(?:lives?|living|resides?|based|settled) in|(?:moved|relocated) to|viv[eo] (?:en|"
+        rf"em|a)|se mudó a|(?:wohn|leb)[te] in|(?:habite|vit) (?:à|a|en|au)|a déménagé à|mor[ao] (?:em|"
+        rf"n[oa])|mudou-se para|abita a|woont in|жив[её]т в) {_VALUE}",
+    ),
+    ("home", True, rf"^(?P<who>.{{0,6}}?)(?:居?住在|搬到了?|搬去了?){_VALUE}"),
+    ("home", True, r"^(?P<who>(?:.{1,6}?は)?)(?P<value>.+?)(?:に住んで|に引っ越し|在住)"),
+    (
+        "employer",
+        True,
+        rf"{_WHO}(?:work(?:s|ing)?(?: as [^,;]+?)? (?:at|for)|employed (?:at|by)|"
+        rf"(?:started |took |got )?(?:a )?new job at|trabaja (?:en|para)|arbeitet bei|"
+        rf"travaille chez|trabalha (?:na|no|em|para)|работает в) {_VALUE}",
+    ),
+    ("employer", True, r"^(?P<who>.{0,6}?)在(?P<value>.+?)(?:工作|上班)"),
+    ("employer", True, r"^(?P<who>(?:.{1,6}?は)?)(?P<value>.+?)(?:で働いて|に勤めて|に勤務|に転職)"),
+    (
+        "job",
+        True,
+        rf"{_WHO}(?:work(?:s|ing)?(?: at [^,;]+?)? as|trabaja como|"
+        rf"arbeitet als|travaille comme|trabalha como) {_VALUE}",
+    ),
+    ("job", False, rf"{_WHO}(?:is|became) an? (?:[a-z]+ )?(?P<value>{_JOBS})\b"),
+    ("home", True, r"^(?P<who>(?:[^ ]+ )?)(?P<value>[^ ]+)에 (?:산다|살고|삽니다|거주)"),
+    (
+        "age",
+        True,
+        rf"{_WHO}(?:tiene |ist |a |tem |turned )?(?P<value>\d+) (?:years? old|años|jahre alt|ans|anos)$",
+    ),
+    ("spouse", True, rf"{_WHO}(?:married|engaged) to {_VALUE}"),
+    ("marriage", False, rf"{_WHO}(?:got )?(?P<value>single|married|divorced|widowed)(?:$| to )"),
+    ("diet", False, rf"{_WHO}(?:an? )?(?P<value>vegan|vegetarian|pescatarian|eats meat)$"),
+    ("car", False, rf"{_WHO}drives an? {_VALUE}"),
+    ("plan", True, rf"{_WHO}(?:on|upgraded to|downgraded to) the (?P<value>[^ ,;:]+) (?:plan|tier)$"),
+    ("tool", False, r"^(?:[^ ,;:]+ ){0,3}?(?:uses?|using|switched to) (?P<value>.+?) (?P<who>(?:as|for) .+)"),
+    (
+        "choice",
+        True,
+        r"^(?P<who>(?:[^ ,;:]+ ){0,2}?)(?:prefers?|uses?|likes?|"
+        r"wants?) (?:the )?(?P<value>dark|light) (?:mode|theme)",
+    ),
+    (
+        "indent",
+        True,
+        r"^(?P<who>(?:[^ ,;:]+ ){0,2}?)(?:prefers?|uses?|"
+        r"indents? with) (?P<value>tabs|spaces)(?:$| over| for ind)",
+    ),
+]
+_AFTERTHOUGHT = (
+    r"(?:[;,。、(]|\. | (?:and|but|with|since|because|after|last|this|in \d+|for|at|as|where|which) ).*"
+)
+
+
+def attributes(memories: pl.DataFrame) -> pl.DataFrame:
+    """One row for each value that a memory gives: `n`, `group`, `key`, `value` (terms), `sure`."""
+    texts = memories.select(pl.col("text").unique())
+    found = pl.concat(
+        texts.filter(pl.col("text").str.contains(pattern))
+        .select("text", parts=pl.col("text").str.extract_groups(pattern))
+        .select(
+            "text",
+            *(pl.col("parts").struct[part] for part in ("who", "value")),
+            name=pl.lit(name),
+            sure=pl.lit(sure),
+        )
+        for name, sure, pattern in _PATTERNS
+    )
+    # A denial gives no value, and a wish or a memory of the past gives none for today.
+    unreal = (
+        r"\b(?:wants?|plans? to|hopes?|would|might|may|will|if|used to|was|were|had|"
+        r"once|considering|likes?|loves?|enjoys?)\b|想|打算|以前|曾"
+    )
+    whom = (
+        pl.col("who")
+        .str.replace_all(r"\b(?:new|current)\b|新しい|新的?", "")
+        .str.replace("favourite", "favorite")
+    )
+    found = found.filter(~pl.col("who").str.contains(unreal)).with_columns(
+        who=whom, value=pl.col("value").str.replace(_AFTERTHOUGHT, "")
+    )
+    found = found.with_columns(
+        key=terms(found["who"]).list.join(" ") + " " + found["name"], value=terms(found["value"])
+    )
+    # "Her manager is kind" describes, where "her manager is Ana" names.
+    describable = pl.col("who").str.contains(
+        r"(?:manager|boss|wife|husband|spouse|partner|doctor|dentist|landlord|job|company|city|hometown|plan|"
+        r"database|phone|editor|bank|role|car|laptop|network|system|server|model)$"
+    ) & (pl.col("name") == "")
+    names = pl.col("content").str.contains(r"(?:\b(?:is|are|to)|[:=]) (?:now )?(?:an? )?(?:\p{Lu}|[+(]?\d)")
+    return (
+        memories.filter(~pl.col("negative"))
+        .join(found, on="text")
+        .filter(pl.col("value").list.len().is_between(1, 8), ~describable | names)
+        .select("n", "group", pl.col("key").str.strip_chars(), "value", "sure")
+    )
+
+
+_MOST_VALUES = 3
+"""A sentence that comes with more numbers than this is a log, not a fact that changed."""
+
+_NUMBER = (
+    rf"{DAYS}|\d+(?:[.,:/-]\d+)*(?: ?[ap]m\b|st\b|nd\b|rd\b|th\b)?|"
+    rf"[一二两三四五六七八九十百]+[点岁个只歳時人]"
+    r"|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b"
+)
+_LABEL = (
+    r"(?:#|\b(?:order|ticket|invoice|issue|case|step|item|fact|memory|"
+    r"note|task|chapter|session|pr|bug|id|rule|"
+    r"entry|episode|day|week)\W{0,2}|\b[a-z]+[-_]?|订单|注文|第)\d|^\d+\W"
+)
+# A day that says when something applies, not when it is.
+_OCCASION = (
+    rf"^(?:if|when|for|on)\b.*(?:{DAYS})|\ban? (?:{DAYS})|\b(?:whose|"
+    rf"might)\b|\bon \d{{4}}-|(?:{DAYS}) and [a-z]+s "
+)
+_CHANGES = [
+    r"\b(?:switch|mov|chang|migrat|relocat|upgrad|downgrad|renam|"
+    r"reschedul|transferr|cambi|mud|pas|wechsel|déménag)\w*"
+    r".*? (?:from|de|von) (?P<old>.+?) (?:to|a|à|para|zu|auf|nach) (?P<new>[^,;]+)",
+    r"\bvon (?P<old>.+?) (?:zu|auf|nach) (?P<new>.+?) (?:gewechselt|"
+    r"umgestiegen|umgezogen|gezogen|umgestellt|geändert|verschoben)",
+    r"\b(?:switch|mov|chang|migrat|relocat)[a-z]* to (?P<new>.+?) from (?P<old>[^,;]+)",
+    r"\breplaced (?P<old>.+?) (?:with|by) (?P<new>[^,;]+)",
+    r"\b(?:uses?|using|prefers?|drinks?) (?P<new>.+?) (?:instead of|rather than) (?P<old>[^,;]+)",
+    r"\bleft (?P<old>.+?) (?:and joined|to join|and works at) (?P<new>[^,;]+)",
+    r"[从從由](?P<old>.+?)(?:改为|改為|改成|改用|改到|换成|換成|换为|换到|"
+    r"搬到|变为|变成|切换到|迁移到)(?P<new>[^,;。]+)",
+    r"(?P<old>[^はをが、]+)から(?P<new>.+?)[にへ](?:変|乗り換|引っ越|切り替|移|転職)",
+]
+_TERMS, _OTHER_TERMS = pl.col("terms"), pl.col("terms_other")
+_PAIR = ("n", "n_other", "sure")
+
+
+def _lacks(terms: pl.Expr, other: pl.Expr) -> pl.Expr:
+    return terms.list.set_difference(other).list.len()
+
+
+def conflicting(memories: pl.DataFrame) -> pl.DataFrame:
+    """Each outdated memory (`n_other`) with the newest that contradicts it (`n`)."""
+    rules = (_other_value, _other_number, _denied, _changed, _reversed)
+    return (
+        pl.concat(rule(memories).select(_PAIR) for rule in rules)
+        .sort("n", "sure", "n_other")
+        .unique("n_other", keep="last", maintain_order=True)
+    )
+
+
+def _against_newest(claims: pl.DataFrame) -> pl.DataFrame:
+    claims = claims.filter(pl.len().over("group", "key") > 1)
+    newest = claims.sort("n").unique(["group", "key"], keep="last")
+    return newest.join(claims, on=["group", "key"], suffix="_other").filter(pl.col("n") != pl.col("n_other"))
+
+
+def _other_value(memories: pl.DataFrame) -> pl.DataFrame:
+    new, old = pl.col("value"), pl.col("value_other")
+    pairs = _against_newest(attributes(memories)).filter(_lacks(new, old) > 0, _lacks(old, new) > 0)
+    # "Lives in Porto" and "lives in a small flat" answer different questions.
+    named = [
+        pl.col(name).str.contains(r"\b(?:in|at|for|to|by|en|em|à|a|bei|chez|para|na|no|в) (?:the )?\p{Lu}")
+        for name in ("content", "content_other")
+    ]
+    pairs = side_by_side(pairs.select(*_PAIR, "key"), memories)
+    return pairs.filter(
+        ~pl.col("key").str.contains("(?:home|employer)$") | (named[0] == named[1]), same_subject()
+    )
+
+
+def _other_number(memories: pl.DataFrame) -> pl.DataFrame:
+    text = pl.col("text")
+    claims = (
+        memories.filter(
+            text.str.contains(_NUMBER), ~pl.col("event"), ~text.str.contains(f"{_LABEL}|{_OCCASION}")
+        )
+        .select(
+            "n",
+            "group",
+            key=text.str.replace_all(_NUMBER, "#").str.replace_all(r"s\b", ""),
+            value=text.str.extract_all(_NUMBER),
+        )
+        .with_columns(pl.col("value").list.eval(pl.element().str.replace_all(r"[, ]|:00|s$", "")))
+        .filter(
+            pl.col("key").str.contains(r"\w"),
+            pl.col("value").list.join(" ").n_unique().over("group", "key") <= _MOST_VALUES,
+        )
+    )
+    # With two changes, as in "opens at 9 on Monday" and "at 10 on Sunday", both can hold.
+    pairs = _against_newest(claims).filter(_lacks(pl.col("value"), pl.col("value_other")) == 1)
+    day = pl.col("value").list.set_difference("value_other").list.first().str.contains(DAYS)
+    return pairs.with_columns(sure=~day & pl.col("key").str.contains(r"\b(?:i|are|ha)\b|是|は"))
+
+
+def _denied(memories: pl.DataFrame) -> pl.DataFrame:
+    denials = memories.filter("negative")
+    clause = denials["text"].str.replace(r"(?:[;,。]| because | since | last | in \d{4}).*", "")
+    denials = denials.with_columns(
+        terms=terms(clause).list.filter(~pl.element().is_in(["más", "mai", "plus", "mehr"]))
+    )
+    pairs = sharing(memories, denials).join(denials.select("n", denied="terms"), on="n")
+    pairs = side_by_side(pairs, memories)
+    extra = _lacks(_OTHER_TERMS, pl.col("denied"))
+    ended = pl.col("text").str.contains(
+        r"no longer|any ?more|stopped|quit|g[ai]ven? up|ya no|mehr|plus|mais|不再|戒|やめ"
+    )
+    ended &= pl.col("n") > pl.col("n_other")
+    return pairs.filter(
+        ~pl.col("negative_other"),
+        ~pl.col("event_other"),
+        same_subject(),
+        (extra == 0)
+        | (extra <= pl.when(ended).then(4).otherwise(2)) & (ended | (pl.col("denied").list.len() > 1)),
+        # "No coffee after dinner" leaves room for coffee.
+        ended | (_lacks(_TERMS, _OTHER_TERMS) == 0),
+    ).select(
+        n=pl.max_horizontal("n", "n_other"),
+        n_other=pl.min_horizontal("n", "n_other"),
+        sure=(extra == 0) | ended,
+    )
+
+
+def _changed(memories: pl.DataFrame) -> pl.DataFrame:
+    text = pl.col("text")
+    changes = pl.concat(
+        memories.filter(~pl.col("negative"), text.str.contains(pattern))
+        .with_columns(parts=text.str.extract_groups(pattern))
+        .select("n", "group", *(pl.col("parts").struct[part] for part in ("old", "new")))
+        for pattern in _CHANGES
+    ).unique("n", keep="first")
+    changes = changes.with_columns(terms=terms(changes["old"]), new=terms(changes["new"]))
+    pairs = (
+        sharing(memories, changes)
+        .filter(pl.col("n") > pl.col("n_other"))
+        .join(changes.select("n", "new", old="terms"), on="n")
+        .join(changes.select(n_other="n", left="terms"), on="n_other", how="left")
+    )
+    pairs = side_by_side(pairs, memories)
+    rest = _OTHER_TERMS.list.set_difference("old")
+    holds = pl.col("text_other").str.contains(
+        r"\b(?:us(?:es?|ing)|liv(?:es?|ing)|work(?:s|ing)?|prefers?|drinks?|drives?|runs? on|based|usa|vive|"
+        r"(?:be)?nutzt|verwendet|wohnt|utilise|habite|mora)\b|[用住使]|工作|働"
+    )
+    alike = _lacks(rest, _TERMS) * 2 <= rest.list.len()
+    chained = pl.col("left").is_not_null()
+    return pairs.filter(
+        same_subject(),
+        ~pl.col("negative_other"),
+        _lacks(pl.col("new").list.set_difference("old").list.head(1), _OTHER_TERMS) > 0,
+        pl.when(chained)
+        .then(_lacks(pl.col("old"), pl.col("left").fill_null([])) > 0)
+        .otherwise(~pl.col("event_other") & (alike | holds & (rest.list.len() <= 5))),
+    ).with_columns(sure=alike | holds & (rest.list.len() <= 2))
+
+
+def _reversed(memories: pl.DataFrame) -> pl.DataFrame:
+    """Prefers A to B, and B to A."""
+    pattern = r"^(?P<who>.*?)prefers? (?P<first>.+?) (?:over|to|rather than) (?P<second>.+)"
+    parts = memories.filter(pl.col("text").str.contains(pattern), ~pl.col("negative")).select(
+        "n", "group", pl.col("text").str.extract_groups(pattern).struct.unnest()
+    )
+    both = [pl.min_horizontal("first", "second"), pl.max_horizontal("first", "second")]
+    claims = parts.with_columns(key=pl.concat_str("who", *both, separator="|"))
+    return _against_newest(claims).filter(pl.col("first") != pl.col("first_other")).with_columns(sure=True)
+
+
+def conflicts(memories: pl.DataFrame, pairs: pl.DataFrame) -> Iterator[Finding]:
+    """One finding for each newer memory, first those where it is forgotten while an older one is kept."""
+    worst = (pl.col("status") != "kept") & (pl.col("status_other") == "kept")
+    groups = (
+        side_by_side(pairs, memories)
+        .with_columns(worst=worst)
+        .sort("worst", "n_other", descending=True)
+        .group_by("n")
+        .agg(
+            pl.col("scope", "id", "row", "content", "status", "content_other", "worst").first(),
+            "id_other",
+            "row_other",
+            pl.col("sure").all(),
+            dated=(pl.col("at") > pl.col("at_other")).fill_null(False).all(),
+        )
+        .sort("worst", "sure", "n", descending=True)
+    )
+    for found in groups.iter_rows(named=True):
+        more = len(found["id_other"]) - 1
+        message = (
+            f"{quote(found['content'], 60)} {'' if found['sure'] else 'possibly '}conflicts with "
+            f"the {'older' if found['dated'] else 'earlier-listed'} {quote(found['content_other'], 60)}"
+            f"{f' and {more:,} more' if more else ''}."
+        )
+        if found["worst"]:
+            lost = "The cap keeps the old and evicts the new"
+            message += (
+                f" {lost if found['status'] == 'evicted' else 'The old is kept and the new has faded'}."
+            )
+        mend = "Check which holds, and supersede the other."
+        ids, rows = (found["id"], *found["id_other"]), (found["row"], *found["row_other"])
+        yield Finding("conflict", ids, message, mend, found["scope"], rows, found["sure"])

@@ -1,0 +1,213 @@
+"""What is wrong with a store, found without an exam."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from whyforget.caps.lifespans import has_lifespans
+from whyforget.compaction.lineage import citations
+from whyforget.health.conflicts import conflicting, conflicts
+from whyforget.health.duplicates import duplicates, near_duplicates, room_taken
+from whyforget.health.finding import Finding, finding_of
+from whyforget.health.memory_files import index_faults, over_limit
+from whyforget.health.ranking import BETTER_POLICY, ranking_basis, stuck
+from whyforget.health.secrets import secrets
+from whyforget.health.stale_dates import stale_dates
+from whyforget.health.terms import worded
+from whyforget.model.safety import is_safety_fact
+from whyforget.model.text import cap_label, count, join_and, quote
+from whyforget.model.times import day
+from whyforget.policy.plan import Plan, fades_at
+from whyforget.read.inference import worded_as_rule
+
+SOON_DAYS = 30
+HIGH_IMPORTANCE = 0.8
+MOST_NAMED = 3
+_FEWEST_FOR_A_PATTERN = 3
+
+TITLES = {
+    "secret": "Secrets",
+    "safety": "Safety facts at risk",
+    "conflict": "Memories that conflict",
+    "fading-rule": "Rules that fade",
+    "mostly-faded": "Mostly faded",
+    "important": "Important memories at risk",
+    "new-evicted": "New memories get no chance",
+    "ceiling": "Strengths at the ceiling",
+    "index": "Index and files disagree",
+    "over-limit": "Blocks at their limit",
+    "stale-date": "Dates that have passed",
+    "duplicate": "Duplicates",
+    "near-duplicate": "Near-duplicates",
+    "missing-sources": "Missing sources",
+    "tie": "Ties across the cut",
+    "only-ties": "The ranking is only ties",
+    "only-age": "The ranking is only age",
+    "safety-suggestion": "Suggested safety facts",
+}
+"""Every kind of finding, most serious first."""
+
+_STATUS = pl.col("status")
+
+
+def check_health(plan: Plan) -> list[Finding]:
+    """Most serious first."""
+    live = plan.memories.with_columns(fades_at(plan.ranking)).drop_nulls("rank")
+    live = live.with_columns(safety=is_safety_fact())
+    important = live.filter(pl.col("importance") >= HIGH_IMPORTANCE, ~pl.col("safety"))
+    words = worded(live)
+    outdated = conflicting(words)
+    copies = duplicates(plan.ranking).filter(pl.col("id") != pl.col("keeper"))["row"]
+    return [
+        *secrets(plan.memories.filter(pl.col("deleted_at").is_null())),
+        *_at_risk(plan, live.filter("safety"), "safety", "safety fact"),
+        *conflicts(words, outdated),
+        *_fading_rules(plan, live),
+        *_mostly_faded(plan, live),
+        *_at_risk(
+            plan,
+            important.sort("importance", descending=True, maintain_order=True),
+            "important",
+            "high-importance memory",
+        ),
+        *(finding_of(*sign) for sign in stuck(plan)),
+        *index_faults(plan.memories),
+        *over_limit(live),
+        *stale_dates(live),
+        *_duplicates(plan),
+        *near_duplicates(words, outdated, copies),
+        *_missing_sources(plan, live),
+        *_ties(plan, live),
+        *_basis(plan),
+    ]
+
+
+def _named(memories: pl.DataFrame) -> str:
+    texts = memories["content"].unique(maintain_order=True).head(MOST_NAMED)
+    others = memories.height - len(texts)
+    return join_and([quote(text, 60) for text in texts] + ([f"{others:,} more"] if others else []))
+
+
+def _agree(memories: pl.DataFrame, one: str, many: str) -> str:
+    return one if memories.height == 1 else many
+
+
+def _at_risk(plan: Plan, memories: pl.DataFrame, kind: str, noun: str) -> Iterator[Finding]:
+    def finding(found: pl.DataFrame, one: str, many: str, mend: str) -> Finding:
+        message = f"{count(found.height, noun)} {_agree(found, one, many)}: {_named(found)}."
+        return finding_of(kind, found, message, mend.format(it=_agree(found, "it", "them")))
+
+    pin = "Pin {it}, or protect {it} in the policy"
+    if (faded := memories.filter(_STATUS == "faded")).height:
+        yield finding(faded, "has faded", "have faded", f"{pin}. No cap brings back a faded memory.")
+    if (evicted := memories.filter(_STATUS == "evicted")).height:
+        unit = plan.ranking.policy.unit
+        at, enough = cap_label(plan.cap, unit), cap_label(evicted.select(pl.max("needs_cap")).item(), unit)
+        yield finding(evicted, f"is evicted at {at}", f"are evicted at {at}", f"{pin}, or use {enough}.")
+    due = pl.col("fades_at") <= pl.col("as_of") + pl.duration(days=SOON_DAYS)
+    if (soon := memories.filter(_STATUS == "kept", due).sort("fades_at", maintain_order=True)).height:
+        first = day(soon["fades_at"][0])
+        many = f"fade within {SOON_DAYS} days unless used, the first on {first}"
+        yield finding(soon, f"fades on {first} unless used", many, f"{pin}, or confirm {{it}} with the user.")
+
+
+def _fading_rules(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
+    fading = live.filter(pl.col("fades_at").is_not_null())
+    if fading.is_empty() or not has_lifespans(plan.ranking):
+        return
+    rules = fading.filter(pl.col("half_life_days").is_finite(), worded_as_rule(pl.col("content")))
+    if rules.is_empty():
+        return
+    rules = rules.sort("faded", descending=True, maintain_order=True)
+    filed = pl.when(pl.col("type_origin") == "absent").then(None).otherwise("type")
+    types = rules.select(filed.unique(maintain_order=True)).to_series().head(MOST_NAMED)
+    under = join_and(["no type" if name is None else f"type {quote(name, 30)}" for name in types], "or")
+    faded, it = int(rules["faded"].sum()), _agree(rules, "it", "them")
+    fades = _agree(rules, "is worded as a rule, but it fades", "are worded as rules, but they fade")
+    message = f"{_named(rules)} {fades}, having {under}."
+    if faded:
+        message += f" {_agree(rules, 'It', f'{faded:,}')} {'has' if faded == 1 else 'have'} already faded."
+    if plan.ranking.policy.half_life_days["rule"] != "never":
+        mend = f'Pin {it}, or use type rule and set half_life_days.rule = "never".'
+    elif (rules["fades_at"] <= rules["clock"]).any():
+        mend = f"Retype {it} to rule, which does not decay, and pin any whose salience is under the floor."
+    else:
+        mend = f"Retype {it} to rule, which never fades."
+    yield finding_of("fading-rule", rules, message, mend)
+
+
+def _mostly_faded(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
+    where = "Most of the store has faded"
+    if 2 * live["faded"].sum() <= live.height:
+        # A healthy total can hide users who have lost nearly everything.
+        live = live.filter(
+            ((pl.col("faded").mean() > 0.5) & (pl.len() >= _FEWEST_FOR_A_PATTERN)).over("scope")
+        )
+        where = f"Most has faded for {count(live['scope'].n_unique(), 'user')}"
+    faded = live.filter("faded")
+    if faded.is_empty():
+        return
+    message = (
+        f"{where}: {faded.height:,} of {count(live.height, 'live memory')} ({faded.height / live.height:.0%})"
+    )
+    message += f", namely {_named(faded)}."
+    longer = "the half-lives" if has_lifespans(plan.ranking) else "the time to live"
+    mend = f"Lengthen {longer}, or turn fading off. No cap brings back a faded memory."
+    if (live["access_count_origin"] == "absent").all():
+        message += " Use is not recorded, so a memory in daily use fades like one that nobody needs."
+        mend = f"Supply a usage log. {mend}"
+    yield finding_of("mostly-faded", faded, message, mend)
+
+
+def _duplicates(plan: Plan) -> Iterator[Finding]:
+    unit = plan.ranking.policy.unit
+    groups = (
+        duplicates(plan.ranking)
+        .group_by("scope", "keeper", maintain_order=True)
+        .agg("id", "row", pl.col("content").first(), wasted=pl.col("size").sum() - pl.col("size").first())
+        .sort("wasted", descending=True, maintain_order=True)
+    )
+    for scope, _, ids, rows, content, wasted in groups.iter_rows():
+        waste = room_taken(wasted, unit)
+        message = f"{quote(content, 60)} is stored {len(ids):,} times, which wastes {waste}."
+        mend = "Keep one and retire the rest. Copies are not corroboration."
+        yield Finding("duplicate", tuple(ids), message, mend, scope, tuple(rows))
+
+
+def _missing_sources(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
+    missing = citations(plan.ranking).filter("live", "missing")
+    if (summaries := live.filter(pl.col("row").is_in(missing["row"].implode()))).height:
+        sources = count(missing.select("scope", "source").n_unique(), "source")
+        cite = _agree(summaries, "cites", "cite")
+        message = f"{_named(summaries)} {cite} {sources} deleted or missing from the store."
+        mend = "Export the sources too, or check what was derived from them: it cannot be re-derived."
+        yield finding_of("missing-sources", summaries, message, mend)
+
+
+def _ties(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
+    rivals = live.filter(~pl.col("pinned"), ~pl.col("faded")).select(
+        "row", "scope", "id", "content", "status", "rank", "sort_key", "in_grace"
+    )
+    tied = rivals.filter((_STATUS == "kept").any().over("scope", "in_grace", "sort_key"))
+    tied = tied.filter((_STATUS == "evicted").any().over("scope", "in_grace", "sort_key")).sort(
+        "scope", "rank"
+    )
+    if tied.is_empty():
+        return
+    evicted, scopes = tied.filter(_STATUS == "evicted"), tied["scope"].n_unique()
+    message = (
+        f"{count(tied.height, 'memory')} tie across {cap_label(plan.cap, plan.ranking.policy.unit)}"
+        f"{f' for {scopes:,} users' if scopes > 1 else ''}, so only date or id evicts {_named(evicted)}."
+    )
+    yield finding_of("tie", tied, message, "Raise the cap past the tie, or pin those that matter.")
+
+
+def _basis(plan: Plan) -> Iterator[Finding]:
+    if notice := ranking_basis(plan.ranking):
+        scopes = plan.memories["scope"]
+        mend = "Supply a usage log, or give memories types and dates, so that the policy can tell them apart."
+        if "reads-words" not in plan.ranking.scorer.traits:
+            mend += f" Or switch to the policy {BETTER_POLICY}, which weighs what each memory says."
+        yield Finding(
+            notice.kind, (), notice.message, mend, scopes[0] if scopes.n_unique() == 1 else None, ()
+        )

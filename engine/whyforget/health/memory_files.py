@@ -1,0 +1,60 @@
+"""Faults of memory files: blocks at their limit, and an index that does not match its topic files."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from whyforget.health.finding import Finding, finding_of
+from whyforget.model.record import in_file
+from whyforget.model.text import count, quote
+
+_MEND = "Shorten the block, move details to archival memory, or raise its limit."
+
+
+def over_limit(live: pl.DataFrame) -> Iterator[Finding]:
+    stating = live.select("row", "scope", "id", "topic", "content", "metadata").filter(
+        pl.col("metadata").str.contains('"limit"', literal=True)
+    )
+    limit = pl.col("metadata").str.json_path_match("$.limit").cast(pl.Int64, strict=False)
+    blocks = stating.select(
+        "row",
+        "scope",
+        "id",
+        name=pl.coalesce("topic", "id"),
+        size=pl.col("content").str.len_chars(),
+        limit=limit,
+    )
+    full = blocks.filter(pl.col("limit") > 0, pl.col("size") >= pl.col("limit"))
+    for row, scope, id, name, size, most in full.iter_rows():
+        message = (
+            f"The block {quote(name, 40)} has {count(size, 'character')}, "
+            f"{'at' if size == most else 'past'} its limit of {most:,}, so it has no room for anything new."
+        )
+        yield Finding("over-limit", (id,), message, _MEND, scope, (row,))
+
+
+_LONGEST_PATH = 200
+
+
+def index_faults(memories: pl.DataFrame) -> Iterator[Finding]:
+    """`memories` includes the retired, whose files are there all the same."""
+    notes = memories.select(
+        "row", "scope", "id", **{key: in_file(key) for key in ("file", "role", "line", "index", "links")}
+    ).drop_nulls("role")
+    topics = notes.filter(role="topic")
+    for (file,), unreached in topics.filter(pl.col("index").is_null()).group_by("file", maintain_order=True):
+        message = f"No index line leads to {quote(file, _LONGEST_PATH)}, so the agent may never open it."
+        yield finding_of("index", unreached, message, "Add a line for it to the index, or remove the file.")
+    lines = notes.filter(role="index").drop_nulls("links")
+    # An index that was read alone says nothing of the files beside it.
+    if lines.is_empty() or topics.is_empty():
+        return
+    links = lines.with_columns(pl.col("links").str.json_decode(pl.List(pl.String))).explode("links")
+    link = pl.col("links")
+    broken = links.filter(~link.is_in(notes["file"].implode()), ~link.str.contains(r"^(?:\.\./|/|~)"))
+    for row, scope, id, file, line, target in broken.select(pl.exclude("role", "index")).iter_rows():
+        message = (
+            f"Line {line} of {quote(file, _LONGEST_PATH)} leads to {quote(target, _LONGEST_PATH)}, "
+            "which is missing or holds no memory."
+        )
+        yield Finding("index", (id,), message, "Restore the file, or remove the line.", scope, (row,))

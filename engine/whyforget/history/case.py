@@ -1,0 +1,224 @@
+"""Everything that dated exports and a ledger say about a store, put side by side."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from whyforget.history.exports import DELETED, Export
+from whyforget.model.policy import Policy
+from whyforget.model.record import IDENTITY, RECORD, TIME
+from whyforget.model.store import Store
+from whyforget.model.text import count, join_and
+from whyforget.model.times import day
+from whyforget.policy.explain import Explanation, explain
+from whyforget.policy.plan import Plan, cut
+from whyforget.policy.ranking import rank
+from whyforget.policy.scorer import Row
+from whyforget.read.inference import infer_signals
+from whyforget.read.registry import holds_history
+
+
+def stacked(stores: Iterable[Store]) -> pl.DataFrame:
+    """As `Case.runs`, each of one export."""
+    numbered = (store.records.with_columns(export=pl.lit(number)) for number, store in enumerate(stores))
+    return pl.concat(numbered).with_columns(first_export="export", came=pl.int_range(pl.len()))
+
+
+def first_of(memories: pl.DataFrame) -> datetime | None:
+    first: datetime | None = memories.select(pl.col("created_at").min()).item()
+    return first
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    exports: Sequence[Export]
+    """Oldest first."""
+    ledger: Callable[..., pl.DataFrame] | None = None
+    """`Workspace.log`, which takes a `scope`, an `id` and `kinds`."""
+    prepare: Callable[[Store], Store] = infer_signals
+    """Adds the signals that a simulation uses."""
+
+    def of_users(self, users: Sequence[str]) -> "Case":
+        """One that answers alike about these users, and may be quicker to read."""
+        return self
+
+    def of_ids(self, id: str, *others: str) -> "Case":
+        """If a memory has this `id`, `of_users` for all who have it or one of the others."""
+        return self
+
+    @cached_property
+    def runs(self) -> pl.DataFrame:
+        """Each record that stood unchanged from `first_export` to `export`, both counted from 0.
+
+        They are in the order in which that `export` lists them, and `came` orders them as the first does.
+        """
+        return stacked(export.store for export in self.exports)
+
+    @cached_property
+    def histories(self) -> list[int]:
+        """The exports that include the source's history."""
+        return [number for number, export in enumerate(self.exports) if holds_history(export.store)]
+
+    @cached_property
+    def versions(self) -> pl.DataFrame:
+        """`runs` with their owners, the dates of their first and last export, and that of the next."""
+        dates = pl.lit(pl.Series([*(export.taken_at for export in self.exports), None], dtype=TIME))
+        return self._owned(self.runs).with_columns(
+            first_seen=dates.gather("first_export"),
+            last_seen=dates.gather("export"),
+            next_export=dates.gather(pl.col("export") + 1),
+        )
+
+    def _owned(self, records: pl.DataFrame) -> pl.DataFrame:
+        """A history names no user, but any export that has the id does."""
+        if not self.histories:
+            return records.with_columns(unowned=False)
+        unowned = (pl.col("scope") == "") & pl.col("export").is_in(self.histories)
+        named = self.runs.lazy().filter(~unowned).sort("came").unique("id", keep="first")
+        owners = named.select("id", owner="scope").collect()
+        return records.join(owners, on="id", how="left", maintain_order="left").with_columns(
+            scope=pl.when(unowned).then(pl.coalesce("owner", "scope")).otherwise("scope"),
+            unowned=unowned & pl.col("owner").is_null(),
+        )
+
+    @cached_property
+    def memories(self) -> pl.DataFrame:
+        """Every memory's last version. One that `vanished` went between `last_seen` and `next_export`."""
+        last = self.versions.unique(IDENTITY, keep="last", maintain_order=True)
+        return last.with_columns(
+            deleted=DELETED, vanished=(pl.col("export") < len(self.exports) - 1) & ~DELETED
+        )
+
+    @cached_property
+    def wordings(self) -> pl.DataFrame:
+        """Replaced texts. Unless `recorded`, one changed between `last_seen` and `replaced_at`."""
+        recorded = (
+            self.versions.select(*IDENTITY, "rewordings", "came")
+            .filter(pl.col("rewordings").list.len() > 0)
+            .sort("came")
+            .drop("came")
+            .explode("rewordings")
+            .unnest("rewordings")
+            .unique(maintain_order=True)
+            .with_columns(last_seen=pl.lit(None, TIME), recorded=True)
+        )
+        following = pl.col("content", "first_seen").shift(-1).over(IDENTITY).name.prefix("next_")
+        noticed = (
+            self.versions.select(*IDENTITY, "content", "last_seen", following)
+            .filter(pl.col("content") != pl.col("next_content"))
+            .select(
+                *IDENTITY,
+                "content",
+                pl.col("next_first_seen").alias("replaced_at"),
+                "last_seen",
+                recorded=False,
+            )
+            .join(recorded, on=[*IDENTITY, "content"], how="anti", maintain_order="left")
+        )
+        return pl.concat([recorded, noticed]).sort("replaced_at", maintain_order=True)
+
+    @cached_property
+    def scopes(self) -> list[str]:
+        """Memories that name no user make a scope only where there is no other."""
+        return self.memories.filter(~pl.col("unowned"))["scope"].unique(maintain_order=True).to_list() or [""]
+
+    @cached_property
+    def latest(self) -> datetime | None:
+        """The last moment of which the exports know. What is done here later does not move it."""
+        dates = [at for export in self.exports for at in (export.taken_at, export.store.latest)]
+        return max(filter(None, dates), default=None)
+
+    def latest_for(self, scope: str | None) -> datetime | None:
+        """Where each scope has a calendar of its own, another's later dates must not age this one."""
+        if scope is None or self.exports[-1].store.default_as_of != "latest-per-scope":
+            return self.latest
+        dates = [export.store.latest_per_scope.get(scope) for export in self.exports]
+        return max(filter(None, dates), default=self.latest)
+
+    @cached_property
+    def first_created(self) -> datetime | None:
+        whole = self.exports[-1].store.whole
+        return (whole and whole.first_created) or first_of(self.memories)
+
+    def span(self, scope: str | None = None) -> tuple[datetime, datetime] | None:
+        """From the first memory to the last moment known; None if nothing has a date."""
+        if (latest := self.latest_for(scope)) is None:
+            return None
+        first = self.first_created if latest == self.latest else first_of(self.memories.filter(scope=scope))
+        return min(filter(None, [first, self.exports[0].taken_at, latest])), latest
+
+    @property
+    def coverage(self) -> str:
+        if (span := self.span()) is None:
+            return "give no dates"
+        return f"cover {day(span[0])} to {day(span[1])}" + " (estimated)" * self.exports[-1].estimated
+
+    @property
+    def basis(self) -> str:
+        dates = [export.when for export in self.exports[-3:] if export.taken_at]
+        parts = [
+            count(len(self.exports), "export")
+            + (f", {'most recently ' * (len(self.exports) > 3)}of {join_and(dates)}" if dates else "")
+        ]
+        if self.histories:
+            parts.append("the source's history")
+        return "; ".join([*parts, *([] if self.ledger is None else ["the ledger"])])
+
+    def store_of(self, scope: str) -> Store:
+        """One user's memories from every export, those that vanished counting as deleted once missed."""
+        wordings = (
+            self.wordings.filter(scope=scope)
+            .group_by("id")
+            .agg(rewordings=pl.struct("content", "replaced_at"))
+        )
+        records = (
+            self.memories.filter(scope=scope)
+            .drop("rewordings")
+            .join(wordings, on="id", how="left", maintain_order="left")
+            .with_columns(
+                deleted_at=pl.when("vanished").then("next_export").otherwise("deleted_at"),
+                retired_as=pl.when("vanished").then(pl.lit("deleted")).otherwise("retired_as"),
+            )
+        )
+        return self._store(records, self.exports[-1])
+
+    def last_listing(self, memory: dict[str, Any]) -> Store:
+        """The memory's user in the last export that has it."""
+        export = self.exports[memory["export"]]
+        listed = self._owned(export.store.records.with_columns(export=pl.lit(memory["export"])))
+        return self._store(listed.filter(scope=memory["scope"]), export)
+
+    def _store(self, records: pl.DataFrame, export: Export) -> Store:
+        return self.prepare(replace(export.store, records=records.select(list(RECORD)), inferred=None))
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    case: Case
+    policy: Policy
+    applied: Policy
+    """The policy that the next pass would run, under which a recorded loss has to be mended."""
+    plan: Callable[[str], Plan | None]
+    """A user's plan, the very one that every other page shows; None if the store no longer has them."""
+    chosen_date: datetime | None = None
+    """The date that was asked for. Later facts are then ignored."""
+
+    def date(self, scope: str) -> datetime | None:
+        plan = self.plan(scope)
+        return plan.ranking.as_of if plan else self.chosen_date or self.case.latest_for(scope)
+
+    def explain(self, memory: Row, at: datetime | None = None, policy: Policy | None = None) -> Explanation:
+        """On the date in view; or on another, among all that the user had then."""
+        scope, id, plan = memory["scope"], memory["id"], self.plan(memory["scope"])
+        policy = policy or self.policy
+        if at is not None:
+            plan = cut(rank(self.case.store_of(scope), policy, as_of=at))
+        elif plan is None or id not in plan.ranking.memories["id"]:
+            plan = cut(rank(self.case.last_listing(memory), policy))
+        elif policy != self.policy:
+            plan = cut(rank(plan.ranking.store, policy, as_of=self.chosen_date, scope=scope))
+        return explain(plan, id, scope)

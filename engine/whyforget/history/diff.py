@@ -1,0 +1,329 @@
+"""What the source system did between two exports. Nothing here is simulated."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Any
+
+import orjson
+import polars as pl
+
+from whyforget.history.exports import DELETED, Export, in_order
+from whyforget.model import record
+from whyforget.model.errors import Notice
+from whyforget.model.policy import Policy
+from whyforget.model.record import IDENTITY, RECORD, TIME
+from whyforget.model.safety import is_safety_fact
+from whyforget.model.store import Store
+from whyforget.model.text import count
+from whyforget.policy.ranking import rank
+from whyforget.read.columns import USUAL_NAMES
+from whyforget.read.grid import normalise_header
+from whyforget.read.identity import aligned_ids, another_person, with_ids
+from whyforget.read.inference import infer_signals
+from whyforget.read.registry import holds_history, traits_in
+from whyforget.read.systems.fields import labels, moment, worth_keeping
+from whyforget.read.systems.listing import CUT_SHORT
+from whyforget.read.values import YES_NO
+
+_SYSTEM_NAMES = {
+    "topic": "categories tags",
+    "authority": "role attributed_to synthesized",
+    "superseded_by": "replaced_by",
+}
+_FIELD_OF = {
+    key: field
+    for field in RECORD
+    for key in (field, *USUAL_NAMES.get(field, "").split(), *_SYSTEM_NAMES.get(field, "").split())
+}
+Record = Mapping[str, Any]
+
+
+def really_changed(one: Record, other: Record, differing: list[str], expiry_lag: timedelta) -> list[str]:
+    """Those of the `differing` fields in which the source itself said something else.
+
+    `expiry_lag` is how much later the first one's reader puts the same expiry date.
+    """
+    ours, theirs = _said(one), _said(other)
+    kept = {key for key in ours.keys() & theirs.keys() if _alike(ours[key], theirs[key])}
+    # What one reader left in metadata, the other may have made a field of.
+    moved = {
+        key
+        for said, unsaid, record in ((ours, theirs, other), (theirs, ours, one))
+        for key in said.keys() - unsaid.keys()
+        if key in _FIELD_OF and _gives(said[key], _FIELD_OF[key], record)
+    }
+
+    def only_one_read(field: str) -> bool:
+        keys = [key for key in kept | moved if _FIELD_OF.get(key) == field]
+        readers = [record for record in (one, other) if record[field] is not None]
+        # An authority is worked out from who spoke, so it is not the value that was said.
+        return len(readers) == 1 and any(
+            field == "authority" or _gives((ours | theirs)[key], field, readers[0]) for key in keys
+        )
+
+    def changed(field: str) -> bool:
+        if field == "metadata":
+            return bool((ours.keys() | theirs.keys()) - kept - moved)
+        if field == "confirmed_at":
+            return _updated(one) != _updated(other)
+        if field == "expires_at" and one[field] and other[field]:
+            return bool(one[field] - other[field] != expiry_lag)
+        return not only_one_read(field)
+
+    return list(filter(changed, differing))
+
+
+def _said(record: Record) -> dict[str, Any]:
+    metadata = json.loads(record["metadata"] or "{}")
+    named = {normalise_header(key): value for key, value in metadata.items()}
+    if len(named) < len(metadata):  # two keys that differ only in spelling
+        named = metadata
+    return {key: value for key, value in named.items() if worth_keeping(key, value) and value != ""}
+
+
+def _gives(said: Any, field: str, record: Record) -> bool:
+    value = record[field]
+    if isinstance(value, datetime):
+        return moment(said) == value
+    if isinstance(value, bool) and isinstance(said, str):
+        return YES_NO.get(said.strip().lower()) == value
+    return value is not None and (_alike(said, value) or labels(said) == value)
+
+
+def _alike(one: Any, other: Any) -> bool:
+    """A table has only text, where JSON has numbers, flags and lists."""
+    if isinstance(one, str) == isinstance(other, str):
+        return bool(one == other)
+    text, value = (one, other) if isinstance(one, str) else (other, one)
+    try:
+        return bool(json.loads(text.lower() if isinstance(value, bool) else text) == value)
+    except ValueError:
+        return False
+
+
+def _updated(record: Record) -> datetime | None:
+    """An update at the moment of creation is none."""
+    updated: datetime | None = record["confirmed_at"]
+    return None if updated and record["created_at"] and updated <= record["created_at"] else updated
+
+
+_FIELDS = [name for name in RECORD if name not in IDENTITY]
+
+
+@dataclass(frozen=True, eq=False)
+class Diff:
+    """Each frame has `scope`, `id`, `content` and `salience`, most important first."""
+
+    old: Export
+    new: Export
+    added: pl.DataFrame
+    changed: pl.DataFrame
+    """Also `was` (the earlier text), `reworded`, `fields`, `cause`, `recorded_by` and `reworded_at`."""
+    gone: pl.DataFrame
+    """`content` is the last text. Also `cause`, `recorded_by`, `deleted_at`, `last_seen`, `missing_by`."""
+    notices: tuple[Notice, ...]
+
+    @property
+    def headline(self) -> str:
+        if not (self.added.height or self.changed.height or self.gone.height):
+            return "Nothing changed between these exports."
+        gone = f"{count(self.gone.height, 'memory')} {'is' if self.gone.height == 1 else 'are'} gone"
+        return f"{gone}, {self.changed.height:,} changed and {self.added.height:,} added."
+
+    @property
+    def detail(self) -> str:
+        recorded = self.gone.filter(cause="recorded").height
+        old, new = self.old.when, self.new.when
+        sentences = [f"Both exports are of {old}." if old == new else f"From {old} to {new}."]
+        if recorded:
+            sentences.append(f"The source's history records {count(recorded, 'deletion')}.")
+        if unknown := self.gone.height - recorded:
+            sentences.append(f"{count(unknown, 'memory')} vanished, and nothing says why.")
+        return " ".join(sentences)
+
+    def lists(self) -> dict[str, pl.DataFrame]:
+        """The lists that are not empty, in words, by title."""
+
+        def on(column: str) -> pl.Expr:
+            return pl.col(column).dt.strftime(" on %-d %b %Y").fill_null("")
+
+        recorded = pl.col("cause") == "recorded"
+        ends = "the two exports" if self.old.when == self.new.when else f"{self.old.when} and {self.new.when}"
+        vanished = f"unknown: went between {ends}"
+        deleted = pl.format("recorded by the source: deleted{}", on("deleted_at"))
+        overwritten = pl.format("recorded by the source: overwritten{}", on("reworded_at"))
+        lists = {
+            "Gone": self.gone.select(
+                pl.col("content").alias("last text"),
+                pl.when(recorded).then(deleted).otherwise(pl.lit(vanished)).alias("cause"),
+                *IDENTITY,
+            ),
+            "Reworded": self.changed.filter("reworded").select(
+                "was",
+                pl.col("content").alias("now"),
+                pl.when(recorded).then(overwritten).otherwise("cause").alias("cause"),
+                *IDENTITY,
+            ),
+            "Changed in other fields": self.changed.filter(~pl.col("reworded")).select(
+                "content", pl.col("fields").list.join(", "), *IDENTITY
+            ),
+            "Added": self.added.select("content", *IDENTITY),
+        }
+        return {f"{title} ({rows.height:,})": rows for title, rows in lists.items() if rows.height}
+
+
+def diff(old: Export | Store, new: Export | Store, *, scope: str | None = None) -> Diff:
+    old, new = _export(old), _export(new)
+    ids = aligned_ids([old.store, new.store])[0]
+    old = replace(old, store=with_ids(old.store, ids), listed=old.listed and with_ids(old.listed, ids))
+    before, after = (export.present.with_row_index("row") for export in (old, new))
+    if scope is not None:
+        before, after = before.filter(scope=scope), after.filter(scope=scope)
+    history = new.store if new.history is None else new.history
+    recorded = history.records if holds_history(history) else history.records.clear()
+    added = after.join(before, on=IDENTITY, how="anti").select(*IDENTITY, "content")
+    gone = _gone(before.join(after, on=IDENTITY, how="anti"), recorded, old, new)
+    changed = _changed(before, after, recorded, *((each.listed or each.store).format for each in (old, new)))
+    importance = _importance(new.store)
+    return Diff(
+        old,
+        new,
+        added=_most_important_first(added, importance),
+        changed=_most_important_first(changed, importance),
+        gone=_most_important_first(gone, _importance(old.store)),
+        notices=_notices(old, new),
+    )
+
+
+def _export(given: Export | Store) -> Export:
+    return given if isinstance(given, Export) else in_order([given])[0]
+
+
+def _cause(recorded: pl.Expr) -> dict[str, pl.Expr]:
+    return {
+        "cause": pl.when(recorded).then(pl.lit("recorded")).otherwise(pl.lit("unknown")),
+        "recorded_by": pl.when(recorded).then(pl.lit("source")),
+    }
+
+
+def _gone(missing: pl.DataFrame, history: pl.DataFrame, old: Export, new: Export) -> pl.DataFrame:
+    deletions = history.filter(DELETED).select("id", "deleted_at", last="content").unique("id", keep="last")
+    return (
+        missing.select(*IDENTITY, "content")
+        .join(deletions, on="id", how="left")
+        .select(
+            *IDENTITY,
+            content=pl.coalesce("last", "content"),
+            **_cause(pl.col("last").is_not_null()),
+            deleted_at="deleted_at",
+            last_seen=pl.lit(old.taken_at, TIME),
+            missing_by=pl.lit(new.taken_at, TIME),
+        )
+    )
+
+
+def _changed(before: pl.DataFrame, after: pl.DataFrame, history: pl.DataFrame, *formats: str) -> pl.DataFrame:
+    both = after.join(before, on=IDENTITY, suffix="_was")
+    differs = {name: pl.col(name).ne_missing(pl.col(f"{name}_was")) for name in _FIELDS}
+    # A position that is only the row's number moves whenever an earlier memory comes or goes.
+    differs["position"] &= (pl.col("position") != pl.col("row")) | (
+        pl.col("position_was") != pl.col("row_was")
+    )
+    both = both.filter(pl.any_horizontal(differs.values())).with_columns(
+        pl.col("metadata", "metadata_was").map_elements(_with_sorted_keys, return_dtype=pl.String)
+    )
+    differs["importance"] &= ~_is_only_rescaled()
+    names = pl.concat_list(pl.when(differ).then(pl.lit(name)) for name, differ in differs.items())
+    both = both.with_columns(fields=names.list.drop_nulls())
+    if len({name for format in formats for name in format.split("+")}) > 1:
+        both = both.with_columns(fields=_across_readers(both, *formats))
+    overwrites = (
+        history.filter(pl.col("rewordings").list.len() > 0)
+        .select("id", "rewordings")
+        .explode("rewordings")
+        .unnest("rewordings")
+        .select("id", was="content", reworded_at="replaced_at", reworded=True, overwritten=True)
+        .unique(["id", "was"], keep="last")
+    )
+    return (
+        both.filter(pl.col("fields").list.len() > 0)
+        .select(*IDENTITY, "content", was="content_was", reworded=differs["content"], fields="fields")
+        .join(overwrites, on=["id", "was", "reworded"], how="left")
+        .with_columns(**_cause(pl.col("overwritten")))
+        .drop("overwritten")
+    )
+
+
+def _is_only_rescaled() -> pl.Expr:
+    """The scale of a mark in metadata is judged from the whole file, so other memories can change it."""
+    now, was = (
+        pl.col(name).str.json_path_match("$.importance").cast(pl.Float64, strict=False)
+        for name in ("metadata", "metadata_was")
+    )
+    read_from_it = (
+        pl.col(name).is_null() | (pl.col(name) == now) | pl.col(name).is_close(now / 10)
+        for name in ("importance", "importance_was")
+    )
+    return pl.all_horizontal(now == was, *read_from_it).fill_null(False)
+
+
+def _across_readers(both: pl.DataFrame, *formats: str) -> pl.Series:
+    earlier, later = (max(traits.expiry_lag for traits in traits_in(format)) for format in formats)
+    fields = [
+        really_changed(
+            row, {name: row.get(f"{name}_was", row[name]) for name in RECORD}, row["fields"], later - earlier
+        )
+        for row in both.iter_rows(named=True)
+    ]
+    return pl.Series(fields, dtype=pl.List(pl.String))
+
+
+def _with_sorted_keys(metadata: str) -> str | None:
+    """Without a note's place in its file, which moves whenever a line above it comes or goes."""
+    said = {key: value for key, value in orjson.loads(metadata).items() if key != record.KEY}
+    return orjson.dumps(said, option=orjson.OPT_SORT_KEYS).decode() if said else None
+
+
+def _importance(store: Store) -> pl.DataFrame:
+    """By the default policy's salience, which does not depend on a cap or on age."""
+    if not store:  # erasure has emptied it
+        return store.records.select(*IDENTITY, "pinned", "importance", salience=pl.lit(0.0))
+    signals = infer_signals(store) if store.inferred is None else store
+    return rank(signals, Policy()).memories.select(*IDENTITY, "pinned", "salience", "importance")
+
+
+def _most_important_first(rows: pl.DataFrame, importance: pl.DataFrame) -> pl.DataFrame:
+    order = ["pinned", "safety", "salience", "importance"]
+    # A rewording that drops an allergy matters as much as one that adds it.
+    texts = [name for name in ("content", "was") if name in rows.columns]
+    return (
+        rows.join(importance, on=IDENTITY, how="left")
+        .with_columns(safety=pl.any_horizontal(is_safety_fact(name) for name in texts))
+        .sort(*order, *IDENTITY, descending=[True] * len(order) + [False, False], nulls_last=True)
+        .drop("pinned", "safety", "importance")
+    )
+
+
+def _notices(old: Export, new: Export) -> tuple[Notice, ...]:
+    doubts = (
+        (new, "The later export may be cut short, so a memory listed as gone may still be stored."),
+        (old, "The earlier export may be cut short, so a memory listed as added may not be new."),
+    )
+    notices = [
+        Notice(CUT_SHORT, f"{doubt} {notice.message}")
+        for export, doubt in doubts
+        for notice in (export.store if export.listed is None else export.listed).notices
+        if notice.kind == CUT_SHORT
+    ]
+    notices += filter(None, [another_person(old.store, new.store)])
+    if not old.could_precede(new):
+        message = (
+            f"These look the wrong way round: the first export is of {old.when}, the second of {new.when}."
+        )
+        notices.append(Notice("wrong-order", f"{message} What is listed as added may be what was lost."))
+    if any(export.estimated and export.taken_at for export in (old, new)):
+        message = "An estimated date is the newest time in the files; the export was taken then or later."
+        notices.append(Notice("estimated-date", message))
+    return tuple(notices)

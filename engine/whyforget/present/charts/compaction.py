@@ -1,0 +1,78 @@
+"""Charts of what summaries keep."""
+
+import math
+from collections.abc import Sequence
+from html import escape
+
+import plotly.graph_objects as go
+
+from whyforget.compaction.loops import Drift, lost_rounds
+from whyforget.present.charts.sketch import COMPACTED, KEPT, ROOM_FOR_AXES, Sketch, axis
+from whyforget.present.redactor import PLAIN, Redactor
+
+_MOST_STEPS = 5
+"""Between labelled rounds. With more, the labels would touch."""
+
+
+def loop_curves(naive: Sequence[int], rederived: Sequence[int], height: int = 400) -> go.Figure:
+    """Each is the number of claims held in each round, from round 0."""
+    sketch, last = Sketch(), len(naive) - 1
+    labelled = _labelled_rounds(last)
+    sizes = [11 if at in labelled else 4 for at in range(last + 1)]
+    loops = (
+        ("Re-derived", rederived, KEPT, "circle", "top center", 10),
+        ("Naive", naive, COMPACTED, "square", "bottom left", -10),
+    )
+    for name, claims, colour, symbol, side, shift in loops:
+        shares = [held / claims[0] for held in claims]
+        shown = [at for at in labelled if name == "Naive" or claims[at] != naive[at]]
+        sketch.scatter(
+            name=name,
+            y=shares,
+            mode="lines+markers+text",
+            text=[f"{share:.0%}" if at in shown else "" for at, share in enumerate(shares)],
+            textposition=side,
+            cliponaxis=False,
+            line={"color": colour, "width": 4},
+            marker={"size": sizes, "symbol": symbol, "opacity": 1, "line": {"width": 0}},
+            customdata=list(claims),
+            hovertemplate="%{customdata} claims<extra></extra>",
+        )
+        end = {"x": last, "y": shares[-1], "xshift": 20, "yshift": shift}
+        sketch.note(text=f"<b>{name}</b>", xanchor="left", **end)
+    step = max(1, last / _MOST_STEPS)
+    across = axis("Round", tickvals=labelled, range=[-0.6 * step, last + 0.1 * step])
+    held_share = axis("Claims held", tickformat=".0%", range=[-0.08, 1.1], dtick=0.25)
+    return sketch.figure(height, across, held_share, ROOM_FOR_AXES | {"r": 110})
+
+
+def _labelled_rounds(last: int) -> list[int]:
+    """Evenly spaced from round 0, and the last in place of one that would crowd it."""
+    step = max(1, math.ceil(last / _MOST_STEPS))
+    return [*range(0, last - step + 1, step), last]
+
+
+MOST_CLAIMS = 60
+
+
+def claim_grid(drift: Drift, redactor: Redactor = PLAIN) -> str:
+    """A table, which the page's `wf-grid` styles lay out. Of a longer list, an even spread of the claims."""
+    claims = lost_rounds(drift.naive).select(
+        "content", "lost_in", again=lost_rounds(drift.rederived)["lost_in"]
+    )
+    rounds = len(drift.naive.claims)
+
+    def marks(lost_in: int | None) -> str:
+        held = rounds if lost_in is None else lost_in
+        said = "never lost" if lost_in is None else f"lost in round {lost_in}"
+        runs = f'<b style="--marks: {held}"></b><s style="--marks: {rounds - held}"></s>'
+        return f'<td title="{said}" aria-label="{said}">{runs}</td>'
+
+    numbers = "".join(f"<i>{number}</i>" for number in range(rounds))
+    head = "".join(f'<th scope="col">{name}<br>{numbers}</th>' for name in ("Naive", "Re-derived"))
+    rows = "".join(
+        f'<tr><th scope="row" title="{escape(redactor.text(content))}">'
+        f"{escape(redactor.text(content, 70))}</th>{marks(naive)}{marks(rederived)}</tr>"
+        for content, naive, rederived in claims.gather_every(-(-claims.height // MOST_CLAIMS)).iter_rows()
+    )
+    return f'<table class="wf-grid"><thead><tr><td></td>{head}</tr></thead><tbody>{rows}</tbody></table>'

@@ -1,0 +1,1 @@
+"""Reading files: stores, logs and exams, in every format."""

@@ -1,0 +1,227 @@
+"""Exam files: TOML, JSON, JSON Lines or a table."""
+
+import difflib
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import polars as pl
+import pydantic
+import tomli_w
+
+from whyforget.model.errors import InputError, choose_from, describe_invalid
+from whyforget.model.exam import Exam, MustKeep, Question
+from whyforget.model.reading import ReadOptions
+from whyforget.read.files import File
+from whyforget.read.grid import Grid, header_key, is_table, normalise_header, read_grid
+from whyforget.read.values import parse_column
+from whyforget.read.writing import FORMULA_START
+
+Entry = tuple[str, str, Any]
+"""Its part of the exam (`question` or `must_keep`), its place in the file, and its fields."""
+
+_NAMES = {
+    "id": ("id", "question_id", "qid", "name"),
+    "scope": ("scope", "user_id", "user", "namespace"),
+    "text": ("text", "question", "query", "prompt", "question_text"),
+    "needs": ("needs", "need", "evidence", "evidence_ids", "requires", "memory_ids", "memory_id"),
+    "forbids": ("forbids", "forbid", "forbidden"),
+    "critical": ("critical", "is_critical"),
+    "contains": ("contains", "must_keep"),
+    "topics": ("topics", "topic"),
+    "types": ("types", "type"),
+}
+COLUMN_NAMES = [name for names in _NAMES.values() for name in names]
+_RULE_FIELDS = ("contains", "topics", "types")
+_BY_WORDS = re.compile(r"contains\s*[:=](.*)", re.IGNORECASE)
+_NO_SCOPE = '""'  # the scope of a memory that has none; an empty cell leaves the scope open
+
+
+def table_entries(file: File, options: ReadOptions) -> Iterator[Entry]:
+    # A skipped question could pass an exam that should fail; a sheet is chosen for the store.
+    grid = read_grid(file, options.model_copy(update={"skip_bad_rows": False, "sheet": None}), COLUMN_NAMES)
+    columns = _columns(grid)
+    table = grid.cells.select(**{field: pl.col(name) for field, name in columns.items()})
+    table = table.select(pl.all().str.replace(f"^'({FORMULA_START})", "${1}").str.strip_chars())
+    if name := columns.get("critical"):
+        table = table.with_columns(
+            critical=parse_column("flag", table["critical"], options, name, grid.place)
+        )
+    for index, row in enumerate(table.iter_rows(named=True)):
+        yield _entry({field: cell for field, cell in row.items() if cell is not None}, grid.place(index))
+
+
+def _columns(grid: Grid) -> dict[str, str]:
+    keys = {header_key(name): name for name in reversed(grid.cells.columns)}
+    columns = {
+        field: keys[found[0]]
+        for field, names in _NAMES.items()
+        if (found := [key for key in map(header_key, names) if key in keys])
+    }
+    # Other columns are the user's own notes, but ignoring a misspelt one would change the verdict.
+    others = [key for key, name in keys.items() if name not in columns.values()]
+    for field in ("needs", "forbids", "critical", "contains"):
+        if field not in columns and (close := difflib.get_close_matches(field, others, 1, 0.8)):
+            problem = f"an exam has no column {keys[close[0]]!r}"
+            raise InputError(grid.file, problem, f"Perhaps you meant {field!r}")
+    if not columns.keys() & {"needs", "forbids", *_RULE_FIELDS}:
+        mend = "Add a column named needs, with cells such as m12; m31|m32 or contains:gluten"
+        raise InputError(grid.file, "the exam has no column for needs", mend)
+    return columns
+
+
+def _entry(row: dict[str, Any], place: str) -> Entry:
+    if row.keys() & _RULE_FIELDS and not row.keys() & {"needs", "forbids", "text"}:
+        if "scope" in row or row.pop("critical", True) is False:
+            problem = "a must-keep rule is critical and holds for every user"
+            raise InputError(place, problem, "Empty its scope and critical cells, or give the row needs")
+        return (
+            "must_keep",
+            place,
+            row | {key: _cell(key, row[key], place) for key in row.keys() & _RULE_FIELDS},
+        )
+    if "contains" in row:
+        mend = "Write a question's words under needs, as contains:gluten, and a rule in a row of its own"
+        raise InputError(place, "the row is both a question and a must-keep rule", mend)
+    # Beside a question, a topic or a type only labels it.
+    question = {field: cell for field, cell in row.items() if field not in _RULE_FIELDS}
+    if question.get("scope") == _NO_SCOPE:
+        question["scope"] = ""
+    lists = {key: _cell(key, row[key], place) for key in row.keys() & {"needs", "forbids"}}
+    return "question", place, question | lists
+
+
+def _cell(field: str, cell: str, place: str) -> Any:
+    if not cell.startswith(("[", "{")):
+        return _split(field, cell)
+    for spelling in (cell, re.sub("['“”‘’]", '"', cell)):
+        with suppress(ValueError, RecursionError):
+            return json.loads(spelling)
+    mend = 'Write it as m12; m31|m32 or as [["m12"], ["m31", "m32"]]'
+    raise InputError(place, f"{field} opens like JSON, but is not", mend)
+
+
+def _pieces(text: str, separators: str) -> list[str]:
+    return [piece.strip() for piece in re.split(f"[{separators}]", text) if piece.strip()]
+
+
+def _split(field: str, cell: str) -> list[Any]:
+    if field in _RULE_FIELDS:
+        return _pieces(cell, ";|,\n")
+    # A comma also separates groups, except among the words after "contains:".
+    cell = re.sub(r"(?i)(contains\s*[:=](?:(?!,\s*contains\s*[:=])[^;|\n])*)|,", lambda m: m[1] or ";", cell)
+    groups = [[_reference(piece) for piece in _pieces(group, "|")] for group in _pieces(cell, ";\n")]
+    return groups if field == "needs" else [reference for group in groups for reference in group]
+
+
+def _reference(piece: str) -> str | dict[str, str]:
+    return {"contains": words[1].strip()} if (words := _BY_WORDS.match(piece)) else piece
+
+
+def _spelt(field: str, items: Sequence[Any]) -> str | None:
+    """The short spelling if it reads back the same, else JSON."""
+
+    def short(item: Any) -> str:
+        if isinstance(item, list):
+            return "|".join(map(short, item))
+        return f"contains:{item['contains']}" if isinstance(item, dict) else str(item)
+
+    cell = "; ".join(map(short, items))
+    if cell.startswith(("[", "{")) or _split(field, cell) != items:
+        return json.dumps(items, ensure_ascii=False)
+    return cell or None
+
+
+def exam_table(exam: Exam) -> pl.DataFrame:
+    """A row for each question, then for each rule. `read_exam` reads it back from CSV or Excel."""
+    rows = [
+        {
+            field: _spelt(field, value) if isinstance(value, list) else value
+            for field, value in entry.model_dump(mode="json").items()
+        }
+        for entry in (*exam.questions, *exam.rules)
+    ]
+    fields = [field for field in _NAMES if exam.rules or field not in _RULE_FIELDS]
+    table = pl.DataFrame(rows, {field: pl.Boolean if field == "critical" else pl.String for field in fields})
+    return table.with_columns(pl.col("scope").replace("", _NO_SCOPE))
+
+
+_PARTS: dict[str, tuple[type[pydantic.BaseModel], str]] = {
+    "question": (Question, 'A question has an id, a text and needs = [["m1"], [{contains = "gluten"}]]'),
+    "must_keep": (MustKeep, 'A must-keep rule has an id, and contains, topics or types = ["…"]'),
+}
+_PART_NAMES = {"questions": "question", "rules": "must_keep"}
+_FIELD_NAMES = {"question": "text", "query": "text", "user_id": "scope", "evidence": "needs"}
+
+
+def read_exam(file: File, options: ReadOptions | None = None) -> Exam:
+    options = options or ReadOptions()
+    file = file.with_encoding(options.encoding)
+    parts: dict[str, list[Any]] = {part: [] for part in _PARTS}
+    for part, place, fields in _entries(file, options):
+        model, mend = _PARTS[part]
+        if isinstance(fields, dict):
+            fields = {"id": f"{part}-{len(parts[part]) + 1}", **_with_usual_names(fields)}
+        try:
+            parts[part].append(model.model_validate(fields))
+        except pydantic.ValidationError as error:
+            raise InputError(place, describe_invalid(error), mend) from None
+    if not any(parts.values()):
+        raise InputError(file.name, "the exam has no questions", "Add a [[question]] with an id and needs")
+    try:
+        return Exam(name=file.name, **parts)
+    except pydantic.ValidationError as error:
+        raise InputError(file.name, describe_invalid(error), "Give each question its own id") from None
+
+
+def exam_toml(exam: Exam) -> str:
+    return tomli_w.dumps(exam.model_dump(mode="json", by_alias=True, exclude_defaults=True))
+
+
+def _entries(file: File, options: ReadOptions) -> Iterable[Entry]:
+    if (lines := file.json_lines()) is not None:
+        return [_loose(fields, f"{file.name}, line {number}") for number, fields in lines.items()]
+    if re.match(rb"\s*(\{|\[\s*[{\]])", file.utf8):
+        document = file.json()
+        if isinstance(document, list):
+            return [_loose(item, f"{file.name}, question {n}") for n, item in enumerate(document, start=1)]
+        if document.keys() & {"needs", "forbids", "contains"}:
+            return [_loose(document, file.name)]
+        return _parts(document, file)
+    has_toml_headers = re.search(rb"(?:^|[\r\n])[ \t]*\[\[\s*\w+\s*\]\]", file.utf8)
+    if not has_toml_headers and file.data.strip() and is_table(file, COLUMN_NAMES):
+        return table_entries(file, options)
+    file = File(file.name, re.sub(rb"\r\n?", b"\n", file.utf8)) if has_toml_headers else file
+    return _parts(file.toml(), file)
+
+
+def _with_usual_names(fields: dict[str, Any]) -> dict[str, Any]:
+    """A key stays as it is where renaming would hide another, so that it is reported."""
+    renamed: dict[str, Any] = {}
+    for key, value in fields.items():
+        name = normalise_header(key)
+        name = _FIELD_NAMES.get(name, name)
+        if value is not None:
+            renamed[key if name in fields or name in renamed else name] = value
+    return renamed
+
+
+def _loose(fields: Any, place: str) -> Entry:
+    """Outside a named part, the fields tell a rule from a question."""
+    is_rule = isinstance(fields, dict) and _with_usual_names(fields).keys() & {"contains", "topics", "types"}
+    return "must_keep" if is_rule else "question", place, fields
+
+
+def _parts(document: dict[str, Any], file: File) -> Iterator[Entry]:
+    for key, entries in document.items():
+        part = _PART_NAMES.get(normalise_header(key), normalise_header(key))
+        if part not in _PARTS:
+            raise InputError(file.name, f"an exam has no part {key!r}", choose_from(key, _PARTS))
+        header = re.compile(rf"[ \t]*\[\[\s*{re.escape(key)}\s*\]\]")
+        lines = [n for n, line in enumerate(file.text.split("\n"), start=1) if header.match(line)]
+        for index, fields in enumerate(entries if isinstance(entries, list) else [entries]):
+            which = f"{part} {index + 1}"
+            place = f"line {lines[index]} ({which})" if index < len(lines) else which
+            yield part, f"{file.name}, {place}", fields

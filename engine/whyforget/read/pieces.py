@@ -1,0 +1,164 @@
+"""A file of any size, cut into pieces that can be read apart."""
+
+import io
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice, pairwise
+from pathlib import Path
+
+import polars as pl
+
+from whyforget.model.errors import InputError
+from whyforget.model.reading import ReadOptions
+from whyforget.read import files, native, tables
+from whyforget.read.clues import Clues
+from whyforget.read.files import File, opened
+from whyforget.read.grid import parquet_grid
+from whyforget.read.json_shapes import SAMPLED
+from whyforget.read.reader import Reading, RowReader
+from whyforget.read.registry import fingerprint_of, read_rows, reader_for
+from whyforget.read.workbooks import opening
+
+PIECE_BYTES = 64 * files.MEGABYTE
+ROW_BYTES = 256
+"""What a row costs at least once it is read, however well its file packs it."""
+_OPENING_BYTES = 2**18
+_BLOCK_BYTES = 2**22
+_PLAIN = (native.JSON_LINES, native.JSON_LIST, tables.PARQUET, tables.CSV, tables.TSV)
+"""Formats whose records owe nothing to those of other users or files."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Piece(ABC):
+    name: str
+    """As the user gave it."""
+    path: Path
+    size: int
+    """In bytes, once unpacked."""
+
+    @abstractmethod
+    def read(self, options: ReadOptions, clues: Clues | None = None) -> Reading: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class WholeFile(Piece):
+    def read(self, options: ReadOptions, clues: Clues | None = None) -> Reading:
+        with opened(self.path, self.name) as source:
+            file = File(self.name, source.read(self.size), encoding=options.encoding)
+        return read_rows(file, reader_for(file, options), options)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lines(Piece):
+    start: int
+    first_line: int
+    opening: bytes = field(repr=False)
+
+    def read(self, options: ReadOptions, clues: Clues | None = None) -> Reading:
+        with opened(self.path, self.name) as source:
+            source.seek(self.start)
+            lines = File(self.name, source.read(self.size), None, options.encoding, self.first_line)
+        if lines.guessed_encoding:  # another piece might get another guess
+            mend = "Save it as UTF-8, or give `encoding` a name such as cp1252"
+            raise InputError(f"{self.name}, from line {self.first_line}", "it is not UTF-8", mend)
+        return native.read_lines(lines, File(self.name, self.opening, encoding=options.encoding), options)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParquetRows(Piece):
+    start: int
+    rows: int
+
+    def read(self, options: ReadOptions, clues: Clues | None = None) -> Reading:
+        with opening(self.name, "Parquet"):
+            table = scan(self.path).slice(self.start, self.rows).collect()
+        grid = parquet_grid(self.name, table, pl.int_range(len(table), eager=True) + self.start + 1)
+        return tables.read_cells(tables.with_paths(grid, options), options, clues)
+
+
+def scan(path: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
+
+
+@dataclass(frozen=True)
+class Survey:
+    name: str
+    format: str
+    fingerprint: str
+    """That of the store which the file alone would give."""
+    pieces: tuple[Piece, ...]
+    scope: str = ""
+    """The user that its folder names."""
+
+
+def survey(
+    name: str, path: Path, options: ReadOptions, piece_bytes: int = PIECE_BYTES, scope: str = ""
+) -> Survey | None:
+    """None unless the file is JSON Lines, or Parquet, or small and in another plain format."""
+    with opened(path, name) as source:
+        size = source.seek(0, 2)
+        source.seek(0)
+        is_small = size <= piece_bytes
+        first = source.read(size if is_small else _OPENING_BYTES) + source.readline(files.MAX_RECORD_BYTES)
+    file = File(name, first, encoding=options.encoding)
+    reader = reader_for(file, options)
+    pieces: tuple[Piece, ...]
+    if reader is tables.PARQUET:
+        pieces = _row_ranges(name, path, piece_bytes)
+    elif is_small and reader in _PLAIN:
+        pieces = (WholeFile(name=name, path=path, size=size),)
+    elif _holds_lines(file, reader):
+        sample = b"".join(islice((line for line in io.BytesIO(first) if line.strip()), SAMPLED))
+        pieces = tuple(_line_ranges(name, path, size, sample, piece_bytes))
+    else:
+        return None
+    fingerprint = fingerprint_of(_blocks(name, path, size), reader, options, scope)
+    return Survey(name, reader.name, fingerprint, pieces, scope)
+
+
+def _holds_lines(opening: File, reader: RowReader) -> bool:
+    splits_at_a_byte = 0 not in opening.data[:4] and b"\n" in opening.data  # unlike UTF-16
+    return reader is native.JSON_LINES and splits_at_a_byte and not native.is_one_value(opening)
+
+
+def _blocks(name: str, path: Path, size: int, start: int = 0) -> Iterator[bytes]:
+    with opened(path, name) as source:
+        source.seek(start)
+        for at in range(0, size, _BLOCK_BYTES):
+            yield source.read(min(_BLOCK_BYTES, size - at))
+
+
+def _even_cuts(length: int, size: int, piece_bytes: int) -> list[int]:
+    pieces = max(1, min(length, math.ceil(size / piece_bytes)))
+    return [length * number // pieces for number in range(pieces + 1)]
+
+
+def _line_ranges(name: str, path: Path, size: int, opening: bytes, piece_bytes: int) -> Iterator[Lines]:
+    ends = {0, size}
+    with opened(path, name) as source:
+        for cut in _even_cuts(size, size, piece_bytes)[1:-1]:
+            source.seek(cut)
+            while (block := source.readline(_BLOCK_BYTES)) and not block.endswith(b"\n"):
+                pass
+            ends.add(min(size, source.tell()))
+    line = 1
+    for start, end in pairwise(sorted(ends)):
+        yield Lines(name=name, path=path, size=end - start, start=start, first_line=line, opening=opening)
+        line += sum(block.count(b"\n") for block in _blocks(name, path, end - start, start))
+
+
+def _row_ranges(name: str, path: Path, piece_bytes: int) -> tuple[ParquetRows, ...]:
+    import pyarrow.parquet
+
+    with opening(name, "Parquet"):
+        about = pyarrow.parquet.read_metadata(path)
+    files.check_table_size(name, 1, about.num_columns)
+    rows = about.num_rows
+    size = max(rows * ROW_BYTES, sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups)))
+    cuts = _even_cuts(rows, size, piece_bytes)
+    return tuple(
+        ParquetRows(name=name, path=path, size=size // (len(cuts) - 1), start=start, rows=end - start)
+        for start, end in pairwise(cuts)
+    )

@@ -1,0 +1,177 @@
+"""Every format that can be read, and reading a store with the right one."""
+
+import functools
+import hashlib
+import re
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import fields, replace
+
+from whyforget.model.errors import InputError, NotAStoreError, Notice, Progress, choose_from
+from whyforget.model.plugins import load_plugins
+from whyforget.model.reading import ReadOptions
+from whyforget.model.store import Store
+from whyforget.read import native, systems, tables
+from whyforget.read.dating import dated
+from whyforget.read.files import File
+from whyforget.read.native import rows_from_records, with_metadata_signals
+from whyforget.read.reader import Reader, Reading, RowReader, Traits
+from whyforget.read.records import check_records, with_future_named
+from whyforget.read.scopes import with_scopes_checked
+from whyforget.read.systems import locomo
+from whyforget.read.systems.fields import is_database, table_names
+from whyforget.read.tables import no_known_store
+
+
+def as_row_reader(reader: Reader) -> RowReader:
+    """Its records are checked exactly as the same records in a JSON file would be."""
+
+    def broken(file: File, error: Exception) -> InputError:
+        problem = f"the plug-in reader {reader.name!r} failed on it ({error!r:.200})"
+        return InputError(file.name, problem, "Mend or uninstall the plug-in, or name another `format`")
+
+    def detect(file: File) -> bool:
+        try:
+            return bool(reader.detect(file))
+        except InputError:  # it asked for text or JSON, and the file is neither
+            return False
+        except Exception as error:
+            raise broken(file, error) from error
+
+    def read(file: File, options: ReadOptions) -> Reading:
+        try:
+            records = [dict(each) if isinstance(each, Mapping) else each for each in reader.read(file)]
+        except InputError:
+            raise
+        except Exception as error:
+            raise broken(file, error) from error
+        rows = rows_from_records(file.name, records, lambda at: f"{reader.name} record {at + 1}", options)
+        return Reading(with_metadata_signals(rows))
+
+    traits = {trait.name: getattr(reader, trait.name) for trait in fields(Traits)}
+    return RowReader(reader.name, detect, read, **traits)
+
+
+# Tried in order, so the most particular come first.
+_ORDER = (
+    *systems.BEFORE_NATIVE,
+    locomo.OBSERVATIONS,
+    locomo.TURNS,
+    native.JSON_LIST,
+    native.JSON_LINES,
+    tables.EXCEL,
+    tables.PARQUET,
+    tables.TSV,
+    tables.CSV,
+)
+_BUILT_IN: dict[str, RowReader] = {reader.name: reader for reader in (*_ORDER, tables.SQLITE)}
+_NOT_YET_JSON = re.compile(rb"\s*(```|//|/\*)")
+
+
+@functools.cache
+def _added() -> dict[str, RowReader]:
+    plugins = load_plugins("whyforget.readers", Reader, _BUILT_IN)
+    return {name: as_row_reader(reader) for name, reader in plugins.items()}
+
+
+def _named(format: str) -> RowReader | None:
+    """A built-in name loads no plug-in, so that a broken one can be worked around."""
+    return _BUILT_IN.get(format) or _added().get(format)
+
+
+def traits_of(format: str) -> Traits:
+    """A mix of formats has no traits, nor has a format whose reader is no longer installed."""
+    return Traits() if "+" in format else _named(format) or Traits()
+
+
+def traits_in(format: str) -> list[Traits]:
+    """Those of each format that a store was read from: its `format` may be "a+b"."""
+    return [traits_of(name) for name in format.split("+")]
+
+
+def holds_history(store: Store) -> bool:
+    return any(traits.is_history for traits in traits_in(store.format))
+
+
+def reader_for(file: File, options: ReadOptions) -> RowReader:
+    if not file.data or file.data.isspace():
+        raise NotAStoreError(file.name, "the file is empty", "Export the store again, or choose another file")
+    if options.format is not None:
+        if (reader := _named(options.format)) is None:
+            problem = f"there is no format {options.format!r}"
+            raise InputError("`format`", problem, choose_from(options.format, _added() | _BUILT_IN))
+        return reader
+    if options.table is not None and is_database(file):
+        return tables.SQLITE
+    for reader in _added().values():
+        if reader.detect(file):
+            return reader
+    if file.name.lower().endswith((".json", ".jsonl")) and _NOT_YET_JSON.match(file.utf8):
+        problem = "a comment or a code fence comes before the JSON"
+        raise NotAStoreError(f"{file.name}, line 1", problem, "Delete it, and any closing fence")
+    for reader in _ORDER:
+        if reader.detect(file):
+            return reader
+    if is_database(file):
+        raise no_known_store(file.name, "SQLite database", table_names(file))
+    mend = 'Write one memory a line, such as {"content": "Ana is vegan"}, or name the format with `format`'
+    raise NotAStoreError(f"{file.name}, line 1", "this is not a store in any known format", mend)
+
+
+def formats_fitting(file: File) -> list[str]:
+    """Each format that claims the file and would read it in its own way, the likeliest first."""
+    fitting: dict[object, str] = {}
+    for reader in (*_added().values(), *_ORDER):
+        # Almost any text passes for a table.
+        if not (fitting and reader is tables.CSV) and reader.detect(file):
+            fitting.setdefault(reader.read, reader.name)
+    return list(fitting.values())
+
+
+def read_store(
+    file: File, options: ReadOptions | None = None, progress: Progress | None = None, *, scope: str = ""
+) -> Store:
+    """One file as it gives its memories, with nothing inferred. `scope` is for those that have none."""
+    options = options or ReadOptions()
+    file = file.with_encoding(options.encoding)
+    tell = progress or (lambda _done, _doing: None)
+    reader = reader_for(file, options)
+    tell(0.1, "Reading rows")
+    reading = read_rows(file, reader, options)
+    reading = replace(reading, rows=reading.rows.of_user(scope))
+    tell(0.6, "Checking values")
+    with ThreadPoolExecutor(1) as aside:  # checking leaves a core free
+        fingerprint = aside.submit(fingerprint_of, [file.data, file.wal or b""], reader, options, scope)
+        store = store_from(reading, file.name, reader.name, options)
+    return dated(replace(store, fingerprint=fingerprint.result()), file)
+
+
+def store_from(reading: Reading, name: str, format: str, options: ReadOptions) -> Store:
+    """With every value checked. It has no fingerprint yet."""
+    records, notices = check_records(reading.rows, options)
+    records, about_scopes = with_scopes_checked(name, records, options)
+    store = Store(
+        name=name,
+        format=format,
+        records=records,
+        default_as_of=reading.default_as_of,
+        exam=reading.exam,
+        notices=reading.notices + notices + about_scopes,
+    )
+    return with_future_named(store)
+
+
+def read_rows(file: File, reader: RowReader, options: ReadOptions) -> Reading:
+    reading = reader.read(file, options)
+    if not (encoding := file.guessed_encoding):
+        return reading
+    message = f"The file is not UTF-8, so it was read as {encoding}, a guess. If wrong, use `encoding`."
+    return replace(reading, notices=(Notice("guessed-encoding", message), *reading.notices))
+
+
+def fingerprint_of(data: Iterable[bytes], reader: RowReader, options: ReadOptions, scope: str) -> str:
+    digest = hashlib.sha256((reader.name + options.model_dump_json(exclude={"dated", "in_order"})).encode())
+    digest.update(scope.encode(errors="replace"))
+    for block in data:
+        digest.update(block)
+    return digest.hexdigest()

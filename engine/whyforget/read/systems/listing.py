@@ -1,0 +1,337 @@
+"""What JSON exports share: wrappers, saved pages, and ids that come twice."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate, pairwise
+from typing import Any
+
+import polars as pl
+
+from whyforget.model.errors import InputError, Notice
+from whyforget.model.reading import ReadOptions
+from whyforget.model.record import IDENTITY, RECORD
+from whyforget.model.store import Store
+from whyforget.model.text import count
+from whyforget.read import files
+from whyforget.read.files import File, parse_json, parse_lines
+from whyforget.read.json_shapes import flattened, value_at
+from whyforget.read.reader import DefaultLimit, Reading, RowReader, Traits
+from whyforget.read.rows import Rows, cells_of, record_fault
+from whyforget.read.systems.fields import (
+    CLOCK_KEYS,
+    Columns,
+    Items,
+    Object,
+    each,
+    either,
+    first_of,
+    moment,
+    opening_json,
+    respell_times,
+    scaled_importance,
+    updates,
+    with_signals,
+)
+
+CUT_SHORT = "cut-short"
+_MANY_SCOPES = 3
+
+
+@dataclass(frozen=True)
+class Page:
+    """What one saved response says about the listing that it belongs to."""
+
+    scopes: frozenset[str]
+    total: int | None = None
+    more: bool = False
+    first: bool = False
+
+
+class _Unfinished(Notice):
+    """Remembers its pages, since another file may hold the rest. They are no field, so no report has them."""
+
+    pages: Sequence[Page] = ()
+
+
+def pages_of(store: Store) -> list[Page]:
+    """Empty unless it says that it is only part of a listing."""
+    return [page for each in store.notices if isinstance(each, _Unfinished) for page in each.pages]
+
+
+def cut_short(
+    limit: DefaultLimit | None, sizes: Mapping[str, int], pages: Sequence[Page]
+) -> tuple[Notice, ...]:
+    return _unfinished(sizes, pages) or _at_default_size(limit, list(sizes.values()))
+
+
+def cut_short_together(stores: Sequence[Store], traits_of: Callable[[str], Traits]) -> tuple[Notice, ...]:
+    """Judged afresh over all the files of each format."""
+    notices: tuple[Notice, ...] = ()
+    for format in dict.fromkeys(store.format for store in stores):
+        alike = [store for store in stores if store.format == format]
+        pages: list[Page] = []
+        for store in alike:
+            pages += pages_of(store) or [Page(frozenset(store.scopes))]
+        ids = pl.concat(store.records.select(IDENTITY) for store in alike).unique()
+        sizes = dict(ids.group_by("scope").len().iter_rows())
+        notices += cut_short(traits_of(format).default_limit, sizes, pages)
+    return notices
+
+
+def _unfinished(sizes: Mapping[str, int], pages: Sequence[Page]) -> tuple[Notice, ...]:
+    listings = defaultdict(list)
+    for page in pages:
+        listings[page.total].append(page)
+    missing, open_ended = 0, False
+    for total, alike in listings.items():
+        last = [page for page in alike if not page.more]
+        if total is not None:
+            held = sum(sizes.get(scope, 0) for scope in {scope for page in alike for scope in page.scopes})
+            # Two users may have the same total; each has a first page of their own.
+            missing += max(0, total * max(1, len({page.scopes for page in alike if page.first})) - held)
+            open_ended |= not last
+        elif not any(not page.scopes for page in last):
+            ended = {scope for page in last for scope in page.scopes}
+            open_ended |= any(page.more and not page.scopes & ended for page in alike)
+    if not (missing or open_ended):
+        return ()
+    sign = f"by its own count it lacks {count(missing, 'memory')}" if missing else "it points to a next page"
+    notice = _Unfinished(CUT_SHORT, f"The export looks cut short: {sign}. Save every page and load them all.")
+    notice.pages = pages
+    return (notice,)
+
+
+def _at_default_size(limit: DefaultLimit | None, sizes: Sequence[int]) -> tuple[Notice, ...]:
+    if limit is None:
+        return ()
+    for size, option in limit.lifted_by.items():
+        hits = sizes.count(size)
+        # Unless scopes are listed one at a time, a single scope of this size among others is mere chance.
+        at_the_top = hits >= (1 if limit.per_scope else 2) and max(sizes) == size
+        if at_the_top or (hits >= _MANY_SCOPES and hits * 4 >= len(sizes)):
+            sign = f"{hits:,} of {count(len(sizes), 'user')} {'has' if hits == 1 else 'have'}"
+        elif sum(sizes) == size and not limit.per_scope:
+            sign = "it has"
+        else:
+            continue
+        message = (
+            f"The export looks cut short: {sign} exactly {size} memories, the library's default limit."
+            f" Export again with {option}."
+        )
+        return (Notice(CUT_SHORT, message),)
+    return ()
+
+
+Placed = tuple[str, Object]
+"""Where a record stands in its file, and the record."""
+
+_WRAPPERS = ("results", "items", "edges", "memories", "passages")
+_TEXTS = ("content", "memory", "text", "fact")
+_DEEPEST = 4
+
+
+def malformed(file: File, place: str, problem: str) -> InputError:
+    return InputError(f"{file.name}, {place}", problem, "Mend it there, or export the store again")
+
+
+def as_object(file: File, place: str, value: Any) -> Object:
+    """A copy, so that taking fields from it leaves the parsed file as it was."""
+    if not isinstance(value, dict):
+        raise value if isinstance(value, InputError) else malformed(file, place, "this is not a JSON object")
+    return dict(value)
+
+
+def as_list(file: File, place: str, value: Any) -> list[Any]:
+    if not isinstance(value, list | None):
+        raise malformed(file, place, "this is not a list")
+    return value or []
+
+
+def document(file: File) -> Any:
+    """The file's JSON, be it one value, a value a line, or JSON inside a JSON string."""
+    first = re.match(rb"\s*([\[{].*+)\n\s*[\[{]", file.utf8)
+    if first and first[1].rstrip().endswith((b"]", b"}")):
+        return [value for _, value in parse_lines(file)]
+    value = file.json()
+    return parse_json(value, file.name) if isinstance(value, str) else value
+
+
+def _pages(value: Any, wrapper: Object, depth: int = 0) -> Iterator[tuple[Object, list[Any]]]:
+    """Each run of records, with the object that wraps it."""
+    if depth < _DEEPEST and (key := _wrapped_in(value)):
+        yield from _pages(value[key], value, depth + 1)
+    elif not isinstance(value, list):
+        yield wrapper, [value]
+    elif depth < _DEEPEST and value and (isinstance(value[0], list) or _wrapped_in(value[0])):
+        for page in value:
+            yield from _pages(page, wrapper, depth + 1)
+    else:
+        yield wrapper, value
+
+
+def _wrapped_in(value: Any) -> str | None:
+    if not isinstance(value, dict) or any(key in value for key in _TEXTS):
+        return None
+    return next((key for key in _WRAPPERS if isinstance(value.get(key), list) or _is_page(value, key)), None)
+
+
+def _is_page(value: Object, key: str) -> bool:
+    return isinstance(value.get(key), dict) and key in value[key]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How a system's objects, one a memory, become records. They need not come from a file."""
+
+    convert: Callable[[Items], Columns]
+    time_keys: Sequence[str] = CLOCK_KEYS
+
+    def read(
+        self,
+        name: str,
+        objects: Sequence[Any],
+        options: ReadOptions,
+        locate: Callable[[int], str] = lambda index: f"record {index + 1}",
+        *,
+        runs: Sequence[tuple[Object, list[Any]]] = (),
+        limit: DefaultLimit | None = None,
+        numbered: bool = False,
+    ) -> Reading:
+        """The objects are left as they were. One that could not be parsed may be given as its InputError.
+
+        If `numbered`, a record's `position` is its object's place, whichever others are left out.
+        """
+        faults = {
+            index: record_fault(partial("{}, {}".format, name, locate(index)), item)
+            for index, item in enumerate(objects)
+            if not isinstance(item, dict)
+        }
+        if faults and not options.skip_bad_rows:
+            raise faults[min(faults)]
+        items = Items([dict(item) if isinstance(item, dict) else {} for item in objects])
+        respell_times(items.objects, [key for key in self.time_keys if key in items.keys], options)
+        flat = flattened(items.objects, options.map) if options.map else []
+        chosen = {
+            field: values
+            for field, path in options.map.items()
+            if field in RECORD and any(values := _mapped(flat, path))
+        }
+        items.take("score")  # relevance to the query that made the export
+        fields = self.convert(items)
+        if "metadata" not in fields:
+            fields["metadata"] = items.metadata()
+        fields |= {
+            field: values for field, values in chosen.items() if field not in ("metadata", "importance")
+        }
+        if numbered:
+            fields["position"] = list(range(len(objects)))
+        scopes = _scopes(fields)
+        spans = pairwise(accumulate((len(run) for _, run in runs), initial=0))
+        pages = [
+            _page(wrapper, scopes[start:end]) for (wrapper, _), (start, end) in zip(runs, spans, strict=True)
+        ]
+        return _reading(name, fields, locate, faults, options.skip_bad_rows, pages, limit)
+
+
+def _mapped(items: Sequence[Object], path: str) -> list[Any]:
+    """The agent's own keys need no prefix, though LangGraph keeps them in `value` and mem0 in `metadata`."""
+    if any(path in item for item in items):
+        return [item.get(path) for item in items]
+    own = ([value_at(item.get(inner), path) for item in items] for inner in ("value", "metadata"))
+    return either(*own)
+
+
+def _page(wrapper: Object, scopes: Iterable[str]) -> Page:
+    total = first_of(wrapper, "count", "total")
+    return Page(
+        frozenset(scopes),
+        total if isinstance(total, int) else None,
+        more=bool(first_of(wrapper, "next", "next_cursor")),
+        first="previous" in wrapper and not wrapper["previous"],
+    )
+
+
+def listing_reader(
+    name: str, claims: Callable[[Object, Object], bool], shape: Shape, **traits: Any
+) -> RowReader:
+    """A format that lists one object a memory. `claims` is shown the first of them and its wrapper."""
+
+    def detect(file: File) -> bool:
+        pages = list(_pages(opening_json(file), {}))
+        wrapper, items = next((page for page in pages if page[1]), pages[0])
+        first = items[0] if items else {}
+        return isinstance(first, dict) and claims(first, wrapper)
+
+    def read(file: File, options: ReadOptions) -> Reading:
+        runs = list(_pages(document(file), {}))
+        objects = [item for _, items in runs for item in items]
+        return shape.read(file.name, objects, options, runs=runs, limit=traits.get("default_limit"))
+
+    return RowReader(name, detect, read, **traits)
+
+
+def reading(file: File, placed: Sequence[Placed], skipped: Sequence[InputError] = ()) -> Reading:
+    """For a format whose records are built one at a time. `skipped` are the faults that it passed over."""
+    records = [record for _, record in placed] + [{} for _ in skipped]
+    fields = {
+        name: [record.get(name) for record in records] for name in {"content", "metadata"}.union(*records)
+    }
+    faults = dict(enumerate(skipped, start=len(placed)))
+    return _reading(file.name, fields, lambda index: placed[index][0], faults, bool(skipped))
+
+
+def _reading(
+    name: str,
+    fields: Columns,
+    locate: Callable[[int], str],
+    faults: dict[int, InputError],
+    skip: bool,
+    pages: Sequence[Page] = (),
+    limit: DefaultLimit | None = None,
+) -> Reading:
+    fields = with_signals(fields)
+    if "confirmed_at" in fields and "created_at" in fields:
+        fields["confirmed_at"] = updates(fields["created_at"], fields["confirmed_at"])
+    listed = len(fields["content"])
+    fields, kept = _each_id_once(fields, faults)
+    fields["importance"] = scaled_importance(fields["importance"])
+    cells, too_deep = cells_of(fields)
+    rows = Rows(name, cells, lambda at: locate(kept[at]), tuple(faults.values()))
+    rows = rows.without({at: files.nested_too_deeply(rows.place(at)) for at in too_deep}, skip)
+    notices = cut_short(limit, Counter(_scopes(fields)), pages)
+    if repeats := listed - len(faults) - len(kept):
+        notices += (Notice("repeated", f"{count(repeats, 'record')} repeated an id; each id counts once."),)
+    return Reading(rows, notices=notices)
+
+
+def _scopes(fields: Columns) -> list[str]:
+    scopes = fields.get("scope") or [None] * len(fields["content"])
+    return ["" if scope is None else str(scope).strip() for scope in scopes]
+
+
+def _each_id_once(fields: Columns, faulty: Collection[int]) -> tuple[Columns, Sequence[int]]:
+    """The newest version of each memory where its first stood, with the others' texts as rewordings."""
+    size = len(fields["content"])
+    none = [None] * size
+    ids = each(str, fields.get("id", none))
+    if not faulty and len(set(ids) - {None}) == size - ids.count(None):
+        return fields, range(size)
+    times = either(fields.get("confirmed_at", none), fields.get("created_at", none))
+    texts, wordings = fields["content"], list(fields.get("rewordings", none))
+    newest: dict[object, int] = {}
+    for index, key in enumerate(zip(_scopes(fields), ids, strict=True)):
+        if index in faulty or (old := newest.setdefault(index if key[1] is None else key, index)) == index:
+            continue
+        new, was, now = index, moment(times[old]), moment(times[index])
+        if was and now and now < was:
+            old, new, now = new, old, was
+        earlier = (wordings[old] or []) + (wordings[new] or [])
+        if texts[old] not in [texts[new], None, *(wording["content"] for wording in earlier)]:
+            earlier.append({"content": texts[old], "replaced_at": now})
+        newest[key], wordings[new] = new, earlier or None
+    kept = list(newest.values())
+    fields = fields | {"rewordings": wordings}
+    return {name: [values[index] for index in kept] for name, values in fields.items()}, kept

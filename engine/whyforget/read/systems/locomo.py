@@ -1,0 +1,167 @@
+"""LoCoMo (Maharana et al., ACL 2024): long conversations, with questions and the turns that answer them.
+
+A conversation is a scope. Its memories are the extracted observations, or the turns themselves.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+from whyforget.model.errors import InputError, Notice
+from whyforget.model.exam import Exam, Question
+from whyforget.model.reading import ReadOptions
+from whyforget.model.record import SOURCE_TEXT
+from whyforget.model.text import count, join_and
+from whyforget.read.bad_rows import Skipping
+from whyforget.read.files import File
+from whyforget.read.native import opens_with, rows_from_records
+from whyforget.read.reader import Reading, RowReader
+
+_UNANSWERABLE = 5
+SNIFFED_BYTES = 2**22
+_Object = dict[str, Any]
+
+
+def _turn_ids(cited: Any) -> list[str]:
+    """Turn ids come alone, in lists, and in strings such as "D8:6; D9:17"."""
+    found = re.findall(r"D:?(\d+):(\d+)", str(cited))
+    return list(dict.fromkeys(f"D{int(session)}:{int(turn)}" for session, turn in found))
+
+
+def _sessions(parts: _Object, suffix: str) -> list[int]:
+    return sorted(int(found[1]) for key in parts if (found := re.fullmatch(rf"session_(\d+){suffix}", key)))
+
+
+def _time(conversation: _Object, session: int) -> datetime | str | None:
+    """Another spelling is left to the reader of dates, which knows many."""
+    written = conversation["conversation"].get(f"session_{session}_date_time")
+    try:
+        return datetime.strptime(written, "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC) if written else None
+    except ValueError:
+        return str(written)
+
+
+def _said(turn: _Object) -> str:
+    photo = f" [shares {turn['blip_caption']}]" if turn.get("blip_caption") else ""
+    return f"{turn['text']}{photo}"
+
+
+def _observations(conversation: _Object) -> Iterator[_Object]:
+    said = {
+        id: _said(turn)
+        for session in _sessions(conversation["conversation"], "")
+        for turn in conversation["conversation"][f"session_{session}"]
+        for id in _turn_ids(turn.get("dia_id"))
+    }
+    for session in _sessions(conversation["observation"], "_observation"):
+        speakers = conversation["observation"][f"session_{session}_observation"]
+        noted = [(speaker, note) for speaker, notes in speakers.items() for note in notes]
+        for number, (speaker, (text, *cited)) in enumerate(noted, start=1):
+            source = "\n".join(said[id] for id in _turn_ids(cited) if id in said)
+            yield {
+                "id": f"O{session}:{number}",
+                "content": text,
+                "created_at": _time(conversation, session),
+                "derived_from": _turn_ids(cited),
+                "metadata": {"speaker": speaker} | ({SOURCE_TEXT: source} if source else {}),
+            }
+
+
+def _turns(conversation: _Object) -> Iterator[_Object]:
+    for session in _sessions(conversation["conversation"], ""):
+        for turn in conversation["conversation"][f"session_{session}"]:
+            yield {
+                "id": turn["dia_id"],
+                "content": f"{turn['speaker']}: {_said(turn)}",
+                "created_at": _time(conversation, session),
+                "metadata": {"speaker": turn["speaker"]},
+            }
+
+
+def _questions(
+    conversation: _Object, scope: str, memories: list[_Object], left_out: Counter[str]
+) -> list[Question]:
+    citing = defaultdict(list)
+    for memory in memories:
+        for turn in memory.get("derived_from", _turn_ids(memory["id"])):
+            citing[turn].append(memory["id"])
+    questions = []
+    for number, asked in enumerate(conversation.get("qa", []), start=1):
+        evidence = _turn_ids(asked.get("evidence"))
+        if str(asked.get("category")) == str(_UNANSWERABLE):
+            left_out["unanswerable by design"] += 1
+        elif not evidence:
+            left_out["with no evidence"] += 1
+        elif any(turn not in citing for turn in evidence):
+            left_out["citing a turn that no memory covers"] += 1
+        else:
+            needs = tuple(tuple(citing[turn]) for turn in evidence)
+            name = f"{scope}-q{number}"
+            questions.append(
+                Question(id=name, scope=scope, text=asked["question"], needs=needs, critical=False)
+            )
+    return questions
+
+
+def _read(extract: Callable[[_Object], Iterator[_Object]], file: File, options: ReadOptions) -> Reading:
+    document = file.json()
+    memories: list[_Object] = []
+    questions: list[Question] = []
+    left_out: Counter[str] = Counter()
+    skipping = Skipping(options)
+    for number, conversation in enumerate(document if isinstance(document, list) else [document], start=1):
+        try:
+            scope = str(conversation.get("sample_id", f"conversation-{number}"))
+            found = [{"scope": scope, **memory} for memory in extract(conversation)]
+            questions += _questions(conversation, scope, found, left_out)
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            fault = f"it has no {error}" if isinstance(error, KeyError) else str(error).splitlines()[0]
+            mend = 'Use an unchanged LoCoMo file; for one without observations, use `format="locomo-turns"`'
+            with skipping:
+                place = f"{file.name}, conversation {number}"
+                raise InputError(place, f"this is not LoCoMo: {fault}", mend) from None
+        else:
+            memories += found
+    reasons = join_and([f"{number:,} {reason}" for reason, number in left_out.most_common()])
+    message = (
+        f"The exam has {count(len(questions), 'question')}; {left_out.total():,} are left out: {reasons}."
+    )
+    rows = rows_from_records(
+        file.name,
+        memories,
+        lambda at: f"{memories[at]['scope']} {memories[at]['id']}",
+        ReadOptions(skip_bad_rows=options.skip_bad_rows),
+    )
+    # Each question was checked as it was made. Ids repeat only if scopes do, and the records' check says so.
+    exam = Exam.model_construct(questions=tuple(questions), name=file.name) if questions else None
+    notices = (Notice("left-out", message),) if left_out else ()
+    return skipping.noted_in(Reading(rows, exam, "latest-per-scope", notices))
+
+
+def may_open(first_bytes: bytes) -> bool:
+    """Whether a file that starts so could be LoCoMo's, the one format with an exam. Zeros mean UTF-16."""
+    return b'"session_1_date_time"' in first_bytes or (0 in first_bytes[:4])
+
+
+def _is_locomo(file: File, part: str) -> bool:
+    if file.utf8.find(b'"session_1_date_time"', 0, SNIFFED_BYTES) < 0 or not (
+        opens_with(file, b"[") or opens_with(file, b"{")
+    ):
+        return False
+    try:
+        document = file.json()
+    except InputError:
+        return False
+    first = document[0] if isinstance(document, list) else document
+    return isinstance(first, dict) and all(isinstance(first.get(key), dict) for key in ("conversation", part))
+
+
+OBSERVATIONS = RowReader(
+    "locomo", partial(_is_locomo, part="observation"), partial(_read, _observations), cites_outside=True
+)
+TURNS = RowReader(
+    "locomo-turns", partial(_is_locomo, part="conversation"), partial(_read, _turns), cites_outside=True
+)

@@ -1,0 +1,359 @@
+"""Notes in Markdown or plain text: a block a memory, or a whole file whose front matter names it."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, dropwhile
+from os.path import commonpath
+from pathlib import Path, PurePath
+from urllib.parse import unquote
+
+import orjson
+import polars as pl
+
+from whyforget.model.errors import NotAStoreError, Notice
+from whyforget.model.reading import ReadOptions
+from whyforget.model.record import INDEX_NAME, KEY, PROSE, REACH_UNITS
+from whyforget.model.store import Store
+from whyforget.model.text import count, join_and
+from whyforget.read.columns import map_fields
+from whyforget.read.files import File
+from whyforget.read.reader import Reading, RowReader
+from whyforget.read.records import derive_id
+from whyforget.read.rows import dump_json
+from whyforget.read.systems.fields import Object, first_of, head, moment, record, respell_times, take
+from whyforget.read.systems.listing import reading
+from whyforget.read.systems.markdown_blocks import (
+    MARKER,
+    SEPARATOR,
+    Block,
+    blocks,
+    date_in,
+    date_of_file,
+    date_of_item,
+    date_of_section,
+    front_matter,
+    joined,
+    trimmed,
+)
+
+NOT_READ = "not-read"
+_FILES_NAMED = 5
+_LINK = re.compile(r"\]\(<?([^()<>#:\n]+\.(?:md|markdown|txt))[#>) ]|\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]")
+_MENTION = re.compile(r"(?<![\w./-])[\w./-]+\.(?:md|markdown|txt)\b")
+
+
+def is_index(name: str, block: str) -> bool:
+    """A file of § entries holds the memories themselves, whatever it is called."""
+    return name.lower() == INDEX_NAME.lower() and block != "entry"
+
+
+def links_in(text: str) -> list[str]:
+    """The notes that it links to, as `[title](file.md)` or `[[file]]`."""
+    targets = (unquote(path) or f"{page.removesuffix('.md')}.md" for path, page in _LINK.findall(text))
+    return list(dict.fromkeys(map(posixpath.normpath, targets)))
+
+
+@dataclass
+class _Notes:
+    path: str
+    store: Store
+    metadata: list[Object]
+
+    @property
+    def places(self) -> list[Object]:
+        return [each[KEY] for each in self.metadata]
+
+
+def linked(stores: Sequence[Store], are_notes: Sequence[bool]) -> list[Store]:
+    """The same stores, with each note's place given within the whole set of files."""
+    paths = {
+        n: Path(store.name).absolute()
+        for n, store in enumerate(stores)
+        if are_notes[n] and _is_one_file(store)
+    }
+    if len(paths) < 2:
+        return list(stores)
+    root = commonpath([path.parent for path in paths.values()])
+    files = {
+        n: _Notes(
+            path.relative_to(root).as_posix(),
+            stores[n],
+            [orjson.loads(text) for text in stores[n].records["metadata"]],
+        )
+        for n, path in paths.items()
+    }
+    notes = list(files.values())
+    _resolve_links(notes)
+    if indexes := _indexes(notes):
+        _hang_from(indexes, notes)
+    else:
+        _run_on(notes)
+    return [_rewritten(files[n]) if n in files else store for n, store in enumerate(stores)]
+
+
+def _is_one_file(store: Store) -> bool:
+    """Not a folder or a snapshot, whose places are settled."""
+    return bool(store) and all(
+        orjson.loads(text or "{}").get(KEY, {}).get("file") == PurePath(store.name).name
+        for text in store.records["metadata"]
+    )
+
+
+def _rewritten(file: _Notes) -> Store:
+    metadata = pl.Series("metadata", [dump_json(each) for each in file.metadata])
+    return replace(file.store, records=file.store.records.with_columns(metadata))
+
+
+def _resolve_links(files: list[_Notes]) -> None:
+    paths = {file.path for file in files}
+    by_name: dict[str, list[str]] = {}
+    for path in paths:
+        by_name.setdefault(posixpath.basename(path).lower(), []).append(path)
+
+    def resolved(target: str, folder: str) -> str:
+        path = posixpath.normpath(posixpath.join(folder, target))
+        # An upload has lost its folder, and a wiki link never had one.
+        alike = by_name.get(posixpath.basename(path).lower(), [])
+        return alike[0] if path not in paths and len(alike) == 1 else path
+
+    for file in files:
+        folder = posixpath.dirname(file.path)
+        for place, text in zip(file.places, file.store.records["content"], strict=True):
+            links = {resolved(target, folder) for target in place.pop("links", [])}
+            links |= paths & {resolved(name, folder) for name in _MENTION.findall(text)}
+            place.update({"file": file.path}, **({"links": sorted(links)} if links else {}))
+
+
+def _indexes(files: list[_Notes]) -> list[_Notes]:
+    """Each MEMORY.md; else the file that links to the most others, if that is more than half of them."""
+    if named := [file for file in files if file.places[0].get("role") == "index"]:
+        return named
+    paths = {file.path for file in files}
+
+    def reached(file: _Notes) -> int:
+        return len({link for place in file.places for link in place.get("links", [])} & paths - {file.path})
+
+    best = max(files, key=reached)
+    return [best] if reached(best) > (len(files) - 1) / 2 else []
+
+
+def _hang_from(indexes: list[_Notes], files: list[_Notes]) -> None:
+    """A topic file is reached as soon as its first index line is. One with no line is never cut."""
+    leads: dict[str, Object] = {}
+    for index in indexes:
+        for place in index.places:
+            place["role"] = "index"
+            lead = {"index": index.path, "index_line": place["line"], "reach": place["reach"]}
+            for link in place.get("links", []):
+                leads.setdefault(link, lead)
+    for file in files:
+        for place in file.places:
+            if place.setdefault("role", "topic") == "topic":
+                place.update(leads.get(file.path, {"reach": dict.fromkeys(REACH_UNITS, 0)}))
+
+
+def _run_on(files: list[_Notes]) -> None:
+    before = dict.fromkeys(REACH_UNITS, 0)
+    for file in files:
+        for place in file.places:
+            place["reach"] = {unit: before[unit] + place["reach"][unit] for unit in REACH_UNITS}
+        before = file.places[-1]["reach"]
+
+
+def shortened(notices: Sequence[Notice]) -> list[Notice]:
+    """A large folder would otherwise bury its other notices under those of code blocks."""
+    more = set([notice for notice in notices if notice.kind == NOT_READ][_FILES_NAMED:])
+    message = f"Code, comments or bare headings were not read in {count(len(more), 'more file')}."
+    return [notice for notice in notices if notice not in more] + [Notice(NOT_READ, message)] * bool(more)
+
+
+_ITEM = re.compile(rf"{MARKER}[ \t]+\S")
+_HEADING = re.compile(r"#{1,6}[ \t]")
+_TEXT_COLUMN = re.compile(r'(?i)(?:^|[,;\t|])"?(?:content|text|memory)"?(?:[,;\t|]|$)')
+_DELIMITER = re.compile(r"[,;]\S|\S\t|\w\|\w")
+# Notes may open with a bracket too: a date, or a link.
+_JSON = re.compile(r'\s*(?:\{|\[\s*(?:[{"\]]|\[\s*[{"\[\d]))')
+_MARKDOWN_NAMES = (".md", ".markdown", ".mdc")
+
+
+def is_notes(file: File) -> bool:
+    text = head(file)
+    lines = [line for line in text.splitlines() if line.strip()]
+    if not lines or "\0" in text or file.is_binary or _JSON.match(text):
+        return False
+    return _has_markup(lines) or _is_prose(file.name.lower(), lines)
+
+
+def _is_prose(name: str, lines: list[str]) -> bool:
+    """Any text would pass for prose, source code and broken exports too, so here the name has a say."""
+    if any(map(_is_header, lines[:10])) or _names_a_text_column(lines[0]):
+        return False
+    if name.endswith(_MARKDOWN_NAMES) or any(line.strip() == SEPARATOR for line in lines):
+        return True
+    delimited = sum(bool(_DELIMITER.search(line)) for line in lines)
+    return name.endswith(".txt") and delimited <= len(lines) * 0.8
+
+
+def _names_a_text_column(line: str) -> bool:
+    return not line.startswith(("#", "|")) and "content" in map_fields(re.split(r"[,;\t|]", line), {})
+
+
+def _has_markup(lines: list[str]) -> bool:
+    if lines[0].rstrip() == "---" or _ITEM.match(lines[0]):
+        return True
+    quotes = 0
+    for index, line in enumerate(lines):
+        # An item within quotes is a line of a table's cell.
+        if _ITEM.match(line) and quotes % 2 == 0:
+            if any(_HEADING.match(above) or above.startswith(("===", "---")) for above in lines[:index]):
+                return not any(map(_is_header, lines[: min(index, 10)]))
+            return not _is_table(lines, index)
+        quotes += line.count('"') if re.search(r'(?:^|[,;\t])"', line) or quotes % 2 else 0
+    # The comments above an exported table look like headings.
+    below = list(dropwhile(_HEADING.match, lines))
+    return len(below) < len(lines) and not _is_table(below, len(lines))
+
+
+def _is_header(line: str) -> bool:
+    return bool(_TEXT_COLUMN.search(line) and re.search(r"[,;\t]\S", line.strip())) and ", " not in line
+
+
+def _is_table(lines: list[str], before: int) -> bool:
+    if any(_TEXT_COLUMN.search(line) for line in lines[: min(before, 10)] if ", " not in line):
+        return True
+    last = lines[-20:]
+    return any(
+        len(last) > 1 and all(mark in line for line in last[len(last) // 2 :] + lines[:1]) for mark in ",;\t"
+    )
+
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+# Ids are made from the text, so no other spelling of a date may be taken out of it.
+_DATE = re.compile(r"(?:(\d{4}-\d\d-\d\d):|\[(\d{4}-\d\d-\d\d)\](?!\():?)\s*(?=\S)")
+_STRUCK = re.compile(r"~~((?:(?!~~).)+)~~(\.?(?:[ \t]*\([^\n]*\))?(?:\n.*)?)", re.DOTALL)
+_DATE_KEYS = ("date", "created", "created_at", "modified", "updated")
+_LINES_NAMED = 5
+
+
+@dataclass(frozen=True)
+class _Note:
+    block: Block
+    fields: Object
+    headings: tuple[str, ...] = ()
+
+
+def _whole_file(keys: Object, lines: list[str], start: int, day: str | None) -> _Note:
+    first, end = trimmed(lines, start, len(lines))
+    session = keys.get("originSessionId")
+    fields = record(
+        keys,
+        content=joined(lines[first:end]).strip() or keys.get("description") or keys["name"],
+        created_at=take(keys, "modified") if moment(keys.get("modified")) else day,
+        derived_from=[session] if session else None,
+    )
+    return _Note(Block("file", first, end), fields)
+
+
+def _fields(text: str) -> Object:
+    day, text = _dated(text)
+    if struck := _STRUCK.fullmatch(text):
+        text = struck[1] + struck[2]
+        if day is None:
+            day, text = _dated(text)
+    retired = "deleted" if struck else None
+    return {"content": text, "created_at": day or date_of_item(text), "retired_as": retired}
+
+
+def _dated(text: str) -> tuple[str | None, str]:
+    found = _DATE.match(text)
+    if found and moment(day := found[1] or found[2]):
+        return day, text[found.end() :]
+    return None, text
+
+
+def _notes(found: list[Block], keys: Object, file_day: str | None) -> Iterator[_Note]:
+    above: list[tuple[Block, str | None]] = []  # the open headings, each with its date
+    for block in found:
+        if block.kind == "heading":
+            above = [pair for pair in above if pair[0].level < block.level] + [(block, date_in(block.text))]
+        elif (fields := _fields(block.text))["content"].strip():
+            if above and block.kind != "row" and (stated := date_of_section(block.text)):
+                above[-1] = above[-1][0], stated
+            fields["created_at"] = fields["created_at"] or next(
+                (day for _, day in reversed(above) if day), file_day
+            )
+            headings = tuple(heading.text for heading, _ in above)
+            topic = headings[-1] if headings else None
+            yield _Note(block, record(dict(keys), topic=topic or None, **fields), headings)
+
+
+def _records(name: str, lines: list[str], notes: list[_Note]) -> Iterator[Object]:
+    bytes_to = [0, *accumulate(len(line.encode()) for line in lines)]
+    characters_to = [0, *accumulate(map(len, lines))]
+    for note in notes:
+        start, end = note.block.start, note.block.end
+        place = {
+            "file": name,
+            "role": "index" if is_index(name, note.block.kind) else None,
+            "heading": " > ".join(filter(None, note.headings)),
+            "block": note.block.kind,
+            "line": start + 1,
+            "reach": {"lines": end, "bytes": bytes_to[end], "characters": characters_to[end]},
+            "links": links_in(note.fields["content"]),
+        }
+        metadata = note.fields.get("metadata", {}) | {KEY: {key: one for key, one in place.items() if one}}
+        size = {"size_bytes": bytes_to[end] - bytes_to[start], "size_lines": end - start}
+        yield note.fields | {"metadata": metadata} | (size if end > start else {})
+
+
+def _give_ids(notes: list[_Note]) -> None:
+    """Items are counted first, so that prose with the same words never takes an item's id."""
+    seen: Counter[str] = Counter()
+    for note in sorted(notes, key=lambda note: note.block.kind in PROSE):
+        seen[content := note.fields["content"]] += 1
+        note.fields["id"] = derive_id("", content, seen[content])
+
+
+def _passed_over(found: list[Block], notes: list[_Note]) -> str:
+    used = {heading for note in notes for heading in note.headings} | {""}
+    left = [
+        block
+        for block in found
+        if block.kind in ("code block", "comment") or (block.kind == "heading" and block.text not in used)
+    ]
+    if not left:
+        return ""
+    kinds = Counter(block.kind for block in left)
+    counts = [
+        count(number, kind) + (" with no memory below" if kind == "heading" else "")
+        for kind, number in kinds.items()
+    ]
+    starts = sorted({block.start + 1 for block in left})
+    where = [*map(str, starts[:_LINES_NAMED]), *(["later"] if starts[_LINES_NAMED:] else [])]
+    return f"{join_and(counts)}, at line{'s' * (len(starts) > 1)} {join_and(where)}"
+
+
+def _read(file: File, options: ReadOptions) -> Reading:
+    lines, name = _LINE.findall(file.text), PurePath(file.name).name
+    keys, start = front_matter(lines)
+    respell_times([keys], ["modified"], options)
+    day = date_in(str(first_of(keys, *_DATE_KEYS))) or date_of_file(file.name)
+    found = [] if keys.get("name") else blocks(lines, start)
+    notes = list(_notes(found, keys, day))
+    if not notes and first_of(keys, "name", "description"):
+        found, notes = [], [_whole_file(keys, lines, start, day)]
+    passed_over = _passed_over(found, notes)
+    if not notes:
+        problem = f"it holds no memories, only {passed_over}" if passed_over else "it holds no memories"
+        raise NotAStoreError(file.name, problem, "Write each memory as a list item or a paragraph")
+    _give_ids(notes)
+    places = (f"line {note.block.start + 1}" for note in notes)
+    read = reading(file, list(zip(places, _records(name, lines, notes), strict=True)))
+    notices = (Notice(NOT_READ, f"Not read as memories in {name}: {passed_over}."),) if passed_over else ()
+    return replace(read, notices=read.notices + notices)
+
+
+NOTES = RowReader("markdown", is_notes, _read, ids_from_text=True, cites_outside=True)

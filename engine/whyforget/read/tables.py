@@ -1,0 +1,159 @@
+"""Stores saved as CSV, TSV, Excel or Parquet, or kept in a table of a database."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from whyforget.model.errors import InputError, NotAStoreError, choose_from
+from whyforget.model.reading import ReadOptions
+from whyforget.model.text import shorten
+from whyforget.read.clues import Clues
+from whyforget.read.columns import KNOWN, check_map, map_fields, no_content_column
+from whyforget.read.files import File, parse_json
+from whyforget.read.grid import Grid, is_table, layout_of, read_grid
+from whyforget.read.json_shapes import SAMPLED, as_object, as_text, sample_columns, value_at
+from whyforget.read.native import with_metadata_signals
+from whyforget.read.reader import Reading, RowReader
+from whyforget.read.rows import Rows, dump_json, merged_metadata
+from whyforget.read.systems.fields import (
+    Object,
+    each,
+    is_database,
+    labels,
+    read_table,
+    table_names,
+    worth_keeping,
+)
+from whyforget.read.values import NO_VALUE
+from whyforget.read.workbooks import is_parquet, is_workbook
+
+
+def no_known_store(name: str, kind: str, tables: Sequence[str]) -> InputError:
+    listed = ", ".join(repr(shorten(table, 64)) for table in tables[:20])
+    more = f" and {len(tables) - 20:,} more" if len(tables) > 20 else ""
+    holds = f"its tables are {listed}{more}" if tables else "it has no tables"
+    mend = "Name the one that holds the memories with `table`" if tables else "Check that it is the agent's"
+    return NotAStoreError(name, f"this {kind} is not a store in any known format; {holds}", mend)
+
+
+def no_such_table(name: str, options: ReadOptions, tables: Sequence[str]) -> InputError:
+    mend = f"Correct `table`. {choose_from(options.table or '', tables)}" if tables else "It has none at all"
+    return NotAStoreError(name, f"it has no table {options.table!r}", mend)
+
+
+def grid_of(name: str, rows: Sequence[Object]) -> Grid:
+    if not rows:
+        raise NotAStoreError(name, "the table holds no memories", "Choose another with `table`")
+    names = [column for column in rows[0] if column != "vector" and worth_keeping(column, True)]
+    columns = {column: _decoded(each(str, [row[column] for row in rows])) for column in names}
+    if "topics" in columns and not columns.keys() & {"topic", "category"}:  # agno's
+        columns["topic"] = each(_topic, columns["topics"])
+    cells = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
+    cells = cells.select(column.set(~column.str.contains(r"\S").fill_null(False), None) for column in cells)
+    return Grid(name, cells, pl.int_range(1, len(rows) + 1, eager=True), "row")
+
+
+def _decoded(cells: list[Any]) -> list[Any]:
+    """A column that was written as JSON has quotes around every text, and `null` for none."""
+    if all(cell in (None, "null") or cell.startswith(('"', "[", "{")) for cell in cells):
+        with suppress(InputError):
+            values = each(lambda cell: parse_json(cell, ""), cells)
+            pairs = zip(values, cells, strict=True)
+            return [value if isinstance(value, str | None) else cell for value, cell in pairs]
+    return cells
+
+
+def _topic(cell: str) -> str | None:
+    with suppress(InputError):
+        return labels(parse_json(cell, "")) if cell.startswith("[") else cell
+    return cell
+
+
+def store_grid(file: File, options: ReadOptions) -> Grid:
+    if not is_database(file):
+        return with_paths(read_grid(file, options, KNOWN | _paths(options)), options)
+    names = table_names(file)
+    if options.table is None:
+        raise no_known_store(file.name, "SQLite database", names)
+    if options.table not in names:
+        raise no_such_table(file.name, options, names)
+    return with_paths(grid_of(file.name, read_table(file, options.table, set())), options)
+
+
+def _paths(options: ReadOptions) -> set[str]:
+    return {column for column in options.map.values() if column}
+
+
+def with_paths(grid: Grid, options: ReadOptions) -> Grid:
+    """With a column for each dotted path of `map` that leads into a column of JSON."""
+    for path in sorted(_paths(options) - set(grid.cells.columns)):
+        outer, _, inner = path.partition(".")
+        if inner and (column := map_fields(grid.cells.columns, {"content": outer}).get("content")):
+            values = [as_text(value_at(as_object(cell), inner)) for cell in grid.cells[column]]
+            if any(values):
+                grid = replace(grid, cells=grid.cells.with_columns(pl.Series(path, values, dtype=pl.String)))
+    return grid
+
+
+def sample_of(grid: Grid) -> dict[str, list[str | None]]:
+    """The first values of each column, then of each path into a column of JSON."""
+    rows = grid.cells.head(SAMPLED).to_dicts()
+    inner = sample_columns([{name: as_object(cell) for name, cell in row.items()} for row in rows])
+    return inner | {name: [row[name] for row in rows] for name in grid.cells.columns}
+
+
+def _read(file: File, options: ReadOptions) -> Reading:
+    return read_cells(store_grid(file, options), options)
+
+
+def read_cells(grid: Grid, options: ReadOptions, clues: Clues | None = None) -> Reading:
+    check_map(grid.file, grid.cells.columns, options.map)
+    mapping = map_fields(grid.cells.columns, options.map)
+    if "content" not in mapping:
+        raise no_content_column(grid.file, grid.cells.columns, sample_of(grid))
+    cells = {field: cleaned(field, grid.cells[column], clues) for field, column in mapping.items()}
+    others = grid.cells.drop(set(mapping.values()))
+    if "metadata" in cells:
+        extras = others.iter_rows(named=True) if others.width else ({} for _ in range(len(grid.cells)))
+        pairs = zip(cells["metadata"], extras, strict=True)
+        kept = (merged_metadata(given, extra) for given, extra in pairs)
+        cells["metadata"] = pl.Series([dump_json(one) if one else None for one in kept], dtype=pl.String)
+    elif others.width:
+        any_given = pl.any_horizontal(pl.all().is_not_null())
+        encoded = pl.when(any_given).then(pl.struct(pl.all()).struct.json_encode())
+        cells["metadata"] = others.select(encoded).to_series()
+    rows = Rows(grid.file, pl.DataFrame(cells), grid.locate, grid.skipped, mapping)
+    return Reading(with_metadata_signals(rows), notices=grid.notices)
+
+
+def cleaned(field: str, cells: pl.Series, clues: Clues | None = None) -> pl.Series:
+    """Undo what a spreadsheet does to names and ids."""
+    cells = cells.str.strip_chars()
+    if field in ("type", "topic", "superseded_by", "metadata"):
+        cells = cells.set(cells.str.contains(NO_VALUE).fill_null(False), None)
+    if field in ("scope", "type", "topic"):
+        cells = cells.str.normalize("NFC")
+    if field == "type":
+        return cells.str.to_lowercase()
+    if field in ("id", "scope", "superseded_by", "derived_from"):
+        cells = cells.str.replace(r'^="([^"]*)"$', "$1")
+        # 7.0 is the id 7, unless ids such as 7.1 show that the point belongs to them.
+        clues, question = clues or Clues(), f"point in {field}"
+        clues.note(question, signs := ["belongs"] * cells.str.contains(r"^\d+\.(?:[1-9]|\d\d)").any())
+        if cells.str.ends_with(".0").any() and not clues.about(question, signs):
+            return cells.str.replace(r"^(\d+)\.0$", "$1")
+    return cells
+
+
+def _is_text_table(file: File) -> bool:
+    return not file.is_binary and is_table(file, KNOWN)
+
+
+CSV = RowReader("csv", _is_text_table, _read)
+TSV = RowReader("tsv", lambda file: _is_text_table(file) and layout_of(file, KNOWN).separator == "\t", _read)
+EXCEL = RowReader("excel", is_workbook, _read)
+PARQUET = RowReader("parquet", is_parquet, _read)
+SQLITE = RowReader("sqlite-table", is_database, _read)

@@ -1,0 +1,169 @@
+"""Workbooks and Parquet files as cells of text. Sizes are checked before anything is unpacked."""
+
+import fnmatch
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from whyforget.model.errors import InputError, choose_from
+from whyforget.read import files
+from whyforget.read.files import OLD_OFFICE, ZIP, File
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelSheet
+
+_FILLED_CELL = r"<(?:\w+:)?c(?:\s[^>]*[^/>])?>\s*<[^/][^>]*>[0-9]*"
+_SHARED_TEXT = r"(?s)<(?:\w+:)?si(?:\s*/>|\b.*?</(?:\w+:)?si>)"
+
+
+@dataclass(frozen=True)
+class Sheet:
+    cells: pl.DataFrame
+    broken: list[tuple[int, int]]
+    """The row and column of each cell that shows an error. #N/A is none: it means "no value"."""
+
+
+def is_parquet(file: File) -> bool:
+    return file.is_binary and file.data.startswith(b"PAR1")
+
+
+def is_workbook(file: File) -> bool:
+    if file.data.startswith(ZIP):
+        return b"xl/workbook" in file.data or b"opendocument.spreadsheet" in file.data[:200]
+    return file.data.startswith(OLD_OFFICE)
+
+
+@contextmanager
+def opening(name: str, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in a Rust library is not an Exception
+        problem = f"it cannot be opened as {kind}: it may be damaged or have a password"
+        raise InputError(name, problem, "Save it again, or export it as CSV") from error
+
+
+def read_sheets(file: File, wanted: str | None) -> dict[str, Sheet]:
+    """The sheet that was asked for, or every visible one, from row 1. Formulas give their saved values."""
+    import fastexcel
+
+    with opening(file.name, "a workbook"):
+        if file.data.startswith(ZIP):
+            _check_archive(file)
+        book = fastexcel.read_excel(file.data)
+        names = [name for name in book.sheet_names if wanted is None or name.lower() == wanted.lower()]
+        if wanted is not None and not names:
+            raise InputError(
+                file.name, f"there is no sheet {wanted!r}", choose_from(wanted, book.sheet_names)
+            )
+        sheets = (book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names)
+        return {sheet.name: _sheet(sheet) for sheet in sheets if wanted or sheet.visible == "visible"}
+
+
+def sheet_names(file: File) -> list[str]:
+    import fastexcel
+
+    with opening(file.name, "a workbook"):
+        if file.data.startswith(ZIP):
+            _check_archive(file)
+        return fastexcel.read_excel(file.data).sheet_names
+
+
+def _sheet(sheet: "ExcelSheet") -> Sheet:
+    if not sheet.width:
+        return Sheet(pl.DataFrame(), [])
+    cells, unread = sheet.to_arrow_with_errors()
+    errors = (cell for cell in (unread.errors if unread else ()) if "Error(" in cell.detail)
+    broken = [cell.offset_position for cell in errors if "Error(NA)" not in cell.detail]
+    return Sheet(pl.DataFrame(cells), broken)
+
+
+def _check_archive(file: File) -> None:
+    """A sheet is held as a full rectangle, with a copy of a shared text in each cell that shows it."""
+    with zipfile.ZipFile(io.BytesIO(file.data)) as archive:
+        unpacked = sum(part.file_size for part in archive.infolist())
+        files.check_unpacked_size(file.name, unpacked)
+        sizes = pl.Series(dtype=pl.Int64)
+        for name in fnmatch.filter(archive.namelist(), "xl/[sS]hared[sS]trings.xml"):
+            for texts in _elements(archive, name, _SHARED_TEXT, b"si"):
+                sizes.append(texts.str.len_chars().cast(pl.Int64))
+        area = filled = text = 0
+        for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+            rows, letters = 0, "A"
+            for cells in _elements(archive, name, _FILLED_CELL, b"c"):
+                at = (
+                    cells.str.extract_groups(r"""\sr=["']([A-Z]{1,3})([0-9]{1,9})""")
+                    .struct.unnest()
+                    .drop_nulls()
+                )
+                rows = max([rows, *at["2"].cast(pl.Int64).top_k(1)])
+                letters = max([letters, *at["1"].unique()], key=_column_number)
+                shared = cells.filter(cells.str.contains(r"""\st=["']s["']""")).str.extract("[0-9]*$", 0)
+                text += int(sizes.gather(shared.cast(pl.UInt32, strict=False), null_on_oob=True).sum())
+                filled += len(cells)
+                files.check_table_size(file.name, rows, _column_number(letters))
+                files.check_repeated_text(file.name, text, unpacked)
+            area += rows * _column_number(letters)
+            files.check_empty_cells(file.name, area, filled, f"{letters}{rows}")
+
+
+def _column_number(letters: str) -> int:
+    return sum(26**place * (ord(letter) - 64) for place, letter in enumerate(reversed(letters)))
+
+
+def _elements(archive: zipfile.ZipFile, name: str, pattern: str, tag: bytes) -> Iterator[pl.Series]:
+    """A part's matches, a piece at a time. Each piece ends where a `tag` does."""
+    rest = b""
+    with archive.open(name) as part:
+        while piece := part.read(8 * files.MEGABYTE):
+            rest += piece
+            if whole := re.match(rb"(?s).*</(?:\w+:)?%b>" % tag, rest):
+                yield pl.Series([whole[0].decode("latin-1")]).str.extract_all(pattern)[0]
+                rest = rest[whole.end() :]
+
+
+def read_parquet(file: File) -> pl.DataFrame:
+    import pyarrow.parquet
+
+    with opening(file.name, "Parquet"):
+        parquet = pyarrow.parquet.ParquetFile(io.BytesIO(file.data))
+        about = parquet.metadata
+        files.check_table_size(file.name, about.num_rows, about.num_columns)
+        groups = (about.row_group(number) for number in range(about.num_row_groups))
+        files.check_unpacked_size(file.name, sum(group.total_byte_size for group in groups))
+        frames, size = [], 0
+        # A repeated value is stored once, so the true size shows only as it is read.
+        for batch in parquet.iter_batches(batch_size=1024):
+            size += batch.nbytes
+            files.check_unpacked_size(file.name, size)
+            batch.validate(full=True)
+            frames.append(pl.DataFrame(batch))
+        return pl.concat(frames, rechunk=True) if frames else pl.DataFrame(parquet.schema_arrow.empty_table())
+
+
+def as_cells(table: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame([_as_text(column) for column in table])
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested():
+        encoded = column.to_frame("v").select(pl.struct("v").struct.json_encode()).to_series()
+        text = encoded.str.strip_prefix('{"v":').str.strip_suffix("}")
+        return text.set(column.is_null(), None).alias(column.name)
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+    if column.dtype == pl.Duration:
+        return column.dt.to_string()
+    if column.dtype == pl.Binary:
+        try:
+            return column.cast(pl.String)
+        except pl.exceptions.PolarsError:
+            return column.bin.encode("hex")
+    return column.cast(pl.String)

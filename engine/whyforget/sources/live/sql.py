@@ -1,0 +1,231 @@
+"""What the stores that speak SQL share."""
+
+import asyncio
+import hashlib
+from collections.abc import Callable, Coroutine, Hashable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from threading import Event
+from typing import Any, TypeVar
+
+import polars as pl
+
+from whyforget.model.errors import EmptyStoreError, InputError, Progress
+from whyforget.model.reading import ReadOptions
+from whyforget.model.record import Marks
+from whyforget.model.store import Store
+from whyforget.read.systems.fields import Object
+from whyforget.read.systems.langgraph import last_reads
+from whyforget.read.tables import grid_of, read_cells, with_paths
+from whyforget.read.writing import records_jsonl
+from whyforget.sources.live.live import Live
+from whyforget.sources.users.tables import (
+    KEY_BATCH,
+    KEY_FIELDS,
+    CannotNarrowError,
+    Keys,
+    Table,
+    Tables,
+    placed,
+)
+
+Select = Callable[[Mapping[str, str]], Any]
+"""From named SQL expressions to a cursor over every row in order: a handle, then each as text."""
+IMPORTANCE = '"importance"'
+_LANGGRAPH = {"scope": "prefix", "id": "key", "created_at": "created_at", "confirmed_at": "updated_at"}
+_LANGGRAPH |= {"expires_at": "expires_at", "ttl_minutes": "ttl_minutes"}
+_JSON = r'^(?:["\[{]|null$)'
+
+
+def langgraph_keys(columns: Iterable[str]) -> dict[str, str]:
+    return {field: column for field, column in _LANGGRAPH.items() if column in columns}
+
+
+def _batches(select: Select, cells: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+    cursor = select(cells)
+    while rows := cursor.fetchmany(KEY_BATCH // 5):
+        kind = pl.String if isinstance(rows[0][0], str) else pl.Int64
+        yield pl.DataFrame(rows, {"handle": kind} | dict.fromkeys(cells, pl.String), orient="row")
+
+
+def table_keys(
+    name: str, select: Select, cells: Mapping[str, str], options: ReadOptions
+) -> Iterator[pl.DataFrame]:
+    keys = Keys(name, options, is_grid=True)
+    for batch in _batches(select, cells):
+        yield keys(batch.to_dict(), batch["handle"])
+
+
+def system_keys(
+    name: str, select: Select, cells: Mapping[str, str], options: ReadOptions
+) -> Iterator[pl.DataFrame]:
+    """Of LangGraph or mem0. `cells` has `importance`: the text from where the value has that key."""
+    if mapped := options.map.keys() & set(KEY_FIELDS):
+        raise CannotNarrowError(f"its {min(mapped)} is chosen with `map`")
+    keys = Keys(name, options, is_grid=False)
+    for batch in _batches(select, cells):
+        columns = batch.to_dict()
+        if "ttl_minutes" in columns and columns["ttl_minutes"].is_not_null().any():
+            written = columns["confirmed_at"].fill_null(columns["created_at"])
+            lists = (column.to_list() for column in (columns["expires_at"], columns["ttl_minutes"], written))
+            columns["last_used_at"] = pl.Series(last_reads(*lists), dtype=pl.String)
+        # The scale of importance is judged by all the marks, so one of each kind is always read.
+        mark = columns["importance"].str.extract(r':\s*"?([-+.\deE]+)').cast(pl.Float64, strict=False)
+        kinds = pl.DataFrame({str(edge): (mark - edge).sign() for edge in (0, 1, 5, 10)})
+        telling = kinds.select(pl.struct(pl.all()).is_first_distinct()).to_series()
+        yield keys(columns, batch["handle"]).with_columns(telling=telling)
+
+
+def check_spelling(rows: Sequence[Object]) -> None:
+    """A column is decoded if all of it is JSON, which some rows cannot show."""
+    for column in rows[0]:
+        cells = pl.Series(
+            [None if row[column] is None else str(row[column]) for row in rows], dtype=pl.String
+        )
+        if cells.str.contains(_JSON).all() and cells.str.contains(r'^(?:"|null$)').any():
+            raise CannotNarrowError(f"its column {column!r} may be written as JSON")
+
+
+def renumbered(store: Store, places: pl.Series | None) -> Store:
+    """For a store whose positions count only the rows that were read, if that was not all."""
+    if places is None:
+        return store
+    return replace(store, records=store.records.with_columns(position=places[store.records["position"]]))
+
+
+def one_table(
+    batches: Callable[[], Iterable[pl.DataFrame]], read: Callable[[pl.DataFrame], Store], stamp: Hashable
+) -> Tables:
+    def with_landmarks(picked: pl.DataFrame) -> Store:
+        store = read(picked)
+        is_lost = pl.col("always") & ~pl.col("place").is_in(store.records["position"].implode())
+        if any(each.kind == "skipped-row" for each in store.notices) and picked.filter(is_lost).height:
+            raise CannotNarrowError("a row that bears on every user, such as the newest, cannot be read")
+        return store
+
+    return Tables([Table(batches, with_landmarks)], lambda stores: stores[0], stamp)
+
+
+READ_BATCH = 5_000
+MARK_BATCH = 500
+"""The agent's writes may wait for one such batch."""
+WAIT_SECONDS = 10
+_LANGGRAPH_COLUMNS = {"prefix", "key", "value", "created_at", "updated_at", "expires_at", "ttl_minutes"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnyTable(Live):
+    """A table that `options.table` names. Nothing is known of how its agent searches, so it is only read."""
+
+    can_mark = False
+
+    def marked(self) -> Sequence[Any]:
+        return ()
+
+    def mark(self, handles: Sequence[Any], hidden: bool) -> Iterator[Sequence[int]]:
+        mend = "Leave out `table` to use a store of LangGraph's or mem0's"
+        raise InputError(self.names()[0], "a table that is named with `table` is only read", mend)
+
+    def store_of(
+        self, format: str, rows: Sequence[Object], read_at: datetime, places: pl.Series | None = None
+    ) -> Store:
+        """`places` are where the rows stand, if they are only some of the table's."""
+        grid = grid_of(self.names()[0], rows)
+        if places is not None:
+            check_spelling(rows)
+            grid = replace(grid, numbers=places + 1)
+        reading = read_cells(with_paths(grid, self.lenient), self.lenient)
+        reading = reading if places is None else placed(reading, places)
+        store = self.checked(format, reading)
+        marks = Marks(read_at, pl.repeat(False, len(store), eager=True), [None] * len(store))
+        return replace(store, marks=marks, fingerprint=hashlib.sha256(records_jsonl(store)).hexdigest())
+
+
+def is_a(thing: object, package: str | tuple[str, ...], *classes: str) -> bool:
+    """One of these classes, or else any of the package's. That is not imported, as it may be absent."""
+    kinds = {kind.__name__ for kind in type(thing).__mro__ if kind.__module__.startswith(package)}
+    return bool(kinds.intersection(classes) if classes else kinds)
+
+
+def fetched(
+    name: str, cursor: Any, columns: Sequence[str], total: int, progress: Progress | None
+) -> list[Object]:
+    rows: list[Object] = []
+    while batch := cursor.fetchmany(READ_BATCH):
+        rows += (dict(zip(columns, row, strict=True)) for row in batch)
+        if progress:
+            progress(0.6 * len(rows) / total, f"Read {len(rows):,} of {total:,} rows")
+    if not rows:
+        raise EmptyStoreError(
+            name, "it holds no memories", "Check that this is the store that the agent writes"
+        )
+    return rows
+
+
+def batches(size: int) -> Iterator[range]:
+    return (range(start, min(start + MARK_BATCH, size)) for start in range(0, size, MARK_BATCH))
+
+
+def unknown_schema(name: str, difference: str) -> InputError:
+    problem = f"its schema is not one that whyforget knows ({difference}), so nothing was written"
+    return InputError(name, problem, "It can still be read. Look for a newer whyforget")
+
+
+def check_columns(name: str, columns: Iterable[str], known: set[str]) -> None:
+    if extra := set(columns) - known:
+        raise unknown_schema(name, f"it has the column {min(extra)!r}")
+    if missing := known - set(columns):
+        raise unknown_schema(name, f"it lacks the column {min(missing)!r}")
+
+
+def check_langgraph(name: str, columns: Iterable[str], migration: int | None, newest_known: int) -> None:
+    check_columns(name, columns, _LANGGRAPH_COLUMNS)
+    if migration is not None and migration > newest_known:
+        raise unknown_schema(
+            name, f"it is at migration {migration}, and the last one known is {newest_known}"
+        )
+
+
+_Result = TypeVar("_Result")
+
+
+@contextmanager
+def paused(store: Any) -> Iterator[None]:
+    """Between two of the store's operations. The next waits until this is over."""
+    taken, over = Event(), Future[None]()
+
+    async def hold() -> None:
+        async with store.lock:
+            taken.set()
+            await asyncio.wrap_future(over)
+
+    if _runs_meanwhile(store.loop):
+        asyncio.run_coroutine_threadsafe(hold(), store.loop)
+        taken.wait(WAIT_SECONDS)
+    elif not store.lock.locked():
+        taken.set()
+    try:
+        if not taken.is_set():
+            problem = "it is busy, and cannot finish while its event loop waits for whyforget"
+            mend = "Leave the loop free, as in await asyncio.to_thread(whyforget.sync, store, name=...)"
+            raise InputError(type(store).__name__, problem, mend)
+        yield
+    finally:
+        over.cancel()
+
+
+def awaited(store: Any, work: Coroutine[Any, Any, _Result]) -> _Result:
+    """Call it while the store is `paused`."""
+    if _runs_meanwhile(store.loop):
+        return asyncio.run_coroutine_threadsafe(work, store.loop).result(WAIT_SECONDS)
+    with ThreadPoolExecutor(1) as aside:
+        return aside.submit(asyncio.run, asyncio.wait_for(work, WAIT_SECONDS)).result()
+
+
+def _runs_meanwhile(loop: asyncio.AbstractEventLoop) -> bool:
+    with suppress(RuntimeError):
+        if asyncio.get_running_loop() is loop:
+            return False
+    return loop.is_running()

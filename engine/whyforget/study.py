@@ -1,0 +1,1905 @@
+"""The front door: a store with its policy, cap, exam, date and scope."""
+
+import dataclasses
+import io
+import shlex
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, date, datetime
+from functools import cached_property, partial
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO, Self, cast
+
+import polars as pl
+
+from whyforget.api.ageing import _A_YEAR, Lifespans, TierHistory
+from whyforget.api.asking import _STATES, Answer, Dossier, Why
+from whyforget.api.auditing import _noting_erasures
+from whyforget.api.choosing import _PARTS, _ending, _is_folder
+from whyforget.api.compacting import Losses, Summaries
+from whyforget.api.comparing import Ceiling, Comparison
+from whyforget.api.early import check_files, check_settings
+from whyforget.api.erasing import remains_in
+from whyforget.api.estimating import SAMPLE
+from whyforget.api.examining import MOST_OFFERED
+from whyforget.api.exploring import _IS_DATED, _MEMORIES_SEARCHED, MOST_QUESTIONS, MOST_SEARCHED, Frame
+from whyforget.api.inspecting import Health
+from whyforget.api.loading import (
+    load_exam,
+    load_policy,
+    load_store,
+    markable,
+    options_of,
+    source_of,
+    under_name,
+    with_remembered_searches,
+    with_signals,
+)
+from whyforget.api.logs import log_options, questions_in
+from whyforget.api.meaning import suggested_model
+from whyforget.api.memo import Memo, for_every_cap, for_every_policy, memo_for, remembered
+from whyforget.api.parts import Parts
+from whyforget.api.recalling import BY_WORDS, Search
+from whyforget.api.recording import Written, _described, _newest, _placed
+from whyforget.api.syncing import _OTHER_IDS, MOST_NAMED, check_pass_date
+from whyforget.caps import compare as comparing
+from whyforget.caps import lifespans
+from whyforget.caps import lifespans as tiers
+from whyforget.caps.backtest import (
+    Backtest,
+    Curve,
+    RealMisses,
+    TrafficDecision,
+    curve,
+    decide_by_traffic,
+    real_misses_of,
+)
+from whyforget.caps.capacity import DORMANT_RULE, FLEET_FROM, Capacity, Fleet, Group, worst_losses
+from whyforget.caps.ceiling import SECONDS, ceiling, ceiling_caps, ceiling_sentence
+from whyforget.caps.compare import Standings
+from whyforget.caps.decision import Decision, decide
+from whyforget.caps.estimate import Correction as Correction
+from whyforget.caps.estimate import corrected as with_corrections
+from whyforget.caps.exam_edits import scopes_of, with_scopes, without_scopes
+from whyforget.caps.forecast import Forecast, forecast
+from whyforget.caps.frames import CapFrames, misrecalls, needed_rows, weight_frames
+from whyforget.caps.gate import Check, gate
+from whyforget.caps.grading import Evidence, Grading, find_evidence, grade_evidence
+from whyforget.caps.labelling import draw_order, label_counts, label_memories, still_to_mark
+from whyforget.caps.lifespans import span
+from whyforget.caps.memory_map import MemoryMap, safety_rows
+from whyforget.caps.next_step import NextStep, next_step
+from whyforget.caps.recalled import recall_exam, recalled_sentence
+from whyforget.caps.replay import Traffic, replay, traffic_of
+from whyforget.caps.sweep import CONFIDENCE, MARGIN, TARGET, corrected, exact, fewest_questions, sweep
+from whyforget.caps.tuning import Tuning, tune
+from whyforget.caps.verdict import RuleReach, Verdict, Verdicts, rule_reach
+from whyforget.compaction import lineage
+from whyforget.compaction import loops as losses
+from whyforget.compaction.lineage import StoredSummary
+from whyforget.compaction.loops import DROP_RULES, drift
+from whyforget.compaction.summariser import TIMEOUT, SummariserRun, summariser_drift
+from whyforget.compaction.summary import Summary, rederive, summarise, worth_sentence
+from whyforget.health import inspection
+from whyforget.health.duplicates import merge_effect
+from whyforget.health.finding import Finding
+from whyforget.health.findings import check_health
+from whyforget.health.mends import Mend, exam_after, mend_of, together
+from whyforget.health.mends import effect as mends_effect
+from whyforget.health.ranking import stuck_notices, suggestion
+from whyforget.health.safety_suggestions import suggested_safety_facts
+from whyforget.health.secrets import earlier_secrets
+from whyforget.history import evidence
+from whyforget.history.case import Case, Simulation
+from whyforget.history.complaint import Complaint, Period, names_dates, read_complaint
+from whyforget.history.diff import Diff, diff
+from whyforget.history.exports import Export, cannot_precede, exports_from, order_doubt, snapshot_export
+from whyforget.history.search import pool_of
+from whyforget.history.timeline import standing
+from whyforget.history.verdict import as_typed, inquire
+from whyforget.model.enforcement import CHANGE, HELD, HOLD_REASONS, Enforcement, Pass, SignOff
+from whyforget.model.errors import (
+    BusyError,
+    InputError,
+    NoModelError,
+    Notice,
+    Progress,
+    UnusableLogError,
+    choose_from,
+)
+from whyforget.model.exam import Contains, Exam, MustKeep, Question, Reference
+from whyforget.model.notebook import Shown
+from whyforget.model.policy import Policy, differences, policy_toml
+from whyforget.model.reading import ReadOptions, Upload
+from whyforget.model.record import IDENTITY, MARKS, TIME, Event, Identity
+from whyforget.model.safety import not_covered
+from whyforget.model.store import Store
+from whyforget.model.text import Unit, cap_label, count, join_and, quote, shorten, unit_label
+from whyforget.model.times import ExportDate, day, parse_as_of, within_calendar
+from whyforget.policy.explain import at_the_cut, explain
+from whyforget.policy.files import changed
+from whyforget.policy.plan import LIVE_STATUSES, Plan, cap_in, cut, moves, to_demote
+from whyforget.policy.ranking import Ranking, line_up, matching
+from whyforget.policy.registry import SCORERS, scorer_named
+from whyforget.policy.scorer import TERM
+from whyforget.policy.what_if import Effect, effect, first_outside
+from whyforget.present.report.command import Inputs, check_command
+from whyforget.present.report.exports import PART_ROWS, WRITERS, demotions, write_parquet
+from whyforget.read.dating import given
+from whyforget.read.identity import unrelated
+from whyforget.read.logs import read_log
+from whyforget.read.usage import questions_of
+from whyforget.read.writing import new_file, new_folder, records_jsonl, write_file
+from whyforget.recall.hybrid import DEFAULT_MODEL
+from whyforget.recall.lexical import LexicalIndex
+from whyforget.recall.misses import Recall, open_recall
+from whyforget.recall.search import Searcher, fetch, overridden, slice_width
+from whyforget.sources.live.live import Live, Marker
+from whyforget.sources.naming import StoreName
+from whyforget.sources.saved import Saved, UnloadedExport, open_workspace
+from whyforget.sources.source import Source
+from whyforget.workspace.guards import holds, name_guards, pass_guards, store_guards
+from whyforget.workspace.location import local_actor
+from whyforget.workspace.locking import alone
+from whyforget.workspace.log import FEWEST_CROSSINGS, flapping
+
+if TYPE_CHECKING:
+    from whyforget.history.meaning import Meaning
+    from whyforget.recall.models import Offer
+    from whyforget.workspace.marking import MarkLedger
+    from whyforget.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Study(Shown):
+    """A store with its policy, cap, exam, date and scope. It never changes: `replace` makes another.
+
+    >>> study = Study.open("sample:priya", cap=16)
+    >>> study.why("not eat meat").status
+    'evicted'
+    >>> study.replace(cap=17).why("not eat meat").status
+    'kept'
+    """
+
+    store: Store
+    policy: Policy
+    exam: Exam | None = None
+    as_of: str | None = None
+    scope: str | None = None
+    """None for every scope."""
+    what_ifs: tuple[Event, ...] = ()
+    target: float = TARGET
+    margin: float = MARGIN
+    confidence: float = CONFIDENCE
+
+    # Where it all came from, so that a report can say how to repeat it.
+    source: Source
+    options: ReadOptions
+    log: str | Upload | None = None
+    uses_only: bool = False
+    """The log gives uses, and has no say in the choice of cap or in the gate."""
+    exam_file: str | None = None
+    """None for the store's own exam, and for one that is in no file."""
+    workspace: str | Path | None = None
+    version: Hashable = None
+    """Of the source, when it was read."""
+    memo: Memo
+
+    @classmethod
+    def open(
+        cls,
+        store: StoreName | Store | Source | object,
+        *more: StoreName,
+        policy: str | Path | Policy | None = None,
+        cap: int | None = None,
+        changes: Mapping[str, Any] | None = None,
+        exam: str | Path | Exam | None = None,
+        log: str | Path | Upload | None = None,
+        as_of: str | date | None = None,
+        scope: str | None = None,
+        workspace: str | Path | None = None,
+        options: ReadOptions | None = None,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Open a file, folder, sample or store in the workspace. Several load as one.
+
+        With no `policy` or `exam`, those that come with the store are used. `log` is a usage log.
+        With a `scope`, Parquet or a database is read for that user alone, and the rest on demand.
+        """
+        options = options or ReadOptions()
+        source = source_of(store, *more, options=options, workspace=workspace)
+        options, setup, version = options_of(source, options), source.remembered_log(), source.key()
+        if log is None and setup.log and isinstance(source, Live):
+            same: dict[str, Any] = {
+                "policy": policy,
+                "cap": cap,
+                "changes": changes,
+                "exam": exam,
+                "as_of": as_of,
+                "scope": scope,
+            }
+            again: Callable[..., Self] = partial(
+                cast(Any, cls).open, workspace=workspace, progress=progress, **same
+            )
+            try:
+                return again(source, log=setup.log).replace(uses_only=setup.uses_only)
+            except UnusableLogError as error:
+                return again(source.without_log(error))
+        chosen = load_policy(policy or source.policy() or "default", changes)
+        check_files(exam, log)
+        check_settings(as_of=as_of)
+        with ThreadPoolExecutor(1) as aside:  # a large exam is read while the store is
+            asked = None if isinstance(exam, Exam | None) else aside.submit(load_exam, exam)
+            # Which of other users' records it needs is known only once it is read.
+            known = asked.result() if asked and scope is not None else exam
+            read = Parts(source, options, log).first(
+                scope, known if isinstance(known, Exam) else None, progress
+            )
+        if log is None:
+            read = with_remembered_searches(read, setup)
+        return cls(
+            store=read,
+            version=version,
+            workspace=workspace,
+            policy=chosen,
+            exam=asked.result() if asked else exam if isinstance(exam, Exam) else read.exam,
+            exam_file=str(exam) if asked else None,
+            source=source,
+            options=options,
+            log=str(log) if isinstance(log, Path) else log,
+            memo=memo_for(read),
+        ).replace(cap=cap, as_of=as_of, scope=scope)
+
+    def _headline(self) -> str:
+        scope = "" if self.scope is None else f", user {self.scope}"
+        return f"{self.store.name}{scope}, under policy {self.policy.name} at {self.cap_label}"
+
+    def _table(self) -> pl.DataFrame:
+        return self.memories()
+
+    def replace(
+        self, *, cap: int | None = None, changes: Mapping[str, Any] | None = None, **parts: Any
+    ) -> Self:
+        """Another study of the same store, with another `cap`, `policy`, `exam`, `as_of`, `scope`,
+        `what_ifs`, `target`, `margin` or `confidence`. A policy's name alone keeps the other settings.
+        """
+        policy = parts.pop("policy", self.policy)
+        if isinstance(policy, str) and policy in SCORERS:
+            policy = changed(self.policy, {"name": policy})
+        policy = load_policy(policy, changes)
+        if "exam" in parts and parts["exam"] is not self.exam:
+            is_file = not isinstance(parts["exam"], Exam | None)
+            parts["exam_file"] = str(parts["exam"]) if is_file else None
+            parts["exam"] = load_exam(parts["exam"]) if is_file else parts["exam"]
+        if parts.get("as_of") is not None:
+            parse_as_of(parts["as_of"])
+            parts["as_of"] = str(parts["as_of"])
+        if parts.get("scope") is not None:
+            self.store.one_scope(parts["scope"])
+        store = parts.get("store", self.store)
+        holding = store.holding(parts.get("scope", self.scope), parts.get("exam", self.exam))
+        if holding is not store:
+            parts |= {"store": holding, "memo": memo_for(holding)}
+        parts["what_ifs"] = tuple(parts.get("what_ifs", self.what_ifs))
+        policy = policy if cap is None else changed(policy, {"cap": cap}, "`cap`")
+        return dataclasses.replace(self, policy=policy, **parts)
+
+    def reading(self, source: Source) -> Self:
+        """The same settings, on a fresh reading."""
+        exam = None if self.exam == self.store.exam else self.exam
+        study: Self = cast(Any, self).open(
+            source,
+            policy=self.policy,
+            exam=exam,
+            log=self.log,
+            options=self.options,
+            workspace=self.workspace,
+        )
+        same = ("as_of", "scope", "what_ifs", "target", "margin", "confidence", "uses_only")
+        return study.replace(**{name: getattr(self, name) for name in same})
+
+    def with_recall(
+        self, *, weight: float | None = None, limit: int | None = None, fallback: bool | None = None
+    ) -> Self:
+        """This study with another salience `weight`, a slice of `limit` memories, or `fallback` on or off."""
+        recall = overridden(self.policy.recall, weight=weight, limit=limit, fallback=fallback)
+        return self.replace(policy=self.policy.model_copy(update={"recall": recall}))
+
+    @property
+    def cap(self) -> int:
+        """The policy's cap."""
+        return self.policy.cap
+
+    @property
+    def cap_label(self) -> str:
+        """The cap with its unit."""
+        return cap_label(self.cap, self.policy.unit)
+
+    @property
+    def saved(self) -> Saved | None:
+        """Where the store is in the workspace, if it was read from there or is a live one with a name."""
+        if isinstance(self.source, Live):
+            return self.source.record
+        return self.source if isinstance(self.source, Saved) else None
+
+    @cached_property
+    def state_key(self) -> Hashable:
+        # Results outlive a study, so "now" must not mean the first time that anyone asked.
+        hour = f"{datetime.now(UTC):%F %H}" if str(self.as_of).strip().lower() == "now" else None
+        return self.store.fingerprint, self.as_of, hour, self.scope, self.what_ifs
+
+    @cached_property
+    def ranking_key(self) -> Hashable:
+        return self.state_key, self.policy.ranking_fingerprint, self.exam and self.exam.fingerprint
+
+    @cached_property
+    def key(self) -> Hashable:
+        """Equal for studies that give the same answers."""
+        return self.ranking_key, self.policy.fingerprint, self.target, self.margin, self.confidence
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        """The order in which the policy lets memories go."""
+
+        def rank() -> Ranking:
+            lineup = self.memo(
+                (self.state_key, self.policy.lineup_fingerprint),
+                lambda: line_up(self.store, self.policy, self.as_of, self.scope, self.what_ifs),
+            )
+            return cast(Ranking, lineup.rank(self.policy))
+
+        shared: Ranking = self.memo(("ranking", self.state_key, self.policy.ranking_fingerprint), rank)
+        return shared if shared.policy == self.policy else dataclasses.replace(shared, policy=self.policy)
+
+    @cached_property
+    def grading(self) -> Grading | None:
+        """The cap that each question needs; None if there is no exam, or none of its questions applies."""
+        if self.exam is None or (shared := self._graded()).questions.is_empty():
+            return None
+        return dataclasses.replace(shared, ranking=self.ranking)
+
+    def graded(self) -> Grading:
+        """`grading`, for questions that make no sense without an exam."""
+        if self.exam is None:
+            raise InputError(self.store.name, "this store brings no exam", 'Name one with `exam="FILE"`')
+        return self.grading or self._graded()
+
+    @for_every_cap
+    def _graded(self) -> Grading:
+        assert self.exam is not None
+        return grade_evidence(self.ranking, self.exam, self._evidence(self.exam.fingerprint))
+
+    @for_every_policy
+    def _evidence(self, _exam_fingerprint: str) -> Evidence:
+        assert self.exam is not None
+        return find_evidence(self.ranking, self.exam)
+
+    def plan(self) -> Plan:
+        """Every memory's rank and status at the cap."""
+        return self._plan
+
+    @cached_property
+    def _plan(self) -> Plan:
+        return cut(self.ranking)
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        """What was assumed or passed over in reading the store, ranking it and grading the exam."""
+        return (*self.plan().notices, *(self.grading.notices if self.grading else ()))
+
+    @property
+    def shared_notices(self) -> tuple[Notice, ...]:
+        """Those that hold whichever the policy."""
+        return (*self.store.notices, *(self.grading.cautions if self.grading else ()))
+
+    def within_one_scope(self) -> Self:
+        """For work that cannot cross scopes. A store of several must be told which."""
+        return self.replace(scope=self.store.one_scope(self.scope))
+
+    # What the policy does to each memory, and why.
+
+    def verdict(self) -> Verdict:
+        """What the cap does, in a sentence."""
+        return self._verdicts().at(self.cap)
+
+    @for_every_cap
+    def _verdicts(self) -> Verdicts:
+        return Verdicts(self.ranking, self.grading)
+
+    def memories(self) -> pl.DataFrame:
+        """Each scope's memories, best first."""
+        listed = self.plan().memories.select("scope", "rank", "status", "strength", "id", "content")
+        return listed.sort("scope", "rank", nulls_last=True, maintain_order=True)
+
+    @remembered
+    def simulated_why(self, id: str | None) -> Why | None:
+        """For one user. With no such id, of the memory that the verdict blames, else the one at the cut."""
+        if id is None or not (self.ranking.memories["id"] == id).any():
+            id = self._verdicts().blamed(self.cap) or at_the_cut(self.plan())
+        return None if id is None else Why(**vars(explain(self.plan(), id)))
+
+    def find(self, words: str) -> pl.DataFrame:
+        """The memories with this id or these words, or with no words all, best first."""
+        labelled = self.plan().memories.with_columns(exam=label_memories(self.ranking, self.grading))
+        found = matching(labelled, words) if words.strip() else labelled
+        shown = found.select("rank", "status", "strength", "exam", "content", "id", "scope")
+        return shown.sort("rank", "id", nulls_last=True)
+
+    @remembered
+    def near_the_cut(self, most: int, words: str = "") -> tuple[pl.DataFrame, int]:
+        """Within one scope, as many as can be shown of what `find` gives, and how many that is in all."""
+        found = self.find(words).drop("scope")
+        first = found.select((pl.col("status") == "kept").sum()).item() - most // 2
+        return found.slice(max(0, min(first, found.height - most)), most), found.height
+
+    def moves_since(self, before: "Study") -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The memories that came in and went out, against another study of this store, best first."""
+        moved = moves(before.plan(), self.plan())
+        return moved.came_in, moved.went_out
+
+    def cap_in(self, unit: Unit) -> int:
+        """The cap in another unit that keeps the same memories: of the scope in view, or else the largest."""
+        sizes = self.store.scopes
+        scope = max(sizes, key=sizes.__getitem__) if self.scope is None else self.scope
+        return cap_in(unit, self.replace(scope=scope).plan())
+
+    # What a store holds, and what is wrong with it.
+
+    @remembered
+    def inspect(self) -> inspection.Inspection:
+        """How many memories there are, and which signals they really have."""
+        return inspection.inspect(self.plan())
+
+    @remembered
+    def health(self, *, hybrid: bool = False) -> Health:
+        """Conflicts, secrets, safety facts at risk and more. With `hybrid`, a model suggests more."""
+        plan = self.plan()
+        findings = [*check_health(plan), *(suggested_safety_facts(plan, DEFAULT_MODEL) if hybrid else ())]
+        if self.saved or any(notice.kind == "earlier-exports" for notice in self.store.notices):
+            runs = self.case(self.scope).runs
+            runs = runs if self.scope is None else runs.filter(scope=self.scope)
+            findings += earlier_secrets(runs, plan.memories)
+            findings.sort(key=lambda finding: finding.kind != "secret")
+        return Health(findings, merge_effect(plan, self.exam), not_covered(plan.memories["content"]))
+
+    def inferred(self) -> pl.DataFrame:
+        """Each signal that was inferred from wording, with the rule and the words that it matched."""
+        return inspection.inferred_signals(self.ranking.memories)
+
+    @for_every_policy
+    def labels(self) -> dict[str, list[str]]:
+        """The commonest `topics` and `types`."""
+        return inspection.labels_in(self.ranking.memories)
+
+    def idle_weights(self) -> dict[str, str]:
+        """The signal weights that can change nothing here, each with the reason."""
+        idle, memories = {}, self.ranking.memories
+        for signal, _ in self.policy.salience:
+            if TERM + signal not in memories.columns:
+                idle[signal] = "not weighed by this policy"
+            elif inspection.weight_is_idle(memories, signal):
+                idle[signal] = "absent from this store"
+        return idle
+
+    @for_every_cap
+    def suggestion(self) -> tuple[str, str] | None:
+        """A policy with more to go on than this one has, and why."""
+        return suggestion(self.ranking)
+
+    def native_records(self) -> bytes:
+        """The store, or its scope, as JSON Lines."""
+        return records_jsonl(self.store, self.scope)
+
+    # From a finding to a smaller cap. Nothing is merged or retired until `record_mends` is called.
+
+    def mend_of(self, finding: Finding) -> Mend | None:
+        return mend_of(finding, self.plan())
+
+    @remembered
+    def mends(self) -> list[Mend]:
+        """Those of every finding that is sure, as far as they fit together."""
+        sure = (self.mend_of(finding) for finding in self.health().findings if finding.sure)
+        return together(filter(None, sure))
+
+    def mended(self, mends: Sequence[Mend] | None = None) -> Self:
+        """This study with the mends, by default all of `mends()`, as what-ifs."""
+        mends = self.mends() if mends is None else mends
+        events = (*self.what_ifs, *(event for mend in mends for event in mend.events))
+        exam = exam_after(self.exam, mends, self.store, self.scope) if self.exam else None
+        return self.replace(what_ifs=events, exam=exam)
+
+    @remembered
+    def effect_of_mends(self) -> str:
+        """What all of `mends()` would do to the room taken and the minimum cap; empty if there is none."""
+        if not self.mends():
+            return ""
+        after = self.mended()
+        graded = (self.grading, after.grading) if self.grading and after.grading else None
+        return mends_effect(self.plan(), after.plan(), graded, self.target)
+
+    def record_mends(self, mends: Sequence[Mend], *, actor: str, reason: str = "") -> range:
+        """Put them in a saved store's ledger. Gives the entries' numbers, each of which can be undone."""
+        if self.saved is None:
+            raise InputError(self.store.name, "only a store in the workspace has a ledger", "Import it first")
+        workspace, name = self.saved.workspace, self.saved.name
+        self.catch_up(actor=actor)
+        entries = workspace.record_all(
+            name, [event for mend in mends for event in mend.events], actor=actor, reason=reason
+        )
+        if (
+            self.store.exam
+            and (exam := exam_after(self.store.exam, mends, self.store, self.scope)) != self.store.exam
+        ):
+            workspace.save(name, exam=exam, actor=actor, reason=reason)
+        return entries
+
+    # Which cap to set, and the grounds for it.
+
+    def choose_cap(self, progress: Progress | None = None) -> Decision | TrafficDecision:
+        """The cap to defend, by the log if there is one and else by the exam: its `cap` and `sentence`."""
+        return self.cap_by_traffic(progress) if self.goes_by_traffic else self.cap_by_exam()
+
+    def cap_by_traffic(self, progress: Progress | None = None) -> TrafficDecision:
+        return decide_by_traffic(self._curve(progress), self.ranking, self.grading, self.target)
+
+    @remembered
+    def cap_by_exam(self) -> Decision:
+        return decide(
+            sweep(self.graded(), target=self.target, margin=self.margin, confidence=self.confidence)
+        )
+
+    @property
+    def can_check(self) -> bool:
+        return self.goes_by_traffic or self.grading is not None
+
+    @property
+    def can_mark(self) -> bool:
+        """Whether the store is a live one, in which a cap can be put into effect."""
+        return isinstance(self.source, Live) and self.source.can_mark
+
+    def next_step(self) -> NextStep:
+        """What the store, exam and log allow next: its `step` and `sentence`."""
+        return next_step(
+            has_exam=bool(self.exam and (self.exam.questions or self.exam.rules)),
+            has_log=self.log is not None and not self.uses_only,
+            has_traffic=self.goes_by_traffic,
+            can_mark=self.can_mark,
+        )
+
+    @remembered
+    def check(self, *, min_margin: float = 0.0) -> Check:
+        """Whether the cap passes the exam and serves the log's searches, with `min_margin` to spare."""
+        backtest = self.backtest() if self.goes_by_traffic else None
+        grading = self.graded() if backtest is None else self.grading
+        return gate(self.cap, self.policy.unit, grading, backtest, self.target, min_margin)
+
+    @remembered
+    def forecast(self) -> Forecast:
+        """When the cap will bind, needed memories will fade, and the exam will first fail."""
+        return forecast(self.plan(), self.grading, target=self.target)
+
+    @for_every_cap
+    def capacity(self) -> Capacity:
+        """What each cap evicts and saves, which takes no exam."""
+        return Capacity(self.ranking)
+
+    def faded_lead(self, cap: int | None) -> str:
+        """What goes before the answer `cap`, where more memories have faded than it evicts."""
+        return self.capacity().faded_lead(cap or self.cap)
+
+    @remembered
+    def worst_losses(self) -> pl.DataFrame:
+        """Every evicted memory and every faded safety fact, those that look most costly first."""
+        return worst_losses(self.plan())
+
+    def report(self, path: str | Path | None = None, *, redact: bool = False) -> bytes:
+        """One HTML file that defends the cap, written to `path` if given. With no exam it reports capacity.
+
+        `redact` leaves out memory text, questions and names.
+        """
+        from whyforget.present.report.cap_report import cap_report  # Plotly is slow to import
+
+        head = self.saved.workspace.head() if self.saved else None
+        decision = None if self.grading is None else self.cap_by_exam()
+        page = cap_report(
+            self.plan(),
+            decision,
+            self.forecast(),
+            self._inputs(),
+            gate=self.check() if self.can_check else None,
+            backtest=self.backtest() if self.goes_by_traffic else None,
+            by_traffic=self.cap_by_traffic() if self.goes_by_traffic else None,
+            redact=redact,
+            ledger_head=head,
+        )
+        if path is not None:
+            write_file(path, page, self._files_read)
+        return page
+
+    def export(self, name: str | Path) -> bytes:
+        """What a file of this name should hold: the plan (.csv, .json, .parquet) or the policy (.toml)."""
+        file = io.BytesIO()
+        self._exporter(name)(file)
+        return file.getvalue()
+
+    def export_to(self, path: str | Path, *sources: str) -> None:
+        """Write `export` to a file, or the plan as Parquet parts to a folder, but not over any `sources`."""
+        read = [*self._files_read, *sources]
+        if not _is_folder(path):
+            write = self._exporter(path)
+            with new_file(path, read) as file:
+                write(file)
+            return
+        with new_folder(path, _PARTS, read) as folder:
+            for number, part in enumerate(self._demotions()):
+                with (folder / f"plan-{number:05}.parquet").open("wb") as file:
+                    write_parquet(file, self.plan(), [part])
+
+    def _exporter(self, name: str | Path) -> Callable[[BinaryIO], Any]:
+        if (ending := _ending(name)) == ".toml":
+            return lambda file: file.write(policy_toml(self.policy).encode())
+        return lambda file: WRITERS[ending](file, self.plan(), self._demotions())
+
+    def _demotions(self) -> Iterable[pl.DataFrame]:
+        table = demotions(self.plan())
+        return table.iter_slices(PART_ROWS) if table.height else [table]
+
+    @property
+    def _files_read(self) -> list[str]:
+        return [name for name in (*self.source.names(), self.log, self.exam_file) if isinstance(name, str)]
+
+    def check_command(self) -> str:
+        """The command line that repeats `check`. An exam that is in no file is called exam.toml."""
+        return check_command(self.plan(), self._inputs())
+
+    def _inputs(self) -> Inputs:
+        store, *more = self.source.names()
+        place = self.saved.workspace.place if self.saved else None
+        return Inputs(
+            store=f"sample:{store}" if self.source.is_bundled else store,
+            more=tuple(more),
+            has_policy=self.saved is not None or self.store.policy is not None,
+            workspace=place if place and place != open_workspace(None).place else None,
+            usage=None if self.log is None else str(self.log),
+            uses_only=self.uses_only,
+            options=self.options,
+            exam=self.exam_file or (None if self.exam == self.store.exam else "exam.toml"),
+            as_of=self.as_of,
+            target=self.target,
+            margin=self.margin,
+            confidence=self.confidence,
+        )
+
+    # What a cap would have done to real traffic.
+
+    @property
+    def has_traffic(self) -> bool:
+        """Whether there are searches to replay, of this user and by this date."""
+        searches, until = self.store.searches, self._until
+        if searches is not None and self.scope is not None:
+            searches = searches.filter(scope=self.scope)
+        return searches is not None and searches.height > 0 and (until is None or searches["at"][0] <= until)
+
+    @property
+    def goes_by_traffic(self) -> bool:
+        """Whether the log, rather than the exam, chooses the cap. A sample's own log does not."""
+        is_given = self.log is not None or self.saved is not None
+        return is_given and not self.uses_only and self.has_traffic
+
+    @cached_property
+    def traffic(self) -> Traffic:
+        found: Traffic = self.memo(
+            ("traffic", self.state_key), lambda: traffic_of(self.store, self.scope, self._until)
+        )
+        return found
+
+    @property
+    def _until(self) -> datetime | None:
+        when = None if self.as_of is None else parse_as_of(self.as_of)
+        return when if isinstance(when, datetime) else None
+
+    def backtest(self, progress: Progress | None = None) -> Backtest:
+        """Replay the log under a nightly pass: the share `served`, the `misses`, and the `curve`."""
+
+        def at_the_cap() -> Backtest:
+            caps = self._curve(progress)
+            (run,) = replay(self.traffic, [self.policy], [self.cap], progress)
+            return Backtest(self.policy, self.target, run, caps, self.real_misses())
+
+        found: Backtest = self.memo(("backtest", self.key), at_the_cap)
+        return found
+
+    @property
+    def tuning_key(self) -> Hashable:
+        """Equal for studies that `tune` alike."""
+        return "tuning", self.state_key, self.policy.fingerprint
+
+    def tune(self, progress: Progress | None = None) -> Tuning:
+        """The `policy` that serves the log best at this cap, judged on searches that did not pick it."""
+        found: Tuning = self.memo(self.tuning_key, lambda: tune(self.traffic, self.policy, progress))
+        return found
+
+    def real_misses(self) -> RealMisses:
+        """The searches that the log records as kept from a memory, under the cap that was enforced."""
+        return real_misses_of(self.store, self.scope, self._until)
+
+    def _curve(self, progress: Progress | None = None) -> Curve:
+        key = "curve", self.state_key, self.policy.ranking_fingerprint, self.policy.recall, self.target
+        found: Curve = self.memo(key, lambda: curve(self.traffic, self.policy, self.target, progress))
+        return found
+
+    # This policy beside the others.
+
+    ceiling_seconds = SECONDS
+
+    def compare(self, first: str | None = None, second: str | None = None) -> Comparison:
+        """Every policy on the exam, and what two differ on: this one and the best other, unless named.
+
+        >>> Study.open("sample:support-fleet").compare().better
+        ['informative']
+        """
+        for name in filter(None, (first, second)):
+            scorer_named(name, "`between`")
+        standings, current = self._standings() if self.grading else None, self.policy.name
+        rival = standings.rival(self.cap) if standings else comparing.usual_rival(current)
+        one, other = self.replace(policy=first or current), self.replace(policy=second or rival)
+        assumed = {each.policy.name: comparing.assumed_by(each.ranking) for each in (one, other)}
+        return Comparison(
+            self.cap,
+            (one.policy.name, other.policy.name),
+            standings,
+            comparing.differing_questions(one.graded(), other.graded(), self.cap) if standings else None,
+            comparing.differing_memories(one.ranking, other.ranking, self.cap),
+            {name: each.notices for name, each in standings.by_name.items()} if standings else assumed,
+        )
+
+    def switch_to(self, name: str) -> Self:
+        """This study under a policy picked by `compare`, its certificate corrected for the picking."""
+        return self.replace(policy=name, changes={"compared": self._compared})
+
+    @remembered
+    def ceiling(self, time_limit: float = SECONDS) -> Ceiling:
+        """The best possible, choosing with the exam in hand. The solver has `time_limit` seconds."""
+        points = ceiling(self.graded(), ceiling_caps(self.cap, self._standings().full_cap), time_limit)
+        return Ceiling(points, ceiling_sentence(points, self.cap))
+
+    @property
+    def _compared(self) -> int:
+        return max(self.policy.compared, len(SCORERS))
+
+    def _standings(self) -> Standings:
+        return self._standings_at(self.target, self.confidence, self._compared)
+
+    @for_every_cap
+    def _standings_at(self, target: float, confidence: float, compared: int) -> Standings:
+        # Not remembered, or a dozen rankings would be kept for the sake of their curves.
+        aside = self.replace(changes={"compared": compared}, memo=lambda _, compute: compute())
+        gradings = (aside.replace(policy=name).graded() for name in SCORERS)
+        return comparing.standings(self.policy.name, gradings, target, confidence)
+
+    # What time does to the store, and what could be done about it.
+
+    @remembered
+    def lifespans(self, one_for_all: float | None = None) -> Lifespans | None:
+        """Each type's half-life at work, or `one_for_all` days for every type. None without half-lives."""
+        if not lifespans.has_lifespans(self.ranking):
+            return None
+        plan = self.plan()
+        types, usual = lifespans.types(plan), lifespans.usual_half_life(self.ranking) or _A_YEAR
+        if one_for_all is None:
+            evicted = count(plan.counts["evicted"], "memory")
+            detail = f"The cap evicts {evicted}. A faded memory stays in the store."
+            if not self.ranking.fades:
+                detail = "Fading is off, so a half-life only decides what the cap evicts first."
+            return Lifespans(lifespans.summary(plan), detail, plan, types, usual)
+        shared = self.replace(policy=lifespans.with_one_half_life(self.policy, one_for_all)).plan()
+        moved = lifespans.one_for_all(plan, shared)
+        detail = "To linger is to become retrievable; to vanish is to stop being so. All stay in the store."
+        return Lifespans(moved.sentence, detail, shared, types, usual, moved.lingers, moved.vanishes)
+
+    def tiers(self) -> TierHistory | None:
+        """The tiers from the first memory to a year past the last. None if no memory has a date."""
+        plan, span, latest = self.plan(), tiers.span(self.ranking), tiers.end_of_record(self.ranking)
+        if span is None or latest is None:
+            return None
+        memories = self.ranking.memories.height
+        dates, what_ifs = tiers.spread(*span, memories), tiers.what_ifs_to_chart(self.what_ifs, memories)
+        # Only what-ifs tie the counts to the as-of date, so without them another date computes nothing again.
+        key = ("tiers", self.state_key if what_ifs else self.scope, self.policy.fingerprint, span)
+        counts = tiers.through_as_of(self.memo(key, lambda: tiers.tiers_by_date(plan, dates, what_ifs)), plan)
+        faded = " or faded, scratch ones have faded further" * self.ranking.fades
+        note = (
+            f"Long-term memories are kept. Working ones are evicted{faded}, "
+            "and retired ones are superseded, expired or deleted at the source. This policy is "
+            f"simulated on {len(dates)} dates, joined by straight lines. "
+            "Uses that have no date count on every date."
+        )
+        if what_ifs != self.what_ifs:
+            note += " For a user with so many memories, the chart counts what-ifs on the as-of date alone."
+        day = within_calendar((self.ranking.as_of or latest).date())
+        return TierHistory(*tiers.tier_sentences(plan), note, counts, span, day, latest)
+
+    def what_if_effect(self, id: str | None = None) -> Effect | None:
+        """What the `what_ifs` do to a memory of one scope, and to the others.
+
+        Without the `id` of one, it is the best memory that is not kept. None if none is live.
+        """
+        one = self.within_one_scope()
+        before = one.replace(what_ifs=()).plan()
+        is_stored = id is not None and (one.ranking.memories["id"] == id).any()
+        chosen = (str(one.scope), str(id)) if is_stored else first_outside(before)
+        return None if chosen is None else effect(before, one.plan(), *chosen)
+
+    # Building an exam for this store.
+
+    def read_exam(self, file: str | Path | Upload, *, is_log: bool = False) -> tuple[Exam, list[Notice]]:
+        """An exam file or retrieval log, with its questions' scopes fitted to this store, and notes."""
+        options = ReadOptions(top=self.options.top)
+        exam, notices = questions_in(self.store, read_log(file), options) if is_log else (load_exam(file), ())
+        if len(self.store.scopes) > 1:
+            exam = with_scopes(exam, scopes_of(exam, self.store.holding(self.scope, exam), self.scope))
+        return without_scopes(exam) if is_log and list(self.store.scopes) == [""] else exam, list(notices)
+
+    @for_every_cap
+    def question_scopes(self) -> dict[Question, str | None]:
+        """Whose each question is. None where nothing tells, and then the exam cannot be graded."""
+        exam = self.exam or Exam()
+        return dict(zip(exam.questions, scopes_of(exam, self.store, self.scope), strict=True))
+
+    def coverage(self) -> str:
+        """How many memories the exam needs, and how many it leaves untested, in a sentence."""
+        if None in self.question_scopes().values():
+            return "It cannot be graded until each question has a user."
+        counts = label_counts(label_memories(self.ranking, self.grading))
+        return "Memories: " + ", ".join(f"{number:,} {label}" for label, number in counts.items()) + "."
+
+    def evidence_choices(self, question: Question, words: str = "") -> tuple[dict[Reference, str], int]:
+        """What a question names, then other memories of its scope with these words, each by a text of
+        its own; and how many more there are."""
+        scope = self.question_scopes().get(question)
+        store = self.store.holding(scope) if scope in self.store.scopes else self.store
+        mine = store.records.filter(scope is None or pl.col("scope") == scope).select("id", "content")
+        found = matching(mine, words) if words.strip() else mine
+        texts = dict(
+            pl.concat([mine.filter(pl.col("id").is_in(question.ids)), found.head(MOST_OFFERED)]).rows()
+        )
+
+        def label(reference: Reference) -> str:
+            if isinstance(reference, Contains):
+                return f"Any memory with {quote(reference.contains)}"
+            return shorten(texts.get(reference.strip(), f"Not in the store: {reference}"), 90)
+
+        labels = {reference: label(reference) for reference in (*question.references, *texts)}
+        times = Counter(labels.values())
+        unique = {one: text if times[text] == 1 else f"{text} ({one})" for one, text in labels.items()}
+        return unique, max(0, found.height - MOST_OFFERED)
+
+    def memories_with(self, words: str) -> pl.DataFrame:
+        """The `scope`, `id` and `content` of those with this id or these words, whatever the exam says."""
+        return matching(self.ranking.memories, words).select("scope", "id", "content")
+
+    def rule_effect(self, rule: MustKeep) -> str:
+        """What a must-keep rule matches, and what the cap loses of that, in a sentence."""
+        return self._reach(rule).sentence(self.cap)
+
+    @for_every_cap
+    def _reach(self, rule: MustKeep) -> RuleReach:
+        return rule_reach(self.ranking, rule)
+
+    def draw(self, not_needed: Collection[Identity] = ()) -> tuple[str, str, str] | None:
+        """The scope, id and text of the next random memory that is not marked yet."""
+        left = still_to_mark(self._draw_order(), self.exam or Exam(), not_needed)
+        return None if left.is_empty() else left.row(0)
+
+    @for_every_policy
+    def _draw_order(self) -> pl.DataFrame:
+        return draw_order(self.ranking)
+
+    def sample_size(self) -> tuple[int, int]:
+        """How many questions were drawn or logged, and the fewest that can certify a target below 1."""
+        grading = None if None in self.question_scopes().values() else self.grading
+        sampled = grading.questions.filter("has_needs", critical=False).height if grading else 0
+        return sampled, fewest_questions(exact(self.target), corrected(self.confidence, self.policy.compared))
+
+    # A log's questions, and the estimates that stand in for memory ids.
+
+    def log_questions(self) -> Exam | None:
+        """A question for each search in the log that has one."""
+        if self.store.searches is None:
+            return self.store.asked
+        hits = self.store.searches.drop_nulls("question")
+        key = "log questions", self.store.fingerprint
+        found: Exam | None = self.memo(key, lambda: questions_of(hits, "log")) if hits.height else None
+        return found
+
+    def estimates(self, most: int = SAMPLE) -> pl.DataFrame:
+        """A seeded sample of the messages whose memory is estimated, with its `id` and `content`."""
+        if self.store.searches is None:
+            return pl.DataFrame()
+        hits = self.store.searches.filter("estimated", self.scope is None or pl.col("scope") == self.scope)
+        hits = hits.unique(["scope", "at", "question"], keep="first", maintain_order=True)
+        drawn = hits.sample(min(most, hits.height), seed=0, shuffle=True).select("at", "question", *IDENTITY)
+        return drawn.join(self.store.records.select(*IDENTITY, "content"), IDENTITY, maintain_order="left")
+
+    def with_corrections(self, corrections: Sequence[Correction]) -> Self:
+        """This study, with what some messages really needed in place of the estimates."""
+        if not corrections:
+            return self
+        key = "corrected", self.store.fingerprint, tuple(corrections)
+        return dataclasses.replace(
+            self, store=self.memo(key, lambda: with_corrections(self.store, corrections))
+        )
+
+    def could_have_needed(self, guess: Correction, most: int) -> dict[str, str]:
+        """By id, the texts of the user's other memories that were live then, the nearest in words first."""
+        then = self.store.at(guess.at, scope=guess.scope)
+        then = then.filter(pl.col("retired").is_null(), pl.col("id") != guess.id)
+        nearness = pl.Series(LexicalIndex(then["content"]).relevance(guess.question))
+        best = then["id", "content"].sort(nearness, descending=True, maintain_order=True).head(most)
+        return {id: f"{shorten(content, 90)} ({id})" for id, content in best.iter_rows()}
+
+    # What a question brings back.
+
+    @for_every_policy
+    def searcher(self) -> Searcher:
+        """The index of one scope's words."""
+        return Searcher(self.ranking)
+
+    def recall(self, question: str, search: Search = BY_WORDS, progress: Progress | None = None) -> Recall:
+        """What reaches the prompt, and why each relevant memory that does not was missed."""
+        cue, model = search.cue, search.model
+        key = "hybrid searcher", self.state_key, model
+        hybrid = model and self.memo(key, lambda: Searcher(self.ranking, model=model, progress=progress))
+        searcher, settings = hybrid or self.searcher(), self.policy.recall
+        return open_recall(searcher, self.plan(), question, settings, cue, archive=search.archive)
+
+    def recall_exam(
+        self, search: Search = BY_WORDS, progress: Progress | None = None
+    ) -> tuple[str, pl.DataFrame]:
+        """The exam judged on what reaches the prompt: a sentence, and a row a question."""
+        cue = search.cue
+        asked = self.memo(
+            ("recalled", self.key, search),
+            lambda: recall_exam(
+                self.graded(), archive=search.archive, cue=cue, model=search.model, progress=progress
+            ),
+        )
+        return recalled_sentence(asked, slice_width(self.policy.recall, cue)), cast(pl.DataFrame, asked)
+
+    def fetch(self, id: str) -> pl.DataFrame:
+        """One memory by id, whatever its status."""
+        return fetch(self.plan(), id)
+
+    @staticmethod
+    def usual_model() -> str:
+        """The embedding model to search by meaning with, if the user names none."""
+        from whyforget.recall.hybrid import DEFAULT_MODEL
+
+        return DEFAULT_MODEL
+
+    @staticmethod
+    def can_search_by_meaning() -> bool:
+        """The `hybrid` extra is installed."""
+        from whyforget.recall.embedding import is_available
+
+        return is_available()
+
+    # What a slider shows at each of its stops, worked out beforehand so that a page only has to paint it.
+
+    fleet_notes = (
+        "The cap binds for a user when it evicts one of their memories.",
+        DORMANT_RULE,
+        "Safety facts are found by words for allergies, medication and diet, in seven languages.",
+    )
+
+    @property
+    def is_fleet(self) -> bool:
+        """The store has too many users to look at each in turn."""
+        return len(self.store.scopes) >= FLEET_FROM
+
+    @for_every_cap
+    def _frames(self) -> CapFrames:
+        return CapFrames(self.ranking, self.grading, self._map())
+
+    @for_every_cap
+    def _map(self) -> MemoryMap:
+        return MemoryMap(self.ranking, self.grading, self._safety_rows())
+
+    @for_every_policy
+    def _safety_rows(self) -> pl.Series:
+        return safety_rows(self.ranking)
+
+    @for_every_cap
+    def memory_map(self) -> Frame:
+        """One user's live memories by age and strength, and the `dates` that the map can move through."""
+        dates, as_of = span(self.ranking), self.ranking.as_of
+        if dates is None or as_of is None or not self.ranking.memories.select(_IS_DATED).item():
+            return self._map().picture() | {"dates": None}
+        first, last = dates
+        today = (within_calendar(as_of.date()) - first).days
+        return self._map().picture() | {
+            "dates": {"start": str(first), "days": (last - first).days, "day": today}
+        }
+
+    @for_every_cap
+    def trail(self, id: str) -> Frame | None:
+        """A memory's mark on the map, with its past and future places. None unless it is live."""
+        rows = self.ranking.memories.select("id", "row").filter(id=id)["row"]
+        return None if rows.is_empty() else self._map().followed(rows[0], self.what_ifs)
+
+    @for_every_cap
+    def _fleet(self) -> Fleet:
+        return Fleet(self.ranking, self.grading)
+
+    def cap_frame(self) -> Frame:
+        """The verdict at the cap: on all users, or on one with the cut on the map."""
+        return asdict(self._fleet().at(self.cap)) if self.scope is None else self._frames().at(self.cap)
+
+    @for_every_cap
+    def cap_frames(self, usual_cap: int) -> Frame:
+        """`cap_frame` at a slider's stops, which reach the usual cap unless that is far past the store."""
+        enough = (self._fleet() if self.scope is None else self._frames()).largest_cap
+        largest = max(enough, usual_cap if usual_cap < 3 * enough else 0)
+        slider = {"unit": unit_label(self.policy.unit), "largest": largest}
+        if self.scope is None:
+            fleet = self._fleet()
+            stops = [asdict(fleet.at(cap)) for cap in fleet.stops(largest)]
+            return slider | {
+                "stops": stops,
+                "users": fleet.capacity.users,
+                "questions": [],
+                "questionCount": 0,
+            }
+        frames = self._frames()
+        asked = {"questions": frames.questions(), "questionCount": frames.question_count}
+        return slider | {"stops": frames.stops(largest), **asked}
+
+    def user_groups(self) -> dict[Group, int]:
+        """How many users are active, and how many dormant."""
+        return {"active": self._fleet().active, "dormant": self._fleet().dormant}
+
+    def users(self, group: Group | None = None, named: str = "") -> pl.DataFrame:
+        """A row a user, the worst hit first. `named` is a part of a name."""
+        return self._fleet().users(self.cap, group=group, named=named)
+
+    @for_every_cap
+    def questions(self) -> dict[str, int]:
+        """The first of the exam's questions that can be asked in words, each with its number."""
+        if self.grading is None:
+            return {}
+        asked = self.grading.questions.filter(pl.col("rule").is_null(), pl.col("text") != "")
+        return dict(asked.head(MOST_QUESTIONS).select("text", "question").iter_rows())
+
+    @remembered
+    def weight_frames(self, question: str) -> Frame:
+        """How a question's recall changes as the salience weight rises."""
+        number = self.questions().get(question)
+        needed = None if self.grading is None or number is None else needed_rows(self.grading, number)
+        frames = asdict(weight_frames(self.searcher(), self.plan(), question, needed))
+        if self.grading is None:
+            return frames | {"warnings": []}
+        most = min(MOST_SEARCHED, _MEMORIES_SEARCHED // (1 + self.ranking.memories.height))
+        numbers = [
+            n for n in dict.fromkeys([number, *list(self.questions().values())[:most]]) if n is not None
+        ]
+        return frames | {"warnings": misrecalls(self.searcher(), self.plan(), self.grading, numbers)}
+
+    # What summaries lose.
+
+    drop_rules = tuple(DROP_RULES)
+
+    @remembered
+    def drift(self, *, keep: float = 0.7, rounds: int = 4, drop: str = "tail") -> Losses:
+        """Compact one scope for some `rounds`, each of which keeps the share `keep` by the rule `drop`.
+
+        >>> Study.open("sample:priya").drift(keep=0.5, rounds=2).naive.claims
+        [26, 13, 6]
+        """
+        one = self.within_one_scope()
+        loops = drift(one.ranking, keep=keep, rounds=rounds, drop=drop)
+        return Losses(keep, drop, loops.naive, loops.rederived, None if one.exam is None else one.graded())
+
+    def summariser_drift(
+        self, command: str, *, rounds: int = 4, timeout: float = TIMEOUT, progress: Progress | None = None
+    ) -> SummariserRun:
+        """`drift` through a program that reads text and prints a summary, in `timeout` seconds a run."""
+        one = self.within_one_scope()
+        grading = None if one.exam is None else one.graded()
+        return summariser_drift(
+            one.ranking, command, grading=grading, rounds=rounds, timeout=timeout, progress=progress
+        )
+
+    def compare_drop_rules(self, keep: float = 0.7) -> tuple[str, list[losses.End]]:
+        """What one round costs under each drop rule, with a sentence on them all."""
+        ends = losses.compare_ends(self.ranking, self.grading, keep)
+        return losses.ends_sentence(ends), ends
+
+    def summary(self, *, keep: float = 0.7, drop: str = "tail", evicted_only: bool = False) -> Summary:
+        """One round over a scope's live memories, or those that the cap evicts. It can be re-derived."""
+        return summarise(self.plan(), keep=keep, drop=drop, evicted_only=evicted_only)
+
+    def summary_worth(
+        self, *, keep: float = 0.7, drop: str = "tail", evicted_only: bool = True
+    ) -> tuple[str, str]:
+        """Whether compaction is worth its loss at the cap, and what the summary would do."""
+        return worth_sentence(self.plan(), self.grading, keep=keep, drop=drop, evicted_only=evicted_only)
+
+    def rederives(self, file: str | Path) -> bool:
+        """Whether every summary saved in the file comes out the same from this store."""
+        saved = load_store(file).records.to_dicts()
+        return all(rederive(summary, self.ranking) == summary["content"] for summary in saved)
+
+    @for_every_policy
+    def lineage(self) -> Summaries:
+        """The store's own summaries, traced to their sources."""
+        return Summaries(lineage.lineages(self.ranking))
+
+    @for_every_policy
+    def scopes_with_summaries(self) -> list[str]:
+        """Quicker than `lineage`, on a store of many users."""
+        return lineage.scopes_with_summaries(self.ranking)
+
+    def without_sources(self, ids: Sequence[str]) -> tuple[str, list[StoredSummary]]:
+        """The summaries that could not be re-derived if these memories were gone, after a sentence."""
+        lost = lineage.not_rederivable(self.ranking, self.scope, ids)
+        return lineage.what_if_sentence(ids, lost), lost
+
+    # What is known to have happened.
+
+    def exports(self) -> list[Export]:
+        """The store as it was on each known date, oldest first. Of a user who was read alone, their part."""
+        if part := self.store.part:
+            return exports_from([part.given])
+        if self.saved and self._now:
+            return [*self.memo("saved exports", self.saved.exports), *self._now]
+        found: list[Export] = self.memo("exports", self.source.exports)
+        return found
+
+    def export_dates(self) -> list[ExportDate]:
+        """Of `exports`, without loading a saved store's."""
+        if not self.saved:
+            return [export.date for export in self.exports()]
+        return [export.date for export in (*self._unloaded_exports(), *self._now)]
+
+    @property
+    def _now(self) -> list[Export]:
+        """A live store that has snapshots is itself the newest export."""
+        if (listed := self.store.as_listed) is None or listed.marks is None:
+            return []
+        return [snapshot_export(given(self.store, listed.marks.read_at), listed.marks.read_at)]
+
+    def _unloaded_exports(self) -> list[UnloadedExport]:
+        return self.memo("unloaded exports", self.saved.unloaded_exports) if self.saved else []
+
+    @for_every_policy
+    def changes(self, later: int = -1) -> Diff:
+        """What the source did between an export, counted from 0, and the one before it."""
+        exports = [*self._unloaded_exports(), *self._now] if self.saved else self.exports()
+        old, new = (
+            each.loaded if isinstance(each, UnloadedExport) else each
+            for each in (exports[later - 1], exports[later])
+        )
+        found = diff(old, new, scope=self.scope)
+        return _noting_erasures(found, [self.ledger(kinds=("erase",))], self.scope)
+
+    def ledger(
+        self,
+        *,
+        user: str | None = None,
+        id: str | None = None,
+        kinds: Sequence[str] | None = None,
+        with_reason: bool = False,
+        last: int | None = None,
+    ) -> pl.DataFrame | None:
+        """The store's entries, oldest first; None unless it is in the workspace. As `Workspace.log`."""
+        if (saved := self.saved) is None:
+            return None
+        which: dict[str, Any] = {"scope": user, "id": id, "with_reason": with_reason, "last": last}
+        which["kinds"] = tuple(kinds) if isinstance(kinds, list) else kinds
+        entries: pl.DataFrame = self.memo(
+            ("ledger", *which.values()), lambda: saved.workspace.log(saved.name, **which)
+        )
+        return entries
+
+    def ledger_size(self, user: str | None = None) -> int:
+        """How many entries `ledger` would give."""
+        if (saved := self.saved) is None:
+            return 0
+        return int(self.memo(("ledger size", user), lambda: saved.workspace.log_size(saved.name, scope=user)))
+
+    @for_every_policy
+    def flapping(self) -> pl.DataFrame:
+        """The memories of a saved store that went in and out from one pass to the next."""
+        assert self.saved is not None
+        with self.saved.workspace.choosing(self.saved.name, scope=self.scope) as log:
+            return flapping(log.repeated_decisions(FEWEST_CROSSINGS + 1))
+
+    # Why did you forget that? `why` and `ask` find the memory one way, and judge it by one rule.
+
+    def dossier(self, user: str | None = None) -> Dossier:
+        """All that is held, hidden, lost and erased of one user, who may have left the store."""
+        user = self.store.one_scope(self.scope) if user is None else user
+        if self.store.part and user != self.scope:
+            return self.replace(scope=user if user in self.store.scopes else None).dossier(user)
+        case, rows = self.case(user), self.standing(user).drop("safety")
+        for snapshot in self.saved.workspace.snapshots(self.saved.name, withdrawn=True) if self.saved else ():
+            if snapshot.withdrawn and self.saved:
+                aside = self.saved.workspace.load(self.saved.name, snapshot.number, withdrawn=True).records
+                aside = aside.filter(scope=user).join(rows, "content", "anti", maintain_order="left")
+                told = {"status": pl.lit("withdrawn"), "cause": pl.lit("recorded by whyforget")}
+                rows = pl.concat([rows, aside.select("id", "content", **told)], how="diagonal")
+        if rows.is_empty():
+            raise InputError(
+                self.store.name, f"there is no user {user!r}", choose_from(user, self.case().scopes)
+            )
+        marks = self.ledger(user=user, kinds=MARKS)
+        hidden = [id for scope, id in self._marked if scope == user]
+        if marks is not None and self.store.live_marks is None:
+            hidden = marks.unique("id", keep="last").filter(kind="hidden")["id"].to_list()
+        status = pl.col("status")
+        state = (
+            pl.when(status == "erased")
+            .then(status)
+            .when(~status.is_in([*LIVE_STATUSES, "superseded", "expired"]))
+            .then(pl.lit("lost"))
+            .when(pl.col("id").is_in(hidden))
+            .then(pl.lit("hidden"))
+            .otherwise(pl.lit("held"))
+        )
+        fields = case.memories.filter(scope=user).select("id", "created_at", "type", "topic", "metadata")
+        rows = rows.join(fields, "id", "left", maintain_order="left").with_columns(state=state)
+        asked = [each.text for each in (self.exam.questions if self.exam else ()) if each.scope == user]
+        questions = pl.DataFrame({"question": asked, "at": None}, {"question": pl.String, "at": TIME})
+        if (searches := self.store.searches) is not None:
+            searched = searches.filter(scope=user).unique("search", maintain_order=True)
+            # A search whose hits are several users' was asked by none of them in particular.
+            searched = searched.join(
+                searches.filter(pl.col("scope") != user), "search", "anti", maintain_order="left"
+            )
+            questions = pl.concat([searched.select("question", "at"), questions])
+        return Dossier(
+            user,
+            rows.sort(pl.col("state").cast(pl.Enum(_STATES)), maintain_order=True),
+            questions.filter(pl.col("question") != ""),
+            case.basis,
+            self.saved.workspace.head() if self.saved else None,
+        )
+
+    def ask(
+        self,
+        complaint: str,
+        *,
+        user: str | None = None,
+        dates: tuple[date, ...] = (),
+        meant: Identity | None = None,
+        hybrid: bool = False,
+        model: str | None = None,
+        progress: Progress | None = None,
+    ) -> Answer:
+        """Answer a complaint such as "it forgot my allergy in March", from every export and the ledger.
+
+        `user` may be one whom only an earlier export has. `dates` stand in for any in the complaint, and
+        `meant`, a candidate's scope and id, settles a weak match. `hybrid`, or naming a `model`, searches by
+        meaning too; if the model cannot be had, only words are searched and `search_notes` says why.
+
+        >>> Study.open("sample:priya", cap=16).ask("it forgot that I don't eat meat").status
+        'evicted'
+        """
+        if self.store.part and user not in (None, self.scope):
+            return self.replace(scope=user if user in self.store.scopes else None).ask(
+                complaint, user=user, dates=dates, meant=meant, hybrid=hybrid, model=model, progress=progress
+            )
+        asked = self._complaint(complaint, user, dates)
+        if not hybrid and model is None:
+            return self._answer(asked, meant, None)
+        from whyforget.recall.hybrid import DEFAULT_MODEL
+
+        model = DEFAULT_MODEL if model is None else model
+        try:
+            self._meaning(asked.scope, model, progress)
+        except NoModelError as error:
+            return replace(self._answer(asked, meant, None), search_notes=(str(error),))
+        answer, offer = self._answer(asked, meant, model), self.suggested_model(asked.scope)
+        if offer.multilingual and model == DEFAULT_MODEL:
+            note = (
+                f"Many of these memories are not in English. Try `model` {offer.name} ({offer.megabytes} MB)."
+            )
+            return replace(answer, search_notes=(note,))
+        return answer
+
+    def suggested_model(self, user: str | None = None) -> "Offer":
+        """The embedding model that suits the language of a user's memories."""
+        texts = pool_of(self.case(user), user)["content"]
+        offer: Offer = self.memo(("suggested model", user), lambda: suggested_model(texts))
+        return offer
+
+    def _meaning(self, scope: str | None, model: str, progress: Progress | None = None) -> "Meaning":
+        from whyforget.history.meaning import Meaning
+
+        case = self.case(scope)
+        meaning: Meaning = self.memo(("meaning", scope, model), lambda: Meaning(case, scope, model, progress))
+        return meaning
+
+    @remembered
+    def _answer(self, complaint: Complaint, meant: Identity | None, model: str | None) -> Answer:
+        simulation = self._simulation(self.case(complaint.scope) if model else self._case_for(complaint))
+        meaning = self._meaning(complaint.scope, model) if model else None
+        found = inquire(simulation, complaint, meant, meaning)
+        return Answer(found, simulation, self.saved.workspace.head() if self.saved else None, self._marked)
+
+    def why(self, words: str) -> Why:
+        """Explain the memory with this id or these words. Evidence comes before a simulation."""
+        # The store in hand settles most, without the earlier exports.
+        in_hand = [Export(self.store, self.store.latest, estimated=True)]
+        simulation = self._simulation(Case(in_hand, self._ledger, self._prepare))
+        found = (
+            as_typed(simulation, Complaint(self.scope, words, text=words.strip())) if words.strip() else None
+        )
+        if found is None:
+            complaint = self._complaint(words)
+            simulation = self._simulation(self._case_for(complaint))
+            found = as_typed(simulation, complaint) or inquire(simulation, complaint)
+        if why := Answer(found, simulation, None, self._marked).why:
+            return why
+        if not found.candidates:
+            if remains := evidence.remains(simulation.case, found.complaint):
+                raise InputError(self.store.name, remains.removesuffix("."), "See `log` for the rest")
+            problem = f"no memory has the id or the words {words!r}"
+            mend = f"{evidence.caution(simulation.case)} Try fewer words, or see `plan` for ids"
+            raise InputError(self.store.name, problem, mend.strip())
+        several = len({row["scope"] for row in found.candidates}) > 1
+        listed = "; ".join(
+            f"{row['id']}{(' of user ' + row['scope']) * several} {quote(row['matched'], 50)}"
+            for row in found.candidates[:8]
+        )
+        fits = f"fits {count(found.equally_good, 'memory')}" if found.equally_good else "fits only in part"
+        mend = "Give one of these ids" + (", with `scope`" if several else "")
+        raise InputError(self.store.name, f"{words!r} {fits}: {listed}", mend)
+
+    @remembered
+    def standing(self, user: str) -> pl.DataFrame:
+        """All that a user has or had, each with its `status` and `cause`, the worst loss first."""
+        if self.store.part and user != self.scope:
+            return self.replace(scope=user).standing(user)
+        return standing(self._simulation(self.case(user)), user)
+
+    def case(self, user: str | None = None) -> Case:
+        """All that the exports and the ledger say, side by side. With a `user`, others may be left out."""
+        case: Case = self.memo("case", self._whole_case)
+        return case if user is None else case.of_users([user])
+
+    def _whole_case(self) -> Case:
+        if self.saved is None or self.saved.snapshot is not None:
+            return Case(self.exports(), self._ledger, self._prepare)
+        return self.saved.case(self._ledger, self._prepare, *self._now)
+
+    def _case_for(self, complaint: Complaint) -> Case:
+        if complaint.scope is not None:
+            return self.case(complaint.scope)
+        return self.case().of_ids(complaint.text, complaint.words)
+
+    @property
+    def _marked(self) -> frozenset[Identity]:
+        if self.store.live_marks is None:
+            return frozenset()
+        return frozenset(self.store.observed().filter("was_hidden").select(IDENTITY).rows())
+
+    @property
+    def _ledger(self) -> Callable[..., pl.DataFrame] | None:
+        def entries(scope: str | None, **which: Any) -> pl.DataFrame:
+            found = self.ledger(user=scope, **which)
+            assert found is not None
+            return found
+
+        return entries if self.saved else None
+
+    def _prepare(self, store: Store) -> Store:
+        return with_signals(store, self.options, self.log)
+
+    def _complaint(self, text: str, user: str | None = None, dates: tuple[date, ...] = ()) -> Complaint:
+        scope = self.scope if user is None else user
+        case = self.case(scope)
+        if not text.strip():
+            raise InputError("`complaint`", "it is empty", "Say what was forgotten, or give a memory's id")
+        if scope is not None and not self.saved and scope not in case.scopes:
+            raise InputError(self.store.name, f"there is no user {scope!r}", choose_from(scope, case.scopes))
+        span = case.span(scope) if names_dates(text) else None
+        return read_complaint(scope, text, span, Period.of(*dates) if dates else None)
+
+    def _simulation(self, case: Case) -> Simulation:
+        plans: dict[str, Plan | None] = {}
+
+        def plan(scope: str) -> Plan | None:
+            if scope not in plans:
+                plans[scope] = self.replace(scope=scope).plan() if scope in self.store.scopes else None
+            return plans[scope]
+
+        when = None if self.as_of is None else parse_as_of(self.as_of)
+        if not isinstance(when, datetime):  # a snapshot is asked about as of its own date
+            when = self.store.latest if when or (self.saved and self.saved.snapshot) else None
+        saved = self.source.policy()
+        return Simulation(
+            case, self.policy, saved if saved and saved.name in SCORERS else self.policy, plan, when
+        )
+
+    # Saving a study to the workspace.
+
+    def save(
+        self,
+        name: str,
+        *,
+        actor: str,
+        workspace: "str | Path | Workspace | None" = None,
+        reason: str = "",
+        taken_at: datetime | None = None,
+        with_policy: bool = True,
+        as_one: bool = False,
+        newest: bool | None = None,
+        force: bool = False,
+    ) -> Written:
+        """Save the store, its exam and its policy. What-ifs are not saved.
+
+        Each export becomes a snapshot, the newest dated `taken_at`; `as_one` saves just the store in view.
+        An export that is there already is not added again. `newest` answers `order_at_stake`, and
+        `force` answers `store_at_stake`.
+        A store that is there under this name already has only its exam and policy saved.
+        """
+        if self.store.part:  # a snapshot is of every user
+            return self.replace(scope=None).save(
+                name,
+                actor=actor,
+                workspace=workspace,
+                reason=reason,
+                taken_at=taken_at,
+                with_policy=with_policy,
+                as_one=as_one,
+                newest=newest,
+                force=force,
+            )
+        workspace = self.workspace_to_write(workspace)
+        if not force and (stranger := self.store_at_stake(name, workspace)):
+            raise InputError(name, stranger.removesuffix("."), "Choose another name, or add `force=True`")
+        doubt = "" if newest is not None else self.order_at_stake(name, workspace, taken_at)
+        if self.store.live_marks:
+            stores = [given(self._as_read()[0], taken_at)]
+        else:
+            stores = [given(self.store, taken_at)] if as_one else self._to_save(name, workspace, taken_at)
+        snapshots = tuple(
+            same
+            or workspace.import_store(
+                replace(store, exam=self.exam), name, actor=actor, reason=reason, before=before
+            )
+            for store, same, before in _placed(stores, name, workspace, newest is not False)
+        )
+        added = [each for each in snapshots if each.added]
+        with_policy = with_policy and self.policy != (workspace.saved_policy(name) or Policy())
+        # The next pass runs the saved policy, so looking around must not change one that is in effect.
+        in_effect = workspace.enforcement(name).in_effect
+        stands, with_policy = with_policy and in_effect, with_policy and not in_effect
+        policy = self.policy if with_policy else None
+        if not in_effect:
+            self._remember(name, workspace, actor)
+        wrote = workspace.save(name, policy=policy, exam=self.exam, actor=actor, reason=reason)
+        parts = [f"the policy, {_described(self.policy)}"] if with_policy else []
+        if added:
+            sentence = f"Saved {count(len(added), 'snapshot')} as {name}."
+            sentence += f" It opens with {parts[0]}." if parts else ""
+            sentence += " Erased memories were left out." if any(each.left_out for each in added) else ""
+        elif wrote:
+            parts = ["the exam", *parts] if self.exam != self.store.exam else parts
+            sentence = f"Saved {join_and(parts or ['the exam'])}."
+        else:
+            sentence = f"Nothing new to save: {name} is as it was."
+        if same := [str(each.snapshot) for each in snapshots if not each.added]:
+            these = (
+                "This export is"
+                if len(snapshots) == 1
+                else f"{count(len(same), 'export')} {'is' if len(same) == 1 else 'are'}"
+            )
+            sentence += f" {these} there already, as snapshot{'s' * (len(same) > 1)} {join_and(same)}."
+        if stands:
+            sentence += " The policy in effect stays, until another is signed off."
+        if isinstance(self.log, Upload):
+            sentence += " An uploaded log gives the snapshot its uses, but its searches are not saved."
+        return Written(snapshots, sentence, doubt and f"{doubt} It was saved as the newer.")
+
+    def workspace_to_write(self, named: "str | Path | Workspace | None") -> "Workspace":
+        if named is None:
+            return self.saved.workspace if self.saved else open_workspace(self.workspace)
+        return open_workspace(named) if isinstance(named, str | Path) else named
+
+    def catch_up(self, *, actor: str) -> int:
+        """Save a live store as it was read, so the ledger knows its new memories. Gives the number."""
+        from whyforget.workspace.marking import MarkLedger
+
+        assert self.saved is not None
+        workspace, name = self.saved.workspace, self.saved.name
+        if self.store.live_marks is None or self.store.whole:
+            return workspace.snapshots(name)[-1].number
+        return MarkLedger(workspace, name, actor, "").save_snapshot(*self._as_read())
+
+    def _as_read(self) -> tuple[Store, datetime]:
+        """A live store as it listed itself, with every use that is known, and when that was."""
+        store, marks = self.store.without_estimates(), self.store.live_marks
+        assert marks is not None
+        uses = store.events.slice(store.recorded).sort("at", *IDENTITY)
+        listed = store if store.as_listed is None else store.as_listed
+        return replace(listed, events=uses, uses_logged=store.uses_logged, inferred=None), marks.read_at
+
+    def _remember(self, name: str, workspace: "Workspace", actor: str) -> None:
+        """Where a live store is and how it is read, and where any store's log is."""
+        live = self.source if isinstance(self.source, Live) and self.source.can_mark else None
+        known = live and live.enforcement
+        setup = known.setup if known and known.name == name else workspace.enforcement(name).setup
+        if isinstance(self.log, str) and Path(self.log).is_file():
+            log = {"log": str(Path(self.log).absolute()), "uses_only": self.uses_only}
+            setup = setup.model_copy(update=log if live else log | {"options": log_options(self.options)})
+        if live:
+            setup = setup.model_copy(update={"address": live.address, "options": live.options})
+        workspace.remember(name, setup, live.place if live else None, actor=actor)
+
+    def store_at_stake(self, name: str, workspace: "Workspace") -> str:
+        """That the name belongs to what looks like another store; empty if it does not."""
+        if self._is(name, workspace) or (theirs := _newest(name, workspace)) is None:
+            return ""
+        why = unrelated(theirs, self.store)
+        return f"This looks like another store than the one saved as {name}. {why}" if why else ""
+
+    def order_at_stake(self, name: str, workspace: "Workspace", taken_at: datetime | None = None) -> str:
+        """That this export may be older than the snapshot that it would follow; empty if that is clear."""
+        if self._is(name, workspace) or (theirs := _newest(name, workspace)) is None:
+            return ""
+        ours = given(self.store, taken_at)
+        if (
+            cannot_precede(theirs, ours)
+            or not (why := order_doubt(theirs, ours))
+            or workspace.holding(ours, name)
+        ):
+            return ""
+        when = workspace.snapshots(name)[-1].date.when
+        return f"This export may be older than the newest snapshot of {name}, of {when}: {why}."
+
+    def policy_at_stake(self, name: str, workspace: "Workspace") -> str:
+        """Which policy `save` would replace, for someone to agree to; empty if no one need be asked."""
+        standing = workspace.saved_policy(name) if name in workspace.names() else None
+        if standing is None or standing == self.policy or workspace.enforcement(name).in_effect:
+            return ""
+        set_by = workspace.log(name, kinds=["apply", "save", "sign-off"])
+        set_by = set_by.filter(~pl.col("undone")).drop_nulls("policy_version")
+        kinds = set_by.filter(pl.col("policy_version") == pl.col("policy_version").last())["kind"].to_list()
+        how = "signed-off" if "sign-off" in kinds else "applied" if "apply" in kinds else "saved"
+        if how == "saved" and self._is(name, workspace):
+            return ""
+        others = differences(self.policy, standing).keys() - {"name", "cap", "unit"}
+        more = f", and differs in {count(len(others), 'other setting')}" if others else ""
+        return (
+            f"The {how} policy of {name} is {_described(standing)}. Yours is {_described(self.policy)}{more}."
+        )
+
+    def exam_at_stake(self, name: str, workspace: "Workspace") -> str:
+        """Which exam of another store `save` would replace; empty if none."""
+        if self.exam is None or self._is(name, workspace) or name not in workspace.names():
+            return ""
+        theirs: Exam | None = workspace.load(name).exam
+        if theirs is None or theirs.fingerprint == self.exam.fingerprint:
+            return ""
+        return f"Your exam ({self.exam.size}) will replace that of {name} ({theirs.size})."
+
+    def _is(self, name: str, workspace: "Workspace") -> bool:
+        return self.saved is not None and (self.saved.name, self.saved.workspace.place) == (
+            name,
+            workspace.place,
+        )
+
+    def _to_save(self, name: str, workspace: "Workspace", taken_at: datetime | None) -> list[Store]:
+        if self._is(name, workspace):
+            return []
+        exports: list[Export] = self.memo("exports", self.source.exports)
+        *earlier, newest = (replace(export.store, dated=export.date) for export in exports)
+        if self.log and exports[-1].estimated:
+            newest = replace(newest, dated=None)  # a use may be newer than any memory
+        newest = with_signals(newest, self.options.model_copy(update={"infer": False}), self.log)
+        stores = [*earlier, given(newest, taken_at)]
+        for one, other in pairwise(stores):
+            if cannot_precede(one, other):
+                problem = f"{other.export_date.when} is before the previous export, of {one.export_date.when}"
+                raise InputError("The date", problem, "Choose a later date, or none")
+        return stores
+
+    # Answering for a cap, in the ledger.
+
+    @remembered
+    def sign_off_terms(self) -> SignOff:
+        """What `sign_off` would record: the gate's verdict for every user, with no what-ifs."""
+        return self._to_sign()._terms()
+
+    def sign_off(self, *, reason: str = "", actor: str | None = None) -> int:
+        """Record the cap with its verdict, and save the policy and the exam. Gives the entry's number.
+
+        A cap that fails the gate needs a `reason`.
+        """
+        saved, judged, who = self._record(), self._to_sign(), actor or local_actor()
+        if (terms := judged._terms()) != self.sign_off_terms():
+            problem = "the store or its exam has changed since, so nothing was recorded"
+            raise InputError(saved.name, problem, "Open it again, and look at the new figures")
+        if terms.needs_reason and not reason.strip():
+            problem = f"{terms.sentence[0].lower()}{terms.sentence[1:-1]}, so nothing was recorded"
+            raise InputError(
+                saved.name, problem, f"{terms.detail} Give a `reason` to sign it off all the same"
+            )
+        if terms.snapshot is None:
+            terms = replace(terms, snapshot=judged.catch_up(actor=who))
+        return saved.workspace.record_sign_off(
+            saved.name, terms, judged.exam, actor=who, reason=reason.strip()
+        )
+
+    def _record(self) -> Saved:
+        if self.saved is None:
+            raise InputError(
+                self.store.name, "only a store in the workspace is signed off", "Import it first"
+            )
+        return self.saved
+
+    def _to_sign(self) -> Self:
+        """A saved store is judged as its newest snapshot now stands, and a live one as it was read."""
+        study, newest = self, replace(self._record(), snapshot=None)
+        if isinstance(self.source, Saved) and newest.version() != self.version:
+            study = self.reading(newest)
+        return study.replace(scope=None, what_ifs=())
+
+    def _terms(self) -> SignOff:
+        result: dict[str, Any] = {"verdict": "no exam"}
+        try:
+            gate = self.check() if self.can_check else None
+        except InputError as error:
+            gate, result = None, {"verdict": "not graded", "detail": str(error)}
+        if gate is not None:
+            trials = {"the exam": gate.by_exam, "the backtest": gate.by_log}
+            result = {
+                "verdict": "passes" if gate.passed else "fails",
+                "judged_by": tuple(name for name, one in trials.items() if one and one.passed == gate.passed),
+                "questions": 0 if gate.grading is None else gate.grading.questions.height,
+                "failing": gate.failures.height,
+                "searches": 0 if gate.backtest is None else gate.backtest.searches,
+                "served": gate.served,
+                "detail": gate.grounds,
+            }
+        saved = self._record()
+        if (skipped := self._skipped_log()) and result["verdict"] in ("passes", "no exam"):
+            result |= {"verdict": "not graded", "judged_by": ("the backtest",), "detail": skipped}
+        return SignOff(
+            policy=self.policy,
+            snapshot=saved.workspace.snapshots(saved.name)[-1].number if saved is self.source else None,
+            users=len(self.store.scopes),
+            as_of=self.as_of,
+            infer=self.options.infer,
+            target=self.target,
+            **result,
+        )
+
+    def _skipped_log(self) -> str | None:
+        """Without this, a cap that fails the backtest could be signed while the log is being rotated."""
+        if self._record().enforcement().setup.uses_only:
+            return None
+        return next((each.message for each in self.store.notices if each.kind == "log-skipped"), None)
+
+    # Putting a study's cap into effect in its live store.
+
+    @property
+    def enforcement(self) -> Enforcement | None:
+        """Whether a cap is in effect, and what the store's name remembers; None if it has no name."""
+        return self.memo("enforcement", self.saved.enforcement) if self.saved else None
+
+    def effect_sentence(self) -> str:
+        """Whether a cap is in effect, and how many memories are hidden."""
+        if (state := self.enforcement) is None:
+            return ""
+        hidden = self.memo("hidden", self._hidden)
+        return (
+            f"{state.sentence} {count(hidden, 'memory is', 'memories are')} hidden."
+            if hidden
+            else state.sentence
+        )
+
+    def held_sentence(self, id: str | None = None) -> str:
+        """Where a cap is in effect, what a pass holds visible beyond the cap in view: all, or one memory."""
+        if self.enforcement is None or not self.enforcement.in_effect:
+            return ""
+        held = self._holds() if id is None else self._holds().filter(id=id)
+        if held.is_empty():
+            return ""
+        if id is not None:
+            return f"A pass holds it visible all the same, because {HOLD_REASONS[held['reason'][0]]}."
+        return f"At this cap a pass holds {count(held.height, 'memory')} visible, besides those kept."
+
+    @remembered
+    def _holds(self) -> pl.DataFrame:
+        return holds(self.plan(), self.exam)
+
+    def _hidden(self) -> int:
+        from whyforget.workspace.marking import MarkLedger
+
+        assert self.saved is not None
+        if self.store.live_marks and not self.store.whole:
+            return int(self.store.live_marks.hidden.sum())
+        hidden = MarkLedger(self.saved.workspace, self.saved.name, "", "").recorded().filter(mark="hidden")
+        return (hidden if self.store.whole else hidden.join(self.store.records, IDENTITY, "semi")).height
+
+    def sync(
+        self,
+        name: str | None = None,
+        *,
+        yes: bool = False,
+        force: bool = False,
+        resume: bool = False,
+        workspace: "str | Path | Workspace | None" = None,
+        actor: str | None = None,
+        reason: str = "",
+    ) -> Pass:
+        """Hide what the plan forgets, but for what a pass holds, and restore the rest.
+
+        `name` is the store's in the workspace, unless it has one. Without `yes` nothing is written.
+        """
+        from whyforget.workspace.marking import MarkLedger  # the database libraries are slow to import
+
+        live = markable(self.source)
+        if (name := name or (self.saved.name if self.saved else None)) is None:
+            raise InputError(self.store.name, "a pass is recorded under a name", "Give one, as `name`")
+        if self.what_ifs:
+            raise InputError(name, "what-ifs cannot be put into effect", "Record them first, or drop them")
+        ledger = MarkLedger(self.workspace_to_write(workspace), name, actor or local_actor(), reason)
+        study = self
+        if not self._is(name, ledger.workspace) and (self.saved or ledger.is_saved):
+            study = self.reading(live := under_name(live, name, ledger.workspace))
+        before = live.enforcement or Enforcement(name=name)
+        if before.paused and not resume:
+            return Pass(changes=CHANGE.to_frame(), paused=True)
+        study = study._as_enforced(before)
+        if not yes:
+            return study._preview(live, ledger, force)[0]
+        with alone(live.place, ledger.workspace, name):
+            if ledger.is_saved and ledger.workspace.enforcement(name).last_change != before.last_change:
+                problem = "another sync or restore has run since the store was read, so nothing was written"
+                raise BusyError(name, problem, "Try again")
+            preview, changes, recorded = study._preview(live, ledger, force)
+            if preview.stopped:
+                study._record_stop(live, ledger, preview)
+                return preview
+            return study._carry_out(live, ledger, preview, changes, recorded)
+
+    def _as_enforced(self, before: Enforcement) -> Self:
+        """With every user at hand, no use that was only guessed, and a date that a pass may have."""
+        whole = self.replace(scope=None) if self.store.part else self
+        if (store := whole.store.without_estimates()) is not whole.store:
+            whole = whole.replace(store=store, memo=memo_for(store))
+        if isinstance(when := store.date_meant(self.as_of), datetime):
+            check_pass_date(when, before.as_of)
+        return whole.replace(scope=self.scope, as_of=when)
+
+    def _preview(
+        self, live: Live, ledger: "MarkLedger", force: bool
+    ) -> tuple[Pass, pl.DataFrame, pl.DataFrame]:
+        """Also the changes with their place in the store's listing, and what the ledger says so far."""
+        from whyforget.workspace.marking import has_other_ids, unrecorded
+
+        plan, observed, recorded = self.plan(), self.store.observed(), ledger.recorded()
+        held = holds(plan, self.exam)
+        # What the source itself retired keeps its mark as it is.
+        by_source = pl.col("retired").is_not_null() & ~pl.col("row").is_in(plan.superseded_here.implode())
+        hides = to_demote(plan) & ~pl.col("row").is_in(held["row"].implode())
+        memories = (
+            plan.memories.select("row", *IDENTITY, "content", "status", "retired")
+            .join(observed.drop("content"), IDENTITY, maintain_order="left")
+            .with_columns(is_hidden=pl.when(by_source).then("was_hidden").otherwise(hides))
+        )
+        changes = memories.filter(pl.col("was_hidden") != pl.col("is_hidden")).with_columns(
+            change=pl.when("is_hidden").then(pl.lit("hidden")).otherwise(pl.lit("restored"))
+        )
+        # What was erased stays hidden until its owner deletes it.
+        erased = observed.filter("is_erased", "is_there", ~pl.col("was_hidden"))
+        erased = erased if self.scope is None else erased.filter(scope=self.scope)
+        erased = erased.with_columns(change=pl.lit("hidden"), status=pl.lit("erased"))
+        changes, left = (
+            pl.concat([changes, erased], how="diagonal_relaxed"),
+            tuple(remains_in(live, self.store)),
+        )
+        names = [name for name, has_synced in ledger.workspace.names_of(live.place).items() if has_synced]
+        guards = (
+            *name_guards(ledger.name, names),
+            *([_OTHER_IDS] if has_other_ids(recorded, observed) else []),
+            *(store_guards(ledger.workspace.load(ledger.name), self.store) if ledger.is_saved else ()),
+            *pass_guards(memories),
+        )
+        preview = Pass(
+            changes=changes.select(list(CHANGE)),
+            holds=held.select(list(HELD)),
+            guards=guards,
+            forced=force,
+            unmarked=tuple(
+                unrecorded(recorded, observed).filter(kind="unmarked").select(IDENTITY).to_dicts()
+            ),
+            setting=f"Policy {self.policy.name} at {self.cap_label}"
+            + (f", as of {day(self.ranking.as_of)}." if self.ranking.as_of else "."),
+            remains=left,
+            notices=(
+                *(Notice("erased", f"{each.sentence} {'; '.join(each.calls)}") for each in left),
+                *self._cautions(ledger, names),
+                *plan.notices,
+                *stuck_notices(plan),
+            ),
+        )
+        return preview, changes, recorded
+
+    def _cautions(self, ledger: "MarkLedger", names: list[str]) -> Iterator[Notice]:
+        try:
+            if self.can_check and not (gate := self.check()).passed:
+                yield Notice("fails-gate", f"This cap does not pass the gate. {gate.grounds}")
+        except InputError as error:
+            yield Notice("fails-gate", f"The gate could not judge this cap. {error}")
+        signed = ledger.workspace.log(ledger.name, kinds=["sign-off"]) if ledger.is_saved else None
+        stands = signed is not None and not signed["undone"].all()
+        if stands and self.scope is None and not ledger.workspace.sign_off_of(ledger.name, self.policy):
+            yield Notice("not-signed", "The last sign-off is of another cap or policy, not of this one.")
+        if self.scope is not None and self.policy != self.source.policy():
+            whose = f"This cap is for {quote(self.scope)} alone, and is not saved"
+            yield Notice("one-user", f"{whose}: the next pass over every user replaces it.")
+        if gone := sorted(self.store.known_users - self.store.scopes.keys()):
+            name, user = shlex.quote(ledger.name), shlex.quote(gone[0])
+            erase = f"whyforget erase {name} --scope {user} --all --reason WHY"
+            who = join_and(
+                [
+                    *map(quote, gone[:MOST_NAMED]),
+                    *([f"{len(gone) - MOST_NAMED:,} more"] * (len(gone) > MOST_NAMED)),
+                ]
+            )
+            message = f"The workspace still holds {count(len(gone), 'user')} who left the source: {who}."
+            yield Notice("left-source", f"{message} To erase one: {erase}")
+        if ledger.name in names and (others := [other for other in names if other != ledger.name]):
+            yield Notice(
+                "two-names", f"This store is also synced as {join_and(others)}, which may undo this pass."
+            )
+
+    def _record_stop(self, live: Live, ledger: "MarkLedger", stopped: Pass) -> None:
+        kinds = [guard.kind for guard in stopped.guards]
+        if "another-name" in kinds:  # it is that name's pass which did not happen
+            ledger = replace(ledger, name=next(iter(ledger.workspace.names_of(live.place))))
+        elif not ledger.is_saved:
+            ledger.save_snapshot(*self._as_read())
+        ledger.record_stopped(kinds)
+
+    def _carry_out(
+        self, live: Live, ledger: "MarkLedger", preview: Pass, changes: pl.DataFrame, recorded: pl.DataFrame
+    ) -> Pass:
+        from whyforget.workspace.marking import unrecorded
+
+        workspace, name, (snapshot, read_at) = ledger.workspace, ledger.name, self._as_read()
+        who: dict[str, Any] = {"actor": ledger.actor, "reason": ledger.reason}
+        number = ledger.save_snapshot(snapshot, read_at)
+        self._remember(name, workspace, ledger.actor)
+        ledger.record_found(unrecorded(recorded, self.store.observed()))
+        workspace.save(name, exam=self.exam, **who)
+        workspace.apply(
+            name, self.policy, as_of=self.as_of, scope=self.scope, infer=self.options.infer, **who
+        )
+        # Someone may have pinned a memory meanwhile. Only what the ledger decided is carried out.
+        decided = ledger.recorded().select(*IDENTITY, decided="was")
+        changes = changes.join(decided, IDENTITY, "left", maintain_order="left").filter(
+            (pl.col("change") == "restored")
+            | (pl.col("status") == "erased")
+            | (pl.col("status") == pl.col("decided").fill_null("superseded"))
+        )
+        facts = {
+            "snapshot": number,
+            "forced": [each.kind for each in preview.guards],
+            "held": len(preview.held),
+        }
+        ledger.record_sync(live.place, read_at, facts)
+        written = Marker(live, self.store, ledger.record_written).write(changes)
+        noted = (
+            recorded.filter(mark="held").join(decided, [*IDENTITY]).filter(pl.col("was") == pl.col("decided"))
+        )
+        ledger.record_held(preview.holds.join(noted, IDENTITY, "anti", maintain_order="left"))
+        return replace(preview, changes=written, written=True, snapshot=number)

@@ -1,1 +1,0 @@
-"""What a cap would have done to the searches that really happened."""

@@ -1,0 +1,1 @@
+"""The record: the ledger, snapshots, erasure and the pass."""

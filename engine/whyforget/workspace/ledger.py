@@ -1,0 +1,228 @@
+"""The hash chain: adding entries to it, and proving that it is whole."""
+
+import hashlib
+import hmac
+import json
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from itertools import chain, islice
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from whyforget.model.errors import InputError
+from whyforget.model.record import Identity
+from whyforget.model.text import count, join_and
+from whyforget.read.rows import dump_json
+from whyforget.workspace import seals
+from whyforget.workspace import seals as digests
+from whyforget.workspace.tables import DETAILS, LEDGER, MEMORY_KEYS, STORES, StoreRow, insert_rows, stamp
+
+VERSION = 1
+GENESIS = "0" * 64
+PAGE = 5000
+"""How many entries are in memory at once, when many are written or read."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: str
+    memory: Identity | None = None
+    facts: dict[str, Any] = field(default_factory=dict)
+    """Chained for ever, so never a memory's text."""
+    words: dict[str, Any] = field(default_factory=dict)
+    """Committed to, and erasable."""
+
+
+def canonical(values: Sequence[str | int | None]) -> bytes:
+    """`canonical`. orjson is many times faster, and differs only in leaving DEL and above unescaped."""
+    try:
+        written = orjson.dumps(values)
+    except TypeError:  # half of a surrogate pair, or a cell that was altered to bytes
+        return digests.canonical(values)
+    return written if written.isascii() and 0x7F not in written else digests.canonical(values)
+
+
+def entry_hash(columns: Sequence[Any]) -> str:
+    """Version 1: SHA-256 of the compact ASCII JSON list of a row's other columns, in table order."""
+    return hashlib.sha256(canonical(columns)).hexdigest()
+
+
+def commitment(salt: str, words: str) -> str:
+    return hashlib.sha256(canonical([salt, words])).hexdigest()
+
+
+def memory_key(secret: str, memory: Identity) -> str:
+    return hmac.digest(secret.encode(), canonical(memory), "sha256").hex()[:32]
+
+
+def last(connection: Connection) -> tuple[int, str]:
+    """The newest entry's number and hash."""
+    row = connection.execute(
+        sa.select(LEDGER.c.seq, LEDGER.c.hash).order_by(LEDGER.c.seq.desc()).limit(1)
+    ).first()
+    return (row.seq, row.hash) if row else (0, GENESIS)
+
+
+def in_pages(
+    connection: Connection, query: sa.Select[Any], after: int | None = None
+) -> Iterator[Sequence[sa.Row[Any]]]:
+    """The rows of a query that has the ledger's `seq`, in that order, and `after` that entry."""
+    query = query.order_by(LEDGER.c.seq).limit(PAGE)
+    while page := connection.execute(query if after is None else query.where(LEDGER.c.seq > after)).all():
+        yield page
+        after = page[-1].seq
+
+
+def append(connection: Connection, store: StoreRow, actor: str, entries: Iterable[Entry]) -> int:
+    """Within a write. Gives the first new entry's number."""
+    if not actor.strip():
+        raise InputError("`actor`", "the ledger needs to know who is acting", "Give a name")
+    before, previous = last(connection)
+    now, store_key, secret = stamp(datetime.now(UTC)), store.key, store.secret
+    numbered = enumerate(entries, start=before + 1)
+    while True:
+        chained, details, identities = [], [], {}
+        for seq, entry in islice(numbered, PAGE):
+            key = committed = None
+            if entry.memory is not None:
+                key = memory_key(secret, entry.memory)
+                identities[key] = entry.memory
+            if words := {name: value for name, value in entry.words.items() if value}:
+                details.append((seq, secrets.token_hex(16), dump_json(words)))
+                committed = commitment(*details[-1][1:])
+            facts = (
+                entry.facts | {"seals": seals.due(connection)} if entry.kind in seals.SEALING else entry.facts
+            )
+            columns = (
+                seq,
+                VERSION,
+                now,
+                actor,
+                entry.kind,
+                store_key,
+                key,
+                dump_json(facts),
+                committed,
+                previous,
+            )
+            previous = entry_hash(columns)
+            chained.append((*columns, previous))
+        if not chained:
+            return before + 1
+        insert_rows(connection, LEDGER, chained)
+        insert_rows(connection, DETAILS, details)
+        name_memories(connection, store, identities)
+
+
+def name_memories(connection: Connection, store: StoreRow, identities: dict[str, Identity]) -> None:
+    store_key = store.key
+    named = [(key, store_key, *who) for key, who in identities.items()]
+    insert_rows(connection, MEMORY_KEYS, named, "ON CONFLICT DO NOTHING")
+
+
+@dataclass(frozen=True)
+class Verification:
+    ok: bool
+    entries: int
+    head: str | None
+    first_bad: int | None
+    message: str
+    content_checked: bool = False
+    """Whether snapshots, policies and exams were compared with their seals."""
+    unsealed: tuple[str, ...] = ()
+    """Those that were saved before there were seals, for which nothing vouches."""
+
+    @property
+    def content(self) -> str:
+        """What is known of the content, when nothing is broken."""
+        if not self.content_checked:
+            return "Snapshots, policies and exams were not checked."
+        if self.unsealed:
+            return f"It cannot vouch for what an older whyforget saved: {_some(self.unsealed)}."
+        return "Every snapshot, policy and exam is as recorded."
+
+
+def verify(connection: Connection | None, head: str | None, content: bool = True) -> Verification:
+    """`head` is a hash kept elsewhere, which must be in the chain: entries made since then are fine."""
+    wanted = None if head is None else head.strip().lower()
+    if wanted is not None and (len(wanted) != len(GENESIS) or wanted.strip("0123456789abcdef")):
+        raise InputError("`head`", "this is not a head hash", "Copy all 64 characters from the report")
+    no_head = "Broken: no entry has that head hash, so the chain was cut off or rewritten since."
+    if connection is None:
+        return Verification(False, 0, None, None, no_head)
+    entries = connection.scalar(sa.select(sa.func.count()).select_from(LEDGER)) or 0
+    newest = last(connection)[1] if entries else None
+    if fault := next(_faults(connection), None):
+        return Verification(False, entries, newest, fault[0], f"Broken: entry {fault[0]:,} {fault[1]}.")
+    whole = f"The chain of {count(entries, 'entry')} is whole"
+    if wanted is None:
+        whole += ". Only a head hash kept elsewhere can show that it was not cut off or rewritten."
+    elif found := connection.scalar(sa.select(LEDGER.c.seq).where(LEDGER.c.hash == wanted)):
+        whole += f", and entry {found:,} has that head hash."
+    else:
+        return Verification(False, entries, newest, None, no_head)
+    faults, unsealed = seals.check(connection) if content else ([], [])
+    checked = Verification(not faults, entries, newest, None, "", content, tuple(unsealed))
+    if faults:
+        return replace(
+            checked, first_bad=faults[0][0], message=f"Broken: {_some([said for _, said in faults])}."
+        )
+    return replace(checked, message=f"{whole} {checked.content}")
+
+
+def _some(names: Sequence[str], most: int = 6) -> str:
+    return join_and(names if len(names) <= most else [*names[:most], f"{len(names) - most:,} more"])
+
+
+def _faults(connection: Connection) -> Iterator[tuple[int, str]]:
+    erased = _erased_details(connection)
+    query = (
+        sa.select(
+            LEDGER,
+            DETAILS.c.salt,
+            DETAILS.c.words,
+            MEMORY_KEYS.c.scope,
+            MEMORY_KEYS.c.memory_id,
+            STORES.c.secret,
+        )
+        .outerjoin(DETAILS, DETAILS.c.seq == LEDGER.c.seq)
+        .outerjoin(MEMORY_KEYS, MEMORY_KEYS.c.key == LEDGER.c.memory_key)
+        .outerjoin(STORES, STORES.c.key == LEDGER.c.store_key)
+    )
+    linked, expected = GENESIS, 0
+    rows: Iterable[Sequence[Any]] = chain.from_iterable(in_pages(connection, query))
+    for expected, (*columns, hash, salt, words, scope, id, secret) in enumerate(rows, start=1):
+        seq, *_, key, _, committed, previous = columns
+        if seq != expected:
+            yield expected, "is missing"
+        if hash != entry_hash(columns):
+            yield seq, "was altered"
+        if previous != linked:
+            yield max(1, seq - 1), f"was rewritten, or entry {seq:,} was: they no longer link"
+        if words is None:
+            if committed is not None and seq not in erased:
+                yield seq, "has lost its reason or labels, and no erasure accounts for that"
+        elif commitment(salt, words) != committed:
+            yield seq, "has an altered reason or label"
+        if secret is None:
+            yield seq, "names a store that is missing"
+        if key and key != memory_key(str(secret), (scope, id)):
+            yield seq, "no longer names the same memory"
+        linked = hash
+    if connection.scalar(sa.select(sa.exists().where(DETAILS.c.seq > expected))):
+        yield expected + 1, "is missing"
+
+
+def _erased_details(connection: Connection) -> set[int]:
+    erased: set[int] = set()
+    for facts in connection.scalars(sa.select(LEDGER.c.facts).where(LEDGER.c.kind == "erase")):
+        try:
+            erased.update(json.loads(facts)["details"])
+        except (ValueError, KeyError, TypeError):
+            continue  # that entry was altered, which its own hash shows
+    return erased

@@ -1,0 +1,92 @@
+"""Erasure in a search log, while the agent appends to it.
+
+Each line is overwritten where it stands, and padded with spaces. The file's length never changes, so no
+append is lost, whether or not its writer takes a lock.
+"""
+
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from whyforget.model.errors import NotPurgedError
+from whyforget.read.grid import header_key
+from whyforget.read.logs import SCOPE_NAMES
+from whyforget.workspace.quotations import ERASED, each_text
+from whyforget.workspace.tombstones import Eraser
+
+_SCOPE_KEYS = [header_key(name) for name in SCOPE_NAMES]
+_HITS = {"memory_scopes": "memory_ids", "hidden_scopes": "hidden_ids"}
+Cleaner = Callable[[str | None, str], str]
+"""Takes a line's user, if it names one, and one of its texts."""
+
+
+def is_json_lines(path: Path) -> bool:
+    with path.open("rb") as file:
+        opening = [file.readline(1 << 20).strip(b"\xef\xbb\xbf\0 \r\n") for _ in range(3)]
+    return not any(opening) or any(line.startswith(b'{"') for line in opening)
+
+
+def erase_from_log(path: Path, eraser: Eraser, user: str | None) -> None:
+    """Removes quotations, and the lines and hits of `user`. A log in another format is left alone."""
+
+    def is_gone(scope: object) -> bool:
+        return user is not None and scope == user
+
+    try:
+        if eraser.tombstones and is_json_lines(path):
+            _overwrite(path, eraser.in_log, is_gone)
+    except OSError as error:
+        problem = f"the log could not be rewritten ({error.strerror})"
+        mend = "The workspace is erased. Run the same erase again, as someone who may write the log"
+        raise NotPurgedError(str(path), problem, mend) from None
+
+
+def _overwrite(path: Path, clean: Cleaner, is_gone: Callable[[str], bool]) -> None:
+    with path.open("rb") as reading, path.open("r+b", buffering=0) as writing:
+        start, follows_a_line = 0, False
+        for line in reading:
+            text = line.rstrip(b"\n")
+            # A last line that does not parse may be one that the agent is still writing.
+            if (new := _cleaned(text, clean, is_gone, may_be_torn=text != line)) != text:
+                # A line that goes becomes the padding of its neighbour, so every line stays JSON.
+                joins_last = not new and follows_a_line
+                writing.seek(start - joins_last)
+                writing.write(new.ljust(len(text) + joins_last if new or joins_last else len(line)))
+            start, follows_a_line = start + len(line), follows_a_line or bool(new)
+
+
+def _cleaned(line: bytes, clean: Cleaner, is_gone: Callable[[str], bool], *, may_be_torn: bool) -> bytes:
+    """No longer than the line, and empty if it goes."""
+    try:
+        entry = dict(json.loads(line))
+    except (ValueError, TypeError):
+        texts = map(_decoded, re.findall(rb'"((?:[^"\\]|\\.)*)(?:"|\\?$)', line))
+        is_affected = any(is_gone(text) or clean(None, text) != text for text in texts)
+        return b"" if is_affected and may_be_torn else line
+    named = {header_key(key): value for key, value in entry.items() if value is not None}
+    scope = next((named[key] for key in _SCOPE_KEYS if key in named), None)
+    user = ".".join(map(str, scope)) if isinstance(scope, list) else None if scope is None else str(scope)
+    if user and is_gone(user):
+        return b""
+    new = each_text(entry, lambda text: clean(user, text))
+    for scopes, ids in _HITS.items():
+        if any(map(is_gone, new.get(scopes, ()))):
+            stay = [hit for hit in zip(new[scopes], new[ids], strict=False) if not is_gone(hit[0])]
+            new |= {scopes: [hit[0] for hit in stay], ids: [hit[1] for hit in stay]}
+    if new == entry:
+        return line
+    written = _written(new)
+    return written if len(written) <= len(line) else _written(each_text(new, lambda t: t.replace(ERASED, "")))
+
+
+def _written(entry: Any) -> bytes:
+    return json.dumps(entry, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace")
+
+
+def _decoded(string: bytes) -> str:
+    try:
+        return str(json.loads(b'"%s"' % string))
+    except ValueError:
+        return string.decode(errors="replace")

@@ -1,0 +1,102 @@
+"""The ledger's side of `sync` and `restore`.
+
+A mark is recorded only after it was written. A run that dies in between leaves marks that the ledger
+lacks, and the next run records those as `found`.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+
+from whyforget.model.record import IDENTITY, Identity
+from whyforget.model.store import Store
+from whyforget.workspace import enforcement, history, ledger, snapshots
+from whyforget.workspace.ledger import Entry
+from whyforget.workspace.tables import stamp
+from whyforget.workspace.workspace import Workspace
+
+_NO_MARKS = pl.DataFrame(schema={**dict.fromkeys((*IDENTITY, "mark", "was"), pl.String), "asked": pl.Boolean})
+
+
+@dataclass(frozen=True)
+class MarkLedger:
+    workspace: Workspace
+    name: str
+    actor: str
+    reason: str
+
+    @property
+    def is_saved(self) -> bool:
+        return self.name in self.workspace.names()
+
+    def save_snapshot(self, store: Store, read_at: datetime) -> int:
+        """Unless the newest one already has these records and uses. Gives its number."""
+        same = self.workspace.holding(replace(store, dated=None), self.name)
+        if same and same.snapshot == self.workspace.snapshots(self.name)[-1].number:
+            return same.snapshot
+        return self.workspace.import_store(
+            replace(store, exam=None), self.name, actor=self.actor, reason=self.reason, taken_at=read_at
+        ).snapshot
+
+    def recorded(self) -> pl.DataFrame:
+        """What the ledger says of each memory: `history.marks`, and the status that it `was` given."""
+        if not self.is_saved:
+            return _NO_MARKS
+        with self.workspace.reading(self.name) as (connection, row):
+            statuses = history.statuses(connection, row, snapshots.following_to(connection, row))
+            return history.marks(connection, row).join(statuses, IDENTITY, "full", coalesce=True)
+
+    def record_found(self, unrecorded: pl.DataFrame) -> None:
+        self._append(Entry(kind, (scope, id), {"found": True}) for scope, id, kind in unrecorded.iter_rows())
+
+    def record_written(self, kind: str, memories: Iterable[Identity]) -> None:
+        self._append(Entry(kind, memory) for memory in memories)
+
+    def record_held(self, held: pl.DataFrame) -> None:
+        rows = held.select(*IDENTITY, "reason").iter_rows()
+        self._append(Entry("held", (scope, id), {"value": reason}) for scope, id, reason in rows)
+
+    def record_sync(self, place: str, read_at: datetime, facts: dict[str, Any]) -> None:
+        with self.workspace.writing(self.name) as (connection, row):
+            facts = facts | {"source": enforcement.digest(row, place), "effective_at": stamp(read_at)}
+            ledger.append(connection, row, self.actor, [Entry("sync", None, facts, {"reason": self.reason})])
+
+    def record_stopped(self, guards: list[str]) -> None:
+        facts = {"guards": guards, "value": ", ".join(guards)}
+        self._append([Entry("stopped", None, facts, {"reason": self.reason})])
+
+    def record_restore(self, memories: Iterable[Identity | None]) -> None:
+        """Before any mark is removed, so that the next run knows whose doing that was. None is all."""
+        self._append(Entry("restore", memory, {}, {"reason": self.reason}) for memory in memories)
+
+    def _append(self, entries: Iterable[Entry]) -> None:
+        if listed := list(entries):
+            with self.workspace.writing(self.name) as (connection, row):
+                ledger.append(connection, row, self.actor, listed)
+
+
+def unrecorded(recorded: pl.DataFrame, observed: pl.DataFrame) -> pl.DataFrame:
+    """The `kind` of entry that each memory lacks, given which of them `was_hidden` when read."""
+    was_ours = pl.col("asked").fill_null(False) | pl.col("was").eq_missing("kept")
+    kind = (
+        pl.when("was_hidden")
+        .then(pl.lit("hidden"))
+        .when(was_ours)
+        .then(pl.lit("restored"))
+        .otherwise(pl.lit("unmarked"))
+    )
+    return (
+        observed.select(*IDENTITY, "was_hidden")
+        .join(recorded, IDENTITY, "left", maintain_order="left")
+        .filter(pl.col("was_hidden") != pl.col("mark").eq_missing("hidden"))
+        .select(*IDENTITY, kind=kind)
+    )
+
+
+def has_other_ids(recorded: pl.DataFrame, observed: pl.DataFrame) -> bool:
+    """Whether memories recorded as hidden are gone, while others that the ledger never saw bear the mark."""
+    gone = recorded.filter(mark="hidden").join(observed, IDENTITY, "anti")
+    return bool(gone.height and observed.filter("was_hidden").join(recorded, IDENTITY, "anti").height)
