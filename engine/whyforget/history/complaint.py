@@ -8,19 +8,13 @@ from typing import Self
 
 from whyforget.model.errors import InputError
 from whyforget.model.text import STOP_WORDS
-from whyforget.model.times import day
+from whyforget.model.times import MONTH_NUMBERS, MONTH_PATTERN, day
 
-_MONTHS = {
-    name.lower(): number
-    for names in (calendar.month_name, calendar.month_abbr)
-    for number, name in enumerate(names)
-    if name
-}
 _ISO_DAY = re.compile(r"(?<![\w-])\d{4}-\d\d-\d\d(?![\w-])")
 _SINCE_DAY = re.compile(rf"\bsince\s+{_ISO_DAY.pattern}", re.IGNORECASE)
 # "May" and "march" are also ordinary words, so a month needs a preposition before it.
 _MONTH = re.compile(
-    rf"\b(in|during|since|around|on|last)\s+(?:(\d\d?)(?:st|nd|rd|th)?\s+)?({'|'.join(_MONTHS)})\b(?:\s+(\d\d?)\b)?(?:,?\s+((?:19|20)\d\d)\b)?",
+    rf"\b(in|during|since|around|on|last)\s+(?:(\d\d?)(?:st|nd|rd|th)?\s+)?({MONTH_PATTERN})\b(?:\s+(\d\d?)\b)?(?:,?\s+((?:19|20)\d\d)\b)?",
     re.IGNORECASE,
 )
 _OWN_DATE = re.compile(r"\b(birthday|anniversary|born)(\s+(is|was))?\s*$", re.IGNORECASE)
@@ -118,7 +112,7 @@ def _dates_in(text: str, began: date, latest: date) -> tuple[list[str], Period |
     if found is None:
         return [], None
     preposition, day_before, name, day_after, given_year = found.groups()
-    month, number = _MONTHS[name.casefold()], day_before or day_after
+    month, number = MONTH_NUMBERS[name.casefold()], day_before or day_after
     # The last such month that the store has seen; and never one before the store began.
     year = latest.year - (month > latest.month)
     year = int(given_year or year + ((year, month) < (began.year, began.month)))

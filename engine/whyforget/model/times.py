@@ -1,4 +1,4 @@
-"""The as-of date, an export's date, and times as text."""
+"""The as-of date, an export's date, the names of months, and times as text."""
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -10,6 +10,29 @@ AsOf = datetime | Literal["latest", "latest-per-scope"]
 SECONDS_PER_DAY = 86_400
 EARLIEST, LATEST = date(1900, 1, 1), date(2200, 1, 1)
 """Sources write years such as 1 and 9999 for "unknown", which would flatten every other date."""
+
+# For each month: its English name, its English abbreviations, and its names in other languages.
+_MONTHS = (
+    ("january", "jan", "januar janvier enero janeiro gennaio januari"),
+    ("february", "feb", "februar février febrero fevereiro febbraio februari"),
+    ("march", "mar", "märz mars marzo março maart"),
+    ("april", "apr", "avril abril aprile"),
+    ("may", "", "mai mayo maio maggio mei"),
+    ("june", "jun", "juni juin junio junho giugno"),
+    ("july", "jul", "juli juillet julio julho luglio"),
+    ("august", "aug", "août agosto augustus"),
+    ("september", "sept sep", "septembre septiembre setembro settembre"),
+    ("october", "oct", "oktober octobre octubre outubro ottobre"),
+    ("november", "nov", "novembre noviembre novembro"),
+    ("december", "dec", "dezember décembre diciembre dezembro dicembre"),
+)
+MONTH_NAMES = tuple(name for name, _, _ in _MONTHS)
+MONTH_NUMBERS = {
+    word: number for number, (name, short, _) in enumerate(_MONTHS, 1) for word in (name, *short.split())
+}
+"""From an English name or abbreviation, in lower case."""
+MONTH_PATTERN = "|".join(MONTH_NUMBERS)
+MONTH_IN_ENGLISH = {word: name for name, _, foreign in _MONTHS for word in foreign.split()}
 
 
 def within_calendar(moment: date) -> date:

@@ -9,11 +9,19 @@ from pathlib import PurePath
 
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.store import Store
-from whyforget.model.times import EARLIEST, HOW, LATEST, DatedBy, ExportDate, day, to_utc
+from whyforget.model.times import (
+    EARLIEST,
+    HOW,
+    LATEST,
+    MONTH_NUMBERS,
+    MONTH_PATTERN,
+    DatedBy,
+    ExportDate,
+    day,
+    to_utc,
+)
 from whyforget.read.files import File
 
-MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_MONTH = "|".join([*MONTHS, "sept", *(name[:3] for name in MONTHS)])
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _TIME = r"(?:[t _-]?(?P<hour>[01]\d|2[0-3])[:._-]?(?P<minute>[0-5]\d)(?:[:._-]?(?P<second>[0-5]\d))?)?(?!\d)"
 _FORMS = [
@@ -21,8 +29,8 @@ _FORMS = [
     for form in (
         # Letters before eight digits may be a word, but digits among them are an id.
         rf"(?<!\d)(?<!\d[a-f]){_YEAR}(?P<gap>[._-]?)(?P<month>\d\d)(?P=gap)(?P<day>\d\d)(?![a-f]\d)",
-        rf"(?<!\d)(?P<day>\d\d?)(?:st|nd|rd|th)?[ ._-]?(?P<month>{_MONTH})[ ._-]?{_YEAR}",
-        rf"(?<![a-z])(?P<month>{_MONTH})[ ._-]?(?P<day>\d\d?)(?:st|nd|rd|th)?,?[ ._-]{_YEAR}",
+        rf"(?<!\d)(?P<day>\d\d?)(?:st|nd|rd|th)?[ ._-]?(?P<month>{MONTH_PATTERN})[ ._-]?{_YEAR}",
+        rf"(?<![a-z])(?P<month>{MONTH_PATTERN})[ ._-]?(?P<day>\d\d?)(?:st|nd|rd|th)?,?[ ._-]{_YEAR}",
     )
 ]
 _KEY = re.compile(
@@ -74,7 +82,7 @@ def date_of_parts(parts: Sequence[Store]) -> ExportDate | None:
 def month_in_name(store: Store) -> datetime | None:
     """The start of the month in a name such as april.json. It is no date, but hints at order."""
     name = PurePath(store.name).name.lower()
-    found = re.search(rf"(?<![a-z])({_MONTH})(?![a-z])(?:[ ._-]?{_YEAR})?", name)
+    found = re.search(rf"(?<![a-z])({MONTH_PATTERN})(?![a-z])(?:[ ._-]?{_YEAR})?", name)
     if found is None:
         return None
     month, since = _month(found[1]), store.latest or EARLIEST
@@ -93,7 +101,7 @@ def _holding(found: date, latest: datetime | None) -> datetime | None:
 
 
 def _month(written: str) -> int:
-    return int(written) if written.isdigit() else [name[:3] for name in MONTHS].index(written[:3]) + 1
+    return int(written) if written.isdigit() else MONTH_NUMBERS[written]
 
 
 def dates_in(text: str) -> Iterator[date]:

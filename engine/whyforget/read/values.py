@@ -16,7 +16,7 @@ from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions
 from whyforget.model.record import RECORD, RETIRED_STATUSES, TIME
 from whyforget.model.text import count, shorten
-from whyforget.model.times import to_utc
+from whyforget.model.times import MONTH_PATTERN, to_utc
 from whyforget.read.clues import Clues
 from whyforget.read.rows import dump_json
 
@@ -223,7 +223,7 @@ def _parse(order: str, cell: str) -> datetime:
         cell = f"{_readings(cell)[order]} {cell[found.end() :]}"
     elif found := re.match(_YEAR_FIRST, cell) or re.match(r"(\d{4})(\d\d)(\d\d)", cell):
         cell = f"{date(*map(int, found.groups()))} {cell[found.end() :]}"
-    elif not re.search(r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", cell):
+    elif not re.search(MONTH_PATTERN, cell.lower()):
         raise ValueError(cell)
     # dateutil reads GMT+2 as two hours behind, which nobody who writes it means.
     bare = re.sub(rf"(?:GMT|UTC) ?(?=[+-]\d)| \([A-Za-z ]+\)$|{_REGION}", "", cell)

@@ -9,24 +9,10 @@ from itertools import pairwise
 from pathlib import PurePath
 from typing import Literal
 
-from whyforget.read.dating import MONTHS, dates_in
+from whyforget.model.times import MONTH_IN_ENGLISH
+from whyforget.read.dating import dates_in
 from whyforget.read.systems.fields import Object, moment
 
-_MONTHS_ABROAD = (
-    "januar janvier enero janeiro gennaio januari",
-    "februar février febrero fevereiro febbraio februari",
-    "märz mars marzo março maart",
-    "avril abril aprile",
-    "mai mayo maio maggio mei",
-    "juni juin junio junho giugno",
-    "juli juillet julio julho luglio",
-    "août agosto augustus",
-    "septembre septiembre setembro settembre",
-    "oktober octobre octubre outubro ottobre",
-    "novembre noviembre novembro",
-    "dezember décembre diciembre dezembro dicembre",
-)
-_IN_ENGLISH = {name: MONTHS[n] for n, names in enumerate(_MONTHS_ABROAD) for name in names.split()}
 _YEAR_FIRST = r"\d{4}[-/.年년] ?\d\d?[-/.月월] ?\d\d?[日일]?"
 _YEAR_LAST = r"\d\d?[./]\d\d?[./]\d{4}"
 _NAMED = r"\d\d?(?:\.|st|nd|rd|th|er)? (?:de )?[^\W\d_]{3,10},? (?:de )?\d{4}"
@@ -86,7 +72,7 @@ def _in_iso(text: str) -> str:
     def named(found: re.Match[str]) -> str:
         day, *_, year = re.findall(r"\d+", found[0])
         month = re.findall(r"[^\W\d_]{3,}", found[0])[0].lower()
-        return f"{day} {_IN_ENGLISH.get(month, month)} {year}"
+        return f"{day} {MONTH_IN_ENGLISH.get(month, month)} {year}"
 
     text = re.sub(rf"(?P<year_first>{_YEAR_FIRST})|(?<![\d.]){_YEAR_LAST}", numbered, text)
     text = re.sub(_NAMED, named, text)
