@@ -3,9 +3,7 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-from whyforget.model.exam import Exam
-from whyforget.model.policy import Policy
-from whyforget.read.files import File
+from whyforget import Exam, File, Policy
 from whyforget.read.registry import read_store
 
 TODAY = datetime(2026, 6, 30, tzinfo=UTC)

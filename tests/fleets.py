@@ -6,9 +6,8 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 import tomli_w
 
+from whyforget import Policy, ReadOptions
 from whyforget.api.spreading import open_spread
-from whyforget.model.policy import Policy
-from whyforget.model.reading import ReadOptions
 from whyforget.sources.naming import find_source
 
 START = datetime(2025, 1, 1, tzinfo=UTC)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.dashboard import _pair, time_dashboard
-from whyforget.model.errors import InputError
+from whyforget import InputError
 
 
 def test_without_playwright_it_says_what_to_install(monkeypatch):

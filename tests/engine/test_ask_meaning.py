@@ -3,8 +3,8 @@ import json
 import pytest
 
 from benchmarks.asking import ask_table
-from whyforget import Study
-from whyforget.model.errors import InputError, NoModelError
+from whyforget import InputError, Study
+from whyforget.model.errors import NoModelError
 from whyforget.recall import embedding
 from whyforget.recall.hybrid import DEFAULT_MODEL
 from whyforget.recall.vectors import cache_path

@@ -4,11 +4,8 @@ import pytest
 
 from benchmarks import peer
 from benchmarks.retention import read_locomo, retention_table
-from whyforget import load_store
+from whyforget import Policy, ReadOptions, load_store, rank
 from whyforget.health.ranking import suggestion
-from whyforget.model.policy import Policy
-from whyforget.model.reading import ReadOptions
-from whyforget.policy.ranking import rank
 
 
 def conversation(name, sessions, evidence):

@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 
 from benchmarks.speed import measure_speed
 from builders import jsonl, memory
-from whyforget import InputError
+from whyforget import File, InputError
 from whyforget.read import clean_lines
-from whyforget.read.files import File
 from whyforget.read.registry import read_store
 
 TEXT = st.text(min_size=1).map(lambda text: f"x{text}")

@@ -1,8 +1,7 @@
 import pytest
 
 from builders import memory, store_of
-from whyforget.compaction.loops import drift
-from whyforget.policy.ranking import rank
+from whyforget import drift, rank
 from whyforget.present.charts.compaction import loop_curves
 
 

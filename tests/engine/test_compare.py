@@ -5,12 +5,9 @@ from fractions import Fraction
 import pytest
 
 from builders import exam_of, jsonl, memory, store_of
-from whyforget import Study
+from whyforget import Policy, Study, grade, rank, sweep
 from whyforget.caps.ceiling import Point, ceiling, ceiling_sentence
-from whyforget.caps.grading import grade
-from whyforget.caps.sweep import corrected, corrected_decimal, correction_note, sweep
-from whyforget.model.policy import Policy
-from whyforget.policy.ranking import rank
+from whyforget.caps.sweep import corrected, corrected_decimal, correction_note
 from whyforget.policy.registry import SCORERS
 
 NIGHTLY_IMPORT = [memory(f"used{n}", 30, access_count=3) for n in range(2)]

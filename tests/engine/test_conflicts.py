@@ -1,10 +1,8 @@
 import pytest
 
 from builders import TODAY, memory, store_of
-from whyforget import load_store
+from whyforget import cut, load_store, rank
 from whyforget.health.findings import check_health
-from whyforget.policy.plan import cut
-from whyforget.policy.ranking import rank
 
 CASES = {
     "conflict": """

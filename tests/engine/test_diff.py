@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from builders import memory, store_of
 from mem0_files import APR, FEB, MAR, dump, history, remembered
+from whyforget import File
 from whyforget.history.diff import diff
 from whyforget.history.exports import exports_from
-from whyforget.read.files import File
 from whyforget.read.registry import read_store
 from whyforget.workspace.log import flapping
 

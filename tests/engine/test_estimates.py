@@ -2,9 +2,8 @@ import json
 
 import pytest
 
-from whyforget import Study
+from whyforget import InputError, Study
 from whyforget.api.estimating import Correction
-from whyforget.model.errors import InputError
 
 MEMORIES = [
     ("ana", "tea", "Ana drinks jasmine tea", "2026-01-01T10:00:00Z"),

@@ -5,10 +5,8 @@ import polars as pl
 import pytest
 
 from builders import FADING, exam_of, memory, store_of
-from whyforget.caps.grading import grade
-from whyforget.caps.sweep import certify, order_statistic, sweep, with_margin
-from whyforget.model.exam import Exam
-from whyforget.policy.ranking import rank
+from whyforget import Exam, grade, rank, sweep
+from whyforget.caps.sweep import certify, order_statistic, with_margin
 
 
 @pytest.fixture(scope="module")

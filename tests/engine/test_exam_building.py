@@ -4,18 +4,12 @@ from collections import Counter
 import pytest
 
 from builders import FADING, exam_of, jsonl, memory, store_of
-from whyforget import Study
+from whyforget import Exam, File, InputError, Policy, Study, grade, rank
 from whyforget.caps import exam_edits, labelling
 from whyforget.caps.exam_edits import missing_starters, typed_rule
-from whyforget.caps.grading import grade
 from whyforget.caps.labelling import label_memories
 from whyforget.caps.verdict import rule_reach
-from whyforget.model.errors import InputError
-from whyforget.model.exam import Exam
-from whyforget.model.policy import Policy
-from whyforget.policy.ranking import rank
 from whyforget.read.exams import read_exam
-from whyforget.read.files import File
 from whyforget.read.usage import read_retrieval_log
 
 

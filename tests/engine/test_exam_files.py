@@ -4,10 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from whyforget.model.errors import InputError
-from whyforget.model.exam import Exam
+from whyforget import Exam, File, InputError
 from whyforget.read.exams import exam_table, exam_toml, read_exam
-from whyforget.read.files import File
 from whyforget.read.writing import table_csv, table_xlsx
 
 DIET = {

@@ -4,12 +4,10 @@ import polars as pl
 import pytest
 
 from builders import TODAY, jsonl, memory, store_of
-from whyforget import Study
+from whyforget import Study, cut, rank
 from whyforget.health.findings import check_health
 from whyforget.model.safety import safety_kind
 from whyforget.model.secrets import without_secrets
-from whyforget.policy.plan import cut
-from whyforget.policy.ranking import rank
 
 # Each is invented. Known shapes are joined here, so that no scanner takes this file for a leak.
 SECRETS = [

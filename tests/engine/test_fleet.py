@@ -4,12 +4,9 @@ import polars as pl
 import pytest
 
 from builders import FADING, days_ago, exam_of, memory, store_of
+from whyforget import Policy, cut, grade, rank
 from whyforget.caps.capacity import MOST_ROWS, AtCap, Capacity, Fleet, worst_losses
-from whyforget.caps.grading import grade
-from whyforget.model.policy import Policy
 from whyforget.model.text import size_in
-from whyforget.policy.plan import cut
-from whyforget.policy.ranking import rank
 from whyforget.present.charts.caps import capacity_curves
 
 

@@ -4,16 +4,11 @@ from datetime import timedelta
 import pytest
 
 from builders import FADING, TODAY, days_ago, exam_of, jsonl, memory, store_of
-from whyforget import load_store
+from whyforget import InputError, cut, explain, grade, load_store, rank
 from whyforget.caps import forecast as forecast_exam
 from whyforget.caps.capacity import Capacity
 from whyforget.caps.forecast import forecast
-from whyforget.caps.grading import grade
-from whyforget.model.errors import InputError
-from whyforget.policy.explain import explain
 from whyforget.policy.files import changed
-from whyforget.policy.plan import cut
-from whyforget.policy.ranking import rank
 from whyforget.policy.registry import SCORERS
 from whyforget.present.charts.caps import forecast_timeline
 

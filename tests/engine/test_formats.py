@@ -5,10 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from builders import jsonl, memory, store_of
-from whyforget.api.loading import load_store
-from whyforget.model.errors import InputError
-from whyforget.model.reading import ReadOptions
-from whyforget.read.files import File
+from whyforget import File, InputError, ReadOptions, load_store
 from whyforget.read.registry import read_store
 
 

@@ -3,17 +3,12 @@ from datetime import timedelta
 import pytest
 
 from builders import FADE, FADING, TODAY, exam_of, jsonl, memory, store_of
-from whyforget.caps.grading import grade
-from whyforget.caps.sweep import sweep
+from whyforget import Event, Policy, cut, explain, grade, rank, sweep
 from whyforget.health.duplicates import merge_effect, merged, merged_exam
 from whyforget.health.findings import check_health
 from whyforget.health.inspection import weight_is_idle
 from whyforget.health.ranking import ranking_basis
-from whyforget.model.policy import Policy
-from whyforget.model.record import Event
-from whyforget.policy.explain import explain
-from whyforget.policy.plan import cut, fade_sentence, fades_at
-from whyforget.policy.ranking import rank
+from whyforget.policy.plan import fade_sentence, fades_at
 from whyforget.read.inference import infer_signals
 
 SPELLINGS = [

@@ -9,12 +9,11 @@ import pytest
 
 from benchmarks.recall import recall_curve
 from builders import jsonl, memory, store_of
-from whyforget.model.errors import InputError
+from whyforget import InputError, Workspace
 from whyforget.recall import embedding
 from whyforget.recall.hybrid import DEFAULT_MODEL, HybridIndex
 from whyforget.recall.lexical import LexicalIndex
 from whyforget.recall.vectors import cache_path, drop_vectors, vectors_of
-from whyforget.workspace.workspace import Workspace
 
 TEXTS = pl.Series(["Her dog is poorly and saw the vet", "Invoices are paid quarterly", "Deploys use Docker"])
 

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from whyforget import Study, load_store
+from whyforget import File, Study, load_store
 from whyforget.history.diff import diff
 from whyforget.read.combine import combine
-from whyforget.read.files import File
 from whyforget.read.identity import aligned, strangers, unrelated
 from whyforget.read.registry import read_store
 

@@ -1,9 +1,7 @@
 import pytest
 
 from builders import memory, store_of
-from whyforget.policy.explain import explain
-from whyforget.policy.plan import cut
-from whyforget.policy.ranking import rank
+from whyforget import cut, explain, rank
 from whyforget.read.inference import RULES, SIGNALS, infer_signals
 
 EXAMPLES = [

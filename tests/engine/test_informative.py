@@ -5,10 +5,8 @@ import pytest
 
 from benchmarks import fitting
 from builders import TODAY, exam_of, memory, store_of
-from whyforget import Workspace, cut, explain, load_policy, rank
-from whyforget.model.reading import ReadOptions
+from whyforget import File, ReadOptions, Workspace, cut, explain, load_policy, rank
 from whyforget.policy.scorers.informative import WEIGHTS_FILE
-from whyforget.read.files import File
 from whyforget.read.registry import read_store
 
 CHAT = [

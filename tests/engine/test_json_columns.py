@@ -4,10 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from whyforget.model.errors import InputError
-from whyforget.model.reading import ReadOptions
+from whyforget import File, InputError, ReadOptions
 from whyforget.read import native
-from whyforget.read.files import File
 from whyforget.read.records import check_records
 from whyforget.read.registry import read_store
 from whyforget.read.systems import langgraph, mem0

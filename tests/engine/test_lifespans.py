@@ -1,10 +1,8 @@
 import pytest
 
 from builders import FADE, TODAY, memory, store_of
+from whyforget import Policy, cut, rank
 from whyforget.caps import lifespans
-from whyforget.model.policy import Policy
-from whyforget.policy.plan import cut
-from whyforget.policy.ranking import rank
 from whyforget.present.charts.time import lifespan_curves, salience_by_type
 
 AS_OF = TODAY.date().isoformat()

@@ -1,6 +1,6 @@
 from builders import days_ago, jsonl, memory, store_of
+from whyforget import rank
 from whyforget.compaction.lineage import headline, lineage, not_rederivable, scopes_with_summaries
-from whyforget.policy.ranking import rank
 
 RECORDS = [
     memory("nuts", content="Ana is allergic to peanuts"),

@@ -5,10 +5,9 @@ import random
 
 import pytest
 
-from whyforget import Study, load_store
+from whyforget import File, ReadOptions, Study, load_store
 from whyforget.model.errors import NotAStoreError
-from whyforget.model.reading import ReadOptions, Upload
-from whyforget.read.files import File
+from whyforget.model.reading import Upload
 from whyforget.read.records import derive_id
 from whyforget.read.registry import read_store
 

@@ -1,17 +1,12 @@
 import pytest
 
 from builders import TODAY, days_ago, exam_of, memory, store_of
-from whyforget import load_policy
+from whyforget import InputError, Policy, cut, explain, grade, load_policy, rank
 from whyforget.caps import lifespans
 from whyforget.caps.forecast import forecast
-from whyforget.caps.grading import grade
 from whyforget.health.findings import check_health
-from whyforget.model.errors import InputError
-from whyforget.model.policy import Policy
-from whyforget.policy.explain import at_the_cut, explain
+from whyforget.policy.explain import at_the_cut
 from whyforget.policy.files import changed
-from whyforget.policy.plan import cut
-from whyforget.policy.ranking import rank
 from whyforget.policy.registry import SCORERS
 from whyforget.present.charts.waterfall import bars
 from whyforget.present.report.exports import demotions

@@ -5,11 +5,7 @@ from datetime import timedelta
 import pytest
 
 from builders import FADE, TODAY, days_ago, memory, store_of
-from whyforget.model.policy import Policy
-from whyforget.model.record import Event
-from whyforget.policy.explain import explain
-from whyforget.policy.plan import cut
-from whyforget.policy.ranking import rank
+from whyforget import Event, Policy, cut, explain, rank
 
 
 def plan_of(*records, as_of=TODAY, events=(), **policy):

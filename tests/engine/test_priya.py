@@ -2,15 +2,7 @@
 
 import pytest
 
-from whyforget.api.loading import load_store
-from whyforget.caps.grading import grade
-from whyforget.compaction.loops import drift
-from whyforget.model.policy import Policy
-from whyforget.model.record import Event
-from whyforget.policy.explain import explain
-from whyforget.policy.plan import cut
-from whyforget.policy.ranking import rank
-from whyforget.recall.search import Searcher
+from whyforget import Event, Policy, Searcher, cut, drift, explain, grade, load_store, rank
 
 MEAT, FISH, GLUTEN, EMPLOYER, PROCEDURE = "m03", "m10", "m24", "m35", "m07"
 DIET = {MEAT, FISH, GLUTEN}

@@ -5,11 +5,10 @@ import polars as pl
 import pytest
 
 from builders import memory, store_of
+from whyforget import Searcher, cut, rank
 from whyforget.caps.frames import weight_frames
-from whyforget.policy.plan import cut
-from whyforget.policy.ranking import rank
 from whyforget.recall.lexical import LexicalIndex
-from whyforget.recall.search import Searcher, hits_at
+from whyforget.recall.search import hits_at
 
 WORDS = ["cat", "dog", "fish", "milk", "desk", "train"]
 

@@ -7,12 +7,8 @@ from fractions import Fraction
 import pytest
 
 from builders import TODAY, days_ago, exam_of, memory, store_of
-from whyforget.caps.grading import grade
-from whyforget.caps.sweep import sweep
-from whyforget.model.policy import Options, Policy
-from whyforget.policy.explain import explain
-from whyforget.policy.plan import cut
-from whyforget.policy.ranking import rank
+from whyforget import Policy, cut, explain, grade, rank, sweep
+from whyforget.model.policy import Options
 from whyforget.policy.registry import SCORERS
 
 HALF_LIVES = {"status": 7, "episodic": 180, "semantic": 720, "procedural": 1800, "rule": math.inf}

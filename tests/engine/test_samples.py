@@ -3,7 +3,7 @@ from pathlib import Path
 
 import polars as pl
 
-from whyforget.api.loading import load_store
+from whyforget import load_store
 from whyforget_samples import SAMPLES
 
 

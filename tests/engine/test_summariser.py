@@ -6,13 +6,11 @@ import polars as pl
 import pytest
 
 from benchmarks.matcher import agreement
-from whyforget import grade, load_exam
+from whyforget import File, InputError, grade, load_exam
 from whyforget.claims.matching import match_claims
 from whyforget.cli.compaction import run_summariser
 from whyforget.cli.options import Shared
 from whyforget.compaction.summariser import read_run, summarise_with, summariser_drift
-from whyforget.model.errors import InputError
-from whyforget.read.files import File
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the summarisers here are POSIX programs")
 

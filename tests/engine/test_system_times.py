@@ -5,9 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from whyforget.model.errors import InputError
-from whyforget.model.reading import ReadOptions
-from whyforget.read.files import File
+from whyforget import File, InputError, ReadOptions
 from whyforget.read.registry import read_store
 
 

@@ -8,11 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from whyforget.model.errors import InputError
+from whyforget import File, InputError
 from whyforget.model.text import size_in
 from whyforget.read import systems
 from whyforget.read.combine import combine
-from whyforget.read.files import File
 from whyforget.read.registry import read_store
 
 JAN, FEB, MAR = (datetime(2026, month, 1, tzinfo=UTC) for month in (1, 2, 3))

@@ -8,11 +8,9 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from whyforget.model.errors import InputError
-from whyforget.model.reading import ReadOptions
+from whyforget import File, InputError, ReadOptions
 from whyforget.read import files
 from whyforget.read.exams import read_exam
-from whyforget.read.files import File
 from whyforget.read.mapping import preview
 from whyforget.read.registry import read_store
 

@@ -7,10 +7,9 @@ import pytest
 
 import whyforget
 from builders import jsonl, memory, store_of
+from whyforget import File, InputError, ReadOptions
 from whyforget.api.examining import exam_from_log
-from whyforget.model.errors import InputError, UnusableLogError
-from whyforget.model.reading import ReadOptions
-from whyforget.read.files import File
+from whyforget.model.errors import UnusableLogError
 from whyforget.read.usage import with_usage
 
 STORE = store_of(

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from builders import FADING, TODAY, days_ago, memory, store_of
-from whyforget import Study
+from whyforget import Event, Study, cut, rank
 from whyforget.caps.lifespans import (
     TIERS,
     end_of_record,
@@ -18,9 +18,6 @@ from whyforget.caps.lifespans import (
     what_ifs_to_chart,
     with_one_half_life,
 )
-from whyforget.model.record import Event
-from whyforget.policy.plan import cut
-from whyforget.policy.ranking import rank
 from whyforget.policy.registry import SCORERS
 from whyforget.policy.what_if import effect, first_outside
 

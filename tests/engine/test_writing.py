@@ -10,9 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from builders import TODAY, jsonl, memory, store_of
-from whyforget.model.errors import InputError
-from whyforget.model.record import Event, event_frame
-from whyforget.read.files import File
+from whyforget import Event, File, InputError
+from whyforget.model.record import event_frame
 from whyforget.read.registry import read_store
 from whyforget.read.writing import records_jsonl, table_csv, table_xlsx, write_file
 

@@ -17,9 +17,8 @@ from live_vectors import (
     open_mem0,
     rewrite_chroma,
 )
-from whyforget import Study
-from whyforget.model.errors import EmptyStoreError, InputError
-from whyforget.model.reading import ReadOptions
+from whyforget import InputError, ReadOptions, Study
+from whyforget.model.errors import EmptyStoreError
 from whyforget.sources.live.chroma import ChromaMarker
 from whyforget.sources.live.finding import live_named, live_of
 from whyforget.sources.live.points import Address

@@ -8,8 +8,8 @@ from contextlib import closing
 import pytest
 
 from live_vectors import add_mem0, dump_mem0, make_mem0, open_mem0, rewrite_mem0
-from whyforget.model.errors import EmptyStoreError, InputError
-from whyforget.model.reading import ReadOptions
+from whyforget import InputError, ReadOptions
+from whyforget.model.errors import EmptyStoreError
 from whyforget.sources.live.finding import live_named, live_of
 from whyforget.sources.live.points import Point
 from whyforget.sources.live.qdrant import QdrantMarker

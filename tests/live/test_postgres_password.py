@@ -4,10 +4,9 @@ import pytest
 import sqlalchemy as sa
 
 from live_sql import LangGraphPostgres, postgres_database
-from whyforget import InputError, Study
+from whyforget import InputError, Study, Workspace
 from whyforget.api.loading import source_of
 from whyforget.model.errors import without_password
-from whyforget.workspace.workspace import Workspace
 
 SECRET = "tiger5ecret"
 

@@ -8,9 +8,7 @@ from sqlalchemy import Engine, event
 from sqlalchemy.exc import DBAPIError
 
 from builders import TODAY, days_ago, exam_of, memory, store_of
-from whyforget import Workspace
-from whyforget.model.errors import InputError
-from whyforget.model.policy import Policy
+from whyforget import InputError, Policy, Workspace
 from whyforget.policy.files import changed
 
 TEXT = 'Zoë takes "quetiapine" at night'

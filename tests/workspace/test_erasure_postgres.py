@@ -6,8 +6,8 @@ import pytest
 import sqlalchemy as sa
 
 from builders import memory, store_of
+from whyforget import Workspace
 from whyforget.workspace import postgres
-from whyforget.workspace.workspace import Workspace
 
 pytestmark = pytest.mark.parametrize("location", ["postgresql"], indirect=True)
 ERASE = ("erase", "s", "m0", "--reason", "7", "--yes")

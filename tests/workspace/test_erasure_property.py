@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from builders import TODAY, exam_of, memory, store_of
+from whyforget import Workspace
 from whyforget.workspace import contents
-from whyforget.workspace.workspace import Workspace
 
 TEXTS = [f"Fact {word} about the user" for word in ["amber", "birch", "cedar", "dune", "elm", "fern"]]
 

@@ -7,9 +7,7 @@ from pathlib import Path
 import pytest
 
 from builders import exam_of, memory, store_of
-from whyforget import Study, load_store
-from whyforget.model.errors import InputError
-from whyforget.workspace.workspace import Workspace
+from whyforget import InputError, Study, Workspace, load_store
 
 EXPORTS = Path(__file__).parents[1] / "exports"
 ALLERGY, ADDRESS = "Ana is allergic to peanuts.", "Ana lives at 12 Elm Street, Leeds."

@@ -6,8 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from builders import TODAY, jsonl, memory, store_of
-from whyforget import load_store
-from whyforget.model.policy import Policy
+from whyforget import Policy, load_store
 from whyforget.workspace import snapshots
 
 SLIP = "2162-03-01"

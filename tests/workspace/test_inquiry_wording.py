@@ -1,8 +1,8 @@
 import pytest
 
 from builders import TODAY
+from whyforget import Policy
 from whyforget.history.complaint import read_complaint
-from whyforget.model.policy import Policy
 
 
 @pytest.mark.parametrize("since", ["since 3 May", "since 2026-05-03"])

@@ -5,10 +5,7 @@ import polars as pl
 import pytest
 
 from builders import FADE, TODAY, memory, store_of
-from whyforget.model.errors import InputError
-from whyforget.model.policy import Policy
-from whyforget.policy.plan import cut
-from whyforget.policy.ranking import rank
+from whyforget import InputError, Policy, cut, rank
 
 CAP_2 = Policy(cap=2, **FADE)
 AT_FIRST = {"a": "kept", "b": "kept", "c": "evicted", "d": "faded"}

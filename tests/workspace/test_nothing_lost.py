@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from builders import jsonl, memory
-from whyforget.workspace.workspace import Workspace
+from whyforget import Workspace
 
 KILLED_MID_WRITE = """
 import os, signal, sys

@@ -13,10 +13,9 @@ from pathlib import Path
 import pytest
 
 from builders import TODAY, memory, store_of
-from whyforget import Policy, Workspace
-from whyforget.model.record import Event, event_frame
+from whyforget import Event, File, Policy, Workspace
+from whyforget.model.record import event_frame
 from whyforget.read.exams import read_exam
-from whyforget.read.files import File
 
 RELEASED = Path(__file__).parents[1] / "compatibility/v1/workspace.db"
 EXAM = read_exam(File("e.toml", b'[[question]]\nid = "q"\ntext = "Which?"\nneeds = [["a"]]\n'))

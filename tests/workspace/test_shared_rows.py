@@ -11,9 +11,9 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from builders import TODAY, memory, store_of
-from whyforget.model.record import Event, event_frame
+from whyforget import Event, Workspace
+from whyforget.model.record import event_frame
 from whyforget.workspace import snapshots, versions
-from whyforget.workspace.workspace import Workspace
 
 
 def nights(rng, size, changes, count):

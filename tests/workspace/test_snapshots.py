@@ -8,13 +8,9 @@ from alembic.migration import MigrationContext
 from polars.testing import assert_frame_equal
 
 from builders import TODAY, days_ago, exam_of, memory, store_of
-from whyforget.api.loading import load_store
-from whyforget.model.errors import InputError
-from whyforget.model.policy import Policy
-from whyforget.model.reading import ReadOptions
-from whyforget.model.record import RECORD, Event, event_frame
+from whyforget import Event, InputError, Policy, ReadOptions, Workspace, load_store
+from whyforget.model.record import RECORD, event_frame
 from whyforget.workspace.tables import VERSION_TABLE, Row
-from whyforget.workspace.workspace import Workspace
 from whyforget_samples import SAMPLES
 
 EVERY_FIELD = {

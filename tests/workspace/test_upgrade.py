@@ -10,9 +10,9 @@ import pytest
 import sqlalchemy as sa
 
 from builders import memory, store_of
+from whyforget import Workspace
 from whyforget.workspace import contents
 from whyforget.workspace import database as upgrading
-from whyforget.workspace.workspace import Workspace
 
 WHEN = "2026-03-0{}T00:00:00.000000Z"
 SIZE, NIGHTS = 300, 4

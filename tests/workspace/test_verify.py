@@ -3,8 +3,7 @@ import json
 
 import pytest
 
-from whyforget.model.errors import InputError
-from whyforget.model.policy import Policy
+from whyforget import InputError, Policy
 from whyforget.workspace.tables import LEDGER
 
 HASHED = [

@@ -7,9 +7,8 @@ from datetime import timedelta
 import pytest
 
 from builders import FADE, FADING, TODAY, memory, store_of
-from whyforget import InputError, Policy, Study
+from whyforget import File, InputError, Policy, Study
 from whyforget.read.exams import read_exam
-from whyforget.read.files import File
 from whyforget.workspace import decisions, ledger
 
 LATER = TODAY + timedelta(days=900)
