@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Each core has a worker, so BLAS gets no threads of its own. Polars keeps its own: they can reorder rows.
+PYTEST := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
-.PHONY: run example test test-postgres lint wheel-check docs pictures
+.PHONY: run example test test-quick test-postgres lint wheel-check docs pictures
 
 run: .venv/.installed
 	$(BIN)/whyforget serve $(STORE)
@@ -11,7 +13,10 @@ example: .venv/.installed-dev
 
 test: .venv/.installed-dev
 	$(BIN)/python tests/chromium.py
-	$(BIN)/pytest -n auto --dist worksteal
+	$(PYTEST)
+
+test-quick: .venv/.installed-dev
+	$(PYTEST) -m 'not (browser or postgres or cluster or slow)'
 
 test-postgres:
 	.ci/with-postgres $(MAKE) test

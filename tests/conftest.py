@@ -1,5 +1,8 @@
 import json
+import os
+import re
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +21,25 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Many tests start Python afresh, which would otherwise compile the whole package each time.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+TESTS = Path(__file__).parent
+POSTGRES_CASE = re.compile("postgres|pgvector")
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    """Mark tests by their folder, and by whether their name, case or fixtures name PostgreSQL."""
+    for item in items:
+        file = item.path.relative_to(TESTS)
+        if file.parts[0] in ("browser", "cluster"):
+            item.add_marker(file.parts[0])
+        if file.parts[0] == "pages":
+            item.add_marker("slow")
+        if POSTGRES_CASE.search(" ".join([file.name, item.name, *item.fixturenames])):
+            item.add_marker("postgres")
+
 
 @pytest.fixture(autouse=True, scope="session")
 def _away_from_the_users_data(tmp_path_factory):
@@ -28,12 +50,18 @@ def _away_from_the_users_data(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session")
+def _private_folders(tmp_path_factory):
+    return tmp_path_factory.mktemp("private")
+
+
 @pytest.fixture(autouse=True)
-def _private_workspace(tmp_path_factory, monkeypatch):
+def _private_workspace(_private_folders, monkeypatch):
     # Streamlit puts its page in this place, and a process spawned later would try to run that.
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
-    monkeypatch.setenv("WHYFORGET_CACHE", str(tmp_path_factory.mktemp("cache")))
-    monkeypatch.setenv("WHYFORGET_WORKSPACE", str(tmp_path_factory.mktemp("data") / "workspace.db"))
+    # Not `mktemp`, which lists all its earlier folders to number the next.
+    for name, file in (("WHYFORGET_CACHE", ""), ("WHYFORGET_WORKSPACE", "workspace.db")):
+        monkeypatch.setenv(name, str(Path(tempfile.mkdtemp(dir=_private_folders), file)))
 
 
 @dataclass
