@@ -11,8 +11,9 @@ _NAMES_IN = {
     "health.duplicates": "find_restated",
     "api.loading": "load_exam load_policy load_store store_from_records",
     "study": "Study",
-    "api.passes": "restore sync",
-    "api.workspace": "Workspace",
+    "enforcement.passes": "sync",
+    "enforcement.restoring": "restore",
+    "workspace.workspace": "Workspace",
     "compaction.loops": "Drift drift",
     "caps.gate": "Check check",
     "caps.grading": "Grading grade",
@@ -35,12 +36,12 @@ _NAMES_IN = {
 
 if TYPE_CHECKING:
     from whyforget.api.loading import load_exam, load_policy, load_store, store_from_records
-    from whyforget.api.passes import restore, sync
-    from whyforget.api.workspace import Workspace
     from whyforget.caps.gate import Check, check
     from whyforget.caps.grading import Grading, grade
     from whyforget.caps.sweep import Sweep, sweep
     from whyforget.compaction.loops import Drift, drift
+    from whyforget.enforcement.passes import sync
+    from whyforget.enforcement.restoring import restore
     from whyforget.health.duplicates import find_restated
     from whyforget.model.enforcement import Pass
     from whyforget.model.errors import InputError
@@ -57,6 +58,7 @@ if TYPE_CHECKING:
     from whyforget.read.reader import Reader
     from whyforget.recall.search import Cue, Searcher, fetch
     from whyforget.study import Study
+    from whyforget.workspace.workspace import Workspace
 else:
 
     def __getattr__(name: str) -> object:

@@ -2,14 +2,12 @@
 
 import dataclasses
 import io
-import shlex
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, date, datetime
 from functools import cached_property, partial
-from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Self, cast
 
@@ -22,7 +20,6 @@ from whyforget.api.choosing import _PARTS, _ending, _is_folder
 from whyforget.api.compacting import Losses, Summaries
 from whyforget.api.comparing import Ceiling, Comparison
 from whyforget.api.early import check_files, check_settings
-from whyforget.api.erasing import remains_in
 from whyforget.api.estimating import SAMPLE
 from whyforget.api.examining import MOST_OFFERED
 from whyforget.api.exploring import _IS_DATED, _MEMORIES_SEARCHED, MOST_QUESTIONS, MOST_SEARCHED, Frame
@@ -31,20 +28,16 @@ from whyforget.api.loading import (
     load_exam,
     load_policy,
     load_store,
-    markable,
     options_of,
     source_of,
-    under_name,
     with_remembered_searches,
     with_signals,
 )
-from whyforget.api.logs import log_options, questions_in
+from whyforget.api.logs import questions_in
 from whyforget.api.meaning import suggested_model
 from whyforget.api.memo import Memo, for_every_cap, for_every_policy, memo_for, remembered
 from whyforget.api.parts import Parts
 from whyforget.api.recalling import BY_WORDS, Search
-from whyforget.api.recording import Written, _described, _newest, _placed
-from whyforget.api.syncing import _OTHER_IDS, MOST_NAMED, check_pass_date
 from whyforget.caps import compare as comparing
 from whyforget.caps import lifespans
 from whyforget.caps import lifespans as tiers
@@ -89,20 +82,19 @@ from whyforget.health.finding import Finding
 from whyforget.health.findings import check_health
 from whyforget.health.mends import Mend, exam_after, mend_of, together
 from whyforget.health.mends import effect as mends_effect
-from whyforget.health.ranking import stuck_notices, suggestion
+from whyforget.health.ranking import suggestion
 from whyforget.health.safety_suggestions import suggested_safety_facts
 from whyforget.health.secrets import earlier_secrets
 from whyforget.history import evidence
 from whyforget.history.case import Case, Simulation
 from whyforget.history.complaint import Complaint, Period, names_dates, read_complaint
 from whyforget.history.diff import Diff, diff
-from whyforget.history.exports import Export, cannot_precede, exports_from, order_doubt, snapshot_export
+from whyforget.history.exports import Export, exports_from, snapshot_export
 from whyforget.history.search import pool_of
 from whyforget.history.timeline import standing
 from whyforget.history.verdict import as_typed, inquire
-from whyforget.model.enforcement import CHANGE, HELD, HOLD_REASONS, Enforcement, Pass, SignOff
+from whyforget.model.enforcement import Enforcement, Pass
 from whyforget.model.errors import (
-    BusyError,
     InputError,
     NoModelError,
     Notice,
@@ -112,16 +104,16 @@ from whyforget.model.errors import (
 )
 from whyforget.model.exam import Contains, Exam, MustKeep, Question, Reference
 from whyforget.model.notebook import Shown
-from whyforget.model.policy import Policy, differences, policy_toml
+from whyforget.model.policy import Policy, policy_toml
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.record import IDENTITY, MARKS, TIME, Event, Identity
 from whyforget.model.safety import not_covered
 from whyforget.model.store import Store
-from whyforget.model.text import Unit, cap_label, count, join_and, quote, shorten, unit_label
-from whyforget.model.times import ExportDate, day, parse_as_of, within_calendar
+from whyforget.model.text import Unit, cap_label, count, quote, shorten, unit_label
+from whyforget.model.times import ExportDate, parse_as_of, within_calendar
 from whyforget.policy.explain import at_the_cut, explain
 from whyforget.policy.files import changed
-from whyforget.policy.plan import LIVE_STATUSES, Plan, cap_in, cut, moves, to_demote
+from whyforget.policy.plan import LIVE_STATUSES, Plan, cap_in, cut, moves
 from whyforget.policy.ranking import Ranking, line_up, matching
 from whyforget.policy.registry import SCORERS, scorer_named
 from whyforget.policy.scorer import TERM
@@ -129,7 +121,6 @@ from whyforget.policy.what_if import Effect, effect, first_outside
 from whyforget.present.report.command import Inputs, check_command
 from whyforget.present.report.exports import PART_ROWS, WRITERS, demotions, write_parquet
 from whyforget.read.dating import given
-from whyforget.read.identity import unrelated
 from whyforget.read.logs import read_log
 from whyforget.read.usage import questions_of
 from whyforget.read.writing import new_file, new_folder, records_jsonl, write_file
@@ -137,20 +128,17 @@ from whyforget.recall.hybrid import DEFAULT_MODEL
 from whyforget.recall.lexical import LexicalIndex
 from whyforget.recall.misses import Recall, open_recall
 from whyforget.recall.search import Searcher, fetch, overridden, slice_width
-from whyforget.sources.live.live import Live, Marker
+from whyforget.sources.live.live import Live
 from whyforget.sources.naming import StoreName
 from whyforget.sources.saved import Saved, UnloadedExport, open_workspace
 from whyforget.sources.source import Source
-from whyforget.workspace.guards import holds, name_guards, pass_guards, store_guards
-from whyforget.workspace.location import local_actor
-from whyforget.workspace.locking import alone
 from whyforget.workspace.log import FEWEST_CROSSINGS, flapping
 
 if TYPE_CHECKING:
+    from whyforget.workspace.workspace import Workspace
+    from whyforget.enforcement.saving import Written
     from whyforget.history.meaning import Meaning
     from whyforget.recall.models import Offer
-    from whyforget.workspace.marking import MarkLedger
-    from whyforget.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -525,7 +513,9 @@ class Study(Shown):
         if self.saved is None:
             raise InputError(self.store.name, "only a store in the workspace has a ledger", "Import it first")
         workspace, name = self.saved.workspace, self.saved.name
-        self.catch_up(actor=actor)
+        from whyforget.enforcement.saving import catch_up
+
+        catch_up(self, actor=actor)
         entries = workspace.record_all(
             name, [event for mend in mends for event in mend.events], actor=actor, reason=reason
         )
@@ -1425,7 +1415,12 @@ class Study(Shown):
             case, self.policy, saved if saved and saved.name in SCORERS else self.policy, plan, when
         )
 
-    # Saving a study to the workspace.
+    # The record, and the live store. These load the database libraries, which are slow to import.
+
+    @property
+    def enforcement(self) -> Enforcement | None:
+        """Whether a cap is in effect, and what the store's name remembers; None if it has no name."""
+        return self.memo("enforcement", self.saved.enforcement) if self.saved else None
 
     def save(
         self,
@@ -1435,298 +1430,18 @@ class Study(Shown):
         workspace: "str | Path | Workspace | None" = None,
         reason: str = "",
         taken_at: datetime | None = None,
-        with_policy: bool = True,
-        as_one: bool = False,
-        newest: bool | None = None,
         force: bool = False,
-    ) -> Written:
-        """Save the store, its exam and its policy. What-ifs are not saved.
+    ) -> "Written":
+        """Save the store, its exam and its policy. `force` saves it under what looks like another's name."""
+        from whyforget.enforcement.saving import save
 
-        Each export becomes a snapshot, the newest dated `taken_at`; `as_one` saves just the store in view.
-        An export that is there already is not added again. `newest` answers `order_at_stake`, and
-        `force` answers `store_at_stake`.
-        A store that is there under this name already has only its exam and policy saved.
-        """
-        if self.store.part:  # a snapshot is of every user
-            return self.replace(scope=None).save(
-                name,
-                actor=actor,
-                workspace=workspace,
-                reason=reason,
-                taken_at=taken_at,
-                with_policy=with_policy,
-                as_one=as_one,
-                newest=newest,
-                force=force,
-            )
-        workspace = self.workspace_to_write(workspace)
-        if not force and (stranger := self.store_at_stake(name, workspace)):
-            raise InputError(name, stranger.removesuffix("."), "Choose another name, or add `force=True`")
-        doubt = "" if newest is not None else self.order_at_stake(name, workspace, taken_at)
-        if self.store.live_marks:
-            stores = [given(self._as_read()[0], taken_at)]
-        else:
-            stores = [given(self.store, taken_at)] if as_one else self._to_save(name, workspace, taken_at)
-        snapshots = tuple(
-            same
-            or workspace.import_store(
-                replace(store, exam=self.exam), name, actor=actor, reason=reason, before=before
-            )
-            for store, same, before in _placed(stores, name, workspace, newest is not False)
-        )
-        added = [each for each in snapshots if each.added]
-        with_policy = with_policy and self.policy != (workspace.saved_policy(name) or Policy())
-        # The next pass runs the saved policy, so looking around must not change one that is in effect.
-        in_effect = workspace.enforcement(name).in_effect
-        stands, with_policy = with_policy and in_effect, with_policy and not in_effect
-        policy = self.policy if with_policy else None
-        if not in_effect:
-            self._remember(name, workspace, actor)
-        wrote = workspace.save(name, policy=policy, exam=self.exam, actor=actor, reason=reason)
-        parts = [f"the policy, {_described(self.policy)}"] if with_policy else []
-        if added:
-            sentence = f"Saved {count(len(added), 'snapshot')} as {name}."
-            sentence += f" It opens with {parts[0]}." if parts else ""
-            sentence += " Erased memories were left out." if any(each.left_out for each in added) else ""
-        elif wrote:
-            parts = ["the exam", *parts] if self.exam != self.store.exam else parts
-            sentence = f"Saved {join_and(parts or ['the exam'])}."
-        else:
-            sentence = f"Nothing new to save: {name} is as it was."
-        if same := [str(each.snapshot) for each in snapshots if not each.added]:
-            these = (
-                "This export is"
-                if len(snapshots) == 1
-                else f"{count(len(same), 'export')} {'is' if len(same) == 1 else 'are'}"
-            )
-            sentence += f" {these} there already, as snapshot{'s' * (len(same) > 1)} {join_and(same)}."
-        if stands:
-            sentence += " The policy in effect stays, until another is signed off."
-        if isinstance(self.log, Upload):
-            sentence += " An uploaded log gives the snapshot its uses, but its searches are not saved."
-        return Written(snapshots, sentence, doubt and f"{doubt} It was saved as the newer.")
-
-    def workspace_to_write(self, named: "str | Path | Workspace | None") -> "Workspace":
-        if named is None:
-            return self.saved.workspace if self.saved else open_workspace(self.workspace)
-        return open_workspace(named) if isinstance(named, str | Path) else named
-
-    def catch_up(self, *, actor: str) -> int:
-        """Save a live store as it was read, so the ledger knows its new memories. Gives the number."""
-        from whyforget.workspace.marking import MarkLedger
-
-        assert self.saved is not None
-        workspace, name = self.saved.workspace, self.saved.name
-        if self.store.live_marks is None or self.store.whole:
-            return workspace.snapshots(name)[-1].number
-        return MarkLedger(workspace, name, actor, "").save_snapshot(*self._as_read())
-
-    def _as_read(self) -> tuple[Store, datetime]:
-        """A live store as it listed itself, with every use that is known, and when that was."""
-        store, marks = self.store.without_estimates(), self.store.live_marks
-        assert marks is not None
-        uses = store.events.slice(store.recorded).sort("at", *IDENTITY)
-        listed = store if store.as_listed is None else store.as_listed
-        return replace(listed, events=uses, uses_logged=store.uses_logged, inferred=None), marks.read_at
-
-    def _remember(self, name: str, workspace: "Workspace", actor: str) -> None:
-        """Where a live store is and how it is read, and where any store's log is."""
-        live = self.source if isinstance(self.source, Live) and self.source.can_mark else None
-        known = live and live.enforcement
-        setup = known.setup if known and known.name == name else workspace.enforcement(name).setup
-        if isinstance(self.log, str) and Path(self.log).is_file():
-            log = {"log": str(Path(self.log).absolute()), "uses_only": self.uses_only}
-            setup = setup.model_copy(update=log if live else log | {"options": log_options(self.options)})
-        if live:
-            setup = setup.model_copy(update={"address": live.address, "options": live.options})
-        workspace.remember(name, setup, live.place if live else None, actor=actor)
-
-    def store_at_stake(self, name: str, workspace: "Workspace") -> str:
-        """That the name belongs to what looks like another store; empty if it does not."""
-        if self._is(name, workspace) or (theirs := _newest(name, workspace)) is None:
-            return ""
-        why = unrelated(theirs, self.store)
-        return f"This looks like another store than the one saved as {name}. {why}" if why else ""
-
-    def order_at_stake(self, name: str, workspace: "Workspace", taken_at: datetime | None = None) -> str:
-        """That this export may be older than the snapshot that it would follow; empty if that is clear."""
-        if self._is(name, workspace) or (theirs := _newest(name, workspace)) is None:
-            return ""
-        ours = given(self.store, taken_at)
-        if (
-            cannot_precede(theirs, ours)
-            or not (why := order_doubt(theirs, ours))
-            or workspace.holding(ours, name)
-        ):
-            return ""
-        when = workspace.snapshots(name)[-1].date.when
-        return f"This export may be older than the newest snapshot of {name}, of {when}: {why}."
-
-    def policy_at_stake(self, name: str, workspace: "Workspace") -> str:
-        """Which policy `save` would replace, for someone to agree to; empty if no one need be asked."""
-        standing = workspace.saved_policy(name) if name in workspace.names() else None
-        if standing is None or standing == self.policy or workspace.enforcement(name).in_effect:
-            return ""
-        set_by = workspace.log(name, kinds=["apply", "save", "sign-off"])
-        set_by = set_by.filter(~pl.col("undone")).drop_nulls("policy_version")
-        kinds = set_by.filter(pl.col("policy_version") == pl.col("policy_version").last())["kind"].to_list()
-        how = "signed-off" if "sign-off" in kinds else "applied" if "apply" in kinds else "saved"
-        if how == "saved" and self._is(name, workspace):
-            return ""
-        others = differences(self.policy, standing).keys() - {"name", "cap", "unit"}
-        more = f", and differs in {count(len(others), 'other setting')}" if others else ""
-        return (
-            f"The {how} policy of {name} is {_described(standing)}. Yours is {_described(self.policy)}{more}."
-        )
-
-    def exam_at_stake(self, name: str, workspace: "Workspace") -> str:
-        """Which exam of another store `save` would replace; empty if none."""
-        if self.exam is None or self._is(name, workspace) or name not in workspace.names():
-            return ""
-        theirs: Exam | None = workspace.load(name).exam
-        if theirs is None or theirs.fingerprint == self.exam.fingerprint:
-            return ""
-        return f"Your exam ({self.exam.size}) will replace that of {name} ({theirs.size})."
-
-    def _is(self, name: str, workspace: "Workspace") -> bool:
-        return self.saved is not None and (self.saved.name, self.saved.workspace.place) == (
-            name,
-            workspace.place,
-        )
-
-    def _to_save(self, name: str, workspace: "Workspace", taken_at: datetime | None) -> list[Store]:
-        if self._is(name, workspace):
-            return []
-        exports: list[Export] = self.memo("exports", self.source.exports)
-        *earlier, newest = (replace(export.store, dated=export.date) for export in exports)
-        if self.log and exports[-1].estimated:
-            newest = replace(newest, dated=None)  # a use may be newer than any memory
-        newest = with_signals(newest, self.options.model_copy(update={"infer": False}), self.log)
-        stores = [*earlier, given(newest, taken_at)]
-        for one, other in pairwise(stores):
-            if cannot_precede(one, other):
-                problem = f"{other.export_date.when} is before the previous export, of {one.export_date.when}"
-                raise InputError("The date", problem, "Choose a later date, or none")
-        return stores
-
-    # Answering for a cap, in the ledger.
-
-    @remembered
-    def sign_off_terms(self) -> SignOff:
-        """What `sign_off` would record: the gate's verdict for every user, with no what-ifs."""
-        return self._to_sign()._terms()
+        return save(self, name, actor=actor, workspace=workspace, reason=reason, taken_at=taken_at, force=force)
 
     def sign_off(self, *, reason: str = "", actor: str | None = None) -> int:
-        """Record the cap with its verdict, and save the policy and the exam. Gives the entry's number.
+        """Record the cap with the gate's verdict, as a numbered entry. A failing cap needs a `reason`."""
+        from whyforget.enforcement.signing import sign_off
 
-        A cap that fails the gate needs a `reason`.
-        """
-        saved, judged, who = self._record(), self._to_sign(), actor or local_actor()
-        if (terms := judged._terms()) != self.sign_off_terms():
-            problem = "the store or its exam has changed since, so nothing was recorded"
-            raise InputError(saved.name, problem, "Open it again, and look at the new figures")
-        if terms.needs_reason and not reason.strip():
-            problem = f"{terms.sentence[0].lower()}{terms.sentence[1:-1]}, so nothing was recorded"
-            raise InputError(
-                saved.name, problem, f"{terms.detail} Give a `reason` to sign it off all the same"
-            )
-        if terms.snapshot is None:
-            terms = replace(terms, snapshot=judged.catch_up(actor=who))
-        return saved.workspace.record_sign_off(
-            saved.name, terms, judged.exam, actor=who, reason=reason.strip()
-        )
-
-    def _record(self) -> Saved:
-        if self.saved is None:
-            raise InputError(
-                self.store.name, "only a store in the workspace is signed off", "Import it first"
-            )
-        return self.saved
-
-    def _to_sign(self) -> Self:
-        """A saved store is judged as its newest snapshot now stands, and a live one as it was read."""
-        study, newest = self, replace(self._record(), snapshot=None)
-        if isinstance(self.source, Saved) and newest.version() != self.version:
-            study = self.reading(newest)
-        return study.replace(scope=None, what_ifs=())
-
-    def _terms(self) -> SignOff:
-        result: dict[str, Any] = {"verdict": "no exam"}
-        try:
-            gate = self.check() if self.can_check else None
-        except InputError as error:
-            gate, result = None, {"verdict": "not graded", "detail": str(error)}
-        if gate is not None:
-            trials = {"the exam": gate.by_exam, "the backtest": gate.by_log}
-            result = {
-                "verdict": "passes" if gate.passed else "fails",
-                "judged_by": tuple(name for name, one in trials.items() if one and one.passed == gate.passed),
-                "questions": 0 if gate.grading is None else gate.grading.questions.height,
-                "failing": gate.failures.height,
-                "searches": 0 if gate.backtest is None else gate.backtest.searches,
-                "served": gate.served,
-                "detail": gate.grounds,
-            }
-        saved = self._record()
-        if (skipped := self._skipped_log()) and result["verdict"] in ("passes", "no exam"):
-            result |= {"verdict": "not graded", "judged_by": ("the backtest",), "detail": skipped}
-        return SignOff(
-            policy=self.policy,
-            snapshot=saved.workspace.snapshots(saved.name)[-1].number if saved is self.source else None,
-            users=len(self.store.scopes),
-            as_of=self.as_of,
-            infer=self.options.infer,
-            target=self.target,
-            **result,
-        )
-
-    def _skipped_log(self) -> str | None:
-        """Without this, a cap that fails the backtest could be signed while the log is being rotated."""
-        if self._record().enforcement().setup.uses_only:
-            return None
-        return next((each.message for each in self.store.notices if each.kind == "log-skipped"), None)
-
-    # Putting a study's cap into effect in its live store.
-
-    @property
-    def enforcement(self) -> Enforcement | None:
-        """Whether a cap is in effect, and what the store's name remembers; None if it has no name."""
-        return self.memo("enforcement", self.saved.enforcement) if self.saved else None
-
-    def effect_sentence(self) -> str:
-        """Whether a cap is in effect, and how many memories are hidden."""
-        if (state := self.enforcement) is None:
-            return ""
-        hidden = self.memo("hidden", self._hidden)
-        return (
-            f"{state.sentence} {count(hidden, 'memory is', 'memories are')} hidden."
-            if hidden
-            else state.sentence
-        )
-
-    def held_sentence(self, id: str | None = None) -> str:
-        """Where a cap is in effect, what a pass holds visible beyond the cap in view: all, or one memory."""
-        if self.enforcement is None or not self.enforcement.in_effect:
-            return ""
-        held = self._holds() if id is None else self._holds().filter(id=id)
-        if held.is_empty():
-            return ""
-        if id is not None:
-            return f"A pass holds it visible all the same, because {HOLD_REASONS[held['reason'][0]]}."
-        return f"At this cap a pass holds {count(held.height, 'memory')} visible, besides those kept."
-
-    @remembered
-    def _holds(self) -> pl.DataFrame:
-        return holds(self.plan(), self.exam)
-
-    def _hidden(self) -> int:
-        from whyforget.workspace.marking import MarkLedger
-
-        assert self.saved is not None
-        if self.store.live_marks and not self.store.whole:
-            return int(self.store.live_marks.hidden.sum())
-        hidden = MarkLedger(self.saved.workspace, self.saved.name, "", "").recorded().filter(mark="hidden")
-        return (hidden if self.store.whole else hidden.join(self.store.records, IDENTITY, "semi")).height
+        return sign_off(self, reason=reason, actor=actor)
 
     def sync(
         self,
@@ -1739,167 +1454,7 @@ class Study(Shown):
         actor: str | None = None,
         reason: str = "",
     ) -> Pass:
-        """Hide what the plan forgets, but for what a pass holds, and restore the rest.
+        """Put this plan into effect in its live store. Without `yes` nothing is written."""
+        from whyforget.enforcement.passes import run_pass
 
-        `name` is the store's in the workspace, unless it has one. Without `yes` nothing is written.
-        """
-        from whyforget.workspace.marking import MarkLedger  # the database libraries are slow to import
-
-        live = markable(self.source)
-        if (name := name or (self.saved.name if self.saved else None)) is None:
-            raise InputError(self.store.name, "a pass is recorded under a name", "Give one, as `name`")
-        if self.what_ifs:
-            raise InputError(name, "what-ifs cannot be put into effect", "Record them first, or drop them")
-        ledger = MarkLedger(self.workspace_to_write(workspace), name, actor or local_actor(), reason)
-        study = self
-        if not self._is(name, ledger.workspace) and (self.saved or ledger.is_saved):
-            study = self.reading(live := under_name(live, name, ledger.workspace))
-        before = live.enforcement or Enforcement(name=name)
-        if before.paused and not resume:
-            return Pass(changes=CHANGE.to_frame(), paused=True)
-        study = study._as_enforced(before)
-        if not yes:
-            return study._preview(live, ledger, force)[0]
-        with alone(live.place, ledger.workspace, name):
-            if ledger.is_saved and ledger.workspace.enforcement(name).last_change != before.last_change:
-                problem = "another sync or restore has run since the store was read, so nothing was written"
-                raise BusyError(name, problem, "Try again")
-            preview, changes, recorded = study._preview(live, ledger, force)
-            if preview.stopped:
-                study._record_stop(live, ledger, preview)
-                return preview
-            return study._carry_out(live, ledger, preview, changes, recorded)
-
-    def _as_enforced(self, before: Enforcement) -> Self:
-        """With every user at hand, no use that was only guessed, and a date that a pass may have."""
-        whole = self.replace(scope=None) if self.store.part else self
-        if (store := whole.store.without_estimates()) is not whole.store:
-            whole = whole.replace(store=store, memo=memo_for(store))
-        if isinstance(when := store.date_meant(self.as_of), datetime):
-            check_pass_date(when, before.as_of)
-        return whole.replace(scope=self.scope, as_of=when)
-
-    def _preview(
-        self, live: Live, ledger: "MarkLedger", force: bool
-    ) -> tuple[Pass, pl.DataFrame, pl.DataFrame]:
-        """Also the changes with their place in the store's listing, and what the ledger says so far."""
-        from whyforget.workspace.marking import has_other_ids, unrecorded
-
-        plan, observed, recorded = self.plan(), self.store.observed(), ledger.recorded()
-        held = holds(plan, self.exam)
-        # What the source itself retired keeps its mark as it is.
-        by_source = pl.col("retired").is_not_null() & ~pl.col("row").is_in(plan.superseded_here.implode())
-        hides = to_demote(plan) & ~pl.col("row").is_in(held["row"].implode())
-        memories = (
-            plan.memories.select("row", *IDENTITY, "content", "status", "retired")
-            .join(observed.drop("content"), IDENTITY, maintain_order="left")
-            .with_columns(is_hidden=pl.when(by_source).then("was_hidden").otherwise(hides))
-        )
-        changes = memories.filter(pl.col("was_hidden") != pl.col("is_hidden")).with_columns(
-            change=pl.when("is_hidden").then(pl.lit("hidden")).otherwise(pl.lit("restored"))
-        )
-        # What was erased stays hidden until its owner deletes it.
-        erased = observed.filter("is_erased", "is_there", ~pl.col("was_hidden"))
-        erased = erased if self.scope is None else erased.filter(scope=self.scope)
-        erased = erased.with_columns(change=pl.lit("hidden"), status=pl.lit("erased"))
-        changes, left = (
-            pl.concat([changes, erased], how="diagonal_relaxed"),
-            tuple(remains_in(live, self.store)),
-        )
-        names = [name for name, has_synced in ledger.workspace.names_of(live.place).items() if has_synced]
-        guards = (
-            *name_guards(ledger.name, names),
-            *([_OTHER_IDS] if has_other_ids(recorded, observed) else []),
-            *(store_guards(ledger.workspace.load(ledger.name), self.store) if ledger.is_saved else ()),
-            *pass_guards(memories),
-        )
-        preview = Pass(
-            changes=changes.select(list(CHANGE)),
-            holds=held.select(list(HELD)),
-            guards=guards,
-            forced=force,
-            unmarked=tuple(
-                unrecorded(recorded, observed).filter(kind="unmarked").select(IDENTITY).to_dicts()
-            ),
-            setting=f"Policy {self.policy.name} at {self.cap_label}"
-            + (f", as of {day(self.ranking.as_of)}." if self.ranking.as_of else "."),
-            remains=left,
-            notices=(
-                *(Notice("erased", f"{each.sentence} {'; '.join(each.calls)}") for each in left),
-                *self._cautions(ledger, names),
-                *plan.notices,
-                *stuck_notices(plan),
-            ),
-        )
-        return preview, changes, recorded
-
-    def _cautions(self, ledger: "MarkLedger", names: list[str]) -> Iterator[Notice]:
-        try:
-            if self.can_check and not (gate := self.check()).passed:
-                yield Notice("fails-gate", f"This cap does not pass the gate. {gate.grounds}")
-        except InputError as error:
-            yield Notice("fails-gate", f"The gate could not judge this cap. {error}")
-        signed = ledger.workspace.log(ledger.name, kinds=["sign-off"]) if ledger.is_saved else None
-        stands = signed is not None and not signed["undone"].all()
-        if stands and self.scope is None and not ledger.workspace.sign_off_of(ledger.name, self.policy):
-            yield Notice("not-signed", "The last sign-off is of another cap or policy, not of this one.")
-        if self.scope is not None and self.policy != self.source.policy():
-            whose = f"This cap is for {quote(self.scope)} alone, and is not saved"
-            yield Notice("one-user", f"{whose}: the next pass over every user replaces it.")
-        if gone := sorted(self.store.known_users - self.store.scopes.keys()):
-            name, user = shlex.quote(ledger.name), shlex.quote(gone[0])
-            erase = f"whyforget erase {name} --scope {user} --all --reason WHY"
-            who = join_and(
-                [
-                    *map(quote, gone[:MOST_NAMED]),
-                    *([f"{len(gone) - MOST_NAMED:,} more"] * (len(gone) > MOST_NAMED)),
-                ]
-            )
-            message = f"The workspace still holds {count(len(gone), 'user')} who left the source: {who}."
-            yield Notice("left-source", f"{message} To erase one: {erase}")
-        if ledger.name in names and (others := [other for other in names if other != ledger.name]):
-            yield Notice(
-                "two-names", f"This store is also synced as {join_and(others)}, which may undo this pass."
-            )
-
-    def _record_stop(self, live: Live, ledger: "MarkLedger", stopped: Pass) -> None:
-        kinds = [guard.kind for guard in stopped.guards]
-        if "another-name" in kinds:  # it is that name's pass which did not happen
-            ledger = replace(ledger, name=next(iter(ledger.workspace.names_of(live.place))))
-        elif not ledger.is_saved:
-            ledger.save_snapshot(*self._as_read())
-        ledger.record_stopped(kinds)
-
-    def _carry_out(
-        self, live: Live, ledger: "MarkLedger", preview: Pass, changes: pl.DataFrame, recorded: pl.DataFrame
-    ) -> Pass:
-        from whyforget.workspace.marking import unrecorded
-
-        workspace, name, (snapshot, read_at) = ledger.workspace, ledger.name, self._as_read()
-        who: dict[str, Any] = {"actor": ledger.actor, "reason": ledger.reason}
-        number = ledger.save_snapshot(snapshot, read_at)
-        self._remember(name, workspace, ledger.actor)
-        ledger.record_found(unrecorded(recorded, self.store.observed()))
-        workspace.save(name, exam=self.exam, **who)
-        workspace.apply(
-            name, self.policy, as_of=self.as_of, scope=self.scope, infer=self.options.infer, **who
-        )
-        # Someone may have pinned a memory meanwhile. Only what the ledger decided is carried out.
-        decided = ledger.recorded().select(*IDENTITY, decided="was")
-        changes = changes.join(decided, IDENTITY, "left", maintain_order="left").filter(
-            (pl.col("change") == "restored")
-            | (pl.col("status") == "erased")
-            | (pl.col("status") == pl.col("decided").fill_null("superseded"))
-        )
-        facts = {
-            "snapshot": number,
-            "forced": [each.kind for each in preview.guards],
-            "held": len(preview.held),
-        }
-        ledger.record_sync(live.place, read_at, facts)
-        written = Marker(live, self.store, ledger.record_written).write(changes)
-        noted = (
-            recorded.filter(mark="held").join(decided, [*IDENTITY]).filter(pl.col("was") == pl.col("decided"))
-        )
-        ledger.record_held(preview.holds.join(noted, IDENTITY, "anti", maintain_order="left"))
-        return replace(preview, changes=written, written=True, snapshot=number)
+        return run_pass(self, name, yes=yes, force=force, resume=resume, workspace=workspace, actor=actor, reason=reason)

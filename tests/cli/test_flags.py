@@ -16,7 +16,7 @@ MAY_SAY_FLAGS = ("cli/", "benchmarks/", "api/launch.py", "api/team.py", "present
 MAY_SAY_FLAGS += (
     "present/charts/claim_grid.py",
     "model/enforcement.py",
-    "api/syncing.py",
+    "enforcement/passes.py",
     "present/report/dossier.py",
 )
 

@@ -1,5 +1,6 @@
 """With a scope, only that user is read, and every answer is the one that the whole store gives."""
 
+from whyforget.enforcement.saving import save
 import json
 import random
 import sqlite3
@@ -202,7 +203,7 @@ def test_an_exam_that_comes_later_is_placed_among_all_users(store, tmp_path):
 
 @pytest.mark.parametrize("as_one", [False, True])
 def test_saving_a_study_of_one_user_saves_every_user(store, tmp_path, as_one):
-    Study.open(store, scope="ana").save("bot", actor="me", workspace=tmp_path / "w.db", as_one=as_one)
+    save(Study.open(store, scope="ana"), "bot", actor="me", workspace=tmp_path / "w.db", as_one=as_one)
     assert len(Study.open("workspace:bot", workspace=tmp_path / "w.db").store) == 5
 
 

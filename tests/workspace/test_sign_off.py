@@ -11,6 +11,7 @@ import pytest
 
 from builders import memory, store_of
 from whyforget import Event, Exam, InputError, Policy, Question, Study, Workspace
+from whyforget.enforcement.signing import sign_off_terms
 
 
 def exam_needing(**ids):
@@ -60,7 +61,7 @@ def test_the_exam_in_view_is_saved_in_the_same_entry(live):
 
 def test_terms_that_have_changed_since_they_were_shown_are_not_signed(live):
     study = Study.open("live", cap=5)
-    assert study.sign_off_terms().sentence == "A cap of 5 memories passes the exam."
+    assert sign_off_terms(study).sentence == "A cap of 5 memories passes the exam."
     live.save("live", exam=exam_needing(ana="ana6"), actor="bo")
     with pytest.raises(InputError, match="has changed"):
         study.sign_off()

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from whyforget.enforcement.status import effect_sentence
 from whyforget_dashboard import navigation
 from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import LAUNCHED, UPLOADED, View, recorded_name
@@ -48,7 +49,7 @@ def _cap_in_effect(view: View, path: str) -> bool:
         return False
     if (path, view.section) != ("choose", "Defend"):
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="next-step"):
-            show.text(study.effect_sentence())
+            show.text(effect_sentence(study))
             if st.button("Change or take back", key="take-next-step"):
                 view.section, view.part = "Defend", None
                 navigation.go_to("choose")

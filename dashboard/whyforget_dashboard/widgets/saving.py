@@ -1,5 +1,6 @@
 """Saving the store, exam and policy in view to the workspace, so that they outlive the tab."""
 
+from whyforget.enforcement.saving import save
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time
 from functools import partial
@@ -7,6 +8,7 @@ from uuid import uuid4
 
 import streamlit as st
 
+from whyforget.enforcement.saving import exam_at_stake, order_at_stake, policy_at_stake, store_at_stake
 from whyforget.model.errors import InputError
 from whyforget.model.text import count
 from whyforget_dashboard.state import identity
@@ -66,11 +68,11 @@ def _save_or_ask(view: View) -> None:
         }
         ask_first(view, question, either if policy else {"Save anyway": saving(True, newest)})
 
-    stranger = study.store_at_stake(name, workspace())
-    order = "" if stranger else study.order_at_stake(name, workspace(), taken_at)
+    stranger = store_at_stake(study, name, workspace())
+    order = "" if stranger else order_at_stake(study, name, workspace(), taken_at)
     is_guess = not recorded_name(view) and any(export.doubt for export in study.exports())
     guess = "The order of the open exports is still a guess." if is_guess else ""
-    policy, exam = study.policy_at_stake(name, workspace()), study.exam_at_stake(name, workspace())
+    policy, exam = policy_at_stake(study, name, workspace()), exam_at_stake(study, name, workspace())
     waiting = view.set_aside.get(WORKSPACE + name, {})
     edits = waiting.get("exam") or waiting.get("policy") != waiting.get("baseline")
     dropped = f"This tab's unsaved edits to {name} will be dropped." if edits else ""
@@ -88,7 +90,8 @@ def _save_or_ask(view: View) -> None:
 
 
 def _save(view: View, name: str, actor: str, at: datetime | None, with_policy: bool, newest: bool) -> str:
-    written = study_of(view).save(
+    written = save(
+        study_of(view),
         name,
         actor=actor,
         workspace=workspace(),

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 
 import typer
 
-from whyforget.api.erasing import remains
 from whyforget.cli.options import (
     Actor,
     AsJson,
@@ -84,7 +83,7 @@ def erase(
         if not error.purge_was_due:
             raise
     names = [store.name for store in effects.stores] if effects else [name]
-    left = [place for each in names for place in remains(opened, each)]
+    left = [place for each in names for place in opened.remains(each)]
     if as_json:
         print_json({"erased": True, "purged": not unpurged, **affected, "remains": list(map(asdict, left))})
     elif not unpurged:

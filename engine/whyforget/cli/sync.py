@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from whyforget.api import passes
+import whyforget
 from whyforget.cli.options import Actor, AsJson, ExamFile, HowToRead, Reason, Shared, acting, with_shared
 from whyforget.cli.output import as_flags, print_json, print_table, progress_bar, say, say_notices
 from whyforget.cli.removal import say_remains
@@ -50,7 +50,7 @@ def sync(
     saved = workspace.saved_policy(name) if name in workspace.names() else None
     is_given = shared.changes_policy or shared.cap is not None
     with progress_bar() as progress:
-        done = passes.sync(
+        done = whyforget.sync(
             _store(shared, store),
             options=shared.read_options,
             name=name,
@@ -88,7 +88,7 @@ def restore(
 ) -> None:
     """Take it back: make hidden memories visible again."""
     with progress_bar() as progress:
-        done = passes.restore(
+        done = whyforget.restore(
             _store(shared, store),
             options=shared.read_options,
             name=name,

@@ -86,6 +86,8 @@ def import_files(
     as_json: AsJson = False,
 ) -> None:
     """Save a store in the workspace, each export as a dated snapshot."""
+    from whyforget.enforcement.saving import order_at_stake, save, store_at_stake
+
     when, who = moment(taken_at, "--taken-at"), acting(actor)
     given, opened = dataclasses.replace(shared, no_infer=True), open_workspace(shared.workspace)
     may_ask = sys.stdin.isatty() and not (yes or as_json)
@@ -101,13 +103,14 @@ def import_files(
     if may_ask and any(export.doubt for export in exports):
         names_in_order, options = arranged(names, given.read_options, _order_agreed(exports, names))
         study = read(source_of(*names_in_order, options=options, workspace=shared.workspace))
-    stranger = "" if yes else study.store_at_stake(name, opened)
+    stranger = "" if yes else store_at_stake(study, name, opened)
     if stranger and not (may_ask and typer.confirm(f"{stranger} Save it as {name} all the same?")):
         raise InputError(
             name, stranger.removesuffix("."), "Nothing was saved. Choose another --name, or add --yes"
         )
-    doubt = may_ask and study.order_at_stake(name, opened, when)
-    written = study.save(
+    doubt = may_ask and order_at_stake(study, name, opened, when)
+    written = save(
+        study,
         name,
         actor=who,
         workspace=opened,
@@ -215,9 +218,11 @@ def sign_off(
 
     Without --policy, it is a cap for the policy last applied or signed off.
     """
+    from whyforget.enforcement.signing import sign_off_terms
+
     policy = shared.policy_for(name, cap)
     study = Study.open(Saved(shared.open(), name), policy=policy, log=log)
-    terms, seq = study.sign_off_terms(), study.sign_off(actor=shared.who, reason=shared.reason)
+    terms, seq = sign_off_terms(study), study.sign_off(actor=shared.who, reason=shared.reason)
     if shared.as_json:
         print_json(
             {"seq": seq, "policy": policy.name, "cap": policy.cap, "unit": policy.unit, **terms.facts()}

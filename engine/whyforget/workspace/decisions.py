@@ -55,7 +55,7 @@ def policy_facts(connection: Connection, store: StoreRow, policy: Policy) -> dic
     return {"policy": policy.name, "policy_version": version, "cap": policy.cap, "unit": policy.unit}
 
 
-def standing_policy(connection: Connection, store: StoreRow) -> Policy | None:
+def current_policy(connection: Connection, store: StoreRow) -> Policy | None:
     version = history.policy_version(connection, store)
     return None if version is None else saved_policy(connection, store, version)
 

@@ -15,7 +15,7 @@ def _newest(store: StoreRow, kind: str) -> sa.Select[Any]:
     return query.where(DOCUMENTS.c.store_key == store.key, DOCUMENTS.c.kind == kind)
 
 
-def standing(
+def current(
     connection: Connection, store: StoreRow, kind: str, version: int | None = None
 ) -> sa.Row[Any] | None:
     """That version, or the newest that was not withdrawn with a snapshot."""
@@ -25,7 +25,7 @@ def standing(
 
 
 def text(connection: Connection, store: StoreRow, kind: str, version: int | None = None) -> str | None:
-    row = standing(connection, store, kind, version)
+    row = current(connection, store, kind, version)
     return None if row is None else str(row.body)
 
 

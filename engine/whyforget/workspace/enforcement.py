@@ -61,12 +61,12 @@ def sign_off_of(connection: Connection, row: StoreRow, policy: Policy) -> int | 
     """The last sign-off that stands, if it is of this very policy."""
     entries = withdrawals.facts_of(connection, row, "sign-off", "undo")
     undone = {facts.get("undoes") for facts in entries.values()}
-    standing = [seq for seq, facts in entries.items() if "undoes" not in facts and seq not in undone]
+    valid = [seq for seq, facts in entries.items() if "undoes" not in facts and seq not in undone]
     if (
-        standing
-        and decisions.saved_policy(connection, row, entries[standing[-1]]["policy_version"]) == policy
+        valid
+        and decisions.saved_policy(connection, row, entries[valid[-1]]["policy_version"]) == policy
     ):
-        return standing[-1]
+        return valid[-1]
     return None
 
 

@@ -23,11 +23,11 @@ from whyforget.workspace.tables import DOCUMENTS, LEDGER, SNAPSHOTS, TOMBSTONES,
 
 
 def aligned_ids(
-    connection: Connection, store: StoreRow, standing: Sequence[sa.Row[Any]], before: int | None = None
+    connection: Connection, store: StoreRow, current: Sequence[sa.Row[Any]], before: int | None = None
 ) -> dict[tuple[int, str, str], str]:
     """From a record's snapshot id, scope and stored id to the id by which its memory is shown.
 
-    `standing` is `snapshots.snapshot_rows`; withdrawn snapshots are matched too, and name nothing that
+    `current` is `snapshots.snapshot_rows`; withdrawn snapshots are matched too, and name nothing that
     stands. A record that is not listed keeps its id, and where a format's ids last no record is read.
     `before` leaves out the snapshots that were imported after an entry.
     """
@@ -37,7 +37,7 @@ def aligned_ids(
     rules = list(filter(None, (identity.renumbering(row.format) for row in every)))
     if not rules:
         return {}
-    rows = [*(row for row in every if row.id not in {each.id for each in standing}), *standing]
+    rows = [*(row for row in every if row.id not in {each.id for each in current}), *current]
     rows = [row for row in rows if before is None or row.id < before]
     fields = list({*IDENTITY, "content", "topic", *(name for rule in rules for name in rule.known_by)})
     # An erased memory's id passes to no earlier one, or erasing it twice would erase two.
@@ -77,19 +77,19 @@ def as_stores(
 class Following:
     """Gives ids as the snapshot `into` has them; by default, as the newest one that holds each memory does.
 
-    `standing` is the store's snapshots, oldest first. Where their ids last, nothing is read or changed.
+    `current` is the store's snapshots, oldest first. Where their ids last, nothing is read or changed.
     """
 
     def __init__(
         self,
         connection: Connection,
         store: StoreRow,
-        standing: Sequence[sa.Row[Any]],
+        current: Sequence[sa.Row[Any]],
         into: sa.Row[Any] | None = None,
         before: int | None = None,
     ) -> None:
         self._connection, self._store = connection, store
-        self.ids = aligned_ids(connection, store, standing, before)
+        self.ids = aligned_ids(connection, store, current, before)
         self._in_use = {(scope, id) for (_, scope, _), id in self.ids.items()}
         there = [(*key[1:], id) for key, id in self.ids.items() if into is not None and key[0] == into.id]
         self._back = {(scope, aligned): own for scope, own, aligned in there}
@@ -116,8 +116,8 @@ class Following:
             withdrawn.pop(facts.get("undoes", 0), None)
             if kind == "withdraw":
                 withdrawn[seq] = facts["snapshot"]
-            standing = (row.id for row in self._newest_first if row.number not in withdrawn.values())
-            turns.append((seq, next((id for id in standing if id <= seq), 0)))
+            current = (row.id for row in self._newest_first if row.number not in withdrawn.values())
+            turns.append((seq, next((id for id in current if id <= seq), 0)))
         return turns
 
     @cached_property

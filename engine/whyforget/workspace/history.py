@@ -85,9 +85,9 @@ def events(
 ) -> pl.DataFrame:
     """The actions that stand, optionally as they stood before an entry."""
     actions = _of_kinds(connection, store, *ACTIONS, "undo")
-    standing = (actions if before is None else actions.filter(pl.col("seq") < before)).filter(_STANDS)
-    standing = following.entries(standing) if following else standing
-    return standing.with_columns(at="effective_at").select(list(EVENT))
+    valid = (actions if before is None else actions.filter(pl.col("seq") < before)).filter(_STANDS)
+    valid = following.entries(valid) if following else valid
+    return valid.with_columns(at="effective_at").select(list(EVENT))
 
 
 def policy_version(connection: Connection, store: StoreRow) -> int | None:

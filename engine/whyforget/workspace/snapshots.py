@@ -264,7 +264,7 @@ def load(
     following = Following(connection, store, snapshot_rows(connection, store), snapshot, before)
     actions = history.events(connection, store, before, following if follow else None)
     exam, doubts = None, tuple[Notice, ...]()
-    if (saved := documents.standing(connection, store, "exam")) and saved.body:
+    if (saved := documents.current(connection, store, "exam")) and saved.body:
         exam, doubts = following.exam(
             read_exam(File(f"{store.name}'s exam", saved.body.encode())), saved.version
         )

@@ -31,13 +31,13 @@ def exams(connection: Connection, store: StoreRow) -> set[int]:
     """The versions that came with a withdrawn snapshot, and with nothing that stands."""
     if not (gone := withdrawn(connection, store)):
         return set()
-    came, standing = set(), set()
+    came, valid = set(), set()
     for facts in facts_of(connection, store, "import", "save").values():
         if facts.get("snapshot") in gone:
             came |= {version for _, kind, version, _ in facts.get("seals", []) if kind == "exam"}
         else:
-            standing.add(facts.get("exam_version"))
-    return came - standing
+            valid.add(facts.get("exam_version"))
+    return came - valid
 
 
 def spans(connection: Connection, store: StoreRow) -> list[tuple[int, int]]:

@@ -17,7 +17,7 @@ from whyforget.model.enforcement import Enforcement, Setup, SignOff
 from whyforget.model.errors import AlreadyErasedError, InputError, NotPurgedError
 from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy, policy_toml
-from whyforget.model.previews import Effects, Pruning
+from whyforget.model.previews import Effects, Pruning, Remain
 from whyforget.model.record import Event, Identity
 from whyforget.model.store import Store
 from whyforget.policy.files import read_policy
@@ -126,7 +126,7 @@ class Workspace:
     def saved_policy(self, name: str) -> Policy | None:
         """The policy last applied, saved or signed off."""
         with self.reading(name) as (connection, store):
-            return decisions.standing_policy(connection, store)
+            return decisions.current_policy(connection, store)
 
     @contextmanager
     def choosing(self, name: str, snapshot: int | None = None, **which: Any) -> Iterator[Log]:
@@ -258,7 +258,7 @@ class Workspace:
                 policy = read_policy(
                     File("policy", _unerased(connection, store, policy_toml(policy)).encode())
                 )
-                if policy != decisions.standing_policy(connection, store):
+                if policy != decisions.current_policy(connection, store):
                     facts |= decisions.policy_facts(connection, store, policy)
             if exam is not None:
                 before = documents.text(connection, store, "exam") or ""
@@ -458,3 +458,17 @@ class Workspace:
                         erase_from_log(Path(log), eraser, leaving.get(name))
         finally:
             self.database.purge()
+
+    # These two need a study or the live store, so they reach up from this layer.
+
+    def sign_off(self, name: str, policy: Policy, *, actor: str, reason: str = "") -> int:
+        """Record that someone answers for this policy's cap. One that fails the gate needs a `reason`."""
+        from whyforget.enforcement.signing import sign_off_saved
+
+        return sign_off_saved(self, name, policy, actor=actor, reason=reason)
+
+    def remains(self, name: str) -> list[Remain]:
+        """Each `place` outside the workspace that holds erased text, with the `calls` that delete it."""
+        from whyforget.enforcement.remains import remains
+
+        return remains(self, name)

@@ -10,7 +10,7 @@ import streamlit as st
 
 from whyforget.api.asking import Answer, Why
 from whyforget.api.meaning import choose_model, chosen_model
-from whyforget.api.passes import restore
+from whyforget.enforcement.restoring import restore
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.policy import LARGEST_CAP
 from whyforget.model.record import Identity

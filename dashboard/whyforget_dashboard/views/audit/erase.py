@@ -3,7 +3,6 @@
 import polars as pl
 import streamlit as st
 
-from whyforget.api.erasing import remains
 from whyforget.model.errors import InputError
 from whyforget.model.record import IDENTITY
 from whyforget.present.sentences import changes, erasure_headline
@@ -61,7 +60,7 @@ def erase_memory(name: str, scope: str, id: str | None) -> None:
         if not st.session_state.get(sure):
             raise InputError("Erase", "it was not confirmed, so nothing was erased", "Tick the box first")
         workspace().erase(name, id, actor=actor, reason=reason, scope=scope, leave=leave, shown=effects)
-        left = [each for store in effects.stores for each in remains(workspace(), store.name)]
+        left = [each for store in effects.stores for each in workspace().remains(store.name)]
         done = "The user was erased." if id is None else "The memory was erased."
         return " ".join([done, *(f"{each.sentence} {'; '.join(each.calls)}" for each in left)])
 

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 import streamlit as st
 
+from whyforget.enforcement.saving import catch_up
 from whyforget.model.record import IDENTITY
 from whyforget.model.text import cap_label, count, join_and
 from whyforget.present.sentences import DETAIL, KIND
@@ -121,7 +122,7 @@ def _apply_form(view: View, study: Study, name: str) -> None:
     def apply(actor: str) -> str:
         reason = st.session_state["apply-reason"].strip()
         as_of = "now" if st.session_state["apply-now"] else study.as_of
-        study.catch_up(actor=actor)
+        catch_up(study, actor=actor)
         applied = workspace().apply(
             name, policy, actor=actor, as_of=as_of, scope=scope, infer=view.infer, reason=reason
         )

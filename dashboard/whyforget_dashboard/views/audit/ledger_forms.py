@@ -5,6 +5,7 @@ from typing import Any
 import polars as pl
 import streamlit as st
 
+from whyforget.enforcement.saving import catch_up
 from whyforget.model.errors import InputError
 from whyforget.model.record import IDENTITY
 from whyforget.model.text import count, mentions, one_line
@@ -155,7 +156,7 @@ def record_form(study: Study, name: str) -> None:
 
     def record(actor: str) -> str:
         reason = reason_given("record-reason")
-        study.catch_up(actor=actor)
+        catch_up(study, actor=actor)
         seq = workspace().record(name, kind, id, actor=actor, scope=scope, reason=reason, value=value)
         return (
             f"Recorded as entry {seq}. It counts on the store's date. Apply the policy to record its effect."

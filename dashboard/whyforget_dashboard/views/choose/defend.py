@@ -9,6 +9,7 @@ from functools import partial
 import polars as pl
 import streamlit as st
 
+from whyforget.enforcement.signing import sign_off_terms
 from whyforget.model.text import cap_label, count
 from whyforget.model.times import day
 from whyforget.present.sentences import DETAIL
@@ -113,7 +114,7 @@ def _sign_off(view: View, study: Study, signed: list[int]) -> None:
         signed.append(study.sign_off(actor=actor, reason=st.session_state["sign-off-reason"]))
         return f"Signed off {study.cap_label} as ledger entry {signed[0]}, for all users. {terms.sentence}"
 
-    terms = study.sign_off_terms()
+    terms = sign_off_terms(study)
     show.answer(terms.sentence, terms.detail, "bad" if terms.needs_reason else "plain")
     st.html("".join(show.paragraph(f"{name}: {fact}") for name, fact in terms.described().items()))
     for problem in view.take_problems():

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from whyforget.api.passes import restore
+from whyforget.enforcement.restoring import restore
+from whyforget.enforcement.status import effect_sentence
 from whyforget.model.enforcement import HOLD_REASONS, Enforcement, Pass
 from whyforget.model.errors import InputError
 from whyforget.model.text import count
@@ -32,7 +33,7 @@ def effect_part(view: View, study: Study) -> Dialog | None:
     state = study.enforcement
     show.text("Put it into effect", "heading")
     if state and (state.last_pass or state.paused):
-        show.text(study.effect_sentence())
+        show.text(effect_sentence(study))
     if not study.can_mark:
         _without_the_store(view, state)
     elif state is None:

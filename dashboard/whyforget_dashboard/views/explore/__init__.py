@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from whyforget.enforcement.status import held_sentence
 from whyforget.model.exam import NO_LANGUAGE_MODEL
 from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import current_view
@@ -24,7 +25,7 @@ def page() -> None:
     controls, picture, why = st.columns([0.86, 1.62, 1], gap="small")
     with controls:
         live.cap_slider(view, study)
-        if held := study.held_sentence():
+        if held := held_sentence(study):
             show.text(held, "note")
         live.weight_slider(view, study.weight_frames(asked_question(view, study)[0]))
         question_box(view, study)

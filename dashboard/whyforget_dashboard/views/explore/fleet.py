@@ -3,6 +3,7 @@
 import polars as pl
 import streamlit as st
 
+from whyforget.enforcement.status import held_sentence
 from whyforget.model.errors import InputError
 from whyforget.model.exam import NO_LANGUAGE_MODEL
 from whyforget.model.text import count
@@ -37,7 +38,7 @@ def fleet_view(view: View, study: Study) -> None:
     cap, users = st.columns([1, 2.1], gap="medium")
     with cap:
         live.cap_slider(view, study)
-        if held := study.held_sentence():
+        if held := held_sentence(study):
             show.text(held, "note")
         suggest_a_policy(view, study)
         for note in (*study.fleet_notes, *([NO_LANGUAGE_MODEL] if study.grading else [])):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import streamlit as st
 
 from whyforget.api.asking import Why
+from whyforget.enforcement.status import held_sentence
 from whyforget.model.errors import InputError
 from whyforget.model.exam import UNTESTED_IS_NOT_SAFE
 from whyforget.model.text import count
@@ -59,7 +60,7 @@ def chosen_why(view: View, study: Study, explanation: Why | None) -> None:
             show.text("No memory is live on this date. Choose one above to see what retired it.")
         return
     with st.container(key="why"):
-        if held := study.held_sentence(explanation.id):
+        if held := held_sentence(study, explanation.id):
             explanation = replace(explanation, sentence=f"{explanation.sentence} {held}")
         show_why(explanation, view)
         memory = (explanation.scope, explanation.id)

@@ -1,40 +1,32 @@
-"""`sync` and `restore` by a store's name. Nothing else writes to a live store."""
+"""Taking a cap back: removing marks from a live store, and recording that."""
 
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext, suppress
 from dataclasses import replace
-from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
-from whyforget.api.loading import live_named, load_policy
+from whyforget.api.loading import (
+    live_named,
+)
+from whyforget.caps.estimate import Correction as Correction
+from whyforget.enforcement.passes import ledger_of
 from whyforget.model.enforcement import CHANGE, Pass
 from whyforget.model.errors import (
-    EmptyStoreError,
     InputError,
     Notice,
     Progress,
-    UnusableLogError,
     choose_from,
 )
-from whyforget.model.exam import Exam
-from whyforget.model.policy import Policy
-from whyforget.model.reading import ReadOptions, Upload
+from whyforget.model.reading import ReadOptions
 from whyforget.model.record import IDENTITY, Identity
 from whyforget.model.store import Store
-from whyforget.policy.files import with_saved_cap
 from whyforget.sources.live.live import Live, Marker
-from whyforget.sources.saved import open_workspace
-from whyforget.study import Study
-from whyforget.workspace.guards import store_guards
-from whyforget.workspace.location import local_actor
 from whyforget.workspace.locking import alone
-
-if TYPE_CHECKING:
-    from whyforget.workspace.marking import MarkLedger
-    from whyforget.workspace.workspace import Workspace
+from whyforget.workspace.marking import MarkLedger, has_other_ids, unrecorded
+from whyforget.workspace.workspace import Workspace
 
 _AGAIN = Notice(
     "hidden-again", "The next sync hides again what the policy does not keep, unless it is pinned."
@@ -50,78 +42,6 @@ _NO_MEMORIES = pl.DataFrame(
 )
 
 
-def sync(
-    store: Any = None,
-    *,
-    name: str,
-    policy: str | Path | Policy | None = None,
-    cap: int | None = None,
-    log: str | Path | Upload | None = None,
-    uses_only: bool = False,
-    exam: str | Path | Exam | None = None,
-    as_of: str | date | None = None,
-    scope: str | None = None,
-    yes: bool = False,
-    force: bool = False,
-    resume: bool = False,
-    afresh: bool = False,
-    workspace: "str | Path | Workspace | None" = None,
-    options: ReadOptions | None = None,
-    actor: str | None = None,
-    reason: str = "",
-    progress: Progress | None = None,
-) -> Pass:
-    """Hide what the policy saved as `name` forgets, restore what it keeps, and record both.
-
-    `store` is a path, an address, or the agent's own mem0 `Memory`, Chroma collection or LangGraph store.
-    The name remembers it, with its `options` and `log`, unless told to start `afresh`.
-    Without `yes` nothing is written.
-    """
-    ledger = _ledger(name, workspace, actor, reason)
-    live = live_named(store, name, ledger.workspace, options, afresh=afresh)
-    if live.enforcement and live.enforcement.paused and not resume:
-        return Pass(changes=CHANGE.to_frame(), paused=True)
-    chosen = _policy(live, name, policy, cap, ledger)
-    try:
-        study = _opened(live, log, policy=chosen, exam=exam, as_of=as_of, progress=progress)
-    except EmptyStoreError:
-        if not ledger.is_saved:
-            raise
-        guards = tuple(store_guards(ledger.workspace.load(name), None))
-        if yes and not force:
-            ledger.record_stopped([guard.kind for guard in guards])
-        return Pass(changes=CHANGE.to_frame(), guards=guards, forced=force)
-    study = study.replace(scope=scope, uses_only=uses_only if log else study.uses_only)
-    return study.sync(
-        name, yes=yes, force=force, resume=resume, workspace=ledger.workspace, actor=actor, reason=reason
-    )
-
-
-def _policy(live: Live, name: str, given: Any, cap: int | None, ledger: "MarkLedger") -> Policy:
-    saved = live.policy()
-    chosen = with_saved_cap(
-        load_policy(given or saved or "default", {} if cap is None else {"cap": cap}), saved
-    )
-    if not chosen.names_a_cap:
-        synced = [other for other, has_synced in ledger.workspace.names_of(live.place).items() if has_synced]
-        mend = "Give one with `cap`; `sweep` recommends one"
-        if synced and name not in synced:
-            mend = f"This store is synced under another name. {choose_from(name, synced)}"
-        raise InputError(name, "no cap was given, and none is saved under this name", mend)
-    return chosen
-
-
-def _opened(live: Live, log: str | Path | Upload | None, **how: Any) -> Study:
-    """A log may be between rotations. Before the first pass, one that is not there was mistyped."""
-    try:
-        return Study.open(live, log=log, **how)
-    except UnusableLogError as error:
-        is_missing = isinstance(log, str | Path) and not Path(log).exists()
-        if is_missing and not (live.enforcement and live.enforcement.last_pass):
-            raise
-        return Study.open(live.without_log(error), **how)
-
-
 def restore(
     store: Any = None,
     *,
@@ -130,7 +50,7 @@ def restore(
     scope: str | None = None,
     pin: bool = False,
     yes: bool = False,
-    workspace: "str | Path | Workspace | None" = None,
+    workspace: str | Path | Workspace | None = None,
     options: ReadOptions | None = None,
     actor: str | None = None,
     reason: str = "",
@@ -141,7 +61,7 @@ def restore(
     Restoring every memory pauses the passes. With `pin`, the one memory stays through later passes.
     Without `yes` nothing is written.
     """
-    ledger = _ledger(name, workspace, actor, reason)
+    ledger = ledger_of(name, workspace, actor, reason)
     live = live_named(store, name, ledger.workspace, options)
     if pin and id is None:
         raise InputError("`pin`", "it is for one memory", "Name it with `id`")
@@ -159,9 +79,8 @@ def restore(
         return _restore_some(live, ledger, live.with_record(live.read(progress)), id, scope, pin, yes)
 
 
-def _restore_all(live: Live, ledger: "MarkLedger", yes: bool, progress: Progress | None) -> Pass:
+def _restore_all(live: Live, ledger: MarkLedger, yes: bool, progress: Progress | None) -> Pass:
     """This is the way back, so neither a store that cannot be read nor a full workspace may bar it."""
-    from whyforget.workspace.marking import has_other_ids, unrecorded
 
     read, marked = None, len(live.marked())
     with suppress(InputError):
@@ -214,9 +133,8 @@ def _restore_all(live: Live, ledger: "MarkLedger", yes: bool, progress: Progress
 
 
 def _restore_some(
-    live: Live, ledger: "MarkLedger", read: Store, id: str | None, scope: str | None, pin: bool, yes: bool
+    live: Live, ledger: MarkLedger, read: Store, id: str | None, scope: str | None, pin: bool, yes: bool
 ) -> Pass:
-    from whyforget.workspace.marking import has_other_ids, unrecorded
 
     if has_other_ids(recorded := ledger.recorded(), read.observed()):  # it would go on calling them hidden
         problem = "hidden memories have other users or ids than the ledger knows them by"
@@ -235,7 +153,7 @@ def _restore_some(
     return replace(preview, changes=Marker(live, read, ledger.record_written).write(changes), written=True)
 
 
-def _pin(ledger: "MarkLedger", scope: str, id: str) -> tuple[Notice, ...]:
+def _pin(ledger: MarkLedger, scope: str, id: str) -> tuple[Notice, ...]:
     """A pin does not keep a memory that the ledger supersedes, so that is undone too."""
     workspace, who = ledger.workspace, {"actor": ledger.actor, "reason": ledger.reason}
     workspace.record(ledger.name, "pin", id, scope=scope, actor=ledger.actor, reason=ledger.reason)
@@ -247,18 +165,6 @@ def _pin(ledger: "MarkLedger", scope: str, id: str) -> tuple[Notice, ...]:
     return tuple(
         Notice("undone", f"Ledger entry {seq:,} superseded it, and is undone.") for seq in superseding
     )
-
-
-def _ledger(
-    name: str, workspace: "str | Path | Workspace | None", actor: str | None, reason: str
-) -> "MarkLedger":
-    # The database libraries are slow to import.
-    from whyforget.workspace.marking import MarkLedger
-    from whyforget.workspace.snapshots import check_name
-
-    check_name(name)
-    opened = open_workspace(workspace) if isinstance(workspace, str | Path | None) else workspace
-    return MarkLedger(opened, name, actor or local_actor(), reason)
 
 
 def _restoring(memories: pl.DataFrame) -> pl.DataFrame:

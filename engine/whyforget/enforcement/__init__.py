@@ -1,0 +1,1 @@
+"""Putting a study on the record and into effect: saving, signing off, the pass and taking it back."""
