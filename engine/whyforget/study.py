@@ -135,10 +135,10 @@ from whyforget.sources.source import Source
 from whyforget.workspace.log import FEWEST_CROSSINGS, flapping
 
 if TYPE_CHECKING:
-    from whyforget.workspace.workspace import Workspace
     from whyforget.enforcement.saving import Written
     from whyforget.history.meaning import Meaning
     from whyforget.recall.models import Offer
+    from whyforget.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -1435,7 +1435,9 @@ class Study(Shown):
         """Save the store, its exam and its policy. `force` saves it under what looks like another's name."""
         from whyforget.enforcement.saving import save
 
-        return save(self, name, actor=actor, workspace=workspace, reason=reason, taken_at=taken_at, force=force)
+        return save(
+            self, name, actor=actor, workspace=workspace, reason=reason, taken_at=taken_at, force=force
+        )
 
     def sign_off(self, *, reason: str = "", actor: str | None = None) -> int:
         """Record the cap with the gate's verdict, as a numbered entry. A failing cap needs a `reason`."""
@@ -1457,4 +1459,6 @@ class Study(Shown):
         """Put this plan into effect in its live store. Without `yes` nothing is written."""
         from whyforget.enforcement.passes import run_pass
 
-        return run_pass(self, name, yes=yes, force=force, resume=resume, workspace=workspace, actor=actor, reason=reason)
+        return run_pass(
+            self, name, yes=yes, force=force, resume=resume, workspace=workspace, actor=actor, reason=reason
+        )

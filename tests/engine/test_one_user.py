@@ -1,6 +1,5 @@
 """With a scope, only that user is read, and every answer is the one that the whole store gives."""
 
-from whyforget.enforcement.saving import save
 import json
 import random
 import sqlite3
@@ -15,6 +14,7 @@ import whyforget
 from one_user import answers, assert_same_alone, never_whole
 from whyforget import InputError, ReadOptions, Study
 from whyforget.api.parts import LARGE_VARIABLE
+from whyforget.enforcement.saving import save
 from whyforget.policy.registry import SCORERS
 from whyforget.read import files as limits
 from whyforget.sources import files

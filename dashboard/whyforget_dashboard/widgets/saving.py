@@ -1,6 +1,5 @@
 """Saving the store, exam and policy in view to the workspace, so that they outlive the tab."""
 
-from whyforget.enforcement.saving import save
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time
 from functools import partial
@@ -8,7 +7,7 @@ from uuid import uuid4
 
 import streamlit as st
 
-from whyforget.enforcement.saving import exam_at_stake, order_at_stake, policy_at_stake, store_at_stake
+from whyforget.enforcement.saving import exam_at_stake, order_at_stake, policy_at_stake, save, store_at_stake
 from whyforget.model.errors import InputError
 from whyforget.model.text import count
 from whyforget_dashboard.state import identity

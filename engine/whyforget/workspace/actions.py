@@ -57,15 +57,15 @@ def check_no_circle(connection: Connection, store: StoreRow, entries: Sequence[E
 
 
 def withdrawal(connection: Connection, store: StoreRow, snapshot: int, reason: str) -> Entry:
-    standing = [row.number for row in snapshots.snapshot_rows(connection, store)]
-    if snapshot not in standing:
+    numbers = [row.number for row in snapshots.snapshot_rows(connection, store)]
+    if snapshot not in numbers:
         problem = "does not exist"
         if act := prunings.pruned(connection, store.key).get(snapshot):
             problem = f"was {act}"
         elif snapshot in withdrawals.withdrawn(connection, store):
             problem = "is already withdrawn"
         raise InputError(store.name, f"snapshot {snapshot} {problem}", "See `stores` for the numbers")
-    if len(standing) == 1:
+    if len(numbers) == 1:
         mend = "Import the right export under this name first, then withdraw this one"
         raise InputError(store.name, f"snapshot {snapshot} is all that this store has", mend)
     return Entry("withdraw", None, {"snapshot": snapshot}, {"reason": reason})

@@ -62,10 +62,7 @@ def sign_off_of(connection: Connection, row: StoreRow, policy: Policy) -> int | 
     entries = withdrawals.facts_of(connection, row, "sign-off", "undo")
     undone = {facts.get("undoes") for facts in entries.values()}
     valid = [seq for seq, facts in entries.items() if "undoes" not in facts and seq not in undone]
-    if (
-        valid
-        and decisions.saved_policy(connection, row, entries[valid[-1]]["policy_version"]) == policy
-    ):
+    if valid and decisions.saved_policy(connection, row, entries[valid[-1]]["policy_version"]) == policy:
         return valid[-1]
     return None
 
