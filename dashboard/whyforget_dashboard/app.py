@@ -7,7 +7,7 @@ import streamlit as st
 from whyforget.model.errors import InputError
 from whyforget_dashboard import tour
 from whyforget_dashboard.navigation import HOME, current_page
-from whyforget_dashboard.state import address, identity, moved, recorded
+from whyforget_dashboard.state import address, identity, recorded
 from whyforget_dashboard.state.study import awaits_a_user, large_store, store_of, study_of
 from whyforget_dashboard.state.view import current_view
 from whyforget_dashboard.views import large, sign_in
@@ -33,10 +33,8 @@ page = current_page()
 followed, view = address.to_follow(), current_view()
 try:
     if followed is not None:
-        moved.forward(page.url_path, followed)
         tour.resume(view, followed)
         address.restore(view, followed)
-    moved.settle(page.url_path, view)
     recorded.keep_up(view)
     recorded.follow_erasures()
     tour.lift_mask(view, page)

@@ -2,10 +2,9 @@
 
 import dataclasses
 import io
-from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from functools import cached_property, partial
 from pathlib import Path
@@ -20,9 +19,6 @@ from whyforget.api.choosing import _PARTS, _ending, _is_folder
 from whyforget.api.compacting import Losses, Summaries
 from whyforget.api.comparing import Ceiling, Comparison
 from whyforget.api.early import check_files, check_settings
-from whyforget.api.estimating import SAMPLE
-from whyforget.api.examining import MOST_OFFERED
-from whyforget.api.exploring import _IS_DATED, _MEMORIES_SEARCHED, MOST_QUESTIONS, MOST_SEARCHED, Frame
 from whyforget.api.inspecting import Health
 from whyforget.api.loading import (
     load_exam,
@@ -33,11 +29,11 @@ from whyforget.api.loading import (
     with_remembered_searches,
     with_signals,
 )
-from whyforget.api.logs import questions_in
 from whyforget.api.meaning import suggested_model
 from whyforget.api.memo import Memo, for_every_cap, for_every_policy, memo_for, remembered
 from whyforget.api.parts import Parts
 from whyforget.api.recalling import BY_WORDS, Search
+from whyforget.api.recording import Written
 from whyforget.caps import compare as comparing
 from whyforget.caps import lifespans
 from whyforget.caps import lifespans as tiers
@@ -50,30 +46,23 @@ from whyforget.caps.backtest import (
     decide_by_traffic,
     real_misses_of,
 )
-from whyforget.caps.capacity import DORMANT_RULE, FLEET_FROM, Capacity, Fleet, Group, worst_losses
+from whyforget.caps.capacity import Capacity, Fleet, Group, worst_losses
 from whyforget.caps.ceiling import SECONDS, ceiling, ceiling_caps, ceiling_sentence
 from whyforget.caps.compare import Standings
 from whyforget.caps.decision import Decision, decide
 from whyforget.caps.estimate import Correction as Correction
-from whyforget.caps.estimate import corrected as with_corrections
-from whyforget.caps.exam_edits import scopes_of, with_scopes, without_scopes
 from whyforget.caps.forecast import Forecast, forecast
-from whyforget.caps.frames import CapFrames, misrecalls, needed_rows, weight_frames
 from whyforget.caps.gate import Check, gate
 from whyforget.caps.grading import Evidence, Grading, find_evidence, grade_evidence
-from whyforget.caps.labelling import draw_order, label_counts, label_memories, still_to_mark
-from whyforget.caps.lifespans import span
-from whyforget.caps.memory_map import MemoryMap, safety_rows
-from whyforget.caps.next_step import NextStep, next_step
+from whyforget.caps.labelling import label_memories
 from whyforget.caps.recalled import recall_exam, recalled_sentence
 from whyforget.caps.replay import Traffic, replay, traffic_of
-from whyforget.caps.sweep import CONFIDENCE, MARGIN, TARGET, corrected, exact, fewest_questions, sweep
+from whyforget.caps.sweep import CONFIDENCE, MARGIN, TARGET, sweep
 from whyforget.caps.tuning import Tuning, tune
-from whyforget.caps.verdict import RuleReach, Verdict, Verdicts, rule_reach
+from whyforget.caps.verdict import Verdict, Verdicts
 from whyforget.compaction import lineage
-from whyforget.compaction import loops as losses
 from whyforget.compaction.lineage import StoredSummary
-from whyforget.compaction.loops import DROP_RULES, drift
+from whyforget.compaction.loops import drift
 from whyforget.compaction.summariser import TIMEOUT, SummariserRun, summariser_drift
 from whyforget.compaction.summary import Summary, rederive, summarise, worth_sentence
 from whyforget.health import inspection
@@ -82,7 +71,6 @@ from whyforget.health.finding import Finding
 from whyforget.health.findings import check_health
 from whyforget.health.mends import Mend, exam_after, mend_of, together
 from whyforget.health.mends import effect as mends_effect
-from whyforget.health.ranking import suggestion
 from whyforget.health.safety_suggestions import suggested_safety_facts
 from whyforget.health.secrets import earlier_secrets
 from whyforget.history import evidence
@@ -94,38 +82,25 @@ from whyforget.history.search import pool_of
 from whyforget.history.timeline import standing
 from whyforget.history.verdict import as_typed, inquire
 from whyforget.model.enforcement import Enforcement, Pass
-from whyforget.model.errors import (
-    InputError,
-    NoModelError,
-    Notice,
-    Progress,
-    UnusableLogError,
-    choose_from,
-)
-from whyforget.model.exam import Contains, Exam, MustKeep, Question, Reference
+from whyforget.model.errors import InputError, NoModelError, Notice, Progress, UnusableLogError, choose_from
+from whyforget.model.exam import Exam
 from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy, policy_toml
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.record import IDENTITY, MARKS, TIME, Event, Identity
 from whyforget.model.safety import not_covered
 from whyforget.model.store import Store
-from whyforget.model.text import Unit, cap_label, count, quote, shorten, unit_label
+from whyforget.model.text import cap_label, count, quote
 from whyforget.model.times import ExportDate, parse_as_of, within_calendar
-from whyforget.policy.explain import at_the_cut, explain
 from whyforget.policy.files import changed
-from whyforget.policy.plan import LIVE_STATUSES, Plan, cap_in, cut, moves
+from whyforget.policy.plan import LIVE_STATUSES, Plan, cut
 from whyforget.policy.ranking import Ranking, line_up, matching
 from whyforget.policy.registry import SCORERS, scorer_named
-from whyforget.policy.scorer import TERM
-from whyforget.policy.what_if import Effect, effect, first_outside
 from whyforget.present.report.command import Inputs, check_command
 from whyforget.present.report.exports import PART_ROWS, WRITERS, demotions, write_parquet
 from whyforget.read.dating import given
-from whyforget.read.logs import read_log
-from whyforget.read.usage import questions_of
 from whyforget.read.writing import new_file, new_folder, records_jsonl, write_file
 from whyforget.recall.hybrid import DEFAULT_MODEL
-from whyforget.recall.lexical import LexicalIndex
 from whyforget.recall.misses import Recall, open_recall
 from whyforget.recall.search import Searcher, fetch, overridden, slice_width
 from whyforget.sources.live.live import Live
@@ -402,37 +377,12 @@ class Study(Shown):
         listed = self.plan().memories.select("scope", "rank", "status", "strength", "id", "content")
         return listed.sort("scope", "rank", nulls_last=True, maintain_order=True)
 
-    @remembered
-    def simulated_why(self, id: str | None) -> Why | None:
-        """For one user. With no such id, of the memory that the verdict blames, else the one at the cut."""
-        if id is None or not (self.ranking.memories["id"] == id).any():
-            id = self._verdicts().blamed(self.cap) or at_the_cut(self.plan())
-        return None if id is None else Why(**vars(explain(self.plan(), id)))
-
     def find(self, words: str) -> pl.DataFrame:
         """The memories with this id or these words, or with no words all, best first."""
         labelled = self.plan().memories.with_columns(exam=label_memories(self.ranking, self.grading))
         found = matching(labelled, words) if words.strip() else labelled
         shown = found.select("rank", "status", "strength", "exam", "content", "id", "scope")
         return shown.sort("rank", "id", nulls_last=True)
-
-    @remembered
-    def near_the_cut(self, most: int, words: str = "") -> tuple[pl.DataFrame, int]:
-        """Within one scope, as many as can be shown of what `find` gives, and how many that is in all."""
-        found = self.find(words).drop("scope")
-        first = found.select((pl.col("status") == "kept").sum()).item() - most // 2
-        return found.slice(max(0, min(first, found.height - most)), most), found.height
-
-    def moves_since(self, before: "Study") -> tuple[pl.DataFrame, pl.DataFrame]:
-        """The memories that came in and went out, against another study of this store, best first."""
-        moved = moves(before.plan(), self.plan())
-        return moved.came_in, moved.went_out
-
-    def cap_in(self, unit: Unit) -> int:
-        """The cap in another unit that keeps the same memories: of the scope in view, or else the largest."""
-        sizes = self.store.scopes
-        scope = max(sizes, key=sizes.__getitem__) if self.scope is None else self.scope
-        return cap_in(unit, self.replace(scope=scope).plan())
 
     # What a store holds, and what is wrong with it.
 
@@ -456,26 +406,6 @@ class Study(Shown):
     def inferred(self) -> pl.DataFrame:
         """Each signal that was inferred from wording, with the rule and the words that it matched."""
         return inspection.inferred_signals(self.ranking.memories)
-
-    @for_every_policy
-    def labels(self) -> dict[str, list[str]]:
-        """The commonest `topics` and `types`."""
-        return inspection.labels_in(self.ranking.memories)
-
-    def idle_weights(self) -> dict[str, str]:
-        """The signal weights that can change nothing here, each with the reason."""
-        idle, memories = {}, self.ranking.memories
-        for signal, _ in self.policy.salience:
-            if TERM + signal not in memories.columns:
-                idle[signal] = "not weighed by this policy"
-            elif inspection.weight_is_idle(memories, signal):
-                idle[signal] = "absent from this store"
-        return idle
-
-    @for_every_cap
-    def suggestion(self) -> tuple[str, str] | None:
-        """A policy with more to go on than this one has, and why."""
-        return suggestion(self.ranking)
 
     def native_records(self) -> bytes:
         """The store, or its scope, as JSON Lines."""
@@ -549,15 +479,6 @@ class Study(Shown):
     def can_mark(self) -> bool:
         """Whether the store is a live one, in which a cap can be put into effect."""
         return isinstance(self.source, Live) and self.source.can_mark
-
-    def next_step(self) -> NextStep:
-        """What the store, exam and log allow next: its `step` and `sentence`."""
-        return next_step(
-            has_exam=bool(self.exam and (self.exam.questions or self.exam.rules)),
-            has_log=self.log is not None and not self.uses_only,
-            has_traffic=self.goes_by_traffic,
-            can_mark=self.can_mark,
-        )
 
     @remembered
     def check(self, *, min_margin: float = 0.0) -> Check:
@@ -812,125 +733,6 @@ class Study(Shown):
         day = within_calendar((self.ranking.as_of or latest).date())
         return TierHistory(*tiers.tier_sentences(plan), note, counts, span, day, latest)
 
-    def what_if_effect(self, id: str | None = None) -> Effect | None:
-        """What the `what_ifs` do to a memory of one scope, and to the others.
-
-        Without the `id` of one, it is the best memory that is not kept. None if none is live.
-        """
-        one = self.within_one_scope()
-        before = one.replace(what_ifs=()).plan()
-        is_stored = id is not None and (one.ranking.memories["id"] == id).any()
-        chosen = (str(one.scope), str(id)) if is_stored else first_outside(before)
-        return None if chosen is None else effect(before, one.plan(), *chosen)
-
-    # Building an exam for this store.
-
-    def read_exam(self, file: str | Path | Upload, *, is_log: bool = False) -> tuple[Exam, list[Notice]]:
-        """An exam file or retrieval log, with its questions' scopes fitted to this store, and notes."""
-        options = ReadOptions(top=self.options.top)
-        exam, notices = questions_in(self.store, read_log(file), options) if is_log else (load_exam(file), ())
-        if len(self.store.scopes) > 1:
-            exam = with_scopes(exam, scopes_of(exam, self.store.holding(self.scope, exam), self.scope))
-        return without_scopes(exam) if is_log and list(self.store.scopes) == [""] else exam, list(notices)
-
-    @for_every_cap
-    def question_scopes(self) -> dict[Question, str | None]:
-        """Whose each question is. None where nothing tells, and then the exam cannot be graded."""
-        exam = self.exam or Exam()
-        return dict(zip(exam.questions, scopes_of(exam, self.store, self.scope), strict=True))
-
-    def coverage(self) -> str:
-        """How many memories the exam needs, and how many it leaves untested, in a sentence."""
-        if None in self.question_scopes().values():
-            return "It cannot be graded until each question has a user."
-        counts = label_counts(label_memories(self.ranking, self.grading))
-        return "Memories: " + ", ".join(f"{number:,} {label}" for label, number in counts.items()) + "."
-
-    def evidence_choices(self, question: Question, words: str = "") -> tuple[dict[Reference, str], int]:
-        """What a question names, then other memories of its scope with these words, each by a text of
-        its own; and how many more there are."""
-        scope = self.question_scopes().get(question)
-        store = self.store.holding(scope) if scope in self.store.scopes else self.store
-        mine = store.records.filter(scope is None or pl.col("scope") == scope).select("id", "content")
-        found = matching(mine, words) if words.strip() else mine
-        texts = dict(
-            pl.concat([mine.filter(pl.col("id").is_in(question.ids)), found.head(MOST_OFFERED)]).rows()
-        )
-
-        def label(reference: Reference) -> str:
-            if isinstance(reference, Contains):
-                return f"Any memory with {quote(reference.contains)}"
-            return shorten(texts.get(reference.strip(), f"Not in the store: {reference}"), 90)
-
-        labels = {reference: label(reference) for reference in (*question.references, *texts)}
-        times = Counter(labels.values())
-        unique = {one: text if times[text] == 1 else f"{text} ({one})" for one, text in labels.items()}
-        return unique, max(0, found.height - MOST_OFFERED)
-
-    def memories_with(self, words: str) -> pl.DataFrame:
-        """The `scope`, `id` and `content` of those with this id or these words, whatever the exam says."""
-        return matching(self.ranking.memories, words).select("scope", "id", "content")
-
-    def rule_effect(self, rule: MustKeep) -> str:
-        """What a must-keep rule matches, and what the cap loses of that, in a sentence."""
-        return self._reach(rule).sentence(self.cap)
-
-    @for_every_cap
-    def _reach(self, rule: MustKeep) -> RuleReach:
-        return rule_reach(self.ranking, rule)
-
-    def draw(self, not_needed: Collection[Identity] = ()) -> tuple[str, str, str] | None:
-        """The scope, id and text of the next random memory that is not marked yet."""
-        left = still_to_mark(self._draw_order(), self.exam or Exam(), not_needed)
-        return None if left.is_empty() else left.row(0)
-
-    @for_every_policy
-    def _draw_order(self) -> pl.DataFrame:
-        return draw_order(self.ranking)
-
-    def sample_size(self) -> tuple[int, int]:
-        """How many questions were drawn or logged, and the fewest that can certify a target below 1."""
-        grading = None if None in self.question_scopes().values() else self.grading
-        sampled = grading.questions.filter("has_needs", critical=False).height if grading else 0
-        return sampled, fewest_questions(exact(self.target), corrected(self.confidence, self.policy.compared))
-
-    # A log's questions, and the estimates that stand in for memory ids.
-
-    def log_questions(self) -> Exam | None:
-        """A question for each search in the log that has one."""
-        if self.store.searches is None:
-            return self.store.asked
-        hits = self.store.searches.drop_nulls("question")
-        key = "log questions", self.store.fingerprint
-        found: Exam | None = self.memo(key, lambda: questions_of(hits, "log")) if hits.height else None
-        return found
-
-    def estimates(self, most: int = SAMPLE) -> pl.DataFrame:
-        """A seeded sample of the messages whose memory is estimated, with its `id` and `content`."""
-        if self.store.searches is None:
-            return pl.DataFrame()
-        hits = self.store.searches.filter("estimated", self.scope is None or pl.col("scope") == self.scope)
-        hits = hits.unique(["scope", "at", "question"], keep="first", maintain_order=True)
-        drawn = hits.sample(min(most, hits.height), seed=0, shuffle=True).select("at", "question", *IDENTITY)
-        return drawn.join(self.store.records.select(*IDENTITY, "content"), IDENTITY, maintain_order="left")
-
-    def with_corrections(self, corrections: Sequence[Correction]) -> Self:
-        """This study, with what some messages really needed in place of the estimates."""
-        if not corrections:
-            return self
-        key = "corrected", self.store.fingerprint, tuple(corrections)
-        return dataclasses.replace(
-            self, store=self.memo(key, lambda: with_corrections(self.store, corrections))
-        )
-
-    def could_have_needed(self, guess: Correction, most: int) -> dict[str, str]:
-        """By id, the texts of the user's other memories that were live then, the nearest in words first."""
-        then = self.store.at(guess.at, scope=guess.scope)
-        then = then.filter(pl.col("retired").is_null(), pl.col("id") != guess.id)
-        nearness = pl.Series(LexicalIndex(then["content"]).relevance(guess.question))
-        best = then["id", "content"].sort(nearness, descending=True, maintain_order=True).head(most)
-        return {id: f"{shorten(content, 90)} ({id})" for id, content in best.iter_rows()}
-
     # What a question brings back.
 
     @for_every_policy
@@ -963,123 +765,15 @@ class Study(Shown):
         """One memory by id, whatever its status."""
         return fetch(self.plan(), id)
 
-    @staticmethod
-    def usual_model() -> str:
-        """The embedding model to search by meaning with, if the user names none."""
-        from whyforget.recall.hybrid import DEFAULT_MODEL
-
-        return DEFAULT_MODEL
-
-    @staticmethod
-    def can_search_by_meaning() -> bool:
-        """The `hybrid` extra is installed."""
-        from whyforget.recall.embedding import is_available
-
-        return is_available()
-
-    # What a slider shows at each of its stops, worked out beforehand so that a page only has to paint it.
-
-    fleet_notes = (
-        "The cap binds for a user when it evicts one of their memories.",
-        DORMANT_RULE,
-        "Safety facts are found by words for allergies, medication and diet, in seven languages.",
-    )
-
-    @property
-    def is_fleet(self) -> bool:
-        """The store has too many users to look at each in turn."""
-        return len(self.store.scopes) >= FLEET_FROM
-
-    @for_every_cap
-    def _frames(self) -> CapFrames:
-        return CapFrames(self.ranking, self.grading, self._map())
-
-    @for_every_cap
-    def _map(self) -> MemoryMap:
-        return MemoryMap(self.ranking, self.grading, self._safety_rows())
-
-    @for_every_policy
-    def _safety_rows(self) -> pl.Series:
-        return safety_rows(self.ranking)
-
-    @for_every_cap
-    def memory_map(self) -> Frame:
-        """One user's live memories by age and strength, and the `dates` that the map can move through."""
-        dates, as_of = span(self.ranking), self.ranking.as_of
-        if dates is None or as_of is None or not self.ranking.memories.select(_IS_DATED).item():
-            return self._map().picture() | {"dates": None}
-        first, last = dates
-        today = (within_calendar(as_of.date()) - first).days
-        return self._map().picture() | {
-            "dates": {"start": str(first), "days": (last - first).days, "day": today}
-        }
-
-    @for_every_cap
-    def trail(self, id: str) -> Frame | None:
-        """A memory's mark on the map, with its past and future places. None unless it is live."""
-        rows = self.ranking.memories.select("id", "row").filter(id=id)["row"]
-        return None if rows.is_empty() else self._map().followed(rows[0], self.what_ifs)
-
     @for_every_cap
     def _fleet(self) -> Fleet:
         return Fleet(self.ranking, self.grading)
-
-    def cap_frame(self) -> Frame:
-        """The verdict at the cap: on all users, or on one with the cut on the map."""
-        return asdict(self._fleet().at(self.cap)) if self.scope is None else self._frames().at(self.cap)
-
-    @for_every_cap
-    def cap_frames(self, usual_cap: int) -> Frame:
-        """`cap_frame` at a slider's stops, which reach the usual cap unless that is far past the store."""
-        enough = (self._fleet() if self.scope is None else self._frames()).largest_cap
-        largest = max(enough, usual_cap if usual_cap < 3 * enough else 0)
-        slider = {"unit": unit_label(self.policy.unit), "largest": largest}
-        if self.scope is None:
-            fleet = self._fleet()
-            stops = [asdict(fleet.at(cap)) for cap in fleet.stops(largest)]
-            return slider | {
-                "stops": stops,
-                "users": fleet.capacity.users,
-                "questions": [],
-                "questionCount": 0,
-            }
-        frames = self._frames()
-        asked = {"questions": frames.questions(), "questionCount": frames.question_count}
-        return slider | {"stops": frames.stops(largest), **asked}
-
-    def user_groups(self) -> dict[Group, int]:
-        """How many users are active, and how many dormant."""
-        return {"active": self._fleet().active, "dormant": self._fleet().dormant}
 
     def users(self, group: Group | None = None, named: str = "") -> pl.DataFrame:
         """A row a user, the worst hit first. `named` is a part of a name."""
         return self._fleet().users(self.cap, group=group, named=named)
 
-    @for_every_cap
-    def questions(self) -> dict[str, int]:
-        """The first of the exam's questions that can be asked in words, each with its number."""
-        if self.grading is None:
-            return {}
-        asked = self.grading.questions.filter(pl.col("rule").is_null(), pl.col("text") != "")
-        return dict(asked.head(MOST_QUESTIONS).select("text", "question").iter_rows())
-
-    @remembered
-    def weight_frames(self, question: str) -> Frame:
-        """How a question's recall changes as the salience weight rises."""
-        number = self.questions().get(question)
-        needed = None if self.grading is None or number is None else needed_rows(self.grading, number)
-        frames = asdict(weight_frames(self.searcher(), self.plan(), question, needed))
-        if self.grading is None:
-            return frames | {"warnings": []}
-        most = min(MOST_SEARCHED, _MEMORIES_SEARCHED // (1 + self.ranking.memories.height))
-        numbers = [
-            n for n in dict.fromkeys([number, *list(self.questions().values())[:most]]) if n is not None
-        ]
-        return frames | {"warnings": misrecalls(self.searcher(), self.plan(), self.grading, numbers)}
-
     # What summaries lose.
-
-    drop_rules = tuple(DROP_RULES)
 
     @remembered
     def drift(self, *, keep: float = 0.7, rounds: int = 4, drop: str = "tail") -> Losses:
@@ -1102,11 +796,6 @@ class Study(Shown):
             one.ranking, command, grading=grading, rounds=rounds, timeout=timeout, progress=progress
         )
 
-    def compare_drop_rules(self, keep: float = 0.7) -> tuple[str, list[losses.End]]:
-        """What one round costs under each drop rule, with a sentence on them all."""
-        ends = losses.compare_ends(self.ranking, self.grading, keep)
-        return losses.ends_sentence(ends), ends
-
     def summary(self, *, keep: float = 0.7, drop: str = "tail", evicted_only: bool = False) -> Summary:
         """One round over a scope's live memories, or those that the cap evicts. It can be re-derived."""
         return summarise(self.plan(), keep=keep, drop=drop, evicted_only=evicted_only)
@@ -1126,11 +815,6 @@ class Study(Shown):
     def lineage(self) -> Summaries:
         """The store's own summaries, traced to their sources."""
         return Summaries(lineage.lineages(self.ranking))
-
-    @for_every_policy
-    def scopes_with_summaries(self) -> list[str]:
-        """Quicker than `lineage`, on a store of many users."""
-        return lineage.scopes_with_summaries(self.ranking)
 
     def without_sources(self, ids: Sequence[str]) -> tuple[str, list[StoredSummary]]:
         """The summaries that could not be re-derived if these memories were gone, after a sentence."""

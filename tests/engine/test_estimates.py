@@ -4,6 +4,8 @@ import pytest
 
 from whyforget import InputError, Study
 from whyforget.api.estimating import Correction
+from whyforget_dashboard.state.study import corrected_study
+from whyforget_dashboard.views.choose.answer import sampled_estimates
 
 MEMORIES = [
     ("ana", "tea", "Ana drinks jasmine tea", "2026-01-01T10:00:00Z"),
@@ -83,12 +85,12 @@ def test_estimated_uses_are_not_saved_or_converted(cli, store, chat, tmp_path):
 
 def test_a_correction_changes_the_backtest(store, chat):
     study = Study.open(store, log=chat, policy="recency", cap=1)
-    at, question = study.estimates().filter(id="tea")["at", "question"].row(0)
+    at, question = sampled_estimates(study).filter(id="tea")["at", "question"].row(0)
     assert study.backtest().misses["id"].to_list() == ["tea"]
-    other = study.with_corrections([Correction("ana", at, question, "bike")])
+    other = corrected_study(study, [Correction("ana", at, question, "bike")])
     assert other.backtest().misses["id"].to_list() == ["bike"]
     assert "tea" not in other.store.events["id"]
-    assert study.with_corrections([Correction("ana", at, question, None)]).backtest().served == 1
+    assert corrected_study(study, [Correction("ana", at, question, None)]).backtest().served == 1
 
 
 def test_grading_on_the_searches_that_fed_the_uses_is_warned_of(cli, store, tmp_path):

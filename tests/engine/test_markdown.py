@@ -6,6 +6,7 @@ import random
 import pytest
 
 from whyforget import File, ReadOptions, Study, load_store
+from whyforget.health.ranking import suggestion
 from whyforget.model.errors import NotAStoreError
 from whyforget.model.reading import Upload
 from whyforget.read.records import derive_id
@@ -154,7 +155,7 @@ def test_claude_code_cuts_at_whichever_limit_comes_first(width, kept):
     text = "# M\n\n" + "".join(f"- {n} ".ljust(width - 1, "x") + "\n" for n in range(210))
     file = Upload("MEMORY.md", text.encode())
     assert [int(lost.split()[0]) for lost in evicted(file, "claude-code")] == list(range(kept, 210))
-    name, reason = Study.open(file).suggestion()
+    name, reason = suggestion(Study.open(file).ranking)
     assert name == "claude-code"
     assert f"leaves out {210 - kept} memories" in reason
 

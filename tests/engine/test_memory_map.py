@@ -5,8 +5,10 @@ import pytest
 
 from builders import FADING, jsonl, memory
 from whyforget import Study
-from whyforget.caps import memory_map
 from whyforget.policy.registry import SCORERS
+from whyforget_dashboard import memory_map
+from whyforget_dashboard.frames import cap_frame, question_frames
+from whyforget_dashboard.memory_map import map_frame, trail
 
 
 @pytest.fixture(scope="module")
@@ -19,46 +21,46 @@ def priya():
 def test_under_any_policy_each_live_memory_is_on_the_map_and_the_cut_parts_them(store, policy):
     study = Study.open(f"sample:{store}", policy=policy).within_one_scope()
     study = study.replace(cap=max(1, study.ranking.full_cap // 2))
-    marks, cut = study.memory_map()["marks"], study.cap_frame()["cut"]
+    marks, cut = map_frame(study)["marks"], cap_frame(study)["cut"]
     assert len(marks) == study.ranking.live_count
     assert all(0 <= mark["x"] <= 1 and 0 <= mark["y"] <= 1 for mark in marks)
     for mark in marks:
         if mark["needs_cap"] is not None and not mark["pinned"]:
             assert mark["y"] >= cut if mark["needs_cap"] <= study.cap else mark["y"] <= cut
-    trail = study.trail(study.ranking.live("id")["id"][-1])
-    assert all(0 <= x <= 1 and 0 <= y <= 1 for x, y in [*trail["past"], *trail["future"]])
+    path = trail(study, study.ranking.live("id")["id"][-1])
+    assert all(0 <= x <= 1 and 0 <= y <= 1 for x, y in [*path["past"], *path["future"]])
 
 
 def test_the_first_label_is_the_needed_memory_that_has_just_gone(priya):
-    first, *_ = priya.replace(cap=16).cap_frame()["memories"]
+    first, *_ = cap_frame(priya.replace(cap=16))["memories"]
     assert (first["text"], first["needs_cap"]) == ("Priya does not eat meat", 17)
 
 
 def test_a_trail_passes_where_the_map_of_a_later_date_puts_the_memory(priya):
-    later = priya.replace(as_of=priya.ranking.as_of + timedelta(days=100)).trail("m03")
-    future = priya.trail("m03")["future"]
+    later = trail(priya.replace(as_of=priya.ranking.as_of + timedelta(days=100)), "m03")
+    future = trail(priya, "m03")["future"]
     before, after = next(pair for pair in pairwise(future) if pair[1][0] >= later["x"])
     assert before[1] >= later["y"] >= after[1]
-    assert future[0][1] > priya.memory_map()["floor"] > later["y"]
+    assert future[0][1] > map_frame(priya)["floor"] > later["y"]
 
 
 def test_a_retired_memory_has_no_trail_and_an_empty_date_no_marks(priya):
-    assert priya.trail(priya.plan().memories.filter(status="superseded")["id"][0]) is None
+    assert trail(priya, priya.plan().memories.filter(status="superseded")["id"][0]) is None
     early = priya.replace(as_of="2001-01-01")
-    assert (early.memory_map()["marks"], early.cap_frame()["cut"]) == ([], None)
+    assert (map_frame(early)["marks"], cap_frame(early)["cut"]) == ([], None)
 
 
 def test_density_counts_every_memory_once(monkeypatch, tmp_path):
     monkeypatch.setattr(memory_map, "MOST_MARKS", 10)
     (path := tmp_path / "s.jsonl").write_text(jsonl([memory(f"m{n}", 9 * n) for n in range(60)]))
     study = Study.open(path, policy=FADING).within_one_scope()
-    cells = study.memory_map()["cells"]
+    cells = map_frame(study)["cells"]
     assert sum(cell[2] for cell in cells) == 60
     assert sum(cell[3] for cell in cells) == study.plan().counts["faded"] > 0
 
 
 def test_a_weight_that_recalls_the_wrong_memory_is_named_whichever_question_is_in_view(priya):
-    warnings = priya.weight_frames("Who is Miso?")["warnings"]
+    warnings = question_frames(priya, "Who is Miso?")["warnings"]
     assert warnings[0] is None
     assert "the employer question recall the wrong memory first: “Weekly report" in warnings[-1]
 
@@ -71,14 +73,14 @@ def undated(tmp_path):
 
 def test_undated_memories_that_tie_are_spread_by_rank(undated):
     study = Study.open(undated, cap=70).within_one_scope()
-    marks, cut = study.memory_map()["marks"], study.cap_frame()["cut"]
+    marks, cut = map_frame(study)["marks"], cap_frame(study)["cut"]
     assert len({mark["y"] for mark in marks}) == 280
     assert sum(mark["y"] > cut for mark in marks) == 70
 
 
 def test_strengths_that_fall_with_file_order_fill_the_height(undated):
     study = Study.open(undated, policy="claude-code").within_one_scope()
-    assert study.memory_map()["marks"][140]["y"] > 0.2
+    assert map_frame(study)["marks"][140]["y"] > 0.2
 
 
 def test_a_cap_in_lines_is_explained_by_the_running_total(undated):

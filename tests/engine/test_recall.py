@@ -6,9 +6,9 @@ import pytest
 
 from builders import memory, store_of
 from whyforget import Searcher, cut, rank
-from whyforget.caps.frames import weight_frames
 from whyforget.recall.lexical import LexicalIndex
 from whyforget.recall.search import hits_at
+from whyforget_dashboard.frames import weight_frames
 
 WORDS = ["cat", "dog", "fish", "milk", "desk", "train"]
 

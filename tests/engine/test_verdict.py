@@ -6,6 +6,7 @@ from whyforget import Study, grade, rank
 from whyforget.caps.capacity import Capacity, Fleet
 from whyforget.caps.verdict import TWO_LINES, Verdicts
 from whyforget.model.text import quote
+from whyforget_dashboard.views.explore.memories import simulated_why
 
 RANKING = rank(store_of(memory("a", 1), memory("b", 2), memory("c", 3), memory("old", 900)), FADING)
 
@@ -75,7 +76,7 @@ def test_a_user_hit_worst_opens_on_the_memory_that_the_headline_names(cap):
     assert len(worst)
     for user in worst:
         study = fleet.replace(scope=user)
-        assert quote(study.simulated_why(None).content, 30)[:-2] in study.verdict().headline
+        assert quote(simulated_why(study, None).content, 30)[:-2] in study.verdict().headline
 
 
 def test_a_quotation_leaves_the_full_stop_to_the_sentence_around_it():

@@ -20,6 +20,7 @@ from whyforget.caps.lifespans import (
 )
 from whyforget.policy.registry import SCORERS
 from whyforget.policy.what_if import effect, first_outside
+from whyforget_dashboard.views.explore.memories import simulated_why
 
 # Strengths: 0.5, just under 0.5, and 0.8 halved twice.
 STORE = store_of(memory("new"), memory("older", 10), memory("outage", 14, type="status", explicit=True))
@@ -122,9 +123,9 @@ def test_a_scope_with_its_own_calendar_ends_at_its_own_latest():
 def test_every_remedy_saves_its_memory_under_every_policy(policy):
     study = Study.open("sample:priya", policy=policy, cap=10)
     lost = study.memories().filter(pl.col("status") != "kept").drop_nulls("rank")["id"]
-    for why in map(study.simulated_why, (lost[0], lost[-1])):
+    for why in (simulated_why(study, id) for id in (lost[0], lost[-1])):
         assert why.remedies
         for remedy in why.remedies:
             tried = study.replace(what_ifs=tuple(remedy.events(why.scope, why.id)))
             tried = tried.replace(cap=remedy.value) if remedy.kind == "cap" else tried
-            assert tried.simulated_why(why.id).status == "kept", remedy
+            assert simulated_why(tried, why.id).status == "kept", remedy

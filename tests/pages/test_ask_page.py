@@ -20,10 +20,6 @@ def test_a_weak_match_shows_candidates_and_no_verdict_until_one_is_chosen(visit)
     assert "The memory that you chose: “Priya takes her coffee" in page.choose("ask-match", "oat milk").text
 
 
-def test_a_released_address_with_a_date_sets_the_pages_one_date(visit):
-    assert "As of 1 Mar 2026" in visit("/audit?part=2026-03-01").text
-
-
 def test_one_click_searches_by_meaning_from_then_on(visit):
     try:
         load_embedder(DEFAULT_MODEL)

@@ -13,10 +13,10 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from whyforget.api.loading import policy_summaries
+from whyforget.compaction.loops import DROP_RULES
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Salience, differences, parse_settings
 from whyforget.model.times import parse_as_of
-from whyforget.study import Study
 from whyforget_dashboard.state.study import store_choices, store_of
 from whyforget_dashboard.state.view import (
     LAUNCHED,
@@ -108,7 +108,7 @@ _FIELDS: dict[str, Callable[[str], Any]] = {
     "confidence": _within(float, 0.5, 0.99),
     "keep": _within(float, 0.05, 1),
     "rounds": _within(int, 1, MOST_ROUNDS),
-    "drop": _one_of(Study.drop_rules),
+    "drop": _one_of(tuple(DROP_RULES)),
     "evicted_only": _switch,
     "compare": _one_of(policy_summaries()),
     "against": _one_of(policy_summaries()),

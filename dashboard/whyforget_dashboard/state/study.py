@@ -1,6 +1,7 @@
 """The study that a view stands for. Opened stores are shared between tabs, and with them their results."""
 
-from collections.abc import Hashable
+import dataclasses
+from collections.abc import Hashable, Sequence
 from functools import partial
 from pathlib import Path
 from threading import Condition
@@ -11,6 +12,11 @@ from cachetools import LRUCache, cached
 
 from whyforget.api.large import LargeStore
 from whyforget.api.loading import source_of
+from whyforget.api.memo import for_every_policy
+from whyforget.caps.capacity import FLEET_FROM
+from whyforget.caps.estimate import Correction
+from whyforget.caps.estimate import corrected as with_corrections
+from whyforget.health import inspection
 from whyforget.model.errors import InputError, Progress
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Store
@@ -133,7 +139,7 @@ def study_of(view: View, *, every_scope: bool = False, what_ifs: bool = True) ->
 
     Whatever is recorded, or claims to be reproducible, passes `what_ifs=False`.
     """
-    study = _opened(view).with_corrections(view.corrections)
+    study = corrected_study(_opened(view), view.corrections)
     scopes = study.store.scopes
     every_scope = every_scope and study.store.whole is None  # the others are not at hand
     scope = view.scope if view.scope in scopes else next(iter(scopes), None)
@@ -178,3 +184,24 @@ def store_choices(view: View) -> dict[str, str]:
         saved = []  # files and samples still open; `recorded.keep_up` reports the fault
     choices |= {WORKSPACE + name: f"{name} (workspace)" for name in saved if name != live_name()}
     return choices | {name: f"{name} (sample)" for name in SAMPLES if name not in saved}
+
+
+@for_every_policy
+def topics_and_types(study: Study) -> dict[str, list[str]]:
+    """The commonest `topics` and `types`."""
+    return inspection.labels_in(study.ranking.memories)
+
+
+def is_fleet(study: Study) -> bool:
+    """The store has too many users to look at each in turn."""
+    return len(study.store.scopes) >= FLEET_FROM
+
+
+def corrected_study(study: Study, corrections: Sequence[Correction]) -> Study:
+    """This study, with what some messages really needed in place of the estimates."""
+    if not corrections:
+        return study
+    key = "corrected", study.store.fingerprint, tuple(corrections)
+    return dataclasses.replace(
+        study, store=study.memo(key, lambda: with_corrections(study.store, corrections))
+    )

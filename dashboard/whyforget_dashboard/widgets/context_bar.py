@@ -8,11 +8,13 @@ from streamlit.navigation.page import StreamlitPage
 from whyforget.api.loading import can_fade, policy_summaries
 from whyforget.model.text import UNITS, Unit, shorten
 from whyforget.model.times import EARLIEST, LATEST, day, within_calendar
+from whyforget.policy.plan import cap_in
 from whyforget.study import Study
 from whyforget_dashboard import navigation, tour
 from whyforget_dashboard.state.study import (
     awaits_a_user,
     drop_caches,
+    is_fleet,
     large_store,
     store_choices,
     store_of,
@@ -83,8 +85,8 @@ def context_bar(view: View, page: StreamlitPage) -> None:
         file_button()
         save_to_workspace(view)
         is_large = large_store(view) is not None
-        store, is_fleet = store_of(view), spans_fleet and study_of(view).is_fleet
-        spans_scopes = spans_scopes or is_fleet
+        store, has_many = store_of(view), spans_fleet and is_fleet(study_of(view))
+        spans_scopes = spans_scopes or has_many
         study = study_of(view, every_scope=spans_scopes and view.scope not in store.scopes)
         if store.live_marks is not None:
             read = f"Read it again. It was read on {store.live_marks.read_at:%d %b at %H:%M} UTC."
@@ -95,7 +97,7 @@ def context_bar(view: View, page: StreamlitPage) -> None:
             if is_large and study.scope is not None:
                 with st.container(width="content", key="large-user"):
                     show.text(f"{shorten(redactor().user(study.scope), 30)} ({store.scopes[study.scope]:,})")
-            if (is_fleet or is_large) and study.scope is not None:
+            if (has_many or is_large) and study.scope is not None:
                 st.button("← Every user", type="tertiary", on_click=view.open_scope, args=(None,))
             _policy(view, study)
             if study.store:
@@ -140,7 +142,7 @@ def _scope(view: View, study: Study, spans_scopes: bool) -> None:
 
 def _policy(view: View, study: Study) -> None:
     def change_unit(unit: Unit) -> None:
-        view.change_policy({"unit": unit, "cap": study.cap_in(unit)})
+        view.change_policy({"unit": unit, "cap": _same_cap_in(study, unit)})
 
     edited = " (edited)" if view.is_edited else ""
     with st.popover(f"Policy: {view.policy.name}{edited}", key="policy"):
@@ -153,3 +155,10 @@ def _policy(view: View, study: Study) -> None:
             st.caption("With Fade on, weak and old memories are forgotten even when the cap has room.")
         st.radio("Count the cap in", UNITS, horizontal=True, **bound("unit", view.policy.unit, change_unit))
         st.caption("Tokens are an estimate: characters ÷ 4.")
+
+
+def _same_cap_in(study: Study, unit: Unit) -> int:
+    """The cap in another unit that keeps the same memories: of the scope in view, or else the largest."""
+    sizes = study.store.scopes
+    scope = max(sizes, key=sizes.__getitem__) if study.scope is None else study.scope
+    return cap_in(unit, study.replace(scope=scope).plan())

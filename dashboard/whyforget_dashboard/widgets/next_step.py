@@ -1,21 +1,43 @@
 """One line that tells a newcomer where to go with their own store, or that a cap is in effect there."""
 
+from typing import NamedTuple
+
 import streamlit as st
 
 from whyforget.enforcement.status import effect_sentence
+from whyforget.study import Study
 from whyforget_dashboard import navigation
 from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import LAUNCHED, UPLOADED, View, recorded_name
 from whyforget_dashboard.widgets import show
 
 _DONE = "next steps done"
-# The button, and the section of Choose a cap that it opens.
-_WAYS = {
-    "exam": ("Start an exam", "Exam"),
-    "backtest": ("See the backtest", "Backtest"),
-    "cap": ("See the cap", "Answer"),
-    "effect": ("Go to Defend", "Defend"),
-}
+
+
+class Step(NamedTuple):
+    button: str
+    section: str
+    """Of Choose a cap, which the button opens."""
+    sentence: str
+
+
+def step_for(study: Study) -> Step:
+    """A log outranks an exam, as it does in choosing the cap. A live store needs one of them first."""
+    has_exam = bool(study.exam and (study.exam.questions or study.exam.rules))
+    if study.can_mark and (has_exam or study.goes_by_traffic):
+        sentence = "This store is live: sign off a cap, then preview what it would hide."
+        return Step("Go to Defend", "Defend", sentence)
+    if study.goes_by_traffic:
+        sentence = "Replay your log, to see which real searches a cap would have missed."
+        return Step("See the backtest", "Backtest", sentence)
+    if has_exam:
+        sentence = "See the smallest cap that passes your exam, and what breaks first below it."
+        return Step("See the cap", "Answer", sentence)
+    has_log = study.log is not None and not study.uses_only
+    log = "Your log has no dated searches to replay" if has_log else "Or add your agent's search log"
+    return Step(
+        "Start an exam", "Exam", f"Say what must not be forgotten, to learn what a cap breaks. {log}."
+    )
 
 
 def next_step(view: View, path: str) -> None:
@@ -26,17 +48,16 @@ def next_step(view: View, path: str) -> None:
     if not (is_new or (is_on_store and recorded_name(view))):
         return
     study = study_of(view, every_scope=True, what_ifs=False)
-    found, done = study.next_step(), st.session_state.setdefault(_DONE, set())
-    this = study.store.name, found.step
+    found, done = step_for(study), st.session_state.setdefault(_DONE, set())
+    this = study.store.name, found.section
     if path == "choose":  # every step leads here
         done.add(this)
     if this in done and not is_on_store:
         return
-    label, section = _WAYS[found.step]
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="next-step"):
         show.text(f"Next: {found.sentence}")
-        if st.button(label, key="take-next-step"):
-            view.section, view.part = section, None
+        if st.button(found.button, key="take-next-step"):
+            view.section, view.part = found.section, None
             navigation.go_to("choose")
         if not is_on_store:
             st.button("Dismiss", type="tertiary", on_click=done.add, args=(this,))

@@ -6,6 +6,7 @@ import streamlit as st
 
 from whyforget.model.record import Event, EventKind
 from whyforget.model.text import count, quote
+from whyforget.policy.what_if import Effect, effect, first_outside
 from whyforget.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
@@ -27,7 +28,7 @@ def try_panel(view: View, study: Study, scope: str, id: str) -> None:
     """Try something on a memory, and see it climb back and whom it displaces."""
     show.text("A what-if happens on the as-of date, in this tab only. Nothing is saved.", "note")
     _controls(view, study, scope, id)
-    found = study.what_if_effect(id) if any(event.scope == scope for event in study.what_ifs) else None
+    found = _effect(study, id) if any(event.scope == scope for event in study.what_ifs) else None
     if found:
         show.text(found.headline, "memory")
         show.text(found.detail)
@@ -95,3 +96,15 @@ def say_left_out(view: View) -> None:
     """For a page that shows the store as it really is."""
     if view.what_ifs:
         show.text("What-ifs are left out here: this is the store as it is.", "note")
+
+
+def _effect(study: Study, id: str | None = None) -> Effect | None:
+    """What the `what_ifs` do to a memory of one scope, and to the others.
+
+    Without the `id` of one, it is the best memory that is not kept. None if none is live.
+    """
+    one = study.within_one_scope()
+    before = one.replace(what_ifs=()).plan()
+    is_stored = id is not None and (one.ranking.memories["id"] == id).any()
+    chosen = (str(one.scope), str(id)) if is_stored else first_outside(before)
+    return None if chosen is None else effect(before, one.plan(), *chosen)

@@ -9,6 +9,7 @@ from whyforget.model.text import join_and, quote
 from whyforget.policy.explain import Explanation, Remedy
 from whyforget.present.charts.waterfall import waterfall
 from whyforget.study import Study
+from whyforget_dashboard.frames import offered_questions
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound, once
@@ -76,14 +77,14 @@ def show_evidence(explanation: Why) -> None:
 
 def asked_question(view: View, study: Study) -> tuple[str, int | None]:
     """Its text, and its number if it is the exam's."""
-    offered, chosen = study.questions(), view.question
+    offered, chosen = offered_questions(study), view.question
     texts = {number: text for text, number in offered.items()}
     text = chosen if isinstance(chosen, str) else texts.get(chosen or 0, next(iter(offered), ""))
     return text, offered.get(text)
 
 
 def question_box(view: View, study: Study, placeholder: str = "Type a question") -> None:
-    offered, (text, _) = study.questions(), asked_question(view, study)
+    offered, (text, _) = offered_questions(study), asked_question(view, study)
     numbers = {redactor().text(asked): number for asked, number in offered.items()}
     shown = redactor().text(text) if text in offered else text
     st.selectbox(

@@ -10,8 +10,6 @@ from whyforget.read.logs import read_log
 from whyforget.read.usage import read_retrieval_log
 from whyforget.read.writing import table_xlsx
 
-MOST_OFFERED = 300
-
 
 def exam_from_log(log: str | Path | Upload, options: ReadOptions | None = None) -> tuple[Exam, list[Notice]]:
     """A question for each search in a retrieval log, and notes on what was left out."""

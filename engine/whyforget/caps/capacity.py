@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from whyforget.caps.decision import for_whom
-from whyforget.caps.frames import MOST_STOPS
 from whyforget.caps.grading import Grading, passes_at, some_cap_passes
 from whyforget.caps.verdict import Tone, faded_lead
 from whyforget.model.record import TIME
@@ -133,6 +132,8 @@ def worst_losses(plan: Plan) -> pl.DataFrame:
     )
 
 
+MOST_STOPS = 300
+"""About one for each pixel of a slider. Caps between stops are worked out when asked for."""
 FLEET_FROM = 10
 """With fewer users, looking at each in turn is easy enough."""
 DORMANT_AFTER = timedelta(days=90)

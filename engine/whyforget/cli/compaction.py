@@ -19,6 +19,7 @@ from whyforget.cli.output import (
     say_notices,
     say_setting,
 )
+from whyforget.compaction.loops import DROP_RULES
 from whyforget.model.errors import InputError
 from whyforget.model.text import count, one_line, quote
 from whyforget.read.writing import write_file
@@ -61,7 +62,7 @@ def run_summariser(
 
 app = typer.Typer()
 Keep = Annotated[float, typer.Option(help="The share of claims that a round keeps.")]
-Drop = Annotated[str, typer.Option(help=f"Which claims go: {', '.join(Study.drop_rules)}.")]
+Drop = Annotated[str, typer.Option(help=f"Which claims go: {', '.join(DROP_RULES)}.")]
 
 
 @app.command(epilog="Example: whyforget drift priya --keep 0.7 --drop head")

@@ -9,6 +9,7 @@ from whyforget.cli.options import AsJson, ExamFile, Fallback, Shared, StoreName,
 from whyforget.cli.output import print_json, print_table, progress_bar, say
 from whyforget.model.errors import InputError
 from whyforget.model.policy import SOFT, parse_settings
+from whyforget.recall.hybrid import DEFAULT_MODEL
 
 app = typer.Typer()
 _HIT = ("id", "relevance", "strength", "penalty", "score", "status", "content")
@@ -49,7 +50,7 @@ def recall(
     if soft:
         study = study.replace(changes=SOFT | parse_settings(shared.settings or []))
     study = study.with_recall(weight=weight, limit=limit, fallback=fallback)
-    model = model or (study.usual_model() if hybrid else None)
+    model = model or (DEFAULT_MODEL if hybrid else None)
     search = Search(tuple(topic or ()), tuple(where or ()), archive, model)
     if question is None:
         with progress_bar() as bar:

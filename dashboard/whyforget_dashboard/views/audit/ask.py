@@ -17,6 +17,7 @@ from whyforget.model.record import Identity
 from whyforget.model.text import count, quote
 from whyforget.model.times import EARLIEST, LATEST
 from whyforget.present.charts.time import memory_timeline
+from whyforget.recall.embedding import is_available
 from whyforget.study import Study
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import writes
@@ -106,7 +107,7 @@ def show_details(view: View, study: Study, answer: Answer) -> None:
 
 def model_in_use(study: Study, user: str) -> str | None:
     """Offers the model that suits the user's memories, unless it is the one in use."""
-    if not study.can_search_by_meaning():
+    if not is_available():
         st.caption('To search by meaning too, install the extra: `pip install ".[hybrid]"`.')
         return None
     chosen, offer = chosen_model(), study.suggested_model(user)

@@ -6,10 +6,12 @@ from functools import partial
 import polars as pl
 import streamlit as st
 
-from whyforget.api.estimating import Correction
-from whyforget.model.text import cap_label, count, quote, unit_label
+from whyforget.api.estimating import SAMPLE, Correction
+from whyforget.model.record import IDENTITY
+from whyforget.model.text import cap_label, count, quote, shorten, unit_label
 from whyforget.model.times import day
 from whyforget.present.charts.caps import capacity_curves, sweep_curve
+from whyforget.recall.lexical import LexicalIndex
 from whyforget.study import Study
 from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import View
@@ -143,7 +145,7 @@ MOST_OFFERED = 300
 def estimates_part(view: View, study: Study) -> None:
     # Drawn from the log as it was read, so that an answer does not change the sample.
     as_read = study_of(replace(view, corrections=())).replace(scope=study.scope)
-    if (sample := as_read.estimates()).is_empty():
+    if (sample := sampled_estimates(as_read)).is_empty():
         return
     drawn = [Correction(*row) for row in sample["scope", "at", "question", "id"].iter_rows()]
     answers = {replace(each, id=None): each for each in view.corrections}
@@ -176,7 +178,7 @@ def _ask(view: View, study: Study, guess: Correction, content: str, place: str) 
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button("Yes", on_click=partial(answer, guess.id), key=f"{key} yes")
         st.button("It needed no memory", on_click=partial(answer, None), key=f"{key} none")
-        others = study.could_have_needed(guess, MOST_OFFERED)
+        others = _could_have_needed(study, guess, MOST_OFFERED)
         st.selectbox(
             "It needed another",
             list(others),
@@ -187,3 +189,22 @@ def _ask(view: View, study: Study, guess: Correction, content: str, place: str) 
             key=key,
             on_change=lambda: answer(st.session_state[key]),
         )
+
+
+def sampled_estimates(study: Study, most: int = SAMPLE) -> pl.DataFrame:
+    """A seeded sample of the messages whose memory is estimated, with its `id` and `content`."""
+    if study.store.searches is None:
+        return pl.DataFrame()
+    hits = study.store.searches.filter("estimated", study.scope is None or pl.col("scope") == study.scope)
+    hits = hits.unique(["scope", "at", "question"], keep="first", maintain_order=True)
+    drawn = hits.sample(min(most, hits.height), seed=0, shuffle=True).select("at", "question", *IDENTITY)
+    return drawn.join(study.store.records.select(*IDENTITY, "content"), IDENTITY, maintain_order="left")
+
+
+def _could_have_needed(study: Study, guess: Correction, most: int) -> dict[str, str]:
+    """By id, the texts of the user's other memories that were live then, the nearest in words first."""
+    then = study.store.at(guess.at, scope=guess.scope)
+    then = then.filter(pl.col("retired").is_null(), pl.col("id") != guess.id)
+    nearness = pl.Series(LexicalIndex(then["content"]).relevance(guess.question))
+    best = then["id", "content"].sort(nearness, descending=True, maintain_order=True).head(most)
+    return {id: f"{shorten(content, 90)} ({id})" for id, content in best.iter_rows()}

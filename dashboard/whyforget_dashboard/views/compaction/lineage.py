@@ -7,6 +7,8 @@ import polars as pl
 import streamlit as st
 
 from whyforget.api.compacting import Summaries
+from whyforget.api.memo import for_every_policy
+from whyforget.compaction import lineage
 from whyforget.model.text import count
 from whyforget.study import Study
 from whyforget_dashboard.state.study import study_of
@@ -53,7 +55,7 @@ def _no_summaries(view: View) -> None:
     study = study_of(view, every_scope=True)
     if study.store.whole:
         return show.answer("This user has no summaries.", "The other users have not been read.")
-    scopes = study.scopes_with_summaries()
+    scopes = _scopes_with_summaries(study)
     if not scopes:
         return show.answer(
             "This store has no summaries of its own memories.",
@@ -117,3 +119,9 @@ def _what_if(study: Study, found: Summaries, place: str) -> None:
     if rest := lost[MOST_NAMED:]:
         with st.expander(f"{len(rest):,} more"):
             show.table(pl.DataFrame({"id": [s.id for s in rest], "summary": [s.content for s in rest]}))
+
+
+@for_every_policy
+def _scopes_with_summaries(study: Study) -> list[str]:
+    """Quicker than `lineage`, on a store of many users."""
+    return lineage.scopes_with_summaries(study.ranking)

@@ -4,6 +4,7 @@ import polars as pl
 import streamlit as st
 
 from whyforget.api.compacting import Losses
+from whyforget.compaction.loops import DROP_RULES, compare_ends, ends_sentence
 from whyforget.model.text import count, join_and
 from whyforget.present.charts.compaction import MOST_CLAIMS, claim_grid, loop_curves
 from whyforget.study import Study
@@ -33,7 +34,7 @@ def _controls(view: View, *, rounds: bool = False) -> None:
     ratio.slider("Keep ratio", 0.05, 1.0, step=0.05, **bound_to_view(view, "keep"))
     if rounds:
         times[0].slider("Rounds", 1, MOST_ROUNDS, **bound_to_view(view, "rounds"))
-    rule.radio("Drop the", Study.drop_rules, horizontal=True, **bound_to_view(view, "drop"))
+    rule.radio("Drop the", tuple(DROP_RULES), horizontal=True, **bound_to_view(view, "drop"))
 
 
 def facts_section(view: View, study: Study) -> None:
@@ -83,7 +84,8 @@ def _ends(view: View, study: Study) -> None:
     section = st.expander("Which end to drop: the four rules side by side", **shown)
     if not section.open:
         return
-    sentence, ends = study.compare_drop_rules(view.keep)
+    ends = compare_ends(study.ranking, study.grading, view.keep)
+    sentence = ends_sentence(ends)
     neutral = "There is no neutral choice: the same ratio leaves different survivors."
     section.html(show.paragraph(sentence, "memory") + show.paragraph(neutral, "note"))
     for column, end in zip(section.columns(len(ends), border=True), ends, strict=True):

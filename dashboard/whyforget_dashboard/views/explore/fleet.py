@@ -3,11 +3,13 @@
 import polars as pl
 import streamlit as st
 
+from whyforget.caps.capacity import DORMANT_RULE
 from whyforget.enforcement.status import held_sentence
 from whyforget.model.errors import InputError
 from whyforget.model.exam import NO_LANGUAGE_MODEL
 from whyforget.model.text import count
 from whyforget.study import Study
+from whyforget_dashboard.frames import fleet_of
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import live, mask, show
 from whyforget_dashboard.widgets.controls import bound_to_part
@@ -26,6 +28,12 @@ _COLUMNS = {
     "failing_question": "worst failure",
 }
 
+NOTES = (
+    "The cap binds for a user when it evicts one of their memories.",
+    DORMANT_RULE,
+    "Safety facts are found by words for allergies, medication and diet, in seven languages.",
+)
+
 
 def fleet_view(view: View, study: Study) -> None:
     try:
@@ -41,7 +49,7 @@ def fleet_view(view: View, study: Study) -> None:
         if held := held_sentence(study):
             show.text(held, "note")
         suggest_a_policy(view, study)
-        for note in (*study.fleet_notes, *([NO_LANGUAGE_MODEL] if study.grading else [])):
+        for note in (*NOTES, *([NO_LANGUAGE_MODEL] if study.grading else [])):
             show.text(note, "note")
     with users:
         _users(view, study)
@@ -49,7 +57,7 @@ def fleet_view(view: View, study: Study) -> None:
 
 
 def _users(view: View, study: Study) -> None:
-    sizes = study.user_groups()
+    sizes = {"active": fleet_of(study).active, "dormant": fleet_of(study).dormant}
     groups = [group for group, size in sizes.items() if size] or list(sizes)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html('<p class="wf-heading">Hit worst</p>', width="content")
@@ -64,7 +72,7 @@ def _users(view: View, study: Study) -> None:
         named = st.text_input(
             "Find a user", placeholder="Find a user", key=mask.key("find-user"), label_visibility="collapsed"
         ).strip()
-    found = study.users(None if named else group, named)
+    found = fleet_of(study).users(study.cap, group=None if named else group, named=named)
     if found.is_empty():
         return show.text("No user matches. Clear the search, or try a part of the name.")
     found = found if study.ranking.fades else found.drop("faded")

@@ -2,14 +2,18 @@
 
 from dataclasses import replace
 
+import polars as pl
 import streamlit as st
 
 from whyforget.api.asking import Why
+from whyforget.api.memo import remembered
 from whyforget.enforcement.status import held_sentence
 from whyforget.model.errors import InputError
 from whyforget.model.exam import UNTESTED_IS_NOT_SAFE
 from whyforget.model.text import count
+from whyforget.policy.explain import at_the_cut, explain
 from whyforget.study import Study
+from whyforget_dashboard.frames import verdicts_of
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.marks import mark_panel
 from whyforget_dashboard.widgets import mask, show
@@ -26,7 +30,7 @@ NEAREST_OFFERED = 20
 
 def memory_chooser(view: View, study: Study, label: str, placeholder: str) -> None:
     few = study.ranking.memories.height <= ALL_OFFERED_UP_TO
-    listed, _ = study.near_the_cut(ALL_OFFERED_UP_TO if few else NEAREST_OFFERED)
+    listed, _ = near_the_cut(study, ALL_OFFERED_UP_TO if few else NEAREST_OFFERED)
     offered = {
         f"{redactor().text(content, 70)} [{redactor().id(id)}]": id
         for id, content in listed.select("id", "content").iter_rows()
@@ -80,7 +84,7 @@ def memory_table(study: Study) -> None:
         words = st.text_input(
             "Find", placeholder="Words or an id", key=mask.key("find"), label_visibility="collapsed"
         )
-        listed, found = study.near_the_cut(MOST_LISTED, words)
+        listed, found = near_the_cut(study, MOST_LISTED, words)
         if not found:
             return show.text("No memory matches. Clear the search to see them all.")
         picked = st.dataframe(
@@ -96,8 +100,24 @@ def memory_table(study: Study) -> None:
             show.text(f"The {listed.height:,} nearest the cut, of {count(found, 'memory')}.", "note")
     with why:
         if (rows := picked["selection"]["rows"]) and (
-            explanation := study.simulated_why(listed["id"][rows[0]])
+            explanation := simulated_why(study, listed["id"][rows[0]])
         ):
             show_why(explanation)
             return show_evidence(explanation)
         return show.text("Tick a row to see its why.", "note")
+
+
+@remembered
+def near_the_cut(study: Study, most: int, words: str = "") -> tuple[pl.DataFrame, int]:
+    """Within one scope, as many as can be shown of what `find` gives, and how many that is in all."""
+    found = study.find(words).drop("scope")
+    first = found.select((pl.col("status") == "kept").sum()).item() - most // 2
+    return found.slice(max(0, min(first, found.height - most)), most), found.height
+
+
+@remembered
+def simulated_why(study: Study, id: str | None) -> Why | None:
+    """For one user. With no such id, of the memory that the verdict blames, else the one at the cut."""
+    if id is None or not (study.ranking.memories["id"] == id).any():
+        id = verdicts_of(study).blamed(study.cap) or at_the_cut(study.plan())
+    return None if id is None else Why(**vars(explain(study.plan(), id)))

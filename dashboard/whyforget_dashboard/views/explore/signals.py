@@ -3,9 +3,13 @@
 import polars as pl
 import streamlit as st
 
+from whyforget.health import inspection
 from whyforget.model.policy import LONGEST_GRACE
 from whyforget.model.text import count, join_and, quote
+from whyforget.policy.plan import moves
+from whyforget.policy.scorer import TERM
 from whyforget.study import Study
+from whyforget_dashboard.state.study import topics_and_types
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import live, show
 from whyforget_dashboard.widgets.controls import bound_to_policy, popover
@@ -17,7 +21,7 @@ MOST_LISTED = 500
 
 def signal_weights(view: View, study: Study) -> None:
     live.signal_slider(view)
-    if reason := study.idle_weights().get(view.signal):
+    if reason := idle_weights(study).get(view.signal):
         show.text(f"No effect: the signal is {reason}.", "note")
     with st.container(horizontal=True, gap="xsmall"):
         popover("All weights", "all-weights", lambda: _all_weights(view, study), tall=True)
@@ -28,7 +32,7 @@ def signal_weights(view: View, study: Study) -> None:
 
 def _all_weights(view: View, study: Study) -> None:
     idle: dict[str, list[str]] = {}
-    for signal, reason in study.idle_weights().items():
+    for signal, reason in idle_weights(study).items():
         idle.setdefault(reason, []).append(signal)
     notes = [f"No effect, {reason}: {join_and(signals)}." for reason, signals in idle.items()]
     live.signal_sliders(view, " ".join(notes))
@@ -44,7 +48,7 @@ def _protection(view: View, study: Study) -> None:
     if view.mask:
         show.needs_real_text("choose topics or words")
         return
-    found = study.labels()
+    found = topics_and_types(study)
     for label, name in (("Topics", "topics"), ("Types", "types"), ("Words", "contains")):
         chosen = getattr(view.policy.protect, name)
         st.multiselect(
@@ -62,12 +66,12 @@ def show_moves(study: Study) -> None:
     if (last.store.fingerprint, last.scope) != (study.store.fingerprint, study.scope):
         moved = None
     elif (last.ranking_key, last.cap) != (study.ranking_key, study.cap):
-        moved = study.moves_since(last)
+        moved = moves(last.plan(), study.plan())
     st.session_state["last-shown"] = study, moved
     with st.container(key="moves", gap="xxsmall"):
         if moved is None:
             return
-        came_in, went_out = moved
+        came_in, went_out = moved.came_in, moved.went_out
         st.html(
             "".join(map(show.paragraph, (f"▲ Came in: {_named(came_in)}", f"▼ Went out: {_named(went_out)}")))
         )
@@ -87,3 +91,14 @@ def _named(memories: pl.DataFrame) -> str:
     names = [quote(content, 44) for content in memories["content"].head(named)]
     rest = [count(memories.height - named, "other")] if memories.height > named else []
     return join_and(names + rest) or "nobody"
+
+
+def idle_weights(study: Study) -> dict[str, str]:
+    """The signal weights that can change nothing here, each with the reason."""
+    idle, memories = {}, study.ranking.memories
+    for signal, _ in study.policy.salience:
+        if TERM + signal not in memories.columns:
+            idle[signal] = "not weighed by this policy"
+        elif inspection.weight_is_idle(memories, signal):
+            idle[signal] = "absent from this store"
+    return idle

@@ -6,7 +6,10 @@ import streamlit as st
 from whyforget.api.recalling import Search
 from whyforget.model.errors import InputError
 from whyforget.model.policy import LARGEST_WEIGHT, SOFT, Policy, flatten
+from whyforget.recall.embedding import is_available
+from whyforget.recall.hybrid import DEFAULT_MODEL
 from whyforget.study import Study
+from whyforget_dashboard.state.study import topics_and_types
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound, bound_to_policy, bound_to_view
@@ -17,7 +20,7 @@ from whyforget_dashboard.widgets.why import asked_question, question_box
 def recall_section(view: View, study: Study) -> None:
     answer = st.container()
     question, _ = asked_question(view, study)
-    topics = study.labels()["topics"]
+    topics = topics_and_types(study)["topics"]
     with st.container(horizontal=True, vertical_alignment="center"):
         question_box(view, study, "Type a question, or an id")
         _soft_toggle(view)
@@ -92,10 +95,10 @@ def _settings(view: View, study: Study, topics: list[str]) -> str | None:
         st.multiselect(
             "Always fetched, and never fading", offered, **bound_to_policy(view, "recall.always_topics")
         )
-    if not study.can_search_by_meaning():
+    if not is_available():
         st.caption('To search by meaning too, install the extra: `pip install ".[hybrid]"`.')
         return None
-    return study.usual_model() if st.toggle("Search by meaning too (downloads a model once)") else None
+    return DEFAULT_MODEL if st.toggle("Search by meaning too (downloads a model once)") else None
 
 
 def _figure(column: str) -> pl.Expr:

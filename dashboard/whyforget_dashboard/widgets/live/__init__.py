@@ -12,8 +12,9 @@ from typing import Any
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from whyforget.api.exploring import Frame
 from whyforget.study import Study
+from whyforget_dashboard.frames import Frame, cap_frame, cap_frames
+from whyforget_dashboard.memory_map import map_frame, trail
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import mask
 from whyforget_dashboard.widgets.controls import attempt
@@ -66,7 +67,7 @@ def verdict(study: Study, explained: str | None = None) -> None:
     """It also carries the server's cap and the explained memory to the slider and the map, whose own data
     must stay constant.
     """
-    data = redactor().data({"frame": study.cap_frame(), "followed": explained and study.trail(explained)})
+    data = redactor().data({"frame": cap_frame(study), "followed": explained and trail(study, explained)})
     received = st.session_state.get("cap.cap.received")
     _VERDICT(key="verdict", data=data | {"study": mask.key(study.ranking_key), "received": received})
 
@@ -78,7 +79,7 @@ def cap_slider(view: View, study: Study) -> None:
 
     _CAP(
         key="cap",
-        data=redactor().data(study.cap_frames(view.baseline.cap)) | {"study": mask.key(study.ranking_key)},
+        data=redactor().data(cap_frames(study, view.baseline.cap)) | {"study": mask.key(study.ranking_key)},
         on_cap_change=_receiver("cap", "cap", set_cap),
     )
 
@@ -90,7 +91,7 @@ def memory_map(view: View, study: Study) -> None:
     def move_to(date: str | None) -> None:
         view.as_of = study.replace(as_of=date).as_of
 
-    data = redactor().data(study.memory_map()) | {
+    data = redactor().data(map_frame(study)) | {
         "study": mask.key(study.ranking_key),
         "store": mask.key((study.store.fingerprint, study.scope)),
         "isLatest": view.as_of is None,

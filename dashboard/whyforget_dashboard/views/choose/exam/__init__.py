@@ -6,7 +6,7 @@ from whyforget.model.exam import UNTESTED_IS_NOT_SAFE
 from whyforget.study import Study
 from whyforget_dashboard.state.study import has_unsaved_exam
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.views.choose.exam.current import exam_of
+from whyforget_dashboard.views.choose.exam.current import coverage, exam_of
 from whyforget_dashboard.views.choose.exam.editor import (
     edit_questions,
     must_keep_rules,
@@ -47,7 +47,7 @@ def _summary(view: View, study: Study) -> None:
     exam = exam_of(study)
     is_empty = not (exam.questions or exam.rules)
     show.text("No exam yet" if is_empty else exam.size, "heading")
-    show.text(study.coverage())
+    show.text(coverage(study))
     show.text(UNTESTED_IS_NOT_SAFE, "note")
     if not is_empty and not redactor().on:
         downloads(exam)

@@ -1,11 +1,14 @@
 """Editing the exam's questions and must-keep rules."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import polars as pl
 import streamlit as st
 
+from whyforget.api.memo import for_every_cap
 from whyforget.caps.exam_edits import (
     merged,
     missing_starters,
@@ -17,11 +20,13 @@ from whyforget.caps.exam_edits import (
     without_questions,
     without_rule,
 )
+from whyforget.caps.verdict import RuleReach, rule_reach
 from whyforget.model.exam import Contains, Exam, MustKeep, Question, Reference
-from whyforget.model.text import count, shorten
+from whyforget.model.text import count, quote, shorten
+from whyforget.policy.ranking import matching
 from whyforget.study import Study
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.views.choose.exam.current import change, exam_of
+from whyforget_dashboard.views.choose.exam.current import change, exam_of, question_scopes
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.asking import ask_first
 from whyforget_dashboard.widgets.controls import bound, once
@@ -29,10 +34,12 @@ from whyforget_dashboard.widgets.mask import redactor
 
 _PLACE = "question edited"
 
+MOST_OFFERED = 300
+
 
 def place_questions(view: View, study: Study) -> None:
     """The way out for questions whose user nothing tells."""
-    scopes = study.question_scopes()
+    scopes = question_scopes(study)
     if not (open_ones := [question for question, scope in scopes.items() if scope is None]):
         return
 
@@ -51,7 +58,7 @@ def place_questions(view: View, study: Study) -> None:
 
 
 def edit_questions(view: View, study: Study) -> None:
-    exam, scopes = exam_of(study), study.question_scopes()
+    exam, scopes = exam_of(study), question_scopes(study)
     if not (exam.questions or exam.rules):
         return show.text("The exam is empty. Start with the must-keep rules.")
     question = _pick(exam.questions, scopes) if exam.questions else None
@@ -89,13 +96,13 @@ def _fields(view: View, study: Study, question: Question) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.text_input("Wording", **field("text", question.text))
         if len(users := list(study.store.scopes)) > 1:
-            scope = study.question_scopes()[question]
+            scope = question_scopes(study)[question]
             users += [] if scope is None or scope in users else [scope]
             st.selectbox("User", users, index=None, placeholder="None", width=150, **field("scope", scope))
         words = st.text_input("Narrow the memories offered", placeholder="Words or an id", width=200)
         why = "Leave hand-picked questions critical, or the certificate will not hold."
         st.checkbox("Critical", help=why, **field("critical", question.critical))
-    labels, more = study.evidence_choices(question, words)
+    labels, more = _evidence_choices(study, question, words)
     by_label = {label: reference for reference, label in labels.items()}
 
     def picker(label: str, key: str, held: Sequence[Reference], update: Callable[[Any], None]) -> None:
@@ -162,7 +169,7 @@ def must_keep_rules(view: View, study: Study) -> None:
         with name:
             show.text(rule.id, "memory")
         with effect:
-            show.text(study.rule_effect(rule))
+            show.text(_reach(study, rule).sentence(study.cap))
         if rules:
             with edit.popover("Edit", key=f"edit-rule-{hash(rule)}"):
                 _form(view, rule)
@@ -195,3 +202,28 @@ def _form(view: View, rule: MustKeep | None) -> None:
             if rule is not None:
                 remove = partial(without_rule, id=rule.id)
                 st.form_submit_button("Remove the rule", on_click=change, args=(view, remove))
+
+
+def _evidence_choices(study: Study, question: Question, words: str = "") -> tuple[dict[Reference, str], int]:
+    """What a question names, then other memories of its scope with these words, each by a text of
+    its own; and how many more there are."""
+    scope = question_scopes(study).get(question)
+    store = study.store.holding(scope) if scope in study.store.scopes else study.store
+    mine = store.records.filter(scope is None or pl.col("scope") == scope).select("id", "content")
+    found = matching(mine, words) if words.strip() else mine
+    texts = dict(pl.concat([mine.filter(pl.col("id").is_in(question.ids)), found.head(MOST_OFFERED)]).rows())
+
+    def label(reference: Reference) -> str:
+        if isinstance(reference, Contains):
+            return f"Any memory with {quote(reference.contains)}"
+        return shorten(texts.get(reference.strip(), f"Not in the store: {reference}"), 90)
+
+    labels = {reference: label(reference) for reference in (*question.references, *texts)}
+    times = Counter(labels.values())
+    unique = {one: text if times[text] == 1 else f"{text} ({one})" for one, text in labels.items()}
+    return unique, max(0, found.height - MOST_OFFERED)
+
+
+@for_every_cap
+def _reach(study: Study, rule: MustKeep) -> RuleReach:
+    return rule_reach(study.ranking, rule)

@@ -1,13 +1,20 @@
 """Marking one memory must-keep or must-forget."""
 
+from collections.abc import Collection
+
 import polars as pl
 import streamlit as st
 
+from whyforget.api.memo import for_every_policy
 from whyforget.caps.exam_edits import MUST_FORGET, MUST_KEEP, mark_of, with_drawn, with_mark, without_drawn
+from whyforget.caps.labelling import draw_order, still_to_mark
+from whyforget.caps.sweep import corrected, exact, fewest_questions
+from whyforget.model.exam import Exam
 from whyforget.model.record import Identity
+from whyforget.policy.ranking import matching
 from whyforget.study import Study
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.views.choose.exam.current import change, exam_of
+from whyforget_dashboard.views.choose.exam.current import change, exam_of, question_scopes
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound, once
 from whyforget_dashboard.widgets.mask import redactor
@@ -44,7 +51,7 @@ def mark_a_memory(view: View, study: Study) -> None:
     words = st.text_input("Find the memory", placeholder="Words or an id")
     if not words.strip():
         return show.text(_EFFECTS[None], "note")
-    found = study.memories_with(words)
+    found = matching(study.ranking.memories, words).select("scope", "id", "content")
     for scope, id, content in found.head(MOST_SHOWN).iter_rows():
         text, control = st.columns([3, 2], vertical_alignment="center")
         with text:
@@ -60,7 +67,7 @@ def mark_a_memory(view: View, study: Study) -> None:
 
 def random_draw(view: View, study: Study) -> None:
     marks: dict[Identity, bool] = st.session_state.setdefault(f"drawn {study.store.fingerprint}", {})
-    drawn = study.draw([memory for memory, needed in marks.items() if not needed])
+    drawn = _draw(study, [memory for memory, needed in marks.items() if not needed])
 
     def mark(memory: Identity, content: str, needed: bool) -> None:
         marks[memory] = needed
@@ -92,8 +99,26 @@ def _progress(view: View, study: Study) -> None:
     if view.target == 1:
         show.text("No sample can certify a target of 100%. Lower it under Answer.", "note")
         return
-    sampled, fewest = study.sample_size()
+    sampled, fewest = _sample_size(study)
     st.progress(
         min(1.0, sampled / fewest),
         f"{sampled:,} drawn or logged. A certificate takes at least {fewest:,}.",
     )
+
+
+@for_every_policy
+def _draw_order(study: Study) -> pl.DataFrame:
+    return draw_order(study.ranking)
+
+
+def _sample_size(study: Study) -> tuple[int, int]:
+    """How many questions were drawn or logged, and the fewest that can certify a target below 1."""
+    grading = None if None in question_scopes(study).values() else study.grading
+    sampled = grading.questions.filter("has_needs", critical=False).height if grading else 0
+    return sampled, fewest_questions(exact(study.target), corrected(study.confidence, study.policy.compared))
+
+
+def _draw(study: Study, not_needed: Collection[Identity] = ()) -> tuple[str, str, str] | None:
+    """The scope, id and text of the next random memory that is not marked yet."""
+    left = still_to_mark(_draw_order(study), study.exam or Exam(), not_needed)
+    return None if left.is_empty() else left.row(0)

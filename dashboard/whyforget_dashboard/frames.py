@@ -1,27 +1,30 @@
 """What the sliders show at each stop, worked out beforehand so that a page can follow a drag."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from whyforget.api.memo import for_every_cap, remembered
+from whyforget.caps.capacity import MOST_STOPS, Fleet
 from whyforget.caps.grading import FORBIDDEN, Grading, question_name
-from whyforget.caps.memory_map import MemoryMap
 from whyforget.caps.verdict import Verdicts
 from whyforget.model.policy import LARGEST_WEIGHT
 from whyforget.model.secrets import data_without_secrets
-from whyforget.model.text import quote, shorten
+from whyforget.model.text import quote, shorten, unit_label
 from whyforget.policy.plan import Plan
-from whyforget.policy.ranking import Ranking
 from whyforget.policy.scorer import DECIMALS
 from whyforget.recall.search import Searcher, hits_at
+from whyforget.study import Study
+from whyforget_dashboard.memory_map import MemoryMap, map_of
 
-MOST_STOPS = 300
-"""About one for each pixel of a slider. Caps between stops are worked out when asked for."""
 SPREAD_STOPS = 64
 """Where every cap would be too many. They are sent again whenever the ranking changes."""
 QUESTIONS_SHOWN = 42
+MOST_QUESTIONS = 500
+MOST_SEARCHED, _MEMORIES_SEARCHED = 25, 100_000
+"""For a wrong first recall: the first questions of the exam, and fewer in a large scope."""
 
 Frame = dict[str, Any]
 
@@ -29,8 +32,9 @@ Frame = dict[str, Any]
 class CapFrames:
     """For the ranking of one scope."""
 
-    def __init__(self, ranking: Ranking, grading: Grading | None, memory_map: MemoryMap) -> None:
-        self._verdicts = Verdicts(ranking, grading)
+    def __init__(self, study: Study, memory_map: MemoryMap) -> None:
+        ranking, grading = study.ranking, study.grading
+        self._verdicts = verdicts_of(study)
         self._map = memory_map
         self._questions = pl.DataFrame() if grading is None else grading.questions
         self.largest_cap = max(2, ranking.full_cap + max(2, ranking.full_cap // 5))
@@ -154,3 +158,67 @@ def _place(scores: np.ndarray, index: int | None) -> int | None:
     return 1 + int(
         np.count_nonzero(scores > scores[index]) + np.count_nonzero(scores[:index] == scores[index])
     )
+
+
+@for_every_cap
+def _frames(study: Study) -> CapFrames:
+    return CapFrames(study, map_of(study))
+
+
+def cap_frame(study: Study) -> Frame:
+    """The verdict at the cap: on all users, or on one with the cut on the map."""
+    return asdict(fleet_of(study).at(study.cap)) if study.scope is None else _frames(study).at(study.cap)
+
+
+@for_every_cap
+def cap_frames(study: Study, usual_cap: int) -> Frame:
+    """`cap_frame` at a slider's stops, which reach the usual cap unless that is far past the store."""
+    enough = (fleet_of(study) if study.scope is None else _frames(study)).largest_cap
+    largest = max(enough, usual_cap if usual_cap < 3 * enough else 0)
+    slider = {"unit": unit_label(study.policy.unit), "largest": largest}
+    if study.scope is None:
+        fleet = fleet_of(study)
+        stops = [asdict(fleet.at(cap)) for cap in fleet.stops(largest)]
+        return slider | {
+            "stops": stops,
+            "users": fleet.capacity.users,
+            "questions": [],
+            "questionCount": 0,
+        }
+    frames = _frames(study)
+    asked = {"questions": frames.questions(), "questionCount": frames.question_count}
+    return slider | {"stops": frames.stops(largest), **asked}
+
+
+@for_every_cap
+def offered_questions(study: Study) -> dict[str, int]:
+    """The first of the exam's questions that can be asked in words, each with its number."""
+    if study.grading is None:
+        return {}
+    asked = study.grading.questions.filter(pl.col("rule").is_null(), pl.col("text") != "")
+    return dict(asked.head(MOST_QUESTIONS).select("text", "question").iter_rows())
+
+
+@remembered
+def question_frames(study: Study, question: str) -> Frame:
+    """How a question's recall changes as the salience weight rises."""
+    number = offered_questions(study).get(question)
+    needed = None if study.grading is None or number is None else needed_rows(study.grading, number)
+    frames = asdict(weight_frames(study.searcher(), study.plan(), question, needed))
+    if study.grading is None:
+        return frames | {"warnings": []}
+    most = min(MOST_SEARCHED, _MEMORIES_SEARCHED // (1 + study.ranking.memories.height))
+    numbers = [
+        n for n in dict.fromkeys([number, *list(offered_questions(study).values())[:most]]) if n is not None
+    ]
+    return frames | {"warnings": misrecalls(study.searcher(), study.plan(), study.grading, numbers)}
+
+
+@for_every_cap
+def fleet_of(study: Study) -> Fleet:
+    return Fleet(study.ranking, study.grading)
+
+
+@for_every_cap
+def verdicts_of(study: Study) -> Verdicts:
+    return Verdicts(study.ranking, study.grading)

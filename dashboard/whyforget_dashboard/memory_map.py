@@ -9,14 +9,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from whyforget.api.memo import for_every_cap, for_every_policy
 from whyforget.caps.grading import FORBIDDEN, Grading
-from whyforget.caps.lifespans import end_of_record
+from whyforget.caps.lifespans import end_of_record, span
 from whyforget.model.record import TIME, Event, event_frame
 from whyforget.model.safety import is_safety_fact
 from whyforget.model.state import derive_state
 from whyforget.model.text import shorten
+from whyforget.model.times import within_calendar
 from whyforget.policy.demand import KeptCount
 from whyforget.policy.ranking import Ranking
+from whyforget.study import Study
 
 Ticks = list[tuple[float, str]]
 
@@ -31,6 +34,7 @@ _APART = 0.125
 _MOST_DECADES = 12
 _FADED_HEIGHT = 0.24
 _STRENGTH = pl.col("strength")
+_IS_DATED = pl.coalesce("created_at", "clock").is_not_null().any()
 
 
 @dataclass(frozen=True, eq=False)
@@ -241,3 +245,33 @@ class MemoryMap:
         scored = ranking.scorer.score(state, ranking.policy)
         trail = scored.select(**self._places, is_past=pl.col("as_of") < as_of)
         return trail.filter(pl.col("x") <= 1, pl.col("y").is_between(0, 1))
+
+
+@for_every_cap
+def map_of(study: Study) -> MemoryMap:
+    return MemoryMap(study.ranking, study.grading, _safety_rows_of(study))
+
+
+@for_every_policy
+def _safety_rows_of(study: Study) -> pl.Series:
+    return safety_rows(study.ranking)
+
+
+@for_every_cap
+def map_frame(study: Study) -> Frame:
+    """One user's live memories by age and strength, and the `dates` that the map can move through."""
+    dates, as_of = span(study.ranking), study.ranking.as_of
+    if dates is None or as_of is None or not study.ranking.memories.select(_IS_DATED).item():
+        return map_of(study).picture() | {"dates": None}
+    first, last = dates
+    today = (within_calendar(as_of.date()) - first).days
+    return map_of(study).picture() | {
+        "dates": {"start": str(first), "days": (last - first).days, "day": today}
+    }
+
+
+@for_every_cap
+def trail(study: Study, id: str) -> Frame | None:
+    """A memory's mark on the map, with its past and future places. None unless it is live."""
+    rows = study.ranking.memories.select("id", "row").filter(id=id)["row"]
+    return None if rows.is_empty() else map_of(study).followed(rows[0], study.what_ifs)
