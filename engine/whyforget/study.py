@@ -33,7 +33,6 @@ from whyforget.api.meaning import suggested_model
 from whyforget.api.memo import Memo, for_every_cap, for_every_policy, memo_for, remembered
 from whyforget.api.parts import Parts
 from whyforget.api.recalling import BY_WORDS, Search
-from whyforget.api.recording import Written
 from whyforget.caps import compare as comparing
 from whyforget.caps import lifespans
 from whyforget.caps import lifespans as tiers
