@@ -12,14 +12,9 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Self, cast
 
 import polars as pl
 
-from whyforget.api.ageing import _A_YEAR, Lifespans, TierHistory
 from whyforget.api.asking import _STATES, Answer, Dossier, Why
 from whyforget.api.auditing import _noting_erasures
-from whyforget.api.choosing import _PARTS, _ending, _is_folder
-from whyforget.api.compacting import Losses, Summaries
-from whyforget.api.comparing import Ceiling, Comparison
 from whyforget.api.early import check_files, check_settings
-from whyforget.api.inspecting import Health
 from whyforget.api.loading import (
     load_exam,
     load_policy,
@@ -47,31 +42,30 @@ from whyforget.caps.backtest import (
 )
 from whyforget.caps.capacity import Capacity, Fleet, Group, worst_losses
 from whyforget.caps.ceiling import SECONDS, ceiling, ceiling_caps, ceiling_sentence
-from whyforget.caps.compare import Standings
+from whyforget.caps.compare import Ceiling, Comparison, Leaderboard
 from whyforget.caps.decision import Decision, decide
 from whyforget.caps.estimate import Correction as Correction
 from whyforget.caps.forecast import Forecast, forecast
 from whyforget.caps.gate import Check, gate
 from whyforget.caps.grading import Evidence, Grading, find_evidence, grade_evidence
 from whyforget.caps.labelling import label_memories
+from whyforget.caps.lifespans import _A_YEAR, Lifespans, TierHistory
 from whyforget.caps.recalled import recall_exam, recalled_sentence
 from whyforget.caps.replay import Traffic, replay, traffic_of
 from whyforget.caps.sweep import CONFIDENCE, MARGIN, TARGET, sweep
 from whyforget.caps.tuning import Tuning, tune
 from whyforget.caps.verdict import Verdict, Verdicts
 from whyforget.compaction import lineage
-from whyforget.compaction.lineage import StoredSummary
-from whyforget.compaction.loops import drift
+from whyforget.compaction.lineage import StoredSummary, Summaries
+from whyforget.compaction.loops import Losses, drift
 from whyforget.compaction.summariser import TIMEOUT, SummariserRun, summariser_drift
 from whyforget.compaction.summary import Summary, rederive, summarise, worth_sentence
 from whyforget.health import inspection
 from whyforget.health.duplicates import merge_effect
 from whyforget.health.finding import Finding
-from whyforget.health.findings import check_health
+from whyforget.health.findings import Health, check_health, earlier_secrets, suggested_safety_facts
 from whyforget.health.mends import Mend, exam_after, mend_of, together
 from whyforget.health.mends import effect as mends_effect
-from whyforget.health.safety_suggestions import suggested_safety_facts
-from whyforget.health.secrets import earlier_secrets
 from whyforget.history import evidence
 from whyforget.history.case import Case, Simulation
 from whyforget.history.complaint import Complaint, Period, names_dates, read_complaint
@@ -96,7 +90,15 @@ from whyforget.policy.plan import LIVE_STATUSES, Plan, cut
 from whyforget.policy.ranking import Ranking, line_up, matching
 from whyforget.policy.registry import SCORERS, scorer_named
 from whyforget.present.report.command import Inputs, check_command
-from whyforget.present.report.exports import PART_ROWS, WRITERS, demotions, write_parquet
+from whyforget.present.report.exports import (
+    _PARTS,
+    PART_ROWS,
+    WRITERS,
+    _ending,
+    _is_folder,
+    demotions,
+    write_parquet,
+)
 from whyforget.read.dating import given
 from whyforget.read.writing import new_file, new_folder, records_jsonl, write_file
 from whyforget.recall.hybrid import DEFAULT_MODEL
@@ -680,11 +682,11 @@ class Study(Shown):
     def _compared(self) -> int:
         return max(self.policy.compared, len(SCORERS))
 
-    def _standings(self) -> Standings:
+    def _standings(self) -> Leaderboard:
         return self._standings_at(self.target, self.confidence, self._compared)
 
     @for_every_cap
-    def _standings_at(self, target: float, confidence: float, compared: int) -> Standings:
+    def _standings_at(self, target: float, confidence: float, compared: int) -> Leaderboard:
         # Not remembered, or a dozen rankings would be kept for the sake of their curves.
         aside = self.replace(changes={"compared": compared}, memo=lambda _, compute: compute())
         gradings = (aside.replace(policy=name).graded() for name in SCORERS)

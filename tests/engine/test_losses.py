@@ -10,11 +10,11 @@ from whyforget.compaction.loops import (
     breaking_rounds,
     claims_of,
     compact,
-    compare_ends,
-    ends_sentence,
     losses_by_round,
     lost_rounds,
     naive_breaks,
+    rule_costs,
+    rule_costs_sentence,
 )
 from whyforget.compaction.summary import rederive, summarise, worth_sentence
 from whyforget.present.charts.compaction import claim_grid
@@ -58,10 +58,12 @@ def test_a_question_breaks_with_its_first_group_and_a_group_with_its_last_memory
 
 
 def test_four_rules_leave_different_survivors():
-    ends = compare_ends(TEN, grade(TEN, exam_of({"id": "q", "needs": ["c10"]})), 0.9)
+    ends = rule_costs(TEN, grade(TEN, exam_of({"id": "q", "needs": ["c10"]})), 0.9)
     lost = {end.drop: end.lost["id"].to_list() for end in ends}
     assert lost == {"tail": ["c10"], "head": ["c1"], "longest": ["c5"], "weakest": ["c6"]}
-    assert ends_sentence(ends).endswith("Dropping the head, the longest or the weakest breaks no question.")
+    assert rule_costs_sentence(ends).endswith(
+        "Dropping the head, the longest or the weakest breaks no question."
+    )
 
 
 @pytest.mark.parametrize("drop", DROP_RULES)

@@ -6,9 +6,13 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from whyforget.caps.ceiling import Point
+from whyforget.caps.decision import CERTIFICATE_ASSUMPTIONS
 from whyforget.caps.grading import Grading, passes_at
 from whyforget.caps.sweep import Certificate, correction_note, sweep
 from whyforget.model.errors import Notice
+from whyforget.model.exam import NO_LANGUAGE_MODEL
+from whyforget.model.notebook import Shown
 from whyforget.model.text import Unit, amount, cap_label, count
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import Ranking
@@ -21,7 +25,7 @@ def assumed_by(ranking: Ranking) -> tuple[Notice, ...]:
 
 
 @dataclass(frozen=True, eq=False)
-class Standing:
+class PolicyResult:
     """How one policy does at every cap. It holds no ranking, so that a dozen stay small."""
 
     name: str
@@ -42,19 +46,19 @@ class Standing:
 
 
 @dataclass(frozen=True, eq=False)
-class Standings:
+class Leaderboard:
     current: str
     unit: Unit
     questions: int
     critical: int
-    by_name: dict[str, Standing]
+    by_name: dict[str, PolicyResult]
     correction: str
 
     @property
     def full_cap(self) -> int:
         return max(one.full_cap for one in self.by_name.values())
 
-    def best_first(self, cap: int) -> list[Standing]:
+    def best_first(self, cap: int) -> list[PolicyResult]:
         """The current one wins ties."""
         return sorted(
             self.by_name.values(), key=lambda one: (one.merit(cap), one.name == self.current), reverse=True
@@ -110,17 +114,19 @@ class Standings:
         return f"The certified cap for {name} is {amount(certified, self.unit)}{above}.{warning}"
 
 
-def standings(current: str, gradings: Iterable[Grading], target: float, confidence: float) -> Standings:
+def standings(current: str, gradings: Iterable[Grading], target: float, confidence: float) -> Leaderboard:
     """Each grading's policy says how many were `compared`."""
     by_name = {}
     for grading in gradings:
         ranking, swept = grading.ranking, sweep(grading, target=target, confidence=confidence)
         name = ranking.policy.name
-        by_name[name] = Standing(
+        by_name[name] = PolicyResult(
             name, swept.curve, swept.minimum_cap, swept.certificate, ranking.full_cap, assumed_by(ranking)
         )
     note, asked = correction_note(target, confidence, ranking.policy.compared), grading.questions
-    return Standings(current, ranking.policy.unit, asked.height, int(asked["critical"].sum()), by_name, note)
+    return Leaderboard(
+        current, ranking.policy.unit, asked.height, int(asked["critical"].sum()), by_name, note
+    )
 
 
 def usual_rival(current: str) -> str:
@@ -196,3 +202,56 @@ def differing_questions(first: Grading, second: Grading, cap: int) -> Difference
 
 def _either(is_first: pl.Expr, first: Ranking, second: Ranking) -> pl.Expr:
     return pl.when(is_first).then(pl.lit(first.policy.name)).otherwise(pl.lit(second.policy.name))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Shown):
+    """Every policy at one cap, and what the two `names` disagree on."""
+
+    cap: int
+    names: tuple[str, str]
+    standings: Leaderboard | None
+    """None without an exam, like `questions`."""
+    questions: Difference | None
+    memories: Difference
+    assumed: dict[str, tuple[Notice, ...]]
+    """What each policy assumed where the store lacks an input."""
+
+    needs_an_exam = "Curves, minimum caps and the ceiling need an exam."
+
+    @property
+    def sentence(self) -> str:
+        """Whether a policy is better than the study's own, and in what."""
+        return self.standings.headline(self.cap) if self.standings else self.memories.sentence
+
+    @property
+    def better(self) -> list[str]:
+        """The policies that beat the study's own, best first: by critical questions, then by minimum cap."""
+        return self.standings.better(self.cap) if self.standings else []
+
+    @property
+    def certificate_sentence(self) -> str:
+        """What picking the second policy would cost in certainty."""
+        if self.standings is None:
+            return ""
+        return f"{self.standings.correction} {self.standings.certificate_note(self.names[1], self.cap)}"
+
+    @property
+    def caveats(self) -> str:
+        """What the exam and any certificate assume."""
+        certified = self.standings and any(one.certificate.cap for one in self.standings.by_name.values())
+        return " ".join((NO_LANGUAGE_MODEL, *(CERTIFICATE_ASSUMPTIONS if certified else ())))
+
+    def _headline(self) -> str:
+        return self.sentence
+
+    def _table(self) -> pl.DataFrame:
+        return self.standings.table(self.cap) if self.standings else self.memories.rows
+
+
+@dataclass(frozen=True)
+class Ceiling:
+    """The most questions that any choice of memories could pass, at a few caps."""
+
+    points: list[Point]
+    sentence: str

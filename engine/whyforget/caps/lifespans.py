@@ -1,12 +1,13 @@
 """What half-lives do to a store: by type, and to its tiers through time."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 
 import numpy as np
 import polars as pl
 
+from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
 from whyforget.model.record import DEFAULT_TYPE, RETIRED_STATUSES, TIME, WHEN_ABSENT, Event
 from whyforget.model.text import count, is_one_of, quote
@@ -254,3 +255,51 @@ def tier_sentences(plan: Plan) -> tuple[str, str]:
 
 def tier_label(tier: str) -> str:
     return tier.replace("_", "-")
+
+
+_A_YEAR = 365.0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Lifespans(Shown):
+    """What has faded, or is evicted. Under one half-life for all, also what `lingers` and what `vanishes`."""
+
+    sentence: str
+    detail: str
+    plan: Plan
+    types: pl.DataFrame
+    """Each type with its own half-life."""
+    usual_days: float
+    """The half-life of an untyped memory, or a year if that never decays."""
+    lingers: pl.DataFrame = field(default_factory=pl.DataFrame)
+    vanishes: pl.DataFrame = field(default_factory=pl.DataFrame)
+
+    @property
+    def chart_note(self) -> str:
+        return points_note(self.plan)
+
+    def _headline(self) -> str:
+        return self.sentence
+
+    def _table(self) -> pl.DataFrame:
+        return self.types
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TierHistory(Shown):
+    """The `counts` of each tier over a `span` of dates, with the study's own `day` in words."""
+
+    sentence: str
+    detail: str
+    note: str
+    counts: pl.DataFrame
+    span: tuple[date, date]
+    day: date
+    latest: datetime
+    """The end of the record."""
+
+    def _headline(self) -> str:
+        return self.sentence
+
+    def _table(self) -> pl.DataFrame:
+        return self.counts

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 import polars as pl
 import typer
 
-from whyforget.api.comparing import Comparison
 from whyforget.api.loading import policy_summaries
+from whyforget.caps.compare import Comparison
 from whyforget.cli.options import (
     AsJson,
     Clustered,

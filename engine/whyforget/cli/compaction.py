@@ -8,7 +8,6 @@ from typing import Annotated, Any
 import polars as pl
 import typer
 
-from whyforget.api.compacting import Losses, Summaries
 from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, with_shared
 from whyforget.cli.output import (
     MOST_ROWS,
@@ -19,7 +18,8 @@ from whyforget.cli.output import (
     say_notices,
     say_setting,
 )
-from whyforget.compaction.loops import DROP_RULES
+from whyforget.compaction.lineage import Summaries
+from whyforget.compaction.loops import DROP_RULES, Losses
 from whyforget.model.errors import InputError
 from whyforget.model.text import count, one_line, quote
 from whyforget.read.writing import write_file

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from whyforget.api.choosing import check_export
 from whyforget.cli.options import Clustered, Confidence, ExamFile, Margin, StoreName, Target, with_shared
 from whyforget.cli.output import progress_bar, say, say_notices
+from whyforget.present.report.exports import check_export
 from whyforget.read.writing import write_file
 from whyforget.study import Study
 

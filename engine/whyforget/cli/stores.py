@@ -5,10 +5,9 @@ from typing import Annotated
 import polars as pl
 import typer
 
-from whyforget.api.inspecting import Health
 from whyforget.cli.options import AsJson, Clustered, ExamFile, Shared, StoreName, with_shared
 from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
-from whyforget.health.findings import TITLES
+from whyforget.health.findings import TITLES, Health
 from whyforget.model.errors import InputError, choose_from
 from whyforget.model.secrets import without_secrets
 from whyforget.model.text import count, one_line

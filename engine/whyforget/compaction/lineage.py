@@ -6,11 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
+from typing import Any
 
 import polars as pl
 
 from whyforget.claims.matching import Match, match_claims
 from whyforget.model.errors import InputError
+from whyforget.model.notebook import Shown
 from whyforget.model.store import Store
 from whyforget.model.text import count, join_and, quote
 from whyforget.policy.ranking import Ranking
@@ -296,3 +298,47 @@ def what_if_sentence(removed_ids: Sequence[str], lost: Sequence[StoredSummary]) 
     if not lost:
         return f"Without {removed}, no remaining summary loses a source."
     return f"Without {removed}, {count(len(lost), 'summary')} could no longer be re-derived."
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Summaries(Shown):
+    """The store's own summaries, and what each rests on."""
+
+    by_scope: dict[str, Lineage]
+
+    caveat = ESTIMATE
+
+    @cached_property
+    def summaries(self) -> list[StoredSummary]:
+        """Those that meet a cycle first, then the deepest."""
+        found = (one for scope in self.by_scope.values() for one in scope.summaries)
+        return sorted(found, key=deepest_first)
+
+    @property
+    def sentence(self) -> str:
+        return headline(self.summaries)
+
+    @property
+    def cycles(self) -> list[dict[str, Any]]:
+        return [{"scope": scope, "ids": ids} for scope, one in self.by_scope.items() for ids in one.cycles]
+
+    @property
+    def only(self) -> Lineage:
+        """The graph of a study of one scope."""
+        (only,) = self.by_scope.values()
+        return only
+
+    @cached_property
+    def _by_id(self) -> dict[tuple[str, str], StoredSummary]:
+        return {(one.scope, one.id): one for one in self.summaries}
+
+    def trace(self, scope: str, id: str) -> Trace:
+        """A summary beside its original sources."""
+        return self.by_scope[scope].compare(self._by_id[scope, id])
+
+    def _headline(self) -> str:
+        return self.sentence
+
+    def _table(self) -> pl.DataFrame:
+        rows = [(one.scope, one.id, one.depth, one.content) for one in self.summaries]
+        return pl.DataFrame(rows, {"scope": str, "id": str, "depth": int, "content": str}, orient="row")

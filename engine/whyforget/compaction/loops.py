@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -229,7 +230,7 @@ def idempotence_sentence(result: Drift) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class End:
+class RuleCost:
     """What one drop rule costs in a single round."""
 
     drop: str
@@ -240,7 +241,7 @@ class End:
     """The ids of the questions that it breaks; None without an exam."""
 
 
-def compare_ends(ranking: Ranking, grading: Grading | None, keep: float) -> list[End]:
+def rule_costs(ranking: Ranking, grading: Grading | None, keep: float) -> list[RuleCost]:
     ends = []
     for name, rule in DROP_RULES.items():
         loop = drift(ranking, keep=keep, rounds=1, drop=name).rederived
@@ -249,11 +250,11 @@ def compare_ends(ranking: Ranking, grading: Grading | None, keep: float) -> list
             None if grading is None else breaking_rounds(loop, grading).filter(breaks_in=1)["id"].to_list()
         )
         tokens = int(loop.originals["tokens"].sum()) - int(lost["tokens"].sum())
-        ends.append(End(name, rule.cost, lost, tokens, broken))
+        ends.append(RuleCost(name, rule.cost, lost, tokens, broken))
     return ends
 
 
-def ends_sentence(ends: Iterable[End]) -> str:
+def rule_costs_sentence(ends: Iterable[RuleCost]) -> str:
     ends = list(ends)
     losers = np.bincount(pl.concat(end.lost["row"] for end in ends).to_numpy())
     if not losers.any():
@@ -267,3 +268,35 @@ def ends_sentence(ends: Iterable[End]) -> str:
     if not harmless:
         return f"{opening} Every rule breaks a question."
     return f"{opening} Dropping {join_and(harmless, 'or')} breaks no question."
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Losses(Drift):
+    """What repeated compaction holds, which claims it loses, and which questions break with them."""
+
+    grading: Grading | None
+
+    @cached_property
+    def _broken(self) -> pl.DataFrame | None:
+        applies = self.grading is not None and not self.grading.questions.is_empty()
+        return naive_breaks(self, self.grading if applies else None)
+
+    @property
+    def breaks_sentence(self) -> str:
+        return breaks_sentence(self, self._broken)
+
+    @property
+    def idempotence_sentence(self) -> str:
+        return idempotence_sentence(self)
+
+    def lost(self, most: int | None = None) -> pl.DataFrame:
+        """The claims that naive compaction loses, with each loop's round and the questions that break."""
+        return losses_by_round(self, self._broken, most)
+
+    def lost_by(self, loop: Loop) -> pl.DataFrame:
+        """The claims that `naive` or `rederived` loses, each with the round that it is `lost_in`."""
+        return lost_rounds(loop).drop_nulls("lost_in")
+
+    def breaking_rounds(self, loop: Loop) -> pl.DataFrame:
+        """The round that each question `breaks_in`. It has no rows without an exam."""
+        return pl.DataFrame() if self.grading is None else breaking_rounds(loop, self.grading)

@@ -1,6 +1,7 @@
 """What is wrong with a store, found without an exam."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -11,14 +12,45 @@ from whyforget.health.duplicates import duplicates, near_duplicates, room_taken
 from whyforget.health.finding import Finding, finding_of
 from whyforget.health.memory_files import index_faults, over_limit
 from whyforget.health.ranking import BETTER_POLICY, ranking_basis, stuck
-from whyforget.health.secrets import secrets
 from whyforget.health.stale_dates import stale_dates
 from whyforget.health.terms import worded
+from whyforget.model.notebook import Shown
 from whyforget.model.safety import is_safety_fact
+from whyforget.model.secrets import MAY_HOLD_ONE, secrets_in
 from whyforget.model.text import cap_label, count, join_and, quote
 from whyforget.model.times import day
 from whyforget.policy.plan import Plan, fades_at
 from whyforget.read.inference import worded_as_rule
+from whyforget.recall.embedding import load_embedder
+from whyforget.recall.vectors import vectors_of
+
+_ERASE = "Erase it, and change the secret. Forgetting only hides a memory, so the value stays in the store."
+_ERASE_EARLIER = "Erase it from the workspace or delete the earlier export, and change the secret."
+
+
+def secrets(memories: pl.DataFrame) -> Iterator[Finding]:
+    """One finding a memory. `quote` leaves the value out."""
+    suspects = memories.select("row", "scope", "id", "content").filter(
+        pl.col("content").str.contains(MAY_HOLD_ONE)
+    )
+    for row, scope, id, content in suspects.iter_rows():
+        if found := secrets_in(content):
+            sure = [secret for secret in found if secret.sure]
+            what = join_and(list(dict.fromkeys(secret.what for secret in sure or found)))
+            message = f"{quote(content, 80)} {'holds' if sure else 'possibly holds'} {what}."
+            yield Finding("secret", (id,), message, _ERASE, scope, (row,), bool(sure))
+
+
+def earlier_secrets(earlier: pl.DataFrame, memories: pl.DataFrame) -> Iterator[Finding]:
+    """Those of `earlier` wordings that `memories` no longer have."""
+    wording = ["scope", "id", "content"]
+    suspects = earlier.filter(pl.col("content").str.contains(MAY_HOLD_ONE)).select(wording)
+    now = memories.filter(pl.col("deleted_at").is_null())
+    gone = suspects.unique(maintain_order=True).join(now, wording, "anti", maintain_order="left")
+    for found in secrets(gone.with_row_index("row")):
+        message = f"{found.message} It is only in an earlier snapshot or export."
+        yield replace(found, message=message, mend=_ERASE_EARLIER, rows=())
+
 
 SOON_DAYS = 30
 HIGH_IMPORTANCE = 0.8
@@ -211,3 +243,77 @@ def _basis(plan: Plan) -> Iterator[Finding]:
         yield Finding(
             notice.kind, (), notice.message, mend, scopes[0] if scopes.n_unique() == 1 else None, ()
         )
+
+
+MOST_SUGGESTED = 20
+_CLOSE = 0.4
+"""On a scale from the model's unrelated sentences (0) to the same sentence (1)."""
+_SAFETY_EXAMPLES = (
+    "Has a severe allergic reaction to a food or a sting",
+    "Throat swells up and gets a rash after eating it",
+    "Takes a prescribed drug every day",
+    "Needs injections or tablets for an illness",
+    "Has a serious chronic medical condition",
+    "Has a heart condition or high blood pressure",
+    "Has seizures or faints",
+    "Must avoid certain foods, which make them sick",
+    "Never eats meat or pork",
+)
+_PROTECT = "If it is one, pin it, or protect it in the policy."
+
+
+def suggested_safety_facts(plan: Plan, model: str) -> Iterator[Finding]:
+    """The closest first."""
+    embedder = load_embedder(model)
+    lost = plan.memories.filter(pl.col("status").is_in(["evicted", "faded"])).filter(~is_safety_fact())
+    cosines = vectors_of(lost["content"].to_list(), embedder) @ embedder.embed(_SAFETY_EXAMPLES).T
+    likeness = (cosines.max(axis=1) - embedder.baseline) / (1 - embedder.baseline)
+    close = (
+        lost.with_columns(likeness=pl.Series(likeness))
+        .filter(pl.col("likeness") >= _CLOSE)
+        .sort("likeness", descending=True, maintain_order=True)
+        .head(MOST_SUGGESTED)
+    )
+    for row, scope, id, content, status in close["row", "scope", "id", "content", "status"].iter_rows():
+        message = f"The model suggests that {quote(content)}, which is {status}, is possibly a safety fact."
+        yield Finding("safety-suggestion", (id,), message, _PROTECT, scope, (row,), sure=False)
+
+
+@dataclass(frozen=True, repr=False)
+class Health(Shown):
+    """What is wrong with a store, most serious first."""
+
+    findings: list[Finding]
+    merge: str | None
+    """What merging the duplicates would gain."""
+    not_covered: str | None = None
+    """A caution, if the checks do not know the store's language."""
+
+    def by_kind(self) -> Iterator[tuple[str, str, list[Finding]]]:
+        """Each kind that was found, with its title and its findings."""
+        for kind, title in TITLES.items():
+            if alike := [finding for finding in self.findings if finding.kind == kind]:
+                yield kind, title, alike
+
+    @property
+    def sentence(self) -> str:
+        if self.not_covered:
+            return (
+                f"{self._found() if self.findings else 'No findings, but no all-clear.'} {self.not_covered}"
+            )
+        return self._found()
+
+    def _found(self) -> str:
+        if not self.findings:
+            return "No health check finds fault with this store."
+        worst, *others = (title for _, title, _ in self.by_kind())
+        if not others:
+            return f"One thing to look at: {worst.lower()}."
+        return f"{worst}, and {count(len(others), 'other thing')} to look at."
+
+    def _headline(self) -> str:
+        return self.sentence
+
+    def _table(self) -> pl.DataFrame:
+        rows = [(finding.kind, finding.message, finding.mend) for finding in self.findings]
+        return pl.DataFrame(rows, ["kind", "message", "mend"], orient="row")

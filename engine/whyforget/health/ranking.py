@@ -11,7 +11,7 @@ from whyforget.model.text import cap_label, count
 from whyforget.policy.plan import Plan
 from whyforget.policy.ranking import Ranking
 from whyforget.policy.scorer import DECIMALS
-from whyforget.policy.scorers import claude_code, informative
+from whyforget.policy.scorers import file_order, informative
 
 NEARLY_ALL = 0.9
 BETTER_POLICY = informative.SCORER.name
@@ -42,7 +42,7 @@ def ranking_basis(ranking: Ranking) -> Notice | None:
 def suggestion(ranking: Ranking) -> tuple[str, str] | None:
     """A policy to leave the default for, and why: it is the agent's own, or has more to go on."""
     if has_lifespans(ranking) and ranking.limit_left_out:
-        return claude_code.SCORER.name, ranking.limit_left_out
+        return file_order.CLAUDE_CODE.name, ranking.limit_left_out
     if not has_lifespans(ranking) or (notice := ranking_basis(ranking)) is None:
         return None
     basis = "age" if notice.kind == "only-age" else "ties"

@@ -20,7 +20,7 @@ from whyforget.policy.demand import Demand
 from whyforget.policy.files import as_policy
 from whyforget.policy.registry import scorer_named
 from whyforget.policy.scorer import Fading, Scorer
-from whyforget.policy.scorers import claude_code
+from whyforget.policy.scorers import file_order
 
 # Best first. Each key comes with whether it sorts descending.
 _SCORE = {"pinned": True, "in_grace": True, "faded": False, "sort_key": True}
@@ -134,14 +134,14 @@ class Ranking(Shown):
         """What the policy had to assume, or leaves out."""
         notices = list(self.scorer.notices(self.memories.drop_nulls("rank"), self.policy))
         if self.limit_left_out is not None:
-            message = f"{self.limit_left_out} The policy {claude_code.SCORER.name} shows that cut."
+            message = f"{self.limit_left_out} The policy {file_order.CLAUDE_CODE.name} shows that cut."
             notices.append(Notice("suggested-policy", message))
         return in_order(notices)
 
     @cached_property
     def limit_left_out(self) -> str | None:
         """The limit that the store's own agent may apply, and that this policy does not."""
-        return None if self.scorer.own_cap else claude_code.why_it_applies(self.memories)
+        return None if self.scorer.own_cap else file_order.why_it_applies(self.memories)
 
     def _headline(self) -> str:
         return f"{count(self.live_count, 'live memory')} of {self.store.name}, by policy {self.policy.name}"

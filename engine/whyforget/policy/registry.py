@@ -6,29 +6,15 @@ from functools import cache
 from whyforget.model.errors import InputError, choose_from
 from whyforget.model.plugins import load_plugins
 from whyforget.policy.scorer import Scorer
-from whyforget.policy.scorers import (
-    adaptive,
-    claude_code,
-    crewai,
-    default,
-    file_order,
-    generative_agents,
-    informative,
-    langchain,
-    lfu,
-    lru,
-    memorybank,
-    random,
-    recency,
-    redis,
-    ttl,
-)
+from whyforget.policy.scorers import adaptive, baselines, default, file_order, informative, peers, ttl
 
 _BUILT_IN: dict[str, Scorer] = {
-    module.SCORER.name: module.SCORER
-    for module in (
-        *(default, informative, adaptive, recency, file_order, lru, lfu, random),
-        *(generative_agents, memorybank, crewai, langchain, redis, ttl, claude_code),
+    scorer.name: scorer
+    for scorer in (
+        *(default.SCORER, informative.SCORER, adaptive.SCORER, baselines.RECENCY, file_order.FILE_ORDER),
+        *(baselines.LRU, baselines.LFU, baselines.RANDOM),
+        *(peers.GENERATIVE_AGENTS, peers.MEMORYBANK, peers.CREWAI, peers.LANGCHAIN, peers.REDIS),
+        *(ttl.SCORER, file_order.CLAUDE_CODE),
     )
 }
 

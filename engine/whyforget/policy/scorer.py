@@ -30,7 +30,7 @@ Trait = Literal["half-lives", "time-to-live", "reads-words", "use-moves-others",
 
 
 @dataclass(frozen=True)
-class Wording:
+class TermLabel:
     """How one term of one memory is shown."""
 
     label: str
@@ -120,14 +120,14 @@ class Scorer:
         known = state.with_columns(value.is_not_null().alias(f"known.{value.name}") for value in values)
         return clamped(known, {value.name: pl.lit(value.fill_null(0.0)) for value in values})
 
-    def word(self, row: Row, policy: Policy) -> dict[str, Wording]:
+    def word(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
         """Labels a scored row's terms by signal, and `decay` if strength can differ from salience."""
         return {
-            name: Wording(self.labels.get(name, name), "given" if row[f"known.{name}"] else "absent")
+            name: TermLabel(self.labels.get(name, name), "given" if row[f"known.{name}"] else "absent")
             for name in self.terms
         } | CLAMP
 
-    def word_terms(self, row: Row, policy: Policy) -> dict[str, Wording]:
+    def word_terms(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
         """As `word`, for the ledger, which has no use for `decay`."""
         return self.word(row, policy)
 
@@ -140,7 +140,7 @@ class Scorer:
         return Fading()
 
 
-CLAMP = {"clamp": Wording("clamp to 0–1")}
+CLAMP = {"clamp": TermLabel("clamp to 0–1")}
 
 
 def clamped(state: pl.DataFrame, terms: Mapping[str, pl.Expr]) -> pl.DataFrame:

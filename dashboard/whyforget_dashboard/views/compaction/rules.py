@@ -3,8 +3,7 @@
 import polars as pl
 import streamlit as st
 
-from whyforget.api.compacting import Losses
-from whyforget.compaction.loops import DROP_RULES, compare_ends, ends_sentence
+from whyforget.compaction.loops import DROP_RULES, Losses, rule_costs, rule_costs_sentence
 from whyforget.model.text import count, join_and
 from whyforget.present.charts.compaction import MOST_CLAIMS, claim_grid, loop_curves
 from whyforget.study import Study
@@ -84,8 +83,8 @@ def _ends(view: View, study: Study) -> None:
     section = st.expander("Which end to drop: the four rules side by side", **shown)
     if not section.open:
         return
-    ends = compare_ends(study.ranking, study.grading, view.keep)
-    sentence = ends_sentence(ends)
+    ends = rule_costs(study.ranking, study.grading, view.keep)
+    sentence = rule_costs_sentence(ends)
     neutral = "There is no neutral choice: the same ratio leaves different survivors."
     section.html(show.paragraph(sentence, "memory") + show.paragraph(neutral, "note"))
     for column, end in zip(section.columns(len(ends), border=True), ends, strict=True):

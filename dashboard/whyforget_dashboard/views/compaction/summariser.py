@@ -3,10 +3,11 @@
 import polars as pl
 import streamlit as st
 
-from whyforget.api.compacting import open_summariser_run
+from whyforget.compaction.summariser import read_run
 from whyforget.model.reading import Upload
 from whyforget.model.text import count
 from whyforget.present.charts.compaction import loop_curves
+from whyforget.read.files import File
 from whyforget.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
@@ -31,7 +32,7 @@ def summariser_section(view: View, study: Study) -> None:
 
 
 def _open(sources: list[Upload]) -> None:
-    st.session_state[_RUN] = open_summariser_run(sources[0])
+    st.session_state[_RUN] = read_run(File.read(sources[0]))
 
 
 def _result() -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 import streamlit as st
 
-from whyforget.api.ageing import Lifespans
+from whyforget.caps.lifespans import Lifespans
 from whyforget.model.errors import InputError
 from whyforget.model.record import DEFAULT_TYPE
 from whyforget.model.text import shorten

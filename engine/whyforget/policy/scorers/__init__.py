@@ -1,1 +1,1 @@
-"""One module for each way of ordering memories."""
+"""The built-in ways of ordering memories."""

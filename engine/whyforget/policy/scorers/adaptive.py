@@ -14,7 +14,7 @@ from whyforget.model.safety import SAFETY_WORDS
 from whyforget.model.state import days_since
 from whyforget.model.text import count, is_one_of, mentions
 from whyforget.model.times import SECONDS_PER_DAY
-from whyforget.policy.scorer import DECIMALS, Row, Scorer, Wording
+from whyforget.policy.scorer import DECIMALS, Row, Scorer, TermLabel
 from whyforget.policy.scorers import default, inputs
 
 _SAFETY = [word for words in SAFETY_WORDS.values() for word in words]
@@ -88,24 +88,26 @@ class Adaptive(Scorer):
         # By its logarithm, so that long-idle memories stay in order.
         return inputs.scored(weighed, terms, worth.log().round(DECIMALS))
 
-    def word(self, row: Row, policy: Policy) -> dict[str, Wording]:
-        age = Wording("no date, so no head start", "absent")
+    def word(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
+        age = TermLabel("no date, so no head start", "absent")
         if row["age_days"] is not None:
-            age = Wording(f"head start, {inputs.span(row['age_days'])} on")
-        use = Wording("use", "absent") if row["access_count_origin"] == "absent" else Wording("never used")
+            age = TermLabel(f"head start, {inputs.span(row['age_days'])} on")
+        use = (
+            TermLabel("use", "absent") if row["access_count_origin"] == "absent" else TermLabel("never used")
+        )
         if row["access_count"] or row["last_used_at"]:
             label = f"used {count(max(1, row['access_count']), 'time')}, worth {row[_WORTH + 'use']:.2f} now"
             undated = f"{count(row['undated_uses'], 'use')} undated, so spread over its life"
-            use = inputs.use_wording(row, label, undated if row["undated_uses"] else "")
-        safety, standing = Wording("no safety word"), Wording("not a standing fact")
+            use = inputs.use_label(row, label, undated if row["undated_uses"] else "")
+        safety, standing = TermLabel("no safety word"), TermLabel("not a standing fact")
         if row["safety_fact"]:
-            safety = Wording("a safety fact", "inferred", "it has a safety word")
+            safety = TermLabel("a safety fact", "inferred", "it has a safety word")
         if row["explicit"]:
             standing = default.request_and_use(row)["explicit"]
         elif row["worded_to_stand"]:
-            standing = Wording("a standing fact", "inferred", "it is worded as one")
+            standing = TermLabel("a standing fact", "inferred", "it is worded as one")
         elif row["standing_fact"]:
-            standing = Wording("a standing fact", row["type_origin"], "by its type")
+            standing = TermLabel("a standing fact", row["type_origin"], "by its type")
         return {"head_start": age, "use": use, "safety": safety, "standing": standing}
 
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:

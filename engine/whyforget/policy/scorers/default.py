@@ -13,16 +13,8 @@ from whyforget.model.policy import Policy
 from whyforget.model.record import DEFAULT_TYPE, HEARSAY_BELOW
 from whyforget.model.tallies import Counted, Named, tallied
 from whyforget.model.text import count, quote
-from whyforget.policy.scorer import (
-    CLAMP,
-    DECIMALS,
-    Fading,
-    Row,
-    Scorer,
-    Wording,
-    clamped,
-)
-from whyforget.policy.scorers.inputs import use_wording
+from whyforget.policy.scorer import CLAMP, DECIMALS, Fading, Row, Scorer, TermLabel, clamped
+from whyforget.policy.scorers.inputs import use_label
 
 
 def _half_life_days(policy: Policy) -> pl.Expr:
@@ -38,36 +30,38 @@ def weighted(value: pl.Expr, weight: float) -> pl.Expr:
     return 0.0 - value.cast(pl.Float64) * -weight
 
 
-def _signal(row: Row, signal: str, label: str, absent: str) -> Wording:
+def _signal(row: Row, signal: str, label: str, absent: str) -> TermLabel:
     origin = row[f"{signal}_origin"]
     if origin == "inferred":
-        return Wording(label, origin, f"rule {row[f'{signal}_rule']} matched {quote(row[f'{signal}_words'])}")
-    return Wording(absent if origin == "absent" else label, origin)
+        return TermLabel(
+            label, origin, f"rule {row[f'{signal}_rule']} matched {quote(row[f'{signal}_words'])}"
+        )
+    return TermLabel(absent if origin == "absent" else label, origin)
 
 
-def _decay(row: Row) -> Wording:
+def _decay(row: Row) -> TermLabel:
     if row["pinned"]:
-        return Wording("pinned, so no decay")
+        return TermLabel("pinned, so no decay")
     if row["age_days"] is None:
-        return Wording("no date, so no decay", "absent")
+        return TermLabel("no date, so no decay", "absent")
     if math.isinf(row["half_life_days"]):
         label = "its type never decays"
     else:
         label = f"{count(max(0, round(row['age_days'])), 'day')} old, half-life {row['half_life_days']:,g}"
         if row["access_count"]:
             label += f", offset by {count(row['access_count'], 'use')}"
-    return _signal(row, "type", label, label) if row["type_origin"] == "inferred" else Wording(label)
+    return _signal(row, "type", label, label) if row["type_origin"] == "inferred" else TermLabel(label)
 
 
-def request_and_use(row: Row) -> dict[str, Wording]:
+def request_and_use(row: Row) -> dict[str, TermLabel]:
     uses = f"used {count(row['access_count'], 'time')}" if row["access_count"] else "never used"
     undated = f"{count(row['undated_uses'], 'use')} undated, so counted on every date"
     asked = "asked to remember" if row["explicit"] else "not asked to remember"
     return {
         "explicit": _signal(row, "explicit", asked, "explicit"),
-        "use": Wording("use", "absent")
+        "use": TermLabel("use", "absent")
         if row["access_count_origin"] == "absent"
-        else use_wording(row, uses, undated if row["undated_uses"] else ""),
+        else use_label(row, uses, undated if row["undated_uses"] else ""),
     }
 
 
@@ -113,19 +107,19 @@ class Default(Scorer):
             .with_columns(faded=pl.col("sort_key") < round(policy.tiers.long_term, DECIMALS))
         )
 
-    def word(self, row: Row, policy: Policy) -> dict[str, Wording]:
+    def word(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
         return self.word_terms(row, policy) | {"decay": _decay(row)}
 
-    def word_terms(self, row: Row, policy: Policy) -> dict[str, Wording]:
+    def word_terms(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
         hearsay = row["authority"] < HEARSAY_BELOW
         procedure = row["procedure"]
         shared = request_and_use(row)
         return {
-            "base": Wording("base"),
+            "base": TermLabel("base"),
             "explicit": shared["explicit"],
-            "corroboration": Wording("corroboration", "absent")
+            "corroboration": TermLabel("corroboration", "absent")
             if row["derived_from"] is None
-            else Wording(count(row["sources"], "source")),
+            else TermLabel(count(row["sources"], "source")),
             "use": shared["use"],
             "procedure": _signal(row, "type", "a procedure" if procedure else "not a procedure", "procedure"),
             "activity": _signal(

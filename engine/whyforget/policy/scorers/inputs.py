@@ -8,7 +8,7 @@ from whyforget.model.errors import Notice
 from whyforget.model.state import days_since
 from whyforget.model.tallies import Counted, tallied
 from whyforget.model.text import count
-from whyforget.policy.scorer import DECIMALS, LAST_ACCESS, TERM, Row, Wording
+from whyforget.policy.scorer import DECIMALS, LAST_ACCESS, TERM, Row, TermLabel
 
 CREATION = pl.coalesce("created_at", "confirmed_at")
 DAYS_STORED = days_since(CREATION).clip(lower_bound=0)
@@ -45,28 +45,28 @@ def span(days: float) -> str:
     return count(round(days * 24), "hour") if 0 < days < 2 else count(max(0, round(days)), "day")
 
 
-def use_wording(row: Row, label: str, evidence: str = "") -> Wording:
+def use_label(row: Row, label: str, evidence: str = "") -> TermLabel:
     if row["access_count_origin"] == "inferred":
-        return Wording(label, "inferred", "estimated by word search of the log's messages")
-    return Wording(label, "given", evidence)
+        return TermLabel(label, "inferred", "estimated by word search of the log's messages")
+    return TermLabel(label, "given", evidence)
 
 
-def idle_wording(row: Row) -> Wording:
+def idle_label(row: Row) -> TermLabel:
     last = max(filter(None, (row["clock"], row["last_used_at"])), default=None)
     if last is None:
-        return Wording("no date", "absent")
+        return TermLabel("no date", "absent")
     idle = span((row["as_of"] - last).total_seconds() / 86_400)
     if last == row["last_used_at"]:
-        return use_wording(row, f"last used {idle} ago")
+        return use_label(row, f"last used {idle} ago")
     since = "confirmed" if last == row["confirmed_at"] else "stored"
-    return Wording(f"{since} {idle} ago, no dated use since")
+    return TermLabel(f"{since} {idle} ago, no dated use since")
 
 
-def age_wording(row: Row) -> Wording:
+def age_label(row: Row) -> TermLabel:
     created = row["created_at"] or row["confirmed_at"]
     if created is None:
-        return Wording("no creation date", "absent")
-    return Wording(f"{span((row['as_of'] - created).total_seconds() / 86_400)} old")
+        return TermLabel("no creation date", "absent")
+    return TermLabel(f"{span((row['as_of'] - created).total_seconds() / 86_400)} old")
 
 
 def lacking(live: pl.DataFrame, missing: pl.Expr, kind: str, what: str, instead: str) -> list[Notice]:

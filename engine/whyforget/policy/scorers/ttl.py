@@ -12,14 +12,7 @@ import polars as pl
 from whyforget.model.errors import Notice
 from whyforget.model.policy import Policy
 from whyforget.model.state import days_since
-from whyforget.policy.scorer import (
-    DECIMALS,
-    LAST_ACCESS,
-    Fading,
-    Row,
-    Scorer,
-    Wording,
-)
+from whyforget.policy.scorer import DECIMALS, LAST_ACCESS, Fading, Row, Scorer, TermLabel
 from whyforget.policy.scorers import inputs
 
 
@@ -47,12 +40,12 @@ class TimeToLive(Scorer):
         scored = inputs.scored(state, {"time_left": left.clip(0, 1)}, _start(policy).dt.epoch("us"))
         return scored.with_columns(faded=(left.round(DECIMALS) < 0).fill_null(False) & _fades(policy))
 
-    def word(self, row: Row, policy: Policy) -> dict[str, Wording]:
-        idle = inputs.idle_wording(row if policy.options.ttl_refresh_on_use else row | {"last_used_at": None})
+    def word(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
+        idle = inputs.idle_label(row if policy.options.ttl_refresh_on_use else row | {"last_used_at": None})
         if idle.origin == "absent":
-            return {"time_left": Wording("no date, so it never runs out", "absent")}
+            return {"time_left": TermLabel("no date, so it never runs out", "absent")}
         since = idle.label.partition(",")[0]
-        return {"time_left": Wording(since, evidence=f"the time to live is {_limit(policy)}")}
+        return {"time_left": TermLabel(since, evidence=f"the time to live is {_limit(policy)}")}
 
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
         undated = "such a memory never fades, but a cap evicts it first"

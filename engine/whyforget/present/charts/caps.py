@@ -8,7 +8,7 @@ import polars as pl
 from whyforget.caps.backtest import Backtest
 from whyforget.caps.capacity import Capacity
 from whyforget.caps.ceiling import Point
-from whyforget.caps.compare import Standings
+from whyforget.caps.compare import Leaderboard
 from whyforget.caps.decision import Decision
 from whyforget.caps.forecast import Forecast
 from whyforget.caps.sweep import percent
@@ -173,7 +173,7 @@ _LABEL_PIXELS = 26
 
 
 def policy_curves(
-    standings: Standings,
+    standings: Leaderboard,
     first: str,
     second: str,
     cap: int,

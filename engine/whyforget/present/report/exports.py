@@ -1,8 +1,10 @@
 """Results as files for other programs: the plan, and the gate as JUnit XML."""
 
+import os
 import re
 from collections.abc import Iterable
 from itertools import chain
+from pathlib import Path
 from typing import BinaryIO
 from xml.etree import ElementTree
 
@@ -11,11 +13,12 @@ import polars as pl
 
 from whyforget.caps.gate import Check
 from whyforget.caps.grading import passes_at, why_it_fails
+from whyforget.model.errors import InputError
 from whyforget.model.secrets import without_secrets
 from whyforget.model.text import UNSEEN, cap_label, visible, visible_json
 from whyforget.policy.plan import Plan, to_demote
 from whyforget.present.report import MOST_ROWS
-from whyforget.read.writing import table_csv
+from whyforget.read.writing import check_writable, table_csv
 
 DEMOTED = ("evicted", "faded")
 ORDER = ("status", "scope", "rank")
@@ -164,3 +167,24 @@ def _add(parent: ElementTree.Element, tag: str, text: str = "", **attributes: st
 
 def _legal(text: str) -> str:
     return _NOT_XML.sub(lambda found: ascii(found[0])[1:-1], visible(text))
+
+
+_PARTS = "plan-*.parquet"
+
+
+def _is_folder(path: str | Path) -> bool:
+    return str(path).endswith(("/", os.sep)) or Path(path).is_dir()
+
+
+def _ending(name: str | Path) -> str:
+    if (ending := Path(name).suffix.lower()) not in (".toml", *WRITERS):
+        mend = "End it in .csv, .json or .parquet for the plan, / for Parquet parts, or .toml for the policy"
+        raise InputError(str(name), "the name does not say what to write", mend)
+    return ending
+
+
+def check_export(path: str | Path, *sources: str) -> None:
+    """Refuse, before a store is read, what `export_to` would."""
+    if not _is_folder(path):
+        _ending(path)
+    check_writable(path, sources, _PARTS if _is_folder(path) else None)

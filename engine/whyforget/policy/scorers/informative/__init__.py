@@ -18,7 +18,7 @@ import polars as pl
 from whyforget.model.errors import Notice
 from whyforget.model.policy import Policy, RecordedPolicy
 from whyforget.model.text import quote, size_in
-from whyforget.policy.scorer import CLAMP, TERM, Row, Scorer, Wording, clamped
+from whyforget.policy.scorer import CLAMP, TERM, Row, Scorer, TermLabel, clamped
 from whyforget.policy.scorers import default
 from whyforget.policy.scorers.informative import wording
 from whyforget.policy.scorers.informative.features import EDITION, SIGNALS, measure
@@ -135,11 +135,11 @@ class Informative(Scorer):
         }
         return clamped(state, terms)
 
-    def word(self, row: Row, policy: Policy) -> dict[str, Wording]:
-        words = {"base": Wording("base")}
+    def word(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
+        words = {"base": TermLabel("base")}
         for signal in _signals(_fitted(_edition(policy))):
             if signal == "source" and not row["has_source"]:
-                words[signal] = Wording("source text", "absent")
+                words[signal] = TermLabel("source text", "absent")
                 continue
             raises, lowers = _LABELS[signal]
             helps = row[TERM + signal] > 0
@@ -150,8 +150,8 @@ class Informative(Scorer):
                 else []
             )
             evidence = ", ".join(quote(word, 30) for word in behind)
-            words[signal] = Wording(raises if helps else lowers, "given", evidence)
-        size = Wording("value for its size" if policy.unit != "memories" else "size does not count")
+            words[signal] = TermLabel(raises if helps else lowers, "given", evidence)
+        size = TermLabel("value for its size" if policy.unit != "memories" else "size does not count")
         return words | default.request_and_use(row) | {"size": size} | CLAMP
 
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:

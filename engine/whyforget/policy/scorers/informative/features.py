@@ -7,7 +7,7 @@ import polars as pl
 
 from whyforget.model.text import fold, terms_of
 from whyforget.policy.scorers.informative import context, wording
-from whyforget.policy.scorers.informative.standing import standing_and_pleasantry
+from whyforget.policy.scorers.informative.grammar import standing_and_pleasantry
 
 SESSION_GAP_HOURS = 3
 NEARBY = 2
