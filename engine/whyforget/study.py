@@ -108,7 +108,7 @@ from whyforget.sources.live.live import Live
 from whyforget.sources.naming import StoreName
 from whyforget.sources.saved import Saved, UnloadedExport, open_workspace
 from whyforget.sources.source import Source
-from whyforget.workspace.log import FEWEST_CROSSINGS, flapping
+from whyforget.workspace.entries import FEWEST_CROSSINGS, flapping
 
 if TYPE_CHECKING:
     from whyforget.enforcement.saving import Written

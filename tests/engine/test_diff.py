@@ -11,7 +11,7 @@ from whyforget import File
 from whyforget.history.diff import diff
 from whyforget.history.exports import exports_from
 from whyforget.read.registry import read_store
-from whyforget.workspace.log import flapping
+from whyforget.workspace.entries import flapping
 
 
 def read(data):

@@ -14,8 +14,8 @@ import pytest
 import whyforget
 from live_sql import LangGraphSqlite
 from whyforget import InputError, Policy, Study, Workspace
+from whyforget.enforcement.guards import alone
 from whyforget.sources.live.live import Live
-from whyforget.workspace.locking import alone
 
 TEXTS = [
     "Ana plays the oboe",

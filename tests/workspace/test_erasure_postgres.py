@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from builders import memory, store_of
 from whyforget import Workspace
-from whyforget.workspace import postgres
+from whyforget.workspace import database as postgres
 
 pytestmark = pytest.mark.parametrize("location", ["postgresql"], indirect=True)
 ERASE = ("erase", "s", "m0", "--reason", "7", "--yes")

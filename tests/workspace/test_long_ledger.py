@@ -11,7 +11,7 @@ from whyforget import Policy, Study, Workspace, cut, rank
 from whyforget.policy.registry import SCORERS
 from whyforget.policy.scorer import TERM
 from whyforget.read.inference import infer_signals
-from whyforget.workspace import ledger, log
+from whyforget.workspace import entries, ledger
 
 SIZE = 300
 
@@ -19,7 +19,7 @@ SIZE = 300
 @pytest.fixture
 def long(location, monkeypatch):
     """Entries 1 and 2 are an import and a pass, then come 300 decisions, a pin and its undoing."""
-    for module in (ledger, log):
+    for module in (ledger, entries):
         monkeypatch.setattr(module, "PAGE", 64)
     ws = Workspace(location)
     store = store_of(*(memory(f"m{n}", n / 10, scope=f"u{n % 3}") for n in range(SIZE)))

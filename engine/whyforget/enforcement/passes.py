@@ -17,6 +17,7 @@ from whyforget.api.loading import (
 )
 from whyforget.api.memo import memo_for
 from whyforget.caps.estimate import Correction as Correction
+from whyforget.enforcement.guards import alone, holds, name_guards, pass_guards, store_guards
 from whyforget.enforcement.remains import remains_in
 from whyforget.enforcement.saving import as_read, is_saved_as, remember, workspace_to_write
 from whyforget.health.ranking import stuck_notices
@@ -41,9 +42,7 @@ from whyforget.policy.plan import to_demote
 from whyforget.sources.live.live import Live, Marker
 from whyforget.sources.saved import open_workspace
 from whyforget.study import Study
-from whyforget.workspace.guards import holds, name_guards, pass_guards, store_guards
 from whyforget.workspace.location import local_actor
-from whyforget.workspace.locking import alone
 from whyforget.workspace.marking import MarkLedger, has_other_ids, unrecorded
 from whyforget.workspace.snapshots import check_name
 from whyforget.workspace.workspace import Workspace
@@ -140,7 +139,6 @@ def _opened(live: Live, log: str | Path | Upload | None, **how: Any) -> Study:
 def ledger_of(
     name: str, workspace: str | Path | Workspace | None, actor: str | None, reason: str
 ) -> MarkLedger:
-
     check_name(name)
     opened = open_workspace(workspace) if isinstance(workspace, str | Path | None) else workspace
     return MarkLedger(opened, name, actor or local_actor(), reason)

@@ -12,6 +12,7 @@ from whyforget.api.loading import (
     live_named,
 )
 from whyforget.caps.estimate import Correction as Correction
+from whyforget.enforcement.guards import alone
 from whyforget.enforcement.passes import ledger_of
 from whyforget.model.enforcement import CHANGE, Pass
 from whyforget.model.errors import (
@@ -24,7 +25,6 @@ from whyforget.model.reading import ReadOptions
 from whyforget.model.record import IDENTITY, Identity
 from whyforget.model.store import Store
 from whyforget.sources.live.live import Live, Marker
-from whyforget.workspace.locking import alone
 from whyforget.workspace.marking import MarkLedger, has_other_ids, unrecorded
 from whyforget.workspace.workspace import Workspace
 
@@ -81,7 +81,6 @@ def restore(
 
 def _restore_all(live: Live, ledger: MarkLedger, yes: bool, progress: Progress | None) -> Pass:
     """This is the way back, so neither a store that cannot be read nor a full workspace may bar it."""
-
     read, marked = None, len(live.marked())
     with suppress(InputError):
         read = live.read(progress)
@@ -135,7 +134,6 @@ def _restore_all(live: Live, ledger: MarkLedger, yes: bool, progress: Progress |
 def _restore_some(
     live: Live, ledger: MarkLedger, read: Store, id: str | None, scope: str | None, pin: bool, yes: bool
 ) -> Pass:
-
     if has_other_ids(recorded := ledger.recorded(), read.observed()):  # it would go on calling them hidden
         problem = "hidden memories have other users or ids than the ledger knows them by"
         raise InputError(ledger.name, problem, "Give the options of its last sync, or restore every memory")

@@ -1,11 +1,11 @@
 """Whether a cap is in effect, and what it hides and holds."""
 
 from whyforget.caps.estimate import Correction as Correction
+from whyforget.enforcement.guards import holds
 from whyforget.model.enforcement import HOLD_REASONS
 from whyforget.model.record import IDENTITY
 from whyforget.model.text import count
 from whyforget.study import Study
-from whyforget.workspace.guards import holds
 from whyforget.workspace.marking import MarkLedger
 
 

@@ -9,7 +9,8 @@ from sqlalchemy.engine import Connection
 
 from whyforget.model.errors import InputError, choose_from
 from whyforget.model.record import IDENTITY, supersedes_itself
-from whyforget.workspace import history, ledger, snapshots, withdrawals
+from whyforget.workspace import entries as history
+from whyforget.workspace import ledger, snapshots, withdrawals
 from whyforget.workspace import withdrawals as prunings
 from whyforget.workspace.ledger import Entry
 from whyforget.workspace.tables import LEDGER, MEMORY_KEYS, StoreRow, stamp

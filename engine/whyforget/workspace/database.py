@@ -1,5 +1,6 @@
 """Connections and transactions. Every write is one transaction, and writers take turns."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -8,9 +9,67 @@ import sqlalchemy as sa
 from sqlalchemy.engine import URL, Connection
 
 from whyforget.model.errors import NOTHING_CHANGED, InputError, NotPurgedError
-from whyforget.workspace import postgres
 from whyforget.workspace.location import workspace_location
 from whyforget.workspace.tables import LEDGER, REVISION, VERSION_TABLE, Row, insert_rows
+
+QUOTING = {"versions": "record", "documents": "body", "ledger_details": "words", "snapshots": "notices"}
+"""The column of each table that can hold a memory's words."""
+PATIENCE_SECONDS = 10
+_COLUMNS = f"""
+    FROM (VALUES {", ".join(map(str, QUOTING.items()))}) AS quoting (tab, col)
+    JOIN pg_class c ON c.oid = tab::regclass JOIN pg_attribute a ON attrelid = c.oid AND attname = col"""
+_SAMPLED = f"""SELECT tab, col, pg_has_role(relowner, 'USAGE') AS owned {_COLUMNS} JOIN pg_stats s
+    ON (quote_ident(schemaname)::regnamespace, tablename, s.attname) = (relnamespace, relname, a.attname)"""
+_OWNS_DATABASE = "SELECT pg_has_role(datdba, 'USAGE') FROM pg_database WHERE datname = current_database()"
+
+
+def stop_sampling(connection: Connection) -> None:
+    """ANALYZE copies values into `pg_stats`. Only a table's owner can tell it not to."""
+    query = f"SELECT tab, col {_COLUMNS} WHERE attstattarget IS DISTINCT FROM 0"
+    for table, column in connection.exec_driver_sql(f"{query} AND pg_has_role(relowner, 'USAGE')").all():
+        connection.exec_driver_sql(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")
+
+
+def file_of(connection: Connection, table: str) -> int:
+    """A number that changes when the table is rewritten."""
+    return int(connection.exec_driver_sql(f"SELECT pg_relation_filenode('{table}')").scalar_one())
+
+
+def purge_postgres(connection: Connection) -> tuple[str, str] | None:
+    """With writers held off. Gives what is left and its mend, if anything is."""
+    run = connection.exec_driver_sql
+    tables = list(Row.metadata.tables)
+    before = {table: file_of(connection, table) for table in tables}
+    run(f"VACUUM FULL {', '.join(tables)}")  # it only warns of a table that this role does not own
+    skipped = [table for table in tables if file_of(connection, table) == before[table]]
+    stop_sampling(connection)
+    for table, column, owned in run(_SAMPLED).all():
+        if owned:  # an owner's one way to drop a column's statistics
+            run(f"ALTER TABLE {table} ALTER {column} TYPE text")
+    if run(_OWNS_DATABASE).scalar():
+        run("VACUUM FULL pg_catalog.pg_statistic")
+    if left := skipped or [row.tab for row in run(_SAMPLED)]:
+        owner = run(
+            f"SELECT relowner::regrole::text FROM pg_class WHERE oid = '{left[0]}'::regclass"
+        ).scalar()
+        return (
+            "this role does not own the tables, so their dead rows and statistics may still hold the text",
+            f"Have their owner, {owner}, run the same erase again: it runs VACUUM FULL and clears pg_stats",
+        )
+    for _ in range(PATIENCE_SECONDS):
+        if not (held := _holding_dead_rows(connection)):
+            return None
+        time.sleep(1)
+        run(f"VACUUM FULL {', '.join(held)}")
+    return "an open transaction keeps the deleted rows", "When it has ended, run the same erase again"
+
+
+def _holding_dead_rows(connection: Connection) -> list[str]:
+    """A rewrite copies the dead rows that an older transaction could see, and its new index counts them."""
+    query = """SELECT reltuples > (SELECT count(*) FROM {0})::real FROM pg_class
+        JOIN pg_index ON oid = indexrelid WHERE indrelid = '{0}'::regclass AND indisprimary"""
+    return [table for table in QUOTING if connection.exec_driver_sql(query.format(table)).scalar()]
+
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
 
@@ -125,7 +184,7 @@ class Database:
             if (revision := self._revision(connection)) != REVISION:
                 migrate(connection)
             if not self.file:
-                postgres.stop_sampling(connection)
+                stop_sampling(connection)
             yield connection
         if self.file and revision not in (None, REVISION):
             # The old tables' pages are zeroed already, so if this fails the file is only larger than need be.
@@ -154,7 +213,7 @@ class Database:
                     left = problem, "Close that program, and run the same erase again"
             else:
                 connection.exec_driver_sql(f"SELECT pg_advisory_lock({_WRITER_LOCK})")
-                left = postgres.purge(connection)
+                left = purge_postgres(connection)
         if left:
             problem = f"the memory is erased, but the purge is incomplete: {left[0]}"
             raise NotPurgedError(self.place, problem, left[1])

@@ -25,7 +25,7 @@ from whyforget.policy.registry import scorer_named
 from whyforget.policy.scorer import TERM, Row
 from whyforget.read.files import File
 from whyforget.read.inference import infer_signals
-from whyforget.workspace import documents, history, ledger, snapshots, withdrawals
+from whyforget.workspace import documents, entries, ledger, snapshots, withdrawals
 from whyforget.workspace import withdrawals as prunings
 from whyforget.workspace.ledger import Entry
 from whyforget.workspace.tables import LEDGER, MEMORY_KEYS, STORES, StoreRow, stamp
@@ -56,7 +56,7 @@ def policy_facts(connection: Connection, store: StoreRow, policy: Policy) -> dic
 
 
 def current_policy(connection: Connection, store: StoreRow) -> Policy | None:
-    version = history.policy_version(connection, store)
+    version = entries.policy_version(connection, store)
     return None if version is None else saved_policy(connection, store, version)
 
 
@@ -132,7 +132,7 @@ def apply(
     if following.ids:
         facts["follows_memories"] = True
     known = plan.memories.join(
-        history.statuses(connection, row, following), ["scope", "id"], "left", maintain_order="left"
+        entries.statuses(connection, row, following), ["scope", "id"], "left", maintain_order="left"
     )
     # A memory that its source retired before any pass saw it is no decision of ours.
     changed = known.filter(
@@ -151,7 +151,7 @@ def _is_settled(connection: Connection, row: StoreRow, facts: dict[str, Any]) ->
     """Whether a pass that repeats the last one would also leave the store's policy as it is."""
     return "one_user" in facts or (
         "one_user" not in last_pass(connection, row)
-        and history.policy_version(connection, row) == facts["policy_version"]
+        and entries.policy_version(connection, row) == facts["policy_version"]
     )
 
 
@@ -206,7 +206,7 @@ def _labelled(
 def replay(connection: Connection | None, seq: int, place: str) -> Replay:
     """Run a pass again from what was recorded, for one of its decisions or for all."""
     entry = connection and connection.execute(sa.select(LEDGER).where(LEDGER.c.seq == seq)).first()
-    if connection is None or not entry or entry.kind not in ("apply", *history.DECISIONS):
+    if connection is None or not entry or entry.kind not in ("apply", *entries.DECISIONS):
         raise InputError(place, f"entry {seq} is not a pass or a decision", "Find one with `log`")
     first = json.loads(entry.facts).get("pass", seq)
     facts = json.loads(connection.scalar(sa.select(LEDGER.c.facts).where(LEDGER.c.seq == first)) or "{}")

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from whyforget.workspace import seals, withdrawals
-from whyforget.workspace.seals import Part
+from whyforget.workspace.seals import Sealed
 from whyforget.workspace.tables import DOCUMENTS, StoreRow
 
 
@@ -38,5 +38,5 @@ def save(connection: Connection, store: StoreRow, kind: str, body: str) -> int:
         connection.execute(
             DOCUMENTS.insert().values(store_key=store.key, kind=kind, version=version, body=body)
         )
-        seals.wrote(connection, Part(store.key, kind, version))
+        seals.wrote(connection, Sealed(store.key, kind, version))
     return int(version)

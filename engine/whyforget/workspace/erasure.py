@@ -1,10 +1,12 @@
-"""Erasure: the only destructive act. The chain keeps the fact that it happened, and none of the words."""
+"""Erasure and pruning, the only destructive acts. The chain keeps that they happened, and no words."""
 
 import json
 import tomllib
 from collections.abc import Collection, Iterator, Sequence
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 import sqlalchemy as sa
 import tomli_w
@@ -12,26 +14,31 @@ from sqlalchemy.engine import Connection
 
 from whyforget.model.errors import AlreadyErasedError, InputError, choose_from
 from whyforget.model.exam import Question
-from whyforget.model.previews import Effects, Held, Touched
+from whyforget.model.previews import Effects, Held, Pruning, Touched
 from whyforget.model.record import Identity
 from whyforget.model.text import mentions
+from whyforget.model.times import to_utc
 from whyforget.read.exams import read_exam
 from whyforget.read.files import File
 from whyforget.read.rows import dump_json
-from whyforget.workspace import contents, ledger, postgres, seals, snapshots, versions, withdrawals
+from whyforget.workspace import contents, database, ledger, listings, seals, snapshots, versions, withdrawals
 from whyforget.workspace.following import Following
 from whyforget.workspace.ledger import Entry
 from whyforget.workspace.quotations import Erased, core, is_quotable, tombstones_for
+from whyforget.workspace.seals import Sealed
 from whyforget.workspace.tables import (
     DETAILS,
     DOCUMENTS,
     LEDGER,
+    LISTINGS,
     MEMORY_KEYS,
     STORES,
     TOMBSTONES,
     VERSIONS,
     StoreRow,
     TombstoneRow,
+    read_frame,
+    stamp,
 )
 from whyforget.workspace.tombstones import Eraser, wordings_of
 
@@ -339,7 +346,7 @@ class Erasure:
 def _storage(connection: Connection) -> dict[str, Any]:
     """What tells later whether PostgreSQL has rewritten the records since."""
     return (
-        {"file": postgres.file_of(connection, VERSIONS.name)} if connection.dialect.name != "sqlite" else {}
+        {"file": database.file_of(connection, VERSIONS.name)} if connection.dialect.name != "sqlite" else {}
     )
 
 
@@ -358,3 +365,57 @@ def _not_held(connection: Connection, store: StoreRow, id: str | None, scope: st
         return InputError(store.name, f"there is no user {scope!r}", choose_from(scope or "", users))
     where = "" if scope is None else f" for user {scope!r}"
     return InputError(store.name, f"there is no memory {id!r}{where}", "See `plan` for the ids")
+
+
+_CENTURY = 36_500
+
+
+def pruning_cutoff(before: date | None, older_than: int | None) -> datetime:
+    if before is not None and older_than is None:
+        return to_utc(before if isinstance(before, datetime) else datetime.combine(before, time.min))
+    if older_than is None or before is not None:
+        raise InputError("`before`", "give either this or `older_than`", "Say which snapshots are old")
+    if not 0 <= older_than <= _CENTURY:
+        raise InputError("`older_than`", f"{older_than} is not an age in days", f"Give 0 to {_CENTURY:,}")
+    return datetime.now(UTC) - timedelta(days=older_than)
+
+
+def pruning_effects(connection: Connection, store: StoreRow, before: datetime) -> Pruning:
+    held = [each for each in snapshots.described(connection, store) if not each.pruned]
+    newest = next(each.number for each in reversed(held) if not each.withdrawn)
+    old = {each.number for each in held if each.taken_at < before} - {newest}
+    ids = {row.number: row.id for row in snapshots.snapshot_rows(connection, store, withdrawn=True)}
+    # An id that does not last is followed through every snapshot since, so a pin would be lost with any.
+    following = snapshots.following_to(connection, store)
+    named = following.snapshots_named()
+    first = next((place for place, id in enumerate(ids.values()) if id in named), len(ids))
+    spared = old.intersection(list(ids)[first:])
+    going = old - spared
+
+    query = sa.select(*VERSIONS.c["id", "scope", "memory_id"]).filter_by(store_key=store.key)
+    versions = read_frame(connection, query)
+    stays = np.zeros(versions.height, bool)
+    for number in ids.keys() - going:
+        stays |= np.isin(versions["id"].to_numpy(), listings.of(connection, ids[number]).versions)
+    memories = versions.with_columns(stays=stays).group_by("scope", "memory_id").agg(pl.col("stays").any())
+    passes = withdrawals.facts_of(connection, store, "apply")
+    return Pruning(
+        before=before,
+        snapshots=sorted(going),
+        passes=[seq for seq, facts in passes.items() if facts["snapshot"] in going],
+        versions=int((~stays).sum()),
+        memories=None if following.ids else memories.remove("stays").height,
+        spared=sorted(spared),
+        newest=newest,
+    )
+
+
+def prune(connection: Connection, store: StoreRow, pruning: Pruning, actor: str, reason: str) -> int:
+    """Gives the entry's number."""
+    rows = snapshots.snapshot_rows(connection, store, withdrawn=True)
+    going = [row for row in rows if row.number in pruning.snapshots]
+    with seals.renewing(connection, {Sealed(store.key, "snapshot", row.number) for row in going}):
+        connection.execute(LISTINGS.delete().where(LISTINGS.c.snapshot_id.in_([row.id for row in going])))
+        contents.tidy(connection, store.key)
+    facts = {"before": stamp(pruning.before), "snapshots": pruning.snapshots, "passes": pruning.passes}
+    return ledger.append(connection, store, actor, [Entry("prune", None, facts, {"reason": reason})])

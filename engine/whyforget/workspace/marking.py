@@ -13,7 +13,8 @@ import polars as pl
 
 from whyforget.model.record import IDENTITY, Identity
 from whyforget.model.store import Store
-from whyforget.workspace import enforcement, history, ledger, snapshots
+from whyforget.workspace import enforcement, ledger, snapshots
+from whyforget.workspace import entries as history
 from whyforget.workspace.ledger import Entry
 from whyforget.workspace.tables import stamp
 from whyforget.workspace.workspace import Workspace

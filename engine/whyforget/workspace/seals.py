@@ -21,7 +21,7 @@ _LISTED = "2:"
 """Begins the seal of a snapshot's listing. One without it is of the snapshot's rows, written out whole."""
 
 
-class Part(NamedTuple):
+class Sealed(NamedTuple):
     store_key: str
     kind: str
     """`snapshot`, `policy` or `exam`."""
@@ -53,14 +53,14 @@ class Digests:
         self._connection = connection
         self._all = {table: _RowHashes(connection, table, sa.true()) for table in (VERSIONS, USES) if many}
 
-    def seal(self, part: Part) -> str:
+    def seal(self, part: Sealed) -> str:
         if part.kind != "snapshot":
             own = self._rows(DOCUMENTS, store_key=part.store_key, kind=part.kind, version=part.number)
             return self._keyed(part, [own])
         own = self._rows(SNAPSHOTS, store_key=part.store_key, number=part.number)
         return _LISTED + self._keyed(part, [own, *(self._listed(row[0]) for row in own)])
 
-    def holds(self, part: Part, seal: str) -> bool:
+    def holds(self, part: Sealed, seal: str) -> bool:
         try:
             is_whole = part.kind == "snapshot" and not str(seal).startswith(_LISTED)
             return seal == (self._of_whole_rows(part) if is_whole else self.seal(part))
@@ -79,7 +79,7 @@ class Digests:
             return self._all[table].of(ids)
         return _RowHashes(self._connection, table, among(self._connection, table.c.id, ids.tolist())).of(ids)
 
-    def _of_whole_rows(self, part: Part) -> str:
+    def _of_whole_rows(self, part: Sealed) -> str:
         """As revision 0001 stored and sealed them."""
         tables = [own := self._rows(SNAPSHOTS, store_key=part.store_key, number=part.number)]
         for id, *_ in own:
@@ -91,7 +91,7 @@ class Digests:
         query = sa.select(table).filter_by(**where).order_by(*table.primary_key)
         return list(map(tuple, self._connection.execute(query).all()))
 
-    def _keyed(self, part: Part, values: Sequence[Any]) -> str:
+    def _keyed(self, part: Sealed, values: Sequence[Any]) -> str:
         secret = self._connection.scalar(sa.select(STORES.c.secret).where(STORES.c.key == part.store_key))
         return hmac.digest(str(secret).encode(), canonical(values), "sha256").hex()
 
@@ -101,7 +101,7 @@ SEALING = ("import", "save", "apply", "sign-off", "erase", "prune")
 _DUE = "parts to seal"
 
 
-def wrote(connection: Connection, part: Part) -> None:
+def wrote(connection: Connection, part: Sealed) -> None:
     """Have this transaction's next entry seal the part."""
     connection.info.setdefault(_DUE, []).append(part)
 
@@ -114,7 +114,7 @@ def due(connection: Connection) -> list[list[Any]]:
 
 
 @contextmanager
-def renewing(connection: Connection, only: Collection[Part] | None = None) -> Iterator[None]:
+def renewing(connection: Connection, only: Collection[Sealed] | None = None) -> Iterator[None]:
     """Have the next entry seal again what is changed within. A seal that was already broken stays so."""
     sealed = {part: digest for part, (_, digest) in _expected(connection).items() if digest}
     before = Digests(connection)
@@ -126,23 +126,23 @@ def renewing(connection: Connection, only: Collection[Part] | None = None) -> It
             wrote(connection, part)
 
 
-def _expected(connection: Connection) -> dict[Part, tuple[int, str | None]]:
+def _expected(connection: Connection) -> dict[Sealed, tuple[int, str | None]]:
     """Each part that the ledger accounts for, with its entry and its newest seal, if it has one."""
-    expected: dict[Part, tuple[int, str | None]] = {}
+    expected: dict[Sealed, tuple[int, str | None]] = {}
     exams: Counter[str] = Counter()
     entries = sa.select(LEDGER).where(LEDGER.c.kind.in_(SEALING)).order_by(LEDGER.c.seq)
     for entry in connection.execute(entries):
         try:
             facts, key = json.loads(entry.facts), entry.store_key
             if "seals" in facts:
-                expected |= {Part(*seal[:3]): (entry.seq, seal[3]) for seal in facts["seals"]}
+                expected |= {Sealed(*seal[:3]): (entry.seq, seal[3]) for seal in facts["seals"]}
                 continue
             # An older import may have saved an exam, and does not say so.
             exams[key] = facts.get("exam_version", exams[key] + (entry.kind == "import"))
             named = {"snapshot": facts.get("snapshot"), "policy": facts.get("policy_version")}
             for kind, number in (named | {"exam": exams[key]}).items():
                 if number:
-                    expected.setdefault(Part(key, kind, number), (entry.seq, None))
+                    expected.setdefault(Sealed(key, kind, number), (entry.seq, None))
         except (ValueError, TypeError, LookupError, AttributeError):
             continue  # that entry was altered, which its own hash shows
     return expected
@@ -153,7 +153,7 @@ def check(connection: Connection) -> tuple[list[tuple[int | None, str]], list[st
     names = {store.key: store.name for store in connection.execute(sa.select(STORES))}
     snapshots = sa.select(SNAPSHOTS.c.store_key, sa.literal("snapshot"), SNAPSHOTS.c.number)
     documents = sa.select(DOCUMENTS.c.store_key, DOCUMENTS.c.kind, DOCUMENTS.c.version)
-    held = [Part(*row) for query in (snapshots, documents) for row in connection.execute(query)]
+    held = [Sealed(*row) for query in (snapshots, documents) for row in connection.execute(query)]
     expected, digests = _expected(connection), Digests(connection)
     faults: list[tuple[int | None, str]] = []
     unsealed = []

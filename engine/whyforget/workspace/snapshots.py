@@ -25,10 +25,10 @@ from whyforget.read.exams import read_exam
 from whyforget.read.files import File
 from whyforget.read.rows import dump_json
 from whyforget.read.writing import record_lines
-from whyforget.workspace import contents, documents, history, listings, seals, versions, withdrawals
+from whyforget.workspace import contents, documents, entries, listings, seals, versions, withdrawals
 from whyforget.workspace import withdrawals as prunings
 from whyforget.workspace.following import Following
-from whyforget.workspace.seals import Part
+from whyforget.workspace.seals import Sealed
 from whyforget.workspace.tables import LEDGER, LISTINGS, SNAPSHOTS, STORES, VERSIONS, StoreRow, stamp
 from whyforget.workspace.tombstones import Eraser
 
@@ -220,7 +220,7 @@ def add_snapshot(
             notices=dump_json(notices),
         )
     )
-    seals.wrote(connection, Part(row.key, "snapshot", number))
+    seals.wrote(connection, Sealed(row.key, "snapshot", number))
     records, uses = rows_to_save(connection, row, store)
     contents.add(connection, row.key, id, store.format, records, uses)
     return number, len(store) - len(records)
@@ -262,7 +262,7 @@ def load(
     lines = contents.records(connection, snapshot.id)["record"]
     uses = _uses(connection, snapshot)
     following = Following(connection, store, snapshot_rows(connection, store), snapshot, before)
-    actions = history.events(connection, store, before, following if follow else None)
+    actions = entries.events(connection, store, before, following if follow else None)
     exam, doubts = None, tuple[Notice, ...]()
     if (saved := documents.current(connection, store, "exam")) and saved.body:
         exam, doubts = following.exam(
@@ -294,7 +294,7 @@ def with_record(connection: Connection, row: StoreRow, listed: Store) -> Store:
     if tombstones := Eraser(connection, row.key).tombstones:
         records = decoded(rows_to_save(connection, row, listed)[0]["record"])
     newest = snapshot_rows(connection, row)[-1]
-    actions, uses = history.events(connection, row, None, None), _uses(connection, newest)
+    actions, uses = entries.events(connection, row, None, None), _uses(connection, newest)
     if listed.whole is None:
         uses = uses.join(records, IDENTITY, "semi", maintain_order="left")
     uses = pl.concat([uses, listed.events.join(uses, [*IDENTITY, "kind", "at"], "anti")])

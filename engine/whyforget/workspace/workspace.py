@@ -25,24 +25,16 @@ from whyforget.read.dating import given
 from whyforget.read.exams import exam_toml
 from whyforget.read.files import File
 from whyforget.recall.vectors import drop_vectors
-from whyforget.workspace import (
-    actions,
-    decisions,
-    documents,
-    enforcement,
-    ledger,
-    pruning,
-    snapshots,
-    withdrawals,
-)
+from whyforget.workspace import actions, decisions, documents, enforcement, ledger, snapshots, withdrawals
 from whyforget.workspace import actions as undoing
+from whyforget.workspace import erasure as pruning
 from whyforget.workspace import snapshots as importing
 from whyforget.workspace import withdrawals as prunings
 from whyforget.workspace.database import Database
 from whyforget.workspace.decisions import Applied, Replay
+from whyforget.workspace.entries import Log
 from whyforget.workspace.erasure import Erasure
 from whyforget.workspace.ledger import Entry, Verification
-from whyforget.workspace.log import Log
 from whyforget.workspace.log_erasure import erase_from_log
 from whyforget.workspace.snapshots import Snapshot
 from whyforget.workspace.tables import LEDGER, LISTINGS, StoreRow
@@ -370,7 +362,7 @@ class Workspace:
     ) -> Pruning:
         """What `prune` would do."""
         with self.reading(name) as (connection, store):
-            return pruning.effects(connection, store, pruning.cutoff(before, older_than))
+            return pruning.pruning_effects(connection, store, pruning.pruning_cutoff(before, older_than))
 
     def prune(
         self,
@@ -389,13 +381,13 @@ class Workspace:
         if not reason.strip():
             raise InputError("`reason`", "pruning needs a reason", "Say why, for the ledger")
         with self.writing(name) as (connection, store):
-            done = pruning.effects(connection, store, pruning.cutoff(before, older_than))
+            done = pruning.pruning_effects(connection, store, pruning.pruning_cutoff(before, older_than))
             if shown and replace(shown, before=done.before) != done:
                 problem = "the store has changed since the preview, so nothing was pruned"
                 raise InputError(name, problem, "Look at the new preview, and prune again")
             if not done.snapshots:
                 return done
-            done = replace(done, seq=pruning.carry_out(connection, store, done, actor, reason))
+            done = replace(done, seq=pruning.prune(connection, store, done, actor, reason))
         with suppress(NotPurgedError):
             self.database.purge()
             return replace(done, freed=True)

@@ -1,21 +1,31 @@
-"""What stops a whole pass, and what a pass keeps visible although the plan forgets it."""
+"""What stops a whole pass, what a pass holds visible, and the lock that lets one run at a time."""
 
+import hashlib
+import os
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
 import polars as pl
+from filelock import FileLock, Timeout
 
 from whyforget.caps.exam_edits import scopes_of
 from whyforget.caps.grading import FORBIDDEN, find_evidence
 from whyforget.health.conflicts import conflicting
 from whyforget.health.terms import worded
 from whyforget.model.enforcement import HELD
-from whyforget.model.errors import Notice
+from whyforget.model.errors import BusyError, Notice
 from whyforget.model.exam import Exam
 from whyforget.model.safety import is_safety_fact
 from whyforget.model.store import Store
 from whyforget.model.text import count, join_and
 from whyforget.policy.plan import Plan
 from whyforget.read.identity import unrelated
+from whyforget.recall.vectors import cache_path
+
+if TYPE_CHECKING:
+    from whyforget.workspace.workspace import Workspace
+
 
 MOST_GOING = 0.5
 """Of the visible memories, in one pass."""
@@ -124,3 +134,20 @@ def _corrections(live: pl.DataFrame) -> pl.DataFrame:
 def _namespace() -> pl.Expr:
     """Null for a user's own; nested ones that were grouped under that user keep theirs in the metadata."""
     return pl.col("metadata").str.json_path_match("$.namespace")
+
+
+@contextmanager
+def alone(place: str, workspace: "Workspace", name: str) -> Iterator[None]:
+    """Hold both the live store and its name in the workspace."""
+    busy = BusyError(name, "another sync or restore of this store is running", "Let it finish, and try again")
+    (folder := cache_path().with_name("locks")).mkdir(parents=True, exist_ok=True)
+    saved = f"{os.path.realpath(workspace.place) if workspace.database.file else workspace.place} {name}"
+    with ExitStack() as held:
+        for key in (place, saved):
+            try:
+                held.enter_context(FileLock(folder / hashlib.sha256(os.fsencode(key)).hexdigest(), timeout=0))
+            except Timeout:
+                raise busy from None
+        if not held.enter_context(workspace.database.claiming(name)):
+            raise busy
+        yield
