@@ -18,6 +18,7 @@ from rich.console import Console
 from rich.text import Text
 
 from whyforget.model.errors import Notice, Progress, reworded
+from whyforget.model.notebook import Shown
 from whyforget.model.secrets import data_without_secrets, sentence_without_secrets
 from whyforget.model.text import one_line, visible, visible_json
 from whyforget.model.times import ExportDate, day
@@ -154,13 +155,19 @@ def print_table(rows: pl.DataFrame, most: int = MOST_ROWS, *, whole: bool = Fals
         say(f"… and {rows.height - most:,} more; --json lists them all.", "dim")
 
 
+def _fields(result: Any) -> Mapping[str, Any]:
+    if isinstance(result, Mapping):
+        return result
+    if isinstance(result, Shown) and (named := result._json()):
+        return named
+    return {each.name: getattr(result, each.name) for each in fields(result) if each.name[0] != "_"}
+
+
 def _with_flags(value: object) -> object:
     if isinstance(value, Notice):
         return {"kind": value.kind, "message": as_flags(value.message)}
-    if is_dataclass(value):
-        value = {each.name: getattr(value, each.name) for each in fields(value) if each.name[0] != "_"}
-    if isinstance(value, Mapping):
-        return {key: _with_flags(each) for key, each in value.items()}
+    if isinstance(value, Shown | Mapping) or is_dataclass(value):
+        return {key: _with_flags(each) for key, each in _fields(value).items()}
     return [_with_flags(each) for each in value] if isinstance(value, list | tuple) else value
 
 
@@ -183,9 +190,13 @@ def _write_json(parts: Iterable[bytes]) -> None:
         _Console().on_broken_pipe()
 
 
-def print_json(result: Mapping[str, Any]) -> None:
-    """Frames become lists of objects, and times ISO UTC."""
-    _write_json([_json(result, orjson.OPT_APPEND_NEWLINE)])
+def print_json(result: object = None, /, **more: object) -> None:
+    """Print a result's JSON fields, or a dataclass's or a mapping's own, and `more`, as one object.
+
+    Frames become lists of objects, and times ISO UTC.
+    """
+    whole = more if result is None else {**_fields(result), **more}
+    _write_json([_json(whole, orjson.OPT_APPEND_NEWLINE)])
 
 
 def print_json_pages(name: str, pages: Iterable[pl.DataFrame], rest: Mapping[str, Any]) -> None:

@@ -1,6 +1,7 @@
-"""How a result shows itself: one line at a prompt, and a sentence over a table in a notebook."""
+"""How a result shows itself: one line at a prompt, a table in a notebook, and fields under `--json`."""
 
 from html import escape
+from typing import Any, ClassVar
 
 import polars as pl
 
@@ -11,6 +12,13 @@ ROWS_SHOWN = 20
 
 class Shown:
     """A base for results. A dataclass needs `repr=False`, or it writes its own."""
+
+    _json_fields: ClassVar[tuple[str, ...]] = ()
+    """The attributes that `--json` gives as they are."""
+
+    def _json(self) -> dict[str, Any]:
+        """What `--json` gives. A result extends this for fields that it renames or works out."""
+        return {name: getattr(self, name) for name in self._json_fields}
 
     def _headline(self) -> str:
         raise NotImplementedError
