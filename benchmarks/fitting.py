@@ -11,7 +11,6 @@ import numpy as np
 import polars as pl
 
 from benchmarks.retention import without_speakers
-from whyforget.api.loading import load_store
 from whyforget.caps.grading import find_evidence, grade, passes_at
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy
@@ -20,6 +19,7 @@ from whyforget.model.store import Store
 from whyforget.policy.ranking import Lineup, pinned_and_sized, rank
 from whyforget.policy.scorers.informative import Model, weigh
 from whyforget.policy.scorers.informative.features import FITTED, SET_WEIGHTS, measure
+from whyforget.sources.opening import load_store
 
 FORMATS = {"notes": "locomo", "dialogue": "locomo-turns"}
 RIDGE = 300

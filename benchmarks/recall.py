@@ -5,7 +5,6 @@ from pathlib import Path
 
 import polars as pl
 
-from whyforget.api.loading import with_signals
 from whyforget.caps.grading import FORBIDDEN, find_evidence
 from whyforget.model.errors import InputError
 from whyforget.model.policy import LARGEST_CAP, Policy, RecallSettings
@@ -17,6 +16,7 @@ from whyforget.read.files import File
 from whyforget.read.registry import read_store
 from whyforget.recall.hybrid import DEFAULT_MODEL
 from whyforget.recall.search import Searcher, hits_at
+from whyforget.sources.opening import with_signals
 
 WEIGHTS = (0.0, 0.25, 0.5, 1.0, 2.0)
 TOP = 10

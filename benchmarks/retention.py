@@ -5,7 +5,6 @@ from pathlib import Path
 
 import polars as pl
 
-from whyforget.api.loading import with_signals
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions
@@ -16,6 +15,7 @@ from whyforget.policy.ranking import rank
 from whyforget.read.files import File
 from whyforget.read.registry import read_store
 from whyforget.read.systems.locomo import OBSERVATIONS, TURNS
+from whyforget.sources.opening import with_signals
 
 POLICIES = ("default", "recency", "random", "informative")
 PERCENTS = (25, 50)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from whyforget.api.memo import for_every_cap, remembered
 from whyforget.caps.capacity import MOST_STOPS, Fleet
 from whyforget.caps.grading import FORBIDDEN, Grading, question_name
 from whyforget.caps.verdict import Verdicts
+from whyforget.model.memo import for_every_cap, remembered
 from whyforget.model.policy import LARGEST_WEIGHT
 from whyforget.model.secrets import data_without_secrets
 from whyforget.model.text import quote, shorten, unit_label

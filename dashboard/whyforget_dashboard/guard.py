@@ -10,7 +10,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from whyforget.api.team import role_in, seconds_left
+from whyforget.serving.team import role_in, seconds_left
 
 COOKIE_READER = "streamlit.web.server.starlette.starlette_auth_routes:_get_cookie_value_from_request"
 _FILES = ("/media/", "/_stcore/upload_file/")

@@ -14,9 +14,9 @@ import streamlit as st
 from starlette.middleware import Middleware
 from streamlit.errors import StreamlitAPIException
 
-from whyforget.api.launch import LOOPBACK, Launch, require_sign_in
-from whyforget.api.team import Team, load_team
 from whyforget.model.errors import InputError
+from whyforget.serving.launch import LOOPBACK, Launch, require_sign_in
+from whyforget.serving.team import Team, load_team
 from whyforget_dashboard.guard import COOKIE_READER, guard
 
 SCRIPT = Path(__file__).with_name("app.py")

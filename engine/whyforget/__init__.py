@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 # Each name is imported on first use, so that a command can start, and be stopped, at once.
 _NAMES_IN = {
     "health.duplicates": "find_restated",
-    "api.loading": "load_exam load_policy load_store store_from_records",
+    "sources.opening": "load_exam load_policy load_store store_from_records",
     "study": "Study",
     "enforcement.passes": "sync",
     "enforcement.restoring": "restore",
@@ -35,7 +35,6 @@ _NAMES_IN = {
 }
 
 if TYPE_CHECKING:
-    from whyforget.api.loading import load_exam, load_policy, load_store, store_from_records
     from whyforget.caps.gate import Check, check
     from whyforget.caps.grading import Grading, grade
     from whyforget.caps.sweep import Sweep, sweep
@@ -57,6 +56,7 @@ if TYPE_CHECKING:
     from whyforget.read.files import File
     from whyforget.read.reader import Reader
     from whyforget.recall.search import Cue, Searcher, fetch
+    from whyforget.sources.opening import load_exam, load_policy, load_store, store_from_records
     from whyforget.study import Study
     from whyforget.workspace.workspace import Workspace
 else:

@@ -14,20 +14,7 @@ import polars as pl
 
 from whyforget.api.asking import _STATES, Answer, Dossier, Why
 from whyforget.api.auditing import _noting_erasures
-from whyforget.api.early import check_files, check_settings
-from whyforget.api.loading import (
-    load_exam,
-    load_policy,
-    load_store,
-    options_of,
-    source_of,
-    with_remembered_searches,
-    with_signals,
-)
-from whyforget.api.meaning import suggested_model
-from whyforget.api.memo import Memo, for_every_cap, for_every_policy, memo_for, remembered
 from whyforget.api.parts import Parts
-from whyforget.api.recalling import BY_WORDS, Search
 from whyforget.caps import compare as comparing
 from whyforget.caps import lifespans
 from whyforget.caps import lifespans as tiers
@@ -77,6 +64,7 @@ from whyforget.history.verdict import as_typed, inquire
 from whyforget.model.enforcement import Enforcement, Pass
 from whyforget.model.errors import InputError, NoModelError, Notice, Progress, UnusableLogError, choose_from
 from whyforget.model.exam import Exam
+from whyforget.model.memo import Memo, for_every_cap, for_every_policy, memo_for, remembered
 from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy, policy_toml
 from whyforget.model.reading import ReadOptions, Upload
@@ -103,9 +91,21 @@ from whyforget.read.dating import given
 from whyforget.read.writing import new_file, new_folder, records_jsonl, write_file
 from whyforget.recall.hybrid import DEFAULT_MODEL
 from whyforget.recall.misses import Recall, open_recall
-from whyforget.recall.search import Searcher, fetch, overridden, slice_width
+from whyforget.recall.models import suggested_model
+from whyforget.recall.search import BY_WORDS, Search, Searcher, fetch, overridden, slice_width
 from whyforget.sources.live.live import Live
 from whyforget.sources.naming import StoreName
+from whyforget.sources.opening import (
+    check_files,
+    check_settings,
+    load_exam,
+    load_policy,
+    load_store,
+    options_of,
+    source_of,
+    with_remembered_searches,
+    with_signals,
+)
 from whyforget.sources.saved import Saved, UnloadedExport, open_workspace
 from whyforget.sources.source import Source
 from whyforget.workspace.entries import FEWEST_CROSSINGS, flapping

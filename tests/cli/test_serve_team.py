@@ -7,9 +7,9 @@ import pytest
 
 from teams import CLIENT_SECRET, COOKIE_SECRET, team_file
 from whyforget import InputError
-from whyforget.api.launch import VARIABLE, Launch
-from whyforget.api.team import load_team, role_in
 from whyforget.cli import serve
+from whyforget.serving.launch import VARIABLE, Launch
+from whyforget.serving.team import load_team, role_in
 from whyforget_dashboard.server import flags_for
 
 

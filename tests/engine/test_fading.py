@@ -8,7 +8,7 @@ import pytest
 import whyforget
 from builders import exam_of, jsonl, memory
 from whyforget import Policy, Study, Workspace
-from whyforget.api.loading import policy_summaries
+from whyforget.sources.opening import policy_summaries
 
 RECORDS = [
     memory("old", 240, content="Ana is allergic to nuts"),

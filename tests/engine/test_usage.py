@@ -8,9 +8,9 @@ import pytest
 import whyforget
 from builders import jsonl, memory, store_of
 from whyforget import File, InputError, ReadOptions
-from whyforget.api.examining import exam_from_log
 from whyforget.model.errors import UnusableLogError
 from whyforget.read.usage import with_usage
+from whyforget.sources.opening import exam_from_log
 
 STORE = store_of(
     memory("a", 90, scope="ana"), memory("7", 90, scope="ana"), memory("a", 90, scope="ben", access_count=2)

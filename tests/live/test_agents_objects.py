@@ -16,7 +16,7 @@ import whyforget
 from live_sql import MEMORIES, LangGraphPostgres, Mem0Postgres, postgres_database
 from live_vectors import add_chroma, chroma_server, dump_chroma, make_chroma
 from whyforget import InputError, ReadOptions
-from whyforget.api.loading import source_of
+from whyforget.sources.opening import source_of
 
 CAP = {"name": "bot", "policy": "lru", "cap": 2, "yes": True}
 NOTES = [(user, text) for user, _, text in MEMORIES[1:]] + [("ana", "Ana rows")]

@@ -7,9 +7,9 @@ import pytest
 
 from live_sql import InPostgres, postgres_database
 from whyforget import InputError, ReadOptions
-from whyforget.api.loading import source_of
-from whyforget.api.reading import how_read
 from whyforget.model.reading import Upload
+from whyforget.sources.opening import source_of
+from whyforget_dashboard.read_choices import how_read
 
 AGNO = """
 create table agno_memories (memory_id varchar primary key, memory json, input varchar, agent_id varchar,

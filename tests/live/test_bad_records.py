@@ -10,8 +10,8 @@ from live_stores import SYSTEMS, live_store
 from live_vectors import make_chroma
 from one_user import never_whole
 from whyforget import InputError, ReadOptions, Study
-from whyforget.api.loading import source_of
 from whyforget.model.errors import EmptyStoreError
+from whyforget.sources.opening import source_of
 
 MAPPED = ReadOptions(map={"pinned": "keep", "last_used_at": "seen", "access_count": "hits"})
 GOOD = {"keep": False, "seen": "2026-01-05", "hits": "2"}

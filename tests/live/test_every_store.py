@@ -6,7 +6,7 @@ import pytest
 
 from live_stores import SYSTEMS, live_store
 from whyforget import ReadOptions
-from whyforget.api.loading import source_of
+from whyforget.sources.opening import source_of
 
 
 @pytest.fixture(params=SYSTEMS)

@@ -6,8 +6,8 @@ import pytest
 from langgraph.store.sqlite import SqliteStore
 
 from live_sql import LangGraphSqlite
-from whyforget.api.loading import source_of
 from whyforget.sources.files import Files
+from whyforget.sources.opening import source_of
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import sqlalchemy as sa
 
 from live_sql import LangGraphPostgres, postgres_database
 from whyforget import InputError, Study, Workspace
-from whyforget.api.loading import source_of
 from whyforget.model.errors import without_password
+from whyforget.sources.opening import source_of
 
 SECRET = "tiger5ecret"
 

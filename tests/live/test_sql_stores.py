@@ -11,9 +11,9 @@ import pytest
 import whyforget
 from live_sql import MEMORIES, LangGraphPostgres, LangGraphSqlite, Mem0Postgres, postgres_database
 from whyforget import InputError, ReadOptions, Study
-from whyforget.api.loading import source_of
 from whyforget.model.errors import EmptyStoreError
 from whyforget.sources.live import sql
+from whyforget.sources.opening import source_of
 
 TEXTS = {key: text for _, key, text in MEMORIES}
 

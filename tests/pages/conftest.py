@@ -3,7 +3,7 @@ import os
 import pytest
 
 import reading
-from whyforget.api.launch import VARIABLE
+from whyforget.serving.launch import VARIABLE
 
 
 @pytest.fixture(scope="session")

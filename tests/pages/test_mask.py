@@ -6,8 +6,8 @@ import re
 import pytest
 
 from builders import jsonl
-from whyforget.api.loading import load_exam, load_store
 from whyforget.model.reading import ReadOptions
+from whyforget.sources.opening import load_exam, load_store
 from whyforget.workspace.workspace import Workspace
 
 CANARY = re.compile(rb".{0,60}canary.{0,30}", re.IGNORECASE | re.DOTALL)

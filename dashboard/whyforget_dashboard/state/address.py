@@ -12,11 +12,11 @@ from typing import Any
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from whyforget.api.loading import policy_summaries
 from whyforget.compaction.loops import DROP_RULES
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Salience, differences, parse_settings
 from whyforget.model.times import parse_as_of
+from whyforget.sources.opening import policy_summaries
 from whyforget_dashboard.state.study import store_choices, store_of
 from whyforget_dashboard.state.view import (
     LAUNCHED,

@@ -4,8 +4,8 @@ from typing import Any
 
 import streamlit as st
 
-from whyforget.api.team import Role, email_in, role_in
 from whyforget.model.errors import InputError
+from whyforget.serving.team import Role, email_in, role_in
 from whyforget_dashboard.state.view import launch
 
 

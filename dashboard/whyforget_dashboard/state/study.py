@@ -11,15 +11,15 @@ import streamlit as st
 from cachetools import LRUCache, cached
 
 from whyforget.api.large import LargeStore
-from whyforget.api.loading import source_of
-from whyforget.api.memo import for_every_policy
 from whyforget.caps.capacity import FLEET_FROM
 from whyforget.caps.estimate import Correction
 from whyforget.caps.estimate import corrected as with_corrections
 from whyforget.health import inspection
 from whyforget.model.errors import InputError, Progress
+from whyforget.model.memo import for_every_policy
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Store
+from whyforget.sources.opening import source_of
 from whyforget.study import Study
 from whyforget_dashboard.state.view import (
     LAUNCHED,

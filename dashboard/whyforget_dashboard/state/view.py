@@ -7,13 +7,13 @@ from typing import Any
 import streamlit as st
 
 from whyforget.api.estimating import Correction
-from whyforget.api.launch import Launch
-from whyforget.api.loading import load_policy, place_of, source_of, with_policy_named
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam
 from whyforget.model.policy import FADES_BY_NAME, Policy, differences
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.record import Event
+from whyforget.serving.launch import Launch
+from whyforget.sources.opening import load_policy, place_of, source_of, with_policy_named
 from whyforget.study import Study
 from whyforget_samples import SAMPLES
 

@@ -5,10 +5,10 @@ from datetime import date
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from whyforget.api.loading import can_fade, policy_summaries
 from whyforget.model.text import UNITS, Unit, shorten
 from whyforget.model.times import EARLIEST, LATEST, day, within_calendar
 from whyforget.policy.plan import cap_in
+from whyforget.sources.opening import can_fade, policy_summaries
 from whyforget.study import Study
 from whyforget_dashboard import navigation, tour
 from whyforget_dashboard.state.study import (

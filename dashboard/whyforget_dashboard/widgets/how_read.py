@@ -9,13 +9,14 @@ from typing import Any
 
 import streamlit as st
 
-from whyforget.api.ordering import Export, arranged, files_of
-from whyforget.api.reading import HowRead, how_read
+from whyforget.history.exports import Export
 from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.record import RECORD
 from whyforget.model.text import count
 from whyforget.model.times import EARLIEST, HOW, LATEST, day
+from whyforget.sources.opening import arranged, files_of
+from whyforget_dashboard.read_choices import HowRead, how_read
 from whyforget_dashboard.state.study import files_in_view, opened, study_of
 from whyforget_dashboard.state.view import LAUNCHED, UPLOADED, Uploaded, View
 from whyforget_dashboard.widgets import show

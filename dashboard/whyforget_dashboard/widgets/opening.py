@@ -6,10 +6,10 @@ from functools import partial
 
 import streamlit as st
 
-from whyforget.api.loading import load_exam, load_policy
 from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.text import join_and
+from whyforget.sources.opening import load_exam, load_policy
 from whyforget_dashboard.state.recorded import tell
 from whyforget_dashboard.state.study import has_unsaved_exam, opened, store_of
 from whyforget_dashboard.state.view import UPLOADED, Uploaded, View

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from whyforget.api.memo import for_every_cap
 from whyforget.health.ranking import suggestion
+from whyforget.model.memo import for_every_cap
 from whyforget.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show

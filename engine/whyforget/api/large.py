@@ -8,16 +8,16 @@ from threading import Lock
 import polars as pl
 from cachetools import LRUCache
 
-from whyforget.api.loading import load_exam
-from whyforget.api.memo import memo_for
 from whyforget.api.parts import Parts, is_large
 from whyforget.model.errors import InputError, Progress
+from whyforget.model.memo import memo_for
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Store
 from whyforget.model.text import cap_label, count, fold, unaccented
 from whyforget.present.report.command import Inputs, cluster_command
 from whyforget.sources.live.live import Live
+from whyforget.sources.opening import load_exam
 from whyforget.sources.source import Source
 from whyforget.sources.users.tables import CannotNarrowError
 from whyforget.study import Study

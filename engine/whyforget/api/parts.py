@@ -10,7 +10,6 @@ from threading import RLock
 import polars as pl
 from cachetools import LRUCache
 
-from whyforget.api.loading import read_source, with_signals
 from whyforget.api.logs import log_options
 from whyforget.cluster.wanted import Wanted
 from whyforget.model.errors import InputError, Progress
@@ -21,6 +20,7 @@ from whyforget.read.files import MEGABYTE, TooLargeError
 from whyforget.read.grid import Grid
 from whyforget.read.logs import read_log
 from whyforget.read.usage import gives, memories_named, usage_grid
+from whyforget.sources.opening import read_source, with_signals
 from whyforget.sources.source import Source
 from whyforget.sources.users.index import Index, index_of
 from whyforget.sources.users.tables import CannotNarrowError, Extent, Tables

@@ -8,9 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from whyforget.api.loading import load_exam, with_signals
 from whyforget.api.logs import log_options
-from whyforget.api.memo import memo_for, remembered
 from whyforget.caps.forecast import Forecast, forecast_from
 from whyforget.caps.replay import Traffic, searches_to_replay, traffic_of
 from whyforget.cluster.partitions import Partitions
@@ -20,6 +18,7 @@ from whyforget.cluster.shuffle import CannotSplitError
 from whyforget.cluster.wanted import Wanted
 from whyforget.cluster.workers import Workers
 from whyforget.health.inspection import Inspection
+from whyforget.model.memo import memo_for, remembered
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions
 from whyforget.model.times import parse_as_of
@@ -27,6 +26,7 @@ from whyforget.policy.ranking import Ranking
 from whyforget.read.logs import read_log
 from whyforget.read.pieces import PIECE_BYTES
 from whyforget.read.usage import gives, memories_named, usage_grid
+from whyforget.sources.opening import load_exam, with_signals
 from whyforget.sources.source import Source
 from whyforget.study import Study
 

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 import polars as pl
 import typer
 
-from whyforget.api.loading import policy_summaries
 from whyforget.caps.compare import Comparison
 from whyforget.cli.options import (
     AsJson,
@@ -24,6 +23,7 @@ from whyforget.model.policy import policy_toml
 from whyforget.model.text import with_cap_units
 from whyforget.model.times import day
 from whyforget.read.writing import write_file
+from whyforget.sources.opening import policy_summaries
 from whyforget.study import Study
 
 app = typer.Typer()

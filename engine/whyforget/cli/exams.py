@@ -5,8 +5,6 @@ from typing import Annotated
 import polars as pl
 import typer
 
-from whyforget.api.early import check_settings
-from whyforget.api.examining import exam_bytes, exam_from_log
 from whyforget.cli.options import (
     AsJson,
     Clustered,
@@ -21,7 +19,9 @@ from whyforget.cli.options import (
 from whyforget.cli.output import print_json, print_table, progress_bar, say, say_notices, say_setting
 from whyforget.model.text import count, with_cap_units
 from whyforget.present.report.exports import junit_xml
+from whyforget.read.exams import exam_bytes
 from whyforget.read.writing import write_file
+from whyforget.sources.opening import check_settings, exam_from_log
 from whyforget.study import Study
 
 app = typer.Typer()

@@ -8,13 +8,13 @@ import typer
 
 from whyforget.api.asking import Dossier
 from whyforget.api.auditing import changes_between
-from whyforget.api.loading import source_of
 from whyforget.cli.options import AsJson, Shared, StoreName, with_shared
 from whyforget.cli.output import as_flags, dated, print_json, print_table, progress_bar, say, say_notices
 from whyforget.model.errors import InputError, UnknownUserError
 from whyforget.model.text import quote
 from whyforget.model.times import parse_as_of
 from whyforget.read.writing import write_file
+from whyforget.sources.opening import source_of
 from whyforget.sources.source import Together
 
 app = typer.Typer()

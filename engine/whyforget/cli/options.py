@@ -13,8 +13,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import pydantic
 import typer
 
-from whyforget.api.early import check_exam_comes, check_files, check_log_comes, check_settings
-from whyforget.api.loading import can_fade, load_policy, source_of
 from whyforget.cli.output import as_flags, progress_bar, stage_progress, warn
 from whyforget.model.errors import InputError, describe_invalid
 from whyforget.model.policy import FLOOR, Policy, parse_settings
@@ -23,6 +21,15 @@ from whyforget.model.text import UNITS, cap_label
 from whyforget.model.times import parse_as_of
 from whyforget.policy.files import changed, with_saved_cap
 from whyforget.read.writing import check_writable
+from whyforget.sources.opening import (
+    can_fade,
+    check_exam_comes,
+    check_files,
+    check_log_comes,
+    check_settings,
+    load_policy,
+    source_of,
+)
 from whyforget.sources.saved import open_workspace
 from whyforget.sources.source import Source
 from whyforget.study import Study

@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
-from whyforget.api.recalling import Search
 from whyforget.cli.options import AsJson, ExamFile, Fallback, Shared, StoreName, with_shared
 from whyforget.cli.output import print_json, print_table, progress_bar, say
 from whyforget.model.errors import InputError
 from whyforget.model.policy import SOFT, parse_settings
 from whyforget.recall.hybrid import DEFAULT_MODEL
+from whyforget.recall.search import Search
 
 app = typer.Typer()
 _HIT = ("id", "relevance", "strength", "penalty", "score", "status", "content")

@@ -10,13 +10,13 @@ from typing import Annotated
 
 import typer
 
-from whyforget.api.launch import LOOPBACK, VARIABLE, Launch, require_sign_in
-from whyforget.api.loading import load_exam, options_of
 from whyforget.api.parts import is_quickly_read
-from whyforget.api.team import load_team
 from whyforget.cli.options import ExamFile, Shared, with_shared
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy
+from whyforget.serving.launch import LOOPBACK, VARIABLE, Launch, require_sign_in
+from whyforget.serving.team import load_team
+from whyforget.sources.opening import load_exam, options_of
 
 app = typer.Typer()
 USUAL_PORTS = range(8501, 8601)

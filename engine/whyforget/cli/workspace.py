@@ -7,8 +7,6 @@ from typing import Annotated
 import polars as pl
 import typer
 
-from whyforget.api.loading import source_of
-from whyforget.api.ordering import arranged, files_of
 from whyforget.cli.options import (
     Actor,
     AsJson,
@@ -38,6 +36,7 @@ from whyforget.model.errors import InputError, Notice
 from whyforget.model.policy import Policy
 from whyforget.model.text import cap_label, count, join_and
 from whyforget.model.times import HOW, day
+from whyforget.sources.opening import arranged, files_of, source_of
 from whyforget.sources.saved import Saved, open_workspace
 from whyforget.sources.source import Source
 from whyforget.study import Study

@@ -9,13 +9,6 @@ from typing import Any
 
 import polars as pl
 
-from whyforget.api.loading import (
-    live_named,
-    load_policy,
-    markable,
-    under_name,
-)
-from whyforget.api.memo import memo_for
 from whyforget.caps.estimate import Correction as Correction
 from whyforget.enforcement.guards import alone, holds, name_guards, pass_guards, store_guards
 from whyforget.enforcement.remains import remains_in
@@ -32,6 +25,7 @@ from whyforget.model.errors import (
     choose_from,
 )
 from whyforget.model.exam import Exam
+from whyforget.model.memo import memo_for
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.record import IDENTITY
@@ -40,6 +34,7 @@ from whyforget.model.times import day
 from whyforget.policy.files import with_saved_cap
 from whyforget.policy.plan import to_demote
 from whyforget.sources.live.live import Live, Marker
+from whyforget.sources.opening import live_named, load_policy, markable, under_name
 from whyforget.sources.saved import open_workspace
 from whyforget.study import Study
 from whyforget.workspace.location import local_actor

@@ -12,7 +12,6 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from whyforget.api.loading import live_named
 from whyforget.model.errors import EmptyStoreError, InputError
 from whyforget.model.previews import Remain
 from whyforget.model.record import IDENTITY
@@ -22,6 +21,7 @@ from whyforget.model.times import to_utc
 from whyforget.read.files import File
 from whyforget.sources.live.live import Live
 from whyforget.sources.live.vectors import Vectors
+from whyforget.sources.opening import live_named
 
 if TYPE_CHECKING:
     from whyforget.workspace.tombstones import Eraser

@@ -8,9 +8,6 @@ from typing import Any
 
 import polars as pl
 
-from whyforget.api.loading import (
-    live_named,
-)
 from whyforget.caps.estimate import Correction as Correction
 from whyforget.enforcement.guards import alone
 from whyforget.enforcement.passes import ledger_of
@@ -25,6 +22,7 @@ from whyforget.model.reading import ReadOptions
 from whyforget.model.record import IDENTITY, Identity
 from whyforget.model.store import Store
 from whyforget.sources.live.live import Live, Marker
+from whyforget.sources.opening import live_named
 from whyforget.workspace.marking import MarkLedger, has_other_ids, unrecorded
 from whyforget.workspace.workspace import Workspace
 

@@ -7,9 +7,6 @@ from pathlib import Path
 
 import polars as pl
 
-from whyforget.api.loading import (
-    with_signals,
-)
 from whyforget.api.logs import log_options
 from whyforget.caps.estimate import Correction as Correction
 from whyforget.history.exports import Export, cannot_precede, order_doubt
@@ -25,6 +22,7 @@ from whyforget.model.text import cap_label, count, join_and
 from whyforget.read.dating import given
 from whyforget.read.identity import unrelated
 from whyforget.sources.live.live import Live
+from whyforget.sources.opening import with_signals
 from whyforget.sources.saved import open_workspace
 from whyforget.study import Study
 from whyforget.workspace.marking import MarkLedger

@@ -17,7 +17,7 @@ from whyforget.model.reading import ReadOptions
 from whyforget.read.files import File
 from whyforget.read.grid import Grid, header_key, is_table, normalise_header, read_grid
 from whyforget.read.values import parse_column
-from whyforget.read.writing import FORMULA_START
+from whyforget.read.writing import FORMULA_START, table_xlsx
 
 Entry = tuple[str, str, Any]
 """Its part of the exam (`question` or `must_keep`), its place in the file, and its fields."""
@@ -225,3 +225,8 @@ def _parts(document: dict[str, Any], file: File) -> Iterator[Entry]:
             which = f"{part} {index + 1}"
             place = f"line {lines[index]} ({which})" if index < len(lines) else which
             yield part, f"{file.name}, {place}", fields
+
+
+def exam_bytes(exam: Exam, *, spreadsheet: bool = False) -> bytes:
+    """The exam as a file that reads back: TOML, or else Excel."""
+    return table_xlsx(exam_table(exam)) if spreadsheet else exam_toml(exam).encode()

@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import polars as pl
+
 from whyforget.model.errors import InputError
+from whyforget.model.language import languages_in
 from whyforget.recall.embedding import held_folder
 from whyforget.recall.hybrid import DEFAULT_MODEL
 from whyforget.recall.vectors import cache_path
@@ -48,3 +51,9 @@ def choose(name: str) -> None:
         raise InputError(
             str(_choice()), problem, "Set WHYFORGET_CACHE to a folder that can be written"
         ) from None
+
+
+def suggested_model(texts: pl.Series) -> Offer:
+    """The multilingual one if a quarter of the texts are in other languages than English."""
+    foreign = sum(share for code, share in languages_in(texts.drop_nulls()).items() if code != "en")
+    return MULTILINGUAL if foreign >= 0.25 else ENGLISH

@@ -9,7 +9,6 @@ import polars as pl
 import streamlit as st
 
 from whyforget.api.asking import Answer, Why
-from whyforget.api.meaning import choose_model, chosen_model
 from whyforget.enforcement.restoring import restore
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.policy import LARGEST_CAP
@@ -17,7 +16,8 @@ from whyforget.model.record import Identity
 from whyforget.model.text import count, quote
 from whyforget.model.times import EARLIEST, LATEST
 from whyforget.present.charts.time import memory_timeline
-from whyforget.recall.embedding import is_available
+from whyforget.recall import models
+from whyforget.recall.embedding import is_available, load_embedder
 from whyforget.study import Study
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import writes
@@ -110,14 +110,15 @@ def model_in_use(study: Study, user: str) -> str | None:
     if not is_available():
         st.caption('To search by meaning too, install the extra: `pip install ".[hybrid]"`.')
         return None
-    chosen, offer = chosen_model(), study.suggested_model(user)
+    chosen, offer = models.chosen(), study.suggested_model(user)
     if chosen is None or (offer.multilingual and chosen != offer.name):
         action = "Search by meaning in other languages" if offer.multilingual else "Search by meaning too"
         cost = "" if offer.is_downloaded else f" (downloads {offer.megabytes} MB once)"
         if st.button(action + cost, key="ask-model", help=f"Runs {offer.name} on this machine."):
             try:
                 with show.progress() as progress:
-                    choose_model(offer.name, progress)
+                    load_embedder(offer.name, progress)
+                    models.choose(offer.name)
             except InputError as error:
                 show.error(error)
             else:

@@ -6,9 +6,9 @@ from html import escape
 import polars as pl
 import streamlit as st
 
-from whyforget.api.memo import for_every_policy
 from whyforget.compaction import lineage
 from whyforget.compaction.lineage import Summaries
+from whyforget.model.memo import for_every_policy
 from whyforget.model.text import count
 from whyforget.study import Study
 from whyforget_dashboard.state.study import study_of

@@ -6,10 +6,10 @@ import polars as pl
 import streamlit as st
 
 from whyforget.api.asking import Why
-from whyforget.api.memo import remembered
 from whyforget.enforcement.status import held_sentence
 from whyforget.model.errors import InputError
 from whyforget.model.exam import UNTESTED_IS_NOT_SAFE
+from whyforget.model.memo import remembered
 from whyforget.model.text import count
 from whyforget.policy.explain import at_the_cut, explain
 from whyforget.study import Study

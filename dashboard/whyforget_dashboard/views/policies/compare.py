@@ -5,11 +5,11 @@ from functools import partial
 
 import streamlit as st
 
-from whyforget.api.loading import policy_summaries
 from whyforget.caps.compare import Ceiling, Comparison
 from whyforget.model.policy import LARGEST_CAP
 from whyforget.model.text import amount, unit_label
 from whyforget.present.charts.caps import policy_curves
+from whyforget.sources.opening import policy_summaries
 from whyforget.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show

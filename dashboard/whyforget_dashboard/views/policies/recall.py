@@ -3,11 +3,11 @@
 import polars as pl
 import streamlit as st
 
-from whyforget.api.recalling import Search
 from whyforget.model.errors import InputError
 from whyforget.model.policy import LARGEST_WEIGHT, SOFT, Policy, flatten
 from whyforget.recall.embedding import is_available
 from whyforget.recall.hybrid import DEFAULT_MODEL
+from whyforget.recall.search import Search
 from whyforget.study import Study
 from whyforget_dashboard.state.study import topics_and_types
 from whyforget_dashboard.state.view import View

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from whyforget.api.memo import for_every_cap
 from whyforget.caps.exam_edits import scopes_of
 from whyforget.caps.labelling import label_counts, label_memories
 from whyforget.model.exam import Exam, Question
+from whyforget.model.memo import for_every_cap
 from whyforget.study import Study
 from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import View

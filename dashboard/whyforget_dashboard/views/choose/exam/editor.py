@@ -8,7 +8,6 @@ from typing import Any
 import polars as pl
 import streamlit as st
 
-from whyforget.api.memo import for_every_cap
 from whyforget.caps.exam_edits import (
     merged,
     missing_starters,
@@ -22,6 +21,7 @@ from whyforget.caps.exam_edits import (
 )
 from whyforget.caps.verdict import RuleReach, rule_reach
 from whyforget.model.exam import Contains, Exam, MustKeep, Question, Reference
+from whyforget.model.memo import for_every_cap
 from whyforget.model.text import count, quote, shorten
 from whyforget.policy.ranking import matching
 from whyforget.study import Study

@@ -5,16 +5,16 @@ from pathlib import Path
 
 import streamlit as st
 
-from whyforget.api.examining import exam_bytes
-from whyforget.api.loading import load_exam
 from whyforget.api.logs import questions_in
 from whyforget.caps.exam_edits import merged, scopes_of, with_scopes, without_scopes
 from whyforget.model.errors import Notice
 from whyforget.model.exam import OMITS_THE_FORGOTTEN, Exam
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.text import count
+from whyforget.read.exams import exam_bytes
 from whyforget.read.logs import read_log
 from whyforget.read.usage import questions_of
+from whyforget.sources.opening import load_exam
 from whyforget.study import Study
 from whyforget_dashboard.state.study import has_unsaved_exam
 from whyforget_dashboard.state.view import View

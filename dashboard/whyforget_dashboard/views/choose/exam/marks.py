@@ -5,11 +5,11 @@ from collections.abc import Collection
 import polars as pl
 import streamlit as st
 
-from whyforget.api.memo import for_every_policy
 from whyforget.caps.exam_edits import MUST_FORGET, MUST_KEEP, mark_of, with_drawn, with_mark, without_drawn
 from whyforget.caps.labelling import draw_order, still_to_mark
 from whyforget.caps.sweep import corrected, exact, fewest_questions
 from whyforget.model.exam import Exam
+from whyforget.model.memo import for_every_policy
 from whyforget.model.record import Identity
 from whyforget.policy.ranking import matching
 from whyforget.study import Study

@@ -1,31 +1,35 @@
 """Opening stores, policies and exams by path or by name."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from whyforget.api.logs import log_options, with_log
+from whyforget.caps.sweep import CONFIDENCE, MARGIN, TARGET, check_confidence, check_target, with_margin
+from whyforget.history.exports import Export
 from whyforget.model.enforcement import Enforcement, Setup
 from whyforget.model.errors import InputError, Notice, Progress
 from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Store
+from whyforget.model.times import parse_as_of
 from whyforget.policy.files import as_policy, changed, choosing, read_policy
 from whyforget.policy.registry import SCORERS, scorer_named
 from whyforget.read import files
 from whyforget.read.exams import read_exam
-from whyforget.read.files import File
+from whyforget.read.files import File, opened
 from whyforget.read.inference import infer_signals
-from whyforget.read.logs import read_log
+from whyforget.read.logs import opening_a_log, read_log
 from whyforget.read.records import with_future_uses_named
 from whyforget.read.registry import read_store
 from whyforget.read.rows import dump_json
+from whyforget.read.usage import read_retrieval_log
 from whyforget.sources.live.finding import live_of
 from whyforget.sources.live.live import Live
-from whyforget.sources.naming import StoreName, find_source
+from whyforget.sources.naming import StoreName, find_source, without_companions
 from whyforget.sources.saved import Saved, open_workspace
 from whyforget.sources.source import Loaded, Source
 from whyforget.workspace.location import may_exist
@@ -186,3 +190,70 @@ def can_fade(policy: Policy) -> bool:
 def policy_summaries() -> dict[str, str]:
     """Every policy by name, plug-ins included, with what it does in a sentence."""
     return {name: scorer.summary for name, scorer in SCORERS.items()}
+
+
+def check_files(exam: object, log: object) -> None:
+    """That each one that is a path can be opened. A pipe is left alone, since it can be read only once."""
+    for path, reading in ((exam, files.reading_an_exam), (log, opening_a_log)):
+        if isinstance(path, str | Path) and not Path(path).is_fifo():
+            with reading(), opened(path):
+                files.check_file_size(str(path), Path(path).stat().st_size)
+
+
+def check_settings(
+    *,
+    as_of: str | date | None = None,
+    target: float = TARGET,
+    margin: float = MARGIN,
+    confidence: float = CONFIDENCE,
+    min_margin: float = 0,
+) -> None:
+    if as_of is not None:
+        parse_as_of(as_of)
+    check_target(target)
+    with_margin(1, margin)
+    with_margin(1, min_margin, "`min_margin`")
+    check_confidence(confidence)
+
+
+def check_exam_comes(source: Source) -> None:
+    if not source.may_bring_exam():
+        raise InputError(source.names()[0], "this store brings no exam", 'Name one with `exam="FILE"`')
+
+
+def check_log_comes(source: Source) -> None:
+    if not source.may_bring_log():
+        raise InputError(
+            source.names()[0], "a backtest needs a log of searches", 'Name one with `log="FILE"`'
+        )
+
+
+def exam_from_log(log: str | Path | Upload, options: ReadOptions | None = None) -> tuple[Exam, list[Notice]]:
+    """A question for each search in a retrieval log, and notes on what was left out."""
+    exam, notices = read_retrieval_log(read_log(log), options or ReadOptions())
+    return exam, list(notices)
+
+
+Name = TypeVar("Name", bound=str | Upload)
+
+
+def files_of(export: Export, names: Sequence[Name]) -> list[Name]:
+    return [without_companions(names)[part] for part in export.parts]
+
+
+def arranged(
+    names: Sequence[Name],
+    options: ReadOptions,
+    exports: Sequence[Export],
+    dates: Mapping[Export, date | None] | None = None,
+) -> tuple[tuple[Name, ...], ReadOptions]:
+    """The names and options that open `exports` in that order, with any new `dates`."""
+    files: list[Name] = []
+    dated: dict[str, str] = {}
+    for export in exports:
+        given = (dates or {}).get(export, export.taken_at if export.date.by == "given" else None)
+        for file in files_of(export, names):
+            files.append(file)
+            dated |= {str(len(files)): given.isoformat()} if given else {}
+    files += [name for name in names if name not in files]
+    return tuple(files), options.model_copy(update={"dated": dated, "in_order": True})

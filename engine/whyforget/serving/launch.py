@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, field_serializer
 
-from whyforget.api.team import is_loopback
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions
+from whyforget.serving.team import is_loopback
 from whyforget.sources.saved import open_workspace
 from whyforget.workspace.location import local_actor
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import polars as pl
 
-from whyforget.api.loading import source_of
 from whyforget.model.errors import InputError, Notice, arguments_in
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Store
@@ -18,6 +17,7 @@ from whyforget.read.mapping import preview
 from whyforget.read.registry import formats_fitting
 from whyforget.read.systems.fields import is_database, table_names
 from whyforget.read.workbooks import is_workbook, sheet_names
+from whyforget.sources.opening import source_of
 
 FIRST_ROWS = 3
 _ENCODINGS = (

@@ -1,0 +1,1 @@
+"""What `whyforget serve` and the dashboard share: how it is launched, and who may sign in."""
