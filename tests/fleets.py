@@ -7,7 +7,7 @@ import polars as pl
 import tomli_w
 
 from whyforget import Policy, ReadOptions
-from whyforget.api.spreading import open_spread
+from whyforget.fleet import open_on_cluster
 from whyforget.sources.naming import find_source
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
@@ -25,7 +25,7 @@ def spread(workers, path, *, piece_bytes=2_000, policy=None, options=None, **par
     """In pieces so small that a few dozen memories fill several partitions."""
     options = options or ReadOptions()
     source = find_source([str(path)], options, None)
-    return open_spread(
+    return open_on_cluster(
         workers, source, policy=policy or Policy(), options=options, piece_bytes=piece_bytes, **parts
     )
 

@@ -14,7 +14,7 @@ import polars as pl
 
 from whyforget.api.asking import _STATES, Answer, Dossier, Why
 from whyforget.api.auditing import _noting_erasures
-from whyforget.api.parts import Parts
+from whyforget.api.parts import UserReader
 from whyforget.caps import compare as comparing
 from whyforget.caps import lifespans
 from whyforget.caps import lifespans as tiers
@@ -199,7 +199,7 @@ class Study(Shown):
             asked = None if isinstance(exam, Exam | None) else aside.submit(load_exam, exam)
             # Which of other users' records it needs is known only once it is read.
             known = asked.result() if asked and scope is not None else exam
-            read = Parts(source, options, log).first(
+            read = UserReader(source, options, log).read(
                 scope, known if isinstance(known, Exam) else None, progress
             )
         if log is None:

@@ -5,8 +5,7 @@ import pytest
 
 from fleets import answers, spread, write_lines
 from whyforget import InputError, Policy, ReadOptions, Study, load_store
-from whyforget.cluster.shuffle import CannotSplitError
-from whyforget.read.pieces import survey
+from whyforget.read.pieces import CannotSplitError, survey
 
 
 def fleet(size=60):

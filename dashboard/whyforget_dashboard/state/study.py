@@ -10,10 +10,10 @@ from typing import cast
 import streamlit as st
 from cachetools import LRUCache, cached
 
-from whyforget.api.large import LargeStore
 from whyforget.caps.capacity import FLEET_FROM
 from whyforget.caps.estimate import Correction
 from whyforget.caps.estimate import corrected as with_corrections
+from whyforget.fleet import LargeStore
 from whyforget.health import inspection
 from whyforget.model.errors import InputError, Progress
 from whyforget.model.memo import for_every_policy

@@ -3,7 +3,7 @@
 import polars as pl
 import streamlit as st
 
-from whyforget.api.large import LargeStore
+from whyforget.fleet import LargeStore
 from whyforget.model.errors import InputError
 from whyforget.model.policy import LARGEST_CAP
 from whyforget.model.text import count, unit_label

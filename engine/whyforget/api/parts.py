@@ -11,7 +11,7 @@ import polars as pl
 from cachetools import LRUCache
 
 from whyforget.api.logs import log_options
-from whyforget.cluster.wanted import Wanted
+from whyforget.cluster.wanted import Wanted, check_names_memories
 from whyforget.model.errors import InputError, Progress
 from whyforget.model.exam import Exam
 from whyforget.model.reading import ReadOptions, Upload
@@ -19,18 +19,18 @@ from whyforget.model.store import Part, Store, unplaced_ids
 from whyforget.read.files import MEGABYTE, TooLargeError
 from whyforget.read.grid import Grid
 from whyforget.read.logs import read_log
-from whyforget.read.usage import gives, memories_named, usage_grid
+from whyforget.read.pieces import CannotSplitError
+from whyforget.read.usage import usage_grid
 from whyforget.sources.opening import read_source, with_signals
 from whyforget.sources.source import Source
 from whyforget.sources.users.index import Index, index_of
-from whyforget.sources.users.tables import CannotNarrowError, Extent, Tables
+from whyforget.sources.users.tables import Extent, Tables
 
 LARGE_VARIABLE = "WHYFORGET_LARGE_STORE"
 LARGE = 2_000_000
 """Memories. More take some 2 GB, and half a minute to read."""
 _QUICK_MEMORIES, _QUICK_BYTES = 200_000, 50 * MEGABYTE
 _USERS_HELD = 8
-_MESSAGES = "the log names no memories, so each message must be searched for among its user's"
 
 
 def is_large(extent: Extent) -> bool:
@@ -46,7 +46,9 @@ def is_quickly_read(source: Source) -> bool:
 
 
 @dataclass(eq=False)
-class Parts:
+class UserReader:
+    """Reads a source for one user where it can, else whole, and keeps the last few users."""
+
     source: Source
     options: ReadOptions
     log: str | Path | Upload | None = None
@@ -63,12 +65,12 @@ class Parts:
     def extent(self) -> Extent:
         return self.source.extent()
 
-    def first(self, scope: str | None, exam: Exam | None, progress: Progress | None = None) -> Store:
+    def read(self, scope: str | None, exam: Exam | None, progress: Progress | None = None) -> Store:
         """Only this user's part where that saves work, and gives the answers that the whole would."""
         if scope is not None and (self.extent.has_columns or is_large(self.extent)):
             try:
                 return self.user(scope, exam, progress)
-            except CannotNarrowError as why:
+            except CannotSplitError as why:
                 return self.whole(progress, why)
             except InputError:
                 # The other rows may settle a doubt, and where they do not, the whole has the same fault.
@@ -76,7 +78,7 @@ class Parts:
                     raise
         return self.whole(progress)
 
-    def whole(self, progress: Progress | None = None, why: CannotNarrowError | None = None) -> Store:
+    def whole(self, progress: Progress | None = None, why: CannotSplitError | None = None) -> Store:
         with self._lock:
             try:
                 if self._whole is None:
@@ -85,10 +87,10 @@ class Parts:
                 raise (error.not_by_user(str(why)) if why else error) from None
             return self._whole
 
-    def _later(self, scope: str | None, exam: Exam | None) -> Store:
+    def _on_demand(self, scope: str | None, exam: Exam | None) -> Store:
         """A program that asks for a second user may well ask for them all."""
         if scope is not None and is_large(self.extent):
-            return self.first(scope, exam)
+            return self.read(scope, exam)
         return self.instead_of_whole() if self.instead_of_whole else self.whole()
 
     def last_active(self) -> pl.DataFrame:
@@ -104,11 +106,10 @@ class Parts:
                 return held
             with self.source.tables(self._tables) as tables:
                 given = self._fresh_index(tables, exam, progress).read(tables, scope)
-            if self._grid and gives(self._grid, given) == "messages":  # its ids number its own rows
-                raise CannotNarrowError(_MESSAGES)
+            check_names_memories(self._grid, given)
             noted = replace(given, notices=given.notices + self.source.notices)
             store = with_signals(self.source.with_record(noted), self.options, self.log)
-            part = None if scope is None else Part(scope, self._asked, given, self._later)
+            part = None if scope is None else Part(scope, self._asked, given, self._on_demand)
             self._held[scope] = store.as_part(part) if part else store
             return self._held[scope]
 
@@ -121,13 +122,8 @@ class Parts:
         if self._index is None or (self._index.stamp, self._asked) != (tables.stamp, asked):
             for option in ("group_namespaces", "skip_bad_rows"):
                 if getattr(self.options, option):
-                    raise CannotNarrowError(f"`{option}` needs every row")
-            if self._grid and gives(self._grid, None) == "messages":
-                raise CannotNarrowError(_MESSAGES)
-            unplaced = pl.DataFrame({"scope": None, "id": list(asked)}, {"scope": pl.String, "id": pl.String})
-            wanted = Wanted.by(
-                pl.concat([unplaced, *([memories_named(self._grid)] if self._grid else [])]), None
-            )
+                    raise CannotSplitError(f"`{option}` needs every row")
+            wanted = Wanted.by(self._grid, asked)
             also = None if wanted.keys.is_empty() else wanted.among
             self._index = index_of(tables, also, self.extent.memories, progress)
             self._tables, self._asked = tables, asked

@@ -36,7 +36,6 @@ from whyforget.study import Study
 from whyforget.workspace.location import local_actor
 
 if TYPE_CHECKING:
-    from whyforget.api.spreading import Spread
     from whyforget.workspace.workspace import Workspace
 
 
@@ -298,20 +297,20 @@ class Clustered(Shared):
 
     def spread_study(
         self, store: str, exam: str | None = None, needs: Needs = None, **standard: Any
-    ) -> "Study | Spread":
+    ) -> Study:
         source, policy = self.checked(store, exam, needs, **standard)
         if self.cluster is None:
             return self.study_of(source, policy, exam, **standard)
-        from whyforget.api.spreading import open_spread
-        from whyforget.cluster.shuffle import CannotSplitError
         from whyforget.cluster.workers import connected
+        from whyforget.fleet import open_on_cluster
+        from whyforget.read.pieces import CannotSplitError
 
         # Being stopped must still stop local workers, and remove what they put on disk.
         usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         self.closing.callback(signal.signal, signal.SIGTERM, usual)
         workers = self.closing.enter_context(connected(self.cluster, stage_progress))
         try:
-            return open_spread(
+            return open_on_cluster(
                 workers,
                 source,
                 policy=policy,

@@ -1,1 +1,1 @@
-"""A store too large for one process, shared out by scope among Dask workers that run the same engine."""
+"""A store too large for one process: read for one user, or shared out by user among Dask workers."""

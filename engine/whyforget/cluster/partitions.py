@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from whyforget.cluster.shuffle import Positions, by_partition, partition_of, with_absent
-from whyforget.cluster.workers import Held, Workers
+from whyforget.cluster.workers import Remote, Workers
 from whyforget.model.record import IDENTITY
 from whyforget.model.store import Store, Whole, newest_times
 from whyforget.read.inference import infer_signals
 
 
 @dataclass(frozen=True, eq=False)
-class Surroundings:
+class Context:
     """What a partition's records need, to be a store that ranks as they would among all the others."""
 
     store: Store
@@ -24,22 +24,20 @@ class Surroundings:
         """Also each record's `row` in the whole store."""
         records = self.positions.given_to(with_absent(held))
         store = replace(self.store, records=records.drop("row"))
-        assert store.whole
-        whole = Whole(replace(store, whole=None).scopes, store.whole.landmarks)
-        return _inferring_as(self.store, replace(store, whole=whole)), records["row"]
+        return _inferring_as(self.store, store), records["row"]
 
 
 @dataclass(frozen=True, eq=False)
 class Partitions:
     workers: Workers
     count: int
-    held: dict[int, Held]
+    held: dict[int, Remote]
     """The records of each partition that has any."""
     positions: Positions
     outline: Store
     """The store with its log, scopes, dates and notices, and only the records that were `Wanted`."""
 
-    def each(self) -> Iterator[tuple[int, Held, Surroundings]]:
+    def each(self) -> Iterator[tuple[int, Remote, Context]]:
         """Each partition's number, records and surroundings."""
         outline = self.outline
         bare = Store(
@@ -53,7 +51,7 @@ class Partitions:
         )
         events = by_partition(outline.events, self.count)
         for number, held in self.held.items():
-            yield number, held, Surroundings(replace(bare, events=events[number]), self.positions)
+            yield number, held, Context(replace(bare, events=events[number]), self.positions)
 
     def with_users(self, scopes: Collection[str]) -> Store:
         """The outline, with all the records of these users."""

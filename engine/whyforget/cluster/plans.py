@@ -15,9 +15,9 @@ from whyforget.caps.exam_edits import scopes_of
 from whyforget.caps.forecast import Ahead, ahead_of
 from whyforget.caps.future import arrivals_a_day, horizon_for
 from whyforget.caps.grading import Evidence, find_evidence
-from whyforget.cluster.partitions import Partitions, Surroundings
+from whyforget.cluster.partitions import Context, Partitions
 from whyforget.cluster.shuffle import partition_of
-from whyforget.cluster.workers import Held
+from whyforget.cluster.workers import Remote
 from whyforget.health.inspection import Coverage, Inspection, coverage
 from whyforget.model.errors import Notice
 from whyforget.model.exam import Exam, Question
@@ -47,7 +47,7 @@ class Job:
     as_of: AsOf | None
     exam: Exam | None
 
-    def calls(self, partitions: Partitions) -> Iterator[tuple[Held, Surroundings, "Job"]]:
+    def calls(self, partitions: Partitions) -> Iterator[tuple[Remote, Context, "Job"]]:
         """The arguments of `planned` for each partition. Its job has only its own users' questions."""
         asked: dict[int, list[Question]] = {number: [] for number in range(partitions.count)}
         exam = self.exam or Exam()
@@ -56,13 +56,13 @@ class Job:
                 (number,) = partition_of([scope], partitions.count)
                 asked[number].append(question.model_copy(update={"scope": scope}))
 
-        for number, held, around in partitions.each():
+        for number, held, context in partitions.each():
             theirs = Exam.model_construct(questions=tuple(asked[number]), rules=exam.rules, name=exam.name)
-            yield held, around, replace(self, exam=None if self.exam is None else theirs)
+            yield held, context, replace(self, exam=None if self.exam is None else theirs)
 
 
-def planned(records: pl.DataFrame, around: Surroundings, job: Job) -> Planned:
-    store, rows = around.opened(records)
+def planned(records: pl.DataFrame, context: Context, job: Job) -> Planned:
+    store, rows = context.opened(records)
     ranking = rank(store, job.policy, as_of=job.as_of)
     return Planned(cut(ranking), None if job.exam is None else find_evidence(ranking, job.exam), rows)
 
@@ -71,7 +71,7 @@ def planned(records: pl.DataFrame, around: Surroundings, job: Job) -> Planned:
 class Totals:
     """Of one partition."""
 
-    of_note: pl.DataFrame
+    named: pl.DataFrame
     """The ranked rows that the exam or a report names."""
     as_of_by_scope: dict[str, datetime | None]
     live_count: int
@@ -84,13 +84,13 @@ class Totals:
     cap_notices: tuple[Notice, ...]
 
 
-def total_up(records: pl.DataFrame, around: Surroundings, job: Job) -> Totals:
-    own = planned(records, around, job)
+def total_up(records: pl.DataFrame, context: Context, job: Job) -> Totals:
+    own = planned(records, context, job)
     plan, ranking = own.plan, own.plan.ranking
     rows = [strongest_forgotten(plan)["row"], *([own.evidence.links["row"]] if own.evidence else [])]
-    of_note = ranking.memories[pl.concat(rows).drop_nulls().unique()]
+    named = ranking.memories[pl.concat(rows).drop_nulls().unique()]
     return Totals(
-        of_note=of_note.with_columns(row=own.rows.gather(of_note["row"])),
+        named=named.with_columns(row=own.rows.gather(named["row"])),
         as_of_by_scope=ranking.as_of_by_scope,
         live_count=ranking.live_count,
         full_cap=ranking.full_cap,
@@ -157,7 +157,7 @@ class GatheredPlan(Plan):
 
 def gather_plan(partitions: Partitions, job: Job) -> GatheredPlan:
     parts: list[Totals] = partitions.workers.run(total_up, job.calls(partitions), "Ranking")
-    memories = pl.concat((part.of_note for part in parts), how="diagonal_relaxed").sort("row")
+    memories = pl.concat((part.named for part in parts), how="diagonal_relaxed").sort("row")
     # The redactor knows a text that is cut short by the store's records.
     records = pl.concat([partitions.outline.records, memories.select(list(RECORD))]).unique(IDENTITY)
     store = replace(partitions.outline, records=records, inferred=None)
@@ -191,8 +191,8 @@ def gather_demotions(partitions: Partitions, job: Job) -> Iterator[pl.DataFrame]
             yield spooled.filter(pl.any_horizontal(pl.lit(False), *ranges)).collect().sort(ORDER)
 
 
-def demote(records: pl.DataFrame, around: Surroundings, job: Job) -> tuple[bytes, pl.DataFrame]:
-    table, file = demotions(planned(records, around, job).plan), io.BytesIO()
+def demote(records: pl.DataFrame, context: Context, job: Job) -> tuple[bytes, pl.DataFrame]:
+    table, file = demotions(planned(records, context, job).plan), io.BytesIO()
     table.write_parquet(file, row_group_size=_GROUP_ROWS)
     return file.getvalue(), table.group_by("status", "scope").len().cast({"len": pl.Int64})
 
@@ -226,9 +226,9 @@ def gather_ahead(partitions: Partitions, job: Job, plan: GatheredPlan) -> Ahead:
 
 
 def look_ahead(
-    records: pl.DataFrame, around: Surroundings, job: Job, horizon: int
+    records: pl.DataFrame, context: Context, job: Job, horizon: int
 ) -> tuple[Ahead, _Contest | None]:
-    own = planned(records, around, job)
+    own = planned(records, context, job)
     ahead = ahead_of(own.plan, own.evidence, horizon)
     ends = ahead.ends.with_columns(row=own.rows.gather(ahead.ends["row"]))
     return replace(ahead, ends=ends, kept=_not_here), (ahead.kept, own.rows) if ends.height else None

@@ -12,18 +12,16 @@ import polars as pl
 
 from whyforget.cluster.partitions import Partitions
 from whyforget.cluster.shuffle import (
-    CannotSplitError,
+    PartitionFacts,
     PieceRead,
     Positions,
-    Settled,
     ToRead,
+    build_partition,
     locate,
-    settle_partition,
     share_out,
-    survey_file,
 )
 from whyforget.cluster.wanted import Wanted
-from whyforget.cluster.workers import Held, Workers
+from whyforget.cluster.workers import Remote, Workers
 from whyforget.model.errors import InputError, NotAStoreError, Notice
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store, Whole
@@ -32,22 +30,22 @@ from whyforget.read.bad_rows import MOST_LISTED, Skipped
 from whyforget.read.clues import Found, pooled
 from whyforget.read.combine import fingerprint_of_parts, format_of_parts
 from whyforget.read.dating import given
-from whyforget.read.pieces import PIECE_BYTES, Piece, Survey
+from whyforget.read.pieces import PIECE_BYTES, CannotSplitError, Piece, Survey
 from whyforget.read.records import future_notices, id_taken
 from whyforget.read.scopes import scope_notices
-from whyforget.sources.files import Files, files_in, passed_over, user_in
+from whyforget.sources.files import Files, files_in, passed_over, survey_file
 from whyforget.sources.source import Source
 
 
 def read_pieces(
     workers: Workers, surveys: Sequence[Survey], options: ReadOptions, partitions: int, piece_bytes: int
-) -> tuple[list[PieceRead], list[tuple[Held, ...]]]:
+) -> tuple[list[PieceRead], list[tuple[Remote, ...]]]:
     """What came of each piece, and each partition's shares. A fault that is certain is raised at once."""
     files = [file for file, survey in enumerate(surveys) for _ in survey.pieces]
     pieces = [piece for survey in surveys for piece in survey.pieces]
     known: list[Found] = [{} for _ in surveys]
     reads: dict[int, PieceRead] = {}
-    shares: dict[range, list[Held]] = {}
+    shares: dict[range, list[Remote]] = {}
     due = list(_loads(pieces, piece_bytes))
     while due:
         for load in due:
@@ -107,13 +105,9 @@ def read_partitions(
         raise CannotSplitError("`group_namespaces` needs every user at once")
     top = Path(source.path)
     paths = files_in(top) if top.is_dir() else []
-    named = (
-        [(str(path), path, user_in(path, top)) for path in paths]
-        if top.is_dir()
-        else [(source.path, top, "")]
+    surveys = list(
+        filter(None, workers.run(survey_file, source.to_survey(piece_bytes), "Measuring the files"))
     )
-    calls = [(name, path.absolute(), options, piece_bytes, user, not paths) for name, path, user in named]
-    surveys = list(filter(None, workers.run(survey_file, calls, "Measuring the files")))
 
     size = sum(piece.size for survey in surveys for piece in survey.pieces)
     count = max(1, math.ceil(size / (piece_bytes * PARTITION_SHARE)))
@@ -129,18 +123,20 @@ def read_partitions(
     )
     for_all = workers.start(copy, wanted)  # so that it is sent only once
     halves = [
-        workers.start_apart(2, settle_partition, layout, for_all, options, read_at, *theirs)
+        workers.start_apart(2, build_partition, layout, for_all, options, read_at, *theirs)
         for theirs in shares
     ]
     del shares  # so that each is freed as soon as its partition has it
-    facts: list[Settled | None] = list(workers.results([each for each, _ in halves], "Sorting by user"))
-    settled = list(filter(None, facts))
-    clashes = _clashes(workers, files, pl.concat(each.clashes for each in settled), options)
+    built: list[PartitionFacts | None] = list(
+        workers.results([each for each, _ in halves], "Sorting by user")
+    )
+    facts = list(filter(None, built))
+    clashes = _clashes(workers, files, pl.concat(each.clashes for each in facts), options)
 
-    outline = _outline(str(top) if paths else source.path, files, settled, clashes, read_at)
+    outline = _outline(str(top) if paths else source.path, files, facts, clashes, read_at)
     outline = given(replace(outline, notices=outline.notices + left_out), source.exported)
-    held: dict[int, Held] = {number: half for number, (_, half) in enumerate(halves) if facts[number]}
-    return Partitions(workers, count, held, _positions(files, settled), outline)
+    held: dict[int, Remote] = {number: half for number, (_, half) in enumerate(halves) if built[number]}
+    return Partitions(workers, count, held, _positions(files, facts), outline)
 
 
 def _files(surveys: Sequence[Survey], reads: Sequence[PieceRead], *, is_alone: bool) -> list[_File]:
@@ -194,39 +190,39 @@ def _clashes(
 def _outline(
     name: str,
     files: Sequence[_File],
-    settled: Sequence[Settled],
+    facts: Sequence[PartitionFacts],
     clashes: Sequence[Skipped],
     read_at: datetime,
 ) -> Store:
-    scopes = pl.concat(each.scopes for each in settled).sort("row")
+    scopes = pl.concat(each.scopes for each in facts).sort("row")
     fingerprints = [file.survey.fingerprint for file in files]
     store = Store(
         name=name,
         format=format_of_parts(file.survey.format for file in files),
-        records=pl.concat(each.wanted for each in settled).sort("row").drop("row"),
+        records=pl.concat(each.wanted for each in facts).sort("row").drop("row"),
         fingerprint=fingerprint_of_parts(fingerprints, [None] * len(files)) if files[1:] else fingerprints[0],
         read_at=read_at,
-        whole=Whole(dict(scopes["scope", "records"].rows()), pl.concat(each.landmarks for each in settled)),
+        whole=Whole(dict(scopes["scope", "records"].rows()), pl.concat(each.landmarks for each in facts)),
     )
     late: list[list[Notice]] = [[] for _ in files]
-    for file, notice in (pair for each in settled for pair in each.notices):
+    for file, notice in (pair for each in facts for pair in each.notices):
         late[file].append(notice)
     notices: list[Notice] = []
     for own, clashing, counted in zip(files, clashes, late, strict=True):
         notices += [notice for read in own.reads for notice in read.by_the_reader]
         notices += (own.skipped + clashing).notices()
         notices += [*(notice for read in own.reads for notice in read.set_aside), *in_order(counted)]
-    notices += [notice for each in settled for notice in each.merged]
-    early = sorted(filter(None, (each.postdated for each in settled)))
-    first = replace(early[0], number=sum(each.number for each in early)) if early else None
+    notices += [notice for each in facts for notice in each.merged]
+    future = sorted(filter(None, (each.postdated for each in facts)))
+    first = replace(future[0], number=sum(each.number for each in future)) if future else None
     whole = (*scope_notices(scopes["scope"]), *future_notices(store, first))
     return replace(store, notices=added_up(notices) + whole)
 
 
-def _positions(files: Sequence[_File], settled: Sequence[Settled]) -> Positions:
+def _positions(files: Sequence[_File], facts: Sequence[PartitionFacts]) -> Positions:
     bad = [row + index for file in files for _, row, read in file.pieces() for index in read.bad]
     return Positions.of(
         pl.Series([file.first_row for file in files], dtype=pl.UInt32),
-        pl.concat(each.positions for each in settled).group_by("file").max().sort("file"),
-        pl.concat([pl.Series(bad, dtype=pl.UInt32), *(each.dropped for each in settled)]),
+        pl.concat(each.positions for each in facts).group_by("file").max().sort("file"),
+        pl.concat([pl.Series(bad, dtype=pl.UInt32), *(each.dropped for each in facts)]),
     )

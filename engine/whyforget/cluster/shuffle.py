@@ -1,44 +1,22 @@
 """On a worker: reading pieces of files, and bringing each partition's records together."""
 
-import pickle
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from pathlib import Path
-from typing import Any
 
 import polars as pl
-import pyarrow as pa
 
 from whyforget.cluster.wanted import Wanted
-from whyforget.model.errors import InputError, NotAStoreError, Notice
+from whyforget.model.errors import InputError, Notice
 from whyforget.model.reading import ReadOptions
 from whyforget.model.record import RECORD
 from whyforget.model.store import Store
 from whyforget.read.bad_rows import BadRows, Skipped
 from whyforget.read.clues import Clues, Found
 from whyforget.read.combine import once_each
-from whyforget.read.pieces import Piece, Survey, survey
+from whyforget.read.pieces import Piece
 from whyforget.read.records import Postdated, check_values, postdated, settle
-from whyforget.sources.files import store_among_files
-
-# Values as compressed bytes, whose size Dask knows, and which it can therefore spill to disk in time.
-#
-# Even a few rows of a frame would keep all the text of the frame that they came from in memory, unseen.
-
-
-def pack(value: object) -> bytes:
-    sink = pa.BufferOutputStream()
-    with pa.CompressedOutputStream(sink, "zstd") as stream:
-        pickle.dump(value, stream, pickle.HIGHEST_PROTOCOL)
-    packed: bytes = sink.getvalue().to_pybytes()
-    return packed
-
-
-def unpack(packed: bytes) -> Any:
-    """Only for what `pack` made in this run."""
-    return pickle.load(pa.CompressedInputStream(pa.BufferReader(packed), "zstd"))
 
 
 def without_absent(records: pl.DataFrame) -> pl.DataFrame:
@@ -49,10 +27,6 @@ def without_absent(records: pl.DataFrame) -> pl.DataFrame:
 def with_absent(records: pl.DataFrame) -> pl.DataFrame:
     absent = {name: pl.lit(None, kind) for name, kind in RECORD.items() if name not in records.columns}
     return records.with_columns(**absent).select(*RECORD, pl.exclude(*RECORD))
-
-
-class CannotSplitError(Exception):
-    """The store must be read by one process. The message is a clause that says why."""
 
 
 def partition_of(scopes: Iterable[str], partitions: int) -> list[int]:
@@ -66,21 +40,6 @@ def by_partition(rows: pl.DataFrame, partitions: int) -> list[pl.DataFrame]:
     numbered = rows.with_columns(partition=pl.col("scope").replace_strict(scopes, numbers))
     found = numbered.partition_by("partition", include_key=False, as_dict=True) if rows.height else {}
     return [found.get((number,), rows.clear()) for number in range(partitions)]
-
-
-def survey_file(
-    name: str, path: Path, options: ReadOptions, piece_bytes: int, scope: str, is_alone: bool
-) -> Survey | None:
-    """None for a file that holds no memories, among others."""
-    try:
-        found = survey(name, path, options, piece_bytes, scope)
-    except NotAStoreError:
-        if is_alone:
-            raise
-        return None
-    if found or (not is_alone and store_among_files(path, options) is None):
-        return found
-    raise CannotSplitError(f"{name} is not JSON Lines or Parquet with one plain record a row")
 
 
 @dataclass(frozen=True)
@@ -135,7 +94,7 @@ def locate(piece: Piece, options: ReadOptions, indices: Sequence[int]) -> list[s
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Settled:
+class PartitionFacts:
     """What the rest of the store must know of a partition. A `row` counts through all the files."""
 
     scopes: pl.DataFrame
@@ -153,13 +112,13 @@ class Settled:
     postdated: Postdated | None
 
 
-def settle_partition(
+def build_partition(
     pieces: pl.DataFrame,
     wanted: Wanted,
     options: ReadOptions,
     read_at: datetime,
     *shares: pl.DataFrame | None,
-) -> tuple[Settled | None, pl.DataFrame | None]:
+) -> tuple[PartitionFacts | None, pl.DataFrame | None]:
     """`pieces` has the `file` and `first_row` of each `piece` that counts. Positions are left as given."""
     frames = [share for share in shares if share is not None]
     if not frames:
@@ -177,10 +136,10 @@ def settle_partition(
         firsts = stacked.select("row", "position")
         records = records.drop("position").join(firsts, on="row", maintain_order="left")
     store = Store(name="", format="", records=records.select(list(RECORD)), read_at=read_at)
-    if early := postdated(store):
-        early = Postdated(records["row"][early.row], early.content, early.at, early.number)
+    if future := postdated(store):
+        future = Postdated(records["row"][future.row], future.content, future.at, future.number)
     position = pl.col("position")
-    facts = Settled(
+    facts = PartitionFacts(
         scopes=records.group_by("scope").agg(pl.col("row").min(), records=pl.len()),
         landmarks=store.landmarks(),
         wanted=wanted.among(records.select("row", *RECORD)),
@@ -191,7 +150,7 @@ def settle_partition(
         ),
         notices=[(records["file"][0], notice) for records, _, notices in files for notice in notices],
         merged=merged,
-        postdated=early,
+        postdated=future,
     )
     return facts, without_absent(records)
 

@@ -1,10 +1,14 @@
 """The few records that must be at hand to match a log and an exam to a store that is held elsewhere."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import polars as pl
 
-from whyforget.model.exam import Exam
+from whyforget.model.store import Store
+from whyforget.read.grid import Grid
+from whyforget.read.pieces import CannotSplitError
+from whyforget.read.usage import gives, memories_named
 
 # Looser than the matching itself, which forgives how an accent is saved, and namespaces.
 _KEY = {
@@ -15,16 +19,16 @@ _KEY = {
 
 @dataclass(frozen=True, eq=False)
 class Wanted:
+    """The ids that a log or an exam names, by a loose key."""
+
     keys: pl.DataFrame
 
     @classmethod
-    def by(cls, logged: pl.DataFrame | None, exam: Exam | None) -> "Wanted":
-        """`logged` has `scope` and `id`. A question with no scope is placed by whose ids it names."""
-        ids = [id for each in (exam.questions if exam else ()) if each.scope is None for id in each.ids]
-        asked = pl.DataFrame({"id": ids}, {"id": pl.String}).select(
-            pl.lit(None, pl.String).alias("scope"), "id"
-        )
-        return cls(pl.concat([asked, *([] if logged is None else [logged])]).select(**_KEY).unique())
+    def by(cls, log: Grid | None, asked: Collection[str]) -> "Wanted":
+        """`asked` are the ids of questions with no scope, which may be any user's."""
+        check_names_memories(log, None)
+        anyones = pl.DataFrame({"scope": None, "id": list(asked)}, {"scope": pl.String, "id": pl.String})
+        return cls(pl.concat([anyones, *([memories_named(log)] if log else [])]).select(**_KEY).unique())
 
     def among(self, records: pl.DataFrame) -> pl.DataFrame:
         if self.keys.is_empty():
@@ -34,3 +38,11 @@ class Wanted:
         named = named.join(self.keys.with_columns(logged=True), list(_KEY), "left", maintain_order="left")
         is_wanted = pl.col("logged") | pl.col("key").is_in(anyones) | (pl.col("scope") == "")
         return named.filter(is_wanted).select(records.columns)
+
+
+def check_names_memories(log: Grid | None, store: Store | None) -> None:
+    """Ask again with the `store` once it is read, since the log's ids may only number its own rows."""
+    if log and gives(log, store) == "messages":
+        raise CannotSplitError(
+            "the log names no memories, so each message must be searched for among its user's"
+        )

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import logging
+import pickle
 import re
 import tempfile
 import time
@@ -17,7 +18,8 @@ from operator import getitem
 from pathlib import Path
 from typing import Any, NewType
 
-from whyforget.cluster.shuffle import pack, unpack
+import pyarrow as pa
+
 from whyforget.model.errors import InputError, Progress
 
 
@@ -54,7 +56,7 @@ def check_release(who: str, theirs: str, ours: str) -> None:
 
 Showing = Callable[[], AbstractContextManager[Progress | None]]
 """Opens a display of progress, for one stage."""
-Held = NewType("Held", object)
+Remote = NewType("Remote", object)
 """A task's packed result, on a worker. Given to another task as an argument, it arrives as its value."""
 
 WAIT_SECONDS = 30
@@ -69,20 +71,22 @@ class Workers:
     def __init__(self, client: Any, showing: Showing) -> None:
         self._client, self._showing = client, showing
 
-    def start(self, task: Callable[..., object], *arguments: object) -> Held:
+    def start(self, task: Callable[..., object], *arguments: object) -> Remote:
         return self._submit(_run, task, arguments)
 
-    def start_apart(self, size: int, task: Callable[..., Sequence[object]], *arguments: object) -> list[Held]:
+    def start_apart(
+        self, size: int, task: Callable[..., Sequence[object]], *arguments: object
+    ) -> list[Remote]:
         """For a task that gives `size` values, each of which is to go its own way."""
         whole, keys = self._submit(_run_apart, task, arguments), [_key("part") for _ in range(size)]
         with self.explained():
             return list(self._client.map(getitem, [whole] * size, range(size), key=keys, priority=1))
 
-    def _submit(self, runner: Callable[..., object], task: Callable[..., object], arguments: Any) -> Held:
+    def _submit(self, runner: Callable[..., object], task: Callable[..., object], arguments: Any) -> Remote:
         with self.explained():
-            return Held(self._client.submit(runner, release(), task, *arguments, key=_key(task.__name__)))
+            return Remote(self._client.submit(runner, release(), task, *arguments, key=_key(task.__name__)))
 
-    def results(self, held: Sequence[Held], doing: str) -> Iterator[Any]:
+    def results(self, held: Sequence[Remote], doing: str) -> Iterator[Any]:
         """In order, so that the fault which is raised is always the first."""
         with self._showing() as progress:
             for done, future in enumerate(held):
@@ -127,6 +131,23 @@ class Workers:
         except (CancelledError, CommClosedError, ClosedClientError):
             mend = "Check that it is running, and run the command again"
             raise InputError("`cluster`", "the connection to the scheduler was lost", mend) from None
+
+
+def pack(value: object) -> bytes:
+    """As compressed bytes, whose size Dask knows, so that it can spill them to disk in time.
+
+    Left as a frame, even a few rows would keep all the text of the frame that they came from in memory.
+    """
+    sink = pa.BufferOutputStream()
+    with pa.CompressedOutputStream(sink, "zstd") as stream:
+        pickle.dump(value, stream, pickle.HIGHEST_PROTOCOL)
+    packed: bytes = sink.getvalue().to_pybytes()
+    return packed
+
+
+def unpack(packed: bytes) -> Any:
+    """Only for what `pack` made in this run."""
+    return pickle.load(pa.CompressedInputStream(pa.BufferReader(packed), "zstd"))
 
 
 def _answer(ours: str, task: Callable[..., Any], arguments: Sequence[object]) -> Any:

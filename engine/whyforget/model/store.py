@@ -26,7 +26,7 @@ class Whole:
     """What a store that was not loaded whole must know of the rest, to give the same answers."""
 
     scopes: dict[str, int]
-    """As `Store.scopes`."""
+    """As `Store.scopes`. Empty for a cluster's partition, which knows only its own users."""
     landmarks: pl.DataFrame
     """As `Store.landmarks`. The newest two serve a part that holds all the records of its own scopes."""
     first_created: datetime | None = None
@@ -138,7 +138,7 @@ class Store(Shown):
     @cached_property
     def scopes(self) -> dict[str, int]:
         """How many records each scope has, in order of first appearance."""
-        if self.whole:
+        if self.whole and self.whole.scopes:
             return self.whole.scopes
         return dict(self.records.group_by("scope", maintain_order=True).len().iter_rows())
 

@@ -30,6 +30,10 @@ _PLAIN = (native.JSON_LINES, native.JSON_LIST, tables.PARQUET, tables.CSV, table
 """Formats whose records owe nothing to those of other users or files."""
 
 
+class CannotSplitError(Exception):
+    """The store must be read whole, by one process. The message is a clause that says why."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Piece(ABC):
     name: str
@@ -37,6 +41,13 @@ class Piece(ABC):
     path: Path
     size: int
     """In bytes, once unpacked."""
+    start: int = 0
+    """Its first byte, or in Parquet its first row."""
+
+    def data(self) -> bytes:
+        with opened(self.path, self.name) as source:
+            source.seek(self.start)
+            return source.read(self.size)
 
     @abstractmethod
     def read(self, options: ReadOptions, clues: Clues | None = None) -> Reading: ...
@@ -45,21 +56,17 @@ class Piece(ABC):
 @dataclass(frozen=True, kw_only=True)
 class WholeFile(Piece):
     def read(self, options: ReadOptions, clues: Clues | None = None) -> Reading:
-        with opened(self.path, self.name) as source:
-            file = File(self.name, source.read(self.size), encoding=options.encoding)
+        file = File(self.name, self.data(), encoding=options.encoding)
         return read_rows(file, reader_for(file, options), options)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Lines(Piece):
-    start: int
     first_line: int
     opening: bytes = field(repr=False)
 
     def read(self, options: ReadOptions, clues: Clues | None = None) -> Reading:
-        with opened(self.path, self.name) as source:
-            source.seek(self.start)
-            lines = File(self.name, source.read(self.size), None, options.encoding, self.first_line)
+        lines = File(self.name, self.data(), None, options.encoding, self.first_line)
         if lines.guessed_encoding:  # another piece might get another guess
             mend = "Save it as UTF-8, or give `encoding` a name such as cp1252"
             raise InputError(f"{self.name}, from line {self.first_line}", "it is not UTF-8", mend)
@@ -68,7 +75,6 @@ class Lines(Piece):
 
 @dataclass(frozen=True, kw_only=True)
 class ParquetRows(Piece):
-    start: int
     rows: int
 
     def read(self, options: ReadOptions, clues: Clues | None = None) -> Reading:
@@ -80,6 +86,16 @@ class ParquetRows(Piece):
 
 def scan(path: Path) -> pl.LazyFrame:
     return pl.scan_parquet(path, glob=False, hive_partitioning=False)
+
+
+def parquet_size(name: str, path: Path) -> tuple[int, int, int]:
+    """Its rows, its columns and its bytes once unpacked, from the footer alone."""
+    import pyarrow.parquet
+
+    with opening(name, "Parquet"):
+        about = pyarrow.parquet.read_metadata(path)
+    unpacked = sum(about.row_group(number).total_byte_size for number in range(about.num_row_groups))
+    return about.num_rows, about.num_columns, unpacked
 
 
 @dataclass(frozen=True)
@@ -150,13 +166,9 @@ def _line_ranges(name: str, path: Path, size: int, opening: bytes, piece_bytes: 
 
 
 def _row_ranges(name: str, path: Path, piece_bytes: int) -> tuple[ParquetRows, ...]:
-    import pyarrow.parquet
-
-    with opening(name, "Parquet"):
-        about = pyarrow.parquet.read_metadata(path)
-    files.check_table_size(name, 1, about.num_columns)
-    rows = about.num_rows
-    size = max(rows * ROW_BYTES, sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups)))
+    rows, columns, unpacked = parquet_size(name, path)
+    files.check_table_size(name, 1, columns)
+    size = max(rows * ROW_BYTES, unpacked)
     cuts = _even_cuts(rows, size, piece_bytes)
     return tuple(
         ParquetRows(name=name, path=path, size=size // (len(cuts) - 1), start=start, rows=end - start)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import starmap
 from pathlib import Path
 from unicodedata import normalize
 from urllib.parse import unquote
@@ -22,12 +23,12 @@ from whyforget.read.combine import combine
 from whyforget.read.dating import dated, given
 from whyforget.read.exams import read_exam
 from whyforget.read.files import File, opened
-from whyforget.read.pieces import Survey, WholeFile, survey
+from whyforget.read.pieces import CannotSplitError, Survey, WholeFile, survey
 from whyforget.read.registry import read_store
 from whyforget.read.systems import locomo
 from whyforget.sources.source import Source
 from whyforget.sources.users.files import extent_of, table_of
-from whyforget.sources.users.tables import CannotNarrowError, Extent, Tables
+from whyforget.sources.users.tables import Extent, Tables
 from whyforget_samples import SAMPLES
 
 SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
@@ -84,9 +85,10 @@ class Files(Source):
             yield earlier
             return
         if top.is_dir() and any(user_in(path, top) for path in paths):
-            raise CannotNarrowError("its users are named by subfolders")
-        named = [(str(path), path) for path in paths] if top.is_dir() else [(str(self.path), top)]
-        surveys = list(filter(None, (self._survey(name, path, top.is_dir()) for name, path in named)))
+            raise CannotSplitError("its users are named by subfolders")
+        surveys = list(filter(None, starmap(survey_file, self.to_survey(_PIECE_BYTES))))
+        if top.is_dir():
+            surveys = [each for each in surveys if _holds_memories(each, self.options)]
 
         def joined(stores: Sequence[Store]) -> Store:
             store = dated(_as_folder(top, paths, stores)) if top.is_dir() else stores[0]
@@ -94,25 +96,45 @@ class Files(Source):
 
         yield Tables([table_of(each, self.options) for each in surveys], joined, stamp)
 
-    def _survey(self, name: str, path: Path, among_others: bool) -> Survey | None:
-        """None for a file that holds no memories, among others."""
-        try:
-            found = survey(name, path, self.options, _PIECE_BYTES)
-            if found and among_others and isinstance(found.pieces[0], WholeFile):
-                found.pieces[0].read(self.options)  # a small file may be about the parts, and none of them
-        except NotAStoreError:
-            if among_others:
-                return None
-            raise
-        if found or (among_others and store_among_files(path, self.options) is None):
-            return found
-        raise CannotNarrowError("it is not Parquet or JSON Lines with one plain record a row")
+    def to_survey(self, piece_bytes: int) -> list[tuple[str, Path, ReadOptions, int, str, bool]]:
+        """The arguments of `survey_file` for each file, so that workers can make the calls."""
+        if not (top := Path(str(self.path))).is_dir():
+            return [(str(self.path), top.absolute(), self.options, piece_bytes, "", True)]
+        return [
+            (str(path), path.absolute(), self.options, piece_bytes, user_in(path, top), False)
+            for path in files_in(top)
+        ]
 
     def may_bring_exam(self) -> bool:
         return not (paths := self._on_disk()) or any(map(_may_hold_exam, paths))
 
     def may_bring_log(self) -> bool:
         return False
+
+
+def survey_file(
+    name: str, path: Path, options: ReadOptions, piece_bytes: int, scope: str, is_alone: bool
+) -> Survey | None:
+    """None for a file that holds no memories, among others."""
+    try:
+        found = survey(name, path, options, piece_bytes, scope)
+    except NotAStoreError:
+        if is_alone:
+            raise
+        return None
+    if found or (not is_alone and store_among_files(path, options) is None):
+        return found
+    raise CannotSplitError(f"{name} is not JSON Lines or Parquet with one plain record a row")
+
+
+def _holds_memories(file: Survey, options: ReadOptions) -> bool:
+    """A small file in a folder may be about the parts, and none of them."""
+    try:
+        if isinstance(file.pieces[0], WholeFile):
+            file.pieces[0].read(options)
+    except NotAStoreError:
+        return False
+    return True
 
 
 def _may_hold_exam(path: Path) -> bool:

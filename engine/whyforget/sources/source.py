@@ -16,7 +16,8 @@ from whyforget.model.record import IDENTITY
 from whyforget.model.store import Store
 from whyforget.model.text import count
 from whyforget.read.combine import as_one
-from whyforget.sources.users.tables import CannotNarrowError, Extent, Tables
+from whyforget.read.pieces import CannotSplitError
+from whyforget.sources.users.tables import Extent, Tables
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +56,7 @@ class Source(ABC):
 
     def tables(self, earlier: Tables | None = None) -> AbstractContextManager[Tables]:
         """For reading some rows without the rest. Those opened `earlier` may serve again."""
-        raise CannotNarrowError("it is not Parquet, JSON Lines or a SQL table")
+        raise CannotSplitError("it is not Parquet, JSON Lines or a SQL table")
 
     def may_bring_exam(self) -> bool:
         return True

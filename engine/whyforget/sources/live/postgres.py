@@ -19,6 +19,7 @@ from whyforget.model.times import ExportDate
 from whyforget.read import files
 from whyforget.read import tables as database_tables
 from whyforget.read.files import parse_json
+from whyforget.read.pieces import CannotSplitError
 from whyforget.read.reader import Reading
 from whyforget.read.systems import langgraph, mem0
 from whyforget.read.systems.fields import Object, quoted
@@ -34,22 +35,17 @@ from whyforget.sources.live.postgres_server import (
     place_of,
     relations,
 )
-from whyforget.sources.live.sql import (
+from whyforget.sources.live.sql import AnyTable, batches, check_columns, check_langgraph, is_a, unknown_schema
+from whyforget.sources.users.sql import (
     IMPORTANCE,
-    AnyTable,
     Select,
-    batches,
-    check_columns,
-    check_langgraph,
-    is_a,
     langgraph_keys,
     one_table,
     renumbered,
     system_keys,
     table_keys,
-    unknown_schema,
 )
-from whyforget.sources.users.tables import CannotNarrowError, Extent, Tables, key_columns
+from whyforget.sources.users.tables import Extent, Tables, key_columns
 
 _NEWEST_MIGRATION = 3
 _MEM0_COLUMNS = {"id", "vector", "payload"}
@@ -226,7 +222,7 @@ class _OnServer(Live):
         with self.server.connected() as database, database.cursor("whyforget") as cursor:
             query = self._query(database)
             if not query.table.is_table:
-                raise CannotNarrowError("it is a view")
+                raise CannotSplitError("it is a view")
 
             def select(cells: Mapping[str, str]) -> Any:
                 listed = ", ".join([HANDLE, *cells.values()])

@@ -22,6 +22,7 @@ from whyforget.model.store import Store
 from whyforget.read import files, tables
 from whyforget.read.dating import dated
 from whyforget.read.files import parse_json
+from whyforget.read.pieces import CannotSplitError
 from whyforget.read.rows import is_marked
 from whyforget.read.systems import langgraph
 from whyforget.read.systems.fields import MAGIC, Object, quoted, select_all, stored_columns, stored_tables
@@ -29,24 +30,26 @@ from whyforget.read.tables import no_such_table
 from whyforget.sources.live.live import Live
 from whyforget.sources.live.points import explained
 from whyforget.sources.live.sql import (
-    IMPORTANCE,
     WAIT_SECONDS,
     AnyTable,
-    Select,
     awaited,
     batches,
     check_langgraph,
     fetched,
     is_a,
+    paused,
+    unknown_schema,
+)
+from whyforget.sources.users.sql import (
+    IMPORTANCE,
+    Select,
     langgraph_keys,
     one_table,
-    paused,
     renumbered,
     system_keys,
     table_keys,
-    unknown_schema,
 )
-from whyforget.sources.users.tables import CannotNarrowError, Extent, Tables, key_columns
+from whyforget.sources.users.tables import Extent, Tables, key_columns
 
 
 def header(path: str | Path) -> bytes:
@@ -255,7 +258,7 @@ class _InFile(Live):
             try:
                 database.execute(f"select _rowid_ from {quoted(table)} limit 1").fetchall()
             except sqlite3.OperationalError:
-                raise CannotNarrowError("its table has no row ids") from None
+                raise CannotSplitError("its table has no row ids") from None
 
             def select(cells: Mapping[str, str]) -> sqlite3.Cursor:
                 texts = "".join(f", cast({cell} as text)" for cell in cells.values())

@@ -1,7 +1,7 @@
 """Files whose rows can be read apart: Parquet, JSON Lines, and the small plain files among such parts."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +16,7 @@ from whyforget.read import files, native, tables
 from whyforget.read.dating import dated
 from whyforget.read.files import File, opened
 from whyforget.read.grid import column_names, parquet_grid
-from whyforget.read.pieces import Lines, Survey, scan
+from whyforget.read.pieces import Lines, Piece, Survey, parquet_size, scan
 from whyforget.read.reader import Reading
 from whyforget.read.registry import store_from
 from whyforget.read.workbooks import as_cells, opening
@@ -38,17 +38,11 @@ def extent_of(path: Path) -> Extent:
 
 
 def _extent_of_parquet(path: Path, size: int) -> Extent:
-    import pyarrow.parquet
-
-    with opening(str(path), "Parquet"):
-        about = pyarrow.parquet.read_metadata(path)
-    unpacked = sum(about.row_group(number).total_byte_size for number in range(about.num_row_groups))
+    rows, columns, unpacked = parquet_size(str(path), path)
     is_refused = (
-        size > files.MAX_FILE_BYTES
-        or unpacked > files.MAX_UNPACKED_BYTES
-        or about.num_rows * about.num_columns > files.MAX_CELLS
+        size > files.MAX_FILE_BYTES or unpacked > files.MAX_UNPACKED_BYTES or rows * columns > files.MAX_CELLS
     )
-    return Extent(about.num_rows, is_refused, has_columns=True, file_bytes=size)
+    return Extent(rows, is_refused, has_columns=True, file_bytes=size)
 
 
 def table_of(survey: Survey, options: ReadOptions) -> Table:
@@ -122,14 +116,11 @@ class _Lines(_Small):
     def keys(self) -> Iterator[pl.DataFrame]:
         keys = Keys(self.name, self.options, is_grid=False)
         for piece in self.survey.pieces:
-            assert isinstance(piece, Lines)
             cells = piece.read(self.options).rows.cells
             yield keys(cells.to_dict(), self._starts(piece, cells.height) + piece.start)
 
-    def _starts(self, piece: Lines, rows: int) -> pl.Series:
-        with opened(self.path, self.name) as source:
-            source.seek(piece.start)
-            data = source.read(piece.size)
+    def _starts(self, piece: Piece, rows: int) -> pl.Series:
+        data = piece.data()
         starts = np.append(0, np.flatnonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n")) + 1)
         if len(starts) != rows:
             encoding = self.options.encoding or "utf-8-sig"
@@ -151,11 +142,9 @@ class _Lines(_Small):
         return placed(replace(reading, rows=located), rows["place"])
 
     def _line_at(self, start: int) -> str:
-        pieces: Sequence[Lines] = [piece for piece in self.survey.pieces if isinstance(piece, Lines)]
-        piece = next(piece for piece in reversed(pieces) if piece.start <= start)
-        with opened(self.path, self.name) as source:
-            source.seek(piece.start)
-            earlier = source.read(start - piece.start).count(b"\n")
+        piece = next(each for each in reversed(self.survey.pieces) if each.start <= start)
+        assert isinstance(piece, Lines)
+        earlier = replace(piece, size=start - piece.start).data().count(b"\n")
         return f"line {piece.first_line + earlier}"
 
 

@@ -9,6 +9,7 @@ from whyforget.model.reading import ReadOptions
 from whyforget.model.record import RECORD, TIME
 from whyforget.model.store import TIMES, Store
 from whyforget.read.columns import map_fields
+from whyforget.read.pieces import CannotSplitError
 from whyforget.read.reader import Reading
 from whyforget.read.tables import cleaned
 from whyforget.read.values import YEAR_LAST, Spelling, read_column, trimmed
@@ -17,10 +18,6 @@ KEY_FIELDS = ("scope", "id", "position", *TIMES)
 KEY_BATCH = 250_000
 _NOT_PLAIN = r"[^0-9A-Za-z_:@/-]|^$"
 """Any other name needs no cleaning."""
-
-
-class CannotNarrowError(Exception):
-    """The store must be read whole. The message is a clause that says why."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +56,7 @@ def key_columns(columns: Sequence[str], options: ReadOptions) -> dict[str, str]:
     """From each key field that a table has, to its column."""
     mapping = map_fields(columns, options.map)
     if inner := [field for field in KEY_FIELDS if options.map.get(field) and field not in mapping]:
-        raise CannotNarrowError(f"its {inner[0]} is not a column of its own")
+        raise CannotSplitError(f"its {inner[0]} is not a column of its own")
     return {field: mapping[field] for field in KEY_FIELDS if field in mapping}
 
 
@@ -71,7 +68,7 @@ class Keys:
         self._endings: dict[str, set[bool]] = {"scope": set(), "id": set()}
 
     def __call__(self, cells: Mapping[str, pl.Series], handles: pl.Series) -> pl.DataFrame:
-        """The `KEY_FIELDS` and a `handle`. A row that is `telling` has a say in how the others are read."""
+        """The `KEY_FIELDS` and a `handle`. A row that is `decisive` has a say in how the others are read."""
         given = {
             field: self._read(field, cells[field])
             for field in KEY_FIELDS
@@ -83,7 +80,7 @@ class Keys:
         is_header = pl.col("scope") == (cells["scope"].name if "scope" in cells else "")
         keys = pl.DataFrame(given | {"handle": handles}).with_columns(**absent)
         return keys.with_columns(
-            pl.col("scope").fill_null(""), telling=(is_empty | is_header).fill_null(False) & self.is_grid
+            pl.col("scope").fill_null(""), decisive=(is_empty | is_header).fill_null(False) & self.is_grid
         )
 
     def _read(self, field: str, cells: pl.Series) -> pl.Series:
@@ -91,7 +88,7 @@ class Keys:
             return self._names(field, cells)
         if cells.dtype == pl.String:
             if field in TIMES and not self.options.date_order and cells.str.contains(YEAR_LAST).any():
-                raise CannotNarrowError("its dates have the year last, and no `date_order` is given")
+                raise CannotSplitError("its dates have the year last, and no `date_order` is given")
             spelling = Spelling(self.options, cells.name, lambda _: self.name)
             return read_column(field, cells, spelling)[0]
         return cells.cast(TIME if field in TIMES else pl.Int64, strict=False)
@@ -105,7 +102,7 @@ class Keys:
             return cells
         self._endings[field] |= set((odd.str.extract(r'^[\s="]*\d+\.(\d+)').drop_nulls() == "0").unique())
         if len(self._endings[field]) > 1:  # whether 7.0 is 7 would depend on which rows are read
-            raise CannotNarrowError(f"its {field}s have both forms 7.0 and 7.1")
+            raise CannotSplitError(f"its {field}s have both forms 7.0 and 7.1")
         names = trimmed(cleaned(field, distinct.str.replace_all("\r\n", "\n", literal=True)))
         return names if distinct is cells else cells.replace(distinct, names)
 
