@@ -12,9 +12,9 @@ import polars as pl
 from cachetools import LRUCache
 
 from whyforget.api.logs import log_options
-from whyforget.api.parts import UserReader, is_large
 from whyforget.caps.forecast import Forecast, forecast_from
 from whyforget.caps.replay import Traffic, searches_to_replay, traffic_of
+from whyforget.cluster.one_user import UserReader, is_large
 from whyforget.cluster.partitions import Partitions
 from whyforget.cluster.plans import GatheredPlan, Job, gather_ahead, gather_demotions, gather_plan
 from whyforget.cluster.reading import read_partitions

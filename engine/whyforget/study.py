@@ -14,7 +14,6 @@ import polars as pl
 
 from whyforget.api.asking import _STATES, Answer, Dossier, Why
 from whyforget.api.auditing import _noting_erasures
-from whyforget.api.parts import UserReader
 from whyforget.caps import compare as comparing
 from whyforget.caps import lifespans
 from whyforget.caps import lifespans as tiers
@@ -42,6 +41,7 @@ from whyforget.caps.replay import Traffic, replay, traffic_of
 from whyforget.caps.sweep import CONFIDENCE, MARGIN, TARGET, sweep
 from whyforget.caps.tuning import Tuning, tune
 from whyforget.caps.verdict import Verdict, Verdicts
+from whyforget.cluster.one_user import UserReader
 from whyforget.compaction import lineage
 from whyforget.compaction.lineage import StoredSummary, Summaries
 from whyforget.compaction.loops import Losses, drift

@@ -2,7 +2,7 @@ import polars as pl
 from playwright.sync_api import expect
 
 from driving import serving
-from whyforget.api.parts import LARGE_VARIABLE
+from whyforget.cluster.one_user import LARGE_VARIABLE
 
 
 def test_from_the_summary_to_a_user_and_back(tab, tmp_path):

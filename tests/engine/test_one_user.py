@@ -13,7 +13,7 @@ import fleets
 import whyforget
 from one_user import answers, assert_same_alone, never_whole
 from whyforget import InputError, ReadOptions, Study
-from whyforget.api.parts import LARGE_VARIABLE
+from whyforget.cluster.one_user import LARGE_VARIABLE
 from whyforget.enforcement.saving import save
 from whyforget.policy.registry import SCORERS
 from whyforget.read import files as limits

@@ -3,7 +3,7 @@ import pytest
 import live_sql
 from one_user import assert_same_alone, never_whole
 from whyforget import ReadOptions, Study
-from whyforget.api.parts import LARGE_VARIABLE
+from whyforget.cluster.one_user import LARGE_VARIABLE
 
 MARKED = [
     ("ana", "m1", {"text": "Ana is allergic to nuts", "importance": 1}),

@@ -5,7 +5,7 @@ import pytest
 
 from live_sql import LangGraphSqlite
 from one_user import never_whole
-from whyforget.api.parts import LARGE_VARIABLE
+from whyforget.cluster.one_user import LARGE_VARIABLE
 from whyforget.sources import files
 
 SIZES = {"ana": 6, "benjamin": 3, "bernadette": 1}

@@ -10,8 +10,8 @@ from typing import Annotated
 
 import typer
 
-from whyforget.api.parts import is_quickly_read
 from whyforget.cli.options import ExamFile, Shared, with_shared
+from whyforget.cluster.one_user import is_quickly_read
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy
 from whyforget.serving.launch import LOOPBACK, VARIABLE, Launch, require_sign_in
