@@ -9,10 +9,13 @@ from fleets import answers, draw_records, spread, write_exam, write_log, write_p
 from whyforget import Policy, ReadOptions, Study
 from whyforget.policy.registry import SCORERS
 
-POLICIES = sorted(SCORERS)
+# Workers run every policy by the same code, so a few serve. WHYFORGET_TEST_SEEDS=15 tries them all.
+POLICIES = list(
+    dict.fromkeys(["default", "informative", "random", "file-order", "generative-agents", *SCORERS])
+)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("WHYFORGET_TEST_SEEDS", len(POLICIES)))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("WHYFORGET_TEST_SEEDS", 6))))
 def test_an_untidy_fleet_gets_the_same_answers(seed, workers, tmp_path):
     draw = random.Random(seed)
     records = draw_records(draw, draw.randint(40, 90))

@@ -80,8 +80,7 @@ def draw_store(draw, folder, shape):
     return write(folder / f"store.{shape}", rows), records
 
 
-@pytest.mark.parametrize("shape", ["parquet", "parts", "sqlite", "jsonl"])
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(("seed", "shape"), list(enumerate(["parquet", "parts", "sqlite", "jsonl"])))
 def test_untidy_fleets_with_an_exam_and_a_log_give_the_same_answers(tmp_path, monkeypatch, shape, seed):
     monkeypatch.setenv(LARGE_VARIABLE, "0" if shape in ("jsonl", "parts") else "")
     monkeypatch.setattr(files, "_PIECE_BYTES", 1_500)

@@ -1,7 +1,7 @@
 import pytest
 
 from builders import TODAY, days_ago, exam_of, memory, store_of
-from whyforget import InputError, Policy, cut, explain, grade, load_policy, rank
+from whyforget import InputError, Policy, Study, cut, explain, grade, load_policy, rank
 from whyforget.caps import lifespans
 from whyforget.caps.forecast import forecast
 from whyforget.health.findings import check_health
@@ -155,10 +155,11 @@ def test_every_policy_works_on_an_undated_store(name):
 
 
 @pytest.mark.parametrize("name", SCORERS)
-def test_every_policy_works_on_the_sample(name, cli, tmp_path):
-    assert "findings" in cli("health", "priya", "--policy", name, "--json").json
-    assert cli("forecast", "priya", "--policy", name, "--json").json["sentences"]
-    cli("report", "priya", "--policy", name, "-o", tmp_path / "report.html")
+def test_every_policy_works_on_the_sample(name, tmp_path):
+    study = Study.open("priya", policy=name)
+    assert study.health().sentence
+    assert study.forecast().sentences
+    study.report(tmp_path / "report.html")
     assert name in (tmp_path / "report.html").read_text()
 
 

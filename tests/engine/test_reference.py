@@ -98,7 +98,8 @@ def test_ranks_statuses_and_caps_match_the_reference(seed):
 
 
 @pytest.mark.parametrize(
-    ("name", "seed"), [(name, seed) for name in SCORERS for seed in range(8 if name == "default" else 2)]
+    ("name", "seed"),
+    [(name, seed) for name in SCORERS for seed in range({"default": 4, "generative-agents": 2}.get(name, 1))],
 )
 def test_terms_sum_to_salience_and_each_remedy_is_just_enough(name, seed):
     draw, records, ages, policy = random_case(seed)

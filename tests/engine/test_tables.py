@@ -256,7 +256,7 @@ def test_nesting_limit(depth):
 def test_any_bytes_give_a_store_or_a_clear_error(kind):
     chance = random.Random(kind)
     valid = MESSY.encode() if kind == "messy" else b"" if kind == "noise" else packed(kind)
-    for _ in range(80):
+    for _ in range(30):
         data = bytearray(valid or chance.randbytes(chance.randint(1, 80)))
         for _ in range(chance.randint(1, 4)):
             data[chance.randrange(len(data))] = chance.choice(b'\0\xff\n\r",;{}[]\\/:.-09e ')

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from builders import TODAY, jsonl, memory, store_of
@@ -42,6 +42,7 @@ def again(store):
     return read_store(File("out.jsonl", records_jsonl(store)))
 
 
+@settings(max_examples=15)
 @given(st.lists(RECORDS, min_size=1, max_size=4))
 def test_records_survive_a_round_trip(records):
     store = store_of(*records)

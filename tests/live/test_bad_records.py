@@ -71,14 +71,11 @@ def test_a_wrong_value_on_every_system(system, tmp_path):
     ],
     ids=lambda change: change[:30],
 )
-def test_a_broken_langgraph_row_stops_no_command(change, tmp_path, cli):
+def test_a_broken_langgraph_row_is_skipped_and_stops_no_pass(change, tmp_path):
     made = LangGraphSqlite(tmp_path / "agent.db")
     made.sql("update store set expires_at = '2099-01-01'")
     made.sql(f"update store set {change} where key = 'm1'")
     assert_only_skipped(made.name, ["m1", "m2", "m3", "m4"], "m1")
-    for command in (["plan"], ["plan", "--scope", "ana"], ["inspect"], ["import", "--name", "copy"]):
-        run = cli(*command, made.name)
-        assert (run.code, "'m1'" in run.out + run.err) == (0, True), command
     done = whyforget.sync(made.name, name="bot", policy="lru", cap=1, yes=True)
     assert (len(done.hidden), len(skipped(done))) == (1, 1)
     assert made.sql("select key from store where instr(value, 'whyforget')") == [(done.hidden[0]["id"],)]
@@ -151,3 +148,11 @@ def test_one_user_is_ranked_as_in_the_whole_store(tmp_path):
     made.sql("update store set value = ? where key = 'm3'", json.dumps(None))  # the newest of all
     alone, whole = Study.open(made.name, scope="a").memories(), Study.open(made.name).memories()
     assert alone["strength"].to_list() == whole.filter(scope="a")["strength"].to_list()
+
+
+def test_every_command_names_a_broken_row_and_goes_on(tmp_path, cli):
+    made = LangGraphSqlite(tmp_path / "agent.db")
+    made.sql("update store set value = x'80ff00' where key = 'm1'")
+    for command in (["plan"], ["plan", "--scope", "ana"], ["inspect"], ["import", "--name", "copy"]):
+        run = cli(*command, made.name)
+        assert (run.code, "'m1'" in run.out + run.err) == (0, True), command

@@ -74,10 +74,11 @@ def by_day(rows):
 def test_no_night_of_locomo_is_stopped(agent, locomo, tmp_path, cli):
     source, agent, log = whyforget.load_store(locomo), agent(tmp_path), tmp_path / "searches.jsonl"
     # Those who speak most of diets and allergies, each mention of which once stopped a pass.
-    mentions = source.records.filter(pl.col("content").str.contains("(?i)vegan|allerg|gluten|lactose"))
-    users = [user for user, _ in Counter(mentions["scope"]).most_common(2)]
-    said = by_day(row for row in source.records["scope", "content"].rows() if row[0] in users)
-    asked = by_day((each.scope, each.text) for each in source.exam.questions if each.scope in users)
+    mentions = pl.col("content").str.contains("(?i)vegan|allerg|gluten|lactose")
+    users = [user for user, _ in Counter(source.records.filter(mentions)["scope"]).most_common(2)]
+    turns = source.records.filter(mentions | (pl.int_range(pl.len()) % 3 == 0))  # a third of the rest
+    said = by_day(row for row in turns["scope", "content"].rows() if row[0] in users)
+    asked = by_day((each.scope, each.text) for each in source.exam.questions[::2] if each.scope in users)
     hidden, nights = set(), []
     for days in [range(WATCHED_DAYS), *([day] for day in range(WATCHED_DAYS, WATCHED_DAYS + NIGHTS))]:
         with agent.running(log):

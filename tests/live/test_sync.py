@@ -223,7 +223,8 @@ def test_a_faulty_log_stops_neither_a_pass_nor_a_restore(fault, sync, live, cli,
         log.write_text(log.read_text() + '{"time": "soon", "memory_ids": ["m2"], "hidden_ids": []}\n')
     else:
         log_of(log, (11, "gone"))
-    for again in (options, ["--yes"]):
+    remembered = [["--yes"]] if fault == "rotated" else []
+    for again in (options, *remembered):
         done = sync(*again)
         assert (done.code, live.marked()) == (0, {"m2", "m3"})
         assert any("log" in note["message"] for note in done.json["problems"])

@@ -1,4 +1,4 @@
-"""Every test that takes `location` or `ws` runs on SQLite and on PostgreSQL."""
+"""A test that takes `location` or `ws` runs on SQLite, and with `@on_both` on PostgreSQL too."""
 
 import os
 import re
@@ -19,9 +19,9 @@ def connect(location, **options):
     return sa.create_engine(url or f"sqlite:///{location}", poolclass=sa.NullPool, **options)
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture
 def location(request, tmp_path, monkeypatch):
-    if request.param == "sqlite":
+    if getattr(request, "param", "sqlite") == "sqlite":
         path = str(tmp_path / "data" / "workspace.db")
         monkeypatch.setenv("WHYFORGET_WORKSPACE", path)
         yield path

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from back_ends import on_both
 from whyforget import Exam, Policy, Study, load_store
 from whyforget.workspace import following, seals, workspace
 
@@ -28,6 +29,7 @@ def pinned(store):
     return store.at().filter("pinned")["content"].to_list()
 
 
+@on_both
 def test_a_pin_follows_its_memory_forwards_and_back(ws, add):
     add("january", 1)
     pin = ws.record("bot", "pin", "block-0", actor="kim")
@@ -120,6 +122,7 @@ def test_snapshots_differ_by_what_was_added_alone(location, add):
     assert study.changes().headline == "0 memories are gone, 0 changed and 1 added."
 
 
+@on_both
 def test_an_action_means_the_snapshot_that_stood_at_the_time(ws, add):
     add("january", 1)
     add("february", 2)

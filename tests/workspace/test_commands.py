@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from back_ends import on_both
 from builders import jsonl, memory
 
 COMMANDS = (
@@ -11,6 +12,7 @@ COMMANDS = (
 )
 
 
+@on_both
 def test_from_import_to_verify(location, cli, tmp_path, monkeypatch):
     monkeypatch.setenv("WHYFORGET_WORKSPACE", str(tmp_path / "unused.db"))
     export, exam = tmp_path / "export.jsonl", tmp_path / "exam.toml"

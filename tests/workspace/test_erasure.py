@@ -7,6 +7,7 @@ import pytest
 from sqlalchemy import Engine, event
 from sqlalchemy.exc import DBAPIError
 
+from back_ends import on_both
 from builders import TODAY, days_ago, exam_of, memory, store_of
 from whyforget import InputError, Policy, Workspace
 from whyforget.policy.files import changed
@@ -54,6 +55,7 @@ def erase(workspace, reason="Request 7"):
     assert workspace.verify(head).ok
 
 
+@on_both
 def test_no_wording_is_left_in_any_snapshot(held, traces):
     held.import_store(export(), "s", actor="ann")
     erase(held)
@@ -98,7 +100,6 @@ def test_no_quotation_is_left(held, traces, place):
     held.apply("s", held.saved_policy("s"), actor="ann")
 
 
-@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
 def test_no_byte_is_left_in_a_write_ahead_log(held, location, traces):
     with closing(sqlite3.connect(location)) as auditor:
         auditor.execute("PRAGMA journal_mode = WAL")
@@ -117,6 +118,7 @@ def test_another_users_identical_text_survives(held):
 
 
 @pytest.mark.parametrize("name", ["s", "new"])
+@on_both
 def test_an_old_export_brings_back_no_wording(held, traces, name):
     erase(held)
     assert held.import_store(export(), name, actor="ann").left_out == 1
@@ -134,6 +136,7 @@ def test_an_old_export_brings_back_no_quotation(held, traces, place):
     assert traces() == []
 
 
+@on_both
 def test_it_lists_what_it_affects(held):
     store = export(zoe("sum", "Zoë is on medication", derived_from=["m1"]))
     add(held, replace(store, exam=exam_of({"id": "q", "scope": "zoe", "needs": ["m1"]})))
@@ -151,6 +154,7 @@ def test_it_needs_a_reason_and_cannot_be_undone(held, traces):
         held.undo("s", held.log("s")["seq"][-1], actor="ann")
 
 
+@on_both
 def test_a_store_may_lose_its_last_memory(location, cli):
     workspace = Workspace(location)
     workspace.import_store(store_of(zoe("m1", TEXT)), "s", actor="ann", taken_at=TODAY)

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from back_ends import on_both
 from builders import TODAY, memory, store_of
 from whyforget import InputError, Study, Workspace
 from whyforget_watch.log import SearchLog
@@ -89,6 +90,7 @@ def test_a_memory_is_left_out_for_good_and_a_new_one_is_not_cut_unseen(cli):
     assert texts() == [f"{CAR} loan", "[erased] in the garage", f"{CAR} seat"]
 
 
+@on_both
 def test_a_user_who_left_is_shown_and_erased_whole(location, cli, dump, tmp_path):
     save("Kim takes quetiapine", CAR, lee="Lee keeps bees")
     save("Kim plays the oboe", name="other")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from back_ends import on_both
 from builders import exam_of, memory, store_of
 from whyforget import InputError, Study, Workspace, load_store
 
@@ -43,6 +44,7 @@ def test_a_reused_id_takes_one_memory_even_when_erased_twice(workspace, id, goes
     assert stays in texts(workspace)
 
 
+@on_both
 def test_a_tombstone_spares_the_next_memory_with_its_id(workspace):
     add(workspace, "letta/january.af")
     erase(workspace, "block-0")
@@ -67,6 +69,7 @@ def test_an_unnamed_scope_is_another_user_in_another_store(workspace):
     assert text in workspace.log("bob")["reason"][-1]
 
 
+@on_both
 def test_a_history_is_known_by_id_and_spares_another_users_rows(workspace):
     def rows(format, **scopes):
         records = (memory(id, scope=scope, content="Has asthma") for id, scope in scopes.items())

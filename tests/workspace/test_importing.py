@@ -7,6 +7,7 @@ import pytest
 import sqlalchemy as sa
 import typer
 
+from back_ends import on_both
 from whyforget import InputError, Study, Workspace
 
 EXPORTS = Path(__file__).parents[1] / "exports"
@@ -50,6 +51,7 @@ def test_an_undated_export_is_not_dated_by_its_import(save, export, location, cl
     assert (saved.taken_at, saved.estimated) == (datetime(2026, 1, 9, tzinfo=UTC), True)
 
 
+@on_both
 def test_two_exports_are_two_snapshots_and_saving_them_again_adds_none(save, location):
     files = sorted((EXPORTS / "newest-lost").iterdir(), reverse=True)
     assert [each["dated_by"] for each in save(*files, "--json").json["snapshots"]] == ["name", "name"]
@@ -106,6 +108,7 @@ def test_an_unrelated_store_needs_a_yes(save, export, location):
     assert save(other, "--yes", "--json").json["snapshot"] == 2
 
 
+@on_both
 def test_what_the_release_saved_undated_is_estimated_and_keeps_its_place(save, export, location, database):
     save(export("a.json", 1, 9))
     save(export("b.json", 1, 5))

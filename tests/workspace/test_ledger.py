@@ -4,6 +4,7 @@ from datetime import timedelta
 import polars as pl
 import pytest
 
+from back_ends import on_both
 from builders import FADE, TODAY, memory, store_of
 from whyforget import InputError, Policy, cut, rank
 
@@ -15,6 +16,7 @@ def statuses(ws):
     return dict(cut(rank(ws.load("s"), CAP_2)).memories.select("id", "status").iter_rows())
 
 
+@on_both
 def test_a_decision_is_recorded_with_what_decided_it(ws):
     assert ws.apply("s", CAP_2, actor="bob").changes == {"kept": 2, "evicted": 1, "faded": 1}
     entry = ws.log("s", id="c").row(-1, named=True)
@@ -33,6 +35,7 @@ def test_applying_again_records_nothing(ws, dump):
     assert dump() == before
 
 
+@on_both
 def test_only_changes_are_recorded(ws):
     ws.apply("s", CAP_2, actor="ann")
     assert ws.apply("s", Policy(cap=3, **FADE), actor="ann").changes == {"kept": 1}
@@ -47,6 +50,7 @@ def test_an_earlier_as_of_is_refused(ws, dump):
     assert dump() == before
 
 
+@on_both
 def test_applying_to_one_scope_leaves_the_others(ws):
     ws.import_store(store_of(memory("a", scope="x"), memory("a", scope="y")), "two", actor="ann")
     assert ws.apply("two", CAP_2, actor="ann", scope="x").changes == {"kept": 1}
@@ -82,6 +86,7 @@ def test_an_action_takes_effect_and_a_later_entry_undoes_it(ws, sql, kind, id, v
     assert ws.verify().ok
 
 
+@on_both
 def test_unpin_and_its_undo(ws):
     ws.record("s", "pin", "d", actor="ann")
     seq = ws.record("s", "unpin", "d", actor="ann")
@@ -90,6 +95,7 @@ def test_unpin_and_its_undo(ws):
     assert statuses(ws)["d"] == "kept"
 
 
+@on_both
 def test_sign_off_and_its_undo(ws):
     ws.sign_off("s", Policy(cap=7), actor="ann")
     seq = ws.sign_off("s", Policy(cap=9), actor="ann")
@@ -98,6 +104,7 @@ def test_sign_off_and_its_undo(ws):
     assert ws.saved_policy("s").cap == 7
 
 
+@on_both
 def test_a_bad_action_records_nothing(ws, dump):
     ws.import_store(store_of(memory("a")), "other", actor="ann")
     elsewhere = ws.record("other", "pin", "a", actor="ann")
@@ -112,6 +119,7 @@ def test_a_bad_action_records_nothing(ws, dump):
     assert dump() == before
 
 
+@on_both
 def test_a_decision_replays_whatever_came_after(ws):
     pin = ws.record("s", "pin", "d", actor="ann", at=TODAY)
     ws.apply("s", CAP_2, actor="ann")

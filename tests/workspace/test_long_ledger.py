@@ -6,6 +6,7 @@ from datetime import timedelta
 import polars as pl
 import pytest
 
+from back_ends import on_both
 from builders import TODAY, memory, store_of
 from whyforget import Policy, Study, Workspace, cut, rank
 from whyforget.policy.registry import SCORERS
@@ -67,6 +68,7 @@ def test_each_decision_has_its_own_memory_s_terms_and_labels(name, tmp_path):
         ]
 
 
+@on_both
 def test_a_pass_of_several_pages_verifies_and_replays_and_a_fault_in_a_later_page_is_found(long, sql):
     assert long.verify().ok
     assert long.replay(2).message.startswith("Replayed 300 decisions")
@@ -76,6 +78,7 @@ def test_a_pass_of_several_pages_verifies_and_replays_and_a_fault_in_a_later_pag
     assert long.replay(249).same
 
 
+@on_both
 def test_each_filter_gives_what_filtering_the_whole_log_would(long):
     whole = long.log("s")
     assert whole["seq"].to_list() == list(range(1, SIZE + 5))
@@ -100,6 +103,7 @@ def test_the_json_is_whole_across_pages(long, cli):
     assert cli("log", "s", "--json", "--id", "nobody").json["events"] == []
 
 
+@on_both
 def test_a_writer_does_not_wait_for_a_slow_reader_of_pages(long):
     pages = long.log_pages("s")
     first = next(pages)

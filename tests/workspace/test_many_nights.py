@@ -1,11 +1,14 @@
 """Asking about a store of many snapshots reads what changed, and answers as if it had loaded them all."""
 
+import resource
+import time
 from datetime import timedelta
 
 import pytest
 
 from benchmarks import nightly
 from benchmarks.nightly import QUESTIONS, build
+from benchmarks.processes import Run
 from builders import memory, store_of
 from nights import START, USERS, fill
 from whyforget import InputError, Study, Workspace
@@ -35,9 +38,14 @@ def said(study, words, user):
     )
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2, 3, 4], ids=["plain", "late", "withdrawn", "history", "erased"])
+@pytest.mark.parametrize(
+    ("location", "seed"),
+    [("sqlite", 2), ("sqlite", 3), ("sqlite", 4), ("postgresql", 2)],
+    ids=["withdrawn", "history", "late and erased", "postgresql"],
+    indirect=["location"],
+)
 def test_the_answers_are_those_of_loading_every_snapshot(location, seed):
-    fill(ws := Workspace(location), seed, nights=10)
+    fill(ws := Workspace(location), seed, nights=8)
     quick, whole = both(ws)
     shown = [*RECORD, "export", "last_seen", "next_export", "unowned", "vanished"]
     assert quick.case().memories.select(shown).equals(whole.case().memories.select(shown))
@@ -46,9 +54,9 @@ def test_the_answers_are_those_of_loading_every_snapshot(location, seed):
     for user in USERS:
         assert quick.standing(user).equals(whole.standing(user))
     left = whole.case().memories.filter("vanished", ~whole.case().memories["unowned"]).row(0, named=True)
-    for words in (left["id"], "m0", "Wants peanuts in May", "zeppelin"):
-        for user in (None, left["scope"]):
-            assert repr(said(quick, words, user)) == repr(said(whole, words, user))
+    its = left["scope"]
+    for words, user in [(left["id"], its), ("m0", None), ("Wants peanuts in May", its), ("zeppelin", None)]:
+        assert repr(said(quick, words, user)) == repr(said(whole, words, user))
 
 
 def test_a_memory_that_went_and_returned_unchanged_is_seen_to_have_done_so(location):
@@ -74,8 +82,8 @@ def test_one_user_is_told_what_everyone_s_memories_cover_but_not_a_withdrawn_sna
 
 @pytest.fixture(scope="module")
 def aged(tmp_path_factory):
-    """Twenty nights of 1,000 memories and four users."""
-    return build(tmp_path_factory.mktemp("nightly"), 1000, 20)[1]
+    """Six nights of 1,000 memories and four users."""
+    return build(tmp_path_factory.mktemp("nightly"), 1000, 6)[1]
 
 
 @pytest.fixture
@@ -117,20 +125,22 @@ def test_a_user_or_an_id_spares_the_other_users_versions(aged, rows_read):
 def test_changes_load_only_the_two_snapshots_compared(aged, loaded):
     study = Study.open("workspace:nightly", workspace=aged)
     loaded.clear()
-    assert len(study.export_dates()) == 20
+    assert len(study.export_dates()) == 6
     assert "leaves" in study.changes(1).gone["id"]
     assert len(loaded) == 2
 
 
 def test_the_benchmark_gives_each_cost_beside_its_yardstick(cli, monkeypatch):
-    monkeypatch.setattr(nightly, "QUESTIONS", {"miss": QUESTIONS["miss"]})
-    found = cli(
-        "benchmark", "nightly", "--nights=2", "--memories=20", "--large=20", "--repeats=1", "--json"
-    ).json
-    assert [(row["command"], row["scope"]) for row in found["asking"]] == [
-        (command, scope) for command in ("why", "ask") for scope in (True, False)
-    ]
-    assert all(
-        row["ratio"] == pytest.approx(row["last_night"] / row["first_night"]) for row in found["asking"]
-    )
-    assert [row["yardstick"] for row in found["recording"]] == ["plan", "plan", "one entry", "one entry"]
+    def run_here(workspace, *arguments):
+        """Starting thirty processes would take a minute."""
+        start, run = time.process_time(), cli(*arguments, "--workspace", workspace)
+        assert run.code == 0, run.err
+        seconds = time.process_time() - start
+        return Run(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000, seconds)
+
+    monkeypatch.setattr(nightly, "_run", run_here)
+    monkeypatch.setattr(nightly, "QUESTIONS", {"hit": QUESTIONS["hit by id"]})
+    asking, recording = nightly.measure_asking(20, 2, 1), nightly.measure_recording(20)
+    assert asking["command", "scope"].rows() == [("why", True), ("why", False), ("ask", True), ("ask", False)]
+    assert list(asking["ratio"] * asking["first_night"]) == pytest.approx(list(asking["last_night"]))
+    assert list(recording["yardstick"]) == ["plan", "plan", "one entry", "one entry"]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from back_ends import on_both
 from builders import jsonl, memory
 from whyforget import Workspace
 
@@ -31,8 +32,7 @@ main(sys.argv[1:])
 WRITER = """
 import sys
 from builders import memory, store_of
-from whyforget.audit.workspace import Workspace
-from whyforget.model.policy import Policy
+from whyforget import Policy, Workspace
 
 store, workspace, actor = store_of(memory("a"), memory("b")), Workspace(), sys.argv[1]
 print("ready", flush=True)
@@ -56,6 +56,7 @@ def kill_during(*arguments):
     assert done.returncode == -signal.SIGKILL
 
 
+@on_both
 def test_killed_during_the_first_import(location, export, cli):
     kill_during("import", export, "--name", "big")
     assert Workspace(location).names() == []
@@ -63,7 +64,11 @@ def test_killed_during_the_first_import(location, export, cli):
     assert cli("verify").code == 0
 
 
-@pytest.mark.parametrize("command", ["import", "apply"])
+@pytest.mark.parametrize(
+    ("location", "command"),
+    [("sqlite", "import"), ("sqlite", "apply"), ("postgresql", "apply")],
+    indirect=["location"],
+)
 def test_killed_during_a_write(location, export, cli, dump, command):
     cli("import", export, "--name", "big")
     before = dump()
@@ -75,6 +80,7 @@ def test_killed_during_a_write(location, export, cli, dump, command):
     assert cli(*arguments).code == cli("verify").code == 0
 
 
+@on_both
 def test_two_writers_leave_one_chain(location):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": Path(__file__).parents[1]}
     writers = [subprocess.Popen([sys.executable, "-c", WRITER, actor], **pipes) for actor in ("ann", "bob")]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from back_ends import on_both
 from builders import TODAY, exam_of, memory, store_of
 from whyforget import InputError, Policy, Workspace
 
@@ -33,6 +34,7 @@ def said(run):
     return " ".join((run.out + run.err).split())
 
 
+@on_both
 def test_it_does_what_the_preview_said_and_the_chain_still_verifies(nightly, dump, sql):
     head, tables, newest = nightly.head(), dump(), nightly.load("s").records
     preview = nightly.pruning_effects("s", before=CUT)
@@ -48,7 +50,6 @@ def test_it_does_what_the_preview_said_and_the_chain_still_verifies(nightly, dum
     assert "quetiapine" not in repr(dump())
 
 
-@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
 def test_it_frees_the_space(nightly, location):
     before = Path(location).stat().st_size
     nightly.prune("s", before=CUT, **WHO)
@@ -131,6 +132,7 @@ def test_why_and_ask_own_up_to_what_was_pruned(nightly, cli):
     assert "pruned" not in said(cli("ask", "s", "it forgot Braga"))
 
 
+@on_both
 def test_later_imports_take_new_numbers_and_their_places(nightly):
     nightly.prune("s", before=CUT, **WHO)
     for night in (3, 1):
@@ -140,6 +142,7 @@ def test_later_imports_take_new_numbers_and_their_places(nightly):
     assert nightly.verify().ok
 
 
+@on_both
 def test_what_the_ledger_says_of_a_pruned_memory_can_still_be_erased(nightly, dump):
     nightly.withdraw("s", 3, **WHO)
     nightly.record("s", "pin", "old", actor="ann", reason="Her antipsychotic")
@@ -176,7 +179,6 @@ def test_pruning_does_not_mend_a_broken_seal(nightly, sql):
     assert "snapshot 1 of s was altered after entry 1" in nightly.verify().message
 
 
-@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
 def test_a_snapshot_from_before_seals_goes_only_by_pruning(location, sql):
     Path(location).parent.mkdir()
     Path(location).write_bytes(RELEASED.read_bytes())

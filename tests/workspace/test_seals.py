@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from back_ends import on_both
 from builders import TODAY, memory, store_of
 from whyforget import Event, File, Policy, Workspace
 from whyforget.model.record import event_frame
@@ -69,6 +70,7 @@ def test_a_change_in_the_database_is_named(full, sql, change, said, entry):
     assert "not checked" in full.verify(content=False).message
 
 
+@on_both
 def test_an_erasure_renews_the_seals_but_not_a_broken_one(full, sql):
     full.erase("s", "a", actor="ann", reason="Asked")
     assert (full.verify().ok, full.verify().unsealed) == (True, ())
@@ -83,6 +85,7 @@ def test_using_an_added_exam_does_not_vouch_for_it(full, sql):
     assert "exam 2 of s was added" in full.verify().message
 
 
+@on_both
 def test_an_auditor_can_recompute_a_seal_from_the_manual(full, sql):
     own = [[*row[:7], bool(row[7]), row[8]] for row in sql("SELECT * FROM snapshots WHERE id = 2")]
     [listing] = sql("SELECT * FROM listings WHERE snapshot_id = 2")

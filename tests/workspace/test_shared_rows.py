@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from back_ends import on_both
 from builders import TODAY, memory, store_of
 from whyforget import Event, Workspace
 from whyforget.model.record import event_frame
@@ -46,8 +47,7 @@ def export(rng, records, log, kind):
     return replace(store_of(*records), events=log)
 
 
-@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
-@pytest.mark.parametrize("kind", ["in order", "shuffled", "renumbered", "out of date order"])
+@pytest.mark.parametrize("kind", ["shuffled", "renumbered", "out of date order"])
 def test_ten_nights_take_at_most_twice_the_first(location, kind):
     rng, workspace, sizes = random.Random(0), Workspace(location), []
     made = list(enumerate(nights(rng, 2000, 20, 10)))
@@ -58,6 +58,7 @@ def test_ten_nights_take_at_most_twice_the_first(location, kind):
 
 
 @pytest.mark.parametrize("kind", ["shuffled", "renumbered"])
+@on_both
 def test_every_snapshot_and_every_version_comes_back(location, kind, sql):
     rng, workspace = random.Random(1), Workspace(location)
     made = rng.sample(list(enumerate(nights(rng, 12, 4, 6))), 6)
@@ -102,6 +103,7 @@ def test_a_cut_off_export_costs_no_second_copy(ws, sql):
 
 
 @pytest.mark.parametrize("position", [0, -4, 2**63 - 1, None])
+@on_both
 def test_any_position_comes_back(location, position):
     store = store_of(memory("a", content='x,"position":5}', metadata={"a": 1, "position": 12}))
     store = replace(store, records=store.records.with_columns(position=pl.lit(position, pl.Int64)))

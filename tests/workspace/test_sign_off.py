@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import pytest
 
+from back_ends import on_both
 from builders import memory, store_of
 from whyforget import Event, Exam, InputError, Policy, Question, Study, Workspace
 from whyforget.enforcement.signing import sign_off_terms
@@ -52,6 +53,7 @@ def test_a_sign_off_is_judged_on_every_user_and_no_what_if(live, sql):
     assert live.verify().ok
 
 
+@on_both
 def test_the_exam_in_view_is_saved_in_the_same_entry(live):
     assert Study.open("live", cap=3, exam=exam_needing(ana="ana3")).sign_off() == 2
     assert last(live, "seq", "exam_version", "verdict") == (2, 2, "passes")

@@ -7,6 +7,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from polars.testing import assert_frame_equal
 
+from back_ends import on_both
 from builders import TODAY, days_ago, exam_of, memory, store_of
 from whyforget import Event, InputError, Policy, ReadOptions, Workspace, load_store
 from whyforget.model.record import RECORD, event_frame
@@ -40,6 +41,7 @@ EVERY_FIELD = {
 }
 
 
+@on_both
 def test_a_snapshot_comes_back_whole(location):
     store = replace(
         store_of(memory("z", 40, **EVERY_FIELD), {"content": "Bare"}, memory("nul", content="a\0b")),
@@ -69,6 +71,7 @@ def test_every_sample_comes_back_whole(location):
         assert_frame_equal(workspace.load(f"my-{name}").at(), store.at(), check_exact=True)
 
 
+@on_both
 def test_the_newest_snapshot_is_the_last_taken_not_the_last_imported(ws):
     ws.import_store(store_of(memory("old", 50)), "s", actor="ann", taken_at=TODAY - timedelta(days=30))
     assert [(each.number, each.memories) for each in ws.snapshots("s")] == [(2, 1), (1, 4)]
@@ -82,6 +85,7 @@ def test_what_is_not_there_is_bad_input(ws, asked):
         ws.load(*asked)
 
 
+@on_both
 def test_the_migrations_build_what_the_models_describe(ws, database):
     with database.connect() as connection:
         assert "ledger" in Row.metadata.tables
@@ -109,6 +113,7 @@ def test_exploring_writes_nothing(ws, cli, dump, tmp_path):
     assert everything() == before
 
 
+@on_both
 def test_exploring_creates_no_workspace(location, cli, dump, tmp_path):
     assert explore(cli)[:3] == [2, 2, 2]
     assert cli("pin", "s", "a").code == cli("apply", "s").code == 2
@@ -122,6 +127,7 @@ def assert_refused(location, words):
             act(Workspace(str(location)))
 
 
+@on_both
 def test_a_newer_workspace_is_refused_untouched(ws, location, sql, dump):
     def everything():
         return dump() if "://" in location else Path(location).read_bytes()
@@ -140,7 +146,7 @@ def test_a_file_that_is_no_database_is_refused_untouched(tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
-@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
+@on_both
 def test_another_programs_database_is_refused_untouched(location, sql):
     Path(location).parent.mkdir()
     sql("CREATE TABLE history (memory TEXT)")

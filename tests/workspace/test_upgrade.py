@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
+from back_ends import on_both
 from builders import memory, store_of
 from whyforget import Workspace
 from whyforget.workspace import contents
@@ -72,12 +73,12 @@ def assert_whole(workspace, head):
     assert second.events["id"].to_list() == ["m9", "m8"]
 
 
+@on_both
 def test_it_opens_whole_and_its_seals_hold(location, head, sql):
     assert_whole(Workspace(location), head)
     assert sql("SELECT count(*) FROM versions") == [(SIZE - 2,)]
 
 
-@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
 def test_the_file_shrinks_and_erasure_leaves_no_byte(location, head):
     file, workspace = Path(location), Workspace(location)
     before = file.stat().st_size
@@ -103,17 +104,18 @@ def test_the_file_shrinks_and_erasure_leaves_no_byte(location, head):
         "INSERT INTO usage SELECT 2, 1, scope, memory_id, at FROM usage WHERE snapshot_id = 2 AND number = 0",
     ],
 )
+@on_both
 def test_what_was_tampered_with_before_is_still_reported(location, head, sql, change):
     sql(change)
     assert Workspace(location).verify().message == "Broken: snapshot 2 of s was altered after entry 2."
 
 
-@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
 def test_a_value_of_the_wrong_type_is_reported(location, head, sql):
     sql("UPDATE records SET record = CAST(record AS BLOB), number = 'x' WHERE snapshot_id = 2 AND number = 1")
     assert Workspace(location).verify().message == "Broken: snapshot 2 of s was altered after entry 2."
 
 
+@on_both
 def test_an_interrupted_upgrade_changes_nothing(location, head, dump, monkeypatch):
     before, add = dump(), contents.add
 
@@ -129,7 +131,6 @@ def test_an_interrupted_upgrade_changes_nothing(location, head, dump, monkeypatc
     assert_whole(Workspace(location), head)
 
 
-@pytest.mark.parametrize("location", ["sqlite"], indirect=True)
 def test_a_file_that_cannot_be_written_is_read_as_it_is(location, head):
     before, workspace = Path(location).read_bytes(), Workspace(location)
     # File modes do not bind root, so SQLite is told to refuse writes itself.

@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from back_ends import on_both
 from whyforget import InputError, Policy
 from whyforget.workspace.tables import LEDGER
 
@@ -34,6 +35,7 @@ def documented_hash(row):
     return hashlib.sha256(json.dumps(list(row), separators=(",", ":")).encode()).hexdigest()
 
 
+@on_both
 def test_an_auditor_can_check_the_chain_from_the_manual(chain, sql):
     previous = "0" * 64
     for *row, hash in sql(f"SELECT {', '.join(HASHED)}, hash FROM ledger ORDER BY seq"):
@@ -42,6 +44,7 @@ def test_an_auditor_can_check_the_chain_from_the_manual(chain, sql):
     assert chain.head() == previous
 
 
+@on_both
 def test_it_names_the_entry_whichever_column_was_altered(chain, sql):
     for column in LEDGER.c.keys()[1:]:
         [(was,)] = sql(f"SELECT {column} FROM ledger WHERE seq = 2")

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 
+from back_ends import on_both
 from builders import FADE, FADING, TODAY, memory, store_of
 from whyforget import File, InputError, Policy, Study
 from whyforget.read.exams import read_exam
@@ -32,6 +33,7 @@ def held(ws):
     return "".join(store.records["id"]), store.exam.questions[0].id
 
 
+@on_both
 def test_a_withdrawn_snapshot_and_its_exam_are_set_aside_until_undone(mistaken):
     ws = mistaken
     seq = ws.withdraw("s", 2, actor="ann", reason="Wrong file")
@@ -69,6 +71,7 @@ def test_a_pass_on_it_replays_but_neither_stands_nor_bars_the_next(mistaken):
     ]
 
 
+@on_both
 def test_erasure_still_reaches_it(mistaken, sql):
     mistaken.withdraw("s", 2, actor="ann", reason="Wrong file")
     for id in "za":
