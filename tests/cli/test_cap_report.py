@@ -67,6 +67,7 @@ def test_the_printed_command_writes_the_same_bytes(cli, arguments):
     assert same
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", [PRIVATE, (*PRIVATE, "--scope", "zqxana"), (PRIVATE[0], "--cap", 1)])
 def test_redaction_leaves_no_word_of_the_users(cli, arguments):
     page = own_part(written(cli, *arguments))

@@ -55,6 +55,7 @@ def test_sweep_names_both_caps(run):
     assert "Set the cap to 20 memories. That is the minimum, 17 memories," in run("sweep priya").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "text", "said"),
     [

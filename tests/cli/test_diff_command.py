@@ -1,3 +1,5 @@
+import pytest
+
 from mem0_files import write_files
 
 
@@ -5,6 +7,7 @@ def causes(run):
     return [(each["id"], each["cause"]) for each in run.json["gone"]]
 
 
+@pytest.mark.slow
 def test_diff_lists_what_was_added_changed_and_gone(cli, tmp_path):
     old, new, history = write_files(tmp_path)
     plain = cli("diff", old, new, "--json")

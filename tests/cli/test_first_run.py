@@ -56,6 +56,7 @@ def test_a_unit_without_a_cap_is_noted_apart_from_the_json(cli):
         assert cli("plan", "s.jsonl", "--unit", "bytes", *given).err == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["garbled", "newer"])
 def test_an_unusable_workspace_stops_a_sample_only_if_named(cli, fault):
     workspace = Path(os.environ["WHYFORGET_WORKSPACE"])

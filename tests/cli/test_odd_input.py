@@ -32,6 +32,7 @@ def test_unseen_characters_are_shown_in_terminal_report_and_export(cli, store, t
     assert json.loads(shown[1])["memories"][1]["content"] == SLY
 
 
+@pytest.mark.slow
 def test_why_shortens_a_huge_memory(cli, store):
     assert len(cli("why", store, "a").out) < 3_000
     assert len(cli("why", store, "a", "--json").json["content"]) >= 99_999

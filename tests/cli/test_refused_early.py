@@ -70,6 +70,7 @@ def test_tune_needs_a_log_and_convert_a_place(cli):
         assert "cannot be written" in cli("convert", "parts", "-o", "gone/a.jsonl").err
 
 
+@pytest.mark.slow
 def test_a_store_that_brings_its_exam_is_not_refused(cli, locomo):
     assert cli("sweep", locomo, "--json").json["questions"]
 

@@ -96,6 +96,7 @@ def test_a_pin_does_not_move_the_date_of_the_answer(saved):
     assert "as of 30 Jun 2026. Kept" in Study.open("s").ask("allergy").wording.simulation
 
 
+@pytest.mark.slow
 def test_an_erased_memory_is_known_by_its_id(saved, cli):
     saved.erase("s", "b", actor="kim", reason="Request 12")
     found = cli("ask", "s", "b", "--json").json

@@ -85,6 +85,7 @@ def test_a_multilingual_model_is_suggested_for_other_languages(model, tmp_path):
     assert not Study.open("sample:priya").ask(VEGETARIAN, hybrid=True).search_notes
 
 
+@pytest.mark.slow
 def test_held_out_complaints(model):
     words, hybrid = ask_table(model, ("held out",)).to_dicts()
     assert words["top_five"] <= 2

@@ -71,6 +71,7 @@ def plain_loop(notes, searches, policy, top):
     return served
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "name"), list(enumerate([*SCORERS, FADING])))
 def test_it_agrees_with_a_plain_loop_at_every_cap(opened, seed, name):
     notes, searches = invented(seed)
@@ -165,6 +166,7 @@ def test_a_cap_above_the_fullest_user_is_called_room_for_growth():
     )
 
 
+@pytest.mark.slow
 def test_the_gate_the_sweep_and_the_report_take_a_log(opened, cli, tmp_path):
     opened(*steady(10))
     given = (tmp_path / "store.jsonl", "--policy", "recency", "--log", tmp_path / "log.jsonl")

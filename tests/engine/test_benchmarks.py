@@ -90,6 +90,7 @@ def test_another_file_is_bad_input(cli, tmp_path, text):
     assert "other.json" in run.err
 
 
+@pytest.mark.slow
 def test_the_other_benchmarks_are_commands(cli, tiny, monkeypatch):
     monkeypatch.setattr("whyforget.recall.hybrid.is_available", lambda: False)
     assert "100.0%" in cli("benchmark", "recall", tiny).out

@@ -29,6 +29,7 @@ def records_of(text):
     return read_store(File("s", text.encode())).records
 
 
+@pytest.mark.slow
 @given(st.lists(RECORD, min_size=2, max_size=4), st.booleans())
 def test_the_fast_road_and_the_forgiving_one_agree(records, ascii_only):
     text = "".join(json.dumps(record, ensure_ascii=ascii_only) + "\n" for record in records)
@@ -72,6 +73,7 @@ def test_a_line_that_is_no_record_is_named_wherever_a_block_starts(monkeypatch, 
         records_of(f"{jsonl([memory('a'), memory('b')]).strip()}\n{line}\n")
 
 
+@pytest.mark.slow
 def test_the_speed_benchmark_gives_each_pair_its_ratio():
     table = measure_speed(5000, ["recency"], None, 1)
     assert [work.split()[0] for work in table["work"]] == ["sweep", "its", "a", "recency"]

@@ -47,6 +47,7 @@ def test_one_critical_question_outweighs_many_others():
     assert theirs.sentence.endswith("passes 1 of 1 critical question; recency passes 0.")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cap", [20, 66])
 def test_headline_table_rival_and_command_follow_one_rule(cli, cap):
     result = Study.open("sample:support-fleet", cap=cap).compare()

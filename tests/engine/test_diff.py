@@ -29,6 +29,7 @@ def test_a_memory_that_vanished_is_gone_with_its_text_and_no_invented_cause():
     assert found.changed.is_empty()
 
 
+@pytest.mark.slow
 @given(st.permutations("abcde"), st.sets(st.sampled_from("abcdefg"), min_size=1))
 def test_the_order_of_a_file_changes_nothing(old, new):
     found = diff(store_of(*map(memory, old)), store_of(*map(memory, sorted(new))))

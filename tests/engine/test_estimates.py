@@ -93,6 +93,7 @@ def test_a_correction_changes_the_backtest(store, chat):
     assert corrected_study(study, [Correction("ana", at, question, None)]).backtest().served == 1
 
 
+@pytest.mark.slow
 def test_grading_on_the_searches_that_fed_the_uses_is_warned_of(cli, store, tmp_path):
     search = {"time": "2026-02-05", "scope": "ana", "question": "Drink?", "memory_ids": ["tea", "cat"]}
     log, exam = write(tmp_path / "log.jsonl", [search]), tmp_path / "exam.toml"

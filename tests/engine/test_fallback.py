@@ -64,6 +64,7 @@ def test_a_policy_is_written_with_fallback_only_while_it_is_on():
     assert "fallback = true" in policy_toml(Policy(recall={"fallback": True}))
 
 
+@pytest.mark.slow
 def test_on_locomo_few_questions_look_and_they_win_back_much(locomo):
     [found] = fallback_table(locomo, ("default",)).to_dicts()
     assert found["looked"] <= 0.4 <= found["won_back"]

@@ -168,6 +168,7 @@ def test_the_curve_counts_questions_with_all_their_evidence(tmp_path):
     assert recall_curve(tmp_path / "talk.json", None)["bm25"].to_list() == [0.5, 1, 1, 1, 1]
 
 
+@pytest.mark.slow
 def test_recall_on_locomo(locomo, model):
     at_zero = recall_curve(locomo, model).row(0, named=True)
     assert at_zero["bm25"] >= 0.72

@@ -111,6 +111,7 @@ def test_a_date_before_every_memory_ranks_nothing():
     assert rank(chat(), load_policy("informative"), as_of="2000-01-01").live().is_empty()
 
 
+@pytest.mark.slow
 def test_the_shipped_weights_are_what_fitting_gives(locomo):
     shipped, fitted = json.loads(WEIGHTS_FILE.read_text()), fitting.fit(locomo)
     for kind, weights in fitted.items():
@@ -118,6 +119,7 @@ def test_the_shipped_weights_are_what_fitting_gives(locomo):
             assert shipped[kind][name] == pytest.approx(value, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_it_holds_on_conversations_left_out_of_the_fit(locomo):
     shares = fitting.cross_validate(locomo)["share"]
     assert all(

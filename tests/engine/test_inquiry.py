@@ -90,6 +90,7 @@ def test_an_overwrite_without_a_history_is_not_recorded(tmp_path):
     assert answer.cause == "unknown"
 
 
+@pytest.mark.slow
 def test_a_memory_missing_from_a_middle_export_was_not_stored_throughout():
     both, one = store_of(memory("a", 200, content="Kayak"), memory("b", 200)), store_of(memory("b", 200))
     for store, month in zip((both, one, both), (2, 3, 4), strict=True):
@@ -109,6 +110,7 @@ def test_what_a_user_has_lost_comes_worst_first(case):
     assert set(case.replace(as_of=date(2026, 1, 15)).standing("ana")["id"]) == {"tea", "nuts"}
 
 
+@pytest.mark.slow
 def test_no_dossier_holds_another_users_memory(case):
     unowned = case.ask("penicillin")
     assert unowned.is_unowned
@@ -132,6 +134,7 @@ def held(tmp_path):
     return workspace
 
 
+@pytest.mark.slow
 def test_why_answers_from_the_ledger(cli, held):
     assert cli("why", "s", "kayak", "--json").json["cause"] == "simulated"
     assert "no decision" in cli("why", "s", "kayak").out

@@ -1,3 +1,5 @@
+import pytest
+
 from builders import days_ago, jsonl, memory, store_of
 from whyforget import rank
 from whyforget.compaction.lineage import headline, lineage, not_rederivable, scopes_with_summaries
@@ -63,6 +65,7 @@ def test_cycles_are_told_from_what_rests_on_them():
     assert list(found.compare(found.summaries[0]).originals) == ["fact"]
 
 
+@pytest.mark.slow
 def test_a_chain_or_ring_of_thousands():
     chain = [memory(f"m{n}", derived_from=[f"m{n - 1}"]) for n in range(1, 5001)]
     found = traced(memory("m0"), *chain)
@@ -83,6 +86,7 @@ def test_removing_a_source_strands_all_that_rests_on_it():
         assert [summary.id for summary in not_rederivable(ranking, None, removed)] == lost
 
 
+@pytest.mark.slow
 def test_the_command(cli, tmp_path):
     path = tmp_path / "store.jsonl"
     path.write_text(jsonl(RECORDS))

@@ -87,6 +87,7 @@ def test_compaction_is_worth_its_loss_only_when_the_cap_binds():
     assert detail.endswith("2 with it, 1 without.")
 
 
+@pytest.mark.slow
 def test_the_command_line_exports_and_checks_a_summary(cli, tmp_path):
     path = tmp_path / "summary.jsonl"
     assert cli("summary", "priya", "--drop", "weakest", "-o", path).code == 0

@@ -69,6 +69,7 @@ def test_comments_above_a_table_do_not_make_it_notes(comments):
     assert (store.format, store.records["content"].to_list()) == ("csv", ["One", "Two"] * 3)
 
 
+@pytest.mark.slow
 def test_no_word_is_lost_without_a_notice():
     forms = ["- {}", "  - {}", "{}", "    {}", "> {}", "## {}", "| {} |", "|---|", "---", "", "", "1. {}"]
     forms += ["<p>{}</p>", "<div>", "[{}]: x", "<summary>{}</summary>", "• {}", "*"]

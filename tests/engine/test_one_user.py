@@ -80,6 +80,7 @@ def draw_store(draw, folder, shape):
     return write(folder / f"store.{shape}", rows), records
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "shape"), list(enumerate(["parquet", "parts", "sqlite", "jsonl"])))
 def test_untidy_fleets_with_an_exam_and_a_log_give_the_same_answers(tmp_path, monkeypatch, shape, seed):
     monkeypatch.setenv(LARGE_VARIABLE, "0" if shape in ("jsonl", "parts") else "")
@@ -113,6 +114,7 @@ def test_every_policy_ranks_alike_with_derived_ids(tmp_path, policy):
     assert alone.memories.drop("row").equals(whole.memories.drop("row"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("columns", "scope"),
     [
@@ -183,6 +185,7 @@ def test_the_users_own_bad_row_is_reported_at_its_place_and_anothers_is_not(tmp_
     assert len(Study.open(blank, scope="ana").store) == 2
 
 
+@pytest.mark.slow
 def test_the_rest_is_read_on_demand(store):
     ana, whole = Study.open(store, scope="ana", cap=1), Study.open(store, cap=1)
     assert answers(ana.replace(scope="ben")) == answers(whole.replace(scope="ben"))
@@ -211,11 +214,13 @@ def test_importing_the_store_of_such_a_study_imports_every_user(store, tmp_path)
     assert workspace.import_store(Study.open(store, scope="ana").store, "bot", actor="me").memories == 5
 
 
+@pytest.mark.slow
 def test_the_benchmark_compares_two_processes(cli):
     *_, memory = cli("benchmark", "one-user", "--memories", 5000, "--repeats", 1, "--json").json["one_user"]
     assert memory["ratio"] == pytest.approx(memory["measured"] / memory["yardstick"])
 
 
+@pytest.mark.slow
 def test_a_file_over_the_limit_gives_one_user_after_another_or_says_why_not(tmp_path, monkeypatch, cli):
     rows = [
         ROWS[n % 5] | {"id": f"m{n}", "text": random.Random(n).randbytes(4_000).hex()} for n in range(4_000)
@@ -229,6 +234,7 @@ def test_a_file_over_the_limit_gives_one_user_after_another_or_says_why_not(tmp_
     assert "--cluster local" in refused.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [

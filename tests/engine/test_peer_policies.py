@@ -154,6 +154,7 @@ def test_every_policy_works_on_an_undated_store(name):
     assert forecast(plan, grade(plan.ranking, exam_of({"id": "q", "needs": "c"}))).exam == "no dates"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SCORERS)
 def test_every_policy_works_on_the_sample(name, tmp_path):
     study = Study.open("priya", policy=name)

@@ -11,6 +11,8 @@ from whyforget import Policy, cut, explain, grade, rank, sweep
 from whyforget.model.policy import Options
 from whyforget.policy.registry import SCORERS
 
+pytestmark = pytest.mark.slow
+
 HALF_LIVES = {"status": 7, "episodic": 180, "semantic": 720, "procedural": 1800, "rule": math.inf}
 
 

@@ -2,6 +2,7 @@ import runpy
 from pathlib import Path
 
 import polars as pl
+import pytest
 
 from whyforget import load_store
 from whyforget_samples import SAMPLES
@@ -35,6 +36,7 @@ def test_the_fleet_fails_at_20_but_has_caps_to_defend(cli):
     assert cli("check", "support-fleet").code == 1
 
 
+@pytest.mark.slow
 def test_the_fleets_log_gives_a_backtest_and_no_uses(cli):
     store = load_store("support-fleet")
     assert store.events.is_empty()

@@ -292,6 +292,7 @@ def store_or_refusal(export):
         assert load(export).records.select(pl.col("content").is_not_null().all()).item()
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(st.sampled_from([HISTORY, *(each[2] for each in VARIATIONS)]), st.randoms(), st.binary(max_size=3))
 def test_damaged_bytes_give_a_store_or_a_clear_error(export, random, junk):
@@ -300,6 +301,7 @@ def test_damaged_bytes_give_a_store_or_a_clear_error(export, random, junk):
     store_or_refusal(data[:at] + junk + data[at + random.choice([0, len(junk), len(data)]) :])
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(st.sampled_from([each[2] for each in VARIATIONS if isinstance(each[2], list | dict)]), st.randoms())
 def test_values_of_the_wrong_kind_give_a_store_or_a_clear_error(export, random):

@@ -252,6 +252,7 @@ def test_nesting_limit(depth):
         load('{"content": "a"}\n{"content": "b", "x": ' + "[" * depth + "]" * depth + "}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["noise", "messy", "ndjson", "json", "excel", "parquet"])
 def test_any_bytes_give_a_store_or_a_clear_error(kind):
     chance = random.Random(kind)

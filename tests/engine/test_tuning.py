@@ -11,6 +11,8 @@ from whyforget.caps.replay import replay
 from whyforget.caps.tuning import tune
 from whyforget.model.policy import differences, policy_toml
 
+pytestmark = pytest.mark.slow
+
 ADAPTIVE = Policy(name="adaptive", options={"use_half_life_days": 10, "head_start_half_life_days": 5})
 
 

@@ -176,6 +176,7 @@ def test_a_fetch_is_a_use_that_the_backtest_counts_but_need_not_serve(tmp_path):
     assert uses(logged(jsonl([{"time": "2026-05-13", "fetched_ids": ["7"]}]))) == [("ana", "7")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "hits", [{"memory_ids": ["7"], "hidden_ids": []}, {"results": [{"id": "7"}]}], ids=["watch", "objects"]
 )

@@ -53,6 +53,7 @@ def test_only_a_store_that_loses_nothing_is_good():
     assert (Verdicts(ranking).at(1).tone, Fleet(ranking).at(1).tone) == ("good", "good")
 
 
+@pytest.mark.slow
 def test_commands_and_the_report_lead_with_what_has_faded(cli, tmp_path):
     lead, report = "8 of 26 memories have faded", tmp_path / "report.html"
     for command in (["plan"], ["sweep"], ["report", "-o", report]):
@@ -69,6 +70,7 @@ def test_long_words_give_way_to_keep_the_headline_to_two_lines():
     assert len(headline) <= TWO_LINES
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cap", [5, 20, 500])
 def test_a_user_hit_worst_opens_on_the_memory_that_the_headline_names(cap):
     fleet = Study.open("sample:support-fleet", policy=FADING, cap=cap)

@@ -119,6 +119,7 @@ def test_a_scope_with_its_own_calendar_ends_at_its_own_latest():
     assert end_of_record(rank(apart, scope="ana")) == TODAY - timedelta(days=100)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policy", SCORERS)
 def test_every_remedy_saves_its_memory_under_every_policy(policy):
     study = Study.open("sample:priya", policy=policy, cap=10)

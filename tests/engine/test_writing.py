@@ -42,6 +42,7 @@ def again(store):
     return read_store(File("out.jsonl", records_jsonl(store)))
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(st.lists(RECORDS, min_size=1, max_size=4))
 def test_records_survive_a_round_trip(records):
@@ -54,6 +55,7 @@ def test_nested_quotes_and_control_characters_survive():
     assert record.items() <= json.loads(records_jsonl(store_of(record))).items()
 
 
+@pytest.mark.slow
 def test_every_public_store_survives_a_round_trip(shared):
     stores = []
     for path in sorted((shared / "formats").rglob("*.*")):
@@ -122,6 +124,7 @@ def test_a_source_is_never_overwritten(tmp_path):
     assert source.read_bytes() == b"mine"
 
 
+@pytest.mark.slow
 def test_convert_writes_one_scope(cli, tmp_path):
     source, out = tmp_path / "in.jsonl", tmp_path / "out.jsonl"
     source.write_text(jsonl([memory("a", scope="ana"), memory("b", scope="ben")]))

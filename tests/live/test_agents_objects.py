@@ -18,6 +18,8 @@ from live_vectors import add_chroma, chroma_server, dump_chroma, make_chroma
 from whyforget import InputError, ReadOptions
 from whyforget.sources.opening import source_of
 
+pytestmark = pytest.mark.slow
+
 CAP = {"name": "bot", "policy": "lru", "cap": 2, "yes": True}
 NOTES = [(user, text) for user, _, text in MEMORIES[1:]] + [("ana", "Ana rows")]
 KEYED = [(user, f"k{n}", text) for n, (user, text) in enumerate(NOTES)]

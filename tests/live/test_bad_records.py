@@ -13,6 +13,8 @@ from whyforget import InputError, ReadOptions, Study
 from whyforget.model.errors import EmptyStoreError
 from whyforget.sources.opening import source_of
 
+pytestmark = pytest.mark.slow
+
 MAPPED = ReadOptions(map={"pinned": "keep", "last_used_at": "seen", "access_count": "hits"})
 GOOD = {"keep": False, "seen": "2026-01-05", "hits": "2"}
 BAD = [

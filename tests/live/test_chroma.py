@@ -153,6 +153,7 @@ def test_a_server_without_the_library_gets_the_install_line(server, monkeypatch)
         named(server).read()
 
 
+@pytest.mark.slow
 def test_the_agent_loses_no_vector_while_another_process_marks_its_folder(tmp_path):
     # Past 1,000 writes a client saves its vector index, and would save it without the agent's additions.
     marking = f"""

@@ -8,6 +8,8 @@ from live_stores import SYSTEMS, live_store
 from whyforget import ReadOptions
 from whyforget.sources.opening import source_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=SYSTEMS)
 def made(request, tmp_path):

@@ -1,4 +1,8 @@
+import pytest
+
 from live_sql import LangGraphSqlite
+
+pytestmark = pytest.mark.slow
 
 TEXTS = ["is deaf and needs captions", "plays the oboe", "has a red bike", "likes tea", "runs", "sings"]
 

@@ -6,6 +6,8 @@ import whyforget
 from live_sql import LangGraphSqlite
 from whyforget import Exam, Question, ReadOptions, Study, Workspace
 
+pytestmark = pytest.mark.slow
+
 FILLER = ["Ana plays the oboe", "Ana has a red bike", "Ana likes tea", "Ana runs"]
 
 

@@ -42,6 +42,7 @@ def test_unmarking_gives_back_every_byte(made, kind, value):
     assert made.dump() == before
 
 
+@pytest.mark.slow
 def test_it_sees_what_the_agent_has_committed_and_no_more(made):
     made.sql("pragma journal_mode = wal")
     with made.agent() as agent:

@@ -15,6 +15,8 @@ from live_sql import LangGraphSqlite
 from whyforget import Study, Workspace
 from whyforget_watch import watch
 
+pytestmark = pytest.mark.slow
+
 START, WATCHED_DAYS, NIGHTS = datetime(2026, 1, 1, 9, tzinfo=UTC), 42, 14
 
 

@@ -5,6 +5,8 @@ from one_user import assert_same_alone, never_whole
 from whyforget import ReadOptions, Study
 from whyforget.cluster.one_user import LARGE_VARIABLE
 
+pytestmark = pytest.mark.slow
+
 MARKED = [
     ("ana", "m1", {"text": "Ana is allergic to nuts", "importance": 1}),
     ("ben", "m2", {"text": "Ben lives in Leeds", "importance": 7}),

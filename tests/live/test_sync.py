@@ -17,6 +17,8 @@ from whyforget import InputError, Policy, Study, Workspace
 from whyforget.enforcement.guards import alone
 from whyforget.sources.live.live import Live
 
+pytestmark = pytest.mark.slow
+
 TEXTS = [
     "Ana plays the oboe",
     "Ana has a red bike",

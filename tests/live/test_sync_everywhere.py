@@ -11,6 +11,8 @@ from live_sql import LangGraphPostgres, LangGraphSqlite, Mem0Postgres, postgres_
 from whyforget import InputError, Study
 from whyforget_watch import watch
 
+pytestmark = pytest.mark.slow
+
 NOTES = [("ana", text) for text in ("Ana plays the oboe", "Ana has a red bike", "Ana likes tea")]
 KEYED = [(user, f"m{n}", text) for n, (user, text) in enumerate(NOTES)]
 

@@ -9,6 +9,8 @@ import pytest
 import whyforget
 from whyforget_watch import watch
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "agent_loop.py"))
 ANA = ("memories", "ana")
 SAID = {

@@ -63,6 +63,7 @@ def texts(answer):
     return [item["memory"] for item in answer["results"]]
 
 
+@pytest.mark.slow
 def test_mem0(memory, log):
     bare, ids = memory
     watched, ana = watch(bare, log), {"user_id": "ana"}
@@ -159,6 +160,7 @@ def test_a_version_that_would_fail_later_is_refused_at_once(mem0, tmp_path, monk
         watch(bare, None)
 
 
+@pytest.mark.slow
 def test_the_benchmark_times_every_library(cli, mem0):
     rows = cli("benchmark", "watch", "--searches", 1, "--json").json["watch"]
     assert [row["hidden"] for row in rows] == ["none", "half"] * 3

@@ -12,6 +12,7 @@ COMMANDS = (
 )
 
 
+@pytest.mark.slow
 @on_both
 def test_from_import_to_verify(location, cli, tmp_path, monkeypatch):
     monkeypatch.setenv("WHYFORGET_WORKSPACE", str(tmp_path / "unused.db"))
@@ -78,6 +79,7 @@ def test_erase_with_yes_prints_no_text(ws, cli):
     assert "Fact a" not in run.out
 
 
+@pytest.mark.slow
 def test_bad_input_exits_2_and_changes_nothing(ws, cli, dump):
     before = dump()
     for command in [
@@ -103,6 +105,7 @@ def test_help_gives_an_example(cli):
         assert f"Example: whyforget {command}" in cli(command, "--help").out
 
 
+@pytest.mark.slow
 def test_other_commands_do_not_import_the_database_libraries():
     script = """
 import atexit, sys

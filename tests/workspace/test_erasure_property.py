@@ -12,6 +12,8 @@ from builders import TODAY, exam_of, memory, store_of
 from whyforget import Workspace
 from whyforget.workspace import contents
 
+pytestmark = pytest.mark.slow
+
 TEXTS = [f"Fact {word} about the user" for word in ["amber", "birch", "cedar", "dune", "elm", "fern"]]
 
 

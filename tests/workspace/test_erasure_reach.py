@@ -69,6 +69,7 @@ def test_an_unnamed_scope_is_another_user_in_another_store(workspace):
     assert text in workspace.log("bob")["reason"][-1]
 
 
+@pytest.mark.slow
 @on_both
 def test_a_history_is_known_by_id_and_spares_another_users_rows(workspace):
     def rows(format, **scopes):
@@ -109,6 +110,7 @@ def test_it_refuses_if_the_workspace_changed_since_the_preview(workspace):
     assert workspace.erasures() == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("months", [["february", "april"], ["april", "february"], ["february"]])
 def test_an_emptied_snapshot_breaks_nothing(workspace, cli, months):
     for month in months:
@@ -123,6 +125,7 @@ def test_an_emptied_snapshot_breaks_nothing(workspace, cli, months):
     assert texts(workspace) == ["Dee likes chess", "Dee moved to Oslo"]
 
 
+@pytest.mark.slow
 def test_a_diff_says_that_it_cannot_see_an_erased_loss(workspace, cli):
     for month in ("february", "april"):
         add(workspace, f"only-a-loss/{month}.json")

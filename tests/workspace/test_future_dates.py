@@ -33,6 +33,7 @@ def test_a_pass_replays(ws, slipped):
     assert ws.replay(made.seq).same
 
 
+@pytest.mark.slow
 def test_a_pass_that_believed_the_date_still_replays(ws, slipped, monkeypatch):
     ws.import_store(slipped, "slip", actor="ann")
     load = snapshots.load

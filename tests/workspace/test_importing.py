@@ -60,6 +60,7 @@ def test_two_exports_are_two_snapshots_and_saving_them_again_adds_none(save, loc
     assert Workspace(location).verify().ok
 
 
+@pytest.mark.slow
 def test_only_a_new_known_date_makes_an_unchanged_export_new(save, export):
     path = export("a.json", 1, 2)
     runs = [
@@ -84,6 +85,7 @@ def test_an_older_file_saved_again_is_not_the_newest(save, export, location):
     assert [save(path, "--json").json["added"] for path in (old, new, old)] == [True, True, False]
 
 
+@pytest.mark.slow
 def test_an_earlier_export_goes_before_one_that_is_saved(save, export, location):
     save(new := export("b.json", 1, 2, 3))
     save(export("a.json", 1, 2), new)

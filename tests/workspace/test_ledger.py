@@ -60,6 +60,7 @@ def test_applying_to_one_scope_leaves_the_others(ws):
         ws.record("two", "pin", "a", actor="ann")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "id", "value", "changed"),
     [

@@ -36,6 +36,7 @@ def test_the_canonical_bytes_are_those_of_the_manual_for_every_character():
         assert ledger.canonical(values) == json.dumps(values, separators=(",", ":")).encode()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SCORERS)
 def test_each_decision_has_its_own_memory_s_terms_and_labels(name, tmp_path):
     texts = [
@@ -111,6 +112,7 @@ def test_a_writer_does_not_wait_for_a_slow_reader_of_pages(long):
     assert pl.concat([first, *pages]).height == SIZE + 4
 
 
+@pytest.mark.slow
 def test_only_the_entries_that_are_shown_are_read(long, cli, rows_read):
     with rows_read("ledger") as read:
         assert "The last 60 of 304 entries" in cli("log", "s").out

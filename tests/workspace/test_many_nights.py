@@ -17,6 +17,8 @@ from whyforget.model.record import RECORD
 from whyforget.sources.saved import Saved
 from whyforget.workspace import contents
 
+pytestmark = pytest.mark.slow
+
 
 class LoadingAll(Saved):
     def case(self, ledger, prepare):

@@ -11,6 +11,8 @@ from back_ends import on_both
 from builders import jsonl, memory
 from whyforget import Workspace
 
+pytestmark = pytest.mark.slow
+
 KILLED_MID_WRITE = """
 import os, signal, sys
 import sqlalchemy as sa

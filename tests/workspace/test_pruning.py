@@ -34,6 +34,7 @@ def said(run):
     return " ".join((run.out + run.err).split())
 
 
+@pytest.mark.slow
 @on_both
 def test_it_does_what_the_preview_said_and_the_chain_still_verifies(nightly, dump, sql):
     head, tables, newest = nightly.head(), dump(), nightly.load("s").records
@@ -57,6 +58,7 @@ def test_it_frees_the_space(nightly, location):
     assert b"quetiapine" not in Path(location).read_bytes()
 
 
+@pytest.mark.slow
 def test_the_newest_stays_however_old_and_a_second_run_records_nothing(nightly):
     nightly.withdraw("s", 3, **WHO)
     assert nightly.prune("s", before=datetime.now(UTC) + timedelta(9999), **WHO).snapshots == [1, 3]
@@ -105,6 +107,7 @@ def test_the_command_previews_and_needs_yes(nightly, cli):
     assert "no snapshot to prune" in said(run)
 
 
+@pytest.mark.slow
 def test_the_other_commands_say_what_was_pruned(nightly, cli):
     assert cli(*PRUNE, "--yes").code == 0
     for seq in (2, 3):
@@ -121,6 +124,7 @@ def test_the_other_commands_say_what_was_pruned(nightly, cli):
     assert json.loads(cli("why", "s", "a", "--json").out)["cause"] == "recorded"
 
 
+@pytest.mark.slow
 def test_why_and_ask_own_up_to_what_was_pruned(nightly, cli):
     assert "pruned" not in said(cli("ask", "s", "zeppelin")) + said(cli("why", "s", "old"))
     nightly.prune("s", before=CUT, **WHO)

@@ -33,6 +33,7 @@ def full(ws):
     return ws
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "said", "entry"),
     [

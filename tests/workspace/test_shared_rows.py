@@ -16,6 +16,8 @@ from whyforget import Event, Workspace
 from whyforget.model.record import event_frame
 from whyforget.workspace import snapshots, versions
 
+pytestmark = pytest.mark.slow
+
 
 def nights(rng, size, changes, count):
     """Each night memories come in the middle, go, are reworded and are used, and the log grows."""

@@ -84,6 +84,7 @@ def test_a_failing_cap_needs_a_reason_by_every_way(live, cli):
     assert last(live, "verdict") == ("not graded",)
 
 
+@pytest.mark.slow
 def test_the_saved_policy_applies_everywhere(live, cli, tmp_path):
     cli("apply", "live", "--cap", 40)
     assert Study.open("live").cap == 40
