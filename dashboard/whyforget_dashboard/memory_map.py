@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from whyforget.caps.grading import FORBIDDEN, Grading
-from whyforget.caps.lifespans import end_of_record, span
+from whyforget.caps.tiers import end_of_record, span
 from whyforget.model.memo import for_every_cap, for_every_policy
 from whyforget.model.record import TIME, Event, event_frame
 from whyforget.model.safety import is_safety_fact

@@ -8,15 +8,12 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import polars as pl
 
 from whyforget.api.asking import _STATES, Answer, Dossier, Why
 from whyforget.api.auditing import _noting_erasures
-from whyforget.caps import compare as comparing
-from whyforget.caps import lifespans
-from whyforget.caps import lifespans as tiers
 from whyforget.caps.backtest import (
     Backtest,
     Curve,
@@ -27,32 +24,30 @@ from whyforget.caps.backtest import (
     real_misses_of,
 )
 from whyforget.caps.capacity import Capacity, Fleet, Group, worst_losses
-from whyforget.caps.ceiling import SECONDS, ceiling, ceiling_caps, ceiling_sentence
-from whyforget.caps.compare import Ceiling, Comparison, Leaderboard
+from whyforget.caps.ceiling import SECONDS, Ceiling, ceiling, ceiling_caps
+from whyforget.caps.compare import Comparison, Leaderboard, comparison, leaderboard, usual_rival
 from whyforget.caps.decision import Decision, decide
 from whyforget.caps.estimate import Correction as Correction
 from whyforget.caps.forecast import Forecast, forecast
 from whyforget.caps.gate import Check, gate
 from whyforget.caps.grading import Evidence, Grading, find_evidence, grade_evidence
 from whyforget.caps.labelling import label_memories
-from whyforget.caps.lifespans import _A_YEAR, Lifespans, TierHistory
+from whyforget.caps.lifespans import Lifespans, has_lifespans, lifespans, with_one_half_life
 from whyforget.caps.recalled import recall_exam, recalled_sentence
 from whyforget.caps.replay import Traffic, replay, traffic_of
 from whyforget.caps.sweep import CONFIDENCE, MARGIN, TARGET, sweep
+from whyforget.caps.tiers import TierHistory, tier_history
 from whyforget.caps.tuning import Tuning, tune
 from whyforget.caps.verdict import Verdict, Verdicts
 from whyforget.cluster.one_user import UserReader
 from whyforget.compaction import lineage
 from whyforget.compaction.lineage import StoredSummary, Summaries
-from whyforget.compaction.loops import Losses, drift
+from whyforget.compaction.loops import Drift, drift
 from whyforget.compaction.summariser import TIMEOUT, SummariserRun, summariser_drift
 from whyforget.compaction.summary import Summary, rederive, summarise, worth_sentence
 from whyforget.health import inspection
-from whyforget.health.duplicates import merge_effect
-from whyforget.health.finding import Finding
 from whyforget.health.findings import Health, check_health, earlier_secrets, suggested_safety_facts
-from whyforget.health.mends import Mend, exam_after, mend_of, together
-from whyforget.health.mends import effect as mends_effect
+from whyforget.health.mends import Mend, effect_sentence, exam_after, sure_mends
 from whyforget.history import evidence
 from whyforget.history.case import Case, Simulation
 from whyforget.history.complaint import Complaint, Period, names_dates, read_complaint
@@ -66,29 +61,26 @@ from whyforget.model.errors import InputError, NoModelError, Notice, Progress, U
 from whyforget.model.exam import Exam
 from whyforget.model.memo import Memo, for_every_cap, for_every_policy, memo_for, remembered
 from whyforget.model.notebook import Shown
-from whyforget.model.policy import Policy, policy_toml
+from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.record import IDENTITY, MARKS, TIME, Event, Identity
 from whyforget.model.safety import not_covered
 from whyforget.model.store import Store
 from whyforget.model.text import cap_label, count, quote
-from whyforget.model.times import ExportDate, parse_as_of, within_calendar
+from whyforget.model.times import ExportDate, parse_as_of
 from whyforget.policy.files import changed
 from whyforget.policy.plan import LIVE_STATUSES, Plan, cut
 from whyforget.policy.ranking import Ranking, line_up, matching
 from whyforget.policy.registry import SCORERS, scorer_named
 from whyforget.present.report.command import Inputs, check_command
 from whyforget.present.report.exports import (
-    _PARTS,
     PART_ROWS,
-    WRITERS,
-    _ending,
-    _is_folder,
     demotions,
-    write_parquet,
+    export_to,
+    write_export,
 )
 from whyforget.read.dating import given
-from whyforget.read.writing import new_file, new_folder, records_jsonl, write_file
+from whyforget.read.writing import records_jsonl, write_file
 from whyforget.recall.hybrid import DEFAULT_MODEL
 from whyforget.recall.misses import Recall, open_recall
 from whyforget.recall.models import suggested_model
@@ -402,7 +394,9 @@ class Study(Shown):
             runs = runs if self.scope is None else runs.filter(scope=self.scope)
             findings += earlier_secrets(runs, plan.memories)
             findings.sort(key=lambda finding: finding.kind != "secret")
-        return Health(findings, merge_effect(plan, self.exam), not_covered(plan.memories["content"]))
+        merges = sure_mends((finding for finding in findings if finding.kind == "duplicate"), plan)
+        merge = self._effect_of(merges, "Merging the duplicates")
+        return Health(findings, merge or None, not_covered(plan.memories["content"]))
 
     def inferred(self) -> pl.DataFrame:
         """Each signal that was inferred from wording, with the rule and the words that it matched."""
@@ -414,14 +408,10 @@ class Study(Shown):
 
     # From a finding to a smaller cap. Nothing is merged or retired until `record_mends` is called.
 
-    def mend_of(self, finding: Finding) -> Mend | None:
-        return mend_of(finding, self.plan())
-
     @remembered
     def mends(self) -> list[Mend]:
         """Those of every finding that is sure, as far as they fit together."""
-        sure = (self.mend_of(finding) for finding in self.health().findings if finding.sure)
-        return together(filter(None, sure))
+        return sure_mends(self.health().findings, self.plan())
 
     def mended(self, mends: Sequence[Mend] | None = None) -> Self:
         """This study with the mends, by default all of `mends()`, as what-ifs."""
@@ -433,11 +423,14 @@ class Study(Shown):
     @remembered
     def effect_of_mends(self) -> str:
         """What all of `mends()` would do to the room taken and the minimum cap; empty if there is none."""
-        if not self.mends():
+        return self._effect_of(self.mends(), "That")
+
+    def _effect_of(self, mends: Sequence[Mend], subject: str) -> str:
+        if not mends:
             return ""
-        after = self.mended()
+        after = self.mended(mends)
         graded = (self.grading, after.grading) if self.grading and after.grading else None
-        return mends_effect(self.plan(), after.plan(), graded, self.target)
+        return effect_sentence(subject, self.plan(), after.plan(), graded, self.target)
 
     def record_mends(self, mends: Sequence[Mend], *, actor: str, reason: str = "") -> range:
         """Put them in a saved store's ledger. Gives the entries' numbers, each of which can be undone."""
@@ -534,26 +527,12 @@ class Study(Shown):
     def export(self, name: str | Path) -> bytes:
         """What a file of this name should hold: the plan (.csv, .json, .parquet) or the policy (.toml)."""
         file = io.BytesIO()
-        self._exporter(name)(file)
+        write_export(file, name, self.plan(), self._demotions)
         return file.getvalue()
 
     def export_to(self, path: str | Path, *sources: str) -> None:
         """Write `export` to a file, or the plan as Parquet parts to a folder, but not over any `sources`."""
-        read = [*self._files_read, *sources]
-        if not _is_folder(path):
-            write = self._exporter(path)
-            with new_file(path, read) as file:
-                write(file)
-            return
-        with new_folder(path, _PARTS, read) as folder:
-            for number, part in enumerate(self._demotions()):
-                with (folder / f"plan-{number:05}.parquet").open("wb") as file:
-                    write_parquet(file, self.plan(), [part])
-
-    def _exporter(self, name: str | Path) -> Callable[[BinaryIO], Any]:
-        if (ending := _ending(name)) == ".toml":
-            return lambda file: file.write(policy_toml(self.policy).encode())
-        return lambda file: WRITERS[ending](file, self.plan(), self._demotions())
+        export_to(path, self.plan(), self._demotions, [*self._files_read, *sources])
 
     def _demotions(self) -> Iterable[pl.DataFrame]:
         table = demotions(self.plan())
@@ -645,8 +624,6 @@ class Study(Shown):
 
     # This policy beside the others.
 
-    ceiling_seconds = SECONDS
-
     def compare(self, first: str | None = None, second: str | None = None) -> Comparison:
         """Every policy on the exam, and what two differ on: this one and the best other, unless named.
 
@@ -655,18 +632,11 @@ class Study(Shown):
         """
         for name in filter(None, (first, second)):
             scorer_named(name, "`between`")
-        standings, current = self._standings() if self.grading else None, self.policy.name
-        rival = standings.rival(self.cap) if standings else comparing.usual_rival(current)
-        one, other = self.replace(policy=first or current), self.replace(policy=second or rival)
-        assumed = {each.policy.name: comparing.assumed_by(each.ranking) for each in (one, other)}
-        return Comparison(
-            self.cap,
-            (one.policy.name, other.policy.name),
-            standings,
-            comparing.differing_questions(one.graded(), other.graded(), self.cap) if standings else None,
-            comparing.differing_memories(one.ranking, other.ranking, self.cap),
-            {name: each.notices for name, each in standings.by_name.items()} if standings else assumed,
-        )
+        board = self._leaderboard() if self.grading else None
+        rival = board.rival(self.cap) if board else usual_rival(self.policy.name)
+        one, other = self.replace(policy=first or self.policy.name), self.replace(policy=second or rival)
+        graded = (board, one.graded(), other.graded()) if board else None
+        return comparison(self.cap, (one.ranking, other.ranking), graded)
 
     def switch_to(self, name: str) -> Self:
         """This study under a policy picked by `compare`, its certificate corrected for the picking."""
@@ -675,64 +645,39 @@ class Study(Shown):
     @remembered
     def ceiling(self, time_limit: float = SECONDS) -> Ceiling:
         """The best possible, choosing with the exam in hand. The solver has `time_limit` seconds."""
-        points = ceiling(self.graded(), ceiling_caps(self.cap, self._standings().full_cap), time_limit)
-        return Ceiling(points, ceiling_sentence(points, self.cap))
+        caps = ceiling_caps(self.cap, self._leaderboard().full_cap)
+        return Ceiling(ceiling(self.graded(), caps, time_limit), self.cap)
 
     @property
     def _compared(self) -> int:
         return max(self.policy.compared, len(SCORERS))
 
-    def _standings(self) -> Leaderboard:
-        return self._standings_at(self.target, self.confidence, self._compared)
+    def _leaderboard(self) -> Leaderboard:
+        return self._leaderboard_at(self.target, self.confidence, self._compared)
 
     @for_every_cap
-    def _standings_at(self, target: float, confidence: float, compared: int) -> Leaderboard:
+    def _leaderboard_at(self, target: float, confidence: float, compared: int) -> Leaderboard:
         # Not remembered, or a dozen rankings would be kept for the sake of their curves.
         aside = self.replace(changes={"compared": compared}, memo=lambda _, compute: compute())
         gradings = (aside.replace(policy=name).graded() for name in SCORERS)
-        return comparing.standings(self.policy.name, gradings, target, confidence)
+        return leaderboard(self.policy.name, gradings, target, confidence)
 
     # What time does to the store, and what could be done about it.
 
     @remembered
     def lifespans(self, one_for_all: float | None = None) -> Lifespans | None:
         """Each type's half-life at work, or `one_for_all` days for every type. None without half-lives."""
-        if not lifespans.has_lifespans(self.ranking):
+        if not has_lifespans(self.ranking):
             return None
-        plan = self.plan()
-        types, usual = lifespans.types(plan), lifespans.usual_half_life(self.ranking) or _A_YEAR
         if one_for_all is None:
-            evicted = count(plan.counts["evicted"], "memory")
-            detail = f"The cap evicts {evicted}. A faded memory stays in the store."
-            if not self.ranking.fades:
-                detail = "Fading is off, so a half-life only decides what the cap evicts first."
-            return Lifespans(lifespans.summary(plan), detail, plan, types, usual)
-        shared = self.replace(policy=lifespans.with_one_half_life(self.policy, one_for_all)).plan()
-        moved = lifespans.one_for_all(plan, shared)
-        detail = "To linger is to become retrievable; to vanish is to stop being so. All stay in the store."
-        return Lifespans(moved.sentence, detail, shared, types, usual, moved.lingers, moved.vanishes)
+            return lifespans(self.plan())
+        return lifespans(
+            self.plan(), self.replace(policy=with_one_half_life(self.policy, one_for_all)).plan()
+        )
 
     def tiers(self) -> TierHistory | None:
         """The tiers from the first memory to a year past the last. None if no memory has a date."""
-        plan, span, latest = self.plan(), tiers.span(self.ranking), tiers.end_of_record(self.ranking)
-        if span is None or latest is None:
-            return None
-        memories = self.ranking.memories.height
-        dates, what_ifs = tiers.spread(*span, memories), tiers.what_ifs_to_chart(self.what_ifs, memories)
-        # Only what-ifs tie the counts to the as-of date, so without them another date computes nothing again.
-        key = ("tiers", self.state_key if what_ifs else self.scope, self.policy.fingerprint, span)
-        counts = tiers.through_as_of(self.memo(key, lambda: tiers.tiers_by_date(plan, dates, what_ifs)), plan)
-        faded = " or faded, scratch ones have faded further" * self.ranking.fades
-        note = (
-            f"Long-term memories are kept. Working ones are evicted{faded}, "
-            "and retired ones are superseded, expired or deleted at the source. This policy is "
-            f"simulated on {len(dates)} dates, joined by straight lines. "
-            "Uses that have no date count on every date."
-        )
-        if what_ifs != self.what_ifs:
-            note += " For a user with so many memories, the chart counts what-ifs on the as-of date alone."
-        day = within_calendar((self.ranking.as_of or latest).date())
-        return TierHistory(*tiers.tier_sentences(plan), note, counts, span, day, latest)
+        return tier_history(self.plan(), self.what_ifs, self.memo)
 
     # What a question brings back.
 
@@ -777,7 +722,7 @@ class Study(Shown):
     # What summaries lose.
 
     @remembered
-    def drift(self, *, keep: float = 0.7, rounds: int = 4, drop: str = "tail") -> Losses:
+    def drift(self, *, keep: float = 0.7, rounds: int = 4, drop: str = "tail") -> Drift:
         """Compact one scope for some `rounds`, each of which keeps the share `keep` by the rule `drop`.
 
         >>> Study.open("sample:priya").drift(keep=0.5, rounds=2).naive.claims
@@ -785,7 +730,7 @@ class Study(Shown):
         """
         one = self.within_one_scope()
         loops = drift(one.ranking, keep=keep, rounds=rounds, drop=drop)
-        return Losses(keep, drop, loops.naive, loops.rederived, None if one.exam is None else one.graded())
+        return dataclasses.replace(loops, grading=None if one.exam is None else one.graded())
 
     def summariser_drift(
         self, command: str, *, rounds: int = 4, timeout: float = TIMEOUT, progress: Progress | None = None

@@ -6,7 +6,7 @@ import pytest
 
 from builders import exam_of, jsonl, memory, store_of
 from whyforget import Policy, Study, grade, rank, sweep
-from whyforget.caps.ceiling import Point, ceiling, ceiling_sentence
+from whyforget.caps.ceiling import Ceiling, Point, ceiling
 from whyforget.caps.sweep import corrected, corrected_decimal, correction_note
 from whyforget.policy.registry import SCORERS
 
@@ -135,7 +135,7 @@ def test_each_scope_has_its_own_cap_and_a_ceiling_cut_short_says_so():
     exam = exam_of(*({"id": id, "scope": scope, "needs": [id]} for scope in "xy" for id in "ab"))
     grading = grade(rank(store), exam)
     assert ceiling(grading, [1], 600) == [Point(1, 2, True)]
-    assert "at most 4 questions: a bound" in ceiling_sentence(ceiling(grading, [1], 0), 1)
+    assert "at most 4 questions: a bound" in Ceiling(ceiling(grading, [1], 0), 1).sentence
 
 
 def test_the_command(cli, tmp_path):

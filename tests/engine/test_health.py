@@ -3,8 +3,7 @@ from datetime import timedelta
 import pytest
 
 from builders import FADE, FADING, TODAY, exam_of, jsonl, memory, store_of
-from whyforget import Event, Policy, cut, explain, grade, rank, sweep
-from whyforget.health.duplicates import merge_effect, merged, merged_exam
+from whyforget import Event, Policy, Study, cut, explain, rank
 from whyforget.health.findings import check_health
 from whyforget.health.inspection import weight_is_idle
 from whyforget.health.ranking import ranking_basis
@@ -31,30 +30,36 @@ def found(plan, kind):
     return [finding for finding in check_health(plan) if finding.kind == kind]
 
 
-def test_case_1_copies_waste_slots_and_merging_lowers_the_minimum_cap():
-    plan = plan_of(*COPIES, *FACTS, cap=5)
-    store = plan.ranking.store
-    exam = exam_of(*({"id": id, "needs": id} for id in ["c4", "f0", "f1", "f2", "f3"]))
-    (finding,) = found(plan, "duplicate")
+def study_of_copies(*questions, **settings):
+    return Study.open(store_of(*COPIES, *FACTS), exam=exam_of(*questions), cap=5, as_of=TODAY, **settings)
+
+
+def test_copies_waste_slots_and_merging_lowers_the_minimum_cap():
+    study = study_of_copies(*({"id": id, "needs": id} for id in ["c4", "f0", "f1", "f2", "f3"]))
+    (finding,) = found(study.plan(), "duplicate")
     assert (len(finding.ids), finding.rows) == (6, tuple(range(6)))
     assert "wastes 5 slots" in finding.message
-    assert sweep(grade(plan.ranking, exam)).minimum_cap == 10
-    after = rank(merged(store))
-    assert sweep(grade(after, merged_exam(store, exam))).minimum_cap == 5
-    assert after.live()["salience"].to_list() == [0.5] * 5
+    after = study.mended()
+    assert [each.choose_cap().minimum_cap for each in (study, after)] == [10, 5]
+    assert after.ranking.live()["salience"].to_list() == [0.5] * 5
     assert len(after.store) == 10
-    assert merge_effect(plan, exam) == (
-        "Merging the duplicates would free 5 slots. At a cap of 5 memories, "
-        "“Fact f0”, “Fact f1”, “Fact f2” and 1 more "
-        "would come back. The minimum cap would go from 10 to 5 memories."
+    assert study.health().merge == (
+        "Merging the duplicates frees 5 slots and brings back 4 memories at a cap of 5 memories. "
+        "The minimum cap falls from 10 to 5 memories."
     )
 
 
-def test_merged_copies_are_one_source_and_a_forbidden_copy_stays_forbidden():
-    store = store_of(*COPIES, memory("s", derived_from=["c1", "c2", "c3"]))
-    after = rank(merged(store))
-    assert after.memories.filter(id="s")["salience"].item() == 0.6
-    assert grade(after, merged_exam(store, exam_of({"id": "q", "forbids": "c3"}))).failures(20).height == 1
+def test_the_effect_of_merging_counts_what_ifs():
+    retired = [Event("", id, "supersede", value="f3") for id in ("f0", "f1")]
+    study = study_of_copies({"id": "q", "needs": "f3"}).replace(what_ifs=retired)
+    assert study.mended().choose_cap().minimum_cap == 3
+    assert "brings back 2 memories" in study.health().merge
+    assert "from 8 to 3 memories" in study.health().merge
+
+
+@pytest.mark.parametrize(("needs", "passes"), [("f0", False), ("c0", True)])
+def test_a_forbidden_copy_forbids_the_one_that_stays_unless_that_is_needed(needs, passes):
+    assert study_of_copies({"id": "q", "needs": needs, "forbids": "c3"}).mended().check().passed is passes
 
 
 @pytest.mark.parametrize(
@@ -70,7 +75,7 @@ def test_merged_copies_are_one_source_and_a_forbidden_copy_stays_forbidden():
 )
 def test_punctuation_with_meaning_keeps_memories_apart(pair):
     plan = plan_of(memory("a", content=pair[0]), memory("b", content=pair[1]))
-    assert (found(plan, "duplicate"), merge_effect(plan)) == ([], None)
+    assert found(plan, "duplicate") == []
 
 
 def test_duplicates_are_live_and_in_one_scope():
@@ -178,7 +183,7 @@ def test_the_health_command(cli, tmp_path):
     assert (first["kind"], first["ids"]) == ("duplicate", [f"c{n}" for n in range(6)])
     run = cli("health", path)
     assert run.code == 0
-    assert "would free 5 slots" in run.out
+    assert "Merging the duplicates frees 5 slots" in run.out
 
 
 def test_a_markdown_note_that_cites_its_session_misses_no_source(cli, tmp_path):

@@ -16,7 +16,7 @@ def plan_of(*records, **settings):
 
 def one_for_all(plan, days):
     shared = lifespans.with_one_half_life(plan.ranking.policy, days)
-    return lifespans.one_for_all(plan, cut(rank(plan.ranking.store, shared, as_of=AS_OF)))
+    return lifespans.lifespans(plan, cut(rank(plan.ranking.store, shared, as_of=AS_OF)))
 
 
 def test_curves_halve_and_owe_nothing_to_the_stores_memories():

@@ -1,5 +1,6 @@
 import json
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -10,9 +11,7 @@ from whyforget.compaction.loops import (
     breaking_rounds,
     claims_of,
     compact,
-    losses_by_round,
     lost_rounds,
-    naive_breaks,
     rule_costs,
     rule_costs_sentence,
 )
@@ -117,15 +116,15 @@ def test_each_naive_round_is_one_compaction_of_the_last(drop, keep):
 def test_a_question_breaks_beside_the_copy_that_it_needs():
     twins = rank(store_of(memory("a", 2), memory("b", 1, content="Twin"), memory("c", content="Twin")))
     result = drift(twins, keep=0.4)
-    lost = losses_by_round(result, naive_breaks(result, grade(twins, exam_of({"id": "q", "needs": ["c"]}))))
+    lost = replace(result, grading=grade(twins, exam_of({"id": "q", "needs": ["c"]}))).lost()
     assert lost.select("id", "breaks").rows() == [("b", None), ("c", "q")]
 
 
 def test_a_short_list_of_losses_has_the_claim_that_breaks_a_question_and_then_the_first_to_go():
     eight = rank(store_of(*(memory(id, 8 - age) for age, id in enumerate("abcdefgh"))))
     result = drift(eight, keep=0.5, rounds=2)  # loses e to h, and then c and d
-    broken = naive_breaks(result, grade(eight, exam_of({"id": "q", "needs": ["d"]})))
-    assert losses_by_round(result, broken, 3).select("id", "naive", "rederived", "breaks").rows() == [
+    graded = replace(result, grading=grade(eight, exam_of({"id": "q", "needs": ["d"]})))
+    assert graded.lost(3).select("id", "naive", "rederived", "breaks").rows() == [
         ("e", 1, 1, None),
         ("f", 1, 1, None),
         ("d", 2, None, "q"),

@@ -1,7 +1,7 @@
 import pytest
 
 from builders import FADING, days_ago, exam_of, memory, store_of
-from whyforget import Cue, Searcher, cut, fetch, grade, load_policy, rank
+from whyforget import Cue, Policy, Searcher, cut, fetch, grade, load_policy, rank
 from whyforget.caps.recalled import recall_exam
 from whyforget.model.policy import SOFT
 from whyforget.recall.misses import open_recall
@@ -62,7 +62,7 @@ def test_retrievable_evidence_can_still_miss_the_top():
     exam = exam_of(
         {"id": "q", "text": "train", "needs": ["new"]}, {"id": "f", "text": "train", "forbids": ["old"]}
     )
-    asked = recall_exam(grade(rank(STORE), exam), limit=1)
+    asked = recall_exam(grade(rank(STORE, Policy(recall={"slice": 1})), exam))
     assert asked.select("retrievable", "recalled", "recalls_forbidden").rows() == [
         (True, False, False),
         (False, True, True),

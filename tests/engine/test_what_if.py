@@ -6,17 +6,16 @@ import pytest
 
 from builders import FADING, TODAY, days_ago, memory, store_of
 from whyforget import Event, Study, cut, rank
-from whyforget.caps.lifespans import (
+from whyforget.caps.lifespans import lifespans, with_one_half_life
+from whyforget.caps.tiers import (
     TIERS,
     end_of_record,
-    one_for_all,
     span,
     spread,
     through_as_of,
     tier_sentences,
     tiers_by_date,
     what_ifs_to_chart,
-    with_one_half_life,
 )
 from whyforget.policy.registry import SCORERS
 from whyforget.policy.what_if import effect, first_outside
@@ -108,8 +107,8 @@ def test_a_date_before_the_first_memory_says_so():
 def test_one_half_life_for_all_keeps_a_what_if_on_both_sides():
     pin = Event("", "outage", "pin")
     shared = cut(rank(STORE, with_one_half_life(FADING, 1), events=[pin]), 2)
-    assert one_for_all(plan(pin), shared).vanishes["id"].to_list() == []
-    assert one_for_all(plan(), shared).lingers["id"].to_list() == ["outage"]
+    assert lifespans(plan(pin), shared).vanishes["id"].to_list() == []
+    assert lifespans(plan(), shared).lingers["id"].to_list() == ["outage"]
 
 
 def test_a_scope_with_its_own_calendar_ends_at_its_own_latest():

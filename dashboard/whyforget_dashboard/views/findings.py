@@ -8,7 +8,7 @@ import polars as pl
 import streamlit as st
 
 from whyforget.health.finding import Finding
-from whyforget.health.mends import Mend
+from whyforget.health.mends import Mend, mend_of
 from whyforget.model.text import count
 from whyforget.study import Study
 from whyforget_dashboard.state import identity
@@ -52,7 +52,7 @@ def _finding(view: View, study: Study, finding: Finding, key: str) -> None:
     secret = (finding.scope, finding.ids[0]) if finding.kind == "secret" else None
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
         show.text(finding.message)
-        if mend := study.mend_of(finding):
+        if mend := mend_of(finding, study.plan()):
             st.button(mend.label, **_making(view, study, key, [mend]))
         elif secret:
             st.button(
@@ -91,7 +91,7 @@ def _making(view: View, study: Study, key: str, mends: Sequence[Mend]) -> dict[s
 
 
 def _exam_note(study: Study, after: Study) -> str:
-    return " A question that needed a copy now accepts the one that stays." * (after.exam is not study.exam)
+    return " A question that named a copy now also names the one that stays." * (after.exam is not study.exam)
 
 
 def _record(study: Study, mends: Sequence[Mend], actor: str) -> str:

@@ -62,12 +62,22 @@ def ceiling(grading: Grading, caps: Iterable[int], time_limit: float = SECONDS) 
     ]
 
 
-def ceiling_sentence(points: list[Point], cap: int) -> str:
-    point = next(point for point in points if point.cap == cap)
-    questions = count(point.passed, "question")
-    if point.exact:
-        return f"The ceiling at this cap is {questions}: the best possible, choosing with the exam in hand."
-    return f"The ceiling at this cap is at most {questions}: a bound, as the solver ran out of time."
+@dataclass(frozen=True)
+class Ceiling:
+    """The best possible at a few caps, among them the study's own `cap`."""
+
+    points: list[Point]
+    cap: int
+
+    @property
+    def sentence(self) -> str:
+        point = next(point for point in self.points if point.cap == self.cap)
+        questions = count(point.passed, "question")
+        if point.exact:
+            return (
+                f"The ceiling at this cap is {questions}: the best possible, choosing with the exam in hand."
+            )
+        return f"The ceiling at this cap is at most {questions}: a bound, as the solver ran out of time."
 
 
 def _scopes(grading: Grading) -> list[_Scope]:

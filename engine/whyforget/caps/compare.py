@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from whyforget.caps.ceiling import Point
 from whyforget.caps.decision import CERTIFICATE_ASSUMPTIONS
 from whyforget.caps.grading import Grading, passes_at
 from whyforget.caps.sweep import Certificate, correction_note, sweep
@@ -114,7 +113,7 @@ class Leaderboard:
         return f"The certified cap for {name} is {amount(certified, self.unit)}{above}.{warning}"
 
 
-def standings(current: str, gradings: Iterable[Grading], target: float, confidence: float) -> Leaderboard:
+def leaderboard(current: str, gradings: Iterable[Grading], target: float, confidence: float) -> Leaderboard:
     """Each grading's policy says how many were `compared`."""
     by_name = {}
     for grading in gradings:
@@ -249,9 +248,14 @@ class Comparison(Shown):
         return self.standings.table(self.cap) if self.standings else self.memories.rows
 
 
-@dataclass(frozen=True)
-class Ceiling:
-    """The most questions that any choice of memories could pass, at a few caps."""
-
-    points: list[Point]
-    sentence: str
+def comparison(
+    cap: int, rankings: tuple[Ranking, Ranking], graded: tuple[Leaderboard, Grading, Grading] | None
+) -> Comparison:
+    """Of two policies' rankings and, with an exam, of all policies and those two's gradings."""
+    names, memories = (rankings[0].policy.name, rankings[1].policy.name), differing_memories(*rankings, cap)
+    if graded is None:
+        assumed = {each.policy.name: assumed_by(each) for each in rankings}
+        return Comparison(cap, names, None, None, memories, assumed)
+    board, first, second = graded
+    assumed = {name: each.notices for name, each in board.by_name.items()}
+    return Comparison(cap, names, board, differing_questions(first, second, cap), memories, assumed)

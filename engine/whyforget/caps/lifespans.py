@@ -1,25 +1,23 @@
-"""What half-lives do to a store: by type, and to its tiers through time."""
+"""What half-lives do to a store: by type, and with one half-life for all."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from datetime import date, datetime, timedelta
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
 from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
-from whyforget.model.record import DEFAULT_TYPE, RETIRED_STATUSES, TIME, WHEN_ABSENT, Event
+from whyforget.model.record import DEFAULT_TYPE, WHEN_ABSENT
 from whyforget.model.text import count, is_one_of, quote
-from whyforget.model.times import day, within_calendar
 from whyforget.policy.files import changed
-from whyforget.policy.plan import Plan, cut, moves
-from whyforget.policy.ranking import Ranking, rank, score
+from whyforget.policy.plan import Plan, moves
+from whyforget.policy.ranking import Ranking, score
 
 MOST_POINTS = 300
 SAMPLED_POINTS = 80
 """Of a larger scope. More would hide the curves."""
 MOST_TYPES = 40
+_A_YEAR = 365.0
 
 _TYPE = pl.col("type").str.to_lowercase()
 
@@ -109,157 +107,6 @@ def summary(plan: Plan) -> str:
     )
 
 
-def points_note(plan: Plan) -> str:
-    note = (
-        "A line is a memory with no signals and no uses; signals, uses and pins move a memory off its line."
-    )
-    live = plan.ranking.memories["rank", "age_days"].drop_nulls("rank")
-    if undated := live["age_days"].null_count():
-        note += f" Not drawn, having no date: {undated:,}."
-    if live.height - undated > MOST_POINTS:
-        note += f" Drawn: {SAMPLED_POINTS} of {live.height - undated:,}, spread evenly by rank."
-    return note
-
-
-def usual_half_life(ranking: Ranking) -> float | None:
-    """That of an untyped memory, or None if it never decays."""
-    days = ranking.policy.half_life_days[DEFAULT_TYPE]
-    return None if days == "never" else float(days)
-
-
-@dataclass(frozen=True, eq=False)
-class OneForAll:
-    """Memories whose own half-life is furthest from the shared one come first."""
-
-    days: float
-    plan: Plan
-    lingers: pl.DataFrame
-    """Retrievable only under the shared half-life. `was` is the status under the policy's own."""
-    vanishes: pl.DataFrame
-    """Retrievable only under the policy's own half-lives."""
-
-    @property
-    def sentence(self) -> str:
-        def named(rows: pl.DataFrame, one: str, many: str) -> str:
-            first = quote(rows["content"][0], 48)
-            return f"{first} {one}" if rows.height == 1 else f"{first} and {rows.height - 1:,} more {many}"
-
-        sides = ((self.lingers, "lingers", "linger"), (self.vanishes, "vanishes", "vanish"))
-        outcome = "; ".join(named(*side) for side in sides if side[0].height)
-        days = f"{self.days:,g} {'day' if self.days == 1 else 'days'}"
-        return f"With one half-life of {days} for all, {outcome or 'the same memories are retrievable'}."
-
-
-def with_one_half_life(policy: Policy, days: float) -> Policy:
-    shared = {"half_life_days": dict.fromkeys(policy.half_life_days, days)}
-    return changed(policy, shared, "One half-life for all")
-
-
-def one_for_all(plan: Plan, after: Plan) -> OneForAll:
-    """`after` is the same plan under `with_one_half_life`."""
-    days = float(after.ranking.policy.half_life_days[DEFAULT_TYPE])
-    moved = moves(plan, after)
-    before = plan.memories.select("row", "type", "age_days", own="half_life_days", was="status")
-
-    def most_telling(rows: pl.DataFrame, *, longest: bool) -> pl.DataFrame:
-        return rows.join(before, on="row").sort(
-            "own", "age_days", "row", descending=[longest, not longest, False], nulls_last=True
-        )
-
-    return OneForAll(
-        days, after, most_telling(moved.came_in, longest=False), most_telling(moved.went_out, longest=True)
-    )
-
-
-TIERS = ("long_term", "working", "scratch", "retired")
-YEAR = timedelta(days=365)
-MOST_DATES, FEWEST_DATES = 30, 6
-_ROWS_TO_RANK = 800_000
-_MOST_WITH_WHAT_IFS = 5_000
-_COUNTS = pl.Schema({"at": TIME, **dict.fromkeys(TIERS, pl.Int64())})
-
-
-def end_of_record(ranking: Ranking) -> datetime | None:
-    """The store's latest or, where each scope has a calendar of its own, this scope's."""
-    if ranking.scope is not None and ranking.store.default_as_of == "latest-per-scope":
-        return ranking.store.latest_per_scope[ranking.scope] or ranking.store.latest
-    return ranking.store.latest
-
-
-def span(ranking: Ranking) -> tuple[date, date] | None:
-    """From the first memory to a year after the end of the record, widened to hold the as-of date."""
-    if (latest := end_of_record(ranking)) is None:
-        return None
-    first = ranking.memories.select(pl.col("created_at").min()).item() or latest
-    as_of = (ranking.as_of or latest).date()
-    end = within_calendar(max(within_calendar(latest.date()) + YEAR, as_of))
-    return min(within_calendar(min(first.date(), as_of)), end - YEAR), end
-
-
-def spread(start: date, end: date, memories: int) -> list[date]:
-    """Evenly spaced dates, both ends included. Each costs a ranking, so a large store gets fewer."""
-    steps = min(MOST_DATES, max(FEWEST_DATES, _ROWS_TO_RANK // max(1, memories))) - 1
-    return sorted({start + (end - start) * step // steps for step in range(steps + 1)})
-
-
-def what_ifs_to_chart(what_ifs: tuple[Event, ...], memories: int) -> tuple[Event, ...]:
-    """None in a large scope, where they are too small to see and would cost every ranking at each move."""
-    return what_ifs if memories <= _MOST_WITH_WHAT_IFS else ()
-
-
-def tiers_in_use(ranking: Ranking) -> tuple[str, ...]:
-    """Only a faded memory is ever scratch."""
-    return tuple(tier for tier in TIERS if ranking.fades or tier != "scratch")
-
-
-def tier_counts(plan: Plan) -> dict[str, int]:
-    """A memory that is not yet created is in none of them."""
-    live = {tier: int((plan.memories["tier"] == tier).sum()) for tier in TIERS[:-1]}
-    return live | {"retired": sum(plan.counts.get(status, 0) for status in RETIRED_STATUSES)}
-
-
-def tiers_by_date(plan: Plan, dates: Iterable[date], what_ifs: Iterable[Event] = ()) -> pl.DataFrame:
-    """`at` and a count for each tier. A what-if happens once, on the plan's as-of date, and then ages."""
-    ranking = plan.ranking
-    events = [replace(event, at=event.at or ranking.as_of_by_scope.get(event.scope)) for event in what_ifs]
-    rows = []
-    for at in dates:
-        then = rank(ranking.store, ranking.policy, as_of=at, scope=ranking.scope, events=events)
-        rows.append({"at": then.as_of, **tier_counts(cut(then, plan.cap))})
-    return pl.DataFrame(rows, schema=_COUNTS)
-
-
-def through_as_of(counts: pl.DataFrame, plan: Plan) -> pl.DataFrame:
-    """Adds the plan's own counts, so that a chart agrees with it. Scopes on different dates add nothing."""
-    at: datetime | None = plan.ranking.as_of
-    if at is None or plan.ranking.memories.select(pl.col("as_of").min()).item() != at:
-        return counts
-    own = pl.DataFrame([{"at": at, **tier_counts(plan)}], schema=_COUNTS)
-    return pl.concat([own, counts]).unique("at", keep="first").sort("at")
-
-
-def tier_sentences(plan: Plan) -> tuple[str, str]:
-    """A headline and its detail."""
-    counts, statuses = tier_counts(plan), plan.counts
-    when = f"On {day(plan.ranking.as_of)}" if plan.ranking.as_of else "With no dates"
-    if not any(counts.values()):
-        return f"{when} no memory has been created yet.", "Move to a later date."
-    live = count(sum(counts.values()) - counts["retired"], "live memory")
-    faded = f", {statuses['faded']:,} faded" * plan.ranking.fades
-    headline = (
-        f"{when} this policy keeps {statuses['kept']:,} of {live}: {statuses['evicted']:,} evicted{faded}."
-    )
-    detail = " · ".join(f"{tier_label(tier)} {counts[tier]:,}" for tier in tiers_in_use(plan.ranking))
-    return headline, detail + (f" · not yet created {statuses['future']:,}" if "future" in statuses else "")
-
-
-def tier_label(tier: str) -> str:
-    return tier.replace("_", "-")
-
-
-_A_YEAR = 365.0
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Lifespans(Shown):
     """What has faded, or is evicted. Under one half-life for all, also what `lingers` and what `vanishes`."""
@@ -276,7 +123,14 @@ class Lifespans(Shown):
 
     @property
     def chart_note(self) -> str:
-        return points_note(self.plan)
+        note = "A line is a memory with no signals and no uses; "
+        note += "signals, uses and pins move a memory off its line."
+        live = self.plan.ranking.memories["rank", "age_days"].drop_nulls("rank")
+        if undated := live["age_days"].null_count():
+            note += f" Not drawn, having no date: {undated:,}."
+        if live.height - undated > MOST_POINTS:
+            note += f" Drawn: {SAMPLED_POINTS} of {live.height - undated:,}, spread evenly by rank."
+        return note
 
     def _headline(self) -> str:
         return self.sentence
@@ -285,21 +139,39 @@ class Lifespans(Shown):
         return self.types
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class TierHistory(Shown):
-    """The `counts` of each tier over a `span` of dates, with the study's own `day` in words."""
+def lifespans(plan: Plan, shared: Plan | None = None) -> Lifespans:
+    """`shared` is the same plan under `with_one_half_life`, to set beside it."""
+    own = plan.ranking.policy.half_life_days[DEFAULT_TYPE]
+    usual = _A_YEAR if own == "never" else float(own)
+    if shared is None:
+        evicted = count(plan.counts["evicted"], "memory")
+        detail = f"The cap evicts {evicted}. A faded memory stays in the store."
+        if not plan.ranking.fades:
+            detail = "Fading is off, so a half-life only decides what the cap evicts first."
+        return Lifespans(summary(plan), detail, plan, types(plan), usual)
+    moved = moves(plan, shared)
+    before = plan.memories.select("row", "type", "age_days", own="half_life_days", was="status")
+    # Those whose own half-life is furthest from the shared one come first.
+    lingers, vanishes = (
+        rows.join(before, on="row").sort(
+            "own", "age_days", "row", descending=[longest, not longest, False], nulls_last=True
+        )
+        for rows, longest in ((moved.came_in, False), (moved.went_out, True))
+    )
+    sides = ((lingers, "lingers", "linger"), (vanishes, "vanishes", "vanish"))
+    outcome = "; ".join(_named(*side) for side in sides if side[0].height)
+    days = float(shared.ranking.policy.half_life_days[DEFAULT_TYPE])
+    length = f"{days:,g} {'day' if days == 1 else 'days'}"
+    sentence = f"With one half-life of {length} for all, {outcome or 'the same memories are retrievable'}."
+    detail = "To linger is to become retrievable; to vanish is to stop being so. All stay in the store."
+    return Lifespans(sentence, detail, shared, types(plan), usual, lingers, vanishes)
 
-    sentence: str
-    detail: str
-    note: str
-    counts: pl.DataFrame
-    span: tuple[date, date]
-    day: date
-    latest: datetime
-    """The end of the record."""
 
-    def _headline(self) -> str:
-        return self.sentence
+def _named(rows: pl.DataFrame, one: str, many: str) -> str:
+    first = quote(rows["content"][0], 48)
+    return f"{first} {one}" if rows.height == 1 else f"{first} and {rows.height - 1:,} more {many}"
 
-    def _table(self) -> pl.DataFrame:
-        return self.counts
+
+def with_one_half_life(policy: Policy, days: float) -> Policy:
+    shared = {"half_life_days": dict.fromkeys(policy.half_life_days, days)}
+    return changed(policy, shared, "One half-life for all")

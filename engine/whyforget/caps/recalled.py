@@ -4,21 +4,16 @@ import polars as pl
 
 from whyforget.caps.grading import FORBIDDEN, Grading, passes_at
 from whyforget.model.errors import Progress
-from whyforget.model.policy import RecallSettings
 from whyforget.model.text import count
 from whyforget.policy.plan import cut
-from whyforget.recall.search import Cue, Searcher, overridden, pool_of
+from whyforget.recall.search import Cue, Searcher, pool_of
 
 
 def recall_exam(
     grading: Grading,
-    cap: int | None = None,
     *,
-    weight: float | None = None,
-    limit: int | None = None,
     archive: bool = False,
     cue: Cue | None = None,
-    settings: RecallSettings | None = None,
     model: str | None = None,
     progress: Progress | None = None,
 ) -> pl.DataFrame:
@@ -27,9 +22,7 @@ def recall_exam(
     `recalled` (all its needs are in its slice), `recalls_forbidden` (so is something that it forbids),
     `retrievable` (it passes the ordinary exam) and `used_archive` (it searched hidden memories too).
     """
-    policy = grading.ranking.policy
-    cap = policy.cap if cap is None else cap
-    settings = overridden(settings or policy.recall, weight=weight, limit=limit)
+    cap, settings = grading.ranking.policy.cap, grading.ranking.policy.recall
     found = [pl.DataFrame(schema={"question": pl.Int64, "row": pl.UInt32})]
     looked = []
     for (scope,), questions in grading.questions.group_by("scope", maintain_order=True):

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import polars as pl
 import typer
 
+from whyforget.caps.ceiling import SECONDS
 from whyforget.caps.compare import Comparison
 from whyforget.cli.options import (
     AsJson,
@@ -141,9 +142,7 @@ def compare(
     between: Between = None,
     target: Target = Study.target,
     confidence: Annotated[float, typer.Option(help="For all the certificates together.")] = Study.confidence,
-    time_limit: Annotated[
-        float, typer.Option(help="Seconds that the ceiling may take.")
-    ] = Study.ceiling_seconds,
+    time_limit: Annotated[float, typer.Option(help="Seconds that the ceiling may take.")] = SECONDS,
     as_json: AsJson = False,
 ) -> None:
     """Compare every policy on a store, against the best possible."""

@@ -19,7 +19,7 @@ from whyforget.cli.output import (
     say_setting,
 )
 from whyforget.compaction.lineage import Summaries
-from whyforget.compaction.loops import DROP_RULES, Losses
+from whyforget.compaction.loops import DROP_RULES, Drift, breaking_rounds, lost_rounds
 from whyforget.model.errors import InputError
 from whyforget.model.text import count, one_line, quote
 from whyforget.read.writing import write_file
@@ -104,12 +104,12 @@ def drift(
     return say(" ".join(study.summary_worth(keep=keep, drop=drop)))
 
 
-def _loop(result: Losses, name: str) -> dict[str, Any]:
+def _loop(result: Drift, name: str) -> dict[str, Any]:
     loop = getattr(result, name)
     shown = {key: getattr(loop, key) for key in ("claims", "survivors", "idempotent")}
-    shown["lost"] = result.lost_by(loop).select("id", "content", round="lost_in")
+    shown["lost"] = lost_rounds(loop).drop_nulls("lost_in").select("id", "content", round="lost_in")
     if result.grading is not None:
-        shown["questions"] = result.breaking_rounds(loop).select("id", "breaks_in")
+        shown["questions"] = breaking_rounds(loop, result.grading).select("id", "breaks_in")
     return shown
 
 

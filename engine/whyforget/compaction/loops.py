@@ -62,6 +62,7 @@ class Drift(Shown):
     drop: str
     naive: Loop
     rederived: Loop
+    grading: Grading | None = None
 
     @property
     def sentence(self) -> str:
@@ -71,6 +72,57 @@ class Drift(Shown):
             f"{count(naive.claims[0], 'claim')} ({naive.shares[-1]:.0%}). "
             f"Re-derived from the originals, it holds {rederived.claims[-1]:,} ({rederived.shares[-1]:.0%})."
         )
+
+    @cached_property
+    def _broken(self) -> pl.DataFrame | None:
+        """The questions that naive compaction breaks; None if no question applies."""
+        if self.grading is None or self.grading.questions.is_empty():
+            return None
+        return breaking_rounds(self.naive, self.grading).drop_nulls("claim")
+
+    def lost(self, most: int | None = None) -> pl.DataFrame:
+        """Each lost claim, with the round of each loop that loses it, and the questions that then break.
+
+        Of more than `most`, it lists those that break a question, and then the first to go.
+        """
+        claims = self.naive.originals
+        breaks = pl.DataFrame(schema={"row": claims["row"].dtype, "breaks": pl.String})
+        if (broken := self._broken) is not None:
+            breaks = broken.group_by("row").agg(breaks=pl.col("id").str.join(", "))
+        rounds = _lost_in(self.naive, claims).astype(np.int16)
+        harmless = ~claims["row"].is_in(breaks["row"].implode()).to_numpy()
+        lost = np.flatnonzero(rounds < len(self.naive.claims))
+        listed = np.sort(lost[np.lexsort((rounds[lost], harmless[lost]))[:most]])
+        shown = lost_rounds(
+            self.rederived, claims[listed].with_columns(naive=rounds[listed].astype(np.int64))
+        )
+        shown = shown.join(breaks, "row", "left", maintain_order="left").sort("naive", maintain_order=True)
+        return shown.select("id", "content", "naive", pl.col("lost_in").alias("rederived"), "breaks")
+
+    @property
+    def breaks_sentence(self) -> str:
+        """The first question that naive compaction breaks, or else the first claim that it alone loses."""
+        if (broken := self._broken) is not None:
+            if broken.is_empty():
+                return "No question breaks."
+            first = broken.row(0, named=True)
+            others = (
+                f", and {count(broken.height - 1, 'other')} by the last round" if broken.height > 1 else ""
+            )
+            loses = f"Round {first['breaks_in']} loses {quote(first['claim'], 60)}"
+            return f"{loses} and breaks {question_name(first)}{others}."
+        only_naive = lost_rounds(self.naive, self.rederived.held(-1)).drop_nulls("lost_in")
+        if only_naive.is_empty():
+            return "Both loops lose the same claims."
+        first = only_naive.row(only_naive["lost_in"].arg_min() or 0, named=True)
+        return f"Round {first['lost_in']} loses {quote(first['content'], 60)}, which re-deriving keeps."
+
+    @property
+    def idempotence_sentence(self) -> str:
+        def verdict(loop: Loop) -> str:
+            return "the same claims (idempotent)" if loop.idempotent else "other claims (not idempotent)"
+
+        return f"Run twice, naive leaves {verdict(self.naive)}; re-derived leaves {verdict(self.rederived)}."
 
     def _headline(self) -> str:
         return self.sentence
@@ -183,52 +235,6 @@ def breaking_rounds(loop: Loop, grading: Grading) -> pl.DataFrame:
     return questions.sort("breaks_in", ~pl.col("critical"), "question", nulls_last=True)
 
 
-def naive_breaks(result: Drift, grading: Grading | None) -> pl.DataFrame | None:
-    """Of `breaking_rounds`, the questions that naive compaction breaks. None without an exam."""
-    return None if grading is None else breaking_rounds(result.naive, grading).drop_nulls("claim")
-
-
-def losses_by_round(result: Drift, broken: pl.DataFrame | None, most: int | None = None) -> pl.DataFrame:
-    """Each lost claim, with the round of each loop that loses it, and the questions that then break.
-
-    Of more than `most`, it lists those that break a question, and then the first to go.
-    """
-    claims = result.naive.originals
-    breaks = pl.DataFrame(schema={"row": claims["row"].dtype, "breaks": pl.String})
-    if broken is not None:
-        breaks = broken.group_by("row").agg(breaks=pl.col("id").str.join(", "))
-    rounds = _lost_in(result.naive, claims).astype(np.int16)
-    harmless = ~claims["row"].is_in(breaks["row"].implode()).to_numpy()
-    lost = np.flatnonzero(rounds < len(result.naive.claims))
-    listed = np.sort(lost[np.lexsort((rounds[lost], harmless[lost]))[:most]])
-    shown = lost_rounds(result.rederived, claims[listed].with_columns(naive=rounds[listed].astype(np.int64)))
-    shown = shown.join(breaks, "row", "left", maintain_order="left").sort("naive", maintain_order=True)
-    return shown.select("id", "content", "naive", pl.col("lost_in").alias("rederived"), "breaks")
-
-
-def breaks_sentence(result: Drift, broken: pl.DataFrame | None) -> str:
-    """The first question that naive compaction breaks, or else the first claim that it alone loses."""
-    if broken is not None:
-        if broken.is_empty():
-            return "No question breaks."
-        first = broken.row(0, named=True)
-        others = f", and {count(broken.height - 1, 'other')} by the last round" if broken.height > 1 else ""
-        loses = f"Round {first['breaks_in']} loses {quote(first['claim'], 60)}"
-        return f"{loses} and breaks {question_name(first)}{others}."
-    only_naive = lost_rounds(result.naive, result.rederived.held(-1)).drop_nulls("lost_in")
-    if only_naive.is_empty():
-        return "Both loops lose the same claims."
-    first = only_naive.row(only_naive["lost_in"].arg_min() or 0, named=True)
-    return f"Round {first['lost_in']} loses {quote(first['content'], 60)}, which re-deriving keeps."
-
-
-def idempotence_sentence(result: Drift) -> str:
-    def verdict(loop: Loop) -> str:
-        return "the same claims (idempotent)" if loop.idempotent else "other claims (not idempotent)"
-
-    return f"Run twice, naive leaves {verdict(result.naive)}; re-derived leaves {verdict(result.rederived)}."
-
-
 @dataclass(frozen=True, eq=False)
 class RuleCost:
     """What one drop rule costs in a single round."""
@@ -268,35 +274,3 @@ def rule_costs_sentence(ends: Iterable[RuleCost]) -> str:
     if not harmless:
         return f"{opening} Every rule breaks a question."
     return f"{opening} Dropping {join_and(harmless, 'or')} breaks no question."
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Losses(Drift):
-    """What repeated compaction holds, which claims it loses, and which questions break with them."""
-
-    grading: Grading | None
-
-    @cached_property
-    def _broken(self) -> pl.DataFrame | None:
-        applies = self.grading is not None and not self.grading.questions.is_empty()
-        return naive_breaks(self, self.grading if applies else None)
-
-    @property
-    def breaks_sentence(self) -> str:
-        return breaks_sentence(self, self._broken)
-
-    @property
-    def idempotence_sentence(self) -> str:
-        return idempotence_sentence(self)
-
-    def lost(self, most: int | None = None) -> pl.DataFrame:
-        """The claims that naive compaction loses, with each loop's round and the questions that break."""
-        return losses_by_round(self, self._broken, most)
-
-    def lost_by(self, loop: Loop) -> pl.DataFrame:
-        """The claims that `naive` or `rederived` loses, each with the round that it is `lost_in`."""
-        return lost_rounds(loop).drop_nulls("lost_in")
-
-    def breaking_rounds(self, loop: Loop) -> pl.DataFrame:
-        """The round that each question `breaks_in`. It has no rows without an exam."""
-        return pl.DataFrame() if self.grading is None else breaking_rounds(loop, self.grading)

@@ -1,21 +1,13 @@
-"""Memories that say the same thing, and the what-if with them merged. The source is never changed."""
+"""Memories that say the same thing, word for word or nearly."""
 
-import hashlib
 from collections.abc import Iterator
-from dataclasses import replace
 
 import polars as pl
 
-from whyforget.caps.exam_edits import scopes_of
-from whyforget.caps.grading import grade
-from whyforget.caps.sweep import sweep
 from whyforget.health.finding import Finding
 from whyforget.health.terms import DAYS, place, same_subject, sharing, side_by_side
-from whyforget.model.exam import Exam, Question, Reference
-from whyforget.model.store import Store
-from whyforget.model.text import Unit, amount, cap_label, count, fold, join_and, quote
-from whyforget.policy.plan import Plan, cut, moves
-from whyforget.policy.ranking import Ranking, rank
+from whyforget.model.text import fold, quote
+from whyforget.policy.ranking import Ranking
 
 # Punctuation that carries meaning: 1.5 is not 15, nor -5 5, C# C, 5% 5 or != =.
 # Symbols such as + are never dropped.
@@ -69,115 +61,6 @@ def _duplicates(memories: pl.DataFrame, where: pl.Expr) -> pl.DataFrame:
         .with_columns(keeper=pl.col("id").first().over(group))
         .drop("place", "letters", "marks")
     )
-
-
-def _copies(ranking: Ranking) -> pl.DataFrame:
-    return duplicates(ranking).filter(pl.col("id") != pl.col("keeper"))
-
-
-def merged(store: Store, ranking: Ranking | None = None) -> Store:
-    """The store with each copy superseded by the best of its group, by `ranking` or else the default policy.
-
-    The one that stays gains nothing, and a summary of several copies has one source:
-    copies are not corroboration.
-    """
-    copies = _copies(ranking or rank(store)).select("scope", "id", "keeper")
-    if copies.is_empty():
-        return store
-    records = store.records.join(copies, on=["scope", "id"], how="left", maintain_order="left")
-    keeper = pl.col("keeper")
-    records = records.with_columns(
-        superseded_by=pl.coalesce(keeper, "superseded_by"),
-        invalid_at=pl.when(keeper.is_null()).then("invalid_at"),
-        derived_from=_sources_after(store.records, copies),
-    )
-    fingerprint = hashlib.sha256(f"{store.fingerprint} merged {copies.write_json()}".encode()).hexdigest()
-    return replace(store, records=records.drop("keeper"), fingerprint=fingerprint)
-
-
-def _sources_after(records: pl.DataFrame, copies: pl.DataFrame) -> pl.Series:
-    rows = records.select("scope", "derived_from").with_row_index("row")
-    sources = (
-        rows.filter(pl.col("derived_from").list.len() > 0)
-        .explode("derived_from")
-        .join(
-            copies,
-            left_on=["scope", "derived_from"],
-            right_on=["scope", "id"],
-            how="left",
-            maintain_order="left",
-        )
-        .group_by("row")
-        .agg(sources=pl.coalesce("keeper", "derived_from").unique(maintain_order=True))
-    )
-    rows = rows.join(sources, on="row", how="left", maintain_order="left")
-    return rows.select(pl.coalesce("sources", "derived_from")).to_series()
-
-
-def merged_exam(store: Store, exam: Exam, ranking: Ranking | None = None) -> Exam:
-    """The exam for `merged(store, ranking)`: where it names a copy, it names the one that stays."""
-    ranking = ranking or rank(store)
-    keepers = {
-        (scope, id): keeper for scope, id, keeper in _copies(ranking)["scope", "id", "keeper"].iter_rows()
-    }
-    scopes = scopes_of(exam, ranking.store, ranking.scope)
-
-    def renamed(question: Question, scope: str | None) -> Question:
-        def group(names: tuple[Reference, ...]) -> tuple[Reference, ...]:
-            return tuple(
-                keepers.get((scope, name.strip()), name) if isinstance(name, str) else name for name in names
-            )
-
-        return question.model_copy(
-            update={"needs": tuple(map(group, question.needs)), "forbids": group(question.forbids)}
-        )
-
-    # Built afresh, since a copy would carry the cached fingerprint.
-    return Exam.model_construct(
-        questions=tuple(map(renamed, exam.questions, scopes)), rules=exam.rules, name=exam.name
-    )
-
-
-def room_taken(size: int, unit: Unit) -> str:
-    """Such as "2 slots" or "80 bytes"."""
-    return count(size, "slot") if unit == "memories" else amount(size, unit)
-
-
-def merge_effect(plan: Plan, exam: Exam | None = None) -> str | None:
-    """What merging the duplicates would do, in sentences; None if there are none."""
-    ranking, unit = plan.ranking, plan.ranking.policy.unit
-    copies = _copies(ranking)
-    if copies.is_empty():
-        return None
-    dates = set(ranking.as_of_by_scope.values())
-    as_of = "latest-per-scope" if len(dates) > 1 else ranking.as_of
-    after = rank(merged(ranking.store, ranking), ranking.policy, as_of=as_of, scope=ranking.scope)
-    freed = room_taken(int(copies["size"].sum()), unit)
-    back = moves(plan, cut(after, plan.cap)).came_in["content"]
-    names = [quote(text, 50) for text in back.head(3)] + (
-        [f"{len(back) - 3:,} more"] if len(back) > 3 else []
-    )
-    returns = f"{join_and(names)} would come back" if names else "no memory would come back"
-    sentences = [f"Merging the duplicates would free {freed}.", f"At {cap_label(plan.cap, unit)}, {returns}."]
-    if exam is not None and not (grading := grade(ranking, exam)).questions.is_empty():
-        then = sweep(grade(after, merged_exam(ranking.store, exam, ranking))).minimum_cap
-        sentences.append(_minimum_caps(sweep(grading).minimum_cap, then, unit))
-    return " ".join(sentences)
-
-
-def _minimum_caps(before: int | None, after: int | None, unit: Unit) -> str:
-    if before is None:
-        then = (
-            "nor would any once merged"
-            if after is None
-            else f"and {cap_label(after, unit)} would once merged"
-        )
-        return f"No cap passes the exam now, {then}."
-    if after is None:
-        return f"The minimum cap is {amount(before, unit)} now, and no cap would pass the exam once merged."
-    if before == after:
-        return f"The minimum cap would stay at {amount(before, unit)}."
-    return f"The minimum cap would go from {before:,} to {amount(after, unit)}."
 
 
 _SPARE = 0.25

@@ -8,16 +8,17 @@ import polars as pl
 from whyforget.caps.lifespans import has_lifespans
 from whyforget.compaction.lineage import citations
 from whyforget.health.conflicts import conflicting, conflicts
-from whyforget.health.duplicates import duplicates, near_duplicates, room_taken
+from whyforget.health.duplicates import duplicates, near_duplicates
 from whyforget.health.finding import Finding, finding_of
 from whyforget.health.memory_files import index_faults, over_limit
-from whyforget.health.ranking import BETTER_POLICY, ranking_basis, stuck
+from whyforget.health.mends import room_taken
+from whyforget.health.ranking import stuck, weak_basis
 from whyforget.health.stale_dates import stale_dates
 from whyforget.health.terms import worded
 from whyforget.model.notebook import Shown
 from whyforget.model.safety import is_safety_fact
 from whyforget.model.secrets import MAY_HOLD_ONE, secrets_in
-from whyforget.model.text import cap_label, count, join_and, quote
+from whyforget.model.text import Unit, cap_label, count, join_and, quote
 from whyforget.model.times import day
 from whyforget.policy.plan import Plan, fades_at
 from whyforget.read.inference import worded_as_rule
@@ -89,7 +90,8 @@ def check_health(plan: Plan) -> list[Finding]:
     important = live.filter(pl.col("importance") >= HIGH_IMPORTANCE, ~pl.col("safety"))
     words = worded(live)
     outdated = conflicting(words)
-    copies = duplicates(plan.ranking).filter(pl.col("id") != pl.col("keeper"))["row"]
+    alike = duplicates(plan.ranking)
+    copies = alike.filter(pl.col("id") != pl.col("keeper"))["row"]
     return [
         *secrets(plan.memories.filter(pl.col("deleted_at").is_null())),
         *_at_risk(plan, live.filter("safety"), "safety", "safety fact"),
@@ -102,15 +104,15 @@ def check_health(plan: Plan) -> list[Finding]:
             "important",
             "high-importance memory",
         ),
-        *(finding_of(*sign) for sign in stuck(plan)),
+        *stuck(plan),
         *index_faults(plan.memories),
         *over_limit(live),
         *stale_dates(live),
-        *_duplicates(plan),
+        *_duplicates(alike, plan.ranking.policy.unit),
         *near_duplicates(words, outdated, copies),
         *_missing_sources(plan, live),
         *_ties(plan, live),
-        *_basis(plan),
+        *weak_basis(plan),
     ]
 
 
@@ -191,11 +193,9 @@ def _mostly_faded(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
     yield finding_of("mostly-faded", faded, message, mend)
 
 
-def _duplicates(plan: Plan) -> Iterator[Finding]:
-    unit = plan.ranking.policy.unit
+def _duplicates(alike: pl.DataFrame, unit: Unit) -> Iterator[Finding]:
     groups = (
-        duplicates(plan.ranking)
-        .group_by("scope", "keeper", maintain_order=True)
+        alike.group_by("scope", "keeper", maintain_order=True)
         .agg("id", "row", pl.col("content").first(), wasted=pl.col("size").sum() - pl.col("size").first())
         .sort("wasted", descending=True, maintain_order=True)
     )
@@ -232,17 +232,6 @@ def _ties(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
         f"{f' for {scopes:,} users' if scopes > 1 else ''}, so only date or id evicts {_named(evicted)}."
     )
     yield finding_of("tie", tied, message, "Raise the cap past the tie, or pin those that matter.")
-
-
-def _basis(plan: Plan) -> Iterator[Finding]:
-    if notice := ranking_basis(plan.ranking):
-        scopes = plan.memories["scope"]
-        mend = "Supply a usage log, or give memories types and dates, so that the policy can tell them apart."
-        if "reads-words" not in plan.ranking.scorer.traits:
-            mend += f" Or switch to the policy {BETTER_POLICY}, which weighs what each memory says."
-        yield Finding(
-            notice.kind, (), notice.message, mend, scopes[0] if scopes.n_unique() == 1 else None, ()
-        )
 
 
 MOST_SUGGESTED = 20

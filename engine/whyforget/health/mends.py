@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from whyforget.caps.exam_edits import scopes_of
 from whyforget.caps.grading import Grading
 from whyforget.caps.sweep import sweep
-from whyforget.health.duplicates import room_taken
 from whyforget.health.finding import Finding
 from whyforget.model.exam import Exam, Question, Reference
 from whyforget.model.record import Event, Identity
 from whyforget.model.store import Store
-from whyforget.model.text import amount, cap_label, count, join_and
+from whyforget.model.text import Unit, amount, cap_label, count, join_and
 from whyforget.policy.plan import Plan, moves
 
 _SUPERSEDING = {
@@ -48,11 +47,11 @@ def mend_of(finding: Finding, plan: Plan) -> Mend | None:
     return None
 
 
-def together(mends: Iterable[Mend]) -> list[Mend]:
-    """Without any event on a memory that an earlier mend superseded, or that names one as successor."""
+def sure_mends(findings: Iterable[Finding], plan: Plan) -> list[Mend]:
+    """The mends of the sure findings, less any event that names a memory which an earlier one superseded."""
     gone: set[Identity] = set()
     fitting = []
-    for mend in mends:
+    for mend in filter(None, (mend_of(finding, plan) for finding in findings if finding.sure)):
         events = [
             each for each in mend.events if not gone & {(each.scope, each.id), (each.scope, each.value)}
         ]
@@ -62,7 +61,7 @@ def together(mends: Iterable[Mend]) -> list[Mend]:
 
 
 def exam_after(exam: Exam, mends: Sequence[Mend], store: Store, scope: str | None) -> Exam:
-    """A question that needs a copy also accepts the one that stays, so an undo breaks nothing either."""
+    """A question that names a copy also names the one that stays, so an undo breaks nothing either."""
     keepers = {
         (each.scope, each.id): each.value for mend in mends if mend.keeps_the_fact for each in mend.events
     }
@@ -70,12 +69,18 @@ def exam_after(exam: Exam, mends: Sequence[Mend], store: Store, scope: str | Non
     def widened(group: Sequence[Reference], whose: str | None) -> tuple[Reference, ...]:
         options = list(group)
         for option in options:  # it grows, since a keeper may itself give way
-            keeper = keepers.get((whose or "", option)) if isinstance(option, str) else None
+            keeper = keepers.get((whose or "", option.strip())) if isinstance(option, str) else None
             options += [keeper] if keeper and keeper not in options else []
         return tuple(options)
 
     def question(each: Question, whose: str | None) -> Question:
-        return each.model_copy(update={"needs": tuple(widened(group, whose) for group in each.needs)})
+        needs = tuple(widened(group, whose) for group in each.needs)
+        # A forbidden fact is still said by the copy that stays, unless the question tells the two apart.
+        needed = [option for group in needs for option in group]
+        forbids = tuple(
+            one for one in widened(each.forbids, whose) if one in each.forbids or one not in needed
+        )
+        return each.model_copy(update={"needs": needs, "forbids": forbids})
 
     questions = tuple(map(question, exam.questions, scopes_of(exam, store, scope)))
     return (
@@ -83,8 +88,15 @@ def exam_after(exam: Exam, mends: Sequence[Mend], store: Store, scope: str | Non
     )
 
 
-def effect(before: Plan, after: Plan, graded: tuple[Grading, Grading] | None, target: float) -> str:
-    """In sentences that quote nothing."""
+def room_taken(size: int, unit: Unit) -> str:
+    """Such as "2 slots" or "80 bytes"."""
+    return count(size, "slot") if unit == "memories" else amount(size, unit)
+
+
+def effect_sentence(
+    subject: str, before: Plan, after: Plan, graded: tuple[Grading, Grading] | None, target: float
+) -> str:
+    """What some mends, the `subject`, do to the room taken and to the minimum cap. It quotes nothing."""
     unit = before.ranking.policy.unit
     was, now = (int(plan.memories.drop_nulls("filled")["size"].sum()) for plan in (before, after))
     room = (
@@ -92,7 +104,7 @@ def effect(before: Plan, after: Plan, graded: tuple[Grading, Grading] | None, ta
     )
     back = moves(before, after).came_in.height
     returns = [f"brings back {count(back, 'memory')} at {cap_label(before.cap, unit)}"] if back else []
-    said = f"That {join_and([room, *returns])}."
+    said = f"{subject} {join_and([room, *returns])}."
     if graded is None:
         return said
     old, new = (sweep(grading, target=target).minimum_cap for grading in graded)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from whyforget.caps.lifespans import has_lifespans
+from whyforget.health.finding import Finding, finding_of
 from whyforget.model.errors import Notice
 from whyforget.model.state import days_since
 from whyforget.model.text import cap_label, count
@@ -39,6 +40,18 @@ def ranking_basis(ranking: Ranking) -> Notice | None:
     return None
 
 
+def weak_basis(plan: Plan) -> Iterator[Finding]:
+    """`ranking_basis` as a finding."""
+    if notice := ranking_basis(plan.ranking):
+        scopes = plan.memories["scope"]
+        mend = "Supply a usage log, or give memories types and dates, so that the policy can tell them apart."
+        if "reads-words" not in plan.ranking.scorer.traits:
+            mend += f" Or switch to the policy {BETTER_POLICY}, which weighs what each memory says."
+        yield Finding(
+            notice.kind, (), notice.message, mend, scopes[0] if scopes.n_unique() == 1 else None, ()
+        )
+
+
 def suggestion(ranking: Ranking) -> tuple[str, str] | None:
     """A policy to leave the default for, and why: it is the agent's own, or has more to go on."""
     if has_lifespans(ranking) and ranking.limit_left_out:
@@ -62,8 +75,8 @@ NEW_DAYS = 7
 _FEWEST_AT_THE_CEILING = 3
 
 
-def stuck(plan: Plan) -> Iterator[tuple[str, pl.DataFrame, str, str]]:
-    """Each sign's kind, memories, message and mend. Users are judged apart, as a total can hide one."""
+def stuck(plan: Plan) -> Iterator[Finding]:
+    """Signs that no new memory can get in. Users are judged apart, as a total can hide one."""
     columns = "row", "scope", "id", "status", "strength", "created_at", "as_of", "access_count"
     rivals = plan.memories.select(*columns, "pinned").filter(
         ~pl.col("pinned"), pl.col("status").is_in(["kept", "evicted"])
@@ -78,12 +91,8 @@ def stuck(plan: Plan) -> Iterator[tuple[str, pl.DataFrame, str, str]]:
             f" unused from the last {NEW_DAYS} days, at {cap_label(plan.cap, plan.ranking.policy.unit)}."
             " A hidden memory earns no use."
         )
-        yield (
-            "new-evicted",
-            lost,
-            message,
-            f"Give new memories days of grace, such as grace_days = {NEW_DAYS}.",
-        )
+        mend = f"Give new memories days of grace, such as grace_days = {NEW_DAYS}."
+        yield finding_of("new-evicted", lost, message, mend)
     at_the_top = pl.col("strength").round(DECIMALS) >= 1
     most = (at_the_top.mean() > 0.5) & (at_the_top.sum() >= _FEWEST_AT_THE_CEILING)
     kept = rivals.filter(~evicted).filter(most.over("scope"))
@@ -93,8 +102,9 @@ def stuck(plan: Plan) -> Iterator[tuple[str, pl.DataFrame, str, str]]:
             f"Most strengths are at the ceiling of 1: {full.height:,} of {count(kept.height, 'kept memory')}"
             f"{f' for {scopes:,} users' * (scopes > 1)}, so strength no longer tells them apart."
         )
-        yield "ceiling", full, message, "Lower the weight of use, or choose a policy in which old uses fade."
+        mend = "Lower the weight of use, or choose a policy in which old uses fade."
+        yield finding_of("ceiling", full, message, mend)
 
 
 def stuck_notices(plan: Plan) -> list[Notice]:
-    return [Notice(kind, f"{message} {mend}") for kind, _, message, mend in stuck(plan)]
+    return [Notice(each.kind, f"{each.message} {each.mend}") for each in stuck(plan)]

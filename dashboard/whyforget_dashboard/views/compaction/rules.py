@@ -3,7 +3,8 @@
 import polars as pl
 import streamlit as st
 
-from whyforget.compaction.loops import DROP_RULES, Losses, rule_costs, rule_costs_sentence
+from whyforget.caps.grading import Grading
+from whyforget.compaction.loops import DROP_RULES, Drift, breaking_rounds, rule_costs, rule_costs_sentence
 from whyforget.model.text import count, join_and
 from whyforget.present.charts.compaction import MOST_CLAIMS, claim_grid, loop_curves
 from whyforget.study import Study
@@ -65,12 +66,12 @@ def facts_section(view: View, study: Study) -> None:
             )
             st.html(claim_grid(result, redactor()))
             if study.grading is not None:
-                _breaking_rounds(result)
+                _breaking_rounds(result, study.grading)
 
 
-def _breaking_rounds(result: Losses) -> None:
+def _breaking_rounds(result: Drift, grading: Grading) -> None:
     show.text("The round in which each question breaks", "heading")
-    naive, rederived = (result.breaking_rounds(loop) for loop in (result.naive, result.rederived))
+    naive, rederived = (breaking_rounds(loop, grading) for loop in (result.naive, result.rederived))
     both = naive.join(rederived.select("question", again="breaks_in"), "question", maintain_order="left")
     show.table(both.select(list(_BROKEN)).rename(_BROKEN))
     show.text("A dash means never. Round 0 means that a need is not among the live memories.", "note")

@@ -5,7 +5,8 @@ from functools import partial
 
 import streamlit as st
 
-from whyforget.caps.compare import Ceiling, Comparison
+from whyforget.caps.ceiling import Ceiling
+from whyforget.caps.compare import Comparison
 from whyforget.model.policy import LARGEST_CAP
 from whyforget.model.text import amount, unit_label
 from whyforget.present.charts.caps import policy_curves

@@ -6,7 +6,8 @@ from datetime import datetime
 import plotly.graph_objects as go
 import polars as pl
 
-from whyforget.caps.lifespans import MOST_TYPES, TIERS, curves, points, tier_label, tiers_in_use, types
+from whyforget.caps.lifespans import MOST_TYPES, curves, points, types
+from whyforget.caps.tiers import TIERS, tier_label, tiers_in_use
 from whyforget.history.evidence import LOSSES
 from whyforget.history.verdict import Found
 from whyforget.policy.plan import Plan

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
@@ -14,11 +14,12 @@ import polars as pl
 from whyforget.caps.gate import Check
 from whyforget.caps.grading import passes_at, why_it_fails
 from whyforget.model.errors import InputError
+from whyforget.model.policy import policy_toml
 from whyforget.model.secrets import without_secrets
 from whyforget.model.text import UNSEEN, cap_label, visible, visible_json
 from whyforget.policy.plan import Plan, to_demote
 from whyforget.present.report import MOST_ROWS
-from whyforget.read.writing import check_writable, table_csv
+from whyforget.read.writing import check_writable, new_file, new_folder, table_csv
 
 DEMOTED = ("evicted", "faded")
 ORDER = ("status", "scope", "rank")
@@ -188,3 +189,28 @@ def check_export(path: str | Path, *sources: str) -> None:
     if not _is_folder(path):
         _ending(path)
     check_writable(path, sources, _PARTS if _is_folder(path) else None)
+
+
+Parts = Callable[[], Iterable[pl.DataFrame]]
+"""Gives `demotions` in parts. It is not called when only the policy is written."""
+
+
+def write_export(file: BinaryIO, name: str | Path, plan: Plan, parts: Parts) -> None:
+    """The plan or the policy, as the name's ending says."""
+    if (ending := _ending(name)) == ".toml":
+        file.write(policy_toml(plan.ranking.policy).encode())
+    else:
+        WRITERS[ending](file, plan, parts())
+
+
+def export_to(path: str | Path, plan: Plan, parts: Parts, sources: list[str]) -> None:
+    """To a file, or as Parquet parts to a folder, but never over any of the `sources`."""
+    if not _is_folder(path):
+        _ending(path)
+        with new_file(path, sources) as file:
+            write_export(file, path, plan, parts)
+        return
+    with new_folder(path, _PARTS, sources) as folder:
+        for number, part in enumerate(parts()):
+            with (folder / f"plan-{number:05}.parquet").open("wb") as file:
+                write_parquet(file, plan, [part])
