@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Each core has a worker, so BLAS gets no threads of its own. Polars keeps its own: they can reorder rows.
 PYTEST := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --dist worksteal
 
-.PHONY: run example test test-quick test-postgres lint wheel-check docs pictures
+.PHONY: run example test test-quick test-postgres lint wheel-check benchmark docs pictures
 
 run: .venv/.installed
 	$(BIN)/whyforget serve $(STORE)
@@ -29,6 +29,9 @@ lint: .venv/.installed-dev
 
 wheel-check: | $(BIN)/python
 	.ci/wheel-check $(BIN)/python
+
+benchmark: .venv/.installed-dev
+	$(BIN)/python -m benchmarks $(or $(RUN),--help)
 
 docs: .venv/.installed-dev
 	$(BIN)/python tests/release/reference.py

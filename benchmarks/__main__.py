@@ -5,13 +5,20 @@ from typing import Annotated
 import polars as pl
 import typer
 
+from whyforget.cli import run
 from whyforget.cli.options import AsJson
 from whyforget.cli.output import print_json, print_table, say
 from whyforget.read.writing import write_file
 
 LocomoFile = Annotated[str, typer.Argument(metavar="LOCOMO_FILE", help="Your copy of the LoCoMo data set.")]
 
-app = typer.Typer(help="Repeat the measurements in the manual.", no_args_is_help=True)
+app = typer.Typer(
+    help="Repeat the measurements in the manual.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 
 
 def _print_shares(table: pl.DataFrame) -> None:
@@ -19,7 +26,7 @@ def _print_shares(table: pl.DataFrame) -> None:
     print_table(table.with_columns(percent))
 
 
-@app.command(epilog="Example: whyforget benchmark retention locomo10.json")
+@app.command()
 def retention(file: LocomoFile, as_json: AsJson = False) -> None:
     """How many questions keep their evidence under each policy, beside retainkit."""
     from benchmarks import peer
@@ -50,7 +57,7 @@ def retention(file: LocomoFile, as_json: AsJson = False) -> None:
     return None
 
 
-@app.command(epilog="Example: whyforget benchmark recall locomo10.json")
+@app.command()
 def recall(
     file: LocomoFile,
     model: Annotated[str | None, typer.Option(help="Another embedding model for hybrid recall.")] = None,
@@ -72,7 +79,7 @@ def recall(
     return _print_shares(fallback)
 
 
-@app.command(epilog="Example: whyforget benchmark fit locomo10.json")
+@app.command()
 def fit(
     file: LocomoFile,
     output: Annotated[
@@ -92,7 +99,7 @@ def fit(
     return _print_shares(table)
 
 
-@app.command(epilog="Example: whyforget benchmark speed --locomo locomo10.json")
+@app.command()
 def speed(
     memories: Annotated[int, typer.Option(min=5000, help="The size of the invented store.")] = 1_000_000,
     policy: Annotated[
@@ -111,7 +118,7 @@ def speed(
     return print_json({"speed": table}) if as_json else print_table(table)
 
 
-@app.command("one-user", epilog="Example: whyforget benchmark one-user")
+@app.command("one-user")
 def one_user(
     memories: Annotated[int, typer.Option(min=5000, help="The size of the invented store.")] = 3_600_000,
     repeats: Annotated[int, typer.Option(min=1, help="The fastest of this many runs counts.")] = 3,
@@ -124,7 +131,7 @@ def one_user(
     return print_json({"one_user": table}) if as_json else print_table(table)
 
 
-@app.command(epilog="Example: whyforget benchmark cluster")
+@app.command()
 def cluster(
     memories: Annotated[
         int, typer.Option(min=5000, help="The size of the smaller invented store.")
@@ -152,7 +159,7 @@ def matcher(as_json: AsJson = False) -> None:
     return _print_shares(table)
 
 
-@app.command(epilog="Example: whyforget benchmark ask")
+@app.command()
 def ask(
     model: Annotated[str | None, typer.Option(help="Another embedding model.")] = None,
     as_json: AsJson = False,
@@ -185,7 +192,7 @@ def import_speed(
     )
 
 
-@app.command("workspace", epilog="Example: whyforget benchmark workspace")
+@app.command("workspace")
 def workspace_growth(
     memories: Annotated[int, typer.Option(min=400, help="How many invented memories to import.")] = 100_000,
     nights: Annotated[int, typer.Option(min=2, max=3650, help="Each changes 1% of them.")] = 10,
@@ -203,7 +210,7 @@ def workspace_growth(
     )
 
 
-@app.command(epilog="Example: whyforget benchmark dashboard")
+@app.command()
 def dashboard(
     memories: Annotated[int, typer.Option(min=100, help="Invented memories, all of one user.")] = 100_000,
     rounds: Annotated[int, typer.Option(min=1, max=20, help="How often each slider is moved.")] = 11,
@@ -228,7 +235,7 @@ def dashboard(
     )
 
 
-@app.command(epilog="Example: whyforget benchmark watch")
+@app.command()
 def watch(
     searches: Annotated[int, typer.Option(min=1, help="How many searches to time on each store.")] = 100,
     as_json: AsJson = False,
@@ -242,7 +249,7 @@ def watch(
     return print_table(table.with_columns(pl.selectors.float().round(2).cast(pl.String)))
 
 
-@app.command(epilog="Example: whyforget benchmark traffic")
+@app.command()
 def traffic(
     memories: Annotated[int, typer.Option(min=50, help="Invented memories, about 250 a user.")] = 5000,
     searches: Annotated[int, typer.Option(min=200, help="Invented searches, over 90 days.")] = 5000,
@@ -261,7 +268,7 @@ def traffic(
     return print_table(costs.with_columns(pl.selectors.float().round(1).cast(pl.String) + "×"))
 
 
-@app.command(epilog="Example: whyforget benchmark nightly")
+@app.command()
 def nightly(
     nights: Annotated[int, typer.Option(min=2, max=3650, help="Each has an import and a pass.")] = 365,
     memories: Annotated[int, typer.Option(min=1, help="The size of the store that ages.")] = 5000,
@@ -285,5 +292,9 @@ def nightly(
     return None
 
 
+def main(arguments: list[str] | None = None) -> None:
+    run(app, "python -m benchmarks", arguments)
+
+
 if __name__ == "__main__":
-    app(prog_name="python -m benchmarks")
+    main()

@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
+from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -83,11 +83,7 @@ def _pair(work: str, percentile: int, ours: np.ndarray, bare: np.ndarray) -> dic
 
 
 def _bare_page() -> list[str]:
-    """Found and not imported: the engine does not know Streamlit."""
-    package = find_spec("whyforget_dashboard")
-    if package is None or package.origin is None:
-        raise InputError(_PLACE, "the dashboard is not installed", "Install whyforget again")
-    script = str(Path(package.origin).with_name("bare.py"))
+    script = str(Path(__file__).with_name("bare_page.py"))
     return [script, f"--server.address={LOOPBACK}", "--server.headless=1", "--browser.gatherUsageStats=0"]
 
 
@@ -125,7 +121,10 @@ def _serving(*module: str) -> Iterator[str]:
     with socket.create_server((LOOPBACK, 0)) as probe:
         port = probe.getsockname()[1]
     command = [sys.executable, "-P", "-m", *module, str(port)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
+    # Streamlit reads its settings from the current folder, so there the bare page gets the dashboard's.
+    with subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, cwd=str(files("whyforget_dashboard"))
+    ) as server:
         try:
             deadline = time.monotonic() + _STARTUP_SECONDS
             while not _listens(port):

@@ -18,9 +18,10 @@ from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
 from whyforget.policy.ranking import Lineup, pinned_and_sized, rank
 from whyforget.policy.scorers.informative import Model, weigh
-from whyforget.policy.scorers.informative.features import FITTED, SET_WEIGHTS, measure
+from whyforget.policy.scorers.informative.features import MEASUREMENTS, SET_WEIGHTS, measure
 from whyforget.sources.opening import load_store
 
+FITTED = [name for name in MEASUREMENTS if name not in SET_WEIGHTS]
 FORMATS = {"notes": "locomo", "dialogue": "locomo-turns"}
 RIDGE = 300
 LEAST_SPREAD = 0.1

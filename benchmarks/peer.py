@@ -1,4 +1,4 @@
-"""retainkit, run through its own API on the same turns and questions. It needs the `benchmark` extra."""
+"""retainkit, run through its own API on the same turns and questions."""
 
 import re
 from importlib.util import find_spec
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from retainkit import Case, Report
 
 SEVEN_BUDGETS = (256, 512, 1024, 2048, 4096, 8192, 16384)
-MISSING = "retainkit was not run, because it is not installed. Install the extra whyforget[benchmark]."
+MISSING = "retainkit was not run, because it is not installed. Install it: pip install retainkit"
 
 
 def is_available() -> bool:

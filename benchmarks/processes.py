@@ -5,8 +5,12 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from whyforget.model.errors import InputError
+
+_CHECKOUT = Path(__file__).parents[1]
+"""Where a child can import `benchmarks`."""
 
 
 @dataclass(frozen=True, order=True)
@@ -20,7 +24,7 @@ class Run:
 def process(*arguments: object, refusal: str | None = None) -> Run:
     """It must succeed, or else fail with the words of the `refusal`."""
     start, command = time.perf_counter(), [sys.executable, *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as child:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, cwd=_CHECKOUT) as child:
         said = child.stderr.read().decode(errors="replace") if child.stderr else ""
         _, status, usage = os.wait4(child.pid, 0)
     if status and not (refusal and refusal in said):

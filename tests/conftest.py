@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from benchmarks.__main__ import main as run_benchmark
 from whyforget.cli import main
 
 settings.register_profile(
@@ -75,9 +76,7 @@ class Run:
         return json.loads(self.out)
 
 
-@pytest.fixture
-def cli(capsys, monkeypatch):
-    """Run the command line in this process: `cli("plan", "priya", "--json").json`."""
+def _runner(main, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")
 
     def run(*arguments):
@@ -86,6 +85,18 @@ def cli(capsys, monkeypatch):
         return Run(stopped.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Run the command line in this process: `cli("plan", "priya", "--json").json`."""
+    return _runner(main, capsys, monkeypatch)
+
+
+@pytest.fixture
+def measure(capsys, monkeypatch):
+    """Run a benchmark in this process: `measure("matcher", "--json").json`."""
+    return _runner(run_benchmark, capsys, monkeypatch)
 
 
 @pytest.fixture(scope="session")

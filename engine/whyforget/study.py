@@ -100,7 +100,6 @@ from whyforget.sources.opening import (
 )
 from whyforget.sources.saved import Saved, UnloadedExport, open_workspace
 from whyforget.sources.source import Source
-from whyforget.workspace.entries import FEWEST_CROSSINGS, flapping
 
 if TYPE_CHECKING:
     from whyforget.enforcement.saving import Written
@@ -833,6 +832,8 @@ class Study(Shown):
     @for_every_policy
     def flapping(self) -> pl.DataFrame:
         """The memories of a saved store that went in and out from one pass to the next."""
+        from whyforget.workspace.entries import FEWEST_CROSSINGS, flapping  # loads SQLAlchemy
+
         assert self.saved is not None
         with self.saved.workspace.choosing(self.saved.name, scope=self.scope) as log:
             return flapping(log.repeated_decisions(FEWEST_CROSSINGS + 1))

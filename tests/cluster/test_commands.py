@@ -69,10 +69,8 @@ def test_a_store_that_cannot_be_split_is_read_by_one_process_and_says_so(cli, ad
     assert "This runs in one process" in run.err
 
 
-def test_the_benchmark_compares_the_answers_of_real_runs(cli):
-    runs = cli("benchmark", "cluster", "--memories", 5000, "--times", 2, "--repeats", 1, "--json").json[
-        "cluster"
-    ]
+def test_the_benchmark_compares_the_answers_of_real_runs(measure):
+    runs = measure("cluster", "--memories", 5000, "--times", 2, "--repeats", 1, "--json").json["cluster"]
     assert [(run["memories"], run["same_answer"]) for run in runs] == [
         (5000, None),
         (5000, True),

@@ -32,9 +32,9 @@ def tiny(tmp_path):
     return path
 
 
-def test_shares_are_rounded_down_in_each_scope_and_pooled(cli, tiny):
+def test_shares_are_rounded_down_in_each_scope_and_pooled(measure, tiny):
     # A quarter keeps day 7 of a and nothing of b; half keeps days 5 to 7 of a and day 3 of b.
-    rows = cli("benchmark", "retention", tiny, "--json").json["retention"]
+    rows = measure("retention", tiny, "--json").json["retention"]
     assert [(row["memories"], row["cap"], row["questions"], row["recency"]) for row in rows] == [
         ("observations", "25%", 5, 0.2),
         ("observations", "50%", 5, 0.6),
@@ -69,34 +69,34 @@ def test_retainkits_own_evaluation_covers_seven_budgets(tiny):
     assert (len(report.budgets), report.cases, report.probes) == (7, 2, 5)
 
 
-def test_it_says_what_was_fitted_and_what_is_missing(cli, tiny, monkeypatch):
+def test_it_says_what_was_fitted_and_what_is_missing(measure, tiny, monkeypatch):
     monkeypatch.setattr(peer, "is_available", lambda: False)
     talk = conversation("a", 4, [[4], [1]])
     del talk["observation"]
     tiny.write_text(json.dumps([talk]))
-    out = cli("benchmark", "retention", tiny).out
-    for words in ("50.0%", "26, 30, 41, 42 and 43", "whyforget[benchmark]", "only turns"):
+    out = measure("retention", tiny).out
+    for words in ("50.0%", "26, 30, 41, 42 and 43", "pip install retainkit", "only turns"):
         assert words in out
 
 
 @pytest.mark.parametrize(
     "text", [None, "", "{", '[{"content": "a"}]', json.dumps([conversation("a", 2, [])])]
 )
-def test_another_file_is_bad_input(cli, tmp_path, text):
+def test_another_file_is_bad_input(measure, tmp_path, text):
     if text is not None:
         (tmp_path / "other.json").write_text(text)
-    run = cli("benchmark", "retention", tmp_path / "other.json")
+    run = measure("retention", tmp_path / "other.json")
     assert run.code == 2
     assert "other.json" in run.err
 
 
 @pytest.mark.slow
-def test_the_other_benchmarks_are_commands(cli, tiny, monkeypatch):
+def test_the_other_benchmarks_are_commands(measure, tiny, monkeypatch):
     monkeypatch.setattr("whyforget.recall.hybrid.is_available", lambda: False)
-    assert "100.0%" in cli("benchmark", "recall", tiny).out
-    assert cli("benchmark", "matcher", "--json").json["agreement"][-1]["pairs"] == 70
-    assert cli("benchmark", "import", "--memories", 5, "--json").json["memories"] == 5
-    growth = cli("benchmark", "workspace", "--memories", 800, "--nights", 3, "--json").json["growth"]
+    assert "100.0%" in measure("recall", tiny).out
+    assert measure("matcher", "--json").json["agreement"][-1]["pairs"] == 70
+    assert measure("import", "--memories", 5, "--json").json["memories"] == 5
+    growth = measure("workspace", "--memories", 800, "--nights", 3, "--json").json["growth"]
     assert [1 <= each["ratio"] < 1.2 for each in growth] == [True] * 3
 
 

@@ -215,8 +215,8 @@ def test_importing_the_store_of_such_a_study_imports_every_user(store, tmp_path)
 
 
 @pytest.mark.slow
-def test_the_benchmark_compares_two_processes(cli):
-    *_, memory = cli("benchmark", "one-user", "--memories", 5000, "--repeats", 1, "--json").json["one_user"]
+def test_the_benchmark_compares_two_processes(measure):
+    *_, memory = measure("one-user", "--memories", 5000, "--repeats", 1, "--json").json["one_user"]
     assert memory["ratio"] == pytest.approx(memory["measured"] / memory["yardstick"])
 
 

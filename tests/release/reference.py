@@ -24,23 +24,12 @@ Unless noted, every command takes `--workspace` and `--json` (to print one JSON 
 [Shared options and arguments](#shared-options) are described last.
 A single value, as in `--target 0.9`, is the default.
 """
-SIZES = {"memories", "repeats"}
-BENCHMARKS = """\
-These follow `whyforget benchmark`, and take no `--workspace`. `LOCOMO_FILE` is your copy of LoCoMo.
-`--memories` is the size of the (smaller) invented store, and the best of `--repeats` runs counts.
-"""
 READING = {field.name for field in dataclasses.fields(HowToRead)}
 POLICY = {field.name for field in dataclasses.fields(Shared)} - READING
 
 
-def commands(group=None, prefix=""):
-    """Every command by its full name, such as `benchmark recall`."""
-    found = {}
-    for name, command in (group or get_command(app)).commands.items():
-        if not command.hidden:
-            nested = hasattr(command, "commands")
-            found |= commands(command, f"{prefix}{name} ") if nested else {prefix + name: command}
-    return found
+def commands():
+    return {name: command for name, command in get_command(app).commands.items() if not command.hidden}
 
 
 def is_option(parameter):
@@ -139,20 +128,8 @@ def section(members, tables):
     return "\n\n".join(parts) + "\n"
 
 
-def benchmarks(members):
-    rows = []
-    for name, command in members.items():
-        options = [each for each in visible(command) if is_option(each) and "--json" not in each.opts]
-        sizes = ", ".join(entry(each)[0] for each in options if each.name in SIZES)
-        takes = [f"{sizes}."] if sizes else []
-        takes += [": ".join(entry(each)) for each in options if each.name not in SIZES]
-        rows.append((usage(name.removeprefix("benchmark "), command), command.help, " ".join(takes)))
-    return ["## Benchmarks\n", BENCHMARKS, table(("Command", "Measures", "Options"), rows)]
-
-
 def page():
     everything = commands()
-    measuring = {name: everything.pop(name) for name in list(everything) if name.startswith("benchmark ")}
     tables = Tables(everything)
     sections = {title: names.split() for title, names in SECTIONS.items()}
     listed = {name for names in sections.values() for name in names}
@@ -167,7 +144,6 @@ def page():
         parts += [f"## {title}\n"] if names else []
         for _, alike in groupby(names, likeness):
             parts.append(section({name: everything[name] for name in alike}, tables))
-    parts += benchmarks(measuring)
     for title, rows in (tables.groups | {"shared": tables.shared}).items():
         parts += [f"## {title.capitalize()} options\n", table(("Takes", "Meaning"), rows)]
     return "\n".join(parts)

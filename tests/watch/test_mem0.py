@@ -161,7 +161,7 @@ def test_a_version_that_would_fail_later_is_refused_at_once(mem0, tmp_path, monk
 
 
 @pytest.mark.slow
-def test_the_benchmark_times_every_library(cli, mem0):
-    rows = cli("benchmark", "watch", "--searches", 1, "--json").json["watch"]
+def test_the_benchmark_times_every_library(measure, mem0):
+    rows = measure("watch", "--searches", 1, "--json").json["watch"]
     assert [row["hidden"] for row in rows] == ["none", "half"] * 3
     assert all(row["ratio"] == row["watched_ms"] / row["bare_ms"] for row in rows)

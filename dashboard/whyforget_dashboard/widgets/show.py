@@ -31,6 +31,7 @@ VALUES = {"dmy": "Day first", "mdy": "Month first", ".": "A point: 0.5", ",": "A
 _ELSEWHERE = {
     "scope": "the user's name",
     "as_of": "As of",
+    "changes": "The policy's settings",
     "exam": "Open a file",
     "in_order": "Change the order",
     "dated": "Change the order or the dates",

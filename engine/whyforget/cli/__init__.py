@@ -78,11 +78,15 @@ def _without_a_command(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Exit 0 is success, 1 a failed check, 2 bad input."""
+    run(app, "whyforget", arguments)
+
+
+def run(commands: typer.Typer, name: str, arguments: list[str] | None) -> None:
+    """Exit 0 is success, 1 a failed check, and 2 bad input, which gets a plain message."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show every memory
     try:
-        _run(arguments)
+        _run(commands, name, arguments)
     except InputError as error:
         warn(f"Error: {as_flags(str(error))}")
         sys.exit(1 if isinstance(error, BusyError) else 2)
@@ -90,9 +94,9 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(130)
 
 
-def _run(arguments: list[str] | None) -> None:
+def _run(commands: typer.Typer, name: str, arguments: list[str] | None) -> None:
     try:
-        app(arguments, prog_name="whyforget")
+        commands(arguments, prog_name=name)
     except OSError as error:  # such as a full disk, or a folder that may not be entered
         place, problem = str(error.filename or "the output"), f"it cannot be used ({error.strerror or error})"
         raise InputError(place, problem, "Check the path, its permissions and the free space") from None

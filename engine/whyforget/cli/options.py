@@ -135,7 +135,7 @@ class HowToRead:
             return ReadOptions(**given, map={field.strip(): column for field, _, column in pairs})
         except pydantic.ValidationError as error:
             option = "--" + str(error.errors()[0]["loc"][0]).replace("_", "-")
-            raise InputError(option, describe_invalid(error), "Correct the value") from None
+            raise InputError(option, describe_invalid(error, lambda key: "it"), "Correct the value") from None
 
     def source(self, *stores: str) -> Source:
         found = source_of(*stores, *(self.more or []), options=self.read_options, workspace=self.workspace)

@@ -9,7 +9,7 @@ from whyforget.model.errors import Progress
 from whyforget.model.record import IDENTITY
 from whyforget.recall.hybrid import DEFAULT_MODEL, MeaningIndex
 
-# Set on the tuning set of `whyforget benchmark ask`.
+# Set on the tuning set of `python -m benchmarks ask`.
 LEAST_LIKENESS = 0.2
 SURE_LIKENESS = 0.42
 SURE_LEAD = 0.2

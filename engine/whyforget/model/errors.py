@@ -76,18 +76,36 @@ def choose_from(given: str, choices: Iterable[str]) -> str:
     return f"Use one of: {shown}" + (f" and {len(names) - 20:,} more" if len(names) > 20 else "")
 
 
-def describe_invalid(error: pydantic.ValidationError) -> str:
-    """Every fault that Pydantic found, in one clause."""
+_SHOULD_BE = {
+    "greater_than": "above {gt:,g}",
+    "greater_than_equal": "at least {ge:,.15g}",
+    "less_than": "below {lt:,g}",
+    "less_than_equal": "at most {le:,.16g}",
+    "literal_error": "{expected}",
+    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "a whole number"),
+    **dict.fromkeys(("float_type", "float_parsing", "finite_number"), "a number"),
+    **dict.fromkeys(("bool_type", "bool_parsing"), "true or false"),
+    **dict.fromkeys(("list_type", "tuple_type"), "a list"),
+    **dict.fromkeys(("dict_type", "model_type"), "a table of keys and values"),
+    "string_type": "text",
+}
+
+
+def describe_invalid(error: pydantic.ValidationError, named: Callable[[str], str] = str) -> str:
+    """Every fault that Pydantic found, in one clause. `named` puts a dotted key into words."""
     faults = []
     for fault in error.errors()[:8]:
-        key = ".".join(str(part) for part in fault["loc"])
-        if fault["type"] == "extra_forbidden":
+        key, kind, limits = ".".join(map(str, fault["loc"])), fault["type"], fault.get("ctx", {})
+        if kind == "extra_forbidden":
             faults.append(f"{key} is not a known key")
-        elif fault["type"] == "missing":
-            faults.append(f"{key} is missing")
+        elif kind == "missing":
+            faults.append(f"{named(key)} is missing")
         else:
-            message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
-            faults.append(f"{key} {message}, not {fault['input']!r:.60}" if key else message)
+            wanted = _SHOULD_BE.get(kind, "").format_map(limits)
+            message = (
+                f"should be {wanted}" if wanted else str(limits.get("error", f"is wrong ({fault['msg']})"))
+            )
+            faults.append(f"{named(key)} {message}, not {fault['input']!r:.60}" if key else message)
     return "; ".join(faults)
 
 

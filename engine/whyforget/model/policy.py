@@ -33,7 +33,6 @@ FLOOR = 0.4
 FADES_BY_NAME = ("ttl",)
 """To fade is all that these policies do, so whoever names one has turned fading on."""
 
-"""The rules by which a summary loses claims."""
 WEAK = 0.13
 """Chosen on LoCoMo: see "Falling back" in docs/benchmarks.md."""
 SOFT = {"recall.pool": 12, "recall.slice": 4, "recall.cued_slice": 8, "recall.age_penalty": 0.15}
@@ -246,6 +245,58 @@ class RecordedPolicy(Policy):
 
     edition: int
     """Of its scorer's rules and weights."""
+
+
+_IN_WORDS = {
+    "name": "the policy's name",
+    "cap": "the cap",
+    "unit": "the cap's unit",
+    "grace_days": "the grace period in days",
+    "compared": "the number of policies compared",
+    "salience": "the salience weights",
+    "salience.base": "the starting salience",
+    "half_life_days": "the half-lives",
+    "tiers": "the tiers",
+    "tiers.long_term": "the floor",
+    "tiers.working": "the bound of the working tier",
+    "protect": "what is protected",
+    "protect.types": "the protected types",
+    "protect.topics": "the protected topics",
+    "protect.contains": "the protected words",
+    "recall": "the recall settings",
+    "recall.weight": "the salience weight",
+    "recall.pool": "the size of the pool",
+    "recall.slice": "the size of the slice",
+    "recall.cued_slice": "the size of a cued slice",
+    "recall.age_penalty": "the age penalty",
+    "recall.penalty_after_days": "the number of idle days before the age penalty",
+    "recall.always_topics": "the topics that are always recalled",
+    "recall.fallback": "falling back",
+    "recall.weak_below": "the relevance below which a hit is weak",
+    "options": "the policy's options",
+    "options.seed": "the seed",
+    "options.variant": "the variant",
+    "options.decay_rate": "the hourly decay rate",
+    "options.ttl_days": "the time to live in days",
+    "options.ttl_refresh_on_use": "whether a use restarts the time to live",
+    "options.use_half_life_days": "the half-life of a use",
+    "options.head_start": "a new memory's head start",
+    "options.head_start_half_life_days": "the half-life of the head start",
+    "options.standing_weight": "the weight of a standing fact",
+    "options.safety_weight": "the weight of a safety fact",
+}
+
+
+def setting_in_words(key: str) -> str:
+    """What people call a setting, such as "the floor" for `tiers.long_term`."""
+    section, _, name = key.partition(".")
+    if key in _IN_WORDS:
+        return _IN_WORDS[key]
+    if section == "half_life_days":
+        return f"the half-life of {name} memories"
+    if section == "salience":
+        return f"the weight of the {name} signal"
+    return f"each of {_IN_WORDS[key.rpartition('.')[0]]}"  # an item of a list
 
 
 def policy_toml(policy: Policy) -> str:

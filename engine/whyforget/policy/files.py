@@ -8,7 +8,7 @@ from typing import Any
 import pydantic
 
 from whyforget.model.errors import InputError, choose_from, describe_invalid
-from whyforget.model.policy import Policy, flatten
+from whyforget.model.policy import Policy, flatten, setting_in_words
 from whyforget.policy.registry import SCORERS, scorer_named
 from whyforget.read.files import File
 
@@ -76,7 +76,9 @@ def _validated(settings: Any, place: str, text: str = "", *, installed: bool = T
         path = [part for part in fault["loc"] if isinstance(part, str)]
         unknown = fault["type"] == "extra_forbidden"
         mend = choose_from(".".join(path), flatten(Policy())) if unknown else "Correct the value"
-        raise InputError(place + _line_of(path, text), describe_invalid(error), mend) from None
+        # Whoever edits a file needs the key. Elsewhere, people know a setting by what it does.
+        problem = describe_invalid(error, str if text else setting_in_words)
+        raise InputError(place + _line_of(path, text), problem, mend) from None
     if installed:
         scorer_named(policy.name, place + _line_of(["name"], text))
     return policy

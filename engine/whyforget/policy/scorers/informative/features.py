@@ -40,7 +40,7 @@ SIGNALS = {
 MEASUREMENTS = [name for names in SIGNALS.values() for name in names]
 SET_WEIGHTS = {"standing": 2.0, "pleasantry": -1.5, "source_shared": -1.0}
 """In log-odds. A fit judges each memory alone, so it cannot see that a second note of one turn adds less."""
-FITTED = [name for name in MEASUREMENTS if name not in SET_WEIGHTS]
+
 
 _PLACE, _LOWER = pl.col("place"), pl.col("lower")
 

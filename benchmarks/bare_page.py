@@ -1,7 +1,4 @@
-"""The yardstick for `whyforget benchmark dashboard`: one slider, one chart and one table.
-
-It lies beside app.py so that Streamlit runs both with the same settings.
-"""
+"""The yardstick for the dashboard's benchmark: one slider, one chart and one table."""
 
 import plotly.graph_objects as go
 import polars as pl

@@ -1,0 +1,37 @@
+import pytest
+
+from whyforget import InputError, Policy, load_policy
+from whyforget.model.policy import flatten
+from whyforget_dashboard.widgets.show import as_controls
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "said"),
+    [
+        ("--set", "half_life_days.preference=-3", "the half-life of preference memories should be a number"),
+        ("--set", "tiers.long_term=2", "the floor should be at most 1, not 2"),
+        ("--set", "grace_days=soon", "the grace period in days should be a whole number, not 'soon'"),
+        ("--set", "salience.uze=1", "salience.uze is not a known key"),
+        ("--cap", 0, "the cap should be at least 1, not 0"),
+        ("--date-order", "ymd", "it should be 'dmy' or 'mdy', not 'ymd'"),
+    ],
+)
+def test_a_command_says_what_is_wrong_in_plain_words(cli, option, value, said):
+    run = cli("plan", "priya", option, value)
+    assert run.code == 2
+    assert run.err.startswith(f"Error: {option}: {said}")
+
+
+@pytest.mark.parametrize("key", [*flatten(Policy()), "salience", "tiers", "protect", "recall", "options"])
+def test_the_page_names_no_key(key):
+    with pytest.raises(InputError) as refused:
+        load_policy("default", changes={key: [None]})
+    said = as_controls(str(refused.value))
+    assert said.startswith("The policy's settings: ")
+    assert "_" not in said
+    assert "." not in key or key not in said
+
+
+def test_a_policy_file_is_told_its_line_and_key(cli, tmp_path):
+    (policy := tmp_path / "policy.toml").write_text("[half_life_days]\npreference = -3\n")
+    assert "line 2: half_life_days.preference should be" in cli("plan", "priya", "--policy", policy).err
