@@ -11,7 +11,7 @@ from whyforget_dashboard.state import address, identity, recorded
 from whyforget_dashboard.state.study import awaits_a_user, large_store, store_of, study_of
 from whyforget_dashboard.state.view import current_view
 from whyforget_dashboard.views import large, sign_in
-from whyforget_dashboard.widgets import asking, live, lost, mask, show
+from whyforget_dashboard.widgets import controls, live, mask, opening, show
 from whyforget_dashboard.widgets.context_bar import context_bar
 from whyforget_dashboard.widgets.next_step import next_step
 
@@ -42,7 +42,7 @@ try:
     tour.turn_page(page)
     address.mirror(view)  # now, so that the browser deals with it while the page is worked out
     if address.trail().awaited:
-        lost.ask_for_the_store(view)
+        opening.ask_for_the_store(view)
         st.stop()
     if tour.is_on(view):
         tour.strip(view)
@@ -51,8 +51,8 @@ try:
     for problem in view.take_problems():
         show.error(problem)
     recorded.show_news()
-    asking.open_question(view)
-    lost.say_what_is_missing()
+    controls.open_question(view)
+    opening.say_what_is_missing()
     if (too_large := large_store(view)) and awaits_a_user(view):
         large.summary(view, too_large, is_home=page.url_path in ("", HOME))
     else:

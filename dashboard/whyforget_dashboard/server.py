@@ -1,23 +1,60 @@
-"""Starts Streamlit so that no other machine reaches it without a team's sign-in."""
+"""Starts Streamlit so that no other machine reaches its page, files or socket without a team's sign-in."""
 
+import asyncio
+import json
 import socket
 import sys
 import threading
 import time
 import tomllib
 import webbrowser
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Any
 
 import streamlit as st
 from starlette.middleware import Middleware
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
 from streamlit.errors import StreamlitAPIException
 
 from whyforget.model.errors import InputError
 from whyforget.serving.launch import LOOPBACK, Launch, require_sign_in
-from whyforget.serving.team import Team, load_team
-from whyforget_dashboard.guard import COOKIE_READER, guard
+from whyforget.serving.team import Team, load_team, role_in, seconds_left
+
+COOKIE_READER = "streamlit.web.server.starlette.starlette_auth_routes:_get_cookie_value_from_request"
+_FILES = ("/media/", "/_stcore/upload_file/")
+
+
+def guard(app: ASGIApp, team_file: str) -> ASGIApp:
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "websocket":
+            await _while_signed_in(app, scope, receive, send)
+        elif scope.get("path", "").startswith(_FILES) and role_in(team_file, _claims(scope)) is None:
+            await PlainTextResponse("Sign in to whyforget first.", 403)(scope, receive, send)
+        else:
+            await app(scope, receive, send)
+
+    return guarded
+
+
+async def _while_signed_in(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+    """Streamlit reads the cookie once, as a tab connects. Cut off, the tab comes back as nobody's."""
+    if (left := seconds_left(_claims(scope))) > 0:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(app(scope, receive, send), left)
+    else:
+        headers = [header for header in scope["headers"] if header[0] != b"cookie"]
+        await app({**scope, "headers": headers}, receive, send)
+
+
+def _claims(scope: Scope) -> dict[str, Any]:
+    """Empty unless the cookie bears this server's signature."""
+    return dict(json.loads(resolve_name(COOKIE_READER)(HTTPConnection(scope), "_streamlit_user") or "{}"))
+
 
 SCRIPT = Path(__file__).with_name("app.py")
 SETTINGS = SCRIPT.with_name(".streamlit") / "config.toml"

@@ -27,7 +27,6 @@ from whyforget.caps.capacity import Capacity, Fleet, Group, worst_losses
 from whyforget.caps.ceiling import SECONDS, Ceiling, ceiling, ceiling_caps
 from whyforget.caps.compare import Comparison, Leaderboard, comparison, leaderboard, usual_rival
 from whyforget.caps.decision import Decision, decide
-from whyforget.caps.estimate import Correction as Correction
 from whyforget.caps.forecast import Forecast, forecast
 from whyforget.caps.gate import Check, gate
 from whyforget.caps.grading import Evidence, Grading, find_evidence, grade_evidence
@@ -73,12 +72,7 @@ from whyforget.policy.plan import LIVE_STATUSES, Plan, cut
 from whyforget.policy.ranking import Ranking, line_up, matching
 from whyforget.policy.registry import SCORERS, scorer_named
 from whyforget.present.report.command import Inputs, check_command
-from whyforget.present.report.exports import (
-    PART_ROWS,
-    demotions,
-    export_to,
-    write_export,
-)
+from whyforget.present.report.exports import PART_ROWS, demotions, export_to, write_export
 from whyforget.read.dating import given
 from whyforget.read.writing import records_jsonl, write_file
 from whyforget.recall.hybrid import DEFAULT_MODEL
@@ -100,6 +94,7 @@ from whyforget.sources.opening import (
 )
 from whyforget.sources.saved import Saved, UnloadedExport, open_workspace
 from whyforget.sources.source import Source
+from whyforget.workspace.entries import FEWEST_CROSSINGS, flapping
 
 if TYPE_CHECKING:
     from whyforget.enforcement.saving import Written
@@ -797,6 +792,10 @@ class Study(Shown):
     def changes(self, later: int = -1) -> Diff:
         """What the source did between an export, counted from 0, and the one before it."""
         exports = [*self._unloaded_exports(), *self._now] if self.saved else self.exports()
+        if len(exports) < 2:
+            raise InputError(self.store.name, "there is no other export to compare", "Open two or more")
+        if not 0 < abs(later) < len(exports):
+            raise InputError("`later`", f"no export comes before {later}", f"Give 1 to {len(exports) - 1}")
         old, new = (
             each.loaded if isinstance(each, UnloadedExport) else each
             for each in (exports[later - 1], exports[later])
@@ -832,9 +831,9 @@ class Study(Shown):
     @for_every_policy
     def flapping(self) -> pl.DataFrame:
         """The memories of a saved store that went in and out from one pass to the next."""
-        from whyforget.workspace.entries import FEWEST_CROSSINGS, flapping  # loads SQLAlchemy
 
-        assert self.saved is not None
+        if self.saved is None:
+            raise InputError(self.store.name, "only a store in the workspace has passes", "Import it first")
         with self.saved.workspace.choosing(self.saved.name, scope=self.scope) as log:
             return flapping(log.repeated_decisions(FEWEST_CROSSINGS + 1))
 

@@ -12,7 +12,7 @@ from whyforget.model.errors import Notice
 
 ENGINE = Path(whyforget.__file__).parent
 # These serve only a command, or write real command lines or CSS.
-MAY_SAY_FLAGS = ("cli/", "benchmarks/", "api/launch.py", "api/team.py", "present/report/command.py")
+MAY_SAY_FLAGS = ("cli/", "benchmarks/", "serving/", "present/report/command.py")
 MAY_SAY_FLAGS += (
     "present/charts/claim_grid.py",
     "model/enforcement.py",

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from whyforget import InputError, Study
-from whyforget.api.estimating import Correction
+from whyforget.caps.estimate import Correction
 from whyforget_dashboard.state.study import corrected_study
 from whyforget_dashboard.views.choose.answer import sampled_estimates
 

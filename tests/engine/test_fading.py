@@ -8,7 +8,7 @@ import pytest
 import whyforget
 from builders import exam_of, jsonl, memory
 from whyforget import Policy, Study, Workspace
-from whyforget.sources.opening import policy_summaries
+from whyforget.policy.registry import SCORERS
 
 RECORDS = [
     memory("old", 240, content="Ana is allergic to nuts"),
@@ -30,7 +30,7 @@ def faded(cli):
     return lambda *arguments: cli("plan", *arguments, "--json").json["counts"]["faded"]
 
 
-@pytest.mark.parametrize("name", sorted(policy_summaries().keys() - {"ttl"}))
+@pytest.mark.parametrize("name", sorted(SCORERS.keys() - {"ttl"}))
 def test_no_policy_but_a_time_to_live_forgets_while_the_cap_has_room(store, name):
     assert Study.open(store, policy=name, cap=1000).plan().counts == {"kept": 5, "evicted": 0, "faded": 0}
 

@@ -16,7 +16,7 @@ from whyforget.compaction.loops import DROP_RULES
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Salience, differences, parse_settings
 from whyforget.model.times import parse_as_of
-from whyforget.sources.opening import policy_summaries
+from whyforget.policy.registry import SCORERS
 from whyforget_dashboard.state.study import store_choices, store_of
 from whyforget_dashboard.state.view import (
     LAUNCHED,
@@ -110,8 +110,8 @@ _FIELDS: dict[str, Callable[[str], Any]] = {
     "rounds": _within(int, 1, MOST_ROUNDS),
     "drop": _one_of(tuple(DROP_RULES)),
     "evicted_only": _switch,
-    "compare": _one_of(policy_summaries()),
-    "against": _one_of(policy_summaries()),
+    "compare": _one_of(SCORERS),
+    "against": _one_of(SCORERS),
     "archive": _switch,
     "shared_days": _within(float, 1e-9, 1e9),
     "ebbinghaus": _switch,

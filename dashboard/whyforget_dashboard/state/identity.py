@@ -6,6 +6,7 @@ import streamlit as st
 
 from whyforget.model.errors import InputError
 from whyforget.serving.team import Role, email_in, role_in
+from whyforget.workspace.location import local_actor
 from whyforget_dashboard.state.view import launch
 
 
@@ -26,7 +27,7 @@ def role() -> Role | None:
 def actor() -> str:
     """The name that the ledger records."""
     if not is_team():
-        return launch().local_actor
+        return local_actor()
     # Every write asks for its actor, so this also stops a button drawn before the right was withdrawn.
     if not may_change() or (email := email_in(claims() or {})) is None:
         raise InputError("The ledger", "you may not change it", "Ask to be put on the team's change list")

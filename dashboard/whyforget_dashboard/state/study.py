@@ -11,8 +11,7 @@ import streamlit as st
 from cachetools import LRUCache, cached
 
 from whyforget.caps.capacity import FLEET_FROM
-from whyforget.caps.estimate import Correction
-from whyforget.caps.estimate import corrected as with_corrections
+from whyforget.caps.estimate import Correction, corrected
 from whyforget.fleet import LargeStore
 from whyforget.health import inspection
 from whyforget.model.errors import InputError, Progress
@@ -202,6 +201,4 @@ def corrected_study(study: Study, corrections: Sequence[Correction]) -> Study:
     if not corrections:
         return study
     key = "corrected", study.store.fingerprint, tuple(corrections)
-    return dataclasses.replace(
-        study, store=study.memo(key, lambda: with_corrections(study.store, corrections))
-    )
+    return dataclasses.replace(study, store=study.memo(key, lambda: corrected(study.store, corrections)))

@@ -6,14 +6,16 @@ from typing import Any
 
 import streamlit as st
 
-from whyforget.api.estimating import Correction
+from whyforget.caps.estimate import Correction
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam
 from whyforget.model.policy import FADES_BY_NAME, Policy, differences
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.record import Event
+from whyforget.policy.files import changed, choosing
 from whyforget.serving.launch import Launch
-from whyforget.sources.opening import load_policy, place_of, source_of, with_policy_named
+from whyforget.sources.opening import load_policy, place_of, source_of
+from whyforget.sources.saved import open_workspace
 from whyforget.study import Study
 from whyforget_samples import SAMPLES
 
@@ -31,7 +33,7 @@ def launch() -> Launch:
     return Launch.from_environment()
 
 
-workspace = cache(lambda: launch().open_workspace())
+workspace = cache(lambda: open_workspace(launch().workspace))
 
 
 @cache
@@ -186,7 +188,7 @@ class View:
     def choose_policy(self, name: str) -> None:
         """Back under the name that it was loaded with, it fades as it did, whatever `ttl` did in between."""
         returns = self.policy.name in FADES_BY_NAME and name == self.baseline.name
-        self.policy = with_policy_named(self.policy, name)
+        self.policy = changed(self.policy, choosing(name))
         if returns:
             self.change_policy({"tiers.long_term": self.baseline.tiers.long_term})
 

@@ -14,7 +14,7 @@ from whyforget.study import Study
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import tell, writes
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.views.audit.erase import erase_memory
+from whyforget_dashboard.views.audit.ledger_forms import erase_memory
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import once
 

@@ -8,7 +8,7 @@ from streamlit.navigation.page import StreamlitPage
 from whyforget.model.text import UNITS, Unit, shorten
 from whyforget.model.times import EARLIEST, LATEST, day, within_calendar
 from whyforget.policy.plan import cap_in
-from whyforget.sources.opening import can_fade, policy_summaries
+from whyforget.policy.registry import SCORERS
 from whyforget.study import Study
 from whyforget_dashboard import navigation, tour
 from whyforget_dashboard.state.study import (
@@ -146,11 +146,9 @@ def _policy(view: View, study: Study) -> None:
 
     edited = " (edited)" if view.is_edited else ""
     with st.popover(f"Policy: {view.policy.name}{edited}", key="policy"):
-        st.selectbox(
-            "Policy", list(policy_summaries()), **bound("name", view.policy.name, view.choose_policy)
-        )
-        st.caption(policy_summaries()[view.policy.name])
-        if can_fade(view.policy):
+        st.selectbox("Policy", list(SCORERS), **bound("name", view.policy.name, view.choose_policy))
+        st.caption(SCORERS[view.policy.name].summary)
+        if SCORERS[view.policy.name].can_fade:
             st.toggle("Fade", **bound("fade", view.policy.tiers.long_term > 0, view.set_fading))
             st.caption("With Fade on, weak and old memories are forgotten even when the cap has room.")
         st.radio("Count the cap in", UNITS, horizontal=True, **bound("unit", view.policy.unit, change_unit))

@@ -1,4 +1,4 @@
-"""Uploading files, and the step that asks how to read one when its content does not say."""
+"""Uploading files, asking how to read one, and saying which uploads an address could not bring back."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,13 +10,13 @@ from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.text import join_and
 from whyforget.sources.opening import load_exam, load_policy
+from whyforget_dashboard.state.address import trail
 from whyforget_dashboard.state.recorded import tell
-from whyforget_dashboard.state.study import has_unsaved_exam, opened, store_of
+from whyforget_dashboard.state.study import has_unsaved_exam, opened, store_choices, store_of
 from whyforget_dashboard.state.view import UPLOADED, Uploaded, View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.asking import ask_first
-from whyforget_dashboard.widgets.controls import uploader
-from whyforget_dashboard.widgets.how_read import show_how_read, show_order
+from whyforget_dashboard.widgets.controls import ask_first, uploader
+from whyforget_dashboard.widgets.how_read import how_read_panel, show_how_read, show_order
 
 _PANEL = "file panel shown"
 
@@ -146,3 +146,49 @@ def _open(view: View, upload: Uploaded, *, keep: bool) -> None:
         tell("The exam file that you opened is kept for this store.")
     elif waiting is not None:
         view.set_aside[left]["exam"] = waiting
+
+
+_KEEP_POLICY = "download the policy and load it with Open a file"
+# By its name in the address: what it was, and how to keep it.
+_UNSAVED = {
+    "topics": ("protected topics", _KEEP_POLICY),
+    "words": ("protected words", _KEEP_POLICY),
+    "always": ("topics that are always recalled", _KEEP_POLICY),
+    "exam": ("a built or uploaded exam", "download the exam or Save to the workspace"),
+    "log": ("an uploaded log", "start whyforget with --log"),
+    "what-ifs": ("what-ifs", ""),
+    "filter": ("Recall's topic filter", ""),
+}
+
+
+def say_what_is_missing() -> None:
+    missing = [entry for name, entry in _UNSAVED.items() if name in trail().lost]
+    # The container is always there, so that the page under it keeps its place.
+    with st.container():
+        if not missing:
+            return
+        things = ", ".join(thing for thing, _ in missing)
+        mends = "; ".join(dict.fromkeys(mend for _, mend in missing if mend))
+        with st.container(horizontal=True, vertical_alignment="center", key="lost"):
+            st.html(
+                f'<p class="wf-error" role="alert"><b>This is not the same view. Missing: {things}.</b> '
+                "An address cannot hold that, so the figures below may differ. "
+                f"{f'Next time, {mends}.' if mends else ''}</p>"
+            )
+            st.button("Go on without", on_click=trail().give_up)
+
+
+def ask_for_the_store(view: View) -> None:
+    """In place of the page, whose figures would be another store's."""
+    show.answer(
+        "The uploaded store is not open in this tab.",
+        "An upload does not outlast a refresh or a restart of the server. Upload it again to get this view "
+        "back, then press Save to the workspace to keep it.",
+        "loss",
+    )
+    uploader("Store files", lambda files: setattr(view, "pending", Uploaded(tuple(files))), several=True)
+    read_pending(view)
+    if view.upload:
+        st.rerun()
+    how_read_panel(view)
+    st.button(f"Open {store_choices(view).get(view.store, 'the sample')} instead", on_click=trail().give_up)

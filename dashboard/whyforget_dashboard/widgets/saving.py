@@ -15,8 +15,7 @@ from whyforget_dashboard.state.recorded import change, recorded_name, workspace
 from whyforget_dashboard.state.study import large_store, study_of
 from whyforget_dashboard.state.view import LAUNCHED, WORKSPACE, View, home_store, launch, live_name
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.asking import ask_first
-from whyforget_dashboard.widgets.controls import once, popover
+from whyforget_dashboard.widgets.controls import ask_first, once, popover
 
 _PANEL = "key of the saving panel"
 

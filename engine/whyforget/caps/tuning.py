@@ -14,7 +14,7 @@ from whyforget.model.notebook import Shown
 from whyforget.model.policy import ADAPTIVE_OPTIONS, Options, Policy
 from whyforget.model.text import amount, cap_label, count
 from whyforget.policy.files import changed
-from whyforget.policy.scorers import adaptive, baselines
+from whyforget.policy.scorers import adaptive
 
 USE_HALF_LIVES = (3.0, 10.0, 30.0, 180.0)
 HEAD_STARTS = ((0.25, 7.0), (1.0, 2.0), (1.0, 14.0), (4.0, 4.0))
@@ -105,7 +105,7 @@ def candidates(yours: Policy) -> list[Policy]:
         )
         for use, (start, days) in product(USE_HALF_LIVES, HEAD_STARTS)
     ]
-    classics = [changed(yours, {"name": rule.SCORER.name}) for rule in (baselines, baselines, baselines)]
+    classics = [changed(yours, {"name": name}) for name in ("lru", "lfu", "recency")]
     every = [yours, adapted(), adapted(use_half_life_days=60.0, standing_weight=2.0), *grid, *classics]
     return list({policy.fingerprint: policy for policy in every}.values())
 

@@ -23,8 +23,8 @@ from whyforget.model.errors import InputError
 from whyforget.model.policy import policy_toml
 from whyforget.model.text import with_cap_units
 from whyforget.model.times import day
+from whyforget.policy.registry import SCORERS
 from whyforget.read.writing import write_file
-from whyforget.sources.opening import policy_summaries
 from whyforget.study import Study
 
 app = typer.Typer()
@@ -190,7 +190,7 @@ def compare(
 def _policies(result: Comparison) -> list[dict[str, Any]]:
     if result.standings is None:
         unknown = dict.fromkeys(("minimum_cap", "certified_cap", "passed", "curve"))
-        return [{"name": name} | unknown for name in policy_summaries()]
+        return [{"name": name} | unknown for name in SCORERS]
     return [
         {
             "name": one.name,

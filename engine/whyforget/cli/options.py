@@ -20,9 +20,9 @@ from whyforget.model.reading import ReadOptions
 from whyforget.model.text import UNITS, cap_label
 from whyforget.model.times import parse_as_of
 from whyforget.policy.files import changed, with_saved_cap
+from whyforget.policy.registry import scorer_named
 from whyforget.read.writing import check_writable
 from whyforget.sources.opening import (
-    can_fade,
     check_exam_comes,
     check_files,
     check_log_comes,
@@ -170,7 +170,7 @@ class Shared(HowToRead):
                 policy = Policy.model_validate(policy.model_dump(exclude={"cap"}))
             now = cap_label(policy.cap, policy.unit)
             warn(f"Note: The unit changed and no cap is given, so this is {now}. Add --cap N.", "yellow")
-        if self.fade and not can_fade(policy):
+        if self.fade and not scorer_named(policy.name).can_fade:
             warn(f"Note: Nothing fades under the policy {policy.name}, even with --fade.", "yellow")
         return policy if is_samples else with_saved_cap(policy, own)
 

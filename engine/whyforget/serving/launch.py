@@ -1,7 +1,7 @@
 """What `whyforget serve` tells the dashboard, which runs in a process of its own."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import BaseModel, field_serializer
 
@@ -9,11 +9,6 @@ from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions
 from whyforget.serving.team import is_loopback
-from whyforget.sources.saved import open_workspace
-from whyforget.workspace.location import local_actor
-
-if TYPE_CHECKING:
-    from whyforget.workspace.workspace import Workspace
 
 VARIABLE = "WHYFORGET_LAUNCH"
 LOOPBACK = "127.0.0.1"
@@ -54,11 +49,3 @@ class Launch(BaseModel):
     @classmethod
     def from_environment(cls) -> "Launch":
         return cls.model_validate_json(os.environ.get(VARIABLE, "{}"))
-
-    @property
-    def local_actor(self) -> str:
-        """Who the ledger names when nobody signs in."""
-        return local_actor()
-
-    def open_workspace(self) -> "Workspace":
-        return open_workspace(self.workspace)

@@ -16,8 +16,7 @@ from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Store
 from whyforget.model.times import parse_as_of
-from whyforget.policy.files import as_policy, changed, choosing, read_policy
-from whyforget.policy.registry import SCORERS, scorer_named
+from whyforget.policy.files import as_policy, changed, read_policy
 from whyforget.read import files
 from whyforget.read.exams import read_exam
 from whyforget.read.files import File, opened
@@ -175,21 +174,6 @@ def load_policy(
     """Open a policy by name or from a file, with changes such as `{"cap": 16, "salience.use": 0.1}`."""
     loaded = read_policy(File.read(policy)) if isinstance(policy, Upload) else as_policy(policy)
     return changed(loaded, changes) if changes else loaded
-
-
-def with_policy_named(policy: Policy, name: str) -> Policy:
-    """The same settings under another policy, at that policy's own cap if it has one."""
-    return changed(policy, choosing(name))
-
-
-def can_fade(policy: Policy) -> bool:
-    """Whether turning fading on does anything under this policy."""
-    return scorer_named(policy.name).can_fade
-
-
-def policy_summaries() -> dict[str, str]:
-    """Every policy by name, plug-ins included, with what it does in a sentence."""
-    return {name: scorer.summary for name, scorer in SCORERS.items()}
 
 
 def check_files(exam: object, log: object) -> None:

@@ -14,10 +14,10 @@ from whyforget.study import Study
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import recorded_name, workspace, writes
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.views.audit.erase import erase_form
 from whyforget_dashboard.views.audit.ledger_forms import (
     REPLAYABLE,
     UNDOABLE,
+    erase_form,
     record_form,
     replay_form,
     undo_form,

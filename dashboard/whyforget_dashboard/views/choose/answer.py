@@ -6,7 +6,7 @@ from functools import partial
 import polars as pl
 import streamlit as st
 
-from whyforget.api.estimating import SAMPLE, Correction
+from whyforget.caps.estimate import Correction
 from whyforget.model.record import IDENTITY
 from whyforget.model.text import cap_label, count, quote, shorten, unit_label
 from whyforget.model.times import day
@@ -139,6 +139,7 @@ def _named(study: Study) -> list[pl.Expr]:
     return [question] if study.scope is not None else [question, pl.col("scope")]
 
 
+SAMPLE = 10
 MOST_OFFERED = 300
 
 

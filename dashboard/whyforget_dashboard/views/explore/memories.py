@@ -15,7 +15,7 @@ from whyforget.policy.explain import at_the_cut, explain
 from whyforget.study import Study
 from whyforget_dashboard.frames import verdicts_of
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.views.choose.exam.marks import mark_panel
+from whyforget_dashboard.views.choose.exam.adding import mark_panel
 from whyforget_dashboard.widgets import mask, show
 from whyforget_dashboard.widgets.controls import bound, popover
 from whyforget_dashboard.widgets.mask import redactor

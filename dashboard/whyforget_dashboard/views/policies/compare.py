@@ -9,8 +9,8 @@ from whyforget.caps.ceiling import Ceiling
 from whyforget.caps.compare import Comparison
 from whyforget.model.policy import LARGEST_CAP
 from whyforget.model.text import amount, unit_label
+from whyforget.policy.registry import SCORERS
 from whyforget.present.charts.caps import policy_curves
-from whyforget.sources.opening import policy_summaries
 from whyforget.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
@@ -48,8 +48,8 @@ def compare_section(view: View, study: Study) -> None:
     _differences(study, result)
     with st.expander("What every policy and the certificates assume"):
         show.text(result.certificate_sentence)
-        for name, summary in policy_summaries().items():
-            show.text(" ".join([f"{name}: {summary}", *(one.message for one in result.assumed[name])]))
+        for name, scorer in SCORERS.items():
+            show.text(" ".join([f"{name}: {scorer.summary}", *(one.message for one in result.assumed[name])]))
         show.text(result.caveats, "note")
     if not solved:  # last, so that the solver never holds up the answer
         draw(study.ceiling())
@@ -66,7 +66,7 @@ def _controls(view: View, study: Study, result: Comparison) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         for side, label, name in zip(("compare", "against"), ("Compare", "With"), result.names, strict=True):
             choice = bound(f"compare-{side}", name, partial(setattr, view, side))
-            st.selectbox(label, list(policy_summaries()), width=230, **choice)
+            st.selectbox(label, list(SCORERS), width=230, **choice)
         st.number_input(
             f"Cap ({unit_label(study.policy.unit)})",
             1,

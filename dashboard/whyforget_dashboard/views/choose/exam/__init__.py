@@ -6,15 +6,15 @@ from whyforget.model.exam import UNTESTED_IS_NOT_SAFE
 from whyforget.study import Study
 from whyforget_dashboard.state.study import has_unsaved_exam
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.views.choose.exam.current import coverage, exam_of
+from whyforget_dashboard.views.choose.exam.adding import downloads, import_files, mark_a_memory, random_draw
 from whyforget_dashboard.views.choose.exam.editor import (
+    coverage,
     edit_questions,
+    exam_of,
     must_keep_rules,
     place_questions,
     type_a_question,
 )
-from whyforget_dashboard.views.choose.exam.files import downloads, import_files
-from whyforget_dashboard.views.choose.exam.marks import mark_a_memory, random_draw
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part
 from whyforget_dashboard.widgets.mask import redactor

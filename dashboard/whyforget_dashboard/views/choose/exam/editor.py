@@ -1,4 +1,4 @@
-"""Editing the exam's questions and must-keep rules."""
+"""The exam being built, and editing its questions and must-keep rules."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -11,6 +11,7 @@ import streamlit as st
 from whyforget.caps.exam_edits import (
     merged,
     missing_starters,
+    scopes_of,
     typed_rule,
     with_changed,
     with_question,
@@ -19,18 +20,43 @@ from whyforget.caps.exam_edits import (
     without_questions,
     without_rule,
 )
+from whyforget.caps.labelling import label_counts, label_memories
 from whyforget.caps.verdict import RuleReach, rule_reach
 from whyforget.model.exam import Contains, Exam, MustKeep, Question, Reference
 from whyforget.model.memo import for_every_cap
 from whyforget.model.text import count, quote, shorten
 from whyforget.policy.ranking import matching
 from whyforget.study import Study
+from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.views.choose.exam.current import change, exam_of, question_scopes
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.asking import ask_first
-from whyforget_dashboard.widgets.controls import bound, once
+from whyforget_dashboard.widgets.controls import ask_first, attempt, bound, once
 from whyforget_dashboard.widgets.mask import redactor
+
+
+def exam_of(study: Study) -> Exam:
+    return study.exam or Exam()
+
+
+def change(view: View, edit: Callable[[Exam], Exam]) -> None:
+    """For callbacks. Bad input is reported, and leaves the exam as it was."""
+    attempt(lambda: setattr(view, "exam", edit(exam_of(study_of(view)))))
+
+
+@for_every_cap
+def question_scopes(study: Study) -> dict[Question, str | None]:
+    """Whose each question is. None where nothing tells, and then the exam cannot be graded."""
+    exam = study.exam or Exam()
+    return dict(zip(exam.questions, scopes_of(exam, study.store, study.scope), strict=True))
+
+
+def coverage(study: Study) -> str:
+    """How many memories the exam needs, and how many it leaves untested, in a sentence."""
+    if None in question_scopes(study).values():
+        return "It cannot be graded until each question has a user."
+    counts = label_counts(label_memories(study.ranking, study.grading))
+    return "Memories: " + ", ".join(f"{number:,} {label}" for label, number in counts.items()) + "."
+
 
 _PLACE = "question edited"
 
