@@ -1,4 +1,4 @@
-"""What each cap evicts, and from whom, which can be told without an exam."""
+"""What each cap evicts and saves, in total and user by user. None of it needs an exam."""
 
 from dataclasses import asdict, dataclass
 from datetime import timedelta

@@ -46,6 +46,8 @@ class PolicyResult:
 
 @dataclass(frozen=True, eq=False)
 class Leaderboard:
+    """How every policy does on one exam, beside the `current` one."""
+
     current: str
     unit: Unit
     questions: int
@@ -103,11 +105,11 @@ class Leaderboard:
         return table if self.critical else table.drop("critical passed")
 
     def certificate_note(self, name: str, cap: int) -> str:
-        standing = self.by_name[name]
-        certified = standing.certificate.cap
+        result = self.by_name[name]
+        certified = result.certificate.cap
         if certified is None:
-            return f"There is no certified cap for {name}. {standing.certificate.reason}"
-        failed = self.critical - standing.at(certified, "critical_passed")
+            return f"There is no certified cap for {name}. {result.certificate.reason}"
+        failed = self.critical - result.at(certified, "critical_passed")
         warning = f" That cap alone fails {count(failed, 'critical question')}." if failed else ""
         above = f", above the current {amount(cap, self.unit)}" if certified > cap else ""
         return f"The certified cap for {name} is {amount(certified, self.unit)}{above}.{warning}"

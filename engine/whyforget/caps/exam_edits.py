@@ -137,12 +137,12 @@ def scopes_of(exam: Exam, store: Store, chosen: str | None = None) -> list[str |
     if chosen is not None and any(len(scopes) > 1 for scopes in owners.values()):
         owners = {}
 
-    def settled(question: Question) -> str | None:
+    def owner(question: Question) -> str | None:
         known = [owners[id] for id in question.ids if id in owners]
         fitting = set.intersection(*known) if known else set()
         return fitting.pop() if len(fitting) == 1 else chosen
 
-    return [settled(one) if one.scope is None else one.scope for one in exam.questions]
+    return [owner(one) if one.scope is None else one.scope for one in exam.questions]
 
 
 def with_scopes(exam: Exam, scopes: Sequence[str | None]) -> Exam:
@@ -157,7 +157,7 @@ def with_scopes(exam: Exam, scopes: Sequence[str | None]) -> Exam:
 
 
 def with_changed(exam: Exam, question: Question, **fields: Any) -> Exam:
-    """Change a question where it stands."""
+    """Change a question, keeping its place in the exam."""
     parts = dict(question) | fields
     if not parts["needs"] and not parts["forbids"]:
         mend = "Pick another memory first, or remove the question"

@@ -20,6 +20,8 @@ from whyforget.policy.plan import Plan, fade_days, fades_at
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Ahead:
+    """What a forecast needs of the days ahead. A cluster gathers it from its parts."""
+
     horizon: int
     scopes: pl.DataFrame
     """Each `scope`'s `as_of` date, what it has `used`, its growth `per_day`, and `binds_in_days`."""
@@ -37,6 +39,8 @@ class Ahead:
 
 @dataclass(frozen=True, eq=False)
 class _Contest:
+    """`Ahead.kept` for one process: the evidence that the cap keeps on some days."""
+
     future: Future
     cap: int
     crowded: pl.DataFrame

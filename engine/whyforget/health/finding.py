@@ -21,6 +21,7 @@ class Finding:
     """Otherwise its message says "possibly"."""
 
 
-def finding_of(kind: str, memories: pl.DataFrame, message: str, mend: str, *, sure: bool = True) -> Finding:
+def finding_of(kind: str, memories: pl.DataFrame, message: str, mend: str) -> Finding:
+    """One finding about all of these memories."""
     scope = memories["scope"][0] if memories["scope"].n_unique() == 1 else None
-    return Finding(kind, tuple(memories["id"]), message, mend, scope, tuple(memories["row"]), sure)
+    return Finding(kind, tuple(memories["id"]), message, mend, scope, tuple(memories["row"]))

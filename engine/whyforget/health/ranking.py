@@ -26,9 +26,9 @@ def ranking_basis(ranking: Ranking) -> Notice | None:
     if rivals.is_empty():
         return None
     if share := _nearly_all_alike(rivals, ["sort_key"]):
-        settled = "their ids decide" if rivals["clock"].is_null().all() else "date and then id decide"
+        decider = "their ids decide" if rivals["clock"].is_null().all() else "date and then id decide"
         message = (
-            f"This ranking is really only ties: {share} score the same as their user's others, so {settled}."
+            f"This ranking is really only ties: {share} score the same as their user's others, so {decider}."
         )
         return Notice("only-ties", message)
     if signals and (share := _nearly_all_alike(rivals, signals)):

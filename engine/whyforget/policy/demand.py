@@ -1,4 +1,4 @@
-"""What a cap keeps, and how much a ranking asks of each cap."""
+"""The one rule for what a cap keeps, and counts of that at every cap."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ from whyforget.model.text import size_in
 
 @dataclass(frozen=True, eq=False)
 class Demand:
+    """How many memories and users need each cap, without the memories themselves."""
+
     by_cap: pl.DataFrame
     """How many `memories`, of how many estimated `tokens`, have each `needs_cap`, from the smallest."""
     users: pl.Series
@@ -53,12 +55,8 @@ def _by_cap(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.group_by("needs_cap").sum().sort("needs_cap")
 
 
-# The rule for "kept": a cap keeps what has a `needs_cap` no larger than itself.
-#
-# It serves memories, and graded questions, whose needs are kept or evicted in the same way.
-
-
 def kept_at(cap: int | pl.Expr) -> pl.Expr:
+    """A cap keeps a memory, or a graded question's needs, whose `needs_cap` is no larger than itself."""
     return (pl.col("needs_cap") <= cap).fill_null(False)
 
 

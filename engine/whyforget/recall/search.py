@@ -93,10 +93,9 @@ class Searcher:
         idle_days = days_since(LAST_ACCESS)
         return stored.select(*_SHOWN, "topic", "metadata", idle_days=idle_days, relevance=relevance)
 
-    def candidates(self, plan: Plan, question: str, *, archive: bool = False) -> pl.DataFrame:
-        """The memories that the question can reach."""
-        stored = self.stored(plan, question)
-        return stored if archive else stored.filter(status="kept")
+    def candidates(self, plan: Plan, question: str) -> pl.DataFrame:
+        """Of `stored`, the memories that the cap keeps."""
+        return self.stored(plan, question).filter(status="kept")
 
     def within_reach(
         self, stored: pl.DataFrame, question: str, settings: RecallSettings, cue: Cue | None, *, archive: bool
@@ -124,7 +123,6 @@ class Searcher:
         limit: int | None = None,
         archive: bool = False,
         cue: Cue | None = None,
-        settings: RecallSettings | None = None,
         fallback: bool | None = None,
     ) -> pl.DataFrame:
         """The slice that would reach the prompt, best first, by the policy's `[recall]` settings.
@@ -132,9 +130,7 @@ class Searcher:
         `weight`, `limit` and `fallback` stand in for its salience weight, slice and fallback. The archive is
         every stored memory, by relevance alone.
         """
-        settings = overridden(
-            settings or plan.ranking.policy.recall, weight=weight, limit=limit, fallback=fallback
-        )
+        settings = overridden(plan.ranking.policy.recall, weight=weight, limit=limit, fallback=fallback)
         stored = self.stored(plan, question)
         reach, _ = self.within_reach(stored, question, settings, cue, archive=archive)
         return pool_of(stored.filter(reach), settings, cue, archive=archive).filter("passed")
@@ -184,11 +180,11 @@ def pool_of(
     is_idle = pl.col("idle_days") > settings.penalty_after_days
     pool = pool.with_columns(penalty=pl.when(is_idle).then(penalty).otherwise(0.0), always=False)
     pool = _best_first(pool.with_columns(score=pl.col("score") - pl.col("penalty")))
-    standing = candidates.filter(always).with_columns(
+    extra = candidates.filter(always).with_columns(
         score=pl.col("relevance") + weight * pl.col("strength"), penalty=0.0, always=True, passed=True
     )
     return _best_first(
-        pl.concat([pool.with_columns(passed=pl.int_range(pl.len()) < width), standing], how="diagonal")
+        pl.concat([pool.with_columns(passed=pl.int_range(pl.len()) < width), extra], how="diagonal")
     )
 
 
