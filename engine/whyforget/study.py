@@ -6,14 +6,12 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import polars as pl
 
-from whyforget.api.asking import _STATES, Answer, Dossier, Why
-from whyforget.api.auditing import _noting_erasures
 from whyforget.caps.backtest import (
     Backtest,
     Curve,
@@ -47,14 +45,12 @@ from whyforget.compaction.summary import Summary, rederive, summarise, worth_sen
 from whyforget.health import inspection
 from whyforget.health.findings import Health, check_health, earlier_secrets, suggested_safety_facts
 from whyforget.health.mends import Mend, effect_sentence, exam_after, sure_mends
-from whyforget.history import evidence
-from whyforget.history.case import Case, Simulation
-from whyforget.history.complaint import Complaint, Period, names_dates, read_complaint
+from whyforget.history.ask import Meaning, as_typed, inquire
+from whyforget.history.case import Audit, Case
+from whyforget.history.complaint import Complaint, complaint_about
 from whyforget.history.diff import Diff, diff
+from whyforget.history.dossier import holdings, questions_of
 from whyforget.history.exports import Export, exports_from, snapshot_export
-from whyforget.history.search import pool_of
-from whyforget.history.timeline import standing
-from whyforget.history.verdict import as_typed, inquire
 from whyforget.model.enforcement import Enforcement, Pass
 from whyforget.model.errors import InputError, NoModelError, Notice, Progress, UnusableLogError, choose_from
 from whyforget.model.exam import Exam
@@ -62,15 +58,16 @@ from whyforget.model.memo import Memo, for_every_cap, for_every_policy, memo_for
 from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions, Upload
-from whyforget.model.record import IDENTITY, MARKS, TIME, Event, Identity
+from whyforget.model.record import IDENTITY, Event, Identity
 from whyforget.model.safety import not_covered
 from whyforget.model.store import Store
-from whyforget.model.text import cap_label, count, quote
+from whyforget.model.text import cap_label
 from whyforget.model.times import ExportDate, parse_as_of
 from whyforget.policy.files import changed
-from whyforget.policy.plan import LIVE_STATUSES, Plan, cut
+from whyforget.policy.plan import Plan, cut
 from whyforget.policy.ranking import Ranking, line_up, matching
 from whyforget.policy.registry import SCORERS, scorer_named
+from whyforget.present.answer import Answer, Dossier, Why
 from whyforget.present.report.command import Inputs, check_command
 from whyforget.present.report.exports import PART_ROWS, demotions, export_to, write_export
 from whyforget.read.dating import given
@@ -92,14 +89,12 @@ from whyforget.sources.opening import (
     with_remembered_searches,
     with_signals,
 )
-from whyforget.sources.saved import Saved, UnloadedExport, open_workspace
+from whyforget.sources.saved import Saved, open_workspace
 from whyforget.sources.source import Source
 from whyforget.workspace.entries import FEWEST_CROSSINGS, flapping
 
 if TYPE_CHECKING:
     from whyforget.enforcement.saving import Written
-    from whyforget.history.meaning import Meaning
-    from whyforget.recall.models import Offer
     from whyforget.workspace.workspace import Workspace
 
 
@@ -384,7 +379,7 @@ class Study(Shown):
         plan = self.plan()
         findings = [*check_health(plan), *(suggested_safety_facts(plan, DEFAULT_MODEL) if hybrid else ())]
         if self.saved or any(notice.kind == "earlier-exports" for notice in self.store.notices):
-            runs = self.case(self.scope).runs
+            runs = self._case(self.scope).runs
             runs = runs if self.scope is None else runs.filter(scope=self.scope)
             findings += earlier_secrets(runs, plan.memories)
             findings.sort(key=lambda finding: finding.kind != "secret")
@@ -767,16 +762,15 @@ class Study(Shown):
         """The store as it was on each known date, oldest first. Of a user who was read alone, their part."""
         if part := self.store.part:
             return exports_from([part.given])
-        if self.saved and self._now:
-            return [*self.memo("saved exports", self.saved.exports), *self._now]
-        found: list[Export] = self.memo("exports", self.source.exports)
-        return found
+        return [export.loaded for export in self._exports()]
 
     def export_dates(self) -> list[ExportDate]:
         """Of `exports`, without loading a saved store's."""
-        if not self.saved:
-            return [export.date for export in self.exports()]
-        return [export.date for export in (*self._unloaded_exports(), *self._now)]
+        return [export.date for export in (self._exports() if self.saved else self.exports())]
+
+    def _exports(self) -> list[Export]:
+        listed = self.saved.unloaded_exports if self.saved else self.source.exports
+        return [*self.memo("exports", listed), *(self._now if self.saved else ())]
 
     @property
     def _now(self) -> list[Export]:
@@ -785,23 +779,16 @@ class Study(Shown):
             return []
         return [snapshot_export(given(self.store, listed.marks.read_at), listed.marks.read_at)]
 
-    def _unloaded_exports(self) -> list[UnloadedExport]:
-        return self.memo("unloaded exports", self.saved.unloaded_exports) if self.saved else []
-
     @for_every_policy
     def changes(self, later: int = -1) -> Diff:
         """What the source did between an export, counted from 0, and the one before it."""
-        exports = [*self._unloaded_exports(), *self._now] if self.saved else self.exports()
+        exports = self._exports() if self.saved else self.exports()
         if len(exports) < 2:
             raise InputError(self.store.name, "there is no other export to compare", "Open two or more")
         if not 0 < abs(later) < len(exports):
             raise InputError("`later`", f"no export comes before {later}", f"Give 1 to {len(exports) - 1}")
-        old, new = (
-            each.loaded if isinstance(each, UnloadedExport) else each
-            for each in (exports[later - 1], exports[later])
-        )
-        found = diff(old, new, scope=self.scope)
-        return _noting_erasures(found, [self.ledger(kinds=("erase",))], self.scope)
+        erased = self.saved.erased_users() if self.saved else ()
+        return diff(exports[later - 1].loaded, exports[later].loaded, scope=self.scope, erased=erased)
 
     def ledger(
         self,
@@ -822,12 +809,6 @@ class Study(Shown):
         )
         return entries
 
-    def ledger_size(self, user: str | None = None) -> int:
-        """How many entries `ledger` would give."""
-        if (saved := self.saved) is None:
-            return 0
-        return int(self.memo(("ledger size", user), lambda: saved.workspace.log_size(saved.name, scope=user)))
-
     @for_every_policy
     def flapping(self) -> pl.DataFrame:
         """The memories of a saved store that went in and out from one pass to the next."""
@@ -844,48 +825,12 @@ class Study(Shown):
         user = self.store.one_scope(self.scope) if user is None else user
         if self.store.part and user != self.scope:
             return self.replace(scope=user if user in self.store.scopes else None).dossier(user)
-        case, rows = self.case(user), self.standing(user).drop("safety")
-        for snapshot in self.saved.workspace.snapshots(self.saved.name, withdrawn=True) if self.saved else ():
-            if snapshot.withdrawn and self.saved:
-                aside = self.saved.workspace.load(self.saved.name, snapshot.number, withdrawn=True).records
-                aside = aside.filter(scope=user).join(rows, "content", "anti", maintain_order="left")
-                told = {"status": pl.lit("withdrawn"), "cause": pl.lit("recorded by whyforget")}
-                rows = pl.concat([rows, aside.select("id", "content", **told)], how="diagonal")
-        if rows.is_empty():
-            raise InputError(
-                self.store.name, f"there is no user {user!r}", choose_from(user, self.case().scopes)
-            )
-        marks = self.ledger(user=user, kinds=MARKS)
-        hidden = [id for scope, id in self._marked if scope == user]
-        if marks is not None and self.store.live_marks is None:
-            hidden = marks.unique("id", keep="last").filter(kind="hidden")["id"].to_list()
-        status = pl.col("status")
-        state = (
-            pl.when(status == "erased")
-            .then(status)
-            .when(~status.is_in([*LIVE_STATUSES, "superseded", "expired"]))
-            .then(pl.lit("lost"))
-            .when(pl.col("id").is_in(hidden))
-            .then(pl.lit("hidden"))
-            .otherwise(pl.lit("held"))
-        )
-        fields = case.memories.filter(scope=user).select("id", "created_at", "type", "topic", "metadata")
-        rows = rows.join(fields, "id", "left", maintain_order="left").with_columns(state=state)
-        asked = [each.text for each in (self.exam.questions if self.exam else ()) if each.scope == user]
-        questions = pl.DataFrame({"question": asked, "at": None}, {"question": pl.String, "at": TIME})
-        if (searches := self.store.searches) is not None:
-            searched = searches.filter(scope=user).unique("search", maintain_order=True)
-            # A search whose hits are several users' was asked by none of them in particular.
-            searched = searched.join(
-                searches.filter(pl.col("scope") != user), "search", "anti", maintain_order="left"
-            )
-            questions = pl.concat([searched.select("question", "at"), questions])
+        audit = self.audit(user)
+        memories = holdings(audit, self.store, user, self.saved.withdrawn() if self.saved else ())
+        if memories.is_empty():
+            raise self._unknown_user(user)
         return Dossier(
-            user,
-            rows.sort(pl.col("state").cast(pl.Enum(_STATES)), maintain_order=True),
-            questions.filter(pl.col("question") != ""),
-            case.basis,
-            self.saved.workspace.head() if self.saved else None,
+            user, memories, questions_of(user, self.store, self.exam), audit.case.basis, self._head()
         )
 
     def ask(
@@ -922,7 +867,9 @@ class Study(Shown):
             self._meaning(asked.scope, model, progress)
         except NoModelError as error:
             return replace(self._answer(asked, meant, None), search_notes=(str(error),))
-        answer, offer = self._answer(asked, meant, model), self.suggested_model(asked.scope)
+        answer = self._answer(asked, meant, model)
+        texts = answer.inquiry.audit.case.memories_of(asked.scope)["content"]
+        offer = self.memo(("suggested model", asked.scope), lambda: suggested_model(texts))
         if offer.multilingual and model == DEFAULT_MODEL:
             note = (
                 f"Many of these memories are not in English. Try `model` {offer.name} ({offer.megabytes} MB)."
@@ -930,120 +877,87 @@ class Study(Shown):
             return replace(answer, search_notes=(note,))
         return answer
 
-    def suggested_model(self, user: str | None = None) -> "Offer":
-        """The embedding model that suits the language of a user's memories."""
-        texts = pool_of(self.case(user), user)["content"]
-        offer: Offer = self.memo(("suggested model", user), lambda: suggested_model(texts))
-        return offer
+    def why(self, words: str) -> Why:
+        """A strict `ask`: it takes an id or words as typed, and raises unless one memory is surely meant."""
+        # The store in hand settles most, without reading the earlier exports.
+        in_hand = Case(
+            [Export(self.store, self.store.latest, estimated=True)],
+            self.ledger if self.saved else None,
+            self._prepare,
+        )
+        found = as_typed(self._audit(in_hand), self.scope, words) if words.strip() else None
+        if found is None:
+            complaint = self._complaint(words)
+            audit = self._audit_for(complaint)
+            found = as_typed(audit, self.scope, words) or inquire(audit, complaint)
+        return Answer(found).strictly(self.store.name)
 
-    def _meaning(self, scope: str | None, model: str, progress: Progress | None = None) -> "Meaning":
-        from whyforget.history.meaning import Meaning
+    @remembered
+    def audit(self, user: str | None = None) -> Audit:
+        """The exports and the ledger side by side, with this policy. Other users may be left out."""
+        if self.store.part and user not in (None, self.scope):
+            return self.replace(scope=user).audit(user)
+        return self._audit(self._case(user))
 
-        case = self.case(scope)
-        meaning: Meaning = self.memo(("meaning", scope, model), lambda: Meaning(case, scope, model, progress))
-        return meaning
+    def _complaint(self, text: str, user: str | None = None, dates: tuple[date, ...] = ()) -> Complaint:
+        scope = self.scope if user is None else user
+        case = self._case(scope)
+        if scope is not None and not self.saved and scope not in case.scopes:
+            raise self._unknown_user(scope)
+        return complaint_about(case, scope, text, dates)
+
+    def _unknown_user(self, user: str) -> InputError:
+        return InputError(
+            self.store.name, f"there is no user {user!r}", choose_from(user, self._case().scopes)
+        )
 
     @remembered
     def _answer(self, complaint: Complaint, meant: Identity | None, model: str | None) -> Answer:
-        simulation = self._simulation(self.case(complaint.scope) if model else self._case_for(complaint))
+        audit = self.audit(complaint.scope) if model else self._audit_for(complaint)
         meaning = self._meaning(complaint.scope, model) if model else None
-        found = inquire(simulation, complaint, meant, meaning)
-        return Answer(found, simulation, self.saved.workspace.head() if self.saved else None, self._marked)
+        return Answer(inquire(audit, complaint, meant, meaning), self._head())
 
-    def why(self, words: str) -> Why:
-        """Explain the memory with this id or these words. Evidence comes before a simulation."""
-        # The store in hand settles most, without the earlier exports.
-        in_hand = [Export(self.store, self.store.latest, estimated=True)]
-        simulation = self._simulation(Case(in_hand, self._ledger, self._prepare))
-        found = (
-            as_typed(simulation, Complaint(self.scope, words, text=words.strip())) if words.strip() else None
-        )
-        if found is None:
-            complaint = self._complaint(words)
-            simulation = self._simulation(self._case_for(complaint))
-            found = as_typed(simulation, complaint) or inquire(simulation, complaint)
-        if why := Answer(found, simulation, None, self._marked).why:
-            return why
-        if not found.candidates:
-            if remains := evidence.remains(simulation.case, found.complaint):
-                raise InputError(self.store.name, remains.removesuffix("."), "See `log` for the rest")
-            problem = f"no memory has the id or the words {words!r}"
-            mend = f"{evidence.caution(simulation.case)} Try fewer words, or see `plan` for ids"
-            raise InputError(self.store.name, problem, mend.strip())
-        several = len({row["scope"] for row in found.candidates}) > 1
-        listed = "; ".join(
-            f"{row['id']}{(' of user ' + row['scope']) * several} {quote(row['matched'], 50)}"
-            for row in found.candidates[:8]
-        )
-        fits = f"fits {count(found.equally_good, 'memory')}" if found.equally_good else "fits only in part"
-        mend = "Give one of these ids" + (", with `scope`" if several else "")
-        raise InputError(self.store.name, f"{words!r} {fits}: {listed}", mend)
+    def _meaning(self, scope: str | None, model: str, progress: Progress | None = None) -> Meaning:
+        case = self._case(scope)
+        meaning: Meaning = self.memo(("meaning", scope, model), lambda: Meaning(case, scope, model, progress))
+        return meaning
 
-    @remembered
-    def standing(self, user: str) -> pl.DataFrame:
-        """All that a user has or had, each with its `status` and `cause`, the worst loss first."""
-        if self.store.part and user != self.scope:
-            return self.replace(scope=user).standing(user)
-        return standing(self._simulation(self.case(user)), user)
+    def _head(self) -> str | None:
+        return self.saved.workspace.head() if self.saved else None
 
-    def case(self, user: str | None = None) -> Case:
-        """All that the exports and the ledger say, side by side. With a `user`, others may be left out."""
-        case: Case = self.memo("case", self._whole_case)
+    def _case(self, user: str | None = None) -> Case:
+        def whole() -> Case:
+            if self.saved and self.saved.snapshot is None:
+                return self.saved.case(self.ledger, self._prepare, *self._now)
+            return Case(self.exports(), self.ledger if self.saved else None, self._prepare)
+
+        case: Case = self.memo("case", whole)
         return case if user is None else case.of_users([user])
-
-    def _whole_case(self) -> Case:
-        if self.saved is None or self.saved.snapshot is not None:
-            return Case(self.exports(), self._ledger, self._prepare)
-        return self.saved.case(self._ledger, self._prepare, *self._now)
-
-    def _case_for(self, complaint: Complaint) -> Case:
-        if complaint.scope is not None:
-            return self.case(complaint.scope)
-        return self.case().of_ids(complaint.text, complaint.words)
-
-    @property
-    def _marked(self) -> frozenset[Identity]:
-        if self.store.live_marks is None:
-            return frozenset()
-        return frozenset(self.store.observed().filter("was_hidden").select(IDENTITY).rows())
-
-    @property
-    def _ledger(self) -> Callable[..., pl.DataFrame] | None:
-        def entries(scope: str | None, **which: Any) -> pl.DataFrame:
-            found = self.ledger(user=scope, **which)
-            assert found is not None
-            return found
-
-        return entries if self.saved else None
 
     def _prepare(self, store: Store) -> Store:
         return with_signals(store, self.options, self.log)
 
-    def _complaint(self, text: str, user: str | None = None, dates: tuple[date, ...] = ()) -> Complaint:
-        scope = self.scope if user is None else user
-        case = self.case(scope)
-        if not text.strip():
-            raise InputError("`complaint`", "it is empty", "Say what was forgotten, or give a memory's id")
-        if scope is not None and not self.saved and scope not in case.scopes:
-            raise InputError(self.store.name, f"there is no user {scope!r}", choose_from(scope, case.scopes))
-        span = case.span(scope) if names_dates(text) else None
-        return read_complaint(scope, text, span, Period.of(*dates) if dates else None)
+    def _audit_for(self, complaint: Complaint) -> Audit:
+        if complaint.scope is not None:
+            return self.audit(complaint.scope)
+        return self._audit(self._case().of_ids(complaint.text, complaint.words))
 
-    def _simulation(self, case: Case) -> Simulation:
-        plans: dict[str, Plan | None] = {}
-
+    def _audit(self, case: Case) -> Audit:
+        @cache
         def plan(scope: str) -> Plan | None:
-            if scope not in plans:
-                plans[scope] = self.replace(scope=scope).plan() if scope in self.store.scopes else None
-            return plans[scope]
+            return self.replace(scope=scope).plan() if scope in self.store.scopes else None
 
         when = None if self.as_of is None else parse_as_of(self.as_of)
         if not isinstance(when, datetime):  # a snapshot is asked about as of its own date
             when = self.store.latest if when or (self.saved and self.saved.snapshot) else None
         saved = self.source.policy()
-        return Simulation(
-            case, self.policy, saved if saved and saved.name in SCORERS else self.policy, plan, when
+        applied = saved if saved and saved.name in SCORERS else self.policy
+        hidden = (
+            ()
+            if self.store.live_marks is None
+            else self.store.observed().filter("was_hidden").select(IDENTITY).rows()
         )
+        return Audit(case, self.policy, applied, plan, when, frozenset(hidden))
 
     # The record, and the live store. These load the database libraries, which are slow to import.
 

@@ -93,7 +93,7 @@ def test_why_and_ask_agree_before_and_after_a_decision(saved, cli):
 def test_a_pin_does_not_move_the_date_of_the_answer(saved):
     saved.undo("s", saved.record("s", "pin", "a", actor="kim"), actor="kim")
     saved.record("s", "pin", "c", actor="kim")
-    assert "as of 30 Jun 2026. Kept" in Study.open("s").ask("allergy").wording.simulation
+    assert "as of 30 Jun 2026. Kept" in Study.open("s").ask("allergy").reply.simulation
 
 
 @pytest.mark.slow

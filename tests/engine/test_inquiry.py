@@ -7,8 +7,8 @@ import pytest
 from builders import FADING, TODAY, memory, store_of
 from complaint import ALLERGY, CANARIES, write_files
 from whyforget import InputError, Policy, Study, Workspace
-from whyforget.history.complaint import read_complaint
-from whyforget.history.search import fit
+from whyforget.history.complaint import fit, read_complaint
+from whyforget.history.dossier import fates
 
 YEARS = (datetime(2024, 1, 1, tzinfo=UTC), TODAY)
 
@@ -26,6 +26,15 @@ def case(tmp_path):
         ("allergy on 3 March 2024", "3 Mar 2024"),
         ("allergy since May", "1 May 2026 to 30 Jun 2026"),
         ("allergy 2026-03-02 2026-03-09", "2 Mar 2026 to 9 Mar 2026"),
+        ("in March 40 people came", "March 2026"),
+        ("in March 12 people came", "March 2026"),
+        ("since February 30 people came", "1 Feb 2026 to 30 Jun 2026"),
+        ("on March 3.5 kg arrived", "March 2026"),
+        ("on March 12 we met", "12 Mar 2026"),
+        ("we met on March 3rd", "3 Mar 2026"),
+        ("on 29 February we met", "29 Feb 2024"),
+        ("in 45 march events", "None"),
+        ("order 2026-45-99 and part 0000-01-01", "None"),
         ("it may have lost my allergy", "None"),
         ("my birthday is on 9 September", "None"),
     ],
@@ -37,6 +46,17 @@ def test_dates_are_read_from_the_question(text, period):
 def test_a_month_with_no_year_is_never_before_the_store_began():
     span = (datetime(2026, 1, 5, tzinfo=UTC), datetime(2026, 2, 25, tzinfo=UTC))
     assert str(read_complaint("", "allergy in March", span).period) == "March 2026"
+
+
+def test_a_number_after_a_month_is_searched_for_like_any_word(cli):
+    found = cli("ask", "priya", "it forgot that in March 40 people came", "--json")
+    assert "40 people came" in found.json["why"]
+
+
+@pytest.mark.parametrize("method", ["changes", "flapping"])
+def test_a_single_export_has_no_past_to_show(method):
+    with pytest.raises(InputError):
+        getattr(Study.open("sample:priya"), method)()
 
 
 def test_an_impossible_date_is_bad_input():
@@ -96,18 +116,18 @@ def test_a_memory_missing_from_a_middle_export_was_not_stored_throughout():
     for store, month in zip((both, one, both), (2, 3, 4), strict=True):
         Workspace().import_store(store, "s", actor="kim", taken_at=datetime(2026, month, 15, tzinfo=UTC))
     study = Study.open("s")
-    assert study.ask("kayak in March").wording.remedy == "It came back between 15 Mar 2026 and 15 Apr 2026."
+    assert study.ask("kayak in March").reply.remedy == "It came back between 15 Mar 2026 and 15 Apr 2026."
     assert study.ask("kayak").status == "kept"
 
 
 def test_what_a_user_has_lost_comes_worst_first(case):
-    assert case.standing("ana").select("status", "cause", "id").rows()[:4] == [
+    assert fates(case.audit(), "ana").select("status", "cause", "id").rows()[:4] == [
         ("overwritten", "recorded by the source", "nuts"),
         ("vanished", "unknown", "bike"),
         ("deleted", "recorded by the source", "dog"),
         ("kept", "simulated", "move"),
     ]
-    assert set(case.replace(as_of=date(2026, 1, 15)).standing("ana")["id"]) == {"tea", "nuts"}
+    assert set(fates(case.replace(as_of=date(2026, 1, 15)).audit(), "ana")["id"]) == {"tea", "nuts"}
 
 
 @pytest.mark.slow
@@ -155,9 +175,9 @@ def test_why_answers_from_the_ledger(cli, held):
 
     answer = Study.open("s").ask("it forgot my kayak")
     assert (answer.status, answer.why.recorded_by) == ("evicted", "whyforget")
-    assert "a cap of 3 memories" in answer.wording.remedy
-    assert answer.wording.related == (("Derives from", "“Fact a”"),)
-    assert Study.open("s").standing("").row(0)[:2] == ("evicted", "recorded by whyforget")
+    assert "a cap of 3 memories" in answer.reply.remedy
+    assert answer.reply.related == (("Derives from", "“Fact a”"),)
+    assert fates(Study.open("s").audit(), "").row(0)[:2] == ("evicted", "recorded by whyforget")
 
 
 def test_a_supersession_in_the_ledger_is_not_the_sources(cli, held):
@@ -176,7 +196,7 @@ def test_why_knows_a_memory_that_vanished(cli, held):
 def test_a_user_with_a_calendar_of_their_own_is_simulated_on_it():
     store = store_of(memory("old", 2000, scope="ana", content="Likes tea"), memory("new", scope="bo"))
     own, shared = (
-        Study.open(replace(store, default_as_of=as_of), policy=FADING, scope="ana").ask("likes tea").wording
+        Study.open(replace(store, default_as_of=as_of), policy=FADING, scope="ana").ask("likes tea").reply
         for as_of in ("latest-per-scope", "latest")
     )
     assert "as of 7 Jan 2021. Kept" in own.simulation

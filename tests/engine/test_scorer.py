@@ -5,7 +5,7 @@ import pytest
 
 from builders import memory, store_of
 from whyforget import InputError, Policy, Scorer, cut, explain, rank
-from whyforget.history.evidence import grounds
+from whyforget.history.fate import grounds
 from whyforget.policy import registry
 
 USES = pl.col("access_count")

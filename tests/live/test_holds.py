@@ -95,7 +95,7 @@ def test_a_mark_that_waits_for_the_next_pass_is_not_called_unexplained(tmp_path,
     cli("apply", "bot", "--cap", 4)
     answer = Study.open(live.name).ask("it forgot the oboe")
     assert (answer.status, answer.why.mark) == ("kept", "hidden")
-    assert "no record" not in " ".join([*answer.why.notes, answer.wording.why])
+    assert "no record" not in " ".join([*answer.why.notes, answer.reply.why])
 
 
 def test_a_setting_given_to_a_pass_keeps_what_the_saved_policy_protects(tmp_path, cli):

@@ -120,7 +120,7 @@ def test_only_the_entries_that_are_shown_are_read(long, cli, rows_read):
     for work in (
         lambda: cli("log", "s", "--id", "m7", "--json"),
         lambda: long.replay(100),
-        lambda: Study.open("workspace:s").ledger_size(),
+        lambda: Study.open("workspace:s").saved.workspace.log_size("s"),
         lambda: Study.open("workspace:s").flapping(),
     ):
         with rows_read("ledger") as read:

@@ -33,7 +33,7 @@ def said(study, words, user):
     answer = study.ask(words, user=user)
     return (
         answer.match,
-        answer.wording,
+        answer.reply,
         answer.candidates,
         answer.events().rows(),
         answer.why and vars(answer.why),
@@ -50,12 +50,16 @@ def test_the_answers_are_those_of_loading_every_snapshot(location, seed):
     fill(ws := Workspace(location), seed, nights=8)
     quick, whole = both(ws)
     shown = [*RECORD, "export", "last_seen", "next_export", "unowned", "vanished"]
-    assert quick.case().memories.select(shown).equals(whole.case().memories.select(shown))
-    assert quick.case().wordings.equals(whole.case().wordings)
-    assert whole.case().wordings.height
+    assert quick.audit().case.memories.select(shown).equals(whole.audit().case.memories.select(shown))
+    assert quick.audit().case.wordings.equals(whole.audit().case.wordings)
+    assert whole.audit().case.wordings.height
     for user in USERS:
-        assert quick.standing(user).equals(whole.standing(user))
-    left = whole.case().memories.filter("vanished", ~whole.case().memories["unowned"]).row(0, named=True)
+        assert quick.dossier(user).memories.equals(whole.dossier(user).memories)
+    left = (
+        whole.audit()
+        .case.memories.filter("vanished", ~whole.audit().case.memories["unowned"])
+        .row(0, named=True)
+    )
     its = left["scope"]
     for words, user in [(left["id"], its), ("m0", None), ("Wants peanuts in May", its), ("zeppelin", None)]:
         assert repr(said(quick, words, user)) == repr(said(whole, words, user))
@@ -114,7 +118,7 @@ def test_no_question_loads_more_than_the_snapshots_around_a_loss(aged, loaded, q
 def test_a_user_or_an_id_spares_the_other_users_versions(aged, rows_read):
     def read(words, user=None):
         study = Study.open("workspace:nightly", workspace=aged)
-        assert study.case().exports[-1].store  # which any question may load
+        assert study.audit().case.exports[-1].store  # which any question may load
         with rows_read("versions") as counted:
             study.ask(words, user=user)
         return counted.rows

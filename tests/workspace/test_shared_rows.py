@@ -87,14 +87,12 @@ def test_every_snapshot_and_every_version_comes_back(location, kind, sql):
         if number != 2
     }
     with workspace.reading("s") as (connection, row):
-        asked = (connection, row, standing := snapshots.snapshot_rows(connection, row))
+        asked = (connection, row, snapshots.snapshot_rows(connection, row))
         every = versions.of(*asked)
         assert placed(every) == expected
         assert placed(versions.of(*asked, scope="u1")) == {each for each in expected if each[1] == "u1"}
         for id in every["memory_id"].unique():
             assert placed(versions.of(*asked, id=id)) == {each for each in expected if each[2] == id}
-        stands = pl.col("snapshots").list.contains(standing[-1].number).any().over("version")
-        assert_frame_equal(versions.absent(*asked), every.remove(stands))
 
 
 def test_a_cut_off_export_costs_no_second_copy(ws, sql):

@@ -4,9 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from whyforget.api.asking import Why
 from whyforget.model.text import join_and, quote
 from whyforget.policy.explain import Explanation, Remedy
+from whyforget.present.answer import Why
 from whyforget.present.charts.waterfall import waterfall
 from whyforget.study import Study
 from whyforget_dashboard.frames import offered_questions

@@ -6,15 +6,15 @@ from typing import Annotated
 import polars as pl
 import typer
 
-from whyforget.api.asking import Dossier
-from whyforget.api.auditing import changes_between
 from whyforget.cli.options import AsJson, Shared, StoreName, with_shared
 from whyforget.cli.output import as_flags, dated, print_json, print_table, progress_bar, say, say_notices
 from whyforget.model.errors import InputError, UnknownUserError
 from whyforget.model.text import quote
 from whyforget.model.times import parse_as_of
+from whyforget.present.answer import Dossier
 from whyforget.read.writing import write_file
 from whyforget.sources.opening import source_of
+from whyforget.sources.saved import changes_between
 from whyforget.sources.source import Together
 
 app = typer.Typer()
@@ -53,7 +53,7 @@ def ask(
     with progress_bar() as bar:
         answer = study.ask(complaint, user=shared.scope, hybrid=hybrid, model=model, progress=bar)
     notes = [as_flags(note) for note in answer.search_notes]
-    said, why = answer.wording, answer.why
+    said, why = answer.reply, answer.why
     if output is not None:
         write_file(output, answer.dossier(reasons=reasons), shared.files_read(store))
     if as_json:

@@ -1,16 +1,17 @@
-"""Everything that dated exports and a ledger say about a store, put side by side."""
+"""The one model of a store's past: each version of each memory in its exports, beside its ledger."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 
 from whyforget.history.exports import DELETED, Export
 from whyforget.model.policy import Policy
-from whyforget.model.record import IDENTITY, RECORD, TIME
+from whyforget.model.previews import Pruned
+from whyforget.model.record import IDENTITY, RECORD, TIME, Identity
 from whyforget.model.store import Store
 from whyforget.model.text import count, join_and
 from whyforget.model.times import day
@@ -23,7 +24,7 @@ from whyforget.read.registry import holds_history
 
 
 def stacked(stores: Iterable[Store]) -> pl.DataFrame:
-    """As `Case.runs`, each of one export."""
+    """`Case.runs` of stores that are in memory: every record is a run of one export."""
     numbered = (store.records.with_columns(export=pl.lit(number)) for number, store in enumerate(stores))
     return pl.concat(numbered).with_columns(first_export="export", came=pl.int_range(pl.len()))
 
@@ -37,17 +38,17 @@ def first_of(memories: pl.DataFrame) -> datetime | None:
 class Case:
     exports: Sequence[Export]
     """Oldest first."""
-    ledger: Callable[..., pl.DataFrame] | None = None
-    """`Workspace.log`, which takes a `scope`, an `id` and `kinds`."""
+    ledger: Callable[..., Any] | None = None
+    """`Study.ledger`, if the store has one. It takes a `user`, an `id` and `kinds`."""
     prepare: Callable[[Store], Store] = infer_signals
     """Adds the signals that a simulation uses."""
 
-    def of_users(self, users: Sequence[str]) -> "Case":
-        """One that answers alike about these users, and may be quicker to read."""
+    def of_users(self, users: Sequence[str]) -> Self:
+        """A case that may leave out the other users, if that is quicker to read."""
         return self
 
-    def of_ids(self, id: str, *others: str) -> "Case":
-        """If a memory has this `id`, `of_users` for all who have it or one of the others."""
+    def of_ids(self, id: str, *others: str) -> Self:
+        """If a memory has this `id`, a case that may leave out users who have none of these ids."""
         return self
 
     @cached_property
@@ -65,12 +66,17 @@ class Case:
 
     @cached_property
     def versions(self) -> pl.DataFrame:
-        """`runs` with their owners, the dates of their first and last export, and that of the next."""
+        """`runs` with their owners and dates. One that `vanished` is not in the next export, nor deleted."""
         dates = pl.lit(pl.Series([*(export.taken_at for export in self.exports), None], dtype=TIME))
+        listed_again = pl.lit(len(self.exports))
+        if len(self.exports) > 1:
+            listed_again = pl.col("first_export").shift(-1).over(IDENTITY).fill_null(listed_again)
         return self._owned(self.runs).with_columns(
             first_seen=dates.gather("first_export"),
             last_seen=dates.gather("export"),
             next_export=dates.gather(pl.col("export") + 1),
+            deleted=DELETED,
+            vanished=(pl.col("export") + 1 < listed_again) & ~DELETED,
         )
 
     def _owned(self, records: pl.DataFrame) -> pl.DataFrame:
@@ -88,10 +94,13 @@ class Case:
     @cached_property
     def memories(self) -> pl.DataFrame:
         """Every memory's last version. One that `vanished` went between `last_seen` and `next_export`."""
-        last = self.versions.unique(IDENTITY, keep="last", maintain_order=True)
-        return last.with_columns(
-            deleted=DELETED, vanished=(pl.col("export") < len(self.exports) - 1) & ~DELETED
-        )
+        return self.versions.unique(IDENTITY, keep="last", maintain_order=True)
+
+    def memories_of(self, user: str | None) -> pl.DataFrame:
+        """A user's memories in any status, with the deletions that name no user."""
+        if user is None:
+            return self.memories
+        return self.memories.filter((pl.col("scope") == user) | (pl.col("unowned") & pl.col("deleted")))
 
     @cached_property
     def wordings(self) -> pl.DataFrame:
@@ -168,6 +177,21 @@ class Case:
             parts.append("the source's history")
         return "; ".join([*parts, *([] if self.ledger is None else ["the ledger"])])
 
+    @cached_property
+    def pruned(self) -> Pruned | None:
+        """The last time that old snapshots were emptied."""
+        if self.ledger is None or (entries := self.ledger(kinds=("prune",))).is_empty():
+            return None
+        return Pruned(*entries.select("seq", "at", "actor").row(-1))
+
+    @property
+    def pruning_caution(self) -> str:
+        return (
+            f"Earlier snapshots were {self.pruned}, and what only they held is unknown."
+            if self.pruned
+            else ""
+        )
+
     def store_of(self, scope: str) -> Store:
         """One user's memories from every export, those that vanished counting as deleted once missed."""
         wordings = (
@@ -197,7 +221,9 @@ class Case:
 
 
 @dataclass(frozen=True, eq=False)
-class Simulation:
+class Audit:
+    """A case with the policy that simulates whatever the case does not record."""
+
     case: Case
     policy: Policy
     applied: Policy
@@ -206,6 +232,8 @@ class Simulation:
     """A user's plan, the very one that every other page shows; None if the store no longer has them."""
     chosen_date: datetime | None = None
     """The date that was asked for. Later facts are then ignored."""
+    hidden: frozenset[Identity] = frozenset()
+    """The memories that are marked as hidden, where the store is a live one."""
 
     def date(self, scope: str) -> datetime | None:
         plan = self.plan(scope)

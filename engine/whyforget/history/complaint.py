@@ -1,4 +1,4 @@
-"""A complaint in someone's own words, as words to look for and dates to look at."""
+"""A complaint in someone's own words: the dates that it names, and how well a text fits its words."""
 
 import calendar
 import re
@@ -6,15 +6,22 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time
 from typing import Self
 
+import polars as pl
+from rapidfuzz.distance import OSA, Prefix
+
+from whyforget.history.case import Case
 from whyforget.model.errors import InputError
-from whyforget.model.text import STOP_WORDS
+from whyforget.model.text import STOP_WORDS, terms_of
 from whyforget.model.times import MONTH_NUMBERS, MONTH_PATTERN, day
 
-_ISO_DAY = re.compile(r"(?<![\w-])\d{4}-\d\d-\d\d(?![\w-])")
+_ISO_DAY = re.compile(r"(?<![\w-])(?:19|20)\d\d-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])(?![\w-])")
 _SINCE_DAY = re.compile(rf"\bsince\s+{_ISO_DAY.pattern}", re.IGNORECASE)
+_DAY = r"(?:0?[1-9]|[12]\d|3[01])"
 # "May" and "march" are also ordinary words, so a month needs a preposition before it.
 _MONTH = re.compile(
-    rf"\b(in|during|since|around|on|last)\s+(?:(\d\d?)(?:st|nd|rd|th)?\s+)?({MONTH_PATTERN})\b(?:\s+(\d\d?)\b)?(?:,?\s+((?:19|20)\d\d)\b)?",
+    rf"\b(?P<preposition>in|during|since|around|on|last)\s+(?:(?P<before>{_DAY})(?:st|nd|rd|th)?\s+)?"
+    rf"(?P<month>(?a:{MONTH_PATTERN}))\b(?:\s+(?P<after>{_DAY})(?P<ordinal>st|nd|rd|th)?\b(?!%|[.,:]\d))?"
+    r"(?:,?\s+(?P<year>(?:19|20)\d\d)\b)?",
     re.IGNORECASE,
 )
 _OWN_DATE = re.compile(r"\b(birthday|anniversary|born)(\s+(is|was))?\s*$", re.IGNORECASE)
@@ -76,9 +83,14 @@ class Complaint:
         return replace(self, period=None) if in_words or (is_day and f"{start:-%m-%d}" in memory) else self
 
 
-def names_dates(text: str) -> bool:
-    """False only if `read_complaint` has no use for a `span`."""
-    return bool(_ISO_DAY.search(text) or _MONTH.search(text))
+def complaint_about(case: Case, scope: str | None, text: str, dates: tuple[date, ...] = ()) -> Complaint:
+    """`dates` stand in for any in the text."""
+    if not text.strip():
+        raise InputError("`complaint`", "it is empty", "Say what was forgotten, or give a memory's id")
+    names_dates = _ISO_DAY.search(text) or _MONTH.search(text)  # the span is costly in a large store
+    return read_complaint(
+        scope, text, case.span(scope) if names_dates else None, Period.of(*dates) if dates else None
+    )
 
 
 def read_complaint(
@@ -111,11 +123,61 @@ def _dates_in(text: str, began: date, latest: date) -> tuple[list[str], Period |
     found = next((each for each in _MONTH.finditer(text) if not _OWN_DATE.search(text[: each.start()])), None)
     if found is None:
         return [], None
-    preposition, day_before, name, day_after, given_year = found.groups()
-    month, number = MONTH_NUMBERS[name.casefold()], day_before or day_after
+    month, number, said = MONTH_NUMBERS[found["month"].lower()], found["before"] or found["after"], found[0]
+    preposition = found["preposition"].lower()
+    if found["after"] and _counts_something(found, month):
+        number, said = found["before"], text[found.start() : found.end("month")]
     # The last such month that the store has seen; and never one before the store began.
     year = latest.year - (month > latest.month)
-    year = int(given_year or year + ((year, month) < (began.year, began.month)))
-    first = date(year, month, int(number or 1))
-    last = first if number else first.replace(day=calendar.monthrange(year, month)[1])
-    return [found[0]], Period.of(first, max(last, latest) if preposition.lower() == "since" else last)
+    year += (year, month) < (began.year, began.month)
+    while (month, number) == (2, "29") and not calendar.isleap(year):
+        year -= 1
+    first = date(int(found["year"] or year), month, int(number or 1))
+    last = first if number else first.replace(day=calendar.monthrange(first.year, month)[1])
+    return [said], Period.of(first, max(last, latest) if preposition == "since" else last)
+
+
+def _counts_something(found: re.Match[str], month: int) -> bool:
+    """Whether the number after a month is no day, as in "in March 12 people came"."""
+    if found["ordinal"] or found["year"] or not re.match(r"\s+\w", found.string[found.end() :]):
+        return False
+    takes_a_day = found["preposition"].lower() in ("on", "since", "around") and not found["before"]
+    return not takes_a_day or int(found["after"]) > calendar.monthrange(2000, month)[1]
+
+
+NEAR = 0.8
+"""What a near match counts for, an exact one being 1."""
+
+
+def fit(texts: pl.Series, words: str) -> pl.DataFrame:
+    """For each text, `found` (how many of the words it has) and `fit` (the same, near ones counting less)."""
+    terms = terms_of(texts).drop_nulls().unique()
+    vocabulary = terms["term"].unique().to_list()
+    pairs = pl.DataFrame(
+        [
+            (wanted, term, 1.0 if term == wanted else NEAR)
+            for wanted in set(terms_of(pl.Series([words]))["term"].drop_nulls())
+            for term in vocabulary
+            if term == wanted or _near(wanted, term)
+        ],
+        schema={"wanted": pl.String, "term": pl.String, "fit": pl.Float64},
+        orient="row",
+    )
+    best = terms.join(pairs, on="term").group_by("text", "wanted").agg(pl.col("fit").max())
+    scores = best.group_by("text").agg(pl.col("fit").sum().round(6), found=pl.len())
+    every = texts.to_frame("content").with_row_index("text")
+    return (
+        every.join(scores, on="text", how="left", maintain_order="left").select("fit", "found").fill_null(0)
+    )
+
+
+def _near(wanted: str, term: str) -> bool:
+    """Stems. Short words and numbers must be exact: "meat" is not "meet"."""
+    shorter = min(len(wanted), len(term))
+    if shorter < 5 or wanted[0] != term[0] or not (wanted + term).isalpha():
+        return False
+    if Prefix.similarity(wanted, term) >= max(5, shorter - 1) and abs(len(wanted) - len(term)) <= 3:
+        return True
+    # A typo can meet another ending: "alergi" is one letter from "allergi", whose stem may be "allerg".
+    typed, stored = wanted.removesuffix("i"), term.removesuffix("i")
+    return len(stored) > 5 and OSA.distance(typed, stored, score_cutoff=1) <= 1

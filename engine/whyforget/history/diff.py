@@ -1,7 +1,7 @@
 """What the source system did between two exports. Nothing here is simulated."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -174,8 +174,11 @@ class Diff:
         return {f"{title} ({rows.height:,})": rows for title, rows in lists.items() if rows.height}
 
 
-def diff(old: Export | Store, new: Export | Store, *, scope: str | None = None) -> Diff:
-    old, new = _export(old), _export(new)
+def diff(
+    old: Export | Store, new: Export | Store, *, scope: str | None = None, erased: Collection[str] = ()
+) -> Diff:
+    """`erased` are the users of whom a memory was erased, which no snapshot shows any more."""
+    old, new = (each if isinstance(each, Export) else in_order([each])[0] for each in (old, new))
     ids = aligned_ids([old.store, new.store])[0]
     old = replace(old, store=with_ids(old.store, ids), listed=old.listed and with_ids(old.listed, ids))
     before, after = (export.present.with_row_index("row") for export in (old, new))
@@ -193,12 +196,8 @@ def diff(old: Export | Store, new: Export | Store, *, scope: str | None = None) 
         added=_most_important_first(added, importance),
         changed=_most_important_first(changed, importance),
         gone=_most_important_first(gone, _importance(old.store)),
-        notices=_notices(old, new),
+        notices=_notices(old, new, bool(erased) if scope is None else scope in erased),
     )
-
-
-def _export(given: Export | Store) -> Export:
-    return given if isinstance(given, Export) else in_order([given])[0]
 
 
 def _cause(recorded: pl.Expr) -> dict[str, pl.Expr]:
@@ -306,7 +305,7 @@ def _most_important_first(rows: pl.DataFrame, importance: pl.DataFrame) -> pl.Da
     )
 
 
-def _notices(old: Export, new: Export) -> tuple[Notice, ...]:
+def _notices(old: Export, new: Export, has_erasures: bool) -> tuple[Notice, ...]:
     doubts = (
         (new, "The later export may be cut short, so a memory listed as gone may still be stored."),
         (old, "The earlier export may be cut short, so a memory listed as added may not be new."),
@@ -326,4 +325,7 @@ def _notices(old: Export, new: Export) -> tuple[Notice, ...]:
     if any(export.estimated and export.taken_at for export in (old, new)):
         message = "An estimated date is the newest time in the files; the export was taken then or later."
         notices.append(Notice("estimated-date", message))
+    if has_erasures:
+        message = "Erased memories are left out, so one may also have come, changed or gone."
+        notices.append(Notice("erased", f"{message} The ledger lists them."))
     return tuple(notices)

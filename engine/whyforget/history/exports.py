@@ -173,6 +173,11 @@ class Export:
     """Why it may be older than the export before it; empty if its place is not in doubt."""
 
     @property
+    def loaded(self) -> "Export":
+        """With its memories in hand, which a saved store's snapshot puts off."""
+        return self
+
+    @property
     def present(self) -> pl.DataFrame:
         """The records that the export itself lists."""
         store = self.store if self.listed is None else self.listed

@@ -1,20 +1,20 @@
 """A store that is saved in the workspace."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-import polars as pl
+from typing import TYPE_CHECKING, Any
 
 from whyforget.history.case import Case
-from whyforget.history.exports import Export, snapshot_export
+from whyforget.history.diff import Diff, diff
+from whyforget.history.exports import Export, in_order, snapshot_export
 from whyforget.model.enforcement import Enforcement, Setup
-from whyforget.model.errors import InputError, Progress
+from whyforget.model.errors import InputError, Progress, choose_from
 from whyforget.model.policy import Policy
 from whyforget.model.store import Store
 from whyforget.model.times import ExportDate
+from whyforget.read.registry import traits_of
 from whyforget.sources.source import Source
 
 if TYPE_CHECKING:
@@ -59,20 +59,27 @@ class Saved(Source):
         listed = self.workspace.snapshots(self.name)
         return [UnloadedExport(self, each) for each in listed if self.snapshot in (None, each.number)]
 
-    def case(
-        self, ledger: Callable[..., pl.DataFrame] | None, prepare: Callable[[Store], Store], *now: Export
-    ) -> Case:
+    def case(self, ledger: Callable[..., Any], prepare: Callable[[Store], Store], *now: Export) -> Case:
         """Of all its snapshots, and of its live store as it is `now`."""
         from whyforget.workspace import snapshots
         from whyforget.workspace.saved_case import SavedCase
 
         with self.workspace.reading(self.name) as (connection, row):
-            standing = snapshots.snapshot_rows(connection, row)
+            rows = snapshots.snapshot_rows(connection, row)
             described = {each.number: each for each in snapshots.described(connection, row)}
-        exports = [UnloadedExport(self, described[each.number]) for each in standing]
+        exports = [UnloadedExport(self, described[each.number]) for each in rows]
         return SavedCase(
-            [*exports, *now], ledger, prepare, workspace=self.workspace, name=self.name, standing=standing
+            [*exports, *now], ledger, prepare, workspace=self.workspace, name=self.name, snapshots=rows
         )
+
+    def withdrawn(self) -> Iterator[Store]:
+        for snapshot in self.workspace.snapshots(self.name, withdrawn=True):
+            if snapshot.withdrawn:
+                yield self.workspace.load(self.name, snapshot.number, withdrawn=True)
+
+    def erased_users(self) -> set[str]:
+        """Those of whom any memory was erased."""
+        return set(self.workspace.log(self.name, kinds=["erase"])["scope"])
 
     def policy(self) -> Policy | None:
         return self.workspace.saved_policy(self.name)
@@ -108,3 +115,22 @@ class UnloadedExport(Export):
     @property
     def date(self) -> ExportDate:
         return self._snapshot.date
+
+
+def changes_between(old: Source, new: Source, history: Source | None, scope: str | None) -> Diff:
+    """Two exports or snapshots in the order given, with the source system's own history if there is one."""
+    stores, known = [old.read(), new.read()], None if history is None else history.read()
+    scopes = stores[0].scopes | stores[1].scopes
+    if scope is not None and scope not in scopes:
+        raise InputError("`scope`", f"neither export has a user {scope!r}", choose_from(scope, scopes))
+    if known is not None and not traits_of(known.format).is_history:
+        raise InputError(
+            known.name, "this is not a mem0 history", "Name mem0's history.db, or leave out `history`"
+        )
+    exports, erased = in_order(stores, known), set()
+    for place, source in enumerate((old, new)):
+        if isinstance(source, Saved):
+            export = exports[place]
+            exports[place] = snapshot_export(export.listed or export.store, export.taken_at, export.history)
+            erased |= source.erased_users()
+    return diff(exports[0], exports[1], scope=scope, erased=erased)

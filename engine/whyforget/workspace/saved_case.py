@@ -1,11 +1,10 @@
 """The case of a saved store, read from what changed and not from every snapshot."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
-from itertools import pairwise
-from typing import Any
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -20,28 +19,23 @@ from whyforget.read.registry import traits_in
 from whyforget.workspace import contents, listings, snapshots
 from whyforget.workspace.following import as_stores
 from whyforget.workspace.tables import VERSIONS, StoreRow, among, read_frame
+from whyforget.workspace.versions import Snapshots, stretches
 from whyforget.workspace.workspace import Workspace
 
-# A store's past as runs: each version of a memory, with the snapshots from which and to which it stood.
-#
-# Reading it costs what has changed, however many snapshots there are.
-
-
-Snapshots = Sequence[sa.Row[Any]]
 _SLICE = 10_000
 _CREATED = ',"created_at":"'
 
 
 def read_runs(
-    connection: Connection, store: StoreRow, standing: Snapshots, users: Sequence[str] | None
+    connection: Connection, store: StoreRow, exported: Snapshots, users: Sequence[str] | None
 ) -> pl.DataFrame:
-    """As `Case.runs`, of a store whose ids last. `standing` are its exports, and None is every user."""
+    """As `Case.runs`, of a store whose ids last. `exported` are its exports, and None is every user."""
     query = sa.select(*VERSIONS.c["id", "record", "stood"]).filter_by(store_key=store.key)
     if users is not None:
         query = query.where(among(connection, VERSIONS.c.scope, list(users)))
     versions = read_frame(connection, query).rename({"id": "version"})
-    runs = versions.join(_stretches(versions["stood"].unique(), standing), "stood")
-    places = _places(connection, standing, runs)
+    runs = versions.join(stretches(versions["stood"].unique(), exported), "stood")
+    places = _places(connection, exported, runs)
     first = places.select("version", first_export="export", first_place="place")
     runs = runs.join(places, ["version", "export"]).join(first, ["version", "first_export"])
     runs = runs.sort("export", "place").with_columns(came=pl.struct("first_export", "first_place").rank())
@@ -52,39 +46,12 @@ def read_runs(
     return records.with_columns(runs["position", "export", "first_export", "came"])
 
 
-def _blocks(standing: Snapshots) -> Iterator[tuple[int, int]]:
-    """Where each row of snapshots starts and stops that were imported in their order, and in one format."""
-    breaks = [
-        number
-        for number, (one, next) in enumerate(pairwise(standing), start=1)
-        if next.id < one.id or next.format != one.format
-    ]
-    return pairwise([0, *breaks, len(standing)])
-
-
-def _stretches(stood: pl.Series, standing: Snapshots) -> pl.DataFrame:
-    """The `first_export` and last `export` of each stretch in which a version that `stood` so is listed."""
-    turns = pl.col("stood").str.split(",").cast(pl.List(pl.Int64), strict=False)
-    spans = stood.to_frame().with_columns(
-        came=turns.list.gather_every(2), went=pl.concat_list(turns, pl.lit(2**62)).list.gather_every(2, 1)
-    )
-    spans, ids = spans.explode("came", "went"), pl.Series([each.id for each in standing])
-    return pl.concat(
-        spans.select(
-            "stood",
-            first_export=ids[start:stop].search_sorted(spans["came"]).cast(pl.Int64) + start,
-            export=ids[start:stop].search_sorted(spans["went"]).cast(pl.Int64) + start - 1,
-        ).filter(pl.col("first_export") <= pl.col("export"))
-        for start, stop in _blocks(standing)
-    )
-
-
-def _places(connection: Connection, standing: Snapshots, runs: pl.DataFrame) -> pl.DataFrame:
+def _places(connection: Connection, exported: Snapshots, runs: pl.DataFrame) -> pl.DataFrame:
     """Each `version`'s `place` and `position` in the exports at which one of its runs starts or ends."""
     ends = pl.concat(runs.select("version", export=end) for end in ("first_export", "export"))
     found = [np.empty((4, 0), np.int64)]
     by_export = ends.group_by("export").agg("version").iter_rows()
-    wanted = {standing[export].id: (export, versions) for export, versions in by_export}
+    wanted = {exported[export].id: (export, versions) for export, versions in by_export}
     for listing in listings.each_of(connection, list(wanted)):
         export, versions = wanted[listing.snapshot_id]
         places = np.flatnonzero(np.isin(listing.versions, versions))
@@ -94,12 +61,12 @@ def _places(connection: Connection, standing: Snapshots, runs: pl.DataFrame) -> 
     return pl.DataFrame(dict(zip(("version", "export", "place", "position"), np.hstack(found), strict=True)))
 
 
-def holders(connection: Connection, store: StoreRow, standing: Snapshots, ids: Sequence[str]) -> pl.DataFrame:
-    """The `scope` and `id` of the memories that have had one of these ids in a `standing` snapshot."""
+def holders(connection: Connection, store: StoreRow, exported: Snapshots, ids: Sequence[str]) -> pl.DataFrame:
+    """The `scope` and `id` of the memories that have had one of these ids in an `exported` snapshot."""
     # By id alone, or SQLite may choose the index of users.
     query = sa.select(*VERSIONS.c["store_key", "scope", "memory_id", "stood"])
     found = read_frame(connection, query.where(among(connection, VERSIONS.c.memory_id, list(ids))))
-    found = found.filter(store_key=store.key).join(_stretches(found["stood"], standing), "stood", "semi")
+    found = found.filter(store_key=store.key).join(stretches(found["stood"], exported), "stood", "semi")
     return found.select("scope", id="memory_id").unique()
 
 
@@ -117,37 +84,38 @@ def oldest_run(connection: Connection, store: StoreRow) -> tuple[str, str] | Non
 class SavedCase(Case):
     workspace: Workspace
     name: str
-    standing: Sequence[sa.Row[Any]]
+    snapshots: Snapshots
     """The snapshots that are its `exports`. A further export is the live store as it is now."""
     users: Sequence[str] | None = None
     """Whose memories it has; None for everyone's."""
 
     @property
     def _now(self) -> list[Store]:
-        return [export.store for export in self.exports[len(self.standing) :]]
+        return [export.store for export in self.exports[len(self.snapshots) :]]
 
     @cached_property
     def histories(self) -> list[int]:
-        formats = enumerate([*(each.format for each in self.standing), *(each.format for each in self._now)])
+        formats = enumerate([*(each.format for each in self.snapshots), *(each.format for each in self._now)])
         return [number for number, format in formats if any(each.is_history for each in traits_in(format))]
 
     @cached_property
     def _ids_last(self) -> bool:
-        return not any(map(renumbering, {each.format for each in self.standing}))
+        """Whether a memory keeps its id from one snapshot to the next."""
+        return not any(map(renumbering, {each.format for each in self.snapshots}))
 
     @cached_property
     def _can_narrow(self) -> bool:
         """Whose memory a history speaks of, or which one an id means, shows only beside all the others."""
         return self._ids_last and not self.histories
 
-    def of_users(self, users: Sequence[str]) -> Case:
+    def of_users(self, users: Sequence[str]) -> Self:
         return replace(self, users=users) if self._can_narrow else self
 
-    def of_ids(self, id: str, *others: str) -> Case:
+    def of_ids(self, id: str, *others: str) -> Self:
         if not self._can_narrow:
             return self
         with self.workspace.reading(self.name) as (connection, row):
-            found = holders(connection, row, self.standing, [id, *others])
+            found = holders(connection, row, self.snapshots, [id, *others])
         for store in self._now:
             theirs = store.records.filter(pl.col("id").is_in([id, *others]))
             found = pl.concat([found["scope", "id"], theirs["scope", "id"]])
@@ -158,7 +126,7 @@ class SavedCase(Case):
         found = self._saved_runs()
         for store in self._now:
             theirs = pl.lit(True) if self.users is None else pl.col("scope").is_in(list(self.users))
-            number = pl.lit(len(self.standing))
+            number = pl.lit(len(self.snapshots))
             now = store.records.filter(theirs).with_columns(
                 export=number, first_export=number, came=pl.int_range(pl.len()) + found.height + 1
             )
@@ -168,13 +136,13 @@ class SavedCase(Case):
     def _saved_runs(self) -> pl.DataFrame:
         with self.workspace.reading(self.name) as (connection, row):
             if self._ids_last:
-                return read_runs(connection, row, self.standing, self.users)
+                return read_runs(connection, row, self.snapshots, self.users)
             following = snapshots.following_to(connection, row)
-            rows = contents.records_of_each(connection, [each.id for each in self.standing])
-            stores = as_stores(snapshots.decoded(rows["record"]), rows["snapshot_id"], self.standing)
+            rows = contents.records_of_each(connection, [each.id for each in self.snapshots])
+            stores = as_stores(snapshots.decoded(rows["record"]), rows["snapshot_id"], self.snapshots)
             return stacked(
                 snapshot_export(following.store(store, each.number), None).store
-                for store, each in zip(stores, self.standing, strict=True)
+                for store, each in zip(stores, self.snapshots, strict=True)
             )
 
     @cached_property

@@ -1,15 +1,15 @@
 """Each distinct version of a memory with the snapshots in which it stood, read without loading any."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
-import numpy as np
 import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from whyforget.workspace import contents, listings
-from whyforget.workspace.tables import VERSIONS, StoreRow, among, read_frame
+from whyforget.workspace.tables import VERSIONS, StoreRow, read_frame
 
 VERSION = pl.Schema(
     {
@@ -46,17 +46,6 @@ def of(
     return _placed(connection, rows.filter(**mine), snapshots).filter(memory_id=id)
 
 
-def absent(
-    connection: Connection, store: StoreRow, snapshots: Snapshots, *, scope: str | None = None
-) -> pl.DataFrame:
-    """As `of`, but only the versions that the last of `snapshots` lacks. No other record is read."""
-    mine = {"store_key": store.key} | ({} if scope is None else {"scope": scope})
-    every = read_frame(connection, sa.select(VERSIONS.c.id).filter_by(**mine))["id"].to_numpy()
-    gone = every[~np.isin(every, listings.of(connection, snapshots[-1].id).versions)]
-    query = sa.select(VERSIONS).where(among(connection, VERSIONS.c.id, gone.tolist()))
-    return _placed(connection, _rows(connection, query), snapshots)
-
-
 def _rows(connection: Connection, query: sa.Select[Any]) -> pl.DataFrame:
     return read_frame(connection, query).rename({"id": "version"})
 
@@ -71,15 +60,9 @@ def _placed(connection: Connection, rows: pl.DataFrame, snapshots: Snapshots) ->
     passes = pl.col("memory_id") == ""
     lasting, passing = rows.remove(passes), rows.filter(passes)
     # Many versions came and went together, so each pattern is worked out once.
-    turns = pl.col("stood").str.split(",").cast(pl.List(pl.Int64), strict=False)
-    spans = lasting.select(pl.col("stood").unique()).select(
-        "stood",
-        came=turns.list.gather_every(2),
-        went=pl.concat_list(turns, pl.lit(2**62)).list.gather_every(2, 1),
-    )
-    stood = spans.explode("came", "went").join_where(
-        order, pl.col("came") <= pl.col("snapshot_id"), pl.col("snapshot_id") < pl.col("went")
-    )
+    spans = stretches(lasting["stood"].unique(), snapshots)
+    places = spans.select("stood", place=pl.int_ranges("first_export", pl.col("export") + 1))
+    stood = places.explode("place").join(order, "place")
     found = [lasting.join(stood.group_by("stood").agg(**where), "stood")]
     if passing.height and snapshots:
         ids = pl.concat(_passing_ids(connection, each.id) for each in snapshots).join(order, "snapshot_id")
@@ -93,3 +76,33 @@ def _passing_ids(connection: Connection, snapshot_id: int) -> pl.DataFrame:
     ids = pl.Series(listing.ids or [None] * len(listing.versions), dtype=pl.String)
     rows = pl.DataFrame({"version": listing.versions, "passing_id": ids})
     return rows.drop_nulls().with_columns(snapshot_id=pl.lit(snapshot_id, pl.Int64))
+
+
+def _blocks(snapshots: Snapshots) -> Iterator[tuple[int, int]]:
+    """The start and stop of each block of snapshots that were imported in order, and in one format."""
+    breaks = [
+        number
+        for number, (one, next) in enumerate(pairwise(snapshots), start=1)
+        if next.id < one.id or next.format != one.format
+    ]
+    return pairwise([0, *breaks, len(snapshots)])
+
+
+def stretches(stood: pl.Series, snapshots: Snapshots) -> pl.DataFrame:
+    """The `first_export` and last `export` of each unbroken stretch of `snapshots` that lists a version.
+
+    `stood` holds the ids of the snapshots at which the version came and went, in turn, such as "3,7,9".
+    """
+    turns = pl.col("stood").str.split(",").cast(pl.List(pl.Int64), strict=False)
+    spans = stood.to_frame().with_columns(
+        came=turns.list.gather_every(2), went=pl.concat_list(turns, pl.lit(2**62)).list.gather_every(2, 1)
+    )
+    spans, ids = spans.explode("came", "went"), pl.Series([each.id for each in snapshots], dtype=pl.Int64)
+    return pl.concat(
+        spans.select(
+            "stood",
+            first_export=ids[start:stop].search_sorted(spans["came"]).cast(pl.Int64) + start,
+            export=ids[start:stop].search_sorted(spans["went"]).cast(pl.Int64) + start - 1,
+        ).filter(pl.col("first_export") <= pl.col("export"))
+        for start, stop in _blocks(snapshots)
+    )

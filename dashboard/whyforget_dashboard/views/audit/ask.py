@@ -8,13 +8,14 @@ from typing import Any
 import polars as pl
 import streamlit as st
 
-from whyforget.api.asking import Answer, Why
 from whyforget.enforcement.restoring import restore
+from whyforget.history.dossier import fates
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.policy import LARGEST_CAP
 from whyforget.model.record import Identity
 from whyforget.model.text import count, quote
 from whyforget.model.times import EARLIEST, LATEST
+from whyforget.present.answer import Answer, Why
 from whyforget.present.charts.time import memory_timeline
 from whyforget.recall import models
 from whyforget.recall.embedding import is_available, load_embedder
@@ -31,15 +32,13 @@ MOST_EVENTS = 8
 
 
 def show_answer(answer: Answer, *, chosen: bool) -> None:
-    said, verdict = answer.wording, answer.found.verdict
+    said, fate = answer.reply, answer.inquiry.fate
     cause = answer.why.cause_label if answer.why else ""
-    show.answer(
-        said.headline, f"{cause} {said.remedy}".strip(), "loss" if verdict and verdict.is_lost else "plain"
-    )
-    if verdict and verdict.memory["matched"]:
+    show.answer(said.headline, f"{cause} {said.remedy}".strip(), "loss" if fate and fate.is_lost else "plain")
+    if fate and fate.memory["matched"]:
         match = "The memory that you chose" if chosen else "Sure match"
-        show.text(f"{match}: {quote(verdict.memory['matched'], 200)}", "memory")
-        show.in_full(verdict.memory["matched"], 200)
+        show.text(f"{match}: {quote(fate.memory['matched'], 200)}", "memory")
+        show.in_full(fate.memory["matched"], 200)
     show.text(said.why)
     if answer.candidates:
         show.text(answer.search_sentence, "note")
@@ -84,25 +83,26 @@ def show_details(view: View, study: Study, answer: Answer) -> None:
                 on_click="ignore",
                 disabled=redactor().on,
             )
-    if answer.why is None:
+    if (fate := answer.inquiry.fate) is None:
         return
     evidence, simulation = st.columns(2, gap="medium")
     with evidence:
         show.text("Evidence", "heading")
-        for when, what, _, detail in events.tail(MOST_EVENTS).iter_rows():
-            show.text(f"{what.capitalize()}, {when}. {detail.removeprefix(answer.wording.why)}")
-        for link, other in answer.wording.related:
+        for fact in fate.facts[-MOST_EVENTS:]:
+            detail = "" if fact.detail == answer.reply.why else fact.detail  # it is said above
+            show.text(f"{fact.kind.capitalize()}, {fact.dates}. {f'{detail} {fact.signed()}'.strip()}")
+        for link, other in answer.reply.related:
             show.text(f"{link} {other}")
         if events.height > MOST_EVENTS:
             with st.expander(f"All {events.height:,} events"):
                 show.table(events, own=[name.lower() for name in events.columns])
-        show.text(f"From {answer.simulation.case.basis}.", "note")
-    if answer.wording.simulation or answer.course.height:
+        show.text(f"From {answer.inquiry.audit.case.basis}.", "note")
+    if answer.reply.simulation or answer.course.height:
         with simulation:
             show.text("Simulation, not evidence", "heading")
-            show.text(answer.wording.simulation, "note")
+            show.text(answer.reply.simulation, "note")
             if answer.course.height:
-                show.chart(memory_timeline(answer.found, answer.course), "memory-timeline")
+                show.chart(memory_timeline(answer.inquiry, answer.course), "memory-timeline")
 
 
 def model_in_use(study: Study, user: str) -> str | None:
@@ -110,7 +110,11 @@ def model_in_use(study: Study, user: str) -> str | None:
     if not is_available():
         st.caption('To search by meaning too, install the extra: `pip install ".[hybrid]"`.')
         return None
-    chosen, offer = models.chosen(), study.suggested_model(user)
+    texts = study.audit(user).case.memories_of(user)["content"]
+    chosen, offer = (
+        models.chosen(),
+        study.memo(("suggested model", user), lambda: models.suggested_model(texts)),
+    )
     if chosen is None or (offer.multilingual and chosen != offer.name):
         action = "Search by meaning in other languages" if offer.multilingual else "Search by meaning too"
         cost = "" if offer.is_downloaded else f" (downloads {offer.megabytes} MB once)"
@@ -138,7 +142,7 @@ def ask_section(view: View, study: Study) -> None:
     asked: Asked = st.session_state.setdefault("asked", Asked())
     top = st.container()
     user = _complaint(view, study, asked)
-    model = model_in_use(study, user)
+    model, memories = model_in_use(study, user), fates(study.audit(user), user)
     if asked.text.strip():
         with show.progress() as bar:
             answer = study.ask(
@@ -150,13 +154,13 @@ def ask_section(view: View, study: Study) -> None:
         show_details(view, study, answer)
     else:
         with top:
-            _worst_loss(study, user)
-    _losses(study, user)
+            _worst_loss(study, memories)
+    _losses(study, user, memories)
 
 
 def _complaint(view: View, study: Study, asked: Asked) -> str:
     """The controls. A user whom only an earlier export has is not a scope of the store in view."""
-    users = study.case().scopes
+    users = study.audit().case.scopes
     user = next(each for each in (view.scope, asked.user, users[0]) if each in users)
 
     def choose(chosen: str) -> None:
@@ -204,13 +208,13 @@ def _candidates(answer: Answer, asked: Asked) -> None:
     )
 
 
-def _worst_loss(study: Study, user: str) -> None:
-    lost = study.standing(user).filter(~pl.col("status").is_in(["kept", "superseded"]))
+def _worst_loss(study: Study, memories: pl.DataFrame) -> None:
+    lost = memories.filter(~pl.col("status").is_in(["kept", "superseded"]))
     detail = (
-        f"Why did you forget that? Ask in the user's own words. These files {study.case().coverage}; "
+        f"Why did you forget that? Ask in the user's own words. These files {study.audit().case.coverage}; "
         f"what they do not record is simulated under policy {study.policy.name} at {study.cap_label}."
     )
-    if study.standing(user).is_empty():
+    if memories.is_empty():
         return show.answer("The store held nothing of this user by that date.", detail)
     if lost.is_empty():
         return show.answer("This user has lost nothing.", detail, "good")
@@ -222,7 +226,7 @@ def _worst_loss(study: Study, user: str) -> None:
     )
 
 
-def _losses(study: Study, user: str) -> None:
+def _losses(study: Study, user: str, memories: pl.DataFrame) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.html('<p class="wf-heading">Lost or superseded, the worst first</p>', width="content")
         everything = st.toggle("Show what is kept too", key="ask-kept")
@@ -232,9 +236,9 @@ def _losses(study: Study, user: str) -> None:
             "dossier.html",
             "text/html",
             on_click="ignore",
-            disabled=redactor().on or study.standing(user).is_empty(),
+            disabled=redactor().on or memories.is_empty(),
         )
-    rows = study.standing(user).filter((pl.col("status") != "kept") | everything)
+    rows = memories.filter((pl.col("status") != "kept") | everything)
     if rows.height:
         shown = rows.select("status", "cause", "id", **{"safety fact": "safety"}, memory="content")
         show.table(shown, own=["cause"])

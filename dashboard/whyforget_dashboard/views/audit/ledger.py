@@ -1,6 +1,7 @@
 """The ledger: what was decided, by whom, and whether the record is whole."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -37,7 +38,8 @@ def ledger_section(view: View, study: Study) -> None:
         mend = "Save it to the workspace, above, to record decisions. Exploring writes nothing."
         show.answer("This store has no ledger yet.", mend)
         return
-    _verdict(f"This store has {count(study.ledger_size(), 'entry')}")
+    size = partial(study.saved.workspace.log_size, study.saved.name)
+    _verdict(f"This store has {count(size(), 'entry')}")
     user = None if view.scope is None else study.scope
 
     def log(**which: Any) -> pl.DataFrame:
@@ -67,7 +69,7 @@ def ledger_section(view: View, study: Study) -> None:
         show.text(f"Flapping: {count(flaps.height, 'memory')} went in and out across passes", "heading")
         flaps = flaps.join(texts, on=IDENTITY, how="left", maintain_order="left")
         show.table(flaps.select("memory", pl.col("statuses").list.join(" → "), *IDENTITY), rows=3)
-    _entries(log, study.ledger_size(user), texts)
+    _entries(log, size(scope=user), texts)
 
 
 def _verdict(size: str) -> None:

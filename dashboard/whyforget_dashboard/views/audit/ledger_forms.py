@@ -172,7 +172,9 @@ def record_form(study: Study, name: str) -> None:
 def erase_form(view: View, study: Study, name: str) -> None:
     # A memory that has gone from the newest snapshot still has its text in the earlier ones.
     records = (
-        study.case().runs.select(*IDENTITY, "content").unique(IDENTITY, keep="last", maintain_order=True)
+        study.audit()
+        .case.runs.select(*IDENTITY, "content")
+        .unique(IDENTITY, keep="last", maintain_order=True)
     )
     users = sorted(filter(None, set(records["scope"]) | study.store.known_users))
     if (

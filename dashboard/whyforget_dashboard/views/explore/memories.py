@@ -5,13 +5,13 @@ from dataclasses import replace
 import polars as pl
 import streamlit as st
 
-from whyforget.api.asking import Why
 from whyforget.enforcement.status import held_sentence
 from whyforget.model.errors import InputError
 from whyforget.model.exam import UNTESTED_IS_NOT_SAFE
 from whyforget.model.memo import remembered
 from whyforget.model.text import count
 from whyforget.policy.explain import at_the_cut, explain
+from whyforget.present.answer import Why
 from whyforget.study import Study
 from whyforget_dashboard.frames import verdicts_of
 from whyforget_dashboard.state.view import View

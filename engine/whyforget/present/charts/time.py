@@ -8,8 +8,8 @@ import polars as pl
 
 from whyforget.caps.lifespans import MOST_TYPES, curves, points, types
 from whyforget.caps.tiers import TIERS, tier_label, tiers_in_use
-from whyforget.history.evidence import LOSSES
-from whyforget.history.verdict import Found
+from whyforget.history.ask import Inquiry
+from whyforget.history.fate import LOSSES
 from whyforget.policy.plan import Plan
 from whyforget.policy.ranking import Ranking
 from whyforget.present.charts.sketch import FORGOTTEN, KEPT, NEUTRAL, ROOM_FOR_AXES, Sketch, axis, plain_label
@@ -203,10 +203,10 @@ _EVENT_ROW = 1.12
 _MOST_LABELS = 6
 
 
-def memory_timeline(found: Found, course: pl.DataFrame, height: int = 240) -> go.Figure:
+def memory_timeline(found: Inquiry, course: pl.DataFrame, height: int = 240) -> go.Figure:
     """It holds no memory text."""
-    answer = found.verdict
-    assert answer is not None
+    fate = found.fate
+    assert fate is not None
     line = {"color": NEUTRAL, "dash": "dot", "width": 2}
     sketch = Sketch()
     sketch.scatter(
@@ -228,9 +228,9 @@ def memory_timeline(found: Found, course: pl.DataFrame, height: int = 240) -> go
             marker={"color": colour, "symbol": symbol, "size": 9},
             hovertemplate="%{x|%-d %b %Y}: %{text}, strength %{y:.3f}<extra></extra>",
         )
-    facts = [fact for fact in answer.facts if fact.at]
+    facts = [fact for fact in fate.facts if fact.at]
     # One label a day, or they would cover each other.
-    by_day = {fact.at.date(): fact for fact in [*facts[-_MOST_LABELS:], answer.loss] if fact and fact.at}
+    by_day = {fact.at.date(): fact for fact in [*facts[-_MOST_LABELS:], fate.loss] if fact and fact.at}
     labelled = list(by_day.values())
     sketch.scatter(
         x=[fact.at for fact in facts],

@@ -1,34 +1,26 @@
 """One answer on one page, fit to hand to the user who asked."""
 
 from importlib.metadata import version
+from typing import TYPE_CHECKING
 
 import polars as pl
 
-from whyforget.history.case import Case
-from whyforget.history.evidence import cause_label
-from whyforget.history.verdict import Found
-from whyforget.history.wording import Wording
 from whyforget.model.text import quote
 from whyforget.present.charts.time import memory_timeline
 from whyforget.present.report.document import Listing, render
+
+if TYPE_CHECKING:
+    from whyforget.present.answer import Answer, Dossier
 
 MOST_EVENTS = 6
 MOST_RELATED = 3
 
 
-def dossier(
-    case: Case,
-    found: Found,
-    said: Wording,
-    events: pl.DataFrame,
-    course: pl.DataFrame,
-    head: str | None,
-    unowned_text: bool,
-) -> bytes:
+def dossier(answer: "Answer", reasons: bool, unowned_text: bool) -> bytes:
     """Candidates are left out: none is known to be what was asked about, and some may be another user's."""
-    complaint, verdict = found.complaint, found.verdict
-    memory = verdict.memory if verdict else None
-    withheld = bool(memory and memory["unowned"] and not unowned_text)
+    case, complaint, fate = answer.inquiry.audit.case, answer.inquiry.complaint, answer.inquiry.fate
+    memory, events, head = fate.memory if fate else None, answer.events(reasons=reasons), answer.head
+    withheld = answer.is_unowned and not unowned_text
     provenance = {"Evidence": case.basis, "whyforget": version("whyforget")}
     if memory and not withheld:
         provenance["Memory"] = memory["id"]
@@ -40,15 +32,15 @@ def dossier(
     asked = quote(complaint.text, 120) + (f" for {complaint.period}" if complaint.period else "")
     return render(
         "dossier.html",
-        {"timeline": memory_timeline(found, course, 190)} if course.height else {},
+        {"timeline": memory_timeline(answer.inquiry, answer.course, 190)} if answer.course.height else {},
         subject=f"User {user or '(not named)'} · {asked}",
-        answer=said,
-        cause=cause_label(verdict.explanation, verdict.mark) if verdict else "",
+        answer=answer.reply,
+        cause=answer.why.cause_label if answer.why else "",
         withheld=withheld,
         text=memory and not withheld and memory["matched"] and quote(memory["matched"], 240),
         facts=Listing.of((events.drop("Detail") if withheld else events).tail(MOST_EVENTS)),
         earlier=max(0, events.height - MOST_EVENTS),
-        related=said.related[:MOST_RELATED],
+        related=answer.reply.related[:MOST_RELATED],
         provenance=provenance,
         command=f"With the same files, ask {asked} on the Audit page or with whyforget ask."
         + (f"\nwhyforget verify --head {head}" if head else ""),
@@ -64,10 +56,9 @@ _STATES = {
 }
 
 
-def user_dossier(
-    user: str, headline: str, memories: pl.DataFrame, questions: pl.DataFrame, basis: str, head: str | None
-) -> bytes:
-    told = memories.select(
+def user_dossier(held: "Dossier") -> bytes:
+    user, questions, head = held.user, held.questions, held.head
+    told = held.memories.select(
         "state",
         Memory="content",
         Id="id",
@@ -87,9 +78,9 @@ def user_dossier(
         "user_dossier.html",
         {},
         subject=f"All that is held of {f'user {user}' if user else 'its user'}",
-        headline=headline,
+        headline=held.sentence,
         sections=sections,
-        provenance={"Evidence": basis, "whyforget": version("whyforget")}
+        provenance={"Evidence": held.basis, "whyforget": version("whyforget")}
         | ({"Ledger head": head} if head else {}),
         command="With the same files, run whyforget ask with this user's --scope and no complaint.",
         redacted=False,

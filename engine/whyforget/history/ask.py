@@ -1,0 +1,270 @@
+"""From a complaint to the memory that it means: by id, by words, and if asked by meaning."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import polars as pl
+
+from whyforget.history.case import Audit, Case
+from whyforget.history.complaint import Complaint, fit
+from whyforget.history.fate import Fate, decisions, erased, judge
+from whyforget.model.errors import Progress
+from whyforget.model.record import IDENTITY, RECORD, Identity
+from whyforget.model.safety import is_safety_fact, safety_kind
+from whyforget.model.text import fold, mentions, quote, terms_of
+from whyforget.model.times import day
+from whyforget.policy.ranking import matching
+from whyforget.policy.scorer import Row
+from whyforget.read.inference import infer_signals
+
+MOST_JUDGED = 20
+
+
+@dataclass(frozen=True)
+class Inquiry:
+    """The memories that a complaint may mean, and the fate of the one that it surely means."""
+
+    audit: Audit
+    complaint: Complaint
+    candidates: list[Row]
+    """Best first."""
+    fate: Fate | None = None
+    equally_good: int = 0
+    """How many candidates have all the words, where that is why the match is weak."""
+    by_meaning: bool = False
+    """Meaning was searched as well as words."""
+    remains: str = ""
+    """What the ledger has on an id that only pruned snapshots held, without a full stop."""
+
+
+def search_of(candidate: Row) -> Literal["words", "meaning"]:
+    return "meaning" if candidate.get("found") == 0 else "words"
+
+
+def as_typed(audit: Audit, scope: str | None, words: str) -> Inquiry | None:
+    """The memories with that very id, text or words. Of one user's, a live one wins over retired ones."""
+    typed = Complaint(scope, words.strip(), None, words.strip())
+    if found := _erased(audit, typed):
+        return found
+    rows = outright(matching(audit.case.memories_of(typed.scope), typed.text))
+    rows = rows.filter(~pl.col("unowned") | (typed.scope in (None, "")))
+    if rows.is_empty():
+        return None
+    meant = rows
+    if rows.height > 1 and rows["scope"].n_unique() == 1 and (plan := audit.plan(rows["scope"][0])):
+        meant = rows.join(plan.ranking.live("id"), on="id", how="semi")
+    fate = judge(audit, typed, meant.row(0, named=True)) if meant.height == 1 else None
+    return Inquiry(audit, typed, rows.head(MOST_JUDGED).to_dicts(), fate, rows.height)
+
+
+def inquire(
+    audit: Audit,
+    complaint: Complaint,
+    meant: Identity | None = None,
+    meaning: "Meaning | None" = None,
+) -> Inquiry:
+    """A sure match by words is final. `meaning` adds candidates, and ranks them where words say little."""
+    if meant is None and (found := _erased(audit, complaint)):
+        return found
+    if meant is None and (remains := _remains(audit.case, complaint)):
+        return Inquiry(audit, complaint, [], remains=remains)
+    rows = search(audit.case, complaint)
+    found = _by_words(audit, complaint, rows, meant)
+    if meaning is None:
+        return found
+    rows = meaning.blend(complaint, rows)
+    settled = found.candidates[: 1 if found.fate else found.equally_good]
+    known = set(map(_identity, settled))
+    rest = [row for row in rows.head(MOST_JUDGED).to_dicts() if _identity(row) not in known]
+    found = replace(found, candidates=[*settled, *rest], by_meaning=True)
+    memory = next((row for row in rest if _identity(row) == meant), None)
+    if memory is None and rest and not settled and meaning.stands_out(rows):
+        memory = rest[0]
+    if memory is None:
+        return found
+    asked = complaint.about(memory["matched"])
+    # An overwrite is judged by words, and the complaint's are in no wording.
+    if search_of(memory) == "meaning":
+        kept = (memory["content"] or "").split()
+        dropped = " ".join(word for word in memory["matched"].split() if word not in kept)
+        asked = replace(asked, words=dropped or memory["matched"])
+    others = [row for row in found.candidates if row is not memory]
+    return Inquiry(audit, asked, [memory, *others], judge(audit, asked, memory), by_meaning=True)
+
+
+def _identity(memory: Row) -> Identity:
+    return memory["scope"], memory["id"]
+
+
+def _by_words(audit: Audit, complaint: Complaint, rows: pl.DataFrame, meant: Identity | None) -> Inquiry:
+    """Of memories that match equally, a lost one is meant. `meant` settles it."""
+    if rows.is_empty():
+        return Inquiry(audit, complaint, [])
+    candidates, best = rows.head(MOST_JUDGED).to_dicts(), rows.row(0, named=True)
+
+    def about(memory: Row) -> Inquiry:
+        asked = complaint.about(memory["matched"])
+        others = [row for row in candidates if row is not memory]
+        return Inquiry(audit, asked, [memory, *others], judge(audit, asked, memory))
+
+    if chosen := [row for row in candidates if _identity(row) == meant]:
+        return about(chosen[0])
+    tied = rows.filter(found=best["found"], unowned=best["unowned"])
+    if tied.height > MOST_JUDGED or not says_enough(best):
+        return Inquiry(audit, complaint, candidates, equally_good=tied.height * says_enough(best))
+    answers = [about(row) for row in candidates[: tied.height]]
+    answers.sort(key=_likelihood, reverse=True)
+    rivals = [each for each in answers if _likelihood(each) == _likelihood(answers[0])]
+    ordered = [each.candidates[0] for each in answers] + candidates[tied.height :]
+    if len(rivals) > 1 or tied["scope"].n_unique() > 1:  # whose complaint it is is never guessed
+        return Inquiry(audit, complaint, ordered, equally_good=tied.height)
+    return replace(answers[0], candidates=ordered)
+
+
+def _likelihood(found: Inquiry) -> tuple[bool, bool, bool, float]:
+    """Lost, and not merely for a newer fact; stored by the dates asked about; then the closest wording."""
+    assert found.fate is not None
+    status = found.fate.explanation.status
+    lost = found.fate.is_lost and status != "superseded"
+    return lost, status != "future", status != "superseded", found.fate.memory["fit"]
+
+
+def _remains(case: Case, complaint: Complaint) -> str:
+    if case.ledger is None or not case.pruned:
+        return ""
+    entries = case.ledger(user=complaint.scope, id=complaint.text)
+    if entries.is_empty() or complaint.text in case.memories_of(complaint.scope)["id"]:
+        return ""
+    said = f"No snapshot that stands holds {quote(complaint.text)}: earlier ones were {case.pruned}"
+    decided = decisions(entries.filter(~pl.col("undone")).to_dicts())
+    if decided and entries["scope"].n_unique() == 1:  # whose memory is meant is never guessed
+        last = decided[-1]
+        when = day(last["effective_at"] or last["at"])
+        said += f". The last decision on it, entry {last['seq']:,}, was {last['kind']} as of {when}"
+    return said
+
+
+def _erased(audit: Audit, complaint: Complaint) -> Inquiry | None:
+    """An erased memory can be named only by its id."""
+    case = audit.case
+    if case.ledger is None:
+        return None
+    erasures = case.ledger(user=complaint.scope, kinds=("erase",))
+    for id in dict.fromkeys([complaint.text, complaint.words]):
+        entries = erasures.filter(id=id)
+        if entries.height and id not in case.memories_of(complaint.scope)["id"]:
+            fate = erased(entries.row(-1, named=True))
+            return Inquiry(audit, complaint, [fate.memory], fate)
+    return None
+
+
+_FEWEST_FOR_COMMON = 6
+
+
+def search(case: Case, complaint: Complaint) -> pl.DataFrame:
+    """Rows of `case.memories`, best first, by every wording, topic and type that they have had.
+
+    `matched` is the wording that fits best, `found` how many of the words it has, and `fit` how closely.
+    """
+    pool = case.memories_of(complaint.scope)
+    for named in (
+        pl.col("id").is_in([complaint.words, complaint.text]),
+        fold(pl.col("content")).str.strip_chars() == fold(pl.lit(complaint.text)),
+    ):
+        if not (exact := pool.filter(named)).is_empty():
+            return outright(exact)
+    words = _distinctive(complaint.words, pool)
+    earlier = case.wordings.select(*IDENTITY, "content")
+    texts = pl.concat([earlier, pool.select(*IDENTITY, "content")]).join(
+        _labels(case, pool), on=IDENTITY, maintain_order="left"
+    )
+    labelled = texts.select(
+        pl.concat_str("content", "labels", safety_kind(), separator=" ", ignore_nulls=True)
+    )
+    texts = texts.select(*IDENTITY, matched="content", searched=labelled.to_series())
+    texts = texts.with_columns(found=fit(texts["searched"], words)["found"]).filter(pl.col("found") > 0)
+    texts = texts.with_columns(fit=fit(texts["matched"], words)["fit"], words=pl.lit(words))
+    best = texts.sort("found", "fit", maintain_order=True).unique(IDENTITY, keep="last", maintain_order=True)
+    found = pool.join(best, on=IDENTITY, maintain_order="left")
+    return found.sort("found", "unowned", "fit", descending=[True, False, True], maintain_order=True)
+
+
+def outright(memories: pl.DataFrame) -> pl.DataFrame:
+    """As `search` would give memories that were named by id or in their own words."""
+    return memories.with_columns(matched="content", searched="content", found=1, fit=1.0, words=pl.lit(""))
+
+
+def says_enough(candidate: dict[str, object]) -> bool:
+    """It has every word; or two in three of them, and lacks none that marks a safety fact."""
+    text, words = pl.Series([candidate["searched"]]), str(candidate["words"])
+    wanted = terms_of(pl.Series([words]))["term"].drop_nulls().n_unique()
+    found = int(fit(text, words)["found"].item())
+    if found >= wanted:
+        return True
+    vital = pl.DataFrame({"word": words.split()}).filter(is_safety_fact("word"))["word"]
+    return found >= 2 and 3 * found >= 2 * wanted and all(fit(text, word)["found"].item() for word in vital)
+
+
+def _distinctive(words: str, pool: pl.DataFrame) -> str:
+    """Without those that most of the memories have, such as the user's own name."""
+    if pool.height < _FEWEST_FOR_COMMON:
+        return words
+
+    def is_common(word: str) -> bool:
+        name = word.removesuffix("'s").removesuffix("’s")
+        return bool(pool.select(mentions(pl.col("content"), [name]).mean()).item() > 0.5)
+
+    return " ".join(word for word in words.split() if not is_common(word)) or words
+
+
+def _labels(case: Case, pool: pl.DataFrame) -> pl.DataFrame:
+    store = infer_signals(replace(case.exports[-1].store, records=pool.select(list(RECORD)), inferred=None))
+    kind = pl.col("type") if store.inferred is None else pl.coalesce("type", store.inferred["type_inferred"])
+    return pool.select(*IDENTITY, labels=pl.concat_str("topic", kind, separator=" ", ignore_nulls=True))
+
+
+# Set on the tuning set of the benchmark of `ask`.
+LEAST_LIKENESS = 0.2
+SURE_LIKENESS = 0.42
+SURE_LEAD = 0.2
+
+WORDS_WORTH = 0.15
+"""What having all of the complaint's words adds to likeness."""
+REWORDING = 0.1
+"""An earlier wording is meant only if it is this much closer than the present one."""
+
+
+class Meaning:
+    """Every wording that a user's memories have had, in any status."""
+
+    def __init__(self, case: Case, scope: str | None, model: str, progress: Progress | None = None) -> None:
+        from whyforget.recall.hybrid import DEFAULT_MODEL, MeaningIndex  # NumPy is slow to import
+
+        self._pool, self._is_measured = case.memories_of(scope), model == DEFAULT_MODEL
+        earlier = case.wordings.select(*IDENTITY, "content").join(self._pool, on=IDENTITY, how="semi")
+        wordings = pl.concat([self._pool.select(*IDENTITY, "content"), earlier]).unique(maintain_order=True)
+        self._wordings = wordings.filter(pl.col("content") != "").rename({"content": "matched"})
+        self._index = MeaningIndex(self._wordings["matched"], model, progress)
+
+    def blend(self, complaint: Complaint, by_words: pl.DataFrame) -> pl.DataFrame:
+        """As `search` gives them, with those that are close in meaning, and the `likeness` of each."""
+        likeness = pl.Series(self._index.likeness(complaint.statement))
+        rows = self._pool.join(self._wordings.with_columns(likeness=likeness), on=IDENTITY)
+        closeness = pl.col("likeness") + REWORDING * pl.col("matched").eq_missing(pl.col("content"))
+        rows = rows.sort(closeness, "matched").unique(IDENTITY, keep="last")
+        worded = by_words.join(rows.select(*IDENTITY, "likeness"), on=IDENTITY, how="left")
+        others = rows.filter(pl.col("likeness") >= LEAST_LIKENESS).join(by_words, on=IDENTITY, how="anti")
+        both = pl.concat([worded, others.with_columns(found=0, fit=0.0)], how="diagonal_relaxed")
+        share = pl.col("found") / max(1, len(complaint.words.split()))
+        score = pl.col("likeness").fill_null(0) + WORDS_WORTH * share
+        return both.sort(-score, *IDENTITY)
+
+    def stands_out(self, rows: pl.DataFrame) -> bool:
+        """Whether the first of `blend` is surely meant. Each model has its own scale, and one was measured.
+
+        Sharing only some words marks a look-alike: an allergy to milk is close to an allergy to nuts.
+        """
+        if not self._is_measured or rows["found"][0] or rows["scope"].n_unique() > 1:
+            return False
+        best, *rest = rows["likeness"].fill_null(0)
+        return bool(best >= SURE_LIKENESS and best - max([LEAST_LIKENESS, *rest]) >= SURE_LEAD)

@@ -1,0 +1,108 @@
+"""All that one user has or had, and what became of each memory."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from whyforget.history.case import Audit
+from whyforget.history.fate import WHEN
+from whyforget.model.exam import Exam
+from whyforget.model.record import MARKS, TIME
+from whyforget.model.safety import is_safety_fact
+from whyforget.model.store import Store
+from whyforget.policy.plan import LIVE_STATUSES
+
+_WORST_FIRST = ("vanished", "deleted", "overwritten", "evicted", "faded", "expired", "erased", "superseded")
+_HERE, _SOURCE = pl.lit("recorded by whyforget"), pl.lit("recorded by the source")
+STATES = ("held", "hidden", "lost", "erased")
+
+
+def fates(audit: Audit, scope: str) -> pl.DataFrame:
+    """A user's memories with `status` and `cause`: lost safety facts, then other losses, then the kept."""
+    case, plan = audit.case, audit.plan(scope)
+
+    def by_then(when: pl.Expr) -> pl.Expr:
+        return (when <= pl.lit(audit.chosen_date, TIME)).fill_null(True)
+
+    ledger = (
+        case.ledger(user=scope).filter(~pl.col("undone"), by_then(WHEN), scope=scope) if case.ledger else None
+    )
+    now = pl.DataFrame(schema=dict.fromkeys(("status", "cause", "content", "id"), pl.String))
+    if plan is not None:
+        status = pl.col("status")
+        now = plan.memories.filter(status != "future").sort("rank", nulls_last=True)
+        cause = pl.when(status.is_in(LIVE_STATUSES)).then(pl.lit("simulated")).otherwise(_SOURCE)
+        now = now.select("status", cause.alias("cause"), "content", "id")
+    gone = case.memories.filter("vanished", scope=scope)
+    now = now.join(gone, on="id", how="anti", maintain_order="left")
+    reworded = case.wordings.filter(by_then(pl.coalesce("last_seen", "replaced_at")), scope=scope)
+    parts = [
+        now if ledger is None else _with_decisions(now, ledger),
+        gone.filter(by_then(pl.col("last_seen"))).select(
+            status=pl.lit("vanished"), cause=pl.lit("unknown"), content="content", id="id"
+        ),
+        reworded.select(
+            status=pl.lit("overwritten"),
+            cause=pl.when("recorded").then(_SOURCE).otherwise(pl.lit("unknown")),
+            content="content",
+            id="id",
+        ),
+    ]
+    if ledger is not None:
+        erased = ledger.filter(kind="erase")
+        parts.append(erased.select(status=pl.lit("erased"), cause=_HERE, content=pl.lit(""), id="id"))
+    rows = pl.concat(parts).with_columns(safety=is_safety_fact())
+    order = pl.col("status").replace_strict(_WORST_FIRST, range(len(_WORST_FIRST)), default=None)
+    harmful = pl.col("safety") & ~pl.col("status").is_in(["kept", "superseded"])
+    return rows.sort(~harmful, order, nulls_last=True, maintain_order=True)
+
+
+def _with_decisions(now: pl.DataFrame, ledger: pl.DataFrame) -> pl.DataFrame:
+    decided = ledger.filter(pl.col("kind").is_in(LIVE_STATUSES)).unique("id", keep="last")
+    marked = pl.col("id").is_in(ledger.filter(kind="supersede")["id"].implode())
+    stands = pl.col("status").is_in(LIVE_STATUSES) & pl.col("kind").is_not_null()
+    return now.join(decided.select("id", "kind"), on="id", how="left", maintain_order="left").select(
+        status=pl.when(stands).then("kind").otherwise("status"),
+        cause=pl.when(stands | (marked & (pl.col("status") == "superseded"))).then(_HERE).otherwise("cause"),
+        content="content",
+        id="id",
+    )
+
+
+def holdings(audit: Audit, store: Store, user: str, withdrawn: Iterable[Store]) -> pl.DataFrame:
+    """`fates`, and what only `withdrawn` snapshots hold, each with its `state` and the source's fields."""
+    case, rows = audit.case, fates(audit, user).drop("safety")
+    for snapshot in withdrawn:
+        aside = snapshot.records.filter(scope=user).join(rows, "content", "anti", maintain_order="left")
+        aside = aside.select("id", "content", status=pl.lit("withdrawn"), cause=_HERE)
+        rows = pl.concat([rows, aside], how="diagonal")
+    hidden = [id for scope, id in audit.hidden if scope == user]
+    if case.ledger and store.live_marks is None:
+        marks = case.ledger(user=user, kinds=MARKS)
+        hidden = marks.unique("id", keep="last").filter(kind="hidden")["id"].to_list()
+    status = pl.col("status")
+    state = (
+        pl.when(status == "erased")
+        .then(status)
+        .when(~status.is_in([*LIVE_STATUSES, "superseded", "expired"]))
+        .then(pl.lit("lost"))
+        .when(pl.col("id").is_in(hidden))
+        .then(pl.lit("hidden"))
+        .otherwise(pl.lit("held"))
+    )
+    fields = case.memories.filter(scope=user).select("id", "created_at", "type", "topic", "metadata")
+    rows = rows.join(fields, "id", "left", maintain_order="left").with_columns(state=state)
+    return rows.sort(pl.col("state").cast(pl.Enum(STATES)), maintain_order=True)
+
+
+def questions_of(user: str, store: Store, exam: Exam | None) -> pl.DataFrame:
+    """The user's searches in the log, then their questions in the exam."""
+    asked = [each.text for each in (exam.questions if exam else ()) if each.scope == user]
+    questions = pl.DataFrame({"question": asked, "at": None}, {"question": pl.String, "at": TIME})
+    if (searches := store.searches) is not None:
+        searched = searches.filter(scope=user).unique("search", maintain_order=True)
+        # A search whose hits are several users' was asked by none of them in particular.
+        shared = searches.filter(pl.col("scope") != user)
+        searched = searched.join(shared, "search", "anti", maintain_order="left")
+        questions = pl.concat([searched.select("question", "at"), questions])
+    return questions.filter(pl.col("question") != "")
