@@ -27,14 +27,11 @@ from whyforget.model.memo import memo_for, remembered
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Store, unplaced_ids
-from whyforget.model.text import cap_label, count, fold, unaccented
 from whyforget.model.times import parse_as_of
 from whyforget.policy.ranking import Ranking
-from whyforget.present.report.command import Inputs, cluster_command
 from whyforget.read.logs import read_log
 from whyforget.read.pieces import PIECE_BYTES, CannotSplitError
 from whyforget.read.usage import usage_grid
-from whyforget.sources.live.live import Live
 from whyforget.sources.opening import load_exam, with_signals
 from whyforget.sources.source import Source
 from whyforget.study import Study
@@ -176,52 +173,3 @@ class LargeStore:
                 store.one_scope(scope)  # they may have gone since
                 self._studies[scope] = replace(self.outline, store=store, scope=scope, memo=memo_for(store))
             return self._studies[scope]
-
-    @property
-    def held(self) -> str:
-        return f"{count(int(self.users['memories'].sum()), 'memory')} of {count(self.users.height, 'user')}"
-
-    @property
-    def headline(self) -> str:
-        return f"{self.held}: too many to open at once, so choose a user."
-
-    def over_the_cap(self, policy: Policy) -> str:
-        if policy.unit != "memories":
-            return f"The cap is in {policy.unit}, so whom it binds for is not known until their text is read."
-        over, cap = int((self.users["memories"] > policy.cap).sum()), cap_label(policy.cap, policy.unit)
-        if not over:
-            return f"No user has more stored than {cap}."
-        have = "has" if over == 1 else "have"
-        return f"{over:,} of {count(self.users.height, 'user')} {have} more stored than {cap}."
-
-    @property
-    def spread(self) -> str:
-        """How large the users are, in a sentence."""
-        sizes = self.users["memories"]
-        most, least = sizes[0], sizes[-1]
-        if most == least:
-            return f"Each user has {count(most, 'memory')}."
-        tenth, half = (sizes[len(sizes) // part] for part in (10, 2))
-        return (
-            f"Users have from {least:,} to {count(most, 'memory')}."
-            f" Half have at most {half:,}, and nine in ten at most {tenth:,}."
-        )
-
-    def find(self, words: str) -> pl.DataFrame:
-        """The `users` with these words in their name; one who has just that name comes first."""
-        name, wanted = (unaccented(fold(each)) for each in (pl.col("scope"), pl.lit(words)))
-        found = self.users.filter(name.str.contains(wanted, literal=True)) if words else self.users
-        return found.sort(name != wanted, maintain_order=True) if words else found
-
-    def command(self, policy: Policy, as_of: str | None) -> tuple[str, str]:
-        """One that answers for every user, and what must be done first, if anything."""
-        study, is_live = self.outline, isinstance(self.outline.source, Live)
-        inputs = Inputs(
-            store="memories.parquet" if is_live else study.source.names()[0],
-            usage=None if study.log is None else str(study.log),
-            options=study.options.model_copy(update={"table": None, "collection": None}),
-            exam=study.exam_file,
-            as_of=as_of,
-        )
-        first = "Export the store as Parquet or JSON Lines first: a cluster reads only files."
-        return cluster_command(policy, inputs), first * is_live

@@ -140,7 +140,7 @@ def study_of(view: View, *, every_scope: bool = False, what_ifs: bool = True) ->
     """
     study = corrected_study(_opened(view), view.corrections)
     scopes = study.store.scopes
-    every_scope = every_scope and study.store.whole is None  # the others are not at hand
+    every_scope = every_scope and not study.store.is_partial  # the others are not at hand
     scope = view.scope if view.scope in scopes else next(iter(scopes), None)
     return study.replace(
         policy=view.policy,

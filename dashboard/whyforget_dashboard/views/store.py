@@ -47,7 +47,7 @@ def _inferred(study: Study) -> None:
 
 def _files(view: View, study: Study) -> None:
     with st.container(horizontal=True):
-        if study.store.whole:
+        if study.store.is_partial:
             download("Download this user's records", study.native_records, "user.jsonl", disabled=view.mask)
             return
         records = study.replace(scope=None).native_records

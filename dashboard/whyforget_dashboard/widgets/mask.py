@@ -16,7 +16,7 @@ _REDACTOR, _SALT = "redactor", "mask salt"
 def apply(store: Store | None, exam: Exam | None = None) -> None:
     """Mask what is drawn from here on, or with no store stop. Placeholders last as long as the store does."""
     held = redactor()
-    is_another_part = store is not None and store.whole is not None and store is not held.store
+    is_another_part = store is not None and store.is_partial and store is not held.store
     if store is None or held.store is None or held.store.fingerprint != store.fingerprint or is_another_part:
         st.session_state[_REDACTOR], st.session_state[_SALT] = Redactor(store), secrets.token_hex(16)
     redactor().exam = exam

@@ -131,7 +131,9 @@ def scopes_of(exam: Exam, store: Store, chosen: str | None = None) -> list[str |
     wanted = pl.Series([id for one in exam.questions if one.scope is None for id in one.ids], dtype=pl.String)
     owners: dict[str, set[str]] = {}
     if len(wanted):
-        named = store.records.select(IDENTITY).filter(pl.col("id").is_in(wanted.implode()))
+        named = (
+            store.holding(chosen, exam).records.select(IDENTITY).filter(pl.col("id").is_in(wanted.implode()))
+        )
         owners = {id: set(scopes) for id, scopes in named.group_by("id").agg("scope").iter_rows()}
     # Where scopes share ids, one that the chosen scope has lost must fail there, not move to another.
     if chosen is not None and any(len(scopes) > 1 for scopes in owners.values()):

@@ -88,7 +88,7 @@ def matches_rule(rule: MustKeep) -> pl.Expr:
 
 def _tabulate(ranking: Ranking, exam: Exam) -> tuple[pl.DataFrame, pl.DataFrame]:
     scopes = ranking.store.scopes
-    placed = scopes_of(exam, ranking.store.holding(ranking.scope, exam), ranking.scope)
+    placed = scopes_of(exam, ranking.store, ranking.scope)
     questions, references = [], []
     for number, (question, scope) in enumerate(zip(exam.questions, placed, strict=True)):
         if scope is None:

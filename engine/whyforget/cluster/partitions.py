@@ -29,6 +29,8 @@ class Context:
 
 @dataclass(frozen=True, eq=False)
 class Partitions:
+    """The store as the command sees it: an outline here, and the records on the workers."""
+
     workers: Workers
     count: int
     held: dict[int, Remote]

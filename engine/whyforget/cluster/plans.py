@@ -43,6 +43,8 @@ class Planned:
 
 @dataclass(frozen=True, eq=False)
 class Job:
+    """What every partition is ranked and graded by."""
+
     policy: Policy
     as_of: AsOf | None
     exam: Exam | None
@@ -69,7 +71,7 @@ def planned(records: pl.DataFrame, context: Context, job: Job) -> Planned:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Totals:
-    """Of one partition."""
+    """What a worker sends back of one partition's plan."""
 
     named: pl.DataFrame
     """The ranked rows that the exam or a report names."""
@@ -105,6 +107,8 @@ def total_up(records: pl.DataFrame, context: Context, job: Job) -> Totals:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GatheredRanking(Ranking):
+    """Its `memories` are only those that the exam or a report names. Its totals are of them all."""
+
     parts: Sequence[Totals] = ()
 
     @cached_property

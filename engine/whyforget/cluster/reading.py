@@ -27,7 +27,7 @@ from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store, Whole
 from whyforget.model.tallies import added_up, in_order
 from whyforget.read.bad_rows import MOST_LISTED, Skipped
-from whyforget.read.clues import Found, pooled
+from whyforget.read.clues import KnownClues, pooled
 from whyforget.read.combine import fingerprint_of_parts, format_of_parts
 from whyforget.read.dating import given
 from whyforget.read.pieces import PIECE_BYTES, CannotSplitError, Piece, Survey
@@ -43,7 +43,7 @@ def read_pieces(
     """What came of each piece, and each partition's shares. A fault that is certain is raised at once."""
     files = [file for file, survey in enumerate(surveys) for _ in survey.pieces]
     pieces = [piece for survey in surveys for piece in survey.pieces]
-    known: list[Found] = [{} for _ in surveys]
+    known: list[KnownClues] = [{} for _ in surveys]
     reads: dict[int, PieceRead] = {}
     shares: dict[range, list[Remote]] = {}
     due = list(_loads(pieces, piece_bytes))

@@ -13,7 +13,7 @@ from whyforget.model.reading import ReadOptions
 from whyforget.model.record import RECORD
 from whyforget.model.store import Store
 from whyforget.read.bad_rows import BadRows, Skipped
-from whyforget.read.clues import Clues, Found
+from whyforget.read.clues import Clues, KnownClues
 from whyforget.read.combine import once_each
 from whyforget.read.pieces import Piece
 from whyforget.read.records import Postdated, check_values, postdated, settle
@@ -44,6 +44,8 @@ def by_partition(rows: pl.DataFrame, partitions: int) -> list[pl.DataFrame]:
 
 @dataclass(frozen=True)
 class PieceRead:
+    """What came of reading one piece, apart from its records."""
+
     clues: Clues
     rows: int = 0
     bad: list[int] = field(default_factory=list)
@@ -60,7 +62,7 @@ class ToRead:
     piece: Piece
     scope: str
     """The user that its folder names."""
-    known: Found
+    known: KnownClues
     """The clues in all the pieces of its file, if they were read before."""
 
 
@@ -157,6 +159,8 @@ def build_partition(
 
 @dataclass(frozen=True, eq=False)
 class Positions:
+    """Gives a partition's records the positions that one process would give them."""
+
     first_rows: pl.Series
     """Of each file."""
     starts: pl.Series

@@ -54,22 +54,22 @@ def check_release(who: str, theirs: str, ours: str) -> None:
         raise InputError("`cluster`", problem, mend)
 
 
-Showing = Callable[[], AbstractContextManager[Progress | None]]
-"""Opens a display of progress, for one stage."""
+ProgressBar = Callable[[], AbstractContextManager[Progress | None]]
+"""Opens a progress bar for one stage."""
 Remote = NewType("Remote", object)
 """A task's packed result, on a worker. Given to another task as an argument, it arrives as its value."""
 
 WAIT_SECONDS = 30
 """For a first worker, or for another once the last has gone."""
-_GLANCE_SECONDS = 0.25
+_POLL_SECONDS = 0.25
 _MORE_MEMORY = (
     "Give each worker one thread and 1 GB, and 2 GB more for each million memories of the largest user"
 )
 
 
 class Workers:
-    def __init__(self, client: Any, showing: Showing) -> None:
-        self._client, self._showing = client, showing
+    def __init__(self, client: Any, progress_bar: ProgressBar) -> None:
+        self._client, self._progress_bar = client, progress_bar
 
     def start(self, task: Callable[..., object], *arguments: object) -> Remote:
         return self._submit(_run, task, arguments)
@@ -77,7 +77,7 @@ class Workers:
     def start_apart(
         self, size: int, task: Callable[..., Sequence[object]], *arguments: object
     ) -> list[Remote]:
-        """For a task that gives `size` values, each of which is to go its own way."""
+        """For a task that returns `size` values, each of which a different task will take."""
         whole, keys = self._submit(_run_apart, task, arguments), [_key("part") for _ in range(size)]
         with self.explained():
             return list(self._client.map(getitem, [whole] * size, range(size), key=keys, priority=1))
@@ -88,7 +88,7 @@ class Workers:
 
     def results(self, held: Sequence[Remote], doing: str) -> Iterator[Any]:
         """In order, so that the fault which is raised is always the first."""
-        with self._showing() as progress:
+        with self._progress_bar() as progress:
             for done, future in enumerate(held):
                 if progress:
                     progress(done / len(held), doing)
@@ -102,7 +102,7 @@ class Workers:
         with self.explained():
             while True:
                 try:
-                    return future.result(timeout=_GLANCE_SECONDS * 8)
+                    return future.result(timeout=_POLL_SECONDS * 8)
                 except TimeoutError:
                     self.wait_for_one()
 
@@ -115,7 +115,7 @@ class Workers:
             if time.monotonic() > deadline:
                 problem = f"the scheduler has had no worker for {WAIT_SECONDS} seconds"
                 raise InputError("`cluster`", problem, "Start one with `dask worker ADDRESS`")
-            time.sleep(_GLANCE_SECONDS)
+            time.sleep(_POLL_SECONDS)
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -185,7 +185,7 @@ def require_dask() -> None:
 
 
 @contextmanager
-def connected(address: str, showing: Showing) -> Iterator[Workers]:
+def connected(address: str, progress_bar: ProgressBar) -> Iterator[Workers]:
     """`address` is `local`, or a scheduler's."""
     if address != "local" and not re.fullmatch(r"((tcp|tls)://)?[^/\s]+:\d{1,5}/?", address):
         mend = "Use local, or a Dask scheduler's address, such as tcp://scheduler:8786"
@@ -202,7 +202,7 @@ def connected(address: str, showing: Showing) -> Iterator[Workers]:
             mend = "Check the address, and that `dask scheduler` is running there"
             raise InputError("`cluster`", f"no Dask scheduler answers at {address}", mend) from None
         stack.callback(client.close)
-        workers = Workers(client, showing)
+        workers = Workers(client, progress_bar)
         with workers.explained():
             check_release("the scheduler", client.run_on_scheduler(release_probe()), release())
             workers.wait_for_one()

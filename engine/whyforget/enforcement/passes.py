@@ -181,7 +181,7 @@ def run_pass(
 
 def _as_enforced(study: Study, before: Enforcement) -> Study:
     """With every user at hand, no use that was only guessed, and a date that a pass may have."""
-    whole = study.replace(scope=None) if study.store.part else study
+    whole = study.replace(scope=None)
     if (store := whole.store.without_estimates()) is not whole.store:
         whole = whole.replace(store=store, memo=memo_for(store))
     if isinstance(when := store.date_meant(study.as_of), datetime):

@@ -88,7 +88,7 @@ def save(
     `force` answers `store_at_stake`.
     A store that is there under this name already has only its exam and policy saved.
     """
-    if study.store.part:  # a snapshot is of every user
+    if study.store.is_partial:  # a snapshot is of every user
         study = study.replace(scope=None)
     workspace = workspace_to_write(study, workspace)
     if not force and (stranger := store_at_stake(study, name, workspace)):
@@ -148,7 +148,7 @@ def catch_up(study: Study, *, actor: str) -> int:
     """Save a live store as it was read, so the ledger knows its new memories. Gives the number."""
     assert study.saved is not None
     workspace, name = study.saved.workspace, study.saved.name
-    if study.store.live_marks is None or study.store.whole:
+    if study.store.live_marks is None or study.store.is_partial:
         return workspace.snapshots(name)[-1].number
     return MarkLedger(workspace, name, actor, "").save_snapshot(*as_read(study))
 

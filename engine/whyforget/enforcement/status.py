@@ -34,7 +34,7 @@ def held_sentence(study: Study, id: str | None = None) -> str:
 
 def _hidden(study: Study) -> int:
     assert study.saved is not None
-    if study.store.live_marks and not study.store.whole:
+    if study.store.live_marks and not study.store.is_partial:
         return int(study.store.live_marks.hidden.sum())
     hidden = MarkLedger(study.saved.workspace, study.saved.name, "", "").recorded().filter(mark="hidden")
-    return (hidden if study.store.whole else hidden.join(study.store.records, IDENTITY, "semi")).height
+    return (hidden if study.store.is_partial else hidden.join(study.store.records, IDENTITY, "semi")).height

@@ -96,6 +96,11 @@ class Store(Shown):
     part: Part | None = field(default=None, init=False)
     """Only where it was read for one user. A changed copy has none, as the rest would lack the change."""
 
+    @property
+    def is_partial(self) -> bool:
+        """Its `records` are only some of the store's, such as one user's."""
+        return self.whole is not None
+
     def as_part(self, part: Part) -> "Store":
         vars(store := replace(self))["part"] = part
         return store

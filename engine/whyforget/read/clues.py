@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-Found = Mapping[str, frozenset[str]]
+KnownClues = Mapping[str, frozenset[str]]
 """From a question, such as the order of a column's dates, to the clues that bear on it."""
 
 
@@ -11,7 +11,7 @@ Found = Mapping[str, frozenset[str]]
 class Clues:
     """Those of one piece. A file that is read whole has none from `elsewhere`."""
 
-    elsewhere: Found = field(default_factory=dict)
+    elsewhere: KnownClues = field(default_factory=dict)
     found: dict[str, set[str]] = field(default_factory=dict)
     asked: set[str] = field(default_factory=set)
 
@@ -24,11 +24,11 @@ class Clues:
         self.asked.add(question)
         return self.elsewhere.get(question, frozenset()).union(clues)
 
-    def would_learn_from(self, known: Found) -> bool:
+    def would_learn_from(self, known: KnownClues) -> bool:
         return any(
             known[each].difference(self.found[each], self.elsewhere.get(each, ())) for each in self.asked
         )
 
 
-def pooled(known: Found, clues: Clues) -> Found:
+def pooled(known: KnownClues, clues: Clues) -> KnownClues:
     return {**known, **{each: known.get(each, frozenset()) | found for each, found in clues.found.items()}}

@@ -53,7 +53,7 @@ def _named(found: Summaries, id: str) -> str:
 
 def _no_summaries(view: View) -> None:
     study = study_of(view, every_scope=True)
-    if study.store.whole:
+    if study.store.is_partial:
         return show.answer("This user has no summaries.", "The other users have not been read.")
     scopes = _scopes_with_summaries(study)
     if not scopes:

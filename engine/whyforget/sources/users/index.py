@@ -20,6 +20,8 @@ Among = Callable[[pl.DataFrame], pl.DataFrame]
 
 @dataclass(frozen=True, eq=False)
 class Index:
+    """Which rows to read for any user, found in one pass over every row's user, id and dates."""
+
     rows: Sequence[pl.DataFrame]
     """For each table, each row's `user` as a hash, its `handle`, and whether it is `always` read."""
     numbered: Sequence[bool]
@@ -27,12 +29,13 @@ class Index:
     users: pl.DataFrame
     """As they first appear: each `scope`, its `user` hash, its `rows`, and when it was `last_active`."""
     postdated: int
+    """How many rows have a date in the future."""
     wanted: Among | None
     stamp: Hashable
     read_at: datetime
 
     def read(self, tables: Tables, scope: str | None) -> Store:
-        """The user's records and those that `wanted` names, which know the rest as `whole`."""
+        """The user's records and those that `wanted` names, with the whole store's users and dates."""
         is_read = pl.col("always") | (pl.col("user") == pl.Series([scope], dtype=pl.String).hash()[0])
         picked = [rows.with_row_index("place").filter(is_read) for rows in self.rows]
         if not files.fits_memory(sum(rows.height for rows in picked)):

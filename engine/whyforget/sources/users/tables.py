@@ -27,7 +27,7 @@ class Table:
     batches: Callable[[], Iterable[pl.DataFrame]]
     """Every row in order, a batch at a time, as `Keys` gives them."""
     read: Callable[[pl.DataFrame], Store]
-    """Some rows in order, given each one's `handle` and `place`. That is its position, unless it has one."""
+    """Some rows in order, given each one's `handle`, which finds it, and `place`, its number from 0."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Keys:
         self._endings: dict[str, set[bool]] = {"scope": set(), "id": set()}
 
     def __call__(self, cells: Mapping[str, pl.Series], handles: pl.Series) -> pl.DataFrame:
-        """The `KEY_FIELDS` and a `handle`. A row that is `decisive` has a say in how the others are read."""
+        """The `KEY_FIELDS` and a `handle`. A `decisive` row changes how others are read, so it always is."""
         given = {
             field: self._read(field, cells[field])
             for field in KEY_FIELDS

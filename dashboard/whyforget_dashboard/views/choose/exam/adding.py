@@ -184,7 +184,7 @@ def _read_exam(study: Study, file: str | Path | Upload, *, is_log: bool = False)
     options = ReadOptions(top=study.options.top)
     exam, notices = questions_in(study.store, read_log(file), options) if is_log else (load_exam(file), ())
     if len(study.store.scopes) > 1:
-        exam = with_scopes(exam, scopes_of(exam, study.store.holding(study.scope, exam), study.scope))
+        exam = with_scopes(exam, scopes_of(exam, study.store, study.scope))
     return without_scopes(exam) if is_log and list(study.store.scopes) == [""] else exam, list(notices)
 
 

@@ -234,7 +234,7 @@ def _evidence_choices(study: Study, question: Question, words: str = "") -> tupl
     """What a question names, then other memories of its scope with these words, each by a text of
     its own; and how many more there are."""
     scope = question_scopes(study).get(question)
-    store = study.store.holding(scope) if scope in study.store.scopes else study.store
+    store = study.replace(scope=scope).store if scope in study.store.scopes else study.store
     mine = store.records.filter(scope is None or pl.col("scope") == scope).select("id", "content")
     found = matching(mine, words) if words.strip() else mine
     texts = dict(pl.concat([mine.filter(pl.col("id").is_in(question.ids)), found.head(MOST_OFFERED)]).rows())
