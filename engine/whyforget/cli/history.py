@@ -7,7 +7,7 @@ import polars as pl
 import typer
 
 from whyforget.cli.options import AsJson, Shared, StoreName, with_shared
-from whyforget.cli.output import as_flags, dated, print_json, print_table, progress_bar, say, say_notices
+from whyforget.cli.output import as_flags, print_json, print_table, progress_bar, say, say_notices
 from whyforget.model.errors import InputError, UnknownUserError
 from whyforget.model.text import quote
 from whyforget.model.times import parse_as_of
@@ -57,14 +57,7 @@ def ask(
     if output is not None:
         write_file(output, answer.dossier(reasons=reasons), shared.files_read(store))
     if as_json:
-        verdict = {name: getattr(answer, name) for name in ("match", "id", "status", "cause", "sentence")}
-        more = {"scope": why and why.scope, "recorded_by": why and why.recorded_by, "cautions": said.cautions}
-        verdict |= {"enforced": bool(why and why.enforced), "enforced_at": why and why.enforced_at}
-        verdict |= {"found_by": answer.found_by, "searched": answer.searched, "search_notes": notes}
-        return print_json(
-            verdict | more | {"why": said.why, "remedy": said.remedy, "candidates": answer.candidates}
-        )
-
+        return print_json(answer, search_notes=notes)
     say(said.headline, "bold")
     if why is not None:
         text = answer.candidates[0]["content"]
@@ -86,8 +79,7 @@ def _show_all(dossier: Dossier, output: str | None, inputs: list[str], as_json: 
         write_file(output, dossier.html(), inputs)
     memories = dossier.memories.select("state", "id", "content", "status", "cause")
     if as_json:
-        said = {"scope": dossier.user, "sentence": dossier.sentence, **dossier.counts}
-        return print_json(said | {"memories": memories.to_dicts()})
+        return print_json(dossier)
     say(dossier.sentence, "bold")
     print_table(memories)
     return None if output is None else say(f"Wrote {output}.")
@@ -113,10 +105,7 @@ def diff(
     assert isinstance(both, Together)
     found = changes_between(both.parts[0], both.parts[1], mem0, shared.scope)
     if as_json:
-        lists = {"added": found.added, "changed": found.changed, "gone": found.gone}
-        return print_json(
-            lists | {"problems": found.notices, "old": dated(found.old.date), "new": dated(found.new.date)}
-        )
+        return print_json(found)
     say(found.headline, "bold")
     say(found.detail)
     for title, rows in found.lists().items():

@@ -21,7 +21,7 @@ from whyforget.model.errors import Notice, Progress, reworded
 from whyforget.model.notebook import Shown
 from whyforget.model.secrets import data_without_secrets, sentence_without_secrets
 from whyforget.model.text import one_line, visible, visible_json
-from whyforget.model.times import ExportDate, day
+from whyforget.model.times import day
 from whyforget.policy.ranking import Ranking
 
 _FLAG_OF = {"changes": "set"}
@@ -108,10 +108,6 @@ def stage_progress() -> Iterator[Progress]:
 
     with progress_bar() as bar:
         yield bar or log
-
-
-def dated(date: ExportDate) -> dict[str, Any]:
-    return {"taken_at": date.at, "estimated": not date.known, "dated_by": date.by if date.at else None}
 
 
 def say_notices(notices: Iterable[Notice]) -> None:

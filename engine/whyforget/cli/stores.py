@@ -80,8 +80,7 @@ def why(
     study = shared.study(store)
     found = study.why(memory)
     if as_json:
-        said = {name: part for name, part in vars(found).items() if name not in ("record", "cause_label")}
-        return print_json(said | found.record)
+        return print_json(found)
     print_explanation(found, found.cause_label)
     for note in found.notes:
         say(note)

@@ -30,7 +30,7 @@ from whyforget.cli.options import (
     moment,
     with_shared,
 )
-from whyforget.cli.output import dated, print_json, print_table, progress_bar, say, say_notices, warn
+from whyforget.cli.output import print_json, print_table, progress_bar, say, say_notices, warn
 from whyforget.history.exports import Export
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.policy import Policy
@@ -127,7 +127,7 @@ def import_files(
         )
     dates = {each.number: each.date for each in opened.snapshots(name)}
     if as_json:
-        saved = [dataclasses.asdict(done) | dated(dates[done.snapshot]) for done in written.snapshots]
+        saved = [dataclasses.asdict(done) | dates[done.snapshot].json_fields() for done in written.snapshots]
         print_json({"name": name, **saved[-1], "snapshots": saved, "problems": notices})
         return
     for done in written.snapshots:

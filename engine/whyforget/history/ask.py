@@ -46,7 +46,7 @@ def as_typed(audit: Audit, scope: str | None, words: str) -> Inquiry | None:
     typed = Complaint(scope, words.strip(), None, words.strip())
     if found := _erased(audit, typed):
         return found
-    rows = outright(matching(audit.case.memories_of(typed.scope), typed.text))
+    rows = _exact_matches(matching(audit.case.memories_of(typed.scope), typed.text))
     rows = rows.filter(~pl.col("unowned") | (typed.scope in (None, "")))
     if rows.is_empty():
         return None
@@ -110,8 +110,8 @@ def _by_words(audit: Audit, complaint: Complaint, rows: pl.DataFrame, meant: Ide
     if chosen := [row for row in candidates if _identity(row) == meant]:
         return about(chosen[0])
     tied = rows.filter(found=best["found"], unowned=best["unowned"])
-    if tied.height > MOST_JUDGED or not says_enough(best):
-        return Inquiry(audit, complaint, candidates, equally_good=tied.height * says_enough(best))
+    if tied.height > MOST_JUDGED or not _has_enough_words(best):
+        return Inquiry(audit, complaint, candidates, equally_good=tied.height * _has_enough_words(best))
     answers = [about(row) for row in candidates[: tied.height]]
     answers.sort(key=_likelihood, reverse=True)
     rivals = [each for each in answers if _likelihood(each) == _likelihood(answers[0])]
@@ -172,7 +172,7 @@ def search(case: Case, complaint: Complaint) -> pl.DataFrame:
         fold(pl.col("content")).str.strip_chars() == fold(pl.lit(complaint.text)),
     ):
         if not (exact := pool.filter(named)).is_empty():
-            return outright(exact)
+            return _exact_matches(exact)
     words = _distinctive(complaint.words, pool)
     earlier = case.wordings.select(*IDENTITY, "content")
     texts = pl.concat([earlier, pool.select(*IDENTITY, "content")]).join(
@@ -189,12 +189,12 @@ def search(case: Case, complaint: Complaint) -> pl.DataFrame:
     return found.sort("found", "unowned", "fit", descending=[True, False, True], maintain_order=True)
 
 
-def outright(memories: pl.DataFrame) -> pl.DataFrame:
-    """As `search` would give memories that were named by id or in their own words."""
+def _exact_matches(memories: pl.DataFrame) -> pl.DataFrame:
+    """Memories that were named by id or by their very text, with the columns that `search` adds."""
     return memories.with_columns(matched="content", searched="content", found=1, fit=1.0, words=pl.lit(""))
 
 
-def says_enough(candidate: dict[str, object]) -> bool:
+def _has_enough_words(candidate: dict[str, object]) -> bool:
     """It has every word; or two in three of them, and lacks none that marks a safety fact."""
     text, words = pl.Series([candidate["searched"]]), str(candidate["words"])
     wanted = terms_of(pl.Series([words]))["term"].drop_nulls().n_unique()
@@ -223,7 +223,7 @@ def _labels(case: Case, pool: pl.DataFrame) -> pl.DataFrame:
     return pool.select(*IDENTITY, labels=pl.concat_str("topic", kind, separator=" ", ignore_nulls=True))
 
 
-# Set on the tuning set of the benchmark of `ask`.
+# Set on the tuning set of `python -m benchmarks ask`.
 LEAST_LIKENESS = 0.2
 SURE_LIKENESS = 0.42
 SURE_LEAD = 0.2

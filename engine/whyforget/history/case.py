@@ -240,7 +240,7 @@ class Audit:
         return plan.ranking.as_of if plan else self.chosen_date or self.case.latest_for(scope)
 
     def explain(self, memory: Row, at: datetime | None = None, policy: Policy | None = None) -> Explanation:
-        """On the date in view; or on another, among all that the user had then."""
+        """As of the date in view. With `at`, as of then, ranked among all that the user had then."""
         scope, id, plan = memory["scope"], memory["id"], self.plan(memory["scope"])
         policy = policy or self.policy
         if at is not None:

@@ -1,4 +1,4 @@
-"""What the source system did between two exports. Nothing here is simulated."""
+"""What the source system added, changed and removed between two exports. Nothing here is simulated."""
 
 import json
 from collections.abc import Collection, Mapping
@@ -12,6 +12,7 @@ import polars as pl
 from whyforget.history.exports import DELETED, Export, in_order
 from whyforget.model import record
 from whyforget.model.errors import Notice
+from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
 from whyforget.model.record import IDENTITY, RECORD, TIME
 from whyforget.model.safety import is_safety_fact
@@ -40,12 +41,12 @@ _FIELD_OF = {
 Record = Mapping[str, Any]
 
 
-def really_changed(one: Record, other: Record, differing: list[str], expiry_lag: timedelta) -> list[str]:
+def _really_changed(one: Record, other: Record, differing: list[str], expiry_lag: timedelta) -> list[str]:
     """Those of the `differing` fields in which the source itself said something else.
 
     `expiry_lag` is how much later the first one's reader puts the same expiry date.
     """
-    ours, theirs = _said(one), _said(other)
+    ours, theirs = _metadata(one), _metadata(other)
     kept = {key for key in ours.keys() & theirs.keys() if _alike(ours[key], theirs[key])}
     # What one reader left in metadata, the other may have made a field of.
     moved = {
@@ -75,7 +76,7 @@ def really_changed(one: Record, other: Record, differing: list[str], expiry_lag:
     return list(filter(changed, differing))
 
 
-def _said(record: Record) -> dict[str, Any]:
+def _metadata(record: Record) -> dict[str, Any]:
     metadata = json.loads(record["metadata"] or "{}")
     named = {normalise_header(key): value for key, value in metadata.items()}
     if len(named) < len(metadata):  # two keys that differ only in spelling
@@ -112,8 +113,8 @@ def _updated(record: Record) -> datetime | None:
 _FIELDS = [name for name in RECORD if name not in IDENTITY]
 
 
-@dataclass(frozen=True, eq=False)
-class Diff:
+@dataclass(frozen=True, eq=False, repr=False)
+class Diff(Shown):
     """Each frame has `scope`, `id`, `content` and `salience`, most important first."""
 
     old: Export
@@ -124,6 +125,18 @@ class Diff:
     gone: pl.DataFrame
     """`content` is the last text. Also `cause`, `recorded_by`, `deleted_at`, `last_seen`, `missing_by`."""
     notices: tuple[Notice, ...]
+
+    _json_fields = ("added", "changed", "gone")
+
+    def _json(self) -> dict[str, Any]:
+        dates = {"old": self.old.date.json_fields(), "new": self.new.date.json_fields()}
+        return super()._json() | {"problems": self.notices} | dates
+
+    def _headline(self) -> str:
+        return self.headline
+
+    def _table(self) -> pl.DataFrame:
+        return self.gone
 
     @property
     def headline(self) -> str:
@@ -271,7 +284,7 @@ def _is_only_rescaled() -> pl.Expr:
 def _across_readers(both: pl.DataFrame, *formats: str) -> pl.Series:
     earlier, later = (max(traits.expiry_lag for traits in traits_in(format)) for format in formats)
     fields = [
-        really_changed(
+        _really_changed(
             row, {name: row.get(f"{name}_was", row[name]) for name in RECORD}, row["fields"], later - earlier
         )
         for row in both.iter_rows(named=True)

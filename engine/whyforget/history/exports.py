@@ -27,9 +27,9 @@ def grouped(files: Sequence[Store], *, in_order: bool = False) -> list[list[int]
 
     def age(file: Store) -> tuple[datetime, int]:
         # An addition would have moved the estimate, so of two files with one the fuller is the earlier.
-        is_bare = file.latest and not _said(file)
+        is_bare = file.latest and not _stated_date(file)
         fuller = [each for each in files if is_bare and each.latest == file.latest and len(each) > len(file)]
-        return max(map(_about, [file, *fuller])), -len(file) if file.latest else 0
+        return max(map(_best_date, [file, *fuller])), -len(file) if file.latest else 0
 
     places = list(range(len(files)))
     if not in_order:
@@ -55,8 +55,8 @@ def grouped(files: Sequence[Store], *, in_order: bool = False) -> list[list[int]
         groups[after].append(place)
     for place in (place for place in places if place not in contested):
         # Unless its date says otherwise it joins the newest, where its memories are not taken for lost.
-        on = _said(files[place])
-        alike = [group for group in groups if on and any(_said(files[m]) == on for m in group)]
+        on = _stated_date(files[place])
+        alike = [group for group in groups if on and any(_stated_date(files[m]) == on for m in group)]
         (alike or groups)[-1].append(place)
     return [sorted(group) for group in groups]
 
@@ -94,13 +94,13 @@ def order_doubt(earlier: Store, later: Store, *, chosen: bool = False) -> str:
     return ""
 
 
-def _said(file: Store) -> datetime | None:
+def _stated_date(file: Store) -> datetime | None:
     """The day, or failing that the month, that the file is said to be of."""
     known = file.export_date.known
     return datetime(known.year, known.month, known.day, tzinfo=UTC) if known else month_in_name(file)
 
 
-def _about(file: Store) -> datetime:
+def _best_date(file: Store) -> datetime:
     date = file.export_date
     return date.known or max(date.at or UNDATED, month_in_name(file) or UNDATED)
 
@@ -122,13 +122,13 @@ def _are_two_exports(a: Store, b: Store, shared: int) -> bool:
     if all(date.by == "given" for date in dates) and dates[0].at != dates[1].at:
         return True
     is_firm = all(date.by in ("given", "read", "stated") for date in dates)
-    are_days_apart = is_firm and abs(_about(a) - _about(b)) >= timedelta(days=1)
+    are_days_apart = is_firm and abs(_best_date(a) - _best_date(b)) >= timedelta(days=1)
     if not (shared or are_days_apart) or _are_pages(a, b):
         return False
     if are_days_apart:
         return True
     is_most = 2 * shared > min(len(a), len(b))
-    said_apart = None not in (said := {_said(a), _said(b)}) and len(said) == 2
+    said_apart = None not in (said := {_stated_date(a), _stated_date(b)}) and len(said) == 2
     if traits_of(a.format).ids_from_text:
         # Daily notes have dates for names, and may repeat a line.
         is_daily = all(re.fullmatch(r"[\d_.-]+", PurePath(file.name).stem) for file in (a, b))
@@ -146,7 +146,7 @@ def _are_pages(a: Store, b: Store) -> bool:
     if names[0] != names[1] and _PART.sub("", names[0]) == _PART.sub("", names[1]):
         return True
     first, second = pages_of(a), pages_of(b)
-    if not (first and second) or _said(a) != _said(b):
+    if not (first and second) or _stated_date(a) != _stated_date(b):
         return False
     return first[0].total == second[0].total and not (first[0].first and second[0].first)
 

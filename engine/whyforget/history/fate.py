@@ -49,7 +49,7 @@ def signature(entry: Row, *, reasons: bool = True) -> str:
 
 
 def grounds(decision: Row) -> str:
-    """Why, in the figures recorded at the time."""
+    """The reason for a ledger's decision, in the figures recorded at the time."""
     strength, policy = f"{decision['strength']:.3f}", f"Under policy {decision['policy']}"
     if decision["kind"] == "faded":
         if (scorer := SCORERS.get(decision["policy"])) is None:
@@ -378,7 +378,7 @@ def _record(entry: Row) -> Row:
 
 
 def _loss_in(window: Period | None, facts: list[Fact], known: datetime | None) -> Fact | None:
-    """The first loss that held at some time in the window; with none, that still holds."""
+    """The first loss in force at some time in the window; with no window, the first still in force."""
 
     def holds(loss: Fact) -> bool:
         # A source may date a loss ahead, as it does an expiry. Anything else is known because it happened.

@@ -96,3 +96,6 @@ class ExportDate:
         if self.at is None:
             return "an unknown date"
         return day(self.at) + ("" if self.known else " (estimated)")
+
+    def json_fields(self) -> dict[str, object]:
+        return {"taken_at": self.at, "estimated": not self.known, "dated_by": self.by if self.at else None}

@@ -46,6 +46,10 @@ class Why(Explanation):
     mark: str | None = None
     """The last that is known of its mark: `hidden`, `restored`, or `unmarked` by something else."""
 
+    def _json(self) -> dict[str, Any]:
+        own = {name: part for name, part in vars(self).items() if name not in ("record", "cause_label")}
+        return own | self.record
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Answer(Shown):
@@ -56,6 +60,8 @@ class Answer(Shown):
     """Of the ledger."""
     search_notes: tuple[str, ...] = ()
     """Why meaning was not searched though asked for, or which model would suit the memories better."""
+
+    _json_fields = ("match", "id", "status", "cause", "sentence", "found_by", "searched", "search_notes")
 
     @cached_property
     def reply(self) -> "Reply":
@@ -188,6 +194,19 @@ class Answer(Shown):
             write_file(path, page, [] if case.ledger else [export.store.name for export in case.exports])
         return page
 
+    def _json(self) -> dict[str, Any]:
+        why, reply = self.why, self.reply
+        return super()._json() | {
+            "scope": why and why.scope,
+            "recorded_by": why and why.recorded_by,
+            "enforced": bool(why and why.enforced),
+            "enforced_at": why and why.enforced_at,
+            "cautions": reply.cautions,
+            "why": reply.why,
+            "remedy": reply.remedy,
+            "candidates": self.candidates,
+        }
+
     def _headline(self) -> str:
         return self.sentence
 
@@ -221,6 +240,14 @@ class Dossier(Shown):
         from whyforget.present.report.dossier import user_dossier  # Plotly is slow to import
 
         return user_dossier(self)
+
+    def _json(self) -> dict[str, Any]:
+        return {
+            "scope": self.user,
+            "sentence": self.sentence,
+            **self.counts,
+            "memories": self._table().to_dicts(),
+        }
 
     def _headline(self) -> str:
         return self.sentence
