@@ -11,7 +11,6 @@ from typing import Any
 import polars as pl
 from cachetools import LRUCache
 
-from whyforget.api.logs import log_options
 from whyforget.caps.forecast import Forecast, forecast_from
 from whyforget.caps.replay import Traffic, searches_to_replay, traffic_of
 from whyforget.cluster.one_user import UserReader, is_large
@@ -31,7 +30,6 @@ from whyforget.model.times import parse_as_of
 from whyforget.policy.ranking import Ranking
 from whyforget.read.logs import read_log
 from whyforget.read.pieces import PIECE_BYTES, CannotSplitError
-from whyforget.read.usage import usage_grid
 from whyforget.sources.opening import load_exam, with_signals
 from whyforget.sources.source import Source
 from whyforget.study import Study
@@ -93,10 +91,10 @@ def open_on_cluster(
     """
     if parts.get("as_of") is not None:
         parse_as_of(parts["as_of"])
-    asked = None if exam is None else load_exam(exam)
-    grid = None if log is None else usage_grid(read_log(log), log_options(options))
-    partitions = read_partitions(workers, source, Wanted.by(grid, unplaced_ids(asked)), piece_bytes)
-    check_names_memories(grid, partitions.outline)
+    asked = None if exam is None else load_exam(exam, options)
+    logged = None if log is None else read_log(log, options)
+    partitions = read_partitions(workers, source, Wanted.by(logged, unplaced_ids(asked)), piece_bytes)
+    check_names_memories(logged, partitions.outline)
     outline = replace(partitions.outline, notices=partitions.outline.notices + source.notices)
     partitions = replace(partitions, outline=(store := with_signals(outline, options, log)))
     held = store if scope is None else partitions.with_users([store.one_scope(scope)])
@@ -152,7 +150,7 @@ class LargeStore:
         parts = UserReader(source, options, log, never)
         if not is_large(parts.extent):
             return None
-        asked = None if exam is None else load_exam(exam)
+        asked = None if exam is None else load_exam(exam, options)
         try:
             store = parts.user(None, asked, progress)
         except CannotSplitError as why:

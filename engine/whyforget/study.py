@@ -177,7 +177,7 @@ class Study(Shown):
         check_files(exam, log)
         check_settings(as_of=as_of)
         with ThreadPoolExecutor(1) as aside:  # a large exam is read while the store is
-            asked = None if isinstance(exam, Exam | None) else aside.submit(load_exam, exam)
+            asked = None if isinstance(exam, Exam | None) else aside.submit(load_exam, exam, options)
             # Which of other users' records it needs is known only once it is read.
             known = asked.result() if asked and scope is not None else exam
             read = UserReader(source, options, log).read(
@@ -218,7 +218,7 @@ class Study(Shown):
         if "exam" in parts and parts["exam"] is not self.exam:
             is_file = not isinstance(parts["exam"], Exam | None)
             parts["exam_file"] = str(parts["exam"]) if is_file else None
-            parts["exam"] = load_exam(parts["exam"]) if is_file else parts["exam"]
+            parts["exam"] = load_exam(parts["exam"], self.options) if is_file else parts["exam"]
         if parts.get("as_of") is not None:
             parse_as_of(parts["as_of"])
             parts["as_of"] = str(parts["as_of"])

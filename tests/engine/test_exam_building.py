@@ -9,8 +9,9 @@ from whyforget.caps import exam_edits, labelling
 from whyforget.caps.exam_edits import missing_starters, typed_rule
 from whyforget.caps.labelling import label_memories
 from whyforget.caps.verdict import rule_reach
+from whyforget.model.reading import Upload
 from whyforget.read.exams import read_exam
-from whyforget.read.usage import read_retrieval_log
+from whyforget.sources.opening import exam_from_log
 
 
 def test_old_rules_are_needed_replaced_or_untested():
@@ -80,7 +81,7 @@ def test_merging_renames_a_clash_and_adds_nothing_twice():
     ],
 )
 def test_a_log_is_read_however_it_is_laid_out(log):
-    (question,) = read_retrieval_log(File("log", log.encode()))[0].questions
+    (question,) = exam_from_log(Upload("log", log.encode()))[0].questions
     assert (question.scope, question.text, question.needs) == ("ana", "Tea?", (("a",), ("7",)))
     assert not question.critical
 

@@ -7,8 +7,10 @@ import pytest
 
 import whyforget
 from builders import jsonl, memory, store_of
-from whyforget import File, InputError, ReadOptions
+from whyforget import InputError, ReadOptions
 from whyforget.model.errors import UnusableLogError
+from whyforget.model.reading import Upload
+from whyforget.read.logs import read_log
 from whyforget.read.usage import with_usage
 from whyforget.sources.opening import exam_from_log
 
@@ -23,7 +25,7 @@ USES = [
 
 
 def logged(text, **options):
-    return with_usage(STORE, File("log", text.encode()), ReadOptions(**options))
+    return with_usage(STORE, read_log(Upload("log", text.encode()), ReadOptions(**options)))
 
 
 @pytest.mark.parametrize(
@@ -81,7 +83,7 @@ def searched(store, *lines, **options):
     log = "".join(
         json.dumps({"time": "2026-05-13T09:00:00Z", "question": "?", **line}) + "\n" for line in lines
     )
-    return with_usage(store, File("searches.jsonl", log.encode()), ReadOptions(**options))
+    return with_usage(store, read_log(Upload("searches.jsonl", log.encode()), ReadOptions(**options)))
 
 
 def test_a_search_gives_a_use_to_each_of_its_first_hits_that_the_agent_got():

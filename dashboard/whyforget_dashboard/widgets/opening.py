@@ -13,7 +13,7 @@ from whyforget.sources.opening import load_exam, load_policy
 from whyforget_dashboard.state.address import trail
 from whyforget_dashboard.state.recorded import tell
 from whyforget_dashboard.state.study import has_unsaved_exam, opened, store_choices, store_of
-from whyforget_dashboard.state.view import UPLOADED, Uploaded, View
+from whyforget_dashboard.state.view import UPLOADED, Uploaded, View, launch
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import ask_first, uploader
 from whyforget_dashboard.widgets.how_read import how_read_panel, show_how_read, show_order
@@ -58,7 +58,9 @@ def _add_store(view: View, files: list[Upload]) -> None:
 
 
 def _add_exam(view: View, files: list[Upload]) -> None:
-    exam = load_exam(files[0])
+    exam = load_exam(
+        files[0], view.upload.options if view.upload and view.store == UPLOADED else launch().options
+    )
 
     def replace_exam() -> None:
         view.exam, view.exam_as_uploaded, view.question = exam, exam, None

@@ -71,7 +71,7 @@ def _serve(
     if is_quickly_read(source):
         shared.study_of(source, policy, exam)
     elif exam is not None:
-        load_exam(exam)
+        load_exam(exam, options_of(source, shared.read_options))
     is_given = shared.changes_policy or shared.cap is not None
     # What a sample brings is for that sample alone.
     elsewhere = shared.applied_to(Policy()) if source.is_bundled and shared.policy is None else policy

@@ -10,17 +10,14 @@ from threading import RLock
 import polars as pl
 from cachetools import LRUCache
 
-from whyforget.api.logs import log_options
 from whyforget.cluster.wanted import Wanted, check_names_memories
 from whyforget.model.errors import InputError, Progress
 from whyforget.model.exam import Exam
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Part, Store, unplaced_ids
 from whyforget.read.files import MEGABYTE, TooLargeError
-from whyforget.read.grid import Grid
-from whyforget.read.logs import read_log
+from whyforget.read.logs import Log, read_log
 from whyforget.read.pieces import CannotSplitError
-from whyforget.read.usage import usage_grid
 from whyforget.sources.opening import read_source, with_signals
 from whyforget.sources.source import Source
 from whyforget.sources.users.index import Index, index_of
@@ -106,7 +103,7 @@ class UserReader:
                 return held
             with self.source.tables(self._tables) as tables:
                 given = self._fresh_index(tables, exam, progress).read(tables, scope)
-            check_names_memories(self._grid, given)
+            check_names_memories(self._log, given)
             noted = replace(given, notices=given.notices + self.source.notices)
             store = with_signals(self.source.with_record(noted), self.options, self.log)
             part = None if scope is None else Part(scope, self._asked, given, self._on_demand)
@@ -114,8 +111,8 @@ class UserReader:
             return self._held[scope]
 
     @cached_property
-    def _grid(self) -> Grid | None:
-        return None if self.log is None else usage_grid(read_log(self.log), log_options(self.options))
+    def _log(self) -> Log | None:
+        return None if self.log is None else read_log(self.log, self.options)
 
     def _fresh_index(self, tables: Tables, exam: Exam | None, progress: Progress | None) -> Index:
         asked = self._asked | unplaced_ids(exam)
@@ -123,7 +120,7 @@ class UserReader:
             for option in ("group_namespaces", "skip_bad_rows"):
                 if getattr(self.options, option):
                     raise CannotSplitError(f"`{option}` needs every row")
-            wanted = Wanted.by(self._grid, asked)
+            wanted = Wanted.by(self._log, asked)
             also = None if wanted.keys.is_empty() else wanted.among
             self._index = index_of(tables, also, self.extent.memories, progress)
             self._tables, self._asked = tables, asked

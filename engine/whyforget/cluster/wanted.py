@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from whyforget.model.store import Store
-from whyforget.read.grid import Grid
+from whyforget.read.logs import Log
 from whyforget.read.pieces import CannotSplitError
-from whyforget.read.usage import gives, memories_named
 
 # Looser than the matching itself, which forgives how an accent is saved, and namespaces.
 _KEY = {
@@ -24,11 +23,11 @@ class Wanted:
     keys: pl.DataFrame
 
     @classmethod
-    def by(cls, log: Grid | None, asked: Collection[str]) -> "Wanted":
+    def by(cls, log: Log | None, asked: Collection[str]) -> "Wanted":
         """`asked` are the ids of questions with no scope, which may be any user's."""
         check_names_memories(log, None)
         anyones = pl.DataFrame({"scope": None, "id": list(asked)}, {"scope": pl.String, "id": pl.String})
-        return cls(pl.concat([anyones, *([memories_named(log)] if log else [])]).select(**_KEY).unique())
+        return cls(pl.concat([anyones, *([log.memories_named()] if log else [])]).select(**_KEY).unique())
 
     def among(self, records: pl.DataFrame) -> pl.DataFrame:
         if self.keys.is_empty():
@@ -40,9 +39,9 @@ class Wanted:
         return named.filter(is_wanted).select(records.columns)
 
 
-def check_names_memories(log: Grid | None, store: Store | None) -> None:
+def check_names_memories(log: Log | None, store: Store | None) -> None:
     """Ask again with the `store` once it is read, since the log's ids may only number its own rows."""
-    if log and gives(log, store) == "messages":
+    if log and log.gives(store) == "messages":
         raise CannotSplitError(
             "the log names no memories, so each message must be searched for among its user's"
         )

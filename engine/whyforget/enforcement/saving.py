@@ -7,7 +7,6 @@ from pathlib import Path
 
 import polars as pl
 
-from whyforget.api.logs import log_options
 from whyforget.caps.estimate import Correction as Correction
 from whyforget.history.exports import Export, cannot_precede, order_doubt
 from whyforget.model.errors import (
@@ -21,6 +20,7 @@ from whyforget.model.store import Store
 from whyforget.model.text import cap_label, count, join_and
 from whyforget.read.dating import given
 from whyforget.read.identity import unrelated
+from whyforget.read.logs import log_options
 from whyforget.sources.live.live import Live
 from whyforget.sources.opening import with_signals
 from whyforget.sources.saved import open_workspace

@@ -1,4 +1,4 @@
-"""Which column or key holds which record field."""
+"""The names that columns go by in stores, logs and exams, and which column holds which field."""
 
 import json
 import re
@@ -10,10 +10,12 @@ from whyforget.model.record import RECORD
 from whyforget.model.text import shorten
 from whyforget.read.grid import header_key
 
-# The likeliest name comes first.
+# In every list, the likeliest name comes first.
+_USER = "user_id user username owner customer_id"
+_ASKED = "question query prompt question_text"
 USUAL_NAMES = {
     "content": "memory text memory_text fact page_content observation statement body",
-    "scope": "user_id user username owner customer_id agent_id namespace",
+    "scope": f"{_USER} agent_id namespace",
     "id": "memory_id uuid",
     "type": "memory_type kind",
     "topic": "category",
@@ -27,8 +29,83 @@ USUAL_NAMES = {
 }
 _NAMES = {field: (field, *USUAL_NAMES.get(field, "").split()) for field in RECORD}
 KNOWN = frozenset(name for names in _NAMES.values() for name in names)
+# Beside a search, an agent is who searched, so it is the last resort.
+_WHOSE = f"scope {_USER} namespace group_id agent_id"
+_LOG_NAMES = {
+    "scope": _WHOSE,
+    "at": "used_at accessed_at retrieved_at recalled_at timestamp datetime time at ts date when created_at",
+    "question": f"{_ASKED} input message q text",
+    "request": "question_id query_id request_id trace_id",
+    "one_id": "memory_id mem_id memory_key record_id",
+    "ids": "memory_ids retrieved_ids recalled_ids ids retrieved recalled memories retrieved_memories"
+    " context_ids hits results evidence needs",
+    "vague_id": "id memory key uuid",
+    # A chat's.
+    "content": "content",
+    "role": "role sender",
+    "turn": "message_id id",
+    # As `watch` writes them. The scopes name the user of each id, when a search's hits have several.
+    "scopes": "memory_scopes",
+    "hidden": "hidden_ids",
+    "hidden_scopes": "hidden_scopes",
+    "fetched": "fetched_ids",
+}
+_EXAM_NAMES = {
+    "id": "id question_id qid name",
+    "scope": _WHOSE,
+    "text": f"text {_ASKED}",
+    "needs": "needs need evidence evidence_ids requires memory_ids memory_id",
+    "forbids": "forbids forbid forbidden",
+    "critical": "critical is_critical",
+    "contains": "contains must_keep",
+    "topics": "topics topic",
+    "types": "types type",
+}
+Names = dict[str, list[str]]
+"""From a field to the names that its column may have."""
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{5}")
 _WORD = re.compile(r"(?<!\S)[^\W\d_]{2}")
+
+
+def log_names(chosen: Mapping[str, str]) -> Names:
+    return _with_chosen_user(_LOG_NAMES, chosen)
+
+
+def exam_names(chosen: Mapping[str, str]) -> Names:
+    return _with_chosen_user(_EXAM_NAMES, chosen)
+
+
+def _with_chosen_user(table: Mapping[str, str], chosen: Mapping[str, str]) -> Names:
+    """The column that `map` names for a store's user names the user in its log and its exam too."""
+    names = {field: words.split() for field, words in table.items()}
+    if column := chosen.get("scope"):
+        # Of a path such as metadata.client, a log or an exam may have only the end.
+        firsts = {header_key(each[0]) for each in names.values()}
+        names["scope"][1:1] = [n for n in (column, column.rpartition(".")[2]) if header_key(n) not in firsts]
+    return names
+
+
+def all_names(names: Names) -> list[str]:
+    return [name for each in names.values() for name in each]
+
+
+def first_named(columns: Iterable[str], names: Iterable[str]) -> str | None:
+    by_key = {header_key(column): column for column in reversed(list(columns))}
+    return next((by_key[key] for key in map(header_key, names) if key in by_key), None)
+
+
+def find_columns(columns: Collection[str], names: Names) -> dict[str, str]:
+    """From field to column, in a log or an exam. The user's column holds nothing else."""
+    user = first_named(columns, names["scope"])
+    others = [column for column in columns if column != user]
+    found = {field: user if field == "scope" else first_named(others, each) for field, each in names.items()}
+    return {field: column for field, column in found.items() if column}
+
+
+def value_named(entry: Mapping[str, Any], names: Iterable[str]) -> Any:
+    """Of a JSON object: the value under the first of these names that has one."""
+    key = first_named((key for key, value in entry.items() if value is not None), names)
+    return None if key is None else entry[key]
 
 
 def map_fields(columns: Collection[str], chosen: Mapping[str, str]) -> dict[str, str]:

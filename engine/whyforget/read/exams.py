@@ -14,6 +14,7 @@ import tomli_w
 from whyforget.model.errors import InputError, choose_from, describe_invalid
 from whyforget.model.exam import Exam, MustKeep, Question
 from whyforget.model.reading import ReadOptions
+from whyforget.read.columns import Names, all_names, exam_names, find_columns
 from whyforget.read.files import File
 from whyforget.read.grid import Grid, header_key, is_table, normalise_header, read_grid
 from whyforget.read.values import parse_column
@@ -22,27 +23,18 @@ from whyforget.read.writing import FORMULA_START, table_xlsx
 Entry = tuple[str, str, Any]
 """Its part of the exam (`question` or `must_keep`), its place in the file, and its fields."""
 
-_NAMES = {
-    "id": ("id", "question_id", "qid", "name"),
-    "scope": ("scope", "user_id", "user", "namespace"),
-    "text": ("text", "question", "query", "prompt", "question_text"),
-    "needs": ("needs", "need", "evidence", "evidence_ids", "requires", "memory_ids", "memory_id"),
-    "forbids": ("forbids", "forbid", "forbidden"),
-    "critical": ("critical", "is_critical"),
-    "contains": ("contains", "must_keep"),
-    "topics": ("topics", "topic"),
-    "types": ("types", "type"),
-}
-COLUMN_NAMES = [name for names in _NAMES.values() for name in names]
+_FIELDS = tuple(exam_names({}))
 _RULE_FIELDS = ("contains", "topics", "types")
 _BY_WORDS = re.compile(r"contains\s*[:=](.*)", re.IGNORECASE)
 _NO_SCOPE = '""'  # the scope of a memory that has none; an empty cell leaves the scope open
 
 
-def table_entries(file: File, options: ReadOptions) -> Iterator[Entry]:
+def _table_entries(file: File, options: ReadOptions, names: Names) -> Iterator[Entry]:
     # A skipped question could pass an exam that should fail; a sheet is chosen for the store.
-    grid = read_grid(file, options.model_copy(update={"skip_bad_rows": False, "sheet": None}), COLUMN_NAMES)
-    columns = _columns(grid)
+    grid = read_grid(
+        file, options.model_copy(update={"skip_bad_rows": False, "sheet": None}), all_names(names)
+    )
+    columns = _columns(grid, names)
     table = grid.cells.select(**{field: pl.col(name) for field, name in columns.items()})
     table = table.select(pl.all().str.replace(f"^'({FORMULA_START})", "${1}").str.strip_chars())
     if name := columns.get("critical"):
@@ -53,13 +45,9 @@ def table_entries(file: File, options: ReadOptions) -> Iterator[Entry]:
         yield _entry({field: cell for field, cell in row.items() if cell is not None}, grid.place(index))
 
 
-def _columns(grid: Grid) -> dict[str, str]:
+def _columns(grid: Grid, names: Names) -> dict[str, str]:
     keys = {header_key(name): name for name in reversed(grid.cells.columns)}
-    columns = {
-        field: keys[found[0]]
-        for field, names in _NAMES.items()
-        if (found := [key for key in map(header_key, names) if key in keys])
-    }
+    columns = find_columns(grid.cells.columns, names)
     # Other columns are the user's own notes, but ignoring a misspelt one would change the verdict.
     others = [key for key, name in keys.items() if name not in columns.values()]
     for field in ("needs", "forbids", "critical", "contains"):
@@ -143,7 +131,7 @@ def exam_table(exam: Exam) -> pl.DataFrame:
         }
         for entry in (*exam.questions, *exam.rules)
     ]
-    fields = [field for field in _NAMES if exam.rules or field not in _RULE_FIELDS]
+    fields = [field for field in _FIELDS if exam.rules or field not in _RULE_FIELDS]
     table = pl.DataFrame(rows, {field: pl.Boolean if field == "critical" else pl.String for field in fields})
     return table.with_columns(pl.col("scope").replace("", _NO_SCOPE))
 
@@ -153,17 +141,18 @@ _PARTS: dict[str, tuple[type[pydantic.BaseModel], str]] = {
     "must_keep": (MustKeep, 'A must-keep rule has an id, and contains, topics or types = ["…"]'),
 }
 _PART_NAMES = {"questions": "question", "rules": "must_keep"}
-_FIELD_NAMES = {"question": "text", "query": "text", "user_id": "scope", "evidence": "needs"}
 
 
 def read_exam(file: File, options: ReadOptions | None = None) -> Exam:
     options = options or ReadOptions()
     file = file.with_encoding(options.encoding)
     parts: dict[str, list[Any]] = {part: [] for part in _PARTS}
-    for part, place, fields in _entries(file, options):
+    names = exam_names(options.map)
+    usual = {header_key(name): field for field in ("text", "needs", "scope") for name in names[field]}
+    for part, place, fields in _entries(file, options, names):
         model, mend = _PARTS[part]
         if isinstance(fields, dict):
-            fields = {"id": f"{part}-{len(parts[part]) + 1}", **_with_usual_names(fields)}
+            fields = {"id": f"{part}-{len(parts[part]) + 1}", **_with_usual_names(fields, usual)}
         try:
             parts[part].append(model.model_validate(fields))
         except pydantic.ValidationError as error:
@@ -180,7 +169,7 @@ def exam_toml(exam: Exam) -> str:
     return tomli_w.dumps(exam.model_dump(mode="json", by_alias=True, exclude_defaults=True))
 
 
-def _entries(file: File, options: ReadOptions) -> Iterable[Entry]:
+def _entries(file: File, options: ReadOptions, names: Names) -> Iterable[Entry]:
     if (lines := file.json_lines()) is not None:
         return [_loose(fields, f"{file.name}, line {number}") for number, fields in lines.items()]
     if re.match(rb"\s*(\{|\[\s*[{\]])", file.utf8):
@@ -191,18 +180,17 @@ def _entries(file: File, options: ReadOptions) -> Iterable[Entry]:
             return [_loose(document, file.name)]
         return _parts(document, file)
     has_toml_headers = re.search(rb"(?:^|[\r\n])[ \t]*\[\[\s*\w+\s*\]\]", file.utf8)
-    if not has_toml_headers and file.data.strip() and is_table(file, COLUMN_NAMES):
-        return table_entries(file, options)
+    if not has_toml_headers and file.data.strip() and is_table(file, all_names(names)):
+        return _table_entries(file, options, names)
     file = File(file.name, re.sub(rb"\r\n?", b"\n", file.utf8)) if has_toml_headers else file
     return _parts(file.toml(), file)
 
 
-def _with_usual_names(fields: dict[str, Any]) -> dict[str, Any]:
+def _with_usual_names(fields: dict[str, Any], usual: dict[str, str]) -> dict[str, Any]:
     """A key stays as it is where renaming would hide another, so that it is reported."""
     renamed: dict[str, Any] = {}
     for key, value in fields.items():
-        name = normalise_header(key)
-        name = _FIELD_NAMES.get(name, name)
+        name = key if key in _FIELDS else usual.get(header_key(key)) or normalise_header(key)
         if value is not None:
             renamed[key if name in fields or name in renamed else name] = value
     return renamed
@@ -210,7 +198,9 @@ def _with_usual_names(fields: dict[str, Any]) -> dict[str, Any]:
 
 def _loose(fields: Any, place: str) -> Entry:
     """Outside a named part, the fields tell a rule from a question."""
-    is_rule = isinstance(fields, dict) and _with_usual_names(fields).keys() & {"contains", "topics", "types"}
+    is_rule = isinstance(fields, dict) and any(
+        normalise_header(key) in _RULE_FIELDS and value is not None for key, value in fields.items()
+    )
     return "must_keep" if is_rule else "question", place, fields
 
 

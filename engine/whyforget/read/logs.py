@@ -1,46 +1,140 @@
-"""Any log as a table, and the names that its columns go by."""
+"""The one reader of logs: any log as a table, and what each of its columns holds."""
 
+import hashlib
 import json
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
 from whyforget.model.errors import InputError, Notice, UnusableLogError
 from whyforget.model.reading import ReadOptions, Upload
+from whyforget.model.record import IDENTITY, RECORD, TIME
+from whyforget.model.store import Store
 from whyforget.model.text import count
 from whyforget.read import files
+from whyforget.read.columns import Names, all_names, find_columns, first_named, log_names, value_named
 from whyforget.read.files import File, parse_json, parse_lines
 from whyforget.read.grid import Grid, header_key, read_grid
+from whyforget.read.rows import dump_json
+from whyforget.read.values import NO_VALUE, Spelling, id_list, read_column, trimmed, unreadable
 
-# The likeliest first.
-SCOPE_NAMES = ("scope", "user_id", "user", "namespace", "group_id", "agent_id")
-QUESTION_NAMES = ("question", "query", "prompt", "question_text", "input", "message", "q", "text")
-CONTENT_NAMES = ("content",)
-ROLE_NAMES = ("role", "sender")
-TIME_NAMES = (
-    *("used_at", "accessed_at", "retrieved_at", "recalled_at", "timestamp", "datetime"),
-    *("time", "at", "ts", "date", "when", "created_at"),
-)
-REQUEST_NAMES = ("question_id", "query_id", "request_id", "trace_id")
-ONE_ID = ("memory_id", "mem_id", "record_id", "id")
-SEVERAL_IDS = (
-    *("memory_ids", "retrieved_ids", "recalled_ids", "ids", "retrieved", "recalled", "memories"),
-    *("retrieved_memories", "context_ids", "hits", "results", "evidence", "needs"),
-)
-FETCHED_IDS = ("fetched_ids",)
-# As `watch` names the user of each id, when a search's hits have several.
-HIT_SCOPES = ("memory_scopes",)
-
+MEND = "Give each row a time or a question, its memory_ids and, with several users, a scope column"
+IS_UUID = pl.col("id").str.contains(r"(?i)^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
+_PLAIN_LIST = r'^\[(?:"[^"\\\s]+"(?:, ?"[^"\\\s]+")*)?\]$'
 # A log that was cut from a longer one may open in the middle of a line.
 _OPENS_AS_JSON = re.compile(rb'\s*(\{|\[\s*[{\]])|[^\n]*\n\{"[^"\n]*":')
 # A list, or an object laid out over several lines. With a fault, that is broken rather than torn.
 _OPENS_AS_A_DOCUMENT = re.compile(rb"\s*(?![^\n]*\}\s*\n)(\[\s*\{|\{[^\n]*\n[ \t]+\S)")
 _FIRST_KEY = re.compile(rb'(?m)^\{ ?"[^"\n]*":')
+
+
+@dataclass(frozen=True)
+class Log:
+    file: File
+    options: ReadOptions
+    grid: Grid
+    columns: dict[str, str]
+    """From a field of `log_names` to its column. The memory ids are under `one_id` or `ids`, never both."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not (len(self.grid.numbers) or self.grid.skipped)
+
+    @property
+    def ids_field(self) -> str | None:
+        return next((field for field in ("one_id", "ids") if field in self.columns), None)
+
+    def gives(self, store: Store | None) -> Literal["uses", "questions", "messages"]:
+        """`questions` have memory ids but no times. `messages` have no memory ids.
+
+        With no store to try them on, a column that may hold memory ids is taken to.
+        """
+        if self.is_empty or not self.columns.keys() & {"question", "content"}:
+            return "uses"
+        if self.ids_field is None or self._numbers_its_own_rows(store):
+            return "messages"
+        return "questions" if "at" not in self.columns and "question" in self.columns else "uses"
+
+    def _numbers_its_own_rows(self, store: Store | None) -> bool:
+        if header_key(self.columns.get("one_id", "")) not in ("id", "uuid"):
+            return False
+        if "role" in self.columns:
+            return True
+        return store is not None and not self.text("one_id").is_in(store.records["id"].implode()).any()
+
+    def fingerprint_with(self, store: Store) -> str:
+        digest = hashlib.sha256(f"{store.fingerprint}\0{self.options.model_dump_json()}".encode())
+        digest.update(self.file.data)
+        return digest.hexdigest()
+
+    def text(self, field: str) -> pl.Series:
+        """Null throughout if the log has no such column."""
+        if column := self.columns.get(field):
+            return trimmed(self.grid.cells[column])
+        return pl.repeat(None, len(self.grid.numbers), dtype=pl.String, eager=True)
+
+    def times(self) -> pl.Series:
+        """Null where there is none that can be read."""
+        if (column := self.columns.get("at")) is None:
+            return self.text("at").cast(TIME)
+        return read_column("time", self.text("at"), Spelling(self.options, column, self.grid.place))[0]
+
+    def lists(self, field: str) -> pl.Series:
+        """An empty cell is a search that found nothing."""
+        cells = self.text(field)
+        cells = cells.set(cells.str.contains(NO_VALUE).fill_null(True), "[]")
+        odd = (~cells.str.contains(_PLAIN_LIST)).arg_true()
+        tidied = [dump_json(self._listed(field, cells[index], index)) for index in odd]
+        return cells.scatter(odd, tidied).str.json_decode(pl.List(pl.String))
+
+    def _listed(self, field: str, cell: str, index: int) -> list[str]:
+        with suppress(ValueError):
+            if all(ids := [id.strip() for id in id_list(cell)]):
+                return ids
+        raise unreadable("ids", cell, self.columns[field], self.grid.place(index))
+
+    def found(self) -> pl.Series:
+        """Each row's list of memory ids. It is null where a row should have one id, and has none."""
+        if self.ids_field != "one_id":
+            return self.lists("ids")
+        one = self.text("one_id")
+        return pl.select(pl.when(one.is_not_null()).then(pl.concat_list(one))).to_series()
+
+    def each_id(self, ids: pl.Series, scopes: str | None = "scopes") -> pl.DataFrame:
+        """Each `id` in these lists, with its row's `index`, and its `scope`: its own, else its row's."""
+        rows = pl.DataFrame({"id": ids, "scope": self.text("scope")}).with_row_index("index")
+        named = rows.explode("id").drop_nulls("id")
+        if scopes is None or scopes not in self.columns:
+            return named
+        own = pl.Series([cell and _scopes(cell) for cell in self.text(scopes)], dtype=pl.List(pl.String))
+        own = own.gather(named["index"])
+        scope = pl.lit(own).list.get(pl.int_range(pl.len()).over("index"), null_on_oob=True)
+        return named.with_columns(scope=pl.when(own.is_null()).then("scope").otherwise(scope))
+
+    def memories_named(self) -> pl.DataFrame:
+        """Each `id` that the log may name, with its `scope`, or null if it may be anyone's."""
+        each = (self.each_id(ids)[IDENTITY] for ids in (self.found(), self.lists("fetched")))
+        named = pl.concat([RECORD.to_frame()[IDENTITY], *each])
+        return named.with_columns(pl.when(~IS_UUID).then("scope")).unique()
+
+
+def _scopes(cell: str) -> list[str | None]:
+    """None for a hit whose user is not named."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(listed := json.loads(cell), list):
+            return [None if scope is None else str(scope).strip() or None for scope in listed]
+    return []
+
+
+def log_options(options: ReadOptions) -> ReadOptions:
+    """Those of a store's options that hold for its log and its exam too."""
+    shared = options.model_dump(include={"date_order", "decimal", "skip_bad_rows", "top"})
+    return ReadOptions(**shared, map={"scope": user} if (user := options.map.get("scope")) else {})
 
 
 @contextmanager
@@ -54,27 +148,41 @@ def opening_a_log() -> Iterator[None]:
         raise
 
 
-def read_log(path: str | Path | Upload) -> File:
+def read_log(path: str | Path | Upload, options: ReadOptions, encoding: str | None = None) -> Log:
+    """`options` are those of the log's store, and `encoding` is the log's own."""
     with opening_a_log():
-        return File.read(path)
+        file = File.read(path, encoding)
+    options = log_options(options)
+    names = log_names(options.map)
+    grid = _grid(file, options, names)
+    columns = find_columns(grid.cells.columns, names)
+    # Beside a list of memories, a column such as `id` numbers the searches.
+    vague, is_asked = columns.pop("vague_id", None), columns.keys() & {"question", "content"}
+    if vague and not ((ids := columns.get("ids")) and (is_asked or header_key(ids).endswith("ids"))):
+        columns.setdefault("one_id", vague)
+    if "one_id" in columns:
+        columns.pop("ids", None)
+    return Log(file, options, grid, columns)
 
 
-def log_grid(file: File, options: ReadOptions, names: Collection[str], mend: str) -> Grid:
-    """Any log as a table of text. Of JSON, only the keys among `names` are read."""
+def _grid(file: File, options: ReadOptions, names: Names) -> Grid:
+    """Of JSON, only the keys among `names` are read."""
+    if not file.data.strip():
+        return Grid(file.name, pl.DataFrame(), pl.Series(dtype=pl.Int64))
     if re.match(rb'\0*\{"', file.data):  # a crash leaves zeros for what was not written
         file = replace(file, data=file.data.replace(b"\0", b""))
-    file = file.with_encoding(options.encoding)
     if not _OPENS_AS_JSON.match(file.utf8):
-        # A sheet is chosen for the store, not for its log.
-        return read_grid(file, options.model_copy(update={"sheet": None}), names)
-    known = {header_key(name) for name in names}
+        return read_grid(file, options, all_names(names))
+    known = set(map(header_key, all_names(names)))
     numbers, entries, unit, torn = _json_entries(file, known)
     for number, entry in zip(numbers, entries, strict=True):
         if not isinstance(entry, dict):
-            raise InputError(f"{file.name}, {unit} {number}", "this is not a JSON object", mend)
+            raise InputError(f"{file.name}, {unit} {number}", "this is not a JSON object", MEND)
     if any("messages" in entry for entry in entries):
         turns = [
-            (number, turn) for number, entry in zip(numbers, entries, strict=True) for turn in _turns(entry)
+            (number, turn)
+            for number, entry in zip(numbers, entries, strict=True)
+            for turn in _turns(entry, names)
         ]
         numbers, entries = [number for number, _ in turns], [turn for _, turn in turns]
     keys = [
@@ -85,24 +193,19 @@ def log_grid(file: File, options: ReadOptions, names: Collection[str], mend: str
     return Grid(file.name, table, pl.Series(numbers), unit, notices=_torn_notices(torn))
 
 
-def _turns(entry: dict[str, Any]) -> list[dict[str, Any]]:
+def _turns(entry: dict[str, Any], names: Names) -> list[dict[str, Any]]:
     """A conversation's messages, each with the conversation's user and time unless it has its own."""
-    names_memories = not {*map(header_key, (*SEVERAL_IDS, *ONE_ID[:-1]))}.isdisjoint(map(header_key, entry))
+    names_memories = first_named(entry, (*names["ids"], *names["one_id"]))
     if names_memories or not isinstance(turns := entry.get("messages"), list):
         return [entry]
-
-    def named(fields: dict[str, Any], names: Sequence[str]) -> Any:
-        given = {header_key(key): value for key, value in fields.items() if value is not None}
-        return next((given[key] for key in map(header_key, names) if key in given), None)
-
     return [
-        {name: turn.get(name) for name in ("id", "message_id")}
-        | {"role": named(turn, (*ROLE_NAMES, "type")) or "user"}
-        | {"content": named(turn, (*CONTENT_NAMES, *QUESTION_NAMES))}
+        {name: turn.get(name) for name in names["turn"]}
+        | {"role": value_named(turn, (*names["role"], "type")) or "user"}
+        | {"content": value_named(turn, (*names["content"], *names["question"]))}
         | {
-            names[0]: value
-            for names in (SCOPE_NAMES, ("time", *TIME_NAMES))
-            if (value := named(turn, names) or named(entry, names)) is not None
+            each[0]: value
+            for each in (names["scope"], ["time", *names["at"]])
+            if (value := value_named(turn, each) or value_named(entry, each)) is not None
         }
         for turn in turns
         if isinstance(turn, dict)
@@ -161,41 +264,3 @@ def _torn_notices(lines: Sequence[int]) -> tuple[Notice, ...]:
         " Whole records there were read, and the rest was skipped."
     )
     return (Notice("torn-log", message),)
-
-
-def log_column(grid: Grid, names: Sequence[str]) -> str | None:
-    columns = {header_key(name): name for name in reversed(grid.cells.columns)}
-    return next((columns[key] for key in map(header_key, names) if key in columns), None)
-
-
-def listed_ids(cell: str, place: str) -> list[str]:
-    try:
-        listed = json.loads(cell) if cell.lstrip().startswith(("[", "{")) else None
-    except (ValueError, RecursionError):
-        listed = None
-    if listed is None:
-        # Also a list as Python or PostgreSQL prints it.
-        inner = re.sub(r"(?s)^\s*[\[{](.*)[\]}]\s*$", r"\1", cell)
-        if "{" in inner and ":" in inner:
-            raise InputError(
-                place, "the memory ids open like JSON, but are not", 'Write them as ["m1", "m2"]'
-            )
-        return [id for piece in re.split(r"[,;|\n]", inner) if (id := piece.strip().strip("'\""))]
-    return [_id(hit, place) for hit in (listed if isinstance(listed, list) else [listed])]
-
-
-def listed_scopes(cell: str | None) -> list[str | None]:
-    """None for a hit whose user is not named."""
-    with suppress(ValueError, RecursionError):
-        if isinstance(listed := json.loads(cell or "[]"), list):
-            return [None if scope is None else str(scope).strip() or None for scope in listed]
-    return []
-
-
-def _id(hit: Any, place: str) -> str:
-    if isinstance(hit, dict):
-        fields = {header_key(key): value for key, value in hit.items()}
-        hit = next((fields[key] for key in map(header_key, (*ONE_ID, "key", "uuid")) if key in fields), None)
-    if not isinstance(hit, str | int) or not str(hit).strip():
-        raise InputError(place, "a recalled memory has no id", 'List ids, as ["m1"] or [{"id": "m1"}]')
-    return str(hit).strip()

@@ -18,6 +18,7 @@ from whyforget.model.record import RECORD, RETIRED_STATUSES, TIME
 from whyforget.model.text import count, shorten
 from whyforget.model.times import MONTH_PATTERN, to_utc
 from whyforget.read.clues import Clues
+from whyforget.read.columns import value_named
 from whyforget.read.rows import dump_json
 
 
@@ -298,23 +299,39 @@ def _flags(cells: pl.Series, _: Spelling) -> pl.Series:
     return cells.str.to_lowercase().replace_strict(YES_NO, default=None, return_dtype=pl.Boolean)
 
 
-def _separated(cell: str) -> list[str]:
-    """Ids as people, Python and Postgres list them: m1; m2 or ['m1', 'm2'] or {m1,m2}."""
-    if re.match(NO_VALUE, cell) or re.search(r"""^\{\s*["'][^"']*["']\s*:|^\[.*[\[{]|^\[[^\]]*$""", cell):
+_HIT_ID = ("memory_id", "mem_id", "record_id", "id", "key", "uuid")
+_BROKEN_JSON = re.compile(r"""^\{\s*["'][^"']*["']\s*:|^\[.*[\[{]|^\[[^\]]*$""")
+
+
+def id_list(cell: str) -> list[str]:
+    """Ids as people, JSON, Python and PostgreSQL list them: m1; m2, [{"id": "m1"}], ['m1'] or {m1,m2}.
+
+    A null in a list is an empty id. Raises ValueError for anything else.
+    """
+    if re.match(NO_VALUE, cell):
         raise ValueError(cell)
-    listed = cell[1:-1] if cell[0] + cell[-1] in ("[]", "{}") else cell
-    return [item for part in re.split(r"[,;|\n]", listed) if (item := part.strip().strip("'\""))]
+    try:
+        listed = json.loads(cell) if cell.startswith(("[", '{"')) else None
+    except (ValueError, RecursionError):
+        listed = None
+    if listed is not None:
+        return [_listed_id(item) for item in (listed if isinstance(listed, list) else [listed])]
+    if _BROKEN_JSON.search(cell):
+        raise ValueError(cell)
+    inner = cell[1:-1] if cell[0] + cell[-1] in ("[]", "{}") else cell
+    return [id for piece in re.split(r"[,;|\n]", inner) if (id := piece.strip().strip("'\""))]
+
+
+def _listed_id(item: Any) -> str:
+    id = value_named(item, _HIT_ID) if isinstance(item, dict) else item
+    if isinstance(id, list | dict) or (id is None and item is not None):
+        raise ValueError(item)
+    return "" if id is None else str(id)
 
 
 def _ids(cells: pl.Series, _: Spelling) -> pl.Series:
     def parse(cell: str) -> list[str]:
-        try:
-            items = json.loads(cell) if cell.startswith("[") else _separated(cell)
-        except json.JSONDecodeError:
-            items = _separated(cell)
-        if not isinstance(items, list) or any(isinstance(item, list | dict) for item in items):
-            raise ValueError(cell)
-        return [str(item) for item in items if item is not None]
+        return [id for id in id_list(cell) if id]
 
     plain = cells.str.contains(r'^\[(?:"[^"\\\x00-\x1f]*"(?:, ?"[^"\\\x00-\x1f]*")*)?\]$').fill_null(False)
     lists = cells.set(~plain, None).str.json_decode(pl.List(pl.String))

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from whyforget.api.logs import log_options, with_log
+from whyforget.caps.logs import with_log
 from whyforget.caps.sweep import CONFIDENCE, MARGIN, TARGET, check_confidence, check_target, with_margin
 from whyforget.history.exports import Export
 from whyforget.model.enforcement import Enforcement, Setup
@@ -21,11 +21,11 @@ from whyforget.read import files
 from whyforget.read.exams import read_exam
 from whyforget.read.files import File, opened
 from whyforget.read.inference import infer_signals
-from whyforget.read.logs import opening_a_log, read_log
+from whyforget.read.logs import log_options, opening_a_log, read_log
 from whyforget.read.records import with_future_uses_named
 from whyforget.read.registry import read_store
 from whyforget.read.rows import dump_json
-from whyforget.read.usage import read_retrieval_log
+from whyforget.read.usage import logged_questions
 from whyforget.sources.live.finding import live_of
 from whyforget.sources.live.live import Live
 from whyforget.sources.naming import StoreName, find_source, without_companions
@@ -136,7 +136,7 @@ def with_remembered_searches(store: Store, setup: Setup) -> Store:
     if setup.log is None or setup.uses_only:
         return store
     try:
-        logged = with_log(store, read_log(setup.log), log_options(setup.options))
+        logged = with_log(store, read_log(setup.log, setup.options))
     except InputError as error:
         return replace(
             store, notices=(*store.notices, Notice("log-skipped", f"The log was skipped. {error}"))
@@ -156,16 +156,16 @@ def read_source(
 def with_signals(store: Store, options: ReadOptions, log: str | Path | Upload | None) -> Store:
     """Add the uses of a usage log, and what can be inferred from wording."""
     if log is not None:
-        store = with_log(store, read_log(log), log_options(options))
+        store = with_log(store, read_log(log, options))
         # A store saved long ago may be given a fresh log.
         store = with_future_uses_named(replace(store, read_at=store.read_at and datetime.now(UTC)))
     return infer_signals(store) if options.infer and store.inferred is None else store
 
 
-def load_exam(path: str | Path | Upload) -> Exam:
-    """Open an exam from TOML, JSON or a spreadsheet."""
+def load_exam(path: str | Path | Upload, options: ReadOptions | None = None) -> Exam:
+    """Open an exam from TOML, JSON or a spreadsheet. Its store's `options` may name the user's column."""
     with files.reading_an_exam():
-        return read_exam(File.read(path))
+        return read_exam(File.read(path), log_options(options or ReadOptions()))
 
 
 def load_policy(
@@ -214,7 +214,8 @@ def check_log_comes(source: Source) -> None:
 
 def exam_from_log(log: str | Path | Upload, options: ReadOptions | None = None) -> tuple[Exam, list[Notice]]:
     """A question for each search in a retrieval log, and notes on what was left out."""
-    exam, notices = read_retrieval_log(read_log(log), options or ReadOptions())
+    options = options or ReadOptions()
+    exam, notices = logged_questions(read_log(log, options, options.encoding))
     return exam, list(notices)
 
 

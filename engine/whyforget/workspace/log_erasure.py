@@ -7,16 +7,16 @@ append is lost, whether or not its writer takes a lock.
 import json
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from whyforget.model.errors import NotPurgedError
-from whyforget.read.grid import header_key
-from whyforget.read.logs import SCOPE_NAMES
+from whyforget.model.reading import ReadOptions
+from whyforget.read.columns import log_names, value_named
 from whyforget.workspace.quotations import ERASED, each_text
 from whyforget.workspace.tombstones import Eraser
 
-_SCOPE_KEYS = [header_key(name) for name in SCOPE_NAMES]
 _HITS = {"memory_scopes": "memory_ids", "hidden_scopes": "hidden_ids"}
 Cleaner = Callable[[str | None, str], str]
 """Takes a line's user, if it names one, and one of its texts."""
@@ -28,7 +28,7 @@ def is_json_lines(path: Path) -> bool:
     return not any(opening) or any(line.startswith(b'{"') for line in opening)
 
 
-def erase_from_log(path: Path, eraser: Eraser, user: str | None) -> None:
+def erase_from_log(path: Path, eraser: Eraser, user: str | None, options: ReadOptions) -> None:
     """Removes quotations, and the lines and hits of `user`. A log in another format is left alone."""
 
     def is_gone(scope: object) -> bool:
@@ -36,20 +36,20 @@ def erase_from_log(path: Path, eraser: Eraser, user: str | None) -> None:
 
     try:
         if eraser.tombstones and is_json_lines(path):
-            _overwrite(path, eraser.in_log, is_gone)
+            _overwrite(path, partial(_cleaned, log_names(options.map)["scope"], eraser.in_log, is_gone))
     except OSError as error:
         problem = f"the log could not be rewritten ({error.strerror})"
         mend = "The workspace is erased. Run the same erase again, as someone who may write the log"
         raise NotPurgedError(str(path), problem, mend) from None
 
 
-def _overwrite(path: Path, clean: Cleaner, is_gone: Callable[[str], bool]) -> None:
+def _overwrite(path: Path, cleaned: Callable[[bytes, bool], bytes]) -> None:
     with path.open("rb") as reading, path.open("r+b", buffering=0) as writing:
         start, follows_a_line = 0, False
         for line in reading:
             text = line.rstrip(b"\n")
             # A last line that does not parse may be one that the agent is still writing.
-            if (new := _cleaned(text, clean, is_gone, may_be_torn=text != line)) != text:
+            if (new := cleaned(text, text != line)) != text:
                 # A line that goes becomes the padding of its neighbour, so every line stays JSON.
                 joins_last = not new and follows_a_line
                 writing.seek(start - joins_last)
@@ -57,7 +57,9 @@ def _overwrite(path: Path, clean: Cleaner, is_gone: Callable[[str], bool]) -> No
             start, follows_a_line = start + len(line), follows_a_line or bool(new)
 
 
-def _cleaned(line: bytes, clean: Cleaner, is_gone: Callable[[str], bool], *, may_be_torn: bool) -> bytes:
+def _cleaned(
+    user_keys: list[str], clean: Cleaner, is_gone: Callable[[str], bool], line: bytes, may_be_torn: bool
+) -> bytes:
     """No longer than the line, and empty if it goes."""
     try:
         entry = dict(json.loads(line))
@@ -65,8 +67,7 @@ def _cleaned(line: bytes, clean: Cleaner, is_gone: Callable[[str], bool], *, may
         texts = map(_decoded, re.findall(rb'"((?:[^"\\]|\\.)*)(?:"|\\?$)', line))
         is_affected = any(is_gone(text) or clean(None, text) != text for text in texts)
         return b"" if is_affected and may_be_torn else line
-    named = {header_key(key): value for key, value in entry.items() if value is not None}
-    scope = next((named[key] for key in _SCOPE_KEYS if key in named), None)
+    scope = value_named(entry, user_keys)
     user = ".".join(map(str, scope)) if isinstance(scope, list) else None if scope is None else str(scope)
     if user and is_gone(user):
         return b""

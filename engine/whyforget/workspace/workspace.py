@@ -445,9 +445,10 @@ class Workspace:
         drop_vectors()  # whatever a search cached meanwhile
         try:
             for name in self.names():
-                if (log := self.enforcement(name).setup.log) and Path(log).is_file():
+                setup = self.enforcement(name).setup
+                if setup.log and Path(setup.log).is_file():
                     with self.eraser(name) as eraser:
-                        erase_from_log(Path(log), eraser, leaving.get(name))
+                        erase_from_log(Path(setup.log), eraser, leaving.get(name), setup.options)
         finally:
             self.database.purge()
 

@@ -192,7 +192,7 @@ def _ask(view: View, study: Study, guess: Correction, content: str, place: str) 
         )
 
 
-def sampled_estimates(study: Study, most: int = SAMPLE) -> pl.DataFrame:
+def sampled_estimates(study: Study, most: int = 10) -> pl.DataFrame:
     """A seeded sample of the messages whose memory is estimated, with its `id` and `content`."""
     if study.store.searches is None:
         return pl.DataFrame()

@@ -7,7 +7,6 @@ from pathlib import Path
 import polars as pl
 import streamlit as st
 
-from whyforget.api.logs import questions_in
 from whyforget.caps.exam_edits import (
     MUST_FORGET,
     MUST_KEEP,
@@ -21,6 +20,7 @@ from whyforget.caps.exam_edits import (
     without_scopes,
 )
 from whyforget.caps.labelling import draw_order, still_to_mark
+from whyforget.caps.logs import questions_in
 from whyforget.caps.sweep import corrected, exact, fewest_questions
 from whyforget.model.errors import Notice
 from whyforget.model.exam import OMITS_THE_FORGOTTEN, Exam
@@ -181,8 +181,10 @@ def import_files(view: View, study: Study) -> None:
 
 def _read_exam(study: Study, file: str | Path | Upload, *, is_log: bool = False) -> tuple[Exam, list[Notice]]:
     """An exam file or retrieval log, with its questions' scopes fitted to this store, and notes."""
-    options = ReadOptions(top=study.options.top)
-    exam, notices = questions_in(study.store, read_log(file), options) if is_log else (load_exam(file), ())
+    options = ReadOptions(top=study.options.top, map=study.options.map)
+    exam, notices = (
+        questions_in(study.store, read_log(file, options)) if is_log else (load_exam(file, options), ())
+    )
     if len(study.store.scopes) > 1:
         exam = with_scopes(exam, scopes_of(exam, study.store, study.scope))
     return without_scopes(exam) if is_log and list(study.store.scopes) == [""] else exam, list(notices)

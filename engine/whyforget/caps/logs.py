@@ -4,55 +4,38 @@ from dataclasses import replace
 
 import polars as pl
 
+from whyforget.caps.estimate import estimate
 from whyforget.caps.exam_edits import scopes_of, with_scopes, without_scopes
 from whyforget.model.errors import Notice, UnusableLogError
 from whyforget.model.exam import Exam
-from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
 from whyforget.model.text import count
-from whyforget.read.files import File
-from whyforget.read.grid import Grid
-from whyforget.read.usage import (
-    gives,
-    log_fingerprint,
-    questions_of,
-    read_messages,
-    read_retrieval_log,
-    usage_grid,
-    with_searches,
-    with_usage,
-)
+from whyforget.read.logs import Log
+from whyforget.read.usage import logged_messages, logged_questions, questions_of, with_searches, with_usage
 
 
-def with_log(store: Store, file: File, options: ReadOptions) -> Store:
-    grid = usage_grid(file, options)
-    if grid is None or (kind := gives(grid, store)) == "uses":
-        return with_usage(store, file, options, grid)
-    store = replace(store, searches=None, fingerprint=log_fingerprint(store, file, options))
+def with_log(store: Store, log: Log) -> Store:
+    if (kind := log.gives(store)) == "uses":
+        return with_usage(store, log)
+    store = replace(store, searches=None, fingerprint=log.fingerprint_with(store))
     if kind == "questions":
-        exam, notices = read_retrieval_log(file, options)
-        return _with_questions(store, fitted(exam, store), notices)
-    hits, notices = _estimated(store, grid, options)
+        exam, notices = logged_questions(log)
+        return _with_questions(store, _with_store_scopes(exam, store), notices)
+    hits, notices = _estimated(store, log)
     if hits["at"].has_nulls():
-        return _with_questions(store, questions_of(hits, file.name), notices)
+        return _with_questions(store, questions_of(hits, log.file.name), notices)
     return with_searches(replace(store, notices=store.notices + notices), hits)
 
 
-def log_options(options: ReadOptions) -> ReadOptions:
-    """Those of a store's options that hold for its log too."""
-    return ReadOptions(**options.model_dump(include={"date_order", "decimal", "skip_bad_rows", "top"}))
-
-
-def questions_in(store: Store, file: File, options: ReadOptions) -> tuple[Exam, tuple[Notice, ...]]:
+def questions_in(store: Store, log: Log) -> tuple[Exam, tuple[Notice, ...]]:
     """A log as an exam, with its evidence estimated if it names none."""
-    grid = usage_grid(file, options)
-    if grid is None or gives(grid, store) != "messages":
-        return read_retrieval_log(file, options)
-    hits, notices = _estimated(store, grid, options)
-    return questions_of(hits, file.name), notices
+    if log.gives(store) != "messages":
+        return logged_questions(log)
+    hits, notices = _estimated(store, log)
+    return questions_of(hits, log.file.name), notices
 
 
-def fitted(exam: Exam, store: Store) -> Exam:
+def _with_store_scopes(exam: Exam, store: Store) -> Exam:
     """A log's questions, with this store's scopes."""
     if len(store.scopes) > 1:
         return with_scopes(exam, scopes_of(exam, store, None))
@@ -71,14 +54,14 @@ def _with_questions(store: Store, exam: Exam, notices: tuple[Notice, ...]) -> St
     return replace(store, exam=store.exam or exam, asked=exam, notices=notices)
 
 
-def _estimated(store: Store, grid: Grid, options: ReadOptions) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
-    from whyforget.caps.estimate import estimate
-
-    messages, notices = read_messages(grid, store, options)
-    hits = estimate(store, messages, options.top or 1)
+def _estimated(store: Store, log: Log) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
+    messages, notices = logged_messages(log, store)
+    hits = estimate(store, messages, log.options.top or 1)
     if hits.is_empty():
         problem = "the log has no memory ids, and no message has a good hit among the memories of its time"
-        raise UnusableLogError(grid.file, problem, "Check that its users and times are those of this store")
+        raise UnusableLogError(
+            log.file.name, problem, "Check that its users and times are those of this store"
+        )
     found = hits["search"].n_unique()
     strangers = messages.filter(~pl.col("scope").is_in(list(store.scopes)).fill_null(False)).height
     message = (
