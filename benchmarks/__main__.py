@@ -42,7 +42,7 @@ def retention(file: LocomoFile, as_json: AsJson = False) -> None:
         notes.append(peer.MISSING)
     if as_json:
         scopes = list(locomo.turns.scopes)
-        return print_json({"scopes": scopes, "retention": table, "retainkit": beside, "notes": notes})
+        return print_json(scopes=scopes, retention=table, retainkit=beside, notes=notes)
     say("Questions with all their evidence kept, pooled over conversations", "bold")
     say("The cap is for each conversation, and nothing fades. Tokens are an estimate: characters ÷ 4.", "dim")
     asked = dict(table.select("memories", "questions").iter_rows())
@@ -70,7 +70,7 @@ def recall(
     curve = recall_curve(file, model or (DEFAULT_MODEL if is_available() else None))
     fallback = fallback_table(file)
     if as_json:
-        return print_json({"top": TOP, "recall": curve, "fallback": fallback})
+        return print_json(top=TOP, recall=curve, fallback=fallback)
     say(f"Questions with all their evidence in the top {TOP}, by salience weight", "bold")
     if "hybrid" not in curve.columns:
         say("Hybrid recall was not run: install the extra whyforget[hybrid].", "yellow")
@@ -94,7 +94,7 @@ def fit(
     if output is not None:
         write_file(output, fitting.weights_json(fitting.fit(file)).encode(), [file])
     if as_json:
-        return print_json({"left_out": table})
+        return print_json(left_out=table)
     say("Questions with all their evidence kept, in conversations left out of the fit", "bold")
     return _print_shares(table)
 
@@ -115,7 +115,7 @@ def speed(
     from benchmarks.speed import measure_speed
 
     table = measure_speed(memories, policy, locomo, repeats)
-    return print_json({"speed": table}) if as_json else print_table(table)
+    return print_json(speed=table) if as_json else print_table(table)
 
 
 @app.command("one-user")
@@ -128,7 +128,7 @@ def one_user(
     from benchmarks.speed import measure_one_user
 
     table = measure_one_user(memories, repeats)
-    return print_json({"one_user": table}) if as_json else print_table(table)
+    return print_json(one_user=table) if as_json else print_table(table)
 
 
 @app.command()
@@ -144,7 +144,7 @@ def cluster(
     from benchmarks.cluster import measure_cluster
 
     table = measure_cluster(memories, times, repeats)
-    return print_json({"cluster": table}) if as_json else print_table(table)
+    return print_json(cluster=table) if as_json else print_table(table)
 
 
 @app.command()
@@ -154,7 +154,7 @@ def matcher(as_json: AsJson = False) -> None:
 
     table = agreement(judged_pairs())
     if as_json:
-        return print_json({"agreement": table})
+        return print_json(agreement=table)
     say("The claim matcher against model-labelled pairs", "bold")
     return _print_shares(table)
 
@@ -170,7 +170,7 @@ def ask(
 
     table = ask_table(model or DEFAULT_MODEL)
     if as_json:
-        return print_json({"ask": table})
+        return print_json(ask=table)
     say("Model-labelled complaints, each set among 305 notes", "bold")
     return print_table(table.rename(lambda name: name.replace("_", " ")))
 
@@ -186,7 +186,7 @@ def import_speed(
     took = time_import(memories)
     ratio = took.workspace / took.plain
     if as_json:
-        return print_json({"memories": memories, "seconds": took, "ratio": ratio})
+        return print_json(memories=memories, seconds=took, ratio=ratio)
     return say(
         f"{memories:,} memories: workspace {took.workspace:.2f} s, sqlite3 {took.plain:.2f} s, {ratio:.1f}×"
     )
@@ -203,7 +203,7 @@ def workspace_growth(
 
     growth = measure_growth(memories, nights)
     if as_json:
-        return print_json({"memories": memories, "nights": nights, "growth": growth})
+        return print_json(memories=memories, nights=nights, growth=growth)
     say(f"{memories:,} memories, {nights:,} nights of 1% change", "bold")
     return print_table(
         growth.with_columns(pl.selectors.float().round(2)).rename(lambda name: name.replace("_mb", " MB"))
@@ -221,7 +221,7 @@ def dashboard(
 
     pairs = time_dashboard(memories, rounds)
     if as_json:
-        return print_json({"memories": memories, "pairs": pairs})
+        return print_json(memories=memories, pairs=pairs)
     say(f"The sliders, on one user with {memories:,} memories", "bold")
     say("A drag is timed from input to paint, a release until the rerun has finished.", "dim")
     return print_table(
@@ -245,7 +245,7 @@ def watch(
 
     table = time_watch(searches)
     if as_json:
-        return print_json({"watch": table})
+        return print_json(watch=table)
     return print_table(table.with_columns(pl.selectors.float().round(2).cast(pl.String)))
 
 
@@ -261,7 +261,7 @@ def traffic(
 
     served, costs = tuned_against_classics(memories, searches, seed), backtest_costs(memories, searches, seed)
     if as_json:
-        return print_json({"served": served, "costs": costs})
+        return print_json(served=served, costs=costs)
     say(f"Later searches served at a cap of {CAP} memories", "bold")
     _print_shares(served)
     say("One cap against a ranking for each day with searches, and the curve against one cap", "bold")
@@ -282,7 +282,7 @@ def nightly(
     recording = measure_recording(large)  # first, while this process is small
     asking = measure_asking(memories, nights, repeats)
     if as_json:
-        return print_json({"asking": asking, "recording": recording})
+        return print_json(asking=asking, recording=recording)
     for title, table in (
         (f"Seconds of CPU after {nights:,} nights of {memories:,} memories, and after one", asking),
         (f"With {large:,} memories", recording),

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -40,6 +40,11 @@ class RealMisses(Shown):
         if self.misses.is_empty():
             return f"Recorded: no memory was kept from the agent in {searches}."
         return f"Recorded: {self.misses.height:,} of {searches} really missed a hidden memory."
+
+    _json_fields = ("sentence", "searches", "misses")
+
+    def _json(self) -> dict[str, Any]:
+        return {"cause": "recorded"} | super()._json()
 
     def _headline(self) -> str:
         return self.sentence
@@ -271,6 +276,19 @@ class Backtest(Shown):
             return f"{tally} {_out_of_reach(self.caps, self.target)}"
         return f"{tally} Serving {percent(self.target)} takes {cap_label(cap, self.policy.unit)}."
 
+    _json_fields = ("searches", "served", "cap_for_target", "curve", "misses", "sentence", "real_misses")
+
+    def _json(self) -> dict[str, Any]:
+        looks = {"looked": self.looked, "found_hidden": self.found_hidden, "note": self.fallback_note}
+        return super()._json() | {
+            "cap": self.policy.cap,
+            "estimated": self.traffic.is_estimated,
+            "cause": "simulated",
+            "fallback": looks if self.fallback_note else None,
+            "by_week": self.by_week(),
+            "by_user": self.by_user(),
+        }
+
     def _headline(self) -> str:
         return self.sentence
 
@@ -297,6 +315,11 @@ class TrafficDecision(Shown):
     @property
     def sentence(self) -> str:
         return f"{self.answer} {self.basis}".strip()
+
+    _json_fields = ("cap", "sentence", "confirmed")
+
+    def _json(self) -> dict[str, Any]:
+        return super()._json() | {"curve": self.caps.table()}
 
     def _headline(self) -> str:
         return self.sentence

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -243,6 +244,22 @@ class Comparison(Shown):
         certified = self.standings and any(one.certificate.cap for one in self.standings.by_name.values())
         return " ".join((NO_LANGUAGE_MODEL, *(CERTIFICATE_ASSUMPTIONS if certified else ())))
 
+    _json_fields = ("cap", "better")
+
+    def _json(self) -> dict[str, Any]:
+        board, questions = self.standings, self.questions
+        return super()._json() | {
+            "answer": self.sentence,
+            "questions": board and board.questions,
+            "policies": _policy_rows(board, self.cap),
+            "correction": board and board.correction,
+            "between": {
+                "names": self.names,
+                "memories": self.memories.rows,
+                "questions": questions and questions.rows,
+            },
+        }
+
     def _headline(self) -> str:
         return self.sentence
 
@@ -261,3 +278,22 @@ def comparison(
     board, first, second = graded
     assumed = {name: each.notices for name, each in board.by_name.items()}
     return Comparison(cap, names, board, differing_questions(first, second, cap), memories, assumed)
+
+
+def _policy_rows(board: Leaderboard | None, cap: int) -> list[dict[str, Any]]:
+    if board is None:
+        unknown = dict.fromkeys(("minimum_cap", "certified_cap", "passed", "curve"))
+        return [{"name": name} | unknown for name in SCORERS]
+    return [
+        {
+            "name": one.name,
+            "minimum_cap": one.minimum_cap,
+            "certified_cap": one.certificate.cap,
+            "certified_reason": one.certificate.reason,
+            "passed": one.at(cap),
+            "critical_passed": one.at(cap, "critical_passed"),
+            "curve": one.curve,
+            "assumed": one.notices,
+        }
+        for one in board.best_first(cap)
+    ]

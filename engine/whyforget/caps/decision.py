@@ -1,6 +1,7 @@
 """One cap to defend, in sentences that can be repeated. They quote no memory and no question."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -107,6 +108,18 @@ class Decision(Shown):
         return pl.DataFrame(rows, ["name", "cap", "passed", "tokens"], orient="row").sort(
             "cap", maintain_order=True
         )
+
+    _json_fields = ("cap", "minimum_cap", "recommended_cap", "certified_cap", "assumptions", "warnings")
+
+    def _json(self) -> dict[str, Any]:
+        columns = ("id", "scope", "critical", "needs_cap", "reason", "wanted", "memory_id", "forbidden_from")
+        return super()._json() | {
+            "recommended_note": self.sweep.recommended_note,
+            "certified_reason": self.sweep.certificate.reason,
+            "correction": self.correction or None,
+            "costs": self.costs(),
+            "questions": self.sweep.grading.questions.select(columns),
+        }
 
     def _headline(self) -> str:
         return self.sentence

@@ -4,6 +4,7 @@
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -88,6 +89,11 @@ class Check(Shown):
         failures = self.failures
         because = pl.Series([why_it_fails(each, self.cap) for each in failures.to_dicts()], dtype=pl.String)
         return failures.select("id", "scope", "critical", "needs_cap", "reason", because=because)
+
+    _json_fields = ("passed", "cap", "minimum_cap", "required_cap", "served")
+
+    def _json(self) -> dict[str, Any]:
+        return super()._json() | {"message": self.sentence, "failures": self.explained_failures()}
 
     def _headline(self) -> str:
         return self.sentence

@@ -81,6 +81,24 @@ class Tuning(Shown):
         few = [Notice("few-searches", message)] * (self.later_searches < FEW_SEARCHES)
         return (*self.traffic.notices, *few)
 
+    _json_fields = (
+        "served",
+        "baseline",
+        "later_searches",
+        "is_better",
+        "same_service_cap",
+        "sentence",
+        "tried",
+    )
+
+    def _json(self) -> dict[str, Any]:
+        return super()._json() | {
+            "policy": self.policy.name,
+            "settings": self.policy.model_dump(mode="json"),
+            "cap": self.yours.cap,
+            "estimated": self.traffic.is_estimated,
+        }
+
     def _headline(self) -> str:
         return f"{self.sentence} {self.detail}"
 

@@ -1,12 +1,11 @@
 """The commands that try caps and policies: on a search log, side by side, and in the days ahead."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import polars as pl
 import typer
 
 from whyforget.caps.ceiling import SECONDS
-from whyforget.caps.compare import Comparison
 from whyforget.cli.options import (
     AsJson,
     Clustered,
@@ -23,7 +22,6 @@ from whyforget.model.errors import InputError
 from whyforget.model.policy import policy_toml
 from whyforget.model.text import with_cap_units
 from whyforget.model.times import day
-from whyforget.policy.registry import SCORERS
 from whyforget.read.writing import write_file
 from whyforget.study import Study
 
@@ -53,21 +51,7 @@ def backtest(
     notices = (*study.store.notices, *found.notices)
     real = found.real_misses
     if as_json:
-        names = ("searches", "served", "cap_for_target", "curve", "misses", "sentence")
-        more = {"cap": study.cap, "estimated": found.traffic.is_estimated, "problems": notices}
-        tallies = {
-            "by_week": found.by_week(),
-            "by_user": found.by_user(),
-            "why": explained and vars(explained),
-        }
-        looks = {"looked": found.looked, "found_hidden": found.found_hidden, "note": found.fallback_note}
-        recorded = {"cause": "recorded", "sentence": real.sentence} | vars(real)
-        more |= {
-            "cause": "simulated",
-            "fallback": looks if found.fallback_note else None,
-            "real_misses": recorded,
-        }
-        return print_json({name: getattr(found, name) for name in names} | more | tallies)
+        return print_json(found, why=explained, problems=notices)
     if why is not None and explained is not None:
         say(f"Miss {why}, as it stood on the night before {day(found.misses['time'][why - 1])}:")
         return print_explanation(explained, "Cause: simulated. This policy would have done it.")
@@ -108,10 +92,7 @@ def tune(
         write_file(output, policy_toml(found.policy).encode(), shared.files_read(store))
     notices = (*study.store.notices, *found.notices)
     if as_json:
-        names = ("served", "baseline", "later_searches", "is_better", "same_service_cap", "sentence", "tried")
-        more = {"cap": study.cap, "estimated": found.traffic.is_estimated, "problems": notices}
-        policy = {"policy": found.policy.name, "settings": found.policy.model_dump(mode="json")}
-        return print_json(policy | {name: getattr(found, name) for name in names} | more)
+        return print_json(found, problems=notices)
     say(found.sentence, "bold")
     say(found.detail)
     print_table(
@@ -154,20 +135,7 @@ def compare(
     standings, questions, memories = result.standings, result.questions, result.memories
     ceiling = standings and study.ceiling(time_limit)
     if as_json:
-        differing = {"memories": memories.rows, "questions": questions and questions.rows}
-        return print_json(
-            {
-                "answer": result.sentence,
-                "cap": study.cap,
-                "questions": standings and standings.questions,
-                "policies": _policies(result),
-                "better": result.better,
-                "ceiling": ceiling and ceiling.points,
-                "correction": standings and standings.correction,
-                "between": {"names": result.names, **differing},
-                "problems": study.shared_notices,
-            }
-        )
+        return print_json(result, ceiling=ceiling and ceiling.points, problems=study.shared_notices)
     say(result.sentence, "bold")
     say_setting(study.ranking)
     if standings and ceiling and questions:
@@ -187,25 +155,6 @@ def compare(
     return say(result.caveats, "dim") if standings else None
 
 
-def _policies(result: Comparison) -> list[dict[str, Any]]:
-    if result.standings is None:
-        unknown = dict.fromkeys(("minimum_cap", "certified_cap", "passed", "curve"))
-        return [{"name": name} | unknown for name in SCORERS]
-    return [
-        {
-            "name": one.name,
-            "minimum_cap": one.minimum_cap,
-            "certified_cap": one.certificate.cap,
-            "certified_reason": one.certificate.reason,
-            "passed": one.at(result.cap),
-            "critical_passed": one.at(result.cap, "critical_passed"),
-            "curve": one.curve,
-            "assumed": one.notices,
-        }
-        for one in result.standings.best_first(result.cap)
-    ]
-
-
 @app.command(epilog="Example: whyforget forecast priya --cap 30")
 @with_shared
 def forecast(
@@ -219,7 +168,7 @@ def forecast(
     study = shared.study(store, exam, target=target)
     found = study.forecast()
     if as_json:
-        return print_json(vars(found) | {"binds_in_days": found.binds_in_days})
+        return print_json(found, binds_in_days=found.binds_in_days)
     for sentence in found.sentences:
         say(sentence, "bold")
     if failure := found.first_failure:

@@ -1,9 +1,8 @@
 """The commands about summaries."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import polars as pl
 import typer
@@ -19,7 +18,7 @@ from whyforget.cli.output import (
     say_setting,
 )
 from whyforget.compaction.lineage import Summaries
-from whyforget.compaction.loops import DROP_RULES, Drift, breaking_rounds, lost_rounds
+from whyforget.compaction.loops import DROP_RULES
 from whyforget.model.errors import InputError
 from whyforget.model.text import count, one_line, quote
 from whyforget.read.writing import write_file
@@ -94,7 +93,7 @@ def drift(
         raise InputError("-o", "it saves a summariser's result", "Add --summariser CMD, or use `summary`")
     result = study.drift(keep=keep, rounds=rounds, drop=drop)
     if as_json:
-        return print_json({name: _loop(result, name) for name in ("naive", "rederived")})
+        return print_json(result)
     say(result.sentence, "bold")
     say(f"{result.breaks_sentence} {result.idempotence_sentence}")
     held = {"naive": result.naive.claims, "re-derived": result.rederived.claims}
@@ -102,15 +101,6 @@ def drift(
     say("The round in which each claim is lost:", "bold")
     print_table(result.lost().rename({"rederived": "re-derived"}))
     return say(" ".join(study.summary_worth(keep=keep, drop=drop)))
-
-
-def _loop(result: Drift, name: str) -> dict[str, Any]:
-    loop = getattr(result, name)
-    shown = {key: getattr(loop, key) for key in ("claims", "survivors", "idempotent")}
-    shown["lost"] = lost_rounds(loop).drop_nulls("lost_in").select("id", "content", round="lost_in")
-    if result.grading is not None:
-        shown["questions"] = breaking_rounds(loop, result.grading).select("id", "breaks_in")
-    return shown
 
 
 @app.command(epilog="Example: whyforget summary priya --cap 12 --evicted")
@@ -133,7 +123,7 @@ def summary(
     if again is not None:
         same = study.rederives(again)
         if as_json:
-            print_json({"same": same})
+            print_json(same=same)
         else:
             say(
                 "It re-derives to the same text."
@@ -153,8 +143,6 @@ def summary(
 
 MOST_TREES = 10
 MOST_INDENTS = 8
-# A rolling summary repeats all earlier lineage, so comparing every one grows with the square of the chain.
-MOST_BRANCHES = 200_000
 
 Without = Annotated[
     list[str] | None,
@@ -171,8 +159,7 @@ def lineage(shared: Shared, store: StoreName, without: Without = None, as_json: 
     summaries = found.summaries
     sentence, lost = study.without_sources(without) if without else (found.sentence, None)
     if as_json:
-        result = {"summaries": _compared(found), "cycles": found.cycles, "not_rederivable": lost}
-        return print_json({**result, "method": found.caveat, "problems": notices})
+        return print_json(found, not_rederivable=lost, problems=notices)
     say(sentence, "bold")
     say_setting(study.ranking)
     if lost is not None:
@@ -187,19 +174,6 @@ def lineage(shared: Shared, store: StoreName, without: Without = None, as_json: 
     else:
         say("A summary lists the ids of its source memories in derived_from.")
     return say_notices(notices)
-
-
-def _compared(found: Summaries) -> list[dict[str, Any]]:
-    rows, branches = [], 0
-    for summary in found.summaries:
-        row = asdict(summary) | dict.fromkeys(("originals", "omitted", "missing"))
-        if branches < MOST_BRANCHES:
-            compared = found.trace(summary.scope, summary.id)
-            branches += len(compared.tree)
-            originals = [{"id": id, **asdict(match)} for id, match in compared.originals.items()]
-            row |= {"originals": originals, "omitted": compared.omitted, "missing": compared.missing}
-        rows.append(row)
-    return rows
 
 
 def _say_tree(found: Summaries, scope: str, id: str, name_scope: bool) -> None:

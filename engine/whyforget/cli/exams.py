@@ -40,41 +40,21 @@ def sweep(
 ) -> None:
     """Find a cap to defend, and each question's breaking point."""
     study = shared.spread_study(store, exam, "exam", target=target, margin=margin, confidence=confidence)
-    by_traffic: dict[str, object] = {}
+    chosen = None
     if study.goes_by_traffic:
         with progress_bar() as progress:
             chosen = study.cap_by_traffic(progress)
-        by_traffic = {"cap": chosen.cap, "sentence": chosen.sentence, "confirmed": chosen.confirmed}
-        by_traffic["curve"] = chosen.caps.table()
         if not as_json:
             say(study.faded_lead(chosen.cap) + chosen.sentence, "bold")
             say("The backtest command lists what a cap would have missed.", "dim")
         if study.exam is None:
             notices = (*study.notices, *study.traffic.notices)
-            return print_json(by_traffic | {"problems": notices}) if as_json else say_notices(notices)
+            return print_json(chosen, problems=notices) if as_json else say_notices(notices)
     decision = study.cap_by_exam()
-    swept, costs, notices = decision.sweep, decision.costs(), study.notices
+    notices = study.notices
     if as_json:
-        return print_json(
-            {
-                "cap": decision.cap,
-                "minimum_cap": swept.minimum_cap,
-                "recommended_cap": swept.recommended_cap,
-                "recommended_note": swept.recommended_note,
-                "certified_cap": swept.certified_cap,
-                "certified_reason": swept.certificate.reason,
-                "correction": decision.correction or None,
-                "assumptions": decision.assumptions,
-                "warnings": decision.warnings,
-                "costs": costs,
-                "problems": notices,
-                "questions": swept.grading.questions.select(
-                    "id", "scope", "critical", "needs_cap", "reason", "wanted", "memory_id", "forbidden_from"
-                ),
-                **by_traffic,
-            }
-        )
-    say(("By the exam alone: " if by_traffic else study.faded_lead(decision.cap)) + decision.sentence, "bold")
+        return print_json(decision, chosen, problems=notices)  # a log's cap replaces the exam's
+    say(("By the exam alone: " if chosen else study.faded_lead(decision.cap)) + decision.sentence, "bold")
     for sentence in filter(
         None, (decision.minimum_sentence, decision.certificate_sentence, decision.correction)
     ):
@@ -82,7 +62,9 @@ def sweep(
     for warning in decision.warnings:
         say(f"Warning: {warning}", "yellow")
     say_setting(study.ranking)
-    costs = costs.rename({"name": "", "passed": "questions that pass", "tokens": "tokens (estimate)"})
+    costs = decision.costs().rename(
+        {"name": "", "passed": "questions that pass", "tokens": "tokens (estimate)"}
+    )
     print_table(with_cap_units(costs, study.policy.unit))
     if not (lost := decision.unsavable()).is_empty():
         say(f"No cap can save {count(lost.height, 'question')}:", "bold")
@@ -113,17 +95,13 @@ def check(
     result = study.check(min_margin=min_margin)
     if junit is not None:
         write_file(junit, junit_xml(result), shared.files_read(store, exam))
-    failures, notices = result.explained_failures(), study.notices
     if as_json:
-        figures = {
-            name: getattr(result, name) for name in ("passed", "cap", "minimum_cap", "required_cap", "served")
-        }
-        print_json({**figures, "message": result.sentence, "problems": notices, "failures": failures})
+        print_json(result, problems=study.notices)
     else:
         say(result.sentence, "bold")
         say_setting(study.ranking)
-        print_table(with_cap_units(failures.drop("reason"), result.unit))
-        say_notices(notices)
+        print_table(with_cap_units(result.explained_failures().drop("reason"), result.unit))
+        say_notices(study.notices)
     if not result.passed:
         raise typer.Exit(1)
 

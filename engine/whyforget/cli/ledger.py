@@ -41,7 +41,7 @@ class OnMemory(Writing):
             name, kind, id, actor=self.who, scope=self.scope, reason=self.reason, value=value, at=at
         )
         if self.as_json:
-            print_json({"seq": seq, "kind": kind, "id": id})
+            print_json(seq=seq, kind=kind, id=id)
         else:
             say(f"Entry {seq}: {kind}, memory {id}. The next `apply` records any change of status.")
 
@@ -111,7 +111,7 @@ def withdraw(
     opened = shared.open()
     seq = opened.withdraw(name, snapshot, actor=shared.who, reason=shared.reason)
     if shared.as_json:
-        print_json({"seq": seq, "kind": "withdraw", "snapshot": snapshot})
+        print_json(seq=seq, kind="withdraw", snapshot=snapshot)
     else:
         newest = opened.snapshots(name)[-1].number
         say(f"Entry {seq}: withdrew snapshot {snapshot}. The store is snapshot {newest}.")
@@ -125,7 +125,7 @@ def undo(name: Name, seq: Seq, shared: Writing) -> None:
     notices = opened.enforcement(name).if_undone(seq)
     added = opened.undo(name, seq, actor=shared.who, reason=shared.reason)
     if shared.as_json:
-        print_json({"seq": added, "kind": "undo", "undoes": seq, "problems": notices})
+        print_json(seq=added, kind="undo", undoes=seq, problems=notices)
     else:
         say(f"Entry {added}: undid entry {seq}.")
         say_notices(notices)
@@ -181,7 +181,7 @@ def verify(
     """Check the ledger and the snapshots, policies and exams. Exits 1 if one was altered."""
     found = open_workspace(workspace).verify(head)
     if as_json:
-        print_json(dataclasses.asdict(found))
+        print_json(found)
     else:
         say(found.message, "bold green" if found.ok else "bold red")
         if found.ok and found.head:
@@ -194,7 +194,7 @@ def replay(seq: Seq, workspace: WorkspaceOption = None, as_json: AsJson = False)
     """Work a recorded decision out again. Exits 1 if the result differs, and 2 if it was pruned."""
     found = open_workspace(workspace).replay(seq)
     if as_json:
-        print_json(dataclasses.asdict(found))
+        print_json(found)
     else:
         say(found.message, "bold green" if found.same else "bold yellow" if found.pruned else "bold red")
     raise typer.Exit(0 if found.same else 2 if found.pruned else 1)

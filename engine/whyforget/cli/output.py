@@ -186,13 +186,13 @@ def _write_json(parts: Iterable[bytes]) -> None:
         _Console().on_broken_pipe()
 
 
-def print_json(result: object = None, /, **more: object) -> None:
-    """Print a result's JSON fields, or a dataclass's or a mapping's own, and `more`, as one object.
+def print_json(*results: object, **more: object) -> None:
+    """Print one object: each result's JSON fields, or a dataclass's or a mapping's own, and then `more`.
 
     Frames become lists of objects, and times ISO UTC.
     """
-    whole = more if result is None else {**_fields(result), **more}
-    _write_json([_json(whole, orjson.OPT_APPEND_NEWLINE)])
+    whole = {key: value for each in results if each is not None for key, value in _fields(each).items()}
+    _write_json([_json(whole | more, orjson.OPT_APPEND_NEWLINE)])
 
 
 def print_json_pages(name: str, pages: Iterable[pl.DataFrame], rest: Mapping[str, Any]) -> None:

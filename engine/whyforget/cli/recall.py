@@ -42,11 +42,8 @@ def recall(
     study = shared.study(store, exam)
     if id is not None:
         found = study.fetch(id).select("id", "strength", "status", "content")
-        return (
-            print_json({"hits": found.with_columns(relevance=None, score=None)})
-            if as_json
-            else print_table(found)
-        )
+        hits = found.with_columns(relevance=None, score=None)
+        return print_json(hits=hits) if as_json else print_table(found)
     if soft:
         study = study.replace(changes=SOFT | parse_settings(shared.settings or []))
     study = study.with_recall(weight=weight, limit=limit, fallback=fallback)
@@ -57,7 +54,7 @@ def recall(
             sentence, asked = study.recall_exam(search, bar)
         if as_json:
             shown = ("id", "scope", "recalled", "recalls_forbidden", "retrievable", "used_archive")
-            return print_json({"questions": asked.select(shown)})
+            return print_json(questions=asked.select(shown))
         say(sentence, "bold")
         looked = ["used_archive"] * study.policy.recall.fallback
         return print_table(
@@ -67,18 +64,11 @@ def recall(
         )
     with progress_bar() as bar:
         result = study.recall(question, search, bar)
-    missed = result.missed.select("id", "relevance", "status", "in_pool", "because", "content")
     if as_json:
-        return print_json(
-            {
-                "hits": result.slice.select(*_HIT, "always"),
-                "missed": missed,
-                "used_archive": result.used_archive,
-            }
-        )
+        return print_json(result)
     say(result.sentence, "bold")
     say(result.detail, "dim")
     print_table(result.slice.select(_HIT).drop([] if study.policy.recall.age_penalty else ["penalty"]))
-    if not missed.is_empty():
+    if not result.missed.is_empty():
         say("What missed the slice:", "bold")
-    return print_table(missed.drop("in_pool"))
+    return print_table(result.missed.select("id", "relevance", "status", "because", "content"))

@@ -71,7 +71,7 @@ def erase(
             )
     if effects and not yes:
         if as_json:
-            print_json({"erased": False, **affected})
+            print_json(affected, erased=False)
         if as_json or not sys.stdin.isatty() or not typer.confirm("Erase it for good?"):
             raise InputError(f"{name}, {id or scope}", "nothing was erased", "Add --yes to erase it for good")
     unpurged = None
@@ -85,7 +85,7 @@ def erase(
     names = [store.name for store in effects.stores] if effects else [name]
     left = [place for each in names for place in opened.remains(each)]
     if as_json:
-        print_json({"erased": True, "purged": not unpurged, **affected, "remains": list(map(asdict, left))})
+        print_json(affected, erased=True, purged=not unpurged, remains=left)
     elif not unpurged:
         say("Erased. Source files, downloaded reports and backups still hold the text.", "bold")
         say_remains(left)
@@ -131,13 +131,13 @@ def prune(
             say(line)
     if pruning.snapshots and not yes:
         if shared.as_json:
-            print_json({"pruned": False, **asdict(pruning)})
+            print_json(pruning, pruned=False)
         if shared.as_json or not sys.stdin.isatty() or not typer.confirm("Prune for good?"):
             raise InputError(name, "nothing was pruned", "Add --yes to prune for good")
     if pruning.snapshots:
         pruning = opened.prune(name, before=pruning.before, actor=who, reason=shared.reason, shown=pruning)
     if shared.as_json:
-        print_json({"pruned": pruning.seq is not None, **asdict(pruning)})
+        print_json(pruning, pruned=pruning.seq is not None)
     elif pruning.seq:
         say(f"Pruned, as entry {pruning.seq}.", "bold")
     if pruning.seq and not pruning.freed:

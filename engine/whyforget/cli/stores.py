@@ -26,7 +26,7 @@ def inspect(shared: Clustered, store: StoreName, as_json: AsJson = False) -> Non
     """Count a store's memories, and show which signals it has."""
     found = shared.spread_study(store).inspect()
     if as_json:
-        return print_json(vars(found))
+        return print_json(found)
     say(f"{found.held} (format {found.format}).", "bold")
     if len(found.scopes) > 1:
         print_table(pl.DataFrame({"scope": list(found.scopes), "memories": list(found.scopes.values())}), 20)
@@ -41,19 +41,7 @@ def plan(shared: Shared, store: StoreName, exam: ExamFile = None, as_json: AsJso
     study = shared.study(store, exam)
     planned, ranking = study.plan(), study.ranking
     if as_json:
-        return print_json(
-            {
-                "as_of": ranking.as_of,
-                "as_of_by_scope": ranking.as_of_by_scope,
-                "cap": planned.cap,
-                "unit": ranking.policy.unit,
-                "counts": planned.counts,
-                "problems": planned.notices,
-                "memories": planned.memories.select(
-                    "scope", "id", "content", "salience", "strength", "rank", "tier", "status"
-                ),
-            }
-        )
+        return print_json(planned)
     verdict = study.verdict()
     say(verdict.headline, "bold")
     say(verdict.detail)
@@ -165,9 +153,7 @@ def health(
     study = shared.study(store, exam)
     checked = study.health(hybrid=True) if hybrid else study.health()
     if as_json:
-        print_json(
-            vars(checked) | {"mends": study.effect_of_mends() or None, "problems": study.plan().notices}
-        )
+        print_json(checked, mends=study.effect_of_mends() or None, problems=study.plan().notices)
     else:
         _print(study, checked)
     if any(finding.kind in fatal for finding in checked.findings):

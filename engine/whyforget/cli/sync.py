@@ -1,6 +1,5 @@
 """The two commands that write to a live store."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -112,19 +111,7 @@ def _store(shared: HowToRead, store: str | None) -> str | None:
 
 def _report(done: Pass, as_json: bool) -> None:
     if as_json:
-        names = (
-            "hidden",
-            "restored",
-            "held",
-            "written",
-            "paused",
-            "left_alone",
-            "unmarked",
-            "unread",
-            "guards",
-        )
-        figures = {name: getattr(done, name) for name in (*names, "snapshot", "sentence")}
-        print_json(figures | {"problems": done.notices, "remains": list(map(asdict, done.remains))})
+        print_json(done)
     else:
         _say(done)
     if done.stopped or not done.recorded:

@@ -104,9 +104,7 @@ def import_files(
         study = read(source_of(*names_in_order, options=options, workspace=shared.workspace))
     stranger = "" if yes else store_at_stake(study, name, opened)
     if stranger and not (may_ask and typer.confirm(f"{stranger} Save it as {name} all the same?")):
-        raise InputError(
-            name, stranger.removesuffix("."), "Nothing was saved. Choose another --name, or add --yes"
-        )
+        raise InputError(name, "nothing was saved", f"{stranger} Choose another --name, or add --yes")
     doubt = may_ask and order_at_stake(study, name, opened, when)
     written = save(
         study,
@@ -128,7 +126,7 @@ def import_files(
     dates = {each.number: each.date for each in opened.snapshots(name)}
     if as_json:
         saved = [dataclasses.asdict(done) | dates[done.snapshot].json_fields() for done in written.snapshots]
-        print_json({"name": name, **saved[-1], "snapshots": saved, "problems": notices})
+        print_json(saved[-1], name=name, snapshots=saved, problems=notices)
         return
     for done in written.snapshots:
         date, place = dates[done.snapshot], f"snapshot {done.snapshot} of {name}"
@@ -158,8 +156,7 @@ def stores(workspace: WorkspaceOption = None, as_json: AsJson = False) -> None:
     opened = open_workspace(workspace)
     held = {name: opened.snapshots(name, withdrawn=True, pruned=True) for name in opened.names()}
     if as_json:
-        listed = {name: list(map(dataclasses.asdict, snapshots)) for name, snapshots in held.items()}
-        print_json({"stores": [{"name": name, "snapshots": snapshots} for name, snapshots in listed.items()]})
+        print_json(stores=[{"name": name, "snapshots": snapshots} for name, snapshots in held.items()])
     elif not held:
         say("The workspace holds no store. Add one with: whyforget import FILE --name NAME")
     else:
@@ -197,7 +194,7 @@ def apply(
         name, policy, actor=shared.who, as_of=as_of, scope=scope, infer=not no_infer, reason=shared.reason
     )
     if shared.as_json:
-        print_json({**dataclasses.asdict(done), "policy": policy.name, "cap": policy.cap})
+        print_json(done, policy=policy.name, cap=policy.cap)
         return
     changes = [f"{number:,} {status}" for status, number in done.changes.items() if number]
     say(f"Recorded {join_and(changes)}." if changes else "No memory changed status.", "bold")
@@ -223,9 +220,7 @@ def sign_off(
     study = Study.open(Saved(shared.open(), name), policy=policy, log=log)
     terms, seq = sign_off_terms(study), study.sign_off(actor=shared.who, reason=shared.reason)
     if shared.as_json:
-        print_json(
-            {"seq": seq, "policy": policy.name, "cap": policy.cap, "unit": policy.unit, **terms.facts()}
-        )
+        print_json(terms.facts(), seq=seq, policy=policy.name, cap=policy.cap, unit=policy.unit)
     else:
         say(f"Entry {seq}: signed off {cap_label(policy.cap, policy.unit)} under policy {policy.name}.")
         say(" · ".join(f"{label}: {fact}" for label, fact in terms.described().items()), "dim")

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -18,6 +18,8 @@ from whyforget.model.text import count, join_and, quote
 from whyforget.policy.ranking import Ranking
 from whyforget.read.registry import traits_in
 
+# A rolling summary repeats all earlier lineage, so comparing every one grows with the square of the chain.
+MOST_BRANCHES = 200_000
 ESTIMATE = "What a summary no longer says is an estimate, made by matching words."
 _FEWEST_FOR_A_PATTERN = 3
 _CITES = pl.col("derived_from").list.len() > 0
@@ -335,6 +337,20 @@ class Summaries(Shown):
     def trace(self, scope: str, id: str) -> Trace:
         """A summary beside its original sources."""
         return self.by_scope[scope].compare(self._by_id[scope, id])
+
+    _json_fields = ("cycles",)
+
+    def _json(self) -> dict[str, Any]:
+        rows, branches = [], 0
+        for summary in self.summaries:
+            row = asdict(summary) | dict.fromkeys(("originals", "omitted", "missing"))
+            if branches < MOST_BRANCHES:
+                compared = self.trace(summary.scope, summary.id)
+                branches += len(compared.tree)
+                originals = [{"id": id, **asdict(match)} for id, match in compared.originals.items()]
+                row |= {"originals": originals, "omitted": compared.omitted, "missing": compared.missing}
+            rows.append(row)
+        return super()._json() | {"summaries": rows, "method": self.caveat}
 
     def _headline(self) -> str:
         return self.sentence

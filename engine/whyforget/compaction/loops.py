@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -123,6 +124,21 @@ class Drift(Shown):
             return "the same claims (idempotent)" if loop.idempotent else "other claims (not idempotent)"
 
         return f"Run twice, naive leaves {verdict(self.naive)}; re-derived leaves {verdict(self.rederived)}."
+
+    def _json(self) -> dict[str, Any]:
+        def described(loop: Loop) -> dict[str, Any]:
+            lost = lost_rounds(loop).drop_nulls("lost_in").select("id", "content", round="lost_in")
+            fields = {
+                "claims": loop.claims,
+                "survivors": loop.survivors,
+                "idempotent": loop.idempotent,
+                "lost": lost,
+            }
+            if self.grading is not None:
+                fields["questions"] = breaking_rounds(loop, self.grading).select("id", "breaks_in")
+            return fields
+
+        return {"naive": described(self.naive), "rederived": described(self.rederived)}
 
     def _headline(self) -> str:
         return self.sentence

@@ -164,6 +164,24 @@ class Pass(Shown):
             return ("No mark was changed." if self.written else "No mark would change.") + held
         return (f"{does[0].upper()}{does[1:]}." if self.written else f"This would {does}.") + held
 
+    _json_fields = (
+        "hidden",
+        "restored",
+        "held",
+        "written",
+        "paused",
+        "left_alone",
+        "unmarked",
+        "unread",
+        "guards",
+        "snapshot",
+        "sentence",
+        "remains",
+    )
+
+    def _json(self) -> dict[str, Any]:
+        return super()._json() | {"problems": self.notices}
+
     def _headline(self) -> str:
         return self.sentence
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import polars as pl
 
@@ -64,6 +65,18 @@ class Plan(Shown):
         """Memories by status. The live statuses are always there."""
         counts = self.memories["status"].value_counts().sort("status")
         return dict.fromkeys(LIVE_STATUSES, 0) | dict(counts.iter_rows())
+
+    _json_fields = ("cap", "counts")
+
+    def _json(self) -> dict[str, Any]:
+        columns = ("scope", "id", "content", "salience", "strength", "rank", "tier", "status")
+        return super()._json() | {
+            "as_of": self.ranking.as_of,
+            "as_of_by_scope": self.ranking.as_of_by_scope,
+            "unit": self.ranking.policy.unit,
+            "problems": self.notices,
+            "memories": self.memories.select(columns),
+        }
 
     def _headline(self) -> str:
         counts = ", ".join(f"{number:,} {status}" for status, number in self.counts.items())

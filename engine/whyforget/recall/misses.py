@@ -1,6 +1,7 @@
 """One recall laid open: the slice, the rest of the pool, and why each relevant memory missed."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -23,6 +24,13 @@ class Recall(Shown):
     sentence: str
     detail: str
     used_archive: bool = False
+
+    _json_fields = ("used_archive",)
+
+    def _json(self) -> dict[str, Any]:
+        hit = ("id", "relevance", "strength", "penalty", "score", "status", "content", "always")
+        miss = ("id", "relevance", "status", "in_pool", "because", "content")
+        return super()._json() | {"hits": self.slice.select(hit), "missed": self.missed.select(miss)}
 
     def _headline(self) -> str:
         return self.sentence
