@@ -13,9 +13,8 @@ from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Store
 from whyforget.model.text import count
 from whyforget.read.files import File
-from whyforget.read.mapping import preview
-from whyforget.read.registry import formats_fitting
-from whyforget.read.systems.fields import is_database, table_names
+from whyforget.read.registry import formats_fitting, preview
+from whyforget.read.sqlite import is_database, table_names
 from whyforget.read.workbooks import is_workbook, sheet_names
 from whyforget.sources.opening import source_of
 

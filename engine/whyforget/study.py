@@ -91,7 +91,6 @@ from whyforget.sources.opening import (
 )
 from whyforget.sources.saved import Saved, open_workspace
 from whyforget.sources.source import Source
-from whyforget.workspace.entries import FEWEST_CROSSINGS, flapping
 
 if TYPE_CHECKING:
     from whyforget.enforcement.saving import Written
@@ -812,6 +811,7 @@ class Study(Shown):
     @for_every_policy
     def flapping(self) -> pl.DataFrame:
         """The memories of a saved store that went in and out from one pass to the next."""
+        from whyforget.workspace.entries import FEWEST_CROSSINGS, flapping  # SQLModel is slow to import
 
         if self.saved is None:
             raise InputError(self.store.name, "only a store in the workspace has passes", "Import it first")

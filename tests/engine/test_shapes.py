@@ -8,8 +8,7 @@ from datetime import UTC, datetime
 import pytest
 
 from whyforget import File, InputError, ReadOptions
-from whyforget.read.mapping import preview
-from whyforget.read.registry import read_store
+from whyforget.read.registry import preview, read_store
 
 A, B = "Keeps two hives", "Sings in a choir"
 

@@ -11,8 +11,7 @@ import xlsxwriter
 from whyforget import File, InputError, ReadOptions
 from whyforget.read import files
 from whyforget.read.exams import read_exam
-from whyforget.read.mapping import preview
-from whyforget.read.registry import read_store
+from whyforget.read.registry import preview, read_store
 
 CLEAN = 'id,content,created_at,authority,pinned\n007,"Zoë’s café, daily",2026-03-25,0.5,true\n7,Rows,2026-04-03,,false\n'  # noqa: E501
 

@@ -20,7 +20,7 @@ from live_vectors import (
 from whyforget import InputError, ReadOptions, Study
 from whyforget.model.errors import EmptyStoreError
 from whyforget.sources.live.chroma import ChromaMarker
-from whyforget.sources.live.finding import live_named, live_of
+from whyforget.sources.live.finding import live_at, live_of
 from whyforget.sources.live.points import Address
 
 MEMORIES = [
@@ -31,7 +31,7 @@ MEMORIES = [
 
 
 def named(path, **options):
-    return live_named(str(path), ReadOptions(**options))
+    return live_at(str(path), ReadOptions(**options))
 
 
 def marked(source, handles, hidden=True):

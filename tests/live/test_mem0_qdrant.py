@@ -10,7 +10,7 @@ import pytest
 from live_vectors import add_mem0, dump_mem0, make_mem0, open_mem0, rewrite_mem0
 from whyforget import InputError, ReadOptions
 from whyforget.model.errors import EmptyStoreError
-from whyforget.sources.live.finding import live_named, live_of
+from whyforget.sources.live.finding import live_at, live_of
 from whyforget.sources.live.points import Point
 from whyforget.sources.live.qdrant import QdrantMarker
 from whyforget.sources.naming import find_source
@@ -24,7 +24,7 @@ MEMORIES = [
 
 
 def named(path, **options):
-    return live_named(str(path), ReadOptions(**options))
+    return live_at(str(path), ReadOptions(**options))
 
 
 def marked(source, handles, hidden=True):

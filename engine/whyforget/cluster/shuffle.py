@@ -16,7 +16,7 @@ from whyforget.read.bad_rows import BadRows, Skipped
 from whyforget.read.clues import Clues, KnownClues
 from whyforget.read.combine import once_each
 from whyforget.read.pieces import Piece
-from whyforget.read.records import Postdated, check_values, postdated, settle
+from whyforget.read.records import Postdated, check_values, postdated, with_ids_and_states
 
 
 def without_absent(records: pl.DataFrame) -> pl.DataFrame:
@@ -131,7 +131,7 @@ def build_partition(
     read = with_absent(
         read.with_columns(index=pl.col("index") + pl.col("first_row")).drop("piece", "first_row")
     )
-    files = [settle(file, options) for file in read.partition_by("file")]
+    files = [with_ids_and_states(file, options) for file in read.partition_by("file")]
     stacked = pl.concat(records for records, _, _ in files).rename({"index": "row"})
     records, merged = once_each(stacked.with_columns(is_history=False))
     if merged:  # a memory stays where it first stood

@@ -14,7 +14,7 @@ from whyforget.model.store import Store
 from whyforget.model.times import DatedBy, ExportDate
 from whyforget.read.combine import as_one, combine
 from whyforget.read.dating import month_in_name
-from whyforget.read.identity import aligned, apart
+from whyforget.read.identity import aligned, with_a_scope_each
 from whyforget.read.registry import holds_history, traits_of
 from whyforget.read.systems.listing import pages_of
 
@@ -202,7 +202,7 @@ class Export:
 
 def exports_from(stores: Sequence[Store], *, ordered: bool = False) -> list[Export]:
     """Oldest first, or if `ordered` as they come. Pages, or one file a user, are one export."""
-    stores = apart(stores)
+    stores = with_a_scope_each(stores)
     places = [n for n, store in enumerate(stores) if not traits_of(store.format).is_history]
     histories = [store for n, store in enumerate(stores) if n not in places]
     history = as_one(histories) if histories else None

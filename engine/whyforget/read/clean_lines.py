@@ -1,7 +1,7 @@
 """JSON Lines that a program wrote: native fields only, each a plain value of its proper type.
 
 Arrow's reader is strict, so what it accepts cannot be misread. Any other file is read record by record
-in `objects.py`, which forgives more and names the line of a fault.
+in `native.py`, which forgives more and names the line of a fault.
 """
 
 from collections.abc import Iterator
@@ -45,11 +45,9 @@ def _cells(block: bytes) -> pl.DataFrame:
         raise ValueError("the block does not open with a record")
     table = read_json(pa.BufferReader(block), ReadOptions(False, len(block) + 1), _STRICT)
     given = [name for name in _FIELDS if name == "content" or table[name].null_count < len(table)]
-    cells = pl.DataFrame(table.select(given))
-    in_range = all(all(cells.select(test.all()).to_numpy().flat) for test in _IN_RANGE)
-    if not in_range or len(cells) != block.count(b"\n", 0, -1) + 1:
-        raise ValueError("a number is out of range, or a line is not one record")
-    return cells
+    if len(table) != block.count(b"\n", 0, -1) + 1:
+        raise ValueError("a line is not one record")
+    return pl.DataFrame(table.select(given))
 
 
 def read_clean_lines(data: bytes) -> pl.DataFrame | None:
@@ -57,8 +55,9 @@ def read_clean_lines(data: bytes) -> pl.DataFrame | None:
     pool = ThreadPoolExecutor(pl.thread_pool_size())
     try:
         blocks = pool.map(lambda span: _cells(data[span[0] : span[1]]), _blocks(data))
-        return pl.concat(blocks, how="diagonal", rechunk=True)
+        cells = pl.concat(blocks, how="diagonal", rechunk=True)
     except ValueError:
         return None
     finally:
         pool.shutdown(cancel_futures=True)
+    return cells if all(all(cells.select(test.all()).to_numpy().flat) for test in _IN_RANGE) else None

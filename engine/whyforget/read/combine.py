@@ -14,7 +14,7 @@ from whyforget.model.store import Store
 from whyforget.model.tallies import Counted, added_up, tallied
 from whyforget.model.text import count
 from whyforget.read.dating import date_of_parts
-from whyforget.read.identity import aligned, apart
+from whyforget.read.identity import aligned, with_a_scope_each
 from whyforget.read.records import FUTURE_DATE, derive_id, with_future_named
 from whyforget.read.registry import traits_of
 from whyforget.read.scopes import ABOUT_SCOPES, scope_notices
@@ -41,7 +41,7 @@ def combine(stores: Sequence[Store], name: str) -> Store:
     scopes = pl.concat(store.records["scope"] for store in stores).unique(maintain_order=True)
     stores = linked(stores, [traits_of(store.format).ids_from_text for store in stores])
     shared = [n for n, owner in enumerate(_owners(stores)) if owner is None]
-    for n, store in zip(shared, aligned(apart([stores[n] for n in shared])), strict=True):
+    for n, store in zip(shared, aligned(with_a_scope_each([stores[n] for n in shared])), strict=True):
         stores[n] = store
     records, merged = once_each(_with_history_scopes(_with_ids_from_text(_stack(stores))))
     notices = added_up(each for store in stores for each in store.notices if each.kind not in _OF_THE_WHOLE)

@@ -17,7 +17,7 @@ from whyforget.model.reading import ReadOptions
 from whyforget.read.columns import Names, all_names, exam_names, find_columns
 from whyforget.read.files import File
 from whyforget.read.grid import Grid, header_key, is_table, normalise_header, read_grid
-from whyforget.read.values import parse_column
+from whyforget.read.values import Spelling, read_column, unreadable
 from whyforget.read.writing import FORMULA_START, table_xlsx
 
 Entry = tuple[str, str, Any]
@@ -38,9 +38,12 @@ def _table_entries(file: File, options: ReadOptions, names: Names) -> Iterator[E
     table = grid.cells.select(**{field: pl.col(name) for field, name in columns.items()})
     table = table.select(pl.all().str.replace(f"^'({FORMULA_START})", "${1}").str.strip_chars())
     if name := columns.get("critical"):
-        table = table.with_columns(
-            critical=parse_column("flag", table["critical"], options, name, grid.place)
-        )
+        flags, unread = read_column("flag", table["critical"], Spelling(options, name, grid.place))
+        if len(unread):
+            raise unreadable(
+                "flag", table["critical"][unread[0]], name, grid.place(unread[0]), len(unread) - 1
+            )
+        table = table.with_columns(flags)
     for index, row in enumerate(table.iter_rows(named=True)):
         yield _entry({field: cell for field, cell in row.items() if cell is not None}, grid.place(index))
 

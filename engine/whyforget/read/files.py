@@ -150,8 +150,8 @@ def _megabytes(size: int) -> str:
 
 ZIP = b"PK\x03\x04"
 OLD_OFFICE = b"\xd0\xcf\x11\xe0"
-_SQLITE = b"SQLite format 3\0"
-_BINARY_OPENINGS = (_SQLITE, ZIP, OLD_OFFICE, b"PAR1\x15", b"\x1f\x8b", b"%PDF-", b"\x89PNG", b"\xff\xd8\xff")
+SQLITE = b"SQLite format 3\0"
+_BINARY_OPENINGS = (SQLITE, ZIP, OLD_OFFICE, b"PAR1\x15", b"\x1f\x8b", b"%PDF-", b"\x89PNG", b"\xff\xd8\xff")
 
 _JSON = json.JSONDecoder(parse_constant={"Infinity": inf, "-Infinity": -inf}.get, strict=False)
 _LONE_SURROGATE = re.compile(
@@ -186,7 +186,7 @@ class File:
         if isinstance(path, Upload):
             return cls(path.name, path.data, encoding=encoding)
         data, log = _read_bytes(path), f"{path}-wal"
-        has_log = data.startswith(_SQLITE) and Path(log).is_file()
+        has_log = data.startswith(SQLITE) and Path(log).is_file()
         return cls(str(path), data, _read_bytes(log) if has_log else None, encoding)
 
     def with_encoding(self, encoding: str | None) -> "File":

@@ -63,7 +63,7 @@ def strangers(one: str, other: str) -> bool:
 
 ANOTHER_PERSON = "another-person"
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-_IS_TELLING = ~pl.col("id").str.contains(r"^\D{0,8}\d{1,6}$")
+_HAS_DISTINCTIVE_ID = ~pl.col("id").str.contains(r"^\D{0,8}\d{1,6}$")
 """Small numbers are any table's ids, and say nothing by themselves."""
 _FEW = 5
 _WHY = "agents of the same name seem to describe different people"
@@ -221,7 +221,7 @@ def _marked(store: Store, change: object) -> str:
     return store.fingerprint and hashlib.sha256(f"{store.fingerprint}{change!r}".encode()).hexdigest()
 
 
-def apart(stores: Sequence[Store]) -> list[Store]:
+def with_a_scope_each(stores: Sequence[Store]) -> list[Store]:
     """Files to be opened together, with a scope for each person where several go by one name."""
     taken = {scope for store in stores if renumbering(store.format) for scope in store.scopes}
     scopes: list[dict[str, str]] = [{} for _ in stores]
@@ -261,15 +261,15 @@ def unrelated(earlier: Store, later: Store) -> str | None:
         return None
     ours, theirs = earlier.records, later.records
     if "" not in earlier.scopes and "" not in later.scopes:
-        if ours.filter(_IS_TELLING).join(theirs, on="id", how="semi").is_empty():
+        if ours.filter(_HAS_DISTINCTIVE_ID).join(theirs, on="id", how="semi").is_empty():
             return "These exports share no user and no id."
         return None
     # Two people may well have one fact in common, and with it the id that is made from its text.
     same_text = ours.join(theirs, on="content", how="semi")
-    telling = ours.filter(_IS_TELLING, ~pl.col("id").str.contains(r"^[0-9a-f]{16}$"))
+    distinctive = ours.filter(_HAS_DISTINCTIVE_ID, ~pl.col("id").str.contains(r"^[0-9a-f]{16}$"))
     if (
         len(same_text) > min(len(ours), len(theirs), 2 * _FEW) / 2
-        or telling.join(theirs, on="id", how="semi").height
+        or distinctive.join(theirs, on="id", how="semi").height
         or ours.join(theirs, on=["id", "created_at"], how="semi").height
     ):
         return None

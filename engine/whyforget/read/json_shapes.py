@@ -88,7 +88,7 @@ def as_text(value: object) -> str | None:
     return value if value is None or isinstance(value, str) else dump_json(value)
 
 
-def as_object(cell: str | None) -> Any:
+def json_in(cell: str | None) -> Any:
     """The object or list that a table's cell holds as JSON, or None."""
     with suppress(InputError):
         return parse_json(cell, "") if cell and cell.lstrip().startswith(("{", "[")) else None
@@ -152,26 +152,26 @@ _NO_COLUMNS = ("included", "embeddings", "distances")
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundRecords:
     records: list[Any]
     notices: tuple[Notice, ...] = ()
 
 
-def find_records(file: str, document: Any, chosen: Mapping[str, str]) -> Found:
+def find_records(file: str, document: Any, chosen: Mapping[str, str]) -> FoundRecords:
     """Where nothing holds a text, the likeliest records, so that the error names their keys."""
     if found := _Search(file, chosen).within(document, "", 0):
         return found
     if isinstance(document, list):
-        return Found(document)
+        return FoundRecords(document)
     lists = {key: value for key, value in document.items() if _lists_objects(value)}
     if lists:
         key = max(lists, key=lambda key: (bool(_MEMORIES.fullmatch(key)), len(lists[key])))
-        return Found(_owned(lists[key], document, chosen))
+        return FoundRecords(_owned(lists[key], document, chosen))
     named = [part for key, part in document.items() if _names_memories(key) or key.lower() in _HOLDS_RECORDS]
     keyed = (
         each for each in (*named, document, *document.values()) if _holds_objects(each) and len(each) > 1
     )
-    return Found(list(next(keyed, {"": document}).values()))
+    return FoundRecords(list(next(keyed, {"": document}).values()))
 
 
 @dataclass(frozen=True)
@@ -179,7 +179,7 @@ class _Search:
     file: str
     chosen: Mapping[str, str]
 
-    def within(self, value: Any, name: str, depth: int) -> Found | None:
+    def within(self, value: Any, name: str, depth: int) -> FoundRecords | None:
         if not value or depth > _DEEPEST:
             return None
         if isinstance(value, list):
@@ -188,25 +188,25 @@ class _Search:
             return None
         text = value.get(map_fields(value, self.chosen).get("content", ""))
         if isinstance(text, str) or (isinstance(text, dict) and text_in(text) is not None):
-            return None if depth else Found([value])
+            return None if depth else FoundRecords([value])
         found = self._in_columns(value) or self._under_ids(value, name) or self._in_parts(value, depth)
         return found and replace(found, records=_owned(found.records, value, self.chosen))
 
-    def _in_list(self, items: list[Any], name: str, depth: int) -> Found | None:
+    def _in_list(self, items: list[Any], name: str, depth: int) -> FoundRecords | None:
         if isinstance(items[0], str):
             if depth and not _names_memories(name):
                 return None
-            return Found([self._as_record(item) for item in items])
+            return FoundRecords([self._as_record(item) for item in items])
         if self._has_texts(items):
-            return Found(items)
+            return FoundRecords(items)
         # Saved pages, or an object for each user.
         if not any(self.within(item, "", depth + 1) for item in items[:SAMPLED]):
             return None
-        parts = [self.within(item, "", depth + 1) or Found(_unless_empty(item)) for item in items]
+        parts = [self.within(item, "", depth + 1) or FoundRecords(_unless_empty(item)) for item in items]
         notices = dict.fromkeys(notice for part in parts for notice in part.notices)
-        return Found([record for part in parts for record in part.records], tuple(notices))
+        return FoundRecords([record for part in parts for record in part.records], tuple(notices))
 
-    def _under_ids(self, value: Object, name: str) -> Found | None:
+    def _under_ids(self, value: Object, name: str) -> FoundRecords | None:
         items = list(value.values())
         if all(isinstance(item, str) for item in items):
             numbered = all(re.search(r"\d", key) for key in value) and is_prose(items[:SAMPLED])
@@ -215,16 +215,18 @@ class _Search:
         elif not (_holds_objects(value) and self._has_texts(items)) or self._wraps(items[0]):
             return None
         records = (self._as_record(item) for item in items)
-        return Found([completed(one, self.chosen, id=key) for key, one in zip(value, records, strict=True)])
+        return FoundRecords(
+            [completed(one, self.chosen, id=key) for key, one in zip(value, records, strict=True)]
+        )
 
     def _wraps(self, item: Object) -> bool:
         """Its texts lie a level further down, each under an id of its own."""
         return _holds_objects(item) and "content" not in map_fields(item, self.chosen)
 
-    def _in_columns(self, value: Object) -> Found | None:
+    def _in_columns(self, value: Object) -> FoundRecords | None:
         names, rows = value.get("columns"), value.get("data")
         if isinstance(names, list) and isinstance(rows, list) and all(isinstance(row, list) for row in rows):
-            return Found([dict(zip(map(str, names), row, strict=False)) for row in rows])
+            return FoundRecords([dict(zip(map(str, names), row, strict=False)) for row in rows])
         columns = {
             key if key in self.chosen.values() else _SINGULAR.get(key, key): cells
             for key, column in value.items()
@@ -243,12 +245,12 @@ class _Search:
         if "content" not in mapping and any(isinstance(cells[0], dict) for cells in columns.values()):
             return None
         records = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
-        return Found([completed(record, self.chosen) for record in records])
+        return FoundRecords([completed(record, self.chosen) for record in records])
 
-    def _in_parts(self, value: Object, depth: int) -> Found | None:
+    def _in_parts(self, value: Object, depth: int) -> FoundRecords | None:
         parts = {key: found for key, part in value.items() if (found := self.within(part, key, depth + 1))}
         if not (parts or depth) and all(_lists_prose(part) for part in value.values()):
-            parts = {key: Found([*map(self._as_record, part)]) for key, part in value.items() if part}
+            parts = {key: FoundRecords([*map(self._as_record, part)]) for key, part in value.items() if part}
         listed = [key for key, part in value.items() if _lists_objects(part)]
         read = (
             [key for key in parts if key.lower() == "memories"]
@@ -264,7 +266,7 @@ class _Search:
             message = f"The memories were read from {_named(read)}; the texts in {_named(others)} were not."
             notices.append(Notice("other-lists", message))
         if len(read) == 1:
-            return Found(parts[read[0]].records, tuple(dict.fromkeys(notices)))
+            return FoundRecords(parts[read[0]].records, tuple(dict.fromkeys(notices)))
         field, other = ("topic", "scope") if _names_memories(read[0]) else ("scope", "topic")
         records = [
             self._in_group(record, key, field) if isinstance(record, dict) else record
@@ -277,7 +279,7 @@ class _Search:
                 f' If it is their {other}, use `map={{"{other}": "group"}}`.'
             )
             notices.append(Notice("grouped-lists", message))
-        return Found(records, tuple(dict.fromkeys(notices)))
+        return FoundRecords(records, tuple(dict.fromkeys(notices)))
 
     def _in_group(self, record: Object, name: str, field: str) -> Object:
         if "group" in self.chosen.values():

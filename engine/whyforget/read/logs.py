@@ -20,11 +20,12 @@ from whyforget.read import files
 from whyforget.read.columns import Names, all_names, find_columns, first_named, log_names, value_named
 from whyforget.read.files import File, parse_json, parse_lines
 from whyforget.read.grid import Grid, header_key, read_grid
+from whyforget.read.identity import UUID
 from whyforget.read.rows import dump_json
 from whyforget.read.values import NO_VALUE, Spelling, id_list, read_column, trimmed, unreadable
 
 MEND = "Give each row a time or a question, its memory_ids and, with several users, a scope column"
-IS_UUID = pl.col("id").str.contains(r"(?i)^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
+IS_UUID = pl.col("id").str.contains(f"(?i)^{UUID.pattern}$")
 _PLAIN_LIST = r'^\[(?:"[^"\\\s]+"(?:, ?"[^"\\\s]+")*)?\]$'
 # A log that was cut from a longer one may open in the middle of a line.
 _OPENS_AS_JSON = re.compile(rb'\s*(\{|\[\s*[{\]])|[^\n]*\n\{"[^"\n]*":')

@@ -17,7 +17,14 @@ from whyforget.read import files
 from whyforget.read.clean_lines import read_clean_lines
 from whyforget.read.columns import NoContentError, check_map, map_fields, no_content_column
 from whyforget.read.files import File, parse_json, parse_lines
-from whyforget.read.json_shapes import SAMPLED, Found, find_records, flattened, is_nested, sample_columns
+from whyforget.read.json_shapes import (
+    SAMPLED,
+    FoundRecords,
+    find_records,
+    flattened,
+    is_nested,
+    sample_columns,
+)
 from whyforget.read.reader import Reading, RowReader
 from whyforget.read.rows import NESTED, Column, Rows, cells_of, merged_metadata, record_fault
 
@@ -163,7 +170,7 @@ def is_one_value(file: File) -> bool:
     return not (first[2] and first[1].rstrip().endswith(b"}") and first[2] not in b",]")
 
 
-def whole_records(file: File, options: ReadOptions) -> Found | None:
+def whole_records(file: File, options: ReadOptions) -> FoundRecords | None:
     """The records of a file that is one JSON value; None for JSON Lines."""
     return find_records(file.name, file.json(), options.map) if is_one_value(file) else None
 

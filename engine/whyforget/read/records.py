@@ -1,4 +1,4 @@
-"""From a reader's rows to checked records. Every format passes through here."""
+"""From a reader's rows to checked records, with ids and states. Every format passes through here."""
 
 import hashlib
 from collections.abc import Callable
@@ -74,7 +74,7 @@ def check_records(rows: Rows, options: ReadOptions) -> tuple[pl.DataFrame, tuple
     records, set_aside = check_values(rows, options, bad, Clues())
     if records.is_empty():
         raise bad.skipped().nothing_left(rows.file)
-    records, clashes, notices = settle(records, options)
+    records, clashes, notices = with_ids_and_states(records, options)
 
     def clash(index: int) -> InputError:
         _, id, first = clashes.filter(index=index).row(0)
@@ -110,7 +110,7 @@ def check_values(
     return records.with_columns(pl.col("scope").fill_null("")), set_aside
 
 
-def settle(
+def with_ids_and_states(
     records: pl.DataFrame, options: ReadOptions
 ) -> tuple[pl.DataFrame, pl.DataFrame, tuple[Notice, ...]]:
     """Checked records with ids and states, each once. This needs all of a file's rows for each scope.

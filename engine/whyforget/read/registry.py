@@ -5,21 +5,25 @@ import hashlib
 import re
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
+
+import polars as pl
 
 from whyforget.model.errors import InputError, NotAStoreError, Notice, Progress, choose_from
 from whyforget.model.plugins import load_plugins
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
 from whyforget.read import native, systems, tables
+from whyforget.read.columns import map_fields
 from whyforget.read.dating import dated
 from whyforget.read.files import File
+from whyforget.read.json_shapes import sample_columns
 from whyforget.read.native import rows_from_records, with_metadata_signals
 from whyforget.read.reader import Reader, Reading, RowReader, Traits
 from whyforget.read.records import check_records, with_future_named
 from whyforget.read.scopes import with_scopes_checked
+from whyforget.read.sqlite import is_database, table_names
 from whyforget.read.systems import locomo
-from whyforget.read.systems.fields import is_database, table_names
 from whyforget.read.tables import no_known_store
 
 
@@ -175,3 +179,28 @@ def fingerprint_of(data: Iterable[bytes], reader: RowReader, options: ReadOption
     for block in data:
         digest.update(block)
     return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class Preview:
+    sample: pl.DataFrame
+    """The first rows, as text under the file's own names, with a dotted path for each nested value."""
+    mapping: dict[str, str]
+    """From field to column, as recognised or chosen. `content` may be missing."""
+
+
+def preview(file: File, options: ReadOptions) -> Preview | None:
+    """None for a format whose fields are fixed."""
+    file = file.with_encoding(options.encoding)
+    reader = reader_for(file, options)
+    if reader in (tables.CSV, tables.TSV, tables.EXCEL, tables.PARQUET, tables.SQLITE):
+        lenient = options.model_copy(update={"skip_bad_rows": True})
+        grid = tables.store_grid(file, lenient)
+        names, columns = grid.cells.columns, tables.sample_of(grid)
+    elif reader in (native.JSON_LINES, native.JSON_LIST):
+        records = native.first_records(file, options)
+        names, columns = [key for record in records for key in record], sample_columns(records)
+    else:
+        return None
+    sample = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
+    return Preview(sample, map_fields(dict.fromkeys(names), options.map))

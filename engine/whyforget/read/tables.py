@@ -14,19 +14,12 @@ from whyforget.read.clues import Clues
 from whyforget.read.columns import KNOWN, check_map, map_fields, no_content_column
 from whyforget.read.files import File, parse_json
 from whyforget.read.grid import Grid, is_table, layout_of, read_grid
-from whyforget.read.json_shapes import SAMPLED, as_object, as_text, sample_columns, value_at
+from whyforget.read.json_shapes import SAMPLED, as_text, json_in, sample_columns, value_at
 from whyforget.read.native import with_metadata_signals
 from whyforget.read.reader import Reading, RowReader
 from whyforget.read.rows import Rows, dump_json, merged_metadata
-from whyforget.read.systems.fields import (
-    Object,
-    each,
-    is_database,
-    labels,
-    read_table,
-    table_names,
-    worth_keeping,
-)
+from whyforget.read.sqlite import is_database, read_table, table_names
+from whyforget.read.systems.fields import Object, each, labels, worth_keeping
 from whyforget.read.values import NO_VALUE
 from whyforget.read.workbooks import is_parquet, is_workbook
 
@@ -92,7 +85,7 @@ def with_paths(grid: Grid, options: ReadOptions) -> Grid:
     for path in sorted(_paths(options) - set(grid.cells.columns)):
         outer, _, inner = path.partition(".")
         if inner and (column := map_fields(grid.cells.columns, {"content": outer}).get("content")):
-            values = [as_text(value_at(as_object(cell), inner)) for cell in grid.cells[column]]
+            values = [as_text(value_at(json_in(cell), inner)) for cell in grid.cells[column]]
             if any(values):
                 grid = replace(grid, cells=grid.cells.with_columns(pl.Series(path, values, dtype=pl.String)))
     return grid
@@ -101,7 +94,7 @@ def with_paths(grid: Grid, options: ReadOptions) -> Grid:
 def sample_of(grid: Grid) -> dict[str, list[str | None]]:
     """The first values of each column, then of each path into a column of JSON."""
     rows = grid.cells.head(SAMPLED).to_dicts()
-    inner = sample_columns([{name: as_object(cell) for name, cell in row.items()} for row in rows])
+    inner = sample_columns([{name: json_in(cell) for name, cell in row.items()} for row in rows])
     return inner | {name: [row[name] for row in rows] for name in grid.cells.columns}
 
 

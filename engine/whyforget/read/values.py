@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
@@ -24,6 +24,8 @@ from whyforget.read.rows import dump_json
 
 @dataclass(frozen=True)
 class Spelling:
+    """What it takes to tell how a column writes its dates and numbers, and to say where a fault is."""
+
     options: ReadOptions
     column: str
     place: Callable[[int], str]
@@ -258,26 +260,8 @@ class Kind:
     """Completes "Write it as …"."""
 
 
-def parse_column(
-    kind: str,
-    cells: pl.Series,
-    options: ReadOptions,
-    column_name: str,
-    place: Callable[[int], str],
-    neighbours: Iterable[pl.Series] = (),
-) -> pl.Series:
-    """Typed values, or an InputError at the first cell that cannot be read.
-
-    `kind` is "time", "flag", "count", "fraction", "ids" or the name of a record field.
-    """
-    values, unread = read_column(kind, cells, Spelling(options, column_name, place, tuple(neighbours)))
-    if not unread.is_empty():
-        raise unreadable(kind, cells[unread[0]], column_name, place(unread[0]), len(unread) - 1)
-    return values
-
-
 def read_column(kind: str, cells: pl.Series, spelling: Spelling) -> tuple[pl.Series, pl.Series]:
-    """The values, and the indices of the cells that hold something else."""
+    """The values, and the indices of the cells that hold something else. `kind` is a key of `KINDS`."""
     cells = trimmed(cells.cast(pl.String))
     values = KINDS[kind].parse(cells, spelling).alias(cells.name)
     unread = cells.set(values.is_not_null(), None)
@@ -371,7 +355,7 @@ _FLAG = Kind(_flags, "true or false")
 _IDS = Kind(_ids, 'a list of ids, such as ["m1", "m2"]')
 
 KINDS: dict[str, Kind] = {
-    **{"time": _TIME, "count": _COUNT, "fraction": _FRACTION, "flag": _FLAG, "ids": _IDS},
+    **{"time": _TIME, "flag": _FLAG, "ids": _IDS},
     **{name: _TIME for name, dtype in RECORD.items() if dtype == TIME},
     **{name: _COUNT for name, dtype in RECORD.items() if dtype == pl.Int64},
     **{name: _FRACTION for name, dtype in RECORD.items() if dtype == pl.Float64},

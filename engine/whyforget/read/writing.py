@@ -1,4 +1,7 @@
-"""Stores and tables as bytes, and writing those whole or not at all."""
+"""Stores and tables as bytes, and writing those whole or not at all, and never over what was read.
+
+A new file is its owner's alone, since it may quote memories. One that is replaced keeps its mode.
+"""
 
 import io
 import shutil
@@ -134,11 +137,6 @@ def table_xlsx(frame: pl.DataFrame) -> bytes:
                     sheet.write_string(row, column, cell)
         sheet.autofit(480)
     return file.getvalue()
-
-
-# Writing all of a file or a folder, or nothing, and never over what was read.
-#
-# What is new is its owner's alone, since it may quote memories. What is replaced keeps its mode.
 
 
 Sources = Iterable[str | Path]

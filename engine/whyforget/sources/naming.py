@@ -11,7 +11,7 @@ from whyforget.model.errors import InputError, Notice, choose_from, without_pass
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.times import to_utc
 from whyforget.sources.files import SQLITE_COMPANIONS, Files, Sample
-from whyforget.sources.live.finding import live_file, live_named
+from whyforget.sources.live.finding import live_at, live_file
 from whyforget.sources.saved import Saved, open_workspace
 from whyforget.sources.source import Source, Together
 from whyforget.workspace.location import may_exist
@@ -61,7 +61,7 @@ def _give_date(parts: list[Source], file: str, written: str) -> None:
 
 
 def _named(name: str, options: ReadOptions, workspace: str | Path | None) -> Source:
-    live = live_named(name, options)
+    live = live_at(name, options)
     if live and "://" in name:
         return live
     on_disk, (kind, _, rest) = bool(name) and Path(name).exists(), name.partition(":")

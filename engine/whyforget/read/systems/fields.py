@@ -2,20 +2,16 @@
 
 import codecs
 import re
-import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from datetime import date, datetime, time
 from functools import cached_property, lru_cache
-from itertools import count, repeat
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
 from pydantic_core import from_json
 
-from whyforget.model.errors import InputError, NotAStoreError
+from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions
 from whyforget.model.times import iso, to_utc
 from whyforget.read.files import File
@@ -231,92 +227,3 @@ def _partial(text: str) -> Any:
         return from_json(value, allow_partial=True) if isinstance(value, str) else value
     except ValueError:
         return None
-
-
-MAGIC = b"SQLite format 3\0"
-_STEPS_PER_CHECK = 10_000
-_STEPS_PER_BYTE = 10
-_FAULTS = (sqlite3.Error, UnicodeError, OverflowError, MemoryError)
-
-
-@contextmanager
-def _opened(file: File) -> Iterator[sqlite3.Connection]:
-    with ExitStack() as stack:
-        if file.wal:
-            copy = Path(stack.enter_context(TemporaryDirectory())) / "copy.db"
-            copy.write_bytes(file.data)
-            copy.with_name("copy.db-wal").write_bytes(file.wal)
-            database = stack.enter_context(closing(sqlite3.connect(copy)))
-        else:
-            database = stack.enter_context(closing(sqlite3.connect(":memory:")))
-            # Bytes 18 and 19 ask for WAL mode, which a database in memory cannot have.
-            database.deserialize(file.data[:18] + b"\1\1" + file.data[20:])
-        allowed = 100 + (len(file.data) + len(file.wal or b"")) * _STEPS_PER_BYTE // _STEPS_PER_CHECK
-        checks = count()
-        database.set_progress_handler(lambda: next(checks) > allowed, _STEPS_PER_CHECK)
-        database.text_factory = lambda data: data.decode("utf-8", "replace")
-        database.execute("pragma trusted_schema = off")
-        database.execute("pragma query_only = on")
-        yield database
-
-
-def stored_columns(database: sqlite3.Connection, table: str) -> list[str]:
-    """Views, virtual tables and generated columns are code, so they do not count."""
-    real = "select 1 from sqlite_master where type = 'table' and name = ? and rootpage > 0"
-    if not database.execute(real, [table]).fetchone():
-        return []
-    return [column[1] for column in database.execute(f"pragma table_xinfo({quoted(table)})") if not column[6]]
-
-
-def has_table(file: File, table: str, columns: Set[str]) -> bool:
-    if not file.data.startswith(MAGIC):
-        return False
-    try:
-        with _opened(file) as database:
-            return columns <= set(stored_columns(database, table))
-    except _FAULTS:
-        # Damaged: claim it by the schema's text, so that reading says what is wrong.
-        return all(column.encode() in file.data[:65536] for column in columns)
-
-
-def stored_tables(database: sqlite3.Connection) -> list[str]:
-    listing = "select name from sqlite_master where type = 'table' and name not like 'sqlite_%'"
-    return [str(name) for (name,) in database.execute(listing)]
-
-
-def table_names(file: File) -> list[str]:
-    try:
-        with _opened(file) as database:
-            return stored_tables(database)
-    except _FAULTS:
-        mend = "Stop the application and copy the database again, with its -wal file if it has one"
-        raise NotAStoreError(file.name, "it is not a whole, sound SQLite database", mend) from None
-
-
-def is_database(file: File) -> bool:
-    return file.data.startswith(MAGIC)
-
-
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def select_all(table: str, names: Iterable[str]) -> str:
-    """Every row, in the order written, with bytes as text."""
-    cells = (f"iif(typeof({name}) = 'blob', cast({name} as text), {name})" for name in map(quoted, names))
-    return f"select {', '.join(cells)} from {quoted(table)} not indexed"
-
-
-def read_table(file: File, table: str, columns: Set[str]) -> list[Object]:
-    """Every row, in the order written."""
-    mend = "Stop the application and copy the database again, with its -wal file if it has one"
-    try:
-        with _opened(file) as database:
-            names = stored_columns(database, table)
-            if not columns <= set(names):
-                problem = f"it has no table {table!r} with the columns {', '.join(sorted(columns))}"
-                raise InputError(file.name, problem, mend)
-            rows = database.execute(select_all(table, names)) if names else ()
-            return list(map(dict, map(zip, repeat(names), rows)))
-    except _FAULTS:
-        raise InputError(file.name, "it is not a whole, sound SQLite database", mend) from None

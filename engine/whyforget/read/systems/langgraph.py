@@ -15,6 +15,7 @@ from whyforget.read.files import File, parse_json
 from whyforget.read.grid import normalise_header, read_grid
 from whyforget.read.reader import DefaultLimit, Reading, RowReader
 from whyforget.read.rows import Column, dump_json, unmarked, with_metadata_key
+from whyforget.read.sqlite import has_table, read_table
 from whyforget.read.systems.fields import (
     CLOCK_KEYS,
     Columns,
@@ -22,11 +23,9 @@ from whyforget.read.systems.fields import (
     Object,
     each,
     either,
-    has_table,
     head,
     moments,
     number,
-    read_table,
 )
 from whyforget.read.systems.listing import Shape, listing_reader
 

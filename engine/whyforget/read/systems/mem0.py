@@ -9,6 +9,7 @@ from whyforget.model.reading import ReadOptions
 from whyforget.model.record import MARK_KEY
 from whyforget.read.files import File
 from whyforget.read.reader import DefaultLimit, Reading, RowReader
+from whyforget.read.sqlite import has_table, read_table
 from whyforget.read.systems.fields import (
     CLOCK_KEYS,
     SECOND_HAND,
@@ -16,10 +17,8 @@ from whyforget.read.systems.fields import (
     Items,
     Object,
     each,
-    has_table,
     labels,
     moment,
-    read_table,
     record,
     respell_times,
 )

@@ -15,8 +15,8 @@ from whyforget.model.record import HIDDEN, MARK_KEY
 from whyforget.sources.live.points import (
     Address,
     Database,
-    Marker,
     Point,
+    PointMarker,
     explained,
     not_installed,
     sqlite_file,
@@ -99,7 +99,7 @@ class ChromaServer(Database):
             yield from _pages(client.get_collection(collection, embedding_function=None))
 
     @contextmanager
-    def marker(self, collection: str) -> Iterator[Marker]:
+    def marker(self, collection: str) -> Iterator[PointMarker]:
         with self._connected() as client:
             yield ChromaMarker(client.get_collection(collection, embedding_function=None))
 
@@ -131,15 +131,9 @@ class OpenChroma(Database):
             yield from _pages(self.collection)
 
     @contextmanager
-    def marker(self, collection: str) -> Iterator[Marker]:
+    def marker(self, collection: str) -> Iterator[PointMarker]:
         with explained(collection, "Check that the client is still open"):
             yield ChromaMarker(self.collection)
-
-
-# Chroma's folder, read and marked in its SQLite file.
-#
-# A second client must never open it: each client saves its own copy of the vector index, so the vectors that
-# the agent adds meanwhile are lost.
 
 
 FILE = "chroma.sqlite3"
@@ -217,6 +211,12 @@ def _point(id: str, keys: dict[str, Any], added_at: str | None) -> Point:
 
 @dataclass(frozen=True)
 class ChromaFolder(Database):
+    """Read and marked in its SQLite file.
+
+    A second client must never open it: each client saves its own copy of the vector index, so the vectors
+    that the agent adds meanwhile would be lost.
+    """
+
     folder: Path
 
     @staticmethod
@@ -249,7 +249,7 @@ class ChromaFolder(Database):
                 yield [page[row] for row in sorted(page)], total
 
     @contextmanager
-    def marker(self, collection: str) -> Iterator[Marker]:
+    def marker(self, collection: str) -> Iterator[PointMarker]:
         if settings := self._open_here():
             with sqlite_file(self.folder / FILE) as database:
                 tenant, database_name, name, _ = _collections(database)[collection]

@@ -1,7 +1,7 @@
 """Which live store a name or an object stands for, if any."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,13 +14,13 @@ from whyforget.sources.files import Files
 from whyforget.sources.live import chroma, postgres, sqlite, vectors
 from whyforget.sources.live.chroma import ChromaFolder, ChromaServer, OpenChroma
 from whyforget.sources.live.live import Live
-from whyforget.sources.live.points import Address, Database, Marker, Point
+from whyforget.sources.live.points import Address, Database, Point, PointMarker
 from whyforget.sources.live.qdrant import OpenQdrant, QdrantFolder, QdrantServer
 from whyforget.sources.live.sql import is_a
 from whyforget.sources.live.vectors import HistoryFile, OpenHistory, Vectors, of_memories
 
 
-def vectors_named(name: str, options: ReadOptions) -> Vectors | None:
+def _vectors_named(name: str, options: ReadOptions) -> Vectors | None:
     if name.lower().startswith(("http://", "https://")):
         address = Address.parse(name)
         return Vectors(name=str(address), database=_Server(address), options=options)
@@ -93,23 +93,21 @@ class _Server(Database):
     def pages(self, collection: str) -> Iterator[tuple[list[Point], int]]:
         return self._found.pages(collection)
 
-    def marker(self, collection: str) -> AbstractContextManager[Marker]:
+    def marker(self, collection: str) -> AbstractContextManager[PointMarker]:
         return self._found.marker(collection)
 
 
-def vectors_of(thing: Any, options: ReadOptions) -> Vectors | None:
+def _vectors_of(thing: Any, options: ReadOptions) -> Vectors | None:
     """A Chroma collection, or a mem0 `Memory` on Qdrant or Chroma."""
-    thing, history = _unwrapped(thing), None
+    history = None
     if is_a(thing, "mem0.", "Memory", "AsyncMemory"):
         thing, history = _unwrapped(thing.vector_store), OpenHistory(thing.db)
     if is_a(thing, "mem0.", "ChromaDB"):
         thing = _unwrapped(thing.collection)
     database: Database
     if is_a(thing, "mem0.", "Qdrant"):
-        database, collection = (
-            OpenQdrant(_unwrapped(thing.client)),
-            options.collection or thing.collection_name,
-        )
+        database = OpenQdrant(_unwrapped(thing.client))
+        collection = options.collection or thing.collection_name
     elif is_a(thing, "chromadb.", "Collection"):
         [collection] = (database := OpenChroma(thing)).collections()
         if options.collection not in (None, thing.name):
@@ -127,21 +125,15 @@ def _unwrapped(thing: Any) -> Any:
     return thing
 
 
-_BY_NAME: tuple[Callable[[str, ReadOptions], Live | None], ...] = (postgres.named, vectors_named)
-_BY_OBJECT: tuple[Callable[[object, ReadOptions], Live | None], ...] = (
-    sqlite.of,
-    postgres.of,
-    vectors_of,
-)
 _OBJECTS = (
     "Give a LangGraph store on SQLite or PostgreSQL, a mem0 Memory on Qdrant, Chroma or pgvector,"
     " a Chroma Collection, or the store's path or address"
 )
 
 
-def live_named(name: str, options: ReadOptions) -> Live | None:
+def live_at(name: str, options: ReadOptions) -> Live | None:
     """For an address, or a folder that a database keeps."""
-    return next(filter(None, (find(name, options) for find in _BY_NAME)), None)
+    return postgres.named(name, options) or _vectors_named(name, options)
 
 
 def live_file(file: Files) -> Live | None:
@@ -152,9 +144,8 @@ def live_file(file: Files) -> Live | None:
 
 def live_of(store: object, options: ReadOptions) -> Live | None:
     """For a library's own object, watched or not."""
-    while hasattr(store, "__wrapped__"):
-        store = store.__wrapped__
-    live = next(filter(None, (find(store, options) for find in _BY_OBJECT)), None)
+    store = _unwrapped(store)
+    live = sqlite.of(store, options) or postgres.of(store, options) or _vectors_of(store, options)
     if live is None and is_a(store, ("langgraph.", "langchain", "mem0.", "chromadb.", "qdrant_client.")):
         kind = type(getattr(store, "vector_store", store)).__name__
         raise InputError(type(store).__name__, f"whyforget has no live reader for {kind}", _OBJECTS)

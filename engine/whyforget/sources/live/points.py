@@ -37,9 +37,8 @@ class Point:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Point) or (self.id, self.document) != (other.id, other.document):
             return False
-        return self.payload == other.payload or repr(self.payload) == repr(
-            other.payload
-        )  # NaN equals nothing
+        # A NaN equals nothing, but is written alike.
+        return self.payload == other.payload or repr(self.payload) == repr(other.payload)
 
     @classmethod
     def of(cls, id: Any, payload: Any, document: str | None = None, added_at: str | None = None) -> "Point":
@@ -58,7 +57,7 @@ class Point:
         return bool(self.mark == HIDDEN)
 
 
-class Marker(Protocol):
+class PointMarker(Protocol):
     def fetch(self, ids: Sequence[Any]) -> list[Point]:
         """Those that still exist."""
 
@@ -90,7 +89,7 @@ class Database(ABC):
         """Every record, a page at a time, each with about how many there are in all."""
 
     @abstractmethod
-    def marker(self, collection: str) -> AbstractContextManager[Marker]: ...
+    def marker(self, collection: str) -> AbstractContextManager[PointMarker]: ...
 
 
 def not_installed(place: str, library: str, extra: str) -> InputError:

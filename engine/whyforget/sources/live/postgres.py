@@ -21,8 +21,9 @@ from whyforget.read import tables as database_tables
 from whyforget.read.files import parse_json
 from whyforget.read.pieces import CannotSplitError
 from whyforget.read.reader import Reading
+from whyforget.read.sqlite import quoted
 from whyforget.read.systems import langgraph, mem0
-from whyforget.read.systems.fields import Object, quoted
+from whyforget.read.systems.fields import Object
 from whyforget.sources.live.live import Live
 from whyforget.sources.live.postgres_server import (
     HANDLE,

@@ -18,8 +18,8 @@ from whyforget.sources.live.points import (
     TIMEOUT_SECONDS,
     Address,
     Database,
-    Marker,
     Point,
+    PointMarker,
     explained,
     not_installed,
     sqlite_file,
@@ -127,7 +127,7 @@ class QdrantFolder(_Qdrant):
                 last = rows[-1][0]
 
     @contextmanager
-    def marker(self, collection: str) -> Iterator[Marker]:
+    def marker(self, collection: str) -> Iterator[PointMarker]:
         with explained(self.place, "Check that the agent can open the folder, and that you may write to it"):
             try:
                 client = _client_class(self.place)(path=self.place)
@@ -171,7 +171,7 @@ class _ByClient(_Qdrant):
                     return
 
     @contextmanager
-    def marker(self, collection: str) -> Iterator[Marker]:
+    def marker(self, collection: str) -> Iterator[PointMarker]:
         with self.connected() as client:
             # Strict mode may forbid a condition on a key with no index, and a local client would scan for it.
             strict = client.get_collection(collection).config.strict_mode_config

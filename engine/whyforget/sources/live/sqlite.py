@@ -24,8 +24,9 @@ from whyforget.read.dating import dated
 from whyforget.read.files import parse_json
 from whyforget.read.pieces import CannotSplitError
 from whyforget.read.rows import is_marked
+from whyforget.read.sqlite import damaged, quoted, select_all, stored_columns, stored_tables
 from whyforget.read.systems import langgraph
-from whyforget.read.systems.fields import MAGIC, Object, quoted, select_all, stored_columns, stored_tables
+from whyforget.read.systems.fields import Object
 from whyforget.read.tables import no_such_table
 from whyforget.sources.live.live import Live
 from whyforget.sources.live.points import explained
@@ -107,8 +108,7 @@ class SqliteFile:
             return InputError(self.name, f"it cannot be written ({error})", mend)
         if isinstance(error, OSError) or "unable to open" in str(error):
             return InputError(self.name, f"it cannot be read ({error})", "Check the path")
-        mend = "Stop the application and copy the database again, with its -wal file if it has one"
-        return InputError(self.name, "it is not a whole, sound SQLite database", mend)
+        return damaged(self.name)
 
 
 def _decoded(data: bytes) -> str:
@@ -181,7 +181,7 @@ _STILL_OPEN = "Check that it is still open, or name its file"
 def at(path: str, options: ReadOptions) -> Live | None:
     """None leaves the file to the readers, which also say what is wrong with one that cannot be opened."""
     try:
-        if not Path(path).is_file() or not header(path).startswith(MAGIC):
+        if not Path(path).is_file() or not header(path).startswith(files.SQLITE):
             return None
     except OSError:
         return None

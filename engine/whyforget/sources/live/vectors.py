@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import polars as pl
 
@@ -26,14 +26,9 @@ from whyforget.read.registry import store_from
 from whyforget.read.systems import mem0
 from whyforget.read.writing import records_jsonl
 from whyforget.sources.live.live import Live
-from whyforget.sources.live.points import Database, Marker, Point, sqlite_file
+from whyforget.sources.live.points import Database, Point, PointMarker, sqlite_file
 
 FILE = "history.db"
-
-
-class History(Protocol):
-    def copy(self) -> File:
-        """Taken by SQLite, so whole even while the agent writes."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +36,7 @@ class HistoryFile:
     path: Path
 
     def copy(self) -> File:
+        """Taken by SQLite, so whole even while the agent writes."""
         with sqlite_file(self.path) as database:
             return File(str(self.path), database.serialize())
 
@@ -55,7 +51,7 @@ class OpenHistory:
             return File(str(self.manager.db_path), self.manager.connection.serialize())
 
 
-def with_history(store: Store, file: File, listed: Set[str], options: ReadOptions) -> Store:
+def _with_history(store: Store, file: File, listed: Set[str], options: ReadOptions) -> Store:
     """Collections may share a history, so of the memories that are absent only deleted ones count.
 
     `listed` are the ids in the collection, those of skipped records too.
@@ -108,7 +104,7 @@ def of_memories(collections: Sequence[str]) -> list[str]:
 class Vectors(Live):
     name: str
     database: Database
-    history: History | None = None
+    history: HistoryFile | OpenHistory | None = None
 
     def names(self) -> tuple[str, ...]:
         return (self.name,)
@@ -171,7 +167,7 @@ class Vectors(Live):
             store = replace(store, dated=ExportDate(read_at, "read"))
         if not (history and is_mem0):
             return store
-        return with_history(store, history, {str(point.id) for point in points}, self.lenient)
+        return _with_history(store, history, {str(point.id) for point in points}, self.lenient)
 
     def _fault(self, point: Point) -> InputError | None:
         mend = "Mend or delete it in the store"
@@ -227,7 +223,7 @@ class Vectors(Live):
                 yield [place for place in batch if handles[place].id in written]
 
 
-def _mark(marker: Marker, points: Sequence[Point], hidden: bool) -> set[Any]:
+def _mark(marker: PointMarker, points: Sequence[Point], hidden: bool) -> set[Any]:
     """Reads before and after writing, since the agent may write in between. Gives the ids that took."""
     read = {point.id: point for point in points}
     # Any other value under the mark's key is the owner's, and could not be put back.
