@@ -22,7 +22,7 @@ def test_recency_lets_a_nightly_import_push_out_what_is_in_use():
     assert memories.filter(kept_by="default", otherwise="evicted")["id"].to_list() == ["used0", "used1"]
     assert memories.filter(kept_by="recency")["id"].to_list() == ["new3", "new4"]
     assert result.questions.rows.select("id", "kept_by").rows() == [("q", "default")]
-    assert [result.standings.by_name[name].minimum_cap for name in ("default", "recency")] == [2, 7]
+    assert [result.leaderboard.by_name[name].minimum_cap for name in ("default", "recency")] == [2, 7]
     assert result.sentence == "At a cap of 5 memories, default passes 1 of 1 question; recency passes 0."
     assert study.replace(cap=7).compare().sentence == (
         "At a cap of 7 memories, default ties on critical questions, "
@@ -39,8 +39,8 @@ def test_one_critical_question_outweighs_many_others():
     others = ({"id": id, "needs": [id], "critical": False} for id in ("new2", "new3", "new4"))
     exam = exam_of({"id": "q", "needs": ["used0", "used1"]}, *others)
     study = Study.open(store_of(*NIGHTLY_IMPORT), cap=5, exam=exam)
-    standings = study.compare().standings.by_name
-    assert (standings["recency"].at(5), standings["default"].at(5)) == (3, 2)
+    leaderboard = study.compare().leaderboard.by_name
+    assert (leaderboard["recency"].at(5), leaderboard["default"].at(5)) == (3, 2)
     assert "recency" not in study.compare().better
     theirs = study.replace(policy="recency").compare()
     assert "default" in theirs.better
@@ -56,7 +56,7 @@ def test_headline_table_rival_and_command_follow_one_rule(cli, cap):
     assert result.names == tuple(printed["between"]["names"]) == ("default", "informative")
     assert result.sentence == printed["answer"]
     assert result.sentence.startswith(f"At a cap of {cap} memories, informative ")
-    assert result.standings.table(cap)["policy"].to_list() == [one["name"] for one in printed["policies"]]
+    assert result.leaderboard.table(cap)["policy"].to_list() == [one["name"] for one in printed["policies"]]
 
 
 @pytest.mark.parametrize("compared", [1, 40])
@@ -65,13 +65,15 @@ def test_the_certified_cap_in_a_comparison_is_the_one_after_switching(compared):
     for name in ("informative", "lfu"):
         switched = study.switch_to(name)
         assert switched.policy.compared == max(compared, len(SCORERS))
-        assert study.compare().standings.by_name[name].certificate == sweep(switched.graded()).certificate
+        assert study.compare().leaderboard.by_name[name].certificate == sweep(switched.graded()).certificate
 
 
 def test_protection_carries_over_to_every_policy():
     policy, exam = Policy(protect={"contains": ["new3"]}), exam_of({"id": "q", "needs": ["new3"]})
-    standings = Study.open(store_of(*NIGHTLY_IMPORT), policy=policy, exam=exam).compare().standings.by_name
-    assert {name: one.minimum_cap for name, one in standings.items()} == dict.fromkeys(SCORERS, 1)
+    leaderboard = (
+        Study.open(store_of(*NIGHTLY_IMPORT), policy=policy, exam=exam).compare().leaderboard.by_name
+    )
+    assert {name: one.minimum_cap for name, one in leaderboard.items()} == dict.fromkeys(SCORERS, 1)
 
 
 def test_the_confidence_is_corrected_for_the_number_compared():
@@ -81,7 +83,9 @@ def test_the_confidence_is_corrected_for_the_number_compared():
     ranking = rank(store_of(*NIGHTLY_IMPORT))
     exam = exam_of(*({"id": n, "needs": ["used0"], "critical": False} for n in range(29)))
     assert sweep(grade(ranking, exam)).certified_cap == 1
-    assert Study.open(ranking.store, exam=exam).compare().standings.by_name["default"].certificate.cap is None
+    assert (
+        Study.open(ranking.store, exam=exam).compare().leaderboard.by_name["default"].certificate.cap is None
+    )
 
 
 def tiny_case(seed):
@@ -123,11 +127,11 @@ def test_the_ceiling_is_the_best_possible_and_no_policy_exceeds_it(seed):
     caps, grading = (1, 4, 8, 13, 40), grade(ranking, exam)
     best = [Point(cap, brute_force(records[:-1], questions, cap), True) for cap in caps]
     assert ceiling(grading, caps, 600) == best
-    standings = (
-        Study.open(ranking.store, policy=ranking.policy, exam=exam).compare().standings.by_name.values()
+    leaderboard = (
+        Study.open(ranking.store, policy=ranking.policy, exam=exam).compare().leaderboard.by_name.values()
     )
     for point, bound in zip(best, ceiling(grading, caps, 0), strict=True):
-        assert max(one.at(point.cap) for one in standings) <= point.passed <= bound.passed
+        assert max(one.at(point.cap) for one in leaderboard) <= point.passed <= bound.passed
 
 
 def test_each_scope_has_its_own_cap_and_a_ceiling_cut_short_says_so():

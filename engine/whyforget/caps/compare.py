@@ -212,7 +212,7 @@ class Comparison(Shown):
 
     cap: int
     names: tuple[str, str]
-    standings: Leaderboard | None
+    leaderboard: Leaderboard | None
     """None without an exam, like `questions`."""
     questions: Difference | None
     memories: Difference
@@ -224,30 +224,30 @@ class Comparison(Shown):
     @property
     def sentence(self) -> str:
         """Whether a policy is better than the study's own, and in what."""
-        return self.standings.headline(self.cap) if self.standings else self.memories.sentence
+        return self.leaderboard.headline(self.cap) if self.leaderboard else self.memories.sentence
 
     @property
     def better(self) -> list[str]:
         """The policies that beat the study's own, best first: by critical questions, then by minimum cap."""
-        return self.standings.better(self.cap) if self.standings else []
+        return self.leaderboard.better(self.cap) if self.leaderboard else []
 
     @property
     def certificate_sentence(self) -> str:
         """What picking the second policy would cost in certainty."""
-        if self.standings is None:
+        if self.leaderboard is None:
             return ""
-        return f"{self.standings.correction} {self.standings.certificate_note(self.names[1], self.cap)}"
+        return f"{self.leaderboard.correction} {self.leaderboard.certificate_note(self.names[1], self.cap)}"
 
     @property
     def caveats(self) -> str:
         """What the exam and any certificate assume."""
-        certified = self.standings and any(one.certificate.cap for one in self.standings.by_name.values())
+        certified = self.leaderboard and any(one.certificate.cap for one in self.leaderboard.by_name.values())
         return " ".join((NO_LANGUAGE_MODEL, *(CERTIFICATE_ASSUMPTIONS if certified else ())))
 
     _json_fields = ("cap", "better")
 
     def _json(self) -> dict[str, Any]:
-        board, questions = self.standings, self.questions
+        board, questions = self.leaderboard, self.questions
         return super()._json() | {
             "answer": self.sentence,
             "questions": board and board.questions,
@@ -264,7 +264,7 @@ class Comparison(Shown):
         return self.sentence
 
     def _table(self) -> pl.DataFrame:
-        return self.standings.table(self.cap) if self.standings else self.memories.rows
+        return self.leaderboard.table(self.cap) if self.leaderboard else self.memories.rows
 
 
 def comparison(

@@ -132,14 +132,14 @@ def compare(
         problem = "no question applies to these memories, so nothing would be checked"
         raise InputError(study.exam.name, problem, "Add a question, or choose another user")
     result = study.compare(*between or ())
-    standings, questions, memories = result.standings, result.questions, result.memories
-    ceiling = standings and study.ceiling(time_limit)
+    leaderboard, questions, memories = result.leaderboard, result.questions, result.memories
+    ceiling = leaderboard and study.ceiling(time_limit)
     if as_json:
         return print_json(result, ceiling=ceiling and ceiling.points, problems=study.shared_notices)
     say(result.sentence, "bold")
     say_setting(study.ranking)
-    if standings and ceiling and questions:
-        print_table(with_cap_units(standings.table(study.cap), study.policy.unit))
+    if leaderboard and ceiling and questions:
+        print_table(with_cap_units(leaderboard.table(study.cap), study.policy.unit))
         say(ceiling.sentence)
         say(result.certificate_sentence)
         say(questions.sentence, "bold")
@@ -152,7 +152,7 @@ def compare(
     for name, notices in result.assumed.items():
         for notice in notices:
             say(f"{name}: {notice.message}", "dim")
-    return say(result.caveats, "dim") if standings else None
+    return say(result.caveats, "dim") if leaderboard else None
 
 
 @app.command(epilog="Example: whyforget forecast priya --cap 30")

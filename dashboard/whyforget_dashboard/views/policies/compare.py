@@ -22,7 +22,7 @@ _SOLVED = "solved ceiling"
 def compare_section(view: View, study: Study) -> None:
     with st.spinner("Comparing the policies…"):
         result = study.compare(view.compare, view.against)
-    if (standings := result.standings) is None:
+    if (leaderboard := result.leaderboard) is None:
         show.answer(result.sentence, f"{result.needs_an_exam} Add one under Choose a cap, Exam.")
         _controls(view, study, result)
         _differences(study, result)
@@ -33,11 +33,11 @@ def compare_section(view: View, study: Study) -> None:
     with left:
         chart, note = st.empty(), st.empty()
     with right:
-        show.table(standings.table(study.cap), rows=8, widths={"policy": 135})
+        show.table(leaderboard.table(study.cap), rows=8, widths={"policy": 135})
         show.text(f"Caps are in {unit_label(study.policy.unit)}.", "note")
 
     def draw(ceiling: Ceiling | None) -> None:
-        figure = policy_curves(standings, *result.names, study.cap, ceiling.points if ceiling else (), 330)
+        figure = policy_curves(leaderboard, *result.names, study.cap, ceiling.points if ceiling else (), 330)
         with chart:
             show.chart(figure, f"policies-{bool(ceiling)}")
         with note:
@@ -78,14 +78,14 @@ def _controls(view: View, study: Study, result: Comparison) -> None:
             st.button(f"Switch to {rival}", type="primary", on_click=switch)
             if (cap := study.switch_to(rival).cap_by_exam().cap) is not None:
                 show.text(f"The cap to defend is then {amount(cap, study.policy.unit)}.", "note")
-        elif result.standings and rival != study.policy.name:
+        elif result.leaderboard and rival != study.policy.name:
             show.text(f"{rival} is no better than {study.policy.name}.", "note")
 
 
 def _differences(study: Study, result: Comparison) -> None:
     for difference in filter(None, (result.questions, result.memories)):
         rows = difference.table
-        if result.standings:  # else it is the headline
+        if result.leaderboard:  # else it is the headline
             show.text(difference.sentence, "heading")
         if rows.height:
             show.table(rows.drop(["scope"] if rows["scope"].n_unique() == 1 else []), rows=6)

@@ -173,19 +173,19 @@ _LABEL_PIXELS = 26
 
 
 def policy_curves(
-    standings: Leaderboard,
+    leaderboard: Leaderboard,
     first: str,
     second: str,
     cap: int,
     ceiling: Sequence[Point] = (),
     height: int = 360,
 ) -> go.Figure:
-    total, full, unit = standings.questions, standings.full_cap, unit_label(standings.unit)
+    total, full, unit = leaderboard.questions, leaderboard.full_cap, unit_label(leaderboard.unit)
     right = int(max(full, min(cap, 3 * full)) * 1.02) + 1
     chosen = {first: {"color": NEUTRAL, "width": 4, "dash": "dash"}, second: {"color": KEPT, "width": 5}}
     sketch, labels = Sketch(), []
-    for name in [*(name for name in standings.by_name if name not in chosen), *chosen]:
-        curve = standings.by_name[name].curve.select("cap", "passed")
+    for name in [*(name for name in leaderboard.by_name if name not in chosen), *chosen]:
+        curve = leaderboard.by_name[name].curve.select("cap", "passed")
         last = curve.tail(1)
         thinned = curve.gather_every(curve.height // MOST_COMPARED_POINTS + 1)
         curve = pl.concat([thinned, last, last.with_columns(cap=pl.lit(right, pl.Int64))])
@@ -230,7 +230,7 @@ def policy_curves(
         )
     if cap <= right:
         sketch.upright(cap, {"width": 1.5, "color": NEUTRAL})
-        sketch.note(x=cap, y=1, yref="paper", yanchor="bottom", text=f"cap: {amount(cap, standings.unit)}")
+        sketch.note(x=cap, y=1, yref="paper", yanchor="bottom", text=f"cap: {amount(cap, leaderboard.unit)}")
     across = axis(f"Cap ({unit})", range=[0, right])
     shares = axis("Questions pass", tickformat=".0%", range=[-0.03, 1.05], dtick=0.25)
     return sketch.figure(height, across, shares, {"t": 28, "r": 205, "b": 62})
