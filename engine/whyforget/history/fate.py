@@ -28,7 +28,7 @@ def entries(case: Case, scope: str, id: str) -> list[Row]:
     """A memory's ledger entries that were not undone, oldest first, each with `when` it took effect."""
     if case.ledger is None:
         return []
-    found = case.ledger(user=scope, id=id).filter(~pl.col("undone"))
+    found: pl.DataFrame = case.ledger(user=scope, id=id).filter(~pl.col("undone"))
     # A decision that was dated ahead by mistake ends with the next one.
     is_decision = pl.col("kind").is_in([*LIVE_STATUSES, "retired"])
     when = pl.when(is_decision).then(WHEN.cum_min(reverse=True).over(is_decision)).otherwise(WHEN)
