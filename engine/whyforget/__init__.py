@@ -35,31 +35,45 @@ _NAMES_IN = {
 }
 
 if TYPE_CHECKING:
-    from whyforget.caps.gate import Check, check
-    from whyforget.caps.grading import Grading, grade
-    from whyforget.caps.sweep import Sweep, sweep
-    from whyforget.compaction.loops import Drift, drift
-    from whyforget.enforcement.passes import sync
-    from whyforget.enforcement.restoring import restore
-    from whyforget.health.duplicates import find_restated
-    from whyforget.model.enforcement import Pass
-    from whyforget.model.errors import InputError
-    from whyforget.model.exam import Exam, Question
-    from whyforget.model.policy import Policy
-    from whyforget.model.reading import ReadOptions
-    from whyforget.model.record import Event
-    from whyforget.model.store import Store
-    from whyforget.policy.explain import Explanation, explain
-    from whyforget.policy.plan import Plan, cut
-    from whyforget.policy.ranking import Ranking, rank
-    from whyforget.policy.scorer import Scorer
-    from whyforget.read.files import File
-    from whyforget.read.reader import Reader
-    from whyforget.recall.search import Cue, Searcher, fetch
-    from whyforget.sources.opening import load_exam, load_policy, load_store, store_from_records
-    from whyforget.study import Study
-    from whyforget.workspace.workspace import Workspace
+    from whyforget.caps.gate import Check as Check
+    from whyforget.caps.gate import check as check
+    from whyforget.caps.grading import Grading as Grading
+    from whyforget.caps.grading import grade as grade
+    from whyforget.caps.sweep import Sweep as Sweep
+    from whyforget.caps.sweep import sweep as sweep
+    from whyforget.compaction.loops import Drift as Drift
+    from whyforget.compaction.loops import drift as drift
+    from whyforget.enforcement.passes import sync as sync
+    from whyforget.enforcement.restoring import restore as restore
+    from whyforget.health.duplicates import find_restated as find_restated
+    from whyforget.model.enforcement import Pass as Pass
+    from whyforget.model.errors import InputError as InputError
+    from whyforget.model.exam import Exam as Exam
+    from whyforget.model.exam import Question as Question
+    from whyforget.model.policy import Policy as Policy
+    from whyforget.model.reading import ReadOptions as ReadOptions
+    from whyforget.model.record import Event as Event
+    from whyforget.model.store import Store as Store
+    from whyforget.policy.explain import Explanation as Explanation
+    from whyforget.policy.explain import explain as explain
+    from whyforget.policy.plan import Plan as Plan
+    from whyforget.policy.plan import cut as cut
+    from whyforget.policy.ranking import Ranking as Ranking
+    from whyforget.policy.ranking import rank as rank
+    from whyforget.policy.scorer import Scorer as Scorer
+    from whyforget.read.files import File as File
+    from whyforget.read.reader import Reader as Reader
+    from whyforget.recall.search import Cue as Cue
+    from whyforget.recall.search import Searcher as Searcher
+    from whyforget.recall.search import fetch as fetch
+    from whyforget.sources.opening import load_exam as load_exam
+    from whyforget.sources.opening import load_policy as load_policy
+    from whyforget.sources.opening import load_store as load_store
+    from whyforget.sources.opening import store_from_records as store_from_records
+    from whyforget.study import Study as Study
+    from whyforget.workspace.workspace import Workspace as Workspace
 else:
+    __all__ = sorted(name for names in _NAMES_IN.values() for name in names.split())
 
     def __getattr__(name: str) -> object:
         for module, names in _NAMES_IN.items():
@@ -69,44 +83,3 @@ else:
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})
-
-
-__all__ = [
-    "Check",
-    "Cue",
-    "Drift",
-    "Event",
-    "Exam",
-    "Explanation",
-    "File",
-    "Grading",
-    "InputError",
-    "Pass",
-    "Plan",
-    "Policy",
-    "Question",
-    "Ranking",
-    "ReadOptions",
-    "Reader",
-    "Scorer",
-    "Searcher",
-    "Store",
-    "Study",
-    "Sweep",
-    "Workspace",
-    "check",
-    "cut",
-    "drift",
-    "explain",
-    "fetch",
-    "find_restated",
-    "grade",
-    "load_exam",
-    "load_policy",
-    "load_store",
-    "rank",
-    "restore",
-    "store_from_records",
-    "sweep",
-    "sync",
-]

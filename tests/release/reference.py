@@ -7,8 +7,7 @@ from pathlib import Path
 
 from typer.main import get_command
 
-from whyforget.cli import app
-from whyforget.cli.listing import SECTIONS
+from whyforget.cli import SECTIONS, app
 from whyforget.cli.options import HowToRead, Shared
 
 PAGE = Path(__file__).parents[2] / "docs" / "commands.md"

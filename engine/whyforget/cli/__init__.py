@@ -6,6 +6,7 @@ import sys
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from whyforget.cli import (
     backtest,
@@ -21,12 +22,34 @@ from whyforget.cli import (
     sync,
     workspace,
 )
-from whyforget.cli.listing import Sectioned
 from whyforget.cli.output import as_flags, say, warn
 from whyforget.model.errors import BusyError, InputError, without_password
 
+SECTIONS = {
+    "Look at a store": "serve inspect plan why ask recall health diff convert",
+    "Choose a cap": "sweep backtest tune check compare forecast report export exam",
+    "Put it into effect": "sync restore",
+    "Compaction": "drift summary lineage",
+    "Keep a record, in the workspace": "import stores apply sign-off log verify replay withdraw prune",
+    "Change a memory, in the workspace": "reinforce confirm pin unpin retype supersede undo erase",
+}
 
-class _Commands(Sectioned):
+
+class _Commands(TyperGroup):
+    """Lists the commands by what they are for, and keeps passwords out of usage errors."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        left = {name: command for name, command in self.commands.items() if not command.hidden}
+        width = max(map(len, left))
+        sections = {
+            title: {name: left.pop(name) for name in names.split()} for title, names in SECTIONS.items()
+        }
+        for title, commands in (sections | {"Other": left}).items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(name.ljust(width), each.get_short_help_str(200)) for name, each in commands.items()]
+                )
+
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)

@@ -9,12 +9,12 @@ import typer
 
 from whyforget.cli.options import (
     AsJson,
+    EntryOptions,
     MemoryId,
     Name,
     OnlyScope,
     Scope,
     WorkspaceOption,
-    Writing,
     moment,
     with_shared,
 )
@@ -31,7 +31,7 @@ _TERMS = pl.List(pl.Struct({"signal": pl.String, "value": pl.Float64, "label": p
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class OnMemory(Writing):
+class MemoryOptions(EntryOptions):
     scope: Scope = None
 
     def record(
@@ -48,28 +48,28 @@ class OnMemory(Writing):
 
 @app.command(epilog="Example: whyforget reinforce support m12 --at 2026-03-31")
 @with_shared
-def reinforce(name: Name, id: MemoryId, shared: OnMemory, at: At = None) -> None:
+def reinforce(name: Name, id: MemoryId, shared: MemoryOptions, at: At = None) -> None:
     """Record a use of a memory."""
     shared.record(name, "use", id, at=moment(at, "--at"))
 
 
 @app.command(epilog="Example: whyforget confirm support m12 --reason 'She said so again'")
 @with_shared
-def confirm(name: Name, id: MemoryId, shared: OnMemory, at: At = None) -> None:
+def confirm(name: Name, id: MemoryId, shared: MemoryOptions, at: At = None) -> None:
     """Record that a memory is still true, which restarts its clock."""
     shared.record(name, "confirm", id, at=moment(at, "--at"))
 
 
 @app.command(epilog="Example: whyforget pin support m12 --reason Allergy")
 @with_shared
-def pin(name: Name, id: MemoryId, shared: OnMemory, at: At = None) -> None:
+def pin(name: Name, id: MemoryId, shared: MemoryOptions, at: At = None) -> None:
     """Pin a memory, so that it never fades and is never evicted."""
     shared.record(name, "pin", id, at=moment(at, "--at"))
 
 
 @app.command(epilog="Example: whyforget unpin support m12")
 @with_shared
-def unpin(name: Name, id: MemoryId, shared: OnMemory, at: At = None) -> None:
+def unpin(name: Name, id: MemoryId, shared: MemoryOptions, at: At = None) -> None:
     """Take a memory's pin away."""
     shared.record(name, "unpin", id, at=moment(at, "--at"))
 
@@ -80,7 +80,7 @@ def retype(
     name: Name,
     id: MemoryId,
     type: Annotated[str, typer.Argument(metavar="TYPE", help="The new type, which picks the lifespan.")],
-    shared: OnMemory,
+    shared: MemoryOptions,
     at: At = None,
 ) -> None:
     """Change a memory's type."""
@@ -93,7 +93,7 @@ def supersede(
     name: Name,
     id: MemoryId,
     by: Annotated[str, typer.Argument(metavar="BY", help="The id of the memory that replaces it.")],
-    shared: OnMemory,
+    shared: MemoryOptions,
     at: At = None,
 ) -> None:
     """Retire a memory in favour of another."""
@@ -105,7 +105,7 @@ def supersede(
 def withdraw(
     name: Name,
     snapshot: Annotated[int, typer.Argument(metavar="SNAPSHOT", help="Its number in `stores`.")],
-    shared: Writing,
+    shared: EntryOptions,
 ) -> None:
     """Set aside a snapshot that was saved by mistake. It needs --reason, and `undo` brings it back."""
     opened = shared.open()
@@ -119,7 +119,7 @@ def withdraw(
 
 @app.command(epilog="Example: whyforget undo support 41 --reason 'Wrong memory'")
 @with_shared
-def undo(name: Name, seq: Seq, shared: Writing) -> None:
+def undo(name: Name, seq: Seq, shared: EntryOptions) -> None:
     """Undo an entry by adding a later one."""
     opened = shared.open()
     notices = opened.enforcement(name).if_undone(seq)

@@ -80,6 +80,8 @@ NoInfer = Annotated[bool, _option("--no-infer", None, "Infer no signal from word
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class HowToRead:
+    """The options that say how to read a store."""
+
     format: Annotated[str | None, _option("--format", "NAME", "The format, if not detected.")] = None
     more: Annotated[list[str] | None, _option("--with", "FILE", "Another file of the same store.")] = None
     dated: Annotated[list[str] | None, _option("--dated", "FILE=DATE", "When it was exported.")] = None
@@ -147,6 +149,8 @@ class HowToRead:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Shared(HowToRead):
+    """The reading and policy options, which open a `Study`."""
+
     policy: PolicyName = None
     cap: Cap = None
     unit: UnitName = None
@@ -262,7 +266,9 @@ def acting(actor: str | None) -> str:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Writing:
+class EntryOptions:
+    """The options of a command that adds an entry to the ledger."""
+
     workspace: WorkspaceOption = None
     actor: Actor = None
     reason: Reason = ""

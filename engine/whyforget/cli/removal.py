@@ -11,11 +11,11 @@ import typer
 from whyforget.cli.options import (
     Actor,
     AsJson,
+    EntryOptions,
     Name,
     Reason,
     Scope,
     WorkspaceOption,
-    Writing,
     acting,
     moment,
     with_shared,
@@ -111,7 +111,7 @@ def _described(effects: Effects, *, with_text: bool) -> dict[str, Any]:
 @with_shared
 def prune(
     name: Name,
-    shared: Writing,
+    shared: EntryOptions,
     older_than: Annotated[
         int | None, typer.Option("--older-than", metavar="DAYS", help="Snapshots of more than this age.")
     ] = None,

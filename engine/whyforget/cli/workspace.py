@@ -12,6 +12,7 @@ from whyforget.cli.options import (
     AsJson,
     AsOfDate,
     Cap,
+    EntryOptions,
     ExamFile,
     Fade,
     HowToRead,
@@ -25,7 +26,6 @@ from whyforget.cli.options import (
     Shared,
     UnitName,
     WorkspaceOption,
-    Writing,
     acting,
     moment,
     with_shared,
@@ -45,7 +45,7 @@ app = typer.Typer()
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Deciding(Writing):
+class DecisionOptions(EntryOptions):
     policy: PolicyName = None
     unit: UnitName = None
     settings: Settings = None
@@ -179,7 +179,7 @@ def stores(workspace: WorkspaceOption = None, as_json: AsJson = False) -> None:
 @with_shared
 def apply(
     name: Name,
-    shared: Deciding,
+    shared: DecisionOptions,
     cap: Cap = None,
     as_of: AsOfDate = None,
     scope: OnlyScope = None,
@@ -207,7 +207,7 @@ def apply(
 def sign_off(
     name: Name,
     cap: Annotated[int, typer.Option("--cap", metavar="N", help="The cap that was agreed.")],
-    shared: Deciding,
+    shared: DecisionOptions,
     log: Annotated[str | None, typer.Option("--log", metavar="FILE", help="Else the remembered log.")] = None,
 ) -> None:
     """Record that a cap was agreed, and whether it passes the gate. One that fails needs --reason.

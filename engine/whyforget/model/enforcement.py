@@ -189,7 +189,7 @@ class Pass(Shown):
         return self.changes
 
 
-Verdict = Literal["passes", "fails", "not graded", "no exam"]
+GateOutcome = Literal["passes", "fails", "not graded", "no exam"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -203,7 +203,7 @@ class SignOff:
     as_of: str | None
     infer: bool
     target: float
-    verdict: Verdict
+    verdict: GateOutcome
     questions: int = 0
     failing: int = 0
     searches: int = 0

@@ -26,7 +26,6 @@ _MONTHS = (
     ("november", "nov", "novembre noviembre novembro"),
     ("december", "dec", "dezember décembre diciembre dezembro dicembre"),
 )
-MONTH_NAMES = tuple(name for name, _, _ in _MONTHS)
 MONTH_NUMBERS = {
     word: number for number, (name, short, _) in enumerate(_MONTHS, 1) for word in (name, *short.split())
 }
