@@ -8,8 +8,6 @@ from dataclasses import dataclass
 
 import pydantic
 
-NOTHING_CHANGED = "Nothing was changed."
-
 
 class InputError(ValueError):
     """Bad input: where it is (`place`), what is wrong with it (`problem`), and what to do (`mend`)."""

@@ -9,12 +9,10 @@ from pathlib import Path
 from unicodedata import normalize
 from urllib.parse import unquote
 
-import polars as pl
-
 from whyforget.model.errors import InputError, NotAStoreError, Notice, Progress
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions, Upload
-from whyforget.model.record import PROSE, SEARCH, in_file
+from whyforget.model.record import PROSE, in_file
 from whyforget.model.store import Store
 from whyforget.model.text import count
 from whyforget.read import files
@@ -23,9 +21,11 @@ from whyforget.read.combine import combine
 from whyforget.read.dating import dated, given
 from whyforget.read.exams import read_exam
 from whyforget.read.files import File, opened
+from whyforget.read.logs import read_log
 from whyforget.read.pieces import CannotSplitError, Survey, WholeFile, survey
 from whyforget.read.registry import read_store
 from whyforget.read.systems import locomo
+from whyforget.read.usage import with_usage
 from whyforget.sources.source import Source
 from whyforget.sources.users.files import extent_of, table_of
 from whyforget.sources.users.tables import Extent, Tables
@@ -157,21 +157,11 @@ class Sample(Source):
         sample = SAMPLES[self.name]
         store = replace(Files(str(sample.store)).read(progress), name=self.name, policy=self.policy())
         if sample.log is not None:
-            store = replace(store, searches=_bundled_searches(sample.log))
+            store = replace(store, searches=with_usage(store, read_log(sample.log, ReadOptions())).searches)
         if sample.exam is None:
             return store
         exam = read_exam(File.read(sample.exam))
         return replace(store, exam=exam.model_copy(update={"name": f"{self.name}'s exam"}))
-
-
-def _bundled_searches(log: Path) -> pl.DataFrame:
-    rows = pl.read_csv(log.read_bytes(), infer_schema=False).with_row_index("search")
-    at = pl.col("time").str.to_datetime("%Y-%m-%dT%H:%M:%SZ", time_zone="UTC")
-    return (
-        rows.with_columns(at=at, id="memory_id", hidden=False, estimated=False)
-        .select(list(SEARCH))
-        .cast(SEARCH)
-    )
 
 
 def _is_about_the_folder(path: Path, store: Store) -> bool:

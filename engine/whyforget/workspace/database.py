@@ -8,7 +8,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from sqlalchemy.engine import URL, Connection
 
-from whyforget.model.errors import NOTHING_CHANGED, InputError, NotPurgedError
+from whyforget.model.errors import InputError, NotPurgedError
 from whyforget.workspace.location import workspace_location
 from whyforget.workspace.tables import LEDGER, REVISION, VERSION_TABLE, Row, insert_rows
 
@@ -230,7 +230,9 @@ class Database:
 
     @contextmanager
     def _connection(
-        self, mend: str = f"{NOTHING_CHANGED} Check `workspace`", fault: type[InputError] = InputError
+        self,
+        mend: str = "Check `workspace`. A write that fails leaves it as it was",
+        fault: type[InputError] = InputError,
     ) -> Iterator[Connection]:
         try:
             with self._engine.connect() as connection:

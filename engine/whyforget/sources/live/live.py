@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 import polars as pl
 
 from whyforget.model.enforcement import CHANGE, Enforcement, Setup
-from whyforget.model.errors import NOTHING_CHANGED, InputError, Notice
+from whyforget.model.errors import InputError, Notice
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions
 from whyforget.model.record import IDENTITY, RECORD, TIME, Identity, Marks
@@ -188,5 +188,4 @@ class Marker:
             done = (
                 f"{count(self.changed, 'mark')} had been changed by then, and the next run finishes the rest"
             )
-            mend = error.mend.removeprefix(NOTHING_CHANGED).strip()
-            raise InputError(error.place, error.problem, f"{done}. {mend}") from error
+            raise InputError(error.place, error.problem, f"{done}. {error.mend}") from error
