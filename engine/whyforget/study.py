@@ -2,7 +2,7 @@
 
 import dataclasses
 import io
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
@@ -61,7 +61,6 @@ from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.record import IDENTITY, Event, Identity
 from whyforget.model.safety import not_covered
 from whyforget.model.store import Store
-from whyforget.model.text import cap_label
 from whyforget.model.times import ExportDate, parse_as_of
 from whyforget.policy.files import changed
 from whyforget.policy.plan import Plan, cut
@@ -157,16 +156,16 @@ class Study(Shown):
         source = source_of(store, *more, options=options, workspace=workspace)
         options, setup, version = options_of(source, options), source.remembered_log(), source.key()
         if log is None and setup.log and isinstance(source, Live):
-            same: dict[str, Any] = {
-                "policy": policy,
-                "cap": cap,
-                "changes": changes,
-                "exam": exam,
-                "as_of": as_of,
-                "scope": scope,
-            }
-            again: Callable[..., Self] = partial(
-                cast(Any, cls).open, workspace=workspace, progress=progress, **same
+            again = partial(
+                cls.open,
+                policy=policy,
+                cap=cap,
+                changes=changes,
+                exam=exam,
+                as_of=as_of,
+                scope=scope,
+                workspace=workspace,
+                progress=progress,
             )
             try:
                 return again(source, log=setup.log).replace(uses_only=setup.uses_only)
@@ -199,7 +198,7 @@ class Study(Shown):
 
     def _headline(self) -> str:
         scope = "" if self.scope is None else f", user {self.scope}"
-        return f"{self.store.name}{scope}, under policy {self.policy.name} at {self.cap_label}"
+        return f"{self.store.name}{scope}, under policy {self.policy.name} at {self.policy.cap_label}"
 
     def _table(self) -> pl.DataFrame:
         return self.memories()
@@ -231,20 +230,6 @@ class Study(Shown):
         policy = policy if cap is None else changed(policy, {"cap": cap}, "`cap`")
         return dataclasses.replace(self, policy=policy, **parts)
 
-    def reading(self, source: Source) -> Self:
-        """The same settings, on a fresh reading."""
-        exam = None if self.exam == self.store.exam else self.exam
-        study: Self = cast(Any, self).open(
-            source,
-            policy=self.policy,
-            exam=exam,
-            log=self.log,
-            options=self.options,
-            workspace=self.workspace,
-        )
-        same = ("as_of", "scope", "what_ifs", "target", "margin", "confidence", "uses_only")
-        return study.replace(**{name: getattr(self, name) for name in same})
-
     def with_recall(
         self, *, weight: float | None = None, limit: int | None = None, fallback: bool | None = None
     ) -> Self:
@@ -256,11 +241,6 @@ class Study(Shown):
     def cap(self) -> int:
         """The policy's cap."""
         return self.policy.cap
-
-    @property
-    def cap_label(self) -> str:
-        """The cap with its unit."""
-        return cap_label(self.cap, self.policy.unit)
 
     @property
     def saved(self) -> Saved | None:
@@ -301,18 +281,18 @@ class Study(Shown):
     @cached_property
     def grading(self) -> Grading | None:
         """The cap that each question needs; None if there is no exam, or none of its questions applies."""
-        if self.exam is None or (shared := self._graded()).questions.is_empty():
+        if self.exam is None or (shared := self._shared_grading()).questions.is_empty():
             return None
         return dataclasses.replace(shared, ranking=self.ranking)
 
-    def graded(self) -> Grading:
+    def _graded(self) -> Grading:
         """`grading`, for questions that make no sense without an exam."""
         if self.exam is None:
             raise InputError(self.store.name, "this store brings no exam", 'Name one with `exam="FILE"`')
-        return self.grading or self._graded()
+        return self.grading or self._shared_grading()
 
     @for_every_cap
-    def _graded(self) -> Grading:
+    def _shared_grading(self) -> Grading:
         assert self.exam is not None
         return grade_evidence(self.ranking, self.exam, self._evidence(self.exam.fingerprint))
 
@@ -334,12 +314,7 @@ class Study(Shown):
         """What was assumed or passed over in reading the store, ranking it and grading the exam."""
         return (*self.plan().notices, *(self.grading.notices if self.grading else ()))
 
-    @property
-    def shared_notices(self) -> tuple[Notice, ...]:
-        """Those that hold whichever the policy."""
-        return (*self.store.notices, *(self.grading.cautions if self.grading else ()))
-
-    def within_one_scope(self) -> Self:
+    def _within_one_scope(self) -> Self:
         """For work that cannot cross scopes. A store of several must be told which."""
         return self.replace(scope=self.store.one_scope(self.scope))
 
@@ -450,23 +425,18 @@ class Study(Shown):
     @remembered
     def cap_by_exam(self) -> Decision:
         return decide(
-            sweep(self.graded(), target=self.target, margin=self.margin, confidence=self.confidence)
+            sweep(self._graded(), target=self.target, margin=self.margin, confidence=self.confidence)
         )
 
     @property
     def can_check(self) -> bool:
         return self.goes_by_traffic or self.grading is not None
 
-    @property
-    def can_mark(self) -> bool:
-        """Whether the store is a live one, in which a cap can be put into effect."""
-        return isinstance(self.source, Live) and self.source.can_mark
-
     @remembered
     def check(self, *, min_margin: float = 0.0) -> Check:
         """Whether the cap passes the exam and serves the log's searches, with `min_margin` to spare."""
         backtest = self.backtest() if self.goes_by_traffic else None
-        grading = self.graded() if backtest is None else self.grading
+        grading = self._graded() if backtest is None else self.grading
         return gate(self.cap, self.policy.unit, grading, backtest, self.target, min_margin)
 
     @remembered
@@ -478,10 +448,6 @@ class Study(Shown):
     def capacity(self) -> Capacity:
         """What each cap evicts and saves, which takes no exam."""
         return Capacity(self.ranking)
-
-    def faded_lead(self, cap: int | None) -> str:
-        """What goes before the answer `cap`, where more memories have faded than it evicts."""
-        return self.capacity().faded_lead(cap or self.cap)
 
     @remembered
     def worst_losses(self) -> pl.DataFrame:
@@ -591,14 +557,12 @@ class Study(Shown):
         found: Backtest = self.memo(("backtest", self.key), at_the_cap)
         return found
 
-    @property
-    def tuning_key(self) -> Hashable:
-        """Equal for studies that `tune` alike."""
-        return "tuning", self.state_key, self.policy.fingerprint
-
     def tune(self, progress: Progress | None = None) -> Tuning:
         """The `policy` that serves the log best at this cap, judged on searches that did not pick it."""
-        found: Tuning = self.memo(self.tuning_key, lambda: tune(self.traffic, self.policy, progress))
+        found: Tuning = self.memo(
+            ("tuning", self.state_key, self.policy.fingerprint),
+            lambda: tune(self.traffic, self.policy, progress),
+        )
         return found
 
     def real_misses(self) -> RealMisses:
@@ -623,7 +587,7 @@ class Study(Shown):
         board = self._leaderboard() if self.grading else None
         rival = board.rival(self.cap) if board else usual_rival(self.policy.name)
         one, other = self.replace(policy=first or self.policy.name), self.replace(policy=second or rival)
-        graded = (board, one.graded(), other.graded()) if board else None
+        graded = (board, one._graded(), other._graded()) if board else None
         return comparison(self.cap, (one.ranking, other.ranking), graded)
 
     def switch_to(self, name: str) -> Self:
@@ -634,7 +598,7 @@ class Study(Shown):
     def ceiling(self, time_limit: float = SECONDS) -> Ceiling:
         """The best possible, choosing with the exam in hand. The solver has `time_limit` seconds."""
         caps = ceiling_caps(self.cap, self._leaderboard().full_cap)
-        return Ceiling(ceiling(self.graded(), caps, time_limit), self.cap)
+        return Ceiling(ceiling(self._graded(), caps, time_limit), self.cap)
 
     @property
     def _compared(self) -> int:
@@ -647,7 +611,7 @@ class Study(Shown):
     def _leaderboard_at(self, target: float, confidence: float, compared: int) -> Leaderboard:
         # Not remembered, or a dozen rankings would be kept for the sake of their curves.
         aside = self.replace(changes={"compared": compared}, memo=lambda _, compute: compute())
-        gradings = (aside.replace(policy=name).graded() for name in SCORERS)
+        gradings = (aside.replace(policy=name)._graded() for name in SCORERS)
         return leaderboard(self.policy.name, gradings, target, confidence)
 
     # What time does to the store, and what could be done about it.
@@ -690,7 +654,7 @@ class Study(Shown):
         asked = self.memo(
             ("recalled", self.key, search),
             lambda: recall_exam(
-                self.graded(), archive=search.archive, cue=cue, model=search.model, progress=progress
+                self._graded(), archive=search.archive, cue=cue, model=search.model, progress=progress
             ),
         )
         return recalled_sentence(asked, slice_width(self.policy.recall, cue)), cast(pl.DataFrame, asked)
@@ -716,16 +680,16 @@ class Study(Shown):
         >>> Study.open("sample:priya").drift(keep=0.5, rounds=2).naive.claims
         [26, 13, 6]
         """
-        one = self.within_one_scope()
+        one = self._within_one_scope()
         loops = drift(one.ranking, keep=keep, rounds=rounds, drop=drop)
-        return dataclasses.replace(loops, grading=None if one.exam is None else one.graded())
+        return dataclasses.replace(loops, grading=None if one.exam is None else one._graded())
 
     def summariser_drift(
         self, command: str, *, rounds: int = 4, timeout: float = TIMEOUT, progress: Progress | None = None
     ) -> SummariserRun:
         """`drift` through a program that reads text and prints a summary, in `timeout` seconds a run."""
-        one = self.within_one_scope()
-        grading = None if one.exam is None else one.graded()
+        one = self._within_one_scope()
+        grading = None if one.exam is None else one._graded()
         return summariser_drift(
             one.ranking, command, grading=grading, rounds=rounds, timeout=timeout, progress=progress
         )

@@ -65,7 +65,7 @@ def test_the_certified_cap_in_a_comparison_is_the_one_after_switching(compared):
     for name in ("informative", "lfu"):
         switched = study.switch_to(name)
         assert switched.policy.compared == max(compared, len(SCORERS))
-        assert study.compare().leaderboard.by_name[name].certificate == sweep(switched.graded()).certificate
+        assert study.compare().leaderboard.by_name[name].certificate == sweep(switched.grading).certificate
 
 
 def test_protection_carries_over_to_every_policy():

@@ -98,9 +98,9 @@ def test_the_command_writes_an_exam_and_says_what_a_log_omits(cli, tmp_path):
 def test_ids_tell_a_question_its_scope_or_it_is_refused():
     store = store_of(memory("a", scope="ana"), memory("a", scope="bo"), memory("b", scope="bo"))
     settled = Study.open(store, exam=exam_of({"id": "q", "needs": ["a", "b"]}))
-    assert settled.graded().questions["scope"].to_list() == ["bo"]
+    assert settled.grading.questions["scope"].to_list() == ["bo"]
     with pytest.raises(InputError, match="names no user"):
-        Study.open(store, exam=exam_of({"id": "q", "needs": "a"})).graded()
+        Study.open(store, exam=exam_of({"id": "q", "needs": "a"})).check()
 
 
 def test_a_memory_that_the_chosen_user_has_lost_is_not_looked_for_in_another():

@@ -11,6 +11,10 @@ from whyforget_dashboard.frames import cap_frame, question_frames
 from whyforget_dashboard.memory_map import map_frame, trail
 
 
+def of_its_user(study):
+    return study.replace(scope=study.store.one_scope(None))
+
+
 @pytest.fixture(scope="module")
 def priya():
     return Study.open("sample:priya", scope="priya")
@@ -19,7 +23,7 @@ def priya():
 @pytest.mark.parametrize("policy", SCORERS)
 @pytest.mark.parametrize("store", ["priya", "coding-agent"])
 def test_under_any_policy_each_live_memory_is_on_the_map_and_the_cut_parts_them(store, policy):
-    study = Study.open(f"sample:{store}", policy=policy).within_one_scope()
+    study = of_its_user(Study.open(f"sample:{store}", policy=policy))
     study = study.replace(cap=max(1, study.ranking.full_cap // 2))
     marks, cut = map_frame(study)["marks"], cap_frame(study)["cut"]
     assert len(marks) == study.ranking.live_count
@@ -53,7 +57,7 @@ def test_a_retired_memory_has_no_trail_and_an_empty_date_no_marks(priya):
 def test_density_counts_every_memory_once(monkeypatch, tmp_path):
     monkeypatch.setattr(memory_map, "MOST_MARKS", 10)
     (path := tmp_path / "s.jsonl").write_text(jsonl([memory(f"m{n}", 9 * n) for n in range(60)]))
-    study = Study.open(path, policy=FADING).within_one_scope()
+    study = of_its_user(Study.open(path, policy=FADING))
     cells = map_frame(study)["cells"]
     assert sum(cell[2] for cell in cells) == 60
     assert sum(cell[3] for cell in cells) == study.plan().counts["faded"] > 0
@@ -72,14 +76,14 @@ def undated(tmp_path):
 
 
 def test_undated_memories_that_tie_are_spread_by_rank(undated):
-    study = Study.open(undated, cap=70).within_one_scope()
+    study = of_its_user(Study.open(undated, cap=70))
     marks, cut = map_frame(study)["marks"], cap_frame(study)["cut"]
     assert len({mark["y"] for mark in marks}) == 280
     assert sum(mark["y"] > cut for mark in marks) == 70
 
 
 def test_strengths_that_fall_with_file_order_fill_the_height(undated):
-    study = Study.open(undated, policy="claude-code").within_one_scope()
+    study = of_its_user(Study.open(undated, policy="claude-code"))
     assert map_frame(study)["marks"][140]["y"] > 0.2
 
 

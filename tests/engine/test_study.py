@@ -42,8 +42,6 @@ def test_every_method_answers_or_says_what_is_wrong_with_the_input(sample, tmp_p
         "command": f"{sys.executable} -S -c 'print(input())'",
         "rounds": 1,
         "time_limit": 0.1,
-        "key": "a key",
-        "compute": list,
     }
     faults = {}
     for name in METHODS:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import streamlit as st
 
 from whyforget.enforcement.status import effect_sentence
+from whyforget.sources.opening import can_mark
 from whyforget.study import Study
 from whyforget_dashboard import navigation
 from whyforget_dashboard.state.study import study_of
@@ -24,7 +25,7 @@ class Step(NamedTuple):
 def step_for(study: Study) -> Step:
     """A log outranks an exam, as it does in choosing the cap. A live store needs one of them first."""
     has_exam = bool(study.exam and (study.exam.questions or study.exam.rules))
-    if study.can_mark and (has_exam or study.goes_by_traffic):
+    if can_mark(study.source) and (has_exam or study.goes_by_traffic):
         sentence = "This store is live: sign off a cap, then preview what it would hide."
         return Step("Go to Defend", "Defend", sentence)
     if study.goes_by_traffic:

@@ -103,7 +103,7 @@ def _effect(study: Study, id: str | None = None) -> Effect | None:
 
     Without the `id` of one, it is the best memory that is not kept. None if none is live.
     """
-    one = study.within_one_scope()
+    one = study.replace(scope=study.store.one_scope(study.scope))
     before = one.replace(what_ifs=()).plan()
     is_stored = id is not None and (one.ranking.memories["id"] == id).any()
     chosen = (str(one.scope), str(id)) if is_stored else first_outside(before)

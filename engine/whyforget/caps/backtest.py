@@ -259,7 +259,7 @@ class Backtest(Shown):
 
     @property
     def sentence(self) -> str:
-        days, label = self.traffic.days, cap_label(self.policy.cap, self.policy.unit)
+        days, label = self.traffic.days, self.policy.cap_label
         period = "that day" if days == 1 else f"these {days:,} days"
         what = (
             "their best memory" if self.traffic.hits.height == self.searches else "one of their best memories"

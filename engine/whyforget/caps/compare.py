@@ -13,6 +13,7 @@ from whyforget.caps.sweep import Certificate, correction_note, sweep
 from whyforget.model.errors import Notice
 from whyforget.model.exam import NO_LANGUAGE_MODEL
 from whyforget.model.notebook import Shown
+from whyforget.model.store import Store
 from whyforget.model.text import Unit, amount, cap_label, count
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import Ranking
@@ -297,3 +298,8 @@ def _policy_rows(board: Leaderboard | None, cap: int) -> list[dict[str, Any]]:
         }
         for one in board.best_first(cap)
     ]
+
+
+def shared_notices(store: Store, grading: Grading | None) -> tuple[Notice, ...]:
+    """Those that hold whichever the policy."""
+    return (*store.notices, *(grading.cautions if grading else ()))

@@ -6,6 +6,7 @@ import polars as pl
 import typer
 
 from whyforget.caps.ceiling import SECONDS
+from whyforget.caps.compare import shared_notices
 from whyforget.cli.options import (
     AsJson,
     Clustered,
@@ -102,7 +103,7 @@ def tune(
     )
     if output is not None:
         smaller = f", and --cap {found.same_service_cap} for the same service" * bool(found.same_service_cap)
-        say(f"Wrote {output}, at {study.cap_label}. Use it with --policy {output}{smaller}.")
+        say(f"Wrote {output}, at {study.policy.cap_label}. Use it with --policy {output}{smaller}.")
     elif found.is_better:
         say("Add -o policy.toml to save it.", "dim")
     return say_notices(notices)
@@ -135,7 +136,9 @@ def compare(
     leaderboard, questions, memories = result.leaderboard, result.questions, result.memories
     ceiling = leaderboard and study.ceiling(time_limit)
     if as_json:
-        return print_json(result, ceiling=ceiling and ceiling.points, problems=study.shared_notices)
+        return print_json(
+            result, ceiling=ceiling and ceiling.points, problems=shared_notices(study.store, study.grading)
+        )
     say(result.sentence, "bold")
     say_setting(study.ranking)
     if leaderboard and ceiling and questions:
@@ -148,7 +151,7 @@ def compare(
     else:
         say(f"{result.needs_an_exam} Name one with --exam FILE.")
     print_table(memories.table, 12)
-    say_notices(study.shared_notices)
+    say_notices(shared_notices(study.store, study.grading))
     for name, notices in result.assumed.items():
         for notice in notices:
             say(f"{name}: {notice.message}", "dim")

@@ -83,7 +83,8 @@ def drift(
     as_json: AsJson = False,
 ) -> None:
     """Show what a summary of a summary loses, against re-deriving."""
-    study = shared.study(store, exam).within_one_scope()
+    study = shared.study(store, exam)
+    study = study.replace(scope=study.store.one_scope(study.scope))
     if summariser is not None:
         sources = shared.files_read(store, exam)
         return run_summariser(

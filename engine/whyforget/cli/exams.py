@@ -45,7 +45,7 @@ def sweep(
         with progress_bar() as progress:
             chosen = study.cap_by_traffic(progress)
         if not as_json:
-            say(study.faded_lead(chosen.cap) + chosen.sentence, "bold")
+            say(study.capacity().faded_lead(chosen.cap or study.cap) + chosen.sentence, "bold")
             say("The backtest command lists what a cap would have missed.", "dim")
         if study.exam is None:
             notices = (*study.notices, *study.traffic.notices)
@@ -54,7 +54,11 @@ def sweep(
     notices = study.notices
     if as_json:
         return print_json(decision, chosen, problems=notices)  # a log's cap replaces the exam's
-    say(("By the exam alone: " if chosen else study.faded_lead(decision.cap)) + decision.sentence, "bold")
+    say(
+        ("By the exam alone: " if chosen else study.capacity().faded_lead(decision.cap or study.cap))
+        + decision.sentence,
+        "bold",
+    )
     for sentence in filter(
         None, (decision.minimum_sentence, decision.certificate_sentence, decision.correction)
     ):

@@ -17,7 +17,7 @@ from whyforget.cli.output import as_flags, progress_bar, stage_progress, warn
 from whyforget.model.errors import InputError, describe_invalid
 from whyforget.model.policy import FLOOR, Policy, parse_settings
 from whyforget.model.reading import ReadOptions
-from whyforget.model.text import UNITS, cap_label
+from whyforget.model.text import UNITS
 from whyforget.model.times import parse_as_of
 from whyforget.policy.files import changed, with_saved_cap
 from whyforget.policy.registry import scorer_named
@@ -172,7 +172,7 @@ class Shared(HowToRead):
         if policy.unit != base.unit and self.cap is None and "cap" not in parse_settings(self.settings or []):
             if base is own and not is_samples:  # a pass must not enforce the saved number in another unit
                 policy = Policy.model_validate(policy.model_dump(exclude={"cap"}))
-            now = cap_label(policy.cap, policy.unit)
+            now = policy.cap_label
             warn(f"Note: The unit changed and no cap is given, so this is {now}. Add --cap N.", "yellow")
         if self.fade and not scorer_named(policy.name).can_fade:
             warn(f"Note: Nothing fades under the policy {policy.name}, even with --fade.", "yellow")

@@ -34,8 +34,8 @@ def report(
     with progress_bar() as progress:  # choosing refuses an idle exam
         chosen = study.choose_cap(progress) if study.exam or study.goes_by_traffic else None
     write_file(output, study.report(redact=redact), shared.files_read(store, exam))
-    say(study.faded_lead(chosen.cap) + chosen.sentence if chosen else no_exam, "bold")
-    say(f"Wrote {output}, which examines {study.cap_label}.")
+    say(study.capacity().faded_lead(chosen.cap or study.cap) + chosen.sentence if chosen else no_exam, "bold")
+    say(f"Wrote {output}, which examines {study.policy.cap_label}.")
     say_notices(study.notices)
 
 

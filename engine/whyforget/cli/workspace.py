@@ -34,7 +34,7 @@ from whyforget.cli.output import print_json, print_table, progress_bar, say, say
 from whyforget.history.exports import Export
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.policy import Policy
-from whyforget.model.text import cap_label, count, join_and
+from whyforget.model.text import count, join_and
 from whyforget.model.times import HOW, day
 from whyforget.sources.opening import arranged, files_of, source_of
 from whyforget.sources.saved import Saved, open_workspace
@@ -199,7 +199,7 @@ def apply(
     changes = [f"{number:,} {status}" for status, number in done.changes.items() if number]
     say(f"Recorded {join_and(changes)}." if changes else "No memory changed status.", "bold")
     when = f"as of {day(done.as_of)}" if done.as_of else "no date"
-    say(f"{name} · policy {policy.name} · {cap_label(policy.cap, policy.unit)} · {when}", "dim")
+    say(f"{name} · policy {policy.name} · {policy.cap_label} · {when}", "dim")
 
 
 @app.command("sign-off", epilog="Example: whyforget sign-off support --cap 24 --reason 'March review'")
@@ -222,7 +222,7 @@ def sign_off(
     if shared.as_json:
         print_json(terms.facts(), seq=seq, policy=policy.name, cap=policy.cap, unit=policy.unit)
     else:
-        say(f"Entry {seq}: signed off {cap_label(policy.cap, policy.unit)} under policy {policy.name}.")
+        say(f"Entry {seq}: signed off {policy.cap_label} under policy {policy.name}.")
         say(" · ".join(f"{label}: {fact}" for label, fact in terms.described().items()), "dim")
     if terms.needs_reason:
         warn(f"Warning: {terms.sentence} {terms.detail}", "yellow")

@@ -12,7 +12,7 @@ import polars as pl
 from whyforget.caps.estimate import Correction as Correction
 from whyforget.enforcement.guards import alone, holds, name_guards, pass_guards, store_guards
 from whyforget.enforcement.remains import remains_in
-from whyforget.enforcement.saving import as_read, is_saved_as, remember, workspace_to_write
+from whyforget.enforcement.saving import as_read, is_saved_as, read_again, remember, workspace_to_write
 from whyforget.health.ranking import stuck_notices
 from whyforget.model.enforcement import CHANGE, HELD, Enforcement, Pass
 from whyforget.model.errors import (
@@ -161,7 +161,7 @@ def run_pass(
         raise InputError(name, "what-ifs cannot be put into effect", "Record them first, or drop them")
     ledger = MarkLedger(workspace_to_write(study, workspace), name, actor or local_actor(), reason)
     if not is_saved_as(study, name, ledger.workspace) and (study.saved or ledger.is_saved):
-        study = study.reading(live := under_name(live, name, ledger.workspace))
+        study = read_again(study, live := under_name(live, name, ledger.workspace))
     before = live.enforcement or Enforcement(name=name)
     if before.paused and not resume:
         return Pass(changes=CHANGE.to_frame(), paused=True)
@@ -227,7 +227,7 @@ def _preview(
         guards=guards,
         forced=force,
         unmarked=tuple(unrecorded(recorded, observed).filter(kind="unmarked").select(IDENTITY).to_dicts()),
-        setting=f"Policy {study.policy.name} at {study.cap_label}"
+        setting=f"Policy {study.policy.name} at {study.policy.cap_label}"
         + (f", as of {day(study.ranking.as_of)}." if study.ranking.as_of else "."),
         remains=left,
         notices=(

@@ -17,13 +17,14 @@ from whyforget.model.policy import Policy, differences
 from whyforget.model.reading import Upload
 from whyforget.model.record import IDENTITY
 from whyforget.model.store import Store
-from whyforget.model.text import cap_label, count, join_and
+from whyforget.model.text import count, join_and
 from whyforget.read.dating import given
 from whyforget.read.identity import unrelated
 from whyforget.read.logs import log_options
 from whyforget.sources.live.live import Live
 from whyforget.sources.opening import with_signals
 from whyforget.sources.saved import open_workspace
+from whyforget.sources.source import Source
 from whyforget.study import Study
 from whyforget.workspace.marking import MarkLedger
 from whyforget.workspace.workspace import Imported, Workspace
@@ -38,7 +39,7 @@ class Written:
 
 
 def _described(policy: Policy) -> str:
-    return f"{policy.name} at {cap_label(policy.cap, policy.unit)}"
+    return f"{policy.name} at {policy.cap_label}"
 
 
 def _newest(name: str, workspace: Workspace) -> Store | None:
@@ -245,3 +246,18 @@ def _to_save(study: Study, name: str, workspace: Workspace, taken_at: datetime |
             problem = f"{other.export_date.when} is before the previous export, of {one.export_date.when}"
             raise InputError("The date", problem, "Choose a later date, or none")
     return stores
+
+
+def read_again(study: "Study", source: Source) -> "Study":
+    """The same settings, on a fresh reading."""
+    exam = None if study.exam == study.store.exam else study.exam
+    fresh = study.open(
+        source,
+        policy=study.policy,
+        exam=exam,
+        log=study.log,
+        options=study.options,
+        workspace=study.workspace,
+    )
+    same = ("as_of", "scope", "what_ifs", "target", "margin", "confidence", "uses_only")
+    return fresh.replace(**{name: getattr(study, name) for name in same})

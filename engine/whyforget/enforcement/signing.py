@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from whyforget.caps.estimate import Correction as Correction
-from whyforget.enforcement.saving import catch_up
+from whyforget.enforcement.saving import catch_up, read_again
 from whyforget.model.enforcement import SignOff
 from whyforget.model.errors import (
     InputError,
@@ -49,7 +49,7 @@ def _to_sign(study: Study) -> Study:
     """A saved store is judged as its newest snapshot now stands, and a live one as it was read."""
     newest = replace(_record(study), snapshot=None)
     if isinstance(study.source, Saved) and newest.version() != study.version:
-        study = study.reading(newest)
+        study = read_again(study, newest)
     return study.replace(scope=None, what_ifs=())
 
 

@@ -13,7 +13,7 @@ from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
 from whyforget.model.previews import Remain
 from whyforget.model.reading import ReadOptions
-from whyforget.model.text import cap_label, count, join_and
+from whyforget.model.text import count, join_and
 from whyforget.model.times import day, iso, parse_as_of
 
 
@@ -66,7 +66,7 @@ class Enforcement:
             return f"The cap was taken back on {day(self.paused)}, and passes are paused."
         if self.policy is None or self.since is None:
             return "No cap is in effect for every user." if self.last_pass else "No cap is in effect."
-        cap = cap_label(self.policy.cap, self.policy.unit).capitalize()
+        cap = self.policy.cap_label.capitalize()
         signed = "" if self.sign_off else " Nobody has signed it off."
         return f"{cap} has been in effect since {day(self.since)}, under policy {self.policy.name}.{signed}"
 
@@ -228,7 +228,7 @@ class SignOff:
             "not graded": f"is untested: {lack}",
             "no exam": "is untested: no exam or log applies",
         }.get(self.verdict) or f"{self.verdict} {join_and(self.judged_by)}"
-        return f"{cap_label(self.policy.cap, self.policy.unit).capitalize()} {said}."
+        return f"{self.policy.cap_label.capitalize()} {said}."
 
     def described(self) -> dict[str, str]:
         """What is recorded, in words."""

@@ -23,7 +23,7 @@ from pydantic import (
 
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Words
-from whyforget.model.text import Unit
+from whyforget.model.text import Unit, cap_label
 
 LARGEST_CAP = 10**15
 LONGEST_GRACE = 3650
@@ -216,6 +216,11 @@ class Policy(Section):
     def names_a_cap(self) -> bool:
         """False where the cap is only the default, which nobody chose."""
         return "cap" in self.model_fields_set
+
+    @property
+    def cap_label(self) -> str:
+        """The cap with its unit."""
+        return cap_label(self.cap, self.unit)
 
     @property
     def fingerprint(self) -> str:

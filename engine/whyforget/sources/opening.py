@@ -112,6 +112,11 @@ def live_named(
     return under_name(markable(found), name, workspace, afresh=afresh)
 
 
+def can_mark(source: Source) -> bool:
+    """Whether it is a live store, in which a cap can be put into effect."""
+    return place_of(source) is not None
+
+
 def place_of(source: Source) -> str | None:
     """Of a store that can be marked."""
     return source.place if isinstance(source, Live) and source.can_mark else None

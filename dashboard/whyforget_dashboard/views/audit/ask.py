@@ -19,6 +19,7 @@ from whyforget.present.answer import Answer, Why
 from whyforget.present.charts.time import memory_timeline
 from whyforget.recall import models
 from whyforget.recall.embedding import is_available, load_embedder
+from whyforget.sources.opening import can_mark
 from whyforget.study import Study
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import writes
@@ -60,13 +61,13 @@ def _restore_and_pin(study: Study, name: str, why: Why) -> None:
 
 def show_details(view: View, study: Study, answer: Answer) -> None:
     why, state = answer.why, study.enforcement
-    if why and why.enforced and state and not study.can_mark and not view.mask:
+    if why and why.enforced and state and not can_mark(study.source) and not view.mask:
         show.text("To bring it back for good:")
         which = ["--scope", why.scope] * bool(why.scope) + ["--id", why.id, "--pin"]
         st.code(state.command("restore", *which), language=None, wrap_lines=True)
     events = answer.events()
     with st.container(horizontal=True, vertical_alignment="center"):
-        restorable = why is not None and why.enforced and study.can_mark and identity.may_change()
+        restorable = why is not None and why.enforced and can_mark(study.source) and identity.may_change()
         if why and state and restorable:
             _restore_and_pin(study, state.name, why)
         place = st.container(width="content")
@@ -212,7 +213,7 @@ def _worst_loss(study: Study, memories: pl.DataFrame) -> None:
     lost = memories.filter(~pl.col("status").is_in(["kept", "superseded"]))
     detail = (
         f"Why did you forget that? Ask in the user's own words. These files {study.audit().case.coverage}; "
-        f"what they do not record is simulated under policy {study.policy.name} at {study.cap_label}."
+        f"what they do not record is simulated under policy {study.policy.name} at {study.policy.cap_label}."
     )
     if memories.is_empty():
         return show.answer("The store held nothing of this user by that date.", detail)

@@ -9,7 +9,7 @@ import streamlit as st
 
 from whyforget.enforcement.saving import catch_up
 from whyforget.model.record import IDENTITY
-from whyforget.model.text import cap_label, count, join_and
+from whyforget.model.text import count, join_and
 from whyforget.present.sentences import DETAIL, KIND
 from whyforget.study import Study
 from whyforget_dashboard.state import identity
@@ -132,7 +132,7 @@ def _apply_form(view: View, study: Study, name: str) -> None:
         return f"Recorded {join_and(changes)}." if changes else "No status changed."
 
     where = "every user" if scope is None else f"user {scope}"
-    cap = cap_label(policy.cap, policy.unit)
+    cap = policy.cap_label
     show.text(f"Record each change of status under policy {policy.name} at {cap}, for {where}.")
     with st.form("apply", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.text_input("Reason", key="apply-reason")

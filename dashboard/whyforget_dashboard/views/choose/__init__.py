@@ -94,5 +94,5 @@ def _answer(study: Study) -> None:
 
 
 def _say_cap(study: Study, cap: int | None, answer: str, detail: str) -> None:
-    faded = study.faded_lead(cap)
+    faded = study.capacity().faded_lead(cap or study.cap)
     show.answer(faded + answer, detail, "bad" if cap is None else "loss" if faded else "good")

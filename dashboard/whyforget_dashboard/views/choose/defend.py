@@ -112,7 +112,8 @@ def _sign_off(view: View, study: Study, signed: list[int]) -> None:
 
     def sign(actor: str) -> str:
         signed.append(study.sign_off(actor=actor, reason=st.session_state["sign-off-reason"]))
-        return f"Signed off {study.cap_label} as ledger entry {signed[0]}, for all users. {terms.sentence}"
+        cap = study.policy.cap_label
+        return f"Signed off {cap} as ledger entry {signed[0]}, for all users. {terms.sentence}"
 
     terms = sign_off_terms(study)
     show.answer(terms.sentence, terms.detail, "bad" if terms.needs_reason else "plain")
@@ -121,4 +122,6 @@ def _sign_off(view: View, study: Study, signed: list[int]) -> None:
         show.error(problem)
     with st.form("sign-off-form", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.text_input(f"Reason ({'required' if terms.needs_reason else 'optional'})", key="sign-off-reason")
-        st.form_submit_button(f"Sign off {study.cap_label}", type="primary", **writes("sign-off", sign))
+        st.form_submit_button(
+            f"Sign off {study.policy.cap_label}", type="primary", **writes("sign-off", sign)
+        )

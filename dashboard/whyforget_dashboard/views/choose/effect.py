@@ -10,6 +10,7 @@ from whyforget.enforcement.status import effect_sentence
 from whyforget.model.enforcement import HOLD_REASONS, Enforcement, Pass
 from whyforget.model.errors import InputError
 from whyforget.model.text import count
+from whyforget.sources.opening import can_mark
 from whyforget.study import Study
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import writes
@@ -34,7 +35,7 @@ def effect_part(view: View, study: Study) -> Dialog | None:
     show.text("Put it into effect", "heading")
     if state and (state.last_pass or state.paused):
         show.text(effect_sentence(study))
-    if not study.can_mark:
+    if not can_mark(study.source):
         _without_the_store(view, state)
     elif state is None:
         show.text("Save to the workspace and sign off a cap. Then preview what it would hide.")
@@ -70,7 +71,7 @@ def _buttons(study: Study, state: Enforcement) -> Dialog | None:
         show.text(
             "A pass marks memories as hidden in the live store, and deletes nothing."
             if is_signed
-            else f"Sign off {study.cap_label} under the policy in view first."
+            else f"Sign off {study.policy.cap_label} under the policy in view first."
         )
     if previews:
         return lambda view, study: _pass_dialog(view, study.replace(scope=None), _Preview())

@@ -43,7 +43,7 @@ def forecast_section(view: View, study: Study) -> None:
         several = found.scopes.height > 1
         growth, exam = found.sentences[:2]
         first, second = (exam, growth) if study.grading else (growth, exam)
-        faded = study.faded_lead(study.cap)
+        faded = study.capacity().faded_lead(study.cap)
         loses = faded or found.exam in ("fails today", "will fail")
         with headline:
             show.answer(faded + first, second, "loss" if loses else "plain")

@@ -39,7 +39,7 @@ _TUNED = "tuned"
 def tune_part(view: View, study: Study) -> None:
     if not study.traffic.is_later.any():
         return
-    if st.session_state.get(_TUNED) != study.tuning_key:
+    if st.session_state.get(_TUNED) != (study.state_key, study.policy.fingerprint):
         slot = st.empty()
         if not slot.button(
             "Tune the policy on this log", help="Tries other policies and settings at this cap."
@@ -48,7 +48,7 @@ def tune_part(view: View, study: Study) -> None:
         slot.empty()
     with show.progress() as progress:
         found = study.tune(progress)
-    st.session_state[_TUNED] = study.tuning_key
+    st.session_state[_TUNED] = (study.state_key, study.policy.fingerprint)
     with st.container(border=True):
         show.text(found.sentence, "heading")
         show.text(found.detail)

@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from whyforget.caps.ceiling import Ceiling
-from whyforget.caps.compare import Comparison
+from whyforget.caps.compare import Comparison, shared_notices
 from whyforget.model.policy import LARGEST_CAP
 from whyforget.model.text import amount, unit_label
 from whyforget.policy.registry import SCORERS
@@ -91,4 +91,4 @@ def _differences(study: Study, result: Comparison) -> None:
             show.table(rows.drop(["scope"] if rows["scope"].n_unique() == 1 else []), rows=6)
     for name in dict.fromkeys(result.names):
         show.notices(replace(one, message=f"{name}: {one.message}") for one in result.assumed[name])
-    show.notices(study.shared_notices)
+    show.notices(shared_notices(study.store, study.grading))
