@@ -37,7 +37,7 @@ from whyforget.study import Study
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ClusterStudy(Study):
-    """A study whose records lie on a cluster's workers. It answers what the `--cluster` commands ask.
+    """A study whose records lie on a cluster's workers. It answers what the commands ask.
 
     Its `store` is the partitions' outline, and its plan lists only memories that the exam or a report names.
     """

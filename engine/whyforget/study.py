@@ -420,10 +420,12 @@ class Study(Shown):
         return self.cap_by_traffic(progress) if self.goes_by_traffic else self.cap_by_exam()
 
     def cap_by_traffic(self, progress: Progress | None = None) -> TrafficDecision:
+        """The cap to set by the search log."""
         return decide_by_traffic(self._curve(progress), self.ranking, self.grading, self.target)
 
     @remembered
     def cap_by_exam(self) -> Decision:
+        """The cap to set by the exam."""
         return decide(
             sweep(self._graded(), target=self.target, margin=self.margin, confidence=self.confidence)
         )

@@ -12,11 +12,13 @@ from whyforget.model.errors import Notice
 
 ENGINE = Path(whyforget.__file__).parent
 # These serve only a command, or write real command lines or CSS.
-MAY_SAY_FLAGS = ("cli/", "benchmarks/", "serving/", "present/report/command.py")
-MAY_SAY_FLAGS += (
-    "present/charts/claim_grid.py",
-    "model/enforcement.py",
+MAY_SAY_FLAGS = (
+    "cli/",
+    "serving/",
     "enforcement/passes.py",
+    "model/enforcement.py",
+    "present/charts/compaction.py",
+    "present/report/command.py",
     "present/report/dossier.py",
 )
 

@@ -1,4 +1,4 @@
-"""How a result shows itself: one line at a prompt, a table in a notebook, and fields under `--json`."""
+"""How a result shows itself: one line at a prompt, a table in a notebook, and a command's JSON."""
 
 from html import escape
 from typing import Any, ClassVar
@@ -14,10 +14,10 @@ class Shown:
     """A base for results. A dataclass needs `repr=False`, or it writes its own."""
 
     _json_fields: ClassVar[tuple[str, ...]] = ()
-    """The attributes that `--json` gives as they are."""
+    """The attributes that a command's JSON gives as they are."""
 
     def _json(self) -> dict[str, Any]:
-        """What `--json` gives. A result extends this for fields that it renames or works out."""
+        """What a command's JSON gives. A result extends this for fields that it renames or works out."""
         return {name: getattr(self, name) for name in self._json_fields}
 
     def _headline(self) -> str:
