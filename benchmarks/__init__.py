@@ -1,1 +1,1 @@
-"""Measurements that a user can repeat with `whyforget benchmark`. Speed is a ratio within one run."""
+"""Measurements that a user can repeat with `make benchmark`. Speed is a ratio within one run."""
