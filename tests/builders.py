@@ -1,9 +1,12 @@
 """Small stores and exams, written in a line or two."""
 
 import json
+from contextlib import chdir, contextmanager
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from whyforget import Exam, File, Policy
+from whyforget import Exam, File, Policy, ReadOptions, Study, load_exam, load_store
 from whyforget.read.registry import read_store
 
 TODAY = datetime(2026, 6, 30, tzinfo=UTC)
@@ -24,8 +27,38 @@ def jsonl(records):
     return "".join(json.dumps(record) + "\n" for record in records)
 
 
+@contextmanager
+def on_disk(name, data):
+    """Gives the bare name, so that messages name no temporary folder."""
+    with TemporaryDirectory() as folder, chdir(folder):
+        Path(name).write_bytes(data.encode() if isinstance(data, str) else data)
+        yield name
+
+
+def store_in(data, name="s", **options):
+    """The store in a file of this text or these bytes, with nothing inferred."""
+    with on_disk(name, data) as path:
+        return load_store(path, options=ReadOptions(infer=False, **options))
+
+
+def exam_in(data, name="exam"):
+    with on_disk(name, data) as path:
+        return load_exam(path)
+
+
 def store_of(*records):
     return read_store(File("store.jsonl", jsonl(records).encode()))
+
+
+def health_of(plan):
+    """The findings on a plan that has no what-ifs."""
+    ranking = plan.ranking
+    study = Study.open(ranking.store, policy=ranking.policy, cap=plan.cap, as_of=ranking.as_of)
+    return study.health().findings
+
+
+def policy_file(policy):
+    return Study.open(store_of(memory("a")), policy=policy).export("policy.toml").decode()
 
 
 def exam_of(*questions):

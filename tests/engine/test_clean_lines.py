@@ -5,10 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.speed import measure_speed
-from builders import jsonl, memory
-from whyforget import File, InputError
+from builders import jsonl, memory, store_in
+from whyforget import InputError
 from whyforget.read import clean_lines
-from whyforget.read.registry import read_store
 
 TEXT = st.text(min_size=1).map(lambda text: f"x{text}")
 RECORD = st.fixed_dictionaries(
@@ -26,7 +25,7 @@ RECORD = st.fixed_dictionaries(
 
 
 def records_of(text):
-    return read_store(File("s", text.encode())).records
+    return store_in(text).records
 
 
 @pytest.mark.slow

@@ -1,8 +1,7 @@
 import pytest
 
-from builders import TODAY, memory, store_of
+from builders import TODAY, health_of, memory, store_of
 from whyforget import cut, load_store, rank
-from whyforget.health.findings import check_health
 
 CASES = {
     "conflict": """
@@ -80,7 +79,7 @@ CASES = {
 
 
 def found(store, cap=20):
-    findings = check_health(cut(rank(store, as_of=TODAY), cap))
+    findings = health_of(cut(rank(store, as_of=TODAY), cap))
     return [each for each in findings if each.kind in ("conflict", "near-duplicate", "duplicate")]
 
 

@@ -5,17 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from builders import memory, store_of
+from builders import memory, store_in, store_of
 from mem0_files import APR, FEB, MAR, dump, history, remembered
-from whyforget import File
 from whyforget.history.diff import diff
 from whyforget.history.exports import exports_from
-from whyforget.read.registry import read_store
 from whyforget.workspace.entries import flapping
 
 
 def read(data):
-    return read_store(File("export", data))
+    return store_in(data, "export")
 
 
 def test_a_memory_that_vanished_is_gone_with_its_text_and_no_invented_cause():

@@ -4,13 +4,12 @@ from collections import Counter
 import pytest
 
 from builders import FADING, exam_of, jsonl, memory, store_of
-from whyforget import Exam, File, InputError, Policy, Study, grade, rank
+from whyforget import Exam, InputError, Policy, Study, grade, load_exam, rank
 from whyforget.caps import exam_edits, labelling
 from whyforget.caps.exam_edits import missing_starters, typed_rule
 from whyforget.caps.labelling import label_memories
 from whyforget.caps.verdict import rule_reach
 from whyforget.model.reading import Upload
-from whyforget.read.exams import read_exam
 from whyforget.sources.opening import exam_from_log
 
 
@@ -90,7 +89,7 @@ def test_the_command_writes_an_exam_and_says_what_a_log_omits(cli, tmp_path):
     log, out = tmp_path / "log.csv", tmp_path / "exam.toml"
     log.write_text("question,ids\nTea?,a\nTea?,a\n")
     assert "already forgotten" in cli("exam", log, "-o", out).out
-    assert [question.critical for question in read_exam(File.read(out)).questions] == [False, False]
+    assert [question.critical for question in load_exam(out).questions] == [False, False]
     log.write_text("question,time\nTea?,noon\n")
     assert cli("exam", log, "-o", out).code == 2
 

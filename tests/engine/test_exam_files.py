@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from whyforget import Exam, File, InputError
-from whyforget.read.exams import exam_table, exam_toml, read_exam
+from builders import exam_in
+from whyforget import Exam, InputError
+from whyforget.read.exams import exam_table, exam_toml
 from whyforget.read.writing import table_csv, table_xlsx
 
 DIET = {
@@ -24,7 +25,7 @@ QUESTIONS = st.fixed_dictionaries(
 
 
 def read(data):
-    return read_exam(File("exam", data if isinstance(data, bytes) else data.encode()))
+    return exam_in(data)
 
 
 @pytest.mark.parametrize(

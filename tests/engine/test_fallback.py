@@ -3,9 +3,8 @@ import json
 import pytest
 
 from benchmarks.recall import fallback_table
-from builders import jsonl
+from builders import jsonl, policy_file
 from whyforget import Policy, Searcher, Study
-from whyforget.model.policy import policy_toml
 
 NOTES = [
     {"id": "wrong", "content": "The bicycle is blue", "created_at": "2026-03-01", "expires_at": "2026-03-02"},
@@ -59,9 +58,9 @@ def test_the_command_says_which_questions_looked(cli, file, tmp_path):
 
 
 def test_a_policy_is_written_with_fallback_only_while_it_is_on():
-    assert "fallback" not in policy_toml(Policy())
+    assert "fallback" not in policy_file(Policy())
     assert "weak_below" not in Policy().model_dump_json()
-    assert "fallback = true" in policy_toml(Policy(recall={"fallback": True}))
+    assert "fallback = true" in policy_file(Policy(recall={"fallback": True}))
 
 
 @pytest.mark.slow

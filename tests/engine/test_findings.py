@@ -3,9 +3,8 @@ import json
 import polars as pl
 import pytest
 
-from builders import TODAY, jsonl, memory, store_of
+from builders import TODAY, health_of, jsonl, memory, store_of
 from whyforget import Study, cut, rank
-from whyforget.health.findings import check_health
 from whyforget.model.safety import safety_kind
 from whyforget.model.secrets import without_secrets
 
@@ -54,7 +53,7 @@ HARMLESS = [
 
 def found(kind, *records):
     plan = cut(rank(store_of(*records), as_of=TODAY), 20)
-    return [finding for finding in check_health(plan) if finding.kind == kind]
+    return [finding for finding in health_of(plan) if finding.kind == kind]
 
 
 @pytest.mark.parametrize(("wording", "value"), SECRETS)

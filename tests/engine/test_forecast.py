@@ -4,17 +4,16 @@ from datetime import timedelta
 import pytest
 
 from builders import FADING, TODAY, days_ago, exam_of, jsonl, memory, store_of
-from whyforget import InputError, cut, explain, grade, load_store, rank
+from whyforget import InputError, cut, explain, grade, load_policy, load_store, rank
 from whyforget.caps import forecast as forecast_exam
 from whyforget.caps.capacity import Capacity
 from whyforget.caps.forecast import forecast
-from whyforget.policy.files import changed
 from whyforget.policy.registry import SCORERS
 from whyforget.present.charts.caps import forecast_timeline
 
 
 def planned(records, cap, days=0, **settings):
-    policy = changed(FADING, settings, "test")
+    policy = load_policy(FADING, settings)
     return cut(rank(store_of(*records), policy, as_of=TODAY + timedelta(days=days)), cap)
 
 

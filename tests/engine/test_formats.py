@@ -4,15 +4,14 @@ from datetime import UTC, datetime
 
 import pytest
 
-from builders import jsonl, memory, store_of
-from whyforget import File, InputError, ReadOptions, load_store
-from whyforget.read.registry import read_store
+from builders import jsonl, memory, store_in, store_of
+from whyforget import InputError, ReadOptions, load_store
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
 @pytest.mark.parametrize("layout", ["{}\r\n\r\n", "[\r\n{}]"])
 def test_unicode_in_any_encoding(encoding, layout):
-    store = read_store(File("s", layout.format('{"content": "Zoë’s 猫"}').encode(encoding)))
+    store = store_in(layout.format('{"content": "Zoë’s 猫"}').encode(encoding))
     assert (store.records["content"].to_list(), store.notices) == (["Zoë’s 猫"], ())
 
 
@@ -26,7 +25,7 @@ def test_unicode_in_any_encoding(encoding, layout):
     ],
 )
 def test_a_guessed_encoding_is_reported(encoding, text):
-    store = read_store(File("s", f'{{"content": "{text}"}}'.encode(encoding)))
+    store = store_in(f'{{"content": "{text}"}}'.encode(encoding))
     assert store.records["content"].to_list() == [text]
     assert [notice.kind for notice in store.notices] == ["guessed-encoding"]
 
@@ -55,7 +54,7 @@ def test_derived_ids_never_change():
     ],
 )
 def test_times(written):
-    records = read_store(File("s", jsonl([memory("a", created_at=written), memory("b")]).encode())).records
+    records = store_in(jsonl([memory("a", created_at=written), memory("b")])).records
     assert records["created_at"][0] == datetime(2024, 4, 1, 22, 40, 12, tzinfo=UTC)
 
 
@@ -72,12 +71,11 @@ def test_an_invented_locomo_file():
         "observation": {"session_1_observation": {"Ana": [["Rows", "D1:1"], ["Sails", ["D1:1", "D1:2"]]]}},
         "qa": [{"question": "?", "evidence": evidence, "category": kind} for evidence, kind in asked],
     }
-    source = File("c.json", json.dumps([conversation]).encode())
-    store = read_store(source)
+    store = store_in(text := json.dumps([conversation]), "c.json")
     assert (store.format, store.latest) == ("locomo", datetime(2023, 5, 8, 13, 56, tzinfo=UTC))
     assert [question.needs for question in store.exam.questions] == [(("O1:1", "O1:2"), ("O1:2",))]
     assert "3 are left out" in store.notices[0].message
-    assert len(read_store(source, ReadOptions(format="locomo-turns")).exam.questions) == 2
+    assert len(store_in(text, "c.json", format="locomo-turns").exam.questions) == 2
 
 
 @pytest.mark.parametrize(("format", "counts"), [(None, (1210, 547)), ("locomo-turns", (2760, 759))])
@@ -89,11 +87,11 @@ def test_locomo_counts(locomo, format, counts):
 def test_a_conversation_in_locomos_shape_may_spell_its_times_another_way():
     turn = {"speaker": "Ana", "dia_id": "D1:1", "text": "hi"}
     conversation = {"conversation": {"session_1_date_time": "29.12.2025, 22:42:04", "session_1": [turn]}}
-    store = read_store(File("chat.json", jsonl([conversation]).encode()))
+    store = store_in(jsonl([conversation]), "chat.json")
     assert store.records["created_at"][0].isoformat() == "2025-12-29T22:42:04+00:00"
 
 
 @pytest.mark.parametrize("opening", ["```json", "// exported today"])
 def test_json_behind_a_fence_or_a_comment_is_not_taken_for_a_table(opening):
     with pytest.raises(InputError, match="line 1: a comment or a code fence"):
-        read_store(File("store.jsonl", f'{opening}\n{{"id": "a", "content": "Tea"}}\n'.encode()))
+        store_in(f'{opening}\n{{"id": "a", "content": "Tea"}}\n', "store.jsonl")

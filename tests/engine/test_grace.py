@@ -1,7 +1,5 @@
-from builders import FADE
+from builders import FADE, policy_file
 from whyforget import Policy, Study, store_from_records
-from whyforget.model.policy import policy_toml
-from whyforget.model.reading import Upload
 
 OLD = [
     {"id": f"old{n}", "content": f"Old {n}", "created_at": "2026-01-01", "access_count": 20} for n in range(3)
@@ -16,8 +14,8 @@ def study(*new, grace=0, cap=3, **rest):
 
 
 def test_no_grace_is_absent_from_files_and_fingerprints():
-    assert "grace" not in policy_toml(Policy()) + Policy().model_dump_json()
-    assert "grace_days = 3" in policy_toml(Policy(grace_days=3))
+    assert "grace" not in policy_file(Policy()) + Policy().model_dump_json()
+    assert "grace_days = 3" in policy_file(Policy(grace_days=3))
     assert Policy(grace_days=3).ranking_fingerprint != Policy().ranking_fingerprint
 
 
@@ -46,8 +44,8 @@ def test_the_cap_holds_against_grace_and_says_so():
     assert "grace-exceeds-cap" in [notice.kind for notice in crowded.notices]
 
 
-def test_grace_lets_a_new_memory_earn_a_use_in_the_backtest():
-    log = Upload("log.csv", b"time,id\n2026-02-20,old0\n2026-03-03,new\n")
+def test_grace_lets_a_new_memory_earn_a_use_in_the_backtest(tmp_path):
+    (log := tmp_path / "log.csv").write_text("time,id\n2026-02-20,old0\n2026-03-03,new\n")
     served = [study(NEW, grace=days, cap=1, log=log).backtest().served for days in (0, 3)]
     assert served == [0.5, 1]
 

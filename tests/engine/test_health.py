@@ -2,13 +2,11 @@ from datetime import timedelta
 
 import pytest
 
-from builders import FADE, FADING, TODAY, exam_of, jsonl, memory, store_of
-from whyforget import Event, Policy, Study, cut, explain, rank
-from whyforget.health.findings import check_health
+from builders import FADE, FADING, TODAY, exam_of, health_of, jsonl, memory, store_of
+from whyforget import Event, Policy, Study, cut, explain, rank, store_from_records
 from whyforget.health.inspection import weight_is_idle
 from whyforget.health.ranking import ranking_basis
 from whyforget.policy.plan import fade_sentence, fades_at
-from whyforget.read.inference import infer_signals
 
 SPELLINGS = [
     "Ana likes tea",
@@ -23,11 +21,11 @@ FACTS = [memory(f"f{n}", age=n + 1) for n in range(4)]
 
 
 def plan_of(*records, cap=20, **settings):
-    return cut(rank(infer_signals(store_of(*records)), Policy(**FADE | settings), as_of=TODAY), cap)
+    return cut(rank(store_from_records(records), Policy(**FADE | settings), as_of=TODAY), cap)
 
 
 def found(plan, kind):
-    return [finding for finding in check_health(plan) if finding.kind == kind]
+    return [finding for finding in health_of(plan) if finding.kind == kind]
 
 
 def study_of_copies(*questions, **settings):
@@ -137,7 +135,7 @@ def test_memories_that_matter_are_flagged_when_faded_evicted_or_about_to_fade(ki
     ages = {"faded": 400, "evicted": 225, "soon": 220, "fine": 0}
     plan = plan_of(*(memory(id, age, **fields) for id, age in ages.items()), memory("other", 400), cap=2)
     assert [finding.ids for finding in found(plan, kind)] == [("faded",), ("evicted",), ("soon",)]
-    assert check_health(plan)[0].kind == kind
+    assert health_of(plan)[0].kind == kind
 
 
 def test_ties_count_only_across_the_cut():
@@ -155,11 +153,11 @@ def test_missing_sources_but_not_citations_of_something_else():
 def test_a_ranking_that_is_only_age_or_ties():
     assert ranking_basis(plan_of(*FACTS).ranking).kind == "only-age"
     assert ranking_basis(plan_of({"content": "a"}, {"content": "b"}).ranking).kind == "only-ties"
-    assert check_health(plan_of(*FACTS, memory("e", explicit=True))) == []
+    assert health_of(plan_of(*FACTS, memory("e", explicit=True))) == []
 
 
 def test_a_store_with_nothing_live_has_no_findings():
-    assert check_health(plan_of(memory("a", age=-5))) == []
+    assert health_of(plan_of(memory("a", age=-5))) == []
 
 
 def test_file_order_keeps_the_top_whatever_its_age():

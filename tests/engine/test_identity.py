@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from whyforget import File, Study, load_store
+from builders import store_in
+from whyforget import Study, load_store
 from whyforget.history.diff import diff
 from whyforget.read.combine import combine
 from whyforget.read.identity import aligned, strangers, unrelated
-from whyforget.read.registry import read_store
 
 EXPORTS = Path(__file__).parents[1] / "exports"
 
@@ -21,7 +21,7 @@ def letta(name):
 
 
 def read(value, name="export.json"):
-    return read_store(File(name, json.dumps(value).encode()))
+    return store_in(json.dumps(value), name)
 
 
 def agent(blocks, ids=None):

@@ -1,7 +1,7 @@
 import pytest
 
 from builders import memory, store_of
-from whyforget import cut, explain, rank
+from whyforget import cut, explain, rank, store_from_records
 from whyforget.read.inference import RULES, SIGNALS, infer_signals
 
 EXAMPLES = [
@@ -27,7 +27,7 @@ EXAMPLES = [
 
 
 def inferred(text, **fields):
-    return infer_signals(store_of(memory("a", content=text, **fields))).at().row(0, named=True)
+    return store_from_records([memory("a", content=text, **fields)]).at().row(0, named=True)
 
 
 @pytest.mark.parametrize(("text", "name", "words"), EXAMPLES)

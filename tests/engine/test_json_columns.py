@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from whyforget import File, InputError, ReadOptions
+from builders import store_in
+from whyforget import InputError, ReadOptions
 from whyforget.read import native
 from whyforget.read.records import check_records
-from whyforget.read.registry import read_store
 from whyforget.read.systems import langgraph, mem0
 
 JAN = datetime(2026, 1, 1, tzinfo=UTC)
@@ -15,7 +15,7 @@ JAN = datetime(2026, 1, 1, tzinfo=UTC)
 
 def load(lines, **options):
     text = "".join((line if isinstance(line, str) else json.dumps(line)) + "\n" for line in lines)
-    return read_store(File("s", text.encode()), ReadOptions(**options))
+    return store_in(text, **options)
 
 
 def test_each_record_has_its_own_names_and_a_late_fault_its_line(monkeypatch):

@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from builders import store_in
 from whyforget import File, ReadOptions, Study, load_store
 from whyforget.health.ranking import suggestion
 from whyforget.model.errors import NotAStoreError
@@ -14,7 +15,7 @@ from whyforget.read.registry import read_store
 
 
 def read(text, name="notes.md"):
-    return read_store(File(name, text.encode()))
+    return store_in(text, name)
 
 
 def folder(tmp_path, files):

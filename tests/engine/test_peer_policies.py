@@ -1,19 +1,17 @@
 import pytest
 
-from builders import TODAY, days_ago, exam_of, memory, store_of
+from builders import TODAY, days_ago, exam_of, health_of, memory, store_of
 from whyforget import InputError, Policy, Study, cut, explain, grade, load_policy, rank
 from whyforget.caps import lifespans
 from whyforget.caps.forecast import forecast
-from whyforget.health.findings import check_health
 from whyforget.policy.explain import at_the_cut
-from whyforget.policy.files import changed
 from whyforget.policy.registry import SCORERS
 from whyforget.present.charts.waterfall import bars
 from whyforget.present.report.exports import demotions
 
 
 def ranked(name, *records, scope=None, **options):
-    policy = changed(Policy(), {"name": name, "options": options})
+    policy = load_policy(Policy(), {"name": name, "options": options})
     return rank(store_of(*records), policy, as_of=TODAY, scope=scope)
 
 
@@ -84,7 +82,7 @@ def test_ttl_says_why_and_when():
 
 def test_cap_only_turns_the_time_to_live_off():
     plan = cut(
-        rank(store_of(memory("a", 200), memory("b")), changed(Policy(name="ttl"), {"tiers.long_term": 0}))
+        rank(store_of(memory("a", 200), memory("b")), load_policy(Policy(name="ttl"), {"tiers.long_term": 0}))
     )
     assert plan.counts["kept"] == 2
     assert explain(plan, "a").fade_sentence is None
@@ -137,7 +135,7 @@ def test_a_missing_input_is_reported():
 @pytest.mark.parametrize("option", [{"seed": -1}, {"ttl_days": 0}, {"variant": "blog"}, {"decay_rate": 1}])
 def test_a_bad_option_is_refused(option):
     with pytest.raises(InputError):
-        changed(Policy(), {"options": option})
+        load_policy(Policy(), {"options": option})
 
 
 @pytest.mark.parametrize("name", SCORERS)
@@ -149,7 +147,7 @@ def test_every_policy_works_on_an_undated_store(name):
     assert plan.counts == {"kept": 2, "evicted": 1, "faded": 0}
     *steps, strength = bars(explain(plan, at_the_cut(plan)))
     assert (steps[-1].end if steps else 0) == pytest.approx(strength.end)
-    assert all(finding.message for finding in check_health(plan))
+    assert all(finding.message for finding in health_of(plan))
     assert lifespans.summary(plan)
     assert forecast(plan, grade(plan.ranking, exam_of({"id": "q", "needs": "c"}))).exam == "no dates"
 

@@ -6,7 +6,6 @@ import pytest
 from builders import memory, store_of
 from whyforget import Policy, cut, explain, load_policy, rank
 from whyforget.health.ranking import ranking_basis
-from whyforget.policy.files import changed
 from whyforget.policy.ranking import best_first, line_up
 from whyforget.policy.registry import SCORERS
 from whyforget.present.charts.waterfall import bars, waterfall
@@ -52,7 +51,10 @@ def test_a_lineup_serves_other_weights_lifespans_and_tiers(name):
         Policy(name=name), {"salience.use": -0.2, "half_life_days.odd": 3, "tiers.long_term": 0.3}
     )
     assert first.lineup_fingerprint == second.lineup_fingerprint
-    lineup, same_weights = line_up(store, first, None, None, ()), changed(second, {"half_life_days.odd": 9})
+    lineup, same_weights = (
+        line_up(store, first, None, None, ()),
+        load_policy(second, {"half_life_days.odd": 9}),
+    )
     for policy in (first, second, same_weights, first):
         assert lineup.rank(policy).memories.equals(rank(store, policy).memories)
 

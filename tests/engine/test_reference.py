@@ -8,7 +8,6 @@ import pytest
 
 from builders import TODAY, days_ago, exam_of, memory, store_of
 from whyforget import Policy, cut, explain, grade, rank, sweep
-from whyforget.model.policy import Options
 from whyforget.policy.registry import SCORERS
 
 pytestmark = pytest.mark.slow
@@ -105,8 +104,7 @@ def test_ranks_statuses_and_caps_match_the_reference(seed):
 )
 def test_terms_sum_to_salience_and_each_remedy_is_just_enough(name, seed):
     draw, records, ages, policy = random_case(seed)
-    options = Options(variant="paper" if seed % 2 else "code")
-    policy = policy.model_copy(update={"name": name, "options": options})
+    policy = Policy(**dict(policy) | {"name": name, "options": {"variant": "paper" if seed % 2 else "code"}})
     records = [record | {"importance": draw.choice([None, 0.2, 0.5, 0.9])} for record in records]
     store = store_of(*records)
     plan = cut(rank(store, policy, as_of=TODAY))

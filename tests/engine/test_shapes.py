@@ -7,15 +7,16 @@ from datetime import UTC, datetime
 
 import pytest
 
+from builders import store_in
 from whyforget import File, InputError, ReadOptions
-from whyforget.read.registry import preview, read_store
+from whyforget.read.registry import preview
 
 A, B = "Keeps two hives", "Sings in a choir"
 
 
 def load(given, **options):
     text = given if isinstance(given, str) else json.dumps(given, indent=1)
-    return read_store(File("s", text.encode()), ReadOptions(**options))
+    return store_in(text, **options)
 
 
 def lines(*records):
@@ -98,7 +99,7 @@ def test_an_unknown_database_has_its_tables_named():
     database = sqlite3.connect(":memory:")
     database.execute("create table jottings (a)")
     with pytest.raises(InputError, match="its tables are 'jottings'"):
-        read_store(File("s.db", database.serialize()))
+        store_in(database.serialize(), "s.db")
     database.close()
 
 
@@ -161,7 +162,7 @@ def test_the_hint_names_a_key_of_the_memories_and_not_an_id():
 
 
 def test_json_lines_may_be_strings():
-    assert read_store(File("s.jsonl", lines(A, B).encode())).records["content"].to_list() == [A, B]
+    assert store_in(lines(A, B), "s.jsonl").records["content"].to_list() == [A, B]
 
 
 @pytest.mark.parametrize(

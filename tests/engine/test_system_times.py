@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from whyforget import File, InputError, ReadOptions
-from whyforget.read.registry import read_store
+from builders import store_in
+from whyforget import InputError
 
 
 def on(month, day, hour=0):
@@ -15,7 +15,7 @@ def on(month, day, hour=0):
 
 def records(value, **options):
     text = value if isinstance(value, str) else json.dumps(value)
-    return read_store(File("export", text.encode()), ReadOptions(**options)).records
+    return store_in(text, "export", **options).records
 
 
 def mem0(**fields):

@@ -8,21 +8,18 @@ import polars as pl
 import pytest
 import xlsxwriter
 
+from builders import store_in
 from whyforget import File, InputError, ReadOptions
 from whyforget.read import files
 from whyforget.read.exams import read_exam
-from whyforget.read.registry import preview, read_store
+from whyforget.read.registry import preview
 
 CLEAN = 'id,content,created_at,authority,pinned\n007,"Zoë’s café, daily",2026-03-25,0.5,true\n7,Rows,2026-04-03,,false\n'  # noqa: E501
 
 
-def load(data, **options):
-    return read_store(File("s", data.encode() if isinstance(data, str) else data), ReadOptions(**options))
-
-
 def column(field, *cells, **options):
     text = f"content\t{field}\n" + "".join(f"m{n}\t{cell}\n" for n, cell in enumerate(cells))
-    return load(text, **options).records[field].to_list()
+    return store_in(text, **options).records[field].to_list()
 
 
 def packed(kind):
@@ -41,16 +38,16 @@ MESSY = (
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_messy_table_equals_a_clean_one(encoding):
-    records = load(MESSY.encode(encoding)).records
+    records = store_in(MESSY.encode(encoding)).records
     assert records.select("id", "content", "authority").row(0) == ("007", "Zoë’s café, daily", 0.5)
-    assert records.equals(load(CLEAN).records)
+    assert records.equals(store_in(CLEAN).records)
 
 
 @pytest.mark.parametrize("kind", ["excel", "parquet"])
 def test_packed_tables(kind):
-    store = load(packed(kind))
+    store = store_in(packed(kind))
     assert store.format == kind
-    assert store.records.equals(load(CLEAN).records)
+    assert store.records.equals(store_in(CLEAN).records)
 
 
 def workbook(*rows):
@@ -74,8 +71,8 @@ def test_a_broken_formula_is_a_bad_row(error):
         ["Title", error], ["text", "Pinned"], ["a", "yes"], ["b", error], [error, ""], ["c", "no"]
     )
     with pytest.raises(InputError, match="row 5: Pinned shows an error"):
-        load(data)
-    store = load(data, skip_bad_rows=True)
+        store_in(data)
+    store = store_in(data, skip_bad_rows=True)
     assert store.records.select("content", "pinned").rows() == [("a", True), ("c", False)]
     skipped = [notice.message for notice in store.notices if notice.kind == "skipped-row"]
     assert [message.split(" shows")[0] for message in skipped] == [
@@ -85,7 +82,7 @@ def test_a_broken_formula_is_a_bad_row(error):
 
 
 def test_a_lookup_that_found_nothing_and_an_error_in_a_spare_column_are_empty():
-    store = load(workbook(["text", "authority", "spare"], ["a", "#N/A", "#REF!"], ["b", "0.3", ""]))
+    store = store_in(workbook(["text", "authority", "spare"], ["a", "#N/A", "#REF!"], ["b", "0.3", ""]))
     assert store.records.select("content", "authority").rows() == [("a", None), ("b", 0.3)]
 
 
@@ -151,7 +148,7 @@ def test_ambiguity_names_the_column_and_the_option():
     with pytest.raises(InputError, match=r"created_at '03/04/2026'.*`date_order="):
         column("created_at", "03/04/2026")
     assert column("created_at", "03/04/2026", date_order="mdy")[0].month == 3
-    assert load("text,created,updated\na,03/04/2026,25/04/2026").records["created_at"][0].month == 4
+    assert store_in("text,created,updated\na,03/04/2026,25/04/2026").records["created_at"][0].month == 4
     with pytest.raises(InputError, match=r"access_count.*`decimal="):
         column("access_count", "1.000")
     assert column("access_count", "1.000", decimal=",") == [1000]
@@ -174,32 +171,32 @@ def test_numbers_and_lists():
 )
 def test_an_infinite_count_is_a_bad_value(layout, value):
     with pytest.raises(InputError, match=r"access_count .* cannot be read"):
-        load(layout.replace("VALUE", value))
+        store_in(layout.replace("VALUE", value))
 
 
 def test_an_infinite_end_date_is_none():
-    assert load('{"content": "a", "expires_at": Infinity}').records["expires_at"][0] is None
+    assert store_in('{"content": "a", "expires_at": Infinity}').records["expires_at"][0] is None
 
 
 def test_typed_text_keeps_its_commas_and_quotes():
     texts = ["Likes tea, not coffee", '"Soon", she said']
-    assert load("\n".join(["content", *texts])).records["content"].to_list() == texts
+    assert store_in("\n".join(["content", *texts])).records["content"].to_list() == texts
 
 
 @pytest.mark.parametrize("text", ["note,mood\nRows,calm\n", '{"note": "Rows", "mood": "calm"}\n'])
 def test_mapping(text):
     with pytest.raises(InputError, match=r"'note', 'mood'.*with `map`"):
-        load(text)
+        store_in(text)
     seen = preview(File("s", text.encode()), ReadOptions())
     assert (seen.sample.to_dicts(), seen.mapping) == ([{"note": "Rows", "mood": "calm"}], {})
-    records = load(text, map={"content": "note"}).records
+    records = store_in(text, map={"content": "note"}).records
     assert records.select("content", "metadata").row(0) == ("Rows", '{"mood":"calm"}')
 
 
 @pytest.mark.parametrize("indent", [None, 2])
 def test_usual_json_keys_in_a_wrapper(indent):
     record = {"content": "Rows", "text": "x", "userId": 7, "metadata": {"category": "sport", "importance": 9}}
-    records = load(json.dumps({"memories": [record]}, indent=indent)).records
+    records = store_in(json.dumps({"memories": [record]}, indent=indent)).records
     assert records.select("content", "scope", "topic", "importance").row(0) == ("Rows", "7", "sport", None)
 
 
@@ -212,8 +209,8 @@ def test_usual_json_keys_in_a_wrapper(indent):
 )
 def test_bad_rows_stop_the_load_or_are_listed(text, lines):
     with pytest.raises(InputError, match=f"line {lines[0]}:"):
-        load(text)
-    store = load(text, skip_bad_rows=True)
+        store_in(text)
+    store = store_in(text, skip_bad_rows=True)
     assert store.records["id"].to_list() == ["a"]
     assert [(notice.kind, notice.message.split(":")[0]) for notice in store.notices] == [
         ("skipped-row", f"Skipped s, line {line}") for line in lines
@@ -225,7 +222,7 @@ def test_bad_rows_stop_the_load_or_are_listed(text, lines):
 def test_limits(monkeypatch, limit, kind):
     monkeypatch.setattr(files, limit, 5)
     with pytest.raises(InputError, match="over the limit"):
-        load(packed(kind))
+        store_in(packed(kind))
 
 
 @pytest.mark.parametrize(
@@ -242,13 +239,13 @@ def test_a_small_workbook_that_would_fill_the_memory_is_refused(cells, problem):
         for cell in [(0, 0, "content"), (1, 0, "Rows"), *cells]:
             sheet.write_string(*cell)
     with pytest.raises(InputError, match=problem):
-        load(file.getvalue())
+        store_in(file.getvalue())
 
 
 @pytest.mark.parametrize("depth", [101, 100_000])
 def test_nesting_limit(depth):
     with pytest.raises(InputError, match="nested too deeply"):
-        load('{"content": "a"}\n{"content": "b", "x": ' + "[" * depth + "]" * depth + "}")
+        store_in('{"content": "a"}\n{"content": "b", "x": ' + "[" * depth + "]" * depth + "}")
 
 
 @pytest.mark.slow
@@ -261,4 +258,4 @@ def test_any_bytes_give_a_store_or_a_clear_error(kind):
         for _ in range(chance.randint(1, 4)):
             data[chance.randrange(len(data))] = chance.choice(b'\0\xff\n\r",;{}[]\\/:.-09e ')
         with suppress(InputError):
-            assert len(load(bytes(data), skip_bad_rows=chance.random() < 0.5)) > 0
+            assert len(store_in(bytes(data), skip_bad_rows=chance.random() < 0.5)) > 0

@@ -5,11 +5,11 @@ import polars as pl
 import pytest
 
 from benchmarks.traffic import invent
-from builders import TODAY, days_ago, memory, store_of
+from builders import TODAY, days_ago, memory, policy_file, store_of
 from whyforget import Event, Policy, Study, cut, explain, rank
 from whyforget.caps.replay import replay
 from whyforget.caps.tuning import tune
-from whyforget.model.policy import differences, policy_toml
+from whyforget.model.policy import differences
 
 pytestmark = pytest.mark.slow
 
@@ -48,7 +48,7 @@ def test_safety_facts_and_standing_facts_outlast_chatter():
 
 
 def test_its_settings_leave_other_policies_as_they_were():
-    assert "head_start" not in policy_toml(Policy()) + Policy().model_dump_json()
+    assert "head_start" not in policy_file(Policy()) + Policy().model_dump_json()
     assert differences(Policy(name="adaptive"), ADAPTIVE)["options.use_half_life_days"] == 21
     assert ADAPTIVE.ranking_fingerprint != Policy(name="adaptive").ranking_fingerprint
 

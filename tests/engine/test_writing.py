@@ -9,10 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from builders import TODAY, jsonl, memory, store_of
-from whyforget import Event, File, InputError
+from builders import TODAY, jsonl, memory, store_in, store_of
+from whyforget import Event, InputError, ReadOptions, load_store
 from whyforget.model.record import event_frame
-from whyforget.read.registry import read_store
 from whyforget.read.writing import records_jsonl, table_csv, table_xlsx, write_file
 
 TEXT = st.text(min_size=1).map(lambda text: f"x{text}")
@@ -39,7 +38,7 @@ def values(store):
 
 
 def again(store):
-    return read_store(File("out.jsonl", records_jsonl(store)))
+    return store_in(records_jsonl(store), "out.jsonl")
 
 
 @pytest.mark.slow
@@ -60,7 +59,7 @@ def test_every_public_store_survives_a_round_trip(shared):
     stores = []
     for path in sorted((shared / "formats").rglob("*.*")):
         try:
-            stores.append(read_store(File.read(path)))
+            stores.append(load_store(path, options=ReadOptions(infer=False)))
         except InputError:
             continue  # the folder also holds files that are not stores
     assert len({store.format for store in stores}) >= 8

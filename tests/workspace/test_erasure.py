@@ -9,8 +9,7 @@ from sqlalchemy.exc import DBAPIError
 
 from back_ends import on_both
 from builders import TODAY, days_ago, exam_of, memory, store_of
-from whyforget import InputError, Policy, Workspace
-from whyforget.policy.files import changed
+from whyforget import InputError, Policy, Workspace, load_policy
 
 TEXT = 'Zoë takes "quetiapine" at night'
 EARLIER = "Zoë was prescribed lamotrigine"
@@ -85,7 +84,7 @@ PLACES = {
     "a question": lambda ws: add(ws, with_exam(text=f"Is it so that {TEXT}?")),
     "a need": lambda ws: add(ws, with_exam(needs=[{"contains": TEXT}])),
     "a need's words": lambda ws: add(ws, with_exam(needs=[{"contains": "quetiapine"}])),
-    "a policy": lambda ws: ws.apply("s", changed(Policy(), {"protect.contains": [TEXT]}), actor="ann"),
+    "a policy": lambda ws: ws.apply("s", load_policy(Policy(), {"protect.contains": [TEXT]}), actor="ann"),
     "a second store": lambda ws: add(ws, export(), "copy"),
     "another id": lambda ws: add(ws, store_of(zoe("n1", EARLIER), zoe("n2", "Other")), "copy"),
 }

@@ -13,13 +13,12 @@ from pathlib import Path
 import pytest
 
 from back_ends import on_both
-from builders import TODAY, memory, store_of
-from whyforget import Event, File, Policy, Workspace
+from builders import TODAY, exam_in, memory, store_of
+from whyforget import Event, Policy, Workspace
 from whyforget.model.record import event_frame
-from whyforget.read.exams import read_exam
 
 RELEASED = Path(__file__).parents[1] / "compatibility/v1/workspace.db"
-EXAM = read_exam(File("e.toml", b'[[question]]\nid = "q"\ntext = "Which?"\nneeds = [["a"]]\n'))
+EXAM = exam_in(b'[[question]]\nid = "q"\ntext = "Which?"\nneeds = [["a"]]\n', "e.toml")
 
 
 @pytest.fixture

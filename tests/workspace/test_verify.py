@@ -2,10 +2,10 @@ import hashlib
 import json
 
 import pytest
+import sqlalchemy as sa
 
 from back_ends import on_both
 from whyforget import InputError, Policy
-from whyforget.workspace.tables import LEDGER
 
 HASHED = [
     "seq",
@@ -45,8 +45,10 @@ def test_an_auditor_can_check_the_chain_from_the_manual(chain, sql):
 
 
 @on_both
-def test_it_names_the_entry_whichever_column_was_altered(chain, sql):
-    for column in LEDGER.c.keys()[1:]:
+def test_it_names_the_entry_whichever_column_was_altered(chain, sql, database):
+    columns = [column["name"] for column in sa.inspect(database).get_columns("ledger")]
+    assert {*HASHED, "hash"} <= set(columns)
+    for column in columns[1:]:
         [(was,)] = sql(f"SELECT {column} FROM ledger WHERE seq = 2")
         update = f"UPDATE ledger SET {column} = :value WHERE seq = 2"
         sql(update, value=was + (1 if isinstance(was, int) else " "))

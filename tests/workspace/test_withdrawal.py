@@ -7,16 +7,15 @@ from datetime import timedelta
 import pytest
 
 from back_ends import on_both
-from builders import FADE, FADING, TODAY, memory, store_of
-from whyforget import File, InputError, Policy, Study
-from whyforget.read.exams import read_exam
+from builders import FADE, FADING, TODAY, exam_in, memory, store_of
+from whyforget import InputError, Policy, Study
 from whyforget.workspace import decisions, ledger
 
 LATER = TODAY + timedelta(days=900)
 
 
 def exam(id):
-    return read_exam(File("e.toml", f'[[question]]\nid = "{id}"\ntext = "Which?"\nneeds = [["a"]]'.encode()))
+    return exam_in(f'[[question]]\nid = "{id}"\ntext = "Which?"\nneeds = [["a"]]', "e.toml")
 
 
 @pytest.fixture
