@@ -31,6 +31,7 @@ def jsonl(records):
 def on_disk(name, data):
     """Gives the bare name, so that messages name no temporary folder."""
     with TemporaryDirectory() as folder, chdir(folder):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_bytes(data.encode() if isinstance(data, str) else data)
         yield name
 

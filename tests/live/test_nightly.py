@@ -81,6 +81,9 @@ def test_no_night_of_locomo_is_stopped(agent, locomo, tmp_path, cli):
     turns = source.records.filter(mentions | (pl.int_range(pl.len()) % 3 == 0))  # a third of the rest
     said = by_day(row for row in turns["scope", "content"].rows() if row[0] in users)
     asked = by_day((each.scope, each.text) for each in source.exam.questions[::2] if each.scope in users)
+    for day in range(WATCHED_DAYS):  # weekly at first, since each night replays every day that has a search
+        if day % 7 < 6:
+            asked[day + 1] += asked.pop(day, [])
     hidden, nights = set(), []
     for days in [range(WATCHED_DAYS), *([day] for day in range(WATCHED_DAYS, WATCHED_DAYS + NIGHTS))]:
         with agent.running(log):
