@@ -123,9 +123,10 @@ def test_case_12_a_rule_filed_as_a_preference():
     assert finding.ids == ("r",)
     assert "“Never deploy on Fridays” is worded as a rule, but it fades" in finding.message
     assert plan.memories["status", "explicit"].row(0) == ("faded", False)
-    retyped = cut(rank(plan.ranking.store, FADING, events=[Event("", "r", "retype", value="rule")]))
-    assert retyped.memories["status"][0] == "kept"
-    assert found(retyped, "fading-rule") == []
+    study = Study.open(plan.ranking.store, policy=FADING)
+    retyped = study.replace(what_ifs=[Event("", "r", "retype", value="rule")])
+    assert retyped.plan().memories["status"][0] == "kept"
+    assert "fading-rule" not in [finding.kind for finding in retyped.health().findings]
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,11 @@ import random
 import pytest
 
 from builders import store_in
-from whyforget import File, ReadOptions, Study, load_store
+from whyforget import Study, load_store
 from whyforget.health.ranking import suggestion
 from whyforget.model.errors import NotAStoreError
 from whyforget.model.reading import Upload
 from whyforget.read.records import derive_id
-from whyforget.read.registry import read_store
 
 
 def read(text, name="notes.md"):
@@ -65,8 +64,8 @@ def test_what_is_passed_over_is_counted():
 
 @pytest.mark.parametrize("comments", [1, 2, 5])
 def test_comments_above_a_table_do_not_make_it_notes(comments):
-    file = File("a.csv", ("# Exported\n" * comments + "who,note\n" + "ana,One\nbo,Two\n" * 3).encode())
-    store = read_store(file, ReadOptions(map={"content": "note"}))
+    text = "# Exported\n" * comments + "who,note\n" + "ana,One\nbo,Two\n" * 3
+    store = store_in(text, "a.csv", map={"content": "note"})
     assert (store.format, store.records["content"].to_list()) == ("csv", ["One", "Two"] * 3)
 
 

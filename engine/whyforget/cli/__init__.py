@@ -44,7 +44,7 @@ class _Commands(TyperGroup):
         sections = {
             title: {name: left.pop(name) for name in names.split()} for title, names in SECTIONS.items()
         }
-        for title, commands in (sections | {"Other": left}).items():
+        for title, commands in (sections | ({"Other": left} if left else {})).items():
             with formatter.section(title):
                 formatter.write_dl(
                     [(name.ljust(width), each.get_short_help_str(200)) for name, each in commands.items()]
