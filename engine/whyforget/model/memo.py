@@ -28,7 +28,7 @@ def _remembered(key: str) -> Callable[[Method], Method]:
     def decorate(method: Method) -> Method:
         @wraps(method)
         def ask(study: Any, *arguments: Any, **named: Any) -> Any:
-            asked = hashkey(method.__qualname__, getattr(study, key), *arguments, **named)
+            asked = hashkey(method, getattr(study, key), *arguments, **named)
             return study.memo(asked, lambda: method(study, *arguments, **named))
 
         return cast(Method, ask)
