@@ -381,7 +381,8 @@ class Study(Shown):
         mends = self.mends() if mends is None else mends
         events = (*self.what_ifs, *(event for mend in mends for event in mend.events))
         exam = exam_after(self.exam, mends, self.store, self.scope) if self.exam else None
-        return self.replace(what_ifs=events, exam=exam)
+        # Not `replace`: the exam gains only this user's ids, so no other user need be read.
+        return dataclasses.replace(self, what_ifs=events, exam=exam, exam_file=None)
 
     @remembered
     def effect_of_mends(self) -> str:

@@ -1,1 +1,24 @@
 """Choosing a cap: the exam, the backtest, tuning, the forecast and the one gate."""
+
+__all__ = [
+    "backtest",
+    "capacity",
+    "ceiling",
+    "compare",
+    "decision",
+    "estimate",
+    "exam_edits",
+    "forecast",
+    "future",
+    "gate",
+    "grading",
+    "labelling",
+    "lifespans",
+    "logs",
+    "recalled",
+    "replay",
+    "sweep",
+    "tiers",
+    "tuning",
+    "verdict",
+]

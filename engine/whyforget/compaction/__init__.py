@@ -1,1 +1,3 @@
 """What repeated summarising loses."""
+
+__all__ = ["lineage", "loops", "summariser", "summary"]

@@ -1,1 +1,3 @@
 """What is wrong with a store."""
+
+__all__ = ["conflicts", "duplicates", "finding", "findings", "inspection", "mends", "ranking", "terms"]

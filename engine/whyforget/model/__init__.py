@@ -1,1 +1,22 @@
 """The data that everything else works on: stores, events, exams and text."""
+
+__all__ = [
+    "enforcement",
+    "errors",
+    "exam",
+    "language",
+    "memo",
+    "notebook",
+    "plugins",
+    "policy",
+    "previews",
+    "reading",
+    "record",
+    "safety",
+    "secrets",
+    "state",
+    "store",
+    "tallies",
+    "text",
+    "times",
+]
