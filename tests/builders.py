@@ -13,6 +13,24 @@ TODAY = datetime(2026, 6, 30, tzinfo=UTC)
 FADE = {"tiers": {"long_term": 0.4}}
 """The setting that turns fading on."""
 FADING = Policy(**FADE)
+POLICY_NAMES = (
+    "default",
+    "informative",
+    "adaptive",
+    "recency",
+    "file-order",
+    "lru",
+    "lfu",
+    "random",
+    "generative-agents",
+    "memorybank",
+    "crewai",
+    "langchain",
+    "redis",
+    "ttl",
+    "claude-code",
+)
+"""Every built-in policy. A test of `compare` holds this list to the product's."""
 
 
 def days_ago(days):

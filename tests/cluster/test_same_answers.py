@@ -5,13 +5,13 @@ import random
 
 import pytest
 
+from builders import POLICY_NAMES
 from fleets import answers, draw_records, spread, write_exam, write_log, write_parts
 from whyforget import Policy, ReadOptions, Study
-from whyforget.policy.registry import SCORERS
 
 # Workers run every policy by the same code, so a few serve. WHYFORGET_TEST_SEEDS=15 tries them all.
 POLICIES = list(
-    dict.fromkeys(["default", "informative", "random", "file-order", "generative-agents", *SCORERS])
+    dict.fromkeys(["default", "informative", "random", "file-order", "generative-agents", *POLICY_NAMES])
 )
 
 

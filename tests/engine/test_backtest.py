@@ -4,11 +4,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from builders import FADING, jsonl
+from builders import FADING, POLICY_NAMES, jsonl
 from whyforget import Event, Exam, ReadOptions, Study, cut, rank, store_from_records
 from whyforget.caps import replay as traffic_module
 from whyforget.caps.replay import replay
-from whyforget.policy.registry import SCORERS
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
 
@@ -72,7 +71,7 @@ def plain_loop(notes, searches, policy, top):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("seed", "name"), list(enumerate([*SCORERS, FADING])))
+@pytest.mark.parametrize(("seed", "name"), list(enumerate([*POLICY_NAMES, FADING])))
 def test_it_agrees_with_a_plain_loop_at_every_cap(opened, seed, name):
     notes, searches = invented(seed)
     top, unit = 1 + seed % 2, "memories" if seed % 3 else "characters"

@@ -4,11 +4,10 @@ from fractions import Fraction
 
 import pytest
 
-from builders import exam_of, jsonl, memory, store_of
+from builders import POLICY_NAMES, exam_of, jsonl, memory, store_of
 from whyforget import Policy, Study, grade, rank, sweep
 from whyforget.caps.ceiling import Ceiling, Point, ceiling
 from whyforget.caps.sweep import corrected, corrected_decimal, correction_note
-from whyforget.policy.registry import SCORERS
 
 NIGHTLY_IMPORT = [memory(f"used{n}", 30, access_count=3) for n in range(2)]
 NIGHTLY_IMPORT += [memory(f"new{n}") for n in range(5)]
@@ -64,7 +63,7 @@ def test_the_certified_cap_in_a_comparison_is_the_one_after_switching(compared):
     study = Study.open("sample:support-fleet", changes={"compared": compared})
     for name in ("informative", "lfu"):
         switched = study.switch_to(name)
-        assert switched.policy.compared == max(compared, len(SCORERS))
+        assert switched.policy.compared == max(compared, len(POLICY_NAMES))
         assert study.compare().leaderboard.by_name[name].certificate == sweep(switched.grading).certificate
 
 
@@ -73,7 +72,7 @@ def test_protection_carries_over_to_every_policy():
     leaderboard = (
         Study.open(store_of(*NIGHTLY_IMPORT), policy=policy, exam=exam).compare().leaderboard.by_name
     )
-    assert {name: one.minimum_cap for name, one in leaderboard.items()} == dict.fromkeys(SCORERS, 1)
+    assert {name: one.minimum_cap for name, one in leaderboard.items()} == dict.fromkeys(POLICY_NAMES, 1)
 
 
 def test_the_confidence_is_corrected_for_the_number_compared():
@@ -144,7 +143,7 @@ def test_each_scope_has_its_own_cap_and_a_ceiling_cut_short_says_so():
 
 def test_the_command(cli, tmp_path):
     result = cli("compare", "priya", "--cap", 10, "--json").json
-    assert {one["name"] for one in result["policies"]} == set(SCORERS)
+    assert {one["name"] for one in result["policies"]} == set(POLICY_NAMES)
     assert result["policies"][0]["passed"] <= next(p["passed"] for p in result["ceiling"] if p["cap"] == 10)
     assert cli("compare", "priya").out.startswith("At a cap of 20 memories, ")
     assert cli("compare", "priya", "--between", "default", "nope").code == 2

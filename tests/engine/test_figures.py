@@ -3,13 +3,12 @@ from decimal import Decimal
 
 import pytest
 
-from builders import memory, store_of
+from builders import POLICY_NAMES, memory, store_of
 from whyforget import Study, cut, explain, rank
-from whyforget.policy.registry import SCORERS
 from whyforget.present.charts.waterfall import bars
 
 
-@pytest.mark.parametrize("policy", SCORERS)
+@pytest.mark.parametrize("policy", POLICY_NAMES)
 def test_the_waterfall_adds_up_as_it_is_shown(policy):
     study = Study.open("sample:priya", policy=policy, cap=10)
     for id in study.ranking.live("id")["id"]:

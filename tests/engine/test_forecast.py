@@ -3,12 +3,11 @@ from datetime import timedelta
 
 import pytest
 
-from builders import FADING, TODAY, days_ago, exam_of, jsonl, memory, store_of
+from builders import FADING, POLICY_NAMES, TODAY, days_ago, exam_of, jsonl, memory, store_of
 from whyforget import InputError, cut, explain, grade, load_policy, load_store, rank
 from whyforget.caps import forecast as forecast_exam
 from whyforget.caps.capacity import Capacity
 from whyforget.caps.forecast import forecast
-from whyforget.policy.registry import SCORERS
 from whyforget.present.charts.caps import forecast_timeline
 
 
@@ -63,7 +62,7 @@ def test_a_large_count_of_fading_memories_has_its_comma():
 
 
 # informative scores a newcomer by its neighbours, which a forecast cannot know.
-@pytest.mark.parametrize("name", sorted(SCORERS.keys() - {"informative"}))
+@pytest.mark.parametrize("name", sorted(set(POLICY_NAMES) - {"informative"}))
 @pytest.mark.parametrize("seed", range(4))
 def test_the_exam_really_fails_on_the_day_and_not_before(name, seed, monkeypatch):
     if seed % 2:

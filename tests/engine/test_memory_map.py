@@ -3,9 +3,8 @@ from itertools import pairwise
 
 import pytest
 
-from builders import FADING, jsonl, memory
+from builders import FADING, POLICY_NAMES, jsonl, memory
 from whyforget import Study
-from whyforget.policy.registry import SCORERS
 from whyforget_dashboard import memory_map
 from whyforget_dashboard.frames import cap_frame, question_frames
 from whyforget_dashboard.memory_map import map_frame, trail
@@ -20,7 +19,7 @@ def priya():
     return Study.open("sample:priya", scope="priya")
 
 
-@pytest.mark.parametrize("policy", SCORERS)
+@pytest.mark.parametrize("policy", POLICY_NAMES)
 @pytest.mark.parametrize("store", ["priya", "coding-agent"])
 def test_under_any_policy_each_live_memory_is_on_the_map_and_the_cut_parts_them(store, policy):
     study = of_its_user(Study.open(f"sample:{store}", policy=policy))

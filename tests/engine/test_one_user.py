@@ -11,11 +11,11 @@ import pytest
 
 import fleets
 import whyforget
+from builders import POLICY_NAMES
 from one_user import answers, assert_same_alone, never_whole
 from whyforget import InputError, ReadOptions, Study
 from whyforget.cluster.one_user import LARGE_VARIABLE
 from whyforget.enforcement.saving import save
-from whyforget.policy.registry import SCORERS
 from whyforget.read import files as limits
 from whyforget.sources import files
 from whyforget.sources.users import files as user_files
@@ -103,7 +103,7 @@ def test_untidy_fleets_with_an_exam_and_a_log_give_the_same_answers(tmp_path, mo
     assert_same_alone(path, draw.choice(records)["scope"], options=options, exam=exam, log=log, cap=4)
 
 
-@pytest.mark.parametrize("policy", SCORERS)
+@pytest.mark.parametrize("policy", POLICY_NAMES)
 def test_every_policy_ranks_alike_with_derived_ids(tmp_path, policy):
     records = fleets.draw_records(random.Random(5), 80)
     rows = [{name: one.get(name) for name in ("scope", "content", "created_at")} for one in records]

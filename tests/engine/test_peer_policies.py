@@ -1,11 +1,10 @@
 import pytest
 
-from builders import TODAY, days_ago, exam_of, health_of, memory, store_of
+from builders import POLICY_NAMES, TODAY, days_ago, exam_of, health_of, memory, store_of
 from whyforget import InputError, Policy, Study, cut, explain, grade, load_policy, rank
 from whyforget.caps import lifespans
 from whyforget.caps.forecast import forecast
 from whyforget.policy.explain import at_the_cut
-from whyforget.policy.registry import SCORERS
 from whyforget.present.charts.waterfall import bars
 from whyforget.present.report.exports import demotions
 
@@ -138,7 +137,7 @@ def test_a_bad_option_is_refused(option):
         load_policy(Policy(), {"options": option})
 
 
-@pytest.mark.parametrize("name", SCORERS)
+@pytest.mark.parametrize("name", POLICY_NAMES)
 def test_every_policy_works_on_an_undated_store(name):
     store = store_of(*({"id": id, "content": f"Fact {id}", "pinned": id == "c"} for id in "abc"))
     plan = cut(rank(store, Policy(name=name)), 2)
@@ -153,7 +152,7 @@ def test_every_policy_works_on_an_undated_store(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", SCORERS)
+@pytest.mark.parametrize("name", POLICY_NAMES)
 def test_every_policy_works_on_the_sample(name, tmp_path):
     study = Study.open("priya", policy=name)
     assert study.health().sentence

@@ -3,11 +3,10 @@ import random
 import polars as pl
 import pytest
 
-from builders import memory, store_of
+from builders import POLICY_NAMES, memory, store_of
 from whyforget import Policy, cut, explain, load_policy, rank
 from whyforget.health.ranking import ranking_basis
 from whyforget.policy.ranking import best_first, line_up
-from whyforget.policy.registry import SCORERS
 from whyforget.present.charts.waterfall import bars, waterfall
 
 
@@ -31,7 +30,7 @@ def tangled_store(seed, scopes=3):
     )
 
 
-@pytest.mark.parametrize("name", SCORERS)
+@pytest.mark.parametrize("name", POLICY_NAMES)
 @pytest.mark.parametrize("scopes", [1, 3, 70])
 def test_places_are_those_of_one_plain_sort(name, scopes):
     memories = rank(tangled_store(scopes, scopes), Policy(name=name, unit="tokens")).memories
@@ -44,7 +43,7 @@ def test_places_are_those_of_one_plain_sort(name, scopes):
     assert set(memories.drop_nulls("retired")["rank", "filled", "needs_cap"].rows()) == {(None, None, None)}
 
 
-@pytest.mark.parametrize("name", SCORERS)
+@pytest.mark.parametrize("name", POLICY_NAMES)
 def test_a_lineup_serves_other_weights_lifespans_and_tiers(name):
     store, first = tangled_store(0), Policy(name=name)
     second = load_policy(

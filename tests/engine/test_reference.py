@@ -6,9 +6,8 @@ from fractions import Fraction
 
 import pytest
 
-from builders import TODAY, days_ago, exam_of, memory, store_of
+from builders import POLICY_NAMES, TODAY, days_ago, exam_of, memory, store_of
 from whyforget import Policy, cut, explain, grade, rank, sweep
-from whyforget.policy.registry import SCORERS
 
 pytestmark = pytest.mark.slow
 
@@ -100,7 +99,11 @@ def test_ranks_statuses_and_caps_match_the_reference(seed):
 
 @pytest.mark.parametrize(
     ("name", "seed"),
-    [(name, seed) for name in SCORERS for seed in range({"default": 4, "generative-agents": 2}.get(name, 1))],
+    [
+        (name, seed)
+        for name in POLICY_NAMES
+        for seed in range({"default": 4, "generative-agents": 2}.get(name, 1))
+    ],
 )
 def test_terms_sum_to_salience_and_each_remedy_is_just_enough(name, seed):
     draw, records, ages, policy = random_case(seed)

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 import polars as pl
 import pytest
 
-from builders import FADING, TODAY, days_ago, memory, store_of
+from builders import FADING, POLICY_NAMES, TODAY, days_ago, memory, store_of
 from whyforget import Event, Study, cut, rank
 from whyforget.caps.lifespans import lifespans, with_one_half_life
 from whyforget.caps.tiers import (
@@ -17,7 +17,6 @@ from whyforget.caps.tiers import (
     tiers_by_date,
     what_ifs_to_chart,
 )
-from whyforget.policy.registry import SCORERS
 from whyforget.policy.what_if import effect, first_outside
 from whyforget_dashboard.views.explore.memories import simulated_why
 
@@ -119,7 +118,7 @@ def test_a_scope_with_its_own_calendar_ends_at_its_own_latest():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("policy", SCORERS)
+@pytest.mark.parametrize("policy", POLICY_NAMES)
 def test_every_remedy_saves_its_memory_under_every_policy(policy):
     study = Study.open("sample:priya", policy=policy, cap=10)
     lost = study.memories().filter(pl.col("status") != "kept").drop_nulls("rank")["id"]
