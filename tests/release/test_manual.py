@@ -104,8 +104,10 @@ def test_the_command_reference_is_current():
     assert reference.PAGE.read_text(encoding="utf-8") == reference.page(), "run `make docs`"
 
 
-def test_the_librarys_example_runs(capsys):
-    exec(next(token.content for token in tokens(ROOT / "docs/library.md") if token.info == "python"), {})
-    sentence, minimum = capsys.readouterr().out.splitlines()
-    assert "evicted" in sentence.lower()
-    assert int(minimum) > 16
+def test_the_documented_functions_take_the_arguments_shown():
+    section = (ROOT / "docs/library.md").read_text(encoding="utf-8").split("\n## Functions")[1]
+    calls = re.findall(r"^\| `(\w+)\((.*?)\)`", section.split("\n## ")[0], re.M)
+    assert calls
+    for name, arguments in calls:
+        taken = inspect.signature(getattr(whyforget, name)).parameters
+        assert set(re.findall(r"\w+", arguments)) <= set(taken), name

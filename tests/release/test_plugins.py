@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow  # each command starts Python afresh
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "plugin"
 DIARY = "DIARY\n2026-03-01 ana: Ana is vegan, and strict\n\n2026-03-02 ben: Ben has a cat, and a dog\n"
 

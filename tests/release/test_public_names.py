@@ -13,23 +13,28 @@ import whyforget
 PUBLIC = {name: getattr(whyforget, name) for name in whyforget.__all__}
 PAGE = (Path(__file__).parents[2] / "docs" / "library.md").read_text(encoding="utf-8")
 HOSTILE = "<img src=x>"
+EXAMPLES = [
+    found
+    for public in PUBLIC.values()
+    for found in doctest.DocTestFinder().find(public, globs=PUBLIC | {"whyforget": whyforget})
+    if found.examples
+]
 
 
-@pytest.mark.parametrize("name", PUBLIC)
-def test_it_has_a_docstring_and_so_have_its_documented_methods(name):
-    # A dataclass without a docstring is given its signature as one.
-    assert not (PUBLIC[name].__doc__ or f"{name}(").startswith(f"{name}(")
-    methods = inspect.getmembers(PUBLIC[name], inspect.isfunction) if inspect.isclass(PUBLIC[name]) else []
-    ours = [(key, method) for key, method in methods if method.__module__.startswith("whyforget")]
-    documented = [(key, method) for key, method in ours if re.search(rf"[`.]{key}\(", PAGE)]
-    assert [key for key, method in documented if not method.__doc__] == []
+def test_every_name_has_a_docstring_and_so_have_its_documented_methods():
+    for name, public in PUBLIC.items():
+        # A dataclass without a docstring is given its signature as one.
+        assert not (public.__doc__ or f"{name}(").startswith(f"{name}("), name
+        methods = inspect.getmembers(public, inspect.isfunction) if inspect.isclass(public) else []
+        ours = [(key, method) for key, method in methods if method.__module__.startswith("whyforget")]
+        documented = [(key, method) for key, method in ours if re.search(rf"[`.]{key}\(", PAGE)]
+        assert [key for key, method in documented if not method.__doc__] == [], name
 
 
-@pytest.mark.parametrize("name", PUBLIC)
-def test_its_examples_run(name, tmp_path, monkeypatch):
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.name)
+def test_a_docstrings_example_runs(example, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    examples = doctest.DocTestFinder().find(PUBLIC[name], globs=PUBLIC | {"whyforget": whyforget})
-    assert [one.name for one in examples if doctest.DocTestRunner().run(one).failed] == []
+    assert doctest.DocTestRunner().run(example).failed == 0
 
 
 @pytest.fixture(scope="module")

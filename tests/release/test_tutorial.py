@@ -5,6 +5,7 @@ import runpy
 import shlex
 from pathlib import Path
 
+import pytest
 from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[2]
@@ -23,6 +24,7 @@ def test_what_counts_as_shown():
     assert not shows("Hid 42.", ["Hid 4"])
 
 
+@pytest.mark.slow
 def test_the_commands_print_what_the_page_shows(cli, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
