@@ -1,3 +1,4 @@
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
@@ -5,35 +6,55 @@ from playwright.sync_api import sync_playwright
 
 from chromium import on_path
 from driving import Tab, serving
+from live_sql import LangGraphSqlite
+
+ONLY_THIS_MACHINE = [
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
+]
 
 
-@pytest.fixture(scope="module")  # Playwright holds an event loop, which async tests cannot run beside
-def browser():
+@pytest.fixture(scope="package")  # Playwright holds an event loop, which async tests cannot run beside
+def window():
+    """All tabs share it, and so its cache of Streamlit's scripts."""
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=on_path(), args=["--disable-gpu"])
+        browser = playwright.chromium.launch(
+            executable_path=on_path(), args=["--disable-gpu", *ONLY_THIS_MACHINE]
+        )
+        yield browser.new_context(viewport={"width": 1280, "height": 720})
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def server(tmp_path_factory):
-    """One for all tests, on the samples. A test that writes to the workspace starts its own."""
-    with serving(
-        environment={"WHYFORGET_WORKSPACE": str(tmp_path_factory.mktemp("served") / "w.db")}
-    ) as address:
+    """On the samples, with a workspace that stays empty."""
+    with serving("--workspace", tmp_path_factory.mktemp("served") / "workspace.db") as address:
         yield address
 
 
+@pytest.fixture(scope="package")
+def writable(tmp_path_factory):
+    """A server for tests that write, each under a store name of its own. One test uses its live store."""
+    folder = tmp_path_factory.mktemp("writable")
+    texts = ["Ana plays the oboe", "Ana has a red bike", "Ana lives in Leeds", "Ana likes tea"]
+    live = LangGraphSqlite(folder / "store.db", [("ana", f"m{n}", text) for n, text in enumerate(texts)])
+    live.sql("update store set created_at = datetime('now', '-9 days'), updated_at = null where key = 'm0'")
+    with serving(live.name, "--workspace", folder / "workspace.db") as address:
+        yield SimpleNamespace(address=address, workspace=folder / "workspace.db", live=live)
+
+
 @pytest.fixture
-def new_tab(browser):
+def new_tab(window):
     """Every tab must end with no script error and no request to another machine."""
     tabs = []
 
-    def open_tab(**options):
-        tabs.append(Tab(browser.new_page(viewport={"width": 1280, "height": 720}, **options)))
+    def open_tab():
+        tabs.append(Tab(window.new_page()))
         return tabs[-1]
 
     yield open_tab
     for tab in tabs:
-        tab.page.context.close()
+        tab.page.close()
+    for tab in tabs:
         hosts = {urlsplit(url).hostname for url in tab.requests if url.startswith(("http", "ws"))}
         assert hosts <= {"127.0.0.1", "localhost"}
         assert tab.script_errors == []

@@ -20,7 +20,6 @@ def test_it_forgot_my_allergy_in_march(tab, new_tab, server, tmp_path):
     expect(tab.page.locator(".wf-answer")).to_contain_text("recorded by the source")
     expect(tab.part("memory-timeline")).to_contain_text("overwritten")
     assert "allergy" not in tab.page.url
-    tab.page.screenshot(path=tmp_path / "answer.png")
     with tab.page.expect_download() as download:
         tab.page.get_by_role("button", name="Download the dossier").click()
     download.value.save_as(path := tmp_path / "dossier.html")
@@ -31,7 +30,6 @@ def test_it_forgot_my_allergy_in_march(tab, new_tab, server, tmp_path):
     expect(paper.locator("h1")).to_contain_text("Overwritten on 14 Mar 2026")
     expect(paper.locator("main")).to_contain_text(ALLERGY)
     assert len(re.findall(rb"/Type\s*/Page\b", paper.pdf(format="Letter"))) == 1
-    paper.screenshot(path=tmp_path / "dossier.png", full_page=True)
 
     expect(ask(tab, "green tea in March").answer).to_contain_text("Stored throughout March 2026")
     expect(ask(tab, "shellfish").answer).to_contain_text("Not found in these files")

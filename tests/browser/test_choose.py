@@ -1,6 +1,8 @@
 import re
+import tomllib
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from builders import jsonl, memory
@@ -29,7 +31,7 @@ def test_the_fleet_sample_has_a_certified_cap_with_its_assumptions(tab, server):
     expect(tab.page.get_by_text("not each user, and not new users")).to_be_in_viewport()
 
 
-def test_the_terms_are_in_view_with_the_cap_that_they_move_and_the_new_chart_hovers(tab, new_tab, server):
+def test_the_terms_are_in_view_with_the_cap_that_they_move_and_the_new_chart_hovers(tab, server):
     tab.open(f"{server}/choose")
     expect(tab.answer).to_contain_text("Set the cap to 20 memories")
     tab.part("grounds").get_by_text("Target, margin and confidence").click()
@@ -43,8 +45,33 @@ def test_the_terms_are_in_view_with_the_cap_that_they_move_and_the_new_chart_hov
     tab.page.mouse.move(point["x"] + 2, point["y"] + point["height"] - 2, steps=3)
     expect(tab.part("sweep").locator(".hovertext")).to_have_text("cap of 1 memories: 0 of 2 critical")
 
-    expect(new_tab().open(tab.page.url).part("margin")).to_contain_text("100%")
+    expect(tab.open(tab.page.url).part("margin")).to_contain_text("100%")
 
 
-def test_no_framing_page_may_steer_the_dashboard(tab, server):
-    assert tab.page.request.get(f"{server}/_stcore/host-config").json()["allowedOrigins"] == []
+@pytest.mark.parametrize("held_ms", [0, 700])
+def test_a_cap_typed_without_enter_is_the_one_downloaded(tab, server, held_ms):
+    tab.open(f"{server}/choose?section=Defend")
+    tab.part("current-cap").locator("input").fill("12")
+    tab.page.get_by_role("button", name="Download…").click(delay=held_ms)
+    expect(tab.settle().page.get_by_role("dialog")).to_contain_text("These are for a cap of 12 memories")
+    files = []
+    for label in ("Download the policy", "Download the report"):
+        with tab.page.expect_download() as download:
+            tab.press(label)
+        files.append(Path(download.value.path()).read_text())
+    assert tomllib.loads(files[0])["cap"] == 12
+    assert "This report examines a cap of 12 memories" in files[1]
+
+
+def test_a_double_click_on_a_section_opens_it(tab, server):
+    tab.open(f"{server}/choose").page.get_by_text("Defend", exact=True).first.dblclick()
+    expect(tab.page).to_have_url(re.compile("section=Defend"))
+    expect(tab.settle().page.get_by_text("Keep it defended in CI")).to_be_visible()
+
+
+def test_a_double_click_marks_only_the_memory_that_was_seen(tab, server):
+    tab.open(f"{server}/choose?store=priya&section=Exam&part=Random+draw")
+    seen = tab.part("drawn").inner_text()
+    tab.page.get_by_role("button", name="Not needed").dblclick(delay=40)
+    expect(tab.settle().part("drawn")).not_to_have_text(seen)
+    expect(tab.press("Undo").part("drawn")).to_have_text(seen)

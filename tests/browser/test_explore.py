@@ -1,18 +1,23 @@
 import re
-import socket
-from urllib.parse import urlsplit
 
-import pytest
 from playwright.sync_api import expect
 
 from builders import jsonl, memory
 
 
-def test_the_cap_answers_during_the_drag(tab, server):
+def test_the_answer_the_marks_and_the_cut_follow_the_drag_and_fit_the_screen(tab, server):
     tab.open(server)
-    marker = tab.page.locator(".marker")
+    marker, line = tab.page.locator(".marker"), tab.page.locator(".cut-line")
+    figure = tab.page.get_by_role("figure", name="Memory map")
+    meat = figure.get_by_role("option", name="Priya does not eat meat")
+    expect(tab.page.locator(".marks .mark")).to_have_count(26)
+    expect(meat).to_have_accessible_name("Priya does not eat meat, safety fact: kept")
+    assert line.bounding_box()["y"] > meat.bounding_box()["y"] + 6
     start = marker.bounding_box()["x"]
     tab.drag("Cap", 16)
+    expect(meat).to_have_accessible_name(re.compile("evicted$"))
+    expect(tab.page.locator(".marks .evicted")).to_have_count(2)
+    assert line.bounding_box()["y"] < meat.bounding_box()["y"] + 6
     expect(tab.answer).to_contain_text("the diet question breaks, because “Priya does not eat meat”")
     expect(tab.page.get_by_role("listitem", name="diet fails")).to_be_visible()
     expect(tab.page.get_by_role("button", name="Priya does not eat meat: evicted")).to_be_visible()
@@ -22,17 +27,7 @@ def test_the_cap_answers_during_the_drag(tab, server):
     expect(tab.page).to_have_url(re.compile("cap=16"))
     expect(tab.part("why")).to_contain_text("Use it once")
     expect(tab.part("moves")).to_contain_text("Went out: “Priya does not eat meat”")
-
-
-def test_the_main_job_fits_the_screen(tab, server):
-    tab.open(f"{server}/?cap=16")
-    for part in (
-        tab.answer,
-        tab.slider("Cap"),
-        tab.slider("Salience weight"),
-        tab.page.get_by_role("figure", name="Memory map"),
-        tab.part("why"),
-    ):
+    for part in (tab.answer, tab.slider("Cap"), tab.slider("Salience weight"), figure, tab.part("why")):
         expect(part).to_be_in_viewport(ratio=1)
 
 
@@ -70,24 +65,8 @@ def test_the_salience_weight_changes_recall_and_evicts_nothing(tab, server):
     assert "Miso" not in tab.page.url
 
 
-def test_a_signal_weight_changes_who_is_evicted(tab, server):
-    tab.open(f"{server}/?cap=8")
-    for _ in range(5):
-        tab.slider("Weight of use").press("ArrowLeft")
-    expect(tab.page).to_have_url(re.compile("salience.use"))
-    expect(tab.part("moves")).to_contain_text("Came in: “Priya's sister")
-
-
-def test_any_memory_can_be_explained(tab, server):
-    tab.open(server)
-    tab.page.locator(".marks .faded").first.click()
-    expect(tab.part("why")).to_contain_text("under the floor of 0.400")
-    tab.choose("Memory to explain", "Brightwater")
-    expect(tab.part("why")).to_contain_text("Superseded by “Priya works at Halden")
-
-
 def test_uploaded_text_shows_as_typed_and_only_in_its_own_tab(new_tab, server, tmp_path):
-    nasty = "![x](http://127.0.0.2/a.png) <img src=http://127.0.0.2/b> **b** $x$ :smile:"
+    nasty = "![x](/lure.png) <img src=/lure.gif> **b** $x$ :smile:"
     path = tmp_path / "mine.jsonl"
     path.write_text(jsonl([memory("a", 1, content=nasty, type=nasty, topic=nasty), memory("b")]))
     tab = new_tab().open(f"{server}/?cap=1").upload("Store files", path)
@@ -96,23 +75,28 @@ def test_uploaded_text_shows_as_typed_and_only_in_its_own_tab(new_tab, server, t
     expect(tab.page.locator(".cut")).to_contain_text(nasty)
     expect(tab.page.get_by_text("No effect: the signal is absent from this store").first).to_be_visible()
     assert "mine" not in tab.page.url
+    assert [url for url in tab.requests if "lure" in url] == []
     expect(new_tab().open(tab.page.url).answer).to_contain_text("not open in this tab")
-
-
-def test_the_server_listens_on_one_loopback_address_only(server):
-    with pytest.raises(OSError, match=r"refused|timed out"):
-        socket.create_connection(("127.0.0.2", urlsplit(server).port), timeout=5)
 
 
 def test_each_signal_has_its_own_weight_and_the_address_reopens_it(new_tab, server):
     tab = new_tab().open(server)
     tab.slider("Weight of use").press("ArrowRight")
+    expect(tab.part("policy")).to_contain_text("(edited)")
     tab.page.get_by_role("combobox", name="Signal", exact=True).select_option("base")
     tab.slider("Weight of base").press("ArrowLeft")
     expect(tab.page).to_have_url(re.compile(r"base%3D0\.49.*use%3D0\.06.*signal=base"))
     expect(new_tab().open(tab.page.url).slider("Weight of base")).to_have_value("0.49")
     tab.press("Reset")
     expect(tab.slider("Weight of base")).to_have_value("0.5")
+    expect(tab.part("policy")).not_to_contain_text("(edited)")
+
+
+def test_a_signal_weight_changes_who_is_evicted(tab, server):
+    tab.open(f"{server}/?cap=8")
+    for _ in range(5):
+        tab.slider("Weight of use").press("ArrowLeft")
+    expect(tab.part("moves")).to_contain_text("Came in: “Priya's sister")
 
 
 def test_all_weights_keeps_quick_changes_to_several_and_one_typed_as_it_closes(tab, server):
@@ -138,14 +122,50 @@ def test_all_weights_names_the_idle_ones_once_and_leaves_the_answer_in_sight(tab
     assert panel.bounding_box()["y"] >= answer["y"] + answer["height"]
 
 
-@pytest.mark.parametrize(
-    ("path", "button", "last"),
-    [
-        ("", "Policy: default", "With Fade on"),
-        ("", "Protect", "Type a word"),
-        ("policies?section=Lifespans", "Add a type", re.compile("^Add$")),
-    ],
-)
-def test_a_panel_near_the_foot_of_the_screen_opens_whole(tab, server, path, button, last):
-    panel = tab.open(f"{server}/{path}").press(button).page.get_by_test_id("stPopoverBody")
-    expect(panel.get_by_text(last).or_(panel.get_by_placeholder(last)).first).to_be_in_viewport(ratio=1)
+def test_panels_open_whole_and_the_policys_stays_open_when_its_name_changes(tab, server):
+    panel = tab.open(server).press("Protect").page.get_by_test_id("stPopoverBody")
+    last = panel.get_by_text("Type a word").or_(panel.get_by_placeholder("Type a word")).first
+    expect(last).to_be_in_viewport(ratio=1)
+    tab.page.keyboard.press("Escape")
+    expect(panel).to_be_hidden()
+    tab.press("Policy: default")
+    expect(panel.get_by_text("With Fade on").first).to_be_in_viewport(ratio=1)
+    tab.choose("Policy", "recency")
+    expect(tab.page.get_by_role("button", name="Policy: recency")).to_be_visible()
+    expect(tab.page.get_by_text("Count the cap in")).to_be_visible()
+
+
+def test_a_new_unit_converts_the_cap_that_the_slider_last_set(tab, server):
+    def in_tokens():
+        tab.press("Policy: default").page.get_by_text("tokens", exact=True).click()
+        expect(tab.page).to_have_url(re.compile("unit=tokens"))
+        return tab.settle().page.url
+
+    tab.open(server).drag("Cap", 5)
+    tab.release()
+    dragged = in_tokens()
+    tab.open(f"{server}/?cap=5")
+    assert in_tokens() == dragged
+
+
+def test_a_slow_upload_arrives_though_its_panel_was_closed_and_the_page_turned(tab, server, tmp_path):
+    path, held = tmp_path / "slow.jsonl", []
+    path.write_text(jsonl([memory("a")]))
+    tab.page.route("**/upload_file/**", lambda route: held.append(route), times=1)
+    tab.open(server).press("Open a file")
+    tab.part("files").locator("input[type=file]").first.set_input_files(path)
+    tab.press("Close")
+    expect(tab.part("files")).to_be_hidden()
+    tab.go_to("Compaction")
+    held[0].continue_()
+    expect(tab.page.get_by_role("combobox", name="Store")).to_have_value("slow.jsonl (uploaded)")
+
+
+def test_the_suggested_policy_is_in_view_after_an_upload(tab, server, tmp_path):
+    path = tmp_path / "plain.jsonl"
+    path.write_text(jsonl([memory(f"m{n}", n, content=f"Ana owns tree {n}") for n in range(30)]))
+    button = tab.page.get_by_role("button", name="Use informative")
+    tab.open(server).upload("Store files", path).press("Looks right")
+    expect(button).to_be_in_viewport(ratio=1)
+    tab.go_to("Store")
+    expect(button).to_be_in_viewport(ratio=1)

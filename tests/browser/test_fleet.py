@@ -1,4 +1,8 @@
+import polars as pl
 from playwright.sync_api import expect
+
+from driving import serving
+from whyforget.cluster.one_user import LARGE_VARIABLE
 
 
 def test_from_the_fleet_to_one_user_and_back(tab, server):
@@ -31,3 +35,16 @@ def test_a_change_of_unit_keeps_the_cap_at_one_users_size(tab, server):
     expect(tab.answer).to_contain_text("estimated tokens binds")
     # Twenty short sentences, and not the sum over fifty users.
     assert 200 < int(tab.settle().slider("Cap").input_value()) < 500
+
+
+def test_from_the_summary_to_a_user_and_back(tab, tmp_path):
+    rows = {"scope": ["ana", "ben", "ben"], "content": ["Ana runs", "Ben swims", "Ben likes tea"]}
+    pl.DataFrame(rows).write_parquet(store := tmp_path / "fleet.parquet")
+    with serving(store, "--cap", 1, environment={LARGE_VARIABLE: "2"}) as address:
+        tab.open(address)
+        expect(tab.answer).to_contain_text("3 memories of 2 users")
+        tab.page.get_by_test_id("stDataFrame").click(position={"x": 30, "y": 52})
+        expect(tab.answer).to_contain_text("Ben")
+        assert "scope=ben" in tab.settle().page.url
+        tab.page.go_back()
+        expect(tab.answer).to_contain_text("3 memories of 2 users")

@@ -19,6 +19,7 @@ def test_editing_lifespans_and_comparing_with_one_for_all(tab, server):
     expect(tab.answer).to_contain_text("7 of 26")
 
     tab.settle().press("Add a type")
+    expect(tab.page.get_by_role("button", name="Add", exact=True)).to_be_in_viewport(ratio=1)
     tab.page.get_by_role("textbox", name="Type").press_sequentially("outage")  # and no Enter
     tab.page.get_by_role("button", name="Add", exact=True).click()
     tab.page.wait_for_url("**/*outage*")

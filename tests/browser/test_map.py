@@ -9,19 +9,6 @@ def mark(tab, words):
     return tab.page.get_by_role("figure", name="Memory map").get_by_role("option", name=words)
 
 
-def test_marks_change_status_and_the_cut_rises_during_the_drag(tab, server):
-    tab.open(server)
-    line, meat = tab.page.locator(".cut-line"), mark(tab, "Priya does not eat meat")
-    expect(tab.page.locator(".marks .mark")).to_have_count(26)
-    expect(meat).to_have_accessible_name("Priya does not eat meat, safety fact: kept")
-    assert line.bounding_box()["y"] > meat.bounding_box()["y"] + 6
-    tab.drag("Cap", 16)
-    expect(meat).to_have_accessible_name(re.compile("evicted$"))
-    expect(tab.page.locator(".marks .evicted")).to_have_count(2)
-    assert line.bounding_box()["y"] < meat.bounding_box()["y"] + 6
-    assert "cap=" not in tab.page.url
-
-
 def test_a_click_or_the_keys_explain_a_memory_and_draw_its_trail(tab, server):
     mark(tab.open(server), "Weekly report").click()
     expect(tab.part("why")).to_contain_text("Weekly report")
@@ -32,10 +19,15 @@ def test_a_click_or_the_keys_explain_a_memory_and_draw_its_trail(tab, server):
     expect(tab.page.locator(".cut")).to_contain_text(weakest)
     marks.press("Enter")
     expect(tab.part("why")).to_contain_text(weakest)
+    tab.settle().page.locator(".marks .faded").first.click()
+    expect(tab.part("why")).to_contain_text("under the floor of 0.400")
+    tab.choose("Memory to explain", "Brightwater")
+    expect(tab.part("why")).to_contain_text("Superseded by “Priya works at Halden")
 
 
-def test_a_weight_moves_the_same_mark_and_reduced_motion_does_not_slide(new_tab, server):
-    tab = new_tab(reduced_motion="reduce").open(server)
+def test_a_weight_moves_the_same_mark_and_reduced_motion_does_not_slide(tab, server):
+    tab.page.emulate_media(reduced_motion="reduce")
+    tab.open(server)
     meat = mark(tab, "Priya does not eat meat").element_handle()
     before = meat.bounding_box()["y"]
     tab.page.get_by_role("combobox", name="Signal", exact=True).select_option("base")
@@ -53,15 +45,6 @@ def test_play_runs_through_time_and_latest_comes_back(tab, server):
     tab.page.get_by_role("button", name="Latest", exact=True).click()
     expect(tab.page.locator(".marks .mark")).to_have_count(26)
     expect(tab.page).not_to_have_url(re.compile("as_of"))
-
-
-def test_mask_leaves_no_word_on_the_map(tab, server):
-    tab.open(f"{server}/?cap=16&mask=True")
-    figure = tab.page.get_by_role("figure", name="Memory map")
-    expect(figure.locator(".cut")).to_contain_text("Text ")
-    assert "Priya" not in figure.inner_html()
-    figure.locator(".marks .faded").first.click()
-    expect(tab.part("why")).to_contain_text("Faded")
 
 
 def test_a_large_store_without_dates_shows_density_and_no_clock(tab, server, tmp_path):

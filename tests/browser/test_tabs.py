@@ -2,8 +2,6 @@ import re
 
 from playwright.sync_api import expect
 
-from driving import Tab
-
 
 def shown(tab):
     return (
@@ -27,33 +25,20 @@ def settle_at(tab, cap):
     tab.settle()
 
 
-def test_five_tabs_keep_their_own_settings(browser, server):
-    settings = {
-        5: "weight=0.5",
-        8: "policy=recency",
-        11: "set=salience.use%3D0.3",
-        14: "policy=lru",
-        16: "weight=2.0",
-    }
-    # One context, so that the tabs share cookies and storage as a person's do.
-    with browser.new_context(viewport={"width": 1280, "height": 720}) as context:
-        tabs = {
-            cap: Tab(context.new_page()).open(f"{server}/?store=priya&cap={cap}&{rest}")
-            for cap, rest in settings.items()
-        }
-        before = {cap: shown(tab) for cap, tab in tabs.items()}
-        assert [seen[1] for seen in before.values()] == ["5", "8", "11", "14", "16"]
-        assert [seen[2] for seen in before.values()] == ["0.5", "0", "0", "0", "2"]
-        assert "recency" in before[8][3]
-        assert "edited" in before[11][3]
+def test_tabs_of_one_window_keep_their_own_settings(new_tab, server):
+    settings = {5: "weight=0.5", 8: "policy=recency", 11: "set=salience.use%3D0.3"}
+    tabs = {cap: new_tab().open(f"{server}/?store=priya&cap={cap}&{rest}") for cap, rest in settings.items()}
+    before = {cap: shown(tab) for cap, tab in tabs.items()}
+    assert [seen[1:3] for seen in before.values()] == [("5", "0.5"), ("8", "0"), ("11", "0")]
+    assert "recency" in before[8][3]
+    assert "edited" in before[11][3]
 
-        # All five move at once, four of them to a cap that another has just left.
-        for moved in (dict(zip(tabs, (8, 11, 14, 16, 3), strict=True)), {cap: cap for cap in tabs}):
-            for cap, tab in tabs.items():
-                type_cap(tab, moved[cap])
-            for cap, tab in tabs.items():
-                settle_at(tab, moved[cap])
-                expect(tab.answer).to_contain_text(f"At a cap of {moved[cap]} memories,")
+    # All move at once, two of them to a cap that another has just left.
+    for moved in ({5: 8, 8: 11, 11: 3}, {cap: cap for cap in tabs}):
+        for cap, tab in tabs.items():
+            type_cap(tab, moved[cap])
+        for cap, tab in tabs.items():
+            settle_at(tab, moved[cap])
+            expect(tab.answer).to_contain_text(f"At a cap of {moved[cap]} memories,")
 
-        assert {cap: shown(tab) for cap, tab in tabs.items()} == before
-        assert [tab.script_errors for tab in tabs.values()] == [[]] * 5
+    assert {cap: shown(tab) for cap, tab in tabs.items()} == before

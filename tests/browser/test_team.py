@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 import driving
 from teams import team_file
-from whyforget.workspace.workspace import Workspace
+from whyforget import Workspace
 
 SECRET = "Mira is allergic to walnuts"
 UNSERVED = "A file that was never served"
@@ -57,25 +57,43 @@ def site(tmp_path_factory):
 
 
 @pytest.fixture
-def tab(browser):
-    """Keeps all that the server sends over the socket, in `received`."""
-    tab = driving.Tab(browser.new_page(viewport={"width": 1280, "height": 720}))
+def tab(window):
+    """Keeps all that the server sends over the socket, in `received`.
+
+    Not from `new_tab`, since the provider's form links to a style sheet on the web, which the window refuses.
+    """
+    tab = driving.Tab(window.new_page())
     tab.received = bytearray()
-    # The provider's form links to a style sheet on the web.
-    tab.page.route(lambda url: urlsplit(url).hostname not in ("127.0.0.1", "localhost"), lambda r: r.abort())
     tab.page.on("websocket", lambda ws: ws.on("framereceived", lambda frame: tab.received.extend(frame)))
     yield tab
-    tab.page.context.close()
+    tab.page.close()
+    window.clear_cookies()
+
+
+def at_the_provider(tab, site, path=""):
+    expect(tab.open(site.address + path).answer).to_have_text("Sign in to whyforget")
+    expect(tab.page.get_by_role("dialog")).to_have_count(0)
+    tab.page.get_by_role("button", name="Sign in").click()
+    tab.page.wait_for_url(f"{site.provider}/**")
+    return tab
+
+
+def pick(tab, user):
+    tab.page.get_by_role("button", name=user, exact=True).click()
+    expect(
+        tab.page.get_by_role("button", name=re.compile("Account|View only|Sign out")).first
+    ).to_be_visible()
+    expect(tab.answer).not_to_be_empty()
+    return tab.settle()
 
 
 def sign_in(tab, site, user):
-    tab.open(site.address)
-    tab.page.get_by_role("button", name="Sign in").click()
-    tab.page.get_by_role("button", name=user, exact=True).click()
-    signed_in = tab.page.get_by_role("button", name=re.compile("Account|View only|Sign out"))
-    expect(signed_in.first).to_be_visible(timeout=40_000)
-    expect(tab.answer).not_to_be_empty()
-    return tab.settle()
+    return pick(at_the_provider(tab, site), user)
+
+
+def refused(client, site, file="/media/any.toml"):
+    answers = client.get(site.address + file), client.put(f"{site.address}/_stcore/upload_file/session/file")
+    return ["Sign in to whyforget first." in each.text() for each in answers]
 
 
 @pytest.mark.parametrize(
@@ -83,10 +101,9 @@ def sign_in(tab, site, user):
     [("stranger", "not on the team"), ("unverified", "not verified"), ("unsaid", "did not say")],
 )
 def test_nothing_is_sent_before_sign_in_or_to_someone_refused(tab, site, user, why):
-    tab.open(f"{site.address}/store")
-    expect(tab.answer).to_have_text("Sign in to whyforget")
-    expect(tab.page.get_by_role("dialog")).to_have_count(0)
-    sign_in(tab, site, user).open(f"{site.address}/store")
+    pick(at_the_provider(tab, site, "/store"), user)
+    if user == "stranger":
+        tab.open(f"{site.address}/store")
     expect(tab.answer).to_have_text("You do not have access")
     expect(tab.page.get_by_role("status")).to_contain_text(why)
     assert b"You do not have access" in tab.received
@@ -117,66 +134,47 @@ def test_an_edited_or_broken_list_shuts_an_open_tab(tab, site, edit):
     before = site.team.read_text()
     site.team.write_text(before.replace(*edit))
     try:
-        expect(tab.answer).to_have_text("You do not have access", timeout=20_000)
+        expect(tab.answer).to_have_text("You do not have access")
     finally:
         site.team.write_text(before)
 
 
-def test_files_need_a_sign_in_and_it_ends_in_an_open_tab(tab, site, browser):
-    ends = time.time() + 45
+def test_a_sign_in_ends_in_an_open_tab(tab, site):
+    at_the_provider(tab, site)
+    ends = time.time() + 15  # for one page to load
     claims = USERS["viewer"] | {"iat": int(ends - 12 * 3600)}
     assert tab.page.request.put(f"{site.provider}/users/late", data=claims).ok
-    sign_in(tab, site, "late").open(f"{site.address}/choose?store=priya&section=Defend")
-    tab.press("Download…")
-    with tab.page.expect_download() as download:
-        tab.press("Download the policy")
-    file, upload = download.value.url, f"{site.address}/_stcore/upload_file/session/file"
-
-    def refused(client):
-        return [
-            "Sign in to whyforget first." in each.text() for each in (client.get(file), client.put(upload))
-        ]
-
-    assert tab.page.request.get(file).ok
-    assert refused(tab.page.request) == [False, False]
-    with browser.new_context() as nobody:
-        assert refused(nobody.request) == [True, True]
-
-    expect(tab.answer).to_have_text("Sign in to whyforget", timeout=60_000)
+    pick(tab, "late")
+    expect(tab.answer).to_have_text("Sign in to whyforget")
     assert time.time() > ends - 1
-    assert refused(tab.page.request) == [True, True]
+    assert refused(tab.page.request, site) == [True, True]
     tab.received.clear()
-    assert SECRET.encode() in sign_in(tab, site, "viewer").received
+    tab.page.get_by_role("button", name="Sign in").click()
+    assert SECRET.encode() in pick(tab, "viewer").received
 
 
-def test_only_a_changer_writes_and_is_the_actor(tab, site, cli):
-    workspace = Workspace(site.workspace)
-    run = cli("import", site.folder / "clinic.jsonl", "--name", "ward", "--workspace", site.workspace)
-    assert run.code == 0
-    ledger = f"{site.address}/audit?store=ward&section=Ledger"
-
-    sign_in(tab, site, "viewer").open(ledger)
+def test_a_viewer_cannot_write_and_downloads_only_while_signed_in(tab, site, cli):
+    assert cli("import", "priya", "--name", "seen", "--workspace", site.workspace).code == 0
+    sign_in(tab, site, "viewer").open(f"{site.address}/audit?store=seen&section=Ledger")
     expect(tab.answer).to_contain_text("the chain verifies")
     expect(tab.part("ledger-action").locator("button")).to_have_text(["Replay", "Verify"])
-
-    tab.page.context.clear_cookies()
-    sign_in(tab, site, "changer").open(ledger)
-    assert workspace.log("ward")["kind"].to_list() == ["import"]
-    tab.part("ledger-action").get_by_text("Apply the policy").click()
-    tab.press("Apply and record")
-    expect(tab.page.get_by_text("Recorded 1")).to_be_visible()
-    assert set(workspace.log("ward")["actor"][1:]) == {"cho@example.com"}
-
-
-def test_a_changer_signs_off_the_cap_in_the_box_once(tab, site, cli):
-    assert cli("import", "priya", "--name", "live", "--workspace", site.workspace).code == 0
-    defend = f"{site.address}/choose?store=live&section=Defend"
-    sign_in(tab, site, "viewer").open(defend)
+    tab.go_to("Choose a cap").section("Defend")
     expect(tab.part("download")).to_be_visible()
     expect(tab.part("sign-off")).to_have_count(0)
 
+    tab.press("Download…")
+    with tab.page.expect_download() as download:
+        tab.press("Download the policy")
+    client, file = tab.page.request, urlsplit(download.value.url).path
+    assert client.get(site.address + file).ok
+    assert refused(client, site, file) == [False, False]
     tab.page.context.clear_cookies()
-    sign_in(tab, site, "changer").open(defend)
+    assert refused(client, site, file) == [True, True]
+
+
+def test_a_changer_signs_off_the_cap_in_the_box_once_and_is_the_actor(tab, site, cli):
+    assert cli("import", "priya", "--name", "live", "--workspace", site.workspace).code == 0
+    sign_in(tab, site, "changer").open(f"{site.address}/choose?store=live&section=Defend")
     tab.part("current-cap").locator("input").fill("12")
     dialog = tab.press("Sign off…").page.get_by_role("dialog")
     expect(dialog).to_contain_text("A cap of 12 memories fails the exam.")
@@ -190,3 +188,8 @@ def test_a_changer_signs_off_the_cap_in_the_box_once(tab, site, cli):
     assert log.select("actor", "cap", "verdict", "reason").rows() == [
         ("cho@example.com", 12, "fails", "Cost")
     ]
+
+    tab.go_to("Audit").section("Ledger").part("ledger-action").get_by_text("Apply the policy").click()
+    tab.settle().press("Apply and record")
+    expect(tab.page.get_by_text(re.compile(r"Recorded \d")).first).to_be_visible()
+    assert set(Workspace(site.workspace).log("live")["actor"][1:]) == {"cho@example.com"}

@@ -30,3 +30,9 @@ def test_a_failing_cap_is_signed_only_with_a_reason(serve, visit, cli):
     assert "Give a reason" in page.press("Sign off a cap of 12 memories").errors[0]
     page.press("Sign off…").submit("Sign off a cap of 12 memories", **{"sign-off-reason": "Cost"})
     assert "Signed off a cap of 12 memories as ledger entry 3" in page.text
+
+
+def test_what_blocks_the_answer_is_listed_first(visit):
+    page = visit("/choose?set=tiers.long_term=1")
+    assert "No cap passes" in page.headline
+    assert "has faded" in page.app.dataframe[0].value.to_csv()

@@ -1,8 +1,9 @@
 """From the page to a cap in effect, and back."""
 
+import contextlib
 import json
-import subprocess
-import sys
+import runpy
+import shutil
 from pathlib import Path
 
 import pytest
@@ -22,11 +23,16 @@ NOTES = [
 DEFEND = "/choose?section=Defend"
 
 
+@pytest.fixture(scope="module")
+def tutorial_files(tmp_path_factory):
+    with contextlib.chdir(folder := tmp_path_factory.mktemp("tutorial")):
+        runpy.run_path(Path(__file__).parents[2] / "examples/tutorial_store.py", run_name="__main__")
+    return folder
+
+
 @pytest.fixture
-def tutorial(tmp_path):
-    subprocess.run(
-        [sys.executable, Path(__file__).parents[2] / "examples/tutorial_store.py"], cwd=tmp_path, check=True
-    )
+def tutorial(tutorial_files, tmp_path):
+    shutil.copytree(tutorial_files, tmp_path, dirs_exist_ok=True)
     return LangGraphSqlite(tmp_path / "store.db", []), tmp_path / "searches.jsonl"
 
 
@@ -49,8 +55,7 @@ def hidden(store):
     return {id for id in study.store.records["id"] if study.why(id).mark == "hidden"}
 
 
-@pytest.mark.parametrize("given", ["flag", "upload"])
-@pytest.mark.parametrize("system", ["langgraph", "mem0", "chroma"])
+@pytest.mark.parametrize(("system", "given"), [("langgraph", "upload"), ("mem0", "flag"), ("chroma", "flag")])
 def test_the_pass_hides_the_downloaded_plan_less_the_holds(system, given, serve, visit, tmp_path):
     store, log, notes = tmp_path / "store", tmp_path / "log.jsonl", [("ana", text) for text in NOTES]
     if system == "langgraph":

@@ -1,5 +1,5 @@
 from mem0_files import write_files
-from whyforget.workspace.workspace import Workspace
+from whyforget import Workspace
 
 
 def test_exports_are_compared_saved_decided_on_and_erased(serve, visit, tmp_path):

@@ -6,9 +6,7 @@ import re
 import pytest
 
 from builders import jsonl
-from whyforget.model.reading import ReadOptions
-from whyforget.sources.opening import load_exam, load_store
-from whyforget.workspace.workspace import Workspace
+from whyforget import ReadOptions, Workspace, load_exam, load_store
 
 CANARY = re.compile(rb".{0,60}canary.{0,30}", re.IGNORECASE | re.DOTALL)
 USER = "canary-user-1"

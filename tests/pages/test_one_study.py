@@ -3,10 +3,8 @@
 import json
 
 import pytest
-from playwright.sync_api import expect
 
 from builders import days_ago
-from driving import serving
 from mem0_files import dump, remembered
 from whyforget import Study
 
@@ -27,7 +25,7 @@ def given(request, tmp_path):
     return store, exam
 
 
-def test_page_command_and_library_agree(given, cli, tab):
+def test_page_command_and_library_agree(given, cli, serve, visit):
     store, exam = given
     arguments = [store, *(["--exam", exam] if exam else [])]
     study = Study.open(store, exam=exam, changes={"tiers.long_term": 0})
@@ -41,8 +39,6 @@ def test_page_command_and_library_agree(given, cli, tab):
     said = cli("why", store, id, "--scope", scope, "--cap", below.cap, "--cap-only", "--json").json
     assert (said["status"], said["sentence"]) == ("evicted", why.sentence)
 
-    with serving(*arguments, "--cap-only") as address:
-        said = tab.open(f"{address}/choose").page.locator(".wf-answer")
-        expect(said).to_contain_text(chosen.sentence, use_inner_text=True)
-        tab.open(f"{address}/?cap={below.cap}&scope={scope}&memory={id}")
-        expect(tab.part("why")).to_contain_text(why.sentence)
+    serve(*arguments, "--cap-only")
+    assert chosen.sentence in " ".join(visit("/choose").text.split())
+    assert why.sentence in " ".join(visit(f"/?cap={below.cap}&scope={scope}&memory={id}").part("why").split())
