@@ -50,14 +50,10 @@ def serving(*arguments, environment=None, port=None):
 
 
 class Reruns:
-    """Follows a page's socket, to know whether the server still owes it a run of the script.
-
-    Fragments that run on a timer do not count: on a busy machine, one is always running.
-    """
+    """Follows a page's socket, to know whether the server still owes it a run of the script."""
 
     def __init__(self, page):
         self.asked, self.owed, self._begun = 0, False, False
-        self._timed, self._is_timed_run = set(), False
         page.on("websocket", self._follow)
 
     def _follow(self, socket):
@@ -68,19 +64,15 @@ class Reruns:
 
     def _sent(self, frame):
         message = BackMsg.FromString(frame)
-        if message.rerun_script.is_auto_rerun:
-            self._timed.add(message.rerun_script.fragment_id)
-        elif message.HasField("rerun_script"):
+        # A fragment's timer asks every two seconds, so a busy machine would never be seen to rest.
+        if message.HasField("rerun_script") and not message.rerun_script.is_auto_rerun:
             self.asked, self.owed, self._begun = self.asked + 1, True, False
 
     def _received(self, frame):
         message = ForwardMsg.FromString(frame)
         if message.HasField("new_session"):  # each run opens with one
-            fragments = set(message.new_session.fragment_ids_this_run)
-            self._is_timed_run = bool(fragments) and fragments <= self._timed
-            if not self._is_timed_run:
-                self.owed = self._begun = True
-        elif message.HasField("script_finished") and self._begun and not self._is_timed_run:
+            self.owed = self._begun = True
+        elif message.HasField("script_finished") and self._begun:
             self.owed = message.script_finished == ForwardMsg.FINISHED_EARLY_FOR_RERUN
 
 
