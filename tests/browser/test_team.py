@@ -174,6 +174,7 @@ def test_a_viewer_cannot_write_and_downloads_only_while_signed_in(tab, site, cli
 
 def test_a_changer_signs_off_the_cap_in_the_box_once_and_is_the_actor(tab, site, cli):
     assert cli("import", "priya", "--name", "live", "--workspace", site.workspace).code == 0
+    imported = Workspace(site.workspace).log("live").height
     sign_in(tab, site, "changer").open(f"{site.address}/choose?store=live&section=Defend")
     tab.part("current-cap").locator("input").fill("12")
     dialog = tab.press("Sign off…").page.get_by_role("dialog")
@@ -192,4 +193,4 @@ def test_a_changer_signs_off_the_cap_in_the_box_once_and_is_the_actor(tab, site,
     tab.go_to("Audit").section("Ledger").part("ledger-action").get_by_text("Apply the policy").click()
     tab.settle().press("Apply and record")
     expect(tab.page.get_by_text(re.compile(r"Recorded \d")).first).to_be_visible()
-    assert set(Workspace(site.workspace).log("live")["actor"][1:]) == {"cho@example.com"}
+    assert set(Workspace(site.workspace).log("live")["actor"][imported:]) == {"cho@example.com"}
