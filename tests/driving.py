@@ -102,7 +102,8 @@ class Tab:
             assert time.monotonic() < deadline, "the server did not finish its run"
             before = self.reruns.asked, self.reruns.owed
             self.page.wait_for_function("untilQuiet()", timeout=PATIENCE_MS)
-        expect(self.page.get_by_test_id("stException")).to_have_count(0)
+        crashes = self.page.get_by_test_id("stException").all_inner_texts()
+        assert not crashes, crashes[0]
         return self
 
     @property
