@@ -72,9 +72,17 @@ from whyforget.present.report.exports import PART_ROWS, demotions, export_to, wr
 from whyforget.read.dating import given
 from whyforget.read.writing import records_jsonl, write_file
 from whyforget.recall.hybrid import DEFAULT_MODEL
-from whyforget.recall.misses import Recall, open_recall
 from whyforget.recall.models import suggested_model
-from whyforget.recall.search import BY_WORDS, Search, Searcher, fetch, overridden, slice_width
+from whyforget.recall.search import (
+    BY_WORDS,
+    Recall,
+    Search,
+    Searcher,
+    fetch,
+    open_recall,
+    overridden,
+    slice_width,
+)
 from whyforget.sources.live.live import Live
 from whyforget.sources.naming import StoreName
 from whyforget.sources.opening import (
@@ -381,8 +389,7 @@ class Study(Shown):
         mends = self.mends() if mends is None else mends
         events = (*self.what_ifs, *(event for mend in mends for event in mend.events))
         exam = exam_after(self.exam, mends, self.store, self.scope) if self.exam else None
-        # Not `replace`: the exam gains only this user's ids, so no other user need be read.
-        return dataclasses.replace(self, what_ifs=events, exam=exam, exam_file=None)
+        return self.replace(what_ifs=events, exam=exam)
 
     @remembered
     def effect_of_mends(self) -> str:

@@ -6,7 +6,7 @@ import pytest
 
 from builders import POLICY_NAMES, exam_of, jsonl, memory, store_of
 from whyforget import Policy, Study, grade, rank, sweep
-from whyforget.caps.ceiling import Ceiling, Point, ceiling
+from whyforget.caps.ceiling import Best, Ceiling, ceiling
 from whyforget.caps.sweep import corrected, corrected_decimal, correction_note
 
 NIGHTLY_IMPORT = [memory(f"used{n}", 30, access_count=3) for n in range(2)]
@@ -124,7 +124,7 @@ def test_the_ceiling_is_the_best_possible_and_no_policy_exceeds_it(seed):
     records, questions = tiny_case(seed)
     ranking, exam = rank(store_of(*records), Policy(unit="characters")), exam_of(*questions)
     caps, grading = (1, 4, 8, 13, 40), grade(ranking, exam)
-    best = [Point(cap, brute_force(records[:-1], questions, cap), True) for cap in caps]
+    best = [Best(cap, brute_force(records[:-1], questions, cap), True) for cap in caps]
     assert ceiling(grading, caps, 600) == best
     leaderboard = (
         Study.open(ranking.store, policy=ranking.policy, exam=exam).compare().leaderboard.by_name.values()
@@ -137,7 +137,7 @@ def test_each_scope_has_its_own_cap_and_a_ceiling_cut_short_says_so():
     store = store_of(*(memory(id, scope=scope) for scope in "xy" for id in "ab"))
     exam = exam_of(*({"id": id, "scope": scope, "needs": [id]} for scope in "xy" for id in "ab"))
     grading = grade(rank(store), exam)
-    assert ceiling(grading, [1], 600) == [Point(1, 2, True)]
+    assert ceiling(grading, [1], 600) == [Best(1, 2, True)]
     assert "at most 4 questions: a bound" in Ceiling(ceiling(grading, [1], 0), 1).sentence
 
 

@@ -4,7 +4,7 @@ from builders import FADING, days_ago, exam_of, memory, store_of
 from whyforget import Cue, Policy, Searcher, cut, fetch, grade, load_policy, rank
 from whyforget.caps.recalled import recall_exam
 from whyforget.model.policy import SOFT
-from whyforget.recall.misses import open_recall
+from whyforget.recall.search import open_recall
 
 STORE = store_of(
     memory("old", 130, content="train", topic="travel"),

@@ -17,7 +17,7 @@ from whyforget.caps.tiers import (
     tiers_by_date,
     what_ifs_to_chart,
 )
-from whyforget.policy.what_if import effect, first_outside
+from whyforget.policy.explain import effect, first_outside
 from whyforget_dashboard.views.explore.memories import simulated_why
 
 # Strengths: 0.5, just under 0.5, and 0.8 halved twice.

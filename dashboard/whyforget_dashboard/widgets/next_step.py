@@ -15,28 +15,28 @@ from whyforget_dashboard.widgets import show
 _DONE = "next steps done"
 
 
-class Step(NamedTuple):
+class NextStep(NamedTuple):
     button: str
     section: str
     """Of Choose a cap, which the button opens."""
     sentence: str
 
 
-def step_for(study: Study) -> Step:
+def step_for(study: Study) -> NextStep:
     """A log outranks an exam, as it does in choosing the cap. A live store needs one of them first."""
     has_exam = bool(study.exam and (study.exam.questions or study.exam.rules))
     if can_mark(study.source) and (has_exam or study.goes_by_traffic):
         sentence = "This store is live: sign off a cap, then preview what it would hide."
-        return Step("Go to Defend", "Defend", sentence)
+        return NextStep("Go to Defend", "Defend", sentence)
     if study.goes_by_traffic:
         sentence = "Replay your log, to see which real searches a cap would have missed."
-        return Step("See the backtest", "Backtest", sentence)
+        return NextStep("See the backtest", "Backtest", sentence)
     if has_exam:
         sentence = "See the smallest cap that passes your exam, and what breaks first below it."
-        return Step("See the cap", "Answer", sentence)
+        return NextStep("See the cap", "Answer", sentence)
     has_log = study.log is not None and not study.uses_only
     log = "Your log has no dated searches to replay" if has_log else "Or add your agent's search log"
-    return Step(
+    return NextStep(
         "Start an exam", "Exam", f"Say what must not be forgotten, to learn what a cap breaks. {log}."
     )
 

@@ -6,7 +6,7 @@ import streamlit as st
 
 from whyforget.model.record import Event, EventKind
 from whyforget.model.text import count, quote
-from whyforget.policy.what_if import Effect, effect, first_outside
+from whyforget.policy.explain import Effect, effect, first_outside
 from whyforget.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show

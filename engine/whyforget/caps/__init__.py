@@ -14,7 +14,6 @@ __all__ = [
     "grading",
     "labelling",
     "lifespans",
-    "logs",
     "recalled",
     "replay",
     "sweep",

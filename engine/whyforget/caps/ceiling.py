@@ -18,7 +18,7 @@ _SHARES_OF_FULL = (0.05, 0.125, 0.25, 0.5, 1)
 
 
 @dataclass(frozen=True)
-class Point:
+class Best:
     cap: int
     passed: int
     exact: bool
@@ -41,7 +41,7 @@ def ceiling_caps(cap: int, full_cap: int) -> list[int]:
     return list(dict.fromkeys([cap, *(math.ceil(full_cap * share) for share in _SHARES_OF_FULL)]))
 
 
-def ceiling(grading: Grading, caps: Iterable[int], time_limit: float = SECONDS) -> list[Point]:
+def ceiling(grading: Grading, caps: Iterable[int], time_limit: float = SECONDS) -> list[Best]:
     """It may keep any live memory, faded or not, so it holds for every policy. The limit is for all caps."""
     if not time_limit >= 0:
         raise InputError("`time_limit`", f"{time_limit:g} is out of range", "Use 0 or more seconds")
@@ -54,10 +54,10 @@ def ceiling(grading: Grading, caps: Iterable[int], time_limit: float = SECONDS) 
             passed, exact, took = _best(scope, cap, (time_limit - spent) / min(left, 6))
             solved.append((passed, exact))
             left, spent = left - 1, spent + took
-        points.append(Point(cap, sum(passed for passed, _ in solved), all(exact for _, exact in solved)))
+        points.append(Best(cap, sum(passed for passed, _ in solved), all(exact for _, exact in solved)))
     # A larger cap can do whatever a smaller one can, which tightens a loose bound.
     return [
-        Point(point.cap, min(other.passed for other in points if other.cap >= point.cap), point.exact)
+        Best(point.cap, min(other.passed for other in points if other.cap >= point.cap), point.exact)
         for point in sorted(points, key=lambda point: point.cap)
     ]
 
@@ -66,7 +66,7 @@ def ceiling(grading: Grading, caps: Iterable[int], time_limit: float = SECONDS) 
 class Ceiling:
     """The best possible at a few caps, among them the study's own `cap`."""
 
-    points: list[Point]
+    points: list[Best]
     cap: int
 
     @property

@@ -1,4 +1,4 @@
-"""Which memory a logged message needed, where the log does not say: our own search's guess."""
+"""A log as questions and uses, with our own search's guess where it names no memory."""
 
 import hashlib
 from collections.abc import Sequence
@@ -7,9 +7,14 @@ from datetime import datetime, timedelta
 
 import polars as pl
 
+from whyforget.caps.exam_edits import scopes_of, with_scopes, without_scopes
+from whyforget.model.errors import Notice, UnusableLogError
+from whyforget.model.exam import Exam
 from whyforget.model.record import SEARCH
 from whyforget.model.store import Store
-from whyforget.read.usage import with_searches
+from whyforget.model.text import count
+from whyforget.read.logs import Log
+from whyforget.read.usage import logged_messages, logged_questions, questions_of, with_searches, with_usage
 from whyforget.recall.lexical import LexicalIndex
 
 SLACK = timedelta(hours=1)
@@ -91,3 +96,64 @@ def corrected(store: Store, corrections: Sequence[Correction]) -> Store:
     hits = pl.concat([store.searches.join(judged, "search", "anti", maintain_order="left"), mended])
     fingerprint = hashlib.sha256(f"{store.fingerprint}\0{corrections!r}".encode()).hexdigest()
     return with_searches(replace(store.without_estimates(), fingerprint=fingerprint), hits)
+
+
+def with_log(store: Store, log: Log) -> Store:
+    if (kind := log.gives(store)) == "uses":
+        return with_usage(store, log)
+    store = replace(store, searches=None, fingerprint=log.fingerprint_with(store))
+    if kind == "questions":
+        exam, notices = logged_questions(log)
+        return _with_questions(store, _with_store_scopes(exam, store), notices)
+    hits, notices = _estimated(store, log)
+    if hits["at"].has_nulls():
+        return _with_questions(store, questions_of(hits, log.file.name), notices)
+    return with_searches(replace(store, notices=store.notices + notices), hits)
+
+
+def questions_in(store: Store, log: Log) -> tuple[Exam, tuple[Notice, ...]]:
+    """A log as an exam, with its evidence estimated if it names none."""
+    if log.gives(store) != "messages":
+        return logged_questions(log)
+    hits, notices = _estimated(store, log)
+    return questions_of(hits, log.file.name), notices
+
+
+def _with_store_scopes(exam: Exam, store: Store) -> Exam:
+    """A log's questions, with this store's scopes."""
+    if len(store.scopes) > 1:
+        return with_scopes(exam, scopes_of(exam, store, None))
+    return without_scopes(exam) if list(store.scopes) == [""] else exam
+
+
+def _with_questions(store: Store, exam: Exam, notices: tuple[Notice, ...]) -> Store:
+    asked = count(len(exam.questions), "question")
+    role = (
+        "They are the exam, unless you name another."
+        if store.exam is None
+        else "The store's own exam stands."
+    )
+    message = f"The log has no times, so it gives no uses and no backtest, only {asked}."
+    notices = (*store.notices, Notice("log-without-times", f"{message} {role}"), *notices)
+    return replace(store, exam=store.exam or exam, asked=exam, notices=notices)
+
+
+def _estimated(store: Store, log: Log) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
+    messages, notices = logged_messages(log, store)
+    hits = estimate(store, messages, log.options.top or 1)
+    if hits.is_empty():
+        problem = "the log has no memory ids, and no message has a good hit among the memories of its time"
+        raise UnusableLogError(
+            log.file.name, problem, "Check that its users and times are those of this store"
+        )
+    found = hits["search"].n_unique()
+    strangers = messages.filter(~pl.col("scope").is_in(list(store.scopes)).fill_null(False)).height
+    message = (
+        "The log names no memories, so its evidence is estimated by word search:"
+        f" a hit for {found:,} of {count(messages.height, 'message')}."
+    )
+    if weak := messages.height - found - strangers:
+        message += f" Left out {weak:,} with no good hit."
+    if strangers:
+        message += f" Left out {strangers:,} of no user in this store."
+    return hits, (*notices, Notice("estimated-log", f"{message} Estimated uses are never saved or synced."))

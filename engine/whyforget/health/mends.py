@@ -80,7 +80,10 @@ def exam_after(exam: Exam, mends: Sequence[Mend], store: Store, scope: str | Non
         forbids = tuple(
             one for one in widened(each.forbids, whose) if one in each.forbids or one not in needed
         )
-        return each.model_copy(update={"needs": needs, "forbids": forbids})
+        if (needs, forbids) == (each.needs, each.forbids):
+            return each
+        # Another user may have the new ids too, so the question now says whose it is.
+        return each.model_copy(update={"needs": needs, "forbids": forbids, "scope": whose or each.scope})
 
     questions = tuple(map(question, exam.questions, scopes_of(exam, store, scope)))
     return (

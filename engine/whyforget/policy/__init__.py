@@ -1,3 +1,3 @@
 """Policies: from a store to a ranking, a plan and an explanation."""
 
-__all__ = ["demand", "explain", "files", "plan", "ranking", "registry", "scorer", "scorers", "what_if"]
+__all__ = ["demand", "explain", "files", "plan", "ranking", "registry", "scorer", "scorers"]

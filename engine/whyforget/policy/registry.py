@@ -6,7 +6,8 @@ from functools import cache
 from whyforget.model.errors import InputError, choose_from
 from whyforget.model.plugins import load_plugins
 from whyforget.policy.scorer import Scorer
-from whyforget.policy.scorers import adaptive, baselines, default, file_order, informative, peers, ttl
+from whyforget.policy.scorers import adaptive, baselines, default, file_order, informative, peers
+from whyforget.policy.scorers import baselines as ttl
 
 _BUILT_IN: dict[str, Scorer] = {
     scorer.name: scorer

@@ -49,13 +49,13 @@ class LexicalIndex:
         Of the question's `terms`, `shared` are in that text and not in most of the others.
         """
         asked = terms_of(questions).drop_nulls().rename({"text": "asked"}).unique()
-        telling = pl.len().over("term") <= max(1, self._size / 2)
+        is_rare = pl.len().over("term") <= max(1, self._size / 2)
         found = asked.with_columns(terms=pl.len().over("asked")).join(
-            self._postings.with_columns(telling=telling), "term"
+            self._postings.with_columns(is_rare=is_rare), "term"
         )
         most = found.unique(["asked", "term"]).group_by("asked").agg(most=pl.col("rarity").sum())
         scored = found.group_by("asked", "text", "terms").agg(
-            relevance=(pl.col("rarity") * pl.col("saturation")).sum(), shared=pl.col("telling").sum()
+            relevance=(pl.col("rarity") * pl.col("saturation")).sum(), shared=pl.col("is_rare").sum()
         )
         relevance = (pl.col("relevance") / pl.col("most")).round(9)
         return scored.join(most, "asked").with_columns(relevance).drop("most")

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from whyforget.caps.logs import with_log
+from whyforget.caps.estimate import with_log
 from whyforget.caps.sweep import CONFIDENCE, MARGIN, TARGET, check_confidence, check_target, with_margin
 from whyforget.history.exports import Export
 from whyforget.model.enforcement import Enforcement, Setup

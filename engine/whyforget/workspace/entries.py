@@ -144,7 +144,7 @@ def _among(seqs: Sequence[int]) -> sa.ColumnElement[bool]:
 
 
 @dataclass(frozen=True)
-class Log:
+class Entries:
     """Some of a store's entries, within one reading. Those about the whole store are not one `id`'s."""
 
     connection: Connection

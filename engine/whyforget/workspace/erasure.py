@@ -43,7 +43,7 @@ from whyforget.workspace.tables import (
 from whyforget.workspace.tombstones import Eraser, wordings_of
 
 
-class Row(NamedTuple):
+class Version(NamedTuple):
     """A version of a memory. Where ids do not last it has a row for each snapshot, to be followed from."""
 
     version: int
@@ -67,11 +67,11 @@ class _Share:
         numbers = {each.id: each.number for each in self._snapshots}
         self._aligned = {(numbers[key[0]], *key[1:]): id for key, id in self._following.ids.items()}
 
-    def memory(self, row: Row) -> Identity:
+    def memory(self, row: Version) -> Identity:
         id = self._aligned.get((row.snapshots[-1], row.scope, row.memory_id), row.memory_id)
         return self.eraser.user(row.scope, row.memory_id), id
 
-    def _rows(self, *wanted: dict[str, str]) -> list[Row]:
+    def _rows(self, *wanted: dict[str, str]) -> list[Version]:
         """Oldest first."""
         found = pl.concat(
             versions.of(self.connection, self.store, self._snapshots, **each) for each in wanted
@@ -79,10 +79,10 @@ class _Share:
         if self._aligned:
             found = found.explode("snapshots").with_columns(pl.concat_list("snapshots"))
         places = {each.number: place for place, each in enumerate(self._snapshots)}
-        rows = (Row._make((*row[:-1], tuple(row[-1]))) for row in found.iter_rows())
+        rows = (Version._make((*row[:-1], tuple(row[-1]))) for row in found.iter_rows())
         return sorted(rows, key=lambda row: places[row.snapshots[-1]])
 
-    def records_of(self, id: str, scope: str | None) -> list[Row]:
+    def records_of(self, id: str, scope: str | None) -> list[Version]:
         """Those of the one memory meant, in every snapshot."""
         stored = {id, *(key[2] for key, shown in self._aligned.items() if shown == id)}
         rows = [
@@ -98,7 +98,7 @@ class _Share:
         self.pruned = [(user, id) for user in pruned]
         return [row for row in rows if self.memory(row)[0] in users]
 
-    def records_of_user(self, user: str) -> list[Row]:
+    def records_of_user(self, user: str) -> list[Version]:
         self.whole_user = user
         rows = self._rows(*({"scope": each} for each in sorted({user, ""})))
         rows = [row for row in rows if self.memory(row)[0] == user]
@@ -116,7 +116,11 @@ class _Share:
         return {memory for memory, _ in said if (memory, "erase") not in said}
 
     def find(
-        self, tombstones: Sequence[TombstoneRow], wordings: list[str], own: set[Row], leave: Collection[str]
+        self,
+        tombstones: Sequence[TombstoneRow],
+        wordings: list[str],
+        own: set[Version],
+        leave: Collection[str],
     ) -> None:
         """Work out the changes. `own` is the memory's own records, in whichever store."""
         eraser = self.eraser = Eraser(self.connection, self.store.key, tombstones)
@@ -190,7 +194,7 @@ class _Share:
             or (id is not None and kind != "erase" and (self.eraser.user(scope, id), id) in touched)
         )
 
-    def _held(self, changes: Sequence[tuple[Row, str | None]]) -> list[Held]:
+    def _held(self, changes: Sequence[tuple[Version, str | None]]) -> list[Held]:
         texts: dict[Identity, dict[str, str]] = {}
         for row, line in changes:
             said = zip(wordings_of(row.record), wordings_of(line or row.record), strict=True)

@@ -32,7 +32,7 @@ from whyforget.workspace import snapshots as importing
 from whyforget.workspace import withdrawals as prunings
 from whyforget.workspace.database import Database
 from whyforget.workspace.decisions import Applied, Replay
-from whyforget.workspace.entries import Log
+from whyforget.workspace.entries import Entries
 from whyforget.workspace.erasure import Erasure
 from whyforget.workspace.ledger import Entry, Verification
 from whyforget.workspace.log_erasure import erase_from_log
@@ -121,10 +121,10 @@ class Workspace:
             return decisions.current_policy(connection, store)
 
     @contextmanager
-    def choosing(self, name: str, snapshot: int | None = None, **which: Any) -> Iterator[Log]:
+    def choosing(self, name: str, snapshot: int | None = None, **which: Any) -> Iterator[Entries]:
         """A store's entries, narrowed by any of `Log`'s filters."""
         with self.reading(name) as (connection, store):
-            yield Log(connection, store, snapshots.following_to(connection, store, snapshot), **which)
+            yield Entries(connection, store, snapshots.following_to(connection, store, snapshot), **which)
 
     def log(
         self,

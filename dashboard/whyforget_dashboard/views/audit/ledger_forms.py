@@ -29,13 +29,13 @@ def reason_given(key: str) -> str:
 
 
 def undo_form(undoable: pl.DataFrame, name: str) -> None:
-    standing = undoable.filter(~pl.col("undone")).reverse()
-    if standing.is_empty():
+    entries = undoable.filter(~pl.col("undone")).reverse()
+    if entries.is_empty():
         show.text("There is nothing to undo yet.")
         return
     labels = {
         seq: one_line(f"{seq}: {kind} {id or f'of snapshot {snapshot}' * bool(snapshot)} by {actor}")
-        for seq, kind, id, snapshot, actor in standing.select(
+        for seq, kind, id, snapshot, actor in entries.select(
             "seq", "kind", "id", "snapshot", "actor"
         ).iter_rows()
     }

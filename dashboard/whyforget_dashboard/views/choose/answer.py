@@ -139,7 +139,6 @@ def _named(study: Study) -> list[pl.Expr]:
     return [question] if study.scope is not None else [question, pl.col("scope")]
 
 
-SAMPLE = 10
 MOST_OFFERED = 300
 
 

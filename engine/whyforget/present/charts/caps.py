@@ -7,7 +7,7 @@ import polars as pl
 
 from whyforget.caps.backtest import Backtest
 from whyforget.caps.capacity import Capacity
-from whyforget.caps.ceiling import Point
+from whyforget.caps.ceiling import Best
 from whyforget.caps.compare import Leaderboard
 from whyforget.caps.decision import Decision
 from whyforget.caps.forecast import Forecast
@@ -177,7 +177,7 @@ def policy_curves(
     first: str,
     second: str,
     cap: int,
-    ceiling: Sequence[Point] = (),
+    ceiling: Sequence[Best] = (),
     height: int = 360,
 ) -> go.Figure:
     total, full, unit = leaderboard.questions, leaderboard.full_cap, unit_label(leaderboard.unit)

@@ -20,7 +20,7 @@ from whyforget.present.charts.caps import capacity_curves, misses_by_week, serve
 from whyforget.present.redactor import PLAIN, Redactor
 from whyforget.present.report import MOST_ROWS
 from whyforget.present.report.command import Inputs, report_command, without_words
-from whyforget.present.report.document import Listing, render
+from whyforget.present.report.document import Table, render
 from whyforget.present.report.exports import DEMOTED, strongest_forgotten, why_demoted
 
 
@@ -92,10 +92,10 @@ def cap_report(
     )
 
 
-def _listing(table: pl.DataFrame, total: int, ranking: Ranking, redactor: Redactor) -> Listing:
+def _listing(table: pl.DataFrame, total: int, ranking: Ranking, redactor: Redactor) -> Table:
     table = with_cap_units(table, ranking.policy.unit)
     table = table.drop("User") if len(ranking.as_of_by_scope) == 1 else table
-    return Listing.of(redactor.table(table.head(MOST_ROWS), own=["reason", "because"]), total)
+    return Table.of(redactor.table(table.head(MOST_ROWS), own=["reason", "because"]), total)
 
 
 def _forgotten(plan: Plan) -> dict[str, pl.DataFrame]:

@@ -27,7 +27,7 @@ for (const place of document.querySelectorAll("[data-figure]")) {
 
 
 @dataclass(frozen=True)
-class Listing:
+class Table:
     """The first rows of a table, and how many follow."""
 
     headings: list[str]

@@ -7,7 +7,7 @@ import polars as pl
 
 from whyforget.model.text import quote
 from whyforget.present.charts.time import memory_timeline
-from whyforget.present.report.document import Listing, render
+from whyforget.present.report.document import Table, render
 
 if TYPE_CHECKING:
     from whyforget.present.answer import Answer, Dossier
@@ -38,7 +38,7 @@ def dossier(answer: "Answer", reasons: bool, unowned_text: bool) -> bytes:
         cause=answer.why.cause_label if answer.why else "",
         withheld=withheld,
         text=memory and not withheld and memory["matched"] and quote(memory["matched"], 240),
-        facts=Listing.of((events.drop("Detail") if withheld else events).tail(MOST_EVENTS)),
+        facts=Table.of((events.drop("Detail") if withheld else events).tail(MOST_EVENTS)),
         earlier=max(0, events.height - MOST_EVENTS),
         related=answer.reply.related[:MOST_RELATED],
         provenance=provenance,
@@ -67,13 +67,13 @@ def user_dossier(held: "Dossier") -> bytes:
         Other=pl.concat_str("type", "topic", "metadata", separator=" · ", ignore_nulls=True),
     )
     sections = [
-        (state.capitalize(), meaning, Listing.whole(rows.drop("state")))
+        (state.capitalize(), meaning, Table.whole(rows.drop("state")))
         for state, meaning in _STATES.items()
         if (rows := told.filter(state=state)).height
     ]
     if questions.height:
         asked = questions.select(Question="question", Asked=pl.col("at").dt.strftime("%-d %b %Y %H:%M"))
-        sections.append(("Questions", "These are in the search log or the exam.", Listing.whole(asked)))
+        sections.append(("Questions", "These are in the search log or the exam.", Table.whole(asked)))
     return render(
         "user_dossier.html",
         {},

@@ -14,9 +14,9 @@ from whyforget.model.errors import EmptyStoreError, InputError
 from whyforget.model.record import HIDDEN, MARK_KEY
 from whyforget.sources.live.points import (
     Address,
-    Database,
     Point,
     PointMarker,
+    VectorDatabase,
     explained,
     not_installed,
     sqlite_file,
@@ -66,7 +66,7 @@ class ChromaMarker:
 
 
 @dataclass(frozen=True)
-class ChromaServer(Database):
+class ChromaServer(VectorDatabase):
     address: Address
 
     @property
@@ -105,7 +105,7 @@ class ChromaServer(Database):
 
 
 @dataclass(frozen=True, eq=False)
-class OpenChroma(Database):
+class OpenChroma(VectorDatabase):
     """The agent's own collection. Its file is not touched: a second SQLite in a process breaks its locks."""
 
     collection: Any = field(repr=False)
@@ -210,7 +210,7 @@ def _point(id: str, keys: dict[str, Any], added_at: str | None) -> Point:
 
 
 @dataclass(frozen=True)
-class ChromaFolder(Database):
+class ChromaFolder(VectorDatabase):
     """Read and marked in its SQLite file.
 
     A second client must never open it: each client saves its own copy of the vector index, so the vectors

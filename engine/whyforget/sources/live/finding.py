@@ -14,7 +14,7 @@ from whyforget.sources.files import Files
 from whyforget.sources.live import chroma, postgres, sqlite, vectors
 from whyforget.sources.live.chroma import ChromaFolder, ChromaServer, OpenChroma
 from whyforget.sources.live.live import Live
-from whyforget.sources.live.points import Address, Database, Point, PointMarker
+from whyforget.sources.live.points import Address, Point, PointMarker, VectorDatabase
 from whyforget.sources.live.qdrant import OpenQdrant, QdrantFolder, QdrantServer
 from whyforget.sources.live.sql import is_a
 from whyforget.sources.live.vectors import HistoryFile, OpenHistory, Vectors, of_memories
@@ -64,13 +64,13 @@ def _in_folder(folder: Path, options: ReadOptions) -> QdrantFolder | ChromaFolde
 
 
 @dataclass(frozen=True)
-class _Server(Database):
+class _Server(VectorDatabase):
     """Asked what it is only when it is first used, so that naming it connects to nothing."""
 
     address: Address
 
     @cached_property
-    def _found(self) -> Database:
+    def _found(self) -> VectorDatabase:
         if "heartbeat" in self.address.answer("/api/v2/heartbeat")[1]:
             return ChromaServer(self.address)
         status, said = self.address.answer("/")
@@ -104,7 +104,7 @@ def _vectors_of(thing: Any, options: ReadOptions) -> Vectors | None:
         thing, history = _unwrapped(thing.vector_store), OpenHistory(thing.db)
     if is_a(thing, "mem0.", "ChromaDB"):
         thing = _unwrapped(thing.collection)
-    database: Database
+    database: VectorDatabase
     if is_a(thing, "mem0.", "Qdrant"):
         database = OpenQdrant(_unwrapped(thing.client))
         collection = options.collection or thing.collection_name

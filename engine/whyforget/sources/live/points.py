@@ -64,7 +64,7 @@ class PointMarker(Protocol):
     def write(self, points: Sequence[Point], hidden: bool) -> None: ...
 
 
-class Database(ABC):
+class VectorDatabase(ABC):
     """A folder, a server or an open client. Its methods raise only `InputError`."""
 
     @property

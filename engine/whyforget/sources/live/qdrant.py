@@ -17,9 +17,9 @@ from whyforget.model.record import HIDDEN, MARK_KEY
 from whyforget.sources.live.points import (
     TIMEOUT_SECONDS,
     Address,
-    Database,
     Point,
     PointMarker,
+    VectorDatabase,
     explained,
     not_installed,
     sqlite_file,
@@ -88,7 +88,7 @@ class QdrantMarker:
                 self.client.delete_payload(self.collection, [MARK_KEY], points=chosen, wait=True)
 
 
-class _Qdrant(Database):
+class _Qdrant(VectorDatabase):
     @property
     def only_mem0(self) -> bool:
         return True

@@ -26,7 +26,7 @@ from whyforget.read.registry import store_from
 from whyforget.read.systems import mem0
 from whyforget.read.writing import records_jsonl
 from whyforget.sources.live.live import Live
-from whyforget.sources.live.points import Database, Point, PointMarker, sqlite_file
+from whyforget.sources.live.points import Point, PointMarker, VectorDatabase, sqlite_file
 
 FILE = "history.db"
 
@@ -103,7 +103,7 @@ def of_memories(collections: Sequence[str]) -> list[str]:
 @dataclass(frozen=True, kw_only=True)
 class Vectors(Live):
     name: str
-    database: Database
+    database: VectorDatabase
     history: HistoryFile | OpenHistory | None = None
 
     def names(self) -> tuple[str, ...]:

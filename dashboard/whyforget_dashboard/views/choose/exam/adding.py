@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 import streamlit as st
 
+from whyforget.caps.estimate import questions_in
 from whyforget.caps.exam_edits import (
     MUST_FORGET,
     MUST_KEEP,
@@ -20,7 +21,6 @@ from whyforget.caps.exam_edits import (
     without_scopes,
 )
 from whyforget.caps.labelling import draw_order, still_to_mark
-from whyforget.caps.logs import questions_in
 from whyforget.caps.sweep import corrected, exact, fewest_questions
 from whyforget.model.errors import Notice
 from whyforget.model.exam import OMITS_THE_FORGOTTEN, Exam

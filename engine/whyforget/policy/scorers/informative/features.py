@@ -6,8 +6,9 @@ A memory is judged among those of its scope that are stored on the as-of date. C
 import polars as pl
 
 from whyforget.model.text import fold, terms_of
-from whyforget.policy.scorers.informative import context, wording
-from whyforget.policy.scorers.informative.grammar import standing_and_pleasantry
+from whyforget.policy.scorers.informative import wording
+from whyforget.policy.scorers.informative import wording as context
+from whyforget.policy.scorers.informative.wording import standing_and_pleasantry
 
 SESSION_GAP_HOURS = 3
 NEARBY = 2
