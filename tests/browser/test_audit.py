@@ -25,12 +25,12 @@ def test_it_forgot_my_allergy_in_march(tab, new_tab, server, tmp_path):
     download.value.save_as(path := tmp_path / "dossier.html")
     assert not any(canary in path.read_text() for canary in CANARIES)
 
+    expect(ask(tab, "green tea in March").answer).to_contain_text("Stored throughout March 2026")
+    expect(ask(tab, "shellfish").answer).to_contain_text("Not found in these files")
+    expect(tab.choose("User", "ben").answer).to_contain_text("Deleted on 2 Mar 2026")
+
     paper = new_tab().page
     paper.goto(path.as_uri())
     expect(paper.locator("h1")).to_contain_text("Overwritten on 14 Mar 2026")
     expect(paper.locator("main")).to_contain_text(ALLERGY)
     assert len(re.findall(rb"/Type\s*/Page\b", paper.pdf(format="Letter"))) == 1
-
-    expect(ask(tab, "green tea in March").answer).to_contain_text("Stored throughout March 2026")
-    expect(ask(tab, "shellfish").answer).to_contain_text("Not found in these files")
-    expect(tab.choose("User", "ben").answer).to_contain_text("Deleted on 2 Mar 2026")
