@@ -158,8 +158,8 @@ def test_the_agent_loses_no_vector_while_another_process_marks_its_folder(tmp_pa
     # Past 1,000 writes a client saves its vector index, and would save it without the agent's additions.
     marking = f"""
 from whyforget.model.reading import ReadOptions
-from whyforget.sources.live.finding import live_named
-source = live_named({str(tmp_path)!r}, ReadOptions())
+from whyforget.sources.live.finding import live_at
+source = live_at({str(tmp_path)!r}, ReadOptions())
 for batch in source.mark(source.read().marks.handles, True):
     input("marked\\n")
 """

@@ -35,7 +35,7 @@ def test_the_topics_of_a_recall(visit):
 
 
 def test_the_date_of_a_users_store(visit):
-    assert "nothing of this user by that date" in visit("/audit?part=2020-01-01").text
+    assert "nothing of this user by that date" in visit("/audit?as_of=2020-01-01").text
 
 
 def test_an_error_in_the_address_goes_with_the_next_move(visit):
