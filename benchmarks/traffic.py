@@ -11,8 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from whyforget.caps.backtest import curve
-from whyforget.caps.replay import replay
+from whyforget.caps.backtest import curves
 from whyforget.policy.ranking import rank
 from whyforget.study import Study
 
@@ -121,7 +120,7 @@ def tuned_against_classics(memories: int, searches: int, seed: int) -> pl.DataFr
 
 
 def backtest_costs(memories: int, searches: int, seed: int) -> pl.DataFrame:
-    """`one_cap` as a ratio to ranking the store once for each day with searches, and `curve` to one cap."""
+    """The whole `curve`, as a ratio to ranking the store once for each day with searches."""
     study = invent("favourites", memories, searches, seed=seed)
     traffic = study.traffic
 
@@ -129,8 +128,6 @@ def backtest_costs(memories: int, searches: int, seed: int) -> pl.DataFrame:
         policy = study.replace(policy=name).policy
         nights = traffic.hits["night"].unique()
         rankings = _seconds(lambda: [rank(study.store, policy, as_of=night).live_count for night in nights])
-        one = _seconds(lambda: replay(traffic, [policy], [CAP]))
-        every = _seconds(lambda: curve(traffic, policy, study.target))
-        return {"policy": name, "one_cap": one / rankings, "curve": every / one}
+        return {"policy": name, "curve": _seconds(lambda: curves(traffic, [policy])[0].table()) / rankings}
 
     return pl.DataFrame([costs(name) for name in ("default", "lru", "adaptive")])

@@ -17,13 +17,13 @@ from whyforget.caps.backtest import (
     Curve,
     RealMisses,
     TrafficDecision,
-    curve,
+    curves,
     decide_by_traffic,
     real_misses_of,
 )
 from whyforget.caps.capacity import Capacity, Fleet, Group, worst_losses
 from whyforget.caps.ceiling import SECONDS, Ceiling, ceiling, ceiling_caps
-from whyforget.caps.compare import Comparison, Leaderboard, comparison, leaderboard, usual_rival
+from whyforget.caps.compare import Comparison, Leaderboard, LogBoard, comparison, leaderboard, usual_rival
 from whyforget.caps.decision import Decision, decide
 from whyforget.caps.forecast import Forecast, forecast
 from whyforget.caps.gate import Check, gate
@@ -31,8 +31,8 @@ from whyforget.caps.grading import Evidence, Grading, find_evidence, grade_evide
 from whyforget.caps.labelling import label_memories
 from whyforget.caps.lifespans import Lifespans, has_lifespans, lifespans, with_one_half_life
 from whyforget.caps.recalled import recall_exam, recalled_sentence
-from whyforget.caps.replay import Traffic, replay, traffic_of
-from whyforget.caps.sweep import CONFIDENCE, MARGIN, TARGET, sweep
+from whyforget.caps.replay import Traffic, traffic_of
+from whyforget.caps.sweep import CONFIDENCE, MARGIN, TARGET, check_target, sweep
 from whyforget.caps.tiers import TierHistory, tier_history
 from whyforget.caps.tuning import Tuning, tune
 from whyforget.caps.verdict import Verdict, Verdicts
@@ -558,20 +558,20 @@ class Study(Shown):
 
     def backtest(self, progress: Progress | None = None) -> Backtest:
         """Replay the log under a nightly pass: the share `served`, the `misses`, and the `curve`."""
-
-        def at_the_cap() -> Backtest:
-            caps = self._curve(progress)
-            (run,) = replay(self.traffic, [self.policy], [self.cap], progress)
-            return Backtest(self.policy, self.target, run, caps, self.real_misses())
-
-        found: Backtest = self.memo(("backtest", self.key), at_the_cap)
+        found: Backtest = self.memo(
+            ("backtest", self.key),
+            lambda: Backtest(self.policy, self.target, self._curve(progress), self.real_misses()),
+        )
         return found
 
     def tune(self, progress: Progress | None = None) -> Tuning:
         """The `policy` that serves the log best at this cap, judged on searches that did not pick it."""
+
+        def grading(policy: Policy) -> Grading | None:
+            return self.replace(policy=policy).grading
+
         found: Tuning = self.memo(
-            ("tuning", self.state_key, self.policy.fingerprint),
-            lambda: tune(self.traffic, self.policy, progress),
+            ("tuning", self.key), lambda: tune(self.traffic, self.policy, grading, progress)
         )
         return found
 
@@ -580,8 +580,9 @@ class Study(Shown):
         return real_misses_of(self.store, self.scope, self._until)
 
     def _curve(self, progress: Progress | None = None) -> Curve:
-        key = "curve", self.state_key, self.policy.ranking_fingerprint, self.policy.recall, self.target
-        found: Curve = self.memo(key, lambda: curve(self.traffic, self.policy, self.target, progress))
+        key = "curve", self.state_key, self.policy.ranking_fingerprint, self.policy.recall
+        check_target(self.target)
+        found: Curve = self.memo(key, lambda: curves(self.traffic, [self.policy], progress)[0])
         return found
 
     # This policy beside the others.
@@ -595,10 +596,19 @@ class Study(Shown):
         for name in filter(None, (first, second)):
             scorer_named(name, "`between`")
         board = self._leaderboard() if self.grading else None
-        rival = board.rival(self.cap) if board else usual_rival(self.policy.name)
+        by_log = self._served_by_each() if self.has_traffic and not board else None
+        rival = board.rival(self.cap) if board else by_log.rival if by_log else usual_rival(self.policy.name)
         one, other = self.replace(policy=first or self.policy.name), self.replace(policy=second or rival)
         graded = (board, one._graded(), other._graded()) if board else None
-        return comparison(self.cap, (one.ranking, other.ranking), graded)
+        return comparison(self.cap, (one.ranking, other.ranking), graded, by_log)
+
+    def _served_by_each(self) -> LogBoard:
+        def replayed() -> dict[str, Curve]:
+            policies = [self.replace(policy=name).policy for name in SCORERS]
+            return dict(zip(SCORERS, curves(self.traffic, policies), strict=True))
+
+        key = "curves", self.state_key, self.policy.ranking_fingerprint, self.policy.recall
+        return LogBoard(self.policy, self.memo(key, replayed))
 
     def switch_to(self, name: str) -> Self:
         """This study under a policy picked by `compare`, its certificate corrected for the picking."""

@@ -7,7 +7,6 @@ import pytest
 from builders import FADING, POLICY_NAMES, jsonl
 from whyforget import Event, Exam, ReadOptions, Study, cut, rank, store_from_records
 from whyforget.caps import replay as traffic_module
-from whyforget.caps.replay import replay
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
 
@@ -65,7 +64,7 @@ def plain_loop(notes, searches, policy, top):
                 id for id, status in plan.memories["id", "status"].rows() if status in ("evicted", "faded")
             }
         visible = [id for id in each["memory_ids"][:top] if id not in hidden]
-        uses += [Event(each["scope"], id, "use", time) for id in visible]
+        uses += [Event(each["scope"], id, "use", time) for id in each["memory_ids"][:top]]
         served.append(len(visible) == top)
     return served
 
@@ -77,9 +76,14 @@ def test_it_agrees_with_a_plain_loop_at_every_cap(opened, seed, name):
     top, unit = 1 + seed % 2, "memories" if seed % 3 else "characters"
     study = opened(notes, searches, top, policy=name, changes={"unit": unit})
     caps = [2, 4, 7] if unit == "memories" else [30, 60, 110]
-    (run,) = replay(study.traffic, [study.policy], caps)
     expected = [plain_loop(notes, searches, study.replace(cap=cap).policy, top) for cap in caps]
-    assert study.traffic.by_search(run.visible).tolist() == expected
+    curve = study.backtest().curve
+    for cap, served in zip(caps, expected, strict=True):
+        assert curve.filter(curve["cap"] <= cap)["served"][-1] == sum(served) / len(served)
+        missed = [
+            datetime.fromisoformat(one["time"]) for one, hit in zip(searches, served, strict=True) if not hit
+        ]
+        assert study.replace(cap=cap).backtest().misses["time"].to_list() == missed
 
 
 @pytest.mark.parametrize("name", ["lru", "lfu", "default"])

@@ -7,7 +7,6 @@ import pytest
 
 from builders import FADING, jsonl
 from whyforget import Event, ReadOptions, Study, cut, rank, store_from_records
-from whyforget.caps.replay import replay
 from whyforget.recall.lexical import LexicalIndex
 
 WORDS = ["tea", "cat", "tram", "chess", "bicycle", "cello", "soup", "piano", "river", "wool"]
@@ -53,7 +52,7 @@ def plain_loop(notes, searches, policy):
             score < policy.recall.weak_below for id, score in relevance if status[id] in ("kept", "future")
         )
         got = [id for id in each["memory_ids"] if looks or status[id] not in ("evicted", "faded")]
-        uses += [Event(each["scope"], id, "use", time) for id in got]
+        uses += [Event(each["scope"], id, "use", time) for id in each["memory_ids"]]
         outcomes.append((looks, len(got) == 2))
     return outcomes
 
@@ -64,12 +63,11 @@ def test_it_agrees_with_a_plain_loop(tmp_path, seed, name):
     store, log = written(tmp_path, notes, searches)
     changes = {"recall.fallback": True, "recall.weak_below": 0.25}
     study = Study.open(store, log=log, options=ReadOptions(top=2), policy=name, changes=changes)
-    (run,) = replay(study.traffic, [study.policy], [2, 5])
-    looked, served = map(study.traffic.by_search, (run.looked, run.visible))
-    assert 0 < looked.mean() < 1
-    for row, cap in enumerate([2, 5]):
-        expected = plain_loop(notes, searches, study.replace(cap=cap).policy)
-        assert list(zip(looked[row], served[row], strict=True)) == expected
+    for cap in (2, 5):
+        looked, served = zip(*plain_loop(notes, searches, study.replace(cap=cap).policy), strict=True)
+        found = study.replace(cap=cap).backtest()
+        assert 0 < found.looked == sum(looked) < len(searches)
+        assert found.served == found.curve.filter(cap=cap)["served"].item() == sum(served) / len(served)
 
 
 NOTES = [

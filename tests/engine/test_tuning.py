@@ -7,7 +7,6 @@ import pytest
 from benchmarks.traffic import invent
 from builders import TODAY, days_ago, memory, policy_file, store_of
 from whyforget import Event, Policy, Study, cut, explain, rank
-from whyforget.caps.replay import replay
 from whyforget.caps.tuning import tune
 from whyforget.model.policy import differences
 
@@ -60,8 +59,7 @@ def junk():
 
 
 def later_share(study):
-    (run,) = replay(study.traffic, [study.policy], [study.cap])
-    return study.traffic.by_search(run.visible[0])[study.traffic.is_later].mean()
+    return study.backtest().caps.share(study.cap, "later")
 
 
 def test_the_winner_is_judged_on_later_searches_and_keeps_your_other_settings(junk):

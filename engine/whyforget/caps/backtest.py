@@ -1,7 +1,8 @@
 """What one cap would have done to a log's searches, and which cap to set by them."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal
@@ -13,17 +14,16 @@ from numpy.typing import NDArray
 from whyforget.caps.decision import for_whom, room_for_growth
 from whyforget.caps.grading import Grading, passes_at
 from whyforget.caps.replay import NO_CAP, Replayed, Traffic, fallback_notices, replay
-from whyforget.caps.sweep import check_target, exact, percent
+from whyforget.caps.sweep import exact, percent
 from whyforget.model.errors import Notice, Progress
 from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
-from whyforget.model.record import EVENT, IDENTITY, SEARCH
+from whyforget.model.record import IDENTITY, SEARCH
 from whyforget.model.store import Store
 from whyforget.model.text import amount, cap_label, count, size_in
 from whyforget.policy.explain import Explanation, explain
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import Ranking, rank
-from whyforget.policy.registry import scorer_named
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,74 +68,77 @@ def real_misses_of(store: Store, scope: str | None = None, until: datetime | Non
     return RealMisses(hits["search"].n_unique(), misses)
 
 
-CAPS_AT_ONCE = 48
 Part = Literal["all", "earlier", "later"]
 _ALL: tuple[Part, ...] = ("all",)
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    traffic: Traffic
-    served: dict[int, NDArray[np.bool_]]
-    """For each cap that was run, ascending, whether each search was served."""
+    """The searches that each cap serves, exactly."""
 
-    def _of(self, cap: int, part: Part) -> NDArray[np.bool_]:
-        served = self.served[cap]
-        return served if part == "all" else served[self.traffic.is_later == (part == "later")]
+    traffic: Traffic
+    run: Replayed
+    top: int
+    """A cap that evicts nothing on any night."""
+
+    @cached_property
+    def needs(self) -> NDArray[np.int64]:
+        """For each search, the smallest cap that keeps its hits visible; `NO_CAP` if one had faded."""
+        return self.traffic.by_search(self.run.hit_needs)
+
+    def looks(self, cap: int) -> NDArray[np.bool_]:
+        """Whether each search falls back to the hidden memories."""
+        return cap < self.run.looks_below
+
+    def served(self, cap: int) -> NDArray[np.bool_]:
+        return (self.needs <= cap) | self.looks(cap)
+
+    @cached_property
+    def caps(self) -> NDArray[np.int64]:
+        """Ascending: 1, each cap at which a search's fate changes, and `top`."""
+        steps = np.unique(np.concatenate([[1, self.top], self.needs, self.run.looks_below]))
+        return steps[(steps > 0) & (steps < NO_CAP)]
+
+    def _among(self, part: Part) -> NDArray[np.bool_]:
+        return np.equal(self.traffic.is_later, part == "later") | (part == "all")
+
+    def counts(self, among: NDArray[np.bool_]) -> NDArray[np.int64]:
+        """For each of `caps`, how many of these searches it serves."""
+        needs = self.needs[among]
+        looking = np.minimum(needs, self.run.looks_below[among])
+        within, not_looking = (
+            np.searchsorted(np.sort(each), self.caps, "right") for each in (needs, looking)
+        )
+        return within + len(needs) - not_looking
 
     def share(self, cap: int, part: Part = "all") -> float:
-        served = self._of(cap, part)
+        served = self.served(cap)[self._among(part)]
         return float(served.mean()) if len(served) else 1.0
 
     def reaches(self, cap: int, target: float, part: Part = "all") -> bool:
-        served = self._of(cap, part)
+        served = self.served(cap)[self._among(part)]
         return bool(int(served.sum()) >= exact(target) * len(served))
 
     def smallest(self, target: float, *parts: Part) -> int | None:
         """The smallest cap that serves the target on each of the parts."""
-        reaching = (
-            cap for cap in self.served if all(self.reaches(cap, target, part) for part in parts or _ALL)
-        )
-        return next(reaching, None)
+        each = [self._among(part) for part in parts or _ALL]
+        enough = [self.counts(among) >= math.ceil(exact(target) * int(among.sum())) for among in each]
+        return next(map(int, self.caps[np.all(enough, axis=0)]), None)
 
     def table(self) -> pl.DataFrame:
-        return pl.DataFrame({"cap": list(self.served), "served": list(map(self.share, self.served))})
-
-    def extended(self, policy: Policy, caps: Iterable[int], progress: Progress | None = None) -> "Curve":
-        if not (new := sorted(set(caps) - self.served.keys())):
-            return self
-        (run,) = replay(self.traffic, [policy], new, progress)
-        served = self.served | dict(zip(new, self.traffic.by_search(run.visible), strict=True))
-        return Curve(self.traffic, dict(sorted(served.items())))
+        """A row holds from its cap until the next row's."""
+        return pl.DataFrame({"cap": self.caps, "served": self.counts(self._among("all")) / len(self.needs)})
 
 
-def curve(traffic: Traffic, policy: Policy, target: float, progress: Progress | None = None) -> Curve:
-    """Caps spread over the whole range, and then more just under each cap that first reaches the target."""
-    check_target(target)
-    # Such a policy shares nothing between caps.
-    most = 6 if "use-moves-others" in scorer_named(policy.name).traits else CAPS_AT_ONCE
-    found = Curve(traffic, {}).extended(policy, spread(0, ceiling(traffic, policy), most), progress)
-    reached = {
-        found.smallest(target),
-        found.smallest(target, "earlier"),
-        found.smallest(target, "earlier", "later"),
-    }
-    gaps = [(max((cap for cap in found.served if cap < top), default=0), top) for top in reached if top]
-    return found.extended(policy, [cap for gap in gaps for cap in spread(*gap, most)], progress)
+def curves(traffic: Traffic, policies: Sequence[Policy], progress: Progress | None = None) -> list[Curve]:
+    runs = replay(traffic, policies, progress)
+    return [Curve(traffic, run, ceiling(traffic, policy)) for run, policy in zip(runs, policies, strict=True)]
 
 
 def ceiling(traffic: Traffic, policy: Policy) -> int:
     """A cap that evicts nothing on any night."""
     sizes = traffic.store.records.select("scope", size=size_in(policy.unit)).group_by("scope").sum()
     return max(1, int(sizes.select(pl.col("size").max()).item()))
-
-
-def spread(above: int, top: int, most: int) -> list[int]:
-    """Every cap if they are few. Otherwise they lie closer at the low end, where a curve is steep."""
-    if top - above <= most:
-        return list(range(above + 1, top + 1))
-    shares = np.linspace(0, 1, most + 1)[1:] ** (1.5 if above == 0 else 1)
-    return sorted({above + int(np.ceil(share * (top - above))) for share in shares})
 
 
 def share(served: float) -> str:
@@ -152,8 +155,6 @@ class Backtest(Shown):
 
     policy: Policy
     target: float
-    run: Replayed
-    """At the policy's cap alone."""
     caps: Curve
     real_misses: RealMisses
     """What the log records. All else here is simulated."""
@@ -168,24 +169,20 @@ class Backtest(Shown):
 
     @cached_property
     def _served(self) -> pl.DataFrame:
-        return self.traffic.searches.with_columns(served=self.traffic.by_search(self.run.visible[0]))
+        return self.traffic.searches.with_columns(served=self.caps.served(self.policy.cap))
 
     @property
     def served(self) -> float:
         return float(self._served["served"].sum() / self.searches)
 
-    @cached_property
-    def _with_own_cap(self) -> Curve:
-        served = self.caps.served | {self.policy.cap: self._served["served"].to_numpy()}
-        return Curve(self.traffic, dict(sorted(served.items())))
-
     @property
     def passed(self) -> bool:
-        return self._with_own_cap.reaches(self.policy.cap, self.target)
+        return self.caps.reaches(self.policy.cap, self.target)
 
     @property
     def curve(self) -> pl.DataFrame:
-        return self._with_own_cap.table()
+        own = pl.DataFrame({"cap": [self.policy.cap], "served": [self.served]})
+        return pl.concat([self.caps.table(), own]).unique("cap").sort("cap")
 
     @property
     def cap_for_target(self) -> int | None:
@@ -198,17 +195,12 @@ class Backtest(Shown):
     @property
     def looked(self) -> int:
         """How many searches fell back to the hidden memories."""
-        return int(self.traffic.by_search(self.run.looked[0]).sum())
+        return int(self.caps.looks(self.policy.cap).sum())
 
     @property
     def found_hidden(self) -> int:
         """How many of those were served by a hidden memory."""
-        return int(
-            (
-                self._served["served"].to_numpy()
-                & ~self.traffic.by_search(self.run.needs_cap[0] <= self.policy.cap)
-            ).sum()
-        )
+        return int((self.caps.looks(self.policy.cap) & (self.caps.needs > self.policy.cap)).sum())
 
     @property
     def fallback_note(self) -> str:
@@ -223,14 +215,14 @@ class Backtest(Shown):
     @cached_property
     def misses(self) -> pl.DataFrame:
         """For each search that was not served, its best memory that was hidden, and why, that night."""
-        needs = pl.Series(self.run.needs_cap[0])
+        needs = pl.Series(self.caps.run.hit_needs)
         return (
             self.traffic.hits.with_columns(
                 content=self.traffic.store.records["content"][self.traffic.hits["row"]],
                 status=pl.when(needs == NO_CAP).then(pl.lit("faded")).otherwise(pl.lit("evicted")),
                 needs_cap=needs.set(needs == NO_CAP, None),
             )
-            .filter(~self.run.visible[0])
+            .filter(needs > self.policy.cap, ~self._served["served"][self.traffic.hits["search"]])
             .unique("search", keep="first", maintain_order=True)
             .select(pl.col("at").alias("time"), "scope", "question", "id", "content", "status", "needs_cap")
         )
@@ -248,11 +240,9 @@ class Backtest(Shown):
 
     def why(self, miss: int) -> Explanation:
         """A row of `misses`, explained as it stood at the midnight before."""
-        missed, store = self.misses.row(miss, named=True), self.traffic.store
+        missed = self.misses.row(miss, named=True)
         night = missed["time"].replace(hour=0, minute=0, second=0, microsecond=0)
-        earned = self.traffic.hits.filter(pl.lit(pl.Series(self.run.visible[0])), pl.col("night") < night)
-        uses = earned.with_columns(kind=pl.lit("use"), value=pl.lit(None, pl.String)).select(list(EVENT))
-        then = replace(store, events=pl.concat([store.events, uses]))
+        then = self.traffic.known_on(night)
         return explain(
             cut(rank(then, self.policy, as_of=night, scope=missed["scope"])), missed["id"], missed["scope"]
         )
@@ -297,7 +287,7 @@ class Backtest(Shown):
 
 
 def _out_of_reach(caps: Curve, target: float) -> str:
-    best = share(max(map(caps.share, caps.served)))
+    best = share(max(caps.table()["served"]))
     return f"No cap serves {percent(target)}: the best serves {best}, as the rest had faded."
 
 
@@ -336,7 +326,7 @@ def decide_by_traffic(
     chosen, cap = caps.smallest(target, "earlier"), caps.smallest(target, "earlier", "later")
     if chosen is None or cap is None:
         part: Part = "earlier" if chosen is None else "later"
-        best = share(max(caps.share(each, part) for each in caps.served))
+        best = share(max(caps.share(each, part) for each in caps.caps))
         answer = f"No cap serves {percent(target)} of the searches{for_whom(ranking)}{estimated}."
         basis = f"The best serves {best} of the {part} ones, and the rest had faded. Try another policy."
         return TrafficDecision(None, answer, basis, False, caps)

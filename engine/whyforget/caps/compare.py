@@ -3,16 +3,19 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import polars as pl
 
+from whyforget.caps.backtest import Curve, share
 from whyforget.caps.decision import CERTIFICATE_ASSUMPTIONS
 from whyforget.caps.grading import Grading, passes_at
 from whyforget.caps.sweep import Certificate, correction_note, sweep
 from whyforget.model.errors import Notice
 from whyforget.model.exam import NO_LANGUAGE_MODEL
 from whyforget.model.notebook import Shown
+from whyforget.model.policy import Policy
 from whyforget.model.store import Store
 from whyforget.model.text import Unit, amount, cap_label, count
 from whyforget.policy.plan import cut
@@ -132,6 +135,43 @@ def leaderboard(current: str, gradings: Iterable[Grading], target: float, confid
     )
 
 
+@dataclass(frozen=True, eq=False)
+class LogBoard:
+    """How every policy serves a log at the current cap, where there is no exam."""
+
+    current: Policy
+    by_name: dict[str, Curve]
+
+    @cached_property
+    def served(self) -> dict[str, float]:
+        """Best first. The current one wins ties."""
+        shares = {name: curve.share(self.current.cap) for name, curve in self.by_name.items()}
+        return dict(sorted(shares.items(), key=lambda each: (-each[1], each[0] != self.current.name)))
+
+    @property
+    def better(self) -> list[str]:
+        return list(self.served)[: list(self.served).index(self.current.name)]
+
+    @property
+    def rival(self) -> str:
+        return next(name for name in self.served if name != self.current.name)
+
+    @property
+    def headline(self) -> str:
+        own, traffic = self.current.name, self.by_name[self.current.name].traffic
+        at, ours = f"At {self.current.cap_label}", share(self.served[own])
+        of = (
+            f"of {count(traffic.searches.height, 'search', 'searches')}"
+            + " (estimated)" * traffic.is_estimated
+        )
+        if not self.better:
+            return f"{at}, no policy beats {own}, which serves {ours} {of}."
+        return f"{at}, {self.rival} serves {share(self.served[self.rival])} {of}; {own} serves {ours}."
+
+    def table(self) -> pl.DataFrame:
+        return pl.DataFrame({"policy": list(self.served), "served": list(map(share, self.served.values()))})
+
+
 def usual_rival(current: str) -> str:
     """What to set beside a policy when there is no exam to choose by."""
     return next(name for name in ("informative", *SCORERS) if name != current)
@@ -220,17 +260,27 @@ class Comparison(Shown):
     assumed: dict[str, tuple[Notice, ...]]
     """What each policy assumed where the store lacks an input."""
 
+    by_log: LogBoard | None = None
+    """Only with a log and no exam."""
     needs_an_exam = "Curves, minimum caps and the ceiling need an exam."
 
     @property
     def sentence(self) -> str:
         """Whether a policy is better than the study's own, and in what."""
-        return self.leaderboard.headline(self.cap) if self.leaderboard else self.memories.sentence
+        if self.leaderboard:
+            return self.leaderboard.headline(self.cap)
+        return self.by_log.headline if self.by_log else self.memories.sentence
 
     @property
     def better(self) -> list[str]:
         """The policies that beat the study's own, best first: by critical questions, then by minimum cap."""
-        return self.leaderboard.better(self.cap) if self.leaderboard else []
+        return (
+            self.leaderboard.better(self.cap)
+            if self.leaderboard
+            else self.by_log.better
+            if self.by_log
+            else []
+        )
 
     @property
     def certificate_sentence(self) -> str:
@@ -252,7 +302,7 @@ class Comparison(Shown):
         return super()._json() | {
             "answer": self.sentence,
             "questions": board and board.questions,
-            "policies": _policy_rows(board, self.cap),
+            "policies": _policy_rows(board, self.by_log, self.cap),
             "correction": board and board.correction,
             "between": {
                 "names": self.names,
@@ -269,22 +319,26 @@ class Comparison(Shown):
 
 
 def comparison(
-    cap: int, rankings: tuple[Ranking, Ranking], graded: tuple[Leaderboard, Grading, Grading] | None
+    cap: int,
+    rankings: tuple[Ranking, Ranking],
+    graded: tuple[Leaderboard, Grading, Grading] | None,
+    by_log: LogBoard | None,
 ) -> Comparison:
     """Of two policies' rankings and, with an exam, of all policies and those two's gradings."""
     names, memories = (rankings[0].policy.name, rankings[1].policy.name), differing_memories(*rankings, cap)
     if graded is None:
         assumed = {each.policy.name: assumed_by(each) for each in rankings}
-        return Comparison(cap, names, None, None, memories, assumed)
+        return Comparison(cap, names, None, None, memories, assumed, by_log)
     board, first, second = graded
     assumed = {name: each.notices for name, each in board.by_name.items()}
     return Comparison(cap, names, board, differing_questions(first, second, cap), memories, assumed)
 
 
-def _policy_rows(board: Leaderboard | None, cap: int) -> list[dict[str, Any]]:
+def _policy_rows(board: Leaderboard | None, by_log: LogBoard | None, cap: int) -> list[dict[str, Any]]:
     if board is None:
         unknown = dict.fromkeys(("minimum_cap", "certified_cap", "passed", "curve"))
-        return [{"name": name} | unknown for name in SCORERS]
+        served = by_log.served if by_log else dict.fromkeys(SCORERS)
+        return [{"name": name, "served": its} | unknown for name, its in served.items()]
     return [
         {
             "name": one.name,

@@ -1,8 +1,7 @@
-"""Replaying a log night by night, for many caps at once.
+"""Replaying a log night by night.
 
-Each cap is a run of its own, since a hidden memory earns no use. But runs differ only in their memories'
-uses, so a night scores each distinct history of a memory once, sorts them all once, and lets every run
-count its own.
+A hit earns its use whether or not it was hidden, so no ranking depends on the cap. One run gives each search
+the smallest cap that serves it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,7 +15,7 @@ from numpy.typing import NDArray
 
 from whyforget.model.errors import InputError, Notice, Progress
 from whyforget.model.policy import Policy
-from whyforget.model.record import FETCHED, IDENTITY, TIME
+from whyforget.model.record import EVENT, FETCHED, IDENTITY
 from whyforget.model.store import Store
 from whyforget.model.text import count, terms_of
 from whyforget.policy.ranking import by_tie_break, pinned_and_sized, score
@@ -57,11 +56,21 @@ class Traffic:
         size = self.searches.height
         return np.arange(size) >= max(1, round(EARLIER * size))
 
-    def by_search(self, visible: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """From whether each hit was visible to whether each search was served, for every run."""
+    def by_search(self, needs: "Whole") -> "Whole":
+        """From the cap that each hit needs to the cap that each search does."""
         starts = self.hits["search"].is_first_distinct().arg_true().to_numpy()
-        served: NDArray[np.bool_] = np.logical_and.reduceat(visible, starts, axis=-1)
-        return served
+        largest: Whole = np.maximum.reduceat(needs, starts)
+        return largest
+
+    def known_on(self, night: datetime) -> Store:
+        """The store with the uses of every earlier search."""
+        earlier = self._uses.filter(pl.col("night") < night).drop("night")
+        return replace(self.store, events=pl.concat([self.store.events, earlier]))
+
+    @cached_property
+    def _uses(self) -> pl.DataFrame:
+        uses = self.hits.with_columns(kind=pl.lit("use"), value=pl.lit(None, pl.String))
+        return uses.select(*EVENT, "night")
 
     def earlier(self) -> "Traffic":
         return replace(self, hits=self.hits.filter(pl.col("search") < int((~self.is_later).sum())))
@@ -136,8 +145,6 @@ class Fallback:
     """A search looks unless one of its strong matches is visible."""
 
     def __init__(self, traffic: Traffic, weak_below: float) -> None:
-        self._search = traffic.hits["search"].to_numpy()
-        self._nights = traffic.hits["night"].to_physical().to_numpy()
         self._created = traffic.store.records["created_at"].to_physical().fill_null(_ALWAYS).to_numpy()
         self._has_words = traffic.searches.select(_HAS_WORDS).to_series().to_numpy()
         self._strong: list[Whole] = [np.empty(0, np.int64)] * traffic.searches.height
@@ -150,20 +157,20 @@ class Fallback:
             ):
                 self._strong[search] = rows[np.flatnonzero(relevance >= weak_below)]
 
-    def strong(self, span: slice = slice(None)) -> Whole:
-        """The store's rows that match any search of these hits strongly, ascending."""
-        return np.unique(np.concatenate([self._strong[search] for search in np.unique(self._search[span])]))
+    def pairs(self) -> tuple[Whole, Whole, Whole]:
+        """Each strong match: its search, its row in the store, and when it was created."""
+        rows = np.concatenate(self._strong)
+        return (
+            np.repeat(np.arange(len(self._strong)), list(map(len, self._strong))),
+            rows,
+            self._created[rows],
+        )
 
-    def looks(self, span: slice, live: pl.DataFrame, within_cap: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """For each run and each of a day's hits. `within_cap` has a column for each of `strong(span)`."""
-        rows = self.strong(span)
-        # The pass ranks neither a newer memory, which is visible, nor a retired one, which is not.
-        is_there = np.isin(rows, live["row"].to_numpy()) | (self._created[rows] >= self._nights[span.start])
-        visible = within_cap & is_there
-        searches, of_hit = np.unique(self._search[span], return_inverse=True)
-        found = [visible[:, np.searchsorted(rows, self._strong[search])].any(axis=1) for search in searches]
-        looks: NDArray[np.bool_] = (~np.column_stack(found) & self._has_words[searches])[:, of_hit]
-        return looks
+    def looks_below(self, searches: Whole, needs: Whole) -> Whole:
+        """For each search, the smallest cap at which it does not look, given what its strong matches need."""
+        below = np.where(self._has_words, NO_CAP, 0)
+        np.minimum.at(below, searches, needs)
+        return below
 
 
 def _relevance(memories: pl.DataFrame, searches: pl.DataFrame) -> Iterator[NDArray[np.float64]]:
@@ -200,179 +207,93 @@ def fallback_notices(traffic: Traffic) -> tuple[Notice, ...]:
 
 NO_CAP = np.iinfo(np.int64).max
 """What a memory that has faded needs."""
-_CARRIED = (
-    "row",
-    "user",
-    "tie_break",
-    "size",
-    "pinned",
-    "retired",
-    "access_count",
-    "last_used_at",
-    "created_at",
-    "as_of",
-)
+_UNRANKED = -1
+_ROWS_AT_ONCE = 200_000
+_CARRIED = ("key", "night", "user", "tie_break", "size", "pinned", "retired", "created_at", "as_of")
+_OF_USES = ("access_count", "last_used_at")
 
 
 @dataclass(frozen=True, eq=False)
 class Replayed:
-    """One policy. Each matrix has a row for each cap, and a column for each hit."""
+    """What one policy does to a log, at every cap."""
 
-    caps: Whole
-    needs_cap: Whole
-    """The cap that the hit's memory needed that night; 0 if the pass did not rank it."""
-    visible: NDArray[np.bool_]
-    """The agent got it: it was within the cap, or its search `looked` among the hidden memories."""
-    looked: NDArray[np.bool_]
+    hit_needs: Whole
+    """For each hit, the cap that its memory needed that night; 0 if the pass did not rank it."""
+    looks_below: Whole
+    """For each search, the cap under which it falls back to the hidden memories; 0 if it never does."""
 
 
-def replay(
-    traffic: Traffic, policies: Sequence[Policy], caps: Sequence[int], progress: Progress | None = None
-) -> list[Replayed]:
+def replay(traffic: Traffic, policies: Sequence[Policy], progress: Progress | None = None) -> list[Replayed]:
     """Several policies share each night's state, so ask for them together."""
-    rules = [policy.recall.weak_below if policy.recall.fallback else None for policy in policies]
-    fallbacks = {rule: None if rule is None else Fallback(traffic, rule) for rule in set(rules)}
-    runs = [
-        _Runs(traffic, policy, np.array(caps, dtype=np.int64), fallbacks[rule])
-        for policy, rule in zip(policies, rules, strict=True)
-    ]
-    nights = traffic.hits["night"].n_unique()
-    for done, (span, state) in enumerate(_nights(traffic)):
+    nights, size = traffic.searches["night"].rle_id().cast(pl.Int64).to_numpy(), len(traffic.store)
+    # A key names one memory on one night.
+    hits = nights[traffic.hits["search"].to_numpy()] * size + traffic.hits["row"].to_numpy()
+    rules = {policy.recall.weak_below for policy in policies if policy.recall.fallback}
+    fallbacks = {rule: Fallback(traffic, rule) for rule in rules}
+    pairs = {rule: fallback.pairs() for rule, fallback in fallbacks.items()}
+    strong = {rule: nights[searches] * size + rows for rule, (searches, rows, _) in pairs.items()}
+    keys = np.unique(np.concatenate([hits, *strong.values()]))
+    needs = np.full((len(policies), len(keys)), _UNRANKED)
+    for states in _nights(traffic, progress):
+        lineups = {policy.lineup_fingerprint: policy for policy in policies}
+        prepared = {name: pl.concat(_prepared(each, one) for each in states) for name, one in lineups.items()}
+        for needed, policy in zip(needs, policies, strict=True):
+            _note_needs(prepared[policy.lineup_fingerprint], policy, keys, needed)
+
+    def replayed(policy: Policy, needed: Whole) -> Replayed:
+        below, rule = np.zeros(len(nights), np.int64), policy.recall.weak_below
+        if policy.recall.fallback:
+            (searches, _, created), theirs = pairs[rule], needed[np.searchsorted(keys, strong[rule])]
+            # The pass ranks neither a newer memory, which is visible, nor a retired one, which is not.
+            is_newer = created >= traffic.searches["night"].to_physical().to_numpy()[searches]
+            unranked = np.where(is_newer, 0, NO_CAP)
+            below = fallbacks[rule].looks_below(searches, np.where(theirs == _UNRANKED, unranked, theirs))
+        return Replayed(needed[np.searchsorted(keys, hits)].clip(0), below)
+
+    return list(map(replayed, policies, needs))
+
+
+def _nights(traffic: Traffic, progress: Progress | None) -> Iterator[list[pl.DataFrame]]:
+    """Each midnight's state of the users who searched that day. Many nights are scored at once."""
+    states: list[pl.DataFrame] = []
+    days = traffic.hits.group_by("night", maintain_order=True).agg(pl.col("scope").unique())
+    for number, (night, users) in enumerate(days.iter_rows()):
         if progress:
-            progress(done / nights, f"Replaying night {done + 1:,} of {nights:,}")
-        prepared: dict[str, pl.DataFrame] = {}
-        for run in runs:
-            if run.lineup not in prepared:
-                prepared[run.lineup] = run.prepare(state)
-            run.search(span, prepared[run.lineup])
-    return [Replayed(run.caps, run.needs_cap, run.visible, run.looked) for run in runs]
+            progress(number / days.height, f"Replaying night {number + 1:,} of {days.height:,}")
+        store = traffic.known_on(night)
+        rows = store.records["scope"].is_in(users).arg_true()
+        if len(rows) < len(store):
+            inferred = None if store.inferred is None else store.inferred[rows]
+            store = replace(store, records=store.records[rows], inferred=inferred)
+        key = rows.cast(pl.Int64) + number * len(traffic.store)
+        states.append(store.at(night).with_columns(row=rows, key=key, night=number))
+        if sum(map(len, states)) >= _ROWS_AT_ONCE or number == days.height - 1:
+            yield states
+            states = []
 
 
-def _nights(traffic: Traffic) -> Iterator[tuple[slice, pl.DataFrame]]:
-    """Each day's hits, with the state at its midnight of the users who searched."""
-    store, start = traffic.store, 0
-    for (night,), hits in traffic.hits.group_by("night", maintain_order=True):
-        assert isinstance(night, datetime)
-        rows = store.records["scope"].is_in(hits["scope"].implode()).arg_true()
-        inferred = None if store.inferred is None else store.inferred[rows]
-        theirs = (
-            store
-            if len(rows) == len(store)
-            else replace(store, records=store.records[rows], inferred=inferred)
-        )
-        yield slice(start, start + hits.height), theirs.at(night).with_columns(row=rows)
-        start += hits.height
+def _prepared(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+    scorer = scorer_named(policy.name)
+    live = scorer.prepare(pinned_and_sized(state, policy), policy).filter(pl.col("retired").is_null())
+    tie_broken = by_tie_break(live)
+    place = np.argsort(tie_broken["index"].to_numpy())
+    live = live.with_columns(tie_break=place, user=tie_broken["scope"][place])
+    return live.select(*dict.fromkeys((*_CARRIED, *_OF_USES, *scorer.reads))) if scorer.reads else live
 
 
-class _Runs:
-    """One policy at each of the caps. Uses are kept for each cap and each memory that is ever hit."""
-
-    def __init__(self, traffic: Traffic, policy: Policy, caps: Whole, fallback: Fallback | None) -> None:
-        self.fallback = fallback
-        self.policy, self.caps, self.lineup = policy, caps, policy.lineup_fingerprint
-        self.scorer = scorer_named(policy.name)
-        self.times = traffic.hits["at"].to_physical().to_numpy()
-        hit_rows = traffic.hits["row"].to_numpy()
-        rows = np.union1d(hit_rows, fallback.strong()) if fallback else np.unique(hit_rows)
-        self.hit = np.searchsorted(rows, hit_rows)
-        self.memory_of = np.full(len(traffic.store), -1)
-        self.memory_of[rows] = np.arange(len(rows))
-        self.needs_cap = np.zeros((len(caps), len(self.hit)), dtype=np.int64)
-        self.visible = np.zeros(self.needs_cap.shape, dtype=bool)
-        self.looked = np.zeros_like(self.visible)
-        self.uses = np.zeros((len(caps), len(rows)), dtype=np.int64)
-        self.last_use = np.full(self.uses.shape, -NO_CAP)
-        # A history is named by the sum of a random number for its memory and one for each of its uses.
-        chance = np.random.default_rng(0)
-        self.names = chance.integers(2**63, size=len(self.hit), dtype=np.uint64)
-        self.history = np.tile(chance.integers(2**63, size=len(rows), dtype=np.uint64), (len(caps), 1))
-
-    def prepare(self, state: pl.DataFrame) -> pl.DataFrame:
-        state = pinned_and_sized(state, self.policy)
-        if "use-moves-others" not in self.scorer.traits:
-            state = self.scorer.prepare(state, self.policy)
-        live = state.filter(pl.col("retired").is_null())
-        tie_broken = by_tie_break(live)
-        place = np.argsort(tie_broken["index"].to_numpy())
-        live = live.with_columns(tie_break=place, user=tie_broken["scope"][place])
-        return live.select(*dict.fromkeys((*_CARRIED, *self.scorer.reads))) if self.scorer.reads else live
-
-    def search(self, span: slice, live: pl.DataFrame) -> None:
-        every = np.arange(len(self.caps))
-        hits = self.hit[span]
-        asked = np.append(hits, self.memory_of[self.fallback.strong(span)]) if self.fallback else hits
-        needs = np.zeros((len(every), len(asked)), dtype=np.int64)
-        for runs in every[:, None] if "use-moves-others" in self.scorer.traits else [every]:
-            needs[runs] = self._needs(runs, span, live, asked)
-        within_cap = needs <= self.caps[:, None]
-        if self.fallback:
-            self.looked[:, span] = self.fallback.looks(span, live, within_cap[:, len(hits) :])
-        self.needs_cap[:, span] = needs[:, : len(hits)]
-        self.visible[:, span] = within_cap[:, : len(hits)] | self.looked[:, span]
-        run, hit = np.nonzero(self.visible[:, span])
-        hit += span.start
-        earned = run, self.hit[hit]
-        np.add.at(self.uses, earned, 1)
-        np.maximum.at(self.last_use, earned, self.times[hit])
-        np.add.at(self.history, earned, self.names[hit])
-
-    def _needs(self, runs: Whole, span: slice, live: pl.DataFrame, memories: Whole) -> Whole:
-        """What each of these memories needs that day, in each of these runs."""
-        memory = self.memory_of[live["row"].to_numpy()]
-        wanted, unwanted = np.flatnonzero(memory >= 0), np.flatnonzero(memory < 0)
-        column = np.full(self.uses.shape[1], -1)
-        column[memory[wanted]] = np.arange(len(wanted))
-        asked = column[memories]
-        if (asked < 0).all():
-            return np.zeros((len(runs), len(asked)), dtype=np.int64)
-
-        histories = self.history[runs][:, memory[wanted]]
-        _, first, version = np.unique(histories, return_index=True, return_inverse=True)
-        run, place = np.divmod(first, len(wanted))
-        used = self._with_uses(live[wanted[place]], runs[run], memory[wanted[place]], span.start)
-        versions = pl.concat([used, live[unwanted]], rechunk=True)
-        if "use-moves-others" in self.scorer.traits:
-            versions = versions.with_row_index("version").sort("row")
-            versions = self.scorer.prepare(versions, self.policy).sort("version").drop("version")
-        scored = score(versions, self.policy)
-        user, pinned, new, faded = (
-            scored[name].to_numpy() for name in ("user", "pinned", "in_grace", "faded")
-        )
-        # The order of `places.ORDER`, last key first. Polars takes several times as long on so few rows.
-        order = np.lexsort(
-            (scored["tie_break"].to_numpy(), -scored["sort_key"].to_numpy(), faded, ~new, ~pinned, user)
-        )
-        position = np.empty_like(order)
-        position[order] = np.arange(len(order))
-        theirs = position[version.reshape(histories.shape)]
-
-        size = scored["size"].to_numpy()[order]
-        taken = np.zeros((len(runs), len(size) + 1), dtype=np.int64)
-        shared = position[len(first) :]
-        taken[:, shared + 1] = size[shared]
-        np.put_along_axis(taken, theirs + 1, size[theirs], axis=1)
-        filled, at = taken.cumsum(axis=1), theirs[:, asked]
-        start = np.searchsorted(user[order], user[order[at]])
-        needs = np.take_along_axis(filled, at + 1, axis=1) - np.take_along_axis(filled, start, axis=1)
-        needs = np.where(pinned[order[at]], 1, needs)
-        return np.where(asked < 0, 0, np.where(faded[order[at]], NO_CAP, needs))
-
-    def _with_uses(self, rows: pl.DataFrame, run: Whole, memory: Whole, before: int) -> pl.DataFrame:
-        uses = pl.Series(self.uses[run, memory])
-        last = pl.Series(self.last_use[run, memory]).set(uses == 0, None).cast(TIME)
-        rows = rows.with_columns(
-            access_count=pl.col("access_count") + uses, last_used_at=pl.max_horizontal("last_used_at", last)
-        )
-        if "use-times" not in self.scorer.traits:
-            return rows
-        import pyarrow as pa  # slow to import
-
-        past = np.argsort(self.hit[:before], kind="stable")
-        first, end = (np.searchsorted(self.hit[past], edge) for edge in (memory, memory + 1))
-        many = end - first
-        hit = past[np.arange(many.sum()) + np.repeat(end - many.cumsum(), many)]
-        earned = hit[self.visible[np.repeat(run, many), hit]]
-        offsets = np.concatenate([[0], uses.cum_sum().to_numpy()])
-        times = pl.Series(pa.LargeListArray.from_arrays(offsets, self.times[earned])).cast(pl.List(TIME))
-        both = pl.col("used_at").fill_null([]).list.concat(times)
-        return rows.with_columns(used_at=pl.when(both.list.len() > 0).then(both))
+def _note_needs(live: pl.DataFrame, policy: Policy, keys: Whole, needs: Whole) -> None:
+    """Fill in the cap that each of these `keys` needs, for the nights in `live`."""
+    scored = score(live, policy)
+    night, user, pinned, new, faded, tie_break, strength = (
+        scored[name].to_numpy()
+        for name in ("night", "user", "pinned", "in_grace", "faded", "tie_break", "sort_key")
+    )
+    group = night.astype(np.int64) << 32 | user
+    # The ranking's order, last key first.
+    order = np.lexsort((tie_break, -strength, faded, ~new, ~pinned, group))
+    filled = np.append(0, scored["size"].to_numpy()[order].cumsum())
+    ranked = scored["key"].to_numpy()[order]
+    at = np.flatnonzero(np.isin(ranked, keys))
+    taken = filled[at + 1] - filled[np.searchsorted(group[order], group[order[at]])]
+    taken = np.where(faded[order[at]], NO_CAP, np.where(pinned[order[at]], 1, taken))
+    needs[np.searchsorted(keys, ranked[at])] = taken

@@ -148,6 +148,9 @@ def compare(
         say(questions.sentence, "bold")
         print_table(questions.table, 12)
         say(memories.sentence, "bold")
+    elif result.by_log:
+        print_table(result.by_log.table())
+        say(memories.sentence, "bold")
     else:
         say(f"{result.needs_an_exam} Name one with --exam FILE.")
     print_table(memories.table, 12)

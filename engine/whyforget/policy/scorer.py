@@ -24,9 +24,8 @@ COLUMNS = (
 """What a scorer's `terms` may read."""
 
 Row = dict[str, Any]
-Trait = Literal["half-lives", "time-to-live", "reads-words", "use-moves-others", "use-times"]
-"""`half-lives`: `score` adds `half_life_days`. `use-moves-others`: `prepare` reads the last access.
-`use-times`: `score` reads `used_at`."""
+Trait = Literal["half-lives", "time-to-live", "reads-words", "use-moves-others"]
+"""`half-lives`: `score` adds `half_life_days`. `use-moves-others`: `prepare` reads the last access."""
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ _STRAYS_LISTED, _FAULTS_LISTED = 5, 20
 
 
 def with_usage(store: Store, log: Log) -> Store:
-    """The store, with a `use` for each fetch, and each of a search's first `top` hits that the agent got."""
+    """The store, with a `use` for each fetch, and each of a search's first `top` hits."""
     store, grid = (
         replace(store, uses_logged=True, searches=None, fingerprint=log.fingerprint_with(store)),
         log.grid,
@@ -50,7 +50,8 @@ def with_searches(store: Store, hits: pl.DataFrame) -> Store:
     """`hits` has the columns of `SEARCH`, numbered in any way."""
     hits = hits.sort(pl.col("at").min().over("search"), "search", maintain_order=True)
     searches = hits.with_columns(search=pl.col("search").rle_id()).select(list(SEARCH)).cast(SEARCH)
-    uses = searches.filter(~pl.col("hidden")).with_columns(value=pl.when("estimated").then(pl.lit(ESTIMATED)))
+    # A hidden hit was wanted all the same, and its use is what brings the memory back.
+    uses = searches.with_columns(value=pl.when("estimated").then(pl.lit(ESTIMATED)))
     return replace(_with_uses(store, uses), searches=searches)
 
 

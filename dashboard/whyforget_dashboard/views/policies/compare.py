@@ -23,8 +23,11 @@ def compare_section(view: View, study: Study) -> None:
     with st.spinner("Comparing the policies…"):
         result = study.compare(view.compare, view.against)
     if (leaderboard := result.leaderboard) is None:
-        show.answer(result.sentence, f"{result.needs_an_exam} Add one under Choose a cap, Exam.")
+        more = f"{result.needs_an_exam} Add one under Choose a cap, Exam."
+        show.answer(result.sentence, "They are ranked by replaying the log." if result.by_log else more)
         _controls(view, study, result)
+        if result.by_log:
+            show.table(result.by_log.table(), rows=6, own=["policy", "served"])
         _differences(study, result)
         return
     show.answer(result.sentence)
@@ -76,7 +79,7 @@ def _controls(view: View, study: Study, result: Comparison) -> None:
         )
         if rival in result.better:
             st.button(f"Switch to {rival}", type="primary", on_click=switch)
-            if (cap := study.switch_to(rival).cap_by_exam().cap) is not None:
+            if result.leaderboard and (cap := study.switch_to(rival).cap_by_exam().cap) is not None:
                 show.text(f"The cap to defend is then {amount(cap, study.policy.unit)}.", "note")
         elif result.leaderboard and rival != study.policy.name:
             show.text(f"{rival} is no better than {study.policy.name}.", "note")
@@ -85,7 +88,7 @@ def _controls(view: View, study: Study, result: Comparison) -> None:
 def _differences(study: Study, result: Comparison) -> None:
     for difference in filter(None, (result.questions, result.memories)):
         rows = difference.table
-        if result.leaderboard:  # else it is the headline
+        if result.leaderboard or result.by_log:  # else it is the headline
             show.text(difference.sentence, "heading")
         if rows.height:
             show.table(rows.drop(["scope"] if rows["scope"].n_unique() == 1 else []), rows=6)

@@ -43,7 +43,6 @@ def _decayed_uses(half_life: float) -> pl.Expr:
 
 
 class Adaptive(Scorer):
-    traits = ("use-times",)
     reads = (
         "as_of",
         "age_days",
