@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 from cachetools import LRUCache
 
+from whyforget.caps.benefit import Hits
 from whyforget.caps.forecast import Forecast, forecast_from
 from whyforget.caps.replay import Traffic, searches_to_replay, traffic_of
 from whyforget.cluster.one_user import UserReader, is_large
@@ -60,6 +61,17 @@ class ClusterStudy(Study):
     def traffic(self) -> Traffic:
         hits, _ = searches_to_replay(self.store, None, self._until)
         return traffic_of(self.partitions.with_users(hits["scope"].unique().to_list()), None, self._until)
+
+    def _hits(self, cap: int) -> Hits | None:
+        """Counted among the users whom the backtest replays, since only their memories are fetched."""
+        if not self.has_traffic:
+            return None
+        users = self.traffic.hits["scope"].unique().to_list()
+        store = self.partitions.with_users(users)
+        assert store.searches is not None
+        store = replace(store, searches=store.searches.filter(pl.col("scope").is_in(users)))
+        fields = _fields(store, self.source, self.options, self.log, None, None)
+        return Study(policy=self.policy, as_of=self.as_of, **fields)._hits(cap)
 
     def inspect(self) -> Inspection:
         return self._plan.inspection()

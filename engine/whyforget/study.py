@@ -19,8 +19,10 @@ from whyforget.caps.backtest import (
     TrafficDecision,
     curves,
     decide_by_traffic,
+    logged_hits,
     real_misses_of,
 )
+from whyforget.caps.benefit import Benefit, Hits, Pricing, benefit_of, count_hits
 from whyforget.caps.capacity import Capacity, Fleet, Group, worst_losses
 from whyforget.caps.ceiling import SECONDS, Ceiling, ceiling, ceiling_caps
 from whyforget.caps.compare import Comparison, Leaderboard, LogBoard, comparison, leaderboard, usual_rival
@@ -43,7 +45,13 @@ from whyforget.compaction.loops import Drift, drift
 from whyforget.compaction.summariser import TIMEOUT, SummariserRun, summariser_drift
 from whyforget.compaction.summary import Summary, rederive, summarise, worth_sentence
 from whyforget.health import inspection
-from whyforget.health.findings import Health, check_health, earlier_secrets, suggested_safety_facts
+from whyforget.health.findings import (
+    Health,
+    check_health,
+    earlier_secrets,
+    poor_memories,
+    suggested_safety_facts,
+)
 from whyforget.health.mends import Mend, effect_sentence, exam_after, sure_mends
 from whyforget.history.ask import Meaning, as_typed, inquire
 from whyforget.history.case import Audit, Case
@@ -438,6 +446,24 @@ class Study(Shown):
             sweep(self._graded(), target=self.target, margin=self.margin, confidence=self.confidence)
         )
 
+    def benefit(self, *, price: float | None = None, rate: float | None = None) -> Benefit:
+        """What the cap to set buys, or this one if there is none to set.
+
+        Money takes the `price` of a million prompt tokens, and the `rate` in requests a day.
+        """
+        pricing, chosen = Pricing(price, rate), self.choose_cap().cap if self.can_check else None
+        cap = chosen or self.cap
+        return benefit_of(self.ranking, cap, chosen is not None, self._hits(cap), pricing)
+
+    @for_every_cap
+    def _hits(self, cap: int) -> Hits | None:
+        hits = logged_hits(self.store, self.scope, self._until)
+        return count_hits(self.ranking, cap, hits, self._poor_memories()) if hits.height else None
+
+    @for_every_cap
+    def _poor_memories(self) -> pl.DataFrame:
+        return poor_memories(self.plan())
+
     @property
     def can_check(self) -> bool:
         return self.goes_by_traffic or self.grading is not None
@@ -456,7 +482,7 @@ class Study(Shown):
 
     @for_every_cap
     def capacity(self) -> Capacity:
-        """What each cap evicts and saves, which takes no exam."""
+        """What each cap evicts, which takes no exam."""
         return Capacity(self.ranking)
 
     @remembered
@@ -464,7 +490,14 @@ class Study(Shown):
         """Every evicted memory and every faded safety fact, those that look most costly first."""
         return worst_losses(self.plan())
 
-    def report(self, path: str | Path | None = None, *, redact: bool = False) -> bytes:
+    def report(
+        self,
+        path: str | Path | None = None,
+        *,
+        redact: bool = False,
+        price: float | None = None,
+        rate: float | None = None,
+    ) -> bytes:
         """One HTML file that defends the cap, written to `path` if given. With no exam it reports capacity.
 
         `redact` leaves out memory text, questions and names.
@@ -478,6 +511,7 @@ class Study(Shown):
             decision,
             self.forecast(),
             self._inputs(),
+            self.benefit(price=price, rate=rate),
             gate=self.check() if self.can_check else None,
             backtest=self.backtest() if self.goes_by_traffic else None,
             by_traffic=self.cap_by_traffic() if self.goes_by_traffic else None,

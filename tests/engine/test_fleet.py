@@ -23,7 +23,7 @@ def test_ten_users_with_one_to_ten_memories():
     assert found.untouched(10) == "all 10"
     assert (
         found.sentence(8)
-        == "A cap of 8 memories evicts 3 memories from 2 of 10 users, and saves 6 of 110 estimated tokens."
+        == "A cap of 8 memories evicts 3 memories from 2 of 10 users, which hides 6 of 110 estimated tokens."
     )
 
 

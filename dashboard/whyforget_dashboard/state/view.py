@@ -156,6 +156,8 @@ class View:
     target: float = Study.target
     margin: float = Study.margin
     confidence: float = Study.confidence
+    price: float | None = None
+    rate: float | None = None
     keep: float = 0.7
     rounds: int = 4
     drop: str = "tail"
@@ -181,6 +183,11 @@ class View:
     def is_edited(self) -> bool:
         """In more than the cap, its unit and the choice of policy."""
         return bool(differences(self.policy, self.baseline).keys() - {"cap", "unit", "name", "compared"})
+
+    @property
+    def pricing(self) -> dict[str, Any]:
+        """The price and the rate, once both are given."""
+        return {} if None in (self.price, self.rate) else {"price": self.price, "rate": self.rate}
 
     def change_policy(self, changes: dict[str, Any]) -> None:
         self.policy = load_policy(self.policy, changes)

@@ -2,6 +2,7 @@
 
 __all__ = [
     "backtest",
+    "benefit",
     "capacity",
     "ceiling",
     "compare",

@@ -53,12 +53,17 @@ class RealMisses(Shown):
         return self.misses
 
 
-def real_misses_of(store: Store, scope: str | None = None, until: datetime | None = None) -> RealMisses:
-    hits = (SEARCH.to_frame() if store.searches is None else store.searches).filter(
+def logged_hits(store: Store, scope: str | None, until: datetime | None) -> pl.DataFrame:
+    """Those that the log names, and none that is estimated."""
+    return (SEARCH.to_frame() if store.searches is None else store.searches).filter(
         ~pl.col("estimated"),
         pl.lit(True) if scope is None else pl.col("scope") == scope,
         pl.lit(True) if until is None else pl.col("at") <= until,
     )
+
+
+def real_misses_of(store: Store, scope: str | None = None, until: datetime | None = None) -> RealMisses:
+    hits = logged_hits(store, scope, until)
     misses = (
         hits.filter("hidden")
         .unique("search", keep="first", maintain_order=True)

@@ -1,4 +1,4 @@
-"""What each cap evicts and saves, in total and user by user. None of it needs an exam."""
+"""What each cap evicts, in total and user by user. None of it needs an exam."""
 
 from dataclasses import asdict, dataclass
 from datetime import timedelta
@@ -31,7 +31,7 @@ class AtCap:
     tokens: int
     """Retrievable, and estimated."""
     tokens_saved: int
-    """Against no cap. Faded memories are no saving of the cap's."""
+    """Hidden by the cap, faded ones aside. A prompt is that much shorter only if it loads them all."""
 
 
 class Capacity:
@@ -92,11 +92,11 @@ class Capacity:
     def sentence(self, cap: int) -> str:
         at, name = self.at(cap), cap_label(cap, self.unit).capitalize()
         if not at.evicted:
-            return f"{name} evicts nothing, and so saves nothing."
+            return f"{name} evicts nothing."
         whose = f" from {at.users_affected:,} of {self.users:,} users" if self.users > 1 else ""
         uncapped = at.tokens + at.tokens_saved
-        saved = f"{at.tokens_saved:,} of {amount(uncapped, 'tokens')}"
-        return f"{name} evicts {count(at.evicted, 'memory')}{whose}, and saves {saved}."
+        hidden = f"{at.tokens_saved:,} of {amount(uncapped, 'tokens')}"
+        return f"{name} evicts {count(at.evicted, 'memory')}{whose}, which hides {hidden}."
 
 
 def worst_losses(plan: Plan) -> pl.DataFrame:
@@ -194,7 +194,7 @@ class Fleet:
             f"{count(cost.evicted, 'memory')} evicted",
             *[f"{faded:,} faded" + (", which no cap brings back" if faded and not lead else "")]
             * self._fades,
-            f"{amount(cost.tokens_saved, 'tokens')} saved",
+            f"{amount(cost.tokens_saved, 'tokens')} hidden",
         ]
         failing = None
         if self._questions is not None:

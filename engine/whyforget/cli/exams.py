@@ -5,6 +5,7 @@ from typing import Annotated
 import polars as pl
 import typer
 
+from whyforget.caps.benefit import Pricing
 from whyforget.cli.options import (
     AsJson,
     Clustered,
@@ -12,6 +13,8 @@ from whyforget.cli.options import (
     ExamFile,
     HowToRead,
     Margin,
+    Price,
+    Rate,
     StoreName,
     Target,
     with_shared,
@@ -36,24 +39,35 @@ def sweep(
     target: Target = Study.target,
     margin: Margin = Study.margin,
     confidence: Confidence = Study.confidence,
+    price: Price = None,
+    rate: Rate = None,
     as_json: AsJson = False,
 ) -> None:
     """Find a cap to defend, and each question's breaking point."""
+    Pricing(price, rate)  # refused before a large store is read
     study = shared.spread_study(store, exam, "exam", target=target, margin=margin, confidence=confidence)
     chosen = None
     if study.goes_by_traffic:
         with progress_bar() as progress:
             chosen = study.cap_by_traffic(progress)
+    benefit = study.benefit(price=price, rate=rate)
+    buys = "What the cap buys: " + " ".join(benefit.sentences)
+    if benefit.headline and not as_json:
+        say(benefit.headline, "bold")
+    if chosen:
         if not as_json:
             say(study.capacity().faded_lead(chosen.cap or study.cap) + chosen.sentence, "bold")
+            say(buys)
             say("The backtest command lists what a cap would have missed.", "dim")
         if study.exam is None:
             notices = (*study.notices, *study.traffic.notices)
-            return print_json(chosen, problems=notices) if as_json else say_notices(notices)
+            return print_json(chosen, benefit=benefit, problems=notices) if as_json else say_notices(notices)
     decision = study.cap_by_exam()
     notices = study.notices
     if as_json:
-        return print_json(decision, chosen, problems=notices)  # a log's cap replaces the exam's
+        return print_json(
+            decision, chosen, benefit=benefit, problems=notices
+        )  # a log's cap replaces the exam's
     say(
         ("By the exam alone: " if chosen else study.capacity().faded_lead(decision.cap or study.cap))
         + decision.sentence,
@@ -65,6 +79,8 @@ def sweep(
         say(sentence)
     for warning in decision.warnings:
         say(f"Warning: {warning}", "yellow")
+    if not chosen:
+        say(buys)
     say_setting(study.ranking)
     costs = decision.costs().rename(
         {"name": "", "passed": "questions that pass", "tokens": "tokens (estimate)"}

@@ -60,6 +60,8 @@ Fallback = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Target = Annotated[float, typer.Option(help="The share of questions that are not critical that must pass.")]
 Margin = Annotated[float, typer.Option(help="Room to leave above the minimum cap.")]
+Price = Annotated[float | None, typer.Option(help="Of a million prompt tokens, to show a saving as money.")]
+Rate = Annotated[float | None, typer.Option(help="Requests a day, to go with --price.")]
 Confidence = Annotated[float, typer.Option(help="The certificate's confidence.")]
 
 

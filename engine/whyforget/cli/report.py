@@ -4,7 +4,18 @@ from typing import Annotated
 
 import typer
 
-from whyforget.cli.options import Clustered, Confidence, ExamFile, Margin, StoreName, Target, with_shared
+from whyforget.caps.benefit import Pricing
+from whyforget.cli.options import (
+    Clustered,
+    Confidence,
+    ExamFile,
+    Margin,
+    Price,
+    Rate,
+    StoreName,
+    Target,
+    with_shared,
+)
 from whyforget.cli.output import progress_bar, say, say_notices
 from whyforget.present.report.exports import check_export
 from whyforget.read.writing import write_file
@@ -26,14 +37,19 @@ def report(
     target: Target = Study.target,
     margin: Margin = Study.margin,
     confidence: Confidence = Study.confidence,
+    price: Price = None,
+    rate: Rate = None,
 ) -> None:
     """Write one HTML file that defends a cap. With no exam it reports capacity."""
+    Pricing(price, rate)  # refused before a large store is read
     shared.check_output(output, store, exam)
     study = shared.spread_study(store, exam, target=target, margin=margin, confidence=confidence)
     no_exam = "With no exam, the report shows capacity, not correctness."
     with progress_bar() as progress:  # choosing refuses an idle exam
         chosen = study.choose_cap(progress) if study.exam or study.goes_by_traffic else None
-    write_file(output, study.report(redact=redact), shared.files_read(store, exam))
+    write_file(output, study.report(redact=redact, price=price, rate=rate), shared.files_read(store, exam))
+    if headline := study.benefit().headline:
+        say(headline, "bold")
     say(study.capacity().faded_lead(chosen.cap or study.cap) + chosen.sentence if chosen else no_exam, "bold")
     say(f"Wrote {output}, which examines {study.policy.cap_label}.")
     say_notices(study.notices)

@@ -116,6 +116,20 @@ def check_health(plan: Plan) -> list[Finding]:
     ]
 
 
+def poor_memories(plan: Plan) -> pl.DataFrame:
+    """The `row` of each that is surely stale, superseded or duplicate, and of a copy's `original`."""
+    live = plan.memories.drop_nulls("rank")
+    words, alike = worded(live), duplicates(plan.ranking)
+    outdated, copies = conflicting(words), alike.filter(pl.col("id") != pl.col("keeper"))["row"]
+    repeated = [*_duplicates(alike, plan.ranking.policy.unit), *near_duplicates(words, outdated, copies)]
+    rows = [
+        *((found.rows[0], None) for found in stale_dates(live) if found.sure),
+        *((row, None) for found in conflicts(words, outdated) if found.sure for row in found.rows[1:]),
+        *((row, found.rows[0]) for found in repeated if found.sure for row in found.rows[1:]),
+    ]
+    return pl.DataFrame(rows, dict.fromkeys(("row", "original"), live["row"].dtype), orient="row")
+
+
 def _named(memories: pl.DataFrame) -> str:
     texts = memories["content"].unique(maintain_order=True).head(MOST_NAMED)
     others = memories.height - len(texts)

@@ -24,8 +24,9 @@ COLUMNS = (
 """What a scorer's `terms` may read."""
 
 Row = dict[str, Any]
-Trait = Literal["half-lives", "time-to-live", "reads-words", "use-moves-others"]
-"""`half-lives`: `score` adds `half_life_days`. `use-moves-others`: `prepare` reads the last access."""
+Trait = Literal["half-lives", "time-to-live", "reads-words", "use-moves-others", "loaded-whole"]
+"""`half-lives`: `score` adds `half_life_days`. `use-moves-others`: `prepare` reads the last access.
+`loaded-whole`: the agent loads what is kept into every prompt."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from whyforget.study import Study
 from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import current_view
 from whyforget_dashboard.views.choose.answer import answer_section, capacity_section
+from whyforget_dashboard.views.choose.benefit import benefit_part
 from whyforget_dashboard.views.choose.defend import defend_section
 from whyforget_dashboard.views.choose.exam import exam_section
 from whyforget_dashboard.views.choose.forecast import forecast_section
@@ -53,6 +54,8 @@ def page() -> None:
                 on_click=view.change_policy,
                 args=use,
             )
+    if section == "Answer" or (section == "Backtest" and study.goes_by_traffic):
+        benefit_part(view, study)
     if section == "Backtest":
         traffic_section(view, study)
     elif section == "Exam":
@@ -95,4 +98,7 @@ def _answer(study: Study) -> None:
 
 def _say_cap(study: Study, cap: int | None, answer: str, detail: str) -> None:
     faded = study.capacity().faded_lead(cap or study.cap)
+    if needless := study.benefit().headline:
+        show.answer(faded + needless, f"{answer} {detail}", "loss" if faded else "plain")
+        return
     show.answer(faded + answer, detail, "bad" if cap is None else "loss" if faded else "good")

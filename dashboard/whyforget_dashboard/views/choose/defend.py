@@ -87,7 +87,7 @@ def _downloads(view: View, study: Study, redact: bool) -> None:
     show.text(f"These are for {cap}, under policy {study.policy.name}", "heading")
     show.text(study.check().sentence if study.can_check else "With no exam, they show capacity only.")
     name = "report-redacted.html" if redact else "report.html"
-    report = partial(study.report, redact=redact)
+    report = partial(study.report, redact=redact, **view.pricing)
     download("Download the report", report, name, "text/html", type="primary", on_click="ignore")
     holds = "It leaves out" if redact else "It holds"
     show.text(f"One file that opens offline and prints. {holds} memory text, questions and names.", "note")

@@ -18,6 +18,7 @@ def reach_in(unit: str) -> pl.Expr:
 
 
 class FileOrder(Scorer):
+    traits = ("loaded-whole",)
     words_read = ("index_line",)
 
     def reach(self, unit: Unit) -> pl.Expr:

@@ -125,7 +125,7 @@ def misses_by_week(backtest: Backtest, height: int = 300) -> go.Figure:
 def capacity_curves(capacity: Capacity, cap: int, height: int = 300) -> go.Figure:
     """Side by side, since their scales differ. For one user, the first counts memories instead."""
     losses = ("users_affected", "Users affected") if capacity.users > 1 else ("evicted", "Memories evicted")
-    panels = ((*losses, FORGOTTEN), ("tokens_saved", "Estimated tokens saved", KEPT))
+    panels = ((*losses, FORGOTTEN), ("tokens_saved", "Estimated tokens hidden", KEPT))
     # A cap far past the store would squeeze the curves into a corner.
     in_view = cap <= 3 * capacity.full_cap
     end = max(capacity.full_cap, cap if in_view else 0) * 21 // 20 + 1

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from whyforget.caps.backtest import Backtest, TrafficDecision
+from whyforget.caps.benefit import Benefit
 from whyforget.caps.capacity import Capacity
 from whyforget.caps.decision import Decision
 from whyforget.caps.forecast import Forecast
@@ -29,6 +30,7 @@ def cap_report(
     decision: Decision | None,
     forecast: Forecast,
     inputs: Inputs,
+    benefit: Benefit,
     *,
     gate: Check | None = None,
     backtest: Backtest | None = None,
@@ -72,6 +74,7 @@ def cap_report(
         gate=gate,
         verdict=gate and redactor.sentence(gate.sentence),
         capacity=room,
+        benefit=benefit,
         forecast=forecast,
         plan=plan,
         cap=cap_label(plan.cap, policy.unit),
@@ -88,7 +91,7 @@ def cap_report(
         policy=policy_toml(shown_policy),
         policy_is_partial=shown_policy != policy,
         provenance=_provenance(plan, decision) | ({"Ledger head hash": ledger_head} if ledger_head else {}),
-        command=report_command(plan, inputs, redact=redact),
+        command=report_command(plan, inputs, benefit.pricing, redact=redact),
     )
 
 

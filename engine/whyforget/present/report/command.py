@@ -4,9 +4,10 @@ import json
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
+from whyforget.caps.benefit import Pricing
 from whyforget.caps.sweep import CONFIDENCE, MARGIN, TARGET
 from whyforget.model.policy import FLOOR, HALF_LIFE_DAYS, Policy, Protect, differences
 from whyforget.model.reading import ReadOptions
@@ -57,7 +58,7 @@ def without_words(policy: Policy) -> Policy:
     return policy.model_copy(update={"protect": Protect(), "half_life_days": usual})
 
 
-def report_command(plan: Plan, inputs: Inputs, *, redact: bool = False) -> str:
+def report_command(plan: Plan, inputs: Inputs, pricing: Pricing, *, redact: bool = False) -> str:
     figures = {"target": TARGET, "margin": MARGIN, "confidence": CONFIDENCE}
     chosen = {
         name: getattr(inputs, name) for name, usual in figures.items() if getattr(inputs, name) != usual
@@ -65,7 +66,9 @@ def report_command(plan: Plan, inputs: Inputs, *, redact: bool = False) -> str:
     as_of = inputs.as_of
     if as_of is not None and as_of.strip().lower() == "now" and plan.ranking.as_of is not None:
         as_of = plan.ranking.as_of.isoformat()
-    words = _arguments(plan, replace(inputs, as_of=as_of), redact) + _options(chosen | {"redact": redact})
+    words = _arguments(plan, replace(inputs, as_of=as_of), redact) + _options(
+        chosen | asdict(pricing) | {"redact": redact}
+    )
     return shlex.join(["whyforget", "report", *words, "-o", "report.html"])
 
 
