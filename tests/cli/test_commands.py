@@ -75,7 +75,7 @@ def test_sweep_names_both_caps(run):
         ("drift f", jsonl([memory("a", retired_as="deleted")]), "no live memories"),
         ("sweep priya --exam f", "", "f: the exam has no questions"),
         ("sweep priya --exam f", "\n[[question]\n", "line 2"),
-        ("sweep priya --exam f", EXAM + '[[question]]\nneed = "a"', "f, line 5 (question 2): need is not"),
+        ("sweep priya --exam f", EXAM + '[[question]]\nneds = "a"', "f, line 5 (question 2): neds is not"),
         ("sweep priya --exam f", EXAM * 2, "used 2 times"),
         (
             "plan priya --policy f",
@@ -84,7 +84,7 @@ def test_sweep_names_both_caps(run):
         ),
         ("plan priya --policy f", "cap = 0", "f, line 1: cap"),
         ("plan priya --set cap", "", "KEY=VALUE"),
-        ("plan priya --set salience.use=nan", "", "--set: salience.use"),
+        ("plan priya --set salience.use=nan", "", "--set: the weight of the use signal"),
         ("plan priya --set half_life_days.rule=0", "", "above 0"),
         ("plan priya --as-of soon", "", "--as-of"),
         ("plan priya --scope pria", "", "Perhaps you meant 'priya'"),

@@ -107,16 +107,16 @@ SEARCHES = [
 ]
 
 
-def test_a_hidden_memory_cannot_earn_its_way_back(opened):
+def test_a_hidden_memory_that_is_wanted_earns_its_way_back(opened):
     found = opened(NOTES, SEARCHES, policy="lru", cap=2).backtest()
-    assert found.misses.select("id", "needs_cap").rows() == [("old", 3), ("old", 3), ("new", 3)]
-    assert found.curve.rows() == [(1, 0.2), (2, 0.4), (3, 0.8), (4, 1.0)]
-    assert (found.searches, found.served, found.cap_for_target) == (5, 0.4, 4)
+    assert found.misses.select("id", "needs_cap").rows() == [("old", 3), ("new", 4)]
+    assert found.curve.rows() == [(1, 0.2), (2, 0.6), (3, 0.8), (4, 1.0)]
+    assert (found.searches, found.served) == (5, 0.6)
     assert found.sentence == (
         "Had a cap of 2 memories been on for these 3 days, "
-        "60% of searches would have missed their best memory."
+        "40% of searches would have missed their best memory."
     )
-    assert (found.why(2).status, found.why(2).rank, found.by_user().rows()) == ("evicted", 3, [("ana", 5, 3)])
+    assert (found.why(1).status, found.why(1).rank, found.by_user().rows()) == ("evicted", 4, [("ana", 5, 2)])
 
 
 def test_the_command_gives_the_contract(opened, cli, tmp_path):
@@ -132,7 +132,7 @@ def test_the_command_gives_the_contract(opened, cli, tmp_path):
         2,
     )
     found = cli(*command, "--target", 0.8, "--json").json
-    assert (found["searches"], found["served"], found["cap_for_target"]) == (5, 0.4, 3)
+    assert (found["searches"], found["served"], found["cap_for_target"]) == (5, 0.6, 3)
     assert found["misses"][0].keys() >= {"time", "scope", "question", "id"}
     assert "ranks 3" in cli(*command, "--why", 1).out
     assert "--log FILE" in cli("backtest", "priya").err

@@ -98,7 +98,7 @@ def backtest(cli, tmp_path):
 
 def test_a_memory_found_by_falling_back_is_back_the_next_day(backtest):
     without = json.loads(backtest("--cap", 1, "--json"))
-    assert (without["served"], without["fallback"]) == (0, None)
+    assert (without["served"], without["fallback"]) == (1 / 3, None)
     found = json.loads(backtest("--cap", 1, "--fallback", "--json"))
     assert [miss["id"] for miss in found["misses"]] == ["green"]
     assert (found["fallback"]["looked"], found["fallback"]["found_hidden"]) == (1, 1)

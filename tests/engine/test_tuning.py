@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.traffic import invent
 from builders import TODAY, days_ago, memory, policy_file, store_of
-from whyforget import Event, Policy, Study, cut, explain, rank
+from whyforget import Event, Exam, Policy, Question, Study, cut, explain, rank
 from whyforget.caps.tuning import tune
 from whyforget.model.policy import differences
 
@@ -78,7 +78,7 @@ def test_the_winner_is_judged_on_later_searches_and_keeps_your_other_settings(ju
 def test_later_searches_have_no_say_in_the_pick(junk):
     is_later = pl.lit(pl.Series(junk.traffic.is_later))
     hits = junk.traffic.hits.with_columns(row=pl.when(is_later).then(pl.col("row") + 60).otherwise("row"))
-    found, before = tune(replace(junk.traffic, hits=hits), junk.policy), junk.tune()
+    found, before = tune(replace(junk.traffic, hits=hits), junk.policy, lambda _: None, None), junk.tune()
     assert (found.picked, found.served != before.served) == (before.picked, True)
 
 
@@ -107,3 +107,30 @@ def test_the_command_writes_a_policy_that_loads(files, cli, tmp_path):
     assert (found["policy"], found["served"], found["baseline"]) == ("adaptive", 1, 0)
     assert cli("backtest", *store, "--policy", written, "--json").json["served"] == 1
     assert "never changed" in cli("tune", *store, "-o", files[1]).err
+
+
+def test_no_offer_fails_a_critical_question(junk):
+    free = junk.tune()
+    cap = free.same_service_cap or junk.cap
+    lost = junk.replace(policy=free.policy, cap=cap).memories().filter(status="evicted")
+    needed = lost.join(junk.memories().filter(status="kept"), ["scope", "id"], "semi").row(0, named=True)
+    exam = Exam(questions=[Question(id="q", scope=needed["scope"], needs=[needed["id"]], critical=True)])
+    found = junk.replace(exam=exam).tune()
+    offered = junk.replace(exam=exam, policy=found.policy, cap=found.same_service_cap or junk.cap)
+    assert offered.check().failures.is_empty()
+    assert "informative" in found.tried["policy"]
+
+
+@pytest.mark.parametrize("cap", [120, 160, 200])
+def test_it_never_says_that_nothing_beats_a_policy_which_its_table_shows_beaten(junk, cap):
+    found = junk.replace(cap=cap).tune()
+    assert found.sentence.startswith("Nothing beats") <= (found.tried["later"].max() == found.baseline)
+
+
+def test_with_no_exam_policies_are_compared_by_the_log(junk):
+    found = junk.compare()
+    served = {
+        name: junk.replace(policy=name).backtest().served for name in (found.better[0], junk.policy.name)
+    }
+    assert served[found.better[0]] > served[junk.policy.name]
+    assert found.names == (junk.policy.name, found.better[0])

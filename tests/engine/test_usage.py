@@ -86,15 +86,15 @@ def searched(store, *lines, **options):
     return with_usage(store, read_log(Upload("searches.jsonl", log.encode()), ReadOptions(**options)))
 
 
-def test_a_search_gives_a_use_to_each_of_its_first_hits_that_the_agent_got():
+def test_a_search_gives_a_use_to_each_of_its_first_hits_even_if_hidden():
     store = store_of(*(memory(id, scope="ana") for id in "abc"))
     lines = [
         {"memory_ids": ["a", "b", "c"]},
         {"memory_ids": ["b", "c"], "hidden_ids": ["b"]},
         {"memory_ids": []},
     ]
-    assert uses(searched(store, *lines)) == [("ana", "a")]
-    assert [id for _, id in uses(searched(store, *lines, top=2))] == ["a", "b", "c"]
+    assert uses(searched(store, *lines)) == [("ana", "a"), ("ana", "b")]
+    assert [id for _, id in uses(searched(store, *lines, top=2))] == ["a", "b", "b", "c"]
     assert (searched(store).uses_logged, uses(searched(store))) == (True, [])
 
 
@@ -124,7 +124,7 @@ def test_hits_of_several_users_in_one_search_earn_their_uses():
     }
     assert uses(searched(store, line)) == [("ben", "profile")]
     found = searched(store, line, {"scope": "ana", "memory_ids": ["profile"]}, top=3)
-    assert [user for user, _ in uses(found)] == ["ben", "cy", "ana"]
+    assert [user for user, _ in uses(found)] == ["ben", "ana", "cy", "ana"]
     assert found.searches["search"].to_list() == [0, 0, 0, 1]
 
 

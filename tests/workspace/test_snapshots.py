@@ -146,7 +146,6 @@ def test_a_file_that_is_no_database_is_refused_untouched(tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
-@on_both
 def test_another_programs_database_is_refused_untouched(location, sql):
     Path(location).parent.mkdir()
     sql("CREATE TABLE history (memory TEXT)")

@@ -236,7 +236,7 @@ def replay(traffic: Traffic, policies: Sequence[Policy], progress: Progress | No
     needs = np.full((len(policies), len(keys)), _UNRANKED)
     for states in _nights(traffic, progress):
         lineups = {policy.lineup_fingerprint: policy for policy in policies}
-        prepared = {name: pl.concat(_prepared(each, one) for each in states) for name, one in lineups.items()}
+        prepared = {name: _prepared(states, one) for name, one in lineups.items()}
         for needed, policy in zip(needs, policies, strict=True):
             _note_needs(prepared[policy.lineup_fingerprint], policy, keys, needed)
 
@@ -272,9 +272,17 @@ def _nights(traffic: Traffic, progress: Progress | None) -> Iterator[list[pl.Dat
             states = []
 
 
-def _prepared(state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
-    scorer = scorer_named(policy.name)
-    live = scorer.prepare(pinned_and_sized(state, policy), policy).filter(pl.col("retired").is_null())
+def _prepared(states: list[pl.DataFrame], policy: Policy) -> pl.DataFrame:
+    scorer, every = scorer_named(policy.name), pinned_and_sized(pl.concat(states), policy)
+    if "reads-words" in scorer.traits:
+        # Each reading has a high fixed cost, so all nights are read at once, each as users of its own.
+        apart = every.with_columns(
+            own="scope", scope=pl.format("{} {}", "night", "scope"), row=pl.row_index()
+        )
+        every = scorer.prepare(apart, policy).with_columns(scope="own")
+    else:
+        every = pl.concat(scorer.prepare(each, policy) for each in every.partition_by("night"))
+    live = every.filter(pl.col("retired").is_null())
     tie_broken = by_tie_break(live)
     place = np.argsort(tie_broken["index"].to_numpy())
     live = live.with_columns(tie_break=place, user=tie_broken["scope"][place])

@@ -39,7 +39,7 @@ def ask(
     model: Annotated[str | None, typer.Option(metavar="NAME|FOLDER", help="Hybrid, with this model.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Answer "why did you forget that?", or show all that is held of one user."""
+    """Answer "why did you forget that?", or list all of one user."""
     shared.check_output(output, store)
     source, policy = shared.checked(store, None)
     # Where there are several exports, the user may be one whom only an earlier one has.

@@ -45,7 +45,7 @@ def erase(
     actor: Actor = None,
     as_json: AsJson = False,
 ) -> None:
-    """Destroy a memory's text, or all of a user's, throughout the workspace. This cannot be undone."""
+    """Destroy a memory's text, or all of a user's. This cannot be undone."""
     opened, who = open_workspace(workspace), acting(actor)
     if not reason.strip():
         raise InputError("--reason", "an erasure needs a reason", "Say why, such as the request's number")
