@@ -264,7 +264,7 @@ def traffic(
         return print_json(served=served, costs=costs)
     say(f"Later searches served at a cap of {CAP} memories", "bold")
     _print_shares(served)
-    say("One cap against a ranking for each day with searches, and the curve against one cap", "bold")
+    say("The whole curve against a ranking for each day with searches", "bold")
     return print_table(costs.with_columns(pl.selectors.float().round(1).cast(pl.String) + "×"))
 
 

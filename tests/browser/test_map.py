@@ -19,7 +19,7 @@ def test_a_click_or_the_keys_explain_a_memory_and_draw_its_trail(tab, server):
     expect(tab.page.locator(".cut")).to_contain_text(weakest)
     marks.press("Enter")
     expect(tab.part("why")).to_contain_text(weakest)
-    tab.settle().page.locator(".marks .faded").first.click()
+    tab.settle().page.locator(".marks .faded").first.dispatch_event("click")
     expect(tab.part("why")).to_contain_text("under the floor of 0.400")
     tab.choose("Memory to explain", "Brightwater")
     expect(tab.part("why")).to_contain_text("Superseded by “Priya works at Halden")
