@@ -1,7 +1,8 @@
-"""A week in the life of a LangGraph agent whose memory has a cap. It needs no network and no model.
+"""Two weeks of a LangGraph agent whose memory has a cap: one that goes well, and one that is noticed not to.
 
     python examples/agent_loop.py [FOLDER]
 
+It needs no network and no model.
 The store, the search log and the workspace are left in FOLDER, if you name a new one.
 """
 
@@ -35,6 +36,13 @@ WEEK = {
     "Friday": ["Who can play chess tonight?", "Shall I buy more oolong tea?"],
     "Saturday": ["Does the tram run today?", "Is my cat indoors?"],
     "Sunday": ["Where is my bicycle locked?"],
+}
+# Ana now needs more memories than the cap has room for, so each one that comes back pushes out another.
+QUESTIONS = ["Where is my bicycle locked?", "Which tram goes to work?", "What is my cat called?"]
+QUESTIONS += ["When do I play chess?", "Which tea do I drink?", "Where does my sister live?"]
+NEXT_WEEK = {
+    "Next Monday": ["My sister lives in Porto", *QUESTIONS],
+    **{f"Next {day}": QUESTIONS for day in ("Tuesday", "Wednesday", "Thursday", "Friday")},
 }
 COMPLAINT = "It forgot that my bicycle is locked at the station"
 
@@ -74,20 +82,35 @@ def opened(file: Path) -> Iterator[BaseStore]:
 def main(folder: Path) -> None:
     file, log, workspace = folder / "memories.db", folder / "searches.jsonl", folder / "workspace.db"
     graph = StateGraph(Turn).add_node(respond).add_edge(START, "respond")
-    for day, sayings in WEEK.items():
+
+    def live(day: str, sayings: list[str], cap: int = CAP) -> whyforget.Status:
         print(day)
         with opened(file) as store:
             agent = graph.compile(store=watch(store, log=log))  # the one change to the agent
             for said in sayings:
                 print(f"  Ana: {said}\n  Agent: {agent.invoke({'said': said})['reply']}")
-        # In production, a cron line. Here the nights pass in moments, so use decides and age does not.
-        night = whyforget.sync(file, name="assistant", cap=CAP, log=log, workspace=workspace, yes=True)
+        # In production, two cron lines. Here the nights pass in moments, so use decides and age does not.
+        night = whyforget.sync(file, name="assistant", cap=cap, log=log, workspace=workspace, yes=True)
         print(f"  Sync: {night.sentence}")
+        return whyforget.status("assistant", workspace=workspace)
+
+    for day, sayings in WEEK.items():
+        status = live(day, sayings)
+    print(f"  Status: {status.sentence}")
 
     answer = whyforget.Study.open("workspace:assistant", workspace=workspace).ask(COMPLAINT)
     print(f"\nComplaint: {COMPLAINT}\n{answer.sentence}")
     if answer.why:
         print(answer.why.cause_label)
+
+    print()
+    for day, sayings in NEXT_WEEK.items():
+        status = live(day, sayings)
+        print(f"  Status: {status.sentence}")
+        if status.problems:
+            live("The alarm is heard, and the cap is raised", [], cap=2 * CAP)
+            print(f"  Status: {live('The day after', QUESTIONS, cap=2 * CAP).sentence}")
+            break
 
 
 if __name__ == "__main__":

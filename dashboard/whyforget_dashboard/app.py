@@ -30,6 +30,7 @@ if identity.is_team():
     sign_in.account()
 
 page = current_page()
+arrives = "view" not in st.session_state and not st.query_params
 followed, view = address.to_follow(), current_view()
 try:
     if followed is not None:
@@ -58,7 +59,7 @@ try:
     else:
         if too_large and page.url_path == "choose":
             large.one_user_only(view, too_large)
-        next_step(view, page.url_path)
+        next_step(view, page.url_path, arrives)
         page.run()
 except InputError as error:
     show.error(error, masked=view.mask)

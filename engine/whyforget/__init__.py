@@ -13,6 +13,8 @@ _NAMES_IN = {
     "study": "Study",
     "enforcement.passes": "sync",
     "enforcement.restoring": "restore",
+    "enforcement.status": "status",
+    "caps.service": "Status",
     "workspace.workspace": "Workspace",
     "compaction.loops": "Drift drift",
     "caps.gate": "Check check",
@@ -39,12 +41,14 @@ if TYPE_CHECKING:
     from whyforget.caps.gate import check as check
     from whyforget.caps.grading import Grading as Grading
     from whyforget.caps.grading import grade as grade
+    from whyforget.caps.service import Status as Status
     from whyforget.caps.sweep import Sweep as Sweep
     from whyforget.caps.sweep import sweep as sweep
     from whyforget.compaction.loops import Drift as Drift
     from whyforget.compaction.loops import drift as drift
     from whyforget.enforcement.passes import sync as sync
     from whyforget.enforcement.restoring import restore as restore
+    from whyforget.enforcement.status import status as status
     from whyforget.health.duplicates import find_restated as find_restated
     from whyforget.model.enforcement import Pass as Pass
     from whyforget.model.errors import InputError as InputError

@@ -28,7 +28,7 @@ from whyforget.caps.ceiling import SECONDS, Ceiling, ceiling, ceiling_caps
 from whyforget.caps.compare import Comparison, Leaderboard, LogBoard, comparison, leaderboard, usual_rival
 from whyforget.caps.decision import Decision, decide
 from whyforget.caps.forecast import Forecast, forecast
-from whyforget.caps.gate import Check, gate
+from whyforget.caps.gate import Check, against_record, gate
 from whyforget.caps.grading import Evidence, Grading, find_evidence, grade_evidence
 from whyforget.caps.labelling import label_memories
 from whyforget.caps.lifespans import Lifespans, has_lifespans, lifespans, with_one_half_life
@@ -473,7 +473,12 @@ class Study(Shown):
         """Whether the cap passes the exam and serves the log's searches, with `min_margin` to spare."""
         backtest = self.backtest() if self.goes_by_traffic else None
         grading = self._graded() if backtest is None else self.grading
-        return gate(self.cap, self.policy.unit, grading, backtest, self.target, min_margin)
+        checked = gate(self.cap, self.policy.unit, grading, backtest, self.target, min_margin)
+        if self.enforcement is None:
+            return checked
+        from whyforget.enforcement.status import recorded_objection
+
+        return against_record(checked, recorded_objection(self))
 
     @remembered
     def forecast(self) -> Forecast:

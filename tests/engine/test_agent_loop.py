@@ -16,9 +16,12 @@ def test_the_example_hides_the_unused_memory_and_answers_for_it(tmp_path, capsys
     assert "Where is my bicycle locked?\n  Agent: I don't know." in week
     assert "recorded by whyforget, and enforced" in answer
 
+    alarm, mended = answer.split("the cap is raised")
+    assert "Status: The cap is holding." in week
+    assert "Status: The cap is not holding." in alarm
+    assert "Status: The cap is holding." in mended
+    assert "I don't know" not in mended
     with example["opened"](tmp_path / "memories.db") as store:
-        items = store.search(("memories",))
-    [hidden] = [item for item in items if "whyforget" in item.value]
-    assert (len(items), hidden.value["text"]) == (5, "My bicycle is locked at the station")
+        assert ["whyforget" in item.value for item in store.search(("memories",))] == [False] * 6
     searches = [json.loads(line) for line in (tmp_path / "searches.jsonl").read_text().splitlines()]
-    assert [search["hidden_ids"] for search in searches] == [[]] * 10 + [[hidden.key]]
+    assert [len(search["hidden_ids"]) for search in searches[:11]] == [0] * 10 + [1]

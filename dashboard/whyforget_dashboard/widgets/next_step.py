@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from whyforget.enforcement.status import effect_sentence
+from whyforget.enforcement.status import status_of
 from whyforget.sources.opening import can_mark
 from whyforget.study import Study
 from whyforget_dashboard import navigation
@@ -41,9 +41,9 @@ def step_for(study: Study) -> NextStep:
     )
 
 
-def next_step(view: View, path: str) -> None:
+def next_step(view: View, path: str, arrives: bool) -> None:
     """Always on Store. Elsewhere for a file just opened, until it is followed or dismissed."""
-    if recorded_name(view) and _cap_in_effect(view, path):
+    if recorded_name(view) and _cap_in_effect(view, path, arrives):
         return
     is_new, is_on_store = view.store in (UPLOADED, LAUNCHED), path == "store"
     if not (is_new or (is_on_store and recorded_name(view))):
@@ -64,15 +64,18 @@ def next_step(view: View, path: str) -> None:
             st.button("Dismiss", type="tertiary", on_click=done.add, args=(this,))
 
 
-def _cap_in_effect(view: View, path: str) -> bool:
-    """It takes the place of the next step, on every page."""
+def _cap_in_effect(view: View, path: str, arrives: bool) -> bool:
+    """It takes the place of the next step on every page. Who `arrives` by a bare address sees Status."""
     study = study_of(view, every_scope=True, what_ifs=False)
     if not (study.enforcement and study.enforcement.last_pass):
         return False
-    if (path, view.section) != ("choose", "Defend"):
+    if arrives and path in ("", navigation.HOME):
+        navigation.go_to("choose")
+    if path != "choose":
+        found = status_of(study)
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="next-step"):
-            show.text(effect_sentence(study))
-            if st.button("Change or take back", key="take-next-step"):
-                view.section, view.part = "Defend", None
+            show.text(f"{'⚠ ' * bool(found.problems)}{found.answer} {found.enforcement.sentence}")
+            if st.button("See its status", key="take-next-step"):
+                view.section = view.part = None
                 navigation.go_to("choose")
     return True

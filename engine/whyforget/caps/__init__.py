@@ -17,6 +17,7 @@ __all__ = [
     "lifespans",
     "recalled",
     "replay",
+    "service",
     "sweep",
     "tiers",
     "tuning",

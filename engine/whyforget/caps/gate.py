@@ -3,7 +3,7 @@
 `check`, the page, the report, a sign-off and a pass all take their verdict from here.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -38,10 +38,12 @@ class Check(Shown):
     backtest: Backtest | None
     by_exam: Trial | None
     by_log: Trial | None
+    by_record: Trial | None = None
+    """Only where the cap is in effect, and real searches speak against it."""
 
     @property
     def _trials(self) -> list[Trial]:
-        return list(filter(None, (self.by_log, self.by_exam)))
+        return list(filter(None, (self.by_record, self.by_log, self.by_exam)))
 
     @property
     def passed(self) -> bool:
@@ -123,6 +125,12 @@ def gate(
     by_exam = None if grading is None else _by_exam(grading, cap, target, min_margin)
     by_log = None if backtest is None else _by_log(backtest, min_margin)
     return Check(cap, unit, target, grading, backtest, by_exam, by_log)
+
+
+def against_record(checked: Check, objection: str) -> Check:
+    """What really happened outranks any simulation."""
+    more = checked.cap + 1
+    return replace(checked, by_record=Trial(False, more, more, objection)) if objection else checked
 
 
 def _largest(caps: list[int | None]) -> int | None:

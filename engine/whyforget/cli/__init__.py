@@ -28,7 +28,7 @@ from whyforget.model.errors import BusyError, InputError, without_password
 SECTIONS = {
     "Look at a store": "serve inspect plan why ask recall health diff convert",
     "Choose a cap": "sweep backtest tune check compare forecast report export exam",
-    "Put it into effect": "sync restore",
+    "Put it into effect": "sync status restore",
     "Compaction": "drift summary lineage",
     "Keep a record, in the workspace": "import stores apply sign-off log verify replay withdraw prune",
     "Change a memory, in the workspace": "reinforce confirm pin unpin retype supersede undo erase",

@@ -1,16 +1,27 @@
-"""The two commands that write to a live store."""
+"""Putting a cap into effect, seeing whether it holds, and taking it back."""
 
 from typing import Annotated
 
 import typer
 
 import whyforget
-from whyforget.cli.options import Actor, AsJson, ExamFile, HowToRead, Reason, Shared, acting, with_shared
+from whyforget.cli.options import (
+    Actor,
+    AsJson,
+    ExamFile,
+    HowToRead,
+    Name,
+    Reason,
+    Shared,
+    WorkspaceOption,
+    acting,
+    with_shared,
+)
 from whyforget.cli.output import as_flags, print_json, print_table, progress_bar, say, say_notices
 from whyforget.cli.removal import say_remains
 from whyforget.model.enforcement import Pass
 from whyforget.model.errors import InputError
-from whyforget.model.text import count
+from whyforget.model.text import count, quote
 from whyforget.sources.saved import open_workspace
 
 app = typer.Typer()
@@ -69,6 +80,31 @@ def sync(
             progress=progress,
         )
     _report(done, as_json)
+
+
+@app.command(epilog="Example: whyforget status support")
+def status(
+    name: Name,
+    target: Annotated[
+        float | None, typer.Option(help="The share of searches to serve; else the one signed off, or 0.9.")
+    ] = None,
+    workspace: WorkspaceOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say whether the cap in effect is holding. Exits 1 if it needs attention."""
+    found = whyforget.status(name, target=target, workspace=workspace)
+    if as_json:
+        print_json(found)
+    else:
+        say(found.answer, "bold")
+        for problem in found.problems:
+            say(as_flags(problem.message), "red")
+        for line in found.lines:
+            say(line)
+        for each in found.most_missed.head(3).to_dicts():
+            what = f"{quote(each['content'] or '', 50)} (id {quote(each['id'])}, user {quote(each['scope'])})"
+            say(f"Missed {count(each['missed'], 'time')}: {what}. {each['why']}")
+    raise typer.Exit(1 if found.problems else 0)
 
 
 @app.command(epilog="Example: whyforget restore store.db --name support --yes")

@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from whyforget.caps.estimate import Correction as Correction
+from whyforget.caps.service import by_search
 from whyforget.enforcement.guards import alone, holds, name_guards, pass_guards, store_guards
 from whyforget.enforcement.remains import remains_in
 from whyforget.enforcement.saving import as_read, is_saved_as, read_again, remember, workspace_to_write
@@ -40,6 +41,7 @@ from whyforget.study import Study
 from whyforget.workspace.location import local_actor
 from whyforget.workspace.marking import MarkLedger, has_other_ids, unrecorded
 from whyforget.workspace.snapshots import check_name
+from whyforget.workspace.tables import stamp
 from whyforget.workspace.workspace import Workspace
 
 MOST_NAMED = 20
@@ -302,9 +304,20 @@ def _carry_out(
         "snapshot": number,
         "forced": [each.kind for each in preview.guards],
         "held": len(preview.held),
-    }
+    } | _tally(study, live.enforcement)
     ledger.record_sync(live.place, read_at, facts)
     written = Marker(live, study.store, ledger.record_written).write(changes)
     noted = recorded.filter(mark="held").join(decided, [*IDENTITY]).filter(pl.col("was") == pl.col("decided"))
     ledger.record_held(preview.holds.join(noted, IDENTITY, "anti", maintain_order="left"))
     return replace(preview, changes=written, written=True, snapshot=number)
+
+
+def _tally(study: Study, before: Enforcement | None) -> dict[str, Any]:
+    """A `Tally` of the searches that no pass has counted yet."""
+    if before is None or before.since is None or study.store.searches is None:
+        return {}
+    counted = before.tallies[-1].last if before.tallies else before.since
+    new = by_search(study.store.searches.filter(pl.col("at").is_between(counted, datetime.now(UTC), "right")))
+    if new.is_empty():
+        return {}
+    return {"tally": [stamp(new["at"][0]), stamp(new["at"][-1]), new.height, new["missed"].sum()]}

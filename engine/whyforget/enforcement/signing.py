@@ -60,7 +60,7 @@ def _terms(study: Study) -> SignOff:
     except InputError as error:
         gate, result = None, {"verdict": "not graded", "detail": str(error)}
     if gate is not None:
-        trials = {"the exam": gate.by_exam, "the backtest": gate.by_log}
+        trials = {"the exam": gate.by_exam, "the backtest": gate.by_log, "the real searches": gate.by_record}
         result = {
             "verdict": "passes" if gate.passed else "fails",
             "judged_by": tuple(name for name, one in trials.items() if one and one.passed == gate.passed),

@@ -1,22 +1,108 @@
-"""Whether a cap is in effect, and what it hides and holds."""
+"""Whether a cap is holding, by the workspace and the remembered log alone."""
 
-from whyforget.caps.estimate import Correction as Correction
+import math
+from datetime import UTC, datetime
+from pathlib import Path
+
+import polars as pl
+
+from whyforget.caps.service import Status, by_search
+from whyforget.caps.sweep import TARGET, check_target
 from whyforget.enforcement.guards import holds
-from whyforget.model.enforcement import HOLD_REASONS
-from whyforget.model.record import IDENTITY
+from whyforget.model.enforcement import HOLD_REASONS, Enforcement
+from whyforget.model.errors import InputError
+from whyforget.model.record import IDENTITY, SEARCH
+from whyforget.model.store import Store
 from whyforget.model.text import count
+from whyforget.model.times import day
+from whyforget.read.logs import read_log
+from whyforget.read.usage import watched_searches
+from whyforget.sources.saved import open_workspace
 from whyforget.study import Study
 from whyforget.workspace.marking import MarkLedger
+from whyforget.workspace.workspace import Workspace
+
+MOST_MISSED = 5
 
 
-def effect_sentence(study: Study) -> str:
-    """Whether a cap is in effect, and how many memories are hidden."""
-    if (state := study.enforcement) is None:
-        return ""
-    hidden = study.memo("hidden", lambda: _hidden(study))
-    return (
-        f"{state.sentence} {count(hidden, 'memory is', 'memories are')} hidden." if hidden else state.sentence
+def status(
+    name: str, *, target: float | None = None, workspace: str | Path | Workspace | None = None
+) -> Status:
+    """Whether the cap in effect under `name` is holding. The `target` is by default the one signed off."""
+    opened = workspace if isinstance(workspace, Workspace) else open_workspace(workspace)
+    state, store = opened.enforcement(name), opened.load(name)
+    check_target(target := next(each for each in (target, state.target, TARGET) if each is not None))
+    hits, fault = _hits(state, store)
+    logged = by_search(hits.filter(pl.col("at") >= state.since) if state.since else hits.clear())
+    memories = store.records.select(*IDENTITY, "content")
+    hidden = (
+        MarkLedger(opened, name, "", "").recorded().filter(mark="hidden").join(memories, IDENTITY, "semi")
     )
+    most = (
+        logged.filter(missed=1)
+        .group_by(IDENTITY)
+        .agg(pl.col("missed").sum())
+        .sort("missed", *IDENTITY, descending=[True, False, False])
+        .head(MOST_MISSED)
+        .join(memories, IDENTITY, "left", maintain_order="left")
+        .join(hidden.select(*IDENTITY, is_hidden=True), IDENTITY, "left", maintain_order="left")
+        .with_columns(pl.col("is_hidden").fill_null(False))
+    )
+    why = [_why(opened, name, *each) for each in most.select(*IDENTITY, "is_hidden").rows()]
+    return Status(
+        enforcement=state,
+        target=target,
+        now=datetime.now(UTC),
+        hidden=hidden.height,
+        logged=logged,
+        most_missed=most.with_columns(why=pl.Series(why, dtype=pl.String)),
+        log_fault=fault,
+    )
+
+
+def _hits(state: Enforcement, store: Store) -> tuple[pl.DataFrame, str]:
+    """Also why there are none, if the log is at fault."""
+    if state.setup.log is None:
+        return SEARCH.to_frame(), "No log is remembered, so no search is known. Name one in the next pass."
+    try:
+        return watched_searches(store, read_log(state.setup.log, state.setup.options)), ""
+    except InputError as error:
+        return SEARCH.to_frame(), f"The log cannot be read: {error.problem}."
+
+
+def _why(workspace: Workspace, name: str, scope: str, id: str, is_hidden: bool) -> str:
+    decided = workspace.log(name, scope=scope, id=id, kinds=["evicted", "faded", "retired"], last=1)
+    if decided.is_empty():
+        return "No pass on this record hid it."
+    last = decided.row(0, named=True)
+    rank = f", at rank {last['rank']:,}" if last["rank"] else ""
+    return f"{last['kind'].capitalize()} on {day(last['at'])}{rank}." + " It is no longer hidden." * (
+        not is_hidden
+    )
+
+
+def status_of(study: Study, target: float | None = None) -> Status:
+    """Of a study that has a name. It is worked out again each minute, and after a write to the workspace."""
+    saved = study.saved
+    assert saved is not None
+    key = "status", target, saved.workspace.head(), f"{datetime.now(UTC):%F %R}"
+    found: Status = study.memo(key, lambda: status(saved.name, target=target, workspace=saved.workspace))
+    return found
+
+
+def recorded_objection(study: Study) -> str:
+    """Real misses count against the policy that made them, at its cap or under. Any other is untried."""
+    enforced = study.enforcement.policy if study.enforcement else None
+    if enforced is None or study.cap > enforced.cap:
+        return ""
+    is_the_same = study.replace(cap=enforced.cap).policy.fingerprint == enforced.fingerprint
+    return status_of(study, study.target).objection if is_the_same else ""
+
+
+def raised_cap(study: Study) -> int:
+    """The cap to set for every user, but at least a quarter above the one that misses."""
+    chosen = study.replace(scope=None).choose_cap().cap if study.can_check else None
+    return max(chosen or 0, math.ceil(1.25 * (status_of(study).cap or study.cap)))
 
 
 def held_sentence(study: Study, id: str | None = None) -> str:
@@ -30,11 +116,3 @@ def held_sentence(study: Study, id: str | None = None) -> str:
     if id is not None:
         return f"A pass holds it visible all the same, because {HOLD_REASONS[held['reason'][0]]}."
     return f"At this cap a pass holds {count(held.height, 'memory')} visible, besides those kept."
-
-
-def _hidden(study: Study) -> int:
-    assert study.saved is not None
-    if study.store.live_marks and not study.store.is_partial:
-        return int(study.store.live_marks.hidden.sum())
-    hidden = MarkLedger(study.saved.workspace, study.saved.name, "", "").recorded().filter(mark="hidden")
-    return (hidden if study.store.is_partial else hidden.join(study.store.records, IDENTITY, "semi")).height

@@ -3,7 +3,7 @@
 import shlex
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import polars as pl
 from pydantic import BaseModel, ConfigDict
@@ -34,6 +34,15 @@ class Setup(BaseModel):
         return self.options.model_copy(update=chosen | {"map": self.options.map | given.map})
 
 
+class Tally(NamedTuple):
+    """The searches that a pass found new in the log. These figures outlive the log's rotation."""
+
+    first: datetime
+    last: datetime
+    searches: int
+    missed: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Enforcement:
     name: str
@@ -44,6 +53,12 @@ class Enforcement:
     """When that policy took effect."""
     sign_off: int | None = None
     """The entry that signs off that very policy, if one stands."""
+    target: float | None = None
+    """That sign-off's."""
+    passes: tuple[datetime, ...] = ()
+    """When each pass over every user finished."""
+    tallies: tuple[Tally, ...] = ()
+    """Since the policy took effect."""
     last_pass: datetime | None = None
     """When a pass last finished, if only over one user."""
     as_of: datetime | None = None

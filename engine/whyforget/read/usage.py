@@ -46,10 +46,22 @@ def with_usage(store: Store, log: Log) -> Store:
     return with_searches(store, matched.filter(~pl.col("fetched")).with_columns(estimated=False))
 
 
+def watched_searches(store: Store, log: Log) -> pl.DataFrame:
+    """Rows of `SEARCH` from a log that says what was hidden, even for memories that the store lacks."""
+    if log.is_empty or "hidden" not in log.columns:
+        return SEARCH.to_frame()
+    hits = _with_scopes(_hits(log)[0], store, log).filter(~pl.col("fetched"))
+    return _in_order(hits.with_columns(pl.col("scope").fill_null(""), estimated=False))
+
+
+def _in_order(hits: pl.DataFrame) -> pl.DataFrame:
+    hits = hits.sort(pl.col("at").min().over("search"), "search", maintain_order=True)
+    return hits.with_columns(search=pl.col("search").rle_id()).select(list(SEARCH)).cast(SEARCH)
+
+
 def with_searches(store: Store, hits: pl.DataFrame) -> Store:
     """`hits` has the columns of `SEARCH`, numbered in any way."""
-    hits = hits.sort(pl.col("at").min().over("search"), "search", maintain_order=True)
-    searches = hits.with_columns(search=pl.col("search").rle_id()).select(list(SEARCH)).cast(SEARCH)
+    searches = _in_order(hits)
     # A hidden hit was wanted all the same, and its use is what brings the memory back.
     uses = searches.with_columns(value=pl.when("estimated").then(pl.lit(ESTIMATED)))
     return replace(_with_uses(store, uses), searches=searches)

@@ -7,6 +7,7 @@ __all__ = [
     "marking",
     "saved_case",
     "snapshots",
+    "tables",
     "tombstones",
     "workspace",
 ]

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 import tomli_w
 from sqlalchemy.engine import Connection
 
-from whyforget.model.enforcement import Enforcement, Setup
+from whyforget.model.enforcement import Enforcement, Setup, Tally
 from whyforget.model.policy import Policy
 from whyforget.model.record import MARKS
 from whyforget.workspace import decisions, documents, ledger, withdrawals
@@ -75,6 +75,8 @@ def enforcement_of(connection: Connection, row: StoreRow) -> Enforcement:
     )
     applied, version, held, stopped_by = {}, None, 0, ()
     since = last_pass = paused = None
+    passes: list[datetime] = []
+    tallies: list[Tally] = []
     for kind, written, recorded in connection.execute(about_the_store.order_by(LEDGER.c.seq)):
         at, facts = datetime.fromisoformat(written), json.loads(recorded)
         if kind == "apply":
@@ -85,19 +87,27 @@ def enforcement_of(connection: Connection, row: StoreRow) -> Enforcement:
             paused, version = at, None
         else:
             last_pass, paused, stopped_by = at, None, ()
+            if tally := facts.get("tally"):
+                tallies.append(Tally._make([*map(datetime.fromisoformat, tally[:2]), *tally[2:]]))
             if not applied.get("one_user"):
-                since = since if version == applied.get("policy_version") else at
+                passes.append(at)
+                if version != applied.get("policy_version"):
+                    since, tallies = at, []
                 version, held = applied.get("policy_version"), facts.get("held", 0)
     policy = None if version is None else decisions.saved_policy(connection, row, version)
     changes = sa.select(sa.func.max(LEDGER.c.seq)).where(
         LEDGER.c.store_key == row.key, LEDGER.c.kind.in_(("sync", "restore", *MARKS))
     )
+    signed = sign_off_of(connection, row, policy) if policy else None
     return Enforcement(
         name=row.name,
         setup=setup_of(connection, row),
         policy=policy,
         since=since if policy else None,
-        sign_off=sign_off_of(connection, row, policy) if policy else None,
+        sign_off=signed,
+        target=withdrawals.facts_of(connection, row, "sign-off")[signed].get("target") if signed else None,
+        passes=tuple(passes),
+        tallies=tuple(tallies) if policy else (),
         last_pass=last_pass,
         as_of=decisions.earliest_date(connection, row),
         held=held,

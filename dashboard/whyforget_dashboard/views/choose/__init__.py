@@ -13,6 +13,7 @@ from whyforget_dashboard.views.choose.benefit import benefit_part
 from whyforget_dashboard.views.choose.defend import defend_section
 from whyforget_dashboard.views.choose.exam import exam_section
 from whyforget_dashboard.views.choose.forecast import forecast_section
+from whyforget_dashboard.views.choose.status import status_answer, status_section
 from whyforget_dashboard.views.choose.traffic import traffic_section
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_policy, section_chooser
@@ -22,6 +23,14 @@ from whyforget_dashboard.widgets.what_ifs import say_left_out
 def page() -> None:
     view = current_view()
     study = study_of(view, every_scope=view.scope is None, what_ifs=view.section != "Defend")
+    is_enforced = bool(study.enforcement and study.enforcement.last_pass)
+    if is_enforced and view.section not in ("Answer", "Backtest", "Exam", "Time", "Defend"):
+        section_chooser(
+            view, ["Status", "Answer", *["Backtest"] * study.has_traffic, "Exam", "Time", "Defend"]
+        )
+        status_answer(study)
+        status_section(view, study)
+        return
     row = st.container(horizontal=True, vertical_alignment="center")
     sections, examined = ["Answer", "Exam", "Time", "Defend"], study
     try:
@@ -41,7 +50,8 @@ def page() -> None:
         sections.insert(1, "Backtest")
     chosen = study.choose_cap().cap if study.can_check else None
     with row:
-        section = section_chooser(view, sections, "Backtest" if study.goes_by_traffic else None)
+        opening = "Status" if is_enforced else "Backtest" if study.goes_by_traffic else None
+        section = section_chooser(view, ["Status"] * is_enforced + sections, opening)
         st.space("stretch")
         st.markdown(f"Current cap ({unit_label(study.policy.unit)})", width="content")
         cap = bound_to_policy(view, "cap", "current-cap")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import streamlit as st
 
 from whyforget.enforcement.restoring import restore
-from whyforget.enforcement.status import effect_sentence
+from whyforget.enforcement.status import status_of
 from whyforget.model.enforcement import HOLD_REASONS, Enforcement, Pass
 from whyforget.model.errors import InputError
 from whyforget.model.text import count
@@ -34,9 +34,9 @@ def effect_part(view: View, study: Study) -> Dialog | None:
     state = study.enforcement
     show.text("Put it into effect", "heading")
     if state and (state.last_pass or state.paused):
-        show.text(effect_sentence(study))
+        show.text(" ".join(status_of(study).lines[:2]))
     if not can_mark(study.source):
-        _without_the_store(view, state)
+        without_the_store(view, state)
     elif state is None:
         show.text("Save to the workspace and sign off a cap. Then preview what it would hide.")
     elif not identity.may_change():
@@ -46,7 +46,7 @@ def effect_part(view: View, study: Study) -> Dialog | None:
     return None
 
 
-def _without_the_store(view: View, state: Enforcement | None) -> None:
+def without_the_store(view: View, state: Enforcement | None) -> None:
     if state is None or not (state.last_pass or state.setup.address):
         show.text("Start whyforget on your live LangGraph, mem0 or Chroma store to go on from here.")
     elif view.mask:
@@ -66,8 +66,7 @@ def _buttons(study: Study, state: Enforcement) -> Dialog | None:
         previews = st.button(
             "Preview the pass…", key="preview-pass", disabled=not is_signed, on_click=drop_caches
         )
-        can_take_back = state.last_pass and not state.paused
-        takes_back = can_take_back and st.button("Take it back…", key="take-back", on_click=drop_caches)
+        taking_back = take_back_button(state)
         show.text(
             "A pass marks memories as hidden in the live store, and deletes nothing."
             if is_signed
@@ -75,7 +74,17 @@ def _buttons(study: Study, state: Enforcement) -> Dialog | None:
         )
     if previews:
         return lambda view, study: _pass_dialog(view, study.replace(scope=None), _Preview())
-    return (lambda view, study: _restore_dialog(view, study, _Preview())) if takes_back else None
+    return taking_back
+
+
+def take_back_button(state: Enforcement) -> Dialog | None:
+    if (
+        state.last_pass
+        and not state.paused
+        and st.button("Take it back…", key="take-back", on_click=drop_caches)
+    ):
+        return lambda view, study: _restore_dialog(view, study, _Preview())
+    return None
 
 
 def _previewed(view: View, study: Study, preview: _Preview, work: Callable[[], Pass]) -> Pass | None:

@@ -11,6 +11,7 @@ from whyforget.caps.ceiling import Best
 from whyforget.caps.compare import Leaderboard
 from whyforget.caps.decision import Decision
 from whyforget.caps.forecast import Forecast
+from whyforget.caps.service import Status
 from whyforget.caps.sweep import percent
 from whyforget.model.text import Unit, amount, cap_label, unit_label
 from whyforget.present.charts.sketch import FORGOTTEN, INK, KEPT, NEUTRAL, ROOM_FOR_AXES, Sketch, axis
@@ -104,6 +105,29 @@ def served_curve(backtest: Backtest, chosen: int | None, height: int = 300) -> g
     across = axis(f"Cap ({unit_label(unit)})", range=[0, right])
     shares = axis("Searches served", tickformat=".0%", range=[-0.03, 1.05], dtick=0.5)
     return sketch.figure(height, across, shares, ROOM_FOR_AXES | {"t": 28, "r": 16})
+
+
+def served_by_day(status: Status, height: int = 300) -> go.Figure:
+    days, sketch = status.by_day(), Sketch()
+    sketch.scatter(
+        x=[str(day) for day in days["day"]],
+        y=days["served"].to_list(),
+        customdata=days["searches"].to_list(),
+        mode="lines+markers",
+        line={"width": 2, "color": NEUTRAL},
+        marker={
+            "size": 11,
+            "color": [KEPT if each >= status.target else FORGOTTEN for each in days["served"]],
+        },
+        hovertemplate="%{x|%-d %b}: %{y:.0%} of %{customdata:,} served<extra></extra>",
+    )
+    sketch.level(status.target, {"dash": "dot", "width": 2, "color": NEUTRAL})
+    promised = f"promised {percent(status.target)}"
+    sketch.note(x=0, xref="x domain", y=status.target, xanchor="left", yanchor="top", text=promised)
+    ticks = [str(day) for day in days["day"].gather_every(days.height // 5 + 1)]
+    across = axis("Day", type="date", tickformat="%-d %b", tickvals=ticks)
+    shares = axis("Searches served", tickformat=".0%", range=[-0.05, 1.05], dtick=0.5)
+    return sketch.figure(height, across, shares, ROOM_FOR_AXES | {"t": 28})
 
 
 def misses_by_week(backtest: Backtest, height: int = 300) -> go.Figure:

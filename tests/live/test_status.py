@@ -1,0 +1,103 @@
+"""Whether a cap in effect is holding, by the record alone."""
+
+import json
+import random
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+import whyforget
+from live_sql import LangGraphSqlite
+from whyforget import Study
+
+DAY = timedelta(days=1)
+
+
+@pytest.fixture
+def bot(tmp_path):
+    store = LangGraphSqlite(tmp_path / "store.db", [("ana", f"m{n}", f"Note {n}") for n in range(4)])
+    (log := tmp_path / "log.jsonl").touch()
+    whyforget.sync(store.name, name="bot", cap=3, log=log, yes=True)
+    return store, log
+
+
+def search(log, times, *, missed=False, scope="ana", id="m0", ahead=0):
+    at = (datetime.now(UTC) + ahead * DAY).isoformat()
+    line = {"time": at, "scope": scope, "memory_ids": [id], "hidden_ids": [id] * missed}
+    with log.open("a") as file:
+        file.write((json.dumps(line) + "\n") * times)
+
+
+def kinds(status=None):
+    return [problem.kind for problem in (status or whyforget.status("bot")).problems]
+
+
+def test_it_counts_new_memories_and_never_opens_the_store(bot, cli, tmp_path):
+    store, log = bot
+    [hidden] = store.marked()
+    (tmp_path / "store.db").unlink()
+    assert (cli("status", "bot").code, kinds()) == (1, ["no-searches"])
+    search(log, 19, id="made-today")
+    search(log, 1, missed=True, id=hidden)
+    done = cli("status", "bot", "--json")
+    figures = [done.json[name] for name in ("in_effect", "cap", "hidden", "searches", "served", "problems")]
+    assert (done.code, figures) == (0, [True, 3, 1, 20, 0.95, []])
+    assert done.json["most_missed"][0]["why"].endswith("at rank 4.")
+    assert cli("status", "bot", "--target", 1).code == 1
+
+
+def test_a_thousand_users_at_the_target_raise_no_alarm_but_one_far_under_it_does(bot):
+    draw = random.Random(1)
+    for user in range(1000):
+        missed = sum(draw.random() < 0.1 for _ in range(10))
+        search(bot[1], missed, missed=True, scope=f"u{user}")
+        search(bot[1], 10 - missed, scope=f"u{user}")
+    assert kinds() == []
+    search(bot[1], 8, missed=True)
+    assert (kinds(), whyforget.status("bot").worst_user["scope"]) == (["user-under-target"], "ana")
+
+
+def test_a_good_past_does_not_drown_a_bad_week(bot):
+    search(bot[1], 1000)
+    search(bot[1], 10, missed=True, ahead=10)
+    assert kinds() == ["under-target"]
+
+
+def test_rotating_the_log_changes_no_total(bot):
+    search(bot[1], 10)
+    search(bot[1], 10, missed=True)
+    for _ in range(2):
+        whyforget.sync(name="bot", yes=True)
+    assert whyforget.status("bot").searches == 20
+    bot[1].write_text("")
+    assert (whyforget.status("bot").served, kinds()) == (0.5, ["under-target"])
+    search(bot[1], 5)
+    assert whyforget.status("bot").searches == 25
+
+
+@pytest.mark.parametrize(
+    ("gap", "wait", "overdue"), [(1, 1.5, False), (1, 3, True), (7, 8, False), (0.05, 1, True)]
+)
+def test_overdue_goes_by_the_rhythm_of_passes(bot, gap, wait, overdue):
+    status = whyforget.status("bot")
+    passes = tuple(status.now - (wait + n * gap) * DAY for n in (3, 2, 1, 0))
+    assert (
+        "overdue" in kinds(replace(status, enforcement=replace(status.enforcement, passes=passes)))
+    ) == overdue
+
+
+def test_a_cap_that_was_taken_back_is_a_problem(bot):
+    whyforget.restore(name="bot", yes=True)
+    assert (whyforget.status("bot").in_effect, kinds()) == (False, ["paused"])
+
+
+def test_the_gate_fails_on_real_misses_and_a_raised_cap_can_be_signed(bot, cli, tmp_path):
+    store, log = bot
+    search(log, 10, missed=True)
+    done = cli("check", store.name, "--junit", tmp_path / "gate.xml")
+    assert (done.code, "Recorded" in done.out) == (1, True)
+    assert "Recorded" in (tmp_path / "gate.xml").read_text()
+    raised = Study.open(store.name, cap=4)
+    assert raised.check().passed
+    assert raised.sign_off()
