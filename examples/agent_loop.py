@@ -37,7 +37,7 @@ WEEK = {
     "Saturday": ["Does the tram run today?", "Is my cat indoors?"],
     "Sunday": ["Where is my bicycle locked?"],
 }
-# Ana now needs more memories than the cap has room for, so each one that comes back pushes out another.
+# Ana now needs more memories than the cap has room for, whichever ones a pass keeps.
 QUESTIONS = ["Where is my bicycle locked?", "Which tram goes to work?", "What is my cat called?"]
 QUESTIONS += ["When do I play chess?", "Which tea do I drink?", "Where does my sister live?"]
 NEXT_WEEK = {
