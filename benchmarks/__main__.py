@@ -269,6 +269,23 @@ def traffic(
 
 
 @app.command()
+def holding(
+    seed: Annotated[int, typer.Option(min=0, help="The first seed. The method was chosen on 0 to 4.")] = 100,
+    seeds: Annotated[int, typer.Option(min=1, max=100, help="For each kind of traffic and growth.")] = 10,
+    as_json: AsJson = False,
+) -> None:
+    """Choose a cap on growing stores, and see how it serves the next two weeks."""
+    from benchmarks.holding import holding
+
+    trials = holding(range(seed, seed + seeds))
+    above = pl.col("above")
+    found = trials.group_by("traffic", maintain_order=True).agg(
+        pl.col("held", "served").mean(), close=(above <= 1 / 3).mean(), above=above.median(), most=above.max()
+    )
+    return print_json(kinds=found, trials=trials) if as_json else _print_shares(found)
+
+
+@app.command()
 def nightly(
     nights: Annotated[int, typer.Option(min=2, max=3650, help="Each has an import and a pass.")] = 365,
     memories: Annotated[int, typer.Option(min=1, help="The size of the store that ages.")] = 5000,

@@ -437,7 +437,15 @@ class Study(Shown):
 
     def cap_by_traffic(self, progress: Progress | None = None) -> TrafficDecision:
         """The cap to set by the search log."""
-        return decide_by_traffic(self._curve(progress), self.ranking, self.grading, self.target)
+
+        def decided() -> TrafficDecision:
+            by_exam = self.cap_by_exam() if self.grading else None
+            # Where the exam chooses the cap, the log may not offer a smaller one.
+            least = by_exam.cap if by_exam and not self.goes_by_traffic else None
+            return decide_by_traffic(self._curve(progress), self.ranking, by_exam, self.target, least)
+
+        found: TrafficDecision = self.memo(("cap by traffic", self.key), decided)
+        return found
 
     @remembered
     def cap_by_exam(self) -> Decision:
@@ -599,7 +607,9 @@ class Study(Shown):
         """Replay the log under a nightly pass: the share `served`, the `misses`, and the `curve`."""
         found: Backtest = self.memo(
             ("backtest", self.key),
-            lambda: Backtest(self.policy, self.target, self._curve(progress), self.real_misses()),
+            lambda: Backtest(
+                self.policy, self.target, self._curve(progress), self.cap_by_traffic(), self.real_misses()
+            ),
         )
         return found
 

@@ -3,16 +3,18 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from functools import cached_property
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from whyforget.caps.decision import for_whom, room_for_growth
-from whyforget.caps.grading import Grading, passes_at
+from whyforget.caps.decision import Decision, for_whom
+from whyforget.caps.grading import passes_at
+from whyforget.caps.outlook import FARTHEST_DAYS, FEWEST_DAYS, FEWEST_SEARCHES, Outlook
 from whyforget.caps.replay import NO_CAP, Replayed, Traffic, fallback_notices, replay
 from whyforget.caps.sweep import exact, percent
 from whyforget.model.errors import Notice, Progress
@@ -20,7 +22,8 @@ from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
 from whyforget.model.record import IDENTITY, SEARCH
 from whyforget.model.store import Store
-from whyforget.model.text import amount, cap_label, count, size_in
+from whyforget.model.text import Unit, amount, count, quote, size_in
+from whyforget.model.times import day
 from whyforget.policy.explain import Explanation, explain
 from whyforget.policy.plan import cut
 from whyforget.policy.ranking import Ranking, rank
@@ -130,6 +133,12 @@ class Curve:
         enough = [self.counts(among) >= math.ceil(exact(target) * int(among.sum())) for among in each]
         return next(map(int, self.caps[np.all(enough, axis=0)]), None)
 
+    def outlook(self, unit: Unit, target: float) -> Outlook:
+        searches = self.traffic.searches.select(
+            "scope", "night", needs=self.needs, looks_below=self.run.looks_below
+        )
+        return Outlook(searches, self.traffic.store.records, unit, target)
+
     def table(self) -> pl.DataFrame:
         """A row holds from its cap until the next row's."""
         return pl.DataFrame({"cap": self.caps, "served": self.counts(self._among("all")) / len(self.needs)})
@@ -161,6 +170,7 @@ class Backtest(Shown):
     policy: Policy
     target: float
     caps: Curve
+    decision: "TrafficDecision"
     real_misses: RealMisses
     """What the log records. All else here is simulated."""
 
@@ -182,7 +192,8 @@ class Backtest(Shown):
 
     @property
     def passed(self) -> bool:
-        return self.caps.reaches(self.policy.cap, self.target)
+        """On the recent searches in which the cap would bind."""
+        return self.decision.outlook.passes(self.policy.cap)
 
     @property
     def curve(self) -> pl.DataFrame:
@@ -191,7 +202,8 @@ class Backtest(Shown):
 
     @property
     def cap_for_target(self) -> int | None:
-        return self.caps.smallest(self.target)
+        """The cap to set, as `choose_cap` gives it."""
+        return self.decision.cap
 
     @property
     def notices(self) -> tuple[Notice, ...]:
@@ -267,9 +279,10 @@ class Backtest(Shown):
     @property
     def detail(self) -> str:
         tally = f"That is {self.misses.height:,} of {count(self.searches, 'search', 'searches')}."
-        if (cap := self.cap_for_target) is None:
-            return f"{tally} {_out_of_reach(self.caps, self.target)}"
-        return f"{tally} Serving {percent(self.target)} takes {cap_label(cap, self.policy.unit)}."
+        outlook = self.decision.outlook
+        if outlook.judged(self.policy.cap).all():
+            return tally
+        return f"{tally} Lately it serves {served_lately(outlook, self.policy.cap)}."
 
     _json_fields = ("searches", "served", "cap_for_target", "curve", "misses", "sentence", "real_misses")
 
@@ -279,6 +292,10 @@ class Backtest(Shown):
             "cap": self.policy.cap,
             "estimated": self.traffic.is_estimated,
             "cause": "simulated",
+            "served_lately": self.decision.outlook.share(self.policy.cap),
+            "holds_until": self.decision.holds_until,
+            "worst_user": self.decision.worst_user,
+            "too_short": self.decision.too_short,
             "fallback": looks if self.fallback_note else None,
             "by_week": self.by_week(),
             "by_user": self.by_user(),
@@ -291,9 +308,11 @@ class Backtest(Shown):
         return self.misses
 
 
-def _out_of_reach(caps: Curve, target: float) -> str:
-    best = share(max(caps.table()["served"]))
-    return f"No cap serves {percent(target)}: the best serves {best}, as the rest had faded."
+def served_lately(outlook: Outlook, cap: int) -> str:
+    """Such as "91% of the 120 searches since 3 May 2026"."""
+    judged = outlook.searches.filter(outlook.judged(cap))
+    searches = count(judged.height, "search", "searches")
+    return f"{share(outlook.share(cap))} of the {searches} since {day(judged['night'][0])}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -303,15 +322,33 @@ class TrafficDecision(Shown):
     cap: int | None
     answer: str
     basis: str
-    confirmed: bool
-    """The searches that did not choose it were served as well as the target asks."""
+    parts: tuple[str, ...]
+    """What the cap is made of, for whoever asks."""
     caps: Curve
+    outlook: Outlook
+
+    @property
+    def too_short(self) -> bool:
+        return self.outlook.is_too_short
+
+    @property
+    def confirmed(self) -> bool:
+        """There is a cap, and the log is long enough to stand on."""
+        return self.cap is not None and not self.too_short
+
+    @property
+    def holds_until(self) -> date | None:
+        return None if self.cap is None else self.outlook.holds_until(self.cap)
+
+    @property
+    def worst_user(self) -> dict[str, Any] | None:
+        return None if self.cap is None else self.outlook.worst_user(self.cap)
 
     @property
     def sentence(self) -> str:
         return f"{self.answer} {self.basis}".strip()
 
-    _json_fields = ("cap", "sentence", "confirmed")
+    _json_fields = ("cap", "sentence", "parts", "holds_until", "worst_user", "too_short", "confirmed")
 
     def _json(self) -> dict[str, Any]:
         return super()._json() | {"curve": self.caps.table()}
@@ -324,34 +361,61 @@ class TrafficDecision(Shown):
 
 
 def decide_by_traffic(
-    caps: Curve, ranking: Ranking, grading: Grading | None, target: float
+    caps: Curve, ranking: Ranking, by_exam: Decision | None, target: float, at_least: int | None = None
 ) -> TrafficDecision:
-    """Chosen on the earlier searches, confirmed on the later, and raised for any critical question."""
-    unit, estimated = ranking.policy.unit, " (estimated)" * caps.traffic.is_estimated
-    chosen, cap = caps.smallest(target, "earlier"), caps.smallest(target, "earlier", "later")
-    if chosen is None or cap is None:
-        part: Part = "earlier" if chosen is None else "later"
-        best = share(max(caps.share(each, part) for each in caps.caps))
-        answer = f"No cap serves {percent(target)} of the searches{for_whom(ranking)}{estimated}."
-        basis = f"The best serves {best} of the {part} ones, and the rest had faded. Try another policy."
-        return TrafficDecision(None, answer, basis, False, caps)
-    later = int(np.sum(caps.traffic.is_later))
-    held_back = f"{share(caps.share(chosen, 'later'))} of the {count(later, 'later one')}"
-    first = f"{cap_label(chosen, unit).capitalize()} serves {percent(target)} of the earlier searches"
-    if not later:
-        basis = f"{first}, and there is no later one to confirm it."
-    elif cap == chosen:
-        basis = f"{first}, and {held_back} that did not choose it."
-    else:
-        basis = (
-            f"{first}, but only {held_back}. Those take {amount(cap, unit)}, which nothing has confirmed yet."
+    """The cap that should serve the next two weeks' searches, moved as far as the exam requires."""
+    unit, whom = ranking.policy.unit, for_whom(ranking) + " (estimated)" * caps.traffic.is_estimated
+    outlook = caps.outlook(unit, target)
+    if outlook.cap is None or outlook.minimum_cap is None:
+        answer = f"No cap serves {percent(target)} of the searches{whom}."
+        basis = f"The best serves {served_lately(outlook, caps.top)}, and the rest had faded."
+        return TrafficDecision(None, answer, f"{basis} Try another policy.", (), caps, outlook)
+    cap, of_exam = outlook.cap, ""
+    parts = [
+        f"Serving {percent(target)} of the recent searches takes {amount(outlook.minimum_cap, unit)}.",
+        f"Allowing for chance and for the store's growth, it takes {amount(cap, unit)}.",
+    ]
+    if by_exam is not None:
+        cap, of_exam = _with_exam(outlook, max(cap, at_least or 0), by_exam)
+        parts.append(by_exam.minimum_sentence)
+    basis = [f"It serves {served_lately(outlook, cap)}.", _lasting(outlook, cap), of_exam]
+    if worst := outlook.worst_user(cap):
+        theirs = f"{share(worst['served'])} of {count(worst['searches'], 'search', 'searches')}"
+        basis.insert(1, f"The user served worst is {quote(worst['scope'])}, with {theirs}.")
+    answer = f"Set the cap to {amount(cap, unit)}{whom}{', for now' * outlook.is_too_short}."
+    said = " ".join(filter(None, basis))
+    said += " It evicts nothing today." * (cap >= ranking.full_cap)
+    return TrafficDecision(cap, answer, said, tuple(parts), caps, outlook)
+
+
+def _with_exam(outlook: Outlook, wanted: int, by_exam: Decision) -> tuple[int, str]:
+    """The nearest cap that passes the whole gate, a larger one first, and what the exam had to say."""
+    swept, steps = by_exam.sweep, by_exam.sweep.curve["cap"]
+    larger = (
+        outlook.passing_from(cap) for cap in (wanted, *steps.filter(steps > wanted)) if swept.meets(cap)
+    )
+    smaller = (cap - 1 for cap in steps.filter(steps.is_between(2, wanted)).reverse())
+    both = (cap for cap in chain(larger, smaller) if cap and swept.meets(cap) and outlook.passes(cap))
+    critical = swept.grading.questions.filter("critical")
+    needed = critical.select(pl.col("needs_cap").max()).item() or 0
+    if (cap := next(both, None)) is None:
+        cap = outlook.passing_from(max(wanted, needed)) or wanted
+        failing = critical.filter(~passes_at(cap)).height
+        fails = count(failing, "critical question") if failing else "the exam"
+        return cap, f"It still fails {fails}: no cap passes both the exam and the log."
+    if cap < wanted:
+        return cap, "A larger cap would keep a memory that the exam forbids."
+    asker = "A critical question" if needed == cap else "The exam"
+    return cap, f"{asker} needs that much." * (cap > wanted)
+
+
+def _lasting(outlook: Outlook, cap: int) -> str:
+    if outlook.is_too_short:
+        has = f"{count(outlook.searches.height, 'search', 'searches')} in {count(outlook.days, 'day')}"
+        return (
+            f"The log is too short to tell whether it will hold: it has {has}. Keep logging until it has"
+            f" {FEWEST_SEARCHES} searches and {FEWEST_DAYS} days, then choose again."
         )
-    confirmed = bool(later) and cap == chosen
-    if grading is not None:
-        critical = grading.questions.filter("critical")
-        if (needed := critical.select(pl.col("needs_cap").max()).item() or 0) > cap:
-            cap, basis = needed, f"{basis} A critical question needs {amount(needed, unit)}."
-        if failing := critical.filter(~passes_at(cap)).height:
-            basis += f" It still fails {count(failing, 'critical question')}."
-    answer = f"Set the cap to {amount(cap, unit)}{for_whom(ranking)}{estimated}."
-    return TrafficDecision(cap, answer + room_for_growth(cap, ranking), basis, confirmed, caps)
+    if (until := outlook.holds_until(cap)) is None:
+        return f"At the store's present growth it should hold for over {FARTHEST_DAYS} days."
+    return f"As the store grows, it should hold until about {day(until)}; choose again by then."

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from whyforget.caps.backtest import Backtest, share
+from whyforget.caps.backtest import Backtest, served_lately
 from whyforget.caps.decision import for_whom
 from whyforget.caps.grading import QUESTION_COLUMNS, Grading, why_it_fails
 from whyforget.caps.sweep import TARGET, exact, percent, sweep, with_margin
@@ -60,8 +60,8 @@ class Check(Shown):
 
     @property
     def served(self) -> float | None:
-        """The share of a log's searches, if one was checked."""
-        return None if self.backtest is None else self.backtest.served
+        """The share of a log's recent searches in which the cap would bind, if a log was checked."""
+        return None if self.backtest is None else self.backtest.decision.outlook.share(self.cap)
 
     @property
     def failures(self) -> pl.DataFrame:
@@ -122,7 +122,7 @@ def gate(
 ) -> Check:
     """A cap must pass on all the evidence that there is."""
     with_margin(1, min_margin, "`min_margin`")  # refuses a bad margin even where no cap passes
-    by_exam = None if grading is None else _by_exam(grading, cap, target, min_margin)
+    by_exam = None if grading is None else _by_exam(grading, cap, target, min_margin, backtest is None)
     by_log = None if backtest is None else _by_log(backtest, min_margin)
     return Check(cap, unit, target, grading, backtest, by_exam, by_log)
 
@@ -137,7 +137,7 @@ def _largest(caps: list[int | None]) -> int | None:
     return None if None in caps else max(filter(None, caps))
 
 
-def _by_exam(grading: Grading, cap: int, target: float, min_margin: float) -> Trial:
+def _by_exam(grading: Grading, cap: int, target: float, min_margin: float, alone: bool) -> Trial:
     unit, swept = grading.ranking.policy.unit, sweep(grading, target=target)
     failing, total = grading.failures(cap).height, grading.questions.height
     passing = f"{total - failing:,} of {count(total, 'question passes', 'questions pass')}"
@@ -148,20 +148,24 @@ def _by_exam(grading: Grading, cap: int, target: float, min_margin: float) -> Tr
     if swept.meets(cap) and cap < required:
         margin, takes = f"{min_margin * 100:g}%", amount(required, unit)
         tally += f" But a margin of {margin} over the minimum cap, {minimum:,}, takes {takes}."
-    else:
+    elif alone:
         tally += f" The minimum cap is {amount(minimum, unit)}."
     return Trial(swept.meets(cap) and cap >= required, minimum, required, tally)
 
 
 def _by_log(backtest: Backtest, min_margin: float) -> Trial:
     cap, unit, target = backtest.policy.cap, backtest.policy.unit, percent(backtest.target)
-    searches = count(backtest.searches, "search", "searches") + " (estimated)" * backtest.traffic.is_estimated
-    tally = f"The backtest at {cap_label(cap, unit)} serves {share(backtest.served)} of {searches}."
-    if (minimum := backtest.cap_for_target) is None:
+    decision, estimated = backtest.decision, " (estimated)" * backtest.traffic.is_estimated
+    tally = (
+        f"The backtest at {cap_label(cap, unit)} serves {served_lately(decision.outlook, cap)}{estimated}."
+    )
+    if (minimum := decision.outlook.minimum_cap) is None or decision.cap is None:
         return Trial(backtest.passed, None, None, f"{tally} No cap serves {target}.")
     required = with_margin(minimum, min_margin)
-    margin = f", or {required:,} with its margin" * bool(min_margin)
     passed = backtest.passed and (not min_margin or cap >= required)
-    return Trial(
-        passed, minimum, required, f"{tally} Serving {target} takes {amount(minimum, unit)}{margin}."
-    )
+    tally += f" The target is {target}."
+    if min_margin:
+        tally += f" A margin of {min_margin * 100:g}% takes {amount(required, unit)}."
+    if decision.too_short:
+        tally += " The log is too short to tell whether that will hold."
+    return Trial(passed, minimum, required, f"{tally} The cap to set is {amount(decision.cap, unit)}.")

@@ -56,8 +56,12 @@ def backtest(
     if why is not None and explained is not None:
         say(f"Miss {why}, as it stood on the night before {day(found.misses['time'][why - 1])}:")
         return print_explanation(explained, "Cause: simulated. This policy would have done it.")
+    if real.misses.height:
+        say(real.sentence, "bold")
+        print_table(real.misses.with_columns(pl.col("time").dt.date()).drop("id").reverse(), 5)
     say(found.sentence, "bold")
     say(found.detail)
+    say(found.decision.sentence)
     if found.fallback_note:
         say(found.fallback_note)
     say(f"{study.store.name} · policy {study.policy.name}", "dim")
@@ -70,9 +74,6 @@ def backtest(
         say("The simulated misses; --why N explains one:", "bold")
         listed = found.misses.with_row_index("N", 1).with_columns(found.misses["time"].dt.date())
         print_table(with_cap_units(listed.drop("id"), study.policy.unit), 20)
-    if real.misses.height:
-        say(real.sentence, "bold")
-        print_table(real.misses.with_columns(pl.col("time").dt.date()).drop("id").reverse(), 20)
     return say_notices(notices)
 
 

@@ -58,8 +58,9 @@ def sweep(
         if not as_json:
             say(study.capacity().faded_lead(chosen.cap or study.cap) + chosen.sentence, "bold")
             say(buys)
-            say("The backtest command lists what a cap would have missed.", "dim")
-        if study.exam is None:
+            hint = "Add --details for its parts. The backtest command lists what a cap would have missed."
+            say(" ".join(chosen.parts) if details else hint, "dim")
+        if study.exam is None or not (details or as_json):
             notices = (*study.notices, *study.traffic.notices)
             return print_json(chosen, benefit=benefit, problems=notices) if as_json else say_notices(notices)
     decision = study.cap_by_exam()
@@ -68,13 +69,10 @@ def sweep(
         return print_json(
             decision, chosen, benefit=benefit, problems=notices
         )  # a log's cap replaces the exam's
-    say(
-        ("By the exam alone: " if chosen else study.capacity().faded_lead(decision.cap or study.cap))
-        + decision.sentence,
-        "bold",
-    )
+    if not chosen:
+        say(study.capacity().faded_lead(decision.cap or study.cap) + decision.sentence, "bold")
     for sentence in filter(
-        None, (decision.minimum_sentence, decision.certificate_sentence, decision.correction)
+        None, (decision.minimum_sentence * (not chosen), decision.certificate_sentence, decision.correction)
     ):
         say(sentence)
     for warning in decision.warnings:

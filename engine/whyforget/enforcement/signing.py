@@ -66,7 +66,9 @@ def _terms(study: Study) -> SignOff:
             "judged_by": tuple(name for name, one in trials.items() if one and one.passed == gate.passed),
             "questions": 0 if gate.grading is None else gate.grading.questions.height,
             "failing": gate.failures.height,
-            "searches": 0 if gate.backtest is None else gate.backtest.searches,
+            "searches": 0
+            if gate.backtest is None
+            else int(gate.backtest.decision.outlook.judged(gate.cap).sum()),
             "served": gate.served,
             "detail": gate.grounds,
         }

@@ -92,6 +92,7 @@ def _answer(study: Study) -> None:
         with show.progress() as progress:
             by_traffic = study.cap_by_traffic(progress)
         _say_cap(study, by_traffic.cap, by_traffic.answer, by_traffic.basis)
+        show.details("What this cap is made of", *by_traffic.parts)
         return
     if study.grading is None:
         show.answer(

@@ -80,7 +80,7 @@ _TERMS = {
 
 def answer_section(view: View, study: Study) -> None:
     decision = study.cap_by_exam()
-    show.text(f"By the exam alone: {decision.sentence}" * study.goes_by_traffic, "heading")
+    show.text("What the exam alone asks of the cap" * study.goes_by_traffic, "heading")
     chart, grounds = st.columns([1.45, 1], gap="large")
     with chart:
         show.chart(sweep_curve(decision, study.policy.cap, height=270), "sweep")

@@ -66,21 +66,24 @@ def tune_part(view: View, study: Study) -> None:
 def traffic_section(view: View, study: Study) -> None:
     with show.progress() as progress:
         backtest = study.backtest(progress)
+    real_misses_part(view, study)
     if study.goes_by_traffic:
         show.text(f"{backtest.sentence} {backtest.detail}", "heading")
     else:  # the exam chooses the cap, and its headline would contradict this one
-        show.answer(backtest.sentence, backtest.detail, "good" if backtest.passed else "loss")
+        show.answer(
+            backtest.sentence,
+            f"{backtest.detail} {backtest.decision.answer}",
+            "good" if backtest.passed else "loss",
+        )
     show.text(backtest.fallback_note, "note")
     tune_part(view, study)
     curve, weeks = st.columns([1.45, 1], gap="large")
     with curve:
-        chosen = study.cap_by_traffic().cap if study.goes_by_traffic else backtest.cap_for_target
-        show.chart(served_curve(backtest, chosen, 250), "served")
+        show.chart(served_curve(backtest, backtest.cap_for_target, 250), "served")
     if backtest.misses.height:
         with weeks:
             show.chart(misses_by_week(backtest, 250), "weeks")
         _misses(view, study)
-    real_misses_part(view, study)
     estimates_part(view, study)
     show.notices(backtest.notices)
 

@@ -70,7 +70,7 @@ def cap_report(
         by_traffic=by_traffic,
         redacted=redact,
         decision=decision,
-        by_exam=decision and redactor.sentence(decision.sentence),
+        basis=by_traffic and redactor.sentence(by_traffic.basis),
         gate=gate,
         verdict=gate and redactor.sentence(gate.sentence),
         capacity=room,
