@@ -150,16 +150,53 @@ def steady(days):
     return notes, [search(day + n / 10, f"m{n}") for day in range(days) for n in (2, 3, 4)]
 
 
-def test_the_cap_is_chosen_on_earlier_searches_confirmed_on_later_and_raised_for_a_critical_question(opened):
-    notes, searches = steady(10)
-    study = opened(notes, searches, policy="recency")
-    assert (study.choose_cap().cap, study.choose_cap().confirmed) == (3, True)
-    shifted = opened(
-        notes, [*searches, *(search(10 + n, "m1") for n in range(4))], policy="recency"
-    ).choose_cap()
-    assert (shifted.cap, shifted.confirmed, "nothing has confirmed" in shifted.sentence) == (4, False, True)
-    examined = study.replace(exam=Exam(questions=[{"id": "q", "needs": "m0"}])).choose_cap()
-    assert (examined.cap, "A critical question needs 5" in examined.sentence) == (5, True)
+def test_a_short_log_says_so_and_a_critical_question_raises_the_cap(opened):
+    study = opened(*steady(10), policy="recency")
+    chosen = study.choose_cap()
+    assert (chosen.cap, chosen.too_short, chosen.holds_until) == (3, True, None)
+    assert "too short to tell" in chosen.sentence and "Keep logging" in chosen.sentence
+    examined = study.replace(exam=Exam(questions=[{"id": "q", "needs": "m0"}]))
+    assert (examined.choose_cap().cap, examined.backtest().cap_for_target) == (5, 5)
+    assert "A critical question needs" in examined.choose_cap().sentence
+    assert examined.replace(cap=5).check().passed
+
+
+def growing(days):
+    """Ana gains a note a day, and asks ten times a day for any of hers. Bo asks for his only one."""
+    chance = random.Random(0)
+    notes = [note("only", -1, "bo"), *(note(f"m{day}", day - 0.5) for day in range(days))]
+    asked = (search(day + n / 20, f"m{chance.randint(0, day)}") for day in range(days) for n in range(10))
+    return notes, [*asked, search(days - 0.4, "only", scope="bo")]
+
+
+@pytest.mark.slow
+def test_the_cap_allows_for_growth_and_serves_the_next_two_weeks(opened):
+    study = opened(*growing(40), policy="recency")
+    chosen = study.choose_cap()
+    assert chosen.cap == study.backtest().cap_for_target > study.check().minimum_cap
+    assert study.replace(cap=chosen.cap).check().passed
+    assert 7 <= (chosen.holds_until - START.date()).days - 39 <= 21
+    later = opened(*growing(54), policy="recency", cap=chosen.cap).check()
+    assert 0.88 <= later.served < 1
+
+
+@pytest.mark.slow
+def test_the_gate_leaves_out_the_days_when_the_cap_did_not_bind(opened):
+    notes, searches = growing(30)
+    notes += [note(f"junk{n}", 27.9) for n in range(15)]
+    study = opened(notes, searches, policy="recency", cap=30)
+    assert study.backtest().served > 0.9
+    assert (study.check().passed, "since 30 Mar 2026" in study.check().sentence) == (False, True)
+
+
+@pytest.mark.slow
+def test_the_user_served_worst_is_named_but_not_in_a_redacted_report(opened):
+    notes, searches = steady(4)
+    notes += [note(f"z{n}", n - 9, "zoltan") for n in range(9)]
+    study = opened(notes, [*searches * 10, search(3.9, "z0", scope="zoltan")], policy="recency")
+    assert study.choose_cap().worst_user == {"scope": "zoltan", "searches": 1, "served": 0}
+    assert "served worst is “zoltan”" in study.choose_cap().sentence
+    assert b"zoltan" not in study.report(redact=True)
 
 
 def test_a_cap_above_the_fullest_user_is_called_room_for_growth():

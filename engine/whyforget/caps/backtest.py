@@ -406,7 +406,7 @@ def _with_exam(outlook: Outlook, wanted: int, by_exam: Decision) -> tuple[int, s
     if cap < wanted:
         return cap, "A larger cap would keep a memory that the exam forbids."
     asker = "A critical question" if needed == cap else "The exam"
-    return cap, f"{asker} needs that much." * (cap > wanted)
+    return cap, f"{asker} needs that much." * (cap > (outlook.cap or 0))
 
 
 def _lasting(outlook: Outlook, cap: int) -> str:

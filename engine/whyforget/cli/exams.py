@@ -41,6 +41,7 @@ def sweep(
     confidence: Confidence = Study.confidence,
     price: Price = None,
     rate: Rate = None,
+    details: Annotated[bool, typer.Option("--details", help="With a log, show the cap's parts.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Find a cap to defend, and each question's breaking point."""
