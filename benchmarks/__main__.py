@@ -270,7 +270,7 @@ def traffic(
 
 @app.command()
 def holding(
-    seed: Annotated[int, typer.Option(min=0, help="The first seed. The method was chosen on 0 to 4.")] = 100,
+    seed: Annotated[int, typer.Option(min=0, help="The first seed. The method was chosen below 200.")] = 200,
     seeds: Annotated[int, typer.Option(min=1, max=100, help="For each kind of traffic and growth.")] = 10,
     as_json: AsJson = False,
 ) -> None:

@@ -132,7 +132,7 @@ def test_the_command_gives_the_contract(opened, cli, tmp_path):
         2,
     )
     found = cli(*command, "--target", 0.8, "--json").json
-    assert (found["searches"], found["served"], found["cap_for_target"]) == (5, 0.6, 3)
+    assert (found["searches"], found["served"], found["cap_for_target"]) == (5, 0.6, 4)
     assert found["misses"][0].keys() >= {"time", "scope", "question", "id"}
     assert "ranks 3" in cli(*command, "--why", 1).out
     assert "--log FILE" in cli("backtest", "priya").err
@@ -154,7 +154,8 @@ def test_a_short_log_says_so_and_a_critical_question_raises_the_cap(opened):
     study = opened(*steady(10), policy="recency")
     chosen = study.choose_cap()
     assert (chosen.cap, chosen.too_short, chosen.holds_until) == (3, True, None)
-    assert "too short to tell" in chosen.sentence and "Keep logging" in chosen.sentence
+    assert "too short to tell" in chosen.sentence
+    assert "Keep logging" in chosen.sentence
     examined = study.replace(exam=Exam(questions=[{"id": "q", "needs": "m0"}]))
     assert (examined.choose_cap().cap, examined.backtest().cap_for_target) == (5, 5)
     assert "A critical question needs" in examined.choose_cap().sentence

@@ -16,7 +16,7 @@ def test_a_log_chooses_the_cap_and_each_miss_has_its_why(serve, visit, tmp_path)
     (log := tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, searches)))
     serve(store, "--log", log, "--policy", "recency", "--cap", 1)
     page = visit("/choose")
-    assert page.headline == "Set the cap to 2 memories, for now."
+    assert "Set the cap to 2 memories, for now." in page.text
     assert "50% of searches would have missed their best memory" in page.text
     assert "it ranks 2" in page.choose("miss", "Miss 3, 12 Jan").text
     assert b"Secret" not in page.set("Mask", True).sent

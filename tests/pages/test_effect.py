@@ -87,8 +87,8 @@ def test_a_sign_off_records_the_backtest_and_needs_a_reason_if_that_fails(tutori
     assert cli("sign-off", "bot", "--cap", 5).code == 2
     assert Workspace().log("bot", kinds=["sign-off"]).is_empty()
     facts = cli("sign-off", "bot", "--cap", 30, "--json").json
-    served = Study.open(live.name, cap=30).backtest().served
-    assert (facts["verdict"], facts["searches"], facts["served"]) == ("passes", 270, served)
+    served = Study.open(live.name, cap=30).check().served
+    assert (facts["verdict"], facts["searches"], facts["served"]) == ("passes", 33, served)
 
 
 def test_a_log_of_uses_has_no_say_in_the_cap(tutorial, serve, visit):

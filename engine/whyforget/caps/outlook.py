@@ -17,6 +17,8 @@ from whyforget.model.text import Unit, size_in
 RECENT_DAYS = 14
 EARLIER_DAYS = 21
 """The days before the recent ones, which show how needs rise with the store's size."""
+AHEAD_DAYS = 10
+"""A cap is sized for the store as it will be so many days on."""
 FEWEST_DAYS = 7
 FEWEST_SEARCHES = 100
 SLACK = 0.02
@@ -107,11 +109,11 @@ class Outlook:
 
     @cached_property
     def cap(self) -> int | None:
-        """For the next two weeks: sized for their middle, with a standard error to spare."""
+        """For the next two weeks: sized for growth, with a standard error to spare."""
         if self.minimum_cap is None:
             return None
         error = math.sqrt(self.target * (1 - self.target) / self.recent.sum())
-        grown = self._smallest(self.recent, self.target + error, self._rise(RECENT_DAYS // 2))
+        grown = self._smallest(self.recent, self.target + error, self._rise(AHEAD_DAYS))
         return self.passing_from(max(grown, self.minimum_cap)) or self.minimum_cap
 
     def holds_until(self, cap: int) -> date | None:
