@@ -177,8 +177,9 @@ def test_the_cap_allows_for_growth_and_serves_the_next_two_weeks(opened):
     assert chosen.cap == study.backtest().cap_for_target > study.check().minimum_cap
     assert study.replace(cap=chosen.cap).check().passed
     assert 7 <= (chosen.holds_until - START.date()).days - 39 <= 21
-    later = opened(*growing(54), policy="recency", cap=chosen.cap).check()
-    assert 0.88 <= later.served < 1
+    later = opened(*growing(54), policy="recency", cap=chosen.cap).backtest()
+    missed = (later.misses["time"] >= START + timedelta(days=40)).sum()
+    assert 0 < missed <= 0.12 * 141
 
 
 @pytest.mark.slow
