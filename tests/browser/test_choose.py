@@ -15,7 +15,7 @@ def test_from_a_store_with_no_exam_to_a_downloaded_report(tab, server, tmp_path)
     tab.open(f"{server}/choose").upload("Store files", path)
     expect(tab.page.get_by_role("status").first).to_contain_text("capacity", ignore_case=True)
     tab.section("Exam").press("Add the starter rules")
-    expect(tab.answer).to_contain_text("Set the cap to 35 memories")
+    expect(tab.page.locator(".wf-answer").first).to_contain_text("Set the cap to 35 memories")
     tab.press("Use a cap of 35 memories").section("Defend").press("Download…")
     with tab.page.expect_download() as download:
         tab.press("Download the report")
@@ -33,11 +33,11 @@ def test_the_fleet_sample_has_a_certified_cap_with_its_assumptions(tab, server):
 
 def test_the_terms_are_in_view_with_the_cap_that_they_move_and_the_new_chart_hovers(tab, server):
     tab.open(f"{server}/choose")
-    expect(tab.answer).to_contain_text("Set the cap to 20 memories")
+    expect(tab.page.locator(".wf-answer").first).to_contain_text("Set the cap to 20 memories")
     tab.part("grounds").get_by_text("Target, margin and confidence").click()
     margin = tab.settle().slider("Margin")
     margin.press("End")
-    expect(tab.answer).to_contain_text("Set the cap to 34 memories")
+    expect(tab.page.locator(".wf-answer").first).to_contain_text("Set the cap to 34 memories")
     expect(tab.answer).to_be_in_viewport()
     expect(tab.part("margin")).to_be_in_viewport(ratio=1)
 

@@ -17,6 +17,7 @@ def test_a_log_chooses_the_cap_and_each_miss_has_its_why(serve, visit, tmp_path)
     serve(store, "--log", log, "--policy", "recency", "--cap", 1)
     page = visit("/choose")
     assert "Set the cap to 2 memories, for now." in page.text
+    assert page.headline.startswith("You may not need a cap: the one to set saves no prompt tokens")
     assert "50% of searches would have missed their best memory" in page.text
     assert "it ranks 2" in page.choose("miss", "Miss 3, 12 Jan").text
     assert b"Secret" not in page.set("Mask", True).sent

@@ -36,3 +36,11 @@ def test_what_blocks_the_answer_is_listed_first(visit):
     page = visit("/choose?set=tiers.long_term=1")
     assert "No cap passes" in page.headline
     assert "has faded" in page.app.dataframe[0].value.to_csv()
+
+
+def test_a_price_and_a_rate_turn_the_tokens_into_money(visit, serve, tmp_path):
+    (store := tmp_path / "notes.jsonl").write_text(jsonl([{"id": id, "content": id * 400} for id in "ab"]))
+    serve(store, "--cap", 1)
+    page = visit("/choose").unfold("In money").set("Price of a million prompt tokens", 2.0)
+    assert "Give both" in page.text
+    assert "about 6.00 in 30 days" in page.set("Requests a day", 1000.0).part("benefit")

@@ -10,8 +10,9 @@ from whyforget_dashboard.widgets.controls import bound_to_view, popover
 
 def benefit_part(view: View, study: Study) -> None:
     benefit = study.benefit(**view.pricing)
-    with st.container(horizontal=True, vertical_alignment="center", key="benefit"):
-        st.html(show.paragraph("What the cap buys", "heading") + show.paragraph(" ".join(benefit.sentences)))
+    with st.container(horizontal=True, vertical_alignment="center", border=True, key="benefit"):
+        with st.container():
+            show.text("What the cap buys: " + " ".join(benefit.sentences))
         if benefit.tokens_per_request:
             popover("In money", "pricing", lambda: _pricing(view))
 
