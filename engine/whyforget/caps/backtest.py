@@ -378,12 +378,12 @@ def decide_by_traffic(
     if by_exam is not None:
         cap, of_exam = _with_exam(outlook, max(cap, at_least or 0), by_exam)
         parts.append(by_exam.minimum_sentence)
-    basis = [f"It serves {served_lately(outlook, cap)}.", _lasting(outlook, cap), of_exam]
+    grounds = [f"It serves {served_lately(outlook, cap)}.", _lasting(outlook, cap), of_exam]
     if worst := outlook.worst_user(cap):
         theirs = f"{share(worst['served'])} of {count(worst['searches'], 'search', 'searches')}"
-        basis.insert(1, f"The user served worst is {quote(worst['scope'])}, with {theirs}.")
+        grounds.insert(1, f"The user served worst is {quote(worst['scope'])}, with {theirs}.")
     answer = f"Set the cap to {amount(cap, unit)}{whom}{', for now' * outlook.is_too_short}."
-    said = " ".join(filter(None, basis))
+    said = " ".join(filter(None, grounds))
     said += " It evicts nothing today." * (cap >= ranking.full_cap)
     return TrafficDecision(cap, answer, said, tuple(parts), caps, outlook)
 

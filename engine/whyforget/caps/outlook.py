@@ -39,7 +39,7 @@ class Outlook:
     @cached_property
     def _day(self) -> NDArray[np.int64]:
         nights = self.searches["night"]
-        return (nights - nights[0]).dt.total_days().to_numpy()
+        return np.asarray((nights - nights[0]).dt.total_days())
 
     @cached_property
     def days(self) -> int:
@@ -60,7 +60,8 @@ class Outlook:
         """By how much each user's live memories change in `size`, and the first `day` whose pass sees it."""
 
         def day(moment: pl.Expr) -> pl.Expr:
-            return ((moment - self.searches["night"][0]).dt.total_seconds() / 86400).ceil().cast(pl.Int64)
+            start = pl.lit(self.searches["night"][0])
+            return ((moment - start).dt.total_seconds() / 86400).ceil().cast(pl.Int64)
 
         sized = self.records.select(
             "scope",
@@ -83,7 +84,7 @@ class Outlook:
     def judged(self, cap: int) -> Chosen:
         """The recent searches, less those of the days before the cap would have bound."""
         first = self._day[np.argmax(self._fullest > cap)]
-        return self.recent & (self._day >= first)
+        return self.recent & (self._day >= int(first))
 
     def served(self, cap: float, rise: Numbers | float = 1.0) -> Chosen:
         needs, looks_below = (self.searches[name].to_numpy() for name in ("needs", "looks_below"))
