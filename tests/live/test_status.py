@@ -101,3 +101,11 @@ def test_the_gate_fails_on_real_misses_and_a_raised_cap_can_be_signed(bot, cli, 
     raised = Study.open(store.name, cap=4)
     assert raised.check().passed
     assert raised.sign_off()
+
+
+def test_a_log_that_does_not_say_what_was_hidden_is_no_evidence(bot):
+    bot[1].write_text(
+        json.dumps({"time": datetime.now(UTC).isoformat(), "scope": "ana", "memory_ids": ["m1"]})
+    )
+    whyforget.sync(name="bot", yes=True)
+    assert kinds() == ["no-searches"]

@@ -4,6 +4,7 @@ import contextlib
 import json
 import runpy
 import shutil
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -175,3 +176,15 @@ def test_explore_says_what_a_pass_holds_visible(tmp_path, serve, visit):
     assert "a pass holds 1 memory visible" in text
     assert "because it is a safety fact" in text
     assert "pass holds" not in visit("/?cap=5").text
+
+
+def test_an_enforced_store_opens_on_its_status_where_a_miss_can_be_pinned(tutorial, serve, visit):
+    live, log = tutorial
+    scope, id = whyforget.sync(live.name, name="bot", cap=24, log=log, yes=True).hidden[0].values()
+    line = {"time": datetime.now(UTC).isoformat(), "scope": scope, "memory_ids": [id], "hidden_ids": [id]}
+    log.write_text((json.dumps(line) + "\n") * 5)
+    serve(live.name)
+    page = visit("/choose")
+    assert "The cap is not holding." in page.text
+    assert "It is no longer hidden." in page.press("Pin").text
+    assert "Sign off a cap of" in page.press("Raise the cap…").text

@@ -113,15 +113,15 @@ class Status(Shown):
         week = self._tested(rows.filter(pl.col("at") > pl.col("at").max() - WEEK))
         is_under = pl.col("chance") < CHANCE / whole.height
         if (lately := week.filter(is_under)).height and week["searches"].sum() < whole["searches"].sum():
-            return lately, "in the log's last week"
+            return lately, " in the log's last week"
         mended = week.filter(pl.col("searches") >= ENOUGH, pl.col("served") >= self.target)
-        return whole.filter(is_under).join(mended, "scope", "anti", maintain_order="left"), "under this cap"
+        return whole.filter(is_under).join(mended, "scope", "anti", maintain_order="left"), ""
 
     @cached_property
     def shortfalls(self) -> tuple[Notice, ...]:
         def said(row: dict[str, Any], when: str) -> str:
             tally = f"{share(row['served'])} of {count(row['searches'], 'search', 'searches')}"
-            return f"{tally} {when}, against a target of {percent(self.target)}."
+            return f"{tally}{when}, against a target of {percent(self.target)}."
 
         everyone, when = self._under_target(self._counted.with_columns(scope=pl.lit("")))
         found = [Notice("under-target", f"It served {said(row, when)}") for row in everyone.to_dicts()]
@@ -185,7 +185,7 @@ class Status(Shown):
         if self.served is None:
             return ""
         tally = f"{share(self.served)} of {count(self.searches, 'search', 'searches')}"
-        return f"It has served {tally}, against a target of {percent(self.target)}."
+        return f"It served {tally}, against a target of {percent(self.target)}."
 
     @property
     def lines(self) -> list[str]:
@@ -195,8 +195,8 @@ class Status(Shown):
             held = f", and {state.held:,} held visible beyond the cap" * bool(state.held and self.in_effect)
             hidden = count(self.hidden, "memory is", "memories are")
             lines.append(f"The last pass was on {day(at)}, {at:%H:%M} UTC. {hidden} hidden{held}.")
-        service = [self._service]
-        if worst and worst["missed"]:
+        service = [] if self._service in (each.message for each in self.shortfalls) else [self._service]
+        if worst and worst["missed"] and worst["searches"] < self.searches:
             tally = f"{share(worst['served'])} of {worst['searches']:,}"
             service.append(f"The user served worst is {quote(worst['scope'])}, with {tally}.")
         if rotated := self.searches - self.logged.height:

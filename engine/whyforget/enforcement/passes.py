@@ -14,6 +14,7 @@ from whyforget.caps.service import by_search
 from whyforget.enforcement.guards import alone, holds, name_guards, pass_guards, store_guards
 from whyforget.enforcement.remains import remains_in
 from whyforget.enforcement.saving import as_read, is_saved_as, read_again, remember, workspace_to_write
+from whyforget.enforcement.status import logged_hits
 from whyforget.health.ranking import stuck_notices
 from whyforget.model.enforcement import CHANGE, HELD, Enforcement, Pass
 from whyforget.model.errors import (
@@ -314,10 +315,11 @@ def _carry_out(
 
 def _tally(study: Study, before: Enforcement | None) -> dict[str, Any]:
     """A `Tally` of the searches that no pass has counted yet."""
-    if before is None or before.since is None or study.store.searches is None:
+    if before is None or before.since is None:
         return {}
     counted = before.tallies[-1].last if before.tallies else before.since
-    new = by_search(study.store.searches.filter(pl.col("at").is_between(counted, datetime.now(UTC), "right")))
+    hits, _ = logged_hits(before, study.store)
+    new = by_search(hits.filter(pl.col("at").is_between(counted, datetime.now(UTC), "right")))
     if new.is_empty():
         return {}
     return {"tally": [stamp(new["at"][0]), stamp(new["at"][-1]), new.height, new["missed"].sum()]}

@@ -32,7 +32,7 @@ def status(
     opened = workspace if isinstance(workspace, Workspace) else open_workspace(workspace)
     state, store = opened.enforcement(name), opened.load(name)
     check_target(target := next(each for each in (target, state.target, TARGET) if each is not None))
-    hits, fault = _hits(state, store)
+    hits, fault = logged_hits(state, store)
     logged = by_search(hits.filter(pl.col("at") >= state.since) if state.since else hits.clear())
     memories = store.records.select(*IDENTITY, "content")
     hidden = (
@@ -60,7 +60,7 @@ def status(
     )
 
 
-def _hits(state: Enforcement, store: Store) -> tuple[pl.DataFrame, str]:
+def logged_hits(state: Enforcement, store: Store) -> tuple[pl.DataFrame, str]:
     """Also why there are none, if the log is at fault."""
     if state.setup.log is None:
         return SEARCH.to_frame(), "No log is remembered, so no search is known. Name one in the next pass."
