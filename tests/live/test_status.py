@@ -109,3 +109,12 @@ def test_a_log_that_does_not_say_what_was_hidden_is_no_evidence(bot):
     )
     whyforget.sync(name="bot", yes=True)
     assert kinds() == ["no-searches"]
+
+
+def test_a_redacted_report_does_not_name_the_user_who_was_missed(bot):
+    search(bot[1], 200)
+    search(bot[1], 8, missed=True, scope="zebedee")
+    study = Study.open(bot[0].name)
+    assert b"zebedee" in study.report()
+    assert b"Recorded: " in study.report(redact=True)
+    assert b"zebedee" not in study.report(redact=True)

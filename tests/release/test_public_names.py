@@ -54,6 +54,8 @@ def results():
 
 
 def test_every_class_has_a_short_repr(results, tmp_path):
+    workspace = whyforget.Workspace(tmp_path / "workspace.db")
+    workspace.import_store(results["Store"], "bot", actor="ann")
     values = [
         *results.values(),
         results["Exam"].questions[0],
@@ -66,7 +68,8 @@ def test_every_class_has_a_short_repr(results, tmp_path):
         whyforget.Scorer("mine", "Mine.", {"base": pl.lit(1)}),
         whyforget.Reader("mine", bool, list),
         whyforget.File("big", b"x" * 1000),
-        whyforget.Workspace(tmp_path / "workspace.db"),
+        workspace,
+        whyforget.status("bot", workspace=workspace),
     ]
     assert {type(value) for value in values} == set(filter(inspect.isclass, PUBLIC.values()))
     assert [text for text in map(repr, values) if len(text) > 200 or "\n" in text or " at 0x" in text] == []

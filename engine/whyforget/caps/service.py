@@ -88,6 +88,7 @@ class Status(Shown):
         return 1 - int(self._counted["missed"].sum()) / self.searches if self.searches else None
 
     def by_day(self) -> pl.DataFrame:
+        """Each `day`, with its `searches`, how many `missed`, and the share `served`."""
         days = self._counted.group_by(day=pl.col("at").dt.date()).agg(_SUMS)
         return days.with_columns(served=_SERVED).sort("day")
 
