@@ -1,6 +1,5 @@
 """What one cap would have done to a log's searches, and which cap to set by them."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -16,7 +15,7 @@ from whyforget.caps.decision import Decision, for_whom
 from whyforget.caps.grading import passes_at
 from whyforget.caps.outlook import FARTHEST_DAYS, FEWEST_DAYS, FEWEST_SEARCHES, Outlook
 from whyforget.caps.replay import NO_CAP, Replayed, Traffic, fallback_notices, replay
-from whyforget.caps.sweep import exact, percent
+from whyforget.caps.sweep import percent
 from whyforget.model.errors import Notice, Progress
 from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
@@ -77,7 +76,6 @@ def real_misses_of(store: Store, scope: str | None = None, until: datetime | Non
 
 
 Part = Literal["all", "earlier", "later"]
-_ALL: tuple[Part, ...] = ("all",)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,16 +120,6 @@ class Curve:
     def share(self, cap: int, part: Part = "all") -> float:
         served = self.served(cap)[self._among(part)]
         return float(served.mean()) if len(served) else 1.0
-
-    def reaches(self, cap: int, target: float, part: Part = "all") -> bool:
-        served = self.served(cap)[self._among(part)]
-        return bool(int(served.sum()) >= exact(target) * len(served))
-
-    def smallest(self, target: float, *parts: Part) -> int | None:
-        """The smallest cap that serves the target on each of the parts."""
-        each = [self._among(part) for part in parts or _ALL]
-        enough = [self.counts(among) >= math.ceil(exact(target) * int(among.sum())) for among in each]
-        return next(map(int, self.caps[np.all(enough, axis=0)]), None)
 
     def outlook(self, unit: Unit, target: float) -> Outlook:
         searches = self.traffic.searches.select(

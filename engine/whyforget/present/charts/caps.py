@@ -85,7 +85,10 @@ def mark_caps(
 
 
 def served_curve(backtest: Backtest, chosen: int | None, height: int = 300) -> go.Figure:
-    curve, cap, unit = backtest.curve, backtest.policy.cap, backtest.policy.unit
+    """On the recent searches, as the gate judges each cap."""
+    cap, unit, steps = backtest.policy.cap, backtest.policy.unit, backtest.curve["cap"]
+    caps = sorted({*steps.gather_every(1 + len(steps) // 200), steps[-1], cap, chosen or cap})
+    curve = pl.DataFrame({"cap": caps, "served": list(map(backtest.decision.outlook.share, caps))})
     # Past the last cap that gains anything, the line is flat.
     full = curve.filter(curve["served"] == curve["served"].max())["cap"][0]
     right = 1.1 * max(full, chosen or 1, min(cap, 3 * full)) + 1
@@ -103,7 +106,7 @@ def served_curve(backtest: Backtest, chosen: int | None, height: int = 300) -> g
     )
     mark_caps(sketch, cap, chosen, right, unit)
     across = axis(f"Cap ({unit_label(unit)})", range=[0, right])
-    shares = axis("Searches served", tickformat=".0%", range=[-0.03, 1.05], dtick=0.5)
+    shares = axis("Recent searches served", tickformat=".0%", range=[-0.03, 1.05], dtick=0.5)
     return sketch.figure(height, across, shares, ROOM_FOR_AXES | {"t": 28, "r": 16})
 
 
@@ -126,7 +129,7 @@ def served_by_day(status: Status, height: int = 300) -> go.Figure:
     sketch.note(x=0, xref="x domain", y=status.target, xanchor="left", yanchor="top", text=promised)
     ticks = [str(day) for day in days["day"].gather_every(days.height // 5 + 1)]
     across = axis("Day", type="date", tickformat="%-d %b", tickvals=ticks)
-    shares = axis("Searches served", tickformat=".0%", range=[-0.05, 1.05], dtick=0.5)
+    shares = axis("Recent searches served", tickformat=".0%", range=[-0.05, 1.05], dtick=0.5)
     return sketch.figure(height, across, shares, ROOM_FOR_AXES | {"t": 28})
 
 
