@@ -97,7 +97,7 @@ def test_a_log_of_uses_has_no_say_in_the_cap(tutorial, serve, visit):
     serve(live.name, "--usage", log)
     assert "Set the cap" not in visit("/choose").text
     serve(live.name, "--log", log)
-    assert "Set the cap" in visit("/choose").headline
+    assert "Set the cap" in visit("/choose").text
 
 
 def test_only_the_signed_cap_of_this_store_can_be_put_into_effect(tutorial, serve, visit, cli):
