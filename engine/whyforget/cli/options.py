@@ -57,6 +57,10 @@ Fallback = Annotated[
         "--fallback/--no-fallback", help="Search hidden memories when the best visible hit is weak."
     ),
 ]
+JudgeOption = Annotated[
+    str | None,
+    typer.Option("--judge", metavar="words|model|COMMAND", help="Else the model once it was used, or words."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Target = Annotated[float, typer.Option(help="The share of questions that are not critical that must pass.")]
 Margin = Annotated[float, typer.Option(help="Room to leave above the minimum cap.")]
