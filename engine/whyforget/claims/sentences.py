@@ -10,7 +10,8 @@ _RULE = re.compile(
     r"\b(?:never|always|must|mustn't|shall|should|shouldn't|forbidden|not allowed|under no circumstances"
     r"|from now on|make sure|be sure to|remember to|no matter what|without (?:asking|my|approval|permission)"
     r"|nunca|siempre|jamais|toujours|niemals|immer|sempre)\b|不要|必须|禁止|务必"
-    r"|(?:^\W*|[:;,] |\b(?:please|and|but|also|so) )(?:do not|don't|dont|avoid|only|stop|keep|use|prefer|ask)\b"
+    r"|(?:^\W*|[:;,] |\b(?:please|and|but|also|so) )"
+    r"(?:do not|don't|dont|avoid|only|stop|keep|use|prefer|ask)\b"
     r"|^\W*(?:rule|important|constraint)\b|^\W*no \w+",
     re.IGNORECASE,
 )

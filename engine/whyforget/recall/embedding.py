@@ -38,12 +38,11 @@ def is_available() -> bool:
 class Embedder:
     def __init__(self, tokenizer: Path, weights: Path, pooling: Path) -> None:
         import onnxruntime
-        from tokenizers import Padding, Tokenizer, Truncation
+        from tokenizers import Tokenizer
 
-        spec = Tokenizer.from_file(str(tokenizer))
-        spec.padding = Padding(pad_id=spec.padding.pad_id if spec.padding else 0)
-        spec.truncation = Truncation(max_length=LONGEST_TEXT)
-        self._tokenizer = spec.compile()
+        self._tokenizer = Tokenizer.from_file(str(tokenizer))
+        self._tokenizer.enable_padding(pad_id=(self._tokenizer.padding or {}).get("pad_id", 0))
+        self._tokenizer.enable_truncation(LONGEST_TEXT)
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # cores may be shared
