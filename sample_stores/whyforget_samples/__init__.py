@@ -37,3 +37,6 @@ SAMPLES = {
         _FOLDER / "support-fleet.log.csv",
     ),
 }
+
+TRANSCRIPTS = {"long-session": _FOLDER / "long-session.jsonl"}
+"""A day with a coding agent. Its four compactions lose a rule, alter a number and invent an approval."""
