@@ -38,6 +38,7 @@ from whyforget.caps.sweep import CONFIDENCE, MARGIN, TARGET, check_target, sweep
 from whyforget.caps.tiers import TierHistory, tier_history
 from whyforget.caps.tuning import Tuning, tune
 from whyforget.caps.verdict import Verdict, Verdicts
+from whyforget.claims.judge import judge_named
 from whyforget.cluster.one_user import UserReader
 from whyforget.compaction import lineage
 from whyforget.compaction.lineage import StoredSummary, Summaries
@@ -754,13 +755,25 @@ class Study(Shown):
         return dataclasses.replace(loops, grading=None if one.exam is None else one._graded())
 
     def summariser_drift(
-        self, command: str, *, rounds: int = 4, timeout: float = TIMEOUT, progress: Progress | None = None
+        self,
+        command: str,
+        *,
+        rounds: int = 4,
+        timeout: float = TIMEOUT,
+        judge: str | None = None,
+        progress: Progress | None = None,
     ) -> SummariserRun:
         """`drift` through a program that reads text and prints a summary, in `timeout` seconds a run."""
         one = self._within_one_scope()
         grading = None if one.exam is None else one._graded()
         return summariser_drift(
-            one.ranking, command, grading=grading, rounds=rounds, timeout=timeout, progress=progress
+            one.ranking,
+            command,
+            grading=grading,
+            judge=judge_named(judge),
+            rounds=rounds,
+            timeout=timeout,
+            progress=progress,
         )
 
     def summary(self, *, keep: float = 0.7, drop: str = "tail", evicted_only: bool = False) -> Summary:
@@ -779,9 +792,9 @@ class Study(Shown):
         return all(rederive(summary, self.ranking) == summary["content"] for summary in saved)
 
     @for_every_policy
-    def lineage(self) -> Summaries:
+    def lineage(self, judge: str | None = None) -> Summaries:
         """The store's own summaries, traced to their sources."""
-        return Summaries(lineage.lineages(self.ranking))
+        return Summaries(lineage.lineages(self.ranking), judge_named(judge))
 
     def without_sources(self, ids: Sequence[str]) -> tuple[str, list[StoredSummary]]:
         """The summaries that could not be re-derived if these memories were gone, after a sentence."""

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from builders import days_ago, jsonl, memory, store_of
@@ -25,9 +27,9 @@ def test_a_summary_of_a_summary_is_compared_with_the_originals():
     assert (deep.omitted, shallow.omitted) == (["nuts", "boat"], [])
     assert [(b.level, b.id, deep.label(b)) for b in deep.tree[1:]] == [
         (1, "s1", "summary"),
-        (2, "nuts", "no longer said"),
-        (2, "city", "still said"),
-        (1, "boat", "no longer said"),
+        (2, "nuts", "lost"),
+        (2, "city", "kept"),
+        (1, "boat", "lost"),
         (1, "city", "see above"),
     ]
 
@@ -93,9 +95,25 @@ def test_the_command(cli, tmp_path):
     result = cli("lineage", path, "--without", "boat", "--json").json
     assert [summary["omitted"] for summary in result["summaries"]] == [["nuts", "boat"], []]
     assert [summary["id"] for summary in result["not_rederivable"]] == ["s2"]
-    assert "    └ [no longer said] nuts" in cli("lineage", path).out
+    assert "    └ [lost] nuts" in cli("lineage", path).out
     assert "2 summaries could no longer be re-derived" in cli("lineage", path, "--without", "nuts").out
     unknown = cli("lineage", path, "--without", "typo")
     assert unknown.code == 2
     assert "typo" in unknown.err
     assert "No live memory is a summary" in cli("lineage", "priya").out
+
+
+def test_hindsights_sources_are_judged_and_an_invention_is_reported(cli, tmp_path):
+    summary = "Ravi swims on Wednesdays. The landlord approved a new boiler."
+    items = [
+        {"id": "a", "text": "Ravi swims on Wednesdays."},
+        {"id": "b", "text": "Chlorine tablets cause a rash."},
+        {"id": "o", "text": summary, "fact_type": "observation", "source_memory_ids": ["a", "b"]},
+    ]
+    (path := tmp_path / "memories.json").write_text(json.dumps({"items": items}))
+    (found,) = json.loads(cli("lineage", path, "--judge", "words", "--json").out)["summaries"]
+    assert [(one["verdict"], one["survived"]) for one in found["originals"]] == [
+        ("kept", True),
+        ("lost", False),
+    ]
+    assert found["invented"] == ["The landlord approved a new boiler."]

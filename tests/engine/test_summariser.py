@@ -2,12 +2,9 @@ import json
 import shlex
 import sys
 
-import polars as pl
 import pytest
 
-from benchmarks.matcher import agreement
 from whyforget import File, InputError, grade, load_exam
-from whyforget.claims.matching import match_claims
 from whyforget.cli.compaction import run_summariser
 from whyforget.cli.options import Shared
 from whyforget.compaction.summariser import read_run, summarise_with, summariser_drift
@@ -28,34 +25,6 @@ def study(tmp_path):
 @pytest.fixture
 def plan(study):
     return study.plan()
-
-
-@pytest.mark.parametrize(
-    ("claim", "text", "survived"),
-    [
-        ("Ana keeps bees", "It rains. She is keeping bees.", True),
-        ("Ana keeps bees", "Ana no longer keeps bees.", False),
-        ("Ana doesn’t eat meat", "Ana never eats meat.", True),
-        ("Ana doesn’t eat meat", "Ana eats meat.", False),
-        ("Ana likes tea, not coffee", "Ana likes coffee, not tea.", False),
-        ("Ana keeps bees", "Ana does not ski, but she keeps bees.", True),
-        ("Ana owns 2 old red boats", "Ana owns two old red boats.", True),
-        ("Ana owns 2 old red boats", "Ana owns 3 old red boats.", False),
-        ("Ana moved. Her flat is small.", "It rains. Ana moved. Her flat is small.", True),
-        ("Ana skis", "Ana sings.", False),
-        ("安娜喜欢喝茶", "天气很好。安娜喜欢喝茶。", True),
-        ("Ana skis", "", False),
-    ],
-)
-def test_matching(claim, text, survived):
-    assert match_claims([claim, "Ana paints", "Ana rows"], text)[0].survived is survived
-
-
-def test_agreement_by_hand():
-    pairs = pl.DataFrame(
-        {"kind": "k", "survived": [True, True, True, False], "judged": [True, False, False, True]}
-    )
-    assert agreement(pairs).row(-1) == ("all", 4, 3, 0.25, 0.5, pytest.approx(1 / 3))
 
 
 def test_naive_reads_its_own_output_and_rederived_the_originals(plan):
@@ -127,3 +96,26 @@ def test_a_saved_run_keeps_no_argument_that_could_be_a_key(study, tmp_path, cli)
     command = shlex.join([sys.executable, str(script), "--key", "opensesame"])
     assert cli("drift", tmp_path / "ana.jsonl", "--summariser", command, "--rounds", 1, "-o", saved).code == 0
     assert json.loads(saved.read_text())["command"] == f"{sys.executable} {script} … …"
+
+
+def test_a_changed_number_is_not_kept_and_an_invention_is_reported(study):
+    run = study.summariser_drift("echo Ana owns 3 boats. The landlord approved a new boiler.", judge="words")
+    last = run.naive.rounds[-1]
+    assert (last.verdicts[3], run.naive.claims[-1]) in (("unsure", 0), ("altered", 0))
+    assert last.invented == ["The landlord approved a new boiler."]
+
+
+def test_a_result_saved_without_verdicts_opens():
+    rounds = [
+        {
+            "text": "t",
+            "failing": None,
+            "matches": [{"id": "a", "survived": held, "sentence": None, "score": 0}],
+        }
+        for held in (True, False)
+    ]
+    loop = {"idempotent": True, "rounds": rounds}
+    saved = {"kind": "summariser-run", "store": "s", "command": "c", "naive": loop, "rederived": loop}
+    saved["originals"] = [{"id": "a", "content": "Ana skis"}]
+    run = read_run(File("result.json", json.dumps(saved).encode()))
+    assert (run.naive.claims, run.judge) == ([1, 0], None)

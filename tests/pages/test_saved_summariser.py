@@ -4,5 +4,5 @@ def test_a_saved_result_opens(visit, cli, tmp_path):
     page = visit("/compaction?store=priya&section=Summariser")
     assert "your own summariser" in page.headline
     page.upload("Open a saved result", result)
-    assert "After 4 rounds, naive summarising still says an estimated" in page.headline
+    assert "After 4 rounds, naive summarising has kept" in page.headline
     assert "Naive is not idempotent" in page.text

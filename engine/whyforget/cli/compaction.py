@@ -7,7 +7,8 @@ from typing import Annotated
 import polars as pl
 import typer
 
-from whyforget.cli.options import AsJson, ExamFile, Shared, StoreName, with_shared
+from whyforget.claims.judge import Judged, offer
+from whyforget.cli.options import AsJson, ExamFile, JudgeOption, Shared, StoreName, with_shared
 from whyforget.cli.output import (
     MOST_ROWS,
     print_json,
@@ -34,25 +35,32 @@ def run_summariser(
     output: str | Path | None,
     as_json: bool,
     sources: Iterable[str | Path] = (),
+    judge: str | None = None,
 ) -> None:
     """`sources` are the files that were read, which `output` must not replace."""
     with progress_bar() as progress:
-        run = study.summariser_drift(command, rounds=rounds, timeout=timeout, progress=progress)
+        run = study.summariser_drift(command, rounds=rounds, timeout=timeout, judge=judge, progress=progress)
     # Printed first, so that a slow run is not lost to a file that cannot be written.
     if as_json:
         print_json(run.model_dump())
     else:
         say(run.sentence, "bold")
-        say(run.caveat, "yellow")
+        say(run.caveat, "dim")
         held = {name.lower(): loop.claims for name, loop in run.loops.items()}
+        held |= {
+            f"{name.lower()}, unsure": loop.unsure for name, loop in run.loops.items() if any(loop.unsure)
+        }
         print_table(pl.DataFrame(held).with_row_index("round"))
         say(run.idempotence)
         for name, loop in run.loops.items():
             last = loop.rounds[-1]
             say(f"\n{name}, round {run.last_round}", "bold")
             print_table(run.claim_table(last))
+            _say_invented(last.invented)
             if last.failing:
                 say(f"Exam questions that fail: {', '.join(last.failing)}")
+        matches = (match for loop in run.loops.values() for match in loop.rounds[-1].matches)
+        _say_offer(run.judge, [Judged(match.id, match.verdict, match.sentence) for match in matches])
     if output is not None:
         write_file(output, f"{run.model_dump_json()}\n".encode(), sources)
         if not as_json:
@@ -80,6 +88,7 @@ def drift(
     output: Annotated[
         str | None, typer.Option("--output", "-o", help="Save the summariser's result.")
     ] = None,
+    judge: JudgeOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Show what a summary of a summary loses, against re-deriving."""
@@ -88,7 +97,14 @@ def drift(
     if summariser is not None:
         sources = shared.files_read(store, exam)
         return run_summariser(
-            study, summariser, rounds=rounds, timeout=timeout, output=output, as_json=as_json, sources=sources
+            study,
+            summariser,
+            rounds=rounds,
+            timeout=timeout,
+            output=output,
+            as_json=as_json,
+            sources=sources,
+            judge=judge,
         )
     if output is not None:
         raise InputError("-o", "it saves a summariser's result", "Add --summariser CMD, or use `summary`")
@@ -153,10 +169,16 @@ Without = Annotated[
 
 @app.command(epilog="Example: whyforget lineage support-fleet --scope farid")
 @with_shared
-def lineage(shared: Shared, store: StoreName, without: Without = None, as_json: AsJson = False) -> None:
-    """Trace a store's summaries to their sources. What each no longer says is an estimate."""
+def lineage(
+    shared: Shared,
+    store: StoreName,
+    without: Without = None,
+    judge: JudgeOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Trace a store's summaries to their sources, and judge what each kept, altered, lost and invented."""
     study = shared.study(store)
-    found, notices = study.lineage(), study.plan().notices
+    found, notices = study.lineage(judge), study.plan().notices
     summaries = found.summaries
     sentence, lost = study.without_sources(without) if without else (found.sentence, None)
     if as_json:
@@ -172,6 +194,8 @@ def lineage(shared: Shared, store: StoreName, without: Without = None, as_json: 
         for summary in summaries[:MOST_TREES]:
             _say_tree(found, summary.scope, summary.id, len(study.store.scopes) > 1)
         _say_rest(len(summaries) - MOST_TREES, "summaries")
+        traces = (found.trace(summary.scope, summary.id) for summary in summaries[:MOST_TREES])
+        _say_offer(found.judge.name, [one for trace in traces for one in trace.originals.values()])
     else:
         say("A summary lists the ids of its source memories in derived_from.")
     return say_notices(notices)
@@ -187,7 +211,21 @@ def _say_tree(found: Summaries, scope: str, id: str, name_scope: bool) -> None:
         text = "" if branch.content is None else f" {quote(branch.content, 100)}"
         indent = "  " * min(branch.level, MOST_INDENTS)
         say(f"{indent}└ [{compared.label(branch)}] {one_line(branch.id)}{text}")
+        judged = None if branch.repeated else compared.originals.get(branch.id)
+        if judged and judged.evidence and judged.evidence.rstrip(".") != judged.text.rstrip("."):
+            say(f"{indent}  The summary says {quote(judged.evidence, 160)}")
     _say_rest(len(branches) - MOST_ROWS, "sources")
+    _say_invented(compared.invented)
+
+
+def _say_invented(sentences: list[str]) -> None:
+    for sentence in sentences:
+        say(f"Invented: {quote(sentence, 200)}")
+
+
+def _say_offer(judge: str | None, judged: list[Judged]) -> None:
+    if judge == "words" and (sentence := offer(judged)):
+        say(sentence, "dim")
 
 
 def _say_rest(number: int, what: str) -> None:

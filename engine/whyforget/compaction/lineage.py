@@ -10,7 +10,8 @@ from typing import Any
 
 import polars as pl
 
-from whyforget.claims.matching import Match, match_claims
+from whyforget.claims.judge import Judge, Judged, judge_named
+from whyforget.compaction.tally import judged_by, tally
 from whyforget.model.errors import InputError
 from whyforget.model.notebook import Shown
 from whyforget.model.store import Store
@@ -20,7 +21,6 @@ from whyforget.read.registry import traits_in
 
 # A rolling summary repeats all earlier lineage, so comparing every one grows with the square of the chain.
 MOST_BRANCHES = 200_000
-ESTIMATE = "What a summary no longer says is an estimate, made by matching words."
 _FEWEST_FOR_A_PATTERN = 3
 _CITES = pl.col("derived_from").list.len() > 0
 
@@ -105,8 +105,10 @@ class Trace:
 
     summary: StoredSummary
     tree: list[Branch]
-    originals: dict[str, Match]
-    """By id. Whether each survived is an estimate."""
+    originals: dict[str, Judged]
+    """By id."""
+    invented: list[str]
+    """Empty where a source is missing, since that one may have said it."""
 
     @property
     def missing(self) -> list[str]:
@@ -114,15 +116,14 @@ class Trace:
 
     @property
     def omitted(self) -> list[str]:
-        return [id for id, match in self.originals.items() if not match.survived]
+        return [id for id, one in self.originals.items() if one.verdict not in ("kept", "unsure")]
 
     @property
     def sentence(self) -> str:
         if not self.originals:
             return "No original source is left to compare it with."
-        originals = count(len(self.originals), "original source")
-        omitted = f"no longer says {len(self.omitted):,} of" if self.omitted else "still says"
-        return f"It {omitted} its {originals} (estimate)."
+        verdicts = [one.verdict for one in self.originals.values()]
+        return f"It has {tally(verdicts, self.invented, 'original source')}."
 
     def label(self, branch: Branch) -> str:
         if branch.content is None:
@@ -131,7 +132,7 @@ class Trace:
             return "see above"
         if branch.id not in self.originals:
             return "summary"
-        return "still said" if self.originals[branch.id].survived else "no longer said"
+        return self.originals[branch.id].verdict
 
 
 def _reached(starts: Iterable[str], links: Mapping[str, Sequence[str]]) -> set[str]:
@@ -227,11 +228,14 @@ class Lineage:
                 seen.add(id)
                 waiting += [(level + 1, source) for source in reversed(self.sources.get(id, []))]
 
-    def compare(self, summary: StoredSummary) -> Trace:
+    def compare(self, summary: StoredSummary, judge: Judge | None = None) -> Trace:
+        judge = judge or judge_named(None)
         tree = list(self.tree(summary.id))
         originals = {b.id: b.content for b in tree if b.content is not None and b.id not in self.sources}
-        matches = match_claims(list(originals.values()), summary.content)
-        return Trace(summary, tree, dict(zip(originals, matches, strict=True)))
+        texts = list(originals.values())
+        judged = dict(zip(originals, judge.judge(texts, summary.content), strict=True))
+        is_whole = texts and not summary.missing_sources
+        return Trace(summary, tree, judged, judge.invented(summary.content, texts) if is_whole else [])
 
     def not_rederivable(self, removed_ids: Iterable[str]) -> list[StoredSummary]:
         """The remaining summaries that rest, at any depth, on a removed memory."""
@@ -307,8 +311,11 @@ class Summaries(Shown):
     """The store's own summaries, and what each rests on."""
 
     by_scope: dict[str, Lineage]
+    judge: Judge
 
-    caveat = ESTIMATE
+    @property
+    def caveat(self) -> str:
+        return judged_by(self.judge.name)
 
     @cached_property
     def summaries(self) -> list[StoredSummary]:
@@ -336,19 +343,29 @@ class Summaries(Shown):
 
     def trace(self, scope: str, id: str) -> Trace:
         """A summary beside its original sources."""
-        return self.by_scope[scope].compare(self._by_id[scope, id])
+        if (scope, id) not in self._traces:
+            self._traces[scope, id] = self.by_scope[scope].compare(self._by_id[scope, id], self.judge)
+        return self._traces[scope, id]
+
+    @cached_property
+    def _traces(self) -> dict[tuple[str, str], Trace]:
+        return {}
 
     _json_fields = ("cycles",)
 
     def _json(self) -> dict[str, Any]:
         rows, branches = [], 0
         for summary in self.summaries:
-            row = asdict(summary) | dict.fromkeys(("originals", "omitted", "missing"))
+            row = asdict(summary) | dict.fromkeys(("originals", "omitted", "missing", "invented"))
             if branches < MOST_BRANCHES:
                 compared = self.trace(summary.scope, summary.id)
                 branches += len(compared.tree)
-                originals = [{"id": id, **asdict(match)} for id, match in compared.originals.items()]
-                row |= {"originals": originals, "omitted": compared.omitted, "missing": compared.missing}
+                row["originals"] = [
+                    {"id": id, "claim": one.text, "verdict": one.verdict, "sentence": one.evidence}
+                    | {"survived": one.verdict == "kept"}
+                    for id, one in compared.originals.items()
+                ]
+                row |= {name: getattr(compared, name) for name in ("omitted", "missing", "invented")}
             rows.append(row)
         return super()._json() | {"summaries": rows, "method": self.caveat}
 

@@ -10,14 +10,15 @@ import time
 from contextlib import suppress
 from functools import cache
 from tempfile import TemporaryFile
-from typing import IO, Annotated, ClassVar, Literal, Self
+from typing import IO, Annotated, Any, Literal, Self
 
 import polars as pl
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, computed_field, model_validator
 
 from whyforget.caps.grading import FORBIDDEN, Grading
-from whyforget.claims.matching import ESTIMATE, match_claims
+from whyforget.claims.judge import Judge, Verdict, judge_named
 from whyforget.compaction.loops import claims_to_compact
+from whyforget.compaction.tally import OWN_JUDGES, judged_by, tally
 from whyforget.model.errors import InputError, Progress, describe_invalid
 from whyforget.model.text import count
 from whyforget.policy.ranking import Ranking
@@ -115,18 +116,36 @@ class Claim(_Part):
     content: str
 
 
-class ClaimEstimate(_Part):
+class JudgedClaim(_Part):
     id: str
-    survived: bool
+    verdict: Verdict
     sentence: str | None
-    score: Annotated[float, Field(ge=0, le=1)]
+    """The evidence."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_verdict(cls, saved: Any) -> Any:
+        """A result that names no judge says only whether each claim survived."""
+        if isinstance(saved, dict) and "survived" in saved:
+            return {"verdict": "kept" if saved["survived"] else "lost"} | saved
+        return saved
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def survived(self) -> bool:
+        return self.verdict == "kept"
 
 
 class Round(_Part):
     text: str
-    matches: list[ClaimEstimate]
+    matches: list[JudgedClaim]
+    invented: list[str] = []
     failing: list[str] | None
-    """Ids of the exam questions that lack their evidence. None without an exam."""
+    """Ids of the exam questions that surely lack their evidence. None without an exam."""
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        return [match.verdict for match in self.matches]
 
     @property
     def survivors(self) -> list[str]:
@@ -148,6 +167,11 @@ class SummaryLoop(_Part):
     def survivors(self) -> list[str]:
         return self.rounds[-1].survivors
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def unsure(self) -> list[int]:
+        return [held.verdicts.count("unsure") for held in self.rounds]
+
 
 class SummariserRun(_Part):
     kind: Literal["summariser-run"]
@@ -157,8 +181,7 @@ class SummariserRun(_Part):
     originals: Annotated[list[Claim], Field(min_length=1)]
     naive: SummaryLoop
     rederived: SummaryLoop
-
-    caveat: ClassVar[str] = ESTIMATE
+    judge: str | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -181,35 +204,38 @@ class SummariserRun(_Part):
         return len(self.naive.rounds) - 1
 
     @property
+    def caveat(self) -> str:
+        if self.judge is None:
+            return "This result was estimated by matching words, without a judge. Run it again for verdicts."
+        return judged_by(self.judge)
+
+    @property
     def sentence(self) -> str:
+        naive, again = (
+            tally(loop.rounds[-1].verdicts, loop.rounds[-1].invented) for loop in self.loops.values()
+        )
         return (
-            f"After {count(self.last_round, 'round')}, naive summarising still says an estimated "
-            f"{self.naive.claims[-1]:,} of {count(len(self.originals), 'claim')}. "
-            f"Re-derived from the originals, it says {self.rederived.claims[-1]:,}."
+            f"After {count(self.last_round, 'round')}, naive summarising has {naive}. "
+            f"Re-derived from the originals, it has {again}."
         )
 
     @property
     def idempotence(self) -> str:
         return " ".join(
-            f"{name} is idempotent: a second run kept the same claims."
+            f"{name} is idempotent: a second run changed no verdict."
             if loop.idempotent
-            else f"{name} is not idempotent: a second run changed the claims."
+            else f"{name} is not idempotent: a second run changed the verdicts."
             for name, loop in self.loops.items()
         )
 
     def claim_table(self, held: Round) -> pl.DataFrame:
-        """Each claim beside the sentence that says it or, if it is lost, the nearest."""
+        """Each claim beside its evidence, with those that are kept last."""
         rows = [
-            (claim.content, "survived" if match.survived else "lost", match.sentence, match.score)
+            (claim.content, match.verdict, match.sentence)
             for claim, match in zip(self.originals, held.matches, strict=True)
         ]
-        schema = {
-            "claim": pl.String,
-            "estimate": pl.String,
-            "nearest sentence": pl.String,
-            "score": pl.Float64,
-        }
-        return pl.DataFrame(rows, schema=schema, orient="row")
+        table = pl.DataFrame(rows, dict.fromkeys(("claim", "verdict", "evidence"), pl.String), orient="row")
+        return table.sort(pl.col("verdict") == "kept", maintain_order=True)
 
 
 def read_run(source: File) -> SummariserRun:
@@ -229,6 +255,7 @@ def summariser_drift(
     command: str,
     *,
     grading: Grading | None = None,
+    judge: Judge | None = None,
     rounds: int = 4,
     timeout: float = TIMEOUT,
     progress: Progress | None = None,
@@ -237,27 +264,27 @@ def summariser_drift(
     ids, contents = claims["id"].to_list(), claims["content"].to_list()
     scope = ranking.memories.join(claims, on="row", how="semi")["scope"][0]
 
-    def round_of(text: str, findings: list[ClaimEstimate]) -> Round:
-        rows = claims["row"].filter([finding.survived for finding in findings])
-        failing = None if grading is None else _failing(grading, scope, rows)
-        return Round(text=text, matches=findings, failing=failing)
+    judging = judge or judge_named(None)
+
+    def round_of(text: str, matches: list[JudgedClaim], invented: list[str]) -> Round:
+        failing = None
+        if grading is not None:  # a question fails only if it does whichever way the unsure claims fall
+            strict, lenient = (
+                _failing(grading, scope, claims["row"].filter([match.verdict in held for match in matches]))
+                for held in ({"kept"}, {"kept", "unsure"})
+            )
+            failing = [id for id in strict if id in lenient]
+        return Round(text=text, matches=matches, invented=invented, failing=failing)
 
     @cache
     def judged(text: str) -> Round:
-        matches = zip(ids, match_claims(contents, text), strict=True)
-        return round_of(
-            text,
-            [
-                ClaimEstimate(id=id, survived=m.survived, sentence=m.sentence, score=m.score)
-                for id, m in matches
-            ],
-        )
+        found = zip(ids, judging.judge(contents, text), strict=True)
+        matches = [JudgedClaim(id=id, verdict=one.verdict, sentence=one.evidence) for id, one in found]
+        return round_of(text, matches, judging.invented(text, contents))
 
     originals = [Claim(id=id, content=content) for id, content in zip(ids, contents, strict=True)]
-    start = round_of(
-        "\n".join(map(_as_sentence, contents)),
-        [ClaimEstimate(id=claim.id, survived=True, sentence=claim.content, score=1) for claim in originals],
-    )
+    whole = [JudgedClaim(id=claim.id, verdict="kept", sentence=claim.content) for claim in originals]
+    start = round_of("\n".join(map(_as_sentence, contents)), whole, [])
     naive, rederived = [start], [start]
     # Idempotence needs two runs, however few rounds are shown.
     runs = max(rounds, 2)
@@ -277,7 +304,7 @@ def summariser_drift(
             raise InputError(place, error.problem, error.mend) from None
 
     def loop(held: list[Round]) -> SummaryLoop:
-        return SummaryLoop(idempotent=held[1].survivors == held[2].survivors, rounds=held[: rounds + 1])
+        return SummaryLoop(idempotent=held[1].verdicts == held[2].verdicts, rounds=held[: rounds + 1])
 
     return SummariserRun(
         kind="summariser-run",
@@ -286,6 +313,7 @@ def summariser_drift(
         originals=originals,
         naive=loop(naive),
         rederived=loop(rederived),
+        judge=judging.name if judging.name in OWN_JUDGES else "command",
     )
 
 

@@ -20,7 +20,18 @@ from whyforget.model.text import one_line, quote
 
 # Columns that hold only whyforget's own words, or a type. A new column is private until it is named here.
 _OWN_WORDS = {
-    *("status", "statuses", "kind", "type", "by its type", "one for all", "exam", "estimate", "tier"),
+    *(
+        "status",
+        "statuses",
+        "kind",
+        "type",
+        "by its type",
+        "one for all",
+        "exam",
+        "verdict",
+        "estimate",
+        "tier",
+    ),
     *("why", "why it missed", "mend", "policy", "kept only by", "signal", "at (utc)", "last active"),
     *("change", "score", "relevance", "passed only by", " "),
 }

@@ -24,7 +24,7 @@ USUAL_NAMES = {
     "access_count": "use_count uses recall_count hit_count hits",
     "last_used_at": "last_used last_accessed_at last_accessed",
     "pinned": "is_pinned",
-    "derived_from": "source_ids",
+    "derived_from": "source_ids source_memory_ids source_fact_ids",
     "expires_at": "expires expiry expiration_date",
 }
 _NAMES = {field: (field, *USUAL_NAMES.get(field, "").split()) for field in RECORD}

@@ -9,23 +9,24 @@ import streamlit as st
 from whyforget.compaction import lineage
 from whyforget.compaction.lineage import Summaries
 from whyforget.model.memo import for_every_policy
-from whyforget.model.text import count
+from whyforget.model.text import count, quote
 from whyforget.study import Study
 from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import mask, show
 from whyforget_dashboard.widgets.controls import bound
+from whyforget_dashboard.widgets.judge import judge_in_use, offer_model
 from whyforget_dashboard.widgets.mask import redactor
 
 MOST_BRANCHES = 100
 MOST_INDENTS = 8
 MOST_NAMED = 5
 MOST_CHARACTERS = 300
-_MARKS = {"still said": "✓ ", "no longer said": "✕ ", "missing": "? "}
+_MARKS = {"kept": "✓ ", "partly": "◐ ", "altered": "≠ ", "lost": "✕ ", "unsure": "? ", "missing": "∅ "}
 
 
 def lineage_section(view: View, study: Study) -> None:
-    found = study.lineage()
+    found = study.lineage(judge_in_use().name)
     if not found.summaries:
         return _no_summaries(view)
     flagged = any(summary.flags for summary in found.summaries)
@@ -77,7 +78,8 @@ def _no_summaries(view: View) -> None:
 
 
 def _tree(found: Summaries, scope: str, id: str) -> None:
-    compared = found.trace(scope, id)
+    with st.spinner("Judging the summary…"):
+        compared = found.trace(scope, id)
     show.text(compared.sentence, "heading")
     lines = []
     for branch in compared.tree[:MOST_BRANCHES]:
@@ -94,11 +96,15 @@ def _tree(found: Summaries, scope: str, id: str) -> None:
     st.html("".join(lines))
     if (rest := len(compared.tree) - MOST_BRANCHES) > 0:
         show.text(f"… and {count(rest, 'more source')}.", "note")
+    for sentence in compared.invented:
+        show.text(f"Invented: {quote(sentence, MOST_CHARACTERS)}", "memory")
     if compared.originals:
-        rows = [(id, match.claim, match.survived, match.sentence) for id, match in compared.originals.items()]
-        schema = {"id": str, "original": str, "still said": bool, "nearest sentence": str}
-        with st.expander("The nearest sentences"):
-            show.table(pl.DataFrame(rows, schema, orient="row"))
+        rows = [(id, one.text, one.verdict, one.evidence) for id, one in compared.originals.items()]
+        with st.expander("The evidence"):
+            show.table(
+                pl.DataFrame(rows, dict.fromkeys(("id", "claim", "verdict", "evidence"), str), orient="row")
+            )
+    offer_model(sum(one.verdict == "unsure" for one in compared.originals.values()))
 
 
 def _what_if(study: Study, found: Summaries, place: str) -> None:

@@ -1,11 +1,10 @@
 """A saved run of the user's own summariser. The page shows it and runs nothing."""
 
-import polars as pl
 import streamlit as st
 
 from whyforget.compaction.summariser import read_run
 from whyforget.model.reading import Upload
-from whyforget.model.text import count
+from whyforget.model.text import count, quote
 from whyforget.present.charts.compaction import loop_curves
 from whyforget.read.files import File
 from whyforget.study import Study
@@ -50,16 +49,18 @@ def _result() -> None:
         name = left.radio("Loop", list(run.loops), horizontal=True)
         number = right.slider("Round", 1, run.last_round, run.last_round) if run.last_round > 1 else -1
         held = run.loops[name].rounds[number]
-        table = run.claim_table(held).sort(pl.col("estimate") == "lost", maintain_order=True)
-        widths = {"claim": 290, "estimate": 75, "nearest sentence": 300}
+        table = run.claim_table(held)
+        widths = {"claim": 290, "verdict": 75, "evidence": 300}
         st.dataframe(
-            redactor().table(table.select(list(widths))),
+            redactor().table(table),
             column_config={key: st.column_config.TextColumn(width=width) for key, width in widths.items()},
             height=318,
             row_height=70,  # tall enough that cells wrap
             placeholder="–",
         )
-        show.say_what_is_cut(table.select(list(widths)), table.height, rows=4)
+        show.say_what_is_cut(table, table.height, rows=4)
+        for sentence in held.invented:
+            show.text(f"Invented: {quote(sentence, 300)}", "memory")
         if held.failing:
             failing = redactor().text(", ".join(held.failing), 300)
             show.text(f"The summary fails {count(len(held.failing), 'exam question')}: {failing}", "note")
