@@ -6,7 +6,7 @@ import polars as pl
 import typer
 
 from whyforget.cli import run
-from whyforget.cli.options import AsJson
+from whyforget.cli.options import AsJson, JudgeOption
 from whyforget.cli.output import print_json, print_table, say
 from whyforget.read.writing import write_file
 
@@ -148,15 +148,31 @@ def cluster(
 
 
 @app.command()
-def matcher(as_json: AsJson = False) -> None:
-    """How often the claim matcher agrees with model-labelled pairs."""
-    from benchmarks.matcher import agreement, judged_pairs
+def judge(
+    file: Annotated[str | None, typer.Argument(metavar="PYRXSUM_FILE", help="Your copy of PyrXSum.")] = None,
+    judge: JudgeOption = "words",
+    pairs: Annotated[int, typer.Option(min=1, help="How many of PyrXSum's pairs to sample.")] = 400,
+    as_json: AsJson = False,
+) -> None:
+    """How often a judge of claims agrees with model-labelled pairs and, given PyrXSum, with people."""
+    from benchmarks.judging import against_people, by_kind, held_out, in_one_text
+    from whyforget.claims.judge import judge_named
 
-    table = agreement(judged_pairs())
+    chosen, labelled = judge_named(judge), held_out(file) if file else None
+    kinds, people, seconds = by_kind(chosen), None, None
+    if labelled is not None:
+        joined, seconds = in_one_text(chosen, labelled)
+        alone = against_people(chosen, labelled, pairs)
+        people = pl.DataFrame([{"text": "one summary", **alone}, {"text": "many summaries", **joined}])
     if as_json:
-        return print_json(agreement=table)
-    say("The claim matcher against model-labelled pairs", "bold")
-    return _print_shares(table)
+        return print_json(kinds=kinds, people=people, seconds=seconds)
+    say("Against model-labelled pairs", "bold")
+    print_table(kinds)
+    if people is not None:
+        say("Against people's labels", "bold")
+        _print_shares(people.rename(lambda name: name.replace("_", " ")))
+        say(f"The claims about many summaries took {seconds:.1f} seconds of CPU.")
+    return None
 
 
 @app.command()

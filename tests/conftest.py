@@ -95,7 +95,7 @@ def cli(capsys, monkeypatch):
 
 @pytest.fixture
 def measure(capsys, monkeypatch):
-    """Run a benchmark in this process: `measure("matcher", "--json").json`."""
+    """Run a benchmark in this process: `measure("judge", "--json").json`."""
     return _runner(run_benchmark, capsys, monkeypatch)
 
 

@@ -94,7 +94,7 @@ def test_another_file_is_bad_input(measure, tmp_path, text):
 def test_the_other_benchmarks_are_commands(measure, tiny, monkeypatch):
     monkeypatch.setattr("whyforget.recall.hybrid.is_available", lambda: False)
     assert "100.0%" in measure("recall", tiny).out
-    assert measure("matcher", "--json").json["agreement"][-1]["pairs"] == 70
+    assert sum(kind["kept"] for kind in measure("judge", "--json").json["kinds"][:8]) == 0
     assert measure("import", "--memories", 5, "--json").json["memories"] == 5
     growth = measure("workspace", "--memories", 800, "--nights", 3, "--json").json["growth"]
     assert [1 <= each["ratio"] < 1.2 for each in growth] == [True] * 3

@@ -1,3 +1,3 @@
 """Whether a text still says a claim."""
 
-__all__ = ["judge", "matching", "sentences"]
+__all__ = ["entailment", "judge", "sentences"]

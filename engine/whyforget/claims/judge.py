@@ -1,18 +1,26 @@
 """Does a later text still say a claim? Three judges answer: words, a local model, or the user's command."""
 
-from collections.abc import Iterable, Sequence
+from whyforget.model.language import languages_in
+import polars as pl
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
-from whyforget.claims.passages import Passages
+from pydantic import BaseModel, ValidationError
+
+from whyforget.claims import entailment
+from whyforget.claims.passages import SPOKEN_OF, Passages
+from whyforget.claims.passages import Verdict as Verdict
 from whyforget.claims.sentences import sentences_of
-from whyforget.model.errors import Progress
+from whyforget.model.errors import InputError, Progress, describe_invalid
+from whyforget.model.programs import output_of, without_arguments
 from whyforget.model.text import count
 
-Verdict = Literal["kept", "partly", "altered", "lost", "unsure"]
-
-SPOKEN_OF = 0.3
-"""The share of a claim's words from which a passage speaks of it."""
+_BATCH, _TIMEOUT = 20, 600.0
+_CONTRACT = (
+    'Use words, model, or a command that reads lines of {"claim": …, "text": …} '
+    'and prints a line of {"verdict": …, "evidence": …} for each'
+)
 
 
 @dataclass(frozen=True)
@@ -36,16 +44,62 @@ class Judge:
     def invented(self, text: str, sources: Sequence[str], progress: Progress | None = None) -> list[str]:
         """The sentences of `text` that surely have no support. A heading or a label claims nothing."""
         said = [each for each in dict.fromkeys(sentences_of(text)) if _is_statement(each)]
-        source = "\n".join(sources)
+        judged = self.judge(said, source := "\n".join(sources), progress)
+        if type(self) is not Judge:
+            return [each.text for each in judged if each.verdict in ("lost", "altered")]
         # A summary's sentence may gather its words from many sources.
-        spread = Passages(said, source)
-        known = {term for terms in spread.said for term in terms}
-        new = [
-            each
-            for each, terms in zip(said, spread.terms, strict=True)
-            if self.name != "words" or 2 * len(known.intersection(terms)) <= len(terms)
+        words = Passages(said, source)
+        known = {term for terms in words.said for term in terms}
+        return [
+            each.text
+            for each, terms in zip(judged, words.terms, strict=True)
+            if each.verdict == "lost" and 2 * len(known.intersection(terms)) <= len(terms)
         ]
-        return [each.text for each in self.judge(new, source, progress) if each.verdict == "lost"]
+
+
+class _ModelJudge(Judge):
+    name = "model"
+
+    def judge(self, claims: Sequence[str], text: str, progress: Progress | None = None) -> list[Judged]:
+        languages = languages_in(pl.Series([*claims, *sentences_of(text)], dtype=pl.String))
+        if languages and languages.get("en", 0) < 0.25 and not (text + "".join(claims)).isascii():
+            return super().judge(claims, text)  # the model knows only English
+        found = entailment.verdicts(Passages(claims, text), progress)
+        return [Judged(claim, *each) for claim, each in zip(claims, found, strict=True)]
+
+
+class _Answer(BaseModel):
+    verdict: Verdict
+    evidence: str | None = None
+
+
+class _CommandJudge(Judge):
+    def __init__(self, command: str) -> None:
+        self._command, self.name = command, without_arguments(command, "`judge`")
+
+    def judge(self, claims: Sequence[str], text: str, progress: Progress | None = None) -> list[Judged]:
+        judged: list[Judged] = []
+        for start in range(0, len(claims), _BATCH):
+            if progress:
+                progress(start / len(claims), "Judging claims")
+            judged += self._ask(claims[start : start + _BATCH], text)
+        return judged
+
+    def _ask(self, claims: Sequence[str], text: str) -> Iterator[Judged]:
+        given = "".join(json.dumps({"claim": claim, "text": text}) + "\n" for claim in claims)
+        output = output_of(self._command, given, _TIMEOUT, "`judge`", _CONTRACT)
+        lines = [line for line in output.split("\n") if line.strip()]
+        if len(lines) != len(claims):
+            problem = f"it printed {count(len(lines), 'line')} for {count(len(claims), 'claim')}"
+            raise InputError("`judge`", problem, _CONTRACT)
+        for number, (claim, line) in enumerate(zip(claims, lines, strict=True), 1):
+            try:
+                answer = _Answer.model_validate_json(line)
+            except ValidationError as error:
+                raise InputError(f"`judge`, line {number}", describe_invalid(error), _CONTRACT) from None
+            # Evidence is shown as a quotation, so it must be one.
+            is_quoted = answer.evidence and " ".join(answer.evidence.split()) in " ".join(text.split())
+            yield Judged(claim, answer.verdict, answer.evidence if is_quoted else None)
 
 
 def _by_words(passages: Passages, at: int) -> Judged:
@@ -63,13 +117,23 @@ def _is_statement(sentence: str) -> bool:
 
 
 def judge_named(name: str | None) -> Judge:
-    """`words`, `model` or a command line, which is run: never pass what was typed into a page."""
-    return Judge()
+    """`words`, `model` or a command line, which is run: never pass what was typed into a page.
+
+    None is the model if it was used before on this machine and is still at hand, else words.
+    """
+    if name == "model" or (name is None and entailment.is_chosen()):
+        entailment.check_installed()
+        return _ModelJudge()
+    return Judge() if name in (None, "words") else _CommandJudge(str(name))
 
 
 def offer(judged: Iterable[Judged]) -> str:
     """Offers the model where words could not tell."""
     unsure = sum(each.verdict == "unsure" for each in judged)
+    if not unsure or entailment.is_chosen():
+        return ""
+    first = "" if entailment.is_available() else f"{entailment.INSTALL}, then "
     return (
-        f'{count(unsure, "claim")} could not be judged. A local model can: `judge="model"`.' if unsure else ""
+        f"{count(unsure, 'claim')} could not be judged. A model on this machine can tell{entailment.cost()}. "
+        f'{first}{"add" if first else "Add"} `judge="model"`.'
     )

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,11 @@ from numpy.typing import NDArray
 
 from whyforget.claims.sentences import sentences_of
 from whyforget.model.text import terms_of
+
+Verdict = Literal["kept", "partly", "altered", "lost", "unsure"]
+
+SPOKEN_OF = 0.3
+"""The share of a claim's words from which a passage speaks of it."""
 
 _NUMERALS = "two three four five six seven eight nine ten eleven twelve"  # "one" is more often a pronoun
 _SAME = {
@@ -99,7 +105,7 @@ def _words(text: str) -> list[str]:
     """In order, and with the small words that say who does what to whom, and when."""
     found = _WORD.findall(unicodedata.normalize("NFKC", text).lower().replace("’", "'"))
     words = (re.sub(r"'s$|(?<=\d),(?=\d{3}\b)", "", word) for word in found)
-    return [re.sub(r"(?<=\w{3})s$", "", same) for word in words if (same := _SAME.get(word, word))]
+    return [re.sub(r"(?<=[a-z]{3})s$", "", same) for word in words if (same := _SAME.get(word, word))]
 
 
 def _terms(texts: Sequence[str]) -> list[list[str]]:

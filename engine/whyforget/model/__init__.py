@@ -10,6 +10,7 @@ __all__ = [
     "plugins",
     "policy",
     "previews",
+    "programs",
     "reading",
     "record",
     "safety",

@@ -39,7 +39,7 @@ class UnusableLogError(InputError):
 
 
 class NoModelError(InputError):
-    """The embedding model cannot be downloaded, or what runs it is not installed."""
+    """A model cannot be downloaded, or what runs it is not installed."""
 
 
 class BusyError(InputError):

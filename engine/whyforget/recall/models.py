@@ -42,14 +42,15 @@ def chosen() -> str | None:
     )
 
 
-def choose(name: str) -> None:
+def choose(name: str, file: str = "model.txt") -> None:
+    choice = cache_path().with_name(file)
     try:
-        _choice().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        _choice().write_text(name, "utf-8")
+        choice.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        choice.write_text(name, "utf-8")
     except OSError as error:
         problem = f"the choice of model cannot be saved ({error.strerror})"
         raise InputError(
-            str(_choice()), problem, "Set WHYFORGET_CACHE to a folder that can be written"
+            str(choice), problem, "Set WHYFORGET_CACHE to a folder that can be written"
         ) from None
 
 
