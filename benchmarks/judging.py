@@ -3,13 +3,14 @@
 import time
 from collections.abc import Sequence
 from importlib.resources import files
+from typing import Any
 
 import polars as pl
 
 from whyforget.claims.judge import Judge
 from whyforget.model.errors import InputError
 
-_SCHEMA = {
+_SCHEMA: dict[str, Any] = {
     "document": pl.Int64,
     "system": pl.String,
     "summary": pl.String,
@@ -33,7 +34,9 @@ def against_people(judge: Judge, pairs: pl.DataFrame, most: int) -> dict[str, fl
     """Each summary alone, on a seeded sample of `most` pairs."""
     sample = pairs.sample(min(most, len(pairs)), seed=0).sort("summary", maintain_order=True)
     summaries = sample.group_by("summary", maintain_order=True).agg("claims").iter_rows()
-    return _agreement(sample, [each.verdict for text, claims in summaries for each in judge.judge(claims, text)])
+    return _agreement(
+        sample, [each.verdict for text, claims in summaries for each in judge.judge(claims, text)]
+    )
 
 
 def in_one_text(judge: Judge, pairs: pl.DataFrame) -> tuple[dict[str, float | None], float]:

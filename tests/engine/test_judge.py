@@ -62,7 +62,9 @@ def command(answer):
 def test_a_command_judges_and_its_evidence_must_be_a_quotation():
     judge = command("json.dumps({'verdict': 'partly', 'evidence': pair['claim']})")
     judged = judge.judge(["swims"] * 24 + ["cooks"], "Lena swims.")
-    assert [(each.verdict, each.evidence) for each in judged] == [("partly", "swims")] * 24 + [("partly", None)]
+    assert [(each.verdict, each.evidence) for each in judged] == [("partly", "swims")] * 24 + [
+        ("partly", None)
+    ]
     assert "hunter2" not in judge.name
 
 

@@ -59,7 +59,7 @@ def test_copying_a_sample_loses_nothing():
         ("cat 'open", "cannot be read"),
         ("no-such-summariser", "cannot be started"),
         ("sh -c 'echo out of memory >&2; exit 3'", "status 3.*out of memory"),
-        ("true", "no summary"),
+        ("true", "printed nothing"),
         (r"printf '\377'", "not UTF-8"),
         ("head -c 17000000 /dev/zero", "more than 16 MB"),
     ],

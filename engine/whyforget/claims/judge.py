@@ -1,11 +1,10 @@
 """Does a later text still say a claim? Three judges answer: words, a local model, or the user's command."""
 
-from whyforget.model.language import languages_in
-import polars as pl
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+import polars as pl
 from pydantic import BaseModel, ValidationError
 
 from whyforget.claims import entailment
@@ -13,6 +12,7 @@ from whyforget.claims.passages import SPOKEN_OF, Passages
 from whyforget.claims.passages import Verdict as Verdict
 from whyforget.claims.sentences import sentences_of
 from whyforget.model.errors import InputError, Progress, describe_invalid
+from whyforget.model.language import languages_in
 from whyforget.model.programs import output_of, without_arguments
 from whyforget.model.text import count
 
@@ -45,7 +45,7 @@ class Judge:
         """The sentences of `text` that surely have no support. A heading or a label claims nothing."""
         said = [each for each in dict.fromkeys(sentences_of(text)) if _is_statement(each)]
         judged = self.judge(said, source := "\n".join(sources), progress)
-        if type(self) is not Judge:
+        if self.name != "words":
             return [each.text for each in judged if each.verdict in ("lost", "altered")]
         # A summary's sentence may gather its words from many sources.
         words = Passages(said, source)
