@@ -17,6 +17,7 @@ _NAMES_IN = {
     "caps.service": "Status",
     "workspace.workspace": "Workspace",
     "compaction.loops": "Drift drift",
+    "compaction.transcripts": "follow_transcript",
     "caps.gate": "Check check",
     "caps.grading": "Grading grade",
     "caps.sweep": "Sweep sweep",
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     from whyforget.caps.sweep import sweep as sweep
     from whyforget.compaction.loops import Drift as Drift
     from whyforget.compaction.loops import drift as drift
+    from whyforget.compaction.transcripts import follow_transcript as follow_transcript
     from whyforget.enforcement.passes import sync as sync
     from whyforget.enforcement.restoring import restore as restore
     from whyforget.enforcement.status import status as status

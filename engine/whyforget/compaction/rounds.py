@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from itertools import accumulate
@@ -48,8 +48,8 @@ class Compaction:
     """Those made since the round before. Earlier ones are followed too."""
     verbatim: Sequence[str] = ()
     """The claims that stand unchanged beside `text`."""
-    attributed: Sequence[str] = ()
-    """The sentences of `text` that are put in the user's mouth. Only these can be invented."""
+    attributed: Mapping[str, str] = field(default_factory=dict)
+    """Each sentence of `text` that is put in the user's mouth, and what it has the user say."""
     sources: Sequence[str] = ()
     """All that the user said or agreed to since the round before."""
     afresh: bool = False
@@ -212,7 +212,9 @@ def follow(
             judged = judge.judge(asked, each.text, tell)
             found = {text: (one.verdict, one.evidence) for text, one in zip(asked, judged, strict=True)}
         claims = [Claim(text, *found.get(text, ("kept", text)), rules[text]) for text in texts]
-        invented = judge.invented("\n".join(each.attributed), sources) if each.attributed else []
+        said = "\n".join(each.attributed.values())
+        unsupported = judge.invented(said, sources) if said else []
+        invented = [text for text, words in each.attributed.items() if words in unsupported]
         fitting = sum(size <= len(each.text) for size in accumulate(map(len, asked)))
         rederived = len(texts) - len(asked) + fitting if each.readable else None
         rounds.append(Round(number, each.at, each.readable, claims, invented, failed, rederived))

@@ -1,5 +1,6 @@
 """What is wrong with a store, found without an exam."""
 
+from whyforget.compaction.rounds import FAILED_SUMMARY
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -61,6 +62,7 @@ _FEWEST_FOR_A_PATTERN = 3
 TITLES = {
     "secret": "Secrets",
     "safety": "Safety facts at risk",
+    "failed-summary": "Failed summaries",
     "conflict": "Memories that conflict",
     "fading-rule": "Rules that fade",
     "mostly-faded": "Mostly faded",
@@ -95,6 +97,7 @@ def check_health(plan: Plan) -> list[Finding]:
     return [
         *secrets(plan.memories.filter(pl.col("deleted_at").is_null())),
         *_at_risk(plan, live.filter("safety"), "safety", "safety fact"),
+        *_failed_summaries(live),
         *conflicts(words, outdated),
         *_fading_rules(plan, live),
         *_mostly_faded(plan, live),
@@ -218,6 +221,15 @@ def _duplicates(alike: pl.DataFrame, unit: Unit) -> Iterator[Finding]:
         message = f"{quote(content, 60)} is stored {len(ids):,} times, which wastes {waste}."
         mend = "Keep one and retire the rest. Copies are not corroboration."
         yield Finding("duplicate", tuple(ids), message, mend, scope, tuple(rows))
+
+
+def _failed_summaries(live: pl.DataFrame) -> Iterator[Finding]:
+    """A memory that is no summary may well be about an error, so it must itself speak of summarising."""
+    is_summary = (pl.col("derived_from").list.len() > 0) | pl.col("content").str.contains("(?i)summar")
+    for failed in live.filter(is_summary, pl.col("content").str.contains(FAILED_SUMMARY)).iter_slices(1):
+        message = f"{quote(failed['content'][0])} is an error or a placeholder, saved as a summary."
+        mend = "Summarise its sources again, and keep them until that has worked."
+        yield finding_of("failed-summary", failed, message, mend)
 
 
 def _missing_sources(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:

@@ -1,5 +1,6 @@
 """Every format that can be read, and reading a store with the right one."""
 
+from whyforget.read.transcripts import is_transcript, transcript_refused
 import functools
 import hashlib
 import re
@@ -113,6 +114,8 @@ def reader_for(file: File, options: ReadOptions) -> RowReader:
     if file.name.lower().endswith((".json", ".jsonl")) and _NOT_YET_JSON.match(file.utf8):
         problem = "a comment or a code fence comes before the JSON"
         raise NotAStoreError(f"{file.name}, line 1", problem, "Delete it, and any closing fence")
+    if is_transcript(file):
+        raise transcript_refused(file.name)
     for reader in _ORDER:
         if reader.detect(file):
             return reader

@@ -88,15 +88,16 @@ def select_all(table: str, names: Iterable[str]) -> str:
     return f"select {', '.join(cells)} from {quoted(table)} not indexed"
 
 
-def read_table(file: File, table: str, columns: Set[str]) -> list[dict[str, Any]]:
-    """Every row, in the order written."""
+def read_table(file: File, table: str, columns: Set[str], *, as_stored: bool = False) -> list[dict[str, Any]]:
+    """Every row, in the order written. Bytes become text, unless `as_stored`."""
     try:
         with _opened(file) as database:
             names = stored_columns(database, table)
             if not columns <= set(names):
                 problem = f"it has no table {table!r} with the columns {', '.join(sorted(columns))}"
                 raise InputError(file.name, problem, _COPY_AGAIN)
-            rows = database.execute(select_all(table, names)) if names else ()
+            stored = f"select {', '.join(map(quoted, names))} from {quoted(table)} not indexed"
+            rows = database.execute(stored if as_stored else select_all(table, names)) if names else ()
             return list(map(dict, map(zip, repeat(names), rows)))
     except _FAULTS:
         raise damaged(file.name) from None

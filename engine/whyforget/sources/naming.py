@@ -1,5 +1,7 @@
 """From the names that people type to a source."""
 
+from whyforget_samples import TRANSCRIPTS
+from whyforget.read.transcripts import transcript_refused
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -89,6 +91,8 @@ def _named(name: str, options: ReadOptions, workspace: str | Path | None) -> Sou
     if name in SAMPLES:
         place = 0 if Path(name).is_dir() else len(meanings)
         meanings.insert(place, ("the bundled sample", f"sample:{name}", Sample(name)))
+    if not meanings and name.removeprefix("sample:") in TRANSCRIPTS:
+        raise transcript_refused(name)
     if not meanings:
         mend = f"Check the path, or name a sample: {', '.join(SAMPLES)}"
         problem = "there is no such file, folder, sample or store in the workspace"
