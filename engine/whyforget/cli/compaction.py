@@ -11,6 +11,7 @@ from whyforget.claims.judge import Judged, offer
 from whyforget.cli.options import AsJson, ExamFile, JudgeOption, Shared, StoreName, with_shared
 from whyforget.cli.output import (
     MOST_ROWS,
+    as_flags,
     print_json,
     print_table,
     progress_bar,
@@ -20,9 +21,11 @@ from whyforget.cli.output import (
 )
 from whyforget.compaction.lineage import Summaries
 from whyforget.compaction.loops import DROP_RULES
+from whyforget.compaction.rounds import MEND_HEADING, SIMULATED, Rounds
+from whyforget.compaction.transcripts import find_transcript, follow_transcript
 from whyforget.model.errors import InputError
-from whyforget.model.text import count, one_line, quote
-from whyforget.read.writing import write_file
+from whyforget.model.text import count, one_line, quote, ranges
+from whyforget.read.writing import check_writable, write_file
 from whyforget.study import Study
 
 
@@ -67,12 +70,60 @@ def run_summariser(
             say(f"Wrote {output}. Open it on the Compaction page, under Summariser.")
 
 
+MOST_FINDINGS = 6
+MOST_ROUNDS = 6
+
+
+def check_mend(output: str | None, sources: list[str]) -> None:
+    """An existing file may be the user's own memory file, which a mend must not replace."""
+    if output is None:
+        return
+    if not output.lower().endswith(".md"):
+        raise InputError("-o", "it saves the lost rules as Markdown", "Name a .md file, or use --json")
+    check_writable(output, sources)
+    if Path(output).is_file() and not Path(output).read_bytes().startswith(MEND_HEADING.encode()):
+        raise InputError(output, "it exists, and would be replaced", "Name a new file, and paste from that")
+
+
+def show_rounds(real: Rounds, output: str | None, as_json: bool, sources: list[str]) -> None:
+    """The answer for real compactions or rewrites. `output` gets the mend."""
+    rules = count(len(real.rules_to_mend), "lost or altered rule")
+    if output is not None:
+        write_file(output, real.mend(), sources)
+    if as_json:
+        return print_json(real)
+    now = {quote(claim.text, 120): claim.evidence for claim, _ in real.losses if claim.verdict == "altered"}
+    for place, finding in enumerate(real.findings[:MOST_FINDINGS] or [real.sentence]):
+        say(finding, "" if place else "bold")
+        if evidence := now.get(finding[: finding.find("”") + 1]):
+            say(f"  It became {quote(evidence, 160)}.")
+    _say_rest(len(real.findings) - MOST_FINDINGS, "findings")
+    if real.tally:
+        say(f"\n{real.tally} Judged by {one_line(real.judge, 40)}.")
+        unsure = [claim for claim in real.rounds[-1].claims if claim.verdict == "unsure" and claim.evidence]
+        for claim in unsure[:2]:
+            say(f"Unsure: {quote(claim.text)} against {quote(claim.evidence or '')}.")
+        _say_offer(real.judge, [Judged(claim.text, claim.verdict, claim.evidence) for claim in unsure])
+        curves = real.curves()
+        unused = [name for name in ("partly", "altered", "unsure") if not curves[name].sum()]
+        print_table(curves.drop(unused).rename({"rederived": "re-derived (simulated)"}).tail(MOST_ROUNDS))
+        _say_rest(curves.height - MOST_ROUNDS, "rounds before these")
+        say(SIMULATED, "dim")
+    if unread := [each.number for each in real.rounds if not each.readable]:
+        say(f"Unreadable, being encrypted or not saved: the summary of round {ranges(unread)}.", "yellow")
+    if output is not None:
+        say(f"Wrote {rules} to {output}.")
+    elif real.rules_to_mend:
+        say(f"Add -o rules.md to save {rules}, ready to paste back.")
+    return say_notices(real.notices)
+
+
 app = typer.Typer()
 Keep = Annotated[float, typer.Option(help="The share of claims that a round keeps.")]
 Drop = Annotated[str, typer.Option(help=f"Which claims go: {', '.join(DROP_RULES)}.")]
 
 
-@app.command(epilog="Example: whyforget drift priya --keep 0.7 --drop head")
+@app.command(epilog="Example: whyforget drift long-session -o rules.md")
 @with_shared
 def drift(
     shared: Shared,
@@ -86,12 +137,20 @@ def drift(
     ] = None,
     timeout: Annotated[float, typer.Option(help="Seconds for each run of the summariser.")] = 120,
     output: Annotated[
-        str | None, typer.Option("--output", "-o", help="Save the summariser's result.")
+        str | None, typer.Option("--output", "-o", help="Save lost rules (.md), or a summariser's result.")
     ] = None,
     judge: JudgeOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what a summary of a summary loses, against re-deriving."""
+    """Show what a transcript's compactions lost, or simulate a summary of a summary on a store."""
+    if transcript := find_transcript(store, shared.read_options.encoding):
+        if summariser or exam or shared.more or (keep, rounds, drop) != (0.7, 4, "tail"):
+            mend = "Give it alone, without --summariser, --exam, --keep, --rounds, --drop or other files"
+            raise InputError(store, "a transcript has its own compactions", mend)
+        check_mend(output, [store])
+        with progress_bar() as progress:
+            real = follow_transcript(transcript, judge, session=shared.scope, progress=progress)
+        return show_rounds(real, output, as_json, [store])
     study = shared.study(store, exam)
     study = study.replace(scope=study.store.one_scope(study.scope))
     if summariser is not None:
@@ -225,7 +284,7 @@ def _say_invented(sentences: list[str]) -> None:
 
 def _say_offer(judge: str | None, judged: list[Judged]) -> None:
     if judge == "words" and (sentence := offer(judged)):
-        say(sentence, "dim")
+        say(as_flags(sentence), "dim")
 
 
 def _say_rest(number: int, what: str) -> None:

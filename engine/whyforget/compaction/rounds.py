@@ -21,9 +21,11 @@ from whyforget.model.times import day
 
 VERDICTS = ("kept", "partly", "altered", "lost", "unsure")
 SIMULATED = "Re-derived is simulated: the original claims, rules first, that fit in the same size."
+MEND_HEADING = "# Rules that were lost or altered\n\n"
 FAILED_SUMMARY = (
     r"(?is)^[\s\[(<*_#]*(?:summary:\s*)?(?:"
-    r"(?:(?:api |\w*)error\b\s*(?::|\d{3}\b|(?:while |in |during )?(?:generating|creating|summari[sz]|compact))"
+    r"(?:(?:api |\w*)error\b\s*(?::|\d{3}\b"
+    r"|(?:while |in |during )?(?:generating|creating|summari[sz]|compact))"
     r"|(?:failed|unable|could not|couldn't) (?:to )?(?:summari[sz]e|(?:generate|create) (?:a |the )?summary)"
     r"|summar(?:y|i[sz]ation) (?:generation )?(?:failed|(?:is )?unavailable|not available)"
     r"|context contained \d+ messages|previous conversation was too long to summari[sz]e"
@@ -146,7 +148,8 @@ class Rounds(Shown):
             return ""
         have = Counter(str(claim.verdict) for claim in claims)
         parts = [f"{have[v]:,} {'partly kept' if v == 'partly' else v}" for v in VERDICTS if have[v]]
-        return f"Of {count(len(claims), 'claim')}, after {count(len(self.rounds), self.noun)}: {join_and(parts)}."
+        rounds = count(len(self.rounds), self.noun)
+        return f"Of {count(len(claims), 'claim')}, after {rounds}: {join_and(parts)}."
 
     def when(self, each: Round) -> str:
         """Such as "the second compaction, at 14:05 UTC". The day is given if the rounds span several."""
@@ -173,7 +176,7 @@ class Rounds(Shown):
     def mend(self) -> bytes:
         """Markdown: the lost and altered rules in the user's own words, ready to paste back."""
         lines = [f"- {visible(without_secrets(' '.join(rule.split())))}\n" for rule in self.rules_to_mend]
-        return "".join(["# Rules to keep\n\n", *lines]).encode()
+        return "".join([MEND_HEADING, *lines]).encode()
 
     def _headline(self) -> str:
         return self.sentence

@@ -18,9 +18,11 @@ from whyforget_samples import TRANSCRIPTS
 
 _PASTED = re.compile(r"(```|~~~).*?(?:\1|\Z)|^<([\w-]+)[^>\n]*>.*?</\2>", re.DOTALL | re.MULTILINE)
 _NOT_PROSE = re.compile(
-    r"^(?:\s{4}|\t)(?!\s*(?:[-*•]|\d+[.)]) )|^\s*(?:[>$#@|{}<]|//|/\w+(?:\s|$)|[-+]{3}|E {2}|npm (?:ERR|WARN))"
+    r"^(?:\s{4}|\t)(?!\s*(?:[-*•]|\d+[.)]) )|^\s*(?:[>$#@|{}<]|//|/\w+(?:\s|$)|[-+]{3}|E {2}"
+    r"|npm (?:ERR|WARN))"
     r"|^\W*(?:\d{4}-\d\d-\d\d[ T]|\w{3} +\d+ )?\d\d:\d\d:\d\d|^\W*(?:ERROR|WARN|INFO|DEBUG|FATAL|FAIL|PASS)"
-    r"|^\s*(?:[\w.]*(?:[Ee]rror|Exception|[Ww]arning)(?:\[\w+\])?:|fatal:|hint:|Traceback \(|File \"|at \S+ \()"
+    r"|^\s*(?:[\w.]*(?:[Ee]rror|Exception|[Ww]arning)(?:\[\w+\])?:|fatal:|hint:"
+    r"|Traceback \(|File \"|at \S+ \()"
     r"|^\S+:\d+(?::\d+)?:|[{}]\s*$|\);\s*$|^\s*[\w.\[\]]+ [-+:]?= |^\s*\"[^\"]+\":"
     r"|^\s*(?:(?:def|class|function|const|let|var) \w+ ?[(:=]|import [\w.]+(?: as \w+)?$|from \S+ import )"
 )
@@ -48,7 +50,9 @@ _ATTRIBUTION = re.compile(
     r"(?:\b:? ?(?:me |us )?(?:that|to|for)?\b)?|\b(?:by|per|according to) the user\b|^\W*user:",
     re.IGNORECASE,
 )
-_LIST_OF_MESSAGES = re.compile(r"^\W*\d*\W*All user messages\W*\n(.*?)(?=^[#*]* ?\d+\. [^\n]*:\W*$|^#|\Z)", re.I | re.M | re.S)
+_LIST_OF_MESSAGES = re.compile(
+    r"^\W*\d*\W*All user messages\W*\n(.*?)(?=^[#*]* ?\d+\. [^\n]*:\W*$|^#|\Z)", re.I | re.M | re.S
+)
 
 
 def find_transcript(name: str | Path | Upload, encoding: str | None = None) -> File | None:

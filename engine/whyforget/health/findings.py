@@ -1,6 +1,5 @@
 """What is wrong with a store, found without an exam."""
 
-from whyforget.compaction.rounds import FAILED_SUMMARY
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -8,6 +7,7 @@ import polars as pl
 
 from whyforget.caps.lifespans import has_lifespans
 from whyforget.compaction.lineage import citations
+from whyforget.compaction.rounds import FAILED_SUMMARY
 from whyforget.health.conflicts import conflicting, conflicts
 from whyforget.health.duplicates import duplicates, near_duplicates
 from whyforget.health.finding import Finding, finding_of

@@ -1,6 +1,5 @@
 """Every format that can be read, and reading a store with the right one."""
 
-from whyforget.read.transcripts import is_transcript, transcript_refused
 import functools
 import hashlib
 import re
@@ -26,6 +25,7 @@ from whyforget.read.scopes import with_scopes_checked
 from whyforget.read.sqlite import is_database, table_names
 from whyforget.read.systems import locomo
 from whyforget.read.tables import no_known_store
+from whyforget.read.transcripts import is_transcript, transcript_refused
 
 
 def as_row_reader(reader: Reader) -> RowReader:

@@ -1,9 +1,8 @@
 """The messages and compactions in a transcript of Claude Code, Codex or OpenClaw."""
 
-from whyforget.model.errors import NotAStoreError
-import shlex
 import io
 import re
+import shlex
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from whyforget.model.errors import InputError, Notice, choose_from
+from whyforget.model.errors import InputError, NotAStoreError, Notice, choose_from
 from whyforget.model.times import to_utc
 from whyforget.read.files import MAX_FILE_BYTES, MEGABYTE, File, parse_json, parse_lines
 from whyforget.read.sqlite import has_table, read_table
@@ -25,7 +24,8 @@ _CODEX_KEEPS = 80_000
 _BOILERPLATE = re.compile(
     r"\A(?:This session is being continued from|Another language model started to solve)[^\n]*?(?::\s|\n)"
     r"|<analysis>.*?</analysis>|</?summary>"
-    r"|^(?:If you need specific details from before compaction|(?:Please c|C)ontinue the conversation from).*",
+    r"|^(?:If you need specific details from before compaction"
+    r"|(?:Please c|C)ontinue the conversation from).*",
     re.DOTALL | re.MULTILINE,
 )
 _NOT_TYPED = re.compile(
@@ -197,7 +197,9 @@ def _claude_code(lines: list[Entry]) -> Iterator[Turn]:
     ]
     summaries = {each.get("parentUuid"): each for each in entries if each.get("isCompactSummary")}
     # A late progress line can hang from an old entry, so the branch ends at the last line of conversation.
-    end = max((at for at, each in enumerate(entries, 1) if "message" in each or _is_boundary(each)), default=0)
+    end = max(
+        (at for at, each in enumerate(entries, 1) if "message" in each or _is_boundary(each)), default=0
+    )
     live = set(_branch(ids[:end], parents[:end]))
     rewound: set[str] = set()
     typed: dict[str, str] = {}
@@ -247,7 +249,9 @@ def _codex(entries: list[Entry]) -> Iterator[Turn]:
     paginated = not any(payload.get("type") == "user_message" for payload in payloads)
     for entry, payload in zip(entries, payloads, strict=True):
         kind, item = payload.get("type"), payload.get("item") or {}
-        if kind == "user_message" or (paginated and kind == "item_completed" and item["type"] == "UserMessage"):
+        if kind == "user_message" or (
+            paginated and kind == "item_completed" and item["type"] == "UserMessage"
+        ):
             prompts.append(len(turns))
             turns.append(Message("user", _typed(payload.get("message") or item.get("content"))))
         elif payload.get("role") == "assistant":

@@ -1,7 +1,5 @@
 """From the names that people type to a source."""
 
-from whyforget_samples import TRANSCRIPTS
-from whyforget.read.transcripts import transcript_refused
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,12 +10,13 @@ from typing import TypeVar
 from whyforget.model.errors import InputError, Notice, choose_from, without_password
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.times import to_utc
+from whyforget.read.transcripts import transcript_refused
 from whyforget.sources.files import SQLITE_COMPANIONS, Files, Sample
 from whyforget.sources.live.finding import live_at, live_file
 from whyforget.sources.saved import Saved, open_workspace
 from whyforget.sources.source import Source, Together
 from whyforget.workspace.location import may_exist
-from whyforget_samples import SAMPLES
+from whyforget_samples import SAMPLES, TRANSCRIPTS
 
 StoreName = str | Path | Upload
 _Name = TypeVar("_Name", bound=StoreName)
