@@ -6,10 +6,10 @@ import streamlit as st
 
 from whyforget.model.errors import InputError
 from whyforget_dashboard import tour
-from whyforget_dashboard.navigation import HOME, current_page
+from whyforget_dashboard.navigation import HOME, current_page, go_to, shows_transcript
 from whyforget_dashboard.state import address, identity, recorded
 from whyforget_dashboard.state.study import awaits_a_user, large_store, store_of, study_of
-from whyforget_dashboard.state.view import current_view
+from whyforget_dashboard.state.view import current_view, launch
 from whyforget_dashboard.views import large, sign_in
 from whyforget_dashboard.widgets import controls, live, mask, opening, show
 from whyforget_dashboard.widgets.context_bar import context_bar
@@ -41,6 +41,8 @@ try:
     tour.lift_mask(view, page)
     mask.apply(store_of(view) if view.mask else None, study_of(view).exam)
     tour.turn_page(page)
+    if arrives and launch().transcript and page.url_path in ("", HOME):
+        go_to("compaction")
     address.mirror(view)  # now, so that the browser deals with it while the page is worked out
     if address.trail().awaited:
         opening.ask_for_the_store(view)
@@ -54,7 +56,9 @@ try:
     recorded.show_news()
     controls.open_question(view)
     opening.say_what_is_missing()
-    if (too_large := large_store(view)) and awaits_a_user(view):
+    if shows_transcript(page, view):
+        page.run()
+    elif (too_large := large_store(view)) and awaits_a_user(view):
         large.summary(view, too_large, is_home=page.url_path in ("", HOME))
     else:
         if too_large and page.url_path == "choose":

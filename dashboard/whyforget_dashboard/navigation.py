@@ -24,6 +24,11 @@ def spans_scopes(page: StreamlitPage, view: View) -> bool:
     return page.url_path in SPAN_SCOPES or (page.url_path == "policies" and policies.spans_scopes(view))
 
 
+def shows_transcript(page: StreamlitPage, view: View) -> bool:
+    """Then no store, user, policy or date bears on the page."""
+    return page.url_path == "compaction" and compaction.is_on_transcript(view)
+
+
 def _pages() -> dict[str, StreamlitPage]:
     return {
         path: st.Page(draw, title=title, url_path=path, default=path == HOME) for title, path, draw in PAGES

@@ -1,6 +1,7 @@
 """A guided tour of the samples. Each step sets the real controls and the page works out the result,
 so a caption says where to look and never gives a figure."""
 
+from whyforget_dashboard.state.view import DESTINATION, UPLOADED
 from dataclasses import dataclass, field
 from html import escape
 from typing import Any
@@ -17,7 +18,6 @@ from whyforget_dashboard.views.audit.ask import Asked
 from whyforget_dashboard.widgets import mask
 
 _EARLIER = "view before the tour"
-_DESTINATION = "page that the tour wants"
 # The parts of a view that the tour leaves alone.
 _OWN_TO_THE_TAB = {"upload", "problems", "mask_after_tour", "before_tour"}
 
@@ -80,6 +80,13 @@ STEPS = (
         choices={"drop": "head"},
     ),
     Step(
+        "The rule that a compaction lost",
+        "This is a day with a coding agent. Each row follows something that the user said through "
+        "the agent's own summaries. Click a row to see the evidence.",
+        page="compaction",
+        choices={"transcript": "long-session"},
+    ),
+    Step(
         "The proof, on traffic",
         "For a fleet of users, the backtest replays their searches night by night. "
         "It shows what this cap would have missed, and which cap to set.",
@@ -125,12 +132,12 @@ def resume(view: View, address: dict[str, list[str]]) -> None:
         if written is not None:
             problem = f"tour={written[:40]} is not a step of the tour, so it was left out"
             view.problems.append(InputError("The address", problem, "Press Tour to start it"))
-    st.session_state.pop(_DESTINATION, None)
+    st.session_state.pop(DESTINATION, None)
 
 
 def turn_page(page: StreamlitPage) -> None:
     """A button's callback cannot change the page, so it leaves word for this."""
-    wanted = st.session_state.pop(_DESTINATION, None)
+    wanted = st.session_state.pop(DESTINATION, None)
     if wanted not in (None, page.url_path or HOME):
         go_to(wanted)
 
@@ -140,7 +147,8 @@ def lift_mask(view: View, page: StreamlitPage) -> None:
     if is_on(view):
         step = STEPS[view.tour - 1]
         in_section = view.section in (None, step.choices.get("section"))
-        on_step = (page.url_path or HOME) == step.page and in_section and not view.exam
+        is_own = view.exam or view.transcript == UPLOADED
+        on_step = (page.url_path or HOME) == step.page and in_section and not is_own
         view.mask = view.mask_after_tour and not on_step
 
 
@@ -148,7 +156,7 @@ def strip(view: View) -> None:
     """It takes the context bar's place, so that no page grows taller."""
     number, step = view.tour, STEPS[view.tour - 1]
     with st.container(horizontal=True, vertical_alignment="center", key="tour"):
-        place = f"Tour {number} of {len(STEPS)}<small>{view.tour_sample} (sample)</small>"
+        place = f"Tour {number} of {len(STEPS)}<small>{step.choices.get('transcript', view.tour_sample)} (sample)</small>"
         st.html(f'<p class="wf-tour-place">{place}</p>', width="content")
         st.html(
             f'<p class="wf-body" aria-live="polite"><b>{escape(step.title)}.</b> {escape(step.caption)}</p>'
@@ -196,7 +204,7 @@ def _go(view: View, number: int) -> None:
     view.change_policy(step.settings)
     view.baseline = view.policy
     vars(view).update(step.choices)
-    st.session_state[_DESTINATION], st.session_state["asked"] = step.page, Asked(text=step.complaint)
+    st.session_state[DESTINATION], st.session_state["asked"] = step.page, Asked(text=step.complaint)
 
 
 def _end(view: View) -> None:
@@ -209,6 +217,6 @@ def _end(view: View) -> None:
         view.open_store(home_store())
         page, _, query = view.before_tour.partition("?")
         restore(view, parse_qs(query, keep_blank_values=True))
-    st.session_state[_DESTINATION] = page if page in [path for _, path, _ in PAGES] else HOME
+    st.session_state[DESTINATION] = page if page in [path for _, path, _ in PAGES] else HOME
     view.mask, view.mask_after_tour = view.mask_after_tour, False
     st.session_state.pop("last-shown", None)

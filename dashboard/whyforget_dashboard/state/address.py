@@ -3,6 +3,7 @@
 Of anything else in the view it says only that it was there, so that a tab which lacks it can say so.
 """
 
+from whyforget_samples import TRANSCRIPTS
 import json
 import math
 from collections.abc import Callable, Iterable
@@ -103,6 +104,7 @@ _FIELDS: dict[str, Callable[[str], Any]] = {
     "mask_after_tour": _switch,
     "section": str,
     "part": str,
+    "transcript": _one_of([UPLOADED, *TRANSCRIPTS]),
     "target": _within(float, 0.5, 1),
     "margin": _within(float, 0, 1),
     "confidence": _within(float, 0.5, 0.99),

@@ -102,7 +102,7 @@ def follow_erasures() -> None:
 def _drop_copies(view: View) -> None:
     if view.upload or view.pending or view.exam or any(work["exam"] for work in view.set_aside.values()):
         tell("A memory was erased, so this tab's uploads and unsaved exam were closed. Open them again.")
-    view.upload = view.pending = view.question = view.memory = None
+    view.upload = view.uploaded_transcript = view.pending = view.question = view.memory = None
     if view.store == UPLOADED:
         view.open_store(home_store())
     view.exam = view.exam_as_uploaded = None

@@ -26,6 +26,8 @@ UPLOADED = ":uploaded"
 TOURED = ":toured"
 # Comes before the name of a workspace store.
 WORKSPACE = "workspace:"
+# In the session: the page that a callback wants, since it cannot change the page itself.
+DESTINATION = "page to turn to"
 
 
 @cache
@@ -137,6 +139,9 @@ class View:
     """The files that the server was started with, once this tab has changed how they are read."""
     pending: Uploaded | None = None
     """Files that have arrived and are not read yet."""
+    transcript: str | None = None
+    """A sample's name or UPLOADED; None for the one on the command line, if any."""
+    uploaded_transcript: Upload | None = None
     usage: str | Upload | None = None
     corrections: tuple[Correction, ...] = ()
     """Of the log's estimated hits."""

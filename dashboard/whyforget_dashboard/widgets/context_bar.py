@@ -1,5 +1,6 @@
 """The row above every page: which store, user, policy and date."""
 
+from whyforget_dashboard.state.transcript import transcript_name
 from datetime import date
 
 import streamlit as st
@@ -81,6 +82,13 @@ def context_bar(view: View, page: StreamlitPage) -> None:
         how_read_panel(view)
         order_panel(view)
     with row:
+        if navigation.shows_transcript(page, view):
+            if name := transcript_name(view):
+                st.html(show.paragraph(shorten(name, 70), "memory"), width="content")
+            file_button()
+            _mask(view)
+            tour.start_button(view, page)
+            return
         _store(view)
         file_button()
         save_to_workspace(view)

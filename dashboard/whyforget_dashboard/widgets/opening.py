@@ -1,5 +1,8 @@
 """Uploading files, asking how to read one, and saying which uploads an address could not bring back."""
 
+from whyforget.compaction.transcripts import find_transcript
+from whyforget_dashboard.state.transcript import leave_transcript
+from whyforget_dashboard.state.transcript import open_transcript
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -52,9 +55,14 @@ def _take(view: View, use: Callable[[View, list[Upload]], None], files: list[Upl
 
 
 def _add_store(view: View, files: list[Upload]) -> None:
+    if transcript := next(filter(find_transcript, files), None):
+        if len(files) > 1:
+            raise InputError(transcript.name, "it is a transcript, which is read alone", "Open it by itself")
+        return open_transcript(view, transcript)
     earlier = view.upload.files if view.upload and st.session_state.get("add-to-upload") else ()
     dated = view.upload.options.dated if view.upload and earlier else {}
     view.pending = Uploaded((*earlier, *files), ReadOptions(dated=dated))
+    return None
 
 
 def _add_exam(view: View, files: list[Upload]) -> None:
@@ -81,7 +89,7 @@ def _add_usage(view: View, files: list[Upload]) -> None:
 
 
 _FILES: dict[str, Callable[[View, list[Upload]], None]] = {
-    "Store files (one export, or several)": _add_store,
+    "Store files, or a transcript": _add_store,
     "Exam file": _add_exam,
     "Log": _add_usage,
     "Policy file": _add_policy,
@@ -141,6 +149,7 @@ def _open(view: View, upload: Uploaded, *, keep: bool) -> None:
             view.change_policy({"compared": 1})
     left, view.upload = view.store, upload
     view.open_store(UPLOADED)
+    leave_transcript(view)
     show_order(True)
     show_how_read(UPLOADED)
     if waiting is not None and view.exam is None:

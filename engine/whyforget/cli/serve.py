@@ -1,5 +1,7 @@
 """The serve command. The dashboard runs as its own program, so the engine never imports Streamlit."""
 
+from whyforget.read.transcripts import read_transcript
+from whyforget.compaction.transcripts import find_transcript, follow_transcript
 import errno
 import os
 import socket
@@ -27,7 +29,7 @@ USUAL_PORTS = range(8501, 8601)
 def serve(
     shared: Shared,
     store: Annotated[
-        str | None, typer.Argument(help="A file, folder, sample or store in the workspace.")
+        str | None, typer.Argument(help="A file, folder, sample, transcript or store in the workspace.")
     ] = None,
     exam: ExamFile = None,
     port: Annotated[
@@ -64,11 +66,15 @@ def _serve(
         load_team(team)
         _require_team_extra()
         port = port or Launch().port  # a proxy or the provider expects one port, not the first free one
+    transcript = None
+    if store and (file := find_transcript(store)):  # the other pages show the sample
+        read_transcript(file, shared.scope)
+        transcript, store = store, None
     store = store or Launch().store
     # Bad input is reported here, where it was typed, before anything starts. The dashboard reads the
     # store again, so the faults of one that takes long to read are left for it to show.
     source, policy = shared.checked(store, exam)
-    if is_quickly_read(source):
+    if is_quickly_read(source) and not transcript:
         shared.study_of(source, policy, exam)
     elif exam is not None:
         load_exam(exam, options_of(source, shared.read_options))
@@ -78,6 +84,7 @@ def _serve(
     launch = Launch(
         store=store,
         more=shared.more or [],
+        transcript=transcript,
         options=options_of(source, shared.read_options),
         usage=shared.log_file,
         uses_only=bool(shared.usage),

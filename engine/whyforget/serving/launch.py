@@ -24,6 +24,7 @@ def require_sign_in(host: str, team: str | None) -> None:
 class Launch(BaseModel):
     store: str = "priya"
     more: list[str] = []
+    transcript: str | None = None
     options: ReadOptions = ReadOptions()
     usage: str | None = None
     uses_only: bool = False

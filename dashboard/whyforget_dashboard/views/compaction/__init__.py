@@ -1,5 +1,7 @@
 """Compaction: which facts a summary of a summary loses."""
 
+from whyforget_dashboard.views.compaction.transcript import transcript_section
+from whyforget_dashboard.state.transcript import TRANSCRIPT, WHICH_FACTS, has_transcript
 import streamlit as st
 
 from whyforget_dashboard.state.study import study_of
@@ -11,17 +13,26 @@ from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import section_chooser
 
 SECTIONS = {
-    "Which facts": facts_section,
+    TRANSCRIPT: transcript_section,
+    WHICH_FACTS: facts_section,
     "Summary": summary_section,
     "Lineage": lineage_section,
     "Summariser": summariser_section,
 }
 
 
+def _opening(view: View) -> str:
+    return TRANSCRIPT if has_transcript(view) else WHICH_FACTS
+
+
+def is_on_transcript(view: View) -> bool:
+    return (view.section if view.section in SECTIONS else _opening(view)) == TRANSCRIPT
+
+
 def page() -> None:
     view = current_view()
     study = study_of(view)
-    section = SECTIONS[section_chooser(view, list(SECTIONS))]
+    section = SECTIONS[section_chooser(view, list(SECTIONS), _opening(view))]
     if section in (facts_section, summary_section) and not study.ranking.live_count:
         _nothing_live(view)
     else:

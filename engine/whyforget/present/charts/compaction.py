@@ -1,5 +1,6 @@
 """Charts of what summaries keep."""
 
+import polars as pl
 import math
 from collections.abc import Sequence
 from html import escape
@@ -7,7 +8,7 @@ from html import escape
 import plotly.graph_objects as go
 
 from whyforget.compaction.loops import Drift, lost_rounds
-from whyforget.present.charts.sketch import COMPACTED, KEPT, ROOM_FOR_AXES, Sketch, axis
+from whyforget.present.charts.sketch import COMPACTED, GRID, KEPT, ROOM_FOR_AXES, Sketch, axis
 from whyforget.present.redactor import PLAIN, Redactor
 
 _MOST_STEPS = 5
@@ -44,6 +45,33 @@ def loop_curves(naive: Sequence[int], rederived: Sequence[int], height: int = 40
     across = axis("Round", tickvals=labelled, range=[-0.6 * step, last + 0.1 * step])
     held_share = axis("Claims held", tickformat=".0%", range=[-0.08, 1.1], dtick=0.25)
     return sketch.figure(height, across, held_share, ROOM_FOR_AXES | {"r": 110})
+
+
+def round_curves(curves: pl.DataFrame, height: int = 400) -> go.Figure:
+    """Of `Rounds.curves`, as shares of the claims made by then. A band holds those that are unsure."""
+    sketch, last = Sketch(), curves.height
+    made = pl.when(pl.col("claims") > 0).then("claims")
+    shares = curves.select(pl.col("kept", "rederived") / made, most=(pl.col("kept") + pl.col("unsure")) / made)
+    kept, rederived, most = ([1.0, *column] for column in shares)
+    sketch.scatter(y=most, mode="lines", line={"width": 0}, hoverinfo="skip")
+    band = {"fill": "tonexty", "fillcolor": GRID}
+    lines = (
+        ("Really kept", kept, {"color": COMPACTED}, "square", band),
+        ("Re-derived (simulated)", rederived, {"color": KEPT, "dash": "dash"}, "circle", {}),
+    )
+    for name, held, line, symbol, fill in lines:
+        marker = {"size": 11 if last <= 2 * _MOST_STEPS else 4, "symbol": symbol}
+        sketch.scatter(name=name, y=held, mode="lines+markers", line=line | {"width": 4}, marker=marker, **fill)
+    ends = [(kept[-1], "<b>Really kept</b>"), (rederived[-1], "<b>Re-derived</b><br>simulated")]
+    if most[-1] != kept[-1]:
+        ends.insert(1, ((kept[-1] + most[-1]) / 2, "Unsure"))
+    ceiling = math.inf
+    for y, label in sorted((end for end in ends if end[0] is not None), key=lambda end: -end[0]):
+        ceiling = min(y, ceiling - 0.18)  # labels that would touch are moved apart
+        sketch.note(text=label, xanchor="left", align="left", x=last, y=ceiling, xshift=12)
+    across = axis("Compaction", tickvals=_labelled_rounds(last), range=[-0.04 * last, 1.04 * last])
+    share = axis("Claims kept", tickformat=".0%", range=[min(-0.08, ceiling - 0.08), 1.1], dtick=0.25)
+    return sketch.figure(height, across, share, ROOM_FOR_AXES | {"r": 105})
 
 
 def _labelled_rounds(last: int) -> list[int]:
