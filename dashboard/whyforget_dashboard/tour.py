@@ -1,7 +1,6 @@
 """A guided tour of the samples. Each step sets the real controls and the page works out the result,
 so a caption says where to look and never gives a figure."""
 
-from whyforget_dashboard.state.view import DESTINATION, UPLOADED
 from dataclasses import dataclass, field
 from html import escape
 from typing import Any
@@ -13,7 +12,7 @@ from streamlit.navigation.page import StreamlitPage
 from whyforget.model.errors import InputError
 from whyforget_dashboard.navigation import HOME, PAGES, go_to
 from whyforget_dashboard.state.address import current, restore, trail
-from whyforget_dashboard.state.view import TOURED, View, home_store, opening_policy
+from whyforget_dashboard.state.view import DESTINATION, TOURED, UPLOADED, View, home_store, opening_policy
 from whyforget_dashboard.views.audit.ask import Asked
 from whyforget_dashboard.widgets import mask
 
@@ -156,7 +155,8 @@ def strip(view: View) -> None:
     """It takes the context bar's place, so that no page grows taller."""
     number, step = view.tour, STEPS[view.tour - 1]
     with st.container(horizontal=True, vertical_alignment="center", key="tour"):
-        place = f"Tour {number} of {len(STEPS)}<small>{step.choices.get('transcript', view.tour_sample)} (sample)</small>"
+        sample = step.choices.get("transcript", view.tour_sample)
+        place = f"Tour {number} of {len(STEPS)}<small>{sample} (sample)</small>"
         st.html(f'<p class="wf-tour-place">{place}</p>', width="content")
         st.html(
             f'<p class="wf-body" aria-live="polite"><b>{escape(step.title)}.</b> {escape(step.caption)}</p>'

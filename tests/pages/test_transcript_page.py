@@ -16,7 +16,9 @@ def test_open_a_file_takes_a_transcript_and_mask_hides_it(visit):
 
 def test_a_transcripts_secrets_and_markup_do_not_reach_the_page(visit, tmp_path):
     path = tmp_path / "session.jsonl"
-    path.write_text(SAMPLE.read_text().replace("migrations folder", "<img src=x> folder, my password is hunter2x9"))
+    path.write_text(
+        SAMPLE.read_text().replace("migrations folder", "<img src=x> folder, my password is hunter2x9")
+    )
     page = visit("/compaction?section=Transcript").upload("Transcript", path)
     assert b"&lt;img" in page.sent
     assert b"<img src=x" not in page.sent

@@ -3,7 +3,6 @@
 Of anything else in the view it says only that it was there, so that a tab which lacks it can say so.
 """
 
-from whyforget_samples import TRANSCRIPTS
 import json
 import math
 from collections.abc import Callable, Iterable
@@ -30,6 +29,7 @@ from whyforget_dashboard.state.view import (
     live_name,
     opening_policy,
 )
+from whyforget_samples import TRANSCRIPTS
 
 Address = dict[str, list[str]]
 

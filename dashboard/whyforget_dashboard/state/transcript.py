@@ -60,6 +60,9 @@ def rounds_of(source: str | Upload, judge: Judge, progress: Progress) -> Rounds:
     if st.session_state.get(_FOLLOWED, (None,))[0] != key:
         session = launch().scope if source == launch().transcript else None
         progress(0, "Reading the transcript")
-        st.session_state[_FOLLOWED] = key, follow_transcript(source, judge, session=session, progress=progress)
+        st.session_state[_FOLLOWED] = (
+            key,
+            follow_transcript(source, judge, session=session, progress=progress),
+        )
     found: Rounds = st.session_state[_FOLLOWED][1]
     return found

@@ -1,6 +1,5 @@
 """The row above every page: which store, user, policy and date."""
 
-from whyforget_dashboard.state.transcript import transcript_name
 from datetime import date
 
 import streamlit as st
@@ -21,6 +20,7 @@ from whyforget_dashboard.state.study import (
     store_of,
     study_of,
 )
+from whyforget_dashboard.state.transcript import transcript_name
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound

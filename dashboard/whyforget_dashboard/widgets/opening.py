@@ -1,14 +1,12 @@
 """Uploading files, asking how to read one, and saying which uploads an address could not bring back."""
 
-from whyforget.compaction.transcripts import find_transcript
-from whyforget_dashboard.state.transcript import leave_transcript
-from whyforget_dashboard.state.transcript import open_transcript
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 
+from whyforget.compaction.transcripts import find_transcript
 from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.text import join_and
@@ -16,6 +14,7 @@ from whyforget.sources.opening import load_exam, load_policy
 from whyforget_dashboard.state.address import trail
 from whyforget_dashboard.state.recorded import tell
 from whyforget_dashboard.state.study import has_unsaved_exam, opened, store_choices, store_of
+from whyforget_dashboard.state.transcript import leave_transcript, open_transcript
 from whyforget_dashboard.state.view import UPLOADED, Uploaded, View, launch
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import ask_first, uploader

@@ -1,7 +1,5 @@
 """The serve command. The dashboard runs as its own program, so the engine never imports Streamlit."""
 
-from whyforget.read.transcripts import read_transcript
-from whyforget.compaction.transcripts import find_transcript, follow_transcript
 import errno
 import os
 import socket
@@ -14,8 +12,10 @@ import typer
 
 from whyforget.cli.options import ExamFile, Shared, with_shared
 from whyforget.cluster.one_user import is_quickly_read
+from whyforget.compaction.transcripts import find_transcript
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy
+from whyforget.read.transcripts import read_transcript
 from whyforget.serving.launch import LOOPBACK, VARIABLE, Launch, require_sign_in
 from whyforget.serving.team import load_team
 from whyforget.sources.opening import load_exam, options_of

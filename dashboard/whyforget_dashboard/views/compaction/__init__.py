@@ -1,14 +1,14 @@
 """Compaction: which facts a summary of a summary loses."""
 
-from whyforget_dashboard.views.compaction.transcript import transcript_section
-from whyforget_dashboard.state.transcript import TRANSCRIPT, WHICH_FACTS, has_transcript
 import streamlit as st
 
 from whyforget_dashboard.state.study import study_of
+from whyforget_dashboard.state.transcript import TRANSCRIPT, WHICH_FACTS, has_transcript
 from whyforget_dashboard.state.view import View, current_view
 from whyforget_dashboard.views.compaction.lineage import lineage_section
 from whyforget_dashboard.views.compaction.rules import facts_section, summary_section
 from whyforget_dashboard.views.compaction.summariser import summariser_section
+from whyforget_dashboard.views.compaction.transcript import transcript_section
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import section_chooser
 

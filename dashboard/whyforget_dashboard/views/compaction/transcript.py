@@ -66,7 +66,9 @@ def _nothing_open(view: View) -> None:
         detail = "Open a transcript of Claude Code, Codex or OpenClaw. An upload stays private to this tab."
         show.answer("See what a real compaction kept, altered, lost and invented.", detail)
     uploader("Transcript", lambda files: open_transcript(view, files[0]))
-    st.button("Open the sample transcript", on_click=setattr, args=(view, "transcript", next(iter(TRANSCRIPTS))))
+    st.button(
+        "Open the sample transcript", on_click=setattr, args=(view, "transcript", next(iter(TRANSCRIPTS)))
+    )
 
 
 def _grid(found: Rounds) -> None:
@@ -76,13 +78,16 @@ def _grid(found: Rounds) -> None:
         for claim in sorted(each.claims, key=lambda claim: claim.verdict == "kept"):
             claims.setdefault(claim.text, {})[each.number] = claim
     columns = [each.number for each in found.rounds[-MOST_COLUMNS:]]
-    rows = [_claim_row(text, dict(sorted(by.items())), columns) for text, by in list(claims.items())[:MOST_ROWS]]
+    rows = [
+        _claim_row(text, dict(sorted(by.items())), columns) for text, by in list(claims.items())[:MOST_ROWS]
+    ]
     rules = len(found.rules_to_mend)
     rows[rules:rules] = [_invention_row(found, text, columns) for text, _ in found.inventions[:MOST_ROWS]]
     legend = " ".join(f"<span>{_mark(verdict)}{verdict}</span>" for verdict in MARKS)
     numbers = "".join(f"<i>{number}</i>" for number in columns)
+    head = f"<span>Click a claim for its evidence</span>Compaction{numbers}"
     st.html(
-        f'<div class="wf-rounds"><header><span>Click a claim for its evidence</span>Compaction{numbers}</header>'
+        f'<div class="wf-rounds"><header>{head}</header>'
         f'{"".join(rows)}</div><p class="wf-body wf-legend">{legend}</p>'
     )
     if len(claims) > MOST_ROWS:
@@ -93,7 +98,9 @@ def _grid(found: Rounds) -> None:
 
 def _claim_row(text: str, by_round: Mapping[int, Claim], columns: list[int]) -> str:
     evidence = []
-    for (verdict, passage), run in groupby(by_round, lambda at: (by_round[at].verdict, by_round[at].evidence)):
+    for (verdict, passage), run in groupby(
+        by_round, lambda at: (by_round[at].verdict, by_round[at].evidence)
+    ):
         first, *rest = run
         when = f"Compactions {first} to {rest[-1]}" if rest else f"Compaction {first}"
         absent = "Nothing speaks of it." if verdict == "lost" else "There is no passage to show."
@@ -109,7 +116,9 @@ def _invention_row(found: Rounds, text: str, columns: list[int]) -> str:
     return _row(text, verdicts, columns, "The summary says", evidence, "<b>Invented:</b> ")
 
 
-def _row(text: str, verdicts: Mapping[int, str], columns: list[int], said: str, evidence: str, lead: str = "") -> str:
+def _row(
+    text: str, verdicts: Mapping[int, str], columns: list[int], said: str, evidence: str, lead: str = ""
+) -> str:
     marks = "".join(_mark(verdicts[at]) if at in verdicts else "<i></i>" for at in columns)
     return (
         f"<details><summary><span>{lead}{_text(text)}</span>{marks}</summary>"

@@ -1,11 +1,11 @@
 """Charts of what summaries keep."""
 
-import polars as pl
 import math
 from collections.abc import Sequence
 from html import escape
 
 import plotly.graph_objects as go
+import polars as pl
 
 from whyforget.compaction.loops import Drift, lost_rounds
 from whyforget.present.charts.sketch import COMPACTED, GRID, KEPT, ROOM_FOR_AXES, Sketch, axis
@@ -51,7 +51,9 @@ def round_curves(curves: pl.DataFrame, height: int = 400) -> go.Figure:
     """Of `Rounds.curves`, as shares of the claims made by then. A band holds those that are unsure."""
     sketch, last = Sketch(), curves.height
     made = pl.when(pl.col("claims") > 0).then("claims")
-    shares = curves.select(pl.col("kept", "rederived") / made, most=(pl.col("kept") + pl.col("unsure")) / made)
+    shares = curves.select(
+        pl.col("kept", "rederived") / made, most=(pl.col("kept") + pl.col("unsure")) / made
+    )
     kept, rederived, most = ([1.0, *column] for column in shares)
     sketch.scatter(y=most, mode="lines", line={"width": 0}, hoverinfo="skip")
     band = {"fill": "tonexty", "fillcolor": GRID}
@@ -61,7 +63,9 @@ def round_curves(curves: pl.DataFrame, height: int = 400) -> go.Figure:
     )
     for name, held, line, symbol, fill in lines:
         marker = {"size": 11 if last <= 2 * _MOST_STEPS else 4, "symbol": symbol}
-        sketch.scatter(name=name, y=held, mode="lines+markers", line=line | {"width": 4}, marker=marker, **fill)
+        sketch.scatter(
+            name=name, y=held, mode="lines+markers", line=line | {"width": 4}, marker=marker, **fill
+        )
     ends = [(kept[-1], "<b>Really kept</b>"), (rederived[-1], "<b>Re-derived</b><br>simulated")]
     if most[-1] != kept[-1]:
         ends.insert(1, ((kept[-1] + most[-1]) / 2, "Unsure"))
