@@ -1,5 +1,6 @@
 """The commands that answer a complaint and compare exports."""
 
+from whyforget.sources.live.live import Live
 import dataclasses
 from typing import Annotated
 
@@ -42,6 +43,8 @@ def ask(
     """Answer "why did you forget that?", or list all of one user."""
     shared.check_output(output, store)
     source, policy = shared.checked(store, None)
+    if isinstance(source, Live) and source.record:
+        source = dataclasses.replace(source, may_be_empty=True)
     # Where there are several exports, the user may be one whom only an earlier one has.
     opening = shared if source.extent().memories else dataclasses.replace(shared, scope=None)
     try:

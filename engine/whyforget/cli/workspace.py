@@ -1,5 +1,7 @@
 """Putting stores in the workspace, and applying a policy to them."""
 
+from whyforget.sources.git import GitFile
+from pathlib import Path
 import dataclasses
 import sys
 from typing import Annotated
@@ -77,6 +79,7 @@ def import_files(
         str | None, typer.Option("--taken-at", metavar="DATE", help="When the newest export was made.")
     ] = None,
     exam: ExamFile = None,
+    git: Annotated[bool, typer.Option("--git", help="A snapshot for each commit that changed it.")] = False,
     yes: Annotated[
         bool, typer.Option("--yes", help="Do not ask, even if it looks like another store.")
     ] = False,
@@ -92,14 +95,20 @@ def import_files(
     may_ask = sys.stdin.isatty() and not (yes or as_json)
 
     def read(source: Source) -> Study:
+        source = dataclasses.replace(source, may_be_empty=name in opened.names())
         with progress_bar() as progress:
             return Study.open(
                 source, exam=exam, log=given.log_file, options=given.read_options, progress=progress
             ).replace(uses_only=bool(shared.usage))
 
-    study, names = read(shared.source(*files)), [*files, *(given.more or [])]
-    exports = study.exports() if len(names) > 1 else []
-    if may_ask and any(export.doubt for export in exports):
+    names = [*files, *(given.more or [])]
+    if git and (len(names) > 1 or when):
+        raise InputError("--git", "it takes one file, and each commit's own date", "Name just the file")
+    study = read(GitFile(files[0], given.read_options) if git else shared.source(*files))
+    exports = study.exports() if len(names) > 1 or git or Path(files[0]).is_dir() else []
+    # However much it was rewritten since, a history that began in this store is this store's.
+    yes = yes or (git and opened.holding(exports[0].store, name, is_newest=False) is not None)
+    if may_ask and len(names) > 1 and any(export.doubt for export in exports):
         names_in_order, options = arranged(names, given.read_options, _order_agreed(exports, names))
         study = read(source_of(*names_in_order, options=options, workspace=shared.workspace))
     stranger = "" if yes else store_at_stake(study, name, opened)

@@ -1,5 +1,6 @@
 """The one model of a store's past: each version of each memory in its exports, beside its ledger."""
 
+from whyforget.model.record import in_file
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -68,10 +69,13 @@ class Case:
     def versions(self) -> pl.DataFrame:
         """`runs` with their owners and dates. One that `vanished` is not in the next export, nor deleted."""
         dates = pl.lit(pl.Series([*(export.taken_at for export in self.exports), None], dtype=TIME))
-        listed_again = pl.lit(len(self.exports))
+        listed_again, created = pl.lit(len(self.exports)), pl.col("created_at")
         if len(self.exports) > 1:
+            # Each dated version of a file dates its notes afresh.
+            created = pl.when(in_file("file").is_null()).then(created).otherwise(created.min().over(IDENTITY))
             listed_again = pl.col("first_export").shift(-1).over(IDENTITY).fill_null(listed_again)
         return self._owned(self.runs).with_columns(
+            created_at=created,
             first_seen=dates.gather("first_export"),
             last_seen=dates.gather("export"),
             next_export=dates.gather(pl.col("export") + 1),

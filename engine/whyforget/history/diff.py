@@ -1,5 +1,6 @@
 """What the source system added, changed and removed between two exports. Nothing here is simulated."""
 
+from whyforget.read.systems.markdown_blocks import date_of_file
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -244,8 +245,11 @@ def _changed(before: pl.DataFrame, after: pl.DataFrame, history: pl.DataFrame, *
         pl.col("position_was") != pl.col("row_was")
     )
     both = both.filter(pl.any_horizontal(differs.values())).with_columns(
+        _file_day("metadata").alias("file_day"),
+        _file_day("metadata_was").alias("file_day_was"),
         pl.col("metadata", "metadata_was").map_elements(_with_sorted_keys, return_dtype=pl.String)
     )
+    differs["created_at"] &= ~(_is_dated_by_file("") & _is_dated_by_file("_was"))
     differs["importance"] &= ~_is_only_rescaled()
     names = pl.concat_list(pl.when(differ).then(pl.lit(name)) for name, differ in differs.items())
     both = both.with_columns(fields=names.list.drop_nulls())
@@ -266,6 +270,22 @@ def _changed(before: pl.DataFrame, after: pl.DataFrame, history: pl.DataFrame, *
         .with_columns(**_cause(pl.col("overwritten")))
         .drop("overwritten")
     )
+
+
+def _file_day(metadata: str) -> pl.Expr:
+    """The date in the name of a note's file: empty if it has none, and null for any other memory."""
+
+    def days(names: pl.Series) -> pl.Series:
+        known = {name: date_of_file(name) or "" for name in names.drop_nulls().unique()}
+        return names.replace(known)
+
+    return pl.col(metadata).str.json_path_match(f"$.{record.KEY}.file").map_batches(days, pl.String)
+
+
+def _is_dated_by_file(side: str) -> pl.Expr:
+    """A note with no date of its own takes its file's, which says nothing about the note."""
+    created = pl.col(f"created_at{side}").dt.strftime("%F").fill_null("")
+    return created.eq_missing(pl.col(f"file_day{side}"))
 
 
 def _is_only_rescaled() -> pl.Expr:

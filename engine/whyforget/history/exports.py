@@ -1,5 +1,6 @@
 """Separately read files as dated exports of one store."""
 
+from whyforget.read.dating import are_versions, version_in
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -26,6 +27,8 @@ def grouped(files: Sequence[Store], *, in_order: bool = False) -> list[list[int]
     """The places of each export's files, oldest export first. `in_order` trusts the order of `files`."""
 
     def age(file: Store) -> tuple[datetime, int]:
+        if not file and _best_date(file) == UNDATED:  # a store is emptied after it was filled
+            return datetime.max.replace(tzinfo=UTC), 0
         # An addition would have moved the estimate, so of two files with one the fuller is the earlier.
         is_bare = file.latest and not _stated_date(file)
         fuller = [each for each in files if is_bare and each.latest == file.latest and len(each) > len(file)]
@@ -41,6 +44,11 @@ def grouped(files: Sequence[Store], *, in_order: bool = False) -> list[list[int]
         for a in range(b)
         if _are_two_exports(files[a], files[b], shared.get((a, b), 0))
     }
+    # Beside several parts of one export, an empty file is one more, such as a user with no memories.
+    if rivals or sum(map(bool, files)) == 1:
+        rivals |= {
+            (a, b) for a in places for b in places if _is_emptied(files[a], files[b])
+        }
     rivals |= {(b, a) for a, b in rivals}
     if not rivals:
         return [sorted(places)]
@@ -102,7 +110,7 @@ def _stated_date(file: Store) -> datetime | None:
 
 def _best_date(file: Store) -> datetime:
     date = file.export_date
-    return date.known or max(date.at or UNDATED, month_in_name(file) or UNDATED)
+    return date.known or max(date.at or UNDATED, version_in(file.name)[1] or month_in_name(file) or UNDATED)
 
 
 def _shared(files: Sequence[Store]) -> dict[tuple[int, int], int]:
@@ -116,7 +124,11 @@ def _shared(files: Sequence[Store]) -> dict[tuple[int, int], int]:
 
 def _are_two_exports(a: Store, b: Store, shared: int) -> bool:
     """Rather than pages, one file a user, or notes that happen to share a line."""
-    if a.scopes.keys().isdisjoint(b.scopes) or traits_of(a.format).scope_from_path:
+    if traits_of(a.format).scope_from_path:
+        return False
+    if are_versions(a.name, b.name):
+        return True
+    if a.scopes.keys().isdisjoint(b.scopes):
         return False
     dates = a.export_date, b.export_date
     if all(date.by == "given" for date in dates) and dates[0].at != dates[1].at:
@@ -138,6 +150,15 @@ def _are_two_exports(a: Store, b: Store, shared: int) -> bool:
     seams = ((left, right), (right, left))
     is_seam = any(one.tail(shared).equals(other.head(shared)) for one, other in seams)
     return said_apart or is_most or not is_seam
+
+
+def _is_emptied(full: Store, empty: Store) -> bool:
+    """Rather than a last page, a blank day among daily notes, or another file of the same date."""
+    if not full or empty or _are_pages(full, empty):
+        return False
+    if version_in(empty.name)[1] and traits_of(full.format).ids_from_text:
+        return bool(version_in(empty.name)[0]) and _stated_date(empty) != _stated_date(full)
+    return not _stated_date(empty) or _stated_date(empty) != _stated_date(full)
 
 
 def _are_pages(a: Store, b: Store) -> bool:
@@ -213,7 +234,7 @@ def exports_from(stores: Sequence[Store], *, ordered: bool = False) -> list[Expo
     groups = [
         tuple(places[n] for n in group) for group in grouped([stores[n] for n in places], in_order=ordered)
     ]
-    wholes = [as_one([stores[n] for n in group]) for group in groups]
+    wholes = [as_one([stores[n] for n in group if stores[n]] or [stores[group[0]]]) for group in groups]
     doubts = ["", *(order_doubt(*pair, chosen=ordered) for pair in pairwise(wholes))]
     return [
         replace(export, parts=group, doubt=doubt)

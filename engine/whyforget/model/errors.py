@@ -27,7 +27,7 @@ class NotAStoreError(InputError):
 
 
 class EmptyStoreError(NotAStoreError):
-    """A live store was reached, and has no memories."""
+    """A store or a memory file was reached, and has no memories. After an export, that is a loss."""
 
 
 class UnknownUserError(InputError):

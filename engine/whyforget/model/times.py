@@ -68,11 +68,12 @@ def day(moment: date) -> str:
     return f"{moment.day} {moment:%b %Y}"
 
 
-DatedBy = Literal["given", "read", "stated", "name", "estimated"]
-"""Best first: by the user, by reading a server, in the file, in its name, or from its newest memory."""
+DatedBy = Literal["given", "commit", "read", "stated", "name", "estimated"]
+"""Best first: by the user, by git, by reading a server, in the file, in its name, or from its memories."""
 
 HOW: dict[DatedBy, str] = {
     "given": "given by you",
+    "commit": "the date of its commit",
     "read": "when it was read",
     "stated": "stated in the file",
     "name": "from its name",

@@ -409,7 +409,9 @@ def _export_doubts(case: Case, scope: str, loss: Fact) -> list[str]:
         pair for pair in reversed(list(pairwise(case.exports))) if pair[1].taken_at == loss.at
     )
     doubts = [notice.message] if (notice := another_person(older.store, later.store)) else []
-    if scope not in later.present["scope"]:
+    if later.present.is_empty():
+        doubts.append("The later export holds no memory at all: the store was emptied, or the export failed.")
+    elif scope not in later.present["scope"]:
         doubts.append("The later export holds nothing of this user, so it may not cover them.")
     elif any(each.kind == CUT_SHORT for each in (later.listed or later.store).notices):
         doubts.append(

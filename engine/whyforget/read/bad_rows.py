@@ -1,5 +1,6 @@
 """Rows that cannot be read: the first stops the reading, unless they are to be skipped and listed."""
 
+from whyforget.model.errors import EmptyStoreError
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -39,7 +40,7 @@ class Skipped:
     def nothing_left(self, file: str) -> InputError:
         """Why a file gave no record."""
         mend = "Export the store again, or choose another file"
-        return self.listed[0][1] if self.listed else NotAStoreError(file, "it holds no memories", mend)
+        return self.listed[0][1] if self.listed else EmptyStoreError(file, "it holds no memories", mend)
 
 
 class BadRows:

@@ -1,5 +1,6 @@
 """The one rule for an export's date: given, else stated in the file, else in its name, else estimated."""
 
+from functools import lru_cache, reduce
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -40,6 +41,7 @@ _KEY = re.compile(
 # On a wrapper that is itself something, such as an agent, these date that thing.
 _PLAIN_KEYS = ("createdat", "timestamp", "date")
 _HEADERS = ("meta", "metadata", "export", "exportinfo", "exportmetadata", "header", "info")
+_JOURNAL = re.compile(r"(?<![a-z])(daily|day|diary|journal|log|session|meeting|standup)s?(?![a-z])")
 _FRONT_MATTER = re.compile(rb"---[ \t]*\r?\n(.*?)\n(?:---|\.\.\.)", re.DOTALL)
 
 
@@ -87,6 +89,24 @@ def month_in_name(store: Store) -> datetime | None:
         return None
     month, since = _month(found[1]), store.latest or EARLIEST
     return datetime(int(found["year"] or since.year + (month < since.month)), month, 1, tzinfo=UTC)
+
+
+def are_versions(one: str, other: str) -> bool:
+    """Two paths that differ only in a date, and are not the days of a journal."""
+    (series, when), (other_series, other_when) = version_in(one), version_in(other)
+    return bool(series) and series == other_series and when != other_when
+
+
+@lru_cache(maxsize=4096)
+def version_in(path: str) -> tuple[str, datetime | None]:
+    """What its name is without its date, and that date, which may be in its folder's name."""
+    file = PurePath(path.lower())
+    for dated_part in (file.name, file.parent.name):
+        if (found := max(dates_in(dated_part), key=_end, default=None)) and "=" not in dated_part:
+            stem = reduce(lambda name, form: form.sub("", name), _FORMS, file.name).removesuffix(file.suffix)
+            is_a_day = not re.search(r"[^\W\d_]", stem) or _JOURNAL.search(stem)
+            return "" if is_a_day else stem + file.suffix, _end(found)
+    return "", None
 
 
 def _end(found: date) -> datetime:

@@ -1,5 +1,6 @@
 """Any table (CSV, TSV, Excel, Parquet) as a header and cells of text. Stores, exams and logs share it."""
 
+from whyforget.model.errors import EmptyStoreError
 import csv
 import io
 import re
@@ -240,7 +241,7 @@ def parquet_grid(file: str, table: pl.DataFrame, numbers: pl.Series) -> Grid:
 
 
 def _empty(file: str) -> InputError:
-    return InputError(file, "the table is empty", "Export it again, or choose another file")
+    return EmptyStoreError(file, "the table is empty", "Export it again, or choose another file")
 
 
 def _has_text(cells: pl.DataFrame) -> pl.Series:

@@ -257,7 +257,7 @@ def unrelated(earlier: Store, later: Store) -> str | None:
     """Why these do not look like two exports of one store, in a sentence. None if they do."""
     if notice := another_person(earlier, later):
         return notice.message
-    if not len(earlier) or (earlier.scopes.keys() & later.scopes.keys()) - {""}:
+    if not (earlier and later) or (earlier.scopes.keys() & later.scopes.keys()) - {""}:
         return None
     ours, theirs = earlier.records, later.records
     if "" not in earlier.scopes and "" not in later.scopes:

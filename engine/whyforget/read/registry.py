@@ -1,5 +1,9 @@
 """Every format that can be read, and reading a store with the right one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+import json
+from whyforget.model.errors import EmptyStoreError
 import functools
 import hashlib
 import re
@@ -100,7 +104,7 @@ def holds_history(store: Store) -> bool:
 
 def reader_for(file: File, options: ReadOptions) -> RowReader:
     if not file.data or file.data.isspace():
-        raise NotAStoreError(file.name, "the file is empty", "Export the store again, or choose another file")
+        raise EmptyStoreError(file.name, "the file is empty", "Export the store again, or choose another file")
     if options.format is not None:
         if (reader := _named(options.format)) is None:
             problem = f"there is no format {options.format!r}"
@@ -144,13 +148,34 @@ def read_store(
     tell = progress or (lambda _done, _doing: None)
     reader = reader_for(file, options)
     tell(0.1, "Reading rows")
-    reading = read_rows(file, reader, options)
-    reading = replace(reading, rows=reading.rows.of_user(scope))
-    tell(0.6, "Checking values")
-    with ThreadPoolExecutor(1) as aside:  # checking leaves a core free
+    with _unless_hollow(file), ThreadPoolExecutor(1) as aside:  # checking leaves a core free
+        reading = read_rows(file, reader, options)
+        reading = replace(reading, rows=reading.rows.of_user(scope))
+        tell(0.6, "Checking values")
         fingerprint = aside.submit(fingerprint_of, [file.data, file.wal or b""], reader, options, scope)
         store = store_from(reading, file.name, reader.name, options)
     return dated(replace(store, fingerprint=fingerprint.result()), file)
+
+
+@contextmanager
+def _unless_hollow(file: File) -> Iterator[None]:
+    """A listing of nothing, such as {"memories": [], "count": 0}, is not a memory that lacks its text."""
+    try:
+        yield
+    except InputError:
+        with suppress(json.JSONDecodeError, RecursionError):
+            if len(file.data) < 2_000 and _is_hollow(json.loads(file.utf8)):
+                mend = "Export the store again, or choose another file"
+                raise EmptyStoreError(file.name, "it holds no memories", mend) from None
+        raise
+
+
+def _is_hollow(value: object) -> bool:
+    if not isinstance(value, dict):
+        return value == []
+    inner = [part for key, part in value.items() if isinstance(part, dict | list) and key != "included"]
+    has_prose = any(isinstance(part, str) and " " in part for part in value.values())
+    return not value or (bool(inner) and all(map(_is_hollow, inner)) and not has_prose and "error" not in value)
 
 
 def store_from(reading: Reading, name: str, format: str, options: ReadOptions) -> Store:

@@ -1,5 +1,6 @@
 """Stores saved as CSV, TSV, Excel or Parquet, or kept in a table of a database."""
 
+from whyforget.model.errors import EmptyStoreError
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -39,7 +40,7 @@ def no_such_table(name: str, options: ReadOptions, tables: Sequence[str]) -> Inp
 
 def grid_of(name: str, rows: Sequence[Object]) -> Grid:
     if not rows:
-        raise NotAStoreError(name, "the table holds no memories", "Choose another with `table`")
+        raise EmptyStoreError(name, "the table holds no memories", "Choose another with `table`")
     names = [column for column in rows[0] if column != "vector" and worth_keeping(column, True)]
     columns = {column: _decoded(each(str, [row[column] for row in rows])) for column in names}
     if "topics" in columns and not columns.keys() & {"topic", "category"}:  # agno's

@@ -1,5 +1,10 @@
 """Stores in files: on disk, uploaded or bundled."""
 
+from whyforget.model.errors import EmptyStoreError
+from whyforget.sources.source import Together
+from whyforget.read.dating import are_versions
+from whyforget.history.exports import Export
+from itertools import pairwise
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -53,6 +58,8 @@ class Files(Source):
         return self.path, self.wal, self.options.model_dump_json()
 
     def read(self, progress: Progress | None = None) -> Store:
+        if versions := self._versions():
+            return given(versions.read(progress), self.exported)
         if isinstance(self.path, str) and Path(self.path).is_dir():
             if (extent := self.extent()).is_refused:
                 files.check_memory(self.path, extent.memories)
@@ -61,6 +68,22 @@ class Files(Source):
             file = File.read(self.path)
             store = read_store(replace(file, wal=self.wal or file.wal), self.options, progress)
         return given(store, self.exported)
+
+    def emptied(self) -> Store:
+        return given(dated(super().emptied()), self.exported)
+
+    def exports(self) -> list[Export]:
+        versions = self._versions()
+        return [replace(each, parts=(0,)) for each in versions.exports()] if versions else super().exports()
+
+    def _versions(self) -> Together | None:
+        """Of a folder that holds nothing but dated versions of one file of notes."""
+        paths = self._on_disk()
+        if len(paths) < 2 or any(path.suffix not in (".md", ".txt") for path in paths):
+            return None
+        if not all(are_versions(str(one), str(other)) for one, other in pairwise(paths)):
+            return None
+        return Together(tuple(Files(str(path), self.options) for path in paths))
 
     def _on_disk(self) -> list[Path]:
         """A pipe can be read only once, so it is left out."""
@@ -204,7 +227,8 @@ def store_among_files(path: Path, options: ReadOptions, scope: str = "") -> Stor
 def passed_over(folder: Path, paths: Sequence[Path], with_memories: Collection[str]) -> tuple[Notice, ...]:
     """Files that are no store are named, not ignored."""
     if not with_memories:
-        raise InputError(str(folder), "no file in this folder holds memories", "Name a file to see why")
+        is_emptied = all(path.suffix == ".md" or path.stat().st_size < len("[]\r\n ") for path in paths)
+        raise (EmptyStoreError if is_emptied else InputError)(str(folder), "no file in this folder holds memories", "Name a file to see why")
     names = [str(path.relative_to(folder)) for path in paths if str(path) not in with_memories]
     message = f"No memories were found in {count(len(names), 'file')}: {', '.join(names[:20])}."
     return (Notice("passed-over", message),) if names else ()

@@ -152,7 +152,7 @@ def with_remembered_searches(store: Store, setup: Setup) -> Store:
 def read_source(
     source: Source, options: ReadOptions, log: str | Path | Upload | None, progress: Progress | None = None
 ) -> Store:
-    given = source.with_record(source.read(progress))
+    given = source.with_record((source.read_or_empty if source.may_be_empty else source.read)(progress))
     if isinstance(source, Loaded):  # whoever read it has chosen whether to infer
         options = options.model_copy(update={"infer": given.inferred is not None})
     return with_signals(replace(given, notices=(*given.notices, *source.notices)), options, log)

@@ -119,7 +119,9 @@ class UnloadedExport(Export):
 
 def changes_between(old: Source, new: Source, history: Source | None, scope: str | None) -> Diff:
     """Two exports or snapshots in the order given, with the source system's own history if there is one."""
-    stores, known = [old.read(), new.read()], None if history is None else history.read()
+    stores, known = [old.read_or_empty(), new.read_or_empty()], None if history is None else history.read()
+    if not any(stores):
+        old.read()  # says why there is nothing to compare
     scopes = stores[0].scopes | stores[1].scopes
     if scope is not None and scope not in scopes:
         raise InputError("`scope`", f"neither export has a user {scope!r}", choose_from(scope, scopes))

@@ -1,5 +1,8 @@
 """What every kind of source provides."""
 
+from whyforget.model.errors import EmptyStoreError
+from whyforget.model.record import RECORD
+from hashlib import sha256
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from contextlib import AbstractContextManager
@@ -20,12 +23,18 @@ from whyforget.read.pieces import CannotSplitError
 from whyforget.sources.users.tables import Extent, Tables
 
 
+def empty_store(name: str) -> Store:
+    return Store(name=name, format="jsonl", records=RECORD.to_frame(), fingerprint=sha256().hexdigest())
+
+
 @dataclass(frozen=True, kw_only=True)
 class Source(ABC):
     is_bundled: ClassVar[bool] = False
     """It is a sample, and holds nobody's real data."""
     notices: tuple[Notice, ...] = ()
     """What else its name could have meant."""
+    may_be_empty: bool = False
+    """An earlier export is known, so finding no memory is a loss and not an error."""
 
     @abstractmethod
     def names(self) -> tuple[str, ...]:
@@ -34,6 +43,15 @@ class Source(ABC):
     @abstractmethod
     def read(self, progress: Progress | None = None) -> Store:
         """Exactly as the source gives it: nothing is inferred, and nothing is written."""
+
+    def read_or_empty(self, progress: Progress | None = None) -> Store:
+        try:
+            return self.read(progress)
+        except EmptyStoreError:
+            return self.emptied()
+
+    def emptied(self) -> Store:
+        return empty_store(self.names()[0])
 
     def version(self) -> Hashable:
         """Equal for two sources only if one reading serves both."""
@@ -66,7 +84,7 @@ class Source(ABC):
 
     def exports(self) -> list[Export]:
         """The store as it was on each known date, oldest first. Never empty."""
-        return exports_from([self.read()])
+        return exports_from([self.read_or_empty()])
 
     def policy(self) -> Policy | None:
         """The policy that is saved with the store, or that a sample brings."""
@@ -86,10 +104,12 @@ class Together(Source):
         return tuple(name for part in self.parts for name in part.names())
 
     def read(self, progress: Progress | None = None) -> Store:
-        self._stores[:] = [part.read(progress) for part in self.parts]
+        self._stores[:] = [part.read_or_empty(progress) for part in self.parts]
+        if not any(self._stores):
+            return self.parts[0].read(progress)
         *earlier, newest = self.exports()
         if not earlier:
-            return as_one(self._stores)
+            return as_one([store for store in self._stores if store])
         users = frozenset(scope for export in earlier for scope in export.store.scopes if scope)
         notices = (*newest.store.notices, *_of_earlier(earlier, newest))
         return replace(newest.store, notices=notices, known_users=users)
@@ -107,7 +127,7 @@ class Together(Source):
         return any(part.may_bring_log() for part in self.parts)
 
     def exports(self) -> list[Export]:
-        return exports_from(self._stores or [part.read() for part in self.parts], ordered=self.ordered)
+        return exports_from(self._stores or [part.read_or_empty() for part in self.parts], ordered=self.ordered)
 
 
 def _of_earlier(earlier: list[Export], newest: Export) -> list[Notice]:

@@ -1,5 +1,6 @@
 """Notes in Markdown or plain text: a block a memory, or a whole file whose front matter names it."""
 
+from whyforget.model.errors import EmptyStoreError
 import posixpath
 import re
 from collections import Counter
@@ -54,6 +55,11 @@ def links_in(text: str) -> list[str]:
     """The notes that it links to, as `[title](file.md)` or `[[file]]`."""
     targets = (unquote(path) or f"{page.removesuffix('.md')}.md" for path, page in _LINK.findall(text))
     return list(dict.fromkeys(map(posixpath.normpath, targets)))
+
+
+def mentions_in(text: str) -> list[str]:
+    """The notes that it links to or merely names, as in `see topics/kiln.md`."""
+    return list(dict.fromkeys([*links_in(text), *map(posixpath.normpath, _MENTION.findall(text))]))
 
 
 @dataclass
@@ -348,7 +354,7 @@ def _read(file: File, options: ReadOptions) -> Reading:
     passed_over = _passed_over(found, notes)
     if not notes:
         problem = f"it holds no memories, only {passed_over}" if passed_over else "it holds no memories"
-        raise NotAStoreError(file.name, problem, "Write each memory as a list item or a paragraph")
+        raise EmptyStoreError(file.name, problem, "Write each memory as a list item or a paragraph")
     _give_ids(notes)
     places = (f"line {note.block.start + 1}" for note in notes)
     read = reading(file, list(zip(places, _records(name, lines, notes), strict=True)))

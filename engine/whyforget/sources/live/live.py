@@ -1,5 +1,6 @@
 """What every live store provides, and writing marks to one."""
 
+from datetime import UTC
 import hashlib
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -87,6 +88,9 @@ class Live(Source):
         After each batch is safely stored, it yields the places in `handles` of those that it wrote. A record
         that was rewritten or deleted since it was read is left alone.
         """
+
+    def emptied(self) -> Store:
+        return replace(super().emptied(), marks=Marks(datetime.now(UTC), pl.Series(dtype=pl.Boolean), []))
 
     def may_bring_exam(self) -> bool:
         return self.record is not None
