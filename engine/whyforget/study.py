@@ -54,7 +54,7 @@ from whyforget.health.findings import (
     suggested_safety_facts,
 )
 from whyforget.health.mends import Mend, effect_sentence, exam_after, sure_mends
-from whyforget.history.ask import Meaning, as_typed, inquire
+from whyforget.history.ask import Meaning, as_typed, inquire, with_verdict
 from whyforget.history.case import Audit, Case
 from whyforget.history.complaint import Complaint, complaint_about
 from whyforget.history.diff import Diff, diff
@@ -824,16 +824,25 @@ class Study(Shown):
             return []
         return [snapshot_export(given(self.store, listed.marks.read_at), listed.marks.read_at)]
 
-    @for_every_policy
-    def changes(self, later: int = -1) -> Diff:
+    def changes(self, later: int = -1, judge: str | None = None) -> Diff:
         """What the source did between an export, counted from 0, and the one before it."""
+        return self._changes(later, judge or judge_named(None).name)
+
+    @for_every_policy
+    def _changes(self, later: int, judge: str) -> Diff:
         exports = self._exports() if self.saved else self.exports()
         if len(exports) < 2:
             raise InputError(self.store.name, "there is no other export to compare", "Open two or more")
         if not 0 < abs(later) < len(exports):
             raise InputError("`later`", f"no export comes before {later}", f"Give 1 to {len(exports) - 1}")
         erased = self.saved.erased_users() if self.saved else ()
-        return diff(exports[later - 1].loaded, exports[later].loaded, scope=self.scope, erased=erased)
+        return diff(
+            exports[later - 1].loaded,
+            exports[later].loaded,
+            scope=self.scope,
+            erased=erased,
+            judge=judge_named(judge),
+        )
 
     def ledger(
         self,
@@ -888,6 +897,7 @@ class Study(Shown):
         meant: Identity | None = None,
         hybrid: bool = False,
         model: str | None = None,
+        judge: str | None = None,
         progress: Progress | None = None,
     ) -> Answer:
         """Answer a complaint such as "it forgot my allergy in March", from every export and the ledger.
@@ -901,19 +911,26 @@ class Study(Shown):
         """
         if self.store.part and user not in (None, self.scope):
             return self.replace(scope=user if user in self.store.scopes else None).ask(
-                complaint, user=user, dates=dates, meant=meant, hybrid=hybrid, model=model, progress=progress
+                complaint,
+                user=user,
+                dates=dates,
+                meant=meant,
+                hybrid=hybrid,
+                model=model,
+                judge=judge,
+                progress=progress,
             )
-        asked = self._complaint(complaint, user, dates)
+        asked, judge = self._complaint(complaint, user, dates), judge or judge_named(None).name
         if not hybrid and model is None:
-            return self._answer(asked, meant, None)
+            return self._answer(asked, meant, None, judge)
         from whyforget.recall.hybrid import DEFAULT_MODEL
 
         model = DEFAULT_MODEL if model is None else model
         try:
             self._meaning(asked.scope, model, progress)
         except NoModelError as error:
-            return replace(self._answer(asked, meant, None), search_notes=(str(error),))
-        answer = self._answer(asked, meant, model)
+            return replace(self._answer(asked, meant, None, judge), search_notes=(str(error),))
+        answer = self._answer(asked, meant, model, judge)
         texts = answer.inquiry.audit.case.memories_of(asked.scope)["content"]
         offer = self.memo(("suggested model", asked.scope), lambda: suggested_model(texts))
         if offer.multilingual and model == DEFAULT_MODEL:
@@ -958,10 +975,12 @@ class Study(Shown):
         )
 
     @remembered
-    def _answer(self, complaint: Complaint, meant: Identity | None, model: str | None) -> Answer:
+    def _answer(self, complaint: Complaint, meant: Identity | None, model: str | None, judge: str) -> Answer:
         audit = self.audit(complaint.scope) if model else self._audit_for(complaint)
         meaning = self._meaning(complaint.scope, model) if model else None
-        return Answer(inquire(audit, complaint, meant, meaning), self._head())
+        return Answer(
+            with_verdict(inquire(audit, complaint, meant, meaning), judge_named(judge)), self._head()
+        )
 
     def _meaning(self, scope: str | None, model: str, progress: Progress | None = None) -> Meaning:
         case = self._case(scope)

@@ -1,19 +1,20 @@
 """The commands that answer a complaint and compare exports."""
 
-from whyforget.sources.live.live import Live
 import dataclasses
 from typing import Annotated
 
 import polars as pl
 import typer
 
-from whyforget.cli.options import AsJson, Shared, StoreName, with_shared
+from whyforget.claims.judge import judge_named, offer
+from whyforget.cli.options import AsJson, JudgeOption, Shared, StoreName, with_shared
 from whyforget.cli.output import as_flags, print_json, print_table, progress_bar, say, say_notices
 from whyforget.model.errors import InputError, UnknownUserError
 from whyforget.model.text import quote
 from whyforget.model.times import parse_as_of
 from whyforget.present.answer import Dossier
 from whyforget.read.writing import write_file
+from whyforget.sources.live.live import Live
 from whyforget.sources.opening import source_of
 from whyforget.sources.saved import changes_between
 from whyforget.sources.source import Together
@@ -38,6 +39,7 @@ def ask(
     reasons: Annotated[bool, typer.Option("--reasons", help="Put the ledger's reasons in it.")] = False,
     hybrid: Annotated[bool, typer.Option("--hybrid", help="Search by meaning as well as words.")] = False,
     model: Annotated[str | None, typer.Option(metavar="NAME|FOLDER", help="Hybrid, with this model.")] = None,
+    judge: JudgeOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Answer "why did you forget that?", or list all of one user."""
@@ -54,7 +56,9 @@ def ask(
     if complaint is None:
         return _show_all(study.dossier(shared.scope), output, shared.files_read(store), as_json)
     with progress_bar() as bar:
-        answer = study.ask(complaint, user=shared.scope, hybrid=hybrid, model=model, progress=bar)
+        answer = study.ask(
+            complaint, user=shared.scope, hybrid=hybrid, model=model, judge=judge, progress=bar
+        )
     notes = [as_flags(note) for note in answer.search_notes]
     said, why = answer.reply, answer.why
     if output is not None:
@@ -71,6 +75,8 @@ def ask(
         say(answer.search_sentence, "dim")
     for caution in (*said.cautions, *notes):
         say(f"Note: {caution}", "yellow")
+    if answer.inquiry.judged and judge is None and (offered := offer([answer.inquiry.judged])):
+        say(as_flags(offered), "dim")
     print_table(answer.events() if why else pl.DataFrame(answer.candidates))
     if said.simulation:
         say(f"Simulation, not evidence: {said.simulation}", "dim")
@@ -95,6 +101,7 @@ def diff(
     old: Annotated[str, typer.Argument(metavar="OLD", help="The earlier export, or a snapshot: NAME@1.")],
     new: Annotated[str, typer.Argument(metavar="NEW", help="The later export, or a snapshot: NAME@2.")],
     history: Annotated[str | None, typer.Option(metavar="FILE", help="mem0's history.db.")] = None,
+    judge: JudgeOption = None,
     as_json: AsJson = False,
 ) -> None:
     """List what was added, changed and gone between two exports. No policy is simulated."""
@@ -106,7 +113,8 @@ def diff(
     mem0 = None if history is None else source_of(history)
     both = shared.source(old, new)
     assert isinstance(both, Together)
-    found = changes_between(both.parts[0], both.parts[1], mem0, shared.scope)
+    with progress_bar() as bar:
+        found = changes_between(both.parts[0], both.parts[1], mem0, shared.scope, judge_named(judge), bar)
     if as_json:
         return print_json(found)
     say(found.headline, "bold")
@@ -114,4 +122,6 @@ def diff(
     for title, rows in found.lists().items():
         say(f"\n{title}", "bold")
         print_table(rows)
+    if found.offer:
+        say(as_flags(found.offer), "dim")
     return say_notices(found.notices)

@@ -1,9 +1,8 @@
 """Putting stores in the workspace, and applying a policy to them."""
 
-from whyforget.sources.git import GitFile
-from pathlib import Path
 import dataclasses
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import polars as pl
@@ -38,6 +37,7 @@ from whyforget.model.errors import InputError, Notice
 from whyforget.model.policy import Policy
 from whyforget.model.text import count, join_and
 from whyforget.model.times import HOW, day
+from whyforget.sources.git import GitFile
 from whyforget.sources.opening import arranged, files_of, source_of
 from whyforget.sources.saved import Saved, open_workspace
 from whyforget.sources.source import Source

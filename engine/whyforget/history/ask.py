@@ -5,9 +5,11 @@ from typing import Literal
 
 import polars as pl
 
+from whyforget.claims.judge import Judge, Judged
 from whyforget.history.case import Audit, Case
 from whyforget.history.complaint import Complaint, fit
-from whyforget.history.fate import Fate, decisions, erased, judge
+from whyforget.history.fate import Fate, decisions, ended_by, erased, judge
+from whyforget.history.rewording import with_verdicts
 from whyforget.model.errors import Progress
 from whyforget.model.record import IDENTITY, RECORD, Identity
 from whyforget.model.safety import is_safety_fact, safety_kind
@@ -35,6 +37,27 @@ class Inquiry:
     """Meaning was searched as well as words."""
     remains: str = ""
     """What the ledger has on an id that only pruned snapshots held, without a full stop."""
+    judged: Judged | None = None
+    """Whether the user's later memories still say the one that has gone."""
+
+
+def with_verdict(found: Inquiry, by: Judge) -> Inquiry:
+    fate, case = found.fate, found.audit.case
+    if fate is None or fate.loss is None or fate.memory["unowned"] or ended_by(fate.loss, fate.facts):
+        return found
+    # That a new wording drops a word is all that words can tell of it.
+    if fate.loss.kind not in ("vanished", "deleted", *["overwritten"] * (by.name != "words")):
+        return found
+    memory, period, export = fate.memory, found.complaint.period, len(case.exports) - 1
+    if end := period.end if period else found.audit.chosen_date:
+        known = sum(each.taken_at is None or each.taken_at <= end for each in case.exports)
+        export = min(export, max(known - 1, memory["export"] + 1))
+    later = case.versions.filter(
+        pl.col("first_export") <= export, pl.col("export") >= export, scope=memory["scope"]
+    )
+    gone = pl.DataFrame({"scope": [memory["scope"]], "content": [memory["matched"]]})
+    judged = with_verdicts(gone, later, by).select("content", "verdict", "evidence")
+    return replace(found, judged=Judged(*judged.row(0)))
 
 
 def search_of(candidate: Row) -> Literal["words", "meaning"]:

@@ -1,6 +1,5 @@
 """The one model of a store's past: each version of each memory in its exports, beside its ledger."""
 
-from whyforget.model.record import in_file
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -12,7 +11,7 @@ import polars as pl
 from whyforget.history.exports import DELETED, Export
 from whyforget.model.policy import Policy
 from whyforget.model.previews import Pruned
-from whyforget.model.record import IDENTITY, RECORD, TIME, Identity
+from whyforget.model.record import IDENTITY, RECORD, TIME, Identity, in_file
 from whyforget.model.store import Store
 from whyforget.model.text import count, join_and
 from whyforget.model.times import day

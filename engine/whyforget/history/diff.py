@@ -1,6 +1,5 @@
 """What the source system added, changed and removed between two exports. Nothing here is simulated."""
 
-from whyforget.read.systems.markdown_blocks import date_of_file
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -10,15 +9,18 @@ from typing import Any
 import orjson
 import polars as pl
 
+from whyforget.claims.judge import Judge, Judged, offer
+from whyforget.claims.sentences import is_rule
 from whyforget.history.exports import DELETED, Export, in_order
+from whyforget.history.rewording import with_verdicts
 from whyforget.model import record
-from whyforget.model.errors import Notice
+from whyforget.model.errors import Notice, Progress
 from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
 from whyforget.model.record import IDENTITY, RECORD, TIME
 from whyforget.model.safety import is_safety_fact
 from whyforget.model.store import Store
-from whyforget.model.text import count
+from whyforget.model.text import count, join_and
 from whyforget.policy.ranking import rank
 from whyforget.read.columns import USUAL_NAMES
 from whyforget.read.grid import normalise_header
@@ -27,6 +29,7 @@ from whyforget.read.inference import infer_signals
 from whyforget.read.registry import holds_history, traits_in
 from whyforget.read.systems.fields import labels, moment, worth_keeping
 from whyforget.read.systems.listing import CUT_SHORT
+from whyforget.read.systems.markdown_blocks import date_of_file
 from whyforget.read.values import YES_NO
 
 _SYSTEM_NAMES = {
@@ -111,6 +114,13 @@ def _updated(record: Record) -> datetime | None:
     return None if updated and record["created_at"] and updated <= record["created_at"] else updated
 
 
+_TITLES = {
+    "lost": "Gone",
+    "altered": "Altered: a later memory says otherwise",
+    "partly": "Partly still stored",
+    "unsure": "Unsure: may be stored in other words",
+    "kept": "Still stored, in other words",
+}
 _FIELDS = [name for name in RECORD if name not in IDENTITY]
 
 
@@ -124,10 +134,28 @@ class Diff(Shown):
     changed: pl.DataFrame
     """Also `was` (the earlier text), `reworded`, `fields`, `cause`, `recorded_by` and `reworded_at`."""
     gone: pl.DataFrame
-    """`content` is the last text. Also `cause`, `recorded_by`, `deleted_at`, `last_seen`, `missing_by`."""
+    """`content` is the last text. Also `cause`, `recorded_by`, `deleted_at`, `last_seen`, `missing_by`,
+    `is_rule`, and a `verdict` with its `evidence` from the same user's later memories. Losses come first.
+    """
     notices: tuple[Notice, ...]
+    judge: str = "words"
 
-    _json_fields = ("added", "changed", "gone")
+    _json_fields = ("added", "changed", "gone", "judge", "verdicts")
+
+    @property
+    def verdicts(self) -> dict[str, int]:
+        """How many of `gone` have each."""
+        return {verdict: self.gone.filter(verdict=verdict).height for verdict in _TITLES}
+
+    @property
+    def losses(self) -> int:
+        """Those of `gone` that are known not to be wholly said any more."""
+        return self.gone.height - self.verdicts["kept"] - self.verdicts["unsure"]
+
+    @property
+    def offer(self) -> str:
+        unsure = self.gone.filter(verdict="unsure")["content"] if self.judge == "words" else ()
+        return offer(Judged(text, "unsure", None) for text in unsure)
 
     def _json(self) -> dict[str, Any]:
         dates = {"old": self.old.date.json_fields(), "new": self.new.date.json_fields()}
@@ -143,8 +171,16 @@ class Diff(Shown):
     def headline(self) -> str:
         if not (self.added.height or self.changed.height or self.gone.height):
             return "Nothing changed between these exports."
-        gone = f"{count(self.gone.height, 'memory')} {'is' if self.gone.height == 1 else 'are'} gone"
-        return f"{gone}, {self.changed.height:,} changed and {self.added.height:,} added."
+        kept, unsure = self.verdicts["kept"], self.verdicts["unsure"]
+        gone = f"{count(self.losses, 'memory is', 'memories are')} gone"
+        if self.gone.height and self.new.present.is_empty():
+            return f"The store was emptied: {gone}."
+        if unsure and not self.losses:
+            gone, unsure = f"{count(unsure, 'memory is', 'memories are')} gone or reworded", 0
+        others = [f"{unsure:,} more {'is' if unsure == 1 else 'are'} gone or reworded"] * bool(unsure)
+        others += [f"{kept:,} {'is' if kept == 1 else 'are'} still stored, in other words"] * bool(kept)
+        said = f"{gone}, {self.changed.height:,} changed and {self.added.height:,} added."
+        return f"{said} {join_and(others)}." if others else said
 
     @property
     def detail(self) -> str:
@@ -153,7 +189,7 @@ class Diff(Shown):
         sentences = [f"Both exports are of {old}." if old == new else f"From {old} to {new}."]
         if recorded:
             sentences.append(f"The source's history records {count(recorded, 'deletion')}.")
-        if unknown := self.gone.height - recorded:
+        if unknown := self.gone.filter(~pl.col("verdict").is_in(["kept", "unsure"]), cause="unknown").height:
             sentences.append(f"{count(unknown, 'memory')} vanished, and nothing says why.")
         return " ".join(sentences)
 
@@ -168,12 +204,16 @@ class Diff(Shown):
         vanished = f"unknown: went between {ends}"
         deleted = pl.format("recorded by the source: deleted{}", on("deleted_at"))
         overwritten = pl.format("recorded by the source: overwritten{}", on("reworded_at"))
+        cause = pl.when(recorded).then(deleted).otherwise(pl.lit(vanished)).alias("cause")
         lists = {
-            "Gone": self.gone.select(
+            title: self.gone.filter(verdict=verdict).select(
                 pl.col("content").alias("last text"),
-                pl.when(recorded).then(deleted).otherwise(pl.lit(vanished)).alias("cause"),
+                *([] if verdict == "lost" else [pl.col("evidence").alias("later text")]),
+                *([] if verdict == "kept" else [cause]),
                 *IDENTITY,
-            ),
+            )
+            for verdict, title in _TITLES.items()
+        } | {
             "Reworded": self.changed.filter("reworded").select(
                 "was",
                 pl.col("content").alias("now"),
@@ -189,7 +229,13 @@ class Diff(Shown):
 
 
 def diff(
-    old: Export | Store, new: Export | Store, *, scope: str | None = None, erased: Collection[str] = ()
+    old: Export | Store,
+    new: Export | Store,
+    *,
+    scope: str | None = None,
+    erased: Collection[str] = (),
+    judge: Judge | None = None,
+    progress: Progress | None = None,
 ) -> Diff:
     """`erased` are the users of whom a memory was erased, which no snapshot shows any more."""
     old, new = (each if isinstance(each, Export) else in_order([each])[0] for each in (old, new))
@@ -203,14 +249,23 @@ def diff(
     added = after.join(before, on=IDENTITY, how="anti").select(*IDENTITY, "content")
     gone = _gone(before.join(after, on=IDENTITY, how="anti"), recorded, old, new)
     changed = _changed(before, after, recorded, *((each.listed or each.store).format for each in (old, new)))
-    importance = _importance(new.store)
+    importance, judge = _importance(new.store), judge or Judge()
+    gone = _most_important_first(gone, _importance(old.store))
+    gone = gone.with_columns(is_rule=pl.Series(map(is_rule, gone["content"]), dtype=pl.Boolean))
+    gone = with_verdicts(gone.sort(~pl.col("is_rule"), maintain_order=True), after, judge, progress)
+    notices = _notices(old, new, bool(erased) if scope is None else scope in erased)
+    if unasked := int(gone["unasked"].sum()):
+        message = f"Only the most important were judged, so {unasked:,} more count as unsure."
+        notices += (Notice("not-judged", f"{message} Name a user with `scope` to judge more of theirs."),)
+    place = pl.col("verdict").replace_strict({"kept": 2, "unsure": 1}, default=0)
     return Diff(
         old,
         new,
         added=_most_important_first(added, importance),
         changed=_most_important_first(changed, importance),
-        gone=_most_important_first(gone, _importance(old.store)),
-        notices=_notices(old, new, bool(erased) if scope is None else scope in erased),
+        gone=gone.drop("unasked").sort(place, maintain_order=True),
+        notices=notices,
+        judge=judge.name,
     )
 
 
@@ -247,7 +302,7 @@ def _changed(before: pl.DataFrame, after: pl.DataFrame, history: pl.DataFrame, *
     both = both.filter(pl.any_horizontal(differs.values())).with_columns(
         _file_day("metadata").alias("file_day"),
         _file_day("metadata_was").alias("file_day_was"),
-        pl.col("metadata", "metadata_was").map_elements(_with_sorted_keys, return_dtype=pl.String)
+        pl.col("metadata", "metadata_was").map_elements(_with_sorted_keys, return_dtype=pl.String),
     )
     differs["created_at"] &= ~(_is_dated_by_file("") & _is_dated_by_file("_was"))
     differs["importance"] &= ~_is_only_rescaled()

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from whyforget.claims.judge import Judge
 from whyforget.history.case import Audit
 from whyforget.history.fate import WHEN
+from whyforget.history.rewording import with_verdicts
 from whyforget.model.exam import Exam
 from whyforget.model.record import MARKS, TIME
 from whyforget.model.safety import is_safety_fact
@@ -17,8 +19,11 @@ _HERE, _SOURCE = pl.lit("recorded by whyforget"), pl.lit("recorded by the source
 STATES = ("held", "hidden", "lost", "erased")
 
 
-def fates(audit: Audit, scope: str) -> pl.DataFrame:
-    """A user's memories with `status` and `cause`: lost safety facts, then other losses, then the kept."""
+def fates(audit: Audit, scope: str, judge: Judge | None = None) -> pl.DataFrame:
+    """A user's memories with `status` and `cause`: lost safety facts, then other losses, then the kept.
+
+    With a `judge`, one that vanished and is still said by the others is `reworded`.
+    """
     case, plan = audit.case, audit.plan(scope)
 
     def by_then(when: pl.Expr) -> pl.Expr:
@@ -35,11 +40,14 @@ def fates(audit: Audit, scope: str) -> pl.DataFrame:
         now = now.select("status", cause.alias("cause"), "content", "id")
     gone = case.memories.filter("vanished", scope=scope)
     now = now.join(gone, on="id", how="anti", maintain_order="left")
+    later = case.memories.filter(~pl.col("vanished"), scope=scope)
+    gone = with_verdicts(gone, later, judge) if judge else gone.with_columns(verdict=pl.lit("lost"))
+    went = pl.when(verdict="kept").then(pl.lit("reworded")).otherwise(pl.lit("vanished"))
     reworded = case.wordings.filter(by_then(pl.coalesce("last_seen", "replaced_at")), scope=scope)
     parts = [
         now if ledger is None else _with_decisions(now, ledger),
         gone.filter(by_then(pl.col("last_seen"))).select(
-            status=pl.lit("vanished"), cause=pl.lit("unknown"), content="content", id="id"
+            status=went, cause=pl.lit("unknown"), content="content", id="id"
         ),
         reworded.select(
             status=pl.lit("overwritten"),
@@ -53,7 +61,7 @@ def fates(audit: Audit, scope: str) -> pl.DataFrame:
         parts.append(erased.select(status=pl.lit("erased"), cause=_HERE, content=pl.lit(""), id="id"))
     rows = pl.concat(parts).with_columns(safety=is_safety_fact())
     order = pl.col("status").replace_strict(_WORST_FIRST, range(len(_WORST_FIRST)), default=None)
-    harmful = pl.col("safety") & ~pl.col("status").is_in(["kept", "superseded"])
+    harmful = pl.col("safety") & ~pl.col("status").is_in(["kept", "superseded", "reworded"])
     return rows.sort(~harmful, order, nulls_last=True, maintain_order=True)
 
 

@@ -1,6 +1,5 @@
 """Separately read files as dated exports of one store."""
 
-from whyforget.read.dating import are_versions, version_in
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ from whyforget.model.record import IDENTITY, TIME
 from whyforget.model.store import Store
 from whyforget.model.times import DatedBy, ExportDate
 from whyforget.read.combine import as_one, combine
-from whyforget.read.dating import month_in_name
+from whyforget.read.dating import are_versions, month_in_name, version_in
 from whyforget.read.identity import aligned, with_a_scope_each
 from whyforget.read.registry import holds_history, traits_of
 from whyforget.read.systems.listing import pages_of
@@ -46,9 +45,7 @@ def grouped(files: Sequence[Store], *, in_order: bool = False) -> list[list[int]
     }
     # Beside several parts of one export, an empty file is one more, such as a user with no memories.
     if rivals or sum(map(bool, files)) == 1:
-        rivals |= {
-            (a, b) for a in places for b in places if _is_emptied(files[a], files[b])
-        }
+        rivals |= {(a, b) for a in places for b in places if _is_emptied(files[a], files[b])}
     rivals |= {(b, a) for a, b in rivals}
     if not rivals:
         return [sorted(places)]

@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from whyforget.claims.judge import Judged
 from whyforget.history.ask import Inquiry, search_of
 from whyforget.history.case import Case
 from whyforget.history.complaint import Complaint
@@ -112,6 +113,11 @@ class Answer(Shown):
         raise InputError(store, f"{words!r} {fits}: {listed}", mend)
 
     @property
+    def verdict(self) -> str | None:
+        """Whether the user's later memories still say one that vanished or was deleted."""
+        return self.inquiry.judged.verdict if self.inquiry.judged else None
+
+    @property
     def match(self) -> str:
         return "sure" if self.inquiry.fate else "weak" if self.inquiry.candidates else "none"
 
@@ -196,7 +202,10 @@ class Answer(Shown):
 
     def _json(self) -> dict[str, Any]:
         why, reply = self.why, self.reply
+        judged = self.inquiry.judged
         return super()._json() | {
+            "verdict": self.verdict,
+            "evidence": judged and judged.evidence,
             "scope": why and why.scope,
             "recorded_by": why and why.recorded_by,
             "enforced": bool(why and why.enforced),
@@ -287,13 +296,29 @@ def _reply(found: Inquiry) -> Reply:
         why = "The source dates its creation later than the dates asked about."
         return Reply(f"Not stored until {day(memory['created_at'])}{later}.", why)
     said = _stored(case, complaint, fate, policy) if loss is None else _lost(case, complaint, fate, loss)
-    first = case.exports[0].taken_at
+    said, first = _with_verdict(said, found.judged), case.exports[0].taken_at
     if complaint.period and first and complaint.period.start < first and (lost := case.pruning_caution):
         said = replace(said, cautions=(*said.cautions, lost))
     if memory["unowned"]:
         caution = "The history names no user for this memory: it may be somebody else's."
         return replace(said, cautions=(caution, *said.cautions))
     return replace(said, simulation=_simulation(fate, policy), related=_related(case, memory))
+
+
+def _with_verdict(said: Reply, judged: Judged | None) -> Reply:
+    if judged is None or judged.evidence is None or judged.verdict == "lost":
+        return said
+    now = quote(judged.evidence, 200)
+    if judged.verdict == "kept":
+        where = "as another memory" if judged.evidence == judged.text else "in other words"
+        why = f"The earlier memory: {said.headline} {said.why}"
+        return Reply(f"Still stored, {where}: {now}.", why, "Nothing needs to be brought back.")
+    later = {
+        "partly": "Some of it is still stored",
+        "altered": "A later memory says otherwise",
+        "unsure": "It may still be stored in other words",
+    }[judged.verdict]
+    return replace(said, headline=f"{said.headline} {later}: {now}.")
 
 
 def _cause_label(fate: Fate) -> str:

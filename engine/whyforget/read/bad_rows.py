@@ -1,12 +1,11 @@
 """Rows that cannot be read: the first stops the reading, unless they are to be skipped and listed."""
 
-from whyforget.model.errors import EmptyStoreError
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import polars as pl
 
-from whyforget.model.errors import InputError, NotAStoreError, Notice
+from whyforget.model.errors import EmptyStoreError, InputError, Notice
 from whyforget.model.reading import ReadOptions
 from whyforget.model.text import count
 from whyforget.read.reader import Reading

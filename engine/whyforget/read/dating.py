@@ -1,11 +1,11 @@
 """The one rule for an export's date: given, else stated in the file, else in its name, else estimated."""
 
-from functools import lru_cache, reduce
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, date, datetime, time
+from functools import lru_cache, reduce
 from pathlib import PurePath
 
 from whyforget.model.errors import InputError, Notice

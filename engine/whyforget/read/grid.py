@@ -1,6 +1,5 @@
 """Any table (CSV, TSV, Excel, Parquet) as a header and cells of text. Stores, exams and logs share it."""
 
-from whyforget.model.errors import EmptyStoreError
 import csv
 import io
 import re
@@ -11,7 +10,7 @@ from itertools import islice
 
 import polars as pl
 
-from whyforget.model.errors import InputError, Notice
+from whyforget.model.errors import EmptyStoreError, InputError, Notice
 from whyforget.model.reading import ReadOptions
 from whyforget.model.text import count, shorten
 from whyforget.read import files

@@ -1,19 +1,17 @@
 """Every format that can be read, and reading a store with the right one."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-import json
-from whyforget.model.errors import EmptyStoreError
 import functools
 import hashlib
+import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields, replace
 
 import polars as pl
 
-from whyforget.model.errors import InputError, NotAStoreError, Notice, Progress, choose_from
+from whyforget.model.errors import EmptyStoreError, InputError, NotAStoreError, Notice, Progress, choose_from
 from whyforget.model.plugins import load_plugins
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
@@ -104,7 +102,9 @@ def holds_history(store: Store) -> bool:
 
 def reader_for(file: File, options: ReadOptions) -> RowReader:
     if not file.data or file.data.isspace():
-        raise EmptyStoreError(file.name, "the file is empty", "Export the store again, or choose another file")
+        raise EmptyStoreError(
+            file.name, "the file is empty", "Export the store again, or choose another file"
+        )
     if options.format is not None:
         if (reader := _named(options.format)) is None:
             problem = f"there is no format {options.format!r}"
@@ -175,7 +175,9 @@ def _is_hollow(value: object) -> bool:
         return value == []
     inner = [part for key, part in value.items() if isinstance(part, dict | list) and key != "included"]
     has_prose = any(isinstance(part, str) and " " in part for part in value.values())
-    return not value or (bool(inner) and all(map(_is_hollow, inner)) and not has_prose and "error" not in value)
+    return not value or (
+        bool(inner) and all(map(_is_hollow, inner)) and not has_prose and "error" not in value
+    )
 
 
 def store_from(reading: Reading, name: str, format: str, options: ReadOptions) -> Store:

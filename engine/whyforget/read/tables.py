@@ -1,6 +1,5 @@
 """Stores saved as CSV, TSV, Excel or Parquet, or kept in a table of a database."""
 
-from whyforget.model.errors import EmptyStoreError
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -8,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from whyforget.model.errors import InputError, NotAStoreError, choose_from
+from whyforget.model.errors import EmptyStoreError, InputError, NotAStoreError, choose_from
 from whyforget.model.reading import ReadOptions
 from whyforget.model.text import shorten
 from whyforget.read.clues import Clues

@@ -1,20 +1,16 @@
 """Stores in files: on disk, uploaded or bundled."""
 
-from whyforget.model.errors import EmptyStoreError
-from whyforget.sources.source import Together
-from whyforget.read.dating import are_versions
-from whyforget.history.exports import Export
-from itertools import pairwise
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from itertools import starmap
+from itertools import pairwise, starmap
 from pathlib import Path
 from unicodedata import normalize
 from urllib.parse import unquote
 
-from whyforget.model.errors import InputError, NotAStoreError, Notice, Progress
+from whyforget.history.exports import Export
+from whyforget.model.errors import EmptyStoreError, InputError, NotAStoreError, Notice, Progress
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.record import PROSE, in_file
@@ -23,7 +19,7 @@ from whyforget.model.text import count
 from whyforget.read import files
 from whyforget.read.columns import map_fields
 from whyforget.read.combine import combine
-from whyforget.read.dating import dated, given
+from whyforget.read.dating import are_versions, dated, given
 from whyforget.read.exams import read_exam
 from whyforget.read.files import File, opened
 from whyforget.read.logs import read_log
@@ -31,7 +27,7 @@ from whyforget.read.pieces import CannotSplitError, Survey, WholeFile, survey
 from whyforget.read.registry import read_store
 from whyforget.read.systems import locomo
 from whyforget.read.usage import with_usage
-from whyforget.sources.source import Source
+from whyforget.sources.source import Source, Together
 from whyforget.sources.users.files import extent_of, table_of
 from whyforget.sources.users.tables import Extent, Tables
 from whyforget_samples import SAMPLES
@@ -228,7 +224,9 @@ def passed_over(folder: Path, paths: Sequence[Path], with_memories: Collection[s
     """Files that are no store are named, not ignored."""
     if not with_memories:
         is_emptied = all(path.suffix == ".md" or path.stat().st_size < len("[]\r\n ") for path in paths)
-        raise (EmptyStoreError if is_emptied else InputError)(str(folder), "no file in this folder holds memories", "Name a file to see why")
+        raise (EmptyStoreError if is_emptied else InputError)(
+            str(folder), "no file in this folder holds memories", "Name a file to see why"
+        )
     names = [str(path.relative_to(folder)) for path in paths if str(path) not in with_memories]
     message = f"No memories were found in {count(len(names), 'file')}: {', '.join(names[:20])}."
     return (Notice("passed-over", message),) if names else ()

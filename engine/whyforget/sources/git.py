@@ -13,7 +13,10 @@ from pathlib import Path
 
 import polars as pl
 
-from whyforget.history.exports import Export, in_order
+from whyforget.claims.judge import Judge
+from whyforget.claims.sentences import sentences_of
+from whyforget.compaction.rounds import Compaction, Rounds, follow
+from whyforget.history.exports import DELETED, Export, in_order
 from whyforget.model.errors import EmptyStoreError, InputError, Notice, Progress
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
@@ -36,7 +39,7 @@ _CHANGE = re.compile(
     r"(?P<commit>[0-9a-f]{40,}) (?P<at>\d+)\0\n:\d+ (?P<mode>\d+) \w+ (?P<blob>\w+) "
     r"(?:[RC]\d+\0[^\0]+|[A-Z])\0(?P<path>[^\0]+)\0"
 )
-_DELETED = "000000"
+_NO_FILE = "000000"
 
 
 @dataclass(frozen=True)
@@ -99,6 +102,25 @@ class GitFile(Source):
                 parts += [replace(notes, records=moved)] * (moved.height > 0)
         return combine(parts, self.path) if len(parts) > 1 else parts[0]
 
+    def rounds(self, judge: Judge, progress: Progress | None = None) -> Rounds:
+        """Each sentence that it ever had, followed through every later commit."""
+        rewrites, claims = [], list[str]()
+        for number, version in enumerate(self.versions()):
+            try:
+                memories = (
+                    read_store(version.file, self.options).records.filter(~DELETED)["content"].to_list()
+                )
+            except EmptyStoreError:
+                memories = []
+            except InputError:
+                rewrites += [Compaction(version.at, readable=False, claims=claims)] * bool(number)
+                continue
+            linked = [file.text for file in version.linked.values() if not file.is_binary]
+            if number:
+                rewrites.append(Compaction(version.at, text="\n".join([*memories, *linked]), claims=claims))
+            claims = [sentence for memory in memories for sentence in sentences_of(memory)]
+        return follow(rewrites, judge, progress, "rewrite")
+
     def versions(self) -> list[Version]:
         """One for each commit of the current branch that changed it, oldest first, across renames."""
         file = Path(os.path.realpath(self.path))
@@ -109,12 +131,16 @@ class GitFile(Source):
         top = (folder / above).resolve()
         path = file.relative_to(top).as_posix()
         log = os.fsdecode(self._git(top, "log", *_NO_PROGRAMS, *_ONE_LINE, *_LAYOUT, "--", path))
-        changes = [each for each in _CHANGE.finditer(log) if each["mode"].startswith(("100", _DELETED))]
+        changes = [each for each in _CHANGE.finditer(log) if each["mode"].startswith(("100", _NO_FILE))]
         if not changes:
-            raise InputError(self.path, "no commit of this branch has it", "Check the path, or commit the file")
+            raise InputError(
+                self.path, "no commit of this branch has it", "Check the path, or commit the file"
+            )
         changes.reverse()
-        blobs = self._contents(top, [each["blob"] for each in changes if each["mode"] != _DELETED])
-        files = [File(self.path, blobs.get(each["blob"], b""), encoding=self.options.encoding) for each in changes]
+        blobs = self._contents(top, [each["blob"] for each in changes if each["mode"] != _NO_FILE])
+        files = [
+            File(self.path, blobs.get(each["blob"], b""), encoding=self.options.encoding) for each in changes
+        ]
         wanted = [dict(_linked(*pair)) for pair in zip(changes, files, strict=True)]
         notes = self._contents(top, [name for names in wanted for name in names.values()])
         versions, at = [], datetime.min.replace(tzinfo=UTC)
@@ -161,7 +187,9 @@ class GitFile(Source):
         if "not a git repository" in why:
             mend = "Name the file where it is committed, or name its dated copies without `git`"
             raise InputError(self.path, "it is not in a git repository", mend)
-        raise InputError(self.path, f"git cannot read its history ({why})", "Check that `git log` works there")
+        raise InputError(
+            self.path, f"git cannot read its history ({why})", "Check that `git log` works there"
+        )
 
 
 def _linked(change: re.Match[str], file: File) -> Iterator[tuple[str, str]]:

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from whyforget.claims.judge import Judge
 from whyforget.history.case import Case
 from whyforget.history.diff import Diff, diff
 from whyforget.history.exports import Export, in_order, snapshot_export
@@ -117,7 +118,14 @@ class UnloadedExport(Export):
         return self._snapshot.date
 
 
-def changes_between(old: Source, new: Source, history: Source | None, scope: str | None) -> Diff:
+def changes_between(
+    old: Source,
+    new: Source,
+    history: Source | None,
+    scope: str | None,
+    judge: Judge,
+    progress: Progress | None = None,
+) -> Diff:
     """Two exports or snapshots in the order given, with the source system's own history if there is one."""
     stores, known = [old.read_or_empty(), new.read_or_empty()], None if history is None else history.read()
     if not any(stores):
@@ -135,4 +143,4 @@ def changes_between(old: Source, new: Source, history: Source | None, scope: str
             export = exports[place]
             exports[place] = snapshot_export(export.listed or export.store, export.taken_at, export.history)
             erased |= source.erased_users()
-    return diff(exports[0], exports[1], scope=scope, erased=erased)
+    return diff(exports[0], exports[1], scope=scope, erased=erased, judge=judge, progress=progress)

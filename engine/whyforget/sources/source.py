@@ -1,21 +1,19 @@
 """What every kind of source provides."""
 
-from whyforget.model.errors import EmptyStoreError
-from whyforget.model.record import RECORD
-from hashlib import sha256
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from hashlib import sha256
 from typing import ClassVar
 
 import polars as pl
 
 from whyforget.history.exports import Export, exports_from
 from whyforget.model.enforcement import Setup
-from whyforget.model.errors import Notice, Progress
+from whyforget.model.errors import EmptyStoreError, Notice, Progress
 from whyforget.model.policy import Policy
-from whyforget.model.record import IDENTITY
+from whyforget.model.record import IDENTITY, RECORD
 from whyforget.model.store import Store
 from whyforget.model.text import count
 from whyforget.read.combine import as_one
@@ -127,7 +125,9 @@ class Together(Source):
         return any(part.may_bring_log() for part in self.parts)
 
     def exports(self) -> list[Export]:
-        return exports_from(self._stores or [part.read_or_empty() for part in self.parts], ordered=self.ordered)
+        return exports_from(
+            self._stores or [part.read_or_empty() for part in self.parts], ordered=self.ordered
+        )
 
 
 def _of_earlier(earlier: list[Export], newest: Export) -> list[Notice]:

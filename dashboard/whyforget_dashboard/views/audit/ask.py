@@ -27,6 +27,7 @@ from whyforget_dashboard.state.study import drop_caches
 from whyforget_dashboard.state.view import View, workspace
 from whyforget_dashboard.widgets import mask, show
 from whyforget_dashboard.widgets.controls import bound, bound_to_policy, download
+from whyforget_dashboard.widgets.judge import judge_in_use, offer_model
 from whyforget_dashboard.widgets.mask import redactor
 
 MOST_EVENTS = 8
@@ -35,7 +36,8 @@ MOST_EVENTS = 8
 def show_answer(answer: Answer, *, chosen: bool) -> None:
     said, fate = answer.reply, answer.inquiry.fate
     cause = answer.why.cause_label if answer.why else ""
-    show.answer(said.headline, f"{cause} {said.remedy}".strip(), "loss" if fate and fate.is_lost else "plain")
+    is_lost = fate and fate.is_lost and answer.verdict != "kept"
+    show.answer(said.headline, f"{cause} {said.remedy}".strip(), "loss" if is_lost else "plain")
     if fate and fate.memory["matched"]:
         match = "The memory that you chose" if chosen else "Sure match"
         show.text(f"{match}: {quote(fate.memory['matched'], 200)}", "memory")
@@ -143,7 +145,9 @@ def ask_section(view: View, study: Study) -> None:
     asked: Asked = st.session_state.setdefault("asked", Asked())
     top = st.container()
     user = _complaint(view, study, asked)
-    model, memories = model_in_use(study, user), fates(study.audit(user), user)
+    model, judge = model_in_use(study, user), judge_in_use()
+    key = ("fates", user, judge.name, study.key)
+    memories = study.memo(key, lambda: fates(study.audit(user), user, judge))
     if asked.text.strip():
         with show.progress() as bar:
             answer = study.ask(
@@ -151,6 +155,7 @@ def ask_section(view: View, study: Study) -> None:
             )
         with top:
             show_answer(answer, chosen=asked.meant is not None)
+        offer_model(int(answer.verdict == "unsure"))
         _candidates(answer, asked)
         show_details(view, study, answer)
     else:
@@ -210,7 +215,7 @@ def _candidates(answer: Answer, asked: Asked) -> None:
 
 
 def _worst_loss(study: Study, memories: pl.DataFrame) -> None:
-    lost = memories.filter(~pl.col("status").is_in(["kept", "superseded"]))
+    lost = memories.filter(~pl.col("status").is_in(["kept", "superseded", "reworded"]))
     detail = (
         f"Why did you forget that? Ask in the user's own words. These files {study.audit().case.coverage}; "
         f"what they do not record is simulated under policy {study.policy.name} at {study.policy.cap_label}."
@@ -239,7 +244,7 @@ def _losses(study: Study, user: str, memories: pl.DataFrame) -> None:
             on_click="ignore",
             disabled=redactor().on or memories.is_empty(),
         )
-    rows = memories.filter((pl.col("status") != "kept") | everything)
+    rows = memories.filter(~pl.col("status").is_in(["kept", "reworded"]) | everything)
     if rows.height:
         shown = rows.select("status", "cause", "id", **{"safety fact": "safety"}, memory="content")
         show.table(shown, own=["cause"])

@@ -8,6 +8,7 @@ from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part
 from whyforget_dashboard.widgets.how_read import order_button
+from whyforget_dashboard.widgets.judge import offer_model
 from whyforget_dashboard.widgets.mask import redactor
 
 _WARNINGS = ("cut-short", "wrong-order", "erased")
@@ -36,13 +37,17 @@ def changes_section(view: View, study: Study) -> None:
             **bound_to_part(view, "exports", range(1, later + 1), later),
         )
     # Every scope unless one was chosen: a user whose memories all went is in no later export.
-    found = (study if view.scope is not None else study.replace(scope=None)).changes(later)
+    with st.spinner("Comparing the exports"):
+        found = (study if view.scope is not None else study.replace(scope=None)).changes(later)
     with top:
-        show.answer(found.headline, found.detail, "loss" if found.gone.height else "plain")
+        show.answer(found.headline, found.detail, "loss" if found.losses else "plain")
     show.notices(notice for notice in found.notices if notice.kind in _WARNINGS)
     order_button(view)
+    offer_model(found.verdicts["unsure"])
     for title, rows in found.lists().items():
         show.text(title, "heading")
         show.table(rows, rows=6, own=["cause", "fields"])
     notes = [redactor().notice(notice) for notice in found.notices if notice.kind not in _WARNINGS]
-    show.text(" ".join(["Most important first: pins, safety facts, then salience.", *notes]), "note")
+    show.text(
+        " ".join(["Most important first: lost rules, pins, safety facts, then salience.", *notes]), "note"
+    )

@@ -1,6 +1,5 @@
 """Notes in Markdown or plain text: a block a memory, or a whole file whose front matter names it."""
 
-from whyforget.model.errors import EmptyStoreError
 import posixpath
 import re
 from collections import Counter
@@ -14,7 +13,7 @@ from urllib.parse import unquote
 import orjson
 import polars as pl
 
-from whyforget.model.errors import NotAStoreError, Notice
+from whyforget.model.errors import EmptyStoreError, Notice
 from whyforget.model.reading import ReadOptions
 from whyforget.model.record import INDEX_NAME, KEY, PROSE, REACH_UNITS
 from whyforget.model.store import Store
