@@ -55,7 +55,10 @@ def test_with_derived_ids_a_rewording_is_one_gone_and_one_added():
 
 def test_the_most_important_come_first():
     lost = memory("a"), memory("b", explicit=True), memory("c", content="Allergic to nuts")
-    found = diff(store_of(*lost, memory("d", pinned=True), memory("z", content="Likes tea")), store_of(memory("z", content="Likes tea")))
+    found = diff(
+        store_of(*lost, memory("d", pinned=True), memory("z", content="Likes tea")),
+        store_of(memory("z", content="Likes tea")),
+    )
     assert found.gone["id"].to_list() == ["d", "c", "b", "a"]
 
 

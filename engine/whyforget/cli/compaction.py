@@ -7,7 +7,7 @@ from typing import Annotated
 import polars as pl
 import typer
 
-from whyforget.claims.judge import Judged, offer
+from whyforget.claims.judge import Judged, judge_named, offer
 from whyforget.cli.options import AsJson, ExamFile, JudgeOption, Shared, StoreName, with_shared
 from whyforget.cli.output import (
     MOST_ROWS,
@@ -26,6 +26,7 @@ from whyforget.compaction.transcripts import find_transcript, follow_transcript
 from whyforget.model.errors import InputError
 from whyforget.model.text import count, one_line, quote, ranges
 from whyforget.read.writing import check_writable, write_file
+from whyforget.sources.git import GitFile
 from whyforget.study import Study
 
 
@@ -140,16 +141,25 @@ def drift(
         str | None, typer.Option("--output", "-o", help="Save lost rules (.md), or a summariser's result.")
     ] = None,
     judge: JudgeOption = None,
+    git: Annotated[bool, typer.Option("--git", help="Follow a memory file through its commits.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show what a transcript's compactions lost, or simulate a summary of a summary on a store."""
-    if transcript := find_transcript(store, shared.read_options.encoding):
+    """Show what real compactions or rewrites lost, or simulate a summary of a summary on a store."""
+    transcript = None if git else find_transcript(store, shared.read_options.encoding)
+    if transcript or git:
         if summariser or exam or shared.more or (keep, rounds, drop) != (0.7, 4, "tail"):
             mend = "Give it alone, without --summariser, --exam, --keep, --rounds, --drop or other files"
-            raise InputError(store, "a transcript has its own compactions", mend)
+            raise InputError(
+                store,
+                "its history has its own rounds" if git else "a transcript has its own compactions",
+                mend,
+            )
         check_mend(output, [store])
         with progress_bar() as progress:
-            real = follow_transcript(transcript, judge, session=shared.scope, progress=progress)
+            if transcript:
+                real = follow_transcript(transcript, judge, session=shared.scope, progress=progress)
+            else:
+                real = GitFile(store, shared.read_options).rounds(judge_named(judge), shared.scope, progress)
         return show_rounds(real, output, as_json, [store])
     study = shared.study(store, exam)
     study = study.replace(scope=study.store.one_scope(study.scope))

@@ -306,19 +306,19 @@ def _reply(found: Inquiry) -> Reply:
 
 
 def _with_verdict(said: Reply, judged: Judged | None) -> Reply:
-    if judged is None or judged.evidence is None or judged.verdict == "lost":
+    if judged is None or judged.verdict == "lost":
         return said
-    now = quote(judged.evidence, 200)
+    now = f": {quote(judged.evidence, 200)}" if judged.evidence else ""
     if judged.verdict == "kept":
         where = "as another memory" if judged.evidence == judged.text else "in other words"
         why = f"The earlier memory: {said.headline} {said.why}"
-        return Reply(f"Still stored, {where}: {now}.", why, "Nothing needs to be brought back.")
+        return Reply(f"Still stored, {where}{now}.", why, "Nothing needs to be brought back.")
     later = {
         "partly": "Some of it is still stored",
         "altered": "A later memory says otherwise",
         "unsure": "It may still be stored in other words",
     }[judged.verdict]
-    return replace(said, headline=f"{said.headline} {later}: {now}.")
+    return replace(said, headline=f"{said.headline} {later}{now}.")
 
 
 def _cause_label(fate: Fate) -> str:

@@ -4,11 +4,12 @@ import os
 import posixpath
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 import polars as pl
@@ -68,31 +69,32 @@ class GitFile(Source):
 
     @cached_property
     def _stores(self) -> list[Store]:
-        stores: list[Store] = []
-        faults: list[tuple[Version, InputError]] = []
         said: set[str] = set()
+        read, faults = self._read(lambda version: self._store(version, said))
+        stores = [replace(store, dated=ExportDate(version.at, "commit")) for version, store in read]
+        return [*stores[:-1], replace(stores[-1], notices=stores[-1].notices + faults)]
+
+    def _read(
+        self, reader: Callable[[Version], Store]
+    ) -> tuple[list[tuple[Version, Store]], tuple[Notice, ...]]:
+        """A version that cannot be read, such as a broken merge, is left out with a notice."""
+        read, notices = [], []
+        error = InputError(self.path, "no commit of it holds a memory", "Choose another file")
         for version in self.versions():
             try:
-                store = self._store(version, said)
+                read.append((version, reader(version)))
+            except EmptyStoreError:
+                read.append((version, empty_store(self.path)))
             except InputError as fault:
-                faults.append((version, fault))
-            else:
-                stores.append(replace(store, dated=ExportDate(version.at, "commit")))
-        if not any(stores):
-            empty = InputError(self.path, "no commit of it holds a memory", "Choose another file")
-            raise faults[-1][1] if faults else empty
-        skipped = (
-            Notice("skipped-commit", f"Commit {version.commit[:7]} was left out. {fault}")
-            for version, fault in faults
-        )
-        return [*stores[:-1], replace(stores[-1], notices=(*stores[-1].notices, *skipped))]
+                error = fault
+                notices.append(Notice("skipped-commit", f"Commit {version.commit[:7]} was left out. {fault}"))
+        if not any(store for _, store in read):
+            raise error
+        return read, tuple(notices)
 
     def _store(self, version: Version, said: set[str]) -> Store:
         """With the notes that it links to. Of those that it merely names, only lines that it once `said`."""
-        try:
-            parts = [read_store(version.file, self.options)]
-        except EmptyStoreError:
-            return empty_store(self.path)
+        parts = [read_store(version.file, self.options)]
         said.update(parts[0].records["content"])
         links = links_in(version.file.text) if version.linked else []
         for name, file in version.linked.items():
@@ -102,24 +104,23 @@ class GitFile(Source):
                 parts += [replace(notes, records=moved)] * (moved.height > 0)
         return combine(parts, self.path) if len(parts) > 1 else parts[0]
 
-    def rounds(self, judge: Judge, progress: Progress | None = None) -> Rounds:
-        """Each sentence that it ever had, followed through every later commit."""
-        rewrites, claims = [], list[str]()
-        for number, version in enumerate(self.versions()):
-            try:
-                memories = (
-                    read_store(version.file, self.options).records.filter(~DELETED)["content"].to_list()
-                )
-            except EmptyStoreError:
-                memories = []
-            except InputError:
-                rewrites += [Compaction(version.at, readable=False, claims=claims)] * bool(number)
-                continue
-            linked = [file.text for file in version.linked.values() if not file.is_binary]
-            if number:
-                rewrites.append(Compaction(version.at, text="\n".join([*memories, *linked]), claims=claims))
-            claims = [sentence for memory in memories for sentence in sentences_of(memory)]
-        return follow(rewrites, judge, progress, "rewrite")
+    def rounds(self, judge: Judge, scope: str | None = None, progress: Progress | None = None) -> Rounds:
+        """Each sentence that it ever had of one user, followed through every later commit."""
+        read, faults = self._read(lambda version: read_store(version.file, self.options))
+        everyone = pl.concat(store.records for _, store in read)
+        user = replace(read[-1][1], records=everyone).one_scope(scope)
+        held = [store.records.filter(~DELETED, scope=user)["content"].to_list() for _, store in read]
+        rewrites = [
+            Compaction(
+                version.at,
+                text="\n".join(
+                    [*now, *(file.text for file in version.linked.values() if not file.is_binary)]
+                ),
+                claims=sentences_of("\n".join(before)),
+            )
+            for (version, _), (before, now) in zip(read[1:], pairwise(held), strict=True)
+        ]
+        return replace(follow(rewrites, judge, progress, "rewrite"), notices=faults)
 
     def versions(self) -> list[Version]:
         """One for each commit of the current branch that changed it, oldest first, across renames."""
