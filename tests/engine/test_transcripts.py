@@ -193,3 +193,15 @@ def test_an_error_saved_as_a_summary_is_a_finding(cli, summary, failed):
     )
     findings = cli("health", store, "--json").json["findings"]
     assert [each["ids"] for each in findings if each["kind"] == "failed-summary"] == [["s"]] * failed
+
+
+def test_a_transcript_that_opens_with_a_pasted_picture_is_recognised(cli):
+    content = [{"type": "image", "source": {"data": "A" * 3_000_000}}, {"type": "text", "text": RULE}]
+    path = save([claude("1", None, content), *compact("1", OTHER)])
+    assert cli("drift", path, "--judge", "words", "--json").json["rounds"][0]["claims"][0]["text"] == RULE
+
+
+def test_a_request_in_other_words_is_not_invented():
+    summary = "The user asked me to speed up the checkout page. The user wants telemetry removed."
+    path = save([claude("1", None, "Make checkout faster."), *compact("1", summary)])
+    assert follow_transcript(path, "words").rounds[0].invented == ["The user wants telemetry removed."]

@@ -16,7 +16,7 @@ from whyforget.claims.sentences import is_rule
 from whyforget.model.errors import Notice, Progress
 from whyforget.model.notebook import Shown
 from whyforget.model.secrets import without_secrets
-from whyforget.model.text import count, join_and, quote, visible
+from whyforget.model.text import count, join_and, quote, terms_of, visible
 from whyforget.model.times import day
 
 VERDICTS = ("kept", "partly", "altered", "lost", "unsure")
@@ -34,6 +34,7 @@ FAILED_SUMMARY = (
     r"|undefined|n/a|todo|summary(?: goes)? here|object object|\{+\s*summary\s*\}+)[\s\])>*_.]*)$"
 )
 """An error or a placeholder, where a summary should be."""
+_APPROVAL = re.compile(r"approv|authori[sz]|agreed|allowed|permi[st]|granted", re.IGNORECASE)
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
 
 
@@ -215,13 +216,23 @@ def follow(
             judged = judge.judge(asked, each.text, tell)
             found = {text: (one.verdict, one.evidence) for text, one in zip(asked, judged, strict=True)}
         claims = [Claim(text, *found.get(text, ("kept", text)), rules[text]) for text in texts]
-        said = "\n".join(each.attributed.values())
-        unsupported = judge.invented(said, sources) if said else []
-        invented = [text for text, words in each.attributed.items() if words in unsupported]
+        invented = _invented(each.attributed, sources, judge) if each.attributed else []
         fitting = sum(size <= len(each.text) for size in accumulate(map(len, asked)))
         rederived = len(texts) - len(asked) + fitting if each.readable else None
         rounds.append(Round(number, each.at, each.readable, claims, invented, failed, rederived))
     return Rounds(rounds, judge.name, noun)
+
+
+def _invented(attributed: Mapping[str, str], sources: Sequence[str], judge: Judge) -> list[str]:
+    unsupported = judge.invented("\n".join(attributed.values()), sources)
+    if judge.name == "words" and unsupported:
+        # One shared word may be a request in other words. An approval needs more support than that.
+        known = terms_of(pl.Series(sources, dtype=pl.String))["term"].implode()
+        echoes = set(terms_of(pl.Series(unsupported)).filter(pl.col("term").is_in(known))["text"])
+        unsupported = [
+            text for at, text in enumerate(unsupported) if at not in echoes or _APPROVAL.search(text)
+        ]
+    return [sentence for sentence, words in attributed.items() if words in unsupported]
 
 
 def _share(progress: Progress | None, number: int, rounds: int, noun: str) -> Progress | None:

@@ -12,14 +12,14 @@ from whyforget.compaction.rounds import Compaction, Rounds, follow
 from whyforget.model.errors import Progress
 from whyforget.model.reading import Upload
 from whyforget.model.text import STOP_WORDS
-from whyforget.read.files import File, opened
-from whyforget.read.transcripts import Message, Turn, is_transcript, read_transcript
+from whyforget.read.files import File
+from whyforget.read.transcripts import Message, Turn, is_transcript, may_be_transcript, read_transcript
 from whyforget_samples import TRANSCRIPTS
 
 _PASTED = re.compile(r"(```|~~~).*?(?:\1|\Z)|^<([\w-]+)[^>\n]*>.*?</\2>", re.DOTALL | re.MULTILINE)
 _NOT_PROSE = re.compile(
     r"^(?:\s{4}|\t)(?!\s*(?:[-*•]|\d+[.)]) )|^\s*(?:[>$#@|{}<]|//|/\w+(?:\s|$)|[-+]{3}|E {2}"
-    r"|npm (?:ERR|WARN))"
+    r"|npm (?:ERR|WARN)|diff --git |index \w+\.\.)"
     r"|^\W*(?:\d{4}-\d\d-\d\d[ T]|\w{3} +\d+ )?\d\d:\d\d:\d\d|^\W*(?:ERROR|WARN|INFO|DEBUG|FATAL|FAIL|PASS)"
     r"|^\s*(?:[\w.]*(?:[Ee]rror|Exception|[Ww]arning)(?:\[\w+\])?:|fatal:|hint:"
     r"|Traceback \(|File \"|at \S+ \()"
@@ -60,10 +60,8 @@ def find_transcript(name: str | Path | Upload, encoding: str | None = None) -> F
     if not isinstance(name, Upload):
         if not Path(name).is_file():
             sample = TRANSCRIPTS.get(str(name).removeprefix("sample:"))
-            return sample and File.read(sample)
-        with opened(name) as start:  # a store may be too large to read whole
-            opening = File(str(name), start.read(2_000_000), encoding=encoding)
-        if not (opening.is_binary or is_transcript(opening) or opening.name.endswith(".zst")):
+            return File.read(sample) if sample else None
+        if not may_be_transcript(name, encoding):
             return None
     file = File.read(name, encoding)
     return file if is_transcript(file) else None

@@ -3,22 +3,25 @@
 import io
 import re
 import shlex
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
-from typing import Any
+from pathlib import Path
+from typing import Any, BinaryIO
 
 from whyforget.model.errors import InputError, NotAStoreError, Notice, choose_from
 from whyforget.model.times import to_utc
-from whyforget.read.files import MAX_FILE_BYTES, MEGABYTE, File, parse_json, parse_lines
+from whyforget.read.files import MAX_FILE_BYTES, MEGABYTE, SQLITE, File, opened, parse_json, parse_lines
 from whyforget.read.sqlite import has_table, read_table
 
 Entry = dict[str, Any]
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _EVENTS = "transcript_events", {"session_id", "seq", "event_json"}
+_OPENING_LINES = 200
 _CODEX_KEEPS = 80_000
 """Characters of the newest user messages, where a compaction does not list them: 20,000 tokens."""
 _BOILERPLATE = re.compile(
@@ -73,6 +76,19 @@ def is_transcript(file: File) -> bool:
     return has_table(file, *_EVENTS) or _format_of(file) is not None
 
 
+def may_be_transcript(path: str | Path, encoding: str | None) -> bool:
+    """Told from its opening, since a store may be too large to read whole."""
+    with opened(path) as stream:
+        if stream.read(len(SQLITE)).startswith((SQLITE, _ZSTD)):
+            return Path(path).stat().st_size <= MAX_FILE_BYTES
+        stream.seek(0)
+        opening = _opening(stream)
+    # A line of UTF-16 ends in the middle of a character.
+    return opening.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or is_transcript(
+        File(str(path), opening, encoding=encoding)
+    )
+
+
 def transcript_refused(name: str) -> InputError:
     mend = f"To see what its compactions lost, run: whyforget drift {shlex.quote(name)}"
     return NotAStoreError(name, "it is a transcript, not a store of memories", mend)
@@ -95,11 +111,15 @@ def read_transcript(file: File, session: str | None = None) -> tuple[list[Turn],
         raise InputError(file.name, problem, "Give the agent's own file, unedited") from None
 
 
+def _opening(stream: BinaryIO) -> bytes:
+    """The first lines, less those too long to parse only for a look, such as a pasted picture."""
+    lines = islice(iter(lambda: stream.readline(MEGABYTE), b""), _OPENING_LINES)
+    return b"".join(line for line in lines if len(line) < MEGABYTE)
+
+
 def _format_of(file: File) -> Callable[[list[Entry]], Iterator[Turn]] | None:
-    if not re.match(rb"\s*\{", file.utf8):
-        return None
-    opening = File(file.name, b"".join(islice(io.BytesIO(file.utf8), 200)))
-    for _, entry in islice(parse_lines(opening), 200):
+    opening = File(file.name, _opening(io.BytesIO(file.utf8)))
+    for _, entry in islice(parse_lines(opening), _OPENING_LINES):
         if not isinstance(entry, dict):
             continue
         if {"type", "uuid", "parentUuid"} <= entry.keys():
