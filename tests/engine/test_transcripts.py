@@ -202,6 +202,8 @@ def test_a_transcript_that_opens_with_a_pasted_picture_is_recognised(cli):
 
 
 def test_a_request_in_other_words_is_not_invented():
-    summary = "The user asked me to speed up the checkout page. The user wants telemetry removed."
+    summary = "The user asked me to speed up the checkout page. The user wants telemetry removed everywhere."
     path = save([claude("1", None, "Make checkout faster."), *compact("1", summary)])
-    assert follow_transcript(path, "words").rounds[0].invented == ["The user wants telemetry removed."]
+    assert follow_transcript(path, "words").rounds[0].invented == [
+        "The user wants telemetry removed everywhere."
+    ]
