@@ -10,9 +10,8 @@ import orjson
 import polars as pl
 
 from whyforget.claims.judge import Judge, Judged, offer
-from whyforget.claims.sentences import is_rule
 from whyforget.history.exports import DELETED, Export, in_order
-from whyforget.history.rewording import with_verdicts
+from whyforget.history.rewording import rules_first, with_verdicts
 from whyforget.model import record
 from whyforget.model.errors import Notice, Progress
 from whyforget.model.notebook import Shown
@@ -250,9 +249,8 @@ def diff(
     gone = _gone(before.join(after, on=IDENTITY, how="anti"), recorded, old, new)
     changed = _changed(before, after, recorded, *((each.listed or each.store).format for each in (old, new)))
     importance, judge = _importance(new.store), judge or Judge()
-    gone = _most_important_first(gone, _importance(old.store))
-    gone = gone.with_columns(is_rule=pl.Series(map(is_rule, gone["content"]), dtype=pl.Boolean))
-    gone = with_verdicts(gone.sort(~pl.col("is_rule"), maintain_order=True), after, judge, progress)
+    gone = rules_first(_most_important_first(gone, _importance(old.store)))
+    gone = with_verdicts(gone, after, judge, progress)
     notices = _notices(old, new, bool(erased) if scope is None else scope in erased)
     if unasked := int(gone["unasked"].sum()):
         message = f"Only the most important were judged, so {unasked:,} more count as unsure."

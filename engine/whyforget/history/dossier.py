@@ -7,7 +7,7 @@ import polars as pl
 from whyforget.claims.judge import Judge
 from whyforget.history.case import Audit
 from whyforget.history.fate import WHEN
-from whyforget.history.rewording import with_verdicts
+from whyforget.history.rewording import rules_first, with_verdicts
 from whyforget.model.exam import Exam
 from whyforget.model.record import MARKS, TIME
 from whyforget.model.safety import is_safety_fact
@@ -40,6 +40,7 @@ def fates(audit: Audit, scope: str, judge: Judge | None = None) -> pl.DataFrame:
         now = now.select("status", cause.alias("cause"), "content", "id")
     gone = case.memories.filter("vanished", scope=scope)
     now = now.join(gone, on="id", how="anti", maintain_order="left")
+    gone = rules_first(gone)
     later = case.memories.filter(~pl.col("vanished"), scope=scope)
     gone = with_verdicts(gone, later, judge) if judge else gone.with_columns(verdict=pl.lit("lost"))
     went = pl.when(verdict="kept").then(pl.lit("reworded")).otherwise(pl.lit("vanished"))

@@ -3,6 +3,7 @@
 import polars as pl
 
 from whyforget.claims.judge import Judge, Judged
+from whyforget.claims.sentences import is_rule
 from whyforget.history.exports import DELETED
 from whyforget.model.errors import Progress
 from whyforget.model.text import terms_of
@@ -14,6 +15,11 @@ _READ_WHOLE = 200
 """Of a user with more memories than this, the judge reads those that share rare words with a claim."""
 _RAREST, _HOLDERS, _NEAREST = 4, 50, 3
 _STANDS = ~DELETED & pl.all_horizontal(pl.col("retired_as", "superseded_by", "invalid_at").is_null())
+
+
+def rules_first(memories: pl.DataFrame) -> pl.DataFrame:
+    rules = pl.Series(map(is_rule, memories["content"]), dtype=pl.Boolean)
+    return memories.with_columns(is_rule=rules).sort(~pl.col("is_rule"), maintain_order=True)
 
 
 def with_verdicts(

@@ -203,7 +203,7 @@ class Store(Shown):
             raise UnknownUserError(self.name, problem, mend)
         if scope is not None and scope not in self.scopes:
             raise UnknownUserError(self.name, f"there is no user {scope!r}", choose_from(scope, self.scopes))
-        return next(iter(self.scopes)) if scope is None else scope
+        return next(iter(self.scopes), "") if scope is None else scope
 
     def at(
         self,

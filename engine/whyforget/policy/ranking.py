@@ -179,9 +179,11 @@ class Lineup:
 def line_up(
     store: Store, policy: Policy, as_of: str | date | None, scope: str | None, events: Iterable[Event]
 ) -> Lineup:
-    if not store:  # no reader gives an empty one
-        problem = "every memory of this snapshot was erased, so there is nothing to rank"
-        raise InputError(store.name, problem, "Import a newer export. The ledger still shows what happened")
+    if not store:
+        problem = "it was emptied or every memory was erased, so there is nothing to rank"
+        raise InputError(
+            store.name, problem, "Open a newer export. `ask` and `diff` still show what was lost"
+        )
     store = store.holding(scope)
     state = pinned_and_sized(store.at(as_of, events, scope=scope), policy)
     return Lineup(store, scorer_named(policy.name).prepare(state, policy), scope)

@@ -158,7 +158,7 @@ class GitFile(Source):
 
     def _contents(self, top: Path, names: list[str]) -> dict[str, bytes]:
         """Of those that are files, as stored: no filter runs."""
-        names, found, place = list(dict.fromkeys(names)), {}, 0
+        names, found, place = list(dict.fromkeys(names)), dict[str, bytes](), 0
         listed = self._git(top, "cat-file", "--batch", asked="".join(f"{name}\n" for name in names))
         for name in names:
             header = listed[place : (place := listed.index(b"\n", place) + 1)].split()
