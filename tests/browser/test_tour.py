@@ -81,3 +81,11 @@ def test_the_mask_outlasts_the_tour_then_back_and_a_refresh(tab, server):
         expect(tab.page).to_have_url(re.compile("mask(_after_tour)?=True"))
     expect(tab.open(tab.page.url).part("why")).to_contain_text("Text ")
     assert "Priya" not in tab.page.locator("body").inner_text()
+
+
+def test_a_click_on_the_transcripts_step_shows_the_evidence(tab, server):
+    row = tab.open(f"{server}/?tour=7").page.locator(".wf-rounds details").first
+    expect(row.get_by_text("Compactions 2 to 4: lost")).to_be_hidden()
+    row.get_by_role("img", name="lost").first.click()
+    expect(row.get_by_text("Compactions 2 to 4: lost")).to_be_in_viewport()
+    expect(tab.part("transcript-curves")).to_be_in_viewport(ratio=1)

@@ -31,6 +31,7 @@ ADDRESSES = {
     "compare": "/policies?section=Compare&cap=10",
     "lifespans": "/policies?section=Lifespans",
     "compaction": "/compaction",
+    "transcript": "/compaction?transcript=long-session",
     "tour": "/?tour=2",
 }
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from whyforget.claims.judge import Verdict
 from whyforget.model.text import count, join_and
 
-OWN_JUDGES = {"words": "matching words", "model": "a model, which can be wrong"}
+OWN_JUDGES = {"words": "words", "model": "a model, which can be wrong"}
 _SAID: dict[Verdict, str] = {"partly": "partly kept", "altered": "altered", "lost": "lost"}
 
 

@@ -38,7 +38,7 @@ def transcript_section(view: View, study: Study) -> None:
         return None
     curves, grid = st.columns([2, 3], gap="medium")
     with curves:
-        show.chart(round_curves(found.curves(), height=290), "transcript-curves")
+        show.chart(round_curves(found.curves(), height=330), "transcript-curves")
         show.text(f"{SIMULATED} {judged_by(found.judge)}", "note")
         if rules := found.rules_to_mend:
             label = f"Download {count(len(rules), 'rule')} to paste back"

@@ -66,13 +66,16 @@ def round_curves(curves: pl.DataFrame, height: int = 400) -> go.Figure:
         sketch.scatter(
             name=name, y=held, mode="lines+markers", line=line | {"width": 4}, marker=marker, **fill
         )
-    ends = [(kept[-1], "<b>Really kept</b>"), (rederived[-1], "<b>Re-derived</b><br>simulated")]
+    ends = [(kept[-1], "<b>Really kept</b>"), (rederived[-1], "<b>Re-derived</b>")]
     if most[-1] != kept[-1]:
         ends.insert(1, ((kept[-1] + most[-1]) / 2, "Unsure"))
     ceiling = math.inf
     for y, label in sorted((end for end in ends if end[0] is not None), key=lambda end: -end[0]):
-        ceiling = min(y, ceiling - 0.18)  # labels that would touch are moved apart
+        ceiling = min(y, ceiling - 0.11)  # labels that would touch are moved apart
         sketch.note(text=label, xanchor="left", align="left", x=last, y=ceiling, xshift=12)
+        if "Re-derived" in label:
+            sketch.note(text="Simulated", xanchor="left", x=last, y=ceiling, xshift=12, yshift=-18)
+            ceiling -= 0.1
     across = axis("Compaction", tickvals=_labelled_rounds(last), range=[-0.04 * last, 1.04 * last])
     share = axis("Claims kept", tickformat=".0%", range=[min(-0.08, ceiling - 0.08), 1.1], dtick=0.25)
     return sketch.figure(height, across, share, ROOM_FOR_AXES | {"r": 105})
