@@ -42,11 +42,11 @@ class Judge:
         return [_by_words(passages, at) for at in range(len(claims))]
 
     def invented(self, text: str, sources: Sequence[str], progress: Progress | None = None) -> list[str]:
-        """The sentences of `text` that surely have no support. A heading or a label claims nothing."""
+        """The sentences of `text` that no source speaks of. One that alters a source is not counted twice."""
         said = [each for each in dict.fromkeys(sentences_of(text)) if _is_statement(each)]
         judged = self.judge(said, source := "\n".join(sources), progress)
         if self.name != "words":
-            return [each.text for each in judged if each.verdict in ("lost", "altered")]
+            return [each.text for each in judged if each.verdict == "lost"]
         # A summary's sentence may gather its words from many sources.
         words = Passages(said, source)
         known = {term for terms in words.said for term in terms}
