@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 import polars as pl
 
 from whyforget.compaction.loops import Drift, lost_rounds
-from whyforget.present.charts.sketch import COMPACTED, GRID, KEPT, ROOM_FOR_AXES, Sketch, axis
+from whyforget.present.charts.sketch import COMPACTED, GRID, KEPT, ROOM_FOR_AXES, Settings, Sketch, axis
 from whyforget.present.redactor import PLAIN, Redactor
 
 _MOST_STEPS = 5
@@ -57,7 +57,7 @@ def round_curves(curves: pl.DataFrame, height: int = 400) -> go.Figure:
     kept, rederived, most = ([1.0, *column] for column in shares)
     sketch.scatter(y=most, mode="lines", line={"width": 0}, hoverinfo="skip")
     band = {"fill": "tonexty", "fillcolor": GRID}
-    lines = (
+    lines: tuple[tuple[str, list[float], Settings, str, Settings], ...] = (
         ("Really kept", kept, {"color": COMPACTED}, "square", band),
         ("Re-derived (simulated)", rederived, {"color": KEPT, "dash": "dash"}, "circle", {}),
     )
