@@ -103,7 +103,7 @@ def with_log(store: Store, log: Log) -> Store:
         return with_usage(store, log)
     store = replace(store, searches=None, fingerprint=log.fingerprint_with(store))
     if kind == "questions":
-        exam, notices = logged_questions(log)
+        exam, notices = logged_questions(log.matched(store, log.options.top))
         return _with_questions(store, _with_store_scopes(exam, store), notices)
     hits, notices = _estimated(store, log)
     if hits["at"].has_nulls():
@@ -114,7 +114,7 @@ def with_log(store: Store, log: Log) -> Store:
 def questions_in(store: Store, log: Log) -> tuple[Exam, tuple[Notice, ...]]:
     """A log as an exam, with its evidence estimated if it names none."""
     if log.gives(store) != "messages":
-        return logged_questions(log)
+        return logged_questions(log.matched(store, log.options.top))
     hits, notices = _estimated(store, log)
     return questions_of(hits, log.file.name), notices
 

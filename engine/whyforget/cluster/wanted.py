@@ -45,3 +45,5 @@ def check_names_memories(log: Log | None, store: Store | None) -> None:
         raise CannotSplitError(
             "the log names no memories, so each message must be searched for among its user's"
         )
+    if log and not log.goes_by_ids(store):
+        raise CannotSplitError("the log names memories by their text or lines, which must be looked for")

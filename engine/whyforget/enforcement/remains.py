@@ -41,7 +41,7 @@ def _call(format: str, namespace: str, id: str, *, rewrite: bool = False) -> str
 
 def remains(workspace: "Workspace", name: str) -> list[Remain]:
     """All that an erasure cannot reach, of the live store and the log that a name remembers."""
-    from whyforget.workspace.log_erasure import is_json_lines
+    from whyforget.workspace.log_erasure import can_be_cleaned
 
     setup, found = workspace.enforcement(name).setup, list[Remain]()
     format = workspace.snapshots(name)[-1].format
@@ -64,7 +64,7 @@ def remains(workspace: "Workspace", name: str) -> list[Remain]:
         found.append(Remain(str(setup.address), f"may hold it, and was not read ({error.problem})", calls))
     if setup.log and (log := Path(setup.log)):
         others = sorted(log.parent.glob(f"{escape(log.name)}[.-]*"))
-        for path in [*([log] if log.is_file() and not is_json_lines(log) else []), *others]:
+        for path in [*([log] if log.is_file() and not can_be_cleaned(log) else []), *others]:
             found.append(Remain(str(path), "is a log that may hold it", (shlex.join(["rm", str(path)]),)))
     return found
 

@@ -22,6 +22,7 @@ __all__ = [
     "sqlite",
     "systems",
     "tables",
+    "traces",
     "transcripts",
     "usage",
     "values",

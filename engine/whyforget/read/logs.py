@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,7 +22,9 @@ from whyforget.read.columns import Names, all_names, find_columns, first_named, 
 from whyforget.read.files import File, parse_json, parse_lines
 from whyforget.read.grid import Grid, header_key, read_grid
 from whyforget.read.identity import UUID
+from whyforget.read.matching import Matcher, own_id
 from whyforget.read.rows import dump_json
+from whyforget.read.traces import ENTRIES_TRIED, SPAN_COLUMNS, Search, is_trace, searches_in
 from whyforget.read.values import NO_VALUE, Spelling, id_list, read_column, trimmed, unreadable
 
 MEND = "Give each row a time or a question, its memory_ids and, with several users, a scope column"
@@ -41,6 +44,33 @@ class Log:
     grid: Grid
     columns: dict[str, str]
     """From a field of `log_names` to its column. The memory ids are under `one_id` or `ids`, never both."""
+    traced: Sequence[Search] = ()
+    """A trace's searches, one for each row, until their hits are matched to a store."""
+
+    def matched(self, store: Store, top: int | None) -> "Log":
+        """With the ids and users of the memories that a trace's first `top` hits mean."""
+        if not self.traced:
+            return self
+        matcher = Matcher(store, [hit for search in self.traced for hit in search.hits[:top]])
+        found = [
+            dict.fromkeys(
+                memory for hit in search.hits[:top] for memory in matcher.memories(hit, search.user)
+            )
+            for search in self.traced
+        ]
+        cells = self.grid.cells.with_columns(
+            pl.Series(column, [dump_json([memory[part] for memory in each]) for each in found])
+            for part, column in enumerate(("memory_scopes", "memory_ids"))
+        )
+        # One hit may be several memories, and all that are left count.
+        options = self.options.model_copy(update={"top": max(1, *map(len, found))})
+        columns = self.columns | {"scopes": "memory_scopes"}
+        return Log(self.file, options, replace(self.grid, cells=cells), columns)
+
+    def goes_by_ids(self, store: Store | None) -> bool:
+        """False if some hit's text or lines must be looked for in the whole store."""
+        ids = {hit.id for search in self.traced for hit in search.hits if hit.text or hit.lines}
+        return not ids or (None not in ids and (store is None or ids <= set(store.records["id"])))
 
     @property
     def is_empty(self) -> bool:
@@ -121,7 +151,7 @@ class Log:
         """Each `id` that the log may name, with its `scope`, or null if it may be anyone's."""
         each = (self.each_id(ids)[IDENTITY] for ids in (self.found(), self.lists("fetched")))
         named = pl.concat([RECORD.to_frame()[IDENTITY], *each])
-        return named.with_columns(pl.when(~IS_UUID).then("scope")).unique()
+        return named.with_columns(pl.when(~IS_UUID & (not self.traced)).then("scope")).unique()
 
 
 def _scopes(cell: str) -> list[str | None]:
@@ -155,7 +185,7 @@ def read_log(path: str | Path | Upload, options: ReadOptions, encoding: str | No
         file = File.read(path, encoding)
     options = log_options(options)
     names = log_names(options.map)
-    grid = _grid(file, options, names)
+    grid, traced = _grid(file, options, names)
     columns = find_columns(grid.cells.columns, names)
     # Beside a list of memories, a column such as `id` numbers the searches.
     vague, is_asked = columns.pop("vague_id", None), columns.keys() & {"question", "content"}
@@ -163,19 +193,25 @@ def read_log(path: str | Path | Upload, options: ReadOptions, encoding: str | No
         columns.setdefault("one_id", vague)
     if "one_id" in columns:
         columns.pop("ids", None)
-    return Log(file, options, grid, columns)
+    return Log(file, options, grid, columns, traced if "ids" in columns else ())
 
 
-def _grid(file: File, options: ReadOptions, names: Names) -> Grid:
+def _grid(file: File, options: ReadOptions, names: Names) -> tuple[Grid, list[Search]]:
     """Of JSON, only the keys among `names` are read."""
     if not file.data.strip():
-        return Grid(file.name, pl.DataFrame(), pl.Series(dtype=pl.Int64))
+        return Grid(file.name, pl.DataFrame(), pl.Series(dtype=pl.Int64)), []
     if re.match(rb'\0*\{"', file.data):  # a crash leaves zeros for what was not written
         file = replace(file, data=file.data.replace(b"\0", b""))
     if not _OPENS_AS_JSON.match(file.utf8):
-        return read_grid(file, options, all_names(names))
+        grid = read_grid(file, options, [*all_names(names), *SPAN_COLUMNS])
+        if not is_trace(grid.cells.head(ENTRIES_TRIED).to_dicts()):
+            return grid, []
+        return _of_trace(grid, grid.cells.to_dicts(), options)
     known = set(map(header_key, all_names(names)))
     numbers, entries, unit, torn = _json_entries(file, known)
+    grid = Grid(file.name, pl.DataFrame(), pl.Series(numbers), unit, notices=_torn_notices(torn))
+    if is_trace(entries):
+        return _of_trace(grid, entries, options)
     for number, entry in zip(numbers, entries, strict=True):
         if not isinstance(entry, dict):
             raise InputError(f"{file.name}, {unit} {number}", "this is not a JSON object", MEND)
@@ -191,7 +227,20 @@ def _grid(file: File, options: ReadOptions, names: Names) -> Grid:
     ]
     cells = {key: [_as_text(entry.get(key)) for entry in entries] for key in keys}
     table = pl.DataFrame(cells, dict.fromkeys(keys, pl.String))
-    return Grid(file.name, table, pl.Series(numbers), unit, notices=_torn_notices(torn))
+    return replace(grid, cells=table, numbers=pl.Series(numbers)), []
+
+
+def _of_trace(grid: Grid, entries: list[Any], options: ReadOptions) -> tuple[Grid, list[Search]]:
+    """A row for each search. A trace that recorded no hits is a log of questions."""
+    searches = searches_in(grid.file, grid.numbers.to_list(), entries, options.map.get("scope"))
+    cells = {
+        "time": [search.at for search in searches],
+        "scope": [search.user for search in searches],
+        "question": [search.question for search in searches],
+        "memory_ids": [dump_json(list(map(own_id, each.hits))) if each.hits else None for each in searches],
+    }
+    table = pl.DataFrame({key: column for key, column in cells.items() if any(column)})
+    return replace(grid, cells=table, numbers=pl.Series([search.number for search in searches])), searches
 
 
 def _turns(entry: dict[str, Any], names: Names) -> list[dict[str, Any]]:
@@ -225,7 +274,12 @@ def _json_entries(file: File, known: Collection[str]) -> tuple[list[int], list[A
         entries = file.json()
     except InputError:
         if _OPENS_AS_A_DOCUMENT.match(file.utf8):
-            raise
+            # OpenTelemetry's console exporter prints one indented object after another.
+            if len(pieces := re.split(r"(?<=[\r\n]\})(?=\s*\{)", file.text)) == 1:
+                raise
+            lines = accumulate((piece.count("\n") for piece in pieces), initial=1)
+            entries = [parse_json(piece, file.name, line) for piece, line in zip(pieces, lines, strict=False)]
+            return list(range(1, len(entries) + 1)), entries, "record", []
         numbers, entries, torn = _whole_records(file)
         return numbers, entries, "line", torn
     if isinstance(entries, dict):
@@ -233,7 +287,7 @@ def _json_entries(file: File, known: Collection[str]) -> tuple[list[int], list[A
         fields = [part for key, part in entries.items() if header_key(key) in known]
         is_entry = len(fields) > 1 and any(isinstance(part, list) for part in fields)
         wraps = len(lists) == 1 and isinstance(lists[0][0], dict) and not is_entry
-        wraps = wraps and not ("messages" in entries and fields)
+        wraps = wraps and not ("messages" in entries and fields) and not is_trace([entries])
         entries = lists[0] if wraps else [entries]
     return list(range(1, len(entries) + 1)), entries, "record", []
 

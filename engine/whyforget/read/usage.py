@@ -13,6 +13,7 @@ from whyforget.model.store import Store
 from whyforget.model.text import count, shorten
 from whyforget.read.grid import header_key
 from whyforget.read.logs import IS_UUID, MEND, Log
+from whyforget.read.matching import UNMATCHED
 from whyforget.read.values import trimmed, unreadable
 
 _STRAYS_LISTED, _FAULTS_LISTED = 5, 20
@@ -27,6 +28,7 @@ def with_usage(store: Store, log: Log) -> Store:
     if log.is_empty:
         empty = Notice("empty-log", "The log holds no search yet.")
         return replace(store, notices=(*store.notices, *grid.notices, empty))
+    log = log.matched(store, log.options.top or 1)
     hits, notices = _hits(log)
     hits = _with_scopes(hits, store, log)
     memories = store.records.select(IDENTITY)
@@ -227,6 +229,9 @@ def logged_questions(log: Log) -> tuple[Exam, tuple[Notice, ...]]:
     if hits.is_empty():
         raise UnusableLogError(log.grid.file, "no question in the log recalled a memory", MEND)
     hits = _first(log.options.top, hits.unique(["search", *IDENTITY], keep="first", maintain_order=True))
+    if (hits := hits.filter(pl.col("id") != UNMATCHED)).is_empty():
+        mend = "Open the store that holds their text, and import the log under Choose a cap → Exam"
+        raise UnusableLogError(log.grid.file, "no hit has an id or a known text", mend)
     notices = (*log.grid.notices, Notice("log-omits-forgotten", OMITS_THE_FORGOTTEN))
     if empty := searches["search"].n_unique() - hits["search"].n_unique():
         message = f"Left out {count(empty, 'question')} that recalled nothing."

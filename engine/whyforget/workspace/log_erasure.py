@@ -7,13 +7,16 @@ append is lost, whether or not its writer takes a lock.
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from whyforget.model.errors import NotPurgedError
 from whyforget.model.reading import ReadOptions
 from whyforget.read.columns import log_names, value_named
+from whyforget.read.traces import ENTRIES_TRIED, is_trace
 from whyforget.workspace.quotations import ERASED, each_text
 from whyforget.workspace.tombstones import Eraser
 
@@ -22,10 +25,15 @@ Cleaner = Callable[[str | None, str], str]
 """Takes a line's user, if it names one, and one of its texts."""
 
 
-def is_json_lines(path: Path) -> bool:
+def can_be_cleaned(path: Path) -> bool:
+    """JSON Lines with a search a line. A trace spreads a user and their words over spans and encodings."""
     with path.open("rb") as file:
-        opening = [file.readline(1 << 20).strip(b"\xef\xbb\xbf\0 \r\n") for _ in range(3)]
-    return not any(opening) or any(line.startswith(b'{"') for line in opening)
+        opening = [line.strip(b"\xef\xbb\xbf\0 \r\n") for line in islice(file, ENTRIES_TRIED)]
+    entries = []
+    for line in opening:
+        with suppress(ValueError, RecursionError):
+            entries.append(json.loads(line))
+    return not any(opening) or (any(line.startswith(b'{"') for line in opening[:3]) and not is_trace(entries))
 
 
 def erase_from_log(path: Path, eraser: Eraser, user: str | None, options: ReadOptions) -> None:
@@ -35,7 +43,7 @@ def erase_from_log(path: Path, eraser: Eraser, user: str | None, options: ReadOp
         return user is not None and scope == user
 
     try:
-        if eraser.tombstones and is_json_lines(path):
+        if eraser.tombstones and can_be_cleaned(path):
             _overwrite(path, partial(_cleaned, log_names(options.map)["scope"], eraser.in_log, is_gone))
     except OSError as error:
         problem = f"the log could not be rewritten ({error.strerror})"

@@ -1,0 +1,234 @@
+"""The searches in other tools' logs: OpenTelemetry, OpenInference, Langfuse and OpenClaw."""
+
+import ast
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from whyforget.model.errors import UnusableLogError
+from whyforget.read.columns import value_named
+
+Object = dict[str, Any]
+ENTRIES_TRIED = 20
+_START = ("startTimeUnixNano", "start_time", "startTime", "Start Time")
+_TRACE = ("context.trace_id", "trace_id", "traceId")
+_SPAN = ("context.span_id", "span_id", "spanId", "id")
+_PARENT = ("parent_id", "parentSpanId", "parent_span_id", "parentObservationId", "parent_observation_id")
+_USER = ("user.id", "enduser.id", "langfuse.user.id", "userId", "user_id", "metadata.user_id")
+_KIND = ("gen_ai.operation.name", "openinference.span.kind", "span_kind", "type")
+_QUERY = ("gen_ai.retrieval.query.text", "gen_ai.memory.query.text", "input.value", "input")
+_HITS = ("gen_ai.retrieval.documents", "gen_ai.memory.records", "retrieval.documents", "output")
+SPAN_COLUMNS = (*_START, *_TRACE, *_PARENT, *_KIND)
+_HOLDERS = ("resourceSpans", "resource_spans", "scopeSpans", "scope_spans", "spans", "observations", "data")
+_OPENCLAW = ("memory.recall.", "memory.dream.", "memory.promotion.")
+_RECALLS = ("memory.recall.recorded", "memory.recall.skipped")
+_LANGFUSE_TYPES = ("RETRIEVER", "SPAN", "GENERATION", "EVENT", "AGENT", "TOOL", "CHAIN", "EMBEDDING")
+_NUMBERED = re.compile(r"retrieval\.documents\.(\d+)\.(.+)")
+_TEXT = ("content", "page_content", "text", "memory", "snippet")
+
+
+@dataclass(frozen=True)
+class Hit:
+    id: str | None = None
+    text: str | None = None
+    path: str | None = None
+    lines: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Search:
+    number: int
+    """Of its line or record in the file."""
+    at: str | None
+    user: str | None
+    question: str | None
+    hits: list[Hit]
+
+
+def is_trace(entries: Sequence[Any]) -> bool:
+    """Whether a log's first entries are spans, Langfuse's traces or OpenClaw's events."""
+    return any(
+        _is_span(each) or "bookmarked" in each or str(each.get("type")).startswith(_OPENCLAW)
+        for entry in entries[:ENTRIES_TRIED]
+        for each in _within(entry)
+    )
+
+
+def _is_span(entry: Object) -> bool:
+    if not any(key in entry for key in _START):
+        return False
+    is_an_observation = entry.get("type") in _LANGFUSE_TYPES
+    return is_an_observation or any(key.startswith(("attributes", "span_kind", "spanId")) for key in entry)
+
+
+def _within(entry: Any) -> Iterator[Object]:
+    """An entry and all that it wraps, such as a trace and its observations."""
+    if isinstance(entry, list):
+        for each in entry:
+            yield from _within(each)
+    elif isinstance(entry, dict):
+        yield entry
+        for key in (*_HOLDERS, "trace"):
+            yield from _within(entry.get(key))
+
+
+def searches_in(name: str, numbers: Sequence[int], entries: Sequence[Any], user: str | None) -> list[Search]:
+    """`user` is an attribute that names the user, before the usual ones."""
+    found = [(n, each) for n, entry in zip(numbers, entries, strict=True) for each in _within(entry)]
+    searches = [*_recalls(found), *_retrievals(found, (user, *_USER) if user else _USER)]
+    if not searches:
+        mend = "Export the spans or observations of the agent's memory searches, with their input and output"
+        raise UnusableLogError(name, "the trace has no retrieval", mend)
+    return searches
+
+
+def _recalls(found: list[tuple[int, Object]]) -> Iterator[Search]:
+    """OpenClaw splits one search's hits between two events, by the kind of file that they are in."""
+    events = defaultdict(list)
+    for number, event in found:
+        if event.get("type") in _RECALLS:
+            events[_first(event, ["timestamp"]), _first(event, ["query"])].append((number, event))
+    for (at, question), parts in events.items():
+        results = [result for _, event in parts for result in _listed(event.get("results"))]
+        if len(parts) > 1:
+            with suppress(TypeError, KeyError):
+                results = sorted(results, key=lambda result: -result["score"])
+        yield Search(parts[0][0], at, None, question, list(map(_hit, results)))
+
+
+def _retrievals(found: list[tuple[int, Object]], user_keys: Sequence[str]) -> Iterator[Search]:
+    # By trace and span, so a span that was exported twice counts once.
+    spans: dict[tuple[str | None, object], tuple[int, Object]] = {}
+    users: dict[str | None, set[str]] = defaultdict(set)
+    for index, (number, entry) in enumerate(found):
+        span = _flat(entry)
+        trace, id = _first(span, _TRACE), _first(span, _SPAN)
+        if is_span := _is_span(entry):
+            spans[trace, id or index] = number, span
+        if (user := _first(span, user_keys)) and (whole := trace or (None if is_span else id)):
+            users[whole].add(user)
+    for (trace, _), (number, span) in spans.items():
+        if not _is_retrieval(span):
+            continue
+        above: dict[str, Object] = {}
+        parent = _first(span, _PARENT)
+        while parent and parent not in above and (trace, parent) in spans:
+            above[parent] = spans[trace, parent][1]
+            parent = _first(above[parent], _PARENT)
+        # A retriever that wraps others reports what the agent got.
+        if any(_is_retrieval(each) and _hits(each) for each in above.values()):
+            continue
+        named = [_first(each, user_keys) for each in (span, *above.values())]
+        user = next(filter(None, [*named, *(users[trace] if len(users[trace]) == 1 else ())]), None)
+        yield Search(number, _start(span), user, _question(span), _hits(span))
+
+
+def _is_retrieval(span: Object) -> bool:
+    return any(str(span.get(key)).lower() in ("retriever", "retrieval", "search_memory") for key in _KIND)
+
+
+def _flat(entry: Object) -> Object:
+    """Fields and attributes under their dotted names, however the export nests them."""
+    flat: Object = {}
+
+    def add(name: str, value: Any) -> None:
+        flat[name] = value
+        # A table holds an object as text.
+        if isinstance(inner := _parsed(value) if name in ("user", "metadata") else value, dict):
+            for key, each in inner.items():
+                add(f"{name}.{key}", each)
+
+    attributes = _parsed(entry.get("attributes"))
+    attributes = (
+        _untyped({"values": attributes}, "kvlistValue") if isinstance(attributes, list) else attributes
+    )
+    for key, value in (entry | (attributes if isinstance(attributes, dict) else {})).items():
+        if key != "attributes":
+            add(str(key).removeprefix("attributes."), value)
+    return flat
+
+
+def _untyped(value: Any, kind: str = "") -> Any:
+    """OTLP wraps each value in an object that names its type."""
+    if not isinstance(value, dict):
+        return value
+    if not kind:
+        return next((_untyped(inner, key) for key, inner in value.items()), None)
+    values = [each for each in _listed(value.get("values")) if isinstance(each, dict)]
+    if kind.startswith("array"):
+        return list(map(_untyped, values))
+    return {str(pair.get("key")): _untyped(pair.get("value")) for pair in values}
+
+
+def _parsed(value: Any) -> Any:
+    """A list or an object may be written as JSON, or as Python prints it."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                return parse(value.strip())
+    return value
+
+
+def _first(span: Object, keys: Sequence[str]) -> str | None:
+    return _text(*map(span.get, keys))
+
+
+def _text(*values: Any) -> str | None:
+    texts = (str(value).strip() for value in values if isinstance(value, str | int | float))
+    return next(filter(None, texts), None)
+
+
+def _start(span: Object) -> str | None:
+    start = _first(span, _START)
+    if start and re.fullmatch(r"[0-9]{18,19}", start):
+        return (datetime.fromtimestamp(0, UTC) + timedelta(microseconds=int(start) // 1000)).isoformat()
+    return start
+
+
+def _question(span: Object) -> str | None:
+    given = next((span[key] for key in _QUERY if span.get(key)), None)
+    asked = _parsed(given)
+    if isinstance(asked, dict):  # a function's arguments
+        named = _flat(asked)
+        keys = ("query", "question", "query_str", "input", "text", "kwargs.query", "kwargs.question")
+        return _first(named, keys) or _text(*_listed(named.get("args")))
+    return _text(given)
+
+
+def _hits(span: Object) -> list[Hit]:
+    numbered: dict[int, Object] = defaultdict(dict)
+    for key, value in span.items():
+        if (found := _NUMBERED.fullmatch(key)) and value not in (None, ""):
+            numbered[int(found[1])][found[2]] = value
+    listed = next((span[key] for key in _HITS if span.get(key)), None)
+    if listed is span.get("output") and span.get("type") != "RETRIEVER":
+        listed = None
+    return list(map(_hit, [numbered[n] for n in sorted(numbered)] or _listed(listed)))
+
+
+def _listed(value: Any) -> list[Any]:
+    value = _parsed(value)
+    if isinstance(value, dict):
+        inner = value_named(value, ("results", "documents", "memories", "hits", "matches", "nodes"))
+        return [value] if inner is None else _listed(inner)
+    return value if isinstance(value, list) else [value] if value else []
+
+
+def _hit(document: Any) -> Hit:
+    document = _parsed(document)
+    if isinstance(document, list) and document:  # a document and its score
+        document = document[0]
+    if not isinstance(document, dict):
+        return Hit(_text(document), _text(document))
+    fields = {
+        re.sub(r"^(document|node|kwargs|value)\.", "", key): each for key, each in _flat(document).items()
+    }
+    start, end = fields.get("startLine"), fields.get("endLine")
+    lines = (start, end) if isinstance(start, int) and isinstance(end, int) else None
+    id = _first(fields, ("memory_id", "id", "id_", "key", "uuid"))
+    return Hit(id, _first(fields, _TEXT), _first(fields, ["path"]), lines)
