@@ -29,6 +29,7 @@ POLICY_NAMES = (
     "redis",
     "ttl",
     "claude-code",
+    "openclaw",
 )
 """Every built-in policy. A test of `compare` holds this list to the product's."""
 

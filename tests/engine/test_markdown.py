@@ -6,9 +6,10 @@ import random
 import pytest
 
 from builders import store_in
-from whyforget import Study, load_store
+from whyforget import Study, cut, load_store, rank
 from whyforget.health.ranking import suggestion
 from whyforget.model.errors import NotAStoreError
+from whyforget.model.policy import RecordedPolicy
 from whyforget.model.reading import Upload
 from whyforget.read.records import derive_id
 
@@ -209,3 +210,52 @@ def test_a_rows_date_is_its_own():
 def test_a_list_under_a_one_line_summary_is_a_list():
     store = read("<details><summary>More</summary>\n- One\n- Two\n</details>\n")
     assert store.records["content"].to_list() == ["More", "One", "Two"]
+
+
+@pytest.mark.parametrize(
+    ("top", "line", "kept", "binds"),
+    [
+        ("", "记" * 100, 200, "lines"),
+        ("", "😀" * 122, 99, "characters"),
+        ("---\nname: notes\ntype: project\n---\n\n", "x", 200, "lines"),
+        ("# M\n<!-- one\n\ntwo -->\n```\n<!-- code -->\n```\n", "x", 196, "lines"),
+    ],
+)
+def test_claude_code_counts_utf16_units_without_front_matter_or_comments(top, line, kept, binds):
+    text = top + "".join(f"- {n:03} {line}\n" for n in range(210))
+    plan = Study.open(Upload("MEMORY.md", text.encode()), policy="claude-code").plan()
+    assert (plan.counts["kept"], plan.counts["evicted"]) == (kept, 210 - kept)
+    assert any(f"the {binds} run out first" in notice.message for notice in plan.notices)
+
+
+def test_a_pass_recorded_under_the_first_claude_code_still_counts_bytes():
+    store = read("".join(f"- {n:03} {'记' * 81}\n" for n in range(150)), "MEMORY.md")
+    for edition, kept in ((1, 100), (2, 150)):
+        policy = RecordedPolicy(name="claude-code", cap=200, unit="lines", edition=edition)
+        assert cut(rank(store, policy)).counts["kept"] == kept
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_openclaw_keeps_what_lies_wholly_in_the_head_or_the_tail(seed):
+    rng = random.Random(seed)
+    notes = [f"n{n} {rng.choice('x记😀') * rng.randint(1, 40)}." for n in range(120)]
+    text = "---\nname: m\n---\n# M\n" + "".join(f"- {note}\n" for note in notes)
+    units = text.rstrip().encode("utf-16-le")
+    whole = len(units) // 2
+    cap = {0: whole, 1: whole - 1}.get(seed, rng.randint(1600, 3000))
+    shares = (0.7, 0.2) if seed % 3 == 2 else (0.75, 0.25)
+    room = cap if seed % 3 == 2 else cap - 107  # the marker, with this name and these numbers
+    head, tail = (2 * int(room * share) for share in shares)
+    loaded = units if whole <= cap else units[:head] + b"\0\0" + units[-tail:]
+    options = dict(zip(("head_share", "tail_share"), shares, strict=True))
+    lost = evicted(Upload("MEMORY.md", text.encode()), "openclaw", cap=cap, options=options)
+    assert lost == [note for note in notes if f"- {note}".encode("utf-16-le") not in loaded]
+
+
+def test_openclaw_cuts_each_file_alone_and_no_note_beside_them(tmp_path):
+    def lines(word, number):
+        return "".join(f"- {word} {n:03} {'x' * 88}\n" for n in range(number))
+
+    files = {"MEMORY.md": lines("main", 150), "SOUL.md": lines("soul", 150), "USER.md": lines("user", 50)}
+    lost = evicted(folder(tmp_path, files | {"memory/log.md": lines("note", 300)}), "openclaw")
+    assert {text[:4] for text in lost} == {"user"}

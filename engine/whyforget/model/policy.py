@@ -159,6 +159,15 @@ class Options(Section):
     head_start_half_life_days: Days = _written_if_changed(7.0)
     standing_weight: Uses = _written_if_changed(0.5)
     safety_weight: Uses = _written_if_changed(3.0)
+    head_share: Bound = _written_if_changed(0.75)
+    """Of `openclaw`: how much of the limit goes to the top of a file that is too long."""
+    tail_share: Bound = _written_if_changed(0.25)
+
+    @model_validator(mode="after")
+    def _shares_fit(self) -> Self:
+        if round(self.head_share + self.tail_share, 9) > 1:
+            raise ValueError("should have a head_share and a tail_share that add up to 1 at most")
+        return self
 
 
 class Policy(Section):
@@ -289,6 +298,8 @@ _IN_WORDS = {
     "options.head_start_half_life_days": "the half-life of the head start",
     "options.standing_weight": "the weight of a standing fact",
     "options.safety_weight": "the weight of a safety fact",
+    "options.head_share": "the head's share of the limit",
+    "options.tail_share": "the tail's share of the limit",
 }
 
 

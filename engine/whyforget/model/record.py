@@ -63,7 +63,8 @@ ORIGIN = pl.Enum(["given", "inferred", "absent"])
 
 KEY = "in_file"
 INDEX_NAME = "MEMORY.md"
-REACH_UNITS = ("lines", "bytes", "characters")
+REACH_UNITS = ("lines", "bytes", "characters", "counted_lines", "counted_units")
+"""The last two leave out front matter and block comments. The units are those of UTF-16."""
 PROSE = ("paragraph", "row", "entry")
 """The kinds of `block` other than `item` and `file`."""
 

@@ -15,7 +15,7 @@ _BUILT_IN: dict[str, Scorer] = {
         *(default.SCORER, informative.SCORER, adaptive.SCORER, baselines.RECENCY, file_order.FILE_ORDER),
         *(baselines.LRU, baselines.LFU, baselines.RANDOM),
         *(peers.GENERATIVE_AGENTS, peers.MEMORYBANK, peers.CREWAI, peers.LANGCHAIN, peers.REDIS),
-        *(ttl.SCORER, file_order.CLAUDE_CODE),
+        *(ttl.SCORER, file_order.CLAUDE_CODE, file_order.OPENCLAW),
     )
 }
 

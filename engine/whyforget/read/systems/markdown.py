@@ -241,6 +241,8 @@ _DATE = re.compile(r"(?:(\d{4}-\d\d-\d\d):|\[(\d{4}-\d\d-\d\d)\](?!\():?)\s*(?=\
 _STRUCK = re.compile(r"~~((?:(?!~~).)+)~~(\.?(?:[ \t]*\([^\n]*\))?(?:\n.*)?)", re.DOTALL)
 _DATE_KEYS = ("date", "created", "created_at", "modified", "updated")
 _LINES_NAMED = 5
+# An agent loads these line by line, whatever their front matter calls them.
+_LOADED = re.compile(r"(?i)(?:memory|claude|agents)(?:\..+)?\.md")
 
 
 @dataclass(frozen=True)
@@ -295,18 +297,41 @@ def _notes(found: list[Block], keys: Object, file_day: str | None) -> Iterator[_
             yield _Note(block, record(dict(keys), topic=topic or None, **fields), headings)
 
 
-def _records(name: str, lines: list[str], notes: list[_Note]) -> Iterator[Object]:
+def _units(text: str) -> int:
+    """Its length to JavaScript, in which the agents that cut files are written."""
+    return len(text.encode("utf-16-le")) // 2
+
+
+def _counted(lines: list[str], start: int, found: list[Block]) -> list[bool]:
+    """For each line: it is no front matter, block comment or opening blank."""
+    worded = {block.start for block in found if block.text}
+    counted = [at >= start for at in range(len(lines))]
+    for block in found:
+        is_alone = block.kind == "comment" and block.start not in worded
+        if is_alone and lines[block.start].lstrip().startswith("<!--"):
+            counted[block.start : block.end] = [False] * (block.end - block.start)
+    first = next((at for at, line in enumerate(lines) if counted[at] and line.strip()), 0)
+    return [False] * first + counted[first:]
+
+
+def _records(name: str, lines: list[str], notes: list[_Note], counted: list[bool]) -> Iterator[Object]:
+    units, whole = list(map(_units, lines)), _units("".join(lines).rstrip())
+    units_to, counted_lines = [0, *accumulate(units)], [0, *accumulate(map(int, counted))]
+    counted_units = [0, *accumulate(size * counts for size, counts in zip(units, counted, strict=True))]
     bytes_to = [0, *accumulate(len(line.encode()) for line in lines)]
     characters_to = [0, *accumulate(map(len, lines))]
     for note in notes:
         start, end = note.block.start, note.block.end
+        trailing = len(lines[end - 1]) - len(lines[end - 1].rstrip())
+        reach = (end, bytes_to[end], characters_to[end], counted_lines[end], counted_units[end] - trailing)
         place = {
             "file": name,
             "role": "index" if is_index(name, note.block.kind) else None,
             "heading": " > ".join(filter(None, note.headings)),
             "block": note.block.kind,
             "line": start + 1,
-            "reach": {"lines": end, "bytes": bytes_to[end], "characters": characters_to[end]},
+            "reach": {unit: max(0, size) for unit, size in zip(REACH_UNITS, reach, strict=True)},
+            "span": {"start": units_to[start], "end": units_to[end] - trailing, "of": whole},
             "links": links_in(note.fields["content"]),
         }
         metadata = note.fields.get("metadata", {}) | {KEY: {key: one for key, one in place.items() if one}}
@@ -346,7 +371,7 @@ def _read(file: File, options: ReadOptions) -> Reading:
     keys, start = front_matter(lines)
     respell_times([keys], ["modified"], options)
     day = date_in(str(first_of(keys, *_DATE_KEYS))) or date_of_file(file.name)
-    found = [] if keys.get("name") else blocks(lines, start)
+    found = [] if keys.get("name") and not _LOADED.fullmatch(name) else blocks(lines, start)
     notes = list(_notes(found, keys, day))
     if not notes and first_of(keys, "name", "description"):
         found, notes = [], [_whole_file(keys, lines, start, day)]
@@ -356,7 +381,8 @@ def _read(file: File, options: ReadOptions) -> Reading:
         raise EmptyStoreError(file.name, problem, "Write each memory as a list item or a paragraph")
     _give_ids(notes)
     places = (f"line {note.block.start + 1}" for note in notes)
-    read = reading(file, list(zip(places, _records(name, lines, notes), strict=True)))
+    records = _records(name, lines, notes, _counted(lines, start, found))
+    read = reading(file, list(zip(places, records, strict=True)))
     notices = (Notice(NOT_READ, f"Not read as memories in {name}: {passed_over}."),) if passed_over else ()
     return replace(read, notices=read.notices + notices)
 
