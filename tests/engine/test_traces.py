@@ -4,10 +4,9 @@ import csv
 import json
 
 import pytest
-from typer.testing import CliRunner
 
+from live_sql import LangGraphSqlite
 from whyforget import InputError, Study
-from whyforget.cli import app
 
 AT, NANOS = "2026-03-01T10:00:00Z", "1772359200000000000"
 TEA, SESAME = "Likes green tea.", "Is allergic to sesame."
@@ -142,15 +141,16 @@ def test_the_best_recall_is_every_memory_on_its_lines(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["openinference", "langfuse blob"])
-def test_erasure_leaves_a_remembered_trace_whole_and_names_it(store, name):
-    opened(store, LOGS[name])
-    log, named = store.parent / "trace.log", ["--workspace", str(store.parent / "workspace.db")]
-    run = CliRunner().invoke
-    assert (
-        run(app, ["apply", str(store), "--log", str(log), "--name", "s", "--cap", "5", *named]).exit_code == 0
+def test_a_pass_goes_by_a_trace_and_erasure_names_it_and_leaves_it_whole(cli, tmp_path, name):
+    live = LangGraphSqlite(tmp_path / "store.db", [])
+    live.put([("bob", "tea", TEA), ("bob", "cat", "Has a cat."), ("ana", "tea", TEA)])
+    (log := tmp_path / "trace.jsonl").write_text(LOGS[name])
+    done = cli(
+        "sync", live.name, "--name", "bot", "--log", log, "--policy", "lfu", "--cap", 1, "--yes", "--json"
     )
-    erased = run(
-        app, ["erase", "s", "--scope", "bob", "--all", "--reason", "Asked", "--yes", "--json", *named]
-    )
-    assert str(log) in erased.stdout
-    assert log.read_text() == LOGS[name]
+    assert done.json["hidden"] == [{"scope": "bob", "id": "cat"}]
+    assert "A trace does not show" in cli("status", "bot").out
+    before = log.read_text()
+    erased = cli("erase", "bot", "--scope", "bob", "--all", "--reason", "Asked", "--yes", "--json").json
+    assert str(log) in [each["place"] for each in erased["remains"]]
+    assert log.read_text() == before

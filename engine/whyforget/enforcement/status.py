@@ -65,7 +65,9 @@ def logged_hits(state: Enforcement, store: Store) -> tuple[pl.DataFrame, str]:
     if state.setup.log is None:
         return SEARCH.to_frame(), "No log is remembered, so no search is known. Name one in the next pass."
     try:
-        return watched_searches(store, read_log(state.setup.log, state.setup.options)), ""
+        if (log := read_log(state.setup.log, state.setup.options)).traced:
+            return SEARCH.to_frame(), "A trace does not show what the cap hid from a search. Log with watch."
+        return watched_searches(store, log), ""
     except InputError as error:
         return SEARCH.to_frame(), f"The log cannot be read: {error.problem}."
 
