@@ -13,6 +13,8 @@ from whyforget.model.secrets import without_secrets
 Unit = Literal["memories", "tokens", "characters", "bytes", "lines"]
 UNITS: tuple[Unit, ...] = get_args(Unit)
 CHARACTERS_PER_TOKEN = 4
+OWN_TOKENS = "size_tokens"
+"""The key of a memory's metadata for its system's own count, which stands in place of the estimate."""
 UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 """Control and direction characters, which can hide text or show it in another order."""
@@ -23,9 +25,13 @@ def size_in(unit: Unit) -> pl.Expr:
     """How much of a cap each memory uses."""
     content = pl.col("content")
     lines = content.str.strip_suffix("\n").str.count_matches("\n", literal=True) + 1
+    # As a pattern, the name selects nothing where there is no metadata, as for a summary.
+    counted = pl.col("^metadata$").str.extract(rf'"{OWN_TOKENS}": ?"?(\d{{1,12}})').cast(pl.Int64)
     sizes = {
         "memories": pl.lit(1),
-        "tokens": (content.str.len_chars() + CHARACTERS_PER_TOKEN - 1) // CHARACTERS_PER_TOKEN,
+        "tokens": pl.coalesce(
+            counted, (content.str.len_chars() + CHARACTERS_PER_TOKEN - 1) // CHARACTERS_PER_TOKEN
+        ),
         "characters": content.str.len_chars(),
         "bytes": pl.coalesce("size_bytes", content.str.len_bytes()),
         "lines": pl.coalesce("size_lines", lines),

@@ -152,17 +152,19 @@ class NoContentError(NotAStoreError):
 
 
 def no_content_column(
-    place: str, columns: Iterable[str], sample: Mapping[str, Sequence[Any]] | None = None
+    place: str, columns: Collection[str], sample: Mapping[str, Sequence[Any]] | None = None
 ) -> InputError:
-    """`sample` holds the first values of each column, by which the likeliest is named."""
+    """`sample` holds the first values of each column, by which the only likely one is named."""
     listed = ", ".join(repr(shorten(name, 30)) for name in list(columns)[:20]) or "none"
-    lengths = {
-        name: sum(len(str(value or "")) for value in values)
-        for name, values in (sample or {}).items()
-        if is_prose(values)
-    }
-    mend = "If one holds the memory's text, name it as the content with `map`"
-    if lengths:
-        mapping = json.dumps({"content": max(lengths, key=lengths.__getitem__)}, ensure_ascii=False)
+    names = log_names({})
+    prose = [name for name, values in (sample or {}).items() if is_prose(values)]
+    mend = "If one holds the memory's whole text, name it as the content with `map`"
+    if first_named(columns, names["ids"]) and first_named(columns, (*names["at"], *_ASKED.split())):
+        mend = "It looks like a log of searches or an exam. Name the store that it is about"
+    elif first_named(columns, ("error", "errors")) and len(columns) < 5:
+        mend = "It looks like a server's error. Export the store again"
+    # Of several texts any may be only a part, and a question is no memory.
+    elif sample and len(prose) == 1 and all(sample[prose[0]]) and not first_named(prose, _ASKED.split()):
+        mapping = json.dumps({"content": prose[0]}, ensure_ascii=False)
         mend = f"Name the one that holds the memory's text, such as `map={mapping}`"
     return NoContentError(place, f"there is no content column; the columns are {listed}", mend)

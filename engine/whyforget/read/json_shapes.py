@@ -1,5 +1,7 @@
 """Where the records stand in a JSON document, and the fields that stand inside other fields."""
 
+import ast
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -19,6 +21,8 @@ Object = dict[str, Any]
 SAMPLED = 20
 """The records by which a file's shape is judged."""
 
+CREWAI_TASK = "task_description"
+"""What CrewAI files its long-term memories under. The agent is given only the suggestions beside it."""
 _DEEPEST = 4
 _HOLDERS = ("metadata", "meta", "payload", "properties")
 _LIFTED = ("id", "scope", "created_at", "confirmed_at", "last_used_at", "expires_at")
@@ -89,10 +93,16 @@ def as_text(value: object) -> str | None:
 
 
 def json_in(cell: str | None) -> Any:
-    """The object or list that a table's cell holds as JSON, or None."""
-    with suppress(InputError):
+    """The object or list that a table's cell holds, as JSON or as Python prints it. Otherwise None."""
+    with suppress(InputError, ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        if cell and cell.startswith("{'"):
+            cell = json.dumps(ast.literal_eval(cell), default=str)
         return parse_json(cell, "") if cell and cell.lstrip().startswith(("{", "[")) else None
     return None
+
+
+def _opened(value: Any) -> Any:
+    return json_in(value) if isinstance(value, str) and value.startswith("{") else value
 
 
 def sample_columns(records: Sequence[Object]) -> dict[str, list[str | None]]:
@@ -118,17 +128,27 @@ def _flat(record: Object, chosen: Mapping[str, str]) -> Object:
         if chosen.get("content") in picked:
             return completed(record, chosen)
     if key := _mapping(record, chosen).get("content"):
-        if (text := text_in(inner := record[key])) is None:
+        # Under the field's own name, a text that looks like an object is still the text.
+        inner = record[key] if key == "content" else _opened(record[key])
+        if (text := text_in(inner)) is None:
             return record
         holder = inner if isinstance(inner, dict) else {}
         rest = {f"{key}.{name}": value for name, value in holder.items() if value is not text}
-        return completed(record | rest | {key: text}, chosen, holder)
+        topic = ", ".join(_strings(holder.get("topics") or holder.get("topic")))
+        return completed(record | rest | {key: text}, chosen, holder, **{"topic": topic} if topic else {})
+    about = _opened(record.get("metadata")) if (task := record.get(CREWAI_TASK)) else None
+    if isinstance(about, dict) and "suggestions" in about:
+        return {"topic": task} | record | {"content": "\n".join(_strings(about["suggestions"])) or task}
     for name, holder in record.items():
         if has_text(holder, chosen):
             key = _mapping(holder, chosen)["content"]
             rest = {inner: value for inner, value in holder.items() if inner != key}
             return completed(record | {name: rest, key: holder[key]}, chosen, holder)
     return record
+
+
+def _strings(value: Any) -> list[str]:
+    return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]
 
 
 def _mapping(record: Object, chosen: Mapping[str, str]) -> dict[str, str]:

@@ -32,7 +32,7 @@ from whyforget.read.rows import NESTED, Column, Rows, cells_of, merged_metadata,
 BLOCK_RECORDS = 2_000
 _MAY_NEST = ("derived_from", "rewordings", "metadata")
 _NAME_THE_TEXT = (
-    'Write the memory as text in double quotes, or name another key with `map={"content": "KEY"}`'
+    "Write the memory as text in double quotes, or, if one key holds all of it, name its path with `map`"
 )
 
 

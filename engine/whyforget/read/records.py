@@ -61,6 +61,7 @@ def with_states(records: pl.DataFrame) -> tuple[pl.DataFrame, tuple[Notice, ...]
     return marked, (notice,) if newly else ()
 
 
+_PHRASE = r"\p{L}[,.:]? \p{L}|[\u0e00-\u0eff\u3040-\u9fff]{2}"
 _FITS, _SEVERAL_DO_NOT = "fits", "several do not"
 
 
@@ -104,7 +105,10 @@ def check_values(
     records = records.with_columns(without_marks(records["metadata"]))
     records, set_aside = _with_misfits_kept(records, rows, misfits)
     blank = ~records["content"].str.contains(r"\S").fill_null(False)
-    mend = 'Put the memory\'s text in a field named "content", or add `skip_bad_rows=True`'
+    mend = 'Put the memory\'s text in a field named "content"'
+    # Skipping would lose a memory whose text stands under another name.
+    if not (blank.all() or records["metadata"].filter(blank).str.contains(_PHRASE).any()):
+        mend += ", or add `skip_bad_rows=True`"
     bad.add(blank.arg_true(), lambda index: InputError(rows.place(index), "the memory has no content", mend))
     records = bad.without(records.with_row_index("index"))
     return records.with_columns(pl.col("scope").fill_null("")), set_aside

@@ -14,7 +14,15 @@ from whyforget.read.clues import Clues
 from whyforget.read.columns import KNOWN, check_map, map_fields, no_content_column
 from whyforget.read.files import File, parse_json
 from whyforget.read.grid import Grid, is_table, layout_of, read_grid
-from whyforget.read.json_shapes import SAMPLED, as_text, json_in, sample_columns, value_at
+from whyforget.read.json_shapes import (
+    CREWAI_TASK,
+    SAMPLED,
+    as_text,
+    flattened,
+    json_in,
+    sample_columns,
+    value_at,
+)
 from whyforget.read.native import with_metadata_signals
 from whyforget.read.reader import Reading, RowReader
 from whyforget.read.rows import Rows, dump_json, merged_metadata
@@ -39,7 +47,7 @@ def no_such_table(name: str, options: ReadOptions, tables: Sequence[str]) -> Inp
 
 def grid_of(name: str, rows: Sequence[Object]) -> Grid:
     if not rows:
-        raise EmptyStoreError(name, "the table holds no memories", "Choose another with `table`")
+        raise EmptyStoreError(name, "the table holds no memories", "Check that the agent writes to this one")
     names = [column for column in rows[0] if column != "vector" and worth_keeping(column, True)]
     columns = {column: _decoded(each(str, [row[column] for row in rows])) for column in names}
     if "topics" in columns and not columns.keys() & {"topic", "category"}:  # agno's
@@ -88,7 +96,18 @@ def with_paths(grid: Grid, options: ReadOptions) -> Grid:
             values = [as_text(value_at(json_in(cell), inner)) for cell in grid.cells[column]]
             if any(values):
                 grid = replace(grid, cells=grid.cells.with_columns(pl.Series(path, values, dtype=pl.String)))
-    return grid
+    return _unpacked(grid, options)
+
+
+def _unpacked(grid: Grid, options: ReadOptions) -> Grid:
+    """With the text taken out of a column that holds a whole object, as agno's and CrewAI's do."""
+    text = map_fields(grid.cells.columns, options.map).get("content")
+    holder = text or ("metadata" if {CREWAI_TASK, "metadata"} <= set(grid.cells.columns) else None)
+    if holder is None or holder == "content" or not grid.cells[holder].str.starts_with("{").any():
+        return grid
+    rows = [flattened([row], options.map)[0] for row in grid.cells.iter_rows(named=True)]
+    names = dict.fromkeys((name for row in rows for name in row), pl.String)
+    return replace(grid, cells=pl.DataFrame({n: [as_text(row.get(n)) for row in rows] for n in names}, names))
 
 
 def sample_of(grid: Grid) -> dict[str, list[str | None]]:

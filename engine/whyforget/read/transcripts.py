@@ -16,12 +16,14 @@ from whyforget.model.errors import InputError, NotAStoreError, Notice, choose_fr
 from whyforget.model.times import to_utc
 from whyforget.read.files import MAX_FILE_BYTES, MEGABYTE, SQLITE, File, opened, parse_json, parse_lines
 from whyforget.read.sqlite import has_table, read_table
+from whyforget.read.systems.fields import opening_json
 
 Entry = dict[str, Any]
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _EVENTS = "transcript_events", {"session_id", "seq", "event_json"}
 _OPENING_LINES = 200
+_LIST = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[\s*(?:\{|$)")
 _CODEX_KEEPS = 80_000
 """Characters of the newest user messages, where a compaction does not list them: 20,000 tokens."""
 _BOILERPLATE = re.compile(
@@ -114,12 +116,16 @@ def read_transcript(file: File, session: str | None = None) -> tuple[list[Turn],
 def _opening(stream: BinaryIO) -> bytes:
     """The first lines, less those too long to parse only for a look, such as a pasted picture."""
     lines = islice(iter(lambda: stream.readline(MEGABYTE), b""), _OPENING_LINES)
-    return b"".join(line for line in lines if len(line) < MEGABYTE)
+    first = next(lines, b"")
+    if _LIST.match(first):
+        return first + stream.read(MEGABYTE)
+    return b"".join(line for line in (first, *lines) if len(line) < MEGABYTE)
 
 
 def _format_of(file: File) -> Callable[[list[Entry]], Iterator[Turn]] | None:
     opening = File(file.name, _opening(io.BytesIO(file.utf8)))
-    for _, entry in islice(parse_lines(opening), _OPENING_LINES):
+    listed = opening_json(opening) if _LIST.match(opening.data) else None
+    for entry in islice(listed or (value for _, value in parse_lines(opening)), _OPENING_LINES):
         if not isinstance(entry, dict):
             continue
         if {"type", "uuid", "parentUuid"} <= entry.keys():
@@ -148,7 +154,7 @@ def _unpacked(name: str, data: bytes, most: int = MAX_FILE_BYTES + 1) -> bytes:
 
 def _entries(file: File, notices: list[Notice]) -> list[Entry]:
     """An agent that is still writing, or was killed, leaves a torn line."""
-    lines = list(parse_lines(file))
+    lines = list(enumerate(file.json(), start=1) if _LIST.match(file.utf8) else parse_lines(file))
     if torn := [number for number, entry in lines if not isinstance(entry, dict)]:
         more = f", and so were {len(torn) - 1:,} more" if torn[1:] else ""
         notices.append(Notice("torn-line", f"Line {torn[0]} is not a whole entry, and was left out{more}."))

@@ -7,10 +7,12 @@ from whyforget.read.systems import (
     graphiti,
     langgraph,
     letta,
+    librechat,
     markdown,
     mcp,
     mem0,
     ns_brain,
+    openclaw,
 )
 
 # Tried in order, so the most particular come first.
@@ -29,6 +31,8 @@ BEFORE_NATIVE: tuple[RowReader, ...] = (
     engram.MEMORIES,
     generative_agents.NODES,
     ns_brain.RECALL,
+    librechat.MEMORIES,
+    openclaw.RECALL,
     markdown.NOTES,
 )
 """Formats that would otherwise pass for plain JSON or a plain table."""

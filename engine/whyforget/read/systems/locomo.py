@@ -119,7 +119,9 @@ def _read(extract: Callable[[_Object], Iterator[_Object]], file: File, options: 
             questions += _questions(conversation, scope, found, left_out)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             fault = f"it has no {error}" if isinstance(error, KeyError) else str(error).splitlines()[0]
-            mend = 'Use an unchanged LoCoMo file; for one without observations, use `format="locomo-turns"`'
+            mend = "Use an unchanged LoCoMo file"
+            if isinstance(error, KeyError) and error.args == ("observation",):
+                mend += '; for one without observations, use `format="locomo-turns"`'
             with skipping:
                 place = f"{file.name}, conversation {number}"
                 raise InputError(place, f"this is not LoCoMo: {fault}", mend) from None

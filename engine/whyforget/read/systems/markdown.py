@@ -237,7 +237,7 @@ def _is_table(lines: list[str], before: int) -> bool:
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 # Ids are made from the text, so no other spelling of a date may be taken out of it.
-_DATE = re.compile(r"(?:(\d{4}-\d\d-\d\d):|\[(\d{4}-\d\d-\d\d)\](?!\():?)\s*(?=\S)")
+_DATE = re.compile(r"(?:(\d{4}-\d\d-\d\d):|\[(\d{4}-\d\d-\d\d)\](?!\()(?::|\.(?=\s))?)\s*(?=\S)")
 _STRUCK = re.compile(r"~~((?:(?!~~).)+)~~(\.?(?:[ \t]*\([^\n]*\))?(?:\n.*)?)", re.DOTALL)
 _DATE_KEYS = ("date", "created", "created_at", "modified", "updated")
 _LINES_NAMED = 5
