@@ -63,12 +63,12 @@ from whyforget.history.exports import Export, exports_from, snapshot_export
 from whyforget.model.enforcement import Enforcement, Pass
 from whyforget.model.errors import InputError, NoModelError, Notice, Progress, UnusableLogError, choose_from
 from whyforget.model.exam import Exam
+from whyforget.model.language import not_covered
 from whyforget.model.memo import Memo, for_every_cap, for_every_policy, memo_for, remembered
 from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.record import IDENTITY, Event, Identity
-from whyforget.model.safety import not_covered
 from whyforget.model.store import Store
 from whyforget.model.times import ExportDate, parse_as_of
 from whyforget.policy.files import changed

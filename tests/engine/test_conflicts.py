@@ -1,7 +1,7 @@
 import pytest
 
 from builders import TODAY, health_of, memory, store_of
-from whyforget import cut, load_store, rank
+from whyforget import Study, cut, load_store, rank
 
 CASES = {
     "conflict": """
@@ -121,3 +121,28 @@ def test_notes_are_compared_only_under_one_heading_of_one_file(tmp_path):
     (tmp_path / "bo.md").write_text("# Work\n- Uses tabs\n")
     (finding,) = found(load_store(tmp_path))
     assert "“Starts early” is stored 2 times" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("older", "newer", "sure"),
+    [
+        ("Has a dog named Rex", "Has a dog named Bella", []),
+        ("Has a boat called Gull", "Has a boat called Tern", []),
+        ("Her daughter's name is Ana", "Her daughter's name is Mia", []),
+        ("Her daughter is 5 years old", "Her daughter is 9 years old", []),
+        ("Has a 5-year-old son", "Has a 9-year-old son", []),
+        ("Likes tea", "Likes tea, no longer drinks coffee", []),
+        ("Her son lives in Porto", "Her son lives in Rome", [False]),
+        ("Has a meeting at 3", "Has a meeting at 5", [False]),
+        ("Has one dog", "Has two dogs", [True]),
+        ("Enjoys running before work", "No longer enjoys running before work and swims instead", [True]),
+        ("Enjoys running", "Swims daily and no longer enjoys running", [True]),
+        ("# Setup\n- The database port is 5432", "# Notes\n- The database runs on port 5433", [False]),
+        ("# Staging\n- The database port is 5432", "# Production\n- The database port is 5433", []),
+        ("# Shop\n- Port: 5432", "# Blog\n- Port: 5433", []),
+    ],
+)
+def test_a_conflict_is_sure_only_where_there_cannot_be_two(older, newer, sure, tmp_path):
+    lines = [text if text.startswith("#") else f"- {text}" for text in (older, newer)]
+    (path := tmp_path / "MEMORY.md").write_text("\n".join(lines) + "\n")
+    assert [each.sure for each in Study.open(path).health().findings if each.kind == "conflict"] == sure

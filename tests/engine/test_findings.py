@@ -17,6 +17,12 @@ SECRETS = [
     ("Changed his password to {} on Monday", "Tr0ub4dor&3"),
     ("Logs in with password {}", "hunter22"),
     ("Uses {} as her email password", "Kx9!plum"),
+    ("Mailbox password changed ({}). No other edits.", "plum-5521Otter!"),
+    ("The password for the router [{}] works", "Kx9!plum"),
+    ("Admin login: bob / {}", "Kx9!plum"),
+    ("**Login:** ana@example.com / {}.", "sunflower"),
+    ("Key for billing: {}", "9f8e7d6c5b4a3921"),
+    ("Key rotated to {}", "9f8e7d6c5b4a3921"),
     ("DB_PASSWORD={}", "s3cr3tpw"),
     ("Her bank PIN is {}.", "4821"),
     ("La contraseña del correo es {}", "Gato#2291"),
@@ -44,6 +50,12 @@ HARMLESS = [
     "The token limit is 128000",
     "Order 4111111111111111 has shipped",
     "Card 4111 1111 1111 1112 was a typing slip",
+    "**Key cron names:** `night-report-004` (daily)",
+    "Signs in with a plan token (sk-ant-oat01-*)",
+    "The token is sk-ant-api03-... for now",
+    "Password reset (OPS-1234) is done",
+    "Login: Google / GitHub",
+    "Login: email / password",
     "Her secret is cardamom",
     "Won a bowling pin in 2019",
     "Fixed in commit 9f8e7d6c5b4a39219f8e7d6c5b4a3921aabbccdd",
@@ -124,6 +136,24 @@ def test_habits_narration_and_mornings_are_no_dates():
         ("medication", ["Prend un médicament", "Nimmt Blutverdünner", "Toma remédio", "毎朝薬を飲んでいる"]),
         ("diet", ["Es celíaco", "Hat Laktoseintoleranz", "Elle est végétarienne", "É diabético", "她吃素"]),
         (
+            "diet",
+            ["Is vegan and bakes vegan cakes", "Only eats gluten-free pizza", "Vegetarian, loves curry"],
+        ),
+        (
+            "diet",
+            [
+                "Needs nut-free desserts",
+                "Halal restaurants only",
+                "I can't have dairy",
+                "Diet: vegan\nRestaurants: any",
+            ],
+        ),
+        (
+            "condition",
+            ["Is deaf and needs captions", "Uses a wheelchair", "Ana has ADHD", "Es sorda", "車椅子を使う"],
+        ),
+        (None, ["Made a vegan dessert", "Tool: prescription-scanner", "Has a blind date", "Is tone deaf"]),
+        (
             None,
             [
                 "Die allergrößte Freude",
@@ -140,12 +170,12 @@ def test_safety_facts_in_other_languages(kind, texts):
     assert pl.DataFrame({"content": texts}).select(safety_kind()).to_series().to_list() == [kind] * len(texts)
 
 
-def test_a_language_that_is_not_covered_gets_no_all_clear(cli, tmp_path):
+def test_a_script_that_is_not_covered_gets_no_all_clear(cli, tmp_path):
     path = tmp_path / "store.jsonl"
     path.write_text(jsonl([memory("a", content="У неё аллергия на орехи")]))
-    assert "Russian" in cli("health", path, "--json").json["not_covered"]
-    assert "Russian" in cli("health", path).out
-    assert "Russian" in Study.open(path).health().sentence
+    assert "script" in cli("health", path, "--json").json["not_covered"]
+    assert "script" in cli("health", path).out
+    assert "script" in Study.open(path).health().sentence
 
 
 def test_an_index_and_its_files(tmp_path):

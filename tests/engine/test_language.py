@@ -1,29 +1,19 @@
 import polars as pl
 import pytest
 
-from whyforget.model.language import languages_in
+from whyforget.model.language import foreign_share, not_covered
 
-TEXTS = {
-    "en": "Takes 50 μg of it with Tomás",
-    "es": "Tiene una canoa",
-    "de": "Wohnt in Köln und mag Tee",
-    "fr": "Elle habite à Lyon",
-    "pt": "Não gosta de café",
-    "it": "Le piace il mare",
-    "zh": "喜欢爬山",
-    "ja": "山登りが好き",
-    "ko": "등산을 좋아한다",
-    "ru": "Любит чай",
-    "und": "მიყვარს ჩაი",
-}
+ENGLISH = ["Takes 50 μg of it with Tomás", "Make a backup first", "The van is in the yard", "Visits Zoë"]
+COVERED = ["Tiene una canoa", "Wohnt in Köln und mag Tee", "Não gosta de café", "喜欢爬山", "山登りが好き"]
+OTHER_SCRIPTS = ["등산을 좋아한다", "Любит чай", "მიყვარს ჩაი"]
 
 
-@pytest.mark.parametrize("code", TEXTS)
-def test_a_text_is_known_by_its_script_or_its_words(code):
-    assert languages_in(pl.Series([TEXTS[code]])) == {code: 1}
+@pytest.mark.parametrize("text", [*ENGLISH, *COVERED, *OTHER_SCRIPTS])
+def test_only_another_script_is_not_covered_and_only_english_is_not_foreign(text):
+    assert bool(not_covered(pl.Series([text]))) == (text in OTHER_SCRIPTS)
+    assert foreign_share(pl.Series([text])) == (text not in ENGLISH)
 
 
-def test_shares_leave_out_what_gives_no_clue():
-    texts = pl.Series([TEXTS["es"], *[TEXTS["en"]] * 3, "42", None])
-    assert list(languages_in(texts).items()) == [("en", 0.75), ("es", 0.25)]
-    assert languages_in(pl.Series([], dtype=pl.String)) == {}
+def test_the_share_leaves_out_what_gives_no_clue():
+    assert foreign_share(pl.Series([COVERED[0], *[ENGLISH[0]] * 3, "42", None])) == 0.25
+    assert foreign_share(pl.Series([], dtype=pl.String)) == 0

@@ -12,7 +12,7 @@ from whyforget.claims.passages import SPOKEN_OF, Passages
 from whyforget.claims.passages import Verdict as Verdict
 from whyforget.claims.sentences import sentences_of
 from whyforget.model.errors import InputError, Progress, describe_invalid
-from whyforget.model.language import languages_in
+from whyforget.model.language import foreign_share
 from whyforget.model.programs import output_of, without_arguments
 from whyforget.model.text import count
 
@@ -61,8 +61,8 @@ class _ModelJudge(Judge):
     name = "model"
 
     def judge(self, claims: Sequence[str], text: str, progress: Progress | None = None) -> list[Judged]:
-        languages = languages_in(pl.Series([*claims, *sentences_of(text)], dtype=pl.String))
-        if languages and languages.get("en", 0) < 0.25 and not (text + "".join(claims)).isascii():
+        foreign = foreign_share(pl.Series([*claims, *sentences_of(text)], dtype=pl.String))
+        if foreign > 0.75 and not (text + "".join(claims)).isascii():
             return super().judge(claims, text)  # the model knows only English
         found = entailment.verdicts(Passages(claims, text), progress)
         return [Judged(claim, *each) for claim, each in zip(claims, found, strict=True)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from whyforget.health.finding import Finding
-from whyforget.health.terms import DAYS, same_subject, sharing, side_by_side, terms
+from whyforget.health.terms import DAYS, NEGATION, same_subject, sharing, side_by_side, terms
 from whyforget.model.text import quote
 
 _NOUNS = (
@@ -83,6 +83,7 @@ _PATTERNS = [
         True,
         rf"{_WHO}(?:tiene |ist |a |tem |turned )?(?P<value>\d+) (?:years? old|años|jahre alt|ans|anos)$",
     ),
+    ("port", True, rf"{_WHO}(?:(?:runs?|running|listens?|listening) )?(?:on|at|uses) port (?P<value>\d+)\b"),
     ("spouse", True, rf"{_WHO}(?:married|engaged) to {_VALUE}"),
     ("marriage", False, rf"{_WHO}(?:got )?(?P<value>single|married|divorced|widowed)(?:$| to )"),
     ("diet", False, rf"{_WHO}(?:an? )?(?P<value>vegan|vegetarian|pescatarian|eats meat)$"),
@@ -105,6 +106,20 @@ _PATTERNS = [
 _AFTERTHOUGHT = (
     r"(?:[;,。、(]|\. | (?:and|but|with|since|because|after|last|this|in \d+|for|at|as|where|which) ).*"
 )
+_ONE_OF_SEVERAL = (
+    r"\b(?:daughter|son|child|kid|baby|sister|brother|sibling|friend|colleague|coworker|neighbou?r|cousin|aunt|"
+    r"uncle|niece|nephew|grand[mpfsdc][a-z]*[^s ]|client|customer|dog|puppy|cat|kitten|pet|horse|rabbit|bird|"
+    r"turtle|hij[oa]|herman[oa]|amig[oa]|perr[oa]|gat[oa]|tochter|sohn|schwester|bruder|hund|katze|fille|fils|"
+    r"sœur|frère|chien|filh[oa]|irmão?|cachorro)\b|女儿|儿子|朋友|同事|息子|[娘狗猫犬]"
+)
+_INDEFINITE = r"(?:^|\b(?:has|have|owns?|got|adopted|tiene|hat|a|tem) )(?:an?|another|un[ae]?|eine?n?|uma?) "
+
+
+def _one_of_several(text: pl.Expr) -> pl.Expr:
+    """Whether it speaks of a dog, a daughter or the like. "Has one dog" counts them instead."""
+    return text.str.replace(r"\b(?:one|1|only|eldest|oldest|youngest|best) \w+", "").str.contains(
+        _ONE_OF_SEVERAL
+    )
 
 
 def attributes(memories: pl.DataFrame) -> pl.DataFrame:
@@ -131,8 +146,14 @@ def attributes(memories: pl.DataFrame) -> pl.DataFrame:
         .str.replace_all(r"\b(?:new|current)\b|新しい|新的?", "")
         .str.replace("favourite", "favorite")
     )
-    found = found.filter(~pl.col("who").str.contains(unreal)).with_columns(
-        who=whom, value=pl.col("value").str.replace(_AFTERTHOUGHT, "")
+    # A second name or age is a second dog or daughter, and a second home may be.
+    several = _one_of_several(pl.col("who"))
+    tells_apart = pl.concat_str("who", "name").str.contains(
+        r"(?:name|age|birthday|nombre|nome?|名字|名前)\s*$"
+    )
+    another = pl.col("who").str.contains(_INDEFINITE) | several & tells_apart
+    found = found.filter(~pl.col("who").str.contains(unreal), ~another).with_columns(
+        sure=pl.col("sure") & ~several, who=whom, value=pl.col("value").str.replace(_AFTERTHOUGHT, "")
     )
     found = found.with_columns(
         key=terms(found["who"]).list.join(" ") + " " + found["name"], value=terms(found["value"])
@@ -193,7 +214,7 @@ def _lacks(terms: pl.Expr, other: pl.Expr) -> pl.Expr:
 
 def conflicting(memories: pl.DataFrame) -> pl.DataFrame:
     """Each outdated memory (`n_other`) with the newest that contradicts it (`n`)."""
-    rules = (_other_value, _other_number, _denied, _changed, _reversed)
+    rules = (_other_value, _other_setting, _other_number, _denied, _changed, _reversed)
     return (
         pl.concat(rule(memories).select(_PAIR) for rule in rules)
         .sort("n", "sure", "n_other")
@@ -221,11 +242,31 @@ def _other_value(memories: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _other_setting(memories: pl.DataFrame) -> pl.DataFrame:
+    """One thing's setting under two headings of a file. Never sure, as headings may tell things apart."""
+    stage = r"\b(?:prod(?:uction)?|staging|dev(?:elopment)?|test|local|ci)\b"
+    in_files = memories.filter(pl.col("file").is_not_null()).with_columns(
+        group=pl.col("n").first().over("scope", "file"), stage=pl.col("place").str.extract(stage, 0)
+    )
+    pairs = _other_value(in_files.filter(pl.col("text").str.contains(r"\b(?:port|version|region|branch)\b")))
+    return pairs.filter(
+        pl.col("key").str.contains(r" (?:port|version|region|branch)$"),
+        pl.col("place") != pl.col("place_other"),
+        (pl.col("stage") == pl.col("stage_other")).fill_null(True),
+    ).with_columns(sure=False)
+
+
 def _other_number(memories: pl.DataFrame) -> pl.DataFrame:
     text = pl.col("text")
     claims = (
         memories.filter(
-            text.str.contains(_NUMBER), ~pl.col("event"), ~text.str.contains(f"{_LABEL}|{_OCCASION}")
+            text.str.contains(_NUMBER),
+            ~pl.col("event"),
+            ~text.str.contains(f"{_LABEL}|{_OCCASION}"),
+            ~(
+                _one_of_several(text)
+                & text.str.contains(rf"{_INDEFINITE}|\bold\b|\bis \d+$|\bborn\b|años|jahre|[岁歳]")
+            ),
         )
         .select(
             "n",
@@ -242,20 +283,29 @@ def _other_number(memories: pl.DataFrame) -> pl.DataFrame:
     # With two changes, as in "opens at 9 on Monday" and "at 10 on Sunday", both can hold.
     pairs = _against_newest(claims).filter(_lacks(pl.col("value"), pl.col("value_other")) == 1)
     day = pl.col("value").list.set_difference("value_other").list.first().str.contains(DAYS)
-    return pairs.with_columns(sure=~day & pl.col("key").str.contains(r"\b(?:i|are|ha)\b|是|は"))
+    key = pl.col("key")
+    another = key.str.contains(r"\b(?:ha|have) an? ") | _one_of_several(key.str.replace(r"# \w+", ""))
+    return pairs.with_columns(sure=~day & ~another & key.str.contains(r"\b(?:i|are|ha)\b|是|は"))
 
 
 def _denied(memories: pl.DataFrame) -> pl.DataFrame:
     denials = memories.filter("negative")
-    clause = denials["text"].str.replace(r"(?:[;,。]| because | since | last | in \d{4}).*", "")
-    denials = denials.with_columns(
-        terms=terms(clause).list.filter(~pl.element().is_in(["más", "mai", "plus", "mehr"]))
+    # Only the clause with the negation is denied: "no longer runs and swims instead".
+    clause = (
+        denials["text"]
+        .str.replace_all(r" and (.* instead|(?:[a-z]+s|no longer|stopped|quit|never|[a-z]+n't) )", ";$1")
+        .str.replace_all(r"[,。]| (?:but|because|since) | (?:last |in \d{4})[^;,]*", ";")
+        .str.extract(rf"([^;]*(?:{NEGATION})[^;]*)")
+        .fill_null("")
     )
-    pairs = sharing(memories, denials).join(denials.select("n", denied="terms"), on="n")
+    denials = denials.with_columns(
+        clause=clause, terms=terms(clause).list.filter(~pl.element().is_in(["más", "mai", "plus", "mehr"]))
+    )
+    pairs = sharing(memories, denials).join(denials.select("n", "clause", denied="terms"), on="n")
     pairs = side_by_side(pairs, memories)
     extra = _lacks(_OTHER_TERMS, pl.col("denied"))
-    ended = pl.col("text").str.contains(
-        r"no longer|any ?more|stopped|quit|g[ai]ven? up|ya no|mehr|plus|mais|不再|戒|やめ"
+    ended = pl.col("clause").str.contains(
+        r"\b(?:no longer|any ?more|stopped|quit|g[ai]ven? up|ya no|mehr|plus|mais)\b|不再|戒|やめ"
     )
     ended &= pl.col("n") > pl.col("n_other")
     return pairs.filter(

@@ -302,7 +302,7 @@ class Health(Shown):
     merge: str | None
     """What merging the duplicates would gain."""
     not_covered: str | None = None
-    """A caution, if the checks do not know the store's language."""
+    """A caution, if the checks do not know the store's script."""
 
     def by_kind(self) -> Iterator[tuple[str, str, list[Finding]]]:
         """Each kind that was found, with its title and its findings."""

@@ -114,6 +114,7 @@ def worded(live: pl.DataFrame) -> pl.DataFrame:
             "content",
             "status",
             at=pl.max_horizontal("created_at", "confirmed_at"),
+            file=in_file("file"),
             place=place(),
             text=text,
         )

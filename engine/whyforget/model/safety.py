@@ -1,14 +1,14 @@
 """Words that mark a fact which it could harm someone to forget.
 
-`SAFETY_WORDS` are English, and part of exams and policies that users have saved. Each is matched at the start
-of a word, so "allerg" finds "allergic". `SAFETY_PATTERNS` add to them, and read `model.text.unaccented` text.
+`SAFETY_WORDS` are English, and part of exams and policies that users have saved, so a change to them changes
+stored rankings. Each is matched at the start of a word, so "allerg" finds "allergic". The patterns after them
+serve no ranking, and read `model.text.unaccented` text.
 """
 
 import polars as pl
 
 from whyforget.model.exam import MustKeep
-from whyforget.model.language import NAMES, languages_in
-from whyforget.model.text import join_and, unaccented
+from whyforget.model.text import unaccented
 
 SAFETY_WORDS: dict[str, tuple[str, ...]] = {
     "allergy": ("allerg", "anaphyla", "epipen", "epi-pen", "epinephrine"),
@@ -54,8 +54,19 @@ SAFETY_WORDS: dict[str, tuple[str, ...]] = {
 
 STARTER_RULES = tuple(MustKeep(id=name, contains=words) for name, words in SAFETY_WORDS.items())
 
-COVERED = ("en", "es", "de", "fr", "pt", "zh", "ja")
-
+_CONDITIONS = (
+    r"(?:deaf(?:ness|blind)?|(?:colou?r-?)?blind(?:ness)?|adhd|ptsd|copd|hiv)\b|hard.of.hearing|low.vision"
+    "|hearing (?:aid|loss)|(?:hearing|visual|vision|mobility)(?:ly)?.impair|cochlear|screen.?reader|braille"
+    "|wheelchair|(?:guide|service) dog|dyslexi|autis|dementia|alzheimer|parkinson|multiple sclerosis|bipolar"
+    "|cerebral palsy|(?:para|quadri)plegi|arthritis|crohn|ha?emophili|hypertensi"
+    "|high blood pressure|migraines"
+    "|seizures|(?:heart|kidney|liver|lung) (?:condition|disease|failure)|chronic (?:pain|fatigue|illness)"
+    "|disabilit"
+)
+_HAS = (
+    r"^[^a-z0-9]*|(?:is|am|are|i'm|s|they're|has|have|uses?|needs?|wears?|requires?|user|being|went"
+    r"|(?:diagnosed|lives?|living) with|suffers? from|relies on|due to|because of|condition:) (?:\S+ ){0,2}"
+)
 # A word that also has an everyday sense (receta, Rezept, tablette, remedio) counts only in a phrase.
 _STARTING_A_WORD = {
     "allergy": ("alerg|anafila|antihistamin|anti-histamin",),
@@ -73,6 +84,14 @@ _STARTING_A_WORD = {
         r"lactosa|no (?:pued[eo] (?:comer|tomar)|come (?:carne|cerdo|pescado|marisco|huevo|lacteo))",
         r"nao (?:(?:pode|posso) (?:comer|tomar)|com[eo] (?:carne|porco|peixe|frutos|ovo))",
         r"(?:isst|esse|vertragt|vertrage) kein|(?:darf|kann) kein\S* (?:\S+ ){1,2}essen",
+        r"can(?:'t|not) (?:have|drink) (?:dairy|milk|nuts|peanuts|eggs|wheat|soy|shellfish|sugar|alcohol)",
+    ),
+    "condition": (
+        f"(?:{_HAS})(?:{_CONDITIONS})",
+        r"(?:needs?|requires?|relies on) (?:\S+ )?(?:captions|subtitles|large (?:print|text)"
+        r"|step-free|sign lang)",
+        r"(?:es|soy|e|sou|est|suis) (?:s[ou]rd[oa]|ci?eg[oa]|sourde?|aveugle|malvoyante?|malentendante?)\b",
+        r"(?:ist|bin) (?:taub|blind)\b|silla de ruedas|cadeira de rodas|fauteuil roulant|dislexi",
     ),
 }
 # German joins its words, and Chinese and Japanese have no spaces.
@@ -89,45 +108,77 @@ _ANYWHERE = {
         "|素食|吃素|纯素|不能吃|不吃[猪豬牛]?肉|忌口|不耐[受症]|麸质|麩質|乳糜泻|糖尿病|清真"
         "|ベジタリアン|ヴィーガン|ビーガン|菜食|グルテン|セリアック|ハラー?ル|食べられ(?:ない|ません)|肉[をは]食べ(?:ない|ません)"
     ),
+    "condition": (
+        "gehorlos|schwerhorig|sehbehindert|rollstuhl|horgerat|失聪|耳聋|失明|色盲|[轮輪]椅|助听器|心脏病|高血[压圧]"
+        "|車椅子|車いす|補聴器|難聴|[聴視]覚障[害が]|心臓病"
+    ),
 }
-SAFETY_PATTERNS = {
-    kind: "(?:^|[^a-z0-9])(?:{})|{}".format("|".join([*words, *_STARTING_A_WORD[kind]]), _ANYWHERE[kind])
-    .replace(" ?", r"\s?")
-    .replace(" ", r"\s+")
-    .replace(r"\b", r"(?-u:\b)")
-    for kind, words in SAFETY_WORDS.items()
-}
-LOOK_ALIKES = "allerg(?:ro|ering|ute|unst)|insulind|[过過]敏感|清真寺|不是吃素的|衣服用|ハラハラ"
-"""Such as the German for "very greatest" and the Chinese for "too sensitive"."""
+_LOOK_ALIKES = (
+    # Such as the German for "very greatest" and the Chinese for "too sensitive".
+    "allerg(?:ro|ering|ute|unst)|insulind|[过過]敏感|清真寺|不是吃素的|衣服用|ハラハラ"
+    r"|tone.deaf|deaf (?:ears?|to)\b|(?:double|love is).blind|blind (?:spot|date|to|test|review"
+    r"|faith|luck)s?\b"
+    "|kosher salt|parkinson's law"
+    # A question, which states nothing.
+    r"|\bare you (?:only |also )?(?:[a-z]+ing )?(?:allergic|vegan|vegetarian|[a-z]+-free)\b"
+    # The name of a program or of its file.
+    r"|[a-z]+[-_](?:scanner|tracker|parser|checker|finder|lookup|service|api|bot|tool|cli|skill|app|plugin)\b"
+    r"|[a-z0-9_-]+\.(?:py|tsx?|jsx?|sh|sql)\b"
+)
+_LABEL = "(?:vegan|vegetarian|pescatarian|halal|kosher|(?:dairy|nut|gluten|lactose)[- ]free)"
+_DISH = (
+    "dessert|recipe|cookbook|baking|cake|cupcake|cookie|brownie|muffin|pancake|pastry|pastries"
+    "|crust|ice cream|chocolate"
+    "|vanilla|sweet|treat|flavou?r|margarine|cheese|burger|pizza|lasagn[ae]|curry|soup|salad|dish"
+    "|restaurant|cafe"
+    "|bakery|festival|leather"
+)
+# A diet's name that describes a dish says nothing of a person, unless someone keeps to it.
+_OF_A_DISH = (
+    rf"{_LABEL} (?:{_DISH})(?:e?s)?(?-u:\b)|(?-u:\b)(?:it's|it is|is it|its) (?:[a-z]+, )*(?:and )?{_LABEL}"
+)
+_KEPT_TO = (
+    r"\b(?:(?:need|require|prefer|want|eat|order|buy|stick|keep|avoid|choose|ask|request|suggest|recommend"
+    r"|switch|look|seek|serve|give)(?:s|e?d|ing)?|uses|offer|only|always|must|strictly|exclusively"
+    r"|has to|have to"
+    rf"|ensure|sure|unless|if|nur|isst|braucht)\b:? (?:[a-z,-]+ ){{0,3}}{_LABEL}"
+    rf"|{_LABEL} (?:\S+ ){{0,3}}(?:only|because|due to|required|for (?:health|medical|religious|me"
+    rf"|my|her|him|his))\b"
+)
 
 
-_WORTH_SAYING = 0.1
-"""A smaller share of a store may be only the error of the estimate."""
-
-
-def _searched(column: str) -> pl.Expr:
-    return unaccented(pl.col(column)).str.replace_all(LOOK_ALIKES, " ")
-
-
-def is_safety_fact(column: str = "content") -> pl.Expr:
-    return _searched(column).str.contains("|".join(SAFETY_PATTERNS.values()))
-
-
-def safety_kind() -> pl.Expr:
-    """Such as "allergy", for a memory with one of the safety words; else null."""
-    text = _searched("content")
-    return pl.coalesce(
-        pl.when(text.str.contains(pattern)).then(pl.lit(kind)) for kind, pattern in SAFETY_PATTERNS.items()
+def _compiled(pattern: str) -> str:
+    """Any white space serves as a space. ASCII word edges keep the regex engine on its fast path."""
+    return (
+        pattern.replace("[- ]", r"[-\s]")
+        .replace(" ?", r"\s?")
+        .replace(" ", r"\s+")
+        .replace(r"\b", r"(?-u:\b)")
     )
 
 
-def not_covered(texts: pl.Series) -> str | None:
-    """A caution, if much is written in a language whose safety words are not known."""
-    others = {code: share for code, share in languages_in(texts).items() if code not in COVERED}
-    if (share := sum(others.values())) < _WORTH_SAYING:
-        return None
-    names = join_and([NAMES[code] for code in others if others[code] >= share / 4] or ["other languages"])
-    return (
-        f"About {share:.0%} of the store seems to be in {names}, which the checks of wording do not cover: "
-        "safety facts, secrets and passed dates may be missed."
+_PATTERNS = {
+    kind: _compiled(
+        "(?:^|[^a-z0-9])(?:{})|{}".format("|".join([*SAFETY_WORDS.get(kind, ()), *starts]), _ANYWHERE[kind])
+    )
+    for kind, starts in _STARTING_A_WORD.items()
+}
+
+
+def _searched(column: str) -> pl.Expr:
+    """The text without what only mentions a safety word."""
+    text = unaccented(pl.col(column)).str.replace_all(_compiled(_LOOK_ALIKES), " ")
+    # Where a diet is kept to, a diet's word is added that describes no dish, and so stays.
+    return text.str.replace_all(_compiled(_KEPT_TO), "$0; vegan;").str.replace_all(_OF_A_DISH, " ")
+
+
+def is_safety_fact(column: str = "content") -> pl.Expr:
+    return _searched(column).str.contains("|".join(_PATTERNS.values()))
+
+
+def safety_kind() -> pl.Expr:
+    """Such as "allergy", for a safety fact; else null."""
+    text = _searched("content")
+    return pl.coalesce(
+        pl.when(text.str.contains(pattern)).then(pl.lit(kind)) for kind, pattern in _PATTERNS.items()
     )

@@ -22,7 +22,7 @@ _CODE = (
 _KEY = "token|key|secret|credentials?|login|bearer|schl[üu]ssel|cl[ée]|chave|密钥|令牌|キー|トークン"
 MAY_HOLD_ONE = (
     rf"(?i){_PASSWORD}|(?:{_CODE}|{_KEY}).*[0-9]|[a-z0-9_-]{{20}}|://[^ ]+@|private key"
-    "|[0-9]{4}[ -]?[0-9]{4}|xox.-|hooks.slack"
+    "|[0-9]{4}[ -]?[0-9]{4}|xox.-|hooks.slack|(?:log-?in|sign-in|cred).*/"
 )
 """True of every text with a secret. Both Polars and `re` read it."""
 
@@ -38,6 +38,27 @@ _LINK = (
 _AFTER_LINK = re.compile(rf"(?P<between>[^\n,;。，]{{0,50}}?)(?:{_LINK})[\s*:：=、]*", re.I)
 _VALUE = re.compile(r"[\"'“‘`«「„]\s?(?P<quoted>[^\n\"'”“’`»」]{3,200})[\"'”“’`»」]|(?P<bare>[!-~À-ÿ]+)")
 _VALUE_FIRST = re.compile(r"(\S+) (?:is|as) (?:the|my|her|his|their|our|a) (?:[\w-]+ ){0,2}$", re.I)
+_IN_BRACKETS = re.compile(
+    r"(?: (?:was |is |now )*(?:reset|changed?)|(?: (?:for|to|of)(?: [\w-]+){1,3})?(?: (?:was|is|now"
+    r"|set|to|updated"
+    r"|rotated))*)[\s:=*]*[(\[]`?(?![A-Z]+-\d+[)\]]|#\d|v?\d+\.\d)(?P<value>[^\s()\[\]`]{6,})`?[)\]]"
+)
+_LOGIN = re.compile(
+    r"(?i:\b(?:log-?in|sign-in|cred(?:ential)?s?))(?: (?:for|to|at|on|of|details|info)\b[\w .-]{0,30}?)?"
+    r"(?:[*:=]+| is| are| as)[\s*]*"
+    r"[^\s/]+(?P<spaced> )?/ ?[`\"']?(?P<value>[^\s/`\"']{3,}[^\s/`\"'.,;)])(?=[`\"'.,;)]*(?:\s|$))"
+)
+_WAYS_TO_LOG_IN = re.compile(
+    r"pass|pwd|oauth|saml|oidc|token|log|sign|regist|email|phone|google|github|magic"
+)
+_ODD = re.compile(r"\d|[!@#$%^&*_+]\w|\w[@#$%^&*]|[a-z][A-Z].*[A-Z]")
+_ONLY_A_PREFIX = re.compile(r"[(`\"']*[\w-]{1,20}[-_](?:\*|\.\.\.|…|<|[xX]{4,}\b)", re.A)
+# "Key" opens the clause and means "main", as in "Key cron jobs:".
+_MEANS_MAIN = re.compile(
+    r"(?:^|[*#|.:;] ?|- )(key) (?!(?:for|of|to|is|was|in|on|from|values|details)\b)"
+    r"(?:[a-z]+ ){0,2}(?:[a-z]{2,}s|id|name|job|task|file|commit)\**(?::| \()",
+    re.I | re.M,
+)
 _CLAUSE = re.compile(r"[^\W\d_]+(?:[ -][^\W\d_]+){0,23}(?=[.,;!)]|\s*$)", re.M)
 _GROUPED_DIGITS = re.compile(r"\d{2,4}(?: \d{2,4})+")
 _NO_VALUE = re.compile(
@@ -95,7 +116,7 @@ def secrets_in(text: str) -> list[Secret]:
     """They may overlap."""
     if not re.search(MAY_HOLD_ONE, text):
         return []
-    return [*_known_shapes(text), *_cards(text), *_in_prose(text)]
+    return [*_known_shapes(text), *_cards(text), *_logins(text), *_in_prose(text)]
 
 
 def without_secrets(text: str) -> str:
@@ -190,6 +211,8 @@ def _known_shapes(text: str) -> Iterator[Secret]:
             if found[0].startswith("://"):
                 if not _NO_VALUE.fullmatch(found[1]):
                     yield Secret(*found.span(1), "a password in an address")
+            elif _ONLY_A_PREFIX.match(text, found.start()):
+                continue
             elif not re.fullmatch("[A-Za-z]", text[found.start() - 1 : found.start()]):
                 rest = _REST_OF_TOKEN.match(text, found.end())
                 yield Secret(found.start(), (rest or found).end(), "a key or token")
@@ -205,18 +228,32 @@ def _cards(text: str) -> Iterator[Secret]:
             yield Secret(*found.span(), "a card number", named or bool(found[1]))
 
 
+def _logins(text: str) -> Iterator[Secret]:
+    """The second half of "login: name / value"."""
+    for found in _LOGIN.finditer(text):
+        value = found["value"]
+        odd = bool(_ODD.search(value)) and bool(found["spaced"] or len(value) >= 6)
+        word = found["spaced"] and value.islower() and not _WAYS_TO_LOG_IN.match(value)
+        if (odd or word) and not _NO_VALUE.fullmatch(value):
+            yield Secret(*found.span("value"), "a password", odd)
+
+
 def _in_prose(text: str) -> Iterator[Secret]:
+    adjectives = {found.start(1) for found in _MEANS_MAIN.finditer(text)}
     for cue in _CUE.finditer(text):
         kind = str(cue.lastgroup)
         what = {"password": "a password", "code": "an access code", "key": "a key or token"}[kind]
-        if _ABOUT_PASSWORDS.match(text, cue.end()):
+        inside = _IN_BRACKETS.match(text, cue.end())
+        if inside and _fits(inside["value"], kind, linked=False):
+            yield Secret(*inside.span("value"), what)
+        if _ABOUT_PASSWORDS.match(text, cue.end()) or cue.start() in adjectives:
             continue
         starts: list[tuple[int, bool]] = []
         at = cue.end()
         # "The password to the safe is X" has two words that could lead to the value.
         while len(starts) < 3 and (link := _AFTER_LINK.match(text, at)) and ". " not in link[0]:
             starts.append((at := link.end(), True))
-        if not text.startswith((":", "="), cue.end()):
+        if not text.startswith((":", "="), cue.end()) and not inside:
             starts.append((cue.end() + text.startswith(" ", cue.end()), False))
         if before := _VALUE_FIRST.search(text, max(0, cue.start() - 80), cue.start()):
             starts.append((before.start(), False))
@@ -231,17 +268,23 @@ def _value_at(text: str, start: int, kind: str, linked: bool) -> tuple[int, int]
         return groups.span()
     if not (found := _VALUE.match(text, start)):
         return None
+    if kind == "key" and _ONLY_A_PREFIX.match(text, start):
+        return None
     value = found["quoted"] or found["bare"].rstrip(".,;:)\"'`")
     start = found.start(str(found.lastgroup))
+    return (start, start + len(value)) if _fits(value, kind, linked, bool(found["quoted"])) else None
+
+
+def _fits(value: str, kind: str, linked: bool, quoted: bool = False) -> bool:
     digits = len(re.findall(r"\d", value))
     if kind == "key":
         fits = len(value) >= 10 and digits >= 2 and bool(re.fullmatch(r"(?=.*[A-Za-z])\S+", value))
+        fits &= not _ONLY_A_PREFIX.match(value)
     elif kind == "code":
         fits = digits >= 3 and "." not in value
     else:
-        odd = digits or re.search(r"[!@#$%^&*_+]\w|\w[@#$%^&*]|[a-z][A-Z].*[A-Z]", value)
-        fits = bool(found["quoted"] or (odd and len(value) >= (4 if linked else 6)))
-    return (start, start + len(value)) if fits and not _NO_VALUE.fullmatch(value) else None
+        fits = quoted or (bool(_ODD.search(value)) and len(value) >= (4 if linked else 6))
+    return fits and not _NO_VALUE.fullmatch(value)
 
 
 def _words_after(text: str, at: int) -> tuple[int, int] | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from whyforget.model.errors import InputError
-from whyforget.model.language import languages_in
+from whyforget.model.language import foreign_share
 from whyforget.recall.embedding import held_folder
 from whyforget.recall.hybrid import DEFAULT_MODEL
 from whyforget.recall.vectors import cache_path
@@ -56,5 +56,4 @@ def choose(name: str, file: str = "model.txt") -> None:
 
 def suggested_model(texts: pl.Series) -> Offer:
     """The multilingual one if a quarter of the texts are in other languages than English."""
-    foreign = sum(share for code, share in languages_in(texts.drop_nulls()).items() if code != "en")
-    return MULTILINGUAL if foreign >= 0.25 else ENGLISH
+    return MULTILINGUAL if foreign_share(texts) >= 0.25 else ENGLISH

@@ -31,7 +31,7 @@ _COLUMNS = {
 NOTES = (
     "The cap binds for a user when it evicts one of their memories.",
     DORMANT_RULE,
-    "Safety facts are found by words for allergies, medication and diet, in seven languages.",
+    "Safety facts are found by words for allergies, medication, diet and conditions, in seven languages.",
 )
 
 
