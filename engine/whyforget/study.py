@@ -28,7 +28,7 @@ from whyforget.caps.ceiling import SECONDS, Ceiling, ceiling, ceiling_caps
 from whyforget.caps.compare import Comparison, Leaderboard, LogBoard, comparison, leaderboard, usual_rival
 from whyforget.caps.decision import Decision, decide
 from whyforget.caps.forecast import Forecast, forecast
-from whyforget.caps.gate import Check, against_record, gate
+from whyforget.caps.gate import Check, against_record, file_gate, gate
 from whyforget.caps.grading import Evidence, Grading, find_evidence, grade_evidence
 from whyforget.caps.labelling import label_memories
 from whyforget.caps.lifespans import Lifespans, has_lifespans, lifespans, with_one_half_life
@@ -347,14 +347,17 @@ class Study(Shown):
 
     def memories(self) -> pl.DataFrame:
         """Each scope's memories, best first."""
-        listed = self.plan().memories.select("scope", "rank", "status", "strength", "id", "content")
+        columns = ("scope", "rank", "status", "strength", "id", "content")
+        listed = self.plan().memories.select(*columns, **self.ranking.place)
         return listed.sort("scope", "rank", nulls_last=True, maintain_order=True)
 
     def find(self, words: str) -> pl.DataFrame:
         """The memories with this id or these words, or with no words all, best first."""
         labelled = self.plan().memories.with_columns(exam=label_memories(self.ranking, self.grading))
         found = matching(labelled, words) if words.strip() else labelled
-        shown = found.select("rank", "status", "strength", "exam", "content", "id", "scope")
+        shown = found.select(
+            "rank", "status", "strength", "exam", "content", "id", "scope", **self.ranking.place
+        )
         return shown.sort("rank", "id", nulls_last=True)
 
     # What a store holds, and what is wrong with it.
@@ -479,7 +482,12 @@ class Study(Shown):
 
     @remembered
     def check(self, *, min_margin: float = 0.0) -> Check:
-        """Whether the cap passes the exam and serves the log's searches, with `min_margin` to spare."""
+        """Whether the cap passes the exam and serves the log's searches, with `min_margin` to spare.
+
+        With neither, a memory file passes if its agent cuts no rule or safety fact.
+        """
+        if not self.can_check and self.ranking.cuts_a_file:
+            return file_gate(self.ranking, self.cap, self.target, min_margin)
         backtest = self.backtest() if self.goes_by_traffic else None
         grading = self._graded() if backtest is None else self.grading
         checked = gate(self.cap, self.policy.unit, grading, backtest, self.target, min_margin)

@@ -21,6 +21,8 @@ MOST_NOTES = 3
 
 def show_why(explanation: Explanation, view: View | None = None) -> None:
     """Given the `view`, what would save the memory is a row of buttons that do so."""
+    if not all(remedy.can_be_tried for remedy in explanation.remedies):
+        view = None
     memory = quote(explanation.content, 130)
     said = " ".join(filter(None, (explanation.sentence, explanation.tie_break, explanation.fade_sentence)))
     tied = explanation.line.content if explanation.line and explanation.tie_break else None

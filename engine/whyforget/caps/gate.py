@@ -10,10 +10,14 @@ import polars as pl
 
 from whyforget.caps.backtest import Backtest, served_lately
 from whyforget.caps.decision import for_whom
+from whyforget.caps.file_losses import by_harm, worst_of
 from whyforget.caps.grading import QUESTION_COLUMNS, Grading, why_it_fails
 from whyforget.caps.sweep import TARGET, exact, percent, sweep, with_margin
 from whyforget.model.notebook import Shown
 from whyforget.model.text import Unit, amount, cap_label, count
+from whyforget.policy import file_cut
+from whyforget.policy.demand import evicted_at
+from whyforget.policy.ranking import Ranking
 
 
 @dataclass(frozen=True)
@@ -40,10 +44,14 @@ class Check(Shown):
     by_log: Trial | None
     by_record: Trial | None = None
     """Only where the cap is in effect, and real searches speak against it."""
+    by_file: Trial | None = None
+    """For a memory file with no exam or log."""
+    cut: pl.DataFrame | None = None
+    """The rules and safety facts that such a file loses, worst first."""
 
     @property
     def _trials(self) -> list[Trial]:
-        return list(filter(None, (self.by_record, self.by_log, self.by_exam)))
+        return list(filter(None, (self.by_record, self.by_log, self.by_exam, self.by_file)))
 
     @property
     def passed(self) -> bool:
@@ -95,13 +103,14 @@ class Check(Shown):
     _json_fields = ("passed", "cap", "minimum_cap", "required_cap", "served")
 
     def _json(self) -> dict[str, Any]:
-        return super()._json() | {"message": self.sentence, "failures": self.explained_failures()}
+        cut = {} if self.cut is None else {"cut": self.cut}
+        return super()._json() | {"message": self.sentence, "failures": self.explained_failures()} | cut
 
     def _headline(self) -> str:
         return self.sentence
 
     def _table(self) -> pl.DataFrame:
-        return self.failures.select(QUESTION_COLUMNS)
+        return self.failures.select(QUESTION_COLUMNS) if self.cut is None else self.cut
 
 
 def check(
@@ -125,6 +134,30 @@ def gate(
     by_exam = None if grading is None else _by_exam(grading, cap, target, min_margin, backtest is None)
     by_log = None if backtest is None else _by_log(backtest, min_margin)
     return Check(cap, unit, target, grading, backtest, by_exam, by_log)
+
+
+def file_gate(ranking: Ranking, cap: int, target: float, min_margin: float) -> Check:
+    """A memory file passes if its agent loads every rule and safety fact."""
+    harms = by_harm(ranking)
+    needed = harms.drop_nulls("kind")
+    lost, minimum = needed.filter(evicted_at(cap)), max(needed["needs_cap"], default=1)
+    required, limit = with_margin(minimum, min_margin, "`min_margin`"), file_cut.limit_at(ranking, cap)
+    if lost.height:
+        row = lost.row(0, named=True)
+        many = count(lost.height, "rule or safety fact is", "rules or safety facts are")
+        said = (
+            f"At {limit}, {many} evicted{':' if lost.height == 1 else ', among them'} {worst_of(lost)}."
+            f" What would save it: {file_cut.moving(row)} or {file_cut.fitting(ranking, cap, row)}."
+        )
+    else:
+        said = f"At {limit}, no rule or safety fact is evicted, of {needed.height:,} found."
+        if others := harms.filter(evicted_at(cap)).height:
+            said += f" {count(others, 'other memory is', 'other memories are')}."
+        if cap < required:
+            said += f" But one is within {min_margin * 100:g}% of the limit."
+    trial = Trial(cap >= required, minimum, required, said)
+    cut = lost.select("file", "line", "kind", "id", "content")
+    return Check(cap, ranking.policy.unit, target, None, None, None, None, by_file=trial, cut=cut)
 
 
 def against_record(checked: Check, objection: str) -> Check:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from whyforget.caps.file_losses import by_harm, loss_at
 from whyforget.caps.grading import Grading, matches_rule, passes_at, question_name, why_it_fails
 from whyforget.model.exam import MustKeep
 from whyforget.model.text import cap_label, count, quote
@@ -51,6 +52,7 @@ class Verdicts:
         self._one_scope = ranking.scope is not None or len(ranking.store.scopes) == 1
         # Within one scope this only grows with rank, so the last kept memory says how full the cap is.
         self._filled = np.sort(memories["filled"].drop_nulls().to_numpy()) if self._one_scope else None
+        self._harms = by_harm(ranking) if ranking.cuts_a_file else None
         self._questions = None
         if grading is not None and not grading.questions.is_empty():
             # Critical questions first, and among them the one that has only just broken.
@@ -65,20 +67,27 @@ class Verdicts:
         passed = None if questions is None else int(questions.select(passes_at(cap).sum()).item())
         fails = questions is not None and passed != questions.height
         opening = self._eviction(cap, evicted, bool(lead)) if evicted else self._headroom(cap, fails)
+        worst = ""
+        if self._harms is not None and evicted:
+            opening, worst = loss_at(self._ranking, self._harms, cap)
         if questions is None:
             first = f", starting with {quote(self._first_evicted(kept), 70)}" if evicted else ""
-            headline = f"{lead}{opening}{first}."
+            headline = f"{lead}{opening}{worst or first}."
         else:
-            headline = self._with_exam(questions, lead + opening, cap, passed or 0, evicted)
+            headline = self._with_exam(
+                questions, lead + opening + worst * (not fails), cap, passed or 0, evicted
+            )
         tone: Tone = "bad" if fails else "loss" if evicted or self._faded else "good"
         detail = self._detail(cap, kept, evicted, bool(lead))
         return Verdict(cap, tone, headline, detail, kept, evicted, self._faded, passed, opening)
 
     def blamed(self, cap: int) -> str | None:
-        """The id of the memory that the headline blames for a failing question."""
+        """The id of the memory that the headline blames for a failing question, or calls the worst loss."""
         question = None if self._questions is None else _worst_failure(self._questions, cap)
         if question is None:
-            return None
+            return (
+                None if self._harms is None else next(iter(self._harms.filter(evicted_at(cap))["id"]), None)
+            )
         id: str | None = question["forbidden_id" if is_kept(question["needs_cap"], cap) else "memory_id"]
         return id
 

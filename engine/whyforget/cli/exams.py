@@ -110,7 +110,7 @@ def check(
     """Exit 1 unless the cap passes the exam and serves the log. Made for CI."""
     check_settings(min_margin=min_margin)
     shared.check_output(junit, store, exam)
-    study = shared.spread_study(store, exam, "exam", target=target)
+    study = shared.spread_study(store, exam, "evidence", target=target)
     result = study.check(min_margin=min_margin)
     if junit is not None:
         write_file(junit, junit_xml(result), shared.files_read(store, exam))
@@ -119,7 +119,8 @@ def check(
     else:
         say(result.sentence, "bold")
         say_setting(study.ranking)
-        print_table(with_cap_units(result.explained_failures().drop("reason"), result.unit))
+        failures = with_cap_units(result.explained_failures().drop("reason"), result.unit)
+        print_table(failures if result.cut is None else result.cut.drop("id"))
         say_notices(study.notices)
     if not result.passed:
         raise typer.Exit(1)

@@ -39,7 +39,8 @@ if TYPE_CHECKING:
     from whyforget.workspace.workspace import Workspace
 
 
-Needs = Literal["exam", "log"] | None
+Needs = Literal["exam", "evidence", "log"] | None
+"""`evidence` is an exam, or else a policy that cuts a memory file as its agent does."""
 """What a command cannot do without. A log may stand in for an exam."""
 StoreName = Annotated[
     str, typer.Argument(metavar="STORE", help="A file, folder, address, sample or store in the workspace.")
@@ -208,7 +209,8 @@ class Shared(HowToRead):
         check_settings(as_of=self.as_of, **standard)
         if needs == "log" and self.log_file is None:
             check_log_comes(source)
-        if needs == "exam" and exam is None and self.log_file is None:
+        needs_exam = needs == "exam" or (needs == "evidence" and not scorer_named(policy.name).own_cap)
+        if needs_exam and exam is None and self.log_file is None:
             check_exam_comes(source)
         return source, policy
 

@@ -21,6 +21,7 @@ from whyforget.model.safety import is_safety_fact
 from whyforget.model.secrets import MAY_HOLD_ONE, secrets_in
 from whyforget.model.text import Unit, cap_label, count, join_and, quote
 from whyforget.model.times import day
+from whyforget.policy.file_cut import limit_at
 from whyforget.policy.plan import Plan, fades_at
 from whyforget.read.inference import worded_as_rule
 from whyforget.recall.embedding import load_embedder
@@ -154,7 +155,10 @@ def _at_risk(plan: Plan, memories: pl.DataFrame, kind: str, noun: str) -> Iterat
     if (evicted := memories.filter(_STATUS == "evicted")).height:
         unit = plan.ranking.policy.unit
         at, enough = cap_label(plan.cap, unit), cap_label(evicted.select(pl.max("needs_cap")).item(), unit)
-        yield finding(evicted, f"is evicted at {at}", f"are evicted at {at}", f"{pin}, or use {enough}.")
+        mend = f"{pin}, or use {enough}."
+        if plan.ranking.cuts_a_file:
+            at, mend = limit_at(plan.ranking, plan.cap), "Move {it} up, or fit the file with `export`."
+        yield finding(evicted, f"is evicted at {at}", f"are evicted at {at}", mend)
     due = pl.col("fades_at") <= pl.col("as_of") + pl.duration(days=SOON_DAYS)
     if (soon := memories.filter(_STATUS == "kept", due).sort("fades_at", maintain_order=True)).height:
         first = day(soon["fades_at"][0])

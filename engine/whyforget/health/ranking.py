@@ -85,7 +85,8 @@ def stuck(plan: Plan) -> Iterator[Finding]:
     is_new = days_since(pl.col("created_at")) < NEW_DAYS
     # Where all are new, the cap has nothing else to evict.
     new = rivals.filter(is_new, pl.col("access_count") == 0, (~is_new & ~evicted).any().over("scope"))
-    if (lost := new.filter(evicted, evicted.mean().over("scope") >= 0.5)).height:
+    lost = new.filter(evicted, evicted.mean().over("scope") >= 0.5)
+    if lost.height and not plan.ranking.cuts_a_file:
         message = (
             f"New memories are evicted before they could be used: {lost.height:,} of the {new.height:,}"
             f" unused from the last {NEW_DAYS} days, at {cap_label(plan.cap, plan.ranking.policy.unit)}."

@@ -12,6 +12,7 @@ from whyforget.model.notebook import Shown
 from whyforget.model.record import Event
 from whyforget.model.text import amount, cap_label, count, join_and, quote
 from whyforget.model.times import day
+from whyforget.policy import file_cut
 from whyforget.policy.demand import evicted_at, kept_at
 from whyforget.policy.plan import Plan, cut, fade_sentence, moves
 from whyforget.policy.ranking import ORDER, best_first, places, score
@@ -25,9 +26,14 @@ _CONFIRMATION = 0
 class Remedy:
     """Enough by itself. `value` is the cap, or the number of uses."""
 
-    kind: Literal["cap", "use", "confirm", "pin"]
+    kind: Literal["cap", "use", "confirm", "pin", "move", "fit"]
     text: str
     value: int | None = None
+
+    @property
+    def can_be_tried(self) -> bool:
+        """The others are edits to a file, which only its owner makes."""
+        return self.kind not in ("move", "fit")
 
     @property
     def action(self) -> str:
@@ -37,11 +43,13 @@ class Remedy:
             "use": "Use it once" if self.value == 1 else f"Use it {self.value or 0:,} times",
             "confirm": "Confirm it",
             "pin": "Pin it",
-        }[self.kind]
+        }.get(self.kind, self.text)
 
     def events(self, scope: str, id: str) -> list[Event]:
-        """The remedy as what-ifs; none for a cap."""
-        return [] if self.kind == "cap" else [Event(scope, id, self.kind)] * (self.value or 1)
+        """The remedy as what-ifs; none for a cap or an edit to a file."""
+        if self.kind == "cap" or self.kind == "move" or self.kind == "fit":
+            return []
+        return [Event(scope, id, self.kind)] * (self.value or 1)
 
 
 def say_remedies(remedies: Sequence[Remedy], aim: str, under: str = "") -> str:
@@ -56,6 +64,10 @@ def find_remedies(plan: Plan, memory: pl.DataFrame) -> list[Remedy]:
     row = memory.row(0, named=True)
     if row["status"] not in ("evicted", "faded"):
         return []
+    if plan.ranking.cuts_a_file:
+        row = file_cut.placed(memory).row(0, named=True)
+        fit = file_cut.fitting(plan.ranking, plan.cap, row)
+        return [Remedy("move", file_cut.moving(row)), Remedy("fit", fit)]
     remedies = []
     if row["status"] == "evicted":
         remedies.append(
@@ -167,6 +179,9 @@ class Explanation(Shown):
     """The policy and cap that they were tried under, where the `sentence` or the view has another."""
     successor: str | None = None
     """The text of the memory that superseded it."""
+    file: str | None = None
+    file_line: int | None = None
+    """Where it stands, under a policy that is an agent's own cut of a file."""
 
     @property
     def absent(self) -> list[str]:
@@ -204,7 +219,7 @@ def explain(plan: Plan, id: str, scope: str | None = None) -> Explanation:
     line = _line(plan, row, rival)
     successor = _successor(plan, row)
     recorded = row["retired"] is not None and row["status"] != "future"
-    return Explanation(
+    explanation = Explanation(
         **{
             name: row[name]
             for name in ("scope", "id", "content", "status", "tier", "rank", "salience", "strength")
@@ -222,6 +237,13 @@ def explain(plan: Plan, id: str, scope: str | None = None) -> Explanation:
         remedies=tuple(find_remedies(plan, memory)),
         successor=successor["content"] if successor else None,
     )
+    if not ranking.cuts_a_file:
+        return explanation
+    row = file_cut.placed(memory).row(0, named=True)
+    if not (row["retired"] or row["pinned"] or row["in_grace"]):
+        sentence = file_cut.standing(ranking, plan.cap, row)
+        explanation = replace(explanation, sentence=sentence, line=None, tie_break=None)
+    return replace(explanation, file=row["file"], file_line=row["line"])
 
 
 def _marked_here(plan: Plan, row: Row) -> bool:

@@ -75,7 +75,7 @@ class Plan(Shown):
             "as_of_by_scope": self.ranking.as_of_by_scope,
             "unit": self.ranking.policy.unit,
             "problems": self.notices,
-            "memories": self.memories.select(columns),
+            "memories": self.memories.select(*columns, **self.ranking.place),
         }
 
     def _headline(self) -> str:

@@ -143,6 +143,18 @@ class Ranking(Shown):
         """The limit that the store's own agent may apply, and that this policy does not."""
         return None if self.scorer.own_cap else file_order.why_it_applies(self.memories)
 
+    @cached_property
+    def cuts_a_file(self) -> bool:
+        """It is an agent's own cut of memory files. That agent's user has no pins, and no cap to raise."""
+        if not (isinstance(self.scorer, file_order.FileOrder) and self.scorer.own_cap):
+            return False
+        return bool(self.memories.select(file_order.PLACE["line"].is_not_null().all()).item())
+
+    @property
+    def place(self) -> dict[str, pl.Expr]:
+        """The columns `file` and `line`, where it `cuts_a_file`."""
+        return file_order.PLACE if self.cuts_a_file else {}
+
     def _headline(self) -> str:
         return f"{count(self.live_count, 'live memory')} of {self.store.name}, by policy {self.policy.name}"
 

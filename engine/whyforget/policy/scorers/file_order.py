@@ -12,6 +12,10 @@ from whyforget.policy.scorers import inputs
 _POSITION = pl.coalesce("position", "row").cast(pl.Int64)
 
 
+PLACE = {"file": in_file("file"), "line": in_file("line").cast(pl.Int64, strict=False)}
+"""Where a memory stands."""
+
+
 def reach_in(unit: str) -> pl.Expr:
     """How much of the file must be loaded to get to the end of a note, or of its index line."""
     return in_file(f"reach.{unit}").cast(pl.Int64, strict=False)

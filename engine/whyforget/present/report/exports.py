@@ -17,6 +17,7 @@ from whyforget.model.errors import InputError
 from whyforget.model.policy import policy_toml
 from whyforget.model.secrets import without_secrets
 from whyforget.model.text import UNSEEN, cap_label, visible, visible_json
+from whyforget.policy.file_cut import limit_at
 from whyforget.policy.plan import Plan, to_demote
 from whyforget.present.report import MOST_ROWS
 from whyforget.read.writing import check_writable, new_file, new_folder, table_csv
@@ -31,6 +32,8 @@ def why_demoted(plan: Plan) -> pl.Expr:
     policy = plan.ranking.policy
     cap = pl.lit(cap_label(plan.cap, policy.unit))
     evicted = pl.format("Rank {} is past {}; a cap of {} would keep it.", "rank", cap, "needs_cap")
+    if plan.ranking.cuts_a_file:
+        evicted = pl.lit(f"It is cut by {limit_at(plan.ranking, plan.cap)}; move it up, or fit the file.")
     floor = pl.lit(f"{plan.ranking.fading.floor or 0:g}")
     # Rounding to the nearest could show a strength that is on the floor.
     strength = ((pl.col("strength") * 1000).round(6).floor() / 1000).round(3).cast(pl.Decimal(9, 3))
@@ -53,6 +56,7 @@ def demotions(plan: Plan) -> pl.DataFrame:
             .then(pl.lit("simulated"))
             .otherwise(pl.lit("recorded")),
             reason=why_demoted(plan),
+            **plan.ranking.place,
         )
         .sort(ORDER)
     )
@@ -71,7 +75,7 @@ def strongest_forgotten(plan: Plan) -> pl.DataFrame:
 
 def write_csv(file: BinaryIO, plan: Plan, parts: Iterable[pl.DataFrame]) -> None:
     for number, table in enumerate(parts):
-        for name in ("scope", "id"):
+        for name in {"scope", "id", "file"}.intersection(table.columns):
             odd = table[name].filter(table[name].str.contains(UNSEEN.pattern)).unique()
             table = table.with_columns(pl.col(name).replace({each: visible(each) for each in odd}))
         file.write(table_csv(table, header=not number))
@@ -141,12 +145,14 @@ def junit_xml(result: Check) -> bytes:
             )
         else:
             _add(case, "skipped", message=f"Fails, but the target tolerates it. {because}")
-    if result.by_log is not None:
-        case = _add(suite, "testcase", classname="gate", name="backtest")
-        if not result.by_log.passed:
-            _add(case, "failure", result.by_log.sentence, message=result.by_log.sentence)
+    for name, trial in (("backtest", result.by_log), ("file", result.by_file)):
+        if trial is not None:
+            case = _add(suite, "testcase", classname="gate", name=name)
+            if not trial.passed:
+                _add(case, "failure", trial.sentence, message=trial.sentence)
     margin = _add(suite, "testcase", classname="gate", name="margin")
-    if not result.passed and (result.required_cap is None or result.cap < result.required_cap):
+    is_short = result.required_cap is None or result.cap < result.required_cap
+    if not result.passed and is_short and result.by_file is None:
         required = result.required_cap
         needed = "" if required is None else f" The gate asks for {cap_label(required, result.unit)}."
         _add(margin, "failure", result.sentence + needed, message=result.sentence)
