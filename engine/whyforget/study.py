@@ -53,6 +53,7 @@ from whyforget.health.findings import (
     poor_memories,
     suggested_safety_facts,
 )
+from whyforget.health.fitting import Fit, fit
 from whyforget.health.mends import Mend, effect_sentence, exam_after, sure_mends
 from whyforget.history.ask import Meaning, as_typed, inquire, with_verdict
 from whyforget.history.case import Audit, Case
@@ -79,6 +80,7 @@ from whyforget.present.answer import Answer, Dossier, Why
 from whyforget.present.report.command import Inputs, check_command
 from whyforget.present.report.exports import PART_ROWS, demotions, export_to, write_export
 from whyforget.read.dating import given
+from whyforget.read.files import File
 from whyforget.read.writing import records_jsonl, write_file
 from whyforget.recall.hybrid import DEFAULT_MODEL
 from whyforget.recall.models import suggested_model
@@ -92,6 +94,7 @@ from whyforget.recall.search import (
     overridden,
     slice_width,
 )
+from whyforget.sources.files import Files
 from whyforget.sources.live.live import Live
 from whyforget.sources.naming import StoreName
 from whyforget.sources.opening import (
@@ -553,6 +556,29 @@ class Study(Shown):
     def export_to(self, path: str | Path, *sources: str) -> None:
         """Write `export` to a file, or the plan as Parquet parts to a folder, but not over any `sources`."""
         export_to(path, self.plan(), self._demotions, [*self._files_read, *sources])
+
+    def fit(self, path: str | Path | None = None) -> Fit:
+        """The memory file, rewritten to load whole. If it `fits`, it is written to `path`, if given."""
+        source = self.source
+        if (
+            not isinstance(source, Files)
+            or self.store.format != "markdown"
+            or (isinstance(source.path, str) and not Path(source.path).is_file())
+        ):
+            raise InputError(
+                self.store.name, "only one Markdown file can be fitted", "Open its MEMORY.md alone"
+            )
+        if "loaded-whole" not in self.ranking.scorer.traits:
+            mend = "Set `policy` to claude-code, openclaw or file-order"
+            raise InputError(self.store.name, f"the policy {self.policy.name} does not cut a file", mend)
+        file = File.read(source.path, self.options.encoding)
+        # Read again, and without what-ifs, so that the lines are those of the file as it now is.
+        now = Study.open(source, policy=self.policy, exam=self.exam, options=self.options)
+        by_worth, folder = now.replace(policy="informative").ranking, Path(path).parent if path else None
+        fitted = fit(file, self.options, now.plan(), now.grading, by_worth, now.health().findings, folder)
+        if path and fitted.fits:
+            fitted.write(path, self._files_read)
+        return fitted
 
     def _demotions(self) -> Iterable[pl.DataFrame]:
         table = demotions(self.plan())

@@ -9,6 +9,7 @@ from whyforget_dashboard.state.view import View, current_view
 from whyforget_dashboard.views.findings import findings
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_view, download
+from whyforget_dashboard.widgets.fitting import offer_to_fit
 from whyforget_dashboard.widgets.how_read import how_read_button
 from whyforget_dashboard.widgets.suggestion import suggest_a_policy
 
@@ -23,6 +24,7 @@ def page() -> None:
         "loss" if health.findings else "plain" if health.not_covered else "good",
     )
     suggest_a_policy(view, study)
+    offer_to_fit(view, study)
     faults, signals = st.columns([1.6, 1], gap="large")
     with faults:
         findings(view, study)

@@ -16,7 +16,7 @@ from whyforget.cli.options import (
     Target,
     with_shared,
 )
-from whyforget.cli.output import progress_bar, say, say_notices
+from whyforget.cli.output import print_table, progress_bar, say, say_notices
 from whyforget.present.report.exports import check_export
 from whyforget.read.writing import write_file
 from whyforget.study import Study
@@ -62,12 +62,24 @@ def export(
     store: StoreName,
     output: Annotated[
         str,
-        typer.Option("--output", "-o", metavar="FILE", help="plan.csv|json|parquet, parts/, policy.toml."),
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="plan.csv|json|parquet, parts/, policy.toml, OUT.md."
+        ),
     ],
+    exam: ExamFile = None,
 ) -> None:
-    """Write the plan or the policy. The file's ending says which; a plan has ids to demote, and why."""
-    check_export(output, *shared.files_read(store))
-    study = shared.spread_study(store)
+    """Write the plan, the policy, or a memory file made to fit. The file's ending says which."""
+    if output.lower().endswith((".md", ".markdown", ".txt")):
+        shared.check_output(output, store, exam)
+        fitted = shared.study(store, exam).fit(output)
+        say(fitted.sentence, "bold")
+        if not fitted.fits:
+            raise typer.Exit(1)
+        print_table(fitted.moved, fitted.moved.height)
+        say(f"Wrote {output}{', with the archive beside it' * bool(fitted.archive)}. {store} is unchanged.")
+        return
+    check_export(output, *shared.files_read(store, exam))
+    study = shared.spread_study(store, exam)
     study.export_to(output, *shared.files_read(store))
     plan = study.plan()
     if output.lower().endswith(".toml"):

@@ -1,3 +1,13 @@
 """What is wrong with a store."""
 
-__all__ = ["conflicts", "duplicates", "finding", "findings", "inspection", "mends", "ranking", "terms"]
+__all__ = [
+    "conflicts",
+    "duplicates",
+    "finding",
+    "findings",
+    "fitting",
+    "inspection",
+    "mends",
+    "ranking",
+    "terms",
+]
