@@ -36,6 +36,7 @@ def placed(path):
     return set(records["content", "topic"].iter_rows())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_a_fitted_file_loads_whole_and_loses_nothing(cli, tmp_path, seed):
     limit = [
