@@ -42,3 +42,9 @@ def test_the_worst_loss_is_named_with_its_place_and_what_its_user_can_do(cli, tm
 def test_a_file_with_no_exam_fails_only_for_a_rule_or_a_safety_fact(cli, tmp_path, lost, passed):
     checked = cli("check", memory_file(tmp_path, lost), "--policy", "claude-code", "--json")
     assert (checked.json["passed"], checked.code) == (passed, int(not passed))
+
+
+@pytest.mark.parametrize("policy", ["claude-code", "openclaw"])
+def test_a_file_with_nothing_live_passes(cli, tmp_path, policy):
+    (path := tmp_path / "MEMORY.md").write_text(f"- ~~{RULE}~~\n")
+    assert cli("check", path, "--policy", policy).code == 0

@@ -9,7 +9,7 @@ from builders import POLICY_NAMES
 from fleets import answers, draw_records, spread, write_exam, write_log, write_parts
 from whyforget import Policy, ReadOptions, Study
 
-# Workers run every policy by the same code, so a few serve. WHYFORGET_TEST_SEEDS=15 tries them all.
+# Workers run every policy by the same code, so a few serve. WHYFORGET_TEST_SEEDS=16 tries them all.
 POLICIES = list(
     dict.fromkeys(["default", "informative", "random", "file-order", "generative-agents", *POLICY_NAMES])
 )

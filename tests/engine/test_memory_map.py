@@ -87,5 +87,5 @@ def test_strengths_that_fall_with_file_order_fill_the_height(undated):
 
 
 def test_a_cap_in_lines_is_explained_by_the_running_total(undated):
-    study = Study.open(undated, policy="claude-code")
+    study = Study.open(undated, policy="file-order").replace(changes={"cap": 200, "unit": "lines"})
     assert "brings the total to 201 lines, past a cap of 200 lines" in study.why("Note 200").sentence

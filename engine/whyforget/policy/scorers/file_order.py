@@ -120,7 +120,7 @@ class ClaudeCode(FileOrder):
         if policy.unit not in _HOLD_BOTH:
             return super().limit(first_cut, policy, cap)
         units = cap * _PER_LINE if policy.unit == "lines" else cap
-        by_size = first_cut.select(_UNITS.gt(units) & _UNITS.gt(_LINES * _PER_LINE)).item()
+        by_size = first_cut.select((_UNITS.gt(units) & _UNITS.gt(_LINES * _PER_LINE)).any()).item()
         return amount(units, "characters") if by_size else amount(units // _PER_LINE, "lines")
 
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
@@ -205,7 +205,7 @@ class OpenClaw(FileOrder):
         return policy.unit not in ("memories", "lines")
 
     def limit(self, first_cut: pl.DataFrame, policy: Policy, cap: int) -> str:
-        is_user = self.charges_reach(policy) and first_cut.select(_FILE_NAME == "USER.md").item()
+        is_user = self.charges_reach(policy) and first_cut.select(_FILE_NAME.eq("USER.md").any()).item()
         return amount(cap // _USER_PARTS if is_user else cap, policy.unit)
 
     def word(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
