@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from contextlib import closing
+from datetime import date
 
 import polars as pl
 import pytest
@@ -45,7 +46,7 @@ def read(cli, tmp_path):
 
 
 @pytest.mark.parametrize("form", ["db", "csv", "json"])
-@pytest.mark.parametrize("spelt", [repr, json.dumps])
+@pytest.mark.parametrize("spelt", [repr, json.dumps, lambda it: repr(it | {"at": date(2026, 3, 31)})])
 def test_agno_s_text_is_taken_out_of_its_object(cli, read, tmp_path, form, spelt):
     rows = [
         {"id": "a1", "user_id": "ana", "memory": spelt(SESAME)},
@@ -68,7 +69,7 @@ def test_content_that_looks_like_an_object_stays_whole(read, tmp_path, form):
 @pytest.mark.parametrize("form", ["db", "csv", "json"])
 def test_crewai_s_suggestions_are_the_text(read, tmp_path, form):
     rows = [
-        {"id": id, "task_description": "Write a post", "metadata": json.dumps({"suggestions": suggestions})}
+        {"id": id, "TASK_DESCRIPTION": "Write a post", "metadata": json.dumps({"suggestions": suggestions})}
         for id, suggestions in enumerate([["Cite sources", "Be brief"], []])
     ]
     assert read("content topic", *saved(tmp_path, form, rows)) == [

@@ -96,7 +96,14 @@ def json_in(cell: str | None) -> Any:
     """The object or list that a table's cell holds, as JSON or as Python prints it. Otherwise None."""
     with suppress(InputError, ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         if cell and cell.startswith("{'"):
-            cell = json.dumps(ast.literal_eval(cell), default=str)
+            tree = ast.parse(cell.strip(), mode="eval")
+            # A value such as datetime.date(2026, 3, 31) stays as it is written, and is never run.
+            for node in ast.walk(tree):
+                if isinstance(node, ast.Dict):
+                    node.values = [
+                        ast.Constant(ast.unparse(v)) if isinstance(v, ast.Call) else v for v in node.values
+                    ]
+            cell = json.dumps(ast.literal_eval(tree), default=str)
         return parse_json(cell, "") if cell and cell.lstrip().startswith(("{", "[")) else None
     return None
 
@@ -136,7 +143,7 @@ def _flat(record: Object, chosen: Mapping[str, str]) -> Object:
         rest = {f"{key}.{name}": value for name, value in holder.items() if value is not text}
         topic = ", ".join(_strings(holder.get("topics") or holder.get("topic")))
         return completed(record | rest | {key: text}, chosen, holder, **{"topic": topic} if topic else {})
-    about = _opened(record.get("metadata")) if (task := record.get(CREWAI_TASK)) else None
+    about = _opened(value_at(record, "metadata")) if (task := value_at(record, CREWAI_TASK)) else None
     if isinstance(about, dict) and "suggestions" in about:
         return {"topic": task} | record | {"content": "\n".join(_strings(about["suggestions"])) or task}
     for name, holder in record.items():

@@ -11,7 +11,7 @@ from whyforget.model.errors import EmptyStoreError, InputError, NotAStoreError, 
 from whyforget.model.reading import ReadOptions
 from whyforget.model.text import shorten
 from whyforget.read.clues import Clues
-from whyforget.read.columns import KNOWN, check_map, map_fields, no_content_column
+from whyforget.read.columns import KNOWN, check_map, first_named, map_fields, no_content_column
 from whyforget.read.files import File, parse_json
 from whyforget.read.grid import Grid, is_table, layout_of, read_grid
 from whyforget.read.json_shapes import (
@@ -101,9 +101,11 @@ def with_paths(grid: Grid, options: ReadOptions) -> Grid:
 
 def _unpacked(grid: Grid, options: ReadOptions) -> Grid:
     """With the text taken out of a column that holds a whole object, as agno's and CrewAI's do."""
-    text = map_fields(grid.cells.columns, options.map).get("content")
-    holder = text or ("metadata" if {CREWAI_TASK, "metadata"} <= set(grid.cells.columns) else None)
-    if holder is None or holder == "content" or not grid.cells[holder].str.starts_with("{").any():
+    mapping = map_fields(grid.cells.columns, options.map)
+    holder = mapping.get("content") or (
+        first_named(grid.cells.columns, [CREWAI_TASK]) and mapping.get("metadata")
+    )
+    if not holder or holder == "content" or not grid.cells[holder].str.starts_with("{").any():
         return grid
     rows = [flattened([row], options.map)[0] for row in grid.cells.iter_rows(named=True)]
     names = dict.fromkeys((name for row in rows for name in row), pl.String)

@@ -30,7 +30,7 @@ def _memories(items: Items) -> Columns:
 
 def _is_entry(first: Object, _wrapper: Object) -> bool:
     has_own_keys = "tokenCount" in first or first.keys() >= {"_id", "userId"}
-    return has_own_keys and "key" in first and isinstance(first.get("value"), str)
+    return has_own_keys and first.keys() >= {"key", "value"} and not isinstance(first["value"], dict)
 
 
 MEMORIES = listing_reader("librechat", _is_entry, Shape(_memories))
