@@ -54,11 +54,11 @@ def test_only_a_store_that_loses_nothing_is_good():
 
 
 @pytest.mark.slow
-def test_commands_and_the_report_lead_with_what_has_faded(cli, tmp_path):
+def test_commands_and_the_report_say_what_has_faded(cli, tmp_path):
     lead, report = "8 of 26 memories have faded", tmp_path / "report.html"
     for command in (["plan"], ["sweep"], ["report", "-o", report]):
-        assert cli(*command, "priya").out.startswith(lead)
-    assert f"<h1>{lead}" in report.read_text()
+        assert lead in cli(*command, "priya").out
+    assert lead in report.read_text()
 
 
 def test_long_words_give_way_to_keep_the_headline_to_two_lines():

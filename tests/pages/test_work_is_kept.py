@@ -1,6 +1,7 @@
 """No work is dropped without a question, and what is saved comes back."""
 
 import json
+import re
 
 import pytest
 
@@ -92,10 +93,11 @@ def test_the_user_chooses_whether_a_signed_off_policy_stands(space, visit, answe
 
 def test_save_keeps_the_correction_for_a_comparison(space, visit, cli, tmp_path):
     page = visit("/choose?store=support-fleet&policy=informative&set=compared=8")
-    headline = page.headline
-    assert headline != visit("/choose?store=support-fleet&policy=informative").headline
-    assert save(page, Name="fleet").headline == visit("/choose?store=fleet").headline == headline
-    assert headline in " ".join(cli("sweep", "fleet", "--workspace", tmp_path / "work.db").out.split())
+    (advice,) = set(re.findall(r"Set the cap to \d+", page.text))
+    assert advice not in visit("/choose?store=support-fleet&policy=informative").text
+    assert advice in save(page, Name="fleet").text
+    assert advice in visit("/choose?store=fleet").text
+    assert advice in cli("sweep", "fleet", "--workspace", tmp_path / "work.db").out
 
 
 def test_evidence_is_shown_and_picked_by_its_text(visit, files):

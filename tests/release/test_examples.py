@@ -1,5 +1,6 @@
 """The manual's examples, run as written. The README's and the tutorial's have tests of their own."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -21,8 +22,8 @@ def examples(page, *languages):
 
 
 def commands(page, *languages):
-    lines = "".join(examples(page, *languages)).replace("/srv/agent/", "").splitlines()
-    return [words[words.index("whyforget") + 1 :] for words in (shlex.split(line, True) for line in lines)]
+    text = "".join(examples(page, *languages)).replace("/srv/agent/", "")
+    return [shlex.split(line, True) for line in re.findall(r"whyforget ([^>)\n]*)", text)]
 
 
 @pytest.fixture(autouse=True)
@@ -51,15 +52,15 @@ def test_the_gate_passes_a_roomy_cap_and_fails_a_tight_one():
         names["test_the_cap_keeps_what_matters"]()
 
 
-def test_a_first_pass_the_nightly_line_and_taking_it_back(cli):
+def test_a_first_pass_taking_it_back_and_the_nightly_lines(cli):
     live = LangGraphSqlite("store.db", [("ana", f"m{n}", f"Ana owns tree {n}") for n in range(26)])
     Path("searches.jsonl").write_text(jsonl([{"time": "2026-03-01", "scope": "ana", "memory_ids": ["m1"]}]))
     hidden = []
     for arguments in commands("gate.md", "sh", "cron"):
         run = cli(*arguments)
-        assert run.code == 0, run.out + run.err
+        assert run.code == (arguments[0] == "status"), run.out + run.err  # which finds the passes paused
         hidden.append(len(live.marked()))
-    assert hidden == [2, 2, 0]
+    assert hidden == [2, 0, 0, 0]
 
 
 def test_erasing_a_memory_and_then_a_person(cli):

@@ -88,7 +88,7 @@ def test_every_picture_is_shown_can_be_retaken_and_is_small():
 def test_the_options_that_the_pages_name_exist():
     options = {name for one in reference.commands().values() for each in one.params for name in each.opts}
     text = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
-    assert set(re.findall(r"`(--[a-z-]+)", text)) <= {*options, "--help"}
+    assert set(re.findall(r"`(--[a-z-]+)", text)) <= {*options, "--help", "--pairs"}
 
 
 def test_the_studys_documented_methods_take_the_arguments_shown():

@@ -144,7 +144,7 @@ def drift(
     git: Annotated[bool, typer.Option("--git", help="Follow a memory file through its commits.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show what real compactions or rewrites lost, or simulate a summary of a summary on a store."""
+    """Show what real or simulated compactions lose."""
     transcript = None if git else find_transcript(store, shared.read_options.encoding)
     if transcript or git:
         if summariser or exam or shared.more or (keep, rounds, drop) != (0.7, 4, "tail"):
@@ -245,7 +245,7 @@ def lineage(
     judge: JudgeOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Trace a store's summaries to their sources, and judge what each kept, altered, lost and invented."""
+    """Trace a store's summaries to their sources, and judge them."""
     study = shared.study(store)
     found, notices = study.lineage(judge), study.plan().notices
     summaries = found.summaries
