@@ -154,3 +154,8 @@ def test_a_pass_goes_by_a_trace_and_erasure_names_it_and_leaves_it_whole(cli, tm
     erased = cli("erase", "bot", "--scope", "bob", "--all", "--reason", "Asked", "--yes", "--json").json
     assert str(log) in [each["place"] for each in erased["remains"]]
     assert log.read_text() == before
+
+
+def test_a_broken_trace_on_one_line_names_the_fault(store):
+    with pytest.raises(InputError, match="line 1: this is not valid JSON"):
+        opened(store, json.dumps(ROOT)[:-1] + ",}")

@@ -281,6 +281,9 @@ def _json_entries(file: File, known: Collection[str]) -> tuple[list[int], list[A
             entries = [parse_json(piece, file.name, line) for piece, line in zip(pieces, lines, strict=False)]
             return list(range(1, len(entries) + 1)), entries, "record", []
         numbers, entries, torn = _whole_records(file)
+        # A lone line that closes all that it opens is broken, not cut short.
+        if not entries and len(torn) == 1 and file.utf8.count(b"{") == file.utf8.count(b"}") > 1:
+            raise
         return numbers, entries, "line", torn
     if isinstance(entries, dict):
         lists = [part for part in entries.values() if isinstance(part, list) and part]
