@@ -70,6 +70,7 @@ def test_a_fitted_file_loads_whole_and_loses_nothing(cli, tmp_path, seed):
     assert list(tmp_path.glob("archive-*")) == [archive]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", ["- {}\n", "{}.\n", "{}\n§\n"])
 def test_fitting_twice_keeps_the_first_archive_and_secrets(cli, tmp_path, shape):
     source, out = tmp_path / "MEMORY.md", tmp_path / "OUT.md"

@@ -11,6 +11,7 @@ from whyforget_dashboard.views.explore.fleet import fleet_view
 from whyforget_dashboard.views.explore.memories import chosen_why, memory_table, simulated_why
 from whyforget_dashboard.views.explore.signals import show_moves, signal_weights
 from whyforget_dashboard.widgets import live, show
+from whyforget_dashboard.widgets.fitting import offer_to_fit
 from whyforget_dashboard.widgets.suggestion import suggest_a_policy
 from whyforget_dashboard.widgets.why import asked_question, question_box
 
@@ -37,6 +38,7 @@ def page() -> None:
         show_moves(study)
     with why:
         chosen_why(view, study, explained)
+    offer_to_fit(view, study)
     show.notices(study.notices)
     if study.grading is not None:
         show.text(NO_LANGUAGE_MODEL, "note")
