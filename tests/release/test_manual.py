@@ -33,14 +33,17 @@ def anchors(page):
 
 def readme_lines(program):
     lines = [
-        line for token in tokens(PAGES[0]) if token.type == "fence" for line in token.content.splitlines()
+        line.removeprefix("$ ")
+        for token in tokens(PAGES[0])
+        if token.type == "fence"
+        for line in token.content.splitlines()
     ]
     found = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith(f"{program} ")]
     assert found
     return found
 
 
-@pytest.mark.parametrize("arguments", readme_lines("whyforget"), ids=" ".join)
+@pytest.mark.parametrize("arguments", [["serve"], *readme_lines("whyforget")], ids=" ".join)
 def test_the_readmes_commands_run(arguments, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     if arguments[0] == "serve":
