@@ -18,7 +18,7 @@ def test_the_answer_the_marks_and_the_cut_follow_the_drag_and_fit_the_screen(tab
     expect(meat).to_have_accessible_name(re.compile("evicted$"))
     expect(tab.page.locator(".marks .evicted")).to_have_count(2)
     assert line.bounding_box()["y"] < meat.bounding_box()["y"] + 6
-    expect(tab.answer).to_contain_text("the diet question breaks, because “Priya does not eat meat”")
+    expect(tab.answer).to_contain_text("the diet question breaks: “Priya does not eat meat”")
     expect(tab.page.get_by_role("listitem", name="diet fails")).to_be_visible()
     expect(tab.page.get_by_role("button", name="Priya does not eat meat: evicted")).to_be_visible()
     assert marker.bounding_box()["x"] < start

@@ -7,7 +7,8 @@ from whyforget.cluster.one_user import LARGE_VARIABLE
 
 def test_from_the_fleet_to_one_user_and_back(tab, server):
     tab.open(f"{server}/?store=support-fleet&cap=20")
-    expect(tab.answer).to_contain_text("A cap of 20 memories binds for 50 of 50 users")
+    expect(tab.answer).to_contain_text("At 20,")
+    expect(tab.part("verdict")).to_contain_text("binds for 50 of 50 users")
     tab.drag("Cap", int(tab.slider("Cap").get_attribute("max")))
     expect(tab.answer).to_contain_text("binds for none of 50 users")
     tab.release()
@@ -29,10 +30,10 @@ def test_from_the_fleet_to_one_user_and_back(tab, server):
 def test_a_change_of_unit_keeps_the_cap_at_one_users_size(tab, server):
     tab.open(f"{server}/?store=support-fleet&cap=20&scope=greta")
     tab.page.get_by_role("button", name="← Every user").click()
-    expect(tab.answer).to_contain_text("of 50 users")
+    expect(tab.part("verdict")).to_contain_text("of 50 users")
     tab.settle().page.get_by_role("button", name="Policy: default").click()
     tab.page.get_by_text("tokens", exact=True).click()
-    expect(tab.answer).to_contain_text("estimated tokens binds")
+    expect(tab.answer).to_contain_text("estimated tokens")
     # Twenty short sentences, and not the sum over fifty users.
     assert 200 < int(tab.settle().slider("Cap").input_value()) < 500
 

@@ -84,7 +84,7 @@ def test_back_walks_the_tour_and_leaves_it(tab, server):
         tab.press("Next")
     for step in (5, 4, 3, 2, 1):
         expect(back(tab).part("tour")).to_contain_text(f"Tour {step} of 8")
-    expect(back(tab).answer).to_contain_text("At a cap of 7 memories")
+    expect(back(tab).answer).to_contain_text("At 7,")
     expect(tab.part("tour")).to_have_count(0)
     expect(forward(forward(tab)).slider("Cap")).to_have_value("16")
 
@@ -133,7 +133,7 @@ def test_a_tab_says_that_the_server_is_gone_and_recovers_when_it_is_back(tab, tm
     with serving(**start):
         tab.page.wait_for_event("load", timeout=90_000)
         expect(tab.answer).to_have_text(headline)
-        expect(drag_cap(tab.settle(), 10).answer).to_contain_text("At a cap of 10 memories")
+        expect(drag_cap(tab.settle(), 10).answer).to_contain_text("At 10,")
         expect(tab.part("why")).to_contain_text("cap of 10")
 
 

@@ -39,6 +39,6 @@ def test_tabs_of_one_window_keep_their_own_settings(new_tab, server):
             type_cap(tab, moved[cap])
         for cap, tab in tabs.items():
             settle_at(tab, moved[cap])
-            expect(tab.answer).to_contain_text(f"At a cap of {moved[cap]} memories,")
+            expect(tab.answer).to_contain_text(f"At {moved[cap]},")
 
     assert {cap: shown(tab) for cap, tab in tabs.items()} == before

@@ -27,7 +27,7 @@ def test_the_worst_loss_is_named_with_its_place_and_what_its_user_can_do(cli, tm
         ("MEMORY.md", 202),
     ]
     headline = Study.open(path, policy=policy).verdict().headline
-    assert headline.endswith(f"the rule “{RULE[:-1]}” (line 203 of “MEMORY.md”).")
+    assert headline.endswith(f"the rule “{RULE[:-1]}” (line 203 of “MEMORY.md”) is evicted.")
     assert {"claude-code": "200 lines", "openclaw": "20,000 characters"}[policy] in headline
     why = cli("why", path, "migrations", "--policy", policy, "--json").json
     assert (why["file"], why["file_line"]) == ("MEMORY.md", 203)

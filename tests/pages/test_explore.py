@@ -39,4 +39,4 @@ def test_the_view_follows_to_compaction_and_back(visit):
     assert "holds 5 of 26 claims (19%)" in page.headline
     assert "holds 8 of 26 claims (31%)" in page.set("Rounds", 3).headline
     assert "cap=16" in page.address
-    assert "At a cap of 16 memories" in page.go_to("explore").headline
+    assert "At 16," in page.go_to("explore").headline

@@ -39,8 +39,8 @@ def test_priyas_fading_stays_with_priya(serve, visit, store, options):
 def test_priya_fades_when_opened_from_another_store_and_after_a_change(serve, visit, store):
     serve(store, "--cap", 16)
     page = visit().choose("store", "priya")
-    assert "8 of 26 memories have faded" in page.headline
-    assert "8 of 26 memories have faded" in visit(f"{page.address}&set=salience.use=0.06").headline
+    assert "8 faded" in page.text
+    assert "8 faded" in visit(f"{page.address}&set=salience.use=0.06").text
 
 
 def test_fading_that_the_user_asked_for_goes_to_every_store(serve, visit, tmp_path):

@@ -19,4 +19,5 @@ def test_a_store_opens_on_what_is_wrong_with_it(visit, tmp_path):
 @pytest.mark.parametrize("unit", ["tokens", "lines"])
 def test_another_unit_keeps_the_same_memories(visit, unit):
     page = visit("/?cap=16").choose("Count the cap in", unit)
-    assert re.search(rf"At a cap of \d+ (estimated )?{unit}, 2 more memories", page.headline)
+    assert re.search(rf"At \d+ (estimated )?{unit}, the diet question breaks", page.headline)
+    assert "2 evicted" in page.text

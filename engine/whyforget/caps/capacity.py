@@ -10,7 +10,7 @@ import polars as pl
 
 from whyforget.caps.decision import for_whom
 from whyforget.caps.grading import Grading, passes_at, some_cap_passes
-from whyforget.caps.verdict import Tone, faded_lead
+from whyforget.caps.verdict import Tone, at_cap
 from whyforget.model.record import TIME
 from whyforget.model.safety import is_safety_fact, safety_kind
 from whyforget.model.text import amount, cap_label, count, fold
@@ -71,15 +71,16 @@ class Capacity:
             caps = np.union1d(caps[np.searchsorted(caps, spread, side="right") - 1], marked)
         return pl.DataFrame([asdict(self.at(cap)) for cap in caps.tolist()])
 
-    def faded_lead(self, cap: int) -> str:
-        """What a headline about this cap opens with, if more memories have faded than it evicts."""
-        contenders, _ = self._demand.kept()
-        return faded_lead(self.faded, self.at(cap).evicted, contenders + self.faded)
+    @property
+    def fading(self) -> str:
+        """For the line under a headline about a cap. Empty if nothing has faded."""
+        live, have = self._demand.kept()[0] + self.faded, "has" if self.faded == 1 else "have"
+        return f"{self.faded:,} of {count(live, 'memory')} {have} faded, whatever the cap." * bool(self.faded)
 
     @property
     def headline(self) -> str:
         cap = self.full_cap if self.users <= 1 else self.untouched_caps[90]
-        opening = self.faded_lead(cap) + cap_label(cap, self.unit).capitalize()
+        opening = cap_label(cap, self.unit).capitalize()
         if self.users <= 1:
             return f"{opening} is the smallest that evicts nothing{self._whom}."
         return f"{opening} leaves {self.untouched(cap)} users untouched."
@@ -176,6 +177,8 @@ class Fleet:
             .with_columns(dormant=(idle > DORMANT_AFTER).fill_null(False))
         )
         self._dormant_caps = KeptCount(self._users.filter("dormant")["untouched_from"])
+        self._safety_caps = KeptCount(self._memories.filter("safety")["needs_cap"])
+        self._safety_faded = self._memories.filter("safety", "faded").height
         self.dormant = len(self._dormant_caps.needs_cap)
         self.active = self._users.height - self.dormant
         self._questions = None if grading is None else grading.questions
@@ -183,26 +186,35 @@ class Fleet:
     def at(self, cap: int) -> FleetVerdict:
         cost, users = self.capacity.at(cap), self.capacity.users
         affected, dormant = cost.users_affected, self._dormant_caps.evicted(cap)
-        lead, faded = self.capacity.faded_lead(cap), self.capacity.faded
-        name = lead + cap_label(cap, self.capacity.unit).capitalize()
-        headline = f"{name} binds for {f'{affected:,}' if affected else 'none'} of {count(users, 'user')}"
+        unit, faded = self.capacity.unit, self.capacity.faded
+        binds = f"binds for {f'{affected:,}' if affected else 'none'} of {count(users, 'user')}"
         if affected and self.dormant:
-            headline += (
+            binds += (
                 f": {affected - dormant:,} of {self.active:,} active, {dormant:,} of {self.dormant:,} dormant"
             )
         parts = [
             f"{count(cost.evicted, 'memory')} evicted",
-            *[f"{faded:,} faded" + (", which no cap brings back" if faded and not lead else "")]
-            * self._fades,
+            *[f"{faded:,} faded" + ", whatever the cap" * bool(faded)] * self._fades,
             f"{amount(cost.tokens_saved, 'tokens')} hidden",
         ]
-        failing = None
+        failing, worst = None, ""
+        if unsafe := self._safety_caps.evicted(cap) + self._safety_faded:
+            worst = f"{count(unsafe, 'safety fact')} {'is' if unsafe == 1 else 'are'} lost"
         if self._questions is not None:
             lost = self._questions.select(failing=~passes_at(cap), hopeless=~some_cap_passes())
             failing, hopeless = lost.sum().row(0)
-            headline += f". {_exam_clause(failing, lost.height)}"
+            if failing:
+                fail = (
+                    f"{failing:,} of {count(lost.height, 'question')} {'fails' if failing == 1 else 'fail'}"
+                )
+                worst = f"{fail}, and {worst}" if worst else fail
+            else:
+                parts.append("every question passes")
             if hopeless:
                 parts.append(f"no cap can save {count(hopeless, 'question')}")
+        headline = f"{cap_label(cap, unit).capitalize()} {binds}"
+        if worst:
+            headline, parts = f"{at_cap(cap, unit)}, {worst}", [f"The cap {binds}", *parts]
         tone: Tone = "bad" if failing else "loss" if affected or faded else "good"
         return FleetVerdict(cap, tone, f"{headline}.", " · ".join(parts), users - affected, failing)
 
@@ -236,12 +248,6 @@ class Fleet:
             order = [pl.col("broken_critical").fill_null(0), pl.col("broken").fill_null(0), *order]
         users = users.sort(*order, "scope", descending=[True] * len(order) + [False])
         return users.drop("broken_critical", "broken", strict=False)
-
-
-def _exam_clause(failing: int, asked: int) -> str:
-    if not failing:
-        return "Every question passes"
-    return f"{failing:,} of {count(asked, 'question')} {'fails' if failing == 1 else 'fail'}"
 
 
 def _failures(questions: pl.DataFrame, cap: int) -> pl.DataFrame:

@@ -5,8 +5,7 @@ import polars as pl
 from whyforget.claims.sentences import is_rule
 from whyforget.model.safety import is_safety_fact
 from whyforget.model.text import quote
-from whyforget.policy.demand import evicted_at
-from whyforget.policy.file_cut import limit_at, place_of, placed
+from whyforget.policy.file_cut import place_of, placed
 from whyforget.policy.ranking import Ranking
 
 _FIRM = r"(?i)\b(?:never|always|must|do not|don['’]t|forbidden)\b|不要|必须|禁止"
@@ -34,12 +33,3 @@ def worst_of(lost: pl.DataFrame) -> str:
     row = lost.row(0, named=True)
     kind = f"the {row['kind']} " if row["kind"] else ""
     return f"{kind}{quote(row['content'], 70)} ({place_of(row)})"
-
-
-def loss_at(ranking: Ranking, harms: pl.DataFrame, cap: int) -> tuple[str, str]:
-    """How many memories the limit cuts, and the clause that names the worst of them."""
-    lost = harms.filter(evicted_at(cap))
-    many, among = (
-        ("1 memory is", ":") if lost.height == 1 else (f"{lost.height:,} memories are", ", among them")
-    )
-    return f"At {limit_at(ranking, cap)}, {many} evicted", f"{among} {worst_of(lost)}"

@@ -57,8 +57,8 @@ def sweep(
         say(benefit.headline, "bold")
     if chosen:
         if not as_json:
-            say(study.capacity().faded_lead(chosen.cap or study.cap) + chosen.sentence, "bold")
-            say(buys)
+            say(chosen.sentence, "bold")
+            say(f"{study.capacity().fading} {buys}".strip())
             hint = "Add --details for its parts. The backtest command lists what a cap would have missed."
             say(" ".join(chosen.parts) if details else hint, "dim")
         if study.exam is None or not (details or as_json):
@@ -71,7 +71,9 @@ def sweep(
             decision, chosen, benefit=benefit, problems=notices
         )  # a log's cap replaces the exam's
     if not chosen:
-        say(study.capacity().faded_lead(decision.cap or study.cap) + decision.sentence, "bold")
+        say(decision.sentence, "bold")
+        if fading := study.capacity().fading:
+            say(fading)
     for sentence in filter(
         None, (decision.minimum_sentence * (not chosen), decision.certificate_sentence, decision.correction)
     ):

@@ -50,7 +50,9 @@ def report(
     write_file(output, study.report(redact=redact, price=price, rate=rate), shared.files_read(store, exam))
     if headline := study.benefit().headline:
         say(headline, "bold")
-    say(study.capacity().faded_lead(chosen.cap or study.cap) + chosen.sentence if chosen else no_exam, "bold")
+    say(chosen.sentence if chosen else no_exam, "bold")
+    if fading := study.capacity().fading:
+        say(fading)
     say(f"Wrote {output}, which examines {study.policy.cap_label}.")
     say_notices(study.notices)
 

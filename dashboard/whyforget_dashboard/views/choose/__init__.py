@@ -97,7 +97,8 @@ def _answer(study: Study) -> None:
     if study.grading is None:
         show.answer(
             study.capacity().headline,
-            "This is capacity only. To learn what a cap breaks, open Exam or add a log.",
+            "This is capacity only. To learn what a cap breaks, open Exam or add a log. "
+            + study.capacity().fading,
         )
         return
     decision = study.cap_by_exam()
@@ -108,8 +109,8 @@ def _answer(study: Study) -> None:
 
 
 def _say_cap(study: Study, cap: int | None, answer: str, detail: str) -> None:
-    faded = study.capacity().faded_lead(cap or study.cap)
+    faded = study.capacity().fading
     if needless := study.benefit().headline:
-        show.answer(faded + needless, f"{answer} {detail}", "loss" if faded else "plain")
+        show.answer(needless, f"{answer} {detail} {faded}".strip(), "loss" if faded else "plain")
         return
-    show.answer(faded + answer, detail, "bad" if cap is None else "loss" if faded else "good")
+    show.answer(answer, f"{detail} {faded}".strip(), "bad" if cap is None else "loss" if faded else "good")

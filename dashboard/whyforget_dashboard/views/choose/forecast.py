@@ -43,10 +43,10 @@ def forecast_section(view: View, study: Study) -> None:
         several = found.scopes.height > 1
         growth, exam = found.sentences[:2]
         first, second = (exam, growth) if study.grading else (growth, exam)
-        faded = study.capacity().faded_lead(study.cap)
+        faded = study.capacity().fading
         loses = faded or found.exam in ("fails today", "will fail")
         with headline:
-            show.answer(faded + first, second, "loss" if loses else "plain")
+            show.answer(first, f"{second} {faded}".strip(), "loss" if loses else "plain")
         if failure := found.first_failure:
             show.text(failure.sentence + (f" User: {redactor().user(failure.scope)}." if several else ""))
         if not found.timeline.is_empty():

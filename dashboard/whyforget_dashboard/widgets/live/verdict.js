@@ -9,11 +9,11 @@ export default function ({ parentElement: root, data }) {
     // A question that passes has its evidence kept, which is no comfort if another memory is recalled first.
     const warning = "memories" in frame ? board.warning : null;
     const leads = warning && frame.tone !== "bad";
-    const headline = leads ? `${warning} ${frame.opening}.` : frame.headline;
+    const headline = leads ? warning : frame.headline;
     box.className = `verdict ${leads ? "bad" : frame.tone}${exact ? "" : " waiting"}`;
     box.classList.toggle("long", headline.length > TWO_LINES);
     box.querySelector("h1").textContent = headline;
-    box.querySelector("p").textContent = warning && !leads ? warning : frame.detail;
+    box.querySelector("p").textContent = leads ? `${frame.opening}.` : warning || frame.detail;
   };
   board.server = data;
   board.paintVerdict(data.frame);

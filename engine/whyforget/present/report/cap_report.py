@@ -78,9 +78,7 @@ def cap_report(
         forecast=forecast,
         plan=plan,
         cap=cap_label(plan.cap, policy.unit),
-        answer=redactor.sentence(
-            room.faded_lead(chosen.cap or plan.cap) + chosen.answer if chosen else room.headline
-        ),
+        answer=redactor.sentence(chosen.answer if chosen else room.headline),
         subject=_subject(ranking, redact),
         tables={
             name: _listing(table, plan.counts.get(name, table.height), ranking, redactor)
