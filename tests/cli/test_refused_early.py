@@ -36,7 +36,7 @@ def sparse(path):
 @pytest.mark.parametrize(
     ("command", "said"),
     [
-        (("sweep",), "brings no exam. Name one with --exam FILE"),
+        (("sweep",), "brings no exam. Name one with --exam FILE, or a log of searches with --log FILE"),
         (("check",), "brings no exam"),
         (("backtest",), "needs a log of searches. Name one with --log FILE"),
         (("sweep", "--exam", "gone.toml"), "gone.toml: it cannot be read"),

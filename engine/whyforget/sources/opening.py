@@ -207,7 +207,8 @@ def check_settings(
 
 def check_exam_comes(source: Source) -> None:
     if not source.may_bring_exam():
-        raise InputError(source.names()[0], "this store brings no exam", 'Name one with `exam="FILE"`')
+        mend = 'Name one with `exam="FILE"`, or a log of searches with `log="FILE"`'
+        raise InputError(source.names()[0], "this store brings no exam", mend)
 
 
 def check_log_comes(source: Source) -> None:
