@@ -47,9 +47,11 @@ def _time_sliders(browser: "Browser", ours: str, bare: str, rounds: int) -> list
     blank.evaluate("""document.body.innerHTML = '<input type="range" max="300" style="width: 380px">'""")
     cap, bare_range = Slider(explore, re.compile("^Cap")), Slider(blank, None)
     bare_slider = Slider(open_page(browser, bare), "Bare")
+    adjusting = open_page(browser, ours)
+    adjusting.get_by_role("button", name="Adjust").click()
     others = {
         "Salience weight": Slider(explore, "Salience weight"),
-        "a signal weight": Slider(explore, "Weight of use"),
+        "a signal weight": Slider(adjusting, "Weight of use"),
         "As-of date": Slider(open_page(browser, f"{ours}/choose?section=Time&user=1"), "As-of date"),
     }
     drags, bare_drags, releases = [], [], []

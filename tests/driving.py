@@ -149,6 +149,13 @@ class Tab:
         self.page.get_by_role("button", name=button).first.click()
         return self.settle()
 
+    def adjust(self, part="Signals"):
+        """Open a part of Explore's Adjust panel."""
+        if not self.page.get_by_role("tab", name=part).is_visible():
+            self.press("Adjust")
+        self.page.get_by_role("tab", name=part).click()
+        return self.settle()
+
     def section(self, name):
         self.part("section").get_by_text(name, exact=True).click()
         return self.settle()

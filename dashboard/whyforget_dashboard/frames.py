@@ -15,7 +15,7 @@ from whyforget.model.secrets import data_without_secrets
 from whyforget.model.text import quote, shorten, unit_label
 from whyforget.policy.plan import Plan
 from whyforget.policy.scorer import DECIMALS
-from whyforget.recall.search import Searcher, hits_at
+from whyforget.recall.search import Searcher
 from whyforget.study import Study
 from whyforget_dashboard.memory_map import MemoryMap, map_of
 
@@ -83,6 +83,7 @@ class Followed:
     id: str
     text: str
     status: str
+    needed: bool
     places: list[int | None]
     """Its place among the hits at each weight; None where it is not a hit."""
 
@@ -90,12 +91,8 @@ class Followed:
 @dataclass(frozen=True)
 class WeightFrames:
     weights: list[float]
-    first: list[str | None]
-    """The text that takes first place at each weight."""
-    first_is_followed: list[bool]
     followed: list[Followed]
-    are_needs: bool
-    """The followed memories are the question's needs; otherwise its best hits at weight 0."""
+    """The question's needs, and whatever is among the first hits at some weight."""
 
 
 def needed_rows(grading: Grading, question: int) -> list[int]:
@@ -134,22 +131,19 @@ def weight_frames(
     searcher: Searcher, plan: Plan, question: str, needed: list[int] | None = None
 ) -> WeightFrames:
     candidates, scores = _scores(searcher, plan, question)
-    rows = needed or hits_at(candidates, 0, FOLLOWED)["row"].to_list()
-    first_rows = [candidates["row"][int(at.argmax())] if at.any() else None for at in scores]
-    named = plan.memories.filter(pl.col("row").is_in([*rows, *first_rows]))
-    texts = dict(named["row", "content"].iter_rows())
+    needed = (needed or [])[:FOLLOWED]
+    rows, left = list(needed), scores.copy()
+    for _ in range(min(FOLLOWED, candidates.height)):
+        best = np.arange(len(WEIGHTS)), left.argmax(axis=1)
+        rows += candidates["row"].gather(best[1][left[best] > 0]).to_list()
+        left[best] = 0
+    named = plan.memories.filter(pl.col("row").is_in(rows))["row", "id", "content", "status"]
     followed = []
-    for row in rows[:FOLLOWED]:
-        id, status = named.filter(row=row)["id", "status"].row(0)
-        places = [_place(at, candidates["row"].index_of(row)) for at in scores]
-        followed.append(Followed(id, shorten(texts[row], 90), status, places))
-    return WeightFrames(
-        weights=WEIGHTS,
-        first=[None if row is None else shorten(texts[row], 110) for row in first_rows],
-        first_is_followed=[row in rows for row in first_rows],
-        followed=followed,
-        are_needs=bool(needed),
-    )
+    for row, id, text, status in named.iter_rows():
+        index = candidates["row"].index_of(row)
+        places = [_place(at, index) for at in scores]
+        followed.append(Followed(id, shorten(text, 160), status, row in needed, places))
+    return WeightFrames(WEIGHTS, followed)
 
 
 def _place(scores: np.ndarray, index: int | None) -> int | None:

@@ -25,7 +25,7 @@ def test_the_answer_the_marks_and_the_cut_follow_the_drag_and_fit_the_screen(tab
     assert "cap=" not in tab.page.url, "the server has not been told yet"
     tab.release()
     expect(tab.page).to_have_url(re.compile("cap=16"))
-    expect(tab.part("why")).to_contain_text("Use it once")
+    expect(tab.part("why")).to_contain_text("With 1 more use")
     expect(tab.part("moves")).to_contain_text("Went out: “Priya does not eat meat”")
     for part in (tab.answer, tab.slider("Cap"), tab.slider("Salience weight"), figure, tab.part("why")):
         expect(part).to_be_in_viewport(ratio=1)
@@ -55,7 +55,8 @@ def test_the_salience_weight_changes_recall_and_evicts_nothing(tab, server):
     expect(hits.first).to_contain_text("Halden Freight")
     tab.drag("Salience weight", 2)
     expect(hits.first).to_contain_text("Weekly report")
-    expect(hits.last).to_contain_text("▼ from 1")
+    expect(hits).to_have_count(3)
+    expect(hits.filter(has_text="as a senior data engineer")).to_contain_text("▼ from 1")
     expect(tab.answer).to_contain_text("the employer question recall the wrong memory first: “Weekly report")
     tab.release()
     expect(tab.answer).not_to_contain_text("pass")
@@ -73,48 +74,42 @@ def test_uploaded_text_shows_as_typed_and_only_in_its_own_tab(new_tab, server, t
     expect(tab.answer).to_contain_text(nasty[:60])
     expect(tab.part("why")).to_contain_text(nasty)
     expect(tab.page.locator(".cut")).to_contain_text(nasty)
-    expect(tab.page.get_by_text("No effect: the signal is absent from this store").first).to_be_visible()
     assert "mine" not in tab.page.url
     assert [url for url in tab.requests if "lure" in url] == []
     expect(new_tab().open(tab.page.url).answer).to_contain_text("not open in this tab")
 
 
 def test_each_signal_has_its_own_weight_and_the_address_reopens_it(new_tab, server):
-    tab = new_tab().open(server)
+    tab = new_tab().open(server).adjust()
     tab.slider("Weight of use").press("ArrowRight")
     expect(tab.part("policy")).to_contain_text("(edited)")
-    tab.page.get_by_role("combobox", name="Signal", exact=True).select_option("base")
     tab.slider("Weight of base").press("ArrowLeft")
-    expect(tab.page).to_have_url(re.compile(r"base%3D0\.49.*use%3D0\.06.*signal=base"))
-    expect(new_tab().open(tab.page.url).slider("Weight of base")).to_have_value("0.49")
+    expect(tab.page).to_have_url(re.compile(r"base%3D0\.49.*use%3D0\.06"))
+    expect(new_tab().open(tab.page.url).adjust().slider("Weight of base")).to_have_value("0.49")
     tab.press("Reset")
-    expect(tab.slider("Weight of base")).to_have_value("0.5")
     expect(tab.part("policy")).not_to_contain_text("(edited)")
 
 
 def test_a_signal_weight_changes_who_is_evicted(tab, server):
-    tab.open(f"{server}/?cap=8")
+    tab.open(f"{server}/?cap=8").adjust()
     for _ in range(5):
         tab.slider("Weight of use").press("ArrowLeft")
     expect(tab.part("moves")).to_contain_text("Came in: “Priya's sister")
 
 
 def test_all_weights_keeps_quick_changes_to_several_and_one_typed_as_it_closes(tab, server):
-    tab.open(server).press("All weights")
+    tab.open(server).adjust()
     tab.slider("Weight of base").press("ArrowLeft")
     tab.slider("Weight of explicit").press("ArrowRight")
     tab.page.get_by_role("spinbutton", name="Typed weight of use").fill("0.2")
     tab.answer.click(position={"x": 5, "y": 5})
     expect(tab.page).to_have_url(re.compile(r"base%3D0\.49.*explicit%3D0\.31.*use%3D0\.2"))
-    expect(tab.part("signal").get_by_role("slider")).to_have_value("0.2")
-    tab.press("Reset").press("All weights")
+    tab.press("Reset").adjust()
     expect(tab.slider("Weight of base")).to_have_value("0.5")
 
 
 def test_all_weights_names_the_idle_ones_once_and_leaves_the_answer_in_sight(tab, server):
-    panel = (
-        tab.open(f"{server}/?store=coding-agent").press("All weights").page.get_by_test_id("stPopoverBody")
-    )
+    panel = tab.open(f"{server}/?store=coding-agent").adjust().page.get_by_test_id("stPopoverBody")
     expect(panel.get_by_text("No effect")).to_have_text(
         "No effect, absent from this store: corroboration, use and hearsay."
     )
@@ -123,7 +118,7 @@ def test_all_weights_names_the_idle_ones_once_and_leaves_the_answer_in_sight(tab
 
 
 def test_panels_open_whole_and_the_policys_stays_open_when_its_name_changes(tab, server):
-    panel = tab.open(server).press("Protect").page.get_by_test_id("stPopoverBody")
+    panel = tab.open(server).adjust("Protect").page.get_by_test_id("stPopoverBody")
     last = panel.get_by_text("Type a word").or_(panel.get_by_placeholder("Type a word")).first
     expect(last).to_be_in_viewport(ratio=1)
     tab.page.keyboard.press("Escape")
@@ -169,3 +164,10 @@ def test_the_suggested_policy_is_in_view_after_an_upload(tab, server, tmp_path):
     expect(button).to_be_in_viewport(ratio=1)
     tab.go_to("Store")
     expect(button).to_be_in_viewport(ratio=1)
+
+
+def test_a_clicked_memory_stays_in_view_while_the_cap_is_dragged(tab, server):
+    tab.open(server).page.get_by_role("option", name="Weekly report").click()
+    tab.settle().drag("Cap", 16)
+    expect(tab.page.locator(".cut")).to_contain_text("Weekly report")
+    expect(tab.release().part("why")).to_contain_text(re.compile("Weekly report.*cap of 16", re.S))

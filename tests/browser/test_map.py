@@ -30,8 +30,7 @@ def test_a_weight_moves_the_same_mark_and_reduced_motion_does_not_slide(tab, ser
     tab.open(server)
     meat = mark(tab, "Priya does not eat meat").element_handle()
     before = meat.bounding_box()["y"]
-    tab.page.get_by_role("combobox", name="Signal", exact=True).select_option("base")
-    tab.settle().drag("Weight of base", 0.8)
+    tab.adjust().drag("Weight of base", 0.8)
     tab.release()
     assert meat.bounding_box()["y"] < before - 30
     assert meat.evaluate("(mark) => getComputedStyle(mark).transitionDuration").startswith("0s")

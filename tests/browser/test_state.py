@@ -30,9 +30,8 @@ def close_popover(tab):
     return tab.settle()
 
 
-def try_pinning(tab):
-    tab.page.get_by_role("button", name="Try").first.click()
-    return tab.page.locator("[class*=st-key-once-try-] button:enabled").first
+def try_using(tab):
+    return tab.adjust("What if").page.get_by_role("button", name="Use it").last
 
 
 def own_store(tmp_path):
@@ -91,7 +90,7 @@ def test_back_walks_the_tour_and_leaves_it(tab, server):
 
 def test_an_upload_and_its_what_ifs_survive_back(tab, server, tmp_path):
     drag_cap(tab.open(server).upload("Store files", own_store(tmp_path)), 2)
-    try_pinning(tab).click()
+    try_using(tab).click()
     tried = tab.settle().page.url
     assert "what-ifs" in tried
     for _ in range(3):
@@ -139,8 +138,8 @@ def test_a_tab_says_that_the_server_is_gone_and_recovers_when_it_is_back(tab, tm
 
 def test_the_second_click_of_a_double_click_does_not_land_on_the_next_drawing(tab, server):
     tab.open(f"{server}/?cap=10")
-    try_pinning(tab).click()
-    button = try_pinning(tab.settle())
+    try_using(tab).click()
+    button = try_using(tab.settle())
     button.hover()
     asked = tab.settle().reruns.asked
     tab.page.mouse.down(click_count=2)

@@ -24,7 +24,7 @@ def test_the_tour_is_walked_by_keyboard_and_gives_the_view_back(new_tab, writabl
     expect(tab.slider("Cap")).to_have_value("16")
     keyboard.press("Enter")
     arrive(3, "“Priya does not eat meat”")
-    expect(tab.part("why")).to_contain_text("Set a cap of 17 memories")
+    expect(tab.part("why")).to_contain_text("a cap of 17 memories")
     for part in (tab.part("tour"), tab.part("why"), tab.page.locator(".cut")):
         expect(part).to_be_in_viewport(ratio=1)
     keyboard.press("PageDown")

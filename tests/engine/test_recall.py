@@ -44,11 +44,11 @@ def test_weight_frames_agree_with_recall(seed):
     searcher = Searcher(plan.ranking)
     frames = weight_frames(searcher, plan, "cat milk", rng.sample(range(14), 3))
     candidates = searcher.candidates(plan, "cat milk")
-    assert len(frames.followed) == 3
+    assert sum(one.needed for one in frames.followed) == 3
     for step, weight in enumerate(frames.weights):
         hits = hits_at(candidates, weight, candidates.height)
         places = {id: place for place, id in enumerate(hits["id"], start=1)}
-        assert frames.first[step] == hits["content"][0]
+        assert set(hits["id"][:3]) <= {one.id for one in frames.followed}
         assert [one.places[step] for one in frames.followed] == [
             places.get(one.id) for one in frames.followed
         ]

@@ -10,7 +10,7 @@ def test_it_opens_on_the_sample_and_says_that_the_cap_does_not_bind(visit):
 
 
 def test_protecting_the_diet_evicts_the_employer_and_the_address_reopens_it(visit):
-    page = visit("/?cap=10").unfold("Protect").choose("Topics", "diet")
+    page = visit("/?cap=10").unfold("Adjust").choose("Topics", "diet")
     assert "the employer question breaks" in page.headline
     assert re.search("Came in:.*fish.*meat.*Went out:.*Halden", page.part("moves"), re.S)
     assert visit(page.address).headline == page.headline
@@ -40,3 +40,13 @@ def test_the_view_follows_to_compaction_and_back(visit):
     assert "holds 8 of 26 claims (31%)" in page.set("Rounds", 3).headline
     assert "cap=16" in page.address
     assert "At 16," in page.go_to("explore").headline
+
+
+def test_a_memory_file_has_no_control_that_its_agent_lacks(serve, visit, tmp_path):
+    (path := tmp_path / "MEMORY.md").write_text("".join(f"- Note {number}\n" for number in range(210)))
+    serve(path, "--policy", "claude-code")
+    page = visit().unfold("Adjust")
+    assert [tab.label for tab in page.app.tabs] == ["Exam"]
+    assert not page.part("question")
+    assert "whyforget export" in page.part("why")
+    assert "`" not in page.part("why")

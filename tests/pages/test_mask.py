@@ -116,7 +116,7 @@ def test_a_masked_address_names_nobody_and_reopens_the_same_view(visit):
 
 def test_a_mark_made_while_masked_holds_the_real_text(visit):
     page = visit(f"/?cap=2&scope={USER}&memory={USER}-3&mask=True")
-    page.unfold("Mark in the exam")
+    page.unfold("Adjust")
     assert not CANARY.search(page.choose(page.offering("Must-keep"), "Must-keep").sent)
     page.set("Mask", False).go_to("choose").section("Exam").choose("exam-way", "Edit or remove")
     assert "Canary always wants metric units." in page.control("Question to edit").options[-1]

@@ -2,11 +2,11 @@ from datetime import date
 
 
 def test_a_what_if_follows_the_user_and_the_date_moves_the_store(visit):
-    page = visit("/?store=priya&cap=10").unfold("Try").press("Pin it").unfold("Try")
+    page = visit("/?store=priya&cap=10").unfold("Adjust").press("Pin it")
     assert "climbs back from evicted to kept" in page.text
     assert "Went out: 1 memory" in page.text
     assert not page.press("Undo").part("clear-what-ifs")
-    page.unfold("Try").press("Pin it")
+    page.press("Pin it")
     assert "as_of=now" in page.go_to("choose").section("Time").choose("Show the store as of", "Now").address
     assert "What-ifs are left out here" in page.go_to("audit").text
     assert not page.press("1 what-if · Clear").part("clear-what-ifs")

@@ -1,6 +1,7 @@
 import pytest
 
 from builders import jsonl, memory
+from whyforget.model.policy import Salience
 
 
 @pytest.mark.parametrize(
@@ -14,22 +15,22 @@ from builders import jsonl, memory
     ],
 )
 def test_each_remedy_saves_the_memory_which_stays_in_view(visit, address, kinds):
-    page = visit(f"/?{address}")
+    page = visit(f"/?{address}").unfold("Adjust")
     text, sentence = page.part("why").splitlines()[:2]
     assert sentence.startswith(("Evicted", "Faded"))
     offered = [button.label for button in page.app.button if "remedy" in (button.key or "")]
     assert kinds <= {label.split()[0] for label in offered}
     for label in offered:
-        after = visit(f"/?{address}").press(label)
+        after = visit(f"/?{address}").unfold("Adjust").press(label)
         assert after.part("why").startswith(f"{text}\nKept"), label
         assert not after.part("remedies")
 
 
 def test_a_mark_says_what_it_does_to_the_exam(visit):
-    page = visit("/?cap=16").unfold("Mark in the exam")
+    page = visit("/?cap=16").unfold("Adjust")
     assert "Must-keep" not in page.part("remedies")
-    assert "A mark adds a critical question" in page.part("why")
-    why = page.choose(page.offering("Must-keep"), "Must-keep").part("why")
+    assert "A mark adds a critical question" in page.part("adjust")
+    why = page.choose(page.offering("Must-keep"), "Must-keep").text
     assert "fails unless this memory is retrievable. It is not pinned" in why
     assert "Evicted" in why
 
@@ -41,3 +42,7 @@ def test_texts_that_are_cut_can_be_read_in_full_unless_masked(serve, visit, tmp_
     page = visit("/?cap=1")
     assert all(f"end of {id}" in page.part("why") for id in "ab")
     assert "end of" not in page.set("Mask", True).part("why")
+
+
+def test_every_signal_is_named_though_it_adds_nothing(visit):
+    assert set(Salience.model_fields) <= set(visit("/?cap=16").part("why").splitlines())

@@ -14,7 +14,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from whyforget.compaction.loops import DROP_RULES
 from whyforget.model.errors import InputError
-from whyforget.model.policy import Salience, differences, parse_settings
+from whyforget.model.policy import differences, parse_settings
 from whyforget.model.times import parse_as_of
 from whyforget.policy.registry import SCORERS
 from whyforget_dashboard.state.study import store_choices, store_of
@@ -117,7 +117,6 @@ _FIELDS: dict[str, Callable[[str], Any]] = {
     "archive": _switch,
     "shared_days": _within(float, 1e-9, 1e9),
     "ebbinghaus": _switch,
-    "signal": _one_of(Salience.model_fields),
 }
 # Back must not put a memory's text on the projector.
 _MASKS = {"mask", "mask_after_tour"}

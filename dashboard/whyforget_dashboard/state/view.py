@@ -174,8 +174,6 @@ class View:
     shared_days: float | None = None
     """One half-life for every type, tried on Lifespans."""
     ebbinghaus: bool = False
-    signal: str = "use"
-    """The one whose weight has a slider on Explore."""
     tour: int = 0
     """The tour's step, counted from 1."""
     tour_sample: str = "priya"

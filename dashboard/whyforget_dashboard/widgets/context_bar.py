@@ -159,6 +159,8 @@ def _policy(view: View, study: Study) -> None:
         if SCORERS[view.policy.name].can_fade:
             st.toggle("Fade", **bound("fade", view.policy.tiers.long_term > 0, view.set_fading))
             st.caption("With Fade on, weak and old memories are forgotten even when the cap has room.")
+        if study.ranking.cuts_a_file:  # the agent has its own unit
+            return
         st.radio("Count the cap in", UNITS, horizontal=True, **bound("unit", view.policy.unit, change_unit))
         st.caption("Tokens are an estimate: characters ÷ 4.")
 

@@ -6,28 +6,27 @@ import streamlit as st
 
 from whyforget.model.record import Event, EventKind
 from whyforget.model.text import count, quote
-from whyforget.policy.explain import Effect, effect, first_outside
+from whyforget.policy.explain import Effect, Explanation, Remedy, effect, first_outside
 from whyforget.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import bound, once, popover
+from whyforget_dashboard.widgets.controls import bound, once
 from whyforget_dashboard.widgets.mask import redactor
 
 _BUTTONS: dict[str, EventKind] = {"Use it": "use", "Confirm it": "confirm", "Pin it": "pin"}
 
 
-def try_popover(view: View, study: Study, scope: str, id: str) -> None:
-    # A new key closes it after each try, or it would cover who came in and went out.
-    key = f"try-{len(view.what_ifs)}"
-    if view.part == "try" and not st.session_state.setdefault(key, True):
-        view.part = None  # an address holds it open, until the user closes it
-    popover("Try", key, lambda: try_panel(view, study, scope, id), tall=True)
-
-
-def try_panel(view: View, study: Study, scope: str, id: str) -> None:
+def try_panel(view: View, study: Study, explanation: Explanation) -> None:
     """Try something on a memory, and see it climb back and whom it displaces."""
     show.text("A what-if happens on the as-of date, in this tab only. Nothing is saved.", "note")
-    _controls(view, study, scope, id)
+    scope, id = explanation.scope, explanation.id
+    if explanation.remedies:
+        with st.container(key="remedies", horizontal=True, vertical_alignment="center", gap="xsmall"):
+            st.html(show.paragraph("What would save it:"), width="content")
+            for remedy in explanation.remedies:
+                apply = partial(_apply, view, explanation, remedy)
+                st.button(remedy.action, **once(f"remedy-{remedy.kind}", apply))
+    _controls(view, study, scope, id, {each.kind for each in explanation.remedies if (each.value or 1) == 1})
     found = _effect(study, id) if any(event.scope == scope for event in study.what_ifs) else None
     if found:
         show.text(found.headline, "memory")
@@ -41,6 +40,14 @@ def try_panel(view: View, study: Study, scope: str, id: str) -> None:
                 show.table(moved.select(now="status", rank="rank", memory="content"), rows=4)
 
 
+def _apply(view: View, explanation: Explanation, remedy: Remedy) -> None:
+    view.memory = explanation.id
+    if remedy.kind == "cap":
+        view.change_policy({"cap": remedy.value})
+    for event in remedy.events(explanation.scope, explanation.id):
+        view.try_out(event)
+
+
 def _in_force(view: View, study: Study) -> None:
     if view.what_ifs:
         show.text("What-ifs in force", "heading")
@@ -52,7 +59,7 @@ def _in_force(view: View, study: Study) -> None:
             st.button("Undo", type="tertiary", **once(f"undo-{place}", partial(view.undo_what_if, place)))
 
 
-def _controls(view: View, study: Study, scope: str, id: str) -> None:
+def _controls(view: View, study: Study, scope: str, id: str, offered: set[str]) -> None:
     memory = study.ranking.memories.filter(scope=scope, id=id).row(0, named=True)
     retired = memory["retired"] is not None
 
@@ -62,6 +69,8 @@ def _controls(view: View, study: Study, scope: str, id: str) -> None:
 
     with st.container(horizontal=True, vertical_alignment="center"):
         for label, kind in _BUTTONS.items():
+            if kind in offered:
+                continue
             idle = (kind == "pin" and memory["pinned"]) or (kind == "confirm" and memory["as_of"] is None)
             event = Event(scope, id, kind)
             st.button(label, disabled=retired or idle, **once(f"try-{kind}", partial(view.try_out, event)))

@@ -1,28 +1,23 @@
 """One memory's explanation, as any page shows it."""
 
-from functools import partial
-
 import streamlit as st
 
-from whyforget.model.text import join_and, quote
-from whyforget.policy.explain import Explanation, Remedy
+from whyforget.model.text import quote
+from whyforget.policy.explain import Explanation
 from whyforget.present.answer import Why
 from whyforget.present.charts.waterfall import waterfall
 from whyforget.study import Study
 from whyforget_dashboard.frames import offered_questions
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import bound, once
+from whyforget_dashboard.widgets.controls import bound
 from whyforget_dashboard.widgets.mask import redactor
 
 MOST_NOTES = 3
 """More would run off the screen, so they fold away."""
 
 
-def show_why(explanation: Explanation, view: View | None = None) -> None:
-    """Given the `view`, what would save the memory is a row of buttons that do so."""
-    if not all(remedy.can_be_tried for remedy in explanation.remedies):
-        view = None
+def show_why(explanation: Explanation) -> None:
     memory = quote(explanation.content, 130)
     said = " ".join(filter(None, (explanation.sentence, explanation.tie_break, explanation.fade_sentence)))
     tied = explanation.line.content if explanation.line and explanation.tie_break else None
@@ -31,22 +26,8 @@ def show_why(explanation: Explanation, view: View | None = None) -> None:
         + show.paragraph(said)
         + _in_full(memory + said, explanation.content, tied, explanation.successor)
         + ("" if explanation.rank is None else waterfall(explanation))
-        + ("" if view else show.paragraph(explanation.remedy_sentence))
+        + show.paragraph(explanation.remedy_sentence)
     )
-    if view and explanation.remedies:
-        with st.container(key="remedies", horizontal=True, vertical_alignment="center", gap="xsmall"):
-            st.html(show.paragraph("What would save it:"), width="content")
-            for remedy in explanation.remedies:
-                apply = partial(_apply, view, explanation, remedy)
-                st.button(remedy.action, **once(f"remedy-{remedy.kind}", apply))
-
-
-def _apply(view: View, explanation: Explanation, remedy: Remedy) -> None:
-    view.memory = explanation.id
-    if remedy.kind == "cap":
-        view.change_policy({"cap": remedy.value})
-    for event in remedy.events(explanation.scope, explanation.id):
-        view.try_out(event)
 
 
 def _in_full(said: str, *texts: str | None) -> str:
@@ -66,8 +47,6 @@ def show_evidence(explanation: Why) -> None:
         rival = show.paragraph(said, "note") + _in_full(said, line.content)
     terms = [*explanation.terms, *filter(None, [explanation.decay])]
     notes = [f"{term.label.capitalize()}: {term.evidence}." for term in terms if term.evidence and term.value]
-    if explanation.absent:
-        notes.append(f"Absent for this memory, so not counted: {join_and(explanation.absent)}.")
     if len(notes) > MOST_NOTES:
         listed = "".join(show.paragraph(note, "note") for note in notes)
         evidence = f"<details><summary>The evidence for each step</summary>{listed}</details>"

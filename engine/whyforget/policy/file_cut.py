@@ -46,4 +46,4 @@ def fitting(ranking: Ranking, cap: int, row: Row) -> str:
     command = f"whyforget export {file if file in LOADED_AT_START else 'FILE'} --policy {policy.name}"
     if own and own != (cap, policy.unit):
         command += f" --cap {cap}" + f" --unit {policy.unit}" * (own[1] != policy.unit)
-    return f"fitting the file with `{command} -o OUT.md`"
+    return f"fitting the file ({command} -o OUT.md)"

@@ -132,7 +132,7 @@ class Redactor:
             return [self.data(value, name) for value in sent]
         if not isinstance(sent, str):
             return sent
-        if name in ("text", "first", *_NOUNS):
+        if name in ("text", *_NOUNS):
             return self.text(sent, noun=_NOUNS.get(name, "Text"))
         return self.sentence(sent)
 

@@ -9,7 +9,7 @@ from whyforget_dashboard.state.study import is_fleet, study_of
 from whyforget_dashboard.state.view import current_view
 from whyforget_dashboard.views.explore.fleet import fleet_view
 from whyforget_dashboard.views.explore.memories import chosen_why, memory_table, simulated_why
-from whyforget_dashboard.views.explore.signals import show_moves, signal_weights
+from whyforget_dashboard.views.explore.signals import adjust, show_moves
 from whyforget_dashboard.widgets import live, show
 from whyforget_dashboard.widgets.fitting import offer_to_fit
 from whyforget_dashboard.widgets.suggestion import suggest_a_policy
@@ -29,12 +29,13 @@ def page() -> None:
         live.cap_slider(view, study)
         if held := held_sentence(study):
             show.text(held, "note")
-        live.weight_slider(view, question_frames(study, asked_question(view, study)[0]))
-        question_box(view, study)
+        if not study.ranking.cuts_a_file:  # such an agent loads its file, and searches nothing
+            live.weight_slider(view, question_frames(study, asked_question(view, study)[0]))
+            question_box(view, study)
     with picture:
         suggest_a_policy(view, study)
         live.memory_map(view, study)
-        signal_weights(view, study)
+        adjust(view, study, explained)
         show_moves(study)
     with why:
         chosen_why(view, study, explained)

@@ -15,11 +15,9 @@ from whyforget.present.answer import Why
 from whyforget.study import Study
 from whyforget_dashboard.frames import verdicts_of
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.views.choose.exam.adding import mark_panel
 from whyforget_dashboard.widgets import mask, show
-from whyforget_dashboard.widgets.controls import bound, popover
+from whyforget_dashboard.widgets.controls import bound
 from whyforget_dashboard.widgets.mask import redactor
-from whyforget_dashboard.widgets.what_ifs import try_popover
 from whyforget_dashboard.widgets.why import show_evidence, show_why
 
 MOST_LISTED = 1000
@@ -66,11 +64,7 @@ def chosen_why(view: View, study: Study, explanation: Why | None) -> None:
     with st.container(key="why"):
         if held := held_sentence(study, explanation.id):
             explanation = replace(explanation, sentence=f"{explanation.sentence} {held}")
-        show_why(explanation, view)
-        memory = (explanation.scope, explanation.id)
-        with st.container(horizontal=True, vertical_alignment="center", gap="small"):
-            try_popover(view, study, *memory)
-            popover("Mark in the exam", "mark", lambda: mark_panel(view, study, memory))
+        show_why(explanation)
         show_evidence(explanation)
 
 

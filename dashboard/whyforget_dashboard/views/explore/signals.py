@@ -1,4 +1,6 @@
-"""The settings that change who is evicted, and who moved when they last changed."""
+"""Adjust, which holds all that the first screen leaves out, and who moved with the last change."""
+
+from collections.abc import Callable
 
 import polars as pl
 import streamlit as st
@@ -8,26 +10,47 @@ from whyforget.model.policy import LONGEST_GRACE
 from whyforget.model.text import count, join_and, quote
 from whyforget.policy.plan import moves
 from whyforget.policy.scorer import TERM
+from whyforget.present.answer import Why
 from whyforget.study import Study
 from whyforget_dashboard.state.study import topics_and_types
 from whyforget_dashboard.state.view import View
+from whyforget_dashboard.views.choose.exam.adding import mark_panel
 from whyforget_dashboard.widgets import live, show
 from whyforget_dashboard.widgets.controls import bound_to_policy, popover
 from whyforget_dashboard.widgets.mask import redactor
+from whyforget_dashboard.widgets.what_ifs import try_panel
 
 MOST_NAMED = 2
 MOST_LISTED = 500
 
 
-def signal_weights(view: View, study: Study) -> None:
-    live.signal_slider(view)
-    if reason := idle_weights(study).get(view.signal):
-        show.text(f"No effect: the signal is {reason}.", "note")
-    with st.container(horizontal=True, gap="xsmall"):
-        popover("All weights", "all-weights", lambda: _all_weights(view, study), tall=True)
-        popover("Protect", "protect", lambda: _protection(view, study), tall=True)
-        popover("Grace", "grace", lambda: _grace(view))
+def adjust(view: View, study: Study, explained: Why | None) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        popover("Adjust", "adjust", lambda: _parts(view, study, explained), tall=True)
         st.button("Reset", on_click=view.reset)
+
+
+def _parts(view: View, study: Study, explained: Why | None) -> None:
+    parts: dict[str, Callable[[], object]] = {}
+    if not study.ranking.cuts_a_file:  # such an agent has no weights, pins or uses
+        parts = {
+            "Signals": lambda: _all_weights(view, study),
+            "Protect": lambda: _protection(view, study),
+            "Grace": lambda: _grace(view),
+            "What if": lambda: _of_a_memory(explained, lambda why: try_panel(view, study, why)),
+        }
+    parts["Exam"] = lambda: _of_a_memory(explained, lambda why: mark_panel(view, study, (why.scope, why.id)))
+    for tab, draw in zip(st.tabs(list(parts)), parts.values(), strict=True):
+        with tab:
+            draw()
+
+
+def _of_a_memory(explained: Why | None, draw: Callable[[Why], object]) -> None:
+    if explained is None:
+        show.text("Choose a memory under Why first.")
+    else:
+        show.text(quote(explained.content, 70), "memory")
+        draw(explained)
 
 
 def _all_weights(view: View, study: Study) -> None:
@@ -35,6 +58,7 @@ def _all_weights(view: View, study: Study) -> None:
     for signal, reason in idle_weights(study).items():
         idle.setdefault(reason, []).append(signal)
     notes = [f"No effect, {reason}: {join_and(signals)}." for reason, signals in idle.items()]
+    show.text("A signal's weight changes who is evicted.", "note")
     live.signal_sliders(view, " ".join(notes))
 
 

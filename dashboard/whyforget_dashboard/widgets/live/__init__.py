@@ -42,8 +42,7 @@ _MAP = st.components.v2.component(
     css=_read("live.css", "map.css"),
     js=_read("slider.js", "labels.js", "clock.js", "map.js"),
 )
-_VERDICT, _CAP, _WEIGHT = map(_component, ("verdict", "cap", "weight"))
-_SIGNAL, _SIGNALS = map(_component, ("signal", "signals"))
+_VERDICT, _CAP, _WEIGHT, _SIGNALS = map(_component, ("verdict", "cap", "weight", "signals"))
 _TAB = st.components.v2.component("whyforget_tab", js=_read("slider.js", "tab.js"))
 
 
@@ -68,19 +67,16 @@ def verdict(study: Study, explained: str | None = None) -> None:
     must stay constant.
     """
     data = redactor().data({"frame": cap_frame(study), "followed": explained and trail(study, explained)})
+    data["recalls"] = study.scope is not None and not study.ranking.cuts_a_file
     received = st.session_state.get("cap.cap.received")
     _VERDICT(key="verdict", data=data | {"study": mask.key(study.ranking_key), "received": received})
 
 
 def cap_slider(view: View, study: Study) -> None:
-    def set_cap(cap: int) -> None:
-        view.change_policy({"cap": cap})
-        view.memory = None
-
     _CAP(
         key="cap",
         data=redactor().data(cap_frames(study, view.baseline.cap)) | {"study": mask.key(study.ranking_key)},
-        on_cap_change=_receiver("cap", "cap", set_cap),
+        on_cap_change=_receiver("cap", "cap", lambda cap: view.change_policy({"cap": cap})),
     )
 
 
@@ -120,27 +116,14 @@ def _weight_range(signal: str, weight: float) -> tuple[float, float]:
     return min(lowest, math.floor(weight * 100) / 100), max(highest, math.ceil(weight * 100) / 100)
 
 
-def _weights(view: View, key: str) -> Frame:
-    weights = view.policy.salience.model_dump()
-    return {
-        "weights": weights,
-        "ranges": {signal: _weight_range(signal, weight) for signal, weight in weights.items()},
-        "received": st.session_state.get(f"{key}.weights.received"),
-    }
-
-
-def signal_slider(view: View) -> None:
-    data = _weights(view, "signal") | {"signal": view.signal}
-
-    def change(message: dict[str, Any]) -> None:
-        view.change_policy({"salience": message["weights"]})
-        if message["signal"] in data["weights"]:
-            view.signal = message["signal"]
-
-    _SIGNAL(key="signal", data=data, on_weights_change=_receiver("signal", "weights", change))
-
-
 def signal_sliders(view: View, note: str) -> None:
     """One element for them all: a Streamlit slider for each would slow every release."""
     receive = _receiver("signals", "weights", lambda weights: view.change_policy({"salience": weights}))
-    _SIGNALS(key="signals", data=_weights(view, "signals") | {"note": note}, on_weights_change=receive)
+    weights = view.policy.salience.model_dump()
+    data = {
+        "weights": weights,
+        "ranges": {signal: _weight_range(signal, weight) for signal, weight in weights.items()},
+        "received": st.session_state.get("signals.weights.received"),
+        "note": note,
+    }
+    _SIGNALS(key="signals", data=data, on_weights_change=receive)

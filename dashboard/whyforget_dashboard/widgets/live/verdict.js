@@ -1,5 +1,5 @@
 // A longer headline is set smaller, since a third line would move the slider under the hand.
-const TWO_LINES = 200;
+const TWO_LINES = 160;
 
 export default function ({ parentElement: root, data }) {
   const box = root.querySelector(".verdict");
@@ -7,7 +7,7 @@ export default function ({ parentElement: root, data }) {
   board.paintVerdict = (frame = shown.frame, exact = true) => {
     shown = { frame };
     // A question that passes has its evidence kept, which is no comfort if another memory is recalled first.
-    const warning = "memories" in frame ? board.warning : null;
+    const warning = data.recalls ? board.warning : null;
     const leads = warning && frame.tone !== "bad";
     const headline = leads ? warning : frame.headline;
     box.className = `verdict ${leads ? "bad" : frame.tone}${exact ? "" : " waiting"}`;

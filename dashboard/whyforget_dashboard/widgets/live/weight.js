@@ -1,29 +1,37 @@
-function hitRow(kind, place, text, status) {
-  const row = element("div", `memory ${kind}`);
-  row.title = text;
-  row.append(element("span", "rank", place), element("span", "text", text), element("span", "status", status));
+const SHOWN = 3;
+const SLIDE_MS = 200;
+
+function hitRow({ text, status, places, needed }, step) {
+  const [start, place] = [places[0], places[step]];
+  const sank = place === null || (start !== null && place > start);
+  const moved = start === null || place === start ? "" : `${sank ? "▼" : "▲"} from ${grouped(start)}`;
+  const note = place === null ? (status === "kept" ? "no match" : status) : moved;
+  const row = element("div", `memory ${!needed ? "other" : sank ? "evicted" : "kept"}`);
+  const words = element("span", "text", `${text} `);
+  words.append(element("span", "status", [needed && "needed", note].filter(Boolean).join(", ")));
+  row.append(element("span", "rank", place === null ? "–" : grouped(place)), words);
   return row;
 }
 
-function paintRecall(list, frames, step) {
-  const rows = frames.followed.map(({ text, status, places }) => {
-    const [start, place] = [places[0], places[step]];
-    if (place === null) return { place: Infinity, row: hitRow("evicted", "–", text, status === "kept" ? "no match" : status) };
-    const sank = start !== null && place > start;
-    const note = sank ? `▼ from ${grouped(start)}` : start !== null && place < start ? `▲ from ${grouped(start)}` : frames.are_needs ? "needed" : "";
-    return { place, row: hitRow(sank ? "evicted" : "kept", grouped(place), text, note) };
-  });
-  const first = frames.first[step];
-  if (first !== null && !frames.first_is_followed[step]) rows.push({ place: 1, row: hitRow("other", "1", first, "first place") });
-  rows.sort((a, b) => a.place - b.place || 0);
-  list.replaceChildren(...(rows.length ? rows.map(({ row }) => row) : [element("p", "aside", "Nothing is recalled. Choose or type a question.")]));
+// What the question needs, wherever it stands, and the best of the rest. First place is always there.
+function paintRecall(list, { followed }, step) {
+  const place = (hit) => hit.places[step] ?? Number.MAX_VALUE;
+  const needs = followed.filter((hit) => hit.needed);
+  const rest = followed.filter((hit) => !hit.needed && place(hit) <= SHOWN).sort((a, b) => place(a) - place(b));
+  const shown = [...needs, ...rest.filter((hit, index) => place(hit) === 1 || index < SHOWN - needs.length)];
+  const before = new Map([...list.children].map((row) => [row.hit, row.getBoundingClientRect().top]));
+  const rows = shown.sort((a, b) => place(a) - place(b)).map((hit) => Object.assign(hitRow(hit, step), { hit: hit.id }));
+  list.replaceChildren(...(rows.length ? rows : [element("p", "aside", "Nothing is recalled. Choose or type a question.")]));
+  if (matchMedia("(prefers-reduced-motion: reduce)").matches) return;
+  for (const row of rows) {
+    const shift = before.get(row.hit) - row.getBoundingClientRect().top;
+    if (shift) row.animate({ translate: [`0 ${shift}px`, "0 0"] }, SLIDE_MS);
+  }
 }
 
 export default function ({ parentElement: root, data, setStateValue }) {
   const list = root.querySelector(".recall");
   const slider = (list.slider ??= new Slider(root, {}));
-  // Room for a row in first place, so that nothing jumps during a drag.
-  list.style.height = `calc(${data.followed.length + 1} * var(--row) + 4px)`;
   slider.paint = (weight) => {
     const step = Math.round(weight / data.weights[1]);
     paintRecall(list, data, step);
