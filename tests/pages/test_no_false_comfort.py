@@ -16,5 +16,5 @@ def test_a_pass_for_one_user_names_the_user_unless_names_are_hidden(visit):
 
 
 def test_signal_weights_are_said_to_be_idle_under_a_policy_that_does_not_weigh_them(visit):
-    assert "not weighed by this policy" not in visit("/?policy=default").unfold("Adjust").text
-    assert "not weighed by this policy" in visit("/?policy=lru").unfold("Adjust").text
+    assert b"not weighed by this policy" not in visit("/?policy=default").unfold("Adjust").sent
+    assert b"not weighed by this policy" in visit("/?policy=lru").unfold("Adjust").sent
