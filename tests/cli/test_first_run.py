@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from whyforget.cli import main
+from whyforget.cli.commands import COMMANDS
 from whyforget.workspace.tables import VERSION_TABLE
 
 
@@ -23,12 +24,14 @@ def _own_files(tmp_path, monkeypatch):
     Path("e.toml").write_text('[[question]]\nid = "q"\ntext = "Fact?"\nneeds = [["m1"]]\n')
 
 
-def test_help_gives_every_command_one_whole_line(cli, monkeypatch):
+def test_help_leads_with_the_jobs_and_names_every_command(cli, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
-    listed = cli("--help").out.partition("Look at a store:")[2].partition("Try:")[0]
-    lines = [line for line in listed.splitlines() if line.strip() and not line.endswith(":")]
-    assert [line.split()[0] for line in lines[:3]] == ["serve", "inspect", "plan"]
-    assert all(line.endswith(".") and "..." not in line and line[2] != " " for line in lines)
+    shown = cli("--help").out
+    jobs, _, others = shown.partition("enforce it:")[2].partition("More commands:")
+    lines = [line for line in jobs.splitlines() if line.startswith(" ")]
+    assert all(line.endswith(".") and line[2] != " " for line in lines)
+    assert {*(line.split()[0] for line in lines), *others.replace(",", "").split()} >= set(COMMANDS)
+    assert len(shown.splitlines()) <= 31
 
 
 @pytest.mark.parametrize("command", ["convert s.jsonl -o o.jsonl", "diff s.jsonl s.jsonl", "plan s.jsonl"])

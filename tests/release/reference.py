@@ -7,7 +7,8 @@ from pathlib import Path
 
 from typer.main import get_command
 
-from whyforget.cli import SECTIONS, app
+from whyforget.cli import app
+from whyforget.cli.commands import SECTIONS
 from whyforget.cli.options import HowToRead, Shared
 
 PAGE = Path(__file__).parents[2] / "docs" / "commands.md"
@@ -130,17 +131,14 @@ def section(members, tables):
 def page():
     everything = commands()
     tables = Tables(everything)
-    sections = {title: names.split() for title, names in SECTIONS.items()}
-    listed = {name for names in sections.values() for name in names}
-    sections["Other"] = [name for name in everything if name not in listed]
 
     def likeness(name):
         options = [entry(parameter) for parameter in visible(everything[name]) if is_option(parameter)]
         return name if tables.store in map(entry, everything[name].params) else options
 
     parts = [INTRODUCTION]
-    for title, names in sections.items():
-        parts += [f"## {title}\n"] if names else []
+    for title, names in SECTIONS.items():
+        parts.append(f"## {title}\n")
         for _, alike in groupby(names, likeness):
             parts.append(section({name: everything[name] for name in alike}, tables))
     for title, rows in (tables.groups | {"shared": tables.shared}).items():

@@ -3,87 +3,50 @@
 import io
 import re
 import sys
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import typer
 from typer.core import TyperGroup
 
-from whyforget.cli import (
-    backtest,
-    compaction,
-    exams,
-    history,
-    ledger,
-    recall,
-    removal,
-    report,
-    serve,
-    stores,
-    sync,
-    workspace,
-)
-from whyforget.cli.output import as_flags, say, warn
-from whyforget.model.errors import BusyError, InputError, without_password
-
-SECTIONS = {
-    "Look at a store": "serve inspect plan why ask recall health diff convert",
-    "Choose a cap": "sweep backtest tune check compare forecast report export exam",
-    "Put it into effect": "sync status restore",
-    "Compaction": "drift summary lineage",
-    "Keep a record, in the workspace": "import stores apply sign-off log verify replay withdraw prune",
-    "Change a memory, in the workspace": "reinforce confirm pin unpin retype supersede undo erase",
-}
+from whyforget.cli.commands import JOBS, OTHERS, Commands, module_of
 
 
-class _Commands(TyperGroup):
+class _Group(TyperGroup):
     """Lists the commands by what they are for, and keeps passwords out of usage errors."""
 
-    def format_commands(self, ctx: Any, formatter: Any) -> None:
-        left = {name: command for name, command in self.commands.items() if not command.hidden}
-        width = max(map(len, left))
-        sections = {
-            title: {name: left.pop(name) for name in names.split()} for title, names in SECTIONS.items()
-        }
-        for title, commands in (sections | ({"Other": left} if left else {})).items():
-            with formatter.section(title):
-                formatter.write_dl(
-                    [(name.ljust(width), each.get_short_help_str(200)) for name, each in commands.items()]
-                )
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        vars(self)["commands"] = Commands()
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        width = max(len(name) for commands in JOBS.values() for name in commands)
+        for job, commands in JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(width), summary) for name, (_, summary) in commands.items()])
+        with formatter.section("More commands"):
+            formatter.write_dl([(title, ", ".join(commands)) for title, commands in OTHERS.items()])
 
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
         except typer.TyperException as error:  # it repeats an argument that is out of place
             if isinstance(said := vars(error).get("message"), str):
+                from whyforget.model.errors import without_password
+
                 shown = re.sub(r"\w+://\S*[^\s).']", lambda found: without_password(found[0]), said)
                 vars(error)["message"] = shown
             raise
 
 
 app = typer.Typer(
-    help="Explore and audit how an AI agent's memory forgets. With no command, opens the dashboard.",
-    epilog="Try: whyforget plan priya --cap 16. Every command has --help.",
-    cls=_Commands,
+    help="Explore and audit how an AI agent's memory forgets.\nWith no command, it opens the dashboard.",
+    epilog="Try: whyforget sweep priya. Every command has --help; see also --version.",
+    cls=_Group,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (
-    serve,
-    stores,
-    history,
-    exams,
-    backtest,
-    report,
-    recall,
-    compaction,
-    sync,
-    workspace,
-    removal,
-    ledger,
-):
-    app.add_typer(commands.app)
 
 
 @app.callback(invoke_without_command=True)
@@ -94,10 +57,10 @@ def _without_a_command(
     if version:
         from importlib import metadata
 
-        say(f"whyforget {metadata.version('whyforget')}")
+        typer.echo(f"whyforget {metadata.version('whyforget')}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        serve.serve_the_sample()
+        module_of("serve").serve_the_sample()
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -109,25 +72,27 @@ def run(commands: typer.Typer, name: str, arguments: list[str] | None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show every memory
     try:
-        _run(commands, name, arguments)
-    except InputError as error:
-        warn(f"Error: {as_flags(str(error))}")
-        sys.exit(1 if isinstance(error, BusyError) else 2)
+        commands(arguments, prog_name=name)
+    except (OSError, TypeError, ValueError) as error:
+        _refuse(error, sys.argv[1:] if arguments is None else arguments)
     except KeyboardInterrupt:
         sys.exit(130)
 
 
-def _run(commands: typer.Typer, name: str, arguments: list[str] | None) -> None:
-    try:
-        commands(arguments, prog_name=name)
-    except OSError as error:  # such as a full disk, or a folder that may not be entered
+def _refuse(error: Exception, typed: list[str]) -> NoReturn:
+    """Say plainly what is wrong with the input. A fault of the program is raised again."""
+    from whyforget.cli.output import as_flags, warn
+    from whyforget.model.errors import BusyError, InputError
+
+    if isinstance(error, OSError):  # such as a full disk, or a folder that may not be entered
         place, problem = str(error.filename or "the output"), f"it cannot be used ({error.strerror or error})"
-        raise InputError(place, problem, "Check the path, its permissions and the free space") from None
-    except (TypeError, ValueError) as error:
+        error = InputError(place, problem, "Check the path, its permissions and the free space")
+    elif not isinstance(error, InputError):
         # Libraries refuse such text in many ways. It is not refused up front, as a file may be named so.
-        typed = sys.argv[1:] if arguments is None else arguments
         garbled = [each for each in typed if each != each.encode(errors="replace").decode()]
-        if isinstance(error, InputError) or not garbled:
-            raise
+        if not garbled:
+            raise error
         mend = "Set the terminal to UTF-8, or rename the file"
-        raise InputError(ascii(garbled[0]), "this argument is not UTF-8 text", mend) from None
+        error = InputError(ascii(garbled[0]), "this argument is not UTF-8 text", mend)
+    warn(f"Error: {as_flags(str(error))}")
+    sys.exit(1 if isinstance(error, BusyError) else 2)

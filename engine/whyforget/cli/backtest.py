@@ -17,7 +17,17 @@ from whyforget.cli.options import (
     Target,
     with_shared,
 )
-from whyforget.cli.output import print_json, print_table, progress_bar, say, say_notices, say_setting
+from whyforget.cli.output import (
+    is_brief,
+    print_json,
+    print_table,
+    progress_bar,
+    say,
+    say_notices,
+    say_rest,
+    say_setting,
+    with_details,
+)
 from whyforget.cli.stores import print_explanation
 from whyforget.model.errors import InputError
 from whyforget.model.policy import policy_toml
@@ -27,10 +37,10 @@ from whyforget.read.writing import write_file
 from whyforget.study import Study
 
 app = typer.Typer()
-_MOST_CAPS = 12
 
 
 @app.command(epilog="Example: whyforget backtest support-fleet --cap 40")
+@with_details
 @with_shared
 def backtest(
     shared: Clustered,
@@ -42,7 +52,6 @@ def backtest(
     fallback: Fallback = None,
     as_json: AsJson = False,
 ) -> None:
-    """Replay a search log, and show what the cap would have missed."""
     study = shared.spread_study(store, needs="log", target=target).with_recall(fallback=fallback)
     with progress_bar() as progress:
         found = study.backtest(progress)
@@ -65,15 +74,18 @@ def backtest(
     if found.fallback_note:
         say(found.fallback_note)
     say(f"{study.store.name} · policy {study.policy.name}", "dim")
-    curve = found.curve.gather_every(-(-found.curve.height // _MOST_CAPS))
+    curve = found.curve.gather_every(-(-found.curve.height // (5 if is_brief() else 12)))
     print_table(with_cap_units(curve, study.policy.unit))
     if found.misses.height:
-        print_table(found.by_week(), 15)
-        if found.by_user().height > 1:
-            print_table(found.by_user(), 5)
+        if not is_brief():
+            print_table(found.by_week())
+            if found.by_user().height > 1:
+                print_table(found.by_user())
         say("The simulated misses; --why N explains one:", "bold")
-        listed = found.misses.with_row_index("N", 1).with_columns(found.misses["time"].dt.date())
-        print_table(with_cap_units(listed.drop("id"), study.policy.unit), 20)
+        listed = found.misses.with_row_index("N", 1).with_columns(found.misses["time"].dt.date()).drop("id")
+        if is_brief():
+            listed = listed.select("N", "scope", "question", "content")
+        print_table(with_cap_units(listed, study.policy.unit), 6)
     return say_notices(notices)
 
 
@@ -85,7 +97,6 @@ def tune(
     output: Annotated[str | None, typer.Option("--output", "-o", help="Write the policy file here.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find the policy and settings that serve a search log best."""
     shared.check_output(output, store)
     study = shared.study(store, needs="log")
     with progress_bar() as progress:
@@ -117,6 +128,7 @@ Between = Annotated[
 
 
 @app.command(epilog="Example: whyforget compare priya --cap 10 --between default recency")
+@with_details
 @with_shared
 def compare(
     shared: Shared,
@@ -128,7 +140,6 @@ def compare(
     time_limit: Annotated[float, typer.Option(help="Seconds that the ceiling may take.")] = SECONDS,
     as_json: AsJson = False,
 ) -> None:
-    """Compare every policy on a store, against the best possible."""
     study = shared.study(store, exam, target=target, confidence=confidence)
     if study.exam is not None and study.grading is None:
         problem = "no question applies to these memories, so nothing would be checked"
@@ -140,29 +151,42 @@ def compare(
         return print_json(
             result, ceiling=ceiling and ceiling.points, problems=shared_notices(study.store, study.grading)
         )
+    named = {study.policy.name, *(between or ())}
     say(result.sentence, "bold")
     say_setting(study.ranking)
     if leaderboard and ceiling and questions:
-        print_table(with_cap_units(leaderboard.table(study.cap), study.policy.unit))
+        _print_leaders(with_cap_units(leaderboard.table(study.cap), study.policy.unit), named)
         say(ceiling.sentence)
-        say(result.certificate_sentence)
+        if not is_brief():
+            say(result.certificate_sentence)
         say(questions.sentence, "bold")
-        print_table(questions.table, 12)
+        print_table(questions.table, 3)
         say(memories.sentence, "bold")
     elif result.by_log:
-        print_table(result.by_log.table())
+        _print_leaders(result.by_log.table(), named)
         say(memories.sentence, "bold")
     else:
         say(f"{result.needs_an_exam} Name one with --exam FILE.")
-    print_table(memories.table, 12)
+    if not (leaderboard and is_brief()):
+        print_table(memories.table, 8)
     say_notices(shared_notices(study.store, study.grading))
     for name, notices in result.assumed.items():
-        for notice in notices:
+        for notice in notices if name in named or not is_brief() else ():
             say(f"{name}: {notice.message}", "dim")
     return say(result.caveats, "dim") if leaderboard else None
 
 
+def _print_leaders(table: pl.DataFrame, named: set[str]) -> None:
+    """The best few policies, and those that the user named."""
+    shown = (
+        table.filter((pl.int_range(pl.len()) < 3) | pl.col("policy").is_in(named)) if is_brief() else table
+    )
+    print_table(shown)
+    say_rest(table.height - shown.height, "policies")
+
+
 @app.command(epilog="Example: whyforget forecast priya --cap 30")
+@with_details
 @with_shared
 def forecast(
     shared: Shared,
@@ -171,7 +195,6 @@ def forecast(
     target: Target = Study.target,
     as_json: AsJson = False,
 ) -> None:
-    """Say when the cap will bind and the exam will first fail."""
     study = shared.study(store, exam, target=target)
     found = study.forecast()
     if as_json:
@@ -181,11 +204,12 @@ def forecast(
     if failure := found.first_failure:
         say(failure.sentence + (f" User: {failure.scope}." if found.scopes.height > 1 else ""))
     if found.scopes.height > 1:
-        print_table(found.scopes.select("scope", "used", "per_day", "binds_in_days"), 10)
+        growth = found.scopes.select("scope", "used", "per_day", "binds_in_days")
+        growth = growth.rename({"per_day": "added a day", "binds_in_days": "days until the cap binds"})
+        print_table(growth, 5)
     if study.ranking.fades:
-        fades = pl.col("fades_at").dt.date()
-        print_table(found.needed.select("scope", fades, "status", "id", "content", "question"), 20)
-    for assumption in found.assumptions:
-        say(assumption, "dim")
+        fades = pl.col("fades_at").dt.date().alias("fades on")
+        print_table(found.needed.select("scope", fades, "status", "id", "content", "question"), 9)
+    say("What this assumes: " + " ".join(found.assumptions), "dim")
     say_setting(study.ranking)
     return say_notices(study.notices)

@@ -10,14 +10,17 @@ import typer
 from whyforget.claims.judge import Judged, judge_named, offer
 from whyforget.cli.options import AsJson, ExamFile, JudgeOption, Shared, StoreName, with_shared
 from whyforget.cli.output import (
-    MOST_ROWS,
     as_flags,
+    fitting,
+    is_brief,
     print_json,
     print_table,
     progress_bar,
     say,
     say_notices,
+    say_rest,
     say_setting,
+    with_details,
 )
 from whyforget.compaction.lineage import Summaries
 from whyforget.compaction.loops import DROP_RULES
@@ -59,7 +62,7 @@ def run_summariser(
         for name, loop in run.loops.items():
             last = loop.rounds[-1]
             say(f"\n{name}, round {run.last_round}", "bold")
-            print_table(run.claim_table(last))
+            print_table(run.claim_table(last), 5)
             _say_invented(last.invented)
             if last.failing:
                 say(f"Exam questions that fail: {', '.join(last.failing)}")
@@ -94,11 +97,11 @@ def show_rounds(real: Rounds, output: str | None, as_json: bool, sources: list[s
     if as_json:
         return print_json(real)
     now = {quote(claim.text, 120): claim.evidence for claim, _ in real.losses if claim.verdict == "altered"}
-    for place, finding in enumerate(real.findings[:MOST_FINDINGS] or [real.sentence]):
+    for place, finding in enumerate(fitting(real.findings, MOST_FINDINGS) or [real.sentence]):
         say(finding, "" if place else "bold")
         if evidence := now.get(finding[: finding.find("”") + 1]):
             say(f"  It became {quote(evidence, 160)}.")
-    _say_rest(len(real.findings) - MOST_FINDINGS, "findings")
+    say_rest(len(real.findings) - MOST_FINDINGS, "findings")
     if real.tally:
         say(f"\n{real.tally} Judged by {one_line(real.judge, 40)}.")
         unsure = [claim for claim in real.rounds[-1].claims if claim.verdict == "unsure" and claim.evidence]
@@ -107,8 +110,9 @@ def show_rounds(real: Rounds, output: str | None, as_json: bool, sources: list[s
         _say_offer(real.judge, [Judged(claim.text, claim.verdict, claim.evidence) for claim in unsure])
         curves = real.curves()
         unused = [name for name in ("partly", "altered", "unsure") if not curves[name].sum()]
-        print_table(curves.drop(unused).rename({"rederived": "re-derived (simulated)"}).tail(MOST_ROUNDS))
-        _say_rest(curves.height - MOST_ROUNDS, "rounds before these")
+        curves = curves.drop(unused).rename({"rederived": "re-derived (simulated)"})
+        print_table(curves.tail(MOST_ROUNDS) if is_brief() else curves)
+        say_rest(curves.height - MOST_ROUNDS, "rounds before these")
         say(SIMULATED, "dim")
     if unread := [each.number for each in real.rounds if not each.readable]:
         say(f"Unreadable, being encrypted or not saved: the summary of round {ranges(unread)}.", "yellow")
@@ -125,6 +129,7 @@ Drop = Annotated[str, typer.Option(help=f"Which claims go: {', '.join(DROP_RULES
 
 
 @app.command(epilog="Example: whyforget drift long-session -o rules.md")
+@with_details
 @with_shared
 def drift(
     shared: Shared,
@@ -144,7 +149,7 @@ def drift(
     git: Annotated[bool, typer.Option("--git", help="Follow a memory file through its commits.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show what real or simulated compactions lose."""
+    """It follows real ones, or simulates them on a store."""
     transcript = None if git else find_transcript(store, shared.read_options.encoding)
     if transcript or git:
         if summariser or exam or shared.more or (keep, rounds, drop) != (0.7, 4, "tail"):
@@ -185,11 +190,15 @@ def drift(
     held = {"naive": result.naive.claims, "re-derived": result.rederived.claims}
     print_table(pl.DataFrame(held).with_row_index("round"))
     say("The round in which each claim is lost:", "bold")
-    print_table(result.lost().rename({"rederived": "re-derived"}))
+    lost = result.lost().rename({"rederived": "re-derived"})
+    if is_brief() and "breaks" in lost.columns:  # what breaks a question comes first
+        lost = lost.sort(pl.col("breaks").is_null(), maintain_order=True)
+    print_table(lost, 5)
     return say(" ".join(study.summary_worth(keep=keep, drop=drop)))
 
 
 @app.command(epilog="Example: whyforget summary priya --cap 12 --evicted")
+@with_details
 @with_shared
 def summary(
     shared: Shared,
@@ -203,7 +212,7 @@ def summary(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Make a summary that can be re-derived. It records its sources, ratio and drop rule."""
+    """It records its sources, ratio and drop rule."""
     shared.check_output(output, store)
     study = shared.study(store)
     if again is not None:
@@ -223,11 +232,14 @@ def summary(
     if as_json:
         return print_json(made.record)
     say(f"The summary keeps {count(made.kept.height, 'claim')} and omits {made.omitted.height:,}.", "bold")
-    say(made.text)
-    return print_table(made.omitted.select("id", omitted="content"))
+    claims = made.text.splitlines()
+    say("\n".join(fitting(claims, 12)))
+    say_rest(len(claims) - 12, "lines")
+    return print_table(made.omitted.select("id", omitted="content"), 8)
 
 
-MOST_TREES = 10
+MOST_TREES = 2
+MOST_SOURCES = 8
 MOST_INDENTS = 8
 
 Without = Annotated[
@@ -237,6 +249,7 @@ Without = Annotated[
 
 
 @app.command(epilog="Example: whyforget lineage support-fleet --scope farid")
+@with_details
 @with_shared
 def lineage(
     shared: Shared,
@@ -245,7 +258,6 @@ def lineage(
     judge: JudgeOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Trace a store's summaries to their sources, and judge them."""
     study = shared.study(store)
     found, notices = study.lineage(judge), study.plan().notices
     summaries = found.summaries
@@ -255,15 +267,15 @@ def lineage(
     say(sentence, "bold")
     say_setting(study.ranking)
     if lost is not None:
-        for summary in lost[:MOST_ROWS]:
+        for summary in fitting(lost, 12):
             say(f"- {one_line(summary.id)} {quote(summary.content, 160)}")
-        _say_rest(len(lost) - MOST_ROWS, "summaries")
+        say_rest(len(lost) - 12, "summaries")
     elif summaries:
         say(found.caveat, "dim")
-        for summary in summaries[:MOST_TREES]:
+        for summary in fitting(summaries, MOST_TREES):
             _say_tree(found, summary.scope, summary.id, len(study.store.scopes) > 1)
-        _say_rest(len(summaries) - MOST_TREES, "summaries")
-        traces = (found.trace(summary.scope, summary.id) for summary in summaries[:MOST_TREES])
+        say_rest(len(summaries) - MOST_TREES, "summaries")
+        traces = (found.trace(summary.scope, summary.id) for summary in fitting(summaries, MOST_TREES))
         _say_offer(found.judge.name, [one for trace in traces for one in trace.originals.values()])
     else:
         say("A summary lists the ids of its source memories in derived_from.")
@@ -276,14 +288,14 @@ def _say_tree(found: Summaries, scope: str, id: str, name_scope: bool) -> None:
     scope = f"{one_line(summary.scope, 40)}, " if name_scope else ""
     say(f"\n{scope}{one_line(summary.id)} {quote(summary.content, 160)}", "bold")
     say(" ".join([*(f"{flag.capitalize()}." for flag in summary.flags), compared.sentence]))
-    for branch in branches[:MOST_ROWS]:
+    for branch in fitting(branches, MOST_SOURCES):
         text = "" if branch.content is None else f" {quote(branch.content, 100)}"
         indent = "  " * min(branch.level, MOST_INDENTS)
         say(f"{indent}└ [{compared.label(branch)}] {one_line(branch.id)}{text}")
         judged = None if branch.repeated else compared.originals.get(branch.id)
         if judged and judged.evidence and judged.evidence.rstrip(".") != judged.text.rstrip("."):
             say(f"{indent}  The summary says {quote(judged.evidence, 160)}")
-    _say_rest(len(branches) - MOST_ROWS, "sources")
+    say_rest(len(branches) - MOST_SOURCES, "sources")
     _say_invented(compared.invented)
 
 
@@ -295,8 +307,3 @@ def _say_invented(sentences: list[str]) -> None:
 def _say_offer(judge: str | None, judged: list[Judged]) -> None:
     if judge == "words" and (sentence := offer(judged)):
         say(as_flags(sentence), "dim")
-
-
-def _say_rest(number: int, what: str) -> None:
-    if number > 0:
-        say(f"… and {number:,} more {what}; --json lists them.", "dim")

@@ -19,7 +19,16 @@ from whyforget.cli.options import (
     Target,
     with_shared,
 )
-from whyforget.cli.output import print_json, print_table, progress_bar, say, say_notices, say_setting
+from whyforget.cli.output import (
+    is_brief,
+    print_json,
+    print_table,
+    progress_bar,
+    say,
+    say_notices,
+    say_setting,
+    with_details,
+)
 from whyforget.model.text import count, with_cap_units
 from whyforget.present.report.exports import junit_xml
 from whyforget.read.exams import exam_bytes
@@ -31,6 +40,7 @@ app = typer.Typer()
 
 
 @app.command(epilog="Example: whyforget sweep priya")
+@with_details
 @with_shared
 def sweep(
     shared: Clustered,
@@ -41,10 +51,9 @@ def sweep(
     confidence: Confidence = Study.confidence,
     price: Price = None,
     rate: Rate = None,
-    details: Annotated[bool, typer.Option("--details", help="With a log, show the cap's parts.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Find a cap to defend, and each question's breaking point."""
+    details = not is_brief()
     Pricing(price, rate)  # refused before a large store is read
     study = shared.spread_study(store, exam, "exam", target=target, margin=margin, confidence=confidence)
     chosen = None
@@ -86,19 +95,23 @@ def sweep(
     costs = decision.costs().rename(
         {"name": "", "passed": "questions that pass", "tokens": "tokens (estimate)"}
     )
-    print_table(with_cap_units(costs, study.policy.unit))
+    if details:
+        print_table(with_cap_units(costs, study.policy.unit))
+    else:
+        say("Add --details to see these caps side by side.", "dim")
     if not (lost := decision.unsavable()).is_empty():
         say(f"No cap can save {count(lost.height, 'question')}:", "bold")
-        print_table(lost.select("id", "critical", "because", "mend"), 20)
+        print_table(lost.select("id", "critical", "because", "mend"), 6)
     if not (points := decision.breaking_points()).is_empty():
         say("What breaks first:", "bold")
         points = points.select("id", "critical", "needs_cap", pl.col("memory").alias("when this is evicted"))
-        print_table(with_cap_units(points, study.policy.unit), 20)
+        print_table(with_cap_units(points, study.policy.unit), 4)
     say_notices(notices)
     return say(" ".join(decision.assumptions), "dim")
 
 
 @app.command(epilog="Example: whyforget check priya --cap 20 --min-margin 0.15")
+@with_details
 @with_shared
 def check(
     shared: Clustered,
@@ -109,7 +122,7 @@ def check(
     junit: Annotated[str | None, typer.Option(metavar="FILE", help="Also write JUnit XML.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Exit 1 unless the cap passes the exam and serves the log. Made for CI."""
+    """It goes by the exam and the log, and is made for CI."""
     check_settings(min_margin=min_margin)
     shared.check_output(junit, store, exam)
     study = shared.spread_study(store, exam, "evidence", target=target)
@@ -139,7 +152,6 @@ def exam(
         int | None, typer.Option(metavar="K", help="How many hits of a search count; else all.")
     ] = None,
 ) -> None:
-    """Turn a retrieval log into an exam."""
     made, notices = exam_from_log(log, HowToRead(encoding=encoding, top=top).read_options)
     write_file(output, exam_bytes(made), [log])
     say(f"Wrote {count(len(made.questions), 'question')} to {output}.")

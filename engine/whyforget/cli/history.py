@@ -8,7 +8,15 @@ import typer
 
 from whyforget.claims.judge import judge_named, offer
 from whyforget.cli.options import AsJson, JudgeOption, Shared, StoreName, with_shared
-from whyforget.cli.output import as_flags, print_json, print_table, progress_bar, say, say_notices
+from whyforget.cli.output import (
+    as_flags,
+    print_json,
+    print_table,
+    progress_bar,
+    say,
+    say_notices,
+    with_details,
+)
 from whyforget.model.errors import InputError, UnknownUserError
 from whyforget.model.text import quote
 from whyforget.model.times import parse_as_of
@@ -23,6 +31,7 @@ app = typer.Typer()
 
 
 @app.command(epilog='Example: whyforget ask priya "it forgot that I don\'t eat meat" --cap 16')
+@with_details
 @with_shared
 def ask(
     shared: Shared,
@@ -42,7 +51,7 @@ def ask(
     judge: JudgeOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Answer "why did you forget that?", or list all of one user."""
+    """With no complaint, it lists all of one user."""
     shared.check_output(output, store)
     source, policy = shared.checked(store, None)
     if isinstance(source, Live) and source.record:
@@ -77,7 +86,7 @@ def ask(
         say(f"Note: {caution}", "yellow")
     if answer.inquiry.judged and judge is None and (offered := offer([answer.inquiry.judged])):
         say(as_flags(offered), "dim")
-    print_table(answer.events() if why else pl.DataFrame(answer.candidates))
+    print_table(answer.events() if why else pl.DataFrame(answer.candidates), 14)
     if said.simulation:
         say(f"Simulation, not evidence: {said.simulation}", "dim")
     return None if output is None else say(f"Wrote {output}.")
@@ -95,6 +104,7 @@ def _show_all(dossier: Dossier, output: str | None, inputs: list[str], as_json: 
 
 
 @app.command(epilog="Example: whyforget diff february.json april.json --history history.db")
+@with_details
 @with_shared
 def diff(
     shared: Shared,
@@ -104,7 +114,7 @@ def diff(
     judge: JudgeOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """List what was added, changed and gone between two exports. No policy is simulated."""
+    """No policy is simulated."""
     shared.policy_for(None)  # a mistyped option is refused, though no ranking is made
     parse_as_of(shared.as_of or "latest")
     if shared.more:
@@ -119,9 +129,10 @@ def diff(
         return print_json(found)
     say(found.headline, "bold")
     say(found.detail)
-    for title, rows in found.lists().items():
+    lists = found.lists()
+    for title, rows in lists.items():
         say(f"\n{title}", "bold")
-        print_table(rows)
+        print_table(rows, max(3, 24 // len(lists) - 7))
     if found.offer:
         say(as_flags(found.offer), "dim")
     return say_notices(found.notices)

@@ -18,7 +18,15 @@ from whyforget.cli.options import (
     moment,
     with_shared,
 )
-from whyforget.cli.output import MOST_ROWS, print_json, print_json_pages, print_table, say, say_notices
+from whyforget.cli.output import (
+    is_brief,
+    print_json,
+    print_json_pages,
+    print_table,
+    say,
+    say_notices,
+    with_details,
+)
 from whyforget.model.record import EventKind
 from whyforget.present.sentences import DETAIL, KIND
 from whyforget.sources.saved import open_workspace
@@ -49,28 +57,24 @@ class MemoryOptions(EntryOptions):
 @app.command(epilog="Example: whyforget reinforce support m12 --at 2026-03-31")
 @with_shared
 def reinforce(name: Name, id: MemoryId, shared: MemoryOptions, at: At = None) -> None:
-    """Record a use of a memory."""
     shared.record(name, "use", id, at=moment(at, "--at"))
 
 
 @app.command(epilog="Example: whyforget confirm support m12 --reason 'She said so again'")
 @with_shared
 def confirm(name: Name, id: MemoryId, shared: MemoryOptions, at: At = None) -> None:
-    """Record that a memory is still true, which restarts its clock."""
     shared.record(name, "confirm", id, at=moment(at, "--at"))
 
 
 @app.command(epilog="Example: whyforget pin support m12 --reason Allergy")
 @with_shared
 def pin(name: Name, id: MemoryId, shared: MemoryOptions, at: At = None) -> None:
-    """Pin a memory, so that it never fades and is never evicted."""
     shared.record(name, "pin", id, at=moment(at, "--at"))
 
 
 @app.command(epilog="Example: whyforget unpin support m12")
 @with_shared
 def unpin(name: Name, id: MemoryId, shared: MemoryOptions, at: At = None) -> None:
-    """Take a memory's pin away."""
     shared.record(name, "unpin", id, at=moment(at, "--at"))
 
 
@@ -83,7 +87,6 @@ def retype(
     shared: MemoryOptions,
     at: At = None,
 ) -> None:
-    """Change a memory's type."""
     shared.record(name, "retype", id, type, moment(at, "--at"))
 
 
@@ -96,7 +99,6 @@ def supersede(
     shared: MemoryOptions,
     at: At = None,
 ) -> None:
-    """Retire a memory in favour of another."""
     shared.record(name, "supersede", id, by, moment(at, "--at"))
 
 
@@ -107,7 +109,7 @@ def withdraw(
     snapshot: Annotated[int, typer.Argument(metavar="SNAPSHOT", help="Its number in `stores`.")],
     shared: EntryOptions,
 ) -> None:
-    """Set aside a snapshot that was saved by mistake. It needs --reason, and `undo` brings it back."""
+    """It needs --reason, and `undo` brings it back."""
     opened = shared.open()
     seq = opened.withdraw(name, snapshot, actor=shared.who, reason=shared.reason)
     if shared.as_json:
@@ -120,7 +122,6 @@ def withdraw(
 @app.command(epilog="Example: whyforget undo support 41 --reason 'Wrong memory'")
 @with_shared
 def undo(name: Name, seq: Seq, shared: EntryOptions) -> None:
-    """Undo an entry by adding a later one."""
     opened = shared.open()
     notices = opened.enforcement(name).if_undone(seq)
     added = opened.undo(name, seq, actor=shared.who, reason=shared.reason)
@@ -132,6 +133,7 @@ def undo(name: Name, seq: Seq, shared: EntryOptions) -> None:
 
 
 @app.command(epilog="Example: whyforget log support --id m12")
+@with_details
 def log(
     name: Name,
     id: Annotated[str | None, typer.Option("--id", metavar="ID", help="Only this memory.")] = None,
@@ -143,7 +145,6 @@ def log(
     workspace: WorkspaceOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """List a store's ledger, oldest first."""
     opened = open_workspace(workspace)
     if as_json:
         pages = opened.log_pages(name, scope=scope, id=id, last=last)
@@ -151,12 +152,15 @@ def log(
         print_json_pages("events", events, {"head": opened.head()})
         return
     with opened.choosing(name, scope=scope, id=id) as chosen:
-        entries = pl.concat(map(chosen.read, chosen.pages(last or MOST_ROWS)))
+        entries = pl.concat(map(chosen.read, chosen.pages(last or (15 if is_brief() else None))))
         size, several = chosen.count(), chosen.names_several_scopes()
     if entries.is_empty():
         say("The ledger has no such entry. Leave out --id and --scope to see them all.")
     if size > entries.height:
-        say(f"The last {entries.height:,} of {size:,} entries; --json lists them all.", "dim")
+        say(
+            f"The last {entries.height:,} of {size:,} entries; {'--last N sets how many' if last else 'add --details to see all'}.",
+            "dim",
+        )
     rows = entries.select(
         "seq",
         pl.col("at").dt.strftime("%Y-%m-%d %H:%M").alias("at (UTC)"),
@@ -167,7 +171,7 @@ def log(
         pl.col("reason").replace("", None),
     )
     said = rows.select(column.name for column in rows if column.null_count() < rows.height)
-    print_table(said, rows.height, whole=True)
+    print_table(said, None, whole=True)
 
 
 @app.command(epilog="Example: whyforget verify --head HASH-FROM-A-REPORT")
@@ -178,7 +182,7 @@ def verify(
     workspace: WorkspaceOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check the ledger and the snapshots, policies and exams. Exits 1 if one was altered."""
+    """Exits 1 if one was altered."""
     found = open_workspace(workspace).verify(head)
     if as_json:
         print_json(found)
@@ -191,7 +195,7 @@ def verify(
 
 @app.command(epilog="Example: whyforget replay 41")
 def replay(seq: Seq, workspace: WorkspaceOption = None, as_json: AsJson = False) -> None:
-    """Work a recorded decision out again. Exits 1 if the result differs, and 2 if it was pruned."""
+    """Exits 1 if the result differs, and 2 if it was pruned."""
     found = open_workspace(workspace).replay(seq)
     if as_json:
         print_json(found)

@@ -1,22 +1,27 @@
 """Printing. Secrets are hidden, and memory text never becomes markup or a terminal's control code."""
 
 import functools
+import inspect
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import fields, is_dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
 import orjson
 import polars as pl
 import typer
 from rich import box
 from rich.console import Console
+from rich.table import Table
 from rich.text import Text
 
+from whyforget.cli.commands import COMMANDS, Commands
 from whyforget.model.errors import Notice, Progress, reworded
 from whyforget.model.notebook import Shown
 from whyforget.model.secrets import data_without_secrets, sentence_without_secrets
@@ -46,16 +51,43 @@ def _flag(argument: str, value: object) -> str | None:
 @functools.cache
 def _vocabulary() -> tuple[set[str], set[str]]:
     """The names of all commands, and of all flags."""
-    from whyforget.cli import app  # which imports this module
-
-    commands: list[Any] = [typer.main.get_command(app)]
-    for command in commands:
-        commands += getattr(command, "commands", {}).values()
-    flags = {flag for command in commands for each in command.params for flag in each.opts}
-    return set(commands[0].commands), flags
+    flags = {flag for command in Commands().values() for each in command.params for flag in each.opts}
+    return set(COMMANDS), flags
 
 
-MOST_ROWS = 60
+T = TypeVar("T")
+Details = Annotated[bool, typer.Option("--details", help="Show everything, not only what fits a screen.")]
+_brief = ContextVar("brief", default=False)
+is_brief = _brief.get
+
+
+def with_details(command: Callable[..., None]) -> Callable[..., None]:
+    """Keep a command's lists short, unless it is given `--details`. Other commands cut nothing."""
+
+    @functools.wraps(command)
+    def run(*, details: bool, **values: Any) -> None:
+        before = _brief.set(not details)
+        try:
+            command(**values)
+        finally:
+            _brief.reset(before)
+
+    own = list(inspect.signature(command).parameters.values())
+    added = inspect.Parameter("details", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Details)
+    vars(run)["__signature__"] = inspect.Signature([*own, added])
+    run.__annotations__ = command.__annotations__ | {"details": Details}
+    return run
+
+
+def fitting(items: Sequence[T], most: int) -> Sequence[T]:
+    return items[:most] if is_brief() else items
+
+
+def say_rest(number: int, what: str = "") -> None:
+    if number > 0 and is_brief():
+        say(f"… and {number:,} more{f' {what}' * bool(what)}; add --details to see all.", "dim")
+
+
 _bars: list[Progress] = []
 
 
@@ -71,8 +103,19 @@ def _text(sentence: str, style: str = "") -> Text:
     return Text(visible(sentence_without_secrets(sentence)), style)
 
 
-def say(sentence: str, style: str = "") -> None:
-    _Console().print(_text(sentence, style), soft_wrap=True)
+def say(sentence: str, style: str = "", *, to_paste: bool = False) -> None:
+    """A terminal gets lines that break between words. A pipe, and whatever holds a command, get one line."""
+    console, text = _Console(), _text(sentence, style)
+    if console.is_terminal and not to_paste and "whyforget " not in sentence:
+        text.plain = "\n".join(_wrapped(line, console.width) for line in text.plain.split("\n"))
+    console.print(text, soft_wrap=True)
+
+
+def _wrapped(line: str, width: int) -> str:
+    indent = " " * (len(line) - len(line.lstrip(" -└")))
+    return textwrap.fill(
+        line, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
 
 
 def warn(sentence: str, style: str = "red") -> None:
@@ -113,7 +156,7 @@ def stage_progress() -> Iterator[Progress]:
 def say_notices(notices: Iterable[Notice]) -> None:
     for notice in notices:
         if notice.kind != "shadowed":  # said once, on stderr, when the store is opened
-            say(f"Note: {as_flags(notice.message)}", "yellow")
+            say(f"Note: {as_flags(notice.message)}", "yellow", to_paste=notice.kind == "erased")
 
 
 def say_setting(ranking: Ranking) -> None:
@@ -132,23 +175,33 @@ def _cell(value: object, whole: bool) -> str:
     return visible(str(value)) if whole else one_line(str(value), 160)
 
 
-def print_table(rows: pl.DataFrame, most: int = MOST_ROWS, *, whole: bool = False) -> None:
-    """Headed by the column names. `scope` is headed "user", and left out if it tells nothing."""
+def print_table(rows: pl.DataFrame, lines: int | None = 18, *, whole: bool = False) -> None:
+    """Headed by the column names. `scope` is headed "user", and left out if it tells nothing.
+
+    A brief table has the first rows that fit in `lines`, and at least one. None cuts nothing.
+    """
     if "scope" in rows.columns and rows["scope"].n_unique() == 1:
         rows = rows.drop("scope")
     if rows.is_empty():
         return
     rows = rows.rename({"scope": "user"}, strict=False)
-    from rich.table import Table
+    lines = lines if is_brief() else None
+    console, shown = _Console(), data_without_secrets(rows[:lines])
+    frame = 5  # the heading, which may wrap, its rule, and a blank line on each side
+    while lines and shown.height > 1 and len(console.render_lines(_table(shown, whole))) > lines + frame:
+        shown = shown.head(-1)
+    console.print(_table(shown, whole))
+    say_rest(rows.height - shown.height)
 
+
+def _table(rows: pl.DataFrame, whole: bool) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for name, dtype in rows.schema.items():
-        table.add_column(_text(name), justify="right" if dtype.is_numeric() else "left", overflow="fold")
-    for row in data_without_secrets(rows.head(most)).iter_rows():
+        heading = _text(name)
+        table.add_column(heading, justify="right" if dtype.is_numeric() else "left", overflow="fold")
+    for row in rows.iter_rows():
         table.add_row(*(Text(_cell(value, whole)) for value in row))
-    _Console().print(table)
-    if rows.height > most:
-        say(f"… and {rows.height - most:,} more; --json lists them all.", "dim")
+    return table
 
 
 def _fields(result: Any) -> Mapping[str, Any]:

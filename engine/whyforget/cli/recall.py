@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from whyforget.cli.options import AsJson, ExamFile, Fallback, Shared, StoreName, with_shared
-from whyforget.cli.output import print_json, print_table, progress_bar, say
+from whyforget.cli.output import print_json, print_table, progress_bar, say, with_details
 from whyforget.model.errors import InputError
 from whyforget.model.policy import SOFT, parse_settings
 from whyforget.recall.hybrid import DEFAULT_MODEL
@@ -16,6 +16,7 @@ _HIT = ("id", "relevance", "strength", "penalty", "score", "status", "content")
 
 
 @app.command(epilog='Example: whyforget recall priya "Where does Priya work?" --weight 1')
+@with_details
 @with_shared
 def recall(
     shared: Shared,
@@ -36,7 +37,7 @@ def recall(
     model: Annotated[str | None, typer.Option(metavar="NAME|FOLDER", help="Hybrid, with this model.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what a question recalls. With none, show which of the exam's recall all that they need."""
+    """With none, show which of the exam's recall all that they need."""
     if sum(given is not None for given in (question, exam, id)) > 1:
         raise InputError("recall", "a question, --exam and --id exclude each other", "Give only one of them")
     study = shared.study(store, exam)
@@ -68,7 +69,7 @@ def recall(
         return print_json(result)
     say(result.sentence, "bold")
     say(result.detail, "dim")
-    print_table(result.slice.select(_HIT).drop([] if study.policy.recall.age_penalty else ["penalty"]))
+    print_table(result.slice.select(_HIT).drop([] if study.policy.recall.age_penalty else ["penalty"]), 14)
     if not result.missed.is_empty():
         say("What missed the slice:", "bold")
-    return print_table(result.missed.select("id", "relevance", "status", "because", "content"))
+    return print_table(result.missed.select("id", "relevance", "status", "because", "content"), 3)

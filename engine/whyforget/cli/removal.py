@@ -45,7 +45,7 @@ def erase(
     actor: Actor = None,
     as_json: AsJson = False,
 ) -> None:
-    """Destroy a memory's text, or all of a user's. This cannot be undone."""
+    """This cannot be undone."""
     opened, who = open_workspace(workspace), acting(actor)
     if not reason.strip():
         raise InputError("--reason", "an erasure needs a reason", "Say why, such as the request's number")
@@ -98,7 +98,7 @@ def say_remains(left: Iterable[Remain]) -> None:
     for place in left:
         say(place.sentence, "yellow")
         for call in place.calls:
-            say(f"  {call}")
+            say(f"  {call}", to_paste=True)
 
 
 def _described(effects: Effects, *, with_text: bool) -> dict[str, Any]:
@@ -120,7 +120,7 @@ def prune(
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
 ) -> None:
-    """Remove old snapshots, never the newest. It needs --reason, and cannot be undone."""
+    """It needs --reason, and cannot be undone."""
     opened, who = shared.open(), shared.who
     pruning = opened.pruning_effects(name, before=moment(before, "--before"), older_than=older_than)
     if not shared.reason.strip():

@@ -16,7 +16,7 @@ from whyforget.cli.options import (
     Target,
     with_shared,
 )
-from whyforget.cli.output import print_table, progress_bar, say, say_notices
+from whyforget.cli.output import print_table, progress_bar, say, say_notices, with_details
 from whyforget.present.report.exports import check_export
 from whyforget.read.writing import write_file
 from whyforget.study import Study
@@ -40,7 +40,7 @@ def report(
     price: Price = None,
     rate: Rate = None,
 ) -> None:
-    """Write one HTML file that defends a cap. With no exam it reports capacity."""
+    """With no exam it reports capacity."""
     Pricing(price, rate)  # refused before a large store is read
     shared.check_output(output, store, exam)
     study = shared.spread_study(store, exam, target=target, margin=margin, confidence=confidence)
@@ -58,6 +58,7 @@ def report(
 
 
 @app.command(epilog="Example: whyforget export priya --cap 16 -o plan.csv")
+@with_details
 @with_shared
 def export(
     shared: Clustered,
@@ -70,14 +71,14 @@ def export(
     ],
     exam: ExamFile = None,
 ) -> None:
-    """Write the plan, the policy, or a memory file made to fit. The file's ending says which."""
+    """The file's ending says which."""
     if output.lower().endswith((".md", ".markdown", ".txt")):
         shared.check_output(output, store, exam)
         fitted = shared.study(store, exam).fit(output)
         say(fitted.sentence, "bold")
         if not fitted.fits:
             raise typer.Exit(1)
-        print_table(fitted.moved, fitted.moved.height)
+        print_table(fitted.moved)
         say(f"Wrote {output}{', with the archive beside it' * bool(fitted.archive)}. {store} is unchanged.")
         return
     check_export(output, *shared.files_read(store, exam))

@@ -43,7 +43,7 @@ def serve(
     ] = None,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")] = False,
 ) -> None:
-    """Open the dashboard. It is for this machine only, unless a team signs in."""
+    """It is for this machine only, unless a team signs in."""
     _serve(shared, store, exam, port, open_browser=not no_browser, host=host, team=team)
 
 

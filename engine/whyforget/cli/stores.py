@@ -6,7 +6,17 @@ import polars as pl
 import typer
 
 from whyforget.cli.options import AsJson, Clustered, ExamFile, Shared, StoreName, with_shared
-from whyforget.cli.output import print_json, print_table, say, say_notices, say_setting
+from whyforget.cli.output import (
+    fitting,
+    is_brief,
+    print_json,
+    print_table,
+    say,
+    say_notices,
+    say_rest,
+    say_setting,
+    with_details,
+)
 from whyforget.health.findings import TITLES, Health
 from whyforget.model.errors import InputError, choose_from
 from whyforget.model.secrets import without_secrets
@@ -21,23 +31,24 @@ _LONGEST = 1_000
 
 
 @app.command(epilog="Example: whyforget inspect priya")
+@with_details
 @with_shared
 def inspect(shared: Clustered, store: StoreName, as_json: AsJson = False) -> None:
-    """Count a store's memories, and show which signals it has."""
     found = shared.spread_study(store).inspect()
     if as_json:
         return print_json(found)
     say(f"{found.held} (format {found.format}).", "bold")
     if len(found.scopes) > 1:
-        print_table(pl.DataFrame({"scope": list(found.scopes), "memories": list(found.scopes.values())}), 20)
+        users = pl.DataFrame({"scope": list(found.scopes), "memories": list(found.scopes.values())})
+        print_table(users.sort("memories", descending=True, maintain_order=True), 5)
     print_table(pl.DataFrame([{"signal": name, **vars(cover)} for name, cover in found.signals.items()]))
     return say_notices(found.problems)
 
 
 @app.command(epilog="Example: whyforget plan priya --cap 16")
+@with_details
 @with_shared
 def plan(shared: Shared, store: StoreName, exam: ExamFile = None, as_json: AsJson = False) -> None:
-    """Give every memory its rank and status at the cap."""
     study = shared.study(store, exam)
     planned, ranking = study.plan(), study.ranking
     if as_json:
@@ -47,14 +58,16 @@ def plan(shared: Shared, store: StoreName, exam: ExamFile = None, as_json: AsJso
     say(verdict.detail)
     say_setting(ranking)
     listed = study.memories()
-    if listed.height > 200:
-        say("The forgotten memories, nearest to the cut first:")
-        listed = listed.filter(pl.col("status").is_in(["evicted", "faded"])).sort("rank", maintain_order=True)
-    print_table(listed, 200)
+    forgotten = listed.filter(pl.col("status").is_in(["evicted", "faded"])).sort("rank", maintain_order=True)
+    if is_brief() and listed.height > 16 and forgotten.height:
+        say("The forgotten memories, nearest to the cut first; --details lists every memory:")
+        listed = forgotten
+    print_table(listed, 17)
     return say_notices(planned.notices)
 
 
 @app.command(epilog='Example: whyforget why priya "eat meat" --cap 16')
+@with_details
 @with_shared
 def why(
     shared: Shared,
@@ -64,7 +77,6 @@ def why(
     ],
     as_json: AsJson = False,
 ) -> None:
-    """Explain one memory's status, and say what would save it."""
     study = shared.study(store)
     found = study.why(memory)
     if as_json:
@@ -81,9 +93,10 @@ def why(
 
 def print_explanation(explanation: Explanation, cause: str) -> None:
     content = without_secrets(explanation.content)
-    say(f"{explanation.id}: {content[:_LONGEST]}{'…' * (len(content) > _LONGEST)}", "bold")
-    if len(content) > _LONGEST:
-        say(f"It has {len(content):,} characters; --json gives them all.", "dim")
+    is_cut = is_brief() and len(content) > _LONGEST
+    say(f"{explanation.id}: {content[:_LONGEST] + '…' if is_cut else content}", "bold")
+    if is_cut:
+        say(f"It has {len(content):,} characters; --details gives them all.", "dim")
     sentences = (explanation.sentence, explanation.tie_break, explanation.fade_sentence)
     for sentence in filter(None, (*sentences, explanation.remedy_sentence)):
         say(sentence)
@@ -103,7 +116,7 @@ def print_explanation(explanation: Explanation, cause: str) -> None:
             ("decay", signed(shown.steps["decay"]), "; ".join(filter(None, (decay.label, decay.evidence))))
         )
     rows.append(("strength", shown.strength, ""))
-    print_table(pl.DataFrame(rows, schema=["signal", "value", "because"], orient="row"))
+    print_table(pl.DataFrame(rows, schema=["signal", "value", "because"], orient="row"), None)
     return say(cause)
 
 
@@ -114,7 +127,6 @@ def convert(
     output: Annotated[str, typer.Option("--output", "-o", metavar="OUT.jsonl", help="The file to write.")],
     shared: Shared,
 ) -> None:
-    """Write a store as native records, in JSON Lines."""
     shared.check_output(output, store)
     study = shared.study(store)
     loaded = study.store
@@ -130,11 +142,12 @@ def convert(
         say("Note: Dated uses became access_count and last_used_at, so they count on every date.", "yellow")
 
 
-MOST_OF_A_KIND = 10
+MOST_FINDINGS = 6
 MOST_IDS = 8
 
 
 @app.command(epilog="Example: whyforget health priya")
+@with_details
 @with_shared
 def health(
     shared: Shared,
@@ -146,7 +159,7 @@ def health(
     hybrid: Annotated[bool, typer.Option("--hybrid", help="Let a model suggest more safety facts.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Find conflicts, secrets, safety facts at risk and more. It needs no exam."""
+    """It needs no exam."""
     fatal = {kind.strip() for kinds in fail_on or [] for kind in kinds.split(",")}
     for kind in sorted(fatal - TITLES.keys()):
         raise InputError("--fail-on", f"there is no kind {kind!r}", choose_from(kind, TITLES))
@@ -165,17 +178,18 @@ def _print(study: Study, checked: Health) -> None:
     if checked.not_covered:
         say(checked.not_covered, "yellow")
     say_setting(study.ranking)
-    for kind, title, found in checked.by_kind():
+    kinds = list(checked.by_kind())
+    for kind, title, found in kinds:
+        shown = fitting(found, max(1, MOST_FINDINGS // len(kinds)))
         say(f"\n{title}", "bold")
-        for finding in found[:MOST_OF_A_KIND]:
+        for finding in shown:
             say(f"- {finding.message}")
             say(f"  {finding.mend}")
             if finding.ids and finding.scope is not None:
                 scope = f"user {one_line(finding.scope, 40)}, " if len(study.store.scopes) > 1 else ""
                 more = ", …" if len(finding.ids) > MOST_IDS else ""
                 say(f"  {scope}ids {', '.join(finding.ids[:MOST_IDS])}{more}", "dim")
-        if len(found) > MOST_OF_A_KIND:
-            say(f"… and {len(found) - MOST_OF_A_KIND:,} more; --json lists them all.", "dim")
+        say_rest(len(found) - len(shown))
         if kind == "duplicate" and checked.merge:
             say(checked.merge)
     if effect := study.effect_of_mends():

@@ -17,7 +17,15 @@ from whyforget.cli.options import (
     acting,
     with_shared,
 )
-from whyforget.cli.output import as_flags, print_json, print_table, progress_bar, say, say_notices
+from whyforget.cli.output import (
+    as_flags,
+    print_json,
+    print_table,
+    progress_bar,
+    say,
+    say_notices,
+    with_details,
+)
 from whyforget.cli.removal import say_remains
 from whyforget.model.enforcement import Pass
 from whyforget.model.errors import InputError
@@ -37,6 +45,7 @@ Yes = Annotated[bool, typer.Option("--yes", help="Write. Without it, only show w
 
 
 @app.command(epilog="Example: whyforget sync store.db --name support --log searches.jsonl --yes")
+@with_details
 @with_shared
 def sync(
     shared: Shared,
@@ -55,7 +64,7 @@ def sync(
     reason: Reason = "",
     as_json: AsJson = False,
 ) -> None:
-    """Hide what the saved policy forgets, and restore what it keeps."""
+    """It only previews until you add --yes."""
     workspace = open_workspace(shared.workspace)
     saved = workspace.saved_policy(name) if name in workspace.names() else None
     is_given = shared.changes_policy or shared.cap is not None
@@ -91,7 +100,7 @@ def status(
     workspace: WorkspaceOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Say whether the cap in effect is holding. Exits 1 if it needs attention."""
+    """Exits 1 if it needs attention."""
     found = whyforget.status(name, target=target, workspace=workspace)
     if as_json:
         print_json(found)
@@ -108,6 +117,7 @@ def status(
 
 
 @app.command(epilog="Example: whyforget restore store.db --name support --yes")
+@with_details
 @with_shared
 def restore(
     shared: HowToRead,
@@ -121,7 +131,6 @@ def restore(
     reason: Reason = "",
     as_json: AsJson = False,
 ) -> None:
-    """Take it back: make hidden memories visible again."""
     with progress_bar() as progress:
         done = whyforget.restore(
             _store(shared, store),
@@ -160,10 +169,10 @@ def _say(done: Pass) -> None:
         say(f"{'Forced past a guard' if done.forced else 'Guard'}: {as_flags(guard.message)}", "red")
     if done.setting:
         say(done.setting, "dim")
-    print_table(done.changes)
+    print_table(done.changes, 8 if done.holds.height else 16)
     if done.holds.height:
         say("Held visible:", "bold")
-        print_table(done.holds.select(user="scope", id="id", content="content", reason="reason"))
+        print_table(done.holds.select(user="scope", id="id", content="content", reason="reason"), 6)
     if left := len(done.left_alone):
         say(f"Left alone: {count(left, 'memory')} that the agent changed meanwhile. Run it again.", "yellow")
     if done.unmarked:

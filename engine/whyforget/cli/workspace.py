@@ -87,7 +87,6 @@ def import_files(
     reason: Reason = "",
     as_json: AsJson = False,
 ) -> None:
-    """Save a store in the workspace, each export as a dated snapshot."""
     from whyforget.enforcement.saving import order_at_stake, save, store_at_stake
 
     when, who = moment(taken_at, "--taken-at"), acting(actor)
@@ -161,7 +160,6 @@ def _order_agreed(exports: list[Export], names: list[str]) -> list[Export]:
 
 @app.command(epilog="Example: whyforget stores")
 def stores(workspace: WorkspaceOption = None, as_json: AsJson = False) -> None:
-    """List the workspace's stores and their snapshots."""
     opened = open_workspace(workspace)
     held = {name: opened.snapshots(name, withdrawn=True, pruned=True) for name in opened.names()}
     if as_json:
@@ -194,10 +192,7 @@ def apply(
     scope: OnlyScope = None,
     no_infer: NoInfer = False,
 ) -> None:
-    """Run a policy and record each change of status.
-
-    With no policy option, the policy last applied or signed off is used.
-    """
+    """With no policy option, the policy last applied or signed off is used."""
     policy = shared.policy_for(name, cap)
     done = shared.open().apply(
         name, policy, actor=shared.who, as_of=as_of, scope=scope, infer=not no_infer, reason=shared.reason
@@ -219,10 +214,7 @@ def sign_off(
     shared: DecisionOptions,
     log: Annotated[str | None, typer.Option("--log", metavar="FILE", help="Else the remembered log.")] = None,
 ) -> None:
-    """Record that a cap was agreed, and whether it passes the gate. One that fails needs --reason.
-
-    Without --policy, it is a cap for the policy last applied or signed off.
-    """
+    """One that fails needs --reason. Without --policy, it is for the policy last applied or signed off."""
     from whyforget.enforcement.signing import sign_off_terms
 
     policy = shared.policy_for(name, cap)

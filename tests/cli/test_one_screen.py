@@ -1,0 +1,56 @@
+"""A command starts at once and fits a screen. `--details` shows the rest."""
+
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+from typer.main import get_group
+
+from whyforget.cli.commands import COMMANDS, module_of
+from whyforget.cli.output import say
+from whyforget.cli.removal import say_remains
+
+
+@pytest.mark.parametrize("option", ["--help", "--version"])
+def test_help_and_version_load_no_large_library(option):
+    command = [sys.executable, "-X", "importtime", "-m", "whyforget", option]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"polars", "pydantic", "numpy"}
+
+
+def test_the_table_lists_exactly_the_commands_of_its_modules():
+    assert {each for name in COMMANDS for each in get_group(module_of(name).app).commands} == set(COMMANDS)
+
+
+def test_a_mistyped_command_gets_a_suggestion(cli):
+    done = cli("swep")
+    assert (done.code, "sweep" in done.err) == (2, True)
+
+
+@pytest.mark.parametrize("command", ["plan", "ask", "drift", "summary", "compare"])
+def test_the_answer_fits_a_screen_and_details_has_more(cli, monkeypatch, command):
+    monkeypatch.setenv("COLUMNS", "80")
+    brief, whole = (cli(command, "priya", "--cap", 10, *more).out for more in ([], ["--details"]))
+    assert sum(-(-len(line) // 80) or 1 for line in brief.splitlines()) <= 33
+    assert "--details" in brief and "--details" not in whole
+    assert brief.splitlines()[0] == whole.splitlines()[0]
+
+
+def test_details_lists_every_row_and_json_needs_no_details(cli):
+    whole = cli("ask", "priya", "--details").out
+    assert all(f" m{number:02} " in whole for number in range(1, 38))
+    assert cli("plan", "priya", "--json").out == cli("plan", "priya", "--json", "--details").out
+
+
+def test_a_terminal_breaks_sentences_between_words_but_never_a_deletion(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "30")
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    say("The weakest survivor has a strength of 0.437.")
+    assert capsys.readouterr().out == "The weakest survivor has a\nstrength of 0.437.\n"
+    call = "DELETE FROM store WHERE prefix = 'memories.ana' AND key = 'm05';"
+    say_remains([SimpleNamespace(sentence="It is still there.", calls=[call])])
+    assert f"  {call}\n" in capsys.readouterr().out
