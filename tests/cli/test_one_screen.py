@@ -35,7 +35,8 @@ def test_the_answer_fits_a_screen_and_details_has_more(cli, monkeypatch, command
     monkeypatch.setenv("COLUMNS", "80")
     brief, whole = (cli(command, "priya", "--cap", 10, *more).out for more in ([], ["--details"]))
     assert sum(-(-len(line) // 80) or 1 for line in brief.splitlines()) <= 33
-    assert "--details" in brief and "--details" not in whole
+    assert "--details" in brief
+    assert "--details" not in whole
     assert brief.splitlines()[0] == whole.splitlines()[0]
 
 

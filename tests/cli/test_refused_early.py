@@ -50,7 +50,7 @@ def sparse(path):
         (("check", *EXAM, "--junit", "gone/j.xml"), "cannot be written"),
         (("report", "-o", "gone/r.html"), "cannot be written"),
         (("report", "-o", "store.jsonl"), "sources are never changed"),
-        (("export", "-o", "plan.txt"), "does not say what to write"),
+        (("export", "-o", "plan.doc"), "does not say what to write"),
         (("export", "-o", "gone/deeper/"), "cannot be written"),
         (("export", "-o", "parts/"), "it holds other files"),
     ],

@@ -26,6 +26,14 @@ class _Group(TyperGroup):
         with formatter.section("More commands"):
             formatter.write_dl([(title, ", ".join(commands)) for title, commands in OTHERS.items()])
 
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if args[:1] == ["--version"]:  # not a declared option, for which Typer would load Pydantic
+            from importlib import metadata
+
+            typer.echo(f"whyforget {metadata.version('whyforget')}")
+            raise typer.Exit
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
@@ -50,15 +58,7 @@ app = typer.Typer(
 
 
 @app.callback(invoke_without_command=True)
-def _without_a_command(
-    context: typer.Context,
-    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
-) -> None:
-    if version:
-        from importlib import metadata
-
-        typer.echo(f"whyforget {metadata.version('whyforget')}")
-        raise typer.Exit
+def _without_a_command(context: typer.Context) -> None:
     if context.invoked_subcommand is None:
         module_of("serve").serve_the_sample()
 

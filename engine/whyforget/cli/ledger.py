@@ -157,10 +157,8 @@ def log(
     if entries.is_empty():
         say("The ledger has no such entry. Leave out --id and --scope to see them all.")
     if size > entries.height:
-        say(
-            f"The last {entries.height:,} of {size:,} entries; {'--last N sets how many' if last else 'add --details to see all'}.",
-            "dim",
-        )
+        hint = "--last N sets how many" if last else "add --details to see all"
+        say(f"The last {entries.height:,} of {size:,} entries; {hint}.", "dim")
     rows = entries.select(
         "seq",
         pl.col("at").dt.strftime("%Y-%m-%d %H:%M").alias("at (UTC)"),
