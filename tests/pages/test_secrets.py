@@ -92,7 +92,7 @@ def test_an_error_hides_the_secret_that_it_quotes(cli, store):
 def test_an_id_beside_a_secret_can_be_copied(cli, store):
     assert f"{ID}: The wifi password is [hidden]" in cli("why", "bot", ID).out
     assert f"ids {ID}" in cli("health", "bot").out
-    assert ID in cli("plan", "bot", "--cap", 2).out
+    assert ID in cli("plan", "bot", "--cap", 2, "--details").out
     assert f'"{ID}"' in cli("plan", "bot", "--json").out
 
 
