@@ -14,7 +14,7 @@ def ask(tab, text):
 
 def test_it_forgot_my_allergy_in_march(tab, new_tab, server, tmp_path):
     tab.open(f"{server}/audit").upload("Store files", *write_files(tmp_path))
-    expect(tab.answer).to_contain_text(f"The worst: “{ALLERGY}”, overwritten")
+    expect(tab.answer).to_contain_text(f"“{ALLERGY}” was overwritten")
     ask(tab, "it forgot my allergy in March")
     expect(tab.answer).to_contain_text("Overwritten on 14 Mar 2026")
     expect(tab.page.locator(".wf-answer")).to_contain_text("recorded by the source")

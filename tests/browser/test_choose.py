@@ -75,3 +75,31 @@ def test_a_double_click_marks_only_the_memory_that_was_seen(tab, server):
     tab.page.get_by_role("button", name="Not needed").dblclick(delay=40)
     expect(tab.settle().part("drawn")).not_to_have_text(seen)
     expect(tab.press("Undo").part("drawn")).to_have_text(seen)
+
+
+def test_wording_typed_without_enter_is_downloaded_and_then_counts_as_saved(tab, server):
+    tab.open(f"{server}/choose?store=priya&section=Exam&part=Edit+or+remove")
+    wording = tab.page.get_by_role("textbox", name="Wording")
+    wording.fill("What is for lunch?")
+    wording.press("Enter")
+    expect(tab.settle().part("exam-summary")).to_contain_text("Not saved yet")
+    wording.fill("What is for dinner?")
+    with tab.page.expect_download() as download:
+        tab.press("Download TOML")
+    assert "What is for dinner?" in Path(download.value.path()).read_text()
+    expect(tab.part("exam-summary")).not_to_contain_text("Not saved yet")
+
+
+def test_policies_downloads_the_cap_just_typed(tab, server):
+    tab.open(f"{server}/policies").part("compare-cap").locator("input").fill("12")
+    with tab.page.expect_download() as download:
+        tab.press("Download the policy")
+    assert tomllib.loads(Path(download.value.path()).read_text())["cap"] == 12
+
+
+def test_escape_closes_a_dialog_that_has_lost_the_focus(tab, server):
+    tab.open(f"{server}/choose?section=Defend").press("Download…")
+    with tab.page.expect_download():
+        tab.press("Download the report")
+    tab.page.keyboard.press("Escape")
+    expect(tab.page.get_by_role("dialog")).to_have_count(0)

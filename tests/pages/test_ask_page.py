@@ -7,7 +7,7 @@ from whyforget.recall.hybrid import DEFAULT_MODEL
 
 def test_audit_opens_on_what_was_lost_at_the_cap_in_use(visit):
     page = visit("/audit?cap=16")
-    assert "The worst: “Priya does not eat meat”, evicted (simulated)" in page.headline
+    assert "“Priya does not eat meat” would be evicted, which is the worst" in page.headline
     assert page.control("ask-cap").value == 16
     assert "kept |" not in page.text
     assert "kept |" in page.set("Show what is kept too", True).text

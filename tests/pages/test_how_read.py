@@ -42,7 +42,7 @@ def test_a_clean_file_shows_its_rows_and_columns_and_offers_no_option(opening):
 def test_columns_and_dates_are_settled_in_turn(opening):
     page = opening("sheet.csv", "wisdom;created_at\nAna is vegan;03/04/2026\nAna cycles;01/02/2026\n")
     assert offered(page) == set()
-    assert "[Dates: Day first]" in page.choose("content", "wisdom").errors[0]
+    assert "Choose “Day first” or “Month first” under Dates." in page.choose("content", "wisdom").errors[0]
     assert offered(page) == {"Dates"}
     assert "Read 2 memories" in page.choose("Dates", "Day first").part("mapping")
     assert "3 Apr 2026" in page.part("context")
@@ -93,3 +93,10 @@ def test_a_file_named_on_the_command_line_can_be_read_another_way(serve, visit, 
     serve(path)
     page = visit("/store").press("Change how it is read").choose("map-scope", "who")
     assert "Read 2 memories of 2 users" in page.part("mapping")
+
+
+def test_a_file_that_is_added_is_read_with_the_columns_just_chosen(opening, tmp_path):
+    page = opening("part-1.csv", "wisdom,id\nAna is vegan,1\n").choose("content", "wisdom")
+    (more := tmp_path / "part-2.csv").write_text("wisdom,id\nAna cycles,2\n")
+    page.press("Open a file").set("add-to-upload", True).upload("Store files", more)
+    assert "Read 2 memories" in page.part("mapping")

@@ -90,7 +90,7 @@ def test_the_preview_lists_every_wording_and_store_and_yes_prints_none(workspace
     workspace.import_store(store_of(memory("b", scope="zoe", content=f"So: {long}")), "other", actor="ann")
     asked = ("erase", "s", "a", "--reason", "7")
     said = " ".join(cli(*asked).out.split())
-    assert all(part in said for part in ("ends in asthma", "wheezes", "In other, b loses a quotation"))
+    assert all(part in said for part in ("ends in asthma", "wheezes", "In other, memory b loses a quotation"))
     preview = json.loads(cli(*asked, "--json").out)
     assert preview["wordings"] == ["Zoë wheezes at night", long]
     assert [store["name"] for store in preview["stores"]] == ["s", "other"]

@@ -129,7 +129,7 @@ def test_why_and_ask_own_up_to_what_was_pruned(nightly, cli):
     assert "pruned" not in said(cli("ask", "s", "zeppelin")) + said(cli("why", "s", "old"))
     nightly.prune("s", before=CUT, **WHO)
     for command in ("why", "ask"):
-        assert "The last decision on it, entry 5, was evicted" in said(cli(command, "s", "old"))
+        assert "The last decision on it, entry 5, left it evicted" in said(cli(command, "s", "old"))
         assert "Earlier snapshots were pruned on" in said(cli(command, "s", "quetiapine"))
     assert cli("ask", "s", "old", "--json").json["match"] == "none"
     assert "were pruned on" in said(cli("ask", "s", f"it forgot Braga on {TODAY.date()}"))

@@ -160,6 +160,7 @@ def has_unsaved_exam(view: View) -> bool:
     if (
         view.exam is None
         or view.exam is view.exam_as_uploaded
+        or view.exam.fingerprint == view.exam_downloaded
         or not (view.exam.questions or view.exam.rules)
     ):
         return False

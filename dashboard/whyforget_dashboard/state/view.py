@@ -132,6 +132,8 @@ class View:
     """Stands in for the store's own exam."""
     exam_as_uploaded: Exam | None = None
     """While `exam` is still this, its file holds all of it."""
+    exam_downloaded: str = ""
+    """The fingerprint of the last exam that was."""
     set_aside: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The WORK on other stores, by store."""
     upload: Uploaded | None = None

@@ -42,7 +42,8 @@ def findings(view: View, study: Study) -> None:
             show.text(title + f" ({len(alike):,} findings)" * (len(alike) > 1), "memory")
             for place, finding in enumerate(alike[:FIRST_OF_A_KIND]):
                 _finding(view, study, finding, f"{kind}-{place}")
-            show.text(f"What to do: {alike[0].mend}", "note")
+            advice = dict.fromkeys(finding.mend for finding in alike[:FIRST_OF_A_KIND])
+            show.text(f"What to do: {' '.join(advice)}", "note")
             if kind == "duplicate":
                 show.text(health.merge or "")
             _more(view, study, kind, alike)

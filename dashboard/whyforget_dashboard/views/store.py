@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from whyforget.present.charts.coverage import coverage_bars
 from whyforget.study import Study
 from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import View, current_view
@@ -20,17 +19,18 @@ def page() -> None:
     found, health = study.inspect(), study.health()
     show.answer(
         health.sentence,
-        f"{found.held} · format {found.format}",
+        f"This {found.format} store holds {found.held}.",
         "loss" if health.findings else "plain" if health.not_covered else "good",
+        "Mend what is listed below." if health.findings else "Open Explore to see what a cap would forget.",
     )
     suggest_a_policy(view, study)
     offer_to_fit(view, study)
-    faults, signals = st.columns([1.6, 1], gap="large")
+    faults, signals = st.columns([2.2, 1], gap="large")
     with faults:
         findings(view, study)
     with signals:
         show.text("Signals", "heading")
-        show.chart(coverage_bars(found.signals), "coverage")
+        show.text(found.signal_sentence)
         st.toggle("Infer absent signals from wording (English only)", **bound_to_view(view, "infer"))
         _inferred(study)
         _files(view, study)

@@ -203,7 +203,7 @@ def _row(view: View, exports: list[Export], place: int) -> None:
             LATEST,
             format="YYYY-MM-DD",
             label_visibility="collapsed",
-            width=140,
+            width=185,
             **dating,
         )
         with st.container(width="content"):

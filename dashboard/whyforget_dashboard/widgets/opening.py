@@ -59,8 +59,9 @@ def _add_store(view: View, files: list[Upload]) -> None:
             raise InputError(transcript.name, "it is a transcript, which is read alone", "Open it by itself")
         return open_transcript(view, transcript)
     earlier = view.upload.files if view.upload and st.session_state.get("add-to-upload") else ()
-    dated = view.upload.options.dated if view.upload and earlier else {}
-    view.pending = Uploaded((*earlier, *files), ReadOptions(dated=dated))
+    options = view.upload.options if view.upload and earlier else ReadOptions()
+    # Nobody has said yet where the new files stand among the others.
+    view.pending = Uploaded((*earlier, *files), options.model_copy(update={"in_order": False}))
     return None
 
 
@@ -158,7 +159,7 @@ def _open(view: View, upload: Uploaded, *, keep: bool) -> None:
         view.set_aside[left]["exam"] = waiting
 
 
-_KEEP_POLICY = "download the policy and load it with Open a file"
+_KEEP_POLICY = "download the policy on Policies, and load it with Open a file"
 # By its name in the address: what it was, and how to keep it.
 _UNSAVED = {
     "topics": ("protected topics", _KEEP_POLICY),

@@ -1,6 +1,7 @@
 """Text on the page. Most of Streamlit's text elements render Markdown, and so would fetch images
 named in a memory; everything that may hold a user's text goes through here instead."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from html import escape
@@ -28,6 +29,7 @@ LABELS = {
     "group_namespaces": "Group namespaces by user",
 }
 VALUES = {"dmy": "Day first", "mdy": "Month first", ".": "A point: 0.5", ",": "A comma: 0,5"}
+_VERBS = {"Add": "Choose", "add": "choose", "Leave out": "Clear", "leave out": "clear"}
 _ELSEWHERE = {
     "scope": "the user's name",
     "as_of": "As of",
@@ -44,7 +46,10 @@ _ELSEWHERE = {
 
 
 def as_controls(sentence: str) -> str:
-    return reworded(sentence, _control)
+    """A sentence of the engine's, which names arguments, in the words of the page."""
+    for typed, done in _VERBS.items():
+        sentence = re.sub(rf"\b{typed} (?=`)", f"{done} ", sentence)
+    return re.sub(r" under (\w+)(?= or “[^”]*” under \1)", "", reworded(sentence, _control))
 
 
 def _control(argument: str, value: object) -> str:
@@ -54,8 +59,9 @@ def _control(argument: str, value: object) -> str:
         return f"--cluster {value}"
     if argument not in LABELS:
         return _ELSEWHERE.get(argument, argument.replace("_", " "))
-    setting = f": {VALUES.get(value, value)}" if isinstance(value, str) else ""
-    return f"[{LABELS[argument]}{setting}]"
+    if isinstance(value, str):
+        return f"“{VALUES.get(value, value)}” under {LABELS[argument]}"
+    return f"“{LABELS[argument]}”"
 
 
 Style = Literal["body", "heading", "memory", "note"]
@@ -104,10 +110,13 @@ def in_full(content: str, width: int) -> None:
         details("Read all of it", redactor().text(content))
 
 
-def answer(headline: str, detail: str = "", tone: Literal["good", "loss", "bad", "plain"] = "plain") -> None:
-    """The sentence that a page opens with."""
+def answer(
+    headline: str, detail: str = "", tone: Literal["good", "loss", "bad", "plain"] = "plain", step: str = ""
+) -> None:
+    """The sentence that a page opens with, and the next `step` to take."""
     headline, detail = map(redactor().sentence, (headline, detail))
-    under = f"<p>{escape(detail)}</p>" if detail else ""
+    step = f' <b class="wf-next">{escape(step)}</b>' if step else ""
+    under = f"<p>{escape(detail)}{step}</p>" if detail or step else ""
     st.html(f'<div class="wf-answer wf-{tone}" role="status"><h1>{escape(headline)}</h1>{under}</div>')
 
 

@@ -9,6 +9,7 @@ __all__ = [
     "decision",
     "estimate",
     "exam_edits",
+    "file_losses",
     "forecast",
     "future",
     "gate",

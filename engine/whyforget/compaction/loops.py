@@ -108,7 +108,9 @@ class Drift(Shown):
                 return "No question breaks."
             first = broken.row(0, named=True)
             others = (
-                f", and {count(broken.height - 1, 'other')} by the last round" if broken.height > 1 else ""
+                f", and {count(broken.height - 1, 'more question')} by the last round"
+                if broken.height > 1
+                else ""
             )
             loses = f"Round {first['breaks_in']} loses {quote(first['claim'], 60)}"
             return f"{loses} and breaks {question_name(first)}{others}."

@@ -396,6 +396,6 @@ def conflicts(memories: pl.DataFrame, pairs: pl.DataFrame) -> Iterator[Finding]:
             message += (
                 f" {lost if found['status'] == 'evicted' else 'The old is kept and the new has faded'}."
             )
-        mend = "Check which holds, and supersede the other."
+        mend = "If the newer one holds, supersede the older."
         ids, rows = (found["id"], *found["id_other"]), (found["row"], *found["row_other"])
         yield Finding("conflict", ids, message, mend, found["scope"], rows, found["sure"])

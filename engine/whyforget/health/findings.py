@@ -11,7 +11,7 @@ from whyforget.compaction.rounds import FAILED_SUMMARY
 from whyforget.health.conflicts import conflicting, conflicts
 from whyforget.health.duplicates import duplicates, near_duplicates
 from whyforget.health.finding import Finding, finding_of
-from whyforget.health.memory_files import index_faults, over_limit
+from whyforget.health.memory_files import cut_rules, index_faults, over_limit
 from whyforget.health.mends import room_taken
 from whyforget.health.ranking import stuck, weak_basis
 from whyforget.health.stale_dates import stale_dates
@@ -63,6 +63,7 @@ _FEWEST_FOR_A_PATTERN = 3
 TITLES = {
     "secret": "Secrets",
     "safety": "Safety facts at risk",
+    "cut-rule": "Rules that are not loaded",
     "failed-summary": "Failed summaries",
     "conflict": "Memories that conflict",
     "fading-rule": "Rules that fade",
@@ -98,6 +99,7 @@ def check_health(plan: Plan) -> list[Finding]:
     return [
         *secrets(plan.memories.filter(pl.col("deleted_at").is_null())),
         *_at_risk(plan, live.filter("safety"), "safety", "safety fact"),
+        *cut_rules(plan),
         *_failed_summaries(live),
         *conflicts(words, outdated),
         *_fading_rules(plan, live),
@@ -179,15 +181,15 @@ def _fading_rules(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
     under = join_and(["no type" if name is None else f"type {quote(name, 30)}" for name in types], "or")
     faded, it = int(rules["faded"].sum()), _agree(rules, "it", "them")
     fades = _agree(rules, "is worded as a rule, but it fades", "are worded as rules, but they fade")
-    message = f"{_named(rules)} {fades}, having {under}."
+    message = f"{_named(rules)} {fades} because {_agree(rules, 'it has', 'they have')} {under}."
     if faded:
         message += f" {_agree(rules, 'It', f'{faded:,}')} {'has' if faded == 1 else 'have'} already faded."
     if plan.ranking.policy.half_life_days["rule"] != "never":
         mend = f'Pin {it}, or use type rule and set half_life_days.rule = "never".'
     elif (rules["fades_at"] <= rules["clock"]).any():
-        mend = f"Retype {it} to rule, which does not decay, and pin any whose salience is under the floor."
+        mend = f"Pin {it}. Type rule does not decay, but a salience under the floor would still fade."
     else:
-        mend = f"Retype {it} to rule, which never fades."
+        mend = f"Pin {it}, or retype {it} to rule, which never fades."
     yield finding_of("fading-rule", rules, message, mend)
 
 
@@ -223,7 +225,7 @@ def _duplicates(alike: pl.DataFrame, unit: Unit) -> Iterator[Finding]:
     for scope, _, ids, rows, content, wasted in groups.iter_rows():
         waste = room_taken(wasted, unit)
         message = f"{quote(content, 60)} is stored {len(ids):,} times, which wastes {waste}."
-        mend = "Keep one and retire the rest. Copies are not corroboration."
+        mend = "Keep one copy, and retire the rest. Copies are not corroboration."
         yield Finding("duplicate", tuple(ids), message, mend, scope, tuple(rows))
 
 

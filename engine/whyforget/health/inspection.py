@@ -6,7 +6,7 @@ import polars as pl
 
 from whyforget.model.errors import Notice
 from whyforget.model.record import WHEN_ABSENT
-from whyforget.model.text import count
+from whyforget.model.text import count, join_and
 from whyforget.policy.plan import Plan
 
 _GIVEN_OR_ABSENT = ("created_at", "topic", "importance", "derived_from")
@@ -41,6 +41,24 @@ class Inspection:
     @property
     def held(self) -> str:
         return f"{count(self.memories, 'memory')}, {self.live:,} live, of {count(len(self.scopes), 'user')}"
+
+    @property
+    def signal_sentence(self) -> str:
+        """Which signals the store gives, which were inferred, and which it lacks."""
+        covers = self.signals.items()
+        whole = [name for name, cover in covers if not (cover.inferred or cover.absent)]
+        if len(whole) == len(covers):
+            return f"Every memory gives all {len(whole)} signals, so nothing is guessed."
+        some = [f"{name} ({cover.given:,})" for name, cover in covers if cover.given and name not in whole]
+        inferred = [f"{name} ({cover.inferred:,})" for name, cover in covers if cover.inferred]
+        absent = [name for name, cover in covers if not (cover.given or cover.inferred)]
+        said = (
+            (whole, f"Every memory gives {join_and(whole)}."),
+            (some, f"Some give {join_and(some)}."),
+            (inferred, f"For some, the wording suggests {join_and(inferred)}."),
+            (absent, f"None has {join_and(absent, 'or')}."),
+        )
+        return " ".join(sentence for names, sentence in said if names)
 
 
 def coverage(memories: pl.DataFrame) -> dict[str, Coverage]:

@@ -1,14 +1,37 @@
-"""Faults of memory files: blocks at their limit, and an index that does not match its topic files."""
+"""Faults of memory files: rules that are cut, blocks at their limit, and an index that does not match."""
 
 from collections.abc import Iterator
 
 import polars as pl
 
+from whyforget.caps.file_losses import by_harm, worst_of
 from whyforget.health.finding import Finding, finding_of
 from whyforget.model.record import in_file
 from whyforget.model.text import count, quote
+from whyforget.policy.demand import evicted_at
+from whyforget.policy.file_cut import limit_at
+from whyforget.policy.plan import Plan, cut
+from whyforget.policy.ranking import rank
+from whyforget.policy.scorers.file_order import CLAUDE_CODE
 
 _MEND = "Shorten the block, move details to archival memory, or raise its limit."
+
+
+def cut_rules(plan: Plan) -> Iterator[Finding]:
+    """The agent cuts its file whichever policy is in view."""
+    own = plan
+    if plan.ranking.limit_left_out:
+        own = cut(rank(plan.ranking.store, CLAUDE_CODE.name, scope=plan.ranking.scope))
+    if not own.ranking.cuts_a_file:
+        return
+    # Under the agent's own policy, a safety fact is a finding already.
+    kinds = ["rule"] if own is plan else ["rule", "safety fact"]
+    lost = by_harm(own.ranking).filter(evicted_at(own.cap), pl.col("kind").is_in(kinds))
+    if lost.height:
+        more = f", and {lost.height - 1:,} more" * (lost.height > 1)
+        message = f"At {limit_at(own.ranking, own.cap)}, the agent does not load {worst_of(lost)}{more}."
+        mend = f"Move {'them' if more else 'it'} up, or fit the file under policy {own.ranking.policy.name}."
+        yield finding_of("cut-rule", plan.memories.join(lost, "id", "semi"), message, mend)
 
 
 def over_limit(live: pl.DataFrame) -> Iterator[Finding]:

@@ -16,9 +16,9 @@ from whyforget.policy.plan import Plan, moves
 _SUPERSEDING = {
     "conflict": "Supersede the older",
     "duplicate": "Keep one copy",
-    "near-duplicate": "Keep one copy",
+    "near-duplicate": "Keep the fuller one",
 }
-_PROTECTING = ("safety", "important", "fading-rule")
+_PINNING = ("safety", "important", "fading-rule")
 SHORT_LIVED = "status"
 
 
@@ -38,12 +38,11 @@ def mend_of(finding: Finding, plan: Plan) -> Mend | None:
     if finding.kind in _SUPERSEDING:
         events = (Event(scope, id, "supersede", value=finding.ids[0]) for scope, id in memories[1:])
         return Mend(_SUPERSEDING[finding.kind], tuple(events), keeps_the_fact=finding.kind != "conflict")
-    if finding.kind in _PROTECTING:
-        label = "Protect it" if len(memories) == 1 else f"Protect all {len(memories):,}"
+    if finding.kind in _PINNING and not plan.ranking.cuts_a_file:
+        label = "Pin it" if len(memories) == 1 else f"Pin all {len(memories):,}"
         return Mend(label, tuple(Event(*memory, "pin") for memory in memories))
     if finding.kind == "stale-date" and "half-lives" in plan.ranking.scorer.traits:
-        label = "Let it fade" if plan.ranking.fades else "Let it go first"
-        return Mend(label, tuple(Event(*memory, "retype", value=SHORT_LIVED) for memory in memories))
+        return Mend("Retype it", tuple(Event(*memory, "retype", value=SHORT_LIVED) for memory in memories))
     return None
 
 

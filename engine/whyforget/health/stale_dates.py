@@ -88,7 +88,7 @@ _PLANNED = _words(
     "(?:is|are|am|be|been|gets|getting) (?:[a-z]+ )?[a-z]+ed"
     "|scheduled|booked|planned|will|plans|planning|going to"
 )
-_MEND = "Retire it, or write the date in place of the words."
+_MEND = "Retype it as a short-lived status, or write the date in place of the words."
 
 
 def stale_dates(live: pl.DataFrame) -> Iterator[Finding]:

@@ -163,7 +163,7 @@ def _remains(case: Case, complaint: Complaint) -> str:
     if decided and entries["scope"].n_unique() == 1:  # whose memory is meant is never guessed
         last = decided[-1]
         when = day(last["effective_at"] or last["at"])
-        said += f". The last decision on it, entry {last['seq']:,}, was {last['kind']} as of {when}"
+        said += f". The last decision on it, entry {last['seq']:,}, left it {last['kind']} as of {when}"
     return said
 
 

@@ -68,6 +68,11 @@ def fates(audit: Audit, scope: str, judge: Judge | None = None) -> pl.DataFrame:
 
 def _with_decisions(now: pl.DataFrame, ledger: pl.DataFrame) -> pl.DataFrame:
     decided = ledger.filter(pl.col("kind").is_in(LIVE_STATUSES)).unique("id", keep="last")
+    pinned, restored = (
+        ledger.filter(pl.col("kind").is_in(kinds)).unique("id", keep="last").filter(kind=last)
+        for last, kinds in (("pin", ["pin", "unpin"]), ("restored", [*MARKS, *LIVE_STATUSES]))
+    )
+    decided = decided.join(restored.join(pinned, "id", "semi"), "id", "anti")  # it is back, and stays
     marked = pl.col("id").is_in(ledger.filter(kind="supersede")["id"].implode())
     stands = pl.col("status").is_in(LIVE_STATUSES) & pl.col("kind").is_not_null()
     return now.join(decided.select("id", "kind"), on="id", how="left", maintain_order="left").select(

@@ -107,6 +107,13 @@ def mark_of(ledger: list[Row]) -> Row | None:
 
 
 LOSSES = ("deleted", "superseded", "expired", "overwritten", "vanished", "evicted", "faded", "erased")
+
+
+def befell(loss: str) -> str:
+    """One of `LOSSES` as a verb: "vanished", "was deleted"."""
+    return loss if loss in ("vanished", "faded", "expired") else f"was {loss}"
+
+
 _ACTS = {"use": "used", "confirm": "confirmed", "pin": "pinned", "unpin": "unpinned", "retype": "retyped"}
 
 _MARKED = {

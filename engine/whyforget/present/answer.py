@@ -14,7 +14,7 @@ from whyforget.history.ask import Inquiry, search_of
 from whyforget.history.case import Case
 from whyforget.history.complaint import Complaint
 from whyforget.history.dossier import STATES
-from whyforget.history.fate import LOSSES, Fact, Fate, course, ended_by, entries
+from whyforget.history.fate import LOSSES, Fact, Fate, befell, course, ended_by, entries
 from whyforget.model.enforcement import HOLD_REASONS
 from whyforget.model.errors import InputError
 from whyforget.model.notebook import Shown
@@ -388,7 +388,7 @@ def _unsure(found: Inquiry) -> Reply:
 def _lost(case: Case, complaint: Complaint, fate: Fate, loss: Fact) -> Reply:
     headline = f"{loss.kind.capitalize()} {loss.when}"
     if fate.memory["unowned"]:
-        headline = f"A matching memory that names no user was {loss.kind} {loss.when}"
+        headline = f"A matching memory that names no user {befell(loss.kind)} {loss.when}"
     elif loss.kind == "overwritten":
         headline += f": the new wording drops {quote(complaint.words, 40)}"
     elif loss.kind == "vanished" and _skipped_some(case, loss):
@@ -404,7 +404,9 @@ def _lost(case: Case, complaint: Complaint, fate: Fate, loss: Fact) -> Reply:
 
     remedy = "To bring it back, add the text again in the source. No cap or policy restores it."
     if undone := ended_by(loss, fate.facts):
-        remedy = f"It {f'was then {undone.kind}' if undone.kind in LOSSES else 'came back'} {undone.when}."
+        remedy = (
+            f"{f'Then it {befell(undone.kind)}' if undone.kind in LOSSES else 'It came back'} {undone.when}."
+        )
     elif loss.entry and fate.mark and fate.mark["kind"] == "held":
         remedy = f"The agent can find it. Passes hold it because {HOLD_REASONS[fate.mark['value']]}."
     elif loss.entry and fate.mark and fate.mark["kind"] != "hidden":
@@ -469,7 +471,7 @@ def _stored(case: Case, complaint: Complaint, fate: Fate, policy: Policy) -> Rep
     if period and seen and seen < period.start:
         why = f"These files say nothing of {period}."
     if losses := [fact for fact in happened if fact.kind in LOSSES]:
-        why += f" At another time, {losses[-1].when}, it was {losses[-1].kind}."
+        why += f" At another time, {losses[-1].when}, it {befell(losses[-1].kind)}."
     if fate.is_lost:
         evicts = fate.explanation.status == "evicted"
         loses = f"{cap_label(policy.cap, policy.unit)} would evict it" if evicts else "it would have faded"

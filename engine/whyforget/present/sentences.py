@@ -32,12 +32,12 @@ def changes(effects: Effects) -> Iterator[tuple[str, str, str | None]]:
     """Each change: its store, what happens, and a memory's text: as it will read, if it stays."""
     for store in effects.stores:
         for memory in store.erased:
-            yield from ((store.name, f"{memory.id} is erased", wording) for wording in memory.wordings)
+            yield from ((store.name, f"memory {memory.id} is erased", wording) for wording in memory.wordings)
         for memory in store.quoting:
             changed = [new for old, new in zip(memory.wordings, memory.after, strict=True) if new != old]
-            yield from ((store.name, f"{memory.id} loses a quotation", wording) for wording in changed)
+            yield from ((store.name, f"memory {memory.id} loses a quotation", wording) for wording in changed)
             if not changed:
-                yield store.name, f"{memory.id} loses a quotation from its topic or metadata", None
+                yield store.name, f"memory {memory.id} loses a quotation from its topic or metadata", None
         for question in store.questions:
             yield store.name, f"exam question {question} is removed", None
         for document in store.documents:
@@ -49,10 +49,18 @@ def changes(effects: Effects) -> Iterator[tuple[str, str, str | None]]:
                 None,
             )
     for id, content in effects.derived:
-        yield effects.stores[0].name, f"{id} stays, but was derived from it and may say the same", content
+        yield (
+            effects.stores[0].name,
+            f"memory {id} stays, but was derived from it and may say the same",
+            content,
+        )
     for id, content in effects.similar:
         if id not in dict(effects.derived):
-            yield effects.stores[0].name, f"{id} stays, and has those characters among other words", content
+            yield (
+                effects.stores[0].name,
+                f"memory {id} stays, and has those characters among other words",
+                content,
+            )
     for name in effects.elsewhere:
         yield name, "other memories of a user with this name stay, until they are erased there too", None
 

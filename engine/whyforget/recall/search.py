@@ -306,5 +306,5 @@ def _sentence(passed: pl.DataFrame, outside: pl.DataFrame) -> str:
 
 
 def _detail(pool: pl.DataFrame, archive: bool) -> str:
-    sizes = f"{count(pool.height, 'memory')} in the pool, {pool['passed'].sum():,} passed on"
-    return f"{sizes} · archive: every status, by relevance alone" if archive else sizes
+    sizes = f"The search found {count(pool.height, 'memory')}, and passed on {pool['passed'].sum():,}."
+    return f"{sizes} The archive has every status, and goes by relevance alone." if archive else sizes

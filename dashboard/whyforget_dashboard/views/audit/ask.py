@@ -10,10 +10,11 @@ import streamlit as st
 
 from whyforget.enforcement.restoring import restore
 from whyforget.history.dossier import fates
+from whyforget.history.fate import befell
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.policy import LARGEST_CAP
 from whyforget.model.record import Identity
-from whyforget.model.text import count, quote
+from whyforget.model.text import quote
 from whyforget.model.times import EARLIEST, LATEST
 from whyforget.present.answer import Answer, Why
 from whyforget.present.charts.time import memory_timeline
@@ -187,7 +188,7 @@ def _complaint(view: View, study: Study, asked: Asked) -> str:
             min_value=EARLIEST,
             max_value=LATEST,
             format="YYYY-MM-DD",
-            width=240,
+            width=290,
             **field("dates"),
         )
         cap = bound_to_policy(view, "cap", "ask-cap")
@@ -217,19 +218,21 @@ def _candidates(answer: Answer, asked: Asked) -> None:
 def _worst_loss(study: Study, memories: pl.DataFrame) -> None:
     lost = memories.filter(~pl.col("status").is_in(["kept", "superseded", "reworded"]))
     detail = (
-        f"Why did you forget that? Ask in the user's own words. These files {study.audit().case.coverage}; "
-        f"what they do not record is simulated under policy {study.policy.name} at {study.policy.cap_label}."
+        f"These files {study.audit().case.coverage}. "
+        f"What they do not record is simulated under policy {study.policy.name} at {study.policy.cap_label}."
     )
+    step = "Type the complaint below, in the user's own words."
     if memories.is_empty():
         return show.answer("The store held nothing of this user by that date.", detail)
     if lost.is_empty():
-        return show.answer("This user has lost nothing.", detail, "good")
+        return show.answer("This user has lost nothing.", detail, "good", step)
     worst = lost.row(0, named=True)
-    which = f"{quote(worst['content'], 60)}, {worst['status']}" if worst["content"] else worst["status"]
-    which += " (simulated)" * (worst["cause"] == "simulated")
-    return show.answer(
-        f"This user has lost {count(lost.height, 'memory')}. The worst: {which}.", detail, "loss"
-    )
+    which = quote(worst["content"], 60) if worst["content"] else "A memory"
+    how = befell(worst["status"])
+    if worst["cause"] == "simulated":
+        how = "would have faded" if worst["status"] == "faded" else "would be evicted"
+    among = f"the worst of this user's {lost.height:,} losses" if lost.height > 1 else "this user's only loss"
+    return show.answer(f"{which} {how}, which is {among}.", detail, "loss", step)
 
 
 def _losses(study: Study, user: str, memories: pl.DataFrame) -> None:

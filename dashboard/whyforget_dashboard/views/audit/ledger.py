@@ -35,7 +35,7 @@ MOST_TO_CHECK = 10_000
 
 def ledger_section(view: View, study: Study) -> None:
     if (name := recorded_name(view)) is None or study.saved is None:
-        mend = "Save it to the workspace, above, to record decisions. Exploring writes nothing."
+        mend = "Exploring writes nothing. To record decisions, press Save to the workspace."
         show.answer("This store has no ledger yet.", mend)
         return
     size = partial(study.saved.workspace.log_size, study.saved.name)

@@ -54,7 +54,10 @@ def undo_form(undoable: pl.DataFrame, name: str) -> None:
 
 def withdraw_form(name: str) -> None:
     labels = {
-        each.number: f"{each.number}: {count(each.memories, 'memory')}, imported {day(each.imported_at)}"
+        each.number: (
+            f"{each.number}: export of {each.date.when}, {count(each.memories, 'memory')},"
+            f" saved {day(each.imported_at)} at {each.imported_at:%H:%M:%S} UTC"
+        )
         for each in workspace().snapshots(name)
     }
     if len(labels) == 1:
@@ -72,7 +75,7 @@ def withdraw_form(name: str) -> None:
 
     show.text("Its exam and its passes are set aside with it. Nothing is deleted, and Undo brings it back.")
     with st.form("withdraw", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        st.selectbox("Snapshot", list(labels), None, labels.__getitem__, key="withdraw-snapshot")
+        st.selectbox("Snapshot", list(labels), None, labels.__getitem__, key="withdraw-snapshot", width=660)
         st.text_input("Reason", key="withdraw-reason")
         st.form_submit_button("Withdraw it", type="primary", **writes("withdraw", withdraw))
 

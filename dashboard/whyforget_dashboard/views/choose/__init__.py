@@ -45,7 +45,7 @@ def page() -> None:
         show.error(error)
     else:
         if not _has_its_own_answer(view.section, study):
-            _answer(study)
+            _answer(study, view.section)
     if study.has_traffic:
         sections.insert(1, "Backtest")
     chosen = study.choose_cap().cap if study.can_check else None
@@ -87,30 +87,34 @@ def _has_its_own_answer(section: str | None, study: Study) -> bool:
     return section == "Time" or (section == "Backtest" and study.has_traffic and not study.goes_by_traffic)
 
 
-def _answer(study: Study) -> None:
+def _answer(study: Study, section: str | None) -> None:
     if study.goes_by_traffic:
         with show.progress() as progress:
             by_traffic = study.cap_by_traffic(progress)
-        _say_cap(study, by_traffic.cap, by_traffic.answer, by_traffic.basis)
+        _say_cap(study, section, by_traffic.cap, by_traffic.answer, by_traffic.basis)
         show.details("What this cap is made of", *by_traffic.parts)
         return
     if study.grading is None:
         show.answer(
             study.capacity().headline,
-            "This is capacity only. To learn what a cap breaks, open Exam or add a log. "
-            + study.capacity().fading,
+            f"This is capacity only. {study.capacity().fading}".strip(),
+            step="To learn what a cap breaks, open Exam or add a log.",
         )
         return
     decision = study.cap_by_exam()
     verdict = "passes" if study.check().passed else "fails"
     detail = f"The current cap, {amount(study.cap, study.policy.unit)}, {verdict} the exam."
-    _say_cap(study, decision.cap, decision.answer, f"{decision.basis} {detail}".strip())
+    _say_cap(study, section, decision.cap, decision.answer, f"{decision.basis} {detail}".strip())
     show.details("This allows for the policy having been picked on this exam", decision.correction)
 
 
-def _say_cap(study: Study, cap: int | None, answer: str, detail: str) -> None:
+_STEPS = {"Exam": "Add what must not be forgotten.", "Defend": "Download the report."}
+
+
+def _say_cap(study: Study, section: str | None, cap: int | None, answer: str, detail: str) -> None:
     faded = study.capacity().fading
+    step = _STEPS.get(section or "", "See what fails, below." if cap is None else "Open Defend next.")
     if needless := study.benefit().headline:
-        show.answer(needless, f"{answer} {detail} {faded}".strip(), "loss" if faded else "plain")
+        show.answer(needless, f"{answer} {detail} {faded}".strip(), "loss" if faded else "plain", step)
         return
-    show.answer(answer, f"{detail} {faded}".strip(), "bad" if cap is None else "loss" if faded else "good")
+    show.answer(answer, f"{detail} {faded}".strip(), "bad" if cap is None else "loss" if faded else "good", step)

@@ -42,7 +42,7 @@ def facts_section(view: View, study: Study) -> None:
     figure = loop_curves(result.naive.claims, result.rederived.claims, height=320)
     gone = result.naive.claims[0] - result.naive.claims[-1]
     lost = result.lost(None if gone <= MOST_LISTED else FEW_LOST)
-    show.answer(result.sentence, result.breaks_sentence)
+    show.answer(result.sentence, result.breaks_sentence, step="Open Transcript to check a real one.")
     _controls(view, rounds=True)
     _ends(view, study)
     curves, table = st.columns([1, 1.15], gap="medium")

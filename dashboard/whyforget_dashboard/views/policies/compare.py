@@ -30,7 +30,11 @@ def compare_section(view: View, study: Study) -> None:
             show.table(result.by_log.table(), rows=6, own=["policy", "served"])
         _differences(study, result)
         return
-    show.answer(result.sentence)
+    is_beaten = result.names[1] in result.better
+    show.answer(
+        result.sentence,
+        step="See where they differ before you switch." if is_beaten else "Compare any two below.",
+    )
     _controls(view, study, result)
     left, right = st.columns([1.15, 1])  # narrower, and the table would cut its last figures short
     with left:

@@ -36,7 +36,8 @@ def lifespans_section(view: View, study: Study) -> None:
         return
     shared = view.shared_days is not None
     figure = lifespan_curves(found.plan, ebbinghaus=view.ebbinghaus, height=370, redactor=redactor())
-    show.answer(found.sentence, found.detail, "loss" if found.vanishes.height else "plain")
+    step = "Drag the shared half-life." if shared else "Change a half-life in the table."
+    show.answer(found.sentence, found.detail, "loss" if found.vanishes.height else "plain", step)
     side, main = st.columns([1, 2.3], gap="medium")
     with side:
         if shared:

@@ -43,7 +43,11 @@ def recall_section(view: View, study: Study) -> None:
     with show.progress() as tell:
         result = study.recall(question, search, tell)
     with answer:
-        show.answer(result.sentence if question else "Type a question to see what it recalls.", result.detail)
+        show.answer(
+            result.sentence if question else "Type a question to see what it recalls.",
+            result.detail,
+            step="Try another question." if question else "",
+        )
     _slice_and_pool(result.slice, result.missed)
     _exam(study, search)
 

@@ -47,7 +47,7 @@ _TAB = st.components.v2.component("whyforget_tab", js=_read("slider.js", "tab.js
 
 
 def tab_script() -> None:
-    """Draws nothing. It looks after double clicks, the browser's history, a clicker and a lost connection."""
+    """Draws nothing. It looks after clicks, keys, downloads, the browser's history and a lost connection."""
     run = get_script_run_ctx()
     _TAB(key="tab-script", data={"session": run and run.session_id}, on_reconnected_change=lambda: None)
 

@@ -1,6 +1,7 @@
 // What the whole tab needs of the browser, and Streamlit does not do.
 
 const ONCE = "[class*='st-key-once-'] button";
+const DOWNLOAD = "[data-testid=stDownloadButton] button";
 const ACTIONS = ["pointerdown", "pointerup", "click", "keydown", "input", "drop"];
 
 // The server's key for a button guards one drawing. A second click may land on the next, or on what took its place.
@@ -60,11 +61,41 @@ function turnTheTourByClicker() {
   }, true);
 }
 
+// Typed text is sent when its field is left, so a download that follows at once would be of the page before.
+function downloadWhatWasTyped() {
+  let waiting;
+  window.addEventListener("click", (event) => {
+    const pressed = event.isTrusted && event.target.closest?.(DOWNLOAD);
+    if (!pressed) return;
+    event.stopImmediatePropagation();
+    const label = pressed.textContent;
+    let calm = 0;
+    clearInterval(waiting);
+    waiting = setInterval(() => {
+      calm = document.querySelector("[data-test-script-state=notRunning]") ? calm + 1 : 0;
+      if (calm < 6) return; // longer than any field waits before it tells the server
+      clearInterval(waiting);
+      const drawnAgain = [...document.querySelectorAll(DOWNLOAD)].findLast((each) => each.textContent === label);
+      (pressed.isConnected ? pressed : drawnAgain)?.click();
+    }, 50);
+  }, true);
+}
+
+// A dialog hears Escape only while it has the focus, which a button loses when it is disabled or replaced.
+function closeDialogsOnEscape() {
+  window.addEventListener("keydown", (event) => {
+    const dialog = event.key === "Escape" && document.querySelector("[data-testid=stDialog]");
+    if (dialog && !dialog.contains(event.target)) dialog.querySelector("button[aria-label=Close]")?.click();
+  });
+}
+
 export default function ({ data, setTriggerValue }) {
   if (!board.tab) {
     board.tab = { session: data.session };
     ignoreSecondClicks();
     addOneEntryAnAction();
+    downloadWhatWasTyped();
+    closeDialogsOnEscape();
     turnTheTourByClicker();
     runOnReconnecting(board.tab);
   }

@@ -50,6 +50,6 @@ def _summary(view: View, study: Study) -> None:
     show.text(coverage(study))
     show.text(UNTESTED_IS_NOT_SAFE, "note")
     if not is_empty and not redactor().on:
-        downloads(exam)
+        downloads(view, exam)
     if has_unsaved_exam(view):
         show.text("Not saved yet: download it, or Save to the workspace.", "note")

@@ -146,11 +146,10 @@ def _draw(study: Study, not_needed: Collection[Identity] = ()) -> tuple[str, str
     return None if left.is_empty() else left.row(0)
 
 
-def downloads(exam: Exam) -> None:
-    download("Download TOML", lambda: exam_bytes(exam), "exam.toml", on_click="ignore")
-    download(
-        "Download spreadsheet", lambda: exam_bytes(exam, spreadsheet=True), "exam.xlsx", on_click="ignore"
-    )
+def downloads(view: View, exam: Exam) -> None:
+    saved = partial(setattr, view, "exam_downloaded", exam.fingerprint)
+    download("Download TOML", lambda: exam_bytes(exam), "exam.toml", on_click=saved)
+    download("Download spreadsheet", lambda: exam_bytes(exam, spreadsheet=True), "exam.xlsx", on_click=saved)
 
 
 def import_files(view: View, study: Study) -> None:
