@@ -39,6 +39,9 @@ def test_from_a_live_store_to_a_cap_in_effect_and_back(tab, writable):
     expect(tab.answer).to_contain_text("and enforced on")
     expect(tab.settle().press("Restore and pin it").answer).to_contain_text("but restored on")
     assert live.marked() == set()
+    tab.page.get_by_role("textbox", name="What was forgotten?").fill("")
+    tab.page.keyboard.press("Enter")
+    expect(tab.answer).to_contain_text("This user has lost nothing.")
 
 
 def test_a_built_exam_outlives_a_change_of_store_and_a_double_click_saves_it_once(tab, writable):
