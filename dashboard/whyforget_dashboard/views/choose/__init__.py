@@ -117,4 +117,6 @@ def _say_cap(study: Study, section: str | None, cap: int | None, answer: str, de
     if needless := study.benefit().headline:
         show.answer(needless, f"{answer} {detail} {faded}".strip(), "loss" if faded else "plain", step)
         return
-    show.answer(answer, f"{detail} {faded}".strip(), "bad" if cap is None else "loss" if faded else "good", step)
+    show.answer(
+        answer, f"{detail} {faded}".strip(), "bad" if cap is None else "loss" if faded else "good", step
+    )

@@ -46,7 +46,12 @@ def forecast_section(view: View, study: Study) -> None:
         faded = study.capacity().fading
         loses = faded or found.exam in ("fails today", "will fail")
         with headline:
-            show.answer(first, f"{second} {faded}".strip(), "loss" if loses else "plain", "Drag the date to look ahead.")
+            show.answer(
+                first,
+                f"{second} {faded}".strip(),
+                "loss" if loses else "plain",
+                "Drag the date to look ahead.",
+            )
         if failure := found.first_failure:
             show.text(failure.sentence + (f" User: {redactor().user(failure.scope)}." if several else ""))
         if not found.timeline.is_empty():
