@@ -116,7 +116,7 @@ def test_a_writer_does_not_wait_for_a_slow_reader_of_pages(long):
 def test_only_the_entries_that_are_shown_are_read(long, cli, rows_read):
     with rows_read("ledger") as read:
         assert "The last 15 of 304 entries" in cli("log", "s").out
-    assert 60 <= read.rows < 150  # their numbers, then the entries
+    assert 15 <= read.rows < 60  # their numbers, then the entries
     for work in (
         lambda: cli("log", "s", "--id", "m7", "--json"),
         lambda: long.replay(100),

@@ -98,7 +98,7 @@ def sweep(
     if details:
         print_table(with_cap_units(costs, study.policy.unit))
     else:
-        say("Add --details to see these caps side by side.", "dim")
+        say("Add --details for what each of these caps passes and costs.", "dim")
     if not (lost := decision.unsavable()).is_empty():
         say(f"No cap can save {count(lost.height, 'question')}:", "bold")
         print_table(lost.select("id", "critical", "because", "mend"), 6)
