@@ -16,7 +16,7 @@ from whyforget.model.record import TIME, Event, event_frame
 from whyforget.model.safety import is_safety_fact
 from whyforget.model.state import derive_state
 from whyforget.model.text import shorten
-from whyforget.model.times import within_calendar
+from whyforget.model.times import day, within_calendar
 from whyforget.policy.demand import KeptCount
 from whyforget.policy.ranking import Ranking
 from whyforget.study import Study
@@ -217,34 +217,42 @@ class MemoryMap:
         return float(above + first["y"]) / 2
 
     def followed(self, row: int, what_ifs: Iterable[Event]) -> Frame | None:
-        """A live memory's mark, with its `past` and `future` places if the others stay as they are."""
+        """A live memory's mark, with its `past` and `future` places if the others stay as they are.
+
+        A confirmation sets the age back to nothing, so the trail stops at one, and `resets` says where.
+        """
         if (place := self._marks["row"].index_of(row)) is None:
             return None
-        mark, trail = _mark(self._marks.row(place)), self._trail(row, what_ifs)
-        now = (mark["x"], mark["y"])
-        past, future = (trail.filter(is_past=is_past)["x", "y"].rows() for is_past in (True, False))
-        return mark | {"past": [*past, now] if past else [], "future": [now, *future] if future else []}
-
-    def _trail(self, row: int, what_ifs: Iterable[Event]) -> pl.DataFrame:
-        ranking, store = self._ranking, self._ranking.store
-        present = ranking.memories.slice(ranking.memories["row"].index_of(row) or 0, 1)
-        created, clock, as_of, scope, id = present["created_at", "clock", "as_of", "scope", "id"].row(0)
+        memories = self._ranking.memories
+        present = memories.slice(memories["row"].index_of(row) or 0, 1)
+        mark, (created, clock) = _mark(self._marks.row(place)), present["created_at", "clock"].row(0)
         if clock is None:
-            return pl.DataFrame(schema={"x": float, "y": float, "is_past": bool})
-        start = created or clock
-        days = (clock - start) / timedelta(days=1) + oldest_shown(ranking)
-        offsets = pl.Series(np.linspace(0, 1, TRAIL_STEPS) ** 2 * days * 86_400e6).cast(pl.Duration("us"))
+            return mark | {"past": [], "future": [], "resets": []}
+        trail, now = self._trail(row, present, what_ifs), (mark["x"], mark["y"])
+        drawn = trail.filter(pl.col("x") <= 1, pl.col("y").is_between(0, 1), clock=clock)
+        before, after = (drawn.filter(is_past=is_past)["x", "y"].rows() for is_past in (True, False))
+        past, future = [*before, now], [now, *after]
+        ends = [(past[0], clock if created and created < clock else None)]
+        ends += [(future[-1], next(iter(trail.filter(pl.col("clock") > clock)["clock"]), None))]
+        resets = [{"x": x, "y": y, "date": day(when)} for (x, y), when in ends if when]
+        return mark | {"past": past if before else [], "future": future if after else [], "resets": resets}
+
+    def _trail(self, row: int, present: pl.DataFrame, what_ifs: Iterable[Event]) -> pl.DataFrame:
+        ranking, store = self._ranking, self._ranking.store
+        clock, as_of, scope, id = present["clock", "as_of", "scope", "id"].row(0)
+        days = np.linspace(0, 1, TRAIL_STEPS) ** 2 * oldest_shown(ranking)
         record = store.records[[row] * TRAIL_STEPS].with_row_index("row")
         record = record.with_columns(
-            as_of=pl.lit(start, TIME) + offsets, superseded_by=pl.lit(None, pl.String), retired_as=None
+            as_of=pl.lit(clock, TIME) + pl.Series(days * 86_400e6).cast(pl.Duration("us")),
+            superseded_by=pl.lit(None, pl.String),
+            retired_as=None,
         ).cast({"retired_as": store.records.schema["retired_as"]})
         tried = event_frame(replace(event, at=event.at or as_of) for event in what_ifs)
         events = pl.concat([store.events.filter(scope=scope, id=id), tried])
         then = derive_state(record, events, uses_logged=store.uses_logged).filter(pl.col("retired").is_null())
         state = present[[0] * then.height].with_columns(then.select(_WITH_TIME))
         scored = ranking.scorer.score(state, ranking.policy)
-        trail = scored.select(**self._places, is_past=pl.col("as_of") < as_of)
-        return trail.filter(pl.col("x") <= 1, pl.col("y").is_between(0, 1))
+        return scored.select("clock", **self._places, is_past=pl.col("as_of") < as_of)
 
 
 @for_every_cap

@@ -135,10 +135,10 @@ def resume(view: View, address: dict[str, list[str]]) -> None:
 
 
 def turn_page(page: StreamlitPage) -> None:
-    """A button's callback cannot change the page, so it leaves word for this."""
-    wanted = st.session_state.pop(DESTINATION, None)
-    if wanted not in (None, page.url_path or HOME):
+    """A button's callback cannot change the page, so it leaves word, which stays until the page has turned."""
+    if (wanted := st.session_state.get(DESTINATION)) not in (None, page.url_path or HOME):
         go_to(wanted)
+    st.session_state.pop(DESTINATION, None)
 
 
 def lift_mask(view: View, page: StreamlitPage) -> None:
@@ -162,10 +162,10 @@ def strip(view: View) -> None:
             f'<p class="wf-body" aria-live="polite"><b>{escape(step.title)}.</b> {escape(step.caption)}</p>'
         )
         # `live/tab.js` knows these keys, and presses them for Page Up and Page Down.
-        st.button("Back", key="tour-back", disabled=number == 1, on_click=_go, args=(view, number - 1))
+        st.button("Back", key="tour-back", disabled=number == 1, on_click=_turn, args=(view, -1))
         last = number == len(STEPS)
         st.button(
-            "Next", key="tour-next", type="primary", disabled=last, on_click=_go, args=(view, number + 1)
+            "Next", key="tour-next", type="primary", disabled=last, on_click=_turn, args=(view, 1)
         )
         st.button("End", on_click=_end, args=(view,))
     if step.spotlight:
@@ -196,9 +196,12 @@ def _clear(view: View, number: int) -> None:
     st.session_state.pop("last-shown", None)  # who moved between two steps is no result
 
 
+def _turn(view: View, by: int) -> None:
+    if is_on(view) and 1 <= view.tour + by <= len(STEPS):
+        _go(view, view.tour + by)
+
+
 def _go(view: View, number: int) -> None:
-    if not 1 <= number <= len(STEPS):
-        return
     step = STEPS[number - 1]
     _clear(view, number)
     view.change_policy(step.settings)

@@ -124,6 +124,8 @@ class View:
     scope: str | None = None
     """None until the user chooses one."""
     as_of: str | None = None
+    fleet_as_of: str | None = None
+    """The date to return to on leaving a user, whose map may have moved it."""
     what_ifs: tuple[Event, ...] = ()
     """Tried in this tab and written nowhere, not even in the URL."""
     mends: tuple[Event, ...] = ()
@@ -226,6 +228,10 @@ class View:
         self.policy, self.memory = self.baseline, None
 
     def open_scope(self, scope: str | None) -> None:
+        if self.scope is None:
+            self.fleet_as_of = self.as_of
+        elif scope is None:
+            self.as_of = self.fleet_as_of
         self.scope, self.question, self.memory, self.topics = scope, None, None, ()
 
     def open_store(self, store: str) -> None:
@@ -247,7 +253,7 @@ class View:
                 if leaves_fading or (_brings_fading(store) and not self.policy.tiers.long_term):
                     self._fade_as(opening_policy(store))
             vars(self).update(self.set_aside.pop(store, {}))
-        self.part, self.as_of = None, launch().as_of if is_home else None
+        self.part, self.scope, self.as_of = None, None, launch().as_of if is_home else None
         self.open_scope(launch().scope if is_home else None)
 
     def _fade_as(self, other: Policy) -> None:

@@ -40,7 +40,7 @@ def as_of_control(view: View, study: Study) -> None:
     word = str(view.as_of or default).strip().lower()
 
     def choose(when: str | date | None) -> None:
-        view.as_of = None if when in (None, default) else str(when)
+        view.as_of = view.fleet_as_of = None if when in (None, default) else str(when)
 
     if word == _PER_SCOPE and study.scope is None and at is not None:
         label = "As of each user's latest"

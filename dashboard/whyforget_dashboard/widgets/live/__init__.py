@@ -84,8 +84,11 @@ def memory_map(view: View, study: Study) -> None:
     def explain(row: int) -> None:
         view.memory = study.store.records["id"][row]
 
+    drawn_for = view.store, view.scope, view.tour
+
     def move_to(date: str | None) -> None:
-        view.as_of = study.replace(as_of=date).as_of
+        if drawn_for == (view.store, view.scope, view.tour):  # Play's last date may come after the user left
+            view.as_of = study.replace(as_of=date).as_of
 
     data = redactor().data(map_frame(study)) | {
         "study": mask.key(study.ranking_key),

@@ -26,6 +26,7 @@ class Clock {
       this.send(message);
     });
     this.play(false);
+    board.stopPlay = () => this.play(false);
   }
 
   date(day) { return new Date(Date.parse(this.data.dates.start) + day * DAY_MS); }

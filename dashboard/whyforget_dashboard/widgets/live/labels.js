@@ -1,40 +1,71 @@
-// Where the map's labels go: near their marks and on their side of the cut, clear of one another, and over as few marks as can be.
+// Where the map's words go: near their marks, clear of one another and of every mark. All in pixels from the plot's top left.
 
-const LABEL = { height: 21, widest: 250, perCharacter: 7.3, gap: 20 };
+const LABEL = { height: 21, widest: 340, narrow: 170, perCharacter: 7.3, gap: 20, clearance: 12 };
+
+const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
+const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
+const least = (all, cost) => all.map((each) => [cost(each), each]).sort(([a], [b]) => a - b)[0]?.[1];
 
 function overlap(a, b) {
   return a.left < b.left + b.width && b.left < a.left + a.width && Math.abs(a.top - b.top) < LABEL.height + 2;
 }
 
-function covered(points, { left, width, top }) {
-  return points.filter(({ x, y }) => x > left - 7 && x < left + width + 7 && y > top - 7 && y < top + LABEL.height + 7).length;
+function nearestOn({ left, width, top }, { x, y }) {
+  return { x: clamp(x, left, left + width), y: clamp(y, top, top + LABEL.height) };
 }
+
+function touches({ left, width, top }, { x, y }, by = LABEL.clearance) {
+  return x > left - by && x < left + width + by && y > top - by && y < top + LABEL.height + by;
+}
+
+const covered = (points, box, by) => points.reduce((sum, point) => sum + touches(box, point, by), 0);
 
 // The name of a level line at `y`: above its right end, unless another place along it hides fewer marks.
 function placeAlong(y, text, { width: room, height, points, taken }) {
   const width = Math.min(room, 8 + text.length * LABEL.perCharacter);
   const tops = [y - LABEL.height, y + 2].filter((top) => top >= -8 && top + LABEL.height <= height + 12);
   const boxes = [1, 0.75, 0.5, 0.25, 0].flatMap((along) => tops.map((top) => ({ left: along * (room - width), width, top })));
-  const cost = (box) => covered(points, box) + 5 * taken.filter((other) => overlap(box, other)).length;
-  const best = boxes.reduce((best, box) => (cost(box) < cost(best) ? box : best), boxes[0] ?? { left: room - width, width, top: y });
+  const cost = (box) => covered(points, box, 7) + 5 * taken.filter((other) => overlap(box, other)).length;
+  const best = least(boxes, cost) ?? { left: room - width, width, top: y };
   taken.push(best);
   return best;
 }
 
-// All in pixels from the plot's top left. `taken` holds boxes to stay clear of, and gains the new one.
-function placeLabel(point, text, above, { width: room, height, points, taken }) {
-  const width = Math.min(LABEL.widest, room, 16 + text.length * LABEL.perCharacter);
-  const sides = [point.x + LABEL.gap, point.x - LABEL.gap - width, point.x - width / 2];
-  let best = null;
-  for (let line = -8; line <= 8; line++) {
-    for (const side of sides) {
-      const left = Math.max(0, Math.min(side, room - width));
-      const box = { left, width, top: point.y - LABEL.height / 2 + line * (LABEL.height + 3) };
-      if (box.top < -6 || box.top + LABEL.height > height + 6 || taken.some((other) => overlap(box, other))) continue;
-      const cost = Math.abs(line) + (above === line < 0 ? 0 : 3) + 40 * covered(points, box) / (4 + Math.sqrt(points.length));
-      if (best === null || cost < best.cost) best = { ...box, cost };
+// The nearest clear place. Where there is none, a label that `must` show takes the emptiest, and `hides` marks.
+function placeLabel(point, text, { above, must, whole }, { width: room, height, points, levels, taken }) {
+  const full = Math.min(LABEL.widest, room, 16 + text.length * LABEL.perCharacter);
+  const widths = whole || full <= LABEL.narrow ? [full] : [full, (full + LABEL.narrow) / 2, LABEL.narrow];
+  const boxes = [];
+  for (const width of widths) {
+    const beside = [point.x + LABEL.gap, point.x - LABEL.gap - width, point.x - width / 2];
+    for (const left of new Set([...beside, 0, (room - width) / 2, room].map((side) => clamp(side, 0, room - width)))) {
+      for (let top = -6; top + LABEL.height <= height + 6; top += height / 40) {
+        const box = { left, width, top }, end = nearestOn(box, point);
+        if (taken.some((other) => overlap(box, other))) continue;
+        const crossed = levels.filter((y) => y > top - 2 && y < top + LABEL.height + 2).length;
+        const wrongSide = above !== undefined && above !== top < point.y;
+        boxes.push({ ...box, end, cost: distance(end, point) + 0.6 * (full - width) + 60 * crossed + 30 * wrongSide });
+      }
     }
   }
-  if (best !== null) taken.push(best);
-  return best;
+  boxes.sort((a, b) => a.cost - b.cost);
+  // A line that runs through another mark would seem to name that one.
+  const misleads = ({ end }) => points.some((other) =>
+    distance(other, point) > 9 && distance(point, other) + distance(other, end) < distance(point, end) + 2);
+  const clear = boxes.filter((box) => !points.some((other) => touches(box, other))).slice(0, 40);
+  const best = least(clear, (box) => box.cost + 50 * misleads(box)) ?? (must && least(boxes.slice(0, 60), (box) => covered(points, box)));
+  if (!best) return null;
+  taken.push(best);
+  return { ...best, hides: !clear.length };
+}
+
+// Marks that lie within `reach` of one another, so that one hides the rest.
+function pilesOf(points, reach) {
+  const piles = [];
+  for (const point of points) {
+    const pile = piles.find(([first]) => Math.abs(first.x - point.x) <= reach && distance(first, point) <= reach);
+    if (pile) pile.push(point);
+    else piles.push([point]);
+  }
+  return piles.filter((pile) => pile.length > 1);
 }

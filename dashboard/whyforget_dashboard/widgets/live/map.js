@@ -1,4 +1,4 @@
-const MOST_AVOIDED = 200;
+const MOST_COUNTS = 40;
 
 const percent = (share) => `${(share * 100).toFixed(1)}%`;
 
@@ -36,12 +36,13 @@ class MemoryMap {
     this.active = null;
     const marks = this.find(".marks");
     this.find(".plot").addEventListener("click", ({ target }) => {
-      if (target.dataset.row !== undefined) this.explain(Number(target.dataset.row));
+      if (target.dataset.row !== undefined) this.explain(this.clicked(target));
     });
     marks.addEventListener("keydown", (event) => this.press(event));
     marks.addEventListener("blur", () => this.activate(null));
     new ResizeObserver(([{ contentRect }]) => {
       this.size = contentRect;
+      this.fit();
       this.paint();
     }).observe(this.find(".plot"));
   }
@@ -65,10 +66,42 @@ class MemoryMap {
     for (const child of [...marks.children]) if (this.nodes.get(child.id) !== child) child.remove();
     for (const { node, row } of this.items) node.dataset.row = row;
     marks.append(...this.items.map((item) => item.node).filter((node) => !node.isConnected));
-    marks.style.setProperty("--mark", `${data.live > 500 ? 7 : data.live > 120 ? 10 : 13}px`);
+    this.markSize = data.live > 500 ? 7 : data.live > 120 ? 10 : 13;
+    marks.style.setProperty("--mark", `${this.markSize}px`);
     this.data = data;
     this.active = null;
     this.drawAxes(data);
+    this.fit();
+  }
+
+  inPixels({ x, y, row }) { return { x: x * this.size.width, y: (1 - y) * this.size.height, row }; }
+
+  // What depends on the plot's size: which age ticks have room, and which marks hide one another.
+  fit() {
+    if (!this.size) return;
+    let edge = -Infinity;
+    for (const tick of this.find(".ticks").querySelectorAll(".across")) {
+      const { left, right } = tick.getBoundingClientRect(), fits = left >= edge + 12;
+      tick.style.visibility = fits ? "" : "hidden";
+      if (fits) edge = right;
+    }
+    const marks = this.data.marks.map((mark) => this.inPixels(mark));
+    this.piles = this.data.cells.length ? [] : pilesOf(marks, 0.6 * this.markSize).sort((a, b) => b.length - a.length);
+    const counts = this.piles.slice(0, MOST_COUNTS).map((pile) => ({ x: pile[0].x + 10, y: pile[0].y - 14, size: pile.length }));
+    this.find(".counts").replaceChildren(...counts.map(({ x, y, size }) => {
+      const count = element("b", "", grouped(size));
+      Object.assign(count.style, { left: `${x}px`, top: `${y}px` });
+      return count;
+    }));
+    this.points = [...marks, ...counts];
+  }
+
+  // Each click on a pile of marks goes to its next memory.
+  clicked(target) {
+    const row = Number(target.dataset.row);
+    const pile = target.matches(".mark") && this.piles.find((pile) => pile.some((mark) => mark.row === row));
+    const at = pile ? pile.findIndex((mark) => mark.row === this.followed?.row) : -1;
+    return at < 0 ? row : pile[(at + 1) % pile.length].row;
   }
 
   drawAxes({ axes: [age, strength], floor, marks, cells }) {
@@ -142,34 +175,36 @@ class MemoryMap {
 
   paintLabels(wanted, cut, followed) {
     const { width, height } = this.size;
-    const inPixels = ({ x, y }) => ({ x: x * width, y: (1 - y) * height });
     const marks = [...new Map(wanted.filter((mark) => mark?.text !== undefined).map((mark) => [mark.row, mark])).values()];
-    const stride = Math.ceil(this.data.marks.length / MOST_AVOIDED);
-    const points = this.data.marks.filter((_, index) => index % stride === 0).map(inPixels);
-    const taken = marks.map(inPixels).map(({ x, y }) => ({ left: x - 14, width: 28, top: y - LABEL.height / 2 }));
-    const room = { width, height, points, taken };
-    if (this.data.floor !== null) taken.push({ left: width - 90, width: 90, top: (1 - this.data.floor) * height });
-    if (cut.cut !== null) {
-      const name = this.find(".cut-line span"), y = (1 - cut.cut) * height;
+    const taken = marks.map((mark) => this.inPixels(mark)).map(({ x, y }) => ({ left: x - 16, width: 32, top: y - LABEL.height / 2 }));
+    const room = { width, height, points: this.points, levels: [], taken };
+    for (const [line, level] of [[".cut-line", cut.cut], [".floor", this.data.floor]]) {
+      if (level === null) continue;
+      const name = this.find(`${line} span`), y = (1 - level) * height;
       const box = placeAlong(y, name.textContent, room);
       Object.assign(name.style, { left: `${box.left + 8}px`, top: `${box.top - y}px`, minWidth: `${box.width}px` });
+      room.levels.push(y);
     }
     const group = this.find(".cut");
     const focused = group.getRootNode().activeElement?.dataset.row;
     let leaders = "";
-    const labels = marks.flatMap((mark) => {
-      const point = inPixels(mark);
-      const status = statusAt(cut.cap, mark.needs_cap);
-      const box = placeLabel(point, mark.text, status === "kept", room);
+    const place = (label, at, wishes) => {
+      const box = placeLabel(this.inPixels(at), label.textContent, wishes, room);
       if (box === null) return [];
+      Object.assign(label.style, { left: `${box.left}px`, top: `${box.top}px`, width: `${box.width}px` });
+      label.classList.toggle("hides", box.hides);
+      leaders += `M${at.x} ${1 - at.y}L${box.end.x / width} ${box.end.y / height}`;
+      return [label];
+    };
+    const labels = marks.flatMap((mark, index) => {
+      const status = statusAt(cut.cap, mark.needs_cap);
       const label = element("button", `${status}${mark.note ? " stands-out" : ""}`, mark.text);
       Object.assign(label, { title: mark.text, ariaLabel: `${mark.text}: ${status}`, ariaPressed: mark.row === followed?.row });
-      Object.assign(label.style, { left: `${box.left}px`, top: `${box.top}px`, width: `${box.width}px` });
       label.dataset.row = mark.row;
-      const x = Math.max(box.left, Math.min(point.x, box.left + box.width));
-      leaders += `M${mark.x} ${1 - mark.y}L${x / width} ${(box.top + LABEL.height / 2) / height}`;
-      return [label];
+      return place(label, mark, { above: status === "kept", must: index < 2 });
     });
+    this.find(".resets").replaceChildren(...(followed?.resets ?? []).flatMap((reset) =>
+      place(element("span", "", `age reset: confirmed ${reset.date}`), reset, { must: true, whole: true })));
     group.replaceChildren(...labels);
     this.find(".leaders").setAttribute("d", leaders);
     labels.find((label) => label.dataset.row === focused)?.focus();

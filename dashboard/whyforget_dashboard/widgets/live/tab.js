@@ -2,6 +2,8 @@
 
 const ONCE = "[class*='st-key-once-'] button";
 const DOWNLOAD = "[data-testid=stDownloadButton] button";
+const LEAVES = ".st-key-tour button, .st-key-context button, header a";
+const TURN_MS = 20_000;
 const ACTIONS = ["pointerdown", "pointerup", "click", "keydown", "input", "drop"];
 
 // The server's key for a button guards one drawing. A second click may land on the next, or on what took its place.
@@ -50,14 +52,32 @@ function runOnReconnecting(tab) {
 }
 
 // A presenter's clicker sends Page Up and Page Down. A slider would take them, or the page scroll.
+// Streamlit merges quick clicks into one, so each waits for the step before it to show.
 function turnTheTourByClicker() {
+  const button = (way) => document.querySelector(`.st-key-tour-${way} button`);
+  const place = () => document.querySelector(".wf-tour-place")?.textContent;
+  const isRunning = () => document.querySelector("[data-test-script-state=running]") !== null;
+  const until = async (isDone) => {
+    for (const end = Date.now() + TURN_MS; !isDone() && Date.now() < end;) await new Promise((next) => setTimeout(next, 30));
+  };
+  const waiting = [];
+  async function turn() {
+    for (; waiting.length; waiting.shift()) {
+      await until(() => button(waiting[0])?.disabled === false || !isRunning());
+      if (button(waiting[0])?.disabled !== false) continue;
+      const from = place();
+      button(waiting[0]).click();
+      await until(() => place() ? place() !== from : !isRunning());
+    }
+  }
   window.addEventListener("keydown", (event) => {
     const way = { PageUp: "back", PageDown: "next" }[event.key];
-    const button = way && document.querySelector(`.st-key-tour-${way} button`);
-    if (!button) return;
+    if (!way) return;
+    board.stopPlay?.();
+    if (!button(way) && !waiting.length) return;
     event.preventDefault();
     event.stopImmediatePropagation();
-    button.click();
+    if (!event.repeat && waiting.push(way) === 1) turn();
   }, true);
 }
 
@@ -89,6 +109,12 @@ function closeDialogsOnEscape() {
   });
 }
 
+// Play would carry its date into the view that comes next.
+function stopPlayOnLeaving() {
+  window.addEventListener("popstate", () => board.stopPlay?.());
+  window.addEventListener("click", ({ target }) => target.closest?.(LEAVES) && board.stopPlay?.(), true);
+}
+
 export default function ({ data, setTriggerValue }) {
   if (!board.tab) {
     board.tab = { session: data.session };
@@ -97,6 +123,7 @@ export default function ({ data, setTriggerValue }) {
     downloadWhatWasTyped();
     closeDialogsOnEscape();
     turnTheTourByClicker();
+    stopPlayOnLeaving();
     runOnReconnecting(board.tab);
   }
   board.tab.run = () => setTriggerValue("reconnected", true);
