@@ -63,9 +63,7 @@ class Reruns:
         socket.on("close", lambda _: setattr(self, "owed", False))
 
     def _sent(self, frame):
-        message = BackMsg.FromString(frame)
-        # A fragment's timer asks every two seconds, so a busy machine would never be seen to rest.
-        if message.HasField("rerun_script") and not message.rerun_script.is_auto_rerun:
+        if BackMsg.FromString(frame).HasField("rerun_script"):
             self.asked, self.owed, self._begun = self.asked + 1, True, False
 
     def _received(self, frame):

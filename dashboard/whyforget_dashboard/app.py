@@ -37,7 +37,6 @@ try:
         tour.resume(view, followed)
         address.restore(view, followed)
     recorded.keep_up(view)
-    recorded.follow_erasures()
     tour.lift_mask(view, page)
     mask.apply(store_of(view) if view.mask else None, study_of(view).exam)
     tour.turn_page(page)

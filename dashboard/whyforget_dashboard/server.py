@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import secrets
 import socket
 import sys
 import threading
@@ -18,6 +19,7 @@ import streamlit as st
 from starlette.middleware import Middleware
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
+from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 from streamlit.errors import StreamlitAPIException
 
@@ -27,6 +29,14 @@ from whyforget.serving.team import Team, load_team, role_in, seconds_left
 
 COOKIE_READER = "streamlit.web.server.starlette.starlette_auth_routes:_get_cookie_value_from_request"
 _FILES = ("/media/", "/_stcore/upload_file/")
+ERASURES = f"/erasures/{secrets.token_urlsafe()}"
+"""Where an open tab asks how many erasures there have been. Only a tab that was let in is told it."""
+
+
+def _erasures(_: HTTPConnection) -> PlainTextResponse:
+    from whyforget_dashboard.state.recorded import erasures  # the pages' modules need a running server
+
+    return PlainTextResponse(json.dumps(erasures()), headers={"Cache-Control": "no-store"})
 
 
 def guard(app: ASGIApp, team_file: str) -> ASGIApp:
@@ -111,6 +121,7 @@ def _start(launch: Launch, team: Team | None) -> None:
     flags = flags_for(launch, team)
     app = st.App(
         SCRIPT,
+        routes=[Route(ERASURES, _erasures)],
         secrets={"auth": {**team.sign_in}} if team else None,
         middleware=[Middleware(guard, launch.team)] if launch.team else None,
     )

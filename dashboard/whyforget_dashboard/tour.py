@@ -164,9 +164,7 @@ def strip(view: View) -> None:
         # `live/tab.js` knows these keys, and presses them for Page Up and Page Down.
         st.button("Back", key="tour-back", disabled=number == 1, on_click=_turn, args=(view, -1))
         last = number == len(STEPS)
-        st.button(
-            "Next", key="tour-next", type="primary", disabled=last, on_click=_turn, args=(view, 1)
-        )
+        st.button("Next", key="tour-next", type="primary", disabled=last, on_click=_turn, args=(view, 1))
         st.button("End", on_click=_end, args=(view,))
     if step.spotlight:
         st.html(f"<style>.st-key-{step.spotlight} {{ outline: var(--wf-spotlight); }}</style>")

@@ -19,7 +19,7 @@ def test_a_click_or_the_keys_explain_a_memory_and_draw_its_trail(tab, server):
     expect(tab.page.locator(".cut")).to_contain_text(weakest)
     marks.press("Enter")
     expect(tab.part("why")).to_contain_text(weakest)
-    tab.settle().page.locator(".marks .faded").first.dispatch_event("click")
+    tab.settle().page.locator(".marks .faded").first.click()
     expect(tab.part("why")).to_contain_text("under the floor of 0.400")
     tab.choose("Memory to explain", "Brightwater")
     expect(tab.part("why")).to_contain_text("Superseded by “Priya works at Halden")
@@ -70,3 +70,46 @@ def test_the_name_of_the_cut_stays_in_the_plot_and_off_the_marks(tab, server):
     for each in tab.page.locator(".marks .mark").all():
         at = each.bounding_box()
         assert not (0 < at["x"] - name["x"] < name["width"] and 0 < at["y"] - name["y"] < name["height"])
+
+
+CLASHES = """(plot) => {
+  const boxes = (selector) => [...plot.querySelectorAll(selector)]
+    .filter((each) => each.checkVisibility({ visibilityProperty: true }))
+    .map((each) => [each.title || each.textContent, each.getBoundingClientRect()]);
+  const meet = (a, b) => a.left < b.right + 2 && b.left < a.right + 2 && a.top < b.bottom && b.top < a.bottom;
+  const pairs = (some, others) => boxes(some).flatMap(([name, a]) =>
+    boxes(others).filter(([other, b]) => meet(a, b) && (some !== others || name !== other)).map(([other]) => [name, other]));
+  return [...pairs(".cut button, .resets span", ".marks .mark"), ...pairs(".across", ".across")];
+}"""
+
+
+def test_labels_keep_off_the_marks_and_ticks_off_one_another(tab, server):
+    tab.open(f"{server}/?cap=16")
+    for width, height in ((1280, 720), (1024, 768)):
+        tab.page.set_viewport_size({"width": width, "height": height})
+        expect(tab.settle().page.locator(".resets")).to_contain_text("age reset: confirmed 14 Dec 2025")
+        expect(tab.page.locator(".cut")).to_contain_text("Priya does not eat meat")
+        assert tab.page.locator(".plot").evaluate(CLASHES) == []
+
+
+def test_marks_at_one_point_are_counted_and_clicks_go_through_them(tab, server, tmp_path):
+    texts = ["Ana plays the oboe", "Ana plays the harp", "Ana plays the tuba"]
+    rows = [memory(f"m{n}", content=text, created_at="2026-01-01") for n, text in enumerate(texts)]
+    (path := tmp_path / "pile.jsonl").write_text(jsonl([*rows, memory("new", created_at="2026-06-01")]))
+    tab.open(server).upload("Store files", path).press("Looks right")
+    expect(tab.page.locator(".counts")).to_have_text("3")
+    explained = set()
+    for _ in texts:
+        tab.page.locator(".marks .mark").last.click()
+        explained.add(tab.settle().page.locator(".cut [aria-pressed=true]").inner_text())
+    assert explained == set(texts)
+
+
+def test_play_stops_when_the_tour_turns_or_the_browser_goes_back(tab, server):
+    tab.open(f"{server}/?cap=16")
+    for leave in (tab.page.go_back, lambda: tab.press("Tour"), lambda: tab.page.keyboard.press("PageDown")):
+        tab.page.get_by_role("button", name="Play").click()
+        expect(tab.page).to_have_url(re.compile("as_of"))
+        leave()
+        expect(tab.settle().page.get_by_role("button", name="Play")).to_be_visible()
+        expect(tab.page).not_to_have_url(re.compile("[?&]as_of"))

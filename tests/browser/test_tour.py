@@ -89,3 +89,11 @@ def test_a_click_on_the_transcripts_step_shows_the_evidence(tab, server):
     row.get_by_role("img", name="lost").first.click()
     expect(row.get_by_text("Compactions 2 to 4: lost")).to_be_in_viewport()
     expect(tab.part("transcript-curves")).to_be_in_viewport(ratio=1)
+
+
+def test_quick_presses_each_turn_a_step_even_across_pages(tab, server):
+    tab.open(f"{server}/?tour=3")
+    for key, step in (("PageDown", 6), ("PageUp", 3)):
+        for _ in range(3):
+            tab.page.keyboard.press(key)
+        expect(tab.settle().part("tour")).to_contain_text(f"Tour {step} of")

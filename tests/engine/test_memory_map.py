@@ -47,6 +47,15 @@ def test_a_trail_passes_where_the_map_of_a_later_date_puts_the_memory(priya):
     assert future[0][1] > map_frame(priya)["floor"] > later["y"]
 
 
+def test_a_trail_ends_at_a_confirmation_and_never_turns_back(priya):
+    now, earlier = trail(priya, "m03"), trail(priya.replace(as_of="2025-10-01"), "m03")
+    for path in (now, earlier):
+        ages = [x for x, _ in [*path["past"], *path["future"]]]
+        assert ages == sorted(ages)
+    assert [(reset["x"], reset["date"]) for reset in now["resets"]] == [(0, "14 Dec 2025")]
+    assert [(reset["x"], reset["y"]) for reset in earlier["resets"]] == earlier["future"][-1:]
+
+
 def test_a_retired_memory_has_no_trail_and_an_empty_date_no_marks(priya):
     assert trail(priya, priya.plan().memories.filter(status="superseded")["id"][0]) is None
     early = priya.replace(as_of="2001-01-01")

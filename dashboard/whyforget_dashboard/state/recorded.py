@@ -25,7 +25,7 @@ from whyforget_dashboard.widgets.controls import ERASURES_SEEN, attempt, once
 
 __all__ = [
     "change",
-    "follow_erasures",
+    "erasures",
     "keep_up",
     "recorded_name",
     "show_news",
@@ -91,12 +91,11 @@ def keep_up(view: View) -> None:
         view.open_store(WORKSPACE + view.store)
 
 
-@st.fragment(run_every=2)
-def follow_erasures() -> None:
-    """Redraw a tab that is left open when a memory is erased elsewhere."""
+def erasures() -> int | None:
+    """None if the workspace cannot be read, which `keep_up` reports."""
     with suppress(InputError):
-        if st.session_state.get(ERASURES_SEEN) not in (None, workspace().erasures()):
-            st.rerun()
+        return workspace().erasures()
+    return None
 
 
 def _drop_copies(view: View) -> None:

@@ -15,6 +15,8 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from whyforget.study import Study
 from whyforget_dashboard.frames import Frame, cap_frame, cap_frames
 from whyforget_dashboard.memory_map import map_frame, trail
+from whyforget_dashboard.server import ERASURES
+from whyforget_dashboard.state import identity, recorded
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import mask
 from whyforget_dashboard.widgets.controls import attempt
@@ -47,9 +49,11 @@ _TAB = st.components.v2.component("whyforget_tab", js=_read("slider.js", "tab.js
 
 
 def tab_script() -> None:
-    """Draws nothing. It looks after clicks, keys, downloads, the browser's history and a lost connection."""
+    """Draws nothing. It looks after clicks, keys, downloads, history, erasures and a lost connection."""
     run = get_script_run_ctx()
-    _TAB(key="tab-script", data={"session": run and run.session_id}, on_reconnected_change=lambda: None)
+    erasures = identity.role() and {"address": ERASURES, "seen": recorded.erasures()}
+    data = {"session": run and run.session_id, "erasures": erasures}
+    _TAB(key="tab-script", data=data, on_rerun_change=lambda: None)
 
 
 def _receiver(key: str, name: str, update: Callable[[Any], object]) -> Callable[[], None]:

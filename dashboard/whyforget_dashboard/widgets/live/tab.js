@@ -4,7 +4,10 @@ const ONCE = "[class*='st-key-once-'] button";
 const DOWNLOAD = "[data-testid=stDownloadButton] button";
 const LEAVES = ".st-key-tour button, .st-key-context button, header a";
 const TURN_MS = 20_000;
+const ERASURES_MS = 2000;
 const ACTIONS = ["pointerdown", "pointerup", "click", "keydown", "input", "drop"];
+
+const pause = (ms) => new Promise((next) => setTimeout(next, ms));
 
 // The server's key for a button guards one drawing. A second click may land on the next, or on what took its place.
 function ignoreSecondClicks() {
@@ -51,6 +54,18 @@ function runOnReconnecting(tab) {
   }).observe(app, { attributeFilter: ["data-test-connection-state"] });
 }
 
+// Redraws a tab that is left open when a memory is erased elsewhere. A fragment on a timer cannot do this:
+// a tick that crosses a change of page names the old page, and leaves the tab blank.
+async function followErasures(tab) {
+  for (let asked = null; ; await pause(ERASURES_MS)) {
+    if (!tab.erasures || document.querySelector(".wf-offline")) continue;
+    const count = await fetch(tab.erasures.address).then((answer) => answer.json()).catch(() => null);
+    if (count === null || count === asked || count === tab.erasures?.seen) continue;
+    asked = count;
+    tab.run();
+  }
+}
+
 // A presenter's clicker sends Page Up and Page Down. A slider would take them, or the page scroll.
 // Streamlit merges quick clicks into one, so each waits for the step before it to show.
 function turnTheTourByClicker() {
@@ -58,7 +73,7 @@ function turnTheTourByClicker() {
   const place = () => document.querySelector(".wf-tour-place")?.textContent;
   const isRunning = () => document.querySelector("[data-test-script-state=running]") !== null;
   const until = async (isDone) => {
-    for (const end = Date.now() + TURN_MS; !isDone() && Date.now() < end;) await new Promise((next) => setTimeout(next, 30));
+    for (const end = Date.now() + TURN_MS; !isDone() && Date.now() < end;) await pause(30);
   };
   const waiting = [];
   async function turn() {
@@ -125,8 +140,10 @@ export default function ({ data, setTriggerValue }) {
     turnTheTourByClicker();
     stopPlayOnLeaving();
     runOnReconnecting(board.tab);
+    followErasures(board.tab);
   }
-  board.tab.run = () => setTriggerValue("reconnected", true);
+  board.tab.erasures = data.erasures;
+  board.tab.run = () => setTriggerValue("rerun", true);
   // The controls hold values that a new session never heard of. The address is all that both know.
   if (board.tab.session !== data.session) location.reload();
 }
