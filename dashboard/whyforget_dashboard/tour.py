@@ -135,7 +135,7 @@ def resume(view: View, address: dict[str, list[str]]) -> None:
 
 
 def turn_page(page: StreamlitPage) -> None:
-    """A button's callback cannot change the page, so it leaves word, which stays until the page has turned."""
+    """A button's callback cannot change the page, so it leaves word, kept until the page has turned."""
     if (wanted := st.session_state.get(DESTINATION)) not in (None, page.url_path or HOME):
         go_to(wanted)
     st.session_state.pop(DESTINATION, None)

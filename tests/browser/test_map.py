@@ -77,8 +77,9 @@ CLASHES = """(plot) => {
     .filter((each) => each.checkVisibility({ visibilityProperty: true }))
     .map((each) => [each.title || each.textContent, each.getBoundingClientRect()]);
   const meet = (a, b) => a.left < b.right + 2 && b.left < a.right + 2 && a.top < b.bottom && b.top < a.bottom;
-  const pairs = (some, others) => boxes(some).flatMap(([name, a]) =>
-    boxes(others).filter(([other, b]) => meet(a, b) && (some !== others || name !== other)).map(([other]) => [name, other]));
+  const pairs = (some, others) => boxes(some).flatMap(([name, a]) => boxes(others)
+    .filter(([other, b]) => meet(a, b) && (some !== others || name !== other))
+    .map(([other]) => [name, other]));
   return [...pairs(".cut button, .resets span", ".marks .mark"), ...pairs(".across", ".across")];
 }"""
 

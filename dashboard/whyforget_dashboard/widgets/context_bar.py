@@ -5,6 +5,7 @@ from datetime import date
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
+from whyforget.caps.tiers import is_forecast
 from whyforget.model.text import UNITS, Unit, shorten
 from whyforget.model.times import EARLIEST, LATEST, day, within_calendar
 from whyforget.policy.plan import cap_in
@@ -44,6 +45,8 @@ def as_of_control(view: View, study: Study) -> None:
 
     if word == _PER_SCOPE and study.scope is None and at is not None:
         label = "As of each user's latest"
+    elif at and is_forecast(study.ranking):
+        label = f"Forecast for {day(at)}"
     else:
         label = f"As of {day(at)}" if at else "No dates"
     offered = [name for name in _NAMED if name != _PER_SCOPE or len(study.store.scopes) > 1 or name == word]

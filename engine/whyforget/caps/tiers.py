@@ -28,6 +28,14 @@ def end_of_record(ranking: Ranking) -> datetime | None:
     return ranking.store.latest
 
 
+def is_forecast(ranking: Ranking) -> bool:
+    """Whether it is ranked for a day after the record ends, and after the store's own date."""
+    latest, own = end_of_record(ranking), ranking.store.date_meant(None)
+    if latest is None or ranking.as_of is None:
+        return False
+    return ranking.as_of.date() > (latest if isinstance(own, str) else max(latest, own)).date()
+
+
 def span(ranking: Ranking) -> tuple[date, date] | None:
     """From the first memory to a year after the end of the record, widened to hold the as-of date."""
     if (latest := end_of_record(ranking)) is None:

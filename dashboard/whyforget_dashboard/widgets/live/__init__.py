@@ -12,6 +12,8 @@ from typing import Any
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from whyforget.caps.tiers import is_forecast
+from whyforget.model.times import day
 from whyforget.study import Study
 from whyforget_dashboard.frames import Frame, cap_frame, cap_frames
 from whyforget_dashboard.memory_map import map_frame, trail
@@ -72,6 +74,8 @@ def verdict(study: Study, explained: str | None = None) -> None:
     """
     data = redactor().data({"frame": cap_frame(study), "followed": explained and trail(study, explained)})
     data["recalls"] = study.scope is not None and not study.ranking.cuts_a_file
+    as_of = study.ranking.as_of
+    data["lead"] = f"Forecast for {day(as_of)}: " if as_of and is_forecast(study.ranking) else ""
     received = st.session_state.get("cap.cap.received")
     _VERDICT(key="verdict", data=data | {"study": mask.key(study.ranking_key), "received": received})
 

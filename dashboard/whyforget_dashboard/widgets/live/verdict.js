@@ -9,7 +9,7 @@ export default function ({ parentElement: root, data }) {
     // A question that passes has its evidence kept, which is no comfort if another memory is recalled first.
     const warning = data.recalls ? board.warning : null;
     const leads = warning && frame.tone !== "bad";
-    const headline = leads ? warning : frame.headline;
+    const headline = data.lead + (leads ? warning : frame.headline);
     box.className = `verdict ${leads ? "bad" : frame.tone}${exact ? "" : " waiting"}`;
     box.classList.toggle("long", headline.length > TWO_LINES);
     box.querySelector("h1").textContent = headline;
