@@ -88,7 +88,7 @@ def test_labels_keep_off_the_marks_and_ticks_off_one_another(tab, server):
     tab.open(f"{server}/?cap=16")
     for width, height in ((1280, 720), (1024, 768)):
         tab.page.set_viewport_size({"width": width, "height": height})
-        expect(tab.settle().page.locator(".resets")).to_contain_text("age reset: confirmed 14 Dec 2025")
+        expect(tab.settle().page.locator(".hint")).to_contain_text("on 14 Dec 2025 reset its age")
         expect(tab.page.locator(".cut")).to_contain_text("Priya does not eat meat")
         assert tab.page.locator(".plot").evaluate(CLASHES) == []
 

@@ -1,6 +1,6 @@
 // Where the map's words go: near their marks, clear of one another and of every mark. All in pixels from the plot's top left.
 
-const LABEL = { height: 21, widest: 340, narrow: 170, perCharacter: 7.3, gap: 20, clearance: 12 };
+const LABEL = { height: 21, widest: 340, narrow: 170, perCharacter: 7.3, gap: 21, clearance: 12 };
 
 const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
@@ -14,7 +14,7 @@ function nearestOn({ left, width, top }, { x, y }) {
   return { x: clamp(x, left, left + width), y: clamp(y, top, top + LABEL.height) };
 }
 
-function touches({ left, width, top }, { x, y }, by = LABEL.clearance) {
+function touches({ left, width, top }, { x, y, ringed }, by = LABEL.clearance + 8 * !!ringed) {
   return x > left - by && x < left + width + by && y > top - by && y < top + LABEL.height + by;
 }
 
@@ -32,9 +32,9 @@ function placeAlong(y, text, { width: room, height, points, taken }) {
 }
 
 // The nearest clear place. Where there is none, a label that `must` show takes the emptiest, and `hides` marks.
-function placeLabel(point, text, { above, must, whole }, { width: room, height, points, levels, taken }) {
+function placeLabel(point, text, { above, must }, { width: room, height, points, levels, taken }) {
   const full = Math.min(LABEL.widest, room, 16 + text.length * LABEL.perCharacter);
-  const widths = whole || full <= LABEL.narrow ? [full] : [full, (full + LABEL.narrow) / 2, LABEL.narrow];
+  const widths = full <= LABEL.narrow ? [full] : [full, (full + LABEL.narrow) / 2, LABEL.narrow];
   const boxes = [];
   for (const width of widths) {
     const beside = [point.x + LABEL.gap, point.x - LABEL.gap - width, point.x - width / 2];

@@ -74,7 +74,7 @@ class MemoryMap {
     this.fit();
   }
 
-  inPixels({ x, y, row }) { return { x: x * this.size.width, y: (1 - y) * this.size.height, row }; }
+  inPixels({ x, y, row, note }) { return { x: x * this.size.width, y: (1 - y) * this.size.height, row, ringed: !!note }; }
 
   // What depends on the plot's size: which age ticks have room, and which marks hide one another.
   fit() {
@@ -170,7 +170,8 @@ class MemoryMap {
       this.find(`.${part}`).setAttribute("points", (followed?.[part] ?? []).map(([x, y]) => `${x},${1 - y}`).join(" "));
     }
     const hint = followed?.future.length ? "Simulated trail: past solid, future dashed" : "Click a memory to see why";
-    this.find(".hint").textContent = this.hint + hint;
+    const reset = followed?.resets[0] && `Simulated trail. A confirmation on ${followed.resets[0].date} reset its age`;
+    this.find(".hint").textContent = this.hint + (reset || hint);
   }
 
   paintLabels(wanted, cut, followed) {
@@ -196,6 +197,8 @@ class MemoryMap {
       leaders += `M${at.x} ${1 - at.y}L${box.end.x / width} ${box.end.y / height}`;
       return [label];
     };
+    const resets = (followed?.resets ?? []).flatMap((reset) => place(element("span", "", "confirmed"), reset, { above: true }));
+    this.find(".resets").replaceChildren(...resets);
     const labels = marks.flatMap((mark, index) => {
       const status = statusAt(cut.cap, mark.needs_cap);
       const label = element("button", `${status}${mark.note ? " stands-out" : ""}`, mark.text);
@@ -203,8 +206,6 @@ class MemoryMap {
       label.dataset.row = mark.row;
       return place(label, mark, { above: status === "kept", must: index < 2 });
     });
-    this.find(".resets").replaceChildren(...(followed?.resets ?? []).flatMap((reset) =>
-      place(element("span", "", `age reset: confirmed ${reset.date}`), reset, { must: true, whole: true })));
     group.replaceChildren(...labels);
     this.find(".leaders").setAttribute("d", leaders);
     labels.find((label) => label.dataset.row === focused)?.focus();
