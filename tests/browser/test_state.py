@@ -82,7 +82,7 @@ def test_back_walks_the_tour_and_leaves_it(tab, server):
     for _ in range(5):
         tab.press("Next")
     for step in (5, 4, 3, 2, 1):
-        expect(back(tab).part("tour")).to_contain_text(f"Tour {step} of 8")
+        expect(back(tab).part("tour")).to_contain_text(f"Tour {step} of 9")
     expect(back(tab).answer).to_contain_text("At 7,")
     expect(tab.part("tour")).to_have_count(0)
     expect(forward(forward(tab)).slider("Cap")).to_have_value("16")
