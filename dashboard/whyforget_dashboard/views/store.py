@@ -25,13 +25,13 @@ def page() -> None:
     )
     suggest_a_policy(view, study)
     offer_to_fit(view, study)
-    faults, signals = st.columns([2.2, 1], gap="large")
+    faults, signals = st.columns([1.8, 1], gap="large")
     with faults:
         findings(view, study)
     with signals:
         show.text("Signals", "heading")
         show.text(found.signal_sentence)
-        st.toggle("Infer absent signals from wording (English only)", **bound_to_view(view, "infer"))
+        st.toggle("Infer from wording (English only)", **bound_to_view(view, "infer"))
         _inferred(study)
         _files(view, study)
         show.notices(notice for notice in found.problems if notice.kind != "suggested-policy")

@@ -40,7 +40,8 @@ def changes_section(view: View, study: Study) -> None:
     with st.spinner("Comparing the exports"):
         found = (study if view.scope is not None else study.replace(scope=None)).changes(later)
     with top:
-        show.answer(found.headline, found.detail, "loss" if found.losses else "plain")
+        step = "Open Ask to trace one of them." if found.losses else ""
+        show.answer(found.headline, found.detail, "loss" if found.losses else "plain", step)
     show.notices(notice for notice in found.notices if notice.kind in _WARNINGS)
     order_button(view)
     offer_model(found.verdicts["unsure"])

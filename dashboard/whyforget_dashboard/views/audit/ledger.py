@@ -83,7 +83,10 @@ def _verdict(size: str) -> None:
         )
     elif (checked := workspace().verify(content=asked or not large)).ok:
         show.answer(
-            f"{size}, and the chain verifies.", f"{checked.content} Head hash: {checked.head}", "good"
+            f"{size}, and the chain verifies.",
+            f"{checked.content} Head hash: {checked.head}",
+            "good",
+            "Choose an action below.",
         )
     else:
         broken = "saved content was changed" if checked.content_checked else "the chain is broken"
