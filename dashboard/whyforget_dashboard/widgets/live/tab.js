@@ -104,11 +104,11 @@ function downloadWhatWasTyped() {
     if (!pressed) return;
     event.stopImmediatePropagation();
     const label = pressed.textContent;
-    let calm = 0;
+    let ticks = 0, calm = 0;
     clearInterval(waiting);
     waiting = setInterval(() => {
       calm = document.querySelector("[data-test-script-state=notRunning]") ? calm + 1 : 0;
-      if (calm < 6) return; // longer than any field waits before it tells the server
+      if (++ticks < 6 || calm < 2) return; // six outlast any field's wait before it tells the server
       clearInterval(waiting);
       const drawnAgain = [...document.querySelectorAll(DOWNLOAD)].findLast((each) => each.textContent === label);
       (pressed.isConnected ? pressed : drawnAgain)?.click();
