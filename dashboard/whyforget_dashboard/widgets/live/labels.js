@@ -31,8 +31,9 @@ function placeAlong(y, text, { width: room, height, points, taken }) {
   return best;
 }
 
-// The nearest clear place. Where there is none, a label that `must` show takes the emptiest, and `hides` marks.
-function placeLabel(point, text, { above, must }, { width: room, height, points, levels, taken }) {
+// The nearest clear place, `above` or below a `line`.
+// Where there is none, a label that `must` show takes the emptiest, and `hides` marks.
+function placeLabel(point, text, { above, line, must }, { width: room, height, points, levels, taken }) {
   const full = Math.min(LABEL.widest, room, 16 + text.length * LABEL.perCharacter);
   const widths = full <= LABEL.narrow ? [full] : [full, (full + LABEL.narrow) / 2, LABEL.narrow];
   const boxes = [];
@@ -43,8 +44,8 @@ function placeLabel(point, text, { above, must }, { width: room, height, points,
         const box = { left, width, top }, end = nearestOn(box, point);
         if (taken.some((other) => overlap(box, other))) continue;
         const crossed = levels.filter((y) => y > top - 2 && y < top + LABEL.height + 2).length;
-        const wrongSide = above !== undefined && above !== top < point.y;
-        boxes.push({ ...box, end, cost: distance(end, point) + 0.6 * (full - width) + 60 * crossed + 30 * wrongSide });
+        const wrongSide = above ? top + LABEL.height > line : top < line;
+        boxes.push({ ...box, end, cost: distance(end, point) + 0.6 * (full - width) + 60 * crossed + 200 * wrongSide });
       }
     }
   }

@@ -197,14 +197,15 @@ class MemoryMap {
       leaders += `M${at.x} ${1 - at.y}L${box.end.x / width} ${box.end.y / height}`;
       return [label];
     };
-    const resets = (followed?.resets ?? []).flatMap((reset) => place(element("span", "", "confirmed"), reset, { above: true }));
+    const resets = (followed?.resets ?? []).flatMap((reset) => place(element("span", "", "confirmed"), reset,
+      { above: true, line: this.inPixels(reset).y }));
     this.find(".resets").replaceChildren(...resets);
     const labels = marks.flatMap((mark, index) => {
       const status = statusAt(cut.cap, mark.needs_cap);
       const label = element("button", `${status}${mark.note ? " stands-out" : ""}`, mark.text);
       Object.assign(label, { title: mark.text, ariaLabel: `${mark.text}: ${status}`, ariaPressed: mark.row === followed?.row });
       label.dataset.row = mark.row;
-      return place(label, mark, { above: status === "kept", must: index < 2 });
+      return place(label, mark, { above: status === "kept", line: (1 - (cut.cut ?? mark.y)) * height, must: index < 2 });
     });
     group.replaceChildren(...labels);
     this.find(".leaders").setAttribute("d", leaders);
