@@ -24,10 +24,8 @@ def ids(changes):
     return [change["id"] for change in changes]
 
 
-@pytest.mark.parametrize(
-    ("fallback", "restored", "hidden_ids"), [(0.3, ["bike"], []), (None, [], ["bike"])], ids=["on", "off"]
-)
-def test_the_loop_on_a_langgraph_store(tmp_path, fallback, restored, hidden_ids):
+@pytest.mark.parametrize(("fallback", "hidden_ids"), [(0.3, []), (None, ["bike"])], ids=["on", "off"])
+def test_the_loop_on_a_langgraph_store(tmp_path, fallback, hidden_ids):
     file, log = tmp_path / "memories.db", tmp_path / "searches.jsonl"
 
     def night(cap):
@@ -48,8 +46,7 @@ def test_the_loop_on_a_langgraph_store(tmp_path, fallback, restored, hidden_ids)
     assert ids(night(2).hidden) == ["bike"]
 
     found, _ = ask(*["Where is my bicycle locked?"] * 2)
-    assert (found.value == {"text": SAID["bike"]}) == bool(restored)
+    assert (found.value == {"text": SAID["bike"]}) == bool(fallback)
     assert json.loads(log.read_text().splitlines()[-1])["hidden_ids"] == hidden_ids
-    after = night(2)
-    assert ids(after.restored) == restored
-    assert ids(after.hidden) == ["tea"] * len(restored)
+    after = night(2)  # it was wanted, so it comes back whether or not the agent got it
+    assert (ids(after.restored), ids(after.hidden)) == (["bike"], ["tea"])
