@@ -4,7 +4,7 @@ from live_sql import LangGraphSqlite
 
 pytestmark = pytest.mark.slow
 
-TEXTS = ["is deaf and needs captions", "plays the oboe", "has a red bike", "likes tea", "runs", "sings"]
+TEXTS = ["was born in Leeds", "plays the oboe", "has a red bike", "likes tea", "runs", "sings"]
 
 
 def test_a_cap_with_room_hides_an_old_memory_only_while_fading_is_on(cli, tmp_path):

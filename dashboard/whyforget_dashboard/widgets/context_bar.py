@@ -45,7 +45,7 @@ def as_of_control(view: View, study: Study) -> None:
 
     if word == _PER_SCOPE and study.scope is None and at is not None:
         label = "As of each user's latest"
-    elif at and is_forecast(study.ranking):
+    elif at and study.store and is_forecast(study.ranking):  # an emptied store has no ranking
         label = f"Forecast for {day(at)}"
     else:
         label = f"As of {day(at)}" if at else "No dates"
