@@ -45,7 +45,7 @@ def as_of_control(view: View, study: Study) -> None:
 
     if word == _PER_SCOPE and study.scope is None and at is not None:
         label = "As of each user's latest"
-    elif at and study.store and is_forecast(study.ranking):  # an emptied store has no ranking
+    elif at and is_forecast(study.ranking):
         label = f"Forecast for {day(at)}"
     else:
         label = f"As of {day(at)}" if at else "No dates"
@@ -162,7 +162,7 @@ def _policy(view: View, study: Study) -> None:
         if SCORERS[view.policy.name].can_fade:
             st.toggle("Fade", **bound("fade", view.policy.tiers.long_term > 0, view.set_fading))
             st.caption("With Fade on, weak and old memories are forgotten even when the cap has room.")
-        if study.ranking.cuts_a_file:  # the agent has its own unit
+        if study.store and study.ranking.cuts_a_file:  # the agent has its own unit
             return
         st.radio("Count the cap in", UNITS, horizontal=True, **bound("unit", view.policy.unit, change_unit))
         st.caption("Tokens are an estimate: characters ÷ 4.")
