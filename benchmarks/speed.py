@@ -95,9 +95,7 @@ def _at_scale(memories: int, policies: Sequence[str], repeats: int) -> Iterator[
 
 def _against_retainkit(locomo: str, repeats: int) -> Pair:
     if not peer.is_available():
-        raise InputError(
-            "--locomo", "retainkit is not installed", 'Install it: pip install ".[dev]"'
-        )
+        raise InputError("--locomo", "retainkit is not installed", 'Install it: pip install ".[dev]"')
     turns = read_locomo(locomo).turns
     cases, exam = peer.cases_of(turns), turns.exam
     assert exam is not None

@@ -9,8 +9,9 @@ import polars as pl
 from whyforget.caps.capacity import MOST_STOPS, Fleet
 from whyforget.caps.grading import FORBIDDEN, Grading, question_name
 from whyforget.caps.verdict import Verdicts
-from whyforget.model.memo import for_every_cap, remembered
+from whyforget.model.memo import for_every_cap, for_every_policy, remembered
 from whyforget.model.policy import LARGEST_WEIGHT
+from whyforget.model.safety import is_safety_fact
 from whyforget.model.secrets import data_without_secrets
 from whyforget.model.text import quote, shorten, unit_label
 from whyforget.policy.plan import Plan
@@ -215,4 +216,9 @@ def fleet_of(study: Study) -> Fleet:
 
 @for_every_cap
 def verdicts_of(study: Study) -> Verdicts:
-    return Verdicts(study.ranking, study.grading)
+    return Verdicts(study.ranking, study.grading, _safety_rows(study))
+
+
+@for_every_policy
+def _safety_rows(study: Study) -> pl.Series:
+    return study.ranking.memories.select("row", "content").filter(is_safety_fact())["row"]

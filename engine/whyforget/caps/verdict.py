@@ -42,7 +42,10 @@ class Verdict:
 class Verdicts:
     """Prepared once for a ranking, after which the verdict at any cap is quick."""
 
-    def __init__(self, ranking: Ranking, grading: Grading | None = None) -> None:
+    def __init__(
+        self, ranking: Ranking, grading: Grading | None = None, safety_rows: pl.Series | None = None
+    ) -> None:
+        """`safety_rows` spares the search for safety facts, which no change of policy alters."""
         self._ranking = ranking
         memories = ranking.memories
         self._count = KeptCount(memories["needs_cap"])
@@ -51,7 +54,8 @@ class Verdicts:
         # Within one scope this only grows with rank, so the last kept memory says how full the cap is.
         self._filled = np.sort(memories["filled"].drop_nulls().to_numpy()) if self._one_scope else None
         self._harms = by_harm(ranking) if ranking.cuts_a_file else None
-        safety = ranking.live("id", "content", "needs_cap", "faded").filter(is_safety_fact())
+        is_safety = is_safety_fact() if safety_rows is None else pl.col("row").is_in(safety_rows.implode())
+        safety = ranking.live("row", "id", "content", "needs_cap", "faded").filter(is_safety)
         self._safety = safety.sort("needs_cap", "id", nulls_last=True)
         self._questions = None
         if grading is not None and not grading.questions.is_empty():
