@@ -102,3 +102,10 @@ def test_with_no_exam_it_is_capacity_and_says_what_it_omits():
 def test_the_gate_command_carries_the_cap_and_a_target_of_zero():
     command = check_command(cut(rank(store_of(memory("a"))), 7), Inputs(store="my store", target=0.0))
     assert command == "whyforget check 'my store' --cap 7 --target 0.0 --junit whyforget.xml"
+
+
+def test_a_secret_that_a_policy_protects_is_hidden_in_the_report(cli, tmp_path):
+    (policy := tmp_path / "policy.toml").write_text('[protect]\ncontains = ["the password is Hunter2xQ9z!"]')
+    assert cli("report", "priya", "--policy", policy, "-o", report := tmp_path / "report.html").code == 0
+    assert "Hunter2" not in report.read_text()
+    assert "the password is [hidden]" in report.read_text()

@@ -13,6 +13,7 @@ from whyforget.caps.forecast import Forecast
 from whyforget.caps.gate import Check
 from whyforget.caps.grading import passes_at, why_it_fails
 from whyforget.model.policy import policy_toml
+from whyforget.model.secrets import without_secrets
 from whyforget.model.text import cap_label, count, with_cap_units
 from whyforget.policy.demand import kept_at
 from whyforget.policy.plan import Plan
@@ -86,10 +87,10 @@ def cap_report(
         },
         notices=messages[:MOST_ROWS],
         notices_omitted=len(messages[MOST_ROWS:]),
-        policy=policy_toml(shown_policy),
+        policy=without_secrets(policy_toml(shown_policy)),
         policy_is_partial=shown_policy != policy,
         provenance=_provenance(plan, decision) | ({"Ledger head hash": ledger_head} if ledger_head else {}),
-        command=report_command(plan, inputs, benefit.pricing, redact=redact),
+        command=without_secrets(report_command(plan, inputs, benefit.pricing, redact=redact)),
     )
 
 
