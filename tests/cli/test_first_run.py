@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import sqlite3
 import sys
 from contextlib import closing
@@ -12,8 +13,9 @@ from pathlib import Path
 import pytest
 
 from whyforget.cli import main
-from whyforget.cli.commands import COMMANDS
-from whyforget.workspace.tables import VERSION_TABLE
+
+REFERENCE = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
+COMMANDS = re.findall(r"^(?:### |- )`([a-z][a-z-]+)[ `]", REFERENCE, re.MULTILINE)
 
 
 @pytest.fixture(autouse=True)
@@ -31,6 +33,7 @@ def test_help_leads_with_the_jobs_and_names_every_command(cli, monkeypatch):
     lines = [line for line in jobs.splitlines() if line.startswith(" ")]
     assert all(line.endswith(".") and line[2] != " " for line in lines)
     assert {*(line.split()[0] for line in lines), *others.replace(",", "").split()} >= set(COMMANDS)
+    assert len(COMMANDS) > 30
     assert len(shown.splitlines()) <= 31
 
 
@@ -68,7 +71,10 @@ def test_an_unusable_workspace_stops_a_sample_only_if_named(cli, fault):
     else:
         cli("import", "s.jsonl", "--name", "s")
         with closing(sqlite3.connect(workspace)) as database, database:
-            database.execute(f"UPDATE {VERSION_TABLE} SET version_num = '9999'")
+            (table,) = database.execute(
+                "SELECT name FROM sqlite_master WHERE sql LIKE '%version_num%'"
+            ).fetchone()
+            database.execute(f"UPDATE {table} SET version_num = '9999'")
     before = workspace.read_bytes()
     assert "workspace-unusable" in [note["kind"] for note in cli("plan", "priya", "--json").json["problems"]]
     assert cli("why", "priya", "eat meat").code == 0

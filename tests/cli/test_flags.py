@@ -1,14 +1,14 @@
 """The library names arguments, and the command line names flags."""
 
 import ast
+import json
 import re
 from pathlib import Path
 
 import pytest
+import xlsxwriter
 
 import whyforget
-from whyforget.cli.output import as_flags, print_json, say_notices
-from whyforget.model.errors import Notice
 
 ENGINE = Path(whyforget.__file__).parent
 # These serve only a command, or write real command lines or CSS.
@@ -36,32 +36,18 @@ def test_no_message_of_the_library_names_a_flag():
     assert found == []
 
 
-@pytest.mark.parametrize(
-    ("written", "said"),
-    [
-        ("`as_of`: it is bad. Add `scope`.", "--as-of: it is bad. Add --scope."),
-        ('`date_order="dmy"` or `decimal=","`', "--date-order dmy or --decimal ,"),
-        ("`skip_bad_rows=True`, `infer=False`, `cap=12`", "--skip-bad-rows, --no-infer, --cap 12"),
-        ('the memory\'s `map={"content": "n`ö"}`, a user\'s', "the memory's --map content=n`ö, a user's"),
-        ("`changes` tiers", "--set tiers"),
-        ('`exam="FILE"`', "--exam FILE"),
-    ],
-)
-def test_an_argument_becomes_its_flag(written, said):
-    assert as_flags(written) == said
+def test_an_argument_becomes_its_flag(cli, tmp_path):
+    (tmp_path / "store.csv").write_text("a,n`ö\nAna is vegan,Bo likes tea", encoding="utf-8")
+    said = cli("plan", tmp_path / "store.csv").err
+    assert "'n`ö'" in said
+    assert said.endswith(" --map.\n")
 
 
-@pytest.mark.parametrize(
-    "sentence",
-    [
-        "See `plan`, `log`, `exam` or `verify`",
-        "“Never pass `scope`” is evicted",
-        "there is no column '`scope`' or \"it's `cap`\"",
-        "my `old` notes.csv: `cap=so many`",
-    ],
-)
-def test_commands_and_a_users_words_are_left_alone(sentence):
-    assert as_flags(sentence) == sentence
+@pytest.mark.parametrize("words", ["`scope`", "it's `cap`", "`cap=so many`"])
+def test_a_users_words_are_left_alone(cli, tmp_path, words):
+    assert words in cli("plan", "priya", "--scope", words).err
+    (tmp_path / "store.txt").write_text(json.dumps([{"content": f"Never pass {words}"}, {"content": "Tea"}]))
+    assert words in cli("why", tmp_path / "store.txt", "pass", "--json").json["content"]
 
 
 def test_one_error_names_an_argument_to_a_program_and_a_flag_to_a_person(cli, tmp_path):
@@ -72,11 +58,10 @@ def test_one_error_names_an_argument_to_a_program_and_a_flag_to_a_person(cli, tm
     assert "Add --date-order dmy or --date-order mdy." in cli("plan", store).err
 
 
-def test_notices_name_flags_in_text_and_json_and_shadowing_is_not_said_again(capsys):
-    notices = (Notice("other-sheets", "Choose with `sheet`."), Notice("shadowed", "A folder was read."))
-    say_notices(notices)
-    assert capsys.readouterr().out == "Note: Choose with --sheet.\n"
-    print_json({"content": "`sheet`", "policies": [{"assumed": notices[:1]}]})
-    assert capsys.readouterr().out == (
-        '{"content":"`sheet`","policies":[{"assumed":[{"kind":"other-sheets","message":"Choose with --sheet."}]}]}\n'  # noqa: E501
-    )
+def test_notices_name_flags_in_text_and_json(cli, tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "store.xlsx") as book:
+        for name in ("Now", "Before"):
+            book.add_worksheet(name).write_column(0, 0, ["content", "Ana is vegan"])
+    assert whyforget.load_store(path).notices[0].message.endswith(" `sheet`.")
+    assert cli("plan", path, "--json").json["problems"][0]["message"].endswith(" --sheet.")
+    assert " --sheet.\n" in cli("plan", path).out

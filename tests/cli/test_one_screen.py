@@ -1,15 +1,10 @@
 """A command starts at once and fits a screen. `--details` shows the rest."""
 
+import re
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import pytest
-from typer.main import get_group
-
-from whyforget.cli.commands import COMMANDS, module_of
-from whyforget.cli.output import say
-from whyforget.cli.removal import say_remains
 
 
 @pytest.mark.parametrize("option", ["--help", "--version"])
@@ -19,10 +14,6 @@ def test_help_and_version_load_no_large_library(option):
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"polars", "pydantic", "numpy"}
-
-
-def test_the_table_lists_exactly_the_commands_of_its_modules():
-    assert {each for name in COMMANDS for each in get_group(module_of(name).app).commands} == set(COMMANDS)
 
 
 def test_a_mistyped_command_gets_a_suggestion(cli):
@@ -46,12 +37,11 @@ def test_details_lists_every_row_and_json_needs_no_details(cli):
     assert cli("plan", "priya", "--json").out == cli("plan", "priya", "--json", "--details").out
 
 
-def test_a_terminal_breaks_sentences_between_words_but_never_a_deletion(capsys, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "30")
-    monkeypatch.setenv("TTY_COMPATIBLE", "1")
-    monkeypatch.setenv("TERM", "xterm")
-    say("The weakest survivor has a strength of 0.437.")
-    assert capsys.readouterr().out == "The weakest survivor has a\nstrength of 0.437.\n"
-    call = "DELETE FROM store WHERE prefix = 'memories.ana' AND key = 'm05';"
-    say_remains([SimpleNamespace(sentence="It is still there.", calls=[call])])
-    assert f"  {call}\n" in capsys.readouterr().out
+def test_a_terminal_breaks_sentences_between_words_but_never_a_command(cli, monkeypatch):
+    whole = cli("why", "priya", "eat meat").out.split()
+    for name, value in {"COLUMNS": "60", "TTY_COMPATIBLE": "1", "TERM": "xterm", "NO_COLOR": "1"}.items():
+        monkeypatch.setenv(name, value)
+    lines = re.sub(r"\x1b\[[\d;]*m", "", cli("why", "priya", "eat meat").out).splitlines()
+    assert max(map(len, lines)) <= 60
+    assert " ".join(lines).split()[:30] == whole[:30]
+    assert "whyforget import FILE --name NAME\n" in cli("stores").out

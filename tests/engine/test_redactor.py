@@ -1,43 +1,41 @@
-from dataclasses import replace
+"""A redacted report has numbered placeholders for the user's words. Mask uses the same redactor."""
 
-import polars as pl
-from hypothesis import given
-from hypothesis import strategies as st
+import re
+from html import unescape
+
+import pytest
 
 from builders import exam_of, memory, store_of
-from whyforget.model.errors import Notice
-from whyforget.model.text import quote
-from whyforget.present.redactor import PLAIN, Redactor
+from whyforget import ReadOptions, Study
 
-LONG = "Ana is allergic to walnuts, and carries an EpiPen wherever she goes."
-STORE = store_of(memory("a", scope="ana", content=LONG), memory("b", scope="bo", content="Bo likes tea"))
+LONG = "Ana is allergic to walnuts, and carries an EpiPen wherever she goes. " * 3
 
 
-def test_a_memory_keeps_its_placeholder_wherever_it_is_cut_short():
-    redactor = Redactor(STORE)
-    assert redactor.text(LONG) == "Text 1"
-    said = f"{quote('Bo likes tea')} outlasts {quote(LONG, 20)} and {quote(LONG, 200)}."
-    assert redactor.sentence(said) == "“Text 2” outlasts “Text 1” and “Text 1”."
+def redacted(study):
+    return unescape(re.sub(r"(?s)<(script|style).*?</\1>|<[^>]*>", " ", study.report(redact=True).decode()))
 
 
-@given(st.text("“”‘’\"' .…\nsecret", max_size=30), st.integers(5, 40))
-def test_no_text_can_end_its_own_quotation(text, width):
-    said = Redactor(STORE).sentence(f"It lost {quote('x' + text + 'secret', width)}.")
-    assert said == "It lost “Text 1”."
+def losing(text):
+    """A study whose critical question needs this text, which the cap evicts."""
+    store = store_of(memory("a", content=text), memory("b", content="Bo likes tea", pinned=True))
+    return Study.open(store, cap=1, exam=exam_of({"id": "walnuts", "needs": "a", "critical": True}))
 
 
-def test_users_are_numbered_in_the_stores_order_and_a_new_column_is_private():
-    rows = pl.DataFrame({"scope": ["bo"], "status": ["kept"], "anything": ["Bo"], "rank": [3]})
-    assert Redactor(STORE).table(rows).row(0) == ("User 2", "kept", "Text 1", 3)
-    assert PLAIN.table(rows).equals(rows)
+def test_a_memory_keeps_its_placeholder_wherever_it_is_cut_short_and_a_questions_id_is_hidden():
+    page = redacted(losing(LONG))
+    assert not re.search("walnuts|EpiPen|tea\\b", page)
+    assert re.search(r"Breaks on losing\s+Text 2\s+yes\s+2\s+no\s+Text 1", page)
+    assert re.search(r"Id 1\s+Text 1\s", page)
 
 
-def test_a_question_that_is_named_by_its_id_is_hidden_too():
-    redactor = Redactor(STORE, exam_of({"id": "walnuts", "needs": "a"}))
-    assert redactor.sentence("The walnuts question breaks.") == "The Id 1 question breaks."
+@pytest.mark.parametrize("marks", ["”", "“", "” “", '"', "…\n", "’”."])
+def test_no_text_can_end_its_own_quotation(marks):
+    assert "hush" not in redacted(losing(f"x{marks}hush"))
 
 
-def test_a_note_on_reading_keeps_only_its_gist():
-    note = Notice("skipped-row", "Line 3, Priya's address, was skipped.")
-    redactor = Redactor(replace(STORE, notices=(note,)))
-    assert redactor.notice(note) == "Rows that could not be read were skipped."
+def test_a_note_on_reading_keeps_only_its_gist(tmp_path):
+    (tmp_path / "store.csv").write_text("content,created_at\nAna is vegan,2026-03-04\nBo,hush\n")
+    study = Study.open(tmp_path / "store.csv", options=ReadOptions(skip_bad_rows=True))
+    assert "hush" in study.notices[0].message
+    assert "hush" not in redacted(study)
+    assert "Rows that could not be read were skipped." in redacted(study)

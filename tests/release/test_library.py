@@ -39,11 +39,12 @@ def test_the_promised_attributes_and_columns_exist():
 
 def test_heavy_libraries_load_only_when_needed():
     program = """
-import sys, whyforget
+import contextlib, sys, whyforget
 heavy = {"sqlmodel", "sqlalchemy", "scipy", "plotly", "streamlit", "distributed"}
 assert not heavy & set(sys.modules), heavy & set(sys.modules)
-from whyforget.cli import app
-app(["plan", "priya"], standalone_mode=False)
+from whyforget.cli import main
+with contextlib.suppress(SystemExit):
+    main(["plan", "priya"])
 assert not heavy & set(sys.modules), heavy & set(sys.modules)
 from whyforget import Workspace
 assert "sqlmodel" in sys.modules

@@ -15,7 +15,7 @@ from whyforget.cli.options import (
     Shared,
     StoreName,
     Target,
-    with_shared,
+    command,
 )
 from whyforget.cli.output import (
     is_brief,
@@ -26,7 +26,6 @@ from whyforget.cli.output import (
     say_notices,
     say_rest,
     say_setting,
-    with_details,
 )
 from whyforget.cli.stores import print_explanation
 from whyforget.model.errors import InputError
@@ -36,12 +35,8 @@ from whyforget.model.times import day
 from whyforget.read.writing import write_file
 from whyforget.study import Study
 
-app = typer.Typer()
 
-
-@app.command(epilog="Example: whyforget backtest support-fleet --cap 40")
-@with_details
-@with_shared
+@command("backtest support-fleet --cap 40", brief=True)
 def backtest(
     shared: Clustered,
     store: StoreName,
@@ -89,8 +84,7 @@ def backtest(
     return say_notices(notices)
 
 
-@app.command(epilog="Example: whyforget tune support-fleet --cap 40 -o policy.toml")
-@with_shared
+@command("tune support-fleet --cap 40 -o policy.toml")
 def tune(
     shared: Shared,
     store: StoreName,
@@ -127,9 +121,7 @@ Between = Annotated[
 ]
 
 
-@app.command(epilog="Example: whyforget compare priya --cap 10 --between default recency")
-@with_details
-@with_shared
+@command("compare priya --cap 10 --between default recency", brief=True)
 def compare(
     shared: Shared,
     store: StoreName,
@@ -185,9 +177,7 @@ def _print_leaders(table: pl.DataFrame, named: set[str]) -> None:
     say_rest(table.height - shown.height, "policies")
 
 
-@app.command(epilog="Example: whyforget forecast priya --cap 30")
-@with_details
-@with_shared
+@command("forecast priya --cap 30", brief=True)
 def forecast(
     shared: Shared,
     store: StoreName,

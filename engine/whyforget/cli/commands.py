@@ -3,7 +3,7 @@
 A module is imported only when one of its commands is used, so that `--help` answers at once.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from importlib import import_module
 from typing import Any
 
@@ -76,6 +76,8 @@ OTHERS = {
 }
 SECTIONS = JOBS | OTHERS
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
+DECLARED: dict[str, tuple[Callable[..., None], str, str]] = {}
+"""Each imported command's function, docstring and example."""
 
 
 def module_of(name: str) -> Any:
@@ -86,11 +88,11 @@ class Commands(Mapping[str, Any]):
     """Builds a command when it is asked for."""
 
     def __getitem__(self, name: str) -> Any:
-        holder = typer.Typer(rich_markup_mode=None)
-        holder.add_typer(module_of(name).app)
-        command = typer.main.get_group(holder).commands[name]
-        command.help = f"{COMMANDS[name][1]} {command.help or ''}".strip()
-        return command
+        module_of(name)
+        run, more, example = DECLARED[name]
+        holder = typer.Typer(rich_markup_mode=None, add_completion=False)
+        holder.command(name, help=f"{COMMANDS[name][1]} {more}", epilog=f"Example: whyforget {example}")(run)
+        return typer.main.get_command(holder)
 
     def __iter__(self) -> Iterator[str]:
         return iter(COMMANDS)

@@ -8,7 +8,7 @@ import polars as pl
 import typer
 
 from whyforget.claims.judge import Judged, judge_named, offer
-from whyforget.cli.options import AsJson, ExamFile, JudgeOption, Shared, StoreName, with_shared
+from whyforget.cli.options import AsJson, ExamFile, JudgeOption, Shared, StoreName, command
 from whyforget.cli.output import (
     as_flags,
     fitting,
@@ -20,7 +20,6 @@ from whyforget.cli.output import (
     say_notices,
     say_rest,
     say_setting,
-    with_details,
 )
 from whyforget.compaction.lineage import Summaries
 from whyforget.compaction.loops import DROP_RULES
@@ -123,14 +122,11 @@ def show_rounds(real: Rounds, output: str | None, as_json: bool, sources: list[s
     return say_notices(real.notices)
 
 
-app = typer.Typer()
 Keep = Annotated[float, typer.Option(help="The share of claims that a round keeps.")]
 Drop = Annotated[str, typer.Option(help=f"Which claims go: {', '.join(DROP_RULES)}.")]
 
 
-@app.command(epilog="Example: whyforget drift long-session -o rules.md")
-@with_details
-@with_shared
+@command("drift long-session -o rules.md", brief=True)
 def drift(
     shared: Shared,
     store: StoreName,
@@ -197,9 +193,7 @@ def drift(
     return say(" ".join(study.summary_worth(keep=keep, drop=drop)))
 
 
-@app.command(epilog="Example: whyforget summary priya --cap 12 --evicted")
-@with_details
-@with_shared
+@command("summary priya --cap 12 --evicted", brief=True)
 def summary(
     shared: Shared,
     store: StoreName,
@@ -248,9 +242,7 @@ Without = Annotated[
 ]
 
 
-@app.command(epilog="Example: whyforget lineage support-fleet --scope farid")
-@with_details
-@with_shared
+@command("lineage support-fleet --scope farid", brief=True)
 def lineage(
     shared: Shared,
     store: StoreName,

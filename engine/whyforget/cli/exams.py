@@ -17,7 +17,7 @@ from whyforget.cli.options import (
     Rate,
     StoreName,
     Target,
-    with_shared,
+    command,
 )
 from whyforget.cli.output import (
     is_brief,
@@ -27,7 +27,6 @@ from whyforget.cli.output import (
     say,
     say_notices,
     say_setting,
-    with_details,
 )
 from whyforget.model.text import count, with_cap_units
 from whyforget.present.report.exports import junit_xml
@@ -36,12 +35,8 @@ from whyforget.read.writing import write_file
 from whyforget.sources.opening import check_settings, exam_from_log
 from whyforget.study import Study
 
-app = typer.Typer()
 
-
-@app.command(epilog="Example: whyforget sweep priya")
-@with_details
-@with_shared
+@command("sweep priya", brief=True)
 def sweep(
     shared: Clustered,
     store: StoreName,
@@ -110,9 +105,7 @@ def sweep(
     return say(" ".join(decision.assumptions), "dim")
 
 
-@app.command(epilog="Example: whyforget check priya --cap 20 --min-margin 0.15")
-@with_details
-@with_shared
+@command("check priya --cap 20 --min-margin 0.15", brief=True)
 def check(
     shared: Clustered,
     store: StoreName,
@@ -141,7 +134,7 @@ def check(
         raise typer.Exit(1)
 
 
-@app.command(epilog="Example: whyforget exam retrievals.jsonl -o exam.toml")
+@command("exam retrievals.jsonl -o exam.toml")
 def exam(
     log: Annotated[
         str, typer.Argument(metavar="LOG", help="Questions, and the ids that reached the prompt.")

@@ -7,7 +7,7 @@ import polars as pl
 import typer
 
 from whyforget.claims.judge import judge_named, offer
-from whyforget.cli.options import AsJson, JudgeOption, Shared, StoreName, with_shared
+from whyforget.cli.options import AsJson, JudgeOption, Shared, StoreName, command
 from whyforget.cli.output import (
     as_flags,
     print_json,
@@ -15,7 +15,6 @@ from whyforget.cli.output import (
     progress_bar,
     say,
     say_notices,
-    with_details,
 )
 from whyforget.model.errors import InputError, UnknownUserError
 from whyforget.model.text import quote
@@ -27,12 +26,8 @@ from whyforget.sources.opening import source_of
 from whyforget.sources.saved import changes_between
 from whyforget.sources.source import Together
 
-app = typer.Typer()
 
-
-@app.command(epilog='Example: whyforget ask priya "it forgot that I don\'t eat meat" --cap 16')
-@with_details
-@with_shared
+@command('ask priya "it forgot that I don\'t eat meat" --cap 16', brief=True)
 def ask(
     shared: Shared,
     store: StoreName,
@@ -103,9 +98,7 @@ def _show_all(dossier: Dossier, output: str | None, inputs: list[str], as_json: 
     return None if output is None else say(f"Wrote {output}.")
 
 
-@app.command(epilog="Example: whyforget diff february.json april.json --history history.db")
-@with_details
-@with_shared
+@command("diff february.json april.json --history history.db", brief=True)
 def diff(
     shared: Shared,
     old: Annotated[str, typer.Argument(metavar="OLD", help="The earlier export, or a snapshot: NAME@1.")],

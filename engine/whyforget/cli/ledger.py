@@ -15,8 +15,8 @@ from whyforget.cli.options import (
     OnlyScope,
     Scope,
     WorkspaceOption,
+    command,
     moment,
-    with_shared,
 )
 from whyforget.cli.output import (
     is_brief,
@@ -25,13 +25,10 @@ from whyforget.cli.output import (
     print_table,
     say,
     say_notices,
-    with_details,
 )
 from whyforget.model.record import EventKind
 from whyforget.present.sentences import DETAIL, KIND
 from whyforget.sources.saved import open_workspace
-
-app = typer.Typer()
 
 Seq = Annotated[int, typer.Argument(metavar="SEQ", min=1, max=2**31 - 1, help="An entry's number in `log`.")]
 At = Annotated[str | None, typer.Option("--at", metavar="DATE", help="When it happened.")]
@@ -54,32 +51,27 @@ class MemoryOptions(EntryOptions):
             say(f"Entry {seq}: {kind}, memory {id}. The next `apply` records any change of status.")
 
 
-@app.command(epilog="Example: whyforget reinforce support m12 --at 2026-03-31")
-@with_shared
+@command("reinforce support m12 --at 2026-03-31")
 def reinforce(name: Name, id: MemoryId, shared: MemoryOptions, at: At = None) -> None:
     shared.record(name, "use", id, at=moment(at, "--at"))
 
 
-@app.command(epilog="Example: whyforget confirm support m12 --reason 'She said so again'")
-@with_shared
+@command("confirm support m12 --reason 'She said so again'")
 def confirm(name: Name, id: MemoryId, shared: MemoryOptions, at: At = None) -> None:
     shared.record(name, "confirm", id, at=moment(at, "--at"))
 
 
-@app.command(epilog="Example: whyforget pin support m12 --reason Allergy")
-@with_shared
+@command("pin support m12 --reason Allergy")
 def pin(name: Name, id: MemoryId, shared: MemoryOptions, at: At = None) -> None:
     shared.record(name, "pin", id, at=moment(at, "--at"))
 
 
-@app.command(epilog="Example: whyforget unpin support m12")
-@with_shared
+@command("unpin support m12")
 def unpin(name: Name, id: MemoryId, shared: MemoryOptions, at: At = None) -> None:
     shared.record(name, "unpin", id, at=moment(at, "--at"))
 
 
-@app.command(epilog="Example: whyforget retype support m12 rule")
-@with_shared
+@command("retype support m12 rule")
 def retype(
     name: Name,
     id: MemoryId,
@@ -90,8 +82,7 @@ def retype(
     shared.record(name, "retype", id, type, moment(at, "--at"))
 
 
-@app.command(epilog="Example: whyforget supersede support m07 m31")
-@with_shared
+@command("supersede support m07 m31")
 def supersede(
     name: Name,
     id: MemoryId,
@@ -102,8 +93,7 @@ def supersede(
     shared.record(name, "supersede", id, by, moment(at, "--at"))
 
 
-@app.command(epilog="Example: whyforget withdraw support 3 --reason 'Wrong file'")
-@with_shared
+@command("withdraw support 3 --reason 'Wrong file'")
 def withdraw(
     name: Name,
     snapshot: Annotated[int, typer.Argument(metavar="SNAPSHOT", help="Its number in `stores`.")],
@@ -119,8 +109,7 @@ def withdraw(
         say(f"Entry {seq}: withdrew snapshot {snapshot}. The store is snapshot {newest}.")
 
 
-@app.command(epilog="Example: whyforget undo support 41 --reason 'Wrong memory'")
-@with_shared
+@command("undo support 41 --reason 'Wrong memory'")
 def undo(name: Name, seq: Seq, shared: EntryOptions) -> None:
     opened = shared.open()
     notices = opened.enforcement(name).if_undone(seq)
@@ -132,8 +121,7 @@ def undo(name: Name, seq: Seq, shared: EntryOptions) -> None:
         say_notices(notices)
 
 
-@app.command(epilog="Example: whyforget log support --id m12")
-@with_details
+@command("log support --id m12", brief=True)
 def log(
     name: Name,
     id: Annotated[str | None, typer.Option("--id", metavar="ID", help="Only this memory.")] = None,
@@ -172,7 +160,7 @@ def log(
     print_table(said, None, whole=True)
 
 
-@app.command(epilog="Example: whyforget verify --head HASH-FROM-A-REPORT")
+@command("verify --head HASH-FROM-A-REPORT")
 def verify(
     head: Annotated[
         str | None, typer.Option("--head", metavar="HASH", help="A head hash that was kept elsewhere.")
@@ -191,7 +179,7 @@ def verify(
     raise typer.Exit(0 if found.ok else 1)
 
 
-@app.command(epilog="Example: whyforget replay 41")
+@command("replay 41")
 def replay(seq: Seq, workspace: WorkspaceOption = None, as_json: AsJson = False) -> None:
     """Exits 1 if the result differs, and 2 if it was pruned."""
     found = open_workspace(workspace).replay(seq)

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import pydantic
 import typer
 
-from whyforget.cli.output import as_flags, progress_bar, stage_progress, warn
+from whyforget.cli.commands import DECLARED
+from whyforget.cli.output import BRIEF, as_flags, progress_bar, stage_progress, warn
 from whyforget.model.errors import InputError, describe_invalid
 from whyforget.model.policy import FLOOR, Policy, parse_settings
 from whyforget.model.reading import ReadOptions
@@ -40,8 +41,10 @@ if TYPE_CHECKING:
 
 
 Needs = Literal["exam", "evidence", "log"] | None
-"""`evidence` is an exam, or else a policy that cuts a memory file as its agent does."""
-"""What a command cannot do without. A log may stand in for an exam."""
+"""What a command cannot do without. A log may stand in for an exam.
+
+`evidence` is an exam, or else a policy that cuts a memory file as its agent does.
+"""
 StoreName = Annotated[
     str, typer.Argument(metavar="STORE", help="A file, folder, address, sample or store in the workspace.")
 ]
@@ -62,6 +65,7 @@ JudgeOption = Annotated[
     str | None,
     typer.Option("--judge", metavar="words|model|COMMAND", help="Else the model once it was used, or words."),
 ]
+Details = Annotated[bool, typer.Option("--details", help="Show everything, not only what fits a screen.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Target = Annotated[float, typer.Option(help="The share of questions that are not critical that must pass.")]
 Margin = Annotated[float, typer.Option(help="Room to leave above the minimum cap.")]
@@ -238,22 +242,34 @@ class Shared(HowToRead):
         return list(filter(None, [*others, *(self.more or []), self.log_file, self.policy]))
 
 
-def with_shared(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the fields of `Shared`, or `HowToRead`, in place of the command's `shared` parameter."""
-    own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "shared"]
-    group = inspect.signature(command).parameters["shared"].annotation
-    common = inspect.signature(group).parameters
+def command(example: str, *, brief: bool = False) -> Callable[[Callable[..., None]], None]:
+    """Declare the command that the example starts with.
 
-    @functools.wraps(command)
-    def run(**values: Any) -> None:
-        shared = group(**{name: values.pop(name) for name in common})
-        with getattr(shared, "closing", ExitStack()):
-            command(shared=shared, **values)
+    Its `shared` parameter stands for that dataclass's fields, each an option.
+    A `brief` command keeps its lists short, unless it is given `--details`.
+    """
 
-    parameters = [*own, *common.values()]
-    vars(run)["__signature__"] = inspect.Signature(parameters)
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run
+    def declare(function: Callable[..., None]) -> None:
+        own = dict(inspect.signature(function).parameters)
+        group = own.pop("shared").annotation if "shared" in own else None
+        common = dict(inspect.signature(group).parameters) if group else {}
+
+        def run(*, details: bool = not brief, **values: Any) -> None:
+            if group:
+                values["shared"] = group(**{name: values.pop(name) for name in common})
+            with getattr(values.get("shared"), "closing", ExitStack()) as closing:
+                closing.callback(BRIEF.reset, BRIEF.set(not details))
+                function(**values)
+
+        details = inspect.Parameter(
+            "details", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Details
+        )
+        parameters = [*own.values(), *common.values(), *([details] if brief else [])]
+        vars(run)["__signature__"] = inspect.Signature(parameters)
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        DECLARED[example.split()[0]] = run, function.__doc__ or "", example
+
+    return declare
 
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A store in the workspace.")]

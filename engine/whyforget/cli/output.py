@@ -1,21 +1,19 @@
 """Printing. Secrets are hidden, and memory text never becomes markup or a terminal's control code."""
 
 import functools
-import inspect
 import os
 import sys
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import fields, is_dataclass
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
 import orjson
 import polars as pl
-import typer
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -56,27 +54,9 @@ def _vocabulary() -> tuple[set[str], set[str]]:
 
 
 T = TypeVar("T")
-Details = Annotated[bool, typer.Option("--details", help="Show everything, not only what fits a screen.")]
-_brief = ContextVar("brief", default=False)
-is_brief = _brief.get
-
-
-def with_details(command: Callable[..., None]) -> Callable[..., None]:
-    """Keep a command's lists short, unless it is given `--details`. Other commands cut nothing."""
-
-    @functools.wraps(command)
-    def run(*, details: bool, **values: Any) -> None:
-        before = _brief.set(not details)
-        try:
-            command(**values)
-        finally:
-            _brief.reset(before)
-
-    own = list(inspect.signature(command).parameters.values())
-    added = inspect.Parameter("details", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Details)
-    vars(run)["__signature__"] = inspect.Signature([*own, added])
-    run.__annotations__ = command.__annotations__ | {"details": Details}
-    return run
+BRIEF = ContextVar("brief", default=False)
+"""Whether the running command keeps its lists short."""
+is_brief = BRIEF.get
 
 
 def fitting(items: Sequence[T], most: int) -> Sequence[T]:

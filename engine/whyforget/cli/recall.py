@@ -4,20 +4,17 @@ from typing import Annotated
 
 import typer
 
-from whyforget.cli.options import AsJson, ExamFile, Fallback, Shared, StoreName, with_shared
-from whyforget.cli.output import print_json, print_table, progress_bar, say, with_details
+from whyforget.cli.options import AsJson, ExamFile, Fallback, Shared, StoreName, command
+from whyforget.cli.output import print_json, print_table, progress_bar, say
 from whyforget.model.errors import InputError
 from whyforget.model.policy import SOFT, parse_settings
 from whyforget.recall.hybrid import DEFAULT_MODEL
 from whyforget.recall.search import Search
 
-app = typer.Typer()
 _HIT = ("id", "relevance", "strength", "penalty", "score", "status", "content")
 
 
-@app.command(epilog='Example: whyforget recall priya "Where does Priya work?" --weight 1')
-@with_details
-@with_shared
+@command('recall priya "Where does Priya work?" --weight 1', brief=True)
 def recall(
     shared: Shared,
     store: StoreName,

@@ -17,8 +17,8 @@ from whyforget.cli.options import (
     Scope,
     WorkspaceOption,
     acting,
+    command,
     moment,
-    with_shared,
 )
 from whyforget.cli.output import as_flags, print_json, say, warn
 from whyforget.model.errors import AlreadyErasedError, InputError, NotPurgedError
@@ -27,10 +27,8 @@ from whyforget.model.text import quote
 from whyforget.present.sentences import changes, consequences, erasure_headline, pruning_headline
 from whyforget.sources.saved import open_workspace
 
-app = typer.Typer()
 
-
-@app.command(epilog="Example: whyforget erase support m12 --reason 'Request 4411' --yes")
+@command("erase support m12 --reason 'Request 4411' --yes")
 def erase(
     name: Name,
     reason: Reason,
@@ -107,8 +105,7 @@ def _described(effects: Effects, *, with_text: bool) -> dict[str, Any]:
     return fields | {name: [id for id, _ in fields[name]] for name in ("derived", "similar")}
 
 
-@app.command(epilog="Example: whyforget prune support --older-than 90 --reason 'Retention rule' --yes")
-@with_shared
+@command("prune support --older-than 90 --reason 'Retention rule' --yes")
 def prune(
     name: Name,
     shared: EntryOptions,

@@ -14,18 +14,15 @@ from whyforget.cli.options import (
     Rate,
     StoreName,
     Target,
-    with_shared,
+    command,
 )
-from whyforget.cli.output import print_table, progress_bar, say, say_notices, with_details
+from whyforget.cli.output import print_table, progress_bar, say, say_notices
 from whyforget.present.report.exports import check_export
 from whyforget.read.writing import write_file
 from whyforget.study import Study
 
-app = typer.Typer()
 
-
-@app.command(epilog="Example: whyforget report priya -o report.html")
-@with_shared
+@command("report priya -o report.html")
 def report(
     shared: Clustered,
     store: StoreName,
@@ -57,9 +54,7 @@ def report(
     say_notices(study.notices)
 
 
-@app.command(epilog="Example: whyforget export priya --cap 16 -o plan.csv")
-@with_details
-@with_shared
+@command("export priya --cap 16 -o plan.csv", brief=True)
 def export(
     shared: Clustered,
     store: StoreName,

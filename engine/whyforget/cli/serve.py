@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from whyforget.cli.options import ExamFile, Shared, with_shared
+from whyforget.cli.options import ExamFile, Shared, command
 from whyforget.cluster.one_user import is_quickly_read
 from whyforget.compaction.transcripts import find_transcript
 from whyforget.model.errors import InputError
@@ -20,12 +20,10 @@ from whyforget.serving.launch import LOOPBACK, VARIABLE, Launch, require_sign_in
 from whyforget.serving.team import load_team
 from whyforget.sources.opening import load_exam, options_of
 
-app = typer.Typer()
 USUAL_PORTS = range(8501, 8601)
 
 
-@app.command(epilog="Example: whyforget serve memories.jsonl --exam exam.toml")
-@with_shared
+@command("serve memories.jsonl --exam exam.toml")
 def serve(
     shared: Shared,
     store: Annotated[
@@ -100,11 +98,11 @@ def _serve(
         open_browser=open_browser,
     )
     # -P keeps the working folder, which holds other people's files, off the import path.
-    command = [sys.executable, "-P", "-m", "whyforget_dashboard"]
+    program = [sys.executable, "-P", "-m", "whyforget_dashboard"]
     environment = {**os.environ, VARIABLE: launch.model_dump_json()}
     if os.name == "nt":  # exec there would detach the server from its terminal
-        raise typer.Exit(subprocess.call(command, env=environment))
-    os.execve(sys.executable, command, environment)
+        raise typer.Exit(subprocess.call(program, env=environment))
+    os.execve(sys.executable, program, environment)
 
 
 def _require_team_extra() -> None:

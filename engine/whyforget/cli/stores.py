@@ -5,7 +5,7 @@ from typing import Annotated
 import polars as pl
 import typer
 
-from whyforget.cli.options import AsJson, Clustered, ExamFile, Shared, StoreName, with_shared
+from whyforget.cli.options import AsJson, Clustered, ExamFile, Shared, StoreName, command
 from whyforget.cli.output import (
     fitting,
     is_brief,
@@ -15,7 +15,6 @@ from whyforget.cli.output import (
     say_notices,
     say_rest,
     say_setting,
-    with_details,
 )
 from whyforget.health.findings import TITLES, Health
 from whyforget.model.errors import InputError, choose_from
@@ -26,13 +25,10 @@ from whyforget.present.sentences import figures, signed
 from whyforget.read.writing import write_file
 from whyforget.study import Study
 
-app = typer.Typer()
 _LONGEST = 1_000
 
 
-@app.command(epilog="Example: whyforget inspect priya")
-@with_details
-@with_shared
+@command("inspect priya", brief=True)
 def inspect(shared: Clustered, store: StoreName, as_json: AsJson = False) -> None:
     found = shared.spread_study(store).inspect()
     if as_json:
@@ -45,9 +41,7 @@ def inspect(shared: Clustered, store: StoreName, as_json: AsJson = False) -> Non
     return say_notices(found.problems)
 
 
-@app.command(epilog="Example: whyforget plan priya --cap 16")
-@with_details
-@with_shared
+@command("plan priya --cap 16", brief=True)
 def plan(shared: Shared, store: StoreName, exam: ExamFile = None, as_json: AsJson = False) -> None:
     study = shared.study(store, exam)
     planned, ranking = study.plan(), study.ranking
@@ -66,9 +60,7 @@ def plan(shared: Shared, store: StoreName, exam: ExamFile = None, as_json: AsJso
     return say_notices(planned.notices)
 
 
-@app.command(epilog='Example: whyforget why priya "eat meat" --cap 16')
-@with_details
-@with_shared
+@command('why priya "eat meat" --cap 16', brief=True)
 def why(
     shared: Shared,
     store: StoreName,
@@ -120,8 +112,7 @@ def print_explanation(explanation: Explanation, cause: str) -> None:
     return say(cause)
 
 
-@app.command(epilog="Example: whyforget convert export.json -o memories.jsonl")
-@with_shared
+@command("convert export.json -o memories.jsonl")
 def convert(
     store: StoreName,
     output: Annotated[str, typer.Option("--output", "-o", metavar="OUT.jsonl", help="The file to write.")],
@@ -146,9 +137,7 @@ MOST_FINDINGS = 6
 MOST_IDS = 8
 
 
-@app.command(epilog="Example: whyforget health priya")
-@with_details
-@with_shared
+@command("health priya", brief=True)
 def health(
     shared: Shared,
     store: StoreName,

@@ -15,7 +15,7 @@ from whyforget.cli.options import (
     Shared,
     WorkspaceOption,
     acting,
-    with_shared,
+    command,
 )
 from whyforget.cli.output import (
     as_flags,
@@ -24,15 +24,12 @@ from whyforget.cli.output import (
     progress_bar,
     say,
     say_notices,
-    with_details,
 )
 from whyforget.cli.removal import say_remains
 from whyforget.model.enforcement import Pass
 from whyforget.model.errors import InputError
 from whyforget.model.text import count, quote
 from whyforget.sources.saved import open_workspace
-
-app = typer.Typer()
 
 LiveStore = Annotated[
     str | None,
@@ -44,9 +41,7 @@ SavedAs = Annotated[str, typer.Option("--name", metavar="NAME", help="Its name i
 Yes = Annotated[bool, typer.Option("--yes", help="Write. Without it, only show what would change.")]
 
 
-@app.command(epilog="Example: whyforget sync store.db --name support --log searches.jsonl --yes")
-@with_details
-@with_shared
+@command("sync store.db --name support --log searches.jsonl --yes", brief=True)
 def sync(
     shared: Shared,
     name: SavedAs,
@@ -91,7 +86,7 @@ def sync(
     _report(done, as_json)
 
 
-@app.command(epilog="Example: whyforget status support")
+@command("status support")
 def status(
     name: Name,
     target: Annotated[
@@ -116,9 +111,7 @@ def status(
     raise typer.Exit(1 if found.problems else 0)
 
 
-@app.command(epilog="Example: whyforget restore store.db --name support --yes")
-@with_details
-@with_shared
+@command("restore store.db --name support --yes", brief=True)
 def restore(
     shared: HowToRead,
     name: SavedAs,

@@ -28,8 +28,8 @@ from whyforget.cli.options import (
     UnitName,
     WorkspaceOption,
     acting,
+    command,
     moment,
-    with_shared,
 )
 from whyforget.cli.output import print_json, print_table, progress_bar, say, say_notices, warn
 from whyforget.history.exports import Export
@@ -42,8 +42,6 @@ from whyforget.sources.opening import arranged, files_of, source_of
 from whyforget.sources.saved import Saved, open_workspace
 from whyforget.sources.source import Source
 from whyforget.study import Study
-
-app = typer.Typer()
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -67,8 +65,7 @@ class DecisionOptions(EntryOptions):
         return asked.policy_for(saved)
 
 
-@app.command("import", epilog="Example: whyforget import export.json history.db --name support")
-@with_shared
+@command("import export.json history.db --name support")
 def import_files(
     files: Annotated[
         list[str], typer.Argument(metavar="FILE...", help="The files of one export, or of several.")
@@ -158,7 +155,7 @@ def _order_agreed(exports: list[Export], names: list[str]) -> list[Export]:
     return order
 
 
-@app.command(epilog="Example: whyforget stores")
+@command("stores")
 def stores(workspace: WorkspaceOption = None, as_json: AsJson = False) -> None:
     opened = open_workspace(workspace)
     held = {name: opened.snapshots(name, withdrawn=True, pruned=True) for name in opened.names()}
@@ -182,8 +179,7 @@ def stores(workspace: WorkspaceOption = None, as_json: AsJson = False) -> None:
         print_table(pl.DataFrame(rows, columns, orient="row", infer_schema_length=None))
 
 
-@app.command(epilog="Example: whyforget apply support --cap 16 --reason 'Monthly pass'")
-@with_shared
+@command("apply support --cap 16 --reason 'Monthly pass'")
 def apply(
     name: Name,
     shared: DecisionOptions,
@@ -206,8 +202,7 @@ def apply(
     say(f"{name} · policy {policy.name} · {policy.cap_label} · {when}", "dim")
 
 
-@app.command("sign-off", epilog="Example: whyforget sign-off support --cap 24 --reason 'March review'")
-@with_shared
+@command("sign-off support --cap 24 --reason 'March review'")
 def sign_off(
     name: Name,
     cap: Annotated[int, typer.Option("--cap", metavar="N", help="The cap that was agreed.")],
