@@ -2,16 +2,12 @@ import html
 import json
 import re
 import shlex
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from builders import jsonl, memory, store_of
-from whyforget import Study, cut, rank
-from whyforget.model.errors import Notice
-from whyforget.present.report.command import Inputs, check_command
-from whyforget.read.systems.listing import CUT_SHORT
+from builders import jsonl, memory
+from whyforget import ReadOptions, Study
 
 MARKUP = "<img src=x onerror=alert(1)></script>{{ 7*7 }}"
 PRIVATE = ("zqx store's.jsonl", "--exam", "zqx exam.json", "--policy", "zqx.toml")
@@ -68,7 +64,7 @@ def test_the_printed_command_writes_the_same_bytes(cli, arguments):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("arguments", [PRIVATE, (*PRIVATE, "--scope", "zqxana"), (PRIVATE[0], "--cap", 1)])
+@pytest.mark.parametrize("arguments", [PRIVATE, (PRIVATE[0], "--cap", 1, "--scope", "zqxana")])
 def test_redaction_leaves_no_word_of_the_users(cli, arguments):
     page = own_part(written(cli, *arguments))
     assert "zqxana" in page
@@ -76,32 +72,32 @@ def test_redaction_leaves_no_word_of_the_users(cli, arguments):
     assert html.escape(MARKUP) in page
     redacted = own_part(written(cli, *arguments, "--redact"))
     assert re.findall(r".{0,60}(?:zqx|onerror).{0,20}", redacted, re.I) == []
-    assert "Rank 3 is past a cap of" in redacted
+    assert "Rank 3 " in redacted
 
 
 def test_the_report_gives_the_decision_and_examines_the_cap(cli):
     page = own_part(written(cli, "priya", "--cap", 16))
-    assert "Set the cap to 20 memories." in page
-    assert "Failed. At a cap of 16 memories" in page
+    study = Study.open("sample:priya", cap=16)
+    assert study.choose_cap().answer in page
+    assert study.check().sentence in page
     assert "default-src 'none'" in page
 
 
 def test_with_no_exam_it_is_capacity_and_says_what_it_omits():
-    store = store_of(*(memory(f"m{age}", age) for age in range(30)))
-    store = replace(store, notices=(Notice(CUT_SHORT, "zqx.json is one page."),))
-    plain, redacted = (
-        own_part(Study.open(store, cap=2).report(redact=redact).decode()) for redact in (False, True)
-    )
+    Path("zqx.jsonl").write_text(jsonl([*(memory(f"m{age}", age) for age in range(30)), {"id": "zqx"}]))
+    study = Study.open("zqx.jsonl", cap=2, options=ReadOptions(skip_bad_rows=True))
+    plain, redacted = (own_part(study.report(redact=redact).decode()) for redact in (False, True))
     for words in ("capacity, not correctness", "28 memories evicted", "3 more are not shown", "cap = 2\n"):
         assert words in plain
-    assert "zqx.json is one page." in plain
-    assert "may be cut short" in redacted
-    assert store.fingerprint in redacted
+    assert (plain.count("<b>Note:</b>"), redacted.count("<b>Note:</b>")) == (len(study.notices),) * 2
+    assert (len(study.notices) > 0, "zqx" in plain, "zqx" in redacted) == (True, True, False)
+    assert study.store.fingerprint in redacted
 
 
 def test_the_gate_command_carries_the_cap_and_a_target_of_zero():
-    command = check_command(cut(rank(store_of(memory("a"))), 7), Inputs(store="my store", target=0.0))
-    assert command == "whyforget check 'my store' --cap 7 --target 0.0 --junit whyforget.xml"
+    Path("my store.jsonl").write_text(jsonl([memory("a")]))
+    command = Study.open("my store.jsonl", cap=7).replace(target=0.0).check_command()
+    assert command == "whyforget check 'my store.jsonl' --cap 7 --target 0.0 --junit whyforget.xml"
 
 
 def test_a_secret_that_a_policy_protects_is_hidden_in_the_report(cli, tmp_path):

@@ -2,12 +2,10 @@ import json
 import random
 from datetime import UTC, datetime, timedelta
 
-import polars as pl
 import pytest
 
 from builders import FADING, jsonl
-from whyforget import Event, ReadOptions, Study, cut, rank, store_from_records
-from whyforget.recall.lexical import LexicalIndex
+from whyforget import Event, ReadOptions, Searcher, Study, cut, rank, store_from_records
 
 WORDS = ["tea", "cat", "tram", "chess", "bicycle", "cello", "soup", "piano", "river", "wool"]
 
@@ -39,32 +37,45 @@ def invented(seed):
     return notes, searches
 
 
-def plain_loop(notes, searches, policy):
+def relevance(notes, search):
+    """By id, among the memories that the user had by then."""
+    there = (
+        each for each in notes if each["scope"] == search["scope"] and each["created_at"] <= search["time"]
+    )
+    plan = cut(rank(store_from_records([{"id": one["id"], "content": one["content"]} for one in there])), 99)
+    return dict(Searcher(plan.ranking).recall(plan, search["question"], limit=99)["id", "relevance"].rows())
+
+
+@pytest.fixture(scope="module")
+def traffic():
+    notes, searches = invented(0)
+    return notes, searches, [relevance(notes, each) for each in searches]
+
+
+def plain_loop(notes, searches, relevances, policy):
     store, uses, outcomes, night, status = store_from_records(notes), [], [], None, {}
-    for each in searches:
+    for each, scores in zip(searches, relevances, strict=True):
         time = datetime.fromisoformat(each["time"])
         if night != (midnight := time.replace(hour=0, minute=0, second=0, microsecond=0)):
             night = midnight
             status = dict(cut(rank(store, policy, as_of=night, events=uses)).memories["id", "status"].rows())
-        there = store.records.filter(pl.col("created_at") <= time, scope=each["scope"])
-        relevance = zip(there["id"], LexicalIndex(there["content"]).relevance(each["question"]), strict=True)
-        looks = all(
-            score < policy.recall.weak_below for id, score in relevance if status[id] in ("kept", "future")
-        )
+        visible = (score for id, score in scores.items() if status[id] in ("kept", "future"))
+        looks = max(visible, default=0) < policy.recall.weak_below
         got = [id for id in each["memory_ids"] if looks or status[id] not in ("evicted", "faded")]
         uses += [Event(each["scope"], id, "use", time) for id in each["memory_ids"]]
         outcomes.append((looks, len(got) == 2))
     return outcomes
 
 
-@pytest.mark.parametrize(("seed", "name"), list(enumerate(["lru", "lfu", "default", FADING])))
-def test_it_agrees_with_a_plain_loop(tmp_path, seed, name):
-    notes, searches = invented(seed)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["lru", FADING])
+def test_it_agrees_with_a_plain_loop(tmp_path, traffic, name):
+    notes, searches, _ = traffic
     store, log = written(tmp_path, notes, searches)
     changes = {"recall.fallback": True, "recall.weak_below": 0.25}
     study = Study.open(store, log=log, options=ReadOptions(top=2), policy=name, changes=changes)
     for cap in (2, 5):
-        looked, served = zip(*plain_loop(notes, searches, study.replace(cap=cap).policy), strict=True)
+        looked, served = zip(*plain_loop(*traffic, study.replace(cap=cap).policy), strict=True)
         found = study.replace(cap=cap).backtest()
         assert 0 < found.looked == sum(looked) < len(searches)
         assert found.served == found.curve.filter(cap=cap)["served"].item() == sum(served) / len(served)

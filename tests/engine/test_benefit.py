@@ -67,8 +67,8 @@ def test_a_cap_that_buys_nothing_says_so_first_and_still_stands(store, cli, tmp_
     assert cli("sweep", *given).out.startswith("You may not need a cap: ")
     cli("report", *given, "--price", "3", "--rate", "10", "-o", tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
-    assert "<h1>You may not need a cap: " in page
-    assert f"Set the cap to {found['cap']} " in page
+    assert f"<h1>{found['benefit']['headline']}</h1>" in page
+    assert f" {found['cap']} memor" in page.split("</h1>")[1].split("</p>")[0]
     assert "--price 3.0 --rate 10.0" in page
 
 

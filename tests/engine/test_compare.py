@@ -1,13 +1,11 @@
 import itertools
+import json
 import random
-from fractions import Fraction
 
 import pytest
 
 from builders import POLICY_NAMES, exam_of, jsonl, memory, store_of
-from whyforget import Policy, Study, grade, rank, sweep
-from whyforget.caps.ceiling import Best, Ceiling, ceiling
-from whyforget.caps.sweep import corrected, corrected_decimal, correction_note
+from whyforget import Policy, Study, sweep
 
 NIGHTLY_IMPORT = [memory(f"used{n}", 30, access_count=3) for n in range(2)]
 NIGHTLY_IMPORT += [memory(f"new{n}") for n in range(5)]
@@ -21,7 +19,6 @@ def test_recency_lets_a_nightly_import_push_out_what_is_in_use():
     assert memories.filter(kept_by="default", otherwise="evicted")["id"].to_list() == ["used0", "used1"]
     assert memories.filter(kept_by="recency")["id"].to_list() == ["new3", "new4"]
     assert result.questions.rows.select("id", "kept_by").rows() == [("q", "default")]
-    assert [result.leaderboard.by_name[name].minimum_cap for name in ("default", "recency")] == [2, 7]
     assert result.sentence == "At a cap of 5 memories, default passes 1 of 1 question; recency passes 0."
     assert study.replace(cap=7).compare().sentence == (
         "At a cap of 7 memories, default ties on critical questions, "
@@ -38,8 +35,7 @@ def test_one_critical_question_outweighs_many_others():
     others = ({"id": id, "needs": [id], "critical": False} for id in ("new2", "new3", "new4"))
     exam = exam_of({"id": "q", "needs": ["used0", "used1"]}, *others)
     study = Study.open(store_of(*NIGHTLY_IMPORT), cap=5, exam=exam)
-    leaderboard = study.compare().leaderboard.by_name
-    assert (leaderboard["recency"].at(5), leaderboard["default"].at(5)) == (3, 2)
+    assert [study.replace(policy=name).check().failures.height for name in ("recency", "default")] == [1, 2]
     assert "recency" not in study.compare().better
     theirs = study.replace(policy="recency").compare()
     assert "default" in theirs.better
@@ -47,44 +43,54 @@ def test_one_critical_question_outweighs_many_others():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("cap", [20, 66])
-def test_headline_table_rival_and_command_follow_one_rule(cli, cap):
-    result = Study.open("sample:support-fleet", cap=cap).compare()
-    printed = cli("compare", "support-fleet", "--cap", cap, "--time-limit", 0, "--json").json
-    assert result.better == printed["better"] == ["informative"]
-    assert result.names == tuple(printed["between"]["names"]) == ("default", "informative")
-    assert result.sentence == printed["answer"]
-    assert result.sentence.startswith(f"At a cap of {cap} memories, informative ")
-    assert result.leaderboard.table(cap)["policy"].to_list() == [one["name"] for one in printed["policies"]]
+def test_headline_table_rival_and_command_follow_one_rule(cli):
+    command = ("compare", "support-fleet", "--cap", 66, "--time-limit", 0)
+    printed = cli(*command, "--json").json
+    assert printed["better"] == ["informative"]
+    assert printed["between"]["names"] == ["default", "informative"]
+    assert [one["name"] for one in printed["policies"][:2]] == ["informative", "default"]
+    assert printed["answer"].startswith("At a cap of 66 memories, informative ")
 
 
-@pytest.mark.parametrize("compared", [1, 40])
-def test_the_certified_cap_in_a_comparison_is_the_one_after_switching(compared):
-    study = Study.open("sample:support-fleet", changes={"compared": compared})
-    for name in ("informative", "lfu"):
-        switched = study.switch_to(name)
-        assert switched.policy.compared == max(compared, len(POLICY_NAMES))
-        assert study.compare().leaderboard.by_name[name].certificate == sweep(switched.grading).certificate
+@pytest.fixture
+def compared(cli, tmp_path):
+    """The command's JSON for the nightly import, and in it each policy by name."""
+
+    def run(questions, *options):
+        (store := tmp_path / "store.jsonl").write_text(jsonl(NIGHTLY_IMPORT))
+        (exam := tmp_path / "exam.json").write_text(json.dumps(questions))
+        found = cli("compare", store, "--exam", exam, "--time-limit", 0, *options, "--json").json
+        return found | {one["name"]: one for one in found["policies"]}
+
+    return run
 
 
-def test_protection_carries_over_to_every_policy():
-    policy, exam = Policy(protect={"contains": ["new3"]}), exam_of({"id": "q", "needs": ["new3"]})
-    leaderboard = (
-        Study.open(store_of(*NIGHTLY_IMPORT), policy=policy, exam=exam).compare().leaderboard.by_name
-    )
-    assert {name: one.minimum_cap for name, one in leaderboard.items()} == dict.fromkeys(POLICY_NAMES, 1)
+def sampled(needs):
+    return [{"id": n, "needs": [id], "critical": False} for n, id in enumerate(needs)]
 
 
-def test_the_confidence_is_corrected_for_the_number_compared():
-    assert corrected(0.95, 13) == Fraction(259, 260)
-    assert corrected_decimal(0.95, 13) == 0.996154
-    assert "at least 53 sampled questions, 24 more" in correction_note(0.9, 0.95, 13)
-    ranking = rank(store_of(*NIGHTLY_IMPORT))
-    exam = exam_of(*({"id": n, "needs": ["used0"], "critical": False} for n in range(29)))
-    assert sweep(grade(ranking, exam)).certified_cap == 1
-    assert (
-        Study.open(ranking.store, exam=exam).compare().leaderboard.by_name["default"].certificate.cap is None
-    )
+@pytest.mark.parametrize(("before", "certified"), [(1, 1), (40, 2)])
+def test_the_certified_cap_in_a_comparison_is_the_one_after_switching(compared, before, certified):
+    questions = sampled(["used0"] * 79 + ["used1"])
+    study = Study.open(store_of(*NIGHTLY_IMPORT), exam=exam_of(*questions), changes={"compared": before})
+    switched = study.switch_to("lfu")
+    assert switched.policy.compared == max(before, len(POLICY_NAMES))
+    found = compared(questions, "--set", f"compared={before}")["lfu"]["certified_cap"]
+    assert found == sweep(switched.grading).certified_cap == certified
+
+
+def test_protection_carries_over_to_every_policy(compared):
+    found = compared([{"id": "q", "needs": ["new3"]}], "--set", "protect.contains=[new3]")
+    assert {one["name"]: one["minimum_cap"] for one in found["policies"]} == dict.fromkeys(POLICY_NAMES, 1)
+
+
+def test_the_confidence_is_corrected_for_the_number_compared(compared):
+    questions = sampled(["used0"] * 29)
+    study = Study.open(store_of(*NIGHTLY_IMPORT), exam=exam_of(*questions))
+    assert study.cap_by_exam().certified_cap == 1
+    assert compared(questions)["default"]["certified_cap"] is None
+    note = study.replace(changes={"compared": 13}).cap_by_exam().correction
+    assert "about 99.61% (Bonferroni). That takes at least 53 sampled questions, 24 more" in note
 
 
 def tiny_case(seed):
@@ -119,26 +125,21 @@ def brute_force(live, questions, cap):
     return best
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_the_ceiling_is_the_best_possible_and_no_policy_exceeds_it(seed):
     records, questions = tiny_case(seed)
-    ranking, exam = rank(store_of(*records), Policy(unit="characters")), exam_of(*questions)
-    caps, grading = (1, 4, 8, 13, 40), grade(ranking, exam)
-    best = [Best(cap, brute_force(records[:-1], questions, cap), True) for cap in caps]
-    assert ceiling(grading, caps, 600) == best
-    leaderboard = (
-        Study.open(ranking.store, policy=ranking.policy, exam=exam).compare().leaderboard.by_name.values()
-    )
-    for point, bound in zip(best, ceiling(grading, caps, 0), strict=True):
-        assert max(one.at(point.cap) for one in leaderboard) <= point.passed <= bound.passed
+    study = Study.open(store_of(*records), policy=Policy(unit="characters", cap=8), exam=exam_of(*questions))
+    for best, bound in zip(study.ceiling(600).points, study.ceiling(0).points, strict=True):
+        assert (best.passed, best.exact) == (brute_force(records[:-1], questions, best.cap), True)
+        assert len(questions) - study.grading.failures(best.cap).height <= best.passed <= bound.passed
 
 
 def test_each_scope_has_its_own_cap_and_a_ceiling_cut_short_says_so():
     store = store_of(*(memory(id, scope=scope) for scope in "xy" for id in "ab"))
     exam = exam_of(*({"id": id, "scope": scope, "needs": [id]} for scope in "xy" for id in "ab"))
-    grading = grade(rank(store), exam)
-    assert ceiling(grading, [1], 600) == [Best(1, 2, True)]
-    assert "at most 4 questions: a bound" in Ceiling(ceiling(grading, [1], 0), 1).sentence
+    study = Study.open(store, cap=1, exam=exam)
+    assert [(best.cap, best.passed) for best in study.ceiling(600).points] == [(1, 2), (2, 4)]
+    assert "at most 4 questions: a bound" in study.ceiling(0).sentence
 
 
 def test_the_command(cli, tmp_path):

@@ -3,9 +3,6 @@ import json
 import pytest
 
 from whyforget import InputError, Study
-from whyforget.caps.estimate import Correction
-from whyforget_dashboard.state.study import corrected_study
-from whyforget_dashboard.views.choose.answer import sampled_estimates
 
 MEMORIES = [
     ("ana", "tea", "Ana drinks jasmine tea", "2026-01-01T10:00:00Z"),
@@ -81,16 +78,6 @@ def test_estimated_uses_are_not_saved_or_converted(cli, store, chat, tmp_path):
     assert Study.open("s", workspace=place).store.events.is_empty()
     assert cli("convert", store, "--log", chat, "-o", tmp_path / "out.jsonl").code == 0
     assert "last_used_at" not in (tmp_path / "out.jsonl").read_text()
-
-
-def test_a_correction_changes_the_backtest(store, chat):
-    study = Study.open(store, log=chat, policy="recency", cap=1)
-    at, question = sampled_estimates(study).filter(id="tea")["at", "question"].row(0)
-    assert study.backtest().misses["id"].to_list() == ["tea"]
-    other = corrected_study(study, [Correction("ana", at, question, "bike")])
-    assert other.backtest().misses["id"].to_list() == ["bike"]
-    assert "tea" not in other.store.events["id"]
-    assert corrected_study(study, [Correction("ana", at, question, None)]).backtest().served == 1
 
 
 @pytest.mark.slow

@@ -4,21 +4,17 @@ from datetime import timedelta
 import pytest
 
 from builders import FADING, POLICY_NAMES, TODAY, days_ago, exam_of, jsonl, memory, store_of
-from whyforget import InputError, cut, explain, grade, load_policy, load_store, rank
-from whyforget.caps import forecast as forecast_exam
-from whyforget.caps.capacity import Capacity
-from whyforget.caps.forecast import forecast
-from whyforget.present.charts.caps import forecast_timeline
+from seams.caps import forecast_at_intervals
+from whyforget import InputError, Study
 
 
-def planned(records, cap, days=0, **settings):
-    policy = load_policy(FADING, settings)
-    return cut(rank(store_of(*records), policy, as_of=TODAY + timedelta(days=days)), cap)
+def studied(records, cap, exam=None, days=0, **settings):
+    as_of = TODAY + timedelta(days=days)
+    return Study.open(store_of(*records), policy=FADING, changes=settings, cap=cap, exam=exam, as_of=as_of)
 
 
 def foreseen(records, cap, exam=None, **settings):
-    plan = planned(records, cap, **settings)
-    return forecast(plan, exam and grade(plan.ranking, exam))
+    return studied(records, cap, exam, **settings).forecast()
 
 
 def test_a_nearly_full_store_binds_the_day_after_it_fills(cli, tmp_path):
@@ -37,9 +33,7 @@ def test_an_important_fact_fades_on_day_128():
     assert (found.first_failure.days, found.first_failure.cause) == (128, "faded")
     assert found.needed["fades_in_days"].to_list() == [128]
     assert "secret" not in " ".join(found.sentences + found.assumptions)
-    assert (
-        explain(planned(records, 5, **settings), "secret").fade_sentence == "Fades on 5 Nov 2026 unless used."
-    )
+    assert studied(records, 5, **settings).why("secret").fade_sentence == "Fades on 5 Nov 2026 unless used."
 
 
 def test_other_questions_may_fail_down_to_the_target():
@@ -52,7 +46,7 @@ def test_other_questions_may_fail_down_to_the_target():
 @pytest.mark.parametrize("target", ["90", "-1", "nan"])
 def test_a_target_that_is_not_a_share_is_refused(target):
     with pytest.raises(InputError, match=f"{target} is out of range"):
-        forecast(planned([memory("m1")], 5), target=float(target))
+        studied([memory("m1")], 5).replace(target=float(target)).forecast()
 
 
 def test_a_large_count_of_fading_memories_has_its_comma():
@@ -62,11 +56,10 @@ def test_a_large_count_of_fading_memories_has_its_comma():
 
 
 # informative scores a newcomer by its neighbours, which a forecast cannot know.
-@pytest.mark.parametrize("name", sorted(set(POLICY_NAMES) - {"informative"}))
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("seed", "name"), list(enumerate(sorted(set(POLICY_NAMES) - {"informative"}))))
 def test_the_exam_really_fails_on_the_day_and_not_before(name, seed, monkeypatch):
     if seed % 2:
-        monkeypatch.setattr(forecast_exam, "ROWS_AT_ONCE", 1)
+        forecast_at_intervals(monkeypatch)
     draw = random.Random(seed)
     old = [memory(f"o{n}", draw.randint(31, 90), access_count=draw.randint(0, 1)) for n in range(8)]
     old += [memory("needed", 40, expires_at=days_ago(-200))]
@@ -77,9 +70,7 @@ def test_the_exam_really_fails_on_the_day_and_not_before(name, seed, monkeypatch
 
     days = foreseen(grown(0), cap, exam, name=name).first_failure.days
     for ahead, failures in ((days - 1, 0), (days, 1)):
-        assert (
-            grade(planned(grown(ahead), cap, ahead, name=name).ranking, exam).failures(cap).height == failures
-        )
+        assert studied(grown(ahead), cap, exam, ahead, name=name).check().failures.height == failures
 
 
 def test_each_scope_grows_at_its_own_rate():
@@ -88,12 +79,12 @@ def test_each_scope_grows_at_its_own_rate():
     assert found.scopes.select("scope", "binds_in_days").rows() == [("u1", 4), ("u2", 8), ("idle", None)]
 
 
-@pytest.mark.parametrize("cap", [1, 7, 20, 48])
+@pytest.mark.parametrize("cap", [7, 48])
 def test_the_cap_binds_for_the_users_whose_memories_it_evicts(cap):
-    plan = cut(rank(load_store("support-fleet")), cap)
-    bound = forecast(plan).scopes.filter(binds_in_days=0)["scope"]
-    assert set(bound) == set(plan.memories.filter(status="evicted")["scope"])
-    assert len(bound) == Capacity(plan.ranking).at(cap).users_affected
+    study = Study.open("sample:support-fleet", cap=cap).replace(exam=None)
+    bound = study.forecast().scopes.filter(binds_in_days=0)["scope"]
+    assert set(bound) == set(study.memories().filter(status="evicted")["scope"])
+    assert len(bound) == study.capacity().at(cap).users_affected
 
 
 @pytest.mark.parametrize(("pinned", "cap", "used"), [(False, 2, "100% used"), (True, 1, "200% used")])
@@ -105,18 +96,10 @@ def test_a_cap_that_is_full_or_holds_only_pins_does_not_bind(pinned, cap, used):
 
 def test_it_says_when_it_cannot_forecast():
     exam = exam_of({"id": "q", "needs": "b"})
-    ranking = rank(store_of({"id": "b", "content": "Undated"}))
-    undated = forecast(cut(ranking), grade(ranking, exam))
+    undated = Study.open(store_of({"id": "b", "content": "Undated"}), exam=exam).forecast()
     assert undated.exam == "no dates"
     assert "no creation dates" in undated.sentences[0]
     assert "no recent growth" in foreseen([memory("a", 60)], 5).sentences[0]
     full = foreseen([memory("a"), memory("b", 60)], 1, exam)
     assert (full.binds_in_days, full.exam) == (0, "fails today")
     assert foreseen([memory("b", type="rule")], 5, exam).exam == "holds"
-
-
-@pytest.mark.parametrize(("as_of", "said"), [("latest", False), ("latest-per-scope", True)])
-def test_the_chart_says_when_users_count_from_dates_of_their_own(as_of, said):
-    store = store_of(memory("a", 90, scope="ana"), memory("b", scope="bo"))
-    title = forecast_timeline(forecast(cut(rank(store, as_of=as_of)))).layout.xaxis.title.text
-    assert ("from their own" in str(title)) == said

@@ -1,11 +1,9 @@
 import pytest
 
 from builders import FADING, days_ago, exam_of, memory, store_of
-from whyforget import Cue, Policy, Searcher, cut, fetch, grade, load_policy, rank
-from whyforget.caps.recalled import recall_exam
-from whyforget.model.policy import SOFT
-from whyforget.recall.search import open_recall
+from whyforget import Cue, Policy, Searcher, Study, cut, fetch, load_policy, rank
 
+SOFT = {"recall.pool": 12, "recall.slice": 4, "recall.cued_slice": 8, "recall.age_penalty": 0.15}
 STORE = store_of(
     memory("old", 130, content="train", topic="travel"),
     memory("used", 130, content="train pass", last_used_at=days_ago(5), metadata={"by": ["Ana", "Bo"]}),
@@ -48,9 +46,7 @@ def test_a_faded_memory_still_answers_the_archive_and_its_id():
 
 
 def test_each_miss_has_its_reason():
-    policy = load_policy(FADING, SOFT | {"recall.slice": 1})
-    plan = cut(rank(STORE, policy))
-    missed = open_recall(Searcher(plan.ranking), plan, "train", policy.recall).missed
+    missed = Study.open(STORE, policy=FADING, changes=SOFT | {"recall.slice": 1}).recall("train").missed
     assert missed.select("id", "because").rows() == [
         ("new", "1 scored higher"),
         ("old", "age penalty: untouched for 130 days"),
@@ -62,7 +58,7 @@ def test_retrievable_evidence_can_still_miss_the_top():
     exam = exam_of(
         {"id": "q", "text": "train", "needs": ["new"]}, {"id": "f", "text": "train", "forbids": ["old"]}
     )
-    asked = recall_exam(grade(rank(STORE, Policy(recall={"slice": 1})), exam))
+    _, asked = Study.open(STORE, policy=Policy(recall={"slice": 1}), exam=exam).recall_exam()
     assert asked.select("retrievable", "recalled", "recalls_forbidden").rows() == [
         (True, False, False),
         (False, True, True),

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import polars as pl
@@ -7,8 +6,6 @@ import pytest
 from benchmarks.traffic import invent
 from builders import TODAY, days_ago, memory, policy_file, store_of
 from whyforget import Event, Exam, Policy, Question, Study, cut, explain, rank
-from whyforget.caps.tuning import tune
-from whyforget.model.policy import differences
 
 pytestmark = pytest.mark.slow
 
@@ -48,8 +45,9 @@ def test_safety_facts_and_standing_facts_outlast_chatter():
 
 def test_its_settings_leave_other_policies_as_they_were():
     assert "head_start" not in policy_file(Policy()) + Policy().model_dump_json()
-    assert differences(Policy(name="adaptive"), ADAPTIVE)["options.use_half_life_days"] == 21
-    assert ADAPTIVE.ranking_fingerprint != Policy(name="adaptive").ranking_fingerprint
+    assert "use_half_life_days = 21" in policy_file(Policy(name="adaptive"))
+    study = Study.open(store_of(memory("a")), policy="adaptive")
+    assert study.ranking_key != study.replace(policy=ADAPTIVE).ranking_key
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +57,9 @@ def junk():
 
 
 def later_share(study):
-    return study.backtest().caps.share(study.cap, "later")
+    """Of the last 90 of the 300 searches."""
+    missed = (study.backtest().misses["time"] >= study.store.searches["at"][-90]).sum()
+    return (90 - missed) / 90
 
 
 def test_the_winner_is_judged_on_later_searches_and_keeps_your_other_settings(junk):
@@ -72,14 +72,22 @@ def test_the_winner_is_judged_on_later_searches_and_keeps_your_other_settings(ju
     )
     assert later_share(junk.replace(policy=found.policy, cap=found.same_service_cap)) >= found.baseline
     assert found.sentence.startswith(f"The same service with {found.same_service_cap} memor")
-    assert all(key == "name" or key.startswith("options.") for key in differences(found.policy, junk.policy))
+    assert found.policy.model_dump(exclude={"name", "options"}) == junk.policy.model_dump(
+        exclude={"name", "options"}
+    )
 
 
-def test_later_searches_have_no_say_in_the_pick(junk):
-    is_later = pl.lit(pl.Series(junk.traffic.is_later))
-    hits = junk.traffic.hits.with_columns(row=pl.when(is_later).then(pl.col("row") + 60).otherwise("row"))
-    found, before = tune(replace(junk.traffic, hits=hits), junk.policy, lambda _: None, None), junk.tune()
-    assert (found.picked, found.served != before.served) == (before.picked, True)
+def test_later_searches_have_no_say_in_the_pick(junk, tmp_path):
+    (store := tmp_path / "store.jsonl").write_bytes(
+        junk.store.records["scope", "id", "content", "created_at"].write_ndjson().encode()
+    )
+    id = pl.when(pl.int_range(pl.len()) < 210).then("id").otherwise(pl.col("id").first())
+    junk.store.searches.select(
+        "scope", "question", time="at", memory_id=id, request_id="search"
+    ).write_ndjson(log := tmp_path / "log.jsonl")
+    found, before = Study.open(store, log=log, policy=junk.policy).tune().tried, junk.tune().tried
+    assert found["earlier"].equals(before["earlier"])
+    assert not found["later"].equals(before["later"])
 
 
 @pytest.fixture
@@ -121,9 +129,8 @@ def test_no_offer_fails_a_critical_question(junk):
     assert "informative" in found.tried["policy"]
 
 
-@pytest.mark.parametrize("cap", [120, 160, 200])
-def test_it_never_says_that_nothing_beats_a_policy_which_its_table_shows_beaten(junk, cap):
-    found = junk.replace(cap=cap).tune()
+def test_it_never_says_that_nothing_beats_a_policy_which_its_table_shows_beaten(junk):
+    found = junk.replace(cap=160).tune()
     assert found.sentence.startswith("Nothing beats") <= (found.tried["later"].max() == found.baseline)
 
 

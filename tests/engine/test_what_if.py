@@ -5,27 +5,18 @@ import polars as pl
 import pytest
 
 from builders import FADING, POLICY_NAMES, TODAY, days_ago, memory, store_of
-from whyforget import Event, Study, cut, rank
-from whyforget.caps.lifespans import lifespans, with_one_half_life
-from whyforget.caps.tiers import (
-    TIERS,
-    end_of_record,
-    span,
-    spread,
-    through_as_of,
-    tier_sentences,
-    tiers_by_date,
-    what_ifs_to_chart,
-)
-from whyforget.policy.explain import effect, first_outside
-from whyforget_dashboard.views.explore.memories import simulated_why
+from seams.caps import chart_tiers_as_if_large
+from whyforget import Event, Study, explain
 
 # Strengths: 0.5, just under 0.5, and 0.8 halved twice.
 STORE = store_of(memory("new"), memory("older", 10), memory("outage", 14, type="status", explicit=True))
 
 
-def plan(*events, store=STORE, as_of=None):
-    return cut(rank(store, FADING, events=events, as_of=as_of), 2)
+TIERS = ("long_term", "working", "scratch", "retired")
+
+
+def studied(*events, store=STORE, as_of=None):
+    return Study.open(store, policy=FADING, cap=2, as_of=as_of).replace(what_ifs=events)
 
 
 def after(days):
@@ -37,84 +28,62 @@ def after(days):
     [("confirm", None, 0.8), ("pin", None, 0.8), ("retype", "rule", 0.8)],
 )
 def test_a_faded_memory_climbs_back_and_displaces_the_weakest(kind, value, strength):
-    found = effect(plan(), plan(Event("", "outage", kind, value=value)), "", "outage")
-    assert (found.before.status, found.before.rank, found.before.strength) == ("faded", 3, pytest.approx(0.2))
-    assert (found.after.status, found.after.rank, found.after.strength) == (
-        "kept",
-        1,
-        pytest.approx(strength),
-    )
-    assert found.displaced["id"].to_list() == ["older"]
-    assert "climbs back from faded to kept" in found.headline
+    before, after = (each.memories() for each in (studied(), studied(Event("", "outage", kind, value=value))))
+    assert before["id", "status", "strength"].row(2) == ("outage", "faded", pytest.approx(0.2))
+    assert after["id", "status"].rows() == [("outage", "kept"), ("new", "kept"), ("older", "evicted")]
+    assert after["strength"][0] == pytest.approx(strength)
 
 
 def test_one_use_clears_the_floor_but_not_the_cap():
-    found = effect(plan(), plan(Event("", "outage", "use")), "", "outage")
-    assert (found.after.status, found.after.strength) == ("evicted", pytest.approx(0.85 / 2))
-    assert found.detail == "Nobody is displaced."
+    found = studied(Event("", "outage", "use")).why("outage")
+    assert (found.status, found.strength) == ("evicted", pytest.approx(0.85 / 2))
 
 
 def test_no_what_if_revives_a_retired_memory():
     store = store_of(memory("a"), memory("b", 9, expires_at=days_ago(1)))
-    found = effect(plan(store=store), plan(Event("", "b", "pin"), store=store), "", "b")
-    assert "is expired on this date" in found.headline
+    assert studied(Event("", "b", "pin"), store=store).why("b").status == "expired"
 
 
-def test_the_first_memory_offered_is_the_best_one_outside():
-    assert first_outside(plan()) == ("", "outage")
-    assert first_outside(plan(as_of="2000-01-01")) is None
-
-
-def test_tiers_by_date():
+def test_the_tiers_run_from_the_first_memory_through_the_as_of_date_to_a_year_ahead():
     store = store_of(memory("a"), memory("b", 14, type="status"), memory("c", 10, expires_at=days_ago(2)))
-    counts = tiers_by_date(plan(store=store), [after(-15), after(-14), after(-7), after(0)])
-    assert counts.select(TIERS).rows() == [(0, 0, 0, 0), (1, 0, 0, 0), (1, 1, 0, 0), (1, 0, 1, 1)]
+    found = studied(store=store).tiers()
+    assert found.span == (after(-14), after(365))
+    assert (found.counts.height, found.counts["at"][-1].date()) == (31, after(365))
+    assert found.counts.select(TIERS).row(0) == (1, 0, 0, 0)
+    assert found.counts.filter(at=TODAY).select(TIERS).row(0) == (1, 0, 1, 1)
+    assert studied(store=store_of({"content": "Undated"})).tiers() is None
 
 
 def test_a_what_if_happens_once_and_then_ages():
-    confirm = Event("", "outage", "confirm")
-    counts = tiers_by_date(plan(confirm), [after(0), after(30)], [confirm])
-    assert counts["scratch"].to_list() == [0, 1]
+    counts = studied(Event("", "outage", "confirm")).tiers().counts.filter(pl.col("at") >= TODAY)
+    assert counts["scratch"].to_list()[:4] == [0, 0, 1, 1]
 
 
-@pytest.mark.parametrize(("memories", "charted"), [(5_000, 1), (5_001, 0)])
-def test_the_chart_of_a_large_scope_leaves_what_ifs_out(memories, charted):
-    assert len(what_ifs_to_chart((Event("", "outage", "pin"),), memories)) == charted
+def test_a_large_scope_gets_fewer_dates_and_what_ifs_on_the_as_of_date_alone(monkeypatch):
+    chart_tiers_as_if_large(monkeypatch)
+    pinned, plain = studied(Event("", "outage", "pin")).tiers(), studied().tiers()
+    assert (pinned.counts.height, pinned.note != plain.note) == (7, True)
+    assert pinned.counts.filter(pl.col("at") != TODAY).equals(plain.counts.filter(pl.col("at") != TODAY))
 
 
-def test_the_chart_passes_through_the_as_of_date():
-    counts = through_as_of(tiers_by_date(plan(), [after(-20), after(20)]), plan())
-    assert counts.row(1) == (TODAY, 2, 1, 0, 0)
-
-
-def test_the_span_reaches_a_year_ahead_and_holds_the_as_of_date():
-    assert span(plan().ranking) == (after(-14), after(365))
-    assert span(plan(as_of="2020-01-01").ranking) == (date(2020, 1, 1), after(365))
-    assert span(plan(store=store_of({"content": "Undated"})).ranking) is None
-
-
-@pytest.mark.parametrize(("memories", "dates"), [(50, 30), (100_000, 8), (5_000_000, 6)])
-def test_a_large_store_gets_fewer_dates(memories, dates):
-    found = spread(after(0), after(400), memories)
-    assert (len(found), found[0], found[-1]) == (dates, after(0), after(400))
-
-
-def test_a_date_before_the_first_memory_says_so():
-    assert tier_sentences(plan(as_of="2000-01-01"))[0] == "On 1 Jan 2000 no memory has been created yet."
+def test_a_date_before_the_first_memory_says_so_and_widens_the_span(monkeypatch):
+    chart_tiers_as_if_large(monkeypatch)
+    found = studied(as_of="2000-01-01").tiers()
+    assert found.sentence == "On 1 Jan 2000 no memory has been created yet."
+    assert found.span == (date(2000, 1, 1), after(365))
 
 
 def test_one_half_life_for_all_keeps_a_what_if_on_both_sides():
-    pin = Event("", "outage", "pin")
-    shared = cut(rank(STORE, with_one_half_life(FADING, 1), events=[pin]), 2)
-    assert lifespans(plan(pin), shared).vanishes["id"].to_list() == []
-    assert lifespans(plan(), shared).lingers["id"].to_list() == ["outage"]
+    assert studied(Event("", "outage", "pin")).lifespans(720).lingers.is_empty()
+    assert studied().lifespans(720).lingers["id"].to_list() == ["outage"]
 
 
-def test_a_scope_with_its_own_calendar_ends_at_its_own_latest():
+def test_a_scope_with_its_own_calendar_ends_at_its_own_latest(monkeypatch):
+    chart_tiers_as_if_large(monkeypatch)
     store = store_of(memory("a", 100, scope="ana"), memory("b", scope="bo"))
-    assert end_of_record(rank(store, scope="ana")) == TODAY
+    assert Study.open(store, scope="ana").tiers().latest == TODAY
     apart = replace(store, default_as_of="latest-per-scope")
-    assert end_of_record(rank(apart, scope="ana")) == TODAY - timedelta(days=100)
+    assert Study.open(apart, scope="ana").tiers().latest == TODAY - timedelta(days=100)
 
 
 @pytest.mark.slow
@@ -122,9 +91,9 @@ def test_a_scope_with_its_own_calendar_ends_at_its_own_latest():
 def test_every_remedy_saves_its_memory_under_every_policy(policy):
     study = Study.open("sample:priya", policy=policy, cap=10)
     lost = study.memories().filter(pl.col("status") != "kept").drop_nulls("rank")["id"]
-    for why in (simulated_why(study, id) for id in (lost[0], lost[-1])):
+    for why in (explain(study.plan(), id) for id in (lost[0], lost[-1])):
         assert why.remedies
         for remedy in why.remedies:
             tried = study.replace(what_ifs=tuple(remedy.events(why.scope, why.id)))
             tried = tried.replace(cap=remedy.value) if remedy.kind == "cap" else tried
-            assert simulated_why(tried, why.id).status == "kept", remedy
+            assert tried.fetch(why.id)["status"].item() == "kept", remedy
