@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from whyforget.caps.backtest import curves
+from whyforget.caps.replay import replay
 from whyforget.policy.ranking import rank
 from whyforget.study import Study
 
@@ -128,6 +128,6 @@ def backtest_costs(memories: int, searches: int, seed: int) -> pl.DataFrame:
         policy = study.replace(policy=name).policy
         nights = traffic.hits["night"].unique()
         rankings = _seconds(lambda: [rank(study.store, policy, as_of=night).live_count for night in nights])
-        return {"policy": name, "curve": _seconds(lambda: curves(traffic, [policy])[0].table()) / rankings}
+        return {"policy": name, "curve": _seconds(lambda: replay(traffic, [policy])[0].curve()) / rankings}
 
     return pl.DataFrame([costs(name) for name in ("default", "lru", "adaptive")])

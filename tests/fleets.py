@@ -135,7 +135,7 @@ def answers(study):
     if study.grading is not None:
         decision = study.cap_by_exam()
         found |= {
-            "sweep": (decision.sentence, decision.certificate_sentence, decision.sweep.curve.rows()),
+            "sweep": (decision.sentence, decision.certificate_sentence, decision.curve.rows()),
             "questions": study.grading.questions.rows(),
             "costs": decision.costs().rows(),
             "check": (study.check().sentence, study.check().explained_failures().rows()),

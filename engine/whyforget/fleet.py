@@ -12,7 +12,7 @@ import polars as pl
 from cachetools import LRUCache
 
 from whyforget.caps.benefit import Hits
-from whyforget.caps.forecast import Forecast, forecast_from
+from whyforget.caps.forecast import Forecast
 from whyforget.caps.replay import Traffic, searches_to_replay, traffic_of
 from whyforget.cluster.one_user import UserReader, is_large
 from whyforget.cluster.partitions import Partitions
@@ -79,7 +79,7 @@ class ClusterStudy(Study):
     @remembered
     def forecast(self) -> Forecast:
         ahead = gather_ahead(self.partitions, self._job, self._plan)
-        return forecast_from(ahead, self._plan, self.grading, self.target)
+        return Forecast(self._plan, self.grading, self.target, ahead)
 
     def _demotions(self) -> Iterable[pl.DataFrame]:
         return gather_demotions(self.partitions, self._job)

@@ -14,29 +14,25 @@ import polars as pl
 
 from whyforget.caps.backtest import (
     Backtest,
-    Curve,
     RealMisses,
     TrafficDecision,
-    curves,
-    decide_by_traffic,
     logged_hits,
     real_misses_of,
 )
-from whyforget.caps.benefit import Benefit, Hits, Pricing, benefit_of, count_hits
+from whyforget.caps.benefit import Benefit, Hits, Pricing, count_hits
 from whyforget.caps.capacity import Capacity, Fleet, Group, worst_losses
-from whyforget.caps.ceiling import SECONDS, Ceiling, ceiling, ceiling_caps
-from whyforget.caps.compare import Comparison, Leaderboard, LogBoard, comparison, leaderboard, usual_rival
-from whyforget.caps.decision import Decision, decide
-from whyforget.caps.forecast import Forecast, forecast
+from whyforget.caps.ceiling import SECONDS, Ceiling
+from whyforget.caps.compare import Board, Comparison, Leaderboard, log_board, rival_of
+from whyforget.caps.decision import Decision
+from whyforget.caps.forecast import Forecast
 from whyforget.caps.gate import Check, against_record, file_gate, gate
-from whyforget.caps.grading import Evidence, Grading, find_evidence, grade_evidence
-from whyforget.caps.labelling import label_memories
-from whyforget.caps.lifespans import Lifespans, has_lifespans, lifespans, with_one_half_life
+from whyforget.caps.grading import Evidence, Grading, find_evidence, grade_evidence, label_memories
+from whyforget.caps.lifespans import Lifespans, has_lifespans, with_one_half_life
 from whyforget.caps.recalled import recall_exam, recalled_sentence
-from whyforget.caps.replay import Traffic, traffic_of
-from whyforget.caps.sweep import CONFIDENCE, MARGIN, TARGET, check_target, sweep
+from whyforget.caps.replay import Replay, Traffic, replay, traffic_of
+from whyforget.caps.sweep import CONFIDENCE, MARGIN, TARGET, check_target
 from whyforget.caps.tiers import TierHistory, tier_history
-from whyforget.caps.tuning import Tuning, tune
+from whyforget.caps.tuning import Tuning
 from whyforget.caps.verdict import Verdict, Verdicts
 from whyforget.claims.judge import judge_named
 from whyforget.cluster.one_user import UserReader
@@ -449,7 +445,7 @@ class Study(Shown):
             by_exam = self.cap_by_exam() if self.grading else None
             # Where the exam chooses the cap, the log may not offer a smaller one.
             least = by_exam.cap if by_exam and not self.goes_by_traffic else None
-            return decide_by_traffic(self._curve(progress), self.ranking, by_exam, self.target, least)
+            return TrafficDecision(self._curve(progress), self.ranking, by_exam, self.target, least)
 
         found: TrafficDecision = self.memo(("cap by traffic", self.key), decided)
         return found
@@ -457,9 +453,7 @@ class Study(Shown):
     @remembered
     def cap_by_exam(self) -> Decision:
         """The cap to set by the exam."""
-        return decide(
-            sweep(self._graded(), target=self.target, margin=self.margin, confidence=self.confidence)
-        )
+        return Decision(self._graded(), self.target, self.margin, self.confidence)
 
     def benefit(self, *, price: float | None = None, rate: float | None = None) -> Benefit:
         """What the cap to set buys, or this one if there is none to set.
@@ -467,8 +461,7 @@ class Study(Shown):
         Money takes the `price` of a million prompt tokens, and the `rate` in requests a day.
         """
         pricing, chosen = Pricing(price, rate), self.choose_cap().cap if self.can_check else None
-        cap = chosen or self.cap
-        return benefit_of(self.ranking, cap, chosen is not None, self._hits(cap), pricing)
+        return Benefit(self.ranking, chosen, self._hits(chosen or self.cap), pricing)
 
     @for_every_cap
     def _hits(self, cap: int) -> Hits | None:
@@ -503,7 +496,7 @@ class Study(Shown):
     @remembered
     def forecast(self) -> Forecast:
         """When the cap will bind, needed memories will fade, and the exam will first fail."""
-        return forecast(self.plan(), self.grading, target=self.target)
+        return Forecast(self.plan(), self.grading, self.target)
 
     @for_every_cap
     def capacity(self) -> Capacity:
@@ -538,8 +531,6 @@ class Study(Shown):
             self._inputs(),
             self.benefit(price=price, rate=rate),
             gate=self.check() if self.can_check else None,
-            backtest=self.backtest() if self.goes_by_traffic else None,
-            by_traffic=self.cap_by_traffic() if self.goes_by_traffic else None,
             redact=redact,
             ledger_head=head,
         )
@@ -642,9 +633,7 @@ class Study(Shown):
         """Replay the log under a nightly pass: the share `served`, the `misses`, and the `curve`."""
         found: Backtest = self.memo(
             ("backtest", self.key),
-            lambda: Backtest(
-                self.policy, self.target, self._curve(progress), self.cap_by_traffic(), self.real_misses()
-            ),
+            lambda: Backtest(self.policy, self.cap_by_traffic(progress), self.real_misses()),
         )
         return found
 
@@ -655,7 +644,7 @@ class Study(Shown):
             return self.replace(policy=policy).grading
 
         found: Tuning = self.memo(
-            ("tuning", self.key), lambda: tune(self.traffic, self.policy, grading, progress)
+            ("tuning", self.key), lambda: Tuning(self.traffic, self.policy, grading, progress)
         )
         return found
 
@@ -663,10 +652,10 @@ class Study(Shown):
         """The searches that the log records as kept from a memory, under the cap that was enforced."""
         return real_misses_of(self.store, self.scope, self._until)
 
-    def _curve(self, progress: Progress | None = None) -> Curve:
+    def _curve(self, progress: Progress | None = None) -> Replay:
         key = "curve", self.state_key, self.policy.ranking_fingerprint, self.policy.recall
         check_target(self.target)
-        found: Curve = self.memo(key, lambda: curves(self.traffic, [self.policy], progress)[0])
+        found: Replay = self.memo(key, lambda: replay(self.traffic, [self.policy], progress)[0])
         return found
 
     # This policy beside the others.
@@ -679,20 +668,20 @@ class Study(Shown):
         """
         for name in filter(None, (first, second)):
             scorer_named(name, "`between`")
-        board = self._leaderboard() if self.grading else None
-        by_log = self._served_by_each() if self.has_traffic and not board else None
-        rival = board.rival(self.cap) if board else by_log.rival if by_log else usual_rival(self.policy.name)
+        exam = self._leaderboard() if self.grading else None
+        board = exam.at(self.policy) if exam else self._served_by_each() if self.has_traffic else None
+        rival = rival_of(self.policy.name, board)
         one, other = self.replace(policy=first or self.policy.name), self.replace(policy=second or rival)
-        graded = (board, one._graded(), other._graded()) if board else None
-        return comparison(self.cap, (one.ranking, other.ranking), graded, by_log)
+        graded = (exam, one._graded(), other._graded()) if exam else None
+        return Comparison(self.policy, board, (one.ranking, other.ranking), graded)
 
-    def _served_by_each(self) -> LogBoard:
-        def replayed() -> dict[str, Curve]:
+    def _served_by_each(self) -> Board:
+        def replayed() -> dict[str, Replay]:
             policies = [self.replace(policy=name).policy for name in SCORERS]
-            return dict(zip(SCORERS, curves(self.traffic, policies), strict=True))
+            return dict(zip(SCORERS, replay(self.traffic, policies), strict=True))
 
         key = "curves", self.state_key, self.policy.ranking_fingerprint, self.policy.recall
-        return LogBoard(self.policy, self.memo(key, replayed))
+        return log_board(self.policy, self.memo(key, replayed))
 
     def switch_to(self, name: str) -> Self:
         """This study under a policy picked by `compare`, its certificate corrected for the picking."""
@@ -701,8 +690,7 @@ class Study(Shown):
     @remembered
     def ceiling(self, time_limit: float = SECONDS) -> Ceiling:
         """The best possible, choosing with the exam in hand. The solver has `time_limit` seconds."""
-        caps = ceiling_caps(self.cap, self._leaderboard().full_cap)
-        return Ceiling(ceiling(self._graded(), caps, time_limit), self.cap)
+        return Ceiling(self._graded(), self.cap, self._leaderboard().full_cap, time_limit)
 
     @property
     def _compared(self) -> int:
@@ -716,7 +704,7 @@ class Study(Shown):
         # Not remembered, or a dozen rankings would be kept for the sake of their curves.
         aside = self.replace(changes={"compared": compared}, memo=lambda _, compute: compute())
         gradings = (aside.replace(policy=name)._graded() for name in SCORERS)
-        return leaderboard(self.policy.name, gradings, target, confidence)
+        return Leaderboard(gradings, target, confidence)
 
     # What time does to the store, and what could be done about it.
 
@@ -726,8 +714,8 @@ class Study(Shown):
         if not has_lifespans(self.ranking):
             return None
         if one_for_all is None:
-            return lifespans(self.plan())
-        return lifespans(
+            return Lifespans(self.plan())
+        return Lifespans(
             self.plan(), self.replace(policy=with_one_half_life(self.policy, one_for_all)).plan()
         )
 

@@ -2,18 +2,16 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
 
 import polars as pl
 
 from whyforget.model.errors import InputError
 from whyforget.model.notebook import Shown
 from whyforget.model.record import IDENTITY, in_file
-from whyforget.model.text import Unit, amount, cap_label, count, size_in
+from whyforget.model.text import amount, cap_label, count, size_in
 from whyforget.policy.demand import evicted_at, kept_at
 from whyforget.policy.ranking import Ranking
 
-Agent = Literal["loads", "retrieves", "unknown"]
 MONTH_DAYS = 30
 _POOR = "stale, superseded or duplicate"
 
@@ -43,63 +41,44 @@ class Hits:
     """Those of them that the cap hides."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Benefit(Shown):
     """What a `cap` buys, in `sentences`. The `headline` is empty unless the cap to set buys nothing."""
 
-    cap: int
-    unit: Unit
-    is_chosen: bool
-    """It is the cap to set, and not merely the one in view."""
-    agent: Agent
-    users: int
-    evicted: int
-    tokens: int
-    """Estimated, of all users together: what an agent that loads its memories would no longer load."""
-    hits: Hits | None
-    """None without a log that names its hits."""
-    pricing: Pricing
+    money_per_month: float | None = None
 
-    @property
-    def tokens_per_request(self) -> float:
-        """A request loads one user's memories, so this is the average user's saving."""
-        return 0.0 if self.agent == "retrieves" else self.tokens / max(1, self.users)
-
-    @property
-    def money_per_month(self) -> float | None:
-        if self.pricing.price is None or self.pricing.rate is None:
-            return None
-        return self.tokens_per_request * self.pricing.rate * MONTH_DAYS * self.pricing.price / 1e6
-
-    @property
-    def buys_nothing(self) -> bool:
-        is_no_cleaner = self.hits.poor_hidden == 0 if self.hits else self.agent == "loads"
-        return not self.evicted or (not self.tokens_per_request and is_no_cleaner)
-
-    @property
-    def headline(self) -> str:
-        if not (self.is_chosen and self.buys_nothing):
-            return ""
-        why = "the one to set hides nothing today"
-        if self.evicted and self.hits:
-            why = f"the one to set saves no prompt tokens, and hides no {_POOR} hit"
-        elif self.evicted:
-            why = "the one to set takes nothing out of the prompt"
-        return f"You may not need a cap: {why}."
+    def __init__(self, ranking: Ranking, chosen: int | None, hits: Hits | None, pricing: Pricing) -> None:
+        """It is of the `chosen` cap, or else the policy's. `hits` takes a log that names them."""
+        self.cap, self.unit = chosen or ranking.policy.cap, ranking.policy.unit
+        self.hits, self.pricing, self._users = hits, pricing, len(ranking.demand.users)
+        (kept, tokens), (contenders, uncapped) = ranking.demand.kept(self.cap), ranking.demand.kept()
+        self._evicts, saved = kept < contenders, uncapped - tokens
+        if loads := "loaded-whole" in ranking.scorer.traits:
+            # A topic file is read on demand, so it was never in every prompt.
+            topics = ranking.memories.filter(evicted_at(self.cap), in_file("role") == "topic")
+            saved -= topics.select(size_in("tokens").sum()).item()
+        self.agent = "unknown" if loads == (hits is not None) else "loads" if loads else "retrieves"
+        self.tokens_per_request = 0.0 if self.agent == "retrieves" else saved / max(1, self._users)
+        """Estimated. A request loads one user's memories, so this is the average user's saving."""
+        if pricing.price is not None and pricing.rate is not None:
+            self.money_per_month = self.tokens_per_request * pricing.rate * MONTH_DAYS * pricing.price / 1e6
+        is_no_cleaner = hits.poor_hidden == 0 if hits else loads
+        self.buys_nothing = not self._evicts or (not self.tokens_per_request and is_no_cleaner)
+        why = "takes nothing out of the prompt" if self._evicts else "hides nothing today"
+        if self._evicts and hits:
+            why = f"saves no prompt tokens, and hides no {_POOR} hit"
+        self.headline = f"You may not need a cap: the one to set {why}." * bool(chosen and self.buys_nothing)
 
     @property
     def sentences(self) -> tuple[str, ...]:
         cap = cap_label(self.cap, self.unit)
-        if not self.evicted:
+        if not self._evicts:
             return (f"Today {cap} hides nothing, so it saves nothing. It only limits growth.",)
         storage = "A hidden memory still takes storage."
         if self.agent == "loads":
             return (f"Your agent loads its memory file, so {cap} saves {self._saving}", storage)
         if self.agent == "retrieves":
-            no_tokens = (
-                f"The log shows that your agent retrieves its top few, so {cap} saves no prompt tokens."
-            )
-            return (f"{no_tokens} {storage}", self._cleaner)
+            known = "The log shows that your agent retrieves its top few"
+            return (f"{known}, so {cap} saves no prompt tokens. {storage}", self._cleaner)
         return (
             f"If your agent loads all its memories, {cap} saves {self._saving}",
             f"If it retrieves its top few, the cap saves no prompt tokens. {self._cleaner} {storage}",
@@ -109,7 +88,7 @@ class Benefit(Shown):
     def _saving(self) -> str:
         each = self.tokens_per_request
         tokens = "under 1 estimated token" if 0 < each < 1 else amount(round(each), "tokens")
-        when = "on every request" if self.users <= 1 else f"a request, averaged over {self.users:,} users"
+        when = "on every request" if self._users <= 1 else f"a request, averaged over {self._users:,} users"
         if (money := self.money_per_month) is None:
             return f"{tokens} {when}."
         price, rate = (f"{number:,.10g}" for number in (self.pricing.price, self.pricing.rate))
@@ -152,15 +131,3 @@ def count_hits(ranking: Ranking, cap: int, hits: pl.DataFrame, poor: pl.DataFram
     gains = memories.join(poor, "row").group_by(IDENTITY).agg(gain=(evicted_at(cap) & is_safe).any())
     found = hits.join(gains, IDENTITY)
     return Hits(hits.height, found.height, int(found["gain"].sum()))
-
-
-def benefit_of(ranking: Ranking, cap: int, is_chosen: bool, hits: Hits | None, pricing: Pricing) -> Benefit:
-    demand, is_loaded = ranking.demand, "loaded-whole" in ranking.scorer.traits
-    (kept, tokens), (contenders, uncapped) = demand.kept(cap), demand.kept()
-    saved = uncapped - tokens
-    if is_loaded:  # a topic file is read on demand, so it was never in every prompt
-        topics = ranking.memories.filter(evicted_at(cap), in_file("role") == "topic")
-        saved -= topics.select(size_in("tokens").sum()).item()
-    agent: Agent = "unknown" if is_loaded == (hits is not None) else "loads" if is_loaded else "retrieves"
-    users, unit = len(demand.users), ranking.policy.unit
-    return Benefit(cap, unit, is_chosen, agent, users, contenders - kept, saved, hits, pricing)

@@ -18,7 +18,6 @@ from whyforget.policy.demand import KeptCount, evicted_at, kept_at
 from whyforget.policy.plan import Plan
 from whyforget.policy.ranking import Ranking
 
-UNTOUCHED_PERCENTS = (50, 90, 99)
 MOST_ROWS = 500
 
 
@@ -50,7 +49,7 @@ class Capacity:
         """Users that had a memory by the as-of date."""
         self.faded = self._demand.faded
         self.full_cap = self._leaving_untouched(100)
-        self.untouched_caps = {percent: self._leaving_untouched(percent) for percent in UNTOUCHED_PERCENTS}
+        self.untouched_caps = {percent: self._leaving_untouched(percent) for percent in (50, 90, 99)}
         """The smallest caps that evict nothing from at least so many percent of users."""
 
     def _leaving_untouched(self, percent: int) -> int:
@@ -117,20 +116,9 @@ def worst_losses(plan: Plan) -> pl.DataFrame:
         pl.format("importance {}", pl.col("importance").round(2)),
         pl.lit("among the strongest evicted"),
     )
-    return (
-        lost.with_columns(safety=safety_kind())
-        .sort(
-            safety.is_not_null(),
-            "explicit",
-            "importance",
-            "strength",
-            "scope",
-            "id",
-            descending=[True, True, True, True, False, False],
-            nulls_last=True,
-        )
-        .select("scope", "id", "content", "status", "strength", "needs_cap", why=why)
-    )
+    worst_first = (safety.is_null(), ~pl.col("explicit"), -pl.col("importance"), -pl.col("strength"))
+    ordered = lost.with_columns(safety=safety_kind()).sort(*worst_first, "scope", "id", nulls_last=True)
+    return ordered.select("scope", "id", "content", "status", "strength", "needs_cap", why=why)
 
 
 MOST_STOPS = 300
@@ -153,8 +141,6 @@ class FleetVerdict:
     headline: str
     detail: str
     untouched: int
-    failing: int | None
-    """Questions; None without an exam."""
 
 
 class Fleet:
@@ -189,24 +175,21 @@ class Fleet:
         unit, faded = self.capacity.unit, self.capacity.faded
         binds = f"binds for {f'{affected:,}' if affected else 'none'} of {count(users, 'user')}"
         if affected and self.dormant:
-            binds += (
-                f": {affected - dormant:,} of {self.active:,} active, {dormant:,} of {self.dormant:,} dormant"
-            )
+            active = f"{affected - dormant:,} of {self.active:,} active"
+            binds += f": {active}, {dormant:,} of {self.dormant:,} dormant"
         parts = [
             f"{count(cost.evicted, 'memory')} evicted",
             *[f"{faded:,} faded" + ", whatever the cap" * bool(faded)] * self._fades,
             f"{amount(cost.tokens_saved, 'tokens')} hidden",
         ]
-        failing, worst = None, ""
+        failing, worst = 0, ""
         if unsafe := self._safety_caps.evicted(cap) + self._safety_faded:
             worst = f"{count(unsafe, 'safety fact')} {'is' if unsafe == 1 else 'are'} lost"
         if self._questions is not None:
             lost = self._questions.select(failing=~passes_at(cap), hopeless=~some_cap_passes())
             failing, hopeless = lost.sum().row(0)
             if failing:
-                fail = (
-                    f"{failing:,} of {count(lost.height, 'question')} {'fails' if failing == 1 else 'fail'}"
-                )
+                fail = f"{failing:,} of {count(lost.height, 'question')} fail{'s' * (failing == 1)}"
                 worst = f"{fail}, and {worst}" if worst else fail
             else:
                 parts.append("every question passes")
@@ -216,7 +199,7 @@ class Fleet:
         if worst:
             headline, parts = f"{at_cap(cap, unit)}, {worst}", [f"The cap {binds}", *parts]
         tone: Tone = "bad" if failing else "loss" if affected or faded else "good"
-        return FleetVerdict(cap, tone, f"{headline}.", " · ".join(parts), users - affected, failing)
+        return FleetVerdict(cap, tone, f"{headline}.", " · ".join(parts), users - affected)
 
     def stops(self, largest: int) -> list[int]:
         """Caps for a slider: all if they are few; else closer at the low end, where most users are."""
@@ -240,7 +223,7 @@ class Fleet:
         )
         users = losses.join(self._users, on="scope").filter(
             fold(pl.col("scope")).str.contains(fold(pl.lit(named.strip())), literal=True),
-            pl.lit(True) if group is None else pl.col("dormant") == (group == "dormant"),
+            group is None or pl.col("dormant") == (group == "dormant"),
         )
         order = [pl.col("safety_evicted"), pl.col("evicted")]
         if self._questions is not None:
@@ -254,17 +237,12 @@ def _failures(questions: pl.DataFrame, cap: int) -> pl.DataFrame:
     fails, broken = ~passes_at(cap), evicted_at(cap)
     # A must-keep rule's question is best known by the memory that it protects.
     text = pl.when(pl.col("rule").is_null() & (pl.col("text") != "")).then("text")
-    return (
-        questions.with_columns(name=pl.coalesce(text, "memory", "id"), fails=fails, broken=broken)
-        # In the order in which the user's own headline picks a question.
-        .sort(
-            ~pl.col("fails"), ~pl.col("broken"), ~pl.col("critical"), "needs_cap", "question", nulls_last=True
-        )
-        .group_by("scope")
-        .agg(
-            failing=pl.col("fails").sum(),
-            failing_question=pl.when("fails").then("name").first(),
-            broken=pl.col("broken").sum(),
-            broken_critical=(pl.col("broken") & pl.col("critical")).sum(),
-        )
+    named = questions.with_columns(name=pl.coalesce(text, "memory", "id"))
+    # In the order in which the user's own headline picks a question.
+    ordered = named.sort(~fails, ~broken, ~pl.col("critical"), "needs_cap", "question", nulls_last=True)
+    return ordered.group_by("scope").agg(
+        failing=fails.sum(),
+        failing_question=pl.when(fails).then("name").first(),
+        broken=broken.sum(),
+        broken_critical=(broken & pl.col("critical")).sum(),
     )

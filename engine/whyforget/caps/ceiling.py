@@ -3,8 +3,8 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -36,48 +36,32 @@ class _Scope:
     forbids: list[list[int]] = field(default_factory=list)
 
 
-def ceiling_caps(cap: int, full_cap: int) -> list[int]:
-    """A handful of caps across the store's range. The user's is first, and so is solved first."""
-    return list(dict.fromkeys([cap, *(math.ceil(full_cap * share) for share in _SHARES_OF_FULL)]))
-
-
-def ceiling(grading: Grading, caps: Iterable[int], time_limit: float = SECONDS) -> list[Best]:
-    """It may keep any live memory, faded or not, so it holds for every policy. The limit is for all caps."""
-    if not time_limit >= 0:
-        raise InputError("`time_limit`", f"{time_limit:g} is out of range", "Use 0 or more seconds")
-    scopes, caps = _scopes(grading), list(caps)
-    left, spent, points = len(caps) * len(scopes), 0.0, []
-    for cap in caps:
-        solved = []
-        for scope in scopes:
-            # Most problems take far less than an even share, so a hard one may have several.
-            passed, exact, took = _best(scope, cap, (time_limit - spent) / min(left, 6))
-            solved.append((passed, exact))
-            left, spent = left - 1, spent + took
-        points.append(Best(cap, sum(passed for passed, _ in solved), all(exact for _, exact in solved)))
-    # A larger cap can do whatever a smaller one can, which tightens a loose bound.
-    return [
-        Best(point.cap, min(other.passed for other in points if other.cap >= point.cap), point.exact)
-        for point in sorted(points, key=lambda point: point.cap)
-    ]
-
-
-@dataclass(frozen=True)
 class Ceiling:
-    """The best possible at a few caps, among them the study's own `cap`."""
+    """The best possible at your `cap`, and at a few more up to `full_cap`, within one `time_limit`.
 
-    points: list[Best]
-    cap: int
+    It may keep any live memory, faded or not, so it holds for every policy.
+    """
 
-    @property
-    def sentence(self) -> str:
-        point = next(point for point in self.points if point.cap == self.cap)
-        questions = count(point.passed, "question")
-        if point.exact:
-            return (
-                f"The ceiling at this cap is {questions}: the best possible, choosing with the exam in hand."
-            )
-        return f"The ceiling at this cap is at most {questions}: a bound, as the solver ran out of time."
+    def __init__(self, grading: Grading, cap: int, full_cap: int, time_limit: float) -> None:
+        if not time_limit >= 0:
+            raise InputError("`time_limit`", f"{time_limit:g} is out of range", "Use 0 or more seconds")
+        # Your own cap is solved first.
+        caps = dict.fromkeys([cap, *(math.ceil(full_cap * share) for share in _SHARES_OF_FULL)])
+        scopes, passed, exact = _scopes(grading), dict.fromkeys(caps, 0), dict.fromkeys(caps, True)
+        left = len(caps) * len(scopes)
+        for each, scope in product(caps, scopes):
+            # Most problems take far less than an even share, so a hard one may have several.
+            most, is_exact, took = _best(scope, each, time_limit / min(left, 6))
+            passed[each], exact[each] = passed[each] + most, exact[each] and is_exact
+            left, time_limit = left - 1, time_limit - took
+        # A larger cap can do whatever a smaller one can, which tightens a loose bound.
+        tightest = {each: min(passed[other] for other in caps if other >= each) for each in sorted(caps)}
+        self.points = [Best(each, most, exact[each]) for each, most in tightest.items()]
+        questions = count(tightest[cap], "question")
+        said = f"{questions}: the best possible, choosing with the exam in hand"
+        if not exact[cap]:
+            said = f"at most {questions}: a bound, as the solver ran out of time"
+        self.sentence = f"The ceiling at this cap is {said}."
 
 
 def _scopes(grading: Grading) -> list[_Scope]:

@@ -104,7 +104,9 @@ def with_log(store: Store, log: Log) -> Store:
     store = replace(store, searches=None, fingerprint=log.fingerprint_with(store))
     if kind == "questions":
         exam, notices = logged_questions(log.matched(store, log.options.top))
-        return _with_questions(store, _with_store_scopes(exam, store), notices)
+        if len(store.scopes) > 1:
+            exam = with_scopes(exam, scopes_of(exam, store))
+        return _with_questions(store, without_scopes(exam) if list(store.scopes) == [""] else exam, notices)
     hits, notices = _estimated(store, log)
     if hits["at"].has_nulls():
         return _with_questions(store, questions_of(hits, log.file.name), notices)
@@ -119,20 +121,9 @@ def questions_in(store: Store, log: Log) -> tuple[Exam, tuple[Notice, ...]]:
     return questions_of(hits, log.file.name), notices
 
 
-def _with_store_scopes(exam: Exam, store: Store) -> Exam:
-    """A log's questions, with this store's scopes."""
-    if len(store.scopes) > 1:
-        return with_scopes(exam, scopes_of(exam, store, None))
-    return without_scopes(exam) if list(store.scopes) == [""] else exam
-
-
 def _with_questions(store: Store, exam: Exam, notices: tuple[Notice, ...]) -> Store:
     asked = count(len(exam.questions), "question")
-    role = (
-        "They are the exam, unless you name another."
-        if store.exam is None
-        else "The store's own exam stands."
-    )
+    role = "The store's own exam stands." if store.exam else "They are the exam, unless you name another."
     message = f"The log has no times, so it gives no uses and no backtest, only {asked}."
     notices = (*store.notices, Notice("log-without-times", f"{message} {role}"), *notices)
     return replace(store, exam=store.exam or exam, asked=exam, notices=notices)
@@ -143,9 +134,8 @@ def _estimated(store: Store, log: Log) -> tuple[pl.DataFrame, tuple[Notice, ...]
     hits = estimate(store, messages, log.options.top or 1)
     if hits.is_empty():
         problem = "the log has no memory ids, and no message has a good hit among the memories of its time"
-        raise UnusableLogError(
-            log.file.name, problem, "Check that its users and times are those of this store"
-        )
+        mend = "Check that its users and times are those of this store"
+        raise UnusableLogError(log.file.name, problem, mend)
     found = hits["search"].n_unique()
     strangers = messages.filter(~pl.col("scope").is_in(list(store.scopes)).fill_null(False)).height
     message = (

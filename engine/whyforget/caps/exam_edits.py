@@ -1,7 +1,7 @@
 """Making an exam a step at a time. Each step takes an exam and returns a new one."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
@@ -14,10 +14,11 @@ from whyforget.model.safety import STARTER_RULES
 from whyforget.model.secrets import secrets_in
 from whyforget.model.store import Store
 from whyforget.model.text import one_line
+from whyforget.policy.ranking import Ranking
 
 MUST_KEEP = "must-keep"
 MUST_FORGET = "must-forget"
-DRAWN = "drawn:"
+DRAWN = "drawn"
 
 
 def _rebuilt(exam: Exam, questions: Iterable[Question], rules: Iterable[MustKeep] | None = None) -> Exam:
@@ -42,22 +43,19 @@ def merged(exam: Exam, other: Exam) -> Exam:
     def substance(part: Question | MustKeep) -> str:
         return part.model_dump_json(exclude={"id"})
 
-    old: list[Question | MustKeep] = [*exam.questions, *exam.rules]
+    parts: list[Question | MustKeep] = [*exam.questions, *exam.rules]
+    unmatched = Counter(map(substance, parts))
+    taken: dict[str | None, set[str]] = defaultdict(set)
+    for part in parts:
+        taken[getattr(part, "scope", None)].add(part.id)
     new: list[Question | MustKeep] = [*other.questions, *other.rules]
-    unmatched = Counter(map(substance, old))
-    taken: dict[str | None, set[str]] = {}
-    for part in old:
-        taken.setdefault(getattr(part, "scope", None), set()).add(part.id)
     for part in new:
         unmatched[substance(part)] -= 1
         if unmatched[substance(part)] < 0:
-            names = taken.setdefault(getattr(part, "scope", None), set())
-            old.append(part.model_copy(update={"id": _take_name(part.id, names)}))
-    return _rebuilt(
-        exam,
-        (part for part in old if isinstance(part, Question)),
-        (part for part in old if isinstance(part, MustKeep)),
-    )
+            name = _take_name(part.id, taken[getattr(part, "scope", None)])
+            parts.append(part.model_copy(update={"id": name}))
+    questions = (part for part in parts if isinstance(part, Question))
+    return _rebuilt(exam, questions, (part for part in parts if isinstance(part, MustKeep)))
 
 
 def with_rules(exam: Exam, rules: Iterable[MustKeep]) -> Exam:
@@ -80,43 +78,57 @@ def with_question(exam: Exam, scope: str, text: str, ids: Sequence[str], *, any_
         raise InputError("The question", "it has no evidence", "Tick the memories that answer it")
     needs = (tuple(ids),) if any_one else tuple((id,) for id in ids)
     question = Question(id=f"q{len(exam.questions) + 1}", scope=scope, text=text.strip(), needs=needs)
-    return merged(exam, _rebuilt(Exam(), [question]))
+    return merged(exam, Exam(questions=(question,)))
 
 
-def _is_mark(question: Question, mark: str, memory: Identity) -> bool:
-    return (question.scope, question.id) == (memory[0], f"{mark}:{memory[1]}".strip())
+def _marks(exam: Exam, memory: Identity, *marks: str) -> dict[Question, str]:
+    """The questions by which the exam gives a memory any of these marks."""
+    names = {f"{mark}:{memory[1]}".strip(): mark for mark in marks}
+    return {one: names[one.id] for one in exam.questions if one.scope == memory[0] and one.id in names}
 
 
 def mark_of(exam: Exam, memory: Identity) -> str | None:
-    marks = (MUST_KEEP, MUST_FORGET)
-    return next((mark for mark in marks if any(_is_mark(q, mark, memory) for q in exam.questions)), None)
+    return next(iter(_marks(exam, memory, MUST_KEEP, MUST_FORGET).values()), None)
 
 
 def with_mark(exam: Exam, memory: Identity, content: str, mark: str | None) -> Exam:
     """Mark a memory MUST_KEEP or MUST_FORGET in place of any earlier mark; None clears it."""
-    scope, id = memory
-    questions = [
-        question
-        for question in exam.questions
-        if not (_is_mark(question, MUST_KEEP, memory) or _is_mark(question, MUST_FORGET, memory))
-    ]
-    if mark is not None:
-        verb, field = ("Must keep", "needs") if mark == MUST_KEEP else ("Must forget", "forbids")
-        fields = {"id": f"{mark}:{id}", "scope": scope, "text": f"{verb}: {_named(id, content)}", field: id}
-        questions.append(Question.model_validate(fields))
-    return _rebuilt(exam, questions)
+    exam = without_questions(exam, _marks(exam, memory, MUST_KEEP, MUST_FORGET))
+    added = () if mark is None else _marked(memory, content, mark).questions
+    return _rebuilt(exam, (*exam.questions, *added))
 
 
 def with_drawn(exam: Exam, memory: Identity, content: str) -> Exam:
     """A drawn memory that is needed. It is a sample, so it is not critical and counts for the certificate."""
-    scope, id = memory
-    text = f"Needed: {_named(id, content)}"
-    question = Question(id=DRAWN + id, scope=scope, text=text, needs=((id,),), critical=False)
-    return merged(exam, _rebuilt(Exam(), [question]))
+    return merged(exam, _marked(memory, content, DRAWN))
 
 
 def without_drawn(exam: Exam, memory: Identity) -> Exam:
-    return _rebuilt(exam, (q for q in exam.questions if (q.scope, q.id) != (memory[0], DRAWN + memory[1])))
+    return without_questions(exam, _marks(exam, memory, DRAWN))
+
+
+def _marked(memory: Identity, content: str, mark: str) -> Exam:
+    scope, id = memory
+    verb = {MUST_KEEP: "Must keep", MUST_FORGET: "Must forget", DRAWN: "Needed"}[mark]
+    # A secret is not copied into the exam, and erasure would not know the wording with it hidden.
+    text = f"{verb}: {id if secrets_in(content) else one_line(content)}"
+    question = {"id": f"{mark}:{id}", "scope": scope, "text": text, "critical": mark != DRAWN}
+    return Exam.model_validate({"question": [question | {"forbids" if mark == MUST_FORGET else "needs": id}]})
+
+
+def draw_order(ranking: Ranking) -> pl.DataFrame:
+    """Every live memory in a uniformly random order, with nothing that tells how it is ranked."""
+    # In file order: a shuffle of the ranking's order would change with the policy.
+    live = ranking.memories.select("scope", "id", "content", "retired").filter(pl.col("retired").is_null())
+    return live.drop("retired").sample(fraction=1, shuffle=True, seed=0)
+
+
+def still_to_mark(order: pl.DataFrame, exam: Exam, not_needed: Collection[Identity]) -> pl.DataFrame:
+    """Hand-picked memories stay in the draw: leaving them out would bias it."""
+    drawn = f"{DRAWN}:"
+    needed = [(one.scope, one.id.removeprefix(drawn)) for one in exam.questions if one.id.startswith(drawn)]
+    marked = pl.DataFrame([*needed, *not_needed], dict.fromkeys(IDENTITY, pl.String), orient="row")
+    return order.join(marked, on=IDENTITY, how="anti", maintain_order="left")
 
 
 def without_scopes(exam: Exam) -> Exam:
@@ -191,8 +203,3 @@ def typed_rule(name: str, words: str, topics: str = "", types: str = "") -> Must
         raise InputError("The rule", "it would match nothing", "Give it words, topics or types")
     name = name.strip() or next(listed[0] for listed in lists if listed)
     return MustKeep(id=name, contains=lists[0], topics=lists[1], types=lists[2])
-
-
-def _named(id: str, content: str) -> str:
-    """A secret is not copied into the exam, and erasure would not know the wording with it hidden."""
-    return id if secrets_in(content) else one_line(content)

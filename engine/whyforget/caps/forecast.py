@@ -3,18 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from math import floor
-from typing import Literal
+from functools import partial
 
 import polars as pl
 
-from whyforget.caps.future import WINDOW_DAYS, Future, arrivals_a_day, future_of, horizon_for
+from whyforget.caps.future import WINDOW_DAYS, arrivals_a_day, future_of, horizon_for
 from whyforget.caps.grading import FORBIDDEN, Evidence, Grading, question_name
-from whyforget.caps.sweep import TARGET, check_target, exact, sweep
+from whyforget.caps.sweep import check_target, percent, sweep, tolerated
 from whyforget.model.notebook import Shown
 from whyforget.model.state import days_since
-from whyforget.model.text import Unit, amount, cap_label, count, quote
+from whyforget.model.text import amount, cap_label, count, quote
 from whyforget.model.times import day
+from whyforget.policy.demand import evicted_at
 from whyforget.policy.plan import Plan, fade_days, fades_at
 
 
@@ -37,28 +37,16 @@ class Ahead:
     """From some days to each `day` and `row` on which evidence is kept."""
 
 
-@dataclass(frozen=True, eq=False)
-class _Contest:
-    """`Ahead.kept` for one process: the evidence that the cap keeps on some days."""
-
-    future: Future
-    cap: int
-    crowded: pl.DataFrame
-    evidence: pl.DataFrame
-
-    def __call__(self, days: list[int]) -> pl.DataFrame:
-        return self.future.kept(days, self.cap, self.crowded).join(self.evidence, on="row", how="semi")
-
-
 def ahead_of(plan: Plan, evidence: Evidence | None, horizon: int | None = None) -> Ahead:
     """Give the `horizon` where the plan is of some users only, since it depends on the growth of all."""
     memories = plan.ranking.memories
     future = future_of(plan.ranking, horizon or horizon_for(arrivals_a_day(plan.ranking)))
-    binding = future.binding(plan.cap)
+    filling = future.filling()
+    binding = filling.filter(evicted_at(plan.cap)).group_by("scope").agg(since=pl.col("day").min())
     scopes = (
         memories.group_by("scope")
         .agg(pl.col("as_of").first(), used=pl.col("filled").max().fill_null(0))
-        .join(future.growth.drop("window"), on="scope", how="left")
+        .join(future.growth, on="scope", how="left")
         .join(binding.rename({"since": "binds_in_days"}), on="scope", how="left")
     )
     asked, rows = (evidence.questions, evidence.links) if evidence else (memories.clear(), memories.clear())
@@ -66,16 +54,19 @@ def ahead_of(plan: Plan, evidence: Evidence | None, horizon: int | None = None) 
     return Ahead(
         horizon=future.horizon,
         scopes=scopes,
-        filling=replace(future, stays=future.stays if scopes.height == 1 else future.stays.clear()).filling(),
+        filling=filling if scopes.height == 1 else filling.clear(),
         dated=memories["created_at"].is_not_null().any(),
         ends=future.memories.select("row", "fades", "retires").join(rows, on="row", how="semi"),
         rivals=examined.stays.height,
-        kept=_Contest(examined, plan.cap, binding, rows.select("row")),
+        kept=partial(examined.kept, rows.select("row"), plan.cap, binding),
     )
 
 
 ROWS_AT_ONCE = 250_000
-Cause = Literal["faded", "expired", "superseded", "deleted", "evicted", "forbidden"]
+_AT_INTERVALS = (
+    "The store is large, so the exam is tried on days 1, 2, 4, 8 and so on, then narrowed to the "
+    "day. A failure that mends itself between two tries is missed."
+)
 CAUSES = {
     "faded": "fades",
     "expired": "expires",
@@ -98,11 +89,12 @@ class Failure:
     critical: bool
     memory_id: str
     memory: str
-    cause: Cause
+    cause: str
+    """One of `CAUSES`."""
     sentence: str
 
 
-def first_failure(ahead: Ahead, grading: Grading, target: float) -> tuple[Failure | None, bool]:
+def _first_failure(ahead: Ahead, grading: Grading, target: float) -> tuple[Failure | None, bool]:
     """Also whether every day was tried. A large store is tried at intervals, then narrowed to the day."""
     # A must-keep rule asks only for live memories, so one that retires is no loss.
     links = (
@@ -110,7 +102,7 @@ def first_failure(ahead: Ahead, grading: Grading, target: float) -> tuple[Failur
         .join(ahead.ends, on="row", how="left")
         .with_columns(excused=pl.when(pl.col("rule").is_not_null()).then("retires"))
     )
-    spare = floor(grading.questions.filter(~pl.col("critical")).height * (1 - exact(target)))
+    spare = tolerated(grading, target)
 
     def broken(days: list[int]) -> pl.DataFrame:
         """The links of the unmet needs and the broken forbids, on each day."""
@@ -150,8 +142,8 @@ def _failure(lost: pl.DataFrame, before: pl.DataFrame, grading: Grading, days: i
     question = grading.questions.filter(question=link["question"]).row(0, named=True)
     memory = grading.ranking.memories.filter(row=link["row"]).row(0, named=True)
     at = memory["as_of"] + timedelta(days=days)
-    ends: dict[Cause, str] = {"deleted": "deleted_at", "superseded": "invalid_at", "expired": "expires_at"}
-    causes: list[Cause] = ["forbidden"] if link["group"] == FORBIDDEN else []
+    ends = {"deleted": "deleted_at", "superseded": "invalid_at", "expired": "expires_at"}
+    causes = ["forbidden"] if link["group"] == FORBIDDEN else []
     causes += [cause for cause, end in ends.items() if memory[end] and memory[end] <= at]
     causes.append("faded" if link["fades"] is not None and link["fades"] <= days else "evicted")
     sentence = f"First to fail is {question_name(question)}: {quote(memory['content'])} {CAUSES[causes[0]]}."
@@ -159,36 +151,117 @@ def _failure(lost: pl.DataFrame, before: pl.DataFrame, grading: Grading, days: i
     return Failure(days, at, scope, id, text, critical, memory["id"], memory["content"], causes[0], sentence)
 
 
-ExamOutlook = Literal["no exam", "fails today", "no dates", "will fail", "holds"]
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Forecast(Shown):
-    """`sentences` and `assumptions` hold no memory text, question text or scope names."""
+    """Its `sentences` are about the cap, the exam and, with an exam and fading on, the needed memories.
 
-    as_of: datetime | None
-    own_dates: bool
-    """The scopes start from different dates, of which `as_of` is the newest."""
-    cap: int
-    unit: Unit
-    horizon_days: int
-    sentences: tuple[str, ...]
-    """About the cap, then the exam, then (with an exam, and fading on) the needed memories."""
-    assumptions: tuple[str, ...]
-    scopes: pl.DataFrame
-    """Soonest first: `scope`, `used`, `share` of the cap, `per_day`, `binds_in_days` (0: now), `binds_at`."""
-    timeline: pl.DataFrame
-    """`day`, `at` and `value`: what one scope would hold uncapped, or for how many the cap has bound."""
-    needed: pl.DataFrame
-    """Soonest first: `scope`, `id`, `content`, `question`, `critical`, `status`, `fade_day` (of its age),
-    `fades_at` and `fades_in_days`. The last three are null for a memory that never fades."""
-    exam: ExamOutlook
-    first_failure: Failure | None
+    Neither they nor the `assumptions` hold memory text, question text or scope names.
+    """
 
-    @property
-    def binds_in_days(self) -> int | None:
-        """For the scope where it binds soonest; None if not within the horizon."""
-        return min(self.scopes["binds_in_days"].drop_nulls(), default=None)
+    first_failure: Failure | None = None
+
+    def __init__(
+        self, plan: Plan, grading: Grading | None, target: float, ahead: Ahead | None = None
+    ) -> None:
+        """For the scopes that the plan covers. The cap binds once it evicts a memory."""
+        check_target(target)
+        ranking, ahead = plan.ranking, ahead or ahead_of(plan, grading.evidence if grading else None)
+        self.as_of, self.cap, self.unit = ranking.as_of, plan.cap, ranking.policy.unit
+        self.horizon_days, self._within = ahead.horizon, f"within {count(ahead.horizon, 'day')}"
+        self.own_dates = len(set(ranking.as_of_by_scope.values()) - {None}) > 1
+        """The scopes start from different dates, of which `as_of` is the newest."""
+        share, binds_at = pl.col("used") / plan.cap, pl.col("as_of") + pl.duration(days="binds_in_days")
+        scopes = ahead.scopes.select(
+            "scope", "used", "per_day", "binds_in_days", share=share, binds_at=binds_at
+        )
+        self.scopes = scopes.sort("binds_in_days", -pl.col("used"), "scope", nulls_last=True)
+        self.binds_in_days: int | None = min(scopes["binds_in_days"].drop_nulls(), default=None)
+        """For the scope where it binds soonest: 0 if it does now, None if not within the horizon."""
+        self.timeline = _timeline(scopes, ahead.filling, ranking.as_of, ahead.horizon)
+        self.needed = _needed(plan, grading, ahead)
+        every_day = True
+        if grading is None:
+            self.exam = "no exam"
+        elif not sweep(grading, target=target).meets(plan.cap):
+            self.exam = "fails today"
+        elif ranking.as_of is None:
+            self.exam = "no dates"
+        else:
+            self.first_failure, every_day = _first_failure(ahead, grading, target)
+            self.exam = "will fail" if self.first_failure else "holds"
+        fading = [self._of_fading()] if ranking.fades and self.needed.height else []
+        self.sentences = (self._of_cap(ahead.dated), self._of_exam(), *fading)
+        self.assumptions: tuple[str, ...] = (
+            "No memory is used or confirmed again, and the policy and the cap stay as they are.",
+            f"Each user's memory grows at its own rate over the {WINDOW_DAYS} days up to the as-of date, "
+            "or since its first memory if that is later. Less than a day of history gives no rate.",
+            "New memories are like the recent ones in size, type and signals, arrive evenly, and answer no "
+            "question of the exam.",
+            "The cap binds once it evicts a memory. "
+            f"Memories that {'fade or ' * ranking.fades}expire make room.",
+            f"The forecast looks {count(ahead.horizon, 'day')} ahead. It is a simulation, not a record.",
+        )
+        if self.exam in ("will fail", "holds"):
+            fails = f"a critical question does, or under {percent(target)} of the others pass"
+            self.assumptions += (f"The exam fails when {fails}.",)
+        if not every_day:
+            self.assumptions += (_AT_INTERVALS,)
+
+    def _of_cap(self, dated: bool) -> str:
+        scopes, undated = self.scopes, "The store has no creation dates, so growth cannot be forecast."
+        later, bound = scopes.filter(pl.col("binds_in_days") > 0), scopes.filter(binds_in_days=0).height
+        soonest = "" if later.is_empty() else _in(*later["binds_in_days", "binds_at"].row(0))
+        if scopes.height > 1:
+            now = f"The cap binds for {bound:,} of {count(scopes.height, 'user')} today"
+            if bound == scopes.height:
+                return f"{now}."
+            more = f"{later.height:,} more {self._within}: the next {soonest}"
+            if not soonest:
+                more = f"no more {self._within}"
+            return f"{now}, and for {more}." if dated else f"{now}. {undated}"
+        held, per_day, share = scopes["used", "per_day", "share"].row(0)
+        if bound:
+            return (
+                f"The cap already binds: {amount(held, self.unit)} against {cap_label(self.cap, self.unit)}."
+            )
+        share = share if share >= 1 else min(share, 0.99)
+        used = f"{share:.0%} used ({held:,} of {amount(self.cap, self.unit)})"
+        if not dated:
+            return f"{used}. {undated}"
+        if not per_day:
+            return f"{used}. There is no recent growth to go by, so the cap is not forecast to bind."
+        rate = f"{per_day:,.2f}".rstrip("0").rstrip(".")
+        binds = f"binds {soonest}" if soonest else f"does not bind {self._within}"
+        return f"{used}. Growing by {rate} a day, the cap {binds}."
+
+    def _of_exam(self) -> str:
+        cap = cap_label(self.cap, self.unit)
+        if failure := self.first_failure:
+            memory = f"a {'forbidden' if failure.cause == 'forbidden' else 'needed'} memory"
+            effect = CAUSES[failure.cause] + ", and too few questions pass" * (not failure.critical)
+            return f"At {cap} the exam first fails {_in(failure.days, failure.at)}: {memory} {effect}."
+        undated = "The store has no dates, so its failure cannot be forecast."
+        return {
+            "no exam": "With no exam, there is no forecast of when a needed memory is lost.",
+            "fails today": f"The exam already fails at {cap}.",
+            "no dates": f"The exam passes at {cap}. {undated}",
+            "holds": f"At {cap} the exam is not forecast to fail {self._within}.",
+        }[self.exam]
+
+    def _of_fading(self) -> str:
+        faded = self.needed.filter(status="faded").height
+        ahead = self.needed.filter(pl.col("status") != "faded").drop_nulls("fades_at")
+        opening = f"Of {count(self.needed.height, 'needed memory')}, "
+        opening += f"{faded:,} faded already and " * bool(faded)
+        if ahead.is_empty():
+            return f"{opening}{'no more are' if faded else 'none is'} forecast to fade."
+        soon = ahead.filter(pl.col("fades_in_days") <= self.horizon_days).height
+        when = _in(*ahead["fades_in_days", "fades_at"].row(0))
+        return f"{opening}{f'{soon:,}' if soon else 'none'} will fade {self._within}. The next fades {when}."
+
+    _json_fields = (
+        *("as_of", "own_dates", "cap", "unit", "horizon_days", "sentences", "assumptions"),
+        *("scopes", "timeline", "needed", "exam", "first_failure", "binds_in_days"),
+    )
 
     def _headline(self) -> str:
         return " ".join(self.sentences)
@@ -197,61 +270,8 @@ class Forecast(Shown):
         return self.scopes
 
 
-def forecast(plan: Plan, grading: Grading | None = None, *, target: float = TARGET) -> Forecast:
-    """Look ahead for the scopes that the plan covers. The cap binds once it evicts a memory."""
-    check_target(target)
-    return forecast_from(ahead_of(plan, grading.evidence if grading else None), plan, grading, target)
-
-
-def forecast_from(ahead: Ahead, plan: Plan, grading: Grading | None, target: float) -> Forecast:
-    ranking = plan.ranking
-    scopes = _scopes(plan, ahead)
-    needed = _needed(plan, grading, ahead)
-    failure, every_day = None, True
-    outlook: ExamOutlook
-    if grading is None or grading.questions.is_empty():
-        outlook = "no exam"
-    elif not sweep(grading, target=target).meets(plan.cap):
-        outlook = "fails today"
-    elif ranking.as_of is None:
-        outlook = "no dates"
-    else:
-        failure, every_day = first_failure(ahead, grading, target)
-        outlook = "will fail" if failure else "holds"
-    sentences = [
-        _cap_sentence(plan, scopes, ahead.horizon, dated=ahead.dated),
-        _exam_sentence(outlook, failure, plan, ahead.horizon),
-    ]
-    if ranking.fades and not needed.is_empty():
-        sentences.append(_fade_sentence(needed, ahead.horizon))
-    return Forecast(
-        as_of=ranking.as_of,
-        own_dates=len(set(ranking.as_of_by_scope.values()) - {None}) > 1,
-        cap=plan.cap,
-        unit=ranking.policy.unit,
-        horizon_days=ahead.horizon,
-        sentences=tuple(sentences),
-        assumptions=_assumptions(ahead, outlook, target, every_day=every_day, fades=ranking.fades),
-        scopes=scopes,
-        timeline=_timeline(scopes, ahead.filling, ranking.as_of, ahead.horizon),
-        needed=needed,
-        exam=outlook,
-        first_failure=failure,
-    )
-
-
-def _scopes(plan: Plan, ahead: Ahead) -> pl.DataFrame:
-    return ahead.scopes.select(
-        "scope",
-        "used",
-        "per_day",
-        "binds_in_days",
-        share=pl.col("used") / plan.cap,
-        binds_at=pl.col("as_of") + pl.duration(days="binds_in_days"),
-    ).sort("binds_in_days", -pl.col("used"), "scope", nulls_last=True)
-
-
 def _timeline(scopes: pl.DataFrame, filling: pl.DataFrame, as_of: datetime | None, last: int) -> pl.DataFrame:
+    """`day`, `at` and `value`: what one scope would hold uncapped, or for how many the cap has bound."""
     steps = filling.select("day", value="used")
     if scopes.height > 1:
         bound = scopes.group_by(day="binds_in_days").len().drop_nulls().sort("day")
@@ -265,6 +285,7 @@ def _timeline(scopes: pl.DataFrame, filling: pl.DataFrame, as_of: datetime | Non
 
 
 def _needed(plan: Plan, grading: Grading | None, ahead: Ahead) -> pl.DataFrame:
+    """The exam's evidence, what fades soonest first. `fade_day` is its age by then, and null for never."""
     asked = pl.DataFrame(schema={"row": pl.UInt32, "question": pl.String, "critical": pl.Boolean})
     if grading is not None:
         asked = (
@@ -288,85 +309,3 @@ def _needed(plan: Plan, grading: Grading | None, ahead: Ahead) -> pl.DataFrame:
 
 def _in(days: int, at: datetime) -> str:
     return f"in {count(days, 'day')}, on {day(at)}"
-
-
-def _cap_sentence(plan: Plan, scopes: pl.DataFrame, horizon: int, *, dated: bool) -> str:
-    unit, within = plan.ranking.policy.unit, f"within {count(horizon, 'day')}"
-    later = scopes.filter(pl.col("binds_in_days") > 0)
-    soonest = "" if later.is_empty() else _in(*later.select("binds_in_days", "binds_at").row(0))
-    bound = scopes.filter(binds_in_days=0).height
-    if scopes.height > 1:
-        now = f"The cap binds for {bound:,} of {count(scopes.height, 'user')} today"
-        if bound == scopes.height:
-            return f"{now}."
-        if not dated:
-            return f"{now}. The store has no creation dates, so growth cannot be forecast."
-        if not soonest:
-            return f"{now}, and for no more {within}."
-        return f"{now}, and for {later.height:,} more {within}: the next {soonest}."
-    scope = scopes.row(0, named=True)
-    if bound:
-        return f"The cap already binds: {amount(scope['used'], unit)} against {cap_label(plan.cap, unit)}."
-    share = scope["share"] if scope["share"] >= 1 else min(scope["share"], 0.99)
-    used = f"{share:.0%} used ({scope['used']:,} of {amount(plan.cap, unit)})"
-    if not dated:
-        return f"{used}. The store has no creation dates, so growth cannot be forecast."
-    if not scope["per_day"]:
-        return f"{used}. There is no recent growth to go by, so the cap is not forecast to bind."
-    rate = f"{scope['per_day']:,.2f}".rstrip("0").rstrip(".")
-    binds = f"binds {soonest}" if soonest else f"does not bind {within}"
-    return f"{used}. Growing by {rate} a day, the cap {binds}."
-
-
-def _exam_sentence(outlook: ExamOutlook, failure: Failure | None, plan: Plan, horizon: int) -> str:
-    cap = cap_label(plan.cap, plan.ranking.policy.unit)
-    if failure is not None:
-        memory = f"a {'forbidden' if failure.cause == 'forbidden' else 'needed'} memory"
-        effect = "" if failure.critical else ", and too few questions pass"
-        when = _in(failure.days, failure.at)
-        return f"At {cap} the exam first fails {when}: {memory} {CAUSES[failure.cause]}{effect}."
-    return {
-        "no exam": "With no exam, there is no forecast of when a needed memory is lost.",
-        "fails today": f"The exam already fails at {cap}.",
-        "no dates": f"The exam passes at {cap}. The store has no dates, so its failure cannot be forecast.",
-        "holds": f"At {cap} the exam is not forecast to fail within {count(horizon, 'day')}.",
-    }[outlook]
-
-
-def _fade_sentence(needed: pl.DataFrame, horizon: int) -> str:
-    faded = needed.filter(status="faded").height
-    ahead = needed.filter(pl.col("status") != "faded", pl.col("fades_at").is_not_null())
-    opening = f"Of {count(needed.height, 'needed memory')}, " + (
-        f"{faded:,} faded already and " if faded else ""
-    )
-    if ahead.is_empty():
-        return f"{opening}{'no more are' if faded else 'none is'} forecast to fade."
-    soon = ahead.filter(pl.col("fades_in_days") <= horizon).height
-    when = _in(*ahead.select("fades_in_days", "fades_at").row(0))
-    how_many = f"{soon:,}" if soon else "none"
-    return f"{opening}{how_many} will fade within {count(horizon, 'day')}. The next fades {when}."
-
-
-def _assumptions(
-    ahead: Ahead, outlook: ExamOutlook, target: float, *, every_day: bool, fades: bool
-) -> tuple[str, ...]:
-    assumptions = [
-        "No memory is used or confirmed again, and the policy and the cap stay as they are.",
-        f"Each user's memory grows at its own rate over the {WINDOW_DAYS} days up to the as-of date, "
-        "or since its "
-        "first memory if that is later. Less than a day of history gives no rate.",
-        "New memories are like the recent ones in size, type and signals, arrive evenly, and answer no "
-        "question of the exam.",
-        f"The cap binds once it evicts a memory. Memories that {'fade or ' * fades}expire make room.",
-        f"The forecast looks {count(ahead.horizon, 'day')} ahead. It is a simulation, not a record.",
-    ]
-    if outlook in ("will fail", "holds"):
-        assumptions.append(
-            f"The exam fails when a critical question does, or under {target * 100:g}% of the others pass."
-        )
-    if not every_day:
-        assumptions.append(
-            "The store is large, so the exam is tried on days 1, 2, 4, 8 and so on, then narrowed to the "
-            "day. A failure that mends itself between two tries is missed."
-        )
-    return tuple(assumptions)

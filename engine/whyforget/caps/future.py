@@ -9,7 +9,7 @@ import polars as pl
 from whyforget.model.policy import Policy
 from whyforget.model.record import TIME
 from whyforget.model.state import days_since
-from whyforget.policy.demand import evicted_at, kept_at
+from whyforget.policy.demand import kept_at
 from whyforget.policy.ranking import Ranking, places, score
 from whyforget.policy.scorer import TERM
 
@@ -29,7 +29,7 @@ class Future:
     policy: Policy
     horizon: int
     growth: pl.DataFrame
-    """`scope`, `per_day` in the policy's unit, and the `window` in days, for scopes that grow."""
+    """`scope`, and `per_day` in the policy's unit, for scopes that grow."""
     memories: pl.DataFrame
     """Today's live state rows, with the day on which each `fades` and `retires`, if within a year."""
     patterns: pl.DataFrame
@@ -56,12 +56,8 @@ class Future:
             "scope", "day", used="size", needs_cap=pl.when(pl.col("unpinned") > 0).then("size")
         )
 
-    def binding(self, cap: int) -> pl.DataFrame:
-        """The first day (`since`) on which the cap evicts a memory of each `scope`."""
-        return self.filling().filter(evicted_at(cap)).group_by("scope").agg(since=pl.col("day").min())
-
-    def kept(self, days: list[int], cap: int, crowded: pl.DataFrame) -> pl.DataFrame:
-        """The `row` of each of today's memories that is kept on each `day`, as a plan would have it.
+    def kept(self, rows: pl.DataFrame, cap: int, crowded: pl.DataFrame, days: list[int]) -> pl.DataFrame:
+        """Each `day`, with each `row` among these `rows` that is kept on it, as a plan would have it.
 
         Only scopes that have outgrown the cap by then (`crowded`: `scope`, `since`) need ranking.
         """
@@ -81,7 +77,7 @@ class Future:
         placed = places(_after(rivals, day, self.policy), "day", "scope")
         winners = placed.filter(kept_at(cap)).select("day", "row")
         unopposed = safe.select("day", row=self.memories["row"].gather(safe["source"]))
-        return pl.concat([winners, unopposed])
+        return pl.concat([winners, unopposed]).join(rows, on="row", how="semi")
 
     def _newcomers(self, stays: pl.DataFrame) -> pl.DataFrame:
         copies = self.patterns[stays["source"]].with_columns(stays.select("day", "arrives", "number"))
@@ -135,7 +131,7 @@ def future_of(ranking: Ranking, horizon: int) -> Future:
     copied = patterns.select("size", "pinned", lifespan=lifespan)[arrivals["source"]]
     later = arrivals.hstack(copied).with_columns(leaves=pl.col("arrives") + pl.col("lifespan"))
     stays = pl.concat([today, later.select(today.columns)]).filter(pl.col("leaves") > pl.col("arrives"))
-    return Future(policy, horizon, growth.select("scope", "per_day", "window"), memories, patterns, stays)
+    return Future(policy, horizon, growth["scope", "per_day"], memories, patterns, stays)
 
 
 def _recent(state: pl.DataFrame) -> pl.DataFrame:

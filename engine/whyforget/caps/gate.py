@@ -10,9 +10,9 @@ import polars as pl
 
 from whyforget.caps.backtest import Backtest, served_lately
 from whyforget.caps.decision import for_whom
-from whyforget.caps.file_losses import by_harm, worst_of
 from whyforget.caps.grading import QUESTION_COLUMNS, Grading, why_it_fails
-from whyforget.caps.sweep import TARGET, exact, percent, sweep, with_margin
+from whyforget.caps.sweep import TARGET, percent, sweep, with_margin
+from whyforget.caps.verdict import by_harm, worst_of
 from whyforget.model.notebook import Shown
 from whyforget.model.text import Unit, amount, cap_label, count
 from whyforget.policy import file_cut
@@ -38,10 +38,10 @@ class Check(Shown):
     cap: int
     unit: Unit
     target: float
-    grading: Grading | None
-    backtest: Backtest | None
-    by_exam: Trial | None
-    by_log: Trial | None
+    grading: Grading | None = None
+    backtest: Backtest | None = None
+    by_exam: Trial | None = None
+    by_log: Trial | None = None
     by_record: Trial | None = None
     """Only where the cap is in effect, and real searches speak against it."""
     by_file: Trial | None = None
@@ -69,7 +69,7 @@ class Check(Shown):
     @property
     def served(self) -> float | None:
         """The share of a log's recent searches in which the cap would bind, if a log was checked."""
-        return None if self.backtest is None else self.backtest.decision.outlook.share(self.cap)
+        return None if self.backtest is None else self.backtest.outlook.share(self.cap)
 
     @property
     def failures(self) -> pl.DataFrame:
@@ -77,14 +77,6 @@ class Check(Shown):
         if self.grading is None:
             return pl.DataFrame(schema=dict.fromkeys(QUESTION_COLUMNS, pl.String))
         return self.grading.failures(self.cap)
-
-    @property
-    def target_met(self) -> bool:
-        """Enough of the questions that are not critical pass."""
-        if self.grading is None:
-            return True
-        others, failed = (int((~rows["critical"]).sum()) for rows in (self.grading.questions, self.failures))
-        return others - failed >= others * exact(self.target)
 
     @property
     def grounds(self) -> str:
@@ -105,9 +97,6 @@ class Check(Shown):
     def _json(self) -> dict[str, Any]:
         cut = {} if self.cut is None else {"cut": self.cut}
         return super()._json() | {"message": self.sentence, "failures": self.explained_failures()} | cut
-
-    def _headline(self) -> str:
-        return self.sentence
 
     def _table(self) -> pl.DataFrame:
         return self.failures.select(QUESTION_COLUMNS) if self.cut is None else self.cut
@@ -154,10 +143,10 @@ def file_gate(ranking: Ranking, cap: int, target: float, min_margin: float) -> C
         if others := harms.filter(evicted_at(cap)).height:
             said += f" {count(others, 'other memory is', 'other memories are')}."
         if cap < required:
-            said += f" But one is within {min_margin * 100:g}% of the limit."
+            said += f" But one is within {percent(min_margin)} of the limit."
     trial = Trial(cap >= required, minimum, required, said)
     cut = lost.select("file", "line", "kind", "id", "content")
-    return Check(cap, ranking.policy.unit, target, None, None, None, None, by_file=trial, cut=cut)
+    return Check(cap, ranking.policy.unit, target, by_file=trial, cut=cut)
 
 
 def against_record(checked: Check, objection: str) -> Check:
@@ -179,7 +168,7 @@ def _by_exam(grading: Grading, cap: int, target: float, min_margin: float, alone
         return Trial(False, None, None, f"{tally} No cap passes this exam.")
     required = with_margin(minimum, min_margin)
     if swept.meets(cap) and cap < required:
-        margin, takes = f"{min_margin * 100:g}%", amount(required, unit)
+        margin, takes = percent(min_margin), amount(required, unit)
         tally += f" But a margin of {margin} over the minimum cap, {minimum:,}, takes {takes}."
     elif alone:
         tally += f" The minimum cap is {amount(minimum, unit)}."
@@ -187,18 +176,16 @@ def _by_exam(grading: Grading, cap: int, target: float, min_margin: float, alone
 
 
 def _by_log(backtest: Backtest, min_margin: float) -> Trial:
-    cap, unit, target = backtest.policy.cap, backtest.policy.unit, percent(backtest.target)
-    decision, estimated = backtest.decision, " (estimated)" * backtest.traffic.is_estimated
-    tally = (
-        f"The backtest at {cap_label(cap, unit)} serves {served_lately(decision.outlook, cap)}{estimated}."
-    )
-    if (minimum := decision.outlook.minimum_cap) is None or decision.cap is None:
+    cap, unit, decision = backtest.policy.cap, backtest.policy.unit, backtest.decision
+    target, serves = percent(backtest.outlook.target), served_lately(backtest.outlook, cap)
+    tally = f"The backtest at {cap_label(cap, unit)} serves {serves}{backtest.traffic.label}."
+    if (minimum := backtest.outlook.minimum_cap) is None or decision.cap is None:
         return Trial(backtest.passed, None, None, f"{tally} No cap serves {target}.")
     required = with_margin(minimum, min_margin)
     passed = backtest.passed and (not min_margin or cap >= required)
     tally += f" The target is {target}."
     if min_margin:
-        tally += f" A margin of {min_margin * 100:g}% takes {amount(required, unit)}."
+        tally += f" A margin of {percent(min_margin)} takes {amount(required, unit)}."
     if decision.too_short:
         tally += " The log is too short to tell whether that will hold."
     return Trial(passed, minimum, required, f"{tally} The cap to set is {amount(decision.cap, unit)}.")

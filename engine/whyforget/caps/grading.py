@@ -19,25 +19,9 @@ from whyforget.policy.demand import KeptCount, is_kept, kept_at
 from whyforget.policy.ranking import Ranking
 
 FORBIDDEN = -1
-_QUESTION = pl.Schema(
-    {
-        "question": pl.Int64(),
-        "id": pl.String(),
-        "scope": pl.String(),
-        "text": pl.String(),
-        "critical": pl.Boolean(),
-        "rule": pl.String(),
-    }
-)
-_REFERENCE = pl.Schema(
-    {
-        "question": pl.Int64(),
-        "group": pl.Int64(),
-        "scope": pl.String(),
-        "wanted": pl.String(),
-        "by_words": pl.Boolean(),
-    }
-)
+QUESTION_COLUMNS = ("id", "scope", "text", "critical", "needs_cap", "reason")
+_QUESTION = pl.Schema({"question": int, "id": str, "scope": str, "text": str, "critical": bool, "rule": str})
+_REFERENCE = pl.Schema({"question": int, "group": int, "scope": str, "wanted": str, "by_words": bool})
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +45,7 @@ def find_evidence(ranking: Ranking, exam: Exam) -> Evidence:
     links = pl.concat([by_id, _by_words(references.filter("by_words"), memories)]).drop("scope", "by_words")
     first = len(exam.questions)
     for rule in exam.rules:
-        matches = memories.filter(pl.col("retired").is_null() & matches_rule(rule)).select(
+        matches = memories.filter(matches_rule(rule)).select(
             "row",
             "scope",
             question=pl.int_range(first, first + pl.len()),
@@ -79,11 +63,9 @@ def find_evidence(ranking: Ranking, exam: Exam) -> Evidence:
 
 
 def matches_rule(rule: MustKeep) -> pl.Expr:
-    return (
-        mentions(pl.col("content"), rule.contains)
-        | has_topic(rule.topics)
-        | is_one_of(pl.col("type"), rule.types)
-    )
+    """Only a live memory can."""
+    named = has_topic(rule.topics) | is_one_of(pl.col("type"), rule.types)
+    return pl.col("retired").is_null() & (mentions(pl.col("content"), rule.contains) | named)
 
 
 def _tabulate(ranking: Ranking, exam: Exam) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -134,7 +116,7 @@ def _single_spaced(text: pl.Expr) -> pl.Expr:
     return fold(text).str.strip_chars().str.replace_all(r"\s{2,}|[^\S ]", " ")
 
 
-def leak(ranking: Ranking, questions: pl.DataFrame) -> tuple[Notice, ...]:
+def _leak(ranking: Ranking, questions: pl.DataFrame) -> tuple[Notice, ...]:
     store = ranking.store
     if store.searches is None or store.events.is_empty():
         return ()
@@ -148,9 +130,6 @@ def leak(ranking: Ranking, questions: pl.DataFrame) -> tuple[Notice, ...]:
         " Go by the backtest, or grade without the log."
     )
     return (Notice("leak", message),)
-
-
-QUESTION_COLUMNS = ("id", "scope", "text", "critical", "needs_cap", "reason")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -193,7 +172,7 @@ class Grading(Shown):
     @cached_property
     def cautions(self) -> tuple[Notice, ...]:
         """Why the questions prove less than they seem to, under any policy."""
-        found = leak(self.ranking, self.questions)
+        found = _leak(self.ranking, self.questions)
         if guessed := self.questions["id"].str.contains(rf"^{ESTIMATED}-\d").sum():
             message = f"The evidence of {count(int(guessed), 'question')} is estimated by word search."
             return (*found, Notice("estimated-questions", message))
@@ -209,12 +188,8 @@ class Grading(Shown):
             notices.append(Notice("unmatched-forbid", message))
         matched = set(self.questions["rule"].unique())
         if idle := [quote(rule.id) for rule in self.exam.rules if rule.id not in matched]:
-            notices.append(
-                Notice(
-                    "unmatched-rule",
-                    f"No live memory matches the must-keep rule {join_and(idle, 'or')}.",
-                )
-            )
+            message = f"No live memory matches the must-keep rule {join_and(idle, 'or')}."
+            notices.append(Notice("unmatched-rule", message))
         return tuple(notices)
 
 
@@ -298,3 +273,18 @@ def why_it_fails(question: Mapping[str, Any], cap: int, width: int = 80) -> str:
         return f"no memory matches {quote(question['wanted'], width)}"
     lost = {None: "is evicted", "faded": "has faded", "missing": "is not stored yet"}
     return f"{quote(question['memory'], width)} {lost.get(question['reason']) or 'is ' + question['retired']}"
+
+
+def label_memories(ranking: Ranking, grading: Grading | None) -> pl.Series:
+    """For each row of `ranking.memories`, whether the exam has it needed, replaced or untested.
+
+    A superseded memory is replaced, unless a question has nothing better to rest on.
+    """
+    evidence = relied_on = pl.lit(False)
+    if grading is not None:
+        links = grading.evidence.links.filter(pl.col("group") != FORBIDDEN)
+        evidence = pl.col("row").is_in(links["row"].drop_nulls().implode())
+        relied_on = pl.col("row").is_in(grading.needs["row"].drop_nulls().implode())
+    replaced = pl.when((pl.col("retired") == "superseded") & ~relied_on).then(pl.lit("replaced"))
+    label = replaced.when(evidence).then(pl.lit("needed")).otherwise(pl.lit("untested"))
+    return ranking.memories.select(label=label).to_series()

@@ -1,7 +1,5 @@
 """What half-lives do to a store: by type, and with one half-life for all."""
 
-from dataclasses import dataclass, field
-
 import numpy as np
 import polars as pl
 
@@ -16,17 +14,14 @@ from whyforget.policy.ranking import Ranking, score
 MOST_POINTS = 300
 SAMPLED_POINTS = 80
 """Of a larger scope. More would hide the curves."""
-MOST_TYPES = 40
 _A_YEAR = 365.0
-
-_TYPE = pl.col("type").str.to_lowercase()
 
 
 def has_lifespans(ranking: Ranking) -> bool:
     return "half-lives" in ranking.scorer.traits
 
 
-def types(plan: Plan) -> pl.DataFrame:
+def _types(plan: Plan) -> pl.DataFrame:
     """The policy's types, then the store's others, commonest first, with figures for their live memories.
 
     `days` is null for a type that never decays (`never`) and for one that the policy lacks (not `listed`).
@@ -41,7 +36,7 @@ def types(plan: Plan) -> pl.DataFrame:
     held = (
         plan.memories["type", "status", "salience", "rank"]
         .drop_nulls("rank")
-        .group_by(_TYPE)
+        .group_by(pl.col("type").str.to_lowercase())
         .agg(
             *((status == name).sum().alias(name) for name in ("kept", "evicted", "faded")),
             memories=pl.len(),
@@ -90,36 +85,53 @@ def points(plan: Plan) -> pl.DataFrame:
     return shown[np.arange(SAMPLED_POINTS) * (shown.height - 1) // (SAMPLED_POINTS - 1)]
 
 
-def summary(plan: Plan) -> str:
-    """Who has faded under the policy's own lifespans or, with fading off, who is evicted."""
-    status, one, many = ("faded", "has", "have") if plan.ranking.fades else ("evicted", "is", "are")
-    table = types(plan).sort(status, descending=True, maintain_order=True)
-    live, lost = int(table["memories"].sum()), plan.counts[status]
-    if not live:
-        return "No memory is live on this date. Choose a later one."
-    under = "With these lifespans" if has_lifespans(plan.ranking) else f"Under {plan.ranking.policy.name}"
-    if not lost:
-        return f"{under}, nothing {one} {status} among {count(live, 'live memory')}."
-    most = table.row(0, named=True)
-    return (
-        f"{under}, {lost:,} of {count(live, 'live memory')} {one if lost == 1 else many} "
-        f"{status}, {most[status]:,} of type {quote(most['type'], 24)}."
-    )
-
-
-@dataclass(frozen=True, eq=False, repr=False)
 class Lifespans(Shown):
     """What has faded, or is evicted. Under one half-life for all, also what `lingers` and what `vanishes`."""
 
-    sentence: str
-    detail: str
-    plan: Plan
-    types: pl.DataFrame
-    """Each type with its own half-life."""
-    usual_days: float
-    """The half-life of an untyped memory, or a year if that never decays."""
-    lingers: pl.DataFrame = field(default_factory=pl.DataFrame)
-    vanishes: pl.DataFrame = field(default_factory=pl.DataFrame)
+    def __init__(self, plan: Plan, shared: Plan | None = None) -> None:
+        """`shared` is the same plan under `with_one_half_life`, to set beside it."""
+        self.plan, self.types = shared or plan, _types(plan)
+        usual = plan.ranking.policy.half_life_days[DEFAULT_TYPE]
+        self.usual_days = _A_YEAR if usual == "never" else float(usual)
+        """The half-life of an untyped memory, or a year if that never decays."""
+        self.lingers = self.vanishes = pl.DataFrame()
+        self.sentence, self.detail = self._set_beside(plan, shared) if shared else self._summary(plan)
+
+    def _summary(self, plan: Plan) -> tuple[str, str]:
+        """Who has faded under the policy's own lifespans or, with fading off, who is evicted."""
+        status, one, many = "evicted", "is", "are"
+        detail = "Fading is off, so a half-life only decides what the cap evicts first."
+        if plan.ranking.fades:
+            status, one, many = "faded", "has", "have"
+            evicted = count(plan.counts["evicted"], "memory")
+            detail = f"The cap evicts {evicted}. A faded memory stays in the store."
+        if not plan.ranking.live_count:
+            return "No memory is live on this date. Choose a later one.", detail
+        live = count(plan.ranking.live_count, "live memory")
+        if not (lost := plan.counts[status]):
+            return f"With these lifespans, nothing {one} {status} among {live}.", detail
+        kind, most = self.types.sort(status, descending=True, maintain_order=True)["type", status].row(0)
+        gone = f"{lost:,} of {live} {one if lost == 1 else many} {status}"
+        return f"With these lifespans, {gone}, {most:,} of type {quote(kind, 24)}.", detail
+
+    def _set_beside(self, plan: Plan, shared: Plan) -> tuple[str, str]:
+        moved = moves(plan, shared)
+        before = plan.memories.select("row", "type", "age_days", own="half_life_days", was="status")
+        # Those whose own half-life is furthest from the shared one come first.
+        self.lingers, self.vanishes = (
+            rows.join(before, on="row").sort(
+                "own", "age_days", "row", descending=[longest, not longest, False], nulls_last=True
+            )
+            for rows, longest in ((moved.came_in, False), (moved.went_out, True))
+        )
+        sides = ((self.lingers, "lingers", "linger"), (self.vanishes, "vanishes", "vanish"))
+        outcome = "; ".join(_named(*side) for side in sides if side[0].height)
+        days = float(shared.ranking.policy.half_life_days[DEFAULT_TYPE])
+        length = f"{days:,g} {'day' if days == 1 else 'days'}"
+        return (
+            f"With one half-life of {length} for all, {outcome or 'the same memories are retrievable'}.",
+            "To linger is to become retrievable; to vanish is to stop being so. All stay in the store.",
+        )
 
     @property
     def chart_note(self) -> str:
@@ -132,39 +144,8 @@ class Lifespans(Shown):
             note += f" Drawn: {SAMPLED_POINTS} of {live.height - undated:,}, spread evenly by rank."
         return note
 
-    def _headline(self) -> str:
-        return self.sentence
-
     def _table(self) -> pl.DataFrame:
         return self.types
-
-
-def lifespans(plan: Plan, shared: Plan | None = None) -> Lifespans:
-    """`shared` is the same plan under `with_one_half_life`, to set beside it."""
-    own = plan.ranking.policy.half_life_days[DEFAULT_TYPE]
-    usual = _A_YEAR if own == "never" else float(own)
-    if shared is None:
-        evicted = count(plan.counts["evicted"], "memory")
-        detail = f"The cap evicts {evicted}. A faded memory stays in the store."
-        if not plan.ranking.fades:
-            detail = "Fading is off, so a half-life only decides what the cap evicts first."
-        return Lifespans(summary(plan), detail, plan, types(plan), usual)
-    moved = moves(plan, shared)
-    before = plan.memories.select("row", "type", "age_days", own="half_life_days", was="status")
-    # Those whose own half-life is furthest from the shared one come first.
-    lingers, vanishes = (
-        rows.join(before, on="row").sort(
-            "own", "age_days", "row", descending=[longest, not longest, False], nulls_last=True
-        )
-        for rows, longest in ((moved.came_in, False), (moved.went_out, True))
-    )
-    sides = ((lingers, "lingers", "linger"), (vanishes, "vanishes", "vanish"))
-    outcome = "; ".join(_named(*side) for side in sides if side[0].height)
-    days = float(shared.ranking.policy.half_life_days[DEFAULT_TYPE])
-    length = f"{days:,g} {'day' if days == 1 else 'days'}"
-    sentence = f"With one half-life of {length} for all, {outcome or 'the same memories are retrievable'}."
-    detail = "To linger is to become retrievable; to vanish is to stop being so. All stay in the store."
-    return Lifespans(sentence, detail, shared, types(plan), usual, lingers, vanishes)
 
 
 def _named(rows: pl.DataFrame, one: str, many: str) -> str:

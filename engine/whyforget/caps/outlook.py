@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from whyforget.caps.replay import NO_CAP
+from whyforget.caps.replay import NO_CAP, Chosen, served_at
 from whyforget.caps.sweep import exact
 from whyforget.model.text import Unit, size_in
 
@@ -24,7 +24,6 @@ FEWEST_SEARCHES = 100
 SLACK = 0.02
 """A cap holds while it serves within this of the target."""
 FARTHEST_DAYS = 90
-Chosen = NDArray[np.bool_]
 Numbers = NDArray[np.float64]
 
 
@@ -121,13 +120,9 @@ class Outlook:
         """None if the log cannot tell, or if the cap outlasts `FARTHEST_DAYS`."""
         for ahead in () if self.is_too_short else range(1, FARTHEST_DAYS + 1):
             if self.served(cap, self._rise(ahead))[self.recent].mean() < self.target - SLACK:
-                return self.last_day + timedelta(days=ahead - 1)
+                last: date = self.searches["night"][-1].date()
+                return last + timedelta(days=ahead - 1)
         return None
-
-    @property
-    def last_day(self) -> date:
-        last: date = self.searches["night"][-1].date()
-        return last
 
     def worst_user(self, cap: int) -> dict[str, Any] | None:
         """Of several users, and only if one is missed. A miss or two in a few searches counts for little."""
@@ -143,10 +138,7 @@ class Outlook:
         can = needs[among] < NO_CAP
         needs, looks_below = (np.ceil(each * rise)[among] for each in (needs, looks_below))
         caps = np.unique(np.append(needs[can], 1).clip(1))
-        within, not_looking = (
-            np.searchsorted(np.sort(each), caps, "right") for each in (needs, np.minimum(needs, looks_below))
-        )
-        served = within + len(needs) - not_looking
+        served = served_at(caps, needs, looks_below)
         return int(caps[np.argmax(served >= min(math.ceil(share * len(needs) - 1e-9), served.max()))])
 
     @cached_property

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,9 +16,9 @@ from numpy.typing import NDArray
 
 from whyforget.model.errors import InputError, Notice, Progress
 from whyforget.model.policy import Policy
-from whyforget.model.record import EVENT, FETCHED, IDENTITY
+from whyforget.model.record import EVENT, FETCHED, IDENTITY, SEARCH
 from whyforget.model.store import Store
-from whyforget.model.text import count, terms_of
+from whyforget.model.text import count, size_in, terms_of
 from whyforget.policy.ranking import by_tie_break, pinned_and_sized, score
 from whyforget.policy.registry import scorer_named
 from whyforget.recall.lexical import K1, B
@@ -27,6 +28,16 @@ MOST_MEMORIES = 50_000
 SEED = 0
 EARLIER = 0.7
 """The share of the searches on which a cap or a policy is chosen. The later ones judge the choice."""
+NO_CAP = np.iinfo(np.int64).max
+"""What a memory that has faded needs."""
+Whole = NDArray[np.int64]
+Chosen = NDArray[np.bool_]
+
+_CREATED = pl.col("created_at").to_physical().fill_null(np.iinfo(np.int64).min)
+_UNRANKED = -1
+_ROWS_AT_ONCE = 200_000
+_CARRIED = ("key", "night", "user", "tie_break", "size", "pinned", "retired", "created_at", "as_of")
+_OF_USES = ("access_count", "last_used_at")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,20 +58,19 @@ class Traffic:
         return bool(self.hits["estimated"].any())
 
     @property
-    def days(self) -> int:
-        return int((self.hits["night"][-1] - self.hits["night"][0]).days) + 1
+    def label(self) -> str:
+        """What follows any figure that rests on these searches."""
+        return " (estimated)" * self.is_estimated
 
     @cached_property
-    def is_later(self) -> NDArray[np.bool_]:
+    def is_later(self) -> Chosen:
         """For each search, whether it is among those kept back to judge a choice."""
-        size = self.searches.height
-        return np.arange(size) >= max(1, round(EARLIER * size))
+        return np.arange(self.searches.height) >= max(1, round(EARLIER * self.searches.height))
 
-    def by_search(self, needs: "Whole") -> "Whole":
-        """From the cap that each hit needs to the cap that each search does."""
-        starts = self.hits["search"].is_first_distinct().arg_true().to_numpy()
-        largest: Whole = np.maximum.reduceat(needs, starts)
-        return largest
+    @cached_property
+    def has_words(self) -> Chosen:
+        """For each search, whether the log has its question."""
+        return (self.searches["question"].str.strip_chars().fill_null("") != "").to_numpy()
 
     def known_on(self, night: datetime) -> Store:
         """The store with the uses of every earlier search."""
@@ -72,8 +82,12 @@ class Traffic:
         uses = self.hits.with_columns(kind=pl.lit("use"), value=pl.lit(None, pl.String))
         return uses.select(*EVENT, "night")
 
-    def earlier(self) -> "Traffic":
-        return replace(self, hits=self.hits.filter(pl.col("search") < int((~self.is_later).sum())))
+
+def hits_in(store: Store, scope: str | None, until: datetime | None) -> pl.DataFrame:
+    """The log's `SEARCH` rows, of one user and up to a date if these are given."""
+    hits = SEARCH.to_frame() if store.searches is None else store.searches
+    hits = hits if scope is None else hits.filter(scope=scope)
+    return hits if until is None else hits.filter(pl.col("at") <= until)
 
 
 def searches_to_replay(
@@ -82,15 +96,19 @@ def searches_to_replay(
     """Their users are the only ones whose records `traffic_of` reads."""
     if store.searches is None:
         raise InputError(store.name, "a backtest needs a log of searches", 'Name one with `log="FILE"`')
-    hits = store.searches.filter(
-        pl.lit(True) if scope is None else pl.col("scope") == scope,
-        pl.lit(True) if until is None else pl.col("at") <= until,
-    )
-    if hits.is_empty():
+    if (hits := hits_in(store, scope, until)).is_empty():
         mend = "Choose another user or date, or let the agent search some more"
         raise InputError(store.name, "the log has no search that found a memory here", mend)
-    users, notices = _sampled(store, hits["scope"].unique().sort())
-    return hits.filter(pl.col("scope").is_in(users)), notices
+    users = hits["scope"].unique().sort()
+    users = users[np.random.default_rng(SEED).permutation(len(users))]
+    fitting = np.cumsum([store.scopes[user] for user in users]) <= MOST_MEMORIES
+    if len(chosen := users.head(max(1, int(fitting.sum())))) == len(users):
+        return hits, ()
+    message = (
+        f"These users have over {MOST_MEMORIES:,} memories, so the backtest is of a sample:"
+        f" {len(chosen):,} of {count(len(users), 'user')}, drawn with seed {SEED}."
+    )
+    return hits.filter(pl.col("scope").is_in(chosen.implode())), (Notice("sampled-users", message),)
 
 
 def traffic_of(store: Store, scope: str | None = None, until: datetime | None = None) -> Traffic:
@@ -116,61 +134,94 @@ def traffic_of(store: Store, scope: str | None = None, until: datetime | None = 
     )
     hits = hits.join(records.select(IDENTITY).with_row_index("row"), IDENTITY, maintain_order="left")
     night = pl.col("at").min().over("search").dt.truncate("1d")
-    return Traffic(
-        blind, hits.with_columns(search=pl.col("search").rle_id().cast(pl.Int64), night=night), notices
+    numbered = hits.with_columns(search=pl.col("search").rle_id().cast(pl.Int64), night=night)
+    return Traffic(blind, numbered, notices)
+
+
+def served_at(caps: Whole, needs: NDArray[Any], looks_below: NDArray[Any]) -> Whole:
+    """For each cap, how many of these searches it serves, outright or by falling back."""
+    within, not_looking = (
+        np.searchsorted(np.sort(each), caps, "right") for each in (needs, np.minimum(needs, looks_below))
     )
+    return within + len(needs) - not_looking
 
 
-def _sampled(store: Store, users: pl.Series) -> tuple[list[str], tuple[Notice, ...]]:
-    sizes = np.array([store.scopes[user] for user in users])
-    if sizes.sum() <= MOST_MEMORIES:
-        return users.to_list(), ()
-    order = np.random.default_rng(SEED).permutation(len(users))
-    chosen = order[: max(1, int((sizes[order].cumsum() <= MOST_MEMORIES).sum()))]
-    if len(chosen) == len(users):
-        return users.to_list(), ()
-    message = (
-        f"These users have over {MOST_MEMORIES:,} memories, so the backtest is of a sample:"
-        f" {len(chosen):,} of {count(len(users), 'user')}, drawn with seed {SEED}."
-    )
-    return users[chosen].to_list(), (Notice("sampled-users", message),)
+class Replay:
+    """What one policy does to a log's searches at every cap, exactly."""
+
+    def __init__(self, traffic: Traffic, policy: Policy, hit_needs: Whole, looks_below: Whole) -> None:
+        self.traffic = traffic
+        self.hit_needs = hit_needs
+        """For each hit, the cap that its memory needed that night; 0 if the pass did not rank it."""
+        self.looks_below = looks_below
+        """For each search, the cap under which it falls back to the hidden memories; 0 if it never does."""
+        starts = traffic.hits["search"].is_first_distinct().arg_true().to_numpy()
+        self.needs: Whole = np.maximum.reduceat(hit_needs, starts)
+        """For each search, the smallest cap that keeps its hits visible; `NO_CAP` if one had faded."""
+        sizes = traffic.store.records.select("scope", size=size_in(policy.unit)).group_by("scope").sum()
+        self.top: int = max(1, sizes.select(pl.col("size").max()).item())
+        """A cap that evicts nothing on any night."""
+
+    def served(self, cap: int) -> Chosen:
+        return (self.needs <= cap) | (cap < self.looks_below)
+
+    @cached_property
+    def caps(self) -> Whole:
+        """Ascending: 1, each cap at which a search's fate changes, and `top`."""
+        steps = np.unique(np.concatenate([[1, self.top], self.needs, self.looks_below]))
+        return steps[(steps > 0) & (steps < NO_CAP)]
+
+    def curve(self) -> pl.DataFrame:
+        """The share `served` at each `cap`. A row holds until the next."""
+        served = served_at(self.caps, self.needs, self.looks_below)
+        return pl.DataFrame({"cap": self.caps, "served": served / len(self.needs)})
 
 
-Whole = NDArray[np.int64]
-_ALWAYS = np.iinfo(np.int64).min
-_HAS_WORDS = pl.col("question").str.strip_chars().fill_null("") != ""
+def replay(traffic: Traffic, policies: Sequence[Policy], progress: Progress | None = None) -> list[Replay]:
+    """Several policies share each night's state, so ask for them together."""
+    nights, size = traffic.searches["night"].rle_id().cast(pl.Int64).to_numpy(), len(traffic.store)
+    # A key names one memory on one night.
+    hits = nights[traffic.hits["search"].to_numpy()] * size + traffic.hits["row"].to_numpy()
+    rules = {policy.recall.weak_below for policy in policies if policy.recall.fallback}
+    matches = {rule: _strong_matches(traffic, rule) for rule in rules}
+    strong = {rule: nights[searches] * size + rows for rule, (searches, rows) in matches.items()}
+    keys = np.unique(np.concatenate([hits, *strong.values()]))
+    needs = np.full((len(policies), len(keys)), _UNRANKED)
+    lineups = {policy.lineup_fingerprint: policy for policy in policies}
+    for states in _nights(traffic, progress):
+        prepared = {name: _prepared(states, one) for name, one in lineups.items()}
+        for needed, policy in zip(needs, policies, strict=True):
+            _note_needs(prepared[policy.lineup_fingerprint], policy, keys, needed)
+
+    def replayed(policy: Policy, needed: Whole) -> Replay:
+        below, rule = np.zeros(len(nights), np.int64), policy.recall.weak_below
+        if policy.recall.fallback:
+            below = _looks_below(traffic, *matches[rule], needed[np.searchsorted(keys, strong[rule])])
+        return Replay(traffic, policy, needed[np.searchsorted(keys, hits)].clip(0), below)
+
+    return list(map(replayed, policies, needs))
 
 
-class Fallback:
-    """A search looks unless one of its strong matches is visible."""
+def _looks_below(traffic: Traffic, searches: Whole, rows: Whole, needs: Whole) -> Whole:
+    """A search falls back unless one of its strong matches is visible. These are the caps that they need."""
+    created = traffic.store.records.select(_CREATED).to_series().to_numpy()[rows]
+    # The pass ranks neither a newer memory, which is visible, nor a retired one, which is not.
+    unranked = np.where(created >= traffic.searches["night"].to_physical().to_numpy()[searches], 0, NO_CAP)
+    below = np.where(traffic.has_words, NO_CAP, 0)
+    np.minimum.at(below, searches, np.where(needs == _UNRANKED, unranked, needs))
+    return below
 
-    def __init__(self, traffic: Traffic, weak_below: float) -> None:
-        self._created = traffic.store.records["created_at"].to_physical().fill_null(_ALWAYS).to_numpy()
-        self._has_words = traffic.searches.select(_HAS_WORDS).to_series().to_numpy()
-        self._strong: list[Whole] = [np.empty(0, np.int64)] * traffic.searches.height
-        memories = traffic.store.records.select("scope", "content", at=self._created).with_row_index("row")
-        by_user = memories.sort("at").partition_by("scope", as_dict=True)
-        for user, searches in traffic.searches.filter(_HAS_WORDS).group_by("scope"):
-            rows = by_user[user]["row"].cast(pl.Int64).to_numpy()
-            for search, relevance in zip(
-                searches["search"], _relevance(by_user[user], searches), strict=True
-            ):
-                self._strong[search] = rows[np.flatnonzero(relevance >= weak_below)]
 
-    def pairs(self) -> tuple[Whole, Whole, Whole]:
-        """Each strong match: its search, its row in the store, and when it was created."""
-        rows = np.concatenate(self._strong)
-        return (
-            np.repeat(np.arange(len(self._strong)), list(map(len, self._strong))),
-            rows,
-            self._created[rows],
-        )
-
-    def looks_below(self, searches: Whole, needs: Whole) -> Whole:
-        """For each search, the smallest cap at which it does not look, given what its strong matches need."""
-        below = np.where(self._has_words, NO_CAP, 0)
-        np.minimum.at(below, searches, needs)
-        return below
+def _strong_matches(traffic: Traffic, weak_below: float) -> tuple[Whole, Whole]:
+    """For each memory that matches a search's words well: the search, and the memory's row in the store."""
+    strong = [np.empty(0, np.int64)] * traffic.searches.height
+    memories = traffic.store.records.select("scope", "content", at=_CREATED).with_row_index("row")
+    by_user = memories.sort("at").partition_by("scope", as_dict=True)
+    for user, searches in traffic.searches.filter(traffic.has_words).group_by("scope"):
+        rows = by_user[user]["row"].cast(pl.Int64).to_numpy()
+        for search, relevance in zip(searches["search"], _relevance(by_user[user], searches), strict=True):
+            strong[search] = rows[np.flatnonzero(relevance >= weak_below)]
+    return np.repeat(np.arange(len(strong)), list(map(len, strong))), np.concatenate(strong)
 
 
 def _relevance(memories: pl.DataFrame, searches: pl.DataFrame) -> Iterator[NDArray[np.float64]]:
@@ -195,62 +246,6 @@ def _relevance(memories: pl.DataFrame, searches: pl.DataFrame) -> Iterator[NDArr
                 scores[texts] += rarity * times / (times + K1 * (1 - B + B * lengths[texts] / usual_length))
                 most += rarity
         yield scores / (most or 1)
-
-
-def fallback_notices(traffic: Traffic) -> tuple[Notice, ...]:
-    if not (wordless := traffic.searches.filter(~_HAS_WORDS).height):
-        return ()
-    searches = count(wordless, "search", "searches")
-    message = f"The log has no question for {searches}. A search without one cannot fall back."
-    return (Notice("fallback-without-questions", message),)
-
-
-NO_CAP = np.iinfo(np.int64).max
-"""What a memory that has faded needs."""
-_UNRANKED = -1
-_ROWS_AT_ONCE = 200_000
-_CARRIED = ("key", "night", "user", "tie_break", "size", "pinned", "retired", "created_at", "as_of")
-_OF_USES = ("access_count", "last_used_at")
-
-
-@dataclass(frozen=True, eq=False)
-class Replayed:
-    """What one policy does to a log, at every cap."""
-
-    hit_needs: Whole
-    """For each hit, the cap that its memory needed that night; 0 if the pass did not rank it."""
-    looks_below: Whole
-    """For each search, the cap under which it falls back to the hidden memories; 0 if it never does."""
-
-
-def replay(traffic: Traffic, policies: Sequence[Policy], progress: Progress | None = None) -> list[Replayed]:
-    """Several policies share each night's state, so ask for them together."""
-    nights, size = traffic.searches["night"].rle_id().cast(pl.Int64).to_numpy(), len(traffic.store)
-    # A key names one memory on one night.
-    hits = nights[traffic.hits["search"].to_numpy()] * size + traffic.hits["row"].to_numpy()
-    rules = {policy.recall.weak_below for policy in policies if policy.recall.fallback}
-    fallbacks = {rule: Fallback(traffic, rule) for rule in rules}
-    pairs = {rule: fallback.pairs() for rule, fallback in fallbacks.items()}
-    strong = {rule: nights[searches] * size + rows for rule, (searches, rows, _) in pairs.items()}
-    keys = np.unique(np.concatenate([hits, *strong.values()]))
-    needs = np.full((len(policies), len(keys)), _UNRANKED)
-    for states in _nights(traffic, progress):
-        lineups = {policy.lineup_fingerprint: policy for policy in policies}
-        prepared = {name: _prepared(states, one) for name, one in lineups.items()}
-        for needed, policy in zip(needs, policies, strict=True):
-            _note_needs(prepared[policy.lineup_fingerprint], policy, keys, needed)
-
-    def replayed(policy: Policy, needed: Whole) -> Replayed:
-        below, rule = np.zeros(len(nights), np.int64), policy.recall.weak_below
-        if policy.recall.fallback:
-            (searches, _, created), theirs = pairs[rule], needed[np.searchsorted(keys, strong[rule])]
-            # The pass ranks neither a newer memory, which is visible, nor a retired one, which is not.
-            is_newer = created >= traffic.searches["night"].to_physical().to_numpy()[searches]
-            unranked = np.where(is_newer, 0, NO_CAP)
-            below = fallbacks[rule].looks_below(searches, np.where(theirs == _UNRANKED, unranked, theirs))
-        return Replayed(needed[np.searchsorted(keys, hits)].clip(0), below)
-
-    return list(map(replayed, policies, needs))
 
 
 def _nights(traffic: Traffic, progress: Progress | None) -> Iterator[list[pl.DataFrame]]:

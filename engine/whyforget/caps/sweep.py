@@ -11,14 +11,16 @@ from whyforget.model.errors import InputError
 from whyforget.model.notebook import Shown
 from whyforget.model.text import amount, count
 
+TARGET = 0.9
+MARGIN = 0.15
+CONFIDENCE = 0.95
+
 
 @dataclass(frozen=True)
 class Certificate:
     cap: int | None
     sampled: int
     """Questions that have needs and are not critical."""
-    order: int | None
-    """Which of their `needs_cap`, from the smallest, is the bound."""
     reason: str | None = None
     """Why there is no cap."""
 
@@ -37,20 +39,13 @@ def corrected(confidence: float, compared: int) -> Fraction:
     return 1 - (1 - exact(confidence)) / compared
 
 
-def corrected_decimal(confidence: float, compared: int) -> float:
-    """For what takes a typed confidence. Rounded up, so that it never promises more."""
-    if compared == 1:
-        return confidence
-    return min(math.ceil(corrected(confidence, compared) * 10**6) / 10**6, 1 - 1e-12)
-
-
 def correction_note(target: float, confidence: float, compared: int) -> str:
-    level = corrected_decimal(confidence, compared)
+    level = corrected(confidence, compared)
     # Rounded down, so that the sentence promises neither more than is certified nor 100%.
-    shown = math.floor(round(level * 10**4, 6)) / 10**4
+    shown = Fraction(math.floor(level * 10**4), 10**4)
     note = (
         f"Picking a policy on the exam spends the exam. To stay {percent(confidence)} sure after comparing "
-        f"{compared} policies, each is certified at {'' if shown == level else 'about '}{percent(shown)} "
+        f"{compared} policies, each is certified at {'about ' * (shown != level)}{percent(float(shown))} "
         "(Bonferroni)."
     )
     if target == 1:
@@ -62,7 +57,7 @@ def correction_note(target: float, confidence: float, compared: int) -> str:
     )
 
 
-def order_statistic(sampled: int, target: Fraction, confidence: Fraction) -> int | None:
+def _order_statistic(sampled: int, target: Fraction, confidence: Fraction) -> int | None:
     """The least k with BinomialCDF(k − 1; sampled, target) ≥ confidence, in whole numbers throughout."""
     hit, miss = target.numerator, target.denominator - target.numerator
     if sampled == 0 or hit == 0:
@@ -86,31 +81,24 @@ def fewest_questions(target: Fraction, confidence: Fraction) -> int:
     return fewest if fewest < 100_000 and target**fewest <= 1 - confidence else fewest + 1
 
 
-def certify(needs_caps: pl.Series, target: Fraction, confidence: Fraction) -> Certificate:
+def _certify(needs_caps: pl.Series, target: Fraction, confidence: Fraction) -> Certificate:
     sampled = len(needs_caps)
     if target == 1:
-        return Certificate(None, sampled, None, reason="No sample can certify a target of 100%.")
-    order = order_statistic(sampled, target, confidence)
-    if order is None:
+        reason = "No sample can certify a target of 100%."
+    elif (order := _order_statistic(sampled, target, confidence)) is None:
         fewest = fewest_questions(target, confidence)
         reason = (
             f"It takes {count(fewest, 'logged or randomly drawn question')}, and the exam has {sampled:,}: "
             f"add {fewest - sampled:,} more. Hand-picked (critical) questions certify nothing."
         )
-        return Certificate(None, sampled, None, reason)
-    cap = needs_caps.sort(nulls_last=True)[order - 1]
-    if cap is None:
+    elif (cap := needs_caps.sort(nulls_last=True)[order - 1]) is None:
         reason = (
             f"{needs_caps.null_count():,} of the {sampled:,} sampled questions fail at every cap, "
             f"and a certificate allows {sampled - order:,}."
         )
-        return Certificate(None, sampled, order, reason=reason)
-    return Certificate(cap, sampled, order)
-
-
-TARGET = 0.9
-MARGIN = 0.15
-CONFIDENCE = 0.95
+    else:
+        return Certificate(cap, sampled)
+    return Certificate(None, sampled, reason)
 
 
 def check_target(target: float) -> None:
@@ -130,41 +118,60 @@ def with_margin(cap: int, margin: float, option: str = "`margin`") -> int:
     return math.ceil(cap * (1 + exact(margin)))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+def tolerated(grading: Grading, target: float) -> int:
+    """How many of the questions that are not critical may fail."""
+    return math.floor(int((~grading.questions["critical"]).sum()) * (1 - exact(target)))
+
+
 class Sweep(Shown):
     """An exam at every cap: its `curve`, `minimum_cap`, `recommended_cap` and `certified_cap`."""
 
-    grading: Grading
-    target: float
-    margin: float
-    confidence: float
-    curve: pl.DataFrame
-    """A row for each `cap` at which something changes, from 1: questions `passed`, of which
-    `critical_passed`, and whether that `meets` the test. Each row holds until the next."""
-    minimum_cap: int | None
-    recommended_cap: int | None
-    recommended_note: str | None
+    minimum_cap: int | None = None
+    recommended_cap: int | None = None
+    recommended_note: str | None = None
     """Why the recommended cap has less than its margin."""
-    certificate: Certificate
 
-    @property
-    def certified_cap(self) -> int | None:
-        return self.certificate.cap
+    def __init__(self, grading: Grading, target: float, margin: float, confidence: float) -> None:
+        check_target(target)
+        check_confidence(confidence)
+        with_margin(1, margin)
+        if (questions := grading.questions).is_empty():
+            problem = "no question applies to these memories, so nothing would be checked"
+            raise InputError(grading.exam.name, problem, "Add a question, or choose another user")
+        self.grading, self.policy = grading, grading.ranking.policy
+        self.target, self.margin, self.confidence = target, margin, confidence
+        edges = pl.concat([pl.Series([1]), questions["needs_cap"], questions["forbidden_from"]])
+        caps = edges.drop_nulls().unique().sort().to_numpy()
+        critical, others = questions.filter("critical"), questions.filter(~pl.col("critical"))
+        vital, rest = passing(critical, caps), passing(others, caps)
+        meets = (vital == critical.height) & (others.height - rest <= tolerated(grading, target))
+        columns = {"cap": caps, "passed": vital + rest, "critical_passed": vital, "meets": meets}
+        self.curve = pl.DataFrame(columns)
+        """A row for each `cap` at which something changes, from 1: questions `passed`, of which
+        `critical_passed`, and whether that `meets` the test. Each row holds until the next."""
+        level = corrected(confidence, self.policy.compared)
+        self.certificate = _certify(others.filter("has_needs")["needs_cap"], exact(target), level)
+        self.certified_cap = self.certificate.cap
+        if meets.any():
+            self.minimum_cap = int(caps[meets][0])
+            wished = with_margin(self.minimum_cap, margin)
+            last = (pl.col("cap").shift(-1) - 1).fill_null(wished).filter("meets").max()
+            self.recommended_cap = best = self.curve.filter(pl.col("cap") <= wished).select(last).item()
+            note = f"Lowered from {wished:,}: above {best:,} a forbidden memory becomes retrievable."
+            self.recommended_note = note if best < wished else None
 
     def meets(self, cap: int) -> bool:
         """Whether every critical question passes at the cap, and at least `target` of the others."""
         return bool(self.curve.filter(pl.col("cap") <= cap)["meets"][-1])
 
+    @property
+    def _caps(self) -> dict[str, int | None]:
+        return {name: getattr(self, f"{name}_cap") for name in ("minimum", "recommended", "certified")}
+
     def _headline(self) -> str:
-        caps = {
-            "minimum": self.minimum_cap,
-            "recommended": self.recommended_cap,
-            "certified": self.certified_cap,
-        }
-        unit = self.grading.ranking.policy.unit
         return ", ".join(
-            f"no {name} cap" if cap is None else f"{name} cap {amount(cap, unit)}"
-            for name, cap in caps.items()
+            f"no {name} cap" if cap is None else f"{name} cap {amount(cap, self.policy.unit)}"
+            for name, cap in self._caps.items()
         )
 
     def _table(self) -> pl.DataFrame:
@@ -182,35 +189,4 @@ def sweep(
     >>> sweep(grade(rank(store), store.exam)).minimum_cap
     17
     """
-    check_target(target)
-    check_confidence(confidence)
-    with_margin(1, margin)
-    questions = grading.questions
-    if questions.is_empty():
-        problem = "no question applies to these memories, so nothing would be checked"
-        raise InputError(grading.exam.name, problem, "Add a question, or choose another user")
-    edges = pl.concat([pl.Series([1]), questions["needs_cap"], questions["forbidden_from"]])
-    caps = edges.drop_nulls().unique().sort().to_numpy()
-    critical, others = questions.filter("critical"), questions.filter(~pl.col("critical"))
-    critical_passed, others_passed = passing(critical, caps), passing(others, caps)
-    meets = (critical_passed == critical.height) & (others_passed >= math.ceil(others.height * exact(target)))
-    curve = pl.DataFrame(
-        {
-            "cap": caps,
-            "passed": critical_passed + others_passed,
-            "critical_passed": critical_passed,
-            "meets": meets,
-        }
-    )
-    minimum = int(caps[meets][0]) if meets.any() else None
-    recommended, note = (None, None) if minimum is None else _recommend(curve, with_margin(minimum, margin))
-    level = corrected(confidence, grading.ranking.policy.compared)
-    certificate = certify(others.filter("has_needs")["needs_cap"], exact(target), level)
-    return Sweep(grading, target, margin, confidence, curve, minimum, recommended, note, certificate)
-
-
-def _recommend(curve: pl.DataFrame, wished: int) -> tuple[int, str | None]:
-    last_cap = (pl.col("cap").shift(-1) - 1).fill_null(wished)
-    best = int(curve.filter(pl.col("cap") <= wished).select(last_cap.filter("meets").max()).item())
-    note = f"Lowered from {wished:,}: above {best:,} a forbidden memory becomes retrievable."
-    return best, None if best == wished else note
+    return Sweep(grading, target, margin, confidence)

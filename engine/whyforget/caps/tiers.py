@@ -1,11 +1,12 @@
 """How many memories each tier holds, from the first memory to a year past the last."""
 
-from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
+from functools import partial
 
 import polars as pl
 
+from whyforget.model.memo import Memo
 from whyforget.model.notebook import Shown
 from whyforget.model.record import RETIRED_STATUSES, TIME, Event
 from whyforget.model.text import count
@@ -18,7 +19,6 @@ YEAR = timedelta(days=365)
 MOST_DATES, FEWEST_DATES = 30, 6
 _ROWS_TO_RANK = 800_000
 _MOST_WITH_WHAT_IFS = 5_000
-_COUNTS = pl.Schema({"at": TIME, **dict.fromkeys(TIERS, pl.Int64())})
 
 
 def end_of_record(ranking: Ranking) -> datetime | None:
@@ -46,61 +46,9 @@ def span(ranking: Ranking) -> tuple[date, date] | None:
     return min(within_calendar(min(first.date(), as_of)), end - YEAR), end
 
 
-def spread(start: date, end: date, memories: int) -> list[date]:
-    """Evenly spaced dates, both ends included. Each costs a ranking, so a large store gets fewer."""
-    steps = min(MOST_DATES, max(FEWEST_DATES, _ROWS_TO_RANK // max(1, memories))) - 1
-    return sorted({start + (end - start) * step // steps for step in range(steps + 1)})
-
-
-def what_ifs_to_chart(what_ifs: tuple[Event, ...], memories: int) -> tuple[Event, ...]:
-    """None in a large scope, where they are too small to see and would cost every ranking at each move."""
-    return what_ifs if memories <= _MOST_WITH_WHAT_IFS else ()
-
-
 def tiers_in_use(ranking: Ranking) -> tuple[str, ...]:
     """Only a faded memory is ever scratch."""
     return tuple(tier for tier in TIERS if ranking.fades or tier != "scratch")
-
-
-def tier_counts(plan: Plan) -> dict[str, int]:
-    """A memory that is not yet created is in none of them."""
-    live = {tier: int((plan.memories["tier"] == tier).sum()) for tier in TIERS[:-1]}
-    return live | {"retired": sum(plan.counts.get(status, 0) for status in RETIRED_STATUSES)}
-
-
-def tiers_by_date(plan: Plan, dates: Iterable[date], what_ifs: Iterable[Event] = ()) -> pl.DataFrame:
-    """`at` and a count for each tier. A what-if happens once, on the plan's as-of date, and then ages."""
-    ranking = plan.ranking
-    events = [replace(event, at=event.at or ranking.as_of_by_scope.get(event.scope)) for event in what_ifs]
-    rows = []
-    for at in dates:
-        then = rank(ranking.store, ranking.policy, as_of=at, scope=ranking.scope, events=events)
-        rows.append({"at": then.as_of, **tier_counts(cut(then, plan.cap))})
-    return pl.DataFrame(rows, schema=_COUNTS)
-
-
-def through_as_of(counts: pl.DataFrame, plan: Plan) -> pl.DataFrame:
-    """Adds the plan's own counts, so that a chart agrees with it. Scopes on different dates add nothing."""
-    at: datetime | None = plan.ranking.as_of
-    if at is None or plan.ranking.memories.select(pl.col("as_of").min()).item() != at:
-        return counts
-    own = pl.DataFrame([{"at": at, **tier_counts(plan)}], schema=_COUNTS)
-    return pl.concat([own, counts]).unique("at", keep="first").sort("at")
-
-
-def tier_sentences(plan: Plan) -> tuple[str, str]:
-    """A headline and its detail."""
-    counts, statuses = tier_counts(plan), plan.counts
-    when = f"On {day(plan.ranking.as_of)}" if plan.ranking.as_of else "With no dates"
-    if not any(counts.values()):
-        return f"{when} no memory has been created yet.", "Move to a later date."
-    live = count(sum(counts.values()) - counts["retired"], "live memory")
-    faded = f", {statuses['faded']:,} faded" * plan.ranking.fades
-    headline = (
-        f"{when} this policy keeps {statuses['kept']:,} of {live}: {statuses['evicted']:,} evicted{faded}."
-    )
-    detail = " · ".join(f"{tier_label(tier)} {counts[tier]:,}" for tier in tiers_in_use(plan.ranking))
-    return headline, detail + (f" · not yet created {statuses['future']:,}" if "future" in statuses else "")
 
 
 def tier_label(tier: str) -> str:
@@ -120,28 +68,36 @@ class TierHistory(Shown):
     latest: datetime
     """The end of the record."""
 
-    def _headline(self) -> str:
-        return self.sentence
-
     def _table(self) -> pl.DataFrame:
         return self.counts
 
 
-def tier_history(
-    plan: Plan,
-    what_ifs: tuple[Event, ...],
-    remember: Callable[[Hashable, Callable[[], pl.DataFrame]], pl.DataFrame],
-) -> TierHistory | None:
-    """None if no memory has a date. `remember` caches the costly counts by key, for one store."""
-    ranking = plan.ranking
+def _counted(plan: Plan) -> pl.DataFrame:
+    """One row, of the date and each tier's count. A memory that is not yet created is in none of them."""
+    return plan.memories.select(
+        pl.lit(plan.ranking.as_of, TIME).alias("at"),
+        *((pl.col("tier") == tier).sum().cast(pl.Int64).alias(tier) for tier in TIERS[:-1]),
+        retired=pl.col("status").is_in(RETIRED_STATUSES).sum().cast(pl.Int64),
+    )
+
+
+def tier_history(plan: Plan, what_ifs: tuple[Event, ...], memo: Memo) -> TierHistory | None:
+    """None if no memory has a date. A what-if happens once, on the plan's as-of date, and then ages."""
+    ranking, size = plan.ranking, plan.ranking.memories.height
     if (period := span(ranking)) is None or (latest := end_of_record(ranking)) is None:
         return None
-    dates = spread(*period, ranking.memories.height)
-    charted = what_ifs_to_chart(what_ifs, ranking.memories.height)
-    # Only what-ifs tie the counts to the as-of date, so without them another date computes nothing again.
-    tied = (charted, tuple(ranking.as_of_by_scope.items())) if charted else None
-    key = "tiers", ranking.store.fingerprint, ranking.scope, ranking.policy.fingerprint, period, tied
-    counts = through_as_of(remember(key, lambda: tiers_by_date(plan, dates, charted)), plan)
+    # Each date costs a ranking, so a large scope gets fewer, and no what-ifs, which would not show.
+    steps = min(MOST_DATES, max(FEWEST_DATES, _ROWS_TO_RANK // max(1, size))) - 1
+    dates = sorted({period[0] + (period[1] - period[0]) * step // steps for step in range(steps + 1)})
+    charted = what_ifs if size <= _MOST_WITH_WHAT_IFS else ()
+    events = tuple(replace(each, at=each.at or ranking.as_of_by_scope.get(each.scope)) for each in charted)
+    ranked = partial(rank, ranking.store, ranking.policy, scope=ranking.scope, events=events)
+    key = "tiers", ranking.store.fingerprint, ranking.scope, ranking.policy.fingerprint, period, events
+    counts = memo(key, lambda: pl.concat(_counted(cut(ranked(as_of=at), plan.cap)) for at in dates))
+    today = _counted(plan)
+    # The chart must agree with the plan, unless the scopes are on different dates.
+    if ranking.as_of is not None and ranking.memories["as_of"].min() == ranking.as_of:
+        counts = pl.concat([today, counts]).unique("at", keep="first").sort("at")
     faded = " or faded, scratch ones have faded further" * ranking.fades
     note = (
         f"Long-term memories are kept. Working ones are evicted{faded}, "
@@ -151,5 +107,18 @@ def tier_history(
     )
     if charted != what_ifs:
         note += " For a user with so many memories, the chart counts what-ifs on the as-of date alone."
-    today = within_calendar((ranking.as_of or latest).date())
-    return TierHistory(*tier_sentences(plan), note, counts, period, today, latest)
+    as_of = within_calendar((ranking.as_of or latest).date())
+    return TierHistory(*_in_words(plan, today), note, counts, period, as_of, latest)
+
+
+def _in_words(plan: Plan, counts: pl.DataFrame) -> tuple[str, str]:
+    """A headline and its detail."""
+    ranking, statuses = plan.ranking, plan.counts
+    when = f"On {day(ranking.as_of)}" if ranking.as_of else "With no dates"
+    if not any(counts.select(TIERS).row(0)):
+        return f"{when} no memory has been created yet.", "Move to a later date."
+    kept = f"{statuses['kept']:,} of {count(ranking.live_count, 'live memory')}"
+    lost = f"{statuses['evicted']:,} evicted" + f", {statuses['faded']:,} faded" * ranking.fades
+    tiers = [f"{tier_label(tier)} {counts[tier][0]:,}" for tier in tiers_in_use(ranking)]
+    coming = [f"not yet created {statuses['future']:,}"] if "future" in statuses else []
+    return f"{when} this policy keeps {kept}: {lost}.", " · ".join([*tiers, *coming])

@@ -6,16 +6,41 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from whyforget.caps.file_losses import by_harm, worst_of
 from whyforget.caps.grading import Grading, matches_rule, passes_at, question_name, why_it_fails
+from whyforget.claims.sentences import is_rule
 from whyforget.model.exam import MustKeep
 from whyforget.model.safety import is_safety_fact
 from whyforget.model.text import Unit, amount, cap_label, count, quote
 from whyforget.policy.demand import KeptCount, evicted_at, is_kept
-from whyforget.policy.file_cut import limit_at
+from whyforget.policy.file_cut import limit_at, place_of, placed
 from whyforget.policy.ranking import Ranking
 
 Tone = Literal["good", "loss", "bad"]
+_FIRM = r"(?i)\b(?:never|always|must|do not|don['’]t|forbidden)\b|不要|必须|禁止"
+_PASSING = r"(?i)^\W*(?:wip|todo|done|in progress|x\])(?:\W|$)"
+
+
+def by_harm(ranking: Ranking) -> pl.DataFrame:
+    """A memory file's live memories and their `kind`: safety facts, rules, the rest, then work in hand."""
+    live = ranking.live("id", "content", "type", "explicit", "needs_cap", "metadata")
+    content = pl.col("content")
+    worded = pl.lit(pl.Series([is_rule(text) for text in live["content"]], dtype=pl.Boolean))
+    firm, passing = content.str.contains(_FIRM), content.str.contains(_PASSING)
+    kind = (
+        pl.when(is_safety_fact())
+        .then(pl.lit("safety fact"))
+        .when(worded & (firm | ~passing) | pl.col("type").eq_missing("rule"))
+        .then(pl.lit("rule"))
+    )
+    worst_first = (pl.col("kind").ne_missing("safety fact"), pl.col("kind").is_null(), passing, ~firm)
+    return placed(live).with_columns(kind=kind).sort(*worst_first, "needs_cap", maintain_order=True)
+
+
+def worst_of(lost: pl.DataFrame) -> str:
+    """Names the first of some rows of `by_harm`."""
+    row = lost.row(0, named=True)
+    kind = f"the {row['kind']} " if row["kind"] else ""
+    return f"{kind}{quote(row['content'], 70)} ({place_of(row)})"
 
 
 def at_cap(cap: int, unit: Unit) -> str:
@@ -147,11 +172,12 @@ def _worst_failure(questions: pl.DataFrame, cap: int) -> dict[str, Any] | None:
     return None if place is None else questions.row(place, named=True)
 
 
-@dataclass(frozen=True, eq=False)
 class RuleReach:
-    ranking: Ranking
-    matches: pl.DataFrame
-    """The live memories that the rule matches. One search serves every cap."""
+    """The live memories that a must-keep rule matches. One search serves every cap."""
+
+    def __init__(self, ranking: Ranking, rule: MustKeep) -> None:
+        self.ranking = ranking
+        self.matches = ranking.memories.filter(matches_rule(rule))["scope", "needs_cap", "faded"]
 
     def sentence(self, cap: int) -> str:
         if self.matches.is_empty():
@@ -173,8 +199,3 @@ class RuleReach:
             have = "has" if faded.height == 1 else "have"
             sentence += f" Apart from that, {faded.height:,} {have} faded{whose(faded)}: no cap helps."
         return sentence
-
-
-def rule_reach(ranking: Ranking, rule: MustKeep) -> RuleReach:
-    matches = ranking.memories.filter(pl.col("retired").is_null() & matches_rule(rule))
-    return RuleReach(ranking, matches.select("scope", "id", "content", "needs_cap", "faded"))

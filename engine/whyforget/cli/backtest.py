@@ -146,16 +146,16 @@ def compare(
     named = {study.policy.name, *(between or ())}
     say(result.sentence, "bold")
     say_setting(study.ranking)
-    if leaderboard and ceiling and questions:
-        _print_leaders(with_cap_units(leaderboard.table(study.cap), study.policy.unit), named)
+    if result.board and ceiling and questions:
+        _print_leaders(with_cap_units(result.board.table, study.policy.unit), named)
         say(ceiling.sentence)
         if not is_brief():
             say(result.certificate_sentence)
         say(questions.sentence, "bold")
         print_table(questions.table, 3)
         say(memories.sentence, "bold")
-    elif result.by_log:
-        _print_leaders(result.by_log.table(), named)
+    elif result.board:
+        _print_leaders(result.board.table, named)
         say(memories.sentence, "bold")
     else:
         say(f"{result.needs_an_exam} Name one with --exam FILE.")
@@ -188,7 +188,7 @@ def forecast(
     study = shared.study(store, exam, target=target)
     found = study.forecast()
     if as_json:
-        return print_json(found, binds_in_days=found.binds_in_days)
+        return print_json(found)
     for sentence in found.sentences:
         say(sentence, "bold")
     if failure := found.first_failure:

@@ -11,8 +11,7 @@ from zipfile import ZipFile
 
 import polars as pl
 
-from whyforget.caps.grading import Grading
-from whyforget.caps.labelling import label_memories
+from whyforget.caps.grading import Grading, label_memories
 from whyforget.claims.sentences import is_rule
 from whyforget.health.finding import Finding
 from whyforget.model.errors import InputError

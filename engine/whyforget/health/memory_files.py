@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from whyforget.caps.file_losses import by_harm, worst_of
+from whyforget.caps.verdict import by_harm, worst_of
 from whyforget.health.finding import Finding, finding_of
 from whyforget.model.record import in_file
 from whyforget.model.text import count, quote

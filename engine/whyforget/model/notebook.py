@@ -21,7 +21,8 @@ class Shown:
         return {name: getattr(self, name) for name in self._json_fields}
 
     def _headline(self) -> str:
-        raise NotImplementedError
+        """Most results have a `sentence`. The others write this."""
+        return str(self.sentence)  # type: ignore[attr-defined]
 
     def _table(self) -> pl.DataFrame:
         raise NotImplementedError

@@ -43,41 +43,22 @@ def changes(effects: Effects) -> Iterator[tuple[str, str, str | None]]:
         for document in store.documents:
             yield store.name, f"saved {document} is rewritten without it", None
         if store.reasons:
-            yield (
-                store.name,
-                f"reasons and labels go from {count(len(store.reasons), 'ledger entry', 'ledger entries')}",
-                None,
-            )
+            entries = count(len(store.reasons), "ledger entry")
+            yield store.name, f"reasons and labels go from {entries}", None
+    own = effects.stores[0].name
     for id, content in effects.derived:
-        yield (
-            effects.stores[0].name,
-            f"memory {id} stays, but was derived from it and may say the same",
-            content,
-        )
+        yield own, f"memory {id} stays, but was derived from it and may say the same", content
     for id, content in effects.similar:
         if id not in dict(effects.derived):
-            yield (
-                effects.stores[0].name,
-                f"memory {id} stays, and has those characters among other words",
-                content,
-            )
+            yield own, f"memory {id} stays, and has those characters among other words", content
     for name in effects.elsewhere:
         yield name, "other memories of a user with this name stay, until they are erased there too", None
 
 
 _VERDICTS = {"passes": "passes the gate", "fails": "fails the gate", "not graded": "not graded"}
 _KIND = pl.col("kind")
-
-KIND = (
-    pl.when("withdrawn")
-    .then(_KIND + " (withdrawn)")
-    .when("pruned")
-    .then(_KIND + " (snapshot pruned)")
-    .when("undone")
-    .then(_KIND + " (undone)")
-    .otherwise(_KIND)
-    .alias("kind")
-)
+_MARKS = {"withdrawn": "withdrawn", "pruned": "snapshot pruned", "undone": "undone"}
+KIND = pl.coalesce(*(pl.when(mark).then(_KIND + f" ({said})") for mark, said in _MARKS.items()), _KIND)
 
 _CAP = pl.format("cap {} {}", "cap", "unit").fill_null("no cap")
 _POLICY = pl.format("{}, policy {}", _CAP, "policy")

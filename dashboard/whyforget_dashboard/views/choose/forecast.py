@@ -27,7 +27,7 @@ def tiers_part(view: View, study: Study) -> None:
         )
         st.button("Reset the date", disabled=view.as_of is None, on_click=setattr, args=(view, "as_of", None))
     figure = tier_areas(found.counts, study.ranking, found.latest)
-    show.chart(figure.update_layout(height=300), "tiers")
+    show.chart(figure, "tiers")
     show.text(found.detail)
     return show.details("What the tiers are, and how they are drawn", found.note)
 

@@ -79,7 +79,7 @@ def traffic_section(view: View, study: Study) -> None:
     tune_part(view, study)
     curve, weeks = st.columns([1.45, 1], gap="large")
     with curve:
-        show.chart(served_curve(backtest, backtest.cap_for_target, 250), "served")
+        show.chart(served_curve(backtest, 250), "served")
     if backtest.misses.height:
         with weeks:
             show.chart(misses_by_week(backtest, 250), "weeks")

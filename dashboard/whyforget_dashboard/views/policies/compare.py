@@ -22,12 +22,12 @@ _SOLVED = "solved ceiling"
 def compare_section(view: View, study: Study) -> None:
     with st.spinner("Comparing the policies…"):
         result = study.compare(view.compare, view.against)
-    if (leaderboard := result.leaderboard) is None:
+    if (leaderboard := result.leaderboard) is None or result.board is None:
         more = f"{result.needs_an_exam} Add one under Choose a cap, Exam."
-        show.answer(result.sentence, "They are ranked by replaying the log." if result.by_log else more)
+        show.answer(result.sentence, "They are ranked by replaying the log." if result.board else more)
         _controls(view, study, result)
-        if result.by_log:
-            show.table(result.by_log.table(), rows=6, own=["policy", "served"])
+        if result.board:
+            show.table(result.board.table, rows=6, own=["policy", "served"])
         _differences(study, result)
         return
     is_beaten = result.names[1] in result.better
@@ -40,7 +40,7 @@ def compare_section(view: View, study: Study) -> None:
     with left:
         chart, note = st.empty(), st.empty()
     with right:
-        show.table(leaderboard.table(study.cap), rows=8, widths={"policy": 135})
+        show.table(result.board.table, rows=8, widths={"policy": 135})
         show.text(f"Caps are in {unit_label(study.policy.unit)}.", "note")
 
     def draw(ceiling: Ceiling | None) -> None:
@@ -92,7 +92,7 @@ def _controls(view: View, study: Study, result: Comparison) -> None:
 def _differences(study: Study, result: Comparison) -> None:
     for difference in filter(None, (result.questions, result.memories)):
         rows = difference.table
-        if result.leaderboard or result.by_log:  # else it is the headline
+        if result.board:  # else it is the headline
             show.text(difference.sentence, "heading")
         if rows.height:
             show.table(rows.drop(["scope"] if rows["scope"].n_unique() == 1 else []), rows=6)

@@ -55,7 +55,7 @@ def lifespans_section(view: View, study: Study) -> None:
     elif study.ranking.live_count:
         show.text("Salience by type", "heading")
         show.text("Before any decay: the median and range of each type's live memories.", "note")
-        show.chart(salience_by_type(found.plan), "salience by type")
+        show.chart(salience_by_type(found.types), "salience by type")
 
 
 def _own_half_lives(types: pl.DataFrame) -> None:

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from html import escape
 
 import plotly.graph_objects as go
 import polars as pl
 
 from whyforget.compaction.loops import Drift, lost_rounds
-from whyforget.present.charts.sketch import COMPACTED, GRID, KEPT, ROOM_FOR_AXES, Settings, Sketch, axis
+from whyforget.present.charts.sketch import COMPACTED, GRID, KEPT, ROOM_FOR_AXES, Sketch, axis, pen, shares
 from whyforget.present.redactor import PLAIN, Redactor
 
 _MOST_STEPS = 5
@@ -25,60 +26,52 @@ def loop_curves(naive: Sequence[int], rederived: Sequence[int], height: int = 40
         ("Naive", naive, COMPACTED, "square", "bottom left", -10),
     )
     for name, claims, colour, symbol, side, shift in loops:
-        shares = [held / claims[0] for held in claims]
+        held = [each / claims[0] for each in claims]
         shown = [at for at in labelled if name == "Naive" or claims[at] != naive[at]]
-        sketch.scatter(
+        sketch.trace(
+            range(last + 1),
+            held,
+            "%{customdata} claims",
             name=name,
-            y=shares,
             mode="lines+markers+text",
-            text=[f"{share:.0%}" if at in shown else "" for at, share in enumerate(shares)],
+            text=[f"{share:.0%}" if at in shown else "" for at, share in enumerate(held)],
             textposition=side,
             cliponaxis=False,
-            line={"color": colour, "width": 4},
+            line=pen(colour, 4),
             marker={"size": sizes, "symbol": symbol, "opacity": 1, "line": {"width": 0}},
             customdata=list(claims),
-            hovertemplate="%{customdata} claims<extra></extra>",
         )
-        end = {"x": last, "y": shares[-1], "xshift": 20, "yshift": shift}
-        sketch.note(text=f"<b>{name}</b>", xanchor="left", **end)
+        sketch.note(f"<b>{name}</b>", last, held[-1], xanchor="left", xshift=20, yshift=shift)
     step = max(1, last / _MOST_STEPS)
     across = axis("Round", tickvals=labelled, range=[-0.6 * step, last + 0.1 * step])
-    held_share = axis("Claims held", tickformat=".0%", range=[-0.08, 1.1], dtick=0.25)
-    return sketch.figure(height, across, held_share, ROOM_FOR_AXES | {"r": 110})
+    return sketch.figure(height, across, shares("Claims held", -0.08, 1.1, 0.25), ROOM_FOR_AXES | {"r": 110})
 
 
 def round_curves(curves: pl.DataFrame, height: int = 400) -> go.Figure:
     """Of `Rounds.curves`, as shares of the claims made by then. A band holds those that are unsure."""
     sketch, last = Sketch(), curves.height
     made = pl.when(pl.col("claims") > 0).then("claims")
-    shares = curves.select(
-        pl.col("kept", "rederived") / made, most=(pl.col("kept") + pl.col("unsure")) / made
-    )
-    kept, rederived, most = ([1.0, *column] for column in shares)
-    sketch.scatter(y=most, mode="lines", line={"width": 0}, hoverinfo="skip")
+    held = curves.select(pl.col("kept", "rederived") / made, most=(pl.col("kept") + pl.col("unsure")) / made)
+    kept, rederived, most = ([1.0, *column] for column in held)
+    draw = partial(sketch.trace, range(last + 1), mode="lines+markers", hoverinfo="all")
+    marker = {"size": 11 if last <= 2 * _MOST_STEPS else 4}
+    sketch.trace(range(last + 1), most, line={"width": 0})
     band = {"fill": "tonexty", "fillcolor": GRID}
-    lines: tuple[tuple[str, list[float], Settings, str, Settings], ...] = (
-        ("Really kept", kept, {"color": COMPACTED}, "square", band),
-        ("Re-derived (simulated)", rederived, {"color": KEPT, "dash": "dash"}, "circle", {}),
-    )
-    for name, held, line, symbol, fill in lines:
-        marker = {"size": 11 if last <= 2 * _MOST_STEPS else 4, "symbol": symbol}
-        sketch.scatter(
-            name=name, y=held, mode="lines+markers", line=line | {"width": 4}, marker=marker, **fill
-        )
-    ends = [(kept[-1], "<b>Really kept</b>"), (rederived[-1], "<b>Re-derived</b>")]
+    draw(kept, name="Really kept", line=pen(COMPACTED, 4), marker=marker | {"symbol": "square"}, **band)
+    draw(rederived, name="Re-derived (simulated)", line=pen(KEPT, 4, "dash"), marker=marker)
+    ends = [(kept[-1], "<b>Really kept</b>", ""), (rederived[-1], "<b>Re-derived</b>", "Simulated")]
     if most[-1] != kept[-1]:
-        ends.insert(1, ((kept[-1] + most[-1]) / 2, "Unsure"))
+        ends.insert(1, ((kept[-1] + most[-1]) / 2, "Unsure", ""))
     ceiling = math.inf
-    for y, label in sorted((end for end in ends if end[0] is not None), key=lambda end: -end[0]):
+    for y, label, beneath in sorted((end for end in ends if end[0] is not None), key=lambda end: -end[0]):
         ceiling = min(y, ceiling - 0.11)  # labels that would touch are moved apart
-        sketch.note(text=label, xanchor="left", align="left", x=last, y=ceiling, xshift=12)
-        if "Re-derived" in label:
-            sketch.note(text="Simulated", xanchor="left", x=last, y=ceiling, xshift=12, yshift=-18)
+        sketch.note(label, last, ceiling, xanchor="left", xshift=12)
+        if beneath:
+            sketch.note(beneath, last, ceiling, xanchor="left", xshift=12, yshift=-18)
             ceiling -= 0.1
     across = axis("Compaction", tickvals=_labelled_rounds(last), range=[-0.04 * last, 1.04 * last])
-    share = axis("Claims kept", tickformat=".0%", range=[min(-0.08, ceiling - 0.08), 1.1], dtick=0.25)
-    return sketch.figure(height, across, share, ROOM_FOR_AXES | {"r": 105})
+    up = shares("Claims kept", min(-0.08, ceiling - 0.08), 1.1, 0.25)
+    return sketch.figure(height, across, up, ROOM_FOR_AXES | {"r": 105})
 
 
 def _labelled_rounds(last: int) -> list[int]:

@@ -1,11 +1,13 @@
 """One look for every chart. Each figure is made in one call, since Plotly's updates are slow."""
 
 import html
+from collections.abc import Iterable
 from typing import Any
 from zlib import crc32
 
 import orjson
 import plotly.graph_objects as go
+import polars as pl
 
 from whyforget.model.text import shorten
 
@@ -25,6 +27,10 @@ def plain_label(text: str, width: int = 60) -> str:
 Settings = dict[str, Any]
 ROOM_FOR_AXES = {"l": 80, "b": 58}
 """Enough for a title and short numbers, on each axis."""
+OUTSIDE = {"xref": "paper", "xanchor": "left"}
+"""For a note at x = 1, in the margin to the right of the plot."""
+ABOVE = {"yref": "paper", "yanchor": "bottom"}
+"""For a note at y = 1, over the plot."""
 _FONT = {"size": 16}
 _AXIS = {
     "automargin": True,
@@ -38,7 +44,6 @@ _AXIS = {
 _LAYOUT = {
     "template": "none",
     "font": _FONT | {"family": '"Source Sans", system-ui, sans-serif'},
-    "showlegend": False,
     "paper_bgcolor": "rgba(0,0,0,0)",
     "plot_bgcolor": "rgba(0,0,0,0)",
     "dragmode": False,
@@ -49,6 +54,14 @@ def axis(title: str | None = None, **settings: Any) -> Settings:
     return {**_AXIS, "title": {"text": title, "font": _FONT, "standoff": 14}, **settings}
 
 
+def shares(title: str, lowest: float = -0.03, highest: float = 1.05, step: float = 0.5) -> Settings:
+    return axis(title, tickformat=".0%", range=[lowest, highest], dtick=step)
+
+
+def pen(colour: str, width: float = 2, dash: str = "solid", **settings: Any) -> Settings:
+    return {"color": colour, "width": width, "dash": dash, **settings}
+
+
 class Sketch:
     """Settings are Plotly's own."""
 
@@ -57,14 +70,15 @@ class Sketch:
         self._notes: list[Settings] = []
         self._shapes: list[Settings] = []
 
-    def scatter(self, **settings: Any) -> None:
-        self._traces.append({"type": "scatter", **settings})
+    def trace(self, x: Iterable[Any], y: Iterable[Any], hover: str = "", /, **settings: Any) -> None:
+        """A line, unless `settings` say otherwise. With no `hover`, pointing at it shows nothing."""
+        kind = {} if "type" in settings else {"type": "scatter", "mode": "lines"}
+        pointed = {"hovertemplate": f"{hover}<extra></extra>"} if hover else {"hoverinfo": "skip"}
+        listed = {name: list(each) for name, each in settings.items() if isinstance(each, pl.Series)}
+        self._traces.append({"x": list(x), "y": list(y), **kind, **pointed, **settings, **listed})
 
-    def bar(self, **settings: Any) -> None:
-        self._traces.append({"type": "bar", **settings})
-
-    def note(self, **settings: Any) -> None:
-        self._notes.append({"showarrow": False, **settings})
+    def note(self, text: str, x: object, y: object, **settings: Any) -> None:
+        self._notes.append({"text": text, "x": x, "y": y, "showarrow": False, **settings})
 
     def shape(self, **settings: Any) -> None:
         self._shapes.append(settings)
@@ -84,17 +98,19 @@ class Sketch:
     ) -> go.Figure:
         """Margins grow to fit the labels, unless the left one is given, as by `ROOM_FOR_AXES`."""
         x, y = {"showgrid": False} | x, dict(y)
-        parts = {
-            "xaxis": x,
-            "yaxis": y,
-            "annotations": self._notes,
-            "shapes": self._shapes,
-        }
+        parts = {"xaxis": x, "yaxis": y, "annotations": self._notes, "shapes": self._shapes}
         margins = dict.fromkeys("lrtb", 8) | (margin or {})
         if "l" in (margin or {}):
             # Plotly draws a chart again for each margin that it has to measure.
             margins["autoexpand"] = x["automargin"] = y["automargin"] = False
-        layout = {**_LAYOUT, **parts, "height": height, "margin": margins, **layout}
+        layout = {
+            **_LAYOUT,
+            **parts,
+            "height": height,
+            "margin": margins,
+            "showlegend": "legend" in layout,
+            **layout,
+        }
         return go.Figure(self._traces, layout | {"datarevision": _revision(self._traces, layout)})
 
 

@@ -3,8 +3,6 @@
 It is HTML and not a Plotly figure, because it is drawn again at every release of a slider.
 """
 
-from dataclasses import dataclass
-from decimal import Decimal
 from html import escape
 from itertools import accumulate
 
@@ -14,22 +12,6 @@ from whyforget.present.sentences import figures, signed
 
 _ROOM_ON_THE_LEFT = 0.3
 """From this share of the width, the line's name fits before it."""
-
-
-@dataclass(frozen=True)
-class Bar:
-    label: str
-    figure: str
-    start: float
-    end: float
-    colour: str
-    signal: str
-
-
-def _steps(explanation: Explanation, shown: dict[str, Decimal]) -> list[tuple[Term, Decimal]]:
-    """Each term that moved the score, then decay, as shown."""
-    terms = [term for term in explanation.terms if round(term.value, 9) or shown[term.signal]]
-    return [(term, shown[term.signal]) for term in (*terms, explanation.decay) if term]
 
 
 def _named(term: Term) -> str:
@@ -45,46 +27,34 @@ def _silent(term: Term) -> str:
     return f'<tr class="wf-silent"><th scope="row">{escape(term.signal)}</th>{cells}</tr>'
 
 
-def bars(explanation: Explanation) -> list[Bar]:
-    """One for each step, starting where the last ended, then one for strength."""
-    shown = figures(explanation)
-    steps = _steps(explanation, shown.steps)
-    moves = [
-        Bar(
-            _named(step),
-            signed(figure).replace("-", "−") if figure else "0",
-            end - step.value,
-            end,
-            NEUTRAL if step.signal == "base" else KEPT if step.value > 0 else FORGOTTEN,
-            step.signal,
-        )
-        for (step, figure), end in zip(steps, accumulate(step.value for step, _ in steps), strict=True)
-    ]
-    colour = KEPT if explanation.status == "kept" else FORGOTTEN
-    return [*moves, Bar("strength", shown.strength, 0, explanation.strength, colour, "strength")]
-
-
 def waterfall(explanation: Explanation) -> str:
-    """A table, which the page's `wf-waterfall` styles lay out."""
-    drawn, line = bars(explanation), explanation.line
-    ends = [0, 0.1, *(bar.end for bar in drawn), *([line.strength] if line else [])]
+    """A table, which the page's `wf-waterfall` styles lay out. Each bar starts where the last one ended."""
+    shown, line = figures(explanation), explanation.line
+    moving = (term for term in explanation.terms if round(term.value, 9) or shown.steps[term.signal])
+    steps = list(filter(None, (*moving, explanation.decay)))
+    reached = list(accumulate(step.value for step in steps))
+    ends = [0, 0.1, *reached, explanation.strength, *([line.strength] if line else [])]
     lowest, span = min(ends), max(ends) - min(ends)
-
     at = (line.strength - lowest) / span if line else 0
     mark = f'<s style="left: {at:.1%}"></s>' if line else ""
 
-    def row(bar: Bar) -> str:
-        left, width = (min(bar.start, bar.end) - lowest) / span, abs(bar.end - bar.start) / span
-        drawing = f'<i style="left: {left:.1%}; width: {width:.1%}; background: {bar.colour}"></i>{mark}'
-        label = escape(bar.label).replace(", ", ",<br>", 1)
-        return f'<tr><th scope="row">{label}</th><td>{drawing}</td><td>{bar.figure}</td></tr>'
+    def row(label: str, figure: str, start: float, end: float, colour: str) -> str:
+        left, width = (min(start, end) - lowest) / span, abs(end - start) / span
+        bar = f'<i style="left: {left:.1%}; width: {width:.1%}; background: {colour}"></i>{mark}'
+        label = escape(label).replace(", ", ",<br>", 1)
+        return f'<tr><th scope="row">{label}</th><td>{bar}</td><td>{figure}</td></tr>'
 
     # A clamp that did nothing is no signal.
     rows = {term.signal: _silent(term) for term in explanation.terms if term.signal != "clamp"}
-    rows |= {bar.signal: row(bar) for bar in drawn}
+    for step, end in zip(steps, reached, strict=True):
+        figure = signed(shown.steps[step.signal]).replace("-", "−") if shown.steps[step.signal] else "0"
+        colour = NEUTRAL if step.signal == "base" else KEPT if step.value > 0 else FORGOTTEN
+        rows[step.signal] = row(_named(step), figure, end - step.value, end, colour)
+    colour = KEPT if explanation.status == "kept" else FORGOTTEN
+    rows["strength"] = row("strength", shown.strength, 0, explanation.strength, colour)
     head = ""
     if line:
         side = f"right: {1 - at:.1%}" if at > _ROOM_ON_THE_LEFT else f"left: {at:.1%}"
-        name = f'<span style="{side}">{line.kind} {figures(explanation).line}</span>'
+        name = f'<span style="{side}">{line.kind} {shown.line}</span>'
         head = f"<thead><tr><td></td><td>{name}{mark}</td><td></td></tr></thead>"
     return f'<table class="wf-waterfall">{head}<tbody>{"".join(rows.values())}</tbody></table>'

@@ -5,7 +5,6 @@ from typing import Any
 
 import polars as pl
 
-from whyforget.caps.backtest import Backtest, TrafficDecision
 from whyforget.caps.benefit import Benefit
 from whyforget.caps.capacity import Capacity
 from whyforget.caps.decision import Decision
@@ -14,7 +13,7 @@ from whyforget.caps.gate import Check
 from whyforget.caps.grading import passes_at, why_it_fails
 from whyforget.model.policy import policy_toml
 from whyforget.model.secrets import without_secrets
-from whyforget.model.text import cap_label, count, with_cap_units
+from whyforget.model.text import count, with_cap_units
 from whyforget.policy.demand import kept_at
 from whyforget.policy.plan import Plan
 from whyforget.policy.ranking import Ranking
@@ -33,64 +32,57 @@ def cap_report(
     inputs: Inputs,
     benefit: Benefit,
     *,
-    gate: Check | None = None,
-    backtest: Backtest | None = None,
-    by_traffic: TrafficDecision | None = None,
-    redact: bool = False,
-    ledger_head: str | None = None,
+    gate: Check | None,
+    redact: bool,
+    ledger_head: str | None,
 ) -> bytes:
     """With neither an exam nor a log, it reports capacity alone."""
     ranking, policy = plan.ranking, plan.ranking.policy
-    grading = None if decision is None else decision.sweep.grading
-    room = Capacity(ranking)
-    chart = (
-        capacity_curves(room, plan.cap) if decision is None else sweep_curve(decision, plan.cap, height=320)
-    )
+    grading, backtest, room = decision and decision.grading, gate and gate.backtest, Capacity(ranking)
+    main = sweep_curve(decision, plan.cap, 320) if decision else capacity_curves(room, plan.cap, 300)
     redactor = Redactor(ranking.store, grading.exam if grading else None) if redact else PLAIN
     shown_policy = without_words(policy) if redact else policy
     notices = [*plan.notices, *(grading.notices if grading else ()), *(backtest.notices if backtest else ())]
     messages = list(dict.fromkeys(map(redactor.notice, notices)))
     tables = _forgotten(plan) | ({} if decision is None else _questions(decision, plan.cap))
-    charts = {"main": chart}
-    if backtest and by_traffic:
-        charts |= {"served": served_curve(backtest, by_traffic.cap), "weeks": misses_by_week(backtest, 220)}
-        tables["misses"] = backtest.misses.select(
-            Day=pl.col("time").dt.date(),
-            User="scope",
-            Question="question",
-            Memory="content",
-            Status="status",
-            **{"Needed cap": pl.col("needs_cap")},
-        )
+    charts = {"main": main}
+    if backtest:
+        charts |= {"served": served_curve(backtest, 300), "weeks": misses_by_week(backtest, 220)}
+        missed = {"User": "scope", "Question": "question", "Memory": "content", "Status": "status"}
+        missed["Needed cap"] = "needs_cap"
+        tables["misses"] = backtest.misses.select(Day=pl.col("time").dt.date(), **missed)
         tables["users"] = backtest.by_user().select(User="scope", Searches="searches", Missed="missed")
-    chosen = by_traffic or decision
+    provenance = {
+        "As of": _as_of(ranking),
+        "Store fingerprint": ranking.store.fingerprint,
+        "Exam fingerprint": grading.exam.fingerprint if grading else "no exam",
+        "Policy fingerprint": policy.fingerprint,
+        "Ledger head hash": ledger_head,
+    }
+    chosen = backtest.decision if backtest else decision
     return render(
         "cap_report.html",
         charts,
-        backtest=backtest,
-        by_traffic=by_traffic,
-        redacted=redact,
+        plan=plan,
         decision=decision,
-        basis=by_traffic and redactor.sentence(by_traffic.basis),
+        backtest=backtest,
         gate=gate,
-        verdict=gate and redactor.sentence(gate.sentence),
         capacity=room,
         benefit=benefit,
         forecast=forecast,
-        plan=plan,
-        cap=cap_label(plan.cap, policy.unit),
-        answer=redactor.sentence(chosen.answer if chosen else room.headline),
+        redacted=redact,
+        said=redactor.sentence,
+        answer=chosen.answer if chosen else room.headline,
         subject=_subject(ranking, redact),
         tables={
-            name: _listing(table, plan.counts.get(name, table.height), ranking, redactor)
-            for name, table in tables.items()
+            name: _listing(rows, plan.counts.get(name, 0), ranking, redactor) for name, rows in tables.items()
         },
         notices=messages[:MOST_ROWS],
         notices_omitted=len(messages[MOST_ROWS:]),
         policy=without_secrets(policy_toml(shown_policy)),
         policy_is_partial=shown_policy != policy,
-        provenance=_provenance(plan, decision) | ({"Ledger head hash": ledger_head} if ledger_head else {}),
-        command=without_secrets(report_command(plan, inputs, benefit.pricing, redact=redact)),
+        provenance=provenance,
+        command=without_secrets(report_command(plan, inputs, benefit.pricing, redact)),
     )
 
 
@@ -108,13 +100,14 @@ def _forgotten(plan: Plan) -> dict[str, pl.DataFrame]:
 
 
 def _questions(decision: Decision, cap: int) -> dict[str, pl.DataFrame]:
-    grading = decision.sweep.grading
     text = pl.when(pl.col("text") != "").then("text").otherwise("id")
     named: dict[str, Any] = {"User": "scope", "Question": text, "Critical": "critical"}
-    passing = grading.questions.filter(passes_at(cap)).select(pl.struct("scope", "id")).to_series()
-    passes = pl.struct("scope", "id").is_in(passing.implode())
-    breaks: dict[str, Any] = {"Needs cap": "needs_cap", "Passes": passes, "Breaks on losing": "memory"}
-    leaking = grading.failures(cap).filter(kept_at(cap))
+    breaks: dict[str, Any] = {
+        "Needs cap": "needs_cap",
+        "Passes": passes_at(cap),
+        "Breaks on losing": "memory",
+    }
+    leaking = decision.grading.failures(cap).filter(kept_at(cap))
     leaks = [why_it_fails(question, cap) for question in leaking.head(MOST_ROWS).to_dicts()]
     because = pl.Series(leaks, dtype=pl.String).extend_constant(None, leaking.height - len(leaks))
     return {
@@ -140,12 +133,3 @@ def _as_of(ranking: Ranking) -> str:
     moment = f"{ranking.as_of:%Y-%m-%d %H:%M} UTC"
     several = len(set(ranking.as_of_by_scope.values())) > 1
     return f"each user's latest date, up to {moment}" if several else moment
-
-
-def _provenance(plan: Plan, decision: Decision | None) -> dict[str, str]:
-    return {
-        "As of": _as_of(plan.ranking),
-        "Store fingerprint": plan.ranking.store.fingerprint,
-        "Exam fingerprint": "no exam" if decision is None else decision.sweep.grading.exam.fingerprint,
-        "Policy fingerprint": plan.ranking.policy.fingerprint,
-    }

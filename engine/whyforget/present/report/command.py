@@ -58,37 +58,33 @@ def without_words(policy: Policy) -> Policy:
     return policy.model_copy(update={"protect": Protect(), "half_life_days": usual})
 
 
-def report_command(plan: Plan, inputs: Inputs, pricing: Pricing, *, redact: bool = False) -> str:
-    figures = {"target": TARGET, "margin": MARGIN, "confidence": CONFIDENCE}
-    chosen = {
-        name: getattr(inputs, name) for name, usual in figures.items() if getattr(inputs, name) != usual
-    }
-    as_of = inputs.as_of
-    if as_of is not None and as_of.strip().lower() == "now" and plan.ranking.as_of is not None:
-        as_of = plan.ranking.as_of.isoformat()
-    words = _arguments(plan, replace(inputs, as_of=as_of), redact) + _options(
-        chosen | asdict(pricing) | {"redact": redact}
+def report_command(plan: Plan, inputs: Inputs, pricing: Pricing, redact: bool) -> str:
+    if str(inputs.as_of).strip().lower() == "now" and plan.ranking.as_of is not None:
+        inputs = replace(inputs, as_of=plan.ranking.as_of.isoformat())
+    usual = {"target": TARGET, "margin": MARGIN, "confidence": CONFIDENCE}
+    chosen = {name: getattr(inputs, name) for name in usual if getattr(inputs, name) != usual[name]}
+    words = _arguments(plan.ranking.policy, _named_user(plan), inputs, redact)
+    more = _options(chosen | asdict(pricing) | {"redact": redact})
+    return shlex.join(["whyforget", "report", *words, *more, "-o", "report.html"])
+
+
+def check_command(plan: Plan, inputs: Inputs) -> str:
+    more = _options({"target": inputs.target != TARGET and inputs.target, "junit": "whyforget.xml"})
+    return shlex.join(
+        ["whyforget", "check", *_arguments(plan.ranking.policy, _named_user(plan), inputs), *more]
     )
-    return shlex.join(["whyforget", "report", *words, "-o", "report.html"])
-
-
-def check_command(plan: Plan, inputs: Inputs, min_margin: float = 0) -> str:
-    gate = {"target": inputs.target != TARGET and inputs.target, "min_margin": min_margin or None}
-    words = _arguments(plan, inputs, redact=False) + _options(gate)
-    return shlex.join(["whyforget", "check", *words, "--junit", "whyforget.xml"])
 
 
 def cluster_command(policy: Policy, inputs: Inputs) -> str:
-    words = _words(policy, policy.cap, None, inputs, redact=False)
+    words = _arguments(policy, None, inputs)
     return shlex.join(["whyforget", "report", *words, "--cluster", "local", "-o", "report.html"])
 
 
-def _arguments(plan: Plan, inputs: Inputs, redact: bool) -> list[str]:
-    policy, scope = plan.ranking.policy, plan.ranking.scope
-    return _words(policy, plan.cap, None if len(plan.ranking.store.scopes) == 1 else scope, inputs, redact)
+def _named_user(plan: Plan) -> str | None:
+    return None if len(plan.ranking.store.scopes) == 1 else plan.ranking.scope
 
 
-def _words(policy: Policy, cap: int, scope: str | None, inputs: Inputs, redact: bool) -> list[str]:
+def _arguments(policy: Policy, scope: str | None, inputs: Inputs, redact: bool = False) -> list[str]:
     if redact:
         inputs, scope = inputs.unnamed(), None if scope is None else "SCOPE"
     reading = inputs.options
@@ -104,7 +100,7 @@ def _words(policy: Policy, cap: int, scope: str | None, inputs: Inputs, redact: 
         "scope": scope,
         "as_of": inputs.as_of,
         **({"policy": "POLICY"} if redact and without_words(policy) != policy else _settings(policy, inputs)),
-        "cap": cap,
+        "cap": policy.cap,
     }
     return [f"./{inputs.store}" if inputs.store.startswith("-") else inputs.store, *_options(chosen)]
 
@@ -113,8 +109,7 @@ def _settings(policy: Policy, inputs: Inputs) -> dict[str, Any]:
     """The whole policy as options, so that the command needs no policy file."""
     changes = differences(policy, Policy())
     name, unit, _ = (changes.pop(key, None) for key in ("name", "unit", "cap"))
-    name = policy.name if inputs.has_policy else name
-    chosen = {"policy": name, "unit": unit}
+    chosen = {"policy": policy.name if inputs.has_policy else name, "unit": unit}
     if changes.get("tiers.long_term") in (0, FLOOR):
         chosen["fade" if changes.pop("tiers.long_term") else "no_fade"] = True
     return chosen | {"set": tuple(_assignment(*change) for change in changes.items())}

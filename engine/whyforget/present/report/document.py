@@ -43,15 +43,9 @@ class Table:
 
     @classmethod
     def of(cls, table: pl.DataFrame, total: int = 0) -> Self:
-        rows = [
-            [_cell(value) for value in row] for row in data_without_secrets(table.head(MOST_ROWS)).iter_rows()
-        ]
-        return cls(
-            table.columns,
-            rows,
-            [kind.is_numeric() for kind in table.dtypes],
-            max(total, table.height) - len(rows),
-        )
+        rows = [list(map(_cell, row)) for row in data_without_secrets(table.head(MOST_ROWS)).iter_rows()]
+        numeric = [kind.is_numeric() for kind in table.dtypes]
+        return cls(table.columns, rows, numeric, max(total, table.height) - len(rows))
 
 
 def _cell(value: object) -> str:
@@ -74,13 +68,8 @@ def render(template: str, charts: Mapping[str, go.Figure], **context: Any) -> by
     )
     scripts = [plotly.offline.get_plotlyjs(), _DRAW] if charts else []
     hashes = [base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts]
-    page = environment.get_template(template).render(
-        charts={name: _for_paper(figure) for name, figure in charts.items()},
-        scripts=scripts,
-        hashes=hashes,
-        count=count,
-        **context,
-    )
+    context |= {"charts": {name: _for_paper(figure) for name, figure in charts.items()}, "count": count}
+    page = environment.get_template(template).render(context, scripts=scripts, hashes=hashes)
     return page.encode(errors="backslashreplace")
 
 

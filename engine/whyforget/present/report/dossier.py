@@ -26,8 +26,6 @@ def dossier(answer: "Answer", reasons: bool, unowned_text: bool) -> bytes:
         provenance["Memory"] = memory["id"]
     for number, export in list(enumerate(case.exports, start=1))[-3:]:
         provenance[f"Export {number}"] = export.store.fingerprint
-    if head:
-        provenance["Ledger head"] = head
     user = memory["scope"] if memory and complaint.scope is None else complaint.scope
     asked = quote(complaint.text, 120) + (f" for {complaint.period}" if complaint.period else "")
     return render(
@@ -41,10 +39,9 @@ def dossier(answer: "Answer", reasons: bool, unowned_text: bool) -> bytes:
         facts=Table.of((events.drop("Detail") if withheld else events).tail(MOST_EVENTS)),
         earlier=max(0, events.height - MOST_EVENTS),
         related=answer.reply.related[:MOST_RELATED],
-        provenance=provenance,
+        provenance=provenance | {"Ledger head": head},
         command=f"With the same files, ask {asked} on the Audit page or with whyforget ask."
         + (f"\nwhyforget verify --head {head}" if head else ""),
-        redacted=False,
     )
 
 
@@ -57,7 +54,7 @@ _STATES = {
 
 
 def user_dossier(held: "Dossier") -> bytes:
-    user, questions, head = held.user, held.questions, held.head
+    user, questions = held.user, held.questions
     told = held.memories.select(
         "state",
         Memory="content",
@@ -80,8 +77,6 @@ def user_dossier(held: "Dossier") -> bytes:
         subject=f"All that is held of {f'user {user}' if user else 'its user'}",
         headline=held.sentence,
         sections=sections,
-        provenance={"Evidence": held.basis, "whyforget": version("whyforget")}
-        | ({"Ledger head": head} if head else {}),
+        provenance={"Evidence": held.basis, "whyforget": version("whyforget"), "Ledger head": held.head},
         command="With the same files, run whyforget ask with this user's --scope and no complaint.",
-        redacted=False,
     )

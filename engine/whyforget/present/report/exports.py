@@ -13,6 +13,7 @@ import polars as pl
 
 from whyforget.caps.gate import Check
 from whyforget.caps.grading import passes_at, why_it_fails
+from whyforget.caps.sweep import tolerated
 from whyforget.model.errors import InputError
 from whyforget.model.policy import policy_toml
 from whyforget.model.secrets import without_secrets
@@ -48,18 +49,10 @@ def why_demoted(plan: Plan) -> pl.Expr:
 
 def demotions(plan: Plan) -> pl.DataFrame:
     """Evicted memories, then faded and superseded ones, each by scope and rank."""
-    return (
-        plan.memories.filter(to_demote(plan))
-        .select(
-            *("scope", "id", "status", "tier", "rank", "strength", "needs_cap"),
-            cause=pl.when(pl.col("status").is_in(DEMOTED))
-            .then(pl.lit("simulated"))
-            .otherwise(pl.lit("recorded")),
-            reason=why_demoted(plan),
-            **plan.ranking.place,
-        )
-        .sort(ORDER)
-    )
+    cause = pl.when(pl.col("status").is_in(DEMOTED)).then(pl.lit("simulated")).otherwise(pl.lit("recorded"))
+    columns = ("scope", "id", "status", "tier", "rank", "strength", "needs_cap")
+    demoted = plan.memories.filter(to_demote(plan))
+    return demoted.select(*columns, cause=cause, reason=why_demoted(plan), **plan.ranking.place).sort(ORDER)
 
 
 def strongest_forgotten(plan: Plan) -> pl.DataFrame:
@@ -124,43 +117,36 @@ _NOT_XML = re.compile(r"[\ud800-\udfff\ufffe\uffff]")
 
 def junit_xml(result: Check) -> bytes:
     """A case for each question and one for the margin. The suite fails exactly when the gate does."""
-    suite = ElementTree.Element("testsuite", name="whyforget")
-    graded = (
-        result.grading.questions.with_columns(passes=passes_at(result.cap)).to_dicts()
-        if result.grading
-        else []
-    )
-    for question in graded:
+    suites = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(suites, "testsuite", name="whyforget")
+    grading = result.grading
+    is_tolerated = grading and (~result.failures["critical"]).sum() <= tolerated(grading, result.target)
+    for question in (
+        grading.questions.with_columns(passes=passes_at(result.cap)).to_dicts() if grading else ()
+    ):
         group = ".".join(filter(None, ["exam", question["scope"]]))
         case = _add(suite, "testcase", classname=group, name=question["id"])
         if question["passes"]:
             continue
         because = f"At {cap_label(result.cap, result.unit)}, {why_it_fails(question, result.cap)}."
-        if question["critical"] or not result.target_met:
-            _add(
-                case,
-                "failure",
-                f"{without_secrets(question['text'] or '')}\n{because}".strip(),
-                message=because,
-            )
-        else:
+        if is_tolerated and not question["critical"]:
             _add(case, "skipped", message=f"Fails, but the target tolerates it. {because}")
+        else:
+            text = f"{without_secrets(question['text'] or '')}\n{because}"
+            _add(case, "failure", text.strip(), message=because)
     for name, trial in (("backtest", result.by_log), ("file", result.by_file)):
         if trial is not None:
             case = _add(suite, "testcase", classname="gate", name=name)
             if not trial.passed:
                 _add(case, "failure", trial.sentence, message=trial.sentence)
     margin = _add(suite, "testcase", classname="gate", name="margin")
-    is_short = result.required_cap is None or result.cap < result.required_cap
-    if not result.passed and is_short and result.by_file is None:
-        required = result.required_cap
+    required = result.required_cap
+    if not result.passed and (required is None or result.cap < required) and result.by_file is None:
         needed = "" if required is None else f" The gate asks for {cap_label(required, result.unit)}."
         _add(margin, "failure", result.sentence + needed, message=result.sentence)
     for total, tag in (("tests", "testcase"), ("failures", "failure"), ("skipped", "skipped")):
         suite.set(total, str(len(suite.findall(f".//{tag}"))))
     suite.set("errors", "0")
-    suites = ElementTree.Element("testsuites")
-    suites.append(suite)
     ElementTree.indent(suites)
     xml: bytes = ElementTree.tostring(suites, encoding="utf-8", xml_declaration=True)
     return xml + b"\n"

@@ -11,16 +11,17 @@ from whyforget.caps.estimate import questions_in
 from whyforget.caps.exam_edits import (
     MUST_FORGET,
     MUST_KEEP,
+    draw_order,
     mark_of,
     merged,
     scopes_of,
+    still_to_mark,
     with_drawn,
     with_mark,
     with_scopes,
     without_drawn,
     without_scopes,
 )
-from whyforget.caps.labelling import draw_order, still_to_mark
 from whyforget.caps.sweep import corrected, exact, fewest_questions
 from whyforget.model.errors import Notice
 from whyforget.model.exam import OMITS_THE_FORGOTTEN, Exam

@@ -20,8 +20,8 @@ from whyforget.caps.exam_edits import (
     without_questions,
     without_rule,
 )
-from whyforget.caps.labelling import label_counts, label_memories
-from whyforget.caps.verdict import RuleReach, rule_reach
+from whyforget.caps.grading import label_memories
+from whyforget.caps.verdict import RuleReach
 from whyforget.model.exam import Contains, Exam, MustKeep, Question, Reference
 from whyforget.model.memo import for_every_cap
 from whyforget.model.text import count, quote, shorten
@@ -54,8 +54,9 @@ def coverage(study: Study) -> str:
     """How many memories the exam needs, and how many it leaves untested, in a sentence."""
     if None in question_scopes(study).values():
         return "It cannot be graded until each question has a user."
-    counts = label_counts(label_memories(study.ranking, study.grading))
-    return "Memories: " + ", ".join(f"{number:,} {label}" for label, number in counts.items()) + "."
+    counts = dict(label_memories(study.ranking, study.grading).value_counts().iter_rows())
+    each = (f"{counts.get(label, 0):,} {label}" for label in ("needed", "replaced", "untested"))
+    return f"Memories: {', '.join(each)}."
 
 
 _PLACE = "question edited"
@@ -252,4 +253,4 @@ def _evidence_choices(study: Study, question: Question, words: str = "") -> tupl
 
 @for_every_cap
 def _reach(study: Study, rule: MustKeep) -> RuleReach:
-    return rule_reach(study.ranking, rule)
+    return RuleReach(study.ranking, rule)
