@@ -11,9 +11,14 @@ from whyforget import cut, explain, rank
 @pytest.mark.parametrize(("policy", "id"), list(zip(POLICY_NAMES, cycle(["m10", "m03", "m24"]))))
 def test_the_steps_add_up_as_they_are_shown(cli, policy, id):
     out = cli("why", "priya", id, "--policy", policy).out
-    shown = {name: Decimal(value) for name, value in re.findall(r"^ (\S+) +([-+]?\d\.\d+)", out, re.M)}
+    shown = {
+        name: Decimal(value) for name, value in re.findall(r"^ (\S+) +([-+]?\d\.\d+(?:e-\d+)?)", out, re.M)
+    }
     salience, decay, strength = shown.pop("salience"), shown.pop("decay", 0), shown.pop("strength")
-    assert (sum(shown.values()), salience + decay) == (salience, strength)
+    assert (sum(shown.values()), salience + decay) == (
+        salience,
+        strength if strength >= Decimal("0.0005") else 0,
+    )
     assert "-0.000" not in out
 
 

@@ -45,7 +45,7 @@ def test_safety_facts_and_standing_facts_outlast_chatter():
 
 def test_its_settings_leave_other_policies_as_they_were():
     assert "head_start" not in policy_file(Policy()) + Policy().model_dump_json()
-    assert "use_half_life_days = 21" in policy_file(Policy(name="adaptive"))
+    assert "use_half_life_days = 10" in policy_file(ADAPTIVE)
     study = Study.open(store_of(memory("a")), policy="adaptive")
     assert study.ranking_key != study.replace(policy=ADAPTIVE).ranking_key
 

@@ -69,10 +69,10 @@ def test_the_waterfall_adds_up_as_it_is_shown(visit):
 
 
 def test_the_verdict_on_all_users_counts_the_dormant_and_the_faded_apart(page_of):
-    sizes = {("new", 0): 3, ("gone", 91): 4, ("faded", 900): 1, ("small", 0): 1}
+    sizes = {("new", 0): 3, ("gone", 91): 4, ("faded", 900): 1} | {(user, 0): 1 for user in "abcdefg"}
     records = [memory(f"m{n}", age, scope=user) for (user, age), size in sizes.items() for n in range(size)]
     page = page_of("/?cap=2", records, "--fade")
-    assert page.headline == "A cap of 2 memories binds for 2 of 4 users: 1 of 2 active, 1 of 2 dormant."
+    assert page.headline == "A cap of 2 memories binds for 2 of 10 users: 1 of 8 active, 1 of 2 dormant."
     assert "3 memories evicted · 1 faded, whatever the cap" in page.text
 
 
@@ -139,5 +139,5 @@ def test_a_corrected_estimate_changes_the_backtest(page_of, tmp_path):
 
 def test_a_what_if_that_displaces_nobody_says_so(page_of):
     records = [memory("new"), memory("older", 10), memory("outage", 14, type="status", explicit=True)]
-    page = page_of("/?cap=2", records, "--fade").unfold("Adjust").press("try-use")
+    page = page_of("/?cap=2", records, "--fade").unfold("Adjust").press("Use it")
     assert "Nobody is displaced." in page.text

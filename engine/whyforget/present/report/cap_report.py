@@ -75,7 +75,8 @@ def cap_report(
         answer=chosen.answer if chosen else room.headline,
         subject=_subject(ranking, redact),
         tables={
-            name: _listing(rows, plan.counts.get(name, 0), ranking, redactor) for name, rows in tables.items()
+            name: _listing(rows, plan.counts.get(name, rows.height), ranking, redactor)
+            for name, rows in tables.items()
         },
         notices=messages[:MOST_ROWS],
         notices_omitted=len(messages[MOST_ROWS:]),
