@@ -1,14 +1,11 @@
-"""Untidy fleets drawn from a seed, and all that the cluster's commands answer."""
+"""Untidy fleets drawn from a seed, and what a command makes of one."""
 
 import json
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import polars as pl
 import tomli_w
-
-from whyforget import Policy, ReadOptions
-from whyforget.fleet import open_on_cluster
-from whyforget.sources.naming import find_source
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
 TEXTS = [
@@ -19,15 +16,6 @@ TEXTS = [
     "Someone said that the office moved",
     "Prefers tea",
 ]
-
-
-def spread(workers, path, *, piece_bytes=2_000, policy=None, options=None, **parts):
-    """In pieces so small that a few dozen memories fill several partitions."""
-    options = options or ReadOptions()
-    source = find_source([str(path)], options, None)
-    return open_on_cluster(
-        workers, source, policy=policy or Policy(), options=options, piece_bytes=piece_bytes, **parts
-    )
 
 
 def write_lines(path, records):
@@ -116,32 +104,11 @@ def write_log(draw, path, records):
     return str(write_lines(path, searches))
 
 
-def answers(study):
-    """As plain values. The report holds the forecast, the capacity curve and the forgotten memories."""
-    found = {
-        "inspect": vars(study.inspect()),
-        "order of users": list(study.inspect().scopes),
-        "notices": study.notices,
-        "csv": study.export("plan.csv"),
-        "json": study.export("plan.json"),
-        "capacity": study.capacity().curve.rows(),
-        "forecast": (
-            study.forecast().sentences,
-            study.forecast().scopes.rows(),
-            study.forecast().needed.rows(),
-        ),
-        "report": study.report().decode().splitlines(),
-    }
-    if study.grading is not None:
-        decision = study.cap_by_exam()
-        found |= {
-            "sweep": (decision.sentence, decision.certificate_sentence, decision.curve.rows()),
-            "questions": study.grading.questions.rows(),
-            "costs": decision.costs().rows(),
-            "check": (study.check().sentence, study.check().explained_failures().rows()),
-        }
-    if study.goes_by_traffic:
-        backtest = study.backtest()
-        found["backtest"] = backtest.sentence, backtest.curve.rows(), backtest.misses.rows()
-        found["real misses"] = backtest.real_misses.misses.rows()
-    return found
+def outcome(cli, command, store, *more):
+    """The run, and the lines of any file `out.*` that it wrote in the current folder."""
+    name, *options = command.split()
+    run, written = cli(name, store, *options, *more), []
+    for file in Path().glob("out.*"):
+        written += file.read_bytes().splitlines()
+        file.unlink()
+    return run, written

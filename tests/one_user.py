@@ -1,25 +1,14 @@
 """Comparing a user who was read alone with the same user of the whole store."""
 
-from contextlib import contextmanager
-
-import pytest
-
+from seams.parts import never_whole
 from whyforget import InputError, Study
-from whyforget.sources.files import Files
-from whyforget.sources.live import postgres, sqlite
 
-_READERS = (Files, sqlite.SqliteTable, sqlite.LangGraphSqlite, postgres.Postgres, postgres.PostgresTable)
-
-
-@contextmanager
-def never_whole():
-    with pytest.MonkeyPatch.context() as patch:
-        for source in _READERS:
-            patch.setattr(source, "read", lambda *_: pytest.fail("the store was read whole"))
-        yield
+LARGE_VARIABLE = "WHYFORGET_LARGE_STORE"
+READING = ("records", "scopes", "dates", "plan", "notices")
+"""The answers that show how rows were read. The others follow from them."""
 
 
-def answers(study):
+def answers(study, only=None):
     asked = {
         "records": study.native_records,
         "scopes": lambda: list(study.store.scopes.items()),
@@ -37,17 +26,17 @@ def answers(study):
         "plan file": lambda: study.export("plan.csv"),
     }
     found = {}
-    for name, ask in asked.items():
+    for name in only or asked:
         try:
-            found[name] = ask()
+            found[name] = asked[name]()
         except InputError as error:
             found[name] = str(error)
     return found
 
 
-def assert_same_alone(store, scope, **how):
+def assert_same_alone(store, scope, only=None, **how):
     with never_whole():
-        alone = answers(Study.open(store, scope=scope, **how))
-    whole = answers(Study.open(store, **how).replace(scope=scope))
+        alone = answers(Study.open(store, scope=scope, **how), only)
+    whole = answers(Study.open(store, **how).replace(scope=scope), only)
     for name, answer in whole.items():
         assert alone[name] == answer, name

@@ -2,7 +2,7 @@ import polars as pl
 from playwright.sync_api import expect
 
 from driving import serving
-from whyforget.cluster.one_user import LARGE_VARIABLE
+from one_user import LARGE_VARIABLE
 
 
 def test_from_the_fleet_to_one_user_and_back(tab, server):

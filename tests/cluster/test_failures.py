@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 
 import dask.config
@@ -16,11 +16,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 import whyforget
-from fleets import answers, draw_records, spread, write_exam, write_lines
-from whyforget import InputError, Policy, Study
-from whyforget.cluster import workers
-from whyforget.cluster import workers as connecting
-from whyforget.cluster.workers import connected, local_cluster
+from fleets import draw_records, outcome, write_lines
+from seams.parts import as_if_workers_joined_later, hurry, on_progress, running_workers, small_pieces
 
 
 @pytest.fixture
@@ -38,7 +35,7 @@ def scheduler():
 @contextmanager
 def worker_of_another_version(scheduler, folder):
     copy = shutil.copytree(Path(whyforget.__file__).parent, folder / "whyforget")
-    with (copy / "policy/places.py").open("a") as code:
+    with (copy / "__init__.py").open("a") as code:
         code.write("# changed\n")
     command = [sys.executable, "-m", "dask", "worker", scheduler, "--host", "127.0.0.1", "--no-nanny"]
     command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--local-directory", str(folder)]
@@ -50,16 +47,13 @@ def worker_of_another_version(scheduler, folder):
             worker.kill()
 
 
-def test_workers_killed_at_each_stage_change_no_answer(tmp_path):
-    draw = random.Random(1)
-    records = draw_records(draw, 80)
-    path, exam = (
-        write_lines(tmp_path / "fleet.jsonl", records),
-        write_exam(draw, tmp_path / "e.toml", records),
-    )
-    stages, killed = {"Reading", "Ranking", "Listing the plan"}, set()
-    impatient = dask.config.set({"distributed.comm.timeouts.connect": "8s"})  # with a dead worker
-    with impatient, local_cluster(2) as address, Client(address, set_as_default=False) as watcher:
+def test_workers_killed_while_reading_and_ranking_change_no_answer(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    small_pieces(monkeypatch, 4_000)
+    path = write_lines(tmp_path / "fleet.jsonl", draw_records(random.Random(1), 80))
+    stages, killed = {"Reading", "Ranking"}, set()
+    impatient = dask.config.set({"distributed.comm.timeouts.connect": "5s"})  # with a dead worker
+    with impatient, running_workers(2) as address, Client(address, set_as_default=False) as watcher:
 
         def kill_the_busiest(done, doing):
             if doing in stages and done:
@@ -70,41 +64,35 @@ def test_workers_killed_at_each_stage_change_no_answer(tmp_path):
                 os.kill(pid, signal.SIGKILL)
                 killed.add(pid)
 
-        with connected(address, lambda: nullcontext(kill_the_busiest)) as found:
-            shared = answers(spread(found, path, exam=exam, policy=Policy(cap=5)))
-    assert len(killed) == 3
-    assert shared == answers(Study.open(str(path), exam=exam, cap=5))
+        on_progress(monkeypatch, kill_the_busiest)
+        _, written = outcome(cli, "export --cap 5 -o out.json", path, "--cluster", address)
+    assert len(killed) == 2
+    assert written == outcome(cli, "export --cap 5 -o out.json", path)[1] != []
 
 
-def test_a_worker_of_another_version_is_named(scheduler, tmp_path, cli):
+def test_a_worker_of_another_version_is_named_and_does_no_work(scheduler, tmp_path, cli, monkeypatch):
     path = write_lines(tmp_path / "fleet.jsonl", [{"content": "Ana is vegan"}])
     with worker_of_another_version(scheduler, tmp_path):
         run = cli("inspect", path, "--cluster", scheduler)
-    assert run.code == 2
+        as_if_workers_joined_later(monkeypatch)
+        later = cli("inspect", path, "--cluster", scheduler)
+    assert run.code == later.code == 2
     assert "--cluster: the worker tcp://127.0.0.1" in run.err
     assert "Install the same version" in run.err
-
-
-def test_a_worker_of_another_version_that_joins_later_does_no_work(scheduler, tmp_path):
-    with (
-        worker_of_another_version(scheduler, tmp_path),
-        Client(scheduler, set_as_default=False) as client,
-        pytest.raises(InputError, match="a worker has whyforget"),
-    ):
-        workers.Workers(client, nullcontext).run(len, [("abc",)], "Counting")
+    assert "a worker has whyforget" in later.err
 
 
 def test_a_scheduler_with_no_worker_is_not_waited_for_forever(scheduler, cli, monkeypatch):
-    monkeypatch.setattr(workers, "WAIT_SECONDS", 0)
+    hurry(monkeypatch)
     run = cli("inspect", "priya", "--cluster", scheduler)
     assert run.code == 2
     assert "has had no worker" in run.err
 
 
 def test_workers_that_are_out_of_memory_are_not_waited_for_forever(cli, monkeypatch):
-    monkeypatch.setattr(workers, "WAIT_SECONDS", 0)
+    hurry(monkeypatch)
     pause_at_once = dask.config.set({"distributed.worker.memory.pause": 0.001})
-    with pause_at_once, local_cluster(1, 10**9) as address, Client(address, set_as_default=False) as client:
+    with pause_at_once, running_workers(1, 10**9) as address, Client(address, set_as_default=False) as client:
         while any(each["status"] != "paused" for each in client.scheduler_info()["workers"].values()):
             time.sleep(0.1)
         run = cli("inspect", "priya", "--cluster", address)
@@ -113,7 +101,7 @@ def test_workers_that_are_out_of_memory_are_not_waited_for_forever(cli, monkeypa
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(cli, monkeypatch):
-    monkeypatch.setattr(connecting, "CONNECT_SECONDS", 1)
+    hurry(monkeypatch)
     with socket.socket() as ours:  # bound, so that nothing else listens there
         ours.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"

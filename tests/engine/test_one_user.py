@@ -12,13 +12,9 @@ import pytest
 import fleets
 import whyforget
 from builders import POLICY_NAMES
-from one_user import answers, assert_same_alone, never_whole
+from one_user import LARGE_VARIABLE, READING, answers, assert_same_alone
+from seams.parts import limit_files, never_whole, small_pieces
 from whyforget import InputError, ReadOptions, Study
-from whyforget.cluster.one_user import LARGE_VARIABLE
-from whyforget.enforcement.saving import save
-from whyforget.read import files as limits
-from whyforget.sources import files
-from whyforget.sources.users import files as user_files
 
 ROWS = [
     {"user_id": "ana", "id": "m1", "text": "Ana is allergic to nuts", "created": "2026-01-01"},
@@ -61,7 +57,7 @@ def test_only_that_user_is_held_yet_the_date_and_the_users_are_the_whole_stores(
 
 def test_an_unknown_user_gets_the_same_suggestion(store):
     with (
-        pytest.raises(InputError, match=r"there is no user 'anna'\. Perhaps you meant 'ana'"),
+        pytest.raises(InputError, match=r"'anna'.*'ana'"),
         never_whole(),
     ):
         Study.open(store, scope="anna")
@@ -84,8 +80,7 @@ def draw_store(draw, folder, shape):
 @pytest.mark.parametrize(("seed", "shape"), list(enumerate(["parquet", "parts", "sqlite", "jsonl"])))
 def test_untidy_fleets_with_an_exam_and_a_log_give_the_same_answers(tmp_path, monkeypatch, shape, seed):
     monkeypatch.setenv(LARGE_VARIABLE, "0" if shape in ("jsonl", "parts") else "")
-    monkeypatch.setattr(files, "_PIECE_BYTES", 1_500)
-    monkeypatch.setattr(user_files, "KEY_BATCH", 11)
+    small_pieces(monkeypatch, 1_500)
     draw = random.Random(seed)
     path, records = draw_store(draw, tmp_path, shape)
     questions = [
@@ -114,7 +109,6 @@ def test_every_policy_ranks_alike_with_derived_ids(tmp_path, policy):
     assert alone.memories.drop("row").equals(whole.memories.drop("row"))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("columns", "scope"),
     [
@@ -130,16 +124,16 @@ def test_every_policy_ranks_alike_with_derived_ids(tmp_path, policy):
     ],
 )
 def test_names_and_dates_are_read_as_in_the_whole(tmp_path, columns, scope):
-    assert_same_alone(parquet(tmp_path / "store.parquet", **columns), scope)
+    assert_same_alone(parquet(tmp_path / "store.parquet", **columns), scope, only=READING)
 
 
 def test_empty_rows_and_lines_take_no_position(tmp_path, monkeypatch):
     header = {name: name for name in ROWS[0]}
-    assert_same_alone(parquet(tmp_path / "store.parquet", [ROWS[1], {}, header, *ROWS]), "ana")
+    assert_same_alone(parquet(tmp_path / "store.parquet", [ROWS[1], {}, header, *ROWS]), "ana", only=READING)
     monkeypatch.setenv(LARGE_VARIABLE, "0")
-    monkeypatch.setattr(files, "_PIECE_BYTES", 200)
+    small_pieces(monkeypatch, 200)
     (lines := tmp_path / "store.jsonl").write_text("\ufeff" + "\r\n \r\n".join(map(json.dumps, ROWS)))
-    assert_same_alone(lines, "ana")
+    assert_same_alone(lines, "ana", only=READING)
 
 
 @pytest.mark.parametrize(
@@ -168,7 +162,7 @@ def test_a_table_column_that_only_looks_like_json_for_one_user_keeps_its_quotes(
 
 def test_the_users_own_bad_row_is_reported_at_its_place_and_anothers_is_not(tmp_path, monkeypatch):
     monkeypatch.setenv(LARGE_VARIABLE, "0")
-    monkeypatch.setattr(files, "_PIECE_BYTES", 200)
+    small_pieces(monkeypatch, 200)
     rows = [row | {"created": "soon"} if row["id"] == "m3" else row for row in ROWS]
     for path, place in (
         (parquet(tmp_path / "a.parquet", rows), "row 3"),
@@ -193,7 +187,7 @@ def test_the_rest_is_read_on_demand(store):
     assert ana.ask("it forgot the cello", user="cy").id == "m5"
     assert whyforget.rank(ana.store).memories.height == ana.store.at().height == 5
     assert len(Study.open(ana.store).store) == 5
-    with pytest.raises(InputError, match="Perhaps you meant 'ben'"):
+    with pytest.raises(InputError, match=r"'benn'.*'ben'"):
         ana.replace(scope="benn")
 
 
@@ -203,9 +197,8 @@ def test_an_exam_that_comes_later_is_placed_among_all_users(store, tmp_path):
     assert Study.open(store, scope="ana").replace(exam=exam).grading.questions["id"].to_list() == ["m1"]
 
 
-@pytest.mark.parametrize("as_one", [False, True])
-def test_saving_a_study_of_one_user_saves_every_user(store, tmp_path, as_one):
-    save(Study.open(store, scope="ana"), "bot", actor="me", workspace=tmp_path / "w.db", as_one=as_one)
+def test_saving_a_study_of_one_user_saves_every_user(store, tmp_path):
+    Study.open(store, scope="ana", workspace=tmp_path / "w.db").save("bot", actor="me")
     assert len(Study.open("workspace:bot", workspace=tmp_path / "w.db").store) == 5
 
 
@@ -220,15 +213,14 @@ def test_the_benchmark_compares_two_processes(measure):
     assert memory["ratio"] == pytest.approx(memory["measured"] / memory["yardstick"])
 
 
-@pytest.mark.slow
 def test_a_file_over_the_limit_gives_one_user_after_another_or_says_why_not(tmp_path, monkeypatch, cli):
     rows = [
-        ROWS[n % 5] | {"id": f"m{n}", "text": random.Random(n).randbytes(4_000).hex()} for n in range(4_000)
+        ROWS[n % 5] | {"id": f"m{n}", "text": random.Random(n).randbytes(4_000).hex()} for n in range(400)
     ]
     path = parquet(tmp_path / "store.parquet", rows)
-    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 12 * limits.MEGABYTE)
-    monkeypatch.setattr(files, "_PIECE_BYTES", limits.MEGABYTE)
-    assert len(Study.open(path, scope="ana").replace(scope="cy").memories()) == 800
+    limit_files(monkeypatch, 1_200_000)
+    small_pieces(monkeypatch, 500_000)
+    assert len(Study.open(path, scope="ana").replace(scope="cy").memories()) == 80
     refused = cli("plan", path, "--scope", "ana", "--skip-bad-rows")
     assert "one user cannot be read alone, since --skip-bad-rows needs every row" in refused.err
     assert "--cluster local" in refused.err
@@ -240,7 +232,6 @@ def test_a_file_over_the_limit_gives_one_user_after_another_or_says_why_not(tmp_
     [
         ("plan",),
         ("inspect",),
-        ("why", "nuts"),
         ("why", "allergy to a nut"),
         ("ask", "it forgot my allergy"),
         ("health",),

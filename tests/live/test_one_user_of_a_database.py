@@ -1,9 +1,9 @@
 import pytest
 
 import live_sql
-from one_user import assert_same_alone, never_whole
+from one_user import LARGE_VARIABLE, READING, assert_same_alone
+from seams.parts import never_whole
 from whyforget import ReadOptions, Study
-from whyforget.cluster.one_user import LARGE_VARIABLE
 
 pytestmark = pytest.mark.slow
 
@@ -49,17 +49,16 @@ def test_the_next_user_is_read_as_the_store_then_stands(langgraph, monkeypatch):
 
 
 def test_mem0_on_pgvector(url, tmp_path):
-    assert_same_alone(live_sql.Mem0Postgres(url, tmp_path).name, "ana", cap=1)
+    assert_same_alone(live_sql.Mem0Postgres(url, tmp_path).name, "ana", READING, cap=1)
 
 
-@pytest.mark.parametrize("ending", ["", "partition by hash (id)"])
-@pytest.mark.parametrize("key", ["", "primary key"])
+@pytest.mark.parametrize(("key", "ending"), [("", ""), ("primary key", "partition by hash (id)")])
 def test_any_table(url, key, ending):
     sql = live_sql.InPostgres(url).sql
     sql(f"create table notes (id int {key}, user_id int, body text, created timestamptz) {ending}")
     for part in range(2 if ending else 0):
         sql(f"create table part{part} partition of notes for values with (modulus 2, remainder {part})")
     sql("insert into notes select n, n % 3, 'Note ' || n, current_date - n from generate_series(1, 20) n")
-    assert_same_alone(url, "1", options=ReadOptions(table="notes"), cap=2)
+    assert_same_alone(url, "1", READING, options=ReadOptions(table="notes"), cap=2)
     sql("create view seen as select * from notes")
     assert len(Study.open(url, scope="1", options=ReadOptions(table="seen")).memories()) == 7

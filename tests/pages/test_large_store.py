@@ -4,9 +4,8 @@ import polars as pl
 import pytest
 
 from live_sql import LangGraphSqlite
-from one_user import never_whole
-from whyforget.cluster.one_user import LARGE_VARIABLE
-from whyforget.sources import files
+from one_user import LARGE_VARIABLE
+from seams.parts import never_whole, small_pieces
 
 SIZES = {"ana": 6, "benjamin": 3, "bernadette": 1}
 ROWS = [
@@ -100,7 +99,7 @@ def test_one_users_bad_row_leaves_the_others_open(serve, visit, tmp_path):
 
 
 def test_json_lines_open_a_user_by_where_their_lines_start(serve, visit, tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "_PIECE_BYTES", 300)
+    small_pieces(monkeypatch, 300)
     pl.DataFrame(ROWS).write_ndjson(path := tmp_path / "fleet.jsonl")
     serve(path)
     assert visit().headline.startswith("10 memories of 3 users")
