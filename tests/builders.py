@@ -2,12 +2,12 @@
 
 import json
 from contextlib import chdir, contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from whyforget import Exam, File, Policy, ReadOptions, Study, load_exam, load_store
-from whyforget.read.registry import read_store
+from whyforget import Exam, Policy, ReadOptions, Study, load_exam, load_store, store_from_records
 
 TODAY = datetime(2026, 6, 30, tzinfo=UTC)
 FADE = {"tiers": {"long_term": 0.4}}
@@ -61,13 +61,17 @@ def store_in(data, name="s", **options):
         return load_store(path, options=ReadOptions(infer=False, **options))
 
 
-def exam_in(data, name="exam"):
+def exam_in(data, name="exam", **options):
     with on_disk(name, data) as path:
-        return load_exam(path)
+        return load_exam(path, ReadOptions(**options))
+
+
+def notice_kinds(result):
+    return [notice.kind for notice in result.notices]
 
 
 def store_of(*records):
-    return read_store(File("store.jsonl", jsonl(records).encode()))
+    return replace(store_from_records(records, infer=False), name="store.jsonl")
 
 
 def health_of(plan):

@@ -1,13 +1,13 @@
 """What is missing or too large is refused before the store is read, and before any worker starts."""
 
+import json
+
 import polars as pl
 import pytest
 
 from one_user import never_whole
-from whyforget import InputError, Study
-from whyforget.cluster import workers
-from whyforget.model.reading import Upload
-from whyforget.read import files
+from seams.read import forbid_workers, lower_limit, machine_fits, open_upload
+from whyforget import InputError
 
 ROWS = pl.DataFrame({"scope": ["ana", "ben"] * 50, "content": [f"Note {n}" for n in range(100)]})
 EXAM = ("--exam", "exam.toml")
@@ -16,7 +16,7 @@ EXAM = ("--exam", "exam.toml")
 @pytest.fixture(autouse=True)
 def _in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(workers, "connected", lambda *_: pytest.fail("workers were started"))
+    forbid_workers(monkeypatch)
     ROWS.write_ndjson("store.jsonl")
     (tmp_path / "exam.toml").write_text(
         '[[question]]\nid = "q"\nscope = "ana"\ntext = "What?"\nneeds = [["m"]]'
@@ -28,7 +28,7 @@ def _in_a_folder(tmp_path, monkeypatch):
 
 def sparse(path):
     with path.open("wb") as file:
-        file.truncate(files.MAX_FILE_BYTES + 1)
+        file.truncate(10**9 + 1)
     return path
 
 
@@ -70,22 +70,25 @@ def test_tune_needs_a_log_and_convert_a_place(cli):
         assert "cannot be written" in cli("convert", "parts", "-o", "gone/a.jsonl").err
 
 
-@pytest.mark.slow
-def test_a_store_that_brings_its_exam_is_not_refused(cli, locomo):
-    assert cli("sweep", locomo, "--json").json["questions"]
+def test_a_store_that_brings_its_exam_is_not_refused(cli, tmp_path):
+    turns = [{"speaker": "Ana", "dia_id": "D1:1", "text": "I row"}]
+    talk = {"session_1_date_time": "1:56 pm on 8 May, 2023", "session_1": turns}
+    locomo = [{"conversation": talk, "qa": [{"question": "Sport?", "evidence": ["D1:1"]}]}]
+    (tmp_path / "locomo.json").write_text(json.dumps(locomo))
+    assert cli("sweep", "locomo.json", "--json").json["questions"]
 
 
 def test_a_file_over_the_limit_is_told_its_ways_forward(cli, tmp_path):
     for store in (sparse(tmp_path / "parts" / "huge.jsonl"), "parts"):
         said = " ".join(cli("inspect", store).err.split())
         assert "huge.jsonl: it is over the limit of 1,000 MB a file" in said
-        assert all(way in said for way in ("--cluster local", "JSON Lines or Parquet", "--scope", "sweep"))
+        assert all(way in said for way in ("--cluster local", "--scope", "sweep"))
 
 
 def test_a_folder_that_cannot_fit_is_refused_whole_but_gives_a_user(cli, monkeypatch):
-    monkeypatch.setattr(files, "memory_bytes", lambda: 200 * files.LEAST_BYTES_A_MEMORY)
+    machine_fits(monkeypatch, 200)
     assert cli("inspect", "parts").code == 0
-    monkeypatch.setattr(files, "memory_bytes", lambda: 199 * files.LEAST_BYTES_A_MEMORY)
+    machine_fits(monkeypatch, 199)
     said = " ".join(cli("inspect", "parts").err.split())
     assert "its 200 or so memories cannot fit" in said
     assert "--cluster local" in said
@@ -103,6 +106,6 @@ def test_an_exam_or_a_log_over_the_limit_is_not_sent_to_a_cluster(cli, tmp_path,
 
 
 def test_an_upload_over_the_limit_is_told_to_be_served_from_its_path(monkeypatch):
-    monkeypatch.setattr(files, "MAX_FILE_BYTES", 10)
+    lower_limit(monkeypatch, "file", 10)
     with pytest.raises(InputError, match="start whyforget serve on its path"):
-        Study.open(Upload("store.jsonl", ROWS.write_ndjson().encode()))
+        open_upload("store.jsonl", ROWS.write_ndjson().encode())

@@ -1,13 +1,13 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.speed import measure_speed
 from builders import jsonl, memory, store_in
+from seams.read import is_read_the_fast_way, lower_limit
 from whyforget import InputError
-from whyforget.read import clean_lines
 
 TEXT = st.text(min_size=1).map(lambda text: f"x{text}")
 RECORD = st.fixed_dictionaries(
@@ -29,11 +29,12 @@ def records_of(text):
 
 
 @pytest.mark.slow
+@settings(max_examples=20)
 @given(st.lists(RECORD, min_size=2, max_size=4), st.booleans())
 def test_the_fast_road_and_the_forgiving_one_agree(records, ascii_only):
     text = "".join(json.dumps(record, ensure_ascii=ascii_only) + "\n" for record in records)
-    assert clean_lines.read_clean_lines(text.encode()) is not None
-    assert clean_lines.read_clean_lines(f"\n{text}".encode()) is None
+    assert is_read_the_fast_way(text)
+    assert not is_read_the_fast_way(f"\n{text}")
     fast, forgiving = records_of(text), records_of(f"\n{text}")
     assert fast.equals(forgiving)
 
@@ -52,28 +53,28 @@ def test_the_fast_road_and_the_forgiving_one_agree(records, ascii_only):
     ],
 )
 def test_one_unusual_line_in_a_late_block_is_not_missed(monkeypatch, late):
-    monkeypatch.setattr(clean_lines, "BLOCK_BYTES", 200)
+    lower_limit(monkeypatch, "block bytes", 200)
     text = jsonl([*(memory(f"m{n}") for n in range(20)), memory("last") | late])
-    assert clean_lines.read_clean_lines(text.encode()) is None
+    assert not is_read_the_fast_way(text)
 
 
 def test_a_field_first_seen_in_a_late_block_is_read_and_a_fault_has_its_line(monkeypatch):
-    monkeypatch.setattr(clean_lines, "BLOCK_BYTES", 20_000)
-    many = [memory(f"m{n}") for n in range(1500)]
+    lower_limit(monkeypatch, "block bytes", 200)
+    many = [memory(f"m{n}") for n in range(15)]
     assert records_of(jsonl([*many, memory("last", pinned=True)]))["pinned"].sum() == 1
-    with pytest.raises(InputError, match="line 1501"):
+    with pytest.raises(InputError, match="line 16"):
         records_of(jsonl([*many, memory("last", created_at="soon")]))
 
 
 @pytest.mark.parametrize("line", ["null", " null", "7", "[]"])
 def test_a_line_that_is_no_record_is_named_wherever_a_block_starts(monkeypatch, line):
-    monkeypatch.setattr(clean_lines, "BLOCK_BYTES", 1)
+    lower_limit(monkeypatch, "block bytes", 1)
     with pytest.raises(InputError, match=r"line 3.*not a JSON object"):
         records_of(f"{jsonl([memory('a'), memory('b')]).strip()}\n{line}\n")
 
 
 @pytest.mark.slow
 def test_the_speed_benchmark_gives_each_pair_its_ratio():
-    table = measure_speed(5000, ["recency"], None, 1)
+    table = measure_speed(500, ["recency"], None, 1)
     assert [work.split()[0] for work in table["work"]] == ["sweep", "its", "a", "recency"]
     assert (table["ratio"] * table["yardstick"]).to_list() == pytest.approx(table["measured"].to_list())

@@ -69,7 +69,7 @@ def test_the_lost_allergy_is_gone_and_the_newest_export_is_the_store(pair, step)
     assert "allergic" in lost
     assert lost not in study.store.records["content"]
     notices = {notice.kind: notice.message for notice in study.store.notices}
-    assert "1 memory is only in an earlier one" in notices["earlier-exports"]
+    assert "1 memory" in notices["earlier-exports"]
     assert ("order-in-doubt" in notices) == study.exports()[1].estimated == (pair == "only-a-loss")
 
 

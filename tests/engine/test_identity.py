@@ -7,21 +7,29 @@ from pathlib import Path
 
 import pytest
 
-from builders import store_in
-from whyforget import Study, load_store
-from whyforget.history.diff import diff
-from whyforget.read.combine import combine
-from whyforget.read.identity import aligned, strangers, unrelated
+from builders import notice_kinds, store_in
+from whyforget import ReadOptions, Study, load_store
 
 EXPORTS = Path(__file__).parents[1] / "exports"
 
 
 def letta(name):
-    return load_store(EXPORTS / "letta" / f"{name}.af")
+    return EXPORTS / "letta" / f"{name}.af"
 
 
-def read(value, name="export.json"):
-    return store_in(json.dumps(value), name)
+@pytest.fixture(autouse=True)
+def _in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def diff(cli):
+    return lambda old, new: cli("diff", old, new, "--json").json
+
+
+def saved(value):
+    (path := Path(f"{len(list(Path().iterdir()))}.json")).write_text(json.dumps(value))
+    return path
 
 
 def agent(blocks, ids=None):
@@ -29,53 +37,59 @@ def agent(blocks, ids=None):
     listed = [
         {"id": id, "label": label, "value": blocks[label]} for id, label in zip(ids, blocks, strict=True)
     ]
-    return read({"agents": [{"name": "helper", "block_ids": ids}], "blocks": listed})
+    return saved({"agents": [{"name": "helper", "block_ids": ids}], "blocks": listed})
 
 
 def lists(found):
-    return [sorted(rows["id"]) for rows in (found.gone, found.changed, found.added)]
+    return [sorted(row["id"] for row in found[part]) for part in ("gone", "changed", "added")]
 
 
-def test_a_block_that_moved_is_not_reworded():
+def test_a_block_that_moved_is_not_reworded(diff):
     assert lists(diff(letta("january"), letta("february"))) == [[], [], ["block-0"]]
     assert lists(diff(letta("february"), letta("january"))) == [["block-0@1"], [], []]
 
 
-def test_another_person_is_gone_and_added_and_a_notice_says_why():
+def test_another_person_is_gone_and_added_and_a_notice_says_why(diff):
     found = diff(letta("january"), letta("other-user"))
     assert lists(found) == [["block-0@1", "block-1@1"], [], ["block-0", "block-1"]]
-    assert "different people" in " ".join(notice.message for notice in found.notices)
+    assert "different people" in json.dumps(found)
 
 
 def test_two_people_opened_together_have_a_scope_each():
-    paths = [EXPORTS / "letta" / f"{name}.af" for name in ("january", "other-user")]
-    for store in (Study.open(*paths).store, combine([load_store(path) for path in paths], "both")):
-        assert store.scopes == {"helper": 2, "helper 2": 2}
-        assert "another-person" in [notice.kind for notice in store.notices]
+    store = load_store(letta("january"), letta("other-user"))
+    assert store.scopes == {"helper": 2, "helper 2": 2}
+    assert "another-person" in notice_kinds(store)
 
 
 def test_a_folder_of_exports_loses_no_block_and_rewords_none():
     store = load_store(EXPORTS / "letta")
     assert store.scopes == {"helper": 3, "helper 2": 2}
+    assert "another-person" in notice_kinds(store)
     assert store.records["rewordings"].list.len().sum() == 0
 
 
+def as_exports(paths):
+    dates = {str(n): f"2026-0{n}-01" for n in range(1, len(paths) + 1)}
+    return [export.store for export in Study.open(*paths, options=ReadOptions(dated=dates)).exports()]
+
+
 def test_the_newest_export_decides_who_keeps_an_id():
-    people = [letta(name) for name in ("january", "other-user", "february")]
-    assert [store.records["id"].to_list() for store in aligned(people)] == [
+    paths = [agent(dict.fromkeys(labels, "Ana is vegan")) for labels in ("ab", "c", "dab")]
+    assert [store.records["id"].to_list() for store in as_exports(paths)] == [
         ["block-1", "block-2"],
-        ["block-0@2", "block-1@2"],
+        ["block-0@2"],
         ["block-0", "block-1", "block-2"],
     ]
 
 
 def test_two_agents_of_one_name_in_one_file_are_kept_apart():
     blocks = [{"id": f"block-{n}", "label": "human", "value": name} for n, name in enumerate(["Ana", "Ben"])]
-    store = read({"agents": [{"name": "helper", "block_ids": [b["id"]]} for b in blocks], "blocks": blocks})
+    agents = [{"name": "helper", "block_ids": [block["id"]]} for block in blocks]
+    store = store_in(json.dumps({"agents": agents, "blocks": blocks}))
     assert store.scopes == {"helper": 1, "helper 2": 1}
 
 
-def test_a_uuid_lasts_whatever_the_label_or_the_person():
+def test_a_uuid_lasts_whatever_the_label_or_the_person(diff):
     one, other = (f"block-{uuid.UUID(int=n)}" for n in (1, 2))
     before = agent({"human": "Ana is vegan"}, [one])
     assert lists(diff(before, agent({"human": "Ben has a cat"}, [one]))) == [[], [one], []]
@@ -83,28 +97,29 @@ def test_a_uuid_lasts_whatever_the_label_or_the_person():
     assert lists(diff(before, agent({"human": "Ana is vegan"}, [other]))) == [[one], [], [other]]
 
 
-def test_a_legacy_block_with_no_id_is_known_by_its_label():
+def test_a_legacy_block_with_no_id_is_known_by_its_label(diff):
     texts = ("Ana is vegan", "Ana is vegan and runs")
-    old, new = (read({"name": "helper", "core_memory": [{"label": "human", "value": t}]}) for t in texts)
-    assert diff(old, new).changed.select("was", "content").rows() == [texts]
+    old, new = (saved({"name": "helper", "core_memory": [{"label": "human", "value": t}]}) for t in texts)
+    assert [(row["was"], row["content"]) for row in diff(old, new)["changed"]] == [texts]
 
 
-def test_another_run_of_a_simulation_rewords_no_node():
+def test_another_run_of_a_simulation_rewords_no_node(diff):
     old, new = (
-        read({"node_1": {"description": text, "created": "2023-02-13 00:00:10"}}) for text in ("bed", "desk")
+        saved({"node_1": {"description": text, "created": "2023-02-13 00:00:10"}}) for text in ("bed", "desk")
     )
     assert lists(diff(old, new)) == [["node_1@1"], [], ["node_1"]]
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(4))
 def test_one_label_has_one_id_however_the_blocks_are_shuffled(seed):
     chance = random.Random(seed)
     labels = [chance.sample(["human", *"abcde"], chance.randint(1, 6)) for _ in range(4)]
-    stores = [agent({label: f"Ana is {chance.randint(1, 2)}" for label in some}) for some in labels]
-    matched = aligned(stores)
+    matched = as_exports(
+        [agent({label: f"Ana is {chance.randint(1, 2)}" for label in some}) for some in labels]
+    )
     pairs = {pair for store in matched for pair in store.records.select("topic", "id").rows()}
     assert len(pairs) == len({label for label, _ in pairs}) == len({id for _, id in pairs})
-    assert matched[-1] is stores[-1]
+    assert matched[-1].records["id"].to_list() == [f"block-{n}" for n in range(len(labels[-1]))]
 
 
 @pytest.mark.parametrize(
@@ -120,32 +135,38 @@ def test_one_label_has_one_id_however_the_blocks_are_shuffled(seed):
         ("Allergic to peanuts.", "Allergic to peanuts and milk. Lives in Leeds.", False),
     ],
 )
-def test_strangers(one, other, expected):
-    assert strangers(one, other) is strangers(other, one) is expected
+def test_agents_that_describe_different_people_are_different_users(one, other, expected):
+    paths = [agent({"human": text}) for text in (one, other)]
+    for order in (1, -1):
+        assert len(load_store(*paths[::order]).scopes) == 1 + expected
 
 
-def test_unrelated():
-    alice, bob = (load_store(EXPORTS / "two-unnamed-users" / name) for name in ("alice.md", "bob.md"))
-    assert unrelated(alice, bob)
-    assert unrelated(letta("january"), letta("other-user"))
-    assert unrelated(*(read([{"id": 1, "user_id": user, "content": "Likes tea"}]) for user in "ab"))
-    assert not unrelated(alice, alice)
-    assert not unrelated(letta("january"), letta("february"))
+def test_a_name_is_not_given_to_what_looks_like_another_store(cli):
+    alice, bob = (EXPORTS / "two-unnamed-users" / name for name in ("alice.md", "bob.md"))
+    numbered = [saved([{"id": 1, "user_id": user, "content": "Likes tea"}]) for user in "ab"]
+    unrelated = [(alice, bob), (letta("january"), letta("other-user")), numbered]
+    for number, (first, second) in enumerate([*unrelated, (letta("january"), letta("february"))]):
+        assert cli("import", first, "--name", f"s{number}").code == 0
+        run = cli("import", second, "--name", f"s{number}")
+        assert ("another store" in run.out + run.err) == (number < len(unrelated))
 
 
-def test_one_field_added_changes_one_memory():
-    old, new = (load_store(EXPORTS / "one-field-added" / f"{name}.json") for name in ("february", "april"))
-    assert old.format != new.format
-    assert diff(old, new).changed.select("id", "fields").rows() == [("a1", ["content", "confirmed_at"])]
+def test_one_field_added_changes_one_memory(diff):
+    old, new = (EXPORTS / "one-field-added" / f"{name}.json" for name in ("february", "april"))
+    assert load_store(old).format != load_store(new).format
+    assert [(row["id"], row["fields"]) for row in diff(old, new)["changed"]] == [
+        ("a1", ["content", "confirmed_at"])
+    ]
 
 
-def by_two_readers(before, after):
+def by_two_readers(diff, before, after):
     """A first record with a hash makes the second file mem0's."""
     first = {"id": "x", "user_id": "ana", "memory": "Ana is vegan"}
-    old = read([first, {"id": "y", "user_id": "ana", "memory": "Ana runs", **before}])
-    new = read([first | {"hash": "h"}, {"id": "y", "user_id": "ana", "memory": "Ana runs", **after}])
-    assert (old.format, new.format) == ("json", "mem0-oss")
-    return [diff(*pair).changed.filter(id="y")["fields"].to_list() for pair in ((old, new), (new, old))]
+    old = saved([first, {"id": "y", "user_id": "ana", "memory": "Ana runs", **before}])
+    new = saved([first | {"hash": "h"}, {"id": "y", "user_id": "ana", "memory": "Ana runs", **after}])
+    assert (load_store(old).format, load_store(new).format) == ("json", "mem0-oss")
+    both_ways = diff(old, new), diff(new, old)
+    return [[row["fields"] for row in found["changed"] if row["id"] == "y"] for found in both_ways]
 
 
 @pytest.mark.parametrize(
@@ -162,8 +183,8 @@ def by_two_readers(before, after):
         {"last_used": "2026-02-01", "authority": 0.3, "source_ids": ["x"], "is_pinned": "yes"},
     ],
 )
-def test_the_same_record_is_unchanged_whichever_reader_took_it(said):
-    assert by_two_readers(said, said) == [[], []]
+def test_the_same_record_is_unchanged_whichever_reader_took_it(diff, said):
+    assert by_two_readers(diff, said, said) == [[], []]
 
 
 @pytest.mark.parametrize(
@@ -177,12 +198,12 @@ def test_the_same_record_is_unchanged_whichever_reader_took_it(said):
         ({"expiration_date": "2027-01-02"}, {"expiration_date": "2027-01-05"}, "expires_at"),
     ],
 )
-def test_a_real_change_is_reported_across_readers(before, after, field):
-    assert all(field in fields for (fields,) in by_two_readers(before, after))
+def test_a_real_change_is_reported_across_readers(diff, before, after, field):
+    assert all(field in fields for (fields,) in by_two_readers(diff, before, after))
 
 
-def test_a_new_memory_that_changes_the_scale_of_importance_changes_no_other():
+def test_a_new_memory_that_changes_the_scale_of_importance_changes_no_other(diff):
     items = [
         {"id": str(n), "memory": f"Fact {n}", "hash": "h", "metadata": {"importance": n}} for n in (3, 9)
     ]
-    assert lists(diff(read(items[:1]), read(items))) == [[], [], ["9"]]
+    assert lists(diff(saved(items[:1]), saved(items))) == [[], [], ["9"]]

@@ -1,16 +1,10 @@
-import copy
 import json
-from datetime import UTC, datetime
 
 import pytest
 
 from builders import store_in
-from whyforget import InputError, ReadOptions
-from whyforget.read import native
-from whyforget.read.records import check_records
-from whyforget.read.systems import langgraph, mem0
-
-JAN = datetime(2026, 1, 1, tzinfo=UTC)
+from seams.read import lower_limit
+from whyforget import InputError
 
 
 def load(lines, **options):
@@ -19,7 +13,7 @@ def load(lines, **options):
 
 
 def test_each_record_has_its_own_names_and_a_late_fault_its_line(monkeypatch):
-    monkeypatch.setattr(native, "BLOCK_RECORDS", 2)
+    lower_limit(monkeypatch, "block records", 2)
     lines = [{"text": "a", "id": 10**30}, "", {"memory": "b", "user": {"n": 1}}, {"text": "c"}, "{oops"]
     with pytest.raises(InputError, match="line 5"):
         load(lines)
@@ -55,16 +49,3 @@ def test_a_bad_row_of_an_export_stops_the_load_or_is_skipped(good):
     store = load(lines, skip_bad_rows=True)
     assert store.records["content"].to_list() == ["Tea"]
     assert [notice.kind for notice in store.notices] == ["skipped-row"] * 2
-
-
-def test_objects_and_rows_are_read_without_a_file_and_left_as_they_were():
-    memories = [{"id": "k", "memory": "Tea", "user_id": "ana", "created_at": JAN}]
-    rows = [{"prefix": "ana", "key": "k", "value": {"text": "Tea"}, "created_at": JAN}]
-    before, options = copy.deepcopy((memories, rows)), ReadOptions()
-    for reading in (
-        mem0.MEMORIES.read("live", memories, options),
-        langgraph.read_rows("live", rows, options),
-    ):
-        records, _ = check_records(reading.rows, options)
-        assert records.select("scope", "id", "content", "created_at").rows() == [("ana", "k", "Tea", JAN)]
-    assert (memories, rows) == before

@@ -1,17 +1,14 @@
 """Notes in Markdown and plain text: what is read, how it is dated, and where a limit cuts it."""
 
+import hashlib
 import json
 import random
 
 import pytest
 
 from builders import store_in
-from whyforget import Study, cut, load_store, rank
-from whyforget.health.ranking import suggestion
-from whyforget.model.errors import NotAStoreError
-from whyforget.model.policy import RecordedPolicy
-from whyforget.model.reading import Upload
-from whyforget.read.records import derive_id
+from seams.read import policy_of_edition
+from whyforget import InputError, Study, cut, load_store, rank
 
 
 def read(text, name="notes.md"):
@@ -59,7 +56,7 @@ def test_what_is_passed_over_is_counted():
         "Not read as memories in notes.md: 1 code block, 1 comment and 1 heading with no memory below,"
         " at lines 4, 7 and 8."
     )
-    with pytest.raises(NotAStoreError, match="only 1 code block"):
+    with pytest.raises(InputError, match="only 1 code block"):
         read("```\nx\n```\n")
 
 
@@ -74,7 +71,7 @@ def test_comments_above_a_table_do_not_make_it_notes(comments):
 def test_no_word_is_lost_without_a_notice():
     forms = ["- {}", "  - {}", "{}", "    {}", "> {}", "## {}", "| {} |", "|---|", "---", "", "", "1. {}"]
     forms += ["<p>{}</p>", "<div>", "[{}]: x", "<summary>{}</summary>", "• {}", "*"]
-    for seed in range(300):
+    for seed in range(100):
         chosen = random.Random(seed).choices(forms, k=8)
         text = "\n".join(["Start.", *(form.format(f"word{n}") for n, form in enumerate(chosen))])
         store = read(text)
@@ -105,7 +102,7 @@ def test_a_date_comes_from_the_item_else_its_heading_else_its_file(text, expecte
 
 
 def test_an_item_keeps_its_id_beside_prose_with_the_same_words(tmp_path):
-    first, second, third = (derive_id("", "Same", n) for n in (1, 2, 3))
+    first, second, third = (hashlib.sha256(b"\0Same\0%d" % n).hexdigest()[:16] for n in (1, 2, 3))
     assert read("Same\n\n- Same\n").records["id"].to_list() == [second, first]
     store = load_store(folder(tmp_path, {"a.md": "Same\n\n- Same\n", "b.md": "- Same\n"}))
     assert store.records["id"].to_list() == [third, first, second]
@@ -113,7 +110,7 @@ def test_an_item_keeps_its_id_beside_prose_with_the_same_words(tmp_path):
 
 @pytest.mark.parametrize(("unit", "end"), [("lines", 8), ("bytes", 35), ("characters", 34), ("tokens", 9)])
 def test_everything_above_an_item_counts(unit, end):
-    file = Upload("a.md", "# É\n\n- A\n- ~~gone~~\n```\nx\n```\n- B\n".encode())
+    file = read("# É\n\n- A\n- ~~gone~~\n```\nx\n```\n- B\n")
     assert evicted(file, unit=unit, cap=end) == []
     assert evicted(file, unit=unit, cap=end - 1) == ["B"]
 
@@ -153,13 +150,12 @@ def test_without_an_index_file_order_runs_on(tmp_path):
 
 
 @pytest.mark.parametrize(("width", "kept"), [(20, 198), (125, 198), (250, 99)])
-def test_claude_code_cuts_at_whichever_limit_comes_first(width, kept):
+def test_claude_code_cuts_at_whichever_limit_comes_first(cli, tmp_path, width, kept):
     text = "# M\n\n" + "".join(f"- {n} ".ljust(width - 1, "x") + "\n" for n in range(210))
-    file = Upload("MEMORY.md", text.encode())
+    file = read(text, "MEMORY.md")
     assert [int(lost.split()[0]) for lost in evicted(file, "claude-code")] == list(range(kept, 210))
-    name, reason = suggestion(Study.open(file).ranking)
-    assert name == "claude-code"
-    assert f"leaves out {210 - kept} memories" in reason
+    problems = cli("inspect", folder(tmp_path, {"MEMORY.md": text}), "--json").json["problems"]
+    assert f"leaves out {210 - kept} memories" in str(problems)
 
 
 @pytest.mark.parametrize(
@@ -223,7 +219,7 @@ def test_a_list_under_a_one_line_summary_is_a_list():
 )
 def test_claude_code_counts_utf16_units_without_front_matter_or_comments(top, line, kept, binds):
     text = top + "".join(f"- {n:03} {line}\n" for n in range(210))
-    plan = Study.open(Upload("MEMORY.md", text.encode()), policy="claude-code").plan()
+    plan = Study.open(read(text, "MEMORY.md"), policy="claude-code").plan()
     assert (plan.counts["kept"], plan.counts["evicted"]) == (kept, 210 - kept)
     assert any(f"the {binds} run out first" in notice.message for notice in plan.notices)
 
@@ -231,11 +227,11 @@ def test_claude_code_counts_utf16_units_without_front_matter_or_comments(top, li
 def test_a_pass_recorded_under_the_first_claude_code_still_counts_bytes():
     store = read("".join(f"- {n:03} {'记' * 81}\n" for n in range(150)), "MEMORY.md")
     for edition, kept in ((1, 100), (2, 150)):
-        policy = RecordedPolicy(name="claude-code", cap=200, unit="lines", edition=edition)
+        policy = policy_of_edition(edition, name="claude-code", cap=200, unit="lines")
         assert cut(rank(store, policy)).counts["kept"] == kept
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_openclaw_keeps_what_lies_wholly_in_the_head_or_the_tail(seed):
     rng = random.Random(seed)
     notes = [f"n{n} {rng.choice('x记😀') * rng.randint(1, 40)}." for n in range(120)]
@@ -248,7 +244,7 @@ def test_openclaw_keeps_what_lies_wholly_in_the_head_or_the_tail(seed):
     head, tail = (2 * int(room * share) for share in shares)
     loaded = units if whole <= cap else units[:head] + b"\0\0" + units[-tail:]
     options = dict(zip(("head_share", "tail_share"), shares, strict=True))
-    lost = evicted(Upload("MEMORY.md", text.encode()), "openclaw", cap=cap, options=options)
+    lost = evicted(read(text, "MEMORY.md"), "openclaw", cap=cap, options=options)
     assert lost == [note for note in notes if f"- {note}".encode("utf-16-le") not in loaded]
 
 

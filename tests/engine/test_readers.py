@@ -5,9 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from whyforget import File, InputError, Reader, ReadOptions, load_store, store_from_records
-from whyforget.read import registry
-from whyforget.read.reader import Traits
+from seams.read import forget_added_readers
+from whyforget import File, InputError, Reader, ReadOptions, Study, load_store, store_from_records
 
 
 @pytest.fixture
@@ -20,22 +19,29 @@ def add(tmp_path, monkeypatch):
         (about / "METADATA").write_text("Name: my-package\nVersion: 1\n")
         (about / "entry_points.txt").write_text("[whyforget.readers]\nmine = mine:IT\n")
         monkeypatch.syspath_prepend(tmp_path)
-        registry._added.cache_clear()
+        forget_added_readers()
         (store := tmp_path / "store.jsonl").write_text('{"content": "one"}\n{"content": "two"}\n')
         return store
 
     yield install
     sys.modules.pop("mine", None)
-    registry._added.cache_clear()
+    forget_added_readers()
 
 
-def test_an_added_reader_is_tried_first_and_declares_traits(add):
+def test_an_added_reader_is_tried_first(add):
     record = "{'content': 'mine', 'created_at': datetime.datetime(2026, 3, 1), 'mood': 'calm'}"
-    store = load_store(add(f"Reader('mine', lambda _: True, lambda _: [{record}], cites_outside=True)"))
+    store = load_store(add(f"Reader('mine', lambda _: True, lambda _: [{record}])"))
     assert store.records.select("content", "created_at", "metadata").rows() == [
         ("mine", datetime(2026, 3, 1, tzinfo=UTC), '{"mood":"calm"}')
     ]
-    assert registry.traits_of(store.format).cites_outside
+
+
+@pytest.mark.parametrize("cites_outside", [True, False])
+def test_an_added_reader_says_whether_its_sources_are_memories(add, cites_outside):
+    records = [{"content": "Ana rows", "derived_from": ["turn-1"]}]
+    store = add(f"Reader('mine', bool, lambda _: {records}, cites_outside={cites_outside})")
+    kinds = [finding.kind for finding in Study.open(store).health().findings]
+    assert ("missing-sources" in kinds) != cites_outside
 
 
 def test_a_file_that_is_not_the_json_it_asks_for_is_not_its_file(add):
@@ -62,14 +68,13 @@ def test_a_broken_plug_in_is_named_and_can_be_worked_around(add, expression, sai
     assert len(load_store(store, options=ReadOptions(format="jsonl"))) == 2
 
 
-def test_a_mixed_store_has_the_traits_of_each_part_and_an_unknown_format_none():
-    mixed = "mem0-oss+mem0-history+mem0-uninstalled"
-    assert [(each.is_history, each.ids_span_scopes) for each in registry.traits_in(mixed)] == [
-        (False, True),
-        (True, True),
-        (False, False),
-    ]
-    assert registry.traits_of(mixed) == Traits()
+def test_a_saved_store_opens_once_its_reader_is_uninstalled(add, cli, tmp_path):
+    store = add("Reader('mine', bool, lambda _: [{'content': 'Ana rows'}])")
+    assert cli("import", store, "--name", "bot").code == 0
+    (tmp_path / "mine-1.dist-info" / "entry_points.txt").unlink()
+    forget_added_readers()
+    assert load_store(store).format == "jsonl"
+    assert [row["content"] for row in cli("plan", "bot", "--json").json["memories"]] == ["Ana rows"]
 
 
 def test_reprs_are_short_and_a_notebook_shows_text_as_text():

@@ -7,9 +7,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from builders import store_in
-from whyforget import File, InputError, ReadOptions
-from whyforget.read.registry import preview
+from builders import notice_kinds, store_in
+from whyforget import InputError
 
 A, B = "Keeps two hives", "Sings in a choir"
 
@@ -21,10 +20,6 @@ def load(given, **options):
 
 def lines(*records):
     return "\n".join(map(json.dumps, records))
-
-
-def kinds(store):
-    return [notice.kind for notice in store.notices]
 
 
 @pytest.mark.parametrize(
@@ -60,12 +55,16 @@ def test_ids_and_scopes_come_along(document):
 
 
 @pytest.mark.parametrize(
-    "text",
-    [lines(*[{"text": t, "meta": {"who": "pia"}} for t in (A, B)]), f'text,meta\n{A},"{{""who"":""pia""}}"'],
+    "text", [lines(*[{"id": 1, "a": {"b": {"c": A}}}] * 2), f'id,a\n1,"{{""b"":{{""c"":""{A}""}}}}"']
 )
 def test_a_dotted_path_is_offered_and_read(text):
-    assert "meta.who" in preview(File("s", text.encode()), ReadOptions()).sample.columns
-    assert list(load(text, map={"scope": "meta.who"}).scopes) == ["pia"]
+    with pytest.raises(InputError, match=r'"content": "a\.b\.c"'):
+        load(text)
+    assert load(text, map={"content": "a.b.c"}).records["content"].to_list() == [A]
+
+
+def test_a_dotted_path_leads_into_a_cell_of_json():
+    assert list(load(f'text,meta\n{A},"{{""who"":""pia""}}"', map={"scope": "meta.who"}).scopes) == ["pia"]
 
 
 @pytest.mark.parametrize("given", [f"who,entry\nAna Silva,{A}", [{"who": "Ana Silva", "entry": A}]])
@@ -79,7 +78,7 @@ def test_mcp_variants():
     for graph in (lines({"type": "_aim"}, entity), {"entities": [entity], "relations": []}):
         found = load(graph).records.select("scope", "content", "created_at").rows()
         assert found == [("Noor", A, datetime(2026, 3, 1, tzinfo=UTC))]
-    assert kinds(load(lines(entity) + "\n{broken", skip_bad_rows=True)) == ["skipped-row"]
+    assert notice_kinds(load(lines(entity) + "\n{broken", skip_bad_rows=True)) == ["skipped-row"]
 
 
 def test_states_retire_but_not_those_of_nested_things():
@@ -105,20 +104,20 @@ def test_an_unknown_database_has_its_tables_named():
 
 def test_a_future_date_is_named_and_does_not_age_the_store():
     store = load(f"text,date\n{A},2026-03-01\n{B},2062-03-01")
-    assert (store.latest.year, kinds(store)) == (2026, ["future-date"])
+    assert (store.latest.year, notice_kinds(store)) == (2026, ["future-date"])
     assert store.at().select("retired", "age_days").rows() == [(None, 0), (None, None)]
     assert store.at("2062-03-02")["age_days"][1] == 1
     assert replace(store, read_at=None).latest.year == 2062
 
 
 def test_scopes_spelt_alike_are_named():
-    assert kinds(load(f"user,text\nAna,{A}\nana,{B}")) == ["similar-scopes"]
+    assert notice_kinds(load(f"user,text\nAna,{A}\nana,{B}")) == ["similar-scopes"]
 
 
 def test_nested_namespaces_group_without_merging_keys_or_users():
     scopes = ["memories", "memories.jon", "memories.jon.episodes", "memories.ana"]
     records = [{"scope": scope, "id": "k", "content": A} for scope in scopes]
-    assert kinds(load(records)) == ["nested-namespaces"]
+    assert notice_kinds(load(records)) == ["nested-namespaces"]
     grouped = load(records, group_namespaces=True)
     assert grouped.scopes == {"memories": 1, "memories.jon": 2, "memories.ana": 1}
     assert grouped.records.select("id", "metadata").row(2) == (
@@ -143,12 +142,12 @@ def test_a_bad_part_stops_the_load_unless_skipped(document):
     with pytest.raises(InputError):
         load(document)
     store = load(document, skip_bad_rows=True)
-    assert (len(store), kinds(store)) == (1, ["skipped-row"])
+    assert (len(store), notice_kinds(store)) == (1, ["skipped-row"])
 
 
 def test_a_lorebooks_copy_of_its_source_is_no_second_user():
     store = load({"entries": {"0": {"content": A}}, "originalData": {"entries": [{"content": A}]}})
-    assert (store.scopes, kinds(store)) == ({"": 1}, ["other-lists"])
+    assert (store.scopes, notice_kinds(store)) == ({"": 1}, ["other-lists"])
 
 
 def test_the_scope_may_stand_in_the_metadata_of_a_payload():

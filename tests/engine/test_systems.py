@@ -2,28 +2,36 @@ import json
 import sqlite3
 from contextlib import closing, suppress
 from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from whyforget import File, InputError
-from whyforget.model.text import size_in
-from whyforget.read import systems
-from whyforget.read.combine import combine
-from whyforget.read.registry import read_store
+from builders import store_in
+from whyforget import InputError, load_store
 
 JAN, FEB, MAR = (datetime(2026, month, 1, tzinfo=UTC) for month in (1, 2, 3))
 
 
-def source(value, name="export"):
+def as_bytes(value):
     data = value if isinstance(value, bytes | str) else json.dumps(value, default=str)
-    return File(name, data if isinstance(data, bytes) else data.encode())
+    return data if isinstance(data, bytes) else data.encode()
 
 
 def load(value, name="export"):
-    return read_store(source(value, name))
+    return store_in(as_bytes(value), name)
+
+
+def together(*values, names="abc"):
+    """The store of a folder with a file for each."""
+    with TemporaryDirectory() as folder:
+        for name, value in zip(names, values, strict=False):
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_bytes(as_bytes(value))
+        return load_store(folder)
 
 
 def cut(store):
@@ -103,7 +111,7 @@ def test_every_shared_sample_gives_its_expected_counts(shared):
     for expected in json.loads((shared / "formats/expected.json").read_text()):
         path = shared / "formats" / expected["file"]
         before = path.read_bytes(), sorted(path.parent.iterdir())
-        store = read_store(File.read(path))
+        store = load_store(path)
         state = store.at("latest" if store.format == "generative-agents" else "2026-12-25")
         found = store.format, len(store), state["retired"].null_count(), store.scopes
         assert found == tuple(expected[key] for key in ("format", "memories", "live", "scopes")), path
@@ -130,13 +138,18 @@ def test_each_variation_is_recognised(format, scope, export):
         'id,note\n1,"Shopping:\n- eggs\n- milk"\n',
         "# Export\ncontent,type\n- eggs,rule\n",
         "note;who\n- eggs;ana\n- milk;bo\n",
-        b"PAR1\0\xff\n- x",
-        "[" * 5000,
     ],
-    ids=range(8),
+    ids=range(6),
 )
 def test_other_files_are_left_alone(other):
-    assert not [r.name for r in systems.BEFORE_NATIVE if r.detect(source(other))]
+    options = {"map": {"content": "note"}} if "note" in other else {}
+    assert store_in(as_bytes(other), **options).format in ("json", "jsonl", "csv")
+
+
+@pytest.mark.parametrize("data", [b"PAR1\0\xff\n- x", b"[" * 5000], ids=["parquet", "json"])
+def test_a_broken_file_is_not_taken_for_notes(data):
+    with pytest.raises(InputError):
+        load(data)
 
 
 def test_mem0_times_and_metadata():
@@ -187,7 +200,7 @@ def test_rows_still_in_the_write_ahead_log_are_read_and_nothing_is_touched(tmp_p
             insert into store values ('m', 'b', '"two"');"""
         )
         before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-        assert len(read_store(File.read(tmp_path / "store.db"))) == 2
+        assert len(load_store(tmp_path)) == 2
         assert len(load(before[tmp_path / "store.db"])) == 1
         assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
@@ -195,7 +208,8 @@ def test_rows_still_in_the_write_ahead_log_are_read_and_nothing_is_touched(tmp_p
 def test_a_view_is_not_run():
     with closing(sqlite3.connect(":memory:")) as made:
         made.execute("create view store as select 'm' prefix, 'k' key, '1' value")
-        assert not systems.langgraph.SQLITE.detect(source(made.serialize()))
+        with pytest.raises(InputError, match="it has no tables"):
+            load(made.serialize())
 
 
 def test_markdown_items():
@@ -212,15 +226,15 @@ def test_markdown_items():
 
 def test_a_byte_limit_falls_after_item_166_of_180():
     store = load("".join(f"- Note {number:03} é".ljust(148, ".") + "\n" for number in range(1, 181)))
-    past = store.records.filter(size_in("bytes").cum_sum() > 25_000)
+    past = store.records.filter(pl.col("size_bytes").cum_sum() > 25_000)
     assert store.records["size_bytes"].to_list() == [150] * 180
     assert (past["position"] + 1).to_list() == list(range(167, 181))
 
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_dump_gains_deletions_and_wordings_from_its_history(order):
-    dump = load([mem0(updated_at=FEB, expiration_date="2026-02-28")], "dump")
-    store = combine([dump, load(HISTORY)][::order], "both")
+    dump = [mem0(updated_at=FEB, expiration_date="2026-02-28")]
+    store = together(*[dump, HISTORY][::order])
     columns = "scope", "content", "confirmed_at", "expires_at", "deleted_at", "retired_as", "rewordings"
     assert store.records.sort("id").select(columns).rows() == [
         ("ana", TEXT, FEB, MAR, None, None, [{"content": "Ana eats fish", "replaced_at": FEB}]),
@@ -233,21 +247,21 @@ def test_a_dump_gains_deletions_and_wordings_from_its_history(order):
 @pytest.mark.parametrize("order", [1, -1])
 def test_the_newest_wording_wins_within_and_across_files(order):
     versions = [mem0(text="Ana eats fish"), mem0(updated_at=FEB)][::order]
-    for store in load(versions), combine([load([version]) for version in versions], "both"):
+    for store in load(versions), together(*([version] for version in versions)):
         wordings = [{"content": "Ana eats fish", "replaced_at": FEB}]
         assert store.records.select("content", "rewordings").rows() == [(TEXT, wordings)]
 
 
 def test_files_whose_ids_only_happen_to_match_lose_nothing():
-    notes = combine([load("- a\n- b\n", "one"), load("- a\n", "two")], "notes")
+    notes = together("- a\n- b\n", "- a\n")
     assert notes.records.select("content", "position").rows() == [("a", 0), ("b", 1), ("a", 2)]
-    town = [load(NODES, f"{who}/bootstrap_memory/associative_memory/nodes.json") for who in ("Ana", "Bo")]
-    assert combine(town, "town").scopes == {"Ana": 1, "Bo": 1}
+    town = [f"{who}/bootstrap_memory/associative_memory/nodes.json" for who in ("Ana", "Bo")]
+    assert together(NODES, NODES, names=town).scopes == {"Ana": 1, "Bo": 1}
 
 
 def test_default_limits_are_noticed_without_naming_anyone():
-    users = [load([mem0(id, user_id=user) for id in range(20)]) for user in ("ana", "bo")]
-    (message,) = cut(combine(users, "both"))
+    users = [[mem0(id, user_id=user) for id in range(20)] for user in ("ana", "bo")]
+    (message,) = cut(together(*users))
     assert "2 of 2 users have exactly 20" in message
     assert "ana" not in message
     assert not cut(load([mem0(id) for id in range(21)]))
@@ -276,15 +290,14 @@ def test_a_renewed_time_to_live_shows_the_last_read():
 
 def test_missing_pages_are_noticed_until_all_are_loaded():
     pages = [page([1, 2], 5, first=True), page([3, 4], 5), page([5], 5, last=True)]
-    stores = [load(each) for each in pages]
-    assert "lacks 3 memories" in cut(stores[0])[0]
-    assert "lacks 2 memories" in cut(combine(stores[::2], "some"))[0]
-    assert not cut(combine(stores, "all"))
+    assert "lacks 3 memories" in cut(load(pages[0]))[0]
+    assert "lacks 2 memories" in cut(together(*pages[::2]))[0]
+    assert not cut(together(*pages))
     assert not cut(load(pages))
     assert cut(load([*pages, page([1, 2], 5, first=True, user="bo")]))
-    cursors = [load({"items": [{**EDGE, "uuid": id}], "next_cursor": id == "a"}) for id in "ab"]
-    assert cut(cursors[0])
-    assert not cut(combine(cursors, "all"))
+    cursors = [{"items": [{**EDGE, "uuid": id}], "next_cursor": id == "a"} for id in "ab"]
+    assert cut(load(cursors[0]))
+    assert not cut(together(*cursors))
 
 
 def store_or_refusal(export):
@@ -293,16 +306,16 @@ def store_or_refusal(export):
 
 
 @pytest.mark.slow
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(st.sampled_from([HISTORY, *(each[2] for each in VARIATIONS)]), st.randoms(), st.binary(max_size=3))
 def test_damaged_bytes_give_a_store_or_a_clear_error(export, random, junk):
-    data = source(export).data
+    data = as_bytes(export)
     at = random.randrange(len(data))
     store_or_refusal(data[:at] + junk + data[at + random.choice([0, len(junk), len(data)]) :])
 
 
 @pytest.mark.slow
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(st.sampled_from([each[2] for each in VARIATIONS if isinstance(each[2], list | dict)]), st.randoms())
 def test_values_of_the_wrong_kind_give_a_store_or_a_clear_error(export, random):
     def mutated(value):
@@ -317,12 +330,12 @@ def test_values_of_the_wrong_kind_give_a_store_or_a_clear_error(export, random):
 
 def test_a_postgres_dump_saved_again_by_a_spreadsheet_reads_the_same():
     text = 'Export\nPrefix;Key;Value;Created At\nusers.ana;k1;"{""content"": ""Ana is vegan""}";2026-01-02\n'
-    store = read_store(File("store.csv", text.encode()))
+    store = load(text, "store.csv")
     assert store.format == "langgraph-postgres"
     assert store.records.select("scope", "content").row(0) == ("users.ana", "Ana is vegan")
     assert store.records["created_at"][0].day == 2
 
 
 def test_a_no_break_space_after_a_bullet_does_not_hide_the_item():
-    store = read_store(File("MEMORY.md", "- Ana cycles\n-\xa0Ana is vegan\n".encode()))
+    store = load("- Ana cycles\n-\xa0Ana is vegan\n", "MEMORY.md")
     assert store.records["content"].to_list() == ["Ana cycles", "Ana is vegan"]

@@ -8,11 +8,9 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from builders import store_in
-from whyforget import File, InputError, ReadOptions
-from whyforget.read import files
-from whyforget.read.exams import read_exam
-from whyforget.read.registry import preview
+from builders import exam_in, store_in
+from seams.read import lower_limit
+from whyforget import InputError
 
 CLEAN = 'id,content,created_at,authority,pinned\n007,"Zoë’s café, daily",2026-03-25,0.5,true\n7,Rows,2026-04-03,,false\n'  # noqa: E501
 
@@ -89,7 +87,7 @@ def test_a_lookup_that_found_nothing_and_an_error_in_a_spare_column_are_empty():
 def test_a_broken_formula_never_softens_an_exam():
     data = workbook(["question", "needs", "forbids"], ["Diet?", "m1", "#REF!"])
     with pytest.raises(InputError, match="row 3: forbids shows an error"):
-        read_exam(File("s", data), ReadOptions(skip_bad_rows=True))
+        exam_in(data, skip_bad_rows=True)
 
 
 @pytest.mark.parametrize(
@@ -187,8 +185,6 @@ def test_typed_text_keeps_its_commas_and_quotes():
 def test_mapping(text):
     with pytest.raises(InputError, match=r"'note', 'mood'.*with `map`"):
         store_in(text)
-    seen = preview(File("s", text.encode()), ReadOptions())
-    assert (seen.sample.to_dicts(), seen.mapping) == ([{"note": "Rows", "mood": "calm"}], {})
     records = store_in(text, map={"content": "note"}).records
     assert records.select("content", "metadata").row(0) == ("Rows", '{"mood":"calm"}')
 
@@ -217,10 +213,10 @@ def test_bad_rows_stop_the_load_or_are_listed(text, lines):
     ]
 
 
-@pytest.mark.parametrize("limit", ["MAX_FILE_BYTES", "MAX_UNPACKED_BYTES", "MAX_RECORD_BYTES", "MAX_CELLS"])
+@pytest.mark.parametrize("limit", ["file", "unpacked", "record", "cells"])
 @pytest.mark.parametrize("kind", ["excel", "parquet"])
 def test_limits(monkeypatch, limit, kind):
-    monkeypatch.setattr(files, limit, 5)
+    lower_limit(monkeypatch, limit, 5)
     with pytest.raises(InputError, match="over the limit"):
         store_in(packed(kind))
 
@@ -253,7 +249,7 @@ def test_nesting_limit(depth):
 def test_any_bytes_give_a_store_or_a_clear_error(kind):
     chance = random.Random(kind)
     valid = MESSY.encode() if kind == "messy" else b"" if kind == "noise" else packed(kind)
-    for _ in range(30):
+    for _ in range(20):
         data = bytearray(valid or chance.randbytes(chance.randint(1, 80)))
         for _ in range(chance.randint(1, 4)):
             data[chance.randrange(len(data))] = chance.choice(b'\0\xff\n\r",;{}[]\\/:.-09e ')

@@ -157,5 +157,6 @@ def test_a_pass_goes_by_a_trace_and_erasure_names_it_and_leaves_it_whole(cli, tm
 
 
 def test_a_broken_trace_on_one_line_names_the_fault(store):
-    with pytest.raises(InputError, match="line 1: this is not valid JSON"):
+    with pytest.raises(InputError) as refused:
         opened(store, json.dumps(ROOT)[:-1] + ",}")
+    assert refused.value.place.endswith("line 1")

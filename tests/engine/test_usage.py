@@ -6,13 +6,9 @@ import polars as pl
 import pytest
 
 import whyforget
-from builders import jsonl, memory, store_of
-from whyforget import InputError, ReadOptions
-from whyforget.model.errors import UnusableLogError
-from whyforget.model.reading import Upload
-from whyforget.read.logs import read_log
-from whyforget.read.usage import with_usage
-from whyforget.sources.opening import exam_from_log
+from builders import jsonl, memory, notice_kinds, on_disk, store_of
+from live_sql import LangGraphSqlite
+from whyforget import InputError, ReadOptions, load_store
 
 STORE = store_of(
     memory("a", 90, scope="ana"), memory("7", 90, scope="ana"), memory("a", 90, scope="ben", access_count=2)
@@ -24,8 +20,9 @@ USES = [
 ]
 
 
-def logged(text, **options):
-    return with_usage(STORE, read_log(Upload("log", text.encode()), ReadOptions(**options)))
+def logged(text, store=STORE, **options):
+    with on_disk("log", text) as log:
+        return load_store(store, usage=log, options=ReadOptions(**options))
 
 
 @pytest.mark.parametrize(
@@ -83,7 +80,7 @@ def searched(store, *lines, **options):
     log = "".join(
         json.dumps({"time": "2026-05-13T09:00:00Z", "question": "?", **line}) + "\n" for line in lines
     )
-    return with_usage(store, read_log(Upload("searches.jsonl", log.encode()), ReadOptions(**options)))
+    return logged(log, store, **options)
 
 
 def test_a_search_gives_a_use_to_each_of_its_first_hits_even_if_hidden():
@@ -107,10 +104,6 @@ def test_a_hit_is_found_under_the_namespace_searched_and_after_grouping():
 def test_a_users_name_matches_however_its_accent_was_saved():
     store = store_of(memory("a", scope="zo\u00eb"))
     assert uses(searched(store, {"scope": "zoe\u0308", "memory_ids": ["a"]})) == [("zo\u00eb", "a")]
-
-
-def kinds(store):
-    return [notice.kind for notice in store.notices]
 
 
 def test_hits_of_several_users_in_one_search_earn_their_uses():
@@ -145,7 +138,7 @@ def test_the_first_release_logged_a_search_across_users_without_them():
     ]
     found = searched(store, *(line | {"hidden_ids": []} for line in lines), top=2)
     assert uses(found) == [("ben", second), ("ana", first)]
-    assert kinds(found) == ["unmatched-uses"]
+    assert notice_kinds(found) == ["unmatched-uses"]
 
 
 def test_users_who_share_a_key_each_get_their_own_use():
@@ -155,7 +148,7 @@ def test_users_who_share_a_key_each_get_their_own_use():
     assert uses(searched(store, *lines)) == [(f"{user}.facts", "profile") for user in users]
 
 
-def test_a_fetch_is_a_use_that_the_backtest_counts_but_need_not_serve(tmp_path):
+def test_a_fetch_is_a_use_that_the_backtest_counts_but_need_not_serve(cli, tmp_path):
     store = store_of(*(memory(id, 90, scope="ana") for id in "abc"))
     lines = [
         {"time": "2026-05-12T09:00:00Z", "question": "?", "memory_ids": ["a"]},
@@ -172,9 +165,12 @@ def test_a_fetch_is_a_use_that_the_backtest_counts_but_need_not_serve(tmp_path):
         assert each.store.events.height == 5
         assert each.backtest().searches == 2
         assert "c" not in each.backtest().misses["id"]
-    exam, notices = exam_from_log(log)
-    assert [question.ids for question in exam.questions] == [["a"], ["c"]]
-    assert [notice.kind for notice in notices] == ["log-omits-forgotten"]
+    run = cli("exam", log, "-o", tmp_path / "exam.toml")
+    assert [question.ids for question in whyforget.load_exam(tmp_path / "exam.toml").questions] == [
+        ["a"],
+        ["c"],
+    ]
+    assert "Left out" not in run.out + run.err
     assert uses(logged(jsonl([{"time": "2026-05-13", "fetched_ids": ["7"]}]))) == [("ana", "7")]
 
 
@@ -199,7 +195,7 @@ def test_whole_records_are_read_wherever_a_line_is_torn(layout, whole, hits):
     for cut in (1, 4, 20, 50, line.rindex("["), line.rindex("]"), len(line) - 1):
         store = logged(layout.format(line=line, head=line[:cut], tail=line[cut:]))
         assert (cut, uses(store)) == (cut, [("ana", "7")] * whole)
-        assert "torn-log" in kinds(store)
+        assert "torn-log" in notice_kinds(store)
 
 
 @pytest.mark.parametrize("text", [json.dumps(USES), json.dumps({"uses": USES}, indent=1)])
@@ -210,17 +206,20 @@ def test_a_json_document_that_is_cut_short_is_an_error(text):
 
 @pytest.mark.parametrize("text", ["", "\n", "[]", "time,memory_id\n", "time,question\n"])
 def test_an_empty_log_is_a_note(text):
-    assert kinds(logged(text)) == ["empty-log"]
+    assert notice_kinds(logged(text)) == ["empty-log"]
 
 
 @pytest.mark.parametrize(
     "text", [None, "id,time\ngone,2026-05-13\n", "user,time,question\nana,2026-05-13,xyzzy\n"]
 )
-def test_a_log_that_is_missing_or_names_no_memory_has_an_error_of_its_own(tmp_path, text):
-    log = tmp_path / "searches.csv"
+def test_a_log_that_is_missing_or_names_no_memory_stops_a_study_but_not_a_pass(cli, tmp_path, text):
+    live, log = LangGraphSqlite(tmp_path / "store.db", []), tmp_path / "searches.csv"
+    live.put([("ana", "tea", "Likes tea")])
+    assert cli("sync", live.name, "--name", "bot", "--cap", 1, "--yes").code == 0
     if text:
         log.write_text(text)
-    with pytest.raises(UnusableLogError):
+    with pytest.raises(InputError):
         whyforget.Study.open(STORE, log=log)
-    with pytest.raises(UnusableLogError):
-        whyforget.load_store(STORE, usage=log)
+    with pytest.raises(InputError):
+        load_store(STORE, usage=log)
+    assert "log-skipped" in cli("sync", live.name, "--name", "bot", "--log", log, "--json").out

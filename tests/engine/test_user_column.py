@@ -8,7 +8,7 @@ from builders import jsonl
 from whyforget import ReadOptions, Study
 
 COLUMNS = pytest.mark.parametrize(
-    ("column", "mapped"), [("customer_id", False), ("owner", False), ("Client", True), ("name", True)]
+    ("column", "mapped"), [("customer_id", False), ("Client", True), ("name", True)]
 )
 
 

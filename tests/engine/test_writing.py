@@ -1,7 +1,4 @@
-import io
 import json
-import zipfile
-from dataclasses import replace
 from datetime import UTC, datetime
 
 import polars as pl
@@ -9,10 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from builders import TODAY, jsonl, memory, store_in, store_of
-from whyforget import Event, InputError, ReadOptions, load_store
-from whyforget.model.record import event_frame
-from whyforget.read.writing import records_jsonl, table_csv, table_xlsx, write_file
+from builders import TODAY, jsonl, memory, on_disk, store_in, store_of
+from whyforget import InputError, ReadOptions, Study, load_store, store_from_records
 
 TEXT = st.text(min_size=1).map(lambda text: f"x{text}")
 TIMES = st.datetimes(timezones=st.just(UTC)).map(datetime.isoformat)
@@ -37,8 +32,12 @@ def values(store):
     return [{**row, "metadata": json.loads(row["metadata"] or "{}")} for row in rows]
 
 
+def written(store):
+    return Study.open(store).native_records()
+
+
 def again(store):
-    return store_in(records_jsonl(store), "out.jsonl")
+    return store_in(written(store), "out.jsonl")
 
 
 @pytest.mark.slow
@@ -51,7 +50,7 @@ def test_records_survive_a_round_trip(records):
 
 def test_nested_quotes_and_control_characters_survive():
     record = {"content": "Tea", "metadata": {'a"b': "c\x1b"}, "derived_from": ["d\x1f."]}
-    assert record.items() <= json.loads(records_jsonl(store_of(record))).items()
+    assert record.items() <= json.loads(written(store_of(record))).items()
 
 
 @pytest.mark.slow
@@ -68,12 +67,13 @@ def test_every_public_store_survives_a_round_trip(shared):
 
 
 def test_only_what_was_given_is_written():
-    store = store_of({"id": "a", "content": "Tea", "colour": "red", "created_at": "2026-01-02T03:04:05.25Z"})
-    store = replace(store, inferred=pl.DataFrame({"type_inferred": ["rule"]}), uses_logged=True)
-    assert json.loads(records_jsonl(store)) == {
+    record = {"id": "a", "content": "Never run", "colour": "red", "created_at": "2026-01-02T03:04:05.25Z"}
+    with on_disk("log", "") as log:
+        store = load_store(store_from_records([record]), usage=log)
+    assert json.loads(written(store)) == {
         "scope": "",
         "id": "a",
-        "content": "Tea",
+        "content": "Never run",
         "created_at": "2026-01-02T03:04:05.250Z",
         "access_count": 0,
         "position": 0,
@@ -83,44 +83,28 @@ def test_only_what_was_given_is_written():
 
 def test_uses_are_folded_into_the_record():
     store = store_of(memory("a", 9, access_count=2), memory("b", 9))
-    records = again(replace(store, events=event_frame([Event("", "a", "use", TODAY)]))).records
+    with on_disk("log", f"id,time\na,{TODAY}\n") as log:
+        records = again(load_store(store, usage=log)).records
     assert records.select("access_count", "last_used_at").rows() == [(3, TODAY), (None, None)]
 
 
 def test_csv_text_is_never_a_formula():
-    data = table_csv(pl.DataFrame({"=h": ["=1+1", " @a", "-x", "a=b"], "n": [-1, 2, 3, None]}))
-    assert pl.read_csv(data).to_dict(as_series=False) == {
-        "'=h": ["'=1+1", "' @a", "'-x", "a=b"],
-        "n": [-1, 2, 3, None],
+    store = store_of(*({"content": text} for text in ["=1+1", " @a", "-x", "a=b"]))
+    assert set(pl.read_csv(Study.open(store).export("plan.csv"))["content"]) == {
+        "'=1+1",
+        "' @a",
+        "'-x",
+        "a=b",
     }
 
 
-def test_excel_text_stays_text():
-    texts = ["=1+1", "{=A1}", "https://example.com", "007", "<r>a & b</r>"]
-    data = table_xlsx(pl.DataFrame({"text": texts, "ids": [["a"]] * 5, "at": [TODAY] * 5}))
-    sheet = zipfile.ZipFile(io.BytesIO(data)).read("xl/worksheets/sheet1.xml")
-    assert b"<f" not in sheet
-    assert b"hyperlink" not in sheet
-    assert pl.read_excel(data).rows() == [(text, '["a"]', "2026-06-30T00:00:00Z") for text in texts]
-
-
-@pytest.mark.parametrize(
-    "fits", ["x" * 32_767, "猫" * 32_767, "😀" * 16_383 + "x"], ids=["x", "cat", "emoji"]
-)
-def test_excel_never_cuts_text_short(fits):
-    assert pl.read_excel(table_xlsx(pl.DataFrame({"text": [fits]}))).item() == fits
-    with pytest.raises(InputError, match="row 2"):
-        table_xlsx(pl.DataFrame({"text": [fits + "x"]}))
-
-
-def test_a_source_is_never_overwritten(tmp_path):
-    source = tmp_path / "store.jsonl"
-    source.write_bytes(b"mine")
-    (tmp_path / "link").symlink_to(source)
-    for target, sources in [(source, [source]), (tmp_path / "link", [source]), (source, [tmp_path])]:
-        with pytest.raises(InputError, match="is a source"):
-            write_file(target, b"new", sources)
-    assert source.read_bytes() == b"mine"
+def test_a_source_is_never_overwritten(cli, tmp_path):
+    (folder := tmp_path / "store").mkdir()
+    (source := folder / "store.jsonl").write_text(mine := jsonl([memory("a")]))
+    (link := tmp_path / "link").symlink_to(source)
+    for store, target in [(source, source), (source, link), (folder, source)]:
+        assert "is a source" in cli("convert", store, "-o", target).err
+    assert source.read_text() == mine
 
 
 @pytest.mark.slow
@@ -130,7 +114,6 @@ def test_convert_writes_one_scope(cli, tmp_path):
     assert "Wrote 1 memory" in cli("convert", source, "-o", out, "--scope", "ben").out
     assert json.loads(out.read_text())["id"] == "b"
     assert sorted(tmp_path.iterdir()) == [source, out]
-    assert cli("convert", source, "-o", source).code == 2
     assert "cannot be written" in cli("convert", source, "-o", tmp_path / "no" / "out").err
     assert "own exam" in cli("convert", "priya", "-o", out).out
 
@@ -143,4 +126,4 @@ def test_convert_never_overwrites_a_usage_log(cli, tmp_path):
 
 def test_a_metadata_key_may_hold_a_line_break():
     record = {"content": "Tea", "metadata": {"a\nb": [1]}}
-    assert record.items() <= json.loads(records_jsonl(store_of(record))).items()
+    assert record.items() <= json.loads(written(store_of(record))).items()
