@@ -75,6 +75,6 @@ def test_a_line_that_is_no_record_is_named_wherever_a_block_starts(monkeypatch, 
 
 @pytest.mark.slow
 def test_the_speed_benchmark_gives_each_pair_its_ratio():
-    table = measure_speed(500, ["recency"], None, 1)
+    table = measure_speed(5000, ["recency"], None, 1)
     assert [work.split()[0] for work in table["work"]] == ["sweep", "its", "a", "recency"]
     assert (table["ratio"] * table["yardstick"]).to_list() == pytest.approx(table["measured"].to_list())

@@ -111,7 +111,8 @@ def test_every_shared_sample_gives_its_expected_counts(shared):
     for expected in json.loads((shared / "formats/expected.json").read_text()):
         path = shared / "formats" / expected["file"]
         before = path.read_bytes(), sorted(path.parent.iterdir())
-        store = load_store(path)
+        # Alone, LangGraph's file is a live store, in which an expiry retires nothing.
+        store = load_store(path.parent if expected["format"] == "langgraph-sqlite" else path)
         state = store.at("latest" if store.format == "generative-agents" else "2026-12-25")
         found = store.format, len(store), state["retired"].null_count(), store.scopes
         assert found == tuple(expected[key] for key in ("format", "memories", "live", "scopes")), path

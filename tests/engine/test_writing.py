@@ -85,14 +85,14 @@ def test_uses_are_folded_into_the_record():
     store = store_of(memory("a", 9, access_count=2), memory("b", 9))
     with on_disk("log", f"id,time\na,{TODAY}\n") as log:
         records = again(load_store(store, usage=log)).records
-    assert records.select("access_count", "last_used_at").rows() == [(3, TODAY), (None, None)]
+    assert records.select("access_count", "last_used_at").rows() == [(3, TODAY), (0, None)]
 
 
 def test_csv_text_is_never_a_formula():
-    store = store_of(*({"content": text} for text in ["=1+1", " @a", "-x", "a=b"]))
-    assert set(pl.read_csv(Study.open(store).export("plan.csv"))["content"]) == {
+    store = store_of(*(memory(id) for id in ["=1+1", "'@a", "-x", "a=b"]))
+    assert set(pl.read_csv(Study.open(store).export("plan.csv"))["id"]) == {
         "'=1+1",
-        "' @a",
+        "''@a",
         "'-x",
         "a=b",
     }

@@ -73,7 +73,7 @@ def share_out(load: Sequence[ToRead], options: ReadOptions, partitions: int) -> 
         clues = Clues(each.known)
         try:
             reading = each.piece.read(options, clues)
-            rows = reading.rows.of_user(each.scope)
+            rows = reading.of_user(each.scope)
             bad = BadRows(rows, options)
             records, set_aside = check_values(rows, options, bad, clues)
         except InputError as fault:
@@ -92,7 +92,7 @@ def share_out(load: Sequence[ToRead], options: ReadOptions, partitions: int) -> 
 
 def locate(piece: Piece, options: ReadOptions, indices: Sequence[int]) -> list[str]:
     """Such as "line 7", for rows that turn out to be at fault only beside those of other pieces."""
-    return list(map(piece.read(options).rows.locate, indices))
+    return list(map(piece.read(options).locate, indices))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -21,8 +21,7 @@ from whyforget.model.safety import is_safety_fact
 from whyforget.model.store import Store
 from whyforget.model.text import count, join_and
 from whyforget.policy.ranking import rank
-from whyforget.read.columns import USUAL_NAMES
-from whyforget.read.grid import normalise_header
+from whyforget.read.columns import USUAL_NAMES, normalise_header
 from whyforget.read.identity import aligned_ids, another_person, with_ids
 from whyforget.read.inference import infer_signals
 from whyforget.read.registry import holds_history, traits_in

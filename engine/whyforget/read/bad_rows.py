@@ -1,17 +1,17 @@
 """Rows that cannot be read: the first stops the reading, unless they are to be skipped and listed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import polars as pl
 
 from whyforget.model.errors import EmptyStoreError, InputError, Notice
 from whyforget.model.reading import ReadOptions
 from whyforget.model.text import count
-from whyforget.read.reader import Reading
 from whyforget.read.rows import Rows
 
 MOST_LISTED = 1_000
+EXPORT_AGAIN = "Export the store again, or choose another file"
 _BY_THE_READER = -1
 
 
@@ -38,8 +38,9 @@ class Skipped:
 
     def nothing_left(self, file: str) -> InputError:
         """Why a file gave no record."""
-        mend = "Export the store again, or choose another file"
-        return self.listed[0][1] if self.listed else EmptyStoreError(file, "it holds no memories", mend)
+        return (
+            self.listed[0][1] if self.listed else EmptyStoreError(file, "it holds no memories", EXPORT_AGAIN)
+        )
 
 
 class BadRows:
@@ -64,23 +65,3 @@ class BadRows:
         earlier = tuple((_BY_THE_READER, fault) for fault in self.earlier[:MOST_LISTED])
         later = tuple((index, self.faults[index](index)) for index in sorted(self.faults)[:MOST_LISTED])
         return Skipped(earlier, len(self.earlier)) + Skipped(later, len(self.faults))
-
-
-class Skipping:
-    """Around the reading of each row: with `skip_bad_rows` its fault is kept, and otherwise raised."""
-
-    def __init__(self, options: ReadOptions) -> None:
-        self.skip = options.skip_bad_rows
-        self.faults: list[InputError] = []
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> bool:
-        if self.skip and isinstance(error, InputError):
-            self.faults.append(error)
-            return True
-        return False
-
-    def noted_in(self, read: Reading) -> Reading:
-        return replace(read, rows=replace(read.rows, skipped=(*self.faults, *read.rows.skipped)))

@@ -8,7 +8,18 @@ from typing import Any
 from whyforget.model.errors import InputError, NotAStoreError, choose_from
 from whyforget.model.record import RECORD
 from whyforget.model.text import shorten
-from whyforget.read.grid import header_key
+
+
+def normalise_header(name: str) -> str:
+    """ "User ID", "userId" and "user-id" all become "user_id"."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return re.sub(r"[\W_]+", "_", words).strip("_").lower()
+
+
+def header_key(name: str) -> str:
+    """Equal for names that differ only in letter case, spacing or punctuation."""
+    return re.sub(r"[\W_]+", "", name).lower()
+
 
 # In every list, the likeliest name comes first.
 _USER = "user_id user username owner customer_id"
@@ -50,6 +61,8 @@ _LOG_NAMES = {
     "hidden_scopes": "hidden_scopes",
     "fetched": "fetched_ids",
 }
+HIT_ID = ("memory_id", "mem_id", "record_id", "id", "id_", "key", "uuid")
+"""Of a hit that is logged as an object."""
 _EXAM_NAMES = {
     "id": "id question_id qid name",
     "scope": _WHOSE,
@@ -89,9 +102,14 @@ def all_names(names: Names) -> list[str]:
     return [name for each in names.values() for name in each]
 
 
+def by_key(columns: Iterable[str]) -> dict[str, str]:
+    """From `header_key` to the first column that has it."""
+    return {header_key(column): column for column in reversed(list(columns))}
+
+
 def first_named(columns: Iterable[str], names: Iterable[str]) -> str | None:
-    by_key = {header_key(column): column for column in reversed(list(columns))}
-    return next((by_key[key] for key in map(header_key, names) if key in by_key), None)
+    keyed = by_key(columns)
+    return next((keyed[key] for key in map(header_key, names) if key in keyed), None)
 
 
 def find_columns(columns: Collection[str], names: Names) -> dict[str, str]:
@@ -110,25 +128,23 @@ def value_named(entry: Mapping[str, Any], names: Iterable[str]) -> Any:
 
 def map_fields(columns: Collection[str], chosen: Mapping[str, str]) -> dict[str, str]:
     """From field to column: the user's choice, else the field's own name, else a usual one."""
-    by_key = {header_key(column): column for column in reversed(list(columns))}
-    mapping = {}
+    keyed, mapping = by_key(columns), dict[str, str]()
     for field, column in chosen.items():
-        if column and (found := column if column in columns else by_key.get(header_key(column))):
+        if column and (found := column if column in columns else keyed.get(header_key(column))):
             mapping[field] = found
     for field, names in _NAMES.items():
         if field not in chosen:
-            candidates = (name if name in columns else by_key.get(header_key(name)) for name in names)
+            candidates = (name if name in columns else keyed.get(name.replace("_", "")) for name in names)
             if found := next((c for c in candidates if c and c not in mapping.values()), None):
                 mapping[field] = found
     return mapping
 
 
 def check_map(file: str, columns: Collection[str], chosen: Mapping[str, str]) -> None:
-    keys = {header_key(column) for column in columns}
     for field, column in chosen.items():
         if field not in RECORD:
             raise InputError("`map`", f"there is no field {field!r}", choose_from(field, RECORD))
-        if column and header_key(column) not in keys:
+        if column and first_named(columns, [column]) is None:
             problem = f"there is no column {column!r} to read {field} from"
             raise InputError(file, problem, choose_from(column, columns))
 
@@ -147,24 +163,20 @@ def _is_phrase(value: object) -> bool:
     return len(words) > 2 or (len(words) == 2 and words[1].islower()) or bool(_UNSPACED.search(value[:200]))
 
 
-class NoContentError(NotAStoreError):
-    """No column is known to hold the text."""
-
-
 def no_content_column(
-    place: str, columns: Collection[str], sample: Mapping[str, Sequence[Any]] | None = None
+    place: str, columns: Collection[str], sample: Mapping[str, Sequence[Any]]
 ) -> InputError:
     """`sample` holds the first values of each column, by which the only likely one is named."""
     listed = ", ".join(repr(shorten(name, 30)) for name in list(columns)[:20]) or "none"
     names = log_names({})
-    prose = [name for name, values in (sample or {}).items() if is_prose(values)]
+    prose = [name for name, values in sample.items() if is_prose(values)]
     mend = "If one holds the memory's whole text, name it as the content with `map`"
     if first_named(columns, names["ids"]) and first_named(columns, (*names["at"], *_ASKED.split())):
         mend = "It looks like a log of searches or an exam. Name the store that it is about"
     elif first_named(columns, ("error", "errors")) and len(columns) < 5:
         mend = "It looks like a server's error. Export the store again"
     # Of several texts any may be only a part, and a question is no memory.
-    elif sample and len(prose) == 1 and all(sample[prose[0]]) and not first_named(prose, _ASKED.split()):
+    elif len(prose) == 1 and all(sample[prose[0]]) and not first_named(prose, _ASKED.split()):
         mapping = json.dumps({"content": prose[0]}, ensure_ascii=False)
         mend = f"Name the one that holds the memory's text, such as `map={mapping}`"
-    return NoContentError(place, f"there is no content column; the columns are {listed}", mend)
+    return NotAStoreError(place, f"there is no content column; the columns are {listed}", mend)

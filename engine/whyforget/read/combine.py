@@ -1,7 +1,6 @@
 """Several files as one store."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
@@ -40,17 +39,18 @@ def combine(stores: Sequence[Store], name: str) -> Store:
         raise InputError(name, "it holds no memory files", "Choose a file or folder with an export in it")
     scopes = pl.concat(store.records["scope"] for store in stores).unique(maintain_order=True)
     stores = linked(stores, [traits_of(store.format).ids_from_text for store in stores])
-    shared = [n for n, owner in enumerate(_owners(stores)) if owner is None]
+    owners = _owners(stores)
+    shared = [n for n, owner in enumerate(owners) if owner is None]
     for n, store in zip(shared, aligned(with_a_scope_each([stores[n] for n in shared])), strict=True):
         stores[n] = store
-    records, merged = once_each(_with_history_scopes(_with_ids_from_text(_stack(stores))))
+    records, merged = once_each(_with_history_scopes(_with_ids_from_text(_stack(stores, owners))))
     notices = added_up(each for store in stores for each in store.notices if each.kind not in _OF_THE_WHOLE)
     dates = {store.default_as_of for store in stores}
     together = Store(
         name=name,
         format=format_of_parts(store.format for store in stores),
         records=records.drop("row"),
-        fingerprint=fingerprint_of_parts([store.fingerprint for store in stores], _owners(stores)),
+        fingerprint=fingerprint_of_parts([store.fingerprint for store in stores], owners),
         events=pl.concat(store.events for store in stores),
         uses_logged=all(store.uses_logged for store in stores),
         default_as_of=dates.pop() if len(dates) == 1 else "latest",
@@ -77,23 +77,18 @@ def fingerprint_of_parts(fingerprints: Sequence[str], owners: Sequence[str | Non
 def _owners(stores: Sequence[Store]) -> list[str | None]:
     """Files that each number their memories afresh need a scope each, if there are several."""
     namers = [traits_of(store.format).scope_from_path for store in stores]
-    if sum(map(bool, namers)) < 2:
+    names = [namer(store.name) if namer else None for store, namer in zip(stores, namers, strict=True)]
+    if len(names) - names.count(None) < 2:
         return [None] * len(stores)
-    owners: list[str | None] = []
-    seen: Counter[str] = Counter()
-    for store, scope_from_path in zip(stores, namers, strict=True):
-        if scope_from_path is None:
-            owners.append(None)
-            continue
-        owner = scope_from_path(store.name)
-        seen[owner] += 1
-        owners.append(owner if seen[owner] == 1 else f"{owner} {seen[owner]}")
-    return owners
+    namesakes = [names[:n].count(name) if name else 0 for n, name in enumerate(names)]
+    return [
+        f"{name} {earlier + 1}" if earlier else name for name, earlier in zip(names, namesakes, strict=True)
+    ]
 
 
-def _stack(stores: Sequence[Store]) -> pl.DataFrame:
+def _stack(stores: Sequence[Store], owners: Sequence[str | None]) -> pl.DataFrame:
     frames, start = [], 0
-    for store, owner in zip(stores, _owners(stores), strict=True):
+    for store, owner in zip(stores, owners, strict=True):
         frame = store.records.with_columns(
             position=pl.col("position") + start,
             scope=pl.col("scope") if owner is None else pl.lit(owner),
@@ -108,10 +103,8 @@ def _stack(stores: Sequence[Store]) -> pl.DataFrame:
 def _with_ids_from_text(stacked: pl.DataFrame) -> pl.DataFrame:
     """The same line in two files takes up room twice, so occurrences are counted across files."""
     items = stacked.filter("ids_from_text").sort(in_file("block").is_in(PROSE), "row")  # as within a file
-    items = items.select(
-        "row", "scope", "content", occurrence=pl.int_range(1, pl.len() + 1).over("scope", "content")
-    )
-    items = items.filter(pl.col("occurrence") > 1)
+    occurrence = pl.int_range(1, pl.len() + 1).over("scope", "content")
+    items = items.select("row", "scope", "content", occurrence=occurrence).filter(pl.col("occurrence") > 1)
     if items.is_empty():
         return stacked
     ids = [derive_id(*parts) for parts in items.drop("row").iter_rows()]

@@ -21,7 +21,7 @@ from whyforget.model.times import (
     day,
     to_utc,
 )
-from whyforget.read.files import File
+from whyforget.read.files import File, is_one_value, opens_with
 
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _TIME = r"(?:[t _-]?(?P<hour>[01]\d|2[0-3])[:._-]?(?P<minute>[0-5]\d)(?:[:._-]?(?P<second>[0-5]\d))?)?(?!\d)"
@@ -47,13 +47,12 @@ _FRONT_MATTER = re.compile(rb"---[ \t]*\r?\n(.*?)\n(?:---|\.\.\.)", re.DOTALL)
 
 def dated(store: Store, file: File | None = None) -> Store:
     """With the date that its file states or its name holds, unless it has a better one."""
-    for found in _stated(file, store) if file else ():
+    if file and (found := next(_stated(file, store), None)):
         if at := _holding(found, store.latest):
             return replace(store, dated=ExportDate(at, "stated"))
         message = f"The file says that it was exported on {day(found)}, before its newest memory."
         notice = Notice("export-date", f"{message} That date is not used.")
         store = replace(store, notices=(*store.notices, notice))
-        break
     named = max(dates_in(PurePath(store.name).name), key=_end, default=None)
     if named and store.export_date.by in ("name", "estimated") and (at := _holding(named, store.latest)):
         return replace(store, dated=ExportDate(at, "name"))
@@ -158,7 +157,7 @@ def _top_fields(file: File, store: Store) -> dict[str, object]:
         lines = (line.partition(":") for line in front[1].decode(errors="replace").split("\n"))
         return {letters(key): value for key, _, value in lines}
     # JSON Lines has no wrapper, and is too large to parse for nothing.
-    if not re.match(rb"\s*\{", file.utf8) or re.match(rb"\s*\{[^\r\n]*\}\s*[\r\n]\s*\{", file.utf8):
+    if not (opens_with(file, b"{") and is_one_value(file)):
         return {}
     try:
         top = {letters(key): value for key, value in file.json().items()}

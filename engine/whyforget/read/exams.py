@@ -4,7 +4,6 @@ import difflib
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 import polars as pl
@@ -14,9 +13,18 @@ import tomli_w
 from whyforget.model.errors import InputError, choose_from, describe_invalid
 from whyforget.model.exam import Exam, MustKeep, Question
 from whyforget.model.reading import ReadOptions
-from whyforget.read.columns import Names, all_names, exam_names, find_columns
-from whyforget.read.files import File
-from whyforget.read.grid import Grid, header_key, is_table, normalise_header, read_grid
+from whyforget.read.columns import (
+    Names,
+    all_names,
+    by_key,
+    exam_names,
+    find_columns,
+    header_key,
+    normalise_header,
+)
+from whyforget.read.files import File, is_one_value, json_or, opens_with, parse_lines
+from whyforget.read.grid import is_table, read_grid
+from whyforget.read.rows import Rows, skip_or_raise
 from whyforget.read.values import Spelling, read_column, unreadable
 from whyforget.read.writing import FORMULA_START, table_xlsx
 
@@ -29,27 +37,23 @@ _BY_WORDS = re.compile(r"contains\s*[:=](.*)", re.IGNORECASE)
 _NO_SCOPE = '""'  # the scope of a memory that has none; an empty cell leaves the scope open
 
 
-def _table_entries(file: File, options: ReadOptions, names: Names) -> Iterator[Entry]:
-    # A skipped question could pass an exam that should fail; a sheet is chosen for the store.
-    grid = read_grid(
-        file, options.model_copy(update={"skip_bad_rows": False, "sheet": None}), all_names(names)
-    )
+def _table_entries(file: File, names: Names) -> Iterator[Entry]:
+    grid = read_grid(file, ReadOptions(), all_names(names))  # a skipped question could pass a failing exam
     columns = _columns(grid, names)
     table = grid.cells.select(**{field: pl.col(name) for field, name in columns.items()})
     table = table.select(pl.all().str.replace(f"^'({FORMULA_START})", "${1}").str.strip_chars())
     if name := columns.get("critical"):
-        flags, unread = read_column("flag", table["critical"], Spelling(options, name, grid.place))
+        flags, unread = read_column("flag", table["critical"], Spelling(ReadOptions(), name, grid.place))
         if len(unread):
-            raise unreadable(
-                "flag", table["critical"][unread[0]], name, grid.place(unread[0]), len(unread) - 1
-            )
+            first = unread[0]
+            raise unreadable("flag", table["critical"][first], name, grid.place(first), len(unread) - 1)
         table = table.with_columns(flags)
     for index, row in enumerate(table.iter_rows(named=True)):
         yield _entry({field: cell for field, cell in row.items() if cell is not None}, grid.place(index))
 
 
-def _columns(grid: Grid, names: Names) -> dict[str, str]:
-    keys = {header_key(name): name for name in reversed(grid.cells.columns)}
+def _columns(grid: Rows, names: Names) -> dict[str, str]:
+    keys = by_key(grid.cells.columns)
     columns = find_columns(grid.cells.columns, names)
     # Other columns are the user's own notes, but ignoring a misspelt one would change the verdict.
     others = [key for key, name in keys.items() if name not in columns.values()]
@@ -68,11 +72,8 @@ def _entry(row: dict[str, Any], place: str) -> Entry:
         if "scope" in row or row.pop("critical", True) is False:
             problem = "a must-keep rule is critical and holds for every user"
             raise InputError(place, problem, "Empty its scope and critical cells, or give the row needs")
-        return (
-            "must_keep",
-            place,
-            row | {key: _cell(key, row[key], place) for key in row.keys() & _RULE_FIELDS},
-        )
+        lists = {key: _cell(key, row[key], place) for key in row.keys() & _RULE_FIELDS}
+        return "must_keep", place, row | lists
     if "contains" in row:
         mend = "Write a question's words under needs, as contains:gluten, and a rule in a row of its own"
         raise InputError(place, "the row is both a question and a must-keep rule", mend)
@@ -88,8 +89,8 @@ def _cell(field: str, cell: str, place: str) -> Any:
     if not cell.startswith(("[", "{")):
         return _split(field, cell)
     for spelling in (cell, re.sub("['“”‘’]", '"', cell)):
-        with suppress(ValueError, RecursionError):
-            return json.loads(spelling)
+        if (listed := json_or(spelling)) is not None:
+            return listed
     mend = 'Write it as m12; m31|m32 or as [["m12"], ["m31", "m32"]]'
     raise InputError(place, f"{field} opens like JSON, but is not", mend)
 
@@ -125,8 +126,8 @@ def _spelt(field: str, items: Sequence[Any]) -> str | None:
     return cell or None
 
 
-def exam_table(exam: Exam) -> pl.DataFrame:
-    """A row for each question, then for each rule. `read_exam` reads it back from CSV or Excel."""
+def _exam_table(exam: Exam) -> pl.DataFrame:
+    """A row for each question, then for each rule. `read_exam` reads it back."""
     rows = [
         {
             field: _spelt(field, value) if isinstance(value, list) else value
@@ -147,12 +148,11 @@ _PART_NAMES = {"questions": "question", "rules": "must_keep"}
 
 
 def read_exam(file: File, options: ReadOptions | None = None) -> Exam:
-    options = options or ReadOptions()
-    file = file.with_encoding(options.encoding)
+    """Its store's `options` may name the user's column."""
     parts: dict[str, list[Any]] = {part: [] for part in _PARTS}
-    names = exam_names(options.map)
+    names = exam_names(options.map if options else {})
     usual = {header_key(name): field for field in ("text", "needs", "scope") for name in names[field]}
-    for part, place, fields in _entries(file, options, names):
+    for part, place, fields in _entries(file, names):
         model, mend = _PARTS[part]
         if isinstance(fields, dict):
             fields = {"id": f"{part}-{len(parts[part]) + 1}", **_with_usual_names(fields, usual)}
@@ -172,8 +172,10 @@ def exam_toml(exam: Exam) -> str:
     return tomli_w.dumps(exam.model_dump(mode="json", by_alias=True, exclude_defaults=True))
 
 
-def _entries(file: File, options: ReadOptions, names: Names) -> Iterable[Entry]:
-    if (lines := file.json_lines()) is not None:
+def _entries(file: File, names: Names) -> Iterable[Entry]:
+    if opens_with(file, b"{") and not is_one_value(file):
+        lines = dict(parse_lines(file))
+        skip_or_raise((fault for fault in lines.values() if isinstance(fault, InputError)), skip=False)
         return [_loose(fields, f"{file.name}, line {number}") for number, fields in lines.items()]
     if re.match(rb"\s*(\{|\[\s*[{\]])", file.utf8):
         document = file.json()
@@ -184,7 +186,7 @@ def _entries(file: File, options: ReadOptions, names: Names) -> Iterable[Entry]:
         return _parts(document, file)
     has_toml_headers = re.search(rb"(?:^|[\r\n])[ \t]*\[\[\s*\w+\s*\]\]", file.utf8)
     if not has_toml_headers and file.data.strip() and is_table(file, all_names(names)):
-        return _table_entries(file, options, names)
+        return _table_entries(file, names)
     file = File(file.name, re.sub(rb"\r\n?", b"\n", file.utf8)) if has_toml_headers else file
     return _parts(file.toml(), file)
 
@@ -222,4 +224,4 @@ def _parts(document: dict[str, Any], file: File) -> Iterator[Entry]:
 
 def exam_bytes(exam: Exam, *, spreadsheet: bool = False) -> bytes:
     """The exam as a file that reads back: TOML, or else Excel."""
-    return table_xlsx(exam_table(exam)) if spreadsheet else exam_toml(exam).encode()
+    return table_xlsx(_exam_table(exam)) if spreadsheet else exam_toml(exam).encode()

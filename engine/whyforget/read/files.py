@@ -26,9 +26,6 @@ MAX_RECORD_BYTES = 10 * MEGABYTE
 MAX_NESTING = 100
 MAX_COLUMNS = 2_000
 MAX_CELLS = 100_000_000
-# What a workbook may ask for, beyond what is in proportion to its contents.
-MAX_EMPTY_CELLS = 10_000_000
-MAX_REPEATED_BYTES = 100 * MEGABYTE
 
 LEAST_BYTES_A_MEMORY = 400
 """Half of what a short one takes while it is read and ranked."""
@@ -51,7 +48,8 @@ class TooLargeError(InputError):
 
 
 @contextmanager
-def _mended_by(mend: str) -> Iterator[None]:
+def read_whole(mend: str) -> Iterator[None]:
+    """Around the reading of a file that no cluster can help with."""
     try:
         yield
     except TooLargeError as error:
@@ -59,15 +57,11 @@ def _mended_by(mend: str) -> Iterator[None]:
 
 
 def reading_an_exam() -> AbstractContextManager[None]:
-    return _mended_by("An exam is read whole, even with a cluster: keep a random sample of its questions")
-
-
-def reading_a_log() -> AbstractContextManager[None]:
-    return _mended_by("A log is read whole, even with a cluster: keep its latest weeks, or some of its users")
+    return read_whole("An exam is read whole, even with a cluster: keep a random sample of its questions")
 
 
 def reading_an_upload() -> AbstractContextManager[None]:
-    return _mended_by(
+    return read_whole(
         "Save it as JSON Lines or Parquet, and start whyforget serve on its path, which opens one user at a"
         ' time. For every user at once, the commands take `cluster="local"`'
     )
@@ -90,21 +84,19 @@ def fits_memory(memories: int) -> bool:
 
 def check_memory(name: str, memories: int) -> None:
     if not fits_memory(memories):
-        room = _megabytes(round(memory_bytes() or 0, -6))
+        room = megabytes(round(memory_bytes() or 0, -6))
         problem = f"its {memories:,} or so memories cannot fit in this machine's {room} of memory"
         raise TooLargeError(name, problem, _WAYS)
 
 
 def check_file_size(name: str, size: int) -> None:
     if size > MAX_FILE_BYTES:
-        raise TooLargeError(name, f"it is over the limit of {_megabytes(MAX_FILE_BYTES)} a file", _WAYS)
+        raise TooLargeError(name, f"it is over the limit of {megabytes(MAX_FILE_BYTES)} a file", _WAYS)
 
 
 def check_unpacked_size(name: str, size: int) -> None:
     if size > MAX_UNPACKED_BYTES:
-        raise TooLargeError(
-            name, f"unpacked, it is over the limit of {_megabytes(MAX_UNPACKED_BYTES)}", _WAYS
-        )
+        raise TooLargeError(name, f"unpacked, it is over the limit of {megabytes(MAX_UNPACKED_BYTES)}", _WAYS)
 
 
 def check_table_size(name: str, rows: int, columns: int) -> None:
@@ -118,33 +110,12 @@ def check_table_size(name: str, rows: int, columns: int) -> None:
         raise TooLargeError(name, problem, f"Remove stray cells and unused columns. Or else: {_WAYS}")
 
 
-def check_empty_cells(name: str, area: int, filled: int, corner: str) -> None:
-    if area > MAX_EMPTY_CELLS + 10 * filled:
-        problem = (
-            f"a sheet reaches to cell {corner}, and is over the limit of {MAX_EMPTY_CELLS:,} empty cells"
-        )
-        raise InputError(name, problem, "Delete the stray cells far below or beside the table")
-
-
-def check_repeated_text(name: str, size: int, unpacked: int) -> None:
-    if size > MAX_REPEATED_BYTES + 2 * unpacked:
-        problem = f"the text that its cells repeat is over the limit of {_megabytes(MAX_REPEATED_BYTES)}"
-        raise InputError(
-            name, problem, "Remove the long text that is copied down many rows, or save it as CSV"
-        )
-
-
-def record_too_large(place: str) -> InputError:
-    problem = f"the record is over the limit of {_megabytes(MAX_RECORD_BYTES)}"
-    return InputError(place, problem, "Shorten it, or split it into several memories")
-
-
 def nested_too_deeply(place: str) -> InputError:
     problem = f"the JSON is nested too deeply (the limit is {MAX_NESTING} levels)"
     return InputError(place, problem, "Flatten or remove that value")
 
 
-def _megabytes(size: int) -> str:
+def megabytes(size: int) -> str:
     return f"{size / MEGABYTE:,g} MB"
 
 
@@ -235,13 +206,14 @@ class File:
             return self.encoding or "utf-8"
         from chardet import EncodingEra, detect  # slow to import, and few files need it
 
-        era, size = EncodingEra.MODERN_WEB, len(self.data)
-        return (
-            detect(self.data, encoding_era=era, max_bytes=size, prefer_superset=True, compat_names=False)[
-                "encoding"
-            ]
-            or "utf-8"
+        guess = detect(
+            self.data,
+            encoding_era=EncodingEra.MODERN_WEB,
+            max_bytes=len(self.data),
+            prefer_superset=True,
+            compat_names=False,
         )
+        return guess["encoding"] or "utf-8"
 
     def json(self) -> Any:
         """The whole file as one JSON value."""
@@ -250,15 +222,6 @@ class File:
     @cached_property
     def _json(self) -> Any:
         return parse_json(self.text, self.name)
-
-    def json_lines(self) -> dict[int, Any] | None:
-        """Each line's value by its number; None unless the file opens with an object on a line of its own."""
-        if not re.match(rb"\s*\{[^\r\n]*\}\s*[\r\n]\s*\S", self.utf8):
-            return None
-        values = dict(parse_lines(self))
-        if faults := [value for value in values.values() if isinstance(value, InputError)]:
-            raise faults[0]
-        return values
 
     def toml(self) -> dict[str, Any]:
         try:
@@ -288,6 +251,20 @@ def _read_bytes(path: str | Path) -> bytes:
         return file.read() if size else file.read(MAX_FILE_BYTES + 1)
 
 
+def opens_with(file: File, bracket: bytes) -> bool:
+    return re.match(rb"\s*" + re.escape(bracket), file.utf8) is not None
+
+
+def is_one_value(file: File) -> bool:
+    """As opposed to JSON Lines."""
+    if not (found := re.match(rb"\s*(\{[^\r\n]*)\s*(\S?)", file.utf8)):
+        return opens_with(file, b"[")
+    line, following = found[1].rstrip(), found[2]
+    if following == b"{":
+        return line.endswith(b"[")
+    return following in (b"", b",", b"]") or not line.endswith(b"}")
+
+
 def parse_lines(file: File) -> Iterator[tuple[int, Any]]:
     """Each line's number and JSON value. A broken line has its InputError for a value."""
     data = file.utf8 if b"\n" in file.utf8 else file.utf8.replace(b"\r", b"\n")
@@ -314,3 +291,10 @@ def parse_json(text: str, name: str, first_line: int = 1) -> Any:
     except ValueError:
         problem = "the JSON holds an enormous number"
         raise InputError(f"{name}, line {first_line}", problem, "Remove that value") from None
+
+
+def json_or(text: str, otherwise: Any = None) -> Any:
+    try:
+        return parse_json(text, "")
+    except InputError:
+        return otherwise

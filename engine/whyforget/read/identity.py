@@ -14,6 +14,7 @@ from whyforget.model.record import IDENTITY, Identity
 from whyforget.model.store import Store
 from whyforget.read.reader import Renumbered
 from whyforget.read.registry import traits_in, traits_of
+from whyforget.read.scopes import new_ids, with_new_ids
 
 _LEAST_SHARED = 0.2
 """Of the shorter description's words."""
@@ -47,18 +48,18 @@ def _names(text: str) -> set[str]:
     return stated or _words(" ".join(opening))
 
 
-def named_apart(one: Sequence[str], other: Sequence[str]) -> bool:
+def _named_apart(one: Sequence[str], other: Sequence[str]) -> bool:
     """Each set of texts names someone whom the other never mentions, and nobody whom it does."""
     ours, theirs = ({name for text in texts for name in _names(text)} for texts in (one, other))
     return bool(ours and theirs and not (ours & _words(" ".join(other)) or theirs & _words(" ".join(one))))
 
 
-def strangers(one: str, other: str) -> bool:
+def _strangers(one: str, other: str) -> bool:
     """They name different people or, with no name in common, share next to no words."""
     ours, theirs = _words(one), _words(other)
     if _names(one) & theirs or _names(other) & ours:
         return False
-    return named_apart([one], [other]) or len(ours & theirs) < _LEAST_SHARED * min(len(ours), len(theirs))
+    return _named_apart([one], [other]) or len(ours & theirs) < _LEAST_SHARED * min(len(ours), len(theirs))
 
 
 ANOTHER_PERSON = "another-person"
@@ -78,6 +79,10 @@ class _Record:
     lasts: bool
     is_person: bool
 
+    def may_be(self, other: "_Record") -> bool:
+        """Two ids that last, and differ, are two memories."""
+        return self.id == other.id or not (self.lasts and other.lasts)
+
 
 _Memory = list[_Record]
 """One memory's records, oldest first."""
@@ -94,9 +99,9 @@ class _Person:
         known = [memory[-1] for memory in self.memories]
         ours, theirs = ([each for each in side if each.is_person] for side in (known, records))
         if not (ours and theirs):  # the description was lost or erased, so only a name can tell
-            return not named_apart([each.content for each in known], [each.content for each in records])
+            return not _named_apart([each.content for each in known], [each.content for each in records])
         return any(
-            (a.lasts and a.id == b.id) or not strangers(a.content, b.content) for a in ours for b in theirs
+            (a.lasts and a.id == b.id) or not _strangers(a.content, b.content) for a in ours for b in theirs
         )
 
     def add(self, records: Sequence[_Record]) -> None:
@@ -108,12 +113,7 @@ class _Person:
                 waiting[key(memory[-1])].append(memory)
             rivals, unmatched = Counter(map(key, left)), []
             for record in left:
-                # Two ids that last, and differ, are two memories.
-                fit = [
-                    memory
-                    for memory in waiting[key(record)]
-                    if memory[-1].id == record.id or not (memory[-1].lasts and record.lasts)
-                ]
+                fit = [memory for memory in waiting[key(record)] if memory[-1].may_be(record)]
                 if key(record) is None or not fit or (only_if_alone and len(fit) + rivals[key(record)] > 2):
                     unmatched.append(record)
                 else:
@@ -123,6 +123,7 @@ class _Person:
         self.memories += [[record] for record in left]
 
 
+# What two records of one memory share, surest first, and whether that counts only if no other has it.
 _SURE_TO_LIKELY: tuple[tuple[Callable[[_Record], Hashable], bool], ...] = (
     (lambda record: record.id if record.lasts else None, False),
     (lambda record: (record.known_by, record.content, record.id), False),
@@ -199,25 +200,16 @@ def with_ids(store: Store, ids: Mapping[Identity, str]) -> Store:
     moved = {memory: id for memory, id in ids.items() if memory[1] != id}
     if not moved:
         return store
-    names = {f"{scope}\0{old}": new for (scope, old), new in moved.items()}
-
-    def followed(column: str) -> pl.Expr:
-        key = pl.col("scope") + "\0" + pl.col(column)
-        return key.replace_strict(names, default=pl.col(column), return_dtype=pl.String).alias(column)
-
-    sources = [
-        cited and [moved.get((scope, id), id) for id in cited]
-        for scope, cited in store.records.select("scope", "derived_from").iter_rows()
-    ]
-    records = store.records.with_columns(
-        followed("id"), followed("superseded_by"), pl.Series("derived_from", sources, pl.List(pl.String))
+    moves = pl.DataFrame([(*memory, id) for memory, id in moved.items()], [*IDENTITY, "new"], orient="row")
+    successor = pl.when(kind="supersede").then(new_ids(store.events, "value", moves)).otherwise("value")
+    events = store.events.with_columns(new_ids(store.events, "id", moves), value=successor)
+    records = with_new_ids(store.records, moves)
+    return replace(
+        store, records=records, events=events, fingerprint=_fingerprint_after(store, sorted(moved.items()))
     )
-    successor = pl.when(kind="supersede").then(followed("value")).otherwise("value")
-    events = store.events.with_columns(followed("id"), value=successor)
-    return replace(store, records=records, events=events, fingerprint=_marked(store, sorted(moved.items())))
 
 
-def _marked(store: Store, change: object) -> str:
+def _fingerprint_after(store: Store, change: object) -> str:
     return store.fingerprint and hashlib.sha256(f"{store.fingerprint}{change!r}".encode()).hexdigest()
 
 
@@ -237,7 +229,7 @@ def with_a_scope_each(stores: Sequence[Store]) -> list[Store]:
             store,
             records=store.records.with_columns(pl.col("scope").replace(names)),
             events=store.events.with_columns(pl.col("scope").replace(names)),
-            fingerprint=_marked(store, names),
+            fingerprint=_fingerprint_after(store, names),
             notices=store.notices + said,
         )
         if names
@@ -273,6 +265,5 @@ def unrelated(earlier: Store, later: Store) -> str | None:
         or ours.join(theirs, on=["id", "created_at"], how="semi").height
     ):
         return None
-    return (
-        f"These exports share no named user, no lasting id and {'little' if len(same_text) else 'no'} text."
-    )
+    how_much = "little" if len(same_text) else "no"
+    return f"These exports share no named user, no lasting id and {how_much} text."

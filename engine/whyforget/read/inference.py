@@ -5,7 +5,6 @@ missed one only leaves the signal absent.
 """
 
 import hashlib
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -46,6 +45,10 @@ class Rule:
         words = text.str.extract(self.regex)
         return pl.when(~words.str.contains(_compiled(self.unless))).then(words) if self.unless else words
 
+    def findings(self, text: pl.Expr) -> list[pl.Expr]:
+        value = pl.lit(self.value, RECORD[self.signal])
+        return [value.alias("inferred"), pl.lit(self.name).alias("rule"), self.words(text).alias("words")]
+
 
 # "Never deploy" is an order; "Never eats", "Always wanted" and "Don't know" report something.
 _NOT_AN_ORDER = (
@@ -55,98 +58,60 @@ _NOT_AN_ORDER = (
     r"|happy|busy|tired|ready|good|great|there|here|up)$"
 )
 
-# Within a signal, the first rule that matches wins.
-RULES: tuple[Rule, ...] = (
-    Rule(
-        "told-to-remember",
-        "explicit",
-        True,
-        r"(?:always )?remember(?: that\b| this\b| to\b|[*_]*[:,])|(?:don't|do not|never) forget\b"
-        r"|(?:keep|bear) in mind\b|for future reference\b",
-        opens=True,
-    ),
-    Rule(
-        "asked-to-remember",
-        "explicit",
-        True,
-        r"please (?:remember|don't forget|do not forget)\b"
+_UNLESS = {"standing-order": _NOT_AN_ORDER + r"|^(?:you|we) (?:never|always|do not|don't)"}
+
+# By the signal and value that they set. Within a signal, the first rule that matches wins.
+# A leading ^ ties the whole pattern, with all its alternatives, to the memory's opening.
+_PATTERNS: dict[tuple[str, str | bool | float], dict[str, str]] = {
+    ("explicit", True): {
+        "told-to-remember": r"^(?:always )?remember(?: that\b| this\b| to\b|[*_]*[:,])"
+        r"|(?:don't|do not|never) forget\b|(?:keep|bear) in mind\b|for future reference\b",
+        "asked-to-remember": r"please (?:remember|don't forget|do not forget)\b"
         r"|(?:asked|asks) to remember (?:that|this)\b"
         rf"|(?:asked|asks|told|wants) (?:me|us|you|{_AGENT}) to (?:remember|memori[sz]e)\b",
-    ),
-    Rule("marked-done", "activity", True, r"\[x\]|(?:task )?(?:done|completed|finished)[*_]*:", opens=True),
-    Rule(
-        "task-report",
-        "activity",
-        True,
-        r"(?:fixed|deployed|merged|refactored|debugged|re-?ran|restarted|rebased|reverted|bumped|patched)"
-        r" (?:the|a|an|pr|bug|issue)\b|(?:closed|resolved) (?:the )?(?:ticket|issue|bug)\b"
+    },
+    ("activity", True): {
+        "marked-done": r"^\[x\]|(?:task )?(?:done|completed|finished)[*_]*:",
+        "task-report": r"^(?:fixed|deployed|merged|refactored|debugged|re-?ran|restarted|rebased|reverted"
+        r"|bumped|patched) (?:the|a|an|pr|bug|issue)\b|(?:closed|resolved) (?:the )?(?:ticket|issue|bug)\b"
         rf"|{_AGENT} (?:has )?(?:finished|completed|fixed|sent|drafted|generated|ran)\b",
-        opens=True,
-    ),
-    Rule(
-        "second-hand",
-        "authority",
-        HEARSAY_AUTHORITY,
-        r"(?:reportedly|allegedly|supposedly|rumou?r has it|rumou?red to|heard a rumou?r"
+    },
+    ("authority", HEARSAY_AUTHORITY): {
+        "second-hand": r"(?:reportedly|allegedly|supposedly|rumou?r has it|rumou?red to|heard a rumou?r"
         r"|(?:someone|somebody|a colleague|a co-?worker) (?:said|says|claimed|claims|mentioned))\b",
-    ),
-    Rule(
-        "unconfirmed",
-        "authority",
-        HEARSAY_AUTHORITY,
-        r"apparently\b|(?:(?:i|we|(?:the )?user) )?heard (?:that|from \w+(?: \w+)? that)\b"
+        "unconfirmed": r"^apparently\b|(?:(?:i|we|(?:the )?user) )?heard (?:that|from \w+(?: \w+)? that)\b"
         r"|(?:unconfirmed|unverified|rumou?r|hearsay)[*_]*:",
-        opens=True,
-    ),
-    Rule(
-        "standing-order",
-        "type",
-        "rule",
-        r"(?:please )?(?:(?:you|we) (?:should )?)?(?:never|always|do not|don't)(?: ever)? [a-z]+\b",
-        opens=True,
-        unless=_NOT_AN_ORDER + r"|^(?:you|we) (?:never|always|do not|don't)",
-    ),
-    Rule("rule-label", "type", "rule", r"(?:rule|policy)[*_]*:|(?:you|we) must\b|from now on\b", opens=True),
-    Rule(
-        "obligation",
-        "type",
-        "rule",
-        rf"(?:must (?:never|always|not)|{_AGENT} (?:must|should (?:never|always))|under no circumstances)\b",
-    ),
-    Rule(
-        "decided",
-        "type",
-        "decision",
-        r"decision[*_]*:|(?:(?:we|(?:the )?team) (?:have |has )?(?:decided|agreed|chose|settled on)"
-        r"|decided|it was (?:decided|agreed))\b",
-        opens=True,
-    ),
-    Rule(
-        "how-to",
-        "type",
-        "procedural",
-        r"(?:how to|steps (?:to|for)|step 1)\b|(?:procedure|runbook|workflow|steps)[*_]*:"
+    },
+    ("type", "rule"): {
+        "standing-order": r"^(?:please )?(?:(?:you|we) (?:should )?)?"
+        r"(?:never|always|do not|don't)(?: ever)? [a-z]+\b",
+        "rule-label": r"^(?:rule|policy)[*_]*:|(?:you|we) must\b|from now on\b",
+        "obligation": rf"(?:must (?:never|always|not)|{_AGENT} (?:must|should (?:never|always))"
+        r"|under no circumstances)\b",
+    },
+    ("type", "decision"): {
+        "decided": r"^decision[*_]*:|(?:(?:we|(?:the )?team) (?:have |has )?"
+        r"(?:decided|agreed|chose|settled on)|decided|it was (?:decided|agreed))\b",
+    },
+    ("type", "procedural"): {
+        "how-to": r"^(?:how to|steps (?:to|for)|step 1)\b|(?:procedure|runbook|workflow|steps)[*_]*:"
         r"|to [^,:.\n]{2,60}[,:] (?:first|run|use|open|call|click|go to)\b",
-        opens=True,
-    ),
-    Rule(
-        "status-label", "type", "status", r"(?:(?:current )?status|wip|in progress|blocked)[*_]*:", opens=True
-    ),
-    Rule(
-        "passing-state",
-        "type",
-        "status",
-        r"(?:build|ci|pipeline|server|service|site|staging|tests?) (?:is|are) (?:currently|temporarily)"
-        r" (?:down|failing|broken|blocked|offline|red)\b",
-    ),
-    Rule("prefers", "type", "preference", r"(?:prefers|(?:i|we) prefer|would rather)\b"),
-    Rule(
-        "likes",
-        "type",
-        "preference",
-        r"(?:(?:the )?user )?(?:likes|dislikes|loves|hates)\b|(?:my )?favou?rite \w+ is\b|preference[*_]*:",
-        opens=True,
-    ),
+    },
+    ("type", "status"): {
+        "status-label": r"^(?:(?:current )?status|wip|in progress|blocked)[*_]*:",
+        "passing-state": r"(?:build|ci|pipeline|server|service|site|staging|tests?) (?:is|are)"
+        r" (?:currently|temporarily) (?:down|failing|broken|blocked|offline|red)\b",
+    },
+    ("type", "preference"): {
+        "prefers": r"(?:prefers|(?:i|we) prefer|would rather)\b",
+        "likes": r"^(?:(?:the )?user )?(?:likes|dislikes|loves|hates)\b|(?:my )?favou?rite \w+ is\b"
+        r"|preference[*_]*:",
+    },
+}
+RULES = tuple(
+    Rule(name, signal, value, pattern.removeprefix("^"), pattern.startswith("^"), _UNLESS.get(name))
+    for (signal, value), patterns in _PATTERNS.items()
+    for name, pattern in patterns.items()
 )
 SIGNALS = tuple(dict.fromkeys(rule.signal for rule in RULES))
 
@@ -166,22 +131,12 @@ def worded_as_rule(text: pl.Expr) -> pl.Expr:
 def _infer(records: pl.DataFrame, signal: str) -> list[pl.Series]:
     open_rows = records[signal].is_null().arg_true()
     texts = pl.DataFrame({"row": open_rows, "content": records["content"].gather(open_rows)})
-    found = _first_matches(texts, [rule for rule in RULES if rule.signal == signal])
-    columns = []
-    for part, dtype in (("inferred", RECORD[signal]), ("rule", pl.String()), ("words", pl.String())):
-        column = pl.repeat(None, records.height, dtype=dtype, eager=True).alias(f"{signal}_{part}")
-        columns.append(column if found.is_empty() else column.scatter(found["row"], found[part]))
-    return columns
-
-
-def _first_matches(texts: pl.DataFrame, rules: Sequence[Rule]) -> pl.DataFrame:
-    content = pl.col("content")
+    rules, content = [rule for rule in RULES if rule.signal == signal], pl.col("content")
     # Finding is far cheaper than extracting, and most memories match nothing.
     texts = texts.filter(content.str.contains("|".join(f"(?:{rule.regex})" for rule in rules)))
-    matches = [
-        texts.select("row", words=rule.words(content))
-        .drop_nulls()
-        .with_columns(rule=pl.lit(rule.name), inferred=pl.lit(rule.value, RECORD[rule.signal]))
-        for rule in rules
+    matches = pl.concat(texts.select("row", *rule.findings(content)) for rule in rules)
+    found = matches.drop_nulls().unique("row", keep="first").sort("row")
+    return [
+        part.clear(records.height).scatter(found["row"], part).alias(f"{signal}_{part.name}")
+        for part in found.drop("row")
     ]
-    return pl.concat(matches).unique("row", keep="first").sort("row")

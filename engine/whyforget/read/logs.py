@@ -1,35 +1,40 @@
 """The one reader of logs: any log as a table, and what each of its columns holds."""
 
 import hashlib
-import json
 import re
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
 
-from whyforget.model.errors import InputError, Notice, UnusableLogError
+from whyforget.model.errors import InputError, UnusableLogError
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.record import IDENTITY, RECORD, TIME
 from whyforget.model.store import Store
 from whyforget.model.text import count
 from whyforget.read import files
-from whyforget.read.columns import Names, all_names, find_columns, first_named, log_names, value_named
-from whyforget.read.files import File, parse_json, parse_lines
-from whyforget.read.grid import Grid, header_key, read_grid
+from whyforget.read.columns import (
+    Names,
+    all_names,
+    find_columns,
+    first_named,
+    header_key,
+    log_names,
+    value_named,
+)
+from whyforget.read.files import File, json_or, parse_json, parse_lines
+from whyforget.read.grid import read_grid
 from whyforget.read.identity import UUID
-from whyforget.read.matching import Matcher, own_id
-from whyforget.read.rows import dump_json
-from whyforget.read.traces import ENTRIES_TRIED, SPAN_COLUMNS, Search, is_trace, searches_in
-from whyforget.read.values import NO_VALUE, Spelling, id_list, read_column, trimmed, unreadable
+from whyforget.read.rows import Object, Rows, as_text, dump_json, numbered
+from whyforget.read.traces import ENTRIES_TRIED, SPAN_COLUMNS, Matcher, Search, is_trace, own_id, searches_in
+from whyforget.read.values import NO_VALUE, Spelling, id_lists, read_column, trimmed, unreadable
 
 MEND = "Give each row a time or a question, its memory_ids and, with several users, a scope column"
 IS_UUID = pl.col("id").str.contains(f"(?i)^{UUID.pattern}$")
-_PLAIN_LIST = r'^\[(?:"[^"\\\s]+"(?:, ?"[^"\\\s]+")*)?\]$'
 # A log that was cut from a longer one may open in the middle of a line.
 _OPENS_AS_JSON = re.compile(rb'\s*(\{|\[\s*[{\]])|[^\n]*\n\{"[^"\n]*":')
 # A list, or an object laid out over several lines. With a fault, that is broken rather than torn.
@@ -41,7 +46,7 @@ _FIRST_KEY = re.compile(rb'(?m)^\{ ?"[^"\n]*":')
 class Log:
     file: File
     options: ReadOptions
-    grid: Grid
+    rows: Rows
     columns: dict[str, str]
     """From a field of `log_names` to its column. The memory ids are under `one_id` or `ids`, never both."""
     traced: Sequence[Search] = ()
@@ -53,19 +58,14 @@ class Log:
             return self
         matcher = Matcher(store, [hit for search in self.traced for hit in search.hits[:top]])
         found = [
-            dict.fromkeys(
-                memory for hit in search.hits[:top] for memory in matcher.memories(hit, search.user)
-            )
+            dict.fromkeys(one for hit in search.hits[:top] for one in matcher.memories(hit, search.user))
             for search in self.traced
         ]
-        cells = self.grid.cells.with_columns(
-            pl.Series(column, [dump_json([memory[part] for memory in each]) for each in found])
-            for part, column in enumerate(("memory_scopes", "memory_ids"))
-        )
+        scopes, ids = ([dump_json([memory[part] for memory in each]) for each in found] for part in (0, 1))
+        rows = self.rows.with_columns(memory_scopes=pl.Series(scopes), memory_ids=pl.Series(ids))
         # One hit may be several memories, and all that are left count.
         options = self.options.model_copy(update={"top": max(1, *map(len, found))})
-        columns = self.columns | {"scopes": "memory_scopes"}
-        return Log(self.file, options, replace(self.grid, cells=cells), columns)
+        return Log(self.file, options, rows, self.columns | {"scopes": "memory_scopes"})
 
     def goes_by_ids(self, store: Store | None) -> bool:
         """False if some hit's text or lines must be looked for in the whole store."""
@@ -74,7 +74,7 @@ class Log:
 
     @property
     def is_empty(self) -> bool:
-        return not (len(self.grid.numbers) or self.grid.skipped)
+        return not (len(self.rows.cells) or self.rows.skipped)
 
     @property
     def ids_field(self) -> str | None:
@@ -106,28 +106,23 @@ class Log:
     def text(self, field: str) -> pl.Series:
         """Null throughout if the log has no such column."""
         if column := self.columns.get(field):
-            return trimmed(self.grid.cells[column])
-        return pl.repeat(None, len(self.grid.numbers), dtype=pl.String, eager=True)
+            return trimmed(self.rows.cells[column])
+        return pl.repeat(None, len(self.rows.cells), dtype=pl.String, eager=True)
 
     def times(self) -> pl.Series:
         """Null where there is none that can be read."""
         if (column := self.columns.get("at")) is None:
             return self.text("at").cast(TIME)
-        return read_column("time", self.text("at"), Spelling(self.options, column, self.grid.place))[0]
+        return read_column("time", self.text("at"), Spelling(self.options, column, self.rows.place))[0]
 
     def lists(self, field: str) -> pl.Series:
         """An empty cell is a search that found nothing."""
         cells = self.text(field)
-        cells = cells.set(cells.str.contains(NO_VALUE).fill_null(True), "[]")
-        odd = (~cells.str.contains(_PLAIN_LIST)).arg_true()
-        tidied = [dump_json(self._listed(field, cells[index], index)) for index in odd]
-        return cells.scatter(odd, tidied).str.json_decode(pl.List(pl.String))
-
-    def _listed(self, field: str, cell: str, index: int) -> list[str]:
-        with suppress(ValueError):
-            if all(ids := [id.strip() for id in id_list(cell)]):
-                return ids
-        raise unreadable("ids", cell, self.columns[field], self.grid.place(index))
+        lists = id_lists(cells.set(cells.str.contains(NO_VALUE).fill_null(True), "[]"))
+        lists = lists.list.eval(pl.element().str.strip_chars())
+        if len(bad := lists.list.contains("").fill_null(True).arg_true()):
+            raise unreadable("ids", cells[bad[0]], self.columns[field], self.rows.place(bad[0]))
+        return lists
 
     def found(self) -> pl.Series:
         """Each row's list of memory ids. It is null where a row should have one id, and has none."""
@@ -156,10 +151,8 @@ class Log:
 
 def _scopes(cell: str) -> list[str | None]:
     """None for a hit whose user is not named."""
-    with suppress(ValueError, RecursionError):
-        if isinstance(listed := json.loads(cell), list):
-            return [None if scope is None else str(scope).strip() or None for scope in listed]
-    return []
+    listed = found if isinstance(found := json_or(cell), list) else []
+    return [None if scope is None else str(scope).strip() or None for scope in listed]
 
 
 def log_options(options: ReadOptions) -> ReadOptions:
@@ -170,8 +163,9 @@ def log_options(options: ReadOptions) -> ReadOptions:
 
 @contextmanager
 def opening_a_log() -> Iterator[None]:
+    mend = "A log is read whole, even with a cluster: keep its latest weeks, or some of its users"
     try:
-        with files.reading_a_log():
+        with files.read_whole(mend):
             yield
     except InputError as error:
         if isinstance(error.__context__, FileNotFoundError):
@@ -185,65 +179,61 @@ def read_log(path: str | Path | Upload, options: ReadOptions, encoding: str | No
         file = File.read(path, encoding)
     options = log_options(options)
     names = log_names(options.map)
-    grid, traced = _grid(file, options, names)
-    columns = find_columns(grid.cells.columns, names)
+    rows, traced = _table(file, options, names)
+    columns = find_columns(rows.cells.columns, names)
     # Beside a list of memories, a column such as `id` numbers the searches.
     vague, is_asked = columns.pop("vague_id", None), columns.keys() & {"question", "content"}
     if vague and not ((ids := columns.get("ids")) and (is_asked or header_key(ids).endswith("ids"))):
         columns.setdefault("one_id", vague)
     if "one_id" in columns:
         columns.pop("ids", None)
-    return Log(file, options, grid, columns, traced if "ids" in columns else ())
+    return Log(file, options, rows, columns, traced if "ids" in columns else ())
 
 
-def _grid(file: File, options: ReadOptions, names: Names) -> tuple[Grid, list[Search]]:
-    """Of JSON, only the keys among `names` are read."""
+def _table(file: File, options: ReadOptions, names: Names) -> tuple[Rows, list[Search]]:
+    """The log's rows and, if it is a trace, its searches. Of JSON, only the keys among `names` are read."""
     if not file.data.strip():
-        return Grid(file.name, pl.DataFrame(), pl.Series(dtype=pl.Int64)), []
+        return Rows(file.name, pl.DataFrame(), str), []
     if re.match(rb'\0*\{"', file.data):  # a crash leaves zeros for what was not written
         file = replace(file, data=file.data.replace(b"\0", b""))
     if not _OPENS_AS_JSON.match(file.utf8):
-        grid = read_grid(file, options, [*all_names(names), *SPAN_COLUMNS])
-        if not is_trace(grid.cells.head(ENTRIES_TRIED).to_dicts()):
-            return grid, []
-        return _of_trace(grid, grid.cells.to_dicts(), options)
+        rows = read_grid(file, options, [*all_names(names), *SPAN_COLUMNS])
+        is_traced = is_trace(rows.cells.head(ENTRIES_TRIED).to_dicts())
+        return _of_trace(rows, rows.cells.to_dicts(), options) if is_traced else (rows, [])
     known = set(map(header_key, all_names(names)))
-    numbers, entries, unit, torn = _json_entries(file, known)
-    grid = Grid(file.name, pl.DataFrame(), pl.Series(numbers), unit, notices=_torn_notices(torn))
+    rows, entries = _json_entries(file, known)
     if is_trace(entries):
-        return _of_trace(grid, entries, options)
-    for number, entry in zip(numbers, entries, strict=True):
+        return _of_trace(rows, entries, options)
+    for index, entry in enumerate(entries):
         if not isinstance(entry, dict):
-            raise InputError(f"{file.name}, {unit} {number}", "this is not a JSON object", MEND)
+            raise InputError(rows.place(index), "this is not a JSON object", MEND)
     if any("messages" in entry for entry in entries):
-        turns = [
-            (number, turn)
-            for number, entry in zip(numbers, entries, strict=True)
-            for turn in _turns(entry, names)
-        ]
-        numbers, entries = [number for number, _ in turns], [turn for _, turn in turns]
-    keys = [
-        key for key in dict.fromkeys(key for entry in entries for key in entry) if header_key(key) in known
-    ]
-    cells = {key: [_as_text(entry.get(key)) for entry in entries] for key in keys}
-    table = pl.DataFrame(cells, dict.fromkeys(keys, pl.String))
-    return replace(grid, cells=table, numbers=pl.Series(numbers)), []
+        turns = [(index, turn) for index, entry in enumerate(entries) for turn in _turns(entry, names)]
+        rows, entries = rows.at([index for index, _ in turns]), [turn for _, turn in turns]
+    keys = [key for key in dict.fromkeys(chain.from_iterable(entries)) if header_key(key) in known]
+    columns = (pl.Series(key, [as_text(entry.get(key)) for entry in entries], pl.String) for key in keys)
+    return rows.with_columns(*columns), []
 
 
-def _of_trace(grid: Grid, entries: list[Any], options: ReadOptions) -> tuple[Grid, list[Search]]:
+def _of_trace(rows: Rows, entries: list[Any], options: ReadOptions) -> tuple[Rows, list[Search]]:
     """A row for each search. A trace that recorded no hits is a log of questions."""
-    searches = searches_in(grid.file, grid.numbers.to_list(), entries, options.map.get("scope"))
+    searches = searches_in(rows.file, entries, options.map.get("scope"))
     cells = {
         "time": [search.at for search in searches],
         "scope": [search.user for search in searches],
         "question": [search.question for search in searches],
         "memory_ids": [dump_json(list(map(own_id, each.hits))) if each.hits else None for each in searches],
     }
-    table = pl.DataFrame({key: column for key, column in cells.items() if any(column)})
-    return replace(grid, cells=table, numbers=pl.Series([search.number for search in searches])), searches
+    rows = replace(rows.at([search.index for search in searches]), cells=_blank(len(searches)))
+    return rows.with_columns(*(pl.Series(key, each) for key, each in cells.items() if any(each))), searches
 
 
-def _turns(entry: dict[str, Any], names: Names) -> list[dict[str, Any]]:
+def _blank(rows: int) -> pl.DataFrame:
+    """A frame needs a column to have rows."""
+    return pl.DataFrame({"#": [None] * rows})
+
+
+def _turns(entry: Object, names: Names) -> list[Object]:
     """A conversation's messages, each with the conversation's user and time unless it has its own."""
     names_memories = first_named(entry, (*names["ids"], *names["one_id"]))
     if names_memories or not isinstance(turns := entry.get("messages"), list):
@@ -262,29 +252,22 @@ def _turns(entry: dict[str, Any], names: Names) -> list[dict[str, Any]]:
     ]
 
 
-def _as_text(cell: Any) -> str | None:
-    if isinstance(cell, list | dict):
-        return json.dumps(cell, ensure_ascii=False)
-    return None if cell is None else str(cell)
-
-
-def _json_entries(file: File, known: Collection[str]) -> tuple[list[int], list[Any], str, list[int]]:
-    """Each entry's number, the entries, what the numbers count, and the lines that are torn."""
+def _json_entries(file: File, known: Collection[str]) -> tuple[Rows, list[Any]]:
+    """A row for each entry, as yet with no cells, and the entries."""
     try:
         entries = file.json()
     except InputError:
-        if _OPENS_AS_A_DOCUMENT.match(file.utf8):
-            # OpenTelemetry's console exporter prints one indented object after another.
-            if len(pieces := re.split(r"(?<=[\r\n]\})(?=\s*\{)", file.text)) == 1:
+        if not _OPENS_AS_A_DOCUMENT.match(file.utf8):
+            rows, entries = _json_lines(file)
+            # A lone line that closes all that it opens is broken, not cut short.
+            is_lone = not entries and len(file.utf8.strip().splitlines()) == 1
+            if is_lone and file.utf8.count(b"{") == file.utf8.count(b"}") > 1:
                 raise
-            lines = accumulate((piece.count("\n") for piece in pieces), initial=1)
-            entries = [parse_json(piece, file.name, line) for piece, line in zip(pieces, lines, strict=False)]
-            return list(range(1, len(entries) + 1)), entries, "record", []
-        numbers, entries, torn = _whole_records(file)
-        # A lone line that closes all that it opens is broken, not cut short.
-        if not entries and len(torn) == 1 and file.utf8.count(b"{") == file.utf8.count(b"}") > 1:
-            raise
-        return numbers, entries, "line", torn
+            return rows, entries
+        # OpenTelemetry's console exporter prints one indented object after another.
+        pieces = re.split(r"(?<=[\r\n]\})(?=\s*\{)", file.text)
+        lines = accumulate((piece.count("\n") for piece in pieces), initial=1)
+        entries = [parse_json(piece, file.name, line) for piece, line in zip(pieces, lines, strict=False)]
     if isinstance(entries, dict):
         lists = [part for part in entries.values() if isinstance(part, list) and part]
         fields = [part for key, part in entries.items() if header_key(key) in known]
@@ -292,10 +275,10 @@ def _json_entries(file: File, known: Collection[str]) -> tuple[list[int], list[A
         wraps = len(lists) == 1 and isinstance(lists[0][0], dict) and not is_entry
         wraps = wraps and not ("messages" in entries and fields) and not is_trace([entries])
         entries = lists[0] if wraps else [entries]
-    return list(range(1, len(entries) + 1)), entries, "record", []
+    return Rows(file.name, _blank(len(entries)), lambda index: f"record {index + 1}"), entries
 
 
-def _whole_records(file: File) -> tuple[list[int], list[Any], list[int]]:
+def _json_lines(file: File) -> tuple[Rows, list[Any]]:
     """A full disk or a kill leaves part of a line, and the next record may be glued to it."""
     values = dict(parse_lines(file))
     torn = [number for number, value in values.items() if isinstance(value, InputError)]
@@ -305,20 +288,11 @@ def _whole_records(file: File) -> tuple[list[int], list[Any], list[int]]:
         # A record opens as a line does, which tells it from an object inside another.
         opening = b"|".join(map(re.escape, {b'{"time":', *_FIRST_KEY.findall(file.utf8)}))
         seam = re.compile(rb'(?=%s)|(?<=\})(?=\{")' % opening)
-        for number in torn:
-            for piece in seam.split(lines[number - 1]):
-                if piece.startswith(b"{"):
-                    with suppress(InputError):
-                        records.append((number, parse_json(piece.decode(), file.name)))
-        records.sort(key=lambda record: record[0])
-    return [number for number, _ in records], [record for _, record in records], torn
-
-
-def _torn_notices(lines: Sequence[int]) -> tuple[Notice, ...]:
-    if not lines:
-        return ()
-    message = (
-        f"The log has {count(len(lines), 'torn or glued line')}, starting with line {lines[0]}."
-        " Whole records there were read, and the rest was skipped."
-    )
-    return (Notice("torn-log", message),)
+        pieces = ((number, piece.decode()) for number in torn for piece in seam.split(lines[number - 1]))
+        whole = ((number, json_or(piece)) for number, piece in pieces if piece.startswith("{"))
+        records = sorted([*records, *(each for each in whole if each[1] is not None)], key=lambda it: it[0])
+    rows = Rows(file.name, _blank(len(records)), numbered("line", [each[0] for each in records]))
+    if torn:
+        message = f"The log has {count(len(torn), 'torn or glued line')}, starting with line {torn[0]}."
+        rows = rows.noting("torn-log", f"{message} Whole records there were read, and the rest was skipped.")
+    return rows, [record for _, record in records]

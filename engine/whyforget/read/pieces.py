@@ -17,8 +17,9 @@ from whyforget.read.clues import Clues
 from whyforget.read.files import File, opened
 from whyforget.read.grid import parquet_grid
 from whyforget.read.json_shapes import SAMPLED
-from whyforget.read.reader import Reading, RowReader
+from whyforget.read.reader import RowReader
 from whyforget.read.registry import fingerprint_of, read_rows, reader_for
+from whyforget.read.rows import Rows
 from whyforget.read.workbooks import opening
 
 PIECE_BYTES = 64 * files.MEGABYTE
@@ -50,12 +51,12 @@ class Piece(ABC):
             return source.read(self.size)
 
     @abstractmethod
-    def read(self, options: ReadOptions, clues: Clues | None = None) -> Reading: ...
+    def read(self, options: ReadOptions, clues: Clues | None = None) -> Rows: ...
 
 
 @dataclass(frozen=True, kw_only=True)
 class WholeFile(Piece):
-    def read(self, options: ReadOptions, clues: Clues | None = None) -> Reading:
+    def read(self, options: ReadOptions, clues: Clues | None = None) -> Rows:
         file = File(self.name, self.data(), encoding=options.encoding)
         return read_rows(file, reader_for(file, options), options)
 
@@ -65,7 +66,7 @@ class Lines(Piece):
     first_line: int
     opening: bytes = field(repr=False)
 
-    def read(self, options: ReadOptions, clues: Clues | None = None) -> Reading:
+    def read(self, options: ReadOptions, clues: Clues | None = None) -> Rows:
         lines = File(self.name, self.data(), None, options.encoding, self.first_line)
         if lines.guessed_encoding:  # another piece might get another guess
             mend = "Save it as UTF-8, or give `encoding` a name such as cp1252"
@@ -77,11 +78,11 @@ class Lines(Piece):
 class ParquetRows(Piece):
     rows: int
 
-    def read(self, options: ReadOptions, clues: Clues | None = None) -> Reading:
+    def read(self, options: ReadOptions, clues: Clues | None = None) -> Rows:
         with opening(self.name, "Parquet"):
             table = scan(self.path).slice(self.start, self.rows).collect()
         grid = parquet_grid(self.name, table, pl.int_range(len(table), eager=True) + self.start + 1)
-        return tables.read_cells(tables.with_paths(grid, options), options, clues)
+        return tables.read_cells(grid, options, clues)
 
 
 def scan(path: Path) -> pl.LazyFrame:
@@ -136,7 +137,7 @@ def survey(
 
 def _holds_lines(opening: File, reader: RowReader) -> bool:
     splits_at_a_byte = 0 not in opening.data[:4] and b"\n" in opening.data  # unlike UTF-16
-    return reader is native.JSON_LINES and splits_at_a_byte and not native.is_one_value(opening)
+    return reader is native.JSON_LINES and splits_at_a_byte and not files.is_one_value(opening)
 
 
 def _blocks(name: str, path: Path, size: int, start: int = 0) -> Iterator[bytes]:

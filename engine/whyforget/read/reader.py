@@ -5,10 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from whyforget.model.errors import Notice
-from whyforget.model.exam import Exam
 from whyforget.model.reading import ReadOptions
-from whyforget.model.times import AsOf
 from whyforget.read.files import File
 from whyforget.read.rows import Rows
 
@@ -79,18 +76,10 @@ class Reader(Traits):
 
 
 @dataclass(frozen=True)
-class Reading:
-    rows: Rows
-    exam: Exam | None = None
-    default_as_of: AsOf = "latest"
-    notices: tuple[Notice, ...] = ()
-
-
-@dataclass(frozen=True)
 class RowReader(Traits):
     """The engine's own form of a reader, which gives columns and knows where each row stands."""
 
     name: str
     detect: Callable[[File], bool]
     """Judges by content, never by file name."""
-    read: Callable[[File, ReadOptions], Reading]
+    read: Callable[[File, ReadOptions], Rows]

@@ -1,10 +1,10 @@
 """From a reader's rows to checked records, with ids and states. Every format passes through here."""
 
 import hashlib
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import starmap
 
 import polars as pl
 
@@ -18,7 +18,7 @@ from whyforget.model.times import day
 from whyforget.read import files
 from whyforget.read.bad_rows import BadRows
 from whyforget.read.clues import Clues
-from whyforget.read.grid import header_key
+from whyforget.read.columns import header_key
 from whyforget.read.rows import Rows, with_metadata_key, without_marks
 from whyforget.read.values import KINDS, YES_NO, Spelling, read_column, trimmed, unreadable
 
@@ -36,7 +36,7 @@ _MEANINGS = {
 _KEY = rf'(?i)"(?:is|memory)?[ _-]?(?:{"|".join(_MEANINGS)})"\s*:'
 
 
-def with_states(records: pl.DataFrame) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
+def _with_states(records: pl.DataFrame) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
     metadata = records["metadata"]
     spelt = metadata.filter(metadata.str.contains(_KEY)).str.extract_all(_KEY).explode().drop_nulls().unique()
     states = {}
@@ -50,14 +50,8 @@ def with_states(records: pl.DataFrame) -> tuple[pl.DataFrame, tuple[Notice, ...]
         return records, ()
     marked = records.with_columns(retired_as=pl.coalesce("retired_as", *map(pl.lit, states.values())))
     newly = records["retired_as"].null_count() - marked["retired_as"].null_count()
-    notice = tallied(
-        "retired-by-state",
-        "Going by ",
-        Named(frozenset(states)),
-        ", the file has retired ",
-        Counted(newly, "memory"),
-        ", which no cap counts.",
-    )
+    retired = ", the file has retired ", Counted(newly, "memory"), ", which no cap counts."
+    notice = tallied("retired-by-state", "Going by ", Named(frozenset(states)), *retired)
     return marked, (notice,) if newly else ()
 
 
@@ -93,17 +87,19 @@ def check_values(
     if rows.cells.is_empty():
         return RECORD.to_frame().with_row_index("index"), ()
     sizes = rows.cells.select(pl.sum_horizontal(pl.col(pl.String).str.len_bytes())).to_series()
-    bad.add(
-        (sizes > files.MAX_RECORD_BYTES).arg_true(), lambda index: files.record_too_large(rows.place(index))
-    )
+    bad.add((sizes > files.MAX_RECORD_BYTES).arg_true(), lambda index: _too_large(rows.place(index)))
     misfits: dict[str, pl.Series] = {}
     # Bad rows that are skipped must be noted in order.
     with ThreadPoolExecutor(1 if options.skip_bad_rows else pl.thread_pool_size()) as pool:
-        records = pl.DataFrame(
-            list(pool.map(lambda name: _column(rows, name, options, bad, misfits, clues), RECORD))
-        )
-    records = records.with_columns(without_marks(records["metadata"]))
-    records, set_aside = _with_misfits_kept(records, rows, misfits)
+        columns = pool.map(lambda name: _column(rows, name, options, bad, misfits, clues), RECORD)
+        records = pl.DataFrame(list(columns))
+    metadata, set_aside = without_marks(records["metadata"]), []
+    for name, cells in sorted(misfits.items()):
+        metadata = with_metadata_key(metadata, label := rows.labels.get(name, name), cells)
+        holds = f"The column {quote(label)} holds values such as ", Example(cells.drop_nulls()[0])
+        stays = f", so it stays in metadata. To count as {name}, each must be {KINDS[name].expected}."
+        set_aside.append(tallied("unfit-column", *holds, stays))
+    records = records.with_columns(metadata)
     blank = ~records["content"].str.contains(r"\S").fill_null(False)
     mend = 'Put the memory\'s text in a field named "content"'
     # Skipping would lose a memory whose text stands under another name.
@@ -111,7 +107,7 @@ def check_values(
         mend += ", or add `skip_bad_rows=True`"
     bad.add(blank.arg_true(), lambda index: InputError(rows.place(index), "the memory has no content", mend))
     records = bad.without(records.with_row_index("index"))
-    return records.with_columns(pl.col("scope").fill_null("")), set_aside
+    return records.with_columns(pl.col("scope").fill_null("")), tuple(set_aside)
 
 
 def with_ids_and_states(
@@ -122,11 +118,16 @@ def with_ids_and_states(
     Also the `index` of each that was left out for its `id`, which the record at `first` has.
     """
     records, clashes, repeats = _without_repeats(_with_ids(records))
-    records, states = (records, ()) if "retired_as" in options.map else with_states(records)
+    records, states = (records, ()) if "retired_as" in options.map else _with_states(records)
     repeated = tallied(
         "repeated", Counted(repeats, "record"), " repeated an earlier one exactly; each counts once."
     )
     return records, clashes, (repeated,) * bool(repeats) + states
+
+
+def _too_large(place: str) -> InputError:
+    problem = f"the record is over the limit of {files.megabytes(files.MAX_RECORD_BYTES)}"
+    return InputError(place, problem, "Shorten it, or split it into several memories")
 
 
 def id_taken(place: str, id: str, first: str) -> InputError:
@@ -145,56 +146,26 @@ def _column(
         return cells
     if name not in KINDS:
         return cells if name == "content" else trimmed(cells)
-    label = (rows.columns or {}).get(name, name)
+    label = rows.labels.get(name, name)
     alike = (TIME,) if RECORD[name] == TIME else (pl.Int64, pl.Float64)
-    neighbours = tuple(
-        column for column in rows.cells.select(pl.col(pl.String)) if RECORD.get(column.name) in alike
-    )
+    neighbours = tuple(one for one in rows.cells.select(pl.col(pl.String)) if RECORD.get(one.name) in alike)
     if name == "retired_as":
         cells = cells.str.to_lowercase().replace(RETIRING | dict.fromkeys(LIVE))
     values, unread = read_column(name, cells, Spelling(options, label, rows.place, neighbours, clues))
-    signs = _signs_of_fit(name, cells, values, unread, rows.locate)
-    clues.note(f"fit of {name}", signs)
-    may_not_fit = len(unread) and name not in options.map and _FITS not in signs
-    if may_not_fit and _is_something_else(clues.about(f"fit of {name}", signs), is_renamed=label != name):
-        misfits[name] = cells
-        return values
+    # A column may only share a field's name. A lone slip, or a date that is wrongly written, is a bad row.
+    is_dated = RECORD[name] == TIME and cells.gather(unread).str.contains(r"\d+[./-]\d+[./-]\d").any()
+    if is_dated or values.is_not_null().any():
+        clues.note(f"fit of {name}", [_FITS])
+    else:
+        own = [_SEVERAL_DO_NOT] if len(unread) > 1 else list(map(rows.locate, unread))
+        clues.note(f"fit of {name}", own)
+        signs = clues.about(f"fit of {name}", own) if own and name not in options.map else {_FITS}
+        if _FITS not in signs and (label != name or _SEVERAL_DO_NOT in signs or len(signs) > 1):
+            misfits[name] = cells
+            return values
     later = 0 if options.skip_bad_rows else len(unread) - 1
     bad.add(unread, lambda index: unreadable(name, cells[index], label, rows.place(index), later))
     return values
-
-
-def _signs_of_fit(
-    name: str, cells: pl.Series, values: pl.Series, unread: pl.Series, locate: Callable[[int], str]
-) -> list[str]:
-    """That the column holds its field, or that several cells do not, or the place of a lone one."""
-    is_dated = RECORD[name] == TIME and cells.gather(unread).str.contains(r"\d+[./-]\d+[./-]\d").any()
-    if is_dated or values.is_not_null().any():
-        return [_FITS]
-    return [_SEVERAL_DO_NOT] if len(unread) > 1 else [locate(index) for index in unread]
-
-
-def _is_something_else(signs: frozenset[str], *, is_renamed: bool) -> bool:
-    """The column only shares a field's name. A lone slip, or a date that is wrongly written, is a bad row."""
-    return _FITS not in signs and (is_renamed or _SEVERAL_DO_NOT in signs or len(signs) > 1)
-
-
-def _with_misfits_kept(
-    records: pl.DataFrame, rows: Rows, misfits: dict[str, pl.Series]
-) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
-    notices = []
-    for name, cells in sorted(misfits.items()):
-        label = (rows.columns or {}).get(name, name)
-        records = records.with_columns(with_metadata_key(records["metadata"], label, cells))
-        notices.append(
-            tallied(
-                "unfit-column",
-                f"The column {quote(label)} holds values such as ",
-                Example(cells.drop_nulls()[0]),
-                f", so it stays in metadata. To count as {name}, each must be {KINDS[name].expected}.",
-            )
-        )
-    return records, tuple(notices)
 
 
 def _with_ids(records: pl.DataFrame) -> pl.DataFrame:
@@ -203,9 +174,7 @@ def _with_ids(records: pl.DataFrame) -> pl.DataFrame:
         return records
     occurrence = pl.int_range(1, pl.len() + 1).over("scope", "content")
     parts = records.select("scope", "content")[missing].with_columns(occurrence=occurrence)
-    return records.with_columns(
-        records["id"].scatter(missing, [derive_id(*part) for part in parts.iter_rows()])
-    )
+    return records.with_columns(records["id"].scatter(missing, list(starmap(derive_id, parts.iter_rows()))))
 
 
 def _without_repeats(records: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame, int]:

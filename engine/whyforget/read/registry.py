@@ -2,11 +2,9 @@
 
 import functools
 import hashlib
-import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields, replace
 
 import polars as pl
@@ -15,22 +13,22 @@ from whyforget.model.errors import EmptyStoreError, InputError, NotAStoreError, 
 from whyforget.model.plugins import load_plugins
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
-from whyforget.read import native, systems, tables
+from whyforget.read import native, tables
+from whyforget.read.bad_rows import EXPORT_AGAIN
 from whyforget.read.columns import map_fields
 from whyforget.read.dating import dated
-from whyforget.read.files import File
+from whyforget.read.files import File, json_or
 from whyforget.read.json_shapes import sample_columns
-from whyforget.read.native import rows_from_records, with_metadata_signals
-from whyforget.read.reader import Reader, Reading, RowReader, Traits
+from whyforget.read.reader import Reader, RowReader, Traits
 from whyforget.read.records import check_records, with_future_named
+from whyforget.read.rows import Rows, numbered, with_metadata_signals
 from whyforget.read.scopes import with_scopes_checked
 from whyforget.read.sqlite import is_database, table_names
-from whyforget.read.systems import locomo
-from whyforget.read.tables import no_known_store
+from whyforget.read.systems import langgraph, letta, locomo, markdown, mcp, mem0, others
 from whyforget.read.transcripts import is_transcript, transcript_refused
 
 
-def as_row_reader(reader: Reader) -> RowReader:
+def _as_row_reader(reader: Reader) -> RowReader:
     """Its records are checked exactly as the same records in a JSON file would be."""
 
     def broken(file: File, error: Exception) -> InputError:
@@ -45,15 +43,15 @@ def as_row_reader(reader: Reader) -> RowReader:
         except Exception as error:
             raise broken(file, error) from error
 
-    def read(file: File, options: ReadOptions) -> Reading:
+    def read(file: File, options: ReadOptions) -> Rows:
         try:
             records = [dict(each) if isinstance(each, Mapping) else each for each in reader.read(file)]
         except InputError:
             raise
         except Exception as error:
             raise broken(file, error) from error
-        rows = rows_from_records(file.name, records, lambda at: f"{reader.name} record {at + 1}", options)
-        return Reading(with_metadata_signals(rows))
+        locate = numbered(f"{reader.name} record", range(1, len(records) + 1))
+        return with_metadata_signals(native.rows_from_records(file.name, records, locate, options))
 
     traits = {trait.name: getattr(reader, trait.name) for trait in fields(Traits)}
     return RowReader(reader.name, detect, read, **traits)
@@ -61,7 +59,23 @@ def as_row_reader(reader: Reader) -> RowReader:
 
 # Tried in order, so the most particular come first.
 _ORDER = (
-    *systems.BEFORE_NATIVE,
+    mem0.HISTORY,
+    langgraph.SQLITE,
+    mem0.PLATFORM,
+    mem0.DUMP,
+    langgraph.POSTGRES,
+    langgraph.ITEMS,
+    letta.AGENT_FILE,
+    letta.PASSAGES,
+    others.GRAPHITI,
+    others.ZEP,
+    mcp.GRAPH,
+    others.ENGRAM,
+    others.GENERATIVE_AGENTS,
+    others.NS_BRAIN,
+    others.LIBRECHAT,
+    others.OPENCLAW,
+    markdown.NOTES,
     locomo.OBSERVATIONS,
     locomo.TURNS,
     native.JSON_LIST,
@@ -78,7 +92,7 @@ _NOT_YET_JSON = re.compile(rb"\s*(```|//|/\*)")
 @functools.cache
 def _added() -> dict[str, RowReader]:
     plugins = load_plugins("whyforget.readers", Reader, _BUILT_IN)
-    return {name: as_row_reader(reader) for name, reader in plugins.items()}
+    return {name: _as_row_reader(reader) for name, reader in plugins.items()}
 
 
 def _named(format: str) -> RowReader | None:
@@ -102,9 +116,7 @@ def holds_history(store: Store) -> bool:
 
 def reader_for(file: File, options: ReadOptions) -> RowReader:
     if not file.data or file.data.isspace():
-        raise EmptyStoreError(
-            file.name, "the file is empty", "Export the store again, or choose another file"
-        )
+        raise EmptyStoreError(file.name, "the file is empty", EXPORT_AGAIN)
     if options.format is not None:
         if (reader := _named(options.format)) is None:
             problem = f"there is no format {options.format!r}"
@@ -124,7 +136,7 @@ def reader_for(file: File, options: ReadOptions) -> RowReader:
         if reader.detect(file):
             return reader
     if is_database(file):
-        raise no_known_store(file.name, "SQLite database", table_names(file))
+        raise tables.no_known_store(file.name, "SQLite database", table_names(file))
     mend = 'Write one memory a line, such as {"content": "Ana is vegan"}'
     if not (file.is_binary or file.utf8.lstrip().startswith(b"<")):
         mend += '. If it is plain notes, add `format="markdown"`'
@@ -150,59 +162,49 @@ def read_store(
     tell = progress or (lambda _done, _doing: None)
     reader = reader_for(file, options)
     tell(0.1, "Reading rows")
-    with _unless_hollow(file), ThreadPoolExecutor(1) as aside:  # checking leaves a core free
-        reading = read_rows(file, reader, options)
-        reading = replace(reading, rows=reading.rows.of_user(scope))
+    try:
+        rows = read_rows(file, reader, options).of_user(scope)
         tell(0.6, "Checking values")
-        fingerprint = aside.submit(fingerprint_of, [file.data, file.wal or b""], reader, options, scope)
-        store = store_from(reading, file.name, reader.name, options)
+        with ThreadPoolExecutor(1) as aside:  # checking leaves a core free
+            fingerprint = aside.submit(fingerprint_of, [file.data, file.wal or b""], reader, options, scope)
+            store = store_from(rows, reader.name, options)
+    except InputError:
+        if len(file.data) < 2_000 and _is_hollow(json_or(file.utf8.decode())):
+            raise EmptyStoreError(file.name, "it holds no memories", EXPORT_AGAIN) from None
+        raise
     return dated(replace(store, fingerprint=fingerprint.result()), file)
 
 
-@contextmanager
-def _unless_hollow(file: File) -> Iterator[None]:
-    """A listing of nothing, such as {"memories": [], "count": 0}, is not a memory that lacks its text."""
-    try:
-        yield
-    except InputError:
-        with suppress(json.JSONDecodeError, RecursionError):
-            if len(file.data) < 2_000 and _is_hollow(json.loads(file.utf8)):
-                mend = "Export the store again, or choose another file"
-                raise EmptyStoreError(file.name, "it holds no memories", mend) from None
-        raise
-
-
 def _is_hollow(value: object) -> bool:
+    """A listing of nothing, such as {"memories": [], "count": 0}, is not a memory that lacks its text."""
     if not isinstance(value, dict):
         return value == []
     inner = [part for key, part in value.items() if isinstance(part, dict | list) and key != "included"]
     has_prose = any(isinstance(part, str) and " " in part for part in value.values())
-    return not value or (
-        bool(inner) and all(map(_is_hollow, inner)) and not has_prose and "error" not in value
-    )
+    return all(map(_is_hollow, inner)) and not has_prose and "error" not in value if inner else not value
 
 
-def store_from(reading: Reading, name: str, format: str, options: ReadOptions) -> Store:
+def store_from(rows: Rows, format: str, options: ReadOptions) -> Store:
     """With every value checked. It has no fingerprint yet."""
-    records, notices = check_records(reading.rows, options)
-    records, about_scopes = with_scopes_checked(name, records, options)
+    records, notices = check_records(rows, options)
+    records, about_scopes = with_scopes_checked(rows.file, records, options)
     store = Store(
-        name=name,
+        name=rows.file,
         format=format,
         records=records,
-        default_as_of=reading.default_as_of,
-        exam=reading.exam,
-        notices=reading.notices + notices + about_scopes,
+        default_as_of=rows.default_as_of,
+        exam=rows.exam,
+        notices=rows.notices + notices + about_scopes,
     )
     return with_future_named(store)
 
 
-def read_rows(file: File, reader: RowReader, options: ReadOptions) -> Reading:
-    reading = reader.read(file, options)
+def read_rows(file: File, reader: RowReader, options: ReadOptions) -> Rows:
+    rows = reader.read(file, options)
     if not (encoding := file.guessed_encoding):
-        return reading
+        return rows
     message = f"The file is not UTF-8, so it was read as {encoding}, a guess. If wrong, use `encoding`."
-    return replace(reading, notices=(Notice("guessed-encoding", message), *reading.notices))
+    return replace(rows, notices=(Notice("guessed-encoding", message), *rows.notices))
 
 
 def fingerprint_of(data: Iterable[bytes], reader: RowReader, options: ReadOptions, scope: str) -> str:
@@ -227,12 +229,12 @@ def preview(file: File, options: ReadOptions) -> Preview | None:
     reader = reader_for(file, options)
     if reader in (tables.CSV, tables.TSV, tables.EXCEL, tables.PARQUET, tables.SQLITE):
         lenient = options.model_copy(update={"skip_bad_rows": True})
-        grid = tables.store_grid(file, lenient)
+        grid = tables.with_paths(tables.store_grid(file, lenient), lenient)
         names, columns = grid.cells.columns, tables.sample_of(grid)
     elif reader in (native.JSON_LINES, native.JSON_LIST):
         records = native.first_records(file, options)
-        names, columns = [key for record in records for key in record], sample_columns(records)
+        names, columns = list(native.keys_of(records)), sample_columns(records)
     else:
         return None
     sample = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
-    return Preview(sample, map_fields(dict.fromkeys(names), options.map))
+    return Preview(sample, map_fields(names, options.map))

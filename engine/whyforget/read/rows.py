@@ -1,57 +1,91 @@
-"""Rows: what a reader hands over, before any value is checked."""
+"""Rows: a table of text that knows where each row stands in its file, and the metadata in it."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import inf
 from typing import Any
 
 import orjson
 import polars as pl
 
-from whyforget.model.errors import InputError
+from whyforget.model.errors import InputError, Notice
+from whyforget.model.exam import Exam
 from whyforget.model.record import HIDDEN, MARK_KEY, RECORD
+from whyforget.model.times import AsOf
 from whyforget.read import files
-from whyforget.read.files import parse_json
+from whyforget.read.files import json_or, parse_json
 
+Object = dict[str, Any]
 Column = list[Any]
 """A JSON value for each record; None where it has none."""
 NESTED = (dict, list, tuple)
+Locate = Callable[[int], str]
+"""From a row's index to words such as "line 7". Called only for messages."""
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Record fields as text (lists and metadata as JSON), and where each row stands in its file."""
+    """Cells of text, with lists and objects as JSON. A reader gives them under the names of record fields."""
 
     file: str
     cells: pl.DataFrame
-    locate: Callable[[int], str]
-    """From a row's index to words such as "line 7". Called only for messages."""
+    locate: Locate
     skipped: tuple[InputError, ...] = ()
-    """Rows that the reader left out, with `skip_bad_rows`."""
-    columns: Mapping[str, str] | None = None
+    """Rows that were left out, with `skip_bad_rows`."""
+    notices: tuple[Notice, ...] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)
     """The file's own name for a field, for messages."""
+    exam: Exam | None = None
+    default_as_of: AsOf = "latest"
+
+    def place(self, index: int) -> str:
+        return f"{self.file}, {self.locate(index)}"
+
+    def noting(self, kind: str, message: str) -> "Rows":
+        return replace(self, notices=(*self.notices, Notice(kind, message)))
+
+    def with_columns(self, *columns: pl.Series | pl.Expr, **named: pl.Series | pl.Expr) -> "Rows":
+        return replace(self, cells=self.cells.with_columns(*columns, **named))
 
     def of_user(self, scope: str) -> "Rows":
         """Those that name no user are this one's."""
         if not scope or self.cells.is_empty():
             return self
         given = ["scope"] if "scope" in self.cells.columns else []
-        return replace(self, cells=self.cells.with_columns(scope=pl.coalesce(*given, pl.lit(scope))))
+        return self.with_columns(scope=pl.coalesce(*given, pl.lit(scope)))
 
-    def place(self, index: int) -> str:
-        return f"{self.file}, {self.locate(index)}"
+    def at(self, indices: list[int] | pl.Series) -> "Rows":
+        return replace(self, cells=self.cells[indices], locate=lambda index: self.locate(indices[index]))
 
     def without(self, faults: Mapping[int, InputError], skip: bool) -> "Rows":
         """Leave out the rows with these faults, or stop at the first."""
         if not faults:
             return self
-        if not skip:
-            raise faults[min(faults)]
-        kept = [index for index in range(len(self.cells)) if index not in faults]
-        skipped = (*self.skipped, *(faults[index] for index in sorted(faults)))
-        return Rows(self.file, self.cells[kept], lambda at: self.locate(kept[at]), skipped, self.columns)
+        skipped = self.skipped + skip_or_raise((faults[index] for index in sorted(faults)), skip)
+        return replace(self, skipped=skipped).at([n for n in range(len(self.cells)) if n not in faults])
+
+
+def numbered(unit: str, numbers: Sequence[int] | pl.Series) -> Locate:
+    return lambda index: f"{unit} {numbers[index]}"
+
+
+def skip_or_raise(faults: Iterable[InputError], skip: bool) -> tuple[InputError, ...]:
+    if (found := tuple(faults)) and not skip:
+        raise found[0]
+    return found
+
+
+def non_objects(name: str, values: Sequence[Any], locate: Locate) -> dict[int, InputError]:
+    """Why each is no record. A parser leaves its error in the place of what it could not read."""
+    problem = "this is not a JSON object"
+    mend = 'Write each memory as an object, such as {"content": "Ana is vegan"}'
+    return {
+        at: value if isinstance(value, InputError) else InputError(f"{name}, {locate(at)}", problem, mend)
+        for at, value in enumerate(values)
+        if not isinstance(value, dict)
+    }
 
 
 def dump_json(value: Any) -> str:
@@ -61,29 +95,25 @@ def dump_json(value: Any) -> str:
         return json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str)
 
 
-def record_fault(place: Callable[[], str], value: Any) -> InputError:
-    """Why this is no record. A parser leaves its error in the place of what it could not read."""
-    if isinstance(value, InputError):
-        return value
-    mend = 'Write each memory as an object, such as {"content": "Ana is vegan"}'
-    return InputError(place(), "this is not a JSON object", mend)
+def as_text(value: object) -> str | None:
+    return value if value is None or isinstance(value, str) else dump_json(value)
+
+
+def nested_as_text(column: pl.Series) -> pl.Series:
+    encoded = column.to_frame("v").to_struct(column.name).struct.json_encode()
+    return encoded.str.strip_prefix('{"v":').str.strip_suffix("}").set(column.is_null(), None)
 
 
 def cells_of(columns: Mapping[str, Column]) -> tuple[pl.DataFrame, set[int]]:
     """Every value as text, so that none depends on the rows before it; and the rows nested too deeply."""
     too_deep: set[int] = set()
-    cells = {name: _as_text(_infinity_spelled(name, values), too_deep) for name, values in columns.items()}
-    return pl.DataFrame(cells), too_deep
+    return pl.DataFrame({name: _texts(name, values, too_deep) for name, values in columns.items()}), too_deep
 
 
-def _infinity_spelled(name: str, values: Column) -> Column:
-    """Dumped as JSON, it would pass for no value. That is right for an end date, but not for a number."""
+def _texts(name: str, values: Column, too_deep: set[int]) -> pl.Series:
+    # Dumped as JSON, infinity would pass for no value. That is right for an end date, but not for a number.
     if RECORD.get(name) in (pl.Int64, pl.Float64) and (inf in values or -inf in values):
-        return [str(value) if value in (inf, -inf) else value for value in values]
-    return values
-
-
-def _as_text(values: Column, too_deep: set[int]) -> pl.Series:
+        values = [str(value) if value in (inf, -inf) else value for value in values]
     kinds = set(map(type, values)) - {type(None)}
     if kinds <= {str}:
         return pl.Series(values, dtype=pl.String)
@@ -113,10 +143,13 @@ def _is_too_deep(value: Any) -> bool:
     return True
 
 
-def merged_metadata(given: Any, others: Mapping[str, Any]) -> dict[str, Any]:
-    if isinstance(given, str) and given.lstrip().startswith("{"):
-        with suppress(InputError):
-            given = parse_json(given, "")
+def unwrapped(value: Any) -> Any:
+    """An object that was saved as text; any other value as it is."""
+    return json_or(value, value) if isinstance(value, str) and value.lstrip().startswith("{") else value
+
+
+def merged_metadata(given: Any, others: Mapping[str, Any]) -> Object:
+    given = unwrapped(given)
     kept = dict(given) if isinstance(given, dict) else {} if given in (None, "") else {"metadata": given}
     for key, value in others.items():
         kept[f"record.{key}" if key in kept and kept[key] != value else key] = value
@@ -125,10 +158,6 @@ def merged_metadata(given: Any, others: Mapping[str, Any]) -> dict[str, Any]:
 
 def is_marked(value: Any) -> bool:
     return isinstance(value, dict) and value.get(MARK_KEY) == HIDDEN
-
-
-def unmarked(value: Any) -> Any:
-    return {key: part for key, part in value.items() if key != MARK_KEY} if is_marked(value) else value
 
 
 def without_marks(metadata: pl.Series) -> pl.Series:
@@ -171,3 +200,21 @@ def with_metadata_key(metadata: pl.Series, key: str, values: pl.Series) -> pl.Se
     merged = pl.when(is_taken).then(added(f"record.{key}")).otherwise(added(key))
     whole = pl.when(pl.col("value").is_null()).then(kept).otherwise(merged)
     return pl.DataFrame({"kept": metadata, "value": values}).select(metadata=whole).to_series()
+
+
+_WORDS = r"^[^\[{]*\p{L}[^\[{]*$"
+
+
+def with_metadata_signals(rows: Rows) -> Rows:
+    """Fill an absent type, topic or importance from the usual metadata key, where its value is usable."""
+    if "metadata" not in rows.cells.columns or rows.cells["metadata"].is_null().all():
+        return rows
+    for name, key in (("type", "type"), ("topic", "category"), ("importance", "importance")):
+        holders = pl.when(pl.col("metadata").str.contains(f'"{key}"', literal=True)).then("metadata")
+        value = holders.str.json_path_match(f"$.{key}")
+        number = value.cast(pl.Float64, strict=False)
+        usable = number.is_between(0, 1) if name == "importance" else value.str.contains(_WORDS)
+        given = [name] if name in rows.cells.columns else []
+        found = number if given and rows.cells[name].dtype != pl.String else value
+        rows = rows.with_columns(pl.coalesce(*given, pl.when(usable).then(found)).alias(name))
+    return rows

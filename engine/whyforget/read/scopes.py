@@ -77,27 +77,31 @@ def _grouped(file: str, records: pl.DataFrame, users: dict[str, str]) -> pl.Data
     """A key is unique only in its namespace, so a nested one takes the levels below its user."""
     below = {scope: scope[len(user.rstrip("./")) :].strip("./") + "/" for scope, user in users.items()}
     prefix = pl.col("scope").replace_strict(below, default="", return_dtype=pl.String)
-    renamed = records.select(*IDENTITY, new=prefix + pl.col("id"))
-
-    def followed(column: str) -> pl.DataFrame:
-        cited = records.select("scope", id=column).with_row_index("row")
-        cited = cited.explode("id") if column == "derived_from" else cited
-        found = cited.join(renamed, on=IDENTITY, how="left", maintain_order="left")
-        return found.select("row", id=pl.coalesce("new", "id"))
-
-    sources = followed("derived_from").group_by("row").agg(pl.col("id").drop_nulls()).sort("row")["id"]
     namespace = records.select(pl.when(prefix != "").then("scope")).to_series()
-    grouped = records.with_columns(
-        scope=pl.col("scope").replace(users),
-        id=renamed["new"],
-        superseded_by=followed("superseded_by")["id"],
-        derived_from=pl.when(pl.col("derived_from").list.len() > 0).then(sources).otherwise("derived_from"),
-        metadata=with_metadata_key(records["metadata"], "namespace", namespace),
+    grouped = with_new_ids(records, records.select(*IDENTITY, new=prefix + pl.col("id"))).with_columns(
+        pl.col("scope").replace(users), with_metadata_key(records["metadata"], "namespace", namespace)
     )
     if (twice := grouped.filter(grouped.select(IDENTITY).is_duplicated())).height:
         problem = f"once grouped, two memories would have the id {twice['id'][0]!r}"
         raise InputError(file, problem, "Rename one, or leave out `group_namespaces`")
     return grouped
+
+
+def with_new_ids(records: pl.DataFrame, moves: pl.DataFrame) -> pl.DataFrame:
+    """With the `new` id of each scope and id in `moves`, wherever a record names it."""
+    cited = records.select("scope", "derived_from").with_row_index("row").explode("derived_from")
+    cited = cited.with_columns(new_ids(cited, "derived_from", moves))
+    sources = cited.group_by("row").agg(pl.col("derived_from").drop_nulls()).sort("row")["derived_from"]
+    return records.with_columns(
+        new_ids(records, "id", moves),
+        new_ids(records, "superseded_by", moves),
+        pl.when(pl.col("derived_from").list.len() > 0).then(sources).otherwise("derived_from"),
+    )
+
+
+def new_ids(rows: pl.DataFrame, column: str, moves: pl.DataFrame) -> pl.Series:
+    found = rows.select("scope", id=column).join(moves, IDENTITY, "left", maintain_order="left")
+    return found["new"].fill_null(found["id"]).alias(column)
 
 
 def _spelt_alike(scopes: pl.Series) -> tuple[Notice, ...]:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Set
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import count, repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -53,12 +53,10 @@ def stored_columns(database: sqlite3.Connection, table: str) -> list[str]:
 def has_table(file: File, table: str, columns: Set[str]) -> bool:
     if not is_database(file):
         return False
-    try:
-        with _opened(file) as database:
-            return columns <= set(stored_columns(database, table))
-    except _FAULTS:
-        # Damaged: claim it by the schema's text, so that reading says what is wrong.
-        return all(column.encode() in file.data[:65536] for column in columns)
+    with suppress(*_FAULTS), _opened(file) as database:
+        return columns <= set(stored_columns(database, table))
+    # Damaged: claim it by the schema's text, so that reading says what is wrong.
+    return all(column.encode() in file.data[:65536] for column in columns)
 
 
 def stored_tables(database: sqlite3.Connection) -> list[str]:
@@ -67,11 +65,9 @@ def stored_tables(database: sqlite3.Connection) -> list[str]:
 
 
 def table_names(file: File) -> list[str]:
-    try:
-        with _opened(file) as database:
-            return stored_tables(database)
-    except _FAULTS:
-        raise damaged(file.name, NotAStoreError) from None
+    with suppress(*_FAULTS), _opened(file) as database:
+        return stored_tables(database)
+    raise damaged(file.name, NotAStoreError)
 
 
 def is_database(file: File) -> bool:
@@ -90,14 +86,11 @@ def select_all(table: str, names: Iterable[str]) -> str:
 
 def read_table(file: File, table: str, columns: Set[str], *, as_stored: bool = False) -> list[dict[str, Any]]:
     """Every row, in the order written. Bytes become text, unless `as_stored`."""
-    try:
-        with _opened(file) as database:
-            names = stored_columns(database, table)
-            if not columns <= set(names):
-                problem = f"it has no table {table!r} with the columns {', '.join(sorted(columns))}"
-                raise InputError(file.name, problem, _COPY_AGAIN)
-            stored = f"select {', '.join(map(quoted, names))} from {quoted(table)} not indexed"
-            rows = database.execute(stored if as_stored else select_all(table, names)) if names else ()
-            return list(map(dict, map(zip, repeat(names), rows)))
-    except _FAULTS:
-        raise damaged(file.name) from None
+    with suppress(*_FAULTS), _opened(file) as database:
+        if not columns <= set(names := stored_columns(database, table)):
+            problem = f"it has no table {table!r} with the columns {', '.join(sorted(columns))}"
+            raise InputError(file.name, problem, _COPY_AGAIN)
+        stored = f"select {', '.join(map(quoted, names))} from {quoted(table)} not indexed"
+        rows = database.execute(stored if as_stored else select_all(table, names)) if names else ()
+        return list(map(dict, map(zip, repeat(names), rows)))
+    raise damaged(file.name)

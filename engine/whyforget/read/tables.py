@@ -12,22 +12,21 @@ from whyforget.model.reading import ReadOptions
 from whyforget.model.text import shorten
 from whyforget.read.clues import Clues
 from whyforget.read.columns import KNOWN, check_map, first_named, map_fields, no_content_column
-from whyforget.read.files import File, parse_json
-from whyforget.read.grid import Grid, is_table, layout_of, read_grid
-from whyforget.read.json_shapes import (
-    CREWAI_TASK,
-    SAMPLED,
+from whyforget.read.files import File, json_or, parse_json
+from whyforget.read.grid import is_table, layout_of, read_grid
+from whyforget.read.json_shapes import CREWAI_TASK, SAMPLED, flat, json_in, sample_columns, value_at
+from whyforget.read.reader import RowReader
+from whyforget.read.rows import (
+    Object,
+    Rows,
     as_text,
-    flattened,
-    json_in,
-    sample_columns,
-    value_at,
+    dump_json,
+    merged_metadata,
+    numbered,
+    with_metadata_signals,
 )
-from whyforget.read.native import with_metadata_signals
-from whyforget.read.reader import Reading, RowReader
-from whyforget.read.rows import Rows, dump_json, merged_metadata
 from whyforget.read.sqlite import is_database, read_table, table_names
-from whyforget.read.systems.fields import Object, each, labels, worth_keeping
+from whyforget.read.systems.fields import each, labels, worth_keeping
 from whyforget.read.values import NO_VALUE
 from whyforget.read.workbooks import is_parquet, is_workbook
 
@@ -45,7 +44,7 @@ def no_such_table(name: str, options: ReadOptions, tables: Sequence[str]) -> Inp
     return NotAStoreError(name, f"it has no table {options.table!r}", mend)
 
 
-def grid_of(name: str, rows: Sequence[Object]) -> Grid:
+def grid_of(name: str, rows: Sequence[Object]) -> Rows:
     if not rows:
         raise EmptyStoreError(name, "the table holds no memories", "Check that the agent writes to this one")
     names = [column for column in rows[0] if column != "vector" and worth_keeping(column, True)]
@@ -54,7 +53,7 @@ def grid_of(name: str, rows: Sequence[Object]) -> Grid:
         columns["topic"] = each(_topic, columns["topics"])
     cells = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
     cells = cells.select(column.set(~column.str.contains(r"\S").fill_null(False), None) for column in cells)
-    return Grid(name, cells, pl.int_range(1, len(rows) + 1, eager=True), "row")
+    return Rows(name, cells, numbered("row", range(1, len(rows) + 1)))
 
 
 def _decoded(cells: list[Any]) -> list[Any]:
@@ -68,38 +67,36 @@ def _decoded(cells: list[Any]) -> list[Any]:
 
 
 def _topic(cell: str) -> str | None:
-    with suppress(InputError):
-        return labels(parse_json(cell, "")) if cell.startswith("[") else cell
-    return cell
+    return labels(json_or(cell, cell)) if cell.startswith("[") else cell
 
 
-def store_grid(file: File, options: ReadOptions) -> Grid:
+def store_grid(file: File, options: ReadOptions) -> Rows:
     if not is_database(file):
-        return with_paths(read_grid(file, options, KNOWN | _paths(options)), options)
+        return read_grid(file, options, KNOWN | _paths(options))
     names = table_names(file)
     if options.table is None:
         raise no_known_store(file.name, "SQLite database", names)
     if options.table not in names:
         raise no_such_table(file.name, options, names)
-    return with_paths(grid_of(file.name, read_table(file, options.table, set())), options)
+    return grid_of(file.name, read_table(file, options.table, set()))
 
 
 def _paths(options: ReadOptions) -> set[str]:
     return {column for column in options.map.values() if column}
 
 
-def with_paths(grid: Grid, options: ReadOptions) -> Grid:
+def with_paths(grid: Rows, options: ReadOptions) -> Rows:
     """With a column for each dotted path of `map` that leads into a column of JSON."""
     for path in sorted(_paths(options) - set(grid.cells.columns)):
         outer, _, inner = path.partition(".")
         if inner and (column := map_fields(grid.cells.columns, {"content": outer}).get("content")):
             values = [as_text(value_at(json_in(cell), inner)) for cell in grid.cells[column]]
             if any(values):
-                grid = replace(grid, cells=grid.cells.with_columns(pl.Series(path, values, dtype=pl.String)))
+                grid = grid.with_columns(pl.Series(path, values, dtype=pl.String))
     return _unpacked(grid, options)
 
 
-def _unpacked(grid: Grid, options: ReadOptions) -> Grid:
+def _unpacked(grid: Rows, options: ReadOptions) -> Rows:
     """With the text taken out of a column that holds a whole object, as agno's and CrewAI's do."""
     mapping = map_fields(grid.cells.columns, options.map)
     holder = mapping.get("content") or (
@@ -107,23 +104,25 @@ def _unpacked(grid: Grid, options: ReadOptions) -> Grid:
     )
     if not holder or holder == "content" or not grid.cells[holder].str.starts_with("{").any():
         return grid
-    rows = [flattened([row], options.map)[0] for row in grid.cells.iter_rows(named=True)]
+    rows = [flat(row, options.map) for row in grid.cells.iter_rows(named=True)]
     names = dict.fromkeys((name for row in rows for name in row), pl.String)
     return replace(grid, cells=pl.DataFrame({n: [as_text(row.get(n)) for row in rows] for n in names}, names))
 
 
-def sample_of(grid: Grid) -> dict[str, list[str | None]]:
+def sample_of(grid: Rows) -> dict[str, list[str | None]]:
     """The first values of each column, then of each path into a column of JSON."""
     rows = grid.cells.head(SAMPLED).to_dicts()
     inner = sample_columns([{name: json_in(cell) for name, cell in row.items()} for row in rows])
     return inner | {name: [row[name] for row in rows] for name in grid.cells.columns}
 
 
-def _read(file: File, options: ReadOptions) -> Reading:
+def _read(file: File, options: ReadOptions) -> Rows:
     return read_cells(store_grid(file, options), options)
 
 
-def read_cells(grid: Grid, options: ReadOptions, clues: Clues | None = None) -> Reading:
+def read_cells(grid: Rows, options: ReadOptions, clues: Clues | None = None) -> Rows:
+    """From the table's own columns to record fields."""
+    grid = with_paths(grid, options)
     check_map(grid.file, grid.cells.columns, options.map)
     mapping = map_fields(grid.cells.columns, options.map)
     if "content" not in mapping:
@@ -139,8 +138,7 @@ def read_cells(grid: Grid, options: ReadOptions, clues: Clues | None = None) -> 
         any_given = pl.any_horizontal(pl.all().is_not_null())
         encoded = pl.when(any_given).then(pl.struct(pl.all()).struct.json_encode())
         cells["metadata"] = others.select(encoded).to_series()
-    rows = Rows(grid.file, pl.DataFrame(cells), grid.locate, grid.skipped, mapping)
-    return Reading(with_metadata_signals(rows), notices=grid.notices)
+    return with_metadata_signals(replace(grid, cells=pl.DataFrame(cells), labels=mapping))
 
 
 def cleaned(field: str, cells: pl.Series, clues: Clues | None = None) -> pl.Series:
@@ -167,7 +165,7 @@ def _is_text_table(file: File) -> bool:
 
 
 CSV = RowReader("csv", _is_text_table, _read)
-TSV = RowReader("tsv", lambda file: _is_text_table(file) and layout_of(file, KNOWN).separator == "\t", _read)
+TSV = RowReader("tsv", lambda file: _is_text_table(file) and layout_of(file, KNOWN)[0] == "\t", _read)
 EXCEL = RowReader("excel", is_workbook, _read)
 PARQUET = RowReader("parquet", is_parquet, _read)
 SQLITE = RowReader("sqlite-table", is_database, _read)

@@ -1,7 +1,10 @@
-"""The searches in other tools' logs: OpenTelemetry, OpenInference, Langfuse and OpenClaw."""
+"""The searches in other tools' logs: OpenTelemetry, OpenInference, Langfuse and OpenClaw.
 
-import ast
+Their hits are matched to memories by id, else by exact text, else by file and lines.
+"""
+
 import json
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,11 +12,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
+from unicodedata import normalize
 
+import polars as pl
+
+from whyforget.model import record
 from whyforget.model.errors import UnusableLogError
-from whyforget.read.columns import value_named
+from whyforget.model.record import Identity
+from whyforget.model.store import Store
+from whyforget.read.columns import HIT_ID, value_named
+from whyforget.read.json_shapes import json_in
+from whyforget.read.rows import Object
 
-Object = dict[str, Any]
 ENTRIES_TRIED = 20
 _START = ("startTimeUnixNano", "start_time", "startTime", "Start Time")
 _TRACE = ("context.trace_id", "trace_id", "traceId")
@@ -42,8 +52,8 @@ class Hit:
 
 @dataclass(frozen=True)
 class Search:
-    number: int
-    """Of its line or record in the file."""
+    index: int
+    """Of its entry in the log."""
     at: str | None
     user: str | None
     question: str | None
@@ -77,9 +87,9 @@ def _within(entry: Any) -> Iterator[Object]:
             yield from _within(entry.get(key))
 
 
-def searches_in(name: str, numbers: Sequence[int], entries: Sequence[Any], user: str | None) -> list[Search]:
+def searches_in(name: str, entries: Sequence[Any], user: str | None) -> list[Search]:
     """`user` is an attribute that names the user, before the usual ones."""
-    found = [(n, each) for n, entry in zip(numbers, entries, strict=True) for each in _within(entry)]
+    found = [(n, each) for n, entry in enumerate(entries) for each in _within(entry)]
     searches = [*_recalls(found), *_retrievals(found, (user, *_USER) if user else _USER)]
     if not searches:
         mend = "Export the spans or observations of the agent's memory searches, with their input and output"
@@ -139,14 +149,13 @@ def _flat(entry: Object) -> Object:
     def add(name: str, value: Any) -> None:
         flat[name] = value
         # A table holds an object as text.
-        if isinstance(inner := _parsed(value) if name in ("user", "metadata") else value, dict):
+        if isinstance(inner := json_in(value) if name in ("user", "metadata") else value, dict):
             for key, each in inner.items():
                 add(f"{name}.{key}", each)
 
-    attributes = _parsed(entry.get("attributes"))
-    attributes = (
-        _untyped({"values": attributes}, "kvlistValue") if isinstance(attributes, list) else attributes
-    )
+    attributes = json_in(entry.get("attributes"))
+    if isinstance(attributes, list):
+        attributes = _untyped({"values": attributes}, "kvlistValue")
     for key, value in (entry | (attributes if isinstance(attributes, dict) else {})).items():
         if key != "attributes":
             add(str(key).removeprefix("attributes."), value)
@@ -165,15 +174,6 @@ def _untyped(value: Any, kind: str = "") -> Any:
     return {str(pair.get("key")): _untyped(pair.get("value")) for pair in values}
 
 
-def _parsed(value: Any) -> Any:
-    """A list or an object may be written as JSON, or as Python prints it."""
-    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                return parse(value.strip())
-    return value
-
-
 def _first(span: Object, keys: Sequence[str]) -> str | None:
     return _text(*map(span.get, keys))
 
@@ -184,15 +184,14 @@ def _text(*values: Any) -> str | None:
 
 
 def _start(span: Object) -> str | None:
-    start = _first(span, _START)
-    if start and re.fullmatch(r"[0-9]{18,19}", start):
+    if (start := _first(span, _START)) and re.fullmatch(r"[0-9]{18,19}", start):
         return (datetime.fromtimestamp(0, UTC) + timedelta(microseconds=int(start) // 1000)).isoformat()
     return start
 
 
 def _question(span: Object) -> str | None:
     given = next((span[key] for key in _QUERY if span.get(key)), None)
-    asked = _parsed(given)
+    asked = json_in(given)
     if isinstance(asked, dict):  # a function's arguments
         named = _flat(asked)
         keys = ("query", "question", "query_str", "input", "text", "kwargs.query", "kwargs.question")
@@ -212,7 +211,7 @@ def _hits(span: Object) -> list[Hit]:
 
 
 def _listed(value: Any) -> list[Any]:
-    value = _parsed(value)
+    value = json_in(value)
     if isinstance(value, dict):
         inner = value_named(value, ("results", "documents", "memories", "hits", "matches", "nodes"))
         return [value] if inner is None else _listed(inner)
@@ -220,7 +219,7 @@ def _listed(value: Any) -> list[Any]:
 
 
 def _hit(document: Any) -> Hit:
-    document = _parsed(document)
+    document = json_in(document)
     if isinstance(document, list) and document:  # a document and its score
         document = document[0]
     if not isinstance(document, dict):
@@ -230,5 +229,84 @@ def _hit(document: Any) -> Hit:
     }
     start, end = fields.get("startLine"), fields.get("endLine")
     lines = (start, end) if isinstance(start, int) and isinstance(end, int) else None
-    id = _first(fields, ("memory_id", "id", "id_", "key", "uuid"))
-    return Hit(id, _first(fields, _TEXT), _first(fields, ["path"]), lines)
+    return Hit(_first(fields, HIT_ID), _first(fields, _TEXT), _first(fields, ["path"]), lines)
+
+
+UNMATCHED = "(no one memory)"
+"""Stands for a hit's id, so that it keeps its rank and no notice quotes its text."""
+
+
+class Matcher:
+    def __init__(self, store: Store, hits: list[Hit]) -> None:
+        self._scopes = {normalize("NFC", scope): scope for scope in store.scopes}
+        self._of_user: dict[str | None, set[str]] = {}
+        self._by_id: dict[str | None, list[Identity]] = defaultdict(list)
+        self._by_text: dict[str | None, list[Identity]] = defaultdict(list)
+        self._by_file: dict[str, list[tuple[str, int, int, Identity]]] = defaultdict(list)
+        # Of a user's memories with one text, the oldest that stands is the one that was there to find.
+        ended = pl.coalesce("retired_as", "superseded_by").is_not_null()
+        records = store.records.sort(ended, "created_at", "id", nulls_last=True)
+        texts = pl.col("content").str.strip_chars().str.normalize("NFC")
+        for scope, id, text in records.select("scope", "id", texts).iter_rows():
+            self._by_id[id].append((scope, id))
+            self._by_text[text].append((scope, id))
+        if any(hit.lines for hit in hits):
+            for scope, id, size, metadata in records["scope", "id", "size_lines", "metadata"].iter_rows():
+                if place := _place(json.loads(metadata or "{}"), size or 1):
+                    self._by_file[posixpath.basename(place[0])].append((*place, (scope, id)))
+
+    def memories(self, hit: Hit, user: str | None) -> list[tuple[str | None, str]]:
+        """A range of lines may hold several. What several users hold is nobody's, unless `user` tells."""
+        scopes = self._scopes_of(user)
+        by_id, by_text, by_lines = (
+            [memory for memory in found if memory[0] in scopes]
+            for found in (
+                self._by_id.get(hit.id, []),
+                self._by_text.get(hit.text and normalize("NFC", hit.text), []),
+                self._in_lines(hit),
+            )
+        )
+        for found, most in ((by_id, 1), (by_text, 1), (by_lines, None)):
+            if len({scope for scope, _ in found}) == 1:
+                return list(found[:most])
+        return [(user, UNMATCHED if by_id else own_id(hit))]
+
+    def _scopes_of(self, user: str | None) -> set[str]:
+        """A user's own scope, else the namespaces that have the user's id as a level."""
+        if user not in self._of_user:
+            name, scopes = normalize("NFC", user or ""), self._scopes
+            if user is None or list(scopes) == [""]:
+                names = list(scopes)
+            else:
+                names = [name] if name in scopes else [each for each in scopes if f".{name}." in f".{each}."]
+            self._of_user[user] = {scopes[each] for each in names}
+        return self._of_user[user]
+
+    def _in_lines(self, hit: Hit) -> list[Identity]:
+        if not (hit.path and hit.lines):
+            return []
+        path, (first, last) = posixpath.normpath(hit.path.replace("\\", "/")), hit.lines
+        named = self._by_file.get(posixpath.basename(path), [])
+        # The store's paths start at the folder that was opened, which may lie above or below the log's.
+        files = {file for file, *_ in named if f"/{path}".endswith(f"/{file}") or file.endswith(f"/{path}")}
+        files = {path} if path in files else files
+        if len(files) != 1:
+            return []
+        there = sorted((start, end, memory) for file, start, end, memory in named if file in files)
+        same = [memory for start, end, memory in there if (start, end) == hit.lines]
+        return same or [memory for start, end, memory in there if start <= last and first <= end]
+
+
+def own_id(hit: Hit) -> str:
+    """A bare string may be a text, so it is taken for an id only if it is one word."""
+    return hit.id if hit.id and (hit.id != hit.text or len(hit.id.split()) == 1) else UNMATCHED
+
+
+def _place(metadata: object, size: int) -> tuple[str, int, int] | None:
+    """A note's file and lines, or those that OpenClaw's recall store gives."""
+    match metadata:
+        case {"path": str(path), "startLine": int(start), "endLine": int(end)}:
+            return path, start, end
+        case {record.KEY: {"file": str(path), "line": int(start)}}:
+            return path, start, start + size - 1
+    return None

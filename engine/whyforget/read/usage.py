@@ -1,6 +1,5 @@
 """What a log gives: uses and searches, an exam's questions, or the user's messages."""
 
-import json
 from dataclasses import replace
 from unicodedata import normalize
 
@@ -11,9 +10,10 @@ from whyforget.model.exam import OMITS_THE_FORGOTTEN, Exam, Question
 from whyforget.model.record import ESTIMATED, EVENT, FETCHED, IDENTITY, SEARCH, TIME
 from whyforget.model.store import Store
 from whyforget.model.text import count, shorten
-from whyforget.read.grid import header_key
+from whyforget.read.columns import header_key
+from whyforget.read.files import json_or
 from whyforget.read.logs import IS_UUID, MEND, Log
-from whyforget.read.matching import UNMATCHED
+from whyforget.read.traces import UNMATCHED
 from whyforget.read.values import trimmed, unreadable
 
 _STRAYS_LISTED, _FAULTS_LISTED = 5, 20
@@ -21,13 +21,10 @@ _STRAYS_LISTED, _FAULTS_LISTED = 5, 20
 
 def with_usage(store: Store, log: Log) -> Store:
     """The store, with a `use` for each fetch, and each of a search's first `top` hits."""
-    store, grid = (
-        replace(store, uses_logged=True, searches=None, fingerprint=log.fingerprint_with(store)),
-        log.grid,
-    )
+    store = replace(store, uses_logged=True, searches=None, fingerprint=log.fingerprint_with(store))
     if log.is_empty:
         empty = Notice("empty-log", "The log holds no search yet.")
-        return replace(store, notices=(*store.notices, *grid.notices, empty))
+        return replace(store, notices=(*store.notices, *log.rows.notices, empty))
     log = log.matched(store, log.options.top or 1)
     hits, notices = _hits(log)
     hits = _with_scopes(hits, store, log)
@@ -35,12 +32,12 @@ def with_usage(store: Store, log: Log) -> Store:
     matched, strays = (hits.join(memories, IDENTITY, how, maintain_order="left") for how in ("semi", "anti"))
     if strays.height:
         examples = ", ".join(
-            f"{shorten(id, 40)!r} ({grid.locate(index)}{f', user {scope!r}' if scope else ''})"
+            f"{shorten(id, 40)!r} ({log.rows.locate(index)}{f', user {scope!r}' if scope else ''})"
             for index, id, scope in strays.select("index", "id", "scope").head(_STRAYS_LISTED).iter_rows()
         )
         if matched.is_empty():
             mend = "Check that its ids and users are those of this store"
-            raise UnusableLogError(grid.file, f"no row matches a memory, starting with {examples}", mend)
+            raise UnusableLogError(log.file.name, f"no row matches a memory, starting with {examples}", mend)
         tally = f"{strays.height:,} of {count(hits.height, 'logged use')}"
         notices += (Notice("unmatched-uses", f"{tally} matched no memory, such as {examples}."),)
     store = replace(store, notices=store.notices + notices)
@@ -102,37 +99,36 @@ def _hits(log: Log) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
 
 
 def _no_column(log: Log, what: str) -> InputError:
-    return InputError(log.grid.file, f"the log has no column for the {what}", MEND)
+    return InputError(log.file.name, f"the log has no column for the {what}", MEND)
 
 
-def _rows(log: Log, times: pl.Series | None) -> pl.DataFrame:
+def _rows(log: Log, times: pl.Series | pl.Expr) -> pl.DataFrame:
     rows = pl.DataFrame({field: log.text(field) for field in ("scope", "question", "request")})
-    return rows.with_columns(at=pl.lit(None, TIME) if times is None else times).with_row_index("index")
+    return rows.with_columns(at=times).with_row_index("index")
 
 
 def _complete(
     log: Log, rows: pl.DataFrame, lacks_id: pl.Series | None = None
 ) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
     """The rows that have a time and an id, where the log calls for them. Others stop it, or are skipped."""
-    grid, is_bad = log.grid, rows["at"].is_null() & ("at" in log.columns)
-    is_bad = is_bad if lacks_id is None else is_bad | lacks_id
+    is_bad = (rows["at"].is_null() & ("at" in log.columns)) | (False if lacks_id is None else lacks_id)
     bad = rows["index"].filter(is_bad)
 
     def fault(index: int) -> InputError:
         if lacks_id is not None and lacks_id[index]:
-            return InputError(grid.place(index), "the row has no memory id", MEND)
-        if (cell := grid.cells[log.columns["at"]][index]) is None:
-            return InputError(grid.place(index), "the row has no time", MEND)
-        return unreadable("time", cell, log.columns["at"], grid.place(index))
+            return InputError(log.rows.place(index), "the row has no memory id", MEND)
+        if (cell := log.rows.cells[log.columns["at"]][index]) is None:
+            return InputError(log.rows.place(index), "the row has no time", MEND)
+        return unreadable("time", cell, log.columns["at"], log.rows.place(index))
 
     # Nobody is there to mend what `watch` wrote, and a pass must go on.
     if len(bad) and not (log.options.skip_bad_rows or "hidden" in log.columns):
         raise fault(bad[0])
-    if not (faults := [*grid.skipped, *map(fault, bad.head(_FAULTS_LISTED))][:_FAULTS_LISTED]):
-        return rows, grid.notices
+    if not (faults := [*log.rows.skipped, *map(fault, bad.head(_FAULTS_LISTED))][:_FAULTS_LISTED]):
+        return rows, log.rows.notices
     listed = "; ".join(f"{error.place}: {error.problem}" for error in faults)
-    message = f"Skipped {count(len(bad) + len(grid.skipped), 'row')} of the log, starting with {listed}."
-    return rows.filter(~is_bad), (*grid.notices, Notice("skipped-uses", message))
+    message = f"Skipped {count(len(bad) + len(log.rows.skipped), 'row')} of the log, starting with {listed}."
+    return rows.filter(~is_bad), (*log.rows.notices, Notice("skipped-uses", message))
 
 
 def _with_search_numbers(log: Log, rows: pl.DataFrame) -> pl.DataFrame:
@@ -156,10 +152,8 @@ def _with_scopes(hits: pl.DataFrame, store: Store, log: Log) -> pl.DataFrame:
         return hits.with_columns(scope=pl.lit(""))
     # An accent may be saved as one character or two.
     spelt = {normalize(form, scope): scope for scope in store.scopes for form in ("NFC", "NFD")}
-    hits = hits.with_columns(
-        pl.col("scope").replace({a: b for a, b in spelt.items() if a not in store.scopes})
-    )
     memories, scope = store.records.select(IDENTITY), pl.col("scope")
+    hits = hits.with_columns(scope.replace({a: b for a, b in spelt.items() if a not in store.scopes}))
     hits = _across_namespaces(hits, memories)
     unknown = hits.select(IDENTITY).unique().join(memories, IDENTITY, "anti")
     # A UUID names one memory, even under the name of the agent that searched across its users.
@@ -177,7 +171,7 @@ def _with_scopes(hits: pl.DataFrame, store: Store, log: Log) -> pl.DataFrame:
         if not unclear.is_empty():
             index, id = unclear.sort("index").select("index", "id").row(0)
             problem = f"the id {shorten(id, 40)!r} belongs to several users"
-            raise InputError(log.grid.place(index), problem, "Give the use its user, in a column named scope")
+            raise InputError(log.rows.place(index), problem, "Give the use its user, in a column named scope")
     return _moved(hits, unplaced.join(owners.filter("is_clear"), "id").with_columns(own_id="id"))
 
 
@@ -188,12 +182,8 @@ def _across_namespaces(hits: pl.DataFrame, memories: pl.DataFrame) -> pl.DataFra
         return hits
     levels = pl.col("id").str.splitn("/", 2).struct
     own = {"owner": pl.col("scope"), "own_id": pl.col("id")}
-    as_logged = pl.concat(
-        [
-            memories.select("id", path="scope", **own),
-            memories.select(id=levels[1], path=pl.col("scope") + "." + levels[0], **own),
-        ]
-    ).join(unknown, "id", "semi")
+    ungrouped = memories.select(id=levels[1], path=pl.col("scope") + "." + levels[0], **own)
+    as_logged = pl.concat([memories.select("id", path="scope", **own), ungrouped]).join(unknown, "id", "semi")
     # Joined on every namespace above it too: on the key alone, users who share one would all be paired.
     path, depth = pl.col("path"), pl.col("depth")
     above = (
@@ -218,25 +208,25 @@ def _moved(hits: pl.DataFrame, moves: pl.DataFrame) -> pl.DataFrame:
 def logged_questions(log: Log) -> tuple[Exam, tuple[Notice, ...]]:
     """Each question needs every memory that reached its prompt, or the first `top`, and is not critical."""
     if not log.file.data.strip():
-        raise UnusableLogError(log.grid.file, "the log is empty", "Let the agent search first")
+        raise UnusableLogError(log.file.name, "the log is empty", "Let the agent search first")
     if "question" not in log.columns or log.ids_field is None:
         raise _no_column(log, "memory ids" if "question" in log.columns else "question")
     is_a_fetch = log.text("fetched").is_not_null() & log.text("question").is_null()
-    searches = _with_search_numbers(log, _rows(log, None).filter(~is_a_fetch))
+    searches = _with_search_numbers(log, _rows(log, pl.lit(None, TIME)).filter(~is_a_fetch))
     hits = log.each_id(log.lists(log.ids_field)).join(searches, "index", maintain_order="left")
     if len(unasked := hits["index"].filter(hits["question"].is_null())):
-        raise InputError(log.grid.place(unasked[0]), "the row has no question", MEND)
+        raise InputError(log.rows.place(unasked[0]), "the row has no question", MEND)
     if hits.is_empty():
-        raise UnusableLogError(log.grid.file, "no question in the log recalled a memory", MEND)
+        raise UnusableLogError(log.file.name, "no question in the log recalled a memory", MEND)
     hits = _first(log.options.top, hits.unique(["search", *IDENTITY], keep="first", maintain_order=True))
     if (hits := hits.filter(pl.col("id") != UNMATCHED)).is_empty():
         mend = "Open the store that holds their text, and import the log under Choose a cap → Exam"
-        raise UnusableLogError(log.grid.file, "no hit has an id or a known text", mend)
-    notices = (*log.grid.notices, Notice("log-omits-forgotten", OMITS_THE_FORGOTTEN))
+        raise UnusableLogError(log.file.name, "no hit has an id or a known text", mend)
+    notices = (*log.rows.notices, Notice("log-omits-forgotten", OMITS_THE_FORGOTTEN))
     if empty := searches["search"].n_unique() - hits["search"].n_unique():
         message = f"Left out {count(empty, 'question')} that recalled nothing."
         notices += (Notice("nothing-recalled", message),)
-    return questions_of(hits.with_columns(estimated=False), log.grid.file), notices
+    return questions_of(hits.with_columns(estimated=False), log.file.name), notices
 
 
 def questions_of(hits: pl.DataFrame, name: str) -> Exam:
@@ -282,17 +272,13 @@ def logged_messages(log: Log, store: Store) -> tuple[pl.DataFrame, tuple[Notice,
         mend = (
             "Give each row a time, a question or a role and content and, with several users, a scope column"
         )
-        raise InputError(log.grid.file, "the log has no question, and no message with the role user", mend)
+        raise InputError(log.file.name, "the log has no question, and no message with the role user", mend)
     rows, notices = _complete(log, rows)
     return rows.rename({"index": "search"}), notices
 
 
 def _words(cell: str) -> str:
     """Chat APIs may give a message as a list of parts, of which only some are text."""
-    try:
-        parts = json.loads(cell) if cell.startswith("[{") else None
-    except (ValueError, RecursionError):
-        parts = None
-    if parts is None:
+    if not cell.startswith("[{") or (parts := json_or(cell)) is None:
         return cell
     return " ".join(str(part["text"]) for part in parts if isinstance(part, dict) and "text" in part)

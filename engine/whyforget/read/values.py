@@ -18,7 +18,8 @@ from whyforget.model.record import RECORD, RETIRED_STATUSES, TIME
 from whyforget.model.text import count, shorten
 from whyforget.model.times import MONTH_PATTERN, to_utc
 from whyforget.read.clues import Clues
-from whyforget.read.columns import value_named
+from whyforget.read.columns import HIT_ID, value_named
+from whyforget.read.files import json_or
 from whyforget.read.rows import dump_json
 
 
@@ -34,7 +35,7 @@ class Spelling:
     clues: Clues = field(default_factory=Clues)
 
 
-def each_distinct(cells: pl.Series, parse: Callable[[str], Any], dtype: pl.DataType) -> pl.Series:
+def _each_distinct(cells: pl.Series, parse: Callable[[str], Any], dtype: pl.DataType) -> pl.Series:
     """The slow road, for the few spellings that no Polars expression reads."""
 
     def or_none(cell: str) -> Any:
@@ -44,9 +45,7 @@ def each_distinct(cells: pl.Series, parse: Callable[[str], Any], dtype: pl.DataT
             return None
 
     distinct = cells.drop_nulls().unique()
-    parsed = pl.DataFrame(
-        {"cell": distinct, "value": pl.Series([or_none(cell) for cell in distinct], dtype=dtype)}
-    )
+    parsed = distinct.to_frame("cell").with_columns(value=pl.Series([*map(or_none, distinct)], dtype=dtype))
     return cells.to_frame("cell").join(parsed, on="cell", how="left", maintain_order="left")["value"]
 
 
@@ -59,7 +58,7 @@ _PROOF = {
 }
 
 
-def read_fractions(cells: pl.Series, _: Spelling) -> pl.Series:
+def _fractions(cells: pl.Series, _: Spelling) -> pl.Series:
     numbers = cells.cast(pl.Float64, strict=False)
     if numbers.null_count() > cells.null_count():
         # No number from 0 to 1 has a thousands mark, so a comma is the decimal mark.
@@ -68,7 +67,7 @@ def read_fractions(cells: pl.Series, _: Spelling) -> pl.Series:
     return numbers.set(~numbers.is_between(0, 1).fill_null(True), None)
 
 
-def read_counts(cells: pl.Series, spelling: Spelling) -> pl.Series:
+def _counts(cells: pl.Series, spelling: Spelling) -> pl.Series:
     numbers = cells.cast(pl.Int64, strict=False)
     if numbers.null_count() > cells.null_count():
         plain = _bare(cells)
@@ -127,7 +126,7 @@ def read_times(cells: pl.Series, spelling: Spelling) -> pl.Series:
     return times.clip(datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC))
 
 
-def iso_time(cell: str) -> datetime:
+def _iso_time(cell: str) -> datetime:
     # Python would read some long numbers as a compact ISO date: 1712011212345 as the year 1712.
     if re.fullmatch(r"\d{9,}(\.\d*)?", cell):
         raise ValueError(cell)
@@ -142,17 +141,13 @@ def _iso(layout: str, cells: pl.Series) -> pl.Series:
 
 def _numbered(cells: pl.Series) -> pl.Series:
     """Excel's days, or Unix seconds down to nanoseconds, told apart by their size."""
-    number = (
-        pl.lit(cells).str.strip_prefix("'").str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    )
+    text = pl.lit(cells).str.strip_prefix("'").str.replace(",", ".", literal=True)
+    number = text.cast(pl.Float64, strict=False)
+    of_excel = ((number - _EXCEL_DAYS_BEFORE_1970) * 86_400).round() * 1e6
+    of_unix = (number * scale for scale in (1e6, 1e3, 1.0, 1e-3))
     microseconds = pl.coalesce(
-        pl.when(number.is_between(20_000, 80_000)).then(
-            ((number - _EXCEL_DAYS_BEFORE_1970) * 86_400).round() * 1e6
-        ),
-        *(
-            pl.when((number * scale).is_between(3e14, 1e16, closed="left")).then(number * scale)
-            for scale in (1e6, 1e3, 1.0, 1e-3)
-        ),
+        pl.when(number.is_between(20_000, 80_000)).then(of_excel),
+        *(pl.when(each.is_between(3e14, 1e16, closed="left")).then(each) for each in of_unix),
     )
     return pl.select(microseconds.round().cast(pl.Int64, strict=False).cast(TIME)).to_series()
 
@@ -166,13 +161,10 @@ def _written(spelling: Spelling, cells: pl.Series) -> pl.Series:
     half = pl.col("4").str.to_lowercase()
     hour = pl.when(half.is_null()).then(hour).when(hour <= 12).then(hour % 12 + 12 * (half == "p"))
     clock = pl.when(hour < 24, minute < 60, second < 61).then(hour * 3600 + minute * 60 + second)
-    since = (
-        clocks.str.extract_groups(_CLOCK)
-        .struct.unnest()
-        .select(pl.duration(microseconds=(clock * 1e6).round()))
-    )
+    parts = clocks.str.extract_groups(_CLOCK).struct.unnest()
+    since = parts.select(pl.duration(microseconds=(clock * 1e6).round()))
     days = timed.str.replace(_CLOCK, " 00:00").fill_null(cells)
-    return each_distinct(days, partial(_parse, _order(cells, spelling)), TIME) + since.to_series()
+    return _each_distinct(days, partial(_parse, _order(cells, spelling)), TIME) + since.to_series()
 
 
 def _readings(cell: str) -> dict[str, date]:
@@ -188,10 +180,8 @@ def _readings(cell: str) -> dict[str, date]:
 
 def _order(cells: pl.Series, spelling: Spelling) -> str:
     def days(column: pl.Series) -> dict[str, dict[str, date]]:
-        return {
-            day: _readings(day)
-            for day in column.str.extract(YEAR_LAST, 0).drop_nulls().unique(maintain_order=True)
-        }
+        distinct = column.str.extract(YEAR_LAST, 0).drop_nulls().unique(maintain_order=True)
+        return {day: _readings(day) for day in distinct}
 
     def proven(*columns: dict[str, dict[str, date]]) -> set[str]:
         return {order for one in columns for fits in one.values() if len(fits) == 1 for order in fits}
@@ -236,9 +226,8 @@ def _parse(order: str, cell: str) -> datetime:
     )
     if one != other:
         raise ValueError(cell)
-    if (region := re.search(_REGION, cell)) and not re.search(
-        r"(?:Z|:\d\d(?:\.\d+)? ?[+-]\d\d:?\d\d)$", bare
-    ):
+    has_offset = re.search(r"(?:Z|:\d\d(?:\.\d+)? ?[+-]\d\d:?\d\d)$", bare)
+    if (region := re.search(_REGION, cell)) and not has_offset:
         one = one.replace(tzinfo=ZoneInfo(region[1]))
     return to_utc(one)
 
@@ -283,64 +272,54 @@ def _flags(cells: pl.Series, _: Spelling) -> pl.Series:
     return cells.str.to_lowercase().replace_strict(YES_NO, default=None, return_dtype=pl.Boolean)
 
 
-_HIT_ID = ("memory_id", "mem_id", "record_id", "id", "key", "uuid")
+_PLAIN_LIST = r'^\[(?:"[^"\\\x00-\x1f]*"(?:, ?"[^"\\\x00-\x1f]*")*)?\]$'
 _BROKEN_JSON = re.compile(r"""^\{\s*["'][^"']*["']\s*:|^\[.*[\[{]|^\[[^\]]*$""")
 
 
-def id_list(cell: str) -> list[str]:
+def id_lists(cells: pl.Series) -> pl.Series:
     """Ids as people, JSON, Python and PostgreSQL list them: m1; m2, [{"id": "m1"}], ['m1'] or {m1,m2}.
 
-    A null in a list is an empty id. Raises ValueError for anything else.
+    A null in a list is an empty id. Any other cell gives null.
     """
-    if re.match(NO_VALUE, cell):
-        raise ValueError(cell)
-    try:
-        listed = json.loads(cell) if cell.startswith(("[", '{"')) else None
-    except (ValueError, RecursionError):
-        listed = None
-    if listed is not None:
+    plain = cells.str.contains(_PLAIN_LIST).fill_null(False)
+    lists = cells.set(~plain, None).str.json_decode(pl.List(pl.String))
+    others = cells.set(plain, None)
+    return lists if others.is_null().all() else lists.fill_null(_each_distinct(others, _id_list, lists.dtype))
+
+
+def _id_list(cell: str) -> list[str]:
+    if cell.startswith(("[", '{"')) and (listed := json_or(cell)) is not None:
         return [_listed_id(item) for item in (listed if isinstance(listed, list) else [listed])]
-    if _BROKEN_JSON.search(cell):
+    if re.match(NO_VALUE, cell) or _BROKEN_JSON.search(cell):
         raise ValueError(cell)
     inner = cell[1:-1] if cell[0] + cell[-1] in ("[]", "{}") else cell
     return [id for piece in re.split(r"[,;|\n]", inner) if (id := piece.strip().strip("'\""))]
 
 
 def _listed_id(item: Any) -> str:
-    id = value_named(item, _HIT_ID) if isinstance(item, dict) else item
+    id = value_named(item, HIT_ID) if isinstance(item, dict) else item
     if isinstance(id, list | dict) or (id is None and item is not None):
         raise ValueError(item)
     return "" if id is None else str(id)
 
 
-def _ids(cells: pl.Series, _: Spelling) -> pl.Series:
-    def parse(cell: str) -> list[str]:
-        return [id for id in id_list(cell) if id]
-
-    plain = cells.str.contains(r'^\[(?:"[^"\\\x00-\x1f]*"(?:, ?"[^"\\\x00-\x1f]*")*)?\]$').fill_null(False)
-    lists = cells.set(~plain, None).str.json_decode(pl.List(pl.String))
-    others = cells.set(plain, None)
-    return lists if others.is_null().all() else lists.fill_null(each_distinct(others, parse, lists.dtype))
+def _sources(cells: pl.Series, _: Spelling) -> pl.Series:
+    return id_lists(cells).list.filter(pl.element() != "")
 
 
 def _rewordings(cells: pl.Series, _: Spelling) -> pl.Series:
     def parse(cell: str) -> list[dict[str, Any]]:
-        return [
-            {
-                "content": str(earlier["content"]),
-                "replaced_at": iso_time(at) if (at := earlier.get("replaced_at")) else None,
-            }
-            for earlier in json.loads(cell)
-        ]
+        pairs = ((str(earlier["content"]), earlier.get("replaced_at")) for earlier in json.loads(cell))
+        return [{"content": text, "replaced_at": _iso_time(at) if at else None} for text, at in pairs]
 
-    return each_distinct(cells, parse, RECORD["rewordings"])
+    return _each_distinct(cells, parse, RECORD["rewordings"])
 
 
 def _metadata(cells: pl.Series, _: Spelling) -> pl.Series:
     loose = cells.set(cells.str.contains(r'^\{(?:".*)?\}$').fill_null(True), None)
     if loose.is_null().all():
         return cells
-    return each_distinct(loose, lambda cell: dump_json({"metadata": cell}), pl.String()).fill_null(cells)
+    return _each_distinct(loose, lambda cell: dump_json({"metadata": cell}), pl.String()).fill_null(cells)
 
 
 def _retirements(cells: pl.Series, _: Spelling) -> pl.Series:
@@ -348,20 +327,16 @@ def _retirements(cells: pl.Series, _: Spelling) -> pl.Series:
     return lowered.set(~lowered.is_in(RETIRED_STATUSES).fill_null(True), None)
 
 
-_TIME = Kind(read_times, "a date such as 2026-03-31 or 2026-03-31T09:30:00Z")
-_COUNT = Kind(read_counts, "a whole number, 0 or more")
-_FRACTION = Kind(read_fractions, "a number from 0 to 1")
-_FLAG = Kind(_flags, "true or false")
-_IDS = Kind(_ids, 'a list of ids, such as ["m1", "m2"]')
-
-KINDS: dict[str, Kind] = {
-    **{"time": _TIME, "flag": _FLAG, "ids": _IDS},
-    **{name: _TIME for name, dtype in RECORD.items() if dtype == TIME},
-    **{name: _COUNT for name, dtype in RECORD.items() if dtype == pl.Int64},
-    **{name: _FRACTION for name, dtype in RECORD.items() if dtype == pl.Float64},
-    **{name: _FLAG for name, dtype in RECORD.items() if dtype == pl.Boolean},
-    "derived_from": _IDS,
+_OF_TYPE = {
+    TIME: Kind(read_times, "a date such as 2026-03-31 or 2026-03-31T09:30:00Z"),
+    pl.Int64(): Kind(_counts, "a whole number, 0 or more"),
+    pl.Float64(): Kind(_fractions, "a number from 0 to 1"),
+    pl.Boolean(): Kind(_flags, "true or false"),
+}
+KINDS = {name: _OF_TYPE[dtype] for name, dtype in RECORD.items() if dtype in _OF_TYPE} | {
+    "derived_from": Kind(_sources, 'a list of ids, such as ["m1", "m2"]'),
     "rewordings": Kind(_rewordings, 'a list such as [{"content": "…", "replaced_at": "2026-03-31"}]'),
     "metadata": Kind(_metadata, "a JSON object"),
     "retired_as": Kind(_retirements, "deleted, superseded or expired"),
 }
+KINDS |= {"time": KINDS["created_at"], "flag": KINDS["pinned"], "ids": KINDS["derived_from"]}

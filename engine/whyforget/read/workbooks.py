@@ -6,7 +6,6 @@ import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -14,19 +13,22 @@ import polars as pl
 from whyforget.model.errors import InputError, choose_from
 from whyforget.read import files
 from whyforget.read.files import OLD_OFFICE, ZIP, File
+from whyforget.read.rows import nested_as_text
 
 if TYPE_CHECKING:
-    from fastexcel import ExcelSheet
+    from fastexcel import ExcelReader
 
 _FILLED_CELL = r"<(?:\w+:)?c(?:\s[^>]*[^/>])?>\s*<[^/][^>]*>[0-9]*"
+_ADDRESS = r"""\sr=["']([A-Z]{1,3})([0-9]{1,9})"""
 _SHARED_TEXT = r"(?s)<(?:\w+:)?si(?:\s*/>|\b.*?</(?:\w+:)?si>)"
 
 
-@dataclass(frozen=True)
-class Sheet:
-    cells: pl.DataFrame
-    broken: list[tuple[int, int]]
-    """The row and column of each cell that shows an error. #N/A is none: it means "no value"."""
+# What a workbook may ask for, beyond what is in proportion to its contents.
+_MAX_EMPTY_CELLS = 10_000_000
+_MAX_REPEATED_BYTES = 100 * files.MEGABYTE
+
+Sheet = tuple[pl.DataFrame, list[tuple[int, int]]]
+"""Its cells, and the row and column of each that shows an error. #N/A is none: it means "no value"."""
 
 
 def is_parquet(file: File) -> bool:
@@ -50,39 +52,34 @@ def opening(name: str, kind: str) -> Iterator[None]:
         raise InputError(name, problem, "Save it again, or export it as CSV") from error
 
 
-def read_sheets(file: File, wanted: str | None) -> dict[str, Sheet]:
-    """The sheet that was asked for, or every visible one, from row 1. Formulas give their saved values."""
+def _workbook(file: File) -> "ExcelReader":
     import fastexcel
 
     with opening(file.name, "a workbook"):
         if file.data.startswith(ZIP):
             _check_archive(file)
-        book = fastexcel.read_excel(file.data)
-        names = [name for name in book.sheet_names if wanted is None or name.lower() == wanted.lower()]
-        if wanted is not None and not names:
-            raise InputError(
-                file.name, f"there is no sheet {wanted!r}", choose_from(wanted, book.sheet_names)
-            )
-        sheets = (book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names)
-        return {sheet.name: _sheet(sheet) for sheet in sheets if wanted or sheet.visible == "visible"}
+        return fastexcel.read_excel(file.data)
 
 
 def sheet_names(file: File) -> list[str]:
-    import fastexcel
+    return _workbook(file).sheet_names
 
+
+def read_sheets(file: File, wanted: str | None) -> dict[str, Sheet]:
+    """The sheet that was asked for, or every visible one, from row 1. Formulas give their saved values."""
+    book, sheets = _workbook(file), dict[str, Sheet]()
+    names = [name for name in book.sheet_names if wanted is None or name.lower() == wanted.lower()]
+    if wanted is not None and not names:
+        raise InputError(file.name, f"there is no sheet {wanted!r}", choose_from(wanted, book.sheet_names))
     with opening(file.name, "a workbook"):
-        if file.data.startswith(ZIP):
-            _check_archive(file)
-        return fastexcel.read_excel(file.data).sheet_names
-
-
-def _sheet(sheet: "ExcelSheet") -> Sheet:
-    if not sheet.width:
-        return Sheet(pl.DataFrame(), [])
-    cells, unread = sheet.to_arrow_with_errors()
-    errors = (cell for cell in (unread.errors if unread else ()) if "Error(" in cell.detail)
-    broken = [cell.offset_position for cell in errors if "Error(NA)" not in cell.detail]
-    return Sheet(pl.DataFrame(cells), broken)
+        for name in names:
+            sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+            if sheet.width and (wanted or sheet.visible == "visible"):
+                cells, unread = sheet.to_arrow_with_errors()
+                errors = (cell for cell in (unread.errors if unread else ()) if "Error(" in cell.detail)
+                broken = [cell.offset_position for cell in errors if "Error(NA)" not in cell.detail]
+                sheets[name] = pl.DataFrame(cells), broken
+    return sheets
 
 
 def _check_archive(file: File) -> None:
@@ -98,20 +95,24 @@ def _check_archive(file: File) -> None:
         for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
             rows, letters = 0, "A"
             for cells in _elements(archive, name, _FILLED_CELL, b"c"):
-                at = (
-                    cells.str.extract_groups(r"""\sr=["']([A-Z]{1,3})([0-9]{1,9})""")
-                    .struct.unnest()
-                    .drop_nulls()
-                )
+                at = cells.str.extract_groups(_ADDRESS).struct.unnest().drop_nulls()
                 rows = max([rows, *at["2"].cast(pl.Int64).top_k(1)])
                 letters = max([letters, *at["1"].unique()], key=_column_number)
                 shared = cells.filter(cells.str.contains(r"""\st=["']s["']""")).str.extract("[0-9]*$", 0)
                 text += int(sizes.gather(shared.cast(pl.UInt32, strict=False), null_on_oob=True).sum())
                 filled += len(cells)
                 files.check_table_size(file.name, rows, _column_number(letters))
-                files.check_repeated_text(file.name, text, unpacked)
+                if text > _MAX_REPEATED_BYTES + 2 * unpacked:
+                    limit = files.megabytes(_MAX_REPEATED_BYTES)
+                    mend = "Remove the long text that is copied down many rows, or save it as CSV"
+                    raise InputError(
+                        file.name, f"the text that its cells repeat is over the limit of {limit}", mend
+                    )
             area += rows * _column_number(letters)
-            files.check_empty_cells(file.name, area, filled, f"{letters}{rows}")
+            if area > _MAX_EMPTY_CELLS + 10 * filled:
+                limit = f"{_MAX_EMPTY_CELLS:,} empty cells"
+                problem = f"a sheet reaches to cell {letters}{rows}, and is over the limit of {limit}"
+                raise InputError(file.name, problem, "Delete the stray cells far below or beside the table")
 
 
 def _column_number(letters: str) -> int:
@@ -154,9 +155,7 @@ def as_cells(table: pl.DataFrame) -> pl.DataFrame:
 
 def _as_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested():
-        encoded = column.to_frame("v").select(pl.struct("v").struct.json_encode()).to_series()
-        text = encoded.str.strip_prefix('{"v":').str.strip_suffix("}")
-        return text.set(column.is_null(), None).alias(column.name)
+        return nested_as_text(column)
     if column.dtype.is_float():
         column = column.fill_nan(None)
     if column.dtype == pl.Duration:

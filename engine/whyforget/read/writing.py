@@ -18,6 +18,7 @@ import polars as pl
 from whyforget.model.errors import InputError
 from whyforget.model.record import RECORD
 from whyforget.model.store import Store
+from whyforget.read.rows import nested_as_text
 
 FORMULA_START = r"'*(?:\s*[=+\-@]|[\t\r])"
 """What a spreadsheet may run. Apostrophes count too, so that taking one off undoes the guard exactly."""
@@ -89,8 +90,7 @@ def _flat(frame: pl.DataFrame) -> pl.DataFrame:
         if column.dtype == pl.Datetime:
             return column.dt.convert_time_zone("UTC").dt.strftime(_ISO)
         if column.dtype.is_nested():
-            encoded = column.to_frame("v").to_struct(column.name).struct.json_encode()
-            return encoded.str.strip_prefix('{"v":').str.strip_suffix("}").set(column.is_null(), None)
+            return nested_as_text(column)
         return column.cast(pl.String)
 
     return pl.DataFrame([flat(column) for column in frame])

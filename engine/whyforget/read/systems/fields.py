@@ -15,10 +15,9 @@ from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions
 from whyforget.model.times import iso, to_utc
 from whyforget.read.files import File
-from whyforget.read.rows import Column
+from whyforget.read.rows import Column, Object
 from whyforget.read.values import Spelling, read_times
 
-Object = dict[str, Any]
 Columns = dict[str, Column]
 """From record field to its values."""
 SECOND_HAND = 0.4
@@ -55,6 +54,14 @@ class Items:
                     for item, value in zip(self.objects, found, strict=True)
                 ]
         return found
+
+    def usual(self) -> Columns:
+        """The fields that most systems name alike."""
+        return {
+            "id": self.take("id"),
+            "created_at": self.take("created_at"),
+            "confirmed_at": self.take("updated_at"),
+        }
 
     def metadata(self) -> Column:
         return list(map(_metadata, self.take("metadata", "metadata_"), self.objects))

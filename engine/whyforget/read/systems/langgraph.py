@@ -1,8 +1,7 @@
 """LangGraph's store: its SQLite file, a dump of its Postgres table, or saved items."""
 
 import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -11,22 +10,24 @@ import polars as pl
 
 from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions
+from whyforget.model.record import MARK_KEY
+from whyforget.read.columns import normalise_header
 from whyforget.read.files import File, parse_json
-from whyforget.read.grid import normalise_header, read_grid
-from whyforget.read.reader import DefaultLimit, Reading, RowReader
-from whyforget.read.rows import Column, dump_json, unmarked, with_metadata_key
-from whyforget.read.sqlite import has_table, read_table
-from whyforget.read.systems.fields import (
-    CLOCK_KEYS,
-    Columns,
-    Items,
+from whyforget.read.grid import read_grid
+from whyforget.read.reader import DefaultLimit, RowReader
+from whyforget.read.rows import (
+    Column,
+    Locate,
     Object,
-    each,
-    either,
-    head,
-    moments,
-    number,
+    Rows,
+    as_text,
+    dump_json,
+    is_marked,
+    unwrapped,
+    with_metadata_key,
 )
+from whyforget.read.sqlite import has_table, read_table
+from whyforget.read.systems.fields import CLOCK_KEYS, Columns, Items, each, either, head, moments, number
 from whyforget.read.systems.listing import Shape, listing_reader
 
 COLUMNS = {"prefix", "key", "value"}
@@ -38,6 +39,8 @@ _TEXTS = ("content", "text", "memory", "data")
 
 def _text(value: Any, rest: Object) -> Any:
     """The text in a value, whose other keys go to `rest`. An object with no text is written out."""
+    if is_marked(value):
+        value = {key: part for key, part in value.items() if key != MARK_KEY}
     while isinstance(value, dict):
         for key in _TEXTS:
             if isinstance(text := value.get(key), str) and text.strip():
@@ -47,11 +50,11 @@ def _text(value: Any, rest: Object) -> Any:
         if len(value) > 1 or not key:
             rest |= {name: part for name, part in value.items() if name != key or not key}
         if not key:
-            shown = {k: v for k, v in value.items() if "embedding" not in k}
-            pairs = (f"{k}: {v if isinstance(v, str) else dump_json(v)}" for k, v in shown.items())
+            shown = ((name, part) for name, part in value.items() if "embedding" not in name)
+            pairs = (f"{name}: {part if isinstance(part, str) else dump_json(part)}" for name, part in shown)
             return "; ".join(pairs) or "{}"
         value = value[key]
-    return value if value is None or isinstance(value, str) else dump_json(value)
+    return as_text(value)
 
 
 def last_reads(expires: Column, minutes: Column, written: Column) -> Column:
@@ -59,24 +62,14 @@ def last_reads(expires: Column, minutes: Column, written: Column) -> Column:
     lives = pl.Series(each(number, minutes), dtype=pl.Float64)
     if lives.is_null().all():
         return lives.to_list()
-    life = (
-        pl.when(pl.lit(lives).is_between(0, 1e9, closed="right")).then(lives * 60e6).cast(pl.Duration("us"))
-    )
-    renewed = pl.lit(moments(expires)) - life
+    life = pl.when(pl.lit(lives).is_between(0, 1e9, closed="right")).then(lives * 60e6)
+    renewed = pl.lit(moments(expires)) - life.cast(pl.Duration("us"))
     read = pl.when(renewed - moments(written) > _CLOCK_SKEW).then(renewed)
     return pl.select(read.dt.to_string("iso:strict")).to_series().to_list()
 
 
-def _unwrapped(value: Any) -> Any:
-    """An object that was saved as text."""
-    if isinstance(value, str) and value.lstrip().startswith("{"):
-        with suppress(InputError):
-            return parse_json(value, "value")
-    return value
-
-
 def _memories(items: Items) -> Columns:
-    namespaces, values = items.take("namespace", "prefix"), map(_unwrapped, items.take("value"))
+    namespaces, values = items.take("namespace", "prefix"), map(unwrapped, items.take("value"))
     fields = {
         "id": items.take("key"),
         "scope": [".".join(map(str, parts)) if isinstance(parts, list) else parts for parts in namespaces],
@@ -86,7 +79,7 @@ def _memories(items: Items) -> Columns:
     }
     written = either(fields["confirmed_at"], fields["created_at"])
     fields["last_used_at"] = last_reads(fields["expires_at"], items.get("ttl_minutes"), written)
-    fields["content"] = list(map(_text, map(unmarked, values), items.objects))
+    fields["content"] = list(map(_text, values, items.objects))
     rest = Items(items.objects)  # now with the values' other keys
     fields["metadata"] = rest.metadata()
     types = Items([held or {} for held in fields["metadata"]]).get("type", "memory_type")
@@ -106,17 +99,16 @@ def read_rows(
     name: str,
     rows: Sequence[Object],
     options: ReadOptions,
-    locate: Callable[[int], str] = lambda index: f"store row {index + 1}",
+    locate: Locate = lambda index: f"store row {index + 1}",
     *,
     numbered: bool = False,
-) -> Reading:
+) -> Rows:
     """Rows of the `store` table, from a file or not. A `value` that is text is parsed as JSON."""
 
     def parsed(index: int, row: Object) -> Object | InputError:
         try:
-            row = (
-                row | {"value": parse_json(row["value"], name)} if isinstance(row.get("value"), str) else row
-            )
+            if isinstance(row.get("value"), str):
+                row = row | {"value": parse_json(row["value"], name)}
         except InputError:
             mend = "Mend it there, or export the store again"
             return InputError(f"{name}, {locate(index)}", "its value is not valid JSON", mend)
@@ -126,33 +118,30 @@ def read_rows(
     return MEMORIES.read(name, objects, options, locate, numbered=numbered)
 
 
-def read_live_rows(name: str, rows: Sequence[Object], options: ReadOptions) -> Reading:
+def read_live_rows(name: str, rows: Sequence[Object], options: ReadOptions) -> Rows:
     """Rows of a store that is in use, `numbered`.
 
     LangGraph serves an expired row until a sweeper deletes it, and a read renews it. So an expiry that has
     passed retires nothing here, and goes into the metadata.
     """
-    reading = read_rows(
+    read = read_rows(
         name, rows, options, lambda n: f"key {rows[n]['key']!r} of {rows[n]['prefix']!r}", numbered=True
     )
-    cells = reading.rows.cells
+    cells = read.cells
     if options.map.get("expires_at") or cells["expires_at"].is_null().all():
-        return reading
+        return read
     expiry = moments(cells["expires_at"].to_list())
     # The clock that wrote the rows may be ahead of ours, and the ranking goes by that.
     written = (
-        moments(cells[field].to_list()).max() for field in ("created_at", "confirmed_at", "last_used_at")
+        moments(times.to_list()).max() for times in cells["created_at", "confirmed_at", "last_used_at"]
     )
     now = max([datetime.now(UTC) + _CLOCK_SKEW, *(at for at in written if isinstance(at, datetime))])
     has_passed = (expiry <= now).fill_null(False)
-    passed = cells["expires_at"].set(~has_passed, None)
-    cells = cells.with_columns(
-        cells["expires_at"].set(has_passed, None), with_metadata_key(cells["metadata"], "expires_at", passed)
-    )
-    return replace(reading, rows=replace(reading.rows, cells=cells))
+    metadata = with_metadata_key(cells["metadata"], "expires_at", cells["expires_at"].set(~has_passed, None))
+    return read.with_columns(cells["expires_at"].set(has_passed, None), metadata)
 
 
-def _read_sqlite(file: File, options: ReadOptions) -> Reading:
+def _read_sqlite(file: File, options: ReadOptions) -> Rows:
     return read_rows(file.name, read_table(file, "store", COLUMNS), options)
 
 
@@ -165,12 +154,12 @@ def _is_csv(file: File) -> bool:
     )
 
 
-def _read_postgres(file: File, options: ReadOptions) -> Reading:
+def _read_postgres(file: File, options: ReadOptions) -> Rows:
     if not _is_csv(file):
         return _JSON_AGG.read(file, options)
     grid = read_grid(file, options, COLUMNS)
-    reading = read_rows(file.name, grid.cells.rename(normalise_header).to_dicts(), options, grid.locate)
-    return replace(reading, rows=replace(reading.rows, skipped=grid.skipped + reading.rows.skipped))
+    rows = read_rows(file.name, grid.cells.rename(normalise_header).to_dicts(), options, grid.locate)
+    return replace(rows, skipped=grid.skipped + rows.skipped)
 
 
 _JSON_AGG = listing_reader("langgraph-postgres", lambda first, _: first.keys() >= COLUMNS, MEMORIES)

@@ -6,8 +6,9 @@ from typing import Any
 
 from whyforget.model.reading import ReadOptions
 from whyforget.read.files import File
-from whyforget.read.reader import DefaultLimit, Reading, Renumbered, RowReader
-from whyforget.read.systems.fields import CLOCK_KEYS, Columns, Items, Object, each, labels, opening_json
+from whyforget.read.reader import DefaultLimit, Renumbered, RowReader
+from whyforget.read.rows import Object, Rows, numbered
+from whyforget.read.systems.fields import CLOCK_KEYS, Columns, Items, each, labels, opening_json
 from whyforget.read.systems.listing import Shape, as_list, as_object, document, listing_reader
 
 _OWNER = "listed by"
@@ -19,11 +20,8 @@ def _is_agent_file(file: File) -> bool:
     start = opening_json(file)
     if not isinstance(start, dict) or "content" in start:
         return False
-    agents = start.get("agents")
-    if isinstance(agents, list):
-        return "blocks" in start or any(
-            isinstance(each, dict) and each.keys() & _AGENT_KEYS for each in agents
-        )
+    if isinstance(agents := start.get("agents"), list):
+        return "blocks" in start or any(isinstance(one, dict) and one.keys() & _AGENT_KEYS for one in agents)
     return isinstance(start.get("core_memory"), list)
 
 
@@ -50,11 +48,7 @@ def _blocks(file: File) -> Iterator[tuple[int, Any]]:
 
 
 def _shared(items: Items) -> Columns:
-    return {
-        "id": items.take("id"),
-        "retired_as": ["deleted" if deleted else None for deleted in items.take("is_deleted")],
-        "confirmed_at": items.take("updated_at"),
-    }
+    return items.usual() | {"retired_as": ["deleted" if gone else None for gone in items.take("is_deleted")]}
 
 
 def _block_fields(items: Items) -> Columns:
@@ -64,16 +58,12 @@ def _block_fields(items: Items) -> Columns:
         "topic": each(labels, items.take("label")),
         # The agent cannot write to such a block, so its owner did.
         "authority": [1 if read_only is True else None for read_only in items.get("read_only")],
-        "created_at": items.take("created_at"),
     }
 
 
-def _read_agent_file(file: File, options: ReadOptions) -> Reading:
+def _read_agent_file(file: File, options: ReadOptions) -> Rows:
     blocks = dict(_blocks(file))
-    numbers = list(blocks)
-    return Shape(_block_fields).read(
-        file.name, list(blocks.values()), options, lambda at: f"block {numbers[at]}"
-    )
+    return Shape(_block_fields).read(file.name, [*blocks.values()], options, numbered("block", [*blocks]))
 
 
 def _is_passages(first: Object, wrapper: Object) -> bool:
@@ -86,21 +76,17 @@ def _is_passages(first: Object, wrapper: Object) -> bool:
 
 
 def _passages(items: Items) -> Columns:
+    created = items.take("created_at", "timestamp")
     return _shared(items) | {
         "content": items.take("text", "content"),
         "scope": items.take("archive_id"),
         "derived_from": [[str(name)] if name else None for name in items.get("file_name")],
-        "created_at": items.take("created_at", "timestamp"),
+        "created_at": created,
     }
 
 
 _BY_LABEL = Renumbered(r"block-\d+", known_by=("topic",), person="human")
 AGENT_FILE = RowReader("letta-af", _is_agent_file, _read_agent_file, cites_outside=True, renumbered=_BY_LABEL)
 _PAGE = DefaultLimit({100: "after=<the last id>, until a page is empty"}, per_scope=True)
-PASSAGES = listing_reader(
-    "letta-passages",
-    _is_passages,
-    Shape(_passages, (*CLOCK_KEYS, "timestamp")),
-    default_limit=_PAGE,
-    cites_outside=True,
-)
+_PASSAGES = Shape(_passages, (*CLOCK_KEYS, "timestamp"))
+PASSAGES = listing_reader("letta-passages", _is_passages, _PASSAGES, default_limit=_PAGE, cites_outside=True)

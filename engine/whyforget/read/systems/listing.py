@@ -4,8 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import accumulate, pairwise
+from itertools import islice
 from typing import Any
 
 import polars as pl
@@ -18,23 +17,10 @@ from whyforget.model.text import count
 from whyforget.read import files
 from whyforget.read.files import File, parse_json, parse_lines
 from whyforget.read.json_shapes import flattened, value_at
-from whyforget.read.reader import DefaultLimit, Reading, RowReader, Traits
-from whyforget.read.rows import Rows, cells_of, record_fault
-from whyforget.read.systems.fields import (
-    CLOCK_KEYS,
-    Columns,
-    Items,
-    Object,
-    each,
-    either,
-    first_of,
-    moment,
-    opening_json,
-    respell_times,
-    scaled_importance,
-    updates,
-    with_signals,
-)
+from whyforget.read.reader import DefaultLimit, RowReader, Traits
+from whyforget.read.rows import Locate, Object, Rows, cells_of, non_objects, skip_or_raise
+from whyforget.read.systems import fields
+from whyforget.read.systems.fields import CLOCK_KEYS, Columns, Items, each, either, first_of, moment
 
 CUT_SHORT = "cut-short"
 _MANY_SCOPES = 3
@@ -61,23 +47,15 @@ def pages_of(store: Store) -> list[Page]:
     return [page for each in store.notices if isinstance(each, _Unfinished) for page in each.pages]
 
 
-def cut_short(
-    limit: DefaultLimit | None, sizes: Mapping[str, int], pages: Sequence[Page]
-) -> tuple[Notice, ...]:
-    return _unfinished(sizes, pages) or _at_default_size(limit, list(sizes.values()))
-
-
 def cut_short_together(stores: Sequence[Store], traits_of: Callable[[str], Traits]) -> tuple[Notice, ...]:
     """Judged afresh over all the files of each format."""
     notices: tuple[Notice, ...] = ()
     for format in dict.fromkeys(store.format for store in stores):
         alike = [store for store in stores if store.format == format]
-        pages: list[Page] = []
-        for store in alike:
-            pages += pages_of(store) or [Page(frozenset(store.scopes))]
+        pages = [page for store in alike for page in pages_of(store) or [Page(frozenset(store.scopes))]]
         ids = pl.concat(store.records.select(IDENTITY) for store in alike).unique()
         sizes = dict(ids.group_by("scope").len().iter_rows())
-        notices += cut_short(traits_of(format).default_limit, sizes, pages)
+        notices += _unfinished(sizes, pages) or _at_default_size(traits_of(format).default_limit, sizes)
     return notices
 
 
@@ -104,9 +82,10 @@ def _unfinished(sizes: Mapping[str, int], pages: Sequence[Page]) -> tuple[Notice
     return (notice,)
 
 
-def _at_default_size(limit: DefaultLimit | None, sizes: Sequence[int]) -> tuple[Notice, ...]:
+def _at_default_size(limit: DefaultLimit | None, by_scope: Mapping[str, int]) -> tuple[Notice, ...]:
     if limit is None:
         return ()
+    sizes = list(by_scope.values())
     for size, option in limit.lifted_by.items():
         hits = sizes.count(size)
         # Unless scopes are listed one at a time, a single scope of this size among others is mere chance.
@@ -125,8 +104,8 @@ def _at_default_size(limit: DefaultLimit | None, sizes: Sequence[int]) -> tuple[
     return ()
 
 
-Placed = tuple[str, Object]
-"""Where a record stands in its file, and the record."""
+Placed = tuple[str, Object | InputError]
+"""Where a record stands in its file, and the record or why there is none."""
 
 _WRAPPERS = ("results", "items", "edges", "memories", "passages")
 _TEXTS = ("content", "memory", "text", "fact")
@@ -194,46 +173,59 @@ class Shape:
         name: str,
         objects: Sequence[Any],
         options: ReadOptions,
-        locate: Callable[[int], str] = lambda index: f"record {index + 1}",
+        locate: Locate = lambda index: f"record {index + 1}",
         *,
         runs: Sequence[tuple[Object, list[Any]]] = (),
         limit: DefaultLimit | None = None,
         numbered: bool = False,
-    ) -> Reading:
+    ) -> Rows:
         """The objects are left as they were. One that could not be parsed may be given as its InputError.
 
-        If `numbered`, a record's `position` is its object's place, whichever others are left out.
+        `runs` are the saved pages that they came in. If `numbered`, a record's `position` is its object's
+        place, whichever others are left out.
         """
-        faults = {
-            index: record_fault(partial("{}, {}".format, name, locate(index)), item)
-            for index, item in enumerate(objects)
-            if not isinstance(item, dict)
-        }
-        if faults and not options.skip_bad_rows:
-            raise faults[min(faults)]
-        items = Items([dict(item) if isinstance(item, dict) else {} for item in objects])
-        respell_times(items.objects, [key for key in self.time_keys if key in items.keys], options)
+        faults = non_objects(name, objects, locate)
+        skipped = skip_or_raise(faults.values(), options.skip_bad_rows)
+        columns = self._columns(Items([dict(it) if isinstance(it, dict) else {} for it in objects]), options)
+        if numbered:
+            columns["position"] = list(range(len(objects)))
+        scopes = iter(_scopes(columns))
+        pages = [_page(wrapper, islice(scopes, len(run))) for wrapper, run in runs]
+        columns, kept = _each_id_once(columns, faults)
+        columns["importance"] = fields.scaled_importance(columns["importance"])
+        cells, too_deep = cells_of(columns)
+        sizes = Counter(_scopes(columns))
+        notices = _unfinished(sizes, pages) or _at_default_size(limit, sizes)
+        rows = Rows(name, cells, lambda at: locate(kept[at]), skipped, notices)
+        if repeats := len(objects) - len(faults) - len(kept):
+            rows = rows.noting("repeated", f"{count(repeats, 'record')} repeated an id; each id counts once.")
+        too_nested = {at: files.nested_too_deeply(rows.place(at)) for at in too_deep}
+        return rows.without(too_nested, options.skip_bad_rows)
+
+    def _columns(self, items: Items, options: ReadOptions) -> Columns:
+        fields.respell_times(items.objects, [key for key in self.time_keys if key in items.keys], options)
         flat = flattened(items.objects, options.map) if options.map else []
         chosen = {
             field: values
             for field, path in options.map.items()
-            if field in RECORD and any(values := _mapped(flat, path))
+            if field in RECORD and field not in ("metadata", "importance")
+            if any(values := _mapped(flat, path))
         }
         items.take("score")  # relevance to the query that made the export
-        fields = self.convert(items)
-        if "metadata" not in fields:
-            fields["metadata"] = items.metadata()
-        fields |= {
-            field: values for field, values in chosen.items() if field not in ("metadata", "importance")
-        }
-        if numbered:
-            fields["position"] = list(range(len(objects)))
-        scopes = _scopes(fields)
-        spans = pairwise(accumulate((len(run) for _, run in runs), initial=0))
-        pages = [
-            _page(wrapper, scopes[start:end]) for (wrapper, _), (start, end) in zip(runs, spans, strict=True)
-        ]
-        return _reading(name, fields, locate, faults, options.skip_bad_rows, pages, limit)
+        columns = self.convert(items)
+        if "metadata" not in columns:
+            columns["metadata"] = items.metadata()
+        columns = fields.with_signals(columns | chosen)
+        if "confirmed_at" in columns and "created_at" in columns:
+            columns["confirmed_at"] = fields.updates(columns["created_at"], columns["confirmed_at"])
+        return columns
+
+
+def read_placed(file: File, placed: Sequence[Placed], options: ReadOptions) -> Rows:
+    """For a format whose records are built one at a time."""
+    as_built = Shape(lambda items: {key: items.get(key) for key in {"content", "metadata", *items.keys}}, ())
+    unmapped = options.model_copy(update={"map": {}})
+    return as_built.read(file.name, [record for _, record in placed], unmapped, lambda at: placed[at][0])
 
 
 def _mapped(items: Sequence[Object], path: str) -> list[Any]:
@@ -260,12 +252,12 @@ def listing_reader(
     """A format that lists one object a memory. `claims` is shown the first of them and its wrapper."""
 
     def detect(file: File) -> bool:
-        pages = list(_pages(opening_json(file), {}))
+        pages = list(_pages(fields.opening_json(file), {}))
         wrapper, items = next((page for page in pages if page[1]), pages[0])
         first = items[0] if items else {}
         return isinstance(first, dict) and claims(first, wrapper)
 
-    def read(file: File, options: ReadOptions) -> Reading:
+    def read(file: File, options: ReadOptions) -> Rows:
         runs = list(_pages(document(file), {}))
         objects = [item for _, items in runs for item in items]
         return shape.read(file.name, objects, options, runs=runs, limit=traits.get("default_limit"))
@@ -273,56 +265,22 @@ def listing_reader(
     return RowReader(name, detect, read, **traits)
 
 
-def reading(file: File, placed: Sequence[Placed], skipped: Sequence[InputError] = ()) -> Reading:
-    """For a format whose records are built one at a time. `skipped` are the faults that it passed over."""
-    records = [record for _, record in placed] + [{} for _ in skipped]
-    fields = {
-        name: [record.get(name) for record in records] for name in {"content", "metadata"}.union(*records)
-    }
-    faults = dict(enumerate(skipped, start=len(placed)))
-    return _reading(file.name, fields, lambda index: placed[index][0], faults, bool(skipped))
-
-
-def _reading(
-    name: str,
-    fields: Columns,
-    locate: Callable[[int], str],
-    faults: dict[int, InputError],
-    skip: bool,
-    pages: Sequence[Page] = (),
-    limit: DefaultLimit | None = None,
-) -> Reading:
-    fields = with_signals(fields)
-    if "confirmed_at" in fields and "created_at" in fields:
-        fields["confirmed_at"] = updates(fields["created_at"], fields["confirmed_at"])
-    listed = len(fields["content"])
-    fields, kept = _each_id_once(fields, faults)
-    fields["importance"] = scaled_importance(fields["importance"])
-    cells, too_deep = cells_of(fields)
-    rows = Rows(name, cells, lambda at: locate(kept[at]), tuple(faults.values()))
-    rows = rows.without({at: files.nested_too_deeply(rows.place(at)) for at in too_deep}, skip)
-    notices = cut_short(limit, Counter(_scopes(fields)), pages)
-    if repeats := listed - len(faults) - len(kept):
-        notices += (Notice("repeated", f"{count(repeats, 'record')} repeated an id; each id counts once."),)
-    return Reading(rows, notices=notices)
-
-
-def _scopes(fields: Columns) -> list[str]:
-    scopes = fields.get("scope") or [None] * len(fields["content"])
+def _scopes(columns: Columns) -> list[str]:
+    scopes = columns.get("scope") or [None] * len(columns["content"])
     return ["" if scope is None else str(scope).strip() for scope in scopes]
 
 
-def _each_id_once(fields: Columns, faulty: Collection[int]) -> tuple[Columns, Sequence[int]]:
+def _each_id_once(columns: Columns, faulty: Collection[int]) -> tuple[Columns, Sequence[int]]:
     """The newest version of each memory where its first stood, with the others' texts as rewordings."""
-    size = len(fields["content"])
+    size = len(columns["content"])
     none = [None] * size
-    ids = each(str, fields.get("id", none))
+    ids = each(str, columns.get("id", none))
     if not faulty and len(set(ids) - {None}) == size - ids.count(None):
-        return fields, range(size)
-    times = either(fields.get("confirmed_at", none), fields.get("created_at", none))
-    texts, wordings = fields["content"], list(fields.get("rewordings", none))
+        return columns, range(size)
+    times = either(columns.get("confirmed_at", none), columns.get("created_at", none))
+    texts, wordings = columns["content"], list(columns.get("rewordings", none))
     newest: dict[object, int] = {}
-    for index, key in enumerate(zip(_scopes(fields), ids, strict=True)):
+    for index, key in enumerate(zip(_scopes(columns), ids, strict=True)):
         if index in faulty or (old := newest.setdefault(index if key[1] is None else key, index)) == index:
             continue
         new, was, now = index, moment(times[old]), moment(times[index])
@@ -333,5 +291,5 @@ def _each_id_once(fields: Columns, faulty: Collection[int]) -> tuple[Columns, Se
             earlier.append({"content": texts[old], "replaced_at": now})
         newest[key], wordings[new] = new, earlier or None
     kept = list(newest.values())
-    fields = fields | {"rewordings": wordings}
-    return {name: [values[index] for index in kept] for name, values in fields.items()}, kept
+    columns = columns | {"rewordings": wordings}
+    return {name: [values[index] for index in kept] for name, values in columns.items()}, kept

@@ -6,23 +6,23 @@ A conversation is a scope. Its memories are the extracted observations, or the t
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from whyforget.model.errors import InputError, Notice
+from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam, Question
 from whyforget.model.reading import ReadOptions
 from whyforget.model.record import SOURCE_TEXT
 from whyforget.model.text import count, join_and
-from whyforget.read.bad_rows import Skipping
 from whyforget.read.files import File
-from whyforget.read.native import opens_with, rows_from_records
-from whyforget.read.reader import Reading, RowReader
+from whyforget.read.native import rows_from_records
+from whyforget.read.reader import RowReader
+from whyforget.read.rows import Object, Rows
 
 _UNANSWERABLE = 5
+_SIGN = b'"session_1_date_time"'
 SNIFFED_BYTES = 2**22
-_Object = dict[str, Any]
 
 
 def _turn_ids(cited: Any) -> list[str]:
@@ -31,25 +31,20 @@ def _turn_ids(cited: Any) -> list[str]:
     return list(dict.fromkeys(f"D{int(session)}:{int(turn)}" for session, turn in found))
 
 
-def _sessions(parts: _Object, suffix: str) -> list[int]:
+def _sessions(parts: Object, suffix: str) -> list[int]:
     return sorted(int(found[1]) for key in parts if (found := re.fullmatch(rf"session_(\d+){suffix}", key)))
 
 
-def _time(conversation: _Object, session: int) -> datetime | str | None:
-    """Another spelling is left to the reader of dates, which knows many."""
-    written = conversation["conversation"].get(f"session_{session}_date_time")
-    try:
-        return datetime.strptime(written, "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC) if written else None
-    except ValueError:
-        return str(written)
+def _time(conversation: Object, session: int) -> Any:
+    return conversation["conversation"].get(f"session_{session}_date_time") or None
 
 
-def _said(turn: _Object) -> str:
+def _said(turn: Object) -> str:
     photo = f" [shares {turn['blip_caption']}]" if turn.get("blip_caption") else ""
     return f"{turn['text']}{photo}"
 
 
-def _observations(conversation: _Object) -> Iterator[_Object]:
+def _observations(conversation: Object) -> Iterator[Object]:
     said = {
         id: _said(turn)
         for session in _sessions(conversation["conversation"], "")
@@ -70,7 +65,7 @@ def _observations(conversation: _Object) -> Iterator[_Object]:
             }
 
 
-def _turns(conversation: _Object) -> Iterator[_Object]:
+def _turns(conversation: Object) -> Iterator[Object]:
     for session in _sessions(conversation["conversation"], ""):
         for turn in conversation["conversation"][f"session_{session}"]:
             yield {
@@ -82,7 +77,7 @@ def _turns(conversation: _Object) -> Iterator[_Object]:
 
 
 def _questions(
-    conversation: _Object, scope: str, memories: list[_Object], left_out: Counter[str]
+    conversation: Object, scope: str, memories: list[Object], left_out: Counter[str]
 ) -> list[Question]:
     citing = defaultdict(list)
     for memory in memories:
@@ -99,59 +94,50 @@ def _questions(
             left_out["citing a turn that no memory covers"] += 1
         else:
             needs = tuple(tuple(citing[turn]) for turn in evidence)
-            name = f"{scope}-q{number}"
+            id = f"{scope}-q{number}"
             questions.append(
-                Question(id=name, scope=scope, text=asked["question"], needs=needs, critical=False)
+                Question(id=id, scope=scope, text=asked["question"], needs=needs, critical=False)
             )
     return questions
 
 
-def _read(extract: Callable[[_Object], Iterator[_Object]], file: File, options: ReadOptions) -> Reading:
+def _read(extract: Callable[[Object], Iterator[Object]], file: File, options: ReadOptions) -> Rows:
     document = file.json()
-    memories: list[_Object] = []
+    memories: list[Any] = []
     questions: list[Question] = []
     left_out: Counter[str] = Counter()
-    skipping = Skipping(options)
     for number, conversation in enumerate(document if isinstance(document, list) else [document], start=1):
         try:
             scope = str(conversation.get("sample_id", f"conversation-{number}"))
-            found = [{"scope": scope, **memory} for memory in extract(conversation)]
+            found: list[Any] = [{"scope": scope, **memory} for memory in extract(conversation)]
             questions += _questions(conversation, scope, found, left_out)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             fault = f"it has no {error}" if isinstance(error, KeyError) else str(error).splitlines()[0]
             mend = "Use an unchanged LoCoMo file"
             if isinstance(error, KeyError) and error.args == ("observation",):
                 mend += '; for one without observations, use `format="locomo-turns"`'
-            with skipping:
-                place = f"{file.name}, conversation {number}"
-                raise InputError(place, f"this is not LoCoMo: {fault}", mend) from None
-        else:
-            memories += found
-    reasons = join_and([f"{number:,} {reason}" for reason, number in left_out.most_common()])
-    message = (
-        f"The exam has {count(len(questions), 'question')}; {left_out.total():,} are left out: {reasons}."
-    )
+            found = [InputError(f"{file.name}, conversation {number}", f"this is not LoCoMo: {fault}", mend)]
+        memories += found
+    unmapped = ReadOptions(skip_bad_rows=options.skip_bad_rows)
     rows = rows_from_records(
-        file.name,
-        memories,
-        lambda at: f"{memories[at]['scope']} {memories[at]['id']}",
-        ReadOptions(skip_bad_rows=options.skip_bad_rows),
+        file.name, memories, lambda at: "{scope} {id}".format_map(memories[at]), unmapped
     )
+    if left_out:
+        reasons = join_and([f"{number:,} {reason}" for reason, number in left_out.most_common()])
+        message = f"The exam has {count(len(questions), 'question')}; {left_out.total():,} are left out"
+        rows = rows.noting("left-out", f"{message}: {reasons}.")
     # Each question was checked as it was made. Ids repeat only if scopes do, and the records' check says so.
     exam = Exam.model_construct(questions=tuple(questions), name=file.name) if questions else None
-    notices = (Notice("left-out", message),) if left_out else ()
-    return skipping.noted_in(Reading(rows, exam, "latest-per-scope", notices))
+    return replace(rows, exam=exam, default_as_of="latest-per-scope")
 
 
 def may_open(first_bytes: bytes) -> bool:
     """Whether a file that starts so could be LoCoMo's, the one format with an exam. Zeros mean UTF-16."""
-    return b'"session_1_date_time"' in first_bytes or (0 in first_bytes[:4])
+    return _SIGN in first_bytes or (0 in first_bytes[:4])
 
 
 def _is_locomo(file: File, part: str) -> bool:
-    if file.utf8.find(b'"session_1_date_time"', 0, SNIFFED_BYTES) < 0 or not (
-        opens_with(file, b"[") or opens_with(file, b"{")
-    ):
+    if file.utf8.find(_SIGN, 0, SNIFFED_BYTES) < 0:
         return False
     try:
         document = file.json()

@@ -20,34 +20,18 @@ from whyforget.model.store import Store
 from whyforget.model.text import count, join_and
 from whyforget.read.columns import map_fields
 from whyforget.read.files import File
-from whyforget.read.reader import Reading, RowReader
+from whyforget.read.reader import RowReader
 from whyforget.read.records import derive_id
-from whyforget.read.rows import dump_json
-from whyforget.read.systems.fields import Object, first_of, head, moment, record, respell_times, take
-from whyforget.read.systems.listing import reading
-from whyforget.read.systems.markdown_blocks import (
-    MARKER,
-    SEPARATOR,
-    Block,
-    blocks,
-    date_in,
-    date_of_file,
-    date_of_item,
-    date_of_section,
-    front_matter,
-    joined,
-    trimmed,
-)
+from whyforget.read.rows import Object, Rows, dump_json
+from whyforget.read.systems import markdown_blocks as layout
+from whyforget.read.systems.fields import first_of, head, moment, record, respell_times, take
+from whyforget.read.systems.listing import read_placed
+from whyforget.read.systems.markdown_blocks import MARKER, SEPARATOR, Block, date_in
 
 NOT_READ = "not-read"
 _FILES_NAMED = 5
 _LINK = re.compile(r"\]\(<?([^()<>#:\n]+\.(?:md|markdown|txt))[#>) ]|\[\[([^\[\]|#\n]+)[^\[\]\n]*\]\]")
 _MENTION = re.compile(r"(?<![\w./-])[\w./-]+\.(?:md|markdown|txt)\b")
-
-
-def is_index(name: str, block: str) -> bool:
-    """A file of § entries holds the memories themselves, whatever it is called."""
-    return name.lower() == INDEX_NAME.lower() and block != "entry"
 
 
 def links_in(text: str) -> list[str]:
@@ -61,42 +45,35 @@ def mentions_in(text: str) -> list[str]:
     return list(dict.fromkeys([*links_in(text), *map(posixpath.normpath, _MENTION.findall(text))]))
 
 
-@dataclass
-class _Notes:
-    path: str
-    store: Store
-    metadata: list[Object]
+class _NoteFile:
+    """One of several. Its memories' `places` are changed where they stand in its `metadata`."""
 
-    @property
-    def places(self) -> list[Object]:
-        return [each[KEY] for each in self.metadata]
+    def __init__(self, path: str, store: Store) -> None:
+        self.path, self.store = path, store
+        self.metadata = [orjson.loads(text) for text in store.records["metadata"]]
+        self.places: list[Object] = [each[KEY] for each in self.metadata]
+
+    def rewritten(self) -> Store:
+        metadata = pl.Series("metadata", [dump_json(each) for each in self.metadata])
+        return replace(self.store, records=self.store.records.with_columns(metadata))
 
 
 def linked(stores: Sequence[Store], are_notes: Sequence[bool]) -> list[Store]:
     """The same stores, with each note's place given within the whole set of files."""
     paths = {
-        n: Path(store.name).absolute()
-        for n, store in enumerate(stores)
-        if are_notes[n] and _is_one_file(store)
+        n: Path(one.name).absolute() for n, one in enumerate(stores) if are_notes[n] and _is_one_file(one)
     }
     if len(paths) < 2:
         return list(stores)
     root = commonpath([path.parent for path in paths.values()])
-    files = {
-        n: _Notes(
-            path.relative_to(root).as_posix(),
-            stores[n],
-            [orjson.loads(text) for text in stores[n].records["metadata"]],
-        )
-        for n, path in paths.items()
-    }
+    files = {n: _NoteFile(path.relative_to(root).as_posix(), stores[n]) for n, path in paths.items()}
     notes = list(files.values())
     _resolve_links(notes)
     if indexes := _indexes(notes):
         _hang_from(indexes, notes)
     else:
         _run_on(notes)
-    return [_rewritten(files[n]) if n in files else store for n, store in enumerate(stores)]
+    return [files[n].rewritten() if n in files else store for n, store in enumerate(stores)]
 
 
 def _is_one_file(store: Store) -> bool:
@@ -107,12 +84,7 @@ def _is_one_file(store: Store) -> bool:
     )
 
 
-def _rewritten(file: _Notes) -> Store:
-    metadata = pl.Series("metadata", [dump_json(each) for each in file.metadata])
-    return replace(file.store, records=file.store.records.with_columns(metadata))
-
-
-def _resolve_links(files: list[_Notes]) -> None:
+def _resolve_links(files: list[_NoteFile]) -> None:
     paths = {file.path for file in files}
     by_name: dict[str, list[str]] = {}
     for path in paths:
@@ -132,20 +104,20 @@ def _resolve_links(files: list[_Notes]) -> None:
             place.update({"file": file.path}, **({"links": sorted(links)} if links else {}))
 
 
-def _indexes(files: list[_Notes]) -> list[_Notes]:
+def _indexes(files: list[_NoteFile]) -> list[_NoteFile]:
     """Each MEMORY.md; else the file that links to the most others, if that is more than half of them."""
     if named := [file for file in files if file.places[0].get("role") == "index"]:
         return named
     paths = {file.path for file in files}
 
-    def reached(file: _Notes) -> int:
+    def reached(file: _NoteFile) -> int:
         return len({link for place in file.places for link in place.get("links", [])} & paths - {file.path})
 
     best = max(files, key=reached)
     return [best] if reached(best) > (len(files) - 1) / 2 else []
 
 
-def _hang_from(indexes: list[_Notes], files: list[_Notes]) -> None:
+def _hang_from(indexes: list[_NoteFile], files: list[_NoteFile]) -> None:
     """A topic file is reached as soon as its first index line is. One with no line is never cut."""
     leads: dict[str, Object] = {}
     for index in indexes:
@@ -160,7 +132,7 @@ def _hang_from(indexes: list[_Notes], files: list[_Notes]) -> None:
                 place.update(leads.get(file.path, {"reach": dict.fromkeys(REACH_UNITS, 0)}))
 
 
-def _run_on(files: list[_Notes]) -> None:
+def _run_on(files: list[_NoteFile]) -> None:
     before = dict.fromkeys(REACH_UNITS, 0)
     for file in files:
         for place in file.places:
@@ -184,7 +156,7 @@ _JSON = re.compile(r'\s*(?:\{|\[\s*(?:[{"\]]|\[\s*[{"\[\d]))')
 _MARKDOWN_NAMES = (".md", ".markdown", ".mdc")
 
 
-def is_notes(file: File) -> bool:
+def _is_notes(file: File) -> bool:
     text = head(file)
     lines = [line for line in text.splitlines() if line.strip()]
     if not lines or "\0" in text or file.is_binary or _JSON.match(text):
@@ -253,11 +225,11 @@ class _Note:
 
 
 def _whole_file(keys: Object, lines: list[str], start: int, day: str | None) -> _Note:
-    first, end = trimmed(lines, start, len(lines))
+    first, end = layout.trimmed(lines, start, len(lines))
     session = keys.get("originSessionId")
     fields = record(
         keys,
-        content=joined(lines[first:end]).strip() or keys.get("description") or keys["name"],
+        content=layout.joined(lines[first:end]).strip() or keys.get("description") or keys["name"],
         created_at=take(keys, "modified") if moment(keys.get("modified")) else day,
         derived_from=[session] if session else None,
     )
@@ -271,7 +243,7 @@ def _fields(text: str) -> Object:
         if day is None:
             day, text = _dated(text)
     retired = "deleted" if struck else None
-    return {"content": text, "created_at": day or date_of_item(text), "retired_as": retired}
+    return {"content": text, "created_at": day or layout.date_of_item(text), "retired_as": retired}
 
 
 def _dated(text: str) -> tuple[str | None, str]:
@@ -287,14 +259,12 @@ def _notes(found: list[Block], keys: Object, file_day: str | None) -> Iterator[_
         if block.kind == "heading":
             above = [pair for pair in above if pair[0].level < block.level] + [(block, date_in(block.text))]
         elif (fields := _fields(block.text))["content"].strip():
-            if above and block.kind != "row" and (stated := date_of_section(block.text)):
+            if above and block.kind != "row" and (stated := layout.date_of_section(block.text)):
                 above[-1] = above[-1][0], stated
-            fields["created_at"] = fields["created_at"] or next(
-                (day for _, day in reversed(above) if day), file_day
-            )
+            inherited = next((day for _, day in reversed(above) if day), file_day)
+            fields["created_at"] = fields["created_at"] or inherited
             headings = tuple(heading.text for heading, _ in above)
-            topic = headings[-1] if headings else None
-            yield _Note(block, record(dict(keys), topic=topic or None, **fields), headings)
+            yield _Note(block, record(dict(keys), topic=headings[-1] if above else None, **fields), headings)
 
 
 def _units(text: str) -> int:
@@ -326,7 +296,8 @@ def _records(name: str, lines: list[str], notes: list[_Note], counted: list[bool
         reach = (end, bytes_to[end], characters_to[end], counted_lines[end], counted_units[end] - trailing)
         place = {
             "file": name,
-            "role": "index" if is_index(name, note.block.kind) else None,
+            # A file of § entries holds the memories themselves, whatever it is called.
+            "role": "index" if name.lower() == INDEX_NAME.lower() and note.block.kind != "entry" else None,
             "heading": " > ".join(filter(None, note.headings)),
             "block": note.block.kind,
             "line": start + 1,
@@ -366,12 +337,12 @@ def _passed_over(found: list[Block], notes: list[_Note]) -> str:
     return f"{join_and(counts)}, at line{'s' * (len(starts) > 1)} {join_and(where)}"
 
 
-def _read(file: File, options: ReadOptions) -> Reading:
+def _read(file: File, options: ReadOptions) -> Rows:
     lines, name = _LINE.findall(file.text), PurePath(file.name).name
-    keys, start = front_matter(lines)
+    keys, start = layout.front_matter(lines)
     respell_times([keys], ["modified"], options)
-    day = date_in(str(first_of(keys, *_DATE_KEYS))) or date_of_file(file.name)
-    found = [] if keys.get("name") and not _LOADED.fullmatch(name) else blocks(lines, start)
+    day = date_in(str(first_of(keys, *_DATE_KEYS))) or layout.date_of_file(file.name)
+    found = [] if keys.get("name") and not _LOADED.fullmatch(name) else layout.blocks(lines, start)
     notes = list(_notes(found, keys, day))
     if not notes and first_of(keys, "name", "description"):
         found, notes = [], [_whole_file(keys, lines, start, day)]
@@ -382,9 +353,8 @@ def _read(file: File, options: ReadOptions) -> Reading:
     _give_ids(notes)
     places = (f"line {note.block.start + 1}" for note in notes)
     records = _records(name, lines, notes, _counted(lines, start, found))
-    read = reading(file, list(zip(places, records, strict=True)))
-    notices = (Notice(NOT_READ, f"Not read as memories in {name}: {passed_over}."),) if passed_over else ()
-    return replace(read, notices=read.notices + notices)
+    rows = read_placed(file, list(zip(places, records, strict=True)), options)
+    return rows.noting(NOT_READ, f"Not read as memories in {name}: {passed_over}.") if passed_over else rows
 
 
-NOTES = RowReader("markdown", is_notes, _read, ids_from_text=True, cites_outside=True)
+NOTES = RowReader("markdown", _is_notes, _read, ids_from_text=True, cites_outside=True)

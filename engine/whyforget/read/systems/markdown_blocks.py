@@ -11,7 +11,8 @@ from typing import Literal
 
 from whyforget.model.times import MONTH_IN_ENGLISH
 from whyforget.read.dating import dates_in
-from whyforget.read.systems.fields import Object, moment
+from whyforget.read.rows import Object
+from whyforget.read.systems.fields import moment
 
 _YEAR_FIRST = r"\d{4}[-/.年년] ?\d\d?[-/.月월] ?\d\d?[日일]?"
 _YEAR_LAST = r"\d\d?[./]\d\d?[./]\d{4}"

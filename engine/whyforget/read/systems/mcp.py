@@ -1,17 +1,16 @@
 """The MCP memory server's graph, and its forks': a line for each entity and relation, or a list of each."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
-from whyforget.model.errors import InputError, Notice
+from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions
 from whyforget.model.text import count, quote
-from whyforget.read.bad_rows import Skipping
-from whyforget.read.files import File, parse_json
-from whyforget.read.reader import Reading, RowReader
-from whyforget.read.systems.fields import Object, head, labels, opening_json, record, take
-from whyforget.read.systems.listing import Placed, as_list, as_object, malformed, reading
+from whyforget.read.files import File, parse_lines
+from whyforget.read.reader import RowReader
+from whyforget.read.rows import Object, Rows
+from whyforget.read.systems.fields import head, labels, opening_json, record, take
+from whyforget.read.systems.listing import Placed, as_list, as_object, malformed, read_placed
 from whyforget.read.systems.markdown_blocks import date_of_item
 
 _LISTS = {"entities": "entity", "relations": "relation", "relationships": "relation"}
@@ -70,13 +69,8 @@ def _parts(file: File) -> Iterator[tuple[str, Any]]:
         for key, noun in _LISTS.items():
             for number, part in enumerate(as_list(file, key, _listed(graph, key)), start=1):
                 yield f"{noun} {number}", part
-        return
-    for number, line in enumerate(file.text.split("\n"), start=1):
-        if line.strip():
-            try:
-                yield f"line {number}", parse_json(line, file.name, number)
-            except InputError as fault:
-                yield f"line {number}", fault
+    else:
+        yield from ((f"line {number}", value) for number, value in parse_lines(file))
 
 
 def _observation(entity: Object, given: Any, **fields: Any) -> Object:
@@ -93,8 +87,6 @@ def _observation(entity: Object, given: Any, **fields: Any) -> Object:
 
 
 def _memories(file: File, place: str, value: Any) -> list[Placed]:
-    if isinstance(value, InputError):
-        raise value
     part = as_object(file, place, value)
     if _is_marker(part) and not _is_part(part):
         return []
@@ -113,23 +105,22 @@ def _memories(file: File, place: str, value: Any) -> list[Placed]:
     raise malformed(file, place, "this is neither an entity nor a whole relation")
 
 
-def _read(file: File, options: ReadOptions) -> Reading:
+def _read(file: File, options: ReadOptions) -> Rows:
     placed: list[Placed] = []
     bare: list[str] = []
-    skipping = Skipping(options)
     for place, value in _parts(file):
-        with skipping:
-            name = value.get("name") if isinstance(value, dict) and not _is_marker(value) else None
-            placed += (found := _memories(file, place, value))
-            if name and not found:
-                bare.append(str(name))
-    read = skipping.noted_in(reading(file, placed))
+        try:
+            found = _memories(file, place, value)
+        except InputError as fault:
+            found = [(place, fault)]
+        placed += found
+        if not found and not _is_marker(value) and value.get("name"):
+            bare.append(str(value["name"]))
+    rows = read_placed(file, placed, options)
     if not bare:
-        return read
-    message = (
-        f"Without observations, and so with no memory: {count(len(bare), 'entity')}, from {quote(bare[0])}."
-    )
-    return replace(read, notices=(*read.notices, Notice("not-read", message)))
+        return rows
+    which = f"{count(len(bare), 'entity')}, from {quote(bare[0])}"
+    return rows.noting("not-read", f"Without observations, and so with no memory: {which}.")
 
 
 GRAPH = RowReader("mcp-memory", _is_graph, _read)

@@ -8,21 +8,12 @@ from typing import Any
 from whyforget.model.reading import ReadOptions
 from whyforget.model.record import MARK_KEY
 from whyforget.read.files import File
-from whyforget.read.reader import DefaultLimit, Reading, RowReader
+from whyforget.read.reader import DefaultLimit, RowReader
+from whyforget.read.rows import Object, Rows
 from whyforget.read.sqlite import has_table, read_table
-from whyforget.read.systems.fields import (
-    CLOCK_KEYS,
-    SECOND_HAND,
-    Columns,
-    Items,
-    Object,
-    each,
-    labels,
-    moment,
-    record,
-    respell_times,
-)
-from whyforget.read.systems.listing import Shape, listing_reader, malformed, reading
+from whyforget.read.systems import fields
+from whyforget.read.systems.fields import CLOCK_KEYS, SECOND_HAND, Columns, Items, each, labels, moment
+from whyforget.read.systems.listing import Placed, Shape, listing_reader, malformed, read_placed
 
 _PLATFORM_KEYS = {"categories", "structured_attributes", "replaced_by", "synthesized", "app_id"}
 _SHARED_KEYS = {"updated_at", "agent_id", "run_id", "expiration_date"}
@@ -69,16 +60,13 @@ def _end_of(day: Any) -> Any:
 def _memories(items: Items) -> Columns:
     if not all(key.islower() for key in items.keys):
         items = Items(list(map(_snake_case, items.objects)))
-    return {
-        "id": items.take("id"),
+    return items.usual() | {
         "content": items.take("memory"),
         "scope": items.take("user_id", "agent_id", "run_id", "session_id", "app_id"),
         "topic": each(labels, items.get("categories")),
         "authority": list(map(_authority, items.get("attributed_to", "role"), items.get("synthesized"))),
         "superseded_by": items.take("replaced_by"),
         "expires_at": each(_end_of, items.take("expiration_date")),
-        "created_at": items.take("created_at"),
-        "confirmed_at": items.take("updated_at"),
         "metadata": items.metadata(),
     }
 
@@ -102,6 +90,10 @@ def _is_dump(first: Object, wrapper: Object) -> bool:
     return _is_memory(first) and ("hash" in keys or ("created_at" in keys and bool(keys & _SHARED_KEYS)))
 
 
+def _is_history(file: File) -> bool:
+    return has_table(file, "history", _HISTORY_COLUMNS)
+
+
 def _replay(events: list[Object]) -> Object:
     """One memory, from its rows in the order written."""
     text = updated = None
@@ -116,7 +108,7 @@ def _replay(events: list[Object]) -> Object:
                 wordings.append({"content": text, "replaced_at": moment(at)})
             text, updated = event["new_memory"], at or updated
     speaker = {key: events[0].get(key) for key in ("actor_id", "role")}
-    return record(
+    return fields.record(
         speaker,
         id=events[0]["memory_id"],
         content=text,
@@ -128,34 +120,24 @@ def _replay(events: list[Object]) -> Object:
     )
 
 
-def _read_history(file: File, options: ReadOptions) -> Reading:
+def _read_history(file: File, options: ReadOptions) -> Rows:
     events = read_table(file, "history", _HISTORY_COLUMNS)
-    respell_times(events, CLOCK_KEYS, options)
+    fields.respell_times(events, CLOCK_KEYS, options)
     memories: dict[object, tuple[str, list[Object]]] = {}
-    faults = []
+    faults: list[Placed] = []
     for number, event in enumerate(events, start=1):
+        place = f"history row {number}"
         if event["memory_id"] is None:
-            faults.append(malformed(file, f"history row {number}", "it has no memory_id"))
+            faults.append((place, malformed(file, place, "it has no memory_id")))
         else:
-            memories.setdefault(event["memory_id"], (f"history row {number}", []))[1].append(event)
-    if faults and not options.skip_bad_rows:
-        raise faults[0]
-    return reading(file, [(place, _replay(rows)) for place, rows in memories.values()], faults)
+            memories.setdefault(event["memory_id"], (place, []))[1].append(event)
+    return read_placed(file, faults + [(place, _replay(rows)) for place, rows in memories.values()], options)
 
 
 MEMORIES = Shape(_memories, _TIME_KEYS)
 """What `get_all` and `search` give, from the library or the Platform."""
 _LIMIT = DefaultLimit({20: "top_k=100000", 100: "top_k=100000 (before mem0 2, limit=100000)"}, per_scope=True)
-PLATFORM = listing_reader(
-    "mem0-platform", _is_platform, MEMORIES, ids_span_scopes=True, expiry_lag=_EXPIRY_LAG
-)
-DUMP = listing_reader(
-    "mem0-oss", _is_dump, MEMORIES, default_limit=_LIMIT, ids_span_scopes=True, expiry_lag=_EXPIRY_LAG
-)
-HISTORY = RowReader(
-    "mem0-history",
-    lambda file: has_table(file, "history", _HISTORY_COLUMNS),
-    _read_history,
-    is_history=True,
-    ids_span_scopes=True,
-)
+_TRAITS: Object = {"ids_span_scopes": True, "expiry_lag": _EXPIRY_LAG}
+PLATFORM = listing_reader("mem0-platform", _is_platform, MEMORIES, **_TRAITS)
+DUMP = listing_reader("mem0-oss", _is_dump, MEMORIES, default_limit=_LIMIT, **_TRAITS)
+HISTORY = RowReader("mem0-history", _is_history, _read_history, is_history=True, ids_span_scopes=True)

@@ -17,7 +17,6 @@ from whyforget.model.reading import ReadOptions
 from whyforget.model.record import IDENTITY, RECORD, TIME, Identity, Marks
 from whyforget.model.store import Store
 from whyforget.model.text import count, shorten
-from whyforget.read.reader import Reading
 from whyforget.read.registry import store_from
 from whyforget.read.rows import Rows
 from whyforget.read.values import YEAR_LAST, Spelling, read_column
@@ -37,7 +36,7 @@ def without_doubtful(rows: Rows, options: ReadOptions) -> Rows:
         for cells in alike:
             if not 0 < len(doubtful := cells.str.contains(pattern).arg_true()) <= len(cells) / 2:
                 continue
-            label = (rows.columns or {}).get(cells.name, cells.name)
+            label = rows.labels.get(cells.name, cells.name)
             try:
                 read_column(cells.name, cells, Spelling(options, label, rows.place, alike))
             except InputError as error:
@@ -125,12 +124,11 @@ class Live(Source):
         }
         return self.options.model_copy(update={"skip_bad_rows": True, "map": mapped})
 
-    def checked(self, format: str, reading: Reading) -> Store:
-        reading = replace(reading, rows=without_doubtful(reading.rows, self.lenient))
-        return store_from(reading, self.names()[0], format, self.lenient)
+    def checked(self, format: str, reading: Rows) -> Store:
+        return store_from(without_doubtful(reading, self.lenient), format, self.lenient)
 
     def listed(
-        self, format: str, reading: Reading, hidden: Sequence[bool], handles: Sequence[Any], read_at: datetime
+        self, format: str, reading: Rows, hidden: Sequence[bool], handles: Sequence[Any], read_at: datetime
     ) -> Store:
         """The store, from a reading that was `numbered` by place in `hidden` and `handles`."""
         store = self.checked(format, reading)

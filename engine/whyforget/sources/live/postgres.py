@@ -20,10 +20,9 @@ from whyforget.read import files
 from whyforget.read import tables as database_tables
 from whyforget.read.files import parse_json
 from whyforget.read.pieces import CannotSplitError
-from whyforget.read.reader import Reading
+from whyforget.read.rows import Object, Rows
 from whyforget.read.sqlite import quoted
 from whyforget.read.systems import langgraph, mem0
-from whyforget.read.systems.fields import Object
 from whyforget.sources.live.live import Live
 from whyforget.sources.live.postgres_server import (
     HANDLE,
@@ -80,7 +79,7 @@ class _System:
     key: tuple[str, ...]
     value: str
     """The jsonb column that takes the mark."""
-    read: Callable[[str, list[Object], ReadOptions], Reading]
+    read: Callable[[str, list[Object], ReadOptions], Rows]
     check_schema: Callable[[str, Any, Relation], None]
     keys: Callable[[Mapping[str, str]], dict[str, str]]
     """From the SQL for each column to that for each key field."""
@@ -97,7 +96,7 @@ class _System:
         return f"coalesce(t.{self.value}::jsonb @> {_MARK}, false)"
 
 
-def _read_mem0(name: str, rows: list[Object], options: ReadOptions) -> Reading:
+def _read_mem0(name: str, rows: list[Object], options: ReadOptions) -> Rows:
     def memory(row: Object) -> Any:
         try:
             payload = parse_json(row["payload"] or "{}", name)
@@ -109,7 +108,7 @@ def _read_mem0(name: str, rows: list[Object], options: ReadOptions) -> Reading:
     return mem0.MEMORIES.read(name, memories, options, lambda n: f"id {rows[n]['id']}", numbered=True)
 
 
-def _read_langgraph(name: str, rows: list[Object], options: ReadOptions) -> Reading:
+def _read_langgraph(name: str, rows: list[Object], options: ReadOptions) -> Rows:
     for row in rows:
         row["ttl_minutes"] = row.get("ttl_minutes") and parse_json(row["ttl_minutes"], name)
     return langgraph.read_live_rows(name, rows, options)

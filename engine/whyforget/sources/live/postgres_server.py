@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 
 from whyforget.model.errors import InputError, Progress, without_password
 from whyforget.read import files
-from whyforget.read.systems.fields import Object
+from whyforget.read.rows import Object
 from whyforget.sources.live.points import explained
 from whyforget.sources.live.sql import WAIT_SECONDS, awaited, fetched, paused
 

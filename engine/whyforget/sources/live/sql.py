@@ -15,8 +15,8 @@ import polars as pl
 from whyforget.model.errors import EmptyStoreError, InputError, Progress
 from whyforget.model.record import Marks
 from whyforget.model.store import Store
-from whyforget.read.systems.fields import Object
-from whyforget.read.tables import grid_of, read_cells, with_paths
+from whyforget.read.rows import Object, numbered
+from whyforget.read.tables import grid_of, read_cells
 from whyforget.read.writing import records_jsonl
 from whyforget.sources.live.live import Live
 from whyforget.sources.users.sql import check_spelling
@@ -51,8 +51,8 @@ class AnyTable(Live):
         grid = grid_of(self.names()[0], rows)
         if places is not None:
             check_spelling(rows)
-            grid = replace(grid, numbers=places + 1)
-        reading = read_cells(with_paths(grid, self.lenient), self.lenient)
+            grid = replace(grid, locate=numbered("row", places + 1))
+        reading = read_cells(grid, self.lenient)
         reading = reading if places is None else placed(reading, places)
         store = self.checked(format, reading)
         marks = Marks(read_at, pl.repeat(False, len(store), eager=True), [None] * len(store))

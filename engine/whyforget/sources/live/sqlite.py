@@ -23,10 +23,9 @@ from whyforget.read import files, tables
 from whyforget.read.dating import dated
 from whyforget.read.files import parse_json
 from whyforget.read.pieces import CannotSplitError
-from whyforget.read.rows import is_marked
+from whyforget.read.rows import Object, is_marked
 from whyforget.read.sqlite import damaged, quoted, select_all, stored_columns, stored_tables
 from whyforget.read.systems import langgraph
-from whyforget.read.systems.fields import Object
 from whyforget.read.tables import no_such_table
 from whyforget.sources.live.live import Live
 from whyforget.sources.live.points import explained

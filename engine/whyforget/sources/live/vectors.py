@@ -21,8 +21,8 @@ from whyforget.read.columns import map_fields
 from whyforget.read.combine import combine
 from whyforget.read.files import File
 from whyforget.read.native import rows_from_records
-from whyforget.read.reader import Reading
 from whyforget.read.registry import store_from
+from whyforget.read.rows import Rows
 from whyforget.read.systems import mem0
 from whyforget.read.writing import records_jsonl
 from whyforget.sources.live.live import Live
@@ -58,7 +58,7 @@ def _with_history(store: Store, file: File, listed: Set[str], options: ReadOptio
     """
     options = options.model_copy(update={"map": {}})
     try:
-        history = store_from(mem0.HISTORY.read(file, options), file.name, mem0.HISTORY.name, options)
+        history = store_from(mem0.HISTORY.read(file, options), mem0.HISTORY.name, options)
     except NotAStoreError:  # nothing has been logged
         return store
     except InputError:
@@ -185,7 +185,7 @@ class Vectors(Live):
             raise EmptyStoreError(self.name, problem, "Try again when the agent has stored some")
         return list(points.values())
 
-    def _documents(self, points: Sequence[Point]) -> Reading:
+    def _documents(self, points: Sequence[Point]) -> Rows:
         """Fields come from the metadata, by their usual names."""
         keys = {key for point in points for key in point.payload}
         undated = "created_at" not in map_fields(keys, self.lenient.map)
@@ -203,9 +203,7 @@ class Vectors(Live):
             "No metadata says when a memory was created, so the time at which Chroma stored it stands in."
             ' Only its folder gives that. If a key holds the date, name it: `map={"created_at": "KEY"}`.'
         )
-        return Reading(
-            rows, notices=(Notice("stored-at", message),) if undated and points[0].added_at else ()
-        )
+        return rows.noting("stored-at", message) if undated and points[0].added_at else rows
 
     def marked(self) -> Sequence[Any]:
         with suppress(EmptyStoreError):

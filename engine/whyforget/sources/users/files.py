@@ -17,8 +17,8 @@ from whyforget.read.dating import dated
 from whyforget.read.files import File, opened
 from whyforget.read.grid import column_names, parquet_grid
 from whyforget.read.pieces import Lines, Piece, Survey, parquet_size, scan
-from whyforget.read.reader import Reading
 from whyforget.read.registry import store_from
+from whyforget.read.rows import Rows
 from whyforget.read.workbooks import as_cells, opening
 from whyforget.sources.users.tables import KEY_BATCH, Extent, Keys, Table, key_columns, placed
 
@@ -60,17 +60,14 @@ class _Small:
         self.name, self.path = survey.name, survey.pieces[0].path
 
     def keys(self) -> Iterator[pl.DataFrame]:
-        cells = self.survey.pieces[0].read(self.options).rows.cells
+        cells = self.survey.pieces[0].read(self.options).cells
         yield Keys(self.name, self.options, is_grid=False)(cells.to_dict(), _numbers(0, cells.height))
 
-    def read(self, rows: pl.DataFrame) -> Reading:
-        whole = self.survey.pieces[0].read(self.options)
-        cells, places = whole.rows.cells[rows["place"]], rows["place"]
-        some = replace(whole.rows, cells=cells, locate=lambda index: whole.rows.locate(places[index]))
-        return placed(replace(whole, rows=some), places)
+    def read(self, rows: pl.DataFrame) -> Rows:
+        return placed(self.survey.pieces[0].read(self.options).at(rows["place"]), rows["place"])
 
     def store(self, rows: pl.DataFrame) -> Store:
-        store = store_from(self.read(rows), self.name, self.survey.format, self.options)
+        store = store_from(self.read(rows), self.survey.format, self.options)
         return dated(replace(store, fingerprint=self.survey.fingerprint))
 
 
@@ -93,16 +90,14 @@ class _Parquet(_Small):
             yield keys(cells, _numbers(start, batch.num_rows))
             start += batch.num_rows
 
-    def read(self, rows: pl.DataFrame) -> Reading:
+    def read(self, rows: pl.DataFrame) -> Rows:
         with opening(self.name, "Parquet"):
             numbered = (
                 scan(self.path).with_row_index("\0").filter(pl.col("\0").is_in(rows["place"].implode()))
             )
             table = numbered.drop("\0").collect(engine="streaming")
         grid = parquet_grid(self.name, table, rows["place"] + 1)
-        return placed(
-            tables.read_cells(tables.with_paths(grid, self.options), self.options), grid.numbers - 1
-        )
+        return placed(tables.read_cells(grid, self.options), rows["place"])
 
 
 def _as_key(field: str, column: pl.Series) -> pl.Series:
@@ -116,7 +111,7 @@ class _Lines(_Small):
     def keys(self) -> Iterator[pl.DataFrame]:
         keys = Keys(self.name, self.options, is_grid=False)
         for piece in self.survey.pieces:
-            cells = piece.read(self.options).rows.cells
+            cells = piece.read(self.options).cells
             yield keys(cells.to_dict(), self._starts(piece, cells.height) + piece.start)
 
     def _starts(self, piece: Piece, rows: int) -> pl.Series:
@@ -127,7 +122,7 @@ class _Lines(_Small):
             starts = starts[[bool(line.decode(encoding).strip()) for line in io.BytesIO(data)]]
         return pl.Series(starts, dtype=pl.Int64)
 
-    def read(self, rows: pl.DataFrame) -> Reading:
+    def read(self, rows: pl.DataFrame) -> Rows:
         first, lines = self.survey.pieces[0], []
         assert isinstance(first, Lines)
         with opened(self.path, self.name) as source:
@@ -138,8 +133,8 @@ class _Lines(_Small):
             File(self.name, data, None, self.options.encoding) for data in (b"".join(lines), first.opening)
         )
         reading = native.read_lines(some, top, self.options)
-        located = replace(reading.rows, locate=lambda index: self._line_at(rows["handle"][index]))
-        return placed(replace(reading, rows=located), rows["place"])
+        located = replace(reading, locate=lambda index: self._line_at(rows["handle"][index]))
+        return placed(located, rows["place"])
 
     def _line_at(self, start: int) -> str:
         piece = next(each for each in reversed(self.survey.pieces) if each.start <= start)

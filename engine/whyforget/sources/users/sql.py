@@ -9,7 +9,7 @@ import polars as pl
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
 from whyforget.read.pieces import CannotSplitError
-from whyforget.read.systems.fields import Object
+from whyforget.read.rows import Object
 from whyforget.read.systems.langgraph import last_reads
 from whyforget.sources.users.tables import (
     KEY_BATCH,

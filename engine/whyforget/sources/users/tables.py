@@ -1,7 +1,7 @@
 """What a source provides so that some of its rows can be read without the rest."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -10,7 +10,7 @@ from whyforget.model.record import RECORD, TIME
 from whyforget.model.store import TIMES, Store
 from whyforget.read.columns import map_fields
 from whyforget.read.pieces import CannotSplitError
-from whyforget.read.reader import Reading
+from whyforget.read.rows import Rows
 from whyforget.read.tables import cleaned
 from whyforget.read.values import YEAR_LAST, Spelling, read_column, trimmed
 
@@ -107,9 +107,9 @@ class Keys:
         return names if distinct is cells else cells.replace(distinct, names)
 
 
-def placed(reading: Reading, places: pl.Series) -> Reading:
+def placed(reading: Rows, places: pl.Series) -> Rows:
     """With each row's place for its position, where the rows have none of their own."""
-    cells = reading.rows.cells
+    cells = reading.cells
     if "position" in cells.columns and cells["position"].is_not_null().any():
         return reading
     if "id" in cells.columns:  # a row that repeats another must still do so
@@ -118,4 +118,4 @@ def placed(reading: Reading, places: pl.Series) -> Reading:
         }
         first = pl.when(pl.col("id") != "").then(pl.col("place").first().over(list(names))).otherwise("place")
         places = pl.DataFrame(names | {"place": places}).select(first).to_series()
-    return replace(reading, rows=replace(reading.rows, cells=cells.with_columns(position=places)))
+    return reading.with_columns(position=places)
