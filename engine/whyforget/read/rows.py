@@ -37,6 +37,8 @@ class Rows:
     notices: tuple[Notice, ...] = ()
     labels: Mapping[str, str] = field(default_factory=dict)
     """The file's own name for a field, for messages."""
+    kept: pl.Series | None = None
+    """The indices that they had before some were last left out."""
     exam: Exam | None = None
     default_as_of: AsOf = "latest"
 
@@ -57,7 +59,8 @@ class Rows:
         return self.with_columns(scope=pl.coalesce(*given, pl.lit(scope)))
 
     def at(self, indices: list[int] | pl.Series) -> "Rows":
-        return replace(self, cells=self.cells[indices], locate=lambda index: self.locate(indices[index]))
+        kept = pl.Series(indices, dtype=pl.UInt32)
+        return replace(self, cells=self.cells[kept], locate=lambda index: self.locate(kept[index]), kept=kept)
 
     def without(self, faults: Mapping[int, InputError], skip: bool) -> "Rows":
         """Leave out the rows with these faults, or stop at the first."""

@@ -97,7 +97,8 @@ class _Parquet(_Small):
             )
             table = numbered.drop("\0").collect(engine="streaming")
         grid = parquet_grid(self.name, table, rows["place"] + 1)
-        return placed(tables.read_cells(grid, self.options), rows["place"])
+        places = rows["place"] if grid.kept is None else rows["place"][grid.kept]
+        return placed(tables.read_cells(grid, self.options), places)
 
 
 def _as_key(field: str, column: pl.Series) -> pl.Series:
