@@ -89,13 +89,9 @@ def test_uses_are_folded_into_the_record():
 
 
 def test_csv_text_is_never_a_formula():
-    store = store_of(*(memory(id) for id in ["=1+1", "'@a", "-x", "a=b"]))
-    assert set(pl.read_csv(Study.open(store).export("plan.csv"))["id"]) == {
-        "'=1+1",
-        "''@a",
-        "'-x",
-        "a=b",
-    }
+    store = store_of(memory("stays"), *(memory(id, 9) for id in ["=1+1", "'@a", "-x", "a=b"]))
+    evicted = pl.read_csv(Study.open(store, cap=1).export("plan.csv"))
+    assert set(evicted["id"]) == {"'=1+1", "''@a", "'-x", "a=b"}
 
 
 def test_a_source_is_never_overwritten(cli, tmp_path):
