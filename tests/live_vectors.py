@@ -84,10 +84,6 @@ def dump_mem0(memory):
     return {point.id: (point.payload, point.vector) for point in points} | {"history": history}
 
 
-def rewrite_mem0(memory, id, text):
-    memory.update(id, text)
-
-
 @contextmanager
 def open_chroma(where, collection="memories"):
     """A collection in a folder, or at an address. Query it with `query_embeddings=[embed(text)]`."""
@@ -139,7 +135,7 @@ def chroma_server(folder):
                         break
                 assert server.poll() is None, "chroma stopped"
                 assert time.monotonic() < deadline, "chroma did not start"
-                time.sleep(0.1)
+                time.sleep(0.02)
             yield f"http://127.0.0.1:{port}"
         finally:
             server.kill()

@@ -4,10 +4,6 @@ import json
 import math
 import os
 import re
-import uuid
-from contextlib import contextmanager
-
-import pytest
 
 os.environ.update(MEM0_TELEMETRY="False", ANONYMIZED_TELEMETRY="False")
 
@@ -32,20 +28,6 @@ def lines(log):
 
 def logged(log):
     return [(line["scope"], line["memory_ids"], line["hidden_ids"]) for line in lines(log)]
-
-
-@contextmanager
-def database():
-    if not (server := os.environ.get("WHYFORGET_TEST_POSTGRES")):
-        pytest.skip("WHYFORGET_TEST_POSTGRES is not set")
-    import psycopg
-    from sqlalchemy import make_url
-
-    url, name = make_url(server).set(drivername="postgresql"), f"watch_{uuid.uuid4().hex}"
-    with psycopg.connect(url.render_as_string(False), autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
-        yield url.set(database=name).render_as_string(False)
-        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 def keys(items):

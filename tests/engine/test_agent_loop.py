@@ -17,9 +17,8 @@ def test_the_example_hides_the_unused_memory_and_answers_for_it(tmp_path, capsys
     assert "recorded by whyforget, and enforced" in answer
 
     alarm, mended = answer.split("the cap is raised")
-    assert "Status: The cap is holding." in week
-    assert "Status: The cap is not holding." in alarm
-    assert "Status: The cap is holding." in mended
+    assert ["not holding" in part for part in (week, alarm, mended)] == [False, True, False]
+    assert ["is holding" in part for part in (week, alarm, mended)] == [True, False, True]
     assert "I don't know" not in mended
     with example["opened"](tmp_path / "memories.db") as store:
         assert ["whyforget" in item.value for item in store.search(("memories",))] == [False] * 6

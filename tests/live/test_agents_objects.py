@@ -16,7 +16,6 @@ import whyforget
 from live_sql import MEMORIES, LangGraphPostgres, Mem0Postgres, postgres_database
 from live_vectors import add_chroma, chroma_server, dump_chroma, make_chroma
 from whyforget import InputError, ReadOptions
-from whyforget.sources.opening import source_of
 
 pytestmark = pytest.mark.slow
 
@@ -56,12 +55,7 @@ async def hidden_in(store):
     return [item.key for item in await store.asearch((), filter={"whyforget": "hidden"})]
 
 
-async def on_the_loop(call, *given, **named):
-    return call(*given, **named)
-
-
-@pytest.mark.parametrize("run", [on_the_loop, asyncio.to_thread])
-def test_an_async_langgraph_store_is_synced_and_restored(opening, run, request):
+def test_an_async_langgraph_store_is_synced_from_a_thread_and_restored_on_its_loop(opening, request):
     async def agent():
         async with opening() as store:
             if getattr(store, "pipe", None):  # an index cannot be built in a pipeline
@@ -70,15 +64,13 @@ def test_an_async_langgraph_store_is_synced_and_restored(opening, run, request):
                 await store.setup()
             for user, key, text in KEYED:
                 await store.aput((user,), key, {"text": text})
-            done = await run(whyforget.sync, store, **CAP)
+            done = await asyncio.to_thread(whyforget.sync, store, **CAP)
             assert await hidden_in(store) == [each["id"] for each in done.hidden] != []
-            await run(whyforget.restore, store, name="bot", yes=True)
+            whyforget.restore(store, name="bot", yes=True)
             assert await hidden_in(store) == []
-            return await run(source_of, store)
 
-    source = asyncio.run(agent())
-    again = source_of(source.address, options=source.options).read()
-    assert set(again.records["content"]) == {text for _, text in NOTES}
+    asyncio.run(agent())
+    assert len(whyforget.sync(name="bot", resume=True).hidden) == 1  # at the address that was remembered
 
 
 def test_a_busy_async_store_is_waited_for_unless_its_loop_waits_for_us(tmp_path):
@@ -135,17 +127,17 @@ def test_another_database_in_a_chroma_folder(tmp_path, tenant, full_name):
     connect = other_database(folder := tmp_path / "chroma", tenant)
     with connect() as client:
         add_chroma(collection := client.create_collection("memories", embedding_function=None), NOTES)
-        before, own = dump_chroma(collection), source_of(collection)
-        assert (own.address, own.options.collection) == (str(folder), full_name)
-        assert own.place == source_of(folder, options=ReadOptions(collection="memories")).place
-        assert len(whyforget.sync(folder, **CAP).hidden) == 1
+        before = dump_chroma(collection)
+        assert len(whyforget.sync(folder, options=ReadOptions(collection="memories"), **CAP).hidden) == 1
+        assert whyforget.sync(collection, name="other", cap=2).guards[0].kind == "another-name"
+        whyforget.sync(collection, name="bot", yes=True)
         assert len(collection.get(where={"whyforget": "hidden"})["ids"]) == 1
 
     make_chroma(folder, [("cy", "Cy rows")])
     with pytest.raises(InputError, match=f"2 collections.*{full_name}"):
         whyforget.load_store(folder)
     assert len(whyforget.load_store(folder, options=ReadOptions(collection="memories"))) == 1
-    assert len(whyforget.restore(own.address, options=own.options, name="bot", yes=True).restored) == 1
+    assert len(whyforget.restore(name="bot", yes=True).restored) == 1
     with connect() as client:
         assert dump_chroma(client.get_collection("memories", embedding_function=None)) == before
 
@@ -155,6 +147,6 @@ def test_another_database_on_a_chroma_server(tmp_path):
         add_chroma(collection := client.create_collection("memories", embedding_function=None), NOTES)
         with pytest.raises(InputError, match=r"\?database=NAME"):
             whyforget.load_store(address)
-        own = source_of(collection)
-        assert own.address == f"{address}?tenant=acme&database=prod"
-        assert len(whyforget.sync(own.address, options=own.options, **CAP).hidden) == len(own.marked()) == 1
+        assert len(whyforget.sync(collection, **CAP).hidden) == 1
+        assert len(whyforget.restore(f"{address}?tenant=acme&database=prod", name="bot").restored) == 1
+        assert len(whyforget.restore(name="bot", yes=True).restored) == 1

@@ -6,10 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from live_sql import InPostgres, postgres_database
-from whyforget import InputError, ReadOptions
-from whyforget.model.reading import Upload
-from whyforget.sources.opening import source_of
-from whyforget_dashboard.read_choices import how_read
+from seams.live import choices_for_upload
+from whyforget import InputError, ReadOptions, load_store, sync
 
 AGNO = """
 create table agno_memories (memory_id varchar primary key, memory json, input varchar, agent_id varchar,
@@ -28,19 +26,20 @@ def sqlite_file(path):
     return path
 
 
-@pytest.fixture(params=["sqlite", "upload", "postgres"])
+@pytest.fixture(params=["sqlite", "export", "postgres"])
 def name(request, tmp_path):
     if request.param == "postgres":
         with postgres_database() as url:
             InPostgres(url).sql(AGNO)
             yield url
     else:
-        path = sqlite_file(tmp_path / "app.db")
-        yield Upload("app.db", path.read_bytes()) if request.param == "upload" else str(path)
+        yield str(sqlite_file(tmp_path / f"{request.param}.db"))
 
 
 def read(name, **options):
-    return source_of(name, options=ReadOptions(**options)).read()
+    """A file that is given a date is read as an export, as an upload is."""
+    dated = {name: "2026-02-01"} if str(name).endswith("export.db") else {}
+    return load_store(name, options=ReadOptions(dated=dated, **options))
 
 
 def test_agnos_table_needs_no_map(name):
@@ -69,24 +68,14 @@ def test_another_schema_is_read_and_never_marked():
         InPostgres(url).sql(
             "create schema crm; create table crm.notes as select 'Hi there' as text, now() as created"
         )
-        source = source_of(url, options=ReadOptions(table="crm.notes"))
-        store = source.read()
-        assert (store.records["content"].to_list(), store.records["created_at"].null_count()) == (
-            ["Hi there"],
-            0,
-        )
-        assert not source.can_mark
-        with pytest.raises(InputError, match="only read"):
-            source.mark(store.marks.handles, True)
+        records = read(url, table="crm.notes").records
+        assert (records["content"].to_list(), records["created_at"].null_count()) == (["Hi there"], 0)
+        with pytest.raises(InputError, match="only be read"):
+            sync(url, name="bot", cap=1, options=ReadOptions(table="crm.notes"), yes=True)
 
 
 def test_an_upload_is_offered_its_tables(tmp_path):
-    upload = Upload("app.db", sqlite_file(tmp_path / "app.db").read_bytes())
-    with pytest.raises(InputError) as refused:
-        read(upload)
-    assert how_read([upload], ReadOptions(), refused.value).choices == {
-        "table": ["agno_memories", 'my "notes']
-    }
+    assert choices_for_upload(sqlite_file(tmp_path / "app.db")) == {"table": ["agno_memories", 'my "notes']}
 
 
 EXPORTS = {
@@ -105,8 +94,9 @@ EXPORTS = {
 
 
 @pytest.mark.parametrize("export", EXPORTS.values(), ids=EXPORTS)
-def test_a_marked_export_reads_as_an_unmarked_one(export):
-    plain, marked = (
-        Upload("a.json", json.dumps(export(mark)).encode()) for mark in ({}, {"whyforget": "hidden"})
-    )
-    assert read(marked).records.to_dicts() == read(plain).records.to_dicts()
+def test_a_marked_export_reads_as_an_unmarked_one(export, tmp_path):
+    def records(mark):
+        (tmp_path / "a.json").write_text(json.dumps(export(mark)))
+        return read(tmp_path / "a.json").records.to_dicts()
+
+    assert records({"whyforget": "hidden"}) == records({})

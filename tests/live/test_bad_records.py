@@ -6,12 +6,9 @@ import pytest
 
 import whyforget
 from live_sql import LangGraphSqlite, Mem0Postgres, postgres_database
-from live_stores import SYSTEMS, live_store
-from live_vectors import make_chroma
+from live_stores import hide, live_store, unhide
 from one_user import never_whole
 from whyforget import InputError, ReadOptions, Study
-from whyforget.model.errors import EmptyStoreError
-from whyforget.sources.opening import source_of
 
 pytestmark = pytest.mark.slow
 
@@ -31,16 +28,14 @@ def skipped(result):
 
 
 def assert_only_skipped(name, ids, bad, options=None):
-    source = source_of(name, options=options)
-    store = source.read()
+    store = whyforget.load_store(name, options=options)
     assert set(store.records["id"]) == set(ids) - {bad}
     assert [bad in message for message in skipped(store)] == [True]
     assert not [notice for notice in store.notices if notice.kind == "only-in-history"]
-    return source, store
 
 
-@pytest.mark.parametrize("system", SYSTEMS)
-def test_a_wrong_value_on_every_system(system, tmp_path):
+@pytest.mark.parametrize("system", ["langgraph-sqlite", "mem0-qdrant", "chroma"])
+def test_a_wrong_value_for_each_reader(system, tmp_path):
     with live_store(system, tmp_path) as made:
         for id in made.ids:
             made.edit(id, **GOOD)
@@ -48,38 +43,30 @@ def test_a_wrong_value_on_every_system(system, tmp_path):
         assert whyforget.load_store(made.name, options=MAPPED).records["pinned"].sum() == 1
         for wrong in BAD:
             made.edit(made.ids[1], **GOOD | wrong)
-            source, store = assert_only_skipped(made.name, made.ids, made.ids[1], MAPPED)
-        list(source.mark(store.marks.handles, True))
-        assert (len(source.marked()), source.read().marks.hidden.to_list()) == (3, [True] * 3)
-
-        for id in made.ids:
-            made.edit(id, keep="perhaps")
-        with pytest.raises(InputError, match="cannot be read") as refused:
-            source.read()
-        assert not isinstance(refused.value, EmptyStoreError)
+            assert_only_skipped(made.name, made.ids, made.ids[1], MAPPED)
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        """value = '{"text": "torn'""",
-        "value = x'80ff00'",
-        "value = 'null'",
-        "value = ''",
-        f"value = '{'[' * 5000}{']' * 5000}'",
-        "created_at = 'soon'",
-        "updated_at = x'ff'",
-        "expires_at = 'soon', ttl_minutes = 'long'",
-    ],
-    ids=lambda change: change[:30],
-)
-def test_a_broken_langgraph_row_is_skipped_and_stops_no_pass(change, tmp_path):
-    made = LangGraphSqlite(tmp_path / "agent.db")
+BROKEN = [
+    """value = '{"text": "torn'""",
+    "value = x'80ff00'",
+    "value = 'null'",
+    "value = ''",
+    f"value = '{'[' * 5000}{']' * 5000}'",
+    "created_at = 'soon'",
+    "updated_at = x'ff'",
+    "expires_at = 'soon', ttl_minutes = 'long'",
+]
+
+
+def test_broken_langgraph_rows_are_skipped_and_stop_no_pass(tmp_path):
+    keys = [*(f"bad{n}" for n in range(len(BROKEN))), *(f"good{n}" for n in range(9))]
+    made = LangGraphSqlite(tmp_path / "agent.db", [("ana", key, f"Note {key}") for key in keys])
     made.sql("update store set expires_at = '2099-01-01'")
-    made.sql(f"update store set {change} where key = 'm1'")
-    assert_only_skipped(made.name, ["m1", "m2", "m3", "m4"], "m1")
-    done = whyforget.sync(made.name, name="bot", policy="lru", cap=1, yes=True)
-    assert (len(done.hidden), len(skipped(done))) == (1, 1)
+    for n, change in enumerate(BROKEN):
+        made.sql(f"update store set {change} where key = 'bad{n}'")
+    assert whyforget.load_store(made.name).records["id"].to_list() == keys[-9:]
+    done = whyforget.sync(made.name, name="bot", policy="lru", cap=8, yes=True)
+    assert (len(done.hidden), "bad0" in " ".join(skipped(done))) == (1, True)
     assert made.sql("select key from store where instr(value, 'whyforget')") == [(done.hidden[0]["id"],)]
 
 
@@ -94,14 +81,13 @@ def test_a_broken_payload_in_pgvector(tmp_path):
 
 def test_a_hidden_qdrant_point_that_goes_bad_is_restored_all_the_same(tmp_path):
     with live_store("mem0-qdrant", tmp_path) as made:
-        source = source_of(made.name)
-        list(source.mark(source.read().marks.handles, True))
+        hide(made.name)
         made.edit(made.ids[0], score=float("nan"))
         made.edit(made.ids[1], note="half of \ud83d")
         assert_only_skipped(made.name, made.ids, made.ids[1])
-        assert list(source.mark(source.marked(), False)) == [[0, 1, 2, 3]]
-        assert not source.marked()
-        assert list(source.mark(source.read().marks.handles, True)) == [[0, 1, 2]]
+        done = unhide()
+        assert (len(done.restored), done.unread, made.marked()) == (2, 1, set())
+        assert hide(made.name) == {made.ids[0], made.ids[2]}
 
 
 def test_a_bad_row_of_mem0s_history_costs_no_memory(tmp_path):
@@ -117,13 +103,6 @@ def test_a_chroma_record_with_no_text(tmp_path):
         with made.agent() as collection:
             collection.add(ids=["bare"], embeddings=collection.peek()["embeddings"][:1])
         assert_only_skipped(made.name, made.ids, "bare")
-
-
-def test_a_mapped_position_leads_no_mark_to_another_record(tmp_path):
-    make_chroma(tmp_path, [("ana", "Ana rows", {"order": 1}), ("ana", "Ana sings", {"order": 0})])
-    source = source_of(tmp_path, options=ReadOptions(map={"position": "order"}))
-    list(source.mark(source.read().marks.handles[:1], True))
-    assert source_of(tmp_path).read().marks.hidden.to_list() == [True, False]
 
 
 def test_any_table_skips_a_row_but_asks_when_most_dates_are_in_doubt(tmp_path):

@@ -7,11 +7,6 @@ from contextlib import closing
 import pytest
 
 from live_stores import NOTES, live_store
-from whyforget import Study
-
-
-def hidden(store):
-    return Study.open(store.name).store.observed().filter("was_hidden")["id"].to_list()
 
 
 def carry_out(calls, store):
@@ -39,7 +34,7 @@ def test_it_stays_hidden_and_is_named_with_calls_that_work(system, cli, tmp_path
         assert (done.json["hidden"], text in done.out) == ([{"scope": user, "id": id}], False)
         assert cli("restore", store.name, "--name", "bot", "--yes", "--json").json["restored"] == []
         again = cli(*sync, "--resume").json
-        assert (again["hidden"], hidden(store)) == ([], [id])
+        assert (again["hidden"], store.marked()) == ([], {id})
         assert cli("ask", store.name, "--scope", user, "--json").json["erased"] == 1
 
         carry_out([call for place in again["remains"] for call in place["calls"]], store)

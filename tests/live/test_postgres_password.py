@@ -4,14 +4,12 @@ import pytest
 import sqlalchemy as sa
 
 from live_sql import LangGraphPostgres, postgres_database
-from whyforget import InputError, Study, Workspace
-from whyforget.model.errors import without_password
-from whyforget.sources.opening import source_of
+from whyforget import InputError, Study, Workspace, load_store
 
 SECRET = "tiger5ecret"
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def login():
     """The user, and the host and database, of a role whose password is SECRET and that may only read."""
     with postgres_database() as url:
@@ -26,31 +24,27 @@ def login():
 @pytest.mark.parametrize(
     ("given", "shown"),
     [
-        ("postgresql://u:p@h:1/d", "postgresql://u@h:1/d"),
-        ("postgresql://u:p@/?#:q@h/d", "postgresql://u@h/d"),
-        ("postgresql://h:1/d?password=p@q", "postgresql://h:1/d"),
-        ("postgresql://h/d?password=p&q&sslmode=require", "postgresql://h/d?sslmode=require"),
+        ("pg://u:p@h:1/d", "pg://u@h:1/d"),
+        ("pg://u:p@/?#:q@h/d", "pg://u@h/d"),
+        ("pg://h:1/d?password=p@q", "pg://h:1/d"),
+        ("pg://h/d?password=p&q&sslmode=require", "pg://h/d?sslmode=require"),
         ("host=h password=p", "host=h"),
         ("C:/exports/a@b?.json", "C:/exports/a@b?.json"),
     ],
 )
-def test_an_address_is_shown_without_it(given, shown):
-    assert without_password(given) == shown
+def test_a_name_that_is_no_store_is_shown_without_it(given, shown):
+    with pytest.raises(InputError) as refused:
+        load_store(given)
+    assert refused.value.place == shown
 
 
 @pytest.mark.parametrize("form", ["postgresql://{0}:{2}@{1}", "postgres://{0}@{1}?password={2}"])
 def test_it_reaches_no_report_command_or_workspace(login, form, tmp_path):
-    study = Study.open(form.format(*login, SECRET))
+    study = Study.open(form.format(*login, SECRET), cap=1)
     study.save("agent", actor="ana", workspace=Workspace(tmp_path / "workspace.db"))
     with pytest.raises(InputError, match="permission denied") as refused:
-        list(study.source.mark(study.store.marks.handles, True))
-    said = [
-        study.report(),
-        study.check_command(),
-        study.export("plan.json"),
-        study.source,
-        study.source.place,
-    ]
+        study.sync("agent", workspace=tmp_path / "workspace.db", yes=True, force=True)
+    said = [study.report(), study.check_command(), study.export("plan.json"), study.source]
     said += [study, refused.value, *(path.read_bytes() for path in tmp_path.glob("workspace.db*"))]
     assert login[1] in study.check_command()
     assert SECRET not in repr(said)
@@ -69,7 +63,7 @@ def test_it_reaches_no_report_command_or_workspace(login, form, tmp_path):
 )
 def test_it_reaches_no_error(login, form):
     with pytest.raises(InputError) as refused:
-        source_of(form.format(*login, SECRET)).read()
+        load_store(form.format(*login, SECRET))
     assert SECRET not in str(refused.value)
 
 

@@ -1,6 +1,7 @@
-"""sync and restore, on a real LangGraph store. test_sync_everywhere.py has the other systems."""
+"""sync and restore, on a real LangGraph store. test_every_store.py has the other systems."""
 
 import json
+import os
 import signal
 import sqlite3
 import subprocess
@@ -13,9 +14,9 @@ import pytest
 
 import whyforget
 from live_sql import LangGraphSqlite
+from live_stores import dated_store
+from seams.live import dying, rows_stored
 from whyforget import InputError, Policy, Study, Workspace
-from whyforget.enforcement.guards import alone
-from whyforget.sources.live.live import Live
 
 pytestmark = pytest.mark.slow
 
@@ -32,10 +33,7 @@ TEXTS = [
 @pytest.fixture
 def live(tmp_path):
     """m0 is the oldest, so under `recency` at cap 4 it goes, with m1."""
-    store = LangGraphSqlite(tmp_path / "store.db", [("ana", f"m{n}", text) for n, text in enumerate(TEXTS)])
-    store.sql("update store set created_at = '2026-05-0' || (substr(key, 2) + 1) || ' 10:00:00'")
-    store.sql("update store set updated_at = created_at")
-    return store
+    return dated_store(tmp_path, TEXTS)
 
 
 @pytest.fixture
@@ -67,21 +65,16 @@ def test_a_preview_writes_nowhere(sync, live):
     before = live.dump()
     shown = sync("--policy", "recency", "--cap", 4).json
     assert (shown["hidden"][0], shown["written"]) == ({"scope": "ana", "id": "m0"}, False)
-    assert (live.dump(), Workspace().database.file.exists()) == (before, False)
+    assert (live.dump(), Path(os.environ["WHYFORGET_WORKSPACE"]).exists()) == (before, False)
 
 
 def test_a_night_stores_only_what_changed(sync, synced, live, tmp_path):
-    def stored():
-        with synced.database.reading() as connection:
-            count = "SELECT (SELECT count(*) FROM versions), (SELECT count(*) FROM uses)"
-            return tuple(connection.exec_driver_sql(count).one())
-
     sync("--yes", "--log", log_of(tmp_path / "log.jsonl", (10, "m4"), (11, "m5")))
-    assert stored() == (6, 2)
+    assert rows_stored(synced) == (6, 2)
     live.sql("delete from store where key = 'm2'")
     live.sql("update store set value = ? where key = 'm3'", '{"text":"Ana likes coffee"}')
     sync("--yes", "--force", "--log", log_of(tmp_path / "log.jsonl", (11, "m5"), (12, "m5")))
-    assert (stored(), len(synced.snapshots("bot"))) == ((7, 3), 3)
+    assert (rows_stored(synced), len(synced.snapshots("bot"))) == ((7, 3), 3)
 
 
 def test_a_second_pass_changes_nothing_and_a_larger_cap_restores(sync, synced, live, cli):
@@ -346,19 +339,22 @@ def test_memories_cannot_supersede_each_other(sync):
 
 
 def test_a_memory_rewritten_since_it_was_read_is_left_alone(live):
-    source = Study.open(live.name).source
-    assert isinstance(source, Live)
-    real = type(source).mark
-
-    def mark(self, handles, hidden):
-        live.rewrite("ana", "m0", "Ana plays the bassoon")
-        return real(self, handles, hidden)
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(type(source), "mark", mark)
-        done = whyforget.sync(live.name, name="bot", policy="recency", cap=4, yes=True)
+    study = Study.open(live.name, policy="recency", cap=4)
+    live.rewrite("ana", "m0", "Ana plays the bassoon")
+    done = study.sync("bot", yes=True)
     assert (ids(done.hidden), ids(done.left_alone), live.marked()) == (["m1"], ["m0"], {"m1"})
     assert kinds("m0") == ["evicted"]
+
+
+def test_a_cap_with_room_hides_an_old_memory_only_while_fading_is_on(sync, live):
+    live.sql("update store set created_at = '2025-09-01', updated_at = '2025-09-01' where key = 'm0'")
+    for options, hidden in (
+        ("--cap 1000", set()),
+        ("--fade", {"m0"}),
+        ("--cap 999", {"m0"}),
+        ("--no-fade", set()),
+    ):
+        assert (sync("--yes", *options.split()).code, live.marked()) == (0, hidden)
 
 
 def test_a_study_writes_what_it_shows_unless_another_pass_came_between(live):
@@ -372,33 +368,23 @@ def test_a_study_writes_what_it_shows_unless_another_pass_came_between(live):
 
 
 def test_two_syncs_cannot_overlap(sync, live, tmp_path):
-    with alone(Study.open(live.name).source.place, Workspace(tmp_path / "another.db"), "other"):
-        refused = sync("--cap", 4, "--yes")
-        assert (refused.code, "another sync" in refused.err, sync("--cap", 4).code) == (1, True, 0)
+    meanwhile = []
+
+    def while_it_reads(*_):
+        meanwhile.append((sync("--cap", 4, "--yes"), sync("--cap", 4).code))
+
+    whyforget.restore(live.name, name="other", workspace=tmp_path / "2.db", yes=True, progress=while_it_reads)
+    [(refused, previewed)] = meanwhile
+    assert (refused.code, "another sync" in refused.err, previewed) == (1, True, 0)
     assert sync("--cap", 4, "--yes").code == 0
 
 
-# Dies just before the workspace's nth commit.
-KILLED = """
-import os, signal, sys
-import sqlalchemy as sa
-from whyforget.cli import main
-left, is_writing = int(sys.argv[1]), False
-@sa.event.listens_for(sa.engine.Engine, "before_cursor_execute")
-def die(connection, cursor, statement, *_):
-    global left, is_writing
-    is_writing = is_writing or statement.startswith("INSERT INTO ledger")
-    if statement == "COMMIT" and is_writing:
-        left, is_writing = left - 1, False
-        if not left:
-            os.kill(os.getpid(), signal.SIGKILL)
-main(sys.argv[2:])
-"""
+class Killed(BaseException):
+    pass
 
 
-def killed(commit, *arguments):
-    done = subprocess.run([sys.executable, "-c", KILLED, *map(str, (commit, *arguments))], timeout=300)
-    return done.returncode == -signal.SIGKILL
+def die():
+    raise Killed
 
 
 def claimed():
@@ -413,17 +399,29 @@ def claimed():
 
 
 @pytest.mark.parametrize("commit", [1, 3, 4, 5])
-def test_a_killed_pass_claims_no_unwritten_mark_and_the_next_finishes(commit, sync, live, cli):
-    options = ("--policy", "recency", "--cap", 4, "--yes")
-    assert killed(commit, "sync", live.name, "--name", "bot", *options)
+def test_a_killed_pass_claims_no_unwritten_mark_and_the_next_finishes(commit, live):
+    def run():
+        whyforget.sync(live.name, name="bot", policy="recency", cap=4, yes=True)
+
+    with dying(commit, die), pytest.raises(Killed):
+        run()
     assert (claimed(), live.marked()) == (set(), {"m0", "m1"} if commit == 5 else set())
-    assert sync(*options).code == cli("verify").code == 0
-    assert claimed() == live.marked() == {"m0", "m1"}
+    run()
+    assert (claimed(), live.marked(), Workspace().verify().ok) == ({"m0", "m1"}, {"m0", "m1"}, True)
 
 
-def test_a_killed_restore_is_not_taken_for_someone_elses_doing(synced, live, cli):
-    assert killed(2, "restore", live.name, "--name", "bot", "--yes")
-    cli("restore", live.name, "--name", "bot", "--yes")
+KILLED = """
+import os, signal, whyforget
+from seams.live import dying
+with dying(2, lambda: os.kill(os.getpid(), signal.SIGKILL)):
+    whyforget.restore(name="bot", yes=True)
+"""
+
+
+def test_a_killed_restore_leaves_no_lock_and_is_not_taken_for_someone_elses_doing(synced, live):
+    killed = subprocess.run([sys.executable, "-c", KILLED], cwd=Path(__file__).parents[1], timeout=300)
+    assert killed.returncode == -signal.SIGKILL
+    whyforget.restore(name="bot", yes=True)
     assert (live.marked(), kinds("m0")[-1]) == (set(), "restored")
 
 

@@ -1,14 +1,10 @@
 """`watch` on the real Chroma, and on LangChain's wrapper around it."""
 
 import asyncio
-import socket
-import subprocess
-import sys
-import time
-from pathlib import Path
 
 import pytest
 
+from live_vectors import chroma_server
 from watching import MARK, NAMES, embed, embedded, lines, logged
 from whyforget_watch import watch
 
@@ -70,11 +66,8 @@ def test_chroma(bare, log):
 def test_async_chroma_on_a_server(tmp_path, log):
     import chromadb
 
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-
-    async def use():
-        client = await chromadb.AsyncHttpClient("127.0.0.1", port)
+    async def use(address):
+        client = await chromadb.AsyncHttpClient(address)
         bare = await client.create_collection("memories", embedding_function=chroma_embedder())
         await bare.add(**RECORDS)
         watched = watch(bare, log)
@@ -85,17 +78,8 @@ def test_async_chroma_on_a_server(tmp_path, log):
         assert (await watched.peek(4))["ids"] == NAMES[:4]
         assert (await watched.count(), await watched.visible.count()) == (70, 33)
 
-    command = [Path(sys.executable).with_name("chroma"), "run", "--path", tmp_path, "--host", "127.0.0.1"]
-    with subprocess.Popen([*command, "--port", str(port)], stdout=subprocess.DEVNULL) as server:
-        try:
-            while server.poll() is None:
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.1)
-            asyncio.run(use())
-        finally:
-            server.kill()
+    with chroma_server(tmp_path) as address:
+        asyncio.run(use(address))
 
 
 def test_a_distant_chroma_query_falls_back(bare, log):

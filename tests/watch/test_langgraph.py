@@ -12,7 +12,8 @@ from langgraph.store.base import BaseStore, GetOp, PutOp, SearchOp
 from langgraph.store.memory import InMemoryStore
 from langgraph.store.sqlite import AsyncSqliteStore, SqliteStore
 
-from watching import ANA, INDEX, MARK, NAMES, database, embedded, keys, lines, logged
+from live_sql import postgres_database
+from watching import ANA, INDEX, MARK, NAMES, embedded, keys, lines, logged
 from whyforget_watch import watch
 
 
@@ -36,7 +37,7 @@ def store(request):
     else:
         from langgraph.store.postgres import PostgresStore
 
-        with database() as url, PostgresStore.from_conn_string(url, index=INDEX) as made:
+        with postgres_database() as url, PostgresStore.from_conn_string(url, index=INDEX) as made:
             made.setup()
             yield made
 
@@ -117,7 +118,7 @@ def test_async_postgres_renews_what_it_returns_and_not_all_that_it_looked_at(log
             assert {row["key"] for row in await renewed.fetchall()} == {"m02"}
             assert keys(await asyncio.to_thread(watched.search, ANA, query="what?", limit=1)) == ["m02"]
 
-    with database() as url:
+    with postgres_database() as url:
         asyncio.run(use(url))
 
 

@@ -7,7 +7,8 @@ import uuid
 import pytest
 
 import whyforget
-from watching import MARK, NAMES, database, embed, embedded, lines, logged
+from live_sql import postgres_database
+from watching import MARK, NAMES, embed, embedded, lines, logged
 from whyforget_watch import watch
 
 
@@ -53,7 +54,7 @@ def memory(request, mem0, tmp_path):
     if request.param != "pgvector":
         yield mem0_memory(mem0.Memory, tmp_path, request.param, path=str(tmp_path / "vectors"))
     else:
-        with database() as url:
+        with postgres_database() as url:
             made = mem0_memory(mem0.Memory, tmp_path, "pgvector", connection_string=url, hnsw=False)
             yield made
             made[0].vector_store.connection_pool.close()

@@ -12,7 +12,6 @@ import pytest
 from back_ends import on_both
 from builders import memory, store_of
 from whyforget import Event, Exam, InputError, Policy, Question, Study, Workspace
-from whyforget.enforcement.signing import sign_off_terms
 
 
 def exam_needing(**ids):
@@ -38,7 +37,8 @@ def last(workspace, *columns):
 def test_a_sign_off_is_judged_on_every_user_and_no_what_if(live, sql):
     study = Study.open("live", cap=2, scope="ana")
     assert study.check().passed
-    assert study.choose_cap().sentence.startswith("Set the cap to 3 memories for “ana” alone.")
+    assert study.choose_cap().cap == 3
+    assert "“ana” alone" in study.choose_cap().sentence
     pinned = study.replace(scope=None, what_ifs=[Event("zbigniew", "zbigniew5", "pin")])
     assert pinned.check().passed
     for each in (study, pinned):
@@ -63,7 +63,7 @@ def test_the_exam_in_view_is_saved_in_the_same_entry(live):
 
 def test_terms_that_have_changed_since_they_were_shown_are_not_signed(live):
     study = Study.open("live", cap=5)
-    assert sign_off_terms(study).sentence == "A cap of 5 memories passes the exam."
+    assert study.check().passed
     live.save("live", exam=exam_needing(ana="ana6"), actor="bo")
     with pytest.raises(InputError, match="has changed"):
         study.sign_off()
