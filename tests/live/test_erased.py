@@ -6,7 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from live_stores import NOTES, live_store
+import whyforget
+from live_stores import NOTES, TEXTS, dated_store, live_store
 
 
 def carry_out(calls, store):
@@ -54,3 +55,12 @@ def test_a_pass_names_a_user_who_left_until_they_are_erased(cli, tmp_path):
         assert cli("ask", store.name, "--scope", user, "--json").json["lost"] > 0
         assert cli("erase", "bot", "--scope", user, "--all", "--reason", "7", "--yes").code == 0
         assert notes() == []
+
+
+def test_what_remains_is_named_though_nothing_else_is_left(tmp_path):
+    store = dated_store(tmp_path, TEXTS)
+    whyforget.sync(store.name, name="bot", cap=9, yes=True)
+    (workspace := whyforget.Workspace()).erase("bot", None, scope="ana", actor="ann", reason="7")
+    assert [len(each.calls) for each in workspace.remains("bot")] == [4]
+    store.sql("delete from store")
+    assert workspace.remains("bot") == []

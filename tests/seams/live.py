@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 def small_batches(monkeypatch):
     """So that a few memories take several pages to read and several batches to mark."""
-    for name in ("sql.MARK_BATCH", "chroma._PAGE", "qdrant._PAGE", "vectors._BATCH"):
+    for name in ("live._MARK_BATCH", "chroma._PAGE", "qdrant._PAGE"):
         monkeypatch.setattr(f"whyforget.sources.live.{name}", 2)
 
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from functools import cache, partialmethod
 from importlib import import_module
 from itertools import zip_longest
-from typing import Any
+from typing import Any, ClassVar
 
 from whyforget_watch.hits import HIDDEN, MARK, Hit, choose, is_marked, unmarked
-from whyforget_watch.proxy import Altered, Steps, Watched, once, run, run_async
+from whyforget_watch.proxy import Altered, Steps, Watched, awaiting, blocking, once
 
 # As whyforget's readers have them, without case or punctuation.
 SCOPE_KEYS = ("scope", "userid", "user", "username", "owner", "customerid", "agentid", "namespace")
@@ -51,9 +51,7 @@ class _Collection(Watched):
                     _like(was, [hit.item[column] for hit in page])
                     for was, page in zip(answer[column], pages, strict=True)
                 ]
-            answer["metadatas"] = [
-                [unmarked(fields) or None for fields in page] for page in answer["metadatas"]
-            ]
+            answer["metadatas"] = list(map(_without_marks, answer["metadatas"]))
         answer.update(
             dict.fromkeys(extra), included=[name for name in answer["included"] if name not in extra]
         )
@@ -87,8 +85,7 @@ class _Collection(Watched):
             # Without metadata there is no user to log, but a collection's ids are unique.
             scopes = [self._scope(fields or {}) for fields in answer["metadatas"] or ()]
             self._watching.log.fetch(zip_longest(scopes, answer["ids"]))
-        if answer["metadatas"]:
-            answer["metadatas"] = [unmarked(fields) or None for fields in answer["metadatas"]]
+        answer["metadatas"] = _without_marks(answer["metadatas"])
         return answer
 
     def _count(self, *arguments: Any, **options: Any) -> Steps[Any]:
@@ -106,61 +103,32 @@ class _Collection(Watched):
         if given is None:
             given = [None] * (1 if isinstance(asked["ids"], str) else len(asked["ids"]))
         # Chroma merges metadata, and None removes a key.
-        asked["metadatas"] = [
-            {**(fields or {}), MARK: None} for fields in ([given] if isinstance(given, Mapping) else given)
-        ]
+        asked["metadatas"] = [{**(fields or {}), MARK: None} for fields in _listed(given)]
         yield getattr(self.__wrapped__, method)(**asked)
 
     def _add(self, *arguments: Any, **options: Any) -> Steps[None]:
         asked = self._named("add", arguments, options)
-        if given := asked["metadatas"]:
-            asked["metadatas"] = [
-                unmarked(fields) or None for fields in ([given] if isinstance(given, Mapping) else given)
-            ]
+        asked["metadatas"] = _without_marks(asked["metadatas"])
         yield self.__wrapped__.add(**asked)
         # Chroma ignores an id that it has, so that record would stay hidden.
         if ids := (yield self.__wrapped__.get(asked["ids"], where={MARK: HIDDEN}, include=[]))["ids"]:
             yield self.__wrapped__.update(ids, metadatas=[{MARK: None}] * len(ids))
 
+    def _update(self, *arguments: Any, **options: Any) -> Steps[None]:
+        return self._write("update", *arguments, **options)
+
+    def _upsert(self, *arguments: Any, **options: Any) -> Steps[None]:
+        return self._write("upsert", *arguments, **options)
+
+    _METHODS: ClassVar[tuple[Any, ...]] = (_query, _get, _count, _add, _update, _upsert)
+
 
 class WatchedCollection(_Collection):
-    def query(self, *arguments: Any, **options: Any) -> Any:
-        return run(self._query(*arguments, **options))
-
-    def get(self, *arguments: Any, **options: Any) -> Any:
-        return run(self._get(*arguments, **options))
-
-    def count(self, *arguments: Any, **options: Any) -> Any:
-        return run(self._count(*arguments, **options))
-
-    def add(self, *arguments: Any, **options: Any) -> None:
-        run(self._add(*arguments, **options))
-
-    def update(self, *arguments: Any, **options: Any) -> None:
-        run(self._write("update", *arguments, **options))
-
-    def upsert(self, *arguments: Any, **options: Any) -> None:
-        run(self._write("upsert", *arguments, **options))
+    query, get, count, add, update, upsert = map(blocking, _Collection._METHODS)
 
 
 class WatchedAsyncCollection(_Collection):
-    async def query(self, *arguments: Any, **options: Any) -> Any:
-        return await run_async(self._query(*arguments, **options))
-
-    async def get(self, *arguments: Any, **options: Any) -> Any:
-        return await run_async(self._get(*arguments, **options))
-
-    async def count(self, *arguments: Any, **options: Any) -> Any:
-        return await run_async(self._count(*arguments, **options))
-
-    async def add(self, *arguments: Any, **options: Any) -> None:
-        await run_async(self._add(*arguments, **options))
-
-    async def update(self, *arguments: Any, **options: Any) -> None:
-        await run_async(self._write("update", *arguments, **options))
-
-    async def upsert(self, *arguments: Any, **options: Any) -> None:
-        await run_async(self._write("upsert", *arguments, **options))
+    query, get, count, add, update, upsert = map(awaiting, _Collection._METHODS)
 
 
 class _LangChain(Watched):
@@ -185,6 +153,15 @@ class _LangChain(Watched):
 def watched_langchain(wrapper: type) -> type[Watched]:
     """A subclass, so that the wrapper's own methods run on a watched collection."""
     return type(f"Watched{wrapper.__name__}", (_LangChain, wrapper), {})
+
+
+def _listed(metadatas: Any) -> Any:
+    return [metadatas] if isinstance(metadatas, Mapping) else metadatas
+
+
+def _without_marks(metadatas: Any) -> Any:
+    """Chroma refuses empty metadata."""
+    return metadatas and [unmarked(fields) or None for fields in _listed(metadatas)]
 
 
 def _columns(answer: Mapping[str, Any]) -> list[str]:

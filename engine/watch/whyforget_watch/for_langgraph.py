@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import Iterable
 from copy import copy
+from functools import partialmethod
 from typing import Any
 
 from langgraph.store.base import BaseStore, GetOp, Item, Op, PutOp, Result, SearchItem, SearchOp
 from langgraph.store.base.batch import AsyncBatchedBaseStore
 
 from whyforget_watch.hits import Hit, choose, is_marked, unmarked, widened
-from whyforget_watch.proxy import Altered, Proxy, Settings, Steps, Watched, run, run_async
+from whyforget_watch.proxy import Altered, Proxy, Settings, Steps, Watched, awaiting, blocking, run
 
 LANGMEM_PROFILE = "default"
 
@@ -27,7 +28,7 @@ class WatchedStore(Watched, BaseStore):
         return run(self._batch(list(ops), "batch"))
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
-        return await run_async(self._batch(list(ops), "abatch"))
+        return await awaiting(self._batch)(list(ops), "abatch")
 
     def _batch(self, ops: list[Op], method: str) -> Steps[list[Result]]:
         """The searches go first, since in a batch reads come before writes."""
@@ -104,18 +105,6 @@ class _EmbeddingOnce(Proxy):
 
     _vectors: dict[str, Any]
 
-    def embed_query(self, text: str) -> Any:
-        return run(self._one("embed_query", text))
-
-    async def aembed_query(self, text: str) -> Any:
-        return await run_async(self._one("aembed_query", text))
-
-    def embed_documents(self, texts: list[str]) -> Any:
-        return run(self._several("embed_documents", texts))
-
-    async def aembed_documents(self, texts: list[str]) -> Any:
-        return await run_async(self._several("aembed_documents", texts))
-
     def _one(self, method: str, text: str) -> Steps[Any]:
         if text not in self._vectors:
             self._vectors[text] = yield getattr(self.__wrapped__, method)(text)
@@ -125,6 +114,11 @@ class _EmbeddingOnce(Proxy):
         if new := [text for text in dict.fromkeys(texts) if text not in self._vectors]:
             self._vectors.update(zip(new, (yield getattr(self.__wrapped__, method)(new)), strict=True))
         return [self._vectors[text] for text in texts]
+
+    embed_query = partialmethod(blocking(_one), "embed_query")
+    aembed_query = partialmethod(awaiting(_one), "aembed_query")
+    embed_documents = partialmethod(blocking(_several), "embed_documents")
+    aembed_documents = partialmethod(awaiting(_several), "aembed_documents")
 
 
 def _together(searches: dict[int, Steps[Any]], batch: Any) -> Steps[dict[int, Any]]:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from whyforget_watch.hits import MARK, Hit, choose, is_marked, unmarked, widened
-from whyforget_watch.proxy import Altered, Proxy, Steps, Watched, once, run, run_async
+from whyforget_watch.proxy import Altered, Proxy, Steps, Watched, awaiting, blocking, once, run
 
 SCOPE_KEYS = ("user_id", "agent_id", "run_id")
 
@@ -52,14 +52,14 @@ class _Memory(Watched):
     def _unmarking(self) -> Any:
         return Altered(self.__wrapped__, vector_store=_Vectors(self.vector_store))
 
-    def _search(self, query: str, options: dict[str, Any]) -> Steps[Any]:
+    def _search(self, query: str, **options: Any) -> Steps[Any]:
         embedder = Proxy(self.embedding_model, embed=once(self.embedding_model.embed))
         search = partial(Altered(self.__wrapped__, embedding_model=embedder).search, query)
         answer, found, page = yield from _page(search, options, self._watching.fallback)
         self._watching.log.search(_scope(options.get("filters") or {}), query, found, page)
         return answer
 
-    def _get_all(self, options: dict[str, Any]) -> Steps[Any]:
+    def _get_all(self, **options: Any) -> Steps[Any]:
         if self._watching.hides_in_listings:
             answer, _, _ = yield from _page(self.__wrapped__.get_all, options)
             return answer
@@ -73,25 +73,11 @@ class _Memory(Watched):
 
 
 class WatchedMemory(_Memory):
-    def search(self, query: str, **options: Any) -> Any:
-        return run(self._search(query, options))
-
-    def get_all(self, **options: Any) -> Any:
-        return run(self._get_all(options))
-
-    def get(self, memory_id: str) -> Any:
-        return run(self._get(memory_id))
+    search, get_all, get = map(blocking, (_Memory._search, _Memory._get_all, _Memory._get))
 
 
 class WatchedAsyncMemory(_Memory):
-    async def search(self, query: str, **options: Any) -> Any:
-        return await run_async(self._search(query, options))
-
-    async def get_all(self, **options: Any) -> Any:
-        return await run_async(self._get_all(options))
-
-    async def get(self, memory_id: str) -> Any:
-        return await run_async(self._get(memory_id))
+    search, get_all, get = map(awaiting, (_Memory._search, _Memory._get_all, _Memory._get))
 
 
 def _page(

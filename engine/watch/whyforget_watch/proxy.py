@@ -1,10 +1,10 @@
 """Standing in for an object of another library, without changing it."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Coroutine, Generator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import FunctionType, MethodType
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 from whyforget_watch.log import SearchLog
 
@@ -19,19 +19,27 @@ def run(steps: Steps[T]) -> T:
         try:
             result = steps.send(result)
         except StopIteration as finished:
-            value: T = finished.value
-            return value
+            return cast(T, finished.value)
 
 
-async def run_async(steps: Steps[T]) -> T:
-    result = None
-    while True:
-        try:
-            call = steps.send(result)
-        except StopIteration as finished:
-            value: T = finished.value
-            return value
-        result = await call
+def blocking(steps: Callable[..., Steps[T]]) -> Callable[..., T]:
+    """The method of a sync store that runs these steps."""
+    return lambda *arguments, **options: run(steps(*arguments, **options))
+
+
+def awaiting(steps: Callable[..., Steps[T]]) -> Callable[..., Coroutine[Any, Any, T]]:
+    """The method of an async store that runs these steps."""
+
+    async def method(*arguments: Any, **options: Any) -> T:
+        running, result = steps(*arguments, **options), None
+        while True:
+            try:
+                call = running.send(result)
+            except StopIteration as finished:
+                return cast(T, finished.value)
+            result = await call
+
+    return method
 
 
 class Proxy:

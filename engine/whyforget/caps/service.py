@@ -118,19 +118,27 @@ class Status(Shown):
         mended = week.filter(pl.col("searches") >= ENOUGH, pl.col("served") >= self.target)
         return whole.filter(is_under).join(mended, "scope", "anti", maintain_order="left"), ""
 
+    def _against_target(self, served: float, searches: int, when: str = "") -> str:
+        tally = f"{share(served)} of {count(searches, 'search', 'searches')}"
+        return f"{tally}{when}, against a target of {percent(self.target)}."
+
+    @cached_property
+    def _everyone(self) -> tuple[pl.DataFrame, str]:
+        return self._under_target(self._counted.with_columns(scope=pl.lit("")))
+
     @cached_property
     def shortfalls(self) -> tuple[Notice, ...]:
-        def said(row: dict[str, Any], when: str) -> str:
-            tally = f"{share(row['served'])} of {count(row['searches'], 'search', 'searches')}"
-            return f"{tally}{when}, against a target of {percent(self.target)}."
+        def said(rows: pl.DataFrame, when: str) -> str:
+            return self._against_target(rows["served"][0], rows["searches"][0], when)
 
-        everyone, when = self._under_target(self._counted.with_columns(scope=pl.lit("")))
-        found = [Notice("under-target", f"It served {said(row, when)}") for row in everyone.to_dicts()]
+        found = (
+            [Notice("under-target", f"It served {said(*self._everyone)}")] if self._everyone[0].height else []
+        )
         users, when = self._under_target(self.logged)
         if users.height and not (found and self.logged["scope"].n_unique() == 1):
-            row, others = users.row(0, named=True), count(users.height - 1, "more user is", "more users are")
-            more = f" {others} under it too." * (users.height > 1)
-            found.append(Notice("user-under-target", f"{quote(row['scope'])} got {said(row, when)}{more}"))
+            more = f" {count(users.height - 1, 'more user is', 'more users are')} under it too."
+            message = f"{quote(users['scope'][0])} got {said(users, when)}{more * (users.height > 1)}"
+            found.append(Notice("user-under-target", message))
         return tuple(found)
 
     @property
@@ -177,16 +185,13 @@ class Status(Shown):
             return "The cap is not holding."
         if self.problems:
             return "The cap needs attention."
-        return (
-            "The cap is under its target, so far within chance." if self.objection else "The cap is holding."
-        )
+        if self.objection:
+            return "The cap is under its target, so far within chance."
+        return "The cap is holding."
 
     @property
     def _service(self) -> str:
-        if self.served is None:
-            return ""
-        tally = f"{share(self.served)} of {count(self.searches, 'search', 'searches')}"
-        return f"It served {tally}, against a target of {percent(self.target)}."
+        return "" if self.served is None else f"It served {self._against_target(self.served, self.searches)}"
 
     @property
     def lines(self) -> list[str]:
@@ -196,7 +201,8 @@ class Status(Shown):
             held = f", and {state.held:,} held visible beyond the cap" * bool(state.held and self.in_effect)
             hidden = count(self.hidden, "memory is", "memories are")
             lines.append(f"The last pass was on {day(at)}, {at:%H:%M} UTC. {hidden} hidden{held}.")
-        service = [] if self._service in (each.message for each in self.shortfalls) else [self._service]
+        under, when = self._everyone
+        service = [] if under.height and not when else [self._service]  # or a problem has said so
         if worst and worst["missed"] and worst["searches"] < self.searches:
             tally = f"{share(worst['served'])} of {worst['searches']:,}"
             service.append(f"The user served worst is {quote(worst['scope'])}, with {tally}.")

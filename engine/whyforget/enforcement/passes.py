@@ -9,14 +9,14 @@ from typing import Any
 
 import polars as pl
 
-from whyforget.caps.estimate import Correction as Correction
 from whyforget.caps.service import by_search
-from whyforget.enforcement.guards import alone, holds, name_guards, pass_guards, store_guards
+from whyforget.enforcement.marks import Marker, alone
 from whyforget.enforcement.remains import remains_in
 from whyforget.enforcement.saving import as_read, is_saved_as, read_again, remember, workspace_to_write
 from whyforget.enforcement.status import logged_hits
+from whyforget.health.holds import holds
 from whyforget.health.ranking import stuck_notices
-from whyforget.model.enforcement import CHANGE, HELD, Enforcement, Pass
+from whyforget.model.enforcement import CHANGE, Enforcement, Pass
 from whyforget.model.errors import (
     BusyError,
     EmptyStoreError,
@@ -31,35 +31,25 @@ from whyforget.model.memo import memo_for
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.record import IDENTITY
+from whyforget.model.store import IS_THERE, Store
 from whyforget.model.text import count, join_and, quote
 from whyforget.model.times import day
 from whyforget.policy.files import with_saved_cap
 from whyforget.policy.plan import to_demote
-from whyforget.sources.live.live import Live, Marker
+from whyforget.read.identity import unrelated
+from whyforget.sources.live.live import Live
 from whyforget.sources.opening import live_named, load_policy, markable, under_name
 from whyforget.sources.saved import open_workspace
 from whyforget.study import Study
-from whyforget.workspace.location import local_actor
-from whyforget.workspace.marking import MarkLedger, has_other_ids, unrecorded
-from whyforget.workspace.snapshots import check_name
+from whyforget.workspace.marking import MarkLedger, has_other_ids, unmarked, unrecorded
 from whyforget.workspace.tables import stamp
 from whyforget.workspace.workspace import Workspace
 
+MOST_GOING = 0.5
+"""Of the visible memories, in one pass."""
+LEAST_LEFT = 0.5
+"""Of the memories that the store had last time."""
 MOST_NAMED = 20
-_OTHER_IDS = Notice(
-    "other-ids",
-    "Hidden memories have other users or ids than the ledger knows them by."
-    " Read the store with the options of its last sync, such as `group_namespaces=True`.",
-)
-
-
-def check_pass_date(when: datetime, earliest: datetime | None) -> None:
-    if when.date() > max(datetime.now(UTC).date(), date.today()):  # noqa: DTZ011
-        mend = "Leave it out. To see what would be hidden by then, use `plan`"
-        raise InputError("`as_of`", f"{day(when)} has not come yet, so a pass cannot be dated then", mend)
-    if earliest and when < earliest:
-        problem = f"{day(when)} is earlier than the last pass, of {day(earliest)}"
-        raise InputError("`as_of`", problem, "Leave it out, or give a later date")
 
 
 def sync(
@@ -89,37 +79,34 @@ def sync(
     The name remembers it, with its `options` and `log`, unless told to start `afresh`.
     Without `yes` nothing is written.
     """
-    ledger = ledger_of(name, workspace, actor, reason)
+    ledger = MarkLedger.to_write(open_workspace(workspace), name, actor, reason)
     live = live_named(store, name, ledger.workspace, options, afresh=afresh)
     if live.enforcement and live.enforcement.paused and not resume:
-        return Pass(changes=CHANGE.to_frame(), paused=True)
-    chosen = _policy(live, name, policy, cap, ledger)
+        return Pass(paused=True)
+    chosen = _policy(live, ledger, policy, cap)
     try:
         study = _opened(live, log, policy=chosen, exam=exam, as_of=as_of, progress=progress)
     except EmptyStoreError:
         if not ledger.is_saved:
             raise
-        guards = tuple(store_guards(ledger.workspace.load(name), None))
+        guards = tuple(_store_guards(ledger, live.emptied()))
         if yes and not force:
-            ledger.record_stopped([guard.kind for guard in guards])
-        return Pass(changes=CHANGE.to_frame(), guards=guards, forced=force)
+            ledger.record_stopped(guards)
+        return Pass(guards=guards, forced=force)
     study = study.replace(scope=scope, uses_only=uses_only if log else study.uses_only)
     return study.sync(
         name, yes=yes, force=force, resume=resume, workspace=ledger.workspace, actor=actor, reason=reason
     )
 
 
-def _policy(live: Live, name: str, given: Any, cap: int | None, ledger: MarkLedger) -> Policy:
-    saved = live.policy()
-    chosen = with_saved_cap(
-        load_policy(given or saved or "default", {} if cap is None else {"cap": cap}), saved
-    )
+def _policy(live: Live, ledger: MarkLedger, given: str | Path | Policy | None, cap: int | None) -> Policy:
+    saved, changes = live.policy(), {} if cap is None else {"cap": cap}
+    chosen = with_saved_cap(load_policy(given or saved or "default", changes), saved)
     if not chosen.names_a_cap:
-        synced = [other for other, has_synced in ledger.workspace.names_of(live.place).items() if has_synced]
         mend = "Give one with `cap`; `sweep` recommends one"
-        if synced and name not in synced:
-            mend = f"This store is synced under another name. {choose_from(name, synced)}"
-        raise InputError(name, "no cap was given, and none is saved under this name", mend)
+        if (synced := ledger.synced_names(live.place)) and ledger.name not in synced:
+            mend = f"This store is synced under another name. {choose_from(ledger.name, synced)}"
+        raise InputError(ledger.name, "no cap was given, and none is saved under this name", mend)
     return chosen
 
 
@@ -132,14 +119,6 @@ def _opened(live: Live, log: str | Path | Upload | None, **how: Any) -> Study:
         if is_missing and not (live.enforcement and live.enforcement.last_pass):
             raise
         return Study.open(live.without_log(error), **how)
-
-
-def ledger_of(
-    name: str, workspace: str | Path | Workspace | None, actor: str | None, reason: str
-) -> MarkLedger:
-    check_name(name)
-    opened = open_workspace(workspace) if isinstance(workspace, str | Path | None) else workspace
-    return MarkLedger(opened, name, actor or local_actor(), reason)
 
 
 def run_pass(
@@ -162,24 +141,28 @@ def run_pass(
         raise InputError(study.store.name, "a pass is recorded under a name", "Give one, as `name`")
     if study.what_ifs:
         raise InputError(name, "what-ifs cannot be put into effect", "Record them first, or drop them")
-    ledger = MarkLedger(workspace_to_write(study, workspace), name, actor or local_actor(), reason)
+    ledger = MarkLedger.to_write(workspace_to_write(study, workspace), name, actor, reason)
     if not is_saved_as(study, name, ledger.workspace) and (study.saved or ledger.is_saved):
         study = read_again(study, live := under_name(live, name, ledger.workspace))
     before = live.enforcement or Enforcement(name=name)
     if before.paused and not resume:
-        return Pass(changes=CHANGE.to_frame(), paused=True)
+        return Pass(paused=True)
     study = _as_enforced(study, before)
     if not yes:
-        return _preview(study, live, ledger, force)[0]
-    with alone(live.place, ledger.workspace, name):
+        return _preview(study, live, ledger, ledger.recorded(), force)
+    with alone(live, ledger):
         if ledger.is_saved and ledger.workspace.enforcement(name).last_change != before.last_change:
             problem = "another sync or restore has run since the store was read, so nothing was written"
             raise BusyError(name, problem, "Try again")
-        preview, changes, recorded = _preview(study, live, ledger, force)
-        if preview.stopped:
-            _record_stop(study, live, ledger, preview)
-            return preview
-        return _carry_out(study, live, ledger, preview, changes, recorded)
+        preview = _preview(study, live, ledger, recorded := ledger.recorded(), force)
+        if not preview.stopped:
+            return _carry_out(study, live, ledger, recorded, preview)
+        if any(guard.kind == "another-name" for guard in preview.guards):  # that name's pass did not happen
+            ledger = replace(ledger, name=ledger.synced_names(live.place)[0])
+        elif not ledger.is_saved:
+            ledger.save_snapshot(as_read(study))
+        ledger.record_stopped(preview.guards)
+        return preview
 
 
 def _as_enforced(study: Study, before: Enforcement) -> Study:
@@ -188,15 +171,18 @@ def _as_enforced(study: Study, before: Enforcement) -> Study:
     if (store := whole.store.without_estimates()) is not whole.store:
         whole = whole.replace(store=store, memo=memo_for(store))
     if isinstance(when := store.date_meant(study.as_of), datetime):
-        check_pass_date(when, before.as_of)
+        if when.date() > max(datetime.now(UTC).date(), date.today()):  # noqa: DTZ011
+            mend = "Leave it out. To see what would be hidden by then, use `plan`"
+            raise InputError("`as_of`", f"{day(when)} has not come yet, so a pass cannot be dated then", mend)
+        if before.as_of and when < before.as_of:
+            problem = f"{day(when)} is earlier than the last pass, of {day(before.as_of)}"
+            raise InputError("`as_of`", problem, "Leave it out, or give a later date")
     return whole.replace(scope=study.scope, as_of=when)
 
 
-def _preview(
-    study: Study, live: Live, ledger: MarkLedger, force: bool
-) -> tuple[Pass, pl.DataFrame, pl.DataFrame]:
-    """Also the changes with their place in the store's listing, and what the ledger says so far."""
-    plan, observed, recorded = study.plan(), study.store.observed(), ledger.recorded()
+def _preview(study: Study, live: Live, ledger: MarkLedger, recorded: pl.DataFrame, force: bool) -> Pass:
+    """`recorded` is what the ledger says so far."""
+    plan, observed, synced = study.plan(), study.store.observed(), ledger.synced_names(live.place)
     held = holds(plan, study.exam)
     # What the source itself retired keeps its mark as it is.
     by_source = pl.col("retired").is_not_null() & ~pl.col("row").is_in(plan.superseded_here.implode())
@@ -213,81 +199,86 @@ def _preview(
     erased = observed.filter("is_erased", "is_there", ~pl.col("was_hidden"))
     erased = erased if study.scope is None else erased.filter(scope=study.scope)
     erased = erased.with_columns(change=pl.lit("hidden"), status=pl.lit("erased"))
-    changes, left = (
-        pl.concat([changes, erased], how="diagonal_relaxed"),
-        tuple(remains_in(live, study.store)),
-    )
-    names = [name for name, has_synced in ledger.workspace.names_of(live.place).items() if has_synced]
-    guards = (
-        *name_guards(ledger.name, names),
-        *([_OTHER_IDS] if has_other_ids(recorded, observed) else []),
-        *(store_guards(ledger.workspace.load(ledger.name), study.store) if ledger.is_saved else ()),
-        *pass_guards(memories),
-    )
-    preview = Pass(
-        changes=changes.select(list(CHANGE)),
-        holds=held.select(list(HELD)),
-        guards=guards,
+    left = tuple(remains_in(live, study.store))
+    as_of = f", as of {day(study.ranking.as_of)}" if study.ranking.as_of else ""
+    return Pass(
+        changes=pl.concat(each.select(list(CHANGE)) for each in (changes, erased)),
+        holds=held.drop("row"),
+        guards=tuple(_guards(study.store, ledger, synced, has_other_ids(recorded, observed), memories)),
         forced=force,
-        unmarked=tuple(unrecorded(recorded, observed).filter(kind="unmarked").select(IDENTITY).to_dicts()),
-        setting=f"Policy {study.policy.name} at {study.policy.cap_label}"
-        + (f", as of {day(study.ranking.as_of)}." if study.ranking.as_of else "."),
+        unmarked=unmarked(unrecorded(recorded, observed)),
+        setting=f"Policy {study.policy.name} at {study.policy.cap_label}{as_of}.",
         remains=left,
         notices=(
             *(Notice("erased", f"{each.sentence} {'; '.join(each.calls)}") for each in left),
-            *_cautions(study, ledger, names),
+            *_cautions(study, ledger, synced),
             *plan.notices,
             *stuck_notices(plan),
         ),
     )
-    return preview, changes, recorded
 
 
-def _cautions(study: Study, ledger: MarkLedger, names: list[str]) -> Iterator[Notice]:
+def _guards(
+    store: Store, ledger: MarkLedger, synced: list[str], other_ids: bool, memories: pl.DataFrame
+) -> Iterator[Notice]:
+    """What stops a whole pass. `memories` says whether each `was_hidden`, and `is_hidden` after it."""
+    if synced and ledger.name not in synced:  # a mistyped name, whose pass would undo the real one's
+        harm = f"A pass as {ledger.name} would ignore the policy, pins and uses saved there."
+        yield Notice("another-name", f"This store is synced as {join_and(synced)}. {harm}")
+    if other_ids:
+        mend = "Read the store with the options of its last sync, such as `group_namespaces=True`."
+        yield Notice(
+            "other-ids", f"Hidden memories have other users or ids than the ledger knows them by. {mend}"
+        )
+    if ledger.is_saved:
+        yield from _store_guards(ledger, store)
+    visible = memories.filter(~pl.col("was_hidden"), pl.col("retired").is_null())
+    if (going := visible.filter("is_hidden").height) > MOST_GOING * visible.height:
+        yield Notice(
+            "too-many", f"{going:,} of the {visible.height:,} visible memories would go in one pass."
+        )
+
+
+def _store_guards(ledger: MarkLedger, now: Store) -> Iterator[Notice]:
+    last = ledger.workspace.load(ledger.name)
+    # A source's history also lists what it has deleted.
+    had, has = (each.records.filter(IS_THERE).height for each in (last, now))
+    if has < LEAST_LEFT * had:
+        yield Notice("shrunk", f"The store has {count(has, 'memory')}, and had {had:,} last time.")
+    elif now and (why := unrelated(last, now)):
+        yield Notice("another-store", f"This looks like another store than the one that was saved. {why}")
+
+
+def _cautions(study: Study, ledger: MarkLedger, synced: list[str]) -> Iterator[Notice]:
+    """What is worth knowing, and stops nothing."""
     try:
         if study.can_check and not (gate := study.check()).passed:
             yield Notice("fails-gate", f"This cap does not pass the gate. {gate.grounds}")
     except InputError as error:
         yield Notice("fails-gate", f"The gate could not judge this cap. {error}")
-    signed = ledger.workspace.log(ledger.name, kinds=["sign-off"]) if ledger.is_saved else None
-    stands = signed is not None and not signed["undone"].all()
-    if stands and study.scope is None and not ledger.workspace.sign_off_of(ledger.name, study.policy):
+    workspace, name = ledger.workspace, ledger.name
+    is_signed = ledger.is_saved and not workspace.log(name, kinds=["sign-off"])["undone"].all()
+    if is_signed and study.scope is None and not workspace.sign_off_of(name, study.policy):
         yield Notice("not-signed", "The last sign-off is of another cap or policy, not of this one.")
     if study.scope is not None and study.policy != study.source.policy():
         whose = f"This cap is for {quote(study.scope)} alone, and is not saved"
         yield Notice("one-user", f"{whose}: the next pass over every user replaces it.")
     if gone := sorted(study.store.known_users - study.store.scopes.keys()):
-        name, user = shlex.quote(ledger.name), shlex.quote(gone[0])
-        erase = f"whyforget erase {name} --scope {user} --all --reason WHY"
-        who = join_and(
-            [
-                *map(quote, gone[:MOST_NAMED]),
-                *([f"{len(gone) - MOST_NAMED:,} more"] * (len(gone) > MOST_NAMED)),
-            ]
-        )
+        more = [f"{len(gone) - MOST_NAMED:,} more"] * (len(gone) > MOST_NAMED)
+        who = join_and([*map(quote, gone[:MOST_NAMED]), *more])
+        erase = shlex.join(["whyforget", "erase", name, "--scope", gone[0], "--all", "--reason", "WHY"])
         message = f"The workspace still holds {count(len(gone), 'user')} who left the source: {who}."
         yield Notice("left-source", f"{message} To erase one: {erase}")
-    if ledger.name in names and (others := [other for other in names if other != ledger.name]):
+    if name in synced and (others := [other for other in synced if other != name]):
         yield Notice(
             "two-names", f"This store is also synced as {join_and(others)}, which may undo this pass."
         )
 
 
-def _record_stop(study: Study, live: Live, ledger: MarkLedger, stopped: Pass) -> None:
-    kinds = [guard.kind for guard in stopped.guards]
-    if "another-name" in kinds:  # it is that name's pass which did not happen
-        ledger = replace(ledger, name=next(iter(ledger.workspace.names_of(live.place))))
-    elif not ledger.is_saved:
-        ledger.save_snapshot(*as_read(study))
-    ledger.record_stopped(kinds)
-
-
-def _carry_out(
-    study: Study, live: Live, ledger: MarkLedger, preview: Pass, changes: pl.DataFrame, recorded: pl.DataFrame
-) -> Pass:
-    workspace, name, (snapshot, read_at) = ledger.workspace, ledger.name, as_read(study)
+def _carry_out(study: Study, live: Live, ledger: MarkLedger, recorded: pl.DataFrame, preview: Pass) -> Pass:
+    workspace, name, snapshot = ledger.workspace, ledger.name, as_read(study)
     who: dict[str, Any] = {"actor": ledger.actor, "reason": ledger.reason}
-    number = ledger.save_snapshot(snapshot, read_at)
+    number = ledger.save_snapshot(snapshot)
     remember(study, name, workspace, ledger.actor)
     ledger.record_found(unrecorded(recorded, study.store.observed()))
     workspace.save(name, exam=study.exam, **who)
@@ -296,19 +287,15 @@ def _carry_out(
     )
     # Someone may have pinned a memory meanwhile. Only what the ledger decided is carried out.
     decided = ledger.recorded().select(*IDENTITY, decided="was")
-    changes = changes.join(decided, IDENTITY, "left", maintain_order="left").filter(
+    changes = preview.changes.join(decided, IDENTITY, "left", maintain_order="left").filter(
         (pl.col("change") == "restored")
         | (pl.col("status") == "erased")
         | (pl.col("status") == pl.col("decided").fill_null("superseded"))
     )
-    facts = {
-        "snapshot": number,
-        "forced": [each.kind for each in preview.guards],
-        "held": len(preview.held),
-    } | _tally(study, live.enforcement)
-    ledger.record_sync(live.place, read_at, facts)
-    written = Marker(live, study.store, ledger.record_written).write(changes)
-    noted = recorded.filter(mark="held").join(decided, [*IDENTITY]).filter(pl.col("was") == pl.col("decided"))
+    facts = {"snapshot": number, "forced": [each.kind for each in preview.guards], "held": len(preview.held)}
+    ledger.record_sync(live.place, snapshot, facts | _tally(study, live.enforcement))
+    written = Marker(live, study.store, ledger.record_written).write(changes.drop("decided"))
+    noted = recorded.filter(mark="held").join(decided, IDENTITY).filter(pl.col("was") == pl.col("decided"))
     ledger.record_held(preview.holds.join(noted, IDENTITY, "anti", maintain_order="left"))
     return replace(preview, changes=written, written=True, snapshot=number)
 

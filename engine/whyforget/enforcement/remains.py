@@ -7,12 +7,11 @@ from contextlib import closing
 from datetime import datetime
 from glob import escape
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 import polars as pl
 
-from whyforget.model.errors import EmptyStoreError, InputError
+from whyforget.model.errors import InputError
 from whyforget.model.previews import Remain
 from whyforget.model.record import IDENTITY
 from whyforget.model.store import Store
@@ -22,10 +21,9 @@ from whyforget.read.files import File
 from whyforget.sources.live.live import Live
 from whyforget.sources.live.vectors import Vectors
 from whyforget.sources.opening import live_named
-
-if TYPE_CHECKING:
-    from whyforget.workspace.tombstones import Eraser
-    from whyforget.workspace.workspace import Workspace
+from whyforget.workspace.log_erasure import can_be_cleaned
+from whyforget.workspace.tombstones import Eraser
+from whyforget.workspace.workspace import Workspace
 
 _CALLS = {
     "langgraph": ("store.delete({namespace!r}, {id!r})", "store.put({namespace!r}, {id!r}, NEW_VALUE)"),
@@ -39,28 +37,21 @@ def _call(format: str, namespace: str, id: str, *, rewrite: bool = False) -> str
     return _CALLS[format.partition("-")[0]][rewrite].format(namespace=tuple(namespace.split(".")), id=id)
 
 
-def remains(workspace: "Workspace", name: str) -> list[Remain]:
+def remains(workspace: Workspace, name: str) -> list[Remain]:
     """All that an erasure cannot reach, of the live store and the log that a name remembers."""
-    from whyforget.workspace.log_erasure import can_be_cleaned
-
     setup, found = workspace.enforcement(name).setup, list[Remain]()
     format = workspace.snapshots(name)[-1].format
+    erased = workspace.log(name, kinds=["erase"]).drop_nulls("id").select(IDENTITY)
     try:
         if setup.address:
             live = live_named(None, name, workspace, None)
-            try:
-                found += remains_in(live, live.with_record(live.read()))
-            except EmptyStoreError:
-                found += remains_in(live, None)
+            found += remains_in(live, live.with_record(live.read_or_empty()))
             if format.startswith("mem0") and not (isinstance(live, Vectors) and live.history):
                 where = "mem0's history.db, wherever the agent keeps it,"
-                ids = workspace.log(name, kinds=["erase"])["id"].drop_nulls().to_list()
-                found.append(Remain(where, "may hold it", (_sql("history.db", "history", "memory_id", ids),)))
+                call = _sql("history.db", "history", "memory_id", list(erased["id"]))
+                found.append(Remain(where, "may hold it", (call,)))
     except InputError as error:
-        erased = (
-            workspace.log(name, kinds=["erase"]).drop_nulls("id").select(IDENTITY).unique().sort(IDENTITY)
-        )
-        calls = tuple(_call(format, *memory) for memory in erased.rows())
+        calls = tuple(_call(format, *memory) for memory in erased.unique().sort(IDENTITY).rows())
         found.append(Remain(str(setup.address), f"may hold it, and was not read ({error.problem})", calls))
     if setup.log and (log := Path(setup.log)):
         others = sorted(log.parent.glob(f"{escape(log.name)}[.-]*"))
@@ -69,12 +60,11 @@ def remains(workspace: "Workspace", name: str) -> list[Remain]:
     return found
 
 
-def remains_in(live: Live, store: Store | None) -> Iterator[Remain]:
-    """`store` is the live one with its record, or None if it is empty."""
-    if live.record is None:
+def remains_in(live: Live, store: Store) -> Iterator[Remain]:
+    """`store` is the live one with its record."""
+    if live.record is None or (listed := store.as_listed) is None:
         return
-    listed = None if store is None else store.as_listed
-    if store and listed and listed.marks and store.records is not listed.records:
+    if listed.marks and store.records is not listed.records:
         said = pl.struct("content", "topic", "metadata")
         rows = store.observed().with_columns(was=listed.records.select(said).to_series())
         rows = rows.join(store.records.select(*IDENTITY, now=said), IDENTITY, "left", maintain_order="left")
@@ -90,15 +80,15 @@ def remains_in(live: Live, store: Store | None) -> Iterator[Remain]:
                 )
                 holds = f"still holds {count(len(chosen), 'erased memory')}"
                 quoting = f"still quotes what was erased, in {count(len(chosen), 'other memory')}"
-                yield Remain(live.names()[0], quoting if rewrite else holds, calls)
+                yield Remain(live.name, quoting if rewrite else holds, calls)
     if isinstance(live, Vectors) and live.history:
-        known = [] if listed is None else listed.records.select(IDENTITY).rows()
+        known = listed.records.select(IDENTITY).rows()
         with live.record.workspace.eraser(live.record.name, known) as eraser:
-            found = _in_history(live.history.copy(), eraser) if eraser.tombstones else None
+            found = _in_history(live.copy_of_history(), eraser) if eraser.tombstones else None
         yield from filter(None, [found])
 
 
-def _in_history(file: File, eraser: "Eraser") -> Remain | None:
+def _in_history(file: File, eraser: Eraser) -> Remain | None:
     """mem0 keeps every wording there, even of a deleted memory, and each user's last messages."""
     with closing(sqlite3.connect(":memory:")) as database:
         database.deserialize(file.data[:18] + b"\1\1" + file.data[20:])  # which has no write-ahead log

@@ -1,43 +1,25 @@
 """Taking a cap back: removing marks from a live store, and recording that."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from whyforget.caps.estimate import Correction as Correction
-from whyforget.enforcement.guards import alone
-from whyforget.enforcement.passes import ledger_of
+from whyforget.enforcement.marks import Marker, alone
 from whyforget.model.enforcement import CHANGE, Pass
-from whyforget.model.errors import (
-    InputError,
-    Notice,
-    Progress,
-    choose_from,
-)
+from whyforget.model.errors import InputError, Notice, Progress, choose_from
 from whyforget.model.reading import ReadOptions
-from whyforget.model.record import IDENTITY, Identity
+from whyforget.model.record import IDENTITY
 from whyforget.model.store import Store
-from whyforget.sources.live.live import Live, Marker
+from whyforget.sources.live.live import Live
 from whyforget.sources.opening import live_named
-from whyforget.workspace.marking import MarkLedger, has_other_ids, unrecorded
+from whyforget.sources.saved import open_workspace
+from whyforget.workspace.marking import MarkLedger, has_other_ids, unmarked, unrecorded
 from whyforget.workspace.workspace import Workspace
-
-_AGAIN = Notice(
-    "hidden-again", "The next sync hides again what the policy does not keep, unless it is pinned."
-)
-_PAUSES = Notice("paused", "Passes are paused from then on, until a sync with `resume=True`.")
-_ERASED = Notice("erased-stays", "What was erased stays hidden.")
-_NO_MEMORIES = pl.DataFrame(
-    schema={
-        "listed": pl.UInt32,
-        **dict.fromkeys((*IDENTITY, "content"), pl.String),
-        **dict.fromkeys(("was_hidden", "is_erased"), pl.Boolean),
-    }
-)
 
 
 def restore(
@@ -59,35 +41,62 @@ def restore(
     Restoring every memory pauses the passes. With `pin`, the one memory stays through later passes.
     Without `yes` nothing is written.
     """
-    ledger = ledger_of(name, workspace, actor, reason)
+    ledger = MarkLedger.to_write(open_workspace(workspace), name, actor, reason)
     live = live_named(store, name, ledger.workspace, options)
     if pin and id is None:
         raise InputError("`pin`", "it is for one memory", "Name it with `id`")
-    with alone(live.place, ledger.workspace, name) if yes else nullcontext():
-        names = [each for each, has_synced in ledger.workspace.names_of(live.place).items() if has_synced]
-        if names and name not in names:
-            problem = (
-                "this store is not synced under that name"
-                if ledger.is_saved
-                else "the workspace has no such store"
-            )
-            raise InputError(name, problem, choose_from(name, names))
+    with alone(live, ledger) if yes else nullcontext():
+        if (synced := ledger.synced_names(live.place)) and name not in synced:
+            problem = "this store is not synced under that name"
+            problem = problem if ledger.is_saved else "the workspace has no such store"
+            raise InputError(name, problem, choose_from(name, synced))
         if id is None and scope is None:
             return _restore_all(live, ledger, yes, progress)
-        return _restore_some(live, ledger, live.with_record(live.read(progress)), id, scope, pin, yes)
+        read, recorded = live.with_record(live.read(progress)), ledger.recorded()
+        if has_other_ids(recorded, read.observed()):  # the ledger would go on calling them hidden
+            problem = "hidden memories have other users or ids than the ledger knows them by"
+            raise InputError(name, problem, "Give the options of its last sync, or restore every memory")
+        done, found = _preview(memories := _chosen(read, id, scope), recorded)
+        if done.changes.height and not pin:
+            again = "The next sync hides again what the policy does not keep, unless it is pinned."
+            done = replace(done, notices=(Notice("hidden-again", again),))
+        if not yes:
+            return done
+        _record_start(ledger, read, found)
+        if pin:
+            done = replace(done, notices=_pin(ledger, *memories.select(IDENTITY).row(0)))
+        ledger.record_restore(done.changes.select(IDENTITY).rows())
+        return replace(
+            done, changes=Marker(live, read, ledger.record_written).write(done.changes), written=True
+        )
+
+
+def _preview(memories: pl.DataFrame, recorded: pl.DataFrame) -> tuple[Pass, pl.DataFrame]:
+    """Also the entries that the ledger lacks for these memories."""
+    changes = memories.filter("was_hidden", ~pl.col("is_erased"))
+    changes = changes.with_columns(change=pl.lit("restored"), status=pl.lit("hidden"))
+    found = unrecorded(recorded, memories)
+    return Pass(changes=changes.select(list(CHANGE)), unmarked=unmarked(found)), found
+
+
+def _record_start(ledger: MarkLedger, read: Store, found: pl.DataFrame) -> None:
+    if read and not ledger.is_saved:  # the marks outlived their workspace
+        ledger.save_snapshot(read)
+    ledger.record_found(found)
 
 
 def _restore_all(live: Live, ledger: MarkLedger, yes: bool, progress: Progress | None) -> Pass:
     """This is the way back, so neither a store that cannot be read nor a full workspace may bar it."""
-    read, marked = None, len(live.marked())
+    read, marked = live.emptied(), len(live.marked())
     with suppress(InputError):
         read = live.read(progress)
         read = live.with_record(read)
-    observed, recorded = _NO_MEMORIES if read is None else read.observed(), ledger.recorded()
-    changes, found = _restoring(observed), unrecorded(recorded, observed)
-    erased = observed.filter("was_hidden", "is_erased")["listed"].to_list()
-    unread, notices = max(0, marked - changes.height - len(erased)), (_PAUSES, *[_ERASED] * bool(erased))
-    preview = replace(_preview(changes, found), unread=unread, notices=notices)
+    observed, recorded = read.observed(), ledger.recorded()
+    (preview, found), erased = _preview(observed, recorded), observed.filter("was_hidden", "is_erased")
+    notices = [Notice("paused", "Passes are paused from then on, until a sync with `resume=True`.")]
+    notices += [Notice("erased-stays", "What was erased stays hidden.")] * bool(erased.height)
+    unread = max(0, marked - preview.changes.height - erased.height)
+    preview = replace(preview, unread=unread, notices=tuple(notices))
     if not yes:
         return preview
     faults: list[InputError] = []
@@ -99,27 +108,17 @@ def _restore_all(live: Live, ledger: MarkLedger, yes: bool, progress: Progress |
         except InputError as error:
             faults.append(error)
 
-    def record(kind: str, memories: Iterable[Identity]) -> None:
-        tried(ledger.record_written, kind, memories)
-
-    if read is not None and read.marks and not ledger.is_saved:  # the marks outlived their workspace
-        tried(ledger.save_snapshot, read, read.marks.read_at)
-    tried(ledger.record_found, found)
+    tried(_record_start, ledger, read, found)
     tried(ledger.record_restore, [None])
-    marker = Marker(live, read, record)
-    written, rest = marker.write(changes), marker.clear_the_rest(but=erased)
+    marker = Marker(live, read, partial(tried, ledger.record_written))
+    # Any that is left alone loses its mark all the same, to the agent or to `clear_the_rest`.
+    cleared, rest = marker.write(preview.changes).filter(change="restored"), marker.clear_the_rest(but=erased)
     if rest or has_other_ids(recorded, observed):  # or the ledger would go on calling them hidden
-        cleared = written.filter(change="restored")
-        others = recorded.filter(mark="hidden").join(observed.filter(~pl.col("was_hidden")), IDENTITY, "anti")
-        record(
-            "restored",
-            others.join(cleared, IDENTITY, "anti")
-            .join(observed.filter("is_erased"), IDENTITY, "anti")
-            .select(IDENTITY)
-            .rows(),
-        )
-    # What was left alone has lost its mark since, to the agent or to `clear_the_rest`.
-    done = replace(preview, changes=written.filter(change="restored"), unread=rest, written=True)
+        others = recorded.filter(mark="hidden")
+        for known in (cleared, observed.filter(pl.col("is_erased") | ~pl.col("was_hidden"))):
+            others = others.join(known, IDENTITY, "anti")
+        marker.record("restored", others.select(IDENTITY).rows())
+    done = replace(preview, changes=cleared, unread=rest, written=True)
     if not faults:
         return done
     message = (
@@ -129,49 +128,14 @@ def _restore_all(live: Live, ledger: MarkLedger, yes: bool, progress: Progress |
     return replace(done, recorded=False, notices=(Notice("not-recorded", message),))
 
 
-def _restore_some(
-    live: Live, ledger: MarkLedger, read: Store, id: str | None, scope: str | None, pin: bool, yes: bool
-) -> Pass:
-    if has_other_ids(recorded := ledger.recorded(), read.observed()):  # it would go on calling them hidden
-        problem = "hidden memories have other users or ids than the ledger knows them by"
-        raise InputError(ledger.name, problem, "Give the options of its last sync, or restore every memory")
-    memories = _chosen(read, id, scope)
-    changes, found = _restoring(memories), unrecorded(recorded, memories)
-    preview = replace(_preview(changes, found), notices=(_AGAIN,) if changes.height and not pin else ())
-    if not yes:
-        return preview
-    if read.marks and not ledger.is_saved:  # the marks outlived their workspace
-        ledger.save_snapshot(read, read.marks.read_at)
-    ledger.record_found(found)
-    if pin:
-        preview = replace(preview, notices=_pin(ledger, memories["scope"][0], str(id)))
-    ledger.record_restore(changes.select(IDENTITY).rows())
-    return replace(preview, changes=Marker(live, read, ledger.record_written).write(changes), written=True)
-
-
 def _pin(ledger: MarkLedger, scope: str, id: str) -> tuple[Notice, ...]:
     """A pin does not keep a memory that the ledger supersedes, so that is undone too."""
-    workspace, who = ledger.workspace, {"actor": ledger.actor, "reason": ledger.reason}
-    workspace.record(ledger.name, "pin", id, scope=scope, actor=ledger.actor, reason=ledger.reason)
-    superseding = workspace.log(ledger.name, scope=scope, id=id, kinds=["supersede"]).filter(undone=False)[
-        "seq"
-    ]
-    for seq in superseding:
-        workspace.undo(ledger.name, seq, **who)
-    return tuple(
-        Notice("undone", f"Ledger entry {seq:,} superseded it, and is undone.") for seq in superseding
-    )
-
-
-def _restoring(memories: pl.DataFrame) -> pl.DataFrame:
-    return memories.filter("was_hidden", ~pl.col("is_erased")).with_columns(
-        change=pl.lit("restored"), status=pl.lit("hidden")
-    )
-
-
-def _preview(changes: pl.DataFrame, found: pl.DataFrame) -> Pass:
-    unmarked = found.filter(kind="unmarked").select(IDENTITY).to_dicts()
-    return Pass(changes=changes.select(list(CHANGE)), unmarked=tuple(unmarked))
+    workspace, name = ledger.workspace, ledger.name
+    workspace.record(name, "pin", id, scope=scope, actor=ledger.actor, reason=ledger.reason)
+    entries = workspace.log(name, scope=scope, id=id, kinds=["supersede"]).filter(undone=False)["seq"]
+    for seq in entries:
+        workspace.undo(name, seq, actor=ledger.actor, reason=ledger.reason)
+    return tuple(Notice("undone", f"Ledger entry {seq:,} superseded it, and is undone.") for seq in entries)
 
 
 def _chosen(read: Store, id: str | None, scope: str | None) -> pl.DataFrame:
@@ -181,12 +145,11 @@ def _chosen(read: Store, id: str | None, scope: str | None) -> pl.DataFrame:
     if id is None:
         return memories
     memories = memories.filter(id=id)
-    if memories["is_erased"].all() and memories.height:
-        raise InputError(
-            read.name, f"{id!r} was erased, so it stays hidden", "See `log` for when, and by whom"
-        )
     if memories.is_empty():
         raise InputError(read.name, f"there is no memory {id!r}", "See `plan` for the ids")
+    if memories["is_erased"].all():
+        mend = "See `log` for when, and by whom"
+        raise InputError(read.name, f"{id!r} was erased, so it stays hidden", mend)
     hidden = memories.filter("was_hidden")
     if (memories := hidden if hidden.height else memories).height > 1:
         mend = f"Add `scope`. {choose_from('', memories['scope'])}"

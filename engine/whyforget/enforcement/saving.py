@@ -7,11 +7,8 @@ from pathlib import Path
 
 import polars as pl
 
-from whyforget.caps.estimate import Correction as Correction
 from whyforget.history.exports import Export, cannot_precede, order_doubt
-from whyforget.model.errors import (
-    InputError,
-)
+from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy, differences
 from whyforget.model.reading import Upload
@@ -40,12 +37,6 @@ class Written:
 
 def _described(policy: Policy) -> str:
     return f"{policy.name} at {policy.cap_label}"
-
-
-def _newest(name: str, workspace: Workspace) -> Store | None:
-    """The newest snapshot that still holds a memory."""
-    held = [each for each in workspace.snapshots(name) if each.memories] if name in workspace.names() else []
-    return workspace.load(name, held[-1].number) if held else None
 
 
 def _placed(
@@ -92,11 +83,12 @@ def save(
     if study.store.is_partial:  # a snapshot is of every user
         study = study.replace(scope=None)
     workspace = workspace_to_write(study, workspace)
-    if not force and (stranger := store_at_stake(study, name, workspace)):
-        raise InputError(name, stranger.removesuffix("."), "Choose another name, or add `force=True`")
+    if not force and (why := _why_another_store(study, name, workspace)):
+        problem = f"this looks like another store than the one saved as {name}"
+        raise InputError(name, problem, f"{why} Choose another name, or add `force=True`")
     doubt = "" if newest is not None else order_at_stake(study, name, workspace, taken_at)
     if study.store.live_marks:
-        stores = [given(as_read(study)[0], taken_at)]
+        stores = [given(as_read(study), taken_at)]
     else:
         stores = [given(study.store, taken_at)] if as_one else _to_save(study, name, workspace, taken_at)
     snapshots = tuple(
@@ -106,33 +98,25 @@ def save(
         )
         for store, same, before in _placed(stores, name, workspace, newest is not False)
     )
-    added = [each for each in snapshots if each.added]
-    with_policy = with_policy and study.policy != (workspace.saved_policy(name) or Policy())
+    has_new_policy = with_policy and study.policy != (workspace.saved_policy(name) or Policy())
     # The next pass runs the saved policy, so looking around must not change one that is in effect.
-    in_effect = workspace.enforcement(name).in_effect
-    stands, with_policy = with_policy and in_effect, with_policy and not in_effect
-    policy = study.policy if with_policy else None
-    if not in_effect:
+    if not (in_effect := workspace.enforcement(name).in_effect):
         remember(study, name, workspace, actor)
+    policy = study.policy if has_new_policy and not in_effect else None
     wrote = workspace.save(name, policy=policy, exam=study.exam, actor=actor, reason=reason)
-    parts = [f"the policy, {_described(study.policy)}"] if with_policy else []
-    if added:
+    parts = [f"the policy, {_described(policy)}"] if policy else []
+    if added := [each for each in snapshots if each.added]:
         sentence = f"Saved {count(len(added), 'snapshot')} as {name}."
         sentence += f" It opens with {parts[0]}." if parts else ""
         sentence += " Erased memories were left out." if any(each.left_out for each in added) else ""
     elif wrote:
-        parts = ["the exam", *parts] if study.exam != study.store.exam else parts
-        sentence = f"Saved {join_and(parts or ['the exam'])}."
+        sentence = f"Saved {join_and(['the exam'] * (study.exam != study.store.exam or not parts) + parts)}."
     else:
         sentence = f"Nothing new to save: {name} is as it was."
     if same := [str(each.snapshot) for each in snapshots if not each.added]:
-        these = (
-            "This export is"
-            if len(snapshots) == 1
-            else f"{count(len(same), 'export')} {'is' if len(same) == 1 else 'are'}"
-        )
+        these = "This export is" if len(snapshots) == 1 else count(len(same), "export is", "exports are")
         sentence += f" {these} there already, as snapshot{'s' * (len(same) > 1)} {join_and(same)}."
-    if stands:
+    if has_new_policy and in_effect:
         sentence += " The policy in effect stays, until another is signed off."
     if isinstance(study.log, Upload):
         sentence += " An uploaded log gives the snapshot its uses, but its searches are not saved."
@@ -140,9 +124,7 @@ def save(
 
 
 def workspace_to_write(study: Study, named: str | Path | Workspace | None) -> Workspace:
-    if named is None:
-        return study.saved.workspace if study.saved else open_workspace(study.workspace)
-    return open_workspace(named) if isinstance(named, str | Path) else named
+    return open_workspace(named or (study.saved.workspace if study.saved else study.workspace))
 
 
 def catch_up(study: Study, *, actor: str) -> int:
@@ -151,16 +133,15 @@ def catch_up(study: Study, *, actor: str) -> int:
     workspace, name = study.saved.workspace, study.saved.name
     if study.store.live_marks is None or study.store.is_partial:
         return workspace.snapshots(name)[-1].number
-    return MarkLedger(workspace, name, actor, "").save_snapshot(*as_read(study))
+    return MarkLedger(workspace, name, actor).save_snapshot(as_read(study))
 
 
-def as_read(study: Study) -> tuple[Store, datetime]:
-    """A live store as it listed itself, with every use that is known, and when that was."""
-    store, marks = study.store.without_estimates(), study.store.live_marks
-    assert marks is not None
+def as_read(study: Study) -> Store:
+    """A live store as it listed itself, with every use that is known."""
+    store = study.store.without_estimates()
     uses = store.events.slice(store.recorded).sort("at", *IDENTITY)
     listed = store if store.as_listed is None else store.as_listed
-    return replace(listed, events=uses, uses_logged=store.uses_logged, inferred=None), marks.read_at
+    return replace(listed, events=uses, uses_logged=store.uses_logged, inferred=None)
 
 
 def remember(study: Study, name: str, workspace: Workspace, actor: str) -> None:
@@ -176,24 +157,31 @@ def remember(study: Study, name: str, workspace: Workspace, actor: str) -> None:
     workspace.remember(name, setup, live.place if live else None, actor=actor)
 
 
+def _newest_other(study: Study, name: str, workspace: Workspace) -> Store | None:
+    """The newest snapshot that still holds a memory, unless the study is of that very name."""
+    if is_saved_as(study, name, workspace) or name not in workspace.names():
+        return None
+    held = [each for each in workspace.snapshots(name) if each.memories]
+    return workspace.load(name, held[-1].number) if held else None
+
+
+def _why_another_store(study: Study, name: str, workspace: Workspace) -> str | None:
+    theirs = _newest_other(study, name, workspace)
+    return None if theirs is None else unrelated(theirs, study.store)
+
+
 def store_at_stake(study: Study, name: str, workspace: Workspace) -> str:
     """That the name belongs to what looks like another store; empty if it does not."""
-    if is_saved_as(study, name, workspace) or (theirs := _newest(name, workspace)) is None:
-        return ""
-    why = unrelated(theirs, study.store)
+    why = _why_another_store(study, name, workspace)
     return f"This looks like another store than the one saved as {name}. {why}" if why else ""
 
 
 def order_at_stake(study: Study, name: str, workspace: Workspace, taken_at: datetime | None = None) -> str:
     """That this export may be older than the snapshot that it would follow; empty if that is clear."""
-    if is_saved_as(study, name, workspace) or (theirs := _newest(name, workspace)) is None:
+    theirs, ours = _newest_other(study, name, workspace), given(study.store, taken_at)
+    if theirs is None or cannot_precede(theirs, ours):
         return ""
-    ours = given(study.store, taken_at)
-    if (
-        cannot_precede(theirs, ours)
-        or not (why := order_doubt(theirs, ours))
-        or workspace.holding(ours, name)
-    ):
+    if not (why := order_doubt(theirs, ours)) or workspace.holding(ours, name):
         return ""
     when = workspace.snapshots(name)[-1].date.when
     return f"This export may be older than the newest snapshot of {name}, of {when}: {why}."
@@ -226,10 +214,8 @@ def exam_at_stake(study: Study, name: str, workspace: Workspace) -> str:
 
 
 def is_saved_as(study: Study, name: str, workspace: Workspace) -> bool:
-    return study.saved is not None and (study.saved.name, study.saved.workspace.place) == (
-        name,
-        workspace.place,
-    )
+    saved = study.saved
+    return saved is not None and saved.name == name and saved.workspace.place == workspace.place
 
 
 def _to_save(study: Study, name: str, workspace: Workspace, taken_at: datetime | None) -> list[Store]:
@@ -248,7 +234,7 @@ def _to_save(study: Study, name: str, workspace: Workspace, taken_at: datetime |
     return stores
 
 
-def read_again(study: "Study", source: Source) -> "Study":
+def read_again(study: Study, source: Source) -> Study:
     """The same settings, on a fresh reading."""
     exam = None if study.exam == study.store.exam else study.exam
     fresh = study.open(

@@ -3,12 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from whyforget.caps.estimate import Correction as Correction
 from whyforget.enforcement.saving import catch_up, read_again
 from whyforget.model.enforcement import SignOff
-from whyforget.model.errors import (
-    InputError,
-)
+from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy
 from whyforget.sources.saved import Saved
 from whyforget.study import Study
@@ -32,7 +29,7 @@ def sign_off(study: Study, *, reason: str = "", actor: str | None = None) -> int
         problem = "the store or its exam has changed since, so nothing was recorded"
         raise InputError(saved.name, problem, "Open it again, and look at the new figures")
     if terms.needs_reason and not reason.strip():
-        problem = f"{terms.sentence[0].lower()}{terms.sentence[1:-1]}, so nothing was recorded"
+        problem = f"{terms.policy.cap_label} {terms.outcome}, so nothing was recorded"
         raise InputError(saved.name, problem, f"{terms.detail} Give a `reason` to sign it off all the same")
     if terms.snapshot is None:
         terms = replace(terms, snapshot=catch_up(judged, actor=who))
@@ -66,14 +63,14 @@ def _terms(study: Study) -> SignOff:
             "judged_by": tuple(name for name, one in trials.items() if one and one.passed == gate.passed),
             "questions": 0 if gate.grading is None else gate.grading.questions.height,
             "failing": gate.failures.height,
-            "searches": 0
-            if gate.backtest is None
-            else int(gate.backtest.decision.outlook.judged(gate.cap).sum()),
+            "searches": int(gate.backtest.decision.outlook.judged(gate.cap).sum()) if gate.backtest else 0,
             "served": gate.served,
             "detail": gate.grounds,
         }
     saved = _record(study)
-    if (skipped := _skipped_log(study)) and result["verdict"] in ("passes", "no exam"):
+    # Without this, a cap that fails the backtest could be signed while the log is being rotated.
+    skipped = next((each.message for each in study.store.notices if each.kind == "log-skipped"), None)
+    if skipped and result["verdict"] in ("passes", "no exam") and not saved.enforcement().setup.uses_only:
         result |= {"verdict": "not graded", "judged_by": ("the backtest",), "detail": skipped}
     return SignOff(
         policy=study.policy,
@@ -84,13 +81,6 @@ def _terms(study: Study) -> SignOff:
         target=study.target,
         **result,
     )
-
-
-def _skipped_log(study: Study) -> str | None:
-    """Without this, a cap that fails the backtest could be signed while the log is being rotated."""
-    if _record(study).enforcement().setup.uses_only:
-        return None
-    return next((each.message for each in study.store.notices if each.kind == "log-skipped"), None)
 
 
 def sign_off_saved(workspace: Workspace, name: str, policy: Policy, *, actor: str, reason: str) -> int:

@@ -8,7 +8,7 @@ import polars as pl
 
 from whyforget.caps.service import Status, by_search
 from whyforget.caps.sweep import TARGET, check_target
-from whyforget.enforcement.guards import holds
+from whyforget.health.holds import holds
 from whyforget.model.enforcement import HOLD_REASONS, Enforcement
 from whyforget.model.errors import InputError
 from whyforget.model.record import IDENTITY, SEARCH
@@ -29,15 +29,13 @@ def status(
     name: str, *, target: float | None = None, workspace: str | Path | Workspace | None = None
 ) -> Status:
     """Whether the cap in effect under `name` is holding. The `target` is by default the one signed off."""
-    opened = workspace if isinstance(workspace, Workspace) else open_workspace(workspace)
+    opened = open_workspace(workspace)
     state, store = opened.enforcement(name), opened.load(name)
     check_target(target := next(each for each in (target, state.target, TARGET) if each is not None))
     hits, fault = logged_hits(state, store)
     logged = by_search(hits.filter(pl.col("at") >= state.since) if state.since else hits.clear())
     memories = store.records.select(*IDENTITY, "content")
-    hidden = (
-        MarkLedger(opened, name, "", "").recorded().filter(mark="hidden").join(memories, IDENTITY, "semi")
-    )
+    hidden = MarkLedger(opened, name).recorded().filter(mark="hidden").join(memories, IDENTITY, "semi")
     most = (
         logged.filter(missed=1)
         .group_by(IDENTITY)
@@ -78,9 +76,8 @@ def _why(workspace: Workspace, name: str, scope: str, id: str, is_hidden: bool) 
         return "No pass on this record hid it."
     last = decided.row(0, named=True)
     rank = f", at rank {last['rank']:,}" if last["rank"] else ""
-    return f"{last['kind'].capitalize()} on {day(last['at'])}{rank}." + " It is no longer hidden." * (
-        not is_hidden
-    )
+    since = "" if is_hidden else " It is no longer hidden."
+    return f"{last['kind'].capitalize()} on {day(last['at'])}{rank}.{since}"
 
 
 def status_of(study: Study, target: float | None = None) -> Status:

@@ -1,13 +1,3 @@
 """What is wrong with a store."""
 
-__all__ = [
-    "conflicts",
-    "duplicates",
-    "finding",
-    "findings",
-    "fitting",
-    "inspection",
-    "mends",
-    "ranking",
-    "terms",
-]
+__all__ = ["duplicates", "finding", "findings", "fitting", "holds", "inspection", "mends", "ranking"]

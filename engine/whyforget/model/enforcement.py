@@ -112,7 +112,7 @@ HOLD_REASONS = {
 class Pass(Shown):
     """The outcome of `sync` or `restore`. Unless it was `written`, it says what would change."""
 
-    changes: pl.DataFrame
+    changes: pl.DataFrame = field(default_factory=CHANGE.to_frame)
     """A row for each memory whose `change` is `hidden`, `restored` or `left alone`."""
     holds: pl.DataFrame = field(default_factory=HELD.to_frame)
     """What the plan forgets and the pass keeps visible, each with its `reason`."""
@@ -180,18 +180,8 @@ class Pass(Shown):
         return (f"{does[0].upper()}{does[1:]}." if self.written else f"This would {does}.") + held
 
     _json_fields = (
-        "hidden",
-        "restored",
-        "held",
-        "written",
-        "paused",
-        "left_alone",
-        "unmarked",
-        "unread",
-        "guards",
-        "snapshot",
-        "sentence",
-        "remains",
+        *("hidden", "restored", "held", "written", "paused", "left_alone", "unmarked", "unread", "guards"),
+        *("snapshot", "sentence", "remains"),
     )
 
     def _json(self) -> dict[str, Any]:
@@ -237,13 +227,15 @@ class SignOff:
         return self.verdict == "not graded" and self.judged_by == ("the backtest",)
 
     @property
-    def sentence(self) -> str:
+    def outcome(self) -> str:
+        """What the cap does, such as "fails the exam"."""
         lack = "its log cannot be used" if self._lacks_log else "the exam cannot be graded"
-        said = {
-            "not graded": f"is untested: {lack}",
-            "no exam": "is untested: no exam or log applies",
-        }.get(self.verdict) or f"{self.verdict} {join_and(self.judged_by)}"
-        return f"{self.policy.cap_label.capitalize()} {said}."
+        untested = {"not graded": lack, "no exam": "no exam or log applies"}.get(self.verdict)
+        return f"is untested: {untested}" if untested else f"{self.verdict} {join_and(self.judged_by)}"
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.policy.cap_label.capitalize()} {self.outcome}."
 
     def described(self) -> dict[str, str]:
         """What is recorded, in words."""
@@ -267,16 +259,6 @@ class SignOff:
     def facts(self) -> dict[str, Any]:
         """For the chain, which no erasure can reach: figures only."""
         when = parse_as_of(self.as_of or "latest")
-        names = (
-            "snapshot",
-            "users",
-            "infer",
-            "target",
-            "verdict",
-            "questions",
-            "failing",
-            "searches",
-            "served",
-        )
         as_of = self.as_of and (when if isinstance(when, str) else iso(when))
-        return {name: getattr(self, name) for name in names} | {"as_of": as_of}
+        figures = ("snapshot", "users", "infer", "target", "verdict", "questions", "failing", "searches")
+        return {name: getattr(self, name) for name in figures} | {"served": self.served, "as_of": as_of}

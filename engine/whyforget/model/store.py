@@ -17,6 +17,7 @@ from whyforget.model.text import count
 from whyforget.model.times import AsOf, ExportDate, parse_as_of
 
 TIMES = ("created_at", "confirmed_at", "last_used_at", "deleted_at")
+IS_THERE = pl.col("deleted_at").is_null() & pl.col("retired_as").ne_missing("deleted")
 CLOCK_SLACK = timedelta(days=1)
 """Time zones and slow clocks explain a date this far ahead."""
 
@@ -118,8 +119,7 @@ class Store(Shown):
         """
         listed = self if self.as_listed is None else self.as_listed
         was_hidden = listed.marks.hidden if listed.marks else pl.lit(False)
-        is_there = pl.col("deleted_at").is_null() & pl.col("retired_as").ne_missing("deleted")
-        rows = listed.records.select("scope", "id", was_hidden=was_hidden, is_there=is_there)
+        rows = listed.records.select("scope", "id", was_hidden=was_hidden, is_there=IS_THERE)
         texts = self.records.select("scope", "id", "content", is_erased=False)
         return (
             rows.with_row_index("listed")

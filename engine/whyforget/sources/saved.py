@@ -23,10 +23,10 @@ if TYPE_CHECKING:
     from whyforget.workspace.workspace import Workspace
 
 
-def open_workspace(location: str | Path | None) -> "Workspace":
+def open_workspace(location: "str | Path | Workspace | None") -> "Workspace":
     from whyforget.workspace.workspace import Workspace  # SQLModel is slow to import
 
-    return Workspace(location)
+    return location if isinstance(location, Workspace) else Workspace(location)
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,18 @@ lacks, and the next run records those as `found`.
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 
+from whyforget.model.errors import Notice
 from whyforget.model.record import IDENTITY, Identity
 from whyforget.model.store import Store
+from whyforget.read.dating import given
 from whyforget.workspace import enforcement, ledger, snapshots
 from whyforget.workspace import entries as history
 from whyforget.workspace.ledger import Entry
+from whyforget.workspace.location import local_actor
 from whyforget.workspace.tables import stamp
 from whyforget.workspace.workspace import Workspace
 
@@ -26,21 +28,30 @@ _NO_MARKS = pl.DataFrame(schema={**dict.fromkeys((*IDENTITY, "mark", "was"), pl.
 class MarkLedger:
     workspace: Workspace
     name: str
-    actor: str
-    reason: str
+    actor: str = ""
+    reason: str = ""
+
+    @classmethod
+    def to_write(cls, workspace: Workspace, name: str, actor: str | None, reason: str) -> Self:
+        snapshots.check_name(name)
+        return cls(workspace, name, actor or local_actor(), reason)
 
     @property
     def is_saved(self) -> bool:
         return self.name in self.workspace.names()
 
-    def save_snapshot(self, store: Store, read_at: datetime) -> int:
-        """Unless the newest one already has these records and uses. Gives its number."""
+    def synced_names(self, place: str) -> list[str]:
+        """Those under which a pass has run on this live store."""
+        return [name for name, has_synced in self.workspace.names_of(place).items() if has_synced]
+
+    def save_snapshot(self, store: Store) -> int:
+        """Of a live store, unless the newest one already has these records and uses. Gives its number."""
+        assert store.marks is not None
         same = self.workspace.holding(replace(store, dated=None), self.name)
         if same and same.snapshot == self.workspace.snapshots(self.name)[-1].number:
             return same.snapshot
-        return self.workspace.import_store(
-            replace(store, exam=None), self.name, actor=self.actor, reason=self.reason, taken_at=read_at
-        ).snapshot
+        store = given(replace(store, exam=None), store.marks.read_at)
+        return self.workspace.import_store(store, self.name, actor=self.actor, reason=self.reason).snapshot
 
     def recorded(self) -> pl.DataFrame:
         """What the ledger says of each memory: `history.marks`, and the status that it `was` given."""
@@ -60,13 +71,15 @@ class MarkLedger:
         rows = held.select(*IDENTITY, "reason").iter_rows()
         self._append(Entry("held", (scope, id), {"value": reason}) for scope, id, reason in rows)
 
-    def record_sync(self, place: str, read_at: datetime, facts: dict[str, Any]) -> None:
+    def record_sync(self, place: str, store: Store, facts: dict[str, Any]) -> None:
+        assert store.marks is not None
         with self.workspace.writing(self.name) as (connection, row):
-            facts = facts | {"source": enforcement.digest(row, place), "effective_at": stamp(read_at)}
+            facts |= {"source": enforcement.digest(row, place), "effective_at": stamp(store.marks.read_at)}
             ledger.append(connection, row, self.actor, [Entry("sync", None, facts, {"reason": self.reason})])
 
-    def record_stopped(self, guards: list[str]) -> None:
-        facts = {"guards": guards, "value": ", ".join(guards)}
+    def record_stopped(self, guards: Iterable[Notice]) -> None:
+        kinds = [guard.kind for guard in guards]
+        facts = {"guards": kinds, "value": ", ".join(kinds)}
         self._append([Entry("stopped", None, facts, {"reason": self.reason})])
 
     def record_restore(self, memories: Iterable[Identity | None]) -> None:
@@ -95,6 +108,11 @@ def unrecorded(recorded: pl.DataFrame, observed: pl.DataFrame) -> pl.DataFrame:
         .filter(pl.col("was_hidden") != pl.col("mark").eq_missing("hidden"))
         .select(*IDENTITY, kind=kind)
     )
+
+
+def unmarked(unrecorded: pl.DataFrame) -> tuple[dict[str, str], ...]:
+    """Those whose mark something else has removed."""
+    return tuple(unrecorded.filter(kind="unmarked").select(IDENTITY).to_dicts())
 
 
 def has_other_ids(recorded: pl.DataFrame, observed: pl.DataFrame) -> bool:

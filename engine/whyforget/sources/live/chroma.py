@@ -12,53 +12,53 @@ from typing import Any
 
 from whyforget.model.errors import EmptyStoreError, InputError
 from whyforget.model.record import HIDDEN, MARK_KEY
+from whyforget.sources.live.clients import explained, needing
 from whyforget.sources.live.points import (
     Address,
+    Collection,
+    Pages,
     Point,
-    PointMarker,
     VectorDatabase,
-    explained,
-    not_installed,
+    chroma_settings,
     sqlite_file,
 )
 
+FILE = "chroma.sqlite3"
 _PAGE = 5_000
+_KNOWN_VERSIONS = range(4, 7)
+"""Of the metadata tables. Up to the sixth, a key with a text is one row of `embedding_metadata`."""
+_COLLECTIONS = """
+    select tenant_id, databases.name, collections.name, segments.id
+    from collections join databases on databases.id = database_id
+    join segments on collection = collections.id and scope = 'METADATA'
+"""
 
 
-def _library(place: str) -> Any:
-    try:
-        import chromadb
-    except ImportError:
-        raise not_installed(place, "chromadb", "chroma") from None
-    return chromadb
-
-
-def full_name(tenant: str, database: str, collection: str) -> str:
+def _full_name(tenant: str, database: str, collection: str) -> str:
     """Of a collection in a folder, such as `prod/memories`. Chroma's defaults are left out."""
     if tenant != "default_tenant":
         return f"{tenant}/{database}/{collection}"
     return collection if database == "default_database" else f"{database}/{collection}"
 
 
-def _points(found: Any) -> list[Point]:
-    return list(map(Point.of, found["ids"], found["metadatas"], found["documents"]))
-
-
-def _pages(collection: Any) -> Iterator[tuple[list[Point], int]]:
-    total, offset = collection.count(), 0
-    while page := _points(collection.get(limit=_PAGE, offset=offset)):
-        yield page, total
-        offset += len(page)
-
-
 @dataclass(frozen=True)
-class ChromaMarker:
+class _ByClient:
     """Chroma has no conditional update."""
 
     collection: Any
 
+    def _get(self, **which: Any) -> list[Point]:
+        found = self.collection.get(**which)
+        return list(map(Point.of, found["ids"], found["metadatas"], found["documents"]))
+
+    def pages(self) -> Pages:
+        total, offset = self.collection.count(), 0
+        while page := self._get(limit=_PAGE, offset=offset):
+            yield page, total
+            offset += len(page)
+
     def fetch(self, ids: Sequence[Any]) -> list[Point]:
-        return _points(self.collection.get(ids=list(ids)))
+        return self._get(ids=list(ids))
 
     def write(self, points: Sequence[Point], hidden: bool) -> None:
         marks = [{MARK_KEY: HIDDEN if hidden else None} for _ in points]
@@ -75,7 +75,9 @@ class ChromaServer(VectorDatabase):
 
     @contextmanager
     def _connected(self) -> Iterator[Any]:
-        chromadb, key = _library(self.place), self.address.key or os.environ.get("CHROMA_API_KEY")
+        with needing(self.place, "chromadb", "chroma"):
+            import chromadb
+        key = self.address.key or os.environ.get("CHROMA_API_KEY")
         with (
             explained(self.place, "Check the address, and the key in CHROMA_API_KEY", key),
             chromadb.HttpClient(
@@ -94,14 +96,10 @@ class ChromaServer(VectorDatabase):
                 raise EmptyStoreError(self.place, f"its database {client.database!r} has no collection", mend)
             return names
 
-    def pages(self, collection: str) -> Iterator[tuple[list[Point], int]]:
-        with self._connected() as client:
-            yield from _pages(client.get_collection(collection, embedding_function=None))
-
     @contextmanager
-    def marker(self, collection: str) -> Iterator[PointMarker]:
+    def opened(self, name: str) -> Iterator[Collection]:
         with self._connected() as client:
-            yield ChromaMarker(client.get_collection(collection, embedding_function=None))
+            yield _ByClient(client.get_collection(name, embedding_function=None))
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,56 +112,41 @@ class OpenChroma(VectorDatabase):
     def place(self) -> str:
         client = self.collection._client
         if hasattr(client, "get_api_url"):
-            named = {"tenant": self.collection.tenant, "database": self.collection.database}
-            settings = tuple((key, name) for key, name in named.items() if name != f"default_{key}")
-            return str(
-                replace(Address.parse(client.get_api_url().removesuffix("/api/v2")), settings=settings)
-            )
+            address = Address.parse(client.get_api_url().removesuffix("/api/v2"))
+            settings = {"tenant": self.collection.tenant, "database": self.collection.database}
+            return str(replace(address, settings=chroma_settings(settings)))
         local = client.get_settings()
         return str(Path(local.persist_directory).resolve()) if local.is_persistent else "Chroma in memory"
 
     def collections(self) -> list[str]:
         own = self.collection  # a server's address names the tenant and the database
-        return [own.name if self.is_server else full_name(own.tenant, own.database, own.name)]
-
-    def pages(self, collection: str) -> Iterator[tuple[list[Point], int]]:
-        with explained(collection, "Check that the client is still open"):
-            yield from _pages(self.collection)
+        return [own.name if "://" in self.place else _full_name(own.tenant, own.database, own.name)]
 
     @contextmanager
-    def marker(self, collection: str) -> Iterator[PointMarker]:
-        with explained(collection, "Check that the client is still open"):
-            yield ChromaMarker(self.collection)
-
-
-FILE = "chroma.sqlite3"
-_KNOWN_VERSIONS = range(4, 7)
-"""Of the metadata tables. Up to the sixth, a key with a text is one row of `embedding_metadata`."""
-_COLLECTIONS = """
-    select tenant_id, databases.name, collections.name, segments.id
-    from collections join databases on databases.id = database_id
-    join segments on collection = collections.id and scope = 'METADATA'
-"""
+    def opened(self, name: str) -> Iterator[Collection]:
+        with explained(name, "Check that the client is still open"):
+            yield _ByClient(self.collection)
 
 
 def _collections(database: sqlite3.Connection) -> dict[str, tuple[str, ...]]:
     """By full name: the tenant, the database, the collection's own name and its segment."""
-    return {full_name(*row[:3]): row for row in database.execute(_COLLECTIONS).fetchall()}
+    return {_full_name(*row[:3]): row for row in database.execute(_COLLECTIONS).fetchall()}
 
 
 @dataclass(frozen=True)
-class _Segment:
-    """The rows of one collection."""
+class _InFile:
+    """The rows of one collection, which Chroma calls a segment."""
 
     database: sqlite3.Connection
-    collection: str
+    name: str
 
     @property
     def id(self) -> str | None:
-        found = _collections(self.database).get(self.collection)
+        """Looked up each time, since the agent may delete the collection."""
+        found = _collections(self.database).get(self.name)
         return found[3] if found else None
 
-    def rows(self, condition: str, values: Sequence[Any]) -> dict[int, Point]:
+    def _rows(self, condition: str, values: Sequence[Any]) -> dict[int, Point]:
         """Call it in a transaction, so that no record is torn."""
         chosen = f"select * from embeddings where {condition}"
         keys: dict[int, dict[str, Any]] = defaultdict(dict)
@@ -185,7 +168,21 @@ class _Segment:
             yield row, key, value if flag is None else bool(flag)
 
     def _with_ids(self, ids: Sequence[Any]) -> dict[int, Point]:
-        return self.rows(f"segment_id = ? and embedding_id in ({', '.join('?' * len(ids))})", [self.id, *ids])
+        return self._rows(
+            f"segment_id = ? and embedding_id in ({', '.join('?' * len(ids))})", [self.id, *ids]
+        )
+
+    def pages(self) -> Pages:
+        [(total,)] = self.database.execute("select count(*) from embeddings where segment_id = ?", [self.id])
+        last = -1
+        while True:
+            with self.database:  # a transaction a page, so that the agent never waits long to write
+                self.database.execute("begin")
+                page = self._rows("+segment_id = ? and id > ? order by id limit ?", [self.id, last, _PAGE])
+            if not page:
+                return
+            last = max(page)
+            yield [page[row] for row in sorted(page)], total
 
     def fetch(self, ids: Sequence[Any]) -> list[Point]:
         with self.database:
@@ -219,10 +216,6 @@ class ChromaFolder(VectorDatabase):
 
     folder: Path
 
-    @staticmethod
-    def is_at(folder: Path) -> bool:
-        return (folder / FILE).is_file()
-
     @property
     def place(self) -> str:
         return str(self.folder.resolve())
@@ -231,45 +224,30 @@ class ChromaFolder(VectorDatabase):
         with sqlite_file(self.folder / FILE) as database:
             return list(_collections(database))
 
-    def pages(self, collection: str) -> Iterator[tuple[list[Point], int]]:
+    def pages(self, name: str) -> Pages:
         with sqlite_file(self.folder / FILE) as database:
-            segment, last = _Segment(database, collection), -1
-            [(total,)] = database.execute(
-                "select count(*) from embeddings where segment_id = ?", [segment.id]
-            )
-            while True:
-                with database:  # a transaction a page, so that the agent never waits long to write
-                    database.execute("begin")
-                    page = segment.rows(
-                        "+segment_id = ? and id > ? order by id limit ?", [segment.id, last, _PAGE]
-                    )
-                if not page:
-                    return
-                last = max(page)
-                yield [page[row] for row in sorted(page)], total
+            yield from _InFile(database, name).pages()
 
     @contextmanager
-    def marker(self, collection: str) -> Iterator[PointMarker]:
+    def opened(self, name: str) -> Iterator[Collection]:
         if settings := self._open_here():
             with sqlite_file(self.folder / FILE) as database:
-                tenant, database_name, name, _ = _collections(database)[collection]
+                tenant, database_name, own_name, _ = _collections(database)[name]
             connect = sys.modules["chromadb"].PersistentClient
             with (
                 explained(self.place, "Check that the folder can be written to"),
                 connect(settings.persist_directory, settings, tenant, database_name) as client,
             ):
-                yield ChromaMarker(client.get_collection(name, embedding_function=None))
+                yield _ByClient(client.get_collection(own_name, embedding_function=None))
             return
+        triggers = "select 1 from sqlite_master where type = 'trigger' and tbl_name = 'embedding_metadata'"
         with sqlite_file(self.folder / FILE, writing=True) as database:
             [(version,)] = database.execute("select max(version) from migrations where dir = 'metadb'")
-            triggers = (
-                "select 1 from sqlite_master where type = 'trigger' and tbl_name = 'embedding_metadata'"
-            )
             if version not in _KNOWN_VERSIONS or database.execute(triggers).fetchall():
                 problem = f"its schema (metadata version {version}) is not known, so nothing was written"
                 mend = "Name its server, or call whyforget.sync(collection, name=...) inside the agent"
                 raise InputError(str(self.folder), problem, mend)
-            yield _Segment(database, collection)
+            yield _InFile(database, name)
 
     def _open_here(self) -> Any:
         """The settings of this process's client, if any: two SQLites in it ignore each other's locks."""

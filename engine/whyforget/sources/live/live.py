@@ -1,22 +1,22 @@
-"""What every live store provides, and writing marks to one."""
+"""What every live store provides."""
 
 import hashlib
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import polars as pl
 
-from whyforget.model.enforcement import CHANGE, Enforcement, Setup
+from whyforget.model.enforcement import Enforcement, Setup
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions
-from whyforget.model.record import IDENTITY, RECORD, TIME, Identity, Marks
+from whyforget.model.record import RECORD, TIME, Marks
 from whyforget.model.store import Store
-from whyforget.model.text import count, shorten
+from whyforget.model.text import shorten
+from whyforget.model.times import ExportDate
 from whyforget.read.registry import store_from
 from whyforget.read.rows import Rows
 from whyforget.read.values import YEAR_LAST, Spelling, read_column
@@ -24,12 +24,18 @@ from whyforget.read.writing import records_jsonl
 from whyforget.sources.saved import Saved
 from whyforget.sources.source import Source
 
+_MARK_BATCH = 250
+"""The agent's writes may wait for one such batch."""
 _DOUBTS = ((TIME, YEAR_LAST), (pl.Int64, r"^\D*\d{1,3}[.,]\d{3}\s*$"))
-"""For each type of field, the cells that it takes the other rows or an option to read."""
+"""Dates such as 03/04/2026 and counts such as 1.000, which only other rows or an option can settle."""
 
 
-def without_doubtful(rows: Rows, options: ReadOptions) -> Rows:
-    """They are skipped if nothing settles them. Where most rows are written so, the reading stops to ask."""
+def batches(size: int) -> Iterator[range]:
+    return (range(size)[start : start + _MARK_BATCH] for start in range(0, size, _MARK_BATCH))
+
+
+def _without_doubtful(rows: Rows, options: ReadOptions) -> Rows:
+    """Skip the rows whose doubt nothing settles. If most rows are written so, the reading stops to ask."""
     faults: dict[int, InputError] = {}
     for kind, pattern in _DOUBTS:
         alike = tuple(each for each in rows.cells.select(pl.col(pl.String)) if RECORD.get(each.name) == kind)
@@ -54,13 +60,20 @@ class Live(Source):
     raises `EmptyStoreError`. `names` and every message hold no password.
     """
 
-    can_mark: ClassVar[bool] = True
+    name: str
     options: ReadOptions = field(default_factory=ReadOptions)
     record: Saved | None = field(default=None, compare=False)
     """Its name in the workspace, if it has one."""
     enforcement: Enforcement | None = field(default=None, compare=False)
     """What that name remembered just before the store was read."""
     skips_log: bool = False
+
+    @property
+    def can_mark(self) -> bool:
+        return True
+
+    def names(self) -> tuple[str, ...]:
+        return (self.name,)
 
     @property
     @abstractmethod
@@ -124,69 +137,18 @@ class Live(Source):
         }
         return self.options.model_copy(update={"skip_bad_rows": True, "map": mapped})
 
-    def checked(self, format: str, reading: Rows) -> Store:
-        return store_from(without_doubtful(reading, self.lenient), format, self.lenient)
+    def checked(self, format: str, reading: Rows, read_at: datetime) -> Store:
+        """A server's store is dated by the reading."""
+        store = store_from(_without_doubtful(reading, self.lenient), format, self.lenient)
+        return replace(store, dated=ExportDate(read_at, "read")) if "://" in self.name else store
 
     def listed(
         self, format: str, reading: Rows, hidden: Sequence[bool], handles: Sequence[Any], read_at: datetime
     ) -> Store:
         """The store, from a reading that was `numbered` by place in `hidden` and `handles`."""
-        store = self.checked(format, reading)
+        store = self.checked(format, reading, read_at)
         places = store.records["position"]
         marks = Marks(read_at, pl.Series(hidden, dtype=pl.Boolean)[places], [handles[n] for n in places])
         # Marks count too, so that a page shows them afresh.
         digest = hashlib.sha256(records_jsonl(store) + str(marks.hidden.arg_true().to_list()).encode())
         return replace(store, marks=marks, fingerprint=digest.hexdigest())
-
-
-@dataclass
-class Marker:
-    live: Live
-    store: Store | None
-    """As it was read; None if it could not be."""
-    record: Callable[[str, Iterable[Identity]], None]
-    changed: int = 0
-
-    def write(self, changes: pl.DataFrame) -> pl.DataFrame:
-        """Gives the `changes`, with those that the agent got to first as `left alone`.
-
-        Restoring comes first, so that a pass which dies half way has hidden too little, not too much.
-        """
-        done: list[int] = []
-        marks = None if self.store is None else self.store.live_marks
-        with self._owning_up():
-            for change in ("restored", "hidden"):
-                wanted = changes.filter(change=change)
-                handles = [marks.handles[listed] for listed in wanted["listed"]] if marks else []
-                for batch in self._batches(handles, hidden=change == "hidden"):
-                    written = wanted[list(batch)]
-                    self.record(change, written.select(IDENTITY).rows())
-                    done.extend(written["listed"])
-        outcome = pl.when(pl.col("listed").is_in(done)).then("change").otherwise(pl.lit("left alone"))
-        return changes.with_columns(change=outcome).select(list(CHANGE))
-
-    def clear_the_rest(self, but: Sequence[int]) -> int:
-        """Every mark that is left, readable or not, `but` those at these places. Gives how many."""
-        marks = None if self.store is None else self.store.live_marks
-        stay = [marks.handles[listed] for listed in but] if marks else []
-        with self._owning_up():
-            rest = [handle for handle in self.live.marked() if handle not in stay]
-            return sum(map(len, self._batches(rest, hidden=False)))
-
-    def _batches(self, handles: Sequence[object], *, hidden: bool) -> Iterator[Sequence[int]]:
-        for batch in filter(len, self.live.mark(handles, hidden) if handles else ()):
-            self.changed += len(batch)
-            yield batch
-
-    @contextmanager
-    def _owning_up(self) -> Iterator[None]:
-        """A failure half way must say that marks were written."""
-        try:
-            yield
-        except InputError as error:
-            if not self.changed:
-                raise
-            done = (
-                f"{count(self.changed, 'mark')} had been changed by then, and the next run finishes the rest"
-            )
-            raise InputError(error.place, error.problem, f"{done}. {error.mend}") from error

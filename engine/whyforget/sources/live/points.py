@@ -1,23 +1,25 @@
 """What Qdrant and Chroma have in common: collections of records, each with keys beside its vector."""
 
 import json
-import re
 import sqlite3
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from http.client import HTTPException
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 from urllib.error import HTTPError
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 from urllib.request import urlopen
 
 from whyforget.model.errors import InputError
 from whyforget.model.record import HIDDEN, MARK_KEY
-from whyforget.model.text import shorten
 from whyforget.read.rows import dump_json
+from whyforget.sources.live.sqlite import connected
+
+TIMEOUT_SECONDS = 30
+_KEY_NAMES = ("api_key", "api-key", "apikey", "key", "token")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +49,8 @@ class Point:
         try:
             dump_json(keys).encode()
         except (TypeError, ValueError, RecursionError):  # a local Qdrant keeps whatever Python gives it
-            return cls(
-                id, {}, document, mark, added_at, "it holds a value that JSON cannot, such as half an emoji"
-            )
+            fault = "it holds a value that JSON cannot, such as half an emoji"
+            return cls(id, {}, document, mark, added_at, fault)
         return cls(id, keys, document, mark, added_at)
 
     @property
@@ -57,7 +58,13 @@ class Point:
         return bool(self.mark == HIDDEN)
 
 
-class PointMarker(Protocol):
+Pages = Iterator[tuple[list[Point], int]]
+"""Every record, a page at a time, each with about how many there are in all."""
+
+
+class Collection(Protocol):
+    def pages(self) -> Pages: ...
+
     def fetch(self, ids: Sequence[Any]) -> list[Point]:
         """Those that still exist."""
 
@@ -67,14 +74,8 @@ class PointMarker(Protocol):
 class VectorDatabase(ABC):
     """A folder, a server or an open client. Its methods raise only `InputError`."""
 
-    @property
-    def only_mem0(self) -> bool:
-        """It has no place of its own for a text, so only mem0's records can be understood."""
-        return False
-
-    @property
-    def is_server(self) -> bool:
-        return "://" in self.place
+    only_mem0: ClassVar[bool] = False
+    """It has no place of its own for a text, so only mem0's records can be understood."""
 
     @property
     @abstractmethod
@@ -85,39 +86,35 @@ class VectorDatabase(ABC):
     def collections(self) -> list[str]: ...
 
     @abstractmethod
-    def pages(self, collection: str) -> Iterator[tuple[list[Point], int]]:
-        """Every record, a page at a time, each with about how many there are in all."""
+    def opened(self, name: str) -> AbstractContextManager[Collection]:
+        """A collection, to mark. Reading a folder takes less, so those have their own `pages`."""
 
-    @abstractmethod
-    def marker(self, collection: str) -> AbstractContextManager[PointMarker]: ...
-
-
-def not_installed(place: str, library: str, extra: str) -> InputError:
-    mend = f'Install it with pip install ".[{extra}]" in the whyforget checkout'
-    return InputError(place, f"this needs {library}, which is not installed", mend)
+    def pages(self, name: str) -> Pages:
+        with self.opened(name) as collection:
+            yield from collection.pages()
 
 
 @contextmanager
 def sqlite_file(path: Path, *, writing: bool = False) -> Iterator[sqlite3.Connection]:
     """Never `mode=ro`, which cannot open a file whose writer was killed."""
     try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=rw", uri=True, timeout=30)) as database:
-            database.execute(f"pragma query_only = {not writing}")
-            database.execute("pragma trusted_schema = off")
-            database.text_factory = lambda data: data.decode(errors="replace")
+        with connected(f"{path.resolve().as_uri()}?mode=rw", writing, TIMEOUT_SECONDS) as database:
             yield database
     except sqlite3.Error as error:
         problem = f"it is busy, protected, damaged or of a version that is not known ({error})"
         raise InputError(str(path), problem, "Check that the agent can open it, and try again") from None
 
 
-TIMEOUT_SECONDS = 30
-_KEY_NAMES = ("api_key", "api-key", "apikey", "key", "token")
-_SHOWN = ("tenant", "database")
+def chroma_settings(given: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
+    """The tenant and the database, unless they are the defaults."""
+    names = (name for name in ("tenant", "database") if name in given)
+    return tuple((name, given[name]) for name in names if given[name] != f"default_{name}")
 
 
 @dataclass(frozen=True)
 class Address:
+    """Of a server that speaks HTTP."""
+
     url: str
     """With neither key nor query."""
     settings: tuple[tuple[str, str], ...] = ()
@@ -137,14 +134,9 @@ class Address:
         query = dict(parse_qsl(parts.query))
         key = next((query[name] for name in _KEY_NAMES if name in query), None)
         host = f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname
+        url = f"{parts.scheme}://{host}:{port}{parts.path.rstrip('/')}"
         return cls(
-            f"{parts.scheme}://{host}:{port}{parts.path.rstrip('/')}",
-            tuple(
-                (name, query[name])
-                for name in _SHOWN
-                if query.get(name, f"default_{name}") != f"default_{name}"
-            ),
-            key or unquote(parts.password or parts.username or "") or None,
+            url, chroma_settings(query), key or unquote(parts.password or parts.username or "") or None
         )
 
     def __str__(self) -> str:
@@ -162,19 +154,5 @@ class Address:
             return 0, ""
         except OSError as error:
             problem = f"no server answered ({getattr(error, 'reason', error)})"
-            raise InputError(
-                str(self), problem, "Check the address, and that the server is running"
-            ) from None
-
-
-@contextmanager
-def explained(place: str, mend: str, key: str | None = None) -> Iterator[None]:
-    """The client libraries share no base class for their errors, and may repeat a key in them."""
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        said = str(error).replace(key, "***") if key else str(error)
-        said = " ".join(re.sub(r"://\S*@", "://", said).split()) or type(error).__name__
-        raise InputError(place, f"the database refused or failed ({shorten(said, 200)})", mend) from None
+            mend = "Check the address, and that the server is running"
+            raise InputError(str(self), problem, mend) from None

@@ -9,19 +9,20 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from whyforget.model.errors import InputError
 from whyforget.model.record import HIDDEN, MARK_KEY
+from whyforget.sources.live.clients import explained, needing
 from whyforget.sources.live.points import (
     TIMEOUT_SECONDS,
     Address,
+    Collection,
+    Pages,
     Point,
-    PointMarker,
     VectorDatabase,
-    explained,
-    not_installed,
     sqlite_file,
 )
 
@@ -51,47 +52,68 @@ class _DataOnly(pickle.Unpickler):
 
 
 def _client_class(place: str) -> Any:
-    try:
+    with needing(place, "qdrant-client 1.21 or later", "mem0"):
         from qdrant_client import QdrantClient
 
         # Earlier versions run whatever a folder's pickles say.
         from qdrant_client.local.persistence import PointUnpickler  # noqa: F401
-    except ImportError:
-        raise not_installed(place, "qdrant-client 1.21 or later", "mem0") from None
     return QdrantClient
 
 
 @dataclass(frozen=True)
-class QdrantMarker:
+class _Collection:
     client: Any
-    collection: str
-    conditional: bool = False
-    """The server itself checks, as it writes, that each text is still one of those that were read."""
+    name: str
+
+    def pages(self) -> Pages:
+        total, offset = self.client.count(self.name).count, None
+        while True:
+            found, offset = self.client.scroll(self.name, limit=_PAGE, offset=offset)
+            yield [Point.of(each.id, each.payload) for each in found], total
+            if offset is None:
+                return
 
     def fetch(self, ids: Sequence[Any]) -> list[Point]:
-        return [Point.of(each.id, each.payload) for each in self.client.retrieve(self.collection, ids)]
+        return [Point.of(each.id, each.payload) for each in self.client.retrieve(self.name, ids)]
+
+    @cached_property
+    def _takes_conditions(self) -> bool:
+        """Strict mode may forbid a condition on a key with no index, and a local client would scan for it."""
+        strict = self.client.get_collection(self.name).config.strict_mode_config
+        forbidden = strict and strict.enabled and strict.unindexed_filtering_update is False
+        return hasattr(self.client._client, "rest_uri") and not forbidden
 
     def write(self, points: Sequence[Point], hidden: bool) -> None:
         from qdrant_client import models
 
         chosen: Any = [point.id for point in points]
         hashes: list[Any] = [point.payload.get("hash") for point in points]
-        if self.conditional:
+        if self._takes_conditions:  # the server checks, as it writes, that each text is one that was read
             must: list[Any] = [models.HasIdCondition(has_id=chosen)]
             if all(isinstance(each, str) for each in hashes):
                 must.append(models.FieldCondition(key="hash", match=models.MatchAny(any=hashes)))
             chosen = models.Filter(must=must)
         with suppress(KeyError):  # one was deleted this instant; a local client writes the others first
             if hidden:
-                self.client.set_payload(self.collection, {MARK_KEY: HIDDEN}, points=chosen, wait=True)
+                self.client.set_payload(self.name, {MARK_KEY: HIDDEN}, points=chosen, wait=True)
             else:
-                self.client.delete_payload(self.collection, [MARK_KEY], points=chosen, wait=True)
+                self.client.delete_payload(self.name, [MARK_KEY], points=chosen, wait=True)
 
 
 class _Qdrant(VectorDatabase):
-    @property
-    def only_mem0(self) -> bool:
-        return True
+    only_mem0 = True
+
+    @abstractmethod
+    def connected(self) -> AbstractContextManager[Any]: ...
+
+    def collections(self) -> list[str]:
+        with self.connected() as client:
+            return [each.name for each in client.get_collections().collections]
+
+    @contextmanager
+    def opened(self, name: str) -> Iterator[Collection]:
+        with self.connected() as client:
+            yield _Collection(client, name)
 
 
 @dataclass(frozen=True)
@@ -99,10 +121,6 @@ class QdrantFolder(_Qdrant):
     """Read from its SQLite files, which needs neither the library nor the folder's lock."""
 
     folder: Path
-
-    @staticmethod
-    def is_at(folder: Path) -> bool:
-        return (folder / "meta.json").is_file() and (folder / "collection").is_dir()
 
     @property
     def place(self) -> str:
@@ -116,8 +134,8 @@ class QdrantFolder(_Qdrant):
             mend = "Check that the agent can open the folder"
             raise InputError(str(meta), "it cannot be read as Qdrant's list of collections", mend) from None
 
-    def pages(self, collection: str) -> Iterator[tuple[list[Point], int]]:
-        path, last = self.folder / "collection" / collection / "storage.sqlite", ""
+    def pages(self, name: str) -> Pages:
+        path, last = self.folder / "collection" / name / "storage.sqlite", ""
         with sqlite_file(path) as database:
             [(total,)] = database.execute("select count(*) from points")
             # A statement a page, so that the agent never waits long to write.
@@ -127,7 +145,7 @@ class QdrantFolder(_Qdrant):
                 last = rows[-1][0]
 
     @contextmanager
-    def marker(self, collection: str) -> Iterator[PointMarker]:
+    def connected(self) -> Iterator[Any]:
         with explained(self.place, "Check that the agent can open the folder, and that you may write to it"):
             try:
                 client = _client_class(self.place)(path=self.place)
@@ -140,7 +158,7 @@ class QdrantFolder(_Qdrant):
                 mend = "Stop it first, or call whyforget.sync(memory, name=...) inside the agent's process"
                 raise InputError(str(self.folder), problem, mend) from None
             with closing(client):
-                yield QdrantMarker(client, collection)
+                yield client
 
 
 def _point(key: str, data: bytes) -> Point:
@@ -153,34 +171,8 @@ def _point(key: str, data: bytes) -> Point:
         return Point(key, {}, fault=f"it is not a plain Qdrant point, and was not opened ({error})")
 
 
-class _ByClient(_Qdrant):
-    @abstractmethod
-    def connected(self) -> AbstractContextManager[Any]: ...
-
-    def collections(self) -> list[str]:
-        with self.connected() as client:
-            return [each.name for each in client.get_collections().collections]
-
-    def pages(self, collection: str) -> Iterator[tuple[list[Point], int]]:
-        with self.connected() as client:
-            total, offset = client.count(collection).count, None
-            while True:
-                found, offset = client.scroll(collection, limit=_PAGE, offset=offset)
-                yield [Point.of(each.id, each.payload) for each in found], total
-                if offset is None:
-                    return
-
-    @contextmanager
-    def marker(self, collection: str) -> Iterator[PointMarker]:
-        with self.connected() as client:
-            # Strict mode may forbid a condition on a key with no index, and a local client would scan for it.
-            strict = client.get_collection(collection).config.strict_mode_config
-            forbidden = strict and strict.enabled and strict.unindexed_filtering_update is False
-            yield QdrantMarker(client, collection, hasattr(client._client, "rest_uri") and not forbidden)
-
-
 @dataclass(frozen=True)
-class QdrantServer(_ByClient):
+class QdrantServer(_Qdrant):
     address: Address
 
     @property
@@ -199,7 +191,7 @@ class QdrantServer(_ByClient):
 
 
 @dataclass(frozen=True)
-class OpenQdrant(_ByClient):
+class OpenQdrant(_Qdrant):
     """The agent's own client, which stays open."""
 
     client: Any = field(repr=False)

@@ -1,147 +1,181 @@
-"""What the stores that speak SQL share."""
+"""A live store in a SQL table: LangGraph's, mem0's, or any that `table` names, which is only read."""
 
-import asyncio
 import hashlib
-from collections.abc import Coroutine, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
-from threading import Event
-from typing import Any, TypeVar
+from typing import Any, ClassVar
 
 import polars as pl
 
 from whyforget.model.errors import EmptyStoreError, InputError, Progress
+from whyforget.model.reading import ReadOptions
 from whyforget.model.record import Marks
 from whyforget.model.store import Store
-from whyforget.read.rows import Object, numbered
+from whyforget.read import files
+from whyforget.read.dating import dated
+from whyforget.read.rows import Object, Rows, numbered
+from whyforget.read.systems import langgraph
 from whyforget.read.tables import grid_of, read_cells
 from whyforget.read.writing import records_jsonl
 from whyforget.sources.live.live import Live
-from whyforget.sources.users.sql import check_spelling
-from whyforget.sources.users.tables import (
-    placed,
+from whyforget.sources.users.sql import (
+    IMPORTANCE,
+    check_spelling,
+    langgraph_keys,
+    one_table,
+    renumbered,
+    system_keys,
+    table_keys,
 )
+from whyforget.sources.users.tables import Extent, Tables, key_columns, placed
 
 READ_BATCH = 5_000
-MARK_BATCH = 500
-"""The agent's writes may wait for one such batch."""
-WAIT_SECONDS = 10
-_LANGGRAPH_COLUMNS = {"prefix", "key", "value", "created_at", "updated_at", "expires_at", "ttl_minutes"}
+
+
+@dataclass(frozen=True)
+class System:
+    """How a library keeps its memories in a table."""
+
+    columns: set[str]
+    key: tuple[str, ...]
+    value: str
+    """The JSON column that takes the mark."""
+    read: Callable[[str, list[Object], ReadOptions], Rows]
+    key_fields: Callable[[Mapping[str, str]], dict[str, str]]
+    """From the SQL for each column to that for a record's user, id and times."""
+
+
+LANGGRAPH = System(
+    {"prefix", "key", "value", "created_at", "updated_at", "expires_at", "ttl_minutes"},
+    ("prefix", "key"),
+    "value",
+    langgraph.read_live_rows,
+    lambda cells: {name: cells[column] for name, column in langgraph_keys(cells).items()},
+)
+
+
+@dataclass(frozen=True)
+class OpenTable(ABC):
+    """A store's table, for the length of one transaction."""
+
+    position_of: ClassVar[str]
+    """The SQL function that finds a text within another."""
+    connection: Any
+    sql: str
+    """Its name, quoted."""
+    cells: dict[str, str]
+    """The SQL for each column."""
+    format: str
+    system: System | None
+    read_at: datetime
+
+    def size(self) -> int:
+        return int(self.connection.execute(f"select count(*) from {self.sql}").fetchone()[0])
+
+    @abstractmethod
+    def rows(self, handles: Sequence[Any] | None = None) -> Iterable[Sequence[Any]]:
+        """The `cells` of every row in a lasting order, or of those that `select` gave these handles for."""
+
+    @abstractmethod
+    def select(self, cells: Mapping[str, str]) -> Any:
+        """A cursor over every row in that order: a handle that lasts this transaction, then each as text."""
+
+    @abstractmethod
+    def stamp(self) -> Hashable:
+        """It differs once anything has been written. Raises `CannotSplitError` if rows have no handles."""
+
+    @abstractmethod
+    def marks(self, rows: list[Object]) -> tuple[list[bool], list[Any]]:
+        """Whether each row is hidden, and its handle for `Live.mark`."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class AnyTable(Live):
-    """A table that `options.table` names. Nothing is known of how its agent searches, so it is only read."""
+class SqlStore(Live):
+    @abstractmethod
+    def opened(self) -> AbstractContextManager[OpenTable]: ...
 
-    can_mark = False
+    @property
+    def can_mark(self) -> bool:
+        """Nothing is known of how an agent searches any other table."""
+        return self.options.table is None
 
-    def marked(self) -> Sequence[Any]:
-        return ()
+    def read(self, progress: Progress | None = None) -> Store:
+        rows: list[Object] = []
+        with self.opened() as table:
+            files.check_memory(self.name, total := table.size())
+            if not total:
+                mend = "Check that this is the store that the agent writes"
+                raise EmptyStoreError(self.name, "it holds no memories", mend)
+            for row in table.rows():
+                rows.append(dict(zip(table.cells, row, strict=True)))
+                if progress and (len(rows) % READ_BATCH == 0 or len(rows) == total):
+                    progress(0.6 * len(rows) / total, f"Read {len(rows):,} of {total:,} rows")
+        return self._store(table, rows)
 
-    def mark(self, handles: Sequence[Any], hidden: bool) -> Iterator[Sequence[int]]:
-        mend = "Leave out `table` to use a store of LangGraph's or mem0's"
-        raise InputError(self.names()[0], "a table that is named with `table` is only read", mend)
+    def extent(self) -> Extent:
+        with self.opened() as table:
+            total = table.size()
+        return Extent(total, not files.fits_memory(total), has_columns=total > 0)
 
-    def store_of(
-        self, format: str, rows: Sequence[Object], read_at: datetime, places: pl.Series | None = None
-    ) -> Store:
+    @contextmanager
+    def tables(self, earlier: Tables | None = None) -> Iterator[Tables]:
+        with self.opened() as table:
+
+            def read(picked: pl.DataFrame) -> Store:
+                rows = [
+                    dict(zip(table.cells, row, strict=True)) for row in table.rows(list(picked["handle"]))
+                ]
+                return self._store(table, rows, picked["place"])
+
+            yield one_table(lambda: self._keys(table), read, table.stamp())
+
+    def _keys(self, table: OpenTable) -> Iterator[pl.DataFrame]:
+        if table.system is None:
+            columns = key_columns(list(table.cells), self.options)
+            cells = {name: table.cells[column] for name, column in columns.items()}
+            return table_keys(self.name, table.select, cells, self.options)
+        text = f"cast({table.system.value} as text)"
+        importance = f"substr({text}, nullif({table.position_of}({text}, '{IMPORTANCE}'), 0), 48)"
+        cells = table.system.key_fields(table.cells) | {"importance": importance}
+        return system_keys(self.name, table.select, cells, self.options)
+
+    def _store(self, table: OpenTable, rows: list[Object], places: pl.Series | None = None) -> Store:
         """`places` are where the rows stand, if they are only some of the table's."""
-        grid = grid_of(self.names()[0], rows)
+        if table.system:
+            hidden, handles = table.marks(rows)
+            reading = table.system.read(self.name, rows, self.lenient)
+            return dated(
+                renumbered(self.listed(table.format, reading, hidden, handles, table.read_at), places)
+            )
+        grid = grid_of(self.name, rows)
         if places is not None:
             check_spelling(rows)
             grid = replace(grid, locate=numbered("row", places + 1))
         reading = read_cells(grid, self.lenient)
-        reading = reading if places is None else placed(reading, places)
-        store = self.checked(format, reading)
-        marks = Marks(read_at, pl.repeat(False, len(store), eager=True), [None] * len(store))
-        return replace(store, marks=marks, fingerprint=hashlib.sha256(records_jsonl(store)).hexdigest())
-
-
-def is_a(thing: object, package: str | tuple[str, ...], *classes: str) -> bool:
-    """One of these classes, or else any of the package's. That is not imported, as it may be absent."""
-    kinds = {kind.__name__ for kind in type(thing).__mro__ if kind.__module__.startswith(package)}
-    return bool(kinds.intersection(classes) if classes else kinds)
-
-
-def fetched(
-    name: str, cursor: Any, columns: Sequence[str], total: int, progress: Progress | None
-) -> list[Object]:
-    rows: list[Object] = []
-    while batch := cursor.fetchmany(READ_BATCH):
-        rows += (dict(zip(columns, row, strict=True)) for row in batch)
-        if progress:
-            progress(0.6 * len(rows) / total, f"Read {len(rows):,} of {total:,} rows")
-    if not rows:
-        raise EmptyStoreError(
-            name, "it holds no memories", "Check that this is the store that the agent writes"
+        store = self.checked(
+            table.format, reading if places is None else placed(reading, places), table.read_at
         )
-    return rows
-
-
-def batches(size: int) -> Iterator[range]:
-    return (range(start, min(start + MARK_BATCH, size)) for start in range(0, size, MARK_BATCH))
-
-
-def unknown_schema(name: str, difference: str) -> InputError:
-    problem = f"its schema is not one that whyforget knows ({difference}), so nothing was written"
-    return InputError(name, problem, "It can still be read. Look for a newer whyforget")
-
-
-def check_columns(name: str, columns: Iterable[str], known: set[str]) -> None:
-    if extra := set(columns) - known:
-        raise unknown_schema(name, f"it has the column {min(extra)!r}")
-    if missing := known - set(columns):
-        raise unknown_schema(name, f"it lacks the column {min(missing)!r}")
-
-
-def check_langgraph(name: str, columns: Iterable[str], migration: int | None, newest_known: int) -> None:
-    check_columns(name, columns, _LANGGRAPH_COLUMNS)
-    if migration is not None and migration > newest_known:
-        raise unknown_schema(
-            name, f"it is at migration {migration}, and the last one known is {newest_known}"
+        marks = Marks(table.read_at, pl.repeat(False, len(store), eager=True), [None] * len(store))
+        return dated(
+            replace(store, marks=marks, fingerprint=hashlib.sha256(records_jsonl(store)).hexdigest())
         )
 
-
-_Result = TypeVar("_Result")
-
-
-@contextmanager
-def paused(store: Any) -> Iterator[None]:
-    """Between two of the store's operations. The next waits until this is over."""
-    taken, over = Event(), Future[None]()
-
-    async def hold() -> None:
-        async with store.lock:
-            taken.set()
-            await asyncio.wrap_future(over)
-
-    if _runs_meanwhile(store.loop):
-        asyncio.run_coroutine_threadsafe(hold(), store.loop)
-        taken.wait(WAIT_SECONDS)
-    elif not store.lock.locked():
-        taken.set()
-    try:
-        if not taken.is_set():
-            problem = "it is busy, and cannot finish while its event loop waits for whyforget"
-            mend = "Leave the loop free, as in await asyncio.to_thread(whyforget.sync, store, name=...)"
-            raise InputError(type(store).__name__, problem, mend)
-        yield
-    finally:
-        over.cancel()
-
-
-def awaited(store: Any, work: Coroutine[Any, Any, _Result]) -> _Result:
-    """Call it while the store is `paused`."""
-    if _runs_meanwhile(store.loop):
-        return asyncio.run_coroutine_threadsafe(work, store.loop).result(WAIT_SECONDS)
-    with ThreadPoolExecutor(1) as aside:
-        return aside.submit(asyncio.run, asyncio.wait_for(work, WAIT_SECONDS)).result()
-
-
-def _runs_meanwhile(loop: asyncio.AbstractEventLoop) -> bool:
-    with suppress(RuntimeError):
-        if asyncio.get_running_loop() is loop:
-            return False
-    return loop.is_running()
+    def check_schema(
+        self, system: System, columns: set[str], migration: int | None, newest_known: int, has_trigger: bool
+    ) -> None:
+        """A table that is not exactly as the library makes it is never written to."""
+        if extra := columns - system.columns:
+            difference = f"it has the column {min(extra)!r}"
+        elif missing := system.columns - columns:
+            difference = f"it lacks the column {min(missing)!r}"
+        elif (migration or 0) > newest_known:
+            difference = f"it is at migration {migration}, and the last one known is {newest_known}"
+        elif has_trigger:
+            difference = "its table has a trigger"
+        else:
+            return
+        problem = f"its schema is not one that whyforget knows ({difference}), so nothing was written"
+        raise InputError(self.name, problem, "It can still be read. Look for a newer whyforget")

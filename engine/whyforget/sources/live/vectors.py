@@ -16,7 +16,6 @@ from whyforget.model.reading import ReadOptions
 from whyforget.model.record import HIDDEN
 from whyforget.model.store import Store
 from whyforget.model.text import count
-from whyforget.model.times import ExportDate
 from whyforget.read.columns import map_fields
 from whyforget.read.combine import combine
 from whyforget.read.files import File
@@ -25,73 +24,10 @@ from whyforget.read.registry import store_from
 from whyforget.read.rows import Rows
 from whyforget.read.systems import mem0
 from whyforget.read.writing import records_jsonl
-from whyforget.sources.live.live import Live
-from whyforget.sources.live.points import Point, PointMarker, VectorDatabase, sqlite_file
-
-FILE = "history.db"
-
-
-@dataclass(frozen=True)
-class HistoryFile:
-    path: Path
-
-    def copy(self) -> File:
-        """Taken by SQLite, so whole even while the agent writes."""
-        with sqlite_file(self.path) as database:
-            return File(str(self.path), database.serialize())
-
-
-@dataclass(frozen=True)
-class OpenHistory:
-    manager: Any = field(repr=False)
-    """A `Memory`'s `db`."""
-
-    def copy(self) -> File:
-        with self.manager._lock:
-            return File(str(self.manager.db_path), self.manager.connection.serialize())
-
-
-def _with_history(store: Store, file: File, listed: Set[str], options: ReadOptions) -> Store:
-    """Collections may share a history, so of the memories that are absent only deleted ones count.
-
-    `listed` are the ids in the collection, those of skipped records too.
-    """
-    options = options.model_copy(update={"map": {}})
-    try:
-        history = store_from(mem0.HISTORY.read(file, options), mem0.HISTORY.name, options)
-    except NotAStoreError:  # nothing has been logged
-        return store
-    except InputError:
-        message = f"{file.name} was not used: no history can be read in it."
-        return replace(store, notices=(*store.notices, Notice("other-history", message)))
-    assert store.marks is not None
-    is_present = pl.col("id").is_in(store.records["id"].implode())
-    is_deleted = pl.col("deleted_at").is_not_null() | pl.col("retired_as").is_not_null()
-    if history.records.filter(is_present).is_empty():
-        message = f"{file.name} was not used: it tells of none of these memories."
-        return replace(store, notices=(*store.notices, Notice("other-history", message)))
-    known = history.records.filter(is_present | ~pl.col("id").is_in(list(listed)))
-    kept = known.filter(is_present | is_deleted)
-    digest = hashlib.sha256(records_jsonl(history)).hexdigest()
-    both = combine([store, replace(history, records=kept, fingerprint=digest)], store.name)
-    notices = both.notices
-    if absent := len(known) - len(kept):
-        message = (
-            f"Left out: {count(absent, 'memory')} that {file.name} tells of, neither deleted nor in this"
-            " collection. Another collection may share the history."
-        )
-        notices += (Notice("only-in-history", message),)
-    rows = {id: row for row, id in enumerate(store.records["id"])}
-    places, hidden = [rows.get(id) for id in both.records["id"]], store.marks.hidden.to_list()
-    marks = replace(
-        store.marks,
-        hidden=pl.Series([row is not None and hidden[row] for row in places], dtype=pl.Boolean),
-        handles=[None if row is None else store.marks.handles[row] for row in places],
-    )
-    return replace(both, marks=marks, notices=notices, dated=store.dated)
-
-
-_BATCH = 250
+from whyforget.sources.live.chroma import ChromaServer
+from whyforget.sources.live.live import Live, batches
+from whyforget.sources.live.points import Address, Collection, Point, VectorDatabase, sqlite_file
+from whyforget.sources.live.qdrant import QdrantServer
 
 
 def of_memories(collections: Sequence[str]) -> list[str]:
@@ -102,15 +38,25 @@ def of_memories(collections: Sequence[str]) -> list[str]:
 
 @dataclass(frozen=True, kw_only=True)
 class Vectors(Live):
-    name: str
-    database: VectorDatabase
-    history: HistoryFile | OpenHistory | None = None
+    given: VectorDatabase | Address
+    history: Any = field(default=None, repr=False)
+    """mem0's, if it is known: the path of its file, or a `Memory`'s `db`."""
 
-    def names(self) -> tuple[str, ...]:
-        return (self.name,)
+    @cached_property
+    def database(self) -> VectorDatabase:
+        """A server is asked what it is only when it is first used, so that naming it connects to nothing."""
+        if not isinstance(self.given, Address):
+            return self.given
+        if "heartbeat" in self.given.answer("/api/v2/heartbeat")[1]:
+            return ChromaServer(self.given)
+        status, said = self.given.answer("/")
+        if "qdrant" in said or status in (401, 403):
+            return QdrantServer(self.given)
+        mend = "Give the address of its HTTP interface; an export on the web must be downloaded first"
+        raise NotAStoreError(self.name, "this is neither a Qdrant nor a Chroma server", mend)
 
     def version(self) -> Hashable:
-        return self.name, self.database, self.options.model_dump_json()
+        return self.name, self.given, self.options.model_dump_json()
 
     @property
     def place(self) -> str:
@@ -122,15 +68,22 @@ class Vectors(Live):
             return self.name
         return self.database.place if Path(self.database.place).is_absolute() else None
 
+    def copy_of_history(self) -> File:
+        """Taken by SQLite, so whole even while the agent writes."""
+        if isinstance(self.history, Path):
+            with sqlite_file(self.history) as database:
+                return File(str(self.history), database.serialize())
+        with self.history._lock:
+            return File(str(self.history.db_path), self.history.connection.serialize())
+
     @cached_property
     def collection(self) -> str:
         every, chosen = self.database.collections(), self.options.collection
         if chosen is not None and chosen in every:
             return chosen
         if not (names := of_memories(every)):
-            raise EmptyStoreError(
-                self.name, "it has no collection", "Check that the agent writes to this one"
-            )
+            mend = "Check that the agent writes to this one"
+            raise EmptyStoreError(self.name, "it has no collection", mend)
         if len(meant := [name for name in names if name.endswith(f"/{chosen}")]) == 1:
             return meant[0]  # only one of Chroma's databases has it
         if chosen is not None:
@@ -142,7 +95,7 @@ class Vectors(Live):
 
     def read(self, progress: Progress | None = None) -> Store:
         read_at = datetime.now(UTC)
-        history = self.history and self.history.copy()  # first, so that it is never ahead of the memories
+        history = self.history and self.copy_of_history()  # first, so that it is never ahead of the memories
         points = self._points(progress)
         if is_mem0 := all(point.fault for point in points) or any(
             point.document is None and {"data", "hash"} <= point.payload.keys() for point in points
@@ -153,18 +106,13 @@ class Vectors(Live):
                 self.name, objects, self.lenient, lambda at: f"id {points[at].id}", numbered=True
             )
         elif self.database.only_mem0:
-            problem = (
-                f"the collection {self.collection!r} is not mem0's: no record has the keys data and hash"
-            )
-            raise NotAStoreError(
-                self.name, problem, "Pick mem0's with `collection`, or export this one as JSON"
-            )
+            why = "no record has the keys data and hash"
+            mend = "Pick mem0's with `collection`, or export this one as JSON"
+            raise NotAStoreError(self.name, f"the collection {self.collection!r} is not mem0's: {why}", mend)
         else:
             reading = self._documents(points)
         hidden = [point.is_hidden for point in points]
         store = self.listed(mem0.DUMP.name if is_mem0 else "chroma", reading, hidden, points, read_at)
-        if self.database.is_server:
-            store = replace(store, dated=ExportDate(read_at, "read"))
         if not (history and is_mem0):
             return store
         return _with_history(store, history, {str(point.id) for point in points}, self.lenient)
@@ -211,27 +159,67 @@ class Vectors(Live):
         return []
 
     def mark(self, handles: Sequence[Any], hidden: bool) -> Iterator[Sequence[int]]:
-        places = [place for place, handle in enumerate(handles) if handle is not None]
-        if not places:
-            return
-        with self.database.marker(self.collection) as marker:
-            for start in range(0, len(places), _BATCH):
-                batch = places[start : start + _BATCH]
-                written = _mark(marker, [handles[place] for place in batch], hidden)
-                yield [place for place in batch if handles[place].id in written]
+        with self.database.opened(self.collection) as collection:
+            for batch in batches(len(handles)):
+                places = [place for place in batch if handles[place]]  # only the history tells of the rest
+                written = _mark(collection, [handles[place] for place in places], hidden) if places else ()
+                yield [place for place in places if handles[place].id in written]
 
 
-def _mark(marker: PointMarker, points: Sequence[Point], hidden: bool) -> set[Any]:
+def _mark(collection: Collection, points: Sequence[Point], hidden: bool) -> set[Any]:
     """Reads before and after writing, since the agent may write in between. Gives the ids that took."""
     read = {point.id: point for point in points}
     # Any other value under the mark's key is the owner's, and could not be put back.
-    ours = [now for now in marker.fetch(list(read)) if now.mark in (None, HIDDEN)]
+    ours = [now for now in collection.fetch(list(read)) if now.mark in (None, HIDDEN)]
     same = [now for now in ours if now == read[now.id] or (now.is_hidden and not hidden)]
     if not same:
         return set()
-    marker.write(same, hidden)
-    after = [now for now in marker.fetch([point.id for point in same]) if now.is_hidden == hidden]
+    collection.write(same, hidden)
+    after = [now for now in collection.fetch([point.id for point in same]) if now.is_hidden == hidden]
     rewritten = [now for now in after if hidden and now != read[now.id]]
     if rewritten:
-        marker.write(rewritten, False)
+        collection.write(rewritten, False)
     return {now.id for now in after} - {now.id for now in rewritten}
+
+
+def _with_history(store: Store, file: File, listed: Set[str], options: ReadOptions) -> Store:
+    """Collections may share a history, so of the memories that are absent only deleted ones count.
+
+    `listed` are the ids in the collection, those of skipped records too.
+    """
+
+    def unused(why: str) -> Store:
+        notice = Notice("other-history", f"{file.name} was not used: {why}.")
+        return replace(store, notices=(*store.notices, notice))
+
+    options = options.model_copy(update={"map": {}})
+    try:
+        history = store_from(mem0.HISTORY.read(file, options), mem0.HISTORY.name, options)
+    except NotAStoreError:  # nothing has been logged
+        return store
+    except InputError:
+        return unused("no history can be read in it")
+    assert store.marks is not None
+    is_present = pl.col("id").is_in(store.records["id"].implode())
+    is_deleted = pl.col("deleted_at").is_not_null() | pl.col("retired_as").is_not_null()
+    if history.records.filter(is_present).is_empty():
+        return unused("it tells of none of these memories")
+    known = history.records.filter(is_present | ~pl.col("id").is_in(list(listed)))
+    kept = known.filter(is_present | is_deleted)
+    digest = hashlib.sha256(records_jsonl(history)).hexdigest()
+    both = combine([store, replace(history, records=kept, fingerprint=digest)], store.name)
+    notices = both.notices
+    if absent := len(known) - len(kept):
+        message = (
+            f"Left out: {count(absent, 'memory')} that {file.name} tells of, neither deleted nor in this"
+            " collection. Another collection may share the history."
+        )
+        notices += (Notice("only-in-history", message),)
+    rows = {id: row for row, id in enumerate(store.records["id"])}
+    places, hidden = [rows.get(id) for id in both.records["id"]], store.marks.hidden.to_list()
+    marks = replace(
+        store.marks,
+        hidden=pl.Series([row is not None and hidden[row] for row in places], dtype=pl.Boolean),
+        handles=[None if row is None else store.marks.handles[row] for row in places],
+    )
+    return replace(both, marks=marks, notices=notices, dated=store.dated)
