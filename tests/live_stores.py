@@ -15,11 +15,17 @@ TEXTS = ["Ana plays the oboe", "Ana has a red bike", "Ana likes tea", "Ana runs"
 NOTES = [*(("ana", text) for text in TEXTS), ("ben", "Ben lives in Leeds")]
 """Oldest first, so a cap of one hides the first three."""
 KEYED = [(user, f"m{n}", text) for n, (user, text) in enumerate(NOTES)]
+DATED = [(*note, {"created_at": f"2026-05-0{n + 1}"}) for n, note in enumerate(NOTES)]
 
 
 def dated_store(folder, texts):
     """Ana's memories m0, m1 and so on in LangGraph's SQLite file, a day apart and oldest first."""
-    store = LangGraphSqlite(folder / "store.db", [("ana", f"m{n}", text) for n, text in enumerate(texts)])
+    return _dated(
+        LangGraphSqlite(folder / "store.db", [("ana", f"m{n}", text) for n, text in enumerate(texts)])
+    )
+
+
+def _dated(store):
     store.sql("update store set created_at = '2026-05-0' || (substr(key, 2) + 1) || ' 10:00:00'")
     store.sql("update store set updated_at = created_at")
     return store
@@ -105,7 +111,7 @@ class _Mem0(_Vectors):
 
 class _Chroma(_Vectors):
     def __init__(self, where):
-        self.name, self.ids = str(where), vectors.make_chroma(where, NOTES)
+        self.name, self.ids = str(where), vectors.make_chroma(where, DATED)
 
     def agent(self):
         return vectors.open_chroma(self.name)
@@ -137,7 +143,7 @@ def live_store(system, tmp_path):
     path = tmp_path / "store"
     with ExitStack() as held:
         if system == "langgraph-sqlite":
-            yield _Sql(LangGraphSqlite(path, KEYED))
+            yield _Sql(_dated(LangGraphSqlite(path, KEYED)))
         elif system == "langgraph-postgres":
             yield _Sql(LangGraphPostgres(held.enter_context(postgres_database()), KEYED))
         elif system == "mem0-pgvector":

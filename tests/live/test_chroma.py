@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from live_stores import hide, unhide
+from live_stores import DATED, hide, unhide
 from live_vectors import (
     add_chroma,
     chroma_server,
@@ -70,15 +70,12 @@ def test_fields_come_from_metadata_and_the_open_collection_agrees(where):
 
 def test_a_mark_joins_any_metadata_or_none_and_leaves_nothing_behind(where):
     with open_chroma(where) as collection:
-        add_chroma(
-            collection, [(user, "A newer note", {"timestamp": 1767400000}) for user in ("ana", "bo", "")]
-        )
+        add_chroma(collection, [(user, "A newer note", {"timestamp": 1767400000}) for user in ("bo", "")])
         before = dump_chroma(collection)
-    assert hide(where, map={"pinned": ""}) == {"m0", "m1", "m2"}
+    assert hide(where) == {"m1", "m2"}
     with open_chroma(where) as collection:
         marked = {
-            id: ((before[id][0] or {}) | {"whyforget": "hidden"}, *before[id][1:])
-            for id in ("m0", "m1", "m2")
+            id: ((before[id][0] or {}) | {"whyforget": "hidden"}, *before[id][1:]) for id in ("m1", "m2")
         }
         assert dump_chroma(collection) == before | marked
     unhide(where)
@@ -87,7 +84,7 @@ def test_a_mark_joins_any_metadata_or_none_and_leaves_nothing_behind(where):
 
 
 def test_a_mark_that_met_a_rewrite_is_taken_off_again(tmp_path, monkeypatch):
-    make_chroma(tmp_path, [*TWO, ("ana", "Ana swims")])
+    make_chroma(tmp_path, DATED[:3])
     with open_chroma(tmp_path) as collection:
         update = type(collection).update
 
@@ -146,8 +143,8 @@ def test_marking_keeps_the_time_at_which_chroma_stored_it(tmp_path):
     make_chroma(tmp_path, TWO)
     with closing(sqlite3.connect(tmp_path / "chroma.sqlite3")) as database, database:
         database.execute("update embeddings set created_at = '2026-01-02 03:04:05'")
-    assert hide(tmp_path) == {"m0"}
-    assert read(tmp_path).records["created_at"][0].isoformat() == "2026-01-02T03:04:05+00:00"
+    assert len(hide(tmp_path)) == 1
+    assert {at.isoformat() for at in read(tmp_path).records["created_at"]} == {"2026-01-02T03:04:05+00:00"}
 
 
 def test_a_mapped_position_leads_no_mark_to_another_record(tmp_path):

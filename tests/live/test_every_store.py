@@ -13,13 +13,13 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(params=SYSTEMS)
-def made(request, tmp_path):
+def made(request, tmp_path, monkeypatch):
     with live_store(request.param, tmp_path) as store:
+        monkeypatch.setenv("PGPASSWORD", store.name.rpartition("@")[0].rpartition(":")[2] or "unused")
         yield store
 
 
 def test_a_pass_changes_only_the_mark_and_leaves_no_trace_once_restored(made, tmp_path, monkeypatch):
-    monkeypatch.setenv("PGPASSWORD", made.name.rpartition("@")[0].rpartition(":")[2] or "unused")
     monkeypatch.chdir(tmp_path)
     small_batches(monkeypatch)
     before, study = made.dump(), planned(made.name if "://" in made.name else os.path.relpath(made.name))
