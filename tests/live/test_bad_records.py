@@ -7,7 +7,7 @@ import pytest
 import whyforget
 from live_sql import LangGraphSqlite, Mem0Postgres, postgres_database
 from live_stores import hide, live_store, unhide
-from one_user import never_whole
+from seams.parts import never_whole
 from whyforget import InputError, ReadOptions, Study
 
 pytestmark = pytest.mark.slow
