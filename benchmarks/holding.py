@@ -3,7 +3,6 @@
 import json
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -58,16 +57,13 @@ def replayed(kind: str, growth: str, seeds: range) -> Iterator[Outlook]:
         whole = Study.open(store, log=log).cap_by_traffic().outlook
     for seed in seeds:
         theirs = pl.col("scope").str.starts_with(f"{seed} ")
-        yield replace(whole, searches=whole.searches.filter(theirs), records=whole.records.filter(theirs))
+        yield Outlook(whole.searches.filter(theirs), whole.records.filter(theirs), whole.unit, whole.target)
 
 
 def _trial(whole: Outlook) -> dict[str, float]:
     today = START + timedelta(days=PAST)
-    known = replace(
-        whole,
-        searches=whole.searches.filter(pl.col("night") < today),
-        records=whole.records.filter(pl.col("created_at") < today),
-    )
+    searches = whole.searches.filter(pl.col("night") < today)
+    known = Outlook(searches, whole.records.filter(pl.col("created_at") < today), whole.unit, whole.target)
     needs = whole.searches.filter(pl.col("night") >= today)["needs"].to_numpy()
     assert known.cap is not None
     smallest = np.quantile(needs, whole.target, method="inverted_cdf")

@@ -16,8 +16,7 @@ from whyforget.caps.backtest import (
     Backtest,
     RealMisses,
     TrafficDecision,
-    logged_hits,
-    real_misses_of,
+    named_hits,
 )
 from whyforget.caps.benefit import Benefit, Hits, Pricing, count_hits
 from whyforget.caps.capacity import Capacity, Fleet, Group, worst_losses
@@ -25,13 +24,13 @@ from whyforget.caps.ceiling import SECONDS, Ceiling
 from whyforget.caps.compare import Board, Comparison, Leaderboard, log_board, rival_of
 from whyforget.caps.decision import Decision
 from whyforget.caps.forecast import Forecast
-from whyforget.caps.gate import Check, against_record, file_gate, gate
+from whyforget.caps.gate import Check
 from whyforget.caps.grading import Evidence, Grading, find_evidence, grade_evidence, label_memories
 from whyforget.caps.lifespans import Lifespans, has_lifespans, with_one_half_life
 from whyforget.caps.recalled import recall_exam, recalled_sentence
 from whyforget.caps.replay import Replay, Traffic, replay, traffic_of
 from whyforget.caps.sweep import CONFIDENCE, MARGIN, TARGET, check_target
-from whyforget.caps.tiers import TierHistory, tier_history
+from whyforget.caps.tiers import TierHistory, span
 from whyforget.caps.tuning import Tuning
 from whyforget.caps.verdict import Verdict, Verdicts
 from whyforget.claims.judge import judge_named
@@ -465,7 +464,7 @@ class Study(Shown):
 
     @for_every_cap
     def _hits(self, cap: int) -> Hits | None:
-        hits = logged_hits(self.store, self.scope, self._until)
+        hits = named_hits(self.store, self.scope, self._until)
         return count_hits(self.ranking, cap, hits, self._poor_memories()) if hits.height else None
 
     @for_every_cap
@@ -482,16 +481,13 @@ class Study(Shown):
 
         With neither, a memory file passes if its agent cuts no rule or safety fact.
         """
-        if not self.can_check and self.ranking.cuts_a_file:
-            return file_gate(self.ranking, self.cap, self.target, min_margin)
-        backtest = self.backtest() if self.goes_by_traffic else None
-        grading = self._graded() if backtest is None else self.grading
-        checked = gate(self.cap, self.policy.unit, grading, backtest, self.target, min_margin)
-        if self.enforcement is None:
-            return checked
-        from whyforget.enforcement.status import recorded_objection
+        backtest, objection = self.backtest() if self.goes_by_traffic else None, ""
+        grading = self.grading if backtest or self.ranking.cuts_a_file else self._graded()
+        if self.enforcement is not None:
+            from whyforget.enforcement.status import recorded_objection
 
-        return against_record(checked, recorded_objection(self))
+            objection = recorded_objection(self)
+        return Check(self.ranking, self.cap, self.target, min_margin, grading, backtest, objection)
 
     @remembered
     def forecast(self) -> Forecast:
@@ -650,7 +646,7 @@ class Study(Shown):
 
     def real_misses(self) -> RealMisses:
         """The searches that the log records as kept from a memory, under the cap that was enforced."""
-        return real_misses_of(self.store, self.scope, self._until)
+        return RealMisses(self.store, named_hits(self.store, self.scope, self._until))
 
     def _curve(self, progress: Progress | None = None) -> Replay:
         key = "curve", self.state_key, self.policy.ranking_fingerprint, self.policy.recall
@@ -721,7 +717,7 @@ class Study(Shown):
 
     def tiers(self) -> TierHistory | None:
         """The tiers from the first memory to a year past the last. None if no memory has a date."""
-        return tier_history(self.plan(), self.what_ifs, self.memo)
+        return TierHistory(self.plan(), self.what_ifs, self.memo) if span(self.ranking) else None
 
     # What a question brings back.
 

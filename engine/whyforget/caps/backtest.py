@@ -1,6 +1,5 @@
 """What one cap would have done to a log's searches, and which cap to set by them."""
 
-from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
 from itertools import chain
@@ -25,20 +24,27 @@ from whyforget.policy.plan import cut
 from whyforget.policy.ranking import Ranking, rank
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+def named_hits(store: Store, scope: str | None, until: datetime | None) -> pl.DataFrame:
+    """Those that the log names, and none that is estimated."""
+    return hits_in(store, scope, until).filter(~pl.col("estimated"))
+
+
 class RealMisses(Shown):
     """Recorded, not simulated: they are the same under any policy or cap that is tried here."""
 
-    searches: int
-    misses: pl.DataFrame
-    """For each search that was kept from a hit that counts, the best such hit. The latest is last."""
-
-    @property
-    def sentence(self) -> str:
+    def __init__(self, store: Store, hits: pl.DataFrame) -> None:
+        self.searches = hits["search"].n_unique()
+        self.misses = (
+            hits.filter("hidden")
+            .unique("search", keep="first", maintain_order=True)
+            .join(store.records.select(*IDENTITY, "content"), IDENTITY, "left", maintain_order="left")
+            .select(pl.col("at").alias("time"), "scope", "question", "id", "content")
+        )
+        """For each search that was kept from a hit that counts, the best such hit. The latest is last."""
         searches = count(self.searches, "logged search", "logged searches")
-        if self.misses.is_empty():
-            return f"Recorded: no memory was kept from the agent in {searches}."
-        return f"Recorded: {self.misses.height:,} of {searches} really missed a hidden memory."
+        self.sentence = f"Recorded: no memory was kept from the agent in {searches}."
+        if self.misses.height:
+            self.sentence = f"Recorded: {self.misses.height:,} of {searches} really missed a hidden memory."
 
     _json_fields = ("sentence", "searches", "misses")
 
@@ -47,22 +53,6 @@ class RealMisses(Shown):
 
     def _table(self) -> pl.DataFrame:
         return self.misses
-
-
-def logged_hits(store: Store, scope: str | None, until: datetime | None) -> pl.DataFrame:
-    """Those that the log names, and none that is estimated."""
-    return hits_in(store, scope, until).filter(~pl.col("estimated"))
-
-
-def real_misses_of(store: Store, scope: str | None, until: datetime | None) -> RealMisses:
-    hits = logged_hits(store, scope, until)
-    misses = (
-        hits.filter("hidden")
-        .unique("search", keep="first", maintain_order=True)
-        .join(store.records.select(*IDENTITY, "content"), IDENTITY, "left", maintain_order="left")
-        .select(pl.col("at").alias("time"), "scope", "question", "id", "content")
-    )
-    return RealMisses(hits["search"].n_unique(), misses)
 
 
 def share(served: float) -> str:

@@ -1,13 +1,13 @@
 """When the cap will bind, when needed memories will fade, and when the exam will first fail."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 
 import polars as pl
 
-from whyforget.caps.future import WINDOW_DAYS, arrivals_a_day, future_of, horizon_for
+from whyforget.caps.future import WINDOW_DAYS, Future, arrivals_a_day, horizon_for
 from whyforget.caps.grading import FORBIDDEN, Evidence, Grading, question_name
 from whyforget.caps.sweep import check_target, percent, sweep, tolerated
 from whyforget.model.notebook import Shown
@@ -40,7 +40,7 @@ class Ahead:
 def ahead_of(plan: Plan, evidence: Evidence | None, horizon: int | None = None) -> Ahead:
     """Give the `horizon` where the plan is of some users only, since it depends on the growth of all."""
     memories = plan.ranking.memories
-    future = future_of(plan.ranking, horizon or horizon_for(arrivals_a_day(plan.ranking)))
+    future = Future(plan.ranking, horizon or horizon_for(arrivals_a_day(plan.ranking)))
     filling = future.filling()
     binding = filling.filter(evicted_at(plan.cap)).group_by("scope").agg(since=pl.col("day").min())
     scopes = (
@@ -50,15 +50,15 @@ def ahead_of(plan: Plan, evidence: Evidence | None, horizon: int | None = None) 
         .join(binding.rename({"since": "binds_in_days"}), on="scope", how="left")
     )
     asked, rows = (evidence.questions, evidence.links) if evidence else (memories.clear(), memories.clear())
-    examined = replace(future, stays=future.stays.join(asked, on="scope", how="semi"))
+    future.stays = future.stays.join(asked, on="scope", how="semi")  # only these scopes need ranking
     return Ahead(
         horizon=future.horizon,
         scopes=scopes,
         filling=filling if scopes.height == 1 else filling.clear(),
         dated=memories["created_at"].is_not_null().any(),
         ends=future.memories.select("row", "fades", "retires").join(rows, on="row", how="semi"),
-        rivals=examined.stays.height,
-        kept=partial(examined.kept, rows.select("row"), plan.cap, binding),
+        rivals=future.stays.height,
+        kept=partial(future.kept, rows.select("row"), plan.cap, binding),
     )
 
 
@@ -220,9 +220,8 @@ class Forecast(Shown):
             return f"{now}, and for {more}." if dated else f"{now}. {undated}"
         held, per_day, share = scopes["used", "per_day", "share"].row(0)
         if bound:
-            return (
-                f"The cap already binds: {amount(held, self.unit)} against {cap_label(self.cap, self.unit)}."
-            )
+            cap = cap_label(self.cap, self.unit)
+            return f"The cap already binds: {amount(held, self.unit)} against {cap}."
         share = share if share >= 1 else min(share, 0.99)
         used = f"{share:.0%} used ({held:,} of {amount(self.cap, self.unit)})"
         if not dated:

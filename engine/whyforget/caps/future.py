@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import polars as pl
 
@@ -22,23 +21,41 @@ _NEVER = HORIZON_DAYS + 1
 _ENDS = pl.min_horizontal("deleted_at", "invalid_at", "expires_at")
 
 
-@dataclass(frozen=True, eq=False)
 class Future:
-    """Days count from each scope's as-of date."""
+    """Days count from each scope's as-of date. The ranking must have one for anything to change."""
 
-    policy: Policy
-    horizon: int
-    growth: pl.DataFrame
-    """`scope`, and `per_day` in the policy's unit, for scopes that grow."""
-    memories: pl.DataFrame
-    """Today's live state rows, with the day on which each `fades` and `retires`, if within a year."""
-    patterns: pl.DataFrame
-    """The recent memories as they were when new, which newcomers copy."""
-    stays: pl.DataFrame
-    """`scope`, `size`, `pinned`, and the day on which each memory `arrives` and `leaves` the budget.
+    def __init__(self, ranking: Ranking, horizon: int) -> None:
+        self.policy, self.horizon = ranking.policy, horizon
+        # Rows are copied many times over, so leave behind what only explanations read.
+        wording = pl.selectors.ends_with("_rule", "_words", "_inferred") | pl.selectors.starts_with(TERM)
+        state = ranking.memories.drop("rank", "filled", "needs_cap", "rewordings", wording)
+        self.memories = _with_lifespans(state.filter(pl.col("retired").is_null()), self.policy)
+        """Today's live state rows, with the day on which each `fades` and `retires`, if within a year."""
+        recent = _recent(state).sort("scope", "created_at", "row")
+        self.patterns = _with_lifespans(_as_new(recent.drop("window"), ranking), self.policy)
+        """The recent memories as they were when new, which newcomers copy."""
+        source, window = pl.int_range(pl.len()).alias("source"), pl.first("window")
+        by_scope = recent.with_columns(source).group_by("scope", maintain_order=True)
+        growth = by_scope.agg(
+            window,
+            per_day=pl.sum("size") / window,
+            arrivals=pl.len().cast(pl.Int64),
+            first=pl.first("source"),
+        )
+        self.growth = growth["scope", "per_day"]
+        """In the policy's unit, for scopes that grow."""
+        lifespan = pl.min_horizontal("fades", "retires").fill_null(_NEVER)
+        timing = {"number": pl.lit(None, pl.Int64), "arrives": pl.lit(0, pl.Int64), "leaves": lifespan}
+        today = self.memories.select("scope", "size", "pinned", source, **timing)
+        arrivals = _arrivals(growth, horizon)
+        copied = self.patterns.select("size", "pinned", lifespan=lifespan)[arrivals["source"]]
+        later = arrivals.hstack(copied).with_columns(leaves=pl.col("arrives") + pl.col("lifespan"))
+        stays = pl.concat([today, later.select(today.columns)])
+        self.stays = stays.filter(pl.col("leaves") > pl.col("arrives"))
+        """`scope`, `size`, `pinned`, and the day on which each memory `arrives` and `leaves` the budget.
 
-    `source` is its index in `memories`, or in `patterns` for a newcomer, which has a `number`.
-    """
+        `source` is its index in `memories`, or in `patterns` for a newcomer, which has a `number`.
+        """
 
     def filling(self) -> pl.DataFrame:
         """How much each `scope` would hold without a cap (`used`), on each `day` when that changes.
@@ -100,38 +117,6 @@ def arrivals_a_day(ranking: Ranking) -> list[float]:
 def horizon_for(arrivals: Iterable[float]) -> int:
     daily = math.fsum(arrivals)  # exact, so that the order of the scopes cannot matter
     return max(1, min(HORIZON_DAYS, int(MOST_NEWCOMERS / daily))) if daily else HORIZON_DAYS
-
-
-def future_of(ranking: Ranking, horizon: int) -> Future:
-    """The ranking must have an as-of date for anything to change."""
-    policy = ranking.policy
-    # Rows are copied many times over, so leave behind what only explanations read.
-    wording = pl.selectors.ends_with("_rule", "_words", "_inferred") | pl.selectors.starts_with(TERM)
-    state = ranking.memories.drop("rank", "filled", "needs_cap", "rewordings", wording)
-    memories = _with_lifespans(state.filter(pl.col("retired").is_null()), policy)
-    recent = _recent(state).sort("scope", "created_at", "row").with_columns(source=pl.int_range(pl.len()))
-    growth = recent.group_by("scope", maintain_order=True).agg(
-        window=pl.col("window").first(),
-        per_day=pl.col("size").sum() / pl.col("window").first(),
-        arrivals=pl.len().cast(pl.Int64),
-        first=pl.col("source").first(),
-    )
-    patterns = _with_lifespans(_as_new(recent.drop("window", "source"), ranking), policy)
-    lifespan = pl.min_horizontal("fades", "retires").fill_null(_NEVER)
-    today = memories.select(
-        "scope",
-        "size",
-        "pinned",
-        source=pl.int_range(pl.len()),
-        number=pl.lit(None, pl.Int64),
-        arrives=pl.lit(0, pl.Int64),
-        leaves=lifespan,
-    )
-    arrivals = _arrivals(growth, horizon)
-    copied = patterns.select("size", "pinned", lifespan=lifespan)[arrivals["source"]]
-    later = arrivals.hstack(copied).with_columns(leaves=pl.col("arrives") + pl.col("lifespan"))
-    stays = pl.concat([today, later.select(today.columns)]).filter(pl.col("leaves") > pl.col("arrives"))
-    return Future(policy, horizon, growth["scope", "per_day"], memories, patterns, stays)
 
 
 def _recent(state: pl.DataFrame) -> pl.DataFrame:

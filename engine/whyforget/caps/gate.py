@@ -3,7 +3,7 @@
 `check`, the page, the report, a sign-off and a pass all take their verdict from here.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
@@ -14,7 +14,7 @@ from whyforget.caps.grading import QUESTION_COLUMNS, Grading, why_it_fails
 from whyforget.caps.sweep import TARGET, percent, sweep, with_margin
 from whyforget.caps.verdict import by_harm, worst_of
 from whyforget.model.notebook import Shown
-from whyforget.model.text import Unit, amount, cap_label, count
+from whyforget.model.text import amount, cap_label, count
 from whyforget.policy import file_cut
 from whyforget.policy.demand import evicted_at
 from whyforget.policy.ranking import Ranking
@@ -31,45 +31,41 @@ class Trial:
     sentence: str
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Check(Shown):
-    """Whether a cap `passed` the gate, and its `failures`."""
+    """Whether a cap `passed` the gate, and its `failures`. It must pass on all the evidence that there is."""
 
-    cap: int
-    unit: Unit
-    target: float
-    grading: Grading | None = None
-    backtest: Backtest | None = None
-    by_exam: Trial | None = None
-    by_log: Trial | None = None
-    by_record: Trial | None = None
-    """Only where the cap is in effect, and real searches speak against it."""
     by_file: Trial | None = None
     """For a memory file with no exam or log."""
     cut: pl.DataFrame | None = None
     """The rules and safety facts that such a file loses, worst first."""
 
-    @property
-    def _trials(self) -> list[Trial]:
-        return list(filter(None, (self.by_record, self.by_log, self.by_exam, self.by_file)))
-
-    @property
-    def passed(self) -> bool:
-        return all(trial.passed for trial in self._trials)
-
-    @property
-    def minimum_cap(self) -> int | None:
-        return _largest([trial.minimum_cap for trial in self._trials])
-
-    @property
-    def required_cap(self) -> int | None:
-        """The minimum with its margin."""
-        return _largest([trial.required_cap for trial in self._trials])
-
-    @property
-    def served(self) -> float | None:
+    def __init__(
+        self,
+        ranking: Ranking,
+        cap: int,
+        target: float,
+        min_margin: float,
+        grading: Grading | None,
+        backtest: Backtest | None = None,
+        objection: str = "",
+    ) -> None:
+        """An `objection` is what real searches say against a cap in effect. It outranks any simulation."""
+        with_margin(1, min_margin, "`min_margin`")  # refuses a bad margin even where no cap passes
+        self.cap, self.unit, self.target = cap, ranking.policy.unit, target
+        self.grading, self.backtest = grading, backtest
+        self.by_record = Trial(False, cap + 1, cap + 1, objection) if objection else None
+        self.by_log = _by_log(backtest, min_margin) if backtest else None
+        self.by_exam = _by_exam(grading, cap, target, min_margin, backtest is None) if grading else None
+        if not (grading or backtest):
+            self.by_file, self.cut = _by_file(ranking, cap, min_margin)
+        trials = list(filter(None, (self.by_record, self.by_log, self.by_exam, self.by_file)))
+        self.passed = all(trial.passed for trial in trials)
+        self.minimum_cap = _largest([trial.minimum_cap for trial in trials])
+        self.required_cap = _largest([trial.required_cap for trial in trials])
+        self.served = backtest.outlook.share(cap) if backtest else None
         """The share of a log's recent searches in which the cap would bind, if a log was checked."""
-        return None if self.backtest is None else self.backtest.outlook.share(self.cap)
+        self.grounds = " ".join(trial.sentence for trial in trials)
+        self.sentence = f"{'Passed' if self.passed else 'Failed'}. {self.grounds}"
 
     @property
     def failures(self) -> pl.DataFrame:
@@ -77,14 +73,6 @@ class Check(Shown):
         if self.grading is None:
             return pl.DataFrame(schema=dict.fromkeys(QUESTION_COLUMNS, pl.String))
         return self.grading.failures(self.cap)
-
-    @property
-    def grounds(self) -> str:
-        return " ".join(trial.sentence for trial in self._trials)
-
-    @property
-    def sentence(self) -> str:
-        return f"{'Passed' if self.passed else 'Failed'}. {self.grounds}"
 
     def explained_failures(self) -> pl.DataFrame:
         """Each failure, with a sentence in `because`."""
@@ -111,26 +99,16 @@ def check(
     >>> check(grade(rank(store), store.exam), 5).passed
     False
     """
-    policy = grading.ranking.policy
-    return gate(policy.cap if cap is None else cap, policy.unit, grading, None, target, min_margin)
+    cap = grading.ranking.policy.cap if cap is None else cap
+    return Check(grading.ranking, cap, target, min_margin, grading)
 
 
-def gate(
-    cap: int, unit: Unit, grading: Grading | None, backtest: Backtest | None, target: float, min_margin: float
-) -> Check:
-    """A cap must pass on all the evidence that there is."""
-    with_margin(1, min_margin, "`min_margin`")  # refuses a bad margin even where no cap passes
-    by_exam = None if grading is None else _by_exam(grading, cap, target, min_margin, backtest is None)
-    by_log = None if backtest is None else _by_log(backtest, min_margin)
-    return Check(cap, unit, target, grading, backtest, by_exam, by_log)
-
-
-def file_gate(ranking: Ranking, cap: int, target: float, min_margin: float) -> Check:
+def _by_file(ranking: Ranking, cap: int, min_margin: float) -> tuple[Trial, pl.DataFrame]:
     """A memory file passes if its agent loads every rule and safety fact."""
     harms = by_harm(ranking)
     needed = harms.drop_nulls("kind")
     lost, minimum = needed.filter(evicted_at(cap)), max(needed["needs_cap"], default=1)
-    required, limit = with_margin(minimum, min_margin, "`min_margin`"), file_cut.limit_at(ranking, cap)
+    required, limit = with_margin(minimum, min_margin), file_cut.limit_at(ranking, cap)
     if lost.height:
         row = lost.row(0, named=True)
         many = count(lost.height, "rule or safety fact is", "rules or safety facts are")
@@ -144,15 +122,7 @@ def file_gate(ranking: Ranking, cap: int, target: float, min_margin: float) -> C
             said += f" {count(others, 'other memory is', 'other memories are')}."
         if cap < required:
             said += f" But one is within {percent(min_margin)} of the limit."
-    trial = Trial(cap >= required, minimum, required, said)
-    cut = lost.select("file", "line", "kind", "id", "content")
-    return Check(cap, ranking.policy.unit, target, by_file=trial, cut=cut)
-
-
-def against_record(checked: Check, objection: str) -> Check:
-    """What really happened outranks any simulation."""
-    more = checked.cap + 1
-    return replace(checked, by_record=Trial(False, more, more, objection)) if objection else checked
+    return Trial(cap >= required, minimum, required, said), lost["file", "line", "kind", "id", "content"]
 
 
 def _largest(caps: list[int | None]) -> int | None:

@@ -1,7 +1,6 @@
 """What a log's recent searches say of a cap: how it serves them, and how it will as the store grows."""
 
 import math
-from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from whyforget.caps.replay import NO_CAP, Chosen, served_at
+from whyforget.caps.replay import NO_CAP, Chosen, Whole, served_at
 from whyforget.caps.sweep import exact
 from whyforget.model.text import Unit, size_in
 
@@ -27,32 +26,16 @@ FARTHEST_DAYS = 90
 Numbers = NDArray[np.float64]
 
 
-@dataclass(frozen=True, eq=False)
 class Outlook:
-    searches: pl.DataFrame
-    """In time order: `scope`, `night`, the cap that each `needs`, and the one that it `looks_below`."""
-    records: pl.DataFrame
-    unit: Unit
-    target: float
-
-    @cached_property
-    def _day(self) -> NDArray[np.int64]:
-        nights = self.searches["night"]
-        return np.asarray((nights - nights[0]).dt.total_days())
-
-    @cached_property
-    def days(self) -> int:
-        return int(self._day[-1]) + 1
-
-    @property
-    def is_too_short(self) -> bool:
-        return self.days < FEWEST_DAYS or self.searches.height < FEWEST_SEARCHES
-
-    @cached_property
-    def recent(self) -> Chosen:
+    def __init__(self, searches: pl.DataFrame, records: pl.DataFrame, unit: Unit, target: float) -> None:
+        """`searches` are in time order: `scope`, `night`, the cap that each `needs`, and `looks_below`."""
+        self.searches, self.records, self.unit, self.target = searches, records, unit, target
+        self._needs, self._looks_below = (each.to_numpy() for each in searches["needs", "looks_below"])
+        self._day: Whole = (searches["night"] - searches["night"][0]).dt.total_days().to_numpy()
+        self.days = int(self._day[-1]) + 1
+        self.is_too_short = self.days < FEWEST_DAYS or searches.height < FEWEST_SEARCHES
+        self.recent: Chosen = self._day >= min(self.days - RECENT_DAYS, self._day[-FEWEST_SEARCHES:][0])
         """The last two weeks, or as many more days as it takes to have enough searches."""
-        enough = int(self._day[-FEWEST_SEARCHES:][0])
-        return self._day >= min(self.days - RECENT_DAYS, enough)
 
     @cached_property
     def _changes(self) -> pl.DataFrame:
@@ -73,7 +56,7 @@ class Outlook:
         return changes.group_by("scope", "day").agg(pl.col("size").sum()).sort("day", "scope")
 
     @cached_property
-    def _fullest(self) -> NDArray[np.int64]:
+    def _fullest(self) -> Whole:
         """For each recent search, the most that the user of it or of an earlier one held."""
         held = self._changes.with_columns(pl.col("size").cum_sum().over("scope"))
         asked = self.searches.select("scope", day=self._day)
@@ -86,8 +69,7 @@ class Outlook:
         return self.recent & (self._day >= int(first))
 
     def served(self, cap: float, rise: Numbers | float = 1.0) -> Chosen:
-        needs, looks_below = (self.searches[name].to_numpy() for name in ("needs", "looks_below"))
-        return np.asarray((needs * rise <= cap) | (cap < looks_below * rise))
+        return np.asarray((self._needs * rise <= cap) | (cap < self._looks_below * rise))
 
     def share(self, cap: int) -> float:
         return float(self.served(cap)[self.judged(cap)].mean())
@@ -98,7 +80,7 @@ class Outlook:
 
     def passing_from(self, cap: int) -> int | None:
         """The smallest cap that passes, of this one and those at which another search is served."""
-        needs = np.unique(self.searches["needs"].to_numpy()[self.recent])
+        needs = np.unique(self._needs[self.recent])
         larger = needs[(needs > cap) & (needs < NO_CAP)]
         return next(filter(self.passes, [cap, *map(int, larger)]), None)
 
@@ -134,10 +116,8 @@ class Outlook:
 
     def _smallest(self, among: Chosen, share: float, rise: Numbers | float = 1.0) -> int:
         """The cap that serves this share of these searches, or as many as any cap does."""
-        needs, looks_below = (self.searches[name].to_numpy() for name in ("needs", "looks_below"))
-        can = needs[among] < NO_CAP
-        needs, looks_below = (np.ceil(each * rise)[among] for each in (needs, looks_below))
-        caps = np.unique(np.append(needs[can], 1).clip(1))
+        needs, looks_below = (np.ceil(each * rise)[among] for each in (self._needs, self._looks_below))
+        caps = np.unique(np.append(needs[self._needs[among] < NO_CAP], 1).clip(1))
         served = served_at(caps, needs, looks_below)
         return int(caps[np.argmax(served >= min(math.ceil(share * len(needs) - 1e-9), served.max()))])
 

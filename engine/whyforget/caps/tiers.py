@@ -1,6 +1,6 @@
 """How many memories each tier holds, from the first memory to a year past the last."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from functools import partial
 
@@ -55,23 +55,6 @@ def tier_label(tier: str) -> str:
     return tier.replace("_", "-")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class TierHistory(Shown):
-    """The `counts` of each tier over a `span` of dates, with the study's own `day` in words."""
-
-    sentence: str
-    detail: str
-    note: str
-    counts: pl.DataFrame
-    span: tuple[date, date]
-    day: date
-    latest: datetime
-    """The end of the record."""
-
-    def _table(self) -> pl.DataFrame:
-        return self.counts
-
-
 def _counted(plan: Plan) -> pl.DataFrame:
     """One row, of the date and each tier's count. A memory that is not yet created is in none of them."""
     return plan.memories.select(
@@ -81,34 +64,43 @@ def _counted(plan: Plan) -> pl.DataFrame:
     )
 
 
-def tier_history(plan: Plan, what_ifs: tuple[Event, ...], memo: Memo) -> TierHistory | None:
-    """None if no memory has a date. A what-if happens once, on the plan's as-of date, and then ages."""
-    ranking, size = plan.ranking, plan.ranking.memories.height
-    if (period := span(ranking)) is None or (latest := end_of_record(ranking)) is None:
-        return None
-    # Each date costs a ranking, so a large scope gets fewer, and no what-ifs, which would not show.
-    steps = min(MOST_DATES, max(FEWEST_DATES, _ROWS_TO_RANK // max(1, size))) - 1
-    dates = sorted({period[0] + (period[1] - period[0]) * step // steps for step in range(steps + 1)})
-    charted = what_ifs if size <= _MOST_WITH_WHAT_IFS else ()
-    events = tuple(replace(each, at=each.at or ranking.as_of_by_scope.get(each.scope)) for each in charted)
-    ranked = partial(rank, ranking.store, ranking.policy, scope=ranking.scope, events=events)
-    key = "tiers", ranking.store.fingerprint, ranking.scope, ranking.policy.fingerprint, period, events
-    counts = memo(key, lambda: pl.concat(_counted(cut(ranked(as_of=at), plan.cap)) for at in dates))
-    today = _counted(plan)
-    # The chart must agree with the plan, unless the scopes are on different dates.
-    if ranking.as_of is not None and ranking.memories["as_of"].min() == ranking.as_of:
-        counts = pl.concat([today, counts]).unique("at", keep="first").sort("at")
-    faded = " or faded, scratch ones have faded further" * ranking.fades
-    note = (
-        f"Long-term memories are kept. Working ones are evicted{faded}, "
-        "and retired ones are superseded, expired or deleted at the source. This policy is "
-        f"simulated on {len(dates)} dates, joined by straight lines. "
-        "Uses that have no date count on every date."
-    )
-    if charted != what_ifs:
-        note += " For a user with so many memories, the chart counts what-ifs on the as-of date alone."
-    as_of = within_calendar((ranking.as_of or latest).date())
-    return TierHistory(*_in_words(plan, today), note, counts, period, as_of, latest)
+class TierHistory(Shown):
+    """The `counts` of each tier over a `span` of dates, with the study's own `day` in words."""
+
+    def __init__(self, plan: Plan, what_ifs: tuple[Event, ...], memo: Memo) -> None:
+        """Some memory must have a date. A what-if happens once, on the plan's as-of date, and then ages."""
+        ranking, size = plan.ranking, plan.ranking.memories.height
+        period, latest = span(ranking), end_of_record(ranking)
+        assert period is not None
+        assert latest is not None
+        self.span, self.latest, self.day = period, latest, within_calendar((ranking.as_of or latest).date())
+        # Each date costs a ranking, so a large scope gets fewer, and no what-ifs, which would not show.
+        steps = min(MOST_DATES, max(FEWEST_DATES, _ROWS_TO_RANK // max(1, size))) - 1
+        dates = sorted({period[0] + (period[1] - period[0]) * step // steps for step in range(steps + 1)})
+        charted = what_ifs if size <= _MOST_WITH_WHAT_IFS else ()
+        events = tuple(replace(one, at=one.at or ranking.as_of_by_scope.get(one.scope)) for one in charted)
+        ranked = partial(rank, ranking.store, ranking.policy, scope=ranking.scope, events=events)
+        key = "tiers", ranking.store.fingerprint, ranking.scope, ranking.policy.fingerprint, period, events
+        counts = memo(key, lambda: pl.concat(_counted(cut(ranked(as_of=at), plan.cap)) for at in dates))
+        today = _counted(plan)
+        # The chart must agree with the plan, unless the scopes are on different dates.
+        if ranking.as_of is not None and ranking.memories["as_of"].min() == ranking.as_of:
+            counts = pl.concat([today, counts]).unique("at", keep="first").sort("at")
+        self.counts: pl.DataFrame = counts
+        self.sentence, self.detail = _in_words(plan, today)
+        faded = " or faded, scratch ones have faded further" * ranking.fades
+        self.note = (
+            f"Long-term memories are kept. Working ones are evicted{faded}, "
+            "and retired ones are superseded, expired or deleted at the source. This policy is "
+            f"simulated on {len(dates)} dates, joined by straight lines. "
+            "Uses that have no date count on every date."
+        )
+        if charted != what_ifs:
+            crowded = "For a user with so many memories"
+            self.note += f" {crowded}, the chart counts what-ifs on the as-of date alone."
+
+    def _table(self) -> pl.DataFrame:
+        return self.counts
 
 
 def _in_words(plan: Plan, counts: pl.DataFrame) -> tuple[str, str]:

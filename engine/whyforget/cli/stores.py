@@ -21,7 +21,7 @@ from whyforget.model.errors import InputError, choose_from
 from whyforget.model.secrets import without_secrets
 from whyforget.model.text import count, one_line
 from whyforget.policy.explain import Explanation
-from whyforget.present.sentences import figures, signed
+from whyforget.present.sentences import Figures, signed
 from whyforget.read.writing import write_file
 from whyforget.study import Study
 
@@ -94,7 +94,7 @@ def print_explanation(explanation: Explanation, cause: str) -> None:
         say(sentence)
     if explanation.status == "erased":
         return say(cause)
-    shown = figures(explanation)
+    shown = Figures(explanation)
     rows = [
         (term.signal, "absent", "")
         if term.origin == "absent"

@@ -1,7 +1,6 @@
 """Previews, ledger entries and figures in words, the same in the commands and on the page."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from decimal import Decimal
 
 import polars as pl
@@ -114,27 +113,23 @@ def consequences(pruning: Pruning) -> Iterator[str]:
     yield f"The ledger, policies and exams stay, and so does the newest snapshot, {pruning.newest}."
 
 
-@dataclass(frozen=True)
 class Figures:
-    steps: dict[str, Decimal]
-    """By signal. The terms sum to `salience`, and with `decay` to `strength`."""
-    salience: Decimal
-    strength: str
-    line: str
-    """These two are exactly as the explanation's sentence gives them."""
+    """An explanation's numbers, rounded so that they still add up."""
 
-
-def figures(explanation: Explanation) -> Figures:
-    strength, line = apart(explanation.strength, explanation.line.strength if explanation.line else -1)
-    # A strength such as 4.8e-07 is what is left when the steps cancel.
-    places = 3 if explanation.strength < SMALLEST_SHOWN else max(3, len(strength.partition(".")[2]))
-    unit = Decimal(10) ** -places
-    total = Decimal(strength).quantize(unit)
-    salience = Decimal(explanation.salience).quantize(unit) if explanation.decay else total
-    steps = _summing_to(salience, {term.signal: Decimal(term.value) for term in explanation.terms}, unit)
-    if explanation.decay:
-        steps["decay"] = total - salience
-    return Figures(steps, salience, strength, line)
+    def __init__(self, why: Explanation) -> None:
+        self.strength, self.line = apart(why.strength, why.line.strength if why.line else -1)
+        """These two are exactly as the explanation's sentence gives them."""
+        # A strength such as 4.8e-07 is what is left when the steps cancel.
+        places = 3 if why.strength < SMALLEST_SHOWN else max(3, len(self.strength.partition(".")[2]))
+        unit = Decimal(10) ** -places
+        total = Decimal(self.strength).quantize(unit)
+        self.salience = Decimal(why.salience).quantize(unit) if why.decay else total
+        self.steps = _summing_to(
+            self.salience, {term.signal: Decimal(term.value) for term in why.terms}, unit
+        )
+        """By signal. The terms sum to `salience`, and with `decay` to `strength`."""
+        if why.decay:
+            self.steps["decay"] = total - self.salience
 
 
 def _summing_to(total: Decimal, exact: dict[str, Decimal], unit: Decimal) -> dict[str, Decimal]:

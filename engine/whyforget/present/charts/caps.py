@@ -14,22 +14,8 @@ from whyforget.caps.forecast import Forecast
 from whyforget.caps.service import Status
 from whyforget.caps.sweep import percent
 from whyforget.model.text import Unit, amount, cap_label, unit_label
-from whyforget.present.charts.sketch import (
-    ABOVE,
-    FORGOTTEN,
-    INK,
-    KEPT,
-    NEUTRAL,
-    OUTSIDE,
-    ROOM_FOR_AXES,
-    Settings,
-    Sketch,
-    axis,
-    pen,
-    shares,
-)
+from whyforget.present.charts.sketch import FORGOTTEN, INK, KEPT, NEUTRAL, Sketch, axis, pen, shares
 
-_MARGINS = ROOM_FOR_AXES | {"t": 28}
 _DASHED, _DOTTED = pen(NEUTRAL, 2, "dash"), pen(NEUTRAL, 2, "dot")
 _MUTED = pen("rgba(127, 135, 144, 0.3)", 1.5)
 _LABEL_PIXELS = 26
@@ -41,27 +27,22 @@ def _thinned(curve: pl.DataFrame, most: int, right: int) -> pl.DataFrame:
     return pl.concat([rows, last, last.with_columns(cap=pl.lit(right, pl.Int64))])
 
 
-def _mark_caps(sketch: Sketch, current: int, chosen: int | None, right: float, unit: Unit) -> Settings:
-    """Gives the axis of caps. One label is above the plot and one at its foot, so that they never meet."""
-
-    def mark(cap: int, text: str, line: Settings, y: float) -> None:
-        sketch.upright(cap, line)
-        sketch.note(text, cap, y, xanchor="right" if cap > right / 2 else "left", **ABOVE)
-
+def _mark_caps(sketch: Sketch, current: int, chosen: int | None, right: float, unit: Unit) -> None:
+    """One label is above the plot and one at its foot, so that they never meet."""
     if current <= right and current != chosen:
-        mark(current, f"current: {amount(current, unit)}", _DASHED, 0.05)
+        side = "right" if current > right / 2 else "left"
+        sketch.upright(current, _DASHED, f"current: {amount(current, unit)}", xanchor=side, y=0.05)
     if chosen is not None:
-        mark(chosen, f"<b>cap: {amount(chosen, unit)}</b>", pen(INK), 1)
-    return axis(f"Cap ({unit_label(unit)})", range=[0, right])
+        side = "right" if chosen > right / 2 else "left"
+        sketch.upright(chosen, pen(INK), f"<b>cap: {amount(chosen, unit)}</b>", xanchor=side)
 
 
 def sweep_curve(decision: Decision, cap: int, height: int) -> go.Figure:
     """Critical questions have a line of their own, so that an average cannot hide one of them."""
     grading, unit, sketch = decision.grading, decision.policy.unit, Sketch()
     critical = int(grading.questions["critical"].sum())
-    right = (
-        1.06 * max(decision.curve["cap"][-1], decision.cap or 1, min(cap, 3 * grading.ranking.full_cap)) + 1
-    )
+    last = max(decision.curve["cap"][-1], decision.cap or 1, min(cap, 3 * grading.ranking.full_cap))
+    right = last * 1.06 + 1
     curve = _thinned(decision.curve, 1500, int(right))
     sampled, others = curve["passed"] - curve["critical_passed"], grading.questions.height - critical
     lines = (
@@ -74,9 +55,10 @@ def sweep_curve(decision: Decision, cap: int, height: int) -> go.Figure:
         hover = f"cap of %{{x:,}} {unit_label(unit)}: %{{customdata:,}} of {total:,} {name}"
         sketch.trace(curve["cap"], passed / total, hover, name=name, line=line, customdata=passed)
         apart = 0 if len(drawn) == 1 else 10 if place else -10
-        sketch.note(f"{total:,} {name}", 1, passed[-1] / total, yshift=apart, **OUTSIDE)
-    across = _mark_caps(sketch, cap, decision.cap, right, unit)
-    return sketch.figure(height, across, shares("Questions pass"), _MARGINS | {"r": 110})
+        sketch.beside(f"{total:,} {name}", passed[-1] / total, yshift=apart)
+    _mark_caps(sketch, cap, decision.cap, right, unit)
+    across = axis(f"Cap ({unit_label(unit)})", range=[0, right])
+    return sketch.figure(height, across, shares("Questions pass"), {"t": 28, "r": 110})
 
 
 def served_curve(backtest: Backtest, height: int) -> go.Figure:
@@ -90,24 +72,21 @@ def served_curve(backtest: Backtest, height: int) -> go.Figure:
     right = 1.1 * max(full, chosen or 1, min(cap, 3 * full)) + 1
     hover = f"cap of %{{x:,}} {unit_label(unit)}: %{{y:.1%}} served"
     sketch.trace([*caps, max(right, caps[-1])], [*served, served[-1]], hover, line=pen(KEPT, 4))
-    sketch.level(target, _DOTTED)
-    sketch.note(f"target {percent(target)}", 0, target, xanchor="left", yanchor="top")
-    across = _mark_caps(sketch, cap, chosen, right, unit)
-    return sketch.figure(height, across, shares("Recent searches served"), _MARGINS | {"r": 16})
+    sketch.level(target, _DOTTED, f"target {percent(target)}")
+    _mark_caps(sketch, cap, chosen, right, unit)
+    across = axis(f"Cap ({unit_label(unit)})", range=[0, right])
+    return sketch.figure(height, across, shares("Recent searches served"), {"t": 28, "r": 16})
 
 
-def served_by_day(status: Status, height: int = 300) -> go.Figure:
+def served_by_day(status: Status) -> go.Figure:
     sketch, target = Sketch(), status.target
     days, served, searches = status.by_day().select(pl.col("day").cast(pl.String), "served", "searches")
-    marker = {"size": 11, "color": [KEPT if each >= target else FORGOTTEN for each in served]}
-    hover = "%{x|%-d %b}: %{y:.0%} of %{customdata:,} served"
-    sketch.trace(
-        days, served, hover, customdata=searches, mode="lines+markers", line=pen(NEUTRAL), marker=marker
-    )
-    sketch.level(target, _DOTTED)
-    sketch.note(f"promised {percent(target)}", 0, target, xref="x domain", xanchor="left", yanchor="top")
+    colours = [KEPT if each >= target else FORGOTTEN for each in served]
+    look = {"mode": "lines+markers", "line": pen(NEUTRAL), "marker": {"size": 11, "color": colours}}
+    sketch.trace(days, served, "%{x|%-d %b}: %{y:.0%} of %{customdata:,} served", customdata=searches, **look)
+    sketch.level(target, _DOTTED, f"promised {percent(target)}")
     across = axis("Day", type="date", tickformat="%-d %b", tickvals=list(days[:: len(days) // 5 + 1]))
-    return sketch.figure(height, across, shares("Recent searches served", -0.05), _MARGINS)
+    return sketch.figure(300, across, shares("Recent searches served", -0.05), {"t": 28})
 
 
 def misses_by_week(backtest: Backtest, height: int) -> go.Figure:
@@ -116,39 +95,34 @@ def misses_by_week(backtest: Backtest, height: int) -> go.Figure:
     bars = {"type": "bar", "marker": {"color": FORGOTTEN}, "customdata": weeks["missed", "searches"].rows()}
     sketch.trace(map(str, weeks["week"]), weeks["missed"] / weeks["searches"], hover, **bars)
     missed = axis("Searches missed", tickformat=".0%", rangemode="tozero", nticks=4)
-    return sketch.figure(height, axis("Week", tickformat="%-d %b", nticks=5), missed, _MARGINS)
+    return sketch.figure(height, axis("Week", tickformat="%-d %b", nticks=5), missed, {"t": 28})
 
 
 def capacity_curves(capacity: Capacity, cap: int, height: int) -> go.Figure:
     """Side by side, since their scales differ. For one user, the first counts memories instead."""
     losses = ("users_affected", "Users affected") if capacity.users > 1 else ("evicted", "Memories evicted")
-    panels = (("", *losses, FORGOTTEN), ("2", "tokens_saved", "Estimated tokens hidden", KEPT))
+    hidden = ("tokens_saved", "Estimated tokens hidden")
+    panels = (("", [0, 0.45], *losses, FORGOTTEN), ("2", [0.55, 1], *hidden, KEPT))
     # A cap far past the store would squeeze the curves into a corner.
     in_view = cap <= 3 * capacity.full_cap
     end = max(capacity.full_cap, cap if in_view else 0) * 21 // 20 + 1
-    sketch, heights, unit = Sketch(), [], unit_label(capacity.unit)
-    for panel, column, name, colour in panels:
+    sketch, layout, unit = Sketch(), [], unit_label(capacity.unit)
+    for panel, domain, column, name, colour in panels:
         here, axes = getattr(capacity.at(cap), column), {"xaxis": f"x{panel}", "yaxis": f"y{panel}"}
         points = dict(capacity.curve["cap", column].iter_rows()) | {min(cap, end): here, end: 0}
         caps, hover = sorted(points), f"Cap: %{{x:,}} {unit}<br>{name}: %{{y:,}}"
         sketch.trace(caps, map(points.get, caps), hover, name=name, line=pen(colour, 3, shape="hv"), **axes)
         if in_view:
-            sketch.upright(cap, _DASHED, panel)
+            sketch.upright(cap, _DASHED, panel=panel)
             sketch.trace([cap], [here], mode="markers", marker={"color": colour, "size": 13}, **axes)
-        corner = {"xref": f"x{panel} domain", "yref": f"y{panel} domain", "yanchor": "bottom"}
-        sketch.note(
-            f"<b>{name}: {here:,}</b> at {amount(cap, capacity.unit)}", 0, 1, xanchor="left", **corner
-        )
+        title = f"<b>{name}: {here:,}</b> at {amount(cap, capacity.unit)}"
+        sketch.note(title, 0, 1, xref=f"x{panel} domain", yref="paper", xanchor="left", yanchor="bottom")
         top = max(1, *points.values())
-        heights.append(
-            axis(range=[-0.04 * top, 1.08 * top], dtick=1 if top < 6 else None, anchor=f"x{panel}")
-        )
-    across = axis(f"Cap, in {unit} for each user", range=[0, end], showgrid=False)
-    left, right = (
-        across | {"domain": [0, 0.45], "anchor": "y"},
-        across | {"domain": [0.55, 1], "anchor": "y2"},
-    )
-    return sketch.figure(height, left, heights[0], {"t": 32}, xaxis2=right, yaxis2=heights[1])
+        up = axis(range=[-0.04 * top, 1.08 * top], dtick=1 if top < 6 else None, automargin=True)
+        across = axis(f"Cap, in {unit} for each user", range=[0, end], showgrid=False, automargin=True)
+        layout += [across | {"domain": domain, "anchor": f"y{panel}"}, up | {"anchor": f"x{panel}"}]
+    x, y, x2, y2 = layout
+    return sketch.figure(height, x, y, {"t": 32}, fitted=True, xaxis2=x2, yaxis2=y2)
 
 
 def policy_curves(
@@ -183,12 +157,11 @@ def policy_curves(
     for share, sign, name, colour in sorted(labels, key=lambda label: label[0])[::-1]:
         above = min(share, above - _LABEL_PIXELS / pixels)
         text = f'<span style="color:{colour}">{sign}</span> <b>{name}</b>'
-        sketch.note(text, 1, 0, yshift=above / 1.08 * pixels, font={"size": 18}, **OUTSIDE)
+        sketch.beside(text, 0, yshift=above / 1.08 * pixels, font={"size": 18})
     if cap <= right:
-        sketch.upright(cap, pen(NEUTRAL, 1.5))
-        sketch.note(f"cap: {amount(cap, leaderboard.unit)}", cap, 1, **ABOVE)
-    across = axis(f"Cap ({unit})", range=[0, right])
-    return sketch.figure(height, across, shares("Questions pass", step=0.25), {"t": 28, "r": 205, "b": 62})
+        sketch.upright(cap, pen(NEUTRAL, 1.5), f"cap: {amount(cap, leaderboard.unit)}")
+    across, up = axis(f"Cap ({unit})", range=[0, right]), shares("Questions pass", step=0.25)
+    return sketch.figure(height, across, up, {"t": 28, "r": 205, "b": 62}, fitted=True)
 
 
 def forecast_timeline(found: Forecast) -> go.Figure:
@@ -198,12 +171,10 @@ def forecast_timeline(found: Forecast) -> go.Figure:
     hover = f"%{{x|%-d %b %Y}}: %{{y:,}} {title}"
     sketch.trace(dates, found.timeline["value"], hover, line=pen(KEPT, 3, shape="hv"))
     if not several:
-        sketch.level(found.cap, _DASHED)
         label = cap_label(found.cap, found.unit)
-        sketch.note(label, 1, found.cap, xref="x domain", xanchor="right", yanchor="bottom")
+        sketch.level(found.cap, _DASHED, label, x=1, xanchor="right", yanchor="bottom")
     if failure := found.first_failure:
-        sketch.upright(dates[failure.days].isoformat(), pen(FORGOTTEN, 3))
         side = "left" if failure.days < found.horizon_days / 2 else "right"
-        sketch.note(" exam fails ", dates[failure.days], 1, yref="paper", xanchor=side, yanchor="top")
+        sketch.upright(dates[failure.days], pen(FORGOTTEN, 3), " exam fails ", xanchor=side, yanchor="top")
     across = axis("The newest user's dates; each user counts from their own" if found.own_dates else None)
-    return sketch.figure(260, across, axis(title, rangemode="tozero"))
+    return sketch.figure(260, across, axis(title, rangemode="tozero"), {}, fitted=True)

@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 import polars as pl
 
 from whyforget.compaction.loops import Drift, lost_rounds
-from whyforget.present.charts.sketch import COMPACTED, GRID, KEPT, ROOM_FOR_AXES, Sketch, axis, pen, shares
+from whyforget.present.charts.sketch import COMPACTED, GRID, KEPT, Sketch, axis, pen, shares
 from whyforget.present.redactor import PLAIN, Redactor
 
 _MOST_STEPS = 5
@@ -44,7 +44,7 @@ def loop_curves(naive: Sequence[int], rederived: Sequence[int], height: int = 40
         sketch.note(f"<b>{name}</b>", last, held[-1], xanchor="left", xshift=20, yshift=shift)
     step = max(1, last / _MOST_STEPS)
     across = axis("Round", tickvals=labelled, range=[-0.6 * step, last + 0.1 * step])
-    return sketch.figure(height, across, shares("Claims held", -0.08, 1.1, 0.25), ROOM_FOR_AXES | {"r": 110})
+    return sketch.figure(height, across, shares("Claims held", -0.08, 1.1, 0.25), {"r": 110})
 
 
 def round_curves(curves: pl.DataFrame, height: int = 400) -> go.Figure:
@@ -71,7 +71,7 @@ def round_curves(curves: pl.DataFrame, height: int = 400) -> go.Figure:
             ceiling -= 0.1
     across = axis("Compaction", tickvals=_labelled_rounds(last), range=[-0.04 * last, 1.04 * last])
     up = shares("Claims kept", min(-0.08, ceiling - 0.08), 1.1, 0.25)
-    return sketch.figure(height, across, up, ROOM_FOR_AXES | {"r": 105})
+    return sketch.figure(height, across, up, {"r": 105})
 
 
 def _labelled_rounds(last: int) -> list[int]:

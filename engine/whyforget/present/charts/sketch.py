@@ -25,15 +25,10 @@ def plain_label(text: str, width: int = 60) -> str:
 
 
 Settings = dict[str, Any]
-ROOM_FOR_AXES = {"l": 80, "b": 58}
+_ROOM_FOR_AXES = {"l": 80, "b": 58, "autoexpand": False}
 """Enough for a title and short numbers, on each axis."""
-OUTSIDE = {"xref": "paper", "xanchor": "left"}
-"""For a note at x = 1, in the margin to the right of the plot."""
-ABOVE = {"yref": "paper", "yanchor": "bottom"}
-"""For a note at y = 1, over the plot."""
 _FONT = {"size": 16}
 _AXIS = {
-    "automargin": True,
     "gridcolor": GRID,
     "zeroline": False,
     "fixedrange": True,
@@ -83,33 +78,38 @@ class Sketch:
     def shape(self, **settings: Any) -> None:
         self._shapes.append(settings)
 
-    def upright(self, x: object, line: Settings, panel: str = "") -> None:
-        self.shape(type="line", x0=x, x1=x, xref=f"x{panel}", y0=0, y1=1, yref=f"y{panel} domain", line=line)
+    def beside(self, text: str, y: float, **settings: Any) -> None:
+        """A note in the margin to the right of the plot."""
+        self.note(text, 1, y, xref="paper", xanchor="left", **settings)
 
-    def level(self, y: float, line: Settings) -> None:
+    def upright(self, x: object, line: Settings, text: str = "", panel: str = "", **place: Any) -> None:
+        """Its `text` is above the plot, unless given another `place`."""
+        self.shape(type="line", x0=x, x1=x, xref=f"x{panel}", y0=0, y1=1, yref=f"y{panel} domain", line=line)
+        if text:
+            self.note(text, x, **{"y": 1, "yref": "paper", "yanchor": "bottom"} | place)
+
+    def level(self, y: float, line: Settings, text: str, **place: Any) -> None:
+        """Its `text` is under its left end, unless given another `place`."""
         self.shape(type="line", x0=0, x1=1, xref="x domain", y0=y, y1=y, yref="y", line=line)
+        self.note(text, y=y, **{"x": 0, "xref": "paper", "xanchor": "left", "yanchor": "top"} | place)
 
     def shade(self, start: object, end: object) -> None:
         across = {"x0": start, "x1": end, "xref": "x", "y0": 0, "y1": 1, "yref": "y domain"}
         self.shape(type="rect", fillcolor=GRID, line={"width": 0}, layer="below", **across)
 
     def figure(
-        self, height: int, x: Settings, y: Settings, margin: Settings | None = None, **layout: Any
+        self, height: int, x: Settings, y: Settings, margin: Settings, *, fitted: bool = False, **layout: Any
     ) -> go.Figure:
-        """Margins grow to fit the labels, unless the left one is given, as by `ROOM_FOR_AXES`."""
-        x, y = {"showgrid": False} | x, dict(y)
-        parts = {"xaxis": x, "yaxis": y, "annotations": self._notes, "shapes": self._shapes}
-        margins = dict.fromkeys("lrtb", 8) | (margin or {})
-        if "l" in (margin or {}):
-            # Plotly draws a chart again for each margin that it has to measure.
-            margins["autoexpand"] = x["automargin"] = y["automargin"] = False
-        layout = {
+        """`fitted` margins grow to fit the labels, but Plotly draws the chart again for each of them."""
+        layout |= {
             **_LAYOUT,
-            **parts,
             "height": height,
-            "margin": margins,
+            "xaxis": {"showgrid": False} | x | {"automargin": fitted},
+            "yaxis": y | {"automargin": fitted},
+            "margin": dict.fromkeys("lrtb", 8) | ({} if fitted else _ROOM_FOR_AXES) | margin,
+            "annotations": self._notes,
+            "shapes": self._shapes,
             "showlegend": "legend" in layout,
-            **layout,
         }
         return go.Figure(self._traces, layout | {"datarevision": _revision(self._traces, layout)})
 

@@ -12,18 +12,7 @@ from whyforget.history.ask import Inquiry
 from whyforget.history.fate import LOSSES
 from whyforget.policy.plan import Plan
 from whyforget.policy.ranking import Ranking
-from whyforget.present.charts.sketch import (
-    ABOVE,
-    FORGOTTEN,
-    KEPT,
-    NEUTRAL,
-    OUTSIDE,
-    ROOM_FOR_AXES,
-    Sketch,
-    axis,
-    pen,
-    plain_label,
-)
+from whyforget.present.charts.sketch import FORGOTTEN, KEPT, NEUTRAL, Sketch, axis, pen, plain_label
 from whyforget.present.redactor import Redactor
 
 # Minutes since learning, and the share of learning time saved on relearning.
@@ -52,8 +41,7 @@ def lifespan_curves(plan: Plan, *, ebbinghaus: bool, height: int, redactor: Reda
     tiers = plan.ranking.policy.tiers
     bounds = {"long-term": tiers.long_term, "working": tiers.working} if plan.ranking.fades else {}
     for name, bound in bounds.items():
-        sketch.level(bound, pen(NEUTRAL, 1.5, "dot"))
-        sketch.note(f"{name} {bound:.2f}", 1, bound, **OUTSIDE)
+        sketch.level(bound, pen(NEUTRAL, 1.5, "dot"), f"{name} {bound:.2f}", x=1, yanchor="middle")
     for status, (colour, symbol) in _MARKS.items():
         rows = dots.filter(status=status)
         text = [
@@ -61,17 +49,9 @@ def lifespan_curves(plan: Plan, *, ebbinghaus: bool, height: int, redactor: Reda
             for content, kind, age in rows["content", "type", "age_days"].iter_rows()
         ]
         marker = {"color": colour, "symbol": symbol, "size": 10, "line": {"width": 2 * (status == "faded")}}
-        x, hover = rows["age_days"].clip(youngest), "%{text}<br>strength %{y:.2f}, " + status
-        sketch.trace(
-            x,
-            rows["strength"],
-            hover,
-            text=text,
-            name=status,
-            mode="markers",
-            cliponaxis=False,
-            marker=marker,
-        )
+        look = {"name": status, "mode": "markers", "cliponaxis": False, "marker": marker}
+        hover = "%{text}<br>strength %{y:.2f}, " + status
+        sketch.trace(rows["age_days"].clip(youngest), rows["strength"], hover, text=text, **look)
     if ebbinghaus:
         sketch.trace(
             (minutes / 1440 for minutes in EBBINGHAUS_SAVINGS),
@@ -86,7 +66,7 @@ def lifespan_curves(plan: Plan, *, ebbinghaus: bool, height: int, redactor: Reda
     across = axis("Age (log scale)", type="log", range=[math.log10(youngest), math.log10(oldest)], **ticks)
     up, margins = axis("Strength", range=[0, 1.02], showgrid=False), {"r": 116 if bounds else 24, "t": 30}
     legend = {"orientation": "h", "y": 1, "yanchor": "bottom"}
-    return sketch.figure(height, across, up, ROOM_FOR_AXES | margins, legend=legend)
+    return sketch.figure(height, across, up, margins, legend=legend)
 
 
 def _add_curves(sketch: Sketch, scored: pl.DataFrame, ages: list[float]) -> None:
@@ -106,14 +86,9 @@ def _add_curves(sketch: Sketch, scored: pl.DataFrame, ages: list[float]) -> None
         level = strengths[0] * _LABEL_AT[place % len(_LABEL_AT)]
         at = next((step for step, strength in enumerate(strengths) if strength < level), -1)
         side, shift = ("left", 8) if at >= 0 and (place > 2 or place == alike.height - 1) else ("right", -16)
-        beside = {
-            "xanchor": side,
-            "align": side,
-            "xshift": shift,
-            "yanchor": "bottom" if at < 0 else "middle",
-        }
+        anchors = {"xanchor": side, "yanchor": "bottom" if at < 0 else "middle", "xshift": shift}
         label = f"<b>{'<br>'.join(names)}</b>"
-        sketch.note(label, math.log10(ages[at]), strengths[at], font={"size": 14}, **beside)
+        sketch.note(label, math.log10(ages[at]), strengths[at], align=side, font={"size": 14}, **anchors)
 
 
 def salience_by_type(types: pl.DataFrame) -> go.Figure:
@@ -126,7 +101,7 @@ def salience_by_type(types: pl.DataFrame) -> go.Figure:
     sketch.trace(median, places, texttemplate="%{x:.2f}", error_x=reach | {"color": NEUTRAL}, **dots)
     labels = [f"{plain_label(kind, 24)} ({number:,})" for kind, number in held["type", "memories"].rows()]
     names = axis(tickvals=places, ticktext=labels, range=[-0.5, held.height - 0.2])
-    return sketch.figure(80 + 42 * held.height, axis("Salience", range=[-0.03, 1.03]), names)
+    return sketch.figure(80 + 42 * held.height, axis("Salience", range=[-0.03, 1.03]), names, {}, fitted=True)
 
 
 # Each band has a pattern too, so that colour is never the only sign.
@@ -151,11 +126,10 @@ def tier_areas(counts: pl.DataFrame, ranking: Ranking, latest: datetime, height:
         sketch.shade(latest.isoformat(), dates[-1].isoformat())
         sketch.note("if nothing new happens ", 1, 1, xref="paper", yref="paper", yanchor="top")
     if as_of is not None:
-        sketch.upright(as_of.isoformat(), pen(NEUTRAL, 3))
-        sketch.note("as of", as_of, 1, **ABOVE)
+        sketch.upright(as_of.isoformat(), pen(NEUTRAL, 3), "as of")
     top = max(1, counts.select(pl.sum_horizontal(TIERS).max()).item())
     across, up = axis(range=[dates[0], dates[-1]]), axis("memories", range=[0, top * 1.15])
-    return sketch.figure(height, across, up, ROOM_FOR_AXES | {"t": 28, "b": 70}, legend={"orientation": "h"})
+    return sketch.figure(height, across, up, {"t": 28, "b": 70}, legend={"orientation": "h"})
 
 
 _TIERS = {"long_term": (KEPT, "circle"), "working": (FORGOTTEN, "square-open"), "scratch": (NEUTRAL, "x")}
@@ -198,4 +172,4 @@ def memory_timeline(found: Inquiry, course: pl.DataFrame, height: int = 240) -> 
         sketch.shade(period.start, period.end)
     across, up = axis(type="date", nticks=6), axis("strength", range=[0, 1.35], tickvals=[0, 0.5, 1])
     legend = {"orientation": "h", "y": -0.2, "yanchor": "top"}
-    return sketch.figure(height, across, up, {"r": 44}, legend=legend)
+    return sketch.figure(height, across, up, {"r": 44}, fitted=True, legend=legend)

@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from whyforget.policy.explain import Explanation, Term
 from whyforget.present.charts.sketch import FORGOTTEN, KEPT, NEUTRAL
-from whyforget.present.sentences import figures, signed
+from whyforget.present.sentences import Figures, signed
 
 _ROOM_ON_THE_LEFT = 0.3
 """From this share of the width, the line's name fits before it."""
@@ -29,7 +29,7 @@ def _silent(term: Term) -> str:
 
 def waterfall(explanation: Explanation) -> str:
     """A table, which the page's `wf-waterfall` styles lay out. Each bar starts where the last one ended."""
-    shown, line = figures(explanation), explanation.line
+    shown, line = Figures(explanation), explanation.line
     moving = (term for term in explanation.terms if round(term.value, 9) or shown.steps[term.signal])
     steps = list(filter(None, (*moving, explanation.decay)))
     reached = list(accumulate(step.value for step in steps))

@@ -74,10 +74,7 @@ def cap_report(
         said=redactor.sentence,
         answer=chosen.answer if chosen else room.headline,
         subject=_subject(ranking, redact),
-        tables={
-            name: _listing(rows, plan.counts.get(name, rows.height), ranking, redactor)
-            for name, rows in tables.items()
-        },
+        tables={name: _listing(name, rows, plan, redactor) for name, rows in tables.items()},
         notices=messages[:MOST_ROWS],
         notices_omitted=len(messages[MOST_ROWS:]),
         policy=without_secrets(policy_toml(shown_policy)),
@@ -87,9 +84,10 @@ def cap_report(
     )
 
 
-def _listing(table: pl.DataFrame, total: int, ranking: Ranking, redactor: Redactor) -> Table:
-    table = with_cap_units(table, ranking.policy.unit)
-    table = table.drop("User") if len(ranking.as_of_by_scope) == 1 else table
+def _listing(name: str, table: pl.DataFrame, plan: Plan, redactor: Redactor) -> Table:
+    """A table that is named after a status holds only the strongest of those memories."""
+    total, table = plan.counts.get(name, table.height), with_cap_units(table, plan.ranking.policy.unit)
+    table = table.drop("User") if len(plan.ranking.as_of_by_scope) == 1 else table
     return Table.of(redactor.table(table.head(MOST_ROWS), own=["reason", "because"]), total)
 
 
@@ -103,10 +101,10 @@ def _forgotten(plan: Plan) -> dict[str, pl.DataFrame]:
 def _questions(decision: Decision, cap: int) -> dict[str, pl.DataFrame]:
     text = pl.when(pl.col("text") != "").then("text").otherwise("id")
     named: dict[str, Any] = {"User": "scope", "Question": text, "Critical": "critical"}
-    breaks: dict[str, Any] = {
-        "Needs cap": "needs_cap",
+    breaks = {
+        "Needs cap": pl.col("needs_cap"),
         "Passes": passes_at(cap),
-        "Breaks on losing": "memory",
+        "Breaks on losing": pl.col("memory"),
     }
     leaking = decision.grading.failures(cap).filter(kept_at(cap))
     leaks = [why_it_fails(question, cap) for question in leaking.head(MOST_ROWS).to_dicts()]

@@ -63,40 +63,32 @@ def strongest_forgotten(plan: Plan) -> pl.DataFrame:
     return plan.memories[lost.filter(pl.int_range(pl.len()).over("status") < MOST_ROWS)["index"]]
 
 
-# Each writer takes `demotions` in one part or more, so that a fleet's are never all in memory.
+def _write_plan(file: BinaryIO, ending: str, plan: Plan, parts: Iterable[pl.DataFrame]) -> None:
+    """It takes `demotions` in one part or more, so that a fleet's are never all in memory."""
+    if ending == ".csv":
+        for number, table in enumerate(parts):
+            for name in {"scope", "id", "file"}.intersection(table.columns):
+                odd = table[name].filter(table[name].str.contains(UNSEEN.pattern)).unique()
+                table = table.with_columns(pl.col(name).replace({each: visible(each) for each in odd}))
+            file.write(table_csv(table, header=not number))
+    elif ending == ".json":
+        file.write(visible_json(_about(plan))[:-1] + b',"demote":[')
+        for number, table in enumerate(table for table in parts if table.height):
+            file.write(b"," * bool(number) + visible_json(table.write_json().encode())[1:-1])
+        file.write(b"]}\n")
+    else:
+        from pyarrow.parquet import ParquetWriter
 
-
-def write_csv(file: BinaryIO, plan: Plan, parts: Iterable[pl.DataFrame]) -> None:
-    for number, table in enumerate(parts):
-        for name in {"scope", "id", "file"}.intersection(table.columns):
-            odd = table[name].filter(table[name].str.contains(UNSEEN.pattern)).unique()
-            table = table.with_columns(pl.col(name).replace({each: visible(each) for each in odd}))
-        file.write(table_csv(table, header=not number))
-
-
-def write_json(file: BinaryIO, plan: Plan, parts: Iterable[pl.DataFrame]) -> None:
-    file.write(visible_json(_about(plan))[:-1] + b',"demote":[')
-    for number, table in enumerate(table for table in parts if table.height):
-        file.write(b"," * bool(number) + visible_json(table.write_json().encode())[1:-1])
-    file.write(b"]}\n")
-
-
-def write_parquet(file: BinaryIO, plan: Plan, parts: Iterable[pl.DataFrame]) -> None:
-    """What JSON gives beside the rows is in the file's metadata, under `whyforget`."""
-    from pyarrow.parquet import ParquetWriter
-
-    tables = (table.to_arrow() for table in parts)
-    first = next(tables)
-    schema = first.schema.with_metadata({"whyforget": _about(plan)})
-    with ParquetWriter(file, schema, compression="zstd") as writer:
-        for table in chain([first], tables):
-            writer.write_table(table)
-
-
-WRITERS = {".csv": write_csv, ".json": write_json, ".parquet": write_parquet}
+        tables = (table.to_arrow() for table in parts)
+        first = next(tables)
+        schema = first.schema.with_metadata({"whyforget": _about(plan)})
+        with ParquetWriter(file, schema, compression="zstd") as writer:
+            for each in chain([first], tables):
+                writer.write_table(each)
 
 
 def _about(plan: Plan) -> bytes:
+    """What stands beside the rows in JSON, and in Parquet's metadata under `whyforget`."""
     ranking = plan.ranking
     document = {
         "cause": "simulated",
@@ -170,7 +162,7 @@ def _is_folder(path: str | Path) -> bool:
 
 
 def _ending(name: str | Path) -> str:
-    if (ending := Path(name).suffix.lower()) not in (".toml", *WRITERS):
+    if (ending := Path(name).suffix.lower()) not in (".toml", ".csv", ".json", ".parquet"):
         mend = "End it in .csv, .json or .parquet for the plan, / for Parquet parts, or .toml for the policy"
         raise InputError(str(name), "the name does not say what to write", mend)
     return ending
@@ -192,7 +184,7 @@ def write_export(file: BinaryIO, name: str | Path, plan: Plan, parts: Parts) -> 
     if (ending := _ending(name)) == ".toml":
         file.write(policy_toml(plan.ranking.policy).encode())
     else:
-        WRITERS[ending](file, plan, parts())
+        _write_plan(file, ending, plan, parts())
 
 
 def export_to(path: str | Path, plan: Plan, parts: Parts, sources: list[str]) -> None:
@@ -205,4 +197,4 @@ def export_to(path: str | Path, plan: Plan, parts: Parts, sources: list[str]) ->
     with new_folder(path, _PARTS, sources) as folder:
         for number, part in enumerate(parts()):
             with (folder / f"plan-{number:05}.parquet").open("wb") as file:
-                write_parquet(file, plan, [part])
+                _write_plan(file, ".parquet", plan, [part])
