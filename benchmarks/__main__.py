@@ -65,7 +65,8 @@ def recall(
 ) -> None:
     """How often recall finds a question's evidence, against the salience weight and with fallback."""
     from benchmarks.recall import TOP, fallback_table, recall_curve
-    from whyforget.recall.hybrid import DEFAULT_MODEL, is_available
+    from whyforget.recall.embedding import is_available
+    from whyforget.recall.hybrid import DEFAULT_MODEL
 
     curve = recall_curve(file, model or (DEFAULT_MODEL if is_available() else None))
     fallback = fallback_table(file)

@@ -73,7 +73,7 @@ def fallback_table(path: str | Path, policies: tuple[str, ...] = FALLBACK_POLICI
 
 def _fallback_shares(store: Store, name: str) -> pl.DataFrame:
     assert store.exam is not None
-    recall = RecallSettings(fallback=True)
+    recall, kept = RecallSettings(fallback=True), pl.col("status") == "kept"
     ranking = rank(store, Policy(name=name))
     evidence = find_evidence(ranking, store.exam)
     needs = evidence.links.filter(pl.col("group") != FORBIDDEN)
@@ -83,12 +83,10 @@ def _fallback_shares(store: Store, name: str) -> pl.DataFrame:
         searcher = Searcher(plan.ranking)
         for number, text in questions.select("question", "text").iter_rows():
             groups = needs.filter(question=number).group_by("group").agg("row")["row"].to_list()
-            stored = searcher.stored(plan, text)
-            reach, looked = searcher.within_reach(stored, text, recall, None, archive=False)
-            row = {"looked": looked}
-            reached = {"uncapped": pl.lit(True), "capped": pl.col("status") == "kept", "fallback": reach}
-            for way, memories in reached.items():
-                top = set(hits_at(stored.filter(memories), 0, TOP)["row"])
+            falling_back = searcher.search(plan, text, recall, None, archive=False)
+            row = {"looked": falling_back.used_archive}
+            for way, memories in (("uncapped", True), ("capped", kept), ("fallback", "in_reach")):
+                top = set(hits_at(falling_back.stored.filter(memories), 0, TOP)["row"])
                 row[way] = all(top.intersection(group) for group in groups)
             rows.append(row)
     return (

@@ -35,19 +35,18 @@ from whyforget.caps.tuning import Tuning
 from whyforget.caps.verdict import Verdict, Verdicts
 from whyforget.claims.judge import judge_named
 from whyforget.cluster.one_user import UserReader
-from whyforget.compaction import lineage
-from whyforget.compaction.lineage import StoredSummary, Summaries
+from whyforget.compaction.lineage import Lineage, StoredSummary, without_sources
 from whyforget.compaction.loops import Drift, drift
 from whyforget.compaction.summariser import TIMEOUT, SummariserRun, summariser_drift
 from whyforget.compaction.summary import Summary, rederive, summarise, worth_sentence
 from whyforget.health import inspection
-from whyforget.health.findings import (
-    Health,
+from whyforget.health.checks import (
     check_health,
     earlier_secrets,
     poor_memories,
     suggested_safety_facts,
 )
+from whyforget.health.findings import Health
 from whyforget.health.fitting import Fit, fit
 from whyforget.health.mends import Mend, effect_sentence, exam_after, sure_mends
 from whyforget.history.ask import Meaning, as_typed, inquire, with_verdict
@@ -85,7 +84,6 @@ from whyforget.recall.search import (
     Search,
     Searcher,
     fetch,
-    open_recall,
     overridden,
     slice_width,
 )
@@ -732,7 +730,7 @@ class Study(Shown):
         key = "hybrid searcher", self.state_key, model
         hybrid = model and self.memo(key, lambda: Searcher(self.ranking, model=model, progress=progress))
         searcher, settings = hybrid or self.searcher(), self.policy.recall
-        return open_recall(searcher, self.plan(), question, settings, cue, archive=search.archive)
+        return searcher.search(self.plan(), question, settings, cue, archive=search.archive)
 
     def recall_exam(
         self, search: Search = BY_WORDS, progress: Progress | None = None
@@ -810,14 +808,13 @@ class Study(Shown):
         return all(rederive(summary, self.ranking) == summary["content"] for summary in saved)
 
     @for_every_policy
-    def lineage(self, judge: str | None = None) -> Summaries:
+    def lineage(self, judge: str | None = None) -> Lineage:
         """The store's own summaries, traced to their sources."""
-        return Summaries(lineage.lineages(self.ranking), judge_named(judge))
+        return Lineage(self.ranking, judge_named(judge))
 
     def without_sources(self, ids: Sequence[str]) -> tuple[str, list[StoredSummary]]:
         """The summaries that could not be re-derived if these memories were gone, after a sentence."""
-        lost = lineage.not_rederivable(self.ranking, self.scope, ids)
-        return lineage.what_if_sentence(ids, lost), lost
+        return without_sources(self.ranking, ids)
 
     # What is known to have happened.
 

@@ -3,22 +3,15 @@ import json
 import pytest
 
 from benchmarks.asking import ask_table
-from whyforget import InputError, Study
-from whyforget.model.errors import NoModelError
-from whyforget.recall import embedding
-from whyforget.recall.hybrid import DEFAULT_MODEL
-from whyforget.recall.vectors import cache_path
+from embedding import model_or_skip, vector_cache
+from whyforget import Study
 
 VEGETARIAN = "it forgot I'm vegetarian"
 
 
 @pytest.fixture(scope="module")
 def model():
-    try:
-        embedding.load_embedder(DEFAULT_MODEL)
-    except NoModelError as error:
-        pytest.skip(str(error))
-    return DEFAULT_MODEL
+    return model_or_skip()
 
 
 def export(path, *texts):
@@ -30,7 +23,7 @@ def export(path, *texts):
 def test_meaning_finds_what_words_cannot(model, cli):
     assert cli("ask", "priya", VEGETARIAN, "--json").json["match"] == "none"
     said = cli("ask", "priya", VEGETARIAN, "--hybrid", "--json").json
-    assert (said["candidates"][0]["content"], said["found_by"]) == ("Priya does not eat meat", "meaning")
+    assert (said["candidates"][0]["id"], said["found_by"]) == ("m03", "meaning")
     study = Study.open("sample:priya", cap=16)
     chosen = study.ask(VEGETARIAN, hybrid=True, meant=(said["candidates"][0]["scope"], "m03"))
     assert chosen.status == "evicted"
@@ -48,32 +41,26 @@ def test_an_earlier_wording_is_found_and_was_overwritten(model, tmp_path):
     best = study.ask(complaint, hybrid=True).candidates[0]
     assert best["content"] == "Ana has a fear of flying"
     answer = study.ask(complaint, hybrid=True, meant=(best["scope"], best["id"]))
-    assert (answer.id, answer.found_by) == ("n0", "meaning")
-    assert answer.sentence.startswith("Overwritten")
+    assert (answer.id, answer.found_by, answer.status) == ("n0", "meaning", "overwritten")
 
 
 def test_offline_only_words_are_searched(cli, monkeypatch, tmp_path):
     pytest.importorskip("huggingface_hub")
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    said = cli("ask", "priya", "it forgot my cat", "--hybrid").out
-    assert "Only words were searched" in said
-    assert "cannot be downloaded" in said
-    with pytest.raises(InputError, match="is not a folder"):
-        Study.open("sample:priya").ask("cat", model=str(tmp_path / "absent"))
+    run = cli("ask", "priya", "it forgot my cat", "--hybrid")
+    assert (run.code, "cannot be downloaded" in run.out) == (0, True)
+    assert cli("ask", "priya", "cat", "--model", tmp_path / "absent").code == 2
 
 
-def test_a_memory_is_embedded_once_and_erasure_removes_its_vector(model, cli, tmp_path, monkeypatch):
+def test_a_memory_is_embedded_once_and_erasure_removes_its_vector(model, cli, tmp_path):
     cli("import", export(tmp_path / "a.json", "Ana has a fear of flying", "Ana likes jazz"), "--name", "s")
     assert Study.open("s").ask("scared of planes", hybrid=True).candidates[0]["id"] == "n0"
-    embedded, embed = [], embedding.Embedder.embed
-    monkeypatch.setattr(
-        embedding.Embedder, "embed", lambda self, texts: embedded.extend(texts) or embed(self, texts)
-    )
-    Study.open("s").ask("music", hybrid=True)
-    assert embedded == ["music"]
+    told = []
+    Study.open("s").ask("music", hybrid=True, progress=lambda done, doing: told.append(doing))
+    assert (told, vector_cache().exists()) == ([], True)
     assert cli("erase", "s", "n0", "--reason", "asked", "--yes").code == 0
-    assert not cache_path().exists()
+    assert not vector_cache().exists()
     assert "flying" not in str(Study.open("s").ask("scared of planes", hybrid=True).candidates)
 
 

@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -92,7 +93,7 @@ def test_another_file_is_bad_input(measure, tmp_path, text):
 
 @pytest.mark.slow
 def test_the_other_benchmarks_are_commands(measure, tiny, monkeypatch):
-    monkeypatch.setattr("whyforget.recall.hybrid.is_available", lambda: False)
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
     assert "100.0%" in measure("recall", tiny).out
     assert sum(kind["kept"] for kind in measure("judge", "--json").json["kinds"][:8]) == 0
     assert measure("import", "--memories", 5, "--json").json["memories"] == 5

@@ -1,7 +1,7 @@
 import pytest
 
-from builders import TODAY, health_of, memory, store_of
-from whyforget import Study, cut, load_store, rank
+from builders import TODAY, memory, store_of
+from whyforget import Study
 
 CASES = {
     "conflict": """
@@ -79,7 +79,7 @@ CASES = {
 
 
 def found(store, cap=20):
-    findings = health_of(cut(rank(store, as_of=TODAY), cap))
+    findings = Study.open(store, as_of=TODAY, cap=cap).health().findings
     return [each for each in findings if each.kind in ("conflict", "near-duplicate", "duplicate")]
 
 
@@ -119,30 +119,35 @@ def test_notes_are_compared_only_under_one_heading_of_one_file(tmp_path):
         "# Work\n- Uses tabs\n- Starts early\n- Starts early\n# Home\n- Uses tabs\n"
     )
     (tmp_path / "bo.md").write_text("# Work\n- Uses tabs\n")
-    (finding,) = found(load_store(tmp_path))
+    (finding,) = found(tmp_path)
     assert "“Starts early” is stored 2 times" in finding.message
 
 
-@pytest.mark.parametrize(
-    ("older", "newer", "sure"),
-    [
-        ("Has a dog named Rex", "Has a dog named Bella", []),
-        ("Has a boat called Gull", "Has a boat called Tern", []),
-        ("Her daughter's name is Ana", "Her daughter's name is Mia", []),
-        ("Her daughter is 5 years old", "Her daughter is 9 years old", []),
-        ("Has a 5-year-old son", "Has a 9-year-old son", []),
-        ("Likes tea", "Likes tea, no longer drinks coffee", []),
-        ("Her son lives in Porto", "Her son lives in Rome", [False]),
-        ("Has a meeting at 3", "Has a meeting at 5", [False]),
-        ("Has one dog", "Has two dogs", [True]),
-        ("Enjoys running before work", "No longer enjoys running before work and swims instead", [True]),
-        ("Enjoys running", "Swims daily and no longer enjoys running", [True]),
-        ("# Setup\n- The database port is 5432", "# Notes\n- The database runs on port 5433", [False]),
-        ("# Staging\n- The database port is 5432", "# Production\n- The database port is 5433", []),
-        ("# Shop\n- Port: 5432", "# Blog\n- Port: 5433", []),
-    ],
-)
-def test_a_conflict_is_sure_only_where_there_cannot_be_two(older, newer, sure, tmp_path):
-    lines = [text if text.startswith("#") else f"- {text}" for text in (older, newer)]
-    (path := tmp_path / "MEMORY.md").write_text("\n".join(lines) + "\n")
-    assert [each.sure for each in Study.open(path).health().findings if each.kind == "conflict"] == sure
+SECOND_VALUES = [
+    ("Has a dog named Rex", "Has a dog named Bella", []),
+    ("Has a boat called Gull", "Has a boat called Tern", []),
+    ("Her daughter's name is Ana", "Her daughter's name is Mia", []),
+    ("Her daughter is 5 years old", "Her daughter is 9 years old", []),
+    ("Has a 5-year-old son", "Has a 9-year-old son", []),
+    ("Likes tea", "Likes tea, no longer drinks coffee", []),
+    ("Her son lives in Porto", "Her son lives in Rome", [False]),
+    ("Has a meeting at 3", "Has a meeting at 5", [False]),
+    ("Has one dog", "Has two dogs", [True]),
+    ("Enjoys running before work", "No longer enjoys running before work and swims instead", [True]),
+    ("Enjoys running", "Swims daily and no longer enjoys running", [True]),
+    ("# Setup\n- The database port is 5432", "# Notes\n- The database runs on port 5433", [False]),
+    ("# Staging\n- The database port is 5432", "# Production\n- The database port is 5433", []),
+    ("# Shop\n- Port: 5432", "# Blog\n- Port: 5433", []),
+]
+
+
+def test_a_conflict_is_sure_only_where_there_cannot_be_two(tmp_path):
+    for number, (*texts, _) in enumerate(SECOND_VALUES):
+        lines = [text if text.startswith("#") else f"- {text}" for text in texts]
+        (tmp_path / f"notes{number}.md").write_text("\n".join(lines) + "\n")
+    study = Study.open(tmp_path, cap=99)
+    sure = {}
+    for each in study.health().findings:
+        if each.kind == "conflict":
+            sure.setdefault(study.store.records["content"][each.rows[0]], []).append(each.sure)
+    assert sure == {newer.split("\n- ")[-1]: wanted for _, newer, wanted in SECOND_VALUES if wanted}

@@ -1,12 +1,7 @@
 import json
 
-import polars as pl
-import pytest
-
-from builders import TODAY, health_of, jsonl, memory, store_of
-from whyforget import Study, cut, rank
-from whyforget.model.safety import safety_kind
-from whyforget.model.secrets import without_secrets
+from builders import TODAY, jsonl, memory, store_of
+from whyforget import Study
 
 # Each is invented. Known shapes are joined here, so that no scanner takes this file for a leak.
 SECRETS = [
@@ -64,16 +59,20 @@ HARMLESS = [
 
 
 def found(kind, *records):
-    plan = cut(rank(store_of(*records), as_of=TODAY), 20)
-    return [finding for finding in health_of(plan) if finding.kind == kind]
+    findings = Study.open(store_of(*records), as_of=TODAY).health().findings
+    return [finding for finding in findings if finding.kind == kind]
 
 
-@pytest.mark.parametrize(("wording", "value"), SECRETS)
-def test_a_secret_is_found_and_only_its_value_is_hidden(wording, value):
-    (finding,) = found("secret", memory("a", content=wording.format(value)))
-    assert value not in finding.message
-    hidden = wording.format("[hidden]")
-    assert without_secrets(wording.format(value)) == without_secrets(hidden) == hidden
+def test_a_secret_is_found_and_only_its_value_is_hidden(cli, tmp_path):
+    records = [memory(f"m{n}", content=wording.format(value)) for n, (wording, value) in enumerate(SECRETS)]
+    findings = found("secret", *records)
+    assert [each.ids for each in findings] == [(record["id"],) for record in records]
+    assert not [value for (_, value), each in zip(SECRETS, findings, strict=True) if value in each.message]
+    hidden = [record | {"content": SECRETS[n][0].format("[hidden]")} for n, record in enumerate(records)]
+    for stored in (records, hidden):
+        (path := tmp_path / "store.jsonl").write_text(jsonl(stored))
+        shown = {row["id"]: row["content"] for row in cli("plan", path, "--json").json["memories"]}
+        assert shown == {record["id"]: record["content"] for record in hidden}
 
 
 def test_talk_of_secrets_is_no_secret():
@@ -93,9 +92,8 @@ def test_no_finding_or_report_has_the_value(cli, tmp_path):
         assert "Zq7-Made" not in shown
 
 
-@pytest.mark.parametrize(
-    ("text", "not_yet", "passed"),
-    [
+def test_a_date_is_stale_once_it_has_passed():
+    cases = [
         ("Has an exam tomorrow morning", 1, 2),
         ("Tiene cita mañana por la mañana", 1, 2),
         ("Fliegt übermorgen nach Rom", 2, 3),
@@ -105,11 +103,10 @@ def test_no_finding_or_report_has_the_value(cli, tmp_path):
         ("来週引っ越す", 6, 14),
         ("Leaves for Oslo in two weeks", 14, 15),
         ("Packs tomorrow. Moves next year", 300, 731),
-    ],
-)
-def test_a_date_is_stale_once_it_has_passed(text, not_yet, passed):
-    stale = found("stale-date", memory("fresh", not_yet, content=text), memory("old", passed, content=text))
-    assert [finding.ids for finding in stale] == [("old",)]
+    ]
+    fresh = [memory(f"fresh {text}", not_yet, content=text) for text, not_yet, _ in cases]
+    old = [memory(text, passed, content=text) for text, _, passed in cases]
+    assert [each.ids for each in found("stale-date", *fresh, *old)] == [(text,) for text, *_ in cases]
 
 
 def test_habits_narration_and_mornings_are_no_dates():
@@ -126,56 +123,59 @@ def test_habits_narration_and_mornings_are_no_dates():
     assert found("stale-date", *(memory(text, 90, content=text) for text in texts)) == []
 
 
-@pytest.mark.parametrize(
-    ("kind", "texts"),
-    [
-        (
-            "allergy",
-            ["Es alérgica al maní", "Hat eine Erdnussallergie", "对花生过敏", "そばアレルギーがある"],
-        ),
-        ("medication", ["Prend un médicament", "Nimmt Blutverdünner", "Toma remédio", "毎朝薬を飲んでいる"]),
-        ("diet", ["Es celíaco", "Hat Laktoseintoleranz", "Elle est végétarienne", "É diabético", "她吃素"]),
-        (
-            "diet",
-            ["Is vegan and bakes vegan cakes", "Only eats gluten-free pizza", "Vegetarian, loves curry"],
-        ),
-        (
-            "diet",
-            [
-                "Needs nut-free desserts",
-                "Halal restaurants only",
-                "I can't have dairy",
-                "Diet: vegan\nRestaurants: any",
-            ],
-        ),
-        (
-            "condition",
-            ["Is deaf and needs captions", "Uses a wheelchair", "Ana has ADHD", "Es sorda", "車椅子を使う"],
-        ),
-        (None, ["Made a vegan dessert", "Tool: prescription-scanner", "Has a blind date", "Is tone deaf"]),
-        (
-            None,
-            [
-                "Die allergrößte Freude",
-                "A une tablette",
-                "No hay remedio",
-                "Aspiring",
-                "他太过敏感",
-                "薬指の指輪",
-            ],
-        ),
-    ],
-)
-def test_safety_facts_in_other_languages(kind, texts):
-    assert pl.DataFrame({"content": texts}).select(safety_kind()).to_series().to_list() == [kind] * len(texts)
+SAFETY_FACTS = [
+    (
+        "allergy",
+        ["Es alérgica al maní", "Hat eine Erdnussallergie", "对花生过敏", "そばアレルギーがある"],
+    ),
+    ("medication", ["Prend un médicament", "Nimmt Blutverdünner", "Toma remédio", "毎朝薬を飲んでいる"]),
+    ("diet", ["Es celíaco", "Hat Laktoseintoleranz", "Elle est végétarienne", "É diabético", "她吃素"]),
+    (
+        "diet",
+        ["Is vegan and bakes vegan cakes", "Only eats gluten-free pizza", "Vegetarian, loves curry"],
+    ),
+    (
+        "diet",
+        [
+            "Needs nut-free desserts",
+            "Halal restaurants only",
+            "I can't have dairy",
+            "Diet: vegan\nRestaurants: any",
+        ],
+    ),
+    (
+        "condition",
+        ["Is deaf and needs captions", "Uses a wheelchair", "Ana has ADHD", "Es sorda", "車椅子を使う"],
+    ),
+    (None, ["Made a vegan dessert", "Tool: prescription-scanner", "Has a blind date", "Is tone deaf"]),
+    (
+        None,
+        [
+            "Die allergrößte Freude",
+            "A une tablette",
+            "No hay remedio",
+            "Aspiring",
+            "他太过敏感",
+            "薬指の指輪",
+        ],
+    ),
+]
+
+
+def test_safety_facts_in_other_languages():
+    kinds = {text: kind for kind, texts in SAFETY_FACTS for text in texts}
+    store = store_of(memory("kept", pinned=True), *({"content": text} for text in kinds))
+    reasons = Study.open(store, cap=1).worst_losses()["content", "why"].rows()
+    assert {text: why.partition("safety: ")[2] or None for text, why in reasons} == kinds
 
 
 def test_a_script_that_is_not_covered_gets_no_all_clear(cli, tmp_path):
     path = tmp_path / "store.jsonl"
     path.write_text(jsonl([memory("a", content="У неё аллергия на орехи")]))
-    assert "script" in cli("health", path, "--json").json["not_covered"]
-    assert "script" in cli("health", path).out
-    assert "script" in Study.open(path).health().sentence
+    caution = cli("health", path, "--json").json["not_covered"]
+    assert "script" in caution
+    assert caution in cli("health", path).out
+    assert caution in Study.open(path).health().sentence
 
 
 def test_an_index_and_its_files(tmp_path):

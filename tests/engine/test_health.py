@@ -2,11 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from builders import FADE, FADING, TODAY, exam_of, health_of, jsonl, memory, store_of
-from whyforget import Event, Policy, Study, cut, explain, rank, store_from_records
-from whyforget.health.inspection import weight_is_idle
-from whyforget.health.ranking import ranking_basis
-from whyforget.policy.plan import fade_sentence, fades_at
+from builders import FADE, TODAY, exam_of, jsonl, memory, store_of
+from whyforget import Event, Policy, Study, explain, store_from_records
 
 SPELLINGS = [
     "Ana likes tea",
@@ -20,12 +17,16 @@ COPIES = [memory(f"c{n}", content=text) for n, text in enumerate(SPELLINGS)]
 FACTS = [memory(f"f{n}", age=n + 1) for n in range(4)]
 
 
-def plan_of(*records, cap=20, **settings):
-    return cut(rank(store_from_records(records), Policy(**FADE | settings), as_of=TODAY), cap)
+def study_of(*records, cap=20, **settings):
+    return Study.open(store_from_records(records), policy=Policy(**FADE | settings), as_of=TODAY, cap=cap)
 
 
-def found(plan, kind):
-    return [finding for finding in health_of(plan) if finding.kind == kind]
+def found(study, kind):
+    return [finding for finding in study.health().findings if finding.kind == kind]
+
+
+def kinds(study):
+    return [finding.kind for finding in study.health().findings]
 
 
 def study_of_copies(*questions, **settings):
@@ -34,7 +35,7 @@ def study_of_copies(*questions, **settings):
 
 def test_copies_waste_slots_and_merging_lowers_the_minimum_cap():
     study = study_of_copies(*({"id": id, "needs": id} for id in ["c4", "f0", "f1", "f2", "f3"]))
-    (finding,) = found(study.plan(), "duplicate")
+    (finding,) = found(study, "duplicate")
     assert (len(finding.ids), finding.rows) == (6, tuple(range(6)))
     assert "wastes 5 slots" in finding.message
     after = study.mended()
@@ -60,73 +61,51 @@ def test_a_forbidden_copy_forbids_the_one_that_stays_unless_that_is_needed(needs
     assert study_of_copies({"id": "q", "needs": needs, "forbids": "c3"}).mended().check().passed is passes
 
 
-@pytest.mark.parametrize(
-    "pair",
-    [
-        ("1.5 mg", "15 mg"),
-        ("Uses C++", "Uses C"),
-        ("Uses C#", "Uses C"),
-        ("At -5", "At 5"),
-        ("1 5", "15"),
-        ("?", "!"),
-    ],
-)
-def test_punctuation_with_meaning_keeps_memories_apart(pair):
-    plan = plan_of(memory("a", content=pair[0]), memory("b", content=pair[1]))
-    assert found(plan, "duplicate") == []
+def test_punctuation_with_meaning_keeps_memories_apart():
+    texts = ["1.5 mg", "15 mg", "Uses C++", "Uses C#", "Uses C", "At -5", "At 5", "1 5", "15", "?", "!"]
+    assert found(study_of(*(memory(text, content=text) for text in texts)), "duplicate") == []
 
 
 def test_duplicates_are_live_and_in_one_scope():
     same = {"content": "Same"}
-    plan = plan_of(
+    study = study_of(
         memory("a", **same), memory("b", scope="x", **same), memory("c", superseded_by="a", **same)
     )
-    assert found(plan, "duplicate") == []
+    assert found(study, "duplicate") == []
 
 
 @pytest.mark.parametrize(("uses", "unrecorded"), [({}, True), ({"access_count": 0}, False)])
-def test_case_5_a_mostly_faded_store(uses, unrecorded):
+def test_a_mostly_faded_store(uses, unrecorded):
     (finding,) = found(
-        plan_of(*(memory(f"m{n}", 400 * (n < 89), **uses) for n in range(100))), "mostly-faded"
+        study_of(*(memory(f"m{n}", 400 * (n < 89), **uses) for n in range(100))), "mostly-faded"
     )
     assert finding.message.startswith("Most of the store has faded: 89 of 100")
     assert ("Use is not recorded" in finding.message) == unrecorded
 
 
 def test_one_faded_scope_is_found_in_a_healthy_store():
-    plan = plan_of(*FACTS, *(memory(id, 400, scope="old") for id in "abc"))
-    assert [finding.scope for finding in found(plan, "mostly-faded")] == ["old"]
+    study = study_of(*FACTS, *(memory(id, 400, scope="old") for id in "abc"))
+    assert [finding.scope for finding in found(study, "mostly-faded")] == ["old"]
 
 
-def test_case_10_the_use_weight_is_idle_without_access_counts():
-    before, after = plan_of(*FACTS).memories, plan_of(*FACTS, salience={"use": 0.5}).memories
-    assert weight_is_idle(before, "use")
-    assert before["strength"].equals(after["strength"])
-    assert not weight_is_idle(plan_of(memory("a", access_count=0)).memories, "use")
-
-
-def test_case_11_the_day_on_which_it_fades():
+def test_the_day_on_which_it_fades():
     policy = {"half_life_days": {"semantic": 90}, "tiers": {"long_term": 0.3}}
-    ranking = plan_of(
-        memory("a", explicit=True), memory("b", type="rule"), memory("c", pinned=True), **policy
-    ).ranking
-    assert fades_at(ranking).to_list() == [TODAY + timedelta(128), None, None]
-    assert fade_sentence(ranking, 0) == "Fades on 5 Nov 2026 unless used."
-    on_day = [rank(ranking.store, ranking.policy, as_of=TODAY + timedelta(day)) for day in (127, 128)]
-    assert [later.memories["faded"][0] for later in on_day] == [False, True]
-    assert fades_at(plan_of(memory("a"), name="file-order").ranking).to_list() == [None]
+    study = study_of(memory("a", explicit=True), memory("b", type="rule"), memory("c", pinned=True), **policy)
+    said = [explain(study.plan(), id).fade_sentence for id in "abc"]
+    assert ("5 Nov 2026" in said[0], said[1:]) == (True, [None, None])
+    on_day = [study.replace(as_of=TODAY + timedelta(day)).fetch("a")["status"][0] for day in (127, 128)]
+    assert on_day == ["kept", "faded"]
+    assert explain(study_of(memory("a"), name="file-order").plan(), "a").fade_sentence is None
 
 
-def test_case_12_a_rule_filed_as_a_preference():
-    plan = plan_of(memory("r", 300, content="Never deploy on Fridays", type="preference"), memory("a"))
-    (finding,) = found(plan, "fading-rule")
+def test_a_rule_filed_as_a_preference():
+    study = study_of(memory("r", 300, content="Never deploy on Fridays", type="preference"), memory("a"))
+    (finding,) = found(study, "fading-rule")
     assert finding.ids == ("r",)
     assert "“Never deploy on Fridays” is worded as a rule, but it fades" in finding.message
-    assert plan.memories["status", "explicit"].row(0) == ("faded", False)
-    study = Study.open(plan.ranking.store, policy=FADING)
     retyped = study.replace(what_ifs=[Event("", "r", "retype", value="rule")])
-    assert retyped.plan().memories["status"][0] == "kept"
-    assert "fading-rule" not in [finding.kind for finding in retyped.health().findings]
+    assert [each.fetch("r")["status"][0] for each in (study, retyped)] == ["faded", "kept"]
+    assert "fading-rule" not in kinds(retyped)
 
 
 @pytest.mark.parametrize(
@@ -134,40 +113,42 @@ def test_case_12_a_rule_filed_as_a_preference():
 )
 def test_memories_that_matter_are_flagged_when_faded_evicted_or_about_to_fade(kind, fields):
     ages = {"faded": 400, "evicted": 225, "soon": 220, "fine": 0}
-    plan = plan_of(*(memory(id, age, **fields) for id, age in ages.items()), memory("other", 400), cap=2)
-    assert [finding.ids for finding in found(plan, kind)] == [("faded",), ("evicted",), ("soon",)]
-    assert health_of(plan)[0].kind == kind
+    study = study_of(*(memory(id, age, **fields) for id, age in ages.items()), memory("other", 400), cap=2)
+    assert [finding.ids for finding in found(study, kind)] == [("faded",), ("evicted",), ("soon",)]
+    assert kinds(study)[0] == kind
 
 
 def test_ties_count_only_across_the_cut():
     records = [memory("top", explicit=True), memory("a"), memory("b"), memory("old", 50)]
-    assert [finding.ids for finding in found(plan_of(*records, cap=2), "tie")] == [("a", "b")]
-    assert found(plan_of(*records, cap=3), "tie") == []
+    assert [finding.ids for finding in found(study_of(*records, cap=2), "tie")] == [("a", "b")]
+    assert found(study_of(*records, cap=3), "tie") == []
 
 
 def test_missing_sources_but_not_citations_of_something_else():
-    plan = plan_of(*FACTS, memory("s", derived_from=["f0", "gone"]), memory("whole", derived_from=["f1"]))
-    assert [finding.ids for finding in found(plan, "missing-sources")] == [("s",)]
-    assert found(plan_of(*(memory(id, derived_from=[f"turn-{id}"]) for id in "abc")), "missing-sources") == []
+    study = study_of(*FACTS, memory("s", derived_from=["f0", "gone"]), memory("whole", derived_from=["f1"]))
+    assert [finding.ids for finding in found(study, "missing-sources")] == [("s",)]
+    assert (
+        found(study_of(*(memory(id, derived_from=[f"turn-{id}"]) for id in "abc")), "missing-sources") == []
+    )
 
 
 def test_a_ranking_that_is_only_age_or_ties():
-    assert ranking_basis(plan_of(*FACTS).ranking).kind == "only-age"
-    assert ranking_basis(plan_of({"content": "a"}, {"content": "b"}).ranking).kind == "only-ties"
-    assert health_of(plan_of(*FACTS, memory("e", explicit=True))) == []
+    assert kinds(study_of(*FACTS)) == ["only-age"]
+    assert kinds(study_of({"content": "a"}, {"content": "b"})) == ["only-ties"]
+    assert kinds(study_of(*FACTS, memory("e", explicit=True))) == []
 
 
 def test_a_store_with_nothing_live_has_no_findings():
-    assert health_of(plan_of(memory("a", age=-5))) == []
+    assert kinds(study_of(memory("a", age=-5))) == []
 
 
 def test_file_order_keeps_the_top_whatever_its_age():
-    plan = plan_of(memory("z", 9000), memory("y"), memory("x"), cap=2, name="file-order")
+    plan = study_of(memory("z", 9000), memory("y"), memory("x"), cap=2, name="file-order").plan()
     assert plan.memories["status"].to_list() == ["kept", "kept", "evicted"]
     assert [remedy.kind for remedy in explain(plan, "x").remedies] == ["cap", "pin"]
 
 
-def test_case_2_a_memory_file_cut_at_a_byte_limit(cli, tmp_path):
+def test_a_memory_file_cut_at_a_byte_limit(cli, tmp_path):
     path = tmp_path / "MEMORY.md"
     path.write_bytes("".join(f"- Item {n} ".ljust(149, "x") + "\n" for n in range(1, 181)).encode())
     run = cli("plan", path, "--policy", "file-order", "--unit", "bytes", "--cap", 25000, "--json")
@@ -182,7 +163,7 @@ def test_the_health_command(cli, tmp_path):
     assert (first["kind"], first["ids"]) == ("duplicate", [f"c{n}" for n in range(6)])
     run = cli("health", path)
     assert run.code == 0
-    assert "Merging the duplicates frees 5 slots" in run.out
+    assert Study.open(path).health().merge in run.out
 
 
 def test_a_markdown_note_that_cites_its_session_misses_no_source(cli, tmp_path):

@@ -1,73 +1,69 @@
 import json
 import sqlite3
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
+from shutil import copytree
 
-import numpy as np
-import polars as pl
 import pytest
 
 from benchmarks.recall import recall_curve
 from builders import jsonl, memory, store_of
-from whyforget import InputError, Workspace
-from whyforget.recall import embedding
-from whyforget.recall.hybrid import DEFAULT_MODEL, HybridIndex
-from whyforget.recall.lexical import LexicalIndex
-from whyforget.recall.vectors import cache_path, drop_vectors, vectors_of
+from embedding import MODEL, model_or_skip, vector_cache
+from whyforget import InputError, Searcher, Workspace, cut, rank
 
-TEXTS = pl.Series(["Her dog is poorly and saw the vet", "Invoices are paid quarterly", "Deploys use Docker"])
-
-
-class Lengths:
-    """An embedder that can be checked by hand, and notes what it is asked."""
-
-    width = 2
-
-    def __init__(self, key="lengths"):
-        self.key, self.asked = key, []
-
-    def embed(self, texts):
-        self.asked += texts
-        return np.array([[len(text), 0.123] for text in texts], np.float32)
-
-
-def lengths(texts, embedder=None, progress=None):
-    return vectors_of(texts, embedder or Lengths(), progress)[:, 0].tolist()
+TEXTS = ["Her dog is poorly and saw the vet", "Invoices are paid quarterly", "Deploys use Docker"]
 
 
 @pytest.fixture(scope="module")
 def model():
-    hub = pytest.importorskip("huggingface_hub")
-    try:
-        embedding._downloaded(DEFAULT_MODEL, None)
-    except (OSError, hub.errors.HfHubHTTPError) as error:
-        pytest.skip(f"{DEFAULT_MODEL} cannot be downloaded: {error}")
-    return DEFAULT_MODEL
+    return model_or_skip()
+
+
+@pytest.fixture
+def folder(model):
+    from huggingface_hub import try_to_load_from_cache
+
+    return Path(try_to_load_from_cache(model, "tokenizer.json")).parent
+
+
+def plan_of(texts):
+    return cut(rank(store_of(*(memory(str(n), content=text) for n, text in enumerate(texts)))))
+
+
+def search(question="sick pet", texts=TEXTS, model=MODEL, progress=None):
+    """The relevance of each hit, by the number of its text."""
+    plan = plan_of(texts)
+    hits = Searcher(plan.ranking, model=model, progress=progress).recall(plan, question)
+    return {int(id): pytest.approx(relevance) for id, relevance in hits["id", "relevance"].rows()}
+
+
+def embedded(texts, model=MODEL):
+    """What the progress bar last said, if anything had to be embedded."""
+    told = []
+    search(texts=texts, model=model, progress=lambda done, doing: told.append(doing))
+    return told[-1:]
 
 
 def test_a_paraphrase_is_found_and_unrelated_memories_are_not(model):
-    question = "Which pet was sick?"
-    assert not LexicalIndex(TEXTS).relevance(question).any()
-    index = HybridIndex(TEXTS, model)
-    cached = cache_path().read_bytes()
-    found, *unrelated = index.relevance(question)
-    assert 0 < found <= 1
-    assert unrelated == [0, 0]
-    assert not index.relevance(" ? ").any()
-    assert cache_path().read_bytes() == cached
+    assert not search("Which pet was sick?", model=None)
+    assert list(search("Which pet was sick?")) == [0]
+    cached = vector_cache().read_bytes()
+    assert not search(" ? ")
+    assert search("An ill puppy")
+    assert vector_cache().read_bytes() == cached
 
 
 def test_no_texts_and_very_long_ones(model):
-    assert HybridIndex(TEXTS.clear(), model).relevance("dog").size == 0
-    assert HybridIndex(pl.Series(["dog " * 3000]), model).relevance("puppy " * 3000)[0] > 0
+    nothing_yet = cut(rank(store_of(memory("a")), as_of="2020-01-01"))
+    assert Searcher(nothing_yet.ranking, model=model).recall(nothing_yet, "dog").is_empty()
+    assert search("puppy " * 3000, ["dog " * 3000])
 
 
-def test_a_downloaded_model_and_its_folder_need_no_request(model, monkeypatch):
+def test_a_downloaded_model_and_its_folder_need_no_request(folder, monkeypatch):
     monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_: pytest.fail("the hub was asked"))
-    folder = str(embedding._downloaded(model, None))
-    by_name, by_folder = (HybridIndex(TEXTS, name).relevance("sick pet") for name in (model, folder))
-    assert by_name[0] > 0
-    assert by_name == pytest.approx(by_folder)
+    assert search() == search(model=str(folder)) != {}
 
 
 @pytest.mark.parametrize("files", [(), ("model.onnx", "tokenizer.json")])
@@ -75,84 +71,68 @@ def test_a_folder_without_a_sound_model_is_refused(tmp_path, files):
     for name in files:
         (tmp_path / name).write_text("rubbish")
     with pytest.raises(InputError, match=r"tokenizer\.json"):
-        HybridIndex(TEXTS, str(tmp_path))
+        search(model=str(tmp_path))
 
 
 def test_a_mistyped_folder_is_not_taken_for_a_name(tmp_path):
     with pytest.raises(InputError, match="is not a folder"):
-        HybridIndex(TEXTS, str(tmp_path / "absent"))
+        search(model=str(tmp_path / "absent"))
 
 
 def test_a_missing_extra_says_what_to_install(monkeypatch):
-    monkeypatch.setattr(embedding, "find_spec", lambda _: None)
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(InputError, match=r"whyforget\[hybrid\]"):
-        HybridIndex(TEXTS, DEFAULT_MODEL)
+        search()
 
 
-def test_vectors_are_cached_by_model_and_text():
-    assert lengths(["peanuts", "tea"]) == [7, 3]
-    same, other, reports = Lengths(), Lengths("other"), []
-    assert lengths(["tea", "milk"], same, lambda share, _: reports.append(share)) == [3, 4]
-    lengths(["tea"], other)
-    assert (same.asked, other.asked, reports) == (["milk"], ["tea"], [1])
-    assert b"peanuts" not in cache_path().read_bytes()
+def test_vectors_are_cached_by_model_and_text(folder, tmp_path):
+    assert embedded(["peanuts", "tea"]) == ["Embedding memories: 2 of 2"]
+    assert embedded(["tea", "milk"]) == ["Embedding memories: 1 of 1"]
+    assert not embedded(["milk"])
+    other = copytree(folder, tmp_path / "other")
+    (other / "tokenizer.json").write_bytes((folder / "tokenizer.json").read_bytes() + b"\n")
+    assert embedded(["milk"], str(other))
+    assert b"peanuts" not in vector_cache().read_bytes()
 
 
-def test_a_damaged_cache_is_rebuilt():
-    cache_path().write_bytes(b"rubbish" * 999)
-    assert lengths(["tea"]) == lengths(["tea"]) == [3]
-    with closing(sqlite3.connect(cache_path())) as connection, connection:
-        assert connection.execute("UPDATE vectors SET vector = zeroblob(8)").rowcount == 1
-    assert lengths(["tea"]) == [3]
+def test_a_damaged_cache_is_rebuilt(model):
+    sound = search()
+    vector_cache().write_bytes(b"rubbish" * 999)
+    assert search() == search() == sound
+    with closing(sqlite3.connect(vector_cache())) as connection, connection:
+        assert connection.execute("UPDATE vectors SET vector = zeroblob(length(vector))").rowcount == 3
+    assert search() == sound
 
 
-def test_an_unwritable_cache_is_done_without(tmp_path, monkeypatch):
-    (tmp_path / "file").touch()
-    monkeypatch.setenv("WHYFORGET_CACHE", str(tmp_path / "file" / "cache"))
-    assert lengths(["tea"]) == [3]
-    drop_vectors()
-
-
-def test_searches_share_the_cache():
-    texts = ["x" * size for size in range(200)]
-    with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(lengths, [texts] * 4)) == [list(range(200))] * 4
-
-
-def test_erasure_removes_vectors_even_from_a_search_under_way():
+@pytest.fixture
+def workspace():
     workspace = Workspace()
     workspace.import_store(store_of(memory("a"), memory("b")), "notes", actor="ana")
-    vector = vectors_of(["Fact a"], Lengths()).tobytes()
-    assert vector in cache_path().read_bytes()
+    return workspace
 
-    class Interrupted(Lengths):
-        def embed(self, texts):
+
+def test_an_unwritable_cache_is_done_without(model, workspace, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("WHYFORGET_CACHE", str(tmp_path / "file" / "cache"))
+    assert list(search()) == [0]
+    workspace.erase("notes", "a", actor="ana", reason="asked")
+
+
+def test_searches_share_the_cache(model):
+    texts = [*TEXTS, *(f"Invoice {n}" for n in range(70))]
+    with ThreadPoolExecutor(4) as pool:
+        assert [list(hits) for hits in pool.map(search, ["sick pet"] * 4, [texts] * 4)] == [[0]] * 4
+    assert not embedded(texts)
+
+
+def test_erasure_removes_vectors_even_from_a_search_under_way(model, workspace):
+    def erase_midway(done, doing):
+        if done < 1:
+            assert vector_cache().stat().st_size
             workspace.erase("notes", "a", actor="ana", reason="asked")
-            return super().embed(texts)
 
-    assert lengths(["Fact a"], Interrupted("other")) == [6]
-    assert not any(vector in file.read_bytes() for file in cache_path().parent.iterdir())
-
-
-@pytest.mark.parametrize(
-    ("question", "best"),
-    [("花生", 0), ("猫", 1), ("コーヒー", 2), ("ｺｰﾋｰ", 2), ("東京", 3), ("กาแฟ", 4), ("ถั่ว", 5)],
-)
-def test_words_are_found_in_scripts_without_spaces(question, best):
-    texts = [
-        "她对花生过敏",
-        "他养了一只猫",
-        "毎朝コーヒーを飲む",
-        "東京に住んでいます",
-        "ฉันดื่มกาแฟทุกเช้า",
-        "เขาแพ้ถั่วลิสง",
-    ]
-    relevance = LexicalIndex(pl.Series(texts)).relevance(question)
-    assert relevance[best] > 2 * np.delete(relevance, best).max()
-
-
-def test_a_shared_thai_letter_is_not_a_match():
-    assert not LexicalIndex(pl.Series(["ฉันดื่มกาแฟทุกเช้า"])).relevance("ถั่ว").any()
+    search(texts=[f"Fact {n}" for n in range(40)], progress=erase_midway)
+    assert not list(vector_cache().parent.glob("vectors*"))
 
 
 def test_the_curve_counts_questions_with_all_their_evidence(tmp_path):

@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from whyforget.model.errors import NoModelError
-from whyforget.recall import embedding
+from builders import memory, store_of
+from whyforget import InputError, Searcher, rank
 
 library = pytest.importorskip("huggingface_hub")
 constants = pytest.importorskip("huggingface_hub.constants")
@@ -48,6 +48,13 @@ def hub(tmp_path, monkeypatch):
         server.shutdown()
 
 
+def is_downloaded():
+    """This hub's files are no model, so one that has come whole is refused as such."""
+    with pytest.raises(InputError, match=r"cannot be (down)?loaded") as refused:
+        Searcher(rank(store_of(memory("a"))), model=MODEL)
+    return refused.value.place == "`model`"
+
+
 @pytest.mark.parametrize("was_cached", [False, True])
 @pytest.mark.parametrize("name", [POOLING, BEST])
 def test_a_model_is_not_used_until_a_file_that_failed_has_come(hub, name, was_cached):
@@ -55,18 +62,17 @@ def test_a_model_is_not_used_until_a_file_that_failed_has_come(hub, name, was_ca
         for other in {"tokenizer.json", POOLING, BEST, OTHER} - {name}:
             library.hf_hub_download(MODEL, other)
     hub.faults[name] = (503, {})
-    with pytest.raises(NoModelError, match="cannot be downloaded"):
-        embedding.load_embedder(MODEL)
-    assert embedding.held_folder(MODEL) is None
+    assert [is_downloaded(), is_downloaded()] == [False, False]
     hub.faults.clear()
-    assert (embedding._downloaded(MODEL, None) / name).is_file()
+    assert is_downloaded()
+    assert isinstance(library.try_to_load_from_cache(MODEL, name), str)
 
 
 @pytest.mark.parametrize("headers", [{"X-Error-Code": "EntryNotFound", "X-Repo-Commit": COMMIT}, {}])
 def test_a_file_that_the_hub_or_a_mirror_lacks_is_asked_for_once(hub, headers):
     hub.faults = dict.fromkeys((POOLING, BEST), (404, headers))
-    folder = embedding._downloaded(MODEL, None)
-    assert (folder / OTHER).is_file()
+    assert is_downloaded()
+    assert OTHER in hub.asked
     hub.asked.clear()
-    assert embedding._downloaded(MODEL, None) == folder
+    assert is_downloaded()
     assert not hub.asked

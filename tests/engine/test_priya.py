@@ -50,7 +50,7 @@ def test_the_salience_weight_promotes_the_procedure_over_the_employer(used):
 
 def test_compaction():
     result = drift(rank(PRIYA), drop="head")
-    assert [round(share * 100) for share in result.naive.shares] == [100, 69, 46, 31, 19]
+    assert result.naive.claims == [26, 18, 12, 8, 5]
     assert result.rederived.claims == [26, 18, 18, 18, 18]
     for loop in (result.naive, result.rederived):
         assert {EMPLOYER, MEAT, FISH} & set(loop.survivors) == {EMPLOYER}

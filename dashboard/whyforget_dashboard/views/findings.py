@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 import streamlit as st
 
-from whyforget.health.finding import Finding
+from whyforget.health.findings import Finding
 from whyforget.health.mends import Mend, mend_of
 from whyforget.model.text import count
 from whyforget.study import Study

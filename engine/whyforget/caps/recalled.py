@@ -6,7 +6,7 @@ from whyforget.caps.grading import FORBIDDEN, Grading, passes_at
 from whyforget.model.errors import Progress
 from whyforget.model.text import count
 from whyforget.policy.plan import cut
-from whyforget.recall.search import Cue, Searcher, pool_of
+from whyforget.recall.search import Cue, Searcher
 
 
 def recall_exam(
@@ -33,11 +33,9 @@ def recall_exam(
         # A must-keep rule has no question of its own, so it asks for its memory in the memory's words.
         asked = pl.when(pl.col("rule").is_null()).then("text").otherwise("memory")
         for number, text in questions.select("question", asked).iter_rows():
-            stored = searcher.stored(plan, text)
-            reach, used_archive = searcher.within_reach(stored, text, settings, cue, archive=archive)
-            hits = pool_of(stored.filter(reach), settings, cue, archive=archive).filter("passed")
-            looked += [number] * used_archive
-            found.append(hits.select(question=pl.lit(number, pl.Int64), row="row"))
+            recall = searcher.search(plan, text, settings, cue, archive=archive)
+            looked += [number] * recall.used_archive
+            found.append(recall.slice.select(question=pl.lit(number, pl.Int64), row="row"))
     links = grading.evidence.links
     reached = links.join(pl.concat(found), on=["question", "row"], how="semi")
     unmet = links.filter(pl.col("group") != FORBIDDEN).join(reached, on=["question", "group"], how="anti")

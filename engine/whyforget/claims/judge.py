@@ -1,34 +1,26 @@
 """Does a later text still say a claim? Three judges answer: words, a local model, or the user's command."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 from pydantic import BaseModel, ValidationError
 
 from whyforget.claims import entailment
-from whyforget.claims.passages import SPOKEN_OF, Passages
-from whyforget.claims.passages import Verdict as Verdict
+from whyforget.claims.passages import Passages
 from whyforget.claims.sentences import sentences_of
+from whyforget.claims.verdicts import Judged, Verdict
 from whyforget.model.errors import InputError, Progress, describe_invalid
 from whyforget.model.language import foreign_share
 from whyforget.model.programs import output_of, without_arguments
 from whyforget.model.text import count
 
+OWN_JUDGES = {"words": "words", "model": "a model, which can be wrong"}
 _BATCH, _TIMEOUT = 20, 600.0
 _CONTRACT = (
     'Use words, model, or a command that reads lines of {"claim": …, "text": …} '
     'and prints a line of {"verdict": …, "evidence": …} for each'
 )
-
-
-@dataclass(frozen=True)
-class Judged:
-    text: str
-    verdict: Verdict
-    evidence: str | None
-    """The passage of the later text that the verdict rests on."""
 
 
 class Judge:
@@ -38,23 +30,14 @@ class Judge:
 
     def judge(self, claims: Sequence[str], text: str, progress: Progress | None = None) -> list[Judged]:
         """One verdict for each claim, in order."""
-        passages = Passages(claims, text)
-        return [_by_words(passages, at) for at in range(len(claims))]
+        return Passages(claims, text).judged()
 
-    def invented(self, text: str, sources: Sequence[str], progress: Progress | None = None) -> list[str]:
+    def invented(self, text: str, sources: Sequence[str]) -> list[str]:
         """The sentences of `text` that no source speaks of. One that alters a source is not counted twice."""
         said = [each for each in dict.fromkeys(sentences_of(text)) if _is_statement(each)]
-        judged = self.judge(said, source := "\n".join(sources), progress)
-        if self.name != "words":
-            return [each.text for each in judged if each.verdict == "lost"]
-        # A summary's sentence may gather its words from many sources.
-        words = Passages(said, source)
-        known = {term for terms in words.said for term in terms}
-        return [
-            each.text
-            for each, terms in zip(judged, words.terms, strict=True)
-            if each.verdict == "lost" and 2 * len(known.intersection(terms)) <= len(terms)
-        ]
+        if self.name == "words":
+            return Passages(said, "\n".join(sources)).unsupported()
+        return [each.text for each in self.judge(said, "\n".join(sources)) if each.verdict == "lost"]
 
 
 class _ModelJudge(Judge):
@@ -64,8 +47,7 @@ class _ModelJudge(Judge):
         foreign = foreign_share(pl.Series([*claims, *sentences_of(text)], dtype=pl.String))
         if foreign > 0.75 and not (text + "".join(claims)).isascii():
             return super().judge(claims, text)  # the model knows only English
-        found = entailment.verdicts(Passages(claims, text), progress)
-        return [Judged(claim, *each) for claim, each in zip(claims, found, strict=True)]
+        return entailment.judge(Passages(claims, text), progress)
 
 
 class _Answer(BaseModel):
@@ -102,15 +84,6 @@ class _CommandJudge(Judge):
             yield Judged(claim, answer.verdict, answer.evidence if is_quoted else None)
 
 
-def _by_words(passages: Passages, at: int) -> Judged:
-    claim, found = passages.claims[at], passages.nearest(at)
-    if found.is_verbatim:
-        return Judged(claim, "kept", found.text)
-    if found.share >= SPOKEN_OF or (passages.sentences and not passages.terms[at]):
-        return Judged(claim, "unsure", found.text)
-    return Judged(claim, "lost", None)
-
-
 def _is_statement(sentence: str) -> bool:
     is_long = len(sentence.split()) > 2 or (len(sentence) > 5 and not sentence.isascii())
     return is_long and not sentence.startswith("#") and not sentence.rstrip("*").endswith(":")
@@ -127,9 +100,12 @@ def judge_named(name: str | None) -> Judge:
     return Judge() if name in (None, "words") else _CommandJudge(str(name))
 
 
-def offer(judged: Iterable[Judged]) -> str:
-    """Offers the model where words could not tell."""
-    unsure = sum(each.verdict == "unsure" for each in judged)
+def judged_by(name: str) -> str:
+    return f"Judged by {OWN_JUDGES.get(name, 'your own command')}."
+
+
+def offer(unsure: int) -> str:
+    """Offers the model for so many claims, where words could not tell."""
     if not unsure or entailment.is_chosen():
         return ""
     first = "" if entailment.is_available() else f"{entailment.INSTALL}, then "

@@ -5,18 +5,14 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from whyforget.claims.sentences import sentences_of
+from whyforget.claims.verdicts import Judged
 from whyforget.model.text import terms_of
-
-Verdict = Literal["kept", "partly", "altered", "lost", "unsure"]
 
 SPOKEN_OF = 0.3
 """The share of a claim's words from which a passage speaks of it."""
@@ -32,7 +28,7 @@ _SAME = {
 _WORD = re.compile(
     r"(?<![\w-])-?\d+(?:[.:,]\d+)*|[\u3040-\u9fff]|[^\W_]+(?:['./][^\W_]+)*[+#]*|[$€£¥%<>≤≥=?]"
 )
-_TURNING = re.compile(
+_UNDOING = re.compile(
     r"not|no|never|cannot|\w+n't|neither|nor|none|nobody|without|if|unless|until|except|whether|only|may|might"
     r"|maybe|perhap|formerly|previously|once|used|stop(?:ped)?|avoid|false|wrong|untrue|deni\w+|claim(?:ed)?"
     r"|revoked|lifted|cancell?ed|obsolete|outdated|superseded|withdrawn|anymore|but|\?|[不没未别无]"
@@ -41,63 +37,66 @@ _TURNING = re.compile(
 _NO_TOPIC = ("not", "no", "never", "don", "alway", "must", "pleas", "user", "also", "all", "ani")
 
 
-@dataclass(frozen=True)
-class Passage:
-    text: str | None
-    """None if no sentence shares a word with the claim."""
-    is_verbatim: bool
-    share: float
-    """The weighted share of the claim's words that it has."""
-
-
 class Passages:
+    """The sentences of a text, indexed by the terms that they share with some claims."""
+
     def __init__(self, claims: Sequence[str], text: str) -> None:
-        self.claims, self.text, self.sentences = claims, text, sentences_of(text)
-        self.terms = _terms(claims)
-        self.said = _terms(self.sentences)
+        self.claims, self.sentences = claims, sentences_of(text)
+        all_terms = _terms([*claims, *self.sentences])
+        self._terms = all_terms[: len(claims)]
+        self._lines = {*self.sentences, *map(str.strip, text.splitlines())} - {""}
         places = defaultdict(list)
-        for at, terms in enumerate(self.said):
+        for at, terms in enumerate(all_terms[len(claims) :]):
             for term in terms:
                 places[term].append(at)
         self._places = {term: np.array(found) for term, found in places.items()}
-        self._holders = Counter(term for terms in self.terms for term in terms)
+        self._holders = Counter(term for terms in self._terms for term in terms)
+
+    def judged(self) -> list[Judged]:
+        return [self._judged(claim) for claim in range(len(self.claims))]
+
+    def unsupported(self) -> list[str]:
+        """The lost claims, but for one that gathers most of its words from all over the text."""
+        return [
+            each.text
+            for each, terms in zip(self.judged(), self._terms, strict=True)
+            if each.verdict == "lost" and 2 * len(self._places.keys() & terms) <= len(terms)
+        ]
 
     def shares(self, claim: int) -> NDArray[np.float64]:
-        """For each sentence. A word that many claims have, or a claim's subject, tells little."""
-        weights = {term: math.log(1 + len(self.claims) / self._holders[term]) for term in self.terms[claim]}
+        """How much of a claim each sentence has. A word of many claims, or its subject, counts less."""
+        weights = {term: math.log(1 + len(self.claims) / self._holders[term]) for term in self._terms[claim]}
         if len(weights) > 1 and self.claims[claim][:1].isupper():
-            weights[self.terms[claim][0]] /= 2
+            weights[self._terms[claim][0]] /= 2
         shares = np.zeros(len(self.sentences))
         for term in weights.keys() & self._places.keys():
             shares[self._places[term]] += weights[term]
         return (shares / (sum(weights.values()) or 1)).round(9)
 
-    def nearest(self, claim: int) -> Passage:
-        """A claim of several sentences is verbatim when each of them is, wherever it stands."""
-        text = self.claims[claim].strip()
-        if text in self._lines:
-            return Passage(text, True, 1.0)
-        shares, parts = self.shares(claim), sentences_of(text)
+    def _judged(self, claim: int) -> Judged:
+        """A claim of several sentences is kept when each of them is, wherever it stands."""
+        text = self.claims[claim]
+        if text.strip() in self._lines:
+            return Judged(text, "kept", text.strip())
+        shares, parts = self.shares(claim), sentences_of(text.strip())
         best = np.flatnonzero(shares)
         best = best[np.argsort(-shares[best], kind="stable")[: 20 * len(parts)]]
-        found = [next(self._saying(part, best), None) for part in parts]
+        found = [next(self._saying(part, best), "") for part in parts]
         if found and all(found):
-            return Passage(" ".join(dict.fromkeys(filter(None, found))), True, 1.0)
+            return Judged(text, "kept", " ".join(dict.fromkeys(found)))
         best = best[: len(parts)]
-        passage = " ".join(self.sentences[at] for at in sorted(best))
-        return Passage(passage or None, False, min(1.0, float(shares[best].sum())))
-
-    @cached_property
-    def _lines(self) -> set[str]:
-        return {*self.sentences, *map(str.strip, self.text.splitlines())} - {""}
+        if shares[best].sum() >= SPOKEN_OF or (self.sentences and not self._terms[claim]):
+            return Judged(text, "unsure", " ".join(self.sentences[at] for at in sorted(best)) or None)
+        return Judged(text, "lost")
 
     def _saying(self, part: str, places: NDArray[np.intp]) -> Iterator[str]:
+        """The sentences that have a claim's words in order, and none beside them that could undo it."""
         if part in self._lines:
             yield part
         wanted = " ".join(_words(part))
         for sentence in (self.sentences[at] for at in places if wanted):
             before, found, after = f" {' '.join(_words(sentence))} ".partition(f" {wanted} ")
-            if found and not any(map(_TURNING.fullmatch, f"{before} {after}".split())):
+            if found and not any(map(_UNDOING.fullmatch, f"{before} {after}".split())):
                 yield sentence
 
 

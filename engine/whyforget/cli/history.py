@@ -79,7 +79,11 @@ def ask(
         say(answer.search_sentence, "dim")
     for caution in (*said.cautions, *notes):
         say(f"Note: {caution}", "yellow")
-    if answer.inquiry.judged and judge is None and (offered := offer([answer.inquiry.judged])):
+    if (
+        answer.inquiry.judged
+        and judge is None
+        and (offered := offer(answer.inquiry.judged.verdict == "unsure"))
+    ):
         say(as_flags(offered), "dim")
     print_table(answer.events() if why else pl.DataFrame(answer.candidates), 14)
     if said.simulation:

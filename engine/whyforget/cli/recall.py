@@ -9,9 +9,7 @@ from whyforget.cli.output import print_json, print_table, progress_bar, say
 from whyforget.model.errors import InputError
 from whyforget.model.policy import SOFT, parse_settings
 from whyforget.recall.hybrid import DEFAULT_MODEL
-from whyforget.recall.search import Search
-
-_HIT = ("id", "relevance", "strength", "penalty", "score", "status", "content")
+from whyforget.recall.search import HIT_COLUMNS, Search
 
 
 @command('recall priya "Where does Priya work?" --weight 1', brief=True)
@@ -55,18 +53,17 @@ def recall(
             return print_json(questions=asked.select(shown))
         say(sentence, "bold")
         looked = ["used_archive"] * study.policy.recall.fallback
-        return print_table(
-            asked.sort("recalled", maintain_order=True).select(
-                "id", "recalled", "retrievable", *looked, "text"
-            )
-        )
+        unmet_first = asked.sort("recalled", maintain_order=True)
+        return print_table(unmet_first.select("id", "recalled", "retrievable", *looked, "text"))
     with progress_bar() as bar:
         result = study.recall(question, search, bar)
     if as_json:
         return print_json(result)
     say(result.sentence, "bold")
     say(result.detail, "dim")
-    print_table(result.slice.select(_HIT).drop([] if study.policy.recall.age_penalty else ["penalty"]), 14)
+    print_table(
+        result.slice.select(HIT_COLUMNS).drop([] if study.policy.recall.age_penalty else ["penalty"]), 14
+    )
     if not result.missed.is_empty():
         say("What missed the slice:", "bold")
     return print_table(result.missed.select("id", "relevance", "status", "because", "content"), 3)

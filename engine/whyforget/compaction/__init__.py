@@ -1,3 +1,3 @@
 """What repeated summarising loses."""
 
-__all__ = ["lineage", "loops", "rounds", "summariser", "summary", "tally", "transcripts"]
+__all__ = ["lineage", "loops", "rounds", "summariser", "summary", "transcripts"]

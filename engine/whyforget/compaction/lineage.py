@@ -1,19 +1,21 @@
 """The store's own summaries: what each rests on, and what it no longer says."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 import polars as pl
 
-from whyforget.claims.judge import Judge, Judged, judge_named
-from whyforget.compaction.tally import judged_by, tally
+from whyforget.claims.judge import Judge, judged_by
+from whyforget.claims.verdicts import Judged, outcome
 from whyforget.model.errors import InputError
 from whyforget.model.notebook import Shown
+from whyforget.model.record import Identity
 from whyforget.model.store import Store
 from whyforget.model.text import count, join_and, quote
 from whyforget.policy.ranking import Ranking
@@ -123,7 +125,7 @@ class Trace:
         if not self.originals:
             return "No original source is left to compare it with."
         verdicts = [one.verdict for one in self.originals.values()]
-        return f"It has {tally(verdicts, self.invented, 'original source')}."
+        return f"It has {outcome(verdicts, self.invented, 'original source')}."
 
     def label(self, branch: Branch) -> str:
         if branch.content is None:
@@ -135,239 +137,138 @@ class Trace:
         return self.originals[branch.id].verdict
 
 
-def _reached(starts: Iterable[str], links: Mapping[str, Sequence[str]]) -> set[str]:
-    """All that is one or more links away."""
-    reached: set[str] = set()
-    waiting = list(starts)
-    while waiting:
-        new = set(links.get(waiting.pop(), ())) - reached
-        reached |= new
-        waiting += new
-    return reached
+class Lineage(Shown):
+    """The store's own summaries, and what each rests on. Nothing recurses, since chains can be long."""
 
-
-@dataclass(frozen=True, eq=False)
-class Lineage:
-    """One scope's `derived_from`, as a graph. Nothing recurses, since rolling summaries make long chains."""
-
-    scope: str
-    sources: dict[str, list[str]]
-    """Of retired summaries too, which a live one may rest on."""
-    texts: dict[str, str]
-    """Of every summary, and of every source that is not missing."""
-    live: list[str]
+    def __init__(self, ranking: Ranking, judge: Judge) -> None:
+        cited = citations(ranking).filter(pl.col("live").any().over("scope"))
+        cited = cited.sort(pl.col("row").min().over("scope"), maintain_order=True)
+        present = cited.filter(~pl.col("missing")).select("scope", id="source")
+        named = pl.concat([cited["scope", "id"], present])
+        texts = ranking.memories["scope", "id", "content"].join(named, ["scope", "id"], "semi")
+        self.judge, self.caveat = judge, judged_by(judge.name)
+        self.texts = {(scope, id): content for scope, id, content in texts.iter_rows()}
+        """Of every summary, and of every source that is not missing."""
+        self._live = dict.fromkeys(cited.filter("live")["scope", "id"].iter_rows())
+        self._sources: dict[Identity, list[Identity]] = {}  # of retired summaries too
+        self._cited_by: dict[Identity, list[Identity]] = {}
+        self._traces: dict[StoredSummary, Trace] = {}
+        for scope, id, source in cited["scope", "id", "source"].iter_rows():
+            self._sources.setdefault((scope, id), []).append((scope, source))
+            self._cited_by.setdefault((scope, source), []).append((scope, id))
 
     @cached_property
-    def _cited_by(self) -> dict[str, list[str]]:
-        cited_by = defaultdict(list)
-        for id, sources in self.sources.items():
-            for source in sources:
-                cited_by[source].append(id)
-        return dict(cited_by)
-
-    @cached_property
-    def _depths(self) -> dict[str, int]:
+    def _depths(self) -> dict[Identity, int]:
         """Whatever meets a cycle is left out."""
-        order = TopologicalSorter(self.sources)
+        order = TopologicalSorter(self._sources)
         with suppress(CycleError):  # The sorter still gives all that no cycle blocks.
             order.prepare()
-        depths: dict[str, int] = {}
+        depths: dict[Identity, int] = {}
         while ready := order.get_ready():
-            for id in ready:
-                depths[id] = 1 + max((depths[source] for source in self.sources.get(id, ())), default=-1)
+            for each in ready:
+                depths[each] = 1 + max((depths[source] for source in self._sources.get(each, ())), default=-1)
             order.done(*ready)
         return depths
 
     @cached_property
-    def cycles(self) -> list[list[str]]:
-        """Each group of memories that are derived from one another."""
-        blocked = {id: n for n, id in enumerate(id for id in self.sources if id not in self._depths)}
+    def cycles(self) -> list[dict[str, Any]]:
+        """The `scope` and `ids` of each group of memories that are derived from one another."""
+        blocked = {
+            each: n for n, each in enumerate(each for each in self._sources if each not in self._depths)
+        }
         if not blocked:
             return []
         from scipy.sparse import coo_array
         from scipy.sparse.csgraph import connected_components
 
-        links = [(n, blocked[s]) for id, n in blocked.items() for s in self.sources[id] if s in blocked]
+        links = [(n, blocked[s]) for each, n in blocked.items() for s in self._sources[each] if s in blocked]
         graph = coo_array(([1] * len(links), tuple(zip(*links, strict=True))), (len(blocked), len(blocked)))
         groups = defaultdict(list)
-        for id, group in zip(blocked, connected_components(graph, connection="strong")[1], strict=True):
-            groups[group].append(id)
-        return [ids for ids in groups.values() if len(ids) > 1 or ids[0] in self.sources[ids[0]]]
+        for each, group in zip(blocked, connected_components(graph, connection="strong")[1], strict=True):
+            groups[group].append(each)
+        rings = (ring for ring in groups.values() if len(ring) > 1 or ring[0] in self._sources[ring[0]])
+        return [{"scope": ring[0][0], "ids": [id for _, id in ring]} for ring in rings]
+
+    def resting_on(self, memories: Iterable[Identity]) -> set[Identity]:
+        """The summaries that rest on any of them, at any depth."""
+        reached: set[Identity] = set()
+        waiting = list(memories)
+        while waiting:
+            new = set(self._cited_by.get(waiting.pop(), ())) - reached
+            reached |= new
+            waiting += new
+        return reached
 
     @cached_property
     def summaries(self) -> list[StoredSummary]:
         """Those that meet a cycle first, then the deepest."""
-        cyclic = {id for cycle in self.cycles for id in cycle}
-        broken = _reached(self._cited_by.keys() - self.texts.keys(), self._cited_by)
-        found = [
-            StoredSummary(
-                self.scope,
-                id,
-                self.texts[id],
-                tuple(self.sources[id]),
-                self._depths.get(id),
-                id in cyclic,
-                id in broken,
+        cyclic = {(cycle["scope"], id) for cycle in self.cycles for id in cycle["ids"]}
+        broken, found = self.resting_on(self._cited_by.keys() - self.texts.keys()), []
+        for scope, id in sorted(self._live, key=lambda each: -self._depths.get(each, math.inf)):
+            each = scope, id
+            sources, depth = tuple(source for _, source in self._sources[each]), self._depths.get(each)
+            found.append(
+                StoredSummary(scope, id, self.texts[each], sources, depth, each in cyclic, each in broken)
             )
-            for id in self.live
-        ]
-        return sorted(found, key=deepest_first)
+        return found
 
     @property
     def cited(self) -> list[str]:
-        """The memories that some summary cites."""
-        return [id for id in self._cited_by if id in self.texts]
+        """The ids of the memories that some summary cites."""
+        return [id for scope, id in self._cited_by if (scope, id) in self.texts]
 
-    def tree(self, id: str) -> Iterator[Branch]:
-        seen: set[str] = set()
-        waiting = [(0, id)]
+    def _tree(self, root: Identity) -> Iterator[Branch]:
+        seen: set[Identity] = set()
+        waiting = [(0, root)]
         while waiting:
-            level, id = waiting.pop()
-            yield Branch(level, id, self.texts.get(id), id in seen)
-            if id not in seen:
-                seen.add(id)
-                waiting += [(level + 1, source) for source in reversed(self.sources.get(id, []))]
+            level, each = waiting.pop()
+            yield Branch(level, each[1], self.texts.get(each), each in seen)
+            if each not in seen:
+                seen.add(each)
+                waiting += [(level + 1, source) for source in reversed(self._sources.get(each, []))]
 
-    def compare(self, summary: StoredSummary, judge: Judge | None = None) -> Trace:
-        judge = judge or judge_named(None)
-        tree = list(self.tree(summary.id))
-        originals = {b.id: b.content for b in tree if b.content is not None and b.id not in self.sources}
-        texts = list(originals.values())
-        judged = dict(zip(originals, judge.judge(texts, summary.content), strict=True))
-        is_whole = texts and not summary.missing_sources
-        return Trace(summary, tree, judged, judge.invented(summary.content, texts) if is_whole else [])
-
-    def not_rederivable(self, removed_ids: Iterable[str]) -> list[StoredSummary]:
-        """The remaining summaries that rest, at any depth, on a removed memory."""
-        removed = set(removed_ids)
-        resting = _reached(removed, self._cited_by) - removed
-        return [summary for summary in self.summaries if summary.id in resting]
-
-
-def deepest_first(summary: StoredSummary) -> tuple[bool, int]:
-    return summary.depth is not None, -(summary.depth or 0)
-
-
-def lineages(ranking: Ranking) -> dict[str, Lineage]:
-    """For each scope that has a summary."""
-    cited = citations(ranking).filter(pl.col("live").any().over("scope"))
-    named = pl.concat(
-        [cited.select("scope", "id"), cited.filter(~pl.col("missing")).select("scope", id="source")]
-    )
-    texts = ranking.memories.select("scope", "id", "content").join(named, on=["scope", "id"], how="semi")
-    found = {scope: Lineage(scope, {}, {}, []) for scope in cited["scope"].unique(maintain_order=True)}
-    for scope, id, content in texts.iter_rows():
-        found[scope].texts[id] = content
-    summaries = cited.group_by("scope", "id", "live", maintain_order=True).agg("source")
-    for scope, id, live, sources in summaries.iter_rows():
-        found[scope].sources[id] = sources
-        if live:
-            found[scope].live.append(id)
-    return found
-
-
-def lineage(ranking: Ranking, scope: str | None = None) -> Lineage:
-    ranking = ranking.within(scope)
-    return next(iter(lineages(ranking).values()), Lineage(ranking.scope or "", {}, {}, []))
-
-
-def not_rederivable(ranking: Ranking, scope: str | None, removed_ids: Iterable[str]) -> list[StoredSummary]:
-    """The summaries that could no longer be re-derived from their originals. Nothing is removed."""
-    ranking, removed = ranking.within(scope), set(removed_ids)
-    if unknown := sorted(removed - set(ranking.memories["id"])):
-        problem = f"this user has no memory with the id {quote(unknown[0], 60)}"
-        raise InputError(ranking.store.name, problem, "List the ids with whyforget plan")
-    return lineage(ranking).not_rederivable(removed)
-
-
-def headline(summaries: Sequence[StoredSummary]) -> str:
-    if not summaries:
-        return "No live memory is a summary of other memories."
-    depths = [summary.depth for summary in summaries if summary.depth and summary.depth > 1]
-    broken = sum(summary.missing_sources for summary in summaries)
-    cyclic = sum(summary.depth is None for summary in summaries)
-    nested = count(len(depths), "is a summary of a summary", "are summaries of summaries")
-    findings = [
-        depths and f"{nested} (depth {'up to ' * (len(set(depths)) > 1)}{max(depths):,})",
-        broken and f"{count(broken, 'has', 'have')} missing sources",
-        cyclic and f"{count(cyclic, 'rests', 'rest')} on a cycle",
-    ]
-    total = count(len(summaries), "summary")
-    if found := [finding for finding in findings if isinstance(finding, str)]:
-        return f"Of {total}, {join_and(found)}."
-    return f"{total}, made straight from original sources that are all in the store."
-
-
-def what_if_sentence(removed_ids: Sequence[str], lost: Sequence[StoredSummary]) -> str:
-    ids = [quote(id, 40) for id in dict.fromkeys(removed_ids)]
-    removed = join_and(ids) if len(ids) <= 3 else count(len(ids), "memory")
-    if not lost:
-        return f"Without {removed}, no remaining summary loses a source."
-    return f"Without {removed}, {count(len(lost), 'summary')} could no longer be re-derived."
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Summaries(Shown):
-    """The store's own summaries, and what each rests on."""
-
-    by_scope: dict[str, Lineage]
-    judge: Judge
-
-    @property
-    def caveat(self) -> str:
-        return judged_by(self.judge.name)
-
-    @cached_property
-    def summaries(self) -> list[StoredSummary]:
-        """Those that meet a cycle first, then the deepest."""
-        found = (one for scope in self.by_scope.values() for one in scope.summaries)
-        return sorted(found, key=deepest_first)
+    def trace(self, summary: StoredSummary) -> Trace:
+        if summary not in self._traces:
+            tree = list(self._tree((summary.scope, summary.id)))
+            leaves = (branch for branch in tree if (summary.scope, branch.id) not in self._sources)
+            originals = {leaf.id: leaf.content for leaf in leaves if leaf.content is not None}
+            texts = list(originals.values())
+            judged = dict(zip(originals, self.judge.judge(texts, summary.content), strict=True))
+            is_whole = texts and not summary.missing_sources
+            invented = self.judge.invented(summary.content, texts) if is_whole else []
+            self._traces[summary] = Trace(summary, tree, judged, invented)
+        return self._traces[summary]
 
     @property
     def sentence(self) -> str:
-        return headline(self.summaries)
-
-    @property
-    def cycles(self) -> list[dict[str, Any]]:
-        return [{"scope": scope, "ids": ids} for scope, one in self.by_scope.items() for ids in one.cycles]
-
-    @property
-    def only(self) -> Lineage:
-        """The graph of a study of one scope."""
-        (only,) = self.by_scope.values()
-        return only
-
-    @cached_property
-    def _by_id(self) -> dict[tuple[str, str], StoredSummary]:
-        return {(one.scope, one.id): one for one in self.summaries}
-
-    def trace(self, scope: str, id: str) -> Trace:
-        """A summary beside its original sources."""
-        if (scope, id) not in self._traces:
-            self._traces[scope, id] = self.by_scope[scope].compare(self._by_id[scope, id], self.judge)
-        return self._traces[scope, id]
-
-    @cached_property
-    def _traces(self) -> dict[tuple[str, str], Trace]:
-        return {}
-
-    _json_fields = ("cycles",)
+        if not self.summaries:
+            return "No live memory is a summary of other memories."
+        found, total = [], count(len(self.summaries), "summary")
+        if depths := [each.depth for each in self.summaries if each.depth and each.depth > 1]:
+            nested = count(len(depths), "is a summary of a summary", "are summaries of summaries")
+            found.append(f"{nested} (depth {'up to ' * (len(set(depths)) > 1)}{max(depths):,})")
+        if broken := sum(each.missing_sources for each in self.summaries):
+            found.append(f"{count(broken, 'has', 'have')} missing sources")
+        if cyclic := sum(each.depth is None for each in self.summaries):
+            found.append(f"{count(cyclic, 'rests', 'rest')} on a cycle")
+        if found:
+            return f"Of {total}, {join_and(found)}."
+        return f"{total}, made straight from original sources that are all in the store."
 
     def _json(self) -> dict[str, Any]:
         rows, branches = [], 0
         for summary in self.summaries:
-            row = asdict(summary) | dict.fromkeys(("originals", "omitted", "missing", "invented"))
+            rows.append(row := vars(summary) | dict.fromkeys(("originals", "omitted", "missing", "invented")))
             if branches < MOST_BRANCHES:
-                compared = self.trace(summary.scope, summary.id)
-                branches += len(compared.tree)
+                trace = self.trace(summary)
+                branches += len(trace.tree)
                 row["originals"] = [
                     {"id": id, "claim": one.text, "verdict": one.verdict, "sentence": one.evidence}
                     | {"survived": one.verdict == "kept"}
-                    for id, one in compared.originals.items()
+                    for id, one in trace.originals.items()
                 ]
-                row |= {name: getattr(compared, name) for name in ("omitted", "missing", "invented")}
-            rows.append(row)
-        return super()._json() | {"summaries": rows, "method": self.caveat}
+                row |= {"omitted": trace.omitted, "missing": trace.missing, "invented": trace.invented}
+        return {"cycles": self.cycles, "summaries": rows, "method": self.caveat}
 
     def _headline(self) -> str:
         return self.sentence
@@ -375,3 +276,18 @@ class Summaries(Shown):
     def _table(self) -> pl.DataFrame:
         rows = [(one.scope, one.id, one.depth, one.content) for one in self.summaries]
         return pl.DataFrame(rows, {"scope": str, "id": str, "depth": int, "content": str}, orient="row")
+
+
+def without_sources(ranking: Ranking, ids: Sequence[str]) -> tuple[str, list[StoredSummary]]:
+    """The summaries of one scope that could not be re-derived without these memories, after a sentence."""
+    ranking, ids = ranking.within(None), list(dict.fromkeys(ids))
+    if unknown := set(ids) - set(ranking.memories["id"]):
+        problem = f"this user has no memory with the id {quote(min(unknown), 60)}"
+        raise InputError(ranking.store.name, problem, "List the ids with whyforget plan")
+    lineage, removed = Lineage(ranking, Judge()), {(str(ranking.scope), id) for id in ids}
+    resting = lineage.resting_on(removed) - removed
+    lost = [each for each in lineage.summaries if (each.scope, each.id) in resting]
+    named = join_and([quote(id, 40) for id in ids]) if len(ids) <= 3 else count(len(ids), "memory")
+    if not lost:
+        return f"Without {named}, no remaining summary loses a source.", lost
+    return f"Without {named}, {count(len(lost), 'summary')} could no longer be re-derived.", lost

@@ -1,7 +1,6 @@
 """Two ways to compact again and again: from the last summary, or from the originals."""
 
 import math
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -37,42 +36,43 @@ DROP_RULES = {
 @dataclass(frozen=True, eq=False)
 class Loop:
     originals: pl.DataFrame
-    """The claims, oldest first, each with its `place` in the order that the drop rule keeps them."""
+    """The claims, oldest first, each with the round that it is `lost_in`; null if it survives."""
     claims: list[int]
-    """How many are held after each round, from round 0: those with the first places."""
+    """How many are held after each round, from round 0."""
     idempotent: bool
     """Running the job a second time left the same claims as the first."""
 
-    def held(self, round: int) -> pl.DataFrame:
-        return self.originals.filter(pl.col("place") < self.claims[round])
-
     @property
-    def shares(self) -> list[float]:
-        return [held / self.claims[0] for held in self.claims]
+    def lost(self) -> pl.DataFrame:
+        return self.originals.drop_nulls("lost_in")
 
     @property
     def survivors(self) -> list[str]:
-        return self.held(-1)["id"].to_list()
+        return self.originals.filter(pl.col("lost_in").is_null())["id"].to_list()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Drift(Shown):
     """What repeated compaction holds: from the last summary (`naive`), and from the originals."""
 
-    keep: float
-    drop: str
     naive: Loop
     rederived: Loop
     grading: Grading | None = None
 
     @property
     def sentence(self) -> str:
-        naive, rederived = self.naive, self.rederived
+        total, naive, rederived = self.naive.claims[0], self.naive.claims[-1], self.rederived.claims[-1]
         return (
-            f"After {count(len(naive.claims) - 1, 'round')}, naive compaction holds {naive.claims[-1]:,} of "
-            f"{count(naive.claims[0], 'claim')} ({naive.shares[-1]:.0%}). "
-            f"Re-derived from the originals, it holds {rederived.claims[-1]:,} ({rederived.shares[-1]:.0%})."
+            f"After {count(len(self.naive.claims) - 1, 'round')}, naive compaction holds {naive:,} of "
+            f"{count(total, 'claim')} ({naive / total:.0%}). "
+            f"Re-derived from the originals, it holds {rederived:,} ({rederived / total:.0%})."
         )
+
+    @property
+    def claims(self) -> pl.DataFrame:
+        """Oldest first, each with the round in which the `naive` and the `rederived` loop lose it."""
+        again = self.rederived.originals["lost_in"]
+        return self.naive.originals.select("row", "claim", "id", "content", naive="lost_in", rederived=again)
 
     @cached_property
     def _broken(self) -> pl.DataFrame | None:
@@ -86,19 +86,12 @@ class Drift(Shown):
 
         Of more than `most`, it lists those that break a question, and then the first to go.
         """
-        claims = self.naive.originals
-        breaks = pl.DataFrame(schema={"row": claims["row"].dtype, "breaks": pl.String})
-        if (broken := self._broken) is not None:
-            breaks = broken.group_by("row").agg(breaks=pl.col("id").str.join(", "))
-        rounds = _lost_in(self.naive, claims).astype(np.int16)
-        harmless = ~claims["row"].is_in(breaks["row"].implode()).to_numpy()
-        lost = np.flatnonzero(rounds < len(self.naive.claims))
-        listed = np.sort(lost[np.lexsort((rounds[lost], harmless[lost]))[:most]])
-        shown = lost_rounds(
-            self.rederived, claims[listed].with_columns(naive=rounds[listed].astype(np.int64))
-        )
-        shown = shown.join(breaks, "row", "left", maintain_order="left").sort("naive", maintain_order=True)
-        return shown.select("id", "content", "naive", pl.col("lost_in").alias("rederived"), "breaks")
+        lost = self.claims.drop_nulls("naive")
+        broken = lost.clear() if self._broken is None else self._broken
+        lost = lost.join(broken.group_by("row").agg(breaks=pl.col("id").str.join(", ")), "row", "left")
+        if most is not None:
+            lost = lost.bottom_k(most, by=[pl.col("breaks").is_null(), "naive", "claim"])
+        return lost.sort("naive", "claim").drop("row", "claim")
 
     @property
     def breaks_sentence(self) -> str:
@@ -106,19 +99,15 @@ class Drift(Shown):
         if (broken := self._broken) is not None:
             if broken.is_empty():
                 return "No question breaks."
-            first = broken.row(0, named=True)
-            others = (
-                f", and {count(broken.height - 1, 'more question')} by the last round"
-                if broken.height > 1
-                else ""
-            )
+            first, more = broken.row(0, named=True), broken.height - 1
+            others = f", and {count(more, 'more question')} by the last round" * bool(more)
             loses = f"Round {first['breaks_in']} loses {quote(first['claim'], 60)}"
             return f"{loses} and breaks {question_name(first)}{others}."
-        only_naive = lost_rounds(self.naive, self.rederived.held(-1)).drop_nulls("lost_in")
-        if only_naive.is_empty():
+        only_naive = self.claims.filter(pl.col("naive").is_not_null(), pl.col("rederived").is_null())
+        if (at := only_naive["naive"].arg_min()) is None:
             return "Both loops lose the same claims."
-        first = only_naive.row(only_naive["lost_in"].arg_min() or 0, named=True)
-        return f"Round {first['lost_in']} loses {quote(first['content'], 60)}, which re-deriving keeps."
+        round, content = only_naive["naive", "content"].row(at)
+        return f"Round {round} loses {quote(content, 60)}, which re-deriving keeps."
 
     @property
     def idempotence_sentence(self) -> str:
@@ -129,13 +118,8 @@ class Drift(Shown):
 
     def _json(self) -> dict[str, Any]:
         def described(loop: Loop) -> dict[str, Any]:
-            lost = lost_rounds(loop).drop_nulls("lost_in").select("id", "content", round="lost_in")
-            fields = {
-                "claims": loop.claims,
-                "survivors": loop.survivors,
-                "idempotent": loop.idempotent,
-                "lost": lost,
-            }
+            fields = {name: getattr(loop, name) for name in ("claims", "survivors", "idempotent")}
+            fields["lost"] = loop.lost.select("id", "content", round="lost_in")
             if self.grading is not None:
                 fields["questions"] = breaking_rounds(loop, self.grading).select("id", "breaks_in")
             return fields
@@ -146,30 +130,15 @@ class Drift(Shown):
         return self.sentence
 
     def _table(self) -> pl.DataFrame:
-        return pl.DataFrame({"naive": self.naive.claims, "rederived": self.rederived.claims}).with_row_index(
-            "round"
-        )
+        held = {"naive": self.naive.claims, "rederived": self.rederived.claims}
+        return pl.DataFrame(held).with_row_index("round")
 
 
 def claims_of(ranking: Ranking) -> pl.DataFrame:
     """One scope's live memories, by creation time, then position. Undated ones come first."""
-    live = ranking.within(None).live("row", "id", "content", "created_at", "position", "rank")
-    claims = live.sort("created_at", "position", "row")
-    return claims.with_columns(claim=pl.int_range(pl.len()), tokens=size_in("tokens"))
-
-
-def _place(drop: str) -> pl.Expr:
-    return DROP_RULES[drop].kept_first.rank("ordinal").cast(pl.Int64) - 1
-
-
-def _kept(claims: int, keep: float) -> int:
-    return max(1, math.floor(claims * exact(keep)))
-
-
-def compact(claims: pl.DataFrame, keep: float, drop: str) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The claims that one round keeps, and those that it drops."""
-    stays = claims.select(_place(drop) < _kept(claims.height, keep)).to_series()
-    return claims.filter(stays), claims.filter(~stays)
+    live = ranking.within(None).memories["row", "id", "content", "created_at", "position", "rank"]
+    claims = live.drop_nulls("rank").sort("created_at", "position", "row")
+    return claims.select("row", "id", "content", "rank", claim=pl.int_range(pl.len()))
 
 
 def check_settings(keep: float, drop: str) -> None:
@@ -198,32 +167,32 @@ def drift(ranking: Ranking, *, keep: float = 0.7, rounds: int = 4, drop: str = "
     True
     """
     check_settings(keep, drop)
-    originals = claims_to_compact(ranking, rounds).select(
-        "row", "id", "content", "rank", "tokens", place=_place(drop)
-    )
-    naive = _run(lambda last: _kept(last, keep), originals, rounds)
-    rederived = _run(lambda _: _kept(originals.height, keep), originals, rounds)
-    return Drift(keep, drop, naive, rederived)
+    claims = claims_to_compact(ranking, rounds)
+    return Drift(*compact(claims, keep, drop, rounds))
 
 
-def _run(job: Callable[[int], int], originals: pl.DataFrame, rounds: int) -> Loop:
-    """A rule orders any part of the claims as it orders them all, so a round only has to count."""
-    held = [originals.height]
-    for _ in range(max(rounds, 2)):
-        held.append(job(held[-1]))
-    return Loop(originals, held[: rounds + 1], idempotent=held[1] == held[2])
+def compact(claims: pl.DataFrame, keep: float, drop: str, rounds: int = 1) -> tuple[Loop, Loop]:
+    """The naive loop, and the re-derived one."""
+    # A rule orders any part of the claims as it orders them all, so a round only has to count.
+    places = claims.select(DROP_RULES[drop].kept_first.rank("ordinal").cast(pl.Int64)).to_series()
+
+    def loop(source: int) -> Loop:
+        held = [claims.height]
+        for _ in range(max(rounds, 2)):
+            held.append(max(1, math.floor(held[source] * exact(keep))))
+        lost_in = pl.Series(np.searchsorted(-np.array(held), -places.to_numpy(), "right"))
+        originals = claims.with_columns(lost_in=pl.when(lost_in <= rounds).then(lost_in))
+        return Loop(originals, held[: rounds + 1], idempotent=held[1] == held[2])
+
+    return loop(source=-1), loop(source=0)
 
 
-def _lost_in(loop: Loop, claims: pl.DataFrame) -> np.ndarray:
-    """One past the last round for a survivor."""
-    return np.searchsorted(-np.array(loop.claims), -claims["place"].to_numpy())
-
-
-def lost_rounds(loop: Loop, claims: pl.DataFrame | None = None) -> pl.DataFrame:
-    """The claims, or some of them, each with the round that it is `lost_in`; null if it survives."""
-    claims = loop.originals if claims is None else claims
-    rounds = pl.lit(pl.Series(_lost_in(loop, claims)))
-    return claims.with_columns(lost_in=pl.when(rounds < len(loop.claims)).then(rounds))
+def failed_groups(grading: Grading, rows: pl.Series) -> pl.DataFrame:
+    """The `question` and `group` of each need that these memories lack, and each forbid that they hold."""
+    links = grading.evidence.links
+    held = rows.filter(rows.is_in(links["row"].drop_nulls().implode()))  # so that few are indexed
+    groups = links.group_by("question", "group").agg(held=pl.col("row").is_in(held.implode()).any())
+    return groups.filter(pl.col("held") == (pl.col("group") == FORBIDDEN))
 
 
 def breaking_rounds(loop: Loop, grading: Grading) -> pl.DataFrame:
@@ -233,9 +202,7 @@ def breaking_rounds(loop: Loop, grading: Grading) -> pl.DataFrame:
     """
     needs = grading.evidence.links.filter(pl.col("group") != FORBIDDEN)
     needed = loop.originals.filter(pl.col("row").is_in(needs["row"].drop_nulls().implode()))
-    claims = lost_rounds(loop, needed).select(
-        "row", claim="content", until=pl.col("lost_in").fill_null(len(loop.claims))
-    )
+    claims = needed.select("row", claim="content", until=pl.col("lost_in").fill_null(len(loop.claims)))
     needs = needs.join(claims, "row", "left")
     until = pl.col("until")
     first_gone = (
@@ -266,20 +233,16 @@ class RuleCost:
 
 
 def rule_costs(ranking: Ranking, grading: Grading | None, keep: float) -> list[RuleCost]:
-    ends = []
-    for name, rule in DROP_RULES.items():
-        loop = drift(ranking, keep=keep, rounds=1, drop=name).rederived
-        lost = loop.originals.filter(pl.col("place") >= loop.claims[1])
-        broken = (
-            None if grading is None else breaking_rounds(loop, grading).filter(breaks_in=1)["id"].to_list()
-        )
-        tokens = int(loop.originals["tokens"].sum()) - int(lost["tokens"].sum())
-        ends.append(RuleCost(name, rule.cost, lost, tokens, broken))
+    claims, ends = claims_to_compact(ranking, 1), []
+    for drop, rule in DROP_RULES.items():
+        loop, _ = compact(claims, keep, drop)
+        broken = breaking_rounds(loop, grading).filter(breaks_in=1)["id"].to_list() if grading else None
+        tokens = loop.originals.select(size_in("tokens").filter(pl.col("lost_in").is_null()).sum()).item()
+        ends.append(RuleCost(drop, rule.cost, loop.lost, tokens, broken))
     return ends
 
 
-def rule_costs_sentence(ends: Iterable[RuleCost]) -> str:
-    ends = list(ends)
+def rule_costs_sentence(ends: list[RuleCost]) -> str:
     losers = np.bincount(pl.concat(end.lost["row"] for end in ends).to_numpy())
     if not losers.any():
         return "At this ratio nothing is dropped."

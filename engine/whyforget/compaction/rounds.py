@@ -1,7 +1,6 @@
 """Claims followed through real compactions of a transcript, or real rewrites of a memory file."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -11,15 +10,15 @@ from typing import Any
 
 import polars as pl
 
-from whyforget.claims.judge import Judge, Verdict
+from whyforget.claims.judge import Judge
 from whyforget.claims.sentences import is_rule
+from whyforget.claims.verdicts import VERDICTS, Judged, tally
 from whyforget.model.errors import Notice, Progress
 from whyforget.model.notebook import Shown
 from whyforget.model.secrets import without_secrets
 from whyforget.model.text import count, join_and, quote, terms_of, visible
 from whyforget.model.times import day
 
-VERDICTS = ("kept", "partly", "altered", "lost", "unsure")
 SIMULATED = "Re-derived is simulated: the original claims, rules first, that fit in the same size."
 MEND_HEADING = "# Rules that were lost or altered\n\n"
 FAILED_SUMMARY = (
@@ -60,26 +59,22 @@ class Compaction:
 
 
 @dataclass(frozen=True)
-class Claim:
-    text: str
-    verdict: Verdict
-    evidence: str | None
-    is_rule: bool
-
-
-@dataclass(frozen=True)
 class Round:
     number: int
     """From 1."""
     at: datetime | None
     readable: bool
-    claims: list[Claim]
+    claims: list[Judged]
     """Every claim made before it, rules first."""
     invented: list[str]
     failed: str | None
     """The error or placeholder that was saved as its summary."""
     rederived: int | None
     """Simulated: how many of the claims would fit in the same size. None where the size is unknown."""
+
+    @property
+    def tally(self) -> dict[str, int]:
+        return tally(claim.verdict for claim in self.claims)
 
 
 @dataclass(frozen=True, repr=False)
@@ -91,12 +86,10 @@ class Rounds(Shown):
     noun: str = "compaction"
     notices: tuple[Notice, ...] = ()
 
-    _json_fields = ("sentence", "judge", "rounds")
-
     @cached_property
-    def losses(self) -> list[tuple[Claim, Round]]:
+    def losses(self) -> list[tuple[Judged, Round]]:
         """Each claim that was lost or altered and did not come back, with its round. Rules come first."""
-        gone: dict[str, tuple[Claim, Round]] = {}
+        gone: dict[str, tuple[Judged, Round]] = {}
         for each in self.rounds:
             for claim in each.claims:
                 if claim.verdict in ("lost", "altered"):
@@ -115,17 +108,28 @@ class Rounds(Shown):
         return list(first.items())
 
     @cached_property
-    def findings(self) -> list[str]:
-        """A sentence each, the gravest first: rules, failed summaries, inventions, then other claims."""
-        losses = [f"{quote(c.text, 120)} was {c.verdict} in {self.when(r)}." for c, r in self.losses]
-        rules = sum(claim.is_rule for claim, _ in self.losses)
+    def explained(self) -> list[tuple[str, str | None]]:
+        """Each of `findings`, with what its claim became if it was altered."""
+        losses = [
+            (
+                f"{quote(c.text, 120)} was {c.verdict} in {self.when(r)}.",
+                c.evidence if c.verdict == "altered" else None,
+            )
+            for c, r in self.losses
+        ]
         failed = [
-            f"{quote(each.failed)} was saved in place of a summary in {self.when(each)}."
-            for each in self.rounds
-            if each.failed
+            f"{quote(r.failed)} was saved in place of a summary in {self.when(r)}."
+            for r in self.rounds
+            if r.failed
         ]
         invented = [f"{quote(text, 120)} was invented in {self.when(r)}." for text, r in self.inventions]
-        return [*losses[:rules], *failed, *invented, *losses[rules:]]
+        rules = len(self.rules_to_mend)
+        return [*losses[:rules], *((said, None) for said in failed + invented), *losses[rules:]]
+
+    @property
+    def findings(self) -> list[str]:
+        """A sentence each, the gravest first: rules, failed summaries, inventions, then other claims."""
+        return [sentence for sentence, _ in self.explained]
 
     @property
     def sentence(self) -> str:
@@ -147,10 +151,8 @@ class Rounds(Shown):
         """Where the claims stand after the last round."""
         if not self.rounds or not (claims := self.rounds[-1].claims):
             return ""
-        have = Counter(str(claim.verdict) for claim in claims)
-        parts = [f"{have[v]:,} {'partly kept' if v == 'partly' else v}" for v in VERDICTS if have[v]]
-        rounds = count(len(self.rounds), self.noun)
-        return f"Of {count(len(claims), 'claim')}, after {rounds}: {join_and(parts)}."
+        parts = join_and([f"{number:,} {said}" for said, number in self.rounds[-1].tally.items() if number])
+        return f"Of {count(len(claims), 'claim')}, after {count(len(self.rounds), self.noun)}: {parts}."
 
     def when(self, each: Round) -> str:
         """Such as "the second compaction, at 14:05 UTC". The day is given if the rounds span several."""
@@ -163,10 +165,7 @@ class Rounds(Shown):
 
     def curves(self) -> pl.DataFrame:
         """A row a round: its `claims`, how many have each verdict, and the simulated `rederived`."""
-        rows = []
-        for each in self.rounds:
-            have = Counter(str(claim.verdict) for claim in each.claims)
-            rows.append((each.number, len(each.claims), *(have[v] for v in VERDICTS), each.rederived))
+        rows = [(each.number, len(each.claims), *each.tally.values(), each.rederived) for each in self.rounds]
         names = ("round", "claims", *VERDICTS, "rederived")
         return pl.DataFrame(rows, dict.fromkeys(names, pl.Int64), orient="row")
 
@@ -186,8 +185,12 @@ class Rounds(Shown):
         return self.curves()
 
     def _json(self) -> dict[str, Any]:
-        rounds = [vars(each) | {"claims": [vars(claim) for claim in each.claims]} for each in self.rounds]
-        return super()._json() | {"rounds": rounds, "findings": self.findings, "problems": self.notices}
+        rounds = [
+            vars(each) | {"claims": [vars(claim) | {"is_rule": claim.is_rule} for claim in each.claims]}
+            for each in self.rounds
+        ]
+        said = {"sentence": self.sentence, "judge": self.judge, "rounds": rounds, "findings": self.findings}
+        return said | {"problems": self.notices}
 
 
 def follow(
@@ -206,16 +209,14 @@ def follow(
         rules |= {text: is_rule(text) for text in each.claims}
         sources += each.sources
         texts, beside = sorted(rules, key=lambda text: not rules[text]), set(each.verbatim)
-        tell = _share(progress, number, len(compactions), noun)
         asked = [text for text in texts if text not in beside]
-        found: dict[str, tuple[Verdict, str | None]] = dict.fromkeys(asked, ("unsure", None))
         failed = each.text if noun == "compaction" and re.match(FAILED_SUMMARY, each.text) else None
-        if each.readable and (failed or not each.text.strip()):
-            found = dict.fromkeys(asked, ("lost", None))
-        elif each.readable and asked:
-            judged = judge.judge(asked, each.text, tell)
-            found = {text: (one.verdict, one.evidence) for text, one in zip(asked, judged, strict=True)}
-        claims = [Claim(text, *found.get(text, ("kept", text)), rules[text]) for text in texts]
+        if asked and each.text.strip() and not failed:
+            judged = judge.judge(asked, each.text, _of_round(progress, number, len(compactions), noun))
+        else:
+            judged = [Judged(text, "lost" if each.readable else "unsure") for text in asked]
+        verdicts = iter(judged)
+        claims = [Judged(text, "kept", text) if text in beside else next(verdicts) for text in texts]
         invented = _invented(each.attributed, sources, judge) if each.attributed else []
         fitting = sum(size <= len(each.text) for size in accumulate(map(len, asked)))
         rederived = len(texts) - len(asked) + fitting if each.readable else None
@@ -235,7 +236,7 @@ def _invented(attributed: Mapping[str, str], sources: Sequence[str], judge: Judg
     return [sentence for sentence, words in attributed.items() if words in unsupported]
 
 
-def _share(progress: Progress | None, number: int, rounds: int, noun: str) -> Progress | None:
+def _of_round(progress: Progress | None, number: int, rounds: int, noun: str) -> Progress | None:
     """The progress of one round, as a part of all."""
     if progress is None:
         return None

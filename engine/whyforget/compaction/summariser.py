@@ -4,12 +4,12 @@ from functools import cache
 from typing import Annotated, Any, Literal, Self
 
 import polars as pl
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, computed_field, model_validator
+from pydantic import BaseModel, Field, ValidationError, computed_field, model_validator
 
-from whyforget.caps.grading import FORBIDDEN, Grading
-from whyforget.claims.judge import Judge, Verdict, judge_named
-from whyforget.compaction.loops import claims_to_compact
-from whyforget.compaction.tally import OWN_JUDGES, judged_by, tally
+from whyforget.caps.grading import Grading
+from whyforget.claims.judge import OWN_JUDGES, Judge, judged_by
+from whyforget.claims.verdicts import Judged, Verdict, outcome
+from whyforget.compaction.loops import claims_to_compact, failed_groups
 from whyforget.model.errors import InputError, Progress, describe_invalid
 from whyforget.model.programs import output_of, without_arguments
 from whyforget.model.text import count
@@ -20,20 +20,14 @@ TIMEOUT = 120.0
 _CONTRACT = "It must read text on standard input and print the summary, in UTF-8, on standard output"
 
 
-def summarise_with(command: str, text: str, timeout: float = TIMEOUT) -> str:
-    return output_of(command, text, timeout, "`summariser`", _CONTRACT)
-
-
-class _Part(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-
-class Claim(_Part):
+class Original(BaseModel):
     id: str
     content: str
 
 
-class JudgedClaim(_Part):
+class Match(BaseModel):
+    """The verdict on an original, as it is saved."""
+
     id: str
     verdict: Verdict
     sentence: str | None
@@ -53,9 +47,9 @@ class JudgedClaim(_Part):
         return self.verdict == "kept"
 
 
-class Round(_Part):
+class SummaryRound(BaseModel):
     text: str
-    matches: list[JudgedClaim]
+    matches: list[Match]
     invented: list[str] = []
     failing: list[str] | None
     """Ids of the exam questions that surely lack their evidence. None without an exam."""
@@ -64,25 +58,21 @@ class Round(_Part):
     def verdicts(self) -> list[Verdict]:
         return [match.verdict for match in self.matches]
 
-    @property
-    def survivors(self) -> list[str]:
-        return [match.id for match in self.matches if match.survived]
 
-
-class SummaryLoop(_Part):
+class SummaryLoop(BaseModel):
     idempotent: bool
-    rounds: Annotated[list[Round], Field(min_length=1)]
+    rounds: Annotated[list[SummaryRound], Field(min_length=1)]
     """From round 0, the originals."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def claims(self) -> list[int]:
-        return [len(held.survivors) for held in self.rounds]
+        return [held.verdicts.count("kept") for held in self.rounds]
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def survivors(self) -> list[str]:
-        return self.rounds[-1].survivors
+        return [match.id for match in self.rounds[-1].matches if match.survived]
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -90,12 +80,14 @@ class SummaryLoop(_Part):
         return [held.verdicts.count("unsure") for held in self.rounds]
 
 
-class SummariserRun(_Part):
+class SummariserRun(BaseModel):
+    """It is saved as JSON, to be opened on a page."""
+
     kind: Literal["summariser-run"]
     estimate: Literal[True] = True
     store: str
     command: str
-    originals: Annotated[list[Claim], Field(min_length=1)]
+    originals: Annotated[list[Original], Field(min_length=1)]
     naive: SummaryLoop
     rederived: SummaryLoop
     judge: str | None = None
@@ -129,7 +121,7 @@ class SummariserRun(_Part):
     @property
     def sentence(self) -> str:
         naive, again = (
-            tally(loop.rounds[-1].verdicts, loop.rounds[-1].invented) for loop in self.loops.values()
+            outcome(loop.rounds[-1].verdicts, loop.rounds[-1].invented) for loop in self.loops.values()
         )
         return (
             f"After {count(self.last_round, 'round')}, naive summarising has {naive}. "
@@ -145,7 +137,7 @@ class SummariserRun(_Part):
             for name, loop in self.loops.items()
         )
 
-    def claim_table(self, held: Round) -> pl.DataFrame:
+    def claim_table(self, held: SummaryRound) -> pl.DataFrame:
         """Each claim beside its evidence, with those that are kept last."""
         rows = [
             (claim.content, match.verdict, match.sentence)
@@ -171,66 +163,54 @@ def summariser_drift(
     ranking: Ranking,
     command: str,
     *,
-    grading: Grading | None = None,
-    judge: Judge | None = None,
-    rounds: int = 4,
-    timeout: float = TIMEOUT,
-    progress: Progress | None = None,
+    grading: Grading | None,
+    judge: Judge,
+    rounds: int,
+    timeout: float,
+    progress: Progress | None,
 ) -> SummariserRun:
     claims = claims_to_compact(ranking, rounds)
     ids, contents = claims["id"].to_list(), claims["content"].to_list()
-    scope = ranking.memories.join(claims, on="row", how="semi")["scope"][0]
 
-    judging = judge or judge_named(None)
-
-    def round_of(text: str, matches: list[JudgedClaim], invented: list[str]) -> Round:
-        failing = None
-        if grading is not None:  # a question fails only if it does whichever way the unsure claims fall
-            strict, lenient = (
-                _failing(grading, scope, claims["row"].filter([match.verdict in held for match in matches]))
-                for held in ({"kept"}, {"kept", "unsure"})
-            )
-            failing = [id for id in strict if id in lenient]
-        return Round(text=text, matches=matches, invented=invented, failing=failing)
+    def round_of(text: str, judged: list[Judged], invented: list[str]) -> SummaryRound:
+        pairs = zip(ids, judged, strict=True)
+        matches = [Match(id=id, verdict=one.verdict, sentence=one.evidence) for id, one in pairs]
+        failing = _failing(grading, claims["row"], judged) if grading else None
+        return SummaryRound(text=text, matches=matches, invented=invented, failing=failing)
 
     @cache
-    def judged(text: str) -> Round:
-        found = zip(ids, judging.judge(contents, text), strict=True)
-        matches = [JudgedClaim(id=id, verdict=one.verdict, sentence=one.evidence) for id, one in found]
-        return round_of(text, matches, judging.invented(text, contents))
+    def judged(text: str) -> SummaryRound:
+        return round_of(text, judge.judge(contents, text), judge.invented(text, contents))
 
-    originals = [Claim(id=id, content=content) for id, content in zip(ids, contents, strict=True)]
-    whole = [JudgedClaim(id=claim.id, verdict="kept", sentence=claim.content) for claim in originals]
-    start = round_of("\n".join(map(_as_sentence, contents)), whole, [])
+    def summary_of(held: SummaryRound) -> SummaryRound:
+        return judged(output_of(command, f"{held.text}\n", timeout, "`summariser`", _CONTRACT))
+
+    start = round_of(
+        "\n".join(map(_as_sentence, contents)), [Judged(text, "kept", text) for text in contents], []
+    )
     naive, rederived = [start], [start]
-    # Idempotence needs two runs, however few rounds are shown.
-    runs = max(rounds, 2)
+    runs = max(rounds, 2)  # idempotence needs two, however few rounds are shown
     for number in range(1, runs + 1):
         if progress:
             progress((number - 1) / runs, f"Summarising, round {number} of {runs}")
         try:
-            rederived.append(judged(summarise_with(command, f"{start.text}\n", timeout)))
-            # The first round is the same job in both loops.
-            naive.append(
-                judged(summarise_with(command, f"{naive[-1].text}\n", timeout))
-                if number > 1
-                else rederived[1]
-            )
+            rederived.append(summary_of(start))
+            naive.append(summary_of(naive[-1]) if number > 1 else rederived[1])  # the first job is the same
         except InputError as error:
             place = f"{error.place}, round {number}" if number > 1 else error.place
             raise InputError(place, error.problem, error.mend) from None
 
-    def loop(held: list[Round]) -> SummaryLoop:
+    def loop(held: list[SummaryRound]) -> SummaryLoop:
         return SummaryLoop(idempotent=held[1].verdicts == held[2].verdicts, rounds=held[: rounds + 1])
 
     return SummariserRun(
         kind="summariser-run",
         store=ranking.store.name,
         command=without_arguments(command),
-        originals=originals,
+        originals=claims["id", "content"].to_dicts(),
         naive=loop(naive),
         rederived=loop(rederived),
-        judge=judging.name if judging.name in OWN_JUDGES else "command",
+        judge=judge.name if judge.name in OWN_JUDGES else "command",
     )
 
 
@@ -240,10 +220,10 @@ def _as_sentence(claim: str) -> str:
     return line if line.endswith(tuple(".!?。！？")) else f"{line}."
 
 
-def _failing(grading: Grading, scope: str, rows: pl.Series) -> list[str]:
-    groups = grading.evidence.links.group_by("question", "group").agg(
-        held=pl.col("row").is_in(rows.implode()).any()
-    )
-    failed = groups.filter(pl.col("held") == (pl.col("group") == FORBIDDEN))
-    questions = grading.evidence.questions.filter(pl.col("scope") == scope)
-    return questions.join(failed, on="question", how="semi").sort("question")["id"].to_list()
+def _failing(grading: Grading, rows: pl.Series, judged: list[Judged]) -> list[str]:
+    """The ids of the user's questions that fail whichever way the unsure claims fall."""
+    questions = grading.evidence.questions.filter(scope=grading.ranking.scope)
+    for held in ({"kept"}, {"kept", "unsure"}):
+        failed = failed_groups(grading, rows.filter([one.verdict in held for one in judged]))
+        questions = questions.join(failed, on="question", how="semi")
+    return questions.sort("question")["id"].to_list()

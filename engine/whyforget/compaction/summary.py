@@ -1,14 +1,14 @@
 """A summary as a derived memory, which records all that it takes to derive it again."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import orjson
 import polars as pl
 
 from whyforget.caps.grading import FORBIDDEN, Grading
-from whyforget.compaction.loops import check_settings, claims_of, compact
+from whyforget.compaction.loops import check_settings, claims_of, compact, failed_groups
 from whyforget.model.errors import InputError
 from whyforget.model.text import amount, cap_label, count, quote, size_in
 from whyforget.policy.demand import evicted_at
@@ -23,12 +23,19 @@ class Summary:
     keep: float
     drop: str
     sources: pl.DataFrame
-    kept: pl.DataFrame
-    omitted: pl.DataFrame
+    """The claims, of which those that it omits have a `lost_in`."""
+
+    @property
+    def kept(self) -> pl.DataFrame:
+        return self.sources.filter(pl.col("lost_in").is_null())
+
+    @property
+    def omitted(self) -> pl.DataFrame:
+        return self.sources.drop_nulls("lost_in")
 
     @property
     def text(self) -> str:
-        return _text(self.kept)
+        return str(self.kept["content"].str.join("\n").item())
 
     @property
     def record(self) -> dict[str, Any]:
@@ -52,24 +59,16 @@ class Summary:
         return orjson.dumps(self.record, option=orjson.OPT_UTC_Z | orjson.OPT_APPEND_NEWLINE)
 
 
-def summarise(plan: Plan, *, keep: float = 0.7, drop: str = "tail", evicted_only: bool = False) -> Summary:
+def summarise(plan: Plan, *, keep: float, drop: str, evicted_only: bool) -> Summary:
     """One round over a scope's live memories, or over those that the cap evicts."""
     check_settings(keep, drop)
     ranking = plan.ranking.within(None)
-    claims = claims_of(plan.ranking).select("row", "id", "content", "rank", "claim")
     if evicted_only:
-        evicted = pl.col("rank").filter(evicted_at(plan.cap))
-        first, last = ranking.memories.select(first=evicted.min(), last=evicted.max()).row(0)
-        claims = claims.clear() if first is None else claims.filter(pl.col("rank").is_between(first, last))
-    if claims.is_empty():
-        raise InputError(
-            ranking.store.name, "there is nothing to summarise", "Choose a lower cap or another date"
-        )
-    return Summary(ranking, keep, drop, claims, *compact(claims, keep, drop))
-
-
-def _text(kept: pl.DataFrame) -> str:
-    return str(kept["content"].str.join("\n").item())
+        ranking = replace(ranking, memories=ranking.memories.filter(evicted_at(plan.cap)))
+    if (claims := claims_of(ranking)).is_empty():
+        mend = "Choose a lower cap or another date"
+        raise InputError(ranking.store.name, "there is nothing to summarise", mend)
+    return Summary(ranking, keep, drop, compact(claims, keep, drop)[0].originals)
 
 
 def rederive(summary: Mapping[str, Any], ranking: Ranking) -> str:
@@ -87,15 +86,17 @@ def rederive(summary: Mapping[str, Any], ranking: Ranking) -> str:
         raise InputError(place, problem, "Use a summary that whyforget exported") from None
     check_settings(keep, drop)
     texts = ranking.within(summary.get("scope") or None).memories.select("id", "content")
-    claims = sources.join(texts, "id", "left", maintain_order="left").with_row_index("claim")
+    claims = sources.join(texts, "id", "left", maintain_order="left").with_columns(
+        claim=pl.int_range(pl.len())
+    )
     if missing := claims.filter(pl.col("content").is_null())["id"].to_list():
         problem = f"the store lacks {count(len(missing), 'source')}, such as {missing[0]!r}"
         raise InputError(place, problem, "Open a store that still has them")
-    return _text(compact(claims.cast({"claim": pl.Int64}), keep, drop)[0])
+    return Summary(ranking, keep, drop, compact(claims, keep, drop)[0].originals).text
 
 
 def worth_sentence(
-    plan: Plan, grading: Grading | None, *, keep: float, drop: str, evicted_only: bool = True
+    plan: Plan, grading: Grading | None, *, keep: float, drop: str, evicted_only: bool
 ) -> tuple[str, str]:
     """Whether compaction is worth its loss at this cap, and what the summary would do.
 
@@ -106,18 +107,10 @@ def worth_sentence(
     if not evicted:
         return f"{label} does not bind, so compaction would lose claims and gain nothing.", ""
     summary = summarise(plan, keep=keep, drop=drop, evicted_only=evicted_only)
-    saved = count(summary.kept.height, "claim")
-    of = (
-        f"the {evicted:,} evicted"
-        if evicted_only
-        else f"all {count(summary.kept.height + summary.omitted.height, 'live claim')}"
-    )
-    headline = f"{label} binds. A summary of {of} would keep {saved}."
-    nothing = pl.lit(None, pl.Int64)
+    of = f"the {evicted:,} evicted" if evicted_only else f"all {count(summary.sources.height, 'live claim')}"
+    headline = f"{label} binds. A summary of {of} would keep {count(summary.kept.height, 'claim')}."
     size = (
-        pl.select(content=pl.lit(summary.text), size_bytes=nothing, size_lines=nothing)
-        .select(size_in(unit))
-        .item()
+        pl.select(content=pl.lit(summary.text), size_bytes=None, size_lines=None).select(size_in(unit)).item()
     )
     kept = plan.memories["row", "content", "rank", "pinned", "size", "filled", "status"].filter(status="kept")
     if size + kept.filter("pinned")["size"].sum() > plan.cap:
@@ -138,7 +131,5 @@ def worth_sentence(
 
 
 def _with_evidence(grading: Grading, rows: pl.Series) -> int:
-    needs = grading.evidence.links.filter(pl.col("group") != FORBIDDEN)
-    held = rows.filter(rows.is_in(needs["row"].drop_nulls().implode()))
-    groups = needs.group_by("question", "group").agg(met=pl.col("row").is_in(held.implode()).any())
-    return int(groups.group_by("question").agg(pl.col("met").all())["met"].sum())
+    unmet = failed_groups(grading, rows).filter(pl.col("group") != FORBIDDEN)
+    return grading.questions.filter("has_needs").height - unmet["question"].n_unique()

@@ -15,7 +15,7 @@ from whyforget.enforcement.remains import remains_in
 from whyforget.enforcement.saving import as_read, is_saved_as, read_again, remember, workspace_to_write
 from whyforget.enforcement.status import logged_hits
 from whyforget.health.holds import holds
-from whyforget.health.ranking import stuck_notices
+from whyforget.health.ranking import stuck
 from whyforget.model.enforcement import CHANGE, Enforcement, Pass
 from whyforget.model.errors import (
     BusyError,
@@ -213,7 +213,7 @@ def _preview(study: Study, live: Live, ledger: MarkLedger, recorded: pl.DataFram
             *(Notice("erased", f"{each.sentence} {'; '.join(each.calls)}") for each in left),
             *_cautions(study, ledger, synced),
             *plan.notices,
-            *stuck_notices(plan),
+            *(Notice(each.kind, f"{each.message} {each.mend}") for each in stuck(plan)),
         ),
     )
 

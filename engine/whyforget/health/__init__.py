@@ -1,3 +1,3 @@
 """What is wrong with a store."""
 
-__all__ = ["duplicates", "finding", "findings", "fitting", "holds", "inspection", "mends", "ranking"]
+__all__ = ["checks", "duplicates", "findings", "fitting", "holds", "inspection", "mends", "ranking"]

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from whyforget.health.finding import Finding
-from whyforget.health.terms import DAYS, NEGATION, same_subject, sharing, side_by_side, terms
+from whyforget.health.findings import Finding
+from whyforget.health.terms import DAYS, NEGATION, lacks, same_subject, sharing, side_by_side, terms
 from whyforget.model.text import quote
 
 _NOUNS = (
@@ -33,76 +33,55 @@ _UNSPACED_NOUNS = (
 )
 # A word is spelled [^ ,;:], since \w in a counted repeat is slow to compile.
 _WHO = r"^(?P<who>(?:[^ ,;:]+ ){0,3}?)(?:is |has |have )?"
+_CHOOSER = r"^(?P<who>(?:[^ ,;:]+ ){0,2}?)"
 _VALUE = r"(?P<value>.+)"
 
-# The attribute, whether two values of it surely conflict, and how it is said.
-_PATTERNS = [
-    (
-        "",
-        True,
-        rf"^(?P<who>(?:[^ ,;:]+ ){{0,4}}?(?:{_NOUNS})(?: (?:of|for|de|du|do|"
-        rf"des)(?: [^ ,;:]+){{1,3}}?)?){_IS}{_VALUE}",
+_SINGLE = {
+    "": (  # the sentence itself names the attribute
+        rf"^(?P<who>(?:[^ ,;:]+ ){{0,4}}?(?:{_NOUNS})(?: (?:of|for|de|du|do|des)(?: [^ ,;:]+){{1,3}}?)?)"
+        rf"{_IS}{_VALUE}",
+        rf"^(?P<who>(?:[^ ,;:]+ ){{0,3}}?(?:{_ONLY})(?: [^ ,;:]+){{0,4}}?){_IS}{_VALUE}",
+        rf"^(?P<value>[^,;]+?) is (?:her |his |their |my )?(?P<who>(?:{_ONLY})(?: [^ ,;:]+){{1,2}})$",
+        rf"^(?P<who>.{{0,12}}?(?:{_UNSPACED_NOUNS}|(?:最喜欢|最喜歡|最爱|好きな|默认).{{1,6}}?))"
+        rf"(?:是|改为|改成|为|叫|は|:|使用|用){_VALUE}",
     ),
-    ("", True, rf"^(?P<who>(?:[^ ,;:]+ ){{0,3}}?(?:{_ONLY})(?: [^ ,;:]+){{0,4}}?){_IS}{_VALUE}"),
-    ("", True, rf"^(?P<value>[^,;]+?) is (?:her |his |their |my )?(?P<who>(?:{_ONLY})(?: [^ ,;:]+){{1,2}})$"),
-    (
-        "",
-        True,
-        rf"^(?P<who>.{{0,12}}?(?:{_UNSPACED_NOUNS}|(?:最喜欢|最喜歡|最爱|好きな|"
-        rf"默认).{{1,6}}?))(?:是|改为|改成|为|叫|は|:|使用|用){_VALUE}",
+    "name": (rf"{_WHO}(?:called|named|goes by|se llama|heißt|s'appelle|se chama|chama-se) {_VALUE}",),
+    "home": (
+        rf"{_WHO}(?:(?:lives?|living|resides?|based|settled) in|(?:moved|relocated) to|viv[eo] (?:en|em|a)|"
+        rf"se mudó a|(?:wohn|leb)[te] in|(?:habite|vit) (?:à|a|en|au)|a déménagé à|mor[ao] (?:em|n[oa])|"
+        rf"mudou-se para|abita a|woont in|жив[её]т в) {_VALUE}",
+        rf"^(?P<who>.{{0,6}}?)(?:居?住在|搬到了?|搬去了?){_VALUE}",
+        r"^(?P<who>(?:.{1,6}?は)?)(?P<value>.+?)(?:に住んで|に引っ越し|在住)",
+        r"^(?P<who>(?:[^ ]+ )?)(?P<value>[^ ]+)에 (?:산다|살고|삽니다|거주)",
     ),
-    ("name", True, rf"{_WHO}(?:called|named|goes by|se llama|heißt|s'appelle|se chama|chama-se) {_VALUE}"),
-    (
-        "home",
-        True,
-        rf"{_WHO}(?:(?:lives?|living|resides?|based|settled) in|(?:moved|relocated) to|viv[eo] (?:en|"
-        rf"em|a)|se mudó a|(?:wohn|leb)[te] in|(?:habite|vit) (?:à|a|en|au)|a déménagé à|mor[ao] (?:em|"
-        rf"n[oa])|mudou-se para|abita a|woont in|жив[её]т в) {_VALUE}",
-    ),
-    ("home", True, rf"^(?P<who>.{{0,6}}?)(?:居?住在|搬到了?|搬去了?){_VALUE}"),
-    ("home", True, r"^(?P<who>(?:.{1,6}?は)?)(?P<value>.+?)(?:に住んで|に引っ越し|在住)"),
-    (
-        "employer",
-        True,
+    "employer": (
         rf"{_WHO}(?:work(?:s|ing)?(?: as [^,;]+?)? (?:at|for)|employed (?:at|by)|"
         rf"(?:started |took |got )?(?:a )?new job at|trabaja (?:en|para)|arbeitet bei|"
         rf"travaille chez|trabalha (?:na|no|em|para)|работает в) {_VALUE}",
+        r"^(?P<who>.{0,6}?)在(?P<value>.+?)(?:工作|上班)",
+        r"^(?P<who>(?:.{1,6}?は)?)(?P<value>.+?)(?:で働いて|に勤めて|に勤務|に転職)",
     ),
-    ("employer", True, r"^(?P<who>.{0,6}?)在(?P<value>.+?)(?:工作|上班)"),
-    ("employer", True, r"^(?P<who>(?:.{1,6}?は)?)(?P<value>.+?)(?:で働いて|に勤めて|に勤務|に転職)"),
-    (
-        "job",
-        True,
+    "job": (
         rf"{_WHO}(?:work(?:s|ing)?(?: at [^,;]+?)? as|trabaja como|"
         rf"arbeitet als|travaille comme|trabalha como) {_VALUE}",
     ),
-    ("job", False, rf"{_WHO}(?:is|became) an? (?:[a-z]+ )?(?P<value>{_JOBS})\b"),
-    ("home", True, r"^(?P<who>(?:[^ ]+ )?)(?P<value>[^ ]+)에 (?:산다|살고|삽니다|거주)"),
-    (
-        "age",
-        True,
+    "age": (
         rf"{_WHO}(?:tiene |ist |a |tem |turned )?(?P<value>\d+) (?:years? old|años|jahre alt|ans|anos)$",
     ),
-    ("port", True, rf"{_WHO}(?:(?:runs?|running|listens?|listening) )?(?:on|at|uses) port (?P<value>\d+)\b"),
-    ("spouse", True, rf"{_WHO}(?:married|engaged) to {_VALUE}"),
-    ("marriage", False, rf"{_WHO}(?:got )?(?P<value>single|married|divorced|widowed)(?:$| to )"),
-    ("diet", False, rf"{_WHO}(?:an? )?(?P<value>vegan|vegetarian|pescatarian|eats meat)$"),
-    ("car", False, rf"{_WHO}drives an? {_VALUE}"),
-    ("plan", True, rf"{_WHO}(?:on|upgraded to|downgraded to) the (?P<value>[^ ,;:]+) (?:plan|tier)$"),
-    ("tool", False, r"^(?:[^ ,;:]+ ){0,3}?(?:uses?|using|switched to) (?P<value>.+?) (?P<who>(?:as|for) .+)"),
-    (
-        "choice",
-        True,
-        r"^(?P<who>(?:[^ ,;:]+ ){0,2}?)(?:prefers?|uses?|likes?|"
-        r"wants?) (?:the )?(?P<value>dark|light) (?:mode|theme)",
-    ),
-    (
-        "indent",
-        True,
-        r"^(?P<who>(?:[^ ,;:]+ ){0,2}?)(?:prefers?|uses?|"
-        r"indents? with) (?P<value>tabs|spaces)(?:$| over| for ind)",
-    ),
-]
+    "port": (rf"{_WHO}(?:(?:runs?|running|listens?|listening) )?(?:on|at|uses) port (?P<value>\d+)\b",),
+    "spouse": (rf"{_WHO}(?:married|engaged) to {_VALUE}",),
+    "plan": (rf"{_WHO}(?:on|upgraded to|downgraded to) the (?P<value>[^ ,;:]+) (?:plan|tier)$",),
+    "choice": (rf"{_CHOOSER}(?:prefers?|uses?|likes?|wants?) (?:the )?(?P<value>dark|light) (?:mode|theme)",),
+    "indent": (rf"{_CHOOSER}(?:prefers?|uses?|indents? with) (?P<value>tabs|spaces)(?:$| over| for ind)",),
+}
+"""The attributes that have only one value, each with the ways to say it."""
+_USUALLY_SINGLE = {
+    "job": (rf"{_WHO}(?:is|became) an? (?:[a-z]+ )?(?P<value>{_JOBS})\b",),
+    "marriage": (rf"{_WHO}(?:got )?(?P<value>single|married|divorced|widowed)(?:$| to )",),
+    "diet": (rf"{_WHO}(?:an? )?(?P<value>vegan|vegetarian|pescatarian|eats meat)$",),
+    "car": (rf"{_WHO}drives an? {_VALUE}",),
+    "tool": (r"^(?:[^ ,;:]+ ){0,3}?(?:uses?|using|switched to) (?P<value>.+?) (?P<who>(?:as|for) .+)",),
+}
 _AFTERTHOUGHT = (
     r"(?:[;,。、(]|\. | (?:and|but|with|since|because|after|last|this|in \d+|for|at|as|where|which) ).*"
 )
@@ -117,49 +96,46 @@ _INDEFINITE = r"(?:^|\b(?:has|have|owns?|got|adopted|tiene|hat|a|tem) )(?:an?|an
 
 def _one_of_several(text: pl.Expr) -> pl.Expr:
     """Whether it speaks of a dog, a daughter or the like. "Has one dog" counts them instead."""
-    return text.str.replace(r"\b(?:one|1|only|eldest|oldest|youngest|best) \w+", "").str.contains(
-        _ONE_OF_SEVERAL
+    uncounted = text.str.replace(r"\b(?:one|1|only|eldest|oldest|youngest|best) \w+", "")
+    return uncounted.str.contains(_ONE_OF_SEVERAL)
+
+
+def _matching(memories: pl.DataFrame, pattern: str) -> pl.DataFrame:
+    """Those whose `text` has the pattern, with a column for each of its groups."""
+    text = pl.col("text")
+    return memories.filter(text.str.contains(pattern)).with_columns(
+        text.str.extract_groups(pattern).struct.unnest()
     )
 
 
-def attributes(memories: pl.DataFrame) -> pl.DataFrame:
+def _attributes(memories: pl.DataFrame) -> pl.DataFrame:
     """One row for each value that a memory gives: `n`, `group`, `key`, `value` (terms), `sure`."""
     texts = memories.select(pl.col("text").unique())
     found = pl.concat(
-        texts.filter(pl.col("text").str.contains(pattern))
-        .select("text", parts=pl.col("text").str.extract_groups(pattern))
-        .select(
-            "text",
-            *(pl.col("parts").struct[part] for part in ("who", "value")),
-            name=pl.lit(name),
-            sure=pl.lit(sure),
-        )
-        for name, sure, pattern in _PATTERNS
+        _matching(texts, pattern).select("text", "who", "value", name=pl.lit(name), sure=sure)
+        for attributes, sure in ((_SINGLE, True), (_USUALLY_SINGLE, False))
+        for name, patterns in attributes.items()
+        for pattern in patterns
     )
     # A denial gives no value, and a wish or a memory of the past gives none for today.
     unreal = (
         r"\b(?:wants?|plans? to|hopes?|would|might|may|will|if|used to|was|were|had|"
         r"once|considering|likes?|loves?|enjoys?)\b|想|打算|以前|曾"
     )
-    whom = (
-        pl.col("who")
-        .str.replace_all(r"\b(?:new|current)\b|新しい|新的?", "")
-        .str.replace("favourite", "favorite")
-    )
+    who = pl.col("who")
+    whom = who.str.replace_all(r"\b(?:new|current)\b|新しい|新的?", "").str.replace("favourite", "favorite")
     # A second name or age is a second dog or daughter, and a second home may be.
-    several = _one_of_several(pl.col("who"))
-    tells_apart = pl.concat_str("who", "name").str.contains(
-        r"(?:name|age|birthday|nombre|nome?|名字|名前)\s*$"
-    )
-    another = pl.col("who").str.contains(_INDEFINITE) | several & tells_apart
-    found = found.filter(~pl.col("who").str.contains(unreal), ~another).with_columns(
+    several = _one_of_several(who)
+    tells_apart = (who + pl.col("name")).str.contains(r"(?:name|age|birthday|nombre|nome?|名字|名前)\s*$")
+    another = who.str.contains(_INDEFINITE) | several & tells_apart
+    found = found.filter(~who.str.contains(unreal), ~another).with_columns(
         sure=pl.col("sure") & ~several, who=whom, value=pl.col("value").str.replace(_AFTERTHOUGHT, "")
     )
     found = found.with_columns(
         key=terms(found["who"]).list.join(" ") + " " + found["name"], value=terms(found["value"])
     )
     # "Her manager is kind" describes, where "her manager is Ana" names.
-    describable = pl.col("who").str.contains(
+    describable = who.str.contains(
         r"(?:manager|boss|wife|husband|spouse|partner|doctor|dentist|landlord|job|company|city|hometown|plan|"
         r"database|phone|editor|bank|role|car|laptop|network|system|server|model)$"
     ) & (pl.col("name") == "")
@@ -205,41 +181,32 @@ _CHANGES = [
     r"(?P<old>[^はをが、]+)から(?P<new>.+?)[にへ](?:変|乗り換|引っ越|切り替|移|転職)",
 ]
 _TERMS, _OTHER_TERMS = pl.col("terms"), pl.col("terms_other")
-_PAIR = ("n", "n_other", "sure")
-
-
-def _lacks(terms: pl.Expr, other: pl.Expr) -> pl.Expr:
-    return terms.list.set_difference(other).list.len()
+_BOTH = ("n", "n_other")
 
 
 def conflicting(memories: pl.DataFrame) -> pl.DataFrame:
     """Each outdated memory (`n_other`) with the newest that contradicts it (`n`)."""
     rules = (_other_value, _other_setting, _other_number, _denied, _changed, _reversed)
-    return (
-        pl.concat(rule(memories).select(_PAIR) for rule in rules)
-        .sort("n", "sure", "n_other")
-        .unique("n_other", keep="last", maintain_order=True)
-    )
+    pairs = pl.concat(rule(memories).select(*_BOTH, "sure") for rule in rules)
+    return pairs.sort("n", "sure", "n_other").unique("n_other", keep="last", maintain_order=True)
 
 
 def _against_newest(claims: pl.DataFrame) -> pl.DataFrame:
+    """The newest of each `key`, beside each older one."""
     claims = claims.filter(pl.len().over("group", "key") > 1)
     newest = claims.sort("n").unique(["group", "key"], keep="last")
     return newest.join(claims, on=["group", "key"], suffix="_other").filter(pl.col("n") != pl.col("n_other"))
 
 
 def _other_value(memories: pl.DataFrame) -> pl.DataFrame:
+    """A second value of an attribute, such as another home."""
     new, old = pl.col("value"), pl.col("value_other")
-    pairs = _against_newest(attributes(memories)).filter(_lacks(new, old) > 0, _lacks(old, new) > 0)
+    pairs = _against_newest(_attributes(memories)).filter(lacks(new, old) > 0, lacks(old, new) > 0)
     # "Lives in Porto" and "lives in a small flat" answer different questions.
-    named = [
-        pl.col(name).str.contains(r"\b(?:in|at|for|to|by|en|em|à|a|bei|chez|para|na|no|в) (?:the )?\p{Lu}")
-        for name in ("content", "content_other")
-    ]
-    pairs = side_by_side(pairs.select(*_PAIR, "key"), memories)
-    return pairs.filter(
-        ~pl.col("key").str.contains("(?:home|employer)$") | (named[0] == named[1]), same_subject()
-    )
+    name = r"\b(?:in|at|for|to|by|en|em|à|a|bei|chez|para|na|no|в) (?:the )?\p{Lu}"
+    alike = pl.col("content").str.contains(name) == pl.col("content_other").str.contains(name)
+    pairs = side_by_side(pairs.select(*_BOTH, "sure", "key"), memories)
+    return pairs.filter(~pl.col("key").str.contains("(?:home|employer)$") | alike, same_subject())
 
 
 def _other_setting(memories: pl.DataFrame) -> pl.DataFrame:
@@ -257,38 +224,26 @@ def _other_setting(memories: pl.DataFrame) -> pl.DataFrame:
 
 
 def _other_number(memories: pl.DataFrame) -> pl.DataFrame:
-    text = pl.col("text")
+    """The same sentence with another number or day."""
+    text, value, key = pl.col("text"), pl.col("value"), pl.col("key")
+    tells_apart = text.str.contains(rf"{_INDEFINITE}|\bold\b|\bis \d+$|\bborn\b|años|jahre|[岁歳]")
     claims = (
-        memories.filter(
-            text.str.contains(_NUMBER),
-            ~pl.col("event"),
-            ~text.str.contains(f"{_LABEL}|{_OCCASION}"),
-            ~(
-                _one_of_several(text)
-                & text.str.contains(rf"{_INDEFINITE}|\bold\b|\bis \d+$|\bborn\b|años|jahre|[岁歳]")
-            ),
-        )
-        .select(
-            "n",
-            "group",
-            key=text.str.replace_all(_NUMBER, "#").str.replace_all(r"s\b", ""),
-            value=text.str.extract_all(_NUMBER),
-        )
-        .with_columns(pl.col("value").list.eval(pl.element().str.replace_all(r"[, ]|:00|s$", "")))
-        .filter(
-            pl.col("key").str.contains(r"\w"),
-            pl.col("value").list.join(" ").n_unique().over("group", "key") <= _MOST_VALUES,
-        )
+        memories.filter(text.str.contains(_NUMBER), ~pl.col("event"))
+        .filter(~text.str.contains(f"{_LABEL}|{_OCCASION}"), ~(_one_of_several(text) & tells_apart))
+        .select("n", "group", key=text.str.replace_all(_NUMBER, "#"), value=text.str.extract_all(_NUMBER))
+        .with_columns(key.str.replace_all(r"s\b", ""))
+        .with_columns(value.list.eval(pl.element().str.replace_all(r"[, ]|:00|s$", "")))
+        .filter(key.str.contains(r"\w"), value.list.join(" ").n_unique().over("group", "key") <= _MOST_VALUES)
     )
     # With two changes, as in "opens at 9 on Monday" and "at 10 on Sunday", both can hold.
-    pairs = _against_newest(claims).filter(_lacks(pl.col("value"), pl.col("value_other")) == 1)
-    day = pl.col("value").list.set_difference("value_other").list.first().str.contains(DAYS)
-    key = pl.col("key")
+    pairs = _against_newest(claims).filter(lacks(value, pl.col("value_other")) == 1)
+    day = value.list.set_difference("value_other").list.first().str.contains(DAYS)
     another = key.str.contains(r"\b(?:ha|have) an? ") | _one_of_several(key.str.replace(r"# \w+", ""))
     return pairs.with_columns(sure=~day & ~another & key.str.contains(r"\b(?:i|are|ha)\b|是|は"))
 
 
 def _denied(memories: pl.DataFrame) -> pl.DataFrame:
+    """One memory denies what another says."""
     denials = memories.filter("negative")
     # Only the clause with the negation is denied: "no longer runs and swims instead".
     clause = (
@@ -303,7 +258,7 @@ def _denied(memories: pl.DataFrame) -> pl.DataFrame:
     )
     pairs = sharing(memories, denials).join(denials.select("n", "clause", denied="terms"), on="n")
     pairs = side_by_side(pairs, memories)
-    extra = _lacks(_OTHER_TERMS, pl.col("denied"))
+    extra = lacks(_OTHER_TERMS, pl.col("denied"))
     ended = pl.col("clause").str.contains(
         r"\b(?:no longer|any ?more|stopped|quit|g[ai]ven? up|ya no|mehr|plus|mais)\b|不再|戒|やめ"
     )
@@ -315,22 +270,15 @@ def _denied(memories: pl.DataFrame) -> pl.DataFrame:
         (extra == 0)
         | (extra <= pl.when(ended).then(4).otherwise(2)) & (ended | (pl.col("denied").list.len() > 1)),
         # "No coffee after dinner" leaves room for coffee.
-        ended | (_lacks(_TERMS, _OTHER_TERMS) == 0),
-    ).select(
-        n=pl.max_horizontal("n", "n_other"),
-        n_other=pl.min_horizontal("n", "n_other"),
-        sure=(extra == 0) | ended,
-    )
+        ended | (lacks(_TERMS, _OTHER_TERMS) == 0),
+    ).select(n=pl.max_horizontal(*_BOTH), n_other=pl.min_horizontal(*_BOTH), sure=(extra == 0) | ended)
 
 
 def _changed(memories: pl.DataFrame) -> pl.DataFrame:
-    text = pl.col("text")
-    changes = pl.concat(
-        memories.filter(~pl.col("negative"), text.str.contains(pattern))
-        .with_columns(parts=text.str.extract_groups(pattern))
-        .select("n", "group", *(pl.col("parts").struct[part] for part in ("old", "new")))
-        for pattern in _CHANGES
-    ).unique("n", keep="first")
+    """One memory tells of a change from what another says."""
+    stated = memories.filter(~pl.col("negative"))["n", "group", "text"]
+    changes = pl.concat(_matching(stated, pattern)["n", "group", "old", "new"] for pattern in _CHANGES)
+    changes = changes.unique("n", keep="first")
     changes = changes.with_columns(terms=terms(changes["old"]), new=terms(changes["new"]))
     pairs = (
         sharing(memories, changes)
@@ -344,14 +292,14 @@ def _changed(memories: pl.DataFrame) -> pl.DataFrame:
         r"\b(?:us(?:es?|ing)|liv(?:es?|ing)|work(?:s|ing)?|prefers?|drinks?|drives?|runs? on|based|usa|vive|"
         r"(?:be)?nutzt|verwendet|wohnt|utilise|habite|mora)\b|[用住使]|工作|働"
     )
-    alike = _lacks(rest, _TERMS) * 2 <= rest.list.len()
+    alike = lacks(rest, _TERMS) * 2 <= rest.list.len()
     chained = pl.col("left").is_not_null()
     return pairs.filter(
         same_subject(),
         ~pl.col("negative_other"),
-        _lacks(pl.col("new").list.set_difference("old").list.head(1), _OTHER_TERMS) > 0,
+        lacks(pl.col("new").list.set_difference("old").list.head(1), _OTHER_TERMS) > 0,
         pl.when(chained)
-        .then(_lacks(pl.col("old"), pl.col("left").fill_null([])) > 0)
+        .then(lacks(pl.col("old"), pl.col("left").fill_null([])) > 0)
         .otherwise(~pl.col("event_other") & (alike | holds & (rest.list.len() <= 5))),
     ).with_columns(sure=alike | holds & (rest.list.len() <= 2))
 
@@ -359,9 +307,7 @@ def _changed(memories: pl.DataFrame) -> pl.DataFrame:
 def _reversed(memories: pl.DataFrame) -> pl.DataFrame:
     """Prefers A to B, and B to A."""
     pattern = r"^(?P<who>.*?)prefers? (?P<first>.+?) (?:over|to|rather than) (?P<second>.+)"
-    parts = memories.filter(pl.col("text").str.contains(pattern), ~pl.col("negative")).select(
-        "n", "group", pl.col("text").str.extract_groups(pattern).struct.unnest()
-    )
+    parts = _matching(memories.filter(~pl.col("negative"))["n", "group", "text"], pattern)
     both = [pl.min_horizontal("first", "second"), pl.max_horizontal("first", "second")]
     claims = parts.with_columns(key=pl.concat_str("who", *both, separator="|"))
     return _against_newest(claims).filter(pl.col("first") != pl.col("first_other")).with_columns(sure=True)
@@ -370,32 +316,24 @@ def _reversed(memories: pl.DataFrame) -> pl.DataFrame:
 def conflicts(memories: pl.DataFrame, pairs: pl.DataFrame) -> Iterator[Finding]:
     """One finding for each newer memory, first those where it is forgotten while an older one is kept."""
     worst = (pl.col("status") != "kept") & (pl.col("status_other") == "kept")
+    dated = (pl.col("at") > pl.col("at_other")).fill_null(False)
     groups = (
         side_by_side(pairs, memories)
         .with_columns(worst=worst)
         .sort("worst", "n_other", descending=True)
-        .group_by("n")
-        .agg(
-            pl.col("scope", "id", "row", "content", "status", "content_other", "worst").first(),
-            "id_other",
-            "row_other",
-            pl.col("sure").all(),
-            dated=(pl.col("at") > pl.col("at_other")).fill_null(False).all(),
-        )
+        .group_by("n", "scope", "id", "row", "content", "status")
+        .agg(pl.first("content_other", "worst"), "id_other", "row_other", pl.all("sure"), dated=dated.all())
         .sort("worst", "sure", "n", descending=True)
     )
-    for found in groups.iter_rows(named=True):
-        more = len(found["id_other"]) - 1
+    mend = "If the newer one holds, supersede the older."
+    for _, scope, id, row, content, status, older, is_worst, ids, rows, sure, is_dated in groups.iter_rows():
+        more = f" and {len(ids) - 1:,} more" if len(ids) > 1 else ""
         message = (
-            f"{quote(found['content'], 60)} {'' if found['sure'] else 'possibly '}conflicts with "
-            f"the {'older' if found['dated'] else 'earlier-listed'} {quote(found['content_other'], 60)}"
-            f"{f' and {more:,} more' if more else ''}."
+            f"{quote(content, 60)} {'' if sure else 'possibly '}conflicts with "
+            f"the {'older' if is_dated else 'earlier-listed'} {quote(older, 60)}{more}."
         )
-        if found["worst"]:
-            lost = "The cap keeps the old and evicts the new"
-            message += (
-                f" {lost if found['status'] == 'evicted' else 'The old is kept and the new has faded'}."
-            )
-        mend = "If the newer one holds, supersede the older."
-        ids, rows = (found["id"], *found["id_other"]), (found["row"], *found["row_other"])
-        yield Finding("conflict", ids, message, mend, found["scope"], rows, found["sure"])
+        if is_worst and status == "evicted":
+            message += " The cap keeps the old and evicts the new."
+        elif is_worst:
+            message += " The old is kept and the new has faded."
+        yield Finding("conflict", (id, *ids), message, mend, scope, (row, *rows), sure)

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from whyforget.health.finding import Finding
-from whyforget.health.terms import DAYS, place, same_subject, sharing, side_by_side
-from whyforget.model.text import fold, quote
+from whyforget.health.findings import Finding
+from whyforget.health.mends import room_taken
+from whyforget.health.terms import DAYS, lacks, place, same_subject, sharing, side_by_side
+from whyforget.model.text import Unit, fold, quote
 from whyforget.policy.ranking import Ranking
 
 # Punctuation that carries meaning: 1.5 is not 15, nor -5 5, C# C, 5% 5 or != =.
@@ -14,13 +15,35 @@ from whyforget.policy.ranking import Ranking
 _MEANINGFUL = r"(?:\B[-.])?\d+(?:[.,:/\-–]\d+)*|\w#|%|!="
 
 
-def duplicates(ranking: Ranking) -> pl.DataFrame:
-    """Live memories that are the same as another in their scope, but for case, spacing or punctuation.
+def _letters(content: pl.Expr) -> pl.Expr:
+    return fold(content).str.replace_all(r"[\p{P}\s`\u200b\ufeff]+", "")
+
+
+def _marks(content: pl.Expr) -> pl.Expr:
+    """Two texts are the same if their `_letters` and their `_marks` are. These take longer to find."""
+    meaningful = fold(content).str.extract_all(_MEANINGFUL).list.join(" ")
+    return pl.when(_letters(content) == "").then(fold(content)).otherwise(meaningful)
+
+
+def duplicates(live: pl.DataFrame, unit: Unit) -> Iterator[Finding]:
+    """Memories of one scope that are the same but for case, spacing or punctuation, the best-ranked first.
 
     Notes under different headings or in different files are not the same.
-    Best first. Each has its group's best-ranked memory, which a merge keeps, as `keeper` (an id).
     """
-    return _duplicates(ranking.memories, place())
+    content, size = pl.col("content"), pl.col("size")
+    groups = (
+        live.select("row", "scope", "id", "content", "rank", "size", "metadata", letters=_letters(content))
+        .filter(pl.len().over("scope", "letters") > 1)
+        .sort("scope", "rank")
+        .group_by("scope", "letters", place=place(), marks=_marks(content), maintain_order=True)
+        .agg("id", "row", content.first(), wasted=size.sum() - size.first())
+        .filter(pl.col("id").list.len() > 1)
+        .sort("wasted", descending=True, maintain_order=True)
+    )
+    mend = "Keep one copy, and retire the rest. Copies are not corroboration."
+    for scope, ids, rows, text, wasted in groups["scope", "id", "row", "content", "wasted"].iter_rows():
+        message = f"{quote(text, 60)} is stored {len(ids):,} times, which wastes {room_taken(wasted, unit)}."
+        yield Finding("duplicate", tuple(ids), message, mend, scope, tuple(rows))
 
 
 def find_restated(ranking: Ranking, text: str) -> str | None:
@@ -30,56 +53,26 @@ def find_restated(ranking: Ranking, text: str) -> str | None:
     >>> find_restated(ranking, "ana has a cat!")
     'm1'
     """
-    live = ranking.within(None).live("row", "scope", "id", "content", "rank", "size")
-    # An id is never empty, so "" stands for the newcomer, which ranks last.
-    newcomer = live.head(1).with_columns(
-        id=pl.lit(""), content=pl.lit(text), rank=pl.lit(live.height + 1, pl.Int64)
-    )
-    keepers = _duplicates(pl.concat([live, newcomer]), pl.lit("")).filter(id="")["keeper"]
-    return None if keepers.is_empty() else str(keepers[0])
-
-
-def _duplicates(memories: pl.DataFrame, where: pl.Expr) -> pl.DataFrame:
-    text = fold(pl.col("content"))
-    letters = text.str.replace_all(r"[\p{P}\s`\u200b\ufeff]+", "")
-    candidates = (
-        memories.select("row", "scope", "id", "content", "rank", "size", place=where)
-        .drop_nulls("rank")
-        .with_columns(letters=letters)
-        .filter(pl.len().over("scope", "letters") > 1)
-    )
-    marks = (
-        pl.when(pl.col("letters") == "")
-        .then(text)
-        .otherwise(text.str.extract_all(_MEANINGFUL).list.join(" "))
-    )
-    group = ["scope", "place", "letters", "marks"]
-    return (
-        candidates.with_columns(marks=marks)
-        .filter(pl.len().over(group) > 1)
-        .sort("scope", "rank")
-        .with_columns(keeper=pl.col("id").first().over(group))
-        .drop("place", "letters", "marks")
-    )
+    same = ranking.within(None).live("id", "content")
+    for part in (_letters, _marks):
+        same = same.filter(part(pl.col("content")) == part(pl.lit(text)))
+    return str(same["id"][0]) if same.height else None
 
 
 _SPARE = 0.25
+"""The share of a long memory's terms that the fuller one may lack, if it adds several of its own."""
 _FEWEST_ADDED = 3
 _QUALIFIED = (
     r"\b(?:if|unless|except|only|used to|was|were|wants?|plans?|might|would|before|after|without|from)\b"
 )
 
 
-def near_duplicates(memories: pl.DataFrame, conflicts: pl.DataFrame, copies: pl.Series) -> Iterator[Finding]:
-    """One finding for each fuller memory. Those in conflict and `copies` (rows) are found elsewhere."""
-    memories = memories.filter(
-        ~pl.col("row").is_in(copies.implode()), ~pl.col("n").is_in(conflicts["n_other"].implode())
-    )
+def near_duplicates(memories: pl.DataFrame) -> Iterator[Finding]:
+    """One finding for each memory of `with_terms` that says all that some shorter ones do."""
     terms, fuller = pl.col("terms"), pl.col("terms_other")
     size, fuller_size = terms.list.len(), fuller.list.len()
     pairs = sharing(memories, memories.filter(size >= 2), spare=_SPARE)
-    missing, added = terms.list.set_difference(fuller), fuller.list.set_difference(terms)
-    whole = missing.list.len() == 0
+    whole = lacks(terms, fuller) == 0
 
     def same(pattern: str) -> pl.Expr:
         one, other = (pl.col(name).str.extract_all(pattern) for name in ("text", "text_other"))
@@ -91,7 +84,11 @@ def near_duplicates(memories: pl.DataFrame, conflicts: pl.DataFrame, copies: pl.
     leader = " " + pl.col("content").str.extract(r"^(\w+)")
     figures = rf"\S*\d\S*\b|{DAYS}"
     opens = pl.col("text_other").str.starts_with(pl.col("text")) & whole
-    in_order = _shared(terms, fuller) == _shared(fuller, terms)
+    shared = [
+        one.list.set_intersection(other).list.join(" ") for one, other in ((terms, fuller), (fuller, terms))
+    ]
+    in_order, same_start = shared[0] == shared[1], terms.list.first() == fuller.list.first()
+    same_sign = pl.col("negative") == pl.col("negative_other")
     # "Ana owes Bo" has the terms of "Bo owes Ana", and the middle one in the same place.
     swapped = (
         ~in_order
@@ -101,9 +98,9 @@ def near_duplicates(memories: pl.DataFrame, conflicts: pl.DataFrame, copies: pl.
     # One thing for another in the same sentence is another fact.
     reworded = (
         (size >= 6)
-        & (added.list.len() >= missing.list.len() + _FEWEST_ADDED)
-        & (terms.list.first() == fuller.list.first())
-        & (names.list.set_difference(other_names).list.len() == 0)
+        & (fuller_size >= size + _FEWEST_ADDED)
+        & same_start
+        & (lacks(names, other_names) == 0)
         & same(figures)
     )
     pairs = (
@@ -114,10 +111,10 @@ def near_duplicates(memories: pl.DataFrame, conflicts: pl.DataFrame, copies: pl.
             fuller_size <= size * pl.when(opens).then(5).otherwise(2),
             ~swapped,
             # The one who acts in one is only mentioned in the other.
-            (terms.list.first() == fuller.list.first()) | ~other_names.list.contains(leader).fill_null(False),
-            opens | (pl.col("negative") == pl.col("negative_other")) & same(_QUALIFIED),
+            same_start | ~other_names.list.contains(leader).fill_null(False),
+            opens | same_sign & same(_QUALIFIED),
             opens & ~pl.col("text_other").str.contains(r"\bbut\b|any ?more|no longer|ない|ません")
-            | (pl.col("negative") == pl.col("negative_other")),
+            | same_sign,
             opens | same_subject(),
             # The same thing done on two days is two events.
             ~pl.col("event")
@@ -131,29 +128,12 @@ def near_duplicates(memories: pl.DataFrame, conflicts: pl.DataFrame, copies: pl.
     groups = (
         pairs.filter(~pl.col("n_other").is_in(pairs["n"].implode()))
         .sort("n")
-        .group_by("n_other")
-        .agg(
-            pl.col("scope", "id_other", "row_other", "content_other", "content").first(),
-            "id",
-            "row",
-            pl.col("sure").all(),
-        )
+        .group_by("n_other", "scope", "id_other", "row_other", "content_other")
+        .agg(pl.first("content"), "id", "row", pl.all("sure"))
         .sort("sure", "n_other", descending=[True, False])
     )
+    mend = "Keep the fuller one and retire the rest."
     for _, scope, id, row, content, restated, ids, rows, sure in groups.iter_rows():
         more = f" and {len(ids) - 1:,} more" if len(ids) > 1 else ""
         message = f"{quote(content)} {'' if sure else 'possibly '}restates {quote(restated)}{more}."
-        yield Finding(
-            "near-duplicate",
-            (id, *ids),
-            message,
-            "Keep the fuller one and retire the rest.",
-            scope,
-            (row, *rows),
-            sure,
-        )
-
-
-def _shared(terms: pl.Expr, other: pl.Expr) -> pl.Expr:
-    """The terms that the other has too, in their own order."""
-    return terms.list.set_intersection(other).list.join(" ")
+        yield Finding("near-duplicate", (id, *ids), message, mend, scope, (row, *rows), sure)

@@ -13,7 +13,7 @@ import polars as pl
 
 from whyforget.caps.grading import Grading, label_memories
 from whyforget.claims.sentences import is_rule
-from whyforget.health.finding import Finding
+from whyforget.health.findings import Finding
 from whyforget.model.errors import InputError
 from whyforget.model.notebook import Shown
 from whyforget.model.reading import ReadOptions
@@ -72,13 +72,9 @@ class Fit(Shown):
         return self.moved
 
     def write(self, path: str | Path, sources: Collection[str] = ()) -> None:
-        """Write the file, with its archive beside it, but not over any of the `sources`."""
-        if not self.fits:
-            raise InputError(str(path), "it was not written", self.sentence.removesuffix("."))
-        name, linked = (
-            Path(path).resolve().name,
-            mentions_in((self.data + self.archive).decode(errors="ignore")),
-        )
+        """Write a file that `fits`, with its archive beside it, but not over any of the `sources`."""
+        name = Path(path).resolve().name
+        linked = mentions_in((self.data + self.archive).decode(errors="ignore"))
         if _ARCHIVE.fullmatch(name) or (Path(path).exists() and name != self.name and name in linked):
             raise InputError(str(path), "that name is an archive's or a linked file's", "Choose another name")
         check_writable(path, sources)
@@ -166,12 +162,10 @@ class _Layout:
             self.owner[at] = part
 
     def text_of(self, parts: Iterable[_Part], link: str = "") -> str:
-        shown: set[_Part] = set()
-        for each in parts:
-            part: _Part | None = each
-            while part:
-                shown.add(part)
-                part = part.parent
+        """The parts in their order, under whatever holds them."""
+        shown = set(parts)
+        while parents := {part.parent for part in shown if part.parent} - shown:
+            shown |= parents
         out: list[str] = []
         before = -1
         for at in sorted(at for part in shown for at in part.lines):
@@ -203,12 +197,7 @@ def _reasons(
     layout: _Layout, plan: Plan, grading: Grading | None, by_worth: Ranking, findings: Iterable[Finding]
 ) -> dict[_Part, str | None]:
     """Each part that holds no other, first to move first, with why it would. None for one that must stay."""
-    found = {
-        row: _FOUND[finding.kind]
-        for finding in findings
-        if finding.sure and finding.kind in _FOUND
-        for row in finding.rows[finding.kind != "stale-date" :]
-    }
+    found = {row: _FOUND[each.kind] for each in findings if each.kind in _FOUND for row in each.poor_rows}
     memories = plan.memories.with_columns(
         line=in_file("line").cast(pl.Int64) - 1,
         needed=(label_memories(plan.ranking, grading) == "needed") | plan.memories["pinned"],
@@ -238,10 +227,10 @@ def _reasons(
             continue
         elif not memory or _ARCHIVE.search(part.text):
             reasons[part] = "no room"
+        elif _SCRATCH.match(part.text):
+            reasons[part] = "short-lived"
         else:
-            reasons[part] = (
-                "short-lived" if _SCRATCH.match(part.text) else found.get(memory["row"], "weakest")
-            )
+            reasons[part] = found.get(memory["row"], "weakest")
 
     def order(part: _Part) -> tuple[int, float, int]:
         worth = by_line.get(part.start, {}).get("worth", 0)

@@ -5,7 +5,7 @@ import polars as pl
 from whyforget.caps.exam_edits import scopes_of
 from whyforget.caps.grading import FORBIDDEN, find_evidence
 from whyforget.health.conflicts import conflicting
-from whyforget.health.terms import worded
+from whyforget.health.terms import with_terms
 from whyforget.model.enforcement import HELD
 from whyforget.model.exam import Exam
 from whyforget.model.safety import is_safety_fact
@@ -37,7 +37,7 @@ def holds(plan: Plan, exam: Exam | None) -> pl.DataFrame:
             pass  # one that is now held may itself have been corrected
 
     if live.height:
-        words = worded(live)
+        words = with_terms(live)
         pairs = conflicting(words)
         corrections = pl.DataFrame({"row": words["row"][pairs["n"]], "older": words["row"][pairs["n_other"]]})
         hold(live.filter(is_lost).filter(is_safety_fact()), "safety")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from whyforget.model.errors import Notice
-from whyforget.model.record import WHEN_ABSENT
+from whyforget.model.record import ORIGIN, WHEN_ABSENT
 from whyforget.model.text import count, join_and
 from whyforget.policy.plan import Plan
 
@@ -66,9 +66,7 @@ def coverage(memories: pl.DataFrame) -> dict[str, Coverage]:
     signals = {}
     for signal in (*WHEN_ABSENT, "access_count"):
         origins = memories[f"{signal}_origin"]
-        signals[signal] = Coverage(
-            *(int((origins == origin).sum()) for origin in ("given", "inferred", "absent"))
-        )
+        signals[signal] = Coverage(*(int((origins == origin).sum()) for origin in ORIGIN.categories))
     for signal in _GIVEN_OR_ABSENT:
         absent = memories[signal].null_count()
         signals[signal] = Coverage(memories.height - absent, 0, absent)
@@ -90,11 +88,7 @@ def inspect(plan: Plan) -> Inspection:
 
 def weight_is_idle(memories: pl.DataFrame, weight: str) -> bool:
     """Whether a signal weight has nothing to act on, since no memory has its signal."""
-    if (signal := SIGNAL_OF_WEIGHT.get(weight)) is None:
-        return False
-    if signal in _GIVEN_OR_ABSENT:
-        return memories[signal].null_count() == memories.height
-    return bool((memories[f"{signal}_origin"] == "absent").all())
+    return weight in SIGNAL_OF_WEIGHT and coverage(memories)[SIGNAL_OF_WEIGHT[weight]].absent == len(memories)
 
 
 def labels_in(memories: pl.DataFrame, most: int = 200) -> dict[str, list[str]]:

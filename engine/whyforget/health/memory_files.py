@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from whyforget.caps.verdict import by_harm, worst_of
-from whyforget.health.finding import Finding, finding_of
+from whyforget.health.findings import Finding, finding_of
 from whyforget.model.record import in_file
 from whyforget.model.text import count, quote
 from whyforget.policy.demand import evicted_at
@@ -14,7 +14,7 @@ from whyforget.policy.plan import Plan, cut
 from whyforget.policy.ranking import rank
 from whyforget.policy.scorers.file_order import CLAUDE_CODE
 
-_MEND = "Shorten the block, move details to archival memory, or raise its limit."
+_LONGEST_PATH = 200
 
 
 def cut_rules(plan: Plan) -> Iterator[Finding]:
@@ -35,28 +35,17 @@ def cut_rules(plan: Plan) -> Iterator[Finding]:
 
 
 def over_limit(live: pl.DataFrame) -> Iterator[Finding]:
-    stating = live.select("row", "scope", "id", "topic", "content", "metadata").filter(
-        pl.col("metadata").str.contains('"limit"', literal=True)
-    )
-    limit = pl.col("metadata").str.json_path_match("$.limit").cast(pl.Int64, strict=False)
-    blocks = stating.select(
-        "row",
-        "scope",
-        "id",
-        name=pl.coalesce("topic", "id"),
-        size=pl.col("content").str.len_chars(),
-        limit=limit,
-    )
-    full = blocks.filter(pl.col("limit") > 0, pl.col("size") >= pl.col("limit"))
-    for row, scope, id, name, size, most in full.iter_rows():
+    metadata, size = pl.col("metadata"), pl.col("content").str.len_chars()
+    limit = metadata.str.json_path_match("$.limit").cast(pl.Int64, strict=False)
+    full = live.filter(metadata.str.contains('"limit"', literal=True)).filter(limit.is_between(1, size))
+    blocks = full.select("row", "scope", "id", pl.coalesce("topic", "id"), size, limit)
+    mend = "Shorten the block, move details to archival memory, or raise its limit."
+    for row, scope, id, name, used, most in blocks.iter_rows():
         message = (
-            f"The block {quote(name, 40)} has {count(size, 'character')}, "
-            f"{'at' if size == most else 'past'} its limit of {most:,}, so it has no room for anything new."
+            f"The block {quote(name, 40)} has {count(used, 'character')}, "
+            f"{'at' if used == most else 'past'} its limit of {most:,}, so it has no room for anything new."
         )
-        yield Finding("over-limit", (id,), message, _MEND, scope, (row,))
-
-
-_LONGEST_PATH = 200
+        yield Finding("over-limit", (id,), message, mend, scope, (row,))
 
 
 def index_faults(memories: pl.DataFrame) -> Iterator[Finding]:

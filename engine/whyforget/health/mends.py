@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from whyforget.caps.exam_edits import scopes_of
 from whyforget.caps.grading import Grading
 from whyforget.caps.sweep import sweep
-from whyforget.health.finding import Finding
+from whyforget.health.findings import Finding
 from whyforget.model.exam import Exam, Question, Reference
 from whyforget.model.record import Event, Identity
 from whyforget.model.store import Store

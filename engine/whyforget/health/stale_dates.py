@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from whyforget.health.finding import Finding
+from whyforget.health.findings import Finding
 from whyforget.model.text import quote, unaccented
 from whyforget.model.times import day
 

@@ -22,7 +22,7 @@ DAYS = (
     r"august|september|october|november|december)\b"
     r"|(?:周|週|星期)[一二三四五六日天]|[月火水木金土日]曜日?"
 )
-OTHERS = (
+_OTHERS = (
     r"\b(?:sister|brother|mother|father|mom|mum|dad|parent|wife|"
     r"husband|partner|son|daughter|kid|child|children|"
     r"\w*friend|colleague|coworker|boss|manager|neighbou?r|cousin|aunt|"
@@ -90,8 +90,12 @@ def terms(texts: pl.Series) -> pl.Series:
     return tokens.list.eval(stem).list.filter(pl.element() != "").list.unique(maintain_order=True)
 
 
-def worded(live: pl.DataFrame) -> pl.DataFrame:
-    """Oldest first, numbered by `n`. Only memories of one `group`, a user and a place, are compared."""
+def with_terms(live: pl.DataFrame) -> pl.DataFrame:
+    """The memories, oldest first and numbered by `n`, each with its plain `text` and that text's `terms`.
+
+    Only those of one `group`, a user and a place, are compared. A memory may be `negative`, tell of an
+    `event`, or speak of `others` than the user.
+    """
     text = (
         fold(pl.col("content"))
         .str.replace(r"^\s*\[\w+\]|^(?:update|correction|note):", "")
@@ -104,19 +108,11 @@ def worded(live: pl.DataFrame) -> pl.DataFrame:
         .str.replace_all(r"[\s*`]+", " ")
         .str.strip_chars(" .!。,、")
     )
-    said = pl.col("text")
+    said, at = pl.col("text"), pl.max_horizontal("created_at", "confirmed_at")
     memories = (
         live.filter(pl.col("content").str.len_chars() <= _LONGEST)
         .select(
-            "row",
-            "scope",
-            "id",
-            "content",
-            "status",
-            at=pl.max_horizontal("created_at", "confirmed_at"),
-            file=in_file("file"),
-            place=place(),
-            text=text,
+            "row", "scope", "id", "content", "status", at=at, file=in_file("file"), place=place(), text=text
         )
         .sort("at", "row")
         .with_row_index("n")
@@ -125,7 +121,7 @@ def worded(live: pl.DataFrame) -> pl.DataFrame:
             negative=said.str.contains(NEGATION),
             event=said.str.contains(_EVENT),
             others=said.str.replace(r" (?:with|is an?|title is) .*", "")
-            .str.extract_all(OTHERS)
+            .str.extract_all(_OTHERS)
             .list.join(" "),
         )
     )
@@ -138,9 +134,7 @@ def sharing(memories: pl.DataFrame, sought: pl.DataFrame, *, spare: float = 0) -
     def keys(frame: pl.DataFrame) -> pl.DataFrame:
         # The opening terms together are rare even where each is common.
         opening = pl.col("terms").list.head(4).list.join(" ") + " "
-        each = frame.select(
-            "n", "group", key=pl.concat_list("terms", opening), size=pl.col("terms").list.len()
-        )
+        each = frame.select("n", "group", key=pl.concat_list("terms", opening))
         return each.explode("key").with_columns(pl.col("key").hash())
 
     held = keys(memories).with_columns(holders=pl.len().over("group", "key"))
@@ -158,16 +152,18 @@ def sharing(memories: pl.DataFrame, sought: pl.DataFrame, *, spare: float = 0) -
         .select("n", "n_other")
         .unique()
     )
-    hashed = pl.col("terms").list.eval(pl.element().hash())
-    wanted = pl.col("wanted")
+    hashed, wanted = pl.col("terms").list.eval(pl.element().hash()), pl.col("wanted").list.len()
     return (
         pairs.join(sought.select("n", wanted=hashed), on="n")
         .join(memories.select(n_other="n", held=hashed), on="n_other")
-        .filter(
-            wanted.list.len() > 0, wanted.list.set_difference("held").list.len() <= spare * wanted.list.len()
-        )
+        .filter(wanted > 0, lacks(pl.col("wanted"), pl.col("held")) <= spare * wanted)
         .select("n", "n_other")
     )
+
+
+def lacks(terms: pl.Expr, other: pl.Expr) -> pl.Expr:
+    """How many of the terms the other lacks."""
+    return terms.list.set_difference(other).list.len()
 
 
 def side_by_side(pairs: pl.DataFrame, memories: pl.DataFrame) -> pl.DataFrame:

@@ -5,7 +5,8 @@ from typing import Literal
 
 import polars as pl
 
-from whyforget.claims.judge import Judge, Judged
+from whyforget.claims.judge import Judge
+from whyforget.claims.verdicts import Judged
 from whyforget.history.case import Audit, Case
 from whyforget.history.complaint import Complaint, fit
 from whyforget.history.fate import Fate, decisions, ended_by, erased, judge

@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 import polars as pl
 
-from whyforget.claims.judge import Judge, Judged, offer
+from whyforget.claims.judge import Judge, offer
 from whyforget.history.exports import DELETED, Export, in_order
 from whyforget.history.rewording import rules_first, with_verdicts
 from whyforget.model import record
@@ -152,8 +152,7 @@ class Diff(Shown):
 
     @property
     def offer(self) -> str:
-        unsure = self.gone.filter(verdict="unsure")["content"] if self.judge == "words" else ()
-        return offer(Judged(text, "unsure", None) for text in unsure)
+        return offer(self.verdicts["unsure"]) if self.judge == "words" else ""
 
     def _json(self) -> dict[str, Any]:
         dates = {"old": self.old.date.json_fields(), "new": self.new.date.json_fields()}

@@ -2,8 +2,9 @@
 
 import polars as pl
 
-from whyforget.claims.judge import Judge, Judged
+from whyforget.claims.judge import Judge
 from whyforget.claims.sentences import is_rule
+from whyforget.claims.verdicts import Judged
 from whyforget.history.exports import DELETED
 from whyforget.model.errors import Progress
 from whyforget.model.text import terms_of

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from whyforget.claims.judge import Judged
+from whyforget.claims.verdicts import Judged
 from whyforget.history.ask import Inquiry, search_of
 from whyforget.history.case import Case
 from whyforget.history.complaint import Complaint

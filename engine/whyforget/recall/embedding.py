@@ -35,11 +35,17 @@ def is_available() -> bool:
     return all(find_spec(library) for library in _LIBRARIES)
 
 
+def unit(vectors: Vectors) -> Vectors:
+    """Scaled to a length of 1."""
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9), np.float32)
+
+
 class Embedder:
-    def __init__(self, tokenizer: Path, weights: Path, pooling: Path) -> None:
+    def __init__(self, folder: Path, weights: Path) -> None:
         import onnxruntime
         from tokenizers import Tokenizer
 
+        tokenizer, pooling = folder / _TOKENIZER, folder / _POOLING
         self._tokenizer = Tokenizer.from_file(str(tokenizer))
         self._tokenizer.enable_padding(pad_id=(self._tokenizer.padding or {}).get("pad_id", 0))
         self._tokenizer.enable_truncation(LONGEST_TEXT)
@@ -71,17 +77,14 @@ class Embedder:
         )[0]
         if output.ndim == 3:
             output = output[:, 0] if self._by_first_token else (output * mask[:, :, None]).sum(axis=1)
-        return np.asarray(output / np.linalg.norm(output, axis=1, keepdims=True).clip(1e-12), np.float32)
+        return unit(output)
 
 
 def load_embedder(model: str, progress: Progress | None = None) -> Embedder:
     """From a folder, or by name from the Hugging Face hub, which is asked only the first time."""
     if not is_available():
-        raise NoModelError(
-            "Search by meaning",
-            "hybrid search is not installed",
-            "Install it with: pip install 'whyforget[hybrid]'",
-        )
+        mend = "Install it with: pip install 'whyforget[hybrid]'"
+        raise NoModelError("Search by meaning", "hybrid search is not installed", mend)
     try:
         folder = Path(model).expanduser()
         if not (model and folder.is_dir()):
@@ -105,7 +108,7 @@ def load_embedder(model: str, progress: Progress | None = None) -> Embedder:
 
 @lru_cache(maxsize=2)
 def _opened(folder: Path, weights: Path, _modified: int) -> Embedder:
-    return Embedder(folder / _TOKENIZER, weights, folder / _POOLING)
+    return Embedder(folder, weights)
 
 
 def held_folder(model: str) -> Path | None:

@@ -5,11 +5,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from whyforget.model.errors import Progress
-from whyforget.recall.embedding import Vectors, is_available, load_embedder
+from whyforget.recall.embedding import load_embedder, unit
 from whyforget.recall.lexical import LexicalIndex
 from whyforget.recall.vectors import vectors_of
-
-__all__ = ["DEFAULT_MODEL", "HybridIndex", "MeaningIndex", "is_available"]
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 MEANING_SHARE = 0.4
@@ -20,54 +18,36 @@ FEW_MEMORIES = 10
 """In a smaller scope, the mean vector is mostly each memory itself, so it counts for less."""
 
 
-def _unit(vectors: Vectors) -> Vectors:
-    unit: Vectors = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-9)
-    return unit
-
-
 class MeaningIndex:
-    def __init__(
-        self, texts: pl.Series, model: str = DEFAULT_MODEL, progress: Progress | None = None
-    ) -> None:
+    def __init__(self, texts: pl.Series, model: str, progress: Progress | None) -> None:
         self._embedder = load_embedder(model, progress)
         self._vectors = vectors_of(texts.fill_null("").to_list(), self._embedder, progress)
         # What all of a user's memories share, such as their name, tells none of them apart.
         self._common = self._vectors.sum(axis=0) / (len(texts) + FEW_MEMORIES)
-        self._distinctive = _unit(self._vectors - self._common)
+        self._distinctive = unit(self._vectors - self._common)
         self._floor = self._embedder.baseline + NOISE * (1 - self._embedder.baseline)
 
     def likeness(self, question: str) -> NDArray[np.float64]:
         """One cosine for each indexed text, without what they all share."""
-        return self._compare(question)[0]
+        return self.compare(question)[0]
 
-    def relevance(self, question: str) -> NDArray[np.float64]:
-        """Likeness in 0–1: exactly 0 for a text that is no nearer than unrelated sentences are."""
-        likeness, related = self._compare(question)
-        return np.where(related, likeness.clip(LEAST_LIKENESS, 1), 0)
-
-    def _compare(self, question: str) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    def compare(self, question: str) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+        """Each text's `likeness`, and whether it is any nearer than unrelated sentences are."""
         if not any(character.isalnum() for character in question):
             return np.zeros(len(self._vectors)), np.zeros(len(self._vectors), np.bool_)
         asked = self._embedder.embed([question])[0]
-        likeness = (self._distinctive @ _unit(asked - self._common)).astype(np.float64)
+        likeness = (self._distinctive @ unit(asked - self._common)).astype(np.float64)
         return likeness, self._vectors @ asked > self._floor
 
 
 class HybridIndex:
-    def __init__(
-        self,
-        texts: pl.Series,
-        model: str = DEFAULT_MODEL,
-        progress: Progress | None = None,
-        dates: pl.Series | None = None,
-    ) -> None:
-        """With `dates`, a question that names a day, month or year also finds what was said then."""
+    def __init__(self, texts: pl.Series, dates: pl.Series, model: str, progress: Progress | None) -> None:
+        """The dates are read as words, so that a question that names a day finds what was said then."""
         self._meaning = MeaningIndex(texts, model, progress)
-        dated = texts if dates is None else texts + dates.dt.strftime(" %-d %B %Y").fill_null("")
-        self._words = LexicalIndex(dated)
+        self._words = LexicalIndex(texts + dates.dt.strftime(" %-d %B %Y").fill_null(""))
 
     def relevance(self, question: str) -> NDArray[np.float64]:
         """One figure for each indexed text: exactly 0 if it shares neither a word nor meaning."""
-        by_words, by_meaning = self._words.relevance(question), self._meaning.relevance(question)
-        relevance: NDArray[np.float64] = (1 - MEANING_SHARE) * by_words + MEANING_SHARE * by_meaning
-        return relevance
+        likeness, is_related = self._meaning.compare(question)
+        by_meaning = np.where(is_related, likeness.clip(LEAST_LIKENESS, 1), 0)
+        return (1 - MEANING_SHARE) * self._words.relevance(question) + MEANING_SHARE * by_meaning

@@ -13,7 +13,6 @@ B = 0.75
 class LexicalIndex:
     def __init__(self, texts: pl.Series) -> None:
         self._size = len(texts)
-        self._last: tuple[str, NDArray[np.float64]] | None = None
         terms = terms_of(texts)
         lengths = np.bincount(terms["text"].to_numpy(), minlength=self._size)
         relative_length = pl.Series(lengths / max(lengths.sum() / max(self._size, 1), 1e-9))
@@ -27,13 +26,7 @@ class LexicalIndex:
         )
 
     def relevance(self, question: str) -> NDArray[np.float64]:
-        """One figure for each indexed text. The last answer is kept, since each slider asks it again."""
-        last = self._last
-        if last is None or last[0] != question:
-            last = self._last = question, self._score(question)
-        return last[1].copy()
-
-    def _score(self, question: str) -> NDArray[np.float64]:
+        """One figure for each indexed text."""
         asked = terms_of(pl.Series([question]))["term"]
         found = self._postings.filter(pl.col("term").is_in(asked.implode())).sort("term", "text")
         if found.is_empty():

@@ -1,7 +1,6 @@
 """The embedding models on offer, and which one was chosen on this machine."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import polars as pl
 
@@ -25,24 +24,19 @@ class Offer:
 
 ENGLISH = Offer(DEFAULT_MODEL, 23)
 MULTILINGUAL = Offer("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 480, multilingual=True)
-
-
-def _choice() -> Path:
-    return cache_path().with_name("model.txt")
+_CHOICE = "model.txt"
 
 
 def chosen() -> str | None:
     """None if its files have gone since, so that using it never needs a connection."""
     try:
-        name = _choice().read_text("utf-8", "replace").strip()
+        name = cache_path().with_name(_CHOICE).read_text("utf-8", "replace").strip()
     except OSError:
         return None
-    return next(
-        (each.name for each in (ENGLISH, MULTILINGUAL) if each.name == name and each.is_downloaded), None
-    )
+    return name if name in (ENGLISH.name, MULTILINGUAL.name) and held_folder(name) else None
 
 
-def choose(name: str, file: str = "model.txt") -> None:
+def choose(name: str, file: str = _CHOICE) -> None:
     choice = cache_path().with_name(file)
     try:
         choice.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

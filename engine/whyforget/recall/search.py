@@ -5,6 +5,7 @@ score = relevance + salience weight × strength − age penalty
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import orjson
@@ -19,10 +20,14 @@ from whyforget.policy.files import changed
 from whyforget.policy.plan import Plan
 from whyforget.policy.ranking import Ranking
 from whyforget.policy.scorer import DECIMALS, LAST_ACCESS
+from whyforget.recall.hybrid import HybridIndex
 from whyforget.recall.lexical import LexicalIndex
 
+MOST_OUTSIDE = 5
+HIT_COLUMNS = ("id", "relevance", "strength", "penalty", "score", "status", "content")
 _ORDER = (pl.col("score").round(DECIMALS), pl.col("relevance").round(DECIMALS), pl.col("row"))
-HIDDEN = pl.col("status").is_in(["faded", "evicted"])
+_STORED = pl.col("retired").ne_missing("future")
+_KEPT, _HIDDEN = pl.col("status") == "kept", pl.col("status").is_in(["faded", "evicted"])
 _SHOWN = ("row", "scope", "id", "content", "status", "strength", "rank")
 
 
@@ -40,168 +45,18 @@ class Cue:
         matched = has_topic(self.topics) if self.topics else pl.lit(True)
         if not self.metadata:
             return matched
-        fitting = [
-            text for text in memories["metadata"].drop_nulls().unique() if self._fits(orjson.loads(text))
-        ]
-        return matched & pl.col("metadata").is_in(pl.Series(fitting, dtype=pl.String).implode()).fill_null(
-            False
-        )
+        fitting = pl.Series(filter(self._fits, memories["metadata"].drop_nulls().unique()), dtype=pl.String)
+        return matched & pl.col("metadata").is_in(fitting.implode()).fill_null(False)
 
-    def _fits(self, metadata: dict[str, object]) -> bool:
+    def _fits(self, text: str) -> bool:
         def values(held: object) -> list[str]:
             return [str(value).lower() for value in (held if isinstance(held, list) else [held])]
 
+        metadata = orjson.loads(text)
         return all(
             key in metadata and str(wanted).lower() in values(metadata[key])
             for key, wanted in self.metadata.items()
         )
-
-
-class Searcher:
-    """An index of one scope's texts on one date. It serves every policy and cap.
-
-    With `model`, a sentence-embedding model's name or folder, the search is hybrid.
-
-    >>> plan = cut(rank(load_store("priya")))
-    >>> Searcher(plan.ranking).recall(plan, "gluten", limit=1).height
-    1
-    """
-
-    def __init__(
-        self,
-        ranking: Ranking,
-        *,
-        model: str | None = None,
-        progress: Progress | None = None,
-    ) -> None:
-        self.scope = ranking.store.one_scope(ranking.scope)
-        stored = ranking.memories.select("content", "created_at", "retired")
-        texts, dates, _ = stored.filter(pl.col("retired").ne_missing("future"))
-        self._by_words = LexicalIndex(texts).relevance
-        if model is None:
-            self._relevance = self._by_words
-        else:
-            from whyforget.recall.hybrid import HybridIndex
-
-            self._relevance = HybridIndex(texts, model, progress, dates).relevance
-
-    def __repr__(self) -> str:
-        return f"<Searcher of user {self.scope!r}>"
-
-    def stored(self, plan: Plan, question: str) -> pl.DataFrame:
-        """Every memory that is stored on the date, whatever its status, with its `relevance`."""
-        stored = plan.memories.filter(pl.col("retired").ne_missing("future"), scope=self.scope)
-        relevance = pl.Series(self._relevance(question))
-        idle_days = days_since(LAST_ACCESS)
-        return stored.select(*_SHOWN, "topic", "metadata", idle_days=idle_days, relevance=relevance)
-
-    def candidates(self, plan: Plan, question: str) -> pl.DataFrame:
-        """Of `stored`, the memories that the cap keeps."""
-        return self.stored(plan, question).filter(status="kept")
-
-    def within_reach(
-        self, stored: pl.DataFrame, question: str, settings: RecallSettings, cue: Cue | None, *, archive: bool
-    ) -> tuple[pl.Expr, bool]:
-        """Which of `stored` the question can reach, and whether it looks in the archive.
-
-        Weakness goes by words even in a hybrid search, because each model has a scale of its own.
-        """
-        kept = pl.col("status") == "kept"
-        if archive:
-            return pl.lit(True), True
-        if not settings.fallback:
-            return kept, False
-        is_strong = pl.lit(pl.Series(self._by_words(question))) >= settings.weak_below
-        is_weak = stored.filter(kept, is_strong, (cue or Cue()).matches(stored)).is_empty()
-        looks = is_weak and bool(question.strip()) and stored.select(HIDDEN.any()).item()
-        return (kept | HIDDEN if looks else kept), looks
-
-    def recall(
-        self,
-        plan: Plan,
-        question: str,
-        *,
-        weight: float | None = None,
-        limit: int | None = None,
-        archive: bool = False,
-        cue: Cue | None = None,
-        fallback: bool | None = None,
-    ) -> pl.DataFrame:
-        """The slice that would reach the prompt, best first, by the policy's `[recall]` settings.
-
-        `weight`, `limit` and `fallback` stand in for its salience weight, slice and fallback. The archive is
-        every stored memory, by relevance alone.
-        """
-        settings = overridden(plan.ranking.policy.recall, weight=weight, limit=limit, fallback=fallback)
-        stored = self.stored(plan, question)
-        reach, _ = self.within_reach(stored, question, settings, cue, archive=archive)
-        return pool_of(stored.filter(reach), settings, cue, archive=archive).filter("passed")
-
-
-def overridden(
-    settings: RecallSettings, *, weight: float | None, limit: int | None, fallback: bool | None = None
-) -> RecallSettings:
-    if fallback is not None:
-        settings = settings.model_copy(update={"fallback": fallback})
-    if weight is None and limit is None:
-        return settings
-    policy = Policy(recall=settings)
-    if weight is not None:
-        policy = changed(policy, {"recall.weight": weight}, "`weight`")
-    if limit is not None:
-        policy = changed(policy, {"recall.slice": limit, "recall.cued_slice": 0}, "`limit`")
-    return policy.recall
-
-
-def hits_at(candidates: pl.DataFrame, weight: float, most: int) -> pl.DataFrame:
-    """The best of the candidates that score at all. Ties go to the more relevant, then to file order."""
-    scored = candidates.with_columns(score=pl.col("relevance") + weight * pl.col("strength"))
-    return _best_first(scored.filter(pl.col("score") > 0)).head(most)
-
-
-def _best_first(scored: pl.DataFrame) -> pl.DataFrame:
-    return scored.sort(_ORDER, descending=[True, True, False])
-
-
-def slice_width(settings: RecallSettings, cue: Cue | None) -> int:
-    return max(settings.slice, settings.cued_slice if cue else 0)
-
-
-def pool_of(
-    candidates: pl.DataFrame, settings: RecallSettings, cue: Cue | None, *, archive: bool
-) -> pl.DataFrame:
-    """The pool, best first, with each one's `penalty`, and whether it is `always` fetched and has `passed`.
-
-    The pool is chosen before the age penalty, the slice after it. What is always fetched is extra.
-    """
-    width = slice_width(settings, cue)
-    weight, penalty = (0.0, 0.0) if archive else (settings.weight, settings.age_penalty)
-    always = has_topic(() if archive else settings.always_topics)
-    cued = candidates.filter(~always & (cue or Cue()).matches(candidates))
-    pool = hits_at(cued, weight, max(width, settings.pool)).with_row_index("fetched", offset=1)
-    is_idle = pl.col("idle_days") > settings.penalty_after_days
-    pool = pool.with_columns(penalty=pl.when(is_idle).then(penalty).otherwise(0.0), always=False)
-    pool = _best_first(pool.with_columns(score=pl.col("score") - pl.col("penalty")))
-    extra = candidates.filter(always).with_columns(
-        score=pl.col("relevance") + weight * pl.col("strength"), penalty=0.0, always=True, passed=True
-    )
-    return _best_first(
-        pl.concat([pool.with_columns(passed=pl.int_range(pl.len()) < width), extra], how="diagonal")
-    )
-
-
-def fetch(plan: Plan, id: str, scope: str | None = None) -> pl.DataFrame:
-    """One memory by id, whatever its status, as a frame of one row.
-
-    >>> fetch(cut(rank(load_store("priya")), 5), "m03")["status"].item()
-    'evicted'
-    """
-    ranking = plan.ranking
-    scope = ranking.store.one_scope(ranking.scope if scope is None else scope)
-    found = plan.memories.select(_SHOWN).filter(scope=scope, id=id)
-    if found.is_empty():
-        raise InputError(ranking.store.name, f"there is no memory {id!r}", "See `plan` for the ids")
-    return found
 
 
 @dataclass(frozen=True)
@@ -227,26 +82,70 @@ class Search:
 BY_WORDS = Search()
 
 
-MOST_OUTSIDE = 5
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Recall(Shown):
     """What a question brings back (`slice`), and what it `missed`."""
 
-    slice: pl.DataFrame
-    missed: pl.DataFrame
-    """The rest of the pool, then the most relevant memories outside it. Each has `in_pool` and `because`."""
-    sentence: str
-    detail: str
-    used_archive: bool = False
+    stored: pl.DataFrame
+    """Every memory, with whether it is `cued` and `in_reach` of the question."""
+    pool: pl.DataFrame
+    width: int
+    """Of the slice, apart from what is always fetched."""
+    archive: bool
+    fell_back: bool
 
-    _json_fields = ("used_archive",)
+    @property
+    def used_archive(self) -> bool:
+        return self.archive or self.fell_back
+
+    @property
+    def slice(self) -> pl.DataFrame:
+        return self.pool.filter("passed")
+
+    @cached_property
+    def missed(self) -> pl.DataFrame:
+        """The rest of the pool, then the most relevant memories outside it, with `in_pool` and `because`."""
+        others = self.stored.filter(~pl.col("row").is_in(self.pool["row"].implode()))
+        rest = self.pool.filter(~pl.col("passed")).with_columns(in_pool=True)
+        outside = hits_at(others, 0, MOST_OUTSIDE).drop("score").with_columns(in_pool=False)
+        because = (
+            pl.when(pl.col("penalty") > 0, pl.col("fetched") <= self.width)
+            .then(pl.format("age penalty: untouched for {} days", pl.col("idle_days").floor().cast(pl.Int64)))
+            .when("in_pool")
+            .then(pl.lit(f"{self.width:,} scored higher"))
+            .when(~pl.col("cued"))
+            .then(pl.lit("does not match the filter"))
+            .when(~pl.col("in_reach"))
+            .then(pl.col("status") + ": the archive still has it")
+            .otherwise(pl.lit("not among the best fetched"))
+        )
+        return pl.concat([rest, outside], how="diagonal").with_columns(because=because)
+
+    @property
+    def sentence(self) -> str:
+        said = "Nothing is recalled."
+        for content, status in self.slice["content", "status"].head(1).rows():
+            said = f"First comes {quote(content, 70)}{f' ({status})' * (status != 'kept')}."
+        is_closer = pl.col("relevance") > (self.slice["relevance"].max() or 0)
+        closer = self.missed.filter(~pl.col("in_pool"), _HIDDEN, is_closer)
+        for content, status in closer["content", "status"].head(1).rows():
+            said += f" A closer match, {quote(content, 60)}, is {status}: the archive has it."
+        return said
+
+    @property
+    def detail(self) -> str:
+        return (
+            f"The search found {count(self.pool.height, 'memory')}, and passed on {self.slice.height:,}."
+            + " The archive has every status, and goes by relevance alone." * self.archive
+            + " · the best visible hit was weak, so hidden memories were searched too" * self.fell_back
+        )
 
     def _json(self) -> dict[str, Any]:
-        hit = ("id", "relevance", "strength", "penalty", "score", "status", "content", "always")
-        miss = ("id", "relevance", "status", "in_pool", "because", "content")
-        return super()._json() | {"hits": self.slice.select(hit), "missed": self.missed.select(miss)}
+        return {
+            "used_archive": self.used_archive,
+            "hits": self.slice.select(*HIT_COLUMNS, "always"),
+            "missed": self.missed["id", "relevance", "status", "in_pool", "because", "content"],
+        }
 
     def _headline(self) -> str:
         return self.sentence
@@ -255,56 +154,130 @@ class Recall(Shown):
         return self.slice.select("id", "score", "status", "content")
 
 
-def open_recall(
-    searcher: Searcher,
-    plan: Plan,
-    question: str,
-    settings: RecallSettings,
-    cue: Cue | None = None,
-    *,
-    archive: bool = False,
-) -> Recall:
-    stored = searcher.stored(plan, question)
-    reach, used_archive = searcher.within_reach(stored, question, settings, cue, archive=archive)
-    pool = pool_of(stored.filter(reach), settings, cue, archive=archive)
-    width = slice_width(settings, cue)
-    penalised = pl.format("age penalty: untouched for {} days", pl.col("idle_days").floor().cast(pl.Int64))
-    was_ahead = (pl.col("penalty") > 0) & (pl.col("fetched") <= width)
-    rest = pool.filter(~pl.col("passed")).with_columns(
-        in_pool=True, because=pl.when(was_ahead).then(penalised).otherwise(pl.lit(f"{width:,} scored higher"))
+class Searcher:
+    """An index of one scope's texts on one date. It serves every policy and cap.
+
+    With `model`, a sentence-embedding model's name or folder, the search is hybrid.
+
+    >>> plan = cut(rank(load_store("priya")))
+    >>> Searcher(plan.ranking).recall(plan, "gluten", limit=1).height
+    1
+    """
+
+    def __init__(
+        self, ranking: Ranking, *, model: str | None = None, progress: Progress | None = None
+    ) -> None:
+        self.scope = ranking.store.one_scope(ranking.scope)
+        texts, dates, _ = ranking.memories["content", "created_at", "retired"].filter(_STORED)
+        self._words = LexicalIndex(texts)
+        self._index = self._words if model is None else HybridIndex(texts, dates, model, progress)
+
+    def __repr__(self) -> str:
+        return f"<Searcher of user {self.scope!r}>"
+
+    def _stored(self, plan: Plan, question: str) -> pl.DataFrame:
+        stored = plan.memories.filter(_STORED, scope=self.scope)
+        relevance, idle_days = pl.Series(self._index.relevance(question)), days_since(LAST_ACCESS)
+        return stored.select(*_SHOWN, "topic", "metadata", idle_days=idle_days, relevance=relevance)
+
+    def candidates(self, plan: Plan, question: str) -> pl.DataFrame:
+        """The memories that the cap keeps, each with its `relevance`."""
+        return self._stored(plan, question).filter(_KEPT)
+
+    def search(
+        self, plan: Plan, question: str, settings: RecallSettings, cue: Cue | None, *, archive: bool
+    ) -> Recall:
+        """`recall`, with what it missed and why."""
+        stored = self._stored(plan, question)
+        stored = stored.with_columns(cued=(cue or Cue()).matches(stored))
+        fell_back = settings.fallback and not archive and self._is_weak(stored, question, settings.weak_below)
+        stored = stored.with_columns(in_reach=_KEPT | (_HIDDEN & fell_back) | archive)
+        width = slice_width(settings, cue)
+        pool = _pool(stored.filter("in_reach"), settings, width, archive=archive)
+        return Recall(stored, pool, width, archive, fell_back)
+
+    def _is_weak(self, stored: pl.DataFrame, question: str, below: float) -> bool:
+        """Whether to try hidden memories too. It goes by words, because each model has a scale of its own."""
+        by_words = stored["relevance"] if self._index is self._words else self._words.relevance(question)
+        has_strong_hit = (_KEPT & pl.col("cued") & (pl.Series(by_words) >= below)).any()
+        return bool(question.strip() and stored.select(_HIDDEN.any() & ~has_strong_hit).item())
+
+    def recall(
+        self,
+        plan: Plan,
+        question: str,
+        *,
+        weight: float | None = None,
+        limit: int | None = None,
+        archive: bool = False,
+        cue: Cue | None = None,
+        fallback: bool | None = None,
+    ) -> pl.DataFrame:
+        """The slice that would reach the prompt, best first, by the policy's `[recall]` settings.
+
+        `weight`, `limit` and `fallback` stand in for its salience weight, slice and fallback. The archive is
+        every stored memory, by relevance alone.
+        """
+        settings = overridden(plan.ranking.policy.recall, weight=weight, limit=limit, fallback=fallback)
+        return self.search(plan, question, settings, cue, archive=archive).slice
+
+
+def overridden(
+    settings: RecallSettings, *, weight: float | None, limit: int | None, fallback: bool | None
+) -> RecallSettings:
+    for place, value, changes in (
+        ("`weight`", weight, {"weight": weight}),
+        ("`limit`", limit, {"slice": limit, "cued_slice": 0}),
+        ("`fallback`", fallback, {"fallback": fallback}),
+    ):
+        if value is not None:
+            settings = changed(Policy(recall=settings), {"recall": changes}, place).recall
+    return settings
+
+
+def hits_at(candidates: pl.DataFrame, weight: float, most: int) -> pl.DataFrame:
+    """The best of the candidates that score at all. Ties go to the more relevant, then to file order."""
+    scored = candidates.with_columns(score=pl.col("relevance") + weight * pl.col("strength"))
+    return _best_first(scored.filter(pl.col("score") > 0)).head(most)
+
+
+def _best_first(scored: pl.DataFrame) -> pl.DataFrame:
+    return scored.sort(_ORDER, descending=[True, True, False])
+
+
+def slice_width(settings: RecallSettings, cue: Cue | None) -> int:
+    return max(settings.slice, settings.cued_slice if cue else 0)
+
+
+def _pool(in_reach: pl.DataFrame, settings: RecallSettings, width: int, *, archive: bool) -> pl.DataFrame:
+    """The pool, best first, with each one's `penalty`, and whether it is `always` fetched and has `passed`.
+
+    The pool is chosen before the age penalty, the slice after it. What is always fetched is extra.
+    """
+    weight, penalty = (0.0, 0.0) if archive else (settings.weight, settings.age_penalty)
+    always = has_topic(() if archive else settings.always_topics)
+    pool = hits_at(in_reach.filter(~always, "cued"), weight, max(width, settings.pool))
+    pool = pool.with_row_index("fetched", offset=1)
+    is_idle = pl.col("idle_days") > settings.penalty_after_days
+    pool = pool.with_columns(penalty=pl.when(is_idle).then(penalty).otherwise(0.0), always=False)
+    pool = _best_first(pool.with_columns(score=pl.col("score") - pl.col("penalty")))
+    extra = in_reach.filter(always).with_columns(
+        score=pl.col("relevance") + weight * pl.col("strength"), penalty=0.0, always=True, passed=True
     )
-    status = pl.col("status")
-    because = (
-        pl.when(~(cue or Cue()).matches(stored))
-        .then(pl.lit("does not match the filter"))
-        .when(~reach)
-        .then(status + ": the archive still has it")
-        .otherwise(pl.lit("not among the best fetched"))
+    return _best_first(
+        pl.concat([pool.with_columns(passed=pl.int_range(pl.len()) < width), extra], how="diagonal")
     )
-    others = stored.filter(~pl.col("row").is_in(pool["row"].implode()))
-    outside = hits_at(others, 0, MOST_OUTSIDE).drop("score").with_columns(in_pool=False, because=because)
-    passed = pool.filter("passed")
-    missed, detail = pl.concat([rest, outside], how="diagonal"), _detail(pool, archive)
-    if used_archive and not archive:
-        detail += " · the best visible hit was weak, so hidden memories were searched too"
-    return Recall(passed, missed, _sentence(passed, outside), detail, used_archive)
 
 
-def _sentence(passed: pl.DataFrame, outside: pl.DataFrame) -> str:
-    best = passed.select(pl.col("relevance").max().fill_null(0)).item()
-    opening = "Nothing is recalled."
-    if not passed.is_empty():
-        first = passed.row(0, named=True)
-        label = "" if first["status"] == "kept" else f" ({first['status']})"
-        opening = f"First comes {quote(first['content'], 70)}{label}."
-    unreached = outside.filter(HIDDEN, pl.col("relevance") > best)
-    if unreached.is_empty():
-        return opening
-    closer = unreached.row(0, named=True)
-    match = f"{quote(closer['content'], 60)}, is {closer['status']}"
-    return f"{opening} A closer match, {match}: the archive has it."
+def fetch(plan: Plan, id: str, scope: str | None = None) -> pl.DataFrame:
+    """One memory by id, whatever its status, as a frame of one row.
 
-
-def _detail(pool: pl.DataFrame, archive: bool) -> str:
-    sizes = f"The search found {count(pool.height, 'memory')}, and passed on {pool['passed'].sum():,}."
-    return f"{sizes} The archive has every status, and goes by relevance alone." if archive else sizes
+    >>> fetch(cut(rank(load_store("priya")), 5), "m03")["status"].item()
+    'evicted'
+    """
+    ranking = plan.ranking
+    scope = ranking.store.one_scope(ranking.scope if scope is None else scope)
+    found = plan.memories.select(_SHOWN).filter(scope=scope, id=id)
+    if found.is_empty():
+        raise InputError(ranking.store.name, f"there is no memory {id!r}", "See `plan` for the ids")
+    return found

@@ -4,8 +4,8 @@ import hashlib
 import os
 import sqlite3
 import zlib
-from collections.abc import Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -36,70 +36,47 @@ def drop_vectors() -> None:
             raise InputError(error.filename, problem, "Delete this file") from None
 
 
-class _Cache:
-    """It stays on the file that it opened, so an index begun before an erasure cannot write after it."""
+def _open_cache() -> sqlite3.Connection:
+    try:
+        cache_path().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return sqlite3.connect(cache_path(), timeout=2)
+    except (OSError, sqlite3.Error):
+        return sqlite3.connect(":memory:")
 
-    def __init__(self) -> None:
-        self._connection: sqlite3.Connection | None = None
-        with suppress(OSError):
-            cache_path().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        try:
-            self._connection = sqlite3.connect(cache_path(), timeout=2)
-            self._connection.execute("PRAGMA synchronous = OFF")  # checksums catch a torn write
-            self._connection.execute(_TABLE)
-        except sqlite3.Error as error:
-            self._give_up(error)
 
-    def read(self, key: bytes) -> Vectors | None:
-        if self._connection:
-            try:
-                query = "SELECT vector, checksum FROM vectors WHERE key = ?"
-                row = self._connection.execute(query, (key,)).fetchone()
-                if row and isinstance(row[0], bytes) and zlib.crc32(key + row[0]) == row[1]:
-                    return np.frombuffer(row[0], np.float32)
-            except sqlite3.Error as error:
-                self._give_up(error)
-        return None
-
-    def write(self, keys: Sequence[bytes], vectors: Vectors) -> None:
-        if self._connection:
-            pairs = zip(keys, (vector.tobytes() for vector in vectors), strict=True)
-            rows = [(key, data, zlib.crc32(key + data)) for key, data in pairs]
-            try:
-                with self._connection:
-                    self._connection.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
-            except sqlite3.Error as error:
-                self._give_up(error)
-
-    def _give_up(self, error: sqlite3.Error) -> None:
-        """A damaged file is dropped, so that the next run starts a sound one."""
-        self.close()
+@contextmanager
+def _trying(cache: sqlite3.Connection) -> Iterator[None]:
+    """After a fault the cache is done without. A damaged file is dropped, so the next run starts afresh."""
+    try:
+        yield
+    except sqlite3.Error as error:
+        cache.close()
         if getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             with suppress(InputError):
                 drop_vectors()
-
-    def close(self) -> None:
-        if self._connection:
-            self._connection.close()
-        self._connection = None
 
 
 def vectors_of(texts: Sequence[str], embedder: Embedder, progress: Progress | None = None) -> Vectors:
     """One row for each text. Only those that are not cached are embedded."""
     keys = [hashlib.sha256(f"{embedder.key}\n{text}".encode()).digest() for text in texts]
-    vectors = np.zeros((len(texts), embedder.width), np.float32)
-    with closing(_Cache()) as cache:
-        missing = []
-        for number, key in enumerate(keys):
-            if (vector := cache.read(key)) is None:
-                missing.append(number)
-            else:
-                vectors[number] = vector
-        missing.sort(key=lambda number: len(texts[number]))  # like lengths need little padding
+    vectors, is_held = np.zeros((len(texts), embedder.width), np.float32), np.zeros(len(texts), bool)
+    # The connection stays on the file that it opened, so work begun before an erasure cannot write after it.
+    with closing(_open_cache()) as cache:
+        with _trying(cache):
+            cache.execute("PRAGMA synchronous = OFF")  # checksums catch a torn write
+            cache.execute(_TABLE)
+            for at, key in enumerate(keys):
+                row = cache.execute("SELECT vector, checksum FROM vectors WHERE key = ?", (key,)).fetchone()
+                if row and isinstance(row[0], bytes) and zlib.crc32(key + row[0]) == row[1]:
+                    vectors[at], is_held[at] = np.frombuffer(row[0], np.float32), True
+        # Like lengths need little padding.
+        missing = sorted(np.flatnonzero(~is_held).tolist(), key=lambda at: len(texts[at]))
         for start in range(0, len(missing), BATCH):
             batch = missing[start : start + BATCH]
-            vectors[batch] = embedder.embed([texts[number] for number in batch])
-            cache.write([keys[number] for number in batch], vectors[batch])
+            vectors[batch] = embedder.embed([texts[at] for at in batch])
+            rows = [(keys[at], data := vectors[at].tobytes(), zlib.crc32(keys[at] + data)) for at in batch]
+            with _trying(cache), cache:
+                cache.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
             if progress:
                 done = start + len(batch)
                 progress(done / len(missing), f"Embedding memories: {done:,} of {len(missing):,}")

@@ -7,7 +7,7 @@ import polars as pl
 import streamlit as st
 
 from whyforget.compaction import lineage
-from whyforget.compaction.lineage import Summaries
+from whyforget.compaction.lineage import Lineage, StoredSummary
 from whyforget.model.memo import for_every_policy
 from whyforget.model.text import count, quote
 from whyforget.study import Study
@@ -43,13 +43,13 @@ def lineage_section(view: View, study: Study) -> None:
             format_func=mask.labels(summaries, lambda id: _named(found, id)),
             **bound(f"lineage-summary {place}", id, partial(setattr, view, "memory")),
         )
-        _tree(found, summaries[id].scope, id)
+        _tree(found, summaries[id])
     with what_if:
         return _what_if(study, found, place)
 
 
-def _named(found: Summaries, id: str) -> str:
-    return f"{redactor().id(id)} · {redactor().text(found.only.texts[id], 90)}"
+def _named(found: Lineage, id: str) -> str:
+    return f"{redactor().id(id)} · {redactor().text(found.texts[found.summaries[0].scope, id], 90)}"
 
 
 def _no_summaries(view: View) -> None:
@@ -77,9 +77,9 @@ def _no_summaries(view: View) -> None:
     return None
 
 
-def _tree(found: Summaries, scope: str, id: str) -> None:
+def _tree(found: Lineage, summary: StoredSummary) -> None:
     with st.spinner("Judging the summary…"):
-        compared = found.trace(scope, id)
+        compared = found.trace(summary)
     show.text(compared.sentence, "heading")
     lines = []
     for branch in compared.tree[:MOST_BRANCHES]:
@@ -107,11 +107,11 @@ def _tree(found: Summaries, scope: str, id: str) -> None:
     offer_model(sum(one.verdict == "unsure" for one in compared.originals.values()))
 
 
-def _what_if(study: Study, found: Summaries, place: str) -> None:
+def _what_if(study: Study, found: Lineage, place: str) -> None:
     removed = st.multiselect(
         "What if these sources were removed?",
-        found.only.cited,
-        format_func=mask.labels(found.only.cited, lambda id: _named(found, id)),
+        found.cited,
+        format_func=mask.labels(found.cited, lambda id: _named(found, id)),
         key=f"lineage-without {place}",
         placeholder="Choose sources",
     )

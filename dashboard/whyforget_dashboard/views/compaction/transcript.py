@@ -6,8 +6,9 @@ from itertools import groupby
 
 import streamlit as st
 
-from whyforget.compaction.rounds import SIMULATED, Claim, Rounds
-from whyforget.compaction.tally import judged_by
+from whyforget.claims.judge import judged_by
+from whyforget.claims.verdicts import Judged
+from whyforget.compaction.rounds import SIMULATED, Rounds
 from whyforget.model.text import count, join_and, visible
 from whyforget.present.charts.compaction import round_curves
 from whyforget.study import Study
@@ -73,7 +74,7 @@ def _nothing_open(view: View) -> None:
 
 def _grid(found: Rounds) -> None:
     """A row opens in the browser alone, so a click never waits for the judge."""
-    claims: dict[str, dict[int, Claim]] = {claim.text: {} for claim, _ in found.losses}
+    claims: dict[str, dict[int, Judged]] = {claim.text: {} for claim, _ in found.losses}
     for each in reversed(found.rounds):
         for claim in sorted(each.claims, key=lambda claim: claim.verdict == "kept"):
             claims.setdefault(claim.text, {})[each.number] = claim
@@ -96,7 +97,7 @@ def _grid(found: Rounds) -> None:
         show.text(f"The last {MOST_COLUMNS} compactions. The evidence covers all.", "note")
 
 
-def _claim_row(text: str, by_round: Mapping[int, Claim], columns: list[int]) -> str:
+def _claim_row(text: str, by_round: Mapping[int, Judged], columns: list[int]) -> str:
     evidence = []
     for (verdict, passage), run in groupby(
         by_round, lambda at: (by_round[at].verdict, by_round[at].evidence)

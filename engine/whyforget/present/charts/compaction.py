@@ -8,7 +8,7 @@ from html import escape
 import plotly.graph_objects as go
 import polars as pl
 
-from whyforget.compaction.loops import Drift, lost_rounds
+from whyforget.compaction.loops import Drift
 from whyforget.present.charts.sketch import COMPACTED, GRID, KEPT, Sketch, axis, pen, shares
 from whyforget.present.redactor import PLAIN, Redactor
 
@@ -85,9 +85,7 @@ MOST_CLAIMS = 60
 
 def claim_grid(drift: Drift, redactor: Redactor = PLAIN) -> str:
     """A table, which the page's `wf-grid` styles lay out. Of a longer list, an even spread of the claims."""
-    claims = lost_rounds(drift.naive).select(
-        "content", "lost_in", again=lost_rounds(drift.rederived)["lost_in"]
-    )
+    claims = drift.claims.select("content", "naive", "rederived")
     rounds = len(drift.naive.claims)
 
     def marks(lost_in: int | None) -> str:
