@@ -4,6 +4,8 @@ import random
 from dataclasses import replace
 from datetime import timedelta
 
+import polars as pl
+
 from builders import TODAY, store_of
 from whyforget import Policy
 
@@ -72,3 +74,9 @@ def fill(ws, seed, nights=12):
         ws.withdraw("s", 5, actor="ann", reason="Wrong file")
     if seed % 5 == 4:
         ws.erase("s", "m0", scope="ana", actor="ann", reason="Asked")
+
+
+def with_uses(store, uses):
+    """Each is a user, an id and a time."""
+    rows = [{"scope": scope, "id": id, "kind": "use", "at": at} for scope, id, at in uses]
+    return replace(store, events=pl.DataFrame(rows, store.events.schema))

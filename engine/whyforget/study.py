@@ -4,14 +4,15 @@ import dataclasses
 import io
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import polars as pl
 
+from whyforget import audit
 from whyforget.caps.backtest import (
     Backtest,
     RealMisses,
@@ -49,21 +50,17 @@ from whyforget.health.checks import (
 from whyforget.health.findings import Health
 from whyforget.health.fitting import Fit, fit
 from whyforget.health.mends import Mend, effect_sentence, exam_after, sure_mends
-from whyforget.history.ask import Meaning, as_typed, inquire, with_verdict
-from whyforget.history.case import Audit, Case
-from whyforget.history.complaint import Complaint, complaint_about
-from whyforget.history.diff import Diff, diff
-from whyforget.history.dossier import holdings, questions_of
-from whyforget.history.exports import Export, exports_from, snapshot_export
+from whyforget.history.diff import Diff
+from whyforget.history.exports import Export, exports_from
 from whyforget.model.enforcement import Enforcement, Pass
-from whyforget.model.errors import InputError, NoModelError, Notice, Progress, UnusableLogError, choose_from
+from whyforget.model.errors import InputError, Notice, Progress, UnusableLogError
 from whyforget.model.exam import Exam
 from whyforget.model.language import not_covered
 from whyforget.model.memo import Memo, for_every_cap, for_every_policy, memo_for, remembered
 from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions, Upload
-from whyforget.model.record import IDENTITY, Event, Identity
+from whyforget.model.record import Event, Identity
 from whyforget.model.store import Store
 from whyforget.model.times import ExportDate, parse_as_of
 from whyforget.policy.files import changed
@@ -73,11 +70,9 @@ from whyforget.policy.registry import SCORERS, scorer_named
 from whyforget.present.answer import Answer, Dossier, Why
 from whyforget.present.report.command import Inputs, check_command
 from whyforget.present.report.exports import PART_ROWS, demotions, export_to, write_export
-from whyforget.read.dating import given
 from whyforget.read.files import File
 from whyforget.read.writing import records_jsonl, write_file
 from whyforget.recall.hybrid import DEFAULT_MODEL
-from whyforget.recall.models import suggested_model
 from whyforget.recall.search import (
     BY_WORDS,
     Recall,
@@ -99,7 +94,6 @@ from whyforget.sources.opening import (
     options_of,
     source_of,
     with_remembered_searches,
-    with_signals,
 )
 from whyforget.sources.saved import Saved, open_workspace
 from whyforget.sources.source import Source
@@ -369,7 +363,7 @@ class Study(Shown):
         plan = self.plan()
         findings = [*check_health(plan), *(suggested_safety_facts(plan, DEFAULT_MODEL) if hybrid else ())]
         if self.saved or any(notice.kind == "earlier-exports" for notice in self.store.notices):
-            runs = self._case(self.scope).runs
+            runs = audit.case_of(self, self.scope).runs
             runs = runs if self.scope is None else runs.filter(scope=self.scope)
             findings += earlier_secrets(runs, plan.memories)
             findings.sort(key=lambda finding: finding.kind != "secret")
@@ -822,42 +816,17 @@ class Study(Shown):
         """The store as it was on each known date, oldest first. Of a user who was read alone, their part."""
         if part := self.store.part:
             return exports_from([part.given])
-        return [export.loaded for export in self._exports()]
+        return list(audit.case_of(self).exports)
 
     def export_dates(self) -> list[ExportDate]:
-        """Of `exports`, without loading a saved store's."""
-        return [export.date for export in (self._exports() if self.saved else self.exports())]
-
-    def _exports(self) -> list[Export]:
-        listed = self.saved.unloaded_exports if self.saved else self.source.exports
-        return [*self.memo("exports", listed), *(self._now if self.saved else ())]
-
-    @property
-    def _now(self) -> list[Export]:
-        """A live store that has snapshots is itself the newest export."""
-        if (listed := self.store.as_listed) is None or listed.marks is None:
-            return []
-        return [snapshot_export(given(self.store, listed.marks.read_at), listed.marks.read_at)]
+        """Of `exports`."""
+        return [export.date for export in audit.case_of(self).exports]
 
     def changes(self, later: int = -1, judge: str | None = None) -> Diff:
         """What the source did between an export, counted from 0, and the one before it."""
-        return self._changes(later, judge or judge_named(None).name)
-
-    @for_every_policy
-    def _changes(self, later: int, judge: str) -> Diff:
-        exports = self._exports() if self.saved else self.exports()
-        if len(exports) < 2:
-            raise InputError(self.store.name, "there is no other export to compare", "Open two or more")
-        if not 0 < abs(later) < len(exports):
-            raise InputError("`later`", f"no export comes before {later}", f"Give 1 to {len(exports) - 1}")
-        erased = self.saved.erased_users() if self.saved else ()
-        return diff(
-            exports[later - 1].loaded,
-            exports[later].loaded,
-            scope=self.scope,
-            erased=erased,
-            judge=judge_named(judge),
-        )
+        by = judge or judge_named(None).name
+        found: Diff = self.memo(("changes", self.scope, later, by), lambda: audit.changes(self, later, by))
+        return found
 
     def ledger(
         self,
@@ -874,34 +843,24 @@ class Study(Shown):
         which: dict[str, Any] = {"scope": user, "id": id, "with_reason": with_reason, "last": last}
         which["kinds"] = tuple(kinds) if isinstance(kinds, list) else kinds
         entries: pl.DataFrame = self.memo(
-            ("ledger", *which.values()), lambda: saved.workspace.log(saved.name, **which)
+            ("ledger", *which.values()),
+            lambda: saved.workspace.log(saved.name, snapshot=saved.snapshot, **which),
         )
         return entries
 
     @for_every_policy
     def flapping(self) -> pl.DataFrame:
         """The memories of a saved store that went in and out from one pass to the next."""
-        from whyforget.workspace.entries import FEWEST_CROSSINGS, flapping  # SQLModel is slow to import
-
         if self.saved is None:
             raise InputError(self.store.name, "only a store in the workspace has passes", "Import it first")
         with self.saved.workspace.choosing(self.saved.name, scope=self.scope) as log:
-            return flapping(log.repeated_decisions(FEWEST_CROSSINGS + 1))
+            return log.flapping()
 
     # Why did you forget that? `why` and `ask` find the memory one way, and judge it by one rule.
 
     def dossier(self, user: str | None = None) -> Dossier:
         """All that is held, hidden, lost and erased of one user, who may have left the store."""
-        user = self.store.one_scope(self.scope) if user is None else user
-        if self.store.part and user != self.scope:
-            return self.replace(scope=user if user in self.store.scopes else None).dossier(user)
-        audit = self.audit(user)
-        memories = holdings(audit, self.store, user, self.saved.withdrawn() if self.saved else ())
-        if memories.is_empty():
-            raise self._unknown_user(user)
-        return Dossier(
-            user, memories, questions_of(user, self.store, self.exam), audit.case.basis, self._head()
-        )
+        return audit.dossier(self, self.store.one_scope(self.scope) if user is None else user)
 
     def ask(
         self,
@@ -924,120 +883,14 @@ class Study(Shown):
         >>> Study.open("sample:priya", cap=16).ask("it forgot that I don't eat meat").status
         'evicted'
         """
-        if self.store.part and user not in (None, self.scope):
-            return self.replace(scope=user if user in self.store.scopes else None).ask(
-                complaint,
-                user=user,
-                dates=dates,
-                meant=meant,
-                hybrid=hybrid,
-                model=model,
-                judge=judge,
-                progress=progress,
-            )
-        asked, judge = self._complaint(complaint, user, dates), judge or judge_named(None).name
-        if not hybrid and model is None:
-            return self._answer(asked, meant, None, judge)
-        from whyforget.recall.hybrid import DEFAULT_MODEL
-
-        model = DEFAULT_MODEL if model is None else model
-        try:
-            self._meaning(asked.scope, model, progress)
-        except NoModelError as error:
-            return replace(self._answer(asked, meant, None, judge), search_notes=(str(error),))
-        answer = self._answer(asked, meant, model, judge)
-        texts = answer.inquiry.audit.case.memories_of(asked.scope)["content"]
-        offer = self.memo(("suggested model", asked.scope), lambda: suggested_model(texts))
-        if offer.multilingual and model == DEFAULT_MODEL:
-            note = (
-                f"Many of these memories are not in English. Try `model` {offer.name} ({offer.megabytes} MB)."
-            )
-            return replace(answer, search_notes=(note,))
-        return answer
+        model = DEFAULT_MODEL if hybrid and model is None else model
+        return audit.ask(
+            self, complaint, user, dates, meant, model, judge or judge_named(None).name, progress
+        )
 
     def why(self, words: str) -> Why:
         """A strict `ask`: it takes an id or words as typed, and raises unless one memory is surely meant."""
-        # The store in hand settles most, without reading the earlier exports.
-        in_hand = Case(
-            [Export(self.store, self.store.latest, estimated=True)],
-            self.ledger if self.saved else None,
-            self._prepare,
-        )
-        found = as_typed(self._audit(in_hand), self.scope, words) if words.strip() else None
-        if found is None:
-            complaint = self._complaint(words)
-            audit = self._audit_for(complaint)
-            found = as_typed(audit, self.scope, words) or inquire(audit, complaint)
-        return Answer(found).strictly(self.store.name)
-
-    @remembered
-    def audit(self, user: str | None = None) -> Audit:
-        """The exports and the ledger side by side, with this policy. Other users may be left out."""
-        if self.store.part and user not in (None, self.scope):
-            return self.replace(scope=user).audit(user)
-        return self._audit(self._case(user))
-
-    def _complaint(self, text: str, user: str | None = None, dates: tuple[date, ...] = ()) -> Complaint:
-        scope = self.scope if user is None else user
-        case = self._case(scope)
-        if scope is not None and not self.saved and scope not in case.scopes:
-            raise self._unknown_user(scope)
-        return complaint_about(case, scope, text, dates)
-
-    def _unknown_user(self, user: str) -> InputError:
-        return InputError(
-            self.store.name, f"there is no user {user!r}", choose_from(user, self._case().scopes)
-        )
-
-    @remembered
-    def _answer(self, complaint: Complaint, meant: Identity | None, model: str | None, judge: str) -> Answer:
-        audit = self.audit(complaint.scope) if model else self._audit_for(complaint)
-        meaning = self._meaning(complaint.scope, model) if model else None
-        return Answer(
-            with_verdict(inquire(audit, complaint, meant, meaning), judge_named(judge)), self._head()
-        )
-
-    def _meaning(self, scope: str | None, model: str, progress: Progress | None = None) -> Meaning:
-        case = self._case(scope)
-        meaning: Meaning = self.memo(("meaning", scope, model), lambda: Meaning(case, scope, model, progress))
-        return meaning
-
-    def _head(self) -> str | None:
-        return self.saved.workspace.head() if self.saved else None
-
-    def _case(self, user: str | None = None) -> Case:
-        def whole() -> Case:
-            if self.saved and self.saved.snapshot is None:
-                return self.saved.case(self.ledger, self._prepare, *self._now)
-            return Case(self.exports(), self.ledger if self.saved else None, self._prepare)
-
-        case: Case = self.memo("case", whole)
-        return case if user is None else case.of_users([user])
-
-    def _prepare(self, store: Store) -> Store:
-        return with_signals(store, self.options, self.log)
-
-    def _audit_for(self, complaint: Complaint) -> Audit:
-        if complaint.scope is not None:
-            return self.audit(complaint.scope)
-        return self._audit(self._case().of_ids(complaint.text, complaint.words))
-
-    def _audit(self, case: Case) -> Audit:
-        @cache
-        def plan(scope: str) -> Plan | None:
-            return self.replace(scope=scope).plan() if scope in self.store.scopes else None
-
-        when = None if self.as_of is None else parse_as_of(self.as_of)
-        if not isinstance(when, datetime):  # a snapshot is asked about as of its own date
-            when = self.store.latest if when or (self.saved and self.saved.snapshot) else None
-        saved = self.source.policy()
-        applied = saved if saved and saved.name in SCORERS else self.policy
-        hidden = (
-            ()
-            if self.store.live_marks is None
-            else self.store.observed().filter("was_hidden").select(IDENTITY).rows()
-        )
-        return Audit(case, self.policy, applied, plan, when, frozenset(hidden))
+        return audit.why(self, words)
 
     # The record, and the live store. These load the database libraries, which are slow to import.
 

@@ -1,21 +1,24 @@
+import re
 from dataclasses import replace
 from datetime import UTC, date, datetime
 
-import polars as pl
 import pytest
 
 from builders import FADING, TODAY, memory, store_of
 from complaint import ALLERGY, CANARIES, write_files
 from whyforget import InputError, Policy, Study, Workspace
-from whyforget.history.complaint import fit, read_complaint
-from whyforget.history.dossier import fates
-
-YEARS = (datetime(2024, 1, 1, tzinfo=UTC), TODAY)
 
 
-@pytest.fixture
-def case(tmp_path):
-    return Study.open(*write_files(tmp_path), scope="ana")
+def period_read(text, first=datetime(2024, 1, 1, tzinfo=UTC), last=TODAY):
+    """As the dossier gives it, for a store whose memories are of these dates."""
+    store = store_of(*({"content": "Kayak", "created_at": at.isoformat()} for at in (first, last)))
+    page = Study.open(store).ask(text).dossier().decode()
+    return re.search(r"”(?: for ([^”]+))? on the Audit page", page)[1]
+
+
+@pytest.fixture(scope="module")
+def case(tmp_path_factory):
+    return Study.open(*write_files(tmp_path_factory.mktemp("case")), scope="ana")
 
 
 @pytest.mark.parametrize(
@@ -25,6 +28,8 @@ def case(tmp_path):
         ("allergy in November", "November 2025"),
         ("allergy on 3 March 2024", "3 Mar 2024"),
         ("allergy since May", "1 May 2026 to 30 Jun 2026"),
+        ("allergy since 3 May", "3 May 2026 to 30 Jun 2026"),
+        ("allergy since 2026-05-03", "3 May 2026 to 30 Jun 2026"),
         ("allergy 2026-03-02 2026-03-09", "2 Mar 2026 to 9 Mar 2026"),
         ("in March 40 people came", "March 2026"),
         ("in March 12 people came", "March 2026"),
@@ -33,19 +38,19 @@ def case(tmp_path):
         ("on March 12 we met", "12 Mar 2026"),
         ("we met on March 3rd", "3 Mar 2026"),
         ("on 29 February we met", "29 Feb 2024"),
-        ("in 45 march events", "None"),
-        ("order 2026-45-99 and part 0000-01-01", "None"),
-        ("it may have lost my allergy", "None"),
-        ("my birthday is on 9 September", "None"),
+        ("in 45 march events", None),
+        ("order 2026-45-99 and part 0000-01-01", None),
+        ("it may have lost my allergy", None),
+        ("my birthday is on 9 September", None),
     ],
 )
 def test_dates_are_read_from_the_question(text, period):
-    assert str(read_complaint("", text, YEARS).period) == period
+    assert period_read(text) == period
 
 
 def test_a_month_with_no_year_is_never_before_the_store_began():
     span = (datetime(2026, 1, 5, tzinfo=UTC), datetime(2026, 2, 25, tzinfo=UTC))
-    assert str(read_complaint("", "allergy in March", span).period) == "March 2026"
+    assert period_read("allergy in March", *span) == "March 2026"
 
 
 def test_a_number_after_a_month_is_searched_for_like_any_word(cli):
@@ -61,12 +66,14 @@ def test_a_single_export_has_no_past_to_show(method):
 
 def test_an_impossible_date_is_bad_input():
     with pytest.raises(InputError, match="does not exist"):
-        read_complaint("", "allergy on 31 February", YEARS)
+        period_read("allergy on 31 February")
 
 
-@pytest.mark.parametrize("words", ["allergy", "allergies", "alergy", "allregic", "peanut"])
-def test_near_matches(words):
-    assert fit(pl.Series([ALLERGY, "Allegedly sings", ""]), words)["found"].to_list() == [1, 0, 0]
+def test_near_matches():
+    study = Study.open(store_of(memory("a", content=ALLERGY), memory("b", content="Allegedly sings")))
+    for words in ("allergy", "allergies", "alergy", "allregic", "peanut", "allergy since 2026-05-03"):
+        answer = study.ask(words)
+        assert (answer.match, [each["id"] for each in answer.candidates]) == ("sure", ["a"]), words
 
 
 @pytest.mark.parametrize(
@@ -121,13 +128,10 @@ def test_a_memory_missing_from_a_middle_export_was_not_stored_throughout():
 
 
 def test_what_a_user_has_lost_comes_worst_first(case):
-    assert fates(case.audit(), "ana").select("status", "cause", "id").rows()[:4] == [
-        ("overwritten", "recorded by the source", "nuts"),
-        ("vanished", "unknown", "bike"),
-        ("deleted", "recorded by the source", "dog"),
-        ("kept", "simulated", "move"),
-    ]
-    assert set(fates(case.replace(as_of=date(2026, 1, 15)).audit(), "ana")["id"]) == {"tea", "nuts"}
+    lost = case.dossier().memories.filter(state="lost")
+    assert lost["status", "id"].rows() == [("overwritten", "nuts"), ("vanished", "bike"), ("deleted", "dog")]
+    assert [cause == "unknown" for cause in lost["cause"]] == [False, True, False]
+    assert set(case.replace(as_of=date(2026, 1, 15)).dossier().memories["id"]) == {"tea", "nuts"}
 
 
 @pytest.mark.slow
@@ -177,7 +181,10 @@ def test_why_answers_from_the_ledger(cli, held):
     assert (answer.status, answer.why.recorded_by) == ("evicted", "whyforget")
     assert "a cap of 3 memories" in answer.reply.remedy
     assert answer.reply.related == (("Derives from", "“Fact a”"),)
-    assert fates(Study.open("s").audit(), "").row(0)[:2] == ("evicted", "recorded by whyforget")
+    assert Study.open("s").dossier().memories["status", "cause"].row(0) == (
+        "evicted",
+        "recorded by whyforget",
+    )
 
 
 def test_a_supersession_in_the_ledger_is_not_the_sources(cli, held):

@@ -73,14 +73,15 @@ def ws(location):
 
 @pytest.fixture
 def rows_read():
-    """Counts the rows given by the queries that read a table."""
+    """Counts the queries that read a table, and the rows that they give."""
 
     @contextmanager
     def counting(table):
-        read = SimpleNamespace(rows=0)
+        read = SimpleNamespace(queries=0, rows=0)
 
         def count(connection, cursor, statement, parameters, context, many):
             if statement.startswith("SELECT") and re.search(rf"\b(FROM|JOIN) {table}\b", statement):
+                read.queries += 1
                 read.rows += len(cursor.connection.execute(statement, parameters).fetchall())
 
         sa.event.listen(sa.Engine, "after_cursor_execute", count)

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from back_ends import on_both
+from seams.history import before_ids_were_followed, before_seals
 from whyforget import Exam, Policy, Study, load_store
-from whyforget.workspace import following, seals, workspace
 
 LETTA = Path(__file__).parents[1] / "exports" / "letta"
 ALLERGY, ADDRESS = "Ana is allergic to peanuts.", "Ana lives at 12 Elm Street, Leeds."
@@ -39,8 +39,20 @@ def test_a_pin_follows_its_memory_forwards_and_back(ws, add):
     undo = ws.undo("bot", pin, actor="kim")
     assert (pinned(ws.load("bot")), pinned(ws.load("bot", 1))) == ([ADDRESS], [])
     assert ws.log("bot", id="block-1")["seq"].to_list() == [pin, undo]
-    assert ws.log("bot", id="block-0", snapshot=1)["seq"].to_list() == [pin, undo]
+    assert Study.open("bot@1").ledger(id="block-0")["seq"].to_list() == [pin, undo]
     assert ws.log("bot", id="block-0")["kind"].to_list() == ["pin"]
+
+
+def test_an_earlier_snapshot_is_explained_by_its_own_memory_s_decision(ws, add):
+    add("january", 1)
+    ws.record("bot", "pin", "block-1", actor="kim")
+    ws.apply("bot", Policy(cap=1), actor="kim")
+    add("february", 2)
+    said = [Study.open("bot@1").why(id) for id in ("block-0", "block-1")]
+    assert [(why.content, why.status, why.cause) for why in said] == [
+        (ALLERGY, "evicted", "recorded"),
+        (PERSONA, "kept", "recorded"),
+    ]
 
 
 def test_an_older_export_imported_later_moves_nothing(ws, add):
@@ -85,7 +97,7 @@ def test_a_pass_that_went_by_ids_still_replays_and_the_next_corrects_it(ws, add,
     ws.record("bot", "pin", "block-0", actor="kim")
     add("february", 2)
     with monkeypatch.context() as release:
-        release.setattr(following, "aligned_ids", lambda *_: {})
+        before_ids_were_followed(release)
         old = ws.apply("bot", Policy(cap=1), actor="kim")
     new = ws.apply("bot", Policy(cap=1), actor="kim")
     assert ws.log("bot").filter(kind="kept")["id"].to_list() == ["block-0", "block-1"]
@@ -102,10 +114,7 @@ def test_a_saved_exam_follows_its_memory(ws, add, with_import):
 
 
 def test_an_exam_of_unknown_age_says_that_it_cannot_follow(ws, add, monkeypatch):
-    # The release's imports had no seals, and did not name their exam.
-    monkeypatch.setattr(seals, "SEALING", ())
-    save = workspace.exam_facts
-    monkeypatch.setattr(workspace, "exam_facts", lambda *given: save(*given) and {})
+    before_seals(monkeypatch)
     add("january", 1, exam=EXAM)
     add("february", 2)
     assert "exam-ids" in [notice.kind for notice in ws.load("bot").notices]
@@ -119,7 +128,8 @@ def test_snapshots_differ_by_what_was_added_alone(location, add):
         ("block-1", ALLERGY),
         ("block-2", PERSONA),
     ]
-    assert study.changes().headline == "0 memories are gone, 0 changed and 1 added."
+    found = study.changes()
+    assert (found.gone.height, found.changed.height, found.added.height) == (0, 0, 1)
 
 
 @on_both

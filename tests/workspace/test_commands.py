@@ -108,10 +108,11 @@ def test_help_gives_an_example(cli):
 @pytest.mark.slow
 def test_other_commands_do_not_import_the_database_libraries():
     script = """
-import atexit, sys
-from whyforget.cli import main
+import atexit, runpy, sys
 atexit.register(lambda: print(sorted({"sqlmodel", "sqlalchemy", "alembic"} & set(sys.modules))))
-main(["plan", "priya"])
+runpy.run_module("whyforget", run_name="__main__")
 """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-c", script, "plan", "priya"], capture_output=True, text=True, check=True
+    )
     assert done.stdout.splitlines()[-1] == "[]"

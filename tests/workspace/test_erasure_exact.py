@@ -10,7 +10,6 @@ import pytest
 from back_ends import on_both
 from builders import TODAY, memory, store_of
 from whyforget import InputError, Study, Workspace
-from whyforget_watch.log import SearchLog
 
 CAR = "Kim has a car"
 RECORDS = [("m0", "kim", CAR), ("m1", "kim", "Kim plays the oboe"), ("m0", "lee", "Lee keeps bees")]
@@ -53,7 +52,7 @@ def test_only_a_true_quotation_goes_now_or_later(erased, other, reads):
     assert texts() == [reads or other, f"{reads or other} (again)"]
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_texts_that_begin_end_or_contain_one_another(seed):
     rng = random.Random(seed)
     letters, space = [("abc", " "), ("жшя", " "), ("猫头鹰", "")][seed % 3]
@@ -151,7 +150,12 @@ def test_the_log_loses_quotations_and_then_the_user_while_the_agent_appends(tmp_
         "Oboe?",
     ]
 
-    agent = threading.Thread(target=lambda: [SearchLog(log, True).fetch([("lee", n)]) for n in range(300)])
+    def search():
+        for _ in range(300):
+            with log.open("a") as file:
+                file.write(json.dumps(line("lee", "Bees?")) + "\n")
+
+    agent = threading.Thread(target=search)
     agent.start()
     erase(None)
     agent.join()

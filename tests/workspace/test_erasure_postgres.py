@@ -6,8 +6,8 @@ import pytest
 import sqlalchemy as sa
 
 from builders import memory, store_of
+from seams.history import purge_waits
 from whyforget import Workspace
-from whyforget.workspace import database as postgres
 
 pytestmark = pytest.mark.parametrize("location", ["postgresql"], indirect=True)
 ERASE = ("erase", "s", "m0", "--reason", "7", "--yes")
@@ -74,13 +74,13 @@ def test_only_the_owner_can_finish_a_purge(sampled, clerk, sql, cli):
 
 
 def test_an_open_transaction_leaves_the_purge_incomplete(database, sql, cli, monkeypatch):
-    monkeypatch.setattr(postgres, "PATIENCE_SECONDS", 1)
+    purge_waits(monkeypatch, 1)
     with database.connect().execution_options(isolation_level="REPEATABLE READ") as reader:
         reader.exec_driver_sql("SELECT 1")
         run = cli(*ERASE)
     assert run.code == 1
     assert "open transaction" in " ".join(run.err.split())
     assert is_on_disk(sql, "versions")
-    monkeypatch.setattr(postgres, "PATIENCE_SECONDS", 10)
+    purge_waits(monkeypatch, 10)
     cli(*ERASE)
     assert not is_on_disk(sql, "versions")

@@ -10,7 +10,6 @@ import pytest
 
 from builders import TODAY, exam_of, memory, store_of
 from whyforget import Workspace
-from whyforget.workspace import contents
 
 pytestmark = pytest.mark.slow
 
@@ -42,18 +41,17 @@ def generate(workspace, rng):
     return labels
 
 
-def held(sql, workspace):
-    snapshots = sql("SELECT name, number, id FROM snapshots JOIN stores ON key = store_key")
-    with workspace.database.reading() as connection:
-        return {
-            (name, number, scope, json.loads(line)["topic"]): json.loads(line)
-            for name, number, id in snapshots
-            for _, scope, _, line in contents.records(connection, id).rows()
-        }
+def held(workspace):
+    return {
+        (name, each.number, record["scope"], record["topic"]): record
+        for name in workspace.names()
+        for each in workspace.snapshots(name)
+        for record in json.loads(workspace.load(name, each.number).records.write_json())
+    }
 
 
 def wordings(record):
-    return {each["content"] for each in [record, *record.get("rewordings", [])]}
+    return {each["content"] for each in [record, *(record["rewordings"] or [])]}
 
 
 @pytest.mark.parametrize(
@@ -63,7 +61,7 @@ def wordings(record):
 )
 def test_what_was_listed_is_gone_and_the_rest_is_unchanged(location, seed, sql, dump):
     rng, workspace = random.Random(seed), Workspace(location)
-    asked, before = generate(workspace, rng), held(sql, workspace)
+    asked, before = generate(workspace, rng), held(workspace)
     newest = max(number for name, number, *_ in before if name == "a")
     *_, user, label = target = rng.choice(sorted(key for key in before if key[:2] == ("a", newest)))
     tables, head = dump(), workspace.head()
@@ -80,7 +78,7 @@ def test_what_was_listed_is_gone_and_the_rest_is_unchanged(location, seed, sql, 
     for key in theirs - gone:
         for wording in sorted(secret, key=len, reverse=True):
             expected[key] = expected[key].replace(wording, "[erased]")
-    after = held(sql, workspace)
+    after = held(workspace)
     assert after == {key: json.loads(line) for key, line in expected.items()}
 
     changed = {key for key in before if before[key] != after.get(key)}

@@ -105,7 +105,7 @@ def test_it_refuses_if_the_workspace_changed_since_the_preview(workspace):
     add(workspace, "letta/january.af")
     shown = workspace.erasure_effects("s", "block-0")
     add(workspace, "letta/february.af")
-    with pytest.raises(InputError, match="changed since the preview"):
+    with pytest.raises(InputError, match="nothing was erased"):
         erase(workspace, "block-0", shown=shown)
     assert workspace.erasures() == 0
 

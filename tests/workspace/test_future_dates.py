@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from builders import TODAY, jsonl, memory, store_of
+from seams.history import before_dates_were_doubted
 from whyforget import Policy, load_store
-from whyforget.workspace import snapshots
 
 SLIP = "2162-03-01"
 
@@ -36,9 +36,8 @@ def test_a_pass_replays(ws, slipped):
 @pytest.mark.slow
 def test_a_pass_that_believed_the_date_still_replays(ws, slipped, monkeypatch):
     ws.import_store(slipped, "slip", actor="ann")
-    load = snapshots.load
     with monkeypatch.context() as release:
-        release.setattr(snapshots, "load", lambda *given: replace(load(*given), read_at=None))
+        before_dates_were_doubted(release)
         made = ws.apply("slip", Policy(cap=2), actor="ann")
     assert made.as_of == datetime(2162, 3, 1, tzinfo=UTC)
     assert ws.replay(made.seq).same

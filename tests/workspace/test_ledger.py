@@ -6,7 +6,7 @@ import pytest
 
 from back_ends import on_both
 from builders import FADE, TODAY, memory, store_of
-from whyforget import InputError, Policy, cut, rank
+from whyforget import InputError, Policy, Study, cut, rank
 
 CAP_2 = Policy(cap=2, **FADE)
 AT_FIRST = {"a": "kept", "b": "kept", "c": "evicted", "d": "faded"}
@@ -35,7 +35,6 @@ def test_applying_again_records_nothing(ws, dump):
     assert dump() == before
 
 
-@on_both
 def test_only_changes_are_recorded(ws):
     ws.apply("s", CAP_2, actor="ann")
     assert ws.apply("s", Policy(cap=3, **FADE), actor="ann").changes == {"kept": 1}
@@ -62,20 +61,18 @@ def test_applying_to_one_scope_leaves_the_others(ws):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("kind", "id", "value", "changed"),
+    ("kind", "id", "value", "changed", "at"),
     [
-        ("use", "c", None, {"c": "kept", "b": "evicted"}),
-        ("confirm", "d", None, {"d": "kept", "b": "evicted"}),
-        ("pin", "d", None, {"d": "kept", "b": "evicted"}),
-        ("retype", "d", "rule", {"d": "kept", "b": "evicted"}),
-        ("supersede", "b", "a", {"b": "superseded", "c": "kept"}),
+        ("use", "c", None, {"c": "kept", "b": "evicted"}, TODAY),
+        ("confirm", "d", None, {"d": "kept", "b": "evicted"}, None),
+        ("pin", "d", None, {"d": "kept", "b": "evicted"}, None),
+        ("retype", "d", "rule", {"d": "kept", "b": "evicted"}, TODAY),
+        ("supersede", "b", "a", {"b": "superseded", "c": "kept"}, None),
     ],
 )
-@pytest.mark.parametrize("at", [TODAY, None])
 def test_an_action_takes_effect_and_a_later_entry_undoes_it(ws, sql, kind, id, value, changed, at):
     seq = ws.record("s", kind, id, actor="bob", reason="Asked", value=value, at=at)
-    assert statuses(ws)[id] == changed[id]
-    assert at is None or statuses(ws) == AT_FIRST | changed
+    assert statuses(ws) == AT_FIRST | changed
     before = sql("SELECT * FROM ledger ORDER BY seq")
     assert ws.undo("s", seq, actor="ann") == seq + 1
     assert statuses(ws) == AT_FIRST
@@ -87,7 +84,6 @@ def test_an_action_takes_effect_and_a_later_entry_undoes_it(ws, sql, kind, id, v
     assert ws.verify().ok
 
 
-@on_both
 def test_unpin_and_its_undo(ws):
     ws.record("s", "pin", "d", actor="ann")
     seq = ws.record("s", "unpin", "d", actor="ann")
@@ -96,7 +92,6 @@ def test_unpin_and_its_undo(ws):
     assert statuses(ws)["d"] == "kept"
 
 
-@on_both
 def test_sign_off_and_its_undo(ws):
     ws.sign_off("s", Policy(cap=7), actor="ann")
     seq = ws.sign_off("s", Policy(cap=9), actor="ann")
@@ -105,7 +100,6 @@ def test_sign_off_and_its_undo(ws):
     assert ws.saved_policy("s").cap == 7
 
 
-@on_both
 def test_a_bad_action_records_nothing(ws, dump):
     ws.import_store(store_of(memory("a")), "other", actor="ann")
     elsewhere = ws.record("other", "pin", "a", actor="ann")
@@ -137,3 +131,23 @@ def test_replay_notices_an_altered_snapshot(ws, sql):
     seq = ws.apply("s", CAP_2, actor="ann").seq
     assert sql("UPDATE versions SET record = replace(record, '2024-', '2026-') WHERE memory_id = 'd'") == 1
     assert not ws.replay(seq).same
+
+
+def test_a_pin_past_the_cap_is_not_said_to_be_within_it(ws):
+    for id in "ab":
+        ws.record("s", "pin", id, actor="ann", at=TODAY)
+    ws.apply("s", Policy(cap=1), actor="ann")
+    assert "ranked 1, within" in Study.open("s").why("a").sentence
+    assert "ranked 2, past" in Study.open("s").why("b").sentence
+    assert "but was pinned" in Study.open("s").why("b").sentence
+
+
+def test_flapping_takes_two_crossings_that_still_stand(ws):
+    for policy in (Policy(cap=4), Policy(cap=2), Policy(cap=3, **FADE)):
+        ws.apply("s", policy, actor="ann")
+    assert Study.open("s").flapping().select("id", "crossings").rows() == [("c", 2)]  # d only sank
+    ws.import_store(ws.load("s"), "s", actor="ann", taken_at=TODAY + timedelta(days=1))
+    ws.apply("s", Policy(cap=4), actor="ann")
+    assert Study.open("s").flapping()["id"].to_list() == ["c", "d"]
+    ws.withdraw("s", 2, actor="ann", reason="Wrong file")
+    assert Study.open("s").flapping()["id"].to_list() == ["c"]

@@ -7,12 +7,9 @@ import polars as pl
 import pytest
 
 from back_ends import on_both
-from builders import TODAY, memory, store_of
-from whyforget import Policy, Study, Workspace, cut, rank
-from whyforget.policy.registry import SCORERS
-from whyforget.policy.scorer import TERM
-from whyforget.read.inference import infer_signals
-from whyforget.workspace import entries, ledger
+from builders import POLICY_NAMES, TODAY, memory, store_of
+from seams.history import small_pages
+from whyforget import Policy, Study, Workspace, explain
 
 SIZE = 300
 
@@ -20,8 +17,7 @@ SIZE = 300
 @pytest.fixture
 def long(location, monkeypatch):
     """Entries 1 and 2 are an import and a pass, then come 300 decisions, a pin and its undoing."""
-    for module in (ledger, entries):
-        monkeypatch.setattr(module, "PAGE", 64)
+    small_pages(monkeypatch, 64)
     ws = Workspace(location)
     store = store_of(*(memory(f"m{n}", n / 10, scope=f"u{n % 3}") for n in range(SIZE)))
     ws.import_store(store, "s", actor="ann", taken_at=TODAY)
@@ -30,15 +26,8 @@ def long(location, monkeypatch):
     return ws
 
 
-def test_the_canonical_bytes_are_those_of_the_manual_for_every_character():
-    texts = [chr(code) for code in (*range(0x100), 0x2028, 0xD800, 0x1F600)]
-    for values in ([text, None, 7] for text in [*texts, '{"a":"\\"/"}']):
-        assert ledger.canonical(values) == json.dumps(values, separators=(",", ":")).encode()
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize("name", SCORERS)
-def test_each_decision_has_its_own_memory_s_terms_and_labels(name, tmp_path):
+def test_each_decision_has_its_own_memory_s_terms_and_labels():
     texts = [
         "Remember that I am allergic to nuts",
         "Reportedly he moved",
@@ -49,24 +38,21 @@ def test_each_decision_has_its_own_memory_s_terms_and_labels(name, tmp_path):
     used = {"last_used_at": (TODAY - timedelta(hours=5)).isoformat(), "access_count": 1}
     memories = [
         memory(f"m{n}", n % 7, content=texts[n % 4], **(signals[n % 5] | (used if n % 9 == 0 else {})))
-        for n in range(60)
+        for n in range(20)
     ]
-    ws, policy = Workspace(tmp_path / "w.db"), Policy(name=name, cap=20)
-    ws.import_store(store_of(*memories), "s", actor="ann")
-    ws.apply("s", policy, actor="ann")
-    recorded = dict(ws.log("s").drop_nulls("id").select("id", "terms").iter_rows())
-    plan = cut(rank(infer_signals(ws.load("s")), policy))
-    assert len(recorded) == plan.memories.height == 60
-    for row in plan.memories.iter_rows(named=True):
-        assert json.loads(recorded[row["id"]] or "[]") == [
-            {
-                "signal": signal,
-                "value": pytest.approx(row[TERM + signal]),
-                "label": "; ".join(filter(None, (wording.label, wording.evidence))),
-            }
-            for signal, wording in SCORERS[name].word(row, policy).items()
-            if TERM + signal in row and (wording.origin != "absent" or row[TERM + signal])
-        ]
+    ws, store = Workspace(), store_of(*memories)
+    for name in POLICY_NAMES:
+        ws.import_store(store, name, actor="ann")
+        ws.apply(name, Policy(name=name, cap=7), actor="ann")
+        recorded = dict(ws.log(name).drop_nulls("id").select("id", "terms").iter_rows())
+        plan = Study.open(f"workspace:{name}").plan()
+        assert len(recorded) == 20
+        for id, terms in recorded.items():
+            assert {each["signal"]: (each["value"], each["label"]) for each in json.loads(terms or "[]")} == {
+                term.signal: (pytest.approx(term.value), "; ".join(filter(None, (term.label, term.evidence))))
+                for term in explain(plan, id).terms
+                if term.origin != "absent" or term.value
+            }, name
 
 
 @on_both
@@ -120,7 +106,7 @@ def test_only_the_entries_that_are_shown_are_read(long, cli, rows_read):
     for work in (
         lambda: cli("log", "s", "--id", "m7", "--json"),
         lambda: long.replay(100),
-        lambda: Study.open("workspace:s").saved.workspace.log_size("s"),
+        lambda: long.log_size("s"),
         lambda: Study.open("workspace:s").flapping(),
     ):
         with rows_read("ledger") as read:

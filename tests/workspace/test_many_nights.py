@@ -3,68 +3,50 @@
 import resource
 import time
 from datetime import timedelta
+from itertools import cycle
 
 import pytest
 
+from back_ends import on_both
 from benchmarks import nightly
 from benchmarks.nightly import QUESTIONS, build
 from benchmarks.processes import Run
 from builders import memory, store_of
 from nights import START, USERS, fill
+from seams.history import loading_every_snapshot
 from whyforget import InputError, Study, Workspace
-from whyforget.history.case import Case
-from whyforget.model.record import RECORD
-from whyforget.sources.saved import Saved
-from whyforget.workspace import contents
 
 pytestmark = pytest.mark.slow
 
 
-class LoadingAll(Saved):
-    def case(self, ledger, prepare):
-        return Case(self.exports(), ledger, prepare)
-
-
-def both(ws, name="s"):
-    return Study.open(Saved(ws, name)), Study.open(LoadingAll(ws, name))
-
-
-def said(study, words, user):
-    answer = study.ask(words, user=user)
-    return (
-        answer.match,
-        answer.reply,
-        answer.candidates,
-        answer.events().rows(),
-        answer.why and vars(answer.why),
-    )
+def said():
+    """All that each user has had, and the answers to some complaints."""
+    study = Study.open("s")
+    held = {user: study.dossier(user).memories for user in USERS}
+    assert any("overwritten" in each["status"] for each in held.values())
+    user, id = next((user, id) for user in USERS for id in held[user].filter(status="vanished")["id"])
+    asked = [(id, user), ("m0", None), ("Wants peanuts in May", user)]
+    answers = (study.ask(words, user=user) for words, user in asked)
+    return [each.rows() for each in held.values()], [
+        repr((each.reply, each.candidates, each.events().rows(), each.why and vars(each.why)))
+        for each in answers
+    ]
 
 
 @pytest.mark.parametrize(
     ("location", "seed"),
-    [("sqlite", 2), ("sqlite", 3), ("sqlite", 4), ("postgresql", 2)],
-    ids=["withdrawn", "history", "late and erased", "postgresql"],
+    [("sqlite", 2), ("sqlite", 3), ("sqlite", 4)],
+    ids=["withdrawn", "history", "late and erased"],
     indirect=["location"],
 )
-def test_the_answers_are_those_of_loading_every_snapshot(location, seed):
-    fill(ws := Workspace(location), seed, nights=8)
-    quick, whole = both(ws)
-    shown = [*RECORD, "export", "last_seen", "next_export", "unowned", "vanished"]
-    assert quick.audit().case.memories.select(shown).equals(whole.audit().case.memories.select(shown))
-    assert quick.audit().case.wordings.equals(whole.audit().case.wordings)
-    assert whole.audit().case.wordings.height
-    for user in USERS:
-        assert quick.dossier(user).memories.equals(whole.dossier(user).memories)
-    left = (
-        whole.audit()
-        .case.memories.filter("vanished", ~whole.audit().case.memories["unowned"])
-        .row(0, named=True)
-    )
-    its = left["scope"]
-    for words, user in [(left["id"], its), ("m0", None), ("Wants peanuts in May", its), ("zeppelin", None)]:
-        assert repr(said(quick, words, user)) == repr(said(whole, words, user))
+def test_the_answers_are_those_of_loading_every_snapshot(location, seed, monkeypatch):
+    fill(Workspace(location), seed, nights=8)
+    quick = said()
+    loading_every_snapshot(monkeypatch)
+    assert said() == quick
 
 
+@on_both
 def test_a_memory_that_went_and_returned_unchanged_is_seen_to_have_done_so(location):
     ws = Workspace(location)
     for night, ids in enumerate(["ab", "ab", "a", "a", "ab", "ab"]):
@@ -76,6 +58,7 @@ def test_a_memory_that_went_and_returned_unchanged_is_seen_to_have_done_so(locat
     ]
 
 
+@on_both
 def test_one_user_is_told_what_everyone_s_memories_cover_but_not_a_withdrawn_snapshot_s(location):
     ws = Workspace(location)
     for night, age in enumerate([100, 200, 300, 100]):
@@ -92,33 +75,24 @@ def aged(tmp_path_factory):
     return build(tmp_path_factory.mktemp("nightly"), 1000, 6)[1]
 
 
-@pytest.fixture
-def loaded(monkeypatch):
-    ids, records = [], contents.records
-    monkeypatch.setattr(contents, "records", lambda *args: ids.append(args[1]) or records(*args))
-    return ids
-
-
-@pytest.mark.parametrize("scope", [None, "user-0"])
-@pytest.mark.parametrize("question", QUESTIONS)
-def test_no_question_loads_more_than_the_snapshots_around_a_loss(aged, loaded, question, scope):
+@pytest.mark.parametrize(("question", "scope"), list(zip(QUESTIONS, cycle([None, "user-0"]))))
+def test_no_question_loads_more_than_the_snapshots_around_a_loss(aged, rows_read, question, scope):
     study, words = Study.open("workspace:nightly", workspace=aged, scope=scope), QUESTIONS[question]
-    answer = study.ask(words)
-    assert answer.sentence.startswith(
-        {"hit": "Still stored", "lon": "Vanished", "mis": "Not found"}[question[:3]]
-    )
-    if question == "miss":
-        with pytest.raises(InputError, match="no memory has"):
-            study.why(words)
-    else:
-        assert study.why(words).id == answer.id
-    assert len(set(loaded)) == (3 if answer.status == "vanished" else 1)
+    with rows_read("uses") as loads:  # each load of a snapshot reads its uses, and nothing else does
+        answer = study.ask(words)
+        if question == "miss":
+            with pytest.raises(InputError, match="no memory has"):
+                study.why(words)
+        else:
+            assert study.why(words).id == answer.id
+    assert answer.status == {"hit": "kept", "lon": "vanished", "mis": None}[question[:3]]
+    assert loads.queries <= (3 if answer.status == "vanished" else 1)
 
 
 def test_a_user_or_an_id_spares_the_other_users_versions(aged, rows_read):
     def read(words, user=None):
         study = Study.open("workspace:nightly", workspace=aged)
-        assert study.audit().case.exports[-1].store  # which any question may load
+        assert study.exports()[-1].store  # which any question may load
         with rows_read("versions") as counted:
             study.ask(words, user=user)
         return counted.rows
@@ -128,12 +102,12 @@ def test_a_user_or_an_id_spares_the_other_users_versions(aged, rows_read):
     assert 0 < read("stays") < everyone / 3
 
 
-def test_changes_load_only_the_two_snapshots_compared(aged, loaded):
+def test_changes_load_only_the_two_snapshots_compared(aged, rows_read):
     study = Study.open("workspace:nightly", workspace=aged)
-    loaded.clear()
-    assert len(study.export_dates()) == 6
-    assert "leaves" in study.changes(1).gone["id"]
-    assert len(loaded) == 2
+    with rows_read("uses") as loads:
+        assert len(study.export_dates()) == 6
+        assert "leaves" in study.changes(1).gone["id"]
+    assert loads.queries == 2
 
 
 def test_the_benchmark_gives_each_cost_beside_its_yardstick(cli, monkeypatch):

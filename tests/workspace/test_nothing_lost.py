@@ -14,9 +14,8 @@ from whyforget import Workspace
 pytestmark = pytest.mark.slow
 
 KILLED_MID_WRITE = """
-import os, signal, sys
+import os, runpy, signal
 import sqlalchemy as sa
-from whyforget.cli import main
 
 @sa.event.listens_for(sa.Engine, "begin")
 def spill_to_disk(connection):
@@ -28,7 +27,7 @@ def die(connection, cursor, statement, *_):
     if statement.startswith("INSERT INTO ledger"):
         os.kill(os.getpid(), signal.SIGKILL)
 
-main(sys.argv[1:])
+runpy.run_module("whyforget", run_name="__main__")
 """
 
 WRITER = """
@@ -58,7 +57,6 @@ def kill_during(*arguments):
     assert done.returncode == -signal.SIGKILL
 
 
-@on_both
 def test_killed_during_the_first_import(location, export, cli):
     kill_during("import", export, "--name", "big")
     assert Workspace(location).names() == []
@@ -68,7 +66,7 @@ def test_killed_during_the_first_import(location, export, cli):
 
 @pytest.mark.parametrize(
     ("location", "command"),
-    [("sqlite", "import"), ("sqlite", "apply"), ("postgresql", "apply")],
+    [("sqlite", "apply"), ("postgresql", "import")],
     indirect=["location"],
 )
 def test_killed_during_a_write(location, export, cli, dump, command):

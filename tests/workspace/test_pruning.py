@@ -88,7 +88,7 @@ def test_age_is_counted_from_now(location):
 def test_a_stale_preview_prunes_nothing(nightly):
     preview = nightly.pruning_effects("s", before=CUT)
     nightly.import_store(store_of(memory("z", 50)), "s", actor="ann", taken_at=TODAY - timedelta(5))
-    with pytest.raises(InputError, match="changed since the preview"):
+    with pytest.raises(InputError, match="nothing was pruned"):
         nightly.prune("s", before=CUT, shown=preview, **WHO)
     assert len(nightly.snapshots("s")) == 4
 
@@ -180,7 +180,7 @@ def test_a_change_after_pruning_is_caught(nightly, sql, change):
 def test_pruning_does_not_mend_a_broken_seal(nightly, sql):
     sql("UPDATE versions SET record = record || ' ' WHERE memory_id = 'old'")
     nightly.prune("s", before=CUT, **WHO)
-    assert "snapshot 1 of s was altered after entry 1" in nightly.verify().message
+    assert (nightly.verify().ok, nightly.verify().first_bad) == (False, 1)
 
 
 def test_a_snapshot_from_before_seals_goes_only_by_pruning(location, sql):

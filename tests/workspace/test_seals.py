@@ -14,8 +14,8 @@ import pytest
 
 from back_ends import on_both
 from builders import TODAY, exam_in, memory, store_of
-from whyforget import Event, Policy, Workspace
-from whyforget.model.record import event_frame
+from nights import with_uses
+from whyforget import Policy, Workspace
 
 RELEASED = Path(__file__).parents[1] / "compatibility/v1/workspace.db"
 EXAM = exam_in(b'[[question]]\nid = "q"\ntext = "Which?"\nneeds = [["a"]]\n', "e.toml")
@@ -24,50 +24,49 @@ EXAM = exam_in(b'[[question]]\nid = "q"\ntext = "Which?"\nneeds = [["a"]]\n', "e
 @pytest.fixture
 def full(ws):
     """Entry 2 imports snapshot 2 and exam 1, and entry 3 saves policy 1."""
-    uses = event_frame([Event(ws.load("s").one_scope(None), "a", "use", TODAY)])
-    store = replace(store_of(memory("a"), memory("b", 10)), events=uses, exam=EXAM)
+    store = replace(with_uses(store_of(memory("a"), memory("b", 10)), [("", "a", TODAY)]), exam=EXAM)
     ws.import_store(store, "s", actor="ann")
     ws.apply("s", Policy(cap=1), actor="ann")
     assert ws.verify().ok
     return ws
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("change", "said", "entry"),
-    [
-        ("UPDATE versions SET record = record || ' ' WHERE id = 3", "snapshot 1 of s was altered", 1),
-        ("UPDATE versions SET scope = 'x' WHERE id = 1", "1 and snapshot 2 of s was altered", 1),
-        ("UPDATE versions SET store_key = 'x' WHERE id = 3", "snapshot 1 of s was altered", 1),
-        ("UPDATE versions SET stood = '1' WHERE id = 3", "version 3 of s misstates where it stood", None),
-        ("DELETE FROM versions WHERE id = 4", "snapshot 1 of s was altered", 1),
-        (
-            "INSERT INTO versions SELECT 9, key, '', 'z', '{}', '2' FROM stores",
-            "9 of s is in no snapshot",
-            None,
-        ),
-        ("INSERT INTO versions VALUES (9, 'x', '', 'z', '{}', '')", "9 of a missing store is in no", None),
-        ("DELETE FROM uses", "snapshot 2 of s was altered", 2),
-        ("UPDATE uses SET at = NULL", "snapshot 2 of s was altered", 2),
-        ("INSERT INTO uses SELECT 2, store_key, scope, 'b', at FROM uses", "use 2 of s is in no", None),
-        ("DELETE FROM listings WHERE snapshot_id = 1", "snapshot 1 of s was altered", 1),
-        ("UPDATE listings SET positions = versions WHERE snapshot_id = 2", "snapshot 2 of s was altered", 2),
-        ("UPDATE listings SET versions = 'x' WHERE snapshot_id = 2", "snapshot 2 of s was altered", 2),
-        ("UPDATE listings SET memories = 3 WHERE snapshot_id = 2", "snapshot 2 of s was altered", 2),
-        ("UPDATE snapshots SET taken_at = '2020' WHERE id = 2", "snapshot 2 of s was altered", 2),
-        ("UPDATE snapshots SET format = 'x' WHERE id = 1", "snapshot 1 of s was altered", 1),
-        ("UPDATE snapshots SET number = 7 WHERE id = 1", "snapshot 1 of s was removed", 1),
-        ("UPDATE documents SET body = '' WHERE kind = 'policy'", "policy 1 of s was altered", 3),
-        ("DELETE FROM documents WHERE kind = 'exam'", "exam 1 of s was removed", 2),
-        ("INSERT INTO documents SELECT key, 'exam', 2, '' FROM stores", "exam 2 of s was added", None),
-    ],
-)
-def test_a_change_in_the_database_is_named(full, sql, change, said, entry):
-    sql(change)
-    found = full.verify()
-    assert (found.ok, found.first_bad) == (False, entry)
-    assert said in found.message
-    assert "not checked" in full.verify(content=False).message
+CHANGES = [
+    ("UPDATE versions SET record = record || ' ' WHERE id = 3", "snapshot 1 of s was altered", 1),
+    ("UPDATE versions SET scope = 'x' WHERE id = 1", "1 and snapshot 2 of s was altered", 1),
+    ("UPDATE versions SET store_key = 'x' WHERE id = 3", "snapshot 1 of s was altered", 1),
+    ("UPDATE versions SET stood = '1' WHERE id = 3", "version 3 of s misstates where it stood", None),
+    ("DELETE FROM versions WHERE id = 4", "snapshot 1 of s was altered", 1),
+    (
+        "INSERT INTO versions SELECT 9, key, '', 'z', '{}', '2' FROM stores",
+        "9 of s is in no snapshot",
+        None,
+    ),
+    ("INSERT INTO versions VALUES (9, 'x', '', 'z', '{}', '')", "9 of a missing store is in no", None),
+    ("DELETE FROM uses", "snapshot 2 of s was altered", 2),
+    ("UPDATE uses SET at = NULL", "snapshot 2 of s was altered", 2),
+    ("INSERT INTO uses SELECT 2, store_key, scope, 'b', at FROM uses", "use 2 of s is in no", None),
+    ("DELETE FROM listings WHERE snapshot_id = 1", "snapshot 1 of s was altered", 1),
+    ("UPDATE listings SET positions = versions WHERE snapshot_id = 2", "snapshot 2 of s was altered", 2),
+    ("UPDATE listings SET versions = 'x' WHERE snapshot_id = 2", "snapshot 2 of s was altered", 2),
+    ("UPDATE listings SET memories = 3 WHERE snapshot_id = 2", "snapshot 2 of s was altered", 2),
+    ("UPDATE snapshots SET taken_at = '2020' WHERE id = 2", "snapshot 2 of s was altered", 2),
+    ("UPDATE snapshots SET format = 'x' WHERE id = 1", "snapshot 1 of s was altered", 1),
+    ("UPDATE snapshots SET number = 7 WHERE id = 1", "snapshot 1 of s was removed", 1),
+    ("UPDATE documents SET body = '' WHERE kind = 'policy'", "policy 1 of s was altered", 3),
+    ("DELETE FROM documents WHERE kind = 'exam'", "exam 1 of s was removed", 2),
+    ("INSERT INTO documents SELECT key, 'exam', 2, '' FROM stores", "exam 2 of s was added", None),
+]
+
+
+def test_a_change_in_the_database_is_named(full, sql, location):
+    whole = Path(location).read_bytes()
+    for change, said, entry in CHANGES:
+        Path(location).write_bytes(whole)
+        sql(change)
+        found = full.verify()
+        assert (found.ok, found.first_bad, said in found.message) == (False, entry, True), change
+        assert full.verify(content=False).ok
 
 
 @on_both

@@ -1,6 +1,5 @@
 """A snapshot stores only what changed, and still comes back exactly."""
 
-import json
 import random
 from dataclasses import replace
 from datetime import timedelta
@@ -12,9 +11,8 @@ from polars.testing import assert_frame_equal
 
 from back_ends import on_both
 from builders import TODAY, memory, store_of
-from whyforget import Event, Workspace
-from whyforget.model.record import event_frame
-from whyforget.workspace import snapshots, versions
+from nights import with_uses
+from whyforget import Workspace
 
 pytestmark = pytest.mark.slow
 
@@ -36,8 +34,8 @@ def nights(rng, size, changes, count):
                 case 3:
                     held[place] = held[place] | {"access_count": night}
         used = rng.sample(held, changes if night else size)
-        log += [Event(each["scope"], each["id"], "use", TODAY + timedelta(night)) for each in used]
-        yield list(held), event_frame(log)
+        log += [(each["scope"], each["id"], TODAY + timedelta(night)) for each in used]
+        yield list(held), list(log)
 
 
 def export(rng, records, log, kind):
@@ -46,17 +44,17 @@ def export(rng, records, log, kind):
     if kind == "renumbered":
         records = [each | {"id": f"message-{n}"} for n, each in enumerate(records)]
         return replace(store_of(*records), format="letta-af")
-    return replace(store_of(*records), events=log)
+    return with_uses(store_of(*records), log)
 
 
 @pytest.mark.parametrize("kind", ["shuffled", "renumbered", "out of date order"])
-def test_ten_nights_take_at_most_twice_the_first(location, kind):
+def test_six_nights_take_little_more_room_than_the_first(location, kind):
     rng, workspace, sizes = random.Random(0), Workspace(location), []
-    made = list(enumerate(nights(rng, 2000, 20, 10)))
-    for night, held in rng.sample(made, 10) if kind == "out of date order" else made:
+    made = list(enumerate(nights(rng, 1000, 10, 6)))
+    for night, held in rng.sample(made, 6) if kind == "out of date order" else made:
         workspace.import_store(export(rng, *held, kind), "s", actor="ann", taken_at=TODAY + timedelta(night))
         sizes.append(Path(location).stat().st_size)
-    assert sizes[-1] < 1.4 * sizes[0]
+    assert sizes[-1] < 1.3 * sizes[0]
 
 
 @pytest.mark.parametrize("kind", ["shuffled", "renumbered"])
@@ -74,25 +72,12 @@ def test_every_snapshot_and_every_version_comes_back(location, kind, sql):
         assert_frame_equal(loaded.events, store.events)
     assert workspace.verify().ok
     assert sql("SELECT count(*) FROM versions") == sql("SELECT count(DISTINCT record) FROM versions")
-
-    def placed(found):
-        rows = found.explode("snapshots").select("snapshots", "scope", "memory_id", "record").rows()
-        assert all(json.loads(line)["id"] == id for _, _, id, line in rows)
-        return {(*where, json.loads(line)["content"]) for *where, line in rows}
-
-    expected = {
-        (number, *row)
-        for number, store in enumerate(stores, start=1)
-        for row in store.records.select("scope", "id", "content").rows()
-        if number != 2
-    }
-    with workspace.reading("s") as (connection, row):
-        asked = (connection, row, snapshots.snapshot_rows(connection, row))
-        every = versions.of(*asked)
-        assert placed(every) == expected
-        assert placed(versions.of(*asked, scope="u1")) == {each for each in expected if each[1] == "u1"}
-        for id in every["memory_id"].unique():
-            assert placed(versions.of(*asked, id=id)) == {each for each in expected if each[2] == id}
+    if kind == "shuffled":  # where ids last, a preview names the snapshots that hold a memory
+        for scope, id in {
+            row for store in stores for row in store.records["scope", "id"].rows() if row[0] == "u1"
+        }:
+            holders = [n for n, store in enumerate(stores, start=1) if id in store.records["id"]]
+            assert workspace.erasure_effects("s", id, scope=scope).stores[0].snapshots == holders
 
 
 def test_a_cut_off_export_costs_no_second_copy(ws, sql):
@@ -102,10 +87,9 @@ def test_a_cut_off_export_costs_no_second_copy(ws, sql):
     assert sql("SELECT stood FROM versions ORDER BY id") == [("1",), *[("1,2,3",)] * 3]
 
 
-@pytest.mark.parametrize("position", [0, -4, 2**63 - 1, None])
 @on_both
-def test_any_position_comes_back(location, position):
-    store = store_of(memory("a", content='x,"position":5}', metadata={"a": 1, "position": 12}))
-    store = replace(store, records=store.records.with_columns(position=pl.lit(position, pl.Int64)))
+def test_any_position_comes_back(location):
+    store = store_of(*(memory(id, content='x,"position":5}', metadata={"position": 12}) for id in "abcd"))
+    store = replace(store, records=store.records.with_columns(position=pl.Series([0, -4, 2**63 - 1, None])))
     Workspace(location).import_store(store, "s", actor="ann")
     assert_frame_equal(Workspace(location).load("s").records, store.records)

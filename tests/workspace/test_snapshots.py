@@ -3,15 +3,13 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 from polars.testing import assert_frame_equal
 
 from back_ends import on_both
 from builders import TODAY, days_ago, exam_of, memory, store_of
-from whyforget import Event, InputError, Policy, ReadOptions, Workspace, load_store
-from whyforget.model.record import RECORD, event_frame
-from whyforget.workspace.tables import VERSION_TABLE, Row
+from nights import with_uses
+from seams.history import differences_from_the_models
+from whyforget import InputError, Policy, ReadOptions, Workspace, load_store
 from whyforget_samples import SAMPLES
 
 EVERY_FIELD = {
@@ -43,14 +41,14 @@ EVERY_FIELD = {
 
 @on_both
 def test_a_snapshot_comes_back_whole(location):
+    records = memory("z", 40, **EVERY_FIELD), {"content": "Bare"}, memory("nul", content="a\0b")
     store = replace(
-        store_of(memory("z", 40, **EVERY_FIELD), {"content": "Bare"}, memory("nul", content="a\0b")),
-        events=event_frame([Event("zoë", "z", "use", TODAY)]),
+        with_uses(store_of(*records), [("zoë", "z", TODAY)]),
         uses_logged=True,
         default_as_of="latest-per-scope",
         exam=exam_of({"id": "q", "scope": "zoë", "needs": [["z", {"contains": "two"}]]}),
     )
-    assert all(store.records[field][0] is not None for field in RECORD)
+    assert None not in store.records.row(0)
     Workspace(location).import_store(store, "s", actor="ann")
     loaded = Workspace(location).load("s")
     assert_frame_equal(loaded.records, store.records, check_exact=True)
@@ -88,13 +86,7 @@ def test_what_is_not_there_is_bad_input(ws, asked):
 @on_both
 def test_the_migrations_build_what_the_models_describe(ws, database):
     with database.connect() as connection:
-        assert "ledger" in Row.metadata.tables
-        assert (
-            compare_metadata(
-                MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE}), Row.metadata
-            )
-            == []
-        )
+        assert differences_from_the_models(connection) == []
 
 
 def explore(cli):
@@ -132,7 +124,7 @@ def test_a_newer_workspace_is_refused_untouched(ws, location, sql, dump):
     def everything():
         return dump() if "://" in location else Path(location).read_bytes()
 
-    sql(f"UPDATE {VERSION_TABLE} SET version_num = '9999'")
+    sql("UPDATE whyforget_version SET version_num = '9999'")
     before = everything()
     assert_refused(location, "newer")
     assert everything() == before

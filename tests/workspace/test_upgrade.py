@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import json
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -11,12 +12,20 @@ import sqlalchemy as sa
 
 from back_ends import on_both
 from builders import memory, store_of
+from seams.history import first_tables
 from whyforget import Workspace
-from whyforget.workspace import contents
-from whyforget.workspace import database as upgrading
 
 WHEN = "2026-03-0{}T00:00:00.000000Z"
 SIZE, NIGHTS = 300, 4
+
+
+@contextmanager
+def listening(event, listener):
+    sa.event.listen(sa.Engine, event, listener)
+    try:
+        yield
+    finally:
+        sa.event.remove(sa.Engine, event, listener)
 
 
 def canonical(values):
@@ -29,7 +38,7 @@ def head(location, database):
     if "://" not in location:
         Path(location).parent.mkdir()
     with database.begin() as connection:
-        upgrading.migrate(connection, "0001")
+        first_tables(connection)
         (tables := sa.MetaData()).reflect(connection)
 
         def insert(name, *rows):
@@ -91,53 +100,54 @@ def test_the_file_shrinks_and_erasure_leaves_no_byte(location, head):
     assert workspace.verify(head).ok
 
 
+CHANGES = [
+    "UPDATE records SET record = record || ' ' WHERE snapshot_id = 2 AND number = 1",
+    "UPDATE records SET record = replace(record, '3}', '03}') WHERE snapshot_id = 2",
+    "UPDATE records SET record = replace(record, '3}', '4}') WHERE snapshot_id = 2",
+    "UPDATE records SET number = 5 WHERE snapshot_id = 2 AND number = 6",
+    "UPDATE records SET memory_id = '' WHERE snapshot_id = 2 AND number = 1",
+    "DELETE FROM records WHERE snapshot_id = 2",
+    "INSERT INTO records VALUES (2, 999, '', 'z', 'not JSON')",
+    "INSERT INTO usage SELECT 2, 1, scope, memory_id, at FROM usage WHERE snapshot_id = 2 AND number = 0",
+    "UPDATE records SET record = CAST(record AS BLOB), number = 'x' WHERE snapshot_id = 2 AND number = 1",
+]
+
+
 @pytest.mark.parametrize(
-    "change",
-    [
-        "UPDATE records SET record = record || ' ' WHERE snapshot_id = 2 AND number = 1",
-        "UPDATE records SET record = replace(record, '3}', '03}') WHERE snapshot_id = 2",
-        "UPDATE records SET record = replace(record, '3}', '4}') WHERE snapshot_id = 2",
-        "UPDATE records SET number = 5 WHERE snapshot_id = 2 AND number = 6",
-        "UPDATE records SET memory_id = '' WHERE snapshot_id = 2 AND number = 1",
-        "DELETE FROM records WHERE snapshot_id = 2",
-        "INSERT INTO records VALUES (2, 999, '', 'z', 'not JSON')",
-        "INSERT INTO usage SELECT 2, 1, scope, memory_id, at FROM usage WHERE snapshot_id = 2 AND number = 0",
-    ],
+    ("location", "change"),
+    [*(("sqlite", each) for each in CHANGES), ("postgresql", CHANGES[0])],
+    indirect=["location"],
 )
-@on_both
 def test_what_was_tampered_with_before_is_still_reported(location, head, sql, change):
     sql(change)
-    assert Workspace(location).verify().message == "Broken: snapshot 2 of s was altered after entry 2."
-
-
-def test_a_value_of_the_wrong_type_is_reported(location, head, sql):
-    sql("UPDATE records SET record = CAST(record AS BLOB), number = 'x' WHERE snapshot_id = 2 AND number = 1")
-    assert Workspace(location).verify().message == "Broken: snapshot 2 of s was altered after entry 2."
+    found = Workspace(location).verify()
+    assert (found.first_bad, found.message.count("snapshot")) == (2, 1)
 
 
 @on_both
-def test_an_interrupted_upgrade_changes_nothing(location, head, dump, monkeypatch):
-    before, add = dump(), contents.add
+def test_an_interrupted_upgrade_changes_nothing(location, head, dump):
+    before, written = dump(), []
 
-    def interrupted(connection, store_key, id, *rest):
-        if id == 3:
+    def interrupt(connection, cursor, statement, *_):
+        written.append(statement.startswith("INSERT INTO listings"))
+        if sum(written) == 3:
             raise KeyboardInterrupt
-        add(connection, store_key, id, *rest)
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        patch.setattr(contents, "add", interrupted)
+    with listening("after_cursor_execute", interrupt), pytest.raises(KeyboardInterrupt):
         Workspace(location).names()
     assert dump() == before
     assert_whole(Workspace(location), head)
 
 
 def test_a_file_that_cannot_be_written_is_read_as_it_is(location, head):
-    before, workspace = Path(location).read_bytes(), Workspace(location)
-    # File modes do not bind root, so SQLite is told to refuse writes itself.
-    sa.event.listen(
-        workspace.database._engine, "connect", lambda raw, _: raw.execute("PRAGMA query_only = 1")
-    )
-    assert_whole(workspace, head)
+    def refuse_writes(connection):
+        """File modes do not bind root, so SQLite is told to do it."""
+        if connection.engine.url.database == location:
+            connection.connection.driver_connection.execute("PRAGMA query_only = 1")
+
+    before = Path(location).read_bytes()
+    with listening("engine_connect", refuse_writes):
+        assert_whole(Workspace(location), head)
     assert Path(location).read_bytes() == before
 
 

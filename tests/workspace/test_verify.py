@@ -1,5 +1,6 @@
 import hashlib
 import json
+from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -37,6 +38,8 @@ def documented_hash(row):
 
 @on_both
 def test_an_auditor_can_check_the_chain_from_the_manual(chain, sql):
+    for characters in (range(1, 0x7F), [0x7F], [*range(0x80, 0x100), 0x2028, 0x1F600]):
+        chain.record("s", "use", "a", actor="ann" + "".join(map(chr, characters)))
     previous = "0" * 64
     for *row, hash in sql(f"SELECT {', '.join(HASHED)}, hash FROM ledger ORDER BY seq"):
         assert (row[-1], documented_hash(row)) == (previous, hash)
@@ -58,26 +61,28 @@ def test_it_names_the_entry_whichever_column_was_altered(chain, sql, database):
     assert chain.verify().ok
 
 
-@pytest.mark.parametrize(
-    ("statement", "first_bad"),
-    [
-        ("DELETE FROM ledger WHERE seq IN (3, 6)", 3),
-        ("DELETE FROM ledger WHERE seq = 1", 1),
-        ("UPDATE ledger SET seq = 20 WHERE seq = 5", 5),
-        ("UPDATE ledger_details SET words = '{}' WHERE seq = 2", 2),
-        ("UPDATE ledger_details SET salt = 'x' WHERE seq = 2", 2),
-        ("DELETE FROM ledger_details WHERE seq = 2", 2),
-        ("INSERT INTO ledger_details VALUES (3, 'x', '{}')", 3),
-        ("UPDATE memory_keys SET memory_id = 'a' WHERE memory_id = 'c'", 2),
-        ("UPDATE memory_keys SET scope = 'x' WHERE memory_id = 'c'", 2),
-        ("DELETE FROM memory_keys WHERE memory_id = 'c'", 2),
-    ],
-)
-def test_it_names_the_first_altered_or_missing_entry(chain, sql, statement, first_bad):
-    assert sql(statement)
-    found = chain.verify()
-    assert (found.ok, found.first_bad) == (False, first_bad)
-    assert f"entry {first_bad} " in found.message
+CHANGES = [
+    ("DELETE FROM ledger WHERE seq IN (3, 6)", 3),
+    ("DELETE FROM ledger WHERE seq = 1", 1),
+    ("UPDATE ledger SET seq = 20 WHERE seq = 5", 5),
+    ("UPDATE ledger_details SET words = '{}' WHERE seq = 2", 2),
+    ("UPDATE ledger_details SET salt = 'x' WHERE seq = 2", 2),
+    ("DELETE FROM ledger_details WHERE seq = 2", 2),
+    ("INSERT INTO ledger_details VALUES (3, 'x', '{}')", 3),
+    ("UPDATE memory_keys SET memory_id = 'a' WHERE memory_id = 'c'", 2),
+    ("UPDATE memory_keys SET scope = 'x' WHERE memory_id = 'c'", 2),
+    ("DELETE FROM memory_keys WHERE memory_id = 'c'", 2),
+]
+
+
+def test_it_names_the_first_altered_or_missing_entry(chain, sql, location):
+    whole = Path(location).read_bytes()
+    for change, first_bad in CHANGES:
+        Path(location).write_bytes(whole)
+        assert sql(change)
+        found = chain.verify()
+        assert (found.ok, found.first_bad) == (False, first_bad), change
+        assert f"entry {first_bad} " in found.message
 
 
 def test_only_a_kept_head_catches_a_cut_off_chain(chain, sql):

@@ -1,6 +1,5 @@
 """Withdrawing a snapshot, and actions that leave the store's date alone."""
 
-import json
 from dataclasses import replace
 from datetime import timedelta
 
@@ -8,8 +7,8 @@ import pytest
 
 from back_ends import on_both
 from builders import FADE, FADING, TODAY, exam_in, memory, store_of
+from seams.history import before_dates_were_doubted
 from whyforget import InputError, Policy, Study
-from whyforget.workspace import decisions, ledger
 
 LATER = TODAY + timedelta(days=900)
 
@@ -103,14 +102,8 @@ def test_an_action_counts_on_the_stores_date_and_ages_nothing(ws, kind):
 
 def test_a_pass_that_an_action_dated_replays_and_does_not_bar_the_next(ws, monkeypatch):
     ws.record("s", "confirm", "d", actor="ann", at=LATER)
-    load = decisions.snapshots.load
-    with monkeypatch.context() as released:  # the old rule, and no mark
-        released.setattr(
-            decisions.snapshots, "load", lambda *args: replace(load(*args), recorded=0, read_at=None)
-        )
-        released.setattr(
-            ledger, "dump_json", lambda facts: json.dumps({k: facts[k] for k in facts if k != "actions_age"})
-        )
+    with monkeypatch.context() as release:
+        before_dates_were_doubted(release)
         old = ws.apply("s", FADING, actor="ann")
     assert (old.as_of, old.changes) == (LATER, {"faded": 3, "kept": 1})
     assert ws.replay(old.seq).same

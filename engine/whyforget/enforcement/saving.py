@@ -23,8 +23,9 @@ from whyforget.sources.opening import with_signals
 from whyforget.sources.saved import open_workspace
 from whyforget.sources.source import Source
 from whyforget.study import Study
+from whyforget.workspace.importing import Imported
 from whyforget.workspace.marking import MarkLedger
-from whyforget.workspace.workspace import Imported, Workspace
+from whyforget.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import polars as pl
 from whyforget.claims.judge import Judge
 from whyforget.claims.verdicts import Judged
 from whyforget.history.case import Audit, Case
-from whyforget.history.complaint import Complaint, fit
-from whyforget.history.fate import Fate, decisions, ended_by, erased, judge
+from whyforget.history.complaint import Complaint, word_match
+from whyforget.history.fate import Fate, decisions, ended_by, erased, fate_of
 from whyforget.history.rewording import with_verdicts
 from whyforget.model.errors import Progress
 from whyforget.model.record import IDENTITY, RECORD, Identity
@@ -19,6 +19,8 @@ from whyforget.model.times import day
 from whyforget.policy.ranking import matching
 from whyforget.policy.scorer import Row
 from whyforget.read.inference import infer_signals
+from whyforget.recall.hybrid import DEFAULT_MODEL, MeaningIndex
+from whyforget.recall.models import suggested_model
 
 MOST_JUDGED = 20
 
@@ -36,10 +38,15 @@ class Inquiry:
     """How many candidates have all the words, where that is why the match is weak."""
     by_meaning: bool = False
     """Meaning was searched as well as words."""
-    remains: str = ""
+    trace: str = ""
     """What the ledger has on an id that only pruned snapshots held, without a full stop."""
     judged: Judged | None = None
     """Whether the user's later memories still say the one that has gone."""
+
+    @property
+    def is_hidden(self) -> bool:
+        """The live store has its mark on the memory meant."""
+        return self.fate is not None and _identity(self.fate.memory) in self.audit.hidden
 
 
 def with_verdict(found: Inquiry, by: Judge) -> Inquiry:
@@ -77,21 +84,18 @@ def as_typed(audit: Audit, scope: str | None, words: str) -> Inquiry | None:
     meant = rows
     if rows.height > 1 and rows["scope"].n_unique() == 1 and (plan := audit.plan(rows["scope"][0])):
         meant = rows.join(plan.ranking.live("id"), on="id", how="semi")
-    fate = judge(audit, typed, meant.row(0, named=True)) if meant.height == 1 else None
+    fate = fate_of(audit, typed, meant.row(0, named=True)) if meant.height == 1 else None
     return Inquiry(audit, typed, rows.head(MOST_JUDGED).to_dicts(), fate, rows.height)
 
 
 def inquire(
-    audit: Audit,
-    complaint: Complaint,
-    meant: Identity | None = None,
-    meaning: "Meaning | None" = None,
+    audit: Audit, complaint: Complaint, meant: Identity | None = None, meaning: "Meaning | None" = None
 ) -> Inquiry:
     """A sure match by words is final. `meaning` adds candidates, and ranks them where words say little."""
     if meant is None and (found := _erased(audit, complaint)):
         return found
-    if meant is None and (remains := _remains(audit.case, complaint)):
-        return Inquiry(audit, complaint, [], remains=remains)
+    if meant is None and (trace := _trace(audit.case, complaint)):
+        return Inquiry(audit, complaint, [], trace=trace)
     rows = search(audit.case, complaint)
     found = _by_words(audit, complaint, rows, meant)
     if meaning is None:
@@ -106,14 +110,18 @@ def inquire(
         memory = rest[0]
     if memory is None:
         return found
-    asked = complaint.about(memory["matched"])
     # An overwrite is judged by words, and the complaint's are in no wording.
     if search_of(memory) == "meaning":
         kept = (memory["content"] or "").split()
         dropped = " ".join(word for word in memory["matched"].split() if word not in kept)
-        asked = replace(asked, words=dropped or memory["matched"])
-    others = [row for row in found.candidates if row is not memory]
-    return Inquiry(audit, asked, [memory, *others], judge(audit, asked, memory), by_meaning=True)
+        complaint = replace(complaint, words=dropped or memory["matched"])
+    return replace(_about(audit, complaint, memory, found.candidates), by_meaning=True)
+
+
+def _about(audit: Audit, complaint: Complaint, memory: Row, candidates: list[Row]) -> Inquiry:
+    """With this one of the candidates taken as meant."""
+    asked, others = complaint.about(memory["matched"]), [row for row in candidates if row is not memory]
+    return Inquiry(audit, asked, [memory, *others], fate_of(audit, asked, memory))
 
 
 def _identity(memory: Row) -> Identity:
@@ -125,18 +133,12 @@ def _by_words(audit: Audit, complaint: Complaint, rows: pl.DataFrame, meant: Ide
     if rows.is_empty():
         return Inquiry(audit, complaint, [])
     candidates, best = rows.head(MOST_JUDGED).to_dicts(), rows.row(0, named=True)
-
-    def about(memory: Row) -> Inquiry:
-        asked = complaint.about(memory["matched"])
-        others = [row for row in candidates if row is not memory]
-        return Inquiry(audit, asked, [memory, *others], judge(audit, asked, memory))
-
     if chosen := [row for row in candidates if _identity(row) == meant]:
-        return about(chosen[0])
+        return _about(audit, complaint, chosen[0], candidates)
     tied = rows.filter(found=best["found"], unowned=best["unowned"])
     if tied.height > MOST_JUDGED or not _has_enough_words(best):
         return Inquiry(audit, complaint, candidates, equally_good=tied.height * _has_enough_words(best))
-    answers = [about(row) for row in candidates[: tied.height]]
+    answers = [_about(audit, complaint, row, candidates) for row in candidates[: tied.height]]
     answers.sort(key=_likelihood, reverse=True)
     rivals = [each for each in answers if _likelihood(each) == _likelihood(answers[0])]
     ordered = [each.candidates[0] for each in answers] + candidates[tied.height :]
@@ -153,10 +155,10 @@ def _likelihood(found: Inquiry) -> tuple[bool, bool, bool, float]:
     return lost, status != "future", status != "superseded", found.fate.memory["fit"]
 
 
-def _remains(case: Case, complaint: Complaint) -> str:
-    if case.ledger is None or not case.pruned:
+def _trace(case: Case, complaint: Complaint) -> str:
+    if not case.pruned:
         return ""
-    entries = case.ledger(user=complaint.scope, id=complaint.text)
+    entries = case.entries(user=complaint.scope, id=complaint.text)
     if entries.is_empty() or complaint.text in case.memories_of(complaint.scope)["id"]:
         return ""
     said = f"No snapshot that stands holds {quote(complaint.text)}: earlier ones were {case.pruned}"
@@ -170,10 +172,7 @@ def _remains(case: Case, complaint: Complaint) -> str:
 
 def _erased(audit: Audit, complaint: Complaint) -> Inquiry | None:
     """An erased memory can be named only by its id."""
-    case = audit.case
-    if case.ledger is None:
-        return None
-    erasures = case.ledger(user=complaint.scope, kinds=("erase",))
+    case, erasures = audit.case, audit.case.entries(user=complaint.scope, kinds=("erase",))
     for id in dict.fromkeys([complaint.text, complaint.words]):
         entries = erasures.filter(id=id)
         if entries.height and id not in case.memories_of(complaint.scope)["id"]:
@@ -206,8 +205,10 @@ def search(case: Case, complaint: Complaint) -> pl.DataFrame:
         pl.concat_str("content", "labels", safety_kind(), separator=" ", ignore_nulls=True)
     )
     texts = texts.select(*IDENTITY, matched="content", searched=labelled.to_series())
-    texts = texts.with_columns(found=fit(texts["searched"], words)["found"]).filter(pl.col("found") > 0)
-    texts = texts.with_columns(fit=fit(texts["matched"], words)["fit"], words=pl.lit(words))
+    texts = texts.with_columns(found=word_match(texts["searched"], words)["found"]).filter(
+        pl.col("found") > 0
+    )
+    texts = texts.with_columns(fit=word_match(texts["matched"], words)["fit"], words=pl.lit(words))
     best = texts.sort("found", "fit", maintain_order=True).unique(IDENTITY, keep="last", maintain_order=True)
     found = pool.join(best, on=IDENTITY, maintain_order="left")
     return found.sort("found", "unowned", "fit", descending=[True, False, True], maintain_order=True)
@@ -218,15 +219,15 @@ def _exact_matches(memories: pl.DataFrame) -> pl.DataFrame:
     return memories.with_columns(matched="content", searched="content", found=1, fit=1.0, words=pl.lit(""))
 
 
-def _has_enough_words(candidate: dict[str, object]) -> bool:
+def _has_enough_words(candidate: Row) -> bool:
     """It has every word; or two in three of them, and lacks none that marks a safety fact."""
-    text, words = pl.Series([candidate["searched"]]), str(candidate["words"])
+    text, words, found = pl.Series([candidate["searched"]]), candidate["words"], candidate["found"]
     wanted = terms_of(pl.Series([words]))["term"].drop_nulls().n_unique()
-    found = int(fit(text, words)["found"].item())
-    if found >= wanted:
-        return True
-    vital = pl.DataFrame({"word": words.split()}).filter(is_safety_fact("word"))["word"]
-    return found >= 2 and 3 * found >= 2 * wanted and all(fit(text, word)["found"].item() for word in vital)
+    vital = pl.DataFrame({"word": words.split()}, {"word": pl.String}).filter(is_safety_fact("word"))["word"]
+    has_most = found >= 2 and 3 * found >= 2 * wanted
+    return bool(
+        found >= wanted or (has_most and all(word_match(text, word)["found"].item() for word in vital))
+    )
 
 
 def _distinctive(words: str, pool: pl.DataFrame) -> str:
@@ -261,14 +262,15 @@ REWORDING = 0.1
 class Meaning:
     """Every wording that a user's memories have had, in any status."""
 
-    def __init__(self, case: Case, scope: str | None, model: str, progress: Progress | None = None) -> None:
-        from whyforget.recall.hybrid import DEFAULT_MODEL, MeaningIndex  # NumPy is slow to import
-
+    def __init__(self, case: Case, scope: str | None, model: str, progress: Progress | None) -> None:
         self._pool, self._is_measured = case.memories_of(scope), model == DEFAULT_MODEL
         earlier = case.wordings.select(*IDENTITY, "content").join(self._pool, on=IDENTITY, how="semi")
         wordings = pl.concat([self._pool.select(*IDENTITY, "content"), earlier]).unique(maintain_order=True)
         self._wordings = wordings.filter(pl.col("content") != "").rename({"content": "matched"})
         self._index = MeaningIndex(self._wordings["matched"], model, progress)
+        offer = suggested_model(self._pool["content"])
+        note = f"Many of these memories are not in English. Try `model` {offer.name} ({offer.megabytes} MB)."
+        self.advice = (note,) if offer.multilingual and self._is_measured else ()
 
     def blend(self, complaint: Complaint, by_words: pl.DataFrame) -> pl.DataFrame:
         """As `search` gives them, with those that are close in meaning, and the `likeness` of each."""

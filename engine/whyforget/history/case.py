@@ -1,6 +1,6 @@
 """The one model of a store's past: each version of each memory in its exports, beside its ledger."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import polars as pl
 
-from whyforget.history.exports import DELETED, Export
+from whyforget.history.exports import Export, as_runs, with_endings
 from whyforget.model.policy import Policy
 from whyforget.model.previews import Pruned
 from whyforget.model.record import IDENTITY, RECORD, TIME, Identity, in_file
@@ -19,14 +19,12 @@ from whyforget.policy.explain import Explanation, explain
 from whyforget.policy.plan import Plan, cut
 from whyforget.policy.ranking import rank
 from whyforget.policy.scorer import Row
-from whyforget.read.inference import infer_signals
 from whyforget.read.registry import holds_history
 
-
-def stacked(stores: Iterable[Store]) -> pl.DataFrame:
-    """`Case.runs` of stores that are in memory: every record is a run of one export."""
-    numbered = (store.records.with_columns(export=pl.lit(number)) for number, store in enumerate(stores))
-    return pl.concat(numbered).with_columns(first_export="export", came=pl.int_range(pl.len()))
+_TEXTS = dict.fromkeys(("kind", "actor", *IDENTITY), pl.String)
+_NO_ENTRIES = pl.DataFrame(
+    schema={"seq": pl.Int64, "undone": pl.Boolean, "at": TIME, "effective_at": TIME, **_TEXTS}
+)
 
 
 def first_of(memories: pl.DataFrame) -> datetime | None:
@@ -38,17 +36,22 @@ def first_of(memories: pl.DataFrame) -> datetime | None:
 class Case:
     exports: Sequence[Export]
     """Oldest first."""
-    ledger: Callable[..., Any] | None = None
-    """`Study.ledger`, if the store has one. It takes a `user`, an `id` and `kinds`."""
-    prepare: Callable[[Store], Store] = infer_signals
+    ledger: Callable[..., pl.DataFrame | None] | None
+    """`Study.ledger`, if the store has one."""
+    prepare: Callable[[Store], Store]
     """Adds the signals that a simulation uses."""
+
+    def entries(self, **which: Any) -> pl.DataFrame:
+        """The ledger's entries of a `user`, an `id` or some `kinds`; none if there is no ledger."""
+        found = self.ledger and self.ledger(**which)
+        return _NO_ENTRIES if found is None else found
 
     def of_users(self, users: Sequence[str]) -> Self:
         """A case that may leave out the other users, if that is quicker to read."""
         return self
 
-    def of_ids(self, id: str, *others: str) -> Self:
-        """If a memory has this `id`, a case that may leave out users who have none of these ids."""
+    def of_ids(self, *ids: str) -> Self:
+        """If a memory has the first of these ids, a case that may leave out the users who have none."""
         return self
 
     @cached_property
@@ -57,7 +60,7 @@ class Case:
 
         They are in the order in which that `export` lists them, and `came` orders them as the first does.
         """
-        return stacked(export.store for export in self.exports)
+        return as_runs(export.store.records for export in self.exports)
 
     @cached_property
     def histories(self) -> list[int]:
@@ -66,20 +69,17 @@ class Case:
 
     @cached_property
     def versions(self) -> pl.DataFrame:
-        """`runs` with their owners and dates. One that `vanished` is not in the next export, nor deleted."""
+        """`runs` with their owners, their endings and their dates."""
         dates = pl.lit(pl.Series([*(export.taken_at for export in self.exports), None], dtype=TIME))
-        listed_again, created = pl.lit(len(self.exports)), pl.col("created_at")
+        created = pl.col("created_at")
         if len(self.exports) > 1:
             # Each dated version of a file dates its notes afresh.
             created = pl.when(in_file("file").is_null()).then(created).otherwise(created.min().over(IDENTITY))
-            listed_again = pl.col("first_export").shift(-1).over(IDENTITY).fill_null(listed_again)
-        return self._owned(self.runs).with_columns(
+        return with_endings(self._owned(self.runs), len(self.exports)).with_columns(
             created_at=created,
             first_seen=dates.gather("first_export"),
             last_seen=dates.gather("export"),
             next_export=dates.gather(pl.col("export") + 1),
-            deleted=DELETED,
-            vanished=(pl.col("export") + 1 < listed_again) & ~DELETED,
         )
 
     def _owned(self, records: pl.DataFrame) -> pl.DataFrame:
@@ -108,27 +108,18 @@ class Case:
     @cached_property
     def wordings(self) -> pl.DataFrame:
         """Replaced texts. Unless `recorded`, one changed between `last_seen` and `replaced_at`."""
-        recorded = (
-            self.versions.select(*IDENTITY, "rewordings", "came")
-            .filter(pl.col("rewordings").list.len() > 0)
-            .sort("came")
-            .drop("came")
-            .explode("rewordings")
-            .unnest("rewordings")
-            .unique(maintain_order=True)
-            .with_columns(last_seen=pl.lit(None, TIME), recorded=True)
+        reworded = self.versions.filter(pl.col("rewordings").list.len() > 0).sort("came")
+        recorded = reworded.select(*IDENTITY, "rewordings").explode("rewordings").unnest("rewordings")
+        recorded = recorded.unique(maintain_order=True).with_columns(
+            last_seen=pl.lit(None, TIME), recorded=True
         )
-        following = pl.col("content", "first_seen").shift(-1).over(IDENTITY).name.prefix("next_")
+        new, replaced_at = (pl.col(name).shift(-1).over(IDENTITY) for name in ("content", "first_seen"))
         noticed = (
-            self.versions.select(*IDENTITY, "content", "last_seen", following)
-            .filter(pl.col("content") != pl.col("next_content"))
-            .select(
-                *IDENTITY,
-                "content",
-                pl.col("next_first_seen").alias("replaced_at"),
-                "last_seen",
-                recorded=False,
+            self.versions.select(
+                *IDENTITY, "content", replaced_at=replaced_at, last_seen="last_seen", new=new
             )
+            .filter(pl.col("content") != pl.col("new"))
+            .select(pl.exclude("new"), recorded=False)
             .join(recorded, on=[*IDENTITY, "content"], how="anti", maintain_order="left")
         )
         return pl.concat([recorded, noticed]).sort("replaced_at", maintain_order=True)
@@ -172,48 +163,33 @@ class Case:
     @property
     def basis(self) -> str:
         dates = [export.when for export in self.exports[-3:] if export.taken_at]
-        parts = [
-            count(len(self.exports), "export")
-            + (f", {'most recently ' * (len(self.exports) > 3)}of {join_and(dates)}" if dates else "")
-        ]
-        if self.histories:
-            parts.append("the source's history")
-        return "; ".join([*parts, *([] if self.ledger is None else ["the ledger"])])
+        when = f", {'most recently ' * (len(self.exports) > 3)}of {join_and(dates)}" if dates else ""
+        others = "; the source's history" * bool(self.histories) + "; the ledger" * bool(self.ledger)
+        return count(len(self.exports), "export") + when + others
 
     @cached_property
     def pruned(self) -> Pruned | None:
         """The last time that old snapshots were emptied."""
-        if self.ledger is None or (entries := self.ledger(kinds=("prune",))).is_empty():
-            return None
-        return Pruned(*entries.select("seq", "at", "actor").row(-1))
+        entries = self.entries(kinds=("prune",)).select("seq", "at", "actor")
+        return Pruned(*entries.row(-1)) if entries.height else None
 
     @property
     def pruning_caution(self) -> str:
-        return (
-            f"Earlier snapshots were {self.pruned}, and what only they held is unknown."
-            if self.pruned
-            else ""
-        )
+        caution = f"Earlier snapshots were {self.pruned}, and what only they held is unknown."
+        return caution if self.pruned else ""
 
     def store_of(self, scope: str) -> Store:
         """One user's memories from every export, those that vanished counting as deleted once missed."""
-        wordings = (
-            self.wordings.filter(scope=scope)
-            .group_by("id")
-            .agg(rewordings=pl.struct("content", "replaced_at"))
-        )
-        records = (
-            self.memories.filter(scope=scope)
-            .drop("rewordings")
-            .join(wordings, on="id", how="left", maintain_order="left")
-            .with_columns(
-                deleted_at=pl.when("vanished").then("next_export").otherwise("deleted_at"),
-                retired_as=pl.when("vanished").then(pl.lit("deleted")).otherwise("retired_as"),
-            )
+        wordings = self.wordings.filter(scope=scope).group_by("id")
+        earlier = wordings.agg(rewordings=pl.struct("content", "replaced_at"))
+        records = self.memories.filter(scope=scope).drop("rewordings")
+        records = records.join(earlier, on="id", how="left", maintain_order="left").with_columns(
+            deleted_at=pl.when("vanished").then("next_export").otherwise("deleted_at"),
+            retired_as=pl.when("vanished").then(pl.lit("deleted")).otherwise("retired_as"),
         )
         return self._store(records, self.exports[-1])
 
-    def last_listing(self, memory: dict[str, Any]) -> Store:
+    def last_listing(self, memory: Row) -> Store:
         """The memory's user in the last export that has it."""
         export = self.exports[memory["export"]]
         listed = self._owned(export.store.records.with_columns(export=pl.lit(memory["export"])))
@@ -233,9 +209,9 @@ class Audit:
     """The policy that the next pass would run, under which a recorded loss has to be mended."""
     plan: Callable[[str], Plan | None]
     """A user's plan, the very one that every other page shows; None if the store no longer has them."""
-    chosen_date: datetime | None = None
+    chosen_date: datetime | None
     """The date that was asked for. Later facts are then ignored."""
-    hidden: frozenset[Identity] = frozenset()
+    hidden: frozenset[Identity]
     """The memories that are marked as hidden, where the store is a live one."""
 
     def date(self, scope: str) -> datetime | None:

@@ -83,36 +83,24 @@ class Complaint:
         return replace(self, period=None) if in_words or (is_day and f"{start:-%m-%d}" in memory) else self
 
 
-def complaint_about(case: Case, scope: str | None, text: str, dates: tuple[date, ...] = ()) -> Complaint:
-    """`dates` stand in for any in the text."""
+def read_complaint(case: Case, scope: str | None, text: str, dates: tuple[date, ...]) -> Complaint:
+    """`dates` stand in for any in the text. The span of the `case` settles a month's year."""
     if not text.strip():
         raise InputError("`complaint`", "it is empty", "Say what was forgotten, or give a memory's id")
-    names_dates = _ISO_DAY.search(text) or _MONTH.search(text)  # the span is costly in a large store
-    return read_complaint(
-        scope, text, case.span(scope) if names_dates else None, Period.of(*dates) if dates else None
-    )
-
-
-def read_complaint(
-    scope: str | None, text: str, span: tuple[datetime, datetime] | None, period: Period | None = None
-) -> Complaint:
-    """`span` is what the store covers, which settles a month's year. A given `period` wins over the text."""
+    span = case.span(scope) if _ISO_DAY.search(text) or _MONTH.search(text) else None  # which is costly
     began, latest = (at.date() for at in span) if span else (date.min, datetime.now(UTC).date())
     try:
         dated, named = _dates_in(text, began, latest)
     except ValueError:
-        raise InputError(
-            "The complaint", "it names a date that does not exist", "Write it as 2026-03-31"
-        ) from None
+        problem = "it names a date that does not exist"
+        raise InputError("The complaint", problem, "Write it as 2026-03-31") from None
     words = _SINCE_DAY.sub(" ", text) if named else text
     for part in dated:
         words = words.replace(part, " ", 1)
     left = (word.strip("?!.,") for word in _COMPLAINING.sub(" ", words).split())
     subject = " ".join(word for word in left if word and re.split("['’]", word.lower())[0] not in STOP_WORDS)
-    date_words = "" if period else " ".join(dated)
-    return Complaint(
-        scope, subject or words.strip() or text.strip(), period or named, text.strip(), date_words
-    )
+    period, date_words = (Period.of(*dates), "") if dates else (named, " ".join(dated))
+    return Complaint(scope, subject or words.strip() or text.strip(), period, text.strip(), date_words)
 
 
 def _dates_in(text: str, began: date, latest: date) -> tuple[list[str], Period | None]:
@@ -149,7 +137,7 @@ NEAR = 0.8
 """What a near match counts for, an exact one being 1."""
 
 
-def fit(texts: pl.Series, words: str) -> pl.DataFrame:
+def word_match(texts: pl.Series, words: str) -> pl.DataFrame:
     """For each text, `found` (how many of the words it has) and `fit` (the same, near ones counting less)."""
     terms = terms_of(texts).drop_nulls().unique()
     vocabulary = terms["term"].unique().to_list()
@@ -165,10 +153,10 @@ def fit(texts: pl.Series, words: str) -> pl.DataFrame:
     )
     best = terms.join(pairs, on="term").group_by("text", "wanted").agg(pl.col("fit").max())
     scores = best.group_by("text").agg(pl.col("fit").sum().round(6), found=pl.len())
-    every = texts.to_frame("content").with_row_index("text")
-    return (
-        every.join(scores, on="text", how="left", maintain_order="left").select("fit", "found").fill_null(0)
+    every = (
+        texts.to_frame("content").with_row_index("text").join(scores, "text", "left", maintain_order="left")
     )
+    return every.select("fit", "found").fill_null(0)
 
 
 def _near(wanted: str, term: str) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -10,7 +10,7 @@ import orjson
 import polars as pl
 
 from whyforget.claims.judge import Judge, offer
-from whyforget.history.exports import DELETED, Export, in_order
+from whyforget.history.exports import DELETED, Export, gone_between
 from whyforget.history.rewording import rules_first, with_verdicts
 from whyforget.model import record
 from whyforget.model.errors import Notice, Progress
@@ -22,7 +22,7 @@ from whyforget.model.store import Store
 from whyforget.model.text import count, join_and
 from whyforget.policy.ranking import rank
 from whyforget.read.columns import USUAL_NAMES, normalise_header
-from whyforget.read.identity import aligned_ids, another_person, with_ids
+from whyforget.read.identity import another_person
 from whyforget.read.inference import infer_signals
 from whyforget.read.registry import holds_history, traits_in
 from whyforget.read.systems.fields import labels, moment, worth_keeping
@@ -136,7 +136,7 @@ class Diff(Shown):
     `is_rule`, and a `verdict` with its `evidence` from the same user's later memories. Losses come first.
     """
     notices: tuple[Notice, ...]
-    judge: str = "words"
+    judge: str
 
     _json_fields = ("added", "changed", "gone", "judge", "verdicts")
 
@@ -226,27 +226,23 @@ class Diff(Shown):
 
 
 def diff(
-    old: Export | Store,
-    new: Export | Store,
-    *,
-    scope: str | None = None,
-    erased: Collection[str] = (),
-    judge: Judge | None = None,
+    old: Export,
+    new: Export,
+    scope: str | None,
+    erased: Collection[str],
+    judge: Judge,
     progress: Progress | None = None,
 ) -> Diff:
     """`erased` are the users of whom a memory was erased, which no snapshot shows any more."""
-    old, new = (each if isinstance(each, Export) else in_order([each])[0] for each in (old, new))
-    ids = aligned_ids([old.store, new.store])[0]
-    old = replace(old, store=with_ids(old.store, ids), listed=old.listed and with_ids(old.listed, ids))
     before, after = (export.present.with_row_index("row") for export in (old, new))
     if scope is not None:
         before, after = before.filter(scope=scope), after.filter(scope=scope)
     history = new.store if new.history is None else new.history
     recorded = history.records if holds_history(history) else history.records.clear()
     added = after.join(before, on=IDENTITY, how="anti").select(*IDENTITY, "content")
-    gone = _gone(before.join(after, on=IDENTITY, how="anti"), recorded, old, new)
-    changed = _changed(before, after, recorded, *((each.listed or each.store).format for each in (old, new)))
-    importance, judge = _importance(new.store), judge or Judge()
+    gone = _gone(gone_between(before, after), recorded, old, new)
+    changed = _changed(before, after, recorded, old.own.format, new.own.format)
+    importance = _importance(new.store)
     gone = rules_first(_most_important_first(gone, _importance(old.store)))
     gone = with_verdicts(gone, after, judge, progress)
     notices = _notices(old, new, bool(erased) if scope is None else scope in erased)
@@ -254,15 +250,9 @@ def diff(
         message = f"Only the most important were judged, so {unasked:,} more count as unsure."
         notices += (Notice("not-judged", f"{message} Name a user with `scope` to judge more of theirs."),)
     place = pl.col("verdict").replace_strict({"kept": 2, "unsure": 1}, default=0)
-    return Diff(
-        old,
-        new,
-        added=_most_important_first(added, importance),
-        changed=_most_important_first(changed, importance),
-        gone=gone.drop("unasked").sort(place, maintain_order=True),
-        notices=notices,
-        judge=judge.name,
-    )
+    added, changed = (_most_important_first(rows, importance) for rows in (added, changed))
+    gone = gone.drop("unasked").sort(place, maintain_order=True)
+    return Diff(old, new, added, changed, gone, notices, judge.name)
 
 
 def _cause(recorded: pl.Expr) -> dict[str, pl.Expr]:
@@ -272,19 +262,17 @@ def _cause(recorded: pl.Expr) -> dict[str, pl.Expr]:
     }
 
 
-def _gone(missing: pl.DataFrame, history: pl.DataFrame, old: Export, new: Export) -> pl.DataFrame:
-    deletions = history.filter(DELETED).select("id", "deleted_at", last="content").unique("id", keep="last")
-    return (
-        missing.select(*IDENTITY, "content")
-        .join(deletions, on="id", how="left")
-        .select(
-            *IDENTITY,
-            content=pl.coalesce("last", "content"),
-            **_cause(pl.col("last").is_not_null()),
-            deleted_at="deleted_at",
-            last_seen=pl.lit(old.taken_at, TIME),
-            missing_by=pl.lit(new.taken_at, TIME),
-        )
+def _gone(gone: pl.DataFrame, history: pl.DataFrame, old: Export, new: Export) -> pl.DataFrame:
+    deletions = (
+        history.filter(DELETED).select("id", at="deleted_at", last="content").unique("id", keep="last")
+    )
+    return gone.join(deletions, on="id", how="left").select(
+        *IDENTITY,
+        content=pl.coalesce("last", "content"),
+        **_cause(pl.col("last").is_not_null() | ~pl.col("vanished")),
+        deleted_at=pl.coalesce("at", "deleted_at"),
+        last_seen=pl.lit(old.taken_at, TIME),
+        missing_by=pl.lit(new.taken_at, TIME),
     )
 
 
@@ -292,9 +280,8 @@ def _changed(before: pl.DataFrame, after: pl.DataFrame, history: pl.DataFrame, *
     both = after.join(before, on=IDENTITY, suffix="_was")
     differs = {name: pl.col(name).ne_missing(pl.col(f"{name}_was")) for name in _FIELDS}
     # A position that is only the row's number moves whenever an earlier memory comes or goes.
-    differs["position"] &= (pl.col("position") != pl.col("row")) | (
-        pl.col("position_was") != pl.col("row_was")
-    )
+    now, was = (pl.col(f"position{side}") != pl.col(f"row{side}") for side in ("", "_was"))
+    differs["position"] &= now | was
     both = both.filter(pl.any_horizontal(differs.values())).with_columns(
         _file_day("metadata").alias("file_day"),
         _file_day("metadata_was").alias("file_day_was"),
@@ -397,7 +384,7 @@ def _notices(old: Export, new: Export, has_erasures: bool) -> tuple[Notice, ...]
     notices = [
         Notice(CUT_SHORT, f"{doubt} {notice.message}")
         for export, doubt in doubts
-        for notice in (export.store if export.listed is None else export.listed).notices
+        for notice in export.own.notices
         if notice.kind == CUT_SHORT
     ]
     notices += filter(None, [another_person(old.store, new.store)])

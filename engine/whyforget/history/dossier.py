@@ -15,7 +15,7 @@ from whyforget.model.store import Store
 from whyforget.policy.plan import LIVE_STATUSES
 
 _WORST_FIRST = ("vanished", "deleted", "overwritten", "evicted", "faded", "expired", "erased", "superseded")
-_HERE, _SOURCE = pl.lit("recorded by whyforget"), pl.lit("recorded by the source")
+_HERE, _SOURCE, _UNKNOWN = map(pl.lit, ("recorded by whyforget", "recorded by the source", "unknown"))
 STATES = ("held", "hidden", "lost", "erased")
 
 
@@ -29,9 +29,7 @@ def fates(audit: Audit, scope: str, judge: Judge | None = None) -> pl.DataFrame:
     def by_then(when: pl.Expr) -> pl.Expr:
         return (when <= pl.lit(audit.chosen_date, TIME)).fill_null(True)
 
-    ledger = (
-        case.ledger(user=scope).filter(~pl.col("undone"), by_then(WHEN), scope=scope) if case.ledger else None
-    )
+    ledger = case.entries(user=scope).filter(~pl.col("undone"), by_then(WHEN), scope=scope)
     now = pl.DataFrame(schema=dict.fromkeys(("status", "cause", "content", "id"), pl.String))
     if plan is not None:
         status = pl.col("status")
@@ -45,22 +43,14 @@ def fates(audit: Audit, scope: str, judge: Judge | None = None) -> pl.DataFrame:
     gone = with_verdicts(gone, later, judge) if judge else gone.with_columns(verdict=pl.lit("lost"))
     went = pl.when(verdict="kept").then(pl.lit("reworded")).otherwise(pl.lit("vanished"))
     reworded = case.wordings.filter(by_then(pl.coalesce("last_seen", "replaced_at")), scope=scope)
+    noticed = pl.when("recorded").then(_SOURCE).otherwise(_UNKNOWN)
     parts = [
-        now if ledger is None else _with_decisions(now, ledger),
-        gone.filter(by_then(pl.col("last_seen"))).select(
-            status=went, cause=pl.lit("unknown"), content="content", id="id"
-        ),
-        reworded.select(
-            status=pl.lit("overwritten"),
-            cause=pl.when("recorded").then(_SOURCE).otherwise(pl.lit("unknown")),
-            content="content",
-            id="id",
-        ),
+        _with_decisions(now, ledger),
+        gone.filter(by_then(pl.col("last_seen"))).with_columns(status=went, cause=_UNKNOWN),
+        reworded.with_columns(status=pl.lit("overwritten"), cause=noticed),
+        ledger.filter(kind="erase").with_columns(status=pl.lit("erased"), cause=_HERE, content=pl.lit("")),
     ]
-    if ledger is not None:
-        erased = ledger.filter(kind="erase")
-        parts.append(erased.select(status=pl.lit("erased"), cause=_HERE, content=pl.lit(""), id="id"))
-    rows = pl.concat(parts).with_columns(safety=is_safety_fact())
+    rows = pl.concat(part.select(now.columns) for part in parts).with_columns(safety=is_safety_fact())
     order = pl.col("status").replace_strict(_WORST_FIRST, range(len(_WORST_FIRST)), default=None)
     harmful = pl.col("safety") & ~pl.col("status").is_in(["kept", "superseded", "reworded"])
     return rows.sort(~harmful, order, nulls_last=True, maintain_order=True)
@@ -75,11 +65,9 @@ def _with_decisions(now: pl.DataFrame, ledger: pl.DataFrame) -> pl.DataFrame:
     decided = decided.join(restored.join(pinned, "id", "semi"), "id", "anti")  # it is back, and stays
     marked = pl.col("id").is_in(ledger.filter(kind="supersede")["id"].implode())
     stands = pl.col("status").is_in(LIVE_STATUSES) & pl.col("kind").is_not_null()
-    return now.join(decided.select("id", "kind"), on="id", how="left", maintain_order="left").select(
+    return now.join(decided.select("id", "kind"), on="id", how="left", maintain_order="left").with_columns(
         status=pl.when(stands).then("kind").otherwise("status"),
         cause=pl.when(stands | (marked & (pl.col("status") == "superseded"))).then(_HERE).otherwise("cause"),
-        content="content",
-        id="id",
     )
 
 
@@ -91,8 +79,8 @@ def holdings(audit: Audit, store: Store, user: str, withdrawn: Iterable[Store]) 
         aside = aside.select("id", "content", status=pl.lit("withdrawn"), cause=_HERE)
         rows = pl.concat([rows, aside], how="diagonal")
     hidden = [id for scope, id in audit.hidden if scope == user]
-    if case.ledger and store.live_marks is None:
-        marks = case.ledger(user=user, kinds=MARKS)
+    if store.live_marks is None:
+        marks = case.entries(user=user, kinds=MARKS)
         hidden = marks.unique("id", keep="last").filter(kind="hidden")["id"].to_list()
     status = pl.col("status")
     state = (

@@ -1,9 +1,10 @@
 """Separately read files as dated exports of one store."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from itertools import pairwise
 from pathlib import PurePath
 
@@ -11,7 +12,7 @@ import polars as pl
 
 from whyforget.model.record import IDENTITY, TIME
 from whyforget.model.store import Store
-from whyforget.model.times import DatedBy, ExportDate
+from whyforget.model.times import ExportDate
 from whyforget.read.combine import as_one, combine
 from whyforget.read.dating import are_versions, month_in_name, version_in
 from whyforget.read.identity import aligned, with_a_scope_each
@@ -176,11 +177,9 @@ DELETED = pl.col("deleted_at").is_not_null() | pl.col("retired_as").eq_missing("
 class Export:
     """A store as it was on one date."""
 
-    store: Store
-    """With what the source's history adds: earlier wordings, and deleted memories as deleted."""
-    taken_at: datetime | None
-    estimated: bool = False
-    """The date is the newest time in the files; the export was taken then or later."""
+    held: Store | Callable[[], Store]
+    """The `store`, or for a snapshot in the workspace, what loads it once it is needed."""
+    date: ExportDate
     listed: Store | None = None
     """The export's own files, where a history was merged into `store`."""
     history: Store | None = None
@@ -190,32 +189,61 @@ class Export:
     doubt: str = ""
     """Why it may be older than the export before it; empty if its place is not in doubt."""
 
+    @cached_property
+    def store(self) -> Store:
+        """With what the source's history adds: earlier wordings, and deleted memories as deleted."""
+        return self.held() if callable(self.held) else self.held
+
     @property
-    def loaded(self) -> "Export":
-        """With its memories in hand, which a saved store's snapshot puts off."""
-        return self
+    def own(self) -> Store:
+        """Without what a history adds."""
+        return self.store if self.listed is None else self.listed
 
     @property
     def present(self) -> pl.DataFrame:
         """The records that the export itself lists."""
-        store = self.store if self.listed is None else self.listed
-        if not holds_history(store):
-            return store.records
+        if not holds_history(self.own):
+            return self.own.records
         # Where an export names users, a memory with none is known only to the history.
-        is_listed = (pl.col("scope") != "") | (list(store.scopes) == [""])
-        return store.records.filter(~DELETED, is_listed).with_columns(position=pl.int_range(pl.len()))
+        is_listed = (pl.col("scope") != "") | (list(self.own.scopes) == [""])
+        return self.own.records.filter(~DELETED, is_listed).with_columns(position=pl.int_range(pl.len()))
 
     @property
-    def date(self) -> ExportDate:
-        known: DatedBy = self.store.dated.by if self.store.dated else "given"
-        return ExportDate(self.taken_at, "estimated" if self.estimated else known)
+    def taken_at(self) -> datetime | None:
+        return self.date.at
 
-    def could_precede(self, other: "Export") -> bool:
-        return not cannot_precede(self.listed or self.store, other.listed or other.store)
+    @property
+    def estimated(self) -> bool:
+        """The date is the newest time in the files; the export was taken then or later."""
+        return not self.date.known
 
     @property
     def when(self) -> str:
         return self.date.when
+
+    def could_precede(self, other: "Export") -> bool:
+        return not cannot_precede(self.own, other.own)
+
+
+def as_runs(exports: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """The records of exports, oldest first, as `Case.runs`: each is a run of one export."""
+    numbered = (records.with_columns(export=pl.lit(number)) for number, records in enumerate(exports))
+    return pl.concat(numbered).with_columns(first_export="export", came=pl.int_range(pl.len()))
+
+
+def with_endings(runs: pl.DataFrame, exports: int) -> pl.DataFrame:
+    """A run is `gone` if the next export lacks the memory, and `vanished` if it was not `deleted` first."""
+    listed_again = pl.lit(exports)
+    if exports > 1:
+        listed_again = pl.col("first_export").shift(-1).over(IDENTITY).fill_null(exports)
+    runs = runs.with_columns(gone=pl.col("export") + 1 < listed_again, deleted=DELETED)
+    return runs.with_columns(vanished=pl.col("gone") & ~pl.col("deleted"))
+
+
+def gone_between(earlier: pl.DataFrame, later: pl.DataFrame) -> pl.DataFrame:
+    """Those of one export's records that the next export's lack."""
+    columns = *IDENTITY, "content", "deleted_at", "retired_as"
+    return with_endings(as_runs(records.select(columns) for records in (earlier, later)), 2).filter("gone")
 
 
 def exports_from(stores: Sequence[Store], *, ordered: bool = False) -> list[Export]:
@@ -225,9 +253,7 @@ def exports_from(stores: Sequence[Store], *, ordered: bool = False) -> list[Expo
     histories = [store for n, store in enumerate(stores) if n not in places]
     history = as_one(histories) if histories else None
     if not places:
-        if history is None:
-            return []
-        return [Export(history, history.export_date.at, not history.export_date.known, history=history)]
+        return [] if history is None else [Export(history, history.export_date, history=history)]
     groups = [
         tuple(places[n] for n in group) for group in grouped([stores[n] for n in places], in_order=ordered)
     ]
@@ -249,24 +275,25 @@ def in_order(stores: Sequence[Store], history: Store | None = None) -> list[Expo
         times = [store.export_date.at, exports[-1].taken_at if exports else None]
         if history is not None and exports:
             # An export that lacks a memory was taken after that memory's deletion.
-            went = exports[-1].present.join(store.records, on=IDENTITY, how="anti")
+            went = gone_between(exports[-1].present, store.records)
             deletions = history.records.join(went, on=IDENTITY, how="semi")
             times.append(deletions.select(pl.col("deleted_at").max()).item())
-        known = store.export_date.known
-        taken_at = known or max(filter(None, times), default=None)
+        date = replace(
+            store.export_date, at=store.export_date.known or max(filter(None, times), default=None)
+        )
         if history is None:
-            exports.append(Export(store, taken_at, estimated=not known))
+            exports.append(Export(store, date))
         else:
-            merged = _with_history(store, history, None if number == len(stores) else taken_at or UNDATED)
-            exports.append(Export(merged, taken_at, estimated=not known, listed=store, history=history))
+            merged = _with_history(store, history, None if number == len(stores) else date.at or UNDATED)
+            exports.append(Export(merged, date, listed=store, history=history))
     return exports
 
 
-def snapshot_export(store: Store, taken_at: datetime | None, history: Store | None = None) -> Export:
-    """A snapshot has gaps where memories were erased, and a gap is not a move."""
-    if store.records["position"].is_sorted():
-        store = replace(store, records=store.records.with_columns(position=pl.int_range(pl.len())))
-    return Export(store, taken_at, estimated=not store.export_date.known, history=history)
+def without_gaps(snapshot: Store) -> Store:
+    """Its positions have gaps where memories were erased, and a gap is not a move."""
+    if not snapshot.records["position"].is_sorted():
+        return snapshot
+    return replace(snapshot, records=snapshot.records.with_columns(position=pl.int_range(pl.len())))
 
 
 def _with_owners(history: Store, stores: Sequence[Store]) -> Store:

@@ -10,7 +10,7 @@ from typing import Literal
 import polars as pl
 
 from whyforget.history.case import Audit, Case
-from whyforget.history.complaint import Complaint, Period, fit
+from whyforget.history.complaint import Complaint, Period, word_match
 from whyforget.model.enforcement import HOLD_REASONS
 from whyforget.model.record import MARKS, TIME
 from whyforget.model.text import cap_label, quote
@@ -26,9 +26,7 @@ WHEN = pl.coalesce("effective_at", "at")
 
 def entries(case: Case, scope: str, id: str) -> list[Row]:
     """A memory's ledger entries that were not undone, oldest first, each with `when` it took effect."""
-    if case.ledger is None:
-        return []
-    found: pl.DataFrame = case.ledger(user=scope, id=id).filter(~pl.col("undone"))
+    found = case.entries(user=scope, id=id).filter(~pl.col("undone"))
     # A decision that was dated ahead by mistake ends with the next one.
     is_decision = pl.col("kind").is_in([*LIVE_STATUSES, "retired"])
     when = pl.when(is_decision).then(WHEN.cum_min(reverse=True).over(is_decision)).otherwise(WHEN)
@@ -40,11 +38,8 @@ def decisions(ledger: list[Row]) -> list[Row]:
 
 
 def signature(entry: Row, *, reasons: bool = True) -> str:
-    reason = (
-        f" Reason given: {quote(entry['reason'], len(entry['reason']))}."
-        if reasons and entry["reason"]
-        else ""
-    )
+    given = entry["reason"] if reasons else ""
+    reason = f" Reason given: {quote(given, len(given))}." if given else ""
     return f"Ledger entry {entry['seq']:,}, by {quote(entry['actor'])} on {day(entry['at'])}.{reason}"
 
 
@@ -66,30 +61,22 @@ def grounds(decision: Row) -> str:
     return f"{policy}, with strength {strength}, it ranked {decision['rank']:,}, {side} {cap}."
 
 
-def terms(decision: Row) -> tuple[Term, ...]:
-    return tuple(
-        Term(term["signal"], term["value"], term["label"], "recorded")
-        for term in json.loads(decision["terms"] or "[]")
-        if term["signal"] != "decay"
-    )
-
-
-def as_recorded(simulated: Explanation, decision: Row) -> Explanation:
+def _as_recorded(simulated: Explanation, decision: Row) -> Explanation:
     """The decision's own figures. Only the remedies are still worked out."""
     status, lost = decision["kind"], decision["strength"] - decision["salience"]
+    terms = [term for term in json.loads(decision["terms"] or "[]") if term["signal"] != "decay"]
+    faded_tier = simulated.tier if simulated.status == "faded" else None
     as_of = f" as of {day(decision['effective_at'])}" if decision["effective_at"] else ""
     return replace(
         simulated,
         status=status,
-        tier={"kept": "long_term", "evicted": "working"}.get(
-            status, simulated.tier if simulated.status == "faded" else None
-        ),
+        tier={"kept": "long_term", "evicted": "working"}.get(status, faded_tier),
         cause="recorded",
         recorded_by="whyforget",
         rank=decision["rank"],
         salience=decision["salience"],
         strength=decision["strength"],
-        terms=terms(decision),
+        terms=tuple(Term(term["signal"], term["value"], term["label"], "recorded") for term in terms),
         decay=Term("decay", lost, "age", "recorded") if lost else None,
         line=None,
         tie_break=None,
@@ -99,7 +86,7 @@ def as_recorded(simulated: Explanation, decision: Row) -> Explanation:
     )
 
 
-def mark_of(ledger: list[Row]) -> Row | None:
+def _mark_of(ledger: list[Row]) -> Row | None:
     """The last entry about its mark in the live store. A later decision ends a hold."""
     last = next((entry for entry in reversed(ledger) if entry["kind"] in MARKS), None)
     is_over = last and last["kind"] == "held" and any(each["seq"] > last["seq"] for each in decisions(ledger))
@@ -153,19 +140,15 @@ class Fact:
     def when(self) -> str:
         return f"on {self.dates}" if self.recorded_by else self.dates
 
-    def signed(self, *, reasons: bool = True) -> str:
+    def signed(self, reasons: bool = True) -> str:
         """Who wrote it in the ledger, and when; empty for a fact from elsewhere."""
         return signature(self.entry, reasons=reasons) if self.entry else ""
 
 
-def facts_about(case: Case, memory: Row, words: str) -> list[Fact]:
+def _facts_about(case: Case, memory: Row, words: str) -> list[Fact]:
     """`memory` is a row of `case.memories`. A rewording that dropped some of `words` is `overwritten`."""
-    facts = [
-        *_from_source(case, memory),
-        *_rewordings(case, memory, words),
-        *_absences(case, memory),
-        *_from_ledger(case, memory),
-    ]
+    facts = _from_source(case, memory) + _rewordings(case, memory, words)
+    facts += _absences(case, memory) + _from_ledger(case, memory)
     return sorted(facts, key=lambda fact: fact.at or datetime.max.replace(tzinfo=UTC))
 
 
@@ -199,14 +182,8 @@ def _from_source(case: Case, memory: Row) -> list[Fact]:
 def _absences(case: Case, memory: Row) -> list[Fact]:
     def between_exports(kind: str, detail: str, later: int) -> Fact:
         before, after = case.exports[later - 1 : later + 1]
-        return Fact(
-            kind,
-            after.taken_at,
-            detail,
-            None,
-            before.taken_at,
-            estimated=after.estimated and kind == "vanished",
-        )
+        estimated = after.estimated and kind == "vanished"
+        return Fact(kind, after.taken_at, detail, None, before.taken_at, estimated=estimated)
 
     listed = case.versions.filter(scope=memory["scope"], id=memory["id"], deleted=False).to_dicts()
     facts = []
@@ -216,9 +193,8 @@ def _absences(case: Case, memory: Row) -> list[Fact]:
             detail = "It is in one export and not in the next, and no deletion is recorded."
             facts.append(between_exports("vanished", detail, version["export"] + 1))
         if facts and following and following["first_export"] > version["export"] + 1:
-            facts.append(
-                between_exports("reappeared", "An export lists it again.", following["first_export"])
-            )
+            detail = "An export lists it again."
+            facts.append(between_exports("reappeared", detail, following["first_export"]))
     return facts
 
 
@@ -227,7 +203,8 @@ def _rewordings(case: Case, memory: Row, words: str) -> list[Fact]:
     if not earlier:
         return []
     texts = [*(wording["content"] for wording in earlier), memory["content"]]
-    found = fit(pl.Series(texts), words)["found"].to_list()
+    found = word_match(pl.Series(texts), words)["found"].to_list()
+    estimates = {export.taken_at for export in case.exports if export.estimated}
     return [
         Fact(
             "overwritten" if found[number] == max(found) > found[number + 1] else "reworded",
@@ -235,8 +212,7 @@ def _rewordings(case: Case, memory: Row, words: str) -> list[Fact]:
             " became ".join(quote(text, 160) for text in texts[number : number + 2]) + ".",
             "source" if wording["recorded"] else None,
             wording["last_seen"],
-            estimated=any(each.estimated and each.taken_at == wording["replaced_at"] for each in case.exports)
-            and not wording["recorded"],
+            estimated=wording["replaced_at"] in estimates and not wording["recorded"],
             restores=found[number + 1] == max(found),
         )
         for number, wording in enumerate(earlier)
@@ -255,9 +231,8 @@ def _from_ledger(case: Case, memory: Row) -> list[Fact]:
         elif kind == "held":
             detail = f"The pass kept it visible, because {HOLD_REASONS[entry['value']]}."
         elif kind in _MARKED:
-            detail = _MARKED[kind] + " It was found so then, and may have been so earlier." * bool(
-                entry["found"]
-            )
+            earlier = " It was found so then, and may have been so earlier." if entry["found"] else ""
+            detail = _MARKED[kind] + earlier
         elif kind in _ACTS:
             kind, detail = _ACTS[kind], f"Now {entry['value']}." if kind == "retype" else ""
         else:
@@ -269,28 +244,25 @@ def _from_ledger(case: Case, memory: Row) -> list[Fact]:
 def ended_by(loss: Fact, facts: list[Fact]) -> Fact | None:
     """The later fact that undid a loss: another decision, or a rewording that put the words back."""
     later = facts[facts.index(loss) + 1 :]
-    if loss.kind in ("evicted", "faded"):
-        return next((fact for fact in later if fact.kind in LIVE_STATUSES), None)
-    if loss.kind == "vanished":
-        return next((fact for fact in later if fact.kind == "reappeared"), None)
     if loss.kind == "overwritten":
         return next((fact for fact in later if fact.restores), None)
-    return None
+    endings = {"evicted": LIVE_STATUSES, "faded": LIVE_STATUSES, "vanished": ("reappeared",)}
+    return next((fact for fact in later if fact.kind in endings.get(loss.kind, ())), None)
 
 
 _RECORD = ("seq", "at", "actor", "effective_at", "cap", "unit", "policy", "policy_version")
 _NO_PLACE: Row = {"remedies": ()} | dict.fromkeys(("rank", "tier", "line", "tie_break", "fade_sentence"))
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Fate:
     memory: Row
     explanation: Explanation
     """Its `status`, `cause` and `recorded_by` say what became of the memory."""
+    facts: list[Fact]
     simulated: Explanation | None = None
     """What the policy in view does, or did just before a loss that no policy caused."""
     simulated_on: datetime | None = None
-    facts: list[Fact] = field(default_factory=list)
     loss: Fact | None = None
     """None where nothing but a simulation loses it."""
     record: Row = field(default_factory=dict)
@@ -314,26 +286,19 @@ class Fate:
         return lost_here and self.explanation.recorded_by == "whyforget" and self.is_marked
 
 
-def judge(audit: Audit, complaint: Complaint, memory: Row) -> Fate:
+def fate_of(audit: Audit, complaint: Complaint, memory: Row) -> Fate:
     case, period, date = audit.case, complaint.period, audit.date(memory["scope"])
     window = period or (Period(date, date) if date and audit.chosen_date else None)
     ledger = entries(case, memory["scope"], memory["id"])
     ledger = [entry for entry in ledger if window is None or entry["when"] <= window.end]
     decision = next(reversed(decisions(ledger)), None)
-    facts = facts_about(case, memory, complaint.words)
+    facts = _facts_about(case, memory, complaint.words)
     known = max(filter(None, [date, decision["effective_at"] if decision else None]), default=None)
     loss = _loss_in(window, facts, known)
 
     at = period.end if period and date and period.end < date else None
     simulated = audit.explain(memory, at)
-    found = Fate(
-        memory=memory,
-        explanation=simulated,
-        simulated=simulated,
-        simulated_on=at or date,
-        facts=facts,
-        mark=mark_of(ledger),
-    )
+    found = Fate(memory, simulated, facts, simulated, simulated_on=at or date, mark=_mark_of(ledger))
     if simulated.status == "future":
         return replace(found, explanation=replace(simulated, cause="recorded", recorded_by="source"))
     if loss is not None and loss.kind not in LIVE_STATUSES:
@@ -358,7 +323,7 @@ def judge(audit: Audit, complaint: Complaint, memory: Row) -> Fate:
     if applied != audit.policy or then != (applied.name, applied.cap, applied.unit):
         under = f"the policy now saved, {applied.name} at {cap_label(applied.cap, applied.unit)}"
         tried = replace(tried, remedies_under=under)
-    explanation = as_recorded(tried, decision)
+    explanation = _as_recorded(tried, decision)
     return replace(found, explanation=explanation, loss=loss, record=_record(decision), notes=tuple(notes))
 
 
@@ -377,7 +342,7 @@ def erased(entry: Row) -> Fate:
         decay=None,
     )
     memory = {"scope": entry["scope"], "id": entry["id"], "matched": "", "unowned": False}
-    return Fate(memory=memory, explanation=explanation, facts=[loss], loss=loss, record=_record(entry))
+    return Fate(memory, explanation, [loss], loss=loss, record=_record(entry))
 
 
 def _record(entry: Row) -> Row:
@@ -414,9 +379,8 @@ def _retired(audit: Audit, found: Fate, loss: Fact, decision: Row | None) -> Fat
         record = _record(loss.entry)
     elif decision and decision["kind"] == "retired" and loss.recorded_by:
         record = _record(decision)
-    explanation = replace(
-        explanation, cause="recorded" if loss.recorded_by else "unknown", recorded_by=loss.recorded_by
-    )
+    by = loss.recorded_by
+    explanation = replace(explanation, cause="recorded" if by else "unknown", recorded_by=by)
     notes = (signature(loss.entry),) if loss.entry else ()
     return replace(found, explanation=explanation, record=record, notes=notes)
 

@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from whyforget.claims.judge import Judge
 from whyforget.history.case import Case
 from whyforget.history.diff import Diff, diff
-from whyforget.history.exports import Export, in_order, snapshot_export
+from whyforget.history.exports import Export, in_order, without_gaps
 from whyforget.model.enforcement import Enforcement, Setup
 from whyforget.model.errors import InputError, Progress, choose_from
 from whyforget.model.policy import Policy
 from whyforget.model.store import Store
-from whyforget.model.times import ExportDate
+from whyforget.read.dating import given
 from whyforget.read.registry import traits_of
 from whyforget.sources.source import Source
 
@@ -54,33 +54,42 @@ class Saved(Source):
         return self.workspace.load(self.name, self.snapshot)
 
     def exports(self) -> list[Export]:
-        return [export.loaded for export in self.unloaded_exports()]
+        return [
+            self._export(each)
+            for each in self.workspace.snapshots(self.name)
+            if self.snapshot in (None, each.number)
+        ]
 
-    def unloaded_exports(self) -> list["UnloadedExport"]:
-        listed = self.workspace.snapshots(self.name)
-        return [UnloadedExport(self, each) for each in listed if self.snapshot in (None, each.number)]
+    def _export(self, snapshot: "Snapshot") -> Export:
+        """Beside the other snapshots, each memory has its id in the newest one that holds it."""
+        from whyforget.workspace.following import Following
+        from whyforget.workspace.snapshots import load
 
-    def case(self, ledger: Callable[..., Any], prepare: Callable[[Store], Store], *now: Export) -> Case:
-        """Of all its snapshots, and of its live store as it is `now`."""
-        from whyforget.workspace import snapshots
-        from whyforget.workspace.saved_case import SavedCase
+        def store() -> Store:
+            with self.workspace.reading(self.name) as saved:
+                held = load(saved, snapshot.number)
+                return without_gaps(held if self.snapshot else Following(saved).store(held, snapshot.number))
 
-        with self.workspace.reading(self.name) as (connection, row):
-            rows = snapshots.snapshot_rows(connection, row)
-            described = {each.number: each for each in snapshots.described(connection, row)}
-        exports = [UnloadedExport(self, described[each.number]) for each in rows]
-        return SavedCase(
-            [*exports, *now], ledger, prepare, workspace=self.workspace, name=self.name, snapshots=rows
-        )
+        return Export(store, snapshot.date)
+
+    def case(self, store: Store, ledger: Callable[..., Any], prepare: Callable[[Store], Store]) -> Case:
+        """Of its snapshots. If the `store` in hand is the live one, that is the newest export."""
+        from whyforget.workspace.snapshots import described
+        from whyforget.workspace.versions import SavedCase
+
+        if self.snapshot is not None:
+            return Case(self.exports(), ledger, prepare)
+        with self.workspace.reading(self.name) as saved:
+            rows, exports = saved.snapshots(), list(map(self._export, described(saved)))
+        if (listed := store.as_listed) is not None and listed.marks is not None:
+            now = given(store, listed.marks.read_at)
+            exports.append(Export(without_gaps(now), now.export_date))
+        return SavedCase(exports, ledger, prepare, partial(self.workspace.reading, self.name), rows)
 
     def withdrawn(self) -> Iterator[Store]:
         for snapshot in self.workspace.snapshots(self.name, withdrawn=True):
             if snapshot.withdrawn:
                 yield self.workspace.load(self.name, snapshot.number, withdrawn=True)
-
-    def erased_users(self) -> set[str]:
-        """Those of whom any memory was erased."""
-        return set(self.workspace.log(self.name, kinds=["erase"])["scope"])
 
     def policy(self) -> Policy | None:
         return self.workspace.saved_policy(self.name)
@@ -90,32 +99,6 @@ class Saved(Source):
 
     def enforcement(self) -> Enforcement:
         return self.workspace.enforcement(self.name)
-
-
-class UnloadedExport(Export):
-    """A snapshot, whose memories are loaded only if its `store` is asked for."""
-
-    _saved: Saved
-    _snapshot: "Snapshot"
-
-    def __init__(self, saved: Saved, snapshot: "Snapshot") -> None:
-        vars(self).update(
-            _saved=saved, _snapshot=snapshot, taken_at=snapshot.date.at, estimated=snapshot.estimated
-        )
-
-    @cached_property
-    def loaded(self) -> Export:
-        saved = self._saved
-        store = saved.workspace.load(saved.name, self._snapshot.number, aligned=saved.snapshot is None)
-        return snapshot_export(store, self.taken_at)
-
-    @property
-    def store(self) -> Store:
-        return self.loaded.store
-
-    @property
-    def date(self) -> ExportDate:
-        return self._snapshot.date
 
 
 def changes_between(
@@ -134,13 +117,12 @@ def changes_between(
     if scope is not None and scope not in scopes:
         raise InputError("`scope`", f"neither export has a user {scope!r}", choose_from(scope, scopes))
     if known is not None and not traits_of(known.format).is_history:
-        raise InputError(
-            known.name, "this is not a mem0 history", "Name mem0's history.db, or leave out `history`"
-        )
-    exports, erased = in_order(stores, known), set()
+        mend = "Name mem0's history.db, or leave out `history`"
+        raise InputError(known.name, "this is not a mem0 history", mend)
+    erased: set[str] = set()
     for place, source in enumerate((old, new)):
         if isinstance(source, Saved):
-            export = exports[place]
-            exports[place] = snapshot_export(export.listed or export.store, export.taken_at, export.history)
-            erased |= source.erased_users()
-    return diff(exports[0], exports[1], scope=scope, erased=erased, judge=judge, progress=progress)
+            stores[place] = without_gaps(stores[place])
+            erased.update(source.workspace.log(source.name, kinds=["erase"])["scope"])
+    earlier, later = in_order(stores, known)
+    return diff(earlier, later, scope, erased, judge, progress)

@@ -1,13 +1,14 @@
 """The record: the ledger, snapshots, erasure and the pass."""
 
 __all__ = [
-    "entries",
+    "following",
+    "importing",
     "location",
     "log_erasure",
     "marking",
-    "saved_case",
     "snapshots",
     "tables",
     "tombstones",
+    "versions",
     "workspace",
 ]

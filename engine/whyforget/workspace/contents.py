@@ -4,25 +4,94 @@ A record's position moves whenever an earlier memory comes or goes, and so does 
 Both are therefore cut out of its line and kept in the listing. Putting them back gives the same bytes.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import replace
+import json
+import zlib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from itertools import compress
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 import sqlalchemy as sa
+from numpy.typing import NDArray
 from sqlalchemy.engine import Connection
 
+from whyforget.model.errors import InputError
+from whyforget.model.record import RECORD
+from whyforget.model.store import Store
 from whyforget.read.identity import UUID, renumbering
-from whyforget.workspace import listings, withdrawals
-from whyforget.workspace.listings import Listing, Numbers
-from whyforget.workspace.tables import LISTINGS, SNAPSHOTS, USES, VERSIONS, among, insert_rows, read_frame
+from whyforget.workspace.open_store import SnapshotRows
+from whyforget.workspace.tables import LISTINGS, USES, VERSIONS, among, insert_rows, moments, read_frame
 
-RECORD_ROW = pl.Schema({"number": pl.Int64, **dict.fromkeys(("scope", "memory_id", "record"), pl.String)})
-USE_ROW = pl.Schema({"number": pl.Int64, **dict.fromkeys(("scope", "memory_id", "at"), pl.String)})
-_VERSION, _USE = RECORD_ROW.names()[1:], USE_ROW.names()[1:]
+Numbers = NDArray[np.int64]
+_NUMBERS = ("versions", "numbers", "positions", "uses", "use_numbers")
+_VERSION, _USE = ["scope", "memory_id", "record"], ["scope", "memory_id", "at"]
 _POSITION, _ID = ',"position":', ',"id":"'
+
+
+class DamagedError(InputError):
+    def __init__(self, entry: int) -> None:
+        problem = f"the snapshot that entry {entry} imported is damaged"
+        super().__init__("`workspace`", problem, "Run `verify`, and go back to a copy of the workspace")
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Which stored rows a snapshot holds and in what order, in a few bytes a memory at most."""
+
+    snapshot_id: int
+    store_key: str
+    versions: Numbers
+    """Each record's row of `versions`."""
+    numbers: Numbers
+    """Each record's place in the export. Erasure leaves gaps."""
+    positions: Numbers
+    ids: list[str | None]
+    """Each record's id if that does not last, else None. Empty if they all last."""
+    uses: Numbers
+    use_numbers: Numbers
+
+    def save(self, connection: Connection) -> None:
+        # Neighbours mostly differ by one, so their differences compress to almost nothing.
+        data = {name: np.diff(getattr(self, name), prepend=0).astype("<i8").tobytes() for name in _NUMBERS}
+        data["ids"] = json.dumps(self.ids).encode()
+        row = vars(self) | {name: zlib.compress(each) for name, each in data.items()}
+        connection.execute(LISTINGS.delete().filter_by(snapshot_id=self.snapshot_id))
+        connection.execute(LISTINGS.insert().values(**row, memories=len(self.versions)))
+
+    @classmethod
+    def unpacked(cls, row: sa.Row[Any]) -> Self:
+        try:
+            data = {name: zlib.decompress(getattr(row, name)) for name in _NUMBERS}
+            numbers = {name: np.frombuffer(each, "<i8").cumsum() for name, each in data.items()}
+            found = cls(row.snapshot_id, row.store_key, ids=json.loads(zlib.decompress(row.ids)), **numbers)
+            sizes = {*map(len, (found.versions, found.numbers, found.positions, found.ids or found.numbers))}
+        except (zlib.error, ValueError, TypeError):
+            raise DamagedError(row.snapshot_id) from None
+        if len(sizes) > 1 or len(found.uses) != len(found.use_numbers):
+            raise DamagedError(row.snapshot_id)
+        return found
+
+
+def listings(connection: Connection, ids: list[int]) -> Iterator[Listing]:
+    """Of the snapshots with these ids, unpacked one at a time."""
+    query = sa.select(LISTINGS).where(among(connection, LISTINGS.c.snapshot_id, ids))
+    rows = {row.snapshot_id: row for row in connection.execute(query)}
+    for id in ids:
+        if id not in rows:
+            raise DamagedError(id)
+        yield Listing.unpacked(rows[id])
+
+
+def _listed_ids(connection: Connection, store_key: str) -> list[int]:
+    """Of the snapshots that were not pruned, in the order imported."""
+    return sorted(connection.scalars(sa.select(LISTINGS.c.snapshot_id).filter_by(store_key=store_key)))
+
+
+def _rows(connection: Connection, table: sa.Table, columns: list[str], ids: Numbers) -> pl.DataFrame:
+    query = sa.select(*table.c["id", *columns]).where(among(connection, table.c.id, np.unique(ids).tolist()))
+    return read_frame(connection, query)
 
 
 def _around(key: str) -> tuple[pl.Expr, pl.Expr]:
@@ -51,69 +120,84 @@ def _cut(records: pl.DataFrame, format: str) -> pl.DataFrame:
     return cut.collect()
 
 
-def with_passing_ids(rows: pl.DataFrame) -> pl.DataFrame:
-    """With each `passing_id` back in its `memory_id` and its line."""
-    head, rest = _around(_ID)
-    return rows.with_columns(
-        record=pl.coalesce(head + pl.col("passing_id") + rest, "record"),
-        memory_id=pl.coalesce("passing_id", "memory_id"),
+def listed_versions(connection: Connection, ids: list[int]) -> pl.DataFrame:
+    """Each snapshot's versions in order, with their ids put back. `export` is its place among `ids`."""
+    rows = pl.concat(
+        pl.DataFrame({"id": each.versions, "number": each.numbers, "position": each.positions}).with_columns(
+            export=export,
+            passing_id=pl.Series(each.ids, dtype=pl.String) if each.ids else pl.lit(None, pl.String),
+        )
+        for export, each in enumerate(listings(connection, ids))
     )
+    rows = rows.join(
+        _rows(connection, VERSIONS, _VERSION, rows["id"].to_numpy()), "id", maintain_order="left"
+    )
+    if not rows["passing_id"].count():
+        return rows
+    head, rest = _around(_ID)
+    record = pl.coalesce(head + pl.col("passing_id") + rest, "record")
+    return rows.with_columns(record=record, memory_id=pl.coalesce("passing_id", "memory_id"))
 
 
-def _listed(connection: Connection, table: sa.Table, columns: Sequence[str], ids: Numbers) -> pl.DataFrame:
-    query = sa.select(table.c.id, *table.c[*columns])
-    return read_frame(connection, query.where(among(connection, table.c.id, np.sort(ids).tolist())))
+def _with_positions(rows: pl.DataFrame) -> pl.DataFrame:
+    (head, rest), position = _around(_POSITION), pl.col("position")
+    placed = pl.when(position != 0).then(head + position.cast(pl.String) + rest.str.strip_prefix("0"))
+    return rows.lazy().with_columns(record=pl.coalesce(placed, "record")).collect()
 
 
 def records(connection: Connection, snapshot_id: int) -> pl.DataFrame:
-    """A snapshot's `RECORD_ROW`s, in order. It reads no row of any other snapshot."""
-    return records_of_each(connection, [snapshot_id]).drop("snapshot_id")
-
-
-def records_of_each(connection: Connection, snapshot_ids: list[int]) -> pl.DataFrame:
-    """Each snapshot's `RECORD_ROW`s in order, with its `snapshot_id`. A row that they share is read once."""
-    held = list(listings.each_of(connection, snapshot_ids))
-    columns = {"id": "versions", "number": "numbers", "position": "positions"}
-    rows = pl.DataFrame(
-        {name: np.hstack([getattr(each, of) for each in held]) for name, of in columns.items()}
-    )
-    sizes = [len(each.versions) for each in held]
-    rows = rows.with_columns(snapshot_id=np.repeat([each.snapshot_id for each in held], sizes))
-    if passing := any(each.ids for each in held):
-        ids = [id for each, size in zip(held, sizes, strict=True) for id in each.ids or [None] * size]
-        rows = rows.with_columns(passing_id=pl.Series(ids, dtype=pl.String))
-    stored = _listed(connection, VERSIONS, _VERSION, rows["id"].unique().to_numpy())
-    rows = rows.join(stored, "id", maintain_order="left")
-    head, rest = _around(_POSITION)
-    placed = pl.when(pl.col("position") != 0).then(
-        head + pl.col("position").cast(pl.String) + rest.str.strip_prefix("0")
-    )
-    rows = rows.lazy().with_columns(record=pl.coalesce(placed, "record")).collect()
-    return (with_passing_ids(rows) if passing else rows).select("snapshot_id", *RECORD_ROW)
+    """A snapshot's records as they were saved, in order. It reads no row of any other snapshot."""
+    return _with_positions(listed_versions(connection, [snapshot_id])).select("number", *_VERSION)
 
 
 def uses(connection: Connection, snapshot_id: int) -> pl.DataFrame:
-    """A snapshot's `USE_ROW`s, in order."""
-    listing = listings.of(connection, snapshot_id)
+    [listing] = listings(connection, [snapshot_id])
     rows = pl.DataFrame({"id": listing.uses, "number": listing.use_numbers})
-    held = _listed(connection, USES, _USE, listing.uses)
-    return rows.join(held, "id", maintain_order="left").select(USE_ROW.names())
+    return rows.join(_rows(connection, USES, _USE, listing.uses), "id", maintain_order="left").drop("id")
+
+
+def decoded(lines: pl.Series) -> pl.DataFrame:
+    """Saved lines, exactly as saved. A file reader would tidy them and fill fields from their metadata."""
+    if lines.is_empty():
+        return RECORD.to_frame()
+    times = [name for name, kind in RECORD.items() if kind.is_temporal()]
+    written = {name: kind for name, kind in RECORD.items() if name != "metadata"}
+    written |= dict.fromkeys(times, pl.String())
+    written["rewordings"] = pl.List(pl.Struct({"content": pl.String, "replaced_at": pl.String}))
+    # Metadata is the last field, and within a JSON string its key's quotes would be escaped.
+    parts = lines.str.strip_suffix("}").str.splitn(',"metadata":', 2).struct.unnest()
+    fields = (parts["field_0"] + "}").str.json_decode(pl.Struct(written)).struct.unnest()
+    return fields.with_columns(
+        moments(pl.col(times)),
+        pl.col("rewordings").list.eval(pl.element().struct.with_fields(moments(pl.field("replaced_at")))),
+        metadata=parts["field_1"],
+    )
+
+
+def as_stores(connection: Connection, snapshots: SnapshotRows) -> list[Store]:
+    """Each snapshot with its records and nothing else. A row that they share is read once."""
+    rows = _with_positions(listed_versions(connection, [each.id for each in snapshots]))
+    held = decoded(rows["record"]).with_columns(rows["export"])
+    parts = held.partition_by("export", as_dict=True, include_key=False)
+    return [
+        Store(name="", format=each.format, records=parts.get((export,), RECORD.to_frame()))
+        for export, each in enumerate(snapshots)
+    ]
 
 
 def add(
     connection: Connection, store_key: str, id: int, format: str, records: pl.DataFrame, uses: pl.DataFrame
 ) -> None:
     """Store a snapshot's rows. Its `id` is above that of every snapshot that the store has."""
-    earlier = listings.snapshot_ids(connection, store_key)
-    last = listings.of(connection, earlier[-1]).versions if earlier else np.empty(0, np.int64)
-    cut = _cut(records, format)
-    known = _listed(connection, VERSIONS, _VERSION, last)
+    earlier = _listed_ids(connection, store_key)[-1:]
+    last = next((each.versions for each in listings(connection, earlier)), np.empty(0, np.int64))
+    cut, known = _cut(records, format), _rows(connection, VERSIONS, _VERSION, last)
     if earlier:  # a changed memory may be as it was in some other snapshot
         changed = cut.join(known, _VERSION, "anti")["memory_id"].unique().to_list()
         query = sa.select(*VERSIONS.c["id", *_VERSION, "store_key"])
         older = read_frame(connection, query.where(among(connection, VERSIONS.c.memory_id, changed)))
         known = pl.concat([known, older.filter(store_key=store_key).drop("store_key")])
-    versions, new = _stored(connection, VERSIONS, store_key, cut.select(_VERSION), known, stood=str(id))
+    versions, new = _stored(connection, VERSIONS, cut[_VERSION], known, store_key=store_key, stood=str(id))
     if turned := np.setdiff1d(np.setxor1d(versions, last), new).tolist():
         update = VERSIONS.update().where(among(connection, VERSIONS.c.id, turned))
         connection.execute(update.values(stood=VERSIONS.c.stood + f",{id}"))
@@ -121,25 +205,16 @@ def add(
     since = USES.c.at.is_(None) | (USES.c.at >= (uses["at"].min() or "9"))
     logged = sa.select(*USES.c["id", *_USE]).filter_by(store_key=store_key).where(since)
     known = read_frame(connection, logged if uses.height else logged.where(sa.false()))
-    Listing(
-        id,
-        store_key,
-        versions,
-        cut["number"].to_numpy(),
-        cut["position"].to_numpy(),
-        cut["passing_id"].to_list() if cut["passing_id"].count() else [],
-        _stored(connection, USES, store_key, uses.select(_USE), known)[0],
-        uses["number"].to_numpy(),
-    ).save(connection)
+    used, _ = _stored(connection, USES, uses[_USE], known, store_key=store_key)
+    numbers, positions, use_numbers = (
+        each.to_numpy() for each in (*cut["number", "position"], uses["number"])
+    )
+    ids = cut["passing_id"].to_list() if cut["passing_id"].count() else []
+    Listing(id, store_key, versions, numbers, positions, ids, used, use_numbers).save(connection)
 
 
 def _stored(
-    connection: Connection,
-    table: sa.Table,
-    store_key: str,
-    rows: pl.DataFrame,
-    known: pl.DataFrame,
-    **more: str,
+    connection: Connection, table: sa.Table, rows: pl.DataFrame, known: pl.DataFrame, **constant: str
 ) -> tuple[Numbers, Numbers]:
     """Insert the rows that are not `known`. Gives every row's id, and the new ids."""
     last = connection.scalar(sa.select(sa.func.max(table.c.id))) or 0
@@ -147,47 +222,35 @@ def _stored(
     every = every.with_columns(first=pl.col("index").first().over(rows.columns))
     every = every.with_columns(is_new=pl.col("id").is_null() & (pl.col("index") == pl.col("first")))
     every = every.with_columns(pl.col("id").fill_null(pl.col("is_new").cum_sum().cast(pl.Int64) + last))
-    constant = (pl.lit(value).alias(name) for name, value in {"store_key": store_key, **more}.items())
-    new = every.filter("is_new").with_columns(constant)
+    new = every.filter("is_new").with_columns(**{name: pl.lit(value) for name, value in constant.items()})
     insert_rows(connection, table, new.select(table.c.keys()).rows())
     return every["id"].gather(every["first"][known.height :]).to_numpy(), new["id"].to_numpy()
 
 
 def remove(connection: Connection, store_key: str, versions: Collection[int]) -> None:
     """Delete versions. Each snapshot that held one also loses that memory's uses."""
-    chosen = among(connection, VERSIONS.c.id, list(versions))
-    gone = read_frame(connection, sa.select(*VERSIONS.c["id", "scope", "memory_id"]).where(chosen))
+    gone = _rows(connection, VERSIONS, ["scope", "memory_id"], np.array(list(versions), np.int64))
     theirs = among(connection, USES.c.scope, gone["scope"].unique().to_list())
     query = sa.select(*USES.c["id", "scope", "memory_id"]).where(USES.c.store_key == store_key, theirs)
-    uses = read_frame(connection, query)
-    uses_of = {
-        tuple(memory): ids for *memory, ids in uses.group_by("scope", "memory_id").agg("id").iter_rows()
-    }
+    uses_of = read_frame(connection, query).rows_by_key(["scope", "memory_id"])
     names = {id: (scope, memory_id) for id, scope, memory_id in gone.iter_rows()}
-    for listing in listings.every(connection, store_key):
+    for listing in listings(connection, _listed_ids(connection, store_key)):
         stays = ~np.isin(listing.versions, list(names))
         if stays.all():
             continue
-        lost: list[int] = []
+        lost: list[Any] = []
         for place in np.flatnonzero(~stays):
             scope, id = names[listing.versions[place]]
             lost += uses_of.get((scope, (listing.ids and listing.ids[place]) or id), [])
         used = ~np.isin(listing.uses, lost)
-        replace(
-            listing,
-            versions=listing.versions[stays],
-            numbers=listing.numbers[stays],
-            positions=listing.positions[stays],
-            ids=list(compress(listing.ids, stays)),
-            uses=listing.uses[used],
-            use_numbers=listing.use_numbers[used],
-        ).save(connection)
+        left = {name: getattr(listing, name)[used if name.startswith("use") else stays] for name in _NUMBERS}
+        replace(listing, ids=list(compress(listing.ids, stays)), **left).save(connection)
     tidy(connection, store_key)
 
 
 def tidy(connection: Connection, store_key: str) -> None:
     """After listings changed: delete the rows that none holds, and note where the others now stand."""
-    misplaced, unused = _out_of_step(connection, store_key)
+    misplaced, unused = out_of_step(connection, store_key)
     unlisted = misplaced.filter(pl.col("stood").is_null())["id"].to_list()
     for table, ids in ((VERSIONS, unlisted), (USES, unused)):
         connection.execute(table.delete().where(among(connection, table.c.id, ids)))
@@ -195,13 +258,13 @@ def tidy(connection: Connection, store_key: str) -> None:
         connection.execute(VERSIONS.update().where(among(connection, VERSIONS.c.id, ids)).values(stood=stood))
 
 
-def _out_of_step(connection: Connection, store_key: str) -> tuple[pl.DataFrame, list[int]]:
+def out_of_step(connection: Connection, store_key: str) -> tuple[pl.DataFrame, list[int]]:
     """The versions whose `stood` is wrong, with the right one (null if in no snapshot); and unlisted uses."""
     versions = read_frame(connection, sa.select(*VERSIONS.c["id", "stood"]).filter_by(store_key=store_key))
     uses = read_frame(connection, sa.select(USES.c.id).filter_by(store_key=store_key))["id"].to_numpy()
     ids, turns = versions["id"].to_numpy(), [pl.DataFrame(schema={"id": pl.Int64, "turn": pl.String})]
     stood = np.zeros(len(ids), bool)
-    for listing in listings.every(connection, store_key):
+    for listing in listings(connection, _listed_ids(connection, store_key)):
         stands = np.isin(ids, listing.versions)
         turned = pl.DataFrame({"id": ids[stands != stood]})
         turns.append(turned.with_columns(turn=pl.lit(str(listing.snapshot_id))))
@@ -209,32 +272,3 @@ def _out_of_step(connection: Connection, store_key: str) -> tuple[pl.DataFrame, 
     right = pl.concat(turns).group_by("id").agg(right=pl.col("turn").str.join(","))
     wrong = versions.join(right, "id", "left").filter(pl.col("stood").ne_missing(pl.col("right")))
     return wrong.select("id", stood="right"), uses.tolist()
-
-
-def faults(connection: Connection, names: dict[str, str]) -> Iterator[str]:
-    """What no seal covers: rows that no snapshot lists, and each version's note of where it stood."""
-    pruned = {(key, number) for key in names for number in withdrawals.pruned(connection, key)}
-    rows = connection.execute(sa.select(SNAPSHOTS))
-    snapshots = {row.id: row.store_key for row in rows if (row.store_key, row.number) not in pruned}
-    for id, key, memories in connection.execute(
-        sa.select(*LISTINGS.c["snapshot_id", "store_key", "memories"])
-    ).all():
-        with suppress(listings.DamagedError):  # which is said below
-            if snapshots.pop(id, None) != key or memories != len(listings.of(connection, id).versions):
-                yield f"listing {id} does not fit its snapshot"
-    yield from (
-        f"the snapshot that entry {id} imported was emptied, and no pruning accounts for that"
-        for id in snapshots
-    )
-    for key in connection.scalars(
-        sa.union(*(sa.select(table.c.store_key) for table in (VERSIONS, USES, LISTINGS)))
-    ).all():
-        name = names.get(key, "a missing store")
-        try:
-            misplaced, unused = _out_of_step(connection, key)
-        except listings.DamagedError as error:
-            yield error.problem
-            continue
-        for id, stood in misplaced.sort("id").iter_rows():
-            yield f"version {id} of {name} {'misstates where it stood' if stood else 'is in no snapshot'}"
-        yield from (f"use {id} of {name} is in no snapshot" for id in unused)

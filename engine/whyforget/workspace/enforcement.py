@@ -1,6 +1,5 @@
 """Saving and reading what a name remembers of its live store."""
 
-import hmac
 import json
 import os
 import tomllib
@@ -13,63 +12,62 @@ from sqlalchemy.engine import Connection
 from whyforget.model.enforcement import Enforcement, Setup, Tally
 from whyforget.model.policy import Policy
 from whyforget.model.record import MARKS
-from whyforget.workspace import decisions, documents, ledger, withdrawals
+from whyforget.workspace import decisions, documents, ledger
 from whyforget.workspace.ledger import Entry
-from whyforget.workspace.tables import LEDGER, STORES, StoreRow
+from whyforget.workspace.open_store import OpenStore, every_store
+from whyforget.workspace.tables import LEDGER
 
 
-def digest(row: StoreRow, place: str) -> str:
+def digest(saved: OpenStore, place: str) -> str:
     """An address may name a person, so the chain holds only this."""
-    return hmac.digest(row.secret.encode(), os.fsencode(place), "sha256").hex()[:16]
+    return saved.digest(os.fsencode(place))[:16]
 
 
 def names_of(connection: Connection, place: str) -> dict[str, bool]:
     """The names that a live store is saved under, the likeliest first, and whether each has synced it."""
     found = []
-    for stored in connection.execute(sa.select(STORES)).mappings().all():
-        row = StoreRow(**stored)
+    for saved in every_store(connection).values():
         query = sa.select(LEDGER.c.seq, LEDGER.c.facts).where(
-            LEDGER.c.store_key == row.key, LEDGER.c.facts.contains('"source"')
+            LEDGER.c.store_key == saved.key, LEDGER.c.facts.contains('"source"')
         )
         for kind in ("sync", "save"):
             last = connection.execute(
                 query.filter_by(kind=kind).order_by(LEDGER.c.seq.desc()).limit(1)
             ).first()
-            if last and json.loads(last.facts)["source"] == digest(row, place):
-                found.append((kind == "sync", last.seq, row.name))
+            if last and json.loads(last.facts)["source"] == digest(saved, place):
+                found.append((kind == "sync", last.seq, saved.name))
                 break
     return {name: has_synced for has_synced, _, name in sorted(found, reverse=True)}
 
 
-def setup_of(connection: Connection, row: StoreRow) -> Setup:
-    return Setup.model_validate(tomllib.loads(documents.text(connection, row, "setup") or ""))
+def setup_of(saved: OpenStore) -> Setup:
+    return Setup.model_validate(tomllib.loads(documents.text(saved, "setup") or ""))
 
 
-def remember(connection: Connection, row: StoreRow, setup: Setup, place: str | None, actor: str) -> None:
+def remember(saved: OpenStore, setup: Setup, place: str | None, actor: str) -> None:
     """`place` is the live store's, if it is one. Nothing is written if nothing is new."""
-    is_known = place is None or row.name in names_of(connection, place)
-    if is_known and setup == setup_of(connection, row):
+    is_known = place is None or saved.name in names_of(saved.connection, place)
+    if is_known and setup == setup_of(saved):
         return
     body = tomli_w.dumps(setup.model_dump(exclude_defaults=True))
-    facts: dict[str, str | int] = {"setup_version": documents.save(connection, row, "setup", body)}
+    facts: dict[str, str | int] = {"setup_version": documents.save(saved, "setup", body)}
     if place is not None:
-        facts["source"] = digest(row, place)
-    ledger.append(connection, row, actor, [Entry("save", None, facts)])
+        facts["source"] = digest(saved, place)
+    ledger.append(saved, actor, [Entry("save", None, facts)])
 
 
-def sign_off_of(connection: Connection, row: StoreRow, policy: Policy) -> int | None:
+def sign_off_of(saved: OpenStore, policy: Policy) -> int | None:
     """The last sign-off that stands, if it is of this very policy."""
-    entries = withdrawals.facts_of(connection, row, "sign-off", "undo")
-    undone = {facts.get("undoes") for facts in entries.values()}
-    valid = [seq for seq, facts in entries.items() if "undoes" not in facts and seq not in undone]
-    if valid and decisions.saved_policy(connection, row, entries[valid[-1]]["policy_version"]) == policy:
+    entries = saved.in_force("sign-off")
+    valid = list(entries)
+    if valid and documents.saved_policy(saved, entries[valid[-1]]["policy_version"]) == policy:
         return valid[-1]
     return None
 
 
-def enforcement_of(connection: Connection, row: StoreRow) -> Enforcement:
+def enforcement_of(saved: OpenStore) -> Enforcement:
     about_the_store = sa.select(LEDGER.c.kind, LEDGER.c.at, LEDGER.c.facts).where(
-        LEDGER.c.store_key == row.key,
+        LEDGER.c.store_key == saved.key,
         LEDGER.c.kind.in_(("apply", "sync", "stopped", "restore")),
         LEDGER.c.memory_key.is_(None),
     )
@@ -77,7 +75,7 @@ def enforcement_of(connection: Connection, row: StoreRow) -> Enforcement:
     since = last_pass = paused = None
     passes: list[datetime] = []
     tallies: list[Tally] = []
-    for kind, written, recorded in connection.execute(about_the_store.order_by(LEDGER.c.seq)):
+    for kind, written, recorded in saved.rows(about_the_store.order_by(LEDGER.c.seq)):
         at, facts = datetime.fromisoformat(written), json.loads(recorded)
         if kind == "apply":
             applied = facts
@@ -94,24 +92,24 @@ def enforcement_of(connection: Connection, row: StoreRow) -> Enforcement:
                 if version != applied.get("policy_version"):
                     since, tallies = at, []
                 version, held = applied.get("policy_version"), facts.get("held", 0)
-    policy = None if version is None else decisions.saved_policy(connection, row, version)
+    policy = None if version is None else documents.saved_policy(saved, version)
     changes = sa.select(sa.func.max(LEDGER.c.seq)).where(
-        LEDGER.c.store_key == row.key, LEDGER.c.kind.in_(("sync", "restore", *MARKS))
+        LEDGER.c.store_key == saved.key, LEDGER.c.kind.in_(("sync", "restore", *MARKS))
     )
-    signed = sign_off_of(connection, row, policy) if policy else None
+    signed = sign_off_of(saved, policy) if policy else None
     return Enforcement(
-        name=row.name,
-        setup=setup_of(connection, row),
+        name=saved.name,
+        setup=setup_of(saved),
         policy=policy,
         since=since if policy else None,
         sign_off=signed,
-        target=withdrawals.facts_of(connection, row, "sign-off")[signed].get("target") if signed else None,
+        target=saved.facts("sign-off")[signed].get("target") if signed else None,
         passes=tuple(passes),
         tallies=tuple(tallies) if policy else (),
         last_pass=last_pass,
-        as_of=decisions.earliest_date(connection, row),
+        as_of=decisions.earliest_date(saved),
         held=held,
         paused=paused,
         stopped_by=stopped_by,
-        last_change=connection.scalar(changes) or 0,
+        last_change=saved.connection.scalar(changes) or 0,
     )

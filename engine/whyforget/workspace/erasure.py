@@ -1,12 +1,10 @@
-"""Erasure and pruning, the only destructive acts. The chain keeps that they happened, and no words."""
+"""Destroying every wording of a memory, or all of a user. The chain keeps that it happened, and no words."""
 
 import json
 import tomllib
 from collections.abc import Collection, Iterator, Sequence
-from datetime import UTC, date, datetime, time, timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import polars as pl
 import sqlalchemy as sa
 import tomli_w
@@ -14,147 +12,104 @@ from sqlalchemy.engine import Connection
 
 from whyforget.model.errors import AlreadyErasedError, InputError, choose_from
 from whyforget.model.exam import Question
-from whyforget.model.previews import Effects, Held, Pruning, Touched
+from whyforget.model.previews import Effects, Held, Touched
 from whyforget.model.record import Identity
 from whyforget.model.text import mentions
-from whyforget.model.times import to_utc
-from whyforget.read.exams import read_exam
-from whyforget.read.files import File
 from whyforget.read.rows import dump_json
-from whyforget.workspace import contents, database, ledger, listings, seals, snapshots, versions, withdrawals
+from whyforget.workspace import contents, database, documents, ledger, seals, snapshots
+from whyforget.workspace.actions import check_one_user, no_memory
 from whyforget.workspace.following import Following
 from whyforget.workspace.ledger import Entry
+from whyforget.workspace.open_store import Facts, OpenStore, every_store
 from whyforget.workspace.quotations import Erased, core, is_quotable, tombstones_for
-from whyforget.workspace.seals import Sealed
 from whyforget.workspace.tables import (
     DETAILS,
     DOCUMENTS,
+    ITS_MEMORY,
+    ITS_WORDS,
     LEDGER,
-    LISTINGS,
     MEMORY_KEYS,
-    STORES,
     TOMBSTONES,
     VERSIONS,
-    StoreRow,
     TombstoneRow,
-    read_frame,
-    stamp,
+    among,
 )
 from whyforget.workspace.tombstones import Eraser, wordings_of
-
-
-class Version(NamedTuple):
-    """A version of a memory. Where ids do not last it has a row for each snapshot, to be followed from."""
-
-    version: int
-    scope: str
-    memory_id: str
-    record: str
-    snapshots: tuple[int, ...]
+from whyforget.workspace.versions import Version, versions_in
 
 
 class _Share:
     """One store's share of an erasure. A memory is named by its user and the id that it is shown by."""
 
-    def __init__(self, connection: Connection, store: StoreRow) -> None:
-        self.connection, self.store = connection, store
-        self.eraser = Eraser(connection, store.key, [])
-        self._following = Following(connection, store, snapshots.snapshot_rows(connection, store))
+    def __init__(self, saved: OpenStore) -> None:
+        self.saved, self.eraser, self._following = saved, Eraser(saved, []), Following(saved)
         self.pruned: list[Identity] = []
         """The memory meant, if only pruned snapshots held it. The ledger may still have words about it."""
         self.whole_user: str | None = None
-        self._snapshots = snapshots.snapshot_rows(connection, store, withdrawn=True)
-        numbers = {each.id: each.number for each in self._snapshots}
-        self._aligned = {(numbers[key[0]], *key[1:]): id for key, id in self._following.ids.items()}
+
+    def _shown(self, row: Version, id: str) -> str:
+        return self._following.ids.get((row.snapshots[-1], row.scope, id), id)
 
     def memory(self, row: Version) -> Identity:
-        id = self._aligned.get((row.snapshots[-1], row.scope, row.memory_id), row.memory_id)
-        return self.eraser.user(row.scope, row.memory_id), id
+        return self.eraser.user(row.scope, row.memory_id), self._shown(row, row.memory_id)
 
-    def _rows(self, *wanted: dict[str, str]) -> list[Version]:
-        """Oldest first."""
-        found = pl.concat(
-            versions.of(self.connection, self.store, self._snapshots, **each) for each in wanted
-        )
-        if self._aligned:
-            found = found.explode("snapshots").with_columns(pl.concat_list("snapshots"))
-        places = {each.number: place for place, each in enumerate(self._snapshots)}
-        rows = (Version._make((*row[:-1], tuple(row[-1]))) for row in found.iter_rows())
-        return sorted(rows, key=lambda row: places[row.snapshots[-1]])
+    def _versions(self, column: str, *values: str) -> list[Version]:
+        return versions_in(self.saved, self.saved.snapshots(withdrawn=True), column, values)
 
-    def records_of(self, id: str, scope: str | None) -> list[Version]:
-        """Those of the one memory meant, in every snapshot."""
-        stored = {id, *(key[2] for key, shown in self._aligned.items() if shown == id)}
-        rows = [
-            row for row in self._rows(*({"id": each} for each in sorted(stored))) if self.memory(row)[1] == id
-        ]
+    def versions_of(self, id: str, scope: str | None) -> list[Version]:
+        """Those of the one memory meant, oldest first."""
+        rows = self._versions("memory_id", *self._following.stored_ids(id))
+        rows = [row for row in rows if self.memory(row)[1] == id]
         users = {self.memory(row)[0] for row in rows if scope in (None, row.scope, self.memory(row)[0])}
-        pruned = {user for user, _ in self._once_held(memory_id=id) if scope in (None, user)} - users
-        if len(users | pruned) > 1:
-            problem = f"{len(users | pruned):,} users have a memory {id!r}"
-            raise InputError(
-                self.store.name, problem, f"Add `scope`. {choose_from('', sorted(users | pruned))}"
-            )
-        self.pruned = [(user, id) for user in pruned]
+        pruned = {user for user, _ in self._once_held(MEMORY_KEYS.c.memory_id == id) if scope in (None, user)}
+        check_one_user(self.saved, id, users | pruned)
+        self.pruned = [(user, id) for user in pruned - users]
         return [row for row in rows if self.memory(row)[0] in users]
 
-    def records_of_user(self, user: str) -> list[Version]:
+    def versions_of_user(self, user: str) -> list[Version]:
         self.whole_user = user
-        rows = self._rows(*({"scope": each} for each in sorted({user, ""})))
-        rows = [row for row in rows if self.memory(row)[0] == user]
-        self.pruned = sorted(self._once_held(scope=user) - set(map(self.memory, rows)))
+        rows = [row for row in self._versions("scope", user, "") if self.memory(row)[0] == user]
+        self.pruned = sorted(self._once_held(MEMORY_KEYS.c.scope == user) - set(map(self.memory, rows)))
         return rows
 
-    def _once_held(self, **which: str) -> set[Identity]:
+    def _once_held(self, which: sa.ColumnElement[bool]) -> set[Identity]:
         """After a pruning, the memories of which the ledger speaks, unless they were erased."""
-        if self._aligned or not withdrawals.pruned(self.connection, self.store.key):
+        if self._following.ids or not self.saved.pruned():
             return set()
-        query = sa.select(*MEMORY_KEYS.c["scope", "memory_id"]).filter_by(store_key=self.store.key, **which)
-        query = query.join(LEDGER, LEDGER.c.memory_key == MEMORY_KEYS.c.key)
-        entries = self.connection.execute(query.add_columns(LEDGER.c.kind).distinct()).all()
-        said = {((self.eraser.user(scope, id), id), kind) for scope, id, kind in entries}
+        entries = self.saved.rows(self.saved.about_memories().where(which))
+        said = {((self.eraser.user(scope, id), id), kind) for _, kind, scope, id in entries}
         return {memory for memory, _ in said if (memory, "erase") not in said}
 
     def find(
-        self,
-        tombstones: Sequence[TombstoneRow],
-        wordings: list[str],
-        own: set[Version],
-        leave: Collection[str],
+        self, stones: list[TombstoneRow], wordings: list[str], own: set[Version], leave: Collection[str]
     ) -> None:
-        """Work out the changes. `own` is the memory's own records, in whichever store."""
-        eraser = self.eraser = Eraser(self.connection, self.store.key, tombstones)
-        self.rows = self._rows(*({"scope": each} for each in sorted({tombstones[0].scope, ""})))
-        cleaned = (
-            (row, None if row in own else eraser.clean(row.scope, row.memory_id, row.record))
-            for row in self.rows
-        )
-        changes = [(row, line) for row, line in cleaned if line != row.record]
+        """Work out the changes. `own` is the memory's own versions, in whichever store."""
+        eraser = self.eraser = Eraser(self.saved, stones)
+        rows = self._versions("scope", stones[0].scope, "")
+        lines = (None if row in own else eraser.clean(row.scope, row.memory_id, row.record) for row in rows)
+        changes = [(row, line) for row, line in zip(rows, lines, strict=True) if line != row.record]
         self.left = {self.memory(row)[1] for row, line in changes if line is not None} & set(leave)
         self.changes = [(row, line) for row, line in changes if not line or self.memory(row)[1] not in leave]
         self.gone = [row for row, line in self.changes if line is None]
-        self._newest = {self.memory(row): row for row in self.rows}
+        self.staying = set(map(self.memory, set(rows) - set(self.gone)))
+        self._newest = {self.memory(row): row for row in rows}
         self.documents = list(self._changed_documents(wordings))
         self.details = self._details_to_erase()
 
     def _changed_documents(self, wordings: list[str]) -> Iterator[tuple[sa.Row[Any], str, list[str]]]:
         """Each policy or exam that changes, its new text, and the questions that it loses."""
-        query = sa.select(DOCUMENTS).filter_by(store_key=self.store.key).order_by(*DOCUMENTS.primary_key)
-        for row in self.connection.execute(query).all():
-            saved, lost = tomllib.loads(row.body), []
-            if (self.gone or self.pruned) and "question" in saved:
-                exam, _ = self._following.exam(read_exam(File("exam", row.body.encode())), row.version)
-                read = zip(saved["question"], exam.questions, strict=True)
-                lost = [written for written, question in read if self._is_about(question, wordings)]
+        for row in self.saved.rows(self.saved.select(DOCUMENTS).order_by("kind", "version")):
+            written, lost = tomllib.loads(row.body), []
+            if (self.gone or self.pruned) and "question" in written:
+                exam, _ = self._following.exam(documents.saved_exam(self.saved, row.version), row.version)
+                read = zip(written["question"], exam.questions if exam else (), strict=True)
+                lost = [each for each, question in read if self._is_about(question, wordings)]
             if self.whole_user:
-                parts = [*saved.get("question", ()), *saved.get("must_keep", ())]
+                parts = [*written.get("question", ()), *written.get("must_keep", ())]
                 lost += [each for each in parts if each.get("scope") == self.whole_user and each not in lost]
-            if (cleaned := self.eraser.clean_document(saved, lost)) != saved:
-                yield (
-                    row,
-                    tomli_w.dumps(cleaned),
-                    [self.eraser.without(None, each.get("id", "")) for each in lost],
-                )
+            if (cleaned := self.eraser.clean_document(written, lost)) != written:
+                names = [self.eraser.without(None, each.get("id", "")) for each in lost]
+                yield row, tomli_w.dumps(cleaned), names
 
     def _is_about(self, question: Question, wordings: list[str]) -> bool:
         if any(id in question.ids and question.scope in (None, user) for user, id in self.pruned):
@@ -164,23 +119,16 @@ class _Share:
             return True
         wanted = (*(each for group in question.needs for each in group), *question.forbids)
         phrases = [each.contains for each in wanted if not isinstance(each, str)]
-        return bool(
-            gone and phrases and pl.select(mentions(pl.lit(pl.Series(wordings)), phrases).any()).item()
-        )
+        if not (gone and phrases):
+            return False
+        return bool(pl.select(mentions(pl.lit(pl.Series(wordings)), phrases).any()).item())
 
     def _details_to_erase(self) -> list[int]:
         """Entries whose words go: those about an erased or quoting memory, and any that quotes it."""
-        rows = self.connection.execute(
-            sa.select(
-                DETAILS.c.seq, LEDGER.c.kind, MEMORY_KEYS.c.scope, MEMORY_KEYS.c.memory_id, DETAILS.c.words
-            )
-            .join(LEDGER, LEDGER.c.seq == DETAILS.c.seq)
-            .outerjoin(MEMORY_KEYS, MEMORY_KEYS.c.key == LEDGER.c.memory_key)
-            .where(LEDGER.c.store_key == self.store.key)
-        )
-        columns = {"seq": pl.Int64, **dict.fromkeys(("kind", "scope", "id", "words"), pl.String)}
-        entries = pl.DataFrame(list(map(tuple, rows)), columns, orient="row")
-        entries = self._following.entries(entries.with_columns(value=pl.lit("")))
+        named = MEMORY_KEYS.c.scope, MEMORY_KEYS.c.memory_id.label("id")
+        query = self.saved.select(LEDGER, "seq", "kind").add_columns(*named, DETAILS.c.words)
+        query = query.join(DETAILS, ITS_WORDS).outerjoin(MEMORY_KEYS, ITS_MEMORY)
+        entries = self._following.entries(self.saved.frame(query))
         quoting = {
             (scope, words)
             for scope, words in entries.select("scope", "words").unique().iter_rows()
@@ -189,7 +137,7 @@ class _Share:
         touched = {*self.pruned, *(self.memory(row) for row, _ in self.changes)}
         return sorted(
             seq
-            for seq, kind, scope, id, words in entries.select(*columns).iter_rows()
+            for seq, kind, scope, id, words in entries.iter_rows()
             if (scope, words) in quoting
             or (id is not None and kind != "erase" and (self.eraser.user(scope, id), id) in touched)
         )
@@ -206,18 +154,21 @@ class _Share:
         ]
 
     def touched(self) -> Touched:
+        erased = [Held(*memory, [], []) for memory in self.pruned] + self._held(
+            [(row, None) for row in self.gone]
+        )
         return Touched(
-            self.store.name,
+            self.saved.name,
             sorted({number for row, _ in self.changes for number in row.snapshots}),
-            [
-                *(Held(*memory, [], []) for memory in self.pruned),
-                *self._held([(row, None) for row in self.gone]),
-            ],
+            erased,
             self._held([(row, line) for row, line in self.changes if line is not None]),
             sorted({name for _, _, lost in self.documents for name in lost}),
             [f"{row.kind} {row.version}" for row, _, _ in self.documents],
             self.details,
         )
+
+    def _newest_of(self, user: str) -> dict[str, Version]:
+        return {id: row for (whose, id), row in self._newest.items() if whose == user}
 
     def similar_to(self, user: str, wordings: list[str]) -> list[tuple[str, str]]:
         """The user's memories that will still have the same characters, inside other words or left out."""
@@ -225,86 +176,66 @@ class _Share:
             [each.lower() for each in map(core, wordings) if is_quotable(each)],
             dict(self.changes),
         )
-        lines = {
-            id: changed.get(row, row.record) for (whose, id), row in self._newest.items() if whose == user
-        }
+        lines = {id: changed.get(row, row.record) for id, row in self._newest_of(user).items()}
         texts = {id: wordings_of(line)[-1] for id, line in lines.items() if line}
         return [(id, text) for id, text in texts.items() if any(each in text.lower() for each in cores)]
 
     def derived_from(self, memory: Identity) -> list[tuple[str, str]]:
-        mine = {id: row for (user, id), row in self._newest.items() if user == memory[0]}
+        mine = self._newest_of(memory[0])
         records = {id: json.loads(row.record) for id, row in mine.items()}
         sources = {
-            id: {
-                self._aligned.get((row.snapshots[-1], row.scope, cited), cited)
-                for cited in records[id].get("derived_from") or []
-            }
-            for id, row in mine.items()
+            id: {self._shown(mine[id], each) for each in records[id].get("derived_from") or []} for id in mine
         }
         reached = {memory[1]}
         while more := {id for id, cited in sources.items() if cited & reached} - reached:
             reached |= more
         return [(id, records[id]["content"]) for id in mine if id in reached and id != memory[1]]
 
-    def users_left(self) -> set[str]:
-        return {self.memory(row)[0] for row in set(self.rows) - set(self.gone)}
-
     def wholly_gone(self) -> list[Identity]:
         """Not a copy that is worded otherwise in some snapshot, and so lives on."""
-        staying = {self.memory(row) for row in set(self.rows) - set(self.gone)}
         gone = dict.fromkeys([*self.pruned, *map(self.memory, self.gone)])
-        return [memory for memory in gone if memory not in staying]
+        return [memory for memory in gone if memory not in self.staying]
 
     def carry_out(self) -> None:
-        execute = self.connection.execute
-        for saved, body, _ in self.documents:
-            this = {"store_key": saved.store_key, "kind": saved.kind, "version": saved.version}
-            execute(DOCUMENTS.update().filter_by(**this).values(body=body))
+        connection, key = self.saved.connection, self.saved.key
+        for row, body, _ in self.documents:
+            this = DOCUMENTS.update().filter_by(store_key=key, kind=row.kind, version=row.version)
+            connection.execute(this.values(body=body))
         for version, line in {row.version: line for row, line in self.changes if line is not None}.items():
-            stored = self.connection.scalar(sa.select(VERSIONS.c.memory_id).filter_by(id=version))
-            shared = line if stored else dump_json(json.loads(line) | {"id": ""})
-            execute(VERSIONS.update().filter_by(id=version).values(record=shared))
+            lasts = connection.scalar(sa.select(VERSIONS.c.memory_id).filter_by(id=version))
+            shared = line if lasts else dump_json(json.loads(line) | {"id": ""})
+            connection.execute(VERSIONS.update().filter_by(id=version).values(record=shared))
         if self.changes:
-            contents.remove(self.connection, self.store.key, {row.version for row in self.gone})
-        if self.details:
-            seqs = [{"gone": seq} for seq in self.details]
-            execute(DETAILS.delete().where(DETAILS.c.seq == sa.bindparam("gone")), seqs)
+            contents.remove(connection, key, {row.version for row in self.gone})
+        connection.execute(DETAILS.delete().where(among(connection, DETAILS.c.seq, self.details)))
 
 
 class Erasure:
     """All that erasing a memory, or with no `id` a user, would change. Finding it changes nothing."""
 
-    def __init__(
-        self,
-        connection: Connection,
-        store: StoreRow,
-        id: str | None,
-        scope: str | None,
-        leave: Collection[str],
-    ) -> None:
-        self._connection = connection
-        home = _Share(connection, store)
+    def __init__(self, saved: OpenStore, id: str | None, scope: str | None, leave: Collection[str]) -> None:
+        self._connection, home = saved.connection, _Share(saved)
         if id is None and not scope:
-            raise InputError(store.name, "no user was named", "Give their `scope`")
-        own = home.records_of_user(scope or "") if id is None else home.records_of(id, scope)
+            raise InputError(saved.name, "no user was named", "Give their `scope`")
+        own = home.versions_of_user(scope or "") if id is None else home.versions_of(id, scope)
         if not own and not home.pruned:
-            raise _not_held(connection, store, id, scope)
+            raise _not_held(home, id, scope)
         self._memories: dict[Identity, list[str]] = {memory: [] for memory in home.pruned}
         for row in own:
             self._memories.setdefault(home.memory(row), []).extend(wordings_of(row.record))
         user, shown = memory = home.memory(own[-1]) if own else home.pruned[0]
         wordings = list(dict.fromkeys(wording for each in self._memories.values() for wording in each))
-        self._tombstones = tombstones_for(store.key, self._memories)
-        others = connection.execute(sa.select(STORES).where(STORES.c.key != store.key).order_by("name"))
-        shares = [home, *(_Share(connection, StoreRow(**row)) for row in others.mappings().all())]
+        self._tombstones = tombstones_for(saved.key, self._memories)
+        shares = [home, *(_Share(each) for each in every_store(saved.connection).values() if each != saved)]
         for share in shares:
             share.find(self._tombstones, wordings, set(own), leave)
         if unknown := set(leave).difference(*(share.left for share in shares)):
             problem = f"{min(unknown)!r} is not a memory that would lose a quotation"
             raise InputError("`leave`", problem, "Give an id that the preview lists so")
         self._shares = [
-            share for share in shares if share.changes or share.documents or share.details or share.pruned
+            each for each in shares if each.changes or each.documents or each.details or each.pruned
         ]
+        holders = [each.saved.name for each in shares if any(whose == user for whose, _ in each.staying)]
         stores = [share.touched() for share in self._shares]
         self.effects = Effects(
             user,
@@ -318,8 +249,8 @@ class Erasure:
             questions=sorted({name for each in stores for name in each.questions}),
             wordings=wordings,
             stores=stores,
-            elsewhere=[share.store.name for share in shares if id is None and user in share.users_left()],
-            head=ledger.last(connection)[1],
+            elsewhere=holders if id is None else [],
+            head=ledger.last(saved.connection)[1],
         )
 
     def carry_out(self, actor: str, reason: str) -> None:
@@ -331,95 +262,39 @@ class Erasure:
         words, first = {"reason": Erased(stones).without(reason)}, ledger.last(connection)[0] + 1
         for share in self._shares:
             is_home, lost = share is self._shares[0], share.wholly_gone()
-            named: list[Identity | None] = [*sorted(lost, key=lambda each: each not in self._memories)] or [
+            named: Sequence[Identity | None] = sorted(lost, key=lambda each: each not in self._memories) or [
                 None
             ]
             rest = {"details": [], "part_of": first}
             facts = (_storage(connection) if is_home else rest) | {"details": share.details}
             facts |= {"whole_user": True} if share.whole_user else {}
             entries = [Entry("erase", memory, rest if n else facts, words) for n, memory in enumerate(named)]
-            ledger.append(connection, share.store, actor, entries)
+            ledger.append(share.saved, actor, entries)
             # A copy's id that does not last is reserved too, or it would pass to an earlier memory.
             copies = [each for each in lost if not (is_home and each in self._memories)]
-            stones += tombstones_for(
-                share.store.key, {each: [] for each in copies if not share.eraser.lasts(each[1])}
-            )
+            passing = [each for each in copies if not share.eraser.lasts(each[1])]
+            stones += tombstones_for(share.saved.key, {each: [] for each in passing})
         connection.execute(TOMBSTONES.insert(), [stone.model_dump() for stone in stones])
 
 
-def _storage(connection: Connection) -> dict[str, Any]:
+def _storage(connection: Connection) -> Facts:
     """What tells later whether PostgreSQL has rewritten the records since."""
     return (
-        {"file": database.file_of(connection, VERSIONS.name)} if connection.dialect.name != "sqlite" else {}
+        {} if connection.dialect.name == "sqlite" else {"file": database.file_of(connection, VERSIONS.name)}
     )
 
 
-def _not_held(connection: Connection, store: StoreRow, id: str | None, scope: str | None) -> InputError:
-    query = sa.select(LEDGER.c.facts, *MEMORY_KEYS.c["scope", "memory_id"])
-    query = query.join(MEMORY_KEYS, MEMORY_KEYS.c.key == LEDGER.c.memory_key)
-    rows = connection.execute(query.where(LEDGER.c.store_key == store.key, LEDGER.c.kind == "erase"))
-    if erased := [row for row in rows if id in (None, row.memory_id) and (not scope or scope == row.scope)]:
+def _not_held(home: _Share, id: str | None, scope: str | None) -> InputError:
+    saved = home.saved
+    if erased := [
+        row for row in home.eraser.erasures if id in (None, row.id) and scope in (None, "", row.scope)
+    ]:
         problem = f"{scope if id is None else id!r} was already erased"
-        error = AlreadyErasedError(store.name, problem, "See `log` for when, and by whom")
-        now = _storage(connection).get("file")
+        error = AlreadyErasedError(saved.name, problem, "See `log` for when, and by whom")
+        now = _storage(saved.connection).get("file")
         error.purge_was_due = any(now and json.loads(row.facts).get("file") == now for row in erased)
         return error
     if id is None:
-        users = sorted(snapshots.users(connection, store))
-        return InputError(store.name, f"there is no user {scope!r}", choose_from(scope or "", users))
-    where = "" if scope is None else f" for user {scope!r}"
-    return InputError(store.name, f"there is no memory {id!r}{where}", "See `plan` for the ids")
-
-
-_CENTURY = 36_500
-
-
-def pruning_cutoff(before: date | None, older_than: int | None) -> datetime:
-    if before is not None and older_than is None:
-        return to_utc(before if isinstance(before, datetime) else datetime.combine(before, time.min))
-    if older_than is None or before is not None:
-        raise InputError("`before`", "give either this or `older_than`", "Say which snapshots are old")
-    if not 0 <= older_than <= _CENTURY:
-        raise InputError("`older_than`", f"{older_than} is not an age in days", f"Give 0 to {_CENTURY:,}")
-    return datetime.now(UTC) - timedelta(days=older_than)
-
-
-def pruning_effects(connection: Connection, store: StoreRow, before: datetime) -> Pruning:
-    held = [each for each in snapshots.described(connection, store) if not each.pruned]
-    newest = next(each.number for each in reversed(held) if not each.withdrawn)
-    old = {each.number for each in held if each.taken_at < before} - {newest}
-    ids = {row.number: row.id for row in snapshots.snapshot_rows(connection, store, withdrawn=True)}
-    # An id that does not last is followed through every snapshot since, so a pin would be lost with any.
-    following = snapshots.following_to(connection, store)
-    named = following.snapshots_named()
-    first = next((place for place, id in enumerate(ids.values()) if id in named), len(ids))
-    spared = old.intersection(list(ids)[first:])
-    going = old - spared
-
-    query = sa.select(*VERSIONS.c["id", "scope", "memory_id"]).filter_by(store_key=store.key)
-    versions = read_frame(connection, query)
-    stays = np.zeros(versions.height, bool)
-    for number in ids.keys() - going:
-        stays |= np.isin(versions["id"].to_numpy(), listings.of(connection, ids[number]).versions)
-    memories = versions.with_columns(stays=stays).group_by("scope", "memory_id").agg(pl.col("stays").any())
-    passes = withdrawals.facts_of(connection, store, "apply")
-    return Pruning(
-        before=before,
-        snapshots=sorted(going),
-        passes=[seq for seq, facts in passes.items() if facts["snapshot"] in going],
-        versions=int((~stays).sum()),
-        memories=None if following.ids else memories.remove("stays").height,
-        spared=sorted(spared),
-        newest=newest,
-    )
-
-
-def prune(connection: Connection, store: StoreRow, pruning: Pruning, actor: str, reason: str) -> int:
-    """Gives the entry's number."""
-    rows = snapshots.snapshot_rows(connection, store, withdrawn=True)
-    going = [row for row in rows if row.number in pruning.snapshots]
-    with seals.renewing(connection, {Sealed(store.key, "snapshot", row.number) for row in going}):
-        connection.execute(LISTINGS.delete().where(LISTINGS.c.snapshot_id.in_([row.id for row in going])))
-        contents.tidy(connection, store.key)
-    facts = {"before": stamp(pruning.before), "snapshots": pruning.snapshots, "passes": pruning.passes}
-    return ledger.append(connection, store, actor, [Entry("prune", None, facts, {"reason": reason})])
+        mend = choose_from(scope or "", sorted(snapshots.users(saved)))
+        return InputError(saved.name, f"there is no user {scope!r}", mend)
+    return no_memory(saved, id, scope)

@@ -2,15 +2,14 @@
 
 import hashlib
 import hmac
-import json
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import chain, islice
 from typing import Any
 
-import orjson
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
@@ -19,8 +18,19 @@ from whyforget.model.record import Identity
 from whyforget.model.text import count, join_and
 from whyforget.read.rows import dump_json
 from whyforget.workspace import seals
-from whyforget.workspace import seals as digests
-from whyforget.workspace.tables import DETAILS, LEDGER, MEMORY_KEYS, STORES, StoreRow, insert_rows, stamp
+from whyforget.workspace.open_store import Facts, OpenStore, parsed
+from whyforget.workspace.seals import canonical
+from whyforget.workspace.tables import (
+    DETAILS,
+    ITS_MEMORY,
+    ITS_WORDS,
+    LEDGER,
+    MEMORY_KEYS,
+    STORES,
+    Query,
+    insert_rows,
+    stamp,
+)
 
 VERSION = 1
 GENESIS = "0" * 64
@@ -38,22 +48,8 @@ class Entry:
     """Committed to, and erasable."""
 
 
-def canonical(values: Sequence[str | int | None]) -> bytes:
-    """`canonical`. orjson is many times faster, and differs only in leaving DEL and above unescaped."""
-    try:
-        written = orjson.dumps(values)
-    except TypeError:  # half of a surrogate pair, or a cell that was altered to bytes
-        return digests.canonical(values)
-    return written if written.isascii() and 0x7F not in written else digests.canonical(values)
-
-
-def entry_hash(columns: Sequence[Any]) -> str:
-    """Version 1: SHA-256 of the compact ASCII JSON list of a row's other columns, in table order."""
-    return hashlib.sha256(canonical(columns)).hexdigest()
-
-
-def commitment(salt: str, words: str) -> str:
-    return hashlib.sha256(canonical([salt, words])).hexdigest()
+def _hash(values: Sequence[Any]) -> str:
+    return hashlib.sha256(canonical(values)).hexdigest()
 
 
 def memory_key(secret: str, memory: Identity) -> str:
@@ -62,14 +58,12 @@ def memory_key(secret: str, memory: Identity) -> str:
 
 def last(connection: Connection) -> tuple[int, str]:
     """The newest entry's number and hash."""
-    row = connection.execute(
-        sa.select(LEDGER.c.seq, LEDGER.c.hash).order_by(LEDGER.c.seq.desc()).limit(1)
-    ).first()
+    row = connection.execute(sa.select(LEDGER).order_by(LEDGER.c.seq.desc()).limit(1)).first()
     return (row.seq, row.hash) if row else (0, GENESIS)
 
 
 def in_pages(
-    connection: Connection, query: sa.Select[Any], after: int | None = None
+    connection: Connection, query: Query, after: int | None = None
 ) -> Iterator[Sequence[sa.Row[Any]]]:
     """The rows of a query that has the ledger's `seq`, in that order, and `after` that entry."""
     query = query.order_by(LEDGER.c.seq).limit(PAGE)
@@ -78,23 +72,22 @@ def in_pages(
         after = page[-1].seq
 
 
-def append(connection: Connection, store: StoreRow, actor: str, entries: Iterable[Entry]) -> int:
+def append(saved: OpenStore, actor: str, entries: Iterable[Entry]) -> int:
     """Within a write. Gives the first new entry's number."""
     if not actor.strip():
         raise InputError("`actor`", "the ledger needs to know who is acting", "Give a name")
+    connection, now = saved.connection, stamp(datetime.now(UTC))
     before, previous = last(connection)
-    now, store_key, secret = stamp(datetime.now(UTC)), store.key, store.secret
     numbered = enumerate(entries, start=before + 1)
-    while True:
+    while page := list(islice(numbered, PAGE)):
         chained, details, identities = [], [], {}
-        for seq, entry in islice(numbered, PAGE):
+        for seq, entry in page:
             key = committed = None
             if entry.memory is not None:
-                key = memory_key(secret, entry.memory)
-                identities[key] = entry.memory
+                identities[key := memory_key(saved.secret, entry.memory)] = entry.memory
             if words := {name: value for name, value in entry.words.items() if value}:
                 details.append((seq, secrets.token_hex(16), dump_json(words)))
-                committed = commitment(*details[-1][1:])
+                committed = _hash(details[-1][1:])
             facts = (
                 entry.facts | {"seals": seals.due(connection)} if entry.kind in seals.SEALING else entry.facts
             )
@@ -104,25 +97,27 @@ def append(connection: Connection, store: StoreRow, actor: str, entries: Iterabl
                 now,
                 actor,
                 entry.kind,
-                store_key,
+                saved.key,
                 key,
                 dump_json(facts),
                 committed,
                 previous,
             )
-            previous = entry_hash(columns)
-            chained.append((*columns, previous))
-        if not chained:
-            return before + 1
+            chained.append((*columns, previous := _hash(columns)))
         insert_rows(connection, LEDGER, chained)
         insert_rows(connection, DETAILS, details)
-        name_memories(connection, store, identities)
+        name_memories(saved, identities)
+    return before + 1
 
 
-def name_memories(connection: Connection, store: StoreRow, identities: dict[str, Identity]) -> None:
-    store_key = store.key
-    named = [(key, store_key, *who) for key, who in identities.items()]
-    insert_rows(connection, MEMORY_KEYS, named, "ON CONFLICT DO NOTHING")
+def record(saved: OpenStore, actor: str, kind: str, facts: Facts, reason: str) -> int:
+    """Append one entry about the whole store."""
+    return append(saved, actor, [Entry(kind, None, facts, {"reason": reason})])
+
+
+def name_memories(saved: OpenStore, identities: dict[str, Identity]) -> None:
+    named = [(key, saved.key, *memory) for key, memory in identities.items()]
+    insert_rows(saved.connection, MEMORY_KEYS, named, "ON CONFLICT DO NOTHING")
 
 
 @dataclass(frozen=True)
@@ -169,9 +164,7 @@ def verify(connection: Connection | None, head: str | None, content: bool = True
     faults, unsealed = seals.check(connection) if content else ([], [])
     checked = Verification(not faults, entries, newest, None, "", content, tuple(unsealed))
     if faults:
-        return replace(
-            checked, first_bad=faults[0][0], message=f"Broken: {_some([said for _, said in faults])}."
-        )
+        return replace(checked, first_bad=faults[0][0], message=f"Broken: {_some([s for _, s in faults])}.")
     return replace(checked, message=f"{whole} {checked.content}")
 
 
@@ -180,34 +173,29 @@ def _some(names: Sequence[str], most: int = 6) -> str:
 
 
 def _faults(connection: Connection) -> Iterator[tuple[int, str]]:
-    erased = _erased_details(connection)
-    query = (
-        sa.select(
-            LEDGER,
-            DETAILS.c.salt,
-            DETAILS.c.words,
-            MEMORY_KEYS.c.scope,
-            MEMORY_KEYS.c.memory_id,
-            STORES.c.secret,
-        )
-        .outerjoin(DETAILS, DETAILS.c.seq == LEDGER.c.seq)
-        .outerjoin(MEMORY_KEYS, MEMORY_KEYS.c.key == LEDGER.c.memory_key)
-        .outerjoin(STORES, STORES.c.key == LEDGER.c.store_key)
+    erased: set[int] = set()
+    for facts in connection.scalars(sa.select(LEDGER.c.facts).filter_by(kind="erase")):
+        with suppress(KeyError, TypeError):  # that entry was altered, which its own hash shows
+            erased.update(parsed(facts)["details"])
+    query = sa.select(
+        LEDGER, *DETAILS.c["salt", "words"], *MEMORY_KEYS.c["scope", "memory_id"], STORES.c.secret
     )
+    query = query.outerjoin(DETAILS, ITS_WORDS).outerjoin(MEMORY_KEYS, ITS_MEMORY)
+    query = query.outerjoin(STORES, STORES.c.key == LEDGER.c.store_key)
     linked, expected = GENESIS, 0
     rows: Iterable[Sequence[Any]] = chain.from_iterable(in_pages(connection, query))
     for expected, (*columns, hash, salt, words, scope, id, secret) in enumerate(rows, start=1):
         seq, *_, key, _, committed, previous = columns
         if seq != expected:
             yield expected, "is missing"
-        if hash != entry_hash(columns):
+        if hash != _hash(columns):
             yield seq, "was altered"
         if previous != linked:
             yield max(1, seq - 1), f"was rewritten, or entry {seq:,} was: they no longer link"
         if words is None:
             if committed is not None and seq not in erased:
                 yield seq, "has lost its reason or labels, and no erasure accounts for that"
-        elif commitment(salt, words) != committed:
+        elif _hash([salt, words]) != committed:
             yield seq, "has an altered reason or label"
         if secret is None:
             yield seq, "names a store that is missing"
@@ -216,13 +204,3 @@ def _faults(connection: Connection) -> Iterator[tuple[int, str]]:
         linked = hash
     if connection.scalar(sa.select(sa.exists().where(DETAILS.c.seq > expected))):
         yield expected + 1, "is missing"
-
-
-def _erased_details(connection: Connection) -> set[int]:
-    erased: set[int] = set()
-    for facts in connection.scalars(sa.select(LEDGER.c.facts).where(LEDGER.c.kind == "erase")):
-        try:
-            erased.update(json.loads(facts)["details"])
-        except (ValueError, KeyError, TypeError):
-            continue  # that entry was altered, which its own hash shows
-    return erased

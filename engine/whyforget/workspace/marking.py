@@ -14,10 +14,12 @@ from whyforget.model.errors import Notice
 from whyforget.model.record import IDENTITY, Identity
 from whyforget.model.store import Store
 from whyforget.read.dating import given
-from whyforget.workspace import enforcement, ledger, snapshots
+from whyforget.workspace import enforcement, ledger
 from whyforget.workspace import entries as history
+from whyforget.workspace.following import Following
 from whyforget.workspace.ledger import Entry
 from whyforget.workspace.location import local_actor
+from whyforget.workspace.open_store import check_name
 from whyforget.workspace.tables import stamp
 from whyforget.workspace.workspace import Workspace
 
@@ -33,7 +35,7 @@ class MarkLedger:
 
     @classmethod
     def to_write(cls, workspace: Workspace, name: str, actor: str | None, reason: str) -> Self:
-        snapshots.check_name(name)
+        check_name(name)
         return cls(workspace, name, actor or local_actor(), reason)
 
     @property
@@ -57,9 +59,9 @@ class MarkLedger:
         """What the ledger says of each memory: `history.marks`, and the status that it `was` given."""
         if not self.is_saved:
             return _NO_MARKS
-        with self.workspace.reading(self.name) as (connection, row):
-            statuses = history.statuses(connection, row, snapshots.following_to(connection, row))
-            return history.marks(connection, row).join(statuses, IDENTITY, "full", coalesce=True)
+        with self.workspace.reading(self.name) as saved:
+            statuses = history.statuses(saved, Following(saved))
+            return history.marks(saved).join(statuses, IDENTITY, "full", coalesce=True)
 
     def record_found(self, unrecorded: pl.DataFrame) -> None:
         self._append(Entry(kind, (scope, id), {"found": True}) for scope, id, kind in unrecorded.iter_rows())
@@ -73,9 +75,9 @@ class MarkLedger:
 
     def record_sync(self, place: str, store: Store, facts: dict[str, Any]) -> None:
         assert store.marks is not None
-        with self.workspace.writing(self.name) as (connection, row):
-            facts |= {"source": enforcement.digest(row, place), "effective_at": stamp(store.marks.read_at)}
-            ledger.append(connection, row, self.actor, [Entry("sync", None, facts, {"reason": self.reason})])
+        with self.workspace.writing(self.name) as saved:
+            facts |= {"source": enforcement.digest(saved, place), "effective_at": stamp(store.marks.read_at)}
+            ledger.record(saved, self.actor, "sync", facts, self.reason)
 
     def record_stopped(self, guards: Iterable[Notice]) -> None:
         kinds = [guard.kind for guard in guards]
@@ -88,8 +90,8 @@ class MarkLedger:
 
     def _append(self, entries: Iterable[Entry]) -> None:
         if listed := list(entries):
-            with self.workspace.writing(self.name) as (connection, row):
-                ledger.append(connection, row, self.actor, listed)
+            with self.workspace.writing(self.name) as saved:
+                ledger.append(saved, self.actor, listed)
 
 
 def unrecorded(recorded: pl.DataFrame, observed: pl.DataFrame) -> pl.DataFrame:

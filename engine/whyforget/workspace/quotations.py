@@ -86,6 +86,8 @@ class Erased:
 
     def quotations(self, text: str) -> list[Quotation]:
         """Each begins and ends where a word does. They may overlap."""
+        if not self.stones:
+            return []
         if stones := self.whole(text):
             return [Quotation(0, len(text), stone, True) for stone in stones]
         edges = {at for at in range(len(text) + 1) if not _is_inside_a_word(text, at)}
@@ -124,8 +126,8 @@ def each_text(value: Any, change: Callable[[str], str]) -> Any:
 
 
 def texts_in(value: Any) -> list[str]:
-    if isinstance(value, dict | list):
-        return [
-            text for each in (value.values() if isinstance(value, dict) else value) for text in texts_in(each)
-        ]
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [text for each in value for text in texts_in(each)]
     return [value] if isinstance(value, str) else []

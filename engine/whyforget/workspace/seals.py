@@ -5,17 +5,29 @@ import hmac
 import json
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
+import orjson
 import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from whyforget.workspace import contents, listings
-from whyforget.workspace.listings import DamagedError, Listing, Numbers
-from whyforget.workspace.tables import DOCUMENTS, LEDGER, SNAPSHOTS, STORES, USES, VERSIONS, among, read_frame
+from whyforget.workspace import contents
+from whyforget.workspace.contents import DamagedError, Listing, Numbers
+from whyforget.workspace.open_store import OpenStore, every_store
+from whyforget.workspace.tables import (
+    DOCUMENTS,
+    LEDGER,
+    LISTINGS,
+    SNAPSHOTS,
+    STORES,
+    USES,
+    VERSIONS,
+    among,
+    read_frame,
+)
 
 _LISTED = "2:"
 """Begins the seal of a snapshot's listing. One without it is of the snapshot's rows, written out whole."""
@@ -29,7 +41,13 @@ class Sealed(NamedTuple):
 
 
 def canonical(values: Sequence[Any]) -> bytes:
-    return json.dumps(list(values), separators=(",", ":"), ensure_ascii=True, default=repr).encode()
+    """Compact ASCII JSON. orjson is much faster, and differs only in leaving DEL and above unescaped."""
+    try:
+        if (written := orjson.dumps(values)).isascii() and 0x7F not in written:
+            return written
+    except TypeError:
+        pass  # half of a surrogate pair, or a cell that was altered to bytes
+    return json.dumps(values, separators=(",", ":"), default=repr).encode()
 
 
 class _RowHashes:
@@ -68,7 +86,9 @@ class Digests:
             return False
 
     def _listed(self, snapshot_id: int) -> list[Any]:
-        if (row := listings.stored(self._connection, snapshot_id)) is None:
+        if (
+            row := self._connection.execute(sa.select(LISTINGS).filter_by(snapshot_id=snapshot_id)).first()
+        ) is None:
             return []
         listing = Listing.unpacked(row)
         own = [hashlib.sha256(value).hexdigest() if isinstance(value, bytes) else value for value in row]
@@ -101,9 +121,9 @@ SEALING = ("import", "save", "apply", "sign-off", "erase", "prune")
 _DUE = "parts to seal"
 
 
-def wrote(connection: Connection, part: Sealed) -> None:
+def wrote(saved: OpenStore, kind: str, number: int) -> None:
     """Have this transaction's next entry seal the part."""
-    connection.info.setdefault(_DUE, []).append(part)
+    saved.connection.info.setdefault(_DUE, []).append(Sealed(saved.key, kind, number))
 
 
 def due(connection: Connection) -> list[list[Any]]:
@@ -121,9 +141,7 @@ def renewing(connection: Connection, only: Collection[Sealed] | None = None) -> 
     whole = [part for part in sealed if (only is None or part in only) and before.holds(part, sealed[part])]
     yield
     after = Digests(connection)
-    for part in whole:
-        if not after.holds(part, sealed[part]):
-            wrote(connection, part)
+    connection.info.setdefault(_DUE, []).extend(part for part in whole if not after.holds(part, sealed[part]))
 
 
 def _expected(connection: Connection) -> dict[Sealed, tuple[int, str | None]]:
@@ -150,7 +168,7 @@ def _expected(connection: Connection) -> dict[Sealed, tuple[int, str | None]]:
 
 def check(connection: Connection) -> tuple[list[tuple[int | None, str]], list[str]]:
     """Each fault with the entry that it contradicts, and the parts that are older than seals."""
-    names = {store.key: store.name for store in connection.execute(sa.select(STORES))}
+    names = {store.key: store.name for store in every_store(connection).values()}
     snapshots = sa.select(SNAPSHOTS.c.store_key, sa.literal("snapshot"), SNAPSHOTS.c.number)
     documents = sa.select(DOCUMENTS.c.store_key, DOCUMENTS.c.kind, DOCUMENTS.c.version)
     held = [Sealed(*row) for query in (snapshots, documents) for row in connection.execute(query)]
@@ -170,4 +188,29 @@ def check(connection: Connection) -> tuple[list[tuple[int | None, str]], list[st
         elif not digests.holds(part, seal):
             faults.append((seq, f"{name} was altered after entry {seq:,}"))
     # An altered listing leaves rows out of step too, which would add nothing.
-    return faults or [(None, said) for said in contents.faults(connection, names)], unsealed
+    return faults or [(None, said) for said in _unsealed_faults(connection, names)], unsealed
+
+
+def _unsealed_faults(connection: Connection, names: dict[str, str]) -> Iterator[str]:
+    """What no seal covers: rows that no snapshot lists, and each version's note of where it stood."""
+    pruned = {(saved.key, number) for saved in every_store(connection).values() for number in saved.pruned()}
+    rows = connection.execute(sa.select(SNAPSHOTS))
+    snapshots = {row.id: row.store_key for row in rows if (row.store_key, row.number) not in pruned}
+    for row in connection.execute(sa.select(LISTINGS)).all():
+        key = snapshots.pop(row.snapshot_id, None)
+        with suppress(DamagedError):  # which is said below
+            if key != row.store_key or row.memories != len(Listing.unpacked(row).versions):
+                yield f"listing {row.snapshot_id} does not fit its snapshot"
+    for id in snapshots:
+        yield f"the snapshot that entry {id} imported was emptied, and no pruning accounts for that"
+    keys = sa.union(*(sa.select(table.c.store_key) for table in (VERSIONS, USES, LISTINGS)))
+    for key in connection.scalars(keys).all():
+        name = names.get(key, "a missing store")
+        try:
+            misplaced, unused = contents.out_of_step(connection, key)
+        except DamagedError as error:
+            yield error.problem
+            continue
+        for id, stood in misplaced.sort("id").iter_rows():
+            yield f"version {id} of {name} {'misstates where it stood' if stood else 'is in no snapshot'}"
+        yield from (f"use {id} of {name} is in no snapshot" for id in unused)

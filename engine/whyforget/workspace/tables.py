@@ -7,6 +7,7 @@ in other tables, whose rows can be erased.
 import json
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -16,6 +17,7 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.engine import Connection
 from sqlmodel import Field, SQLModel
 
+from whyforget.model.record import TIME
 from whyforget.model.times import to_utc
 
 VERSION_TABLE = "whyforget_version"
@@ -24,6 +26,14 @@ REVISION = "0002"
 
 def stamp(moment: datetime) -> str:
     return to_utc(moment).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def stamps(column: str) -> pl.Expr:
+    return pl.col(column).dt.strftime("%Y-%m-%dT%H:%M:%S%.6fZ")
+
+
+def moments(stamped: pl.Expr) -> pl.Expr:
+    return stamped.str.to_datetime("%Y-%m-%dT%H:%M:%S%.fZ", time_zone="UTC", strict=False).cast(TIME)
 
 
 class Row(SQLModel):
@@ -82,7 +92,7 @@ class UseRow(Row, table=True):
 
 
 class ListingRow(Row, table=True):
-    """A packed `listings.Listing`."""
+    """A packed `contents.Listing`."""
 
     __tablename__ = "listings"
     snapshot_id: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
@@ -152,29 +162,24 @@ class TombstoneRow(Row, table=True):
     memory_id: str
 
 
-def _table(name: str) -> Table:
-    return Row.metadata.tables[name]
+_table = Row.metadata.tables.__getitem__
+STORES, SNAPSHOTS, DOCUMENTS = map(_table, ("stores", "snapshots", "documents"))
+VERSIONS, USES, LISTINGS, TOMBSTONES = map(_table, ("versions", "uses", "listings", "tombstones"))
+LEDGER, DETAILS, MEMORY_KEYS = map(_table, ("ledger", "ledger_details", "memory_keys"))
+# What joins an entry to its memory, and to its words.
+ITS_MEMORY, ITS_WORDS = MEMORY_KEYS.c.key == LEDGER.c.memory_key, DETAILS.c.seq == LEDGER.c.seq
 
-
-STORES, SNAPSHOTS = map(_table, ("stores", "snapshots"))
-VERSIONS, USES, LISTINGS = map(_table, ("versions", "uses", "listings"))
-DOCUMENTS, LEDGER, DETAILS = map(_table, ("documents", "ledger", "ledger_details"))
-MEMORY_KEYS, TOMBSTONES = map(_table, ("memory_keys", "tombstones"))
-
-
+Query = sa.Select[*tuple[Any, ...]]
 _ROWS_AT_ONCE = 5000
 
 
-def insert_rows(
-    connection: Connection, table: sa.Table, rows: Sequence[tuple[Any, ...]], clause: str = ""
-) -> None:
+def insert_rows(connection: Connection, table: Table, rows: Sequence[Any], clause: str = "") -> None:
     """Bulk rows, in the table's column order."""
     into = f"INSERT INTO {table.name} ({', '.join(table.c.keys())})"
     if connection.dialect.name == "sqlite":
+        marks = ", ".join("?" * len(table.c))
         if rows:
-            connection.exec_driver_sql(
-                f"{into} VALUES ({', '.join('?' * len(table.c))}) {clause}", list(rows)
-            )
+            connection.exec_driver_sql(f"{into} VALUES ({marks}) {clause}", list(rows))
         return
     # A server is sent whole columns, since a statement for each row costs several times as much.
     arrays = ", ".join(f"%b::{column.type.compile(connection.dialect)}[]" for column in table.c)
@@ -191,19 +196,20 @@ def among(connection: Connection, column: sa.ColumnElement[Any], values: list[An
     return column.in_(sa.select(sa.func.unnest(sa.literal(values, ARRAY(kind)))))
 
 
-def read_frame(connection: Connection, query: sa.Select[*tuple[Any, ...]]) -> pl.DataFrame:
+def read_frame(connection: Connection, query: Query) -> pl.DataFrame:
     """Of a query for integers and text."""
     wanted = query.selected_columns
-    columns = list(zip(*connection.execute(query).all(), strict=True)) or [()] * len(wanted)
-    return pl.DataFrame(
-        _series(values, isinstance(column.type, sa.Integer)).alias(column.name)
-        for column, values in zip(wanted, columns, strict=True)
+    parts = (zip(*part, strict=True) for part in connection.execute(query).partitions(_ROWS_AT_ONCE))
+    frames = (
+        pl.DataFrame(list(map(_series, wanted, columns))) for columns in chain([[()] * len(wanted)], parts)
     )
+    return pl.concat(frames, rechunk=True)
 
 
-def _series(values: Sequence[Any], is_integer: bool) -> pl.Series:
+def _series(column: sa.ColumnElement[Any], values: Sequence[Any]) -> pl.Series:
+    is_integer = isinstance(column.type, sa.Integer)
     kind, dtype = (int, pl.Int64) if is_integer else (str, pl.String)
     if not set(map(type, values)) <= {kind, type(None)}:
         # SQLite lets anyone put anything in any column. Such a value must break a seal, and not `verify`.
         values = [v if v is None or type(v) is kind else -1 if is_integer else repr(v) for v in values]
-    return pl.Series(values, dtype=dtype)
+    return pl.Series(column.name, values, dtype)

@@ -7,16 +7,17 @@ from functools import cache, cached_property
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.engine import Connection
 
 from whyforget.model.record import Identity
 from whyforget.read.identity import UUID, renumbering
 from whyforget.read.registry import traits_in
 from whyforget.read.rows import dump_json
+from whyforget.workspace.open_store import OpenStore
 from whyforget.workspace.quotations import Erased, each_text, texts_in
-from whyforget.workspace.tables import LEDGER, MEMORY_KEYS, SNAPSHOTS, TOMBSTONES, VERSIONS, TombstoneRow
+from whyforget.workspace.tables import LEDGER, SNAPSHOTS, TOMBSTONES, VERSIONS, TombstoneRow
 
 _TEXTS = ("content", "topic", "rewordings", "metadata")
+_STORED = ("scope", "memory_id", "record")
 
 
 def wordings_of(line: str) -> list[str]:
@@ -33,19 +34,17 @@ class Eraser:
 
     def __init__(
         self,
-        connection: Connection,
-        store_key: str,
+        saved: OpenStore,
         tombstones: Sequence[TombstoneRow] | None = None,
         incoming: Iterable[Identity] = (),
     ) -> None:
         """With no `tombstones`, the workspace's. `incoming` is the memories being imported."""
-        self._connection, self._key, self._incoming = connection, store_key, incoming
-        self._is_previewed = tombstones is not None
+        self._saved, self._incoming, self._is_previewed = saved, incoming, tombstones is not None
         if tombstones is None:
-            tombstones = [TombstoneRow(**row) for row in connection.execute(sa.select(TOMBSTONES)).mappings()]
-        self.tombstones = [stone for stone in tombstones if stone.scope or stone.store_key == store_key]
-        self._own = [stone for stone in self.tombstones if stone.store_key == store_key]
-        formats = set(connection.scalars(sa.select(SNAPSHOTS.c.format).filter_by(store_key=store_key)))
+            tombstones = [TombstoneRow(**row._asdict()) for row in saved.rows(sa.select(TOMBSTONES))]
+        self.tombstones = [stone for stone in tombstones if stone.scope or stone.store_key == saved.key]
+        self._own = [stone for stone in self.tombstones if stone.store_key == saved.key]
+        formats = set(saved.values(saved.select(SNAPSHOTS, "format")))
         self._ids_span_scopes = any(each.ids_span_scopes for format in formats for each in traits_in(format))
         self._renumbered = any(map(renumbering, formats))
         self._by_id = {(stone.scope, stone.memory_id) for stone in self._own}
@@ -55,37 +54,29 @@ class Eraser:
             lambda user: Erased([s for s in self.tombstones if s.scope == user] if user else self._own)
         )
         self._held = cache(self._texts_held)
-        self._is_anothers: dict[tuple[str, str | None], bool] = {}
+        self._others = cache(self._wordings_of_others)
         self.without = cache(self._without)
 
     @cached_property
-    def _entries(self) -> Sequence[Any]:
-        """The ledger's erasures in this store, oldest first."""
-        query = sa.select(MEMORY_KEYS.c.scope, MEMORY_KEYS.c.memory_id, LEDGER.c.at, LEDGER.c.facts)
-        query = query.join(LEDGER, LEDGER.c.memory_key == MEMORY_KEYS.c.key).order_by(LEDGER.c.seq)
-        return self._connection.execute(
-            query.where(LEDGER.c.store_key == self._key, LEDGER.c.kind == "erase")
-        ).all()
+    def erasures(self) -> Sequence[sa.Row[Any]]:
+        """The ledger's entries for the memories that were erased in this store, oldest first."""
+        query = self._saved.about_memories(LEDGER.c.at, LEDGER.c.facts).where(LEDGER.c.kind == "erase")
+        return self._saved.rows(query.order_by(LEDGER.c.seq))
 
     @cached_property
     def _erased_at(self) -> dict[Identity, datetime]:
-        return {(scope, id): datetime.fromisoformat(at) for scope, id, at, _ in self._entries}
+        return {(row.scope, row.id): datetime.fromisoformat(row.at) for row in self.erasures}
 
     @cached_property
     def erased_users(self) -> dict[str, datetime]:
         """Those who were erased whole, and when."""
-        whole = (row for row in self._entries if json.loads(row.facts).get("whole_user"))
+        whole = (row for row in self.erasures if json.loads(row.facts).get("whole_user"))
         return {row.scope: datetime.fromisoformat(row.at) for row in whole}
-
-    def _records(self, *columns: sa.Column[Any]) -> sa.Select[*tuple[Any, ...]]:
-        return sa.select(*columns).where(VERSIONS.c.store_key == self._key)
 
     @cached_property
     def _owners(self) -> dict[str, str]:
-        stored = self._connection.execute(self._records(VERSIONS.c.scope, VERSIONS.c.memory_id).distinct())
-        return {
-            id: scope for scope, id in (*self._by_id, *self._erased_at, *stored, *self._incoming) if scope
-        }
+        stored = self._saved.rows(self._saved.select(VERSIONS, "scope", "memory_id").distinct())
+        return {id: user for user, id in (*self._by_id, *self._erased_at, *stored, *self._incoming) if user}
 
     def user(self, scope: str, id: str) -> str:
         """A source's history names no user, but the store's exports say whose each id is."""
@@ -128,17 +119,13 @@ class Eraser:
         return seen or erased.without(text, lambda found: found.stands_alone)
 
     def _texts_held(self, user: str) -> set[str]:
-        here = (VERSIONS.c.store_key == self._key) & (VERSIONS.c.scope == "")
-        query = sa.select(VERSIONS.c.scope, VERSIONS.c.memory_id, VERSIONS.c.record)
-        rows = self._connection.execute(query.where(here | (VERSIONS.c.scope == user) if user else here))
-        held: set[str] = set()
-        for scope, id, line in rows.all():
-            if self.user(scope, id) == user:
-                held.update(texts_in(json.loads(line)))
-        return held
+        here = (VERSIONS.c.store_key == self._saved.key) & (VERSIONS.c.scope == "")
+        query = sa.select(*VERSIONS.c[*_STORED]).where(here | (VERSIONS.c.scope == user) if user else here)
+        lines = (line for scope, id, line in self._saved.rows(query) if self.user(scope, id) == user)
+        return {text for line in lines for text in texts_in(json.loads(line))}
 
     def quotes(self, user: str, text: str) -> bool:
-        return bool(self._of_user(user).stones and self._of_user(user).quotations(text))
+        return bool(self._of_user(user).quotations(text))
 
     def recognises(self, id: str, text: str) -> bool:
         """Whether a text that is known only by its memory's id holds something erased."""
@@ -153,24 +140,25 @@ class Eraser:
         """A user's question is their own, even in the words of another's erased memory."""
         if scope is None or self._has_no_users:
             return str(self.without(scope, text))
-        theirs: Erased = self._of_user(scope)
-        return theirs.without(text) if theirs.stones else text
+        return self._of_user(scope).without(text)
 
     def clean_words(self, value: Any, scope: str | None) -> Any:
-        return each_text(value, lambda text: self.without(scope, text)) if self.tombstones else value
+        return each_text(value, lambda text: self.without(scope, text))
 
     def _held_by_another(self, stone: TombstoneRow, scope: str | None) -> bool:
-        if scope is None and stone.store_key == self._key:
-            return False
-        if (key := (stone.digest, scope)) not in self._is_anothers:
-            query = self._records(VERSIONS.c.scope, VERSIONS.c.memory_id, VERSIONS.c.record)
-            rows = self._connection.execute(query if scope is None else query.filter_by(scope=scope))
-            self._is_anothers[key] = any(
-                any(stone in self._all.whole(wording) for wording in wordings_of(line))
-                and stone not in self._acting_on(theirs, id).stones
-                for theirs, id, line in rows.all()
-            )
-        return self._is_anothers[key]
+        is_ours = scope is None and stone.store_key == self._saved.key
+        return not is_ours and stone.digest in self._others(scope)
+
+    def _wordings_of_others(self, scope: str | None) -> set[str]:
+        """The digests of the erased wordings that this user, or anyone, has by a right of their own."""
+        query = self._saved.select(VERSIONS, *_STORED)
+        return {
+            stone.digest
+            for user, id, line in self._saved.rows(query if scope is None else query.filter_by(scope=scope))
+            for wording in wordings_of(line)
+            for stone in self._all.whole(wording)
+            if stone not in self._acting_on(user, id).stones
+        }
 
     def clean_document(self, document: dict[str, Any], lost: Sequence[Any] = ()) -> dict[str, Any]:
         """A policy or exam without erased wordings, and without the `lost` questions."""

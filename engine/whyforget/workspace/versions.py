@@ -1,108 +1,192 @@
-"""Each distinct version of a memory with the snapshots in which it stood, read without loading any."""
+"""Each version of a memory with the snapshots in which it stood, read from what changed between them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import NamedTuple, Self
 
+import numpy as np
 import polars as pl
 import sqlalchemy as sa
-from sqlalchemy.engine import Connection
 
-from whyforget.workspace import contents, listings
-from whyforget.workspace.tables import VERSIONS, StoreRow, read_frame
+from whyforget.history.case import Case, first_of
+from whyforget.history.exports import as_runs, without_gaps
+from whyforget.model.store import Store
+from whyforget.read.registry import traits_in
+from whyforget.workspace import contents
+from whyforget.workspace.following import Following, ids_last
+from whyforget.workspace.open_store import OpenStore, SnapshotRows
+from whyforget.workspace.tables import VERSIONS, among
 
-VERSION = pl.Schema(
-    {
-        "version": pl.Int64(),
-        "scope": pl.String(),
-        "memory_id": pl.String(),
-        # The native record as JSON, with 0 for its position, which belongs to the snapshot.
-        "record": pl.String(),
-        # Their numbers, in the order of the `snapshots` that were asked about.
-        "snapshots": pl.List(pl.Int64),
-    }
-)
-Snapshots = Sequence[sa.Row[Any]]
+_SLICE = 10_000
+_CREATED = ',"created_at":"'
 
 
-def of(
-    connection: Connection,
-    store: StoreRow,
-    snapshots: Snapshots,
-    *,
-    scope: str | None = None,
-    id: str | None = None,
-) -> pl.DataFrame:
-    """The `VERSION`s of one memory, of one user's memories or of all, that stood in any of `snapshots`.
+class Version(NamedTuple):
+    """Where ids do not last, a version has one of these for each snapshot, with the id that it has there."""
 
-    `snapshots` is rows of `snapshots.snapshot_rows`. Versions come in the order of the last snapshot that
-    held each. An id is as stored: where ids do not last, a version has a row for each id that it had.
-    """
-    mine = {"store_key": store.key} | ({} if scope is None else {"scope": scope})
-    if id is None:
-        return _placed(connection, _rows(connection, sa.select(VERSIONS).filter_by(**mine)), snapshots)
-    # By id alone, or SQLite may choose the index of users, and read all that a user has.
-    rows = _rows(connection, sa.select(VERSIONS).where(VERSIONS.c.memory_id.in_([id, ""])))
-    return _placed(connection, rows.filter(**mine), snapshots).filter(memory_id=id)
+    version: int
+    scope: str
+    memory_id: str
+    record: str
+    """The native record as JSON, with 0 for its position, which belongs to the snapshot."""
+    snapshots: tuple[int, ...]
+    """Their numbers."""
 
 
-def _rows(connection: Connection, query: sa.Select[Any]) -> pl.DataFrame:
-    return read_frame(connection, query).rename({"id": "version"})
+def versions_in(
+    saved: OpenStore, snapshots: SnapshotRows, column: str, values: Collection[str]
+) -> list[Version]:
+    """Those whose `scope` or `memory_id` is among `values`, ordered by the last snapshot to hold each."""
+    numbers = pl.lit(pl.Series([each.number for each in snapshots])).gather("export")
+    if ids_last(snapshots):
+        stored = _stored(saved, column, values)
+        spans = _stretches(stored["stood"], snapshots).sort("export")
+        spans = spans.select("stood", export=pl.int_ranges("first_export", pl.col("export") + 1))
+        held = spans.explode("export").group_by("stood").agg(pl.col("export").max(), snapshots=numbers)
+        rows = stored.join(held, "stood")
+    else:
+        rows = contents.listed_versions(saved.connection, [each.id for each in snapshots])
+        rows = rows.filter(pl.col(column).is_in(list(values))).with_columns(snapshots=pl.concat_list(numbers))
+    rows = rows.sort("export", "id", "memory_id").rename({"id": "version"}).select(Version._fields)
+    return [Version._make((*row, tuple(held))) for *row, held in rows.iter_rows()]
 
 
-def _placed(connection: Connection, rows: pl.DataFrame, snapshots: Snapshots) -> pl.DataFrame:
-    order = pl.DataFrame(
-        [(each.id, each.number, place) for place, each in enumerate(snapshots)],
-        dict.fromkeys(("snapshot_id", "number", "place"), pl.Int64),
-        orient="row",
-    )
-    where = {"snapshots": pl.col("number").sort_by("place"), "last": pl.col("place").max()}
-    passes = pl.col("memory_id") == ""
-    lasting, passing = rows.remove(passes), rows.filter(passes)
-    # Many versions came and went together, so each pattern is worked out once.
-    spans = stretches(lasting["stood"].unique(), snapshots)
-    places = spans.select("stood", place=pl.int_ranges("first_export", pl.col("export") + 1))
-    stood = places.explode("place").join(order, "place")
-    found = [lasting.join(stood.group_by("stood").agg(**where), "stood")]
-    if passing.height and snapshots:
-        ids = pl.concat(_passing_ids(connection, each.id) for each in snapshots).join(order, "snapshot_id")
-        named = passing.join(ids.group_by("version", "passing_id").agg(**where), "version")
-        found.append(contents.with_passing_ids(named).drop("passing_id"))
-    return pl.concat(found).sort("last", "version", "memory_id").select(VERSION.names())
+def _stored(saved: OpenStore, column: str, values: Collection[str] | None) -> pl.DataFrame:
+    """Rows of `versions`. With no `values`, all of the store's."""
+    # An id is sought in every store, or SQLite may choose the index of users, and read all that they have.
+    query = saved.select(VERSIONS) if column == "scope" else sa.select(VERSIONS)
+    if values is not None:
+        query = query.where(among(saved.connection, VERSIONS.c[column], list(values)))
+    return saved.frame(query).filter(store_key=saved.key)
 
 
-def _passing_ids(connection: Connection, snapshot_id: int) -> pl.DataFrame:
-    listing = listings.of(connection, snapshot_id)
-    ids = pl.Series(listing.ids or [None] * len(listing.versions), dtype=pl.String)
-    rows = pl.DataFrame({"version": listing.versions, "passing_id": ids})
-    return rows.drop_nulls().with_columns(snapshot_id=pl.lit(snapshot_id, pl.Int64))
+def _stretches(stood: pl.Series, snapshots: SnapshotRows) -> pl.DataFrame:
+    """For each `stood`, the `first_export` and last `export` of each unbroken stretch of `snapshots`.
 
-
-def _blocks(snapshots: Snapshots) -> Iterator[tuple[int, int]]:
-    """The start and stop of each block of snapshots that were imported in order, and in one format."""
-    breaks = [
-        number
-        for number, (one, next) in enumerate(pairwise(snapshots), start=1)
-        if next.id < one.id or next.format != one.format
-    ]
-    return pairwise([0, *breaks, len(snapshots)])
-
-
-def stretches(stood: pl.Series, snapshots: Snapshots) -> pl.DataFrame:
-    """The `first_export` and last `export` of each unbroken stretch of `snapshots` that lists a version.
-
-    `stood` holds the ids of the snapshots at which the version came and went, in turn, such as "3,7,9".
+    `stood` holds the ids of the snapshots at which a version came and went, in turn, such as "3,7,9".
+    Many versions came and went together, so each pattern is worked out once.
     """
     turns = pl.col("stood").str.split(",").cast(pl.List(pl.Int64), strict=False)
-    spans = stood.to_frame().with_columns(
-        came=turns.list.gather_every(2), went=pl.concat_list(turns, pl.lit(2**62)).list.gather_every(2, 1)
-    )
-    spans, ids = spans.explode("came", "went"), pl.Series([each.id for each in snapshots], dtype=pl.Int64)
+    came, went = turns.list.gather_every(2), pl.concat_list(turns, pl.lit(2**62)).list.gather_every(2, 1)
+    spans = stood.unique().to_frame().with_columns(came=came, went=went).explode("came", "went")
+    ids = pl.Series([each.id for each in snapshots], dtype=pl.Int64)
+    # The ids can be searched only within a block that was imported in order, and a run has one format.
+    pairs = enumerate(pairwise(snapshots), start=1)
+    breaks = [place for place, (one, next) in pairs if next.id < one.id or next.format != one.format]
     return pl.concat(
         spans.select(
             "stood",
             first_export=ids[start:stop].search_sorted(spans["came"]).cast(pl.Int64) + start,
             export=ids[start:stop].search_sorted(spans["went"]).cast(pl.Int64) + start - 1,
         ).filter(pl.col("first_export") <= pl.col("export"))
-        for start, stop in _blocks(snapshots)
+        for start, stop in pairwise([0, *breaks, len(snapshots)])
     )
+
+
+def _runs(saved: OpenStore, snapshots: SnapshotRows, users: Sequence[str] | None) -> pl.DataFrame:
+    """As `Case.runs`. Where ids do not last they are everyone's, as they are with no `users`."""
+    if not ids_last(snapshots):
+        following, stores = Following(saved), contents.as_stores(saved.connection, snapshots)
+        aligned = map(following.store, stores, (each.number for each in snapshots))
+        return as_runs(without_gaps(store).records for store in aligned)
+    versions = _stored(saved, "scope", users)
+    runs = versions.join(_stretches(versions["stood"], snapshots), "stood")
+    places = _places(saved, snapshots, runs)
+    first = places.select("id", first_export="export", first_place="place")
+    runs = runs.join(places, ["id", "export"]).join(first, ["id", "first_export"])
+    runs = runs.sort("export", "place").with_columns(came=pl.struct("first_export", "first_place").rank())
+    # In slices, since decoding takes several times the room of its result.
+    slices = (runs["record"].slice(at, _SLICE) for at in range(0, runs.height or 1, _SLICE))
+    return pl.concat(map(contents.decoded, slices)).with_columns(
+        runs["position", "export", "first_export", "came"]
+    )
+
+
+def _places(saved: OpenStore, snapshots: SnapshotRows, runs: pl.DataFrame) -> pl.DataFrame:
+    """Each version's `place` and `position` in the exports at which one of its runs starts or ends."""
+    ends = pl.concat(runs.select("id", export=end) for end in ("first_export", "export"))
+    wanted, found = ends.group_by("export").agg("id").rows(), [np.empty((4, 0), np.int64)]
+    listings = contents.listings(saved.connection, [snapshots[export].id for export, _ in wanted])
+    for (export, versions), listing in zip(wanted, listings, strict=True):
+        places = np.flatnonzero(np.isin(listing.versions, versions))
+        # As in `without_gaps`: a gap that erasure left is not a move.
+        positions = places if (np.diff(listing.positions) >= 0).all() else listing.positions[places]
+        found.append(np.stack([listing.versions[places], np.full_like(places, export), places, positions]))
+    return pl.DataFrame(dict(zip(("id", "export", "place", "position"), np.hstack(found), strict=True)))
+
+
+@dataclass(frozen=True, eq=False)
+class SavedCase(Case):
+    """The case of a saved store, which loads only the snapshots that an answer needs."""
+
+    reading: Callable[[], AbstractContextManager[OpenStore]]
+    snapshots: SnapshotRows
+    """The snapshots that are its `exports`. A further export is the live store as it is now."""
+    users: Sequence[str] | None = None
+    """Whose memories it has; None for everyone's."""
+
+    @property
+    def _now(self) -> list[Store]:
+        return [export.store for export in self.exports[len(self.snapshots) :]]
+
+    @cached_property
+    def histories(self) -> list[int]:
+        formats = enumerate([*(each.format for each in self.snapshots), *(each.format for each in self._now)])
+        return [number for number, format in formats if any(each.is_history for each in traits_in(format))]
+
+    @property
+    def _can_narrow(self) -> bool:
+        """Whose memory a history speaks of, or which one an id means, shows only beside all the others."""
+        return ids_last(self.snapshots) and not self.histories
+
+    def of_users(self, users: Sequence[str]) -> Self:
+        return replace(self, users=users) if self._can_narrow else self
+
+    def of_ids(self, *ids: str) -> Self:
+        if not self._can_narrow:
+            return self
+        with self.reading() as saved:
+            held = {
+                (each.scope, each.memory_id) for each in versions_in(saved, self.snapshots, "memory_id", ids)
+            }
+        for store in self._now:
+            held.update(store.records.filter(pl.col("id").is_in(ids))["scope", "id"].rows())
+        return self.of_users([user for user, _ in held]) if any(id == ids[0] for _, id in held) else self
+
+    @cached_property
+    def runs(self) -> pl.DataFrame:
+        with self.reading() as saved:
+            found = _runs(saved, self.snapshots, self.users)
+        for store in self._now:
+            now = store.records.filter(self.users is None or pl.col("scope").is_in(self.users))
+            number, came = pl.lit(len(self.snapshots)), pl.int_range(pl.len()) + found.height + 1
+            now = now.with_columns(export=number, first_export=number, came=came)
+            found = pl.concat([found, now], how="diagonal_relaxed")
+        return found
+
+    @cached_property
+    def latest(self) -> datetime | None:
+        """An earlier snapshot knows of nothing after its own date."""
+        dates = [*(export.taken_at for export in self.exports), self.exports[-1].store.latest]
+        return max(filter(None, dates), default=None)
+
+    @cached_property
+    def first_created(self) -> datetime | None:
+        """Of everyone's memories, and right to the day. The database finds whose it is."""
+        if self.users is None:
+            return first_of(self.memories)
+        with self.reading() as saved:
+            find = sa.func.instr if saved.connection.dialect.name == "sqlite" else sa.func.strpos
+            start = sa.func.nullif(find(VERSIONS.c.record, _CREATED), 0) + len(_CREATED)
+            created = sa.func.substr(VERSIONS.c.record, start, len("2026-03-31")).label("created")
+            query = saved.select(VERSIONS, "scope").add_columns(created).order_by(created.nulls_last())
+            user, day = next(iter(saved.rows(query.limit(1))), ("", None))
+        if day is None:
+            return None
+        first = first_of(replace(self, users=[user]).memories)
+        # That version may have been withdrawn, or replaced by one with another date.
+        return first if first and first.date().isoformat() == day else replace(self, users=None).first_created

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 import streamlit as st
 
+from whyforget.audit import audit_of, case_of
 from whyforget.enforcement.restoring import restore
 from whyforget.history.dossier import fates
 from whyforget.history.fate import befell
@@ -114,7 +115,7 @@ def model_in_use(study: Study, user: str) -> str | None:
     if not is_available():
         st.caption('To search by meaning too, install the extra: `pip install ".[hybrid]"`.')
         return None
-    texts = study.audit(user).case.memories_of(user)["content"]
+    texts = case_of(study, user).memories_of(user)["content"]
     chosen, offer = (
         models.chosen(),
         study.memo(("suggested model", user), lambda: models.suggested_model(texts)),
@@ -148,7 +149,7 @@ def ask_section(view: View, study: Study) -> None:
     user = _complaint(view, study, asked)
     model, judge = model_in_use(study, user), judge_in_use()
     key = ("fates", user, judge.name, study.key)
-    memories = study.memo(key, lambda: fates(study.audit(user), user, judge))
+    memories = study.memo(key, lambda: fates(audit_of(study, case_of(study, user)), user, judge))
     if asked.text.strip():
         with show.progress() as bar:
             answer = study.ask(
@@ -167,7 +168,7 @@ def ask_section(view: View, study: Study) -> None:
 
 def _complaint(view: View, study: Study, asked: Asked) -> str:
     """The controls. A user whom only an earlier export has is not a scope of the store in view."""
-    users = study.audit().case.scopes
+    users = case_of(study).scopes
     user = next(each for each in (view.scope, asked.user, users[0]) if each in users)
 
     def choose(chosen: str) -> None:
@@ -218,7 +219,7 @@ def _candidates(answer: Answer, asked: Asked) -> None:
 def _worst_loss(study: Study, memories: pl.DataFrame) -> None:
     lost = memories.filter(~pl.col("status").is_in(["kept", "superseded", "reworded"]))
     detail = (
-        f"These files {study.audit().case.coverage}. "
+        f"These files {case_of(study).coverage}. "
         f"What they do not record is simulated under policy {study.policy.name} at {study.policy.cap_label}."
     )
     step = "Type the complaint below, in the user's own words."

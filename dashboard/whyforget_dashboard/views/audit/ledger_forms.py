@@ -5,6 +5,7 @@ from typing import Any
 import polars as pl
 import streamlit as st
 
+from whyforget.audit import case_of
 from whyforget.enforcement.saving import catch_up
 from whyforget.model.errors import InputError
 from whyforget.model.record import IDENTITY
@@ -175,9 +176,7 @@ def record_form(study: Study, name: str) -> None:
 def erase_form(view: View, study: Study, name: str) -> None:
     # A memory that has gone from the newest snapshot still has its text in the earlier ones.
     records = (
-        study.audit()
-        .case.runs.select(*IDENTITY, "content")
-        .unique(IDENTITY, keep="last", maintain_order=True)
+        case_of(study).runs.select(*IDENTITY, "content").unique(IDENTITY, keep="last", maintain_order=True)
     )
     users = sorted(filter(None, set(records["scope"]) | study.store.known_users))
     if (
