@@ -90,6 +90,16 @@ class Tab:
         self.page.locator("h1:not(:empty)").first.wait_for(timeout=PATIENCE_MS)
         return self.settle()
 
+    def follow(self, address):
+        """Go there as Back or Forward would, which spares loading Streamlit again."""
+        asked = self.reruns.asked
+        self.page.evaluate(
+            "(to) => { history.replaceState({}, '', to); dispatchEvent(new PopStateEvent('popstate')); }",
+            address,
+        )
+        assert self.settle().reruns.asked > asked, "the page did not follow"
+        return self
+
     def settle(self):
         """Wait until the page has sent what it had to, a run begun after that is drawn, and nothing crashed.
 
@@ -145,6 +155,14 @@ class Tab:
 
     def press(self, button):
         self.page.get_by_role("button", name=button).first.click()
+        return self.settle()
+
+    def close_panels(self):
+        """Any popover or dialog."""
+        panels = self.page.get_by_test_id("stPopoverBody").or_(self.page.get_by_role("dialog"))
+        if panels.filter(visible=True).count():
+            self.page.keyboard.press("Escape")
+            expect(panels.filter(visible=True)).to_have_count(0)
         return self.settle()
 
     def adjust(self, part="Signals"):

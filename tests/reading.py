@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import parse_qs, urlencode, urlsplit
 
-import streamlit as st
+from streamlit import config
 from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.proto.WidgetStates_pb2 import WidgetState
 from streamlit.testing.v1 import AppTest
@@ -17,6 +17,9 @@ import whyforget_dashboard
 APP = Path(whyforget_dashboard.__file__).with_name("app.py")
 # The live controls register once, when imported, so every AppTest must look them up in one place.
 _COMPONENTS = BidiComponentManager()
+# As the server has them. Each would take a good part of every run.
+config.set_option("runner.magicEnabled", False)
+config.set_option("browser.gatherUsageStats", False)
 
 
 def _dashboard_modules():
@@ -30,15 +33,15 @@ def unimport_the_dashboard():
         vars(whyforget_dashboard).pop(name.split(".")[1], None)
 
 
-def restart():
-    """Forget what a server would on stopping: Streamlit's caches, and those at the top of a module."""
-    st.cache_resource.clear()
-    st.cache_data.clear()
+def restart(*, keep_stores=False):
+    """Forget what a server would on stopping: the caches at the top of each module.
+
+    The stores that it has read are in those of cachetools. Keeping them spares reading the samples again.
+    """
     for module in _dashboard_modules().values():
         for held in vars(module).values():
-            if type(held).__name__.endswith("Cache"):
-                held.clear()
-            elif hasattr(held, "cache_clear") and held.__module__ == module.__name__:
+            is_own = hasattr(held, "cache_clear") and held.__module__ == module.__name__
+            if is_own and not (keep_stores and hasattr(held, "cache_key")):
                 held.cache_clear()
 
 
@@ -77,10 +80,11 @@ class Page:
     A control is named by its key or its label. `app` is the AppTest, for anything else.
     """
 
-    def __init__(self, address):
+    def __init__(self, address, user=None):
         self.app = AppTest.from_file(APP, default_timeout=120)
         self.app._bidi_component_manager = _COMPONENTS
         self.app.query_params.update(parse_qs(urlsplit(address).query))
+        self.app.user = user or {}
         self._unfolded = set()
         self.go_to(urlsplit(address).path.strip("/"))
 
@@ -120,6 +124,11 @@ class Page:
         """Its traces and layout, as the JSON that is sent."""
         (found,) = (node for node in self.app.get("plotly_chart") if node.key == key)
         return found.proto.spec
+
+    def live(self, key):
+        """What a live control, such as "map" or "verdict", is sent."""
+        (found,) = (node for node in self.app.get("bidi_component") if node.proto.id.endswith(f"-{key}"))
+        return json.loads(found.proto.json)
 
     @property
     def errors(self):

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import streamlit as st
 
-from whyforget.model.errors import InputError
+from whyforget import InputError
 from whyforget_dashboard import tour
-from whyforget_dashboard.navigation import HOME, current_page, go_to, shows_transcript
+from whyforget_dashboard.navigation import HOME, PAGES, go_to, shows_transcript, streamlit_page
 from whyforget_dashboard.state import address, identity, recorded
 from whyforget_dashboard.state.study import awaits_a_user, large_store, store_of, study_of
-from whyforget_dashboard.state.view import current_view, launch
+from whyforget_dashboard.state.view import TOURED, current_view, launch
 from whyforget_dashboard.views import large, sign_in
 from whyforget_dashboard.widgets import controls, live, mask, opening, show
 from whyforget_dashboard.widgets.context_bar import context_bar
@@ -26,10 +26,11 @@ if identity.role() is None:
     st.session_state.pop("view", None)
     sign_in.door()
     st.stop()
-if identity.is_team():
+if launch().team is not None:
     sign_in.account()
 
-page = current_page()
+chosen = st.navigation(list(map(streamlit_page, PAGES)), position="top")
+page = chosen.url_path or HOME
 arrives = "view" not in st.session_state and not st.query_params
 followed, view = address.to_follow(), current_view()
 try:
@@ -39,31 +40,32 @@ try:
     recorded.keep_up(view)
     tour.lift_mask(view, page)
     mask.apply(store_of(view) if view.mask else None, study_of(view).exam)
-    tour.turn_page(page)
-    if arrives and launch().transcript and page.url_path in ("", HOME):
+    if view.destination and view.destination != page:
+        go_to(view.destination)
+    view.destination = None
+    if arrives and launch().transcript and page == HOME:
         go_to("compaction")
     address.mirror(view)  # now, so that the browser deals with it while the page is worked out
-    if address.trail().awaited:
+    if address.journey().awaited:
         opening.ask_for_the_store(view)
         st.stop()
-    if tour.is_on(view):
+    if view.store == TOURED:
         tour.strip(view)
     else:
         context_bar(view, page)
-    for problem in view.take_problems():
-        show.error(problem)
+    controls.show_problems(view)
     recorded.show_news()
     controls.open_question(view)
     opening.say_what_is_missing()
     if shows_transcript(page, view):
-        page.run()
+        chosen.run()
     elif (too_large := large_store(view)) and awaits_a_user(view):
-        large.summary(view, too_large, is_home=page.url_path in ("", HOME))
+        large.summary(view, too_large, is_home=page == HOME)
     else:
-        if too_large and page.url_path == "choose":
+        if too_large and page == "choose":
             large.one_user_only(view, too_large)
-        next_step(view, page.url_path, arrives)
-        page.run()
+        next_step(view, page, arrives)
+        chosen.run()
 except InputError as error:
     show.error(error, masked=view.mask)
 address.mirror(view)

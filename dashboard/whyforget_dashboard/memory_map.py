@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from whyforget.caps.grading import FORBIDDEN, Grading
+from whyforget import Event, Grading, Ranking, Study
+from whyforget.caps.grading import FORBIDDEN
 from whyforget.caps.tiers import end_of_record, span
-from whyforget.model.memo import for_every_cap, for_every_policy
-from whyforget.model.record import TIME, Event, event_frame
+from whyforget.model.memo import for_every_cap
+from whyforget.model.record import TIME, event_frame
 from whyforget.model.safety import is_safety_fact
 from whyforget.model.state import derive_state
 from whyforget.model.text import shorten
 from whyforget.model.times import day, within_calendar
 from whyforget.policy.demand import KeptCount
-from whyforget.policy.ranking import Ranking
-from whyforget.study import Study
+from whyforget_dashboard.state.study import of_memories
 
 Ticks = list[tuple[float, str]]
 
@@ -159,7 +159,6 @@ class MemoryMap:
         self._marks = self._live.select(_MARK)
         self._count = KeptCount(live["needs_cap"])
         self._standing_out = (self._live["note"].is_not_null() & ~live["pinned"]).arg_true().to_numpy()
-        self._floor = self._strength.floor
 
     def picture(self) -> Frame:
         """All that does not depend on the cap."""
@@ -169,7 +168,7 @@ class MemoryMap:
             marks = marks.gather_every(marks.height // MOST_STANDING_OUT + 1)
         return {
             "axes": [{"title": axis.title, "ticks": axis.ticks} for axis in (self._age, self._strength)],
-            "floor": self._floor,
+            "floor": self._strength.floor,
             "marks": list(map(_mark, marks.rows())),
             "cells": self._cells() if is_dense else [],
             "grid": [COLUMNS, ROWS],
@@ -208,9 +207,8 @@ class MemoryMap:
         """Halfway between the last kept and the first evicted. Pins and grace keep a memory anywhere."""
         above = last["y"] if last and not last["pinned"] else None
         if first is None:
-            return (
-                None if above is None else float(max(above - _CLEARANCE, (above + (self._floor or -1)) / 2))
-            )
+            floor = self._strength.floor or -1
+            return None if above is None else float(max(above - _CLEARANCE, (above + floor) / 2))
         if last is None or above is None or last["in_grace"] != first["in_grace"]:
             above = first["y"] + 2 * _CLEARANCE
         return float(above + first["y"]) / 2
@@ -256,25 +254,18 @@ class MemoryMap:
 
 @for_every_cap
 def map_of(study: Study) -> MemoryMap:
-    return MemoryMap(study.ranking, study.grading, _safety_rows_of(study))
-
-
-@for_every_policy
-def _safety_rows_of(study: Study) -> pl.Series:
-    return safety_rows(study.ranking)
+    return MemoryMap(study.ranking, study.grading, of_memories(study, safety_rows))
 
 
 @for_every_cap
 def map_frame(study: Study) -> Frame:
     """One user's live memories by age and strength, and the `dates` that the map can move through."""
-    dates, as_of = span(study.ranking), study.ranking.as_of
-    if dates is None or as_of is None or not study.ranking.memories.select(_IS_DATED).item():
-        return map_of(study).picture() | {"dates": None}
-    first, last = dates
-    today = (within_calendar(as_of.date()) - first).days
-    return map_of(study).picture() | {
-        "dates": {"start": str(first), "days": (last - first).days, "day": today}
-    }
+    ends, as_of, dates = span(study.ranking), study.ranking.as_of, None
+    if ends and as_of and study.ranking.memories.select(_IS_DATED).item():
+        first, last = ends
+        today = within_calendar(as_of.date())
+        dates = {"start": str(first), "days": (last - first).days, "day": (today - first).days}
+    return map_of(study).picture() | {"dates": dates}
 
 
 @for_every_cap

@@ -8,11 +8,10 @@ from typing import Any
 
 import polars as pl
 
-from whyforget.model.errors import InputError, Notice, arguments_in
-from whyforget.model.reading import ReadOptions, Upload
-from whyforget.model.store import Store
+from whyforget import File, InputError, ReadOptions, Store
+from whyforget.model.errors import Notice, arguments_in
+from whyforget.model.reading import Upload
 from whyforget.model.text import count
-from whyforget.read.files import File
 from whyforget.read.registry import formats_fitting, preview
 from whyforget.read.sqlite import is_database, table_names
 from whyforget.read.workbooks import is_workbook, sheet_names
@@ -77,9 +76,8 @@ def _skipping_helps(names: Sequence[str | Upload], options: ReadOptions, fault: 
     try:
         source_of(*names, options=options.model_copy(update={"skip_bad_rows": True})).read()
     except InputError as error:
-        return str(error) != str(fault) and bool(
-            arguments_in(error.mend) & _VALUES.keys() - {"skip_bad_rows"}
-        )
+        others = arguments_in(error.mend) & _VALUES.keys() - {"skip_bad_rows"}
+        return error.args != fault.args and bool(others)
     return True
 
 

@@ -7,14 +7,12 @@ from typing import Any
 from urllib.parse import parse_qs, urlencode
 
 import streamlit as st
-from streamlit.navigation.page import StreamlitPage
 
-from whyforget.model.errors import InputError
-from whyforget_dashboard.navigation import HOME, PAGES, go_to
-from whyforget_dashboard.state.address import current, restore, trail
-from whyforget_dashboard.state.view import DESTINATION, TOURED, UPLOADED, View, home_store, opening_policy
-from whyforget_dashboard.views.audit.ask import Asked
-from whyforget_dashboard.widgets import mask
+from whyforget import InputError
+from whyforget_dashboard.navigation import HOME, PAGES
+from whyforget_dashboard.state.address import current, journey, restore
+from whyforget_dashboard.state.view import TOURED, UPLOADED, Asked, View, home_store, opening_policy
+from whyforget_dashboard.widgets import mask, show
 
 _EARLIER = "view before the tour"
 # The parts of a view that the tour leaves alone.
@@ -104,57 +102,42 @@ STEPS = (
 )
 
 
-def is_on(view: View) -> bool:
-    return view.store == TOURED
-
-
-def start_button(view: View, page: StreamlitPage) -> None:
-    st.button("Tour", key="tour-start", on_click=_start, args=(view, page.url_path or HOME))
-
-
 def resume(view: View, address: dict[str, list[str]]) -> None:
     """Go to the step in the address, or leave the tour if it has none."""
     written = address["tour"][-1] if "tour" in address else None
     if written and written in [str(number) for number in range(1, len(STEPS) + 1)]:
-        if not is_on(view):
+        if view.store != TOURED:
             view.mask |= "True" in (*address.get("mask", ()), *address.get("mask_after_tour", ()))
             _remember(view, HOME, address.get("before", [""])[-1])
-            if trail().is_new:  # after a refresh, only the address knows the former view
+            if journey().is_new:  # after a refresh, only the address knows the former view
                 del st.session_state[_EARLIER]
         if "cap" not in address or view.tour != int(written):
             _go(view, int(written))
         if "cap" not in address:  # a step's number alone stands for its page and settings
             return
     else:
-        if is_on(view):
+        if view.store == TOURED:
             _end(view)
         if written is not None:
             problem = f"tour={written[:40]} is not a step of the tour, so it was left out"
             view.problems.append(InputError("The address", problem, "Press Tour to start it"))
-    st.session_state.pop(DESTINATION, None)
+    view.destination = None
 
 
-def turn_page(page: StreamlitPage) -> None:
-    """A button's callback cannot change the page, so it leaves word, kept until the page has turned."""
-    if (wanted := st.session_state.get(DESTINATION)) not in (None, page.url_path or HOME):
-        go_to(wanted)
-    st.session_state.pop(DESTINATION, None)
-
-
-def lift_mask(view: View, page: StreamlitPage) -> None:
+def lift_mask(view: View, page: str) -> None:
     """Only where nothing but the invented sample can show: other sections may hold the user's own files."""
-    if is_on(view):
+    if view.store == TOURED:
         step = STEPS[view.tour - 1]
         in_section = view.section in (None, step.choices.get("section"))
         is_own = view.exam or view.transcript == UPLOADED
-        on_step = (page.url_path or HOME) == step.page and in_section and not is_own
+        on_step = page == step.page and in_section and not is_own
         view.mask = view.mask_after_tour and not on_step
 
 
 def strip(view: View) -> None:
     """It takes the context bar's place, so that no page grows taller."""
     number, step = view.tour, STEPS[view.tour - 1]
-    with st.container(horizontal=True, vertical_alignment="center", key="tour"):
+    with show.row(key="tour"):
         sample = step.choices.get("transcript", view.tour_sample)
         place = f"Tour {number} of {len(STEPS)}<small>{sample} (sample)</small>"
         st.html(f'<p class="wf-tour-place">{place}</p>', width="content")
@@ -170,17 +153,13 @@ def strip(view: View) -> None:
         st.html(f"<style>.st-key-{step.spotlight} {{ outline: var(--wf-spotlight); }}</style>")
 
 
-def _start(view: View, page: str) -> None:
+def start(view: View, page: str) -> None:
     _remember(view, page, f"{page}?{urlencode(current(), doseq=True)}")
     _go(view, 1)
 
 
 def _remember(view: View, page: str, address: str) -> None:
-    st.session_state[_EARLIER] = (
-        _borrowed(view),
-        page,
-        {"asked": st.session_state.pop("asked", Asked()), **mask.placeholders()},
-    )
+    st.session_state[_EARLIER] = _borrowed(view), page, mask.placeholders()
     view.mask_after_tour, view.before_tour = view.mask, address
 
 
@@ -190,12 +169,11 @@ def _borrowed(view: View) -> dict[str, Any]:
 
 def _clear(view: View, number: int) -> None:
     vars(view).update(_borrowed(View(TOURED, opening_policy(TOURED), opening_policy(TOURED), tour=number)))
-    st.session_state.pop("asked", None)
     st.session_state.pop("last-shown", None)  # who moved between two steps is no result
 
 
 def _turn(view: View, by: int) -> None:
-    if is_on(view) and 1 <= view.tour + by <= len(STEPS):
+    if view.store == TOURED and 1 <= view.tour + by <= len(STEPS):
         _go(view, view.tour + by)
 
 
@@ -205,7 +183,7 @@ def _go(view: View, number: int) -> None:
     view.change_policy(step.settings)
     view.baseline = view.policy
     vars(view).update(step.choices)
-    st.session_state[DESTINATION], st.session_state["asked"] = step.page, Asked(text=step.complaint)
+    view.destination, view.asked = step.page, Asked(text=step.complaint)
 
 
 def _end(view: View) -> None:
@@ -218,6 +196,6 @@ def _end(view: View) -> None:
         view.open_store(home_store())
         page, _, query = view.before_tour.partition("?")
         restore(view, parse_qs(query, keep_blank_values=True))
-    st.session_state[DESTINATION] = page if page in [path for _, path, _ in PAGES] else HOME
+    view.destination = page if page in PAGES else HOME
     view.mask, view.mask_after_tour = view.mask_after_tour, False
     st.session_state.pop("last-shown", None)

@@ -1,3 +1,4 @@
+import re
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
@@ -42,9 +43,15 @@ def writable(tmp_path_factory):
         yield SimpleNamespace(address=address, workspace=folder / "workspace.db", live=live)
 
 
+def _check(tab):
+    """Every test must end with no script error and no request to another machine."""
+    hosts = {urlsplit(url).hostname for url in tab.requests if url.startswith(("http", "ws"))}
+    assert hosts <= {"127.0.0.1", "localhost"}
+    assert tab.script_errors == []
+
+
 @pytest.fixture
 def new_tab(window):
-    """Every tab must end with no script error and no request to another machine."""
     tabs = []
 
     def open_tab():
@@ -55,11 +62,40 @@ def new_tab(window):
     for tab in tabs:
         tab.page.close()
     for tab in tabs:
-        hosts = {urlsplit(url).hostname for url in tab.requests if url.startswith(("http", "ws"))}
-        assert hosts <= {"127.0.0.1", "localhost"}
-        assert tab.script_errors == []
+        _check(tab)
 
 
 @pytest.fixture
 def tab(new_tab):
     return new_tab()
+
+
+@pytest.fixture(scope="package")
+def _open_tabs():
+    """By server."""
+    return {}
+
+
+@pytest.fixture
+def at(window, _open_tabs, request):
+    """`at("/?cap=16")` is a tab at that address: the last test's, since a new one takes seconds to load.
+
+    A tab is not handed on after a failure, nor with what following an address leaves as it is.
+    """
+    used, failed = {}, request.session.testsfailed
+
+    def go(address, server=None):
+        server = server or request.getfixturevalue("server")
+        if server in _open_tabs:
+            used[server] = _open_tabs[server]
+            return used[server].follow(server + address)
+        used[server] = _open_tabs[server] = Tab(window.new_page())
+        return used[server].open(server + address)
+
+    yield go
+    for server, tab in used.items():
+        if request.session.testsfailed > failed or re.search("unsaved|mask", tab.page.url):
+            _open_tabs.pop(server).page.close()
+        else:
+            tab.close_panels().page.mouse.move(0, 0)
+        _check(tab)

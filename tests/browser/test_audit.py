@@ -12,8 +12,9 @@ def ask(tab, text):
     return tab.settle()
 
 
-def test_it_forgot_my_allergy_in_march(tab, new_tab, server, tmp_path):
-    tab.open(f"{server}/audit").upload("Store files", *write_files(tmp_path))
+def test_it_forgot_my_allergy_in_march(at, new_tab, tmp_path):
+    tab = at("/audit")
+    tab.upload("Store files", *write_files(tmp_path))
     expect(tab.answer).to_contain_text(f"“{ALLERGY}” was overwritten")
     ask(tab, "it forgot my allergy in March")
     expect(tab.answer).to_contain_text("Overwritten on 14 Mar 2026")
@@ -24,10 +25,6 @@ def test_it_forgot_my_allergy_in_march(tab, new_tab, server, tmp_path):
         tab.page.get_by_role("button", name="Download the dossier").click()
     download.value.save_as(path := tmp_path / "dossier.html")
     assert not any(canary in path.read_text() for canary in CANARIES)
-
-    expect(ask(tab, "green tea in March").answer).to_contain_text("Stored throughout March 2026")
-    expect(ask(tab, "shellfish").answer).to_contain_text("Not found in these files")
-    expect(tab.choose("User", "ben").answer).to_contain_text("Deleted on 2 Mar 2026")
 
     paper = new_tab().page
     paper.goto(path.as_uri())

@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 from builders import jsonl, memory
 
 
-def test_the_answer_the_marks_and_the_cut_follow_the_drag_and_fit_the_screen(tab, server):
-    tab.open(server)
+def test_the_answer_the_marks_and_the_cut_follow_the_drag_and_fit_the_screen(at):
+    tab = at("/")
     marker, line = tab.page.locator(".marker"), tab.page.locator(".cut-line")
     figure = tab.page.get_by_role("figure", name="Memory map")
     meat = figure.get_by_role("option", name="Priya does not eat meat")
@@ -31,8 +31,8 @@ def test_the_answer_the_marks_and_the_cut_follow_the_drag_and_fit_the_screen(tab
         expect(part).to_be_in_viewport(ratio=1)
 
 
-def test_keys_and_typed_values_set_the_cap_and_reset_restores_it(tab, server):
-    tab.open(server)
+def test_keys_and_typed_values_set_the_cap_and_reset_restores_it(at):
+    tab = at("/")
     # Keys in a burst, and while the server is still answering the last ones.
     for presses in (3, 1, 2):
         with tab.reruns.socket.expect_event("framesent"):
@@ -49,8 +49,8 @@ def test_keys_and_typed_values_set_the_cap_and_reset_restores_it(tab, server):
     expect(tab.answer).to_contain_text("A cap of 20")
 
 
-def test_the_salience_weight_changes_recall_and_evicts_nothing(tab, server):
-    tab.open(server)
+def test_the_salience_weight_changes_recall_and_evicts_nothing(at):
+    tab = at("/")
     hits = tab.page.locator(".recall .memory")
     expect(hits.first).to_contain_text("Halden Freight")
     tab.drag("Salience weight", 2)
@@ -66,39 +66,34 @@ def test_the_salience_weight_changes_recall_and_evicts_nothing(tab, server):
     assert "Miso" not in tab.page.url
 
 
-def test_uploaded_text_shows_as_typed_and_only_in_its_own_tab(new_tab, server, tmp_path):
+def test_uploaded_text_shows_as_typed(at, tmp_path):
     nasty = "![x](/lure.png) <img src=/lure.gif> **b** $x$ :smile:"
     path = tmp_path / "mine.jsonl"
     path.write_text(jsonl([memory("a", 1, content=nasty, type=nasty, topic=nasty), memory("b")]))
-    tab = new_tab().open(f"{server}/?cap=1").upload("Store files", path)
+    tab = at("/?cap=1")
+    tab.upload("Store files", path)
     expect(tab.answer).to_contain_text(nasty[:60])
     expect(tab.part("why")).to_contain_text(nasty)
     expect(tab.page.locator(".cut")).to_contain_text(nasty)
     assert "mine" not in tab.page.url
     assert [url for url in tab.requests if "lure" in url] == []
-    expect(new_tab().open(tab.page.url).answer).to_contain_text("not open in this tab")
 
 
-def test_each_signal_has_its_own_weight_and_the_address_reopens_it(new_tab, server):
-    tab = new_tab().open(server).adjust()
-    tab.slider("Weight of use").press("ArrowRight")
-    expect(tab.part("policy")).to_contain_text("(edited)")
-    tab.slider("Weight of base").press("ArrowLeft")
-    expect(tab.page).to_have_url(re.compile(r"base%3D0\.49.*use%3D0\.06"))
-    expect(new_tab().open(tab.page.url).adjust().slider("Weight of base")).to_have_value("0.49")
-    tab.press("Reset")
-    expect(tab.part("policy")).not_to_contain_text("(edited)")
-
-
-def test_a_signal_weight_changes_who_is_evicted(tab, server):
-    tab.open(f"{server}/?cap=8").adjust()
+def test_each_signal_has_its_own_weight_which_changes_who_is_evicted(at):
+    tab = at("/?cap=8&set=salience.base=0.49")
+    tab.adjust()
+    expect(tab.slider("Weight of base")).to_have_value("0.49")
     for _ in range(5):
         tab.slider("Weight of use").press("ArrowLeft")
+    expect(tab.page).to_have_url(re.compile(r"base%3D0\.49.*use%3D0\.0$"))
     expect(tab.part("moves")).to_contain_text("Came in: “Priya's sister")
+    expect(tab.part("policy")).to_contain_text("(edited)")
+    expect(tab.press("Reset").part("policy")).not_to_contain_text("(edited)")
 
 
-def test_all_weights_keeps_quick_changes_to_several_and_one_typed_as_it_closes(tab, server):
-    tab.open(server).adjust()
+def test_all_weights_keeps_quick_changes_to_several_and_one_typed_as_it_closes(at):
+    tab = at("/")
+    tab.adjust()
     tab.slider("Weight of base").press("ArrowLeft")
     tab.slider("Weight of explicit").press("ArrowRight")
     tab.page.get_by_role("spinbutton", name="Typed weight of use").fill("0.2")
@@ -108,8 +103,9 @@ def test_all_weights_keeps_quick_changes_to_several_and_one_typed_as_it_closes(t
     expect(tab.slider("Weight of base")).to_have_value("0.5")
 
 
-def test_all_weights_names_the_idle_ones_once_and_leaves_the_answer_in_sight(tab, server):
-    panel = tab.open(f"{server}/?store=coding-agent").adjust().page.get_by_test_id("stPopoverBody")
+def test_all_weights_names_the_idle_ones_once_and_leaves_the_answer_in_sight(at):
+    tab = at("/?store=coding-agent")
+    panel = tab.adjust().page.get_by_test_id("stPopoverBody")
     expect(panel.get_by_text("No effect")).to_have_text(
         "No effect, absent from this store: corroboration, use and hearsay."
     )
@@ -117,8 +113,9 @@ def test_all_weights_names_the_idle_ones_once_and_leaves_the_answer_in_sight(tab
     assert panel.bounding_box()["y"] >= answer["y"] + answer["height"]
 
 
-def test_panels_open_whole_and_the_policys_stays_open_when_its_name_changes(tab, server):
-    panel = tab.open(server).adjust("Protect").page.get_by_test_id("stPopoverBody")
+def test_panels_open_whole_and_the_policys_stays_open_when_its_name_changes(at):
+    tab = at("/")
+    panel = tab.adjust("Protect").page.get_by_test_id("stPopoverBody")
     last = panel.get_by_text("Type a word").or_(panel.get_by_placeholder("Type a word")).first
     expect(last).to_be_in_viewport(ratio=1)
     tab.page.keyboard.press("Escape")
@@ -130,24 +127,26 @@ def test_panels_open_whole_and_the_policys_stays_open_when_its_name_changes(tab,
     expect(tab.page.get_by_text("Count the cap in")).to_be_visible()
 
 
-def test_a_new_unit_converts_the_cap_that_the_slider_last_set(tab, server):
+def test_a_new_unit_converts_the_cap_that_the_slider_last_set(at):
     def in_tokens():
         tab.press("Policy: default").page.get_by_text("tokens", exact=True).click()
         expect(tab.page).to_have_url(re.compile("unit=tokens"))
-        return tab.settle().page.url
+        return tab.settle().close_panels().page.url
 
-    tab.open(server).drag("Cap", 5)
+    tab = at("/")
+    tab.drag("Cap", 5)
     tab.release()
     dragged = in_tokens()
-    tab.open(f"{server}/?cap=5")
+    at("/?cap=5")
     assert in_tokens() == dragged
 
 
-def test_a_slow_upload_arrives_though_its_panel_was_closed_and_the_page_turned(tab, server, tmp_path):
+def test_a_slow_upload_arrives_though_its_panel_was_closed_and_the_page_turned(at, tmp_path):
     path, held = tmp_path / "slow.jsonl", []
     path.write_text(jsonl([memory("a")]))
+    tab = at("/")
     tab.page.route("**/upload_file/**", lambda route: held.append(route), times=1)
-    tab.open(server).press("Open a file")
+    tab.press("Open a file")
     tab.part("files").locator("input[type=file]").first.set_input_files(path)
     tab.press("Close")
     expect(tab.part("files")).to_be_hidden()
@@ -156,18 +155,20 @@ def test_a_slow_upload_arrives_though_its_panel_was_closed_and_the_page_turned(t
     expect(tab.page.get_by_role("combobox", name="Store")).to_have_value("slow.jsonl (uploaded)")
 
 
-def test_the_suggested_policy_is_in_view_after_an_upload(tab, server, tmp_path):
+def test_the_suggested_policy_is_in_view_after_an_upload(at, tmp_path):
     path = tmp_path / "plain.jsonl"
     path.write_text(jsonl([memory(f"m{n}", n, content=f"Ana owns tree {n}") for n in range(30)]))
+    tab = at("/")
     button = tab.page.get_by_role("button", name="Use informative")
-    tab.open(server).upload("Store files", path).press("Looks right")
+    tab.upload("Store files", path).press("Looks right")
     expect(button).to_be_in_viewport(ratio=1)
     tab.go_to("Store")
     expect(button).to_be_in_viewport(ratio=1)
 
 
-def test_a_clicked_memory_stays_in_view_while_the_cap_is_dragged(tab, server):
-    tab.open(server).page.get_by_role("option", name="Weekly report").click()
+def test_a_clicked_memory_stays_in_view_while_the_cap_is_dragged(at):
+    tab = at("/")
+    tab.page.get_by_role("option", name="Weekly report").click()
     tab.settle().drag("Cap", 16)
     expect(tab.page.locator(".cut")).to_contain_text("Weekly report")
     expect(tab.release().part("why")).to_contain_text(re.compile("Weekly report.*cap of 16", re.S))

@@ -3,11 +3,11 @@ from zipfile import ZipFile
 from whyforget import Study
 
 
-def test_an_uploaded_memory_file_downloads_fitted_with_its_archive(tab, server, tmp_path):
+def test_an_uploaded_memory_file_downloads_fitted_with_its_archive(at, tmp_path):
     (path := tmp_path / "MEMORY.md").write_text(
         "# Notes\n\n" + "".join(f"- Ana owns tree {n}\n" for n in range(210)) + "- Never prune in May\n"
     )
-    tab.open(server)
+    tab = at("/")
     tab.upload("Store files", path)
     tab.press("Use claude-code")
     tab.page.get_by_text("Fit the file, so that").click()

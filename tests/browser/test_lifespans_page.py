@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
 
-def test_editing_lifespans_and_comparing_with_one_for_all(tab, server):
-    tab.open(f"{server}/policies?store=priya&policy=recency&section=Lifespans")
+def test_editing_lifespans_and_comparing_with_one_for_all(at):
+    tab = at("/policies?store=priya&policy=recency&section=Lifespans")
     expect(tab.answer).to_contain_text("has no half-lives")
     tab.press("Use the default policy")
     expect(tab.answer).to_contain_text("8 of 26 live memories have faded")
@@ -25,8 +25,8 @@ def test_editing_lifespans_and_comparing_with_one_for_all(tab, server):
     tab.page.wait_for_url("**/*outage*")
 
 
-def test_unticking_never_gives_back_the_half_life(tab, server):
-    tab.open(f"{server}/policies?store=priya&section=Lifespans")
+def test_unticking_never_gives_back_the_half_life(at):
+    tab = at("/policies?store=priya&section=Lifespans")
     tab.press("Add a type").page.get_by_role("textbox", name="Type").press_sequentially("working")
     tab.page.get_by_role("button", name="Add", exact=True).dblclick()
     tab.page.wait_for_url("**/*working*")
@@ -41,8 +41,8 @@ def test_unticking_never_gives_back_the_half_life(tab, server):
         assert tab.page.url == before
 
 
-def test_a_cap_typed_without_enter_survives_switch(tab, server):
-    tab.open(f"{server}/policies?store=support-fleet")
+def test_a_cap_typed_without_enter_survives_switch(at):
+    tab = at("/policies?store=support-fleet")
     tab.page.get_by_role("spinbutton", name="Cap").fill("66")
     tab.press("Switch to informative")
     expect(tab.answer).to_contain_text("At a cap of 66 memories, no policy beats informative")

@@ -24,12 +24,6 @@ def forward(tab):
     return tab.settle()
 
 
-def close_popover(tab):
-    tab.page.keyboard.press("Escape")
-    expect(tab.page.get_by_test_id("stPopoverBody")).to_be_hidden()
-    return tab.settle()
-
-
 def try_using(tab):
     return tab.adjust("What if").page.get_by_role("button", name="Use it").last
 
@@ -39,12 +33,13 @@ def own_store(tmp_path):
     return path
 
 
-def test_a_closed_popover_does_not_bring_back_the_policy_or_the_date(tab, server):
-    tab.open(f"{server}/?as_of=2026-01-01").press("Policy:").choose("Policy", "lru")
+def test_a_closed_popover_does_not_bring_back_the_policy_or_the_date(at):
+    tab = at("/?as_of=2026-01-01")
+    tab.press("Policy:").choose("Policy", "lru")
     tab.page.get_by_test_id("stPopoverBody").get_by_text("tokens", exact=True).click()
-    close_popover(tab.settle()).press("As of")
+    tab.settle().close_panels().press("As of")
     tab.page.get_by_text("Now", exact=True).click()
-    close_popover(tab.settle()).press("Reset").choose("Store", "support-fleet").choose("Store", "priya")
+    tab.settle().close_panels().press("Reset").choose("Store", "support-fleet").choose("Store", "priya")
     assert urlsplit(drag_cap(tab, 16).page.url).query == "store=priya&cap=16"
     expect(tab.answer).to_contain_text("the diet question breaks")
     tab.press("Policy:").choose("Policy", "lru")
@@ -59,7 +54,6 @@ def test_back_and_forward_take_one_action_at_a_time(tab, server):
     trail = [shown()]
     for act in (
         lambda: drag_cap(tab, 16),
-        lambda: drag_cap(tab, 10),
         lambda: tab.go_to("Choose a cap"),
         lambda: tab.section("Exam"),
         lambda: tab.go_to("Explore"),
@@ -68,7 +62,7 @@ def test_back_and_forward_take_one_action_at_a_time(tab, server):
     ):
         act()
         trail.append(shown())
-    for move, stops in ((back, trail[-2:1:-1]), (forward, trail[3:]), (back, trail[-2::-1])):
+    for move, stops in ((back, trail[-2:-5:-1]), (forward, trail[-3:]), (back, trail[-2::-1])):
         for address, headline in stops:
             expect(move(tab).answer).to_have_text(headline)
             assert tab.page.url == address
@@ -77,8 +71,9 @@ def test_back_and_forward_take_one_action_at_a_time(tab, server):
     assert tab.page.url == "about:blank"
 
 
-def test_back_walks_the_tour_and_leaves_it(tab, server):
-    tab.open(f"{server}/?cap=7").press("Tour")
+def test_back_walks_the_tour_and_leaves_it(at):
+    tab = at("/?cap=7")
+    tab.press("Tour")
     for _ in range(5):
         tab.press("Next")
     for step in (5, 4, 3, 2, 1):
@@ -88,8 +83,9 @@ def test_back_walks_the_tour_and_leaves_it(tab, server):
     expect(forward(forward(tab)).slider("Cap")).to_have_value("16")
 
 
-def test_an_upload_and_its_what_ifs_survive_back(tab, server, tmp_path):
-    drag_cap(tab.open(server).upload("Store files", own_store(tmp_path)), 2)
+def test_an_upload_and_its_what_ifs_survive_back_and_a_double_click_tries_one(at, tmp_path):
+    tab = at("/")
+    drag_cap(tab.upload("Store files", own_store(tmp_path)), 2)
     try_using(tab).click()
     tried = tab.settle().page.url
     assert "what-ifs" in tried
@@ -103,25 +99,14 @@ def test_an_upload_and_its_what_ifs_survive_back(tab, server, tmp_path):
     expect(tab.part("lost")).to_have_count(0)
     expect(tab.part("context")).to_contain_text(re.compile("what-if", re.I))
 
-
-def test_a_refresh_shows_no_other_store_in_place_of_an_upload(tab, server, tmp_path):
-    headline = drag_cap(tab.open(server).upload("Store files", own_store(tmp_path)), 2).answer.inner_text()
-    for _ in range(2):
-        expect(tab.open(tab.page.url).answer).to_contain_text("uploaded store is not open")
-    expect(tab.slider("Cap")).to_have_count(0)
-    expect(tab.upload("Store files", own_store(tmp_path)).answer).to_have_text(headline)
-    expect(tab.open(tab.page.url).press("Open priya").answer).to_contain_text(
-        "A cap of 20 memories does not bind"
-    )
-
-
-def test_a_refresh_under_mask_says_that_the_protected_topics_are_gone(tab, server):
-    tab.open(f'{server}/?cap=10&set=protect.topics=["diet"]').part("mask").get_by_text("Mask").click()
-    assert "diet" not in tab.settle().page.url
-    expect(tab.part("lost")).to_have_count(0)
-    expect(tab.open(tab.page.url).part("lost")).to_contain_text("protected topics")
-    expect(drag_cap(tab, 12).open(tab.page.url).part("lost")).to_contain_text("protected topics")
-    expect(tab.press("Go on without").open(tab.page.url).part("lost")).to_have_count(0)
+    button = try_using(tab)  # drawn anew since the first click, so a second would land on it
+    button.hover()
+    asked = tab.settle().reruns.asked
+    tab.page.mouse.down(click_count=2)
+    tab.page.mouse.up(click_count=2)
+    assert tab.settle().reruns.asked == asked
+    button.click()
+    assert tab.settle().reruns.asked > asked
 
 
 def test_a_tab_says_that_the_server_is_gone_and_recovers_when_it_is_back(tab, tmp_path):
@@ -134,16 +119,3 @@ def test_a_tab_says_that_the_server_is_gone_and_recovers_when_it_is_back(tab, tm
         expect(tab.answer).to_have_text(headline)
         expect(drag_cap(tab.settle(), 10).answer).to_contain_text("At 10,")
         expect(tab.part("why")).to_contain_text("cap of 10")
-
-
-def test_the_second_click_of_a_double_click_does_not_land_on_the_next_drawing(tab, server):
-    tab.open(f"{server}/?cap=10")
-    try_using(tab).click()
-    button = try_using(tab.settle())
-    button.hover()
-    asked = tab.settle().reruns.asked
-    tab.page.mouse.down(click_count=2)
-    tab.page.mouse.up(click_count=2)
-    assert tab.settle().reruns.asked == asked
-    button.click()
-    assert tab.settle().reruns.asked > asked

@@ -10,7 +10,6 @@ def shown(tab):
         tab.slider("Salience weight").input_value(),
         tab.part("policy").get_by_role("button").first.inner_text(),
         tab.part("why").locator(".wf-body").first.inner_text(),
-        sorted(tab.page.url.split("&")),
     )
 
 
@@ -20,25 +19,18 @@ def type_cap(tab, cap):
     box.press("Enter")
 
 
-def settle_at(tab, cap):
-    expect(tab.page).to_have_url(re.compile(rf"cap={cap}\b"))
-    tab.settle()
-
-
-def test_tabs_of_one_window_keep_their_own_settings(new_tab, server):
-    settings = {5: "weight=0.5", 8: "policy=recency", 11: "set=salience.use%3D0.3"}
-    tabs = {cap: new_tab().open(f"{server}/?store=priya&cap={cap}&{rest}") for cap, rest in settings.items()}
+def test_tabs_of_one_window_keep_their_own_settings(at, tab, server):
+    tabs = {5: at("/?cap=5&policy=recency&weight=0.5"), 8: tab.open(f"{server}/?cap=8&set=salience.use=0.3")}
     before = {cap: shown(tab) for cap, tab in tabs.items()}
-    assert [seen[1:3] for seen in before.values()] == [("5", "0.5"), ("8", "0"), ("11", "0")]
-    assert "recency" in before[8][3]
-    assert "edited" in before[11][3]
+    assert [seen[1:3] for seen in before.values()] == [("5", "0.5"), ("8", "0")]
+    assert ("recency" in before[5][3], "edited" in before[8][3]) == (True, True)
 
-    # All move at once, two of them to a cap that another has just left.
-    for moved in ({5: 8, 8: 11, 11: 3}, {cap: cap for cap in tabs}):
+    # Both move at once, each to the cap that the other has just left.
+    for moved in ({5: 8, 8: 5}, {5: 5, 8: 8}):
         for cap, tab in tabs.items():
             type_cap(tab, moved[cap])
         for cap, tab in tabs.items():
-            settle_at(tab, moved[cap])
-            expect(tab.answer).to_contain_text(f"At {moved[cap]},")
+            expect(tab.page).to_have_url(re.compile(rf"cap={moved[cap]}\b"))
+            expect(tab.settle().answer).to_contain_text(f"At {moved[cap]},")
 
     assert {cap: shown(tab) for cap, tab in tabs.items()} == before

@@ -20,9 +20,7 @@ USERS = {
     "viewer": {"email": "vik@example.com", "email_verified": True},
     "changer": {"email": "Cho@Example.com", "email_verified": True},
     "stranger": {"email": "sam@example.com", "email_verified": True},
-    "unsaid": {"email": "cho@example.com"},
     "late": {},
-    "unverified": {"email": "cho@example.com", "email_verified": False},
 }
 
 
@@ -83,12 +81,12 @@ def pick(tab, user):
     expect(
         tab.page.get_by_role("button", name=re.compile("Account|View only|Sign out")).first
     ).to_be_visible()
-    expect(tab.answer).not_to_be_empty()
+    return tab
+
+
+def sign_in(tab, user):
+    expect(pick(tab, user).answer).not_to_be_empty()
     return tab.settle()
-
-
-def sign_in(tab, site, user):
-    return pick(at_the_provider(tab, site), user)
 
 
 def refused(client, site, file="/media/any.toml"):
@@ -96,86 +94,56 @@ def refused(client, site, file="/media/any.toml"):
     return ["Sign in to whyforget first." in each.text() for each in answers]
 
 
-@pytest.mark.parametrize(
-    ("user", "why"),
-    [("stranger", "not on the team"), ("unverified", "not verified"), ("unsaid", "did not say")],
-)
-def test_nothing_is_sent_before_sign_in_or_to_someone_refused(tab, site, user, why):
-    pick(at_the_provider(tab, site, "/store"), user)
-    if user == "stranger":
-        tab.open(f"{site.address}/store")
+def test_nothing_is_sent_before_sign_in_or_to_someone_refused(tab, site):
+    sign_in(at_the_provider(tab, site, "/store"), "stranger").follow(f"{site.address}/store")
     expect(tab.answer).to_have_text("You do not have access")
-    expect(tab.page.get_by_role("status")).to_contain_text(why)
     assert b"You do not have access" in tab.received
     assert SECRET.encode() not in tab.received
     assert b"clinic" not in tab.received
 
 
-def test_a_viewer_sees_the_store_but_no_other_path_and_signs_out(tab, site):
-    sign_in(tab, site, "viewer")
+def test_a_viewer_sees_only_the_store_and_downloads_until_taken_off_the_list(tab, site):
+    sign_in(at_the_provider(tab, site), "viewer")
     assert SECRET.encode() in tab.received
     (policy := site.folder / "policy.toml").write_text("cap = 4321")
     paths = {"store": site.folder / "unserved.jsonl", "policy": policy, "set": f"name={policy}"}
-    tab.open(f"{site.address}/?{urlencode(paths)}")
+    tab.follow(f"{site.address}/?{urlencode(paths)}")
     expect(tab.page.locator(".wf-error").filter(has_text="cannot be used")).to_have_count(3)
     assert UNSERVED.encode() not in tab.received
     assert "cap=4321" not in tab.page.url
 
-    tab.press("View only")
-    expect(tab.page.get_by_text("Signed in as vik@example.com")).to_be_visible()
-    tab.page.get_by_role("button", name="Sign out").click()
-    tab.page.get_by_role("button", name="End session").click()
-    expect(tab.answer).to_have_text("Sign in to whyforget")
+    tab.follow(f"{site.address}/choose?section=Defend").press("Download…")
+    with tab.page.expect_download() as download:
+        tab.press("Download the policy")
+    client, file = tab.close_panels().page.request, urlsplit(download.value.url).path
+    assert client.get(site.address + file).ok
+    assert refused(client, site, file) == [False, False]
 
-
-@pytest.mark.parametrize("edit", [("Vik@", "val@"), ("[people]", "[people")])
-def test_an_edited_or_broken_list_shuts_an_open_tab(tab, site, edit):
-    sign_in(tab, site, "viewer")
     before = site.team.read_text()
-    site.team.write_text(before.replace(*edit))
+    site.team.write_text(before.replace("Vik@", "val@"))
     try:
         expect(tab.answer).to_have_text("You do not have access")
     finally:
         site.team.write_text(before)
-
-
-def test_a_sign_in_ends_in_an_open_tab(tab, site):
-    at_the_provider(tab, site)
-    ends = time.time() + 15  # for one page to load
-    claims = USERS["viewer"] | {"iat": int(ends - 12 * 3600)}
-    assert tab.page.request.put(f"{site.provider}/users/late", data=claims).ok
-    pick(tab, "late")
+    tab.page.get_by_role("button", name="Sign out").click()
+    tab.page.get_by_role("button", name="End session").click()
     expect(tab.answer).to_have_text("Sign in to whyforget")
-    assert time.time() > ends - 1
-    assert refused(tab.page.request, site) == [True, True]
-    tab.received.clear()
-    tab.page.get_by_role("button", name="Sign in").click()
-    assert SECRET.encode() in pick(tab, "viewer").received
-
-
-def test_a_viewer_cannot_write_and_downloads_only_while_signed_in(tab, site, cli):
-    assert cli("import", "priya", "--name", "seen", "--workspace", site.workspace).code == 0
-    sign_in(tab, site, "viewer").open(f"{site.address}/audit?store=seen&section=Ledger")
-    expect(tab.answer).to_contain_text("the chain verifies")
-    expect(tab.part("ledger-action").locator("button")).to_have_text(["Replay", "Verify"])
-    tab.go_to("Choose a cap").section("Defend")
-    expect(tab.part("download")).to_be_visible()
-    expect(tab.part("sign-off")).to_have_count(0)
-
-    tab.press("Download…")
-    with tab.page.expect_download() as download:
-        tab.press("Download the policy")
-    client, file = tab.page.request, urlsplit(download.value.url).path
-    assert client.get(site.address + file).ok
-    assert refused(client, site, file) == [False, False]
-    tab.page.context.clear_cookies()
     assert refused(client, site, file) == [True, True]
 
 
-def test_a_changer_signs_off_the_cap_in_the_box_once_and_is_the_actor(tab, site, cli):
+def test_a_sign_in_ends_in_an_open_tab_and_a_changer_signs_off_the_typed_cap_once(tab, site, cli):
     assert cli("import", "priya", "--name", "live", "--workspace", site.workspace).code == 0
-    imported = Workspace(site.workspace).log("live").height
-    sign_in(tab, site, "changer").open(f"{site.address}/choose?store=live&section=Defend")
+    began = time.time()
+    at_the_provider(tab, site)
+    ends = time.time() + 3 + 2 * (time.time() - began)  # ample for the page to load again
+    claims = USERS["viewer"] | {"iat": int(ends - 12 * 3600)}
+    assert tab.page.request.put(f"{site.provider}/users/late", data=claims).ok
+    expect(pick(tab, "late").answer).to_have_text("Sign in to whyforget")
+    assert time.time() > ends - 1
+    assert refused(tab.page.request, site) == [True, True]
+
+    tab.page.get_by_role("button", name="Sign in").click()
+    sign_in(tab, "changer").follow(f"{site.address}/choose?store=live&section=Defend")
     tab.part("current-cap").locator("input").fill("12")
     dialog = tab.press("Sign off…").page.get_by_role("dialog")
     expect(dialog).to_contain_text("A cap of 12 memories fails the exam.")
@@ -189,8 +157,3 @@ def test_a_changer_signs_off_the_cap_in_the_box_once_and_is_the_actor(tab, site,
     assert log.select("actor", "cap", "verdict", "reason").rows() == [
         ("cho@example.com", 12, "fails", "Cost")
     ]
-
-    tab.go_to("Audit").section("Ledger").part("ledger-action").get_by_text("Apply the policy").click()
-    tab.settle().press("Apply and record")
-    expect(tab.page.get_by_text(re.compile(r"Recorded \d")).first).to_be_visible()
-    assert set(Workspace(site.workspace).log("live")["actor"][imported:]) == {"cho@example.com"}

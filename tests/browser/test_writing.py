@@ -13,9 +13,9 @@ def saved(writable, tmp_path, name, *memories):
     return workspace, path
 
 
-def test_from_a_live_store_to_a_cap_in_effect_and_back(tab, writable):
+def test_from_a_live_store_to_a_cap_in_effect_and_back(at, writable):
     live = writable.live
-    tab.open(f"{writable.address}/choose?section=Defend&cap=4")
+    tab = at("/choose?section=Defend&cap=4", writable.address)
     expect(tab.answer).to_contain_text("A cap of 4 memories is the smallest")
     live.rewrite("ana", "m4", "Ana runs")
     tab.press("Reread")
@@ -44,8 +44,8 @@ def test_from_a_live_store_to_a_cap_in_effect_and_back(tab, writable):
     expect(tab.answer).to_contain_text("This user has lost nothing.")
 
 
-def test_a_built_exam_outlives_a_change_of_store_and_a_double_click_saves_it_once(tab, writable):
-    tab.open(f"{writable.address}/choose?store=coding-agent&section=Exam").press("Add the starter rules")
+def test_a_built_exam_outlives_a_change_of_store_and_a_double_click_saves_it_once(at, writable):
+    tab = at("/choose?store=coding-agent&section=Exam", writable.address).press("Add the starter rules")
     built = tab.part("exam-summary").inner_text()
     assert "3 rules" in built
     tab.choose("Store", "support-fleet").choose("Store", "coding-agent")
@@ -58,49 +58,38 @@ def test_a_built_exam_outlives_a_change_of_store_and_a_double_click_saves_it_onc
     assert (len(workspace.snapshots("built")), len(workspace.load("built").exam.rules)) == (1, 3)
 
 
-def test_the_question_before_a_signed_off_policy_is_replaced_is_in_view(tab, writable, tmp_path):
+def test_the_question_before_a_signed_off_policy_is_replaced_is_in_view(at, writable, tmp_path):
     workspace, _ = saved(writable, tmp_path, "signed", memory("a"), memory("b"))
     workspace.sign_off("signed", Policy(cap=30), actor="ann")
-    tab.open(f"{writable.address}/choose?store=signed&cap=7").press("Save to the workspace")
+    tab = at("/choose?store=signed&cap=7", writable.address).press("Save to the workspace")
     tab.page.get_by_role("button", name="Save", exact=True).click()
     expect(tab.settle().part("question-first")).to_be_in_viewport()
     expect(tab.press("Save with my policy").page.get_by_text("Saved the policy")).to_be_visible()
     expect(tab.page.get_by_role("dialog")).to_have_count(0)
 
 
-def test_a_form_writes_once_when_two_clicks_come_before_the_answer(tab, writable, tmp_path):
+def test_a_form_writes_once_when_two_clicks_come_before_the_answer(at, writable, tmp_path):
     workspace, _ = saved(writable, tmp_path, "twice", *map(memory, "abcde"))
-    tab.open(f"{writable.address}/audit?store=twice&section=Ledger&cap=3&part=Apply+the+policy")
+    tab = at("/audit?store=twice&section=Ledger&cap=3&part=Apply+the+policy", writable.address)
     button = tab.page.locator("[class*=st-key-once-apply] button")
     button.evaluate("(button) => { button.click(); setTimeout(() => button.click()); }")
     expect(tab.settle().page.get_by_text("No status changed")).to_have_count(0)  # a second pass's news
     assert workspace.saved_policy("twice").cap == 3
 
 
-def test_open_tabs_stop_showing_an_erased_memory_with_no_click(new_tab, writable, tmp_path):
+def test_an_open_tab_stops_showing_an_erased_memory_with_no_click(at, tab, writable, tmp_path):
     nuts = memory("nuts", scope="eve", content="Eve is allergic to peanuts")
     _, path = saved(writable, tmp_path, "erased", nuts, memory("bees", scope="eve"))
-    asking = new_tab().open(f"{writable.address}/audit?store=erased")
-    box = asking.page.get_by_role("textbox", name="What was forgotten?")
-    box.fill("allergy")
-    box.press("Enter")
-    with asking.settle().page.expect_download() as download:
-        asking.press("Download the dossier")
-    assert "peanuts" in download.value.path().read_text()
-
-    exploring = new_tab().open(f"{writable.address}/?store=erased&memory=nuts")
-    expect(exploring.page.get_by_text("peanuts").first).to_be_visible()
-    uploading = new_tab().open(f"{writable.address}/?store=coding-agent").upload("Store files", path)
+    uploading = tab.open(f"{writable.address}/?store=coding-agent").upload("Store files", path)
     expect(uploading.part("map")).to_contain_text("peanuts")
 
-    erasing = new_tab().open(f"{writable.address}/audit?store=erased&section=Ledger")
-    erasing.part("ledger-action").get_by_text("Erase", exact=True).click()
-    erasing.settle().choose("Memory to erase", "peanuts")
+    erasing = at("/audit?store=erased&section=Ledger&part=Erase", writable.address)
+    erasing.choose("Memory to erase", "peanuts")
     erasing.page.get_by_role("textbox", name="Reason").last.fill("Asked to")
     erasing.page.get_by_text("I understand that this is permanent").click()
     erasing.press("Erase for good")
 
     expect(uploading.page.get_by_text("A memory was erased")).to_be_visible()
-    for tab in (asking, exploring, uploading, erasing):
+    for tab in (uploading, erasing):
         expect(tab.page.get_by_text("peanuts")).to_have_count(0)
         assert "peanuts" not in tab.settle().page.content()

@@ -3,7 +3,6 @@ import os
 import pytest
 
 import reading
-from whyforget.serving.launch import VARIABLE
 
 
 @pytest.fixture(scope="session")
@@ -16,7 +15,8 @@ def serve(cli, monkeypatch, _imported_within_a_run):
     """`serve(path, "--exam", exam)` is `whyforget serve`, in this process. Called again, it is a restart."""
 
     def become_the_server(program, command, environment):
-        monkeypatch.setenv(VARIABLE, environment[VARIABLE])
+        for name, value in environment.items() - os.environ.items():
+            monkeypatch.setenv(name, value)
         reading.restart()
 
     def start(*arguments):
@@ -31,5 +31,5 @@ def serve(cli, monkeypatch, _imported_within_a_run):
 @pytest.fixture
 def visit(_imported_within_a_run):
     """`visit("/choose?cap=7")` opens a new tab, on the samples unless `serve` was called first."""
-    reading.restart()
-    return lambda address="/": reading.Page(address)
+    reading.restart(keep_stores=True)
+    return lambda address="/", user=None: reading.Page(address, user)

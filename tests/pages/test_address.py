@@ -2,6 +2,8 @@
 
 import re
 
+from builders import jsonl, memory
+
 
 def test_the_list_of_dormant_users(visit):
     page = visit("/?store=support-fleet")
@@ -43,3 +45,27 @@ def test_an_error_in_the_address_goes_with_the_next_move(visit):
     assert "rounds=many cannot be used" in page.errors[0]
     assert "After 5 rounds" in page.set("Rounds", 5).headline
     assert not page.errors
+
+
+def test_the_terms_of_the_answer(visit):
+    page = visit("/choose").choose("grounds", "Target").set("margin", 1.0)
+    assert visit(page.address).control("margin").value == 1
+
+
+def test_a_refresh_under_mask_says_that_the_protected_topics_are_gone(visit):
+    page = visit('/?cap=10&set=protect.topics=["diet"]').set("Mask", True)
+    assert ("diet" in page.address, page.part("lost")) == (False, "")
+    page = visit(page.address)
+    assert "protected topics" in page.part("lost")
+    page = visit(page.go_to("choose").set("current-cap", 12).address)
+    assert "protected topics" in page.part("lost")
+    assert not visit(page.press("Go on without").address).part("lost")
+
+
+def test_a_refresh_shows_no_other_store_in_place_of_an_upload(visit, tmp_path):
+    (path := tmp_path / "mine.jsonl").write_text(jsonl([memory(name) for name in "abcde"]))
+    page = visit("/?cap=2").upload("Store files", path)
+    again = visit(visit(page.address).address)
+    assert "not open in this tab" in again.headline
+    assert again.upload("Store files", path).headline == page.headline
+    assert visit(page.address).press("Open priya (sample) instead").headline == visit().headline

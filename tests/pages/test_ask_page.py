@@ -1,8 +1,7 @@
 import pytest
 
-from whyforget.model.errors import NoModelError
-from whyforget.recall.embedding import load_embedder
-from whyforget.recall.hybrid import DEFAULT_MODEL
+from complaint import write_files
+from whyforget import Study
 
 
 def test_audit_opens_on_what_was_lost_at_the_cap_in_use(visit):
@@ -21,11 +20,16 @@ def test_a_weak_match_shows_candidates_and_no_verdict_until_one_is_chosen(visit)
 
 
 def test_one_click_searches_by_meaning_from_then_on(visit):
-    try:
-        load_embedder(DEFAULT_MODEL)
-    except NoModelError as error:
-        pytest.skip(str(error))
+    if "meaning" not in Study.open("priya").ask("vegetarian", hybrid=True).searched:
+        pytest.skip("the model is not here")
     page = visit("/audit").set("What was forgotten?", "it forgot I'm vegetarian")
-    assert "Only words were searched" in page.text
+    assert "The closest is" not in page.text
     assert "The closest is “Priya does not eat meat”" in page.press("ask-model").text
     assert "found by meaning" in visit("/audit").set("What was forgotten?", "it forgot I'm vegetarian").text
+
+
+def test_each_complaint_and_each_user_gets_an_answer_of_their_own(visit, tmp_path):
+    page = visit("/audit").upload("Store files", *write_files(tmp_path))
+    assert "Stored throughout March 2026" in page.set("What was forgotten?", "green tea in March").headline
+    assert "Not found" in page.set("What was forgotten?", "shellfish").headline
+    assert "Deleted on 2 Mar 2026" in page.choose("ask-user", "ben").headline

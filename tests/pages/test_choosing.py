@@ -17,8 +17,9 @@ def test_worst_losses_hold_faded_safety_facts_and_say_when_they_are_cut(serve, v
     (store := tmp_path / "s.jsonl").write_text(jsonl(records))
     serve(store, "--fade")
     page = visit("/choose?cap=5")
-    assert "Allergic to eggs | faded" in page.text.partition("Worst losses")[2].splitlines()[2]
+    assert "Allergic to eggs | safety: allergy | faded" in page.text.partition("Worst losses")[2].splitlines()[2]
     assert "The first 1,000 of 1,006 rows." in page.text
+    assert len(page.app.dataframe[0].value) == 1000
     assert "The first 1,000" not in visit("/choose?cap=900").text
 
 
@@ -44,3 +45,13 @@ def test_a_price_and_a_rate_turn_the_tokens_into_money(visit, serve, tmp_path):
     page = visit("/choose").unfold("In money").set("Price of a million prompt tokens", 2.0)
     assert "Give both" in page.text
     assert "about 6.00 in 30 days" in page.set("Requests a day", 1000.0).part("benefit")
+
+
+def test_from_a_store_with_no_exam_to_a_cap_that_passes(visit, tmp_path):
+    facts = [memory(f"{user}{n}", n, scope=user) for user in ("ana", "bo") for n in range(29)]
+    allergy = memory("x", 60, scope="ana", content="Ana is allergic to penicillin")
+    (path := tmp_path / "store.jsonl").write_text(jsonl([*facts, allergy]))
+    page = visit("/choose").upload("Store files", path)
+    assert "capacity only" in page.text
+    page.section("Exam").press("Add the starter rules").press("Use a cap of 35 memories")
+    assert "passes the exam" in page.section("Defend").press("Download…").text

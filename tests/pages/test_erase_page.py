@@ -43,3 +43,13 @@ def test_a_whole_user_is_erased_or_a_quotation_spared(serve, visit, tmp_path):
     page = visit(ERASE).set("What to erase", "All of one user").set("User to erase", "kim")
     assert "The user was erased" in confirm(page).text
     assert list(workspace.load("s").scopes) == ["lee"]
+
+
+def test_other_tabs_drop_an_erased_memory_at_their_next_run(serve, visit):
+    nuts = memory("nuts", scope="eve", content="Eve is allergic to peanuts")
+    Workspace().import_store(store_of(nuts, memory("bees", scope="eve")), "s", actor="ann")
+    serve("s")
+    tabs = [visit("/?memory=nuts"), visit("/audit").set("What was forgotten?", "allergic to peanuts")]
+    assert all(b"Eve is allergic" in page.sent for page in tabs)
+    Workspace().erase("s", "nuts", scope="eve", actor="ann", reason="Asked to")
+    assert not any(b"peanuts" in page.run().sent for page in tabs)

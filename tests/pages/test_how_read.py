@@ -35,7 +35,7 @@ def test_a_clean_file_shows_its_rows_and_columns_and_offers_no_option(opening):
         set(),
     )
     page.choose("Another field", "importance").choose("importance", "Stars")
-    assert page.app.session_state["view"].upload.options.map == {"importance": "Stars"}
+    assert page.control("map-importance").value == "Stars"
     assert not page.press("Looks right").part("mapping")
 
 

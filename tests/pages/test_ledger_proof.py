@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from builders import TODAY, memory, store_of
+from seams.dashboard import verify_at_once_up_to
 from whyforget import Policy, Workspace
 
 LEDGER = "/audit?store=s&section=Ledger"
@@ -27,7 +28,7 @@ def test_large_content_is_checked_on_request(ws, visit, monkeypatch):
         database.execute("UPDATE snapshots SET format = 'x' WHERE number = 1")
     assert "saved content was changed" in visit(LEDGER).headline
     for most, said in [(2, "were not checked"), (1, "not yet verified")]:
-        monkeypatch.setattr("whyforget_dashboard.views.audit.ledger.MOST_TO_CHECK", most)
+        verify_at_once_up_to(monkeypatch, most)
         page = visit(LEDGER)
         assert said in page.text
         assert "snapshot 1 of s was altered" in page.press("Verify everything now").text
@@ -61,4 +62,5 @@ def test_a_pruned_pass_says_why_it_cannot_be_replayed(ws, visit):
     ws.prune("s", older_than=0, actor="pat", reason="Retention")
     page = visit(LEDGER).choose("Action", "Replay").submit("Replay the decision")
     assert "the chain verifies" in page.headline
-    assert "cannot be replayed: snapshot 2 was pruned on" in page.text
+    assert ws.replay(page.control("Entry").value).pruned
+    assert "pruned" in page.part("ledger-form")

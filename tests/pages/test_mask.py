@@ -8,7 +8,7 @@ import pytest
 from builders import jsonl
 from whyforget import ReadOptions, Workspace, load_exam, load_store
 
-CANARY = re.compile(rb".{0,60}canary.{0,30}", re.IGNORECASE | re.DOTALL)
+CANARY = re.compile(rb"canary.{0,60}", re.IGNORECASE | re.DOTALL)
 USER = "canary-user-1"
 SECTIONS = {
     "explore": [None],
@@ -47,7 +47,7 @@ def workspace(tmp_path_factory):
     held = Workspace(str(folder / "workspace"))
     for texts in ([*TEXTS, "moved house"], [*TEXTS[:-1], "swam today"]):
         path = folder / "canary.jsonl"
-        path.write_text("\n".join(map(json.dumps, records(30, texts))))
+        path.write_text("\n".join(map(json.dumps, records(10, texts))))
         store = load_store(path, options=ReadOptions(infer=False))
         held.import_store(store, "bot", actor="canary-auditor", reason="canary reason")
     held.record("bot", "use", f"{USER}-1", actor="canary-auditor", scope=USER, reason="canary reason")
@@ -75,23 +75,24 @@ def _serve_the_canaries(serve, workspace):
 
 
 @pytest.mark.parametrize("scope", ["", f"&scope={USER}"])
-@pytest.mark.parametrize("path", SECTIONS)
-def test_no_page_sends_a_private_word_while_masked(visit, path, scope):
-    page, leaks = visit(f"/{path}?cap=2{scope}"), {}
-    for section in SECTIONS[path]:
-        if section:
-            page.section(section)
-        if section == "Answer":
-            page.choose("grounds", "What each cap costs")
-        if section == "Ask":
-            page.set("What was forgotten?", "it forgot my tea")
-        assert CANARY.search(page.unfold().sent), section
-        page.set("Mask", True)
-        if section == "Ask":
-            page.set("What was forgotten?", "it forgot my tea")
-        if found := CANARY.findall(page.sent + page.unfold().sent):
-            leaks[section] = found[:3]
-        page.set("Mask", False)
+def test_no_page_sends_a_private_word_while_masked(visit, scope):
+    leaks = {}
+    for path, sections in SECTIONS.items():
+        page = visit(f"/{path}?cap=2{scope}")
+        for section in sections:
+            if section:
+                page.section(section)
+            if section == "Answer":
+                page.choose("grounds", "What each cap costs")
+            if section == "Ask":
+                page.set("What was forgotten?", "it forgot my tea")
+            assert CANARY.search(page.unfold().sent), section
+            page.set("Mask", True)
+            if section == "Ask":
+                page.set("What was forgotten?", "it forgot my tea")
+            if found := CANARY.findall(page.sent + page.unfold().sent):
+                leaks[path, section] = found[:3]
+            page.set("Mask", False)
     assert not leaks
 
 

@@ -4,8 +4,6 @@ import pytest
 from langgraph.store.sqlite import SqliteStore
 
 from builders import jsonl
-from whyforget import Study
-from whyforget_dashboard.widgets.next_step import step_for
 
 NOTES = [{"id": id, "content": f"Likes {id}", "created_at": "2026-01-01"} for id in ("tea", "cats", "rain")]
 
@@ -43,10 +41,11 @@ def test_once_dismissed_it_stays_only_on_store(serve, visit, files):
     assert "Start an exam" in page.go_to("store").part("next-step")
 
 
-def test_a_live_store_is_put_into_effect_only_on_some_evidence(files):
+def test_a_live_store_is_put_into_effect_only_on_some_evidence(serve, visit, files):
     with SqliteStore.from_conn_string(str(files / "live.db")) as store:
         store.setup()
         store.put(("ana",), "tea", {"content": "Likes tea"})
-    study = Study.open(files / "live.db")
-    assert step_for(study).section == "Exam"
-    assert step_for(study.replace(exam=files / "exam.json")).section == "Defend"
+    serve(files / "live.db")
+    page = visit("/store")
+    assert "Start an exam" in page.part("next-step")
+    assert "Go to Defend" in page.upload("Exam file", files / "exam.json").part("next-step")

@@ -9,7 +9,7 @@ from langgraph.store.sqlite import SqliteStore
 from builders import jsonl
 
 PASSWORD, KEY, OLD = "Zq7hunter99x", "sk-Zq7" + "a1B2c3D4" * 5, "Zq7former11y"
-LEAK = re.compile(r".{0,80}Zq7.{0,20}")
+LEAK = re.compile(r"Zq7.{0,60}")
 ID = "wifi-password-20250101"
 TEXTS = {
     ID: f"The wifi password is {PASSWORD}",
@@ -129,25 +129,26 @@ def test_health_finds_a_secret_that_only_an_earlier_export_holds(cli, store, sou
     assert [each["ids"] for each in findings if "only in an earlier" in each["message"]] == [["old"]]
 
 
-@pytest.mark.parametrize(
-    ("path", "sections"),
-    {
-        "explore": [None],
-        "choose": ["Answer", "Exam", "Time", "Defend"],
-        "audit": ["Ask", "Changes", "Ledger"],
-        "compaction": ["Which facts", "Summary", "Lineage"],
-        "policies": ["Compare", "Lifespans", "Recall"],
-        "store": [None],
-    }.items(),
-)
-def test_no_page_sends_a_secret(serve, visit, store, path, sections):
+SECTIONS = {
+    "explore": [None],
+    "choose": ["Answer", "Exam", "Time", "Defend"],
+    "audit": ["Ask", "Changes", "Ledger"],
+    "compaction": ["Which facts", "Summary", "Lineage"],
+    "policies": ["Compare", "Lifespans", "Recall"],
+    "store": [None],
+}
+
+
+def test_no_page_sends_a_secret(serve, visit, store):
     serve("bot", "--exam", store / "exam.toml")
-    page, leaks = visit(f"/{path}?cap=2&memory={ID}"), {}
-    for section in sections:
-        if section:
-            page.section(section)
-        if section == "Ask":
-            page.set("What was forgotten?", "it forgot my wifi")
-        if found := LEAK.findall((page.sent + page.unfold().sent).decode(errors="replace")):
-            leaks[section] = found[:3]
+    leaks = {}
+    for path, sections in SECTIONS.items():
+        page = visit(f"/{path}?cap=2&memory={ID}")
+        for section in sections:
+            if section:
+                page.section(section)
+            if section == "Ask":
+                page.set("What was forgotten?", "it forgot my wifi")
+            if found := LEAK.findall((page.sent + page.unfold().sent).decode(errors="replace")):
+                leaks[path, section] = found[:3]
     assert not leaks

@@ -1,7 +1,7 @@
 import pytest
 
 from builders import jsonl, memory
-from whyforget.model.policy import Salience
+from whyforget import Policy
 
 
 @pytest.mark.parametrize(
@@ -45,4 +45,4 @@ def test_texts_that_are_cut_can_be_read_in_full_unless_masked(serve, visit, tmp_
 
 
 def test_every_signal_is_named_though_it_adds_nothing(visit):
-    assert set(Salience.model_fields) <= set(visit("/?cap=16").part("why").splitlines())
+    assert set(Policy().salience.model_dump()) <= set(visit("/?cap=16").part("why").splitlines())

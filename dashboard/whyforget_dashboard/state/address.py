@@ -12,8 +12,8 @@ from typing import Any
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from whyforget import InputError
 from whyforget.compaction.loops import DROP_RULES
-from whyforget.model.errors import InputError
 from whyforget.model.policy import differences, parse_settings
 from whyforget.model.times import parse_as_of
 from whyforget.policy.registry import SCORERS
@@ -28,6 +28,7 @@ from whyforget_dashboard.state.view import (
     launch,
     live_name,
     opening_policy,
+    opening_view,
 )
 from whyforget_samples import TRANSCRIPTS
 
@@ -46,7 +47,7 @@ _HOLD_TOPICS = {"protect.topics": "topics", "recall.always_topics": "always"}
 
 
 @dataclass
-class Trail:
+class Journey:
     """What a tab keeps of where it has been."""
 
     arrival: tuple[Address, Address | None] = ({}, {})
@@ -56,6 +57,7 @@ class Trail:
     lost: set[str] = field(default_factory=set)
     """Unsaved things that an address told of, and this tab has never had."""
     known: set[str] = field(default_factory=set)
+    """Those that it has had, or has gone on without."""
 
     @property
     def is_new(self) -> bool:
@@ -66,8 +68,8 @@ class Trail:
         self.awaited, self.lost = None, set()
 
 
-def trail() -> Trail:
-    held: Trail = st.session_state.setdefault("trail", Trail())
+def journey() -> Journey:
+    held: Journey = st.session_state.setdefault("journey", Journey())
     return held
 
 
@@ -84,8 +86,7 @@ def _one_of(names: Iterable[str]) -> Callable[[str], str]:
     return {name: name for name in names}.__getitem__
 
 
-def _switch(written: str) -> bool:
-    return {"True": True, "False": False}[written]
+_switch = {"True": True, "False": False}.__getitem__
 
 
 def _date(written: str) -> str:
@@ -131,13 +132,7 @@ def to_follow() -> Address | None:
     run = get_script_run_ctx()
     if "view" not in st.session_state or (run and run.is_history_navigation):
         return current()
-    return trail().awaited if st.session_state["view"].upload else None
-
-
-def _opening(store: str) -> View:
-    view = View(store, opening_policy(store), opening_policy(store), infer=launch().options.infer)
-    view.open_store(store)
-    return view
+    return journey().awaited if st.session_state["view"].upload else None
 
 
 def _private_settings(view: View) -> dict[str, str]:
@@ -149,7 +144,7 @@ def _unsaved(view: View) -> set[str]:
     held = {
         "what-ifs": view.what_ifs,
         "exam": view.exam is not None,
-        "log": view.usage not in (None, launch().usage),
+        "log": view.log not in (None, launch().usage),
         "filter": view.mask and view.topics,
     } | {name: setting in changed for setting, name in _private_settings(view).items()}
     return {name for name, is_held in held.items() if is_held}
@@ -159,7 +154,7 @@ def _start_over(view: View, store: str) -> None:
     """Clear whatever an address can hold, and keep the rest."""
     if store != view.store:
         view.open_store(store)
-    opening = _opening(store)
+    opening = opening_view(store)
     for name in _FIELDS.keys() - _MASKS:
         setattr(view, name, getattr(opening, name))
     changed = differences(view.policy, opening.policy)
@@ -173,11 +168,11 @@ def restore(view: View, address: Address) -> None:
     named = address.get("store", [""])[-1]
     if named == live_name():
         address = {name: written for name, written in address.items() if name != "store"}
-    trail().arrival, trail().awaited = (address, None), None
-    trail().lost = set(address.get("unsaved", ())) - trail().known
+    journey().arrival, journey().awaited = (address, None), None
+    journey().lost = set(address.get("unsaved", ())) - journey().known
     view.mask |= "True" in address.get("mask", ())
     if named == UPLOADED and view.upload is None:
-        trail().awaited = address | ({"mask": ["True"]} if view.mask else {})
+        journey().awaited = address | ({"mask": ["True"]} if view.mask else {})
         return
     if view.store != TOURED:
         _start_over(view, stores.get(named, home_store()))
@@ -227,7 +222,7 @@ def _number_the_names(view: View, wanted: Address) -> None:
 
 
 def _address_of(view: View) -> Address:
-    bare, opening = View(view.store, view.baseline, view.baseline), _opening(view.store)
+    bare, opening = View(view.store, view.baseline, view.baseline), opening_view(view.store)
     wanted = {} if view.store == LAUNCHED else {"store": [view.store.removeprefix(WORKSPACE)]}
     if view.store == TOURED:
         # Back can lead to a tour that began before Mask was on, from an address that names someone.
@@ -249,13 +244,13 @@ def _address_of(view: View) -> Address:
         _number_the_names(view, wanted)
     elif view.topics:
         wanted["topic"] = list(view.topics)
-    if unsaved := _unsaved(view) | trail().lost:
+    if unsaved := _unsaved(view) | journey().lost:
         wanted["unsaved"] = sorted(unsaved)
     return wanted
 
 
 def mirror(view: View) -> None:
-    kept = trail()
+    kept = journey()
     kept.known |= _unsaved(view)
     kept.lost -= kept.known
     wanted, shown = kept.awaited or _address_of(view), current()

@@ -4,14 +4,10 @@ from typing import Any
 
 import streamlit as st
 
-from whyforget.model.errors import InputError
+from whyforget import InputError
 from whyforget.serving.team import Role, email_in, role_in
 from whyforget.workspace.location import local_actor
 from whyforget_dashboard.state.view import launch
-
-
-def is_team() -> bool:
-    return launch().team is not None
 
 
 def claims() -> dict[str, Any] | None:
@@ -24,15 +20,14 @@ def role() -> Role | None:
     return "change" if path is None else role_in(path, claims() or {})
 
 
-def actor() -> str:
-    """The name that the ledger records."""
-    if not is_team():
-        return local_actor()
-    # Every write asks for its actor, so this also stops a button drawn before the right was withdrawn.
-    if not may_change() or (email := email_in(claims() or {})) is None:
-        raise InputError("The ledger", "you may not change it", "Ask to be put on the team's change list")
-    return email
-
-
 def may_change() -> bool:
     return role() == "change"
+
+
+def actor() -> str:
+    """The name that the ledger records."""
+    # Every write asks for its actor, so this also stops a button drawn before the right was withdrawn.
+    name = local_actor() if launch().team is None else email_in(claims() or {})
+    if name is None or not may_change():
+        raise InputError("The workspace", "you may view it but not change it", "Ask someone who may")
+    return name

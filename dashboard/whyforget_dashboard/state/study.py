@@ -1,25 +1,24 @@
 """The study that a view stands for. Opened stores are shared between tabs, and with them their results."""
 
 import dataclasses
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable
 from functools import partial
 from pathlib import Path
 from threading import Condition
-from typing import cast
+from typing import Any, TypeVar
 
 import streamlit as st
 from cachetools import LRUCache, cached
 
+from whyforget import InputError, Ranking, ReadOptions, Store, Study
 from whyforget.caps.capacity import FLEET_FROM
-from whyforget.caps.estimate import Correction, corrected
+from whyforget.caps.estimate import corrected
 from whyforget.fleet import LargeStore
-from whyforget.health import inspection
-from whyforget.model.errors import InputError, Progress
-from whyforget.model.memo import for_every_policy
-from whyforget.model.reading import ReadOptions, Upload
-from whyforget.model.store import Store
+from whyforget.health.inspection import labels_in
+from whyforget.model.errors import Progress
+from whyforget.model.memo import for_every_cap, for_every_policy
+from whyforget.model.reading import Upload
 from whyforget.sources.opening import source_of
-from whyforget.study import Study
 from whyforget_dashboard.state.view import (
     LAUNCHED,
     TOURED,
@@ -28,57 +27,54 @@ from whyforget_dashboard.state.view import (
     View,
     home_store,
     launch,
+    launched_source,
     live_name,
     workspace,
 )
+from whyforget_dashboard.widgets import show
 from whyforget_samples import SAMPLES
 
+Result = TypeVar("Result")
+Files = tuple[tuple[str | Upload, ...], ReadOptions]
+"""A store's names, and how to read them."""
 ROOM_BYTES = 2**31
 
 
-def _weight(study: Study) -> int:
-    """So that there is room for two stores of any size, and never for more than 32."""
-    return min(max(int(study.store.records.estimated_size()), ROOM_BYTES // 32), ROOM_BYTES // 2)
+def _weight(held: Study | LargeStore | None) -> int:
+    """So that there is room for two studies of any size, and never for more than 32."""
+    if not isinstance(held, Study):
+        return ROOM_BYTES // 4 if held else 1
+    return min(max(int(held.store.records.estimated_size()), ROOM_BYTES // 32), ROOM_BYTES // 2)
 
 
-_studies = LRUCache[Hashable, Study](ROOM_BYTES, _weight)
-_remembered = cached(_studies, key=lambda key, _: key, condition=Condition())(lambda _, read: read())
-_large = cached(LRUCache[Hashable, LargeStore | None](4), key=lambda key, _: key, condition=Condition())(
-    lambda _, read: read()
-)
+@cached(LRUCache(ROOM_BYTES, _weight), key=lambda key, _: key, condition=Condition())
+def _shared(key: Hashable, read: Callable[[], Any]) -> Any:
+    return read()
 
 
-def drop_caches() -> None:
-    _remembered.cache_clear()
-    _large.cache_clear()
+drop_caches = _shared.cache_clear
 
 
 def opened(
-    names: tuple[str | Upload, ...],
-    options: ReadOptions,
+    view: View,
+    files: Files,
     log: str | Upload | None = None,
     exam: str | None = None,
     progress: Progress | None = None,
 ) -> Study:
-    source = source_of(*names, options=options, workspace=launch().workspace)
+    options, place = files[1].model_copy(update={"infer": view.infer}), launch().workspace
+    source = source_of(*files[0], options=options, workspace=place)
 
     def read() -> Study:
         with st.spinner("Reading the store…"):
-            return Study.open(
-                source,
-                policy="default",
-                options=options,
-                log=log,
-                exam=exam,
-                workspace=launch().workspace,
-                progress=progress,
-            )
+            given: dict[str, Any] = {"options": options, "log": log, "exam": exam, "workspace": place}
+            return Study.open(source, policy="default", progress=progress, **given)
 
-    return cast(Study, _remembered((source.key(), options.infer, log, exam), read))
+    study: Study = _shared((source.key(), view.infer, log, exam), read)
+    return study
 
 
-def files_in_view(view: View) -> tuple[tuple[str | Upload, ...], ReadOptions]:
-    """The store's names, and how to read them."""
+def files_in_view(view: View) -> Files:
     if view.store == UPLOADED and view.upload is not None:
         return view.upload.files, view.upload.options
     if view.store == LAUNCHED:
@@ -96,17 +92,11 @@ def large_store(view: View) -> LargeStore | None:
     source = source_of(*names, options=options, workspace=launch().workspace)
 
     def read() -> LargeStore | None:
-        bar = st.empty()
+        with show.progress() as progress:
+            return LargeStore.open(source, options, view.log, launch().exam, progress)
 
-        def tell(done: float, doing: str) -> None:
-            bar.progress(done, doing)
-
-        try:
-            return LargeStore.open(source, options, view.usage, launch().exam, tell)
-        finally:
-            bar.empty()
-
-    return cast(LargeStore | None, _large((source.key(), view.usage), read))
+    large: LargeStore | None = _shared(("large", source.key(), view.log), read)
+    return large
 
 
 def awaits_a_user(view: View) -> bool:
@@ -124,9 +114,7 @@ def _opened(view: View) -> Study:
             view.problems.append(error)
             view.open_scope(None)
             return large.outline
-    names, options = files_in_view(view)
-    exam = launch().exam if view.store == home_store() else None
-    return opened(names, options.model_copy(update={"infer": view.infer}), view.usage, exam)
+    return opened(view, files_in_view(view), view.log, launch().exam if view.store == home_store() else None)
 
 
 def store_of(view: View) -> Store:
@@ -138,7 +126,11 @@ def study_of(view: View, *, every_scope: bool = False, what_ifs: bool = True) ->
 
     Whatever is recorded, or claims to be reproducible, passes `what_ifs=False`.
     """
-    study = corrected_study(_opened(view), view.corrections)
+    study = _opened(view)
+    if view.corrections:  # what some searches really needed, in place of the estimates
+        key = "corrected", study.store.fingerprint, view.corrections
+        store = study.memo(key, partial(corrected, study.store, view.corrections))
+        study = dataclasses.replace(study, store=store)
     scopes = study.store.scopes
     every_scope = every_scope and not study.store.is_partial  # the others are not at hand
     scope = view.scope if view.scope in scopes else next(iter(scopes), None)
@@ -151,21 +143,16 @@ def study_of(view: View, *, every_scope: bool = False, what_ifs: bool = True) ->
         target=view.target,
         margin=view.margin,
         confidence=view.confidence,
-        uses_only=launch().uses_only if view.usage and view.usage == launch().usage else study.uses_only,
+        uses_only=launch().uses_only if view.log and view.log == launch().usage else study.uses_only,
     )
 
 
 def has_unsaved_exam(view: View) -> bool:
     """Whether the exam in view is in no file and no store."""
-    if (
-        view.exam is None
-        or view.exam is view.exam_as_uploaded
-        or view.exam.fingerprint == view.exam_downloaded
-        or not (view.exam.questions or view.exam.rules)
-    ):
+    exam, own = view.exam, _opened(view).exam
+    if exam is None or exam is view.exam_as_uploaded or not (exam.questions or exam.rules):
         return False
-    own = _opened(view).exam
-    return own is None or own.fingerprint != view.exam.fingerprint
+    return exam.fingerprint not in (view.exam_downloaded, own and own.fingerprint)
 
 
 def store_choices(view: View) -> dict[str, str]:
@@ -175,8 +162,7 @@ def store_choices(view: View) -> dict[str, str]:
         choices[UPLOADED] = f"{'Your store' if view.mask else view.upload.name} (uploaded)"
     if home_store() == LAUNCHED:
         # The source's own name for it holds no password.
-        source = source_of(launch().store, options=launch().options, workspace=launch().workspace)
-        choices[LAUNCHED] = "Your store" if view.mask else Path(source.names()[0]).name
+        choices[LAUNCHED] = "Your store" if view.mask else Path(launched_source().names()[0]).name
         choices[LAUNCHED] += f" ({live_name()})" if live_name() else ""
     try:
         saved = workspace().names()
@@ -186,20 +172,24 @@ def store_choices(view: View) -> dict[str, str]:
     return choices | {name: f"{name} (sample)" for name in SAMPLES if name not in saved}
 
 
-@for_every_policy
-def topics_and_types(study: Study) -> dict[str, list[str]]:
-    """The commonest `topics` and `types`."""
-    return inspection.labels_in(study.ranking.memories)
-
-
 def is_fleet(study: Study) -> bool:
     """The store has too many users to look at each in turn."""
     return len(study.store.scopes) >= FLEET_FROM
 
 
-def corrected_study(study: Study, corrections: Sequence[Correction]) -> Study:
-    """This study, with what some messages really needed in place of the estimates."""
-    if not corrections:
-        return study
-    key = "corrected", study.store.fingerprint, tuple(corrections)
-    return dataclasses.replace(study, store=study.memo(key, lambda: corrected(study.store, corrections)))
+@for_every_cap
+def of_ranking(study: Study, work: Callable[..., Result], *arguments: Hashable) -> Result:
+    """`work(ranking, *arguments)`, kept for every cap. It is known by its identity, so is no lambda."""
+    return work(study.ranking, *arguments)
+
+
+@for_every_policy
+def of_memories(study: Study, work: Callable[[Ranking], Result]) -> Result:
+    """As `of_ranking`, for work that no policy alters."""
+    return work(study.ranking)
+
+
+@for_every_policy
+def topics_and_types(study: Study) -> dict[str, list[str]]:
+    """The commonest `topics` and `types`."""
+    return labels_in(study.ranking.memories)

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import streamlit as st
 
-from whyforget.claims.judge import Judge
+from whyforget.claims.judge import judge_named
 from whyforget.compaction.rounds import Rounds
 from whyforget.compaction.transcripts import find_transcript, follow_transcript
 from whyforget.model.errors import InputError, Progress
 from whyforget.model.reading import Upload
-from whyforget_dashboard.state.view import DESTINATION, TOURED, UPLOADED, View, launch
+from whyforget_dashboard.state.view import TOURED, UPLOADED, View, launch
 
 TRANSCRIPT, WHICH_FACTS = "Transcript", "Which facts"
 """The sections that Compaction opens on, with a transcript and without."""
@@ -41,8 +41,8 @@ def open_transcript(view: View, file: Upload) -> None:
     if find_transcript(file) is None:
         mend = "Give the session file of Claude Code, Codex or OpenClaw"
         raise InputError(file.name, "it is not a transcript", mend)
-    view.transcript, view.uploaded_transcript, view.section, view.part = UPLOADED, file, None, None
-    st.session_state[DESTINATION] = "compaction"
+    view.transcript, view.uploaded_transcript = UPLOADED, file
+    view.open_section(None, "compaction")
 
 
 def leave_transcript(view: View) -> None:
@@ -51,18 +51,16 @@ def leave_transcript(view: View) -> None:
         view.section = WHICH_FACTS
 
 
-def rounds_of(source: str | Upload, judge: Judge, progress: Progress) -> Rounds:
+def rounds_of(source: str | Upload, progress: Progress) -> Rounds:
     """Judged once for a tab, and again when the file or the judge changes."""
-    changed = None
+    judge, changed = judge_named(None), None
     with suppress(OSError):  # an upload or a sample has no such path
         changed = isinstance(source, str) and Path(source).stat().st_mtime_ns
     key = source, changed, judge.name
     if st.session_state.get(_FOLLOWED, (None,))[0] != key:
         session = launch().scope if source == launch().transcript else None
         progress(0, "Reading the transcript")
-        st.session_state[_FOLLOWED] = (
-            key,
-            follow_transcript(source, judge, session=session, progress=progress),
-        )
+        rounds = follow_transcript(source, judge, session=session, progress=progress)
+        st.session_state[_FOLLOWED] = key, rounds
     found: Rounds = st.session_state[_FOLLOWED][1]
     return found

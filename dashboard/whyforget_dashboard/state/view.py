@@ -1,22 +1,20 @@
 """What one browser tab is looking at. It follows the user from page to page."""
 
 from dataclasses import dataclass, field
+from datetime import date
 from functools import cache
 from typing import Any
 
 import streamlit as st
 
+from whyforget import Event, Exam, InputError, Policy, ReadOptions, Study, load_policy
 from whyforget.caps.estimate import Correction
-from whyforget.model.errors import InputError
-from whyforget.model.exam import Exam
-from whyforget.model.policy import FADES_BY_NAME, Policy, differences
-from whyforget.model.reading import ReadOptions, Upload
-from whyforget.model.record import Event
+from whyforget.model.policy import FADES_BY_NAME, differences
+from whyforget.model.reading import Upload
 from whyforget.policy.files import changed, choosing
 from whyforget.serving.launch import Launch
-from whyforget.sources.opening import load_policy, place_of, source_of
+from whyforget.sources.opening import place_of, source_of
 from whyforget.sources.saved import open_workspace
-from whyforget.study import Study
 from whyforget_samples import SAMPLES
 
 # Stand-ins for stores whose real names are paths, which must not reach the URL.
@@ -26,41 +24,29 @@ UPLOADED = ":uploaded"
 TOURED = ":toured"
 # Comes before the name of a workspace store.
 WORKSPACE = "workspace:"
-# In the session: the page that a callback wants, since it cannot change the page itself.
-DESTINATION = "page to turn to"
 
-
-@cache
-def launch() -> Launch:
-    return Launch.from_environment()
-
-
+launch = cache(lambda: Launch.from_environment())
 workspace = cache(lambda: open_workspace(launch().workspace))
+launched_source = cache(
+    lambda: source_of(launch().store, *launch().more, options=launch().options, workspace=launch().workspace)
+)
+_live_place = cache(lambda: place_of(launched_source()))
 
 
 @cache
 def home_store() -> str:
     """The store named on the command line."""
-    source = source_of(launch().store, *launch().more, options=launch().options, workspace=launch().workspace)
-    name, *more = source.names()
+    name, *more = launched_source().names()
     is_saved = name.startswith(WORKSPACE) and "@" not in name
-    return name if not more and (source.is_bundled or is_saved) else LAUNCHED
+    return name if not more and (launched_source().is_bundled or is_saved) else LAUNCHED
 
 
 def live_name() -> str | None:
     """The name in the workspace of the live store that the server was started on, if it has one."""
-    if (place := _live_place()) is None:
-        return None
     try:
-        return next(iter(workspace().names_of(place)), None)
+        return next(iter(workspace().names_of(place)), None) if (place := _live_place()) else None
     except InputError:
         return None  # `recorded.keep_up` reports the fault
-
-
-@cache
-def _live_place() -> str | None:
-    source = source_of(launch().store, *launch().more, options=launch().options, workspace=launch().workspace)
-    return place_of(source)
 
 
 def _name_of(store: str) -> str | None:
@@ -69,7 +55,7 @@ def _name_of(store: str) -> str | None:
     return store.removeprefix(WORKSPACE) if store.startswith(WORKSPACE) else None
 
 
-def saved_policy(store: str) -> Policy | None:
+def _saved_policy(store: str) -> Policy | None:
     """A workspace store's own, unless the command line gave another for it."""
     if (name := _name_of(store)) is None:
         return None
@@ -83,7 +69,7 @@ def _brings_fading(store: str) -> bool:
 
 
 def opening_policy(store: str) -> Policy:
-    if own := saved_policy(store) or (launch().policy if store == home_store() else None):
+    if own := _saved_policy(store) or (launch().policy if store == home_store() else None):
         return own
     policy = Policy() if store == TOURED else launch().policy_elsewhere
     return policy.with_fading(True) if _brings_fading(store) else policy
@@ -99,17 +85,19 @@ class Uploaded:
     """Why they could not be read this way."""
 
 
-# What a user makes for one store. It waits in `View.set_aside` while another is in view.
-WORK = (
-    "policy",
-    "baseline",
-    "has_own_policy",
-    "exam",
-    "exam_as_uploaded",
-    "usage",
-    "corrections",
-    "what_ifs",
-)
+@dataclass
+class Asked:
+    """A complaint on Audit. It stays out of the URL, since it may quote a memory."""
+
+    user: str | None = None
+    text: str = ""
+    dates: tuple[date, ...] = ()
+    meant: tuple[str, str] | None = None
+    """The scope and id of the memory that was chosen among the candidates."""
+
+
+_WORK = ("policy", "baseline", "has_own_policy", "exam", "exam_as_uploaded", "log", "corrections", "what_ifs")
+"""What a user makes for one store. It waits in `View.set_aside` while another is in view."""
 
 
 @dataclass
@@ -137,7 +125,7 @@ class View:
     exam_downloaded: str = ""
     """The fingerprint of the last exam that was."""
     set_aside: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """The WORK on other stores, by store."""
+    """The work on other stores, by store."""
     upload: Uploaded | None = None
     launched: tuple[tuple[str | Upload, ...], ReadOptions] | None = None
     """The files that the server was started with, once this tab has changed how they are read."""
@@ -146,7 +134,7 @@ class View:
     transcript: str | None = None
     """A sample's name or UPLOADED; None for the one on the command line, if any."""
     uploaded_transcript: Upload | None = None
-    usage: str | Upload | None = None
+    log: str | Upload | None = None
     corrections: tuple[Correction, ...] = ()
     """Of the log's estimated hits."""
     infer: bool = True
@@ -156,6 +144,9 @@ class View:
     """An exam question's number, or typed text."""
     memory: str | None = None
     """The id of the memory to explain; None for the one at the cut."""
+    asked: Asked = field(default_factory=Asked)
+    destination: str | None = None
+    """The page that a callback wants, since it cannot change the page itself."""
     section: str | None = None
     """The part of the page in view; None for its first."""
     part: str | None = None
@@ -192,6 +183,11 @@ class View:
         return bool(differences(self.policy, self.baseline).keys() - {"cap", "unit", "name", "compared"})
 
     @property
+    def recorded_name(self) -> str | None:
+        """The name that the store has in the workspace, if any."""
+        return _name_of(self.store)
+
+    @property
     def pricing(self) -> dict[str, Any]:
         """The price and the rate, once both are given."""
         return {} if None in (self.price, self.rate) else {"price": self.price, "rate": self.rate}
@@ -220,12 +216,11 @@ class View:
     def undo_what_if(self, place: int) -> None:
         self.what_ifs = self.what_ifs[:place] + self.what_ifs[place + 1 :]
 
-    def clear_what_ifs(self) -> None:
-        self.what_ifs = ()
-
     def reset(self) -> None:
-        self.clear_what_ifs()
-        self.policy, self.memory = self.baseline, None
+        self.policy, self.memory, self.what_ifs = self.baseline, None, ()
+
+    def open_section(self, section: str | None, page: str | None = None) -> None:
+        self.section, self.part, self.destination = section, None, page
 
     def open_scope(self, scope: str | None) -> None:
         if self.scope is None:
@@ -241,11 +236,11 @@ class View:
         """
         is_home = store == home_store()
         if store != self.store:
-            saved = saved_policy(store)
+            saved = _saved_policy(store)
             leaves_fading = _brings_fading(self.store) and not self.has_own_policy
-            self.set_aside[self.store] = {name: getattr(self, name) for name in WORK}
+            self.set_aside[self.store] = {name: getattr(self, name) for name in _WORK}
             self.store, self.exam, self.exam_as_uploaded, self.what_ifs = store, None, None, ()
-            self.usage, self.corrections = launch().usage if is_home else None, ()
+            self.log, self.corrections = launch().usage if is_home else None, ()
             if saved:
                 self.load_policy(saved)
             else:  # it was not picked on this store's exam
@@ -263,23 +258,17 @@ class View:
         )
         self.has_own_policy = False
 
-    def take_problems(self) -> list[InputError]:
-        """Errors from callbacks and the URL, to be shown once."""
-        problems, self.problems = self.problems, []
-        return problems
 
-
-def recorded_name(view: View) -> str | None:
-    """The name that the store in view has in the workspace, if any."""
-    return _name_of(view.store)
+def opening_view(store: str) -> View:
+    """As a new tab would show it."""
+    policy, log = opening_policy(store), launch().usage if store == home_store() else None
+    view = View(store, policy, policy, infer=launch().options.infer, log=log)
+    view.open_store(store)
+    return view
 
 
 def current_view() -> View:
     if "view" not in st.session_state:
-        policy = opening_policy(home_store())
-        st.session_state["view"] = View(
-            home_store(), policy, policy, infer=launch().options.infer, usage=launch().usage
-        )
-        st.session_state["view"].open_store(home_store())
+        st.session_state["view"] = opening_view(home_store())
     view: View = st.session_state["view"]
     return view

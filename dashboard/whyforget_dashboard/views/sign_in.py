@@ -10,7 +10,7 @@ from whyforget_dashboard.widgets import show
 
 def door() -> None:
     # Every page's address leads here, so that a shared link asks for sign-in and is not "not found".
-    pages = [st.Page(_explain, title="Sign in", url_path=path, default=path == HOME) for _, path, _ in PAGES]
+    pages = [st.Page(_explain, title="Sign in", url_path=path, default=path == HOME) for path in PAGES]
     st.navigation(pages, position="hidden").run()
 
 

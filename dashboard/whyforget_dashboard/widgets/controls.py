@@ -1,22 +1,26 @@
 """Ties Streamlit's widgets to the view, which alone holds the truth, and asks before work is dropped."""
 
+import mimetypes
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
 from uuid import uuid4
 
+import polars as pl
 import streamlit as st
 from streamlit.delta_generator_singletons import context_dg_stack
 
-from whyforget.model.errors import InputError
-from whyforget.model.policy import flatten
+from whyforget import InputError
+from whyforget.model.policy import LARGEST_CAP, flatten
 from whyforget.model.reading import Upload
+from whyforget.model.times import EARLIEST, LATEST
 from whyforget_dashboard.state.view import View, current_view, workspace
-from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets import mask, show
 
 Option = TypeVar("Option")
 ERASURES_SEEN = "erasures seen"
 """How many the workspace had when this tab was drawn; missing if it could not be read."""
+date_box = partial(st.date_input, min_value=EARLIEST, max_value=LATEST, format="YYYY-MM-DD")
 
 
 def attempt(action: Callable[[], object]) -> None:
@@ -25,6 +29,17 @@ def attempt(action: Callable[[], object]) -> None:
         action()
     except InputError as error:
         current_view().problems.append(error)
+
+
+def show_problems(view: View) -> None:
+    """Those of callbacks and of the address, once."""
+    while view.problems:
+        show.error(view.problems.pop(0))
+
+
+def keep(key: str, value: object) -> None:
+    """For a choice that is no part of the view. It outlives its widget, but not an erasure."""
+    st.session_state[key] = value
 
 
 def bound(key: str, value: Any, update: Callable[[Any], object]) -> dict[str, Any]:
@@ -48,9 +63,8 @@ def bound_to_view(view: View, name: str) -> dict[str, Any]:
 
 
 def bound_to_policy(view: View, setting: str, key: str | None = None) -> dict[str, Any]:
-    return bound(
-        key or setting, flatten(view.policy)[setting], lambda value: view.change_policy({setting: value})
-    )
+    value = flatten(view.policy)[setting]
+    return bound(key or setting, value, lambda new: view.change_policy({setting: new}))
 
 
 def bound_to_part(view: View, key: str, options: Sequence[Option], default: Option | None) -> dict[str, Any]:
@@ -60,6 +74,47 @@ def bound_to_part(view: View, key: str, options: Sequence[Option], default: Opti
         view.part = None if option in (None, default) else str(option)
 
     return bound(key, next((option for option in options if str(option) == view.part), default), choose)
+
+
+def cap_box(view: View, label: str, key: str, **options: Any) -> None:
+    st.number_input(label, 1, LARGEST_CAP, width=150, **bound_to_policy(view, "cap", key), **options)
+
+
+def policy_button(view: View, label: str, changes: dict[str, Any], *, primary: bool = True) -> None:
+    st.button(label, type="primary" if primary else "secondary", on_click=view.change_policy, args=(changes,))
+
+
+def select(label: str, names: Mapping[Option, str], **options: Any) -> Option | None:
+    """Each option reads as its name. These are made beforehand, since Streamlit may ask after the run."""
+    chosen: Option | None = st.selectbox(
+        label, list(names), format_func=lambda o: names.get(o, ""), **options
+    )
+    return chosen
+
+
+def prompt(placeholder: str, key: str, use: Callable[[Any], object], shown: Any = None) -> dict[str, Any]:
+    """Keyword arguments for a select box that has a placeholder in place of a label."""
+    return {"index": None, "placeholder": placeholder, "label_visibility": "collapsed"} | bound(
+        key, shown, use
+    )
+
+
+def user_table(view: View, users: pl.DataFrame, key: str, rows: int, **options: Any) -> None:
+    """A click opens the row's `user`."""
+
+    def open_user() -> None:
+        if cells := st.session_state[key]["selection"]["cells"]:
+            view.open_scope(users["user"][cells[0][0]])
+
+    st.dataframe(
+        mask.redactor().table(users),
+        height=38 + 35 * rows if users.height > rows else "content",
+        on_select=open_user,
+        selection_mode="single-cell",
+        placeholder="–",
+        key=key,
+        **options,
+    )
 
 
 def uploader(label: str, use: Callable[[list[Upload]], object], *, several: bool = False) -> None:
@@ -76,24 +131,31 @@ def uploader(label: str, use: Callable[[list[Upload]], object], *, several: bool
     st.file_uploader(label, accept_multiple_files=several, key=key, on_change=uploaded)
 
 
-def download(label: str, data: Any, *arguments: Any, **named: Any) -> bool:
-    """`st.download_button`, which gives nothing if a memory was erased after the tab was drawn."""
+def download(label: str, make: Callable[[], str | bytes], name: str, **options: Any) -> None:
+    """It is disabled under Mask, and gives nothing if a memory was erased after the tab was drawn."""
     opened, seen = workspace(), st.session_state.get(ERASURES_SEEN)
 
-    def make() -> Any:  # on a click, outside the script: only what is captured here can be read
-        made = data() if callable(data) else data
+    def checked() -> str | bytes:  # on a click, outside the script: only what is captured here can be read
+        made = make()
         if seen is not None and opened.erasures() != seen:
             raise InputError(label, "a memory was erased after this page was drawn", "Reload the page")
         return made
 
-    return st.download_button(label, make, *arguments, **named)  # noqa: TID251
+    options = {"on_click": "ignore", "disabled": mask.redactor().on, **options}
+    st.download_button(label, checked, name, mimetypes.guess_type(name)[0], **options)  # noqa: TID251
+
+
+def expander(label: str, key: str, draw: Callable[[], object], **options: Any) -> None:
+    """For content that is slow to work out: it is drawn only while open."""
+    options.setdefault("on_change", "rerun")
+    section = st.expander(label, key=key, **options)
+    if section.open:
+        with section:
+            draw()
 
 
 def popover(label: str, key: str, draw: Callable[[], object], *, tall: bool = False) -> None:
-    """For content that is slow to work out: it is drawn only while open.
-
-    Not for a label that changes, which would close it, nor for an upload, which closing it would drop.
-    """
+    """As `expander`. Not for a label that changes, which would close it, nor an upload, which that drops."""
     panel = st.popover(label, key=key, on_change="rerun")
     if panel.open:
         with panel.container(key=f"tall-{key}") if tall else panel:
@@ -105,13 +167,8 @@ def section_chooser(view: View, sections: Sequence[str], opening: str | None = N
     opening = opening or sections[0]
     current = view.section if view.section in sections else opening
 
-    def choose(section: str) -> None:
-        view.section = None if section == opening else section
-        view.part = None
-
-    st.segmented_control(
-        "Section", sections, required=True, label_visibility="collapsed", **bound("section", current, choose)
-    )
+    chosen = bound("section", current, lambda new: view.open_section(None if new == opening else new))
+    st.segmented_control("Section", sections, required=True, label_visibility="collapsed", **chosen)
     return str(current)
 
 
@@ -131,6 +188,7 @@ def once(key: str, action: Callable[[], object]) -> dict[str, Any]:
 
 
 _ASKED = "asked first"
+REPLACING = "The {} in view has edits that are not saved. Replace it with the file?"
 
 
 def ask_first(view: View, question: str, answers: Mapping[str, Callable[[], object]]) -> None:

@@ -1,13 +1,12 @@
 """Mask: this tab's redactor, which everything drawn goes through."""
 
 import secrets
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable
 from hashlib import sha256
 
 import streamlit as st
 
-from whyforget.model.exam import Exam
-from whyforget.model.store import Store
+from whyforget import Exam, Store
 from whyforget.present.redactor import PLAIN, Redactor
 
 _REDACTOR, _SALT = "redactor", "mask salt"
@@ -35,9 +34,3 @@ def redactor() -> Redactor:
 def key(name: Hashable) -> str:
     """For a widget: it changes with the mask, and gives nothing away while masked."""
     return sha256(f"{st.session_state[_SALT]}{name}".encode()).hexdigest() if redactor().on else str(name)
-
-
-def labels(options: Iterable[str], name: Callable[[str], str]) -> Callable[[str], str]:
-    """A `format_func` worked out now, since Streamlit may call one after the page is drawn."""
-    named = {option: name(option) for option in options}
-    return lambda option: named.get(option, "")

@@ -1,81 +1,69 @@
 """One line that tells a newcomer where to go with their own store, or that a cap is in effect there."""
 
-from typing import NamedTuple
+from collections.abc import Callable
 
 import streamlit as st
 
+from whyforget import Study
 from whyforget.enforcement.status import status_of
 from whyforget.sources.opening import can_mark
-from whyforget.study import Study
-from whyforget_dashboard import navigation
+from whyforget_dashboard.navigation import HOME, go_to
 from whyforget_dashboard.state.study import study_of
-from whyforget_dashboard.state.view import LAUNCHED, UPLOADED, View, recorded_name
+from whyforget_dashboard.state.view import LAUNCHED, UPLOADED, View
 from whyforget_dashboard.widgets import show
 
-_DONE = "next steps done"
+# By the section of Choose a cap that it opens: the button, and what it is for.
+_STEPS = {
+    "Defend": ("Go to Defend", "This store is live: sign off a cap, then preview what it would hide."),
+    "Backtest": ("See the backtest", "Replay your log, to see which real searches a cap would have missed."),
+    "Answer": ("See the cap", "See the smallest cap that passes your exam, and what breaks first below it."),
+    "Exam": ("Start an exam", "Say what must not be forgotten, to learn what a cap breaks."),
+}
 
 
-class NextStep(NamedTuple):
-    button: str
-    section: str
-    """Of Choose a cap, which the button opens."""
-    sentence: str
+def next_step(view: View, page: str, arrives: bool) -> None:
+    """Always on Store. Elsewhere for a file just opened, until it is followed or dismissed.
 
-
-def step_for(study: Study) -> NextStep:
-    """A log outranks an exam, as it does in choosing the cap. A live store needs one of them first."""
-    has_exam = bool(study.exam and (study.exam.questions or study.exam.rules))
-    if can_mark(study.source) and (has_exam or study.goes_by_traffic):
-        sentence = "This store is live: sign off a cap, then preview what it would hide."
-        return NextStep("Go to Defend", "Defend", sentence)
-    if study.goes_by_traffic:
-        sentence = "Replay your log, to see which real searches a cap would have missed."
-        return NextStep("See the backtest", "Backtest", sentence)
-    if has_exam:
-        sentence = "See the smallest cap that passes your exam, and what breaks first below it."
-        return NextStep("See the cap", "Answer", sentence)
-    has_log = study.log is not None and not study.uses_only
-    log = "Your log has no dated searches to replay" if has_log else "Or add your agent's search log"
-    return NextStep(
-        "Start an exam", "Exam", f"Say what must not be forgotten, to learn what a cap breaks. {log}."
-    )
-
-
-def next_step(view: View, path: str, arrives: bool) -> None:
-    """Always on Store. Elsewhere for a file just opened, until it is followed or dismissed."""
-    if recorded_name(view) and _cap_in_effect(view, path, arrives):
-        return
-    is_new, is_on_store = view.store in (UPLOADED, LAUNCHED), path == "store"
-    if not (is_new or (is_on_store and recorded_name(view))):
+    A cap in effect takes its place on every page, and whoever `arrives` by a bare address sees Status.
+    """
+    is_new = view.store in (UPLOADED, LAUNCHED)
+    if not (is_new or view.recorded_name):
         return
     study = study_of(view, every_scope=True, what_ifs=False)
-    found, done = step_for(study), st.session_state.setdefault(_DONE, set())
-    this = study.store.name, found.section
-    if path == "choose":  # every step leads here
+    if view.recorded_name and study.enforcement and study.enforcement.last_pass:
+        if arrives and page == HOME:
+            go_to("choose")
+        if page != "choose":
+            found = status_of(study)
+            said = f"{'⚠ ' * bool(found.problems)}{found.answer} {found.enforcement.sentence}"
+            _line(view, said, "See its status", None, None)
+        return
+    section, done = _section_for(study), st.session_state.setdefault("next steps done", set())
+    (button, sentence), this = _STEPS[section], (study.store.name, section)
+    if section == "Exam":
+        has_log = study.log is not None and not study.uses_only
+        sentence += (
+            " Your log has no dated searches to replay." if has_log else " Or add your agent's search log."
+        )
+    if page == "choose" and is_new:  # every step leads here
         done.add(this)
-    if this in done and not is_on_store:
-        return
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="next-step"):
-        show.text(f"Next: {found.sentence}")
-        if st.button(found.button, key="take-next-step"):
-            view.section, view.part = found.section, None
-            navigation.go_to("choose")
-        if not is_on_store:
-            st.button("Dismiss", type="tertiary", on_click=done.add, args=(this,))
+    if page == "store" or (is_new and this not in done):
+        _line(view, f"Next: {sentence}", button, section, None if page == "store" else lambda: done.add(this))
 
 
-def _cap_in_effect(view: View, path: str, arrives: bool) -> bool:
-    """It takes the place of the next step on every page. Who `arrives` by a bare address sees Status."""
-    study = study_of(view, every_scope=True, what_ifs=False)
-    if not (study.enforcement and study.enforcement.last_pass):
-        return False
-    if arrives and path in ("", navigation.HOME):
-        navigation.go_to("choose")
-    if path != "choose":
-        found = status_of(study)
-        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="next-step"):
-            show.text(f"{'⚠ ' * bool(found.problems)}{found.answer} {found.enforcement.sentence}")
-            if st.button("See its status", key="take-next-step"):
-                view.section = view.part = None
-                navigation.go_to("choose")
-    return True
+def _section_for(study: Study) -> str:
+    """A log outranks an exam, as it does in choosing the cap. A live store needs one of them first."""
+    has_exam = study.exam and (study.exam.questions or study.exam.rules)
+    if can_mark(study.source) and (has_exam or study.goes_by_traffic):
+        return "Defend"
+    return "Backtest" if study.goes_by_traffic else "Answer" if has_exam else "Exam"
+
+
+def _line(
+    view: View, said: str, button: str, section: str | None, dismiss: Callable[[], None] | None
+) -> None:
+    with show.row(gap="xsmall", key="next-step"):
+        show.text(said)
+        st.button(button, key="take-next-step", on_click=view.open_section, args=(section, "choose"))
+        if dismiss:
+            st.button("Dismiss", type="tertiary", on_click=dismiss)

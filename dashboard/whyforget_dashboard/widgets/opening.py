@@ -6,29 +6,25 @@ from functools import partial
 
 import streamlit as st
 
+from whyforget import InputError, ReadOptions, load_exam, load_policy
 from whyforget.compaction.transcripts import find_transcript
-from whyforget.model.errors import InputError
-from whyforget.model.reading import ReadOptions, Upload
+from whyforget.model.reading import Upload
 from whyforget.model.text import join_and
-from whyforget.sources.opening import load_exam, load_policy
-from whyforget_dashboard.state.address import trail
+from whyforget_dashboard.state.address import journey
 from whyforget_dashboard.state.recorded import tell
 from whyforget_dashboard.state.study import has_unsaved_exam, opened, store_choices, store_of
 from whyforget_dashboard.state.transcript import leave_transcript, open_transcript
 from whyforget_dashboard.state.view import UPLOADED, Uploaded, View, launch
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import ask_first, uploader
-from whyforget_dashboard.widgets.how_read import how_read_panel, show_how_read, show_order
+from whyforget_dashboard.widgets.controls import REPLACING, ask_first, keep, uploader
+from whyforget_dashboard.widgets.export_order import ORDER_SHOWN
+from whyforget_dashboard.widgets.how_read import HOW_READ_SHOWN, how_read_panel
 
 _PANEL = "file panel shown"
 
 
 def file_button() -> None:
-    st.button("Open a file", on_click=_show_panel, args=(not st.session_state.get(_PANEL),))
-
-
-def _show_panel(shown: bool) -> None:
-    st.session_state[_PANEL] = shown
+    st.button("Open a file", on_click=keep, args=(_PANEL, not st.session_state.get(_PANEL)))
 
 
 def file_panel(view: View) -> None:
@@ -41,16 +37,16 @@ def file_panel(view: View) -> None:
         for column, (label, use) in zip(st.columns(len(_FILES)), _FILES.items(), strict=True):
             with column:
                 uploader(label, partial(_take, view, use), several=use is _add_store)
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with show.row():
             if view.store == UPLOADED:
                 st.checkbox("Add to the store files already open", key="add-to-upload")
             st.caption("An upload stays private to this browser tab.")
-            st.button("Close", on_click=_show_panel, args=(False,))
+            st.button("Close", on_click=keep, args=(_PANEL, False))
 
 
 def _take(view: View, use: Callable[[View, list[Upload]], None], files: list[Upload]) -> None:
     use(view, files)
-    _show_panel(False)
+    keep(_PANEL, False)
 
 
 def _add_store(view: View, files: list[Upload]) -> None:
@@ -73,25 +69,23 @@ def _add_exam(view: View, files: list[Upload]) -> None:
     def replace_exam() -> None:
         view.exam, view.exam_as_uploaded, view.question = exam, exam, None
 
-    question = "The exam in view has edits that are not saved. Replace it with the file?"
-    ask_first(view, question if has_unsaved_exam(view) else "", {"Replace the exam": replace_exam})
+    ask_first(view, REPLACING.format("exam") * has_unsaved_exam(view), {"Replace the exam": replace_exam})
 
 
 def _add_policy(view: View, files: list[Upload]) -> None:
-    question = "The policy in view has edits that are not saved. Replace it with the file?"
     load = partial(view.load_policy, load_policy(files[0]))
-    ask_first(view, question if view.is_edited else "", {"Replace the policy": load})
+    ask_first(view, REPLACING.format("policy") * view.is_edited, {"Replace the policy": load})
 
 
-def _add_usage(view: View, files: list[Upload]) -> None:
-    store_of(replace(view, usage=files[0]))  # refuse a bad log at once
-    view.usage, view.corrections = files[0], ()
+def _add_log(view: View, files: list[Upload]) -> None:
+    store_of(replace(view, log=files[0]))  # refuse a bad log at once
+    view.log, view.corrections = files[0], ()
 
 
 _FILES: dict[str, Callable[[View, list[Upload]], None]] = {
     "Store files, or a transcript": _add_store,
     "Exam file": _add_exam,
-    "Log": _add_usage,
+    "Log": _add_log,
     "Policy file": _add_policy,
 }
 
@@ -102,8 +96,7 @@ def read_pending(view: View) -> None:
         return
     try:
         with show.progress() as progress:
-            options = upload.options.model_copy(update={"infer": view.infer})
-            upload.name = opened(upload.files, options, progress=progress).store.name
+            upload.name = opened(view, (upload.files, upload.options), progress=progress).store.name
     except InputError as error:
         upload.problem = error
     else:
@@ -126,32 +119,31 @@ def _open_or_ask(view: View, upload: Uploaded) -> None:
         "what-ifs": bool(last.what_ifs),
     }
     at_stake = [name for name, is_there in made.items() if is_there]
-    keep, drop = (partial(_open, view, upload, keep=keep) for keep in (True, False))
+    carry, drop = (partial(_open, view, upload, keeps_work=keeps) for keeps in (True, False))
     if view.upload is not None and upload.files[: len(view.upload.files)] == view.upload.files:
-        keep()  # the same files, read another way or with more beside them
+        carry()  # the same files, read another way or with more beside them
     elif at_stake and (is_in_view or UPLOADED in view.set_aside):
         question = f"The new upload takes the place of the last, with its unsaved {join_and(at_stake)}."
-        ask_first(view, question, {"Keep that for the new upload": keep, "Drop it": drop})
+        ask_first(view, question, {"Keep that for the new upload": carry, "Drop it": drop})
     else:
         drop()
 
 
-def _open(view: View, upload: Uploaded, *, keep: bool) -> None:
+def _open(view: View, upload: Uploaded, *, keeps_work: bool) -> None:
     waiting = view.exam if view.exam is view.exam_as_uploaded else None
     if waiting is not None:
         view.exam = None
-    if not keep:
+    if not keeps_work:
         view.set_aside.pop(UPLOADED, None)
         if view.store == UPLOADED:
-            if view.usage is not None:
+            if view.log is not None:
                 tell("The log was closed with the last upload.")
-            view.exam, view.usage, view.what_ifs = None, None, ()
+            view.exam, view.log, view.what_ifs = None, None, ()
             view.change_policy({"compared": 1})
     left, view.upload = view.store, upload
     view.open_store(UPLOADED)
     leave_transcript(view)
-    show_order(True)
-    show_how_read(UPLOADED)
+    st.session_state.update({ORDER_SHOWN: True, HOW_READ_SHOWN: UPLOADED})
     if waiting is not None and view.exam is None:
         view.exam = view.exam_as_uploaded = waiting
         tell("The exam file that you opened is kept for this store.")
@@ -173,20 +165,20 @@ _UNSAVED = {
 
 
 def say_what_is_missing() -> None:
-    missing = [entry for name, entry in _UNSAVED.items() if name in trail().lost]
+    missing = [entry for name, entry in _UNSAVED.items() if name in journey().lost]
     # The container is always there, so that the page under it keeps its place.
     with st.container():
         if not missing:
             return
         things = ", ".join(thing for thing, _ in missing)
         mends = "; ".join(dict.fromkeys(mend for _, mend in missing if mend))
-        with st.container(horizontal=True, vertical_alignment="center", key="lost"):
+        with show.row(key="lost"):
             st.html(
                 f'<p class="wf-error" role="alert"><b>This is not the same view. Missing: {things}.</b> '
                 "An address cannot hold that, so the figures below may differ. "
                 f"{f'Next time, {mends}.' if mends else ''}</p>"
             )
-            st.button("Go on without", on_click=trail().give_up)
+            st.button("Go on without", on_click=journey().give_up)
 
 
 def ask_for_the_store(view: View) -> None:
@@ -202,4 +194,4 @@ def ask_for_the_store(view: View) -> None:
     if view.upload:
         st.rerun()
     how_read_panel(view)
-    st.button(f"Open {store_choices(view).get(view.store, 'the sample')} instead", on_click=trail().give_up)
+    st.button(f"Open {store_choices(view).get(view.store, 'the sample')} instead", on_click=journey().give_up)

@@ -1,21 +1,20 @@
 """Saving the store, exam and policy in view to the workspace, so that they outlive the tab."""
 
-from collections.abc import Callable
 from datetime import UTC, date, datetime, time
 from functools import partial
 from uuid import uuid4
 
 import streamlit as st
 
+from whyforget import InputError
 from whyforget.enforcement.saving import exam_at_stake, order_at_stake, policy_at_stake, save, store_at_stake
-from whyforget.model.errors import InputError
 from whyforget.model.text import count
 from whyforget_dashboard.state import identity
-from whyforget_dashboard.state.recorded import change, recorded_name, workspace
+from whyforget_dashboard.state.recorded import tell
 from whyforget_dashboard.state.study import large_store, study_of
-from whyforget_dashboard.state.view import LAUNCHED, WORKSPACE, View, home_store, launch, live_name
+from whyforget_dashboard.state.view import LAUNCHED, WORKSPACE, View, home_store, launch, live_name, workspace
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import ask_first, once, popover
+from whyforget_dashboard.widgets.controls import ask_first, date_box, once, popover
 
 _PANEL = "key of the saving panel"
 
@@ -30,15 +29,15 @@ def _form(view: View) -> None:
         show.text("A snapshot holds every user, and they are too many to open here. Use whyforget import.")
         return
     with st.form("save", border=False):
-        if recorded_name(view):
+        if view.recorded_name:
             show.text("The exam and the policy in view are saved with this store.", "note")
         else:
             st.text_input("Name", key="save-name", help="Saving under a name already in use adds a snapshot.")
-            st.date_input(
+            date_box(
                 "Date of the newest export (optional)",
                 None,
-                date(1970, 1, 1),
-                format="YYYY-MM-DD",
+                min_value=date(1970, 1, 1),
+                max_value=None,
                 key="save-date",
             )
             show.text("Each export becomes a dated snapshot. The exam and policy are saved too.", "note")
@@ -46,50 +45,42 @@ def _form(view: View) -> None:
 
 
 def _save_or_ask(view: View) -> None:
-    name, day = recorded_name(view), None
+    name, day = view.recorded_name, None
     if name is None:
         name, day = st.session_state["save-name"].strip(), st.session_state["save-date"]
     st.session_state[_PANEL] = f"saving-{uuid4().hex}"  # a new key closes it, or it would cover the answer
     if not name:
         raise InputError("Save to the workspace", "the store has no name", "Type one, such as support-bot")
-    study = study_of(view)
-
-    taken_at = datetime.combine(day, time(), UTC) if day else None
-
-    def saving(with_policy: bool, newest: bool) -> Callable[[], None]:
-        return lambda: change(lambda actor: _save(view, name, actor, taken_at, with_policy, newest))
+    study, taken_at = study_of(view), datetime.combine(day, time(), UTC) if day else None
 
     def about_the_rest(newest: bool) -> None:
-        either = {
-            "Save, and keep its policy": saving(False, newest),
-            "Save with my policy": saving(True, newest),
-        }
-        ask_first(view, question, either if policy else {"Save anyway": saving(True, newest)})
+        mine, its = (
+            partial(_save, view, name, taken_at, with_policy, newest) for with_policy in (True, False)
+        )
+        either = {"Save, and keep its policy": its, "Save with my policy": mine}
+        ask_first(view, question, either if policy else {"Save anyway": mine})
 
     stranger = store_at_stake(study, name, workspace())
     order = "" if stranger else order_at_stake(study, name, workspace(), taken_at)
-    is_guess = not recorded_name(view) and any(export.doubt for export in study.exports())
+    is_guess = not view.recorded_name and any(export.doubt for export in study.exports())
     guess = "The order of the open exports is still a guess." if is_guess else ""
     policy, exam = policy_at_stake(study, name, workspace()), exam_at_stake(study, name, workspace())
     waiting = view.set_aside.get(WORKSPACE + name, {})
     edits = waiting.get("exam") or waiting.get("policy") != waiting.get("baseline")
     dropped = f"This tab's unsaved edits to {name} will be dropped." if edits else ""
-    question = " ".join(
-        filter(None, [stranger, guess, exam, dropped, policy, policy and "Which policy should stand?"])
-    )
+    which = policy and f"{policy} Which policy should stand?"
+    question = " ".join(filter(None, [stranger, guess, exam, dropped, which]))
     if order:
-        answers = {
-            "It is newer": partial(about_the_rest, True),
-            "It is older": partial(about_the_rest, False),
-        }
-        ask_first(view, f"{order} Which is it?", answers)
+        newer, older = partial(about_the_rest, True), partial(about_the_rest, False)
+        ask_first(view, f"{order} Which is it?", {"It is newer": newer, "It is older": older})
     else:
         about_the_rest(True)
 
 
-def _save(view: View, name: str, actor: str, at: datetime | None, with_policy: bool, newest: bool) -> str:
+def _save(view: View, name: str, at: datetime | None, with_policy: bool, newest: bool) -> None:
+    study, actor = study_of(view), identity.actor()
     written = save(
-        study_of(view),
+        study,
         name,
         actor=actor,
         workspace=workspace(),
@@ -105,7 +96,7 @@ def _save(view: View, name: str, actor: str, at: datetime | None, with_policy: b
     if not (view.store == home_store() and launch().exam):  # which would come before the saved one
         view.exam = None
     kept = "" if with_policy else " Its policy stands; yours is still in view until you Reset."
-    return written.sentence + kept + _record_mends(view, name, actor)
+    tell(written.sentence + kept + _record_mends(view, name, actor))
 
 
 def _record_mends(view: View, name: str, actor: str) -> str:

@@ -4,8 +4,9 @@ named in a memory; everything that may hold a user's text goes through here inst
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from html import escape
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import polars as pl
 import streamlit as st
@@ -66,9 +67,12 @@ def _control(argument: str, value: object) -> str:
 
 Style = Literal["body", "heading", "memory", "note"]
 MOST_ROWS = 1000
+STRENGTH = st.column_config.NumberColumn(format="%.3f")
 _FITS_A_CELL = 60
 """Characters. A longer text may not."""
 _MASKED_ERROR = "Something could not be used. The message may quote your data: turn off Mask and try again."
+row = partial(st.container, horizontal=True, vertical_alignment="center")
+command = partial(st.code, language=None, wrap_lines=True)
 
 
 def paragraph(words: str, style: Style = "body") -> str:
@@ -79,6 +83,11 @@ def paragraph(words: str, style: Style = "body") -> str:
 def text(words: str, style: Style = "body") -> None:
     if words:
         st.html(paragraph(words, style))
+
+
+def label(words: str, style: Style = "heading") -> None:
+    """Text in a row, which takes only its own width."""
+    st.html(paragraph(words, style), width="content")
 
 
 def _folded(summary: str, hidden: str, style: Style) -> str:
@@ -125,6 +134,15 @@ def error(problem: InputError, *, masked: bool = False) -> None:
     st.html(f'<p class="wf-error" role="alert">{escape(visible(said))}</p>')
 
 
+@contextmanager
+def errors() -> Iterator[None]:
+    """Bad input ends the block and is shown there. The rest of the page is still drawn."""
+    try:
+        yield
+    except InputError as problem:
+        error(problem)
+
+
 def notices(found: Iterable[Notice]) -> None:
     found = (notice for notice in found if notice.kind != "order-in-doubt")  # the page asks instead
     for message in dict.fromkeys(map(redactor().notice, found)):
@@ -143,42 +161,43 @@ def chart(figure: "Figure", key: str) -> None:
 
 
 def table(
-    frame: pl.DataFrame, rows: int = 8, own: Iterable[str] = (), widths: Mapping[str, int] = {}, of: int = 0
-) -> None:
+    frame: pl.DataFrame,
+    rows: int = 8,
+    own: Iterable[str] = (),
+    of: int = 0,
+    columns: Mapping[str, Any] = {},
+    **options: Any,
+) -> Any:
     """Cells show text as it is. Beyond `rows` it scrolls, and says so. Mask spares the columns in `own`.
 
-    `of` is the number of rows that there are, where the frame is only the first of them.
+    `of` is the number of rows that there are, where the frame is only the first of them. `columns` gives
+    some a width in pixels, or Streamlit's configuration.
     """
-    total = max(frame.height, of)
-    frame = (
-        redactor()
-        .table(frame.head(MOST_ROWS).rename({"scope": "user"}, strict=False), own)
-        .with_columns(pl.selectors.boolean().replace_strict({True: "yes", False: "no"}, default=None))
-    )
-    columns = {name: st.column_config.Column(width=width) for name, width in widths.items()}
+    total, frame = max(frame.height, of), frame.head(MOST_ROWS).rename({"scope": "user"}, strict=False)
+    in_words = pl.selectors.boolean().replace_strict({True: "yes", False: "no"}, default=None)
+    frame, config = redactor().table(frame, own).with_columns(in_words), {}
     for column in frame:
         if column.dtype.is_integer() and (column >= 1000).any():
-            columns[column.name] = st.column_config.NumberColumn(width=widths.get(column.name), format="%,d")
+            config[column.name] = st.column_config.NumberColumn(format="%,d")
         elif column.dtype == pl.Date:
-            columns[column.name] = st.column_config.DateColumn(
-                width=widths.get(column.name), format="D MMM YYYY"
-            )
-    st.dataframe(
-        frame, height=38 + 35 * max(1, min(rows, frame.height)), placeholder="–", column_config=columns
-    )
-    say_what_is_cut(frame, total, rows)
-
-
-def say_what_is_cut(shown: pl.DataFrame, total: int, rows: int = 10) -> None:
-    """Under a table with room for `rows`, which was sent `shown` of `total`."""
-    said = []
-    if total > shown.height:
-        said.append(f"The first {shown.height:,} of {total:,} rows.")
+            config[column.name] = st.column_config.DateColumn(format="D MMM YYYY")
+    for name, given in columns.items():
+        config[name] = {**config.get(name, {}), "width": given} if isinstance(given, int) else given
+    options = {"height": 38 + 35 * max(1, min(rows, frame.height)), "placeholder": "–", **options}
+    drawn, said = st.dataframe(frame, column_config=config, **options), []
+    if total > frame.height:
+        said.append(f"The first {frame.height:,} of {total:,} rows.")
     elif total > rows:
         said.append(f"{total:,} rows: scroll for the rest.")
-    if any((texts.str.len_chars() > _FITS_A_CELL).any() for texts in shown.select(pl.selectors.string())):
+    if any((texts.str.len_chars() > _FITS_A_CELL).any() for texts in frame.select(pl.selectors.string())):
         said.append("Double-click a cell to read all of it.")
     text(" ".join(said), "note")
+    return drawn
+
+
+def wide(title: str) -> Any:
+    """For a table's column of memories."""
+    return st.column_config.TextColumn(title, width="large")
 
 
 @contextmanager

@@ -1,16 +1,14 @@
-"""One memory's explanation, as any page shows it."""
+"""One memory's explanation and the question in view, as any page shows them."""
 
 import streamlit as st
 
+from whyforget import Explanation, Study
 from whyforget.model.text import quote
-from whyforget.policy.explain import Explanation
-from whyforget.present.answer import Why
 from whyforget.present.charts.waterfall import waterfall
-from whyforget.study import Study
 from whyforget_dashboard.frames import offered_questions
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import bound
+from whyforget_dashboard.widgets.controls import prompt
 from whyforget_dashboard.widgets.mask import redactor
 
 MOST_NOTES = 3
@@ -37,7 +35,7 @@ def _in_full(said: str, *texts: str | None) -> str:
     return f"<details><summary>Read in full</summary>{cut}</details>" if cut and not redactor().on else ""
 
 
-def show_evidence(explanation: Why) -> None:
+def show_evidence(explanation: Explanation) -> None:
     """The small print, which comes after any controls."""
     if explanation.rank is None:
         return
@@ -56,26 +54,21 @@ def show_evidence(explanation: Why) -> None:
         st.html(rival + evidence)
 
 
-def asked_question(view: View, study: Study) -> tuple[str, int | None]:
-    """Its text, and its number if it is the exam's."""
-    offered, chosen = offered_questions(study), view.question
-    texts = {number: text for text, number in offered.items()}
-    text = chosen if isinstance(chosen, str) else texts.get(chosen or 0, next(iter(offered), ""))
-    return text, offered.get(text)
+def asked_question(view: View, study: Study) -> str:
+    """As typed, or else the exam's."""
+    if isinstance(view.question, str):
+        return view.question
+    texts = {number: text for text, number in offered_questions(study).items()}
+    return texts.get(view.question or 0, next(iter(texts.values()), ""))
 
 
 def question_box(view: View, study: Study, placeholder: str = "Type a question") -> None:
-    offered, (text, _) = offered_questions(study), asked_question(view, study)
+    offered, text = offered_questions(study), asked_question(view, study)
     numbers = {redactor().text(asked): number for asked, number in offered.items()}
     shown = redactor().text(text) if text in offered else text
+    asked = prompt(
+        placeholder, "question", lambda new: setattr(view, "question", numbers.get(new, new)), shown or None
+    )
     st.selectbox(
-        "Question",
-        list(dict.fromkeys(filter(None, [*numbers, shown]))),
-        index=None,
-        accept_new_options=True,
-        placeholder=placeholder,
-        label_visibility="collapsed",
-        **bound(
-            "question", shown or None, lambda picked: setattr(view, "question", numbers.get(picked, picked))
-        ),
+        "Question", list(dict.fromkeys(filter(None, [*numbers, shown]))), accept_new_options=True, **asked
     )

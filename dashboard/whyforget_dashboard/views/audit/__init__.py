@@ -1,18 +1,69 @@
 """Audit: why a memory was forgotten, what changed between exports, and the ledger."""
 
+import streamlit as st
+
+from whyforget import Study
+from whyforget_dashboard.state.recorded import tell as tell
+from whyforget_dashboard.state.recorded import writes as writes
 from whyforget_dashboard.state.study import study_of
-from whyforget_dashboard.state.view import current_view
+from whyforget_dashboard.state.view import View, current_view
+from whyforget_dashboard.state.view import workspace as workspace
 from whyforget_dashboard.views.audit.ask import ask_section
-from whyforget_dashboard.views.audit.changes import changes_section
 from whyforget_dashboard.views.audit.ledger import ledger_section
-from whyforget_dashboard.widgets.controls import section_chooser
+from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.controls import bound_to_part, section_chooser, select
+from whyforget_dashboard.widgets.export_order import order_button
+from whyforget_dashboard.widgets.mask import redactor
+from whyforget_dashboard.widgets.offers import offer_a_judge
+from whyforget_dashboard.widgets.offers import offer_a_policy as offer_a_policy
+from whyforget_dashboard.widgets.offers import offer_to_fit as offer_to_fit
 from whyforget_dashboard.widgets.what_ifs import say_left_out
 
-SECTIONS = {"Ask": ask_section, "Changes": changes_section, "Ledger": ledger_section}
+_WARNINGS = ("cut-short", "wrong-order", "erased")
 
 
 def page() -> None:
     view = current_view()
     study = study_of(view, every_scope=view.scope is None, what_ifs=False)
     say_left_out(view)
-    SECTIONS[section_chooser(view, list(SECTIONS))](view, study)
+    sections = {"Ask": ask_section, "Changes": _changes, "Ledger": ledger_section}
+    sections[section_chooser(view, list(sections))](view, study)
+
+
+def _changes(view: View, study: Study) -> None:
+    """What the source system did between one export and the next."""
+    exports = study.export_dates()
+    if len(exports) < 2:
+        name = view.recorded_name
+        mend = (
+            "Under Open a file, drop in two exports of the same store together, with mem0's history.db if"
+            " you have it. Pages, or one file a user, count as one export."
+            if name is None
+            else f"Open a later export and save it to the workspace as {name}."
+        )
+        show.answer("There is only one export, so there is nothing to compare.", mend)
+        return
+    top = st.container()
+    later = len(exports) - 1
+    if later > 1:
+        names = {
+            n: f"{n} to {n + 1}: {exports[n - 1].when} to {exports[n].when}" for n in range(later, 0, -1)
+        }
+        later = (
+            select("Compare", names, width=520, **bound_to_part(view, "exports", list(names), later)) or later
+        )
+    # Every scope unless one was chosen: a user whose memories all went is in no later export.
+    with st.spinner("Comparing the exports"):
+        found = (study if view.scope is not None else study.replace(scope=None)).changes(later)
+    with top:
+        step = "Open Ask to trace one of them." if found.losses else ""
+        show.answer(found.headline, found.detail, "loss" if found.losses else "plain", step)
+    show.notices(notice for notice in found.notices if notice.kind in _WARNINGS)
+    order_button(view)
+    offer_a_judge(found.verdicts["unsure"])
+    for title, rows in found.lists().items():
+        show.text(title, "heading")
+        show.table(rows, rows=6, own=["cause", "fields"])
+    notes = [redactor().notice(notice) for notice in found.notices if notice.kind not in _WARNINGS]
+    order = "Most important first: lost rules, pins, safety facts, then salience."
+    show.text(" ".join([order, *notes]), "note")

@@ -1,41 +1,57 @@
-"""Ask why something was forgotten. The complaint stays out of the URL, since it may quote a memory."""
+"""Ask why something was forgotten."""
 
-from dataclasses import dataclass
-from datetime import date
 from functools import partial
 from typing import Any
 
 import polars as pl
 import streamlit as st
 
+from whyforget import Study
 from whyforget.audit import audit_of, case_of
-from whyforget.enforcement.restoring import restore
+from whyforget.claims.judge import judge_named
 from whyforget.history.dossier import fates
 from whyforget.history.fate import befell
-from whyforget.model.errors import InputError, Notice
-from whyforget.model.policy import LARGEST_CAP
-from whyforget.model.record import Identity
+from whyforget.model.errors import Notice, Progress
 from whyforget.model.text import quote
-from whyforget.model.times import EARLIEST, LATEST
 from whyforget.present.answer import Answer, Why
 from whyforget.present.charts.time import memory_timeline
 from whyforget.recall import models
-from whyforget.recall.embedding import is_available, load_embedder
+from whyforget.recall.embedding import load_embedder
 from whyforget.sources.opening import can_mark
-from whyforget.study import Study
 from whyforget_dashboard.state import identity
-from whyforget_dashboard.state.recorded import writes
-from whyforget_dashboard.state.study import drop_caches
-from whyforget_dashboard.state.view import View, workspace
-from whyforget_dashboard.widgets import mask, show
-from whyforget_dashboard.widgets.controls import bound, bound_to_policy, download
-from whyforget_dashboard.widgets.judge import judge_in_use, offer_model
+from whyforget_dashboard.state.recorded import restore_in, writes
+from whyforget_dashboard.state.view import Asked, View
+from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.controls import bound, cap_box, date_box, download, select
 from whyforget_dashboard.widgets.mask import redactor
+from whyforget_dashboard.widgets.offers import can_search_by_meaning, offer_a_judge, offer_a_model
 
 MOST_EVENTS = 8
 
 
-def show_answer(answer: Answer, *, chosen: bool) -> None:
+def ask_section(view: View, study: Study) -> None:
+    asked, top = view.asked, st.container()
+    user = _complaint(view, study, asked)
+    model, judge = _model_in_use(study, user), judge_named(None)
+    key = ("fates", user, judge.name, study.key)
+    memories = study.memo(key, lambda: fates(audit_of(study, case_of(study, user)), user, judge))
+    if asked.text.strip():
+        with show.progress() as bar:
+            answer = study.ask(
+                asked.text, user=user, dates=asked.dates, meant=asked.meant, model=model, progress=bar
+            )
+        with top:
+            _answer(answer, chosen=asked.meant is not None)
+        offer_a_judge(int(answer.verdict == "unsure"))
+        _candidates(answer, asked)
+        _details(view, study, answer)
+    else:
+        with top:
+            _worst_loss(study, memories)
+    _losses(study, user, memories)
+
+
+def _answer(answer: Answer, *, chosen: bool) -> None:
     said, fate = answer.reply, answer.inquiry.fate
     cause = answer.why.cause_label if answer.why else ""
     is_lost = fate and fate.is_lost and answer.verdict != "kept"
@@ -50,43 +66,39 @@ def show_answer(answer: Answer, *, chosen: bool) -> None:
     show.notices(Notice("caution", caution) for caution in said.cautions)
 
 
-def _restore_and_pin(study: Study, name: str, why: Why) -> None:
-    def write(actor: str) -> str:
-        which: dict[str, Any] = {"name": name, "id": why.id, "scope": why.scope}
-        done = restore(study.source, **which, workspace=workspace(), pin=True, yes=True, actor=actor)
-        drop_caches()
-        if done.left_alone:
-            return "It is pinned. The agent changed it meanwhile, so the next sync will restore it."
-        undone = [notice.message for notice in done.notices]
-        return " ".join(["It is restored in the live store, and pinned so that it stays.", *undone])
-
-    st.button("Restore and pin it", type="primary", **writes("restore", write))
+def _restore_and_pin(study: Study, why: Why, actor: str) -> str:
+    done = restore_in(study, actor=actor, id=why.id, scope=why.scope, pin=True)
+    if done.left_alone:
+        return "It is pinned. The agent changed it meanwhile, so the next sync will restore it."
+    undone = [notice.message for notice in done.notices]
+    return " ".join(["It is restored in the live store, and pinned so that it stays.", *undone])
 
 
-def show_details(view: View, study: Study, answer: Answer) -> None:
-    why, state = answer.why, study.enforcement
+def _details(view: View, study: Study, answer: Answer) -> None:
+    why, state, events = answer.why, study.enforcement, answer.events()
     if why and why.enforced and state and not can_mark(study.source) and not view.mask:
         show.text("To bring it back for good:")
         which = ["--scope", why.scope] * bool(why.scope) + ["--id", why.id, "--pin"]
-        st.code(state.command("restore", *which), language=None, wrap_lines=True)
-    events = answer.events()
-    with st.container(horizontal=True, vertical_alignment="center"):
+        show.command(state.command("restore", *which))
+    with show.row():
         restorable = why is not None and why.enforced and can_mark(study.source) and identity.may_change()
         if why and state and restorable:
-            _restore_and_pin(study, state.name, why)
+            st.button(
+                "Restore and pin it",
+                type="primary",
+                **writes("restore", partial(_restore_and_pin, study, why)),
+            )
         place = st.container(width="content")
         has_reasons = not events.equals(answer.events(reasons=False))
         reasons = has_reasons and st.checkbox("With the ledger's reasons, which may quote other people")
         named = answer.is_unowned and st.checkbox("Put its text in the dossier")
+        dossier = partial(answer.dossier, reasons=reasons, unowned_text=named)
         with place:
             download(
                 "Download the dossier",
-                lambda: answer.dossier(reasons=reasons, unowned_text=named),
+                dossier,
                 "dossier.html",
-                "text/html",
-                type="primary" if answer.why and not restorable else "secondary",
-                on_click="ignore",
-                disabled=redactor().on,
+                type="primary" if why and not restorable else "secondary",
             )
     if (fate := answer.inquiry.fate) is None:
         return
@@ -110,60 +122,25 @@ def show_details(view: View, study: Study, answer: Answer) -> None:
                 show.chart(memory_timeline(answer.inquiry, answer.course), "memory-timeline")
 
 
-def model_in_use(study: Study, user: str) -> str | None:
+def _model_in_use(study: Study, user: str) -> str | None:
     """Offers the model that suits the user's memories, unless it is the one in use."""
-    if not is_available():
-        st.caption('To search by meaning too, install the extra: `pip install ".[hybrid]"`.')
+    if not can_search_by_meaning():
         return None
     texts = case_of(study, user).memories_of(user)["content"]
     chosen, offer = (
         models.chosen(),
         study.memo(("suggested model", user), lambda: models.suggested_model(texts)),
     )
+
+    def prepare(progress: Progress) -> None:
+        load_embedder(offer.name, progress)
+        models.choose(offer.name)
+
     if chosen is None or (offer.multilingual and chosen != offer.name):
         action = "Search by meaning in other languages" if offer.multilingual else "Search by meaning too"
         cost = "" if offer.is_downloaded else f" (downloads {offer.megabytes} MB once)"
-        if st.button(action + cost, key="ask-model", help=f"Runs {offer.name} on this machine."):
-            try:
-                with show.progress() as progress:
-                    load_embedder(offer.name, progress)
-                    models.choose(offer.name)
-            except InputError as error:
-                show.error(error)
-            else:
-                st.rerun()
+        offer_a_model(action + cost, "ask-model", offer.name, prepare)
     return chosen
-
-
-@dataclass
-class Asked:
-    user: str | None = None
-    text: str = ""
-    dates: tuple[date, ...] = ()
-    meant: Identity | None = None
-
-
-def ask_section(view: View, study: Study) -> None:
-    asked: Asked = st.session_state.setdefault("asked", Asked())
-    top = st.container()
-    user = _complaint(view, study, asked)
-    model, judge = model_in_use(study, user), judge_in_use()
-    key = ("fates", user, judge.name, study.key)
-    memories = study.memo(key, lambda: fates(audit_of(study, case_of(study, user)), user, judge))
-    if asked.text.strip():
-        with show.progress() as bar:
-            answer = study.ask(
-                asked.text, user=user, dates=asked.dates, meant=asked.meant, model=model, progress=bar
-            )
-        with top:
-            show_answer(answer, chosen=asked.meant is not None)
-        offer_model(int(answer.verdict == "unsure"))
-        _candidates(answer, asked)
-        show_details(view, study, answer)
-    else:
-        with top:
-            _worst_loss(study, memories)
-    _losses(study, user, memories)
 
 
 def _complaint(view: View, study: Study, asked: Asked) -> str:
@@ -176,24 +153,18 @@ def _complaint(view: View, study: Study, asked: Asked) -> str:
         view.open_scope(chosen if chosen in study.store.scopes else None)
 
     def field(name: str) -> dict[str, Any]:
-        return bound(
-            f"ask-{name}", getattr(asked, name), lambda to: vars(asked).update({name: to, "meant": None})
-        )
+        return bound(f"ask-{name}", vars(asked)[name], lambda to: vars(asked).update({name: to}, meant=None))
 
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        names = mask.labels(users, redactor().user)
-        st.selectbox("User", users, format_func=names, width=170, **bound("ask-user", user, choose))
-        st.text_input("What was forgotten?", placeholder="it forgot my allergy in March", **field("text"))
-        st.date_input(
-            "Dates, if not in the complaint",
-            min_value=EARLIEST,
-            max_value=LATEST,
-            format="YYYY-MM-DD",
-            width=290,
-            **field("dates"),
+    with show.row(vertical_alignment="bottom"):
+        select(
+            "User",
+            {each: redactor().user(each) for each in users},
+            width=170,
+            **bound("ask-user", user, choose),
         )
-        cap = bound_to_policy(view, "cap", "ask-cap")
-        st.number_input(f"Cap, in {study.policy.unit}", 1, LARGEST_CAP, width=150, **cap)
+        st.text_input("What was forgotten?", placeholder="it forgot my allergy in March", **field("text"))
+        date_box("Dates, if not in the complaint", width=290, **field("dates"))
+        cap_box(view, f"Cap, in {study.policy.unit}", "ask-cap")
     return str(user)
 
 
@@ -206,14 +177,8 @@ def _candidates(answer: Answer, asked: Asked) -> None:
     names = {
         each: f"{redactor().text(text, 90)} [{redactor().id(each[1])}]" for each, text in offered.items()
     }
-    st.selectbox(
-        "Memory meant",
-        list(offered),
-        index=None,
-        format_func=lambda each: names.get(each, ""),
-        placeholder="Choose one to get its verdict",
-        **bound("ask-match", next(iter(offered)) if answer.why else None, partial(setattr, asked, "meant")),
-    )
+    meant = bound("ask-match", next(iter(offered)) if answer.why else None, partial(setattr, asked, "meant"))
+    select("Memory meant", names, index=None, placeholder="Choose one to get its verdict", **meant)
 
 
 def _worst_loss(study: Study, memories: pl.DataFrame) -> None:
@@ -237,17 +202,11 @@ def _worst_loss(study: Study, memories: pl.DataFrame) -> None:
 
 
 def _losses(study: Study, user: str, memories: pl.DataFrame) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.html('<p class="wf-heading">Lost or superseded, the worst first</p>', width="content")
+    with show.row():
+        show.label("Lost or superseded, the worst first")
         everything = st.toggle("Show what is kept too", key="ask-kept")
-        download(
-            "Download all that is held of this user",
-            lambda: study.dossier(user).html(),
-            "dossier.html",
-            "text/html",
-            on_click="ignore",
-            disabled=redactor().on or memories.is_empty(),
-        )
+        label, idle = "Download all that is held of this user", redactor().on or memories.is_empty()
+        download(label, lambda: study.dossier(user).html(), "dossier.html", disabled=idle)
     rows = memories.filter(~pl.col("status").is_in(["kept", "reworded"]) | everything)
     if rows.height:
         shown = rows.select("status", "cause", "id", **{"safety fact": "safety"}, memory="content")

@@ -9,17 +9,17 @@ from functools import partial
 import polars as pl
 import streamlit as st
 
+from whyforget import Study
 from whyforget.enforcement.signing import sign_off_terms
-from whyforget.model.text import cap_label, count
+from whyforget.model.text import count
 from whyforget.model.times import day
 from whyforget.present.sentences import DETAIL
-from whyforget.study import Study
 from whyforget_dashboard.state import identity
-from whyforget_dashboard.state.recorded import writes
+from whyforget_dashboard.state.recorded import form
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.effect import effect_part
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import bound, download
+from whyforget_dashboard.widgets.controls import bound, download, keep, show_problems
 
 # Streamlit drops a widget's state when the user leaves the section, and this choice must outlive that.
 _REDACT = "redact the report"
@@ -27,13 +27,13 @@ _FILES = {"the policy (TOML)": "policy.toml", "the plan (CSV)": "plan.csv", "the
 
 
 def defend_section(view: View, study: Study) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with show.row():
         downloading = st.button("Download…", type="primary", key="download")
         signing = study.saved and identity.may_change() and st.button("Sign off…", key="sign-off")
         redact = st.toggle(
             "Leave memory text, questions and user names out of the report",
             disabled=view.mask,
-            **bound("redact", view.mask or st.session_state.get(_REDACT, False), _choose_redaction),
+            **bound("redact", view.mask or st.session_state.get(_REDACT, False), partial(keep, _REDACT)),
         )
     if study.can_check:
         show.text(study.check().sentence)
@@ -45,11 +45,7 @@ def defend_section(view: View, study: Study) -> None:
     elif signing:
         _sign_off(view, study, [])
     elif dialog:
-        dialog(view, study)
-
-
-def _choose_redaction(redact: bool) -> None:
-    st.session_state[_REDACT] = redact
+        dialog()
 
 
 def _last_sign_off(view: View, study: Study) -> None:
@@ -76,19 +72,19 @@ def _gate(view: View, study: Study) -> None:
     elif view.mask:
         show.needs_real_text("see the command, which names your files")
     else:
-        st.code(command := study.check_command(), language=None, wrap_lines=True)
-        save = " Download the exam first, as exam.toml." if "--exam exam.toml" in command else ""
+        show.command(study.check_command())
+        is_in_no_file = study.exam_file is None and study.exam != study.store.exam
+        save = " Download the exam first, as exam.toml." * is_in_no_file
         show.text(f"It exits 1 when the cap fails.{save}", "note")
 
 
 @st.dialog("Download", width="medium")
 def _downloads(view: View, study: Study, redact: bool) -> None:
-    cap = cap_label(study.cap, study.policy.unit)
-    show.text(f"These are for {cap}, under policy {study.policy.name}", "heading")
+    show.text(f"These are for {study.policy.cap_label}, under policy {study.policy.name}", "heading")
     show.text(study.check().sentence if study.can_check else "With no exam, they show capacity only.")
     name = "report-redacted.html" if redact else "report.html"
     report = partial(study.report, redact=redact, **view.pricing)
-    download("Download the report", report, name, "text/html", type="primary", on_click="ignore")
+    download("Download the report", report, name, type="primary", disabled=False)
     holds = "It leaves out" if redact else "It holds"
     show.text(f"One file that opens offline and prints. {holds} memory text, questions and names.", "note")
     if view.mask:
@@ -96,11 +92,10 @@ def _downloads(view: View, study: Study, redact: bool) -> None:
         return
     with st.container(horizontal=True):
         for label, name in _FILES.items():
-            download(f"Download {label}", partial(study.export, name), name, on_click="ignore")
+            download(f"Download {label}", partial(study.export, name), name)
     counts = study.plan().counts
-    demoted = (
-        count(counts["evicted"], "evicted memory") + f" and {counts['faded']:,} faded" * study.ranking.fades
-    )
+    faded = f" and {counts['faded']:,} faded" * study.ranking.fades
+    demoted = count(counts["evicted"], "evicted memory") + faded
     show.text(f"The plan lists {demoted} by id and user name, to demote in your own system.", "note")
 
 
@@ -118,10 +113,6 @@ def _sign_off(view: View, study: Study, signed: list[int]) -> None:
     terms = sign_off_terms(study)
     show.answer(terms.sentence, terms.detail, "bad" if terms.needs_reason else "plain")
     st.html("".join(show.paragraph(f"{name}: {fact}") for name, fact in terms.described().items()))
-    for problem in view.take_problems():
-        show.error(problem)
-    with st.form("sign-off-form", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+    show_problems(view)
+    with form("sign-off", f"Sign off {study.policy.cap_label}", sign):
         st.text_input(f"Reason ({'required' if terms.needs_reason else 'optional'})", key="sign-off-reason")
-        st.form_submit_button(
-            f"Sign off {study.policy.cap_label}", type="primary", **writes("sign-off", sign)
-        )

@@ -2,35 +2,33 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import streamlit as st
 
-from whyforget.enforcement.restoring import restore
+from whyforget import InputError, Pass, Study
 from whyforget.enforcement.status import status_of
-from whyforget.model.enforcement import HOLD_REASONS, Enforcement, Pass
-from whyforget.model.errors import InputError
+from whyforget.model.enforcement import HOLD_REASONS, Enforcement
 from whyforget.model.text import count
 from whyforget.sources.opening import can_mark
-from whyforget.study import Study
 from whyforget_dashboard.state import identity
-from whyforget_dashboard.state.recorded import writes
+from whyforget_dashboard.state.recorded import form, restore_in
 from whyforget_dashboard.state.study import drop_caches
 from whyforget_dashboard.state.view import View, workspace
 from whyforget_dashboard.widgets import show
-
-Dialog = Callable[[View, Study], None]
+from whyforget_dashboard.widgets.controls import show_problems
 
 
 @dataclass
-class _Preview:
+class Preview:
     """Outlives the runs of its dialog, so that what is written is what was shown."""
 
     shown: Pass | None = None
     done: bool = False
 
 
-def effect_part(view: View, study: Study) -> Dialog | None:
-    """Gives the dialog that was asked for."""
+def effect_part(view: View, study: Study) -> Callable[[], None] | None:
+    """Gives the dialog that was asked for, since a page can open only one."""
     state = study.enforcement
     show.text("Put it into effect", "heading")
     if state and (state.last_pass or state.paused):
@@ -42,7 +40,7 @@ def effect_part(view: View, study: Study) -> Dialog | None:
     elif not identity.may_change():
         show.text("Someone who may change the workspace can preview the pass here.")
     else:
-        return _buttons(study, state)
+        return _buttons(view, study, state)
     return None
 
 
@@ -54,14 +52,12 @@ def without_the_store(view: View, state: Enforcement | None) -> None:
     else:
         show.text("This page has only the store's snapshots. These commands run a pass, and take it back:")
         again = ["--resume"] if state.paused else []
-        st.code(
-            f"{state.command('sync', *again)}\n{state.command('restore')}", language=None, wrap_lines=True
-        )
+        show.command(f"{state.command('sync', *again)}\n{state.command('restore')}")
 
 
-def _buttons(study: Study, state: Enforcement) -> Dialog | None:
+def _buttons(view: View, study: Study, state: Enforcement) -> Callable[[], None] | None:
     is_signed = workspace().sign_off_of(state.name, study.policy) is not None
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with show.row():
         # Each reads the store again first, so that the preview is of now.
         previews = st.button(
             "Preview the pass…", key="preview-pass", disabled=not is_signed, on_click=drop_caches
@@ -73,25 +69,19 @@ def _buttons(study: Study, state: Enforcement) -> Dialog | None:
             else f"Sign off {study.policy.cap_label} under the policy in view first."
         )
     if previews:
-        return lambda view, study: _pass_dialog(view, study.replace(scope=None), _Preview())
-    return taking_back
+        return partial(_pass_dialog, view, study.replace(scope=None), Preview())
+    return partial(restore_dialog, view, study, Preview()) if taking_back else None
 
 
-def take_back_button(state: Enforcement) -> Dialog | None:
-    if (
-        state.last_pass
-        and not state.paused
-        and st.button("Take it back…", key="take-back", on_click=drop_caches)
-    ):
-        return lambda view, study: _restore_dialog(view, study, _Preview())
-    return None
+def take_back_button(state: Enforcement) -> bool:
+    is_in_effect = bool(state.last_pass) and not state.paused
+    return is_in_effect and st.button("Take it back…", key="take-back", on_click=drop_caches)
 
 
-def _previewed(view: View, study: Study, preview: _Preview, work: Callable[[], Pass]) -> Pass | None:
+def _previewed(view: View, study: Study, preview: Preview, work: Callable[[], Pass]) -> Pass | None:
     if preview.done:
         st.rerun()
-    for problem in view.take_problems():
-        show.error(problem)
+    show_problems(view)
     try:
         shown = preview.shown = preview.shown or work()
     except InputError as error:
@@ -115,30 +105,27 @@ def _lists(shown: Pass) -> None:
     if shown.holds.height:
         show.text("Held visible", "heading")
         because = shown.holds["reason"].replace(HOLD_REASONS)
-        show.table(
-            shown.holds.select(memory="content", because=because, user="scope"), rows=3, own=["because"]
-        )
+        show.table(shown.holds.select(memory="content", because=because, user="scope"), 3, ["because"])
 
 
-def _confirm(label: str, preview: _Preview, needs_reason: bool, write: Callable[[str, str], Pass]) -> None:
+def _confirm(label: str, preview: Preview, needs_reason: bool, write: Callable[..., Pass]) -> None:
     def carry_out(actor: str) -> str:
         reason = st.session_state["pass-reason"].strip()
         if needs_reason and not reason:
             raise InputError("The pass", "a guard objects, so nothing was written", "Give a reason to go on")
-        done = write(actor, reason)
+        done = write(actor=actor, reason=reason)
         preview.done = True
         drop_caches()
         left = f" The agent changed {len(done.left_alone):,} meanwhile, which were left alone."
         unrecorded = "" if done.recorded else f" {done.notices[0].message}"
         return done.sentence + left * bool(done.left_alone) + unrecorded
 
-    with st.form("pass-form", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+    with form("pass", label, carry_out):
         st.text_input(f"Reason ({'required' if needs_reason else 'optional'})", key="pass-reason")
-        st.form_submit_button(label, type="primary", **writes("pass", carry_out))
 
 
 @st.dialog("The next pass", width="large")
-def _pass_dialog(view: View, study: Study, preview: _Preview) -> None:
+def _pass_dialog(view: View, study: Study, preview: Preview) -> None:
     if (shown := _previewed(view, study, preview, lambda: study.sync(resume=True))) is None:
         return
     force = bool(shown.guards)
@@ -153,14 +140,8 @@ def _pass_dialog(view: View, study: Study, preview: _Preview) -> None:
 
 
 @st.dialog("Take the cap back", width="large")
-def _restore_dialog(view: View, study: Study, preview: _Preview) -> None:
-    assert study.saved is not None
-    source, name = study.source, study.saved.name
-
-    def write(actor: str, reason: str) -> Pass:
-        return restore(source, name=name, workspace=workspace(), yes=True, actor=actor, reason=reason)
-
-    if shown := _previewed(view, study, preview, lambda: restore(source, name=name, workspace=workspace())):
+def restore_dialog(view: View, study: Study, preview: Preview) -> None:
+    if shown := _previewed(view, study, preview, partial(restore_in, study, yes=False)):
         show.text("Nightly passes are then paused, until a cap is put into effect again.")
-        _confirm("Restore every memory", preview, False, write)
+        _confirm("Restore every memory", preview, False, partial(restore_in, study))
         _lists(shown)

@@ -4,36 +4,34 @@ from functools import partial
 
 import streamlit as st
 
-from whyforget.caps.service import Status
-from whyforget.enforcement.restoring import restore
+from whyforget import Status, Study
 from whyforget.enforcement.status import raised_cap, status_of
 from whyforget.model.text import count, quote
 from whyforget.present.charts.caps import served_by_day
 from whyforget.sources.opening import can_mark
-from whyforget.study import Study
 from whyforget_dashboard.state import identity
-from whyforget_dashboard.state.recorded import writes
-from whyforget_dashboard.state.study import drop_caches
-from whyforget_dashboard.state.view import View, workspace
-from whyforget_dashboard.views.choose.effect import take_back_button, without_the_store
+from whyforget_dashboard.state.recorded import restore_in, writes
+from whyforget_dashboard.state.view import View
+from whyforget_dashboard.views.choose.effect import (
+    Preview,
+    restore_dialog,
+    take_back_button,
+    without_the_store,
+)
 from whyforget_dashboard.widgets import show
 
 
-def status_answer(study: Study) -> None:
-    found = status_of(study)
+def status_section(view: View, study: Study) -> None:
+    found, taking_back = status_of(study), False
     detail = " ".join(problem.message for problem in found.problems)
     show.answer(found.answer, detail, "bad" if found.problems else "loss" if found.objection else "good")
-
-
-def status_section(view: View, study: Study) -> None:
-    found, dialog = status_of(study), None
     show.text(" ".join(found.lines))
     may_mark = can_mark(study.source) and identity.may_change()
     with st.container(horizontal=True):
         if found.most_missed.height or found.objection:
             st.button("Raise the cap…", type="primary", on_click=_raise, args=(view, study))
         if may_mark:
-            dialog = take_back_button(found.enforcement)
+            taking_back = take_back_button(found.enforcement)
     if found.searches:
         chart, misses = st.columns(2, gap="large")
         with chart:
@@ -43,8 +41,8 @@ def status_section(view: View, study: Study) -> None:
             _misses(study, found, may_mark)
     if not can_mark(study.source):
         without_the_store(view, found.enforcement)
-    if dialog:
-        dialog(view, study)
+    if taking_back:
+        restore_dialog(view, study, Preview())
 
 
 def _misses(study: Study, found: Status, may_mark: bool) -> None:
@@ -52,23 +50,19 @@ def _misses(study: Study, found: Status, may_mark: bool) -> None:
     if found.most_missed.is_empty():
         show.text("No search in the log was kept from a memory.")
     for place, missed in enumerate(found.most_missed.to_dicts()):
-        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        with show.row(wrap=False):
             whose = f"{quote(missed['scope'])} missed" if missed["scope"] else "Missed"
             what = f"{whose} {quote(missed['content'] or missed['id'])} {count(missed['missed'], 'time')}."
             st.html(show.paragraph(what) + show.paragraph(missed["why"], "note"))
             if may_mark and missed["is_hidden"]:
-                pin = partial(_pin, study, found.enforcement.name, missed["scope"], missed["id"])
+                pin = partial(_pin, study, missed["scope"], missed["id"])
                 st.button("Pin", help="Make it visible now, and keep it so.", **writes(f"pin-{place}", pin))
 
 
-def _pin(study: Study, name: str, scope: str, id: str, actor: str) -> str:
-    done = restore(
-        study.source, name=name, id=id, scope=scope, pin=True, yes=True, workspace=workspace(), actor=actor
-    )
-    drop_caches()
-    return f"Pinned. {done.sentence}"
+def _pin(study: Study, scope: str, id: str, actor: str) -> str:
+    return f"Pinned. {restore_in(study, actor=actor, id=id, scope=scope, pin=True).sentence}"
 
 
 def _raise(view: View, study: Study) -> None:
     view.change_policy({"cap": raised_cap(study)})
-    view.section, view.part = "Defend", None
+    view.open_section("Defend")

@@ -33,16 +33,10 @@ def page() -> None:
     view = current_view()
     study = study_of(view)
     section = SECTIONS[section_chooser(view, list(SECTIONS), _opening(view))]
-    if section in (facts_section, summary_section) and not study.ranking.live_count:
-        _nothing_live(view)
-    else:
+    if section not in (facts_section, summary_section) or study.ranking.live_count:
         section(view, study)
-
-
-def _nothing_live(view: View) -> None:
-    show.answer(
-        "No memory of this user is live on this date, so there is nothing to compact.",
-        "Choose another date, user or store in the bar above.",
-    )
+        return
+    nothing = "No memory of this user is live on this date, so there is nothing to compact."
+    show.answer(nothing, "Choose another date, user or store in the bar above.")
     if view.as_of is not None:
         st.button("Go to the latest date", type="primary", on_click=setattr, args=(view, "as_of", None))

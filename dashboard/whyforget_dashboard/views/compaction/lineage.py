@@ -6,29 +6,30 @@ from html import escape
 import polars as pl
 import streamlit as st
 
-from whyforget.compaction import lineage
-from whyforget.compaction.lineage import Lineage, StoredSummary
-from whyforget.model.memo import for_every_policy
+from whyforget import Study
+from whyforget.claims.judge import judge_named
+from whyforget.compaction.lineage import Lineage, StoredSummary, scopes_with_summaries
 from whyforget.model.text import count, quote
-from whyforget.study import Study
-from whyforget_dashboard.state.study import study_of
+from whyforget_dashboard.state.study import of_memories, study_of
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.widgets import mask, show
-from whyforget_dashboard.widgets.controls import bound
-from whyforget_dashboard.widgets.judge import judge_in_use, offer_model
+from whyforget_dashboard.views.compaction.transcript import MARKS
+from whyforget_dashboard.widgets import show
+from whyforget_dashboard.widgets.controls import bound, select
 from whyforget_dashboard.widgets.mask import redactor
+from whyforget_dashboard.widgets.offers import offer_a_judge
 
 MOST_BRANCHES = 100
 MOST_INDENTS = 8
 MOST_NAMED = 5
 MOST_CHARACTERS = 300
-_MARKS = {"kept": "✓ ", "partly": "◐ ", "altered": "≠ ", "lost": "✕ ", "unsure": "? ", "missing": "∅ "}
+_MARKS = {verdict: f"{mark} " for verdict, mark in (MARKS | {"missing": "∅"}).items()}
 
 
 def lineage_section(view: View, study: Study) -> None:
-    found = study.lineage(judge_in_use().name)
+    found = study.lineage(judge_named(None).name)
     if not found.summaries:
-        return _no_summaries(view)
+        _no_summaries(view)
+        return
     flagged = any(summary.flags for summary in found.summaries)
     show.answer(found.sentence, found.caveat, "loss" if flagged else "plain")
     # Ids repeat between scopes and stores, so a choice must not carry over.
@@ -37,15 +38,11 @@ def lineage_section(view: View, study: Study) -> None:
     with tree:
         summaries = {summary.id: summary for summary in found.summaries}
         id = view.memory if view.memory in summaries else next(iter(summaries))
-        st.selectbox(
-            "Summary",
-            list(summaries),
-            format_func=mask.labels(summaries, lambda id: _named(found, id)),
-            **bound(f"lineage-summary {place}", id, partial(setattr, view, "memory")),
-        )
+        chosen = bound(f"lineage-summary {place}", id, partial(setattr, view, "memory"))
+        select("Summary", {id: _named(found, id) for id in summaries}, **chosen)
         _tree(found, summaries[id])
     with what_if:
-        return _what_if(study, found, place)
+        _what_if(study, found, place)
 
 
 def _named(found: Lineage, id: str) -> str:
@@ -55,26 +52,25 @@ def _named(found: Lineage, id: str) -> str:
 def _no_summaries(view: View) -> None:
     study = study_of(view, every_scope=True)
     if study.store.is_partial:
-        return show.answer("This user has no summaries.", "The other users have not been read.")
-    scopes = _scopes_with_summaries(study)
-    if not scopes:
-        return show.answer(
+        show.answer("This user has no summaries.", "The other users have not been read.")
+    elif scopes := of_memories(study, scopes_with_summaries):  # quicker than `lineage`, with many users
+        show.answer(
+            "This user has no summaries.", f"{count(len(scopes), 'other user has', 'other users have')} some."
+        )
+        names = {scope: redactor().user(scope) for scope in scopes}
+        select(
+            "Open a user with summaries",
+            names,
+            index=None,
+            width=320,
+            **bound("lineage-scope", None, view.open_scope),
+        )
+    else:
+        show.answer(
             "This store has no summaries of its own memories.",
             "A summary lists the ids of its source memories in derived_from. "
             "Export that field, or open the support-fleet sample to see some.",
         )
-    show.answer(
-        "This user has no summaries.", f"{count(len(scopes), 'other user has', 'other users have')} some."
-    )
-    st.selectbox(
-        "Open a user with summaries",
-        scopes,
-        index=None,
-        format_func=mask.labels(scopes, redactor().user),
-        width=320,
-        **bound("lineage-scope", None, view.open_scope),
-    )
-    return None
 
 
 def _tree(found: Lineage, summary: StoredSummary) -> None:
@@ -100,18 +96,18 @@ def _tree(found: Lineage, summary: StoredSummary) -> None:
         show.text(f"Invented: {quote(sentence, MOST_CHARACTERS)}", "memory")
     if compared.originals:
         rows = [(id, one.text, one.verdict, one.evidence) for id, one in compared.originals.items()]
+        names = dict.fromkeys(("id", "claim", "verdict", "evidence"), str)
         with st.expander("The evidence"):
-            show.table(
-                pl.DataFrame(rows, dict.fromkeys(("id", "claim", "verdict", "evidence"), str), orient="row")
-            )
-    offer_model(sum(one.verdict == "unsure" for one in compared.originals.values()))
+            show.table(pl.DataFrame(rows, names, orient="row"))
+    offer_a_judge(sum(one.verdict == "unsure" for one in compared.originals.values()))
 
 
 def _what_if(study: Study, found: Lineage, place: str) -> None:
+    names = {id: _named(found, id) for id in found.cited}
     removed = st.multiselect(
         "What if these sources were removed?",
-        found.cited,
-        format_func=mask.labels(found.cited, lambda id: _named(found, id)),
+        list(names),
+        format_func=lambda id: names.get(id, ""),
         key=f"lineage-without {place}",
         placeholder="Choose sources",
     )
@@ -125,9 +121,3 @@ def _what_if(study: Study, found: Lineage, place: str) -> None:
     if rest := lost[MOST_NAMED:]:
         with st.expander(f"{len(rest):,} more"):
             show.table(pl.DataFrame({"id": [s.id for s in rest], "summary": [s.content for s in rest]}))
-
-
-@for_every_policy
-def _scopes_with_summaries(study: Study) -> list[str]:
-    """Quicker than `lineage`, on a store of many users."""
-    return lineage.scopes_with_summaries(study.ranking)

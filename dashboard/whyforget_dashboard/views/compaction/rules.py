@@ -3,20 +3,18 @@
 import polars as pl
 import streamlit as st
 
-from whyforget.caps.grading import Grading
+from whyforget import Study
 from whyforget.compaction.loops import DROP_RULES, Drift, breaking_rounds, rule_costs, rule_costs_sentence
 from whyforget.model.text import count, join_and
 from whyforget.present.charts.compaction import MOST_CLAIMS, claim_grid, loop_curves
-from whyforget.study import Study
 from whyforget_dashboard.state.address import MOST_ROUNDS
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import bound, bound_to_view, download
+from whyforget_dashboard.widgets.controls import bound, bound_to_view, download, expander
 from whyforget_dashboard.widgets.mask import redactor
 
-MOST_LISTED = 1000
 FEW_LOST = 200
-"""Shown of a list of losses too long for `MOST_LISTED`."""
+"""Shown of a list of losses too long for a table."""
 MOST_NAMED = 8
 # Text comes last, since a long one would push the rest out of sight.
 _LOST = {"naive": "naive round", "rederived": "re-derived", "breaks": "breaks", "content": "claim lost"}
@@ -41,15 +39,18 @@ def facts_section(view: View, study: Study) -> None:
     result = study.drift(keep=view.keep, rounds=view.rounds, drop=view.drop)
     figure = loop_curves(result.naive.claims, result.rederived.claims, height=320)
     gone = result.naive.claims[0] - result.naive.claims[-1]
-    lost = result.lost(None if gone <= MOST_LISTED else FEW_LOST)
+    lost = result.lost(None if gone <= show.MOST_ROWS else FEW_LOST)
     show.answer(result.sentence, result.breaks_sentence, step="Open Transcript to check a real one.")
     _controls(view, rounds=True)
-    _ends(view, study)
+    shown = bound(
+        "ends", view.part == "ends", lambda is_open: setattr(view, "part", "ends" if is_open else None)
+    )
+    expander("Which end to drop: the four rules side by side", draw=lambda: _ends(view, study), **shown)
     curves, table = st.columns([1, 1.15], gap="medium")
     with curves:
         show.chart(figure, "drift")
     with table:
-        show.table(lost.select(list(_LOST)).rename(_LOST), 7, widths={"breaks": 110})
+        show.table(lost.select(list(_LOST)).rename(_LOST), 7, columns={"breaks": 110})
     loops = "Naive compacts the last round's summary; re-derived compacts the originals every time."
     note = f"{loops} {result.idempotence_sentence}"
     if lost.height < gone:
@@ -58,37 +59,28 @@ def facts_section(view: View, study: Study) -> None:
     show.text(note, "note")
     # Of a long list the grid shows only a sample, so it waits to be asked for.
     whole = result.naive.claims[0] <= MOST_CLAIMS
-    rounds = st.expander("Round by round", whole, key=f"round-by-round-{whole}", on_change="rerun")
-    if rounds.open:
-        with rounds:
-            show.text(
-                f"{'Every claim' if whole else 'An even spread of the claims'}: ■ held, ✕ lost", "heading"
-            )
-            st.html(claim_grid(result, redactor()))
-            if study.grading is not None:
-                _breaking_rounds(result, study.grading)
+    expander(
+        "Round by round", f"round-by-round-{whole}", lambda: _rounds(study, result, whole), expanded=whole
+    )
 
 
-def _breaking_rounds(result: Drift, grading: Grading) -> None:
+def _rounds(study: Study, result: Drift, whole: bool) -> None:
+    show.text(f"{'Every claim' if whole else 'An even spread of the claims'}: ■ held, ✕ lost", "heading")
+    st.html(claim_grid(result, redactor()))
+    if study.grading is None:
+        return
     show.text("The round in which each question breaks", "heading")
-    naive, rederived = (breaking_rounds(loop, grading) for loop in (result.naive, result.rederived))
+    naive, rederived = (breaking_rounds(loop, study.grading) for loop in (result.naive, result.rederived))
     both = naive.join(rederived.select("question", again="breaks_in"), "question", maintain_order="left")
     show.table(both.select(list(_BROKEN)).rename(_BROKEN))
     show.text("A dash means never. Round 0 means that a need is not among the live memories.", "note")
 
 
 def _ends(view: View, study: Study) -> None:
-    shown = bound(
-        "ends", view.part == "ends", lambda is_open: setattr(view, "part", "ends" if is_open else None)
-    )
-    section = st.expander("Which end to drop: the four rules side by side", **shown)
-    if not section.open:
-        return
     ends = rule_costs(study.ranking, study.grading, view.keep)
-    sentence = rule_costs_sentence(ends)
     neutral = "There is no neutral choice: the same ratio leaves different survivors."
-    section.html(show.paragraph(sentence, "memory") + show.paragraph(neutral, "note"))
-    for column, end in zip(section.columns(len(ends), border=True), ends, strict=True):
+    st.html(show.paragraph(rule_costs_sentence(ends), "memory") + show.paragraph(neutral, "note"))
+    for column, end in zip(st.columns(len(ends), border=True), ends, strict=True):
         lines = [show.paragraph(f"Drop the {end.drop}", "heading")]
         if end.broken is not None:
             few = join_and([redactor().id(id) for id in end.broken[:2]])
@@ -99,10 +91,8 @@ def _ends(view: View, study: Study) -> None:
 
 
 def _lost_lines(lost: pl.DataFrame) -> list[str]:
-    named = [
-        show.excerpt(text, 120, "note")
-        for text in lost.bottom_k(MOST_NAMED, by="rank").sort("rank")["content"]
-    ]
+    strongest = lost.bottom_k(MOST_NAMED, by="rank").sort("rank")["content"]
+    named = [show.excerpt(text, 120, "note") for text in strongest]
     rest = f"and {lost.height - MOST_NAMED:,} more" * (lost.height > MOST_NAMED)
     return [show.paragraph("Lost, strongest first:"), *named, show.paragraph(rest, "note")] if named else []
 
@@ -112,16 +102,14 @@ def summary_section(view: View, study: Study) -> None:
     headline, detail = study.summary_worth(keep=view.keep, drop=view.drop, evicted_only=view.evicted_only)
     show.answer(headline, detail or "Lower the cap on Explore to see what a summary would save.")
     _controls(view)
-    evicted_only = binds and st.toggle(
-        "Summarise only the evicted memories", **bound_to_view(view, "evicted_only")
-    )
+    only = "Summarise only the evicted memories"
+    evicted_only = binds and st.toggle(only, **bound_to_view(view, "evicted_only"))
     summary = study.summary(keep=view.keep, drop=view.drop, evicted_only=evicted_only)
-    for column, title, claims in zip(
-        st.columns(2), ("says", "omits"), (summary.kept, summary.omitted), strict=True
-    ):
+    parts = {"says": summary.kept, "omits": summary.omitted}
+    for column, (title, claims) in zip(st.columns(2), parts.items(), strict=True):
         with column:
             show.text(f"The summary {title} {count(claims.height, 'claim')}", "heading")
             show.table(claims.select("id", claim="content"), rows=6)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        download("Download the summary", summary.jsonl, "summary.jsonl", disabled=view.mask)
+    with show.row():
+        download("Download the summary", summary.jsonl, "summary.jsonl")
         show.text("A native record with its sources, ratio and drop rule, so it can be re-derived.", "note")

@@ -6,18 +6,18 @@ from itertools import groupby
 
 import streamlit as st
 
+from whyforget import Study
 from whyforget.claims.judge import judged_by
 from whyforget.claims.verdicts import Judged
 from whyforget.compaction.rounds import SIMULATED, Rounds
 from whyforget.model.text import count, join_and, visible
 from whyforget.present.charts.compaction import round_curves
-from whyforget.study import Study
 from whyforget_dashboard.state.transcript import open_transcript, rounds_of, transcript_in
 from whyforget_dashboard.state.view import UPLOADED, View
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import download, uploader
-from whyforget_dashboard.widgets.judge import judge_in_use, offer_model
 from whyforget_dashboard.widgets.mask import redactor
+from whyforget_dashboard.widgets.offers import offer_a_judge
 from whyforget_samples import TRANSCRIPTS
 
 MOST_ROWS = 200
@@ -29,21 +29,22 @@ MARKS = {"kept": "✓", "partly": "◐", "altered": "≠", "lost": "✕", "unsur
 def transcript_section(view: View, study: Study) -> None:
     """It reads the transcript alone, whichever store is open."""
     if (source := transcript_in(view)) is None:
-        return _nothing_open(view)
+        _nothing_open(view)
+        return
     with show.progress() as progress:
-        found = rounds_of(source, judge_in_use(), progress)
+        found = rounds_of(source, progress)
     show.answer(found.sentence, found.tally, "loss" if found.findings else "plain")
     if not redactor().on:  # a note may name the file
         show.notices(found.notices)
     if not any(each.claims or each.invented for each in found.rounds):
-        return None
+        return
     curves, grid = st.columns([2, 3], gap="medium")
     with curves:
         show.chart(round_curves(found.curves(), height=330), "transcript-curves")
         show.text(f"{SIMULATED} {judged_by(found.judge)}", "note")
         if rules := found.rules_to_mend:
             label = f"Download {count(len(rules), 'rule')} to paste back"
-            download(label, found.mend, "rules.md", type="primary", disabled=view.mask)
+            download(label, found.mend, "rules.md", type="primary")
             if view.mask:
                 show.needs_real_text("download them")
     with grid:
@@ -55,8 +56,7 @@ def transcript_section(view: View, study: Study) -> None:
             which = count(len(unread), "summary")
             show.text(f"{which} cannot be read ({join_and(unread)}), so no claim counts as lost there.")
         last_read = next((each.claims for each in reversed(found.rounds) if each.readable), [])
-        offer_model(sum(claim.verdict == "unsure" for claim in last_read))
-    return None
+        offer_a_judge(sum(claim.verdict == "unsure" for claim in last_read))
 
 
 def _nothing_open(view: View) -> None:
@@ -67,9 +67,8 @@ def _nothing_open(view: View) -> None:
         detail = "Open a transcript of Claude Code, Codex or OpenClaw. An upload stays private to this tab."
         show.answer("See what a real compaction kept, altered, lost and invented.", detail)
     uploader("Transcript", lambda files: open_transcript(view, files[0]))
-    st.button(
-        "Open the sample transcript", on_click=setattr, args=(view, "transcript", next(iter(TRANSCRIPTS)))
-    )
+    sample = next(iter(TRANSCRIPTS))
+    st.button("Open the sample transcript", on_click=setattr, args=(view, "transcript", sample))
 
 
 def _grid(found: Rounds) -> None:
@@ -79,9 +78,7 @@ def _grid(found: Rounds) -> None:
         for claim in sorted(each.claims, key=lambda claim: claim.verdict == "kept"):
             claims.setdefault(claim.text, {})[each.number] = claim
     columns = [each.number for each in found.rounds[-MOST_COLUMNS:]]
-    rows = [
-        _claim_row(text, dict(sorted(by.items())), columns) for text, by in list(claims.items())[:MOST_ROWS]
-    ]
+    rows = [_claim_row(text, by_round, columns) for text, by_round in list(claims.items())[:MOST_ROWS]]
     rules = len(found.rules_to_mend)
     rows[rules:rules] = [_invention_row(found, text, columns) for text, _ in found.inventions[:MOST_ROWS]]
     legend = " ".join(f"<span>{_mark(verdict)}{verdict}</span>" for verdict in MARKS)
@@ -99,9 +96,8 @@ def _grid(found: Rounds) -> None:
 
 def _claim_row(text: str, by_round: Mapping[int, Judged], columns: list[int]) -> str:
     evidence = []
-    for (verdict, passage), run in groupby(
-        by_round, lambda at: (by_round[at].verdict, by_round[at].evidence)
-    ):
+    runs = groupby(sorted(by_round), lambda at: (by_round[at].verdict, by_round[at].evidence))
+    for (verdict, passage), run in runs:
         first, *rest = run
         when = f"Compactions {first} to {rest[-1]}" if rest else f"Compaction {first}"
         absent = "Nothing speaks of it." if verdict == "lost" else "There is no passage to show."

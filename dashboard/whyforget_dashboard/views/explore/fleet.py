@@ -1,20 +1,19 @@
 """Explore, for a store of many users: whom the cap binds for, and a way through to each."""
 
+from typing import Any
+
 import polars as pl
 import streamlit as st
 
+from whyforget import InputError, Study
 from whyforget.caps.capacity import DORMANT_RULE
-from whyforget.enforcement.status import held_sentence
-from whyforget.model.errors import InputError
 from whyforget.model.exam import NO_LANGUAGE_MODEL
 from whyforget.model.text import count
-from whyforget.study import Study
 from whyforget_dashboard.frames import fleet_of
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import live, mask, show
-from whyforget_dashboard.widgets.controls import bound_to_part
-from whyforget_dashboard.widgets.mask import redactor
-from whyforget_dashboard.widgets.suggestion import suggest_a_policy
+from whyforget_dashboard.widgets.controls import bound_to_part, user_table
+from whyforget_dashboard.widgets.offers import offer_a_policy
 
 MOST_LISTED, IN_VIEW = 500, 11
 _COLUMNS = {
@@ -27,7 +26,7 @@ _COLUMNS = {
     "last_active": "last active",
     "failing_question": "worst failure",
 }
-
+_UNLABELLED: dict[str, Any] = {"label_visibility": "collapsed"}
 NOTES = (
     "The cap binds for a user when it evicts one of their memories.",
     DORMANT_RULE,
@@ -38,7 +37,7 @@ NOTES = (
 def fleet_view(view: View, study: Study) -> None:
     try:
         notices = study.notices
-    except InputError as error:  # an exam that names no scopes suits one user, and must not hide the fleet
+    except InputError as error:  # an exam that names no users suits one user, and must not hide the fleet
         show.error(error)
         study = study.replace(exam=None)
         notices = study.notices
@@ -46,9 +45,7 @@ def fleet_view(view: View, study: Study) -> None:
     cap, users = st.columns([1, 2.1], gap="medium")
     with cap:
         live.cap_slider(view, study)
-        if held := held_sentence(study):
-            show.text(held, "note")
-        suggest_a_policy(view, study)
+        offer_a_policy(view, study)
         for note in (*NOTES, *([NO_LANGUAGE_MODEL] if study.grading else [])):
             show.text(note, "note")
     with users:
@@ -59,43 +56,23 @@ def fleet_view(view: View, study: Study) -> None:
 def _users(view: View, study: Study) -> None:
     sizes = {"active": fleet_of(study).active, "dormant": fleet_of(study).dormant}
     groups = [group for group, size in sizes.items() if size] or list(sizes)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.html('<p class="wf-heading">Hit worst</p>', width="content")
-        group = st.radio(
-            "Users to list",
-            groups,
-            format_func=lambda group: f"{sizes[group]:,} {group}",
-            horizontal=True,
-            label_visibility="collapsed",
-            **bound_to_part(view, "user-group", groups, groups[0]),
-        )
+    names = {group: f"{size:,} {group}" for group, size in sizes.items()}
+    with show.row():
+        show.label("Hit worst")
+        chosen = bound_to_part(view, "user-group", groups, groups[0]) | _UNLABELLED
+        group = st.radio("Users to list", groups, format_func=names.__getitem__, horizontal=True, **chosen)
         named = st.text_input(
-            "Find a user", placeholder="Find a user", key=mask.key("find-user"), label_visibility="collapsed"
+            "Find a user", placeholder="Find a user", key=mask.key("find-user"), **_UNLABELLED
         ).strip()
     found = fleet_of(study).users(study.cap, group=None if named else group, named=named)
     if found.is_empty():
-        return show.text("No user matches. Clear the search, or try a part of the name.")
+        show.text("No user matches. Clear the search, or try a part of the name.")
+        return
     found = found if study.ranking.fades else found.drop("faded")
-    _table(view, found.head(MOST_LISTED), f"users-{hash((study.key, group, named))}")
+    listed = found.head(MOST_LISTED).with_columns(pl.col("last_active").dt.strftime("%F"))
+    shown = listed.select(pl.col(name).alias(title) for name, title in _COLUMNS.items() if name in found)
+    user_table(view, shown, f"users-{hash((study.key, group, named))}", IN_VIEW)
     part = f"The {MOST_LISTED} worst hit of " * (found.height > MOST_LISTED) + count(found.height, "user")
     part = f"{part}: scroll for the rest. " * (found.height > IN_VIEW)
     order = "Critical questions weigh most. " if "failing" in found.columns else "Safety facts weigh most. "
-    return show.text(f"{part}{order}Click a user to see what they lose, and why.", "note")
-
-
-def _table(view: View, users: pl.DataFrame, key: str) -> None:
-    def open_user() -> None:
-        if cells := st.session_state[key]["selection"]["cells"]:
-            view.open_scope(users["scope"][cells[0][0]])
-
-    shown = {column: title for column, title in _COLUMNS.items() if column in users.columns}
-    st.dataframe(
-        redactor().table(
-            users.with_columns(pl.col("last_active").dt.strftime("%F")).select(*shown).rename(shown)
-        ),
-        height=423 if users.height > IN_VIEW else "content",
-        on_select=open_user,
-        selection_mode="single-cell",
-        placeholder="–",
-        key=key,
-    )
+    show.text(f"{part}{order}Click a user to see what they lose, and why.", "note")

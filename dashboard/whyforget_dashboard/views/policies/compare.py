@@ -5,16 +5,15 @@ from functools import partial
 
 import streamlit as st
 
+from whyforget import Study
 from whyforget.caps.ceiling import Ceiling
 from whyforget.caps.compare import Comparison, shared_notices
-from whyforget.model.policy import LARGEST_CAP
 from whyforget.model.text import amount, unit_label
 from whyforget.policy.registry import SCORERS
 from whyforget.present.charts.caps import policy_curves
-from whyforget.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import bound, bound_to_policy
+from whyforget_dashboard.widgets.controls import bound, cap_box
 
 _SOLVED = "solved ceiling"
 
@@ -31,16 +30,13 @@ def compare_section(view: View, study: Study) -> None:
         _differences(study, result)
         return
     is_beaten = result.names[1] in result.better
-    show.answer(
-        result.sentence,
-        step="See where they differ before you switch." if is_beaten else "Compare any two below.",
-    )
+    step = "See where they differ before you switch." if is_beaten else "Compare any two below."
+    show.answer(result.sentence, step=step)
     _controls(view, study, result)
     left, right = st.columns([1.15, 1])  # narrower, and the table would cut its last figures short
-    with left:
-        chart, note = st.empty(), st.empty()
+    chart, note = left.empty(), left.empty()
     with right:
-        show.table(result.board.table, rows=8, widths={"policy": 135})
+        show.table(result.board.table, rows=8, columns={"policy": 135})
         show.text(f"Caps are in {unit_label(study.policy.unit)}.", "note")
 
     def draw(ceiling: Ceiling | None) -> None:
@@ -70,17 +66,11 @@ def _controls(view: View, study: Study, result: Comparison) -> None:
         view.change_policy({"name": rival, "compared": study.switch_to(rival).policy.compared})
         view.compare, view.against = result.names
 
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with show.row(vertical_alignment="bottom"):
         for side, label, name in zip(("compare", "against"), ("Compare", "With"), result.names, strict=True):
             choice = bound(f"compare-{side}", name, partial(setattr, view, side))
             st.selectbox(label, list(SCORERS), width=230, **choice)
-        st.number_input(
-            f"Cap ({unit_label(study.policy.unit)})",
-            1,
-            LARGEST_CAP,
-            width=150,
-            **bound_to_policy(view, "cap", "compare-cap"),
-        )
+        cap_box(view, f"Cap ({unit_label(study.policy.unit)})", "compare-cap")
         if rival in result.better:
             st.button(f"Switch to {rival}", type="primary", on_click=switch)
             if result.leaderboard and (cap := study.switch_to(rival).cap_by_exam().cap) is not None:

@@ -6,15 +6,14 @@ from typing import Any
 import polars as pl
 import streamlit as st
 
+from whyforget import InputError, Study
 from whyforget.caps.lifespans import Lifespans
-from whyforget.model.errors import InputError
 from whyforget.model.record import DEFAULT_TYPE
 from whyforget.model.text import shorten
 from whyforget.present.charts.time import EBBINGHAUS_NOTE, lifespan_curves, salience_by_type
-from whyforget.study import Study
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import attempt, bound, bound_to_view, popover
+from whyforget_dashboard.widgets.controls import attempt, bound, bound_to_view, policy_button, popover
 from whyforget_dashboard.widgets.mask import redactor
 
 _MOST_LACKING = 40
@@ -26,13 +25,9 @@ _SHARED_DAYS = (1, 7, 14, 30, 60, 90, 180, 365, 720, 1800, 3650)
 
 def lifespans_section(view: View, study: Study) -> None:
     if (found := study.lifespans(view.shared_days)) is None:
-        show.answer(
-            f"The {study.policy.name} policy has no half-lives.",
-            "The default policy lets each type of memory decay at its own pace.",
-        )
-        st.button(
-            "Use the default policy", type="primary", on_click=view.change_policy, args=({"name": "default"},)
-        )
+        detail = "The default policy lets each type of memory decay at its own pace."
+        show.answer(f"The {study.policy.name} policy has no half-lives.", detail)
+        policy_button(view, "Use the default policy", {"name": "default"})
         return
     shared = view.shared_days is not None
     figure = lifespan_curves(found.plan, ebbinghaus=view.ebbinghaus, height=370, redactor=redactor())
@@ -77,11 +72,8 @@ def _editor(view: View, types: pl.DataFrame, usual: float) -> None:
 
     def edited() -> None:
         st.session_state["half-lives turn"] += 1
-        edits = st.session_state[key]["edited_rows"].items()
-        changes = {
-            rows["type"][int(row)]: _half_life(view, rows["type"][int(row)], edit, usual)
-            for row, edit in edits
-        }
+        edits = {rows["type"][int(row)]: edit for row, edit in st.session_state[key]["edited_rows"].items()}
+        changes = {kind: _half_life(view, kind, edit, usual) for kind, edit in edits.items()}
         attempt(lambda: view.change_policy({"half_life_days": changes}))
 
     st.data_editor(
@@ -134,9 +126,8 @@ def _chart_controls(view: View, usual: float) -> None:
     if comparing:
         st.session_state[_SHARED] = days
     share = partial(setattr, view, "shared_days")
-    switch.toggle(
-        "One half-life for all", **bound("one-for-all", comparing, lambda on: share(days if on else None))
-    )
+    switched = bound("one-for-all", comparing, lambda on: share(days if on else None))
+    switch.toggle("One half-life for all", **switched)
     slider.select_slider(
         "Shared half-life",
         sorted({*map(float, _SHARED_DAYS), usual, days}),

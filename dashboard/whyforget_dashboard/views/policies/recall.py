@@ -3,53 +3,49 @@
 import polars as pl
 import streamlit as st
 
-from whyforget.model.errors import InputError
+from whyforget import InputError, Study
 from whyforget.model.policy import LARGEST_WEIGHT, SOFT, Policy, flatten
-from whyforget.recall.embedding import is_available
 from whyforget.recall.hybrid import DEFAULT_MODEL
 from whyforget.recall.search import Search
-from whyforget.study import Study
 from whyforget_dashboard.state.study import topics_and_types
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import bound, bound_to_policy, bound_to_view
+from whyforget_dashboard.widgets.controls import bound, bound_to_policy, bound_to_view, expander
 from whyforget_dashboard.widgets.mask import redactor
+from whyforget_dashboard.widgets.offers import can_search_by_meaning
 from whyforget_dashboard.widgets.why import asked_question, question_box
 
 
 def recall_section(view: View, study: Study) -> None:
     answer = st.container()
-    question, _ = asked_question(view, study)
+    question = asked_question(view, study)
     topics = topics_and_types(study)["topics"]
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with show.row():
         question_box(view, study, "Type a question, or an id")
         _soft_toggle(view)
         hint = "Search the evicted and faded memories too, when the best visible hit is weak."
         st.toggle("Fallback", help=hint, **bound_to_policy(view, "recall.fallback"))
-        archive = st.toggle(
+        st.toggle(
             "Archive", help="Search every status, by relevance alone.", **bound_to_view(view, "archive")
         )
         with st.popover("Filter (on)" if view.topics and not view.mask else "Filter", key="filter"):
             chosen, where = _filter(view, topics)
         with st.popover("Settings"):
-            search = Search(chosen, where, archive, _settings(view, study, topics))
-    if (study.ranking.memories["id"] == question).any():
-        found = study.fetch(question)
+            search = Search(chosen, where, view.archive, _settings(view, study, topics))
+    if question in study.ranking.memories["id"]:
+        status, content = study.fetch(question)["status", "content"].row(0)
         with answer:
-            show.answer(
-                f"Fetched by id: this memory is {found['status'][0]}.", redactor().text(found["content"][0])
-            )
+            show.answer(f"Fetched by id: this memory is {status}.", redactor().text(content))
         return
-    with show.progress() as tell:
-        result = study.recall(question, search, tell)
+    with show.progress() as progress:
+        result = study.recall(question, search, progress)
     with answer:
-        show.answer(
-            result.sentence if question else "Type a question to see what it recalls.",
-            result.detail,
-            step="Try another question." if question else "",
-        )
+        if question:
+            show.answer(result.sentence, result.detail, step="Try another question.")
+        else:
+            show.answer("Type a question to see what it recalls.", result.detail)
     _slice_and_pool(result.slice, result.missed)
-    _exam(study, search)
+    expander("Judge the exam on what reaches the slice", "exam-top", lambda: _exam(study, search))
 
 
 def _soft_toggle(view: View) -> None:
@@ -96,13 +92,10 @@ def _settings(view: View, study: Study, topics: list[str]) -> str | None:
         st.slider("Fall back under this relevance", 0.0, 1.0, step=0.01, **weak)
     offered = list(dict.fromkeys([*topics, *view.policy.recall.always_topics]))
     if not view.mask:
-        st.multiselect(
-            "Always fetched, and never fading", offered, **bound_to_policy(view, "recall.always_topics")
-        )
-    if not is_available():
-        st.caption('To search by meaning too, install the extra: `pip install ".[hybrid]"`.')
-        return None
-    return DEFAULT_MODEL if st.toggle("Search by meaning too (downloads a model once)") else None
+        always = bound_to_policy(view, "recall.always_topics")
+        st.multiselect("Always fetched, and never fading", offered, **always)
+    is_hybrid = can_search_by_meaning() and st.toggle("Search by meaning too (downloads a model once)")
+    return DEFAULT_MODEL if is_hybrid else None
 
 
 def _figure(column: str) -> pl.Expr:
@@ -132,15 +125,11 @@ def _slice_and_pool(hits: pl.DataFrame, misses: pl.DataFrame) -> None:
 
 
 def _exam(study: Study, search: Search) -> None:
-    section = st.expander("Judge the exam on what reaches the slice", key="exam-top", on_change="rerun")
-    if not section.open:
+    if study.grading is None:
+        show.text("This user has no exam. Build one under Choose a cap.")
         return
-    with section:
-        if study.grading is None:
-            show.text("This user has no exam. Build one under Choose a cap.")
-            return
-        sentence, asked = study.recall_exam(search)
-        show.text(sentence, "memory")
-        looked = [pl.col("used_archive").alias("looked in the archive")] * study.policy.recall.fallback
-        unmet_first = asked.sort("recalled", maintain_order=True)
-        show.table(unmet_first.select("recalled", "retrievable", *looked, question="text"))
+    sentence, asked = study.recall_exam(search)
+    show.text(sentence, "memory")
+    looked = [pl.col("used_archive").alias("looked in the archive")] * study.policy.recall.fallback
+    unmet_first = asked.sort("recalled", maintain_order=True)
+    show.table(unmet_first.select("recalled", "retrievable", *looked, question="text"))

@@ -12,15 +12,16 @@ from typing import Any
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from whyforget import Study
 from whyforget.caps.tiers import is_forecast
+from whyforget.enforcement.status import held_sentence
 from whyforget.model.times import day
-from whyforget.study import Study
-from whyforget_dashboard.frames import Frame, cap_frame, cap_frames
+from whyforget_dashboard.frames import cap_frame, cap_frames, question_frames
 from whyforget_dashboard.memory_map import map_frame, trail
 from whyforget_dashboard.server import ERASURES
 from whyforget_dashboard.state import identity, recorded
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.widgets import mask
+from whyforget_dashboard.widgets import mask, show
 from whyforget_dashboard.widgets.controls import attempt
 from whyforget_dashboard.widgets.mask import redactor
 
@@ -28,24 +29,15 @@ _HERE = Path(__file__).parent
 
 
 def _read(*files: str) -> str:
-    return "\n".join((_HERE / file).read_text(encoding="utf-8") for file in files)
+    return "\n".join((_HERE / file).read_text(encoding="utf-8") for file in files if file)
 
 
-def _component(name: str) -> Callable[..., object]:
-    return st.components.v2.component(
-        f"whyforget_{name}",
-        html=_read(f"{name}.html"),
-        css=_read("live.css"),
-        js=_read("slider.js", f"{name}.js"),
-    )
+def _component(name: str, *scripts: str, css: str = "") -> Callable[..., object]:
+    html, js = _read(f"{name}.html"), _read("slider.js", *scripts, f"{name}.js")
+    return st.components.v2.component(f"whyforget_{name}", html=html, css=_read("live.css", css), js=js)
 
 
-_MAP = st.components.v2.component(
-    "whyforget_map",
-    html=_read("map.html"),
-    css=_read("live.css", "map.css"),
-    js=_read("slider.js", "labels.js", "clock.js", "map.js"),
-)
+_MAP = _component("map", "labels.js", "clock.js", css="map.css")
 _VERDICT, _CAP, _WEIGHT, _SIGNALS = map(_component, ("verdict", "cap", "weight", "signals"))
 _TAB = st.components.v2.component("whyforget_tab", js=_read("slider.js", "tab.js"))
 
@@ -72,7 +64,9 @@ def verdict(study: Study, explained: str | None = None) -> None:
     """It also carries the server's cap and the explained memory to the slider and the map, whose own data
     must stay constant.
     """
-    data = redactor().data({"frame": cap_frame(study), "followed": explained and trail(study, explained)})
+    data = redactor().data(
+        {"frame": cap_frame(study, study.cap), "followed": explained and trail(study, explained)}
+    )
     data["recalls"] = study.scope is not None and not study.ranking.cuts_a_file
     as_of = study.ranking.as_of
     data["lead"] = f"Forecast for {day(as_of)}: " if as_of and is_forecast(study.ranking) else ""
@@ -81,11 +75,10 @@ def verdict(study: Study, explained: str | None = None) -> None:
 
 
 def cap_slider(view: View, study: Study) -> None:
-    _CAP(
-        key="cap",
-        data=redactor().data(cap_frames(study, view.baseline.cap)) | {"study": mask.key(study.ranking_key)},
-        on_cap_change=_receiver("cap", "cap", lambda cap: view.change_policy({"cap": cap})),
-    )
+    data = redactor().data(cap_frames(study, view.baseline.cap)) | {"study": mask.key(study.ranking_key)}
+    receive = _receiver("cap", "cap", lambda cap: view.change_policy({"cap": cap}))
+    _CAP(key="cap", data=data, on_cap_change=receive)
+    show.text(held_sentence(study), "note")
 
 
 def memory_map(view: View, study: Study) -> None:
@@ -104,16 +97,12 @@ def memory_map(view: View, study: Study) -> None:
         "isLatest": view.as_of is None,
         "received": st.session_state.get("map.date.received"),
     }
-    _MAP(
-        key="map",
-        data=data,
-        on_memory_change=_receiver("map", "memory", explain),
-        on_date_change=_receiver("map", "date", move_to),
-    )
+    on_memory, on_date = _receiver("map", "memory", explain), _receiver("map", "date", move_to)
+    _MAP(key="map", data=data, on_memory_change=on_memory, on_date_change=on_date)
 
 
-def weight_slider(view: View, frames: Frame) -> None:
-    data = redactor().data(frames) | {
+def weight_slider(view: View, study: Study, question: str) -> None:
+    data = redactor().data(question_frames(study, question)) | {
         "weight": view.policy.recall.weight,
         "received": st.session_state.get("weight.weight.received"),
     }

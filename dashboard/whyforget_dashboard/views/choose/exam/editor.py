@@ -8,60 +8,37 @@ from typing import Any
 import polars as pl
 import streamlit as st
 
-from whyforget.caps.exam_edits import (
-    merged,
-    missing_starters,
-    scopes_of,
-    typed_rule,
-    with_changed,
-    with_question,
-    with_rules,
-    with_scopes,
-    without_questions,
-    without_rule,
-)
-from whyforget.caps.grading import label_memories
+from whyforget import Study
+from whyforget.caps import exam_edits as edits
 from whyforget.caps.verdict import RuleReach
 from whyforget.model.exam import Contains, Exam, MustKeep, Question, Reference
 from whyforget.model.memo import for_every_cap
 from whyforget.model.text import count, quote, shorten
 from whyforget.policy.ranking import matching
-from whyforget.study import Study
-from whyforget_dashboard.state.study import study_of
+from whyforget_dashboard.state.study import of_ranking, study_of
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import ask_first, attempt, bound, once
-from whyforget_dashboard.widgets.mask import redactor
+from whyforget_dashboard.widgets.controls import ask_first, attempt, bound, keep, once, prompt
+
+MOST_OFFERED = 300
+_PLACE = "question edited"
+_FIELDS = {"contains": "Words", "topics": "Topics", "types": "Types"}
 
 
 def exam_of(study: Study) -> Exam:
     return study.exam or Exam()
 
 
-def change(view: View, edit: Callable[[Exam], Exam]) -> None:
-    """For callbacks. Bad input is reported, and leaves the exam as it was."""
-    attempt(lambda: setattr(view, "exam", edit(exam_of(study_of(view)))))
+def change(view: View, edit: Callable[..., Exam], *arguments: Any, **named: Any) -> None:
+    """For callbacks: the exam becomes `edit(exam, *arguments)`. Bad input is reported instead."""
+    attempt(lambda: setattr(view, "exam", edit(exam_of(study_of(view)), *arguments, **named)))
 
 
 @for_every_cap
 def question_scopes(study: Study) -> dict[Question, str | None]:
     """Whose each question is. None where nothing tells, and then the exam cannot be graded."""
-    exam = study.exam or Exam()
-    return dict(zip(exam.questions, scopes_of(exam, study.store, study.scope), strict=True))
-
-
-def coverage(study: Study) -> str:
-    """How many memories the exam needs, and how many it leaves untested, in a sentence."""
-    if None in question_scopes(study).values():
-        return "It cannot be graded until each question has a user."
-    counts = dict(label_memories(study.ranking, study.grading).value_counts().iter_rows())
-    each = (f"{counts.get(label, 0):,} {label}" for label in ("needed", "replaced", "untested"))
-    return f"Memories: {', '.join(each)}."
-
-
-_PLACE = "question edited"
-
-MOST_OFFERED = 300
+    exam = exam_of(study)
+    return dict(zip(exam.questions, edits.scopes_of(exam, study.store, study.scope), strict=True))
 
 
 def place_questions(view: View, study: Study) -> None:
@@ -71,34 +48,32 @@ def place_questions(view: View, study: Study) -> None:
         return
 
     def give(user: str) -> None:
-        change(
-            view, lambda exam: with_scopes(exam, [user if one is None else one for one in scopes.values()])
-        )
+        change(view, edits.with_scopes, [user if one is None else one for one in scopes.values()])
 
-    with st.container(border=True, horizontal=True, vertical_alignment="center", key="no-user"):
+    with show.row(border=True, key="no-user"):
         show.text(f"No user is known for {count(len(open_ones), 'question')}.")
-        users, hidden = list(study.store.scopes), {"label_visibility": "collapsed", "width": 190}
-        chosen: dict[str, Any] = bound("give-user", None, give) | hidden
-        st.selectbox("Give them a user", users, index=None, placeholder="Give them a user", **chosen)
-        remove = partial(change, view, partial(without_questions, questions=open_ones))
-        st.button("Remove them", **once("remove-open", remove))
+        chosen = prompt("Give them a user", "give-user", give)
+        st.selectbox("Give them a user", list(study.store.scopes), width=190, **chosen)
+        st.button(
+            "Remove them", **once("remove-open", partial(change, view, edits.without_questions, open_ones))
+        )
 
 
 def edit_questions(view: View, study: Study) -> None:
     exam, scopes = exam_of(study), question_scopes(study)
     if not (exam.questions or exam.rules):
-        return show.text("The exam is empty. Start with the must-keep rules.")
+        show.text("The exam is empty. Start with the must-keep rules.")
+        return
     question = _pick(exam.questions, scopes) if exam.questions else None
     if question is not None:
         _fields(view, study, question)
     with st.container(horizontal=True):
         if question is not None:
-            remove = partial(change, view, partial(without_questions, questions=[question]))
+            remove = partial(change, view, edits.without_questions, [question])
             st.button("Remove the question", **once("remove-question", remove))
         answers = {"Remove it all": partial(change, view, lambda _: Exam())}
         asked = (view, f"Remove the whole exam ({exam.size})?", answers)
         st.button("Remove the exam", type="tertiary", on_click=ask_first, args=asked)
-    return None
 
 
 def _pick(questions: Sequence[Question], scopes: dict[Question, str | None]) -> Question:
@@ -107,20 +82,20 @@ def _pick(questions: Sequence[Question], scopes: dict[Question, str | None]) -> 
         for number, one in enumerate(questions, 1)
     ]
     place: int = min(st.session_state.get(_PLACE, 0), len(names) - 1)
-    picked = bound("edited", names[place], lambda name: st.session_state.update({_PLACE: names.index(name)}))
+    picked = bound("edited", names[place], lambda name: keep(_PLACE, names.index(name)))
     st.selectbox("Question to edit", names, label_visibility="collapsed", **picked)
     return questions[place]
 
 
 def _fields(view: View, study: Study, question: Question) -> None:
     def sets(field: str) -> Callable[[Any], None]:
-        return lambda value: change(view, lambda exam: with_changed(exam, question, **{field: value}))
+        return lambda value: change(view, edits.with_changed, question, **{field: value})
 
     def field(name: str, shown: Any) -> dict[str, Any]:
         # Keyed by the question, so that a late edit cannot land on the next one.
         return bound(f"edit-{name}-{hash((question.scope, question.id))}", shown, sets(name))
 
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with show.row(vertical_alignment="bottom"):
         st.text_input("Wording", **field("text", question.text))
         if len(users := list(study.store.scopes)) > 1:
             scope = question_scopes(study)[question]
@@ -158,52 +133,50 @@ def type_a_question(view: View, study: Study) -> None:
         scope = st.selectbox("Whose question", scopes) if len(scopes) > 1 else scopes[0]
     text = st.text_input("Question", placeholder="What might the agent be asked?", key="typed-question")
     if not text.strip():
-        return show.text("A typed question is critical: it must pass, but it certifies nothing.", "note")
+        show.text("A typed question is critical: it must pass, but it certifies nothing.", "note")
+        return
     one = study.replace(scope=scope)
     hits = one.searcher().recall(one.plan(), text, archive=True)
     if hits.is_empty():
-        return show.text("No memory shares a word with this question. Try the words that its answer has.")
+        show.text("No memory shares a word with this question. Try the words that its answer has.")
+        return
     show.text("Tick the memories that answer it.")
-    rows = st.dataframe(
-        redactor().table(hits.select("content", "status", "id")),
-        column_config={"content": st.column_config.TextColumn("memory", width="large")},
-        height=min(215, 38 + 35 * hits.height),
-        on_select="rerun",
-        selection_mode="multi-row",
-        key=f"evidence-{hash((one.state_key, text))}",
-    )["selection"]["rows"]
-    show.say_what_is_cut(hits.select("content"), hits.height, rows=5)
+    ticking: dict[str, Any] = {
+        "on_select": "rerun",
+        "selection_mode": "multi-row",
+        "key": f"evidence-{hash((one.state_key, text))}",
+    }
+    table = show.table(
+        hits["content", "status", "id"], 5, columns={"content": show.wide("memory")}, **ticking
+    )
+    rows = table["selection"]["rows"]
     any_one = len(rows) > 1 and st.checkbox("Any one of them will do")
 
     def add() -> None:
-        ids = [hits["id"][row] for row in rows]
-        change(view, lambda exam: with_question(exam, scope, text, ids, any_one=any_one))
+        change(view, edits.with_question, scope, text, hits["id"].gather(rows).to_list(), any_one=any_one)
         st.session_state["typed-question"] = ""
 
     st.button("Add the question", type="primary", disabled=not rows, **once("add-question", add))
-    return None
-
-
-_FIELDS = {"contains": "Words", "topics": "Topics", "types": "Types"}
 
 
 def must_keep_rules(view: View, study: Study) -> None:
     rules = exam_of(study).rules
-    starters = missing_starters(exam_of(study))
+    starters = edits.missing_starters(exam_of(study))
     show.text("A rule makes every memory that it matches critical, for every user.")
     for rule in rules or starters:
         name, effect, edit = st.columns([1.1, 4, 1], vertical_alignment="center")
-        with name:
-            show.text(rule.id, "memory")
-        with effect:
-            show.text(_reach(study, rule).sentence(study.cap))
+        name.html(show.paragraph(rule.id, "memory"))
+        effect.html(show.paragraph(of_ranking(study, RuleReach, rule).sentence(study.cap)))
         if rules:
             with edit.popover("Edit", key=f"edit-rule-{hash(rule)}"):
                 _form(view, rule)
     with st.container(horizontal=True):
         if starters:
-            add = partial(with_rules, rules=starters)
-            st.button("Add the starter rules", type="primary", on_click=change, args=(view, add))
+            st.button(
+                "Add the starter rules",
+                type="primary",
+                on_click=partial(change, view, edits.with_rules, starters),
+            )
         with st.popover("Write a rule", key=f"new-rule-{len(rules)}"):
             _form(view, None)
 
@@ -213,9 +186,9 @@ def _form(view: View, rule: MustKeep | None) -> None:
 
     def saved(exam: Exam) -> Exam:
         name = rule.id if rule else st.session_state[f"{key}-name"]
-        typed = typed_rule(name, *(st.session_state[f"{key}-{field}"] for field in _FIELDS))
+        typed = edits.typed_rule(name, *(st.session_state[f"{key}-{field}"] for field in _FIELDS))
         # A new rule must not overwrite one of the same name.
-        return with_rules(exam, [typed]) if rule else merged(exam, Exam(rules=(typed,)))
+        return edits.with_rules(exam, [typed]) if rule else edits.merged(exam, Exam(rules=(typed,)))
 
     with st.form(key, border=False, clear_on_submit=rule is None, width=420):
         if rule is None:
@@ -225,13 +198,14 @@ def _form(view: View, rule: MustKeep | None) -> None:
             box(f"{label}, between commas", ", ".join(getattr(rule, field, ())), key=f"{key}-{field}")
         show.text("A word matches from its start: allerg finds allergic.", "note")
         with st.container(horizontal=True):
-            st.form_submit_button("Save the rule", type="primary", on_click=change, args=(view, saved))
+            st.form_submit_button("Save the rule", type="primary", on_click=partial(change, view, saved))
             if rule is not None:
-                remove = partial(without_rule, id=rule.id)
-                st.form_submit_button("Remove the rule", on_click=change, args=(view, remove))
+                st.form_submit_button(
+                    "Remove the rule", on_click=partial(change, view, edits.without_rule, rule.id)
+                )
 
 
-def _evidence_choices(study: Study, question: Question, words: str = "") -> tuple[dict[Reference, str], int]:
+def _evidence_choices(study: Study, question: Question, words: str) -> tuple[dict[Reference, str], int]:
     """What a question names, then other memories of its scope with these words, each by a text of
     its own; and how many more there are."""
     scope = question_scopes(study).get(question)
@@ -249,8 +223,3 @@ def _evidence_choices(study: Study, question: Question, words: str = "") -> tupl
     times = Counter(labels.values())
     unique = {one: text if times[text] == 1 else f"{text} ({one})" for one, text in labels.items()}
     return unique, max(0, found.height - MOST_OFFERED)
-
-
-@for_every_cap
-def _reach(study: Study, rule: MustKeep) -> RuleReach:
-    return RuleReach(study.ranking, rule)

@@ -1,70 +1,63 @@
 """Adjust, which holds all that the first screen leaves out, and who moved with the last change."""
 
-from collections.abc import Callable
+from collections import defaultdict
 
 import polars as pl
 import streamlit as st
 
+from whyforget import Explanation, Study
 from whyforget.health import inspection
 from whyforget.model.policy import LONGEST_GRACE
 from whyforget.model.text import count, join_and, quote
 from whyforget.policy.plan import moves
 from whyforget.policy.scorer import TERM
-from whyforget.present.answer import Why
-from whyforget.study import Study
 from whyforget_dashboard.state.study import topics_and_types
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.adding import mark_panel
-from whyforget_dashboard.widgets import live, show
+from whyforget_dashboard.widgets import live, mask, show
 from whyforget_dashboard.widgets.controls import bound_to_policy, popover
-from whyforget_dashboard.widgets.mask import redactor
-from whyforget_dashboard.widgets.what_ifs import try_panel
+from whyforget_dashboard.widgets.what_ifs import what_if_panel
 
 MOST_NAMED = 2
 MOST_LISTED = 500
+_GRACE = "For this long a new memory goes ahead of older ones, and cannot fade. The cap still holds."
 
 
-def adjust(view: View, study: Study, explained: Why | None) -> None:
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+def adjust(view: View, study: Study, explained: Explanation | None) -> None:
+    with show.row(gap="xsmall"):
         popover("Adjust", "adjust", lambda: _parts(view, study, explained), tall=True)
         st.button("Reset", on_click=view.reset)
 
 
-def _parts(view: View, study: Study, explained: Why | None) -> None:
-    parts: dict[str, Callable[[], object]] = {}
-    if not study.ranking.cuts_a_file:  # such an agent has no weights, pins or uses
-        parts = {
-            "Signals": lambda: _all_weights(view, study),
-            "Protect": lambda: _protection(view, study),
-            "Grace": lambda: _grace(view),
-            "What if": lambda: _of_a_memory(explained, lambda why: try_panel(view, study, why)),
-        }
-    parts["Exam"] = lambda: _of_a_memory(explained, lambda why: mark_panel(view, study, (why.scope, why.id)))
-    for tab, draw in zip(st.tabs(list(parts)), parts.values(), strict=True):
+def _parts(view: View, study: Study, explained: Explanation | None) -> None:
+    # An agent that loads a file has no weights, pins or uses.
+    names = ["Exam"] if study.ranking.cuts_a_file else ["Signals", "Protect", "Grace", "What if", "Exam"]
+    for name, tab in zip(names, st.tabs(names), strict=True):
         with tab:
-            draw()
+            if name == "Signals":
+                show.text("A signal's weight changes who is evicted.", "note")
+                live.signal_sliders(view, _idle_weights(study))
+            elif name == "Protect":
+                _protection(view, study)
+            elif name == "Grace":
+                st.caption(_GRACE)
+                st.number_input("Days of grace", 0, LONGEST_GRACE, **bound_to_policy(view, "grace_days"))
+            elif explained is None:
+                show.text("Choose a memory under Why first.")
+            else:
+                show.text(quote(explained.content, 70), "memory")
+                (mark_panel if name == "Exam" else what_if_panel)(view, study, explained)
 
 
-def _of_a_memory(explained: Why | None, draw: Callable[[Why], object]) -> None:
-    if explained is None:
-        show.text("Choose a memory under Why first.")
-    else:
-        show.text(quote(explained.content, 70), "memory")
-        draw(explained)
-
-
-def _all_weights(view: View, study: Study) -> None:
-    idle: dict[str, list[str]] = {}
-    for signal, reason in idle_weights(study).items():
-        idle.setdefault(reason, []).append(signal)
-    notes = [f"No effect, {reason}: {join_and(signals)}." for reason, signals in idle.items()]
-    show.text("A signal's weight changes who is evicted.", "note")
-    live.signal_sliders(view, " ".join(notes))
-
-
-def _grace(view: View) -> None:
-    st.caption("For this long a new memory goes ahead of older ones, and cannot fade. The cap still holds.")
-    st.number_input("Days of grace", 0, LONGEST_GRACE, **bound_to_policy(view, "grace_days"))
+def _idle_weights(study: Study) -> str:
+    """Names the signal weights that can change nothing here, with the reason."""
+    idle, memories = defaultdict(list), study.ranking.memories
+    for signal, _ in study.policy.salience:
+        if TERM + signal not in memories.columns:
+            idle["not weighed by this policy"].append(signal)
+        elif inspection.weight_is_idle(memories, signal):
+            idle["absent from this store"].append(signal)
+    return " ".join(f"No effect, {reason}: {join_and(signals)}." for reason, signals in idle.items())
 
 
 def _protection(view: View, study: Study) -> None:
@@ -97,7 +90,8 @@ def show_moves(study: Study) -> None:
             return
         came_in, went_out = moved.came_in, moved.went_out
         st.html(
-            "".join(map(show.paragraph, (f"▲ Came in: {_named(came_in)}", f"▼ Went out: {_named(went_out)}")))
+            show.paragraph(f"▲ Came in: {_named(came_in)}")
+            + show.paragraph(f"▼ Went out: {_named(went_out)}")
         )
         if max(came_in.height, went_out.height) > MOST_NAMED:
             popover("Everyone who moved", "all-moves", lambda: _all_moves(came_in, went_out), tall=True)
@@ -105,7 +99,7 @@ def show_moves(study: Study) -> None:
 
 def _all_moves(came_in: pl.DataFrame, went_out: pl.DataFrame) -> None:
     listed = pl.concat([came_in.head(MOST_LISTED), went_out.head(MOST_LISTED)])
-    st.dataframe(redactor().table(listed.select(now="status", memory="content")), width=640)
+    st.dataframe(mask.redactor().table(listed.select(now="status", memory="content")), width=640)
     if listed.height < came_in.height + went_out.height:
         show.text(f"The first {MOST_LISTED} each way, by rank.", "note")
 
@@ -115,14 +109,3 @@ def _named(memories: pl.DataFrame) -> str:
     names = [quote(content, 44) for content in memories["content"].head(named)]
     rest = [count(memories.height - named, "other")] if memories.height > named else []
     return join_and(names + rest) or "nobody"
-
-
-def idle_weights(study: Study) -> dict[str, str]:
-    """The signal weights that can change nothing here, each with the reason."""
-    idle, memories = {}, study.ranking.memories
-    for signal, _ in study.policy.salience:
-        if TERM + signal not in memories.columns:
-            idle[signal] = "not weighed by this policy"
-        elif inspection.weight_is_idle(memories, signal):
-            idle[signal] = "absent from this store"
-    return idle
