@@ -1,8 +1,6 @@
 import pytest
 
 from whyforget import InputError, Policy, load_policy
-from whyforget.model.policy import flatten
-from whyforget_dashboard.widgets.show import as_controls
 
 
 @pytest.mark.parametrize(
@@ -22,14 +20,19 @@ def test_a_command_says_what_is_wrong_in_plain_words(cli, option, value, said):
     assert run.err.startswith(f"Error: {option}: {said}")
 
 
-@pytest.mark.parametrize("key", [*flatten(Policy()), "salience", "tiers", "protect", "recall", "options"])
-def test_the_page_names_no_key(key):
-    with pytest.raises(InputError) as refused:
-        load_policy("default", changes={key: [None]})
-    said = as_controls(str(refused.value))
-    assert said.startswith("The policy's settings: ")
-    assert "_" not in said
-    assert "." not in key or key not in said
+def every_key():
+    for key, setting in Policy():
+        yield key
+        if not isinstance(setting, str | int):
+            yield from (f"{key}.{name}" for name in dict(setting))
+
+
+def test_no_error_about_a_change_names_its_key():
+    for key in every_key():
+        with pytest.raises(InputError) as refused:
+            load_policy("default", changes={key: [None]})
+        assert "_" not in refused.value.problem
+        assert "." not in key or key not in refused.value.problem
 
 
 def test_a_policy_file_is_told_its_line_and_key(cli, tmp_path):

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from seams.policy import run_a_later_edition
 from whyforget import Policy, Workspace
-from whyforget.policy.scorers.informative import Informative
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def test_passes_of_both_editions_replay_side_by_side(workspace):
 
 def test_a_pass_of_a_newer_edition_says_so(workspace, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(Informative, "edition", 99)
+        run_a_later_edition(later, "informative")
         seq = workspace.apply("demo", workspace.saved_policy("demo"), actor="example-owner").seq
     replay = workspace.replay(seq)
     assert not replay.same

@@ -5,8 +5,7 @@ import pytest
 
 from benchmarks import peer
 from benchmarks.retention import read_locomo, retention_table
-from whyforget import Policy, ReadOptions, load_store, rank
-from whyforget.health.ranking import suggestion
+from whyforget import Study
 
 
 def conversation(name, sessions, evidence):
@@ -93,7 +92,7 @@ def test_another_file_is_bad_input(measure, tmp_path, text):
 
 @pytest.mark.slow
 def test_the_other_benchmarks_are_commands(measure, tiny, monkeypatch):
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)  # as without the hybrid extra
     assert "100.0%" in measure("recall", tiny).out
     assert sum(kind["kept"] for kind in measure("judge", "--json").json["kinds"][:8]) == 0
     assert measure("import", "--memories", 5, "--json").json["memories"] == 5
@@ -101,15 +100,12 @@ def test_the_other_benchmarks_are_commands(measure, tiny, monkeypatch):
     assert [1 <= each["ratio"] < 1.2 for each in growth] == [True] * 3
 
 
-def test_informative_is_suggested_only_when_the_default_has_just_age(cli, tiny):
-    store = read_locomo(tiny).turns
-    assert "informative" in suggestion(rank(store))
+def test_health_suggests_informative_for_conversations(cli, tiny):
     assert "informative" in cli("health", tiny).out
-    assert suggestion(rank(store, Policy(name="recency"))) is None
-    assert suggestion(rank(load_store("priya", options=ReadOptions(infer=False)))) is None
 
 
-def test_informative_is_suggested_for_every_locomo_conversation(locomo):
+def test_the_default_has_only_age_or_ties_to_go_by_in_locomo(locomo):
     both = read_locomo(locomo)
-    for ranking in (rank(both.turns), rank(both.observations)):
-        assert all(suggestion(ranking.within(scope)) for scope in ranking.store.scopes)
+    for store in (both.turns, both.observations):
+        findings = Study.open(store, scope=next(iter(store.scopes))).health().findings
+        assert {"only-age", "only-ties"} & {finding.kind for finding in findings}

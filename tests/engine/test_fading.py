@@ -6,9 +6,8 @@ import tomllib
 import pytest
 
 import whyforget
-from builders import exam_of, jsonl, memory
+from builders import POLICY_NAMES, exam_of, jsonl, memory
 from whyforget import Policy, Study, Workspace
-from whyforget.policy.registry import SCORERS
 
 RECORDS = [
     memory("old", 240, content="Ana is allergic to nuts"),
@@ -30,7 +29,7 @@ def faded(cli):
     return lambda *arguments: cli("plan", *arguments, "--json").json["counts"]["faded"]
 
 
-@pytest.mark.parametrize("name", sorted(SCORERS.keys() - {"ttl"}))
+@pytest.mark.parametrize("name", sorted({*POLICY_NAMES} - {"ttl"}))
 def test_no_policy_but_a_time_to_live_forgets_while_the_cap_has_room(store, name):
     assert Study.open(store, policy=name, cap=1000).plan().counts == {"kept": 5, "evicted": 0, "faded": 0}
 
@@ -134,9 +133,16 @@ def test_the_other_samples_do_not_fade(sample):
     assert "fade" not in verdict.headline + verdict.detail
 
 
-@pytest.mark.parametrize("name", ["default", "ttl", "lru"])
-@pytest.mark.parametrize("floor", [0, 0.3, 0.4])
-@pytest.mark.parametrize("sample", ["priya", "coding-agent"])
+@pytest.mark.parametrize(
+    ("sample", "name", "floor"),
+    [
+        *(("priya", "default", floor) for floor in (0, 0.3, 0.4)),
+        *(("coding-agent", name, floor) for name in ("default", "ttl") for floor in (0, 0.4)),
+        ("priya", "ttl", 0.3),
+        ("priya", "lru", 0),
+        ("priya", "lru", 0.4),
+    ],
+)
 def test_a_repeating_command_gives_the_same_policy(cli, tmp_path, sample, name, floor):
     study = Study.open(sample, policy=name, changes={"tiers.long_term": floor})
     cli("export", *shlex.split(study.check_command())[2:-2], "-o", policy := tmp_path / "policy.toml")

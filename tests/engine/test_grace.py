@@ -16,7 +16,7 @@ def study(*new, grace=0, cap=3, **rest):
 def test_no_grace_is_absent_from_files_and_fingerprints():
     assert "grace" not in policy_file(Policy()) + Policy().model_dump_json()
     assert "grace_days = 3" in policy_file(Policy(grace_days=3))
-    assert Policy(grace_days=3).ranking_fingerprint != Policy().ranking_fingerprint
+    assert study(grace=3).ranking_key != study().ranking_key
 
 
 def test_a_new_memory_goes_first_until_its_grace_ends():

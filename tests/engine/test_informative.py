@@ -1,13 +1,12 @@
 import json
 from dataclasses import replace
+from importlib.resources import files
 
 import pytest
 
 from benchmarks import fitting
-from builders import TODAY, exam_of, memory, store_of
-from whyforget import File, ReadOptions, Workspace, cut, explain, load_policy, rank
-from whyforget.policy.scorers.informative import WEIGHTS_FILE
-from whyforget.read.registry import read_store
+from builders import TODAY, exam_of, memory, store_in, store_of
+from whyforget import Workspace, cut, explain, load_policy, rank
 
 CHAT = [
     "Ana: Hi Bo! How are you?",
@@ -78,10 +77,8 @@ def test_a_locomo_observation_carries_its_turn():
         "session_1": [{"speaker": "Ana", "dia_id": "D1:1", "text": "I planted a plum tree."}],
     }
     noted = {"session_1_observation": {"Ana": [["Ana has a tree.", "D1:1"], ["Ana digs.", "D9:9"]]}}
-    file = File("talk.json", json.dumps([{"conversation": talk, "observation": noted}]).encode())
-    sources = [
-        json.loads(each).get("source_text") for each in read_store(file, ReadOptions()).records["metadata"]
-    ]
+    store = store_in(json.dumps([{"conversation": talk, "observation": noted}]), "talk.json")
+    sources = [json.loads(each).get("source_text") for each in store.records["metadata"]]
     assert sources == ["I planted a plum tree.", None]
 
 
@@ -113,7 +110,8 @@ def test_a_date_before_every_memory_ranks_nothing():
 
 @pytest.mark.slow
 def test_the_shipped_weights_are_what_fitting_gives(locomo):
-    shipped, fitted = json.loads(WEIGHTS_FILE.read_text()), fitting.fit(locomo)
+    (file,) = files("whyforget").rglob("weights.json")
+    shipped, fitted = json.loads(file.read_text()), fitting.fit(locomo)
     for kind, weights in fitted.items():
         for name, value in weights.items():
             assert shipped[kind][name] == pytest.approx(value, abs=1e-3)

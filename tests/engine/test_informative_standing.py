@@ -4,7 +4,6 @@ import pytest
 
 from builders import TODAY, memory, store_of
 from whyforget import rank
-from whyforget.policy.scorers.informative.features import measure
 
 NOTED_FACTS = [
     "Priya does not eat meat",
@@ -60,6 +59,15 @@ def stored(texts):
     return store_of(*(memory(f"m{n}", 1, content=text) for n, text in enumerate(texts)))
 
 
+def bases(texts):
+    return set(rank(stored(texts), "informative").memories["term.base"])
+
+
+@pytest.fixture(scope="module")
+def base_of_notes():
+    return bases(["Priya is a nurse"])
+
+
 @pytest.mark.parametrize(("facts", "talk"), [(NOTED_FACTS, NOTED_TALK), (SAID_FACTS, SAID_TALK)])
 def test_standing_facts_outrank_small_talk(facts, talk):
     mixed = [text for pair in zip(talk, facts, strict=False) for text in pair]
@@ -86,5 +94,6 @@ def test_standing_facts_outrank_small_talk(facts, talk):
         (["Style: use tabs", "Tests: run make test", "Deploy: never on Fridays"], False),
     ],
 )
-def test_a_chat_is_told_from_notes_and_instructions(texts, is_chat):
-    assert set(measure(stored(texts).at(TODAY))["dialogue"]) == {is_chat}
+def test_a_chat_is_told_from_notes_and_instructions(texts, is_chat, base_of_notes):
+    # Each kind has its own weights, and so its own base.
+    assert (bases(texts) == base_of_notes) != is_chat

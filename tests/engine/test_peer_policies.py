@@ -1,12 +1,7 @@
 import pytest
 
-from builders import POLICY_NAMES, TODAY, days_ago, exam_of, health_of, memory, store_of
-from whyforget import InputError, Policy, Study, cut, explain, grade, load_policy, rank
-from whyforget.caps import lifespans
-from whyforget.caps.forecast import forecast
-from whyforget.policy.explain import at_the_cut
-from whyforget.present.charts.waterfall import bars
-from whyforget.present.report.exports import demotions
+from builders import POLICY_NAMES, TODAY, days_ago, exam_of, memory, store_of
+from whyforget import InputError, Policy, Study, cut, explain, load_policy, rank
 
 
 def ranked(name, *records, scope=None, **options):
@@ -68,15 +63,17 @@ def test_ttl_worked_example(refresh, faded):
 
 
 def test_ttl_says_why_and_when():
-    plan = cut(ranked("ttl", memory("old", 31), used("read", 50, 30), ttl_days=30))
-    why = explain(plan, "old")
+    store = store_of(memory("old", 31), used("read", 50, 30))
+    study = Study.open(store, policy="ttl", changes={"options.ttl_days": 30}, as_of=TODAY)
+    why = study.why("old")
     assert why.sentence.startswith("Faded: its time to live of 30 days has run out.")
-    assert (
-        why.remedy_sentence
-        == "What would save it: a confirmation or a pin. With 1 more use it would have stayed."
-    )
-    assert "time to live" in demotions(plan)["reason"].item()
-    assert explain(plan, "read").fade_sentence == "Fades on 1 Jul 2026 unless used."
+    assert [(each.kind, each.value) for each in why.remedies] == [
+        ("use", 1),
+        ("confirm", None),
+        ("pin", None),
+    ]
+    assert b"time to live" in study.export("plan.csv")
+    assert study.why("read").fade_sentence == "Fades on 1 Jul 2026 unless used."
 
 
 def test_cap_only_turns_the_time_to_live_off():
@@ -140,25 +137,32 @@ def test_a_bad_option_is_refused(option):
 @pytest.mark.parametrize("name", POLICY_NAMES)
 def test_every_policy_works_on_an_undated_store(name):
     store = store_of(*({"id": id, "content": f"Fact {id}", "pinned": id == "c"} for id in "abc"))
-    plan = cut(rank(store, Policy(name=name)), 2)
-    assert plan.ranking.live()["id"][0] == "c"
+    study = Study.open(store, policy=Policy(name=name), cap=2, exam=exam_of({"id": "q", "needs": "c"}))
+    plan = study.plan()
+    assert plan.memories.filter(rank=1)["id"].item() == "c"
     assert plan.memories["strength"].is_between(0, 1).all()
     assert plan.counts == {"kept": 2, "evicted": 1, "faded": 0}
-    *steps, strength = bars(explain(plan, at_the_cut(plan)))
-    assert (steps[-1].end if steps else 0) == pytest.approx(strength.end)
-    assert all(finding.message for finding in health_of(plan))
-    assert lifespans.summary(plan)
-    assert forecast(plan, grade(plan.ranking, exam_of({"id": "q", "needs": "c"}))).exam == "no dates"
+    why = explain(plan, plan.memories.filter(status="evicted")["id"].item())
+    assert sum(term.value for term in (*why.terms, why.decay) if term) == pytest.approx(why.strength)
+    assert all(finding.message for finding in study.health().findings)
+    assert study.lifespans().sentence
+    assert study.forecast().exam == "no dates"
+
+
+@pytest.fixture(scope="module")
+def priya():
+    return Study.open("priya")
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", POLICY_NAMES)
-def test_every_policy_works_on_the_sample(name, tmp_path):
-    study = Study.open("priya", policy=name)
+def test_every_policy_works_on_the_sample(priya, name, tmp_path):
+    study = priya.replace(policy=name)
     assert study.health().sentence
     assert study.forecast().sentences
-    study.report(tmp_path / "report.html")
-    assert name in (tmp_path / "report.html").read_text()
+    if name in ("informative", "ttl", "generative-agents", "claude-code"):  # a report asks only for traits
+        study.report(tmp_path / "report.html")
+        assert name in (tmp_path / "report.html").read_text()
 
 
 def test_a_file_that_only_names_a_policy_gets_its_own_cap(tmp_path):

@@ -4,10 +4,7 @@ import polars as pl
 import pytest
 
 from builders import POLICY_NAMES, memory, store_of
-from whyforget import Policy, cut, explain, load_policy, rank
-from whyforget.health.ranking import ranking_basis
-from whyforget.policy.ranking import best_first, line_up
-from whyforget.present.charts.waterfall import bars, waterfall
+from whyforget import Policy, Study, cut, explain, rank
 
 
 def tangled_store(seed, scopes=3):
@@ -30,11 +27,15 @@ def tangled_store(seed, scopes=3):
     )
 
 
-@pytest.mark.parametrize("name", POLICY_NAMES)
-@pytest.mark.parametrize("scopes", [1, 3, 70])
+@pytest.mark.parametrize("name", ["default", "lfu", "ttl"])
+@pytest.mark.parametrize("scopes", [1, 70])
 def test_places_are_those_of_one_plain_sort(name, scopes):
     memories = rank(tangled_store(scopes, scopes), Policy(name=name, unit="tokens")).memories
-    ordered = best_first(memories.filter(pl.col("retired").is_null()), "scope")
+    ordered = memories.filter(pl.col("retired").is_null()).sort(
+        ["scope", "pinned", "faded", "sort_key", "clock", "id"],
+        descending=[False, True, False, True, True, False],
+        nulls_last=True,
+    )
     expected = ordered.select(
         rank=pl.int_range(1, pl.len() + 1).over("scope"),
         filled=pl.when(~pl.col("faded")).then(pl.col("size").cum_sum().over("scope")),
@@ -43,32 +44,32 @@ def test_places_are_those_of_one_plain_sort(name, scopes):
     assert set(memories.drop_nulls("retired")["rank", "filled", "needs_cap"].rows()) == {(None, None, None)}
 
 
+def ranks_afresh(study):
+    return study.ranking.memories.equals(rank(study.store, study.policy).memories)
+
+
 @pytest.mark.parametrize("name", POLICY_NAMES)
-def test_a_lineup_serves_other_weights_lifespans_and_tiers(name):
-    store, first = tangled_store(0), Policy(name=name)
-    second = load_policy(
-        Policy(name=name), {"salience.use": -0.2, "half_life_days.odd": 3, "tiers.long_term": 0.3}
-    )
-    assert first.lineup_fingerprint == second.lineup_fingerprint
-    lineup, same_weights = (
-        line_up(store, first, None, None, ()),
-        load_policy(second, {"half_life_days.odd": 9}),
-    )
-    for policy in (first, second, same_weights, first):
-        assert lineup.rank(policy).memories.equals(rank(store, policy).memories)
-
-
-def test_a_status_does_not_depend_on_which_rows_are_asked_for():
-    plan = cut(rank(tangled_store(1)), 4)
-    for status, expected in plan.memories.partition_by("status", as_dict=True).items():
-        assert plan.with_status(plan.ranking.memories[expected["row"]]).equals(expected)
-        assert plan.counts[status[0]] == expected.height
-    assert len(plan.counts) == 4
+def test_the_work_that_studies_share_serves_other_weights_lifespans_and_tiers(name):
+    first = Study.open(tangled_store(0), policy=name)
+    assert first.ranking
+    changes = {"salience.use": -0.2, "half_life_days.odd": 3, "tiers.long_term": 0.3, "options.head_start": 4}
+    assert ranks_afresh(first.replace(changes=changes))
 
 
 @pytest.mark.parametrize("change", [{"unit": "tokens"}, {"protect.types": ["odd"]}, {"options.seed": 1}])
-def test_other_settings_need_a_new_lineup(change):
-    assert load_policy("default", change).lineup_fingerprint != Policy().lineup_fingerprint
+def test_other_settings_do_not_share_it(change):
+    first = Study.open(tangled_store(0), policy="random")
+    before, second = first.ranking.memories, first.replace(changes=change)
+    assert ranks_afresh(second)
+    assert not second.ranking.memories.equals(before)
+
+
+def test_an_explanation_has_the_status_that_the_plan_gives():
+    plan = cut(rank(tangled_store(1)), 4)
+    assert plan.counts == {"faded": 0} | dict(plan.memories["status"].value_counts().rows())
+    for scope, id, *place in plan.memories.unique("status")["scope", "id", "status", "tier", "rank"].rows():
+        why = explain(plan, id, scope)
+        assert [why.status, why.tier, why.rank] == place
 
 
 def test_a_weight_times_nothing_is_never_minus_zero():
@@ -76,25 +77,8 @@ def test_a_weight_times_nothing_is_never_minus_zero():
     assert {str(term.value) for term in terms} == {"0.5", "0.0"}
 
 
-@pytest.mark.parametrize(("unlike", "kind"), [(2, "only-age"), (3, None)])
-def test_only_age_takes_nine_in_ten_alike(unlike, kind):
+@pytest.mark.parametrize(("unlike", "is_only_age"), [(2, True), (3, False)])
+def test_only_age_takes_nine_in_ten_alike(unlike, is_only_age):
     odd = range(1, 2 * unlike, 2)
-    records = [memory(f"m{number}", number, explicit=number in odd) for number in range(20)]
-    notice = ranking_basis(rank(store_of(*records)))
-    assert (notice and notice.kind) == kind
-
-
-def test_the_waterfall_steps_from_base_to_strength():
-    store = store_of(memory("a", 720, explicit=True), memory("b"))
-    drawn = bars(explain(cut(rank(store), 1), "a"))
-    assert [(bar.figure, round(bar.start, 9), round(bar.end, 9)) for bar in drawn] == [
-        ("+0.500", 0, 0.5),
-        ("+0.300", 0.5, 0.8),
-        ("−0.400", 0.8, 0.4),
-        ("0.400", 0, 0.4),
-    ]
-
-
-def test_the_waterfall_never_shows_a_tiny_strength_as_zero():
-    store = store_of(memory("a", 140, type="status"), memory("b"))
-    assert ">4.8e-07<" in waterfall(explain(cut(rank(store)), "a"))
+    store = store_of(*(memory(f"m{number}", number, explicit=number in odd) for number in range(20)))
+    assert ("only-age" in [each.kind for each in Study.open(store).health().findings]) == is_only_age

@@ -61,7 +61,7 @@ def test_ties_go_to_the_newer_clock_then_the_id():
     rules = [memory(id, age, type="rule") for id, age in (("d", 1), ("c", 9), ("b", 9))]
     plan = plan_of(memory("a", created_at=None), *rules, cap=2)
     assert column(plan, "rank") == [4, 1, 3, 2]
-    assert "sorts first as text" in explain(plan, "c").tie_break
+    assert "“b” before “c”" in explain(plan, "c").tie_break
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,9 @@
 import polars as pl
 import pytest
 
-from builders import memory, store_of
-from whyforget import InputError, Policy, Scorer, cut, explain, rank
-from whyforget.history.fate import grounds
-from whyforget.policy import registry
+from builders import FADE, memory, store_of
+from seams.policy import install_policy, uninstall_policy
+from whyforget import InputError, Policy, Scorer, Study, Workspace, cut, explain, rank
 
 USES = pl.col("access_count")
 
@@ -14,7 +13,7 @@ USES = pl.col("access_count")
 @pytest.fixture
 def ranked(monkeypatch):
     def ranked(terms, *records):
-        monkeypatch.setitem(registry._installed(), "mine", Scorer("mine", "Mine.", terms, {"use": "uses"}))
+        install_policy(monkeypatch, Scorer("mine", "Mine.", terms, {"use": "uses"}))
         return rank(store_of(*records), "mine")
 
     return ranked
@@ -59,12 +58,19 @@ def test_a_bad_term_names_its_policy(ranked, terms, problem):
         ranked(terms, memory("a"))
 
 
-@pytest.mark.parametrize(
-    ("policy", "said"),
-    [("default", "under the floor"), ("ttl", "time to live"), ("gone", "no longer installed")],
-)
-def test_a_recorded_fading_is_explained_by_its_policys_traits(policy, said):
-    assert said in grounds({"kind": "faded", "policy": policy, "strength": 0.1})
+def test_a_recorded_fading_is_explained_by_the_policy_that_decided_it(monkeypatch):
+    workspace = Workspace()
+    for name in ("default", "ttl"):
+        workspace.import_store(store_of(memory("old", 900), memory("new")), f"by-{name}", actor="ana")
+        workspace.apply(f"by-{name}", Policy(name=name, **FADE), actor="ana")
+
+    def said(store):
+        return Study.open(store, policy="default").why("old").sentence
+
+    assert "under the floor" in said("by-default")
+    assert "time to live" in said("by-ttl")
+    uninstall_policy(monkeypatch, "ttl")
+    assert "no longer installed" in said("by-ttl")
 
 
 def test_rank_takes_a_name_or_a_file(tmp_path):

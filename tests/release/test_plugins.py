@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.slow  # each command starts Python afresh
+pytestmark = pytest.mark.slow  # each test starts Python afresh
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "plugin"
 DIARY = "DIARY\n2026-03-01 ana: Ana is vegan, and strict\n\n2026-03-02 ben: Ben has a cat, and a dog\n"
@@ -22,10 +22,31 @@ def installed(tmp_path_factory):
     return folder
 
 
-def run(site, *arguments):
+# Python is slow to start, so one process runs several commands.
+EACH_COMMAND = """
+import contextlib, json, runpy, sys
+for arguments in json.loads(sys.argv[1]):
+    sys.argv[1:] = arguments
+    with contextlib.suppress(SystemExit):
+        runpy.run_module("whyforget", run_name="__main__")
+    for stream in (sys.stdout, sys.stderr):
+        print(end="\\0", file=stream, flush=True)
+"""
+
+
+def run(site, *commands):
+    """For each command, its JSON or else its error."""
     path = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
-    command = [sys.executable, "-m", "whyforget", *arguments]
-    return subprocess.run(command, env=os.environ | {"PYTHONPATH": path}, capture_output=True, text=True)
+    listed = json.dumps([[*map(str, command), "--json"] for command in commands])
+    done = subprocess.run(
+        [sys.executable, "-c", EACH_COMMAND, listed],
+        env=os.environ | {"PYTHONPATH": path},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    printed = zip(done.stdout.split("\0")[:-1], done.stderr.split("\0"), strict=False)
+    return [err if err.startswith("Error") else json.loads(out) for out, err in printed]
 
 
 @pytest.fixture
@@ -34,58 +55,49 @@ def diary(tmp_path):
     return path
 
 
-def test_an_installed_reader_reads_its_format(installed, diary, tmp_path):
-    assert run(installed, "convert", diary, "-o", tmp_path / "out.jsonl").returncode == 0
+def test_an_installed_reader_reads_its_format_and_its_store_outlives_it(installed, diary, tmp_path, cli):
+    (faulty := tmp_path / "faulty.txt").write_text(DIARY + "oops\n")
+    *_, error = run(
+        installed,
+        ("convert", diary, "-o", tmp_path / "out.jsonl"),
+        ("import", diary, "--name", "days"),
+        ("plan", faulty),
+    )
     records = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
     assert [(each["scope"], each["created_at"][:10], each["content"]) for each in records] == [
         ("ana", "2026-03-01", "Ana is vegan, and strict"),
         ("ben", "2026-03-02", "Ben has a cat, and a dog"),
     ]
-
-
-def test_its_own_errors_reach_the_user(installed, diary):
-    diary.write_text(DIARY + "oops\n")
-    done = run(installed, "plan", diary)
-    assert done.returncode == 2
-    assert done.stderr == f"Error: {diary}, line 5: this is no entry. Write DATE USER: TEXT.\n"
-
-
-def test_a_saved_store_outlives_its_reader(installed, diary, cli):
-    assert run(installed, "import", diary, "--name", "days").returncode == 0
+    assert error == f"Error: {faulty}, line 5: this is no entry. Write DATE USER: TEXT.\n"
     assert cli("inspect", "days", "--json").json["format"] == "diary"  # this process lacks the plug-in
     assert cli("diff", "days@1", "days@1").code == 0
 
 
-def answer(site, *arguments):
-    done = run(site, *arguments, "--json")
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
-
-
-def test_an_installed_policy_explains_itself(installed, tmp_path):
+def test_an_installed_policy_is_explained_swept_compared_and_forecast(installed, tmp_path):
     (path := tmp_path / "one.jsonl").write_text(json.dumps({"id": "a", "content": "x" * 40, "importance": 1}))
-    why = answer(installed, "why", path, "a", "--policy", "brief")
+    why, swept, compared, forecast = run(
+        installed,
+        ("why", path, "a", "--policy", "brief"),
+        ("sweep", "priya", "--policy", "brief"),
+        ("compare", "priya"),
+        ("forecast", "priya", "--policy", "brief", "--cap", 5),
+    )
     assert why["strength"] == 0.5
     assert {term["signal"]: term["value"] for term in why["terms"] if term["value"]} == {
         "brevity": 0.2,
         "importance": 0.3,
     }
-
-
-def test_an_installed_policy_is_swept_compared_and_forecast(installed):
-    brief = ("priya", "--policy", "brief")
-    minimum = answer(installed, "sweep", *brief)["minimum_cap"]
-    compared = {one["name"]: one for one in answer(installed, "compare", "priya")["policies"]}
-    assert compared["brief"]["minimum_cap"] == minimum
-    assert answer(installed, "forecast", *brief, "--cap", "5")["binds_in_days"] == 0
+    assert {one["name"]: one["minimum_cap"] for one in compared["policies"]}["brief"] == swept["minimum_cap"]
+    assert forecast["binds_in_days"] == 0
 
 
 def test_its_decisions_replay_and_outlive_it(installed, diary, cli):
     diary.write_text(DIARY + "2026-03-01 ana: Ana sings\n")
-    answer(installed, "import", diary, "--name", "days")
-    applied = answer(installed, "apply", "days", "--policy", "brief", "--cap", "1")
+    _, applied = run(
+        installed, ("import", diary, "--name", "days"), ("apply", "days", "--policy", "brief", "--cap", 1)
+    )
     assert applied["changes"] == {"evicted": 1, "kept": 2}
-    assert answer(installed, "replay", str(applied["seq"]))["same"]
+    assert run(installed, ("replay", applied["seq"]))[0]["same"]
     why = cli("why", "days", "vegan", "--scope", "ana", "--policy", "default", "--json").json
     assert (why["status"], why["cause"]) == ("evicted", "recorded")
     assert "Under policy brief" in why["sentence"]
@@ -103,6 +115,7 @@ def test_a_broken_policy_is_named_and_spares_the_built_in_ones(tmp_path, scorer,
     (about := tmp_path / "mine-1.dist-info").mkdir()
     (about / "METADATA").write_text("Name: mine\nVersion: 1")
     (about / "entry_points.txt").write_text("[whyforget.policies]\nmine = mine:MINE")
-    done = run(tmp_path, "plan", "priya", "--policy", "mine")
-    assert (done.returncode, "mine:MINE" in done.stderr, problem in done.stderr) == (2, True, True)
-    assert run(tmp_path, "plan", "priya", "--policy", "lru").returncode == 0
+    error, plan = run(tmp_path, *(("plan", "priya", "--policy", name) for name in ("mine", "lru")))
+    assert "mine:MINE" in error
+    assert problem in error
+    assert plan["counts"]["kept"] == 20
