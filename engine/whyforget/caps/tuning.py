@@ -26,7 +26,7 @@ SLIGHT = 0.02
 NEAR = 0.005
 """A classic rule must lead by this share, since it knows nothing of safety facts."""
 FEW_SEARCHES = 100
-_ADAPTIVE = adaptive.SCORER.name
+_ADAPTIVE = adaptive.Adaptive.name
 
 
 class Tuning(Shown):

@@ -12,7 +12,7 @@ from whyforget.policy.demand import evicted_at
 from whyforget.policy.file_cut import limit_at
 from whyforget.policy.plan import Plan, cut
 from whyforget.policy.ranking import rank
-from whyforget.policy.scorers.file_order import CLAUDE_CODE
+from whyforget.policy.scorers.file_order import ClaudeCode
 
 _LONGEST_PATH = 200
 
@@ -21,7 +21,7 @@ def cut_rules(plan: Plan) -> Iterator[Finding]:
     """The agent cuts its file whichever policy is in view."""
     own = plan
     if plan.ranking.limit_left_out:
-        own = cut(rank(plan.ranking.store, CLAUDE_CODE.name, scope=plan.ranking.scope))
+        own = cut(rank(plan.ranking.store, ClaudeCode.name, scope=plan.ranking.scope))
     if not own.ranking.cuts_a_file:
         return
     # Under the agent's own policy, a safety fact is a finding already.

@@ -14,7 +14,7 @@ from whyforget.policy.scorer import DECIMALS
 from whyforget.policy.scorers import file_order, informative
 
 NEARLY_ALL = 0.9
-BETTER_POLICY = informative.SCORER.name
+BETTER_POLICY = informative.Informative.name
 NEW_DAYS = 7
 _FEWEST_AT_THE_CEILING = 3
 _COMPETING = ~pl.col("pinned") & pl.col("status").is_in(["kept", "evicted"])
@@ -47,7 +47,7 @@ def suggestion(ranking: Ranking) -> tuple[str, str] | None:
     if not has_lifespans(ranking):
         return None
     if ranking.limit_left_out:
-        return file_order.CLAUDE_CODE.name, ranking.limit_left_out
+        return file_order.ClaudeCode.name, ranking.limit_left_out
     for finding in weak_basis(ranking):
         basis = "age" if finding.kind == "only-age" else "ties"
         return BETTER_POLICY, f"The default has only {basis} to go on here; {BETTER_POLICY} weighs the words."

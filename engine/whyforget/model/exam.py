@@ -3,10 +3,10 @@
 import hashlib
 from collections import Counter
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import polars as pl
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from whyforget.model.notebook import Shown
 from whyforget.model.text import count, shorten
@@ -30,10 +30,9 @@ class Contains(_Part):
 
 
 Reference = str | Contains
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
+_OR_ONE = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+"""A lone item stands for a list of it."""
+_Group = Annotated[tuple[Reference, ...], Field(min_length=1), _OR_ONE]
 
 
 class Question(_Part):
@@ -42,20 +41,10 @@ class Question(_Part):
     id: Words
     scope: str | None = None
     text: str = ""
-    needs: tuple[Annotated[tuple[Reference, ...], Field(min_length=1)], ...] = ()
+    needs: Annotated[tuple[_Group, ...], _OR_ONE] = ()
     """Every group is needed; any one memory of a group will do."""
-    forbids: tuple[Reference, ...] = ()
+    forbids: Annotated[tuple[Reference, ...], _OR_ONE] = ()
     critical: bool = True
-
-    @field_validator("needs", mode="before")
-    @classmethod
-    def _lone_need_is_a_group(cls, needs: Any) -> Any:
-        return [_listed(group) for group in _listed(needs)]
-
-    @field_validator("forbids", mode="before")
-    @classmethod
-    def _lone_forbid_is_a_list(cls, forbids: Any) -> Any:
-        return _listed(forbids)
 
     @model_validator(mode="after")
     def _can_fail(self) -> Self:
@@ -84,14 +73,9 @@ class MustKeep(_Part):
     """
 
     id: Words
-    contains: tuple[Words, ...] = ()
-    topics: tuple[Words, ...] = ()
-    types: tuple[Words, ...] = ()
-
-    @field_validator("contains", "topics", "types", mode="before")
-    @classmethod
-    def _lone_word_is_a_list(cls, words: Any) -> Any:
-        return _listed(words)
+    contains: Annotated[tuple[Words, ...], _OR_ONE] = ()
+    topics: Annotated[tuple[Words, ...], _OR_ONE] = ()
+    types: Annotated[tuple[Words, ...], _OR_ONE] = ()
 
     @model_validator(mode="after")
     def _can_match(self) -> Self:

@@ -2,24 +2,16 @@
 
 from collections.abc import Collection
 from importlib import metadata
-from typing import Protocol, TypeVar
+from typing import Any
 
 from whyforget.model.errors import InputError
 
 
-class _Named(Protocol):
-    @property
-    def name(self) -> str: ...
-
-
-_Plugin = TypeVar("_Plugin", bound=_Named)
-
-
-def load_plugins(group: str, kind: type[_Plugin], taken: Collection[str]) -> dict[str, _Plugin]:
+def load_plugins(group: str, kind: type[Any], taken: Collection[str]) -> dict[str, Any]:
     """Each `kind` in an entry-point group, by its name. Call it when first needed, never on import:
     a plug-in imports whyforget, and so needs it whole.
     """
-    plugins: dict[str, _Plugin] = {}
+    plugins: dict[str, Any] = {}
     for entry in sorted(metadata.entry_points(group=group), key=lambda entry: entry.name):
         place = f"the plug-in {entry.name!r} ({entry.value})"
         mend = f"Mend it, or uninstall {entry.dist.name if entry.dist else 'its package'}"

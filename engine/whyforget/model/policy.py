@@ -17,6 +17,7 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainValidator,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -33,8 +34,6 @@ FLOOR = 0.4
 FADES_BY_NAME = ("ttl",)
 """To fade is all that these policies do, so whoever names one has turned fading on."""
 
-WEAK = 0.13
-"""Chosen on LoCoMo: see "Falling back" in docs/benchmarks.md."""
 SOFT = {"recall.pool": 12, "recall.slice": 4, "recall.cued_slice": 8, "recall.age_penalty": 0.15}
 """The gentler alternative to a cap, as changes to a policy."""
 
@@ -47,15 +46,19 @@ def _half_life(days: Any) -> float | Literal["never"]:
     return int(days) if days == int(days) else days
 
 
-def _not_a_flag(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("should be a number")
-    return value
+def _dumped_if_changed(usual: Any, **limits: Any) -> Any:
+    """For a newer setting, so that a policy which does not use it keeps its fingerprint and its file."""
+    return Field(usual, exclude_if=lambda value: value == usual, **limits)
 
 
 HalfLife = Annotated[Any, PlainValidator(_half_life)]
-Weight = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=-100, le=100)]
-Bound = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0, le=1)]
+Weight = Annotated[float, Field(ge=-100, le=100)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=0, le=LARGEST_CAP)]
+Size = Annotated[int, Field(ge=1, le=LARGEST_CAP)]
+Days = Annotated[float, Field(ge=0.01, le=LARGEST_CAP)]
+Uses = Annotated[float, Field(ge=0, le=1_000_000)]
+"""A weight, counted in uses made today."""
 Names = Annotated[
     tuple[Words, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
 ]
@@ -74,6 +77,13 @@ HALF_LIFE_DAYS: dict[str, float | Literal["never"]] = {
 
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _true_is_no_number(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation in (int, float):
+            raise ValueError("should be a number")
+        return value
 
     def __repr_args__(self) -> Iterator[tuple[str, Any]]:
         """Only what differs from the default."""
@@ -99,9 +109,9 @@ class Salience(Section):
 
 
 class Tiers(Section):
-    long_term: Bound = 0.0
+    long_term: Share = 0.0
     """The floor: a weaker memory has faded. At 0 fading is off, under every policy."""
-    working: Bound = 0.20
+    working: Share = 0.20
 
 
 class Protect(Section):
@@ -115,53 +125,45 @@ class Protect(Section):
 class RecallSettings(Section):
     """They change what a question recalls. Only `always_topics` changes what is kept."""
 
-    weight: Annotated[float, Field(ge=0, le=LARGEST_WEIGHT)] = 0.0
+    weight: float = Field(0.0, ge=0, le=LARGEST_WEIGHT)
     """The salience weight."""
-    pool: Annotated[int, Field(ge=1, le=LARGEST_CAP)] = 12
-    slice: Annotated[int, Field(ge=1, le=LARGEST_CAP)] = 10
-    cued_slice: Annotated[int, Field(ge=0, le=LARGEST_CAP)] = 0
-    age_penalty: Bound = 0.0
-    penalty_after_days: Annotated[int, Field(ge=0, le=LARGEST_CAP)] = 120
+    pool: Size = 12
+    slice: Size = 10
+    cued_slice: Count = 0
+    age_penalty: Share = 0.0
+    penalty_after_days: Count = 120
     always_topics: Names = ()
-    fallback: Annotated[bool, Field(exclude_if=lambda on: not on)] = False
+    fallback: bool = _dumped_if_changed(False)
     """Search the evicted and faded memories too, when the best visible hit is weak."""
-    weak_below: Annotated[Bound, Field(exclude_if=lambda below: below == WEAK)] = WEAK
-    """A hit is weak if its relevance by words is under this."""
+    weak_below: Share = _dumped_if_changed(0.13)
+    """A hit is weak if its relevance by words is under this. See "Falling back" in docs/benchmarks.md."""
 
 
 ADAPTIVE_OPTIONS = (
     *("use_half_life_days", "head_start", "head_start_half_life_days"),
     *("standing_weight", "safety_weight"),
 )
-Days = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0.01, le=LARGEST_CAP)]
-Uses = Annotated[float, BeforeValidator(_not_a_flag), Field(ge=0, le=1_000_000)]
-"""A weight, counted in uses made today."""
-
-
-def _written_if_changed(usual: float) -> Any:
-    """So that a policy which does not use the setting keeps its fingerprint and its file."""
-    return Field(usual, exclude_if=lambda value: value == usual)
 
 
 class Options(Section):
     """Settings of the policies other than the default."""
 
-    seed: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0, le=LARGEST_CAP)] = 0
+    seed: Count = 0
     """Of `random`."""
     variant: Literal["code", "paper"] = "code"
     """Which `generative-agents` and `memorybank` follow, since their code and papers differ."""
-    decay_rate: Annotated[float, Field(gt=0, lt=1)] = 0.01
+    decay_rate: float = Field(0.01, gt=0, lt=1)
     """Of `langchain`, per hour."""
-    ttl_days: Annotated[float, BeforeValidator(_not_a_flag), Field(gt=0, le=LARGEST_CAP)] = 90.0
+    ttl_days: float = Field(90.0, gt=0, le=LARGEST_CAP)
     ttl_refresh_on_use: bool = True
-    use_half_life_days: Days = _written_if_changed(21.0)
-    head_start: Uses = _written_if_changed(1.0)
-    head_start_half_life_days: Days = _written_if_changed(7.0)
-    standing_weight: Uses = _written_if_changed(0.5)
-    safety_weight: Uses = _written_if_changed(3.0)
-    head_share: Bound = _written_if_changed(0.75)
+    use_half_life_days: Days = _dumped_if_changed(21.0)
+    head_start: Uses = _dumped_if_changed(1.0)
+    head_start_half_life_days: Days = _dumped_if_changed(7.0)
+    standing_weight: Uses = _dumped_if_changed(0.5)
+    safety_weight: Uses = _dumped_if_changed(3.0)
+    head_share: Share = _dumped_if_changed(0.75)
     """Of `openclaw`: how much of the limit goes to the top of a file that is too long."""
-    tail_share: Bound = _written_if_changed(0.25)
+    tail_share: Share = _dumped_if_changed(0.25)
 
     @model_validator(mode="after")
     def _shares_fit(self) -> Self:
@@ -179,7 +181,7 @@ class Policy(Section):
 
     name: str = "default"
     """Which scorer orders the memories."""
-    cap: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1, le=LARGEST_CAP)] = 20
+    cap: Size = 20
     """Per scope."""
     unit: Unit = "memories"
     salience: Salience = Salience()
@@ -188,11 +190,9 @@ class Policy(Section):
     protect: Protect = Protect()
     recall: RecallSettings = RecallSettings()
     options: Options = Options()
-    grace_days: Annotated[
-        int, BeforeValidator(_not_a_flag), Field(ge=0, le=LONGEST_GRACE, exclude_if=lambda days: not days)
-    ] = 0
+    grace_days: int = _dumped_if_changed(0, ge=0, le=LONGEST_GRACE)
     """For so many days a new memory does not fade, and ranks ahead of all but the pinned."""
-    compared: Annotated[int, Field(ge=1, le=1000, exclude_if=lambda compared: compared == 1)] = 1
+    compared: int = _dumped_if_changed(1, ge=1, le=1000)
     """How many policies this one was picked from on the exam. Its certificate is corrected for that."""
 
     @field_validator("half_life_days")
@@ -238,20 +238,13 @@ class Policy(Section):
     @property
     def ranking_fingerprint(self) -> str:
         """The same for policies whose rankings are: those that differ only in cap or in recall."""
-        return self._fingerprint_without()
+        return self.model_dump_json(exclude={"cap", "recall", "compared"}) + repr(self.recall.always_topics)
 
     @property
     def lineup_fingerprint(self) -> str:
         """The same for policies that also differ in what `Scorer.prepare` may not read."""
-        usual = {name: Options.model_fields[name].default for name in ADAPTIVE_OPTIONS}
-        unweighted = self.model_copy(update={"options": self.options.model_copy(update=usual)})
-        return unweighted._fingerprint_without("salience", "half_life_days", "tiers", "grace_days")
-
-    def _fingerprint_without(self, *sections: str) -> str:
-        kept = self.model_dump_json(exclude={"cap", "recall", "compared", *sections}) + repr(
-            self.recall.always_topics
-        )
-        return hashlib.sha256(kept.encode()).hexdigest()
+        options = self.options.model_dump(exclude=set(ADAPTIVE_OPTIONS))
+        return repr((self.name, self.unit, self.protect, self.recall.always_topics, options))
 
 
 class RecordedPolicy(Policy):
@@ -259,60 +252,6 @@ class RecordedPolicy(Policy):
 
     edition: int
     """Of its scorer's rules and weights."""
-
-
-_IN_WORDS = {
-    "name": "the policy's name",
-    "cap": "the cap",
-    "unit": "the cap's unit",
-    "grace_days": "the grace period in days",
-    "compared": "the number of policies compared",
-    "salience": "the salience weights",
-    "salience.base": "the starting salience",
-    "half_life_days": "the half-lives",
-    "tiers": "the tiers",
-    "tiers.long_term": "the floor",
-    "tiers.working": "the bound of the working tier",
-    "protect": "what is protected",
-    "protect.types": "the protected types",
-    "protect.topics": "the protected topics",
-    "protect.contains": "the protected words",
-    "recall": "the recall settings",
-    "recall.weight": "the salience weight",
-    "recall.pool": "the size of the pool",
-    "recall.slice": "the size of the slice",
-    "recall.cued_slice": "the size of a cued slice",
-    "recall.age_penalty": "the age penalty",
-    "recall.penalty_after_days": "the number of idle days before the age penalty",
-    "recall.always_topics": "the topics that are always recalled",
-    "recall.fallback": "falling back",
-    "recall.weak_below": "the relevance below which a hit is weak",
-    "options": "the policy's options",
-    "options.seed": "the seed",
-    "options.variant": "the variant",
-    "options.decay_rate": "the hourly decay rate",
-    "options.ttl_days": "the time to live in days",
-    "options.ttl_refresh_on_use": "whether a use restarts the time to live",
-    "options.use_half_life_days": "the half-life of a use",
-    "options.head_start": "a new memory's head start",
-    "options.head_start_half_life_days": "the half-life of the head start",
-    "options.standing_weight": "the weight of a standing fact",
-    "options.safety_weight": "the weight of a safety fact",
-    "options.head_share": "the head's share of the limit",
-    "options.tail_share": "the tail's share of the limit",
-}
-
-
-def setting_in_words(key: str) -> str:
-    """What people call a setting, such as "the floor" for `tiers.long_term`."""
-    section, _, name = key.partition(".")
-    if key in _IN_WORDS:
-        return _IN_WORDS[key]
-    if section == "half_life_days":
-        return f"the half-life of {name} memories"
-    if section == "salience":
-        return f"the weight of the {name} signal"
-    return f"each of {_IN_WORDS[key.rpartition('.')[0]]}"  # an item of a list
 
 
 def policy_toml(policy: Policy) -> str:
@@ -344,13 +283,10 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
 def flatten(policy: Policy) -> dict[str, Any]:
     """Every setting by dotted key."""
     flat: dict[str, Any] = {}
-    for key, value in policy.model_dump(mode="json").items():
-        inner = value if isinstance(value, dict) else {"": value}
+    for key, value in policy:
+        inner = dict(value) if isinstance(value, Section | dict) else {"": value}
         flat |= {f"{key}.{name}".rstrip("."): setting for name, setting in inner.items()}
-    # A dump leaves newer settings out at their defaults, so that older policies keep their fingerprints.
-    flat |= {f"options.{name}": setting for name, setting in policy.options}
-    flat |= {f"recall.{name}": getattr(policy.recall, name) for name in ("fallback", "weak_below")}
-    return flat | {"grace_days": policy.grace_days, "compared": policy.compared}
+    return {key: list(value) if isinstance(value, tuple) else value for key, value in flat.items()}
 
 
 def differences(policy: Policy, baseline: Policy) -> dict[str, Any]:

@@ -47,7 +47,6 @@ RECORD = pl.Schema(
 IDENTITY = ["scope", "id"]
 Identity = tuple[str, str]
 DEFAULT_TYPE = "semantic"
-HEARSAY_BELOW = 0.5
 SOURCE_TEXT = "source_text"
 """The key in `metadata` of what was said, where a note cites turns that the store does not hold."""
 
@@ -58,10 +57,10 @@ WHEN_ABSENT: dict[str, str | bool | float] = {
     "activity": False,
     "authority": 1.0,
 }
-ORIGIN = pl.Enum(["given", "inferred", "absent"])
 
 
 KEY = "in_file"
+"""The key in `metadata` of a note's place in its Markdown file."""
 INDEX_NAME = "MEMORY.md"
 REACH_UNITS = ("lines", "bytes", "characters", "counted_lines", "counted_units")
 """The last two leave out front matter and block comments. The units are those of UTF-16."""

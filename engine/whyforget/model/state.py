@@ -16,10 +16,12 @@ A state frame has the record's columns, with events applied and absent signals f
 
 import polars as pl
 
-from whyforget.model.record import ESTIMATED, IDENTITY, ORIGIN, TIME, WHEN_ABSENT
+from whyforget.model.record import ESTIMATED, IDENTITY, TIME, WHEN_ABSENT
 from whyforget.model.times import SECONDS_PER_DAY
 
 _AS_OF = pl.col("as_of")
+_ORIGINS = pl.Enum(["given", "inferred", "absent"])
+_GIVEN, _INFERRED, _ABSENT = (pl.lit(origin, _ORIGINS) for origin in _ORIGINS.categories)
 
 
 def days_since(moment: pl.Expr) -> pl.Expr:
@@ -28,14 +30,15 @@ def days_since(moment: pl.Expr) -> pl.Expr:
 
 def derive_state(memories: pl.DataFrame, events: pl.DataFrame, *, uses_logged: bool) -> pl.DataFrame:
     """Turn records, with their `row`, `as_of` and any inferred columns, into a state frame."""
+    is_counted = pl.col("access_count").is_not_null() | uses_logged
     state = memories.with_columns(
         *_signals(memories.columns),
-        content=_wording() if memories["rewordings"].is_not_null().any() else pl.col("content"),
+        content=_content_then() if memories["rewordings"].is_not_null().any() else pl.col("content"),
         confirmed_at=_if_past("confirmed_at"),
         last_used_at=_if_past("last_used_at"),
         access_count=pl.col("access_count").fill_null(0),
         undated_uses=pl.col("access_count").fill_null(0),
-        access_count_origin=_origin(pl.col("access_count").is_not_null() | uses_logged, pl.lit(False)),
+        access_count_origin=pl.when(is_counted).then(_GIVEN).otherwise(_ABSENT),
         pinned=pl.col("pinned").fill_null(False),
         used_at=pl.lit(None, pl.List(TIME)),
     )
@@ -49,16 +52,6 @@ def _if_past(column: str) -> pl.Expr:
     return pl.when(pl.col(column) <= _AS_OF).then(pl.col(column))
 
 
-def _origin(given: pl.Expr, inferred: pl.Expr) -> pl.Expr:
-    return (
-        pl.when(given)
-        .then(pl.lit("given", ORIGIN))
-        .when(inferred)
-        .then(pl.lit("inferred", ORIGIN))
-        .otherwise(pl.lit("absent", ORIGIN))
-    )
-
-
 def _signals(columns: list[str]) -> list[pl.Expr]:
     signals = []
     for signal, assumed in WHEN_ABSENT.items():
@@ -66,14 +59,13 @@ def _signals(columns: list[str]) -> list[pl.Expr]:
         if f"{signal}_inferred" not in columns:
             inferred = pl.lit(None)
             signals += [pl.lit(None, pl.String).alias(f"{signal}_{part}") for part in ("rule", "words")]
-        signals += [
-            pl.coalesce(given, inferred, pl.lit(assumed)).alias(signal),
-            _origin(given.is_not_null(), inferred.is_not_null()).alias(f"{signal}_origin"),
-        ]
+        origin = pl.when(given.is_not_null()).then(_GIVEN).when(inferred.is_not_null()).then(_INFERRED)
+        signals.append(pl.coalesce(given, inferred, pl.lit(assumed)).alias(signal))
+        signals.append(origin.otherwise(_ABSENT).alias(f"{signal}_origin"))
     return signals
 
 
-def _wording() -> pl.Expr:
+def _content_then() -> pl.Expr:
     """The text that stood on the as-of date: the first one replaced after it, else today's."""
     earlier = pl.col("rewordings")
     replaced_at = earlier.list.eval(
@@ -103,23 +95,18 @@ def _apply(events: pl.DataFrame, state: pl.DataFrame) -> pl.DataFrame:
             _superseded_at=at.filter(kind == "supersede").min(),
         )
     )
-
-    def given_if(changed: pl.Expr, origin: str) -> pl.Expr:
-        return pl.when(changed).then(pl.lit("given", ORIGIN)).otherwise(pl.col(origin))
-
+    use_origin = pl.when("_guessed").then(_INFERRED).when(pl.col("_uses") > 0).then(_GIVEN)
     return (
         state.join(effects, on="row", how="left", maintain_order="left")
         .with_columns(
             access_count=pl.col("access_count") + pl.col("_uses").fill_null(0),
-            access_count_origin=pl.when("_guessed")
-            .then(pl.lit("inferred", ORIGIN))
-            .otherwise(given_if(pl.col("_uses") > 0, "access_count_origin")),
+            access_count_origin=use_origin.otherwise("access_count_origin"),
             last_used_at=pl.max_horizontal("last_used_at", pl.col("_used_at").list.last()),
             used_at=pl.when(pl.col("_used_at").list.len() > 0).then("_used_at"),
             confirmed_at=pl.max_horizontal("confirmed_at", "_confirmed_at"),
             pinned=pl.coalesce("_pinned", "pinned"),
             type=pl.coalesce("_type", "type"),
-            type_origin=given_if(pl.col("_type").is_not_null(), "type_origin"),
+            type_origin=pl.when(pl.col("_type").is_null()).then("type_origin").otherwise(_GIVEN),
             superseded_by=pl.coalesce("_successor", "superseded_by"),
             invalid_at=pl.min_horizontal("invalid_at", "_superseded_at"),
             retired_as=pl.coalesce("retired_as", pl.when("_superseded").then(pl.lit("superseded"))),
@@ -147,11 +134,8 @@ def _retired(state: pl.DataFrame) -> pl.Expr:
     )
 
 
-def _successors_creation(state: pl.DataFrame) -> pl.Series:
+def _successors_creation(state: pl.DataFrame) -> pl.Series | None:
     if state["superseded_by"].is_null().all():
-        return pl.Series([None], dtype=TIME).new_from_index(0, state.height)
-    successors = state.select("scope", "created_at", superseded_by="id")
-    pairs = state.select("scope", "superseded_by")
-    return pairs.join(successors, on=["scope", "superseded_by"], how="left", maintain_order="left")[
-        "created_at"
-    ]
+        return None
+    keys, successors = ["scope", "superseded_by"], state.select("scope", "created_at", superseded_by="id")
+    return state[keys].join(successors, keys, "left", maintain_order="left")["created_at"]

@@ -8,7 +8,7 @@ from typing import Any
 import pydantic
 
 from whyforget.model.errors import InputError, choose_from, describe_invalid
-from whyforget.model.policy import Policy, flatten, setting_in_words
+from whyforget.model.policy import Policy, flatten
 from whyforget.policy.registry import SCORERS, scorer_named
 from whyforget.read.files import File
 
@@ -77,7 +77,7 @@ def _validated(settings: Any, place: str, text: str = "", *, installed: bool = T
         unknown = fault["type"] == "extra_forbidden"
         mend = choose_from(".".join(path), flatten(Policy())) if unknown else "Correct the value"
         # Whoever edits a file needs the key. Elsewhere, people know a setting by what it does.
-        problem = describe_invalid(error, str if text else setting_in_words)
+        problem = describe_invalid(error, str if text else _in_words)
         raise InputError(place + _line_of(path, text), problem, mend) from None
     if installed:
         scorer_named(policy.name, place + _line_of(["name"], text))
@@ -92,3 +92,57 @@ def _line_of(path: list[str], text: str) -> str:
             return ""
         offset = found.start()
     return f", line {text.count(chr(10), 0, offset) + 1}" if path else ""
+
+
+_IN_WORDS = {
+    "name": "the policy's name",
+    "cap": "the cap",
+    "unit": "the cap's unit",
+    "grace_days": "the grace period in days",
+    "compared": "the number of policies compared",
+    "salience": "the salience weights",
+    "salience.base": "the starting salience",
+    "half_life_days": "the half-lives",
+    "tiers": "the tiers",
+    "tiers.long_term": "the floor",
+    "tiers.working": "the bound of the working tier",
+    "protect": "what is protected",
+    "protect.types": "the protected types",
+    "protect.topics": "the protected topics",
+    "protect.contains": "the protected words",
+    "recall": "the recall settings",
+    "recall.weight": "the salience weight",
+    "recall.pool": "the size of the pool",
+    "recall.slice": "the size of the slice",
+    "recall.cued_slice": "the size of a cued slice",
+    "recall.age_penalty": "the age penalty",
+    "recall.penalty_after_days": "the number of idle days before the age penalty",
+    "recall.always_topics": "the topics that are always recalled",
+    "recall.fallback": "falling back",
+    "recall.weak_below": "the relevance below which a hit is weak",
+    "options": "the policy's options",
+    "options.seed": "the seed",
+    "options.variant": "the variant",
+    "options.decay_rate": "the hourly decay rate",
+    "options.ttl_days": "the time to live in days",
+    "options.ttl_refresh_on_use": "whether a use restarts the time to live",
+    "options.use_half_life_days": "the half-life of a use",
+    "options.head_start": "a new memory's head start",
+    "options.head_start_half_life_days": "the half-life of the head start",
+    "options.standing_weight": "the weight of a standing fact",
+    "options.safety_weight": "the weight of a safety fact",
+    "options.head_share": "the head's share of the limit",
+    "options.tail_share": "the tail's share of the limit",
+}
+
+
+def _in_words(key: str) -> str:
+    """What people call a setting, such as "the floor" for `tiers.long_term`."""
+    section, _, name = key.partition(".")
+    if key in _IN_WORDS:
+        return _IN_WORDS[key]
+    if section == "half_life_days":
+        return f"the half-life of {name} memories"
+    if section == "salience":
+        return f"the weight of the {name} signal"
+    return f"each of {_IN_WORDS[key.rpartition('.')[0]]}"  # an item of a list

@@ -134,7 +134,7 @@ class Ranking(Shown):
         """What the policy had to assume, or leaves out."""
         notices = list(self.scorer.notices(self.memories.drop_nulls("rank"), self.policy))
         if self.limit_left_out is not None:
-            message = f"{self.limit_left_out} The policy {file_order.CLAUDE_CODE.name} shows that cut."
+            message = f"{self.limit_left_out} The policy {file_order.ClaudeCode.name} shows that cut."
             notices.append(Notice("suggested-policy", message))
         return in_order(notices)
 

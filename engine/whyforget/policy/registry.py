@@ -7,15 +7,14 @@ from whyforget.model.errors import InputError, choose_from
 from whyforget.model.plugins import load_plugins
 from whyforget.policy.scorer import Scorer
 from whyforget.policy.scorers import adaptive, baselines, default, file_order, informative, peers
-from whyforget.policy.scorers import baselines as ttl
 
 _BUILT_IN: dict[str, Scorer] = {
-    scorer.name: scorer
-    for scorer in (
-        *(default.SCORER, informative.SCORER, adaptive.SCORER, baselines.RECENCY, file_order.FILE_ORDER),
-        *(baselines.LRU, baselines.LFU, baselines.RANDOM),
-        *(peers.GENERATIVE_AGENTS, peers.MEMORYBANK, peers.CREWAI, peers.LANGCHAIN, peers.REDIS),
-        *(ttl.SCORER, file_order.CLAUDE_CODE, file_order.OPENCLAW),
+    kind.name: kind(kind.name, kind.summary)
+    for kind in (
+        *(default.Default, informative.Informative, adaptive.Adaptive, baselines.Recency),
+        *(file_order.FileOrder, baselines.LeastRecent, baselines.LeastFrequent, baselines.Random),
+        *(peers.GenerativeAgents, peers.MemoryBank, peers.CrewAI, peers.LangChain, peers.Redis),
+        *(baselines.TimeToLive, file_order.ClaudeCode, file_order.OpenClaw),
     )
 }
 

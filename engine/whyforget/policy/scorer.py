@@ -120,16 +120,16 @@ class Scorer:
         known = state.with_columns(value.is_not_null().alias(f"known.{value.name}") for value in values)
         return clamped(known, {value.name: pl.lit(value.fill_null(0.0)) for value in values})
 
-    def word(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
-        """Labels a scored row's terms by signal, and `decay` if strength can differ from salience."""
+    def word_terms(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
+        """The label of each term of a scored row, by signal."""
         return {
             name: TermLabel(self.labels.get(name, name), "given" if row[f"known.{name}"] else "absent")
             for name in self.terms
         } | CLAMP
 
-    def word_terms(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
-        """As `word`, for the ledger, which has no use for `decay`."""
-        return self.word(row, policy)
+    def word_decay(self, row: Row, policy: Policy) -> TermLabel | None:
+        """The label of the step from salience to strength, if they can differ."""
+        return None
 
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
         """What the scorer had to assume about these live memories."""

@@ -43,16 +43,9 @@ def _decayed_uses(half_life: float) -> pl.Expr:
 
 
 class Adaptive(Scorer):
-    reads = (
-        "as_of",
-        "age_days",
-        "created_at",
-        "confirmed_at",
-        "used_at",
-        "undated_uses",
-        "safety_fact",
-        "standing_fact",
-    )
+    name = "adaptive"
+    summary = "What was used lately and often stays, with new memories and standing facts. Nothing fades."
+    reads = (*inputs.AGE_WORDS, "age_days", "used_at", "undated_uses", "safety_fact", "standing_fact")
     words_read = (
         *("age_days", "access_count", "access_count_origin", "last_used_at", "undated_uses", _WORTH + "use"),
         *("safety_fact", "worded_to_stand", "standing_fact", "type_origin"),
@@ -62,13 +55,9 @@ class Adaptive(Scorer):
     def prepare(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         text = pl.col("content").str.to_lowercase()
         worded = text.str.contains(_STANDING) & ~text.str.contains(_PASSING)
-        return state.with_columns(
-            safety_fact=mentions(pl.col("content"), _SAFETY), worded_to_stand=worded
-        ).with_columns(
-            standing_fact=pl.col("worded_to_stand")
-            | pl.col("explicit")
-            | is_one_of(pl.col("type"), _STANDING_TYPES)
-        )
+        stands = pl.col("worded_to_stand") | pl.col("explicit") | is_one_of(pl.col("type"), _STANDING_TYPES)
+        state = state.with_columns(safety_fact=mentions(pl.col("content"), _SAFETY), worded_to_stand=worded)
+        return state.with_columns(standing_fact=stands)
 
     def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         options = policy.options
@@ -87,17 +76,15 @@ class Adaptive(Scorer):
         # By its logarithm, so that long-idle memories stay in order.
         return inputs.scored(weighed, terms, worth.log().round(DECIMALS))
 
-    def word(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
+    def word_terms(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
         age = TermLabel("no date, so no head start", "absent")
         if row["age_days"] is not None:
             age = TermLabel(f"head start, {inputs.span(row['age_days'])} on")
-        use = (
-            TermLabel("use", "absent") if row["access_count_origin"] == "absent" else TermLabel("never used")
-        )
+        use = inputs.uses_label(row)
         if row["access_count"] or row["last_used_at"]:
             label = f"used {count(max(1, row['access_count']), 'time')}, worth {row[_WORTH + 'use']:.2f} now"
             undated = f"{count(row['undated_uses'], 'use')} undated, so spread over its life"
-            use = inputs.use_label(row, label, undated if row["undated_uses"] else "")
+            use = inputs.label_from_uses(row, label, undated if row["undated_uses"] else "")
         safety, standing = TermLabel("no safety word"), TermLabel("not a standing fact")
         if row["safety_fact"]:
             safety = TermLabel("a safety fact", "inferred", "it has a safety word")
@@ -112,12 +99,5 @@ class Adaptive(Scorer):
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
         return [
             *inputs.use_notices(live, "such a memory ranks by its age and its words"),
-            *inputs.lacking(
-                live, pl.col("clock").is_null(), "undated", "date", "such a memory has no head start"
-            ),
+            *inputs.undated_notices(live, "such a memory has no head start"),
         ]
-
-
-SCORER = Adaptive(
-    "adaptive", "What was used lately and often stays, with new memories and standing facts. Nothing fades."
-)

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 from whyforget.model.errors import Notice
 from whyforget.model.policy import Policy
 from whyforget.model.state import days_since
-from whyforget.model.text import count
 from whyforget.policy.scorer import DECIMALS, IDLE_DAYS, LAST_ACCESS, Fading, Row, Scorer, TermLabel
 from whyforget.policy.scorers import inputs
 
@@ -20,6 +19,8 @@ class Recency(Scorer):
     strength = 1 ÷ (1 + age ÷ 30 days), which only shows the order: the clock itself decides it.
     """
 
+    name = "recency"
+    summary = "The newest memories stay. Nothing fades."
     reads = ("age_days", "clock")
     words_read = ("age_days",)
 
@@ -27,13 +28,10 @@ class Recency(Scorer):
         newness = 1 / (1 + pl.col("age_days").clip(lower_bound=0) / HALVED_AT_DAYS)
         return inputs.scored(state, {"recency": newness}, pl.col("clock").dt.epoch("us"))
 
-    def word(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
+    def word_terms(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
         if row["age_days"] is None:
             return {"recency": TermLabel("no date, so oldest", "absent")}
-        return {"recency": TermLabel(f"{count(max(0, round(row['age_days'])), 'day')} old")}
-
-
-RECENCY = Recency("recency", "The newest memories stay. Nothing fades.")
+        return {"recency": TermLabel(f"{inputs.whole_days(row['age_days'])} old")}
 
 
 class LeastRecent(Scorer):
@@ -42,6 +40,8 @@ class LeastRecent(Scorer):
     strength = 1 ÷ (1 + idle ÷ 30 days), which only shows the order: the last access itself decides it.
     """
 
+    name = "lru"
+    summary = "The least recently used memories go first. Nothing fades."
     reads = ("as_of", "clock", "last_used_at")
     words_read = inputs.IDLE_WORDS
 
@@ -49,14 +49,11 @@ class LeastRecent(Scorer):
         freshness = 1 / (1 + IDLE_DAYS / HALVED_AT_DAYS)
         return inputs.scored(state, {"recency": freshness}, LAST_ACCESS.dt.epoch("us"))
 
-    def word(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
+    def word_terms(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
         return {"recency": inputs.idle_label(row)}
 
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
         return inputs.access_notices(live)
-
-
-LRU = LeastRecent("lru", "The least recently used memories go first. Nothing fades.")
 
 
 class LeastFrequent(Scorer):
@@ -65,6 +62,8 @@ class LeastFrequent(Scorer):
     strength = uses ÷ (uses + 1), which only shows the order: the count itself decides it.
     """
 
+    name = "lfu"
+    summary = "The least often used memories go first, and the oldest among equals. Nothing fades."
     reads = ("access_count",)
     words_read = ("access_count", "access_count_origin")
 
@@ -72,19 +71,11 @@ class LeastFrequent(Scorer):
         uses = pl.col("access_count")
         return inputs.scored(state, {"use": uses / (uses + 1)}, uses)
 
-    def word(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
-        if row["access_count_origin"] == "absent":
-            return {"use": TermLabel("use", "absent")}
-        uses = row["access_count"]
-        return {"use": inputs.use_label(row, f"used {count(uses, 'time')}" if uses else "never used")}
+    def word_terms(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
+        return {"use": inputs.uses_label(row)}
 
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
         return inputs.use_notices(live, "such a memory ranks as unused, the oldest going first")
-
-
-LFU = LeastFrequent(
-    "lfu", "The least often used memories go first, and the oldest among equals. Nothing fades."
-)
 
 
 _ROWS_AT_ONCE = 20_000
@@ -115,6 +106,8 @@ class Random(Scorer):
     mixer (Steele, Lea and Flood, 2014), because Polars' own may change between versions and machines.
     """
 
+    name = "random"
+    summary = "A seeded random order, as a baseline. Nothing fades."
     words_read = ()
 
     def prepare(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
@@ -125,7 +118,7 @@ class Random(Scorer):
     def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         return inputs.scored(state, {"chance": pl.col("draw")}, pl.col("draw"))
 
-    def word(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
+    def word_terms(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
         return {"chance": TermLabel(f"random draw, seed {policy.options.seed}")}
 
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
@@ -136,24 +129,8 @@ class Random(Scorer):
         return [Notice("variant", message)]
 
 
-RANDOM = Random("random", "A seeded random order, as a baseline. Nothing fades.")
-
-# A time to live, as in LangGraph's store: a memory fades once it has been idle for longer.
-#
-# strength = the share of its time that is left = max(0, 1 − idle days ÷ time to live)
-#
-# A write starts the time again, and so does a use unless `ttl_refresh_on_use` is off.
-# LangGraph's table shows its last read as `expires_at` − `ttl_minutes`, which is read as the last use.
-# Source: `store/base/__init__.py` in langgraph-checkpoint 4.4.2.
-
-
 def _start(policy: Policy) -> pl.Expr:
     return LAST_ACCESS if policy.options.ttl_refresh_on_use else pl.col("clock")
-
-
-def _fades(policy: Policy) -> pl.Expr:
-    """A floor of 0 promises that nothing fades, under any policy."""
-    return pl.lit(policy.tiers.long_term > 0)
 
 
 def _limit(policy: Policy) -> str:
@@ -162,6 +139,16 @@ def _limit(policy: Policy) -> str:
 
 
 class TimeToLive(Scorer):
+    """A time to live, as in LangGraph's store: a memory fades once it has been idle for longer.
+
+    strength = the share of its time that is left = max(0, 1 − idle days ÷ time to live)
+
+    A write starts the time again, and so does a use unless `ttl_refresh_on_use` is off. A floor of 0 promises
+    that nothing fades, here too. Source: `store/base/__init__.py` in langgraph-checkpoint 4.4.2.
+    """
+
+    name = "ttl"
+    summary = "A time to live: a memory fades once it has been idle for too long."
     traits = ("time-to-live",)
     can_fade = True
     words_read = inputs.IDLE_WORDS
@@ -169,14 +156,16 @@ class TimeToLive(Scorer):
     def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         left = 1 - days_since(_start(policy)) / policy.options.ttl_days
         scored = inputs.scored(state, {"time_left": left.clip(0, 1)}, _start(policy).dt.epoch("us"))
-        return scored.with_columns(faded=(left.round(DECIMALS) < 0).fill_null(False) & _fades(policy))
+        return scored.with_columns(
+            faded=(left.round(DECIMALS) < 0).fill_null(False) & (policy.tiers.long_term > 0)
+        )
 
-    def word(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
-        idle = inputs.idle_label(row if policy.options.ttl_refresh_on_use else row | {"last_used_at": None})
+    def word_terms(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
+        row = row if policy.options.ttl_refresh_on_use else row | {"last_used_at": None}
+        idle = inputs.idle_label(row, f"the time to live is {_limit(policy)}", unused="")
         if idle.origin == "absent":
-            return {"time_left": TermLabel("no date, so it never runs out", "absent")}
-        since = idle.label.partition(",")[0]
-        return {"time_left": TermLabel(since, evidence=f"the time to live is {_limit(policy)}")}
+            idle = TermLabel("no date, so it never runs out", "absent")
+        return {"time_left": idle}
 
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
         undated = "such a memory never fades, but a cap evicts it first"
@@ -186,15 +175,13 @@ class TimeToLive(Scorer):
         if not policy.options.ttl_refresh_on_use:
             return [
                 Notice("variant", f"{limit} A use does not renew it."),
-                *inputs.lacking(live, pl.col("clock").is_null(), "undated", "date", undated),
+                *inputs.undated_notices(live, undated),
             ]
         renewal = "A use renews it, as LangGraph documents; its SQLite store does so only when told to."
         return [Notice("variant", f"{limit} {renewal}"), *inputs.access_notices(live, undated)]
 
     def fading(self, policy: Policy) -> Fading:
         renewed_after = pl.col("age_days") - days_since(_start(policy))
-        day = pl.when(_fades(policy)).then((renewed_after + policy.options.ttl_days).round(6).floor() + 1)
-        return Fading(day, reason=f"its time to live of {_limit(policy)} has run out")
-
-
-SCORER = TimeToLive("ttl", "A time to live: a memory fades once it has been idle for too long.")
+        day = (renewed_after + policy.options.ttl_days).round(6).floor() + 1
+        reason = f"its time to live of {_limit(policy)} has run out"
+        return Fading(pl.when(policy.tiers.long_term > 0).then(day), reason=reason)

@@ -10,11 +10,13 @@ import polars as pl
 
 from whyforget.model.errors import Notice
 from whyforget.model.policy import Policy
-from whyforget.model.record import DEFAULT_TYPE, HEARSAY_BELOW
+from whyforget.model.record import DEFAULT_TYPE
 from whyforget.model.tallies import Counted, Named, tallied
 from whyforget.model.text import count, quote
 from whyforget.policy.scorer import CLAMP, DECIMALS, Fading, Row, Scorer, TermLabel, clamped
-from whyforget.policy.scorers.inputs import use_label
+from whyforget.policy.scorers.inputs import uses_label, whole_days
+
+HEARSAY_BELOW = 0.5
 
 
 def _half_life_days(policy: Policy) -> pl.Expr:
@@ -39,33 +41,18 @@ def _signal(row: Row, signal: str, label: str, absent: str) -> TermLabel:
     return TermLabel(absent if origin == "absent" else label, origin)
 
 
-def _decay(row: Row) -> TermLabel:
-    if row["pinned"]:
-        return TermLabel("pinned, so no decay")
-    if row["age_days"] is None:
-        return TermLabel("no date, so no decay", "absent")
-    if math.isinf(row["half_life_days"]):
-        label = "its type never decays"
-    else:
-        label = f"{count(max(0, round(row['age_days'])), 'day')} old, half-life {row['half_life_days']:,g}"
-        if row["access_count"]:
-            label += f", offset by {count(row['access_count'], 'use')}"
-    return _signal(row, "type", label, label) if row["type_origin"] == "inferred" else TermLabel(label)
-
-
 def request_and_use(row: Row) -> dict[str, TermLabel]:
-    uses = f"used {count(row['access_count'], 'time')}" if row["access_count"] else "never used"
     undated = f"{count(row['undated_uses'], 'use')} undated, so counted on every date"
     asked = "asked to remember" if row["explicit"] else "not asked to remember"
     return {
         "explicit": _signal(row, "explicit", asked, "explicit"),
-        "use": TermLabel("use", "absent")
-        if row["access_count_origin"] == "absent"
-        else use_label(row, uses, undated if row["undated_uses"] else ""),
+        "use": uses_label(row, undated if row["undated_uses"] else ""),
     }
 
 
 class Default(Scorer):
+    name = "default"
+    summary = "Salience from named signals, decaying by a half-life for each type."
     traits = ("half-lives",)
     can_fade = True
     words_read = (
@@ -107,8 +94,17 @@ class Default(Scorer):
             .with_columns(faded=pl.col("sort_key") < round(policy.tiers.long_term, DECIMALS))
         )
 
-    def word(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
-        return self.word_terms(row, policy) | {"decay": _decay(row)}
+    def word_decay(self, row: Row, policy: Policy) -> TermLabel:
+        if row["pinned"]:
+            return TermLabel("pinned, so no decay")
+        if row["age_days"] is None:
+            return TermLabel("no date, so no decay", "absent")
+        label, half_life = "its type never decays", row["half_life_days"]
+        if half_life < math.inf:
+            label = f"{whole_days(row['age_days'])} old, half-life {half_life:,g}"
+            if row["access_count"]:
+                label += f", offset by {count(row['access_count'], 'use')}"
+        return _signal(row, "type", label, label) if row["type_origin"] == "inferred" else TermLabel(label)
 
     def word_terms(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
         hearsay = row["authority"] < HEARSAY_BELOW
@@ -148,6 +144,3 @@ class Default(Scorer):
         half_lives = (salience / floor).log(2) + pl.col("access_count")
         lasts = (half_lives * pl.col("half_life_days")).round(6).floor() + 1
         return Fading(pl.when(salience < round(floor, DECIMALS)).then(0).otherwise(lasts), floor)
-
-
-SCORER = Default("default", "Salience from named signals, decaying by a half-life for each type.")

@@ -22,6 +22,8 @@ def reach_in(unit: str) -> pl.Expr:
 
 
 class FileOrder(Scorer):
+    name = "file-order"
+    summary = "The top of the file stays and the end is cut. Nothing fades."
     traits = ("loaded-whole",)
     words_read = ("index_line",)
 
@@ -71,7 +73,7 @@ class FileOrder(Scorer):
         nearness = 1 / (1 + position.clip(lower_bound=0))
         return inputs.scored(state, {"position": nearness}, -position)
 
-    def word(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
+    def word_terms(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
         if row["index_line"]:
             return {"position": TermLabel(f"reached through line {row['index_line']} of the index")}
         return {"position": TermLabel("nearness to the top of the file")}
@@ -84,9 +86,6 @@ def _rounded_up(size: pl.Expr, per: int) -> pl.Expr:
 def _growth(total: pl.Expr) -> pl.Expr:
     """Since the last row of the scope that has a total."""
     return (total - total.cum_max().forward_fill().shift().fill_null(0)).over("scope").clip(lower_bound=0)
-
-
-FILE_ORDER = FileOrder("file-order", "The top of the file stays and the end is cut. Nothing fades.")
 
 
 LINES, CHARACTERS = 200, 25_000
@@ -104,6 +103,8 @@ _HOLD_BOTH = ("lines", "characters", "bytes")
 class ClaudeCode(FileOrder):
     """Claude Code loads the first 200 lines or 25,000 UTF-16 units of MEMORY.md, whichever comes first."""
 
+    name = "claude-code"
+    summary = f"Only {_LIMITS} stay, with the topic files that they lead to."
     own_cap = (LINES, "lines")
     edition = 2
 
@@ -149,9 +150,6 @@ def why_it_applies(memories: pl.DataFrame) -> str | None:
     return f"Claude Code loads only {_LIMITS}, {effect}."
 
 
-CLAUDE_CODE = ClaudeCode("claude-code", f"Only {_LIMITS} stay, with the topic files that they lead to.")
-
-
 _AT_START = ("AGENTS", "SOUL", "TOOLS", "IDENTITY", "USER", "HEARTBEAT", "BOOTSTRAP", "MEMORY")
 LOADED_AT_START = tuple(f"{name}.md" for name in _AT_START)
 _MARKER = 78
@@ -182,6 +180,8 @@ def _limit_to_reach(head: float, tail: float) -> pl.Expr:
 class OpenClaw(FileOrder):
     """Of each file that is over its limit in UTF-16 units, OpenClaw loads the head and the tail."""
 
+    name = "openclaw"
+    summary = "The top and the end of a file stay, and the middle is cut. Nothing fades."
     own_cap = (20_000, "characters")
 
     def reach(self, policy: Policy) -> pl.Expr:
@@ -208,7 +208,7 @@ class OpenClaw(FileOrder):
         is_user = self.charges_reach(policy) and first_cut.select(_FILE_NAME.eq("USER.md").any()).item()
         return amount(cap // _USER_PARTS if is_user else cap, policy.unit)
 
-    def word(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
+    def word_terms(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
         return {"position": TermLabel("nearness to the top or the end of the file")}
 
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
@@ -229,6 +229,3 @@ class OpenClaw(FileOrder):
             "Its total for all files, 60,000 characters, is not simulated.": len(loaded) > 1,
         }
         return [Notice("head-and-tail", " ".join(sentence for sentence, holds in said.items() if holds))]
-
-
-OPENCLAW = OpenClaw("openclaw", "The top and the end of a file stay, and the middle is cut. Nothing fades.")

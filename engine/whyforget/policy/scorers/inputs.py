@@ -1,6 +1,7 @@
 """The inputs that several scorers read, and what they say when a store lacks one."""
 
 import math
+from datetime import timedelta
 
 import polars as pl
 
@@ -15,7 +16,7 @@ DAYS_STORED = days_since(CREATION).clip(lower_bound=0)
 
 IDLE_WORDS = ("as_of", "clock", "last_used_at", "confirmed_at", "access_count_origin")
 AGE_WORDS = ("as_of", "created_at", "confirmed_at")
-"""What `idle_wording` and `age_wording` read."""
+"""What `idle_label` and `age_label` read."""
 
 _A_DECADE = 3650
 
@@ -41,37 +42,52 @@ def then_lowest(score: pl.Expr, staleness: pl.Expr) -> pl.Expr:
     return steps + within_a_step
 
 
+def whole_days(days: float) -> str:
+    return count(max(0, round(days)), "day")
+
+
 def span(days: float) -> str:
-    return count(round(days * 24), "hour") if 0 < days < 2 else count(max(0, round(days)), "day")
+    return count(round(days * 24), "hour") if 0 < days < 2 else whole_days(days)
 
 
-def use_label(row: Row, label: str, evidence: str = "") -> TermLabel:
+def label_from_uses(row: Row, label: str, evidence: str = "") -> TermLabel:
+    """Where the uses were only estimated, that is the evidence."""
     if row["access_count_origin"] == "inferred":
         return TermLabel(label, "inferred", "estimated by word search of the log's messages")
     return TermLabel(label, "given", evidence)
 
 
-def idle_label(row: Row) -> TermLabel:
+def uses_label(row: Row, evidence: str = "") -> TermLabel:
+    if row["access_count_origin"] == "absent":
+        return TermLabel("use", "absent")
+    uses = row["access_count"]
+    return label_from_uses(row, f"used {count(uses, 'time')}" if uses else "never used", evidence)
+
+
+def idle_label(row: Row, evidence: str = "", unused: str = ", no dated use since") -> TermLabel:
     last = max(filter(None, (row["clock"], row["last_used_at"])), default=None)
     if last is None:
         return TermLabel("no date", "absent")
-    idle = span((row["as_of"] - last).total_seconds() / 86_400)
+    idle = span((row["as_of"] - last) / timedelta(days=1))
     if last == row["last_used_at"]:
-        return use_label(row, f"last used {idle} ago")
+        return label_from_uses(row, f"last used {idle} ago", evidence)
     since = "confirmed" if last == row["confirmed_at"] else "stored"
-    return TermLabel(f"{since} {idle} ago, no dated use since")
+    return TermLabel(f"{since} {idle} ago{unused}", evidence=evidence)
 
 
 def age_label(row: Row) -> TermLabel:
-    created = row["created_at"] or row["confirmed_at"]
-    if created is None:
+    if (created := row["created_at"] or row["confirmed_at"]) is None:
         return TermLabel("no creation date", "absent")
-    return TermLabel(f"{span((row['as_of'] - created).total_seconds() / 86_400)} old")
+    return TermLabel(f"{span((row['as_of'] - created) / timedelta(days=1))} old")
 
 
 def lacking(live: pl.DataFrame, missing: pl.Expr, kind: str, what: str, instead: str) -> list[Notice]:
     lack = live.select(missing.sum()).item()
     return [tallied(kind, f"No {what} for ", Counted(lack, "live memory"), f": {instead}.")] if lack else []
+
+
+def undated_notices(live: pl.DataFrame, instead: str) -> list[Notice]:
+    return lacking(live, pl.col("clock").is_null(), "undated", "date", instead)
 
 
 def access_notices(live: pl.DataFrame, undated: str = "such a memory goes first") -> list[Notice]:

@@ -10,6 +10,7 @@ from whyforget.model.tallies import Counted, tallied
 from whyforget.model.text import count
 from whyforget.policy.scorer import DECIMALS, IDLE_DAYS, LAST_ACCESS, Row, Scorer, TermLabel
 from whyforget.policy.scorers import inputs
+from whyforget.policy.scorers.baselines import LeastRecent
 
 WEIGHTS = {"code": (0.5, 2.0), "paper": (1.0, 1.0)}
 """Of recency and importance."""
@@ -37,6 +38,8 @@ class GenerativeAgents(Scorer):
     Source: `persona/cognitive_modules/retrieve.py` at 51072d4; the paper through secondary accounts.
     """
 
+    name = "generative-agents"
+    summary = "Generative Agents: importance and recency, both scaled for each user. Nothing fades."
     traits = ("use-moves-others",)
     words_read = (*inputs.IDLE_WORDS, "recency_steps", "importance")
 
@@ -62,19 +65,21 @@ class GenerativeAgents(Scorer):
         scored = inputs.scored(state, terms, inputs.then_lowest(pl.col("salience"), pl.col("recency_steps")))
         return scored.with_columns(strength=pl.col("salience") / (recency + importance))
 
-    def word(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
+    def word_terms(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
         recency = inputs.idle_label(row)
         if policy.options.variant == "code" and recency.origin != "absent":
             place = row["recency_steps"]
             label = f"place {place:,.0f} from the stalest" if place else "not live, so it has no place"
-            recency = TermLabel(label, evidence=recency.label)
+            recency = TermLabel(label, recency.origin, recency.label)
         return {
             "recency": recency,
             "importance": TermLabel("middling importance", "inferred", "none is given, so 0.5 is assumed")
             if row["importance"] is None
             else TermLabel(f"importance {row['importance']:g}, scaled among its user's memories"),
-            "decay": TermLabel(f"÷ {sum(WEIGHTS[policy.options.variant]):g} to fit 0–1"),
         }
+
+    def word_decay(self, row: Row, policy: Policy) -> TermLabel:
+        return TermLabel(f"÷ {sum(WEIGHTS[policy.options.variant]):g} to fit 0–1")
 
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
         used = {
@@ -99,12 +104,6 @@ class GenerativeAgents(Scorer):
         ]
 
 
-GENERATIVE_AGENTS = GenerativeAgents(
-    "generative-agents",
-    "Generative Agents: importance and recency, both scaled for each user. Nothing fades.",
-)
-
-
 class MemoryBank(Scorer):
     """MemoryBank's chance of keeping a memory (Zhong et al., 2023), as an order: no lots are drawn.
 
@@ -115,6 +114,8 @@ class MemoryBank(Scorer):
     Source: `memory_bank/memory_retrieval/forget_memory.py` at cf61c41; the paper through secondary accounts.
     """
 
+    name = "memorybank"
+    summary = "MemoryBank: an exponential forgetting curve whose rate depends on use. Nothing fades."
     words_read = (*inputs.IDLE_WORDS, "access_count")
 
     def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
@@ -123,12 +124,10 @@ class MemoryBank(Scorer):
         exponent = -IDLE_DAYS * rate
         return inputs.scored(state, {"retention": exponent.exp()}, exponent.round(DECIMALS))
 
-    def word(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
-        idle, uses = inputs.idle_label(row), row["access_count"]
-        if idle.origin == "absent":
-            return {"retention": idle}
+    def word_terms(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
+        uses = row["access_count"]
         known = "uses unknown" if row["access_count_origin"] == "absent" else count(uses, "use")
-        return {"retention": TermLabel(idle.label, evidence=f"{known}, so S = {uses + 1:,}")}
+        return {"retention": inputs.idle_label(row, f"{known}, so S = {uses + 1:,}")}
 
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
         used = {
@@ -144,11 +143,6 @@ class MemoryBank(Scorer):
         ]
 
 
-MEMORYBANK = MemoryBank(
-    "memorybank", "MemoryBank: an exponential forgetting curve whose rate depends on use. Nothing fades."
-)
-
-
 class CrewAI(Scorer):
     """CrewAI's composite score, without its similarity term.
 
@@ -157,6 +151,8 @@ class CrewAI(Scorer):
     Use never refreshes it. Source: `memory/types.py` in crewai 1.15.44.
     """
 
+    name = "crewai"
+    summary = "CrewAI: importance, plus recency that halves every 30 days from creation. Nothing fades."
     words_read = (*inputs.AGE_WORDS, "importance")
     usual_importance = 0.5
 
@@ -167,7 +163,7 @@ class CrewAI(Scorer):
         }
         return inputs.scored(state, terms, inputs.then_lowest(pl.col("salience"), inputs.DAYS_STORED))
 
-    def word(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
+    def word_terms(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
         assumed = f"none is given, so CrewAI's default of {self.usual_importance} is assumed"
         return {
             "recency": inputs.age_label(row),
@@ -186,12 +182,7 @@ class CrewAI(Scorer):
         ]
 
 
-CREWAI = CrewAI(
-    "crewai", "CrewAI: importance, plus recency that halves every 30 days from creation. Nothing fades."
-)
-
-
-class LangChain(Scorer):
+class LangChain(LeastRecent):
     """LangChain's time weighting, without its relevance term.
 
     strength = (1 − decay rate) ^ idle hours
@@ -199,23 +190,16 @@ class LangChain(Scorer):
     Source: `retrievers/time_weighted_retriever.py` in langchain-classic 1.1.0.
     """
 
-    words_read = inputs.IDLE_WORDS
+    name = "langchain"
+    summary = "LangChain's time weighting: strength falls with each hour since last use. Nothing fades."
 
     def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
         recency = (1 - policy.options.decay_rate) ** (IDLE_DAYS * 24)
         return inputs.scored(state, {"recency": recency}, LAST_ACCESS.dt.epoch("us"))
 
-    def word(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
-        return {"recency": inputs.idle_label(row)}
-
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
         message = "LangChain's relevance term needs a query and is left out, so the order is that of lru."
         return [Notice("variant", message), *inputs.access_notices(live)]
-
-
-LANGCHAIN = LangChain(
-    "langchain", "LangChain's time weighting: strength falls with each hour since last use. Nothing fades."
-)
 
 
 _LOG_FRESHNESS = math.log2(0.6) - IDLE_DAYS / 7
@@ -230,6 +214,8 @@ class Redis(Scorer):
     Source: `utils/recency.py` and `long_term_memory.py` in agent-memory-server 0.15.0.
     """
 
+    name = "redis"
+    summary = "Redis agent-memory-server: a blend of time since last use and age. Nothing fades."
     words_read = (*inputs.IDLE_WORDS, "created_at")
 
     def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
@@ -239,7 +225,7 @@ class Redis(Scorer):
         terms = {"freshness": 2.0**_LOG_FRESHNESS, "novelty": 2.0**_LOG_NOVELTY}
         return inputs.scored(state, terms, inputs.then_lowest(log_sum, IDLE_DAYS))
 
-    def word(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
+    def word_terms(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
         return {"freshness": inputs.idle_label(row), "novelty": inputs.age_label(row)}
 
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
@@ -253,6 +239,3 @@ class Redis(Scorer):
             *inputs.access_notices(live),
             *inputs.lacking(live, only_used, "no-creation", "creation date", "only the last use counts"),
         ]
-
-
-REDIS = Redis("redis", "Redis agent-memory-server: a blend of time since last use and age. Nothing fades.")

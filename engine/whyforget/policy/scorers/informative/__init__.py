@@ -116,6 +116,8 @@ def _words_behind(row: Row, signal: str) -> list[str]:
 
 
 class Informative(Scorer):
+    name = "informative"
+    summary = "What is most likely to be asked about stays, judged from its words. Nothing fades."
     traits = ("reads-words",)
     edition = EDITION
 
@@ -135,7 +137,7 @@ class Informative(Scorer):
         }
         return clamped(state, terms)
 
-    def word(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
+    def word_terms(self, row: Row, policy: Policy) -> dict[str, TermLabel]:
         words = {"base": TermLabel("base")}
         for signal in _signals(_fitted(_edition(policy))):
             if signal == "source" and not row["has_source"]:
@@ -157,8 +159,3 @@ class Informative(Scorer):
     def notices(self, live: pl.DataFrame, policy: Policy) -> list[Notice]:
         message = "This policy reads English wording, and was fitted on conversations about people's lives."
         return [Notice("informative", f"{message} Check it against your own exam; its forecasts are rough.")]
-
-
-SCORER = Informative(
-    "informative", "What is most likely to be asked about stays, judged from its words. Nothing fades."
-)
