@@ -68,11 +68,16 @@ PROSE = ("paragraph", "row", "entry")
 """The kinds of `block` other than `item` and `file`."""
 
 
-def in_file(path: str) -> pl.Expr:
-    """One value as text, such as `role` or `reach.lines`. Null for a memory from any other format."""
+def in_metadata(key: str, path: str = "") -> pl.Expr:
+    """One value as text. Only the rows that have the key are parsed."""
     metadata = pl.col("metadata")
-    holders = pl.when(metadata.str.contains(f'"{KEY}"', literal=True)).then(metadata)
-    return holders.str.json_path_match(f"$.{KEY}.{path}")
+    holders = pl.when(metadata.str.contains(f'"{key}"', literal=True)).then(metadata)
+    return holders.str.json_path_match(f"$.{key}{path}")
+
+
+def in_file(path: str) -> pl.Expr:
+    """Such as `role` or `reach.lines`. Null for a memory from any other format."""
+    return in_metadata(KEY, f".{path}")
 
 
 MARK_KEY = "whyforget"

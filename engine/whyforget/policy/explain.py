@@ -1,7 +1,6 @@
-"""Why a memory has its status, what would bring it back, and what a what-if does to it."""
+"""Why a memory has its status: the terms of its score, what it lost or won against, and the sentence."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
 
@@ -9,124 +8,16 @@ import polars as pl
 
 from whyforget.model.errors import InputError
 from whyforget.model.notebook import Shown
-from whyforget.model.record import Event
-from whyforget.model.text import amount, cap_label, count, join_and, quote
+from whyforget.model.text import amount, cap_label, count, quote
 from whyforget.model.times import day
 from whyforget.policy import file_cut
 from whyforget.policy.demand import evicted_at, kept_at
-from whyforget.policy.plan import Plan, cut, fade_sentence, moves
-from whyforget.policy.ranking import ORDER, best_first, places, score
+from whyforget.policy.plan import Plan, cut, fades_at, moves
+from whyforget.policy.remedies import Remedy, find_remedies, say_remedies
 from whyforget.policy.scorer import TERM, Row
 
-MOST_USES_TRIED = 1000
-_CONFIRMATION = 0
-
-
-@dataclass(frozen=True)
-class Remedy:
-    """Enough by itself. `value` is the cap, or the number of uses."""
-
-    kind: Literal["cap", "use", "confirm", "pin", "move", "fit"]
-    text: str
-    value: int | None = None
-
-    @property
-    def can_be_tried(self) -> bool:
-        """The others are edits to a file, which only its owner makes."""
-        return self.kind not in ("move", "fit")
-
-    @property
-    def action(self) -> str:
-        """What a button that tries it says."""
-        return {
-            "cap": f"Set {self.text}",
-            "use": "Use it once" if self.value == 1 else f"Use it {self.value or 0:,} times",
-            "confirm": "Confirm it",
-            "pin": "Pin it",
-        }.get(self.kind, self.text)
-
-    def events(self, scope: str, id: str) -> list[Event]:
-        """The remedy as what-ifs; none for a cap or an edit to a file."""
-        if self.kind == "cap" or self.kind == "move" or self.kind == "fit":
-            return []
-        return [Event(scope, id, self.kind)] * (self.value or 1)
-
-
-def say_remedies(remedies: Sequence[Remedy], aim: str, under: str = "") -> str:
-    """A hidden memory earns no use, so uses are told as what would have been, and never as advice."""
-    advice = join_and([remedy.text for remedy in remedies if remedy.kind != "use"], "or") if remedies else ""
-    missed = "".join(f" With {each.text} it would have stayed." for each in remedies if each.kind == "use")
-    return advice and f"What would {aim}{under and f' under {under}'}: {advice}.{missed}"
-
-
-def find_remedies(plan: Plan, memory: pl.DataFrame) -> list[Remedy]:
-    """`memory` is one row of a plan of one scope."""
-    row = memory.row(0, named=True)
-    if row["status"] not in ("evicted", "faded"):
-        return []
-    if plan.ranking.cuts_a_file:
-        row = file_cut.placed(memory).row(0, named=True)
-        fit = file_cut.fitting(plan.ranking, plan.cap, row)
-        return [Remedy("move", file_cut.moving(row)), Remedy("fit", fit)]
-    remedies = []
-    if row["status"] == "evicted":
-        remedies.append(
-            Remedy("cap", cap_label(row["needs_cap"], plan.ranking.policy.unit), row["needs_cap"])
-        )
-    saving = _saving(plan, row, _trials(plan, memory))
-    if uses := min(saving - {_CONFIRMATION}, default=None):
-        remedies.append(Remedy("use", count(uses, "more use"), uses))
-    if _CONFIRMATION in saving:
-        remedies.append(Remedy("confirm", "a confirmation"))
-    return [*remedies, Remedy("pin", "a pin")]
-
-
-def _trials(plan: Plan, memory: pl.DataFrame) -> pl.DataFrame:
-    """A row for the memory after each `trial`: so many more uses, or a confirmation."""
-    first = 1 if memory["as_of"].has_nulls() else _CONFIRMATION
-    last = 1 if "use-moves-others" in plan.ranking.scorer.traits else MOST_USES_TRIED
-    trial = pl.int_range(first, last + 1, eager=True)
-    confirmed = pl.lit(trial == _CONFIRMATION)
-    return memory[[0] * len(trial)].with_columns(
-        trial=trial,
-        access_count=pl.col("access_count") + trial,
-        last_used_at=pl.when(confirmed).then("last_used_at").otherwise("as_of"),
-        confirmed_at=pl.when(confirmed).then("as_of").otherwise("confirmed_at"),
-        clock=pl.when(confirmed).then("as_of").otherwise("clock"),
-        age_days=pl.when(confirmed).then(0.0).otherwise("age_days"),
-    )
-
-
-def _saving(plan: Plan, row: Row, trials: pl.DataFrame) -> set[int]:
-    """The trials after which the memory is kept."""
-    if "use-moves-others" in plan.ranking.scorer.traits:
-        return {one["trial"].item() for one in trials.iter_slices(1) if _kept_when_ranked_again(plan, one)}
-    scored = score(trials, plan.ranking.policy)["trial", "size", *ORDER]
-    fitting = scored.filter(~pl.col("faded"), pl.col("size") <= plan.cap)
-    ordered = best_first(pl.concat([fitting, _bar(plan, row)], how="diagonal"))["trial"]
-    return set(ordered.filter(ordered.is_null().cum_sum() == 0))
-
-
-def _bar(plan: Plan, row: Row) -> pl.DataFrame:
-    """The memory that this one must outrank to fit; empty if there is room behind them all."""
-    memories = plan.ranking.memories
-    # What ranks below it already counts its size, unless it has faded.
-    counts_it = (pl.col("rank") > row["rank"]) & (row["filled"] is not None)
-    with_it = pl.col("filled") + pl.when(counts_it).then(0).otherwise(row["size"])
-    too_full = (pl.col("row") != row["row"]) & (with_it > plan.cap)
-    place = memories.select(pl.when(too_full).then("rank").arg_min()).item()
-    return (memories.clear() if place is None else memories.slice(place, 1))[list(ORDER)]
-
-
-def _kept_when_ranked_again(plan: Plan, changed: pl.DataFrame) -> bool:
-    ranking, is_it = plan.ranking, pl.col("row") == changed["row"].item()
-    others = ranking.live().filter(~is_it)
-    state = pl.concat([others, changed.select(others.columns)], how="vertical_relaxed").sort("row")
-    scored = score(ranking.scorer.prepare(state, ranking.policy), ranking.policy)
-    return not places(scored, "scope").filter(is_it, kept_at(plan.cap)).is_empty()
-
-
 SMALLEST_SHOWN = 0.0005
+_AS_RANKED = ("scope", "id", "content", "status", "tier", "rank", "salience", "strength")
 
 
 @dataclass(frozen=True)
@@ -209,50 +100,36 @@ def explain(plan: Plan, id: str, scope: str | None = None) -> Explanation:
     memory = plan.with_status(ranking.memories.filter(id=id))
     if memory.is_empty():
         raise InputError(ranking.store.name, f"there is no memory {id!r}", "See `plan` for the ids")
-    row = memory.row(0, named=True)
-    wordings = ranking.scorer.word(row, ranking.policy)
-    values = {name.removeprefix(TERM): value for name, value in row.items() if name.startswith(TERM)}
-    values["decay"] = row["strength"] - row["salience"]
-    terms = {signal: Term(signal, values[signal], **vars(wording)) for signal, wording in wordings.items()}
-    decay = terms.pop("decay", None)
-    rival = _across_the_cut(plan, row)
-    line = _line(plan, row, rival)
-    successor = _successor(plan, row)
-    recorded = row["retired"] is not None and row["status"] != "future"
-    explanation = Explanation(
-        **{
-            name: row[name]
-            for name in ("scope", "id", "content", "status", "tier", "rank", "salience", "strength")
-        },
-        cause="recorded" if recorded else "simulated",
-        recorded_by="whyforget" if _marked_here(plan, row) else "source" if recorded else None,
-        terms=tuple(terms.values()),
-        decay=decay,
+    in_file = ranking.cuts_a_file
+    row = (file_cut.placed(memory) if in_file else memory).row(0, named=True)
+    labels = ranking.scorer.word_terms(row, ranking.policy)
+    decay = ranking.scorer.word_decay(row, ranking.policy)
+    line = tie_break = successor = recorded_by = None
+    if row["retired"]:
+        successor, recorded_by = _successor(plan, row), _recorded_by(plan, row)
+        sentence = _retired_sentence(row, successor, recorded_by)
+    elif in_file and not (row["pinned"] or row["in_grace"]):
+        sentence = file_cut.sentence(ranking, plan.cap, row)
+    else:
+        rival = _across_the_cut(plan, row)
+        line, tie_break = _line(plan, row, rival), _tie_break(row, rival)
+        sentence = _live_sentence(plan, row, line) + _grace(plan, row)
+    fades = memory.select(fades_at(ranking)).item() if ranking.fades and not row["faded"] else None
+    return Explanation(
+        **{name: row[name] for name in _AS_RANKED},
+        cause="recorded" if recorded_by else "simulated",
+        recorded_by=recorded_by,
+        terms=tuple(Term(signal, row[TERM + signal], **vars(label)) for signal, label in labels.items()),
+        decay=decay and Term("decay", row["strength"] - row["salience"], **vars(decay)),
         line=line,
-        tie_break=_tie_break(row, rival),
-        sentence=_retired_sentence(plan, row, successor)
-        if row["retired"]
-        else _live_sentence(plan, row, line) + _grace(plan, row),
-        fade_sentence=fade_sentence(replace(ranking, memories=memory), row["row"]),
-        remedies=tuple(find_remedies(plan, memory)),
+        tie_break=tie_break,
+        sentence=sentence,
+        fade_sentence=fades and f"Fades on {day(fades)} unless used.",
+        remedies=tuple(find_remedies(plan, memory, row)),
         successor=successor["content"] if successor else None,
+        file=row.get("file"),
+        file_line=row.get("line"),
     )
-    if not ranking.cuts_a_file:
-        return explanation
-    row = file_cut.placed(memory).row(0, named=True)
-    if not (row["retired"] or row["pinned"] or row["in_grace"]):
-        sentence = file_cut.standing(ranking, plan.cap, row)
-        explanation = replace(explanation, sentence=sentence, line=None, tie_break=None)
-    return replace(explanation, file=row["file"], file_line=row["line"])
-
-
-def _marked_here(plan: Plan, row: Row) -> bool:
-    """A supersession that came as an event is the ledger's, not the source's."""
-    if row["status"] != "superseded":
-        return False
-    store = plan.ranking.store
-    marks = store.events.filter(kind="supersede", scope=row["scope"], id=row["id"])
-    return not marks.is_empty() and row["invalid_at"] != store.records["invalid_at"][row["row"]]
 
 
 def at_the_cut(plan: Plan) -> str | None:
@@ -270,7 +147,7 @@ def at_the_cut(plan: Plan) -> str | None:
 
 def _across_the_cut(plan: Plan, row: Row) -> Row | None:
     """The nearest unpinned memory on the other side of the cap, among the new or the old as it is."""
-    if row["status"] not in ("kept", "evicted") or row["pinned"]:
+    if row["faded"] or row["pinned"]:
         return None
     memories = plan.ranking.memories
     rank = pl.when(~pl.col("pinned"), pl.col("in_grace") == row["in_grace"]).then("rank")
@@ -285,11 +162,10 @@ def _across_the_cut(plan: Plan, row: Row) -> Row | None:
 
 def _line(plan: Plan, row: Row, rival: Row | None) -> Line | None:
     if rival is not None:
-        kind: Literal["weakest survivor", "first evicted"]
-        kind = "weakest survivor" if row["status"] == "evicted" else "first evicted"
-        return Line(kind, rival["strength"], rival["id"], rival["content"])
+        theirs = rival["strength"], rival["id"], rival["content"]
+        return Line("weakest survivor" if row["status"] == "evicted" else "first evicted", *theirs)
     floor = plan.ranking.fading.floor
-    decided_by_floor = row["status"] in ("kept", "faded") and not (row["pinned"] or row["in_grace"])
+    decided_by_floor = row["status"] != "evicted" and not (row["pinned"] or row["in_grace"])
     return Line("floor", floor) if floor and decided_by_floor else None
 
 
@@ -365,11 +241,21 @@ def _grace(plan: Plan, row: Row) -> str:
 def _successor(plan: Plan, row: Row) -> Row | None:
     if row["status"] != "superseded":
         return None
-    found = plan.ranking.memories.filter(pl.col("id") == pl.lit(row["superseded_by"], pl.String))
+    found = plan.ranking.memories.filter(id=pl.lit(row["superseded_by"], pl.String))
     return next(found.iter_rows(named=True), None)
 
 
-def _retired_sentence(plan: Plan, row: Row, successor: Row | None) -> str:
+def _recorded_by(plan: Plan, row: Row) -> Literal["source", "whyforget"] | None:
+    """Who retired it. A supersession that came as an event is the ledger's, not the source's."""
+    if row["status"] != "superseded":
+        return None if row["status"] == "future" else "source"
+    store = plan.ranking.store
+    events = store.events.filter(kind="supersede", scope=row["scope"], id=row["id"])
+    is_ours = events.height and row["invalid_at"] != store.records["invalid_at"][row["row"]]
+    return "whyforget" if is_ours else "source"
+
+
+def _retired_sentence(row: Row, successor: Row | None, recorded_by: str | None) -> str:
     status = row["status"]
     if status == "future":
         return f"Not yet stored: it was created on {day(row['created_at'])}, after the as-of date."
@@ -378,7 +264,7 @@ def _retired_sentence(plan: Plan, row: Row, successor: Row | None) -> str:
     if successor:
         by, at = f" by {quote(successor['content'], 60)}", at or successor["created_at"]
     when = f"on {day(at)}" if at else "on a date that it does not give"
-    keeper = "ledger" if _marked_here(plan, row) else "source"
+    keeper = "ledger" if recorded_by == "whyforget" else "source"
     return f"{status.capitalize()}{by}: the {keeper} records this {when}. No policy or cap decided it."
 
 

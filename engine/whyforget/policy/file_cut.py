@@ -28,7 +28,7 @@ def place_of(row: Row) -> str:
     return f"line {row['line']:,} of {quote(row['file'], 60)}"
 
 
-def standing(ranking: Ranking, cap: int, row: Row) -> str:
+def sentence(ranking: Ranking, cap: int, row: Row) -> str:
     """Why a live memory is loaded or not."""
     if row["status"] == "kept":
         return f"Kept: {place_of(row)} is not cut at {limit_at(ranking, cap)}."

@@ -12,14 +12,11 @@ from whyforget.model.policy import LARGEST_CAP
 from whyforget.model.record import IDENTITY, TIME, supersedes_itself
 from whyforget.model.tallies import Counted, tallied
 from whyforget.model.text import Unit, cap_label, size_in
-from whyforget.model.times import day
 from whyforget.policy.demand import kept_at
 from whyforget.policy.ranking import Ranking
 from whyforget.policy.scorer import DECIMALS
 
 LIVE_STATUSES = ("kept", "evicted", "faded")
-STATUS_NEEDS = ("retired", "faded", "needs_cap", "strength")
-"""The columns that `Plan.with_status` reads."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,27 +90,20 @@ class Plan(Shown):
     @cached_property
     def cap_notices(self) -> tuple[Notice, ...]:
         """What the cap has no room for."""
-        memories, notices = self.ranking.memories, []
-        if crowded := memories.select("in_grace", "needs_cap").filter("in_grace", ~kept_at(self.cap)).height:
-            notices.append(
-                tallied(
-                    "grace-exceeds-cap",
-                    "The cap holds, and has no room for ",
-                    Counted(crowded, "new memory"),
-                    " still in grace. Raise the cap, or shorten grace_days.",
-                )
-            )
-        overfull = memories.select("scope", "pinned", "filled").filter("pinned", pl.col("filled") > self.cap)
-        if users := overfull["scope"].n_unique():
+        crowded, users = self.ranking.memories.select(
+            (pl.col("in_grace") & ~kept_at(self.cap)).sum(),
+            pl.col("scope").filter("pinned", pl.col("filled") > self.cap).n_unique(),
+        ).row(0)
+        notices = []
+        if crowded:
+            opening = "The cap holds, and has no room for "
+            mend = " still in grace. Raise the cap, or shorten grace_days."
+            notices.append(tallied("grace-exceeds-cap", opening, Counted(crowded, "new memory"), mend))
+        if users:
             cap = cap_label(self.cap, self.ranking.policy.unit)
-            notices.append(
-                tallied(
-                    "pins-exceed-cap",
-                    f"Pinned and protected memories alone exceed {cap} for ",
-                    Counted(users, "user"),
-                    ". They all stay, and nothing else does.",
-                )
-            )
+            opening = f"Pinned and protected memories alone exceed {cap} for "
+            effect = ". They all stay, and nothing else does."
+            notices.append(tallied("pins-exceed-cap", opening, Counted(users, "user"), effect))
         return tuple(notices)
 
 
@@ -145,7 +135,7 @@ def moves(before: Plan, after: Plan) -> Moves:
     """Compare two plans of the same store."""
     was_kept = pl.col("row").is_in(before.memories.filter(status="kept")["row"].implode())
     now, kept = (
-        after.memories["row", "scope", "id", "content", "rank", "status", "tier", *STATUS_NEEDS],
+        after.memories["row", "scope", "id", "content", "rank", "status", "needs_cap"],
         kept_at(after.cap),
     )
     changed = now.filter(kept != was_kept).sort("scope", "rank", nulls_last=True)
@@ -162,30 +152,21 @@ def cap_in(unit: Unit, plan: Plan) -> int:
 _NEVER_AFTER_DAYS = 365_000
 
 
-def fade_days(ranking: Ranking) -> pl.Series:
-    """Row for row with `ranking.memories`: the first whole day of age on which it has faded.
+def fade_days(ranking: Ranking) -> pl.Expr:
+    """The column `fade_day`: the first whole day of age on which a memory has faded.
 
     0 if it never reached the floor. Null if it never fades or is not live.
     """
-    memories, days = ranking.memories, ranking.fading.day
-    age = pl.when(days.is_between(0, _NEVER_AFTER_DAYS)).then(days)
+    age = ranking.fading.day
+    fades = age.is_between(0, _NEVER_AFTER_DAYS)
     if grace := ranking.policy.grace_days:
-        lived = (pl.col("clock") - pl.col("created_at")).dt.total_days()
-        age = pl.when(age.is_not_null()).then(pl.max_horizontal(age, grace - lived))
+        age = pl.max_horizontal(age, grace - (pl.col("clock") - pl.col("created_at")).dt.total_days())
     ages = pl.col("retired").is_null() & ~pl.col("pinned") & pl.col("clock").is_not_null()
-    return memories.select(fade_day=pl.when(ages).then(age).cast(pl.Int64)).to_series()
+    return pl.when(fades & ages).then(age).cast(pl.Int64).alias("fade_day")
 
 
-def fades_at(ranking: Ranking) -> pl.Series:
+def fades_at(ranking: Ranking) -> pl.Expr:
     """`fade_days` as dates, counted from each memory's clock. A faded memory's is never ahead of as-of."""
-    date = pl.col("clock") + pl.duration(days=pl.col("fade_day"))
+    date = pl.col("clock") + pl.duration(days=fade_days(ranking))
     overdue = pl.col("faded") & (date > pl.col("as_of"))
-    dated = ranking.memories.select("clock", "faded", "as_of").with_columns(fade_days(ranking))
-    return dated.select(fades_at=pl.when(overdue).then("as_of").otherwise(date).cast(TIME)).to_series()
-
-
-def fade_sentence(ranking: Ranking, row: int) -> str | None:
-    """Such as "Fades on 5 Nov 2026 unless used.", for a memory that has yet to fade."""
-    dates = ranking.memories.select("row", "faded").with_columns(fades_at(ranking))
-    date = dates.filter(pl.col("row") == row, ~pl.col("faded"))["fades_at"].drop_nulls()
-    return None if date.is_empty() else f"Fades on {day(date[0])} unless used."
+    return pl.when(overdue).then("as_of").otherwise(date).cast(TIME).alias("fades_at")

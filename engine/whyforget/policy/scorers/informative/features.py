@@ -3,12 +3,14 @@
 A memory is judged among those of its scope that are stored on the as-of date. Counts are logarithmic.
 """
 
+from collections.abc import Iterable
+
 import polars as pl
 
-from whyforget.model.text import fold, terms_of
+from whyforget.model.record import SOURCE_TEXT, in_metadata
+from whyforget.model.text import terms_of
 from whyforget.policy.scorers.informative import wording
-from whyforget.policy.scorers.informative import wording as context
-from whyforget.policy.scorers.informative.wording import standing_and_pleasantry
+from whyforget.policy.scorers.informative.wording import in_ascii, logged
 
 SESSION_GAP_HOURS = 3
 NEARBY = 2
@@ -17,7 +19,11 @@ PARTY_SHARE = 0.15
 """Whoever speaks, or is the subject of, more than this share of a scope is a party to it."""
 ADDRESSED_SHARE = 0.05
 """Where speakers go unnamed, a name in more than this share of the messages is a party's."""
-MOST_COUNTED = 4
+LEAST_EXCHANGE = 0.15
+"""The share of a chat's messages that ask or reply. Notes and instructions hardly ever do."""
+LEAST_FIRST_PERSON = 0.1
+"""The share in which people speak of themselves, as they do not in a list of questions."""
+MOST_SOURCE_CHARACTERS = 2000
 EDITION = 2
 """Of the measurements and their weights. Passes that were recorded under edition 1 replay by it."""
 
@@ -43,15 +49,7 @@ SET_WEIGHTS = {"standing": 2.0, "pleasantry": -1.5, "source_shared": -1.0}
 """In log-odds. A fit judges each memory alone, so it cannot see that a second note of one turn adds less."""
 
 
-_PLACE, _LOWER = pl.col("place"), pl.col("lower")
-
-
-def _log(count: pl.Expr) -> pl.Expr:
-    return count.cast(pl.Float64).log1p()
-
-
-def _count(pattern: str, text: pl.Expr = _LOWER) -> pl.Expr:
-    return _log(text.str.count_matches(pattern).clip(0, MOST_COUNTED))
+_PLACE, _CONTENT = pl.col("place"), pl.col("content")
 
 
 def measure(state: pl.DataFrame, edition: int = EDITION) -> pl.DataFrame:
@@ -59,57 +57,74 @@ def measure(state: pl.DataFrame, edition: int = EDITION) -> pl.DataFrame:
 
     A measurement of a source is null where there is none.
     """
-    memories = _in_order(state, edition)
-    memories = memories.join(_words(memories), "place", "left", maintain_order="left")
-    memories = memories.join(_names(memories), "place", "left", maintain_order="left")
-    at, size = pl.int_range(pl.len()).over("session"), pl.len().over("session")
+    memories, read_from = _in_order(state, edition), ["body", "source", "dialogue"]
+    # Each text is read once. A backtest measures every night together, so most come many times.
+    texts = memories[read_from].unique().with_row_index("text")
+    memories = memories.join(texts, read_from, nulls_equal=True, maintain_order="left")
+    at, size, source = pl.int_range(pl.len()).over("session"), pl.len().over("session"), pl.col("source")
+    is_shared = ~pl.struct("scope", source.hash()).is_first_distinct()
     measured = (
-        memories.lazy()
-        .join(standing_and_pleasantry(memories.lazy()), "place", "left", maintain_order="left")
-        .with_columns(
-            pl.selectors.float().fill_null(0),
-            **{name: _count(cue) for name, cue in wording.CUES.items()},
-            **_of_source(),
-            second_person=_count(wording.SECOND_PERSON),
-        )
+        memories.join(_words(memories, texts), "place", "left", maintain_order="left")
+        .join(_names(memories, texts), "place", "left", maintain_order="left")
+        .with_columns(pl.selectors.float().fill_null(0))
+        .join(wording.read(texts), "text", maintain_order="left")
         .with_columns(
             rare_density=(1 + pl.col("rare")) / (pl.col("body").str.len_chars() + 20).sqrt(),
             any_name=pl.col("names") > 0,
             any_date=pl.col("dates") > 0,
             dated_deed=(pl.col("dates") > 0) & (pl.col("past") + pl.col("own_deeds") > 0),
-            depth=_log(at),
-            source_shared=pl.col("source_shared") & (pl.col("standing") == 0),
-            ends_asking=_LOWER.str.contains(wording.ENDS_ASKING),
+            depth=logged(at),
+            source_shared=pl.when(source.is_not_null()).then(is_shared) & (pl.col("standing") == 0),
             closing=size - at <= 3,
             opens=pl.struct("session", "party").is_first_distinct(),
-            session_size=_log(size),
-            sources=_log(pl.col("derived_from").list.len().fill_null(0)),
+            session_size=logged(size),
+            sources=logged(pl.col("derived_from").list.len().fill_null(0)),
         )
-        .collect()
     )
     measured = measured.join(_neighbours(measured), "turn", "left", maintain_order="left")
     measured = measured.with_columns(rare_answer=pl.col("was_asked") * pl.col("rarity"))
-    return measured.select(
-        "row",
-        "dialogue",
-        "rarest_terms",
-        pl.col(MEASUREMENTS).cast(pl.Float64),
-        has_source=pl.col("source").is_not_null(),
+    figures = pl.col(MEASUREMENTS).cast(pl.Float64)
+    return measured.select("row", "dialogue", "rarest_terms", figures, has_source=source.is_not_null())
+
+
+def _with_sources(memories: pl.LazyFrame) -> pl.LazyFrame:
+    """Adds a note's `source`: the text kept in its metadata, or else that of the rows which it cites."""
+    cited = (
+        memories.filter(pl.col("derived_from").list.len() > 0)
+        .select("row", "scope", id=pl.col("derived_from").list.head(3))
+        .explode("id")
+        .join(memories.select("scope", "id", "content", cited="row"), ["scope", "id"], maintain_order="left")
+        .filter(pl.col("row") != pl.col("cited"))
+        .group_by("row")
+        .agg(source=_CONTENT)
+        .with_columns(pl.col("source").list.join("\n"))
     )
+    source = pl.coalesce(in_metadata(SOURCE_TEXT).replace("", None), "source")
+    with_cited = memories.join(cited, "row", "left", maintain_order="left")
+    return with_cited.with_columns(source=source.str.head(MOST_SOURCE_CHARACTERS))
 
 
-def _of_source() -> dict[str, pl.Expr]:
-    source = pl.col("source")
-    return {
-        "source_size": _log(source.str.len_chars()),
-        "source_dates": _count(wording.in_ascii(wording.CUES["dates"]), source),
-        "source_deeds": _count(wording.in_ascii(wording.CUES["own_deeds"]), source),
-        "source_own": _count(wording.in_ascii(wording.CUES["first_person"]), source),
-        "source_photo": source.str.contains(wording.ATTACHMENT),
-        "source_shared": pl.when(source.is_not_null()).then(
-            ~pl.struct("scope", source.hash()).is_first_distinct()
-        ),
-    }
+def _chats_and_notes(memories: pl.LazyFrame, edition: int) -> pl.LazyFrame:
+    """Adds `source`, whether a memory is `dialogue`, and whether its speakers are `named`.
+
+    A note that shares a scope with the chat that it cites is judged `apart` from that chat.
+    """
+    is_note, chat = pl.col("source").is_not_null(), pl.col("chat")
+
+    def share(marked: pl.Expr) -> pl.Expr:
+        return pl.when(~is_note).then(marked).mean().over("scope").fill_null(0)
+
+    named = share(pl.col("speaker").is_not_null()) > 0.5
+    exchanges = share(_CONTENT.str.contains(in_ascii(wording.EXCHANGE))) >= LEAST_EXCHANGE
+    personal = share(_CONTENT.str.contains(in_ascii(wording.OF_ONESELF))) >= LEAST_FIRST_PERSON
+    # "Style: use tabs" begins like a speaker, so labels alone do not make a chat. In edition 1 they did.
+    is_chat = named if edition == 1 else pl.sum_horizontal(named, exchanges, personal) >= 2
+    sourced = (
+        memories.with_columns(source=pl.lit(None, pl.String)) if edition == 1 else _with_sources(memories)
+    )
+    return sourced.with_columns(named=named, chat=is_chat).with_columns(
+        dialogue=chat & ~is_note, apart=chat & is_note, named=pl.col("named") & chat & ~is_note
+    )
 
 
 def _in_order(state: pl.DataFrame, edition: int) -> pl.DataFrame:
@@ -117,18 +132,17 @@ def _in_order(state: pl.DataFrame, edition: int) -> pl.DataFrame:
 
     Speakers who go unnamed are taken to alternate.
     """
-    content, dialogue, named = pl.col("content"), pl.col("dialogue"), pl.col("named")
+    content, dialogue, named = _CONTENT, pl.col("dialogue"), pl.col("named")
     memories = state.select(
         *("row", "scope", "id", "content", "created_at", "position", "retired", "derived_from", "metadata"),
         speaker=content.str.extract(wording.SPEAKER),
     ).filter(pl.col("retired").ne_missing("future"))
-    memories = context.by_speakers(memories) if edition == 1 else context.by_text(memories)
     side = (_PLACE % 2).cast(pl.String)
     speaker = pl.when(named).then("speaker").otherwise(side)
     pause = pl.col("created_at").diff() > pl.duration(hours=SESSION_GAP_HOURS)
     said = pl.when(named).then(content.str.replace(wording.SPEAKER, "")).otherwise(content)
     return (
-        memories.lazy()
+        _chats_and_notes(memories.lazy(), edition)
         .drop("id", "metadata")
         .sort("scope", "apart", "created_at", "position", "row")
         .with_row_index("place")
@@ -140,22 +154,22 @@ def _in_order(state: pl.DataFrame, edition: int) -> pl.DataFrame:
             party=pl.when(dialogue).then(speaker).otherwise(content.str.extract(r"^(\w+)")).fill_null(""),
             attachment=dialogue & content.str.contains(wording.ATTACHMENT),
         )
-        .with_columns(
-            lower=fold(pl.col("body")),
-            # Several messages in a row from one speaker are one turn.
-            turn=pl.struct("session", "party", note=pl.when(~dialogue).then(_PLACE)).rle_id(),
-        )
+        # Several messages in a row from one speaker are one turn.
+        .with_columns(turn=pl.struct("session", "party", note=pl.when(~dialogue).then(_PLACE)).rle_id())
         .collect()
     )
 
 
-def _words(memories: pl.DataFrame) -> pl.DataFrame:
-    terms = terms_of(memories["body"]).rename({"text": "place"}).unique().sort("place", "term")
-    around = memories.select("scope", "session", pl.col("party").rank("dense"), stored=pl.len().over("scope"))
-    # One number for a word in its scope. Sorted by it, a word's last and next mentions are the rows beside.
-    numbered = pl.col("scope").cast(pl.UInt64) * 2**32 + pl.col("term").cast(pl.Categorical).to_physical()
+def _words(memories: pl.DataFrame, texts: pl.DataFrame) -> pl.DataFrame:
+    """By `place`: how rare its words are in its scope, and how they spread to the memories around it."""
+    terms = terms_of(texts["body"]).unique().sort("text", "term")
+    terms = terms.with_columns(word=pl.col("term").cast(pl.Categorical).to_physical())
+    party, stored = pl.col("party").rank("dense"), pl.len().over("scope")
+    around = memories.select("place", "text", "scope", "session", party, stored=stored)
     word, holders, rarity = pl.col("word"), pl.col("holders"), pl.col("rarity")
-    terms = terms.with_columns(around[terms["place"]]).with_row_index("order").with_columns(word=numbered)
+    # One number for a word in its scope. Sorted by it, a word's last and next mentions are the rows beside.
+    terms = around.join(terms, "text", maintain_order="left_right").with_row_index("order")
+    terms = terms.with_columns(word=pl.col("scope").cast(pl.UInt64) * 2**32 + word)
     mentions = (
         terms.lazy()
         .sort("word", maintain_order=True)
@@ -190,7 +204,7 @@ def _words(memories: pl.DataFrame) -> pl.DataFrame:
         .agg(
             rarity.mean(),
             *(
-                _log(pl.col(name).sum())
+                logged(pl.col(name).sum())
                 for name in ("session_news", "taken_up", "repeats", "dwelt_on", "own_topic")
             ),
             rarest=rarity.head(3).sum(),
@@ -202,26 +216,19 @@ def _words(memories: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _names(memories: pl.DataFrame) -> pl.DataFrame:
+def _names(memories: pl.DataFrame, texts: pl.DataFrame) -> pl.DataFrame:
+    """By `place`: the names in it, other than those of the parties, whom it `addresses`."""
     is_party = pl.len().over("scope", "party") > PARTY_SHARE * pl.len().over("scope")
     parties = (
         memories.filter(is_party)
         .select("scope", name=pl.col("party").str.extract(r"(\w+)"), party=True)
         .unique()
     )
-    names = (
-        memories.select(
-            "place",
-            "scope",
-            name=pl.col("body").str.extract_all(wording.NAME),
-            unnamed=pl.when(pl.col("dialogue") & ~pl.col("named")).then(pl.len().over("scope")),
-        )
-        .explode("name")
-        .with_columns(pl.col("name").str.extract(wording.NAME))
-        .drop_nulls("name")
-        .unique()
-        .join(parties, ["scope", "name"], "left")
-    )
+    found = texts.select("text", name=pl.col("body").str.extract_all(wording.NAME)).explode("name")
+    found = found.with_columns(pl.col("name").str.extract(wording.NAME)).drop_nulls().unique()
+    unnamed = pl.when(pl.col("dialogue") & ~pl.col("named")).then(pl.len().over("scope"))
+    names = memories.select("place", "text", "scope", unnamed=unnamed).join(found, "text")
+    names = names.join(parties, ["scope", "name"], "left")
     addressed = pl.len().over("scope", "name") > (ADDRESSED_SHARE * pl.col("unnamed")).clip(2)
     other = pl.col("other")
     return (
@@ -231,8 +238,8 @@ def _names(memories: pl.DataFrame) -> pl.DataFrame:
         )
         .group_by("place")
         .agg(
-            names=_log(other.sum()),
-            new_names=_log((other & pl.col("first")).sum()),
+            names=logged(other.sum()),
+            new_names=logged((other & pl.col("first")).sum()),
             addresses=(~other).any().cast(pl.Float64),
         )
     )
@@ -240,26 +247,13 @@ def _names(memories: pl.DataFrame) -> pl.DataFrame:
 
 def _neighbours(memories: pl.DataFrame) -> pl.DataFrame:
     """For each turn, what the one before it asked and how the one after it responded."""
-    before = {
-        "answers": pl.col("ends_asking"),
-        "answers_open": _LOWER.str.contains(wording.OPEN_QUESTION),
-        "was_asked": _LOWER.str.contains("?", literal=True),
-    }
-    after = {
-        "reaction": _LOWER.str.contains(wording.REACTION),
-        "reply_about_it": pl.col("second_person"),
-        "reply_moves_on": pl.col("session_news"),
-    }
+    before = {"answers": "ends_asking", "answers_open": "asks_openly", "was_asked": "asks"}
+    after = {"reaction": "reacts", "reply_about_it": "second_person", "reply_moves_on": "session_news"}
     turns = memories.select("turn", "session", **before, **after).group_by("turn").max().sort("turn")
     session = pl.col("session")
-    return turns.select(
-        "turn",
-        *(
-            pl.when(session.shift(step) == session)
-            .then(pl.col(name).cast(pl.Float64).shift(step))
-            .otherwise(0.0)
-            .alias(name)
-            for names, step in ((before, 1), (after, -1))
-            for name in names
-        ),
-    )
+
+    def beside(names: Iterable[str], step: int) -> pl.Expr:
+        theirs = pl.col(*names).cast(pl.Float64).shift(step)
+        return pl.when(session.shift(step) == session).then(theirs).otherwise(0.0)
+
+    return turns.select("turn", beside(before, 1), beside(after, -1))

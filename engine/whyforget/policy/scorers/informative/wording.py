@@ -1,11 +1,13 @@
-"""Cues that can be read from a memory's own words. Each pattern suits both Polars and Python.
+"""What a text says by itself, whatever stands around it. Each pattern suits both Polars and Python.
 
 The lists are general English: grammar words, the calendar and stock phrases. None is drawn from a data set.
 """
 
 import polars as pl
 
-from whyforget.model.record import SOURCE_TEXT
+from whyforget.model.text import fold
+
+MOST_COUNTED = 4
 
 
 def any_of(words: str) -> str:
@@ -58,10 +60,10 @@ CUES = {
     "abstract": any_of(r"\w{3,}(?:ness|ment|tion|ity|ance|ence|ship)s?"),
 }
 
-ENDS_ASKING = r"\?\s*$"
-OPEN_QUESTION = r"\b(?:what|which|who|where|when|why|how)\b[^.!?]*\?"
-SECOND_PERSON = any_of("you your yours u ur")
-REACTION = any_of(r"wow whoa woah congrat\w+ sorry_to_hear oh_no no_way omg sounds? looks? that's that_must")
+_ENDS_ASKING = r"\?\s*$"
+_OPEN_QUESTION = r"\b(?:what|which|who|where|when|why|how)\b[^.!?]*\?"
+_SECOND_PERSON = any_of("you your yours u ur")
+_REACTION = any_of(r"wow whoa woah congrat\w+ sorry_to_hear oh_no no_way omg sounds? looks? that's that_must")
 
 # Matched against the text as written.
 EXCHANGE = (
@@ -145,8 +147,8 @@ def _brevity(lengths: tuple[int, int]) -> pl.Expr:
     return ((lengths[1] - pl.col("length")) / (lengths[1] - lengths[0])).clip(0, 1)
 
 
-def standing_and_pleasantry(memories: pl.LazyFrame) -> pl.LazyFrame:
-    """By `place`, for short memories: each from 0 to 1. A pleasantry beside a firm fact is none."""
+def _standing_and_pleasantry(texts: pl.LazyFrame) -> pl.LazyFrame:
+    """For short texts: each from 0 to 1. A pleasantry beside a firm fact is none."""
     text, firm, polite = pl.col("lower"), pl.col("firm"), pl.col("polite")
     note = pl.when(~pl.col("dialogue")).then(text)
     calm = pl.when(~text.str.contains("[!?]")).then(text)
@@ -157,82 +159,46 @@ def standing_and_pleasantry(memories: pl.LazyFrame) -> pl.LazyFrame:
         "plain_own": _clause(calm, rf"{_ONESELF}(?:'m |'re )?\w+ "),
     }
     plain = (pl.col("plain_note") | pl.col("plain_own")) & ~polite
+    has_condition = _matches(text, _CONDITION + r"[^.!?]*(?:[.!]|$)")
     return (
-        memories.select(
-            "place",
-            "dialogue",
-            text.str.replace_all("’", "'", literal=True),
-            length=text.str.len_chars().cast(pl.Int64),
-        )
+        texts.select("text", "dialogue", "lower", length=text.str.len_chars().cast(pl.Int64))
         .filter(pl.col("length") < FIRM_LENGTH[1])
         .with_columns(**clauses, polite=_matches(text, _PLEASANTRY), news=_matches(text, _NEWS))
         .with_columns(~pl.col(list(clauses)).str.contains(in_ascii(_PASSING)).fill_null(True))
-        .with_columns(
-            firm=pl.col("firm_note") | pl.col("firm_own") | _matches(text, _CONDITION + r"[^.!?]*(?:[.!]|$)")
-        )
+        .with_columns(firm=pl.col("firm_note") | pl.col("firm_own") | has_condition)
         .select(
-            "place",
+            "text",
             standing=pl.max_horizontal(firm * _brevity(FIRM_LENGTH), plain * PLAIN * _brevity(PLAIN_LENGTH)),
             pleasantry=(polite & ~firm & ~pl.col("news")) * _brevity(PLEASANTRY_LENGTH),
         )
     )
 
 
-LEAST_EXCHANGE = 0.15
-"""The share of a chat's messages that ask or reply. Notes and instructions hardly ever do."""
-LEAST_FIRST_PERSON = 0.1
-"""The share in which people speak of themselves, as they do not in a list of questions."""
-MOST_SOURCE_CHARACTERS = 2000
-
-_CONTENT = pl.col("content")
-_HAS_SPEAKERS = (pl.col("speaker").is_not_null().mean() > 0.5).over("scope")
+def logged(count: pl.Expr) -> pl.Expr:
+    return count.cast(pl.Float64).log1p()
 
 
-def by_speakers(memories: pl.DataFrame) -> pl.DataFrame:
-    """The rule of edition 1: a chat is a scope whose rows begin "Name: ", and no source is read."""
-    return memories.with_columns(
-        named=_HAS_SPEAKERS, dialogue=_HAS_SPEAKERS, apart=False, source=pl.lit(None, pl.String)
+def _count(text: pl.Expr, pattern: str) -> pl.Expr:
+    return logged(text.str.count_matches(pattern).clip(0, MOST_COUNTED))
+
+
+def read(texts: pl.DataFrame) -> pl.DataFrame:
+    """The cues of each numbered `text`, from its `body`, its `source` and whether it is `dialogue`."""
+    lower, source = pl.col("lower"), pl.col("source")
+    folded = texts.with_columns(lower=fold(pl.col("body"))).lazy()
+    cues = folded.join(_standing_and_pleasantry(folded), "text", "left").select(
+        "text",
+        pl.col("standing", "pleasantry").fill_null(0),
+        **{name: _count(lower, cue) for name, cue in CUES.items()},
+        second_person=_count(lower, _SECOND_PERSON),
+        asks=lower.str.contains("?", literal=True),
+        asks_openly=lower.str.contains(_OPEN_QUESTION),
+        ends_asking=lower.str.contains(_ENDS_ASKING),
+        reacts=lower.str.contains(_REACTION),
+        source_size=logged(source.str.len_chars()),
+        source_dates=_count(source, in_ascii(CUES["dates"])),
+        source_deeds=_count(source, in_ascii(CUES["own_deeds"])),
+        source_own=_count(source, in_ascii(CUES["first_person"])),
+        source_photo=source.str.contains(ATTACHMENT),
     )
-
-
-def by_text(memories: pl.DataFrame) -> pl.DataFrame:
-    """Adds `dialogue`, whether its speakers are `named`, and a note's `source` text.
-
-    A note that shares a scope with the chat that it cites is judged `apart` from that chat.
-    """
-    is_note = pl.col("source").is_not_null()
-
-    def share(marked: pl.Expr) -> pl.Expr:
-        return pl.when(~is_note).then(marked).mean().over("scope").fill_null(0)
-
-    named = share(pl.col("speaker").is_not_null()) > 0.5
-    exchanges = share(_CONTENT.str.contains(in_ascii(EXCHANGE))) >= LEAST_EXCHANGE
-    personal = share(_CONTENT.str.contains(in_ascii(OF_ONESELF))) >= LEAST_FIRST_PERSON
-    # "Style: use tabs" begins like a speaker, so labels alone do not make a chat.
-    chat = pl.col("signs") >= 2
-    return (
-        _with_sources(memories.lazy())
-        .with_columns(named=named, signs=pl.sum_horizontal(named, exchanges, personal))
-        .with_columns(dialogue=chat & ~is_note, apart=chat & is_note, named=pl.col("named") & chat & ~is_note)
-        .collect()
-    )
-
-
-def _with_sources(memories: pl.LazyFrame) -> pl.LazyFrame:
-    """The text kept in a memory's metadata, or else that of the rows which it cites."""
-    cited = (
-        memories.filter(pl.col("derived_from").list.len() > 0)
-        .select("row", "scope", id=pl.col("derived_from").list.head(3))
-        .explode("id")
-        .join(memories.select("scope", "id", "content", cited="row"), ["scope", "id"], maintain_order="left")
-        .filter(pl.col("row") != pl.col("cited"))
-        .group_by("row")
-        .agg(source=_CONTENT)
-        .with_columns(pl.col("source").list.join("\n"))
-    )
-    metadata = pl.col("metadata")
-    holders = pl.when(metadata.str.contains(f'"{SOURCE_TEXT}"', literal=True)).then(metadata)
-    source = pl.coalesce(holders.str.json_path_match(f"$.{SOURCE_TEXT}").replace("", None), "source")
-    return memories.join(cited, "row", "left", maintain_order="left").with_columns(
-        source=source.str.head(MOST_SOURCE_CHARACTERS)
-    )
+    return cues.collect()
