@@ -145,7 +145,7 @@ def test_every_policy_works_on_an_undated_store(name):
     why = explain(plan, plan.memories.filter(status="evicted")["id"].item())
     assert sum(term.value for term in (*why.terms, why.decay) if term) == pytest.approx(why.strength)
     assert all(finding.message for finding in study.health().findings)
-    assert study.lifespans().sentence
+    assert bool(study.lifespans()) == (name == "default")
     assert study.forecast().exam == "no dates"
 
 

@@ -45,4 +45,6 @@ def test_informative_is_offered_only_when_the_default_has_just_age(opened, visit
 
 
 def test_a_wrong_setting_is_named_in_words(visit):
-    assert "The policy's settings: the floor should be" in visit("/?set=tiers.long_term=2").text
+    page = visit("/policies").section("Lifespans").unfold("Add a type")
+    (error,) = page.submit("Add", **{"new type": "outage", "new half-life": -3.0}).errors
+    assert error.startswith("The policy's settings: the half-life of outage memories should be")

@@ -35,7 +35,7 @@ for arguments in json.loads(sys.argv[1]):
 
 
 def run(site, *commands):
-    """For each command, its JSON or else its error."""
+    """For each command, its error or else any JSON."""
     path = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
     listed = json.dumps([[*map(str, command), "--json"] for command in commands])
     done = subprocess.run(
@@ -46,7 +46,9 @@ def run(site, *commands):
         check=True,
     )
     printed = zip(done.stdout.split("\0")[:-1], done.stderr.split("\0"), strict=False)
-    return [err if err.startswith("Error") else json.loads(out) for out, err in printed]
+    return [
+        err if err.startswith("Error") else out.startswith("{") and json.loads(out) for out, err in printed
+    ]
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from whyforget.model.policy import Policy
 from whyforget.model.record import TIME
 from whyforget.model.state import days_since
 from whyforget.policy.demand import kept_at
-from whyforget.policy.ranking import Ranking, places, score
+from whyforget.policy.ranking import Ranking, by_tie_break, score, with_places
 from whyforget.policy.scorer import TERM
 
 WINDOW_DAYS = 30
@@ -91,8 +91,8 @@ class Future:
         safe, contested = present.filter(~pl.col("contested")), present.filter("contested")
         old, new = (contested.filter(pl.col("number").is_null() == is_old) for is_old in (True, False))
         rivals = pl.concat([self.memories[old["source"]].with_columns(old["day"]), self._newcomers(new)])
-        placed = places(_after(rivals, day, self.policy), "day", "scope")
-        winners = placed.filter(kept_at(cap)).select("day", "row")
+        placed = with_places(_after(rivals, day, self.policy), by_tie_break(rivals, "day"))
+        winners = placed["day", "row", "needs_cap"].filter(kept_at(cap)).drop("needs_cap")
         unopposed = safe.select("day", row=self.memories["row"].gather(safe["source"]))
         return pl.concat([winners, unopposed]).join(rows, on="row", how="semi")
 

@@ -19,7 +19,7 @@ from whyforget.model.policy import Policy
 from whyforget.model.record import EVENT, FETCHED, IDENTITY, SEARCH
 from whyforget.model.store import Store
 from whyforget.model.text import count, size_in, terms_of
-from whyforget.policy.ranking import by_tie_break, pinned_and_sized, score
+from whyforget.policy.ranking import by_tie_break, pinned_and_sized, score, with_places
 from whyforget.policy.registry import scorer_named
 from whyforget.recall.lexical import K1, B
 
@@ -36,8 +36,6 @@ Chosen = NDArray[np.bool_]
 _CREATED = pl.col("created_at").to_physical().fill_null(np.iinfo(np.int64).min)
 _UNRANKED = -1
 _ROWS_AT_ONCE = 200_000
-_CARRIED = ("key", "night", "user", "tie_break", "size", "pinned", "retired", "created_at", "as_of")
-_OF_USES = ("access_count", "last_used_at")
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,7 +189,10 @@ def replay(traffic: Traffic, policies: Sequence[Policy], progress: Progress | No
     for states in _nights(traffic, progress):
         prepared = {name: _prepared(states, one) for name, one in lineups.items()}
         for needed, policy in zip(needs, policies, strict=True):
-            _note_needs(prepared[policy.lineup_fingerprint], policy, keys, needed)
+            live, tie_broken = prepared[policy.lineup_fingerprint]
+            placed = with_places(score(live, policy), tie_broken)["key", "needs_cap"]
+            found = placed.filter(pl.col("key").is_in(pl.Series(keys).implode()))
+            needed[np.searchsorted(keys, found["key"])] = found["needs_cap"].fill_null(NO_CAP)
 
     def replayed(policy: Policy, needed: Whole) -> Replay:
         below, rule = np.zeros(len(nights), np.int64), policy.recall.weak_below
@@ -267,7 +268,8 @@ def _nights(traffic: Traffic, progress: Progress | None) -> Iterator[list[pl.Dat
             states = []
 
 
-def _prepared(states: list[pl.DataFrame], policy: Policy) -> pl.DataFrame:
+def _prepared(states: list[pl.DataFrame], policy: Policy) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The live memories of these nights, ready to be scored, and their order `by_tie_break`."""
     scorer, every = scorer_named(policy.name), pinned_and_sized(pl.concat(states), policy)
     if "reads-words" in scorer.traits:
         # Each reading has a high fixed cost, so all nights are read at once, each as users of its own.
@@ -277,26 +279,5 @@ def _prepared(states: list[pl.DataFrame], policy: Policy) -> pl.DataFrame:
         every = scorer.prepare(apart, policy).with_columns(scope="own")
     else:
         every = pl.concat(scorer.prepare(each, policy) for each in every.partition_by("night"))
-    live = every.filter(pl.col("retired").is_null())
-    tie_broken = by_tie_break(live)
-    place = np.argsort(tie_broken["index"].to_numpy())
-    live = live.with_columns(tie_break=place, user=tie_broken["scope"][place])
-    return live.select(*dict.fromkeys((*_CARRIED, *_OF_USES, *scorer.reads))) if scorer.reads else live
-
-
-def _note_needs(live: pl.DataFrame, policy: Policy, keys: Whole, needs: Whole) -> None:
-    """Fill in the cap that each of these `keys` needs, for the nights in `live`."""
-    scored = score(live, policy)
-    night, user, pinned, new, faded, tie_break, strength = (
-        scored[name].to_numpy()
-        for name in ("night", "user", "pinned", "in_grace", "faded", "tie_break", "sort_key")
-    )
-    group = night.astype(np.int64) << 32 | user
-    # The ranking's order, last key first.
-    order = np.lexsort((tie_break, -strength, faded, ~new, ~pinned, group))
-    filled = np.append(0, scored["size"].to_numpy()[order].cumsum())
-    ranked = scored["key"].to_numpy()[order]
-    at = np.flatnonzero(np.isin(ranked, keys))
-    taken = filled[at + 1] - filled[np.searchsorted(group[order], group[order[at]])]
-    taken = np.where(faded[order[at]], NO_CAP, np.where(pinned[order[at]], 1, taken))
-    needs[np.searchsorted(keys, ranked[at])] = taken
+    live = every.filter(pl.col("retired").is_null()).rechunk()
+    return live, by_tie_break(live, "night")

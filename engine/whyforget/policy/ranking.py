@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
+import numpy as np
 import polars as pl
 
 from whyforget.model.errors import InputError, Notice
@@ -22,43 +24,39 @@ from whyforget.policy.registry import scorer_named
 from whyforget.policy.scorer import Fading, Scorer
 from whyforget.policy.scorers import file_order
 
-# Best first. Each key comes with whether it sorts descending.
-_SCORE = {"pinned": True, "in_grace": True, "faded": False, "sort_key": True}
-_TIE_BREAK = {"clock": True, "id": False}
-ORDER = _SCORE | _TIE_BREAK
+ORDER = {"pinned": True, "in_grace": True, "faded": False, "sort_key": True, "clock": True, "id": False}
+"""Best first. Each key comes with whether it sorts descending, and a null is last."""
 
 
-def best_first(memories: pl.DataFrame, *leading: str, keys: dict[str, bool] = ORDER) -> pl.DataFrame:
-    """Stable sorts from the last key to the first, which take half as long as one sort by all."""
-    for key, descending in reversed((dict.fromkeys(leading, False) | keys).items()):
-        memories = memories.sort(key, descending=descending, nulls_last=True, maintain_order=True)
-    return memories
+def by_tie_break(state: pl.DataFrame, day: str | None = None) -> pl.DataFrame:
+    """The `index` of each live memory, by the last two keys of `ORDER`, which no score changes.
 
-
-def places(live: pl.DataFrame, *within: str, keys: dict[str, bool] = ORDER) -> pl.DataFrame:
-    """The `row`, `rank`, `filled` and `needs_cap` of scored, live memories, which compete `within` groups."""
-    filled = pl.when(~pl.col("faded")).then(pl.col("size").cast(pl.Int64).cum_sum().over(within))
-    return (
-        best_first(live.select("row", "size", *within, *keys), *within, keys=keys)
-        .select("row", "pinned", *within, rank=pl.int_range(1, pl.len() + 1).over(within), filled=filled)
-        .with_columns(needs_cap=pl.when("pinned").then(1).otherwise(pl.col("filled").clip(lower_bound=1)))
-        .drop("pinned")
-    )
-
-
-def by_tie_break(state: pl.DataFrame) -> pl.DataFrame:
-    """The `index` and numbered `scope` of the live memories, in an order that serves every score."""
-    live = state.select("retired", *_TIE_BREAK, pl.col("scope").cast(pl.Categorical).to_physical())
-    live = live.with_row_index().filter(pl.col("retired").is_null()).drop("retired")
-    return best_first(live, keys=_TIE_BREAK)["index", "scope"]
+    Memories compete within their `group`: their scope, on one `day` if a column has several.
+    """
+    group = pl.col("scope").cast(pl.Categorical).to_physical().cast(pl.Int64)
+    group = group + pl.col(day).cast(pl.Int64) * 2**32 if day else group
+    live = state.select("retired", "id", "clock", index=pl.row_index(), group=group)
+    # Polars takes several times as long for one sort by both.
+    by_id = live.filter(pl.col("retired").is_null()).sort("id", maintain_order=True)[
+        "index", "group", "clock"
+    ]
+    return by_id.sort("clock", descending=True, nulls_last=True, maintain_order=True)["index", "group"]
 
 
 def with_places(scored: pl.DataFrame, tie_broken: pl.DataFrame) -> pl.DataFrame:
-    live = scored.select("row", "size", *_SCORE)[tie_broken["index"]].with_columns(tie_broken["scope"])
-    placed = scored.select("row").join(
-        places(live, "scope", keys=_SCORE), "row", "left", maintain_order="left"
-    )
-    return scored.hstack(placed.drop("row", "scope"))
+    """Adds `rank`, `filled` and `needs_cap`, given the same rows `by_tie_break`."""
+    pinned, in_grace, faded, sort_key = map(pl.col, list(ORDER)[:4])
+    live = scored["size", "pinned", "in_grace", "faded", "sort_key"][tie_broken["index"]].hstack(tie_broken)
+    # The group and the first three keys as one number, which sorts faster.
+    band = 8 * pl.col("group") - 4 * pinned - 2 * in_grace + faded
+    ordered = live.sort(band, sort_key, descending=[False, True], maintain_order=True)
+    group, size = ordered["group"].to_numpy(), ordered["size"].cast(pl.Int64).to_numpy()
+    first, total, place = np.searchsorted(group, group), size.cumsum(), np.arange(len(group))
+    filled = pl.when(~faded).then(pl.Series(total - (total - size)[first]))
+    needs_cap = pl.when(pinned).then(1).otherwise(filled.clip(lower_bound=1))
+    places = ordered.select(rank=pl.Series(place - first + 1), filled=filled, needs_cap=needs_cap)
+    back = pl.Series(dtype=pl.Int64).extend_constant(None, scored.height).scatter(ordered["index"], place)
+    return scored.with_columns(places[back])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -114,7 +112,7 @@ class Ranking(Shown):
     @property
     def as_of(self) -> datetime | None:
         """The as-of date, or the newest of them where each scope has its own."""
-        return _newest_as_of(self.memories)
+        return cast(datetime | None, self.memories["as_of"].max())
 
     @cached_property
     def full_cap(self) -> int:
@@ -169,18 +167,12 @@ class Ranking(Shown):
         return Ranking(self.store, self.policy, self.memories.filter(scope=scope).rechunk(), scope)
 
 
-def _newest_as_of(state: pl.DataFrame) -> datetime | None:
-    newest: datetime | None = state.select(pl.col("as_of").max()).item()
-    return newest
-
-
 class Lineup:
     """Memories on a date, ready to be scored. It serves every policy of one `lineup_fingerprint`."""
 
     def __init__(self, store: Store, prepared: pl.DataFrame, scope: str | None) -> None:
         self._store, self._prepared, self._scope = store, prepared, scope
         self._tie_broken = by_tie_break(prepared)
-        self.as_of = _newest_as_of(prepared)
 
     def rank(self, policy: Policy) -> Ranking:
         # Polars copies every column of a frame whose chunks differ, at each later step.

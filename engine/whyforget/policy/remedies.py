@@ -12,7 +12,7 @@ from whyforget.model.text import cap_label, count, join_and
 from whyforget.policy import file_cut
 from whyforget.policy.demand import kept_at
 from whyforget.policy.plan import Plan
-from whyforget.policy.ranking import ORDER, places, score
+from whyforget.policy.ranking import ORDER, by_tie_break, score, with_places
 from whyforget.policy.scorer import Row
 
 MOST_USES_TRIED = 1000
@@ -107,4 +107,4 @@ def _is_kept_afresh(plan: Plan, changed: pl.DataFrame) -> bool:
     others = ranking.live().filter(~is_it)
     state = pl.concat([others, changed.select(others.columns)], how="vertical_relaxed").sort("row")
     scored = score(ranking.scorer.prepare(state, ranking.policy), ranking.policy)
-    return not places(scored, "scope").filter(is_it, kept_at(plan.cap)).is_empty()
+    return not with_places(scored, by_tie_break(scored)).filter(is_it, kept_at(plan.cap)).is_empty()

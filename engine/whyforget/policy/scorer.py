@@ -67,8 +67,6 @@ class Scorer:
     terms: Mapping[str, pl.Expr] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)
     traits: ClassVar[tuple[Trait, ...]] = ()
-    reads: ClassVar[tuple[str, ...]] = ()
-    """The columns that `score` reads, where a replay should carry no others."""
     words_read: ClassVar[tuple[str | pl.Expr, ...] | None] = None
     """The columns that `word_terms` reads, so that memories alike in them are worded once. None is all."""
     can_fade: ClassVar[bool] = False

@@ -45,7 +45,6 @@ def _decayed_uses(half_life: float) -> pl.Expr:
 class Adaptive(Scorer):
     name = "adaptive"
     summary = "What was used lately and often stays, with new memories and standing facts. Nothing fades."
-    reads = (*inputs.AGE_WORDS, "age_days", "used_at", "undated_uses", "safety_fact", "standing_fact")
     words_read = (
         *("age_days", "access_count", "access_count_origin", "last_used_at", "undated_uses", _WORTH + "use"),
         *("safety_fact", "worded_to_stand", "standing_fact", "type_origin"),

@@ -21,7 +21,6 @@ class Recency(Scorer):
 
     name = "recency"
     summary = "The newest memories stay. Nothing fades."
-    reads = ("age_days", "clock")
     words_read = ("age_days",)
 
     def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
@@ -42,7 +41,6 @@ class LeastRecent(Scorer):
 
     name = "lru"
     summary = "The least recently used memories go first. Nothing fades."
-    reads = ("as_of", "clock", "last_used_at")
     words_read = inputs.IDLE_WORDS
 
     def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
@@ -64,7 +62,6 @@ class LeastFrequent(Scorer):
 
     name = "lfu"
     summary = "The least often used memories go first, and the oldest among equals. Nothing fades."
-    reads = ("access_count",)
     words_read = ("access_count", "access_count_origin")
 
     def score(self, state: pl.DataFrame, policy: Policy) -> pl.DataFrame:
