@@ -57,6 +57,7 @@ WHEN_ABSENT: dict[str, str | bool | float] = {
     "activity": False,
     "authority": 1.0,
 }
+ORIGIN = pl.Enum(["given", "inferred", "absent"])
 
 
 KEY = "in_file"

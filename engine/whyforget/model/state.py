@@ -16,12 +16,11 @@ A state frame has the record's columns, with events applied and absent signals f
 
 import polars as pl
 
-from whyforget.model.record import ESTIMATED, IDENTITY, TIME, WHEN_ABSENT
+from whyforget.model.record import ESTIMATED, IDENTITY, ORIGIN, TIME, WHEN_ABSENT
 from whyforget.model.times import SECONDS_PER_DAY
 
 _AS_OF = pl.col("as_of")
-_ORIGINS = pl.Enum(["given", "inferred", "absent"])
-_GIVEN, _INFERRED, _ABSENT = (pl.lit(origin, _ORIGINS) for origin in _ORIGINS.categories)
+_GIVEN, _INFERRED, _ABSENT = (pl.lit(origin, ORIGIN) for origin in ORIGIN.categories)
 
 
 def days_since(moment: pl.Expr) -> pl.Expr:
