@@ -17,8 +17,8 @@ from whyforget.model.policy import Policy
 from whyforget.model.store import Store
 from whyforget.model.text import cap_label, count, quote
 from whyforget.model.times import day
-from whyforget.policy.explain import say_remedies
 from whyforget.policy.plan import LIVE_STATUSES
+from whyforget.policy.remedies import say_remedies
 from whyforget.policy.scorer import Row
 from whyforget.read.identity import another_person
 from whyforget.read.systems.listing import CUT_SHORT
