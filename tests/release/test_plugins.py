@@ -35,9 +35,9 @@ for arguments in json.loads(sys.argv[1]):
 
 
 def run(site, *commands):
-    """For each command, its error or else any JSON."""
+    """For each command, its JSON, or else what it printed as an error."""
     path = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
-    listed = json.dumps([[*map(str, command), "--json"] for command in commands])
+    listed = json.dumps(commands, default=str)
     done = subprocess.run(
         [sys.executable, "-c", EACH_COMMAND, listed],
         env=os.environ | {"PYTHONPATH": path},
@@ -46,9 +46,7 @@ def run(site, *commands):
         check=True,
     )
     printed = zip(done.stdout.split("\0")[:-1], done.stderr.split("\0"), strict=False)
-    return [
-        err if err.startswith("Error") else out.startswith("{") and json.loads(out) for out, err in printed
-    ]
+    return [json.loads(out) if out.startswith("{") else err for out, err in printed]
 
 
 @pytest.fixture
@@ -79,10 +77,10 @@ def test_an_installed_policy_is_explained_swept_compared_and_forecast(installed,
     (path := tmp_path / "one.jsonl").write_text(json.dumps({"id": "a", "content": "x" * 40, "importance": 1}))
     why, swept, compared, forecast = run(
         installed,
-        ("why", path, "a", "--policy", "brief"),
-        ("sweep", "priya", "--policy", "brief"),
-        ("compare", "priya"),
-        ("forecast", "priya", "--policy", "brief", "--cap", 5),
+        ("why", path, "a", "--policy", "brief", "--json"),
+        ("sweep", "priya", "--policy", "brief", "--json"),
+        ("compare", "priya", "--json"),
+        ("forecast", "priya", "--policy", "brief", "--cap", "5", "--json"),
     )
     assert why["strength"] == 0.5
     assert {term["signal"]: term["value"] for term in why["terms"] if term["value"]} == {
@@ -96,10 +94,12 @@ def test_an_installed_policy_is_explained_swept_compared_and_forecast(installed,
 def test_its_decisions_replay_and_outlive_it(installed, diary, cli):
     diary.write_text(DIARY + "2026-03-01 ana: Ana sings\n")
     _, applied = run(
-        installed, ("import", diary, "--name", "days"), ("apply", "days", "--policy", "brief", "--cap", 1)
+        installed,
+        ("import", diary, "--name", "days"),
+        ("apply", "days", "--policy", "brief", "--cap", "1", "--json"),
     )
     assert applied["changes"] == {"evicted": 1, "kept": 2}
-    assert run(installed, ("replay", applied["seq"]))[0]["same"]
+    assert run(installed, ("replay", str(applied["seq"]), "--json"))[0]["same"]
     why = cli("why", "days", "vegan", "--scope", "ana", "--policy", "default", "--json").json
     assert (why["status"], why["cause"]) == ("evicted", "recorded")
     assert "Under policy brief" in why["sentence"]
@@ -117,7 +117,7 @@ def test_a_broken_policy_is_named_and_spares_the_built_in_ones(tmp_path, scorer,
     (about := tmp_path / "mine-1.dist-info").mkdir()
     (about / "METADATA").write_text("Name: mine\nVersion: 1")
     (about / "entry_points.txt").write_text("[whyforget.policies]\nmine = mine:MINE")
-    error, plan = run(tmp_path, *(("plan", "priya", "--policy", name) for name in ("mine", "lru")))
+    error, plan = run(tmp_path, *(("plan", "priya", "--policy", name, "--json") for name in ("mine", "lru")))
     assert "mine:MINE" in error
     assert problem in error
     assert plan["counts"]["kept"] == 20
