@@ -94,6 +94,6 @@ def test_every_remedy_saves_its_memory_under_every_policy(policy):
     for why in (explain(study.plan(), id) for id in (lost[0], lost[-1])):
         assert why.remedies
         for remedy in why.remedies:
-            tried = study.replace(what_ifs=tuple(remedy.events(why.scope, why.id)))
+            tried = study.replace(what_ifs=(Event(why.scope, why.id, remedy.kind),) * (remedy.value or 1))
             tried = tried.replace(cap=remedy.value) if remedy.kind == "cap" else tried
             assert tried.fetch(why.id)["status"].item() == "kept", remedy

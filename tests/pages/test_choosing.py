@@ -17,7 +17,9 @@ def test_worst_losses_hold_faded_safety_facts_and_say_when_they_are_cut(serve, v
     (store := tmp_path / "s.jsonl").write_text(jsonl(records))
     serve(store, "--fade")
     page = visit("/choose?cap=5")
-    assert "Allergic to eggs | safety: allergy | faded" in page.text.partition("Worst losses")[2].splitlines()[2]
+    assert (
+        "Allergic to eggs | safety: allergy | faded" in page.text.partition("Worst losses")[2].splitlines()[2]
+    )
     assert "The first 1,000 of 1,006 rows." in page.text
     assert len(page.app.dataframe[0].value) == 1000
     assert "The first 1,000" not in visit("/choose?cap=900").text

@@ -2,17 +2,21 @@
 
 from functools import partial
 
+import polars as pl
 import streamlit as st
 
 from whyforget import Event, Explanation, Study
 from whyforget.model.record import EventKind
 from whyforget.model.text import count, quote
-from whyforget.policy.explain import Remedy, effect
+from whyforget.policy.plan import moves
+from whyforget.policy.remedies import Remedy
+from whyforget.policy.scorer import Row
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import mask, show
 from whyforget_dashboard.widgets.controls import once, prompt
 
-_BUTTONS: dict[str, EventKind] = {"Use it": "use", "Confirm it": "confirm", "Pin it": "pin"}
+_BUTTONS: dict[EventKind, str] = {"use": "Use it", "confirm": "Confirm it", "pin": "Pin it"}
+_NOUNS = {"use": "a use", "confirm": "a confirmation", "pin": "a pin"}
 
 
 def what_if_panel(view: View, study: Study, explanation: Explanation) -> None:
@@ -23,28 +27,60 @@ def what_if_panel(view: View, study: Study, explanation: Explanation) -> None:
             show.label("What would save it:", "body")
             for remedy in explanation.remedies:
                 apply = partial(_apply, view, explanation, remedy)
-                st.button(remedy.action, **once(f"remedy-{remedy.kind}", apply))
+                st.button(_action(remedy), **once(f"remedy-{remedy.kind}", apply))
     _controls(view, study, scope, id, {each.kind for each in explanation.remedies if (each.value or 1) == 1})
-    is_tried = any(event.scope == scope for event in study.what_ifs)
-    found = effect(study.replace(what_ifs=()).plan(), study.plan(), scope, id) if is_tried else None
-    if found:
-        show.text(found.headline, "memory")
-        show.text(found.detail)
+    if not any(event.scope == scope for event in study.what_ifs):
+        return _in_force(view, study)
+    plans = study.replace(what_ifs=()).plan(), study.plan()
+    before, after = (plan.memories.filter(scope=scope, id=id).row(0, named=True) for plan in plans)
+    moved, others = moves(*plans), (pl.col("scope") == scope) & (pl.col("id") != id)
+    displaced = moved.went_out.filter(others)
+    show.text(_change(before, after), "memory")
+    show.text(_displaced(displaced["content"]))
     _in_force(view, study)
-    if found:
-        st.dataframe(found.before_and_after)
-        for title, moved in (("▼ Went out", found.displaced), ("▲ Also came in", found.admitted)):
-            if not moved.is_empty():
-                show.text(f"{title}: {count(moved.height, 'memory')}", "heading")
-                show.table(moved.select(now="status", rank="rank", memory="content"), rows=4)
+    sides = {"as it is": _figures(before), "with what-ifs": _figures(after)}
+    st.dataframe(pl.DataFrame({"": ["status", "rank", "strength", "type"]} | sides))
+    for title, rows in (("▼ Went out", displaced), ("▲ Also came in", moved.came_in.filter(others))):
+        if not rows.is_empty():
+            show.text(f"{title}: {count(rows.height, 'memory')}", "heading")
+            show.table(rows.select(now="status", rank="rank", memory="content"), rows=4)
+    return None
+
+
+def _change(before: Row, after: Row) -> str:
+    name, status, rank = quote(after["content"], 60), after["status"], after["rank"]
+    if rank is None:
+        state = "not yet created" if status == "future" else status
+        return f"{name} is {state} on this date, and no what-if changes that."
+    if before["status"] == status:
+        place = "at" if before["rank"] == rank else f"going from rank {before['rank']:,} to"
+        return f"{name} stays {status}, {place} rank {rank:,}."
+    verb = "climbs back" if status == "kept" else "goes"
+    return f"{name} {verb} from {before['status']} to {status}, at rank {rank:,}."
+
+
+def _displaced(texts: pl.Series) -> str:
+    rest = f" and {count(len(texts) - 1, 'other')}" if len(texts) > 1 else ""
+    return f"Displaced: {quote(texts[0], 80)}{rest}." if len(texts) else "Nobody is displaced."
+
+
+def _figures(row: Row) -> list[str]:
+    return [row["status"], f"{row['rank']:,}" if row["rank"] else "–", f"{row['strength']:.3f}", row["type"]]
+
+
+def _action(remedy: Remedy) -> str:
+    if remedy.kind == "use":
+        return "Use it once" if remedy.value == 1 else f"Use it {remedy.value:,} times"
+    return _BUTTONS[remedy.kind] if remedy.kind in _BUTTONS else f"Set {remedy.text}"
 
 
 def _apply(view: View, explanation: Explanation, remedy: Remedy) -> None:
     view.memory = explanation.id
-    if remedy.kind == "cap":
+    if remedy.kind in _BUTTONS:
+        for _ in range(remedy.value or 1):
+            view.try_out(Event(explanation.scope, explanation.id, remedy.kind))
+    else:
         view.change_policy({"cap": remedy.value})
-    for event in remedy.events(explanation.scope, explanation.id):
-        view.try_out(event)
 
 
 def _in_force(view: View, study: Study) -> None:
@@ -54,7 +90,8 @@ def _in_force(view: View, study: Study) -> None:
         named = study.store.records.filter(scope=event.scope, id=event.id)["content"]
         where = "" if event.scope == study.scope else f" (user {mask.redactor().user(event.scope)})"
         with show.row(wrap=False):
-            show.text(f"{quote(named[0] if len(named) else event.id, 50)}{where}: {event.described}")
+            what = f"the type {event.value}" if event.kind == "retype" else _NOUNS.get(event.kind, event.kind)
+            show.text(f"{quote(named[0] if len(named) else event.id, 50)}{where}: {what}")
             st.button("Undo", type="tertiary", **once(f"undo-{place}", partial(view.undo_what_if, place)))
 
 
@@ -67,7 +104,7 @@ def _controls(view: View, study: Study, scope: str, id: str, offered: set[str]) 
             view.try_out(Event(scope, id, "retype", value=name))
 
     with show.row():
-        for label, kind in _BUTTONS.items():
+        for kind, label in _BUTTONS.items():
             if kind in offered:
                 continue
             idle = (kind == "pin" and memory["pinned"]) or (kind == "confirm" and memory["as_of"] is None)

@@ -123,16 +123,6 @@ class Event:
     at: datetime | None = None
     value: str | None = None
 
-    @property
-    def described(self) -> str:
-        nouns = {
-            "use": "a use",
-            "confirm": "a confirmation",
-            "pin": "a pin",
-            "retype": f"the type {self.value}",
-        }
-        return nouns.get(self.kind, self.kind)
-
 
 def supersedes_itself(successors: Mapping[Identity, str | None], memory: Identity) -> bool:
     """Whether its successors lead back to it, so that none of them would be left."""

@@ -7,7 +7,6 @@ from typing import Literal
 
 import polars as pl
 
-from whyforget.model.record import Event
 from whyforget.model.text import cap_label, count, join_and
 from whyforget.policy import file_cut
 from whyforget.policy.demand import kept_at
@@ -27,22 +26,6 @@ class Remedy:
     kind: Literal["cap", "use", "confirm", "pin", "move", "fit"]
     text: str
     value: int | None = None
-
-    @property
-    def action(self) -> str:
-        """What a button that tries it says."""
-        return {
-            "cap": f"Set {self.text}",
-            "use": "Use it once" if self.value == 1 else f"Use it {self.value or 0:,} times",
-            "confirm": "Confirm it",
-            "pin": "Pin it",
-        }.get(self.kind, self.text)
-
-    def events(self, scope: str, id: str) -> list[Event]:
-        """The remedy as what-ifs; none for a cap or an edit to a file."""
-        if self.kind == "cap" or self.kind == "move" or self.kind == "fit":
-            return []
-        return [Event(scope, id, self.kind)] * (self.value or 1)
 
 
 def say_remedies(remedies: Sequence[Remedy], aim: str, under: str = "") -> str:
