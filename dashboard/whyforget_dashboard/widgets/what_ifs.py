@@ -1,12 +1,12 @@
 """What-ifs: trying something on a memory, to see it climb back and whom it displaces."""
 
 from functools import partial
+from typing import Any
 
 import polars as pl
 import streamlit as st
 
 from whyforget import Event, Explanation, Study
-from whyforget.model.record import EventKind
 from whyforget.model.text import count, quote
 from whyforget.policy.plan import moves
 from whyforget.policy.remedies import Remedy
@@ -15,7 +15,7 @@ from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import mask, show
 from whyforget_dashboard.widgets.controls import once, prompt
 
-_BUTTONS: dict[EventKind, str] = {"use": "Use it", "confirm": "Confirm it", "pin": "Pin it"}
+_BUTTONS: dict[Any, str] = {"use": "Use it", "confirm": "Confirm it", "pin": "Pin it"}
 _NOUNS = {"use": "a use", "confirm": "a confirmation", "pin": "a pin"}
 
 
@@ -71,16 +71,16 @@ def _figures(row: Row) -> list[str]:
 def _action(remedy: Remedy) -> str:
     if remedy.kind == "use":
         return "Use it once" if remedy.value == 1 else f"Use it {remedy.value:,} times"
-    return _BUTTONS[remedy.kind] if remedy.kind in _BUTTONS else f"Set {remedy.text}"
+    return _BUTTONS.get(remedy.kind, f"Set {remedy.text}")
 
 
 def _apply(view: View, explanation: Explanation, remedy: Remedy) -> None:
     view.memory = explanation.id
-    if remedy.kind in _BUTTONS:
+    if remedy.kind == "cap":
+        view.change_policy({"cap": remedy.value})
+    elif remedy.kind in ("use", "confirm", "pin"):
         for _ in range(remedy.value or 1):
             view.try_out(Event(explanation.scope, explanation.id, remedy.kind))
-    else:
-        view.change_policy({"cap": remedy.value})
 
 
 def _in_force(view: View, study: Study) -> None:
