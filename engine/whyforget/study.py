@@ -532,9 +532,9 @@ class Study(Shown):
         write_export(file, name, self.plan(), self._demotions)
         return file.getvalue()
 
-    def export_to(self, path: str | Path, *sources: str) -> None:
+    def export_to(self, path: str | Path, *sources: str) -> Mapping[str, int]:
         """Write `export` to a file, or the plan as Parquet parts to a folder, but not over any `sources`."""
-        export_to(path, self.plan(), self._demotions, [*self._files_read, *sources])
+        return export_to(path, self.plan(), self._demotions, [*self._files_read, *sources])
 
     def fit(self, path: str | Path | None = None) -> Fit:
         """The memory file, rewritten to load whole. If it `fits`, it is written to `path`, if given."""
@@ -560,7 +560,7 @@ class Study(Shown):
         return fitted
 
     def _demotions(self) -> Iterable[pl.DataFrame]:
-        table = demotions(self.plan())
+        table = demotions(self.plan(), self.exam)
         return table.iter_slices(PART_ROWS) if table.height else [table]
 
     @property

@@ -110,6 +110,6 @@ def test_no_night_of_locomo_is_stopped(agent, locomo, tmp_path, cli):
         hidden -= {each["id"] for each in night.json["restored"]}
         nights.append(night.json)
     plan = json.loads(Study.open(agent.name).export("plan.json"))["demote"]
-    assert hidden == {each["id"] for each in plan} - {each["id"] for each in nights[-1]["held"]} != set()
+    assert hidden == {each["id"] for each in plan} != set()
     assert any(night["held"] for night in nights)
     assert Workspace().verify().ok

@@ -81,7 +81,8 @@ def test_a_row_that_the_agent_holds_is_judged_when_it_lets_go(url):
         agent.execute("update store set value = '{}' where key = 'm1'")
 
         def let_go_once_waited_for():
-            if made.sql("select from pg_locks where not granted and locktype = 'transactionid'"):
+            waiting = "datname = current_database() and wait_event_type = 'Lock'"
+            if made.sql(f"select 1 from pg_stat_activity where {waiting}"):
                 agent.commit()
             elif not agent.closed:
                 Timer(0.02, let_go_once_waited_for).start()

@@ -2,6 +2,7 @@
 
 import json
 import random
+import sys
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -9,6 +10,7 @@ import pytest
 
 import whyforget
 from live_sql import LangGraphSqlite
+from live_stores import TEXTS, dated_store
 from whyforget import Study
 
 DAY = timedelta(days=1)
@@ -118,3 +120,21 @@ def test_a_redacted_report_does_not_name_the_user_who_was_missed(bot):
     assert b"zebedee" in study.report()
     assert b"Recorded: " in study.report(redact=True)
     assert b"zebedee" not in study.report(redact=True)
+
+
+def test_what_cron_would_mail_holds_ids_but_no_memory_text(tmp_path, cli, monkeypatch):
+    store, log = dated_store(tmp_path, ["Ana is allergic to peanuts", *TEXTS]), tmp_path / "log.jsonl"
+    store.sql("update store set created_at = '2099-01-01' where key = 'm4'")  # which a note quotes
+    log.touch()
+    sync = ("sync", store.name, "--name", "bot", "--cap", 3, "--log", log, "--resume", "--force")
+    assert "Ana " in cli(*sync).out
+    mail = cli(*sync, "--yes")
+    [hidden, *_] = sorted(store.marked())
+    search(log, 10, missed=True, id=hidden)
+    for run in (mail, cli("status", "bot"), cli("restore", "--name", "bot", "--yes")):
+        assert (hidden in run.out, "Ana " in run.out + run.err) == (True, False), run.out
+    assert "Ana " in cli(*sync, "--yes", "--details").out
+    search(log, 10, missed=True, id=hidden)
+    assert "Ana " in cli("status", "bot", "--details").out
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert "Ana " in cli("restore", "--name", "bot", "--yes").out

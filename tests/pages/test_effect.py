@@ -73,7 +73,7 @@ def test_the_pass_hides_the_downloaded_plan_less_the_holds(system, given, serve,
     if given == "upload":
         page.upload("Log", log)
     plan = json.loads(Study.open(store, policy="lfu", cap=2, log=log).export("plan.json"))["demote"]
-    assert {each["id"] for each in plan} == {ids[0], *ids[3:]}
+    assert {each["id"] for each in plan} == set(ids[3:])
     assert "Hid 2 memories. 1 memory is held" in enforced(signed(page)).text
     assert hidden(store) == set(ids[3:])
 

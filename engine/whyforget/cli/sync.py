@@ -1,5 +1,6 @@
 """Putting a cap into effect, seeing whether it holds, and taking it back."""
 
+import sys
 from typing import Annotated
 
 import typer
@@ -19,6 +20,8 @@ from whyforget.cli.options import (
 )
 from whyforget.cli.output import (
     as_flags,
+    fitting,
+    is_brief,
     print_json,
     print_table,
     progress_bar,
@@ -83,10 +86,10 @@ def sync(
             reason=reason,
             progress=progress,
         )
-    _report(done, as_json)
+    _report(done, yes, as_json)
 
 
-@command("status support")
+@command("status support", brief=True)
 def status(
     name: Name,
     target: Annotated[
@@ -105,8 +108,9 @@ def status(
             say(as_flags(problem.message), "red")
         for line in found.lines:
             say(line)
-        for each in found.most_missed.head(3).to_dicts():
-            what = f"{quote(each['content'] or '', 50)} (id {quote(each['id'])}, user {quote(each['scope'])})"
+        for each in fitting(found.most_missed.to_dicts(), 3):
+            what = f"id {quote(each['id'])}, user {quote(each['scope'])}"
+            what = f"{quote(each['content'] or '', 50)} ({what})" if _may_show_text() else what
             say(f"Missed {count(each['missed'], 'time')}: {what}. {each['why']}")
     raise typer.Exit(1 if found.problems else 0)
 
@@ -138,7 +142,7 @@ def restore(
             reason=reason,
             progress=progress,
         )
-    _report(done, as_json)
+    _report(done, yes, as_json)
 
 
 def _store(shared: HowToRead, store: str | None) -> str | None:
@@ -147,11 +151,16 @@ def _store(shared: HowToRead, store: str | None) -> str | None:
     return store
 
 
-def _report(done: Pass, as_json: bool) -> None:
+def _may_show_text() -> bool:
+    """What is printed with no terminal, as under cron, ends up in mail and logs."""
+    return sys.stdout.isatty() or not is_brief()
+
+
+def _report(done: Pass, yes: bool, as_json: bool) -> None:
     if as_json:
         print_json(done)
     else:
-        _say(done)
+        _say(done if _may_show_text() or not yes else done.without_text())
     if done.stopped or not done.recorded:
         raise typer.Exit(1)
 
@@ -165,7 +174,7 @@ def _say(done: Pass) -> None:
     print_table(done.changes, 8 if done.holds.height else 16)
     if done.holds.height:
         say("Held visible:", "bold")
-        print_table(done.holds.select(user="scope", id="id", content="content", reason="reason"), 6)
+        print_table(done.holds.rename({"scope": "user"}), 6)
     if left := len(done.left_alone):
         say(f"Left alone: {count(left, 'memory')} that the agent changed meanwhile. Run it again.", "yellow")
     if done.unmarked:

@@ -18,6 +18,7 @@ from whyforget.caps.grading import Evidence, find_evidence
 from whyforget.cluster.partitions import Context, Partitions
 from whyforget.cluster.shuffle import partition_of
 from whyforget.cluster.workers import Remote
+from whyforget.health.holds import critical_part
 from whyforget.health.inspection import Coverage, Inspection, coverage
 from whyforget.model.errors import Notice
 from whyforget.model.exam import Exam, Question
@@ -174,6 +175,7 @@ _GROUP_ROWS = 10_000
 
 def gather_demotions(partitions: Partitions, job: Job) -> Iterator[pl.DataFrame]:
     """In parts of about `PART_ROWS`, of which there is at least one."""
+    job = replace(job, exam=job.exam and critical_part(job.exam, partitions.outline))
     with tempfile.TemporaryDirectory(prefix="whyforget-") as folder:
         files: list[Path] = []
         sizes = []
@@ -196,7 +198,7 @@ def gather_demotions(partitions: Partitions, job: Job) -> Iterator[pl.DataFrame]
 
 
 def demote(records: pl.DataFrame, context: Context, job: Job) -> tuple[bytes, pl.DataFrame]:
-    table, file = demotions(planned(records, context, job).plan), io.BytesIO()
+    table, file = demotions(planned(records, context, job).plan, job.exam), io.BytesIO()
     table.write_parquet(file, row_group_size=_GROUP_ROWS)
     return file.getvalue(), table.group_by("status", "scope").len().cast({"len": pl.Int64})
 

@@ -1,7 +1,7 @@
 """A cap in effect: its sign-off, what its name remembers, and what a pass changes."""
 
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
@@ -13,7 +13,7 @@ from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
 from whyforget.model.previews import Remain
 from whyforget.model.reading import ReadOptions
-from whyforget.model.text import count, join_and
+from whyforget.model.text import count, join_and, without_quotes
 from whyforget.model.times import day, iso, parse_as_of
 
 
@@ -156,7 +156,19 @@ class Pass(Shown):
     @property
     def held(self) -> list[dict[str, str]]:
         """Each with its `scope`, `id` and `reason`."""
-        return self.holds.drop("content").to_dicts()
+        return self.holds.select("scope", "id", "reason").to_dicts()
+
+    def without_text(self) -> "Pass":
+        """With the same counts and ids. A note may quote a memory, unless it is one about users."""
+        notices = tuple(
+            each
+            if each.kind in ("one-user", "left-source")
+            else Notice(each.kind, without_quotes(each.message))
+            for each in self.notices
+        )
+        return replace(
+            self, changes=self.changes.drop("content"), holds=self.holds.drop("content"), notices=notices
+        )
 
     @property
     def stopped(self) -> bool:

@@ -111,6 +111,11 @@ def quote(text: str, width: int = 80) -> str:
     return "“" + re.sub(r"(?<=[^.])\.$", "", line) + "”"
 
 
+def without_quotes(sentence: str) -> str:
+    """With an ellipsis for the words in each `quote`."""
+    return re.sub("“[^”]*”", "“…”", sentence)
+
+
 def count(number: int, singular: str, plural: str | None = None) -> str:
     """Such as "1 memory" or "1,200 memories"."""
     if plural is None:

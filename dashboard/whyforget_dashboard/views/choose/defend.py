@@ -11,7 +11,6 @@ import streamlit as st
 
 from whyforget import Study
 from whyforget.enforcement.signing import sign_off_terms
-from whyforget.model.text import count
 from whyforget.model.times import day
 from whyforget.present.sentences import DETAIL
 from whyforget_dashboard.state import identity
@@ -93,10 +92,7 @@ def _downloads(view: View, study: Study, redact: bool) -> None:
     with st.container(horizontal=True):
         for label, name in _FILES.items():
             download(f"Download {label}", partial(study.export, name), name)
-    counts = study.plan().counts
-    faded = f" and {counts['faded']:,} faded" * study.ranking.fades
-    demoted = count(counts["evicted"], "evicted memory") + faded
-    show.text(f"The plan lists {demoted} by id and user name, to demote in your own system.", "note")
+    show.text("The plan lists what a pass would hide, by id and user name, for your own system.", "note")
 
 
 @st.dialog("Sign off", width="medium")

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
@@ -14,7 +15,9 @@ import polars as pl
 from whyforget.caps.gate import Check
 from whyforget.caps.grading import passes_at, why_it_fails
 from whyforget.caps.sweep import tolerated
+from whyforget.health.holds import holds
 from whyforget.model.errors import InputError
+from whyforget.model.exam import Exam
 from whyforget.model.policy import policy_toml
 from whyforget.model.secrets import without_secrets
 from whyforget.model.text import UNSEEN, cap_label, visible, visible_json
@@ -47,11 +50,13 @@ def why_demoted(plan: Plan) -> pl.Expr:
     )
 
 
-def demotions(plan: Plan) -> pl.DataFrame:
-    """Evicted memories, then faded and superseded ones, each by scope and rank."""
+def demotions(plan: Plan, exam: Exam | None) -> pl.DataFrame:
+    """What a pass would hide: evicted memories, then faded and superseded ones, each by scope and rank."""
     cause = pl.when(pl.col("status").is_in(DEMOTED)).then(pl.lit("simulated")).otherwise(pl.lit("recorded"))
     columns = ("scope", "id", "status", "tier", "rank", "strength", "needs_cap")
     demoted = plan.memories.filter(to_demote(plan))
+    if not plan.ranking.cuts_a_file:  # an agent that cuts its own file holds nothing back
+        demoted = demoted.join(holds(plan, exam), "row", "anti", maintain_order="left")
     return demoted.select(*columns, cause=cause, reason=why_demoted(plan), **plan.ranking.place).sort(ORDER)
 
 
@@ -187,14 +192,25 @@ def write_export(file: BinaryIO, name: str | Path, plan: Plan, parts: Parts) -> 
         _write_plan(file, ending, plan, parts())
 
 
-def export_to(path: str | Path, plan: Plan, parts: Parts, sources: list[str]) -> None:
-    """To a file, or as Parquet parts to a folder, but never over any of the `sources`."""
+def export_to(path: str | Path, plan: Plan, parts: Parts, sources: list[str]) -> Counter[str]:
+    """To a file, or as Parquet parts to a folder, but never over any of the `sources`.
+
+    Gives how many memories it lists, by status.
+    """
+    listed = Counter[str]()
+
+    def counted() -> Iterator[pl.DataFrame]:
+        for part in parts():
+            listed.update(dict(part["status"].value_counts().iter_rows()))
+            yield part
+
     if not _is_folder(path):
         _ending(path)
         with new_file(path, sources) as file:
-            write_export(file, path, plan, parts)
-        return
+            write_export(file, path, plan, counted)
+        return listed
     with new_folder(path, _PARTS, sources) as folder:
-        for number, part in enumerate(parts()):
+        for number, part in enumerate(counted()):
             with (folder / f"plan-{number:05}.parquet").open("wb") as file:
                 _write_plan(file, ".parquet", plan, [part])
+    return listed
