@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from copy import copy
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 from whyforget_watch.hits import MARK, Hit, choose, is_marked, unmarked, widened
 from whyforget_watch.proxy import Altered, Proxy, Steps, Watched, awaiting, blocking, once, run
@@ -71,13 +71,15 @@ class _Memory(Watched):
             self._watching.log.fetch([(_scope(item), str(item["id"]))])
         return item
 
+    _METHODS: ClassVar[tuple[Any, ...]] = (_search, _get_all, _get)
+
 
 class WatchedMemory(_Memory):
-    search, get_all, get = map(blocking, (_Memory._search, _Memory._get_all, _Memory._get))
+    search, get_all, get = map(blocking, _Memory._METHODS)
 
 
 class WatchedAsyncMemory(_Memory):
-    search, get_all, get = map(awaiting, (_Memory._search, _Memory._get_all, _Memory._get))
+    search, get_all, get = map(awaiting, _Memory._METHODS)
 
 
 def _page(

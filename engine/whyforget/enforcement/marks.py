@@ -56,7 +56,7 @@ class Marker:
             rows = wanted.filter(change=change)
             with self._saying_how_far():
                 for batch in self._mark(self._handles(rows), hidden=change == "hidden"):
-                    self.record(change, rows[list(batch)].select(IDENTITY).rows())
+                    self.record(change, rows[batch].select(IDENTITY).rows())
                     done.extend(rows["index"].gather(batch))
         outcome = pl.when(pl.col("index").is_in(done)).then("change").otherwise(pl.lit("left alone"))
         return wanted.with_columns(change=outcome).drop("index")
@@ -74,10 +74,10 @@ class Marker:
         listed = memories.select(IDENTITY).join(self.store.observed(), IDENTITY, maintain_order="left")
         return [marks.handles[place] for place in listed["listed"]]
 
-    def _mark(self, handles: Sequence[Any], *, hidden: bool) -> Iterator[Sequence[int]]:
+    def _mark(self, handles: Sequence[Any], *, hidden: bool) -> Iterator[list[int]]:
         for batch in filter(len, self.live.mark(handles, hidden) if handles else ()):
             self.changed += len(batch)
-            yield batch
+            yield list(batch)
 
     @contextmanager
     def _saying_how_far(self) -> Iterator[None]:
