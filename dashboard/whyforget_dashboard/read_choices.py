@@ -68,7 +68,7 @@ def how_read(names: Sequence[str | Upload], options: ReadOptions, outcome: Store
             if len(fitting) > 1 or options.format:
                 choices["format"] = fitting
             if mapping is None and (seen := preview(file, options)):
-                rows, mapping = seen.sample.head(FIRST_ROWS), seen.mapping
+                rows, mapping = seen[0].head(FIRST_ROWS), seen[1]
     return HowRead(_sentence(store) if store else "", notices, rows, mapping, choices)
 
 

@@ -1,4 +1,7 @@
-"""What the rows of a file show about how it is written, so that its pieces are all read in one way."""
+"""What a file's rows show about how it is written, such as that 25/03/2026 has its day first.
+
+A cluster reads a file in pieces. It pools their clues, so that every piece is read as the whole would be.
+"""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field

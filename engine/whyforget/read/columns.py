@@ -63,6 +63,8 @@ _LOG_NAMES = {
 }
 HIT_ID = ("memory_id", "mem_id", "record_id", "id", "id_", "key", "uuid")
 """Of a hit that is logged as an object."""
+SEARCH_KEYS = ("question", "query", "questiontext", "q")
+"""By `header_key`, the names that mean a search, as opposed to a chat's message."""
 _EXAM_NAMES = {
     "id": "id question_id qid name",
     "scope": _WHOSE,

@@ -38,7 +38,7 @@ def combine(stores: Sequence[Store], name: str) -> Store:
     if not stores:
         raise InputError(name, "it holds no memory files", "Choose a file or folder with an export in it")
     scopes = pl.concat(store.records["scope"] for store in stores).unique(maintain_order=True)
-    stores = linked(stores, [traits_of(store.format).ids_from_text for store in stores])
+    stores = linked(stores)
     owners = _owners(stores)
     shared = [n for n, owner in enumerate(owners) if owner is None]
     for n, store in zip(shared, aligned(with_a_scope_each([stores[n] for n in shared])), strict=True):

@@ -48,13 +48,13 @@ _FRONT_MATTER = re.compile(rb"---[ \t]*\r?\n(.*?)\n(?:---|\.\.\.)", re.DOTALL)
 def dated(store: Store, file: File | None = None) -> Store:
     """With the date that its file states or its name holds, unless it has a better one."""
     if file and (found := next(_stated(file, store), None)):
-        if at := _holding(found, store.latest):
+        if at := _not_before(found, store.latest):
             return replace(store, dated=ExportDate(at, "stated"))
         message = f"The file says that it was exported on {day(found)}, before its newest memory."
         notice = Notice("export-date", f"{message} That date is not used.")
         store = replace(store, notices=(*store.notices, notice))
     named = max(dates_in(PurePath(store.name).name), key=_end, default=None)
-    if named and store.export_date.by in ("name", "estimated") and (at := _holding(named, store.latest)):
+    if named and store.export_date.by in ("name", "estimated") and (at := _not_before(named, store.latest)):
         return replace(store, dated=ExportDate(at, "name"))
     return store
 
@@ -75,7 +75,7 @@ def date_of_parts(parts: Sequence[Store]) -> ExportDate | None:
     by: DatedBy
     for by in HOW:
         dates = [part.dated.at for part in parts if part.dated and part.dated.at and part.dated.by == by]
-        if dates and (at := max(dates) if by == "given" else _holding(max(dates), latest)):
+        if dates and (at := max(dates) if by == "given" else _not_before(max(dates), latest)):
             return ExportDate(at, by)
     return None
 
@@ -113,7 +113,7 @@ def _end(found: date) -> datetime:
     return found if isinstance(found, datetime) else datetime.combine(found, time.max, UTC)
 
 
-def _holding(found: date, latest: datetime | None) -> datetime | None:
+def _not_before(found: date, latest: datetime | None) -> datetime | None:
     """No export is older than its newest memory. Within a day, the clock may just be a local one."""
     at = _end(found)
     return at if latest is None else max(at, latest) if at.date() >= latest.date() else None

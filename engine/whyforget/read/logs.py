@@ -13,7 +13,7 @@ import polars as pl
 
 from whyforget.model.errors import InputError, UnusableLogError
 from whyforget.model.reading import ReadOptions, Upload
-from whyforget.model.record import IDENTITY, RECORD, TIME
+from whyforget.model.record import IDENTITY, RECORD
 from whyforget.model.store import Store
 from whyforget.model.text import count
 from whyforget.read import files
@@ -31,7 +31,7 @@ from whyforget.read.grid import read_grid
 from whyforget.read.identity import UUID
 from whyforget.read.rows import Object, Rows, as_text, dump_json, numbered
 from whyforget.read.traces import ENTRIES_TRIED, SPAN_COLUMNS, Matcher, Search, is_trace, own_id, searches_in
-from whyforget.read.values import NO_VALUE, Spelling, id_lists, read_column, trimmed, unreadable
+from whyforget.read.values import NO_VALUE, Spelling, id_lists, read_times, trimmed, unreadable
 
 MEND = "Give each row a time or a question, its memory_ids and, with several users, a scope column"
 IS_UUID = pl.col("id").str.contains(f"(?i)^{UUID.pattern}$")
@@ -92,11 +92,12 @@ class Log:
         return "questions" if "at" not in self.columns and "question" in self.columns else "uses"
 
     def _numbers_its_own_rows(self, store: Store | None) -> bool:
+        """A column that is only called `id` may number the messages, and name no memory."""
         if header_key(self.columns.get("one_id", "")) not in ("id", "uuid"):
             return False
-        if "role" in self.columns:
-            return True
-        return store is not None and not self.text("one_id").is_in(store.records["id"].implode()).any()
+        if "role" in self.columns or store is None:
+            return "role" in self.columns
+        return not self.text("one_id").is_in(store.records["id"].implode()).any()
 
     def fingerprint_with(self, store: Store) -> str:
         digest = hashlib.sha256(f"{store.fingerprint}\0{self.options.model_dump_json()}".encode())
@@ -111,9 +112,9 @@ class Log:
 
     def times(self) -> pl.Series:
         """Null where there is none that can be read."""
-        if (column := self.columns.get("at")) is None:
-            return self.text("at").cast(TIME)
-        return read_column("time", self.text("at"), Spelling(self.options, column, self.rows.place))[0]
+        return read_times(
+            self.text("at"), Spelling(self.options, self.columns.get("at", ""), self.rows.place)
+        )
 
     def lists(self, field: str) -> pl.Series:
         """An empty cell is a search that found nothing."""

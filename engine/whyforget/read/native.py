@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from itertools import islice
@@ -12,23 +12,14 @@ import polars as pl
 
 from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions
-from whyforget.read import files
+from whyforget.read import files, json_shapes
 from whyforget.read.clean_lines import read_clean_lines
 from whyforget.read.columns import check_map, map_fields, no_content_column
 from whyforget.read.files import File, is_one_value, opens_with, parse_lines
-from whyforget.read.json_shapes import (
-    SAMPLED,
-    fields_of,
-    find_records,
-    flat,
-    flattened,
-    is_nested,
-    sample_columns,
-)
 from whyforget.read.reader import RowReader
 from whyforget.read.rows import (
     NESTED,
-    Column,
+    Columns,
     Locate,
     Object,
     Rows,
@@ -68,25 +59,23 @@ def rows_from_records(file: str, records: Iterable[Any], locate: Locate, options
         found = {at: files.nested_too_deeply(f"{file}, {in_block(at)}") for at in too_deep} | found
         faults |= {done + at: fault for at, fault in found.items()}
         blocks.append(cells)
-        sample, done = sample or list(filter(None, block[:SAMPLED])), done + len(block)
+        sample, done = sample or list(filter(None, block[: json_shapes.SAMPLED])), done + len(block)
     rows = Rows(file, pl.concat(blocks, how="diagonal", rechunk=True), locate)
     rows = rows.without(faults, options.skip_bad_rows)
     if keys:
         check_map(file, keys, options.map)
         is_textless = len(rows.cells) and rows.cells["content"].is_null().all()
         if is_textless and "content" not in map_fields(keys, options.map):
-            raise no_content_column(rows.place(0), keys_of(sample), sample_columns(sample))
+            raise no_content_column(rows.place(0), keys_of(sample), json_shapes.sample_columns(sample))
     return rows
 
 
-def _columns(
-    records: Sequence[Object], chosen: Mapping[str, str], seen: dict[str, None]
-) -> dict[str, Column]:
+def _columns(records: list[Object], chosen: Mapping[str, str], seen: dict[str, None]) -> Columns:
     """The values under the names of record fields. Their own keys are added to those `seen`."""
     numbers: dict[tuple[str, ...], int] = {}
     shapes = [numbers.setdefault(keys, len(numbers)) for keys in map(tuple, records)]
     seen |= keys_of(numbers)
-    mappings = {keys: fields_of(keys, chosen) for keys in numbers}
+    mappings = {keys: json_shapes.fields_of(keys, chosen) for keys in numbers}
     spare = [[key for key in keys if key not in mapping.values()] for keys, mapping in mappings.items()]
     unused = [spare[shape] for shape in shapes]
     columns = {}
@@ -114,13 +103,15 @@ def keys_of(records: Iterable[Iterable[str]]) -> dict[str, None]:
 
 
 def first_records(file: File, options: ReadOptions) -> list[Object]:
-    found = find_records(file.name, file.json(), options.map) if is_one_value(file) else None
-    records = flattened(found.records[:SAMPLED] if found else _first_lines(file), options.map)
+    found = json_shapes.find_records(file.name, file.json(), options.map) if is_one_value(file) else None
+    records = json_shapes.flattened(
+        found.records[: json_shapes.SAMPLED] if found else _first_lines(file), options.map
+    )
     return [record for record in records if isinstance(record, dict)]
 
 
 def _first_lines(file: File) -> list[Any]:
-    return [value for _, value in islice(parse_lines(file), SAMPLED)]
+    return [value for _, value in islice(parse_lines(file), json_shapes.SAMPLED)]
 
 
 def _holds_strings(file: File) -> bool:
@@ -131,7 +122,7 @@ def _holds_strings(file: File) -> bool:
 
 def read_lines(lines: File, opening: File, options: ReadOptions) -> Rows:
     """Some lines of a file, read in the way that the file's `opening` calls for."""
-    texts, nested = _holds_strings(opening), is_nested(_first_lines(opening), options.map)
+    texts, nested = _holds_strings(opening), json_shapes.is_nested(_first_lines(opening), options.map)
     if not (texts or nested or options.map) and (cells := read_clean_lines(lines.utf8)) is not None:
         return Rows(lines.name, cells, lambda index: f"line {index + lines.first_line}")
     numbers: list[int] = []
@@ -140,7 +131,7 @@ def read_lines(lines: File, opening: File, options: ReadOptions) -> Rows:
         for number, value in parse_lines(lines):
             numbers.append(number)
             record = {"content": value} if texts and isinstance(value, str) else value
-            yield flat(record, options.map) if nested else record
+            yield json_shapes.flat(record, options.map) if nested else record
 
     return with_metadata_signals(rows_from_records(lines.name, records(), numbered("line", numbers), options))
 
@@ -148,7 +139,7 @@ def read_lines(lines: File, opening: File, options: ReadOptions) -> Rows:
 def _read(file: File, options: ReadOptions) -> Rows:
     if not is_one_value(file):
         return read_lines(file, file, options)
-    found = find_records(file.name, document := file.json(), options.map)
+    found = json_shapes.find_records(file.name, document := file.json(), options.map)
     item_lines = cache(lambda: list(_item_lines(file)))
 
     def locate(index: int) -> str:
@@ -158,7 +149,7 @@ def _read(file: File, options: ReadOptions) -> Rows:
             return "line " + str(file.utf8.count(b"\n", 0, file.utf8.index(b"{")) + 1)
         return f"record {index + 1}"
 
-    rows = rows_from_records(file.name, flattened(found.records, options.map), locate, options)
+    rows = rows_from_records(file.name, json_shapes.flattened(found.records, options.map), locate, options)
     return replace(with_metadata_signals(rows), notices=found.notices)
 
 

@@ -23,12 +23,12 @@ from whyforget.read.rows import Rows, with_metadata_key, without_marks
 from whyforget.read.values import KINDS, YES_NO, Spelling, read_column, trimmed, unreadable
 
 _GONE = "deleted soft_deleted archived removed trashed forgotten disabled inactive"
-RETIRING = dict.fromkeys(_GONE.split(), "deleted") | {"superseded": "superseded", "expired": "expired"}
-LIVE = ("active", "live", "enabled", "current")
+_RETIRING = dict.fromkeys(_GONE.split(), "deleted") | {"superseded": "superseded", "expired": "expired"}
+_LIVE = ("active", "live", "enabled", "current")
 
 _IF_YES, _IF_NO = ({word: "deleted" for word, means in YES_NO.items() if means is it} for it in (True, False))
 _MEANINGS = {
-    **dict.fromkeys(("state", "status", "memorystate", "memorystatus", "lifecycle"), RETIRING),
+    **dict.fromkeys(("state", "status", "memorystate", "memorystatus", "lifecycle"), _RETIRING),
     **dict.fromkeys(("deleted", "isdeleted", "archived", "isarchived"), _IF_YES),
     **dict.fromkeys(("disable", "disabled", "isdisabled", "forgotten", "isforgotten"), _IF_YES),
     **dict.fromkeys(("enabled", "isenabled", "active", "isactive"), _IF_NO),
@@ -150,7 +150,7 @@ def _column(
     alike = (TIME,) if RECORD[name] == TIME else (pl.Int64, pl.Float64)
     neighbours = tuple(one for one in rows.cells.select(pl.col(pl.String)) if RECORD.get(one.name) in alike)
     if name == "retired_as":
-        cells = cells.str.to_lowercase().replace(RETIRING | dict.fromkeys(LIVE))
+        cells = cells.str.to_lowercase().replace(_RETIRING | dict.fromkeys(_LIVE))
     values, unread = read_column(name, cells, Spelling(options, label, rows.place, neighbours, clues))
     # A column may only share a field's name. A lone slip, or a date that is wrongly written, is a bad row.
     is_dated = RECORD[name] == TIME and cells.gather(unread).str.contains(r"\d+[./-]\d+[./-]\d").any()

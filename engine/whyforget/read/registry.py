@@ -5,7 +5,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 
 import polars as pl
 
@@ -124,17 +124,15 @@ def reader_for(file: File, options: ReadOptions) -> RowReader:
         return reader
     if options.table is not None and is_database(file):
         return tables.SQLITE
-    for reader in _added().values():
-        if reader.detect(file):
-            return reader
+    if reader := next((each for each in _added().values() if each.detect(file)), None):
+        return reader
     if file.name.lower().endswith((".json", ".jsonl")) and _NOT_YET_JSON.match(file.utf8):
         problem = "a comment or a code fence comes before the JSON"
         raise NotAStoreError(f"{file.name}, line 1", problem, "Delete it, and any closing fence")
     if is_transcript(file):
         raise transcript_refused(file.name)
-    for reader in _ORDER:
-        if reader.detect(file):
-            return reader
+    if reader := next((each for each in _ORDER if each.detect(file)), None):
+        return reader
     if is_database(file):
         raise tables.no_known_store(file.name, "SQLite database", table_names(file))
     mend = 'Write one memory a line, such as {"content": "Ana is vegan"}'
@@ -215,16 +213,11 @@ def fingerprint_of(data: Iterable[bytes], reader: RowReader, options: ReadOption
     return digest.hexdigest()
 
 
-@dataclass(frozen=True)
-class Preview:
-    sample: pl.DataFrame
-    """The first rows, as text under the file's own names, with a dotted path for each nested value."""
-    mapping: dict[str, str]
-    """From field to column, as recognised or chosen. `content` may be missing."""
+def preview(file: File, options: ReadOptions) -> tuple[pl.DataFrame, dict[str, str]] | None:
+    """The first rows under the file's own names and dotted paths, and the column that each field comes from.
 
-
-def preview(file: File, options: ReadOptions) -> Preview | None:
-    """None for a format whose fields are fixed."""
+    None for a format whose fields are fixed.
+    """
     file = file.with_encoding(options.encoding)
     reader = reader_for(file, options)
     if reader in (tables.CSV, tables.TSV, tables.EXCEL, tables.PARQUET, tables.SQLITE):
@@ -236,5 +229,4 @@ def preview(file: File, options: ReadOptions) -> Preview | None:
         names, columns = list(native.keys_of(records)), sample_columns(records)
     else:
         return None
-    sample = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
-    return Preview(sample, map_fields(names, options.map))
+    return pl.DataFrame(columns, dict.fromkeys(columns, pl.String)), map_fields(names, options.map)

@@ -20,6 +20,8 @@ from whyforget.read.files import json_or, parse_json
 Object = dict[str, Any]
 Column = list[Any]
 """A JSON value for each record; None where it has none."""
+Columns = dict[str, Column]
+"""From record field to its values."""
 NESTED = (dict, list, tuple)
 Locate = Callable[[int], str]
 """From a row's index to words such as "line 7". Called only for messages."""
@@ -59,8 +61,8 @@ class Rows:
         return self.with_columns(scope=pl.coalesce(*given, pl.lit(scope)))
 
     def at(self, indices: list[int] | pl.Series) -> "Rows":
-        kept = pl.Series(indices, dtype=pl.UInt32)
-        return replace(self, cells=self.cells[kept], locate=lambda index: self.locate(kept[index]), kept=kept)
+        kept, locate = pl.Series(indices, dtype=pl.UInt32), self.locate  # not `self`, whose cells can go
+        return replace(self, cells=self.cells[kept], locate=lambda index: locate(kept[index]), kept=kept)
 
     def without(self, faults: Mapping[int, InputError], skip: bool) -> "Rows":
         """Leave out the rows with these faults, or stop at the first."""

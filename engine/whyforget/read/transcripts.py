@@ -13,12 +13,10 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from whyforget.model.errors import InputError, NotAStoreError, Notice, choose_from
-from whyforget.model.times import to_utc
 from whyforget.read.files import MAX_FILE_BYTES, MEGABYTE, SQLITE, File, opened, parse_json, parse_lines
+from whyforget.read.rows import Object
 from whyforget.read.sqlite import has_table, read_table
-from whyforget.read.systems.fields import opening_json
-
-Entry = dict[str, Any]
+from whyforget.read.systems.fields import moment, opening_json
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _EVENTS = "transcript_events", {"session_id", "seq", "event_json"}
@@ -86,9 +84,8 @@ def may_be_transcript(path: str | Path, encoding: str | None) -> bool:
         stream.seek(0)
         opening = _opening(stream)
     # A line of UTF-16 ends in the middle of a character.
-    return opening.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or is_transcript(
-        File(str(path), opening, encoding=encoding)
-    )
+    is_utf16 = opening.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+    return is_utf16 or is_transcript(File(str(path), opening, encoding=encoding))
 
 
 def transcript_refused(name: str) -> InputError:
@@ -122,7 +119,7 @@ def _opening(stream: BinaryIO) -> bytes:
     return b"".join(line for line in (first, *lines) if len(line) < MEGABYTE)
 
 
-def _format_of(file: File) -> Callable[[list[Entry]], Iterator[Turn]] | None:
+def _format_of(file: File) -> Callable[[list[Object]], Iterator[Turn]] | None:
     opening = File(file.name, _opening(io.BytesIO(file.utf8)))
     listed = opening_json(opening) if _LIST.match(opening.data) else None
     for entry in islice(listed or (value for _, value in parse_lines(opening)), _OPENING_LINES):
@@ -152,7 +149,7 @@ def _unpacked(name: str, data: bytes, most: int = MAX_FILE_BYTES + 1) -> bytes:
     return b"".join(parts)
 
 
-def _entries(file: File, notices: list[Notice]) -> list[Entry]:
+def _entries(file: File, notices: list[Notice]) -> list[Object]:
     """An agent that is still writing, or was killed, leaves a torn line."""
     lines = list(enumerate(file.json(), start=1) if _LIST.match(file.utf8) else parse_lines(file))
     if torn := [number for number, entry in lines if not isinstance(entry, dict)]:
@@ -161,8 +158,8 @@ def _entries(file: File, notices: list[Notice]) -> list[Entry]:
     return [entry for _, entry in lines if isinstance(entry, dict)]
 
 
-def _stored_session(file: File, session: str | None, notices: list[Notice]) -> list[Entry]:
-    sessions: dict[str, list[Entry]] = {}
+def _stored_session(file: File, session: str | None, notices: list[Notice]) -> list[Object]:
+    sessions: dict[str, list[Object]] = {}
     for row in sorted(read_table(file, *_EVENTS, as_stored=True), key=lambda row: row["seq"]):
         text = row["event_json"] or _unpacked(file.name, row["event_zstd"]).decode(errors="replace")
         sessions.setdefault(row["session_id"], []).append(parse_json(text, file.name))
@@ -194,11 +191,8 @@ def _typed(content: Any) -> str:
     return "\n".join(block for block in blocks if block and not _NOT_TYPED.match(block))
 
 
-def _summary(entry: Entry, text: str | None, verbatim: list[str]) -> Summary:
-    at = None
-    with suppress(ValueError, OverflowError):
-        at = to_utc(datetime.fromisoformat(str(entry.get("timestamp"))))
-    return Summary(at, text and _BOILERPLATE.sub("", text).strip(), verbatim)
+def _summary(entry: Object, text: str | None, verbatim: list[str]) -> Summary:
+    return Summary(moment(str(entry.get("timestamp"))), text and _BOILERPLATE.sub("", text).strip(), verbatim)
 
 
 def _branch(ids: list[Any], parents: list[Any]) -> list[int]:
@@ -211,8 +205,8 @@ def _branch(ids: list[Any], parents: list[Any]) -> list[int]:
     return path[::-1]
 
 
-def _claude_code(lines: list[Entry]) -> Iterator[Turn]:
-    by_id: dict[str, Entry] = {}
+def _claude_code(lines: list[Object]) -> Iterator[Turn]:
+    by_id: dict[str, Object] = {}
     for line in lines:
         if "uuid" in line and not line.get("isSidechain"):
             by_id.setdefault(line["uuid"], line)
@@ -252,15 +246,15 @@ def _claude_code(lines: list[Entry]) -> Iterator[Turn]:
             yield _summary(entry, summary, _preserved(entry.get("compactMetadata") or {}, typed))
 
 
-def _is_boundary(entry: Entry) -> bool:
+def _is_boundary(entry: Object) -> bool:
     return entry.get("subtype") == "compact_boundary"
 
 
-def _is_human(entry: Entry) -> bool:
+def _is_human(entry: Object) -> bool:
     return bool((entry.get("origin") or {}).get("kind", "human") == "human")
 
 
-def _preserved(metadata: Entry, typed: dict[str, str]) -> list[str]:
+def _preserved(metadata: Object, typed: dict[str, str]) -> list[str]:
     ids, segment = list(typed), metadata.get("preservedSegment") or {}
     kept = (metadata.get("preservedMessages") or {}).get("uuids")
     if kept is None and {segment.get("headUuid"), segment.get("tailUuid")} <= typed.keys():
@@ -268,16 +262,15 @@ def _preserved(metadata: Entry, typed: dict[str, str]) -> list[str]:
     return [typed[id] for id in kept or () if id in typed]
 
 
-def _codex(entries: list[Entry]) -> Iterator[Turn]:
+def _codex(entries: list[Object]) -> Iterator[Turn]:
     turns: list[Turn] = []
     prompts: list[int] = []
     payloads = [each.get("payload") or {} for each in entries]
     paginated = not any(payload.get("type") == "user_message" for payload in payloads)
     for entry, payload in zip(entries, payloads, strict=True):
         kind, item = payload.get("type"), payload.get("item") or {}
-        if kind == "user_message" or (
-            paginated and kind == "item_completed" and item["type"] == "UserMessage"
-        ):
+        is_paged_prompt = paginated and kind == "item_completed" and item["type"] == "UserMessage"
+        if kind == "user_message" or is_paged_prompt:
             prompts.append(len(turns))
             turns.append(Message("user", _typed(payload.get("message") or item.get("content"))))
         elif payload.get("role") == "assistant":
@@ -296,7 +289,7 @@ def _codex(entries: list[Entry]) -> Iterator[Turn]:
     yield from turns
 
 
-def _openclaw(lines: list[Entry]) -> Iterator[Turn]:
+def _openclaw(lines: list[Object]) -> Iterator[Turn]:
     entries = [each for each in lines if each.get("type") != "session"]
     parents = [each.get("targetId" if each.get("type") == "leaf" else "parentId", "") for each in entries]
     typed: dict[Any, str] = {}

@@ -10,7 +10,7 @@ from whyforget.model.exam import OMITS_THE_FORGOTTEN, Exam, Question
 from whyforget.model.record import ESTIMATED, EVENT, FETCHED, IDENTITY, SEARCH, TIME
 from whyforget.model.store import Store
 from whyforget.model.text import count, shorten
-from whyforget.read.columns import header_key
+from whyforget.read.columns import SEARCH_KEYS, header_key
 from whyforget.read.files import json_or
 from whyforget.read.logs import IS_UUID, MEND, Log
 from whyforget.read.traces import UNMATCHED
@@ -248,7 +248,6 @@ def questions_of(hits: pl.DataFrame, name: str) -> Exam:
 
 
 _USERS = ("user", "human", "customer")
-_SEARCH_COLUMNS = ("question", "query", "questiontext", "q")
 
 
 def logged_messages(log: Log, store: Store) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
@@ -257,7 +256,7 @@ def logged_messages(log: Log, store: Store) -> tuple[pl.DataFrame, tuple[Notice,
         raise _no_column(log, "user")
     is_one_user = "scope" not in log.columns or list(store.scopes) == [""]
     has_roles, said = "role" in log.columns, "question" if "question" in log.columns else "content"
-    is_a_search = not has_roles and header_key(log.columns[said]) in _SEARCH_COLUMNS
+    is_a_search = not has_roles and header_key(log.columns[said]) in SEARCH_KEYS
     words = trimmed(pl.Series([cell and _words(cell) for cell in log.text(said)], dtype=pl.String))
     rows = _rows(log, log.times()).select(
         "index",

@@ -25,7 +25,7 @@ from whyforget.read.rows import dump_json
 
 @dataclass(frozen=True)
 class Spelling:
-    """What it takes to tell how a column writes its dates and numbers, and to say where a fault is."""
+    """What settles whether a column's 03/04 is in March, or its 1.000 a thousand."""
 
     options: ReadOptions
     column: str
@@ -36,7 +36,7 @@ class Spelling:
 
 
 def _each_distinct(cells: pl.Series, parse: Callable[[str], Any], dtype: pl.DataType) -> pl.Series:
-    """The slow road, for the few spellings that no Polars expression reads."""
+    """Parse each distinct cell in Python, for the few spellings that no Polars expression reads."""
 
     def or_none(cell: str) -> Any:
         try:
@@ -339,4 +339,5 @@ KINDS = {name: _OF_TYPE[dtype] for name, dtype in RECORD.items() if dtype in _OF
     "metadata": Kind(_metadata, "a JSON object"),
     "retired_as": Kind(_retirements, "deleted, superseded or expired"),
 }
+# For the columns of logs and exams.
 KINDS |= {"time": KINDS["created_at"], "flag": KINDS["pinned"], "ids": KINDS["derived_from"]}

@@ -5,12 +5,12 @@ A new file is its owner's alone, since it may quote memories. One that is replac
 
 import io
 import shutil
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 import polars as pl
@@ -27,6 +27,7 @@ _ISO = "%Y-%m-%dT%H:%M:%S%.fZ"
 _END_OF_TIME = datetime(9999, 12, 31, tzinfo=UTC)
 _SHEET_ROWS = 1_048_575
 _CELL_UNITS = 32_767  # of UTF-16; XlsxWriter counts code points, and lets more through
+_TOO_LONG = f"an Excel cell holds at most {_CELL_UNITS:,} characters, and an emoji counts as two"
 
 
 def record_lines(store: Store) -> pl.Series:
@@ -126,10 +127,7 @@ def table_xlsx(frame: pl.DataFrame) -> bytes:
                 if not isinstance(cell, str):
                     sheet.write(row, column, cell)
                 elif len(cell.encode("utf-16-le")) // 2 > _CELL_UNITS:
-                    problem = (
-                        f"an Excel cell holds at most {_CELL_UNITS:,} characters, and an emoji counts as two"
-                    )
-                    raise InputError(f"the table, row {row + 1}", problem, "Save it as CSV")
+                    raise InputError(f"the table, row {row + 1}", _TOO_LONG, "Save it as CSV")
                 elif cell.startswith("<r>") and cell.endswith("</r>"):
                     # XlsxWriter would take this for its own markup, and write it unescaped.
                     sheet.write_rich_string(row, column, cell[0], plain, cell[1:])
@@ -161,16 +159,11 @@ def new_file(path: str | Path, sources: Sources = ()) -> Iterator[BinaryIO]:
             raise InputError(str(path), "it is a folder", "Name a file to write")
         if target.exists():
             _refuse_a_source(path, target, sources)
-        draft = _draft_of(target)
-        try:
-            draft.touch(0o600)
-            with draft.open("wb") as file:
+        with _drafts_beside(target) as folder:
+            with (draft := Path(folder, target.name)).open("wb") as file:
                 yield file
             _set_mode(draft, target)
             draft.replace(target)
-        finally:
-            with suppress(OSError):
-                draft.unlink()
 
 
 @contextmanager
@@ -183,10 +176,8 @@ def new_folder(path: str | Path, pattern: str, sources: Sources = ()) -> Iterato
         if other := next((each for each in earlier if not each.match(pattern) and each.name[0] != "."), None):
             problem = f"it holds other files, such as {other.name}"
             raise InputError(str(path), problem, "Name a new or an empty folder")
-        draft = _draft_of(target)
-        draft.mkdir(0o700)
-        try:
-            yield draft
+        with _drafts_beside(target) as folder:
+            yield (draft := Path(folder))
             target.mkdir(0o700, exist_ok=True)
             for file in draft.iterdir():
                 _set_mode(file, target / file.name)
@@ -194,8 +185,6 @@ def new_folder(path: str | Path, pattern: str, sources: Sources = ()) -> Iterato
                 file.unlink()
             for file in draft.iterdir():
                 shutil.move(file, target)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
 
 
 def check_writable(path: str | Path, sources: Sources = (), pattern: str | None = None) -> None:
@@ -203,10 +192,8 @@ def check_writable(path: str | Path, sources: Sources = (), pattern: str | None 
     given = Path(path)
     if pattern is None and given.exists() and not (given.is_file() or given.is_dir()):
         return  # opening a pipe would end it
-    with (
-        suppress(_OnlyTryingError),
-        new_folder(path, pattern, sources) if pattern else new_file(path, sources),
-    ):
+    trial = new_folder(path, pattern, sources) if pattern else new_file(path, sources)
+    with suppress(_OnlyTryingError), trial:
         raise _OnlyTryingError
 
 
@@ -230,8 +217,9 @@ def _refuse_a_source(path: str | Path, target: Path, sources: Sources) -> None:
         raise InputError(str(path), "it is a source, and sources are never changed", "Choose another name")
 
 
-def _draft_of(target: Path) -> Path:
-    return target.with_name(f".{uuid.uuid4().hex}.part")
+def _drafts_beside(target: Path) -> TemporaryDirectory[str]:
+    """On the same disk, so that a draft takes its place in one step. Only its owner can look inside."""
+    return TemporaryDirectory(".part", ".", target.parent, ignore_cleanup_errors=True)
 
 
 def _set_mode(draft: Path, target: Path) -> None:

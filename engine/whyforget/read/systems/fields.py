@@ -15,11 +15,9 @@ from whyforget.model.errors import InputError
 from whyforget.model.reading import ReadOptions
 from whyforget.model.times import iso, to_utc
 from whyforget.read.files import File
-from whyforget.read.rows import Column, Object
+from whyforget.read.rows import Column, Columns, Object
 from whyforget.read.values import Spelling, read_times
 
-Columns = dict[str, Column]
-"""From record field to its values."""
 SECOND_HAND = 0.4
 """The authority of what the assistant said or the system worked out: just inside hearsay."""
 
@@ -76,7 +74,7 @@ def either(first: Column, second: Column) -> Column:
 
 
 def moment(value: Any) -> datetime | None:
-    """A time in ISO, as `respell_times` leaves every time that can be read."""
+    """None unless it is a time in ISO. `respell_times` turns other spellings into that."""
     try:
         return to_utc(datetime.fromisoformat(value))
     except (TypeError, ValueError, OverflowError):
@@ -107,8 +105,7 @@ def number(value: Any) -> float | None:
 
 def record(rest: Object, **fields: Any) -> Object:
     """A record of these fields, with the rest as metadata: for a format that has no object a memory."""
-    fields = {"metadata": _metadata(take(rest, "metadata", "metadata_"), rest)} | fields
-    return {key: value for key, value in fields.items() if value is not None}
+    return {"metadata": _metadata(take(rest, "metadata", "metadata_"), rest)} | fields
 
 
 def _metadata(given: Any, rest: Object) -> Object | None:
@@ -170,11 +167,9 @@ _TIME_OF_DAY = re.compile(r"(?i):|\d ?[ap]\.?m|\dT\d|\d{9}")
 
 
 def respell_times(items: Sequence[Object], keys: Sequence[str], options: ReadOptions) -> None:
-    """In place. A date stays a date. What is unreadable or ambiguous stays, to be refused with its place."""
+    """To ISO, in place. A date stays a date. What is unclear stays, to be refused with its place."""
     written = {key: _texts([item.get(key) for item in items]) for key in keys}
-    unusual = {
-        key: cells.set(cells.str.contains(_ISO), None).str.strip_chars() for key, cells in written.items()
-    }
+    unusual = {key: it.set(it.str.contains(_ISO), None).str.strip_chars() for key, it in written.items()}
     columns = {key: cells for key, cells in unusual.items() if cells.is_not_null().any()}
     for key, column in columns.items():
         with suppress(InputError):
@@ -185,7 +180,7 @@ def respell_times(items: Sequence[Object], keys: Sequence[str], options: ReadOpt
 
 
 def moments(values: Column) -> pl.Series:
-    """The times in ISO, as `respell_times` leaves every time that can be read. Others are null."""
+    """As `moment`, for a whole column."""
     cells = _texts(values)
     return read_times(cells.set(~cells.str.contains(_ISO), None), Spelling(ReadOptions(), "", str))
 

@@ -17,6 +17,7 @@ from whyforget.read.grid import read_grid
 from whyforget.read.reader import DefaultLimit, RowReader
 from whyforget.read.rows import (
     Column,
+    Columns,
     Locate,
     Object,
     Rows,
@@ -27,7 +28,7 @@ from whyforget.read.rows import (
     with_metadata_key,
 )
 from whyforget.read.sqlite import has_table, read_table
-from whyforget.read.systems.fields import CLOCK_KEYS, Columns, Items, each, either, head, moments, number
+from whyforget.read.systems.fields import CLOCK_KEYS, Items, each, either, head, moments, number
 from whyforget.read.systems.listing import Shape, listing_reader
 
 COLUMNS = {"prefix", "key", "value"}

@@ -7,8 +7,8 @@ from typing import Any
 from whyforget.model.reading import ReadOptions
 from whyforget.read.files import File
 from whyforget.read.reader import DefaultLimit, Renumbered, RowReader
-from whyforget.read.rows import Object, Rows, numbered
-from whyforget.read.systems.fields import CLOCK_KEYS, Columns, Items, each, labels, opening_json
+from whyforget.read.rows import Columns, Object, Rows, numbered
+from whyforget.read.systems.fields import CLOCK_KEYS, Items, each, labels, opening_json
 from whyforget.read.systems.listing import Shape, as_list, as_object, document, listing_reader
 
 _OWNER = "listed by"

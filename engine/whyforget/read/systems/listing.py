@@ -1,4 +1,4 @@
-"""What JSON exports share: wrappers, saved pages, and ids that come twice."""
+"""Reading another system's listing of its memories, and noticing when that is cut short."""
 
 import re
 from collections import Counter, defaultdict
@@ -18,9 +18,9 @@ from whyforget.read import files
 from whyforget.read.files import File, parse_json, parse_lines
 from whyforget.read.json_shapes import flattened, value_at
 from whyforget.read.reader import DefaultLimit, RowReader, Traits
-from whyforget.read.rows import Locate, Object, Rows, cells_of, non_objects, skip_or_raise
+from whyforget.read.rows import Columns, Locate, Object, Rows, cells_of, non_objects, skip_or_raise
 from whyforget.read.systems import fields
-from whyforget.read.systems.fields import CLOCK_KEYS, Columns, Items, each, either, first_of, moment
+from whyforget.read.systems.fields import CLOCK_KEYS, Items, each, either, first_of, moment
 
 CUT_SHORT = "cut-short"
 _MANY_SCOPES = 3
@@ -154,11 +154,10 @@ def _pages(value: Any, wrapper: Object, depth: int = 0) -> Iterator[tuple[Object
 def _wrapped_in(value: Any) -> str | None:
     if not isinstance(value, dict) or any(key in value for key in _TEXTS):
         return None
-    return next((key for key in _WRAPPERS if isinstance(value.get(key), list) or _is_page(value, key)), None)
-
-
-def _is_page(value: Object, key: str) -> bool:
-    return isinstance(value.get(key), dict) and key in value[key]
+    for key in _WRAPPERS:
+        if isinstance(inner := value.get(key), list) or (isinstance(inner, dict) and key in inner):
+            return key
+    return None
 
 
 @dataclass(frozen=True)

@@ -44,13 +44,13 @@ def _said(turn: Object) -> str:
     return f"{turn['text']}{photo}"
 
 
+def _each_turn(conversation: Object) -> Iterator[tuple[int, Object]]:
+    talk = conversation["conversation"]
+    return ((session, turn) for session in _sessions(talk, "") for turn in talk[f"session_{session}"])
+
+
 def _observations(conversation: Object) -> Iterator[Object]:
-    said = {
-        id: _said(turn)
-        for session in _sessions(conversation["conversation"], "")
-        for turn in conversation["conversation"][f"session_{session}"]
-        for id in _turn_ids(turn.get("dia_id"))
-    }
+    said = {id: _said(turn) for _, turn in _each_turn(conversation) for id in _turn_ids(turn.get("dia_id"))}
     for session in _sessions(conversation["observation"], "_observation"):
         speakers = conversation["observation"][f"session_{session}_observation"]
         noted = [(speaker, note) for speaker, notes in speakers.items() for note in notes]
@@ -66,14 +66,13 @@ def _observations(conversation: Object) -> Iterator[Object]:
 
 
 def _turns(conversation: Object) -> Iterator[Object]:
-    for session in _sessions(conversation["conversation"], ""):
-        for turn in conversation["conversation"][f"session_{session}"]:
-            yield {
-                "id": turn["dia_id"],
-                "content": f"{turn['speaker']}: {_said(turn)}",
-                "created_at": _time(conversation, session),
-                "metadata": {"speaker": turn["speaker"]},
-            }
+    for session, turn in _each_turn(conversation):
+        yield {
+            "id": turn["dia_id"],
+            "content": f"{turn['speaker']}: {_said(turn)}",
+            "created_at": _time(conversation, session),
+            "metadata": {"speaker": turn["speaker"]},
+        }
 
 
 def _questions(
@@ -147,9 +146,9 @@ def _is_locomo(file: File, part: str) -> bool:
     return isinstance(first, dict) and all(isinstance(first.get(key), dict) for key in ("conversation", part))
 
 
-OBSERVATIONS = RowReader(
-    "locomo", partial(_is_locomo, part="observation"), partial(_read, _observations), cites_outside=True
-)
-TURNS = RowReader(
-    "locomo-turns", partial(_is_locomo, part="conversation"), partial(_read, _turns), cites_outside=True
-)
+def _reader(name: str, part: str, extract: Callable[[Object], Iterator[Object]]) -> RowReader:
+    return RowReader(name, partial(_is_locomo, part=part), partial(_read, extract), cites_outside=True)
+
+
+OBSERVATIONS = _reader("locomo", "observation", _observations)
+TURNS = _reader("locomo-turns", "conversation", _turns)

@@ -15,7 +15,7 @@ import polars as pl
 
 from whyforget.model.errors import EmptyStoreError, Notice
 from whyforget.model.reading import ReadOptions
-from whyforget.model.record import INDEX_NAME, KEY, PROSE, REACH_UNITS
+from whyforget.model.record import INDEX_NAME, KEY, PROSE, REACH_UNITS, in_file
 from whyforget.model.store import Store
 from whyforget.model.text import count, join_and
 from whyforget.read.columns import map_fields
@@ -58,11 +58,9 @@ class _NoteFile:
         return replace(self.store, records=self.store.records.with_columns(metadata))
 
 
-def linked(stores: Sequence[Store], are_notes: Sequence[bool]) -> list[Store]:
+def linked(stores: Sequence[Store]) -> list[Store]:
     """The same stores, with each note's place given within the whole set of files."""
-    paths = {
-        n: Path(one.name).absolute() for n, one in enumerate(stores) if are_notes[n] and _is_one_file(one)
-    }
+    paths = {n: Path(store.name).absolute() for n, store in enumerate(stores) if _is_one_file(store)}
     if len(paths) < 2:
         return list(stores)
     root = commonpath([path.parent for path in paths.values()])
@@ -77,11 +75,10 @@ def linked(stores: Sequence[Store], are_notes: Sequence[bool]) -> list[Store]:
 
 
 def _is_one_file(store: Store) -> bool:
-    """Not a folder or a snapshot, whose places are settled."""
-    return bool(store) and all(
-        orjson.loads(text or "{}").get(KEY, {}).get("file") == PurePath(store.name).name
-        for text in store.records["metadata"]
-    )
+    """Of notes. In a folder or a snapshot, their places are settled."""
+    if store.format != NOTES.name or not store:
+        return False
+    return bool(store.records.select(in_file("file").eq_missing(PurePath(store.name).name).all()).item())
 
 
 def _resolve_links(files: list[_NoteFile]) -> None:
@@ -213,6 +210,7 @@ _DATE = re.compile(r"(?:(\d{4}-\d\d-\d\d):|\[(\d{4}-\d\d-\d\d)\](?!\()(?::|\.(?=
 _STRUCK = re.compile(r"~~((?:(?!~~).)+)~~(\.?(?:[ \t]*\([^\n]*\))?(?:\n.*)?)", re.DOTALL)
 _DATE_KEYS = ("date", "created", "created_at", "modified", "updated")
 _LINES_NAMED = 5
+_UNREAD = {"code block": "", "comment": "", "heading": " with no memory below"}
 # An agent loads these line by line, whatever their front matter calls them.
 _LOADED = re.compile(r"(?i)(?:memory|claude|agents)(?:\..+)?\.md")
 
@@ -305,32 +303,18 @@ def _records(name: str, lines: list[str], notes: list[_Note], counted: list[bool
             "span": {"start": units_to[start], "end": units_to[end] - trailing, "of": whole},
             "links": links_in(note.fields["content"]),
         }
-        metadata = note.fields.get("metadata", {}) | {KEY: {key: one for key, one in place.items() if one}}
+        metadata = (note.fields["metadata"] or {}) | {KEY: {key: one for key, one in place.items() if one}}
         size = {"size_bytes": bytes_to[end] - bytes_to[start], "size_lines": end - start}
         yield note.fields | {"metadata": metadata} | (size if end > start else {})
 
 
-def _give_ids(notes: list[_Note]) -> None:
-    """Items are counted first, so that prose with the same words never takes an item's id."""
-    seen: Counter[str] = Counter()
-    for note in sorted(notes, key=lambda note: note.block.kind in PROSE):
-        seen[content := note.fields["content"]] += 1
-        note.fields["id"] = derive_id("", content, seen[content])
-
-
 def _passed_over(found: list[Block], notes: list[_Note]) -> str:
     used = {heading for note in notes for heading in note.headings} | {""}
-    left = [
-        block
-        for block in found
-        if block.kind in ("code block", "comment") or (block.kind == "heading" and block.text not in used)
-    ]
+    left = [one for one in found if one.kind in _UNREAD and not (one.kind == "heading" and one.text in used)]
     if not left:
         return ""
-    kinds = Counter(block.kind for block in left)
     counts = [
-        count(number, kind) + (" with no memory below" if kind == "heading" else "")
-        for kind, number in kinds.items()
+        count(number, kind) + _UNREAD[kind] for kind, number in Counter(one.kind for one in left).items()
     ]
     starts = sorted({block.start + 1 for block in left})
     where = [*map(str, starts[:_LINES_NAMED]), *(["later"] if starts[_LINES_NAMED:] else [])]
@@ -350,7 +334,11 @@ def _read(file: File, options: ReadOptions) -> Rows:
     if not notes:
         problem = f"it holds no memories, only {passed_over}" if passed_over else "it holds no memories"
         raise EmptyStoreError(file.name, problem, "Write each memory as a list item or a paragraph")
-    _give_ids(notes)
+    seen: Counter[str] = Counter()
+    # Items are counted first, so that prose with the same words never takes an item's id.
+    for note in sorted(notes, key=lambda note: note.block.kind in PROSE):
+        seen[content := note.fields["content"]] += 1
+        note.fields["id"] = derive_id("", content, seen[content])
     places = (f"line {note.block.start + 1}" for note in notes)
     records = _records(name, lines, notes, _counted(lines, start, found))
     rows = read_placed(file, list(zip(places, records, strict=True)), options)

@@ -9,10 +9,10 @@ from whyforget.model.reading import ReadOptions
 from whyforget.model.record import MARK_KEY
 from whyforget.read.files import File
 from whyforget.read.reader import DefaultLimit, RowReader
-from whyforget.read.rows import Object, Rows
+from whyforget.read.rows import Columns, Object, Rows
 from whyforget.read.sqlite import has_table, read_table
 from whyforget.read.systems import fields
-from whyforget.read.systems.fields import CLOCK_KEYS, SECOND_HAND, Columns, Items, each, labels, moment
+from whyforget.read.systems.fields import CLOCK_KEYS, SECOND_HAND, Items, each, labels, moment
 from whyforget.read.systems.listing import Placed, Shape, listing_reader, malformed, read_placed
 
 _PLATFORM_KEYS = {"categories", "structured_attributes", "replaced_by", "synthesized", "app_id"}

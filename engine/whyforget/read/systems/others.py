@@ -9,17 +9,15 @@ from whyforget.model.reading import ReadOptions
 from whyforget.model.text import OWN_TOKENS, shorten
 from whyforget.read.files import File
 from whyforget.read.reader import DefaultLimit, Renumbered, RowReader
-from whyforget.read.rows import Object, Rows
+from whyforget.read.rows import Columns, Object, Rows
+from whyforget.read.systems import fields
 from whyforget.read.systems.fields import (
     SECOND_HAND,
-    Columns,
     Items,
     each,
     labels,
     number,
     opening_json,
-    record,
-    take,
 )
 from whyforget.read.systems.listing import Shape, as_object, document, listing_reader, malformed, read_placed
 
@@ -176,14 +174,14 @@ def _node(file: File, key: str, given: Any) -> Object | InputError:
     poignancy, filling = number(node.get("poignancy")), node.get("filling")
     cited = filling if isinstance(filling, list) else [filling]
     node.pop("embedding_key", None)
-    return record(
+    return fields.record(
         node,
         id=key,
-        content=take(node, "description"),
-        type=labels(take(node, "type")),
-        created_at=take(node, "created"),
-        expires_at=take(node, "expiration"),
-        last_used_at=take(node, "last_accessed"),
+        content=fields.take(node, "description"),
+        type=labels(fields.take(node, "type")),
+        created_at=fields.take(node, "created"),
+        expires_at=fields.take(node, "expiration"),
+        last_used_at=fields.take(node, "last_accessed"),
         importance=poignancy / 10 if poignancy is not None and 0 <= poignancy <= 10 else None,
         derived_from=[each for each in cited if isinstance(each, str) and _NODE.fullmatch(each)] or None,
     )
