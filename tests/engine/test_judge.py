@@ -100,6 +100,14 @@ def test_a_command_judges_and_its_evidence_must_be_a_quotation(lineage, transcri
     assert "hunter2" not in follow_transcript(transcript("Lena swims daily.", "Lena swims."), judge).judge
 
 
+def test_only_the_altered_one_of_two_claims_that_open_alike_became_something(cli, transcript):
+    opening = "The long plan " + "goes on and on " * 9
+    judge = command("json.dumps({'verdict': pair['claim'].split()[-1], 'evidence': pair['text']})")
+    path = transcript(f"{opening}until it is lost\n{opening}until it is altered", "Another plan.")
+    said = cli("drift", path, "--judge", judge).out.splitlines()
+    assert ["It became “Another plan”" in line for line in said[:3]] == [False, False, True]
+
+
 @pytest.mark.parametrize(
     ("answer", "problem"),
     [

@@ -77,9 +77,9 @@ def drift(
         if output is not None:
             raise InputError("-o", "it saves a summariser's result", "Add --summariser CMD, or use `summary`")
         result = study.drift(keep=keep, rounds=rounds, drop=drop)
-        return (
-            print_json(result) if as_json else _say_drift(result, study.summary_worth(keep=keep, drop=drop))
-        )
+        if as_json:
+            return print_json(result)
+        return _say_drift(result, study.summary_worth(keep=keep, drop=drop))
     with progress_bar() as progress:
         run = study.summariser_drift(
             summariser, rounds=rounds, timeout=timeout, judge=judge, progress=progress

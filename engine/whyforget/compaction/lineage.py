@@ -270,9 +270,6 @@ class Lineage(Shown):
                 row |= {"omitted": trace.omitted, "missing": trace.missing, "invented": trace.invented}
         return {"cycles": self.cycles, "summaries": rows, "method": self.caveat}
 
-    def _headline(self) -> str:
-        return self.sentence
-
     def _table(self) -> pl.DataFrame:
         rows = [(one.scope, one.id, one.depth, one.content) for one in self.summaries]
         return pl.DataFrame(rows, {"scope": str, "id": str, "depth": int, "content": str}, orient="row")

@@ -16,21 +16,13 @@ from whyforget.model.text import count, join_and, quote, size_in
 from whyforget.policy.ranking import Ranking
 
 MOST_ROUNDS = 1000
-
-
-@dataclass(frozen=True, eq=False)
-class DropRule:
-    kept_first: pl.Expr
-    """`claim` numbers the claims oldest first."""
-    cost: str
-
-
 DROP_RULES = {
-    "tail": DropRule(pl.col("claim"), "Loses the newest facts, so old ones can look current."),
-    "head": DropRule(-pl.col("claim"), "Loses long-standing facts that were said only once."),
-    "longest": DropRule(pl.col("content").str.len_chars(), "Loses the detail: procedures and reasons."),
-    "weakest": DropRule(pl.col("rank"), "Repeats the policy's blind spots."),
+    "tail": (pl.col("order"), "Loses the newest facts, so old ones can look current."),
+    "head": (-pl.col("order"), "Loses long-standing facts that were said only once."),
+    "longest": (pl.col("content").str.len_chars(), "Loses the detail: procedures and reasons."),
+    "weakest": (pl.col("rank"), "Repeats the policy's blind spots."),
 }
+"""The order in which each rule keeps the claims, and what that costs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +35,16 @@ class Loop:
     """Running the job a second time left the same claims as the first."""
 
     @property
+    def kept(self) -> pl.DataFrame:
+        return self.originals.filter(pl.col("lost_in").is_null())
+
+    @property
     def lost(self) -> pl.DataFrame:
         return self.originals.drop_nulls("lost_in")
 
     @property
     def survivors(self) -> list[str]:
-        return self.originals.filter(pl.col("lost_in").is_null())["id"].to_list()
+        return self.kept["id"].to_list()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,10 +65,10 @@ class Drift(Shown):
         )
 
     @property
-    def claims(self) -> pl.DataFrame:
-        """Oldest first, each with the round in which the `naive` and the `rederived` loop lose it."""
+    def both(self) -> pl.DataFrame:
+        """The claims, each with the round in which the `naive` and the `rederived` loop lose it."""
         again = self.rederived.originals["lost_in"]
-        return self.naive.originals.select("row", "claim", "id", "content", naive="lost_in", rederived=again)
+        return self.naive.originals.select("row", "order", "id", "content", naive="lost_in", rederived=again)
 
     @cached_property
     def _broken(self) -> pl.DataFrame | None:
@@ -86,12 +82,12 @@ class Drift(Shown):
 
         Of more than `most`, it lists those that break a question, and then the first to go.
         """
-        lost = self.claims.drop_nulls("naive")
+        lost = self.both.drop_nulls("naive")
         broken = lost.clear() if self._broken is None else self._broken
         lost = lost.join(broken.group_by("row").agg(breaks=pl.col("id").str.join(", ")), "row", "left")
         if most is not None:
-            lost = lost.bottom_k(most, by=[pl.col("breaks").is_null(), "naive", "claim"])
-        return lost.sort("naive", "claim").drop("row", "claim")
+            lost = lost.bottom_k(most, by=[pl.col("breaks").is_null(), "naive", "order"])
+        return lost.sort("naive", "order").drop("row", "order")
 
     @property
     def breaks_sentence(self) -> str:
@@ -103,7 +99,7 @@ class Drift(Shown):
             others = f", and {count(more, 'more question')} by the last round" * bool(more)
             loses = f"Round {first['breaks_in']} loses {quote(first['claim'], 60)}"
             return f"{loses} and breaks {question_name(first)}{others}."
-        only_naive = self.claims.filter(pl.col("naive").is_not_null(), pl.col("rederived").is_null())
+        only_naive = self.both.filter(pl.col("naive").is_not_null(), pl.col("rederived").is_null())
         if (at := only_naive["naive"].arg_min()) is None:
             return "Both loops lose the same claims."
         round, content = only_naive["naive", "content"].row(at)
@@ -126,28 +122,16 @@ class Drift(Shown):
 
         return {"naive": described(self.naive), "rederived": described(self.rederived)}
 
-    def _headline(self) -> str:
-        return self.sentence
-
     def _table(self) -> pl.DataFrame:
         held = {"naive": self.naive.claims, "rederived": self.rederived.claims}
         return pl.DataFrame(held).with_row_index("round")
 
 
 def claims_of(ranking: Ranking) -> pl.DataFrame:
-    """One scope's live memories, by creation time, then position. Undated ones come first."""
+    """One scope's live memories, in `order` of creation, then position. Undated ones come first."""
     live = ranking.within(None).memories["row", "id", "content", "created_at", "position", "rank"]
     claims = live.drop_nulls("rank").sort("created_at", "position", "row")
-    return claims.select("row", "id", "content", "rank", claim=pl.int_range(pl.len()))
-
-
-def check_settings(keep: float, drop: str) -> None:
-    if not 0 < keep <= 1:
-        raise InputError(
-            "`keep`", f"{keep:g} is out of range", "Use a share above 0 and up to 1, such as 0.7"
-        )
-    if drop not in DROP_RULES:
-        raise InputError("`drop`", f"there is no drop rule {drop!r}", choose_from(drop, DROP_RULES))
+    return claims.select("row", "id", "content", "rank", order=pl.int_range(pl.len()))
 
 
 def claims_to_compact(ranking: Ranking, rounds: int) -> pl.DataFrame:
@@ -166,25 +150,25 @@ def drift(ranking: Ranking, *, keep: float = 0.7, rounds: int = 4, drop: str = "
     >>> drift(rank(load_store("priya")), keep=0.5).rederived.idempotent
     True
     """
-    check_settings(keep, drop)
     claims = claims_to_compact(ranking, rounds)
-    return Drift(*compact(claims, keep, drop, rounds))
+    return Drift(compact(claims, keep, drop, rounds), compact(claims, keep, drop, rounds, rederive=True))
 
 
-def compact(claims: pl.DataFrame, keep: float, drop: str, rounds: int = 1) -> tuple[Loop, Loop]:
-    """The naive loop, and the re-derived one."""
+def compact(claims: pl.DataFrame, keep: float, drop: str, rounds: int = 1, *, rederive: bool = False) -> Loop:
+    """Each round starts from the last one's claims, or with `rederive` from the originals."""
+    if not 0 < keep <= 1:
+        mend = "Use a share above 0 and up to 1, such as 0.7"
+        raise InputError("`keep`", f"{keep:g} is out of range", mend)
+    if drop not in DROP_RULES:
+        raise InputError("`drop`", f"there is no drop rule {drop!r}", choose_from(drop, DROP_RULES))
     # A rule orders any part of the claims as it orders them all, so a round only has to count.
-    places = claims.select(DROP_RULES[drop].kept_first.rank("ordinal").cast(pl.Int64)).to_series()
-
-    def loop(source: int) -> Loop:
-        held = [claims.height]
-        for _ in range(max(rounds, 2)):
-            held.append(max(1, math.floor(held[source] * exact(keep))))
-        lost_in = pl.Series(np.searchsorted(-np.array(held), -places.to_numpy(), "right"))
-        originals = claims.with_columns(lost_in=pl.when(lost_in <= rounds).then(lost_in))
-        return Loop(originals, held[: rounds + 1], idempotent=held[1] == held[2])
-
-    return loop(source=-1), loop(source=0)
+    held = [claims.height]
+    for _ in range(max(rounds, 2)):
+        held.append(max(1, math.floor(held[0 if rederive else -1] * exact(keep))))
+    places = claims.select(DROP_RULES[drop][0].rank("ordinal").cast(pl.Int64)).to_series().to_numpy()
+    lost_in = pl.Series(np.searchsorted(-np.array(held), -places, "right"))
+    originals = claims.with_columns(lost_in=pl.when(lost_in <= rounds).then(lost_in))
+    return Loop(originals, held[: rounds + 1], idempotent=held[1] == held[2])
 
 
 def failed_groups(grading: Grading, rows: pl.Series) -> pl.DataFrame:
@@ -203,10 +187,11 @@ def breaking_rounds(loop: Loop, grading: Grading) -> pl.DataFrame:
     needs = grading.evidence.links.filter(pl.col("group") != FORBIDDEN)
     needed = loop.originals.filter(pl.col("row").is_in(needs["row"].drop_nulls().implode()))
     claims = needed.select("row", claim="content", until=pl.col("lost_in").fill_null(len(loop.claims)))
-    needs = needs.join(claims, "row", "left")
     until = pl.col("until")
+    # A group of needs holds until its last memory goes, and a question until its first group does.
     first_gone = (
-        needs.with_columns(until.fill_null(0))
+        needs.join(claims, "row", "left")
+        .with_columns(until.fill_null(0))
         .sort("until", "row", descending=True)
         .unique(["question", "group"], keep="first")
         .sort("until", "group")
@@ -234,11 +219,11 @@ class RuleCost:
 
 def rule_costs(ranking: Ranking, grading: Grading | None, keep: float) -> list[RuleCost]:
     claims, ends = claims_to_compact(ranking, 1), []
-    for drop, rule in DROP_RULES.items():
-        loop, _ = compact(claims, keep, drop)
+    for drop, (_, cost) in DROP_RULES.items():
+        loop = compact(claims, keep, drop)
         broken = breaking_rounds(loop, grading).filter(breaks_in=1)["id"].to_list() if grading else None
-        tokens = loop.originals.select(size_in("tokens").filter(pl.col("lost_in").is_null()).sum()).item()
-        ends.append(RuleCost(drop, rule.cost, loop.lost, tokens, broken))
+        tokens = loop.kept.select(size_in("tokens").sum()).item()
+        ends.append(RuleCost(drop, cost, loop.lost, tokens, broken))
     return ends
 
 

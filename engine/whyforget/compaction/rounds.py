@@ -73,7 +73,7 @@ class Round:
     """Simulated: how many of the claims would fit in the same size. None where the size is unknown."""
 
     @property
-    def tally(self) -> dict[str, int]:
+    def counts(self) -> dict[str, int]:
         return tally(claim.verdict for claim in self.claims)
 
 
@@ -110,21 +110,18 @@ class Rounds(Shown):
     @cached_property
     def explained(self) -> list[tuple[str, str | None]]:
         """Each of `findings`, with what its claim became if it was altered."""
+
+        def said(text: str, what: str, each: Round, width: int = 120) -> str:
+            return f"{quote(text, width)} was {what} in {self.when(each)}."
+
         losses = [
-            (
-                f"{quote(c.text, 120)} was {c.verdict} in {self.when(r)}.",
-                c.evidence if c.verdict == "altered" else None,
-            )
+            (said(c.text, c.verdict, r), c.evidence if c.verdict == "altered" else None)
             for c, r in self.losses
         ]
-        failed = [
-            f"{quote(r.failed)} was saved in place of a summary in {self.when(r)}."
-            for r in self.rounds
-            if r.failed
-        ]
-        invented = [f"{quote(text, 120)} was invented in {self.when(r)}." for text, r in self.inventions]
+        others = [said(r.failed, "saved in place of a summary", r, 80) for r in self.rounds if r.failed]
+        others += [said(text, "invented", each) for text, each in self.inventions]
         rules = len(self.rules_to_mend)
-        return [*losses[:rules], *((said, None) for said in failed + invented), *losses[rules:]]
+        return [*losses[:rules], *((sentence, None) for sentence in others), *losses[rules:]]
 
     @property
     def findings(self) -> list[str]:
@@ -151,7 +148,7 @@ class Rounds(Shown):
         """Where the claims stand after the last round."""
         if not self.rounds or not (claims := self.rounds[-1].claims):
             return ""
-        parts = join_and([f"{number:,} {said}" for said, number in self.rounds[-1].tally.items() if number])
+        parts = join_and([f"{number:,} {said}" for said, number in self.rounds[-1].counts.items() if number])
         return f"Of {count(len(claims), 'claim')}, after {count(len(self.rounds), self.noun)}: {parts}."
 
     def when(self, each: Round) -> str:
@@ -165,7 +162,9 @@ class Rounds(Shown):
 
     def curves(self) -> pl.DataFrame:
         """A row a round: its `claims`, how many have each verdict, and the simulated `rederived`."""
-        rows = [(each.number, len(each.claims), *each.tally.values(), each.rederived) for each in self.rounds]
+        rows = [
+            (each.number, len(each.claims), *each.counts.values(), each.rederived) for each in self.rounds
+        ]
         names = ("round", "claims", *VERDICTS, "rederived")
         return pl.DataFrame(rows, dict.fromkeys(names, pl.Int64), orient="row")
 
@@ -177,9 +176,6 @@ class Rounds(Shown):
         """Markdown: the lost and altered rules in the user's own words, ready to paste back."""
         lines = [f"- {visible(without_secrets(' '.join(rule.split())))}\n" for rule in self.rules_to_mend]
         return "".join([MEND_HEADING, *lines]).encode()
-
-    def _headline(self) -> str:
-        return self.sentence
 
     def _table(self) -> pl.DataFrame:
         return self.curves()
@@ -230,9 +226,7 @@ def _invented(attributed: Mapping[str, str], sources: Sequence[str], judge: Judg
         # One shared word may be a request in other words. An approval needs more support than that.
         known = terms_of(pl.Series(sources, dtype=pl.String))["term"].implode()
         echoes = set(terms_of(pl.Series(unsupported)).filter(pl.col("term").is_in(known))["text"])
-        unsupported = [
-            text for at, text in enumerate(unsupported) if at not in echoes or _APPROVAL.search(text)
-        ]
+        unsupported = [s for at, s in enumerate(unsupported) if at not in echoes or _APPROVAL.search(s)]
     return [sentence for sentence, words in attributed.items() if words in unsupported]
 
 

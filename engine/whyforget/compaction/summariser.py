@@ -120,9 +120,8 @@ class SummariserRun(BaseModel):
 
     @property
     def sentence(self) -> str:
-        naive, again = (
-            outcome(loop.rounds[-1].verdicts, loop.rounds[-1].invented) for loop in self.loops.values()
-        )
+        lasts = self.naive.rounds[-1], self.rederived.rounds[-1]
+        naive, again = (outcome(last.verdicts, last.invented) for last in lasts)
         return (
             f"After {count(self.last_round, 'round')}, naive summarising has {naive}. "
             f"Re-derived from the originals, it has {again}."
@@ -185,9 +184,8 @@ def summariser_drift(
     def summary_of(held: SummaryRound) -> SummaryRound:
         return judged(output_of(command, f"{held.text}\n", timeout, "`summariser`", _CONTRACT))
 
-    start = round_of(
-        "\n".join(map(_as_sentence, contents)), [Judged(text, "kept", text) for text in contents], []
-    )
+    whole = [Judged(text, "kept", text) for text in contents]
+    start = round_of("\n".join(map(_as_sentence, contents)), whole, [])
     naive, rederived = [start], [start]
     runs = max(rounds, 2)  # idempotence needs two, however few rounds are shown
     for number in range(1, runs + 1):

@@ -8,7 +8,7 @@ import orjson
 import polars as pl
 
 from whyforget.caps.grading import FORBIDDEN, Grading
-from whyforget.compaction.loops import check_settings, claims_of, compact, failed_groups
+from whyforget.compaction.loops import claims_of, compact, failed_groups
 from whyforget.model.errors import InputError
 from whyforget.model.text import amount, cap_label, count, quote, size_in
 from whyforget.policy.demand import evicted_at
@@ -23,15 +23,8 @@ class Summary:
     keep: float
     drop: str
     sources: pl.DataFrame
-    """The claims, of which those that it omits have a `lost_in`."""
-
-    @property
-    def kept(self) -> pl.DataFrame:
-        return self.sources.filter(pl.col("lost_in").is_null())
-
-    @property
-    def omitted(self) -> pl.DataFrame:
-        return self.sources.drop_nulls("lost_in")
+    kept: pl.DataFrame
+    omitted: pl.DataFrame
 
     @property
     def text(self) -> str:
@@ -61,38 +54,33 @@ class Summary:
 
 def summarise(plan: Plan, *, keep: float, drop: str, evicted_only: bool) -> Summary:
     """One round over a scope's live memories, or over those that the cap evicts."""
-    check_settings(keep, drop)
     ranking = plan.ranking.within(None)
     if evicted_only:
         ranking = replace(ranking, memories=ranking.memories.filter(evicted_at(plan.cap)))
     if (claims := claims_of(ranking)).is_empty():
         mend = "Choose a lower cap or another date"
         raise InputError(ranking.store.name, "there is nothing to summarise", mend)
-    return Summary(ranking, keep, drop, compact(claims, keep, drop)[0].originals)
+    loop = compact(claims, keep, drop)
+    return Summary(ranking, keep, drop, claims, loop.kept, loop.lost)
 
 
 def rederive(summary: Mapping[str, Any], ranking: Ranking) -> str:
     """The text that a summary's recorded sources, ratio and rule give from this store."""
     place = f"summary {summary.get('id')!r}"
     try:
-        how = summary["metadata"]
-        how = orjson.loads(how) if isinstance(how, str) else how
-        sources = pl.DataFrame(
-            {"id": summary["derived_from"], "rank": how["ranks"]}, {"id": pl.String, "rank": pl.Int64}
-        )
+        how = orjson.loads(summary["metadata"])
+        schema = {"id": pl.String, "rank": pl.Int64}
+        sources = pl.DataFrame({"id": summary["derived_from"], "rank": how["ranks"]}, schema)
         keep, drop = float(how["keep"]), str(how["drop"])
     except (KeyError, TypeError, ValueError, pl.exceptions.PolarsError):
         problem = "it does not record its sources, ratio and drop rule"
         raise InputError(place, problem, "Use a summary that whyforget exported") from None
-    check_settings(keep, drop)
     texts = ranking.within(summary.get("scope") or None).memories.select("id", "content")
-    claims = sources.join(texts, "id", "left", maintain_order="left").with_columns(
-        claim=pl.int_range(pl.len())
-    )
+    claims = sources.with_columns(order=pl.int_range(pl.len())).join(texts, "id", "left").sort("order")
     if missing := claims.filter(pl.col("content").is_null())["id"].to_list():
         problem = f"the store lacks {count(len(missing), 'source')}, such as {missing[0]!r}"
         raise InputError(place, problem, "Open a store that still has them")
-    return Summary(ranking, keep, drop, compact(claims, keep, drop)[0].originals).text
+    return "\n".join(compact(claims, keep, drop).kept["content"])
 
 
 def worth_sentence(
@@ -109,9 +97,8 @@ def worth_sentence(
     summary = summarise(plan, keep=keep, drop=drop, evicted_only=evicted_only)
     of = f"the {evicted:,} evicted" if evicted_only else f"all {count(summary.sources.height, 'live claim')}"
     headline = f"{label} binds. A summary of {of} would keep {count(summary.kept.height, 'claim')}."
-    size = (
-        pl.select(content=pl.lit(summary.text), size_bytes=None, size_lines=None).select(size_in(unit)).item()
-    )
+    as_memory = pl.select(content=pl.lit(summary.text), size_bytes=None, size_lines=None)
+    size = as_memory.select(size_in(unit)).item()
     kept = plan.memories["row", "content", "rank", "pinned", "size", "filled", "status"].filter(status="kept")
     if size + kept.filter("pinned")["size"].sum() > plan.cap:
         return headline, f"But at {amount(size, unit)} it would not fit under the cap. Lower the keep ratio."

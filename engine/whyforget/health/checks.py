@@ -152,9 +152,8 @@ def _mostly_faded(plan: Plan, live: pl.DataFrame) -> Iterator[Finding]:
     where = "Most of the store has faded"
     if 2 * live["faded"].sum() <= live.height:
         # A healthy total can hide users who have lost nearly everything.
-        live = live.filter(
-            ((pl.col("faded").mean() > 0.5) & (pl.len() >= _FEWEST_FOR_A_PATTERN)).over("scope")
-        )
+        is_hit = (pl.col("faded").mean() > 0.5) & (pl.len() >= _FEWEST_FOR_A_PATTERN)
+        live = live.filter(is_hit.over("scope"))
         where = f"Most has faded for {count(live['scope'].n_unique(), 'user')}"
     if (faded := live.filter("faded")).is_empty():
         return

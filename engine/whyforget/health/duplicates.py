@@ -72,54 +72,39 @@ def near_duplicates(memories: pl.DataFrame) -> Iterator[Finding]:
     terms, fuller = pl.col("terms"), pl.col("terms_other")
     size, fuller_size = terms.list.len(), fuller.list.len()
     pairs = sharing(memories, memories.filter(size >= 2), spare=_SPARE)
-    whole = lacks(terms, fuller) == 0
+    leader, figures = " " + pl.col("content").str.extract(r"^(\w+)"), rf"\S*\d\S*\b|{DAYS}"
+    names, fuller_names = (pl.col(f"content{side}").str.extract_all(r" \p{Lu}\w+") for side in ("", "_other"))
 
     def same(pattern: str) -> pl.Expr:
         one, other = (pl.col(name).str.extract_all(pattern) for name in ("text", "text_other"))
         return one.list.set_symmetric_difference(other).list.len() == 0
 
-    names, other_names = (
-        pl.col(name).str.extract_all(r" \p{Lu}\w+") for name in ("content", "content_other")
-    )
-    leader = " " + pl.col("content").str.extract(r"^(\w+)")
-    figures = rf"\S*\d\S*\b|{DAYS}"
+    def same_term(at: int) -> pl.Expr:
+        return terms.list.get(at, null_on_oob=True) == fuller.list.get(at, null_on_oob=True)
+
+    whole, same_sign = lacks(terms, fuller) == 0, pl.col("negative") == pl.col("negative_other")
     opens = pl.col("text_other").str.starts_with(pl.col("text")) & whole
-    shared = [
-        one.list.set_intersection(other).list.join(" ") for one, other in ((terms, fuller), (fuller, terms))
-    ]
-    in_order, same_start = shared[0] == shared[1], terms.list.first() == fuller.list.first()
-    same_sign = pl.col("negative") == pl.col("negative_other")
+    shared = terms.list.set_intersection(fuller).list.join(" ")
+    in_order = shared == fuller.list.set_intersection(terms).list.join(" ")
     # "Ana owes Bo" has the terms of "Bo owes Ana", and the middle one in the same place.
-    swapped = (
-        ~in_order
-        & (terms.list.get(1, null_on_oob=True) == fuller.list.get(1, null_on_oob=True))
-        & (size == fuller_size)
-    )
-    # One thing for another in the same sentence is another fact.
-    reworded = (
-        (size >= 6)
-        & (fuller_size >= size + _FEWEST_ADDED)
-        & same_start
-        & (lacks(names, other_names) == 0)
-        & same(figures)
-    )
+    swapped = ~in_order & same_term(1) & (size == fuller_size)
+    # One name or figure for another in the same sentence is another fact.
+    same_things = same_term(0) & (lacks(names, fuller_names) == 0) & same(figures)
+    taken_back = pl.col("text_other").str.contains(r"\bbut\b|any ?more|no longer|ない|ません")
+    same_day = (pl.col("at").dt.date() == pl.col("at_other").dt.date()).fill_null(True)
     pairs = (
         side_by_side(pairs, memories)
         .filter(
             (size < fuller_size) | (size == fuller_size) & (pl.col("n") < pl.col("n_other")),
-            whole | reworded,
+            whole | (size >= 6) & (fuller_size >= size + _FEWEST_ADDED) & same_things,
             fuller_size <= size * pl.when(opens).then(5).otherwise(2),
             ~swapped,
             # The one who acts in one is only mentioned in the other.
-            same_start | ~other_names.list.contains(leader).fill_null(False),
-            opens | same_sign & same(_QUALIFIED),
-            opens & ~pl.col("text_other").str.contains(r"\bbut\b|any ?more|no longer|ない|ません")
-            | same_sign,
-            opens | same_subject(),
+            same_term(0) | ~fuller_names.list.contains(leader).fill_null(False),
+            opens | same_sign & same(_QUALIFIED) & same_subject(),
+            opens & ~taken_back | same_sign,
             # The same thing done on two days is two events.
-            ~pl.col("event")
-            | (pl.col("at").dt.date() == pl.col("at_other").dt.date()).fill_null(True)
-            | same(figures) & (size >= 4),
+            ~pl.col("event") | same_day | same(figures) & (size >= 4),
         )
         .with_columns(sure=opens | whole & in_order & (size >= 3), fuller_size=fuller_size)
         .sort("fuller_size", "n_other")

@@ -99,9 +99,6 @@ class Health(Shown):
             said = "No health check finds fault with this store."
         return f"{said} {self.not_covered}" if self.not_covered else said
 
-    def _headline(self) -> str:
-        return self.sentence
-
     def _table(self) -> pl.DataFrame:
         rows = [(finding.kind, finding.message, finding.mend) for finding in self.findings]
         return pl.DataFrame(rows, ["kind", "message", "mend"], orient="row")

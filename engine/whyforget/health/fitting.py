@@ -65,9 +65,6 @@ class Fit(Shown):
             f"{self.archive_name}, which its last line links to."
         )
 
-    def _headline(self) -> str:
-        return self.sentence
-
     def _table(self) -> pl.DataFrame:
         return self.moved
 

@@ -147,9 +147,6 @@ class Recall(Shown):
             "missed": self.missed["id", "relevance", "status", "in_pool", "because", "content"],
         }
 
-    def _headline(self) -> str:
-        return self.sentence
-
     def _table(self) -> pl.DataFrame:
         return self.slice.select("id", "score", "status", "content")
 
@@ -261,12 +258,10 @@ def _pool(in_reach: pl.DataFrame, settings: RecallSettings, width: int, *, archi
     is_idle = pl.col("idle_days") > settings.penalty_after_days
     pool = pool.with_columns(penalty=pl.when(is_idle).then(penalty).otherwise(0.0), always=False)
     pool = _best_first(pool.with_columns(score=pl.col("score") - pl.col("penalty")))
-    extra = in_reach.filter(always).with_columns(
-        score=pl.col("relevance") + weight * pl.col("strength"), penalty=0.0, always=True, passed=True
-    )
-    return _best_first(
-        pl.concat([pool.with_columns(passed=pl.int_range(pl.len()) < width), extra], how="diagonal")
-    )
+    pool = pool.with_columns(passed=pl.int_range(pl.len()) < width)
+    score = pl.col("relevance") + weight * pl.col("strength")
+    extra = in_reach.filter(always).with_columns(score=score, penalty=0.0, always=True, passed=True)
+    return _best_first(pl.concat([pool, extra], how="diagonal"))
 
 
 def fetch(plan: Plan, id: str, scope: str | None = None) -> pl.DataFrame:

@@ -85,7 +85,7 @@ MOST_CLAIMS = 60
 
 def claim_grid(drift: Drift, redactor: Redactor = PLAIN) -> str:
     """A table, which the page's `wf-grid` styles lay out. Of a longer list, an even spread of the claims."""
-    claims = drift.claims.select("content", "naive", "rederived")
+    claims = drift.both.select("content", "naive", "rederived")
     rounds = len(drift.naive.claims)
 
     def marks(lost_in: int | None) -> str:
