@@ -55,7 +55,6 @@ from whyforget.history.exports import Export, exports_from
 from whyforget.model.enforcement import Enforcement, Pass
 from whyforget.model.errors import InputError, Notice, Progress, UnusableLogError
 from whyforget.model.exam import Exam
-from whyforget.model.language import not_covered
 from whyforget.model.memo import Memo, for_every_cap, for_every_policy, memo_for, remembered
 from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
@@ -73,6 +72,7 @@ from whyforget.present.report.exports import PART_ROWS, demotions, export_to, wr
 from whyforget.read.files import File
 from whyforget.read.writing import records_jsonl, write_file
 from whyforget.recall.hybrid import DEFAULT_MODEL
+from whyforget.recall.language import not_covered
 from whyforget.recall.search import (
     BY_WORDS,
     Recall,

@@ -10,6 +10,7 @@ from whyforget import InputError, Policy, load_policy
         ("--set", "tiers.long_term=2", "the floor should be at most 1, not 2"),
         ("--set", "grace_days=soon", "the grace period in days should be a whole number, not 'soon'"),
         ("--set", "salience.uze=1", "salience.uze is not a known key"),
+        ("--set", "recall.pool=true", "the size of the pool should be a number, not True"),
         ("--cap", 0, "the cap should be at least 1, not 0"),
         ("--date-order", "ymd", "it should be 'dmy' or 'mdy', not 'ymd'"),
     ],

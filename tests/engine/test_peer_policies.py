@@ -128,6 +128,14 @@ def test_a_missing_input_is_reported():
     assert not {"no-importance", "no-last-use"} & kinds("generative-agents", used("a", 2, 1, importance=1))
 
 
+@pytest.mark.parametrize("name", ["lru", "ttl", "memorybank", "generative-agents"])
+def test_a_last_use_that_was_only_estimated_is_shown_as_inferred(name, tmp_path):
+    (log := tmp_path / "log.csv").write_text("time,question\n2026-06-29,Which tea?\n")
+    store = store_of(memory("tea", 9, content="Jasmine tea"), memory("bike", 8, content="Red bike"))
+    study = Study.open(store, policy=name, log=log)
+    assert [study.why(id).terms[0].origin for id in ("tea", "bike")] == ["inferred", "given"]
+
+
 @pytest.mark.parametrize("option", [{"seed": -1}, {"ttl_days": 0}, {"variant": "blog"}, {"decay_rate": 1}])
 def test_a_bad_option_is_refused(option):
     with pytest.raises(InputError):

@@ -23,12 +23,8 @@ def test_terms_add_up_and_an_unknown_one_is_absent(ranked):
     terms = {"base": pl.lit(0.25), "use": USES / 8, "importance": pl.col("importance")}
     plan = cut(ranked(terms, memory("a", access_count=1), memory("b", access_count=3, importance=0.125)), 1)
     why = explain(plan, "a")
-    assert (why.status, why.strength, why.line.strength, why.absent) == (
-        "evicted",
-        0.375,
-        0.75,
-        ["importance"],
-    )
+    assert (why.status, why.strength, why.line.strength) == ("evicted", 0.375, 0.75)
+    assert [term.signal for term in why.terms if term.origin == "absent"] == ["importance"]
     assert [term.label for term in why.terms[:2]] == ["base", "uses"]
     assert [(remedy.kind, remedy.value) for remedy in why.remedies] == [("cap", 2), ("use", 3), ("pin", None)]
 

@@ -10,7 +10,7 @@ import polars as pl
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam, MustKeep, Question
 from whyforget.model.record import IDENTITY, Identity
-from whyforget.model.safety import STARTER_RULES
+from whyforget.model.safety import SAFETY_WORDS
 from whyforget.model.secrets import secrets_in
 from whyforget.model.store import Store
 from whyforget.model.text import one_line
@@ -191,7 +191,7 @@ def without_questions(exam: Exam, questions: Collection[Question]) -> Exam:
 def missing_starters(exam: Exam) -> list[MustKeep]:
     """A starter is there even if it was edited, or numbered because a question has its name."""
     names = {re.sub(r"-\d+$", "", rule.id) for rule in exam.rules}
-    return [rule for rule in STARTER_RULES if rule.id not in names]
+    return [MustKeep(id=name, contains=words) for name, words in SAFETY_WORDS.items() if name not in names]
 
 
 def typed_rule(name: str, words: str, topics: str = "", types: str = "") -> MustKeep:

@@ -1,3 +1,3 @@
 """Whether a text still says a claim."""
 
-__all__ = ["entailment", "judge", "sentences", "verdicts"]
+__all__ = ["entailment", "judge", "programs", "sentences", "verdicts"]

@@ -8,12 +8,12 @@ from pydantic import BaseModel, ValidationError
 
 from whyforget.claims import entailment
 from whyforget.claims.passages import Passages
+from whyforget.claims.programs import output_of, without_arguments
 from whyforget.claims.sentences import sentences_of
 from whyforget.claims.verdicts import Judged, Verdict
 from whyforget.model.errors import InputError, Progress, describe_invalid
-from whyforget.model.language import foreign_share
-from whyforget.model.programs import output_of, without_arguments
 from whyforget.model.text import count
+from whyforget.recall.language import foreign_share
 
 OWN_JUDGES = {"words": "words", "model": "a model, which can be wrong"}
 _BATCH, _TIMEOUT = 20, 600.0

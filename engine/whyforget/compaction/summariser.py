@@ -8,10 +8,10 @@ from pydantic import BaseModel, Field, ValidationError, computed_field, model_va
 
 from whyforget.caps.grading import Grading
 from whyforget.claims.judge import OWN_JUDGES, Judge, judged_by
+from whyforget.claims.programs import output_of, without_arguments
 from whyforget.claims.verdicts import Judged, Verdict, outcome
 from whyforget.compaction.loops import claims_to_compact, failed_groups
 from whyforget.model.errors import InputError, Progress, describe_invalid
-from whyforget.model.programs import output_of, without_arguments
 from whyforget.model.text import count
 from whyforget.policy.ranking import Ranking
 from whyforget.read.files import File

@@ -7,7 +7,6 @@ serve no ranking, and read `model.text.unaccented` text.
 
 import polars as pl
 
-from whyforget.model.exam import MustKeep
 from whyforget.model.text import unaccented
 
 SAFETY_WORDS: dict[str, tuple[str, ...]] = {
@@ -51,8 +50,6 @@ SAFETY_WORDS: dict[str, tuple[str, ...]] = {
         "doesn't eat",
     ),
 }
-
-STARTER_RULES = tuple(MustKeep(id=name, contains=words) for name, words in SAFETY_WORDS.items())
 
 _CONDITIONS = (
     r"(?:deaf(?:ness|blind)?|(?:colou?r-?)?blind(?:ness)?|adhd|ptsd|copd|hiv)\b|hard.of.hearing|low.vision"

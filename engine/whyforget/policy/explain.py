@@ -75,10 +75,6 @@ class Explanation(Shown):
     """Where it stands, under a policy that is an agent's own cut of a file."""
 
     @property
-    def absent(self) -> list[str]:
-        return [term.signal for term in self.terms if term.origin == "absent"]
-
-    @property
     def remedy_sentence(self) -> str:
         return say_remedies(self.remedies, "save it", self.remedies_under)
 

@@ -56,7 +56,7 @@ def with_places(scored: pl.DataFrame, tie_broken: pl.DataFrame) -> pl.DataFrame:
     needs_cap = pl.when(pinned).then(1).otherwise(filled.clip(lower_bound=1))
     places = ordered.select(rank=pl.Series(place - first + 1), filled=filled, needs_cap=needs_cap)
     back = pl.Series(dtype=pl.Int64).extend_constant(None, scored.height).scatter(ordered["index"], place)
-    return scored.with_columns(places[back])
+    return scored.with_columns(places.select(pl.all().gather(back)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

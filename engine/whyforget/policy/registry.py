@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 
 from whyforget.model.errors import InputError, choose_from
-from whyforget.model.plugins import load_plugins
 from whyforget.policy.scorer import Scorer
 from whyforget.policy.scorers import adaptive, baselines, default, file_order, informative, peers
+from whyforget.read.plugins import load_plugins
 
 _BUILT_IN: dict[str, Scorer] = {
     kind.name: kind(kind.name, kind.summary)

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
 from whyforget.model.text import cap_label, count, join_and
@@ -58,9 +58,9 @@ def find_remedies(plan: Plan, memory: pl.DataFrame, row: Row) -> list[Remedy]:
 
 def _trials(memory: pl.DataFrame, most_uses: int) -> pl.DataFrame:
     """A row for the memory after each `trial`. In a store without dates, nothing can be confirmed."""
-    trial = pl.Series(range(1 if memory["as_of"].has_nulls() else _CONFIRMATION, most_uses + 1))
+    trial = pl.Series(np.arange(1 if memory["as_of"].has_nulls() else _CONFIRMATION, most_uses + 1))
     confirmed = pl.lit(trial == _CONFIRMATION)
-    return memory[[0] * len(trial)].with_columns(
+    return memory[np.zeros(len(trial), np.uint32)].with_columns(
         trial=trial,
         access_count=pl.col("access_count") + trial,
         last_used_at=pl.when(confirmed).then("last_used_at").otherwise("as_of"),
@@ -77,11 +77,14 @@ def _saving(plan: Plan, row: Row, trials: pl.DataFrame) -> set[int]:
     # What ranks below it already counts its size, unless it has faded.
     counts_it = (pl.col("rank") > row["rank"]) & (row["filled"] is not None)
     too_full = pl.col("filled") + pl.when(counts_it).then(0).otherwise(row["size"]) > plan.cap
-    rivals = plan.ranking.memories.lazy().filter(too_full, pl.col("row") != row["row"])
-    tried = score(trials, plan.ranking.policy).lazy().filter(~pl.col("faded")).select("trial", *ORDER)
-    both = pl.concat([tried, rivals.bottom_k(1, by="rank").select(*ORDER)], how="diagonal")
-    ordered = both.sort(*ORDER, descending=list(ORDER.values()), nulls_last=True).collect()["trial"]
-    return set(takewhile(lambda trial: trial is not None, ordered))
+    memories, trial = plan.ranking.memories, pl.col("trial")
+    place = memories.select(pl.when(too_full, pl.col("row") != row["row"]).then("rank").arg_min()).item()
+    rival = memories.clear() if place is None else memories.slice(place, 1)
+    tried = score(trials, plan.ranking.policy)["trial", *ORDER]
+    ordered = pl.concat([tried, rival[list(ORDER)]], how="diagonal").sort(
+        *ORDER, descending=list(ORDER.values()), nulls_last=True
+    )
+    return set(ordered.filter(trial.is_null().cum_sum() == 0, ~pl.col("faded"))["trial"].to_list())
 
 
 def _is_kept_afresh(plan: Plan, changed: pl.DataFrame) -> bool:

@@ -14,6 +14,7 @@ __all__ = [
     "logs",
     "native",
     "pieces",
+    "plugins",
     "reader",
     "records",
     "registry",

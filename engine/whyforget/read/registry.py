@@ -10,7 +10,6 @@ from dataclasses import fields, replace
 import polars as pl
 
 from whyforget.model.errors import EmptyStoreError, InputError, NotAStoreError, Notice, Progress, choose_from
-from whyforget.model.plugins import load_plugins
 from whyforget.model.reading import ReadOptions
 from whyforget.model.store import Store
 from whyforget.read import native, tables
@@ -19,6 +18,7 @@ from whyforget.read.columns import map_fields
 from whyforget.read.dating import dated
 from whyforget.read.files import File, json_or
 from whyforget.read.json_shapes import sample_columns
+from whyforget.read.plugins import load_plugins
 from whyforget.read.reader import Reader, RowReader, Traits
 from whyforget.read.records import check_records, with_future_named
 from whyforget.read.rows import Rows, numbered, with_metadata_signals

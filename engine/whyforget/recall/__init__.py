@@ -1,3 +1,3 @@
 """What a question recalls. Recall never changes what is kept."""
 
-__all__ = ["embedding", "hybrid", "lexical", "models", "search", "vectors"]
+__all__ = ["embedding", "hybrid", "language", "lexical", "models", "search", "vectors"]

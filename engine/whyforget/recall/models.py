@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from whyforget.model.errors import InputError
-from whyforget.model.language import foreign_share
 from whyforget.recall.embedding import held_folder
 from whyforget.recall.hybrid import DEFAULT_MODEL
+from whyforget.recall.language import foreign_share
 from whyforget.recall.vectors import cache_path
 
 
