@@ -35,7 +35,7 @@ from whyforget.caps.tiers import TierHistory, span
 from whyforget.caps.tuning import Tuning
 from whyforget.caps.verdict import Verdict, Verdicts
 from whyforget.claims.judge import judge_named
-from whyforget.cluster.one_user import UserReader
+from whyforget.cluster.reader import StoreReader
 from whyforget.compaction.lineage import Lineage, StoredSummary, without_sources
 from whyforget.compaction.loops import Drift, drift
 from whyforget.compaction.summariser import TIMEOUT, SummariserRun, summariser_drift
@@ -185,7 +185,7 @@ class Study(Shown):
             asked = None if isinstance(exam, Exam | None) else aside.submit(load_exam, exam, options)
             # Which of other users' records it needs is known only once it is read.
             known = asked.result() if asked and scope is not None else exam
-            read = UserReader(source, options, log).read(
+            read = StoreReader(source, options, log).read(
                 scope, known if isinstance(known, Exam) else None, progress
             )
         if log is None:

@@ -33,10 +33,10 @@ def scheduler():
 
 
 @contextmanager
-def worker_of_another_version(scheduler, folder):
+def worker_of_another_version(scheduler, folder, change="# changed"):
     copy = shutil.copytree(Path(whyforget.__file__).parent, folder / "whyforget")
     with (copy / "__init__.py").open("a") as code:
-        code.write("# changed\n")
+        code.write(f"{change}\n")
     command = [sys.executable, "-m", "dask", "worker", scheduler, "--host", "127.0.0.1", "--no-nanny"]
     command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0", "--local-directory", str(folder)]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(folder), *sys.path])}
@@ -80,6 +80,13 @@ def test_a_worker_of_another_version_is_named_and_does_no_work(scheduler, tmp_pa
     assert "--cluster: the worker tcp://127.0.0.1" in run.err
     assert "Install the same version" in run.err
     assert "a worker has whyforget" in later.err
+
+
+def test_a_worker_without_whyforget_is_named(scheduler, tmp_path, cli):
+    with worker_of_another_version(scheduler, tmp_path, "raise ImportError"):
+        run = cli("inspect", "priya", "--cluster", scheduler)
+    assert run.code == 2
+    assert "has no whyforget that can serve a cluster" in run.err
 
 
 def test_a_scheduler_with_no_worker_is_not_waited_for_forever(scheduler, cli, monkeypatch):

@@ -75,7 +75,6 @@ def tidy(size=60):
 @pytest.mark.parametrize(
     "command",
     [
-        "inspect --json --scope ana",
         "sweep --exam exam.toml --details",
         "sweep --log log.jsonl --json",
         "check --exam exam.toml --cap 4 --junit out.xml",
@@ -87,6 +86,11 @@ def tidy(size=60):
 )
 def test_each_command_gives_the_same(same, untidy, command):
     assert same(command, untidy).code < 2
+
+
+def test_one_user_is_fetched(same):
+    path = write_lines(Path("fleet.jsonl"), draw_records(random.Random(2), 50))
+    assert same(PLAN, path, "--scope", "ana").code == 0
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("WHYFORGET_TEST_SEEDS", 4))))

@@ -121,10 +121,25 @@ def test_every_policy_ranks_alike_with_derived_ids(tmp_path, policy):
         ({"created": ["2026-01-01", "2150-01-01", "2026-01-03", "2151-01-01", "2026-02-01"]}, "ana"),
         ({"created": [f"215{year}-01-01" for year in range(5)]}, "ana"),
         ({"position": [9, 3, 4, 1, 0]}, "ana"),
+        ({"position": [9, None, None, 1, 0]}, "ana"),
     ],
 )
 def test_names_and_dates_are_read_as_in_the_whole(tmp_path, columns, scope):
     assert_same_alone(parquet(tmp_path / "store.parquet", **columns), scope, only=READING)
+
+
+def test_a_folder_may_name_its_users_and_its_date_and_hold_other_files(tmp_path):
+    for user, day in (("ana", "03-02"), ("ben", "03-09")):
+        (folder := tmp_path / "parts" / f"user_id={user}").mkdir(parents=True)
+        rows = pl.DataFrame(ROWS).filter(user_id=user).drop("user_id")
+        rows.write_parquet(folder / f"export-2026-{day}.parquet")
+        rows.with_columns(pl.col("id") + "b").write_csv(folder / "more.csv")
+    (tmp_path / "parts" / "manifest-2027-01-01.json").write_text('{"parts": 2}')
+    assert_same_alone(tmp_path / "parts", "ben", (*READING, "ask"))
+    assert (
+        Study.open(tmp_path / "parts", scope="ana").export_dates()
+        == Study.open(tmp_path / "parts").export_dates()
+    )
 
 
 def test_empty_rows_and_lines_take_no_position(tmp_path, monkeypatch):
@@ -142,7 +157,6 @@ def test_empty_rows_and_lines_take_no_position(tmp_path, monkeypatch):
         ({"user_id": ["7.0", "7.1", "7.0", "7.1", "7"]}, {}, "7.0"),
         ({"id": ["1.0", "2.1", "3.0", "4", "5"]}, {}, "ana"),
         ({"created": ["01.02.2026", "01.20.2026", "01.03.2026", "09.01.2026", "01.05.2026"]}, {}, "ana"),
-        ({"position": [9, None, None, 1, 0]}, {}, "ana"),
         ({"text": ["Tea", None, "Nuts", None, "Cello"]}, {"skip_bad_rows": True}, "ana"),
         ({"user_id": ["ana", "ana.notes", "ana", "ben", "ben"]}, {"group_namespaces": True}, "ana"),
         ({"meta": ['{"by": "x"}', '{"by": "y"}'] * 2 + ["{}"]}, {"map": {"scope": "meta.by"}}, "x"),
@@ -162,6 +176,8 @@ def test_a_table_column_that_only_looks_like_json_for_one_user_keeps_its_quotes(
 
 def test_the_users_own_bad_row_is_reported_at_its_place_and_anothers_is_not(tmp_path, monkeypatch):
     monkeypatch.setenv(LARGE_VARIABLE, "0")
+    blank = parquet(tmp_path / "b.parquet", text=["Nuts", None, "Trains", "Tea", "Cello"])
+    assert len(Study.open(blank, scope="ana").store) == 2
     small_pieces(monkeypatch, 200)
     rows = [row | {"created": "soon"} if row["id"] == "m3" else row for row in ROWS]
     for path, place in (
@@ -175,8 +191,6 @@ def test_the_users_own_bad_row_is_reported_at_its_place_and_anothers_is_not(tmp_
     ):
         with pytest.raises(InputError, match=place):
             Study.open(path, scope="ana")
-    blank = parquet(tmp_path / "b.parquet", text=["Nuts", None, "Trains", "Tea", "Cello"])
-    assert len(Study.open(blank, scope="ana").store) == 2
 
 
 @pytest.mark.slow
@@ -185,7 +199,7 @@ def test_the_rest_is_read_on_demand(store):
     assert answers(ana.replace(scope="ben")) == answers(whole.replace(scope="ben"))
     assert ana.replace(scope=None).memories().equals(whole.memories())
     assert ana.ask("it forgot the cello", user="cy").id == "m5"
-    assert whyforget.rank(ana.store).memories.height == ana.store.at().height == 5
+    assert whyforget.rank(ana.store).memories.height == 5
     assert len(Study.open(ana.store).store) == 5
     with pytest.raises(InputError, match=r"'benn'.*'ben'"):
         ana.replace(scope="benn")

@@ -4,21 +4,19 @@ from contextlib import contextmanager, nullcontext
 
 import pytest
 
-from whyforget import fleet
 from whyforget.cli import options
-from whyforget.cluster import plans, workers
+from whyforget.cluster import plans, reader, reading, workers
 from whyforget.read import files as limits
 from whyforget.sources import files
-from whyforget.sources.live import postgres, sqlite  # noqa: F401 (they are among the kinds of `Live`)
+from whyforget.sources.live import postgres, sql_pieces, sqlite  # noqa: F401 (they are among the kinds of `Live`)
 from whyforget.sources.live.live import Live
-from whyforget.sources.users import files as user_files
 
 
 def small_pieces(monkeypatch, size):
     """So that a few dozen memories fill several pieces, partitions, batches of keys and parts of a plan."""
-    monkeypatch.setitem(fleet.open_on_cluster.__kwdefaults__, "piece_bytes", size)
-    monkeypatch.setattr(files, "_PIECE_BYTES", size)
-    monkeypatch.setattr(user_files, "KEY_BATCH", 11)
+    for module in (files, reader, reading):
+        monkeypatch.setattr(module, "PIECE_BYTES", size)
+    monkeypatch.setattr(sql_pieces, "_KEY_BATCH", 11)
     monkeypatch.setattr(plans, "PART_ROWS", 10)
 
 

@@ -13,12 +13,12 @@ from cachetools import LRUCache, cached
 from whyforget import InputError, Ranking, ReadOptions, Store, Study
 from whyforget.caps.capacity import FLEET_FROM
 from whyforget.caps.estimate import corrected
-from whyforget.fleet import LargeStore
 from whyforget.health.inspection import labels_in
 from whyforget.model.errors import Progress
 from whyforget.model.memo import for_every_cap, for_every_policy
 from whyforget.model.reading import Upload
 from whyforget.sources.opening import source_of
+from whyforget_dashboard.state.large import LargeStore
 from whyforget_dashboard.state.view import (
     LAUNCHED,
     TOURED,

@@ -3,13 +3,13 @@
 import polars as pl
 import streamlit as st
 
-from whyforget.fleet import LargeStore
 from whyforget.model.errors import InputError
 from whyforget.model.policy import LARGEST_CAP, Policy
 from whyforget.model.text import cap_label, count, fold, unaccented, unit_label
 from whyforget.present.report.command import Inputs, cluster_command
 from whyforget.sources.live.live import Live
 from whyforget.study import Study
+from whyforget_dashboard.state.large import LargeStore
 from whyforget_dashboard.state.view import View, launch
 from whyforget_dashboard.widgets import mask, show
 from whyforget_dashboard.widgets.controls import bound_to_policy

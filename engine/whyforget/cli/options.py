@@ -331,8 +331,8 @@ class Clustered(Shared):
         source, policy = self.checked(store, exam, needs, **standard)
         if self.cluster is None:
             return self.study_of(source, policy, exam, **standard)
+        from whyforget.cli.cluster import open_on_cluster
         from whyforget.cluster.workers import connected
-        from whyforget.fleet import open_on_cluster
         from whyforget.read.pieces import CannotSplitError
 
         # Being stopped must still stop local workers, and remove what they put on disk.
@@ -343,11 +343,11 @@ class Clustered(Shared):
             return open_on_cluster(
                 workers,
                 source,
+                exam,
+                self.scope,
                 policy=policy,
                 options=self.read_options,
-                exam=exam,
                 log=self.log_file,
-                scope=self.scope,
                 as_of=self.as_of,
                 uses_only=bool(self.usage),
                 **standard,

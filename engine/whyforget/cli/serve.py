@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from whyforget.cli.options import ExamFile, Shared, command
-from whyforget.cluster.one_user import is_quickly_read
+from whyforget.cluster.reader import is_quickly_read
 from whyforget.compaction.transcripts import find_transcript
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy

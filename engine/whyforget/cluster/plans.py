@@ -2,7 +2,7 @@
 
 import io
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
 from datetime import datetime
@@ -15,15 +15,15 @@ from whyforget.caps.exam_edits import scopes_of
 from whyforget.caps.forecast import Ahead, ahead_of
 from whyforget.caps.future import arrivals_a_day, horizon_for
 from whyforget.caps.grading import Evidence, find_evidence
-from whyforget.cluster.partitions import Context, Partitions
-from whyforget.cluster.shuffle import partition_of
-from whyforget.cluster.workers import Remote
-from whyforget.health.holds import critical_part
+from whyforget.cluster.reading import Partitions, with_records
+from whyforget.cluster.shuffle import Positions, by_partition, partition_of
+from whyforget.cluster.workers import Remote, Workers
 from whyforget.health.inspection import Coverage, Inspection, coverage
 from whyforget.model.errors import Notice
-from whyforget.model.exam import Exam, Question
+from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy
 from whyforget.model.record import IDENTITY, RECORD
+from whyforget.model.store import Store, Whole, newest_times
 from whyforget.model.tallies import added_up, in_order
 from whyforget.model.times import AsOf
 from whyforget.policy.demand import Demand
@@ -33,41 +33,52 @@ from whyforget.present.report.exports import DEMOTED, ORDER, PART_ROWS, demotion
 
 
 @dataclass(frozen=True, eq=False)
-class Planned:
-    """One partition's plan, on its worker."""
-
-    plan: Plan
-    evidence: Evidence | None
-    rows: pl.Series
-    """From each `row` of the partition to that of the whole store."""
-
-
-@dataclass(frozen=True, eq=False)
 class Job:
-    """What every partition is ranked and graded by."""
+    """What a partition needs to be ranked and graded as it would be among all the others."""
 
+    store: Store
+    """With no records. It has the whole store's dates, and the partition's own events."""
+    positions: Positions
     policy: Policy
     as_of: AsOf | None
     exam: Exam | None
+    """Only its own users' questions."""
 
-    def calls(self, partitions: Partitions) -> Iterator[tuple[Remote, Context, "Job"]]:
-        """The arguments of `planned` for each partition. Its job has only its own users' questions."""
-        asked: dict[int, list[Question]] = {number: [] for number in range(partitions.count)}
-        exam = self.exam or Exam()
-        for question, scope in zip(exam.questions, scopes_of(exam, partitions.outline), strict=True):
-            if scope is not None:  # grading names a question that has none
-                (number,) = partition_of([scope], partitions.count)
-                asked[number].append(question.model_copy(update={"scope": scope}))
-
-        for number, held, context in partitions.each():
-            theirs = Exam.model_construct(questions=tuple(asked[number]), rules=exam.rules, name=exam.name)
-            yield held, context, replace(self, exam=None if self.exam is None else theirs)
+    def planned(self, held: pl.DataFrame) -> tuple[Plan, Evidence | None, pl.Series]:
+        """Also each record's row in the whole store."""
+        records = self.positions.given_to(held)
+        ranking = rank(with_records(self.store, records), self.policy, as_of=self.as_of)
+        return cut(ranking), None if self.exam is None else find_evidence(ranking, self.exam), records["row"]
 
 
-def planned(records: pl.DataFrame, context: Context, job: Job) -> Planned:
-    store, rows = context.opened(records)
-    ranking = rank(store, job.policy, as_of=job.as_of)
-    return Planned(cut(ranking), None if job.exam is None else find_evidence(ranking, job.exam), rows)
+Jobs = Sequence[tuple[Remote, Job]]
+"""Each partition's records, with its job."""
+
+
+def jobs_of(partitions: Partitions, policy: Policy, as_of: AsOf | None, exam: Exam | None) -> Jobs:
+    outline, asked = partitions.outline, defaultdict(list)
+    for question, scope in zip(exam.questions, scopes_of(exam, outline), strict=True) if exam else ():
+        if scope is not None:  # grading names a question that has none
+            asked[partition_of([scope], partitions.count)[0]].append(
+                question.model_copy(update={"scope": scope})
+            )
+    bare = Store(
+        name=outline.name,
+        format=outline.format,
+        records=outline.records.clear(),
+        inferred=None if outline.inferred is None else outline.inferred.clear(),
+        uses_logged=outline.uses_logged,
+        read_at=outline.read_at,
+        whole=Whole({}, newest_times(outline.landmarks(), outline.read_at)),
+    )
+    events, jobs = by_partition(outline.events, partitions.count), []
+    for number, held in partitions.held.items():
+        theirs = exam and Exam.model_construct(
+            questions=tuple(asked[number]), rules=exam.rules, name=exam.name
+        )
+        job = Job(replace(bare, events=events[number]), partitions.positions, policy, as_of, theirs)
+        jobs.append((held, job))
+    return jobs
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -87,13 +98,13 @@ class Totals:
     cap_notices: tuple[Notice, ...]
 
 
-def total_up(records: pl.DataFrame, context: Context, job: Job) -> Totals:
-    own = planned(records, context, job)
-    plan, ranking = own.plan, own.plan.ranking
-    rows = [strongest_forgotten(plan)["row"], *([own.evidence.links["row"]] if own.evidence else [])]
-    named = ranking.memories[pl.concat(rows).drop_nulls().unique()]
+def total_up(held: pl.DataFrame, job: Job) -> Totals:
+    plan, evidence, rows = job.planned(held)
+    ranking = plan.ranking
+    shown = [strongest_forgotten(plan)["row"], *([evidence.links["row"]] if evidence else [])]
+    named = ranking.memories[pl.concat(shown).drop_nulls().unique()]
     return Totals(
-        named=named.with_columns(row=own.rows.gather(named["row"])),
+        named=named.with_columns(row=rows.gather(named["row"])),
         as_of_by_scope=ranking.as_of_by_scope,
         live_count=ranking.live_count,
         full_cap=ranking.full_cap,
@@ -160,27 +171,26 @@ class GatheredPlan(Plan):
         return Inspection(store.format, memories, live, store.scopes, signals, self.notices)
 
 
-def gather_plan(partitions: Partitions, job: Job) -> GatheredPlan:
-    parts: list[Totals] = partitions.workers.run(total_up, job.calls(partitions), "Ranking")
+def gather_plan(partitions: Partitions, jobs: Jobs, policy: Policy) -> GatheredPlan:
+    parts: list[Totals] = partitions.workers.run(total_up, jobs, "Ranking")
     memories = pl.concat((part.named for part in parts), how="diagonal_relaxed").sort("row")
     # The redactor knows a text that is cut short by the store's records.
     records = pl.concat([partitions.outline.records, memories.select(list(RECORD))]).unique(IDENTITY)
     store = replace(partitions.outline, records=records, inferred=None)
-    return GatheredPlan(GatheredRanking(store, job.policy, memories, parts=parts), job.policy.cap)
+    return GatheredPlan(GatheredRanking(store, policy, memories, parts=parts), policy.cap)
 
 
 # Small enough that a range of users reads little more than its own rows.
 _GROUP_ROWS = 10_000
 
 
-def gather_demotions(partitions: Partitions, job: Job) -> Iterator[pl.DataFrame]:
+def gather_demotions(workers: Workers, jobs: Jobs) -> Iterator[pl.DataFrame]:
     """In parts of about `PART_ROWS`, of which there is at least one."""
-    job = replace(job, exam=job.exam and critical_part(job.exam, partitions.outline))
     with tempfile.TemporaryDirectory(prefix="whyforget-") as folder:
         files: list[Path] = []
         sizes = []
-        started = [partitions.workers.start(demote, *call) for call in job.calls(partitions)]
-        for file, size in partitions.workers.results(started, "Listing the plan"):
+        started = [workers.start(demote, *job) for job in jobs]
+        for file, size in workers.results(started, "Listing the plan"):
             files.append(Path(folder) / f"{len(files)}.parquet")
             files[-1].write_bytes(file)
             sizes.append(size)
@@ -197,8 +207,8 @@ def gather_demotions(partitions: Partitions, job: Job) -> Iterator[pl.DataFrame]
             yield spooled.filter(pl.any_horizontal(pl.lit(False), *ranges)).collect().sort(ORDER)
 
 
-def demote(records: pl.DataFrame, context: Context, job: Job) -> tuple[bytes, pl.DataFrame]:
-    table, file = demotions(planned(records, context, job).plan, job.exam), io.BytesIO()
+def demote(held: pl.DataFrame, job: Job) -> tuple[bytes, pl.DataFrame]:
+    table, file = demotions(job.planned(held)[0], job.exam), io.BytesIO()
     table.write_parquet(file, row_group_size=_GROUP_ROWS)
     return file.getvalue(), table.group_by("status", "scope").len().cast({"len": pl.Int64})
 
@@ -208,10 +218,9 @@ _Contest = tuple[Callable[[list[int]], pl.DataFrame], pl.Series]
 """A partition's `Ahead.kept`, and its rows in the whole store."""
 
 
-def gather_ahead(partitions: Partitions, job: Job, plan: GatheredPlan) -> Ahead:
-    workers = partitions.workers
+def gather_ahead(workers: Workers, jobs: Jobs, plan: GatheredPlan) -> Ahead:
     horizon = horizon_for(rate for part in plan.ranking.parts for rate in part.arrivals)
-    halves = [workers.start_apart(2, look_ahead, *call, horizon) for call in job.calls(partitions)]
+    halves = [workers.start_apart(2, look_ahead, *job, horizon) for job in jobs]
     parts: list[Ahead] = list(workers.results([half for half, _ in halves], "Forecasting"))
     contests = [contest for (_, contest), part in zip(halves, parts, strict=True) if part.ends.height]
 
@@ -231,13 +240,11 @@ def gather_ahead(partitions: Partitions, job: Job, plan: GatheredPlan) -> Ahead:
     )
 
 
-def look_ahead(
-    records: pl.DataFrame, context: Context, job: Job, horizon: int
-) -> tuple[Ahead, _Contest | None]:
-    own = planned(records, context, job)
-    ahead = ahead_of(own.plan, own.evidence, horizon)
-    ends = ahead.ends.with_columns(row=own.rows.gather(ahead.ends["row"]))
-    return replace(ahead, ends=ends, kept=_not_here), (ahead.kept, own.rows) if ends.height else None
+def look_ahead(held: pl.DataFrame, job: Job, horizon: int) -> tuple[Ahead, _Contest | None]:
+    plan, evidence, rows = job.planned(held)
+    ahead = ahead_of(plan, evidence, horizon)
+    ends = ahead.ends.with_columns(row=rows.gather(ahead.ends["row"]))
+    return replace(ahead, ends=ends, kept=_not_here), (ahead.kept, rows) if ends.height else None
 
 
 def kept_on(contest: _Contest, days: list[int]) -> pl.DataFrame:

@@ -1,8 +1,8 @@
-"""On a worker: reading pieces of files, and bringing each partition's records together."""
+"""What a worker does to read a store: it checks pieces, and brings each partition's records together."""
 
 import zlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 import polars as pl
@@ -13,18 +13,19 @@ from whyforget.model.reading import ReadOptions
 from whyforget.model.record import RECORD
 from whyforget.model.store import Store
 from whyforget.read.bad_rows import BadRows, Skipped
-from whyforget.read.clues import Clues, KnownClues
+from whyforget.read.clues import Clues
 from whyforget.read.combine import once_each
 from whyforget.read.pieces import Piece
 from whyforget.read.records import Postdated, check_values, postdated, with_ids_and_states
+from whyforget.read.rows import Rows
 
 
-def without_absent(records: pl.DataFrame) -> pl.DataFrame:
+def _without_absent(records: pl.DataFrame) -> pl.DataFrame:
     """A field that no record has would still cost time to pack."""
     return records.drop(name for name in RECORD if records[name].null_count() == records.height)
 
 
-def with_absent(records: pl.DataFrame) -> pl.DataFrame:
+def _with_absent(records: pl.DataFrame) -> pl.DataFrame:
     absent = {name: pl.lit(None, kind) for name, kind in RECORD.items() if name not in records.columns}
     return records.with_columns(**absent).select(*RECORD, pl.exclude(*RECORD))
 
@@ -42,66 +43,76 @@ def by_partition(rows: pl.DataFrame, partitions: int) -> list[pl.DataFrame]:
     return [found.get((number,), rows.clear()) for number in range(partitions)]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class PieceRead:
     """What came of reading one piece, apart from its records."""
 
+    number: int
+    piece: Piece
     clues: Clues
+    fault: InputError | None = None
     rows: int = 0
-    bad: list[int] = field(default_factory=list)
-    """The indices of those that were skipped for a value."""
+    """Those that were not picked count too."""
+    records: int = 0
+    dropped: list[int] = field(default_factory=list)
+    """The places of the rows that were read, and gave no record."""
     skipped: Skipped = field(default_factory=Skipped)
     by_the_reader: tuple[Notice, ...] = ()
     set_aside: tuple[Notice, ...] = ()
-    fault: InputError | None = None
+    first_row: int = 0
+    """Counting through all the files. It is known only once every piece is read."""
 
 
-@dataclass(frozen=True)
-class ToRead:
-    number: int
-    piece: Piece
-    scope: str
-    """The user that its folder names."""
-    known: KnownClues
-    """The clues in all the pieces of its file, if they were read before."""
-
-
-def share_out(load: Sequence[ToRead], options: ReadOptions, partitions: int) -> tuple[object, ...]:
-    """A `PieceRead` for each piece, then each partition's records, with their `piece` and `index` in it."""
-    reads, frames = [], []
-    for each in load:
-        clues = Clues(each.known)
+def share_out(load: Sequence[PieceRead], partitions: int) -> tuple[object, ...]:
+    """The `load` filled in, then each partition's records, with their `piece` and their `index` in it."""
+    frames = []
+    for read in load:
         try:
-            reading = each.piece.read(options, clues)
-            rows = reading.of_user(each.scope)
-            bad = BadRows(rows, options)
-            records, set_aside = check_values(rows, options, bad, clues)
+            records = _checked(read)
         except InputError as fault:
-            reads.append(PieceRead(clues, fault=fault.with_traceback(None)))
+            read.fault = fault.with_traceback(None)
             continue
-        reads.append(
-            PieceRead(clues, len(rows.cells), list(bad.faults), bad.skipped(), reading.notices, set_aside)
-        )
         if records.height:
-            frames.append(without_absent(records).with_columns(piece=pl.lit(each.number, pl.UInt32)))
+            frames.append(_without_absent(records).with_columns(piece=pl.lit(read.number, pl.UInt32)))
     if not frames:
-        return reads, *[None] * partitions
+        return load, *[None] * partitions
     shares = by_partition(pl.concat(frames, how="diagonal"), partitions)
-    return reads, *(share if share.height else None for share in shares)
+    return load, *(share if share.height else None for share in shares)
 
 
-def locate(piece: Piece, options: ReadOptions, indices: Sequence[int]) -> list[str]:
+def _checked(read: PieceRead) -> pl.DataFrame:
+    piece = read.piece
+    rows = piece.read(read.clues).of_user(piece.scope)
+    bad = BadRows(rows, piece.options)
+    records, read.set_aside = check_values(rows, piece.options, bad, read.clues)
+    records = records.with_columns(index=_places(rows)[records["index"]])
+    offered = _places(rows) if piece.picked is None else piece.picked["place"]
+    read.rows, read.records = offered[-1] + 1 if len(offered) else 0, records.height
+    read.dropped = offered.filter(~offered.is_in(records["index"].implode())).to_list()
+    read.skipped, read.by_the_reader = bad.skipped(), rows.notices
+    return records
+
+
+def _places(rows: Rows) -> pl.Series:
+    every = pl.int_range(rows.cells.height, eager=True)
+    return rows.cells.get_column("place", default=every).cast(pl.UInt32)
+
+
+def locate(piece: Piece, places: Sequence[int]) -> list[str]:
     """Such as "line 7", for rows that turn out to be at fault only beside those of other pieces."""
-    return list(map(piece.read(options).locate, indices))
+    rows = piece.read()
+    return list(map(rows.locate, _places(rows).search_sorted(pl.Series(places, dtype=pl.UInt32))))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class PartitionFacts:
+class Facts:
     """What the rest of the store must know of a partition. A `row` counts through all the files."""
 
-    scopes: pl.DataFrame
+    users: pl.DataFrame
     """Each `scope`, its first `row`, and its number of `records`."""
     landmarks: pl.DataFrame
+    first_created: datetime | None
+    postdated: Postdated | None
     wanted: pl.DataFrame
     dropped: pl.Series
     """The rows that repeat or clash with an earlier one of their file."""
@@ -111,7 +122,6 @@ class PartitionFacts:
     notices: list[tuple[int, Notice]]
     """Each with its file."""
     merged: tuple[Notice, ...]
-    postdated: Postdated | None
 
 
 def build_partition(
@@ -120,7 +130,7 @@ def build_partition(
     options: ReadOptions,
     read_at: datetime,
     *shares: pl.DataFrame | None,
-) -> tuple[PartitionFacts | None, pl.DataFrame | None]:
+) -> tuple[Facts | None, pl.DataFrame | None]:
     """`pieces` has the `file` and `first_row` of each `piece` that counts. Positions are left as given."""
     frames = [share for share in shares if share is not None]
     if not frames:
@@ -128,38 +138,34 @@ def build_partition(
     read = pl.concat(frames, how="diagonal").join(pieces, on="piece", maintain_order="left")
     if read.is_empty():
         return None, None
-    read = with_absent(
-        read.with_columns(index=pl.col("index") + pl.col("first_row")).drop("piece", "first_row")
-    )
-    files = [with_ids_and_states(file, options) for file in read.partition_by("file")]
-    stacked = pl.concat(records for records, _, _ in files).rename({"index": "row"})
+    read = _with_absent(read.with_columns(pl.col("index") + pl.col("first_row")).drop("piece", "first_row"))
+    files = {own["file"][0]: with_ids_and_states(own, options) for own in read.partition_by("file")}
+    stacked = pl.concat(records for records, _, _ in files.values()).rename({"index": "row"})
     records, merged = once_each(stacked.with_columns(is_history=False))
     if merged:  # a memory stays where it first stood
-        firsts = stacked.select("row", "position")
-        records = records.drop("position").join(firsts, on="row", maintain_order="left")
+        records = records.drop("position").join(stacked["row", "position"], on="row", maintain_order="left")
     store = Store(name="", format="", records=records.select(list(RECORD)), read_at=read_at)
-    if future := postdated(store):
-        future = Postdated(records["row"][future.row], future.content, future.at, future.number)
-    position = pl.col("position")
-    facts = PartitionFacts(
-        scopes=records.group_by("scope").agg(pl.col("row").min(), records=pl.len()),
+    future, position = postdated(store), pl.col("position")
+    facts = Facts(
+        users=records.group_by("scope").agg(pl.col("row").min(), records=pl.len()),
         landmarks=store.landmarks(),
+        first_created=records.select(pl.col("created_at").min()).item(),
+        postdated=future and replace(future, row=records["row"][future.row]),
         wanted=wanted.among(records.select("row", *RECORD)),
         dropped=read["index"].filter(~read["index"].is_in(stacked["row"].implode())),
-        clashes=pl.concat(clashes for _, clashes, _ in files),
+        clashes=pl.concat(clashes.with_columns(file=file) for file, (_, clashes, _) in files.items()),
         positions=stacked.group_by("file").agg(
             pl.col("row").filter(position.is_null()).max(), given=position.max()
         ),
-        notices=[(records["file"][0], notice) for records, _, notices in files for notice in notices],
+        notices=[(file, notice) for file, (_, _, notices) in files.items() for notice in notices],
         merged=merged,
-        postdated=future,
     )
-    return facts, without_absent(records)
+    return facts, _without_absent(records)
 
 
 @dataclass(frozen=True, eq=False)
 class Positions:
-    """Gives a partition's records the positions that one process would give them."""
+    """Gives some of a store's records the positions that they have when it is read whole."""
 
     first_rows: pl.Series
     """Of each file."""
@@ -174,7 +180,7 @@ class Positions:
         unmoved = cls(first_rows, pl.zeros(len(first_rows), pl.Int64, eager=True), dropped.sort())
         filled = unmoved._counted(highest["row"].fill_null(first_rows))
         last = highest.select(pl.max_horizontal("given", pl.when(pl.col("row").is_not_null()).then(filled)))
-        return cls(first_rows, (last.to_series() + 1).cum_sum().shift(fill_value=0), unmoved.dropped)
+        return replace(unmoved, starts=(last.to_series() + 1).cum_sum().shift(fill_value=0))
 
     def _file(self, rows: pl.Series) -> pl.Series:
         return self.first_rows.search_sorted(rows, "right") - 1
@@ -185,7 +191,8 @@ class Positions:
 
         return records_before(rows) - records_before(self.first_rows).gather(self._file(rows))
 
-    def given_to(self, records: pl.DataFrame) -> pl.DataFrame:
-        rows = records["row"]
+    def given_to(self, held: pl.DataFrame) -> pl.DataFrame:
+        """Whole records, each with its `row`."""
+        records, rows = _with_absent(held), held["row"]
         own = records["position"].fill_null(self._counted(rows))
         return records.with_columns(position=own + self.starts.gather(self._file(rows)))

@@ -1,4 +1,4 @@
-"""Starting or reaching Dask workers, and handing them tasks."""
+"""Who runs the tasks: this process, or Dask workers that it starts or reaches."""
 
 import functools
 import hashlib
@@ -12,7 +12,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from importlib import metadata
+from importlib import import_module, metadata
 from importlib.util import find_spec
 from operator import getitem
 from pathlib import Path
@@ -39,10 +39,10 @@ def release_probe() -> Callable[[], str]:
 
     def probe() -> str:
         try:
-            pass
+            theirs: str = import_module("whyforget.cluster.workers").release()
         except ImportError:
             return "no whyforget that can serve a cluster"
-        return release()
+        return theirs
 
     return probe
 
@@ -57,8 +57,13 @@ def check_release(who: str, theirs: str, ours: str) -> None:
 ProgressBar = Callable[[], AbstractContextManager[Progress | None]]
 """Opens a progress bar for one stage."""
 Remote = NewType("Remote", object)
-"""A task's packed result, on a worker. Given to another task as an argument, it arrives as its value."""
+"""A task's result, which stays on its worker. As another task's argument, it arrives as its value."""
 
+WORKER_BYTES = 1_500_000_000
+"""A worker is started for each core that has this much memory."""
+HELD_BYTES = 256_000_000
+"""A local worker puts waiting partitions on disk beyond this."""
+CONNECT_SECONDS = 10
 WAIT_SECONDS = 30
 """For a first worker, or for another once the last has gone."""
 _POLL_SECONDS = 0.25
@@ -68,35 +73,46 @@ _MORE_MEMORY = (
 
 
 class Workers:
+    """This process alone, which runs each task at once."""
+
+    def start(self, task: Callable[..., object], *arguments: object) -> Remote:
+        return Remote(task(*arguments))
+
+    def start_apart(self, size: int, task: Callable[..., Sequence[Any]], *arguments: object) -> list[Remote]:
+        """For a task that returns `size` values, each of which a different task will take."""
+        return list(task(*arguments))
+
+    def results(self, held: Sequence[Remote], doing: str) -> Iterator[Any]:
+        """In order, so that the fault which is raised is always the first."""
+        return iter(held)
+
+    def run(self, task: Callable[..., object], calls: Iterable[Sequence[Any]], doing: str) -> list[Any]:
+        """One task for each list of arguments."""
+        return list(self.results([self.start(task, *arguments) for arguments in calls], doing))
+
+
+class DaskWorkers(Workers):
     def __init__(self, client: Any, progress_bar: ProgressBar) -> None:
         self._client, self._progress_bar = client, progress_bar
 
     def start(self, task: Callable[..., object], *arguments: object) -> Remote:
-        return self._submit(_run, task, arguments)
+        return self._submit(task, arguments, is_apart=False)
 
-    def start_apart(
-        self, size: int, task: Callable[..., Sequence[object]], *arguments: object
-    ) -> list[Remote]:
-        """For a task that returns `size` values, each of which a different task will take."""
-        whole, keys = self._submit(_run_apart, task, arguments), [_key("part") for _ in range(size)]
+    def start_apart(self, size: int, task: Callable[..., Sequence[Any]], *arguments: object) -> list[Remote]:
+        whole, keys = self._submit(task, arguments, is_apart=True), [_key(getitem) for _ in range(size)]
         with self.explained():
             return list(self._client.map(getitem, [whole] * size, range(size), key=keys, priority=1))
 
-    def _submit(self, runner: Callable[..., object], task: Callable[..., object], arguments: Any) -> Remote:
+    def _submit(self, task: Callable[..., object], arguments: Sequence[object], *, is_apart: bool) -> Remote:
         with self.explained():
-            return Remote(self._client.submit(runner, release(), task, *arguments, key=_key(task.__name__)))
+            return Remote(self._client.submit(_run, release(), is_apart, task, *arguments, key=_key(task)))
 
     def results(self, held: Sequence[Remote], doing: str) -> Iterator[Any]:
-        """In order, so that the fault which is raised is always the first."""
         with self._progress_bar() as progress:
             for done, future in enumerate(held):
                 if progress:
                     progress(done / len(held), doing)
                 yield unpack(self._result(future))
-
-    def run(self, task: Callable[..., object], calls: Iterable[Sequence[Any]], doing: str) -> list[Any]:
-        """One task for each list of arguments."""
-        return list(self.results([self.start(task, *arguments) for arguments in calls], doing))
 
     def _result(self, future: Any) -> Any:
         with self.explained():
@@ -150,32 +166,18 @@ def unpack(packed: bytes) -> Any:
     return pickle.load(pa.CompressedInputStream(pa.BufferReader(packed), "zstd"))
 
 
-def _answer(ours: str, task: Callable[..., Any], arguments: Sequence[object]) -> Any:
+def _run(ours: str, is_apart: bool, task: Callable[..., Any], *arguments: object) -> object:
     check_release("a worker", release(), ours)  # it may have joined after the others were checked
-    return task(*(unpack(each) if isinstance(each, bytes) else each for each in arguments))
-
-
-def _run(ours: str, task: Callable[..., object], *arguments: object) -> bytes:
-    return pack(_answer(ours, task, arguments))
-
-
-def _run_apart(ours: str, task: Callable[..., Sequence[object]], *arguments: object) -> tuple[bytes, ...]:
-    return tuple(map(pack, _answer(ours, task, arguments)))
+    answer = task(*(unpack(each) if isinstance(each, bytes) else each for each in arguments))
+    return tuple(map(pack, answer)) if is_apart else pack(answer)
 
 
 def _can_work(worker: dict[str, Any]) -> bool:
     return worker["status"] != "paused" or bool(worker["metrics"].get("task_counts", {}).get("executing"))
 
 
-def _key(name: str) -> str:
-    return f"{name}-{uuid.uuid4().hex}"
-
-
-CONNECT_SECONDS = 10
-WORKER_BYTES = 1_500_000_000
-"""A worker is started for each core that has this much memory."""
-HELD_BYTES = 256_000_000
-"""A local worker puts waiting partitions on disk beyond this."""
+def _key(task: Callable[..., object]) -> str:
+    return f"{task.__name__}-{uuid.uuid4().hex}"
 
 
 def require_dask() -> None:
@@ -202,7 +204,7 @@ def connected(address: str, progress_bar: ProgressBar) -> Iterator[Workers]:
             mend = "Check the address, and that `dask scheduler` is running there"
             raise InputError("`cluster`", f"no Dask scheduler answers at {address}", mend) from None
         stack.callback(client.close)
-        workers = Workers(client, progress_bar)
+        workers = DaskWorkers(client, progress_bar)
         with workers.explained():
             check_release("the scheduler", client.run_on_scheduler(release_probe()), release())
             workers.wait_for_one()

@@ -213,8 +213,6 @@ class Store(Shown):
         scope: str | None = None,
     ) -> pl.DataFrame:
         """Every memory as it stood on a date (see `model.state`). Later events are ignored."""
-        if (holding := self.holding(scope)) is not self:
-            return holding.at(as_of, extra_events, scope=scope)
         memories = self.records if self.inferred is None else self.records.hstack(self.inferred)
         memories = memories.with_row_index("row")
         if scope is not None and self.scopes[self.one_scope(scope)] != len(self):

@@ -8,7 +8,6 @@ __all__ = [
     "dating",
     "exams",
     "files",
-    "grid",
     "identity",
     "inference",
     "logs",

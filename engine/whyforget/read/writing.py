@@ -7,7 +7,6 @@ import io
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -41,7 +40,6 @@ def record_lines(store: Store) -> pl.Series:
 
 
 def records_jsonl(store: Store, scope: str | None = None) -> bytes:
-    store = replace(store.holding(scope))  # a copy reads no other user on demand
     lines = record_lines(store)
     if scope is not None:
         lines = lines.filter(store.records["scope"] == store.one_scope(scope))

@@ -1,10 +1,10 @@
 """Stores in files: on disk, uploaded or bundled."""
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from itertools import pairwise, starmap
+from itertools import chain, pairwise, starmap
 from pathlib import Path
 from unicodedata import normalize
 from urllib.parse import unquote
@@ -19,21 +19,18 @@ from whyforget.model.text import count
 from whyforget.read import files
 from whyforget.read.columns import map_fields
 from whyforget.read.combine import combine
-from whyforget.read.dating import are_versions, dated, given
+from whyforget.read.dating import are_versions, dated, dates_in, given
 from whyforget.read.exams import read_exam
 from whyforget.read.files import File, opened
 from whyforget.read.logs import read_log
-from whyforget.read.pieces import CannotSplitError, Survey, WholeFile, survey
+from whyforget.read.pieces import PIECE_BYTES, CannotSplitError, Extent, Piece, Pieces, extent_of, pieces_of
 from whyforget.read.registry import read_store
 from whyforget.read.systems import locomo
 from whyforget.read.usage import with_usage
 from whyforget.sources.source import Source, Together
-from whyforget.sources.users.files import extent_of, table_of
-from whyforget.sources.users.tables import Extent, Tables
 from whyforget_samples import SAMPLES
 
 SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
-_PIECE_BYTES = 32 * files.MEGABYTE
 
 
 @dataclass(frozen=True)
@@ -96,33 +93,33 @@ class Files(Source):
         has_columns, size = any(one.has_columns for one in each), sum(one.file_bytes for one in each)
         return Extent(memories, is_refused, has_columns, size)
 
-    @contextmanager
-    def tables(self, earlier: Tables | None = None) -> Iterator[Tables]:
-        top, paths = Path(str(self.path)), self._on_disk()
-        stamp = tuple((path, path.stat().st_size, path.stat().st_mtime_ns) for path in paths)
-        if earlier and earlier.stamp == stamp:
-            yield earlier
-            return
-        if top.is_dir() and any(user_in(path, top) for path in paths):
-            raise CannotSplitError("its users are named by subfolders")
-        surveys = list(filter(None, starmap(survey_file, self.to_survey(_PIECE_BYTES))))
-        if top.is_dir():
-            surveys = [each for each in surveys if _holds_memories(each, self.options)]
+    def pieces(self, earlier: Pieces | None = None) -> AbstractContextManager[Pieces]:
+        is_fresh = earlier is not None and earlier.stamp == self._stamp()
+        # One process reads these, so they are smaller than a worker's.
+        return nullcontext(earlier if earlier and is_fresh else self.cut(PIECE_BYTES // 2, starmap))
 
-        def joined(stores: Sequence[Store]) -> Store:
-            store = dated(_as_folder(top, paths, stores)) if top.is_dir() else stores[0]
-            return given(store, self.exported)
+    def _stamp(self) -> Hashable:
+        return tuple((path, path.stat().st_size, path.stat().st_mtime_ns) for path in self._on_disk())
 
-        yield Tables([table_of(each, self.options) for each in surveys], joined, stamp)
-
-    def to_survey(self, piece_bytes: int) -> list[tuple[str, Path, ReadOptions, int, str, bool]]:
-        """The arguments of `survey_file` for each file, so that workers can make the calls."""
-        if not (top := Path(str(self.path))).is_dir():
-            return [(str(self.path), top.absolute(), self.options, piece_bytes, "", True)]
-        return [
-            (str(path), path.absolute(), self.options, piece_bytes, user_in(path, top), False)
-            for path in files_in(top)
+    def cut(self, piece_bytes: int, run: Callable[..., Iterable[list[Piece]]]) -> Pieces:
+        """`run` is `starmap`, or makes the same calls on workers."""
+        top, stamp = Path(str(self.path)), self._stamp()
+        paths = files_in(top) if top.is_dir() else []
+        calls = [
+            (str(path), path.absolute(), self.options, piece_bytes, user_in(path, top)) for path in paths
         ]
+        if top.is_dir():
+            cut = list(chain(*run(_cut_among_files, calls)))
+        else:
+            cut = list(chain(*run(_cut, [(self.path, top.absolute(), self.options, piece_bytes, "")])))
+        if not cut:
+            passed_over(top, paths, ())  # which says that none holds memories
+        return Pieces(str(top if paths else self.path), cut, stamp, self._dated, paths)
+
+    def _dated(self, store: Store, names: Collection[str]) -> Store:
+        """By the name of its newest file, or by its own."""
+        newest = max(names, key=lambda name: max(map(str, dates_in(Path(name).name)), default=""))
+        return given(dated(replace(store, dated=dated(replace(store, name=newest)).dated)), self.exported)
 
     def may_bring_exam(self) -> bool:
         return not (paths := self._on_disk()) or any(map(_may_hold_exam, paths))
@@ -131,29 +128,24 @@ class Files(Source):
         return False
 
 
-def survey_file(
-    name: str, path: Path, options: ReadOptions, piece_bytes: int, scope: str, is_alone: bool
-) -> Survey | None:
-    """None for a file that holds no memories, among others."""
-    try:
-        found = survey(name, path, options, piece_bytes, scope)
-    except NotAStoreError:
-        if is_alone:
-            raise
-        return None
-    if found or (not is_alone and store_among_files(path, options) is None):
-        return found
+def _cut(name: str, path: Path, options: ReadOptions, piece_bytes: int, scope: str) -> list[Piece]:
+    if pieces := pieces_of(name, path, options, piece_bytes, scope):
+        return pieces
     raise CannotSplitError(f"{name} is not JSON Lines or Parquet with one plain record a row")
 
 
-def _holds_memories(file: Survey, options: ReadOptions) -> bool:
-    """A small file in a folder may be about the parts, and none of them."""
+def _cut_among_files(
+    name: str, path: Path, options: ReadOptions, piece_bytes: int, scope: str
+) -> list[Piece]:
+    """None for a file that holds no memories."""
     try:
-        if isinstance(file.pieces[0], WholeFile):
-            file.pieces[0].read(options)
+        return _cut(name, path, options, piece_bytes, scope)
     except NotAStoreError:
-        return False
-    return True
+        return []
+    except CannotSplitError:
+        if store_among_files(path, options) is None:
+            return []
+        raise
 
 
 def _may_hold_exam(path: Path) -> bool:
@@ -241,10 +233,6 @@ def _read_folder(folder: Path, options: ReadOptions, progress: Progress | None) 
             progress(done / len(paths), f"Reading file {done + 1:,} of {len(paths):,}")
         if (store := store_among_files(path, options, user_in(path, folder))) is not None:
             stores.append(store)
-    return _as_folder(folder, paths, stores)
-
-
-def _as_folder(folder: Path, paths: Sequence[Path], stores: Sequence[Store]) -> Store:
     notices = passed_over(folder, paths, {store.name for store in stores})
     store = replace(stores[0], name=str(folder)) if len(stores) == 1 else combine(stores, str(folder))
     return replace(store, notices=store.notices + notices)

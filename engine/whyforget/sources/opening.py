@@ -152,9 +152,15 @@ def with_remembered_searches(store: Store, setup: Setup) -> Store:
 def read_source(
     source: Source, options: ReadOptions, log: str | Path | Upload | None, progress: Progress | None = None
 ) -> Store:
-    given = source.with_record((source.read_or_empty if source.may_be_empty else source.read)(progress))
+    given = (source.read_or_empty if source.may_be_empty else source.read)(progress)
     if isinstance(source, Loaded):  # whoever read it has chosen whether to infer
         options = options.model_copy(update={"infer": given.inferred is not None})
+    return completed(source, given, options, log)
+
+
+def completed(source: Source, read: Store, options: ReadOptions, log: str | Path | Upload | None) -> Store:
+    """What was read from the source, with all that the workspace, a log and the wording add."""
+    given = source.with_record(read)
     return with_signals(replace(given, notices=(*given.notices, *source.notices)), options, log)
 
 

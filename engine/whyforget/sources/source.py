@@ -17,8 +17,7 @@ from whyforget.model.record import IDENTITY, RECORD
 from whyforget.model.store import Store
 from whyforget.model.text import count
 from whyforget.read.combine import as_one
-from whyforget.read.pieces import CannotSplitError
-from whyforget.sources.users.tables import Extent, Tables
+from whyforget.read.pieces import CannotSplitError, Extent, Pieces
 
 
 def empty_store(name: str) -> Store:
@@ -70,7 +69,7 @@ class Source(ABC):
     def extent(self) -> Extent:
         return Extent()
 
-    def tables(self, earlier: Tables | None = None) -> AbstractContextManager[Tables]:
+    def pieces(self, earlier: Pieces | None = None) -> AbstractContextManager[Pieces]:
         """For reading some rows without the rest. Those opened `earlier` may serve again."""
         raise CannotSplitError("it is not Parquet, JSON Lines or a SQL table")
 

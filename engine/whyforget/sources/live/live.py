@@ -34,7 +34,7 @@ def batches(size: int) -> Iterator[range]:
     return (range(size)[start : start + _MARK_BATCH] for start in range(0, size, _MARK_BATCH))
 
 
-def _without_doubtful(rows: Rows, options: ReadOptions) -> Rows:
+def without_doubtful(rows: Rows, options: ReadOptions) -> Rows:
     """Skip the rows whose doubt nothing settles. If most rows are written so, the reading stops to ask."""
     faults: dict[int, InputError] = {}
     for kind, pattern in _DOUBTS:
@@ -138,8 +138,12 @@ class Live(Source):
         return self.options.model_copy(update={"skip_bad_rows": True, "map": mapped})
 
     def checked(self, format: str, reading: Rows, read_at: datetime) -> Store:
+        return self.read_on(
+            store_from(without_doubtful(reading, self.lenient), format, self.lenient), read_at
+        )
+
+    def read_on(self, store: Store, read_at: datetime) -> Store:
         """A server's store is dated by the reading."""
-        store = store_from(_without_doubtful(reading, self.lenient), format, self.lenient)
         return replace(store, dated=ExportDate(read_at, "read")) if "://" in self.name else store
 
     def listed(

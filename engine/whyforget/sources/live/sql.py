@@ -16,23 +16,17 @@ from whyforget.model.record import Marks
 from whyforget.model.store import Store
 from whyforget.read import files
 from whyforget.read.dating import dated
-from whyforget.read.rows import Object, Rows, numbered
+from whyforget.read.pieces import Extent, Pieces
+from whyforget.read.rows import Object, Rows
 from whyforget.read.systems import langgraph
 from whyforget.read.tables import grid_of, read_cells
 from whyforget.read.writing import records_jsonl
 from whyforget.sources.live.live import Live
-from whyforget.sources.users.sql import (
-    IMPORTANCE,
-    check_spelling,
-    langgraph_keys,
-    one_table,
-    renumbered,
-    system_keys,
-    table_keys,
-)
-from whyforget.sources.users.tables import Extent, Tables, key_columns, placed
+from whyforget.sources.live.sql_pieces import SqlRows
 
 READ_BATCH = 5_000
+_LANGGRAPH_KEYS = {"scope": "prefix", "id": "key", "created_at": "created_at", "confirmed_at": "updated_at"}
+_LANGGRAPH_KEYS |= {"expires_at": "expires_at", "ttl_minutes": "ttl_minutes"}
 
 
 @dataclass(frozen=True)
@@ -53,7 +47,7 @@ LANGGRAPH = System(
     ("prefix", "key"),
     "value",
     langgraph.read_live_rows,
-    lambda cells: {name: cells[column] for name, column in langgraph_keys(cells).items()},
+    lambda cells: {name: cells[column] for name, column in _LANGGRAPH_KEYS.items() if column in cells},
 )
 
 
@@ -113,7 +107,15 @@ class SqlStore(Live):
                 rows.append(dict(zip(table.cells, row, strict=True)))
                 if progress and (len(rows) % READ_BATCH == 0 or len(rows) == total):
                     progress(0.6 * len(rows) / total, f"Read {len(rows):,} of {total:,} rows")
-        return self._store(table, rows)
+        if table.system:
+            hidden, handles = table.marks(rows)
+            reading = table.system.read(self.name, rows, self.lenient)
+            return dated(self.listed(table.format, reading, hidden, handles, table.read_at))
+        store = self.checked(table.format, read_cells(grid_of(self.name, rows), self.lenient), table.read_at)
+        marks = Marks(table.read_at, pl.repeat(False, len(store), eager=True), [None] * len(store))
+        return dated(
+            replace(store, marks=marks, fingerprint=hashlib.sha256(records_jsonl(store)).hexdigest())
+        )
 
     def extent(self) -> Extent:
         with self.opened() as table:
@@ -121,47 +123,17 @@ class SqlStore(Live):
         return Extent(total, not files.fits_memory(total), has_columns=total > 0)
 
     @contextmanager
-    def tables(self, earlier: Tables | None = None) -> Iterator[Tables]:
+    def pieces(self, earlier: Pieces | None = None) -> Iterator[Pieces]:
         with self.opened() as table:
-
-            def read(picked: pl.DataFrame) -> Store:
-                rows = [
-                    dict(zip(table.cells, row, strict=True)) for row in table.rows(list(picked["handle"]))
-                ]
-                return self._store(table, rows, picked["place"])
-
-            yield one_table(lambda: self._keys(table), read, table.stamp())
-
-    def _keys(self, table: OpenTable) -> Iterator[pl.DataFrame]:
-        if table.system is None:
-            columns = key_columns(list(table.cells), self.options)
-            cells = {name: table.cells[column] for name, column in columns.items()}
-            return table_keys(self.name, table.select, cells, self.options)
-        text = f"cast({table.system.value} as text)"
-        importance = f"substr({text}, nullif({table.position_of}({text}, '{IMPORTANCE}'), 0), 48)"
-        cells = table.system.key_fields(table.cells) | {"importance": importance}
-        return system_keys(self.name, table.select, cells, self.options)
-
-    def _store(self, table: OpenTable, rows: list[Object], places: pl.Series | None = None) -> Store:
-        """`places` are where the rows stand, if they are only some of the table's."""
-        if table.system:
-            hidden, handles = table.marks(rows)
-            reading = table.system.read(self.name, rows, self.lenient)
-            return dated(
-                renumbered(self.listed(table.format, reading, hidden, handles, table.read_at), places)
+            is_raw = table.system is None
+            rows = SqlRows(
+                name=self.name, format=table.format, options=self.lenient, has_raw_keys=is_raw, table=table
             )
-        grid = grid_of(self.name, rows)
-        if places is not None:
-            check_spelling(rows)
-            grid = replace(grid, locate=numbered("row", places + 1))
-        reading = read_cells(grid, self.lenient)
-        store = self.checked(
-            table.format, reading if places is None else placed(reading, places), table.read_at
-        )
-        marks = Marks(table.read_at, pl.repeat(False, len(store), eager=True), [None] * len(store))
-        return dated(
-            replace(store, marks=marks, fingerprint=hashlib.sha256(records_jsonl(store)).hexdigest())
-        )
+
+            def finish(store: Store, _: object) -> Store:
+                return dated(self.read_on(rows.with_marks(store), table.read_at))
+
+            yield Pieces(self.name, [rows], table.stamp(), finish)
 
     def check_schema(
         self, system: System, columns: set[str], migration: int | None, newest_known: int, has_trigger: bool

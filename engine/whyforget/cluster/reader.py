@@ -1,0 +1,144 @@
+"""Reading a source whole, for one user, or onto a cluster."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from pathlib import Path
+from threading import RLock
+
+from cachetools import LRUCache
+
+from whyforget.cluster.index import Index, index_of
+from whyforget.cluster.reading import Partitions, read_partitions
+from whyforget.cluster.wanted import Wanted
+from whyforget.cluster.workers import Workers
+from whyforget.model.errors import InputError, Progress
+from whyforget.model.exam import Exam
+from whyforget.model.reading import ReadOptions, Upload
+from whyforget.model.store import Part, Store, unplaced_ids
+from whyforget.read.files import MEGABYTE, TooLargeError
+from whyforget.read.logs import Log, read_log
+from whyforget.read.pieces import PIECE_BYTES, CannotSplitError, Extent
+from whyforget.sources.files import Files
+from whyforget.sources.opening import completed, read_source
+from whyforget.sources.source import Source
+
+LARGE_VARIABLE = "WHYFORGET_LARGE_STORE"
+LARGE = 2_000_000
+"""Memories. More take some 2 GB, and half a minute to read."""
+_QUICK_MEMORIES, _QUICK_BYTES = 200_000, 50 * MEGABYTE
+_USERS_HELD = 8
+
+
+def is_large(extent: Extent) -> bool:
+    written = os.environ.get(LARGE_VARIABLE) or str(LARGE)
+    if not (written.isascii() and written.isdigit()):
+        raise InputError(LARGE_VARIABLE, f"{written!r} is not a number of memories", "Write it as 500000")
+    return extent.is_refused or extent.memories > int(written)
+
+
+def is_quickly_read(source: Source) -> bool:
+    extent = source.extent()
+    return extent.memories <= _QUICK_MEMORIES and extent.file_bytes <= _QUICK_BYTES and not is_large(extent)
+
+
+@dataclass(eq=False)
+class StoreReader:
+    """Reads no more of a source than is needed, and keeps the last few users."""
+
+    source: Source
+    options: ReadOptions
+    log: str | Path | Upload | None = None
+    instead_of_whole: Callable[[], Store] | None = None
+    """For a caller that must never read it all."""
+    index: Index | None = None
+    """Once a `user` has been read."""
+    _whole: Store | None = None
+    _asked: frozenset[str] = frozenset()
+    _held: LRUCache[str | None, Store] = field(default_factory=lambda: LRUCache(_USERS_HELD))
+    _lock: RLock = field(default_factory=RLock)
+
+    @cached_property
+    def extent(self) -> Extent:
+        return self.source.extent()
+
+    def read(self, scope: str | None, exam: Exam | None, progress: Progress | None = None) -> Store:
+        """Only this user's part where that saves work, and gives the answers that the whole would."""
+        if scope is not None and (self.extent.has_columns or is_large(self.extent)):
+            try:
+                return self.user(scope, exam, progress)
+            except CannotSplitError as why:
+                return self.whole(progress, why)
+            except InputError:
+                # The other rows may settle a doubt, and where they do not, the whole has the same fault.
+                if is_large(self.extent):
+                    raise
+        return self.whole(progress)
+
+    def whole(self, progress: Progress | None = None, why: CannotSplitError | None = None) -> Store:
+        with self._lock:
+            try:
+                if self._whole is None:
+                    self._whole = read_source(self.source, self.options, self.log, progress)
+            except TooLargeError as error:
+                raise (error.not_by_user(str(why)) if why else error) from None
+            return self._whole
+
+    def user(self, scope: str | None, exam: Exam | None, progress: Progress | None = None) -> Store:
+        """With None, nobody's records but those that the log and the exam name."""
+        with self._lock:
+            asked = self._asked | unplaced_ids(exam)
+            if scope in self._held and asked == self._asked:
+                return self._held[scope]
+            with self.source.pieces(self.index.pieces if self.index else None) as pieces:
+                if self.index is None or (self.index.pieces.stamp, self._asked) != (pieces.stamp, asked):
+                    for option in ("group_namespaces", "skip_bad_rows"):
+                        if getattr(self.options, option):
+                            raise CannotSplitError(f"`{option}` needs every row")
+                    self.index = index_of(pieces, self._wanted(asked), self.extent.memories, progress)
+                    self._asked = asked
+                    self._held.clear()
+                given = self.index.read(pieces, scope)
+            store = self._completed(given)
+            self._held[scope] = (
+                store if scope is None else store.as_part(Part(scope, asked, given, self._on_demand))
+            )
+            return self._held[scope]
+
+    def on_cluster(self, workers: Workers, scope: str | None, exam: Exam | None) -> Partitions:
+        """The outline has all the records of a `scope`."""
+        wanted = self._wanted(unplaced_ids(exam), scope)
+        if not isinstance(self.source, Files):
+            raise CannotSplitError("the store is not one file or one folder of parts")
+        if self.options.group_namespaces:
+            raise CannotSplitError("`group_namespaces` needs every user at once")
+        pieces = self.source.cut(PIECE_BYTES, partial(workers.run, doing="Measuring the files"))
+        partitions = read_partitions(workers, pieces, wanted)
+        return replace(partitions, outline=self._completed(partitions.outline))
+
+    def _on_demand(self, scope: str | None, exam: Exam | None) -> Store:
+        """A program that asks for a second user may well ask for them all."""
+        if scope is not None and is_large(self.extent):
+            return self.read(scope, exam)
+        return self.instead_of_whole() if self.instead_of_whole else self.whole()
+
+    @cached_property
+    def _log(self) -> Log | None:
+        return None if self.log is None else read_log(self.log, self.options)
+
+    def _wanted(self, asked: frozenset[str], scope: str | None = None) -> Wanted:
+        self._check_log(None)
+        return Wanted.by(self._log, asked, scope)
+
+    def _completed(self, outline: Store) -> Store:
+        self._check_log(outline)  # again, since the log's ids may only number its own rows
+        return completed(self.source, outline, self.options, self.log)
+
+    def _check_log(self, store: Store | None) -> None:
+        if self._log and self._log.gives(store) == "messages":
+            raise CannotSplitError(
+                "the log names no memories, so each message must be searched for among its user's"
+            )
+        if self._log and not self._log.goes_by_ids(store):
+            raise CannotSplitError("the log names memories by their text or lines, which must be looked for")
