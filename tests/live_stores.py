@@ -18,11 +18,11 @@ KEYED = [(user, f"m{n}", text) for n, (user, text) in enumerate(NOTES)]
 DATED = [(*note, {"created_at": f"2026-05-0{n + 1}"}) for n, note in enumerate(NOTES)]
 
 
-def dated_store(folder, texts):
-    """Ana's memories m0, m1 and so on in LangGraph's SQLite file, a day apart and oldest first."""
-    return _dated(
-        LangGraphSqlite(folder / "store.db", [("ana", f"m{n}", text) for n, text in enumerate(texts)])
-    )
+def dated_store(folder, ana=(), **others):
+    """Each user's texts as m0, m1 and so on in LangGraph's SQLite file, a day apart and oldest first."""
+    users = ({"ana": ana} | others).items()
+    memories = [(user, f"m{n}", text) for user, texts in users for n, text in enumerate(texts)]
+    return _dated(LangGraphSqlite(folder / "store.db", memories))
 
 
 def _dated(store):

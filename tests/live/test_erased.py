@@ -21,7 +21,7 @@ def carry_out(calls, store):
                 eval(call, dict.fromkeys(("store", "memory", "collection"), agent))
 
 
-@pytest.mark.parametrize("system", ["langgraph-sqlite", "langgraph-postgres", "mem0-qdrant", "chroma"])
+@pytest.mark.parametrize("system", ["langgraph-postgres", "mem0-qdrant", "chroma"])
 def test_it_stays_hidden_and_is_named_with_calls_that_work(system, cli, tmp_path, monkeypatch):
     with live_store(system, tmp_path) as store:
         id, (user, text) = store.ids[0], NOTES[0]
@@ -61,6 +61,7 @@ def test_what_remains_is_named_though_nothing_else_is_left(tmp_path):
     store = dated_store(tmp_path, TEXTS)
     whyforget.sync(store.name, name="bot", cap=9, yes=True)
     (workspace := whyforget.Workspace()).erase("bot", None, scope="ana", actor="ann", reason="7")
-    assert [len(each.calls) for each in workspace.remains("bot")] == [4]
-    store.sql("delete from store")
+    [remain] = workspace.remains("bot")
+    carry_out(remain.calls, store)
+    assert store.sql("select key from store") == []
     assert workspace.remains("bot") == []

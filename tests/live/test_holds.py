@@ -50,21 +50,26 @@ def test_one_memory_is_held_for_what_a_critical_question_needs(tmp_path):
     assert reasons(whyforget.sync(live.name, name="bot")) == {"m1": "critical"}
 
 
-@pytest.mark.parametrize(
-    ("older", "newer"),
-    [
-        ("Lives in Boston", "Moved to Denver"),
-        ("User lives in Boston", "User moved to Denver last month"),
-        ("Works at Acme", "No longer works at Acme"),
-    ],
-)
-def test_a_correction_is_never_hidden_while_what_it_corrects_shows(older, newer, tmp_path):
-    live = dated_store(tmp_path, [older, newer, *TEXTS])
-    whyforget.sync(live.name, name="bot", policy="recency", cap=4, yes=True)
-    assert live.marked() == {"m0", "m1"}
-    Workspace().record("bot", "pin", "m0", actor="ann")
+CORRECTED = [
+    ("Lives in Boston", "Moved to Denver"),
+    ("Ana lives in Boston", "Ana moved to Denver"),
+    ("User lives in Boston", "User moved to Denver last month"),
+    ("Works at Acme", "No longer works at Acme"),
+]
+
+
+def test_a_correction_is_never_hidden_while_what_it_corrects_shows(tmp_path):
+    def of_each(memories):
+        return sorted(each["id"] for each in memories)
+
+    users = {f"u{n}": [*pair, *TEXTS] for n, pair in enumerate(CORRECTED)}
+    live = dated_store(tmp_path, **users)
+    first = whyforget.sync(live.name, name="bot", policy="recency", cap=4, yes=True)
+    assert of_each(first.hidden) == ["m0"] * 4 + ["m1"] * 4
+    for user in users:
+        Workspace().record("bot", "pin", "m0", scope=user, actor="ann")
     done = whyforget.sync(live.name, name="bot", yes=True)
-    assert (reasons(done), live.marked()) == ({"m1": "correction"}, {"m2"})
+    assert (reasons(done), of_each(done.held), live.marked()) == ({"m1": "correction"}, ["m1"] * 4, {"m2"})
 
 
 def test_a_namespace_keeps_its_last_memory(tmp_path):

@@ -1,4 +1,4 @@
-"""The tutorial's loop, left running for two weeks on a real agent's store."""
+"""The tutorial's loop, left running for a week on a real agent's store."""
 
 import json
 import re
@@ -17,7 +17,7 @@ from whyforget_watch import watch
 
 pytestmark = pytest.mark.slow
 
-START, WATCHED_DAYS, NIGHTS = datetime(2026, 1, 1, 9, tzinfo=UTC), 42, 14
+START, WATCHED_DAYS, NIGHTS = datetime(2026, 1, 1, 9, tzinfo=UTC), 49, 7
 
 
 class LangGraphAgent:

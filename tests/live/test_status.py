@@ -3,7 +3,6 @@
 import json
 import random
 import sys
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -11,6 +10,7 @@ import pytest
 import whyforget
 from live_sql import LangGraphSqlite
 from live_stores import TEXTS, dated_store
+from seams.live import with_passes
 from whyforget import Study
 
 DAY = timedelta(days=1)
@@ -78,15 +78,11 @@ def test_rotating_the_log_changes_no_total(bot):
     assert whyforget.status("bot").searches == 25
 
 
-@pytest.mark.parametrize(
-    ("gap", "wait", "overdue"), [(1, 1.5, False), (1, 3, True), (7, 8, False), (0.05, 1, True)]
-)
-def test_overdue_goes_by_the_rhythm_of_passes(bot, gap, wait, overdue):
+def test_overdue_goes_by_the_rhythm_of_passes(bot):
     status = whyforget.status("bot")
-    passes = tuple(status.now - (wait + n * gap) * DAY for n in (3, 2, 1, 0))
-    assert (
-        "overdue" in kinds(replace(status, enforcement=replace(status.enforcement, passes=passes)))
-    ) == overdue
+    for gap, wait, overdue in [(1, 1.5, False), (1, 3, True), (7, 8, False), (0.05, 1, True)]:
+        ages = [(wait + n * gap) * DAY for n in (3, 2, 1, 0)]
+        assert ("overdue" in kinds(with_passes(status, ages))) == overdue
 
 
 def test_a_cap_that_was_taken_back_is_a_problem(bot):

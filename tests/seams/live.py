@@ -1,6 +1,7 @@
 """What the tests of live stores cannot arrange from outside."""
 
 from contextlib import contextmanager
+from dataclasses import replace
 
 import sqlalchemy as sa
 
@@ -54,3 +55,9 @@ def choices_for_upload(path):
         load_store(upload)
     except InputError as error:
         return how_read([upload], ReadOptions(), error).choices
+
+
+def with_passes(status, ages):
+    """The status as if its passes had run so long ago."""
+    passes = tuple(status.now - age for age in ages)
+    return replace(status, enforcement=replace(status.enforcement, passes=passes))

@@ -7,7 +7,7 @@ from uuid import uuid4
 import streamlit as st
 
 from whyforget import InputError
-from whyforget.enforcement.saving import exam_at_stake, order_at_stake, policy_at_stake, save, store_at_stake
+from whyforget.enforcement.saving import exam_warning, order_warning, policy_warning, save, store_warning
 from whyforget.model.text import count
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import tell
@@ -60,11 +60,11 @@ def _save_or_ask(view: View) -> None:
         either = {"Save, and keep its policy": its, "Save with my policy": mine}
         ask_first(view, question, either if policy else {"Save anyway": mine})
 
-    stranger = store_at_stake(study, name, workspace())
-    order = "" if stranger else order_at_stake(study, name, workspace(), taken_at)
+    stranger = store_warning(study, name, workspace())
+    order = "" if stranger else order_warning(study, name, workspace(), taken_at)
     is_guess = not view.recorded_name and any(export.doubt for export in study.exports())
     guess = "The order of the open exports is still a guess." if is_guess else ""
-    policy, exam = policy_at_stake(study, name, workspace()), exam_at_stake(study, name, workspace())
+    policy, exam = policy_warning(study, name, workspace()), exam_warning(study, name, workspace())
     waiting = view.set_aside.get(WORKSPACE + name, {})
     edits = waiting.get("exam") or waiting.get("policy") != waiting.get("baseline")
     dropped = f"This tab's unsaved edits to {name} will be dropped." if edits else ""

@@ -36,7 +36,7 @@ def by_search(hits: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _patience(passes: tuple[datetime, ...]) -> timedelta:
+def _longest_wait(passes: tuple[datetime, ...]) -> timedelta:
     """Twice the usual gap, or a longer one that recurs, as a weekend does. A quick rerun is no gap."""
     gaps = [b - a for a, b in pairwise(passes) if b - a > timedelta(minutes=50)]
     if len(gaps := sorted(gaps[-14:])) < 3:
@@ -162,7 +162,7 @@ class Status(Shown):
         if not self.in_effect:
             return
         yield from self.shortfalls
-        if self.now > (due := state.passes[-1] + _patience(state.passes)):
+        if self.now > (due := state.passes[-1] + _longest_wait(state.passes)):
             yield Notice("overdue", f"A pass is overdue: one was expected by {day(due)}, {due:%H:%M} UTC.")
         if self.log_fault:
             yield Notice("no-log", self.log_fault)

@@ -84,7 +84,7 @@ def import_files(
     reason: Reason = "",
     as_json: AsJson = False,
 ) -> None:
-    from whyforget.enforcement.saving import order_at_stake, save, store_at_stake
+    from whyforget.enforcement.saving import order_warning, save, store_warning
 
     when, who = moment(taken_at, "--taken-at"), acting(actor)
     given, opened = dataclasses.replace(shared, no_infer=True), open_workspace(shared.workspace)
@@ -107,10 +107,10 @@ def import_files(
     if may_ask and len(names) > 1 and any(export.doubt for export in exports):
         names_in_order, options = arranged(names, given.read_options, _order_agreed(exports, names))
         study = read(source_of(*names_in_order, options=options, workspace=shared.workspace))
-    stranger = "" if yes else store_at_stake(study, name, opened)
+    stranger = "" if yes else store_warning(study, name, opened)
     if stranger and not (may_ask and typer.confirm(f"{stranger} Save it as {name} all the same?")):
         raise InputError(name, "nothing was saved", f"{stranger} Choose another --name, or add --yes")
-    doubt = may_ask and order_at_stake(study, name, opened, when)
+    doubt = may_ask and order_warning(study, name, opened, when)
     written = save(
         study,
         name,

@@ -20,7 +20,7 @@ from whyforget.workspace.marking import MarkLedger
 
 
 @contextmanager
-def alone(live: Live, ledger: MarkLedger) -> Iterator[None]:
+def locked(live: Live, ledger: MarkLedger) -> Iterator[None]:
     """Hold both the live store and its name in the workspace."""
     workspace, name = ledger.workspace, ledger.name
     busy = BusyError(name, "another sync or restore of this store is running", "Let it finish, and try again")

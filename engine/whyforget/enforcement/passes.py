@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from whyforget.caps.service import by_search
-from whyforget.enforcement.marks import Marker, alone
+from whyforget.enforcement.marks import Marker, locked
 from whyforget.enforcement.remains import remains_in
 from whyforget.enforcement.saving import as_read, is_saved_as, read_again, remember, workspace_to_write
 from whyforget.enforcement.status import logged_hits
@@ -150,7 +150,7 @@ def run_pass(
     study = _as_enforced(study, before)
     if not yes:
         return _preview(study, live, ledger, ledger.recorded(), force)
-    with alone(live, ledger):
+    with locked(live, ledger):
         if ledger.is_saved and ledger.workspace.enforcement(name).last_change != before.last_change:
             problem = "another sync or restore has run since the store was read, so nothing was written"
             raise BusyError(name, problem, "Try again")
@@ -226,17 +226,15 @@ def _guards(
         harm = f"A pass as {ledger.name} would ignore the policy, pins and uses saved there."
         yield Notice("another-name", f"This store is synced as {join_and(synced)}. {harm}")
     if other_ids:
+        found = "Hidden memories have other users or ids than the ledger knows them by."
         mend = "Read the store with the options of its last sync, such as `group_namespaces=True`."
-        yield Notice(
-            "other-ids", f"Hidden memories have other users or ids than the ledger knows them by. {mend}"
-        )
+        yield Notice("other-ids", f"{found} {mend}")
     if ledger.is_saved:
         yield from _store_guards(ledger, store)
     visible = memories.filter(~pl.col("was_hidden"), pl.col("retired").is_null())
     if (going := visible.filter("is_hidden").height) > MOST_GOING * visible.height:
-        yield Notice(
-            "too-many", f"{going:,} of the {visible.height:,} visible memories would go in one pass."
-        )
+        message = f"{going:,} of the {visible.height:,} visible memories would go in one pass."
+        yield Notice("too-many", message)
 
 
 def _store_guards(ledger: MarkLedger, now: Store) -> Iterator[Notice]:
@@ -270,9 +268,8 @@ def _cautions(study: Study, ledger: MarkLedger, synced: list[str]) -> Iterator[N
         message = f"The workspace still holds {count(len(gone), 'user')} who left the source: {who}."
         yield Notice("left-source", f"{message} To erase one: {erase}")
     if name in synced and (others := [other for other in synced if other != name]):
-        yield Notice(
-            "two-names", f"This store is also synced as {join_and(others)}, which may undo this pass."
-        )
+        message = f"This store is also synced as {join_and(others)}, which may undo this pass."
+        yield Notice("two-names", message)
 
 
 def _carry_out(study: Study, live: Live, ledger: MarkLedger, recorded: pl.DataFrame, preview: Pass) -> Pass:

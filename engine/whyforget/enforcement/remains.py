@@ -1,12 +1,11 @@
 """Where an erased text still is, outside the workspace, with the call that deletes it there."""
 
 import shlex
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
 from datetime import datetime
 from glob import escape
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import polars as pl
@@ -18,6 +17,7 @@ from whyforget.model.store import Store
 from whyforget.model.text import count
 from whyforget.model.times import to_utc
 from whyforget.read.files import File
+from whyforget.read.sqlite import has_table, read_table
 from whyforget.sources.live.live import Live
 from whyforget.sources.live.vectors import Vectors
 from whyforget.sources.opening import live_named
@@ -68,9 +68,8 @@ def remains_in(live: Live, store: Store) -> Iterator[Remain]:
         said = pl.struct("content", "topic", "metadata")
         rows = store.observed().with_columns(was=listed.records.select(said).to_series())
         rows = rows.join(store.records.select(*IDENTITY, now=said), IDENTITY, "left", maintain_order="left")
-        quotes = pl.col("now").struct.json_encode().str.contains("[erased]", literal=True) & (
-            pl.col("now") != pl.col("was")
-        )
+        was_cleaned = pl.col("now").struct.json_encode().str.contains("[erased]", literal=True)
+        quotes = was_cleaned & (pl.col("now") != pl.col("was"))
         for rewrite, which in enumerate((pl.col("is_erased"), quotes)):
             if chosen := rows.filter(which, "is_there").select("listed", *IDENTITY).rows():
                 handles, is_keyed = listed.marks.handles, listed.format.startswith("langgraph")
@@ -90,22 +89,14 @@ def remains_in(live: Live, store: Store) -> Iterator[Remain]:
 
 def _in_history(file: File, eraser: Eraser) -> Remain | None:
     """mem0 keeps every wording there, even of a deleted memory, and each user's last messages."""
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.deserialize(file.data[:18] + b"\1\1" + file.data[20:])  # which has no write-ahead log
-        tables = {name for (name,) in database.execute("select name from sqlite_master")}
-        reads = {
-            "history": "memory_id, old_memory, new_memory",
-            "messages": "id, session_scope, content, created_at",
-        }
-        events, messages = (
-            database.execute(f"select {columns} from {table}").fetchall() if table in tables else []
-            for table, columns in reads.items()
-        )
-    memories = [
-        id for id, *texts in events if any(eraser.recognises(id, text) for text in filter(None, texts))
-    ]
-    said = []
-    for id, session, text, at in messages:
+
+    def rows(table: str, *columns: str) -> list[list[Any]]:
+        found = read_table(file, table, set(columns)) if has_table(file, table, set(columns)) else []
+        return [[row[column] for column in columns] for row in found]
+
+    events, said = rows("history", "memory_id", "old_memory", "new_memory"), []
+    memories = [id for id, *texts in events if any(text and eraser.recognises(id, text) for text in texts)]
+    for id, session, text, at in rows("messages", "id", "session_scope", "content", "created_at"):
         for user in (unquote(part.partition("=")[2]) for part in (session or "").split("&")):
             left = eraser.erased_users.get(user)
             if (left and to_utc(datetime.fromisoformat(at)) <= left) or eraser.quotes(user, text or ""):

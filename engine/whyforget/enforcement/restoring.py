@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from whyforget.enforcement.marks import Marker, alone
+from whyforget.enforcement.marks import Marker, locked
 from whyforget.model.enforcement import CHANGE, Pass
 from whyforget.model.errors import InputError, Notice, Progress, choose_from
 from whyforget.model.reading import ReadOptions
@@ -45,7 +45,7 @@ def restore(
     live = live_named(store, name, ledger.workspace, options)
     if pin and id is None:
         raise InputError("`pin`", "it is for one memory", "Name it with `id`")
-    with alone(live, ledger) if yes else nullcontext():
+    with locked(live, ledger) if yes else nullcontext():
         if (synced := ledger.synced_names(live.place)) and name not in synced:
             problem = "this store is not synced under that name"
             problem = problem if ledger.is_saved else "the workspace has no such store"

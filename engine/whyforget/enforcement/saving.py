@@ -77,8 +77,8 @@ def save(
     """Save the store, its exam and its policy. What-ifs are not saved.
 
     Each export becomes a snapshot, the newest dated `taken_at`; `as_one` saves just the store in view.
-    An export that is there already is not added again. `newest` answers `order_at_stake`, and
-    `force` answers `store_at_stake`.
+    An export that is there already is not added again. `newest` answers `order_warning`, and
+    `force` answers `store_warning`.
     A store that is there under this name already has only its exam and policy saved.
     """
     if study.store.is_partial:  # a snapshot is of every user
@@ -87,7 +87,7 @@ def save(
     if not force and (why := _why_another_store(study, name, workspace)):
         problem = f"this looks like another store than the one saved as {name}"
         raise InputError(name, problem, f"{why} Choose another name, or add `force=True`")
-    doubt = "" if newest is not None else order_at_stake(study, name, workspace, taken_at)
+    doubt = "" if newest is not None else order_warning(study, name, workspace, taken_at)
     if study.store.live_marks:
         stores = [given(as_read(study), taken_at)]
     else:
@@ -171,13 +171,13 @@ def _why_another_store(study: Study, name: str, workspace: Workspace) -> str | N
     return None if theirs is None else unrelated(theirs, study.store)
 
 
-def store_at_stake(study: Study, name: str, workspace: Workspace) -> str:
+def store_warning(study: Study, name: str, workspace: Workspace) -> str:
     """That the name belongs to what looks like another store; empty if it does not."""
     why = _why_another_store(study, name, workspace)
     return f"This looks like another store than the one saved as {name}. {why}" if why else ""
 
 
-def order_at_stake(study: Study, name: str, workspace: Workspace, taken_at: datetime | None = None) -> str:
+def order_warning(study: Study, name: str, workspace: Workspace, taken_at: datetime | None = None) -> str:
     """That this export may be older than the snapshot that it would follow; empty if that is clear."""
     theirs, ours = _newest_other(study, name, workspace), given(study.store, taken_at)
     if theirs is None or cannot_precede(theirs, ours):
@@ -188,7 +188,7 @@ def order_at_stake(study: Study, name: str, workspace: Workspace, taken_at: date
     return f"This export may be older than the newest snapshot of {name}, of {when}: {why}."
 
 
-def policy_at_stake(study: Study, name: str, workspace: Workspace) -> str:
+def policy_warning(study: Study, name: str, workspace: Workspace) -> str:
     """Which policy `save` would replace, for someone to agree to; empty if no one need be asked."""
     saved = workspace.saved_policy(name) if name in workspace.names() else None
     if saved is None or saved == study.policy or workspace.enforcement(name).in_effect:
@@ -204,7 +204,7 @@ def policy_at_stake(study: Study, name: str, workspace: Workspace) -> str:
     return f"The {how} policy of {name} is {_described(saved)}. Yours is {_described(study.policy)}{more}."
 
 
-def exam_at_stake(study: Study, name: str, workspace: Workspace) -> str:
+def exam_warning(study: Study, name: str, workspace: Workspace) -> str:
     """Which exam of another store `save` would replace; empty if none."""
     if study.exam is None or is_saved_as(study, name, workspace) or name not in workspace.names():
         return ""

@@ -51,7 +51,7 @@ def status(
         enforcement=state,
         target=target,
         now=datetime.now(UTC),
-        hidden=hidden.height,
+        hidden=marked.height,
         logged=logged,
         most_missed=most.with_columns(why=pl.Series(why, dtype=pl.String)),
         log_fault=fault,

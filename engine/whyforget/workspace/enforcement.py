@@ -27,13 +27,10 @@ def names_of(connection: Connection, place: str) -> dict[str, bool]:
     """The names that a live store is saved under, the likeliest first, and whether each has synced it."""
     found = []
     for saved in every_store(connection).values():
-        query = sa.select(LEDGER.c.seq, LEDGER.c.facts).where(
-            LEDGER.c.store_key == saved.key, LEDGER.c.facts.contains('"source"')
-        )
+        about_it = LEDGER.c.store_key == saved.key, LEDGER.c.facts.contains('"source"')
+        newest = sa.select(LEDGER.c.seq, LEDGER.c.facts).where(*about_it).order_by(LEDGER.c.seq.desc())
         for kind in ("sync", "save"):
-            last = connection.execute(
-                query.filter_by(kind=kind).order_by(LEDGER.c.seq.desc()).limit(1)
-            ).first()
+            last = connection.execute(newest.filter_by(kind=kind).limit(1)).first()
             if last and json.loads(last.facts)["source"] == digest(saved, place):
                 found.append((kind == "sync", last.seq, saved.name))
                 break
@@ -58,11 +55,8 @@ def remember(saved: OpenStore, setup: Setup, place: str | None, actor: str) -> N
 
 def sign_off_of(saved: OpenStore, policy: Policy) -> int | None:
     """The last sign-off that stands, if it is of this very policy."""
-    entries = saved.in_force("sign-off")
-    valid = list(entries)
-    if valid and documents.saved_policy(saved, entries[valid[-1]]["policy_version"]) == policy:
-        return valid[-1]
-    return None
+    last = max(entries := saved.in_force("sign-off"), default=None)
+    return last if last and documents.saved_policy(saved, entries[last]["policy_version"]) == policy else None
 
 
 def enforcement_of(saved: OpenStore) -> Enforcement:

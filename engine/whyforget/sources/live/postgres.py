@@ -18,7 +18,7 @@ from whyforget.read.systems import langgraph, mem0
 from whyforget.read.tables import no_known_store, no_such_table
 from whyforget.sources.live.clients import is_a
 from whyforget.sources.live.live import Live, batches
-from whyforget.sources.live.postgres_server import SCHEME, behind, behind_async, connected, dsn_of
+from whyforget.sources.live.postgres_server import SCHEME, address_of, address_of_async, connected, dsn_of
 from whyforget.sources.live.sql import LANGGRAPH, READ_BATCH, OpenTable, SqlStore, System
 
 _NEWEST_MIGRATION = 3
@@ -52,11 +52,11 @@ def named(name: str, options: ReadOptions) -> Live | None:
 def of(store: Any, options: ReadOptions) -> Live | None:
     if is_a(store, "langgraph.", "PostgresStore"):
         with store.lock:
-            name, dsn, table = behind(store.conn, "store")
+            name, dsn, table = address_of(store.conn, "store")
     elif is_a(store, "langgraph.", "AsyncPostgresStore"):
-        name, dsn, table = behind_async(store)
+        name, dsn, table = address_of_async(store)
     elif is_a(store, "mem0.", "Memory", "AsyncMemory") and is_a(store.vector_store, "mem0.", "PGVector"):
-        name, dsn, table = behind(store.vector_store.connection_pool, store.vector_store.collection_name)
+        name, dsn, table = address_of(store.vector_store.connection_pool, store.vector_store.collection_name)
     else:
         return None
     return Postgres(name=name, dsn=dsn, options=options.model_copy(update={"collection": table}))

@@ -63,7 +63,7 @@ def connected(name: str, dsn: str, *, writing: bool = False) -> Iterator[Any]:
         raise InputError(name, problem, mend) from None
 
 
-def behind(link: Any, table: str) -> tuple[str, str, str]:
+def address_of(link: Any, table: str) -> tuple[str, str, str]:
     """Of a connection or a pool: the name, the dsn, and the table's full name on the agent's search path."""
     with explained(_NAME, _MEND), ExitStack() as borrowed:
         connection = link
@@ -76,7 +76,7 @@ def behind(link: Any, table: str) -> tuple[str, str, str]:
             return _described(connection, cursor.fetchone(), table)
 
 
-def behind_async(store: Any) -> tuple[str, str, str]:
+def address_of_async(store: Any) -> tuple[str, str, str]:
     """The same, of an async LangGraph store."""
 
     async def ask() -> tuple[str, str, str]:
