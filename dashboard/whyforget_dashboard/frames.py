@@ -94,9 +94,8 @@ def offered_questions(study: Study) -> dict[str, int]:
 def question_frames(study: Study, question: str) -> Frame:
     """How a question's recall changes as the salience weight rises."""
     offered, grading, needed = offered_questions(study), study.grading, []
-    numbers = list(offered.values())[
-        : min(MOST_SEARCHED, _MEMORIES_SEARCHED // (1 + study.ranking.memories.height))
-    ]
+    most = min(MOST_SEARCHED, _MEMORIES_SEARCHED // (1 + study.ranking.memories.height))
+    numbers = list(offered.values())[:most]
     if grading and question in offered:
         numbers = list(dict.fromkeys([offered[question], *numbers]))
         # One memory for each group of its needs: the one that the policy keeps longest.
@@ -108,10 +107,8 @@ def question_frames(study: Study, question: str) -> Frame:
 
 def _scores(study: Study, question: str) -> tuple[pl.DataFrame, np.ndarray]:
     """The candidates in the order that settles a tie in a recall, and a row of scores for each weight."""
-    candidates = study.searcher().candidates(study.plan(), question)[
-        "row", "relevance", "strength", "content"
-    ]
-    candidates = candidates.sort(-pl.col("relevance").round(DECIMALS), "row")
+    found = study.searcher().candidates(study.plan(), question)
+    candidates = found.sort(-pl.col("relevance").round(DECIMALS), "row")
     scores = np.outer(WEIGHTS, candidates["strength"]) + candidates["relevance"].to_numpy()
     return candidates, scores.round(DECIMALS)
 

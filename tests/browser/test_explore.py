@@ -80,14 +80,13 @@ def test_uploaded_text_shows_as_typed(at, tmp_path):
 
 
 def test_each_signal_has_its_own_weight_which_changes_who_is_evicted(at):
-    tab = at("/?cap=8&set=salience.base=0.49")
-    tab.adjust()
-    expect(tab.slider("Weight of base")).to_have_value("0.49")
-    for _ in range(5):
-        tab.slider("Weight of use").press("ArrowLeft")
-    expect(tab.page).to_have_url(re.compile(r"base%3D0\.49.*use%3D0\.0$"))
+    tab = at("/?cap=8").adjust()
+    typed = tab.page.get_by_role("spinbutton", name="Typed weight of use")
+    typed.fill("0")
+    typed.press("Enter")
     expect(tab.part("moves")).to_contain_text("Came in: “Priya's sister")
     expect(tab.part("policy")).to_contain_text("(edited)")
+    expect(at("/?set=salience.base=0.49").adjust().slider("Weight of base")).to_have_value("0.49")
     expect(tab.press("Reset").part("policy")).not_to_contain_text("(edited)")
 
 

@@ -12,7 +12,7 @@ from whyforget.study import Study
 from whyforget_dashboard.state.large import LargeStore
 from whyforget_dashboard.state.view import View, launch
 from whyforget_dashboard.widgets import mask, show
-from whyforget_dashboard.widgets.controls import bound_to_policy
+from whyforget_dashboard.widgets.controls import bound_to_policy, user_table
 from whyforget_dashboard.widgets.mask import redactor
 
 MOST_LISTED = 500
@@ -76,10 +76,6 @@ def _users(view: View, large: LargeStore) -> None:
     def named() -> str:
         return redactor().original(st.session_state.get(box, "").strip())
 
-    def open_clicked() -> None:
-        if cells := st.session_state[table]["selection"]["cells"]:
-            view.open_scope(listed["scope"][cells[0][0]])
-
     box = mask.key("find-large-user")
     st.text_input(
         "Find a user", placeholder="A name or a part of one, then Enter", key=box, on_change=open_named
@@ -88,18 +84,9 @@ def _users(view: View, large: LargeStore) -> None:
     if found.is_empty():
         return show.text("No user matches. Clear the search, or try a part of the name.")
     listed, table = found.head(MOST_LISTED), mask.key(f"large-users-{hash(named())}")
-    shown = listed.select(
-        "memories", user="scope", **{"last active": pl.col("last_active").dt.strftime("%F")}
-    )
-    st.dataframe(
-        redactor().table(shown.select("user", "memories", "last active")),
-        height=353 if listed.height > 9 else "content",
-        column_config={"memories": st.column_config.NumberColumn(format="%,d")},
-        on_select=open_clicked,
-        selection_mode="single-cell",
-        placeholder="–",
-        key=table,
-    )
+    active = pl.col("last_active").dt.strftime("%F").alias("last active")
+    shown = listed.select(pl.col("scope").alias("user"), "memories", active)
+    user_table(view, shown, table, 9, column_config={"memories": st.column_config.NumberColumn(format="%,d")})
     part = f"The {MOST_LISTED} largest of {count(found.height, 'user')}. " * (found.height > MOST_LISTED)
     return show.text(f"{part}Click a user to read their memories.", "note")
 

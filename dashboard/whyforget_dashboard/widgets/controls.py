@@ -1,7 +1,7 @@
 """Ties Streamlit's widgets to the view, which alone holds the truth, and asks before work is dropped."""
 
 import mimetypes
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -84,19 +84,15 @@ def policy_button(view: View, label: str, changes: dict[str, Any], *, primary: b
     st.button(label, type="primary" if primary else "secondary", on_click=view.change_policy, args=(changes,))
 
 
-def select(label: str, names: Mapping[Option, str], **options: Any) -> Option | None:
+def select(label: str, names: Mapping[Option, str], **options: Any) -> Any:
     """Each option reads as its name. These are made beforehand, since Streamlit may ask after the run."""
-    chosen: Option | None = st.selectbox(
-        label, list(names), format_func=lambda o: names.get(o, ""), **options
-    )
-    return chosen
+    return st.selectbox(label, list(names), format_func=lambda option: names.get(option, ""), **options)
 
 
-def prompt(placeholder: str, key: str, use: Callable[[Any], object], shown: Any = None) -> dict[str, Any]:
-    """Keyword arguments for a select box that has a placeholder in place of a label."""
-    return {"index": None, "placeholder": placeholder, "label_visibility": "collapsed"} | bound(
-        key, shown, use
-    )
+def pick(label: str, options: Iterable[Any], tie: dict[str, Any], **more: Any) -> None:
+    """A select box that may be empty, with a placeholder in place of its label. `tie` is from `bound`."""
+    more.setdefault("placeholder", label)
+    st.selectbox(label, list(options), index=None, label_visibility="collapsed", **tie, **more)
 
 
 def user_table(view: View, users: pl.DataFrame, key: str, rows: int, **options: Any) -> None:
@@ -106,15 +102,8 @@ def user_table(view: View, users: pl.DataFrame, key: str, rows: int, **options: 
         if cells := st.session_state[key]["selection"]["cells"]:
             view.open_scope(users["user"][cells[0][0]])
 
-    st.dataframe(
-        mask.redactor().table(users),
-        height=38 + 35 * rows if users.height > rows else "content",
-        on_select=open_user,
-        selection_mode="single-cell",
-        placeholder="–",
-        key=key,
-        **options,
-    )
+    height = 38 + 35 * rows if users.height > rows else "content"
+    show.cells(users, height=height, on_select=open_user, selection_mode="single-cell", key=key, **options)
 
 
 def uploader(label: str, use: Callable[[list[Upload]], object], *, several: bool = False) -> None:

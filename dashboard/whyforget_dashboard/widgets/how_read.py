@@ -12,7 +12,7 @@ from whyforget.model.record import RECORD
 from whyforget_dashboard.read_choices import HowRead, how_read
 from whyforget_dashboard.state.study import files_in_view, opened
 from whyforget_dashboard.state.view import Uploaded, View
-from whyforget_dashboard.widgets import mask, show
+from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound, keep, select
 
 HOW_READ_SHOWN = "how read shown"
@@ -37,9 +37,7 @@ def how_read_panel(view: View) -> None:
     with st.container(border=True, key="mapping", gap="xsmall"):
         with show.row():
             show.text(found.sentence or "This could not be read.", "heading")
-            st.button(
-                "Cancel" if pending else "Looks right", key="mapping-done", on_click=partial(_close, view)
-            )
+            st.button("Cancel" if pending else "Looks right", on_click=_close, args=(view,))
         if problem:
             show.error(problem)
         show.notices(found.notices)
@@ -49,9 +47,7 @@ def how_read_panel(view: View) -> None:
         if not found.rows.is_empty():
             mapped = (found.mapping or {}).items()
             labels = {column: f"{column} → {_name(field)}" for field, column in mapped if column != field}
-            st.dataframe(
-                mask.redactor().table(found.rows), placeholder="", column_config=labels, row_height=28
-            )
+            show.cells(found.rows, "", column_config=labels, row_height=28)
         with show.row(vertical_alignment="bottom"):
             _fields(view, found, options)
             for option, values in found.choices.items():

@@ -42,9 +42,8 @@ def next_step(view: View, page: str, arrives: bool) -> None:
     (button, sentence), this = _STEPS[section], (study.store.name, section)
     if section == "Exam":
         has_log = study.log is not None and not study.uses_only
-        sentence += (
-            " Your log has no dated searches to replay." if has_log else " Or add your agent's search log."
-        )
+        log = "Your log has no dated searches to replay" if has_log else "Or add your agent's search log"
+        sentence += f" {log}."
     if page == "choose" and is_new:  # every step leads here
         done.add(this)
     if page == "store" or (is_new and this not in done):

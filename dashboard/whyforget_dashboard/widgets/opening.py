@@ -62,9 +62,8 @@ def _add_store(view: View, files: list[Upload]) -> None:
 
 
 def _add_exam(view: View, files: list[Upload]) -> None:
-    exam = load_exam(
-        files[0], view.upload.options if view.upload and view.store == UPLOADED else launch().options
-    )
+    options = view.upload.options if view.upload and view.store == UPLOADED else launch().options
+    exam = load_exam(files[0], options)
 
     def replace_exam() -> None:
         view.exam, view.exam_as_uploaded, view.question = exam, exam, None

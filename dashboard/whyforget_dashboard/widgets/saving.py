@@ -16,6 +16,7 @@ from whyforget_dashboard.state.view import LAUNCHED, WORKSPACE, View, home_store
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import ask_first, date_box, once, popover
 
+_EPOCH = date(1970, 1, 1)
 _PANEL = "key of the saving panel"
 
 
@@ -33,13 +34,7 @@ def _form(view: View) -> None:
             show.text("The exam and the policy in view are saved with this store.", "note")
         else:
             st.text_input("Name", key="save-name", help="Saving under a name already in use adds a snapshot.")
-            date_box(
-                "Date of the newest export (optional)",
-                None,
-                min_value=date(1970, 1, 1),
-                max_value=None,
-                key="save-date",
-            )
+            date_box("Date of the newest export (optional)", None, key="save-date", min_value=_EPOCH)
             show.text("Each export becomes a dated snapshot. The exam and policy are saved too.", "note")
         st.form_submit_button("Save", type="primary", **once("save", lambda: _save_or_ask(view)))
 
@@ -54,9 +49,7 @@ def _save_or_ask(view: View) -> None:
     study, taken_at = study_of(view), datetime.combine(day, time(), UTC) if day else None
 
     def about_the_rest(newest: bool) -> None:
-        mine, its = (
-            partial(_save, view, name, taken_at, with_policy, newest) for with_policy in (True, False)
-        )
+        mine, its = (partial(_save, view, name, taken_at, newest, is_mine) for is_mine in (True, False))
         either = {"Save, and keep its policy": its, "Save with my policy": mine}
         ask_first(view, question, either if policy else {"Save anyway": mine})
 
@@ -77,7 +70,7 @@ def _save_or_ask(view: View) -> None:
         about_the_rest(True)
 
 
-def _save(view: View, name: str, at: datetime | None, with_policy: bool, newest: bool) -> None:
+def _save(view: View, name: str, at: datetime | None, newest: bool, with_policy: bool) -> None:
     study, actor = study_of(view), identity.actor()
     written = save(
         study,

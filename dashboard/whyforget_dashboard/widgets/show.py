@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import polars as pl
 import streamlit as st
 
+from whyforget.caps.verdict import Tone
 from whyforget.model.errors import InputError, Notice, Progress, reworded
 from whyforget.model.text import shorten, visible
 from whyforget_dashboard.widgets.mask import redactor
@@ -119,9 +120,7 @@ def in_full(content: str, width: int) -> None:
         details("Read all of it", redactor().text(content))
 
 
-def answer(
-    headline: str, detail: str = "", tone: Literal["good", "loss", "bad", "plain"] = "plain", step: str = ""
-) -> None:
+def answer(headline: str, detail: str = "", tone: Tone | Literal["plain"] = "plain", step: str = "") -> None:
     """The sentence that a page opens with, and the next `step` to take."""
     headline, detail = map(redactor().sentence, (headline, detail))
     step = f' <b class="wf-next">{escape(step)}</b>' if step else ""
@@ -193,6 +192,11 @@ def table(
         said.append("Double-click a cell to read all of it.")
     text(" ".join(said), "note")
     return drawn
+
+
+def cells(frame: pl.DataFrame, placeholder: str = "–", **options: Any) -> Any:
+    """A plain `table`, for a caller that limits the rows itself."""
+    return st.dataframe(redactor().table(frame), placeholder=placeholder, **options)
 
 
 def wide(title: str) -> Any:

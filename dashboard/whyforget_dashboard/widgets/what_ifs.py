@@ -13,7 +13,7 @@ from whyforget.policy.remedies import Remedy
 from whyforget.policy.scorer import Row
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import mask, show
-from whyforget_dashboard.widgets.controls import once, prompt
+from whyforget_dashboard.widgets.controls import bound, once, pick
 
 _BUTTONS: dict[Any, str] = {"use": "Use it", "confirm": "Confirm it", "pin": "Pin it"}
 _NOUNS = {"use": "a use", "confirm": "a confirmation", "pin": "a pin"}
@@ -111,9 +111,7 @@ def _controls(view: View, study: Study, scope: str, id: str, offered: set[str]) 
             event = Event(scope, id, kind)
             st.button(label, disabled=retired or idle, **once(f"try-{kind}", partial(view.try_out, event)))
         types = [name for name in study.policy.half_life_days if name != memory["type"]]
-        st.selectbox(
-            "Another type", types, width=180, disabled=retired, **prompt("Another type", "try-type", retype)
-        )
+        pick("Another type", types, bound("try-type", None, retype), width=180, disabled=retired)
     if retired:
         nothing = "It is not live on this date, so there is nothing to try."
         show.text(f"{nothing} Choose an as-of date when it is.", "note")

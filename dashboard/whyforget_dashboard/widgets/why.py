@@ -8,7 +8,7 @@ from whyforget.present.charts.waterfall import waterfall
 from whyforget_dashboard.frames import offered_questions
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import prompt
+from whyforget_dashboard.widgets.controls import bound, pick
 from whyforget_dashboard.widgets.mask import redactor
 
 MOST_NOTES = 3
@@ -66,9 +66,6 @@ def question_box(view: View, study: Study, placeholder: str = "Type a question")
     offered, text = offered_questions(study), asked_question(view, study)
     numbers = {redactor().text(asked): number for asked, number in offered.items()}
     shown = redactor().text(text) if text in offered else text
-    asked = prompt(
-        placeholder, "question", lambda new: setattr(view, "question", numbers.get(new, new)), shown or None
-    )
-    st.selectbox(
-        "Question", list(dict.fromkeys(filter(None, [*numbers, shown]))), accept_new_options=True, **asked
-    )
+    tie = bound("question", shown or None, lambda new: setattr(view, "question", numbers.get(new, new)))
+    options = dict.fromkeys(filter(None, [*numbers, shown]))
+    pick("Question", options, tie, placeholder=placeholder, accept_new_options=True)

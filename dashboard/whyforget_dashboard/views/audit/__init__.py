@@ -3,11 +3,8 @@
 import streamlit as st
 
 from whyforget import Study
-from whyforget_dashboard.state.recorded import tell as tell
-from whyforget_dashboard.state.recorded import writes as writes
 from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import View, current_view
-from whyforget_dashboard.state.view import workspace as workspace
 from whyforget_dashboard.views.audit.ask import ask_section
 from whyforget_dashboard.views.audit.ledger import ledger_section
 from whyforget_dashboard.widgets import show
@@ -15,8 +12,6 @@ from whyforget_dashboard.widgets.controls import bound_to_part, section_chooser,
 from whyforget_dashboard.widgets.export_order import order_button
 from whyforget_dashboard.widgets.mask import redactor
 from whyforget_dashboard.widgets.offers import offer_a_judge
-from whyforget_dashboard.widgets.offers import offer_a_policy as offer_a_policy
-from whyforget_dashboard.widgets.offers import offer_to_fit as offer_to_fit
 from whyforget_dashboard.widgets.what_ifs import say_left_out
 
 _WARNINGS = ("cut-short", "wrong-order", "erased")
@@ -49,9 +44,7 @@ def _changes(view: View, study: Study) -> None:
         names = {
             n: f"{n} to {n + 1}: {exports[n - 1].when} to {exports[n].when}" for n in range(later, 0, -1)
         }
-        later = (
-            select("Compare", names, width=520, **bound_to_part(view, "exports", list(names), later)) or later
-        )
+        later = select("Compare", names, width=520, **bound_to_part(view, "exports", list(names), later))
     # Every scope unless one was chosen: a user whose memories all went is in no later export.
     with st.spinner("Comparing the exports"):
         found = (study if view.scope is not None else study.replace(scope=None)).changes(later)

@@ -83,23 +83,16 @@ def _details(view: View, study: Study, answer: Answer) -> None:
     with show.row():
         restorable = why is not None and why.enforced and can_mark(study.source) and identity.may_change()
         if why and state and restorable:
-            st.button(
-                "Restore and pin it",
-                type="primary",
-                **writes("restore", partial(_restore_and_pin, study, why)),
-            )
+            restoring = writes("restore", partial(_restore_and_pin, study, why))
+            st.button("Restore and pin it", type="primary", **restoring)
         place = st.container(width="content")
         has_reasons = not events.equals(answer.events(reasons=False))
         reasons = has_reasons and st.checkbox("With the ledger's reasons, which may quote other people")
         named = answer.is_unowned and st.checkbox("Put its text in the dossier")
         dossier = partial(answer.dossier, reasons=reasons, unowned_text=named)
         with place:
-            download(
-                "Download the dossier",
-                dossier,
-                "dossier.html",
-                type="primary" if why and not restorable else "secondary",
-            )
+            look = "primary" if why and not restorable else "secondary"
+            download("Download the dossier", dossier, "dossier.html", type=look)
     if (fate := answer.inquiry.fate) is None:
         return
     evidence, simulation = st.columns(2, gap="medium")
@@ -126,11 +119,8 @@ def _model_in_use(study: Study, user: str) -> str | None:
     """Offers the model that suits the user's memories, unless it is the one in use."""
     if not can_search_by_meaning():
         return None
-    texts = case_of(study, user).memories_of(user)["content"]
-    chosen, offer = (
-        models.chosen(),
-        study.memo(("suggested model", user), lambda: models.suggested_model(texts)),
-    )
+    chosen, texts = models.chosen(), case_of(study, user).memories_of(user)["content"]
+    offer = study.memo(("suggested model", user), lambda: models.suggested_model(texts))
 
     def prepare(progress: Progress) -> None:
         load_embedder(offer.name, progress)
@@ -156,12 +146,8 @@ def _complaint(view: View, study: Study, asked: Asked) -> str:
         return bound(f"ask-{name}", vars(asked)[name], lambda to: vars(asked).update({name: to}, meant=None))
 
     with show.row(vertical_alignment="bottom"):
-        select(
-            "User",
-            {each: redactor().user(each) for each in users},
-            width=170,
-            **bound("ask-user", user, choose),
-        )
+        names = {each: redactor().user(each) for each in users}
+        select("User", names, width=170, **bound("ask-user", user, choose))
         st.text_input("What was forgotten?", placeholder="it forgot my allergy in March", **field("text"))
         date_box("Dates, if not in the complaint", width=290, **field("dates"))
         cap_box(view, f"Cap, in {study.policy.unit}", "ask-cap")

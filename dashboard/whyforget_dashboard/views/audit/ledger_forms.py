@@ -179,10 +179,8 @@ def erase_form(view: View, study: Study, name: str) -> None:
     # A memory that has gone from the newest snapshot still has its text in the earlier ones.
     runs = case_of(study).runs.select(*IDENTITY, "content")
     records = runs.unique(IDENTITY, keep="last", maintain_order=True)
-    users, amounts = (
-        sorted(filter(None, {*records["scope"], *study.store.known_users})),
-        ["One memory", "All of one user"],
-    )
+    users = sorted(filter(None, {*records["scope"], *study.store.known_users}))
+    amounts = "One memory", "All of one user"
     if users and st.radio("What to erase", amounts, horizontal=True) != "One memory":
         key = f"erase-user-{st.session_state.get(ERASURES_SEEN)}"
         if user := st.selectbox("User to erase", users, index=None, key=key):

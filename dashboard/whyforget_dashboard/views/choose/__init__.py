@@ -3,18 +3,16 @@
 import streamlit as st
 
 from whyforget import InputError, Study
-from whyforget.model.policy import LARGEST_CAP as LARGEST_CAP
 from whyforget.model.text import amount, cap_label, unit_label
 from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import View, current_view
 from whyforget_dashboard.views.choose.answer import answer_section, capacity_section
 from whyforget_dashboard.views.choose.defend import defend_section
+from whyforget_dashboard.views.choose.effect import status_section
 from whyforget_dashboard.views.choose.exam import exam_section
 from whyforget_dashboard.views.choose.forecast import forecast_section
-from whyforget_dashboard.views.choose.status import status_section
 from whyforget_dashboard.views.choose.traffic import traffic_section
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import bound_to_policy as bound_to_policy
 from whyforget_dashboard.widgets.controls import (
     bound_to_view,
     cap_box,
@@ -29,16 +27,10 @@ def page() -> None:
     view = current_view()
     study = study_of(view, every_scope=view.scope is None, what_ifs=view.section != "Defend")
     is_enforced = bool(study.enforcement and study.enforcement.last_pass)
-    sections = ["Status"] * is_enforced + [
-        "Answer",
-        *["Backtest"] * study.has_traffic,
-        "Exam",
-        "Time",
-        "Defend",
-    ]
+    sections = ["Answer", *["Backtest"] * study.has_traffic, "Exam", "Time", "Defend"]
     opening = "Status" if is_enforced else "Backtest" if study.goes_by_traffic else "Answer"
-    if is_enforced and view.section not in sections[1:]:
-        section_chooser(view, sections)
+    if is_enforced and view.section not in sections:
+        section_chooser(view, ["Status", *sections])
         status_section(view, study)
         return
     row, examined = show.row(), study
@@ -55,7 +47,7 @@ def page() -> None:
             _answer(study, view.section)
     chosen = study.choose_cap().cap if study.can_check else None
     with row:
-        section = section_chooser(view, sections, opening)
+        section = section_chooser(view, ["Status"] * is_enforced + sections, opening)
         st.space("stretch")
         st.markdown(f"Current cap ({unit_label(study.policy.unit)})", width="content")
         cap_box(view, "Cap", "current-cap", label_visibility="collapsed")
@@ -105,13 +97,12 @@ _STEPS = {"Exam": "Add what must not be forgotten.", "Defend": "Download the rep
 
 def _say_cap(study: Study, section: str | None, cap: int | None, answer: str, detail: str) -> None:
     faded = study.capacity().fading
+    detail = f"{detail} {faded}".strip()
     step = _STEPS.get(section or "", "See what fails, below." if cap is None else "Open Defend next.")
     if needless := study.benefit().headline:
-        show.answer(needless, f"{answer} {detail} {faded}".strip(), "loss" if faded else "plain", step)
+        show.answer(needless, f"{answer} {detail}".strip(), "loss" if faded else "plain", step)
     else:
-        show.answer(
-            answer, f"{detail} {faded}".strip(), "bad" if cap is None else "loss" if faded else "good", step
-        )
+        show.answer(answer, detail, "bad" if cap is None else "loss" if faded else "good", step)
 
 
 def _benefit(view: View, study: Study) -> None:

@@ -1,4 +1,4 @@
-"""From a signed-off cap to the live store, and back."""
+"""A cap in effect: putting it there, whether it is holding, and taking it back."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,13 +6,14 @@ from functools import partial
 
 import streamlit as st
 
-from whyforget import InputError, Pass, Study
-from whyforget.enforcement.status import status_of
+from whyforget import InputError, Pass, Status, Study
+from whyforget.enforcement.status import raised_cap, status_of
 from whyforget.model.enforcement import HOLD_REASONS, Enforcement
-from whyforget.model.text import count
+from whyforget.model.text import count, quote
+from whyforget.present.charts.caps import served_by_day
 from whyforget.sources.opening import can_mark
 from whyforget_dashboard.state import identity
-from whyforget_dashboard.state.recorded import form, restore_in
+from whyforget_dashboard.state.recorded import form, restore_in, writes
 from whyforget_dashboard.state.study import drop_caches
 from whyforget_dashboard.state.view import View, workspace
 from whyforget_dashboard.widgets import show
@@ -20,7 +21,7 @@ from whyforget_dashboard.widgets.controls import show_problems
 
 
 @dataclass
-class Preview:
+class _Preview:
     """Outlives the runs of its dialog, so that what is written is what was shown."""
 
     shown: Pass | None = None
@@ -34,7 +35,7 @@ def effect_part(view: View, study: Study) -> Callable[[], None] | None:
     if state and (state.last_pass or state.paused):
         show.text(" ".join(status_of(study).lines[:2]))
     if not can_mark(study.source):
-        without_the_store(view, state)
+        _without_the_store(view, state)
     elif state is None:
         show.text("Save to the workspace and sign off a cap. Then preview what it would hide.")
     elif not identity.may_change():
@@ -44,7 +45,7 @@ def effect_part(view: View, study: Study) -> Callable[[], None] | None:
     return None
 
 
-def without_the_store(view: View, state: Enforcement | None) -> None:
+def _without_the_store(view: View, state: Enforcement | None) -> None:
     if state is None or not (state.last_pass or state.setup.address):
         show.text("Start whyforget on your live LangGraph, mem0 or Chroma store to go on from here.")
     elif view.mask:
@@ -62,23 +63,23 @@ def _buttons(view: View, study: Study, state: Enforcement) -> Callable[[], None]
         previews = st.button(
             "Preview the pass…", key="preview-pass", disabled=not is_signed, on_click=drop_caches
         )
-        taking_back = take_back_button(state)
+        taking_back = _take_back_button(state)
         show.text(
             "A pass marks memories as hidden in the live store, and deletes nothing."
             if is_signed
             else f"Sign off {study.policy.cap_label} under the policy in view first."
         )
     if previews:
-        return partial(_pass_dialog, view, study.replace(scope=None), Preview())
-    return partial(restore_dialog, view, study, Preview()) if taking_back else None
+        return partial(_pass_dialog, view, study.replace(scope=None), _Preview())
+    return partial(_restore_dialog, view, study, _Preview()) if taking_back else None
 
 
-def take_back_button(state: Enforcement) -> bool:
+def _take_back_button(state: Enforcement) -> bool:
     is_in_effect = bool(state.last_pass) and not state.paused
     return is_in_effect and st.button("Take it back…", key="take-back", on_click=drop_caches)
 
 
-def _previewed(view: View, study: Study, preview: Preview, work: Callable[[], Pass]) -> Pass | None:
+def _previewed(view: View, study: Study, preview: _Preview, work: Callable[[], Pass]) -> Pass | None:
     if preview.done:
         st.rerun()
     show_problems(view)
@@ -108,7 +109,7 @@ def _lists(shown: Pass) -> None:
         show.table(shown.holds.select(memory="content", because=because, user="scope"), 3, ["because"])
 
 
-def _confirm(label: str, preview: Preview, needs_reason: bool, write: Callable[..., Pass]) -> None:
+def _confirm(label: str, preview: _Preview, needs_reason: bool, write: Callable[..., Pass]) -> None:
     def carry_out(actor: str) -> str:
         reason = st.session_state["pass-reason"].strip()
         if needs_reason and not reason:
@@ -125,7 +126,7 @@ def _confirm(label: str, preview: Preview, needs_reason: bool, write: Callable[.
 
 
 @st.dialog("The next pass", width="large")
-def _pass_dialog(view: View, study: Study, preview: Preview) -> None:
+def _pass_dialog(view: View, study: Study, preview: _Preview) -> None:
     if (shown := _previewed(view, study, preview, lambda: study.sync(resume=True))) is None:
         return
     force = bool(shown.guards)
@@ -140,8 +141,55 @@ def _pass_dialog(view: View, study: Study, preview: Preview) -> None:
 
 
 @st.dialog("Take the cap back", width="large")
-def restore_dialog(view: View, study: Study, preview: Preview) -> None:
+def _restore_dialog(view: View, study: Study, preview: _Preview) -> None:
     if shown := _previewed(view, study, preview, partial(restore_in, study, yes=False)):
         show.text("Nightly passes are then paused, until a cap is put into effect again.")
         _confirm("Restore every memory", preview, False, partial(restore_in, study))
         _lists(shown)
+
+
+def status_section(view: View, study: Study) -> None:
+    found, taking_back = status_of(study), False
+    detail = " ".join(problem.message for problem in found.problems)
+    show.answer(found.answer, detail, "bad" if found.problems else "loss" if found.objection else "good")
+    show.text(" ".join(found.lines))
+    may_mark = can_mark(study.source) and identity.may_change()
+    with st.container(horizontal=True):
+        if found.most_missed.height or found.objection:
+            st.button("Raise the cap…", type="primary", on_click=_raise, args=(view, study))
+        if may_mark:
+            taking_back = _take_back_button(found.enforcement)
+    if found.searches:
+        chart, misses = st.columns(2, gap="large")
+        with chart:
+            show.text("Promised against delivered", "heading")
+            show.chart(served_by_day(found), "served-by-day")
+        with misses:
+            _misses(study, found, may_mark)
+    if not can_mark(study.source):
+        _without_the_store(view, found.enforcement)
+    if taking_back:
+        _restore_dialog(view, study, _Preview())
+
+
+def _misses(study: Study, found: Status, may_mark: bool) -> None:
+    show.text("Most missed", "heading")
+    if found.most_missed.is_empty():
+        show.text("No search in the log was kept from a memory.")
+    for place, missed in enumerate(found.most_missed.to_dicts()):
+        with show.row(wrap=False):
+            whose = f"{quote(missed['scope'])} missed" if missed["scope"] else "Missed"
+            what = f"{whose} {quote(missed['content'] or missed['id'])} {count(missed['missed'], 'time')}."
+            st.html(show.paragraph(what) + show.paragraph(missed["why"], "note"))
+            if may_mark and missed["is_hidden"]:
+                pin = partial(_pin, study, missed["scope"], missed["id"])
+                st.button("Pin", help="Make it visible now, and keep it so.", **writes(f"pin-{place}", pin))
+
+
+def _pin(study: Study, scope: str, id: str, actor: str) -> str:
+    return f"Pinned. {restore_in(study, actor=actor, id=id, scope=scope, pin=True).sentence}"
+
+
+def _raise(view: View, study: Study) -> None:
+    view.change_policy({"cap": raised_cap(study)})
+    view.open_section("Defend")

@@ -17,7 +17,7 @@ from whyforget.recall.lexical import LexicalIndex
 from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import bound_to_part, policy_button, prompt, select
+from whyforget_dashboard.widgets.controls import bound, bound_to_part, pick, policy_button, select
 from whyforget_dashboard.widgets.mask import redactor
 from whyforget_dashboard.widgets.why import show_why
 
@@ -140,9 +140,8 @@ def _ask(view: View, study: Study, guess: Correction, content: str, place: str) 
     with show.row():
         st.button("Yes", on_click=partial(answer, guess.id), key=f"{key} yes")
         st.button("It needed no memory", on_click=partial(answer, None), key=f"{key} none")
-        select(
-            "It needed another", _could_have_needed(study, guess), **prompt("It needed another…", key, answer)
-        )
+        others, tie = _could_have_needed(study, guess), bound(key, None, answer)
+        pick("It needed another", others, tie, placeholder="It needed another…", format_func=others.get)
 
 
 def _sample(study: Study) -> pl.DataFrame:

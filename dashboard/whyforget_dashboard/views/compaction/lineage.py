@@ -58,13 +58,8 @@ def _no_summaries(view: View) -> None:
             "This user has no summaries.", f"{count(len(scopes), 'other user has', 'other users have')} some."
         )
         names = {scope: redactor().user(scope) for scope in scopes}
-        select(
-            "Open a user with summaries",
-            names,
-            index=None,
-            width=320,
-            **bound("lineage-scope", None, view.open_scope),
-        )
+        tie = bound("lineage-scope", None, view.open_scope)
+        select("Open a user with summaries", names, index=None, width=320, **tie)
     else:
         show.answer(
             "This store has no summaries of its own memories.",

@@ -18,7 +18,7 @@ from whyforget_dashboard.state.view import View, current_view
 from whyforget_dashboard.views.explore.adjust import adjust, show_moves
 from whyforget_dashboard.views.explore.fleet import fleet_view
 from whyforget_dashboard.widgets import live, mask, show
-from whyforget_dashboard.widgets.controls import expander, prompt
+from whyforget_dashboard.widgets.controls import bound, expander, pick
 from whyforget_dashboard.widgets.offers import offer_a_policy, offer_to_fit
 from whyforget_dashboard.widgets.why import asked_question, question_box, show_evidence, show_why
 
@@ -60,11 +60,8 @@ def page() -> None:
 
 
 def _memory_chooser(view: View, study: Study) -> None:
-    few, redactor, label = (
-        study.ranking.memories.height <= ALL_OFFERED_UP_TO,
-        mask.redactor(),
-        "Memory to explain",
-    )
+    few, redactor = study.ranking.memories.height <= ALL_OFFERED_UP_TO, mask.redactor()
+    label = "Memory to explain"
     listed, _ = _near_the_cut(study, ALL_OFFERED_UP_TO if few else NEAREST_OFFERED)
     offered = {
         f"{redactor.text(text, 70)} [{redactor.id(id)}]": id for id, text in listed["id", "content"].rows()
@@ -78,17 +75,16 @@ def _memory_chooser(view: View, study: Study) -> None:
         else:
             view.memory = found["id"][0]
 
-    chosen = prompt("Explain another memory", "explain", choose)
-    st.selectbox(label, list(offered), accept_new_options=True, **chosen)
+    tie = bound("explain", None, choose)
+    pick(label, offered, tie, placeholder="Explain another memory", accept_new_options=True)
 
 
 def _why(study: Study, explained: Explanation | None) -> None:
     if explained is None:
         show.text("No memory is live on this date. Choose one above to see what retired it.")
         return
-    show_why(
-        replace(explained, sentence=f"{explained.sentence} {held_sentence(study, explained.id)}".strip())
-    )
+    held = held_sentence(study, explained.id)
+    show_why(replace(explained, sentence=f"{explained.sentence} {held}".strip()))
     show_evidence(explained)
 
 
@@ -102,11 +98,10 @@ def _all_memories(study: Study) -> None:
         if not found:
             show.text("No memory matches. Clear the search to see them all.")
             return
-        rows = st.dataframe(
-            mask.redactor().table(listed),
+        rows = show.cells(
+            listed,
             on_select="rerun",
             selection_mode="single-row",
-            placeholder="–",
             column_config={"strength": show.STRENGTH, "content": "memory"},
             key=f"table-{hash((study.key, words))}",
         )["selection"]["rows"]

@@ -14,7 +14,7 @@ from whyforget.policy.scorer import TERM
 from whyforget_dashboard.state.study import topics_and_types
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam.adding import mark_panel
-from whyforget_dashboard.widgets import live, mask, show
+from whyforget_dashboard.widgets import live, show
 from whyforget_dashboard.widgets.controls import bound_to_policy, popover
 from whyforget_dashboard.widgets.what_ifs import what_if_panel
 
@@ -89,17 +89,15 @@ def show_moves(study: Study) -> None:
         if moved is None:
             return
         came_in, went_out = moved.came_in, moved.went_out
-        st.html(
-            show.paragraph(f"▲ Came in: {_named(came_in)}")
-            + show.paragraph(f"▼ Went out: {_named(went_out)}")
-        )
+        said = f"▲ Came in: {_named(came_in)}", f"▼ Went out: {_named(went_out)}"
+        st.html("".join(map(show.paragraph, said)))
         if max(came_in.height, went_out.height) > MOST_NAMED:
             popover("Everyone who moved", "all-moves", lambda: _all_moves(came_in, went_out), tall=True)
 
 
 def _all_moves(came_in: pl.DataFrame, went_out: pl.DataFrame) -> None:
     listed = pl.concat([came_in.head(MOST_LISTED), went_out.head(MOST_LISTED)])
-    st.dataframe(mask.redactor().table(listed.select(now="status", memory="content")), width=640)
+    show.cells(listed.select(now="status", memory="content"), width=640)
     if listed.height < came_in.height + went_out.height:
         show.text(f"The first {MOST_LISTED} each way, by rank.", "note")
 

@@ -1,7 +1,5 @@
 """Explore, for a store of many users: whom the cap binds for, and a way through to each."""
 
-from typing import Any
-
 import polars as pl
 import streamlit as st
 
@@ -26,7 +24,6 @@ _COLUMNS = {
     "last_active": "last active",
     "failing_question": "worst failure",
 }
-_UNLABELLED: dict[str, Any] = {"label_visibility": "collapsed"}
 NOTES = (
     "The cap binds for a user when it evicts one of their memories.",
     DORMANT_RULE,
@@ -59,10 +56,17 @@ def _users(view: View, study: Study) -> None:
     names = {group: f"{size:,} {group}" for group, size in sizes.items()}
     with show.row():
         show.label("Hit worst")
-        chosen = bound_to_part(view, "user-group", groups, groups[0]) | _UNLABELLED
-        group = st.radio("Users to list", groups, format_func=names.__getitem__, horizontal=True, **chosen)
+        chosen = bound_to_part(view, "user-group", groups, groups[0])
+        group = st.radio(
+            "Users to list",
+            groups,
+            format_func=names.__getitem__,
+            horizontal=True,
+            label_visibility="collapsed",
+            **chosen,
+        )
         named = st.text_input(
-            "Find a user", placeholder="Find a user", key=mask.key("find-user"), **_UNLABELLED
+            "Find a user", placeholder="Find a user", key=mask.key("find-user"), label_visibility="collapsed"
         ).strip()
     found = fleet_of(study).users(study.cap, group=None if named else group, named=named)
     if found.is_empty():

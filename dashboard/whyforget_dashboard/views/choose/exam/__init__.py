@@ -13,7 +13,6 @@ from whyforget_dashboard.state.view import View
 from whyforget_dashboard.views.choose.exam import adding, editor
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import bound_to_part, download
-from whyforget_dashboard.widgets.mask import redactor as redactor
 
 WAYS = {
     "Must-keep rules": editor.must_keep_rules,

@@ -19,7 +19,7 @@ from whyforget.read.logs import read_log
 from whyforget.read.usage import questions_of
 from whyforget_dashboard.state.study import has_unsaved_exam, of_memories
 from whyforget_dashboard.state.view import View
-from whyforget_dashboard.views.choose.exam.editor import change, exam_of, question_scopes
+from whyforget_dashboard.views.choose.exam.editor import change, changes, exam_of, question_scopes
 from whyforget_dashboard.widgets import show
 from whyforget_dashboard.widgets.controls import REPLACING, ask_first, bound, keep, once, uploader
 from whyforget_dashboard.widgets.mask import redactor
@@ -111,7 +111,7 @@ def _progress(study: Study) -> None:
 def import_files(view: View, study: Study) -> None:
     if logged := _log_questions(study):
         label = f"Add the log's {count(len(logged.questions), 'question')} to the exam"
-        st.button(label, on_click=partial(change, view, edits.merged, logged))
+        st.button(label, **changes(view, "add-logged", edits.merged, logged))
     replaces = st.toggle("Replace the exam instead of adding to it")
     options = ReadOptions(top=study.options.top, map=study.options.map)
 

@@ -18,7 +18,7 @@ from whyforget.policy.ranking import matching
 from whyforget_dashboard.state.study import of_ranking, study_of
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
-from whyforget_dashboard.widgets.controls import ask_first, attempt, bound, keep, once, prompt
+from whyforget_dashboard.widgets.controls import ask_first, attempt, bound, keep, once, pick
 
 MOST_OFFERED = 300
 _PLACE = "question edited"
@@ -32,6 +32,11 @@ def exam_of(study: Study) -> Exam:
 def change(view: View, edit: Callable[..., Exam], *arguments: Any, **named: Any) -> None:
     """For callbacks: the exam becomes `edit(exam, *arguments)`. Bad input is reported instead."""
     attempt(lambda: setattr(view, "exam", edit(exam_of(study_of(view)), *arguments, **named)))
+
+
+def changes(view: View, key: str, edit: Callable[..., Exam], *arguments: Any) -> dict[str, Any]:
+    """Keyword arguments for a button that makes a `change`, once."""
+    return once(key, partial(change, view, edit, *arguments))
 
 
 @for_every_cap
@@ -52,11 +57,8 @@ def place_questions(view: View, study: Study) -> None:
 
     with show.row(border=True, key="no-user"):
         show.text(f"No user is known for {count(len(open_ones), 'question')}.")
-        chosen = prompt("Give them a user", "give-user", give)
-        st.selectbox("Give them a user", list(study.store.scopes), width=190, **chosen)
-        st.button(
-            "Remove them", **once("remove-open", partial(change, view, edits.without_questions, open_ones))
-        )
+        pick("Give them a user", study.store.scopes, bound("give-user", None, give), width=190)
+        st.button("Remove them", **changes(view, "remove-open", edits.without_questions, open_ones))
 
 
 def edit_questions(view: View, study: Study) -> None:
@@ -64,19 +66,18 @@ def edit_questions(view: View, study: Study) -> None:
     if not (exam.questions or exam.rules):
         show.text("The exam is empty. Start with the must-keep rules.")
         return
-    question = _pick(exam.questions, scopes) if exam.questions else None
+    question = _chosen(exam.questions, scopes) if exam.questions else None
     if question is not None:
         _fields(view, study, question)
     with st.container(horizontal=True):
         if question is not None:
-            remove = partial(change, view, edits.without_questions, [question])
-            st.button("Remove the question", **once("remove-question", remove))
+            st.button("Remove the question", **changes(view, "remove", edits.without_questions, [question]))
         answers = {"Remove it all": partial(change, view, lambda _: Exam())}
         asked = (view, f"Remove the whole exam ({exam.size})?", answers)
         st.button("Remove the exam", type="tertiary", on_click=ask_first, args=asked)
 
 
-def _pick(questions: Sequence[Question], scopes: dict[Question, str | None]) -> Question:
+def _chosen(questions: Sequence[Question], scopes: dict[Question, str | None]) -> Question:
     names = [
         f"{number}. {shorten(one.text or one.id, 90)}" + (" (no user)" if scopes[one] is None else "")
         for number, one in enumerate(questions, 1)
@@ -141,15 +142,14 @@ def type_a_question(view: View, study: Study) -> None:
         show.text("No memory shares a word with this question. Try the words that its answer has.")
         return
     show.text("Tick the memories that answer it.")
-    ticking: dict[str, Any] = {
-        "on_select": "rerun",
-        "selection_mode": "multi-row",
-        "key": f"evidence-{hash((one.state_key, text))}",
-    }
-    table = show.table(
-        hits["content", "status", "id"], 5, columns={"content": show.wide("memory")}, **ticking
-    )
-    rows = table["selection"]["rows"]
+    rows = show.table(
+        hits["content", "status", "id"],
+        rows=5,
+        columns={"content": show.wide("memory")},
+        on_select="rerun",
+        selection_mode="multi-row",
+        key=f"evidence-{hash((one.state_key, text))}",
+    )["selection"]["rows"]
     any_one = len(rows) > 1 and st.checkbox("Any one of them will do")
 
     def add() -> None:
@@ -172,11 +172,8 @@ def must_keep_rules(view: View, study: Study) -> None:
                 _form(view, rule)
     with st.container(horizontal=True):
         if starters:
-            st.button(
-                "Add the starter rules",
-                type="primary",
-                on_click=partial(change, view, edits.with_rules, starters),
-            )
+            add = changes(view, "starters", edits.with_rules, starters)
+            st.button("Add the starter rules", type="primary", **add)
         with st.popover("Write a rule", key=f"new-rule-{len(rules)}"):
             _form(view, None)
 
@@ -200,9 +197,8 @@ def _form(view: View, rule: MustKeep | None) -> None:
         with st.container(horizontal=True):
             st.form_submit_button("Save the rule", type="primary", on_click=partial(change, view, saved))
             if rule is not None:
-                st.form_submit_button(
-                    "Remove the rule", on_click=partial(change, view, edits.without_rule, rule.id)
-                )
+                remove = partial(change, view, edits.without_rule, rule.id)
+                st.form_submit_button("Remove the rule", on_click=remove)
 
 
 def _evidence_choices(study: Study, question: Question, words: str) -> tuple[dict[Reference, str], int]:
