@@ -189,6 +189,10 @@ class Page:
             state.string_array_value.data[:] = [*kept, option]
         return self.run(state)
 
+    def type(self, name, text):
+        """In a select box that takes new options."""
+        return self.run(WidgetState(id=self.control(name, can="format_func").id, string_value=text))
+
     def section(self, name):
         return self.choose("section", name)
 

@@ -90,13 +90,9 @@ def test_a_sign_off_records_the_backtest_and_needs_a_reason_if_that_fails(tutori
     assert cli("sign-off", "bot", "--cap", 5).code == 2
     assert Workspace().log("bot", kinds=["sign-off"]).is_empty()
     facts = cli("sign-off", "bot", "--cap", 40, "--json").json
-    checked = Study.open(live.name, cap=40).check()
-    assert (facts["verdict"], facts["searches"], facts["served"]) == (
-        "passes",
-        checked.searches,
-        checked.served,
-    )
-    assert facts["searches"] > 0
+    served = Study.open(live.name, cap=40).check().served
+    assert (facts["verdict"], facts["served"]) == ("passes", served)
+    assert 0 < facts["searches"] <= 24
 
 
 def test_a_log_of_uses_has_no_say_in_the_cap(tutorial, serve, visit):

@@ -68,7 +68,7 @@ def test_density_counts_every_memory_once(serve, visit, tmp_path):
 
 
 def test_a_weight_that_recalls_the_wrong_memory_is_named_whichever_question_is_in_view(visit):
-    warnings = visit().choose("question", "Who is Miso?").live("weight")["warnings"]
+    warnings = visit().type("question", "Who is Miso?").live("weight")["warnings"]
     assert warnings[0] is None
     assert "the employer question recall the wrong memory first: “Weekly report" in warnings[-1]
 
