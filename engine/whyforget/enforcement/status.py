@@ -35,17 +35,12 @@ def status(
     hits, fault = logged_hits(state, store)
     logged = by_search(hits.filter(pl.col("at") >= state.since) if state.since else hits.clear())
     memories = store.records.select(*IDENTITY, "content")
-    hidden = MarkLedger(opened, name).recorded().filter(mark="hidden").join(memories, IDENTITY, "semi")
-    most = (
-        logged.filter(missed=1)
-        .group_by(IDENTITY)
-        .agg(pl.col("missed").sum())
-        .sort("missed", *IDENTITY, descending=[True, False, False])
-        .head(MOST_MISSED)
-        .join(memories, IDENTITY, "left", maintain_order="left")
-        .join(hidden.select(*IDENTITY, is_hidden=True), IDENTITY, "left", maintain_order="left")
-        .with_columns(pl.col("is_hidden").fill_null(False))
-    )
+    marked = MarkLedger(opened, name).recorded().filter(mark="hidden").join(memories, IDENTITY, "semi")
+    missed = logged.filter(missed=1).group_by(IDENTITY).agg(pl.col("missed").sum())
+    most = missed.sort(-pl.col("missed"), *IDENTITY).head(MOST_MISSED)
+    for known in (memories, marked.select(*IDENTITY, is_hidden=True)):
+        most = most.join(known, IDENTITY, "left", maintain_order="left")
+    most = most.with_columns(pl.col("is_hidden").fill_null(False))
     why = [_why(opened, name, *each) for each in most.select(*IDENTITY, "is_hidden").rows()]
     return Status(
         enforcement=state,
