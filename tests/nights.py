@@ -66,7 +66,8 @@ def fill(ws, seed, nights=12):
             )
             store = replace(store, records=store.records.vstack(ended.records), format="jsonl+mem0-history")
         ws.import_store(store, "s", actor="ann", taken_at=at)
-        ws.apply("s", Policy(cap=3), actor="ann", as_of=START + timedelta(days=number))
+        if number % 3 == 2:
+            ws.apply("s", Policy(cap=3), actor="ann", as_of=START + timedelta(days=number))
         if number % 4 == 0:
             one = draw.choice(ws.load("s").records.to_dicts())
             ws.record("s", draw.choice(["pin", "use"]), one["id"], scope=one["scope"], actor="bob", at=at)

@@ -4,6 +4,7 @@ import os
 import re
 import uuid
 from contextlib import contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -62,13 +63,33 @@ def dump(database, sql):
     }
 
 
+_FILLED = {}
+
+
 @pytest.fixture
-def ws(location):
+def filled(location):
+    """Gives the workspace after `fill(workspace)`. On SQLite that runs once, and later tests get a copy."""
+
+    def workspace_after(fill):
+        workspace, file = Workspace(location), Path(location)
+        if "://" in location:
+            fill(workspace)
+        elif fill.__code__ in _FILLED:
+            file.parent.mkdir(exist_ok=True)
+            file.write_bytes(_FILLED[fill.__code__])
+        else:
+            fill(workspace)
+            _FILLED[fill.__code__] = file.read_bytes()
+        return workspace
+
+    return workspace_after
+
+
+@pytest.fixture
+def ws(filled):
     """Store `s`. On TODAY at cap 2 with fading on, a and b are kept, c is evicted and d has faded."""
-    workspace = Workspace(location)
     store = store_of(memory("a"), memory("b", 10), memory("c", 20), memory("d", 900))
-    workspace.import_store(store, "s", actor="ann", taken_at=TODAY)
-    return workspace
+    return filled(lambda workspace: workspace.import_store(store, "s", actor="ann", taken_at=TODAY))
 
 
 @pytest.fixture

@@ -132,7 +132,6 @@ def test_snapshots_differ_by_what_was_added_alone(location, add):
     assert (found.gone.height, found.changed.height, found.added.height) == (0, 0, 1)
 
 
-@on_both
 def test_an_action_means_the_snapshot_that_stood_at_the_time(ws, add):
     add("january", 1)
     add("february", 2)

@@ -40,10 +40,12 @@ def traces(location, dump):
 
 
 @pytest.fixture
-def held(location, traces):
-    workspace = Workspace(location)
-    workspace.import_store(export(), "s", actor="ann")
-    workspace.apply("s", Policy(cap=1), actor="ann")
+def held(filled, traces):
+    def fill(workspace):
+        workspace.import_store(export(), "s", actor="ann")
+        workspace.apply("s", Policy(cap=1), actor="ann")
+
+    workspace = filled(fill)
     assert traces() == list(TRACES)
     return workspace
 
@@ -96,7 +98,8 @@ def test_no_quotation_is_left(held, traces, place):
     erase(held, reason=f"She asked us to erase: {TEXT}")
     assert traces() == []
     assert "Zoë likes jazz" in held.load("s").records["content"]
-    held.apply("s", held.saved_policy("s"), actor="ann")
+    if place == "a policy":
+        held.apply("s", held.saved_policy("s"), actor="ann")
 
 
 def test_no_byte_is_left_in_a_write_ahead_log(held, location, traces):
@@ -116,8 +119,9 @@ def test_another_users_identical_text_survives(held):
     assert held.load("s").records.filter(id="m1").select("scope", "content").rows() == [("max", TEXT)]
 
 
-@pytest.mark.parametrize("name", ["s", "new"])
-@on_both
+@pytest.mark.parametrize(
+    ("location", "name"), [("sqlite", "s"), ("postgresql", "new")], indirect=["location"]
+)
 def test_an_old_export_brings_back_no_wording(held, traces, name):
     erase(held)
     assert held.import_store(export(), name, actor="ann").left_out == 1
@@ -135,7 +139,6 @@ def test_an_old_export_brings_back_no_quotation(held, traces, place):
     assert traces() == []
 
 
-@on_both
 def test_it_lists_what_it_affects(held):
     store = export(zoe("sum", "Zoë is on medication", derived_from=["m1"]))
     add(held, replace(store, exam=exam_of({"id": "q", "scope": "zoe", "needs": ["m1"]})))

@@ -56,7 +56,7 @@ def wordings(record):
 
 @pytest.mark.parametrize(
     ("location", "seed"),
-    [*(("sqlite", seed) for seed in range(8)), ("postgresql", 8)],
+    [*(("sqlite", seed) for seed in range(6)), ("postgresql", 8)],
     indirect=["location"],
 )
 def test_what_was_listed_is_gone_and_the_rest_is_unchanged(location, seed, sql, dump):

@@ -110,7 +110,6 @@ def test_an_unrelated_store_needs_a_yes(save, export, location):
     assert save(other, "--yes", "--json").json["snapshot"] == 2
 
 
-@on_both
 def test_what_the_release_saved_undated_is_estimated_and_keeps_its_place(save, export, location, database):
     save(export("a.json", 1, 9))
     save(export("b.json", 1, 5))

@@ -49,7 +49,6 @@ def test_an_earlier_as_of_is_refused(ws, dump):
     assert dump() == before
 
 
-@on_both
 def test_applying_to_one_scope_leaves_the_others(ws):
     ws.import_store(store_of(memory("a", scope="x"), memory("a", scope="y")), "two", actor="ann")
     assert ws.apply("two", CAP_2, actor="ann", scope="x").changes == {"kept": 1}

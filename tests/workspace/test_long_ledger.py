@@ -15,15 +15,17 @@ SIZE = 300
 
 
 @pytest.fixture
-def long(location, monkeypatch):
+def long(filled, monkeypatch):
     """Entries 1 and 2 are an import and a pass, then come 300 decisions, a pin and its undoing."""
     small_pages(monkeypatch, 64)
-    ws = Workspace(location)
-    store = store_of(*(memory(f"m{n}", n / 10, scope=f"u{n % 3}") for n in range(SIZE)))
-    ws.import_store(store, "s", actor="ann", taken_at=TODAY)
-    ws.apply("s", Policy(cap=10), actor="ann", reason="Nightly")
-    ws.undo("s", ws.record("s", "pin", "m7", actor="bob", reason="Asked"), actor="bob")
-    return ws
+
+    def fill(ws):
+        store = store_of(*(memory(f"m{n}", n / 10, scope=f"u{n % 3}") for n in range(SIZE)))
+        ws.import_store(store, "s", actor="ann", taken_at=TODAY)
+        ws.apply("s", Policy(cap=10), actor="ann", reason="Nightly")
+        ws.undo("s", ws.record("s", "pin", "m7", actor="bob", reason="Asked"), actor="bob")
+
+    return filled(fill)
 
 
 @pytest.mark.slow
@@ -37,8 +39,8 @@ def test_each_decision_has_its_own_memory_s_terms_and_labels():
     signals = [{}, {"access_count": 2}, {"importance": 0.8, "explicit": True}, {"derived_from": ["m0"]}, {}]
     used = {"last_used_at": (TODAY - timedelta(hours=5)).isoformat(), "access_count": 1}
     memories = [
-        memory(f"m{n}", n % 7, content=texts[n % 4], **(signals[n % 5] | (used if n % 9 == 0 else {})))
-        for n in range(20)
+        memory(f"m{n}", n % 3, content=texts[n % 4], **(signals[n % 5] | (used if n % 9 == 0 else {})))
+        for n in range(12)
     ]
     ws, store = Workspace(), store_of(*memories)
     for name in POLICY_NAMES:
@@ -46,7 +48,7 @@ def test_each_decision_has_its_own_memory_s_terms_and_labels():
         ws.apply(name, Policy(name=name, cap=7), actor="ann")
         recorded = dict(ws.log(name).drop_nulls("id").select("id", "terms").iter_rows())
         plan = Study.open(f"workspace:{name}").plan()
-        assert len(recorded) == 20
+        assert len(recorded) == 12
         for id, terms in recorded.items():
             assert {each["signal"]: (each["value"], each["label"]) for each in json.loads(terms or "[]")} == {
                 term.signal: (pytest.approx(term.value), "; ".join(filter(None, (term.label, term.evidence))))

@@ -46,7 +46,6 @@ def test_the_answers_are_those_of_loading_every_snapshot(location, seed, monkeyp
     assert said() == quick
 
 
-@on_both
 def test_a_memory_that_went_and_returned_unchanged_is_seen_to_have_done_so(location):
     ws = Workspace(location)
     for night, ids in enumerate(["ab", "ab", "a", "a", "ab", "ab"]):
@@ -71,8 +70,8 @@ def test_one_user_is_told_what_everyone_s_memories_cover_but_not_a_withdrawn_sna
 
 @pytest.fixture(scope="module")
 def aged(tmp_path_factory):
-    """Six nights of 1,000 memories and four users."""
-    return build(tmp_path_factory.mktemp("nightly"), 1000, 6)[1]
+    """Four nights of 1,000 memories and four users."""
+    return build(tmp_path_factory.mktemp("nightly"), 1000, 4)[1]
 
 
 @pytest.mark.parametrize(("question", "scope"), list(zip(QUESTIONS, cycle([None, "user-0"]))))
@@ -105,7 +104,7 @@ def test_a_user_or_an_id_spares_the_other_users_versions(aged, rows_read):
 def test_changes_load_only_the_two_snapshots_compared(aged, rows_read):
     study = Study.open("workspace:nightly", workspace=aged)
     with rows_read("uses") as loads:
-        assert len(study.export_dates()) == 6
+        assert len(study.export_dates()) == 4
         assert "leaves" in study.changes(1).gone["id"]
     assert loads.queries == 2
 

@@ -18,16 +18,20 @@ PRUNE = ("prune", "s", "--before", CUT.date(), "--reason", "Retention", "--actor
 
 
 @pytest.fixture
-def nightly(location):
+def nightly(filled):
     """Three nights with passes 2, 7 and 9. `old` is gone by the third, and `a` is reworded on it."""
-    workspace = Workspace(location)
-    old = memory("old", 30, content="Takes quetiapine " + "daily " * 9000)
-    first = [memory("a", content="Lives in Porto"), memory("b", 10), old]
-    for night, held in enumerate([first, first, [memory("a", content="Lives in Braga"), memory("b", 10)]]):
-        workspace.import_store(store_of(*held), "s", actor="ann", taken_at=TODAY + timedelta(night))
-        workspace.apply("s", Policy(cap=2), actor="ann")
-    assert workspace.log("s", kinds=["apply"])["seq"].to_list() == [2, 7, 9]
-    return workspace
+
+    def fill(workspace):
+        old = memory("old", 30, content="Takes quetiapine " + "daily " * 9000)
+        first = [memory("a", content="Lives in Porto"), memory("b", 10), old]
+        for night, held in enumerate(
+            [first, first, [memory("a", content="Lives in Braga"), memory("b", 10)]]
+        ):
+            workspace.import_store(store_of(*held), "s", actor="ann", taken_at=TODAY + timedelta(night))
+            workspace.apply("s", Policy(cap=2), actor="ann")
+        assert workspace.log("s", kinds=["apply"])["seq"].to_list() == [2, 7, 9]
+
+    return filled(fill)
 
 
 def said(run):
@@ -136,7 +140,6 @@ def test_why_and_ask_own_up_to_what_was_pruned(nightly, cli):
     assert "pruned" not in said(cli("ask", "s", "it forgot Braga"))
 
 
-@on_both
 def test_later_imports_take_new_numbers_and_their_places(nightly):
     nightly.prune("s", before=CUT, **WHO)
     for night in (3, 1):

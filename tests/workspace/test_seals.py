@@ -22,13 +22,16 @@ EXAM = exam_in(b'[[question]]\nid = "q"\ntext = "Which?"\nneeds = [["a"]]\n', "e
 
 
 @pytest.fixture
-def full(ws):
+def full(ws, filled):
     """Entry 2 imports snapshot 2 and exam 1, and entry 3 saves policy 1."""
-    store = replace(with_uses(store_of(memory("a"), memory("b", 10)), [("", "a", TODAY)]), exam=EXAM)
-    ws.import_store(store, "s", actor="ann")
-    ws.apply("s", Policy(cap=1), actor="ann")
-    assert ws.verify().ok
-    return ws
+
+    def fill(ws):
+        store = replace(with_uses(store_of(memory("a"), memory("b", 10)), [("", "a", TODAY)]), exam=EXAM)
+        ws.import_store(store, "s", actor="ann")
+        ws.apply("s", Policy(cap=1), actor="ann")
+        assert ws.verify().ok
+
+    return filled(fill)
 
 
 CHANGES = [

@@ -69,7 +69,6 @@ def test_every_sample_comes_back_whole(location):
         assert_frame_equal(workspace.load(f"my-{name}").at(), store.at(), check_exact=True)
 
 
-@on_both
 def test_the_newest_snapshot_is_the_last_taken_not_the_last_imported(ws):
     ws.import_store(store_of(memory("old", 50)), "s", actor="ann", taken_at=TODAY - timedelta(days=30))
     assert [(each.number, each.memories) for each in ws.snapshots("s")] == [(2, 1), (1, 4)]

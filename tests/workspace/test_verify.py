@@ -23,13 +23,16 @@ HASHED = [
 
 
 @pytest.fixture
-def chain(ws):
+def chain(ws, filled):
     """1 import, 2 pin, 3 apply, 4 to 7 decisions, 8 unpin, 9 undo."""
-    ws.record("s", "pin", "c", actor="Zoë", reason="Needed")
-    ws.apply("s", Policy(cap=2), actor="ann")
-    ws.undo("s", ws.record("s", "unpin", "c", actor="ann"), actor="ann")
-    assert (ws.verify().ok, ws.verify().entries) == (True, 9)
-    return ws
+
+    def fill(ws):
+        ws.record("s", "pin", "c", actor="Zoë", reason="Needed")
+        ws.apply("s", Policy(cap=2), actor="ann")
+        ws.undo("s", ws.record("s", "unpin", "c", actor="ann"), actor="ann")
+        assert (ws.verify().ok, ws.verify().entries) == (True, 9)
+
+    return filled(fill)
 
 
 def documented_hash(row):

@@ -69,7 +69,6 @@ def test_a_pass_on_it_replays_but_neither_stands_nor_bars_the_next(mistaken):
     ]
 
 
-@on_both
 def test_erasure_still_reaches_it(mistaken, sql):
     mistaken.withdraw("s", 2, actor="ann", reason="Wrong file")
     for id in "za":

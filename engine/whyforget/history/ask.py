@@ -197,21 +197,19 @@ def search(case: Case, complaint: Complaint) -> pl.DataFrame:
         if not (exact := pool.filter(named)).is_empty():
             return _exact_matches(exact)
     words = _distinctive(complaint.words, pool)
-    earlier = case.wordings.select(*IDENTITY, "content")
-    texts = pl.concat([earlier, pool.select(*IDENTITY, "content")]).join(
-        _labels(case, pool), on=IDENTITY, maintain_order="left"
-    )
-    labelled = texts.select(
-        pl.concat_str("content", "labels", safety_kind(), separator=" ", ignore_nulls=True)
-    )
-    texts = texts.select(*IDENTITY, matched="content", searched=labelled.to_series())
-    texts = texts.with_columns(found=word_match(texts["searched"], words)["found"]).filter(
-        pl.col("found") > 0
-    )
+    texts = _every_wording(case, pool).join(_labels(case, pool), on=IDENTITY, maintain_order="left")
+    searched = pl.concat_str("content", "labels", safety_kind(), separator=" ", ignore_nulls=True)
+    texts = texts.select(*IDENTITY, matched="content", searched=searched)
+    texts = texts.with_columns(word_match(texts["searched"], words)["found"]).filter(pl.col("found") > 0)
     texts = texts.with_columns(fit=word_match(texts["matched"], words)["fit"], words=pl.lit(words))
     best = texts.sort("found", "fit", maintain_order=True).unique(IDENTITY, keep="last", maintain_order=True)
     found = pool.join(best, on=IDENTITY, maintain_order="left")
     return found.sort("found", "unowned", "fit", descending=[True, False, True], maintain_order=True)
+
+
+def _every_wording(case: Case, memories: pl.DataFrame) -> pl.DataFrame:
+    earlier = case.wordings.join(memories, on=IDENTITY, how="semi", maintain_order="left")
+    return pl.concat(each.select(*IDENTITY, "content") for each in (earlier, memories))
 
 
 def _exact_matches(memories: pl.DataFrame) -> pl.DataFrame:
@@ -223,11 +221,11 @@ def _has_enough_words(candidate: Row) -> bool:
     """It has every word; or two in three of them, and lacks none that marks a safety fact."""
     text, words, found = pl.Series([candidate["searched"]]), candidate["words"], candidate["found"]
     wanted = terms_of(pl.Series([words]))["term"].drop_nulls().n_unique()
-    vital = pl.DataFrame({"word": words.split()}, {"word": pl.String}).filter(is_safety_fact("word"))["word"]
+    if found >= wanted:
+        return True
+    vital = pl.DataFrame({"word": words.split()}).filter(is_safety_fact("word"))["word"]
     has_most = found >= 2 and 3 * found >= 2 * wanted
-    return bool(
-        found >= wanted or (has_most and all(word_match(text, word)["found"].item() for word in vital))
-    )
+    return bool(has_most) and all(word_match(text, word)["found"].item() for word in vital)
 
 
 def _distinctive(words: str, pool: pl.DataFrame) -> str:
@@ -264,8 +262,7 @@ class Meaning:
 
     def __init__(self, case: Case, scope: str | None, model: str, progress: Progress | None) -> None:
         self._pool, self._is_measured = case.memories_of(scope), model == DEFAULT_MODEL
-        earlier = case.wordings.select(*IDENTITY, "content").join(self._pool, on=IDENTITY, how="semi")
-        wordings = pl.concat([self._pool.select(*IDENTITY, "content"), earlier]).unique(maintain_order=True)
+        wordings = _every_wording(case, self._pool).unique(maintain_order=True)
         self._wordings = wordings.filter(pl.col("content") != "").rename({"content": "matched"})
         self._index = MeaningIndex(self._wordings["matched"], model, progress)
         offer = suggested_model(self._pool["content"])

@@ -110,19 +110,14 @@ class Case:
         """Replaced texts. Unless `recorded`, one changed between `last_seen` and `replaced_at`."""
         reworded = self.versions.filter(pl.col("rewordings").list.len() > 0).sort("came")
         recorded = reworded.select(*IDENTITY, "rewordings").explode("rewordings").unnest("rewordings")
-        recorded = recorded.unique(maintain_order=True).with_columns(
-            last_seen=pl.lit(None, TIME), recorded=True
+        recorded = recorded.with_columns(last_seen=pl.lit(None, TIME), recorded=True)
+        new, seen = (pl.col(name).shift(-1).over(IDENTITY) for name in ("content", "first_seen"))
+        noticed = self.versions.select(*IDENTITY, "content", replaced_at=seen, last_seen="last_seen", new=new)
+        noticed = noticed.filter(pl.col("content") != pl.col("new")).select(pl.exclude("new"), recorded=False)
+        noticed = noticed.join(recorded, on=[*IDENTITY, "content"], how="anti", maintain_order="left")
+        return pl.concat([recorded.unique(maintain_order=True), noticed]).sort(
+            "replaced_at", maintain_order=True
         )
-        new, replaced_at = (pl.col(name).shift(-1).over(IDENTITY) for name in ("content", "first_seen"))
-        noticed = (
-            self.versions.select(
-                *IDENTITY, "content", replaced_at=replaced_at, last_seen="last_seen", new=new
-            )
-            .filter(pl.col("content") != pl.col("new"))
-            .select(pl.exclude("new"), recorded=False)
-            .join(recorded, on=[*IDENTITY, "content"], how="anti", maintain_order="left")
-        )
-        return pl.concat([recorded, noticed]).sort("replaced_at", maintain_order=True)
 
     @cached_property
     def scopes(self) -> list[str]:

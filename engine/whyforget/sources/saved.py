@@ -54,11 +54,8 @@ class Saved(Source):
         return self.workspace.load(self.name, self.snapshot)
 
     def exports(self) -> list[Export]:
-        return [
-            self._export(each)
-            for each in self.workspace.snapshots(self.name)
-            if self.snapshot in (None, each.number)
-        ]
+        listed = self.workspace.snapshots(self.name)
+        return [self._export(each) for each in listed if self.snapshot in (None, each.number)]
 
     def _export(self, snapshot: "Snapshot") -> Export:
         """Beside the other snapshots, each memory has its id in the newest one that holds it."""

@@ -99,6 +99,6 @@ def undo(saved: OpenStore, seq: int, actor: str, reason: str) -> int:
         raise InputError(saved.name, f"entry {seq} is already undone", "To bring it back, record it again")
     if facts["kind"] == "withdraw" and (act := saved.pruned().get(facts["snapshot"])):
         raise InputError(saved.name, f"snapshot {facts['snapshot']} was {act}", "Import its export again")
-    named = saved.rows(saved.about_memories().where(LEDGER.c.seq == seq))
+    named = saved.rows(saved.entries().where(LEDGER.c.seq == seq))
     memory = next(((each.scope, each.id) for each in named), None)
     return ledger.append(saved, actor, [Entry("undo", memory, {"undoes": seq}, {"reason": reason})])

@@ -122,16 +122,14 @@ def _cut(records: pl.DataFrame, format: str) -> pl.DataFrame:
 
 def listed_versions(connection: Connection, ids: list[int]) -> pl.DataFrame:
     """Each snapshot's versions in order, with their ids put back. `export` is its place among `ids`."""
-    rows = pl.concat(
-        pl.DataFrame({"id": each.versions, "number": each.numbers, "position": each.positions}).with_columns(
-            export=export,
-            passing_id=pl.Series(each.ids, dtype=pl.String) if each.ids else pl.lit(None, pl.String),
-        )
-        for export, each in enumerate(listings(connection, ids))
-    )
-    rows = rows.join(
-        _rows(connection, VERSIONS, _VERSION, rows["id"].to_numpy()), "id", maintain_order="left"
-    )
+    parts = []
+    for export, each in enumerate(listings(connection, ids)):
+        part = pl.DataFrame({"id": each.versions, "number": each.numbers, "position": each.positions})
+        passing = pl.lit(pl.Series(each.ids) if each.ids else None).cast(pl.String)
+        parts.append(part.with_columns(export=export, passing_id=passing))
+    rows = pl.concat(parts)
+    stored = _rows(connection, VERSIONS, _VERSION, rows["id"].to_numpy())
+    rows = rows.join(stored, "id", maintain_order="left")
     if not rows["passing_id"].count():
         return rows
     head, rest = _around(_ID)
@@ -206,11 +204,11 @@ def add(
     logged = sa.select(*USES.c["id", *_USE]).filter_by(store_key=store_key).where(since)
     known = read_frame(connection, logged if uses.height else logged.where(sa.false()))
     used, _ = _stored(connection, USES, uses[_USE], known, store_key=store_key)
-    numbers, positions, use_numbers = (
-        each.to_numpy() for each in (*cut["number", "position"], uses["number"])
-    )
+    numbers, positions = cut["number"].to_numpy(), cut["position"].to_numpy()
     ids = cut["passing_id"].to_list() if cut["passing_id"].count() else []
-    Listing(id, store_key, versions, numbers, positions, ids, used, use_numbers).save(connection)
+    Listing(id, store_key, versions, numbers, positions, ids, used, uses["number"].to_numpy()).save(
+        connection
+    )
 
 
 def _stored(

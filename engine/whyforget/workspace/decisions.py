@@ -61,10 +61,8 @@ def _as_seen_by(facts: Facts, store: Store) -> Store:
 
 def _last_pass(saved: OpenStore) -> Facts:
     """The facts of the last one whose snapshot was not withdrawn; empty if there is none."""
-    gone = saved.withdrawn()
-    return next(
-        (made for made in reversed(saved.facts("apply").values()) if made["snapshot"] not in gone), {}
-    )
+    gone, passes = saved.withdrawn(), reversed(saved.facts("apply").values())
+    return next((made for made in passes if made["snapshot"] not in gone), {})
 
 
 def earliest_date(saved: OpenStore) -> datetime | None:
@@ -80,7 +78,7 @@ def apply(
     as_of: str | date | None,
     scope: str | None,
     infer: bool,
-    why: str,
+    reason: str,
 ) -> Applied:
     store = snapshots.load(saved)
     when = store.default_as_of if as_of is None else parse_as_of(as_of)
@@ -121,7 +119,7 @@ def apply(
     is_saved = "one_user" not in previous and documents.policy_version(saved) == facts["policy_version"]
     if changed.is_empty() and facts.items() <= previous.items() and (is_saved or scope is not None):
         return Applied(None, effective, {})
-    seq = ledger.record(saved, actor, "apply", facts, why)
+    seq = ledger.record(saved, actor, "apply", facts, reason)
     ledger.append(saved, actor, _decisions(plan, changed, setting | {"pass": seq}))
     return Applied(seq, effective, dict(changed["status"].value_counts().sort("status").iter_rows()))
 
@@ -130,10 +128,8 @@ def _decisions(plan: Plan, memories: pl.DataFrame, setting: Facts) -> Iterator[E
     """`memories` are rows of the plan, with the status that each `was` given before."""
     terms = pl.selectors.starts_with(TERM)
     signals = [name.removeprefix(TERM) for name in memories.select(terms).columns]
-    names = ("status", "was", "rank", "salience", "strength")
-    figures = memories.select(
-        *IDENTITY, pl.struct(*names, effective_at=stamps("as_of")), pl.concat_list(terms)
-    )
+    recorded = pl.struct("status", "was", "rank", "salience", "strength", effective_at=stamps("as_of"))
+    figures = memories.select(*IDENTITY, recorded, pl.concat_list(terms))
     labels = _labelled(plan, memories, signals)
     for (scope, id, own, values), (listed, words) in zip(figures.iter_rows(), labels, strict=True):
         facts = setting | own | {"terms": [{"signal": signals[n], "value": values[n]} for n in listed]}
@@ -173,9 +169,8 @@ def replay(connection: Connection | None, seq: int, place: str) -> Replay:
     saved = next(each for each in every_store(connection).values() if each.key == entry.store_key)
     first, passes = json.loads(entry.facts).get("pass", seq), saved.facts("apply")
     facts = passes.get(first, {})
-    if "policy_version" not in facts or not (
-        policy := documents.saved_policy(saved, facts["policy_version"])
-    ):
+    policy = documents.saved_policy(saved, facts["policy_version"]) if "policy_version" in facts else None
+    if policy is None:
         return Replay(False, f"The pass or the policy behind entry {seq:,} is missing. Run `verify`.")
     if act := saved.pruned().get(facts["snapshot"]):
         message = f"Entry {seq:,} cannot be replayed: snapshot {facts['snapshot']} was {act}."
@@ -188,23 +183,18 @@ def replay(connection: Connection | None, seq: int, place: str) -> Replay:
         return Replay(False, f"Entry {seq:,} does not replay: its memories have been erased since.")
     plan = _plan(_as_seen_by(facts, store), policy, facts["as_of"], facts["infer"])
     # That one decision; or for a pass, the entries up to the next.
-    end = (
-        seq if seq != first else min([ledger.last(connection)[0], *(each for each in passes if each > first)])
-    )
-    recorded = saved.about_memories(LEDGER.c.facts).where(LEDGER.c.seq <= end)
+    end = min((each for each in passes if each > first), default=ledger.last(connection)[0])
+    recorded = saved.entries(LEDGER.c.facts).where(LEDGER.c.seq <= (end if seq == first else seq))
     memories, replayed = plan.memories.with_columns(was=None), 0
     for page in ledger.in_pages(connection, recorded, seq - 1):
         chosen = [(row, figures) for row in page if (figures := json.loads(row.facts)).get("pass") == first]
         named = pl.DataFrame([(row.scope, row.id) for row, _ in chosen], _NAMED, orient="row")
-        again = {
-            made.memory: made.facts for made in _decisions(plan, memories.join(named, IDENTITY, "semi"), {})
-        }
+        theirs = memories.join(named, IDENTITY, "semi")
+        again = {made.memory: made.facts for made in _decisions(plan, theirs, {})}
         for row, figures in chosen:
             if not _agree(figures, again.get((row.scope, row.id))):
                 why = "Its inputs have changed."
-                if connection.scalar(
-                    sa.select(sa.exists().where(LEDGER.c.kind == "erase", LEDGER.c.seq > first))
-                ):
+                if saved.rows(sa.select(LEDGER.c.seq).filter_by(kind="erase").where(LEDGER.c.seq > first)):
                     why = "A memory has been erased since, which changes ranks."
                 return Replay(False, f"Entry {row.seq:,} does not replay to the recorded result. {why}")
         replayed += len(chosen)

@@ -59,10 +59,9 @@ def saved_policy(saved: OpenStore, version: int) -> Policy | None:
 
 def policy_version(saved: OpenStore) -> int | None:
     """That of the last pass over every user, save or sign-off that was not undone."""
-    settings = (
-        each for each in saved.in_force("apply", "save", "sign-off").values() if "one_user" not in each
-    )
-    return next(filter(None, reversed([each.get("policy_version") for each in settings])), None)
+    settings = reversed(saved.in_force("apply", "save", "sign-off").values())
+    versions = (each.get("policy_version") for each in settings if "one_user" not in each)
+    return next(filter(None, versions), None)
 
 
 def current_policy(saved: OpenStore) -> Policy | None:

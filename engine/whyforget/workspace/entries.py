@@ -19,13 +19,14 @@ from whyforget.workspace.tables import DETAILS, ITS_MEMORY, ITS_WORDS, LEDGER, M
 ACTIONS = ("use", "confirm", "pin", "unpin", "retype", "supersede")
 DECISIONS = (*LIVE_STATUSES, "retired")
 FEWEST_CROSSINGS = 2
+_LAST = 2**31 - 1
+"""No entry has a higher number."""
 
 _TEXT = ("effective_at", "was", "status", "unit", "policy", "value", "successor", "verdict")
+_WHOLE_NUMBERS = ("rank", "cap", "policy_version", "exam_version", "users", "undoes", "snapshot")
 _FACTS = pl.Struct(
     dict.fromkeys(_TEXT, pl.String)
-    | dict.fromkeys(
-        ("rank", "cap", "policy_version", "exam_version", "users", "undoes", "snapshot"), pl.Int64
-    )
+    | dict.fromkeys(_WHOLE_NUMBERS, pl.Int64)
     | {"found": pl.Boolean, "one_user": pl.Boolean, "searches": pl.Int64}
     | dict.fromkeys(("served", "salience", "strength"), pl.Float64)
     | {"terms": pl.List(pl.Struct({"signal": pl.String, "value": pl.Float64}))}
@@ -36,10 +37,8 @@ Condition = sa.ColumnElement[bool]
 
 def _read(saved: OpenStore, *only: Condition) -> pl.DataFrame:
     """Entries with their facts and words as columns, oldest first."""
-    named = MEMORY_KEYS.c.scope, MEMORY_KEYS.c.memory_id.label("id")
-    query = saved.select(LEDGER, "seq", "kind", "at", "actor", "hash", "facts").where(*only)
-    query = query.add_columns(*named, DETAILS.c.words).outerjoin(DETAILS, ITS_WORDS)
-    stored = saved.frame(query.outerjoin(MEMORY_KEYS, ITS_MEMORY)).sort("seq")
+    query = saved.entries(*LEDGER.c["at", "actor", "hash", "facts"], DETAILS.c.words, every=True)
+    stored = saved.frame(query.outerjoin(DETAILS, ITS_WORDS).where(*only)).sort("seq")
     decoded = pl.col("facts").str.json_decode(_FACTS), pl.col("words").str.json_decode(_WORDS)
     found = stored.with_columns(decoded).unnest("facts", "words")
     successors = MEMORY_KEYS.c.key.in_(found["successor"].drop_nulls().to_list())
@@ -53,7 +52,7 @@ def _read(saved: OpenStore, *only: Condition) -> pl.DataFrame:
 
 def _outline(saved: OpenStore, *only: Condition) -> pl.DataFrame:
     """Only the `seq`, `kind`, `scope` and `id` of entries about memories, oldest first."""
-    return saved.frame(saved.about_memories().where(*only)).sort("seq")
+    return saved.frame(saved.entries().where(*only)).sort("seq")
 
 
 def _newest(saved: OpenStore, only: Condition) -> Condition:
@@ -65,20 +64,16 @@ def _newest(saved: OpenStore, only: Condition) -> Condition:
 def _withdrawn_passes(saved: OpenStore) -> list[tuple[int, int]]:
     """The first and last entry from each pass on a withdrawn snapshot up to the store's next pass."""
     made = saved.facts("apply") if (gone := saved.withdrawn()) else {}
-    pairs = zip(made, [*list(made)[1:], 2**31], strict=False)
+    pairs = zip(made, [*list(made)[1:], _LAST], strict=False)
     return [(seq, end - 1) for seq, end in pairs if made[seq]["snapshot"] in gone]
 
 
 def events(saved: OpenStore, before: int | None = None, following: Following | None = None) -> pl.DataFrame:
-    """The actions that were not undone, optionally as that stood `before` an entry."""
-    actions = _read(
-        saved, LEDGER.c.kind.in_([*ACTIONS, "undo"]), *([LEDGER.c.seq < before] if before else [])
-    )
+    """The actions that were not undone; with `before`, as that entry found them."""
+    actions = _read(saved, LEDGER.c.kind.in_([*ACTIONS, "undo"]), LEDGER.c.seq < (before or _LAST))
     is_undone = pl.col("seq").is_in(pl.col("undoes").drop_nulls().implode())
-    valid = actions.filter(pl.col("kind") != "undo", ~is_undone)
-    return (
-        (following.entries(valid) if following else valid).with_columns(at="effective_at").select(list(EVENT))
-    )
+    valid = actions.filter(pl.col("kind") != "undo", ~is_undone).with_columns(at="effective_at")
+    return (following.entries(valid) if following else valid).select(list(EVENT))
 
 
 def statuses(saved: OpenStore, following: Following) -> pl.DataFrame:
@@ -192,9 +187,8 @@ class Entries:
         decided, kept = [*self._chosen, LEDGER.c.kind.in_(LIVE_STATUSES)], pl.col("kind") == "kept"
         if not self._following.ids:  # only the memories that were decided often enough need be read
             keys = sa.select(LEDGER.c.memory_key).where(*decided).group_by(LEDGER.c.memory_key)
-            decided.append(
-                LEDGER.c.memory_key.in_(keys.having(sa.func.count() > FEWEST_CROSSINGS).correlate(None))
-            )
+            often = keys.having(sa.func.count() > FEWEST_CROSSINGS).correlate(None)
+            decided.append(LEDGER.c.memory_key.in_(often))
         valid = self._flagged(_outline(self.saved, *decided)).remove("undone")
         found = valid.group_by(IDENTITY).agg(crossings=(kept != kept.shift()).sum(), statuses="kind")
         found = found.filter(pl.col("crossings") >= FEWEST_CROSSINGS)

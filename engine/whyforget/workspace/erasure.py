@@ -25,9 +25,7 @@ from whyforget.workspace.quotations import Erased, core, is_quotable, tombstones
 from whyforget.workspace.tables import (
     DETAILS,
     DOCUMENTS,
-    ITS_MEMORY,
     ITS_WORDS,
-    LEDGER,
     MEMORY_KEYS,
     TOMBSTONES,
     VERSIONS,
@@ -76,7 +74,7 @@ class _Share:
         """After a pruning, the memories of which the ledger speaks, unless they were erased."""
         if self._following.ids or not self.saved.pruned():
             return set()
-        entries = self.saved.rows(self.saved.about_memories().where(which))
+        entries = self.saved.rows(self.saved.entries().where(which))
         said = {((self.eraser.user(scope, id), id), kind) for _, kind, scope, id in entries}
         return {memory for memory, _ in said if (memory, "erase") not in said}
 
@@ -125,9 +123,7 @@ class _Share:
 
     def _details_to_erase(self) -> list[int]:
         """Entries whose words go: those about an erased or quoting memory, and any that quotes it."""
-        named = MEMORY_KEYS.c.scope, MEMORY_KEYS.c.memory_id.label("id")
-        query = self.saved.select(LEDGER, "seq", "kind").add_columns(*named, DETAILS.c.words)
-        query = query.join(DETAILS, ITS_WORDS).outerjoin(MEMORY_KEYS, ITS_MEMORY)
+        query = self.saved.entries(DETAILS.c.words, every=True).join(DETAILS, ITS_WORDS)
         entries = self._following.entries(self.saved.frame(query))
         quoting = {
             (scope, words)
@@ -154,13 +150,11 @@ class _Share:
         ]
 
     def touched(self) -> Touched:
-        erased = [Held(*memory, [], []) for memory in self.pruned] + self._held(
-            [(row, None) for row in self.gone]
-        )
+        erased = self._held([(row, None) for row in self.gone])
         return Touched(
             self.saved.name,
             sorted({number for row, _ in self.changes for number in row.snapshots}),
-            erased,
+            [Held(*memory, [], []) for memory in self.pruned] + erased,
             self._held([(row, line) for row, line in self.changes if line is not None]),
             sorted({name for _, _, lost in self.documents for name in lost}),
             [f"{row.kind} {row.version}" for row, _, _ in self.documents],
@@ -172,24 +166,22 @@ class _Share:
 
     def similar_to(self, user: str, wordings: list[str]) -> list[tuple[str, str]]:
         """The user's memories that will still have the same characters, inside other words or left out."""
-        cores, changed = (
-            [each.lower() for each in map(core, wordings) if is_quotable(each)],
-            dict(self.changes),
-        )
+        cores = [each.lower() for each in map(core, wordings) if is_quotable(each)]
+        changed = dict(self.changes)
         lines = {id: changed.get(row, row.record) for id, row in self._newest_of(user).items()}
         texts = {id: wordings_of(line)[-1] for id, line in lines.items() if line}
         return [(id, text) for id, text in texts.items() if any(each in text.lower() for each in cores)]
 
     def derived_from(self, memory: Identity) -> list[tuple[str, str]]:
-        mine = self._newest_of(memory[0])
-        records = {id: json.loads(row.record) for id, row in mine.items()}
-        sources = {
-            id: {self._shown(mine[id], each) for each in records[id].get("derived_from") or []} for id in mine
-        }
-        reached = {memory[1]}
-        while more := {id for id, cited in sources.items() if cited & reached} - reached:
+        (user, id), sources, texts = memory, {}, {}
+        for other, row in self._newest_of(user).items():
+            record = json.loads(row.record)
+            sources[other] = {self._shown(row, cited) for cited in record.get("derived_from") or []}
+            texts[other] = record["content"]
+        reached = {id}
+        while more := {other for other, cited in sources.items() if cited & reached} - reached:
             reached |= more
-        return [(id, records[id]["content"]) for id in mine if id in reached and id != memory[1]]
+        return [(other, text) for other, text in texts.items() if other in reached and other != id]
 
     def wholly_gone(self) -> list[Identity]:
         """Not a copy that is worded otherwise in some snapshot, and so lives on."""
@@ -232,9 +224,7 @@ class Erasure:
         if unknown := set(leave).difference(*(share.left for share in shares)):
             problem = f"{min(unknown)!r} is not a memory that would lose a quotation"
             raise InputError("`leave`", problem, "Give an id that the preview lists so")
-        self._shares = [
-            each for each in shares if each.changes or each.documents or each.details or each.pruned
-        ]
+        self._shares = [one for one in shares if one.changes or one.documents or one.details or one.pruned]
         holders = [each.saved.name for each in shares if any(whose == user for whose, _ in each.staying)]
         stores = [share.touched() for share in self._shares]
         self.effects = Effects(
@@ -262,9 +252,8 @@ class Erasure:
         words, first = {"reason": Erased(stones).without(reason)}, ledger.last(connection)[0] + 1
         for share in self._shares:
             is_home, lost = share is self._shares[0], share.wholly_gone()
-            named: Sequence[Identity | None] = sorted(lost, key=lambda each: each not in self._memories) or [
-                None
-            ]
+            lost.sort(key=lambda each: each not in self._memories)
+            named: Sequence[Identity | None] = lost or [None]
             rest = {"details": [], "part_of": first}
             facts = (_storage(connection) if is_home else rest) | {"details": share.details}
             facts |= {"whole_user": True} if share.whole_user else {}
@@ -279,16 +268,13 @@ class Erasure:
 
 def _storage(connection: Connection) -> Facts:
     """What tells later whether PostgreSQL has rewritten the records since."""
-    return (
-        {} if connection.dialect.name == "sqlite" else {"file": database.file_of(connection, VERSIONS.name)}
-    )
+    is_file = connection.dialect.name == "sqlite"
+    return {} if is_file else {"file": database.file_of(connection, VERSIONS.name)}
 
 
 def _not_held(home: _Share, id: str | None, scope: str | None) -> InputError:
-    saved = home.saved
-    if erased := [
-        row for row in home.eraser.erasures if id in (None, row.id) and scope in (None, "", row.scope)
-    ]:
+    saved, erasures = home.saved, home.eraser.erasures
+    if erased := [row for row in erasures if id in (None, row.id) and scope in (None, "", row.scope)]:
         problem = f"{scope if id is None else id!r} was already erased"
         error = AlreadyErasedError(saved.name, problem, "See `log` for when, and by whom")
         now = _storage(saved.connection).get("file")

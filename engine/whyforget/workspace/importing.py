@@ -16,11 +16,12 @@ from whyforget.workspace.snapshots import described, rows_to_save
 from whyforget.workspace.tables import SNAPSHOTS, stamp
 
 # These quote rows or name files, which erasure could not recognise.
-_QUOTING_NOTICES = {"skipped-row", "passed-over", "skipped-uses", "unmatched-uses", "title-rows", "shadowed"}
-_QUOTING_NOTICES |= {"nested-namespaces", "similar-scopes", "future-date", "unfit-column"}
-_QUOTING_NOTICES |= {"other-lists", "grouped-lists"}
+_QUOTING_NOTICES = (
+    *("skipped-row", "passed-over", "skipped-uses", "unmatched-uses", "title-rows", "shadowed"),
+    *("nested-namespaces", "similar-scopes", "future-date", "unfit-column", "other-lists", "grouped-lists"),
+)
 # These are about files that the snapshot does not hold.
-_OF_OTHER_FILES = {"earlier-exports", "order-in-doubt"}
+_OF_OTHER_FILES = ("earlier-exports", "order-in-doubt")
 _TICK = timedelta(microseconds=1)
 
 
@@ -38,7 +39,7 @@ class Imported:
 def add(saved: OpenStore, store: Store, before: int | None, actor: str, reason: str) -> Imported:
     seq, date = ledger.last(saved.connection)[0] + 1, store.export_date
     number = len(saved.snapshots(withdrawn=True, pruned=True)) + 1
-    notices = [notice for notice in store.notices if notice.kind not in _QUOTING_NOTICES | _OF_OTHER_FILES]
+    notices = [notice for notice in store.notices if notice.kind not in _QUOTING_NOTICES + _OF_OTHER_FILES]
     if any(notice.kind == "skipped-row" for notice in store.notices):
         notices.append(Notice("skipped-row", "Records that could not be read were left out."))
     row = SNAPSHOTS.insert().values(
@@ -58,9 +59,9 @@ def add(saved: OpenStore, store: Store, before: int | None, actor: str, reason: 
     contents.add(saved.connection, saved.key, seq, store.format, records, uses)
     facts = documents.save_exam(saved, store.exam) | {"snapshot": number, "memories": len(records)}
     facts |= {"dated_by": date.by, "file": _file(saved, store)}
-    ledger.record(
-        saved, actor, "import", facts | ({"effective_at": stamp(date.at)} if date.at else {}), reason
-    )
+    if date.at:
+        facts["effective_at"] = stamp(date.at)
+    ledger.record(saved, actor, "import", facts, reason)
     return Imported(seq, number, len(records), len(store) - len(records))
 
 

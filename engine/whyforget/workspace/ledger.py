@@ -84,26 +84,16 @@ def append(saved: OpenStore, actor: str, entries: Iterable[Entry]) -> int:
         for seq, entry in page:
             key = committed = None
             if entry.memory is not None:
-                identities[key := memory_key(saved.secret, entry.memory)] = entry.memory
+                key = memory_key(saved.secret, entry.memory)
+                identities[key] = entry.memory
             if words := {name: value for name, value in entry.words.items() if value}:
                 details.append((seq, secrets.token_hex(16), dump_json(words)))
                 committed = _hash(details[-1][1:])
-            facts = (
-                entry.facts | {"seals": seals.due(connection)} if entry.kind in seals.SEALING else entry.facts
-            )
-            columns = (
-                seq,
-                VERSION,
-                now,
-                actor,
-                entry.kind,
-                saved.key,
-                key,
-                dump_json(facts),
-                committed,
-                previous,
-            )
-            chained.append((*columns, previous := _hash(columns)))
+            sealed = {"seals": seals.due(connection)} if entry.kind in seals.SEALING else {}
+            facts = dump_json(entry.facts | sealed)
+            columns = seq, VERSION, now, actor, entry.kind, saved.key, key, facts, committed, previous
+            previous = _hash(columns)
+            chained.append((*columns, previous))
         insert_rows(connection, LEDGER, chained)
         insert_rows(connection, DETAILS, details)
         name_memories(saved, identities)
@@ -177,10 +167,8 @@ def _faults(connection: Connection) -> Iterator[tuple[int, str]]:
     for facts in connection.scalars(sa.select(LEDGER.c.facts).filter_by(kind="erase")):
         with suppress(KeyError, TypeError):  # that entry was altered, which its own hash shows
             erased.update(parsed(facts)["details"])
-    query = sa.select(
-        LEDGER, *DETAILS.c["salt", "words"], *MEMORY_KEYS.c["scope", "memory_id"], STORES.c.secret
-    )
-    query = query.outerjoin(DETAILS, ITS_WORDS).outerjoin(MEMORY_KEYS, ITS_MEMORY)
+    joined = *DETAILS.c["salt", "words"], *MEMORY_KEYS.c["scope", "memory_id"], STORES.c.secret
+    query = sa.select(LEDGER, *joined).outerjoin(DETAILS, ITS_WORDS).outerjoin(MEMORY_KEYS, ITS_MEMORY)
     query = query.outerjoin(STORES, STORES.c.key == LEDGER.c.store_key)
     linked, expected = GENESIS, 0
     rows: Iterable[Sequence[Any]] = chain.from_iterable(in_pages(connection, query))

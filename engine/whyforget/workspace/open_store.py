@@ -34,7 +34,7 @@ Facts = dict[str, Any]
 SnapshotRows = Sequence[sa.Row[Any]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class OpenStore:
     connection: Connection
     key: str
@@ -46,10 +46,11 @@ class OpenStore:
         query = sa.select(*table.c[*columns or table.c.keys()]).select_from(table)
         return query.filter_by(store_key=self.key, **where)
 
-    def about_memories(self, *columns: sa.ColumnElement[Any]) -> Query:
-        """Its entries that name a memory, with the `seq`, `kind`, `scope` and `id` of each."""
-        named = MEMORY_KEYS.c.scope, MEMORY_KEYS.c.memory_id.label("id")
-        return self.select(LEDGER, "seq", "kind").add_columns(*named, *columns).join(MEMORY_KEYS, ITS_MEMORY)
+    def entries(self, *columns: sa.ColumnElement[Any], every: bool = False) -> Query:
+        """The `seq`, `kind`, `scope` and `id` of its entries about a memory, or of `every` entry."""
+        columns = MEMORY_KEYS.c.scope, MEMORY_KEYS.c.memory_id.label("id"), *columns
+        query = self.select(LEDGER, "seq", "kind").add_columns(*columns)
+        return query.join(MEMORY_KEYS, ITS_MEMORY, isouter=every)
 
     def rows(self, query: Query) -> Sequence[Any]:
         return self.connection.execute(query).all()

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -52,44 +53,38 @@ def described(saved: OpenStore, *, withdrawn: bool = False, pruned: bool = False
     sizes = dict(saved.frame(saved.select(LISTINGS, "snapshot_id", "memories")).rows())
     found, floor = [], None
     for row in saved.snapshots(withdrawn=withdrawn, pruned=True):
-        date = _recorded_date(imports.get(row.id, {})) or _worked_out_date(row, _outline(saved, row, sizes))
+        date = _date(saved, row, imports)
         if row.number not in aside:
             if floor and not date.known and (date.at or floor) <= floor:
                 date = ExportDate(floor)
             floor = date.at
         imported_at = datetime.fromisoformat(row.imported_at)
-        own = (
+        snapshot = Snapshot(
             row.number,
             date.at or imported_at,
             imported_at,
             row.format,
-            sizes.get(row.id, 0),
-            not date.known,
+            memories=sizes.get(row.id, 0),
+            estimated=not date.known,
+            dated_by=date.by if date.at else None,
+            withdrawn=row.number in aside,
+            pruned=row.number in emptied,
         )
-        found.append(Snapshot(*own, date.by if date.at else None, row.number in aside, row.number in emptied))
+        found.append(snapshot)
     return [each for each in found if pruned or not each.pruned]
 
 
-def _recorded_date(facts: Facts) -> ExportDate | None:
-    """A snapshot's own `taken_at` only sorts it; its import's entry has the date."""
-    at = facts.get("effective_at")
-    return ExportDate(at and datetime.fromisoformat(at), facts["dated_by"]) if "dated_by" in facts else None
-
-
-def _worked_out_date(row: sa.Row[Any], held: Store | None) -> ExportDate:
-    """The first release dated an undated export by its import, or on the page by its newest memory."""
-    at, latest = (
-        datetime.fromisoformat(row.taken_at),
-        None if held is None else replace(held, read_at=None).latest,
-    )
+def _date(saved: OpenStore, row: Any, imports: dict[int, Facts], held: Store | None = None) -> ExportDate:
+    """The row's own `taken_at` only sorts it; its import's entry has the date."""
+    if "dated_by" in (facts := imports.get(row.id, {})):
+        at = facts.get("effective_at")
+        return ExportDate(at and datetime.fromisoformat(at), facts["dated_by"])
+    # The first release dated an undated export by its import, or on the page by its newest memory.
+    at, latest = datetime.fromisoformat(row.taken_at), None
+    with suppress(contents.DamagedError):  # a pruned one has no memory to go by
+        held = held or replace(*contents.as_stores(saved.connection, [row]), events=_uses(saved, row))
+        latest = replace(held, read_at=None).latest
     return ExportDate(latest) if row.taken_at == row.imported_at or at == latest else ExportDate(at, "given")
-
-
-def _outline(saved: OpenStore, row: sa.Row[Any], listed: dict[int, int]) -> Store | None:
-    """Enough of a snapshot to date it, if it is still `listed`."""
-    if row.id not in listed:
-        return None
-    return replace(*contents.as_stores(saved.connection, [row]), events=_uses(saved, row))
 
 
 def _uses(saved: OpenStore, row: sa.Row[Any]) -> pl.DataFrame:
@@ -121,11 +116,8 @@ def load(
         act = saved.pruned().get(number or 0)
         problem = f"snapshot {number} was {act}" if act else f"there is no snapshot {number}"
         raise InputError(saved.name, problem, f"Use {ranges([row.number for row in snapshots], 'or')}")
-    lines, following = (
-        contents.records(saved.connection, row.id)["record"],
-        Following(saved, row.number, before),
-    )
-    version = documents.current(saved, "exam")
+    lines = contents.records(saved.connection, row.id)["record"]
+    following, version = Following(saved, row.number, before), documents.current(saved, "exam")
     exam, doubts = following.exam(documents.saved_exam(saved, version), version)
     store = Store(
         name=saved.name,
@@ -140,8 +132,7 @@ def load(
     )
     actions = entries.events(saved, before, following if follow else None)
     store = _with_events(saved, store, actions, _uses(saved, row))
-    date = _recorded_date(saved.facts("import").get(row.id, {}))
-    return replace(store, dated=date or _worked_out_date(row, store))
+    return replace(store, dated=_date(saved, row, saved.facts("import"), store))
 
 
 def rows_to_save(saved: OpenStore, store: Store) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -198,12 +198,9 @@ def among(connection: Connection, column: sa.ColumnElement[Any], values: list[An
 
 def read_frame(connection: Connection, query: Query) -> pl.DataFrame:
     """Of a query for integers and text."""
-    wanted = query.selected_columns
-    parts = (zip(*part, strict=True) for part in connection.execute(query).partitions(_ROWS_AT_ONCE))
-    frames = (
-        pl.DataFrame(list(map(_series, wanted, columns))) for columns in chain([[()] * len(wanted)], parts)
-    )
-    return pl.concat(frames, rechunk=True)
+    wanted, parts = query.selected_columns, connection.execute(query).partitions(_ROWS_AT_ONCE)
+    cells = chain([[()] * len(wanted)], (zip(*part, strict=True) for part in parts))
+    return pl.concat((pl.DataFrame(list(map(_series, wanted, columns))) for columns in cells), rechunk=True)
 
 
 def _series(column: sa.ColumnElement[Any], values: Sequence[Any]) -> pl.Series:

@@ -60,7 +60,7 @@ class Eraser:
     @cached_property
     def erasures(self) -> Sequence[sa.Row[Any]]:
         """The ledger's entries for the memories that were erased in this store, oldest first."""
-        query = self._saved.about_memories(LEDGER.c.at, LEDGER.c.facts).where(LEDGER.c.kind == "erase")
+        query = self._saved.entries(LEDGER.c.at, LEDGER.c.facts).where(LEDGER.c.kind == "erase")
         return self._saved.rows(query.order_by(LEDGER.c.seq))
 
     @cached_property

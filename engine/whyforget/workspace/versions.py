@@ -101,9 +101,8 @@ def _runs(saved: OpenStore, snapshots: SnapshotRows, users: Sequence[str] | None
     runs = runs.sort("export", "place").with_columns(came=pl.struct("first_export", "first_place").rank())
     # In slices, since decoding takes several times the room of its result.
     slices = (runs["record"].slice(at, _SLICE) for at in range(0, runs.height or 1, _SLICE))
-    return pl.concat(map(contents.decoded, slices)).with_columns(
-        runs["position", "export", "first_export", "came"]
-    )
+    records = pl.concat(map(contents.decoded, slices))
+    return records.with_columns(runs["position", "export", "first_export", "came"])
 
 
 def _places(saved: OpenStore, snapshots: SnapshotRows, runs: pl.DataFrame) -> pl.DataFrame:
@@ -150,9 +149,8 @@ class SavedCase(Case):
         if not self._can_narrow:
             return self
         with self.reading() as saved:
-            held = {
-                (each.scope, each.memory_id) for each in versions_in(saved, self.snapshots, "memory_id", ids)
-            }
+            versions = versions_in(saved, self.snapshots, "memory_id", ids)
+        held = {(each.scope, each.memory_id) for each in versions}
         for store in self._now:
             held.update(store.records.filter(pl.col("id").is_in(ids))["scope", "id"].rows())
         return self.of_users([user for user, _ in held]) if any(id == ids[0] for _, id in held) else self

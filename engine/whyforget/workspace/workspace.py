@@ -226,10 +226,8 @@ class Workspace:
     ) -> int:
         """Also saves the policy, and the `exam` that it was judged by."""
         with self.writing(name) as saved:
-            facts = (
-                documents.save_policy(saved, terms.policy) | terms.facts() | documents.save_exam(saved, exam)
-            )
-            return ledger.record(saved, actor, "sign-off", facts, reason)
+            facts = documents.save_policy(saved, terms.policy) | terms.facts()
+            return ledger.record(saved, actor, "sign-off", facts | documents.save_exam(saved, exam), reason)
 
     def sign_off_of(self, name: str, policy: Policy) -> int | None:
         """The last sign-off that stands, if it is of this very policy."""
