@@ -13,6 +13,7 @@ B = 0.75
 class LexicalIndex:
     def __init__(self, texts: pl.Series) -> None:
         self._size = len(texts)
+        self._last = "", np.zeros(self._size)
         terms = terms_of(texts)
         lengths = np.bincount(terms["text"].to_numpy(), minlength=self._size)
         relative_length = pl.Series(lengths / max(lengths.sum() / max(self._size, 1), 1e-9))
@@ -26,7 +27,12 @@ class LexicalIndex:
         )
 
     def relevance(self, question: str) -> NDArray[np.float64]:
-        """One figure for each indexed text."""
+        """One figure for each indexed text. The last answer is kept, since each slider asks it again."""
+        if (last := self._last)[0] != question:
+            last = self._last = question, self._score(question)
+        return last[1]
+
+    def _score(self, question: str) -> NDArray[np.float64]:
         asked = terms_of(pl.Series([question]))["term"]
         found = self._postings.filter(pl.col("term").is_in(asked.implode())).sort("term", "text")
         if found.is_empty():
