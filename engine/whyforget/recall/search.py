@@ -195,8 +195,8 @@ class Searcher:
 
     def _is_weak(self, stored: pl.DataFrame, question: str, below: float) -> bool:
         """Whether to try hidden memories too. It goes by words, because each model has a scale of its own."""
-        by_words = stored["relevance"] if self._index is self._words else self._words.relevance(question)
-        has_strong_hit = (_KEPT & pl.col("cued") & (pl.Series(by_words) >= below)).any()
+        is_strong = pl.Series(self._words.relevance(question)) >= below
+        has_strong_hit = (_KEPT & pl.col("cued") & is_strong).any()
         return bool(question.strip() and stored.select(_HIDDEN.any() & ~has_strong_hit).item())
 
     def recall(
