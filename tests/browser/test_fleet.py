@@ -27,7 +27,7 @@ def test_from_the_fleet_to_one_user_and_back(tab, server):
     assert "scope=" not in tab.page.url
 
 
-def test_a_date_past_the_record_is_a_forecast_and_stays_with_its_user(tab, server):
+def test_a_forecast_stays_with_its_user_and_a_change_of_unit_keeps_the_cap_at_one_users_size(tab, server):
     tab.open(f"{server}/?store=support-fleet&cap=20&scope=greta")
     expect(tab.answer).not_to_contain_text("Forecast")
     tab.slider("Date").press("End")
@@ -36,10 +36,6 @@ def test_a_date_past_the_record_is_a_forecast_and_stays_with_its_user(tab, serve
     expect(tab.answer).not_to_contain_text("Forecast")
     assert "as_of" not in tab.page.url
 
-
-def test_a_change_of_unit_keeps_the_cap_at_one_users_size(tab, server):
-    tab.open(f"{server}/?store=support-fleet&cap=20&scope=greta")
-    tab.page.get_by_role("button", name="← Every user").click()
     expect(tab.part("verdict")).to_contain_text("of 50 users")
     tab.settle().page.get_by_role("button", name="Policy: default").click()
     tab.page.get_by_text("tokens", exact=True).click()

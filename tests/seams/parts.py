@@ -5,7 +5,7 @@ from contextlib import contextmanager, nullcontext
 import pytest
 
 from whyforget.cli import options
-from whyforget.cluster import plans, reader, reading, workers
+from whyforget.cluster import partitions, plans, reader, workers
 from whyforget.read import files as limits
 from whyforget.sources import files
 from whyforget.sources.live import postgres, sql_pieces, sqlite  # noqa: F401 (they are among the kinds of `Live`)
@@ -14,7 +14,7 @@ from whyforget.sources.live.live import Live
 
 def small_pieces(monkeypatch, size):
     """So that a few dozen memories fill several pieces, partitions, batches of keys and parts of a plan."""
-    for module in (files, reader, reading):
+    for module in (files, partitions, reader):
         monkeypatch.setattr(module, "PIECE_BYTES", size)
     monkeypatch.setattr(sql_pieces, "_KEY_BATCH", 11)
     monkeypatch.setattr(plans, "PART_ROWS", 10)

@@ -8,7 +8,6 @@ from whyforget.model.policy import LARGEST_CAP, Policy
 from whyforget.model.text import cap_label, count, fold, unaccented, unit_label
 from whyforget.present.report.command import Inputs, cluster_command
 from whyforget.sources.live.live import Live
-from whyforget.study import Study
 from whyforget_dashboard.state.large import LargeStore
 from whyforget_dashboard.state.view import View, launch
 from whyforget_dashboard.widgets import mask, show
@@ -57,9 +56,17 @@ def summary(view: View, large: LargeStore, *, is_home: bool) -> None:
 def command(view: View, large: LargeStore) -> None:
     if view.mask:
         return show.needs_real_text("see the command, which names your files")
-    line, first = _command(large.outline, view.policy, view.as_of)
-    st.code(line, language=None, wrap_lines=True)
-    return show.text(f"{first} It ranks every user, a part at a time, and writes the report.".strip(), "note")
+    study, is_live = large.outline, isinstance(large.outline.source, Live)
+    inputs = Inputs(
+        store="memories.parquet" if is_live else study.source.names()[0],
+        usage=None if study.log is None else str(study.log),
+        options=study.options.model_copy(update={"table": None, "collection": None}),
+        exam=study.exam_file,
+        as_of=view.as_of,
+    )
+    st.code(cluster_command(view.policy, inputs), language=None, wrap_lines=True)
+    first = "Export the store as Parquet or JSON Lines first: a cluster reads only files. " * is_live
+    return show.text(f"{first}It ranks every user, a part at a time, and writes the report.", "note")
 
 
 def one_user_only(view: View, large: LargeStore) -> None:
@@ -83,10 +90,10 @@ def _users(view: View, large: LargeStore) -> None:
     found = _find(large.users, named())
     if found.is_empty():
         return show.text("No user matches. Clear the search, or try a part of the name.")
-    listed, table = found.head(MOST_LISTED), mask.key(f"large-users-{hash(named())}")
-    active = pl.col("last_active").dt.strftime("%F").alias("last active")
-    shown = listed.select(pl.col("scope").alias("user"), "memories", active)
-    user_table(view, shown, table, 9, column_config={"memories": st.column_config.NumberColumn(format="%,d")})
+    last_active = pl.col("last_active").dt.strftime("%F").alias("last active")
+    listed = found.head(MOST_LISTED).select(pl.col("scope").alias("user"), "memories", last_active)
+    numbers = {"memories": st.column_config.NumberColumn(format="%,d")}
+    user_table(view, listed, mask.key(f"large-users-{hash(named())}"), 9, column_config=numbers)
     part = f"The {MOST_LISTED} largest of {count(found.height, 'user')}. " * (found.height > MOST_LISTED)
     return show.text(f"{part}Click a user to read their memories.", "note")
 
@@ -119,17 +126,3 @@ def _find(users: pl.DataFrame, words: str) -> pl.DataFrame:
     name, wanted = (unaccented(fold(each)) for each in (pl.col("scope"), pl.lit(words)))
     found = users.filter(name.str.contains(wanted, literal=True)) if words else users
     return found.sort(name != wanted, maintain_order=True) if words else found
-
-
-def _command(study: Study, policy: Policy, as_of: str | None) -> tuple[str, str]:
-    """One that answers for every user, and what must be done first, if anything."""
-    is_live = isinstance(study.source, Live)
-    inputs = Inputs(
-        store="memories.parquet" if is_live else study.source.names()[0],
-        usage=None if study.log is None else str(study.log),
-        options=study.options.model_copy(update={"table": None, "collection": None}),
-        exam=study.exam_file,
-        as_of=as_of,
-    )
-    first = "Export the store as Parquet or JSON Lines first: a cluster reads only files."
-    return cluster_command(policy, inputs), first * is_live

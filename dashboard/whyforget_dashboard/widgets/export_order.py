@@ -11,7 +11,7 @@ import streamlit as st
 from whyforget.history.exports import Export
 from whyforget.model.text import count
 from whyforget.model.times import HOW, day
-from whyforget.sources.opening import arranged, files_of
+from whyforget.sources.naming import arranged, files_of
 from whyforget_dashboard.state.study import Files, files_in_view, study_of
 from whyforget_dashboard.state.view import LAUNCHED, UPLOADED, View
 from whyforget_dashboard.widgets import show

@@ -6,7 +6,6 @@ import streamlit as st
 
 from whyforget import Study
 from whyforget.enforcement.status import status_of
-from whyforget.sources.opening import can_mark
 from whyforget_dashboard.navigation import HOME, go_to
 from whyforget_dashboard.state.study import study_of
 from whyforget_dashboard.state.view import LAUNCHED, UPLOADED, View
@@ -53,7 +52,7 @@ def next_step(view: View, page: str, arrives: bool) -> None:
 def _section_for(study: Study) -> str:
     """A log outranks an exam, as it does in choosing the cap. A live store needs one of them first."""
     has_exam = study.exam and (study.exam.questions or study.exam.rules)
-    if can_mark(study.source) and (has_exam or study.goes_by_traffic):
+    if study.source.can_mark and (has_exam or study.goes_by_traffic):
         return "Defend"
     return "Backtest" if study.goes_by_traffic else "Answer" if has_exam else "Exam"
 

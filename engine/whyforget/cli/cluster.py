@@ -10,9 +10,9 @@ import polars as pl
 from whyforget.caps.benefit import Hits
 from whyforget.caps.forecast import Forecast
 from whyforget.caps.replay import Traffic, searches_to_replay, traffic_of
+from whyforget.cluster.partitions import Partitions
 from whyforget.cluster.plans import GatheredPlan, Jobs, gather_ahead, gather_demotions, gather_plan, jobs_of
 from whyforget.cluster.reader import StoreReader
-from whyforget.cluster.reading import Partitions
 from whyforget.cluster.workers import Workers
 from whyforget.health.holds import critical_part
 from whyforget.health.inspection import Inspection

@@ -31,8 +31,10 @@ from whyforget.cli.output import (
 from whyforget.model.text import count, with_cap_units
 from whyforget.present.report.exports import junit_xml
 from whyforget.read.exams import exam_bytes
+from whyforget.read.logs import read_log
+from whyforget.read.usage import logged_questions
 from whyforget.read.writing import write_file
-from whyforget.sources.opening import check_settings, exam_from_log
+from whyforget.sources.opening import check_settings
 from whyforget.study import Study
 
 
@@ -145,7 +147,9 @@ def exam(
         int | None, typer.Option(metavar="K", help="How many hits of a search count; else all.")
     ] = None,
 ) -> None:
-    made, notices = exam_from_log(log, HowToRead(encoding=encoding, top=top).read_options)
+    made, notices = logged_questions(
+        read_log(log, HowToRead(encoding=encoding, top=top).read_options, encoding)
+    )
     write_file(output, exam_bytes(made), [log])
     say(f"Wrote {count(len(made.questions), 'question')} to {output}.")
     say_notices(notices)

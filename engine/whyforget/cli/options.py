@@ -24,9 +24,7 @@ from whyforget.policy.files import changed, with_saved_cap
 from whyforget.policy.registry import scorer_named
 from whyforget.read.writing import check_writable
 from whyforget.sources.opening import (
-    check_exam_comes,
     check_files,
-    check_log_comes,
     check_settings,
     load_policy,
     source_of,
@@ -211,11 +209,14 @@ class Shared(HowToRead):
         policy = self.policy_for(source.policy(), is_samples=source.is_bundled)
         check_files(exam, self.log_file)
         check_settings(as_of=self.as_of, **standard)
-        if needs == "log" and self.log_file is None:
-            check_log_comes(source)
+        if needs == "log" and self.log_file is None and not source.may_bring_log():
+            raise InputError(
+                source.names()[0], "a backtest needs a log of searches", 'Name one with `log="FILE"`'
+            )
         needs_exam = needs == "exam" or (needs == "evidence" and not scorer_named(policy.name).own_cap)
-        if needs_exam and exam is None and self.log_file is None:
-            check_exam_comes(source)
+        if needs_exam and exam is None and self.log_file is None and not source.may_bring_exam():
+            mend = 'Name one with `exam="FILE"`, or a log of searches with `log="FILE"`'
+            raise InputError(source.names()[0], "this store brings no exam", mend)
         return source, policy
 
     def check_output(self, path: str | None, *read: str | None) -> None:

@@ -38,7 +38,8 @@ from whyforget.model.policy import Policy
 from whyforget.model.text import count, join_and
 from whyforget.model.times import HOW, day
 from whyforget.sources.git import GitFile
-from whyforget.sources.opening import arranged, files_of, source_of
+from whyforget.sources.naming import arranged, files_of
+from whyforget.sources.opening import source_of
 from whyforget.sources.saved import Saved, open_workspace
 from whyforget.sources.source import Source
 from whyforget.study import Study

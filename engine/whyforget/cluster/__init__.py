@@ -1,3 +1,3 @@
 """A store too large for one process: read for one user, or shared out by user among Dask workers."""
 
-__all__ = ["plans", "reader", "reading", "workers"]
+__all__ = ["partitions", "plans", "reader", "workers"]

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from whyforget.cluster.reading import read_partitions
+from whyforget.cluster.partitions import read_partitions
 from whyforget.cluster.wanted import Wanted
 from whyforget.cluster.workers import Workers
 from whyforget.model.errors import NotAStoreError, Progress

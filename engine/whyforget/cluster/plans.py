@@ -15,7 +15,7 @@ from whyforget.caps.exam_edits import scopes_of
 from whyforget.caps.forecast import Ahead, ahead_of
 from whyforget.caps.future import arrivals_a_day, horizon_for
 from whyforget.caps.grading import Evidence, find_evidence
-from whyforget.cluster.reading import Partitions, with_records
+from whyforget.cluster.partitions import Partitions, with_records
 from whyforget.cluster.shuffle import Positions, by_partition, partition_of
 from whyforget.cluster.workers import Remote, Workers
 from whyforget.health.inspection import Coverage, Inspection, coverage

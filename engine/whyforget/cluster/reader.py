@@ -10,13 +10,13 @@ from threading import RLock
 from cachetools import LRUCache
 
 from whyforget.cluster.index import Index, index_of
-from whyforget.cluster.reading import Partitions, read_partitions
+from whyforget.cluster.partitions import Partitions, read_partitions
 from whyforget.cluster.wanted import Wanted
 from whyforget.cluster.workers import Workers
 from whyforget.model.errors import InputError, Progress
 from whyforget.model.exam import Exam
 from whyforget.model.reading import ReadOptions, Upload
-from whyforget.model.store import Part, Store, unplaced_ids
+from whyforget.model.store import Part, Store
 from whyforget.read.files import MEGABYTE, TooLargeError
 from whyforget.read.logs import Log, read_log
 from whyforget.read.pieces import PIECE_BYTES, CannotSplitError, Extent
@@ -41,6 +41,11 @@ def is_large(extent: Extent) -> bool:
 def is_quickly_read(source: Source) -> bool:
     extent = source.extent()
     return extent.memories <= _QUICK_MEMORIES and extent.file_bytes <= _QUICK_BYTES and not is_large(extent)
+
+
+def _unplaced_ids(exam: Exam | None) -> frozenset[str]:
+    """Those of questions with no scope, which are placed by whose ids they name."""
+    return frozenset(id for each in (exam.questions if exam else ()) if each.scope is None for id in each.ids)
 
 
 @dataclass(eq=False)
@@ -88,7 +93,7 @@ class StoreReader:
     def user(self, scope: str | None, exam: Exam | None, progress: Progress | None = None) -> Store:
         """With None, nobody's records but those that the log and the exam name."""
         with self._lock:
-            asked = self._asked | unplaced_ids(exam)
+            asked = self._asked | _unplaced_ids(exam)
             if scope in self._held and asked == self._asked:
                 return self._held[scope]
             with self.source.pieces(self.index.pieces if self.index else None) as pieces:
@@ -100,15 +105,13 @@ class StoreReader:
                     self._asked = asked
                     self._held.clear()
                 given = self.index.read(pieces, scope)
-            store = self._completed(given)
-            self._held[scope] = (
-                store if scope is None else store.as_part(Part(scope, asked, given, self._on_demand))
-            )
+            store, part = self._completed(given), Part(given, partial(self._holding, scope, asked))
+            self._held[scope] = store if scope is None else store.as_part(part)
             return self._held[scope]
 
     def on_cluster(self, workers: Workers, scope: str | None, exam: Exam | None) -> Partitions:
         """The outline has all the records of a `scope`."""
-        wanted = self._wanted(unplaced_ids(exam), scope)
+        wanted = self._wanted(_unplaced_ids(exam), scope)
         if not isinstance(self.source, Files):
             raise CannotSplitError("the store is not one file or one folder of parts")
         if self.options.group_namespaces:
@@ -117,10 +120,16 @@ class StoreReader:
         partitions = read_partitions(workers, pieces, wanted)
         return replace(partitions, outline=self._completed(partitions.outline))
 
-    def _on_demand(self, scope: str | None, exam: Exam | None) -> Store:
-        """A program that asks for a second user may well ask for them all."""
-        if scope is not None and is_large(self.extent):
-            return self.read(scope, exam)
+    def _holding(
+        self, user: str | None, asked: frozenset[str], store: Store, scope: str | None, exam: Exam | None
+    ) -> Store:
+        """`store` was read for this `user`, with other users' records of the ids that were `asked` for."""
+        if scope == user and _unplaced_ids(exam) <= asked:
+            return store
+        if scope is not None:
+            store.one_scope(scope)
+            if is_large(self.extent):  # else a program that asks for a second user may well ask for them all
+                return self.read(scope, exam)
         return self.instead_of_whole() if self.instead_of_whole else self.whole()
 
     @cached_property

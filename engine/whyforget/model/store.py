@@ -35,19 +35,11 @@ class Whole:
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """That a store was read for one user, and how to read it for another."""
+    """What a store that was read for one user keeps of its reading."""
 
-    scope: str
-    asked: frozenset[str]
-    """The ids for which it also holds other users' records."""
     given: "Store"
     """Before a log and inferred signals were added."""
-    read: Callable[[str | None, Exam | None], "Store"]
-
-
-def unplaced_ids(exam: Exam | None) -> frozenset[str]:
-    """Those of questions with no scope, which are placed by whose ids they name."""
-    return frozenset(id for each in (exam.questions if exam else ()) if each.scope is None for id in each.ids)
+    holding: Callable[["Store", str | None, Exam | None], "Store"]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -108,9 +100,7 @@ class Store(Shown):
 
     def holding(self, scope: str | None, exam: Exam | None = None) -> "Store":
         """With all that this scope and exam need, or with None every record. The rest is read on demand."""
-        if self.part is None or (scope == self.part.scope and unplaced_ids(exam) <= self.part.asked):
-            return self
-        return self.part.read(scope and self.one_scope(scope), exam)
+        return self.part.holding(self, scope, exam) if self.part else self
 
     def observed(self) -> pl.DataFrame:
         """What a live store lists: each memory's place as `listed`, and whether it `was_hidden`.

@@ -52,14 +52,15 @@ class Files(Source):
 
     def read(self, progress: Progress | None = None) -> Store:
         if versions := self._versions():
-            return given(versions.read(progress), self.exported)
-        if isinstance(self.path, str) and Path(self.path).is_dir():
+            store = versions.read(progress)
+        elif isinstance(self.path, str) and Path(self.path).is_dir():
             if (extent := self.extent()).is_refused:
                 files.check_memory(self.path, extent.memories)
-            return given(dated(_read_folder(Path(self.path), self.options, progress)), self.exported)
-        with files.reading_an_upload() if isinstance(self.path, Upload) else nullcontext():
-            file = File.read(self.path)
-            store = read_store(replace(file, wal=self.wal or file.wal), self.options, progress)
+            store = dated(_read_folder(Path(self.path), self.options, progress))
+        else:
+            with files.reading_an_upload() if isinstance(self.path, Upload) else nullcontext():
+                file = File.read(self.path)
+                store = read_store(replace(file, wal=self.wal or file.wal), self.options, progress)
         return given(store, self.exported)
 
     def emptied(self) -> Store:
@@ -82,7 +83,7 @@ class Files(Source):
         """A pipe can be read only once, so it is left out."""
         if isinstance(self.path, Upload):
             return []
-        return files_in(top) if (top := Path(self.path)).is_dir() else [top] * top.is_file()
+        return _files_in(top) if (top := Path(self.path)).is_dir() else [top] * top.is_file()
 
     def extent(self) -> Extent:
         each = [extent_of(path) for path in self._on_disk()]
@@ -94,9 +95,11 @@ class Files(Source):
         return Extent(memories, is_refused, has_columns, size)
 
     def pieces(self, earlier: Pieces | None = None) -> AbstractContextManager[Pieces]:
-        is_fresh = earlier is not None and earlier.stamp == self._stamp()
-        # One process reads these, so they are smaller than a worker's.
-        return nullcontext(earlier if earlier and is_fresh else self.cut(PIECE_BYTES // 2, starmap))
+        if earlier and earlier.stamp == self._stamp():
+            return nullcontext(earlier)
+        return nullcontext(
+            self.cut(PIECE_BYTES // 2, starmap)
+        )  # small, since the user's own work needs the room
 
     def _stamp(self) -> Hashable:
         return tuple((path, path.stat().st_size, path.stat().st_mtime_ns) for path in self._on_disk())
@@ -104,17 +107,16 @@ class Files(Source):
     def cut(self, piece_bytes: int, run: Callable[..., Iterable[list[Piece]]]) -> Pieces:
         """`run` is `starmap`, or makes the same calls on workers."""
         top, stamp = Path(str(self.path)), self._stamp()
-        paths = files_in(top) if top.is_dir() else []
+        if not top.is_dir():
+            (cut,) = run(_cut, [(self.path, top.absolute(), self.options, piece_bytes, "")])
+            return Pieces(str(self.path), cut, stamp, self._dated)
+        paths = _files_in(top)
         calls = [
-            (str(path), path.absolute(), self.options, piece_bytes, user_in(path, top)) for path in paths
+            (str(path), path.absolute(), self.options, piece_bytes, _user_in(path, top)) for path in paths
         ]
-        if top.is_dir():
-            cut = list(chain(*run(_cut_among_files, calls)))
-        else:
-            cut = list(chain(*run(_cut, [(self.path, top.absolute(), self.options, piece_bytes, "")])))
-        if not cut:
+        if not (cut := list(chain(*run(_cut_among_files, calls)))):
             passed_over(top, paths, ())  # which says that none holds memories
-        return Pieces(str(top if paths else self.path), cut, stamp, self._dated, paths)
+        return Pieces(str(top), cut, stamp, self._dated, paths)
 
     def _dated(self, store: Store, names: Collection[str]) -> Store:
         """By the name of its newest file, or by its own."""
@@ -143,7 +145,7 @@ def _cut_among_files(
     except NotAStoreError:
         return []
     except CannotSplitError:
-        if store_among_files(path, options) is None:
+        if _store_among_files(path, options) is None:
             return []
         raise
 
@@ -180,7 +182,7 @@ def _is_about_the_folder(path: Path, store: Store) -> bool:
     return is_named_so and store.records.select(in_file("block").is_in(PROSE).fill_null(False).all()).item()
 
 
-def files_in(folder: Path) -> list[Path]:
+def _files_in(folder: Path) -> list[Path]:
     """In the order of reading, hidden files aside."""
     paths = sorted(
         (path for path in folder.rglob("*") if path.is_file() and not path.name.endswith(SQLITE_COMPANIONS)),
@@ -194,7 +196,7 @@ def _is_hidden(name: str) -> bool:
     return name.startswith(".") or name == "_temporary"  # where Spark writes what may yet be thrown away
 
 
-def user_in(path: Path, folder: Path) -> str:
+def _user_in(path: Path, folder: Path) -> str:
     """The user that a subfolder such as `user_id=ana` names, as Hive and Spark write it; else nobody."""
     pairs = (name.partition("=") for name in path.relative_to(folder).parent.parts)
     named = {
@@ -203,7 +205,7 @@ def user_in(path: Path, folder: Path) -> str:
     return normalize("NFC", named.get(map_fields(named, {}).get("scope", ""), "").strip())
 
 
-def store_among_files(path: Path, options: ReadOptions, scope: str = "") -> Store | None:
+def _store_among_files(path: Path, options: ReadOptions, scope: str = "") -> Store | None:
     """None for a file that a folder of memories may well have, and that holds none."""
     try:
         store = read_store(File.read(path), options, scope=scope)
@@ -225,13 +227,13 @@ def passed_over(folder: Path, paths: Sequence[Path], with_memories: Collection[s
 
 
 def _read_folder(folder: Path, options: ReadOptions, progress: Progress | None) -> Store:
-    paths, stores = files_in(folder), []
+    paths, stores = _files_in(folder), []
     for path in paths:
         files.check_file_size(str(path), path.stat().st_size)
     for done, path in enumerate(paths):
         if progress:
             progress(done / len(paths), f"Reading file {done + 1:,} of {len(paths):,}")
-        if (store := store_among_files(path, options, user_in(path, folder))) is not None:
+        if (store := _store_among_files(path, options, _user_in(path, folder))) is not None:
             stores.append(store)
     notices = passed_over(folder, paths, {store.name for store in stores})
     store = replace(stores[0], name=str(folder)) if len(stores) == 1 else combine(stores, str(folder))

@@ -1,12 +1,13 @@
 """From the names that people type to a source."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import TypeVar
 
+from whyforget.history.exports import Export
 from whyforget.model.errors import InputError, Notice, choose_from, without_password
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.times import to_utc
@@ -19,7 +20,7 @@ from whyforget.workspace.location import may_exist
 from whyforget_samples import SAMPLES, TRANSCRIPTS
 
 StoreName = str | Path | Upload
-_Name = TypeVar("_Name", bound=StoreName)
+Name = TypeVar("Name", bound=StoreName)
 
 
 def find_source(names: Sequence[StoreName], options: ReadOptions, workspace: str | Path | None) -> Source:
@@ -29,7 +30,7 @@ def find_source(names: Sequence[StoreName], options: ReadOptions, workspace: str
         Files(name, options, uploads.get(f"{name}-wal"))
         if isinstance(name, Upload)
         else _named(str(name), options, workspace)
-        for name in without_companions(names)
+        for name in _without_companions(names)
     ]
     if any(isinstance(part, Files) for part in parts):
         for file, written in options.dated.items():
@@ -40,7 +41,7 @@ def find_source(names: Sequence[StoreName], options: ReadOptions, workspace: str
     return parts[0] if len(parts) == 1 else Together(tuple(parts), options.in_order, notices=notices)
 
 
-def without_companions(names: Sequence[_Name]) -> list[_Name]:
+def _without_companions(names: Sequence[Name]) -> list[Name]:
     stores = [
         name for name in names if not (isinstance(name, Upload) and name.name.endswith(SQLITE_COMPANIONS))
     ]
@@ -108,3 +109,25 @@ def _saved(name: str, workspace: str | Path | None) -> Saved | None:
         return None
     opened = open_workspace(workspace)
     return Saved.named(name, opened) if name.partition("@")[0] in opened.names() else None
+
+
+def files_of(export: Export, names: Sequence[Name]) -> list[Name]:
+    return [_without_companions(names)[part] for part in export.parts]
+
+
+def arranged(
+    names: Sequence[Name],
+    options: ReadOptions,
+    exports: Sequence[Export],
+    dates: Mapping[Export, date | None] | None = None,
+) -> tuple[tuple[Name, ...], ReadOptions]:
+    """The names and options that open `exports` in that order, with any new `dates`."""
+    files: list[Name] = []
+    dated: dict[str, str] = {}
+    for export in exports:
+        given = (dates or {}).get(export, export.taken_at if export.date.by == "given" else None)
+        for file in files_of(export, names):
+            files.append(file)
+            dated |= {str(len(files)): given.isoformat()} if given else {}
+    files += [name for name in names if name not in files]
+    return tuple(files), options.model_copy(update={"dated": dated, "in_order": True})

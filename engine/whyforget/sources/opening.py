@@ -1,14 +1,13 @@
 """Opening stores, policies and exams by path or by name."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from whyforget.caps.estimate import with_log
 from whyforget.caps.sweep import CONFIDENCE, MARGIN, TARGET, check_confidence, check_target, with_margin
-from whyforget.history.exports import Export
 from whyforget.model.enforcement import Enforcement, Setup
 from whyforget.model.errors import InputError, Notice, Progress
 from whyforget.model.exam import Exam
@@ -25,10 +24,9 @@ from whyforget.read.logs import log_options, opening_a_log, read_log
 from whyforget.read.records import with_future_uses_named
 from whyforget.read.registry import read_store
 from whyforget.read.rows import dump_json
-from whyforget.read.usage import logged_questions
 from whyforget.sources.live.finding import live_of
 from whyforget.sources.live.live import Live
-from whyforget.sources.naming import StoreName, find_source, without_companions
+from whyforget.sources.naming import StoreName, find_source
 from whyforget.sources.saved import Saved, open_workspace
 from whyforget.sources.source import Loaded, Source
 from whyforget.workspace.location import may_exist
@@ -92,11 +90,10 @@ def under_name(live: Live, name: str, workspace: "Workspace", *, afresh: bool = 
     enforcement = workspace.enforcement(name) if is_saved else Enforcement(name=name)
     if afresh:
         enforcement = replace(enforcement, setup=Setup())
-    options, record = (
-        enforcement.setup.options_with(live.options),
-        Saved(workspace, name) if is_saved else None,
+    record = Saved(workspace, name) if is_saved else None
+    return replace(
+        live, options=enforcement.setup.options_with(live.options), record=record, enforcement=enforcement
     )
-    return replace(live, options=options, record=record, enforcement=enforcement)
 
 
 def live_named(
@@ -110,11 +107,6 @@ def live_named(
     found = store if isinstance(store, Source) else live_of(store, options)
     found = found or find_source([str(store)], options, workspace.database.file or None)
     return under_name(markable(found), name, workspace, afresh=afresh)
-
-
-def can_mark(source: Source) -> bool:
-    """Whether it is a live store, in which a cap can be put into effect."""
-    return place_of(source) is not None
 
 
 def place_of(source: Source) -> str | None:
@@ -143,9 +135,8 @@ def with_remembered_searches(store: Store, setup: Setup) -> Store:
     try:
         logged = with_log(store, read_log(setup.log, setup.options))
     except InputError as error:
-        return replace(
-            store, notices=(*store.notices, Notice("log-skipped", f"The log was skipped. {error}"))
-        )
+        notice = Notice("log-skipped", f"The log was skipped. {error}")
+        return replace(store, notices=(*store.notices, notice))
     return replace(store, searches=logged.searches, fingerprint=logged.fingerprint)
 
 
@@ -209,48 +200,3 @@ def check_settings(
     with_margin(1, margin)
     with_margin(1, min_margin, "`min_margin`")
     check_confidence(confidence)
-
-
-def check_exam_comes(source: Source) -> None:
-    if not source.may_bring_exam():
-        mend = 'Name one with `exam="FILE"`, or a log of searches with `log="FILE"`'
-        raise InputError(source.names()[0], "this store brings no exam", mend)
-
-
-def check_log_comes(source: Source) -> None:
-    if not source.may_bring_log():
-        raise InputError(
-            source.names()[0], "a backtest needs a log of searches", 'Name one with `log="FILE"`'
-        )
-
-
-def exam_from_log(log: str | Path | Upload, options: ReadOptions | None = None) -> tuple[Exam, list[Notice]]:
-    """A question for each search in a retrieval log, and notes on what was left out."""
-    options = options or ReadOptions()
-    exam, notices = logged_questions(read_log(log, options, options.encoding))
-    return exam, list(notices)
-
-
-Name = TypeVar("Name", bound=str | Upload)
-
-
-def files_of(export: Export, names: Sequence[Name]) -> list[Name]:
-    return [without_companions(names)[part] for part in export.parts]
-
-
-def arranged(
-    names: Sequence[Name],
-    options: ReadOptions,
-    exports: Sequence[Export],
-    dates: Mapping[Export, date | None] | None = None,
-) -> tuple[tuple[Name, ...], ReadOptions]:
-    """The names and options that open `exports` in that order, with any new `dates`."""
-    files: list[Name] = []
-    dated: dict[str, str] = {}
-    for export in exports:
-        given = (dates or {}).get(export, export.taken_at if export.date.by == "given" else None)
-        for file in files_of(export, names):
-            files.append(file)
-            dated |= {str(len(files)): given.isoformat()} if given else {}
-    files += [name for name in names if name not in files]
-    return tuple(files), options.model_copy(update={"dated": dated, "in_order": True})

@@ -33,6 +33,11 @@ class Source(ABC):
     may_be_empty: bool = False
     """An earlier export is known, so finding no memory is a loss and not an error."""
 
+    @property
+    def can_mark(self) -> bool:
+        """It is a live store, in which a cap can be put into effect."""
+        return False
+
     @abstractmethod
     def names(self) -> tuple[str, ...]:
         """As a command line would give it."""

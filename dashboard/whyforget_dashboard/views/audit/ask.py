@@ -17,7 +17,6 @@ from whyforget.present.answer import Answer, Why
 from whyforget.present.charts.time import memory_timeline
 from whyforget.recall import models
 from whyforget.recall.embedding import load_embedder
-from whyforget.sources.opening import can_mark
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import restore_in, writes
 from whyforget_dashboard.state.view import Asked, View
@@ -76,12 +75,12 @@ def _restore_and_pin(study: Study, why: Why, actor: str) -> str:
 
 def _details(view: View, study: Study, answer: Answer) -> None:
     why, state, events = answer.why, study.enforcement, answer.events()
-    if why and why.enforced and state and not can_mark(study.source) and not view.mask:
+    if why and why.enforced and state and not study.source.can_mark and not view.mask:
         show.text("To bring it back for good:")
         which = ["--scope", why.scope] * bool(why.scope) + ["--id", why.id, "--pin"]
         show.command(state.command("restore", *which))
     with show.row():
-        restorable = why is not None and why.enforced and can_mark(study.source) and identity.may_change()
+        restorable = why is not None and why.enforced and study.source.can_mark and identity.may_change()
         if why and state and restorable:
             restoring = writes("restore", partial(_restore_and_pin, study, why))
             st.button("Restore and pin it", type="primary", **restoring)

@@ -11,7 +11,6 @@ from whyforget.enforcement.status import raised_cap, status_of
 from whyforget.model.enforcement import HOLD_REASONS, Enforcement
 from whyforget.model.text import count, quote
 from whyforget.present.charts.caps import served_by_day
-from whyforget.sources.opening import can_mark
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.recorded import form, restore_in, writes
 from whyforget_dashboard.state.study import drop_caches
@@ -34,7 +33,7 @@ def effect_part(view: View, study: Study) -> Callable[[], None] | None:
     show.text("Put it into effect", "heading")
     if state and (state.last_pass or state.paused):
         show.text(" ".join(status_of(study).lines[:2]))
-    if not can_mark(study.source):
+    if not study.source.can_mark:
         _without_the_store(view, state)
     elif state is None:
         show.text("Save to the workspace and sign off a cap. Then preview what it would hide.")
@@ -153,7 +152,7 @@ def status_section(view: View, study: Study) -> None:
     detail = " ".join(problem.message for problem in found.problems)
     show.answer(found.answer, detail, "bad" if found.problems else "loss" if found.objection else "good")
     show.text(" ".join(found.lines))
-    may_mark = can_mark(study.source) and identity.may_change()
+    may_mark = study.source.can_mark and identity.may_change()
     with st.container(horizontal=True):
         if found.most_missed.height or found.objection:
             st.button("Raise the cap…", type="primary", on_click=_raise, args=(view, study))
@@ -166,7 +165,7 @@ def status_section(view: View, study: Study) -> None:
             show.chart(served_by_day(found), "served-by-day")
         with misses:
             _misses(study, found, may_mark)
-    if not can_mark(study.source):
+    if not study.source.can_mark:
         _without_the_store(view, found.enforcement)
     if taking_back:
         _restore_dialog(view, study, _Preview())
