@@ -133,19 +133,16 @@ class Moves:
 
 def moves(before: Plan, after: Plan) -> Moves:
     """Compare two plans of the same store."""
-    was_kept = pl.col("row").is_in(before.memories.filter(status="kept")["row"].implode())
-    now, kept = (
-        after.memories["row", "scope", "id", "content", "rank", "status", "needs_cap"],
-        kept_at(after.cap),
-    )
+    now, kept = after.memories["row", "scope", "id", "content", "rank", "status"], pl.col("status") == "kept"
+    was_kept = pl.col("row").is_in(before.memories["row", "status"].filter(kept)["row"].implode())
     changed = now.filter(kept != was_kept).sort("scope", "rank", nulls_last=True)
     return Moves(changed.filter(kept), changed.filter(~kept))
 
 
 def cap_in(unit: Unit, plan: Plan) -> int:
     """The cap in another unit that keeps the same memories of one scope, and is as full."""
-    kept = plan.memories.filter(status="kept").select(old="size", new=size_in(unit)).sum().row(0)
-    return max(1, kept[1] if plan.counts["evicted"] else -(-kept[1] * plan.cap // max(1, kept[0])))
+    old, new = plan.memories.filter(status="kept").select("size", new=size_in(unit)).sum().row(0)
+    return max(1, int(new if plan.counts["evicted"] else -(-new * plan.cap // max(1, old))))
 
 
 # Past a thousand years is never, and keeps dates within what Python can hold.

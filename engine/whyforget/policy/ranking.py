@@ -36,21 +36,21 @@ def by_tie_break(state: pl.DataFrame, day: str | None = None) -> pl.DataFrame:
     group = pl.col("scope").cast(pl.Categorical).to_physical().cast(pl.Int64)
     group = group + pl.col(day).cast(pl.Int64) * 2**32 if day else group
     live = state.select("retired", "id", "clock", index=pl.row_index(), group=group)
+    live = live.filter(pl.col("retired").is_null()).drop("retired")
     # Polars takes several times as long for one sort by both.
-    by_id = live.filter(pl.col("retired").is_null()).sort("id", maintain_order=True)[
-        "index", "group", "clock"
-    ]
-    return by_id.sort("clock", descending=True, nulls_last=True, maintain_order=True)["index", "group"]
+    by_id = live.sort("id", maintain_order=True).drop("id")
+    return by_id.sort("clock", descending=True, nulls_last=True, maintain_order=True).drop("clock")
 
 
 def with_places(scored: pl.DataFrame, tie_broken: pl.DataFrame) -> pl.DataFrame:
     """Adds `rank`, `filled` and `needs_cap`, given the same rows `by_tie_break`."""
-    pinned, in_grace, faded, sort_key = map(pl.col, list(ORDER)[:4])
+    pinned, faded = pl.col("pinned"), pl.col("faded")
     live = scored["size", "pinned", "in_grace", "faded", "sort_key"][tie_broken["index"]].hstack(tie_broken)
-    # The group and the first three keys as one number, which sorts faster.
-    band = 8 * pl.col("group") - 4 * pinned - 2 * in_grace + faded
-    ordered = live.sort(band, sort_key, descending=[False, True], maintain_order=True)
+    # The group and the first three keys of `ORDER` as one number, which sorts faster.
+    band = 8 * pl.col("group") - 4 * pinned - 2 * pl.col("in_grace") + faded
+    ordered = live.sort(band, "sort_key", descending=[False, True], maintain_order=True)
     group, size = ordered["group"].to_numpy(), ordered["size"].cast(pl.Int64).to_numpy()
+    # Each group counts from its `first` row. A window function would take longer than the sort.
     first, total, place = np.searchsorted(group, group), size.cumsum(), np.arange(len(group))
     filled = pl.when(~faded).then(pl.Series(total - (total - size)[first]))
     needs_cap = pl.when(pinned).then(1).otherwise(filled.clip(lower_bound=1))
@@ -139,7 +139,7 @@ class Ranking(Shown):
     @cached_property
     def limit_left_out(self) -> str | None:
         """The limit that the store's own agent may apply, and that this policy does not."""
-        return None if self.scorer.own_cap else file_order.why_it_applies(self.memories)
+        return None if self.scorer.own_cap else file_order.limit_left_out(self.memories)
 
     @cached_property
     def cuts_a_file(self) -> bool:
@@ -185,9 +185,8 @@ def line_up(
 ) -> Lineup:
     if not store:
         problem = "it was emptied or every memory was erased, so there is nothing to rank"
-        raise InputError(
-            store.name, problem, "Open a newer export. `ask` and `diff` still show what was lost"
-        )
+        mend = "Open a newer export. `ask` and `diff` still show what was lost"
+        raise InputError(store.name, problem, mend)
     store = store.holding(scope)
     state = pinned_and_sized(store.at(as_of, events, scope=scope), policy)
     return Lineup(store, scorer_named(policy.name).prepare(state, policy), scope)
@@ -242,6 +241,4 @@ def matching(memories: pl.DataFrame, words: str) -> pl.DataFrame:
         mentions(content, [words]),
         pl.all_horizontal(True, *(mentions(content, [word]) for word in words.split())),
     )
-    return next(
-        (found for test in tests if not (found := memories.filter(test)).is_empty()), memories.clear()
-    )
+    return next((found for found in map(memories.filter, tests) if found.height), memories.clear())

@@ -64,6 +64,7 @@ class Scorer:
 
     name: str
     summary: str
+    """A built-in policy is a subclass that sets these two, and overrides `score` and `word_terms`."""
     terms: Mapping[str, pl.Expr] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)
     traits: ClassVar[tuple[Trait, ...]] = ()

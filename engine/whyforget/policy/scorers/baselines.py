@@ -169,13 +169,11 @@ class TimeToLive(Scorer):
         limit = f"The time to live is {_limit(policy)} (options.ttl_days; LangGraph sets none)."
         if not policy.tiers.long_term:
             limit += " Fading is off, so a memory outlasts it while the cap has room."
-        if not policy.options.ttl_refresh_on_use:
-            return [
-                Notice("variant", f"{limit} A use does not renew it."),
-                *inputs.undated_notices(live, undated),
-            ]
-        renewal = "A use renews it, as LangGraph documents; its SQLite store does so only when told to."
-        return [Notice("variant", f"{limit} {renewal}"), *inputs.access_notices(live, undated)]
+        renewal, lacking = "A use does not renew it.", inputs.undated_notices
+        if policy.options.ttl_refresh_on_use:
+            renewal = "A use renews it, as LangGraph documents; its SQLite store does so only when told to."
+            lacking = inputs.access_notices
+        return [Notice("variant", f"{limit} {renewal}"), *lacking(live, undated)]
 
     def fading(self, policy: Policy) -> Fading:
         renewed_after = pl.col("age_days") - days_since(_start(policy))

@@ -141,8 +141,8 @@ class ClaudeCode(FileOrder):
         return [Notice("two-limits", f"Claude Code loads {_LIMITS}. {binds}")]
 
 
-def why_it_applies(memories: pl.DataFrame) -> str | None:
-    """What these limits would do, if the memories come from a file that they may apply to."""
+def limit_left_out(memories: pl.DataFrame) -> str | None:
+    """What Claude Code's limits would do, if the memories come from a file that they may apply to."""
     if not memories.select(_IN_ITS_INDEX.any()).item():
         return None
     past = memories.select((_IS_PAST & pl.col("retired").is_null()).sum()).item()

@@ -90,13 +90,13 @@ def undated_notices(live: pl.DataFrame, instead: str) -> list[Notice]:
     return lacking(live, pl.col("clock").is_null(), "undated", "date", instead)
 
 
-def access_notices(live: pl.DataFrame, undated: str = "such a memory goes first") -> list[Notice]:
+def access_notices(live: pl.DataFrame, instead: str = "such a memory goes first") -> list[Notice]:
     unknown_use = (pl.col("access_count_origin") == "absent") | (pl.col("access_count") > 0)
     stands_in = unknown_use & pl.col("last_used_at").is_null() & pl.col("clock").is_not_null()
-    instead = "the date of creation or confirmation stands in"
+    fallback = "the date of creation or confirmation stands in"
     return [
-        *lacking(live, LAST_ACCESS.is_null(), "undated", "date", undated),
-        *lacking(live, stands_in, "no-last-use", "date of last use", instead),
+        *lacking(live, LAST_ACCESS.is_null(), "undated", "date", instead),
+        *lacking(live, stands_in, "no-last-use", "date of last use", fallback),
     ]
 
 
