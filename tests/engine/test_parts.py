@@ -38,10 +38,7 @@ def test_a_folder_of_parts_replaces_an_earlier_plan_and_nothing_else(tmp_path):
     (folder / "notes.txt").write_text("mine")
     with pytest.raises(InputError, match=r"it holds other files, such as notes\.txt"):
         study.replace(cap=1).export_to(folder)
-    assert (
-        pl.read_parquet(folder / "plan-00000.parquet").height
-        == study.plan().counts["evicted"] + study.plan().counts["faded"]
-    )
+    assert pl.read_parquet(folder / "plan-00000.parquet").equals(pl.read_parquet(study.export("a.parquet")))
 
 
 def test_parts_are_never_written_into_the_store(tmp_path):

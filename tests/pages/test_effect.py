@@ -59,7 +59,7 @@ def hidden(store):
 
 
 @pytest.mark.parametrize(("system", "given"), [("langgraph", "upload"), ("mem0", "flag"), ("chroma", "flag")])
-def test_the_pass_hides_the_downloaded_plan_less_the_holds(system, given, serve, visit, tmp_path):
+def test_the_pass_hides_the_downloaded_plan_which_leaves_out_the_holds(system, given, serve, visit, tmp_path):
     store, log, notes = tmp_path / "store", tmp_path / "log.jsonl", [("ana", text) for text in NOTES]
     if system == "langgraph":
         ids = [f"m{n}" for n in range(len(NOTES))]

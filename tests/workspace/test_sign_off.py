@@ -62,11 +62,12 @@ def test_the_exam_in_view_is_saved_in_the_same_entry(live):
 
 
 def test_terms_that_have_changed_since_they_were_shown_are_not_signed(live):
-    study = Study.open("live", cap=5)
-    assert study.check().passed
+    study = Study.open("live", cap=4)
+    with pytest.raises(InputError, match="Give a `reason`"):  # which shows them
+        study.sign_off()
     live.save("live", exam=exam_needing(ana="ana6"), actor="bo")
     with pytest.raises(InputError, match="has changed"):
-        study.sign_off()
+        study.sign_off(reason="Cost")
     assert last(live, "kind") == ("save",)
 
 
