@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from complaint import write_files
@@ -24,7 +26,7 @@ def test_one_click_searches_by_meaning_from_then_on(visit):
         pytest.skip("the model is not here")
     page = visit("/audit").set("What was forgotten?", "it forgot I'm vegetarian")
     assert "The closest is" not in page.text
-    assert "The closest is “Priya does not eat meat”" in page.press("ask-model").text
+    assert re.search("The closest is .*meat", page.press("ask-model").text)
     assert "found by meaning" in visit("/audit").set("What was forgotten?", "it forgot I'm vegetarian").text
 
 

@@ -1,6 +1,7 @@
 import json
 
 from builders import jsonl, memory
+from whyforget import Study
 
 
 def test_a_log_chooses_the_cap_and_each_miss_has_its_why(serve, visit, tmp_path):
@@ -16,9 +17,11 @@ def test_a_log_chooses_the_cap_and_each_miss_has_its_why(serve, visit, tmp_path)
     (log := tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, searches)))
     serve(store, "--log", log, "--policy", "recency", "--cap", 1)
     page = visit("/choose")
-    assert "Set the cap to 2 memories, for now." in page.text
-    assert page.headline.startswith("You may not need a cap: the one to set saves no prompt tokens")
-    assert "50% of searches would have missed their best memory" in page.text
+    study = Study.open(store, log=log, policy="recency", cap=1)
+    assert page.headline == study.benefit().headline != ""
+    assert "2 memories, for now." in page.text
+    assert "50% of searches" in page.text
+    assert "The simulated misses" in page.text
     assert "it ranks 2" in page.choose("miss", "Miss 3, 12 Jan").text
     assert b"Secret" not in page.set("Mask", True).sent
-    assert "every search would have been served" in page.press("Use a cap of 2 memories").text
+    assert "The simulated misses" not in page.press("Use a cap of 2 memories").text

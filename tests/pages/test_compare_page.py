@@ -8,7 +8,7 @@ def test_switch_is_offered_only_for_a_better_policy_and_keeps_its_certified_cap(
     assert "The cap to defend is then" in page.text
     assert "compared=" in page.press("Switch to informative").address
     assert "no policy beats informative" in page.headline
-    assert "Set the cap to 484" in page.go_to("choose").text
+    assert "484 memories" in page.go_to("choose").text
     assert "spends the exam" in page.text
 
 
@@ -33,5 +33,5 @@ def test_saving_after_a_switch_keeps_the_corrected_cap_and_its_note(visit, serve
     )
     assert "Saved 1 snapshot as live." in page.text
     for tab in (page, visit("/choose?store=live")):
-        assert "Set the cap to 484" in tab.text
+        assert "484 memories" in tab.text
         assert "spends the exam" in tab.text

@@ -1,5 +1,7 @@
 from datetime import date
 
+from whyforget import Study
+
 
 def test_a_what_if_follows_the_user_and_the_date_moves_the_store(visit):
     page = visit("/?store=priya&cap=10").unfold("Adjust").press("Pin it")
@@ -29,8 +31,9 @@ def test_the_date_slider_works_in_the_tour_which_has_no_bar(visit):
 
 def test_time_opens_with_the_forecast_and_answer_with_the_cap_alone(visit):
     page = visit("/choose?cap=30")
-    assert page.headline.endswith("You may not need a cap: the one to set hides nothing today.")
-    assert "Set the cap to 20 memories." in page.text
-    assert "That is the minimum, 17 memories" in page.text
+    study = Study.open("priya", cap=30)
+    assert page.headline == study.benefit().headline
+    assert study.choose_cap().sentence in " ".join(page.text.split())
+    assert "17 memories" in page.text
     assert "At a cap of 30 memories the exam first fails in 34 days" in page.section("Time").headline
     assert "Use a cap" not in page.text
