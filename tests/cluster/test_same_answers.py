@@ -106,7 +106,7 @@ def test_an_untidy_fleet_gets_the_same_answers(same, tmp_path, seed):
     options += ["--log", write_log(draw, tmp_path / "log.jsonl", records)] * (seed % 3 == 2)
     exam = ["--exam", write_exam(draw, tmp_path / "exam.toml", records)] * (seed % 4 != 3)
     assert same("inspect --json --details", "parts", *options).code == 0
-    assert same("export -o out.json", "parts", *options).code == 0
+    assert same("export -o out.json", "parts", *options, *exam).code == 0
     assert same(REPORT, "parts", *options, *exam, "--target", draw.choice([0.3, 0.9])).code == 0
 
 
