@@ -17,8 +17,8 @@ import numpy as np
 import polars as pl
 
 from benchmarks.synthetic import write_exam, write_store
+from whyforget.cli.launch import LOOPBACK
 from whyforget.model.errors import InputError
-from whyforget.serving.launch import LOOPBACK
 
 if TYPE_CHECKING:
     from playwright.sync_api import Browser

@@ -23,9 +23,9 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 from streamlit.errors import StreamlitAPIException
 
+from whyforget.cli.launch import LOOPBACK, Launch, require_sign_in
+from whyforget.cli.team import Team, load_team, role_in, seconds_left
 from whyforget.model.errors import InputError
-from whyforget.serving.launch import LOOPBACK, Launch, require_sign_in
-from whyforget.serving.team import Team, load_team, role_in, seconds_left
 
 COOKIE_READER = "streamlit.web.server.starlette.starlette_auth_routes:_get_cookie_value_from_request"
 _FILES = ("/media/", "/_stcore/upload_file/")

@@ -5,6 +5,8 @@ from datetime import date, datetime
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
+import polars as pl
+
 from whyforget.claims.judge import judge_named
 from whyforget.history.ask import Meaning, as_typed, inquire, with_verdict
 from whyforget.history.case import Audit, Case
@@ -38,8 +40,16 @@ def case_of(study: "Study", user: str | None = None) -> Case:
         part = study.store.part
         return Case(exports_from([part.given]) if part else study.source.exports(), None, _prepare(study))
 
-    case: Case = study.memo("case", whole)
+    case = study.memo("case", whole)
     return case if user is None else study.memo(("case", user), lambda: case.of_users([user]))
+
+
+def earlier_wordings(study: "Study") -> pl.DataFrame | None:
+    """Every version of each memory in view; None if the store has no past."""
+    if not study.saved and all(notice.kind != "earlier-exports" for notice in study.store.notices):
+        return None
+    runs = case_of(study, study.scope).runs
+    return runs if study.scope is None else runs.filter(scope=study.scope)
 
 
 def audit_of(study: "Study", case: Case) -> Audit:
@@ -83,8 +93,7 @@ def ask(
         found = with_verdict(inquire(audit, complaint, meant, meaning), judge_named(judge))
         return Answer(found, _head(study), notes)
 
-    answer: Answer = study.memo(("answer", study.key, complaint, meant, model, notes, judge), answered)
-    return answer
+    return study.memo(("answer", study.key, complaint, meant, model, notes, judge), answered)
 
 
 def why(study: "Study", words: str) -> Why:

@@ -3,12 +3,11 @@
 import dataclasses
 import io
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
@@ -35,7 +34,7 @@ from whyforget.caps.tiers import TierHistory, span
 from whyforget.caps.tuning import Tuning
 from whyforget.caps.verdict import Verdict, Verdicts
 from whyforget.claims.judge import judge_named
-from whyforget.cluster.reader import StoreReader
+from whyforget.cluster.reader import open_store
 from whyforget.compaction.lineage import Lineage, StoredSummary, without_sources
 from whyforget.compaction.loops import Drift, drift
 from whyforget.compaction.summariser import TIMEOUT, SummariserRun, summariser_drift
@@ -43,9 +42,7 @@ from whyforget.compaction.summary import Summary, rederive, summarise, worth_sen
 from whyforget.health import inspection
 from whyforget.health.checks import (
     check_health,
-    earlier_secrets,
     poor_memories,
-    suggested_safety_facts,
 )
 from whyforget.health.findings import Health
 from whyforget.health.fitting import Fit, fit
@@ -53,7 +50,7 @@ from whyforget.health.mends import Mend, effect_sentence, exam_after, sure_mends
 from whyforget.history.diff import Diff
 from whyforget.history.exports import Export, exports_from
 from whyforget.model.enforcement import Enforcement, Pass
-from whyforget.model.errors import InputError, Notice, Progress, UnusableLogError
+from whyforget.model.errors import InputError, Notice, Progress
 from whyforget.model.exam import Exam
 from whyforget.model.memo import Memo, for_every_cap, for_every_policy, memo_for, remembered
 from whyforget.model.notebook import Shown
@@ -64,12 +61,11 @@ from whyforget.model.store import Store
 from whyforget.model.times import ExportDate, parse_as_of
 from whyforget.policy.files import changed
 from whyforget.policy.plan import Plan, cut
-from whyforget.policy.ranking import Ranking, line_up, matching
+from whyforget.policy.ranking import Lineup, Ranking, line_up, matching
 from whyforget.policy.registry import SCORERS, scorer_named
 from whyforget.present.answer import Answer, Dossier, Why
 from whyforget.present.report.command import Inputs, check_command
 from whyforget.present.report.exports import PART_ROWS, demotions, export_to, write_export
-from whyforget.read.files import File
 from whyforget.read.writing import records_jsonl, write_file
 from whyforget.recall.hybrid import DEFAULT_MODEL
 from whyforget.recall.language import not_covered
@@ -82,18 +78,16 @@ from whyforget.recall.search import (
     overridden,
     slice_width,
 )
-from whyforget.sources.files import Files
 from whyforget.sources.live.live import Live
 from whyforget.sources.naming import StoreName
 from whyforget.sources.opening import (
-    check_files,
     check_settings,
     load_exam,
     load_policy,
     load_store,
+    memory_file,
     options_of,
     source_of,
-    with_remembered_searches,
 )
 from whyforget.sources.saved import Saved, open_workspace
 from whyforget.sources.source import Source
@@ -161,47 +155,11 @@ class Study(Shown):
         """
         options = options or ReadOptions()
         source = source_of(store, *more, options=options, workspace=workspace)
-        options, setup, version = options_of(source, options), source.remembered_log(), source.key()
-        if log is None and setup.log and isinstance(source, Live):
-            again = partial(
-                cls.open,
-                policy=policy,
-                cap=cap,
-                changes=changes,
-                exam=exam,
-                as_of=as_of,
-                scope=scope,
-                workspace=workspace,
-                progress=progress,
-            )
-            try:
-                return again(source, log=setup.log).replace(uses_only=setup.uses_only)
-            except UnusableLogError as error:
-                return again(source.without_log(error))
         chosen = load_policy(policy or source.policy() or "default", changes)
-        check_files(exam, log)
         check_settings(as_of=as_of)
-        with ThreadPoolExecutor(1) as aside:  # a large exam is read while the store is
-            asked = None if isinstance(exam, Exam | None) else aside.submit(load_exam, exam, options)
-            # Which of other users' records it needs is known only once it is read.
-            known = asked.result() if asked and scope is not None else exam
-            read = StoreReader(source, options, log).read(
-                scope, known if isinstance(known, Exam) else None, progress
-            )
-        if log is None:
-            read = with_remembered_searches(read, setup)
-        return cls(
-            store=read,
-            version=version,
-            workspace=workspace,
-            policy=chosen,
-            exam=asked.result() if asked else exam if isinstance(exam, Exam) else read.exam,
-            exam_file=str(exam) if asked else None,
-            source=source,
-            options=options,
-            log=str(log) if isinstance(log, Path) else log,
-            memo=memo_for(read),
-        ).replace(cap=cap, as_of=as_of, scope=scope)
+        read = open_store(source, options_of(source, options), log, exam, scope, progress)
+        study = cls(**vars(read), policy=chosen, workspace=workspace, memo=memo_for(read.store))
+        return study.replace(cap=cap, as_of=as_of, scope=scope)
 
     def _headline(self) -> str:
         scope = "" if self.scope is None else f", user {self.scope}"
@@ -274,16 +232,13 @@ class Study(Shown):
     @cached_property
     def ranking(self) -> Ranking:
         """The order in which the policy lets memories go."""
-
-        def rank() -> Ranking:
-            lineup = self.memo(
-                (self.state_key, self.policy.lineup_fingerprint),
-                lambda: line_up(self.store, self.policy, self.as_of, self.scope, self.what_ifs),
-            )
-            return cast(Ranking, lineup.rank(self.policy))
-
-        shared: Ranking = self.memo(("ranking", self.state_key, self.policy.ranking_fingerprint), rank)
+        key = "ranking", self.state_key, self.policy.ranking_fingerprint
+        shared = self.memo(key, lambda: self._lineup(self.policy.lineup_fingerprint).rank(self.policy))
         return shared if shared.policy == self.policy else dataclasses.replace(shared, policy=self.policy)
+
+    @for_every_policy
+    def _lineup(self, _fingerprint: Hashable) -> Lineup:
+        return line_up(self.store, self.policy, self.as_of, self.scope, self.what_ifs)
 
     @cached_property
     def grading(self) -> Grading | None:
@@ -361,12 +316,7 @@ class Study(Shown):
     def health(self, *, hybrid: bool = False) -> Health:
         """Conflicts, secrets, safety facts at risk and more. With `hybrid`, a model suggests more."""
         plan = self.plan()
-        findings = [*check_health(plan), *(suggested_safety_facts(plan, DEFAULT_MODEL) if hybrid else ())]
-        if self.saved or any(notice.kind == "earlier-exports" for notice in self.store.notices):
-            runs = audit.case_of(self, self.scope).runs
-            runs = runs if self.scope is None else runs.filter(scope=self.scope)
-            findings += earlier_secrets(runs, plan.memories)
-            findings.sort(key=lambda finding: finding.kind != "secret")
+        findings = check_health(plan, DEFAULT_MODEL if hybrid else None, audit.earlier_wordings(self))
         merges = sure_mends((finding for finding in findings if finding.kind == "duplicate"), plan)
         merge = self._effect_of(merges, "Merging the duplicates")
         return Health(findings, merge or None, not_covered(plan.memories["content"]))
@@ -407,21 +357,9 @@ class Study(Shown):
 
     def record_mends(self, mends: Sequence[Mend], *, actor: str, reason: str = "") -> range:
         """Put them in a saved store's ledger. Gives the entries' numbers, each of which can be undone."""
-        if self.saved is None:
-            raise InputError(self.store.name, "only a store in the workspace has a ledger", "Import it first")
-        workspace, name = self.saved.workspace, self.saved.name
-        from whyforget.enforcement.saving import catch_up
+        from whyforget.enforcement.saving import record_mends
 
-        catch_up(self, actor=actor)
-        entries = workspace.record_all(
-            name, [event for mend in mends for event in mend.events], actor=actor, reason=reason
-        )
-        if (
-            self.store.exam
-            and (exam := exam_after(self.store.exam, mends, self.store, self.scope)) != self.store.exam
-        ):
-            workspace.save(name, exam=exam, actor=actor, reason=reason)
-        return entries
+        return record_mends(self, mends, actor, reason)
 
     # Which cap to set, and the grounds for it.
 
@@ -438,8 +376,7 @@ class Study(Shown):
             least = by_exam.cap if by_exam and not self.goes_by_traffic else None
             return TrafficDecision(self._curve(progress), self.ranking, by_exam, self.target, least)
 
-        found: TrafficDecision = self.memo(("cap by traffic", self.key), decided)
-        return found
+        return self.memo(("cap by traffic", self.key), decided)
 
     @remembered
     def cap_by_exam(self) -> Decision:
@@ -538,21 +475,9 @@ class Study(Shown):
 
     def fit(self, path: str | Path | None = None) -> Fit:
         """The memory file, rewritten to load whole. If it `fits`, it is written to `path`, if given."""
-        source = self.source
-        if (
-            not isinstance(source, Files)
-            or self.store.format != "markdown"
-            or (isinstance(source.path, str) and not Path(source.path).is_file())
-        ):
-            raise InputError(
-                self.store.name, "only one Markdown file can be fitted", "Open its MEMORY.md alone"
-            )
-        if "loaded-whole" not in self.ranking.scorer.traits:
-            mend = "Set `policy` to claude-code, openclaw or file-order"
-            raise InputError(self.store.name, f"the policy {self.policy.name} does not cut a file", mend)
-        file = File.read(source.path, self.options.encoding)
+        file = memory_file(self.source, self.options, self.ranking)
         # Read again, and without what-ifs, so that the lines are those of the file as it now is.
-        now = Study.open(source, policy=self.policy, exam=self.exam, options=self.options)
+        now = Study.open(self.source, policy=self.policy, exam=self.exam, options=self.options)
         by_worth, folder = now.replace(policy="informative").ranking, Path(path).parent if path else None
         fitted = fit(file, self.options, now.plan(), now.grading, by_worth, now.health().findings, folder)
         if path and fitted.fits:
@@ -607,10 +532,7 @@ class Study(Shown):
 
     @cached_property
     def traffic(self) -> Traffic:
-        found: Traffic = self.memo(
-            ("traffic", self.state_key), lambda: traffic_of(self.store, self.scope, self._until)
-        )
-        return found
+        return self.memo(("traffic", self.state_key), lambda: traffic_of(self.store, self.scope, self._until))
 
     @property
     def _until(self) -> datetime | None:
@@ -619,11 +541,10 @@ class Study(Shown):
 
     def backtest(self, progress: Progress | None = None) -> Backtest:
         """Replay the log under a nightly pass: the share `served`, the `misses`, and the `curve`."""
-        found: Backtest = self.memo(
+        return self.memo(
             ("backtest", self.key),
             lambda: Backtest(self.policy, self.cap_by_traffic(progress), self.real_misses()),
         )
-        return found
 
     def tune(self, progress: Progress | None = None) -> Tuning:
         """The `policy` that serves the log best at this cap, judged on searches that did not pick it."""
@@ -631,10 +552,7 @@ class Study(Shown):
         def grading(policy: Policy) -> Grading | None:
             return self.replace(policy=policy).grading
 
-        found: Tuning = self.memo(
-            ("tuning", self.key), lambda: Tuning(self.traffic, self.policy, grading, progress)
-        )
-        return found
+        return self.memo(("tuning", self.key), lambda: Tuning(self.traffic, self.policy, grading, progress))
 
     def real_misses(self) -> RealMisses:
         """The searches that the log records as kept from a memory, under the cap that was enforced."""
@@ -643,8 +561,7 @@ class Study(Shown):
     def _curve(self, progress: Progress | None = None) -> Replay:
         key = "curve", self.state_key, self.policy.ranking_fingerprint, self.policy.recall
         check_target(self.target)
-        found: Replay = self.memo(key, lambda: replay(self.traffic, [self.policy], progress)[0])
-        return found
+        return self.memo(key, lambda: replay(self.traffic, [self.policy], progress)[0])
 
     # This policy beside the others.
 
@@ -737,7 +654,7 @@ class Study(Shown):
                 self._graded(), archive=search.archive, cue=cue, model=search.model, progress=progress
             ),
         )
-        return recalled_sentence(asked, slice_width(self.policy.recall, cue)), cast(pl.DataFrame, asked)
+        return recalled_sentence(asked, slice_width(self.policy.recall, cue)), asked
 
     def fetch(self, id: str) -> pl.DataFrame:
         """One memory by id, whatever its status."""
@@ -825,8 +742,7 @@ class Study(Shown):
     def changes(self, later: int = -1, judge: str | None = None) -> Diff:
         """What the source did between an export, counted from 0, and the one before it."""
         by = judge or judge_named(None).name
-        found: Diff = self.memo(("changes", self.scope, later, by), lambda: audit.changes(self, later, by))
-        return found
+        return self.memo(("changes", self.scope, later, by), lambda: audit.changes(self, later, by))
 
     def ledger(
         self,
@@ -842,11 +758,10 @@ class Study(Shown):
             return None
         which: dict[str, Any] = {"scope": user, "id": id, "with_reason": with_reason, "last": last}
         which["kinds"] = tuple(kinds) if isinstance(kinds, list) else kinds
-        entries: pl.DataFrame = self.memo(
+        return self.memo(
             ("ledger", *which.values()),
             lambda: saved.workspace.log(saved.name, snapshot=saved.snapshot, **which),
         )
-        return entries
 
     @for_every_policy
     def flapping(self) -> pl.DataFrame:

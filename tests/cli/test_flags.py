@@ -14,7 +14,6 @@ ENGINE = Path(whyforget.__file__).parent
 # These serve only a command, or write real command lines or CSS.
 MAY_SAY_FLAGS = (
     "cli/",
-    "serving/",
     "compaction/transcripts.py",
     "enforcement/passes.py",
     "model/enforcement.py",

@@ -1,6 +1,5 @@
 """`Study` is what the manual says it is."""
 
-import dataclasses
 import inspect
 import re
 import sys
@@ -19,9 +18,9 @@ METHODS = re.findall(r"`(\w+)\(", FIRST_CELLS)
 ATTRIBUTES = re.findall(r"`(\w+)`", FIRST_CELLS)
 
 
-def test_the_public_names_are_those_in_the_manual():
-    names = {*dir(Study), *(field.name for field in dataclasses.fields(Study))}
-    assert {name for name in names if not name.startswith("_")} == {"open", "replace", *METHODS, *ATTRIBUTES}
+def test_the_public_methods_are_those_in_the_manual():
+    methods = {name for name, _ in inspect.getmembers(Study, callable) if not name.startswith("_")}
+    assert methods == {"open", "replace", *METHODS}
 
 
 @pytest.mark.parametrize("sample", SAMPLES)

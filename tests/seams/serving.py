@@ -10,7 +10,7 @@ from streamlit import config, net_util
 from streamlit.web import bootstrap
 from streamlit.web.server.starlette.starlette_server import UvicornRunner
 
-from whyforget.serving import team
+from whyforget.cli import team
 from whyforget_dashboard import server
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 
 from whyforget import InputError
-from whyforget.serving.team import Role, email_in, role_in
+from whyforget.cli.team import Role, email_in, role_in
 from whyforget.workspace.location import local_actor
 from whyforget_dashboard.state.view import launch
 

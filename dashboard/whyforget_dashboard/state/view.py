@@ -9,10 +9,10 @@ import streamlit as st
 
 from whyforget import Event, Exam, InputError, Policy, ReadOptions, Study, load_policy
 from whyforget.caps.estimate import Correction
+from whyforget.cli.launch import Launch
 from whyforget.model.policy import FADES_BY_NAME, differences
 from whyforget.model.reading import Upload
 from whyforget.policy.files import changed, choosing
-from whyforget.serving.launch import Launch
 from whyforget.sources.opening import place_of, source_of
 from whyforget.sources.saved import open_workspace
 from whyforget_samples import SAMPLES

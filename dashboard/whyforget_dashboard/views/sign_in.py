@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from whyforget.serving.team import SIGN_IN_HOURS, email_in, is_verified
+from whyforget.cli.team import SIGN_IN_HOURS, email_in, is_verified
 from whyforget_dashboard.navigation import HOME, PAGES
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.widgets import show

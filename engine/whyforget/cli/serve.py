@@ -10,14 +10,14 @@ from typing import Annotated
 
 import typer
 
+from whyforget.cli.launch import LOOPBACK, VARIABLE, Launch, require_sign_in
 from whyforget.cli.options import ExamFile, Shared, command
+from whyforget.cli.team import load_team
 from whyforget.cluster.reader import is_quickly_read
 from whyforget.compaction.transcripts import find_transcript
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy
 from whyforget.read.transcripts import read_transcript
-from whyforget.serving.launch import LOOPBACK, VARIABLE, Launch, require_sign_in
-from whyforget.serving.team import load_team
 from whyforget.sources.opening import load_exam, options_of
 
 USUAL_PORTS = range(8501, 8601)

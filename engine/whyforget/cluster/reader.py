@@ -1,7 +1,8 @@
 """Reading a source whole, for one user, or onto a cluster."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from whyforget.cluster.index import Index, index_of
 from whyforget.cluster.partitions import Partitions, read_partitions
 from whyforget.cluster.wanted import Wanted
 from whyforget.cluster.workers import Workers
-from whyforget.model.errors import InputError, Progress
+from whyforget.model.errors import InputError, Progress, UnusableLogError
 from whyforget.model.exam import Exam
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Part, Store
@@ -21,7 +22,8 @@ from whyforget.read.files import MEGABYTE, TooLargeError
 from whyforget.read.logs import Log, read_log
 from whyforget.read.pieces import PIECE_BYTES, CannotSplitError, Extent
 from whyforget.sources.files import Files
-from whyforget.sources.opening import completed, read_source
+from whyforget.sources.live.live import Live
+from whyforget.sources.opening import check_files, completed, load_exam, read_source, with_remembered_searches
 from whyforget.sources.source import Source
 
 LARGE_VARIABLE = "WHYFORGET_LARGE_STORE"
@@ -151,3 +153,51 @@ class StoreReader:
             )
         if self._log and not self._log.goes_by_ids(store):
             raise CannotSplitError("the log names memories by their text or lines, which must be looked for")
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A store with its exam, and where both came from. These are fields of a `Study`."""
+
+    store: Store
+    exam: Exam | None
+    exam_file: str | None
+    source: Source
+    version: Hashable
+    options: ReadOptions
+    log: str | Upload | None
+    uses_only: bool = False
+
+
+def open_store(
+    source: Source,
+    options: ReadOptions,
+    log: str | Path | Upload | None,
+    exam: str | Path | Exam | None,
+    scope: str | None,
+    progress: Progress | None,
+) -> Opened:
+    """With no `log`, the one that the store's name remembers is used, as long as it can be."""
+    setup, version = source.remembered_log(), source.key()
+    if log is None and setup.log and isinstance(source, Live):
+        try:
+            opened = open_store(source, options, setup.log, exam, scope, progress)
+            return replace(opened, uses_only=setup.uses_only)
+        except UnusableLogError as error:
+            return open_store(source.without_log(error), options, None, exam, scope, progress)
+    check_files(exam, log)
+    with ThreadPoolExecutor(1) as aside:  # a large exam is read while the store is
+        asked = aside.submit(lambda: exam if isinstance(exam, Exam | None) else load_exam(exam, options))
+        # Which of other users' records an exam needs is known only once it is read.
+        store = StoreReader(source, options, log).read(
+            scope, None if scope is None else asked.result(), progress
+        )
+    return Opened(
+        store=with_remembered_searches(store, setup) if log is None else store,
+        exam=store.exam if exam is None else asked.result(),
+        exam_file=None if isinstance(exam, Exam | None) else str(exam),
+        source=source,
+        version=version,
+        options=options,
+        log=str(log) if isinstance(log, Path) else log,
+    )

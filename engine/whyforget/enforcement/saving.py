@@ -1,5 +1,6 @@
 """Saving a study to the workspace, and what that would replace."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import pairwise
@@ -7,7 +8,8 @@ from pathlib import Path
 
 import polars as pl
 
-from whyforget.history.exports import Export, cannot_precede, order_doubt
+from whyforget.health.mends import Mend, exam_after
+from whyforget.history.exports import cannot_precede, order_doubt
 from whyforget.model.errors import InputError
 from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy, differences
@@ -128,6 +130,19 @@ def workspace_to_write(study: Study, named: str | Path | Workspace | None) -> Wo
     return open_workspace(named or (study.saved.workspace if study.saved else study.workspace))
 
 
+def record_mends(study: Study, mends: Sequence[Mend], actor: str, reason: str) -> range:
+    """Their events go in the ledger, and the saved exam follows any memory that they merge."""
+    store, saved = study.store, study.saved
+    if saved is None:
+        raise InputError(store.name, "only a store in the workspace has a ledger", "Import it first")
+    catch_up(study, actor=actor)
+    events = [event for mend in mends for event in mend.events]
+    entries = saved.workspace.record_all(saved.name, events, actor=actor, reason=reason)
+    if store.exam and (exam := exam_after(store.exam, mends, store, study.scope)) != store.exam:
+        saved.workspace.save(saved.name, exam=exam, actor=actor, reason=reason)
+    return entries
+
+
 def catch_up(study: Study, *, actor: str) -> int:
     """Save a live store as it was read, so the ledger knows its new memories. Gives the number."""
     assert study.saved is not None
@@ -222,7 +237,7 @@ def is_saved_as(study: Study, name: str, workspace: Workspace) -> bool:
 def _to_save(study: Study, name: str, workspace: Workspace, taken_at: datetime | None) -> list[Store]:
     if is_saved_as(study, name, workspace):
         return []
-    exports: list[Export] = study.memo("exports", study.source.exports)
+    exports = study.memo("exports", study.source.exports)
     *earlier, newest = (replace(export.store, dated=export.date) for export in exports)
     if study.log and exports[-1].estimated:
         newest = replace(newest, dated=None)  # a use may be newer than any memory

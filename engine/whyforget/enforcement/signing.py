@@ -15,8 +15,7 @@ from whyforget.workspace.workspace import Workspace
 
 def sign_off_terms(study: Study) -> SignOff:
     """What `sign_off` would record: the gate's verdict for every user, with no what-ifs."""
-    terms: SignOff = study.memo(("sign-off", study.key), lambda: _terms(_to_sign(study)))
-    return terms
+    return study.memo(("sign-off", study.key), lambda: _terms(_to_sign(study)))
 
 
 def sign_off(study: Study, *, reason: str = "", actor: str | None = None) -> int:

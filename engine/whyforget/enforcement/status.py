@@ -80,8 +80,7 @@ def status_of(study: Study, target: float | None = None) -> Status:
     saved = study.saved
     assert saved is not None
     key = "status", target, saved.workspace.head(), f"{datetime.now(UTC):%F %R}"
-    found: Status = study.memo(key, lambda: status(saved.name, target=target, workspace=saved.workspace))
-    return found
+    return study.memo(key, lambda: status(saved.name, target=target, workspace=saved.workspace))
 
 
 def recorded_objection(study: Study) -> str:

@@ -31,8 +31,8 @@ _FEWEST_FOR_A_PATTERN = 3
 _STATUS, _SUSPECT = pl.col("status"), pl.col("content").str.contains(MAY_HOLD_ONE)
 
 
-def check_health(plan: Plan) -> list[Finding]:
-    """Most serious first."""
+def check_health(plan: Plan, model: str | None = None, earlier: pl.DataFrame | None = None) -> list[Finding]:
+    """Most serious first. A `model` suggests more safety facts, and `earlier` wordings may hold secrets."""
     live = plan.memories.with_columns(fades_at(plan.ranking)).drop_nulls("rank")
     live = live.with_columns(safety=is_safety_fact())
     important = live.filter(pl.col("importance") >= HIGH_IMPORTANCE, ~pl.col("safety"))
@@ -52,6 +52,8 @@ def check_health(plan: Plan) -> list[Finding]:
         *stuck(plan),
         *ties(plan),
         *weak_basis(plan.ranking),
+        *(() if model is None else _suggested_safety_facts(plan, model)),
+        *(() if earlier is None else _earlier_secrets(earlier, plan.memories)),
     ]
     return sorted(findings, key=lambda finding: list(TITLES).index(finding.kind))
 
@@ -88,7 +90,7 @@ def _secrets(memories: pl.DataFrame) -> Iterator[Finding]:
             yield Finding("secret", (id,), message, mend, scope, (row,), bool(sure))
 
 
-def earlier_secrets(earlier: pl.DataFrame, memories: pl.DataFrame) -> Iterator[Finding]:
+def _earlier_secrets(earlier: pl.DataFrame, memories: pl.DataFrame) -> Iterator[Finding]:
     """Those of `earlier` wordings that `memories` no longer have."""
     suspects = earlier["scope", "id", "content"].filter(_SUSPECT).unique(maintain_order=True)
     now = memories.filter(pl.col("deleted_at").is_null())
@@ -202,7 +204,7 @@ _SAFETY_EXAMPLES = (
 )
 
 
-def suggested_safety_facts(plan: Plan, model: str) -> Iterator[Finding]:
+def _suggested_safety_facts(plan: Plan, model: str) -> Iterator[Finding]:
     """The closest first."""
     embedder = load_embedder(model)
     lost = plan.memories.filter(pl.col("status").is_in(["evicted", "faded"])).filter(~is_safety_fact())

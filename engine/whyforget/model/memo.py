@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from functools import wraps
 from threading import Condition
-from typing import Any, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 from cachetools import LRUCache, cached
 from cachetools.keys import hashkey
@@ -11,10 +11,15 @@ from cachetools.keys import hashkey
 from whyforget.model.store import Store
 
 Method = TypeVar("Method", bound=Callable[..., Any])
-Memo = Callable[[Hashable, Callable[[], Any]], Any]
+T = TypeVar("T")
 
 ROOM_BYTES = 2**31
 FEWEST, MOST = 16, 256
+
+
+class Memo(Protocol):
+    def __call__(self, key: Hashable, compute: Callable[[], T], /) -> T:
+        """The result that is kept under the key, computed if there is none."""
 
 
 def memo_for(store: Store) -> Memo:

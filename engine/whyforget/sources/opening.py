@@ -16,6 +16,7 @@ from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.store import Store
 from whyforget.model.times import parse_as_of
 from whyforget.policy.files import as_policy, changed, read_policy
+from whyforget.policy.ranking import Ranking
 from whyforget.read import files
 from whyforget.read.exams import read_exam
 from whyforget.read.files import File, opened
@@ -24,6 +25,7 @@ from whyforget.read.logs import log_options, opening_a_log, read_log
 from whyforget.read.records import with_future_uses_named
 from whyforget.read.registry import read_store
 from whyforget.read.rows import dump_json
+from whyforget.sources.files import Files
 from whyforget.sources.live.finding import live_of
 from whyforget.sources.live.live import Live
 from whyforget.sources.naming import StoreName, find_source
@@ -121,6 +123,21 @@ def markable(source: Source) -> Live:
         )
         raise InputError(source.names()[0], "this store can only be read, not marked", mend)
     return source
+
+
+def memory_file(source: Source, options: ReadOptions, ranking: Ranking) -> File:
+    """The one Markdown file that was opened, under a policy that cuts it."""
+    name, path = ranking.store.name, source.path if isinstance(source, Files) else None
+    if (
+        path is None
+        or ranking.store.format != "markdown"
+        or (isinstance(path, str) and not Path(path).is_file())
+    ):
+        raise InputError(name, "only one Markdown file can be fitted", "Open its MEMORY.md alone")
+    if "loaded-whole" not in ranking.scorer.traits:
+        mend = "Set `policy` to claude-code, openclaw or file-order"
+        raise InputError(name, f"the policy {ranking.policy.name} does not cut a file", mend)
+    return File.read(path, options.encoding)
 
 
 def options_of(source: Source, given: ReadOptions) -> ReadOptions:

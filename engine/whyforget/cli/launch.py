@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import BaseModel, field_serializer
 
+from whyforget.cli.team import is_loopback
 from whyforget.model.errors import InputError
 from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions
-from whyforget.serving.team import is_loopback
 
 VARIABLE = "WHYFORGET_LAUNCH"
 LOOPBACK = "127.0.0.1"
