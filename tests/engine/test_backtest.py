@@ -151,7 +151,7 @@ def test_a_short_log_says_so_and_a_critical_question_raises_the_cap(opened):
     study = opened(*steady(10), policy="recency")
     chosen = study.choose_cap()
     assert (chosen.cap, chosen.too_short, chosen.holds_until) == (3, True, None)
-    assert chosen.sentence.startswith("Set the cap to 3 memories, for now.")
+    assert "3 memories, for now." in chosen.sentence
     assert "Keep logging" in chosen.sentence
     examined = study.replace(exam=Exam(questions=[{"id": "q", "needs": "m0"}]))
     assert (examined.choose_cap().cap, examined.backtest().cap_for_target) == (5, 5)

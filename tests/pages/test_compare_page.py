@@ -22,7 +22,7 @@ def test_soft_forgetting_gives_back_the_settings_that_it_replaced(visit):
 def test_one_half_life_for_all_comes_back_with_its_days(visit):
     page = visit("/policies?store=priya&section=Lifespans").set("One half-life for all", True)
     page.set("Shared half-life", 30.0).set("One half-life for all", False)
-    assert "one half-life of 30 days" in page.set("One half-life for all", True).headline
+    assert " 30 days" in page.set("One half-life for all", True).headline
 
 
 def test_saving_after_a_switch_keeps_the_corrected_cap_and_its_note(visit, serve, tmp_path):

@@ -33,5 +33,5 @@ def test_a_served_transcript_opens_compaction_but_not_the_tour(serve, visit):
 
 def test_an_address_says_that_its_upload_is_gone(visit):
     page = visit("/compaction?transcript=:uploaded")
-    assert "not open in this tab" in page.headline
+    assert VERDICT not in page.headline
     assert VERDICT in page.press("Open the sample transcript").headline

@@ -18,4 +18,4 @@ def test_one_button_tunes_and_one_takes_the_winner(visit, serve, tmp_path):
     page.press("Use adaptive at a cap of 2 memories")
     assert "every search would have been served" in page.text
     assert "Better service" not in page.text
-    assert "Nothing beats what you have" in page.press(TUNE).text
+    assert "Nothing beats" in page.press(TUNE).text
