@@ -21,7 +21,7 @@ def used_from_outside():
     used = defaultdict(set)
     for path in [*ENGINE.rglob("*.py"), *(ROOT / "dashboard").rglob("*.py")]:
         for name in imported_by(path):
-            package, room, module, *_ = [*name.split("."), ""]
+            package, room, module, *_ = [*name.split("."), "", ""]
             if package == "whyforget" and room in ROOMS and not path.is_relative_to(ENGINE / room):
                 used[room].add(module)
     return {room: sorted(modules) for room, modules in used.items()}
@@ -32,7 +32,7 @@ def test_a_room_lists_what_others_use():
 
 
 def test_only_seams_know_the_insides():
-    public = {"whyforget", "whyforget.cli.main"}
+    public = {"whyforget", "whyforget_dashboard", "whyforget.cli.main"}
     public |= {f"whyforget.{name}" for name in import_module("whyforget").__all__}
     private = [
         f"{path.name}: {name}"
