@@ -42,7 +42,8 @@ def holds(plan: Plan, exam: Exam | None) -> pl.DataFrame:
         corrections = pl.DataFrame({"row": words["row"][pairs["n"]], "older": words["row"][pairs["n_other"]]})
         hold(live.filter(is_lost).filter(is_safety_fact()), "safety")
         if exam is not None:
-            links = find_evidence(plan.ranking, critical_part(exam, plan.ranking.store)).links
+            critical = critical_part(exam, plan.ranking.store, plan.ranking.scope)
+            links = find_evidence(plan.ranking, critical).links
             needs = links.filter(pl.col("group") != FORBIDDEN).join(live.select("row", "rank"), "row")
             hold_one_of_each(needs, ["question", "group"], "critical")
         hold_corrections()
@@ -54,11 +55,11 @@ def holds(plan: Plan, exam: Exam | None) -> pl.DataFrame:
     return held.sort("scope", "rank", "row").select("row", *HELD)
 
 
-def critical_part(exam: Exam, store: Store) -> Exam:
+def critical_part(exam: Exam, store: Store, chosen: str | None = None) -> Exam:
     """Its rules and critical questions. One that could be about any of several users is asked of each."""
     questions = (
         question.model_copy(update={"scope": scope})
-        for question, placed in zip(exam.questions, scopes_of(exam, store), strict=True)
+        for question, placed in zip(exam.questions, scopes_of(exam, store, chosen), strict=True)
         if question.critical
         for scope in (store.scopes if placed is None else [placed])
     )
