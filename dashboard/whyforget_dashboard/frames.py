@@ -6,7 +6,7 @@ import polars as pl
 from whyforget import Grading, Study
 from whyforget.caps.capacity import MOST_STOPS, Fleet
 from whyforget.caps.grading import FORBIDDEN, question_name
-from whyforget.caps.verdict import Verdicts
+from whyforget.caps.verdict import CapVerdicts
 from whyforget.model.memo import for_every_cap, remembered
 from whyforget.model.policy import LARGEST_WEIGHT
 from whyforget.model.secrets import data_without_secrets
@@ -32,8 +32,8 @@ def fleet_of(study: Study) -> Fleet:
 
 
 @for_every_cap
-def verdicts_of(study: Study) -> Verdicts:
-    return Verdicts(study.ranking, study.grading, of_memories(study, safety_rows))
+def verdicts_of(study: Study) -> CapVerdicts:
+    return CapVerdicts(study.ranking, study.grading, of_memories(study, safety_rows))
 
 
 def cap_frame(study: Study, cap: int) -> Frame:

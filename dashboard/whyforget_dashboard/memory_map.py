@@ -122,8 +122,8 @@ def _strengths(place: pl.Expr, marked: list[float], title: str = "Strength") -> 
 Frame = dict[str, Any]
 
 MOST_MARKS = 1500
-"""With more, the map shows density, and marks for only some of the memories that stand out."""
-MOST_STANDING_OUT = 60
+"""With more, the map shows density, and marks for only some of the notable memories."""
+MOST_NOTABLE = 60
 COLUMNS, ROWS = 32, 18
 TRAIL_STEPS = 40
 _CLEARANCE = 0.025
@@ -158,14 +158,14 @@ class MemoryMap:
         self._live = live.with_columns(**self._places, note=note).rechunk()
         self._marks = self._live.select(_MARK)
         self._count = KeptCount(live["needs_cap"])
-        self._standing_out = (self._live["note"].is_not_null() & ~live["pinned"]).arg_true().to_numpy()
+        self._notable = (self._live["note"].is_not_null() & ~live["pinned"]).arg_true().to_numpy()
 
     def picture(self) -> Frame:
         """All that does not depend on the cap."""
         is_dense, marks = self._marks.height > MOST_MARKS, self._marks
         if is_dense:
             marks = marks.drop_nulls("note")
-            marks = marks.gather_every(marks.height // MOST_STANDING_OUT + 1)
+            marks = marks.gather_every(marks.height // MOST_NOTABLE + 1)
         return {
             "axes": [{"title": axis.title, "ticks": axis.ticks} for axis in (self._age, self._strength)],
             "floor": self._strength.floor,
@@ -188,10 +188,10 @@ class MemoryMap:
 
     def at(self, cap: int) -> Frame:
         """The height of the cut, and the memories worth a label: those that stand out, then the nearest."""
-        kept, standing_out = self._count.kept(cap), self._standing_out
-        after = int(np.searchsorted(standing_out, kept))
+        kept, notable = self._count.kept(cap), self._notable
+        after = int(np.searchsorted(notable, kept))
         nearest = [kept, kept - 1] if self._count.evicted(cap) else [kept - 1]
-        places = [*standing_out[after : after + 1], *standing_out[max(0, after - 1) : after], *nearest]
+        places = [*notable[after : after + 1], *notable[max(0, after - 1) : after], *nearest]
         shown = [int(place) for place in dict.fromkeys(places) if 0 <= place < self._marks.height]
         last, first = (
             self._live.row(place, named=True) if 0 <= place < len(self._count.needs_cap) else None

@@ -12,7 +12,7 @@ from whyforget.history.ask import Meaning, as_typed, inquire, with_verdict
 from whyforget.history.case import Audit, Case
 from whyforget.history.complaint import Complaint, read_complaint
 from whyforget.history.diff import Diff, diff
-from whyforget.history.dossier import holdings, questions_of
+from whyforget.history.dossier import holdings, questions_asked_by
 from whyforget.history.exports import Export, exports_from
 from whyforget.model.errors import InputError, NoModelError, Progress, choose_from
 from whyforget.model.record import IDENTITY, Identity
@@ -114,7 +114,9 @@ def dossier(study: "Study", user: str) -> Dossier:
     memories = holdings(audit_of(study, case), study.store, user, withdrawn)
     if memories.is_empty():
         raise _unknown_user(study, user)
-    return Dossier(user, memories, questions_of(user, study.store, study.exam), case.basis, _head(study))
+    return Dossier(
+        user, memories, questions_asked_by(user, study.store, study.exam), case.basis, _head(study)
+    )
 
 
 def changes(study: "Study", later: int, judge: str) -> Diff:

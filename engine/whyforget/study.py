@@ -18,7 +18,7 @@ from whyforget.caps.backtest import (
     TrafficDecision,
     named_hits,
 )
-from whyforget.caps.benefit import Benefit, Hits, Pricing, count_hits
+from whyforget.caps.benefit import Benefit, HitCounts, Pricing, count_hits
 from whyforget.caps.capacity import Capacity, Fleet, Group, worst_losses
 from whyforget.caps.ceiling import SECONDS, Ceiling
 from whyforget.caps.compare import Board, Comparison, Leaderboard, log_board, rival_of
@@ -32,7 +32,7 @@ from whyforget.caps.replay import Replay, Traffic, replay, traffic_of
 from whyforget.caps.sweep import CONFIDENCE, MARGIN, TARGET, check_target
 from whyforget.caps.tiers import TierHistory, span
 from whyforget.caps.tuning import Tuning
-from whyforget.caps.verdict import Verdict, Verdicts
+from whyforget.caps.verdict import CapVerdict, CapVerdicts
 from whyforget.claims.judge import judge_named
 from whyforget.cluster.reader import open_store
 from whyforget.compaction.lineage import Lineage, StoredSummary, without_sources
@@ -72,8 +72,8 @@ from whyforget.recall.language import not_covered
 from whyforget.recall.search import (
     BY_WORDS,
     Recall,
-    Search,
     Searcher,
+    SearchOptions,
     fetch,
     overridden,
     slice_width,
@@ -282,13 +282,13 @@ class Study(Shown):
 
     # What the policy does to each memory, and why.
 
-    def verdict(self) -> Verdict:
+    def verdict(self) -> CapVerdict:
         """What the cap does, in a sentence."""
         return self._verdicts().at(self.cap)
 
     @for_every_cap
-    def _verdicts(self) -> Verdicts:
-        return Verdicts(self.ranking, self.grading)
+    def _verdicts(self) -> CapVerdicts:
+        return CapVerdicts(self.ranking, self.grading)
 
     def memories(self) -> pl.DataFrame:
         """Each scope's memories, best first."""
@@ -392,7 +392,7 @@ class Study(Shown):
         return Benefit(self.ranking, chosen, self._hits(chosen or self.cap), pricing)
 
     @for_every_cap
-    def _hits(self, cap: int) -> Hits | None:
+    def _hits(self, cap: int) -> HitCounts | None:
         hits = named_hits(self.store, self.scope, self._until)
         return count_hits(self.ranking, cap, hits, self._poor_memories()) if hits.height else None
 
@@ -635,7 +635,9 @@ class Study(Shown):
         """The index of one scope's words."""
         return Searcher(self.ranking)
 
-    def recall(self, question: str, search: Search = BY_WORDS, progress: Progress | None = None) -> Recall:
+    def recall(
+        self, question: str, search: SearchOptions = BY_WORDS, progress: Progress | None = None
+    ) -> Recall:
         """What reaches the prompt, and why each relevant memory that does not was missed."""
         cue, model = search.cue, search.model
         key = "hybrid searcher", self.state_key, model
@@ -644,7 +646,7 @@ class Study(Shown):
         return searcher.search(self.plan(), question, settings, cue, archive=search.archive)
 
     def recall_exam(
-        self, search: Search = BY_WORDS, progress: Progress | None = None
+        self, search: SearchOptions = BY_WORDS, progress: Progress | None = None
     ) -> tuple[str, pl.DataFrame]:
         """The exam judged on what reaches the prompt: a sentence, and a row a question."""
         cue = search.cue

@@ -33,7 +33,7 @@ class Pricing:
 
 
 @dataclass(frozen=True)
-class Hits:
+class HitCounts:
     logged: int
     poor: int
     """Of memories that are surely stale, superseded or duplicate today."""
@@ -46,7 +46,9 @@ class Benefit(Shown):
 
     money_per_month: float | None = None
 
-    def __init__(self, ranking: Ranking, chosen: int | None, hits: Hits | None, pricing: Pricing) -> None:
+    def __init__(
+        self, ranking: Ranking, chosen: int | None, hits: HitCounts | None, pricing: Pricing
+    ) -> None:
         """It is of the `chosen` cap, or else the policy's. `hits` takes a log that names them."""
         self.cap, self.unit = chosen or ranking.policy.cap, ranking.policy.unit
         self.hits, self.pricing, self._users = hits, pricing, len(ranking.demand.users)
@@ -122,7 +124,7 @@ class Benefit(Shown):
         return pl.DataFrame({"What the cap buys": self.sentences})
 
 
-def count_hits(ranking: Ranking, cap: int, hits: pl.DataFrame, poor: pl.DataFrame) -> Hits:
+def count_hits(ranking: Ranking, cap: int, hits: pl.DataFrame, poor: pl.DataFrame) -> HitCounts:
     """`poor` has the `row` of each poor memory, and for a copy the row of its `original`."""
     memories = ranking.memories.select("row", *IDENTITY, "needs_cap")
     # Hiding a copy along with its original loses the fact, which is no gain.
@@ -130,4 +132,4 @@ def count_hits(ranking: Ranking, cap: int, hits: pl.DataFrame, poor: pl.DataFram
     is_safe = original.is_null() | original.is_in(memories.filter(kept_at(cap))["row"].implode())
     gains = memories.join(poor, "row").group_by(IDENTITY).agg(gain=(evicted_at(cap) & is_safe).any())
     found = hits.join(gains, IDENTITY)
-    return Hits(hits.height, found.height, int(found["gain"].sum()))
+    return HitCounts(hits.height, found.height, int(found["gain"].sum()))

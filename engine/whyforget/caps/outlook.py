@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from whyforget.caps.replay import NO_CAP, Chosen, Whole, served_at
+from whyforget.caps.replay import NO_CAP, Chosen, Integers, served_at
 from whyforget.caps.sweep import exact
 from whyforget.model.text import Unit, size_in
 
@@ -31,7 +31,7 @@ class Outlook:
         """`searches` are in time order: `scope`, `night`, the cap that each `needs`, and `looks_below`."""
         self.searches, self.records, self.unit, self.target = searches, records, unit, target
         self._needs, self._looks_below = (each.to_numpy() for each in searches["needs", "looks_below"])
-        self._day: Whole = (searches["night"] - searches["night"][0]).dt.total_days().to_numpy()
+        self._day: Integers = (searches["night"] - searches["night"][0]).dt.total_days().to_numpy()
         self.days = int(self._day[-1]) + 1
         self.is_too_short = self.days < FEWEST_DAYS or searches.height < FEWEST_SEARCHES
         self.recent: Chosen = self._day >= min(self.days - RECENT_DAYS, self._day[-FEWEST_SEARCHES:][0])
@@ -56,7 +56,7 @@ class Outlook:
         return changes.group_by("scope", "day").agg(pl.col("size").sum()).sort("day", "scope")
 
     @cached_property
-    def _fullest(self) -> Whole:
+    def _fullest(self) -> Integers:
         """For each recent search, the most that the user of it or of an earlier one held."""
         held = self._changes.with_columns(pl.col("size").cum_sum().over("scope"))
         asked = self.searches.select("scope", day=self._day)

@@ -30,7 +30,7 @@ EARLIER = 0.7
 """The share of the searches on which a cap or a policy is chosen. The later ones judge the choice."""
 NO_CAP = np.iinfo(np.int64).max
 """What a memory that has faded needs."""
-Whole = NDArray[np.int64]
+Integers = NDArray[np.int64]
 Chosen = NDArray[np.bool_]
 
 _CREATED = pl.col("created_at").to_physical().fill_null(np.iinfo(np.int64).min)
@@ -136,7 +136,7 @@ def traffic_of(store: Store, scope: str | None = None, until: datetime | None = 
     return Traffic(blind, numbered, notices)
 
 
-def served_at(caps: Whole, needs: NDArray[Any], looks_below: NDArray[Any]) -> Whole:
+def served_at(caps: Integers, needs: NDArray[Any], looks_below: NDArray[Any]) -> Integers:
     """For each cap, how many of these searches it serves, outright or by falling back."""
     within, not_looking = (
         np.searchsorted(np.sort(each), caps, "right") for each in (needs, np.minimum(needs, looks_below))
@@ -147,14 +147,14 @@ def served_at(caps: Whole, needs: NDArray[Any], looks_below: NDArray[Any]) -> Wh
 class Replay:
     """What one policy does to a log's searches at every cap, exactly."""
 
-    def __init__(self, traffic: Traffic, policy: Policy, hit_needs: Whole, looks_below: Whole) -> None:
+    def __init__(self, traffic: Traffic, policy: Policy, hit_needs: Integers, looks_below: Integers) -> None:
         self.traffic = traffic
         self.hit_needs = hit_needs
         """For each hit, the cap that its memory needed that night; 0 if the pass did not rank it."""
         self.looks_below = looks_below
         """For each search, the cap under which it falls back to the hidden memories; 0 if it never does."""
         starts = traffic.hits["search"].is_first_distinct().arg_true().to_numpy()
-        self.needs: Whole = np.maximum.reduceat(hit_needs, starts)
+        self.needs: Integers = np.maximum.reduceat(hit_needs, starts)
         """For each search, the smallest cap that keeps its hits visible; `NO_CAP` if one had faded."""
         sizes = traffic.store.records.select("scope", size=size_in(policy.unit)).group_by("scope").sum()
         self.top: int = max(1, sizes.select(pl.col("size").max()).item())
@@ -164,7 +164,7 @@ class Replay:
         return (self.needs <= cap) | (cap < self.looks_below)
 
     @cached_property
-    def caps(self) -> Whole:
+    def caps(self) -> Integers:
         """Ascending: 1, each cap at which a search's fate changes, and `top`."""
         steps = np.unique(np.concatenate([[1, self.top], self.needs, self.looks_below]))
         return steps[(steps > 0) & (steps < NO_CAP)]
@@ -194,7 +194,7 @@ def replay(traffic: Traffic, policies: Sequence[Policy], progress: Progress | No
             found = placed.filter(pl.col("key").is_in(pl.Series(keys).implode()))
             needed[np.searchsorted(keys, found["key"])] = found["needs_cap"].fill_null(NO_CAP)
 
-    def replayed(policy: Policy, needed: Whole) -> Replay:
+    def replayed(policy: Policy, needed: Integers) -> Replay:
         below, rule = np.zeros(len(nights), np.int64), policy.recall.weak_below
         if policy.recall.fallback:
             below = _looks_below(traffic, *matches[rule], needed[np.searchsorted(keys, strong[rule])])
@@ -203,7 +203,7 @@ def replay(traffic: Traffic, policies: Sequence[Policy], progress: Progress | No
     return list(map(replayed, policies, needs))
 
 
-def _looks_below(traffic: Traffic, searches: Whole, rows: Whole, needs: Whole) -> Whole:
+def _looks_below(traffic: Traffic, searches: Integers, rows: Integers, needs: Integers) -> Integers:
     """A search falls back unless one of its strong matches is visible. These are the caps that they need."""
     created = traffic.store.records.select(_CREATED).to_series().to_numpy()[rows]
     # The pass ranks neither a newer memory, which is visible, nor a retired one, which is not.
@@ -213,7 +213,7 @@ def _looks_below(traffic: Traffic, searches: Whole, rows: Whole, needs: Whole) -
     return below
 
 
-def _strong_matches(traffic: Traffic, weak_below: float) -> tuple[Whole, Whole]:
+def _strong_matches(traffic: Traffic, weak_below: float) -> tuple[Integers, Integers]:
     """For each memory that matches a search's words well: the search, and the memory's row in the store."""
     strong = [np.empty(0, np.int64)] * traffic.searches.height
     memories = traffic.store.records.select("scope", "content", at=_CREATED).with_row_index("row")

@@ -34,13 +34,13 @@ def percent(share: float) -> str:
     return f"{share * 100:.10g}%"
 
 
-def corrected(confidence: float, compared: int) -> Fraction:
+def corrected_confidence(confidence: float, compared: int) -> Fraction:
     """Bonferroni: with each certificate at this confidence, all hold together at the one asked for."""
     return 1 - (1 - exact(confidence)) / compared
 
 
 def correction_note(target: float, confidence: float, compared: int) -> str:
-    level = corrected(confidence, compared)
+    level = corrected_confidence(confidence, compared)
     # Rounded down, so that the sentence promises neither more than is certified nor 100%.
     shown = Fraction(math.floor(level * 10**4), 10**4)
     note = (
@@ -50,7 +50,9 @@ def correction_note(target: float, confidence: float, compared: int) -> str:
     )
     if target == 1:
         return note
-    alone, together = (fewest_questions(exact(target), corrected(confidence, n)) for n in (1, compared))
+    alone, together = (
+        fewest_questions(exact(target), corrected_confidence(confidence, n)) for n in (1, compared)
+    )
     return (
         f"{note} That takes at least {count(together, 'sampled question')}, "
         f"{together - alone:,} more than for one policy."
@@ -149,7 +151,7 @@ class Sweep(Shown):
         self.curve = pl.DataFrame(columns)
         """A row for each `cap` at which something changes, from 1: questions `passed`, of which
         `critical_passed`, and whether that `meets` the test. Each row holds until the next."""
-        level = corrected(confidence, self.policy.compared)
+        level = corrected_confidence(confidence, self.policy.compared)
         self.certificate = _certify(others.filter("has_needs")["needs_cap"], exact(target), level)
         self.certified_cap = self.certificate.cap
         if meets.any():

@@ -49,7 +49,7 @@ def at_cap(cap: int, unit: Unit) -> str:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class CapVerdict:
     cap: int
     tone: Tone
     """`loss` if memories are evicted or have faded, `bad` if a question fails."""
@@ -64,7 +64,7 @@ class Verdict:
     """What is lost, with nothing of the exam."""
 
 
-class Verdicts:
+class CapVerdicts:
     """Prepared once for a ranking, after which the verdict at any cap is quick."""
 
     def __init__(
@@ -89,7 +89,7 @@ class Verdicts:
                 ~pl.col("critical"), "needs_cap", "question", nulls_last=True
             )
 
-    def at(self, cap: int) -> Verdict:
+    def at(self, cap: int) -> CapVerdict:
         """The headline is the worst consequence: a failing question, a lost safety fact, an eviction."""
         kept, evicted = self._count.kept(cap), self._count.evicted(cap)
         questions = self._questions
@@ -105,7 +105,7 @@ class Verdicts:
             headline = f"{at}, {_failing(failure, cap, questions.height - (passed or 0), broken)}"
         tone: Tone = "bad" if failure else "loss" if evicted or self._faded else "good"
         detail = self._detail(cap, kept, evicted, passed)
-        return Verdict(cap, tone, f"{headline}.", detail, kept, evicted, self._faded, passed, opening)
+        return CapVerdict(cap, tone, f"{headline}.", detail, kept, evicted, self._faded, passed, opening)
 
     def blamed(self, cap: int) -> str | None:
         """The id of the memory that the headline blames for a failing question, or calls the worst loss."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from whyforget.caps.benefit import Hits
+from whyforget.caps.benefit import HitCounts
 from whyforget.caps.forecast import Forecast
 from whyforget.caps.replay import Traffic, searches_to_replay, traffic_of
 from whyforget.cluster.partitions import Partitions
@@ -51,7 +51,7 @@ class ClusterStudy(Study):
         hits, _ = searches_to_replay(self.store, None, self._until)
         return traffic_of(self.partitions.with_users(hits["scope"].unique().to_list()), None, self._until)
 
-    def _hits(self, cap: int) -> Hits | None:
+    def _hits(self, cap: int) -> HitCounts | None:
         """Counted among the users whom the backtest replays, since only their memories are fetched."""
         if not self.has_traffic:
             return None

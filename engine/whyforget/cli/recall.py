@@ -9,7 +9,7 @@ from whyforget.cli.output import print_json, print_table, progress_bar, say
 from whyforget.model.errors import InputError
 from whyforget.model.policy import SOFT, parse_settings
 from whyforget.recall.hybrid import DEFAULT_MODEL
-from whyforget.recall.search import HIT_COLUMNS, Search
+from whyforget.recall.search import HIT_COLUMNS, SearchOptions
 
 
 @command('recall priya "Where does Priya work?" --weight 1', brief=True)
@@ -44,7 +44,7 @@ def recall(
         study = study.replace(changes=SOFT | parse_settings(shared.settings or []))
     study = study.with_recall(weight=weight, limit=limit, fallback=fallback)
     model = model or (DEFAULT_MODEL if hybrid else None)
-    search = Search(tuple(topic or ()), tuple(where or ()), archive, model)
+    search = SearchOptions(tuple(topic or ()), tuple(where or ()), archive, model)
     if question is None:
         with progress_bar() as bar:
             sentence, asked = study.recall_exam(search, bar)

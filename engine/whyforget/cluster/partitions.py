@@ -15,7 +15,7 @@ from pathlib import Path
 import polars as pl
 
 from whyforget.cluster.shuffle import (
-    Facts,
+    PartitionFacts,
     PieceRead,
     Positions,
     build_partition,
@@ -28,7 +28,7 @@ from whyforget.cluster.workers import Remote, Workers
 from whyforget.model.errors import InputError, NotAStoreError, Notice
 from whyforget.model.record import IDENTITY
 from whyforget.model.store import Store, Whole
-from whyforget.model.tallies import added_up, in_order
+from whyforget.model.tallies import added_up, tallies_last
 from whyforget.read.bad_rows import MOST_LISTED, Skipped
 from whyforget.read.clues import Clues, KnownClues, pooled
 from whyforget.read.combine import fingerprint_of_parts, format_of_parts
@@ -96,7 +96,9 @@ def read_partitions(
         workers.start_apart(2, build_partition, layout, sent_once, options, read_at, *own) for own in shares
     ]
     del shares  # so that each is freed as soon as its partition has it
-    built: list[Facts | None] = list(workers.results([each for each, _ in halves], "Sorting by user"))
+    built: list[PartitionFacts | None] = list(
+        workers.results([each for each, _ in halves], "Sorting by user")
+    )
     facts = list(filter(None, built))
 
     dropped = pl.Series(
@@ -180,7 +182,7 @@ def _skipped(file: _File) -> Skipped:
     return sum((read.skipped.after(read.first_row) for read in file), Skipped())
 
 
-def _notices(workers: Workers, files: Sequence[_File], facts: Sequence[Facts]) -> Iterator[Notice]:
+def _notices(workers: Workers, files: Sequence[_File], facts: Sequence[PartitionFacts]) -> Iterator[Notice]:
     """In the order that reading each file in turn gives them."""
     clashes = _clashes(workers, files, pl.concat(each.clashes for each in facts))
     counted: list[list[Notice]] = [[] for _ in files]
@@ -190,7 +192,7 @@ def _notices(workers: Workers, files: Sequence[_File], facts: Sequence[Facts]) -
         yield from (notice for read in file for notice in read.by_the_reader)
         yield from (_skipped(file) + clashes[number]).notices()
         yield from (notice for read in file for notice in read.set_aside)
-        yield from in_order(counted[number])
+        yield from tallies_last(counted[number])
     yield from (notice for each in facts for notice in each.merged)
 
 
@@ -213,7 +215,7 @@ def _clashes(workers: Workers, files: Sequence[_File], clashes: pl.DataFrame) ->
     return [Skipped(tuple(own), totals.get(number, 0)) for number, own in enumerate(faults)]
 
 
-def _knowing_the_whole(store: Store, facts: Sequence[Facts], unread: pl.DataFrame) -> Store:
+def _knowing_the_whole(store: Store, facts: Sequence[PartitionFacts], unread: pl.DataFrame) -> Store:
     """With the users and dates of the whole store, and the notices that only they can settle."""
     users = pl.concat(
         [unread.drop("postdated").filter(pl.col("records") > 0), *(each.users for each in facts)]

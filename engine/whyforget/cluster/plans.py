@@ -24,7 +24,7 @@ from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy
 from whyforget.model.record import IDENTITY, RECORD
 from whyforget.model.store import Store, Whole, newest_times
-from whyforget.model.tallies import added_up, in_order
+from whyforget.model.tallies import added_up, tallies_last
 from whyforget.model.times import AsOf
 from whyforget.policy.demand import Demand
 from whyforget.policy.plan import LIVE_STATUSES, Plan, cut
@@ -145,7 +145,7 @@ class GatheredRanking(Ranking):
 
     @cached_property
     def policy_notices(self) -> tuple[Notice, ...]:
-        return in_order(added_up(notice for part in self.parts for notice in part.policy_notices))
+        return tallies_last(added_up(notice for part in self.parts for notice in part.policy_notices))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -159,7 +159,7 @@ class GatheredPlan(Plan):
 
     @cached_property
     def cap_notices(self) -> tuple[Notice, ...]:
-        return in_order(added_up(notice for part in self.ranking.parts for notice in part.cap_notices))
+        return tallies_last(added_up(notice for part in self.ranking.parts for notice in part.cap_notices))
 
     def inspection(self) -> Inspection:
         store, parts = self.ranking.store, self.ranking.parts

@@ -105,7 +105,7 @@ def locate(piece: Piece, places: Sequence[int]) -> list[str]:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Facts:
+class PartitionFacts:
     """What the rest of the store must know of a partition. A `row` counts through all the files."""
 
     users: pl.DataFrame
@@ -130,7 +130,7 @@ def build_partition(
     options: ReadOptions,
     read_at: datetime,
     *shares: pl.DataFrame | None,
-) -> tuple[Facts | None, pl.DataFrame | None]:
+) -> tuple[PartitionFacts | None, pl.DataFrame | None]:
     """`pieces` has the `file` and `first_row` of each `piece` that counts. Positions are left as given."""
     frames = [share for share in shares if share is not None]
     if not frames:
@@ -146,7 +146,7 @@ def build_partition(
         records = records.drop("position").join(stacked["row", "position"], on="row", maintain_order="left")
     store = Store(name="", format="", records=records.select(list(RECORD)), read_at=read_at)
     future, position = postdated(store), pl.col("position")
-    facts = Facts(
+    facts = PartitionFacts(
         users=records.group_by("scope").agg(pl.col("row").min(), records=pl.len()),
         landmarks=store.landmarks(),
         first_created=records.select(pl.col("created_at").min()).item(),

@@ -25,7 +25,7 @@ class Original(BaseModel):
     content: str
 
 
-class Match(BaseModel):
+class SavedVerdict(BaseModel):
     """The verdict on an original, as it is saved."""
 
     id: str
@@ -49,7 +49,7 @@ class Match(BaseModel):
 
 class SummaryRound(BaseModel):
     text: str
-    matches: list[Match]
+    matches: list[SavedVerdict]
     invented: list[str] = []
     failing: list[str] | None
     """Ids of the exam questions that surely lack their evidence. None without an exam."""
@@ -173,7 +173,7 @@ def summariser_drift(
 
     def round_of(text: str, judged: list[Judged], invented: list[str]) -> SummaryRound:
         pairs = zip(ids, judged, strict=True)
-        matches = [Match(id=id, verdict=one.verdict, sentence=one.evidence) for id, one in pairs]
+        matches = [SavedVerdict(id=id, verdict=one.verdict, sentence=one.evidence) for id, one in pairs]
         failing = _failing(grading, claims["row"], judged) if grading else None
         return SummaryRound(text=text, matches=matches, invented=invented, failing=failing)
 

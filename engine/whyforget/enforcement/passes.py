@@ -290,15 +290,15 @@ def _carry_out(study: Study, live: Live, ledger: MarkLedger, recorded: pl.DataFr
         | (pl.col("status") == pl.col("decided").fill_null("superseded"))
     )
     facts = {"snapshot": number, "forced": [each.kind for each in preview.guards], "held": len(preview.held)}
-    ledger.record_sync(live.place, snapshot, facts | _tally(study, live.enforcement))
+    ledger.record_sync(live.place, snapshot, facts | _new_searches(study, live.enforcement))
     written = Marker(live, study.store, ledger.record_written).write(changes.drop("decided"))
     noted = recorded.filter(mark="held").join(decided, IDENTITY).filter(pl.col("was") == pl.col("decided"))
     ledger.record_held(preview.holds.join(noted, IDENTITY, "anti", maintain_order="left"))
     return replace(preview, changes=written, written=True, snapshot=number)
 
 
-def _tally(study: Study, before: Enforcement | None) -> dict[str, Any]:
-    """A `Tally` of the searches that no pass has counted yet."""
+def _new_searches(study: Study, before: Enforcement | None) -> dict[str, Any]:
+    """A `SearchCount` of the searches that no pass has counted yet."""
     if before is None or before.since is None:
         return {}
     counted = before.tallies[-1].last if before.tallies else before.since

@@ -101,12 +101,12 @@ def inquire(
     if meaning is None:
         return found
     rows = meaning.blend(complaint, rows)
-    settled = found.candidates[: 1 if found.fate else found.equally_good]
-    known = set(map(_identity, settled))
+    best_worded = found.candidates[: 1 if found.fate else found.equally_good]
+    known = set(map(_identity, best_worded))
     rest = [row for row in rows.head(MOST_JUDGED).to_dicts() if _identity(row) not in known]
-    found = replace(found, candidates=[*settled, *rest], by_meaning=True)
+    found = replace(found, candidates=[*best_worded, *rest], by_meaning=True)
     memory = next((row for row in rest if _identity(row) == meant), None)
-    if memory is None and rest and not settled and meaning.stands_out(rows):
+    if memory is None and rest and not best_worded and meaning.stands_out(rows):
         memory = rest[0]
     if memory is None:
         return found

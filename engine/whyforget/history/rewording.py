@@ -15,7 +15,7 @@ MOST_USERS = 200
 _READ_WHOLE = 200
 """Of a user with more memories than this, the judge reads those that share rare words with a claim."""
 _RAREST, _HOLDERS, _NEAREST = 4, 50, 3
-_STANDS = ~DELETED & pl.all_horizontal(pl.col("retired_as", "superseded_by", "invalid_at").is_null())
+_IS_LIVE = ~DELETED & pl.all_horizontal(pl.col("retired_as", "superseded_by", "invalid_at").is_null())
 
 
 def rules_first(memories: pl.DataFrame) -> pl.DataFrame:
@@ -28,7 +28,7 @@ def with_verdicts(
 ) -> pl.DataFrame:
     """`gone`, most important first, with `verdict`, `evidence`, and whether the judge was left `unasked`."""
     later = (
-        later.filter(_STANDS).join(gone, "scope", "semi", maintain_order="left").select("scope", "content")
+        later.filter(_IS_LIVE).join(gone, "scope", "semi", maintain_order="left").select("scope", "content")
     )
     same = later.unique().with_columns(evidence="content")
     rows = gone.join(same, ["scope", "content"], "left", maintain_order="left").with_row_index("claim")

@@ -34,7 +34,7 @@ class Setup(BaseModel):
         return self.options.model_copy(update=chosen | {"map": self.options.map | given.map})
 
 
-class Tally(NamedTuple):
+class SearchCount(NamedTuple):
     """The searches that a pass found new in the log. These figures outlive the log's rotation."""
 
     first: datetime
@@ -57,7 +57,7 @@ class Enforcement:
     """That sign-off's."""
     passes: tuple[datetime, ...] = ()
     """When each pass over every user finished."""
-    tallies: tuple[Tally, ...] = ()
+    tallies: tuple[SearchCount, ...] = ()
     """Since the policy took effect."""
     last_pass: datetime | None = None
     """When a pass last finished, if only over one user."""

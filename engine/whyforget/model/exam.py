@@ -19,11 +19,11 @@ OMITS_THE_FORGOTTEN = (
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
-class _Part(BaseModel):
+class _ExamPart(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, populate_by_name=True)
 
 
-class Contains(_Part):
+class Contains(_ExamPart):
     """Any memory with these words, so that an exam outlives ids."""
 
     contains: Words
@@ -35,7 +35,7 @@ _OR_ONE = BeforeValidator(lambda value: value if isinstance(value, list | tuple)
 _Group = Annotated[tuple[Reference, ...], Field(min_length=1), _OR_ONE]
 
 
-class Question(_Part):
+class Question(_ExamPart):
     """The memories, by id or by words, that an answer `needs` within reach, and those that it `forbids`."""
 
     id: Words
@@ -66,7 +66,7 @@ class Question(_Part):
         return f"<Question {self.id!r}: {shorten(self.text, 60) or 'no text'}>"
 
 
-class MustKeep(_Part):
+class MustKeep(_ExamPart):
     """A rule that stands for one critical question per matching live memory, in every scope.
 
     A memory matches if it has any of the words, topics or types.
@@ -84,7 +84,7 @@ class MustKeep(_Part):
         return self
 
 
-class Exam(Shown, _Part):
+class Exam(Shown, _ExamPart):
     """Questions, and must-keep `rules`, that say which memories have to stay retrievable."""
 
     questions: tuple[Question, ...] = Field(default=(), alias="question")

@@ -8,7 +8,7 @@ from whyforget.model.times import day
 
 
 @dataclass(frozen=True)
-class Held:
+class TouchedMemory:
     """A memory, with each wording that the records concerned give it."""
 
     scope: str
@@ -32,13 +32,13 @@ class Remain:
 
 
 @dataclass(frozen=True)
-class Touched:
+class TouchedStore:
     """What changes in one store."""
 
     name: str
     snapshots: list[int]
-    erased: list[Held]
-    quoting: list[Held]
+    erased: list[TouchedMemory]
+    quoting: list[TouchedMemory]
     questions: list[str]
     documents: list[str]
     """The saved policies and exams that lose a quotation or a question, such as "exam 2"."""
@@ -65,7 +65,7 @@ class Effects:
     """Saved exam questions about it, which are removed."""
     wordings: list[str]
     """Every wording that it has had, oldest first."""
-    stores: list[Touched]
+    stores: list[TouchedStore]
     """Every store that changes, its own first."""
     elsewhere: list[str]
     """For a whole user, the other stores that hold other memories under that name. Those stay."""

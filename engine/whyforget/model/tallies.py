@@ -72,6 +72,6 @@ def added_up(notices: Iterable[Notice]) -> tuple[Notice, ...]:
     return tuple(found.values())
 
 
-def in_order(notices: Iterable[Notice]) -> tuple[Notice, ...]:
+def tallies_last(notices: Iterable[Notice]) -> tuple[Notice, ...]:
     """Tallies last and by kind, so that the order does not tell which part gave which."""
     return tuple(sorted(notices, key=lambda each: each.kind if isinstance(each.message, _Tally) else ""))

@@ -16,7 +16,7 @@ from whyforget.model.policy import Policy
 from whyforget.model.record import Event
 from whyforget.model.state import days_since
 from whyforget.model.store import Store
-from whyforget.model.tallies import in_order
+from whyforget.model.tallies import tallies_last
 from whyforget.model.text import count, fold, has_topic, is_one_of, mentions, size_in
 from whyforget.policy.demand import Demand
 from whyforget.policy.files import as_policy
@@ -134,7 +134,7 @@ class Ranking(Shown):
         if self.limit_left_out is not None:
             message = f"{self.limit_left_out} The policy {file_order.ClaudeCode.name} shows that cut."
             notices.append(Notice("suggested-policy", message))
-        return in_order(notices)
+        return tallies_last(notices)
 
     @cached_property
     def limit_left_out(self) -> str | None:

@@ -20,7 +20,7 @@ from whyforget.read.scopes import ABOUT_SCOPES, scope_notices
 from whyforget.read.systems.listing import CUT_SHORT, cut_short_together
 from whyforget.read.systems.markdown import linked, shortened
 
-_Part = TypeVar("_Part", Question, MustKeep)
+_ExamPart = TypeVar("_ExamPart", Question, MustKeep)
 _FROM_HISTORY = pl.col("is_history")
 _OF_THE_WHOLE = (CUT_SHORT, FUTURE_DATE, *ABOUT_SCOPES)
 """Kinds of notice that no single file can judge."""
@@ -182,9 +182,9 @@ def _one_exam(exams: Sequence[Exam], name: str) -> Exam | None:
     )
 
 
-def _distinct(parts: Sequence[_Part]) -> tuple[_Part, ...]:
+def _distinct(parts: Sequence[_ExamPart]) -> tuple[_ExamPart, ...]:
     """Equal parts count once; different ones that share an id are numbered."""
-    kept: dict[tuple[str | None, str], _Part] = {}
+    kept: dict[tuple[str | None, str], _ExamPart] = {}
     for number, part in enumerate(parts, start=1):
         scope = part.scope if isinstance(part, Question) else None
         if kept.setdefault((scope, part.id), part) != part:

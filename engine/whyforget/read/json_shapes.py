@@ -170,23 +170,23 @@ _NO_COLUMNS = ("included", "embeddings", "distances")
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundRecords:
     records: list[Any]
     notices: tuple[Notice, ...] = ()
 
 
-def find_records(file: str, document: Any, chosen: Mapping[str, str]) -> Found:
+def find_records(file: str, document: Any, chosen: Mapping[str, str]) -> FoundRecords:
     """Where nothing holds a text, the likeliest records, so that the error names their keys."""
     if found := _Search(file, chosen).within(document, "", 0):
-        return Found(found.records, tuple(dict.fromkeys(found.notices)))
+        return FoundRecords(found.records, tuple(dict.fromkeys(found.notices)))
     if isinstance(document, list):
-        return Found(document)
+        return FoundRecords(document)
     if lists := {key: value for key, value in document.items() if _lists_objects(value)}:
         key = max(lists, key=lambda key: (bool(_MEMORIES.fullmatch(key)), len(lists[key])))
-        return Found(_owned(lists[key], document, chosen))
+        return FoundRecords(_owned(lists[key], document, chosen))
     named = [part for key, part in document.items() if _names_memories(key) or key.lower() in _HOLDS_RECORDS]
     keyed = (one for one in (*named, document, *document.values()) if _holds_objects(one) and len(one) > 1)
-    return Found(list(next(keyed, {"": document}).values()))
+    return FoundRecords(list(next(keyed, {"": document}).values()))
 
 
 @dataclass(frozen=True)
@@ -194,30 +194,30 @@ class _Search:
     file: str
     chosen: Mapping[str, str]
 
-    def within(self, value: Any, name: str, depth: int) -> Found | None:
+    def within(self, value: Any, name: str, depth: int) -> FoundRecords | None:
         if not (value and isinstance(value, list | dict)) or depth > _DEEPEST:
             return None
         if isinstance(value, list):
             return self._in_list(value, name, depth)
         text = value.get(map_fields(value, self.chosen).get("content", ""))
         if isinstance(text, str) or (isinstance(text, dict) and _text_in(text) is not None):
-            return None if depth else Found([value])
+            return None if depth else FoundRecords([value])
         found = self._in_columns(value) or self._under_ids(value, name) or self._in_parts(value, depth)
         return found and replace(found, records=_owned(found.records, value, self.chosen))
 
-    def _in_list(self, items: list[Any], name: str, depth: int) -> Found | None:
+    def _in_list(self, items: list[Any], name: str, depth: int) -> FoundRecords | None:
         if isinstance(items[0], str):
-            return Found(_as_records(items)) if _names_memories(name) or not depth else None
+            return FoundRecords(_as_records(items)) if _names_memories(name) or not depth else None
         if self._has_texts(items):
-            return Found(items)
+            return FoundRecords(items)
         # Saved pages, or an object for each user.
         if not any(self.within(item, "", depth + 1) for item in items[:SAMPLED]):
             return None
-        parts = [self.within(item, "", depth + 1) or Found(_unless_empty(item)) for item in items]
+        parts = [self.within(item, "", depth + 1) or FoundRecords(_unless_empty(item)) for item in items]
         notices = tuple(notice for part in parts for notice in part.notices)
-        return Found([record for part in parts for record in part.records], notices)
+        return FoundRecords([record for part in parts for record in part.records], notices)
 
-    def _under_ids(self, value: Object, name: str) -> Found | None:
+    def _under_ids(self, value: Object, name: str) -> FoundRecords | None:
         items = list(value.values())
         if all(isinstance(item, str) for item in items):
             numbered = all(re.search(r"\d", key) for key in value) and is_prose(items[:SAMPLED])
@@ -228,12 +228,12 @@ class _Search:
         elif _holds_objects(items[0]) and "content" not in fields_of(items[0], self.chosen):
             return None  # its texts lie a level further down, each under an id of its own
         pairs = zip(value, _as_records(items), strict=True)
-        return Found([_completed(record, self.chosen, id=key) for key, record in pairs])
+        return FoundRecords([_completed(record, self.chosen, id=key) for key, record in pairs])
 
-    def _in_columns(self, value: Object) -> Found | None:
+    def _in_columns(self, value: Object) -> FoundRecords | None:
         names, rows = value.get("columns"), value.get("data")
         if isinstance(names, list) and isinstance(rows, list) and all(isinstance(row, list) for row in rows):
-            return Found([dict(zip(map(str, names), row, strict=False)) for row in rows])
+            return FoundRecords([dict(zip(map(str, names), row, strict=False)) for row in rows])
         columns = {
             key if key in self.chosen.values() else _SINGULAR.get(key, key): cells
             for key, column in value.items()
@@ -252,12 +252,12 @@ class _Search:
         if "content" not in mapping and any(isinstance(cells[0], dict) for cells in columns.values()):
             return None
         records = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
-        return Found([_completed(record, self.chosen) for record in records])
+        return FoundRecords([_completed(record, self.chosen) for record in records])
 
-    def _in_parts(self, value: Object, depth: int) -> Found | None:
+    def _in_parts(self, value: Object, depth: int) -> FoundRecords | None:
         parts = {key: found for key, part in value.items() if (found := self.within(part, key, depth + 1))}
         if not (parts or depth) and all(_lists_prose(part) for part in value.values()):
-            parts = {key: Found(_as_records(part)) for key, part in value.items() if part}
+            parts = {key: FoundRecords(_as_records(part)) for key, part in value.items() if part}
         listed = [key for key, part in value.items() if _lists_objects(part)]
         read = (
             [key for key in parts if key.lower() == "memories"]
@@ -273,7 +273,7 @@ class _Search:
             message = f"The memories were read from {_named(read)}; the texts in {_named(others)} were not."
             notices.append(Notice("other-lists", message))
         if len(read) == 1:
-            return Found(parts[read[0]].records, tuple(notices))
+            return FoundRecords(parts[read[0]].records, tuple(notices))
         field, other = ("topic", "scope") if _names_memories(read[0]) else ("scope", "topic")
         if "group" not in self.chosen.values():
             message = (
@@ -282,7 +282,7 @@ class _Search:
             )
             notices.append(Notice("grouped-lists", message))
         records = [self._in_group(record, key, field) for key in read for record in parts[key].records]
-        return Found(records, tuple(notices))
+        return FoundRecords(records, tuple(notices))
 
     def _in_group(self, record: Any, name: str, field: str) -> Any:
         if not isinstance(record, dict):

@@ -30,7 +30,15 @@ from whyforget.read.files import File, json_or, parse_json, parse_lines
 from whyforget.read.grid import read_grid
 from whyforget.read.identity import UUID
 from whyforget.read.rows import Object, Rows, as_text, dump_json, numbered
-from whyforget.read.traces import ENTRIES_TRIED, SPAN_COLUMNS, Matcher, Search, is_trace, own_id, searches_in
+from whyforget.read.traces import (
+    ENTRIES_TRIED,
+    SPAN_COLUMNS,
+    Matcher,
+    TracedSearch,
+    is_trace,
+    own_id,
+    searches_in,
+)
 from whyforget.read.values import NO_VALUE, Spelling, id_lists, read_times, trimmed, unreadable
 
 MEND = "Give each row a time or a question, its memory_ids and, with several users, a scope column"
@@ -49,7 +57,7 @@ class Log:
     rows: Rows
     columns: dict[str, str]
     """From a field of `log_names` to its column. The memory ids are under `one_id` or `ids`, never both."""
-    traced: Sequence[Search] = ()
+    traced: Sequence[TracedSearch] = ()
     """A trace's searches, one for each row, until their hits are matched to a store."""
 
     def matched(self, store: Store, top: int | None) -> "Log":
@@ -191,7 +199,7 @@ def read_log(path: str | Path | Upload, options: ReadOptions, encoding: str | No
     return Log(file, options, rows, columns, traced if "ids" in columns else ())
 
 
-def _table(file: File, options: ReadOptions, names: Names) -> tuple[Rows, list[Search]]:
+def _table(file: File, options: ReadOptions, names: Names) -> tuple[Rows, list[TracedSearch]]:
     """The log's rows and, if it is a trace, its searches. Of JSON, only the keys among `names` are read."""
     if not file.data.strip():
         return Rows(file.name, pl.DataFrame(), str), []
@@ -216,7 +224,7 @@ def _table(file: File, options: ReadOptions, names: Names) -> tuple[Rows, list[S
     return rows.with_columns(*columns), []
 
 
-def _of_trace(rows: Rows, entries: list[Any], options: ReadOptions) -> tuple[Rows, list[Search]]:
+def _of_trace(rows: Rows, entries: list[Any], options: ReadOptions) -> tuple[Rows, list[TracedSearch]]:
     """A row for each search. A trace that recorded no hits is a log of questions."""
     searches = searches_in(rows.file, entries, options.map.get("scope"))
     cells = {

@@ -43,7 +43,7 @@ _TEXT = ("content", "page_content", "text", "memory", "snippet")
 
 
 @dataclass(frozen=True)
-class Hit:
+class TracedHit:
     id: str | None = None
     text: str | None = None
     path: str | None = None
@@ -51,13 +51,13 @@ class Hit:
 
 
 @dataclass(frozen=True)
-class Search:
+class TracedSearch:
     index: int
     """Of its entry in the log."""
     at: str | None
     user: str | None
     question: str | None
-    hits: list[Hit]
+    hits: list[TracedHit]
 
 
 def is_trace(entries: Sequence[Any]) -> bool:
@@ -87,7 +87,7 @@ def _within(entry: Any) -> Iterator[Object]:
             yield from _within(entry.get(key))
 
 
-def searches_in(name: str, entries: Sequence[Any], user: str | None) -> list[Search]:
+def searches_in(name: str, entries: Sequence[Any], user: str | None) -> list[TracedSearch]:
     """`user` is an attribute that names the user, before the usual ones."""
     found = [(n, each) for n, entry in enumerate(entries) for each in _within(entry)]
     searches = [*_recalls(found), *_retrievals(found, (user, *_USER) if user else _USER)]
@@ -97,7 +97,7 @@ def searches_in(name: str, entries: Sequence[Any], user: str | None) -> list[Sea
     return searches
 
 
-def _recalls(found: list[tuple[int, Object]]) -> Iterator[Search]:
+def _recalls(found: list[tuple[int, Object]]) -> Iterator[TracedSearch]:
     """OpenClaw splits one search's hits between two events, by the kind of file that they are in."""
     events = defaultdict(list)
     for number, event in found:
@@ -108,10 +108,10 @@ def _recalls(found: list[tuple[int, Object]]) -> Iterator[Search]:
         if len(parts) > 1:
             with suppress(TypeError, KeyError):
                 results = sorted(results, key=lambda result: -result["score"])
-        yield Search(parts[0][0], at, None, question, list(map(_hit, results)))
+        yield TracedSearch(parts[0][0], at, None, question, list(map(_hit, results)))
 
 
-def _retrievals(found: list[tuple[int, Object]], user_keys: Sequence[str]) -> Iterator[Search]:
+def _retrievals(found: list[tuple[int, Object]], user_keys: Sequence[str]) -> Iterator[TracedSearch]:
     # By trace and span, so a span that was exported twice counts once.
     spans: dict[tuple[str | None, object], tuple[int, Object]] = {}
     users: dict[str | None, set[str]] = defaultdict(set)
@@ -135,7 +135,7 @@ def _retrievals(found: list[tuple[int, Object]], user_keys: Sequence[str]) -> It
             continue
         named = [_first(each, user_keys) for each in (span, *above.values())]
         user = next(filter(None, [*named, *(users[trace] if len(users[trace]) == 1 else ())]), None)
-        yield Search(number, _start(span), user, _question(span), _hits(span))
+        yield TracedSearch(number, _start(span), user, _question(span), _hits(span))
 
 
 def _is_retrieval(span: Object) -> bool:
@@ -199,7 +199,7 @@ def _question(span: Object) -> str | None:
     return _text(given)
 
 
-def _hits(span: Object) -> list[Hit]:
+def _hits(span: Object) -> list[TracedHit]:
     numbered: dict[int, Object] = defaultdict(dict)
     for key, value in span.items():
         if (found := _NUMBERED.fullmatch(key)) and value not in (None, ""):
@@ -218,18 +218,18 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value] if value else []
 
 
-def _hit(document: Any) -> Hit:
+def _hit(document: Any) -> TracedHit:
     document = json_in(document)
     if isinstance(document, list) and document:  # a document and its score
         document = document[0]
     if not isinstance(document, dict):
-        return Hit(_text(document), _text(document))
+        return TracedHit(_text(document), _text(document))
     fields = {
         re.sub(r"^(document|node|kwargs|value)\.", "", key): each for key, each in _flat(document).items()
     }
     start, end = fields.get("startLine"), fields.get("endLine")
     lines = (start, end) if isinstance(start, int) and isinstance(end, int) else None
-    return Hit(_first(fields, HIT_ID), _first(fields, _TEXT), _first(fields, ["path"]), lines)
+    return TracedHit(_first(fields, HIT_ID), _first(fields, _TEXT), _first(fields, ["path"]), lines)
 
 
 UNMATCHED = "(no one memory)"
@@ -237,7 +237,7 @@ UNMATCHED = "(no one memory)"
 
 
 class Matcher:
-    def __init__(self, store: Store, hits: list[Hit]) -> None:
+    def __init__(self, store: Store, hits: list[TracedHit]) -> None:
         self._scopes = {normalize("NFC", scope): scope for scope in store.scopes}
         self._of_user: dict[str | None, set[str]] = {}
         self._by_id: dict[str | None, list[Identity]] = defaultdict(list)
@@ -255,7 +255,7 @@ class Matcher:
                 if place := _place(json.loads(metadata or "{}"), size or 1):
                     self._by_file[posixpath.basename(place[0])].append((*place, (scope, id)))
 
-    def memories(self, hit: Hit, user: str | None) -> list[tuple[str | None, str]]:
+    def memories(self, hit: TracedHit, user: str | None) -> list[tuple[str | None, str]]:
         """A range of lines may hold several. What several users hold is nobody's, unless `user` tells."""
         scopes = self._scopes_of(user)
         by_id, by_text, by_lines = (
@@ -282,7 +282,7 @@ class Matcher:
             self._of_user[user] = {scopes[each] for each in names}
         return self._of_user[user]
 
-    def _in_lines(self, hit: Hit) -> list[Identity]:
+    def _in_lines(self, hit: TracedHit) -> list[Identity]:
         if not (hit.path and hit.lines):
             return []
         path, (first, last) = posixpath.normpath(hit.path.replace("\\", "/")), hit.lines
@@ -297,7 +297,7 @@ class Matcher:
         return same or [memory for start, end, memory in there if start <= last and first <= end]
 
 
-def own_id(hit: Hit) -> str:
+def own_id(hit: TracedHit) -> str:
     """A bare string may be a text, so it is taken for an id only if it is one word."""
     return hit.id if hit.id and (hit.id != hit.text or len(hit.id.split()) == 1) else UNMATCHED
 

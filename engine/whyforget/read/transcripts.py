@@ -57,7 +57,7 @@ class Message:
 
 
 @dataclass(frozen=True)
-class Summary:
+class RecordedSummary:
     at: datetime | None
     text: str | None
     """None if it is encrypted, or was not saved."""
@@ -65,7 +65,7 @@ class Summary:
     """The user's messages that stay beside it."""
 
 
-Turn = Message | Summary | None
+Turn = Message | RecordedSummary | None
 """None is a reset, after which the conversation starts afresh."""
 
 
@@ -191,8 +191,10 @@ def _typed(content: Any) -> str:
     return "\n".join(block for block in blocks if block and not _NOT_TYPED.match(block))
 
 
-def _summary(entry: Object, text: str | None, verbatim: list[str]) -> Summary:
-    return Summary(moment(str(entry.get("timestamp"))), text and _BOILERPLATE.sub("", text).strip(), verbatim)
+def _summary(entry: Object, text: str | None, verbatim: list[str]) -> RecordedSummary:
+    return RecordedSummary(
+        moment(str(entry.get("timestamp"))), text and _BOILERPLATE.sub("", text).strip(), verbatim
+    )
 
 
 def _branch(ids: list[Any], parents: list[Any]) -> list[int]:

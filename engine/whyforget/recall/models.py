@@ -12,7 +12,7 @@ from whyforget.recall.vectors import cache_path
 
 
 @dataclass(frozen=True)
-class Offer:
+class OfferedModel:
     name: str
     megabytes: int
     multilingual: bool = False
@@ -22,8 +22,10 @@ class Offer:
         return held_folder(self.name) is not None
 
 
-ENGLISH = Offer(DEFAULT_MODEL, 23)
-MULTILINGUAL = Offer("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 480, multilingual=True)
+ENGLISH = OfferedModel(DEFAULT_MODEL, 23)
+MULTILINGUAL = OfferedModel(
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", 480, multilingual=True
+)
 _CHOICE = "model.txt"
 
 
@@ -48,6 +50,6 @@ def choose(name: str, file: str = _CHOICE) -> None:
         ) from None
 
 
-def suggested_model(texts: pl.Series) -> Offer:
+def suggested_model(texts: pl.Series) -> OfferedModel:
     """The multilingual one if a quarter of the texts are in other languages than English."""
     return MULTILINGUAL if foreign_share(texts) >= 0.25 else ENGLISH

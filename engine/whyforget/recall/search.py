@@ -60,7 +60,7 @@ class Cue:
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchOptions:
     """How to search, beyond the policy's recall settings."""
 
     topics: tuple[str, ...] = ()
@@ -79,7 +79,7 @@ class Search:
         return Cue(self.topics, dict(pair.split("=", 1) for pair in self.where))
 
 
-BY_WORDS = Search()
+BY_WORDS = SearchOptions()
 
 
 @dataclass(frozen=True, eq=False, repr=False)

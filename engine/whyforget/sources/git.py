@@ -44,7 +44,7 @@ _NO_FILE = "000000"
 
 
 @dataclass(frozen=True)
-class Version:
+class FileVersion:
     commit: str
     at: datetime
     file: File
@@ -75,8 +75,8 @@ class GitFile(Source):
         return [*stores[:-1], replace(stores[-1], notices=stores[-1].notices + faults)]
 
     def _read(
-        self, reader: Callable[[Version], Store]
-    ) -> tuple[list[tuple[Version, Store]], tuple[Notice, ...]]:
+        self, reader: Callable[[FileVersion], Store]
+    ) -> tuple[list[tuple[FileVersion, Store]], tuple[Notice, ...]]:
         """A version that cannot be read, such as a broken merge, is left out with a notice."""
         read, notices = [], []
         error = InputError(self.path, "no commit of it holds a memory", "Choose another file")
@@ -92,7 +92,7 @@ class GitFile(Source):
             raise error
         return read, tuple(notices)
 
-    def _store(self, version: Version, said: set[str]) -> Store:
+    def _store(self, version: FileVersion, said: set[str]) -> Store:
         """With the notes that it links to. Of those that it merely names, only lines that it once `said`."""
         parts = [read_store(version.file, self.options)]
         said.update(parts[0].records["content"])
@@ -122,7 +122,7 @@ class GitFile(Source):
         ]
         return replace(follow(rewrites, judge, progress, "rewrite"), notices=faults)
 
-    def versions(self) -> list[Version]:
+    def versions(self) -> list[FileVersion]:
         """One for each commit of the current branch that changed it, oldest first, across renames."""
         file = Path(os.path.realpath(self.path))
         if file.is_dir():
@@ -153,7 +153,7 @@ class GitFile(Source):
                 for link, name in names.items()
                 if name in notes
             }
-            versions.append(Version(change["commit"], at, own, linked))
+            versions.append(FileVersion(change["commit"], at, own, linked))
         return versions
 
     def _contents(self, top: Path, names: list[str]) -> dict[str, bytes]:

@@ -24,7 +24,7 @@ from whyforget.read.identity import UUID, renumbering
 from whyforget.workspace.open_store import SnapshotRows
 from whyforget.workspace.tables import LISTINGS, USES, VERSIONS, among, insert_rows, moments, read_frame
 
-Numbers = NDArray[np.int64]
+Integers = NDArray[np.int64]
 _NUMBERS = ("versions", "numbers", "positions", "uses", "use_numbers")
 _VERSION, _USE = ["scope", "memory_id", "record"], ["scope", "memory_id", "at"]
 _POSITION, _ID = ',"position":', ',"id":"'
@@ -42,15 +42,15 @@ class Listing:
 
     snapshot_id: int
     store_key: str
-    versions: Numbers
+    versions: Integers
     """Each record's row of `versions`."""
-    numbers: Numbers
+    numbers: Integers
     """Each record's place in the export. Erasure leaves gaps."""
-    positions: Numbers
+    positions: Integers
     ids: list[str | None]
     """Each record's id if that does not last, else None. Empty if they all last."""
-    uses: Numbers
-    use_numbers: Numbers
+    uses: Integers
+    use_numbers: Integers
 
     def save(self, connection: Connection) -> None:
         # Neighbours mostly differ by one, so their differences compress to almost nothing.
@@ -89,7 +89,7 @@ def _listed_ids(connection: Connection, store_key: str) -> list[int]:
     return sorted(connection.scalars(sa.select(LISTINGS.c.snapshot_id).filter_by(store_key=store_key)))
 
 
-def _rows(connection: Connection, table: sa.Table, columns: list[str], ids: Numbers) -> pl.DataFrame:
+def _rows(connection: Connection, table: sa.Table, columns: list[str], ids: Integers) -> pl.DataFrame:
     query = sa.select(*table.c["id", *columns]).where(among(connection, table.c.id, np.unique(ids).tolist()))
     return read_frame(connection, query)
 
@@ -213,7 +213,7 @@ def add(
 
 def _stored(
     connection: Connection, table: sa.Table, rows: pl.DataFrame, known: pl.DataFrame, **constant: str
-) -> tuple[Numbers, Numbers]:
+) -> tuple[Integers, Integers]:
     """Insert the rows that are not `known`. Gives every row's id, and the new ids."""
     last = connection.scalar(sa.select(sa.func.max(table.c.id))) or 0
     every = pl.concat([known, rows], how="diagonal").with_row_index()

@@ -41,7 +41,7 @@ class Applied:
 
 
 @dataclass(frozen=True)
-class Replay:
+class Replayed:
     same: bool
     message: str
     pruned: bool = False
@@ -161,7 +161,7 @@ def _labelled(
     return (labels[first] for first in first_alike)
 
 
-def replay(connection: Connection | None, seq: int, place: str) -> Replay:
+def replay(connection: Connection | None, seq: int, place: str) -> Replayed:
     """Run a pass again from what was recorded, for one of its decisions or for all."""
     entry = connection and connection.execute(sa.select(LEDGER).where(LEDGER.c.seq == seq)).first()
     if connection is None or not entry or entry.kind not in ("apply", *entries.DECISIONS):
@@ -171,16 +171,16 @@ def replay(connection: Connection | None, seq: int, place: str) -> Replay:
     facts = passes.get(first, {})
     policy = documents.saved_policy(saved, facts["policy_version"]) if "policy_version" in facts else None
     if policy is None:
-        return Replay(False, f"The pass or the policy behind entry {seq:,} is missing. Run `verify`.")
+        return Replayed(False, f"The pass or the policy behind entry {seq:,} is missing. Run `verify`.")
     if act := saved.pruned().get(facts["snapshot"]):
         message = f"Entry {seq:,} cannot be replayed: snapshot {facts['snapshot']} was {act}."
-        return Replay(False, message, pruned=True)
+        return Replayed(False, message, pruned=True)
     policy = RecordedPolicy(**dict(policy), edition=facts.get("edition", 1))
     if policy.edition > scorer_named(policy.name).edition:
         message = f"Entry {seq:,} was recorded by a newer edition of its policy. Upgrade to replay it."
-        return Replay(False, message)
+        return Replayed(False, message)
     if not (store := snapshots.load(saved, facts["snapshot"], first, follow="follows_memories" in facts)):
-        return Replay(False, f"Entry {seq:,} does not replay: its memories have been erased since.")
+        return Replayed(False, f"Entry {seq:,} does not replay: its memories have been erased since.")
     plan = _plan(_as_seen_by(facts, store), policy, facts["as_of"], facts["infer"])
     # That one decision; or for a pass, the entries up to the next.
     end = min((each for each in passes if each > first), default=ledger.last(connection)[0])
@@ -196,9 +196,9 @@ def replay(connection: Connection | None, seq: int, place: str) -> Replay:
                 why = "Its inputs have changed."
                 if saved.rows(sa.select(LEDGER.c.seq).filter_by(kind="erase").where(LEDGER.c.seq > first)):
                     why = "A memory has been erased since, which changes ranks."
-                return Replay(False, f"Entry {row.seq:,} does not replay to the recorded result. {why}")
+                return Replayed(False, f"Entry {row.seq:,} does not replay to the recorded result. {why}")
         replayed += len(chosen)
-    return Replay(True, f"Replayed {count(replayed, 'decision')} to the recorded status, rank and terms.")
+    return Replayed(True, f"Replayed {count(replayed, 'decision')} to the recorded status, rank and terms.")
 
 
 def _agree(recorded: Facts, again: Facts | None) -> bool:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 import tomli_w
 from sqlalchemy.engine import Connection
 
-from whyforget.model.enforcement import Enforcement, Setup, Tally
+from whyforget.model.enforcement import Enforcement, SearchCount, Setup
 from whyforget.model.policy import Policy
 from whyforget.model.record import MARKS
 from whyforget.workspace import decisions, documents, ledger
@@ -68,7 +68,7 @@ def enforcement_of(saved: OpenStore) -> Enforcement:
     applied, version, held, stopped_by = {}, None, 0, ()
     since = last_pass = paused = None
     passes: list[datetime] = []
-    tallies: list[Tally] = []
+    tallies: list[SearchCount] = []
     for kind, written, recorded in saved.rows(about_the_store.order_by(LEDGER.c.seq)):
         at, facts = datetime.fromisoformat(written), json.loads(recorded)
         if kind == "apply":
@@ -80,7 +80,7 @@ def enforcement_of(saved: OpenStore) -> Enforcement:
         else:
             last_pass, paused, stopped_by = at, None, ()
             if tally := facts.get("tally"):
-                tallies.append(Tally._make([*map(datetime.fromisoformat, tally[:2]), *tally[2:]]))
+                tallies.append(SearchCount._make([*map(datetime.fromisoformat, tally[:2]), *tally[2:]]))
             if not applied.get("one_user"):
                 passes.append(at)
                 if version != applied.get("policy_version"):

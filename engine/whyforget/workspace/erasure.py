@@ -12,7 +12,7 @@ from sqlalchemy.engine import Connection
 
 from whyforget.model.errors import AlreadyErasedError, InputError, choose_from
 from whyforget.model.exam import Question
-from whyforget.model.previews import Effects, Held, Touched
+from whyforget.model.previews import Effects, TouchedMemory, TouchedStore
 from whyforget.model.record import Identity
 from whyforget.model.text import mentions
 from whyforget.read.rows import dump_json
@@ -33,7 +33,7 @@ from whyforget.workspace.tables import (
     among,
 )
 from whyforget.workspace.tombstones import Eraser, wordings_of
-from whyforget.workspace.versions import Version, versions_in
+from whyforget.workspace.versions import MemoryVersion, versions_in
 
 
 class _Share:
@@ -45,16 +45,16 @@ class _Share:
         """The memory meant, if only pruned snapshots held it. The ledger may still have words about it."""
         self.whole_user: str | None = None
 
-    def _shown(self, row: Version, id: str) -> str:
+    def _shown(self, row: MemoryVersion, id: str) -> str:
         return self._following.ids.get((row.snapshots[-1], row.scope, id), id)
 
-    def memory(self, row: Version) -> Identity:
+    def memory(self, row: MemoryVersion) -> Identity:
         return self.eraser.user(row.scope, row.memory_id), self._shown(row, row.memory_id)
 
-    def _versions(self, column: str, *values: str) -> list[Version]:
+    def _versions(self, column: str, *values: str) -> list[MemoryVersion]:
         return versions_in(self.saved, self.saved.snapshots(withdrawn=True), column, values)
 
-    def versions_of(self, id: str, scope: str | None) -> list[Version]:
+    def versions_of(self, id: str, scope: str | None) -> list[MemoryVersion]:
         """Those of the one memory meant, oldest first."""
         rows = self._versions("memory_id", *self._following.stored_ids(id))
         rows = [row for row in rows if self.memory(row)[1] == id]
@@ -64,7 +64,7 @@ class _Share:
         self.pruned = [(user, id) for user in pruned - users]
         return [row for row in rows if self.memory(row)[0] in users]
 
-    def versions_of_user(self, user: str) -> list[Version]:
+    def versions_of_user(self, user: str) -> list[MemoryVersion]:
         self.whole_user = user
         rows = [row for row in self._versions("scope", user, "") if self.memory(row)[0] == user]
         self.pruned = sorted(self._once_held(MEMORY_KEYS.c.scope == user) - set(map(self.memory, rows)))
@@ -79,7 +79,7 @@ class _Share:
         return {memory for memory, _ in said if (memory, "erase") not in said}
 
     def find(
-        self, stones: list[TombstoneRow], wordings: list[str], own: set[Version], leave: Collection[str]
+        self, stones: list[TombstoneRow], wordings: list[str], own: set[MemoryVersion], leave: Collection[str]
     ) -> None:
         """Work out the changes. `own` is the memory's own versions, in whichever store."""
         eraser = self.eraser = Eraser(self.saved, stones)
@@ -138,30 +138,30 @@ class _Share:
             or (id is not None and kind != "erase" and (self.eraser.user(scope, id), id) in touched)
         )
 
-    def _held(self, changes: Sequence[tuple[Version, str | None]]) -> list[Held]:
+    def _held(self, changes: Sequence[tuple[MemoryVersion, str | None]]) -> list[TouchedMemory]:
         texts: dict[Identity, dict[str, str]] = {}
         for row, line in changes:
             said = zip(wordings_of(row.record), wordings_of(line or row.record), strict=True)
             texts.setdefault(self.memory(row), {}).update(said)
         quoting = {self.memory(row) for row, line in changes if line}
         return [
-            Held(*memory, list(said), list(said.values()) if memory in quoting else [])
+            TouchedMemory(*memory, list(said), list(said.values()) if memory in quoting else [])
             for memory, said in texts.items()
         ]
 
-    def touched(self) -> Touched:
+    def touched(self) -> TouchedStore:
         erased = self._held([(row, None) for row in self.gone])
-        return Touched(
+        return TouchedStore(
             self.saved.name,
             sorted({number for row, _ in self.changes for number in row.snapshots}),
-            [Held(*memory, [], []) for memory in self.pruned] + erased,
+            [TouchedMemory(*memory, [], []) for memory in self.pruned] + erased,
             self._held([(row, line) for row, line in self.changes if line is not None]),
             sorted({name for _, _, lost in self.documents for name in lost}),
             [f"{row.kind} {row.version}" for row, _, _ in self.documents],
             self.details,
         )
 
-    def _newest_of(self, user: str) -> dict[str, Version]:
+    def _newest_of(self, user: str) -> dict[str, MemoryVersion]:
         return {id: row for (whose, id), row in self._newest.items() if whose == user}
 
     def similar_to(self, user: str, wordings: list[str]) -> list[tuple[str, str]]:

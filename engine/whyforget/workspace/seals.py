@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from whyforget.workspace import contents
-from whyforget.workspace.contents import DamagedError, Listing, Numbers
+from whyforget.workspace.contents import DamagedError, Integers, Listing
 from whyforget.workspace.open_store import OpenStore, every_store
 from whyforget.workspace.tables import (
     DOCUMENTS,
@@ -59,7 +59,7 @@ class _RowHashes:
         self._ids = rows["id"].to_numpy()
         self._hashes = np.frombuffer(b"".join([hashlib.sha256(row).digest() for row in written]), "V32")
 
-    def of(self, ids: Numbers) -> str:
+    def of(self, ids: Integers) -> str:
         held = ids[np.isin(ids, self._ids)]
         return hashlib.sha256(self._hashes[np.searchsorted(self._ids, held)].tobytes()).hexdigest()
 
@@ -94,7 +94,7 @@ class Digests:
         own = [hashlib.sha256(value).hexdigest() if isinstance(value, bytes) else value for value in row]
         return [*own, self._hash(VERSIONS, listing.versions), self._hash(USES, listing.uses)]
 
-    def _hash(self, table: sa.Table, ids: Numbers) -> str:
+    def _hash(self, table: sa.Table, ids: Integers) -> str:
         if table in self._all:
             return self._all[table].of(ids)
         return _RowHashes(self._connection, table, among(self._connection, table.c.id, ids.tolist())).of(ids)

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 import sqlalchemy as sa
 
-from whyforget.history.case import Case, first_of
+from whyforget.history.case import Case, first_creation
 from whyforget.history.exports import as_runs, without_gaps
 from whyforget.model.store import Store
 from whyforget.read.registry import traits_in
@@ -25,7 +25,7 @@ _SLICE = 10_000
 _CREATED = ',"created_at":"'
 
 
-class Version(NamedTuple):
+class MemoryVersion(NamedTuple):
     """Where ids do not last, a version has one of these for each snapshot, with the id that it has there."""
 
     version: int
@@ -39,7 +39,7 @@ class Version(NamedTuple):
 
 def versions_in(
     saved: OpenStore, snapshots: SnapshotRows, column: str, values: Collection[str]
-) -> list[Version]:
+) -> list[MemoryVersion]:
     """Those whose `scope` or `memory_id` is among `values`, ordered by the last snapshot to hold each."""
     numbers = pl.lit(pl.Series([each.number for each in snapshots])).gather("export")
     if ids_last(snapshots):
@@ -51,8 +51,8 @@ def versions_in(
     else:
         rows = contents.listed_versions(saved.connection, [each.id for each in snapshots])
         rows = rows.filter(pl.col(column).is_in(list(values))).with_columns(snapshots=pl.concat_list(numbers))
-    rows = rows.sort("export", "id", "memory_id").rename({"id": "version"}).select(Version._fields)
-    return [Version._make((*row, tuple(held))) for *row, held in rows.iter_rows()]
+    rows = rows.sort("export", "id", "memory_id").rename({"id": "version"}).select(MemoryVersion._fields)
+    return [MemoryVersion._make((*row, tuple(held))) for *row, held in rows.iter_rows()]
 
 
 def _stored(saved: OpenStore, column: str, values: Collection[str] | None) -> pl.DataFrame:
@@ -176,7 +176,7 @@ class SavedCase(Case):
     def first_created(self) -> datetime | None:
         """Of everyone's memories, and right to the day. The database finds whose it is."""
         if self.users is None:
-            return first_of(self.memories)
+            return first_creation(self.memories)
         with self.reading() as saved:
             find = sa.func.instr if saved.connection.dialect.name == "sqlite" else sa.func.strpos
             start = sa.func.nullif(find(VERSIONS.c.record, _CREATED), 0) + len(_CREATED)
@@ -185,6 +185,6 @@ class SavedCase(Case):
             user, day = next(iter(saved.rows(query.limit(1))), ("", None))
         if day is None:
             return None
-        first = first_of(replace(self, users=[user]).memories)
+        first = first_creation(replace(self, users=[user]).memories)
         # That version may have been withdrawn, or replaced by one with another date.
         return first if first and first.date().isoformat() == day else replace(self, users=None).first_created

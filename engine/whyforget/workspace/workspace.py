@@ -30,7 +30,7 @@ from whyforget.workspace import (
     snapshots,
 )
 from whyforget.workspace.database import Database
-from whyforget.workspace.decisions import Applied, Replay
+from whyforget.workspace.decisions import Applied, Replayed
 from whyforget.workspace.entries import Entries
 from whyforget.workspace.erasure import Erasure
 from whyforget.workspace.importing import Imported
@@ -142,7 +142,7 @@ class Workspace:
                 raise InputError(self.place, "there is no workspace here to verify", "Check `workspace`")
             return ledger.verify(connection, head, content)
 
-    def replay(self, seq: int) -> Replay:
+    def replay(self, seq: int) -> Replayed:
         """Work a pass or a decision out again from what was recorded."""
         with self.database.reading() as connection:
             return decisions.replay(connection, seq, self.place)

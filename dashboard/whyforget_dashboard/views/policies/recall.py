@@ -6,7 +6,7 @@ import streamlit as st
 from whyforget import InputError, Study
 from whyforget.model.policy import LARGEST_WEIGHT, SOFT, Policy, flatten
 from whyforget.recall.hybrid import DEFAULT_MODEL
-from whyforget.recall.search import Search
+from whyforget.recall.search import SearchOptions
 from whyforget_dashboard.state.study import topics_and_types
 from whyforget_dashboard.state.view import View
 from whyforget_dashboard.widgets import show
@@ -31,7 +31,7 @@ def recall_section(view: View, study: Study) -> None:
         with st.popover("Filter (on)" if view.topics and not view.mask else "Filter", key="filter"):
             chosen, where = _filter(view, topics)
         with st.popover("Settings"):
-            search = Search(chosen, where, view.archive, _settings(view, study, topics))
+            search = SearchOptions(chosen, where, view.archive, _settings(view, study, topics))
     if question in study.ranking.memories["id"]:
         status, content = study.fetch(question)["status", "content"].row(0)
         with answer:
@@ -124,7 +124,7 @@ def _slice_and_pool(hits: pl.DataFrame, misses: pl.DataFrame) -> None:
             show.table(closest.select(_figure("relevance"), why, memory="content"), rows=9)
 
 
-def _exam(study: Study, search: Search) -> None:
+def _exam(study: Study, search: SearchOptions) -> None:
     if study.grading is None:
         show.text("This user has no exam. Build one under Choose a cap.")
         return

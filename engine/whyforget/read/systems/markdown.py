@@ -223,7 +223,7 @@ class _Note:
 
 
 def _whole_file(keys: Object, lines: list[str], start: int, day: str | None) -> _Note:
-    first, end = layout.trimmed(lines, start, len(lines))
+    first, end = layout.filled_range(lines, start, len(lines))
     session = keys.get("originSessionId")
     fields = record(
         keys,

@@ -14,10 +14,10 @@ from whyforget.model.errors import EmptyStoreError, InputError
 from whyforget.model.record import HIDDEN, MARK_KEY
 from whyforget.sources.live.clients import explained, needing
 from whyforget.sources.live.points import (
-    Address,
     Collection,
     Pages,
     Point,
+    ServerAddress,
     VectorDatabase,
     chroma_settings,
     sqlite_file,
@@ -67,7 +67,7 @@ class _ByClient:
 
 @dataclass(frozen=True)
 class ChromaServer(VectorDatabase):
-    address: Address
+    address: ServerAddress
 
     @property
     def place(self) -> str:
@@ -112,7 +112,7 @@ class OpenChroma(VectorDatabase):
     def place(self) -> str:
         client = self.collection._client
         if hasattr(client, "get_api_url"):
-            address = Address.parse(client.get_api_url().removesuffix("/api/v2"))
+            address = ServerAddress.parse(client.get_api_url().removesuffix("/api/v2"))
             settings = {"tenant": self.collection.tenant, "database": self.collection.database}
             return str(replace(address, settings=chroma_settings(settings)))
         local = client.get_settings()

@@ -13,7 +13,7 @@ from whyforget.sources.live import chroma, postgres, sqlite
 from whyforget.sources.live.chroma import ChromaFolder, OpenChroma
 from whyforget.sources.live.clients import is_a
 from whyforget.sources.live.live import Live
-from whyforget.sources.live.points import Address, VectorDatabase
+from whyforget.sources.live.points import ServerAddress, VectorDatabase
 from whyforget.sources.live.qdrant import OpenQdrant, QdrantFolder
 from whyforget.sources.live.vectors import Vectors, of_memories
 
@@ -29,7 +29,7 @@ def live_at(name: str, options: ReadOptions) -> Live | None:
     if live := postgres.named(name, options):
         return live
     if name.lower().startswith(("http://", "https://")):
-        address = Address.parse(name)
+        address = ServerAddress.parse(name)
         return Vectors(name=str(address), given=address, options=options)
     path = Path(name)
     if not name or options.format or options.table or not os.path.exists(name):  # noqa: PTH110 (Path raises on a long name)

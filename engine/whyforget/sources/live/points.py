@@ -112,7 +112,7 @@ def chroma_settings(given: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
 
 
 @dataclass(frozen=True)
-class Address:
+class ServerAddress:
     """Of a server that speaks HTTP."""
 
     url: str
@@ -121,7 +121,7 @@ class Address:
     key: str | None = field(default=None, repr=False)
 
     @classmethod
-    def parse(cls, given: str) -> "Address":
+    def parse(cls, given: str) -> "ServerAddress":
         try:
             parts = urlsplit(given)
             port = parts.port or (443 if parts.scheme == "https" else 80)

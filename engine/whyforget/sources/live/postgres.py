@@ -140,7 +140,7 @@ def _version(table: _Relation, system: System) -> str:
 
 
 @dataclass(frozen=True)
-class _Table(OpenTable):
+class _PostgresTable(OpenTable):
     position_of = "strpos"
     relation: _Relation
     cursor: Any
@@ -234,7 +234,7 @@ class Postgres(SqlStore):
                     cells["ttl_minutes"] = "to_jsonb(t.ttl_minutes)"  # which arrives as a number
                 # No column's name can hold a zero.
                 cells |= {"\0hidden": _is_hidden(system), "\0version": _version(table, system)}
-            yield _Table(database, table.sql, cells, format, system, read_at, table, cursor)
+            yield _PostgresTable(database, table.sql, cells, format, system, read_at, table, cursor)
 
     def marked(self) -> Sequence[Any]:
         with connected(self.name, self.dsn) as database:

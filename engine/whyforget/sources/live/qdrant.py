@@ -18,10 +18,10 @@ from whyforget.model.record import HIDDEN, MARK_KEY
 from whyforget.sources.live.clients import explained, needing
 from whyforget.sources.live.points import (
     TIMEOUT_SECONDS,
-    Address,
     Collection,
     Pages,
     Point,
+    ServerAddress,
     VectorDatabase,
     sqlite_file,
 )
@@ -61,7 +61,7 @@ def _client_class(place: str) -> Any:
 
 
 @dataclass(frozen=True)
-class _Collection:
+class _QdrantCollection:
     client: Any
     name: str
 
@@ -113,7 +113,7 @@ class _Qdrant(VectorDatabase):
     @contextmanager
     def opened(self, name: str) -> Iterator[Collection]:
         with self.connected() as client:
-            yield _Collection(client, name)
+            yield _QdrantCollection(client, name)
 
 
 @dataclass(frozen=True)
@@ -173,7 +173,7 @@ def _point(key: str, data: bytes) -> Point:
 
 @dataclass(frozen=True)
 class QdrantServer(_Qdrant):
-    address: Address
+    address: ServerAddress
 
     @property
     def place(self) -> str:
@@ -200,7 +200,7 @@ class OpenQdrant(_Qdrant):
     def place(self) -> str:
         inner = self.client._client
         if hasattr(inner, "rest_uri"):
-            return Address.parse(inner.rest_uri).url
+            return ServerAddress.parse(inner.rest_uri).url
         return str(Path(inner.location).resolve()) if inner.persistent else "Qdrant in memory"
 
     @contextmanager

@@ -66,7 +66,7 @@ def of(store: Any, options: ReadOptions) -> Live | None:
 
 
 @dataclass(frozen=True)
-class _Table(OpenTable):
+class _SqliteTable(OpenTable):
     position_of = "instr"
     name: str
     file_stamp: Hashable
@@ -121,7 +121,7 @@ class Sqlite(SqlStore):
             reader, system = (langgraph.SQLITE, LANGGRAPH) if self.can_mark else (tables.SQLITE, None)
             # A write between the stamp and the first query would pass for none.
             stamp = stamp if stamp == self._stamp() else object()
-            yield _Table(database, quoted(name), cells, reader.name, system, read_at, name, stamp)
+            yield _SqliteTable(database, quoted(name), cells, reader.name, system, read_at, name, stamp)
 
     def marked(self) -> Sequence[Any]:
         query = "select prefix, key, updated_at, cast(value as text) from store where instr(value, ?)"

@@ -26,7 +26,7 @@ from whyforget.read.systems import mem0
 from whyforget.read.writing import records_jsonl
 from whyforget.sources.live.chroma import ChromaServer
 from whyforget.sources.live.live import Live, batches
-from whyforget.sources.live.points import Address, Collection, Point, VectorDatabase, sqlite_file
+from whyforget.sources.live.points import Collection, Point, ServerAddress, VectorDatabase, sqlite_file
 from whyforget.sources.live.qdrant import QdrantServer
 
 
@@ -38,14 +38,14 @@ def of_memories(collections: Sequence[str]) -> list[str]:
 
 @dataclass(frozen=True, kw_only=True)
 class Vectors(Live):
-    given: VectorDatabase | Address
+    given: VectorDatabase | ServerAddress
     history: Any = field(default=None, repr=False)
     """mem0's, if it is known: the path of its file, or a `Memory`'s `db`."""
 
     @cached_property
     def database(self) -> VectorDatabase:
         """A server is asked what it is only when it is first used, so that naming it connects to nothing."""
-        if not isinstance(self.given, Address):
+        if not isinstance(self.given, ServerAddress):
             return self.given
         if "heartbeat" in self.given.answer("/api/v2/heartbeat")[1]:
             return ChromaServer(self.given)
