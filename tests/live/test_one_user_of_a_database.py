@@ -39,6 +39,14 @@ def test_langgraph_keeps_the_scale_of_importance_the_last_read_and_the_marks(lan
     assert store.marks.hidden.to_list() == [False, True]
 
 
+def test_a_mapped_importance_has_the_scale_of_the_whole_store(tmp_path):
+    users = {"ana": 1, "ben": 1, "cy": 7, "di": 1}
+    notes = [(user, "m", {"text": "Tea", "weight": weight}) for user, weight in users.items()]
+    name = live_sql.LangGraphSqlite(tmp_path / "store.db", notes).name
+    study = Study.open(name, scope="ana", options=ReadOptions(map={"importance": "weight"}))
+    assert study.store.records.filter(scope="ana")["importance"].to_list() == [0.1]
+
+
 def test_the_next_user_is_read_as_the_store_then_stands(langgraph, monkeypatch):
     monkeypatch.setenv(LARGE_VARIABLE, "0")
     with never_whole():

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from whyforget.model.errors import InputError, NotAStoreError, choose_from
+from whyforget.model.errors import InputError, NotAStoreError, Notice, choose_from
 from whyforget.model.record import RECORD
 from whyforget.model.text import shorten
 
@@ -142,10 +142,27 @@ def map_fields(columns: Collection[str], chosen: Mapping[str, str]) -> dict[str,
     return mapping
 
 
+def check_field(field: str) -> None:
+    if field not in RECORD:
+        raise InputError("`map`", f"there is no field {field!r}", choose_from(field, RECORD))
+
+
+UNUSED_MAP = "unused-map"
+
+
+def unused_map(file: str, fields: Iterable[str], why: str) -> tuple[Notice, ...]:
+    """Notices, since `map` may be meant for another file, and its `scope` for a log or an exam."""
+    notices = []
+    for field in fields:
+        check_field(field)
+        kind = "unused-scope-map" if field == "scope" else UNUSED_MAP
+        notices.append(Notice(kind, f"`map` cannot set {field} in {file}: {why}."))
+    return tuple(notices)
+
+
 def check_map(file: str, columns: Collection[str], chosen: Mapping[str, str]) -> None:
     for field, column in chosen.items():
-        if field not in RECORD:
-            raise InputError("`map`", f"there is no field {field!r}", choose_from(field, RECORD))
+        check_field(field)
         if column and first_named(columns, [column]) is None:
             problem = f"there is no column {column!r} to read {field} from"
             raise InputError(file, problem, choose_from(column, columns))

@@ -15,6 +15,7 @@ from whyforget.model.exam import Exam
 from whyforget.model.record import HIDDEN, MARK_KEY, RECORD
 from whyforget.model.times import AsOf
 from whyforget.read import files
+from whyforget.read.columns import unused_map
 from whyforget.read.files import json_or, parse_json
 
 Object = dict[str, Any]
@@ -49,6 +50,9 @@ class Rows:
 
     def noting(self, kind: str, message: str) -> "Rows":
         return replace(self, notices=(*self.notices, Notice(kind, message)))
+
+    def not_mapping(self, fields: Iterable[str], why: str = "its format has fixed fields") -> "Rows":
+        return replace(self, notices=self.notices + unused_map(self.file, fields, why))
 
     def with_columns(self, *columns: pl.Series | pl.Expr, **named: pl.Series | pl.Expr) -> "Rows":
         return replace(self, cells=self.cells.with_columns(*columns, **named))
@@ -220,6 +224,5 @@ def with_metadata_signals(rows: Rows) -> Rows:
         number = value.cast(pl.Float64, strict=False)
         usable = number.is_between(0, 1) if name == "importance" else value.str.contains(_WORDS)
         given = [name] if name in rows.cells.columns else []
-        found = number if given and rows.cells[name].dtype != pl.String else value
-        rows = rows.with_columns(pl.coalesce(*given, pl.when(usable).then(found)).alias(name))
+        rows = rows.with_columns(pl.coalesce(*given, pl.when(usable).then(value)).alias(name))
     return rows

@@ -97,9 +97,8 @@ class Files(Source):
     def pieces(self, earlier: Pieces | None = None) -> AbstractContextManager[Pieces]:
         if earlier and earlier.stamp == self._stamp():
             return nullcontext(earlier)
-        return nullcontext(
-            self.cut(PIECE_BYTES // 2, starmap)
-        )  # small, since the user's own work needs the room
+        # Small, since the user's own work needs the room.
+        return nullcontext(self.cut(PIECE_BYTES // 2, starmap))
 
     def _stamp(self) -> Hashable:
         return tuple((path, path.stat().st_size, path.stat().st_mtime_ns) for path in self._on_disk())

@@ -18,6 +18,7 @@ from whyforget.model.times import parse_as_of
 from whyforget.policy.files import as_policy, changed, read_policy
 from whyforget.policy.ranking import Ranking
 from whyforget.read import files
+from whyforget.read.columns import UNUSED_MAP, unused_map
 from whyforget.read.exams import read_exam
 from whyforget.read.files import File, opened
 from whyforget.read.inference import infer_signals
@@ -25,7 +26,7 @@ from whyforget.read.logs import log_options, opening_a_log, read_log
 from whyforget.read.records import with_future_uses_named
 from whyforget.read.registry import read_store
 from whyforget.read.rows import dump_json
-from whyforget.sources.files import Files
+from whyforget.sources.files import Files, Sample
 from whyforget.sources.live.finding import live_of
 from whyforget.sources.live.live import Live
 from whyforget.sources.naming import StoreName, find_source
@@ -163,6 +164,15 @@ def read_source(
     given = (source.read_or_empty if source.may_be_empty else source.read)(progress)
     if isinstance(source, Loaded):  # whoever read it has chosen whether to infer
         options = options.model_copy(update={"infer": given.inferred is not None})
+    if isinstance(source, Saved | Sample):
+        unused = unused_map(given.name, options.map.keys() - {"scope"}, "its fields are already set")
+        given = replace(given, notices=given.notices + unused)
+    # One of several files may lack a key that another has, and a live store may not have it yet.
+    elif isinstance(source, Files) and not Path(given.name).is_dir():
+        mend = "Correct it, or leave it out"
+        for notice in given.notices:
+            if notice.kind == UNUSED_MAP:
+                raise InputError(given.name, notice.message[:-1].replace(f" in {given.name}", "", 1), mend)
     return completed(source, given, options, log)
 
 

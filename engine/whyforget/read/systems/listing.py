@@ -11,14 +11,24 @@ import polars as pl
 
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.reading import ReadOptions
-from whyforget.model.record import IDENTITY, RECORD
+from whyforget.model.record import IDENTITY
 from whyforget.model.store import Store
 from whyforget.model.text import count
 from whyforget.read import files
+from whyforget.read.columns import check_field
 from whyforget.read.files import File, parse_json, parse_lines
 from whyforget.read.json_shapes import flattened, value_at
 from whyforget.read.reader import DefaultLimit, RowReader, Traits
-from whyforget.read.rows import Columns, Locate, Object, Rows, cells_of, non_objects, skip_or_raise
+from whyforget.read.rows import (
+    Columns,
+    Locate,
+    Object,
+    Rows,
+    cells_of,
+    merged_metadata,
+    non_objects,
+    skip_or_raise,
+)
 from whyforget.read.systems import fields
 from whyforget.read.systems.fields import CLOCK_KEYS, Items, each, either, first_of, moment
 
@@ -185,36 +195,41 @@ class Shape:
         """
         faults = non_objects(name, objects, locate)
         skipped = skip_or_raise(faults.values(), options.skip_bad_rows)
-        columns = self._columns(Items([dict(it) if isinstance(it, dict) else {} for it in objects]), options)
+        items = Items([dict(it) if isinstance(it, dict) else {} for it in objects])
+        fields.respell_times(items.objects, [key for key in self.time_keys if key in items.keys], options)
+        chosen = _chosen(items.objects, options.map)
+        columns = self._columns(items, chosen)
         if numbered:
             columns["position"] = list(range(len(objects)))
         scopes = iter(_scopes(columns))
         pages = [_page(wrapper, islice(scopes, len(run))) for wrapper, run in runs]
         columns, kept = _each_id_once(columns, faults)
-        columns["importance"] = fields.scaled_importance(columns["importance"])
+        scaled = fields.scaled_importance(each(fields.number, columns["importance"]))
+        # A value that was asked for and fits no scale stays, to be refused with its place.
+        columns["importance"] = either(scaled, columns["importance"]) if "importance" in chosen else scaled
         cells, too_deep = cells_of(columns)
         sizes = Counter(_scopes(columns))
         notices = _unfinished(sizes, pages) or _at_default_size(limit, sizes)
         rows = Rows(name, cells, lambda at: locate(kept[at]), skipped, notices)
         if repeats := len(objects) - len(faults) - len(kept):
             rows = rows.noting("repeated", f"{count(repeats, 'record')} repeated an id; each id counts once.")
+        for field, key in options.map.items():
+            if field not in chosen:
+                rows = rows.not_mapping([field], f"no memory that was read has the key {key!r}")
         too_nested = {at: files.nested_too_deeply(rows.place(at)) for at in too_deep}
         return rows.without(too_nested, options.skip_bad_rows)
 
-    def _columns(self, items: Items, options: ReadOptions) -> Columns:
-        fields.respell_times(items.objects, [key for key in self.time_keys if key in items.keys], options)
-        flat = flattened(items.objects, options.map) if options.map else []
-        chosen = {
-            field: values
-            for field, path in options.map.items()
-            if field in RECORD and field not in ("metadata", "importance")
-            if any(values := _mapped(flat, path))
-        }
+    def _columns(self, items: Items, chosen: Columns) -> Columns:
         items.take("score")  # relevance to the query that made the export
         columns = self.convert(items)
         if "metadata" not in columns:
             columns["metadata"] = items.metadata()
+        if "metadata" in chosen:
+            pairs = zip(chosen["metadata"], columns["metadata"], strict=True)
+            chosen = chosen | {"metadata": [merged_metadata(it, own or {}) or None for it, own in pairs]}
         columns = fields.with_signals(columns | chosen)
+        if "importance" in chosen:  # the usual key may have another scale, so it fills no gap
+            columns["importance"] = chosen["importance"]
         if "confirmed_at" in columns and "created_at" in columns:
             columns["confirmed_at"] = fields.updates(columns["created_at"], columns["confirmed_at"])
         return columns
@@ -224,7 +239,19 @@ def read_placed(file: File, placed: Sequence[Placed], options: ReadOptions) -> R
     """For a format whose records are built one at a time."""
     as_built = Shape(lambda items: {key: items.get(key) for key in {"content", "metadata", *items.keys}}, ())
     unmapped = options.model_copy(update={"map": {}})
-    return as_built.read(file.name, [record for _, record in placed], unmapped, lambda at: placed[at][0])
+    rows = as_built.read(file.name, [record for _, record in placed], unmapped, lambda at: placed[at][0])
+    return rows.not_mapping(options.map)
+
+
+def _chosen(objects: list[Object], paths: Mapping[str, str]) -> Columns:
+    """Each field whose key some object has. An empty path means no key at all."""
+    flat, chosen = flattened(objects, paths) if paths else [], {}
+    for field, path in paths.items():
+        check_field(field)
+        values = _mapped(flat, path)
+        if not path or any(value not in (None, "") for value in values):
+            chosen[field] = values
+    return chosen
 
 
 def _mapped(items: Sequence[Object], path: str) -> list[Any]:

@@ -127,7 +127,7 @@ def _read(extract: Callable[[Object], Iterator[Object]], file: File, options: Re
         rows = rows.noting("left-out", f"{message}: {reasons}.")
     # Each question was checked as it was made. Ids repeat only if scopes do, and the records' check says so.
     exam = Exam.model_construct(questions=tuple(questions), name=file.name) if questions else None
-    return replace(rows, exam=exam, default_as_of="latest-per-scope")
+    return replace(rows.not_mapping(options.map), exam=exam, default_as_of="latest-per-scope")
 
 
 def may_open(first_bytes: bytes) -> bool:

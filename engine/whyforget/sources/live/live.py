@@ -138,6 +138,8 @@ class Live(Source):
         return self.options.model_copy(update={"skip_bad_rows": True, "map": mapped})
 
     def checked(self, format: str, reading: Rows, read_at: datetime) -> Store:
+        unused = self.options.map.keys() - self.lenient.map.keys()
+        reading = reading.not_mapping(unused, "a live store keeps its own order")
         return self.read_on(
             store_from(without_doubtful(reading, self.lenient), format, self.lenient), read_at
         )

@@ -35,7 +35,7 @@ class SqlRows(Piece):
         table, system = self.table, self.table.system
         if system is None:
             cells = {key: table.cells[name] for key, name in key_columns(table.cells, self.options).items()}
-        elif mapped := self.options.map.keys() & set(KEY_FIELDS):
+        elif mapped := self.options.map.keys() & {*KEY_FIELDS, "importance"}:
             raise CannotSplitError(f"its {min(mapped)} is chosen with `map`")
         else:
             text = f"cast({system.value} as text)"
