@@ -55,10 +55,11 @@ def test_offline_only_words_are_searched(cli, monkeypatch, tmp_path):
 
 def test_a_memory_is_embedded_once_and_erasure_removes_its_vector(model, cli, tmp_path):
     cli("import", export(tmp_path / "a.json", "Ana has a fear of flying", "Ana likes jazz"), "--name", "s")
-    assert Study.open("s").ask("scared of planes", hybrid=True).candidates[0]["id"] == "n0"
     told = []
-    Study.open("s").ask("music", hybrid=True, progress=lambda done, doing: told.append(doing))
-    assert (told, vector_cache().exists()) == ([], True)
+    for words, id, embeds in (("scared of planes", "n0", True), ("music", "n1", False)):
+        told.clear()
+        answer = Study.open("s").ask(words, hybrid=True, progress=lambda done, doing: told.append(doing))
+        assert (answer.candidates[0]["id"], bool(told), vector_cache().exists()) == (id, embeds, True)
     assert cli("erase", "s", "n0", "--reason", "asked", "--yes").code == 0
     assert not vector_cache().exists()
     assert "flying" not in str(Study.open("s").ask("scared of planes", hybrid=True).candidates)

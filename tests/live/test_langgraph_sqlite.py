@@ -6,8 +6,8 @@ import pytest
 from langgraph.store.sqlite import SqliteStore
 
 from live_sql import LangGraphSqlite
-from live_stores import KEYED, hide, unhide
-from whyforget import InputError, ReadOptions, load_store
+from live_stores import KEYED, dated_store, hide, unhide
+from whyforget import InputError, ReadOptions, Study, load_store
 
 
 @pytest.fixture
@@ -40,12 +40,32 @@ def test_it_reads_as_the_file_does_and_leaves_no_trace(made, tmp_path, journal):
     assert [path.read_bytes() for path in tmp_path.glob("agent*")] == [before]
 
 
+def test_a_date_in_its_name_dates_it(tmp_path):
+    dated = Path(dated_store(tmp_path, ["Ana rows"]).name).rename(tmp_path / "agent-2026-06-02.db")
+    assert f"{Study.open(dated).exports()[0].taken_at:%F}" == "2026-06-02"
+
+
+@pytest.mark.parametrize("sightings", [1, 2])
+def test_it_stays_live_when_the_agent_closes_it_at_the_same_instant(made, monkeypatch, sightings):
+    stat, logs = Path.stat, [made.name + "-wal"] * sightings
+
+    def seen_then_gone(path, **how):
+        """SQLite deletes the write-ahead log with the last connection."""
+        return stat(Path(logs.pop()).parent if str(path) in logs else path, **how)
+
+    monkeypatch.setattr(Path, "stat", seen_then_gone)
+    assert len(hide(made.name)) == 3
+
+
 def test_unmarking_gives_back_every_byte(made):
     holding(made, ['{"text":"é"}', '{ "a" : 1.50, "b": {"c": "\\u00e9}"} }\n', "{}", "{ }"])
-    before, plain = made.dump(), load_store(made.name).records
+    before, plain = made.dump(), (unmarked := load_store(made.name)).records
     assert len(hide(made.name)) == len(made.marked()) == 8
     assert load_store(made.name).records.equals(plain)
     assert as_an_export(made.name).records.equals(plain)
+    assert (
+        load_store(made.name, workspace=Path(made.name).with_name("none")).fingerprint != unmarked.fingerprint
+    )
     assert (len(unhide().restored), made.dump()) == (8, before)
 
 

@@ -1,6 +1,7 @@
 """`watch` on the real mem0."""
 
 import asyncio
+import inspect
 import json
 import uuid
 
@@ -68,6 +69,7 @@ def texts(answer):
 def test_mem0(memory, log):
     bare, ids = memory
     watched, ana = watch(bare, log), {"user_id": "ana"}
+    assert (watched.search.__name__, *inspect.signature(watched.search).parameters)[:2] == ("search", "query")
     embedded.clear()
     assert texts(watched.search("what?", filters=ana, top_k=3)) == ["m00", "m65", "m66"]
     assert embedded == ["what?"]

@@ -110,14 +110,14 @@ def test_it_refuses_if_the_workspace_changed_since_the_preview(workspace):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("months", [["february", "april"], ["april", "february"]])
+@pytest.mark.parametrize("months", [["february", "april"], ["april", "february"], ["february"]])
 def test_an_emptied_snapshot_breaks_nothing(workspace, cli, months):
     for month in months:
         add(workspace, f"single-memory/{month}.json")
     erase(workspace, id := workspace.load("s", 1).records["id"][0])
     assert len(Study.open("workspace:s").exports()) == len(months)
     commands = [("verify",), ("stores",), ("log", "s"), ("ask", "s", id), ("ask", "s", "chess")]
-    for command in [*commands, ("diff", "s@1", "s@2")]:
+    for command in commands + [("diff", "s@1", "s@2")] * (len(months) - 1):
         assert (run := cli(*command)).code == 0, (command, run.err)
     assert ("nothing to rank" in cli("plan", "s").err) == (months[-1] == "february")
     add(workspace, "single-memory/april.json")

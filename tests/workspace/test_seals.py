@@ -70,6 +70,7 @@ def test_a_change_in_the_database_is_named(full, sql, location):
         found = full.verify()
         assert (found.ok, found.first_bad, said in found.message) == (False, entry, True), change
         assert full.verify(content=False).ok
+    assert "not checked" in full.verify(content=False).message
 
 
 @on_both

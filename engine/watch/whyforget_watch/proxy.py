@@ -3,6 +3,7 @@
 from collections.abc import Callable, Coroutine, Generator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from inspect import signature
 from types import FunctionType, MethodType
 from typing import Any, Self, TypeVar, cast
 
@@ -24,7 +25,7 @@ def run(steps: Steps[T]) -> T:
 
 def blocking(steps: Callable[..., Steps[T]]) -> Callable[..., T]:
     """The method of a sync store that runs these steps."""
-    return lambda *arguments, **options: run(steps(*arguments, **options))
+    return _named_as(steps, lambda *arguments, **options: run(steps(*arguments, **options)))
 
 
 def awaiting(steps: Callable[..., Steps[T]]) -> Callable[..., Coroutine[Any, Any, T]]:
@@ -39,6 +40,13 @@ def awaiting(steps: Callable[..., Steps[T]]) -> Callable[..., Coroutine[Any, Any
                 return cast(T, finished.value)
             result = await call
 
+    return _named_as(steps, method)
+
+
+def _named_as(steps: Callable[..., Any], method: Callable[..., T]) -> Callable[..., T]:
+    """An agent's framework makes a tool of a method by its name and signature."""
+    method.__name__, method.__annotations__ = steps.__name__[1:], steps.__annotations__ | {"return": Any}
+    vars(method)["__signature__"] = signature(steps).replace(return_annotation=Any)
     return method
 
 

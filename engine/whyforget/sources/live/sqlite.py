@@ -143,7 +143,10 @@ class Sqlite(SqlStore):
 
     def _stamp(self) -> Hashable:
         """It differs once the file has been written. The agent's own connection gives no such sign."""
-        found = [path.stat() for end in ("", "-wal") if (path := Path(self.name + end)).exists()]
+        found = []
+        for end in ("", "-wal"):
+            with suppress(OSError):  # the log goes with the agent's last connection, at any instant
+                found.append(Path(self.name + end).stat())
         return (
             object() if self.owner else tuple((one.st_size, one.st_mtime_ns) for one in found if one.st_size)
         )
@@ -208,9 +211,10 @@ def _reading_uri(path: Path, stack: ExitStack) -> str:
         return f"{path.as_uri()}?mode=ro&readonly_shm=1"
     if wal:  # a copy that nobody has open
         folder = Path(stack.enter_context(TemporaryDirectory()))
-        for end in ("", "-wal"):
-            shutil.copyfile(f"{path}{end}", folder / f"copy{end}")
-        return (folder / "copy").as_uri()
+        with suppress(FileNotFoundError):  # or the agent was just closing it
+            for end in ("", "-wal"):
+                shutil.copyfile(f"{path}{end}", folder / f"copy{end}")
+            return (folder / "copy").as_uri()
     is_wal_mode = _header(path)[18:19] == b"\2"
     if (is_wal_mode or journal) and os.access(path, os.W_OK) and os.access(path.parent, os.W_OK):
         # Only such a connection tidies up, or rolls back what a killed writer left. It can only query.
