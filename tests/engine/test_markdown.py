@@ -255,3 +255,8 @@ def test_openclaw_cuts_each_file_alone_and_no_note_beside_them(tmp_path):
     files = {"MEMORY.md": lines("main", 150), "SOUL.md": lines("soul", 150), "USER.md": lines("user", 50)}
     lost = evicted(folder(tmp_path, files | {"memory/log.md": lines("note", 300)}), "openclaw")
     assert {text[:4] for text in lost} == {"user"}
+
+
+def test_a_stray_zero_does_not_turn_notes_into_a_table():
+    store = store_in("# Memory\n\n## Food\n\n- Ana is vegan\0\n- Ana bakes\n", "notes.md")
+    assert (store.format, store.records["topic"].to_list()) == ("markdown", ["Food", "Food"])

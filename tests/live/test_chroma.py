@@ -150,6 +150,7 @@ def test_marking_keeps_the_time_at_which_chroma_stored_it(tmp_path):
 def test_a_mapped_position_leads_no_mark_to_another_record(tmp_path):
     make_chroma(tmp_path, [("ana", "Ana rows", {"order": 1}), ("ana", "Ana sings", {"order": 0})])
     assert list(hide(tmp_path, map={"position": "order"})) == hidden_in(tmp_path) != []
+    assert "unused-map" in [each.kind for each in read(tmp_path, map={"position": "order"}).notices]
 
 
 def test_an_unknown_schema_is_refused(tmp_path):

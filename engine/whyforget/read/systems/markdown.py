@@ -156,7 +156,9 @@ _MARKDOWN_NAMES = (".md", ".markdown", ".mdc")
 def _is_notes(file: File) -> bool:
     text = head(file)
     lines = [line for line in text.splitlines() if line.strip()]
-    if not lines or "\0" in text or file.is_binary or _JSON.match(text):
+    # A file that is named as Markdown may hold a stray zero. Among its first bytes, one means UTF-16.
+    has_zeros = "\0" in (text[:4] if file.name.lower().endswith(_MARKDOWN_NAMES) else text)
+    if not lines or has_zeros or file.is_binary or _JSON.match(text):
         return False
     return _has_markup(lines) or _is_prose(file.name.lower(), lines)
 
