@@ -76,7 +76,7 @@ def _skipping_helps(names: Sequence[str | Upload], options: ReadOptions, fault: 
     try:
         source_of(*names, options=options.model_copy(update={"skip_bad_rows": True})).read()
     except InputError as error:
-        others = arguments_in(error.mend) & _VALUES.keys() - {"skip_bad_rows"}
+        others = arguments_in(error.mend).keys() & _VALUES.keys() - {"skip_bad_rows"}
         return error.args != fault.args and bool(others)
     return True
 

@@ -12,7 +12,7 @@ import polars as pl
 import streamlit as st
 
 from whyforget.caps.verdict import Tone
-from whyforget.model.errors import InputError, Notice, Progress, reworded
+from whyforget.model.errors import InputError, Notice, Progress, arguments_in, reworded
 from whyforget.model.text import shorten, visible
 from whyforget_dashboard.widgets.mask import redactor
 
@@ -51,10 +51,11 @@ def as_controls(sentence: str) -> str:
     """A sentence of the engine's, which names arguments, in the words of the page."""
     for typed, done in _VERBS.items():
         sentence = re.sub(rf"\b{typed} (?=`)", f"{done} ", sentence)
-    return re.sub(r" under (\w+)(?= or “[^”]*” under \1)", "", reworded(sentence, _control))
+    return reworded(sentence, partial(_control, arguments_in(sentence)))
 
 
-def _control(argument: str, value: object) -> str:
+def _control(last: Mapping[str, object], argument: str, value: object) -> str:
+    """Where several values of one control are offered, only the `last` says which control it is."""
     if isinstance(value, dict):
         return ", ".join(f"{column} for {field}" for field, column in value.items())
     if argument == "cluster":  # only commands have it
@@ -62,7 +63,7 @@ def _control(argument: str, value: object) -> str:
     if argument not in LABELS:
         return _ELSEWHERE.get(argument, argument.replace("_", " "))
     if isinstance(value, str):
-        return f"“{VALUES.get(value, value)}” under {LABELS[argument]}"
+        return f"“{VALUES.get(value, value)}”" + f" under {LABELS[argument]}" * (value == last[argument])
     return f"“{LABELS[argument]}”"
 
 

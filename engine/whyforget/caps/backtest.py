@@ -11,13 +11,12 @@ from whyforget.caps.decision import Decision, for_whom
 from whyforget.caps.grading import passes_at
 from whyforget.caps.outlook import FARTHEST_DAYS, FEWEST_DAYS, FEWEST_SEARCHES, Outlook
 from whyforget.caps.replay import NO_CAP, Replay, hits_in
-from whyforget.caps.sweep import percent
 from whyforget.model.errors import Notice
 from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
 from whyforget.model.record import IDENTITY
 from whyforget.model.store import Store
-from whyforget.model.text import amount, count, quote
+from whyforget.model.text import amount, count, percent, quote
 from whyforget.model.times import day
 from whyforget.policy.explain import Explanation, explain
 from whyforget.policy.plan import cut

@@ -184,7 +184,7 @@ class Fleet:
         ]
         failing, worst = 0, ""
         if unsafe := self._safety_caps.evicted(cap) + self._safety_faded:
-            worst = f"{count(unsafe, 'safety fact')} {'is' if unsafe == 1 else 'are'} lost"
+            worst = f"{count(unsafe, 'safety fact is', 'safety facts are')} lost"
         if self._questions is not None:
             lost = self._questions.select(failing=~passes_at(cap), hopeless=~some_cap_passes())
             failing, hopeless = lost.sum().row(0)

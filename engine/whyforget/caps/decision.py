@@ -6,9 +6,9 @@ from typing import Any
 import polars as pl
 
 from whyforget.caps.grading import passes_at, some_cap_passes, why_it_fails
-from whyforget.caps.sweep import Sweep, correction_note, percent
+from whyforget.caps.sweep import Sweep, correction_note
 from whyforget.model.exam import NO_LANGUAGE_MODEL
-from whyforget.model.text import amount, count, quote
+from whyforget.model.text import amount, count, percent, quote
 from whyforget.policy.ranking import Ranking
 
 _CERTIFICATE_ASSUMPTIONS = (

@@ -9,10 +9,10 @@ import polars as pl
 
 from whyforget.caps.future import WINDOW_DAYS, Future, arrivals_a_day, horizon_for
 from whyforget.caps.grading import FORBIDDEN, Evidence, Grading, question_name
-from whyforget.caps.sweep import check_target, percent, sweep, tolerated
+from whyforget.caps.sweep import check_target, sweep, tolerated
 from whyforget.model.notebook import Shown
 from whyforget.model.state import days_since
-from whyforget.model.text import amount, cap_label, count, quote
+from whyforget.model.text import amount, cap_label, count, percent, quote
 from whyforget.model.times import day
 from whyforget.policy.demand import evicted_at
 from whyforget.policy.plan import Plan, fade_days, fades_at

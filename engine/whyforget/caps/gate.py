@@ -11,10 +11,10 @@ import polars as pl
 from whyforget.caps.backtest import Backtest, served_lately
 from whyforget.caps.decision import for_whom
 from whyforget.caps.grading import QUESTION_COLUMNS, Grading, why_it_fails
-from whyforget.caps.sweep import TARGET, percent, sweep, with_margin
+from whyforget.caps.sweep import TARGET, sweep, with_margin
 from whyforget.caps.verdict import by_harm, worst_of
 from whyforget.model.notebook import Shown
-from whyforget.model.text import amount, cap_label, count
+from whyforget.model.text import amount, cap_label, count, percent
 from whyforget.policy import file_cut
 from whyforget.policy.demand import evicted_at
 from whyforget.policy.ranking import Ranking

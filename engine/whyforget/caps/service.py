@@ -11,11 +11,11 @@ from typing import Any
 import polars as pl
 
 from whyforget.caps.backtest import share
-from whyforget.caps.sweep import exact, percent
+from whyforget.caps.sweep import exact
 from whyforget.model.enforcement import Enforcement
 from whyforget.model.errors import Notice
 from whyforget.model.notebook import Shown
-from whyforget.model.text import count, join_and, quote
+from whyforget.model.text import count, join_and, percent, quote
 from whyforget.model.times import day
 
 DAY, WEEK = timedelta(days=1), timedelta(days=7)

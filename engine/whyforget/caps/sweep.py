@@ -9,7 +9,7 @@ import polars as pl
 from whyforget.caps.grading import Grading, passing
 from whyforget.model.errors import InputError
 from whyforget.model.notebook import Shown
-from whyforget.model.text import amount, count
+from whyforget.model.text import amount, count, percent
 
 TARGET = 0.9
 MARGIN = 0.15
@@ -28,10 +28,6 @@ class Certificate:
 def exact(number: float) -> Fraction:
     """The decimal that was typed, so that 20 × 1.15 is 23 and not a hair more or less."""
     return Fraction(str(number))
-
-
-def percent(share: float) -> str:
-    return f"{share * 100:.10g}%"
 
 
 def corrected_confidence(confidence: float, compared: int) -> Fraction:

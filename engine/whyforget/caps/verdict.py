@@ -196,6 +196,6 @@ class RuleReach:
             f"{cap_label(cap, self.ranking.policy.unit)} loses {lost}."
         )
         if faded.height:
-            have = "has" if faded.height == 1 else "have"
-            sentence += f" Apart from that, {faded.height:,} {have} faded{whose(faded)}: no cap helps."
+            have = count(faded.height, "has", "have")
+            sentence += f" Apart from that, {have} faded{whose(faded)}: no cap helps."
         return sentence

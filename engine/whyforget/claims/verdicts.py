@@ -26,10 +26,14 @@ class Judged:
         return is_rule(self.text)
 
 
-def tally(verdicts: Iterable[Verdict]) -> dict[str, int]:
-    """How many there are of each of `VERDICTS`, by the words for it."""
+def tally(verdicts: Iterable[Verdict]) -> dict[Verdict, int]:
+    """How many there are of each of `VERDICTS`."""
     have = Counter(verdicts)
-    return {"partly kept" if verdict == "partly" else verdict: have[verdict] for verdict in VERDICTS}
+    return {verdict: have[verdict] for verdict in VERDICTS}
+
+
+def verdict_label(verdict: Verdict) -> str:
+    return "partly kept" if verdict == "partly" else verdict
 
 
 def outcome(verdicts: Sequence[Verdict], invented: Sequence[str], noun: str = "claim") -> str:
@@ -37,6 +41,6 @@ def outcome(verdicts: Sequence[Verdict], invented: Sequence[str], noun: str = "c
     counts = tally(verdicts)
     kept, unsure = counts.pop("kept"), counts.pop("unsure")
     parts = [f"kept {kept:,} of {count(len(verdicts), noun)}"]
-    parts += [f"{said} {number:,}" for said, number in counts.items() if number]
+    parts += [f"{verdict_label(verdict)} {number:,}" for verdict, number in counts.items() if number]
     parts += [f"invented {count(len(invented), 'sentence')}"] * bool(invented)
     return join_and(parts) + f", with {unsure:,} unsure" * bool(unsure)

@@ -7,7 +7,7 @@ import polars as pl
 import typer
 
 from whyforget.claims.judge import judge_named, offer
-from whyforget.cli.options import AsJson, JudgeOption, Shared, StoreName, command
+from whyforget.cli.options import AsJson, Hybrid, JudgeOption, ModelOption, Shared, StoreName, command
 from whyforget.cli.output import (
     as_flags,
     print_json,
@@ -41,8 +41,8 @@ def ask(
         str | None, typer.Option("--output", "-o", metavar="DOSSIER.html", help="Also write the dossier.")
     ] = None,
     reasons: Annotated[bool, typer.Option("--reasons", help="Put the ledger's reasons in it.")] = False,
-    hybrid: Annotated[bool, typer.Option("--hybrid", help="Search by meaning as well as words.")] = False,
-    model: Annotated[str | None, typer.Option(metavar="NAME|FOLDER", help="Hybrid, with this model.")] = None,
+    hybrid: Hybrid = False,
+    model: ModelOption = None,
     judge: JudgeOption = None,
     as_json: AsJson = False,
 ) -> None:

@@ -59,6 +59,8 @@ Fallback = Annotated[
         "--fallback/--no-fallback", help="Search hidden memories when the best visible hit is weak."
     ),
 ]
+Hybrid = Annotated[bool, typer.Option("--hybrid", help="Search by meaning as well as words.")]
+ModelOption = Annotated[str | None, typer.Option(metavar="NAME|FOLDER", help="Hybrid, with this model.")]
 JudgeOption = Annotated[
     str | None,
     typer.Option("--judge", metavar="words|model|COMMAND", help="Else the model once it was used, or words."),

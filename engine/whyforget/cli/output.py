@@ -24,7 +24,7 @@ from whyforget.model.errors import Notice, Progress, reworded
 from whyforget.model.notebook import Shown
 from whyforget.model.secrets import data_without_secrets, sentence_without_secrets
 from whyforget.model.text import one_line, visible, visible_json
-from whyforget.model.times import day
+from whyforget.model.times import ISO_LAYOUT, day
 from whyforget.policy.ranking import Ranking
 
 _FLAG_OF = {"changes": "set"}
@@ -204,7 +204,7 @@ def _json(value: object, option: int = 0) -> bytes:
     def frames(value: object) -> orjson.Fragment:
         if not isinstance(value, pl.DataFrame):
             raise TypeError(type(value))
-        times = pl.selectors.datetime().dt.strftime("%Y-%m-%dT%H:%M:%S%.fZ")
+        times = pl.selectors.datetime().dt.strftime(ISO_LAYOUT)
         return orjson.Fragment(value.with_columns(times).write_json())
 
     return orjson.dumps(data_without_secrets(_with_flags(value)), frames, orjson.OPT_UTC_Z | option)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from whyforget.cli.options import AsJson, ExamFile, Fallback, Shared, StoreName, command
+from whyforget.cli.options import AsJson, ExamFile, Fallback, Hybrid, ModelOption, Shared, StoreName, command
 from whyforget.cli.output import print_json, print_table, progress_bar, say
 from whyforget.model.errors import InputError
 from whyforget.model.policy import SOFT, parse_settings
@@ -28,8 +28,8 @@ def recall(
     where: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only this metadata.")] = None,
     archive: Annotated[bool, typer.Option("--archive", help="Every status, by relevance alone.")] = False,
     fallback: Fallback = None,
-    hybrid: Annotated[bool, typer.Option("--hybrid", help="Search by meaning as well as words.")] = False,
-    model: Annotated[str | None, typer.Option(metavar="NAME|FOLDER", help="Hybrid, with this model.")] = None,
+    hybrid: Hybrid = False,
+    model: ModelOption = None,
     as_json: AsJson = False,
 ) -> None:
     """With none, show which of the exam's recall all that they need."""

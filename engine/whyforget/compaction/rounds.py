@@ -12,7 +12,7 @@ import polars as pl
 
 from whyforget.claims.judge import Judge
 from whyforget.claims.sentences import is_rule
-from whyforget.claims.verdicts import VERDICTS, Judged, tally
+from whyforget.claims.verdicts import VERDICTS, Judged, Verdict, tally, verdict_label
 from whyforget.model.errors import Notice, Progress
 from whyforget.model.notebook import Shown
 from whyforget.model.secrets import without_secrets
@@ -73,7 +73,7 @@ class Round:
     """Simulated: how many of the claims would fit in the same size. None where the size is unknown."""
 
     @property
-    def counts(self) -> dict[str, int]:
+    def counts(self) -> dict[Verdict, int]:
         return tally(claim.verdict for claim in self.claims)
 
 
@@ -148,7 +148,8 @@ class Rounds(Shown):
         """Where the claims stand after the last round."""
         if not self.rounds or not (claims := self.rounds[-1].claims):
             return ""
-        parts = join_and([f"{number:,} {said}" for said, number in self.rounds[-1].counts.items() if number])
+        counts = self.rounds[-1].counts
+        parts = join_and([f"{n:,} {verdict_label(verdict)}" for verdict, n in counts.items() if n])
         return f"Of {count(len(claims), 'claim')}, after {count(len(self.rounds), self.noun)}: {parts}."
 
     def when(self, each: Round) -> str:

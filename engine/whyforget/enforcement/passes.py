@@ -32,7 +32,7 @@ from whyforget.model.policy import Policy
 from whyforget.model.reading import ReadOptions, Upload
 from whyforget.model.record import IDENTITY
 from whyforget.model.store import IS_THERE, Store
-from whyforget.model.text import count, join_and, quote
+from whyforget.model.text import count, first_few, join_and, quote
 from whyforget.model.times import day
 from whyforget.policy.files import with_saved_cap
 from whyforget.policy.plan import to_demote
@@ -262,8 +262,7 @@ def _cautions(study: Study, ledger: MarkLedger, synced: list[str]) -> Iterator[N
         whose = f"This cap is for {quote(study.scope)} alone, and is not saved"
         yield Notice("one-user", f"{whose}: the next pass over every user replaces it.")
     if gone := sorted(study.store.known_users - study.store.scopes.keys()):
-        more = [f"{len(gone) - MOST_NAMED:,} more"] * (len(gone) > MOST_NAMED)
-        who = join_and([*map(quote, gone[:MOST_NAMED]), *more])
+        who = first_few(gone, MOST_NAMED, quote)
         erase = shlex.join(["whyforget", "erase", name, "--scope", gone[0], "--all", "--reason", "WHY"])
         message = f"The workspace still holds {count(len(gone), 'user')} who left the source: {who}."
         yield Notice("left-source", f"{message} To erase one: {erase}")

@@ -11,7 +11,7 @@ import polars as pl
 
 from whyforget.enforcement.marks import Marker, locked
 from whyforget.model.enforcement import CHANGE, Pass
-from whyforget.model.errors import InputError, Notice, Progress, choose_from
+from whyforget.model.errors import InputError, Notice, Progress, choose_from, no_memory
 from whyforget.model.reading import ReadOptions
 from whyforget.model.record import IDENTITY
 from whyforget.model.store import Store
@@ -146,7 +146,7 @@ def _chosen(read: Store, id: str | None, scope: str | None) -> pl.DataFrame:
         return memories
     memories = memories.filter(id=id)
     if memories.is_empty():
-        raise InputError(read.name, f"there is no memory {id!r}", "See `plan` for the ids")
+        raise no_memory(read.name, id)
     if memories["is_erased"].all():
         mend = "See `log` for when, and by whom"
         raise InputError(read.name, f"{id!r} was erased, so it stays hidden", mend)

@@ -2,11 +2,13 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import polars as pl
 
 from whyforget.claims.judge import Judge, offer
+from whyforget.claims.verdicts import Verdict, tally
 from whyforget.history.exports import DELETED, Export, gone_between
 from whyforget.history.fields import changed_fields
 from whyforget.history.rewording import rules_first, with_verdicts
@@ -17,13 +19,14 @@ from whyforget.model.record import IDENTITY, TIME
 from whyforget.model.safety import is_safety_fact
 from whyforget.model.store import Store
 from whyforget.model.text import count, join_and
+from whyforget.model.times import DAY_LAYOUT
 from whyforget.policy.ranking import rank
 from whyforget.read.identity import another_person
 from whyforget.read.inference import infer_signals
 from whyforget.read.registry import holds_history
 from whyforget.read.systems.listing import CUT_SHORT
 
-_TITLES = {
+_TITLES: dict[Verdict, str] = {
     "lost": "Gone",
     "altered": "Altered: a later memory says otherwise",
     "partly": "Partly still stored",
@@ -50,10 +53,10 @@ class Diff(Shown):
 
     _json_fields = ("added", "changed", "gone", "judge", "verdicts")
 
-    @property
-    def verdicts(self) -> dict[str, int]:
+    @cached_property
+    def verdicts(self) -> dict[Verdict, int]:
         """How many of `gone` have each."""
-        return {verdict: self.gone.filter(verdict=verdict).height for verdict in _TITLES}
+        return dict.fromkeys(_TITLES, 0) | tally(self.gone["verdict"])
 
     @property
     def losses(self) -> int:
@@ -84,8 +87,8 @@ class Diff(Shown):
             return f"The store was emptied: {gone}."
         if unsure and not self.losses:
             gone, unsure = f"{count(unsure, 'memory is', 'memories are')} gone or reworded", 0
-        others = [f"{unsure:,} more {'is' if unsure == 1 else 'are'} gone or reworded"] * bool(unsure)
-        others += [f"{kept:,} {'is' if kept == 1 else 'are'} still stored, in other words"] * bool(kept)
+        others = [f"{count(unsure, 'more is', 'more are')} gone or reworded"] * bool(unsure)
+        others += [f"{count(kept, 'is', 'are')} still stored, in other words"] * bool(kept)
         said = f"{gone}, {self.changed.height:,} changed and {self.added.height:,} added."
         return f"{said} {join_and(others)}." if others else said
 
@@ -104,7 +107,7 @@ class Diff(Shown):
         """The lists that are not empty, in words, by title."""
 
         def on(column: str) -> pl.Expr:
-            return pl.col(column).dt.strftime(" on %-d %b %Y").fill_null("")
+            return pl.col(column).dt.strftime(f" on {DAY_LAYOUT}").fill_null("")
 
         recorded = pl.col("cause") == "recorded"
         ends = "the two exports" if self.old.when == self.new.when else f"{self.old.when} and {self.new.when}"

@@ -13,7 +13,7 @@ from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy
 from whyforget.model.previews import Remain
 from whyforget.model.reading import ReadOptions
-from whyforget.model.text import count, join_and, without_quotes
+from whyforget.model.text import count, join_and, percent, without_quotes
 from whyforget.model.times import day, iso, parse_as_of
 
 
@@ -254,7 +254,7 @@ class SignOff:
         policy, when = self.policy, parse_as_of(self.as_of or "latest")
         date = "" if self.as_of is None else f", as of {when if isinstance(when, str) else day(when)}"
         where = "the live store" if self.snapshot is None else f"snapshot {self.snapshot}"
-        target = f"target {self.target * 100:g}%"
+        target = f"target {percent(self.target)}"
         described = {
             "Cap": f"{policy.cap:,} {policy.unit} for each user",
             "Policy": policy.name + (f", picked from {policy.compared}" if policy.compared > 1 else ""),

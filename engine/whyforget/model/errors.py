@@ -74,6 +74,11 @@ def choose_from(given: str, choices: Iterable[str]) -> str:
     return f"Use one of: {shown}" + (f" and {len(names) - 20:,} more" if len(names) > 20 else "")
 
 
+def no_memory(store: str, id: str, scope: str | None = None) -> InputError:
+    where = "" if scope is None else f" for user {scope!r}"
+    return InputError(store, f"there is no memory {id!r}{where}", "See `plan` for the ids")
+
+
 _SHOULD_BE = {
     "greater_than": "above {gt:,g}",
     "greater_than_equal": "at least {ge:,.15g}",
@@ -115,8 +120,11 @@ _ARGUMENT = re.compile(
 )
 
 
-def arguments_in(sentence: str) -> set[str]:
-    return {found["name"] for found in _ARGUMENT.finditer(sentence) if found["name"]}
+def arguments_in(sentence: str) -> dict[str, object]:
+    """Each argument that it names, with the last value that it gives it."""
+    found: dict[str, object] = {}
+    reworded(sentence, found.__setitem__)
+    return found
 
 
 def reworded(sentence: str, word: Callable[[str, object], str | None]) -> str:

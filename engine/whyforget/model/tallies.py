@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from whyforget.model.errors import Notice
-from whyforget.model.text import count, join_and, quote
+from whyforget.model.text import count, first_few, quote
 
 _MOST_NAMED = 5
 
@@ -30,8 +30,7 @@ class Named:
         return replace(self, names=self.names | other.names)
 
     def __str__(self) -> str:
-        shown, more = sorted(self.names)[:_MOST_NAMED], len(self.names) - _MOST_NAMED
-        return join_and([*map(quote, shown), *[f"{more} more"] * (more > 0)])
+        return first_few(sorted(self.names), _MOST_NAMED, quote)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Memory text: its size, its words and search terms, and quoting it in sentences."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Literal, get_args
 
@@ -123,6 +123,10 @@ def count(number: int, singular: str, plural: str | None = None) -> str:
     return f"{number:,} {singular if number == 1 else plural}"
 
 
+def percent(share: float) -> str:
+    return f"{share * 100:.10g}%"
+
+
 def amount(number: int, unit: Unit) -> str:
     """A size with its unit, tokens being labelled as the estimate that they are."""
     singular = {"memories": "memory", "tokens": "estimated token"}.get(unit, unit[:-1])
@@ -155,6 +159,12 @@ def ranges(numbers: Sequence[int], word: str = "and") -> str:
 
 def join_and(parts: Sequence[str], word: str = "and") -> str:
     return f" {word} ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def first_few(names: Sequence[str], most: int, shown: Callable[[str], str] = str) -> str:
+    """Such as "Ana, Ben and 3 more"."""
+    rest = len(names) - most
+    return join_and([*map(shown, names[:most]), *[f"{rest:,} more"] * (rest > 0)])
 
 
 # English words that say how a question is asked, not what it is about.

@@ -8,6 +8,8 @@ from whyforget.model.errors import InputError
 
 AsOf = datetime | Literal["latest", "latest-per-scope"]
 SECONDS_PER_DAY = 86_400
+ISO_LAYOUT, DAY_LAYOUT = "%Y-%m-%dT%H:%M:%S%.fZ", "%-d %b %Y"
+"""For a column of times: what `iso` and `day` are for a single one."""
 EARLIEST, LATEST = date(1900, 1, 1), date(2200, 1, 1)
 """Sources write years such as 1 and 9999 for "unknown", which would flatten every other date."""
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 import polars as pl
 
-from whyforget.model.errors import InputError
+from whyforget.model.errors import no_memory
 from whyforget.model.notebook import Shown
 from whyforget.model.text import amount, cap_label, count, quote
 from whyforget.model.times import day
@@ -95,7 +95,7 @@ def explain(plan: Plan, id: str, scope: str | None = None) -> Explanation:
     plan = plan if ranking is plan.ranking else cut(ranking, plan.cap)
     memory = plan.with_status(ranking.memories.filter(id=id))
     if memory.is_empty():
-        raise InputError(ranking.store.name, f"there is no memory {id!r}", "See `plan` for the ids")
+        raise no_memory(ranking.store.name, id)
     in_file = ranking.cuts_a_file
     row = (file_cut.placed(memory) if in_file else memory).row(0, named=True)
     labels = ranking.scorer.word_terms(row, ranking.policy)

@@ -101,7 +101,7 @@ class Redactor:
 
     def notice(self, notice: Notice) -> str:
         """A note on how files were read may hold any part of them, so only its gist is given."""
-        if self.store is None or not any(own.message in notice.message for own in self.store.notices):
+        if self.store is None or notice.kind not in {own.kind for own in self.store.notices}:
             return self.sentence(notice.message)
         return _GISTS.get(notice.kind, "A note on how the files were read is left out, as it may quote them.")
 

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from whyforget.model.errors import InputError, Notice
-from whyforget.model.text import join_and, quote
+from whyforget.model.text import first_few, quote
 from whyforget.read.columns import by_key, header_key, is_prose, map_fields
 from whyforget.read.files import json_or
 from whyforget.read.rows import Object, as_text
@@ -337,5 +337,4 @@ def _names_memories(name: str) -> bool:
 
 
 def _named(keys: list[str]) -> str:
-    more = [f"{len(keys) - 3:,} more"] if len(keys) > 3 else []
-    return join_and([*(quote(key, 30) for key in keys[:3]), *more])
+    return first_few(keys, 3, lambda key: quote(key, 30))

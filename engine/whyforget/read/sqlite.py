@@ -32,10 +32,19 @@ def _opened(file: File) -> Iterator[sqlite3.Connection]:
         allowed = 100 + (len(file.data) + len(file.wal or b"")) * _STEPS_PER_BYTE // _STEPS_PER_CHECK
         checks = count()
         database.set_progress_handler(lambda: next(checks) > allowed, _STEPS_PER_CHECK)
-        database.text_factory = lambda data: data.decode("utf-8", "replace")
-        database.execute("pragma trusted_schema = off")
-        database.execute("pragma query_only = on")
+        make_safe(database)
         yield database
+
+
+def make_safe(database: sqlite3.Connection, writing: bool = False) -> None:
+    """The connection then runs no code that the file holds, and a stray byte in a text stops nothing."""
+    database.execute("pragma trusted_schema = off")
+    database.execute(f"pragma query_only = {not writing}")
+    database.text_factory = decoded
+
+
+def decoded(data: bytes) -> str:
+    return data.decode("utf-8", "replace")
 
 
 def damaged(name: str, kind: type[InputError] = InputError) -> InputError:

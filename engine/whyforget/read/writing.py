@@ -17,12 +17,12 @@ import polars as pl
 from whyforget.model.errors import InputError
 from whyforget.model.record import RECORD
 from whyforget.model.store import Store
+from whyforget.model.times import ISO_LAYOUT
 from whyforget.read.rows import nested_as_text
 
 FORMULA_START = r"'*(?:\s*[=+\-@]|[\t\r])"
 """What a spreadsheet may run. Apostrophes count too, so that taking one off undoes the guard exactly."""
 
-_ISO = "%Y-%m-%dT%H:%M:%S%.fZ"
 _END_OF_TIME = datetime(9999, 12, 31, tzinfo=UTC)
 _SHEET_ROWS = 1_048_575
 _CELL_UNITS = 32_767  # of UTF-16; XlsxWriter counts code points, and lets more through
@@ -72,10 +72,10 @@ def _pair(name: str) -> pl.Expr:
         as_object = pl.when(is_json).then(value.str.replace_all(r"[\r\n]", " ")).otherwise(wrapped)
         return pl.when(value.is_not_null()).then(pl.lit('"metadata":') + as_object)
     if name == "rewordings":
-        replaced_at = pl.field("replaced_at").dt.strftime(_ISO)
+        replaced_at = pl.field("replaced_at").dt.strftime(ISO_LAYOUT)
         value = value.list.eval(pl.element().struct.with_fields(replaced_at))
     elif RECORD[name].is_temporal():
-        value = value.dt.strftime(_ISO)
+        value = value.dt.strftime(ISO_LAYOUT)
     pair = pl.struct(value).struct.json_encode().str.strip_prefix("{").str.strip_suffix("}")
     return pl.when(pl.col(name).is_not_null()).then(pair)
 
@@ -87,7 +87,7 @@ def _flat(frame: pl.DataFrame) -> pl.DataFrame:
         if column.dtype.is_numeric() or column.dtype == pl.Boolean:
             return column
         if column.dtype == pl.Datetime:
-            return column.dt.convert_time_zone("UTC").dt.strftime(_ISO)
+            return column.dt.convert_time_zone("UTC").dt.strftime(ISO_LAYOUT)
         if column.dtype.is_nested():
             return nested_as_text(column)
         return column.cast(pl.String)

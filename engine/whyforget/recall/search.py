@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 import polars as pl
 
-from whyforget.model.errors import InputError, Progress
+from whyforget.model.errors import InputError, Progress, no_memory
 from whyforget.model.notebook import Shown
 from whyforget.model.policy import Policy, RecallSettings
 from whyforget.model.state import days_since
@@ -274,5 +274,5 @@ def fetch(plan: Plan, id: str, scope: str | None = None) -> pl.DataFrame:
     scope = ranking.store.one_scope(ranking.scope if scope is None else scope)
     found = plan.memories.select(_SHOWN).filter(scope=scope, id=id)
     if found.is_empty():
-        raise InputError(ranking.store.name, f"there is no memory {id!r}", "See `plan` for the ids")
+        raise no_memory(ranking.store.name, id)
     return found

@@ -139,7 +139,7 @@ def _of_earlier(earlier: list[Export], newest: Export) -> list[Notice]:
     only = ids.join(newest.present, on=IDENTITY, how="anti").height
     message = (
         f"The store is the newest of {len(earlier) + 1} exports, that of {newest.when}."
-        f" {count(only, 'memory')} {'is' if only == 1 else 'are'} only in an earlier one."
+        f" {count(only, 'memory is', 'memories are')} only in an earlier one."
     )
     notices = [Notice("earlier-exports", message)]
     if doubt := next((export.doubt for export in (newest, *earlier) if export.doubt), None):

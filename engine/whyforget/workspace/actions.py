@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from whyforget.model.errors import InputError, choose_from
+from whyforget.model.errors import InputError, choose_from, no_memory
 from whyforget.model.record import IDENTITY, Identity, supersedes_itself
 from whyforget.workspace import ledger, snapshots
 from whyforget.workspace.entries import ACTIONS
@@ -49,14 +49,9 @@ def _identify(saved: OpenStore, id: str, scope: str | None) -> Identity:
     """The one memory meant, in the newest snapshot."""
     held = versions_in(saved, saved.snapshots()[-1:], "memory_id", [id])
     if not (users := {each.scope for each in held if scope in (None, each.scope)}):
-        raise no_memory(saved, id, scope)
+        raise no_memory(saved.name, id, scope)
     check_one_user(saved, id, users)
     return users.pop(), id
-
-
-def no_memory(saved: OpenStore, id: str, scope: str | None) -> InputError:
-    where = "" if scope is None else f" for user {scope!r}"
-    return InputError(saved.name, f"there is no memory {id!r}{where}", "See `plan` for the ids")
 
 
 def check_one_user(saved: OpenStore, id: str, users: Collection[str]) -> None:

@@ -10,14 +10,14 @@ import sqlalchemy as sa
 import tomli_w
 from sqlalchemy.engine import Connection
 
-from whyforget.model.errors import AlreadyErasedError, InputError, choose_from
+from whyforget.model.errors import AlreadyErasedError, InputError, choose_from, no_memory
 from whyforget.model.exam import Question
 from whyforget.model.previews import Effects, TouchedMemory, TouchedStore
 from whyforget.model.record import Identity
 from whyforget.model.text import mentions
 from whyforget.read.rows import dump_json
 from whyforget.workspace import contents, database, documents, ledger, seals, snapshots
-from whyforget.workspace.actions import check_one_user, no_memory
+from whyforget.workspace.actions import check_one_user
 from whyforget.workspace.following import Following
 from whyforget.workspace.ledger import Entry
 from whyforget.workspace.open_store import Facts, OpenStore, every_store
@@ -283,4 +283,4 @@ def _not_held(home: _Share, id: str | None, scope: str | None) -> InputError:
     if id is None:
         mend = choose_from(scope or "", sorted(snapshots.users(saved)))
         return InputError(saved.name, f"there is no user {scope!r}", mend)
-    return no_memory(saved, id, scope)
+    return no_memory(saved.name, id, scope)

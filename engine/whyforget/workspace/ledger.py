@@ -15,7 +15,7 @@ from sqlalchemy.engine import Connection
 
 from whyforget.model.errors import InputError
 from whyforget.model.record import Identity
-from whyforget.model.text import count, join_and
+from whyforget.model.text import count, first_few
 from whyforget.read.rows import dump_json
 from whyforget.workspace import seals
 from whyforget.workspace.open_store import Facts, OpenStore, parsed
@@ -128,7 +128,7 @@ class Verification:
         if not self.content_checked:
             return "Snapshots, policies and exams were not checked."
         if self.unsealed:
-            return f"It cannot vouch for what an older whyforget saved: {_some(self.unsealed)}."
+            return f"It cannot vouch for what an older whyforget saved: {first_few(self.unsealed, 6)}."
         return "Every snapshot, policy and exam is as recorded."
 
 
@@ -154,12 +154,9 @@ def verify(connection: Connection | None, head: str | None, content: bool = True
     faults, unsealed = seals.check(connection) if content else ([], [])
     checked = Verification(not faults, entries, newest, None, "", content, tuple(unsealed))
     if faults:
-        return replace(checked, first_bad=faults[0][0], message=f"Broken: {_some([s for _, s in faults])}.")
+        broken = first_few([fault for _, fault in faults], 6)
+        return replace(checked, first_bad=faults[0][0], message=f"Broken: {broken}.")
     return replace(checked, message=f"{whole} {checked.content}")
-
-
-def _some(names: Sequence[str], most: int = 6) -> str:
-    return join_and(names if len(names) <= most else [*names[:most], f"{len(names) - most:,} more"])
 
 
 def _faults(connection: Connection) -> Iterator[tuple[int, str]]:

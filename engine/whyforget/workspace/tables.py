@@ -18,7 +18,7 @@ from sqlalchemy.engine import Connection
 from sqlmodel import Field, SQLModel
 
 from whyforget.model.record import TIME
-from whyforget.model.times import to_utc
+from whyforget.model.times import ISO_LAYOUT, to_utc
 
 VERSION_TABLE = "whyforget_version"
 REVISION = "0002"
@@ -33,7 +33,7 @@ def stamps(column: str) -> pl.Expr:
 
 
 def moments(stamped: pl.Expr) -> pl.Expr:
-    return stamped.str.to_datetime("%Y-%m-%dT%H:%M:%S%.fZ", time_zone="UTC", strict=False).cast(TIME)
+    return stamped.str.to_datetime(ISO_LAYOUT, time_zone="UTC", strict=False).cast(TIME)
 
 
 class Row(SQLModel):

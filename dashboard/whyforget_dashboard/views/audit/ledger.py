@@ -10,6 +10,7 @@ import streamlit as st
 from whyforget import Study
 from whyforget.model.record import IDENTITY
 from whyforget.model.text import count
+from whyforget.model.times import DAY_LAYOUT
 from whyforget.present.sentences import DETAIL, KIND
 from whyforget_dashboard.state import identity
 from whyforget_dashboard.state.view import View, workspace
@@ -78,7 +79,7 @@ def _verdict(size: str) -> None:
 
 def _entries(log: Callable[..., pl.DataFrame], size: int, texts: pl.DataFrame) -> None:
     newest = log(last=show.MOST_ROWS).reverse().join(texts, on=IDENTITY, how="left", maintain_order="left")
-    when = pl.col("seq").alias("entry"), pl.col("at").dt.strftime("%-d %b %Y %H:%M").alias("at (UTC)")
+    when = pl.col("seq").alias("entry"), pl.col("at").dt.strftime(f"{DAY_LAYOUT} %H:%M").alias("at (UTC)")
     shown = newest.select(*when, "actor", KIND, "memory", DETAIL, "reason", "value", *IDENTITY)
     show.table(shown, own=["detail"], of=size)
     reasons = log(with_reason=True, last=show.MOST_ROWS).reverse().select("seq", "kind", "reason")

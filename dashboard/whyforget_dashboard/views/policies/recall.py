@@ -31,7 +31,7 @@ def recall_section(view: View, study: Study) -> None:
         with st.popover("Filter (on)" if view.topics and not view.mask else "Filter", key="filter"):
             chosen, where = _filter(view, topics)
         with st.popover("Settings"):
-            search = SearchOptions(chosen, where, view.archive, _settings(view, study, topics))
+            search = SearchOptions(chosen, where, view.archive, _settings(view, topics))
     if question in study.ranking.memories["id"]:
         status, content = study.fetch(question)["status", "content"].row(0)
         with answer:
@@ -75,7 +75,7 @@ def _filter(view: View, topics: list[str]) -> tuple[tuple[str, ...], tuple[str, 
     return tuple(chosen), (f"{key.strip()}={value.strip()}",) if equals else ()
 
 
-def _settings(view: View, study: Study, topics: list[str]) -> str | None:
+def _settings(view: View, topics: list[str]) -> str | None:
     """Gives the embedding model, if the search is to be hybrid."""
     left, right = st.columns(2)
     for slot, label, name, lowest in (

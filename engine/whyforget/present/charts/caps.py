@@ -12,8 +12,7 @@ from whyforget.caps.compare import Leaderboard
 from whyforget.caps.decision import Decision
 from whyforget.caps.forecast import Forecast
 from whyforget.caps.service import Status
-from whyforget.caps.sweep import percent
-from whyforget.model.text import Unit, amount, cap_label, unit_label
+from whyforget.model.text import Unit, amount, cap_label, percent, unit_label
 from whyforget.present.charts.sketch import FORGOTTEN, INK, KEPT, NEUTRAL, Sketch, axis, pen, shares
 
 _DASHED, _DOTTED = pen(NEUTRAL, 2, "dash"), pen(NEUTRAL, 2, "dot")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from whyforget.model.text import quote
+from whyforget.model.times import DAY_LAYOUT
 from whyforget.present.charts.time import memory_timeline
 from whyforget.present.report.document import Table, render
 
@@ -59,7 +60,7 @@ def user_dossier(held: "Dossier") -> bytes:
         "state",
         Memory="content",
         Id="id",
-        Created=pl.col("created_at").dt.strftime("%-d %b %Y"),
+        Created=pl.col("created_at").dt.strftime(DAY_LAYOUT),
         Status=pl.format("{} ({})", "status", "cause"),
         Other=pl.concat_str("type", "topic", "metadata", separator=" · ", ignore_nulls=True),
     )
@@ -69,7 +70,7 @@ def user_dossier(held: "Dossier") -> bytes:
         if (rows := told.filter(state=state)).height
     ]
     if questions.height:
-        asked = questions.select(Question="question", Asked=pl.col("at").dt.strftime("%-d %b %Y %H:%M"))
+        asked = questions.select(Question="question", Asked=pl.col("at").dt.strftime(f"{DAY_LAYOUT} %H:%M"))
         sections.append(("Questions", "These are in the search log or the exam.", Table.whole(asked)))
     return render(
         "user_dossier.html",

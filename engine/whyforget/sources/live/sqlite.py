@@ -19,7 +19,15 @@ from whyforget.read import files, tables
 from whyforget.read.files import parse_json
 from whyforget.read.pieces import CannotSplitError
 from whyforget.read.rows import Object, is_marked
-from whyforget.read.sqlite import damaged, quoted, select_all, stored_columns, stored_tables
+from whyforget.read.sqlite import (
+    damaged,
+    decoded,
+    make_safe,
+    quoted,
+    select_all,
+    stored_columns,
+    stored_tables,
+)
 from whyforget.read.systems import langgraph
 from whyforget.sources.live.clients import WAIT_SECONDS, awaited, explained, is_a, paused
 from whyforget.sources.live.live import Live, batches
@@ -165,7 +173,7 @@ class Sqlite(SqlStore):
                     uri = f"{path.as_uri()}?mode=rw" if writing or self.owner else _reading_uri(path, stack)
                     database = stack.enter_context(connected(uri, writing, WAIT_SECONDS))
                 stack.callback(setattr, database, "text_factory", database.text_factory)
-                database.text_factory = _decoded
+                database.text_factory = decoded
                 database.execute("begin immediate" if writing else "begin")
                 with database:
                     yield database
@@ -187,16 +195,9 @@ class Sqlite(SqlStore):
 
 @contextmanager
 def connected(uri: str, writing: bool, wait_seconds: int) -> Iterator[sqlite3.Connection]:
-    """It runs no code that the file holds, and a stray byte in a text stops nothing."""
     with closing(sqlite3.connect(uri, uri=True, timeout=wait_seconds, isolation_level=None)) as database:
-        database.execute("pragma trusted_schema = off")
-        database.execute(f"pragma query_only = {not writing}")
-        database.text_factory = _decoded
+        make_safe(database, writing)
         yield database
-
-
-def _decoded(data: bytes) -> str:
-    return data.decode("utf-8", "replace")
 
 
 def _header(path: str | Path) -> bytes:
