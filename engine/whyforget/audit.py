@@ -1,4 +1,4 @@
-"""The questions that a `Study` puts to its store's past: each gathers the evidence that `history` weighs."""
+"""`Study`'s `ask`, `why`, `dossier` and `changes`: each gathers its evidence and hands it to `history`."""
 
 from collections.abc import Callable
 from datetime import date, datetime
@@ -12,7 +12,7 @@ from whyforget.history.ask import Meaning, as_typed, inquire, with_verdict
 from whyforget.history.case import Audit, Case
 from whyforget.history.complaint import Complaint, read_complaint
 from whyforget.history.diff import Diff, diff
-from whyforget.history.dossier import holdings, questions_asked_by
+from whyforget.history.dossier import asked_by, holdings
 from whyforget.history.exports import Export, exports_from
 from whyforget.model.errors import InputError, NoModelError, Progress, choose_from
 from whyforget.model.record import IDENTITY, Identity
@@ -97,7 +97,7 @@ def ask(
 
 
 def why(study: "Study", words: str) -> Why:
-    # The store in hand settles most, without reading the earlier exports.
+    # The store in hand answers most, without reading the earlier exports.
     export = Export(study.store, ExportDate(study.store.latest))
     in_hand = Case([export], study.ledger if study.saved else None, _prepare(study))
     found = as_typed(audit_of(study, in_hand), study.scope, words) if words.strip() else None
@@ -114,9 +114,7 @@ def dossier(study: "Study", user: str) -> Dossier:
     memories = holdings(audit_of(study, case), study.store, user, withdrawn)
     if memories.is_empty():
         raise _unknown_user(study, user)
-    return Dossier(
-        user, memories, questions_asked_by(user, study.store, study.exam), case.basis, _head(study)
-    )
+    return Dossier(user, memories, asked_by(user, study.store, study.exam), case.basis, _head(study))
 
 
 def changes(study: "Study", later: int, judge: str) -> Diff:

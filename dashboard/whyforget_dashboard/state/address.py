@@ -48,7 +48,7 @@ _HOLD_TOPICS = {"protect.topics": "topics", "recall.always_topics": "always"}
 
 @dataclass
 class Journey:
-    """What a tab keeps of where it has been."""
+    """The addresses that a tab has been at, so that Back and Forward can be followed."""
 
     arrival: tuple[Address, Address | None] = ({}, {})
     """The address that was followed last, and how `mirror` would have put it."""

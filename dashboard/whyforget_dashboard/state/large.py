@@ -1,4 +1,4 @@
-"""A store too large to hold: what is known of all its users, and a study of each on demand."""
+"""A store too large for memory: a summary of all its users, and a study of one when it is asked for."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager

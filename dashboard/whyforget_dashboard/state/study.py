@@ -1,4 +1,4 @@
-"""The study that a view stands for. Opened stores are shared between tabs, and with them their results."""
+"""Opens the `Study` for a tab's view. Tabs share opened stores, and the results worked out on them."""
 
 import dataclasses
 from collections.abc import Callable, Hashable

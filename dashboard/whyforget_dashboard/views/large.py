@@ -1,4 +1,4 @@
-"""In place of any page, while no user is chosen in a store too large to hold."""
+"""The page for a store too large for memory. It replaces every other until a user is chosen."""
 
 import polars as pl
 import streamlit as st

@@ -1,4 +1,4 @@
-"""All that is shown to someone who is not let in, and the way out for someone who is."""
+"""The sign-in page, and the control for signing out."""
 
 import streamlit as st
 

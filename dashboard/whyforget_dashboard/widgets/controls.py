@@ -1,4 +1,4 @@
-"""Ties Streamlit's widgets to the view, which alone holds the truth, and asks before work is dropped."""
+"""Widgets that read and write the tab's `View`, and the question before unsaved work is dropped."""
 
 import mimetypes
 from collections.abc import Callable, Iterable, Mapping, Sequence

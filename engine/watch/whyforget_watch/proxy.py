@@ -1,4 +1,4 @@
-"""Standing in for an object of another library, without changing it."""
+"""Wrapping another library's object, without changing it."""
 
 from collections.abc import Callable, Coroutine, Generator
 from dataclasses import dataclass, replace
@@ -71,7 +71,7 @@ class Proxy:
 
 
 class Altered(Proxy):
-    """The original as its own methods would see it with some attributes replaced.
+    """The wrapped object with some attributes replaced, for running its own methods on.
 
     Other threads see no change. A copy would not do: collecting one stops a store's background tasks.
     """

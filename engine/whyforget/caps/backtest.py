@@ -29,7 +29,7 @@ def named_hits(store: Store, scope: str | None, until: datetime | None) -> pl.Da
 
 
 class RealMisses(Shown):
-    """Recorded, not simulated: they are the same under any policy or cap that is tried here."""
+    """Logged searches that really wanted a hidden memory. Trying another cap does not change them."""
 
     def __init__(self, store: Store, hits: pl.DataFrame) -> None:
         self.searches = hits["search"].n_unique()

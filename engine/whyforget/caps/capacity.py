@@ -34,7 +34,7 @@ class AtCap:
 
 
 class Capacity:
-    """Prepared once for a ranking, after which any cap costs two binary searches."""
+    """What each cap evicts from one ranking. Any cap is answered by two binary searches."""
 
     caveat = (
         "This is capacity, not correctness: it counts what is evicted, and only an exam can say "
@@ -144,7 +144,7 @@ class FleetVerdict:
 
 
 class Fleet:
-    """Prepared once for a ranking of every user, and then asked about any cap."""
+    """What each cap does to each of a store's users."""
 
     def __init__(self, ranking: Ranking, grading: Grading | None = None) -> None:
         self.capacity, self._fades = Capacity(ranking), ranking.fades

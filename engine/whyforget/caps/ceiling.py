@@ -27,7 +27,7 @@ class Best:
 
 @dataclass
 class _Scope:
-    """One scope's questions that some choice could pass, with pins already settled."""
+    """One user's questions that some choice of memories could pass, apart from what pins provide."""
 
     pinned_size: int
     sizes: dict[int, int] = field(default_factory=dict)

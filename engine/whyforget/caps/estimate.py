@@ -1,4 +1,4 @@
-"""A log as questions and uses, with our own search's guess where it names no memory."""
+"""Turns a log into questions and uses. Where it names no memory, a word search estimates one."""
 
 import hashlib
 from collections.abc import Sequence

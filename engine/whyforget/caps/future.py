@@ -22,7 +22,7 @@ _ENDS = pl.min_horizontal("deleted_at", "invalid_at", "expires_at")
 
 
 class Future:
-    """Days count from each scope's as-of date. The ranking must have one for anything to change."""
+    """A ranking carried forward, by days from each user's as-of date. With no date, nothing changes."""
 
     def __init__(self, ranking: Ranking, horizon: int) -> None:
         self.policy, self.horizon = ranking.policy, horizon

@@ -30,13 +30,13 @@ def exact(number: float) -> Fraction:
     return Fraction(str(number))
 
 
-def corrected_confidence(confidence: float, compared: int) -> Fraction:
+def stricter(confidence: float, compared: int) -> Fraction:
     """Bonferroni: with each certificate at this confidence, all hold together at the one asked for."""
     return 1 - (1 - exact(confidence)) / compared
 
 
 def correction_note(target: float, confidence: float, compared: int) -> str:
-    level = corrected_confidence(confidence, compared)
+    level = stricter(confidence, compared)
     # Rounded down, so that the sentence promises neither more than is certified nor 100%.
     shown = Fraction(math.floor(level * 10**4), 10**4)
     note = (
@@ -46,9 +46,7 @@ def correction_note(target: float, confidence: float, compared: int) -> str:
     )
     if target == 1:
         return note
-    alone, together = (
-        fewest_questions(exact(target), corrected_confidence(confidence, n)) for n in (1, compared)
-    )
+    alone, together = (fewest_questions(exact(target), stricter(confidence, n)) for n in (1, compared))
     return (
         f"{note} That takes at least {count(together, 'sampled question')}, "
         f"{together - alone:,} more than for one policy."
@@ -147,7 +145,7 @@ class Sweep(Shown):
         self.curve = pl.DataFrame(columns)
         """A row for each `cap` at which something changes, from 1: questions `passed`, of which
         `critical_passed`, and whether that `meets` the test. Each row holds until the next."""
-        level = corrected_confidence(confidence, self.policy.compared)
+        level = stricter(confidence, self.policy.compared)
         self.certificate = _certify(others.filter("has_needs")["needs_cap"], exact(target), level)
         self.certified_cap = self.certificate.cap
         if meets.any():

@@ -65,7 +65,7 @@ class CapVerdict:
 
 
 class CapVerdicts:
-    """Prepared once for a ranking, after which the verdict at any cap is quick."""
+    """Gives the `CapVerdict` at any cap of one ranking, quickly."""
 
     def __init__(
         self, ranking: Ranking, grading: Grading | None = None, safety_rows: pl.Series | None = None

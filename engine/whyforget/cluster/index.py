@@ -1,4 +1,4 @@
-"""Whose each row of a store is, so that one user can be read alone. It takes a few bytes a row."""
+"""Records which user each row of a store belongs to, so that one user's rows can be read alone."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -100,7 +100,7 @@ def _by_user(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _listed(keys: pl.DataFrame, wanted: Wanted) -> pl.DataFrame:
-    """The rows that are always read settle the store's dates, and where the next file's positions start."""
+    """The rows that are always read give the store's dates, and where the next file's positions start."""
     index, position = pl.int_range(pl.len()), pl.col("position")
     highest = (
         pl.col("last_active"),

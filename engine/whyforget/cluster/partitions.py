@@ -1,4 +1,4 @@
-"""Reading a store's pieces into partitions, with the records and faults that it has when read whole.
+"""Reads a store into partitions by user, with the same records and errors as reading it whole.
 
 Dask workers do it for every user. For one user, this process does it with only the rows that matter.
 """
@@ -143,8 +143,8 @@ def _read_pieces(
             if read.fault and not (read.clues.asked or isinstance(read.fault, NotAStoreError)):
                 raise read.fault
             reads[read.number], known[read.piece.name] = read, pooled(known[read.piece.name], read.clues)
-        unsettled = {n for n, read in reads.items() if read.clues.would_learn_from(known[read.piece.name])}
-        due = [load for load in shares if unsettled.intersection(load)]
+        in_doubt = {n for n, read in reads.items() if read.clues.would_learn_from(known[read.piece.name])}
+        due = [load for load in shares if in_doubt.intersection(load)]
     for before, read in pairwise(reads.values()):
         read.first_row = before.first_row + before.rows
     return list(reads.values()), list(zip(*shares.values(), strict=True))[1:]
@@ -216,7 +216,7 @@ def _clashes(workers: Workers, files: Sequence[_File], clashes: pl.DataFrame) ->
 
 
 def _knowing_the_whole(store: Store, facts: Sequence[PartitionFacts], unread: pl.DataFrame) -> Store:
-    """With the users and dates of the whole store, and the notices that only they can settle."""
+    """With the users and dates of the whole store, and the notices that depend on them."""
     users = pl.concat(
         [unread.drop("postdated").filter(pl.col("records") > 0), *(each.users for each in facts)]
     )

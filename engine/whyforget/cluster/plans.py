@@ -1,4 +1,4 @@
-"""Each partition's plan and forecast, and all of them as one."""
+"""Makes a plan and a forecast for each partition, and joins them into those of the whole store."""
 
 import io
 import tempfile
@@ -119,7 +119,7 @@ def total_up(held: pl.DataFrame, job: Job) -> Totals:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GatheredRanking(Ranking):
-    """Its `memories` are only those that the exam or a report names. Its totals are of them all."""
+    """A cluster's ranking: totals of all memories, but rows only for those an exam or report names."""
 
     parts: Sequence[Totals] = ()
 

@@ -106,7 +106,7 @@ def locate(piece: Piece, places: Sequence[int]) -> list[str]:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PartitionFacts:
-    """What the rest of the store must know of a partition. A `row` counts through all the files."""
+    """A partition's users, dates and faults. Its `row` numbers run on through all the files."""
 
     users: pl.DataFrame
     """Each `scope`, its first `row`, and its number of `records`."""

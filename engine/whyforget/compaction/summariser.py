@@ -81,7 +81,7 @@ class SummaryLoop(BaseModel):
 
 
 class SummariserRun(BaseModel):
-    """It is saved as JSON, to be opened on a page."""
+    """Both loops' rounds through one summariser. It is saved as JSON, which a page can open."""
 
     kind: Literal["summariser-run"]
     estimate: Literal[True] = True

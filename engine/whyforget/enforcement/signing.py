@@ -1,4 +1,4 @@
-"""Answering for a cap, in the ledger."""
+"""Signing off a cap: a ledger entry that says who approved it, and on what evidence."""
 
 from dataclasses import replace
 from typing import Any

@@ -1,4 +1,4 @@
-"""Live memories as terms, and the few pairs of them that are worth comparing."""
+"""Splits live memories into word stems, and finds the pairs that share enough to be compared."""
 
 import polars as pl
 import Stemmer

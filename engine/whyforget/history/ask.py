@@ -258,7 +258,7 @@ REWORDING = 0.1
 
 
 class Meaning:
-    """Every wording that a user's memories have had, in any status."""
+    """A search by meaning over every wording that a user's memories have had, in any status."""
 
     def __init__(self, case: Case, scope: str | None, model: str, progress: Progress | None) -> None:
         self._pool, self._is_measured = case.memories_of(scope), model == DEFAULT_MODEL

@@ -27,7 +27,7 @@ _NO_ENTRIES = pl.DataFrame(
 )
 
 
-def first_creation(memories: pl.DataFrame) -> datetime | None:
+def oldest_in(memories: pl.DataFrame) -> datetime | None:
     first: datetime | None = memories.select(pl.col("created_at").min()).item()
     return first
 
@@ -140,15 +140,13 @@ class Case:
     @cached_property
     def first_created(self) -> datetime | None:
         whole = self.exports[-1].store.whole
-        return (whole and whole.first_created) or first_creation(self.memories)
+        return (whole and whole.first_created) or oldest_in(self.memories)
 
     def span(self, scope: str | None = None) -> tuple[datetime, datetime] | None:
         """From the first memory to the last moment known; None if nothing has a date."""
         if (latest := self.latest_for(scope)) is None:
             return None
-        first = (
-            self.first_created if latest == self.latest else first_creation(self.memories.filter(scope=scope))
-        )
+        first = self.first_created if latest == self.latest else oldest_in(self.memories.filter(scope=scope))
         return min(filter(None, [first, self.exports[0].taken_at, latest])), latest
 
     @property

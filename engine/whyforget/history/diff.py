@@ -37,7 +37,7 @@ _TITLES: dict[Verdict, str] = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Diff(Shown):
-    """Each frame has `scope`, `id`, `content` and `salience`, most important first."""
+    """What was added, changed and removed, most important first: `scope`, `id`, `content`, `salience`."""
 
     old: Export
     new: Export

@@ -97,7 +97,7 @@ def holdings(audit: Audit, store: Store, user: str, withdrawn: Iterable[Store]) 
     return rows.sort(pl.col("state").cast(pl.Enum(STATES)), maintain_order=True)
 
 
-def questions_asked_by(user: str, store: Store, exam: Exam | None) -> pl.DataFrame:
+def asked_by(user: str, store: Store, exam: Exam | None) -> pl.DataFrame:
     """The user's searches in the log, then their questions in the exam."""
     asked = [each.text for each in (exam.questions if exam else ()) if each.scope == user]
     questions = pl.DataFrame({"question": asked, "at": None}, {"question": pl.String, "at": TIME})

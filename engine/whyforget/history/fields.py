@@ -1,4 +1,4 @@
-"""Which fields of a memory the source changed between two exports, as against how they were read."""
+"""Which fields of a memory changed between two exports, ignoring what only their reading changed."""
 
 import json
 from collections.abc import Mapping

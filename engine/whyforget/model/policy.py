@@ -123,7 +123,7 @@ class Protect(Section):
 
 
 class RecallSettings(Section):
-    """They change what a question recalls. Only `always_topics` changes what is kept."""
+    """Settings for what a question recalls. Only `always_topics` also changes what is kept."""
 
     weight: float = Field(0.0, ge=0, le=LARGEST_WEIGHT)
     """The salience weight."""

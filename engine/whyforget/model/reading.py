@@ -1,4 +1,4 @@
-"""Choices about how a file is read, for what its content cannot settle."""
+"""Options for reading a file whose content leaves a doubt, such as the order of day and month."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 
 class ReadOptions(BaseModel):
-    """How to read what a file's content cannot settle, such as `ReadOptions(date_order="dmy")`."""
+    """How to read a file whose content leaves a doubt, such as `ReadOptions(date_order="dmy")`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 

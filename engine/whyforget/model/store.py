@@ -24,7 +24,7 @@ CLOCK_SLACK = timedelta(days=1)
 
 @dataclass(frozen=True, eq=False)
 class Whole:
-    """What a store that was not loaded whole must know of the rest, to give the same answers."""
+    """Store-wide facts, such as its users and latest dates, for a store that is only partly loaded."""
 
     scopes: dict[str, int]
     """As `Store.scopes`. Empty for a cluster's partition, which knows only its own users."""
@@ -35,7 +35,7 @@ class Whole:
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """What a store that was read for one user keeps of its reading."""
+    """For a store read for one user: its records as they were read, and a way to load more."""
 
     given: "Store"
     """Before a log and inferred signals were added."""
@@ -155,7 +155,7 @@ class Store(Shown):
         return pl.concat([logged["scope", "at"], *([self.whole.landmarks] if self.whole else [])])
 
     def landmarks(self) -> pl.DataFrame:
-        """The `scope` and `at` of the few times that settle `horizon` and `latest_per_scope`."""
+        """The `scope` and `at` of the few times that decide `horizon` and `latest_per_scope`."""
         times = [self.records.select("scope", at=name).drop_nulls() for name in TIMES]
         return newest_times(pl.concat([*times, self._other_times.drop_nulls()]), self.read_at, "scope")
 

@@ -1,4 +1,4 @@
-"""Notices that count, so that those about the parts of a store add up to those about the whole."""
+"""Notices with counts in them, which add up when a store is read in several parts."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace

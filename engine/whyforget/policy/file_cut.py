@@ -1,4 +1,4 @@
-"""The words for a memory file that an agent cuts: the limit, a memory's place, and what its user can do."""
+"""Sentences about a memory file that an agent cuts short: the limit, a memory's place, and what to do."""
 
 import polars as pl
 

@@ -21,7 +21,7 @@ _CONFIRMATION = 0
 
 @dataclass(frozen=True)
 class Remedy:
-    """Enough by itself. `value` is the cap, or the number of uses."""
+    """One change that would bring a memory back. `value` is the cap, or the number of uses."""
 
     kind: Literal["cap", "use", "confirm", "pin", "move", "fit"]
     text: str

@@ -12,7 +12,7 @@ KnownClues = Mapping[str, frozenset[str]]
 
 @dataclass(frozen=True)
 class Clues:
-    """Those of one piece. A file that is read whole has none from `elsewhere`."""
+    """The clues in one piece of a file, and those from its other pieces (`elsewhere`), if it has any."""
 
     elsewhere: KnownClues = field(default_factory=dict)
     found: dict[str, set[str]] = field(default_factory=dict)

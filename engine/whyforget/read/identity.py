@@ -1,4 +1,4 @@
-"""Which record of one export is which of another, where a format's ids do not last."""
+"""Matches records across exports, for formats whose ids change from one export to the next."""
 
 import hashlib
 import itertools

@@ -1,4 +1,4 @@
-"""Where the records stand in a JSON document, and the fields that stand inside other fields."""
+"""Finds the records in a JSON document, and the fields that are nested in other fields."""
 
 import ast
 import json

@@ -1,4 +1,4 @@
-"""A store of any size, cut into pieces that can be read apart. Those of files are here too."""
+"""Cuts a store into pieces that can be read separately: the interface, and its form for files."""
 
 import io
 import math
@@ -84,7 +84,7 @@ class Piece(ABC):
 
 @dataclass(frozen=True)
 class Pieces:
-    """How a source is read apart."""
+    """A source's pieces, and how to read each."""
 
     name: str
     each: Sequence[Piece]
@@ -106,7 +106,7 @@ def key_columns(columns: Collection[str], options: ReadOptions) -> dict[str, str
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class _SmallFile(Piece):
-    """It is one piece, and is read again whenever some of its rows are wanted."""
+    """A file that is not cut: it is read again whenever some of its rows are wanted."""
 
     path: Path
 
@@ -125,7 +125,7 @@ class _SmallFile(Piece):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class _Lines(Piece):
-    """Of JSON Lines. A row's handle is the byte at which it starts."""
+    """The pieces of a JSON Lines file. A row's handle is the byte at which it starts."""
 
     path: Path
     start: int

@@ -25,7 +25,7 @@ from whyforget.read.rows import dump_json
 
 @dataclass(frozen=True)
 class Spelling:
-    """What settles whether a column's 03/04 is in March, or its 1.000 a thousand."""
+    """How a column is written: whether its 03/04 is in March, and its 1.000 a thousand."""
 
     options: ReadOptions
     column: str

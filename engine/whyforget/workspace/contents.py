@@ -1,4 +1,4 @@
-"""Writing and reading a snapshot's records and uses. A row that an earlier snapshot stored is only listed.
+"""Writes and reads a snapshot's records and uses. Snapshots share the rows that did not change.
 
 A record's position moves whenever an earlier memory comes or goes, and so does an id that does not last.
 Both are therefore cut out of its line and kept in the listing. Putting them back gives the same bytes.

@@ -1,4 +1,4 @@
-"""Saving and reading what a name remembers of its live store."""
+"""Saves and loads a name's enforcement: its live store's address, its log and its sign-off."""
 
 import json
 import os

@@ -99,7 +99,7 @@ def marks(saved: OpenStore) -> pl.DataFrame:
 
 @dataclass(frozen=True)
 class Entries:
-    """Some of a store's entries, within one reading. Those about the whole store are not one `id`'s."""
+    """A selection of a store's entries. Choosing an `id` leaves out those about the whole store."""
 
     saved: OpenStore
     snapshot: int | None = None

@@ -1,4 +1,4 @@
-"""Destroying every wording of a memory, or all of a user. The chain keeps that it happened, and no words."""
+"""Destroys every wording of a memory, or all of a user. The ledger records that, without the words."""
 
 import json
 import tomllib

@@ -1,4 +1,4 @@
-"""Ledger entries and saved exams name a memory by its id at the time. This follows it to another export."""
+"""Follows a memory's id from the export that a ledger entry or exam was made on to another export."""
 
 from bisect import bisect_right
 from functools import cached_property

@@ -65,7 +65,7 @@ class _RowHashes:
 
 
 class Digests:
-    """Of the workspace as it is now. For `many` snapshots, each shared row is read and hashed only once."""
+    """The workspace's digests as they are now. With `many`, a row that snapshots share is hashed once."""
 
     def __init__(self, connection: Connection, *, many: bool = True) -> None:
         self._connection = connection

@@ -1,4 +1,4 @@
-"""Each version of a memory with the snapshots in which it stood, read from what changed between them."""
+"""Each version of a memory and the snapshots that hold it, read from what changed between them."""
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 import sqlalchemy as sa
 
-from whyforget.history.case import Case, first_creation
+from whyforget.history.case import Case, oldest_in
 from whyforget.history.exports import as_runs, without_gaps
 from whyforget.model.store import Store
 from whyforget.read.registry import traits_in
@@ -26,7 +26,7 @@ _CREATED = ',"created_at":"'
 
 
 class MemoryVersion(NamedTuple):
-    """Where ids do not last, a version has one of these for each snapshot, with the id that it has there."""
+    """One state of a memory, and its snapshots. Where ids change, there is one for each snapshot."""
 
     version: int
     scope: str
@@ -176,7 +176,7 @@ class SavedCase(Case):
     def first_created(self) -> datetime | None:
         """Of everyone's memories, and right to the day. The database finds whose it is."""
         if self.users is None:
-            return first_creation(self.memories)
+            return oldest_in(self.memories)
         with self.reading() as saved:
             find = sa.func.instr if saved.connection.dialect.name == "sqlite" else sa.func.strpos
             start = sa.func.nullif(find(VERSIONS.c.record, _CREATED), 0) + len(_CREATED)
@@ -185,6 +185,6 @@ class SavedCase(Case):
             user, day = next(iter(saved.rows(query.limit(1))), ("", None))
         if day is None:
             return None
-        first = first_creation(replace(self, users=[user]).memories)
+        first = oldest_in(replace(self, users=[user]).memories)
         # That version may have been withdrawn, or replaced by one with another date.
         return first if first and first.date().isoformat() == day else replace(self, users=None).first_created

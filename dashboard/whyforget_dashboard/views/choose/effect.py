@@ -21,7 +21,7 @@ from whyforget_dashboard.widgets.controls import show_problems
 
 @dataclass
 class _Preview:
-    """Outlives the runs of its dialog, so that what is written is what was shown."""
+    """A dry run, kept while its dialog is open, so that what is written is what was shown."""
 
     shown: Pass | None = None
     done: bool = False

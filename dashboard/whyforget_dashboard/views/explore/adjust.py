@@ -1,4 +1,4 @@
-"""Adjust, which holds all that the first screen leaves out, and who moved with the last change."""
+"""The Adjust panel: the policy's further settings, and which memories the last change moved."""
 
 from collections import defaultdict
 

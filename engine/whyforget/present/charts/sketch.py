@@ -58,7 +58,7 @@ def pen(colour: str, width: float = 2, dash: str = "solid", **settings: Any) -> 
 
 
 class Sketch:
-    """Settings are Plotly's own."""
+    """Collects a chart's traces and shapes, with Plotly's own settings, and makes the figure once."""
 
     def __init__(self) -> None:
         self._traces: list[Settings] = []

@@ -47,7 +47,7 @@ class Page:
 
 
 class _Unfinished(Notice):
-    """Remembers its pages, since another file may hold the rest. They are no field, so no report has them."""
+    """A notice that a listing is cut short. It keeps the pages, since another file may hold the rest."""
 
     pages: Sequence[Page] = ()
 

@@ -46,7 +46,7 @@ def mentions_in(text: str) -> list[str]:
 
 
 class _NoteFile:
-    """One of several. Its memories' `places` are changed where they stand in its `metadata`."""
+    """One note file of several. Changing its `places` changes its memories' `metadata`."""
 
     def __init__(self, path: str, store: Store) -> None:
         self.path, self.store = path, store
@@ -75,7 +75,7 @@ def linked(stores: Sequence[Store]) -> list[Store]:
 
 
 def _is_one_file(store: Store) -> bool:
-    """Of notes. In a folder or a snapshot, their places are settled."""
+    """Of notes. In a folder or a snapshot, their places are already worked out."""
     if store.format != NOTES.name or not store:
         return False
     return bool(store.records.select(in_file("file").eq_missing(PurePath(store.name).name).all()).item())
@@ -225,7 +225,7 @@ class _Note:
 
 
 def _whole_file(keys: Object, lines: list[str], start: int, day: str | None) -> _Note:
-    first, end = layout.filled_range(lines, start, len(lines))
+    first, end = layout.text_span(lines, start, len(lines))
     session = keys.get("originSessionId")
     fields = record(
         keys,

@@ -106,7 +106,7 @@ def joined(lines: list[str]) -> str:
     return "\n".join(line.rstrip("\r\n") for line in lines)
 
 
-def filled_range(lines: list[str], start: int, end: int) -> tuple[int, int]:
+def text_span(lines: list[str], start: int, end: int) -> tuple[int, int]:
     filled = [at for at in range(start, min(end, len(lines))) if lines[at].strip()]
     return (filled[0], filled[-1] + 1) if filled else (start, start)
 
@@ -115,9 +115,7 @@ def blocks(lines: list[str], start: int) -> list[Block]:
     marks = [at for at in range(start, len(lines)) if lines[at].strip() == SEPARATOR]
     if not marks:
         return list(_markdown(lines, start))
-    spans = (
-        filled_range(lines, above + 1, below) for above, below in pairwise([start - 1, *marks, len(lines)])
-    )
+    spans = (text_span(lines, above + 1, below) for above, below in pairwise([start - 1, *marks, len(lines)]))
     return [Block("entry", first, end, joined(lines[first:end]).strip()) for first, end in spans]
 
 
@@ -138,11 +136,11 @@ def _markdown(lines: list[str], start: int) -> Iterator[Block]:
         if not token.map or token.level != int(is_item) or token.type.endswith("list_open"):
             continue
         yield from _between(lines, done, token.map[0])
-        first, end = filled_range(lines, *token.map)
+        first, end = text_span(lines, *token.map)
         done = end
         if is_item:
             if end > first and _LONE_TAG.fullmatch(lines[end - 1]):
-                done = end = filled_range(lines, first, end - 1)[1]
+                done = end = text_span(lines, first, end - 1)[1]
             opening = re.sub(rf"^{MARKER}", "", lines[first]).strip()
             text = f"{opening}\n{textwrap.dedent(joined(lines[first + 1 : end]))}"
             yield from _without_comments(Block("item", first, end, text))

@@ -43,7 +43,7 @@ def _full_name(tenant: str, database: str, collection: str) -> str:
 
 @dataclass(frozen=True)
 class _ByClient:
-    """Chroma has no conditional update."""
+    """Reads and marks through Chroma's client, which has no conditional update."""
 
     collection: Any
 
@@ -208,7 +208,7 @@ def _point(id: str, keys: dict[str, Any], added_at: str | None) -> Point:
 
 @dataclass(frozen=True)
 class ChromaFolder(VectorDatabase):
-    """Read and marked in its SQLite file.
+    """A Chroma folder, read and marked in its SQLite file.
 
     A second client must never open it: each client saves its own copy of the vector index, so the vectors
     that the agent adds meanwhile would be lost.

@@ -54,7 +54,7 @@ def without_doubtful(rows: Rows, options: ReadOptions) -> Rows:
 
 @dataclass(frozen=True, kw_only=True)
 class Live(Source):
-    """`read` lists every record in a lasting order, changes nothing, leaves no lock, and sets `Store.marks`.
+    """A store in use. `read` lists all in a stable order, with `Store.marks`, and leaves no change or lock.
 
     A record that cannot be read is left out with a notice, unless none can be. A store with no memories
     raises `EmptyStoreError`. `names` and every message hold no password.

@@ -24,7 +24,7 @@ _KEY_NAMES = ("api_key", "api-key", "apikey", "key", "token")
 
 @dataclass(frozen=True, eq=False)
 class Point:
-    """Two are equal if they differ in nothing but the mark."""
+    """One record of a collection. Two are equal if they differ in nothing but the mark."""
 
     id: Any
     payload: dict[str, Any]
@@ -113,7 +113,7 @@ def chroma_settings(given: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
 
 @dataclass(frozen=True)
 class ServerAddress:
-    """Of a server that speaks HTTP."""
+    """The address of a server that speaks HTTP."""
 
     url: str
     """With neither key nor query."""

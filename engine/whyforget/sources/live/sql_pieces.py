@@ -1,4 +1,4 @@
-"""A SQL table as one piece: listing whose each row is, and reading only some of its rows."""
+"""Reading one user from a SQL table: listing each row's user, then fetching only some rows."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,7 +24,7 @@ _KEY_BATCH = 50_000
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class SqlRows(Piece):
-    """It lasts for one transaction, in which one set of picked rows is read."""
+    """A table's rows for the length of one transaction, in which one chosen set of them is read."""
 
     table: "OpenTable"
     _hidden: set[int] = field(default_factory=set)

@@ -8,7 +8,7 @@ from whyforget import Exam, Explanation, ReadOptions, Study, load_exam
 from whyforget.caps import exam_edits as edits
 from whyforget.caps.estimate import questions_in
 from whyforget.caps.exam_edits import MUST_FORGET, MUST_KEEP, draw_order, still_to_mark
-from whyforget.caps.sweep import corrected_confidence, exact, fewest_questions
+from whyforget.caps.sweep import exact, fewest_questions, stricter
 from whyforget.model.exam import OMITS_THE_FORGOTTEN
 from whyforget.model.memo import for_every_policy
 from whyforget.model.reading import Upload
@@ -102,9 +102,7 @@ def _progress(study: Study) -> None:
         return
     grading = None if None in question_scopes(study).values() else study.grading
     sampled = grading.questions.filter("has_needs", critical=False).height if grading else 0
-    fewest = fewest_questions(
-        exact(study.target), corrected_confidence(study.confidence, study.policy.compared)
-    )
+    fewest = fewest_questions(exact(study.target), stricter(study.confidence, study.policy.compared))
     st.progress(
         min(1.0, sampled / fewest), f"{sampled:,} drawn or logged. A certificate takes at least {fewest:,}."
     )

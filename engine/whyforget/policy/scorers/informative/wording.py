@@ -1,4 +1,4 @@
-"""What a text says by itself, whatever stands around it. Each pattern suits both Polars and Python.
+"""Cues in a single text, such as a rule or a pleasantry. Each pattern suits both Polars and Python.
 
 The lists are general English: grammar words, the calendar and stock phrases. None is drawn from a data set.
 """
