@@ -52,9 +52,9 @@ def test_a_users_words_are_left_alone(cli, tmp_path, words):
 def test_one_error_names_an_argument_to_a_program_and_a_flag_to_a_person(cli, tmp_path):
     store = tmp_path / "store.csv"
     store.write_text("content,created_at\nAna is vegan,03/04/2026\n")
-    with pytest.raises(whyforget.InputError, match='Add `date_order="dmy"` or'):
+    with pytest.raises(whyforget.InputError, match='Choose `date_order="dmy"` or'):
         whyforget.load_store(store)
-    assert "Add --date-order dmy or --date-order mdy." in cli("plan", store).err
+    assert "Choose --date-order dmy or --date-order mdy." in cli("plan", store).err
 
 
 def test_notices_name_flags_in_text_and_json(cli, tmp_path):

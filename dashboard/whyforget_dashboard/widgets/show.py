@@ -1,7 +1,6 @@
 """Text on the page. Most of Streamlit's text elements render Markdown, and so would fetch images
 named in a memory; everything that may hold a user's text goes through here instead."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -31,7 +30,6 @@ LABELS = {
     "group_namespaces": "Group namespaces by user",
 }
 VALUES = {"dmy": "Day first", "mdy": "Month first", ".": "A point: 0.5", ",": "A comma: 0,5"}
-_VERBS = {"Add": "Choose", "add": "choose", "Leave out": "Clear", "leave out": "clear"}
 _ELSEWHERE = {
     "scope": "the user's name",
     "as_of": "As of",
@@ -49,8 +47,6 @@ _ELSEWHERE = {
 
 def as_controls(sentence: str) -> str:
     """A sentence of the engine's, which names arguments, in the words of the page."""
-    for typed, done in _VERBS.items():
-        sentence = re.sub(rf"\b{typed} (?=`)", f"{done} ", sentence)
     return reworded(sentence, partial(_control, arguments_in(sentence)))
 
 

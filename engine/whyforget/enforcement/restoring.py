@@ -152,6 +152,6 @@ def _chosen(read: Store, id: str | None, scope: str | None) -> pl.DataFrame:
         raise InputError(read.name, f"{id!r} was erased, so it stays hidden", mend)
     hidden = memories.filter("was_hidden")
     if (memories := hidden if hidden.height else memories).height > 1:
-        mend = f"Add `scope`. {choose_from('', memories['scope'])}"
+        mend = f"Give `scope`. {choose_from('', memories['scope'])}"
         raise InputError(read.name, f"{memories.height:,} users have a memory {id!r}", mend)
     return memories

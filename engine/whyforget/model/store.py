@@ -186,7 +186,7 @@ class Store(Shown):
         """The scope meant, for work that cannot cross scopes."""
         if scope is None and len(self.scopes) > 1:
             problem = f"this store has {len(self.scopes):,} users, and this works for one"
-            raise InputError(self.name, problem, f"Add `scope`. {choose_from('', self.scopes)}")
+            raise InputError(self.name, problem, f"Give `scope`. {choose_from('', self.scopes)}")
         if scope in self.known_users and scope not in self.scopes:
             problem = f"the user {scope!r} has left the store, but other snapshots still hold their memories"
             mend = "See them with `ask` and no complaint. In a workspace, `erase` removes them"

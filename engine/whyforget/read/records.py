@@ -104,7 +104,7 @@ def check_values(
     mend = 'Put the memory\'s text in a field named "content"'
     # Skipping would lose a memory whose text stands under another name.
     if not (blank.all() or records["metadata"].filter(blank).str.contains(_PHRASE).any()):
-        mend += ", or add `skip_bad_rows=True`"
+        mend += ", or use `skip_bad_rows=True`"
     bad.add(blank.arg_true(), lambda index: InputError(rows.place(index), "the memory has no content", mend))
     records = bad.without(records.with_row_index("index"))
     return records.with_columns(pl.col("scope").fill_null("")), tuple(set_aside)

@@ -137,7 +137,7 @@ def reader_for(file: File, options: ReadOptions) -> RowReader:
         raise tables.no_known_store(file.name, "SQLite database", table_names(file))
     mend = 'Write one memory a line, such as {"content": "Ana is vegan"}'
     if not (file.is_binary or file.utf8.lstrip().startswith(b"<")):
-        mend += '. If it is plain notes, add `format="markdown"`'
+        mend += '. If it is plain notes, choose `format="markdown"`'
     raise NotAStoreError(f"{file.name}, line 1", "this is not a store in any known format", mend)
 
 

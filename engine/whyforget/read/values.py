@@ -197,7 +197,7 @@ def _order(cells: pl.Series, spelling: Spelling) -> str:
     index = cells.str.starts_with([*doubtful, *own][0]).arg_true()[0]
     why = "the file has dates both ways" if orders else "no other date settles it"
     problem = f"{spelling.column} {cells[index]!r} may have the day or the month first, and {why}"
-    raise InputError(spelling.place(index), problem, 'Add `date_order="dmy"` or `date_order="mdy"`')
+    raise InputError(spelling.place(index), problem, 'Choose `date_order="dmy"` or `date_order="mdy"`')
 
 
 def _zone(name: str | None, offset: int | None) -> int:

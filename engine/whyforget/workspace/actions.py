@@ -56,7 +56,7 @@ def _identify(saved: OpenStore, id: str, scope: str | None) -> Identity:
 
 def check_one_user(saved: OpenStore, id: str, users: Collection[str]) -> None:
     if len(users) > 1:
-        mend = f"Add `scope`. {choose_from('', sorted(users))}"
+        mend = f"Give `scope`. {choose_from('', sorted(users))}"
         raise InputError(saved.name, f"{len(users):,} users have a memory {id!r}", mend)
 
 
