@@ -161,14 +161,11 @@ class Pass(Shown):
     def without_text(self) -> "Pass":
         """With the same counts and ids. A note may quote a memory, unless it is one about users."""
         notices = tuple(
-            each
-            if each.kind in ("one-user", "left-source")
-            else Notice(each.kind, without_quotes(each.message))
-            for each in self.notices
+            it if it.kind in ("one-user", "left-source") else Notice(it.kind, without_quotes(it.message))
+            for it in self.notices
         )
-        return replace(
-            self, changes=self.changes.drop("content"), holds=self.holds.drop("content"), notices=notices
-        )
+        changes, holds = self.changes.drop("content"), self.holds.drop("content")
+        return replace(self, changes=changes, holds=holds, notices=notices)
 
     @property
     def stopped(self) -> bool:
@@ -178,11 +175,9 @@ class Pass(Shown):
     def sentence(self) -> str:
         if self.paused:
             return "Paused: the cap was taken back, so this pass changes nothing."
-        sizes = {"hide": len(self.hidden), "restore": len(self.restored) + self.unread}
-        past = {"hide": "hid", "restore": "restored"}
-        does = join_and(
-            [f"{past[verb] if self.written else verb} {count(n, 'memory')}" for verb, n in sizes.items() if n]
-        )
+        verbs = ("hid", "restored") if self.written else ("hide", "restore")
+        sizes = zip(verbs, (len(self.hidden), len(self.restored) + self.unread), strict=True)
+        does = join_and([f"{verb} {count(n, 'memory')}" for verb, n in sizes if n])
         if self.stopped:
             return f"Stopped by {count(len(self.guards), 'guard')}." + f" The pass would {does}." * bool(does)
         held = f" {count(self.holds.height, 'memory is', 'memories are')} held visible beyond the cap."
@@ -198,9 +193,6 @@ class Pass(Shown):
 
     def _json(self) -> dict[str, Any]:
         return super()._json() | {"problems": self.notices}
-
-    def _headline(self) -> str:
-        return self.sentence
 
     def _table(self) -> pl.DataFrame:
         return self.changes

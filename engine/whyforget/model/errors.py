@@ -4,6 +4,7 @@ import ast
 import difflib
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pydantic
@@ -105,9 +106,8 @@ def describe_invalid(error: pydantic.ValidationError, named: Callable[[str], str
             faults.append(f"{named(key)} is missing")
         else:
             wanted = _SHOULD_BE.get(kind, "").format_map(limits)
-            message = (
-                f"should be {wanted}" if wanted else str(limits.get("error", f"is wrong ({fault['msg']})"))
-            )
+            otherwise = str(limits.get("error", f"is wrong ({fault['msg']})"))
+            message = f"should be {wanted}" if wanted else otherwise
             faults.append(f"{named(key)} {message}, not {fault['input']!r:.60}" if key else message)
     return "; ".join(faults)
 
@@ -131,12 +131,10 @@ def reworded(sentence: str, word: Callable[[str, object], str | None]) -> str:
     """`word` gets each argument's name and its value, or None. Where it gives None, nothing changes."""
 
     def one(found: re.Match[str]) -> str:
-        try:
-            return (
-                found["name"] and word(found["name"], ast.literal_eval(found["value"] or "None"))
-            ) or found[0]
-        except (ValueError, SyntaxError):
-            return found[0]
+        with suppress(ValueError, SyntaxError):
+            if found["name"] and (said := word(found["name"], ast.literal_eval(found["value"] or "None"))):
+                return said
+        return found[0]
 
     return _ARGUMENT.sub(one, sentence) if "`" in sentence else sentence
 

@@ -109,9 +109,8 @@ class Exam(Shown, _ExamPart):
         return f"{count(len(self.questions), 'question')} and {count(len(self.rules), 'must-keep rule')}"
 
     def _table(self) -> pl.DataFrame:
-        return pl.DataFrame(
-            [one.model_dump(exclude={"needs", "forbids"}) for one in self.questions], infer_schema_length=None
-        )
+        rows = [one.model_dump(exclude={"needs", "forbids"}) for one in self.questions]
+        return pl.DataFrame(rows, infer_schema_length=None)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -263,10 +263,9 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
     changes = {}
     for assignment in assignments:
         key, equals, written = (part.strip() for part in assignment.partition("="))
+        place = f"`changes` {assignment}"
         if not (key and equals and written):
-            raise InputError(
-                f"`changes` {assignment}", "this is not KEY=VALUE", "Write it as salience.use=0.1"
-            )
+            raise InputError(place, "this is not KEY=VALUE", "Write it as salience.use=0.1")
         try:
             changes[key] = tomllib.loads(f"value = {written}")["value"]
         except tomllib.TOMLDecodeError:
@@ -274,7 +273,7 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
                 changes[key] = [word.strip(" \"'") for word in written[1:-1].split(",")]
             elif written[0] in "[{\"'":
                 mend = "Close its brackets and quotes, as in protect.topics='[\"diet\"]'"
-                raise InputError(f"`changes` {assignment}", "the value is not TOML", mend) from None
+                raise InputError(place, "the value is not TOML", mend) from None
             else:
                 changes[key] = written
     return changes

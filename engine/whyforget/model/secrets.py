@@ -134,10 +134,8 @@ def sentence_without_secrets(sentence: str) -> str:
     """
 
     def hide(found: re.Match[str]) -> str:
-        part = found[0]
-        return _replaced(
-            part, [each for each in secrets_in(part) if each.sure and part[each.start] not in "-_"]
-        )
+        sure = [each for each in secrets_in(found[0]) if each.sure and found[0][each.start] not in "-_"]
+        return _replaced(found[0], sure)
 
     return re.sub("[^“”]+", hide, sentence)
 
@@ -266,9 +264,7 @@ def _in_prose(text: str) -> Iterator[Secret]:
 def _value_at(text: str, start: int, kind: str, linked: bool) -> tuple[int, int] | None:
     if kind == "code" and (groups := _GROUPED_DIGITS.match(text, start)):
         return groups.span()
-    if not (found := _VALUE.match(text, start)):
-        return None
-    if kind == "key" and _ONLY_A_PREFIX.match(text, start):
+    if not (found := _VALUE.match(text, start)) or (kind == "key" and _ONLY_A_PREFIX.match(text, start)):
         return None
     value = found["quoted"] or found["bare"].rstrip(".,;:)\"'`")
     start = found.start(str(found.lastgroup))
@@ -290,12 +286,8 @@ def _fits(value: str, kind: str, linked: bool, quoted: bool = False) -> bool:
 def _words_after(text: str, at: int) -> tuple[int, int] | None:
     """Plain words, as in "the password is sunflower", but not "is weak" or "is stored there"."""
     link = _AFTER_LINK.match(text, at)
-    if (
-        not link
-        or ". " in link[0]
-        or link[0].endswith(" to ")
-        or not (found := _CLAUSE.match(text, link.end()))
-    ):
+    found = link and _CLAUSE.match(text, link.end())
+    if not (link and found) or ". " in link[0] or link[0].endswith(" to "):
         return None
     words = re.split("[ -]", found[0].lower())
     plain = not _ORDINARY_WORDS.isdisjoint(words) or words[0].endswith(("ed", "ing", "ly"))

@@ -67,9 +67,7 @@ def _signals(columns: list[str]) -> list[pl.Expr]:
 def _content_then() -> pl.Expr:
     """The text that stood on the as-of date: the first one replaced after it, else today's."""
     earlier = pl.col("rewordings")
-    replaced_at = earlier.list.eval(
-        pl.element().struct.field("replaced_at").to_physical().fill_null(-(2**62))
-    )
+    replaced_at = earlier.list.eval(pl.element().struct["replaced_at"].to_physical().fill_null(-(2**62)))
     replaced = (replaced_at - _AS_OF.to_physical().fill_null(2**61)).list.eval(pl.element() <= 0).list.sum()
     return pl.coalesce(earlier.list.get(replaced, null_on_oob=True).struct.field("content"), "content")
 
@@ -116,8 +114,7 @@ def _apply(events: pl.DataFrame, state: pl.DataFrame) -> pl.DataFrame:
 
 def _retired(state: pl.DataFrame) -> pl.Expr:
     def by_as_of(status: str, dated: pl.Expr) -> pl.Expr:
-        undated = pl.col("retired_as") == status
-        return pl.coalesce(dated <= _AS_OF, undated, False)
+        return pl.coalesce(dated <= _AS_OF, pl.col("retired_as") == status, False)
 
     superseded_at = pl.coalesce("invalid_at", pl.lit(_successors_creation(state)))
     has_successor = pl.col("superseded_by").is_not_null()

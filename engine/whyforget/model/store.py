@@ -177,9 +177,7 @@ class Store(Shown):
 
     def without_estimates(self) -> "Store":
         """What may be saved or enforced: no use that was only guessed."""
-        guessed = self.events.select(
-            (pl.col("kind") == "use") & pl.col("value").eq_missing(ESTIMATED)
-        ).to_series()
+        guessed = (self.events["kind"] == "use") & self.events["value"].eq_missing(ESTIMATED)
         return replace(self, events=self.events.filter(~guessed)) if guessed.any() else self
 
     def one_scope(self, scope: str | None) -> str:

@@ -24,15 +24,14 @@ _UNSEEN_IN_JSON = rb"\x7f|\xc2[\x80-\x9f]|\xd8\x9c|\xe2\x80[\x8e\x8f\xaa-\xae]|\
 def size_in(unit: Unit) -> pl.Expr:
     """How much of a cap each memory uses."""
     content = pl.col("content")
+    characters = content.str.len_chars()
     lines = content.str.strip_suffix("\n").str.count_matches("\n", literal=True) + 1
     # As a pattern, the name selects nothing where there is no metadata, as for a summary.
     counted = pl.col("^metadata$").str.extract(rf'"{OWN_TOKENS}": ?"?(\d{{1,12}})').cast(pl.Int64)
     sizes = {
         "memories": pl.lit(1),
-        "tokens": pl.coalesce(
-            counted, (content.str.len_chars() + CHARACTERS_PER_TOKEN - 1) // CHARACTERS_PER_TOKEN
-        ),
-        "characters": content.str.len_chars(),
+        "tokens": pl.coalesce(counted, (characters + CHARACTERS_PER_TOKEN - 1) // CHARACTERS_PER_TOKEN),
+        "characters": characters,
         "bytes": pl.coalesce("size_bytes", content.str.len_bytes()),
         "lines": pl.coalesce("size_lines", lines),
     }
@@ -196,14 +195,10 @@ def _character_pairs(folded: pl.DataFrame) -> pl.DataFrame:
 
     A Thai or kana letter is not one: nearly every text would share some with the question.
     """
-    runs = folded.select("text", run=pl.col("folded").str.extract_all(rf"[{UNSPACED_SCRIPTS}]+")).explode(
-        "run"
-    )
-    starts = (
-        runs.drop_nulls().with_columns(start=pl.int_ranges(pl.col("run").str.len_chars())).explode("start")
-    )
-    singles, pairs = (
-        starts.select("text", term=pl.col("run").str.slice("start", length)) for length in (1, 2)
-    )
+    run = pl.col("run")
+    runs = folded.select("text", run=pl.col("folded").str.extract_all(rf"[{UNSPACED_SCRIPTS}]+"))
+    starts = runs.explode("run").drop_nulls().with_columns(start=pl.int_ranges(run.str.len_chars()))
+    starts = starts.explode("start")
+    singles, pairs = (starts.select("text", term=run.str.slice("start", length)) for length in (1, 2))
     singles = singles.filter(pl.col("term").str.contains(r"[\p{Han}\p{Hangul}]"))
     return pl.concat([singles, pairs.filter(pl.col("term").str.len_chars() == 2)])

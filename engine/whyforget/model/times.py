@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from typing import Literal
+from typing import Literal, cast
 
 from whyforget.model.errors import InputError
 
@@ -43,10 +43,8 @@ def within_calendar(moment: date) -> date:
 def parse_as_of(value: str | date) -> AsOf:
     """Read `latest`, `latest-per-scope`, `now` or a date. `now` is fixed here, once."""
     word = str(value).strip().lower()
-    if word == "latest":
-        return "latest"
-    if word == "latest-per-scope":
-        return "latest-per-scope"
+    if word in ("latest", "latest-per-scope"):
+        return cast(AsOf, word)
     if word == "now":
         return datetime.now(UTC).replace(microsecond=0)
     try:

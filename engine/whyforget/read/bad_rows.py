@@ -38,9 +38,8 @@ class Skipped:
 
     def nothing_left(self, file: str) -> InputError:
         """Why a file gave no record."""
-        return (
-            self.listed[0][1] if self.listed else EmptyStoreError(file, "it holds no memories", EXPORT_AGAIN)
-        )
+        empty = EmptyStoreError(file, "it holds no memories", EXPORT_AGAIN)
+        return self.listed[0][1] if self.listed else empty
 
 
 class BadRows:

@@ -130,10 +130,9 @@ def value_named(entry: Mapping[str, Any], names: Iterable[str]) -> Any:
 
 def map_fields(columns: Collection[str], chosen: Mapping[str, str]) -> dict[str, str]:
     """From field to column: the user's choice, else the field's own name, else a usual one."""
-    keyed, mapping = by_key(columns), dict[str, str]()
-    for field, column in chosen.items():
-        if column and (found := column if column in columns else keyed.get(header_key(column))):
-            mapping[field] = found
+    keyed = by_key(columns)
+    asked = {field: it if it in columns else keyed.get(header_key(it)) for field, it in chosen.items() if it}
+    mapping = {field: column for field, column in asked.items() if column}
     for field, names in _NAMES.items():
         if field not in chosen:
             candidates = (name if name in columns else keyed.get(name.replace("_", "")) for name in names)

@@ -80,10 +80,8 @@ def _owners(stores: Sequence[Store]) -> list[str | None]:
     names = [namer(store.name) if namer else None for store, namer in zip(stores, namers, strict=True)]
     if len(names) - names.count(None) < 2:
         return [None] * len(stores)
-    namesakes = [names[:n].count(name) if name else 0 for n, name in enumerate(names)]
-    return [
-        f"{name} {earlier + 1}" if earlier else name for name, earlier in zip(names, namesakes, strict=True)
-    ]
+    namesakes = [names[:n].count(name) for n, name in enumerate(names, start=1)]
+    return [f"{name} {nth}" if name and nth > 1 else name for name, nth in zip(names, namesakes, strict=True)]
 
 
 def _stack(stores: Sequence[Store], owners: Sequence[str | None]) -> pl.DataFrame:
@@ -134,11 +132,8 @@ def once_each(stacked: pl.DataFrame) -> tuple[pl.DataFrame, tuple[Notice, ...]]:
         fields[name] = pl.col(name).filter(~_FROM_HISTORY).last()
     fields["metadata"] = pl.coalesce(pl.col("metadata").filter(~_FROM_HISTORY).last(), fields["metadata"])
     fields |= {name: pl.col(name).min() for name in ("row", "position", "created_at")}
-    fields["confirmed_at"] = (
-        pl.when(clock.max() > pl.col("created_at").min())
-        .then(clock.max())
-        .otherwise(pl.col("confirmed_at").max())
-    )
+    is_revised = clock.max() > pl.col("created_at").min()
+    fields["confirmed_at"] = pl.when(is_revised).then(clock.max()).otherwise(pl.col("confirmed_at").max())
     merged = versions.group_by(IDENTITY).agg(**fields)
     merged = merged.join(_earlier_wordings(versions, clock), on=IDENTITY, how="left")
     records = pl.concat([stacked.filter(~repeated).select(columns), merged.select(columns)])

@@ -206,9 +206,8 @@ def _read_workbook(file: File, options: ReadOptions, known: Collection[str]) -> 
     faults = (InputError(f"{file.name}, {unit} {row + 1}", problem, mend) for row, problem in broken.items())
     body = used[name][len(top) :]
     body = body.filter(~body.is_in(list(broken)))
-    rows = Rows(
-        file.name, cells[body], numbered(unit, body + 1), skip_or_raise(faults, options.skip_bad_rows)
-    )
+    skipped = skip_or_raise(faults, options.skip_bad_rows)
+    rows = Rows(file.name, cells[body], numbered(unit, body + 1), skipped)
     if others:
         rows = rows.noting("other-sheets", f"Sheet {name!r} was read, not {others}. Choose with `sheet`.")
     return _tidy(rows, top)
@@ -231,9 +230,7 @@ def _tidy(rows: Rows, top: Sequence[Row]) -> Rows:
     cells.columns = names = column_names(header)
     text = (pl.when(pl.col(name).str.contains(r"\S")).then(pl.col(name)) for name in names)
     cells = cells.select(column.str.replace_all("\r\n", "\n", literal=True) for column in text)
-    labels = {
-        name: label.strip() for name, label in zip(names, header, strict=True) if label and label.strip()
-    }
+    labels = {name: bare for name, cell in zip(names, header, strict=True) if cell and (bare := cell.strip())}
     keep = _has_text(cells)
     if len(labels) > 1:
         same = (pl.col(name).str.strip_chars(" \ufeff").eq_missing(label) for name, label in labels.items())

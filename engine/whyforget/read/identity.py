@@ -203,10 +203,8 @@ def with_ids(store: Store, ids: Mapping[Identity, str]) -> Store:
     moves = pl.DataFrame([(*memory, id) for memory, id in moved.items()], [*IDENTITY, "new"], orient="row")
     successor = pl.when(kind="supersede").then(new_ids(store.events, "value", moves)).otherwise("value")
     events = store.events.with_columns(new_ids(store.events, "id", moves), value=successor)
-    records = with_new_ids(store.records, moves)
-    return replace(
-        store, records=records, events=events, fingerprint=_fingerprint_after(store, sorted(moved.items()))
-    )
+    fingerprint = _fingerprint_after(store, sorted(moved.items()))
+    return replace(store, records=with_new_ids(store.records, moves), events=events, fingerprint=fingerprint)
 
 
 def _fingerprint_after(store: Store, change: object) -> str:
@@ -217,24 +215,23 @@ def with_a_scope_each(stores: Sequence[Store]) -> list[Store]:
     """Files to be opened together, with a scope for each person where several go by one name."""
     taken = {scope for store in stores if renumbering(store.format) for scope in store.scopes}
     scopes: list[dict[str, str]] = [{} for _ in stores]
-    notices: list[tuple[Notice, ...]] = [() for _ in stores]
     message = f"In these files {_WHY}, so each person is a user, numbered in the files' order."
     for scope, people in _people(stores):
         free = (name for number in itertools.count(2) if (name := f"{scope} {number}") not in taken)
         for person, name in zip(people[1:], free, strict=False):
             for export in person.exports:
-                scopes[export][scope], notices[export] = name, (Notice(ANOTHER_PERSON, message),)
+                scopes[export][scope] = name
     return [
         replace(
             store,
             records=store.records.with_columns(pl.col("scope").replace(names)),
             events=store.events.with_columns(pl.col("scope").replace(names)),
             fingerprint=_fingerprint_after(store, names),
-            notices=store.notices + said,
+            notices=(*store.notices, Notice(ANOTHER_PERSON, message)),
         )
         if names
         else store
-        for store, names, said in zip(stores, scopes, notices, strict=True)
+        for store, names in zip(stores, scopes, strict=True)
     ]
 
 
@@ -253,9 +250,8 @@ def unrelated(earlier: Store, later: Store) -> str | None:
         return None
     ours, theirs = earlier.records, later.records
     if "" not in earlier.scopes and "" not in later.scopes:
-        if ours.filter(_HAS_DISTINCTIVE_ID).join(theirs, on="id", how="semi").is_empty():
-            return "These exports share no user and no id."
-        return None
+        shared = ours.filter(_HAS_DISTINCTIVE_ID).join(theirs, on="id", how="semi")
+        return None if shared.height else "These exports share no user and no id."
     # Two people may well have one fact in common, and with it the id that is made from its text.
     same_text = ours.join(theirs, on="content", how="semi")
     distinctive = ours.filter(_HAS_DISTINCTIVE_ID, ~pl.col("id").str.contains(r"^[0-9a-f]{16}$"))

@@ -256,7 +256,8 @@ class _Search:
 
     def _in_parts(self, value: Object, depth: int) -> FoundRecords | None:
         parts = {key: found for key, part in value.items() if (found := self.within(part, key, depth + 1))}
-        if not (parts or depth) and all(_lists_prose(part) for part in value.values()):
+        prose = (isinstance(part, list) and (not part or is_prose(part[:SAMPLED])) for part in value.values())
+        if not (parts or depth) and all(prose):
             parts = {key: FoundRecords(_as_records(part)) for key, part in value.items() if part}
         listed = [key for key, part in value.items() if _lists_objects(part)]
         read = (
@@ -322,10 +323,6 @@ def _unless_empty(page: Any) -> list[Any]:
 
 def _lists_objects(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
-
-
-def _lists_prose(value: Any) -> bool:
-    return isinstance(value, list) and (not value or is_prose(value[:SAMPLED]))
 
 
 def _holds_objects(value: Any) -> bool:

@@ -120,9 +120,8 @@ class Log:
 
     def times(self) -> pl.Series:
         """Null where there is none that can be read."""
-        return read_times(
-            self.text("at"), Spelling(self.options, self.columns.get("at", ""), self.rows.place)
-        )
+        spelling = Spelling(self.options, self.columns.get("at", ""), self.rows.place)
+        return read_times(self.text("at"), spelling)
 
     def lists(self, field: str) -> pl.Series:
         """An empty cell is a search that found nothing."""

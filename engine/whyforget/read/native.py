@@ -104,10 +104,8 @@ def keys_of(records: Iterable[Iterable[str]]) -> dict[str, None]:
 
 def first_records(file: File, options: ReadOptions) -> list[Object]:
     found = json_shapes.find_records(file.name, file.json(), options.map) if is_one_value(file) else None
-    records = json_shapes.flattened(
-        found.records[: json_shapes.SAMPLED] if found else _first_lines(file), options.map
-    )
-    return [record for record in records if isinstance(record, dict)]
+    first = found.records[: json_shapes.SAMPLED] if found else _first_lines(file)
+    return [record for record in json_shapes.flattened(first, options.map) if isinstance(record, dict)]
 
 
 def _first_lines(file: File) -> list[Any]:

@@ -118,9 +118,8 @@ class _SmallFile(Piece):
         with opened(self.path, self.name) as source:
             file = File(self.name, source.read(), encoding=self.options.encoding)
         rows = read_rows(file, reader_for(file, self.options), self.options)
-        return (
-            rows if self.picked is None else rows.at(self.picked["place"]).with_columns(self.picked["place"])
-        )
+        picked = self.picked
+        return rows if picked is None else rows.at(picked["place"]).with_columns(picked["place"])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -199,11 +198,8 @@ class _ParquetRows(Piece):
                 table = some.drop("\0").collect(engine="streaming")
         grid = parquet_grid(self.name, table, places + 1)
         rows = tables.read_cells(grid, self.options, clues)
-        return (
-            rows
-            if self.picked is None
-            else rows.with_columns(places if grid.kept is None else places[grid.kept])
-        )
+        kept = places if grid.kept is None else places[grid.kept]
+        return rows if self.picked is None else rows.with_columns(kept)
 
     def _scan(self) -> pl.LazyFrame:
         return pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
@@ -233,15 +229,13 @@ def pieces_of(name: str, path: Path, options: ReadOptions, piece_bytes: int, sco
         first = source.read(size if is_small else _OPENING_BYTES) + source.readline(files.MAX_RECORD_BYTES)
     file = File(name, first, encoding=options.encoding)
     reader = reader_for(file, options)
+    has_lines = 0 not in first[:4] and b"\n" in first  # UTF-16, which has zeros, cannot be split at a byte
     cuts: list[Callable[..., Piece]]
     if reader is tables.PARQUET:
         cuts = _row_ranges(name, path, piece_bytes)
     elif is_small and reader in _PLAIN:
         cuts = [partial(_SmallFile, size=size)]
-    # UTF-16, which has zeros, cannot be split at a byte.
-    elif (
-        reader is native.JSON_LINES and 0 not in first[:4] and b"\n" in first and not files.is_one_value(file)
-    ):
+    elif reader is native.JSON_LINES and has_lines and not files.is_one_value(file):
         sample = b"".join(islice((line for line in io.BytesIO(first) if line.strip()), SAMPLED))
         cuts = [partial(cut, opening=sample) for cut in _line_ranges(name, path, size, piece_bytes)]
     else:

@@ -87,7 +87,10 @@ def check_values(
     if rows.cells.is_empty():
         return RECORD.to_frame().with_row_index("index"), ()
     sizes = rows.cells.select(pl.sum_horizontal(pl.col(pl.String).str.len_bytes())).to_series()
-    bad.add((sizes > files.MAX_RECORD_BYTES).arg_true(), lambda index: _too_large(rows.place(index)))
+    too_large = f"the record is over the limit of {files.megabytes(files.MAX_RECORD_BYTES)}"
+    split = "Shorten it, or split it into several memories"
+    large = (sizes > files.MAX_RECORD_BYTES).arg_true()
+    bad.add(large, lambda at: InputError(rows.place(at), too_large, split))
     misfits: dict[str, pl.Series] = {}
     # Bad rows that are skipped must be noted in order.
     with ThreadPoolExecutor(1 if options.skip_bad_rows else pl.thread_pool_size()) as pool:
@@ -123,11 +126,6 @@ def with_ids_and_states(
         "repeated", Counted(repeats, "record"), " repeated an earlier one exactly; each counts once."
     )
     return records, clashes, (repeated,) * bool(repeats) + states
-
-
-def _too_large(place: str) -> InputError:
-    problem = f"the record is over the limit of {files.megabytes(files.MAX_RECORD_BYTES)}"
-    return InputError(place, problem, "Shorten it, or split it into several memories")
 
 
 def id_taken(place: str, id: str, first: str) -> InputError:
@@ -203,12 +201,9 @@ def postdated(store: Store) -> Postdated | None:
     if store.read_at is None:
         return None
     newest = pl.max_horizontal("created_at", "confirmed_at", "last_used_at")
-    dated = store.records.lazy().select("content", at=newest).with_row_index()
+    dated = store.records.lazy().select("content", at=newest).with_row_index("row")
     found = dated.filter(pl.col("at") > store.read_at + CLOCK_SLACK).collect()
-    if found.is_empty():
-        return None
-    row, content, at = found.row(0)
-    return Postdated(row, content, at, found.height)
+    return Postdated(**found.row(0, named=True), number=found.height) if found.height else None
 
 
 def future_notices(store: Store, found: Postdated | None) -> tuple[Notice, ...]:

@@ -3,8 +3,9 @@
 import functools
 import hashlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
 
 import polars as pl
@@ -31,25 +32,25 @@ from whyforget.read.transcripts import is_transcript, transcript_refused
 def _as_row_reader(reader: Reader) -> RowReader:
     """Its records are checked exactly as the same records in a JSON file would be."""
 
-    def broken(file: File, error: Exception) -> InputError:
-        problem = f"the plug-in reader {reader.name!r} failed on it ({error!r:.200})"
-        return InputError(file.name, problem, "Mend or uninstall the plug-in, or name another `format`")
-
-    def detect(file: File) -> bool:
+    @contextmanager
+    def blamed(file: File) -> Iterator[None]:
         try:
-            return bool(reader.detect(file))
-        except InputError:  # it asked for text or JSON, and the file is neither
-            return False
-        except Exception as error:
-            raise broken(file, error) from error
-
-    def read(file: File, options: ReadOptions) -> Rows:
-        try:
-            records = [dict(each) if isinstance(each, Mapping) else each for each in reader.read(file)]
+            yield
         except InputError:
             raise
         except Exception as error:
-            raise broken(file, error) from error
+            problem = f"the plug-in reader {reader.name!r} failed on it ({error!r:.200})"
+            mend = "Mend or uninstall the plug-in, or name another `format`"
+            raise InputError(file.name, problem, mend) from error
+
+    def detect(file: File) -> bool:
+        with blamed(file), suppress(InputError):  # it asked for text or JSON, and the file is neither
+            return bool(reader.detect(file))
+        return False
+
+    def read(file: File, options: ReadOptions) -> Rows:
+        with blamed(file):
+            records = [dict(each) if isinstance(each, Mapping) else each for each in reader.read(file)]
         locate = numbered(f"{reader.name} record", range(1, len(records) + 1))
         return with_metadata_signals(native.rows_from_records(file.name, records, locate, options))
 

@@ -12,7 +12,7 @@ import polars as pl
 
 from whyforget.model.errors import InputError, Notice
 from whyforget.model.exam import Exam
-from whyforget.model.record import HIDDEN, MARK_KEY, RECORD
+from whyforget.model.record import HIDDEN, MARK_KEY, RECORD, in_metadata
 from whyforget.model.times import AsOf
 from whyforget.read import files
 from whyforget.read.columns import unused_map
@@ -219,8 +219,7 @@ def with_metadata_signals(rows: Rows) -> Rows:
     if "metadata" not in rows.cells.columns or rows.cells["metadata"].is_null().all():
         return rows
     for name, key in (("type", "type"), ("topic", "category"), ("importance", "importance")):
-        holders = pl.when(pl.col("metadata").str.contains(f'"{key}"', literal=True)).then("metadata")
-        value = holders.str.json_path_match(f"$.{key}")
+        value = in_metadata(key)
         number = value.cast(pl.Float64, strict=False)
         usable = number.is_between(0, 1) if name == "importance" else value.str.contains(_WORDS)
         given = [name] if name in rows.cells.columns else []

@@ -50,7 +50,8 @@ def grid_of(name: str, rows: Sequence[Object]) -> Rows:
     names = [column for column in rows[0] if column != "vector" and worth_keeping(column, True)]
     columns = {column: _decoded(each(str, [row[column] for row in rows])) for column in names}
     if "topics" in columns and not columns.keys() & {"topic", "category"}:  # agno's
-        columns["topic"] = each(_topic, columns["topics"])
+        topics = columns["topics"]
+        columns["topic"] = each(lambda it: labels(json_or(it, it)) if it.startswith("[") else it, topics)
     cells = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
     cells = cells.select(column.set(~column.str.contains(r"\S").fill_null(False), None) for column in cells)
     return Rows(name, cells, numbered("row", range(1, len(rows) + 1)))
@@ -64,10 +65,6 @@ def _decoded(cells: list[Any]) -> list[Any]:
             pairs = zip(values, cells, strict=True)
             return [value if isinstance(value, str | None) else cell for value, cell in pairs]
     return cells
-
-
-def _topic(cell: str) -> str | None:
-    return labels(json_or(cell, cell)) if cell.startswith("[") else cell
 
 
 def store_grid(file: File, options: ReadOptions) -> Rows:
@@ -99,9 +96,8 @@ def with_paths(grid: Rows, options: ReadOptions) -> Rows:
 def _unpacked(grid: Rows, options: ReadOptions) -> Rows:
     """With the text taken out of a column that holds a whole object, as agno's and CrewAI's do."""
     mapping = map_fields(grid.cells.columns, options.map)
-    holder = mapping.get("content") or (
-        first_named(grid.cells.columns, [CREWAI_TASK]) and mapping.get("metadata")
-    )
+    is_crewai = first_named(grid.cells.columns, [CREWAI_TASK])
+    holder = mapping.get("content") or (is_crewai and mapping.get("metadata"))
     if not holder or holder == "content" or not grid.cells[holder].str.starts_with("{").any():
         return grid
     rows = [flat(row, options.map) for row in grid.cells.iter_rows(named=True)]

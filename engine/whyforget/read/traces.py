@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cache, partial
 from typing import Any
 from unicodedata import normalize
 
@@ -39,6 +40,7 @@ _OPENCLAW = ("memory.recall.", "memory.dream.", "memory.promotion.")
 _RECALLS = ("memory.recall.recorded", "memory.recall.skipped")
 _LANGFUSE_TYPES = ("RETRIEVER", "SPAN", "GENERATION", "EVENT", "AGENT", "TOOL", "CHAIN", "EMBEDDING")
 _NUMBERED = re.compile(r"retrieval\.documents\.(\d+)\.(.+)")
+_WRAPPER = re.compile(r"^(document|node|kwargs|value)\.")
 _TEXT = ("content", "page_content", "text", "memory", "snippet")
 
 
@@ -224,9 +226,7 @@ def _hit(document: Any) -> TracedHit:
         document = document[0]
     if not isinstance(document, dict):
         return TracedHit(_text(document), _text(document))
-    fields = {
-        re.sub(r"^(document|node|kwargs|value)\.", "", key): each for key, each in _flat(document).items()
-    }
+    fields = {_WRAPPER.sub("", key): each for key, each in _flat(document).items()}
     start, end = fields.get("startLine"), fields.get("endLine")
     lines = (start, end) if isinstance(start, int) and isinstance(end, int) else None
     return TracedHit(_first(fields, HIT_ID), _first(fields, _TEXT), _first(fields, ["path"]), lines)
@@ -238,8 +238,8 @@ UNMATCHED = "(no one memory)"
 
 class Matcher:
     def __init__(self, store: Store, hits: list[TracedHit]) -> None:
-        self._scopes = {normalize("NFC", scope): scope for scope in store.scopes}
-        self._of_user: dict[str | None, set[str]] = {}
+        scopes = {normalize("NFC", scope): scope for scope in store.scopes}
+        self._scopes_of = cache(partial(_scopes_of, scopes))
         self._by_id: dict[str | None, list[Identity]] = defaultdict(list)
         self._by_text: dict[str | None, list[Identity]] = defaultdict(list)
         self._by_file: dict[str, list[tuple[str, int, int, Identity]]] = defaultdict(list)
@@ -271,17 +271,6 @@ class Matcher:
                 return list(found[:most])
         return [(user, UNMATCHED if by_id else own_id(hit))]
 
-    def _scopes_of(self, user: str | None) -> set[str]:
-        """A user's own scope, else the namespaces that have the user's id as a level."""
-        if user not in self._of_user:
-            name, scopes = normalize("NFC", user or ""), self._scopes
-            if user is None or list(scopes) == [""]:
-                names = list(scopes)
-            else:
-                names = [name] if name in scopes else [each for each in scopes if f".{name}." in f".{each}."]
-            self._of_user[user] = {scopes[each] for each in names}
-        return self._of_user[user]
-
     def _in_lines(self, hit: TracedHit) -> list[Identity]:
         if not (hit.path and hit.lines):
             return []
@@ -295,6 +284,15 @@ class Matcher:
         there = sorted((start, end, memory) for file, start, end, memory in named if file in files)
         same = [memory for start, end, memory in there if (start, end) == hit.lines]
         return same or [memory for start, end, memory in there if start <= last and first <= end]
+
+
+def _scopes_of(scopes: dict[str, str], user: str | None) -> set[str]:
+    """A user's own scope, else the namespaces that have the user's id as a level."""
+    if user is None or list(scopes) == [""]:
+        return set(scopes.values())
+    if (name := normalize("NFC", user)) in scopes:
+        return {scopes[name]}
+    return {scope for each, scope in scopes.items() if f".{name}." in f".{each}."}
 
 
 def own_id(hit: TracedHit) -> str:

@@ -192,9 +192,8 @@ def _typed(content: Any) -> str:
 
 
 def _summary(entry: Object, text: str | None, verbatim: list[str]) -> RecordedSummary:
-    return RecordedSummary(
-        moment(str(entry.get("timestamp"))), text and _BOILERPLATE.sub("", text).strip(), verbatim
-    )
+    at = moment(str(entry.get("timestamp")))
+    return RecordedSummary(at, text and _BOILERPLATE.sub("", text).strip(), verbatim)
 
 
 def _branch(ids: list[Any], parents: list[Any]) -> list[int]:
@@ -219,9 +218,8 @@ def _claude_code(lines: list[Object]) -> Iterator[Turn]:
     ]
     summaries = {each.get("parentUuid"): each for each in entries if each.get("isCompactSummary")}
     # A late progress line can hang from an old entry, so the branch ends at the last line of conversation.
-    end = max(
-        (at for at, each in enumerate(entries, 1) if "message" in each or _is_boundary(each)), default=0
-    )
+    ends = (at for at, each in enumerate(entries, 1) if "message" in each or _is_boundary(each))
+    end = max(ends, default=0)
     live = set(_branch(ids[:end], parents[:end]))
     rewound: set[str] = set()
     typed: dict[str, str] = {}

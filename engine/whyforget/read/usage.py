@@ -185,14 +185,13 @@ def _across_namespaces(hits: pl.DataFrame, memories: pl.DataFrame) -> pl.DataFra
     ungrouped = memories.select(id=levels[1], path=pl.col("scope") + "." + levels[0], **own)
     as_logged = pl.concat([memories.select("id", path="scope", **own), ungrouped]).join(unknown, "id", "semi")
     # Joined on every namespace above it too: on the key alone, users who share one would all be paired.
-    path, depth = pl.col("path"), pl.col("depth")
+    path, depth, is_exact = pl.col("path"), pl.col("depth"), pl.col("is_exact")
     above = (
         as_logged.with_columns(path.str.split("."))
         .with_columns(depth=pl.int_ranges(1, path.list.len() + 1))
         .explode("depth")
         .with_columns(scope=path.list.head(depth).list.join("."), is_exact=depth == path.list.len())
     )
-    is_exact = pl.col("is_exact")
     meant = unknown.join(above, IDENTITY).filter(is_exact == is_exact.any().over(IDENTITY))
     return _moved(hits, meant.unique(IDENTITY, keep="none"))
 

@@ -96,9 +96,8 @@ def _decimal_mark(cells: pl.Series, spelling: Spelling) -> str:
     if doubtful.is_empty() or cells.gather(doubtful).str.contains(r",0*[1-9]").any():
         return "."
     problem = f"in {spelling.column}, the mark in {cells[doubtful[0]]!r} may be for decimals or for thousands"
-    raise InputError(
-        spelling.place(doubtful[0]), problem, 'Name the decimal mark: `decimal="."` or `decimal=","`'
-    )
+    mend = 'Name the decimal mark: `decimal="."` or `decimal=","`'
+    raise InputError(spelling.place(doubtful[0]), problem, mend)
 
 
 _ISO_LAYOUTS = ("%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d")
@@ -124,13 +123,6 @@ def read_times(cells: pl.Series, spelling: Spelling) -> pl.Series:
             times = times.fill_null(read(cells.set(times.is_not_null(), None)))
     # "Never" is often written as the year 9999, which a time zone can push past what Python holds.
     return times.clip(datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC))
-
-
-def _iso_time(cell: str) -> datetime:
-    # Python would read some long numbers as a compact ISO date: 1712011212345 as the year 1712.
-    if re.fullmatch(r"\d{9,}(\.\d*)?", cell):
-        raise ValueError(cell)
-    return to_utc(datetime.fromisoformat(cell))
 
 
 def _iso(layout: str, cells: pl.Series) -> pl.Series:
@@ -208,9 +200,8 @@ def _parse(order: str, cell: str) -> datetime:
     """dateutil, kept from guessing: it would swap a day and a month that do not fit, and fill in any gap."""
     from dateutil import parser
 
-    if len(cell) > 100 or (
-        re.fullmatch(r"[\d.,]+", cell) and not re.fullmatch(r"\d{8}|\d{14}|.*\..*\..*", cell)
-    ):
+    is_a_number = re.fullmatch(r"[\d.,]+", cell)
+    if len(cell) > 100 or (is_a_number and not re.fullmatch(r"\d{8}|\d{14}|.*\..*\..*", cell)):
         raise ValueError(cell)
     if found := re.match(YEAR_LAST, cell):
         cell = f"{_readings(cell)[order]} {cell[found.end() :]}"
@@ -308,9 +299,15 @@ def _sources(cells: pl.Series, _: Spelling) -> pl.Series:
 
 
 def _rewordings(cells: pl.Series, _: Spelling) -> pl.Series:
+    def time(at: str) -> datetime:
+        # Python would read some long numbers as a compact ISO date: 1712011212345 as the year 1712.
+        if re.fullmatch(r"\d{9,}(\.\d*)?", at):
+            raise ValueError(at)
+        return to_utc(datetime.fromisoformat(at))
+
     def parse(cell: str) -> list[dict[str, Any]]:
         pairs = ((str(earlier["content"]), earlier.get("replaced_at")) for earlier in json.loads(cell))
-        return [{"content": text, "replaced_at": _iso_time(at) if at else None} for text, at in pairs]
+        return [{"content": text, "replaced_at": time(at) if at else None} for text, at in pairs]
 
     return _each_distinct(cells, parse, RECORD["rewordings"])
 

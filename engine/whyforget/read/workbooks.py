@@ -104,10 +104,9 @@ def _check_archive(file: File) -> None:
                 files.check_table_size(file.name, rows, _column_number(letters))
                 if text > _MAX_REPEATED_BYTES + 2 * unpacked:
                     limit = files.megabytes(_MAX_REPEATED_BYTES)
+                    problem = f"the text that its cells repeat is over the limit of {limit}"
                     mend = "Remove the long text that is copied down many rows, or save it as CSV"
-                    raise InputError(
-                        file.name, f"the text that its cells repeat is over the limit of {limit}", mend
-                    )
+                    raise InputError(file.name, problem, mend)
             area += rows * _column_number(letters)
             if area > _MAX_EMPTY_CELLS + 10 * filled:
                 limit = f"{_MAX_EMPTY_CELLS:,} empty cells"

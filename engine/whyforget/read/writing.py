@@ -80,25 +80,19 @@ def _pair(name: str) -> pl.Expr:
     return pl.when(pl.col(name).is_not_null()).then(pair)
 
 
-def _flat(frame: pl.DataFrame) -> pl.DataFrame:
+def _flat(column: pl.Series) -> pl.Series:
     """Only numbers, yes/no and text: times become ISO UTC, and lists JSON."""
-
-    def flat(column: pl.Series) -> pl.Series:
-        if column.dtype.is_numeric() or column.dtype == pl.Boolean:
-            return column
-        if column.dtype == pl.Datetime:
-            return column.dt.convert_time_zone("UTC").dt.strftime(ISO_LAYOUT)
-        if column.dtype.is_nested():
-            return nested_as_text(column)
-        return column.cast(pl.String)
-
-    return pl.DataFrame([flat(column) for column in frame])
+    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+        return column
+    if column.dtype == pl.Datetime:
+        return column.dt.convert_time_zone("UTC").dt.strftime(ISO_LAYOUT)
+    return nested_as_text(column) if column.dtype.is_nested() else column.cast(pl.String)
 
 
 def table_csv(frame: pl.DataFrame, *, header: bool = True) -> bytes:
     """Text that a spreadsheet would take for a formula gets an apostrophe before it."""
     pattern = f"^({FORMULA_START})"
-    table = _flat(frame).with_columns(pl.col(pl.String).str.replace(pattern, "'${1}"))
+    table = pl.DataFrame([*map(_flat, frame)]).with_columns(pl.col(pl.String).str.replace(pattern, "'${1}"))
     table.columns = pl.Series(frame.columns, dtype=pl.String).str.replace(pattern, "'${1}").to_list()
     file = io.BytesIO()
     # Without the mark Excel misreads UTF-8; without quotes, a semicolon may start a new cell.
@@ -110,7 +104,7 @@ def table_xlsx(frame: pl.DataFrame) -> bytes:
     """One sheet, in which text is always a text cell: never a formula, a link or a number."""
     import xlsxwriter
 
-    table = _flat(frame)
+    table = pl.DataFrame([*map(_flat, frame)])
     if table.height > _SHEET_ROWS:
         raise InputError("the table", f"Excel holds at most {_SHEET_ROWS:,} rows", "Save it as CSV")
     file = io.BytesIO()

@@ -125,28 +125,21 @@ def worth_keeping(key: str, value: Any) -> bool:
 def with_signals(fields: Columns) -> Columns:
     """Usual keys of the metadata fill gaps, if they make sense."""
     metadata = Items([held or {} for held in fields["metadata"]])
-    usual = {
-        "type": each(_kind, metadata.get("type", "memory_type")),
+    kinds = [kind if isinstance(kind, str) else None for kind in metadata.get("type", "memory_type")]
+    usual: Columns = {
+        "type": ["procedural" if kind == "procedural_memory" else kind for kind in kinds],
         "topic": each(labels, metadata.get("categories", "category", "topic", "tags")),
         "importance": each(number, metadata.get("importance")),
         "access_count": each(_uses, metadata.get("access_count")),
-        "pinned": each(_flag, metadata.get("pinned")),
-        "explicit": each(_flag, metadata.get("explicit")),
     }
+    for name in ("pinned", "explicit"):
+        usual[name] = [flag if isinstance(flag, bool) else None for flag in metadata.get(name)]
     return fields | {name: either(fields[name], it) if name in fields else it for name, it in usual.items()}
-
-
-def _kind(value: Any) -> str | None:
-    return {"procedural_memory": "procedural"}.get(value, value) if isinstance(value, str) else None
 
 
 def _uses(value: Any) -> int | None:
     uses = number(value)
     return int(uses) if uses is not None and 0 <= uses < 1e12 and uses.is_integer() else None
-
-
-def _flag(value: Any) -> bool | None:
-    return value if isinstance(value, bool) else None
 
 
 def scaled_importance(values: Column) -> Column:
@@ -176,7 +169,8 @@ def respell_times(items: Sequence[Object], keys: Sequence[str], options: ReadOpt
             times = read_times(column, Spelling(options, key, str, tuple(columns.values())))
             for item, cell, at in zip(items, column, times, strict=True):
                 if at is not None:
-                    item[key] = _in_iso(at, cell)
+                    is_date = at.time() == time.min and not _TIME_OF_DAY.search(cell)
+                    item[key] = at.date().isoformat() if is_date else iso(at)
 
 
 def moments(values: Column) -> pl.Series:
@@ -198,11 +192,6 @@ def _texts(values: Column) -> pl.Series:
     if not set(map(type, values)) <= {str, type(None)}:
         values = [str(value) if isinstance(value, str | int | float | date) else None for value in values]
     return pl.Series(values, dtype=pl.String)
-
-
-def _in_iso(at: datetime, written: str) -> str:
-    is_date = at.time() == time.min and not _TIME_OF_DAY.search(written)
-    return at.date().isoformat() if is_date else iso(at)
 
 
 # Room for an embedding ahead of the first record's text.

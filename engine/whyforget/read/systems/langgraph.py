@@ -43,11 +43,8 @@ def _text(value: Any, rest: Object) -> Any:
     if is_marked(value):
         value = {key: part for key, part in value.items() if key != MARK_KEY}
     while isinstance(value, dict):
-        for key in _TEXTS:
-            if isinstance(text := value.get(key), str) and text.strip():
-                break
-        else:
-            key = "content" if isinstance(value.get("content"), dict) else ""
+        texts = (key for key in _TEXTS if isinstance(value.get(key), str) and value[key].strip())
+        key = next(texts, "content" if isinstance(value.get("content"), dict) else "")
         if len(value) > 1 or not key:
             rest |= {name: part for name, part in value.items() if name != key or not key}
         if not key:
@@ -133,9 +130,8 @@ def read_live_rows(name: str, rows: Sequence[Object], options: ReadOptions) -> R
         return read
     expiry = moments(cells["expires_at"].to_list())
     # The clock that wrote the rows may be ahead of ours, and the ranking goes by that.
-    written = (
-        moments(times.to_list()).max() for times in cells["created_at", "confirmed_at", "last_used_at"]
-    )
+    times = cells["created_at", "confirmed_at", "last_used_at"]
+    written = (moments(column.to_list()).max() for column in times)
     now = max([datetime.now(UTC) + _CLOCK_SKEW, *(at for at in written if isinstance(at, datetime))])
     has_passed = (expiry <= now).fill_null(False)
     metadata = with_metadata_key(cells["metadata"], "expires_at", cells["expires_at"].set(~has_passed, None))

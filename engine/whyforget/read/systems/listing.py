@@ -248,18 +248,14 @@ def _chosen(objects: list[Object], paths: Mapping[str, str]) -> Columns:
     flat, chosen = flattened(objects, paths) if paths else [], {}
     for field, path in paths.items():
         check_field(field)
-        values = _mapped(flat, path)
+        if any(path in item for item in flat):
+            values = [item.get(path) for item in flat]
+        else:  # the agent's own keys need no prefix: LangGraph keeps them in `value`, and mem0 in `metadata`
+            own = ([value_at(item.get(inner), path) for item in flat] for inner in ("value", "metadata"))
+            values = either(*own)
         if not path or any(value not in (None, "") for value in values):
             chosen[field] = values
     return chosen
-
-
-def _mapped(items: Sequence[Object], path: str) -> list[Any]:
-    """The agent's own keys need no prefix, though LangGraph keeps them in `value` and mem0 in `metadata`."""
-    if any(path in item for item in items):
-        return [item.get(path) for item in items]
-    own = ([value_at(item.get(inner), path) for item in items] for inner in ("value", "metadata"))
-    return either(*own)
 
 
 def _page(wrapper: Object, scopes: Iterable[str]) -> Page:

@@ -20,7 +20,7 @@ from whyforget.read.native import rows_from_records
 from whyforget.read.reader import RowReader
 from whyforget.read.rows import Object, Rows
 
-_UNANSWERABLE = 5
+_UNANSWERABLE = "5"
 _SIGN = b'"session_1_date_time"'
 SNIFFED_BYTES = 2**22
 
@@ -85,7 +85,7 @@ def _questions(
     questions = []
     for number, asked in enumerate(conversation.get("qa", []), start=1):
         evidence = _turn_ids(asked.get("evidence"))
-        if str(asked.get("category")) == str(_UNANSWERABLE):
+        if str(asked.get("category")) == _UNANSWERABLE:
             left_out["unanswerable by design"] += 1
         elif not evidence:
             left_out["with no evidence"] += 1
@@ -93,10 +93,8 @@ def _questions(
             left_out["citing a turn that no memory covers"] += 1
         else:
             needs = tuple(tuple(citing[turn]) for turn in evidence)
-            id = f"{scope}-q{number}"
-            questions.append(
-                Question(id=id, scope=scope, text=asked["question"], needs=needs, critical=False)
-            )
+            id, text = f"{scope}-q{number}", asked["question"]
+            questions.append(Question(id=id, scope=scope, text=text, needs=needs, critical=False))
     return questions
 
 
@@ -118,9 +116,7 @@ def _read(extract: Callable[[Object], Iterator[Object]], file: File, options: Re
             found = [InputError(f"{file.name}, conversation {number}", f"this is not LoCoMo: {fault}", mend)]
         memories += found
     unmapped = ReadOptions(skip_bad_rows=options.skip_bad_rows)
-    rows = rows_from_records(
-        file.name, memories, lambda at: "{scope} {id}".format_map(memories[at]), unmapped
-    )
+    rows = rows_from_records(file.name, memories, lambda n: "{scope} {id}".format_map(memories[n]), unmapped)
     if left_out:
         reasons = join_and([f"{number:,} {reason}" for reason, number in left_out.most_common()])
         message = f"The exam has {count(len(questions), 'question')}; {left_out.total():,} are left out"

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, dropwhile
+from itertools import accumulate, dropwhile, pairwise
 from os.path import commonpath
 from pathlib import Path, PurePath
 from urllib.parse import unquote
@@ -69,8 +69,11 @@ def linked(stores: Sequence[Store]) -> list[Store]:
     _resolve_links(notes)
     if indexes := _indexes(notes):
         _hang_from(indexes, notes)
-    else:
-        _run_on(notes)
+    else:  # each file runs on from the one before
+        for above, file in pairwise(notes):
+            before = above.places[-1]["reach"]
+            for place in file.places:
+                place["reach"] = {unit: before[unit] + place["reach"][unit] for unit in REACH_UNITS}
     return [files[n].rewritten() if n in files else store for n, store in enumerate(stores)]
 
 
@@ -129,14 +132,6 @@ def _hang_from(indexes: list[_NoteFile], files: list[_NoteFile]) -> None:
                 place.update(leads.get(file.path, {"reach": dict.fromkeys(REACH_UNITS, 0)}))
 
 
-def _run_on(files: list[_NoteFile]) -> None:
-    before = dict.fromkeys(REACH_UNITS, 0)
-    for file in files:
-        for place in file.places:
-            place["reach"] = {unit: before[unit] + place["reach"][unit] for unit in REACH_UNITS}
-        before = file.places[-1]["reach"]
-
-
 def shortened(notices: Sequence[Notice]) -> list[Notice]:
     """A large folder would otherwise bury its other notices under those of code blocks."""
     more = set([notice for notice in notices if notice.kind == NOT_READ][_FILES_NAMED:])
@@ -165,16 +160,13 @@ def _is_notes(file: File) -> bool:
 
 def _is_prose(name: str, lines: list[str]) -> bool:
     """Any text would pass for prose, source code and broken exports too, so here the name has a say."""
-    if any(map(_is_header, lines[:10])) or _names_a_text_column(lines[0]):
+    columns = [] if lines[0].startswith(("#", "|")) else re.split(r"[,;\t|]", lines[0])
+    if any(map(_is_header, lines[:10])) or "content" in map_fields(columns, {}):
         return False
     if name.endswith(_MARKDOWN_NAMES) or any(line.strip() == SEPARATOR for line in lines):
         return True
     delimited = sum(bool(_DELIMITER.search(line)) for line in lines)
     return name.endswith(".txt") and delimited <= len(lines) * 0.8
-
-
-def _names_a_text_column(line: str) -> bool:
-    return not line.startswith(("#", "|")) and "content" in map_fields(re.split(r"[,;\t|]", line), {})
 
 
 def _has_markup(lines: list[str]) -> bool:
@@ -315,9 +307,7 @@ def _passed_over(found: list[Block], notes: list[_Note]) -> str:
     left = [one for one in found if one.kind in _UNREAD and not (one.kind == "heading" and one.text in used)]
     if not left:
         return ""
-    counts = [
-        count(number, kind) + _UNREAD[kind] for kind, number in Counter(one.kind for one in left).items()
-    ]
+    counts = [count(n, kind) + _UNREAD[kind] for kind, n in Counter(one.kind for one in left).items()]
     starts = sorted({block.start + 1 for block in left})
     where = [*map(str, starts[:_LINES_NAMED]), *(["later"] if starts[_LINES_NAMED:] else [])]
     return f"{join_and(counts)}, at line{'s' * (len(starts) > 1)} {join_and(where)}"

@@ -24,11 +24,8 @@ _WRITTEN = r"(?:date|added|created|recorded|saved|noted|learned|logged|(?:last )
 _LEADING = re.compile(rf"(?:\[[ x]\] )?[\[(*_`【 ]*(?:{_WRITTEN})?{_STAMP}", re.IGNORECASE)
 _ASIDE = re.compile(rf"[\[(（](?:{_WRITTEN})?{_STAMP}[\])）]", re.IGNORECASE)
 _CELL = re.compile(rf"(?:^|; )(?:{_WRITTEN}|(?:day|when|time|timestamp): ){_STAMP}(?:;|$)", re.IGNORECASE)
+_DATED_LINE = re.compile(rf"[\[*]*{_STAMP}")
 _FIELD = re.compile(rf"[*_]*(?:date|日期)[*_:： ]+{_STAMP}", re.IGNORECASE)
-
-
-def opens_with_date(line: str) -> bool:
-    return bool(re.match(rf"[\[*]*{_STAMP}", line))
 
 
 def date_of_item(text: str) -> str | None:
@@ -185,7 +182,7 @@ def _prose(lines: list[str], start: int, end: int, *, is_plain: bool) -> Iterato
 def _starts_anew(above: str, line: str, *, is_plain: bool) -> bool:
     """Logs, and files that are one run of lines, hold a memory a line."""
     is_wrapped = len(above) >= _WRAPPED_FROM and not above.rstrip().endswith(_SENTENCE_ENDS)
-    if _BULLET.match(line) or (opens_with_date(line) and (opens_with_date(above) or not is_wrapped)):
+    if _BULLET.match(line) or (_DATED_LINE.match(line) and (_DATED_LINE.match(above) or not is_wrapped)):
         return True
     return is_plain and not line[0].isspace() and not (is_wrapped and line[0].islower())
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from datetime import date, timedelta
+from functools import partial
 from typing import Any
 
 from whyforget.model.reading import ReadOptions
@@ -90,10 +91,6 @@ def _is_dump(first: Object, wrapper: Object) -> bool:
     return _is_memory(first) and ("hash" in keys or ("created_at" in keys and bool(keys & _SHARED_KEYS)))
 
 
-def _is_history(file: File) -> bool:
-    return has_table(file, "history", _HISTORY_COLUMNS)
-
-
 def _replay(events: list[Object]) -> Object:
     """One memory, from its rows in the order written."""
     text = updated = None
@@ -140,4 +137,5 @@ _LIMIT = DefaultLimit({20: "top_k=100000", 100: "top_k=100000 (before mem0 2, li
 _TRAITS: Object = {"ids_span_scopes": True, "expiry_lag": _EXPIRY_LAG}
 PLATFORM = listing_reader("mem0-platform", _is_platform, MEMORIES, **_TRAITS)
 DUMP = listing_reader("mem0-oss", _is_dump, MEMORIES, default_limit=_LIMIT, **_TRAITS)
+_is_history = partial(has_table, table="history", columns=_HISTORY_COLUMNS)
 HISTORY = RowReader("mem0-history", _is_history, _read_history, is_history=True, ids_span_scopes=True)
