@@ -81,8 +81,8 @@ def remains_in(live: Live, store: Store) -> Iterator[Remain]:
                 quoting = f"still quotes what was erased, in {count(len(chosen), 'other memory')}"
                 yield Remain(live.name, quoting if rewrite else holds, calls)
     if isinstance(live, Vectors) and live.history:
-        known = listed.records.select(IDENTITY).rows()
-        with live.record.workspace.eraser(live.record.name, known) as eraser:
+        with live.record.workspace.reading(live.record.name) as saved:
+            eraser = Eraser(saved, incoming=listed.records.select(IDENTITY).rows())
             found = _in_history(live.copy_of_history(), eraser) if eraser.tombstones else None
         yield from filter(None, [found])
 

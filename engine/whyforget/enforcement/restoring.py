@@ -66,9 +66,8 @@ def restore(
         if pin:
             done = replace(done, notices=_pin(ledger, *memories.select(IDENTITY).row(0)))
         ledger.record_restore(done.changes.select(IDENTITY).rows())
-        return replace(
-            done, changes=Marker(live, read, ledger.record_written).write(done.changes), written=True
-        )
+        changes = Marker(live, read, ledger.record_written).write(done.changes)
+        return replace(done, changes=changes, written=True)
 
 
 def _preview(memories: pl.DataFrame, recorded: pl.DataFrame) -> tuple[Pass, pl.DataFrame]:

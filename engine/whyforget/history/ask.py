@@ -1,6 +1,7 @@
 """From a complaint to the memory that it means: by id, by words, and if asked by meaning."""
 
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Literal
 
 import polars as pl
@@ -23,6 +24,7 @@ from whyforget.recall.hybrid import DEFAULT_MODEL, MeaningIndex
 from whyforget.recall.models import suggested_model
 
 MOST_JUDGED = 20
+_identity = itemgetter(*IDENTITY)
 
 
 @dataclass(frozen=True)
@@ -122,10 +124,6 @@ def _about(audit: Audit, complaint: Complaint, memory: Row, candidates: list[Row
     """With this one of the candidates taken as meant."""
     asked, others = complaint.about(memory["matched"]), [row for row in candidates if row is not memory]
     return Inquiry(audit, asked, [memory, *others], fate_of(audit, asked, memory))
-
-
-def _identity(memory: Row) -> Identity:
-    return memory["scope"], memory["id"]
 
 
 def _by_words(audit: Audit, complaint: Complaint, rows: pl.DataFrame, meant: Identity | None) -> Inquiry:

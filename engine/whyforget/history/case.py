@@ -115,9 +115,8 @@ class Case:
         noticed = self.versions.select(*IDENTITY, "content", replaced_at=seen, last_seen="last_seen", new=new)
         noticed = noticed.filter(pl.col("content") != pl.col("new")).select(pl.exclude("new"), recorded=False)
         noticed = noticed.join(recorded, on=[*IDENTITY, "content"], how="anti", maintain_order="left")
-        return pl.concat([recorded.unique(maintain_order=True), noticed]).sort(
-            "replaced_at", maintain_order=True
-        )
+        both = pl.concat([recorded.unique(maintain_order=True), noticed])
+        return both.sort("replaced_at", maintain_order=True)
 
     @cached_property
     def scopes(self) -> list[str]:

@@ -153,10 +153,8 @@ def word_match(texts: pl.Series, words: str) -> pl.DataFrame:
     )
     best = terms.join(pairs, on="term").group_by("text", "wanted").agg(pl.col("fit").max())
     scores = best.group_by("text").agg(pl.col("fit").sum().round(6), found=pl.len())
-    every = (
-        texts.to_frame("content").with_row_index("text").join(scores, "text", "left", maintain_order="left")
-    )
-    return every.select("fit", "found").fill_null(0)
+    every = texts.to_frame("content").with_row_index("text")
+    return every.join(scores, "text", "left", maintain_order="left").select("fit", "found").fill_null(0)
 
 
 def _near(wanted: str, term: str) -> bool:

@@ -176,10 +176,8 @@ def _cause(recorded: pl.Expr) -> dict[str, pl.Expr]:
 
 
 def _gone(gone: pl.DataFrame, history: pl.DataFrame, old: Export, new: Export) -> pl.DataFrame:
-    deletions = (
-        history.filter(DELETED).select("id", at="deleted_at", last="content").unique("id", keep="last")
-    )
-    return gone.join(deletions, on="id", how="left").select(
+    deleted = history.filter(DELETED).unique("id", keep="last").select("id", at="deleted_at", last="content")
+    return gone.join(deleted, on="id", how="left").select(
         *IDENTITY,
         content=pl.coalesce("last", "content"),
         **_cause(pl.col("last").is_not_null() | ~pl.col("vanished")),
@@ -235,10 +233,9 @@ def _notices(old: Export, new: Export, has_erasures: bool) -> tuple[Notice, ...]
     ]
     notices += filter(None, [another_person(old.store, new.store)])
     if not old.could_precede(new):
-        message = (
-            f"These look the wrong way round: the first export is of {old.when}, the second of {new.when}."
-        )
-        notices.append(Notice("wrong-order", f"{message} What is listed as added may be what was lost."))
+        dates = f"the first export is of {old.when}, the second of {new.when}"
+        message = f"These look the wrong way round: {dates}. What is listed as added may be what was lost."
+        notices.append(Notice("wrong-order", message))
     if any(export.estimated and export.taken_at for export in (old, new)):
         message = "An estimated date is the newest time in the files; the export was taken then or later."
         notices.append(Notice("estimated-date", message))

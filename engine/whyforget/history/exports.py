@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from itertools import pairwise
+from itertools import combinations, pairwise
 from pathlib import PurePath
 
 import polars as pl
@@ -38,12 +38,8 @@ def grouped(files: Sequence[Store], *, in_order: bool = False) -> list[list[int]
     if not in_order:
         places.sort(key=lambda place: age(files[place]))
     shared = _shared(files)
-    rivals = {
-        (a, b)
-        for b in places
-        for a in range(b)
-        if _are_two_exports(files[a], files[b], shared.get((a, b), 0))
-    }
+    pairs = combinations(range(len(files)), 2)
+    rivals = {(a, b) for a, b in pairs if _are_two_exports(files[a], files[b], shared.get((a, b), 0))}
     # Beside several parts of one export, an empty file is one more, such as a user with no memories.
     if rivals or sum(map(bool, files)) == 1:
         rivals |= {(a, b) for a in places for b in places if _is_emptied(files[a], files[b])}
@@ -53,9 +49,8 @@ def grouped(files: Sequence[Store], *, in_order: bool = False) -> list[list[int]
     groups: list[list[int]] = []
     contested = {a for a, _ in rivals}
     for place in (place for place in places if place in contested):
-        after = max(
-            (n for n, group in enumerate(groups, 1) for m in group if (m, place) in rivals), default=0
-        )
+        with_a_rival = (n for n, group in enumerate(groups, 1) for m in group if (m, place) in rivals)
+        after = max(with_a_rival, default=0)
         if after == len(groups):
             groups.append([])
         groups[after].append(place)
@@ -93,9 +88,8 @@ def order_doubt(earlier: Store, later: Store, *, chosen: bool = False) -> str:
         return "the one taken as earlier has the newest memory"
     both = earlier.records.join(later.records, on=IDENTITY)
     growing = ("confirmed_at", "last_used_at", "access_count")
-    if both.select(
-        pl.any_horizontal(pl.col(name) > pl.col(f"{name}_right") for name in growing).any()
-    ).item():
+    went_back = pl.any_horizontal(pl.col(name) > pl.col(f"{name}_right") for name in growing)
+    if both.select(went_back.any()).item():
         return "a memory was used or changed more recently in the one taken as earlier"
     return ""
 
@@ -254,9 +248,8 @@ def exports_from(stores: Sequence[Store], *, ordered: bool = False) -> list[Expo
     history = as_one(histories) if histories else None
     if not places:
         return [] if history is None else [Export(history, history.export_date, history=history)]
-    groups = [
-        tuple(places[n] for n in group) for group in grouped([stores[n] for n in places], in_order=ordered)
-    ]
+    files = [stores[n] for n in places]
+    groups = [tuple(places[n] for n in group) for group in grouped(files, in_order=ordered)]
     wholes = [as_one([stores[n] for n in group if stores[n]] or [stores[group[0]]]) for group in groups]
     doubts = ["", *(order_doubt(*pair, chosen=ordered) for pair in pairwise(wholes))]
     return [
@@ -278,9 +271,8 @@ def in_order(stores: Sequence[Store], history: Store | None = None) -> list[Expo
             went = gone_between(exports[-1].present, store.records)
             deletions = history.records.join(went, on=IDENTITY, how="semi")
             times.append(deletions.select(pl.col("deleted_at").max()).item())
-        date = replace(
-            store.export_date, at=store.export_date.known or max(filter(None, times), default=None)
-        )
+        at = store.export_date.known or max(filter(None, times), default=None)
+        date = replace(store.export_date, at=at)
         if history is None:
             exports.append(Export(store, date))
         else:
@@ -298,10 +290,8 @@ def without_gaps(snapshot: Store) -> Store:
 
 def _with_owners(history: Store, stores: Sequence[Store]) -> Store:
     """A history names no user; any export that lists the id does."""
-    owners = pl.concat(store.records.select("id", owner="scope") for store in stores).unique(
-        "id", keep="last"
-    )
-    records = history.records.join(owners, on="id", how="left", maintain_order="left")
+    owners = pl.concat(store.records.select("id", owner="scope") for store in stores)
+    records = history.records.join(owners.unique("id", keep="last"), "id", "left", maintain_order="left")
     return replace(history, records=records.with_columns(scope=pl.coalesce("owner", "scope")).drop("owner"))
 
 

@@ -84,12 +84,10 @@ def _is_only_rescaled() -> pl.Expr:
 
 def _across_readers(both: pl.DataFrame, *formats: str) -> pl.Series:
     earlier, later = (max(traits.expiry_lag for traits in traits_in(format)) for format in formats)
-    fields = [
-        _really_changed(
-            row, {name: row.get(f"{name}_was", row[name]) for name in RECORD}, row["fields"], later - earlier
-        )
-        for row in both.iter_rows(named=True)
-    ]
+    fields = []
+    for row in both.iter_rows(named=True):
+        was = {name: row.get(f"{name}_was", row[name]) for name in RECORD}
+        fields.append(_really_changed(row, was, row["fields"], later - earlier))
     return pl.Series(fields, dtype=pl.List(pl.String))
 
 

@@ -27,24 +27,21 @@ def with_verdicts(
     gone: pl.DataFrame, later: pl.DataFrame, judge: Judge, progress: Progress | None = None
 ) -> pl.DataFrame:
     """`gone`, most important first, with `verdict`, `evidence`, and whether the judge was left `unasked`."""
-    later = (
-        later.filter(_IS_LIVE).join(gone, "scope", "semi", maintain_order="left").select("scope", "content")
-    )
+    later = later.filter(_IS_LIVE).select("scope", "content")
+    later = later.join(gone, "scope", "semi", maintain_order="left")
     same = later.unique().with_columns(evidence="content")
     rows = gone.join(same, ["scope", "content"], "left", maintain_order="left").with_row_index("claim")
     is_open = pl.col("evidence").is_null() & pl.col("scope").is_in(later["scope"].unique().implode())
     asked = rows.filter(is_open).head(MOST_CLAIMS)
-    asked = asked.filter(
-        pl.col("scope").is_in(asked["scope"].unique(maintain_order=True)[:MOST_USERS].implode())
-    )
+    first_users = asked["scope"].unique(maintain_order=True)[:MOST_USERS]
+    asked = asked.filter(pl.col("scope").is_in(first_users.implode()))
     texts, users = _texts(asked, later), asked.partition_by("scope", as_dict=True)
     judged: dict[int, Judged] = {}
     for (scope,), claims in users.items():
         if progress:
             progress(len(judged) / asked.height, "Judging what has gone")
-        found = judge.judge(
-            claims["content"].to_list(), texts.get(scope, ""), None if users.keys() - {(scope,)} else progress
-        )
+        within = progress if len(users) == 1 else None
+        found = judge.judge(claims["content"].to_list(), texts.get(scope, ""), within)
         judged |= zip(claims["claim"], found, strict=True)
     answers = pl.DataFrame(
         [(claim, each.verdict, each.evidence) for claim, each in judged.items()],

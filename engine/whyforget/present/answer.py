@@ -134,11 +134,10 @@ class Answer(Shown):
     @property
     def candidates(self) -> list[dict[str, Any]]:
         """Best first, each with `scope`, `id` and the `content` that matched; if hybrid, `found_by` too."""
-        best = self.inquiry.candidates[:MOST_CANDIDATES]
         return [
             {"scope": row["scope"], "id": row["id"], "content": row["matched"]}
             | ({"found_by": search_of(row)} if self.inquiry.by_meaning else {})
-            for row in best
+            for row in self.inquiry.candidates[:MOST_CANDIDATES]
         ]
 
     @property
@@ -152,15 +151,10 @@ class Answer(Shown):
 
     def events(self, *, reasons: bool = True) -> pl.DataFrame:
         """What is known to have happened to the memory, oldest first."""
-        rows = [
-            (
-                fact.dates,
-                fact.kind,
-                fact.recorded_by or "nobody",
-                f"{fact.detail} {fact.signed(reasons)}".strip(),
-            )
-            for fact in (self.inquiry.fate.facts if self.inquiry.fate else [])
-        ]
+        rows = []
+        for fact in self.inquiry.fate.facts if self.inquiry.fate else []:
+            detail = f"{fact.detail} {fact.signed(reasons)}".strip()
+            rows.append((fact.dates, fact.kind, fact.recorded_by or "nobody", detail))
         columns = dict.fromkeys(["When", "What", "Recorded by", "Detail"], pl.String)
         return pl.DataFrame(rows, columns, orient="row")
 
@@ -192,9 +186,6 @@ class Answer(Shown):
             "remedy": reply.remedy,
             "candidates": self.candidates,
         }
-
-    def _headline(self) -> str:
-        return self.sentence
 
     def _table(self) -> pl.DataFrame:
         return self.events() if self.why else pl.DataFrame(self.candidates)
@@ -230,9 +221,6 @@ class Dossier(Shown):
     def _json(self) -> dict[str, Any]:
         memories = self._table().to_dicts()
         return {"scope": self.user, "sentence": self.sentence, **self.counts, "memories": memories}
-
-    def _headline(self) -> str:
-        return self.sentence
 
     def _table(self) -> pl.DataFrame:
         return self.memories.select("state", "id", "content", "status", "cause")

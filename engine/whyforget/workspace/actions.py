@@ -18,16 +18,16 @@ Action = tuple[str | None, str, str, datetime | None, str | None]
 """The fields of an `Event`, whose scope may be left to be found."""
 
 
-def record(saved: OpenStore, actions: Iterable[Action], actor: str, reason: str) -> range:
+def record(saved: OpenStore, actions: Iterable[Action]) -> range:
     """Gives the entries' numbers."""
-    entries = [_entry(saved, action, reason) for action in actions]
-    first = ledger.append(saved, actor, entries)
+    entries = [_entry(saved, action) for action in actions]
+    first = ledger.append(saved, entries)
     if superseded := [each.memory for each in entries if each.kind == "supersede" and each.memory]:
         _check_no_circle(saved, superseded)
     return range(first, first + len(entries))
 
 
-def _entry(saved: OpenStore, action: Action, reason: str) -> Entry:
+def _entry(saved: OpenStore, action: Action) -> Entry:
     scope, id, kind, at, value = action
     if kind not in ACTIONS:
         raise InputError(saved.name, f"{kind!r} cannot be recorded", choose_from(kind, ACTIONS))
@@ -42,7 +42,7 @@ def _entry(saved: OpenStore, action: Action, reason: str) -> Entry:
         successor = _identify(saved, value, memory[0])
         facts["successor"] = ledger.memory_key(saved.secret, successor)
         ledger.name_memories(saved, {facts["successor"]: successor})
-    return Entry(kind, memory, facts, {"reason": reason})
+    return Entry(kind, memory, facts, {"reason": saved.reason})
 
 
 def _identify(saved: OpenStore, id: str, scope: str | None) -> Identity:
@@ -72,7 +72,7 @@ def _check_no_circle(saved: OpenStore, superseded: list[Identity]) -> None:
             raise InputError(saved.name, problem, "Undo that entry first; `log` has its number")
 
 
-def withdraw(saved: OpenStore, snapshot: int, actor: str, reason: str) -> int:
+def withdraw(saved: OpenStore, snapshot: int) -> int:
     numbers = [row.number for row in saved.snapshots()]
     if snapshot not in numbers:
         problem = "is already withdrawn" if snapshot in saved.withdrawn() else "does not exist"
@@ -82,10 +82,10 @@ def withdraw(saved: OpenStore, snapshot: int, actor: str, reason: str) -> int:
     if len(numbers) == 1:
         mend = "Import the right export under this name first, then withdraw this one"
         raise InputError(saved.name, f"snapshot {snapshot} is all that this store has", mend)
-    return ledger.record(saved, actor, "withdraw", {"snapshot": snapshot}, reason)
+    return ledger.record(saved, "withdraw", {"snapshot": snapshot})
 
 
-def undo(saved: OpenStore, seq: int, actor: str, reason: str) -> int:
+def undo(saved: OpenStore, seq: int) -> int:
     if (facts := saved.facts(*ACTIONS, "sign-off", "withdraw").get(seq)) is None:
         mend = "Choose an action, a sign-off or a withdrawal from `log`. For an import, use `withdraw`"
         mend += "; a decision changes with the next pass"
@@ -95,5 +95,4 @@ def undo(saved: OpenStore, seq: int, actor: str, reason: str) -> int:
     if facts["kind"] == "withdraw" and (act := saved.pruned().get(facts["snapshot"])):
         raise InputError(saved.name, f"snapshot {facts['snapshot']} was {act}", "Import its export again")
     named = saved.rows(saved.entries().where(LEDGER.c.seq == seq))
-    memory = next(((each.scope, each.id) for each in named), None)
-    return ledger.append(saved, actor, [Entry("undo", memory, {"undoes": seq}, {"reason": reason})])
+    return ledger.record(saved, "undo", {"undoes": seq}, (named[0].scope, named[0].id) if named else None)

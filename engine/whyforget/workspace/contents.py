@@ -206,9 +206,8 @@ def add(
     used, _ = _stored(connection, USES, uses[_USE], known, store_key=store_key)
     numbers, positions = cut["number"].to_numpy(), cut["position"].to_numpy()
     ids = cut["passing_id"].to_list() if cut["passing_id"].count() else []
-    Listing(id, store_key, versions, numbers, positions, ids, used, uses["number"].to_numpy()).save(
-        connection
-    )
+    listing = Listing(id, store_key, versions, numbers, positions, ids, used, uses["number"].to_numpy())
+    listing.save(connection)
 
 
 def _stored(

@@ -49,9 +49,8 @@ def purge_postgres(connection: Connection) -> tuple[str, str] | None:
     if run(_OWNS_DATABASE).scalar():
         run("VACUUM FULL pg_catalog.pg_statistic")
     if left := skipped or [row.tab for row in run(_SAMPLED)]:
-        owner = run(
-            f"SELECT relowner::regrole::text FROM pg_class WHERE oid = '{left[0]}'::regclass"
-        ).scalar()
+        query = f"SELECT relowner::regrole::text FROM pg_class WHERE oid = '{left[0]}'::regclass"
+        owner = run(query).scalar()
         return (
             "this role does not own the tables, so their dead rows and statistics may still hold the text",
             f"Have their owner, {owner}, run the same erase again: it runs VACUUM FULL and clears pg_stats",
@@ -72,10 +71,6 @@ def _holding_dead_rows(connection: Connection) -> list[str]:
 
 
 _MIGRATIONS = Path(__file__).parent / "migrations"
-
-
-def is_known(revision: str) -> bool:
-    return any(path.name.startswith(f"v{revision}_") for path in (_MIGRATIONS / "versions").iterdir())
 
 
 def migrate(connection: Connection, revision: str = "head") -> None:
@@ -224,9 +219,8 @@ class Database:
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.touch(mode=0o600)
         except OSError as error:
-            raise InputError(
-                self.place, f"it cannot be made ({error.strerror})", "Choose another `workspace`"
-            ) from None
+            problem = f"it cannot be made ({error.strerror})"
+            raise InputError(self.place, problem, "Choose another `workspace`") from None
 
     @contextmanager
     def _connection(
@@ -258,7 +252,7 @@ class Database:
                 raise InputError(self.place, problem, "Choose another `workspace`")
             return None
         revision = str(connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar())
-        if not is_known(revision):
+        if not any(path.name.startswith(f"v{revision}_") for path in (_MIGRATIONS / "versions").iterdir()):
             problem = f"a newer whyforget wrote this workspace (version {revision}), so it was left untouched"
             raise InputError(self.place, problem, "Upgrade whyforget")
         return revision

@@ -72,13 +72,7 @@ def earliest_date(saved: OpenStore) -> datetime | None:
 
 
 def apply(
-    saved: OpenStore,
-    policy: Policy,
-    actor: str,
-    as_of: str | date | None,
-    scope: str | None,
-    infer: bool,
-    reason: str,
+    saved: OpenStore, policy: Policy, as_of: str | date | None, scope: str | None, infer: bool
 ) -> Applied:
     store = snapshots.load(saved)
     when = store.default_as_of if as_of is None else parse_as_of(as_of)
@@ -119,8 +113,8 @@ def apply(
     is_saved = "one_user" not in previous and documents.policy_version(saved) == facts["policy_version"]
     if changed.is_empty() and facts.items() <= previous.items() and (is_saved or scope is not None):
         return Applied(None, effective, {})
-    seq = ledger.record(saved, actor, "apply", facts, reason)
-    ledger.append(saved, actor, _decisions(plan, changed, setting | {"pass": seq}))
+    seq = ledger.record(saved, "apply", facts)
+    ledger.append(saved, _decisions(plan, changed, setting | {"pass": seq}))
     return Applied(seq, effective, dict(changed["status"].value_counts().sort("status").iter_rows()))
 
 

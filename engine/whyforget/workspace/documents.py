@@ -87,9 +87,7 @@ def save_exam(saved: OpenStore, exam: Exam | None) -> Facts:
     return {"exam_version": save(saved, "exam", body)}
 
 
-def save_changed(
-    saved: OpenStore, policy: Policy | None, exam: Exam | None, actor: str, reason: str
-) -> int | None:
+def save_changed(saved: OpenStore, policy: Policy | None, exam: Exam | None) -> int | None:
     """Gives the entry's number; None if neither is new."""
     facts, before = {}, text(saved, "exam") or ""
     if policy is not None:
@@ -98,4 +96,4 @@ def save_changed(
     if exam is not None and (before or exam.questions or exam.rules):
         version = save_exam(saved, exam)
         facts |= version if before != text(saved, "exam") else {}
-    return ledger.record(saved, actor, "save", facts, reason) if facts else None
+    return ledger.record(saved, "save", facts) if facts else None

@@ -13,7 +13,6 @@ from whyforget.model.enforcement import Enforcement, SearchCount, Setup
 from whyforget.model.policy import Policy
 from whyforget.model.record import MARKS
 from whyforget.workspace import decisions, documents, ledger
-from whyforget.workspace.ledger import Entry
 from whyforget.workspace.open_store import OpenStore, every_store
 from whyforget.workspace.tables import LEDGER
 
@@ -27,10 +26,9 @@ def names_of(connection: Connection, place: str) -> dict[str, bool]:
     """The names that a live store is saved under, the likeliest first, and whether each has synced it."""
     found = []
     for saved in every_store(connection).values():
-        about_it = LEDGER.c.store_key == saved.key, LEDGER.c.facts.contains('"source"')
-        newest = sa.select(LEDGER.c.seq, LEDGER.c.facts).where(*about_it).order_by(LEDGER.c.seq.desc())
+        about_it = saved.select(LEDGER, "seq", "facts").where(LEDGER.c.facts.contains('"source"'))
         for kind in ("sync", "save"):
-            last = connection.execute(newest.filter_by(kind=kind).limit(1)).first()
+            last = connection.execute(about_it.filter_by(kind=kind).order_by(sa.desc("seq")).limit(1)).first()
             if last and json.loads(last.facts)["source"] == digest(saved, place):
                 found.append((kind == "sync", last.seq, saved.name))
                 break
@@ -41,7 +39,7 @@ def setup_of(saved: OpenStore) -> Setup:
     return Setup.model_validate(tomllib.loads(documents.text(saved, "setup") or ""))
 
 
-def remember(saved: OpenStore, setup: Setup, place: str | None, actor: str) -> None:
+def remember(saved: OpenStore, setup: Setup, place: str | None) -> None:
     """`place` is the live store's, if it is one. Nothing is written if nothing is new."""
     is_known = place is None or saved.name in names_of(saved.connection, place)
     if is_known and setup == setup_of(saved):
@@ -50,7 +48,7 @@ def remember(saved: OpenStore, setup: Setup, place: str | None, actor: str) -> N
     facts: dict[str, str | int] = {"setup_version": documents.save(saved, "setup", body)}
     if place is not None:
         facts["source"] = digest(saved, place)
-    ledger.append(saved, actor, [Entry("save", None, facts)])
+    ledger.record(saved, "save", facts)
 
 
 def sign_off_of(saved: OpenStore, policy: Policy) -> int | None:
@@ -60,11 +58,8 @@ def sign_off_of(saved: OpenStore, policy: Policy) -> int | None:
 
 
 def enforcement_of(saved: OpenStore) -> Enforcement:
-    about_the_store = sa.select(LEDGER.c.kind, LEDGER.c.at, LEDGER.c.facts).where(
-        LEDGER.c.store_key == saved.key,
-        LEDGER.c.kind.in_(("apply", "sync", "stopped", "restore")),
-        LEDGER.c.memory_key.is_(None),
-    )
+    about_the_store = saved.select(LEDGER, "kind", "at", "facts", memory_key=None)
+    about_the_store = about_the_store.where(LEDGER.c.kind.in_(("apply", "sync", "stopped", "restore")))
     applied, version, held, stopped_by = {}, None, 0, ()
     since = last_pass = paused = None
     passes: list[datetime] = []
@@ -87,9 +82,7 @@ def enforcement_of(saved: OpenStore) -> Enforcement:
                     since, tallies = at, []
                 version, held = applied.get("policy_version"), facts.get("held", 0)
     policy = None if version is None else documents.saved_policy(saved, version)
-    changes = sa.select(sa.func.max(LEDGER.c.seq)).where(
-        LEDGER.c.store_key == saved.key, LEDGER.c.kind.in_(("sync", "restore", *MARKS))
-    )
+    changes = saved.select(LEDGER).where(LEDGER.c.kind.in_(("sync", "restore", *MARKS)))
     signed = sign_off_of(saved, policy) if policy else None
     return Enforcement(
         name=saved.name,
@@ -105,5 +98,5 @@ def enforcement_of(saved: OpenStore) -> Enforcement:
         held=held,
         paused=paused,
         stopped_by=stopped_by,
-        last_change=saved.connection.scalar(changes) or 0,
+        last_change=saved.connection.scalar(changes.with_only_columns(sa.func.max(LEDGER.c.seq))) or 0,
     )

@@ -3,6 +3,7 @@
 import json
 import tomllib
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -206,7 +207,7 @@ class Erasure:
     """All that erasing a memory, or with no `id` a user, would change. Finding it changes nothing."""
 
     def __init__(self, saved: OpenStore, id: str | None, scope: str | None, leave: Collection[str]) -> None:
-        self._connection, home = saved.connection, _Share(saved)
+        self._saved, home = saved, _Share(saved)
         if id is None and not scope:
             raise InputError(saved.name, "no user was named", "Give their `scope`")
         own = home.versions_of_user(scope or "") if id is None else home.versions_of(id, scope)
@@ -218,7 +219,8 @@ class Erasure:
         user, shown = memory = home.memory(own[-1]) if own else home.pruned[0]
         wordings = list(dict.fromkeys(wording for each in self._memories.values() for wording in each))
         self._tombstones = tombstones_for(saved.key, self._memories)
-        shares = [home, *(_Share(each) for each in every_store(saved.connection).values() if each != saved)]
+        others = (each for each in every_store(saved.connection).values() if each.key != saved.key)
+        shares = [home, *(_Share(replace(each, actor=saved.actor)) for each in others)]
         for share in shares:
             share.find(self._tombstones, wordings, set(own), leave)
         if unknown := set(leave).difference(*(share.left for share in shares)):
@@ -243,9 +245,9 @@ class Erasure:
             head=ledger.last(saved.connection)[1],
         )
 
-    def carry_out(self, actor: str, reason: str) -> None:
+    def carry_out(self) -> None:
         """Each store that is touched gets an entry for each memory that it loses, or else one for none."""
-        connection, stones = self._connection, list(self._tombstones)
+        connection, reason, stones = self._saved.connection, self._saved.reason, list(self._tombstones)
         with seals.renewing(connection):
             for share in self._shares:
                 share.carry_out()
@@ -258,7 +260,7 @@ class Erasure:
             facts = (_storage(connection) if is_home else rest) | {"details": share.details}
             facts |= {"whole_user": True} if share.whole_user else {}
             entries = [Entry("erase", memory, rest if n else facts, words) for n, memory in enumerate(named)]
-            ledger.append(share.saved, actor, entries)
+            ledger.append(share.saved, entries)
             # A copy's id that does not last is reserved too, or it would pass to an earlier memory.
             copies = [each for each in lost if not (is_home and each in self._memories)]
             passing = [each for each in copies if not share.eraser.lasts(each[1])]

@@ -36,7 +36,7 @@ class Imported:
     """False if the store had this export already; the rest then describes that snapshot."""
 
 
-def add(saved: OpenStore, store: Store, before: int | None, actor: str, reason: str) -> Imported:
+def add(saved: OpenStore, store: Store, before: int | None) -> Imported:
     seq, date = ledger.last(saved.connection)[0] + 1, store.export_date
     number = len(saved.snapshots(withdrawn=True, pruned=True)) + 1
     notices = [notice for notice in store.notices if notice.kind not in _QUOTING_NOTICES + _OF_OTHER_FILES]
@@ -61,7 +61,7 @@ def add(saved: OpenStore, store: Store, before: int | None, actor: str, reason: 
     facts |= {"dated_by": date.by, "file": _file(saved, store)}
     if date.at:
         facts["effective_at"] = stamp(date.at)
-    ledger.record(saved, actor, "import", facts, reason)
+    ledger.record(saved, "import", facts)
     return Imported(seq, number, len(records), len(store) - len(records))
 
 

@@ -72,9 +72,9 @@ def in_pages(
         after = page[-1].seq
 
 
-def append(saved: OpenStore, actor: str, entries: Iterable[Entry]) -> int:
+def append(saved: OpenStore, entries: Iterable[Entry]) -> int:
     """Within a write. Gives the first new entry's number."""
-    if not actor.strip():
+    if not (actor := saved.actor).strip():
         raise InputError("`actor`", "the ledger needs to know who is acting", "Give a name")
     connection, now = saved.connection, stamp(datetime.now(UTC))
     before, previous = last(connection)
@@ -100,9 +100,9 @@ def append(saved: OpenStore, actor: str, entries: Iterable[Entry]) -> int:
     return before + 1
 
 
-def record(saved: OpenStore, actor: str, kind: str, facts: Facts, reason: str) -> int:
-    """Append one entry about the whole store."""
-    return append(saved, actor, [Entry(kind, None, facts, {"reason": reason})])
+def record(saved: OpenStore, kind: str, facts: Facts, memory: Identity | None = None) -> int:
+    """Append one entry with the write's reason, about a memory or else the whole store."""
+    return append(saved, [Entry(kind, memory, facts, {"reason": saved.reason})])
 
 
 def name_memories(saved: OpenStore, identities: dict[str, Identity]) -> None:

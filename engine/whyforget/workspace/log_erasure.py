@@ -21,8 +21,6 @@ from whyforget.workspace.quotations import ERASED, each_text
 from whyforget.workspace.tombstones import Eraser
 
 _HITS = {"memory_scopes": "memory_ids", "hidden_scopes": "hidden_ids"}
-Cleaner = Callable[[str | None, str], str]
-"""Takes a line's user, if it names one, and one of its texts."""
 
 
 def can_be_cleaned(path: Path) -> bool:
@@ -38,13 +36,10 @@ def can_be_cleaned(path: Path) -> bool:
 
 def erase_from_log(path: Path, eraser: Eraser, user: str | None, options: ReadOptions) -> None:
     """Removes quotations, and the lines and hits of `user`. A log in another format is left alone."""
-
-    def is_gone(scope: object) -> bool:
-        return user is not None and scope == user
-
+    leaving = [] if user is None else [user]
     try:
         if eraser.tombstones and can_be_cleaned(path):
-            _overwrite(path, partial(_cleaned, log_names(options.map)["scope"], eraser.in_log, is_gone))
+            _overwrite(path, partial(_cleaned, log_names(options.map)["scope"], eraser, leaving))
     except OSError as error:
         problem = f"the log could not be rewritten ({error.strerror})"
         mend = "The workspace is erased. Run the same erase again, as someone who may write the log"
@@ -65,24 +60,22 @@ def _overwrite(path: Path, cleaned: Callable[[bytes, bool], bytes]) -> None:
             start, follows_a_line = start + len(line), follows_a_line or bool(new)
 
 
-def _cleaned(
-    user_keys: list[str], clean: Cleaner, is_gone: Callable[[str], bool], line: bytes, may_be_torn: bool
-) -> bytes:
-    """No longer than the line, and empty if it goes."""
+def _cleaned(keys: list[str], eraser: Eraser, leaving: list[str], line: bytes, may_be_torn: bool) -> bytes:
+    """No longer than the line, and empty if it goes. One of the `keys` holds its user."""
     try:
         entry = dict(json.loads(line))
     except (ValueError, TypeError):
         texts = map(_decoded, re.findall(rb'"((?:[^"\\]|\\.)*)(?:"|\\?$)', line))
-        is_affected = any(is_gone(text) or clean(None, text) != text for text in texts)
+        is_affected = any(text in leaving or eraser.in_log(None, text) != text for text in texts)
         return b"" if is_affected and may_be_torn else line
-    scope = value_named(entry, user_keys)
+    scope = value_named(entry, keys)
     user = ".".join(map(str, scope)) if isinstance(scope, list) else None if scope is None else str(scope)
-    if user and is_gone(user):
+    if user and user in leaving:
         return b""
-    new = each_text(entry, lambda text: clean(user, text))
+    new = each_text(entry, lambda text: eraser.in_log(user, text))
     for scopes, ids in _HITS.items():
-        if any(map(is_gone, new.get(scopes, ()))):
-            stay = [hit for hit in zip(new[scopes], new[ids], strict=False) if not is_gone(hit[0])]
+        if any(each in leaving for each in new.get(scopes, ())):
+            stay = [hit for hit in zip(new[scopes], new[ids], strict=False) if hit[0] not in leaving]
             new |= {scopes: [hit[0] for hit in stay], ids: [hit[1] for hit in stay]}
     if new == entry:
         return line

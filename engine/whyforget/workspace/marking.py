@@ -75,14 +75,14 @@ class MarkLedger:
 
     def record_sync(self, place: str, store: Store, facts: dict[str, Any]) -> None:
         assert store.marks is not None
-        with self.workspace.writing(self.name) as saved:
+        with self.workspace.writing(self.name, self.actor, self.reason) as saved:
             facts |= {"source": enforcement.digest(saved, place), "effective_at": stamp(store.marks.read_at)}
-            ledger.record(saved, self.actor, "sync", facts, self.reason)
+            ledger.record(saved, "sync", facts)
 
     def record_stopped(self, guards: Iterable[Notice]) -> None:
         kinds = [guard.kind for guard in guards]
-        facts = {"guards": kinds, "value": ", ".join(kinds)}
-        self._append([Entry("stopped", None, facts, {"reason": self.reason})])
+        with self.workspace.writing(self.name, self.actor, self.reason) as saved:
+            ledger.record(saved, "stopped", {"guards": kinds, "value": ", ".join(kinds)})
 
     def record_restore(self, memories: Iterable[Identity | None]) -> None:
         """Before any mark is removed, so that the next run knows whose doing that was. None is all."""
@@ -90,25 +90,19 @@ class MarkLedger:
 
     def _append(self, entries: Iterable[Entry]) -> None:
         if listed := list(entries):
-            with self.workspace.writing(self.name) as saved:
-                ledger.append(saved, self.actor, listed)
+            with self.workspace.writing(self.name, self.actor, self.reason) as saved:
+                ledger.append(saved, listed)
 
 
 def unrecorded(recorded: pl.DataFrame, observed: pl.DataFrame) -> pl.DataFrame:
     """The `kind` of entry that each memory lacks, given which of them `was_hidden` when read."""
     was_ours = pl.col("asked").fill_null(False) | pl.col("was").eq_missing("kept")
-    kind = (
-        pl.when("was_hidden")
-        .then(pl.lit("hidden"))
-        .when(was_ours)
-        .then(pl.lit("restored"))
-        .otherwise(pl.lit("unmarked"))
-    )
+    removed = pl.when(was_ours).then(pl.lit("restored")).otherwise(pl.lit("unmarked"))
     return (
         observed.select(*IDENTITY, "was_hidden")
         .join(recorded, IDENTITY, "left", maintain_order="left")
         .filter(pl.col("was_hidden") != pl.col("mark").eq_missing("hidden"))
-        .select(*IDENTITY, kind=kind)
+        .select(*IDENTITY, kind=pl.when("was_hidden").then(pl.lit("hidden")).otherwise(removed))
     )
 
 

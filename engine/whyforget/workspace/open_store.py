@@ -40,6 +40,9 @@ class OpenStore:
     key: str
     name: str
     secret: str
+    actor: str = ""
+    reason: str = ""
+    """Within a write, who makes it and why."""
 
     def select(self, table: sa.Table, *columns: str, **where: Any) -> Query:
         """Its rows of a table, with these columns or else all."""

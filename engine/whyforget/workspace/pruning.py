@@ -38,10 +38,9 @@ def preview(saved: OpenStore, before: date | None, older_than: int | None) -> Pr
     going = old - spared
 
     versions = saved.frame(saved.select(VERSIONS, "id", "scope", "memory_id"))
-    stays, staying = np.zeros(versions.height, bool), saved.snapshots(withdrawn=True)
-    for listing in contents.listings(
-        saved.connection, [row.id for row in staying if row.number not in going]
-    ):
+    staying = [row.id for row in saved.snapshots(withdrawn=True) if row.number not in going]
+    stays = np.zeros(versions.height, bool)
+    for listing in contents.listings(saved.connection, staying):
         stays |= np.isin(versions["id"].to_numpy(), listing.versions)
     memories = versions.drop("id")
     return Pruning(
@@ -55,7 +54,7 @@ def preview(saved: OpenStore, before: date | None, older_than: int | None) -> Pr
     )
 
 
-def prune(saved: OpenStore, pruning: Pruning, actor: str, reason: str) -> int:
+def prune(saved: OpenStore, pruning: Pruning) -> int:
     """Gives the entry's number."""
     connection = saved.connection
     ids = [row.id for row in saved.snapshots(withdrawn=True) if row.number in pruning.snapshots]
@@ -63,4 +62,4 @@ def prune(saved: OpenStore, pruning: Pruning, actor: str, reason: str) -> int:
         connection.execute(LISTINGS.delete().where(LISTINGS.c.snapshot_id.in_(ids)))
         contents.tidy(connection, saved.key)
     facts = {"before": stamp(pruning.before), "snapshots": pruning.snapshots, "passes": pruning.passes}
-    return ledger.record(saved, actor, "prune", facts, reason)
+    return ledger.record(saved, "prune", facts)

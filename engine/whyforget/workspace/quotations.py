@@ -116,18 +116,10 @@ def _stands_alone(text: str, start: int, end: int) -> bool:
     return bool(_OPENS_A_CLAUSE.search(text, max(0, start - 40), start) and _ENDS_A_CLAUSE.match(text, end))
 
 
-def each_text(value: Any, change: Callable[[str], str]) -> Any:
+def each_text(value: Any, change: Callable[[str], object]) -> Any:
     """A JSON value with every text in it changed."""
     if isinstance(value, dict):
         return {key: each_text(inner, change) for key, inner in value.items()}
     if isinstance(value, list):
         return [each_text(inner, change) for inner in value]
     return change(value) if isinstance(value, str) else value
-
-
-def texts_in(value: Any) -> list[str]:
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list):
-        return [text for each in value for text in texts_in(each)]
-    return [value] if isinstance(value, str) else []

@@ -86,9 +86,8 @@ class Digests:
             return False
 
     def _listed(self, snapshot_id: int) -> list[Any]:
-        if (
-            row := self._connection.execute(sa.select(LISTINGS).filter_by(snapshot_id=snapshot_id)).first()
-        ) is None:
+        row = self._connection.execute(sa.select(LISTINGS).filter_by(snapshot_id=snapshot_id)).first()
+        if row is None:
             return []
         listing = Listing.unpacked(row)
         own = [hashlib.sha256(value).hexdigest() if isinstance(value, bytes) else value for value in row]

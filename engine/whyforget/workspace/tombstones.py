@@ -13,7 +13,7 @@ from whyforget.read.identity import UUID, renumbering
 from whyforget.read.registry import traits_in
 from whyforget.read.rows import dump_json
 from whyforget.workspace.open_store import OpenStore
-from whyforget.workspace.quotations import Erased, each_text, texts_in
+from whyforget.workspace.quotations import Erased, each_text
 from whyforget.workspace.tables import LEDGER, SNAPSHOTS, TOMBSTONES, VERSIONS, TombstoneRow
 
 _TEXTS = ("content", "topic", "rewordings", "metadata")
@@ -121,8 +121,11 @@ class Eraser:
     def _texts_held(self, user: str) -> set[str]:
         here = (VERSIONS.c.store_key == self._saved.key) & (VERSIONS.c.scope == "")
         query = sa.select(*VERSIONS.c[*_STORED]).where(here | (VERSIONS.c.scope == user) if user else here)
-        lines = (line for scope, id, line in self._saved.rows(query) if self.user(scope, id) == user)
-        return {text for line in lines for text in texts_in(json.loads(line))}
+        texts: set[str] = set()
+        for scope, id, line in self._saved.rows(query):
+            if self.user(scope, id) == user:
+                each_text(json.loads(line), texts.add)
+        return texts
 
     def quotes(self, user: str, text: str) -> bool:
         return bool(self._of_user(user).quotations(text))

@@ -1,6 +1,6 @@
 """The workspace: stores as dated snapshots, their policies and exams, and the ledger."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import astuple, replace
 from datetime import date, datetime
@@ -15,7 +15,7 @@ from whyforget.model.errors import AlreadyErasedError, InputError, NotPurgedErro
 from whyforget.model.exam import Exam
 from whyforget.model.policy import Policy
 from whyforget.model.previews import Effects, Pruning, Remain
-from whyforget.model.record import Event, Identity
+from whyforget.model.record import Event
 from whyforget.model.store import Store
 from whyforget.read.dating import given
 from whyforget.recall.vectors import drop_vectors
@@ -58,11 +58,11 @@ class Workspace:
             yield find_store(connection, name, self.place)
 
     @contextmanager
-    def writing(self, name: str) -> Iterator[OpenStore]:
+    def writing(self, name: str, actor: str, reason: str = "") -> Iterator[OpenStore]:
         with self.reading(name):
             pass  # a mistyped name or path must not leave an empty workspace behind
         with self.database.writing() as connection:
-            yield find_store(connection, name, self.place)
+            yield replace(find_store(connection, name, self.place), actor=actor, reason=reason)
 
     def _value(self, query: Query) -> Any:
         with self.database.reading() as connection:
@@ -170,7 +170,8 @@ class Workspace:
         check_name(name)
         store = given(store.holding(None).without_estimates(), taken_at)
         with self.database.writing() as connection:
-            return importing.add(ensure_store(connection, name), store, before, actor, reason)
+            saved = replace(ensure_store(connection, name), actor=actor, reason=reason)
+            return importing.add(saved, store, before)
 
     def save(
         self,
@@ -182,8 +183,8 @@ class Workspace:
         reason: str = "",
     ) -> int | None:
         """Save a policy, an exam or both with a store. Gives the entry's number; None if neither is new."""
-        with self.writing(name) as saved:
-            return documents.save_changed(saved, policy, exam, actor, reason)
+        with self.writing(name, actor, reason) as saved:
+            return documents.save_changed(saved, policy, exam)
 
     def apply(
         self,
@@ -197,8 +198,8 @@ class Workspace:
         reason: str = "",
     ) -> Applied:
         """Run a policy on the newest snapshot, and record each change of status."""
-        with self.writing(name) as saved:
-            return decisions.apply(saved, policy, actor, as_of, scope, infer, reason)
+        with self.writing(name, actor, reason) as saved:
+            return decisions.apply(saved, policy, as_of, scope, infer)
 
     def record(
         self,
@@ -213,21 +214,21 @@ class Workspace:
         at: datetime | None = None,
     ) -> int:
         """Record a use, confirm, pin, unpin, retype (to `value`) or supersede (by the id `value`)."""
-        with self.writing(name) as saved:
-            return actions.record(saved, [(scope, id, kind, at, value)], actor, reason).start
+        with self.writing(name, actor, reason) as saved:
+            return actions.record(saved, [(scope, id, kind, at, value)]).start
 
     def record_all(self, name: str, events: Sequence[Event], *, actor: str, reason: str = "") -> range:
         """All or none. Gives the entries' numbers."""
-        with self.writing(name) as saved:
-            return actions.record(saved, map(astuple, events), actor, reason)
+        with self.writing(name, actor, reason) as saved:
+            return actions.record(saved, map(astuple, events))
 
     def record_sign_off(
         self, name: str, terms: SignOff, exam: Exam | None, *, actor: str, reason: str
     ) -> int:
         """Also saves the policy, and the `exam` that it was judged by."""
-        with self.writing(name) as saved:
+        with self.writing(name, actor, reason) as saved:
             facts = documents.save_policy(saved, terms.policy) | terms.facts()
-            return ledger.record(saved, actor, "sign-off", facts | documents.save_exam(saved, exam), reason)
+            return ledger.record(saved, "sign-off", facts | documents.save_exam(saved, exam))
 
     def sign_off_of(self, name: str, policy: Policy) -> int | None:
         """The last sign-off that stands, if it is of this very policy."""
@@ -244,8 +245,8 @@ class Workspace:
             return {} if connection is None else enforcement.names_of(connection, place)
 
     def remember(self, name: str, setup: Setup, place: str | None, *, actor: str) -> None:
-        with self.writing(name) as saved:
-            enforcement.remember(saved, setup, place, actor)
+        with self.writing(name, actor) as saved:
+            enforcement.remember(saved, setup, place)
 
     def with_record(self, name: str, listed: Store) -> Store:
         """A live store with the ledger's actions, remembered uses and exam, and without what was erased."""
@@ -256,13 +257,13 @@ class Workspace:
         """Set aside a snapshot that was saved by mistake, with its exam and its passes. It stays stored."""
         if not reason.strip():
             raise InputError("`reason`", "a withdrawal needs a reason", "Say why, for the ledger")
-        with self.writing(name) as saved:
-            return actions.withdraw(saved, snapshot, actor, reason)
+        with self.writing(name, actor, reason) as saved:
+            return actions.withdraw(saved, snapshot)
 
     def undo(self, name: str, seq: int, *, actor: str, reason: str = "") -> int:
         """Cancel an action, a sign-off or a withdrawal, by a later entry."""
-        with self.writing(name) as saved:
-            return actions.undo(saved, seq, actor, reason)
+        with self.writing(name, actor, reason) as saved:
+            return actions.undo(saved, seq)
 
     def pruning_effects(
         self, name: str, *, before: date | None = None, older_than: int | None = None
@@ -287,23 +288,18 @@ class Workspace:
         """
         if not reason.strip():
             raise InputError("`reason`", "pruning needs a reason", "Say why, for the ledger")
-        with self.writing(name) as saved:
+        with self.writing(name, actor, reason) as saved:
             done = pruning.preview(saved, before, older_than)
             if shown and replace(shown, before=done.before) != done:
                 problem = "the store has changed since the preview, so nothing was pruned"
                 raise InputError(name, problem, "Look at the new preview, and prune again")
             if not done.snapshots:
                 return done
-            done = replace(done, seq=pruning.prune(saved, done, actor, reason))
+            done = replace(done, seq=pruning.prune(saved, done))
         with suppress(NotPurgedError):
             self.database.purge()
             return replace(done, freed=True)
         return done
-
-    @contextmanager
-    def eraser(self, name: str, incoming: Iterable[Identity] = ()) -> Iterator[Eraser]:
-        with self.reading(name) as saved:
-            yield Eraser(saved, incoming=incoming)
 
     def erasure_effects(
         self, name: str, id: str | None, *, scope: str | None = None, leave: Collection[str] = ()
@@ -332,13 +328,13 @@ class Workspace:
             raise InputError("`reason`", "an erasure needs a reason", "Say why, without quoting the memory")
         leaving = {name: scope} if id is None else {}
         try:
-            with self.writing(name) as saved:
+            with self.writing(name, actor, reason) as saved:
                 erasure = Erasure(saved, id, scope, leave)
                 if shown not in (None, erasure.effects):
                     problem = "the workspace has changed since the preview, so nothing was erased"
                     raise InputError(name, problem, "Look at the new preview, and erase again")
                 drop_vectors()  # first, so that a cache that cannot be removed stops the erasure whole
-                erasure.carry_out(actor, reason)
+                erasure.carry_out()
         except AlreadyErasedError as error:  # the first attempt may not have finished its purge
             self._purge(leaving)
             error.problem += ", and its free space has now been purged"
@@ -352,10 +348,10 @@ class Workspace:
         drop_vectors()  # whatever a search cached meanwhile
         try:
             for name in self.names():
-                setup = self.enforcement(name).setup
-                if setup.log and Path(setup.log).is_file():
-                    with self.eraser(name) as eraser:
-                        erase_from_log(Path(setup.log), eraser, leaving.get(name), setup.options)
+                with self.reading(name) as saved:
+                    setup = enforcement.setup_of(saved)
+                    if setup.log and Path(setup.log).is_file():
+                        erase_from_log(Path(setup.log), Eraser(saved), leaving.get(name), setup.options)
         finally:
             self.database.purge()
 
